@@ -145,6 +145,10 @@ Json parse_json(std::string_view text, JsonSyntax syntax) {
     line += '\n';
     ++builder.line;
     const std::size_t offset = parser.write_some(true, line.data(), line.size(), code);
+    // Boost.JSON 1.81 returns a wild offset if it stops in a comment where a value should be.
+    if (code && offset > line.size()) {
+      throw JsonError(builder.line, "broken JSON: a / begins no comment; write // or /*, or put the text in quotes");
+    }
     if (code || offset < line.size()) throw JsonError(builder.line, explain(code, line, offset));
   }
   if (builder.is_empty()) throw JsonError(0, "it is empty, where JSON was expected");

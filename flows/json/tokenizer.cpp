@@ -139,7 +139,8 @@ void Tokenizer::begin(Events& events, std::size_t depth) {
 
 Tokenizer::Progress Tokenizer::feed(std::string_view bytes, bool is_last) {
   boost::json::error_code code;
-  const std::size_t used = parser_->write_some(!is_last, bytes.data(), bytes.size(), code);
+  // Boost.JSON 1.81 returns a wild count if it stops in a comment where a value should be.
+  const std::size_t used = std::min(bytes.size(), parser_->write_some(!is_last, bytes.data(), bytes.size(), code));
   if (code) return {used, false, parser_->handler().explain(code)};
   return {used, parser_->done()};
 }

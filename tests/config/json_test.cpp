@@ -39,6 +39,8 @@ TEST(Json, SaysWhereAndWhyItIsBroken) {
   EXPECT_THAT(refusal_of(R"({"a": "C:\in"})"), HasSubstr("write a backslash"));
   EXPECT_THAT(refusal_of("{}\n{}"), HasSubstr("2: broken JSON at column 1"));
   EXPECT_THAT(refusal_of("{} /* open"), HasSubstr("inside a comment"));
+  EXPECT_THAT(refusal_of("{\n\"in\": /data}"), HasSubstr("2: broken JSON: a / begins no comment"));
+  EXPECT_THAT(refusal_of("{\"a\": /* one\ntwo */ 1}"), HasSubstr("accepted"));
   EXPECT_THAT(refusal_of(" \n"), HasSubstr("empty"));
   EXPECT_THAT(refusal_of("{\"caf\xE9\": 1}"), HasSubstr("save the file as UTF-8"));
   EXPECT_THAT(refusal_of(std::string_view("\xFF\xFE{\0}\0", 6)), HasSubstr("save the file as UTF-8"));

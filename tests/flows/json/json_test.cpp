@@ -190,5 +190,11 @@ TEST(SplitXml, RefusesADocumentPastItsDepth) {
   }
 }
 
+TEST(JsonReader, RefusesASlashThatBeginsNoComment) {
+  for (const char* text : {R"({"a": /b})", R"({"a": /* open)", "[/"}) {
+    EXPECT_THROW(json::parse(text, {.allows_comments = true}), Error) << text;
+  }
+}
+
 }  // namespace
 }  // namespace sluice
