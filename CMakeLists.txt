@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Sluice VERSION 0.1.0 DESCRIPTION "A durable dataflow engine" LANGUAGES CXX)
+project(Sluice VERSION 0.2.0 DESCRIPTION "A durable dataflow engine" LANGUAGES CXX)
 
 option(SLUICE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(SLUICE_FUZZ "Link the fuzz targets with libFuzzer" OFF)

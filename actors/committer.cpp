@@ -15,8 +15,7 @@ constexpr std::size_t max_trail_bytes = mebibytes(4).bytes;
 
 Committer::Committer(Runtime& runtime)
     : runtime_(runtime),
-      self_(*this, runtime.stage.add_mailbox(Stage::Thread::pooled)),
-      disk_(runtime.stage, Stage::Thread::own),
+      disk_(runtime.stage, Thread::own),
       open_{CommitGroup(read_last_sequence(runtime.store))},
       recorder_(std::make_unique<Recorder>(runtime.store, runtime.topology, runtime.flow, runtime.environment,
                                            runtime.logger)),
@@ -112,6 +111,7 @@ void Committer::commit_if_due() {
     record_trail();
     writing_ = std::exchange(open_, {CommitGroup(open_.group.last_sequence())});
     disk_.address().send([this, group = &writing_->group] {
+      runtime_.meters.begin_commit(runtime_.environment.now());
       group->commit(recorder_->log());
       runtime_.meters.count_commit(runtime_.environment.now());
       self_.send(Committed{});

@@ -38,6 +38,9 @@ class Committer {
 
   const Address<Committer>& address() const { return self_; }
 
+  /// Whether all that it has had is synced. For one who holds the stage.
+  bool is_through() const { return open_.group.is_empty() && !writing_; }
+
   void on(Transaction transaction);
   void on(Await request);
   void on(Stalled);
@@ -59,7 +62,8 @@ class Committer {
   void record_trail();
 
   Runtime& runtime_;
-  Address<Committer> self_;
+  Mailbox mailbox_{runtime_.stage, Thread::pooled};
+  Address<Committer> self_{*this, mailbox_};
   Worker disk_;
 
   Round open_;

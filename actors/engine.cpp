@@ -1,39 +1,21 @@
-#include <spdlog/logger.h>
-
 #include <sluice/actors/engine.hpp>
 #include <sluice/actors/keeper.hpp>
 #include <sluice/actors/ledger/parked_flowfiles.hpp>
 #include <sluice/actors/simulation.hpp>
 
 namespace sluice {
-namespace {
-
-std::shared_ptr<spdlog::logger> silent_logger() {
-  auto logger = std::make_shared<spdlog::logger>("sluice");
-  logger->set_level(spdlog::level::off);
-  return logger;
-}
-
-}  // namespace
 
 struct Engine::Parts {
-  Parts(Flow checked_flow, EngineOptions engine_options)
-      : flow(std::move(checked_flow)), options(std::move(engine_options)) {}
+  Parts(Flow flow, EngineOptions engine_options)
+      : options(std::move(engine_options)), keeper(std::move(flow), options, environment, journal) {}
 
-  std::size_t node_named(std::string_view name) const {
-    const std::optional<std::size_t> node = flow.find(name);
-    if (!node) throw Error("the flow has no processor named '{}'", name);
-    return *node;
-  }
-
-  const Flow flow;
   const EngineOptions options;
   SystemEnvironment system;
   Environment& environment = options.environment != nullptr  ? *options.environment
                              : options.simulation != nullptr ? options.simulation->environment()
                                                              : system;
-  const std::shared_ptr<spdlog::logger> logger = options.logger ? options.logger : silent_logger();
-  Keeper keeper{flow, options, environment, *logger};
+  Journal journal{options.logger};
+  Keeper keeper;
 };
 
 Engine::Engine(Flow flow, EngineOptions options)
@@ -42,13 +24,14 @@ Engine::Engine(Flow flow, EngineOptions options)
 Engine::~Engine() = default;
 
 void Engine::send(std::string_view processor, const std::vector<Input>& inputs) {
-  const std::string& name = parts_->flow.nodes[parts_->node_named(processor)].name;
+  const std::string name(processor);
   parts_->keeper.accept([&](Troupe& troupe) {
+    if (!troupe.runtime().flow.find(name)) throw Error("the flow has no processor named '{}'", name);
     Place& inbox = troupe.runtime().places.at(PlaceName::Kind::inbox, name);
     if (!inbox.queue) throw Error("'{}' is a source, and takes no input", name);
 
     const std::vector<std::string> ways{"in"};
-    Step step({name, ways, parts_->environment, troupe.input_content(), nullptr, *parts_->logger});
+    Step step({name, ways, parts_->environment, troupe.input_content(), nullptr, parts_->journal.logger()});
     for (const Input& input : inputs) {
       FlowFile flowfile = step.create();
       for (const auto& [attribute, value] : input.attributes) flowfile.set(attribute, value);
@@ -70,35 +53,49 @@ bool Engine::settle(std::optional<Duration> timeout) { return parts_->keeper.set
 bool Engine::drain(std::optional<Duration> timeout) { return parts_->keeper.settle(true, timeout); }
 bool Engine::free_space(std::optional<Duration> timeout) { return parts_->keeper.free_space(timeout); }
 
-void Engine::set_running(std::string_view processor, bool running) {
-  parts_->keeper.set_running(parts_->node_named(processor), running);
-}
+void Engine::set_running(std::string_view processor, bool running) { parts_->keeper.set_running(processor, running); }
+void Engine::run_once(std::string_view processor) { parts_->keeper.run_once(processor); }
+void Engine::terminate(std::string_view processor) { parts_->keeper.terminate(processor); }
+Reloaded Engine::reload(Flow flow) { return parts_->keeper.reload(std::move(flow)); }
 
 Statistics Engine::statistics() const { return parts_->keeper.statistics(); }
+std::vector<Bulletin> Engine::bulletins() const { return parts_->journal.bulletins(); }
+std::vector<std::string> Engine::troubles() const { return parts_->keeper.troubles(); }
 std::optional<std::string> Engine::failure() const { return parts_->keeper.failure(); }
+
+std::optional<TrafficHistory> Engine::history(std::string_view name, Duration span) const {
+  return parts_->keeper.meters().history(name, span, parts_->environment.now());
+}
+
+std::shared_ptr<Store> Engine::store_to_read() const {
+  const std::shared_ptr<Troupe> troupe = parts_->keeper.troupe();
+  return {troupe, &troupe->runtime().store};
+}
+
+std::shared_ptr<Store> Engine::store_to_repair(std::string_view processor) {
+  return parts_->keeper.store_to_repair(processor);
+}
 
 std::vector<DeadLetter> Engine::dead_letters() const {
   std::vector<DeadLetter> all;
-  parts_->keeper.with_troupe([&](Troupe& troupe) {
-    read_dead_letters(troupe.runtime().store, 0, [&](std::uint64_t, const DeadLetters& letters) {
-      troupe.runtime().store.pin(*letters.batch);
-      for (FlowFile& flowfile : letters.batch->flowfiles()) {
-        all.push_back({letters.processor, letters.relationship, letters.reason, letters.time, std::move(flowfile)});
-      }
-      return true;
-    });
+  const std::shared_ptr<const Store> store = store_to_read();
+  read_dead_letters(*store, 0, [&](std::uint64_t, const DeadLetters& letters) {
+    store->pin(*letters.batch);
+    for (FlowFile& flowfile : letters.batch->flowfiles()) {
+      all.push_back({letters.processor, letters.relationship, letters.reason, letters.time, std::move(flowfile)});
+    }
+    return true;
   });
   return all;
 }
 
 std::vector<ParkedFlowFile> Engine::parked() const {
   std::vector<ParkedFlowFile> all;
-  parts_->keeper.with_troupe([&](Troupe& troupe) {
-    for (ParkedBatch& parked : read_parked(troupe.runtime().store, troupe.runtime().topology)) {
-      troupe.runtime().store.pin(parked.batch);
-      for (FlowFile& flowfile : parked.batch.flowfiles()) all.push_back({parked.processor, std::move(flowfile)});
-    }
-  });
+  const std::shared_ptr<const Store> store = store_to_read();
+  for (ParkedBatch& parked : read_parked(*store, Topology::read(*store))) {
+    store->pin(parked.batch);
+    for (FlowFile& flowfile : parked.batch.flowfiles()) all.push_back({parked.processor, std::move(flowfile)});
+  }
   return all;
 }
 

@@ -21,6 +21,7 @@ namespace sluice {
 
 class Environment;
 class Simulation;
+class Store;
 
 /// A flowfile as plain values, to hand to the engine.
 struct Input {
@@ -48,6 +49,13 @@ struct DeadLetter {
 struct ParkedFlowFile {
   std::string processor;
   FlowFile flowfile;
+};
+
+/// What a reload did, by the names of the processors.
+struct Reloaded {
+  std::vector<std::string> added;
+  std::vector<std::string> removed;
+  std::vector<std::string> restarted;
 };
 
 enum class Sources {
@@ -102,7 +110,32 @@ class Engine {
   /// Stops or starts one processor. Its queues keep their flowfiles.
   void set_running(std::string_view processor, bool running);
 
+  /// Lets a stopped processor take one flowfile or, if it is a source, one turn. Throws Error if it cannot.
+  void run_once(std::string_view processor);
+
+  /// Stops a processor, and cuts short the tasks that it has at work. What they had not finished stays queued.
+  void terminate(std::string_view processor);
+
+  /// Goes on with another flow, and restarts only the processors that it changes: see LoadOptions::running. All that is
+  /// stored carries over. Throws Error if the flow cannot start, and the old one then goes on.
+  Reloaded reload(Flow flow);
+
   Statistics statistics() const;
+
+  /// Nothing if the flow has no processor or connection of that name.
+  std::optional<TrafficHistory> history(std::string_view name, Duration span) const;
+
+  /// The latest warnings and errors of each processor, oldest first.
+  std::vector<Bulletin> bulletins() const;
+
+  /// What keeps it from doing its work just now. It tells nothing of any flowfile.
+  std::vector<std::string> troubles() const;
+
+  /// For the classes in inspection/. Both throw Outage while the store is not open. Let go of the result soon, on the
+  /// same thread. The second brings the flow to rest until then, and restarts the processor whose flowfiles are to be
+  /// taken, if any; meanwhile the caller must not call the engine.
+  std::shared_ptr<Store> store_to_read() const;
+  std::shared_ptr<Store> store_to_repair(std::string_view processor = {});
 
   /// What is committed, oldest first, all in memory at once.
   std::vector<DeadLetter> dead_letters() const;

@@ -2,7 +2,10 @@
 
 #include <spdlog/logger.h>
 
+#include <sluice/actors/casting.hpp>
 #include <sluice/actors/keeper.hpp>
+#include <sluice/actors/source_actor.hpp>
+#include <sluice/flows/spelling.hpp>
 #include <sluice/flows/text.hpp>
 #include <sluice/storage/data_directory.hpp>
 
@@ -18,46 +21,27 @@ constexpr Duration good_spell = std::chrono::minutes(1);
 /// Unless its sources run, the engine gives up after this many in a row: someone is waiting for its end.
 constexpr std::size_t max_failures = 6;
 
-std::vector<std::unique_ptr<Processor>> make_processors(const Company& company, bool check) {
-  for (const auto& [name, service] : company.flow.services) {
-    try {
-      if (check) service->check(company.environment);
-    } catch (const Error& error) {
-      throw Error("{}: {}", name, error.what());
-    }
-  }
-  std::vector<std::unique_ptr<Processor>> processors;
-  for (const Node& node : company.flow.nodes) {
-    std::unique_ptr<Processor> processor = Setup(node.setup).create();
-    if (!processor) throw Error("{}: its properties are not valid", node.name);
-    const Sources sources = company.options.sources;
-    const bool is_off = (sources == Sources::off && dynamic_cast<Source*>(processor.get()) != nullptr) ||
-                        (sources != Sources::run && dynamic_cast<Listener*>(processor.get()) != nullptr);
-    try {
-      if (check && !node.disabled && !is_off) processor->check(company.environment);
-    } catch (const Error& error) {
-      throw Error("{}: {}", node.name, error.what());
-    }
-    processors.push_back(std::move(processor));
-  }
-  return processors;
-}
+/// A disk that has not answered for this long counts as failed.
+constexpr Duration longest_commit = std::chrono::minutes(1);
 
 }  // namespace
 
-Keeper::Keeper(const Flow& flow, const EngineOptions& options, Environment& environment, spdlog::logger& logger)
-    : meters_(flow),
-      system_(options.actor_system, options.simulation, flow.settings.threads),
+Keeper::Keeper(Flow flow, const EngineOptions& options, Environment& environment, Journal& journal)
+    : flow_(std::move(flow)),
+      system_(options.actor_system, options.simulation, flow_.settings.threads),
       stage_(system_, {}),
-      self_(*this, stage_.add_mailbox(Stage::Thread::own)),
-      company_{flow,
+      company_{flow_,
                options,
                environment,
-               logger,
+               journal,
                meters_,
                system_,
                [this](std::uint64_t ticket) {
                  settled_ticket_ = std::max<std::uint64_t>(settled_ticket_, ticket);
+                 stage_.wake_waiters();
+               },
+               [this] {
+                 has_rested_ = true;
                  stage_.wake_waiters();
                },
                [this](const std::string& reason) {
@@ -65,18 +49,23 @@ Keeper::Keeper(const Flow& flow, const EngineOptions& options, Environment& envi
                  self_.send(Failed{reason});
                  stage_.wake_waiters();
                }} {
-  for (const Node& node : flow.nodes) running_.push_back(!node.disabled);
+  check_services(flow_, nullptr, environment);
+  Processors processors = make_processors(flow_);
+  for (std::size_t node = 0; node < processors.size(); ++node) {
+    check_processor(flow_.nodes[node], *processors[node], company_);
+    if (flow_.nodes[node].disabled) stopped_.insert(flow_.nodes[node].name);
+  }
   const std::lock_guard lock(mutex_);
-  open(true);
+  open(std::move(processors));
   identity_ = data_directory_identity(environment.files(), options.data_directory);
 }
 
 Keeper::~Keeper() { stop(true); }
 
-void Keeper::open(bool check) {
+void Keeper::open(Processors processors) {
   has_failed_ = false;
   opened_ = company_.environment.now();
-  troupe_ = std::make_unique<Troupe>(company_, make_processors(company_, check), running_);
+  troupe_ = std::make_shared<Troupe>(company_, std::move(processors), stopped_);
   if (request_.ticket > settled_ticket_) troupe_->runtime().supervisor.send(request_);
 }
 
@@ -91,10 +80,11 @@ void Keeper::on(const Failed& failed) {
 void Keeper::on(Closed) {
   const std::lock_guard lock(mutex_);
   if (is_stopped_) return;
-  meters_.snapshot(&troupe_->runtime().places);
-  troupe_.reset();
+  meters_.detach();
+  closed_ = std::exchange(troupe_, nullptr);
+  if (closed_.use_count() == 1) closed_.reset();
   if (unsynced_inputs_.exchange(0) > 0) has_dropped_inputs_ = true;
-  try_again();
+  is_reopening_ ? self_.send(Due{}) : try_again();
 }
 
 void Keeper::try_again() {
@@ -103,42 +93,51 @@ void Keeper::try_again() {
     return stage_.wake_waiters();
   }
   const Duration pause = std::min(first_pause * (1U << std::min<std::size_t>(failures_ - 1, 16)), longest_pause);
-  company_.logger.error("{}; going back to the last commit in {}", printable(reason_), to_text(pause));
+  company_.journal.logger().error("{}; going back to the last commit in {}", printable(reason_), to_text(pause));
   self_.send_after(pause, Due{});
 }
 
 void Keeper::on(Due) {
   const std::lock_guard lock(mutex_);
   if (is_stopped_) return;
+  if (closed_.use_count() > 1) return self_.send_after(first_pause, Due{});
+  closed_.reset();
   try {
-    meters_.count_restart();
-    const std::string& directory = company_.options.data_directory;
-    if (data_directory_identity(company_.environment.files(), directory) != identity_) {
-      throw Error("the data directory {} has gone, or is another now: put it back", directory);
-    }
-    open(false);
+    if (!is_reopening_) meters_.count_restart();
+    check_data_directory();
+    open(make_processors(flow_));
   } catch (const std::exception& error) {
     has_failed_ = true;
     reason_ = error.what();
     try_again();
   }
+  is_reopening_ = false;
+  stage_.wake_waiters();
 }
 
-void Keeper::with_troupe(const std::function<void(Troupe&)>& use) {
+void Keeper::check_data_directory() const {
+  const std::string& directory = company_.options.data_directory;
+  if (data_directory_identity(company_.environment.files(), directory) != identity_) {
+    throw Error("the data directory {} has gone, or is another now: put it back", directory);
+  }
+}
+
+std::shared_ptr<Troupe> Keeper::troupe() {
   const std::lock_guard lock(mutex_);
   if (!troupe_) throw Outage("the engine is not running: {}", reason_);
-  use(*troupe_);
+  return troupe_;
 }
 
 void Keeper::accept(const std::function<Transaction(Troupe&)>& make) {
-  with_troupe([&](Troupe& troupe) {
-    if (is_stopped_) throw Stopped();
-    Transaction transaction = make(troupe);
-    ++unsynced_inputs_;
-    transaction.on_committed = [this] { --unsynced_inputs_; };
-    transaction.hurry = false;
-    troupe.runtime().submit(std::move(transaction));
-  });
+  const std::lock_guard changing(changing_);
+  const std::lock_guard lock(mutex_);
+  if (!troupe_) throw Outage("the engine is not running: {}", reason_);
+  if (is_stopped_) throw Stopped();
+  Transaction transaction = make(*troupe_);
+  ++unsynced_inputs_;
+  transaction.on_committed = [this] { --unsynced_inputs_; };
+  transaction.hurry = false;
+  troupe_->runtime().submit(std::move(transaction));
 }
 
 bool Keeper::settle(bool flush, std::optional<Duration> timeout) {
@@ -172,17 +171,77 @@ bool Keeper::free_space(std::optional<Duration> timeout) {
   return content->await_swept(timeout.value_or(std::chrono::hours(1)));
 }
 
-void Keeper::set_running(std::size_t node, bool running) {
+std::size_t Keeper::node_named(std::string_view name) const {
+  const std::optional<std::size_t> node = flow_.find(name);
+  if (!node) throw Error("the flow has no processor named '{}'", name);
+  return *node;
+}
+
+void Keeper::set_running(std::string_view processor, bool running) {
+  const std::lock_guard changing(changing_);
   const std::lock_guard lock(mutex_);
-  running_[node] = running;
-  if (troupe_) troupe_->processor(node).send(ProcessorActor::SetRunning{running});
+  const std::size_t node = node_named(processor);
+  if (running) stopped_.erase(std::string(processor));
+  if (!running) stopped_.emplace(processor);
+  if (troupe_) troupe_->processor(node).address().send(ProcessorActor::SetRunning{running});
+}
+
+void Keeper::run_once(std::string_view processor) {
+  const std::lock_guard changing(changing_);
+  const std::shared_ptr<Troupe> running = troupe();
+  const std::size_t node = node_named(processor);
+  if (!stopped_.contains(processor)) throw Error("{} is running: stop it first", quote(processor));
+  const auto* source = dynamic_cast<const SourceActor*>(&running->processor(node));
+  if (source != nullptr && source->is_listener()) throw Error("{} listens, and takes no turns", quote(processor));
+  if (source == nullptr && std::ranges::none_of(running->runtime().places.all(), [&](const auto& entry) {
+        return entry.second.station == node && entry.second.queue && entry.second.count > 0;
+      })) {
+    throw Error("nothing is queued for {}", quote(processor));
+  }
+  running->processor(node).address().send(ProcessorActor::RunOnce{});
+}
+
+void Keeper::terminate(std::string_view processor) {
+  const std::lock_guard changing(changing_);
+  const std::lock_guard lock(mutex_);
+  const std::size_t node = node_named(processor);
+  stopped_.emplace(processor);
+  if (!troupe_) return;
+  troupe_->processor(node).interrupt();
+  troupe_->processor(node).address().send(ProcessorActor::Terminate{});
 }
 
 Statistics Keeper::statistics() {
   const std::lock_guard lock(mutex_);
-  Statistics statistics = meters_.snapshot(troupe_ ? &troupe_->runtime().places : nullptr);
+  Statistics statistics = meters_.snapshot(company_.environment.now());
+  for (ProcessorStatistics& processor : statistics.processors) {
+    processor.is_running = !stopped_.contains(processor.name);
+    if (troupe_) troupe_->describe(processor);
+  }
   if (troupe_) statistics.deepest_mailbox = troupe_->runtime().stage.deepest_mailbox();
   return statistics;
+}
+
+std::vector<std::string> Keeper::troubles() {
+  std::vector<std::string> troubles;
+  try {
+    if (is_stopping_) return {"the engine is stopping"};
+    if (const std::lock_guard lock(mutex_); has_failed_) return {"the engine has failed, and keeps trying: " + reason_};
+    check_data_directory();
+    if (!is_reopening_ && troupe()->runtime().store.is_short({})) {
+      troubles.emplace_back("the disk or its budget is full, so no input is taken");
+    }
+  } catch (const Error& error) {
+    troubles.emplace_back(error.what());
+  }
+  const Statistics now = statistics();
+  if (now.committing_since && company_.environment.now() - *now.committing_since > longest_commit) {
+    troubles.push_back("the disk has not finished a commit since " + utc_text(*now.committing_since));
+  }
+  for (const ProcessorStatistics& processor : now.processors) {
+    if (processor.is_down && processor.is_running) troubles.push_back(quote(processor.name) + " cannot work");
+  }
+  return troubles;
 }
 
 std::optional<std::string> Keeper::failure() {
@@ -193,7 +252,9 @@ std::optional<std::string> Keeper::failure() {
 }
 
 void Keeper::stop(bool commit) {
-  const std::lock_guard stopping(stopping_);
+  is_stopping_ = true;
+  stage_.wake_waiters();
+  const std::lock_guard changing(changing_);
   std::uint64_t ticket = 0;
   {
     const std::lock_guard lock(mutex_);

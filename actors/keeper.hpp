@@ -23,13 +23,13 @@ class Keeper {
   struct Closed {};
 
   /// Starts the flow, or throws.
-  Keeper(const Flow& flow, const EngineOptions& options, Environment& environment, spdlog::logger& logger);
+  Keeper(Flow flow, const EngineOptions& options, Environment& environment, Journal& journal);
   Keeper(const Keeper&) = delete;
   Keeper& operator=(const Keeper&) = delete;
   ~Keeper();
 
-  /// Calls `use`, during which the troupe stays. Throws Outage if the store is not open.
-  void with_troupe(const std::function<void(Troupe&)>& use);
+  /// No other can open the store while the result lives. Throws Outage if it is not open.
+  std::shared_ptr<Troupe> troupe();
 
   /// Submits a transaction that holds flowfiles from outside.
   void accept(const std::function<Transaction(Troupe&)>& make);
@@ -37,9 +37,15 @@ class Keeper {
   /// See Engine for these.
   bool settle(bool flush, std::optional<Duration> timeout);
   bool free_space(std::optional<Duration> timeout);
-  void set_running(std::size_t node, bool running);
+  void set_running(std::string_view processor, bool running);
+  void run_once(std::string_view processor);
+  void terminate(std::string_view processor);
+  Reloaded reload(Flow next);
+  std::shared_ptr<Store> store_to_repair(std::string_view processor);
   Statistics statistics();
+  const Meters& meters() const { return meters_; }
   std::optional<std::string> failure();
+  std::vector<std::string> troubles();
   void stop(bool commit);
 
   void on(const Failed& failed);
@@ -47,24 +53,36 @@ class Keeper {
   void on(Due);
 
  private:
-  void open(bool check);
-  void try_again();
+  class Interlude;
 
+  void open(Processors processors);
+  void try_again();
+  void check_data_directory() const;
+  void adopt(Flow next);
+  void reopen_with(Flow next);
+  std::size_t node_named(std::string_view name) const;
+
+  Flow flow_;  ///< changed under both `changing_` and `mutex_`
   Meters meters_;
   ActorSystem system_;
   Stage stage_;
-  Address<Keeper> self_;
+  Mailbox mailbox_{stage_, Thread::own};
+  Address<Keeper> self_{*this, mailbox_};
   Company company_;
 
   std::atomic<std::uint64_t> settled_ticket_ = 0;
   std::atomic<std::uint64_t> unsynced_inputs_ = 0;
   std::atomic<bool> has_failed_ = false;  ///< the latest troupe
   std::atomic<bool> has_given_up_ = false;
-  std::mutex stopping_;
+  std::atomic<bool> has_rested_ = false;
+  std::atomic<bool> is_reopening_ = false;  ///< the troupe is closing, and not because it failed
+  std::atomic<bool> is_stopping_ = false;
+  std::mutex changing_;  ///< for whoever tells the troupe what to do; taken before `mutex_`
 
   std::mutex mutex_;  ///< guards all below
-  std::unique_ptr<Troupe> troupe_;
-  std::vector<bool> running_;
+  std::shared_ptr<Troupe> troupe_;
+  std::shared_ptr<Troupe> closed_;  ///< while someone still reads its store
+  ProcessorNames stopped_;
   Supervisor::Settle request_{0, false};
   bool is_stopped_ = false;
   bool has_dropped_inputs_ = false;

@@ -110,12 +110,11 @@ class Lease::Run {
 
   void advance() {
     Cursor& cursor = visit_->cursor;
-    const Connection* connection = lease_.queue_->connection;
+    const std::optional<Duration> expire_after = lease_.queue_->expire_after;
     std::size_t start = 0;
     for (const Siblings& group : parcel_->batch->groups()) {
       const std::size_t end = start + group.count;
-      const bool has_expired = connection != nullptr && connection->expire_after &&
-                               group.traits->entered + *connection->expire_after <= start_;
+      const bool has_expired = expire_after && group.traits->entered + *expire_after <= start_;
       while (cursor.taken < end && !must_pause_) {
         const std::size_t before = cursor.taken;
         if (has_expired && cursor.position.empty()) {

@@ -45,6 +45,9 @@ class Lease {
   /// and the rest go on.
   Result run(const Orders& orders);
 
+  /// The same parcels, for another run in place of one whose result will be dropped.
+  Lease spare() const { return {*queue_, parcels_}; }
+
   /// Ends the lease, with the parcels on their way back to the queue.
   void give_back(Transaction& transaction);
 

@@ -4,10 +4,10 @@
 
 namespace sluice {
 
-/// All actors exist.
+/// All actors exist, at first or after a pause.
 struct Start {};
 
-/// The engine is stopping: begin nothing new, and wait for no timer.
+/// The engine is stopping or pausing: begin nothing new, and wait for no timer.
 struct Stop {};
 
 /// Nothing is moving. Whoever holds something back only for the sake of speed lets it go.

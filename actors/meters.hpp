@@ -2,19 +2,25 @@
 
 #include <mutex>
 #include <string>
+#include <unordered_map>
 
 #include <sluice/actors/ledger/transaction.hpp>
-#include <sluice/actors/statistics.hpp>
+#include <sluice/actors/traffic_log.hpp>
 
 namespace sluice {
 
 /// Keeps the statistics. Thread-safe.
 class Meters {
  public:
-  explicit Meters(const Flow& flow);
+  /// Follows this flow from now on. What has the same name as before keeps its counts.
+  void attach(const Flow& flow, const Places& places, TimePoint now);
+
+  /// Before the places go. The depths stay as they are.
+  void detach();
 
   void count(const Transaction& transaction, TimePoint now);
   void count_work(std::size_t node, Duration busy);
+  void begin_commit(TimePoint now);
   void count_commit(TimePoint now);
   void count_restart();
   void set_outage(std::size_t node, std::string reason);
@@ -22,12 +28,27 @@ class Meters {
   std::uint64_t transactions() const;
   std::uint64_t taken_by(std::size_t node) const;
 
-  /// Takes the depths from `places`, or if that is null gives those of last time.
-  Statistics snapshot(const Places* places);
+  Statistics snapshot(TimePoint now);
+  std::optional<TrafficHistory> history(std::string_view processor_or_queue, Duration span, TimePoint now) const;
 
  private:
+  struct Gauge {
+    const Place* place = nullptr;  ///< the queue, or the processor's parking
+    TrafficLog log;
+    Load left;  ///< what has gone out of it
+  };
+
+  void count_run(const Transaction& transaction, TimePoint now);
+  void note_processor(std::size_t node, TimePoint now);
+  void note_queue(std::size_t index, TimePoint now);
+  void read_depths();
+
   mutable std::mutex mutex_;
   Statistics statistics_;
+  const Places* places_ = nullptr;
+  std::vector<Gauge> processors_;
+  std::vector<Gauge> queues_;
+  std::unordered_map<const Place*, std::size_t> queue_indexes_;
 };
 
 }  // namespace sluice

@@ -18,7 +18,8 @@ std::string describe(const FlowFile& flowfile) {
 
 }  // namespace
 
-Outputs::Outputs(Runtime& runtime, std::size_t node) : runtime_(runtime), node_(runtime.flow.nodes[node]) {
+Outputs::Outputs(Runtime& runtime, std::size_t node, spdlog::logger& logger)
+    : runtime_(runtime), node_(runtime.flow.nodes[node]), logger_(logger) {
   for (const Route& route : node_.routes) {
     for (const std::size_t index : route.connections) {
       const Connection& connection = runtime.flow.connections[index];
@@ -143,15 +144,15 @@ void Outputs::dispatch(Transaction& transaction) {
   // One line a run, however many failed.
   if (first_routed != nullptr) {
     deliver(node_.routes[first_routed->relationship->index], routed, transaction);
-    runtime_.logger.warn("{}: {} to failure, the first being {}: {}", node_.name, routed.size(),
-                         describe(first_routed->flowfiles[0]), printable(first_routed->reason));
+    logger_.warn("{}: {} to failure, the first being {}: {}", node_.name, routed.size(),
+                 describe(first_routed->flowfiles[0]), printable(first_routed->reason));
   }
   if (!transaction.dead_letters.empty()) {
     std::size_t count = 0;
     for (const DeadLetters& letters : transaction.dead_letters) count += letters.batch->size();
     const DeadLetters& first = transaction.dead_letters.front();
-    runtime_.logger.error("{}: {} to the dead letters, the first being {}: {}", node_.name, count,
-                          describe(first.batch->groups().front()[0]), printable(first.reason));
+    logger_.error("{}: {} to the dead letters, the first being {}: {}", node_.name, count,
+                  describe(first.batch->groups().front()[0]), printable(first.reason));
   }
 }
 

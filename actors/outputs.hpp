@@ -10,7 +10,7 @@ namespace sluice {
 /// One processor's outgoing connections: how much room they have, and what goes into them.
 class Outputs {
  public:
-  Outputs(Runtime& runtime, std::size_t node);
+  Outputs(Runtime& runtime, std::size_t node, spdlog::logger& logger);
 
   /// What every connection can still take, up to a batch; a count of zero if any is full. Work that is already in a
   /// cycle is not held up by the cycle's own queues: only entry to it is. `reserved` is promised to runs in progress.
@@ -44,6 +44,7 @@ class Outputs {
 
   Runtime& runtime_;
   const Node& node_;
+  spdlog::logger& logger_;
   std::map<std::size_t, Queue> queues_;
 };
 

@@ -27,37 +27,95 @@ ProcessorActor::ProcessorActor(Runtime& runtime, std::size_t node, std::unique_p
     : runtime_(runtime),
       index_(node),
       node_(runtime.flow.nodes[node]),
+      logger_(runtime.journal.logger_for(node_.name, node_.log_level)),
       processor_(std::move(processor)),
-      mailbox_(runtime.stage.add_mailbox(Stage::Thread::pooled)),
-      outputs_(runtime, node),
+      mailbox_(runtime.stage, Thread::pooled),
+      outputs_(std::in_place, runtime, node, *logger_),
       self_(*this, mailbox_),
       own_state_(runtime.store, state_prefix(node_.name, node_.setup.spec().type)),
       state_(processor_->shares_state() ? runtime.shared_state : own_state_),
       uses_signals_(processor_->uses_signals()),
       keeps_state_(processor_->keeps_state() || dynamic_cast<Source*>(processor_.get()) != nullptr),
-      is_running_(!node_.disabled) {}
+      is_running_(!node_.disabled),
+      on_engine_stop_(runtime.stop.get_token(), [this] { interrupt(); }) {}
+
+void ProcessorActor::interrupt() {
+  const std::lock_guard lock(stop_mutex_);
+  stop_.request_stop();
+}
+
+void ProcessorActor::renew_stop() {
+  const std::lock_guard lock(stop_mutex_);
+  if (stop_.stop_requested() && !runtime_.is_resting()) stop_ = {};
+}
+
+void ProcessorActor::describe(ProcessorStatistics& statistics) const {
+  statistics.is_down = is_down_;
+  statistics.tasks_at_work = tasks_at_work_;
+  if (statistics.tasks_at_work > 0) statistics.at_work_since = at_work_since_.load();
+}
+
+void ProcessorActor::refit(std::size_t node) {
+  index_ = node;
+  outputs_.emplace(runtime_, node, *logger_);
+  runtime_.journal.set_level(*logger_, runtime_.flow.nodes[node].log_level);
+  runtime_.meters.set_outage(node, outage_);
+  is_reported_down_ = false;
+}
+
+void ProcessorActor::note_tasks(std::size_t count, std::optional<TimePoint> since) {
+  if (since) at_work_since_ = *since;
+  tasks_at_work_ = count;
+  mind_tasks();
+}
+
+void ProcessorActor::mind_tasks() {
+  at_work_ = tasks_at_work_ > 0 && !sits_out_pause() ? Activity::Token(runtime_.stage.activity()) : Activity::Token();
+}
+
+void ProcessorActor::catch_up() {
+  mind_tasks();
+  for (const auto& call : std::exchange(put_off_, {})) call();
+}
 
 void ProcessorActor::on(Start) {
-  is_started_ = true;
-  if (follows_cron()) rest(until_next_turn());
+  if (!std::exchange(is_started_, true) && follows_cron()) rest(until_next_turn());
+  renew_stop();
+  report_health();
+  catch_up();
   work();
 }
 
-void ProcessorActor::on(Stop) { awaited_ = {}; }
+void ProcessorActor::on(Stop) {
+  awaited_ = {};
+  catch_up();
+}
+
+void ProcessorActor::on(RunOnce) {
+  has_one_turn_ = true;
+  not_before_ = {};
+  work();
+}
+
+void ProcessorActor::on(Terminate) {
+  renew_stop();
+  on(SetRunning{false});
+}
 
 void ProcessorActor::on(Credit credit) {
-  outputs_.credit(credit.connection, credit.load);
+  outputs_->credit(credit.connection, credit.load);
   work();
 }
 
 void ProcessorActor::on(SetRunning request) {
   is_running_ = request.running;
+  has_one_turn_ = false;
   awaited_ = {};
   work();
 }
 
 void ProcessorActor::on(const Detours& detours) {
-  outputs_.set_detours(*detours.has_way_on);
+  outputs_->set_detours(*detours.has_way_on);
   work();
 }
 
@@ -104,7 +162,7 @@ Duration ProcessorActor::until_next_turn() const {
 
 void ProcessorActor::back_off(const std::string& outage) {
   if (outage != outage_) {
-    runtime_.logger.error("{}: cannot work, and will keep trying: {}", node_.name, printable(outage));
+    logger_->error("{}: cannot work, and will keep trying: {}", node_.name, printable(outage));
     set_outage(outage);
   }
   rest(std::min(first_back_off * (1U << std::min<std::size_t>(outages_++, 10)), longest_back_off));
@@ -114,7 +172,7 @@ void ProcessorActor::back_off(const std::string& outage) {
 void ProcessorActor::recover() {
   if (std::exchange(outages_, 0) == 0) return;
   report_health();
-  runtime_.logger.info("{}: works again", node_.name);
+  logger_->info("{}: works again", node_.name);
   set_outage({});
 }
 
@@ -124,7 +182,8 @@ void ProcessorActor::set_stuck(bool is_stuck) {
 }
 
 void ProcessorActor::report_health() {
-  const bool is_down = is_stuck_ || has_given_up();
+  is_down_ = has_given_up();
+  const bool is_down = is_stuck_ || is_down_;
   if (std::exchange(is_reported_down_, is_down) != is_down)
     runtime_.supervisor.send(Supervisor::Health{index_, is_down});
 }
@@ -145,8 +204,8 @@ StepContext ProcessorActor::context(ContentWriter& content, const Load& room) {
           .environment = runtime_.environment,
           .content = content,
           .state = keeps_state_ ? &state_ : nullptr,
-          .logger = runtime_.logger,
-          .stop = runtime_.stop.get_token(),
+          .logger = *logger_,
+          .stop = stop_.get_token(),
           .room = room,
           .memory_bytes = runtime_.budget.batch_bytes,
           .time_slice = time_slice,
@@ -162,7 +221,7 @@ void ProcessorActor::while_blocking(const std::function<void()>& call) {
 }
 
 void ProcessorActor::publish(Transaction transaction, const Worker* worker) {
-  outputs_.dispatch(transaction);
+  outputs_->dispatch(transaction);
   if (!transaction.outcome.after_commit.empty()) {
     if (worker == nullptr) throw Error("{}: only a source or a sink may act after the commit", node_.name);
     transaction.on_committed = [this, worker, actions = std::move(transaction.outcome.after_commit),
@@ -172,7 +231,7 @@ void ProcessorActor::publish(Transaction transaction, const Worker* worker) {
           try {
             action();
           } catch (const Error& error) {
-            runtime_.logger.warn("{}: {}", node_.name, printable(error.what()));
+            logger_->warn("{}: {}", node_.name, printable(error.what()));
           }
         }
       });

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -13,7 +15,8 @@
 
 namespace sluice {
 
-/// What the actors of all processors share: credit, the schedule, backing off, and the way to the committer.
+/// What the actors of all processors share: credit, the schedule, backing off, and the way to the committer. One
+/// outlasts the changes of the flow that leave its own definition alone, and so does a task that is at work meanwhile.
 class ProcessorActor {
  public:
   /// A queue has room again for this much.
@@ -24,6 +27,10 @@ class ProcessorActor {
   struct SetRunning {
     bool running;
   };
+  /// One that is stopped takes one turn.
+  struct RunOnce {};
+  /// It stops, and gives up on its tasks. Call interrupt() first.
+  struct Terminate {};
   /// See Outputs::set_detours().
   struct Detours {
     std::shared_ptr<const std::vector<bool>> has_way_on;
@@ -36,9 +43,26 @@ class ProcessorActor {
 
   const Address<ProcessorActor>& address() const { return self_; }
 
+  // For any thread.
+
+  /// Cuts short what it is doing. It begins nothing more until Terminate or Start.
+  void interrupt();
+  void describe(ProcessorStatistics& statistics) const;
+
+  // For one who holds the stage.
+
+  /// It is this node of the flow now.
+  virtual void refit(std::size_t node);
+
+  /// Whether it has given up on a task, which may still be running. It must then be kept, but can be made deaf.
+  virtual bool has_abandoned_tasks() const { return false; }
+  void retire() { mailbox_.close(); }
+
   void on(Start);
   virtual void on(Stalled) {}
   void on(Stop);
+  void on(RunOnce);
+  virtual void on(Terminate);
   void on(Credit credit);
   void on(SetRunning request);
   void on(const Detours& detours);
@@ -50,7 +74,21 @@ class ProcessorActor {
   /// Starts whatever can start. Called after every message.
   virtual void work() = 0;
 
-  bool is_on() const { return is_started_ && is_running_ && !runtime_.stop.stop_requested(); }
+  /// Whether it works, but for a pause.
+  bool is_switched_on() const { return is_started_ && (is_running_ || has_one_turn_) && !is_interrupted(); }
+  bool is_on() const { return is_switched_on() && !runtime_.is_paused; }
+  bool is_interrupted() const { return stop_.stop_requested(); }
+
+  /// Whether the flow is pausing without waiting for its tasks. What they bring must then be put off.
+  bool sits_out_pause() const { return runtime_.is_paused && !is_interrupted(); }
+  void put_off(std::function<void()> call) { put_off_.push_back(std::move(call)); }
+
+  /// How many tasks are at work, and since when. The flow is not idle while any is.
+  void note_tasks(std::size_t count, std::optional<TimePoint> since);
+
+  bool has_one_turn() const { return has_one_turn_; }
+  void end_turn() { has_one_turn_ = false; }
+
   bool is_all_accepted() const { return unaccepted_ == 0; }
 
   /// Whether it is on, and not too far ahead of the committer.
@@ -86,15 +124,19 @@ class ProcessorActor {
   void submit(Transaction transaction);
 
   Runtime& runtime_;
-  const std::size_t index_;
-  const Node& node_;
+  std::size_t index_;
+  const Node node_;  ///< a copy for its tasks, whose routes may be out of date
+  const std::shared_ptr<spdlog::logger> logger_;
   std::unique_ptr<Processor> processor_;
-  Mailbox& mailbox_;
-  Outputs outputs_;
+  Mailbox mailbox_;
+  std::optional<Outputs> outputs_;
 
  private:
   void set_outage(std::string reason);
   void report_health();
+  void renew_stop();
+  void mind_tasks();
+  void catch_up();
 
   Address<ProcessorActor> self_;
   StagedTable own_state_;
@@ -104,6 +146,7 @@ class ProcessorActor {
 
   bool is_started_ = false;
   bool is_running_;
+  bool has_one_turn_ = false;
   std::size_t unaccepted_ = 0;
 
   TimePoint not_before_;
@@ -114,6 +157,16 @@ class ProcessorActor {
   std::string outage_;
   bool is_stuck_ = false;
   bool is_reported_down_ = false;
+  std::atomic<bool> is_down_ = false;
+
+  std::atomic<std::size_t> tasks_at_work_ = 0;
+  std::atomic<TimePoint> at_work_since_;
+  Activity::Token at_work_;
+  std::vector<std::function<void()>> put_off_;
+
+  std::mutex stop_mutex_;  ///< against interrupt(), while `stop_` is replaced
+  std::stop_source stop_;
+  std::stop_callback<std::function<void()>> on_engine_stop_;
 };
 
 }  // namespace sluice

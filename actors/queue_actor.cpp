@@ -32,13 +32,18 @@ QueueActor::QueueActor(Runtime& runtime, Place& place, Ends ends)
       ends_(ends),
       ready_(runtime.store, place.records, Parcel::ready_lane, limits_of(runtime), runtime.committed_sequence),
       delayed_(runtime.store, place.records, Parcel::delayed_lane, limits_of(runtime), runtime.committed_sequence),
-      expire_after_(place.connection != nullptr ? place.connection->expire_after : std::nullopt) {
-  place.queue = {*this, runtime.stage.add_mailbox(Stage::Thread::pooled)};
+      expire_after_(place.expire_after) {
+  place.queue = {*this, mailbox_};
+}
+
+void QueueActor::refit(Ends ends) {
+  ends_ = ends;
+  ready_.start_over(limits_of(runtime_));
+  delayed_.start_over(limits_of(runtime_));
 }
 
 void QueueActor::on(Start) {
-  if (!expire_after_ || place_.count == 0) return;
-  next_search_ = TimePoint{};
+  if (expire_after_) next_search_ = TimePoint{};
   work();
 }
 
@@ -94,7 +99,7 @@ void QueueActor::await_commit(bool hurry) {
 
 void QueueActor::work() {
   awaited_ = {};
-  if (runtime_.stop.stop_requested()) return;
+  if (runtime_.is_resting()) return;
   if (expire_after_) expire();
   serve();
 

@@ -52,6 +52,10 @@ class QueueActor {
   };
 
   QueueActor(Runtime& runtime, Place& place, Ends ends);
+  ~QueueActor() { place_.queue = {}; }
+
+  /// After a pause in which the flow or the store may have changed, but not its consumer.
+  void refit(Ends ends);
 
   void on(Start);
   void on(Stop) { awaited_ = {}; }
@@ -74,7 +78,8 @@ class QueueActor {
 
   Runtime& runtime_;
   Place& place_;
-  const Ends ends_;
+  Mailbox mailbox_{runtime_.stage, Thread::pooled};
+  Ends ends_;
   Shelf ready_;
   Shelf delayed_;
 

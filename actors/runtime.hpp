@@ -6,6 +6,7 @@
 #include <stop_token>
 
 #include <sluice/actors/engine.hpp>
+#include <sluice/actors/journal.hpp>
 #include <sluice/actors/ledger/turnstiles.hpp>
 #include <sluice/actors/meters.hpp>
 #include <sluice/actors/stage.hpp>
@@ -26,22 +27,30 @@ struct Budget {
   std::size_t pending_bytes;  ///< what waits for a commit; as much again may be in the commit under way
 };
 
-/// What all of one engine's actors share. The references are to things that are immutable or thread-safe.
+/// What all of one engine's actors share. The references are to things that are thread-safe, or that change only while
+/// the stage is held. Work on a thread of its own goes on meanwhile, so it must not read the flow or what follows from
+/// it.
 struct Runtime {
   const Flow& flow;
   const Topology& topology;
   const EngineOptions& options;
   Environment& environment;
-  spdlog::logger& logger;
+  Journal& journal;
   Store& store;
   Places& places;
   Meters& meters;
   Stage& stage;
   Turnstiles& turnstiles;
-  const Shape shape = topology.shape();
-  const Budget budget{flow};
+  spdlog::logger& logger = journal.logger();
+  Shape shape = topology.shape();
+  Budget budget{flow};
 
   std::stop_source stop;
+  /// The flow is coming to rest for a change.
+  std::atomic<bool> is_paused = false;
+  /// Whether to begin nothing new, and wait for no timer.
+  bool is_resting() const { return is_paused || stop.stop_requested(); }
+
   std::counting_semaphore<> blocking_tasks{static_cast<std::ptrdiff_t>(flow.settings.blocking_tasks)};
 
   /// See Processor::shares_state(). The mutex is held from the start of a run until its transaction is on its way, so

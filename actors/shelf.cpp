@@ -6,6 +6,15 @@ Shelf::Shelf(const Store& store, const QueueRecords& records, char lane, Limits 
              const std::atomic<std::uint64_t>& committed)
     : store_(store), records_(records), lane_(1, lane), limits_(limits), committed_(committed), known_(committed) {}
 
+void Shelf::start_over(Limits limits) {
+  limits_ = limits;
+  known_ = committed_;
+  forget_committed();
+  head_.clear();
+  count_ = memory_bytes_ = 0;
+  boundary_ = "";
+}
+
 void Shelf::keep(Entry entry) {
   count_ += entry.parcel.batch->size();
   memory_bytes_ += entry.memory_bytes;

@@ -33,6 +33,9 @@ class Shelf {
   Shelf(const Store& store, const QueueRecords& records, char lane, Limits limits,
         const std::atomic<std::uint64_t>& committed);
 
+  /// Reads the store anew, where all is committed and others may have added parcels. Those that are out stay so.
+  void start_over(Limits limits);
+
   /// Says that it has been told of all transactions up to this one.
   void catch_up(std::uint64_t stamp) { known_ = stamp; }
 
@@ -69,7 +72,7 @@ class Shelf {
   const Store& store_;
   const QueueRecords& records_;
   const std::string lane_;
-  const Limits limits_;
+  Limits limits_;
   const std::atomic<std::uint64_t>& committed_;
   std::uint64_t known_;
 

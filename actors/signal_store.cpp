@@ -13,7 +13,6 @@ constexpr Duration longest_grace = std::chrono::minutes(10);
 
 SignalStore::SignalStore(Runtime& runtime)
     : runtime_(runtime),
-      self_(*this, runtime.stage.add_mailbox(Stage::Thread::pooled)),
       waiting_(runtime.store, runtime.topology, runtime.places, runtime.flow.settings.signal_retention, runtime.logger),
       started_(runtime.environment.now()) {
   runtime.counts_descendants = waiting_.counts_descendants();
@@ -42,7 +41,7 @@ void SignalStore::on(Alarm::Rang rang) {
 }
 
 void SignalStore::work() {
-  if (awaits_accepted_ || runtime_.stop.stop_requested()) return;
+  if (awaits_accepted_ || runtime_.is_resting()) return;
   const TimePoint now = runtime_.environment.now();
   if (grace_until_ && now >= *grace_until_) grace_until_.reset();
   const TimePoint from = grace_until_ ? started_ + Duration(1) : TimePoint{};

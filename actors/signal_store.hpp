@@ -28,7 +28,8 @@ class SignalStore {
   void work();
 
   Runtime& runtime_;
-  Address<SignalStore> self_;
+  Mailbox mailbox_{runtime_.stage, Thread::pooled};
+  Address<SignalStore> self_{*this, mailbox_};
   Waiting waiting_;
 
   /// What ran out of time while the engine was down gets a grace, in which the flowfiles that were queued can finish.

@@ -20,7 +20,7 @@ SourceActor::SourceActor(Runtime& runtime, std::size_t node, std::unique_ptr<Pro
     : ProcessorActor(runtime, node, std::move(processor)),
       self_(*this, mailbox_),
       content_(runtime.store.content_writer()),
-      worker_(runtime.stage, Stage::Thread::own),
+      worker_(runtime.stage, Thread::own),
       phase_(Phase::resting),
       gate_(runtime, mailbox_, worker_, [this](const std::string& reason) { report_shortage(reason); }),
       is_listener_(dynamic_cast<Listener*>(processor_.get()) != nullptr),
@@ -33,9 +33,14 @@ SourceActor::SourceActor(Runtime& runtime, std::size_t node, std::unique_ptr<Pro
 // A listener's threads use the door until they end.
 SourceActor::~SourceActor() { processor_.reset(); }
 
+void SourceActor::refit(std::size_t node) {
+  ProcessorActor::refit(node);
+  if (!shortage_.empty()) runtime_.meters.set_outage(node, shortage_);
+}
+
 void SourceActor::work() {
-  const bool has_room = outputs_.room(false, 0).count > 0;
-  is_open_ = is_on() && has_room;
+  const bool has_room = outputs_->room(false, 0).count > 0;
+  is_open_ = is_switched_on() && has_room;
   if (phase_ == Phase::listening) {
     if (may_run() && is_woken_) poll();
   } else if (phase_ == Phase::resting && may_run() && (has_room || is_listener_unopened_) && is_time(has_more_)) {
@@ -51,7 +56,7 @@ void SourceActor::on(Stalled) {
 
 void SourceActor::report_shortage(const std::string& reason) {
   if (reason != shortage_) {
-    if (reason.empty() && std::exchange(is_pause_logged_, false)) runtime_.logger.info("{}: goes on", node_.name);
+    if (reason.empty() && std::exchange(is_pause_logged_, false)) logger_->info("{}: goes on", node_.name);
     shortage_ = reason;
     if (!reason.empty() || !is_in_outage()) {
       runtime_.meters.set_outage(index_, reason);
@@ -61,7 +66,7 @@ void SourceActor::report_shortage(const std::string& reason) {
     }
   }
   if (const TimePoint now = runtime_.environment.now(); !reason.empty() && !is_pause_logged_ && now >= quiet_until_) {
-    runtime_.logger.warn("{}: pauses until there is room: {}", node_.name, printable(reason));
+    logger_->warn("{}: pauses until there is room: {}", node_.name, printable(reason));
     is_pause_logged_ = true;
     quiet_until_ = now + time_between_warnings;
   }
@@ -83,10 +88,12 @@ void SourceActor::on(Committed) { poll(); }
 void SourceActor::poll() {
   phase_ = Phase::polling;
   is_woken_ = false;
-  Load room = outputs_.room(false, 0);
+  Load room = outputs_->room(false, 0);
   if (room.count == 0) room = {1, 1};
   if (batch_limit_ < max_batch.count) room.count = std::min<std::uint64_t>(room.count, batch_limit_);
-  worker_.address().send([this, step = context(*content_, room)] { while_blocking([&] { self_.send(run(step)); }); });
+  note_tasks(1, runtime_.environment.now());
+  worker_.address().send_quietly(
+      [this, step = context(*content_, room)] { while_blocking([&] { self_.send(run(step)); }); });
 }
 
 SourceActor::Polled SourceActor::run(const StepContext& context) {
@@ -119,15 +126,24 @@ void SourceActor::start_over(const Polled& failed) {
   is_listener_unopened_ = is_listener_;
   has_more_ = true;
   batch_limit_ = 1;
-  failed.refusal ? gate_.shut(*failed.refusal) : back_off(failed.outage);
+  if (failed.refusal) {
+    gate_.shut(*failed.refusal);
+  } else if (!failed.outage.empty()) {
+    back_off(failed.outage);
+  }
   // The new processor takes the state for committed, and acknowledges by it.
   phase_ = Phase::awaiting_commit;
   submit({.on_committed = [self = self_] { self.send(Recovered{}); }});
 }
 
 void SourceActor::on(Polled polled) {
+  if (sits_out_pause()) {
+    return put_off([this, later = std::make_shared<Polled>(std::move(polled))] { on(std::move(*later)); });
+  }
+  note_tasks(0, std::nullopt);
   phase_ = Phase::resting;
   if (!polled.next) {
+    end_turn();
     if (!runtime_.stop.stop_requested()) start_over(polled);
     return;
   }
@@ -139,6 +155,7 @@ void SourceActor::on(Polled polled) {
   }
   const bool single_pass = runtime_.options.sources == Sources::single_pass;
   const bool ends_turn = when == When::next_turn || when == When::drained;
+  if (ends_turn) end_turn();
   const Duration every = ends_turn && !single_pass ? until_next_turn() : Duration{};
   rest(std::max(delay, every));
   has_more_ = when != When::drained && every == Duration{};
@@ -150,7 +167,7 @@ void SourceActor::on(Polled polled) {
     polled.transaction.on_committed = [self = self_] { self.send(Committed{}); };
   }
   publish(std::move(polled.transaction), &worker_);
-  is_open_ = is_on() && outputs_.room(false, 0).count > 0;
+  is_open_ = is_switched_on() && outputs_->room(false, 0).count > 0;
 }
 
 void SourceActor::on(Recovered) {

@@ -31,6 +31,9 @@ class SourceActor final : public ProcessorActor {
   ~SourceActor() override;
 
   const DiskGate& gate() const { return gate_; }
+  bool is_listener() const { return is_listener_; }
+
+  void refit(std::size_t node) override;
 
   using ProcessorActor::on;
   void on(Stalled) override;

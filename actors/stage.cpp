@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <condition_variable>
 #include <mutex>
+#include <set>
 #include <thread>
 
 #include <caf/actor_system.hpp>
@@ -56,23 +57,31 @@ struct Mailbox::Shared {
   std::atomic<bool> closed = false;
   std::atomic<std::size_t> hosts = 0;
   std::atomic<std::int64_t> deepest = 0;
+  std::shared_mutex turns;
 
   std::mutex mutex;
   std::condition_variable changed;
   std::optional<std::string> failure;
   std::function<void()> on_closed;
+  std::set<caf::actor> actors;
 };
 
 struct Mailbox::Handle {
+  /// Outlives the mailbox.
+  struct State {
+    std::atomic<std::int64_t> depth = 0;
+    std::atomic<bool> is_gone = false;
+  };
+
   std::shared_ptr<Shared> shared;
-  std::shared_ptr<std::atomic<std::int64_t>> depth = std::make_shared<std::atomic<std::int64_t>>(0);
+  std::shared_ptr<State> state = std::make_shared<State>();
   caf::actor actor;
 };
 
 class Mailbox::Host final : public caf::event_based_actor {
  public:
-  Host(caf::actor_config& config, std::shared_ptr<Shared> shared, std::shared_ptr<std::atomic<std::int64_t>> depth)
-      : caf::event_based_actor(config), shared_(std::move(shared)), depth_(std::move(depth)) {}
+  Host(caf::actor_config& config, std::shared_ptr<Shared> shared, std::shared_ptr<Handle::State> state, Thread thread)
+      : caf::event_based_actor(config), shared_(std::move(shared)), state_(std::move(state)), thread_(thread) {}
 
   caf::behavior make_behavior() override {
     set_default_handler(caf::drop);
@@ -89,9 +98,11 @@ class Mailbox::Host final : public caf::event_based_actor {
 
  private:
   void open(Envelope& envelope) {
+    std::shared_lock turn(shared_->turns, std::defer_lock);
+    if (thread_ == Thread::pooled) turn.lock();
     const std::shared_ptr<Letter> letter = std::move(envelope.letter);
-    if (!envelope.is_timer) --*depth_;
-    if (shared_->closed) return;
+    if (!envelope.is_timer) --state_->depth;
+    if (shared_->closed || state_->is_gone) return;
     if (envelope.is_timer) letter->token_ = Activity::Token(shared_->activity);
     try {
       letter->deliver();
@@ -103,11 +114,31 @@ class Mailbox::Host final : public caf::event_based_actor {
   }
 
   std::shared_ptr<Shared> shared_;
-  std::shared_ptr<std::atomic<std::int64_t>> depth_;
+  std::shared_ptr<Handle::State> state_;
+  Thread thread_;
 };
 
-Mailbox::Mailbox() : handle_(std::make_unique<Handle>()) {}
-Mailbox::~Mailbox() = default;
+Mailbox::Mailbox(Stage& stage, Thread thread) : handle_(std::make_unique<Handle>(Handle{stage.shared_})) {
+  const ActorSystem& system = stage.system_;
+  Handle& handle = *handle_;
+  // Actors that a simulation drives must not have threads.
+  handle.actor = thread == Thread::own && system.simulation_ == nullptr
+                     ? system.system_->spawn<Host, caf::detached>(handle.shared, handle.state, thread)
+                     : system.system_->spawn<Host>(handle.shared, handle.state, thread);
+  const std::lock_guard lock(handle.shared->mutex);
+  ++handle.shared->hosts;
+  handle.shared->actors.insert(handle.actor);
+}
+
+Mailbox::~Mailbox() { close(); }
+
+void Mailbox::close() {
+  handle_->state->is_gone = true;
+  std::unique_lock lock(handle_->shared->mutex);
+  if (handle_->shared->actors.erase(handle_->actor) == 0) return;
+  lock.unlock();
+  caf::anon_send_exit(handle_->actor, caf::exit_reason::user_shutdown);
+}
 
 void Mailbox::post(std::unique_ptr<Letter> letter) {
   letter->token_ = Activity::Token(handle_->shared->activity);
@@ -117,7 +148,7 @@ void Mailbox::post(std::unique_ptr<Letter> letter) {
 void Mailbox::post_quietly(std::unique_ptr<Letter> letter) {
   Shared& shared = *handle_->shared;
   if (shared.closed) return;
-  const std::int64_t depth = ++*handle_->depth;
+  const std::int64_t depth = ++handle_->state->depth;
   if (depth > shared.deepest.load(std::memory_order_relaxed)) shared.deepest = depth;
   caf::anon_send(handle_->actor, Envelope{std::move(letter)});
 }
@@ -163,19 +194,15 @@ Stage::Stage(const ActorSystem& system, std::function<void(const std::string&)> 
 
 Stage::~Stage() { close(); }
 
-Mailbox& Stage::add_mailbox(Thread thread) {
-  Mailbox& mailbox = *mailboxes_.emplace_back(new Mailbox);
-  Mailbox::Handle& handle = *mailbox.handle_;
-  handle.shared = shared_;
-  // Actors that a simulation drives must not have threads.
-  handle.actor = thread == Thread::own && system_.simulation_ == nullptr
-                     ? system_.system_->spawn<Mailbox::Host, caf::detached>(shared_, handle.depth)
-                     : system_.system_->spawn<Mailbox::Host>(shared_, handle.depth);
-  ++shared_->hosts;
-  return mailbox;
+void Stage::on_idle(std::function<void()> notice) {
+  shared_->activity.on_idle([shared = shared_.get(), notice = std::move(notice)] {
+    if (!shared->closed) notice();
+  });
 }
 
 Activity& Stage::activity() { return shared_->activity; }
+std::unique_lock<std::shared_mutex> Stage::hold() { return std::unique_lock(shared_->turns); }
+void Stage::fail(const std::string& reason) { shared_->fail(reason); }
 std::uint64_t Stage::deepest_mailbox() const { return static_cast<std::uint64_t>(shared_->deepest.load()); }
 
 std::optional<std::string> Stage::failure() const {
@@ -209,15 +236,15 @@ void Stage::wake_waiters() {
 
 void Stage::begin_closing(std::function<void()> on_closed) {
   if (std::exchange(is_closing_, true)) return;
+  std::set<caf::actor> actors;
   {
     const std::lock_guard lock(shared_->mutex);
     shared_->closed = true;
     shared_->on_closed = std::move(on_closed);
+    actors.swap(shared_->actors);
     shared_->changed.notify_all();
   }
-  for (const auto& mailbox : mailboxes_) {
-    if (mailbox->handle_->actor) caf::anon_send_exit(mailbox->handle_->actor, caf::exit_reason::user_shutdown);
-  }
+  for (const caf::actor& actor : actors) caf::anon_send_exit(actor, caf::exit_reason::user_shutdown);
 }
 
 void Stage::close() {

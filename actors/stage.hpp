@@ -6,10 +6,11 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
+#include <shared_mutex>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include <sluice/actors/activity.hpp>
 #include <sluice/flows/units.hpp>
@@ -33,15 +34,24 @@ class Letter {
   Activity::Token token_;  ///< outlives the message, so an idle flow holds nothing that was in a letter
 };
 
+class Stage;
+
+enum class Thread { pooled, own };
+
 /// Where an actor gets its letters, one at a time, and those of one sender in order.
 class Mailbox {
  public:
   /// A timer cannot be cancelled, and in a system that outlives the engine it lingers until it is due.
   static constexpr Duration longest_timer = std::chrono::hours(1);
 
+  Mailbox(Stage& stage, Thread thread);
   Mailbox(const Mailbox&) = delete;
   Mailbox& operator=(const Mailbox&) = delete;
+
   ~Mailbox();
+
+  /// Drops the letters that are still to come, as its end does. One that is in the actor's hands goes on.
+  void close();
 
   void post(std::unique_ptr<Letter> letter);
 
@@ -56,8 +66,6 @@ class Mailbox {
   class Host;
   struct Shared;
   struct Handle;
-
-  Mailbox();
 
   std::unique_ptr<Handle> handle_;
 };
@@ -108,6 +116,7 @@ class ActorSystem {
 
  private:
   friend class Stage;
+  friend class Mailbox;
   struct Own;
 
   std::unique_ptr<Own> own_;
@@ -115,18 +124,23 @@ class ActorSystem {
   Simulation* simulation_;
 };
 
-/// CAF actors that end together. Thread-safe, except that one thread at a time makes the mailboxes or closes it.
+/// CAF actors that end together. Thread-safe, except that one thread at a time closes it.
 class Stage {
  public:
-  enum class Thread { pooled, own };
-
   /// An exception that escapes an actor ends all delivery, and is reported to `on_failed`.
   Stage(const ActorSystem& system, std::function<void(const std::string& reason)> on_failed);
   ~Stage();
 
-  Mailbox& add_mailbox(Thread thread);
   Activity& activity();
 
+  /// See Activity::on_idle(). No call comes once the stage is closed.
+  void on_idle(std::function<void()> notice);
+
+  /// While the lock is held, no actor on the pool handles a letter.
+  std::unique_lock<std::shared_mutex> hold();
+
+  /// The same as an exception from an actor.
+  void fail(const std::string& reason);
   std::optional<std::string> failure() const;
 
   /// Waits until `done` holds or the stage is closed, and returns false if `timeout` passes first.
@@ -143,12 +157,13 @@ class Stage {
   std::uint64_t deepest_mailbox() const;
 
  private:
+  friend class Mailbox;
+
   bool wait(const std::function<bool()>& done, std::optional<Duration> timeout);
 
   const ActorSystem& system_;
   bool is_closing_ = false;
   std::shared_ptr<Mailbox::Shared> shared_;
-  std::vector<std::unique_ptr<Mailbox>> mailboxes_;
 };
 
 }  // namespace sluice

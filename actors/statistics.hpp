@@ -10,7 +10,35 @@
 
 namespace sluice {
 
-/// Counted since the engine started, except `parked`.
+/// What a processor or a queue did over some time.
+struct Traffic {
+  Load in;
+  Load out;
+  std::uint64_t dead_letters = 0;
+  Duration busy{};
+  Load held;  ///< parked or queued, at the end
+};
+
+inline constexpr Duration recent_time = std::chrono::minutes(5);
+inline constexpr Duration longest_history = std::chrono::hours(3);
+
+/// Traffic in steps of equal length. The last is still under way.
+struct TrafficHistory {
+  TimePoint start;
+  Duration step{};
+  std::vector<Traffic> steps;
+};
+
+/// A warning or an error that was logged.
+struct Bulletin {
+  std::uint64_t id = 0;
+  TimePoint time;
+  bool is_error = false;
+  std::string processor;  ///< empty for the engine's own
+  std::string message;
+};
+
+/// Counted since the engine started, unless stated.
 struct ProcessorStatistics {
   struct Sent {
     std::string relationship;
@@ -27,6 +55,13 @@ struct ProcessorStatistics {
   std::uint64_t runs = 0;
   Duration busy{};
   std::string outage;  ///< why it cannot work just now, or empty
+  Traffic recent;      ///< within `recent_time`
+
+  // Now.
+  bool is_running = false;
+  bool is_down = false;  ///< its outage has outlasted the first few tries
+  std::size_t tasks_at_work = 0;
+  std::optional<TimePoint> at_work_since;  ///< the one of them that began first
 };
 
 struct QueueStatistics {
@@ -34,6 +69,16 @@ struct QueueStatistics {
   Load queued;
   std::uint64_t peak_count = 0;
   std::uint64_t max_count = 0;  ///< its threshold, or zero
+  ByteSize max_size;
+  Load received;
+  Traffic recent;
+  std::string from;
+  std::vector<std::string> relationships;
+  std::string to;
+
+  bool is_full() const {
+    return (max_count > 0 && queued.count >= max_count) || (max_size.bytes > 0 && queued.bytes >= max_size.bytes);
+  }
 };
 
 struct Statistics {
@@ -52,6 +97,7 @@ struct Statistics {
   std::uint64_t deepest_mailbox = 0;
   std::optional<TimePoint> first_flowfile;  ///< when a processor first sent one
   std::optional<TimePoint> last_commit;
+  std::optional<TimePoint> committing_since;
 };
 
 }  // namespace sluice

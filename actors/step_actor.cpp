@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <limits>
 
+#include <spdlog/logger.h>
+
 #include <sluice/actors/queue_actor.hpp>
 #include <sluice/actors/step_actor.hpp>
 #include <sluice/flows/text.hpp>
@@ -15,6 +17,9 @@ bool throttles(const Processor& processor) {
 
 /// The share of their patience that parked flowfiles may spend holding up those behind them.
 constexpr int throttling_share = 10;
+
+/// What a task has to end by itself when it is terminated.
+constexpr Duration last_chance = std::chrono::seconds(1);
 
 bool has_use_for_failure(const Node& node) {
   return std::ranges::any_of(node.routes, [&](const Route& route) {
@@ -32,12 +37,7 @@ StepActor::StepActor(Runtime& runtime, std::size_t node, std::unique_ptr<Process
       pass_(runtime.turnstiles.pass_of(node)),
       is_single_file_(runtime.turnstiles.is_single_file(node)),
       tasks_(processor_->keeps_state() ? 1 : node_.tasks) {
-  for (Task& task : tasks_) {
-    task.content = runtime.store.content_writer();
-    if (is_sink_ || tasks_.size() > 1) {
-      task.worker = std::make_unique<Worker>(runtime.stage, is_sink_ ? Stage::Thread::own : Stage::Thread::pooled);
-    }
-  }
+  for (Task& task : tasks_) task = new_task();
   if (!node_.retry.relationships.empty()) {
     for (const Route& route : node_.routes) {
       retried_.push_back(static_cast<char>(std::ranges::count(node_.retry.relationships, route.relationship) > 0));
@@ -46,10 +46,56 @@ StepActor::StepActor(Runtime& runtime, std::size_t node, std::unique_ptr<Process
   if (runtime.topology.stations[node].gathers) tend_at_ = TimePoint{};
 }
 
+StepActor::Task StepActor::new_task() const {
+  Task task{runtime_.store.content_writer()};
+  if (is_sink_ || tasks_.size() > 1) {
+    task.worker = std::make_unique<Worker>(runtime_.stage, is_sink_ ? Thread::own : Thread::pooled);
+  }
+  return task;
+}
+
 std::size_t StepActor::add_input(Place& queue, bool in_cycle) {
-  const bool is_strict = !queue.prioritizers.empty() || (queue.connection != nullptr && queue.connection->expire_after);
-  inputs_.push_back({&queue, in_cycle, is_strict});
-  return inputs_.size() - 1;
+  const auto index = static_cast<std::size_t>(std::ranges::find(inputs_, &queue, &Input::queue) - inputs_.begin());
+  if (index == inputs_.size()) inputs_.push_back({&queue, in_cycle, !queue.prioritizers.empty() || queue.expire_after});
+  inputs_[index].in_cycle = in_cycle;
+  inputs_[index].withheld = {};  // its producer counts anew
+  return index;
+}
+
+void StepActor::refit(std::size_t node) {
+  ProcessorActor::refit(node);
+  pass_ = runtime_.turnstiles.pass_of(node);
+  is_single_file_ = runtime_.turnstiles.is_single_file(node);
+  is_attending_.reset();
+}
+
+void StepActor::on(Terminate) {
+  // A task that shares the processor's state cannot be left to itself.
+  if (is_sink_ && !processor_->keeps_state()) self_.send_after(last_chance, Overdue{runtime_.environment.now()});
+  ProcessorActor::on(Terminate{});
+}
+
+void StepActor::on(Overdue overdue) {
+  for (Task& task : tasks_) {
+    if (!task.spare || task.busy_since > overdue.terminated) continue;
+    logger_->warn("{}: a task does not end, and is left behind; its input stays queued", node_.name);
+    auto [input, lease] = *std::exchange(task.spare, std::nullopt);
+    inputs_[input].leases.push_front(std::move(lease));
+    abandoned_.push_back(std::exchange(task, new_task()));
+  }
+  note_busy_tasks();
+  work();
+}
+
+void StepActor::note_busy_tasks() {
+  std::size_t count = 0;
+  std::optional<TimePoint> since;
+  for (const Task& task : tasks_) {
+    if (!task.busy_since) continue;
+    ++count;
+    since = std::min(since.value_or(TimePoint::max()), *task.busy_since);
+  }
+  note_tasks(count, since);
 }
 
 void StepActor::on(Stalled) { refund_withheld(); }
@@ -67,6 +113,15 @@ void StepActor::on(Leased leased) {
 }
 
 void StepActor::on(Finished finished) {
+  if (finished.worker != tasks_[finished.task].worker.get()) {
+    for (Task& task : abandoned_) {
+      if (task.worker.get() == finished.worker) task.content.reset();
+    }
+    return;
+  }
+  if (is_sink_ && sits_out_pause()) {
+    return put_off([this, later = std::make_shared<Finished>(std::move(finished))] { on(std::move(*later)); });
+  }
   finish(std::move(finished));
   work();
 }
@@ -79,12 +134,13 @@ void StepActor::on(Alarm::Rang rang) {
 void StepActor::work() {
   if (is_attending_ != is_on()) {
     is_attending_ = is_on();
-    for (const Input& input : inputs_) input.queue->queue.send(QueueActor::Attended{is_attending_});
+    for (const Input& input : inputs_) input.queue->queue.send(QueueActor::Attended{*is_attending_});
   }
   // A run on this thread ends in a message, from the committer if no one else, and that brings the next.
   bool has_work = true;
   for (std::size_t task = 0; task < tasks_.size(); ++task) {
-    if (!tasks_[task].is_busy && may_run() && (has_work || tasks_[task].interrupted)) has_work = start_next(task);
+    if (has_one_turn() && std::ranges::any_of(tasks_, &Task::is_busy)) break;
+    if (!tasks_[task].is_busy() && may_run() && (has_work || tasks_[task].interrupted)) has_work = start_next(task);
   }
   for (Input& input : inputs_) claim(input);
 
@@ -95,16 +151,16 @@ void StepActor::work() {
 
 Load StepActor::room_for(bool in_cycle) const {
   if (processor_->picks_by_room()) {
-    const std::vector<std::uint64_t> rooms = outputs_.room_by_relationship(in_cycle);
+    const std::vector<std::uint64_t> rooms = outputs_->room_by_relationship(in_cycle);
     return {std::ranges::max(rooms), max_batch.bytes};
   }
   std::uint64_t reserved = 0;
   for (const Task& task : tasks_) reserved += task.reserved;
-  return outputs_.room(in_cycle, reserved);
+  return outputs_->room(in_cycle, reserved);
 }
 
 std::size_t StepActor::turn_limit() const {
-  if (is_single_file_) return 1;
+  if (is_single_file_ || has_one_turn()) return 1;
   return has_schedule() ? processor_->flowfiles_per_turn() : std::numeric_limits<std::size_t>::max();
 }
 
@@ -186,11 +242,15 @@ void StepActor::start(std::size_t task_index, std::size_t input, Lease lease, co
   Lease::Orders orders{*processor_, node_.retry, retried_, context(*task.content, room), turn_limit(), is_last};
   orders.context.one_by_one = is_sink_;
   // No real server comes back within a simulation's time.
-  orders.fails_if_unreachable = is_sink_ && (has_use_for_failure(node_) || runtime_.options.simulation != nullptr);
+  orders.fails_if_unreachable =
+      is_sink_ && (has_use_for_failure(runtime_.flow.nodes[index_]) || runtime_.options.simulation != nullptr);
   if (processor_->picks_by_room()) {
-    orders.context.room_by_relationship = outputs_.room_by_relationship(inputs_[input].in_cycle);
+    orders.context.room_by_relationship = outputs_->room_by_relationship(inputs_[input].in_cycle);
   }
-  Finished run{task_index, input, std::move(lease)};
+  if (is_sink_) task.spare.emplace(input, lease.spare());
+  task.busy_since = runtime_.environment.now();
+  note_busy_tasks();
+  Finished run{task_index, task.worker.get(), input, std::move(lease)};
   if (!task.worker) {
     std::unique_lock shared_state(runtime_.shared_state_mutex, std::defer_lock);
     if (processor_->shares_state()) shared_state.lock();
@@ -199,17 +259,22 @@ void StepActor::start(std::size_t task_index, std::size_t input, Lease lease, co
   }
 
   const bool is_plain = dynamic_cast<const Plain*>(processor_.get()) != nullptr;
-  task.is_busy = true;
   task.reserved = is_plain ? std::min<std::uint64_t>(room.count, run.lease.flowfiles_left()) : room.count;
-  task.worker->address().send([this, orders, run = std::move(run)]() mutable {
+  auto job = [this, orders, run = std::move(run)]() mutable {
     const auto call = [&] { run.result = run.lease.run(orders); };
     is_sink_ ? while_blocking(call) : call();
     self_.send(std::move(run));
-  });
+  };
+  is_sink_ ? task.worker->address().send_quietly(std::move(job)) : task.worker->address().send(std::move(job));
 }
 
 void StepActor::finish(Finished finished) {
-  tasks_[finished.task].is_busy = false;
+  tasks_[finished.task].busy_since.reset();
+  tasks_[finished.task].spare.reset();
+  note_busy_tasks();
+  const auto has_taken = [](const Progress& progress) { return !progress.taken.empty(); };
+  if (!finished.result.outage.empty() || std::ranges::any_of(finished.result.transaction.progress, has_taken))
+    end_turn();
   tasks_[finished.task].reserved = 0;
   if (runtime_.topology.stations[index_].gathers) tend_at_ = finished.result.tend_at;
   if (finished.result.outage.empty()) {

@@ -22,9 +22,15 @@ class StepActor final : public ProcessorActor {
   /// A task's run is over.
   struct Finished {
     std::size_t task;
+    const Worker* worker;  ///< tells a task from the one that it has replaced
     std::size_t input;
     Lease lease;
     Lease::Result result;
+  };
+
+  /// Tasks that were told to end, and began before then, have had their time.
+  struct Overdue {
+    TimePoint terminated;
   };
 
   StepActor(Runtime& runtime, std::size_t node, std::unique_ptr<Processor> processor);
@@ -32,11 +38,16 @@ class StepActor final : public ProcessorActor {
   const Address<StepActor>& step_address() const { return self_; }
   bool is_sink() const { return is_sink_; }
 
-  /// Before the start, and the inbox first. Returns the input's number.
+  /// Before each start, and the inbox first. Returns the input's number, which stays the same.
   std::size_t add_input(Place& queue, bool in_cycle);
+
+  void refit(std::size_t node) override;
+  bool has_abandoned_tasks() const override { return !abandoned_.empty(); }
 
   using ProcessorActor::on;
   void on(Stalled) override;
+  void on(Terminate) override;
+  void on(Overdue overdue);
   void on(Leased leased);
   void on(Finished finished);
   void on(Alarm::Rang rang);
@@ -56,11 +67,17 @@ class StepActor final : public ProcessorActor {
   struct Task {
     std::unique_ptr<ContentWriter> content;
     std::unique_ptr<Worker> worker;  ///< none if the actor runs it itself
-    bool is_busy = false;
-    std::uint64_t reserved = 0;  ///< room that its run may fill
+    std::optional<TimePoint> busy_since;
+    std::optional<std::pair<std::size_t, Lease>> spare;  ///< of a sink's run, with its input
+    std::uint64_t reserved = 0;                          ///< room that its run may fill
     /// An interrupted job may have a piece of content open in the task's writer, so the task stays with it.
     std::optional<std::pair<std::size_t, Lease>> interrupted;  ///< with its input
+
+    bool is_busy() const { return busy_since.has_value(); }
   };
+
+  Task new_task() const;
+  void note_busy_tasks();
 
   void work() override;
   Load room_for(bool in_cycle) const;
@@ -77,14 +94,15 @@ class StepActor final : public ProcessorActor {
   Address<StepActor> self_;
   const bool is_sink_;
   const bool throttles_;
-  std::atomic<bool>* const pass_;  ///< see Turnstiles
-  const bool is_single_file_;
+  std::atomic<bool>* pass_;  ///< see Turnstiles
+  bool is_single_file_;
   bool is_paused_ = false;     ///< by Step::pause_until()
   std::vector<char> retried_;  ///< by relationship; empty if none is
   std::deque<Input> inputs_;
   std::size_t next_input_ = 0;
-  bool is_attending_ = false;
+  std::optional<bool> is_attending_ = false;  ///< as the queues know it
   std::vector<Task> tasks_;
+  std::vector<Task> abandoned_;  ///< their workers stay, since an earlier run may yet act after its commit
 
   /// Unless it releases a flowfile before then, it throttles no longer: what they wait for may be behind them.
   std::optional<TimePoint> throttles_until_;

@@ -7,20 +7,26 @@
 
 namespace sluice {
 
-Supervisor::Supervisor(Runtime& runtime, std::function<void(std::uint64_t)> on_settled)
-    : runtime_(runtime),
-      self_(*this, runtime.stage.add_mailbox(Stage::Thread::pooled)),
-      on_settled_(std::move(on_settled)),
-      is_down_(runtime.flow.nodes.size()) {
-  runtime.stage.activity().on_idle([self = self_] { self.send_quietly(Idle{}); });
+Supervisor::Supervisor(Runtime& runtime, std::function<void(std::uint64_t)> on_settled, std::function<void()> on_rested)
+    : runtime_(runtime), on_settled_(std::move(on_settled)), on_rested_(std::move(on_rested)) {
+  runtime.stage.on_idle([self = self_] { self.send_quietly(Idle{}); });
+}
+
+void Supervisor::forget_processors() {
+  processors_.clear();
+  throttlers_.clear();
+  is_down_.clear();
+  flushed_at_.clear();
 }
 
 void Supervisor::add(const Address<ProcessorActor>& processor, bool wants_stalls) {
   processors_.push_back(processor);
+  is_down_.push_back(false);
   if (wants_stalls) throttlers_.push_back(processor);
 }
 
 void Supervisor::on(Start) {
+  stalled_at_.reset();
   runtime_.signal_store.send(Start{});
   for (const auto& [name, place] : runtime_.places.all()) {
     if (place.queue && place.count > 0) place.queue.send(Start{});
@@ -75,6 +81,8 @@ void Supervisor::on(Idle) {
     runtime_.committer.send(Stalled{});
     runtime_.signal_store.send(Stalled{});
     for (const auto& processor : throttlers_) processor.send(Stalled{});
+  } else if (runtime_.is_paused) {
+    on_rested_();
   } else if (request_ && (!request_->flush || runtime_.stop.stop_requested() || !flush_most_upstream())) {
     on_settled_(std::exchange(request_, std::nullopt)->ticket);
   }

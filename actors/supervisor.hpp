@@ -28,11 +28,13 @@ class Supervisor {
     bool is_down;
   };
 
-  Supervisor(Runtime& runtime, std::function<void(std::uint64_t ticket)> on_settled);
+  /// `on_rested` is called instead while the flow is paused, each time that it has settled.
+  Supervisor(Runtime& runtime, std::function<void(std::uint64_t ticket)> on_settled, std::function<void()> on_rested);
 
   const Address<Supervisor>& address() const { return self_; }
 
-  /// Before the start, in the order of the nodes.
+  /// Before a start. Then add() all processors, in the order of the nodes.
+  void forget_processors();
   void add(const Address<ProcessorActor>& processor, bool wants_stalls);
 
   void on(Start);
@@ -45,8 +47,10 @@ class Supervisor {
   bool flush_most_upstream();
 
   Runtime& runtime_;
-  Address<Supervisor> self_;
+  Mailbox mailbox_{runtime_.stage, Thread::pooled};
+  Address<Supervisor> self_{*this, mailbox_};
   std::function<void(std::uint64_t)> on_settled_;
+  std::function<void()> on_rested_;
   std::vector<Address<ProcessorActor>> processors_;
   std::vector<Address<ProcessorActor>> throttlers_;
   std::vector<bool> is_down_;

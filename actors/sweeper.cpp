@@ -6,7 +6,7 @@
 namespace sluice {
 
 Sweeper::Sweeper(Runtime& runtime, std::function<void()> on_swept)
-    : runtime_(runtime), self_(*this, runtime.stage.add_mailbox(Stage::Thread::own)), on_swept_(std::move(on_swept)) {}
+    : runtime_(runtime), on_swept_(std::move(on_swept)) {}
 
 void Sweeper::on(Sweep) {
   const TimePoint now = runtime_.environment.now();

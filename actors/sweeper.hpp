@@ -22,7 +22,8 @@ class Sweeper {
 
  private:
   Runtime& runtime_;
-  Address<Sweeper> self_;
+  Mailbox mailbox_{runtime_.stage, Thread::own};
+  Address<Sweeper> self_{*this, mailbox_};
   std::function<void()> on_swept_;
   Alarm alarm_;
 };

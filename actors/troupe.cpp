@@ -8,98 +8,114 @@
 #include <sluice/flows/text.hpp>
 
 namespace sluice {
-namespace {
 
-/// Fits what is stored to the flow, which may have been edited since the last run.
-Store& fitted(Store& store, const Topology& topology, const Company& company) {
-  for (const std::string& loss : store.losses()) company.logger.error("{}", printable(loss));
-  if (store.needs_recount()) recount(store, topology);
-
-  Editor editor(store, topology, company.environment, company.logger);
-  editor.reorder_queues();
-
-  std::uint64_t stored = 0;
-  for (const auto& [name, place] : editor.places().all()) {
-    stored += place.count;
-    if (place.station || place.count == 0) continue;
-    company.logger.warn("{} flowfiles are {}, which the flow no longer has. They are kept: see `sluice queue`",
-                        place.count.load(), printable(name.where()));
-  }
-  if (stored > 0) company.logger.info("going on with {} stored flowfiles", stored);
-  return store;
-}
-
-}  // namespace
-
-Troupe::Troupe(const Company& company, std::vector<std::unique_ptr<Processor>> processors,
-               const std::vector<bool>& running)
-    : topology_(Topology::of(company.flow, processors)),
+Troupe::Troupe(const Company& company, Processors processors, const ProcessorNames& stopped)
+    : company_(company),
+      topology_(Topology::of(company.flow, processors)),
       store_(company.options.data_directory, company.environment.files(), company.flow.settings),
-      places_(topology_, fitted(store_, topology_, company)),
       stage_(company.system, company.on_failed),
-      turnstiles_(company.flow, places_, [this](std::size_t node) { processor(node).send(ProcessorActor::Nudge{}); }),
-      runtime_{company.flow, topology_,      company.options, company.environment, company.logger, store_,
+      runtime_{company.flow, topology_,      company.options, company.environment, company.journal, store_,
                places_,      company.meters, stage_,          turnstiles_} {
-  StagedChanges start;
-  topology_.write(store_, start.changes);
-  for (const auto& [processor, reason] : read_outages(store_)) write_outage(start.changes, processor, {});
+  for (const std::string& loss : store_.losses()) runtime_.logger.error("{}", printable(loss));
+  if (store_.needs_recount()) recount(store_, topology_);
+  fit_store();
+  std::uint64_t stored = 0;
+  for (const auto& [name, place] : places_.all()) stored += place.count;
+  if (stored > 0) runtime_.logger.info("going on with {} stored flowfiles", stored);
 
-  supervisor_ = std::make_unique<Supervisor>(runtime_, company.on_settled);
-  committer_ = std::make_unique<Committer>(runtime_);
-  signal_store_ = std::make_unique<SignalStore>(runtime_);
+  supervisor_ = std::make_unique<Supervisor>(runtime_, company.on_settled, company.on_rested);
   sweeper_ = std::make_unique<Sweeper>(runtime_, [this] { note_freed(); });
   runtime_.supervisor = supervisor_->address();
-  runtime_.committer = committer_->address();
-  runtime_.signal_store = signal_store_->address();
-  add_processors(std::move(processors));
-  add_queues();
-  turnstiles_.update(std::nullopt);
-
-  if (!start.changes.empty()) runtime_.submit({.tables = {std::move(start)}});
-  for (std::size_t node = 0; node < running.size(); ++node) {
-    if (running[node] == company.flow.nodes[node].disabled)
-      processor(node).send(ProcessorActor::SetRunning{running[node]});
+  try {
+    const auto hold = stage_.hold();
+    cast(std::move(processors), stopped);
+  } catch (...) {
+    close();
+    company.meters.detach();
+    throw;
   }
-  runtime_.supervisor.send(Start{});
   store_.content().on_garbage([this] { sweeper_->address().send_quietly(Sweeper::Sweep{}); });
-}
-
-void Troupe::note_freed() const {
-  for (const auto& actor : processors_) {
-    if (const auto* source = dynamic_cast<const SourceActor*>(actor.get())) source->gate().note_freed();
-  }
 }
 
 Troupe::~Troupe() { close(); }
 
-void Troupe::add_processors(std::vector<std::unique_ptr<Processor>> processors) {
-  std::vector<bool> reassembles;
-  reassembles.reserve(topology_.stations.size());
-  for (const Topology::Station& station : topology_.stations) reassembles.push_back(station.reassembles);
-  runtime_.follows_splits = runtime_.shape.leading_to(reassembles);
-
-  for (std::size_t node = 0; node < processors.size(); ++node) {
-    const auto* parking = dynamic_cast<const Parking*>(processors[node].get());
-    if (topology_.stations[node].is_source) {
-      processors_.push_back(std::make_unique<SourceActor>(runtime_, node, std::move(processors[node])));
-    } else {
-      processors_.push_back(std::make_unique<StepActor>(runtime_, node, std::move(processors[node])));
-    }
-    supervisor_->add(processors_.back()->address(),
-                     topology_.stations[node].is_source || (parking != nullptr && parking->throttles()));
+/// Fits what is stored to the flow, which may have been edited since it last ran.
+void Troupe::fit_store() {
+  Editor(store_, topology_, runtime_.environment, runtime_.logger).reorder_queues();
+  places_.refit(topology_, store_);
+  for (const auto& [name, place] : places_.all()) {
+    if (place.station || place.count == 0) continue;
+    runtime_.logger.warn("{} flowfiles are {}, which the flow no longer has. They are kept: see `sluice queue`",
+                         place.count.load(), printable(name.where()));
   }
+}
+
+Turnstiles Troupe::new_turnstiles() {
+  return {company_.flow, places_,
+          [this](std::size_t node) { processor(node).address().send(ProcessorActor::Nudge{}); }};
+}
+
+void Troupe::cast(Processors processors, const ProcessorNames& stopped) {
+  runtime_.shape = topology_.shape();
+  runtime_.budget = Budget(runtime_.flow);
+  runtime_.follows_splits = topology_.follows_splits();
+  runtime_.meters.attach(runtime_.flow, places_, runtime_.environment.now());
+  turnstiles_ = new_turnstiles();
+
+  StagedChanges start;
+  topology_.write(store_, start.changes);
+  for (const auto& [processor, reason] : read_outages(store_)) {
+    if (!processors_.contains(processor)) write_outage(start.changes, processor, {});
+  }
+
+  committer_ = std::make_unique<Committer>(runtime_);
+  signal_store_ = std::make_unique<SignalStore>(runtime_);
+  runtime_.committer = committer_->address();
+  runtime_.signal_store = signal_store_->address();
+  supervisor_->forget_processors();
+  for (std::size_t node = 0; node < processors.size(); ++node) {
+    add_processor(node, std::move(processors[node]), stopped.contains(runtime_.flow.nodes[node].name));
+  }
+  add_queues();
+  turnstiles_.update(std::nullopt);
+  if (!start.changes.empty()) runtime_.submit({.tables = {std::move(start)}});
+  resume();
+}
+
+void Troupe::add_processor(std::size_t node, std::unique_ptr<Processor> processor, bool is_stopped) {
+  const Topology::Station& station = topology_.stations[node];
+  const auto* parking = dynamic_cast<const Parking*>(processor.get());
+  const bool wants_stalls = station.is_source || (parking != nullptr && parking->throttles());
+
+  const std::lock_guard lock(processors_mutex_);
+  std::unique_ptr<ProcessorActor>& actor = processors_[station.name];
+  if (actor) {
+    actor->refit(node);
+  } else {
+    if (station.is_source)
+      actor = std::make_unique<SourceActor>(runtime_, node, std::move(processor));
+    else
+      actor = std::make_unique<StepActor>(runtime_, node, std::move(processor));
+    if (is_stopped != station.disabled) actor->address().send(ProcessorActor::SetRunning{!is_stopped});
+  }
+  by_node_.push_back(actor.get());
+  supervisor_->add(actor->address(), wants_stalls);
 }
 
 void Troupe::add_queues() {
   const Flow& flow = runtime_.flow;
   const auto add = [&](Place& place, bool in_cycle, QueueActor::Ends ends) {
-    auto* consumer = dynamic_cast<StepActor*>(processors_[*place.station].get());
+    auto* consumer = dynamic_cast<StepActor*>(by_node_[*place.station]);
     if (consumer == nullptr) return;
     ends.consumer = consumer->step_address();
     ends.input = consumer->add_input(place, in_cycle);
     ends.consumer_tasks = flow.nodes[*place.station].tasks;
     ends.committed_only = consumer->is_sink();
-    queues_.push_back(std::make_unique<QueueActor>(runtime_, place, ends));
+    if (std::unique_ptr<QueueActor>& queue = queues_[&place]) {
+      queue->refit(ends);
+    } else {
+      queue = std::make_unique<QueueActor>(runtime_, place, ends);
+    }
   };
   // What a processor releases from its parking was in the cycle already, if there is one.
   for (const Node& node : flow.nodes) add(places_.at(PlaceName::Kind::inbox, node.name), true, {});
@@ -107,8 +123,56 @@ void Troupe::add_queues() {
     const Connection& connection = flow.connections[index];
     add(places_.at(PlaceName::Kind::connection, connection.name),
         runtime_.shape.share_a_cycle(connection.from, connection.to),
-        {.producer = processor(connection.from), .connection = index});
+        {.producer = processor(connection.from).address(), .connection = index});
   }
+}
+
+void Troupe::note_freed() {
+  const std::lock_guard lock(processors_mutex_);
+  for (const auto& [name, actor] : processors_) {
+    if (const auto* source = dynamic_cast<const SourceActor*>(actor.get())) source->gate().note_freed();
+  }
+}
+
+void Troupe::describe(ProcessorStatistics& processor) {
+  const std::lock_guard lock(processors_mutex_);
+  const auto actor = processors_.find(processor.name);
+  if (actor != processors_.end() && actor->second) actor->second->describe(processor);
+}
+
+void Troupe::pause(const ProcessorNames& leaving) {
+  runtime_.is_paused = true;
+  for (const std::string& name : leaving) processors_.at(name)->interrupt();
+  runtime_.supervisor.send(Stop{});
+}
+
+void Troupe::resume() {
+  runtime_.is_paused = false;
+  runtime_.supervisor.send(Start{});
+}
+
+bool Troupe::is_at_rest() const { return runtime_.stage.activity().is_idle() && committer_->is_through(); }
+
+void Troupe::dismiss(const ProcessorNames& leaving) {
+  std::erase_if(queues_,
+                [&](const auto& queue) { return leaving.contains(topology_.stations[*queue.first->station].name); });
+  by_node_.clear();
+  for (const std::string& name : leaving) {
+    std::unique_lock lock(processors_mutex_);
+    std::unique_ptr<ProcessorActor> actor = std::move(processors_.extract(name).mapped());
+    lock.unlock();
+    if (!actor->has_abandoned_tasks()) continue;
+    actor->retire();
+    lingering_.push_back(std::move(actor));
+  }
+  committer_.reset();
+  signal_store_.reset();
+}
+
+void Troupe::recast(Processors processors, const ProcessorNames& stopped) {
+  topology_ = Topology::of(runtime_.flow, processors);
+  fit_store();
+  cast(std::move(processors), stopped);
 }
 
 void Troupe::begin_closing(std::function<void()> on_closed) {

@@ -7,7 +7,7 @@ namespace sluice {
 /// An actor that runs whatever it is sent, so that its owner stays free to take messages.
 class Worker {
  public:
-  Worker(Stage& stage, Stage::Thread thread) : address_(*this, stage.add_mailbox(thread)) {}
+  Worker(Stage& stage, Thread thread) : mailbox_(stage, thread) {}
 
   const Address<Worker>& address() const { return address_; }
 
@@ -17,7 +17,8 @@ class Worker {
   }
 
  private:
-  Address<Worker> address_;
+  Mailbox mailbox_;
+  Address<Worker> address_{*this, mailbox_};
 };
 
 }  // namespace sluice

@@ -25,7 +25,8 @@ std::shared_ptr<const Spec> read_type(JsonReader& reader, const Json& json, cons
   return nullptr;
 }
 
-/// Whether the property keeps its value out of attributes, content and logs.
+}  // namespace
+
 bool takes_secrets(const Spec& spec, std::string_view property) {
   // The properties that their users name become headers or environment variables.
   constexpr std::array<std::string_view, 3> callers{"ExecuteProcess", "ExecuteStreamCommand", "InvokeHTTP"};
@@ -33,8 +34,6 @@ bool takes_secrets(const Spec& spec, std::string_view property) {
   if (rules != spec.properties.end()) return rules->is_secret;
   return !spec.dynamic_properties || spec.dynamic_properties->is_secret || std::ranges::count(callers, spec.type) > 0;
 }
-
-}  // namespace
 
 std::optional<Setup> read_component(JsonReader& reader, const Json& json, const std::string& what, Role role,
                                     const Catalog& catalog, const Surroundings& surroundings,

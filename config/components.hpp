@@ -20,4 +20,7 @@ std::optional<Setup> read_component(JsonReader& reader, const Json& json, const 
                                     const Catalog& catalog, const Surroundings& surroundings,
                                     const std::function<void(Setup&)>& make);
 
+/// Whether the property keeps its value out of attributes, content and logs.
+bool takes_secrets(const Spec& spec, std::string_view property);
+
 }  // namespace sluice

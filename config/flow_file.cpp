@@ -19,6 +19,8 @@ void read_flow(JsonReader& reader, const Json& document, const LoadOptions& opti
   const Outline outline(reader, document, options);
   const JsonReader::Within within(reader, outline.top());
 
+  if (options.keeps_document) checked.document = std::make_shared<Json>(outline.with_group_files(document));
+
   Flow& flow = checked.flow.emplace();
   flow.name = reader.string(document.find("name")).value_or("");
   flow.description = reader.string(document.find("description")).value_or("");
@@ -26,7 +28,7 @@ void read_flow(JsonReader& reader, const Json& document, const LoadOptions& opti
 
   std::optional<Catalog> built_in;
   const Catalog& catalog = options.catalog != nullptr ? *options.catalog : built_in.emplace(Catalog::built_in());
-  Services services(reader, outline.services, catalog);
+  Services services(reader, outline.services, catalog, options.running);
   std::vector<bool> is_fed(outline.nodes.size(), options.allow_loose_ends);
   for (const Outline::Link& link : outline.links) {
     if (link.to && link.from != link.to) is_fed[*link.to] = true;
@@ -59,6 +61,7 @@ CheckedFlow check(const std::string& file, const LoadOptions& options, const aut
     LoadOptions without_settings = options;
     without_settings.settings_file.clear();
     checked = check_nifi(document, file, without_settings);
+    checked.is_imported = true;
   });
   checked.problems.insert(checked.problems.end(), found.begin(), found.end());
   if (!options.settings_file.empty()) {
@@ -86,7 +89,7 @@ Flow parse_flow(std::string_view text, const LoadOptions& options) {
 }
 
 CheckedFlow check_flow_file(const std::string& path, const LoadOptions& options) {
-  return check(path, options, [&] { return parse_flow_document(read_document(path)); });
+  return check(path, options, [&] { return parse_flow_document(read_flow_file(path, options)); });
 }
 
 CheckedFlow check_flow(const Json& document, const std::string& file, const LoadOptions& options) {
@@ -100,9 +103,7 @@ Parameters load_parameters(const std::string& path) {
     try {
       document = read_json_file(path);
     } catch (const JsonError& error) {
-      // The rest of the message quotes the line, which may hold a secret.
-      const std::string message = error.what();
-      throw JsonError(error.line(), message.substr(0, message.find(", before ")));
+      throw JsonError(error.line(), without_excerpt(error.what()));
     }
     read_parameters(reader, &document, nullptr, {}, {}, parameters);
   }));

@@ -2,7 +2,9 @@
 
 // A flow file, or one of NiFi's, to a checked Flow. Nothing here touches a directory or a network that the flow names.
 
+#include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -29,6 +31,12 @@ struct LoadOptions {
   std::string settings_file;
   /// For a flow from a stranger: refuses group files, and parameters from files or the environment.
   bool self_contained = false;
+  /// A flow that this one is to replace. Services that have not changed are then the same objects in both.
+  const Flow* running = nullptr;
+  /// Gives the bytes of the flow file and of group files, or throws JsonError. Null reads them from the disk.
+  std::function<std::string(const std::string& path)> read_file;
+  /// Whether to fill in CheckedFlow::document.
+  bool keeps_document = false;
 };
 
 /// These throw an Error that lists all problems, if any is an error.
@@ -44,6 +52,9 @@ struct CheckedFlow {
   std::vector<std::string> loose_ends;
   /// By processor, where no error hides them.
   RelationshipsByName relationships;
+  /// The flow as it was read or imported, with its secrets. A group from a file has that file's document as `body`.
+  std::shared_ptr<const Json> document;
+  bool is_imported = false;  ///< the file is NiFi's
 };
 
 /// These return the problems instead. `file` is for the messages.

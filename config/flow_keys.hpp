@@ -86,6 +86,8 @@ inline constexpr std::array service_keys{
     comment_key,
 };
 
+inline constexpr std::array<std::string_view, 6> log_level_names{"trace", "debug", "info", "warn", "error", "off"};
+
 inline constexpr std::array processor_keys{
     Key{"type", Shape::nested, "The kind of processor.", true},
     Key{"properties", Shape::nested, "The type's properties, by name."},
@@ -98,6 +100,7 @@ inline constexpr std::array processor_keys{
     Key{"penalty", Shape::duration, "How long a flowfile that it penalizes rests in its next queue."},
     Key{"cron", Shape::text, "Instead of every: the times of its turns, in Quartz's notation."},
     Key{"time_zone", Shape::text, "The zone of cron, if not the machine's."},
+    Key{"log_level", Shape::text, "The least that it logs, if not what --log-level says."},
     comment_key,
     position_key,
 };

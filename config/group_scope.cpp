@@ -4,19 +4,23 @@
 
 namespace sluice {
 
-std::optional<std::string> ParameterSet::secret_in(std::string_view text) const {
-  std::optional<std::string> found;
-  if (secrets.empty()) return found;
-  // Without regard to escapes, which differ inside an expression: a needless refusal is better than a leak.
-  for (std::size_t mark = 0; !found && (mark = text.find("#{", mark)) != std::string_view::npos; mark += 2) {
+std::vector<std::string> parameters_in(std::string_view text) {
+  std::vector<std::string> names;
+  for (std::size_t mark = 0; (mark = text.find("#{", mark)) != std::string_view::npos; mark += 2) {
     const std::size_t end = text.find_first_of("{}", mark + 2);
     if (end == std::string_view::npos) break;
-    expression::rename_parameters(text.substr(mark, end + 1 - mark), [&](std::string_view name) {
-      if (secrets.contains(name)) found = name;
-      return std::string(name);
-    });
+    expression::rename_parameters(text.substr(mark, end + 1 - mark),
+                                  [&](std::string_view name) { return names.emplace_back(name); });
   }
-  return found;
+  return names;
+}
+
+std::optional<std::string> ParameterSet::secret_in(std::string_view text) const {
+  if (secrets.empty()) return std::nullopt;
+  for (std::string& name : parameters_in(text)) {
+    if (secrets.contains(name)) return std::move(name);
+  }
+  return std::nullopt;
 }
 
 std::string misplaced_secret(std::string_view name) {

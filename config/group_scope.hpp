@@ -5,10 +5,15 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <sluice/flows/expression/expression.hpp>
 
 namespace sluice {
+
+/// The names that the text refers to, without regard to escapes: those differ inside an expression, and a name too many
+/// does less harm than one too few.
+std::vector<std::string> parameters_in(std::string_view text);
 
 struct ParameterSet {
   Parameters values;

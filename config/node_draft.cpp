@@ -1,12 +1,15 @@
 #include <algorithm>
 
 #include <sluice/config/components.hpp>
+#include <sluice/config/definition.hpp>
 #include <sluice/config/flow_keys.hpp>
 #include <sluice/config/node_draft.hpp>
 #include <sluice/flows/cron.hpp>
 
 namespace sluice {
 namespace {
+
+constexpr int log_level_off = 6;
 
 NodeDraft::Form form_of(const Processor* processor) {
   if (processor == nullptr) return NodeDraft::Form::unknown;
@@ -78,6 +81,7 @@ NodeDraft read_processor(JsonReader& reader, const Outline::Part& part, const Ca
   const bool disabled = reader.boolean(json.find("disabled")).value_or(false);
   reader.boolean(json.find("primary_only"));
   const auto penalty = reader.duration(json.find("penalty"));
+  const auto log_level = reader.choice(json.find("log_level"), {log_level_names.begin(), log_level_names.end()});
   const Retry retry = read_retry(reader, json.find("retry"), what);
 
   std::unique_ptr<Processor> processor;
@@ -97,6 +101,8 @@ NodeDraft read_processor(JsonReader& reader, const Outline::Part& part, const Ca
   node.disabled = disabled;
   node.penalty = penalty.value_or(node.penalty);
   node.retry = retry;
+  if (log_level)
+    node.log_level = *log_level + 1 == log_level_names.size() ? log_level_off : static_cast<int>(*log_level);
   node.tasks = tasks;
   if (tasks > 1 && processor && (draft.form == NodeDraft::Form::source || processor->keeps_state())) {
     reader.warn(*json.find("tasks"),
@@ -112,8 +118,12 @@ NodeDraft read_processor(JsonReader& reader, const Outline::Part& part, const Ca
 NodeDraft read_node(JsonReader& reader, const Outline::Part& part, const Catalog& catalog,
                     const Surroundings& surroundings) {
   const JsonReader::Within within(reader, *part.scope);
-  return part.kind == Outline::Kind::processor ? read_processor(reader, part, catalog, surroundings)
-                                               : read_port(reader, part, catalog);
+  Definition definition(part);
+  NodeDraft draft = part.kind == Outline::Kind::processor
+                        ? read_processor(reader, part, catalog, definition.noting(surroundings))
+                        : read_port(reader, part, catalog);
+  if (draft.node) draft.node->definition = definition.text();
+  return draft;
 }
 
 }  // namespace sluice

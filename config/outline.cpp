@@ -38,6 +38,19 @@ std::size_t size_of(const Json& json) {
 
 }  // namespace
 
+std::string read_flow_file(const std::string& path, const LoadOptions& options) {
+  return options.read_file ? options.read_file(path) : read_document(path);
+}
+
+Json Outline::with_group_files(const Json& json) const {
+  Json copy(json.kind, json.text);
+  copy.key = json.key;
+  copy.line = json.line;
+  for (const Json& item : json.items) copy.items.push_back(with_group_files(item));
+  if (const auto body = bodies_.find(&json); body != bodies_.end()) copy.add("body", with_group_files(*body->second));
+  return copy;
+}
+
 std::string Outline::Part::title() const {
   constexpr std::array kinds{"processor", "input", "output", "service"};
   return fmt::format("{} {}", kinds.at(static_cast<std::size_t>(kind)), quote(name));
@@ -133,7 +146,7 @@ void Outline::read_group_file(const Json& json, GroupScope& scope) {
     const JsonReader::Within within(reader_, scope);
     const std::string identity = fs::canonical(path, ignored);
     try {
-      if (!files_.contains(identity)) files_.emplace(identity, read_json_file(path));
+      if (!files_.contains(identity)) files_.emplace(identity, parse_json(read_flow_file(path, options_)));
     } catch (const JsonError& error) {
       Json at;
       at.line = error.line();
@@ -144,6 +157,7 @@ void Outline::read_group_file(const Json& json, GroupScope& scope) {
     if (!check_keys(reader_, *body, "the group file", flow_keys)) return;
     read_parameters(reader_, body->find("parameters"), nullptr, given, options_, parameters);
   }
+  bodies_.emplace(&json, body);
   check_declared(reader_, json, given.values, parameters.values);
   set_parameters(scope, std::move(parameters));
   read_body(*body, scope);

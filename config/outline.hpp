@@ -13,6 +13,9 @@ namespace sluice {
 
 struct LoadOptions;
 
+/// See LoadOptions::read_file.
+std::string read_flow_file(const std::string& path, const LoadOptions& options);
+
 /// A flow with its groups laid flat: what is in it, under which full name, and what each connection joins. It points
 /// into the document, and owns the group files.
 class Outline {
@@ -45,6 +48,9 @@ class Outline {
 
   const GroupScope& top() const { return scopes_.front(); }
 
+  /// See CheckedFlow::document.
+  Json with_group_files(const Json& json) const;
+
   std::vector<Part> nodes;  ///< processors and ports
   std::vector<Part> services;
   std::vector<Link> links;
@@ -65,7 +71,8 @@ class Outline {
   JsonReader& reader_;
   const LoadOptions& options_;
   std::deque<GroupScope> scopes_;
-  std::map<std::string, Json> files_;  ///< by canonical path
+  std::map<std::string, Json> files_;          ///< by canonical path
+  std::map<const Json*, const Json*> bodies_;  ///< by the group that names the file
   std::map<std::string, std::size_t, std::less<>> indexes_;
   std::size_t bytes_ = 0;  ///< of group files and parameters, for each use
 };

@@ -11,6 +11,11 @@ std::string Problem::text() const {
                                is_error ? "error" : "warning", message));
 }
 
+std::string without_excerpt(std::string message) {
+  if (message.starts_with("broken JSON")) message.erase(std::min(message.find(", before "), message.size()));
+  return message;
+}
+
 bool has_errors(const Problems& problems) { return std::ranges::any_of(problems, &Problem::is_error); }
 
 void throw_errors(const Problems& problems) {

@@ -19,6 +19,9 @@ struct Problem {
 
 using Problems = std::vector<Problem>;
 
+/// A message about broken JSON without the part of the line that it quotes, which may hold a secret.
+std::string without_excerpt(std::string message);
+
 bool has_errors(const Problems& problems);
 
 /// Throws an Error with a line for each problem, if any is an error.

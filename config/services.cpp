@@ -1,12 +1,14 @@
 #include <sluice/config/components.hpp>
+#include <sluice/config/definition.hpp>
 #include <sluice/config/flow_keys.hpp>
 #include <sluice/config/services.hpp>
 #include <sluice/flows/text.hpp>
 
 namespace sluice {
 
-Services::Services(JsonReader& reader, const std::vector<Outline::Part>& services, const Catalog& catalog)
-    : reader_(reader), catalog_(catalog) {
+Services::Services(JsonReader& reader, const std::vector<Outline::Part>& services, const Catalog& catalog,
+                   const Flow* running)
+    : reader_(reader), catalog_(catalog), running_(running) {
   for (const Outline::Part& part : services) {
     if (entries_.emplace(part.name, Entry{&part}).second) continue;
     const JsonReader::Within within(reader, *part.scope);
@@ -21,11 +23,16 @@ void Services::read(Entry& entry) {
   const JsonReader::Within within(reader_, *entry.part->scope);
   const std::string what = "service " + quote(entry.part->name);
   if (check_keys(reader_, *entry.part->json, what, service_keys)) {
-    const Surroundings surroundings{[this](auto name, auto kind) { return find(name, kind); }};
+    Definition definition(*entry.part);
+    const Surroundings surroundings = definition.noting({[this](auto name, auto kind) { return find(name, kind); }});
     read_component(reader_, *entry.part->json, what, Role::service, catalog_, surroundings, [&](Setup& setup) {
       entry.kind = setup.spec().provides;
-      entry.service = setup.create_service();
+      entry.service = {setup.create_service(), definition.text()};
     });
+    if (running_ != nullptr && entry.service.instance) {
+      const auto old = running_->services.find(entry.part->name);
+      if (old != running_->services.end() && old->second.definition == definition.text()) entry.service = old->second;
+    }
   }
   --depth_;
   entry.state = Entry::State::read;
@@ -48,13 +55,13 @@ std::shared_ptr<Service> Services::find(std::string_view name, std::string_view 
   if (!entry.kind.empty() && entry.kind != kind) {
     throw Error("the service {} is of the kind \"{}\", and \"{}\" is needed here", quote(name), entry.kind, kind);
   }
-  return entry.service;
+  return entry.service.instance;
 }
 
-std::map<std::string, std::shared_ptr<Service>> Services::finish() {
-  std::map<std::string, std::shared_ptr<Service>> used;
+std::map<std::string, FlowService> Services::finish() {
+  std::map<std::string, FlowService> used;
   for (const auto& [name, entry] : entries_) {
-    if (entry.service) used.emplace(name, entry.service);
+    if (entry.service.instance) used.emplace(name, entry.service);
   }
   for (auto& [name, entry] : entries_) read(entry);
   return used;

@@ -45,7 +45,11 @@ struct Settings {
     /// Content that no flowfile needs any more is kept within these, and only while live data has room.
     ByteSize content_size = mebibytes(256);
     Duration content_age = std::chrono::hours(12);
+
+    bool operator==(const Provenance&) const = default;
   } provenance;
+
+  bool operator==(const Settings&) const = default;
 };
 
 /// What becomes of the flowfiles that take a relationship.
@@ -78,6 +82,16 @@ struct Node {
   Retry retry;
   /// How long a flowfile rests in its next queue if it is penalized, or takes `failure` into a loop.
   Duration penalty = std::chrono::seconds(30);
+  /// spdlog's number for the least level that it logs, if not the engine's.
+  std::optional<int> log_level;
+
+  /// All that its work depends on but its routes, secrets too. A reload restarts it if this changes or is empty.
+  std::string definition;
+};
+
+struct FlowService {
+  std::shared_ptr<Service> instance;  ///< copies of a flow share it
+  std::string definition;             ///< as for a Node
 };
 
 /// The numbers are stored on disk.
@@ -122,7 +136,7 @@ struct Flow {
   std::vector<Node> nodes;
   std::vector<Connection> connections;
   std::vector<Enclosure> enclosures;
-  std::map<std::string, std::shared_ptr<Service>> services;  ///< those that are in use; copies of a flow share them
+  std::map<std::string, FlowService> services;  ///< those that are in use
   Settings settings;
 
   std::optional<std::size_t> find(std::string_view processor) const;

@@ -3,10 +3,6 @@
 #include <filesystem>
 #include <set>
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
-
 #include <sluice/flows/encoding.hpp>
 #include <sluice/flows/environment.hpp>
 #include <sluice/flows/text.hpp>
@@ -18,8 +14,6 @@ namespace sluice {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::string_view marker_name = "sluice.format";
 
 /// Made first and renamed to the marker last, so it shows that all beside it is the litter of an unfinished start.
 constexpr std::string_view unfinished_name = "sluice.format.new";
@@ -43,6 +37,15 @@ std::optional<std::string> stranger_in(FileSystem& files, const std::string& dir
   return std::nullopt;
 }
 
+/// The lock is on the directory itself, so taking it creates nothing, and no one can delete it from under us.
+std::unique_ptr<PathLock> locked(const std::string& directory) {
+  if (!fs::is_directory(directory)) throw FileError("open the data directory", directory, ENOTDIR);
+  auto lock = std::make_unique<PathLock>(directory);
+  if (lock->try_take(PathLock::Kind::exclusive)) return lock;
+  throw Error("the data directory {} is in use: another Sluice has locked it. Stop that one, or choose another",
+              directory);
+}
+
 }  // namespace
 
 std::optional<std::string> data_directory_identity(FileSystem& files, const std::string& path) {
@@ -50,27 +53,10 @@ std::optional<std::string> data_directory_identity(FileSystem& files, const std:
   return read_small_file(files, marker_in(path));
 }
 
-// The lock is on the directory itself, so taking it creates nothing, and no one can delete it from under us.
-DataDirectory::Lock::Lock(const std::string& directory)
-    : descriptor_(open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
-  if (descriptor_ < 0) throw FileError("open the data directory", directory, errno);
-  if (flock(descriptor_, LOCK_EX | LOCK_NB) == 0) return;
-  const int code = errno;
-  close(descriptor_);
-  if (code != EWOULDBLOCK) throw FileError("lock the data directory", directory, code);
-  throw Error("the data directory {} is in use: another Sluice has locked it. Stop that one, or choose another",
-              directory);
-}
-
-DataDirectory::Lock::~Lock() {
-  flock(descriptor_, LOCK_UN);  // a child between fork and exec may hold a copy of the descriptor
-  close(descriptor_);
-}
-
 DataDirectory::DataDirectory(const std::string& path, FileSystem& files, const Settings& settings)
     : files_(files), path_(named(path)), repositories_(Repositories::wanted_by(settings, path_)) {
   if (!files.status(path_)) files.make_directories(path_);
-  lock_ = std::make_unique<Lock>(path_);
+  lock_ = locked(path_);
   if (!files.status(marker_in(path_))) {
     create();
     return;
@@ -82,7 +68,7 @@ DataDirectory::DataDirectory(const std::string& path, FileSystem& files, const S
 DataDirectory::DataDirectory(const std::string& path, FileSystem& files, Access access)
     : files_(files), path_(named(path)) {
   if (!files.status(marker_in(path_))) throw Error("{} is not a data directory: it has no {}", path_, marker_name);
-  if (access == Access::repair) lock_ = std::make_unique<Lock>(path_);
+  if (access == Access::repair) lock_ = locked(path_);
   read_marker();
   repositories_ = Repositories::recorded_in(path_, files);
   check_not_a_copy(repositories_);

@@ -8,9 +8,12 @@
 #include <sluice/flows/flow.hpp>
 #include <sluice/storage/content_directory.hpp>
 #include <sluice/storage/database.hpp>
+#include <sluice/storage/path_lock.hpp>
 #include <sluice/storage/repositories.hpp>
 
 namespace sluice {
+
+inline constexpr std::string_view marker_name = "sluice.format";
 
 /// What tells one data directory from every other, or nothing if there is none at that path.
 std::optional<std::string> data_directory_identity(FileSystem& files, const std::string& path);
@@ -41,17 +44,6 @@ class DataDirectory {
   std::vector<std::string> provenance_paths() const;
 
  private:
-  class Lock {
-   public:
-    explicit Lock(const std::string& directory);
-    Lock(const Lock&) = delete;
-    Lock& operator=(const Lock&) = delete;
-    ~Lock();
-
-   private:
-    int descriptor_;
-  };
-
   std::string full(const std::string& repository) const;
   bool has_marker(const std::string& directory) const;
 
@@ -67,7 +59,7 @@ class DataDirectory {
 
   FileSystem& files_;
   std::string path_;
-  std::unique_ptr<Lock> lock_;
+  std::unique_ptr<PathLock> lock_;
   std::string marker_;  ///< the text of `sluice.format`, which is the same in each repository
   Repositories repositories_;
   std::unique_ptr<Database> database_;

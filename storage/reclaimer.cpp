@@ -12,6 +12,9 @@ using Form = ContentName::Form;
 /// An open trimmed file keeps its table in memory, 24 bytes a range.
 constexpr std::size_t max_ranges = 262'144;
 
+/// A backup shares the lock on the first content directory, and nothing is freed until it is done.
+constexpr Duration backup_pause = std::chrono::seconds(1);
+
 }  // namespace
 
 template <class Action>
@@ -30,6 +33,8 @@ std::optional<TimePoint> Reclaimer::tidy(TimePoint now, const std::stop_token& s
   now_ = now;
   const bool is_awaited = content_.begin_sweep();
   const std::unique_ptr<ContentStore, void (*)(ContentStore*)> end(&content_, [](auto* it) { it->end_sweep(); });
+  const PathLock leave(content_.directories().front().path);
+  if (!leave.try_take(PathLock::Kind::exclusive)) return now + backup_pause;
   collect(stop);
   const std::optional<TimePoint> trimming = trim_what_is_due(is_awaited, stop);
   budget_.give_way(0);
@@ -42,9 +47,11 @@ std::optional<std::string> Reclaimer::shortage(const Intake& intake, const std::
   try {
     if (!budget_.shortage(intake)) return std::nullopt;
     const std::lock_guard lock(mutex_);
-    collect(stop);
+    const PathLock leave(content_.directories().front().path);
+    const bool may_free = leave.try_take(PathLock::Kind::exclusive);
+    if (may_free) collect(stop);
     budget_.give_way(intake.bytes);
-    if (budget_.shortage(intake)) {
+    if (may_free && budget_.shortage(intake)) {
       trim(content_.sparse_files(), stop);
       budget_.give_way(intake.bytes);
     }

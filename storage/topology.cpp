@@ -97,6 +97,13 @@ void Topology::write(const Store& store, Changes& changes) const {
   if (store.get(topology_key).value_or(Record{}).bytes != record.bytes) changes[topology_key] = std::move(record);
 }
 
+std::vector<bool> Topology::follows_splits() const {
+  std::vector<bool> reassembles;
+  reassembles.reserve(stations.size());
+  for (const Station& station : stations) reassembles.push_back(station.reassembles);
+  return shape().leading_to(reassembles);
+}
+
 Shape Topology::shape() const {
   Shape::Edges edges;
   for (const Connection& connection : connections) edges.emplace_back(connection.from, connection.to);

@@ -42,6 +42,9 @@ struct Topology {
   void write(const Store& store, Changes& changes) const;
 
   Shape shape() const;
+
+  /// For each station, whether it leads to a merge that puts fragments back together.
+  std::vector<bool> follows_splits() const;
 };
 
 }  // namespace sluice

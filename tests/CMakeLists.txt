@@ -54,7 +54,19 @@ foreach(file IN LISTS fuzzers)
   target_link_libraries(${name} PRIVATE sluice_config)
 endforeach()
 
-# These need Debian's python3-avro, which is installed for this interpreter and not for whichever is first on PATH.
+# These need Debian's Python packages, which are installed for this interpreter and not for whichever is first on PATH.
 add_test(NAME record_formats COMMAND /usr/bin/python3 -B -m unittest discover
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/record_formats)
 set_tests_properties(record_formats PROPERTIES TIMEOUT 240 ENVIRONMENT SLUICE=$<TARGET_FILE:sluice>)
+foreach(subject IN ITEMS access changes operating)
+  add_test(NAME api.${subject} COMMAND /usr/bin/python3 -B -m unittest test_${subject}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/api)
+  set_tests_properties(api.${subject} PROPERTIES TIMEOUT 400 ENVIRONMENT SLUICE=$<TARGET_FILE:sluice>
+    ENVIRONMENT_MODIFICATION PATH=path_list_append:${PROJECT_SOURCE_DIR}/build/bin)
+endforeach()
+
+# With SCREENSHOTS set to a directory, it leaves pictures there.
+add_test(NAME page
+  COMMAND ${PROJECT_SOURCE_DIR}/tools/page/in-build ${PROJECT_BINARY_DIR} node --test tests/page.test.js)
+set_tests_properties(page PROPERTIES TIMEOUT 600 PROCESSORS 2
+  ENVIRONMENT "SLUICE=$<TARGET_FILE:sluice>;EXAMPLES=${PROJECT_SOURCE_DIR}/examples")

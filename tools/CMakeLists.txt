@@ -1,11 +1,31 @@
 find_package(CLI11 REQUIRED)
 
 sluice_layer(tools EXCEPT main.cpp)
-target_link_libraries(sluice_tools PUBLIC sluice_actors sluice_config PRIVATE spdlog::spdlog Boost::headers CLI11::CLI11)
+target_link_libraries(sluice_tools
+  PUBLIC sluice_actors sluice_config
+  PRIVATE spdlog::spdlog Boost::headers CLI11::CLI11 OpenSSL::SSL)
+set_source_files_properties(main.cpp api/system_operations.cpp
+  PROPERTIES COMPILE_DEFINITIONS SLUICE_VERSION="${PROJECT_VERSION}")
+
+include(page/page.cmake)
+add_dependencies(sluice_tools page)
+
+# The assembler puts these files into the program.
+set(assets ${CMAKE_CURRENT_SOURCE_DIR}/api/openapi.json ${PAGE_FILES})
+foreach(file IN LISTS assets)
+  cmake_path(GET file FILENAME name)
+  string(MAKE_C_IDENTIFIER sluice_asset_${name} symbol)
+  string(APPEND ASSET_DATA
+    "asm(R\"(.pushsection .rodata\n${symbol}: .incbin \"${file}\"\n${symbol}_end: .popsection)\");\n"
+    "extern \"C\" __attribute__((visibility(\"hidden\"))) const char ${symbol}[], ${symbol}_end[];\n")
+  string(APPEND ASSET_LOOKUP "  if (name == \"${name}\") return {${symbol}, ${symbol}_end};\n")
+endforeach()
+configure_file(api/assets.cpp.in assets.cpp @ONLY)
+target_sources(sluice_tools PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/assets.cpp)
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/assets.cpp PROPERTIES OBJECT_DEPENDS "${assets}")
 
 add_executable(sluice main.cpp)
 target_link_libraries(sluice PRIVATE sluice_tools CLI11::CLI11)
-target_compile_definitions(sluice PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
 set_target_properties(sluice PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 add_custom_target(docs

@@ -19,20 +19,36 @@ struct FlowArguments {
   std::string settings_file;
 };
 
-CheckedFlow check_flow(const FlowArguments& arguments);
+CheckedFlow check_flow(const FlowArguments& arguments, LoadOptions options = {});
+
+Json problems_json(const Problems& problems);
 
 /// To stderr.
 void print_problems(const Problems& problems);
+
+/// Where and how `run` serves the page and the API.
+struct Listening {
+  bool is_off = false;
+  std::string address;  ///< empty for the default
+  std::string certificate;
+  std::string key;
+  std::vector<std::string> hosts;
+};
 
 struct RunArguments {
   FlowArguments flow;
   std::string data_directory = "sluice-data";
   std::string log_level = "info";
+  std::string log_file;
+  std::string log_max_size = "100 MB";
+  std::size_t log_files = 10;
+  Listening listening;
+  bool watch = false;
   bool once = false;
   bool json = false;
 };
 
-/// Takes over SIGINT and SIGTERM, so it must be called before the process has a second thread.
+/// Takes over SIGINT, SIGTERM and SIGHUP, so it must be called before the process has a second thread.
 ExitCode run_command(const RunArguments& arguments, TimePoint process_start);
 
 ExitCode validate_command(const FlowArguments& arguments, bool json);
@@ -40,7 +56,6 @@ ExitCode validate_command(const FlowArguments& arguments, bool json);
 ExitCode import_command(const std::string& nifi_file, const std::string& output);
 ExitCode test_command(const std::vector<std::string>& files, const std::string& log_level, bool json);
 ExitCode expr_command(const std::string& source, const AttributeMap& attributes, const Parameters& parameters);
-ExitCode counters_command(const std::string& data_directory, bool json);
 
 enum class ListFormat { text, json, markdown };
 

@@ -5,12 +5,16 @@
 
 #include <spdlog/logger.h>
 #include <spdlog/sinks/base_sink.h>
+#include <spdlog/sinks/rotating_file_sink.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <sluice/flows/error.hpp>
 #include <sluice/tools/console.hpp>
 
 namespace sluice {
+
+constexpr const char* line_pattern = "%Y-%m-%d %H:%M:%S.%e %-7l %v";
 
 /// The cursor rests at the start of the status, so that erasing to the end of the screen always removes it whole.
 class Console::Screen : public spdlog::sinks::base_sink<std::mutex> {
@@ -44,11 +48,21 @@ class Console::Screen : public spdlog::sinks::base_sink<std::mutex> {
 
 Console::Console(const std::string& log_level)
     : screen_(std::make_shared<Screen>()), logger_(std::make_shared<spdlog::logger>("sluice", screen_)) {
-  logger_->set_pattern("%Y-%m-%d %H:%M:%S.%e %-7l %v");
+  logger_->set_pattern(line_pattern);
   logger_->set_level(spdlog::level::from_str(log_level));
 }
 
 Console::~Console() { show(""); }
+
+void Console::log_to(const std::string& path, std::size_t max_bytes, std::size_t rotated_files) {
+  try {
+    logger_->sinks() = {std::make_shared<spdlog::sinks::rotating_file_sink_mt>(path, max_bytes, rotated_files)};
+  } catch (const spdlog::spdlog_ex& error) {
+    throw Error("cannot log to {}: {}", path, error.what());
+  }
+  logger_->set_pattern(line_pattern);
+  logger_->flush_on(spdlog::level::trace);
+}
 
 std::size_t Console::status_lines() const {
   winsize size{};

@@ -16,6 +16,9 @@ class Console {
   explicit Console(const std::string& log_level);
   ~Console();
 
+  /// Before anything is logged: lines go to a file instead, which is rotated at that size. Throws Error.
+  void log_to(const std::string& path, std::size_t max_bytes, std::size_t rotated_files);
+
   const std::shared_ptr<spdlog::logger>& logger() const { return logger_; }
 
   /// How many lines a status may have: none unless this process is in the foreground of a terminal.

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 #include <sluice/tools/live_table.hpp>
 #include <sluice/tools/text_table.hpp>
@@ -33,19 +34,19 @@ std::string gauge(double fullness) {
 std::string LiveTable::frame(const Statistics& statistics, Duration elapsed, std::size_t lines) {
   const double seconds = std::max(std::chrono::duration<double>(elapsed - elapsed_).count(), 1e-3);
   elapsed_ = elapsed;
-  counts_.resize(statistics.processors.size());
 
   std::vector<Activity> rows;
+  std::map<std::string_view, std::size_t> row_of;
   std::uint64_t top_rate = 0;
-  for (std::size_t index = 0; index < statistics.processors.size(); ++index) {
-    const std::uint64_t count = sent_by(statistics.processors[index]);
-    const std::uint64_t gain = count - std::min(count, std::exchange(counts_[index], count));
-    rows.push_back({&statistics.processors[index], static_cast<std::uint64_t>(static_cast<double>(gain) / seconds)});
+  for (const ProcessorStatistics& processor : statistics.processors) {
+    const std::uint64_t count = sent_by(processor);
+    const std::uint64_t gain = count - std::min(count, std::exchange(counts_[processor.name], count));
+    row_of.emplace(processor.name, rows.size());
+    rows.push_back({&processor, static_cast<std::uint64_t>(static_cast<double>(gain) / seconds)});
     top_rate = std::max(top_rate, rows.back().rate);
   }
-  for (std::size_t index = 0; index < statistics.queues.size(); ++index) {
-    const QueueStatistics& queue = statistics.queues[index];
-    Activity& row = rows[connections_[index].to];
+  for (const QueueStatistics& queue : statistics.queues) {
+    Activity& row = rows[row_of.at(queue.to)];
     row.queued += queue.queued.count;
     if (queue.max_count == 0) continue;
     row.fullness =

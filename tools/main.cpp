@@ -9,8 +9,8 @@
 #include <sluice/flows/text.hpp>
 #include <sluice/tools/commands.hpp>
 #include <sluice/tools/inspect/command_line.hpp>
+#include <sluice/tools/operate/commands.hpp>
 #include <sluice/tools/options.hpp>
-#include <sluice/tools/provenance_command.hpp>
 
 namespace sluice {
 namespace {
@@ -28,46 +28,67 @@ void add_log_level(CLI::App& command, std::string& level) {
       ->capture_default_str();
 }
 
-CLI::App& add_provenance(CLI::App& app, ProvenanceArguments& arguments) {
-  using Action = ProvenanceArguments::Action;
-  CLI::App& provenance = *app.add_subcommand("provenance", "Search what has happened to flowfiles");
-  provenance.require_subcommand(0, 1);
-  const auto add_action = [&](Action action, const char* name, const char* help) -> CLI::App& {
-    return *provenance.add_subcommand(name, help)->callback([&arguments, action] { arguments.action = action; });
-  };
-  CLI::App& search = add_action(Action::search, "search", "List the newest events that match (the default)");
-  CLI::App& lineage = add_action(Action::lineage, "lineage", "List a flowfile's events from source to end");
-  CLI::App& show = add_action(Action::show, "show", "Print one event with its attributes");
-  CLI::App& content = add_action(Action::content, "content", "Print the content as an event left it");
-  CLI::App& replay = add_action(Action::replay, "replay", "Queue a copy of an event's input; the flow must be stopped");
+void add_serving(CLI::App& run, RunArguments& arguments) {
+  run.add_flag("--watch", arguments.watch, "Reload the flow when its files change, as SIGHUP does");
+  add_path(run, "--log-file", "FILE", arguments.log_file, "Log to this file instead of stderr");
+  run.add_option("--log-max-size", arguments.log_max_size, "Then the file is rotated")
+      ->needs("--log-file")
+      ->capture_default_str();
+  run.add_option("--log-files", arguments.log_files, "How many rotated files are kept")
+      ->needs("--log-file")
+      ->check(CLI::Range(1, 1000))
+      ->capture_default_str();
 
-  for (CLI::App* command : {&provenance, &search}) {
-    command->add_option("--uuid", arguments.uuid, "Of this flowfile");
-    command->add_option("--filename", arguments.filename, "With this filename");
-    command->add_option("--processor", arguments.processor, "At the processor of this name");
-    add_assignments(*command, "--attr", arguments.attributes, "With this attribute; may be repeated");
-    command->add_option("--kind", arguments.kinds, "Of one of these kinds, such as RECEIVE,DROP")->delimiter(',');
-    command->add_option("--since", arguments.since, "From a time (2025-03-01 14:30) or an age (10 min) on");
-    command->add_option("--until", arguments.until, "Up to a time or an age");
-    command->add_option("--below", arguments.below_id, "Older than the event with this id");
+  Listening& listening = arguments.listening;
+  add_path(run, "--listen", "HOST:PORT", listening.address,
+           "Where the page and the API are served (default: 127.0.0.1:8780)");
+  add_path(run, "--tls-cert", "FILE", listening.certificate, "Serve TLS with this PEM certificate chain");
+  add_path(run, "--tls-key", "FILE", listening.key, "Its PEM key");
+  run.get_option("--tls-cert")->needs("--tls-key")->needs("--listen");
+  run.get_option("--tls-key")->needs("--tls-cert");
+  run.add_option("--allow-host", listening.hosts, "Also answer to this name, such as a proxy's; may be repeated")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+  run.add_flag("--no-listen", listening.is_off, "Serve nothing")->excludes("--listen")->excludes("--allow-host");
+}
+
+using Operating = std::vector<std::pair<const CLI::App*, ExitCode (*)(const OperatingArguments&)>>;
+
+/// Each comes before its parent.
+Operating add_operating(CLI::App& app, OperatingArguments& arguments) {
+  Operating commands;
+  const auto add = [&](CLI::App& parent, const char* name, const char* help, auto perform) -> CLI::App& {
+    CLI::App& command = *parent.add_subcommand(name, help);
+    add_path(command, "--data", "DIR", arguments.data_directory, "The data directory (default: ./sluice-data)");
+    command.add_flag("--json", arguments.json, "Print the result as JSON");
+    commands.emplace(commands.begin(), &command, perform);
+    return command;
+  };
+  add(app, "open", "Print a link that signs in to the page of a running flow, once", open_command);
+  add(app, "top", "Show the rates and queues of a running flow", top_command)
+      .add_option("--count", arguments.count, "End after so many readings (default: 1, unless on a terminal)")
+      ->check(CLI::PositiveNumber);
+  CLI::App& tap = add(app, "tap", "Print flowfiles as they enter a connection", tap_command);
+  tap.add_option("CONNECTION", arguments.subject, "Such as 'a -> b'")->required();
+  tap.add_option("--limit", arguments.count, "End after so many")->check(CLI::PositiveNumber);
+  add(app, "backup", "Copy a data directory, also while its flow runs", backup_command)
+      .add_option("TARGET", arguments.subject, "A new or empty directory")
+      ->required();
+
+  CLI::App& user = add(app, "user", "List, add or remove those who may use the page and the API", list_users_command);
+  add(user, "list", "List them (the default)", list_users_command);
+  CLI::App& added = add(user, "add", "Add one, and print the token", add_user_command);
+  added.add_option("--role", arguments.role, "What they may do")
+      ->transform(CLI::IsMember({"viewer", "operator", "admin"}, CLI::ignore_case))
+      ->capture_default_str();
+  CLI::App& reset = add(user, "reset", "Give one a new token or password", reset_user_command);
+  for (CLI::App* command : {&added, &reset}) {
+    command->add_flag("--password", arguments.password, "Read a password from stdin instead of making a token");
   }
-  for (const char* filter :
-       {"--uuid", "--filename", "--processor", "--attr", "--kind", "--since", "--until", "--below"}) {
-    for (CLI::App* command : {&lineage, &show, &content, &replay}) command->excludes(provenance.get_option(filter));
+  for (CLI::App* command : {&added, &reset, &add(user, "remove", "Remove one", remove_user_command)}) {
+    command->add_option("NAME", arguments.subject, "Letters, digits and . _ - @")->required();
   }
-  lineage.add_option("UUID", arguments.uuid, "The flowfile's uuid")->required();
-  content.add_flag("--before", arguments.before, "As it came to the processor");
-  for (CLI::App* command : {&show, &content, &replay}) {
-    command->add_option("EVENT", arguments.event, "The event's id")->required();
-  }
-  for (CLI::App* command : {&provenance, &search, &lineage}) {
-    command->add_option("--limit", arguments.limit, "The most events to list")->check(CLI::Range(1, 1'000'000));
-  }
-  for (CLI::App* command : {&provenance, &search, &lineage, &show, &content, &replay}) {
-    add_path(*command, "--data", "DIR", arguments.data_directory, "The data directory (default: ./sluice-data)");
-    if (command != &content) command->add_flag("--json", arguments.json, "Print the result as JSON");
-  }
-  return provenance;
+  return commands;
 }
 
 /// CLI11 would only say that a command is required.
@@ -95,6 +116,7 @@ ExitCode dispatch(int argc, char** argv) {
   add_path(run, "--data", "DIR", arguments.data_directory, "Where the queues are stored (default: ./sluice-data)");
   run.add_flag("--once", arguments.once, "Take what the sources have now, finish it, and exit");
   add_log_level(run, arguments.log_level);
+  add_serving(run, arguments);
 
   CLI::App& validate = *app.add_subcommand("validate", "Print every error and warning of a flow");
   add_flow(validate, arguments.flow);
@@ -127,9 +149,6 @@ ExitCode dispatch(int argc, char** argv) {
 
   CLI::App& schema = *app.add_subcommand("schema", "Print the JSON Schema of flow files");
 
-  ProvenanceArguments provenance_arguments;
-  const CLI::App& provenance = add_provenance(app, provenance_arguments);
-
   bool& json = arguments.json;
   for (CLI::App* command : {&run, &validate, &test, &list, &describe, &schema}) {
     command->add_flag("--json", json, "Print the result as JSON");
@@ -137,10 +156,8 @@ ExitCode dispatch(int argc, char** argv) {
   markdown->excludes("--json");
 
   inspection::CommandLine inspection_commands(app);
-
-  CLI::App& counters = *app.add_subcommand("counters", "Print what UpdateCounter has counted");
-  add_path(counters, "--data", "DIR", arguments.data_directory, "The data directory (default: ./sluice-data)");
-  counters.add_flag("--json", json, "Print the result as JSON");
+  OperatingArguments operating;
+  const auto operating_commands = add_operating(app, operating);
 
   if (argc > 1) refuse_unknown_command(app, argv[1]);
   try {
@@ -156,10 +173,11 @@ ExitCode dispatch(int argc, char** argv) {
   if (expr) return expr_command(source, attributes, arguments.flow.parameters);
   if (list) return list_command(*markdown ? ListFormat::markdown : json ? ListFormat::json : ListFormat::text);
   if (describe) return describe_command(type, json);
-  if (counters) return counters_command(arguments.data_directory, json);
   if (schema) return schema_command();
   if (const std::optional<ExitCode> code = inspection_commands.run()) return *code;
-  if (provenance) return provenance_command(provenance_arguments);
+  for (const auto& [command, perform] : operating_commands) {
+    if (*command) return perform(operating);
+  }
   std::fputs(app.help().c_str(), stderr);
   return ExitCode::not_started;
 }

@@ -4,9 +4,12 @@
 
 #include <sluice/actors/engine.hpp>
 #include <sluice/flows/text.hpp>
+#include <sluice/tools/api/server.hpp>
 #include <sluice/tools/commands.hpp>
 #include <sluice/tools/console.hpp>
+#include <sluice/tools/inspect/wording.hpp>
 #include <sluice/tools/live_table.hpp>
+#include <sluice/tools/operate/file_watch.hpp>
 #include <sluice/tools/stop_signals.hpp>
 #include <sluice/tools/summary.hpp>
 
@@ -20,27 +23,35 @@ constexpr Duration signal_delay = 100ms;
 constexpr Duration frame_time = 250ms;
 constexpr Duration idle_time = 1s;
 
-/// Waits for the end of a run, and meanwhile keeps the live table up to date.
+/// Waits for the end of a run, and meanwhile reloads the flow and keeps the live table up to date.
 class Watch {
  public:
-  Watch(Engine& engine, StopSignals& signals, Console& console, LiveTable progress)
-      : engine_(engine), signals_(signals), console_(console), progress_(std::move(progress)) {}
+  Watch(Engine& engine, Deployment& deployment, StopSignals& signals, Console& console, bool follows_files)
+      : engine_(engine), deployment_(deployment), signals_(signals), console_(console) {
+    if (follows_files) files_.emplace(deployment);
+  }
   ~Watch() { console_.show(""); }
 
   /// Returns false if a signal came first.
   bool until_settled() {
     while (!engine_.drain(signal_delay)) {
       if (signals_.requested()) return false;
-      draw();
+      tend();
     }
     return true;
   }
 
   void until_stopped() {
-    while (!signals_.requested(moving_ ? frame_time : idle_time) && !engine_.failure()) draw();
+    while (!signals_.requested(moving_ || files_ ? frame_time : idle_time) && !engine_.failure()) tend();
   }
 
  private:
+  void tend() {
+    if (signals_.take_reload()) deployment_.reload(Agent::local(), "SIGHUP");
+    if (files_) files_->look();
+    draw();
+  }
+
   void draw() {
     const Duration elapsed = std::chrono::steady_clock::now() - start_;
     if (elapsed < next_frame_) return;
@@ -57,14 +68,35 @@ class Watch {
   }
 
   Engine& engine_;
+  Deployment& deployment_;
   StopSignals& signals_;
   Console& console_;
+  std::optional<FileWatch> files_;
   LiveTable progress_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   Duration next_frame_ = frame_time;
   std::uint64_t commits_ = 0;
   bool moving_ = true;
 };
+
+/// A flow that cannot be watched still runs, unless the user has said where it is to be served.
+std::unique_ptr<api::Server> serve(api::Site site, const api::Plant& plant, const RunArguments& arguments,
+                                   spdlog::logger& logger) {
+  try {
+    auto server = std::make_unique<api::Server>(std::move(site), plant);
+    const std::string where =
+        fmt::format("the page and the API are at {}; {} gives a link that signs in", server->url(),
+                    inspection::command_text({.data_directory = arguments.data_directory}, "open"));
+    logger.info("{}", where);
+    if (!arguments.log_file.empty() || !logger.should_log(spdlog::level::info))
+      fmt::print(stderr, "sluice: {}\n", where);
+    return server;
+  } catch (const Error& error) {
+    if (!arguments.listening.address.empty()) throw;
+    logger.error("the page and the API are not served: {}", printable(error.what()));
+    return nullptr;
+  }
+}
 
 }  // namespace
 
@@ -74,19 +106,35 @@ ExitCode run_command(const RunArguments& arguments, TimePoint process_start) {
   std::signal(SIGXFSZ, SIG_IGN);
   StopSignals signals;
 
-  CheckedFlow checked = check_flow(arguments.flow);
-  print_problems(checked.problems);
-  if (!checked.flow) return ExitCode::not_started;
+  Revision first = Revision::load(arguments.flow);
+  print_problems(first.checked.problems);
+  if (!first.checked.flow) return ExitCode::not_started;
 
+  std::optional<api::Site> site;
+  const Listening& listening = arguments.listening;
+  if (!listening.is_off && (!arguments.once || !listening.address.empty())) site.emplace(listening);
   Console console(arguments.log_level);
-  Summary summary{.flow = checked.flow->name, .once = arguments.once, .process_start = process_start};
-  LiveTable progress(checked.flow->connections);
-  Engine engine(std::move(*checked.flow), {.data_directory = arguments.data_directory,
-                                           .sources = arguments.once ? Sources::single_pass : Sources::run,
-                                           .logger = console.logger(),
-                                           .observer = [&](const Passage& passage) { summary.observe(passage); }});
+  if (!arguments.log_file.empty())
+    console.log_to(arguments.log_file, parse_size(arguments.log_max_size).bytes, arguments.log_files);
+
+  Summary summary{.flow = first.checked.flow->name, .once = arguments.once, .process_start = process_start};
+  api::Taps taps;
+  Engine engine(*first.checked.flow, {.data_directory = arguments.data_directory,
+                                      .sources = arguments.once ? Sources::single_pass : Sources::run,
+                                      .logger = console.logger(),
+                                      .observer = [&](const Passage& passage) {
+                                        summary.observe(passage);
+                                        taps.observe(passage);
+                                      }});
+  Deployment deployment(arguments.flow, std::move(first), engine, ControlDirectory(arguments.data_directory),
+                        *console.logger());
+  std::unique_ptr<api::Server> server;
   try {
-    Watch watch(engine, signals, console, std::move(progress));
+    if (site || !arguments.once) deployment.record_start();
+    if (site)
+      server = serve(*site, {engine, deployment, taps, arguments.data_directory, process_start}, arguments,
+                     *console.logger());
+    Watch watch(engine, deployment, signals, console, arguments.watch);
     if (arguments.once) {
       summary.interrupted = !watch.until_settled();
       while (!signals.requested() && !engine.free_space(signal_delay)) {
@@ -102,6 +150,7 @@ ExitCode run_command(const RunArguments& arguments, TimePoint process_start) {
     summary.failure = error.what();
     engine.abandon();
   }
+  server.reset();
   if (auto failure = engine.failure()) summary.failure = std::move(failure);
   summary.statistics = engine.statistics();
   summary.elapsed = std::chrono::system_clock::now() - process_start;

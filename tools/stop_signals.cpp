@@ -2,6 +2,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <string_view>
+#include <utility>
 
 #include <poll.h>
 #include <pthread.h>
@@ -21,6 +22,11 @@ sigset_t stop_set() {
   return set;
 }
 
+sigset_t with_hangup(sigset_t set) {
+  sigaddset(&set, SIGHUP);
+  return set;
+}
+
 [[noreturn]] void exit_at_once() {
   constexpr std::string_view message = "\nsluice: stopping at once; the next run takes up the unfinished work\n";
   // A log that no one reads may be the very reason why the stop is late.
@@ -32,7 +38,7 @@ sigset_t stop_set() {
 }  // namespace
 
 StopSignals::StopSignals() {
-  const sigset_t set = stop_set();
+  const sigset_t set = with_hangup(stop_set());
   pthread_sigmask(SIG_BLOCK, &set, nullptr);
   watcher_ = std::thread([this] { watch(); });
 }
@@ -49,13 +55,23 @@ StopSignals::~StopSignals() {
 
 bool StopSignals::requested(Duration wait) {
   std::unique_lock lock(mutex_);
-  return changed_.wait_for(lock, wait, [this] { return requested_; });
+  changed_.wait_for(lock, wait, [this] { return requested_ || wants_reload_; });
+  return requested_;
+}
+
+bool StopSignals::take_reload() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(wants_reload_, false);
 }
 
 void StopSignals::watch() {
   const sigset_t set = stop_set();
-  int number = 0;
-  sigwait(&set, &number);
+  const sigset_t all = with_hangup(set);
+  for (int number = 0; sigwait(&all, &number) == 0 && number == SIGHUP;) {
+    const std::lock_guard lock(mutex_);
+    wants_reload_ = true;
+    changed_.notify_all();
+  }
   std::unique_lock lock(mutex_);
   if (finished_) return;
   requested_ = true;

@@ -9,14 +9,18 @@
 namespace sluice {
 
 /// Turns SIGINT and SIGTERM into a request to stop. If the object still lives 1.8 s later, or at a second signal, it
-/// ends the process, which is as safe as any crash. Make it before any other thread, since those inherit its mask.
+/// ends the process, which is as safe as any crash. SIGHUP asks for a reload. Make it before any other thread,
+/// since those inherit its mask.
 class StopSignals {
  public:
   StopSignals();
   ~StopSignals();
 
-  /// Whether a stop was requested, waiting at most this long for one.
+  /// Whether a stop was requested, waiting at most this long for that or for a reload.
   bool requested(Duration wait = {});
+
+  /// Whether a reload has been asked for since the last call.
+  bool take_reload();
 
  private:
   void watch();
@@ -24,6 +28,7 @@ class StopSignals {
   std::mutex mutex_;
   std::condition_variable changed_;
   bool requested_ = false;
+  bool wants_reload_ = false;
   bool finished_ = false;
   std::thread watcher_;
 };

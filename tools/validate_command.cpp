@@ -7,10 +7,20 @@
 
 namespace sluice {
 
-CheckedFlow check_flow(const FlowArguments& arguments) {
-  LoadOptions options{.parameters = arguments.parameters, .settings_file = arguments.settings_file};
+CheckedFlow check_flow(const FlowArguments& arguments, LoadOptions options) {
+  options.parameters = arguments.parameters;
+  options.settings_file = arguments.settings_file;
   if (!arguments.parameters_file.empty()) options.parameters.merge(load_parameters(arguments.parameters_file));
   return check_flow_file(arguments.path, options);
+}
+
+Json problems_json(const Problems& problems) {
+  return Json::array_of(problems, [](const Problem& problem) {
+    return Json::object({{"severity", problem.is_error ? "error" : "warning"},
+                         {"file", problem.file},
+                         {"line", problem.line == 0 ? Json() : problem.line},
+                         {"message", problem.message}});
+  });
 }
 
 void print_problems(const Problems& problems) {
@@ -20,12 +30,7 @@ void print_problems(const Problems& problems) {
 ExitCode validate_command(const FlowArguments& arguments, bool json) {
   const CheckedFlow checked = check_flow(arguments);
   if (json) {
-    const Json problems = Json::array_of(checked.problems, [](const Problem& problem) {
-      return Json::object({{"severity", problem.is_error ? "error" : "warning"},
-                           {"file", problem.file},
-                           {"line", problem.line == 0 ? Json() : problem.line},
-                           {"message", problem.message}});
-    });
+    const Json problems = problems_json(checked.problems);
     fmt::print("{}\n", to_indented_text(Json::object({{"valid", checked.flow.has_value()}, {"problems", problems}})));
   } else {
     print_problems(checked.problems);

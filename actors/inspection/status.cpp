@@ -55,13 +55,13 @@ void find_blockers(const StoredFlow& flow, std::vector<PlaceStatus>& places) {
   const std::map<std::string, std::string> outages = read_outages(flow.store());
   std::vector<std::size_t> downstream_first;
   for (std::size_t index = 0; index < stations.size(); ++index) {
-    is_explained[index] = stations[index].disabled || outages.contains(stations[index].name);
+    is_explained[index] = flow.is_off(stations[index]) || outages.contains(stations[index].name);
     downstream_first.push_back(index);
   }
   for (std::size_t index = 0; index < stations.size(); ++index) {
     const Topology::Station& station = stations[index];
-    if (station.disabled) {
-      spread(index, {station.name, Cause::disabled});
+    if (flow.is_off(station)) {
+      spread(index, {station.name, station.disabled ? Cause::disabled : Cause::stopped});
     } else if (outages.contains(station.name)) {
       spread(index, {station.name, Cause::outage});
     }

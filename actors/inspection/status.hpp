@@ -13,6 +13,7 @@ namespace sluice::inspection {
 struct Blocker {
   enum class Cause {
     disabled,
+    stopped,
     outage,
     penalties,  ///< its queue is full of flowfiles that are resting
     backlog,    ///< nothing stops it: it has yet to catch up

@@ -3,6 +3,8 @@
 // Looking at a data directory, and repairing it. Nothing in this folder prints. What reads works while an engine
 // commits: it sees each record whole, but a long walk may see records of different commits.
 
+#include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,8 +16,13 @@ namespace sluice::inspection {
 /// The flow that last ran on a store, and what its places held when this was made. The store must outlive it.
 class StoredFlow {
  public:
-  StoredFlow(const Store& store, TimePoint now)
-      : store_(store), now_(now), topology_(Topology::read(store)), places_(topology_, store) {}
+  /// `stopped` are the processors that do not run, if an engine is there to tell.
+  StoredFlow(const Store& store, TimePoint now, std::optional<std::set<std::string>> stopped = std::nullopt)
+      : store_(store),
+        now_(now),
+        topology_(Topology::read(store)),
+        places_(topology_, store),
+        stopped_(std::move(stopped)) {}
   StoredFlow(const StoredFlow&) = delete;
   StoredFlow& operator=(const StoredFlow&) = delete;
 
@@ -23,6 +30,11 @@ class StoredFlow {
   const Topology& topology() const { return topology_; }
   const Places& places() const { return places_; }
   TimePoint now() const { return now_; }
+
+  /// Whether it is disabled or stopped.
+  bool is_off(const Topology::Station& station) const {
+    return stopped_ ? stopped_->contains(station.name) : station.disabled;
+  }
 
   /// The flow's connections in its order, then the other places that hold flowfiles.
   std::vector<const Place*> listed_places() const;
@@ -48,6 +60,7 @@ class StoredFlow {
   TimePoint now_;
   Topology topology_;
   Places places_;
+  std::optional<std::set<std::string>> stopped_;
 };
 
 /// What users call a place: `a -> b`, `inbox:b`, `parked:w`.

@@ -11,12 +11,19 @@ std::string Place::wanted_ordering() const {
   return digits;
 }
 
-Places::Places(const Topology& topology, const Store& store) {
+void Places::refit(const Topology& topology, const Store& store) {
+  for (auto& [name, place] : places_) {
+    place.station.reset();
+    place.connection = nullptr;
+    place.count = place.bytes = 0;
+  }
   for (const Connection& connection : topology.connections) {
     Place& place = add(Kind::connection, connection.name);
     place.station = connection.to;
     place.connection = &connection;
-    place.prioritizers = deciding(connection.prioritizers);
+    if (auto wanted = deciding(connection.prioritizers); place.prioritizers != wanted)
+      place.prioritizers = std::move(wanted);
+    if (place.expire_after != connection.expire_after) place.expire_after = connection.expire_after;
     place.ordering = place.wanted_ordering();
   }
   for (std::size_t station = 0; station < topology.stations.size(); ++station) {

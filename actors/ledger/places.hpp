@@ -24,7 +24,10 @@ struct Place {
   /// The processor that takes from it, or has parked in it. Nothing if the flow no longer has the place.
   std::optional<std::size_t> station;
   const Connection* connection = nullptr;
+  // A consumer's task may read these two through a pause, so they change only with the consumer.
   std::vector<Prioritizer> prioritizers;
+  std::optional<Duration> expire_after;
+
   std::string ordering;       ///< see PlaceTotal
   Address<QueueActor> queue;  ///< while an engine runs it
 
@@ -42,7 +45,10 @@ struct Place {
 class Places {
  public:
   /// The topology must outlive it.
-  Places(const Topology& topology, const Store& store);
+  Places(const Topology& topology, const Store& store) { refit(topology, store); }
+
+  /// For another topology, or a store that others have changed. A place that neither has any more stays, empty.
+  void refit(const Topology& topology, const Store& store);
 
   Place& at(PlaceName::Kind kind, const std::string& name) { return places_.at({kind, name}); }
   const Place& at(PlaceName::Kind kind, const std::string& name) const { return places_.at({kind, name}); }

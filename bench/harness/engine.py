@@ -4,8 +4,9 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from .figures import DATA_LEFT, FIRST_FLOWFILE, SIGNAL_UPDATES, BenchError, Figures
+from .figures import DATA_LEFT, FIRST_FLOWFILE, SIGNAL_UPDATES, BenchError, Figures, expect
 from .process import Process
+from .sample import Sample
 from .workspace import Workspace
 
 PROJECT = Path(__file__).resolve().parents[2]
@@ -45,3 +46,15 @@ def run_once(space: Workspace, flow: Path, report: Path | None = None, status: i
     sent = {f"{processor['name']}.{relationship}": load["count"]
             for processor in summary["processors"] for relationship, load in processor["sent"].items()}
     return Run(figures, seconds_until("last_commit_epoch_ns"), sent, summary["remaining"])
+
+
+def check_report(path: Path, sample: Sample) -> None:
+    """Raises BenchError unless the file holds the attributes that the job must release `sample` with."""
+    report = json.loads(path.read_text())
+    expect(report, {
+        "wait.counter.chunks": str(sample.chunks),
+        "wait.counter.records.kept": str(sample.kept),
+        "wait.counter.records.filtered": str(sample.filtered),
+    })
+    if not report.get("wait.start.timestamp", "").isdigit():
+        raise BenchError("wrong result: the report has no wait.start.timestamp")

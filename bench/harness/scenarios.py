@@ -6,10 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from .engine import EXAMPLES, run_once, start
-from .figures import IDLE_CPU, TIME, BenchError, Figures, expect
+from .engine import EXAMPLES, check_report, run_once, start
+from .figures import IDLE_CPU, TIME, Figures, expect
 from .http_scenarios import HAS_HTTP_TOOLS, post_to_listener, post_to_nginx
 from .json_scenarios import ORDERS, filter_with_flow, filter_with_jq
+from .page_scenarios import HAS_BROWSER, draw_large_flow, job_while_serving, job_while_watched
 from .process import Process
 from .record_scenarios import (HAS_MILLER, SALES, SALES_10X, convert_with_flow, convert_with_miller, query_with_flow,
                                query_with_miller)
@@ -97,18 +98,6 @@ def _idle(space: Workspace, sample: Sample) -> Figures:
     return {IDLE_CPU: cores}
 
 
-def check_report(path: Path, sample: Sample) -> None:
-    """Raises BenchError unless the file holds the attributes that the job must release `sample` with."""
-    report = json.loads(path.read_text())
-    expect(report, {
-        "wait.counter.chunks": str(sample.chunks),
-        "wait.counter.records.kept": str(sample.kept),
-        "wait.counter.records.filtered": str(sample.filtered),
-    })
-    if not report.get("wait.start.timestamp", "").isdigit():
-        raise BenchError("wrong result: the report has no wait.start.timestamp")
-
-
 _MAIN = Sample(1_000_000, 1000)
 _TINY = Sample(10, 1000)
 
@@ -127,6 +116,9 @@ SCENARIOS = (
     Scenario("long-line", OneLine(1, 3 << 30), _plain, "the plain flow on one line of 3 GB"),
     Scenario("short", Sample(1_000_000, 100), _job, "the job on 1,000,000 lines of 100 characters"),
     Scenario("short-10x", Sample(10_000_000, 100), _job, "the job on 10,000,000 lines of 100 characters"),
+    *((Scenario("served", Sample(10_000_000, 100), job_while_serving, "the same in a flow that runs, with its API"),
+       Scenario("watched", Sample(10_000_000, 100), job_while_watched, "the same with its page open in Chromium"),
+       Scenario("draw", _TINY, draw_large_flow, "loading the page of a flow of 500 processors")) if HAS_BROWSER else ()),
     Scenario("jq", ORDERS, filter_with_jq, "jq, counting the large open orders in an array of 1,000,000"),
     Scenario("json", ORDERS, filter_with_flow, "examples/split-json.json: the same by splitting and routing"),
     *((Scenario("mlr", SALES, convert_with_miller, "Miller, turning 1 GB of CSV with 12 columns into JSON"),)

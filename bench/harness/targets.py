@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from .figures import DATA_LEFT, FIRST_FLOWFILE, IDLE_CPU, MEMORY, TIME, Figures, Metric
 from .http_scenarios import HAS_HTTP_TOOLS, POSTS_TIME
+from .page_scenarios import HAS_BROWSER
 from .record_scenarios import HAS_MILLER
 
 
@@ -59,5 +60,7 @@ TARGETS = (
     Target("memory to split 10 GB", "job-10x", MEMORY, 150e6),
     Target("memory to split a 3 GB line", "long-line", MEMORY, 150e6),
     Target("a lineage among 10,000,000 events", "lineage", TIME, 1),
+    *((Target("the job with its page open, against without", "watched", TIME, 1.05, baseline="served"),
+       Target("drawing 500 processors", "draw", TIME, 2)) if HAS_BROWSER else ()),
     Target("data directory after the job", "job", DATA_LEFT, 20e6),
 )

@@ -39,6 +39,8 @@ std::string name_text(const X509_NAME* name, unsigned long separator) {
   return wire_text(bio_text([&](BIO* bio) { X509_NAME_print_ex(bio, name, 0, style | separator); }));
 }
 
+}  // namespace
+
 std::vector<Identity::AlternativeName> alternative_names(const X509* certificate) {
   const std::unique_ptr<GENERAL_NAMES, Release<GENERAL_NAMES_free>> names(
       static_cast<GENERAL_NAMES*>(X509_get_ext_d2i(certificate, NID_subject_alt_name, nullptr, nullptr)));
@@ -60,8 +62,6 @@ std::vector<Identity::AlternativeName> alternative_names(const X509* certificate
   }
   return found;
 }
-
-}  // namespace
 
 std::shared_ptr<ssl_ctx_st> server_context(const TlsSettings& settings, ClientCertificate client) {
   if (settings.key.empty())

@@ -9,6 +9,7 @@
 
 struct ssl_ctx_st;
 struct ssl_st;
+struct x509_st;
 
 namespace sluice::http {
 
@@ -53,5 +54,6 @@ struct Identity {
 };
 
 Identity peer_identity(const ssl_st* connection);
+std::vector<Identity::AlternativeName> alternative_names(const x509_st* certificate);
 
 }  // namespace sluice::http

@@ -7,11 +7,12 @@ import unittest
 from pathlib import Path
 
 from harness.command import with_baselines
+from harness.engine import check_report
 from harness.figures import EXIT, MEMORY, TIME, BenchError
 from harness.process import Process
 from harness.results import Results
 from harness.sample import Sample
-from harness.scenarios import SCENARIOS, check_report
+from harness.scenarios import SCENARIOS
 from harness.targets import TARGETS
 
 

@@ -66,11 +66,11 @@ TEST_F(Inspecting, StatusNamesTheBlockerAtTheEndOfFullQueues) {
             R"({"processor": "off", "cause": "disabled"})");
 }
 
-TEST_F(Inspecting, LooksAtARunningFlowButRefusesToChangeIt) {
+TEST_F(Inspecting, LooksAtARunningFlowWithNoApiButRefusesToChangeIt) {
   write_flow(off + R"(, "tell": {"type": "Notify", "retry": {"on": "failure", "backoff": "5 min"},
                  "properties": {"Release Signal Identifier": "${none}"}})",
              {"read success tell", "tell success off"});
-  const Process engine({"run", "flow.json"}, scratch.path());
+  const Process engine({"run", "flow.json", "--no-listen"}, scratch.path());
   ASSERT_TRUE(eventually([&] { return sluice({"status"}).out.find("1 penalized flowfile") != std::string::npos; }));
   EXPECT_EQ(json({"status"}).find("running")->text, "true");
   EXPECT_EQ(out({"queue", "show", "read -> tell", "--content"}), "1\n2\n3\n4\n5\n6\n7\n");

@@ -122,15 +122,15 @@ TEST_F(ProvenanceCommand, SaysWhenContentIsNoLongerRetained) {
   EXPECT_THAT(column("id", {"--kind", "replay"}), IsEmpty());
 }
 
-TEST_F(ProvenanceCommand, ReadsWhileTheFlowRunsButDoesNotReplay) {
-  Process engine({"run", "flow.json"}, scratch.path());
+TEST_F(ProvenanceCommand, ReadsWhileAFlowRunsWithNoApiButDoesNotReplay) {
+  Process engine({"run", "flow.json", "--no-listen"}, scratch.path());
   ASSERT_TRUE(eventually([&] { return fs::exists(scratch / "out/2.txt"); }));
   EXPECT_TRUE(eventually([&] { return column("id", {"--kind", "SEND"}).size() == 2; }));
-  expect_failure({"replay", "1"}, 2, "stopped flow");
+  expect_failure({"replay", "1"}, 2, "stop it first");
 }
 
 TEST_F(ProvenanceCommand, NamesWhatIsWrong) {
-  expect_failure({}, 2, "not a data directory");
+  expect_failure({}, 2, "no data directory");
   EXPECT_FALSE(fs::exists(scratch / "sluice-data"));
   run_once();
   expect_failure({"--uuid", "a.txt"}, 2, "is not a uuid");

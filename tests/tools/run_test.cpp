@@ -169,9 +169,9 @@ TEST_F(Running, EndsOnASignalEvenWhileItIsBlocked) {
 }
 
 TEST(LiveTable, ShowsRatesAndDepthsOfTheBusiestProcessors) {
-  LiveTable progress({Connection{.from = 0, .to = 2}});
+  LiveTable progress;
   Statistics statistics{.processors = {{.name = "first", .sent = {{"success", {1000, 0}}}}, {"idle"}, {"last"}},
-                        .queues = {{.queued = {5000, 0}, .max_count = 10'000}}};
+                        .queues = {{.queued = {5000, 0}, .max_count = 10'000, .to = "last"}}};
   EXPECT_THAT(progress.frame(statistics, std::chrono::seconds(1), 10), HasSubstr("idle"));
   statistics.processors[0].sent[0].load.count = 5000;
   EXPECT_THAT(

@@ -25,23 +25,23 @@ ExitCode check_command(const Request& request) {
   const Verification& found = result.verification;
 
   if (request.json) {
-    fmt::print("{}\n", to_indented_text(Json::object({{"ok", found.findings.empty()},
-                                                      {"findings", Json::array_of(found.findings, finding_json)},
-                                                      {"records", found.records},
-                                                      {"flowfiles", result.flowfiles.count},
-                                                      {"content_files", found.content_files},
-                                                      {"content_bytes", found.content_bytes},
-                                                      {"needed_bytes", found.needed_bytes},
-                                                      {"compared_totals", result.compared_totals}})));
+    request.print("{}\n", to_indented_text(Json::object({{"ok", found.findings.empty()},
+                                                         {"findings", Json::array_of(found.findings, finding_json)},
+                                                         {"records", found.records},
+                                                         {"flowfiles", result.flowfiles.count},
+                                                         {"content_files", found.content_files},
+                                                         {"content_bytes", found.content_bytes},
+                                                         {"needed_bytes", found.needed_bytes},
+                                                         {"compared_totals", result.compared_totals}})));
   } else {
-    fmt::print("Read {} and {} of content in {}.\n", counted(found.records, "record"),
-               to_text(ByteSize{found.needed_bytes}), counted(found.content_files, "file"));
+    request.print("Read {} and {} of content in {}.\n", counted(found.records, "record"),
+                  to_text(ByteSize{found.needed_bytes}), counted(found.content_files, "file"));
     if (!result.compared_totals && found.findings.empty()) {
-      fmt::print("The queues' totals were not compared, since the flow moved meanwhile.\n");
+      request.print("The queues' totals were not compared, since the flow moved meanwhile.\n");
     }
-    for (const Finding& finding : found.findings) fmt::print("  {}\n", printable(finding.message));
-    fmt::print("{} {}.\n", printable(path),
-               found.findings.empty() ? "is sound" : "has " + counted(found.findings.size(), "problem"));
+    for (const Finding& finding : found.findings) request.print("  {}\n", printable(finding.message));
+    request.print("{} {}.\n", printable(path),
+                  found.findings.empty() ? "is sound" : "has " + counted(found.findings.size(), "problem"));
   }
   return found.findings.empty() ? ExitCode::fine : ExitCode::failed;
 }

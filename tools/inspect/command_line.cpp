@@ -1,3 +1,4 @@
+#include <sluice/tools/api/inquiries.hpp>
 #include <sluice/tools/inspect/command_line.hpp>
 #include <sluice/tools/options.hpp>
 
@@ -126,6 +127,42 @@ void CommandLine::add_dead_letters(CLI::App& app) {
   for (CLI::App* command : {&replay, &copy}) command->add_flag("--all", request_.all, "The default, with no filter");
 }
 
+void CommandLine::add_provenance(CLI::App& app) {
+  CLI::App& provenance = add(app, "provenance", "Search what has happened to flowfiles", search_events_command);
+  provenance.require_subcommand(0, 1);
+  CLI::App& search =
+      add(provenance, "search", "List the newest events that match (the default)", search_events_command);
+  CLI::App& lineage = add(provenance, "lineage", "List a flowfile's events from source to end", lineage_command);
+  CLI::App& show = add(provenance, "show", "Print one event with its attributes", show_event_command);
+  CLI::App& content = add(provenance, "content", "Print the content as an event left it", event_content_command);
+  CLI::App& replay = add(provenance, "replay", "Queue a copy of an event's input", replay_event_command);
+
+  const auto take_uuid = [this](const std::string& uuid) { request_.uuids.push_back(uuid); };
+  for (CLI::App* command : {&provenance, &search}) {
+    add_text(*command, "--uuid", "UUID", "Of this flowfile", take_uuid);
+    command->add_option("--filename", request_.filename, "With this filename");
+    command->add_option("--processor", request_.processor, "At the processor of this name");
+    add_assignments(*command, "--attr", request_.attributes, "With this attribute; may be repeated");
+    command->add_option("--kind", request_.kinds, "Of one of these kinds, such as RECEIVE,DROP")->delimiter(',');
+    command->add_option("--since", request_.since, "From a time (2025-03-01 14:30) or an age (10 min) on");
+    command->add_option("--until", request_.until, "Up to a time or an age");
+    command->add_option("--below", request_.below, "Older than the event with this id");
+  }
+  for (const char* filter :
+       {"--uuid", "--filename", "--processor", "--attr", "--kind", "--since", "--until", "--below"}) {
+    for (CLI::App* command : {&lineage, &show, &content, &replay}) command->excludes(provenance.get_option(filter));
+  }
+  add_text(lineage, "UUID", "", "The flowfile's uuid", take_uuid)->required();
+  content.add_flag("--before", request_.before, "As it came to the processor");
+  content.remove_option(content.get_option("--json"));
+  for (CLI::App* command : {&show, &content, &replay}) {
+    command->add_option("EVENT", request_.event, "The event's id")->required();
+  }
+  for (CLI::App* command : {&provenance, &search, &lineage}) {
+    command->add_option("--limit", request_.limit, "The most events to list")->check(CLI::Range(1, 1'000'000));
+  }
+}
+
 CommandLine::CommandLine(CLI::App& app) {
   CLI::App& status = add(app, "status", "Say what is where, and why it is not moving", status_command);
   add_limit(status, "List at most so many waiters, bins and files; 0 is all (default: 10)");
@@ -135,6 +172,8 @@ CommandLine::CommandLine(CLI::App& app) {
   add_queue(app);
   add_signals(app);
   add_dead_letters(app);
+  add_provenance(app);
+  add(app, "counters", "Print what UpdateCounter has counted", counters_command);
   add(app, "check", "Verify a data directory", check_command);
 
   CLI::App& graph = add(app, "graph", "Draw a flow file, or a data directory with its queue depths", graph_command);
@@ -150,8 +189,13 @@ std::optional<ExitCode> CommandLine::run() const {
   for (const auto& [app, command] : commands_) {
     if (*app) innermost = command;
   }
-  if (innermost != nullptr) return innermost(request_);
-  return std::nullopt;
+  if (innermost == nullptr) return std::nullopt;
+  if (innermost == list_queue_command && request_.subject.empty() && request_.uuids.empty() &&
+      request_.attributes.empty()) {
+    innermost = list_places_command;
+  }
+  const std::optional<ExitCode> answered = api::ask_running_flow(innermost, request_);
+  return answered ? *answered : innermost(request_);
 }
 
 }  // namespace sluice::inspection

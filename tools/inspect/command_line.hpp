@@ -13,7 +13,8 @@ class App;
 
 namespace sluice::inspection {
 
-/// Declares `status`, `queue`, `signals`, `dead-letters`, `check` and `graph`. Parsing writes to it.
+/// Declares `status`, `queue`, `signals`, `dead-letters`, `provenance`, `counters`, `check` and `graph`. Parsing writes
+/// to it.
 class CommandLine {
  public:
   explicit CommandLine(CLI::App& app);
@@ -24,8 +25,6 @@ class CommandLine {
   std::optional<ExitCode> run() const;
 
  private:
-  using Command = ExitCode (*)(const Request&);
-
   CLI::App& add(CLI::App& parent, const std::string& name, const std::string& help, Command command);
   void add_limit(CLI::App& command, const std::string& help);
   void add_selection(CLI::App& command);
@@ -33,6 +32,7 @@ class CommandLine {
   void add_queue(CLI::App& app);
   void add_signals(CLI::App& app);
   void add_dead_letters(CLI::App& app);
+  void add_provenance(CLI::App& app);
 
   Request request_;
   std::vector<std::pair<const CLI::App*, Command>> commands_;  ///< each after its parent

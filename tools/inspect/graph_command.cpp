@@ -82,9 +82,9 @@ ExitCode graph_command(const Request& request) {
     if (!has_file) diagram = diagram_of(opened.flow.topology());
     add_depths(diagram, opened.flow);
   }
-  fmt::print("{}", request.json              ? to_indented_text(diagram.json()) + "\n"
-                   : request.format == "dot" ? diagram.dot()
-                                             : diagram.mermaid());
+  request.print("{}", request.json              ? to_indented_text(diagram.json()) + "\n"
+                      : request.format == "dot" ? diagram.dot()
+                                                : diagram.mermaid());
   return ExitCode::fine;
 }
 

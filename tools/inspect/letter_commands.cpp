@@ -79,7 +79,7 @@ ExitCode show_letter_command(const Request& request) {
     return false;
   });
   if (is_found) return ExitCode::fine;
-  fmt::print(stderr, "sluice: {}\n", has_filter(request) ? "no dead letter matches" : "there are no dead letters");
+  request.output->note(has_filter(request) ? "no dead letter matches" : "there are no dead letters");
   return ExitCode::failed;
 }
 
@@ -91,7 +91,7 @@ ExitCode replay_letters_command(const Request& request) {
   const Repaired repaired =
       opened.repair([&](Repairs& repairs) { return repairs.replay_dead_letters(filter, selection, to); });
   return report(request, repaired, "Queued", noun,
-                to != nullptr ? " in " + label(to->name) + " for the next run" : " for the next run");
+                (to != nullptr ? " in " + label(to->name) : "") + (opened.is_running ? "" : " for the next run"));
 }
 
 ExitCode purge_letters_command(const Request& request) {
@@ -110,14 +110,14 @@ ExitCode export_letters_command(const Request& request) {
   OpenedDirectory opened(request);
   const Exported exported =
       export_dead_letters(opened.flow, filter_of(request), selection_of(request), request.subject, opened.environment);
-  for (const std::string& reason : exported.reasons) fmt::print(stderr, "sluice: {}\n", printable(reason));
+  for (const std::string& reason : exported.reasons) request.output->note(printable(reason));
   if (request.json) {
     Json json = load_json(exported.load);
     json.add("failed", exported.failed);
-    fmt::print("{}\n", to_indented_text(json));
+    request.print("{}\n", to_indented_text(json));
   } else {
-    fmt::print("Exported {} to {}{}.\n", load_text(exported.load, noun), printable(request.subject),
-               exported.failed > 0 ? fmt::format("; {} could not be", grouped(exported.failed)) : "");
+    request.print("Exported {} to {}{}.\n", load_text(exported.load, noun), printable(request.subject),
+                  exported.failed > 0 ? fmt::format("; {} could not be", grouped(exported.failed)) : "");
   }
   return exported.failed > 0 ? ExitCode::failed : ExitCode::fine;
 }

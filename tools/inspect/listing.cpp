@@ -14,7 +14,7 @@ std::uint64_t limit_of(const Request& request, std::uint64_t by_default) {
 }
 
 Listing::Listing(const Request& request, std::string key, std::string alignments, Cells heading)
-    : is_json_(request.json),
+    : request_(request),
       limit_(limit_of(request)),
       key_(std::move(key)),
       alignments_(std::move(alignments)),
@@ -24,23 +24,23 @@ Listing::Listing(const Request& request, std::string key, std::string alignments
 bool Listing::add(const std::function<Cells()>& cells, const std::function<Json()>& json) {
   has_more_ = rows_ == limit_;
   if (has_more_) return false;
-  if (is_json_) {
-    fmt::print("{}\n  {}", rows_ == 0 ? fmt::format("{{\"{}\": [", key_) : ",", to_text(json()));
+  if (request_.json) {
+    request_.print("{}\n  {}", rows_ == 0 ? fmt::format("{{\"{}\": [", key_) : ",", to_text(json()));
   } else {
     if (rows_ == 0) page_.add(heading_);
     page_.add(cells());
   }
-  if (++rows_ % page_rows == 0) fmt::print("{}", std::exchange(page_, TextTable(alignments_)).text());
+  if (++rows_ % page_rows == 0) request_.print("{}", std::exchange(page_, TextTable(alignments_)).text());
   return true;
 }
 
 void Listing::finish(std::string_view if_empty) {
-  if (is_json_) {
-    fmt::print("{}], \"more\": {}}}\n", rows_ == 0 ? fmt::format("{{\"{}\": [", key_) : "\n", has_more_);
+  if (request_.json) {
+    request_.print("{}], \"more\": {}}}\n", rows_ == 0 ? fmt::format("{{\"{}\": [", key_) : "\n", has_more_);
   } else if (rows_ == 0) {
-    fmt::print("{}\n", if_empty);
+    request_.print("{}\n", if_empty);
   } else {
-    fmt::print("{}{}", page_.text(), has_more_ ? "There are more: --limit 0 lists all.\n" : "");
+    request_.print("{}{}", page_.text(), has_more_ ? "There are more: --limit 0 lists all.\n" : "");
   }
 }
 

@@ -29,7 +29,7 @@ class Listing {
   void finish(std::string_view if_empty);
 
  private:
-  const bool is_json_;
+  const Request& request_;
   const std::uint64_t limit_;
   const std::string key_;
   const std::string alignments_;

@@ -1,5 +1,6 @@
 #include <spdlog/logger.h>
 
+#include <sluice/actors/engine.hpp>
 #include <sluice/actors/inspection/disk_use.hpp>
 #include <sluice/actors/ledger/recount.hpp>
 #include <sluice/flows/text.hpp>
@@ -15,10 +16,32 @@ bool check_running(const std::string& path, FileSystem& files, Store::Access acc
   }
   const bool is_running = is_in_use(path, files);
   if (is_running && access == Store::Access::repair) {
-    throw Error("the data directory {} is in use by another Sluice. Stop that one first: only looking works meanwhile",
-                printable(path));
+    throw Error(
+        "the data directory {} is in use by another Sluice. Its API cannot be reached, so stop it first: "
+        "only looking works meanwhile",
+        printable(path));
   }
   return is_running;
+}
+
+std::optional<std::set<std::string>> stopped_in(const Engine* engine) {
+  if (engine == nullptr) return std::nullopt;
+  std::set<std::string> stopped;
+  for (const ProcessorStatistics& processor : engine->statistics().processors) {
+    if (!processor.is_running) stopped.insert(processor.name);
+  }
+  return stopped;
+}
+
+std::shared_ptr<Store> borrow(Engine& engine, Store::Access access, std::string_view source) {
+  if (access == Store::Access::read_only) return engine.store_to_read();
+  std::string consumer;
+  if (!source.empty()) {
+    const std::shared_ptr<const Store> store = engine.store_to_read();
+    const StoredFlow flow(*store, {});
+    consumer = flow.processor_of(flow.place(source));
+  }
+  return engine.store_to_repair(consumer);
 }
 
 /// Opening for a repair may have set damaged records aside, and a repair relies on the totals.
@@ -33,11 +56,14 @@ std::string data_directory_of(const Request& request) {
   return request.data_directory.value_or(RunArguments().data_directory);
 }
 
-OpenedDirectory::OpenedDirectory(const Request& request, Store::Access access)
+OpenedDirectory::OpenedDirectory(const Request& request, Store::Access access, std::string_view source)
     : path(data_directory_of(request)),
-      is_running(check_running(path, environment.files(), access)),
-      store(path, environment.files(), access),
-      flow(recounted(store, access), environment.now()) {}
+      is_running(request.engine != nullptr || check_running(path, environment.files(), access)),
+      is_borrowed(request.engine != nullptr),
+      stopped(stopped_in(request.engine)),
+      held(is_borrowed ? borrow(*request.engine, access, source)
+                       : std::make_shared<Store>(path, environment.files(), access)),
+      flow(recounted(store, access), environment.now(), stopped) {}
 
 Repaired OpenedDirectory::repair(const std::function<Repaired(Repairs&)>& change) {
   const Console console("warn");
@@ -52,7 +78,7 @@ Repaired OpenedDirectory::repair(const std::function<Repaired(Repairs&)>& change
     throw std::runtime_error(fmt::format("{}. A part is done; repeat the command for the rest", error.what()));
   }
   try {
-    store.sweep({});
+    if (!is_borrowed) store.sweep({});
   } catch (const Error& error) {
     console.logger()->warn("unused content stays until the next run: {}", error.what());
   }

@@ -11,9 +11,12 @@ namespace sluice::inspection {
 
 std::string data_directory_of(const Request& request);
 
-/// The data directory of a request. Throws Error if it cannot be opened.
+/// The data directory of a request, which is borrowed from its engine if it has one. Throws Error if it cannot be
+/// opened.
 struct OpenedDirectory {
-  OpenedDirectory(const Request& request, Store::Access access = Store::Access::read_only);
+  /// `source` is the place that a repair is to take flowfiles from, if any.
+  OpenedDirectory(const Request& request, Store::Access access = Store::Access::read_only,
+                  std::string_view source = {});
 
   /// Runs a repair, and frees the content that it has left unneeded. A failure after the first commit is thrown as no
   /// Error, since that would say that nothing was touched.
@@ -22,7 +25,10 @@ struct OpenedDirectory {
   const std::string path;
   SystemEnvironment environment;
   const bool is_running;
-  Store store;
+  const bool is_borrowed;
+  const std::optional<std::set<std::string>> stopped;
+  const std::shared_ptr<Store> held;
+  Store& store = *held;
   const StoredFlow flow;
 };
 

@@ -43,27 +43,24 @@ void for_each_selected(const StoredFlow& flow, const std::vector<const Place*>& 
   }
 }
 
-void list_places(const Request& request, const StoredFlow& flow) {
-  const std::vector<PlaceStatus> places = read_places(flow);
-  if (request.json) {
-    fmt::print("{}\n", to_indented_text(Json::object({{"queues", Json::array_of(places, place_json)}})));
-  } else {
-    fmt::print("{}", places.empty() ? "There are no queues.\n" : places_table(places));
-  }
-}
-
 }  // namespace
+
+ExitCode list_places_command(const Request& request) {
+  const OpenedDirectory opened(request);
+  const std::vector<PlaceStatus> places = read_places(opened.flow);
+  if (request.json) {
+    request.print("{}\n", to_indented_text(Json::object({{"queues", Json::array_of(places, place_json)}})));
+  } else {
+    request.print("{}", places.empty() ? "There are no queues.\n" : places_table(places));
+  }
+  return ExitCode::fine;
+}
 
 ExitCode list_queue_command(const Request& request) {
   const Selection selection = selection_of(request, false);
   const OpenedDirectory opened(request);
   const StoredFlow& flow = opened.flow;
   const bool is_everywhere = request.subject.empty();
-  if (is_everywhere && selection.picks_all()) {
-    list_places(request, flow);
-    return ExitCode::fine;
-  }
-
   const std::vector<const Place*> places =
       is_everywhere ? flow.listed_places() : std::vector{&flow.place(request.subject)};
   Listing listing(request, "flowfiles", "<>><<", {"uuid", "size", "entered", "filename", is_everywhere ? "queue" : ""});
@@ -104,16 +101,16 @@ ExitCode show_queued_command(const Request& request) {
     return false;
   });
   if (is_found) return ExitCode::fine;
-  fmt::print(stderr, "sluice: {}\n",
-             is_uuid ? "no queued or parked flowfile has that uuid; " + command_text(request, "dead-letters") +
-                           " lists those that failed"
-                     : quote(request.subject) + (selection.picks_all() ? " is empty" : " has no such flowfile"));
+  request.output->note(is_uuid
+                           ? "no queued or parked flowfile has that uuid; " + command_text(request, "dead-letters") +
+                                 " lists those that failed"
+                           : quote(request.subject) + (selection.picks_all() ? " is empty" : " has no such flowfile"));
   return ExitCode::failed;
 }
 
 ExitCode move_queued_command(const Request& request) {
   const Selection selection = selection_of(request);
-  OpenedDirectory opened(request, Store::Access::repair);
+  OpenedDirectory opened(request, Store::Access::repair, request.subject);
   const Place& from = opened.flow.place(request.subject);
   const Place& to = opened.flow.destination(request.to);
   const Repaired repaired = opened.repair([&](Repairs& repairs) { return repairs.move(from, to, selection); });
@@ -123,7 +120,7 @@ ExitCode move_queued_command(const Request& request) {
 
 ExitCode purge_queued_command(const Request& request) {
   const Selection selection = selection_of(request);
-  OpenedDirectory opened(request, Store::Access::repair);
+  OpenedDirectory opened(request, Store::Access::repair, request.subject);
   const Place& from = opened.flow.place(request.subject);
   const Repaired repaired = opened.repair([&](Repairs& repairs) { return repairs.purge(from, selection); });
   return report(request, repaired, "Purged", "flowfile", " from " + label(from.name));

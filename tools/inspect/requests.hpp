@@ -8,12 +8,27 @@
 #include <vector>
 
 #include <sluice/tools/commands.hpp>
+#include <sluice/tools/inspect/output.hpp>
+
+namespace sluice {
+class Engine;
+}
 
 namespace sluice::inspection {
 
-/// What the command line says, as it was typed. Each command reads the parts that it has options for.
+/// What the command line or a call of the API says, as it was typed. Each command reads the parts that it has options
+/// for.
 struct Request {
+  template <class... Arguments>
+  void print(fmt::format_string<Arguments...> format, Arguments&&... arguments) const {
+    output->write(fmt::format(format, std::forward<Arguments>(arguments)...));
+  }
+
+  Output* output = &Output::standard();
+  Engine* engine = nullptr;  ///< if it is this process that runs the flow
+
   std::optional<std::string> data_directory;
+  std::optional<std::string> typed_directory;  ///< what a client calls the same, for the commands that it is told of
   bool json = false;
   std::optional<std::uint64_t> limit;
 
@@ -34,14 +49,27 @@ struct Request {
   std::optional<std::string> counter;
   std::string value;
 
+  std::optional<std::string> filename;
+  std::vector<std::string> kinds;
+  std::optional<std::string> since;
+  std::optional<std::string> until;
+  std::optional<std::uint64_t> below;
+  std::optional<std::uint64_t> event;
+  bool before = false;  ///< the content as it came to the processor
+
   FlowArguments flow;
   std::string format = "dot";
 };
+
+using Command = ExitCode (*)(const Request&);
 
 ExitCode status_command(const Request& request);
 ExitCode check_command(const Request& request);
 ExitCode graph_command(const Request& request);
 
+ExitCode counters_command(const Request& request);
+
+ExitCode list_places_command(const Request& request);
 ExitCode list_queue_command(const Request& request);
 ExitCode show_queued_command(const Request& request);
 ExitCode move_queued_command(const Request& request);
@@ -56,5 +84,11 @@ ExitCode show_letter_command(const Request& request);
 ExitCode replay_letters_command(const Request& request);
 ExitCode export_letters_command(const Request& request);
 ExitCode purge_letters_command(const Request& request);
+
+ExitCode search_events_command(const Request& request);
+ExitCode lineage_command(const Request& request);
+ExitCode show_event_command(const Request& request);
+ExitCode event_content_command(const Request& request);
+ExitCode replay_event_command(const Request& request);
 
 }  // namespace sluice::inspection

@@ -37,8 +37,8 @@ Json signal_json(const SignalState& signal) {
 }
 
 ExitCode report_unknown(const Request& request) {
-  fmt::print(stderr, "sluice: the signal {} has no counters and no waiters; {} lists those that do\n",
-             quote(request.subject), command_text(request, "signals"));
+  request.output->note(fmt::format("the signal {} has no counters and no waiters; {} lists those that do",
+                                   quote(request.subject), command_text(request, "signals")));
   return ExitCode::failed;
 }
 
@@ -51,8 +51,8 @@ ExitCode list_waiters(const Request& request, const StoredFlow& flow) {
   for (const WaiterState& waiter : signal->waiters) shown += waiter.parked.flowfiles.count;
   const bool has_more = shown < signal->waiting || !signal->is_waiting_exact;
   if (request.json) {
-    fmt::print("{}\n",
-               to_indented_text(Json::object({{"signals", Json::array({signal_json(*signal)})}, {"more", has_more}})));
+    request.print(
+        "{}\n", to_indented_text(Json::object({{"signals", Json::array({signal_json(*signal)})}, {"more", has_more}})));
     return ExitCode::fine;
   }
   TextTable facts("<<");
@@ -67,10 +67,10 @@ ExitCode list_waiters(const Request& request, const StoredFlow& flow) {
     waiters.add({parked.processor, grouped(parked.flowfiles.count), parked.flowfiles[0].uuid().text(),
                  relative(parked.since + parked.waiter.patience, flow.now()), progress_text(waiter)});
   }
-  fmt::print("{}{}", facts.text(), signal->waiters.empty() ? "" : "\n" + waiters.text());
+  request.print("{}{}", facts.text(), signal->waiters.empty() ? "" : "\n" + waiters.text());
   if (has_more) {
     const std::string parking = label({PlaceName::Kind::parked, signal->waiters.back().parked.processor});
-    fmt::print("There are more: {} lists them.\n", command_text(request, "queue list " + shell_word(parking)));
+    request.print("There are more: {} lists them.\n", command_text(request, "queue list " + shell_word(parking)));
   }
   return ExitCode::fine;
 }
@@ -114,13 +114,13 @@ ExitCode set_signal_command(const Request& request) {
   if (request.json) {
     Json json = signal_json(after);
     json.add("released", released.load.count);
-    fmt::print("{}\n", to_indented_text(json));
+    request.print("{}\n", to_indented_text(json));
   } else if (is_new) {
-    fmt::print("Set {} of the new signal {} to {}. Nothing waits on it yet.\n", what, quote(name.id), value);
+    request.print("Set {} of the new signal {} to {}. Nothing waits on it yet.\n", what, quote(name.id), value);
   } else {
-    fmt::print("Set {} of {} to {}, which released {}{}.\n", what, quote(name.id), value,
-               counted(released.load.count, "flowfile"),
-               after.waiting > 0 ? fmt::format("; still waiting: {}", waiting_text(after)) : "");
+    request.print("Set {} of {} to {}, which released {}{}.\n", what, quote(name.id), value,
+                  counted(released.load.count, "flowfile"),
+                  after.waiting > 0 ? fmt::format("; still waiting: {}", waiting_text(after)) : "");
   }
   return ExitCode::fine;
 }
@@ -136,11 +136,11 @@ ExitCode clear_signal_command(const Request& request) {
   });
 
   if (request.json) {
-    fmt::print("{}\n", to_indented_text(signal_json(*before)));
+    request.print("{}\n", to_indented_text(signal_json(*before)));
   } else {
-    fmt::print("Cleared {}, which had {}{}.\n", quote(before->name.id),
-               before->counters.empty() ? "no counters" : printable(counters_text(before->counters)),
-               before->waiting > 0 ? fmt::format("; still waiting: {}", waiting_text(*before)) : "");
+    request.print("Cleared {}, which had {}{}.\n", quote(before->name.id),
+                  before->counters.empty() ? "no counters" : printable(counters_text(before->counters)),
+                  before->waiting > 0 ? fmt::format("; still waiting: {}", waiting_text(*before)) : "");
   }
   return ExitCode::fine;
 }

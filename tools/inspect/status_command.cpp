@@ -15,10 +15,10 @@ using Lines = std::vector<std::string>;
 std::string size_text(std::uint64_t bytes) { return to_text(ByteSize{bytes}); }
 std::string file_text(const FlowFile& flowfile) { return quote(flowfile.get("filename").text()); }
 
-void print_section(std::string_view title, const Lines& lines) {
+void print_section(const Request& request, std::string_view title, const Lines& lines) {
   if (lines.empty()) return;
-  fmt::print("\n{}:\n", title);
-  for (const std::string& line : lines) fmt::print("  {}\n", printable(line));
+  request.print("\n{}:\n", title);
+  for (const std::string& line : lines) request.print("  {}\n", printable(line));
 }
 
 Json processor_json(const ProcessorStatus& processor) {
@@ -58,10 +58,6 @@ Json letters_json(const LetterTotal& total) {
                        {"count", total.load.count},
                        {"bytes", total.load.bytes},
                        {"last_reason", total.last_reason}});
-}
-
-Json repository_json(const RepositoryUse& use) {
-  return Json::object({{"kind", use.kind}, {"path", use.path}, {"bytes", use.bytes}, {"free_bytes", use.free_bytes}});
 }
 
 Json content_file_json(const ContentFileUse& use) {
@@ -107,20 +103,20 @@ class Report {
 
   void print() const {
     const std::string& name = opened_.flow.topology().name;
-    fmt::print("{} in {} is {}: {} queued, {} parked, {}{}.\n", name.empty() ? "The flow" : "The flow " + quote(name),
-               printable(opened_.path), opened_.is_running ? "running" : "stopped", grouped(queued_.count),
-               grouped(parked_.count), status_.is_dead_letters_exact ? "" : "over ",
-               counted(dead_.count, "dead letter"));
+    request_.print("{} in {} is {}: {} queued, {} parked, {}{}.\n",
+                   name.empty() ? "The flow" : "The flow " + quote(name), printable(opened_.path),
+                   opened_.is_running ? "running" : "stopped", grouped(queued_.count), grouped(parked_.count),
+                   status_.is_dead_letters_exact ? "" : "over ", counted(dead_.count, "dead letter"));
     std::vector<PlaceStatus> holding = status_.places;
     std::erase_if(holding, [](const PlaceStatus& place) { return place.load.count == 0; });
-    if (!holding.empty()) fmt::print("\n{}", places_table(holding));
+    if (!holding.empty()) request_.print("\n{}", places_table(holding));
 
-    print_section("Damage", opened_.store.losses());
-    print_section("Not moving", obstacles());
-    print_section("Waiting", waits());
-    print_section("Dead letters", dead_letters());
-    print_section("Disk", disk());
-    print_section("Largest content files", largest());
+    print_section(request_, "Damage", opened_.store.losses());
+    print_section(request_, "Not moving", obstacles());
+    print_section(request_, "Waiting", waits());
+    print_section(request_, "Dead letters", dead_letters());
+    print_section(request_, "Disk", disk());
+    print_section(request_, "Largest content files", largest());
   }
 
  private:
@@ -128,7 +124,9 @@ class Report {
     Lines lines;
     for (const ProcessorStatus& processor : status_.processors) {
       const std::string& name = processor.station->name;
-      if (processor.station->disabled) lines.push_back(name + " is disabled.");
+      if (opened_.flow.is_off(*processor.station)) {
+        lines.push_back(name + (processor.station->disabled ? " is disabled." : " is stopped."));
+      }
       if (processor.outage.empty()) continue;
       lines.push_back(
           fmt::format("{} {}: {}", name,
@@ -246,7 +244,7 @@ class Report {
 ExitCode status_command(const Request& request) {
   const Report report(request);
   if (request.json) {
-    fmt::print("{}\n", to_indented_text(report.json()));
+    request.print("{}\n", to_indented_text(report.json()));
   } else {
     report.print();
   }

@@ -15,22 +15,15 @@ namespace sluice::inspection {
 namespace {
 
 constexpr std::uint64_t preview_bytes = kibibytes(4).bytes;
-constexpr std::uint64_t piece_bytes = mebibytes(1).bytes;
 
-void print_content(const Content& content) {
-  for (std::uint64_t offset = 0; offset < content.size(); offset += piece_bytes) {
-    fmt::print("{}", content.part(offset, piece_bytes).text());
-  }
-}
-
-void print_preview(std::string_view start, std::uint64_t size) {
-  fmt::print("\nContent, {}{}\n", to_text(ByteSize{size}),
-             start.size() < size ? "; this is its start, and --content prints all:"
-             : size > 0          ? ":"
-                                 : "");
+void print_preview(const Request& request, std::string_view start, std::uint64_t size) {
+  request.print("\nContent, {}{}\n", to_text(ByteSize{size}),
+                start.size() < size ? "; this is its start, and --content prints all:"
+                : size > 0          ? ":"
+                                    : "");
   while (!start.empty()) {
     const std::size_t end = std::min(start.find('\n'), start.size());
-    fmt::print("  {}\n", printable(start.substr(0, end)));
+    request.print("  {}\n", printable(start.substr(0, end)));
     start.remove_prefix(std::min(end + 1, start.size()));
   }
 }
@@ -76,8 +69,9 @@ std::string shell_word(std::string_view text) {
 }
 
 std::string command_text(const Request& request, std::string_view words) {
+  const std::string directory = request.typed_directory.value_or(data_directory_of(request));
   return fmt::format("`sluice {}{}`", words,
-                     request.data_directory ? " --data " + shell_word(*request.data_directory) : "");
+                     directory == RunArguments().data_directory ? "" : " --data " + shell_word(directory));
 }
 
 Json flowfile_json(const FlowFile& flowfile) {
@@ -97,23 +91,24 @@ void show_flowfile(const Request& request, const FlowFile& flowfile,
     TextTable attributes("<<<");
     for (const auto& [name, value] : flowfile.attributes())
       attributes.add({"", name, std::string(shown_value(name, value))});
-    fmt::print("{}\nAttributes:\n{}", table.text(), attributes.text());
+    request.print("{}\nAttributes:\n{}", table.text(), attributes.text());
   }
   std::string start;
   try {
-    if (request.content) return print_content(flowfile.content());
+    if (request.content) return request.output->write(flowfile.content());
     start = flowfile.content().part(0, preview_bytes).text();
   } catch (const Error& error) {
     throw std::runtime_error(error.what());  // the command did start
   }
-  if (!request.json) return print_preview(start, flowfile.size());
+  if (!request.json) return print_preview(request, start, flowfile.size());
   json.add("content", start);
   json.add("content_is_whole", start.size() == flowfile.size());
-  fmt::print("{}\n", to_indented_text(json));
+  request.print("{}\n", to_indented_text(json));
 }
 
 std::string blocker_text(const Blocker& blocker) {
-  constexpr std::array causes{"is disabled", "cannot work", "is waiting for penalties to end", "has yet to catch up"};
+  constexpr std::array causes{"is disabled", "is stopped", "cannot work", "is waiting for penalties to end",
+                              "has yet to catch up"};
   return fmt::format("{}, which {}", printable(blocker.processor), causes.at(static_cast<std::size_t>(blocker.cause)));
 }
 
@@ -133,7 +128,7 @@ std::string places_table(const std::vector<PlaceStatus>& places) {
 }
 
 Json place_json(const PlaceStatus& status) {
-  constexpr std::array causes{"disabled", "outage", "penalties", "backlog"};
+  constexpr std::array causes{"disabled", "stopped", "outage", "penalties", "backlog"};
   const PlaceName& name = status.place->name;
   const Connection* connection = status.place->connection;
   const std::optional<Blocker>& blocker = status.blocker;
@@ -156,6 +151,10 @@ Json place_json(const PlaceStatus& status) {
        {"next_due", time_json(status.next_due)}});
 }
 
+Json repository_json(const RepositoryUse& use) {
+  return Json::object({{"kind", use.kind}, {"path", use.path}, {"bytes", use.bytes}, {"free_bytes", use.free_bytes}});
+}
+
 std::string progress_text(const WaiterState& waiter) {
   const Waiter& wanted = waiter.parked.waiter;
   return fmt::format("{} at {} of {}{}", wanted.counter.empty() ? "total" : quote(wanted.counter), waiter.count,
@@ -174,6 +173,7 @@ Json waiter_json(const WaiterState& waiter) {
                        {"missing_fragments", or_null(waiter.missing)},
                        {"flowfiles", parked.flowfiles.count},
                        {"uuid", parked.flowfiles[0].uuid().text()},
+                       {"filename", parked.flowfiles[0].get("filename").text()},
                        {"since", time_json(parked.since)},
                        {"expires", time_json(parked.since + parked.waiter.patience)}});
 }
@@ -183,24 +183,24 @@ ExitCode report(const Request& request, const Repaired& repaired, std::string_vi
   std::uint64_t left = 0;
   for (const auto& [processor, count] : repaired.left) {
     left += count;
-    fmt::print(stderr, "sluice: left {} of {}, which is a source or has gone from the flow: say where with --to\n",
-               counted(count, noun), quote(processor));
+    request.output->note(fmt::format("left {} of {}, which is a source or has gone from the flow: say where with --to",
+                                     counted(count, noun), quote(processor)));
   }
   const Selection selection = selection_of(request);
   const std::uint64_t wanted = std::min<std::uint64_t>(selection.uuids.size(), selection.left);
   const std::uint64_t lacking = wanted - std::min(wanted, repaired.load.count + left);
-  if (lacking > 0) fmt::print(stderr, "sluice: {} matched nothing\n", counted(lacking, "uuid"));
+  if (lacking > 0) request.output->note(fmt::format("{} matched nothing", counted(lacking, "uuid")));
 
   if (request.json) {
     Json json = load_json(repaired.load);
     json.add("restarted", repaired.restarted);
     json.add("left", left);
-    fmt::print("{}\n", to_indented_text(json));
+    request.print("{}\n", to_indented_text(json));
   } else {
-    fmt::print("{} {}{}.\n", verb, load_text(repaired.load, noun), printable(rest));
+    request.print("{} {}{}.\n", verb, load_text(repaired.load, noun), printable(rest));
     if (repaired.restarted > 0) {
-      fmt::print("{} of them had been split in part, and will be read from the start again.\n",
-                 grouped(repaired.restarted));
+      request.print("{} of them had been split in part, and will be read from the start again.\n",
+                    grouped(repaired.restarted));
     }
   }
   return left + lacking > 0 ? ExitCode::failed : ExitCode::fine;

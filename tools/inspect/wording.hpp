@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include <sluice/actors/inspection/disk_use.hpp>
 #include <sluice/actors/inspection/repairs.hpp>
 #include <sluice/actors/inspection/status.hpp>
 #include <sluice/config/json.hpp>
@@ -43,6 +44,7 @@ void show_flowfile(const Request& request, const FlowFile& flowfile,
 std::string blocker_text(const Blocker& blocker);
 std::string places_table(const std::vector<PlaceStatus>& places);
 Json place_json(const PlaceStatus& status);
+Json repository_json(const RepositoryUse& use);
 
 /// `chunks at 3 of 5, missing fragments 4-5`
 std::string progress_text(const WaiterState& waiter);

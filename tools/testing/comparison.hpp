@@ -9,7 +9,7 @@
 namespace sluice {
 
 /// The flowfiles that took one relationship in a test.
-struct Traffic {
+struct Passed {
   std::uint64_t count = 0;
   std::vector<FlowFile> flowfiles;  ///< the first of them: all that were expected, and a few more
   bool has_dead_letters = false;
@@ -18,6 +18,6 @@ struct Traffic {
 
 /// How the traffic on `route` differs from what was expected, a line each.
 std::vector<std::string> compare(const std::string& route, const std::vector<Expectation>& expected,
-                                 const Traffic& traffic, bool unordered);
+                                 const Passed& traffic, bool unordered);
 
 }  // namespace sluice

@@ -166,7 +166,7 @@ TEST(Counters, TheCommandShowsTheSumsOfAllRuns) {
   flow.feed("p", {{"name", "b"}, {"delta", "3"}});
   flow.feed("p", {{"name", "a\"\n"}, {"delta", "-1"}});
   const std::string data = flow.directory / "data";
-  EXPECT_EQ(testing::run_sluice({"counters", "--data", data, "--json"}).out, "{\"a\\\"\\n\":-1,\"b\":5}\n");
+  EXPECT_EQ(testing::run_sluice({"counters", "--data", data, "--json"}).out, "{\"a\\\"\\n\": -1, \"b\": 5}\n");
   EXPECT_THAT(testing::run_sluice({"counters", "--data", data}).out, ::testing::ContainsRegex("b +5"));
   EXPECT_EQ(testing::run_sluice({"counters", "--data", data + "/none"}).exit_code, 2);
 }

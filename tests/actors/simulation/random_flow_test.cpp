@@ -1,4 +1,4 @@
-// The real actors on the deterministic scheduler, over random flows, orders and crashes, against a sequential model.
+// The real actors on the deterministic scheduler, over random flows, orders, reloads and crashes, against a model.
 // SLUICE_SEEDS=FIRST:COUNT chooses other seeds, which also replays a failure.
 
 #include "tests/actors/simulation/random_flow.hpp"
@@ -34,11 +34,24 @@ Results write_input(const RandomFlow& flow, const ScratchDirectory& directory, s
   return expected;
 }
 
+/// The same flow, with some of its processors restarted and other thresholds.
+Flow retouched(Flow flow, std::mt19937_64& random) {
+  for (Node& node : flow.nodes) {
+    if (random() % 4 == 0) node.definition.clear();
+  }
+  for (Connection& connection : flow.connections) {
+    if (random() % 4 == 0) connection.max_count = random() % 5;
+  }
+  if (random() % 10 == 0) ++flow.settings.swap_threshold;
+  return flow;
+}
+
 void run_with_crashes(SimulatedFlow& run, std::mt19937_64& random) {
   for (std::size_t crashes = random() % 8; crashes > 0; --crashes) {
     run.engine();
     for (std::size_t steps = random() % (random() % 2 == 0 ? 80 : 800); steps > 0; --steps) {
       if (random() % 20 == 0) run.simulation.skip(std::chrono::milliseconds(50));
+      if (random() % 100 == 0) run.engine().reload(retouched(run.flow, random));
       run.simulation.step();
     }
     random() % 5 == 0 ? run.stop() : run.crash();

@@ -7,17 +7,18 @@
 
 #include <sluice/config/json.hpp>
 #include <sluice/storage/provenance/history.hpp>
+#include <sluice/tools/inspect/requests.hpp>
 
-namespace sluice {
+namespace sluice::inspection {
 
 Json event_json(const Event& event);
 
-/// To stdout, an event a line, so that no more than one is text at a time.
-void print_events_json(const FoundEvents& found, const History& history);
+/// An event a line, so that no more than one is text at a time.
+void print_events_json(const Request& request, const FoundEvents& found, const History& history);
 
 std::string events_table(const std::vector<Event>& events);
 
 /// All of one event, with the attributes that it changed.
 std::string event_page(const Event& event);
 
-}  // namespace sluice
+}  // namespace sluice::inspection

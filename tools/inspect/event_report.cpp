@@ -1,11 +1,10 @@
 #include <fmt/format.h>
 
 #include <sluice/flows/text.hpp>
-#include <sluice/tools/event_report.hpp>
+#include <sluice/tools/inspect/event_report.hpp>
 #include <sluice/tools/text_table.hpp>
-#include <sluice/tools/typed_time.hpp>
 
-namespace sluice {
+namespace sluice::inspection {
 namespace {
 
 Json or_null(const std::string& text) { return text.empty() ? Json() : text; }
@@ -62,13 +61,13 @@ Json event_json(const Event& event) {
                        {"after", state_json(event.after)}});
 }
 
-void print_events_json(const FoundEvents& found, const History& history) {
-  fmt::print(R"({{"has_more": {}, "lost": {}, "problems": {}, "events": [)", found.has_more, history.lost().count,
-             to_text(Json::array_of(history.problems(), [](const std::string& problem) { return problem; })));
+void print_events_json(const Request& request, const FoundEvents& found, const History& history) {
+  request.print(R"({{"has_more": {}, "lost": {}, "problems": {}, "events": [)", found.has_more, history.lost().count,
+                to_text(Json::array_of(history.problems(), [](const std::string& problem) { return problem; })));
   for (const char* separator = ""; const Event& event : found.events) {
-    fmt::print("{}\n{}", std::exchange(separator, ","), to_text(event_json(event)));
+    request.print("{}\n{}", std::exchange(separator, ","), to_text(event_json(event)));
   }
-  fmt::print("]}}\n");
+  request.print("]}}\n");
 }
 
 std::string events_table(const std::vector<Event>& events) {
@@ -100,4 +99,4 @@ std::string event_page(const Event& event) {
   return table.text() + "attributes\n" + attributes_table(event);
 }
 
-}  // namespace sluice
+}  // namespace sluice::inspection

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+namespace sluice {
+
+/// An flock on a directory or a file, which it neither makes nor changes. Opening throws FileError.
+class PathLock {
+ public:
+  enum class Kind { shared, exclusive };
+
+  explicit PathLock(std::string path);
+  PathLock(const PathLock&) = delete;
+  PathLock& operator=(const PathLock&) = delete;
+  ~PathLock();
+
+  /// Returns false if another holds it.
+  bool try_take(Kind kind) const { return take(kind, false); }
+  void wait_for(Kind kind) const { take(kind, true); }
+
+ private:
+  bool take(Kind kind, bool waits) const;
+
+  std::string path_;
+  int descriptor_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,45 @@
+#include <sluice/flows/text.hpp>
+#include <sluice/storage/path_lock.hpp>
+#include <sluice/tools/api/client.hpp>
+#include <sluice/tools/api/routes.hpp>
+
+namespace sluice::api {
+namespace {
+
+/// An address that its server has left may be anyone's by now, and must not be sent the token.
+std::string served_at(const std::string& data_directory) {
+  const ControlDirectory directory(data_directory);
+  const std::string path = directory.path(ControlDirectory::address_file);
+  if (!FileSystem().status(path) || PathLock(path).try_take(PathLock::Kind::shared)) {
+    throw Error("no flow serves its API on {}: start one with `sluice run`, or name its data directory with --data",
+                printable(data_directory));
+  }
+  return std::string(trim(directory.read(ControlDirectory::address_file).value_or("")));
+}
+
+}  // namespace
+
+Client::Client(const std::string& data_directory)
+    : url_(served_at(data_directory)),
+      token_(trim(ControlDirectory(data_directory).read(ControlDirectory::token_file).value_or(""))),
+      client_({.read_timeout = std::chrono::minutes(6), .allows_http2 = false, .follows_redirects = false}) {}
+
+http::Result Client::call(std::string_view operation, const Query& query, http::Headers headers,
+                          const http::Client::Reader& reader) const {
+  const Route& route = route_of(operation);
+  headers.push_back({"Authorization", "Bearer " + token_});
+  return client_.call({route.method, url_ + route.path + "?" + query.text(), std::move(headers)}, reader);
+}
+
+Json Client::json(std::string_view operation, Query::Pairs parameters) const {
+  std::string body;
+  const http::Result result =
+      call(operation, {std::move(parameters)}, {}, [&](const http::Result&, std::string_view bytes) {
+        body += bytes;
+        return true;
+      });
+  if (result.status != 200) throw Error(printable(trim(body)));
+  return parse_json(body);
+}
+
+}  // namespace sluice::api

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+#include <sluice/flows/http/client.hpp>
+#include <sluice/tools/api/call.hpp>
+
+namespace sluice::api {
+
+/// Calls the API of the flow that runs on a data directory, as its owner. Failures throw Error.
+class Client {
+ public:
+  /// Throws if no flow serves one there, or its token cannot be read.
+  explicit Client(const std::string& data_directory);
+
+  http::Result call(std::string_view operation, const Query& query, http::Headers headers,
+                    const http::Client::Reader& reader) const;
+
+  /// The answer, unless it is a refusal.
+  Json json(std::string_view operation, Query::Pairs parameters = {}) const;
+
+ private:
+  std::string url_;
+  std::string token_;
+  http::Client client_;
+};
+
+}  // namespace sluice::api

@@ -1,0 +1,172 @@
+// Watching and steering the processors.
+
+#include <algorithm>
+
+#include <sluice/flows/spelling.hpp>
+#include <sluice/tools/api/operations.hpp>
+#include <sluice/tools/inspect/wording.hpp>
+
+namespace sluice::api {
+namespace {
+
+using inspection::load_json;
+using inspection::time_json;
+
+Json traffic_json(const Traffic& traffic) {
+  return Json::object({{"in", load_json(traffic.in)},
+                       {"out", load_json(traffic.out)},
+                       {"dead_letters", traffic.dead_letters},
+                       {"busy_seconds", seconds_json(traffic.busy)}});
+}
+
+Json processor_json(const ProcessorStatistics& processor, const Caller& caller) {
+  Traffic total{processor.taken, {}, processor.dead_letters, processor.busy};
+  Json sent = Json::object();
+  for (const auto& [relationship, load] : processor.sent) {
+    total.out += load;
+    sent.add(relationship, load_json(load));
+  }
+  return Json::object({{"name", processor.name},
+                       {"type", processor.type},
+                       {"state", !processor.is_running      ? "stopped"
+                                 : processor.outage.empty() ? "running"
+                                                            : "outage"},
+                       {"outage", processor.outage.empty() || !caller.sees_data() ? Json() : processor.outage},
+                       {"tasks_at_work", processor.tasks_at_work},
+                       {"at_work_since", time_json(processor.at_work_since)},
+                       {"parked", processor.parked},
+                       {"retries", processor.retries},
+                       {"sent", sent},
+                       {"total", traffic_json(total)},
+                       {"recent", traffic_json(processor.recent)}});
+}
+
+Json queue_json(const QueueStatistics& queue) {
+  return Json::object({{"name", queue.name},
+                       {"from", queue.from},
+                       {"to", queue.to},
+                       {"on", Json::array_of(queue.relationships, std::identity())},
+                       {"queued", load_json(queue.queued)},
+                       {"max_count", queue.max_count},
+                       {"max_bytes", queue.max_size.bytes},
+                       {"full", queue.is_full()},
+                       {"received", load_json(queue.received)},
+                       {"recent", traffic_json(queue.recent)}});
+}
+
+Json statistics_json(const Plant& plant, const Caller& caller) {
+  const Statistics statistics = plant.engine.statistics();
+  const TimePoint now = std::chrono::system_clock::now();
+  const std::vector<Bulletin> bulletins = plant.engine.bulletins();
+  return Json::object({{"time", utc_text(now)},
+                       {"uptime_seconds", seconds_json(now - plant.started)},
+                       {"version", plant.deployment.running()->number},
+                       {"remaining", statistics.remaining},
+                       {"dead_letters", statistics.dead_letters},
+                       {"commits", statistics.commits},
+                       {"last_bulletin", bulletins.empty() ? 0 : bulletins.back().id},
+                       {"processors", Json::array_of(statistics.processors,
+                                                     [&](const auto& it) { return processor_json(it, caller); })},
+                       {"queues", Json::array_of(statistics.queues, queue_json)}});
+}
+
+Json history_json(const Engine& engine, const Query& query) {
+  const Duration span = parse_duration(query.find("span").value_or("5 min"));
+  if (span > longest_history) throw Error("the history goes back {}", to_text(longest_history));
+  const std::optional<TrafficHistory> history = engine.history(query.get("name"), span);
+  if (!history) throw http::Refusal(404, "the flow has no processor or connection of that name");
+  return Json::object({{"start", utc_text(history->start)},
+                       {"step_seconds", seconds_json(history->step)},
+                       {"steps", Json::array_of(history->steps, [](const Traffic& step) {
+                          Json json = traffic_json(step);
+                          json.add("held", load_json(step.held));
+                          return json;
+                        })}});
+}
+
+Json bulletins_json(const Engine& engine, const Call& call) {
+  std::vector<Bulletin> bulletins = engine.bulletins();
+  std::erase_if(bulletins, [after = call.query.number("after")](const Bulletin& it) { return it.id <= after; });
+  return Json::object({{"bulletins", Json::array_of(bulletins, [&](const Bulletin& it) {
+                          return Json::object({{"id", it.id},
+                                               {"time", utc_text(it.time)},
+                                               {"level", it.is_error ? "error" : "warning"},
+                                               {"processor", it.processor.empty() ? Json() : it.processor},
+                                               {"message", call.caller.sees_data() ? it.message : Json()}});
+                        })}});
+}
+
+enum class Order { start, stop, run_once, terminate };
+
+void give(Order order, Engine& engine, const std::string& processor) {
+  try {
+    if (order == Order::run_once) return engine.run_once(processor);
+    if (order == Order::terminate) return engine.terminate(processor);
+    engine.set_running(processor, order == Order::start);
+  } catch (const Outage&) {
+    throw;
+  } catch (const Error& error) {
+    throw Conflict(error.what());
+  }
+}
+
+/// To a group, an order goes to those of its processors that it makes sense for.
+http::Response steer(Order order, const Plant& plant, const Query& query) {
+  const std::shared_ptr<const Revision> running = plant.deployment.running();
+  const std::optional<std::string> processor = query.find("processor");
+  const std::optional<std::string> group = query.find("group");
+  if (processor.has_value() == group.has_value()) throw Error("name either a processor or a group");
+  bool is_known = false;
+  Json done = Json::array();
+  for (const Node& node : running->checked.flow->nodes) {
+    if (processor ? node.name != *processor : !group->empty() && !node.name.starts_with(*group + "/")) continue;
+    is_known = true;
+    if (group && node.disabled && order != Order::stop) continue;
+    try {
+      give(order, plant.engine, node.name);
+      done.items.emplace_back(node.name);
+    } catch (const Conflict&) {
+      if (processor) throw;
+    }
+  }
+  if (!is_known)
+    throw http::Refusal(404, fmt::format("the flow has no {} of that name", processor ? "processor" : "group"));
+  return json_response(Json::object({{"processors", done}}));
+}
+
+Json tap_json(const Plant& plant, const Query& query) {
+  const auto tight = [](std::string name) {
+    std::erase(name, ' ');
+    return name;
+  };
+  const std::vector<QueueStatistics> queues = plant.engine.statistics().queues;
+  const std::string wanted = query.get("connection");
+  auto found = std::ranges::find(queues, wanted, &QueueStatistics::name);
+  if (found == queues.end())
+    found = std::ranges::find(queues, tight(wanted), [&](const auto& it) { return tight(it.name); });
+  if (found == queues.end()) {
+    throw http::Refusal(404,
+                        fmt::format("there is no connection {}; {}", quote(wanted), suggest(wanted, names_of(queues))));
+  }
+  return plant.taps.read(*found, query.number("after"));
+}
+
+}  // namespace
+
+void add_engine_operations(Operations& operations, const Plant& plant) {
+  const auto add_reading = [&](const char* name, auto read) {
+    operations[name] = {Pace::memory, [read](const Call& call) { return json_response(read(call)); }};
+  };
+  add_reading("getStatistics", [&](const Call& call) { return statistics_json(plant, call.caller); });
+  add_reading("getHistory", [&](const Call& call) { return history_json(plant.engine, call.query); });
+  add_reading("listBulletins", [&](const Call& call) { return bulletins_json(plant.engine, call); });
+  add_reading("tapConnection", [&](const Call& call) { return tap_json(plant, call.query); });
+
+  for (const auto& [name, order] : {std::pair("start", Order::start), std::pair("stop", Order::stop),
+                                    std::pair("runOnce", Order::run_once), std::pair("terminate", Order::terminate)}) {
+    operations[name] = {Pace::change,
+                        [&plant, order = order](const Call& call) { return steer(order, plant, call.query); }, true};
+  }
+}
+
+}  // namespace sluice::api

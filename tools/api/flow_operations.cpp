@@ -1,0 +1,135 @@
+// Showing and changing the flow.
+
+#include <sluice/config/masking.hpp>
+#include <sluice/config/reference.hpp>
+#include <sluice/tools/api/assets.hpp>
+#include <sluice/tools/api/operations.hpp>
+
+namespace sluice::api {
+namespace {
+
+constexpr std::uint64_t default_limit = 50;
+
+Json names_json(const auto& names) { return Json::array_of(names, std::identity()); }
+
+/// `running` is what it was edited from.
+Json revision_json(const Revision& revision, const Revision& running) {
+  Json relationships = Json::object();
+  for (const auto& [processor, names] : revision.checked.relationships) relationships.add(processor, names_json(names));
+  return Json::object({{"valid", revision.checked.flow.has_value()},
+                       {"problems", problems_json(revision.checked.problems)},
+                       {"document", masked(revision.document(), built_in_catalog(), &running.document())},
+                       {"relationships", relationships}});
+}
+
+Json flow_json(const Deployment& deployment) {
+  const std::shared_ptr<const Revision> running = deployment.running();
+  Json json = revision_json(*running, *running);
+  json.add("version", running->number);
+  json.add("file", deployment.arguments().path);
+  json.add("imported", running->checked.is_imported);
+  json.add("file_has_changed", !running->matches_disk(deployment.arguments()));
+  return json;
+}
+
+http::Response outcome_response(const Deployment::Outcome& outcome) {
+  const CheckedFlow& checked = outcome.revision->checked;
+  if (!checked.flow) return json_response(Json::object({{"problems", problems_json(checked.problems)}}), 422);
+  return json_response(Json::object({{"version", outcome.revision->number},
+                                     {"problems", problems_json(checked.problems)},
+                                     {"added", names_json(outcome.reloaded.added)},
+                                     {"removed", names_json(outcome.reloaded.removed)},
+                                     {"restarted", names_json(outcome.reloaded.restarted)},
+                                     {"diff", outcome.difference}}));
+}
+
+/// A mask that came back would take the secret's place.
+void refuse_masks(const Json& json) {
+  if (json.text.find(secret_mask) != std::string::npos &&
+      (json.text == secret_mask || json.text.find(fmt::format("://{}@", secret_mask)) != std::string::npos)) {
+    throw Error("{} stands for a secret that is not shown: type the value in full, or leave it out", secret_mask);
+  }
+  for (const Json& item : json.items) refuse_masks(item);
+}
+
+Json patch_in(const Call& call) {
+  Json patch = parse_json(call.body, JsonSyntax::standard);
+  refuse_masks(patch);
+  return patch;
+}
+
+std::uint64_t base_of(const Call& call) { return call.query.number("base").value_or(0); }
+
+Version version_of(const Call& call, const Deployment& deployment) {
+  std::optional<Version> version = deployment.versions().read(call.query.number("number").value_or(0));
+  if (!version) throw http::Refusal(404, "there is no such version");
+  return *std::move(version);
+}
+
+Json version_json(std::uint64_t number, const Version& version) {
+  return Json::object(
+      {{"number", number}, {"time", utc_text(version.time)}, {"user", version.user}, {"action", version.action}});
+}
+
+Json versions_json(const Call& call, const Versions& versions) {
+  std::vector<std::uint64_t> numbers = versions.numbers();
+  std::erase_if(numbers, [below = call.query.number("below")](std::uint64_t it) { return below && it >= *below; });
+  Json listed = Json::array();
+  for (const std::uint64_t number : numbers) {
+    if (listed.items.size() == call.query.number("limit").value_or(default_limit)) break;
+    listed.items.push_back(version_json(number, versions.read(number).value_or(Version{})));
+  }
+  return Json::object({{"versions", listed}, {"more", listed.items.size() < numbers.size()}});
+}
+
+}  // namespace
+
+void add_flow_operations(Operations& operations, const Plant& plant) {
+  Deployment& deployment = plant.deployment;
+  operations["getOpenApi"] = {Pace::memory, [](const Call&) {
+                                return http::Response{
+                                    200, {{"Content-Type", "application/json"}}, std::string(asset("openapi.json"))};
+                              }};
+  operations["getCatalog"] = {Pace::memory, [](const Call&) {
+                                return json_response(Json::array_of(built_in_catalog().specs(), [](const auto& it) {
+                                  return manual_json(*it.second);
+                                }));
+                              }};
+  operations["getFlow"] = {Pace::disk, [&](const Call&) { return json_response(flow_json(deployment)); }};
+  operations["checkFlow"] = {Pace::disk, [&](const Call& call) {
+                               const std::shared_ptr<const Revision> running = deployment.running();
+                               const Revision draft = deployment.draft(base_of(call), patch_in(call));
+                               Json json = revision_json(draft, *running);
+                               json.add("diff",
+                                        masked_difference(running->document(), draft.document(), built_in_catalog()));
+                               return json_response(json);
+                             }};
+  operations["applyFlow"] = {
+      Pace::change, [&](const Call& call) {
+        return outcome_response(deployment.apply(base_of(call), patch_in(call), call.caller.agent));
+      }};
+  operations["reloadFlow"] = {
+      Pace::change, [&](const Call& call) { return outcome_response(deployment.reload(call.caller.agent, "reload")); }};
+  operations["listVersions"] = {
+      Pace::disk, [&](const Call& call) { return json_response(versions_json(call, deployment.versions())); }};
+  operations["getVersion"] = {
+      Pace::disk, [&](const Call& call) {
+        const Version version = version_of(call, deployment);
+        const Revision then = Revision::load(deployment.arguments(), version.texts);
+        Json json = version_json(call.query.number("number").value_or(0), version);
+        json.add("diff", masked_difference(deployment.running()->document(), then.document(), built_in_catalog()));
+        return json_response(json);
+      }};
+  operations["restoreVersion"] = {
+      Pace::change, [&](const Call& call) {
+        const std::uint64_t base = call.query.number("base").value_or(deployment.running()->number);
+        return outcome_response(deployment.restore(base, version_of(call, deployment), call.caller.agent));
+      }};
+  operations["getAudit"] = {Pace::disk, [&](const Call& call) {
+                              const AuditLog log{ControlDirectory(plant.data_directory)};
+                              return json_response(log.read(call.query.number("below").value_or(UINT64_MAX),
+                                                            call.query.number("limit").value_or(default_limit)));
+                            }};
+}
+
+}  // namespace sluice::api

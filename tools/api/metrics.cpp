@@ -1,0 +1,138 @@
+#include <boost/algorithm/string/replace.hpp>
+
+#include <sluice/actors/inspection/ages.hpp>
+#include <sluice/actors/inspection/disk_use.hpp>
+#include <sluice/flows/text.hpp>
+#include <sluice/tools/api/metrics.hpp>
+#include <sluice/tools/api/process_use.hpp>
+
+namespace sluice::api {
+namespace {
+
+using Labels = std::initializer_list<std::pair<std::string_view, std::string_view>>;
+
+/// Of waiters, ancestors and bins, this many of those that expire first are looked at.
+constexpr std::uint64_t parked_sample = 1000;
+
+double seconds_of(Duration duration) { return std::chrono::duration<double>(duration).count(); }
+
+/// Keeps the samples of each metric together. One whose name ends in `_total` is a counter.
+class Exposition {
+ public:
+  void add(const std::string& name, std::string_view help, Labels labels, auto value) {
+    std::string& lines = families_[name];
+    if (lines.empty())
+      lines =
+          fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name, help, name.ends_with("_total") ? "counter" : "gauge");
+    std::string pairs;
+    for (const auto& [label, text] : labels)
+      pairs += fmt::format("{}{}=\"{}\"", pairs.empty() ? "{" : ",", label, escaped(text));
+    lines += fmt::format("{}{}{} {}\n", name, pairs, pairs.empty() ? "" : "}", value);
+  }
+
+  std::string text() const {
+    std::string all;
+    for (const auto& [name, lines] : families_) all += lines;
+    return all;
+  }
+
+ private:
+  static std::string escaped(std::string_view value) {
+    std::string text = decode_text(value, "UTF-8");
+    boost::replace_all(text, "\\", "\\\\");
+    boost::replace_all(text, "\"", "\\\"");
+    boost::replace_all(text, "\n", "\\n");
+    return text;
+  }
+
+  std::map<std::string, std::string> families_;
+};
+
+void add_processor(Exposition& out, const ProcessorStatistics& it, TimePoint now) {
+  const Labels labels{{"processor", it.name}, {"type", it.type}};
+  out.add("sluice_processor_running", "0 if it is stopped or disabled.", labels, it.is_running ? 1 : 0);
+  out.add("sluice_processor_outage", "1 while it cannot work.", labels, it.outage.empty() ? 0 : 1);
+  out.add("sluice_processor_in_flowfiles_total", "Flowfiles that it has taken.", labels, it.taken.count);
+  out.add("sluice_processor_in_bytes_total", "Their content.", labels, it.taken.bytes);
+  out.add("sluice_processor_busy_seconds_total", "Time in its runs.", labels, seconds_of(it.busy));
+  out.add("sluice_processor_task_age_seconds", "How long its oldest task has been at work.", labels,
+          seconds_of(now - it.at_work_since.value_or(now)));
+  out.add("sluice_processor_retries_total", "Flowfiles that it has put back.", labels, it.retries);
+  out.add("sluice_processor_dead_letters_total", "Dead letters that it has made.", labels, it.dead_letters);
+  out.add("sluice_processor_parked_flowfiles", "Flowfiles that wait in it, or lie in its bins.", labels, it.parked);
+  for (const auto& [relationship, load] : it.sent) {
+    const Labels way{{"processor", it.name}, {"type", it.type}, {"relationship", relationship}};
+    out.add("sluice_processor_out_flowfiles_total", "Flowfiles that it has sent.", way, load.count);
+    out.add("sluice_processor_out_bytes_total", "Their content.", way, load.bytes);
+  }
+}
+
+void add_stored(Exposition& out, const Store& store, TimePoint now) {
+  const inspection::StoredFlow flow(store, now);
+  const inspection::Status status(flow, parked_sample);
+  for (const inspection::PlaceStatus& place : status.places) {
+    if (place.place->name.kind == PlaceName::Kind::parked) continue;
+    const TimePoint first = place.load.count > 0 ? first_entered(flow, *place.place).value_or(now) : now;
+    out.add("sluice_queue_oldest_flowfile_age_seconds", "Since the oldest at the queue's front entered the flow.",
+            {{"queue", inspection::label(place.place->name)}}, seconds_of(now - std::min(first, now)));
+  }
+  std::map<std::string, TimePoint> parked = first_parked(status);
+  for (const Topology::Station& station : flow.topology().stations) {
+    if (station.wait || station.gathers || station.awaits_descendants) parked.try_emplace(station.name, now);
+  }
+  for (const auto& [processor, since] : parked) {
+    out.add("sluice_oldest_waiter_age_seconds", "How long a flowfile has been waiting in it, or lying in a bin.",
+            {{"processor", processor}}, seconds_of(now - std::min(since, now)));
+  }
+  std::uint64_t dead = 0;
+  for (const inspection::LetterTotal& total : status.dead_letters) dead += total.load.count;
+  out.add("sluice_dead_letters", "Dead letters in the store; of very many, a lower bound.", {}, dead);
+}
+
+}  // namespace
+
+std::string metrics_text(const Plant& plant) {
+  Exposition out;
+  const Statistics statistics = plant.engine.statistics();
+  const TimePoint now = std::chrono::system_clock::now();
+  out.add("sluice_healthy", "0 while /health fails.", {}, plant.engine.troubles().empty() ? 1 : 0);
+  out.add("sluice_flow_version", "The number of the flow's version.", {}, plant.deployment.running()->number);
+  out.add("sluice_flowfiles", "Flowfiles that are queued or parked.", {}, statistics.remaining);
+  out.add("sluice_expired_flowfiles_total", "Flowfiles that expired in queues.", {}, statistics.expired);
+  out.add("sluice_commits_total", "Commits to the disk.", {}, statistics.commits);
+  out.add("sluice_engine_restarts_total", "Returns to the last commit after a failure.", {}, statistics.restarts);
+  for (const ProcessorStatistics& processor : statistics.processors) add_processor(out, processor, now);
+  for (const QueueStatistics& queue : statistics.queues) {
+    const Labels labels{{"queue", queue.name}};
+    out.add("sluice_queue_flowfiles", "Flowfiles in the queue.", labels, queue.queued.count);
+    out.add("sluice_queue_bytes", "Their content.", labels, queue.queued.bytes);
+    out.add("sluice_queue_limit_flowfiles", "Where back pressure starts, or 0.", labels, queue.max_count);
+    out.add("sluice_queue_full", "1 while it holds its producer back.", labels, queue.is_full() ? 1 : 0);
+  }
+  const ProcessUse use = ProcessUse::read();
+  out.add("process_resident_memory_bytes", "Memory in use, with mapped files.", {}, use.resident_bytes);
+  out.add("process_cpu_seconds_total", "Processor time.", {}, seconds_of(use.cpu));
+  out.add("process_open_fds", "Open files and sockets.", {}, use.open_files);
+  out.add("process_start_time_seconds", "When it started, since 1970.", {},
+          seconds_of(plant.started.time_since_epoch()));
+  out.add("sluice_anonymous_memory_bytes", "Memory in use, without mapped files.", {}, use.anonymous_bytes);
+  out.add("sluice_threads", "Threads of the process.", {}, use.threads);
+
+  bool is_readable = true;
+  try {
+    FileSystem files;
+    for (const inspection::RepositoryUse& it : inspection::read_repositories(plant.data_directory, files)) {
+      const Labels labels{{"kind", it.kind}, {"path", it.path}};
+      out.add("sluice_repository_bytes", "What its files take.", labels, it.bytes);
+      out.add("sluice_repository_free_bytes", "What is free on its disk.", labels, it.free_bytes);
+    }
+    add_stored(out, *plant.engine.store_to_read(), now);
+  } catch (const Error&) {
+    is_readable = false;
+  }
+  out.add("sluice_store_readable", "0 if the ages, dead letters or repositories could not be read.", {},
+          is_readable ? 1 : 0);
+  return out.text();
+}
+
+}  // namespace sluice::api

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include <sluice/tools/api/server.hpp>
+
+namespace sluice::api {
+
+/// In Prometheus's text format. While the store is not open, what is read from it is left out.
+std::string metrics_text(const Plant& plant);
+
+}  // namespace sluice::api

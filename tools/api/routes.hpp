@@ -1,0 +1,34 @@
+#pragma once
+
+// The server and its client both go by openapi.json, so the document cannot say other than what they do.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <sluice/tools/api/call.hpp>
+
+namespace sluice::api {
+
+struct Route {
+  struct Parameter {
+    std::string name;
+    Json schema;
+    bool is_required = false;
+  };
+
+  /// Throws Error for a parameter that is unknown, missing, repeated or not as its schema says.
+  void check(const Query& query) const;
+
+  std::string operation;
+  std::string method;
+  std::string path;
+  std::optional<UserRole> role;  ///< the least; nothing if it needs no credential
+  std::vector<Parameter> parameters;
+  bool takes_body = false;
+};
+
+const std::vector<Route>& routes();
+const Route& route_of(std::string_view operation);
+
+}  // namespace sluice::api

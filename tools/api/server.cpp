@@ -1,0 +1,271 @@
+#include <algorithm>
+#include <array>
+
+#include <sluice/flows/credentials.hpp>
+#include <sluice/storage/path_lock.hpp>
+#include <sluice/tools/api/assets.hpp>
+#include <sluice/tools/api/doorkeeper.hpp>
+#include <sluice/tools/api/lane.hpp>
+#include <sluice/tools/api/operations.hpp>
+#include <sluice/tools/api/routes.hpp>
+
+namespace sluice::api {
+namespace {
+
+using http::Refusal;
+using http::Response;
+using ReplyTo = std::shared_ptr<http::Reply>;
+
+constexpr ByteSize max_body = mebibytes(4);
+
+/// A wrong credential gets its answer no sooner.
+constexpr Duration failure_delay = std::chrono::milliseconds(500);
+
+constexpr std::array<std::array<std::string_view, 3>, 4> page_files{{
+    {"/", "index.html", "text/html; charset=utf-8"},
+    {"/app.js", "app.js", "text/javascript; charset=utf-8"},
+    {"/app.css", "app.css", "text/css; charset=utf-8"},
+    {"/icon.svg", "icon.svg", "image/svg+xml"},
+}};
+
+Response guarded(Response response) {
+  http::remove_header(response.headers, "X-Content-Type-Options");
+  response.headers.insert(
+      response.headers.end(),
+      {{"Content-Security-Policy",
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; "
+        "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"},
+       {"X-Content-Type-Options", "nosniff"},
+       {"Referrer-Policy", "no-referrer"},
+       {"Cache-Control", "no-store"}});
+  if (response.status == 401) response.headers.push_back({"WWW-Authenticate", "Bearer"});
+  return response;
+}
+
+/// For the exception in flight.
+Response failure_response() {
+  try {
+    throw;
+  } catch (const Refusal& refusal) {
+    return Response::saying(refusal.status(), refusal.what());
+  } catch (const Conflict& conflict) {
+    return Response::saying(409, conflict.what());
+  } catch (const Outage& outage) {
+    return Response::saying(503, outage.what());
+  } catch (const FileError& error) {
+    return Response::saying(500, error.what());
+  } catch (const Error& error) {
+    return Response::saying(400, error.what());
+  } catch (const std::exception& error) {
+    return Response::saying(500, error.what());
+  }
+}
+
+std::string audited_text(const Query& query) {
+  std::string text;
+  for (const auto& [name, value] : query.pairs) {
+    const std::string attribute = value.substr(0, value.find('='));
+    const bool is_secret = name == "attr" && !shown_value(attribute, "").empty();
+    text += fmt::format("{}{}: {}", text.empty() ? "" : ", ", name, is_secret ? attribute : value);
+  }
+  return text;
+}
+
+void check_size(std::uint64_t size) {
+  if (size > max_body.bytes)
+    throw Refusal(413, fmt::format("the body of a request may be at most {}", to_text(max_body)));
+}
+
+/// Keeps the body, for a caller who is known.
+class Gathered final : public http::Receiver {
+ public:
+  Gathered(std::shared_ptr<Call> call, std::function<void(const ReplyTo&)> then)
+      : call_(std::move(call)), then_(std::move(then)) {}
+
+  void write(std::string_view bytes) override {
+    check_size(call_->body.size() + bytes.size());
+    call_->body += bytes;
+  }
+  void finish(ReplyTo reply) override { then_(reply); }
+
+ private:
+  std::shared_ptr<Call> call_;
+  std::function<void(const ReplyTo&)> then_;
+};
+
+/// Drops the body of a request that gets its answer whatever that holds.
+class Ignored final : public http::Receiver {
+ public:
+  explicit Ignored(std::function<void(const ReplyTo&)> then) : then_(std::move(then)) {}
+
+  void write(std::string_view bytes) override { check_size(size_ += bytes.size()); }
+  void finish(ReplyTo reply) override { then_(reply); }
+
+ private:
+  std::function<void(const ReplyTo&)> then_;
+  std::uint64_t size_ = 0;
+};
+
+std::unique_ptr<http::Receiver> answered_with(Response response) {
+  return std::make_unique<Ignored>(
+      [response = guarded(std::move(response))](const ReplyTo& reply) { reply->send(response); });
+}
+
+}  // namespace
+
+class Server::Parts {
+ public:
+  Parts(Site site, Plant plant)
+      : site_(std::move(site)),
+        plant_(std::move(plant)),
+        directory_(plant_.data_directory),
+        doorkeeper_(directory_, plant_.deployment) {
+    add_session_operations();
+    for (const auto add : {add_flow_operations, add_engine_operations, add_system_operations, add_inquiries}) {
+      add(operations_, plant_);
+    }
+    if (operations_.size() != routes().size()) throw std::logic_error("the operations are not those of openapi.json");
+
+    const http::Handler handler = [this](http::Request request) { return admit(std::move(request)); };
+    const std::vector<http::ServerOptions> choices = site_.choices();
+    for (auto options = choices.begin(); !server_; ++options) {
+      try {
+        server_.emplace(*options, handler);
+      } catch (const Error&) {
+        if (options + 1 == choices.end()) throw;
+      }
+    }
+    url = site_.url(server_->port());
+    if (site_.has_tls()) side_door_.emplace(site_.side_door(), handler);
+    directory_.write(ControlDirectory::address_file,
+                     (side_door_ ? fmt::format("http://127.0.0.1:{}", side_door_->port()) : url) + "\n");
+    address_lock_.emplace(directory_.path(ControlDirectory::address_file)).wait_for(PathLock::Kind::exclusive);
+  }
+
+  std::string url;
+
+ private:
+  void add_session_operations() {
+    const auto caller_json = [](const Caller& caller) {
+      return Json::object({{"user", caller.agent.user}, {"role", name_of(caller.role)}});
+    };
+    operations_["signIn"] = {Pace::sign_in, [=, this](const Call& call) {
+                               const Caller caller = doorkeeper_.sign_in(call.request);
+                               Json json = caller_json(caller);
+                               json.add("token", doorkeeper_.open_session(caller));
+                               json.add("expires_in_seconds", Doorkeeper::session_time.count());
+                               plant_.deployment.audit(caller.agent, {"sign-in"});
+                               return json_response(json);
+                             }};
+    operations_["getSession"] = {Pace::memory,
+                                 [=](const Call& call) { return json_response(caller_json(call.caller)); }};
+    operations_["signOut"] = {Pace::memory, [this](const Call& call) {
+                                doorkeeper_.close_session(call.caller);
+                                return Response{204};
+                              }};
+    operations_["makeLink"] = {
+        Pace::memory, [this](const Call& call) {
+          return json_response(Json::object({{"url", url + "/#link=" + doorkeeper_.make_link(call.caller)},
+                                             {"expires_in_seconds", Doorkeeper::link_time.count()}}));
+        }};
+  }
+
+  /// On the server's thread, before the body is read.
+  std::unique_ptr<http::Receiver> admit(http::Request request) {
+    check_size(request.length.value_or(0));
+    try {
+      site_.check(request);
+      const std::string method = request.method == "HEAD" ? "GET" : request.method;
+      for (const auto& [path, name, type] : page_files) {
+        if (method != "GET" || request.path != path) continue;
+        return answered_with({200, {{"Content-Type", std::string(type)}}, std::string(asset(name))});
+      }
+      const auto found = std::ranges::find_if(
+          routes(), [&](const Route& it) { return it.path == request.path && it.method == method; });
+      return admit(found != routes().end() ? &*found : nullptr, std::make_shared<Call>(Call{std::move(request)}));
+    } catch (const Refusal&) {
+      return answered_with(failure_response());
+    } catch (const Error&) {
+      return answered_with(Response::saying(500, "the users cannot be read: see `sluice user`"));
+    }
+  }
+
+  std::unique_ptr<http::Receiver> admit(const Route* route, const std::shared_ptr<Call>& call) {
+    const http::Request& request = call->request;
+    const bool is_sign_in = route != nullptr && route->operation == "signIn";
+    if (route == nullptr || route->role) {
+      if (http::find_header(request.headers, "Authorization") == nullptr) {
+        throw Refusal(
+            401, "this needs a token, in the header 'Authorization: Bearer TOKEN'; `sluice open` signs a browser in");
+      }
+      const std::optional<Caller> caller = is_sign_in ? Caller{} : doorkeeper_.recognize(request);
+      if (!caller) {
+        return std::make_unique<Ignored>([this, call](const ReplyTo& reply) {
+          turn_away(call, Response::saying(401, "the token is wrong, or its session has ended"), reply);
+        });
+      }
+      call->caller = *caller;
+    }
+    if (route == nullptr) {
+      const bool has_path = std::ranges::count(routes(), request.path, &Route::path) > 0;
+      throw Refusal(has_path ? 405 : 404, "there is no such operation: /api/openapi.json lists them");
+    }
+    if (route->role > call->caller.role)
+      throw Refusal(403, fmt::format("this needs the role {}", name_of(*route->role)));
+    const auto hand_on = [this, route, call](const ReplyTo& reply) {
+      const Pace pace = operations_.at(route->operation).pace;
+      lanes_.at(static_cast<std::size_t>(pace)).post([this, route, call, reply] { perform(*route, call, reply); });
+    };
+    if (route->takes_body) return std::make_unique<Gathered>(call, hand_on);
+    return std::make_unique<Ignored>(hand_on);
+  }
+
+  void perform(const Route& route, const std::shared_ptr<Call>& call, const ReplyTo& reply) {
+    const Operation& operation = operations_.at(route.operation);
+    Response response;
+    try {
+      call->query = Query::parse(call->request.query.value_or(""));
+      route.check(call->query);
+      response = operation.perform(*call);
+    } catch (const std::exception&) {
+      response = failure_response();
+      if (!call->caller.sees_data() && response.status >= 500)
+        response = Response::saying(response.status, "the engine cannot answer just now");
+    }
+    if (response.status == 401 || response.status == 429) return turn_away(call, std::move(response), reply);
+    // One that failed half way has done a part.
+    if (operation.is_audited && (response.status < 400 || response.status == 500)) {
+      plant_.deployment.audit(call->caller.agent, {route.operation, audited_text(call->query)});
+    }
+    reply->send(guarded(std::move(response)));
+  }
+
+  void turn_away(const std::shared_ptr<Call>& call, Response response, const ReplyTo& reply) {
+    const auto due = std::chrono::steady_clock::now() + failure_delay;
+    failures_.post([this, call, reply, due, response = guarded(std::move(response))] {
+      doorkeeper_.note_failure(call->request);
+      std::this_thread::sleep_until(due);
+      reply->send(response);
+    });
+  }
+
+  const Site site_;
+  const Plant plant_;
+  const ControlDirectory directory_;
+  Doorkeeper doorkeeper_;
+  Operations operations_;
+
+  // A reply that a full lane drops says 503. The threads end in the reverse of this order.
+  Lane failures_{1};
+  std::array<Lane, 5> lanes_{Lane(1), Lane(2), Lane(3), Lane(2), Lane(1)};  ///< by Pace
+  std::optional<http::Server> server_;
+  std::optional<http::Server> side_door_;
+  std::optional<PathLock> address_lock_;
+};
+
+Server::Server(Site site, Plant plant) : parts_(std::make_unique<Parts>(std::move(site), std::move(plant))) {}
+Server::~Server() = default;
+
+const std::string& Server::url() const { return parts_->url; }
+
+}  // namespace sluice::api

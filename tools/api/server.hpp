@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include <sluice/tools/api/site.hpp>
+#include <sluice/tools/api/taps.hpp>
+#include <sluice/tools/operate/deployment.hpp>
+
+namespace sluice::api {
+
+/// What the operations work on.
+struct Plant {
+  Engine& engine;
+  Deployment& deployment;
+  Taps& taps;
+  std::string data_directory;
+  TimePoint started;
+};
+
+/// Serves the page and the API, and tells the commands where. Its end waits for the calls that are under way.
+class Server {
+ public:
+  /// Throws Error if it cannot listen.
+  Server(Site site, Plant plant);
+  ~Server();
+
+  const std::string& url() const;
+
+ private:
+  class Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace sluice::api

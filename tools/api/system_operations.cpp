@@ -1,0 +1,49 @@
+// The process and its disks.
+
+#include <sluice/actors/inspection/disk_use.hpp>
+#include <sluice/tools/api/metrics.hpp>
+#include <sluice/tools/api/operations.hpp>
+#include <sluice/tools/api/process_use.hpp>
+#include <sluice/tools/inspect/wording.hpp>
+
+namespace sluice::api {
+namespace {
+
+Json diagnostics_json(const Plant& plant) {
+  const Statistics statistics = plant.engine.statistics();
+  const ProcessUse use = ProcessUse::read();
+  FileSystem files;
+  return Json::object({{"sluice", SLUICE_VERSION},
+                       {"started", utc_text(plant.started)},
+                       {"resident_bytes", use.resident_bytes},
+                       {"anonymous_bytes", use.anonymous_bytes},
+                       {"memory_budget_bytes", plant.deployment.running()->checked.flow->settings.memory.bytes},
+                       {"threads", use.threads},
+                       {"open_files", use.open_files},
+                       {"cpu_seconds", seconds_json(use.cpu)},
+                       {"transactions", statistics.transactions},
+                       {"commits", statistics.commits},
+                       {"last_commit", inspection::time_json(statistics.last_commit)},
+                       {"restarts", statistics.restarts},
+                       {"repositories", Json::array_of(inspection::read_repositories(plant.data_directory, files),
+                                                       inspection::repository_json)}});
+}
+
+}  // namespace
+
+void add_system_operations(Operations& operations, const Plant& plant) {
+  operations["getHealth"] = {
+      Pace::health, [&](const Call&) {
+        const std::vector<std::string> troubles = plant.engine.troubles();
+        return json_response(
+            Json::object({{"healthy", troubles.empty()}, {"reasons", Json::array_of(troubles, std::identity())}}),
+            troubles.empty() ? 200 : 503);
+      }};
+  operations["getMetrics"] = {
+      Pace::disk, [&](const Call&) {
+        return http::Response{200, {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}}, metrics_text(plant)};
+      }};
+  operations["getDiagnostics"] = {Pace::disk, [&](const Call&) { return json_response(diagnostics_json(plant)); }};
+}
+
+}  // namespace sluice::api

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <optional>
+
+#include <sluice/actors/engine.hpp>
+#include <sluice/config/json.hpp>
+
+namespace sluice::api {
+
+/// Samples of what enters connections, taken only while someone keeps asking for them. Thread-safe.
+class Taps {
+ public:
+  /// For EngineOptions::observer.
+  void observe(const Passage& passage) {
+    if (is_any_open_) sample(passage);
+  }
+
+  /// Flowfiles are numbered from 1 as they pass. Without `after`, the answer only says where to go on from.
+  Json read(const QueueStatistics& connection, std::optional<std::uint64_t> after);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Tap {
+    std::string processor;
+    std::vector<std::string> relationships;
+    Clock::time_point asked;
+    std::uint64_t passed = 0;
+    std::size_t allowance = 0;  ///< of samples, until it is next asked
+    std::deque<std::pair<std::uint64_t, Json>> samples;
+  };
+
+  void sample(const Passage& passage);
+
+  std::atomic<bool> is_any_open_ = false;
+  std::mutex mutex_;
+  std::map<std::string, Tap> taps_;  ///< by connection
+};
+
+}  // namespace sluice::api

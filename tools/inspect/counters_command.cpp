@@ -1,0 +1,24 @@
+#include <sluice/config/json.hpp>
+#include <sluice/flows/processors/control/counters.hpp>
+#include <sluice/storage/staged_table.hpp>
+#include <sluice/tools/inspect/opened_directory.hpp>
+#include <sluice/tools/text_table.hpp>
+
+namespace sluice::inspection {
+
+ExitCode counters_command(const Request& request) {
+  const OpenedDirectory opened(request);
+  Json json = Json::object();
+  TextTable table("<>");
+  table.add({"counter", "value"});
+  for (const auto& [name, value] : read_counters(StagedTable(opened.store, shared_state_prefix))) {
+    json.add(name, value);
+    table.add({name, std::to_string(value)});
+  }
+  request.print("{}", request.json         ? to_text(json) + "\n"
+                      : json.items.empty() ? "No UpdateCounter has counted anything.\n"
+                                           : table.text());
+  return ExitCode::fine;
+}
+
+}  // namespace sluice::inspection

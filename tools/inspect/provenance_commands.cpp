@@ -1,0 +1,143 @@
+#include <algorithm>
+
+#include <sluice/actors/ledger/replay.hpp>
+#include <sluice/flows/spelling.hpp>
+#include <sluice/flows/text.hpp>
+#include <sluice/storage/provenance/history.hpp>
+#include <sluice/storage/provenance/kindred.hpp>
+#include <sluice/tools/console.hpp>
+#include <sluice/tools/inspect/event_report.hpp>
+#include <sluice/tools/inspect/opened_directory.hpp>
+#include <sluice/tools/text_table.hpp>
+#include <sluice/tools/typed_time.hpp>
+
+namespace sluice::inspection {
+namespace {
+
+constexpr std::size_t default_lineage_limit = 1000;
+
+EventKind parse_kind(std::string text) {
+  std::ranges::replace(text, '-', '_');
+  const auto* const found =
+      std::ranges::find_if(event_kind_names, [&](auto name) { return equals_ignoring_case(name, trim(text)); });
+  if (found != event_kind_names.end()) return static_cast<EventKind>(found - event_kind_names.begin());
+  throw Error("unknown kind of event {}; {}", quote(text),
+              suggest(text, Names(event_kind_names.begin(), event_kind_names.end())));
+}
+
+EventQuery query_of(const Request& request) {
+  const TimePoint now = std::chrono::system_clock::now();
+  EventQuery query{.processor = request.processor,
+                   .attributes = {request.attributes.begin(), request.attributes.end()},
+                   .below_id = request.below.value_or(UINT64_MAX)};
+  if (!request.uuids.empty()) query.uuid = sluice::parse_uuid(request.uuids.back());
+  if (request.filename) query.attributes["filename"] = *request.filename;
+  for (const std::string& kind : request.kinds) query.kinds.insert(parse_kind(kind));
+  if (request.since) query.since = parse_typed_time(*request.since, now).first;
+  if (request.until) query.until = parse_typed_time(*request.until, now).last;
+  if (request.limit) query.limit = *request.limit;
+  return query;
+}
+
+class Inquiry {
+ public:
+  explicit Inquiry(const Request& request, Store::Access access = Store::Access::read_only)
+      : request_(request),
+        query_(query_of(request)),
+        opened_(request, access),
+        history_(opened_.store, opened_.environment) {}
+
+  ExitCode run(void (Inquiry::*answer)()) {
+    bool is_fine = true;
+    try {
+      (this->*answer)();
+    } catch (const Error& error) {
+      note(error.what());
+      is_fine = false;
+    }
+    if (!history_.is_enabled()) note("provenance was off in the flow's last run");
+    if (const EventRange& lost = history_.lost(); lost.count > 0) {
+      note(fmt::format("{} between {} and {} could not be written", counted(lost.count, "event"),
+                       utc_text(lost.earliest), utc_text(lost.latest)));
+    }
+    for (const std::string& problem : history_.problems()) note(problem);
+    return is_fine && history_.problems().empty() ? ExitCode::fine : ExitCode::failed;
+  }
+
+  void search() {
+    const FoundEvents found = history_.search(query_);
+    list(found);
+    if (request_.json) return;
+    if (found.events.empty()) note("no event matches");
+    if (found.has_more) {
+      note(fmt::format("older events match too: raise --limit, or go on with --below {}", found.events.front().id));
+    }
+  }
+
+  void trace() {
+    const FoundEvents found = history_.lineage(*query_.uuid, request_.limit.value_or(default_lineage_limit));
+    list(found);
+    if (found.events.empty()) throw Error("no retained event is about the flowfile {}", request_.uuids.back());
+    if (found.has_more && !request_.json) note("the lineage has more events than these: raise --limit");
+  }
+
+  void show() {
+    const Event shown = event();
+    request_.print("{}", request_.json ? to_indented_text(event_json(shown)) + '\n' : event_page(shown));
+  }
+
+  void copy_content() {
+    const Event shown = event();
+    if (request_.before && !shown.before) {
+      throw Error("the flowfile began with event {}, so it had no content before", shown.id);
+    }
+    request_.output->write((request_.before ? *shown.before : shown.after).content());
+  }
+
+  void replay() {
+    const Event shown = event();
+    const Console console("warn");
+    const Topology& topology = opened_.flow.topology();
+    Editor editor(opened_.store, topology, opened_.environment, *console.logger());
+    const auto [uuid, queue] = replay_event(shown, editor, topology, opened_.environment);
+    if (request_.json) {
+      request_.print("{}\n",
+                     to_text(Json::object({{"event", shown.id}, {"uuid", uuid.text()}, {"where", queue.where()}})));
+    } else {
+      request_.print("The copy {} is {}{}.\n", uuid.text(), printable(queue.where()),
+                     opened_.is_running ? "" : ", for the next run");
+    }
+  }
+
+ private:
+  void note(std::string_view message) const { request_.output->note(printable(message)); }
+
+  Event event() {
+    std::optional<Event> found = history_.event(*request_.event);
+    if (!found) throw Error("there is no event {}, or it is no longer retained", *request_.event);
+    return std::move(*found);
+  }
+
+  void list(const FoundEvents& found) const {
+    if (request_.json) return print_events_json(request_, found, history_);
+    if (!found.events.empty()) request_.print("{}", events_table(found.events));
+  }
+
+  const Request& request_;
+  const EventQuery query_;
+  OpenedDirectory opened_;
+  History history_;
+};
+
+}  // namespace
+
+ExitCode search_events_command(const Request& request) { return Inquiry(request).run(&Inquiry::search); }
+ExitCode lineage_command(const Request& request) { return Inquiry(request).run(&Inquiry::trace); }
+ExitCode show_event_command(const Request& request) { return Inquiry(request).run(&Inquiry::show); }
+ExitCode event_content_command(const Request& request) { return Inquiry(request).run(&Inquiry::copy_content); }
+
+ExitCode replay_event_command(const Request& request) {
+  return Inquiry(request, Store::Access::repair).run(&Inquiry::replay);
+}
+
+}  // namespace sluice::inspection

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <sluice/flows/file_system.hpp>
+
+namespace sluice {
+
+/// `control/` in a data directory: the users, the audit log and the flow's versions. Only its owner can read it, and
+/// what root writes there goes to that owner. Failures throw Error.
+class ControlDirectory {
+ public:
+  static constexpr std::string_view name = "control";
+  static constexpr std::string_view token_file = "admin.token";
+  /// Where the API of the running flow is. It counts only while its server holds a lock on it.
+  static constexpr std::string_view address_file = "address";
+
+  explicit ControlDirectory(std::string data_directory) : data_directory_(std::move(data_directory)) {}
+
+  std::string path(std::string_view file = {}) const;
+
+  /// Throws if there is no data directory.
+  void create() const;
+
+  /// Nothing if there is no such file.
+  std::optional<std::string> read(std::string_view file) const;
+
+  /// Makes or replaces it, atomically and durably.
+  void write(std::string_view file, std::string_view bytes) const;
+
+ private:
+  std::string data_directory_;
+};
+
+/// A file's successor, written and synced beside it under a hidden name. It is removed unless it is put in place.
+class Replacement {
+ public:
+  /// It gets these permissions and, where that is allowed, this owner and group. A link is followed.
+  Replacement(const std::string& path, std::string_view bytes, const FileStatus& like);
+  Replacement(const Replacement&) = delete;
+  Replacement& operator=(const Replacement&) = delete;
+  ~Replacement();
+
+  void put_in_place() const;
+
+ private:
+  std::string path_;
+  std::string draft_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include <sluice/tools/operate/deployment.hpp>
+
+namespace sluice {
+
+/// A text that changes whenever the file does.
+std::string stamp_of(const std::string& path);
+
+/// For `--watch`. It asks for the files' status, which also works on network disks and through links that are swapped.
+class FileWatch {
+ public:
+  explicit FileWatch(Deployment& deployment);
+
+  /// Reloads if the files have changed, and have stood still since the call before.
+  void look();
+
+ private:
+  using Stamps = std::map<std::string, std::string>;
+
+  void follow(const Revision& revision);
+  Stamps stamps() const;
+
+  Deployment& deployment_;
+  Stamps settled_;
+  Stamps last_;
+};
+
+}  // namespace sluice

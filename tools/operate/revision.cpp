@@ -1,0 +1,55 @@
+#include <algorithm>
+#include <filesystem>
+
+#include <sluice/config/json.hpp>
+#include <sluice/tools/operate/revision.hpp>
+
+namespace sluice {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path directory_of(const FlowArguments& arguments) { return fs::absolute(arguments.path).parent_path(); }
+
+}  // namespace
+
+const Catalog& built_in_catalog() {
+  static const Catalog catalog = Catalog::built_in();
+  return catalog;
+}
+
+Revision Revision::load(const FlowArguments& arguments, const FlowTexts& instead, const Flow* running) {
+  Revision revision;
+  const auto read = [&](const std::string& path) {
+    const std::string name =
+        revision.texts.empty() ? "" : fs::absolute(path).lexically_proximate(directory_of(arguments)).string();
+    const auto given = instead.find(name);
+    return revision.texts[name] = given != instead.end() ? given->second : read_document(path);
+  };
+  revision.checked = check_flow(
+      arguments, {.catalog = &built_in_catalog(), .running = running, .read_file = read, .keeps_document = true});
+  return revision;
+}
+
+std::string Revision::path_of(const FlowArguments& arguments, const std::string& name) {
+  return name.empty() ? arguments.path : (directory_of(arguments) / name).string();
+}
+
+bool Revision::matches_disk(const FlowArguments& arguments) const {
+  return std::ranges::all_of(texts, [&](const auto& entry) {
+    const std::string path = path_of(arguments, entry.first);
+    try {
+      std::error_code ignored;
+      return fs::is_other(path, ignored) || read_document(path) == entry.second;
+    } catch (const JsonError&) {
+      return false;
+    }
+  });
+}
+
+const Json& Revision::document() const {
+  static const Json empty = Json::object();
+  return checked.document ? *checked.document : empty;
+}
+
+}  // namespace sluice

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include <sluice/tools/operate/control_directory.hpp>
+
+namespace sluice {
+
+/// Each may do all that those before it may.
+enum class UserRole { viewer, operating, admin };
+inline constexpr std::array<std::string_view, 3> role_names{"viewer", "operator", "admin"};
+
+/// Throws Error.
+UserRole role_named(std::string_view name);
+inline std::string_view name_of(UserRole role) { return role_names.at(static_cast<std::size_t>(role)); }
+
+/// 256 random bits, in hexadecimal.
+std::string new_token();
+
+/// What is stored and compared in a token's place. It is quick, since a token cannot be guessed.
+std::string token_hash(std::string_view token);
+
+struct User {
+  static User with_token(UserRole role, std::string_view token);
+  static User with_password(UserRole role, std::string_view password);
+
+  bool has_password() const { return !salt.empty(); }
+
+  /// Slow for a password.
+  bool is_proved_by(std::string_view secret) const;
+
+  UserRole role = UserRole::viewer;
+  std::string hash;
+  std::string salt;
+};
+
+using Users = std::map<std::string, User, std::less<>>;
+
+/// Whoever can read ControlDirectory::token_file.
+inline constexpr std::string_view owner_name = "admin";
+inline constexpr std::string_view users_file = "users.json";
+
+/// With the owner, if there is a token. These throw Error.
+Users read_users(const ControlDirectory& directory);
+
+/// Without the owner. No other process changes them meanwhile.
+void change_users(const ControlDirectory& directory, const std::function<void(Users&)>& change);
+
+}  // namespace sluice

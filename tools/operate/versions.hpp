@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <sluice/tools/operate/control_directory.hpp>
+
+namespace sluice {
+
+/// The bytes of a flow file, under the empty name, and of its group files, by their paths from its directory.
+using FlowTexts = std::map<std::string, std::string>;
+
+/// A flow as it once ran.
+struct Version {
+  TimePoint time;
+  std::string user;
+  std::string action;
+  FlowTexts texts;
+};
+
+/// All that there have been, numbered from 1. Failures throw Error.
+class Versions {
+ public:
+  explicit Versions(ControlDirectory directory) : directory_(std::move(directory)) {}
+
+  /// Newest first.
+  std::vector<std::uint64_t> numbers() const;
+
+  std::optional<Version> read(std::uint64_t number) const;
+  void write(std::uint64_t number, const Version& version) const;
+
+ private:
+  ControlDirectory directory_;
+};
+
+}  // namespace sluice

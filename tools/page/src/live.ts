@@ -1,0 +1,87 @@
+// The statistics, asked for once a second. Each part of the canvas is drawn anew only if what it shows has changed.
+
+import { useRef, useSyncExternalStore } from "react";
+
+import { call, messageOf } from "./api";
+import { repeat } from "./hooks";
+import type { Bulletin, ProcessorStatistics, QueueStatistics, Statistics } from "./types";
+
+export type LiveProcessor = ProcessorStatistics & {
+  inRate: number;
+  outRate: number;
+  isHeldBack: boolean;
+  bulletin?: Bulletin; // the latest, if it is recent
+};
+export type LiveQueue = QueueStatistics & { rate: number };
+
+export type Live = {
+  statistics?: Statistics;
+  processors: Map<string, LiveProcessor>;
+  queues: Map<string, LiveQueue[]>; // by the processor that fills them
+  bulletins: Bulletin[];
+  troubles: string[];
+};
+
+const recentMillis = 5 * 60 * 1000;
+const listeners = new Set<() => void>();
+let live: Live = { processors: new Map(), queues: new Map(), bulletins: [], troubles: [] };
+
+function following(statistics: Statistics, bulletins: Bulletin[], troubles: string[]): Live {
+  const seconds = statistics.uptime_seconds - (live.statistics?.uptime_seconds ?? 0);
+  const rate = (now: number, before = now): number => (seconds > 0 ? Math.max(now - before, 0) / seconds : 0);
+  const queues = new Map<string, LiveQueue[]>();
+  for (const queue of statistics.queues) {
+    const before = live.queues.get(queue.from)?.find((it) => it.name === queue.name);
+    queues.set(queue.from, [
+      ...(queues.get(queue.from) ?? []),
+      { ...queue, rate: rate(queue.received.count, before?.received.count) },
+    ]);
+  }
+  const recent = bulletins.filter((it) => Date.parse(statistics.time) - Date.parse(it.time) < recentMillis);
+  const latest = new Map(recent.map((it) => [it.processor, it]));
+  const processors = new Map<string, LiveProcessor>();
+  for (const processor of statistics.processors) {
+    const before = live.processors.get(processor.name)?.total;
+    processors.set(processor.name, {
+      ...processor,
+      inRate: rate(processor.total.in.count, before?.in.count),
+      outRate: rate(processor.total.out.count, before?.out.count),
+      isHeldBack: queues.get(processor.name)?.some((it) => it.full) ?? false,
+      bulletin: latest.get(processor.name),
+    });
+  }
+  return { statistics, processors, queues, bulletins, troubles };
+}
+
+export async function refreshLive(): Promise<void> {
+  try {
+    const [statistics, health] = await Promise.all([
+      call<Statistics>("GET", "statistics"),
+      fetch("health").then((response) => response.json() as Promise<{ reasons: string[] }>),
+    ]);
+    const hasNews = statistics.last_bulletin !== live.statistics?.last_bulletin;
+    const { bulletins } = hasNews ? await call<{ bulletins: Bulletin[] }>("GET", "bulletins") : live;
+    live = following(statistics, bulletins, health.reasons);
+  } catch (error) {
+    live = { ...live, troubles: [messageOf(error)] };
+  }
+  listeners.forEach((notify) => notify());
+}
+
+export const followLive = (): (() => void) => repeat(refreshLive, 1000);
+
+function subscribe(notify: () => void): () => void {
+  listeners.add(notify);
+  return () => listeners.delete(notify);
+}
+
+/** `pick` must return plain data. */
+export function useLive<Picked>(pick: (live: Live) => Picked): Picked {
+  const last = useRef<{ text: string; picked: Picked }>(undefined);
+  return useSyncExternalStore(subscribe, () => {
+    const picked = pick(live);
+    const text = JSON.stringify([picked]);
+    if (last.current?.text !== text) last.current = { text, picked };
+    return last.current.picked;
+  });
+}

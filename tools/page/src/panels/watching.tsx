@@ -1,0 +1,135 @@
+import type { ReactElement } from "react";
+
+import { call, type Query } from "../api";
+import { fillOf, queueOf } from "../canvas/arrows";
+import type { Arrow } from "../flow/level";
+import { counted, grouped, relative, short, size, span } from "../format";
+import { linkTo, useMay } from "../hooks";
+import { refreshLive, useLive } from "../live";
+import { Charts } from "../parts/charts";
+import { Action, Facts, Table } from "../parts/controls";
+import { Queued } from "../parts/queued";
+import type { Load } from "../types";
+
+const order = (what: string, to: Query) => (): Promise<void> =>
+  call("POST", `processors/${what}`, to).then(refreshLive);
+const loadText = (load: Load): string => `${grouped(load.count)} (${size(load.bytes)})`;
+
+/** The empty name is the whole flow. */
+export function GroupWatch({ group }: { group: string }): ReactElement {
+  const members = useLive((live) =>
+    [...live.processors.values()].filter((it) => group === "" || it.name.startsWith(group + "/")),
+  );
+  const busiest = members
+    .filter((it) => it.recent.busy_seconds >= 0.001)
+    .sort((a, b) => b.recent.busy_seconds - a.recent.busy_seconds);
+  return (
+    <>
+      {useMay("operator") && (
+        <div className="row">
+          <Action run={order("start", { group })} disabled={members.every((it) => it.state !== "stopped")}>
+            Start all
+          </Action>
+          <Action run={order("stop", { group })} disabled={members.every((it) => it.state === "stopped")}>
+            Stop all
+          </Action>
+        </div>
+      )}
+      <h3>Busiest in the last 5 minutes</h3>
+      <Table
+        rows={busiest.slice(0, 6)}
+        empty="Nothing has run."
+        columns={{
+          Processor: (it) => it.name.slice(group === "" ? 0 : group.length + 1),
+          Busy: (it) => span(it.recent.busy_seconds),
+          Out: (it) => grouped(it.recent.out.count),
+        }}
+      />
+    </>
+  );
+}
+
+export function ProcessorWatch({ name }: { name: string }): ReactElement | null {
+  const now = useLive((live) => live.processors.get(name));
+  const isOperator = useMay("operator");
+  if (!now) return null;
+  const to = { processor: name };
+  const dead = now.total.dead_letters;
+  return (
+    <>
+      {isOperator && (
+        <div className="row">
+          {now.state === "stopped" ? (
+            <Action className="primary" run={order("start", to)}>
+              Start
+            </Action>
+          ) : (
+            <Action run={order("stop", to)}>Stop</Action>
+          )}
+          <Action run={order("run-once", to)} disabled={now.state !== "stopped"}>
+            Run once
+          </Action>
+          <Action
+            className="danger"
+            run={order("terminate", to)}
+            disabled={now.tasks_at_work === 0}
+            confirm="This stops the processor and cuts its tasks short. What they have not finished stays queued."
+          >
+            Terminate
+          </Action>
+        </div>
+      )}
+      {now.state === "outage" && <p className="notice error">It cannot work, and keeps trying. {now.outage}</p>}
+      {now.isHeldBack && <p className="notice warning">A full queue holds it back.</p>}
+      {now.bulletin?.message && !now.outage && <p className={`notice ${now.bulletin.level}`}>{now.bulletin.message}</p>}
+      <Facts
+        facts={{
+          Now: `${short(now.inRate)}/s in, ${short(now.outRate)}/s out`,
+          "In, 5 min": loadText(now.recent.in),
+          "Out, 5 min": loadText(now.recent.out),
+          "Busy, 5 min": span(now.recent.busy_seconds),
+          "At work": now.at_work_since && `${counted(now.tasks_at_work, "task")}, begun ${relative(now.at_work_since)}`,
+          Waiting: now.parked > 0 ? <a href={linkTo("waiting")}>{grouped(now.parked)}</a> : undefined,
+          "Dead letters":
+            dead > 0 ? <a href={linkTo("dead-letters", to)}>{grouped(dead)} since the start</a> : undefined,
+          Provenance: isOperator ? <a href={linkTo("provenance", to)}>Its events</a> : undefined,
+        }}
+      />
+      {isOperator && now.parked > 0 && <Queued queue={`parked:${name}`} />}
+      <Charts name={name} isQueue={false} />
+    </>
+  );
+}
+
+export function QueueWatch({ arrow }: { arrow: Arrow }): ReactElement | null {
+  const now = useLive((live) => queueOf(arrow, live));
+  const isOperator = useMay("operator");
+  if (!now) return null;
+  return (
+    <>
+      <progress className={now.full ? "full" : ""} value={fillOf(now)} aria-label="How full it is" />
+      {now.full && <p className="notice warning">It is full, and holds back {now.from}.</p>}
+      <Facts
+        facts={{
+          Queued: loadText(now.queued),
+          Limit: `${now.max_count ? grouped(now.max_count) : "any number"} or ${now.max_bytes ? size(now.max_bytes) : "any size"}`,
+          Now: `${short(now.rate)}/s`,
+          "In, 5 min": loadText(now.recent.in),
+        }}
+      />
+      {isOperator && <Queued queue={now.name} />}
+      {isOperator && now.queued.count > 0 && (
+        <div className="row">
+          <Action
+            className="danger"
+            run={() => call("POST", "queues/purge", { queue: now.name }).then(refreshLive)}
+            confirm={`This deletes all that is in ${now.name}, for good.`}
+          >
+            Purge
+          </Action>
+        </div>
+      )}
+      <Charts name={now.name} isQueue />
+    </>
+  );
+}

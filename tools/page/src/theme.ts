@@ -1,0 +1,17 @@
+const themeKey = "sluice.theme";
+const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+
+function applyTheme(): void {
+  document.documentElement.dataset.theme = localStorage.getItem(themeKey) ?? (prefersDark.matches ? "dark" : "light");
+}
+
+/** The system's, until the user picks one. */
+export function followTheme(): void {
+  applyTheme();
+  prefersDark.addEventListener("change", applyTheme);
+}
+
+export function toggleTheme(): void {
+  localStorage.setItem(themeKey, document.documentElement.dataset.theme === "dark" ? "light" : "dark");
+  applyTheme();
+}
