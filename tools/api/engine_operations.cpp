@@ -65,6 +65,7 @@ Json statistics_json(const Plant& plant, const Caller& caller) {
                        {"dead_letters", statistics.dead_letters},
                        {"commits", statistics.commits},
                        {"last_bulletin", bulletins.empty() ? 0 : bulletins.back().id},
+                       {"troubles", Json::array_of(plant.engine.troubles(), std::identity())},
                        {"processors", Json::array_of(statistics.processors,
                                                      [&](const auto& it) { return processor_json(it, caller); })},
                        {"queues", Json::array_of(statistics.queues, queue_json)}});

@@ -26,7 +26,7 @@ const recentMillis = 5 * 60 * 1000;
 const listeners = new Set<() => void>();
 let live: Live = { processors: new Map(), queues: new Map(), bulletins: [], troubles: [] };
 
-function following(statistics: Statistics, bulletins: Bulletin[], troubles: string[]): Live {
+function following(statistics: Statistics, bulletins: Bulletin[]): Live {
   const seconds = statistics.uptime_seconds - (live.statistics?.uptime_seconds ?? 0);
   const rate = (now: number, before = now): number => (seconds > 0 ? Math.max(now - before, 0) / seconds : 0);
   const queues = new Map<string, LiveQueue[]>();
@@ -50,18 +50,15 @@ function following(statistics: Statistics, bulletins: Bulletin[], troubles: stri
       bulletin: latest.get(processor.name),
     });
   }
-  return { statistics, processors, queues, bulletins, troubles };
+  return { statistics, processors, queues, bulletins, troubles: statistics.troubles };
 }
 
 export async function refreshLive(): Promise<void> {
   try {
-    const [statistics, health] = await Promise.all([
-      call<Statistics>("GET", "statistics"),
-      fetch("health").then((response) => response.json() as Promise<{ reasons: string[] }>),
-    ]);
+    const statistics = await call<Statistics>("GET", "statistics");
     const hasNews = statistics.last_bulletin !== live.statistics?.last_bulletin;
     const { bulletins } = hasNews ? await call<{ bulletins: Bulletin[] }>("GET", "bulletins") : live;
-    live = following(statistics, bulletins, health.reasons);
+    live = following(statistics, bulletins);
   } catch (error) {
     live = { ...live, troubles: [messageOf(error)] };
   }

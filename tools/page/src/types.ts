@@ -38,6 +38,7 @@ export type Statistics = {
   remaining: number;
   dead_letters: number;
   last_bulletin: number;
+  troubles: string[];
   processors: ProcessorStatistics[];
   queues: QueueStatistics[];
 };
