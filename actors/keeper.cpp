@@ -31,6 +31,7 @@ Keeper::Keeper(Flow flow, const EngineOptions& options, Environment& environment
       system_(options.actor_system, options.simulation, flow_.settings.threads),
       stage_(system_, {}),
       company_{flow_,
+               renamed_,
                options,
                environment,
                journal,
@@ -66,6 +67,7 @@ void Keeper::open(Processors processors) {
   has_failed_ = false;
   opened_ = company_.environment.now();
   troupe_ = std::make_shared<Troupe>(company_, std::move(processors), stopped_);
+  is_out_of_step_ = false;
   if (request_.ticket > settled_ticket_) troupe_->runtime().supervisor.send(request_);
 }
 
@@ -128,10 +130,16 @@ std::shared_ptr<Troupe> Keeper::troupe() {
   return troupe_;
 }
 
+std::shared_ptr<Troupe> Keeper::troupe_in_step() {
+  std::shared_ptr<Troupe> running = troupe();
+  if (is_out_of_step_) throw Outage("the engine is just starting again");
+  return running;
+}
+
 void Keeper::accept(const std::function<Transaction(Troupe&)>& make) {
   const std::lock_guard changing(changing_);
   const std::lock_guard lock(mutex_);
-  if (!troupe_) throw Outage("the engine is not running: {}", reason_);
+  if (!troupe_ || is_out_of_step_) throw Outage("the engine is not running: {}", reason_);
   if (is_stopped_) throw Stopped();
   Transaction transaction = make(*troupe_);
   ++unsynced_inputs_;
@@ -183,12 +191,12 @@ void Keeper::set_running(std::string_view processor, bool running) {
   const std::size_t node = node_named(processor);
   if (running) stopped_.erase(std::string(processor));
   if (!running) stopped_.emplace(processor);
-  if (troupe_) troupe_->processor(node).address().send(ProcessorActor::SetRunning{running});
+  if (troupe_ && !is_out_of_step_) troupe_->processor(node).address().send(ProcessorActor::SetRunning{running});
 }
 
 void Keeper::run_once(std::string_view processor) {
   const std::lock_guard changing(changing_);
-  const std::shared_ptr<Troupe> running = troupe();
+  const std::shared_ptr<Troupe> running = troupe_in_step();
   const std::size_t node = node_named(processor);
   if (!stopped_.contains(processor)) throw Error("{} is running: stop it first", quote(processor));
   const auto* source = dynamic_cast<const SourceActor*>(&running->processor(node));
@@ -206,7 +214,7 @@ void Keeper::terminate(std::string_view processor) {
   const std::lock_guard lock(mutex_);
   const std::size_t node = node_named(processor);
   stopped_.emplace(processor);
-  if (!troupe_) return;
+  if (!troupe_ || is_out_of_step_) return;
   troupe_->processor(node).interrupt();
   troupe_->processor(node).address().send(ProcessorActor::Terminate{});
 }
@@ -227,8 +235,9 @@ std::vector<std::string> Keeper::troubles() {
   try {
     if (is_stopping_) return {"the engine is stopping"};
     if (const std::lock_guard lock(mutex_); has_failed_) return {"the engine has failed, and keeps trying: " + reason_};
+    if (is_reopening_) return {"the engine is starting again, with new settings"};
     check_data_directory();
-    if (!is_reopening_ && troupe()->runtime().store.is_short({})) {
+    if (troupe()->runtime().store.is_short({})) {
       troubles.emplace_back("the disk or its budget is full, so no input is taken");
     }
   } catch (const Error& error) {
@@ -262,7 +271,7 @@ void Keeper::stop(bool commit) {
     ticket = ++request_.ticket;
   }
   // From here on the troupe is not replaced.
-  if (troupe_ && commit) {
+  if (troupe_ && commit && !is_out_of_step_) {
     Runtime& runtime = troupe_->runtime();
     runtime.stop.request_stop();
     runtime.supervisor.send(Stop{});

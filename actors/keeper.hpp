@@ -57,12 +57,14 @@ class Keeper {
 
   void open(Processors processors);
   void try_again();
+  std::shared_ptr<Troupe> troupe_in_step();
   void check_data_directory() const;
   void adopt(Flow next);
   void reopen_with(Flow next);
   std::size_t node_named(std::string_view name) const;
 
   Flow flow_;  ///< changed under both `changing_` and `mutex_`
+  Renamings renamed_;
   Meters meters_;
   ActorSystem system_;
   Stage stage_;
@@ -75,7 +77,8 @@ class Keeper {
   std::atomic<bool> has_failed_ = false;  ///< the latest troupe
   std::atomic<bool> has_given_up_ = false;
   std::atomic<bool> has_rested_ = false;
-  std::atomic<bool> is_reopening_ = false;  ///< the troupe is closing, and not because it failed
+  std::atomic<bool> is_reopening_ = false;    ///< the troupe is closing, and not because it failed
+  std::atomic<bool> is_out_of_step_ = false;  ///< the troupe's actors are not those of the flow, so it takes no orders
   std::atomic<bool> is_stopping_ = false;
   std::mutex changing_;  ///< for whoever tells the troupe what to do; taken before `mutex_`
 

@@ -47,19 +47,25 @@ class Keeper::Interlude {
   Interlude(const Interlude&) = delete;
   Interlude& operator=(const Interlude&) = delete;
 
-  /// After dismiss(), the troupe goes on with the flow that the keeper has by now.
+  /// The troupe goes on, unless it is closing.
   ~Interlude() {
-    if (!is_dismissed_) return;
+    if (!is_dismissed_) {
+      troupe_->resume();
+      return;
+    }
     const std::lock_guard lock(keeper_.mutex_);
     try {
       if (next_) keeper_.adopt(*std::move(next_));
-      if (!keeper_.has_failed_) troupe_->recast(make_processors(keeper_.flow_), keeper_.stopped_);
+      if (keeper_.has_failed_) return;
+      troupe_->recast(make_processors(keeper_.flow_), keeper_.stopped_);
+      keeper_.is_out_of_step_ = false;
     } catch (const std::exception& error) {
       troupe_->runtime().stage.fail(error.what());
     }
   }
 
   void dismiss() {
+    keeper_.is_out_of_step_ = true;
     troupe_->dismiss(leaving_);
     is_dismissed_ = true;
   }
@@ -95,16 +101,20 @@ void Keeper::adopt(Flow next) {
     if (is_same ? stopped_.contains(node.name) : node.disabled) stopped.insert(node.name);
   }
   stopped_ = std::move(stopped);
+  renamed_ = renamed_queues(flow_, next);
   flow_ = std::move(next);
 }
 
 /// The store takes its settings when it is opened.
 void Keeper::reopen_with(Flow next) {
   {
-    const std::shared_ptr<Troupe> running = troupe();
+    const std::shared_ptr<Troupe> running = troupe_in_step();
     const Interlude interlude(*this, running, names_in(flow_));
+    if (running->has_tasks_left_behind()) {
+      throw Outage("nothing was changed: new settings need the store closed, and a terminated task still has it open");
+    }
     const std::lock_guard lock(mutex_);
-    is_reopening_ = true;
+    is_reopening_ = is_out_of_step_ = true;
     reason_ = "it is taking up new settings";
     running->begin_closing([self = self_] { self.send(Closed{}); });
     adopt(std::move(next));
@@ -125,6 +135,7 @@ Reloaded Keeper::reload(Flow next) {
   {
     const std::lock_guard lock(mutex_);
     running = troupe_;
+    if (running && is_out_of_step_) throw Outage("nothing was changed, because the engine is just starting again");
   }
   const ProcessorNames leaving = running && !reopens ? leaving_for(next, processors, running->runtime()) : before;
   Reloaded reloaded;
@@ -173,7 +184,7 @@ std::shared_ptr<Store> Keeper::store_to_repair(std::string_view processor) {
   };
   const auto loan = std::make_shared<Loan>();
   loan->changing = std::unique_lock(changing_);
-  const std::shared_ptr<Troupe> running = troupe();
+  const std::shared_ptr<Troupe> running = troupe_in_step();
   ProcessorNames leaving;
   if (flow_.find(processor)) leaving.emplace(processor);
   loan->interlude.emplace(*this, running, std::move(leaving)).dismiss();

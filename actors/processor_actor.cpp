@@ -215,8 +215,11 @@ StepContext ProcessorActor::context(ContentWriter& content, const Load& room) {
 
 void ProcessorActor::while_blocking(const std::function<void()>& call) {
   runtime_.blocking_tasks.acquire();
-  const std::unique_ptr<Runtime, void (*)(Runtime*)> release(&runtime_,
-                                                             [](Runtime* it) { it->blocking_tasks.release(); });
+  ++blocking_calls_;
+  const std::unique_ptr<ProcessorActor, void (*)(ProcessorActor*)> release(this, [](ProcessorActor* it) {
+    --it->blocking_calls_;
+    it->runtime_.blocking_tasks.release();
+  });
   call();
 }
 

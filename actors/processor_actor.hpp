@@ -47,6 +47,7 @@ class ProcessorActor {
 
   /// Cuts short what it is doing. It begins nothing more until Terminate or Start.
   void interrupt();
+  bool has_calls_under_way() const { return blocking_calls_ > 0; }
   void describe(ProcessorStatistics& statistics) const;
 
   // For one who holds the stage.
@@ -161,6 +162,7 @@ class ProcessorActor {
 
   std::atomic<std::size_t> tasks_at_work_ = 0;
   std::atomic<TimePoint> at_work_since_;
+  std::atomic<std::size_t> blocking_calls_ = 0;  ///< those of tasks that it has given up on too
   Activity::Token at_work_;
   std::vector<std::function<void()>> put_off_;
 

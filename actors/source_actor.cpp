@@ -92,8 +92,11 @@ void SourceActor::poll() {
   if (room.count == 0) room = {1, 1};
   if (batch_limit_ < max_batch.count) room.count = std::min<std::uint64_t>(room.count, batch_limit_);
   note_tasks(1, runtime_.environment.now());
-  worker_.address().send_quietly(
-      [this, step = context(*content_, room)] { while_blocking([&] { self_.send(run(step)); }); });
+  worker_.address().send_quietly([this, step = context(*content_, room)] {
+    Polled polled;
+    while_blocking([&] { polled = run(step); });
+    self_.send(std::move(polled));
+  });
 }
 
 SourceActor::Polled SourceActor::run(const StepContext& context) {

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <spdlog/logger.h>
 
 #include <sluice/actors/ledger/editor.hpp>
@@ -41,7 +43,9 @@ Troupe::~Troupe() { close(); }
 
 /// Fits what is stored to the flow, which may have been edited since it last ran.
 void Troupe::fit_store() {
-  Editor(store_, topology_, runtime_.environment, runtime_.logger).reorder_queues();
+  Editor editor(store_, topology_, runtime_.environment, runtime_.logger);
+  editor.reorder_queues();
+  for (const auto& [old_name, new_name] : company_.renamed) editor.hand_over(old_name, new_name);
   places_.refit(topology_, store_);
   for (const auto& [name, place] : places_.all()) {
     if (place.station || place.count == 0) continue;
@@ -152,6 +156,11 @@ void Troupe::resume() {
 }
 
 bool Troupe::is_at_rest() const { return runtime_.stage.activity().is_idle() && committer_->is_through(); }
+
+bool Troupe::has_tasks_left_behind() const {
+  return std::ranges::any_of(lingering_, &ProcessorActor::has_calls_under_way) ||
+         std::ranges::any_of(by_node_, &ProcessorActor::has_calls_under_way);
+}
 
 void Troupe::dismiss(const ProcessorNames& leaving) {
   std::erase_if(queues_,

@@ -9,6 +9,7 @@
 
 #include <sluice/actors/committer.hpp>
 #include <sluice/actors/queue_actor.hpp>
+#include <sluice/actors/renaming.hpp>
 #include <sluice/actors/signal_store.hpp>
 #include <sluice/actors/supervisor.hpp>
 #include <sluice/actors/sweeper.hpp>
@@ -17,7 +18,8 @@ namespace sluice {
 
 /// What lasts as long as an engine.
 struct Company {
-  const Flow& flow;  ///< replaced only while no troupe can read it
+  const Flow& flow;          ///< replaced only while no troupe can read it
+  const Renamings& renamed;  ///< from the flow before it
   const EngineOptions& options;
   Environment& environment;
   Journal& journal;
@@ -60,6 +62,7 @@ class Troupe {
   // With the stage held.
 
   bool is_at_rest() const;
+  bool has_tasks_left_behind() const;
 
   /// Afterwards the store has no writer.
   void dismiss(const ProcessorNames& leaving);

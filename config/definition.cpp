@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <array>
 
+#include <fmt/format.h>
+
 #include <sluice/config/definition.hpp>
 #include <sluice/flows/encoding.hpp>
 

@@ -35,6 +35,8 @@ struct LoadOptions {
   const Flow* running = nullptr;
   /// Gives the bytes of the flow file and of group files, or throws JsonError. Null reads them from the disk.
   std::function<std::string(const std::string& path)> read_file;
+  /// Whether `read_file` has a group file that the disk lacks. Null is never.
+  std::function<bool(const std::string& path)> has_file;
   /// Whether to fill in CheckedFlow::document.
   bool keeps_document = false;
 };

@@ -20,11 +20,28 @@ bool is_reference(std::string_view text) {
   return text.starts_with("#{") && text.find_first_of("{}", 2) == text.size() - 1;
 }
 
+/// Adds to `logins` what it masks.
+std::string without_logins(std::string text, std::string* logins = nullptr) {
+  for (std::size_t start = 0; (start = text.find("://", start)) != std::string::npos;) {
+    start += 3;
+    const std::size_t at = std::string_view(text).substr(start, text.find_first_of("/\n", start) - start).rfind('@');
+    if (at == std::string::npos) continue;
+    if (logins != nullptr) *logins += text.substr(start, at);
+    text.replace(start, at, secret_mask);
+  }
+  return text;
+}
+
 /// The values of a document that hold secrets. Parameters go by their names alone, whichever group declares them.
 class Secrets {
  public:
   Secrets(const Json& document, const Catalog& catalog) : catalog_(catalog) {
     search(document);
+    note_uses(document);
+    // Nothing tells what an unused one is for, and it may have been a password until the last edit.
+    for (const auto& [name, declared] : parameters_) {
+      if (!used_.contains(name)) names_.insert(name);
+    }
     while (!names_.empty()) {
       const std::string name = std::move(names_.extract(names_.begin()).value());
       for (const Json* value : std::exchange(parameters_[name], {})) add(*value);
@@ -37,6 +54,13 @@ class Secrets {
   void add(const Json& value) {
     for (std::string& name : parameters_in(value.text)) names_.insert(std::move(name));
     if (!is_reference(value.text)) values.insert(&value);
+  }
+
+  void note_uses(const Json& json) {
+    std::string logins;
+    for (std::string& name : parameters_in(without_logins(json.text, &logins))) used_.insert(std::move(name));
+    for (std::string& name : parameters_in(logins)) names_.insert(std::move(name));
+    for (const Json& item : json.items) note_uses(item);
   }
 
   void search(const Json& group) {
@@ -61,18 +85,10 @@ class Secrets {
   }
 
   const Catalog& catalog_;
-  std::set<std::string> names_;
+  std::set<std::string> names_;  ///< of secret parameters that are still to be followed
+  std::set<std::string> used_;
   std::map<std::string, std::vector<const Json*>> parameters_;
 };
-
-std::string without_logins(std::string text) {
-  for (std::size_t start = 0; (start = text.find("://", start)) != std::string::npos;) {
-    start += 3;
-    const std::size_t at = std::string_view(text).substr(start, text.find_first_of("/ \n", start) - start).rfind('@');
-    if (at != std::string::npos) text.replace(start, at, secret_mask);
-  }
-  return text;
-}
 
 Json copy_of(const Json& json, const Json* earlier, const std::set<const Json*>& secrets) {
   const bool is_secret =

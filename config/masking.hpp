@@ -12,7 +12,7 @@ namespace sluice {
 inline constexpr std::string_view secret_mask = "********";
 
 /// With `secret_mask` for each value that is or may be a secret: those of secret properties, of headers and
-/// environment variables, of parameters that are secret or that those use, and what precedes the @ in a URL.
+/// environment variables, of parameters that are secret, unused or used by those, and what precedes the @ in a URL.
 /// `earlier` is a document that this one was edited from, whose secrets stay hidden wherever they are now.
 Json masked(const Json& document, const Catalog& catalog, const Json* earlier = nullptr);
 

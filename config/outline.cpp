@@ -130,9 +130,12 @@ void Outline::read_group_file(const Json& json, GroupScope& scope) {
   };
   if (options_.self_contained) return refuse("may not be read here");
   std::error_code ignored;
+  const auto exists = [&](const fs::path& it) {
+    return fs::is_regular_file(it, ignored) || (options_.has_file && options_.has_file(it));
+  };
   fs::path path = (fs::path(scope.file).parent_path() / *name);
-  if (!fs::is_regular_file(path, ignored)) path = *name;
-  if (!fs::is_regular_file(path, ignored)) return refuse("is neither beside this file nor in the working directory");
+  if (!exists(path)) path = *name;
+  if (!exists(path)) return refuse("is neither beside this file nor in the working directory");
   for (const GroupScope* outer = scope.parent; outer != nullptr; outer = outer->parent) {
     if (fs::equivalent(outer->file, path, ignored)) return refuse("includes itself");
   }
@@ -144,7 +147,7 @@ void Outline::read_group_file(const Json& json, GroupScope& scope) {
   const Json* body = nullptr;
   {
     const JsonReader::Within within(reader_, scope);
-    const std::string identity = fs::canonical(path, ignored);
+    const std::string identity = fs::weakly_canonical(path, ignored);
     try {
       if (!files_.contains(identity)) files_.emplace(identity, parse_json(read_flow_file(path, options_)));
     } catch (const JsonError& error) {

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 
@@ -23,7 +24,8 @@ std::set<std::uint64_t> copy_records(const Database& from, const std::string& di
     if (key.starts_with(ContentAccount::prefix)) needed.insert(ContentAccount::id_in(key));
     writing->put(key, value);
     ++done.records;
-    if ((bytes += key.size() + value.size()) < bytes_per_commit) return true;
+    bytes += key.size() + value.size();
+    if (bytes < bytes_per_commit) return true;
     writing->commit();
     writing.emplace(to);
     bytes = 0;

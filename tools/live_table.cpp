@@ -2,6 +2,8 @@
 #include <tuple>
 #include <utility>
 
+#include <fmt/core.h>
+
 #include <sluice/tools/live_table.hpp>
 #include <sluice/tools/text_table.hpp>
 

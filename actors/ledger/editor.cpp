@@ -8,6 +8,23 @@ namespace {
 
 constexpr std::size_t bytes_per_commit = mebibytes(4).bytes;
 
+/// It keeps its penalty, its tries and the job that is under way on it.
+void requeue(const Parcel& parcel, Place& from, Place& to, Transaction& transaction) {
+  transaction.progress.push_back(Progress::all_of(from, parcel));
+  const std::size_t first_delivery = transaction.deliveries.size();
+  Parcel model{.retries = parcel.retries, .faults = parcel.faults, .cursor = {0, parcel.cursor.position}};
+  Batch rest = parcel.rest();
+  if (!parcel.cursor.position.empty()) {
+    transaction.deliver(to, rest.part(0, 1), model, parcel.due());
+    rest = rest.part(1, rest.size());
+  }
+  model.cursor = {};
+  if (!rest.empty()) transaction.deliver(to, rest, model, parcel.due());
+  for (std::size_t index = first_delivery; index < transaction.deliveries.size(); ++index) {
+    transaction.deliveries[index].is_retry = true;
+  }
+}
+
 }  // namespace
 
 Editor::Editor(Store& store, const Topology& topology, Environment& environment, spdlog::logger& logger)
@@ -49,24 +66,22 @@ void Editor::for_each_parcel(const Place& queue, const std::function<void(const 
   }
 }
 
+void Editor::hand_over(const std::string& old_name, const std::string& new_name) {
+  const auto from = places_.all().find({PlaceName::Kind::connection, old_name});
+  if (from == places_.all().end()) return;
+  Place& to = places_.at(PlaceName::Kind::connection, new_name);
+  for_each_parcel(from->second, [&](const Parcel& parcel, Transaction& transaction) {
+    requeue(parcel, from->second, to, transaction);
+  });
+}
+
 void Editor::reorder_queues() {
   for (auto& entry : places_.all()) {
     Place& queue = entry.second;
     if (queue.connection == nullptr || queue.ordering == queue.wanted_ordering()) continue;
     queue.ordering = "mixed";
     for_each_parcel(queue, [&](const Parcel& parcel, Transaction& transaction) {
-      if (parcel.due()) return;
-      transaction.progress.push_back(Progress::all_of(queue, parcel));
-      const std::size_t first_delivery = transaction.deliveries.size();
-      Batch rest = parcel.rest();
-      if (!parcel.cursor.position.empty()) {
-        transaction.deliver(queue, rest.part(0, 1), {.cursor = {0, parcel.cursor.position}});
-        rest = rest.part(1, rest.size());
-      }
-      if (!rest.empty()) transaction.deliver(queue, rest);
-      for (std::size_t index = first_delivery; index < transaction.deliveries.size(); ++index) {
-        transaction.deliveries[index].is_retry = true;
-      }
+      if (!parcel.due()) requeue(parcel, queue, queue, transaction);
     });
     queue.ordering = queue.wanted_ordering();
     Changes changes;

@@ -23,6 +23,9 @@ class Editor {
   /// amount at a time.
   void for_each_parcel(const Place& queue, const std::function<void(const Parcel&, Transaction&)>& change);
 
+  /// Moves all that a connection holds, as it is, to one of the flow with the same consumer.
+  void hand_over(const std::string& old_name, const std::string& new_name);
+
   /// Sorts anew each queue whose prioritizers have changed. It may be cut short and repeated.
   void reorder_queues();
 

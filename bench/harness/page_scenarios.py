@@ -37,8 +37,8 @@ def _visiting(space: Workspace, boxes: int) -> Iterator[float]:
     """Gives the seconds from the start of the page's loading until all was drawn."""
     link = subprocess.check_output([space.sluice, "open", "--data", space.data], text=True).strip()
     report = space.scratch / "drawn"
-    command: list[str | Path] = ["node", PROJECT / "bench" / "visitor.mjs", space.sluice.parent, link, str(boxes), report]
-    with Process(command, space.timeout_seconds, report) as browser:
+    with Process(["node", PROJECT / "bench" / "visitor.mjs", space.sluice.parent, link, str(boxes), report],
+                 space.timeout_seconds, report) as browser:
         try:
             browser.await_report()
             time.sleep(_SETTLE_SECONDS)
@@ -77,8 +77,10 @@ def draw_large_flow(space: Workspace, _: Sample) -> Figures:
     for number in range(1, _PROCESSORS):
         processors[f"p{number}"] = {"type": "UpdateAttribute", "properties": {"step": number},
                                     "terminate": ["success"] if number + branches >= _PROCESSORS else []}
-        sources = {max(number - branches, 0), *([number - branches - 1] if number % 7 == 0 and number > branches else [])}
-        connections += [{"from": f"p{source}", "on": "success", "to": f"p{number}"} for source in sorted(sources)]
+        sources = [max(number - branches, 0)]
+        if number % 7 == 0 and number > branches:
+            sources.append(number - branches - 1)
+        connections += [{"from": f"p{source}", "on": "success", "to": f"p{number}"} for source in sources]
     with _serving(space, {"parameters": {"in": ""}, "processors": processors, "connections": connections}):
         with _visiting(space, _PROCESSORS) as seconds:
             return {TIME: seconds}

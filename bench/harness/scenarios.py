@@ -118,7 +118,8 @@ SCENARIOS = (
     Scenario("short-10x", Sample(10_000_000, 100), _job, "the job on 10,000,000 lines of 100 characters"),
     *((Scenario("served", Sample(10_000_000, 100), job_while_serving, "the same in a flow that runs, with its API"),
        Scenario("watched", Sample(10_000_000, 100), job_while_watched, "the same with its page open in Chromium"),
-       Scenario("draw", _TINY, draw_large_flow, "loading the page of a flow of 500 processors")) if HAS_BROWSER else ()),
+       Scenario("draw", _TINY, draw_large_flow, "loading the page of a flow of 500 processors"))
+      if HAS_BROWSER else ()),
     Scenario("jq", ORDERS, filter_with_jq, "jq, counting the large open orders in an array of 1,000,000"),
     Scenario("json", ORDERS, filter_with_flow, "examples/split-json.json: the same by splitting and routing"),
     *((Scenario("mlr", SALES, convert_with_miller, "Miller, turning 1 GB of CSV with 12 columns into JSON"),)

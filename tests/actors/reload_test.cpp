@@ -5,7 +5,6 @@
 
 #include <gmock/gmock.h>
 
-#include <sluice/actors/inspection/repairs.hpp>
 #include <sluice/flows/step.hpp>
 
 #include "tests/actors/http/live_flow.hpp"
@@ -63,6 +62,23 @@ TEST(Reload, SortsAQueueAnewWhenItsPrioritizersChange) {
   run.engine().set_running("mark", true);
   run.engine().settle();
   EXPECT_THAT(run.contents("mark.success"), ElementsAre("1.", "2.", "3."));
+}
+
+TEST(Reload, CarriesAQueueOverWhenAConnectionBesideItComesAndGoes) {
+  const auto splitting = [](std::string_view beside) {
+    return fmt::format(R"({{"processors": {{"end": {{"type": "Funnel", "disabled": true}},
+        "split": {{"type": "SplitText", "properties": {{"Line Split Count": 1}}}}}},
+        "connections": [{}{{"from": "split", "on": "splits", "to": "end"}}]}})",
+                       beside);
+  };
+  SimulatedFlow run(splitting(""));
+  run.feed("split", {}, "a\nb\n");
+  reload(run, splitting(R"({"from": "split", "on": "original", "to": "end"},)"));
+  EXPECT_EQ(run.engine().statistics().queues[1].queued.count, 2U);
+  reload(run, splitting(""));
+  run.engine().set_running("end", true);
+  run.engine().settle();
+  EXPECT_THAT(run.contents("end.success"), ElementsAre("a", "b"));
 }
 
 TEST(Reload, LeavesTheOldFlowRunningIfTheNewOneCannotStart) {
@@ -196,6 +212,26 @@ TEST_F(HungSink, CanBeTerminatedAndItsInputIsTakenExactlyOnceAfterwards) {
   EXPECT_EQ(calls, 2);
   EXPECT_EQ(slow().taken.count, 1U);
   EXPECT_EQ(engine.statistics().remaining, 0U);
+}
+
+TEST_F(HungSink, RefusesNewSettingsUntilTheTaskThatWasLeftBehindEnds) {
+  engine.terminate("slow");
+  Flow changed = flow("2");
+  changed.settings.memory = mebibytes(32);
+  EXPECT_THAT([&] { engine.reload(changed); }, ThrowsMessage<Outage>(HasSubstr("terminated task")));
+  engine.send("in", {{}});
+  engine.settle();
+  EXPECT_EQ(engine.statistics().processors[1].taken.count, 1U);
+
+  gate.release();
+  EXPECT_TRUE(eventually([&] {
+    try {
+      return engine.reload(changed).restarted.size() == 3;
+    } catch (const Outage&) {
+      return false;
+    }
+  }));
+  EXPECT_THAT(engine.troubles(), IsEmpty());
 }
 
 std::string listening(std::uint16_t port, std::string_view path, std::string_view mark) {

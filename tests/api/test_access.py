@@ -50,7 +50,8 @@ class Access(FlowTest):
         eventually(lambda: len(self.get("listDeadLetters")["dead_letters"]) == 20 == self.queued("cut -> hold"))
         eventually(lambda: all(self.get("getStatus")[kind] for kind in ("waiters", "ancestors", "bins")))
         event = self.get("searchEvents", processor="bad")["events"][-1]
-        queue, signal, patch = {"queue": "cut -> hold", "limit": 1}, {"signal": "classified.txt"}, {"base": 1, "body": []}
+        queue, signal = {"queue": "cut -> hold", "limit": 1}, {"signal": "classified.txt"}
+        patch = {"base": 1, "body": []}
         arguments = {
             "applyFlow": patch, "checkFlow": patch, "getVersion": {"number": 1}, "restoreVersion": {"number": 1},
             "getHistory": {"name": "cut"}, "start": {"processor": "cut"}, "stop": {"processor": "count"},

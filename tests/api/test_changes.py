@@ -45,6 +45,18 @@ class Changes(FlowTest):
         self.assertEqual(self.ask("restoreVersion", number=1).status, 409)
         self.assertEqual(self.file.read_text(), HOLDING + "// by hand\n")
 
+        self.get("restoreVersion", number=1, overwrite="true")
+        self.assertEqual(self.file.read_text(), HOLDING)
+        self.get("restoreVersion", number=3)
+        self.assertEqual(self.file.read_text(), HOLDING + "// by hand\n")
+
+    def test_a_change_that_would_strand_flowfiles_says_so(self):
+        self.start()
+        self.drop("a.txt", "a\nb\n")
+        eventually(lambda: self.queued() == 2)
+        draft = self.get("checkFlow", setting("/connections/1/to", "write"), base=1)
+        self.assertIn("split -> hold goes, and its 2 flowfiles stay", draft["problems"][-1]["message"])
+
     def test_a_bad_flow_leaves_the_old_one_running_and_its_file_alone(self):
         self.start()
         for bad in (setting("/processors/split/properties/Line Split Count", "many"),
@@ -74,6 +86,7 @@ class Changes(FlowTest):
 
         self.start(flow + " // edited while it was down")
         self.assertEqual([it["action"] for it in self.get("listVersions")["versions"]], ["start", "watch", "start"])
+        (self.root / "part.json").unlink()
         self.assertEqual(self.get("restoreVersion", number=1)["added"], ["g/end"])
         self.assertEqual((self.file.read_text(), (self.root / "part.json").read_text()), (flow, part))
         first = self.get("getAudit", limit=3)

@@ -51,7 +51,8 @@ class Operating(FlowTest):
     def test_a_hung_program_is_terminated_and_its_input_stays_queued(self):
         self.start(holding(processors={"hold": {
             "type": "ExecuteStreamCommand", "terminate": ["original", "nonzero status"], "properties": {
-                "Command Path": "sh", "Argument Delimiter": "@", "Command Arguments": "-c@test -e go || sleep 100; cat"}}},
+                "Command Path": "sh", "Argument Delimiter": "@",
+                "Command Arguments": "-c@test -e go || sleep 100; cat"}}},
             connections=[*holding()["connections"][:2], {"from": "hold", "on": "output stream", "to": "write"}]))
         self.drop("a.txt", "a\n")
         eventually(lambda: self.processor("hold")["tasks_at_work"] == 1)

@@ -77,9 +77,11 @@ TEST(JsonPatch, AgreesWithTheSameEditsOnTheTreeWhateverTheLayout) {
 }
 
 constexpr std::string_view with_secrets = R"({
-  "parameters": {"said": {"value": "hidden1", "secret": true}, "used": "hidden2", "open": "plain"},
+  "parameters": {"said": {"value": "hidden1", "secret": true}, "used": "hidden2", "open": "plain",
+                 "login": "hidden7", "unused": "hidden8"},
+  "name": "#{open}",
   "groups": {"g": {"parameters": {"inner": "#{used}"}, "processors": {"call": {"type": "InvokeHTTP", "properties": {
-    "HTTP URL": "https://me:hidden3@example.org/a@b", "Request Password": "hidden4", "X-Key": "hidden5",
+    "HTTP URL": "https://#{login}:hidden3@example.org/a@b", "Request Password": "hidden4", "X-Key": "hidden5",
     "Authorization": "#{inner}"}}}}}})";
 
 TEST(Masking, HidesEverySecretAndNothingElse) {

@@ -123,7 +123,8 @@ void add_flow_operations(Operations& operations, const Plant& plant) {
   operations["restoreVersion"] = {
       Pace::change, [&](const Call& call) {
         const std::uint64_t base = call.query.number("base").value_or(deployment.running()->number);
-        return outcome_response(deployment.restore(base, version_of(call, deployment), call.caller.agent));
+        return outcome_response(deployment.restore(base, version_of(call, deployment), call.caller.agent,
+                                                   call.query.get("overwrite") == "true"));
       }};
   operations["getAudit"] = {Pace::disk, [&](const Call& call) {
                               const AuditLog log{ControlDirectory(plant.data_directory)};

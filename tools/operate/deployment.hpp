@@ -43,17 +43,20 @@ class Deployment {
   /// files are still its, and Error for a patch that does not fit.
   Revision draft(std::uint64_t base, const Json& patch) const;
   Outcome apply(std::uint64_t base, const Json& patch, const Agent& agent);
-  Outcome restore(std::uint64_t base, const Version& version, const Agent& agent);
+  /// With `overwrites` the files may have changed, and what they have becomes a version first.
+  Outcome restore(std::uint64_t base, const Version& version, const Agent& agent, bool overwrites);
 
   /// Goes on with what the files have now. `action` says why, for the record.
   Outcome reload(const Agent& agent, const std::string& action);
 
  private:
-  std::shared_ptr<const Revision> unchanged_since(std::uint64_t base) const;
+  std::shared_ptr<const Revision> running_at(std::uint64_t base) const;
   Revision load(const FlowTexts& instead) const;
-  Outcome change(Revision next, bool writes, const Agent& agent, const std::string& action);
-  Reloaded write_and_run(const Revision& next);
-  void save(const Revision& revision, const Agent& agent, const std::string& action) const;
+  void warn_of_stranded(Revision& next) const;
+  FlowTexts on_disk(const Revision& next) const;
+  Outcome change(Revision next, const FlowTexts* replaced, const Agent& agent, const std::string& action);
+  Reloaded write_and_run(const Revision& next, const FlowTexts& replaced);
+  std::uint64_t save(const FlowTexts& texts, const Agent& agent, const std::string& action);
   void set_running(std::shared_ptr<const Revision> revision);
 
   const FlowArguments arguments_;
@@ -63,6 +66,7 @@ class Deployment {
   spdlog::logger& logger_;
 
   std::recursive_mutex changing_;
+  std::uint64_t last_number_ = 0;
   mutable std::mutex mutex_;
   std::shared_ptr<const Revision> running_;
 };

@@ -1,6 +1,7 @@
 // The commands that only a running flow can answer.
 
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <map>
 #include <thread>
@@ -31,7 +32,7 @@ double number_at(const Json& json, Keys... keys) {
   return std::stod(at(json, keys...).text);
 }
 
-std::string whole(double number) { return grouped(static_cast<std::uint64_t>(std::max(number, 0.0) + 0.5)); }
+std::string whole(double number) { return grouped(std::llround(std::max(number, 0.0))); }
 
 /// The busiest first. Rates are between the two readings.
 std::string top_frame(const Json& before, const Json& now, std::size_t most_rows) {

@@ -20,14 +20,18 @@ const Catalog& built_in_catalog() {
 
 Revision Revision::load(const FlowArguments& arguments, const FlowTexts& instead, const Flow* running) {
   Revision revision;
+  const auto name_of = [&](const std::string& path) {
+    return fs::absolute(path).lexically_proximate(directory_of(arguments)).string();
+  };
+  const auto has = [&](const std::string& path) { return instead.contains(name_of(path)); };
   const auto read = [&](const std::string& path) {
-    const std::string name =
-        revision.texts.empty() ? "" : fs::absolute(path).lexically_proximate(directory_of(arguments)).string();
+    const std::string name = revision.texts.empty() ? "" : name_of(path);
     const auto given = instead.find(name);
     return revision.texts[name] = given != instead.end() ? given->second : read_document(path);
   };
   revision.checked = check_flow(
-      arguments, {.catalog = &built_in_catalog(), .running = running, .read_file = read, .keeps_document = true});
+      arguments,
+      {.catalog = &built_in_catalog(), .running = running, .read_file = read, .has_file = has, .keeps_document = true});
   return revision;
 }
 

@@ -6,7 +6,7 @@ import { connecting } from "../flow/edits";
 import { bodyOf, type Box, type Level } from "../flow/level";
 import { Action, Dialog, Diff } from "../parts/controls";
 import type { Spec } from "../types";
-import { Checks, relationshipsOf } from "./forms";
+import { Checks, Problems, relationshipsOf } from "./forms";
 
 type Common = { level: Level; draft: Draft; catalog: Spec[]; onClose: () => void };
 
@@ -135,6 +135,7 @@ export function ApplyDialog(props: {
         This rewrites <code>{props.file}</code>, and restarts only the processors that change.
       </p>
       <Diff text={props.draft.diff} />
+      <Problems problems={props.draft.problems} />
       <footer>
         <Action className="primary" run={() => props.draft.apply().then(props.onApplied).then(props.onClose)}>
           Apply

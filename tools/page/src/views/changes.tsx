@@ -19,11 +19,16 @@ type Entry = {
 
 function Restore({ number, base, onClose }: { number: number; base: number; onClose: () => void }): ReactElement {
   const asked = useAnswer<{ diff: string }>("flow/version", { number });
+  const [overwrite, setOverwrite] = useState(false);
   return (
     <Dialog title={`Restore version ${number}`} onClose={onClose}>
       <Answered asked={asked}>{({ diff }) => <Diff text={diff} />}</Answered>
       <footer>
-        <Action className="primary" run={() => call("POST", "flow/restore", { number, base }).then(onClose)}>
+        <label>
+          <input type="checkbox" checked={overwrite} onChange={() => setOverwrite(!overwrite)} /> Overwrite edits to the
+          files, and keep them as a version
+        </label>
+        <Action className="primary" run={() => call("POST", "flow/restore", { number, base, overwrite }).then(onClose)}>
           Restore
         </Action>
       </footer>
