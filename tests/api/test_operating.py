@@ -70,7 +70,7 @@ class Operating(FlowTest):
             self.assertIn("Tapping", tap.stderr.readline())
             self.drop("a.txt", "a\nb\nc\n")
             self.assertEqual([json.loads(line)["content"] for line in tap.stdout], ["a", "b"])
-        self.assertRegex(self.sluice("top"), r"hold +stopped +0% +0 +0 +0 +3 ")
+        self.assertRegex(self.sluice("top"), r"hold +stopped +0 +0% +0 +0 +0 +3 ")
 
     def test_the_metrics_and_the_example_alerts_pass_promtool(self):
         flow = json.loads(MAIN_JOB.replace('"route"', json.dumps('ro"u\\te')))

@@ -48,16 +48,17 @@ std::string top_frame(const Json& before, const Json& now, std::size_t most_rows
     const Json& old = earlier.contains(name) ? *earlier[name] : processor;
     const auto rate = [&](auto... keys) { return (number_at(processor, keys...) - number_at(old, keys...)) / seconds; };
     rows.push_back({{rate("total", "busy_seconds"), queued[name]},
-                    {name, at(processor, "state").text, whole(100 * rate("total", "busy_seconds")) + "%",
-                     whole(rate("total", "in", "count")), whole(rate("total", "out", "count")),
-                     whole(number_at(processor, "recent", "out", "count")), whole(queued[name]),
-                     whole(number_at(processor, "parked")), whole(number_at(processor, "total", "dead_letters"))}});
+                    {name, at(processor, "state").text, at(processor, "tasks_at_work").text,
+                     whole(100 * rate("total", "busy_seconds")) + "%", whole(rate("total", "in", "count")),
+                     whole(rate("total", "out", "count")), whole(number_at(processor, "recent", "out", "count")),
+                     whole(queued[name]), whole(number_at(processor, "parked")),
+                     whole(number_at(processor, "total", "dead_letters"))}});
   }
   std::ranges::stable_sort(rows, std::greater(), [](const auto& row) { return row.first; });
   rows.resize(std::min(rows.size(), most_rows));
-  TextTable table("<<>>>>>>>");
-  table.add(
-      {"processor", "state", "busy", "      in/s", "     out/s", "out, 5 min", "   queued", "parked", "dead letters"});
+  TextTable table("<<>>>>>>>>");
+  table.add({"processor", "state", "tasks", "busy", "      in/s", "     out/s", "out, 5 min", "   queued", "parked",
+             "dead letters"});
   for (auto& [weight, cells] : rows) table.add(std::move(cells));
   return fmt::format("{} in the flow, {} commits/s\n{}", whole(number_at(now, "remaining")),
                      whole((number_at(now, "commits") - number_at(before, "commits")) / seconds), table.text());
