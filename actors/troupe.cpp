@@ -179,6 +179,7 @@ void Troupe::dismiss(const ProcessorNames& leaving) {
 }
 
 void Troupe::recast(Processors processors, const ProcessorNames& stopped) {
+  if (store_.content().is_frozen()) throw Error("a repair could not be committed");
   topology_ = Topology::of(runtime_.flow, processors);
   fit_store();
   cast(std::move(processors), stopped);

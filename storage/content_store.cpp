@@ -225,6 +225,11 @@ void ContentStore::freeze() {
   is_frozen_ = true;
 }
 
+bool ContentStore::is_frozen() const {
+  const std::lock_guard lock(mutex_);
+  return is_frozen_;
+}
+
 std::uint64_t ContentStore::live_bytes() const {
   const std::lock_guard lock(mutex_);
   return live_bytes_;

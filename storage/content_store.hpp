@@ -81,6 +81,7 @@ class ContentStore : public std::enable_shared_from_this<ContentStore> {
 
   /// After a failed commit no one knows what is needed, so nothing more is offered for removal.
   void freeze();
+  bool is_frozen() const;
 
   /// What the files take that are needed, or are about to be.
   std::uint64_t live_bytes() const;

@@ -6,6 +6,7 @@
 #include <gmock/gmock.h>
 
 #include <sluice/flows/step.hpp>
+#include <sluice/storage/store.hpp>
 
 #include "tests/actors/http/live_flow.hpp"
 #include "tests/support/simulated_flow.hpp"
@@ -105,6 +106,16 @@ TEST(Reload, TakesUpNewSettings) {
   EXPECT_THAT(run.engine().reload(run.flow).restarted, ElementsAre("in", "mark"));
   run.feed("in", {}, "b");
   EXPECT_THAT(run.engine().troubles(), ElementsAre(HasSubstr("full")));
+}
+
+TEST(Repair, ThatCannotBeCommittedHasTheStoreOpenedAnew) {
+  SimulatedFlow run(marking("."));
+  run.feed("in", {}, "a");
+  EXPECT_THROW(run.engine().store_to_repair()->commit({{"v", Record{}}}), Error);
+  run.engine().settle();
+  run.feed("in", {}, "b");
+  EXPECT_EQ(run.engine().statistics().restarts, 1U);
+  EXPECT_THAT(run.contents("mark.success"), ElementsAre("a.", "b."));
 }
 
 TEST(RunOnce, LetsAStoppedProcessorTakeOneFlowFile) {
