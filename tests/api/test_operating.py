@@ -1,7 +1,6 @@
 """Watching, steering, repairing and backing up a flow while it runs."""
 
 import json
-import shutil
 import subprocess
 
 from running import HOLDING, MAIN_JOB, PROJECT, SLUICE, FlowTest, eventually
@@ -107,8 +106,8 @@ class Operating(FlowTest):
         eventually(lambda: '"read" cannot work' in reasons())
         (self.root / "in").mkdir()
         eventually(lambda: reasons() == "")
-        shutil.rmtree(self.root / "sluice-data")
-        self.assertIn("has gone", reasons())
+        (self.root / "sluice-data").rename(self.root / "elsewhere")
+        eventually(lambda: "has gone" in reasons())
 
     def test_the_log_file_is_rotated_and_a_processor_has_its_own_level(self):
         self.start(holding(processors={"hold": {"type": "LogMessage", "log_level": "debug", "properties": {
