@@ -60,7 +60,7 @@ Reloaded Engine::reload(Flow flow) { return parts_->keeper.reload(std::move(flow
 
 Statistics Engine::statistics() const { return parts_->keeper.statistics(); }
 std::vector<Bulletin> Engine::bulletins() const { return parts_->journal.bulletins(); }
-std::vector<std::string> Engine::troubles() const { return parts_->keeper.troubles(); }
+std::vector<std::string> Engine::troubles(const Statistics& now) const { return parts_->keeper.troubles(now); }
 std::optional<std::string> Engine::failure() const { return parts_->keeper.failure(); }
 
 std::optional<TrafficHistory> Engine::history(std::string_view name, Duration span) const {

@@ -230,7 +230,7 @@ Statistics Keeper::statistics() {
   return statistics;
 }
 
-std::vector<std::string> Keeper::troubles() {
+std::vector<std::string> Keeper::troubles(const Statistics& now) {
   std::vector<std::string> troubles;
   try {
     if (is_stopping_) return {"the engine is stopping"};
@@ -243,7 +243,6 @@ std::vector<std::string> Keeper::troubles() {
   } catch (const Error& error) {
     troubles.emplace_back(error.what());
   }
-  const Statistics now = statistics();
   if (now.committing_since && company_.environment.now() - *now.committing_since > longest_commit) {
     troubles.push_back("the disk has not finished a commit since " + utc_text(*now.committing_since));
   }

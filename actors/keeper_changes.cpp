@@ -57,7 +57,7 @@ class Keeper::Interlude {
     try {
       if (next_) keeper_.adopt(*std::move(next_));
       if (keeper_.has_failed_) return;
-      troupe_->recast(make_processors(keeper_.flow_), keeper_.stopped_);
+      troupe_->recast(next_ ? std::move(processors_) : make_processors(keeper_.flow_), keeper_.stopped_);
       keeper_.is_out_of_step_ = false;
     } catch (const std::exception& error) {
       troupe_->runtime().stage.fail(error.what());
@@ -70,7 +70,10 @@ class Keeper::Interlude {
     is_dismissed_ = true;
   }
 
-  void go_on_with(Flow next) { next_ = std::move(next); }
+  void go_on_with(Flow next, Processors processors) {
+    next_ = std::move(next);
+    processors_ = std::move(processors);
+  }
 
  private:
   std::string slowest() const {
@@ -88,6 +91,7 @@ class Keeper::Interlude {
   std::unique_lock<std::shared_mutex> hold_;
   bool is_dismissed_ = false;
   std::optional<Flow> next_;
+  Processors processors_;  ///< of `next_`
 };
 
 /// What was stopped or started by hand stays so, unless the flow has changed its mind about it.
@@ -126,7 +130,7 @@ Reloaded Keeper::reload(Flow next) {
   const std::lock_guard changing(changing_);
   check_reloadable(next.settings, flow_.settings);
   check_services(next, &flow_, company_.environment);
-  const Processors processors = make_processors(next);
+  Processors processors = make_processors(next);
   const ProcessorNames before = names_in(flow_);
   const ProcessorNames after = names_in(next);
   const bool reopens = next.settings != flow_.settings;
@@ -170,10 +174,13 @@ Reloaded Keeper::reload(Flow next) {
     Interlude interlude(*this, running, leaving);
     interlude.dismiss();
     for (const std::size_t node : to_check_later) check_processor(next.nodes[node], *processors[node], company_);
-    if (!reopens) interlude.go_on_with(next);
+    if (!reopens) {
+      interlude.go_on_with(std::move(next), std::move(processors));
+      return reloaded;
+    }
   }
   running.reset();
-  if (reopens) reopen_with(std::move(next));
+  reopen_with(std::move(next));
   return reloaded;
 }
 

@@ -64,6 +64,11 @@ struct ProcessorStatistics {
   std::optional<TimePoint> at_work_since;  ///< the one of them that began first
 };
 
+/// Whether the load reaches either of a queue's thresholds, of which zero is none.
+inline bool fills(const Load& load, std::uint64_t max_count, ByteSize max_size) {
+  return (max_count > 0 && load.count >= max_count) || (max_size.bytes > 0 && load.bytes >= max_size.bytes);
+}
+
 struct QueueStatistics {
   std::string name;
   Load queued;
@@ -76,9 +81,7 @@ struct QueueStatistics {
   std::vector<std::string> relationships;
   std::string to;
 
-  bool is_full() const {
-    return (max_count > 0 && queued.count >= max_count) || (max_size.bytes > 0 && queued.bytes >= max_size.bytes);
-  }
+  bool is_full() const { return fills(queued, max_count, max_size); }
 };
 
 struct Statistics {

@@ -1,12 +1,13 @@
 #include <cerrno>
 #include <cstdio>
-#include <ctime>
 #include <system_error>
 
 #include <CLI/CLI.hpp>
 
+#include <sluice/config/flow_keys.hpp>
 #include <sluice/flows/spelling.hpp>
 #include <sluice/flows/text.hpp>
+#include <sluice/tools/api/process_use.hpp>
 #include <sluice/tools/commands.hpp>
 #include <sluice/tools/inspect/command_line.hpp>
 #include <sluice/tools/operate/commands.hpp>
@@ -16,15 +17,12 @@ namespace sluice {
 namespace {
 
 /// The kernel tells a process's start only to 10 ms. Until main(), the loader has had the CPU nearly all the time.
-TimePoint estimate_process_start() {
-  timespec used{};
-  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
-  return std::chrono::system_clock::now() - std::chrono::seconds(used.tv_sec) - Duration(used.tv_nsec);
-}
+TimePoint estimate_process_start() { return std::chrono::system_clock::now() - api::process_cpu_time(); }
 
 void add_log_level(CLI::App& command, std::string& level) {
   command.add_option("--log-level", level, "The least that is logged")
-      ->transform(CLI::IsMember({"trace", "debug", "info", "warn", "error", "off"}, CLI::ignore_case))
+      ->transform(
+          CLI::IsMember(std::vector<std::string>(log_level_names.begin(), log_level_names.end()), CLI::ignore_case))
       ->capture_default_str();
 }
 

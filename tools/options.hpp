@@ -7,23 +7,21 @@
 
 #include <CLI/CLI.hpp>
 
-#include <sluice/flows/spelling.hpp>
+#include <sluice/tools/assignment.hpp>
 #include <sluice/tools/commands.hpp>
 
 namespace sluice {
 
 inline void add_assignments(CLI::App& command, const std::string& option, Parameters& values, const std::string& help) {
-  const auto assign = [&values, option](const std::vector<std::string>& assignments) {
-    for (const std::string& assignment : assignments) {
-      const std::size_t equals = assignment.find('=');
-      if (equals == 0 || equals == std::string::npos) {
-        throw CLI::ValidationError(option, quote(assignment) + " is not of the form NAME=VALUE");
-      }
-      values[assignment.substr(0, equals)] = assignment.substr(equals + 1);
+  const auto assign_all = [&values, option](const std::vector<std::string>& assignments) {
+    try {
+      for (const std::string& assignment : assignments) assign(values, assignment);
+    } catch (const Error& error) {
+      throw CLI::ValidationError(option, error.what());
     }
     return true;
   };
-  command.add_option(option, assign, help)->type_name("NAME=VALUE")->take_all();
+  command.add_option(option, assign_all, help)->type_name("NAME=VALUE")->take_all();
 }
 
 /// An empty path is most often a shell variable that was never set.

@@ -3,6 +3,7 @@
 
 #include <sluice/actors/inspection/holdings.hpp>
 #include <sluice/actors/inspection/status.hpp>
+#include <sluice/actors/statistics.hpp>
 #include <sluice/flows/encoding.hpp>
 #include <sluice/flows/processors/merge/bins.hpp>
 
@@ -115,8 +116,7 @@ std::vector<PlaceStatus> read_places(const StoredFlow& flow) {
   for (const Place* place : flow.listed_places()) {
     PlaceStatus& status = places.emplace_back(PlaceStatus{place, place->load(), flow.is_gone(*place)});
     if (const Connection* connection = place->connection) {
-      status.is_full = (connection->max_count > 0 && status.load.count >= connection->max_count) ||
-                       (connection->max_size.bytes > 0 && status.load.bytes >= connection->max_size.bytes);
+      status.is_full = fills(status.load, connection->max_count, connection->max_size);
     }
     if (status.load.count > 0 && place->name.kind != PlaceName::Kind::parked) count_penalized(flow, status);
   }

@@ -9,12 +9,6 @@ namespace {
 
 using Kind = PlaceName::Kind;
 
-std::string without_spaces(std::string_view text) {
-  std::string tight(text);
-  std::erase(tight, ' ');
-  return tight;
-}
-
 std::string suggest_among(std::string_view name, const std::vector<std::string>& valid) {
   return valid.empty() ? "there is none" : suggest(name, Names(valid.begin(), valid.end()));
 }
@@ -23,6 +17,12 @@ std::string suggest_among(std::string_view name, const std::vector<std::string>&
 
 std::string label(const PlaceName& place) {
   return (place.kind == Kind::connection ? "" : place.kind == Kind::inbox ? "inbox:" : "parked:") + place.name;
+}
+
+std::string without_spaces(std::string_view text) {
+  std::string tight(text);
+  std::erase(tight, ' ');
+  return tight;
 }
 
 std::vector<const Place*> StoredFlow::listed_places() const {

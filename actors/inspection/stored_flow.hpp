@@ -66,4 +66,7 @@ class StoredFlow {
 /// What users call a place: `a -> b`, `inbox:b`, `parked:w`.
 std::string label(const PlaceName& place);
 
+/// The form in which a label that a user typed is compared, if none matches exactly.
+std::string without_spaces(std::string_view text);
+
 }  // namespace sluice::inspection

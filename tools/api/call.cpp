@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cctype>
-#include <ranges>
 
+#include <sluice/flows/http/pairs.hpp>
 #include <sluice/flows/spelling.hpp>
 #include <sluice/tools/api/call.hpp>
 
@@ -9,15 +9,9 @@ namespace sluice::api {
 
 Query Query::parse(std::string_view text) {
   Query query;
-  std::string spaced(text);
-  std::ranges::replace(spaced, '+', ' ');
-  for (const auto part : std::views::split(spaced, '&')) {
-    const std::string_view pair(part.begin(), part.end());
-    const std::string_view name = pair.substr(0, pair.find('='));
-    if (pair.empty()) continue;
-    query.pairs.emplace_back(http::percent_decoded(name),
-                             http::percent_decoded(pair.substr(std::min(name.size() + 1, pair.size()))));
-  }
+  http::for_each_pair(text, '&', [&](std::string_view name, std::string_view value) {
+    query.pairs.emplace_back(http::form_bytes(name), http::form_bytes(value));
+  });
   return query;
 }
 

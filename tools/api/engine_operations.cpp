@@ -11,6 +11,7 @@ namespace {
 
 using inspection::load_json;
 using inspection::time_json;
+using inspection::without_spaces;
 
 Json traffic_json(const Traffic& traffic) {
   return Json::object({{"in", load_json(traffic.in)},
@@ -65,7 +66,7 @@ Json statistics_json(const Plant& plant, const Caller& caller) {
                        {"dead_letters", statistics.dead_letters},
                        {"commits", statistics.commits},
                        {"last_bulletin", bulletins.empty() ? 0 : bulletins.back().id},
-                       {"troubles", Json::array_of(plant.engine.troubles(), std::identity())},
+                       {"troubles", Json::array_of(plant.engine.troubles(statistics), std::identity())},
                        {"processors", Json::array_of(statistics.processors,
                                                      [&](const auto& it) { return processor_json(it, caller); })},
                        {"queues", Json::array_of(statistics.queues, queue_json)}});
@@ -136,15 +137,11 @@ http::Response steer(Order order, const Plant& plant, const Query& query) {
 }
 
 Json tap_json(const Plant& plant, const Query& query) {
-  const auto tight = [](std::string name) {
-    std::erase(name, ' ');
-    return name;
-  };
   const std::vector<QueueStatistics> queues = plant.engine.statistics().queues;
   const std::string wanted = query.get("connection");
   auto found = std::ranges::find(queues, wanted, &QueueStatistics::name);
   if (found == queues.end())
-    found = std::ranges::find(queues, tight(wanted), [&](const auto& it) { return tight(it.name); });
+    found = std::ranges::find(queues, without_spaces(wanted), [](const auto& it) { return without_spaces(it.name); });
   if (found == queues.end()) {
     throw http::Refusal(404,
                         fmt::format("there is no connection {}; {}", quote(wanted), suggest(wanted, names_of(queues))));

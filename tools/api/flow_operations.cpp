@@ -12,19 +12,19 @@ constexpr std::uint64_t default_limit = 50;
 
 Json names_json(const auto& names) { return Json::array_of(names, std::identity()); }
 
-/// `running` is what it was edited from.
-Json revision_json(const Revision& revision, const Revision& running) {
+/// `earlier` is the document that it was edited from, if any.
+Json revision_json(const Revision& revision, const Json* earlier = nullptr) {
   Json relationships = Json::object();
   for (const auto& [processor, names] : revision.checked.relationships) relationships.add(processor, names_json(names));
   return Json::object({{"valid", revision.checked.flow.has_value()},
                        {"problems", problems_json(revision.checked.problems)},
-                       {"document", masked(revision.document(), built_in_catalog(), &running.document())},
+                       {"document", masked(revision.document(), built_in_catalog(), earlier)},
                        {"relationships", relationships}});
 }
 
 Json flow_json(const Deployment& deployment) {
   const std::shared_ptr<const Revision> running = deployment.running();
-  Json json = revision_json(*running, *running);
+  Json json = revision_json(*running);
   json.add("version", running->number);
   json.add("file", deployment.arguments().path);
   json.add("imported", running->checked.is_imported);
@@ -99,7 +99,7 @@ void add_flow_operations(Operations& operations, const Plant& plant) {
   operations["checkFlow"] = {Pace::disk, [&](const Call& call) {
                                const std::shared_ptr<const Revision> running = deployment.running();
                                const Revision draft = deployment.draft(base_of(call), patch_in(call));
-                               Json json = revision_json(draft, *running);
+                               Json json = revision_json(draft, &running->document());
                                json.add("diff",
                                         masked_difference(running->document(), draft.document(), built_in_catalog()));
                                return json_response(json);

@@ -7,6 +7,7 @@
 #include <sluice/tools/api/inquiries.hpp>
 #include <sluice/tools/api/operations.hpp>
 #include <sluice/tools/api/routes.hpp>
+#include <sluice/tools/assignment.hpp>
 #include <sluice/tools/inspect/opened_directory.hpp>
 #include <sluice/tools/typed_time.hpp>
 
@@ -102,11 +103,7 @@ void take(bool& part, const std::string& text) { part = text == "true"; }
 void take(Texts& part, const std::string& text) { part.push_back(text); }
 void take(std::optional<std::string>& part, const std::string& text) { part = text; }
 void take(std::optional<std::uint64_t>& part, const std::string& text) { part = parse_integer(text); }
-void take(Parameters& part, const std::string& text) {
-  const std::size_t equals = text.find('=');
-  if (equals == 0 || equals == std::string::npos) throw Error("{} is not of the form NAME=VALUE", quote(text));
-  part[text.substr(0, equals)] = text.substr(equals + 1);
-}
+void take(Parameters& part, const std::string& text) { assign(part, text); }
 
 class Captured final : public Output {
  public:

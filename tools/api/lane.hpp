@@ -14,17 +14,16 @@ class Lane {
  public:
   explicit Lane(std::size_t threads) : most_threads_(threads) {}
 
-  /// Returns false, and drops the job, if too many are waiting.
-  bool post(std::function<void()> job) {
+  /// Drops the job if too many are waiting.
+  void post(std::function<void()> job) {
     constexpr std::size_t most_waiting = 64;
     const std::lock_guard lock(mutex_);
-    if (jobs_.size() >= most_waiting) return false;
+    if (jobs_.size() >= most_waiting) return;
     jobs_.push_back(std::move(job));
     if (jobs_.size() > idle_ && threads_.size() < most_threads_) {
       threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
     }
     posted_.notify_one();
-    return true;
   }
 
  private:

@@ -95,7 +95,7 @@ std::string metrics_text(const Plant& plant) {
   Exposition out;
   const Statistics statistics = plant.engine.statistics();
   const TimePoint now = std::chrono::system_clock::now();
-  out.add("sluice_healthy", "0 while /health fails.", {}, plant.engine.troubles().empty() ? 1 : 0);
+  out.add("sluice_healthy", "0 while /health fails.", {}, plant.engine.troubles(statistics).empty() ? 1 : 0);
   out.add("sluice_flow_version", "The number of the flow's version.", {}, plant.deployment.running()->number);
   out.add("sluice_flowfiles", "Flowfiles that are queued or parked.", {}, statistics.remaining);
   out.add("sluice_expired_flowfiles_total", "Flowfiles that expired in queues.", {}, statistics.expired);

@@ -6,6 +6,12 @@
 
 namespace sluice::api {
 
+Duration process_cpu_time() {
+  timespec used{};
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+  return std::chrono::seconds(used.tv_sec) + Duration(used.tv_nsec);
+}
+
 ProcessUse ProcessUse::read() {
   ProcessUse use;
   std::ifstream status("/proc/self/status");
@@ -17,9 +23,7 @@ ProcessUse ProcessUse::read() {
   }
   std::error_code ignored;
   use.open_files = std::distance(std::filesystem::directory_iterator("/proc/self/fd", ignored), {});
-  timespec used{};
-  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
-  use.cpu = std::chrono::seconds(used.tv_sec) + Duration(used.tv_nsec);
+  use.cpu = process_cpu_time();
   return use;
 }
 

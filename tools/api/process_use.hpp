@@ -6,6 +6,9 @@
 
 namespace sluice::api {
 
+/// Of all its threads so far.
+Duration process_cpu_time();
+
 /// What this process takes of the machine.
 struct ProcessUse {
   static ProcessUse read();

@@ -1,8 +1,6 @@
-#include <array>
-
-#include <pwd.h>
 #include <unistd.h>
 
+#include <sluice/flows/processors/files/file_facts.hpp>
 #include <sluice/storage/path_lock.hpp>
 #include <sluice/tools/inspect/wording.hpp>
 #include <sluice/tools/operate/audit_log.hpp>
@@ -22,13 +20,7 @@ Json or_null(const std::string& text) { return text.empty() ? Json() : inspectio
 
 }  // namespace
 
-Agent Agent::local() {
-  passwd account{};
-  passwd* found = nullptr;
-  std::array<char, 4096> buffer{};
-  getpwuid_r(geteuid(), &account, buffer.data(), buffer.size(), &found);
-  return {"local:" + (found != nullptr ? std::string(found->pw_name) : std::to_string(geteuid()))};
-}
+Agent Agent::local() { return {"local:" + user_name(geteuid())}; }
 
 void AuditLog::add(const Agent& agent, const Entry& entry) const {
   directory_.create();

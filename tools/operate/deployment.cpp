@@ -225,8 +225,9 @@ Deployment::Outcome Deployment::change(Revision next, const FlowTexts* replaced,
   revision->number = revision->texts != old->texts ? save(revision->texts, agent, action) : old->number;
   outcome.difference = masked_difference(old->document(), revision->document(), built_in_catalog());
   set_running(revision);
-  audit(agent, {action, summary_of(outcome.reloaded), revision->number, outcome.difference});
-  logger_.info("going on with version {} of the flow: {}", revision->number, printable(summary_of(outcome.reloaded)));
+  const std::string summary = summary_of(outcome.reloaded);
+  audit(agent, {action, summary, revision->number, outcome.difference});
+  logger_.info("going on with version {} of the flow: {}", revision->number, printable(summary));
   return outcome;
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include <sluice/flows/http/pairs.hpp>
 #include <sluice/flows/processors/http/request_attributes.hpp>
 #include <sluice/flows/text.hpp>
 
@@ -9,21 +10,8 @@ namespace {
 
 constexpr ByteSize max_encoded_form = mebibytes(1);
 
-/// Calls `visit` with the name and the value of each `name=value`.
-template <class Visit>
-void for_each_pair(std::string_view text, char separator, Visit visit) {
-  while (!text.empty()) {
-    const std::string_view pair = text.substr(0, text.find(separator));
-    text.remove_prefix(std::min(text.size(), pair.size() + 1));
-    const std::size_t mark = std::min(pair.find('='), pair.size());
-    if (!pair.empty()) visit(pair.substr(0, mark), pair.substr(std::min(mark + 1, pair.size())));
-  }
-}
-
 std::string form_decoded(std::string_view text, const std::string& charset) {
-  std::string spaced(text);
-  std::ranges::replace(spaced, '+', ' ');
-  return decode_text(percent_decoded(spaced), charset);
+  return decode_text(form_bytes(text), charset);
 }
 
 void add_parameters(AttributeMap& attributes, std::string_view pairs, const std::string& charset,
