@@ -58,6 +58,8 @@ void Engine::run_once(std::string_view processor) { parts_->keeper.run_once(proc
 void Engine::terminate(std::string_view processor) { parts_->keeper.terminate(processor); }
 Reloaded Engine::reload(Flow flow) { return parts_->keeper.reload(std::move(flow)); }
 
+ClusterNode* Engine::cluster_node() { return nullptr; }
+
 Statistics Engine::statistics() const { return parts_->keeper.statistics(); }
 std::vector<Bulletin> Engine::bulletins() const { return parts_->journal.bulletins(); }
 std::vector<std::string> Engine::troubles(const Statistics& now) const { return parts_->keeper.troubles(now); }

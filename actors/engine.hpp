@@ -19,6 +19,8 @@ class logger;
 
 namespace sluice {
 
+class ClusterLink;
+class ClusterNode;
 class Environment;
 class Simulation;
 class Store;
@@ -79,6 +81,9 @@ struct EngineOptions {
   /// Null is the simulation's environment if there is one, or else the real one.
   Environment* environment = nullptr;
 
+  /// Makes the engine a node of a cluster. It must outlive the engine.
+  ClusterLink* cluster = nullptr;
+
   /// Called for all that passes, in the order of the commits and ahead of them, one call at a time, on the engine's
   /// threads. It must not call the engine.
   std::function<void(const Passage&)> observer;
@@ -119,6 +124,9 @@ class Engine {
   /// Goes on with another flow, and restarts only the processors that it changes: see LoadOptions::running. All that is
   /// stored carries over. Throws Error if the flow cannot start, and the old one then goes on.
   Reloaded reload(Flow flow);
+
+  /// Null unless it is a node of a cluster. Valid while the engine lives.
+  ClusterNode* cluster_node();
 
   Statistics statistics() const;
 

@@ -115,6 +115,10 @@ inline constexpr std::array retry_keys{
 /// Indexed by Prioritizer.
 inline constexpr std::array<std::string_view, 4> prioritizer_names{"fifo", "oldest", "newest", "priority"};
 
+/// Indexed by Balance::Compression.
+inline constexpr std::array<std::string_view, 3> compression_names{"none", "attributes", "all"};
+
+/// In the order of Balance::Strategy.
 inline constexpr std::array<std::string_view, 3> balance_names{"round_robin", "single_node", "least_loaded"};
 inline constexpr std::array balance_keys{
     Key{"attribute", Shape::text, "Flowfiles that agree on this attribute go to the same node.", true},
@@ -129,6 +133,7 @@ inline constexpr std::array connection_keys{
     Key{"prioritizers", Shape::nested, "The order of the queue. Each breaks the ties of the one before."},
     Key{"expire_after", Shape::duration, "Flowfiles that entered the flow longer ago are dropped. 0 sec is never."},
     Key{"balance", Shape::nested, "How flowfiles are spread over a cluster. On a lone node they stay."},
+    Key{"compress", Shape::nested, "What is compressed of the flowfiles that go to another node."},
     comment_key,
 };
 
@@ -144,6 +149,12 @@ inline constexpr std::array settings_keys{
     Key{"content_directories", Shape::names, "Where content is, if not in the data directory."},
     Key{"provenance_directories", Shape::names, "Where provenance is, if not in the data directory."},
     Key{"provenance", Shape::nested, "What is kept of the flowfiles' history."},
+    Key{"cluster", Shape::nested, "How the nodes of a cluster watch each other."},
+};
+
+inline constexpr std::array cluster_keys{
+    Key{"heartbeat", Shape::duration, "The time between a node's signs of life."},
+    Key{"missed_heartbeats", Shape::count, "A node that misses this many in a row is disconnected."},
 };
 
 inline constexpr std::array provenance_keys{

@@ -79,7 +79,7 @@ NodeDraft read_processor(JsonReader& reader, const Outline::Part& part, const Ca
   auto next_turn = read_cron(reader, json, what);
   const std::size_t tasks = reader.count(json.find("tasks"), 1, 1024).value_or(1);
   const bool disabled = reader.boolean(json.find("disabled")).value_or(false);
-  reader.boolean(json.find("primary_only"));
+  const bool primary_only = reader.boolean(json.find("primary_only")).value_or(false);
   const auto penalty = reader.duration(json.find("penalty"));
   const auto log_level = reader.choice(json.find("log_level"), {log_level_names.begin(), log_level_names.end()});
   const Retry retry = read_retry(reader, json.find("retry"), what);
@@ -99,6 +99,7 @@ NodeDraft read_processor(JsonReader& reader, const Outline::Part& part, const Ca
   if (node.every == Duration::zero() || next_turn) node.every.reset();
   node.next_turn = std::move(next_turn);
   node.disabled = disabled;
+  node.primary_only = primary_only;
   node.penalty = penalty.value_or(node.penalty);
   node.retry = retry;
   if (log_level)

@@ -23,14 +23,28 @@ void add_prioritizer(JsonReader& reader, const Json& order, Connection& connecti
   connection.prioritizers.push_back(prioritizer);
 }
 
-/// A lone node is where every strategy sends a flowfile, so there is nothing to keep.
-void check_balance(JsonReader& reader, const Json* balance) {
-  if (balance == nullptr || balance->kind != Json::Kind::object) {
-    reader.choice(balance, {balance_names.begin(), balance_names.end()});
-    return;
+template <class Enum, std::size_t size>
+std::optional<Enum> read_choice(JsonReader& reader, const Json* json, const std::array<std::string_view, size>& names,
+                                Enum first) {
+  const auto index = reader.choice(json, {names.begin(), names.end()});
+  if (!index) return std::nullopt;
+  return static_cast<Enum>(static_cast<std::size_t>(first) + *index);
+}
+
+void read_balance(JsonReader& reader, const Json& connection, Balance& balance) {
+  const Json* json = connection.find("balance");
+  if (json == nullptr || json->kind != Json::Kind::object) {
+    balance.strategy =
+        read_choice(reader, json, balance_names, Balance::Strategy::round_robin).value_or(balance.strategy);
+  } else {
+    check_keys(reader, *json, "\"balance\"", balance_keys);
+    const auto attribute = reader.text(json->find("attribute"));
+    if (attribute == "") reader.error(*json, "\"balance\" names no attribute");
+    balance = {Balance::Strategy::attribute, attribute.value_or("")};
   }
-  check_keys(reader, *balance, "\"balance\"", balance_keys);
-  if (reader.text(balance->find("attribute")) == "") reader.error(*balance, "\"balance\" names no attribute");
+  const Json* compress = connection.find("compress");
+  balance.compression =
+      read_choice(reader, compress, compression_names, Balance::Compression::none).value_or(balance.compression);
 }
 
 }  // namespace
@@ -42,7 +56,7 @@ void read_queue_settings(JsonReader& reader, const Json& json, Connection& conne
   for (const Json* order : reader.strings(json.find("prioritizers"))) add_prioritizer(reader, *order, connection);
   const auto expiry = reader.duration(json.find("expire_after"));
   if (expiry > Duration::zero()) connection.expire_after = expiry;
-  check_balance(reader, json.find("balance"));
+  read_balance(reader, json, connection.balance);
 }
 
 void lift_thresholds_before_held_outputs(Flow& flow) {

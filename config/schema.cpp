@@ -143,7 +143,8 @@ Json flow_schema(const Catalog& catalog) {
   const Json group = any_of({Json::object({{"$ref", "#"}}), schema_of(group_file_keys, {{"parameters", parameters}})});
   const Json connection = schema_of(
       connection_keys, {{"prioritizers", any_of({one_of(prioritizer_names), list_of(one_of(prioritizer_names))})},
-                        {"balance", any_of({one_of(balance_names), schema_of(balance_keys)})}});
+                        {"balance", any_of({one_of(balance_names), schema_of(balance_keys)})},
+                        {"compress", one_of(compression_names)}});
 
   const Json flow =
       schema_of(flow_keys, {{"parameters", parameters},
@@ -156,7 +157,8 @@ Json flow_schema(const Catalog& catalog) {
                             {"concurrency", one_of(concurrency_names)},
                             {"outbound", one_of(outbound_names)},
                             {"labels", list_of(schema_of(label_keys))},
-                            {"settings", schema_of(settings_keys, {{"provenance", schema_of(provenance_keys)}})}});
+                            {"settings", schema_of(settings_keys, {{"provenance", schema_of(provenance_keys)},
+                                                                   {"cluster", schema_of(cluster_keys)}})}});
   Json schema = Json::object({{"$schema", "http://json-schema.org/draft-07/schema#"},
                               {"title", "Sluice flow"},
                               {"allowComments", true},

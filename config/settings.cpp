@@ -46,6 +46,13 @@ void read_provenance(JsonReader& reader, const Json* json, Settings::Provenance&
   provenance.content_age = reader.duration(json->find("content_age")).value_or(provenance.content_age);
 }
 
+void read_cluster(JsonReader& reader, const Json* json, Settings::Cluster& cluster) {
+  if (json == nullptr || !check_keys(reader, *json, "\"cluster\"", cluster_keys)) return;
+  read_lifetime(reader, json->find("heartbeat"), cluster.heartbeat);
+  cluster.missed_heartbeats =
+      reader.count(json->find("missed_heartbeats"), 2, 1000).value_or(cluster.missed_heartbeats);
+}
+
 }  // namespace
 
 void read_settings(JsonReader& reader, const Json& json, Settings& settings) {
@@ -63,6 +70,7 @@ void read_settings(JsonReader& reader, const Json& json, Settings& settings) {
   read_directories(reader, json.find("content_directories"), settings.content_directories);
   read_directories(reader, json.find("provenance_directories"), settings.provenance_directories);
   read_provenance(reader, json.find("provenance"), settings.provenance);
+  read_cluster(reader, json.find("cluster"), settings.cluster);
 }
 
 }  // namespace sluice

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include <sluice/flows/attributes.hpp>
+#include <sluice/flows/term.hpp>
 #include <sluice/flows/units.hpp>
 #include <sluice/flows/uuid.hpp>
 
@@ -34,6 +35,7 @@ class Encoder {
   Encoder& ordered_time(TimePoint value) {
     return ordered(value < TimePoint{} ? 0 : static_cast<std::uint64_t>(value.time_since_epoch().count()));
   }
+  Encoder& term(const Term& value) { return number(value.number).number(value.primary); }
   Encoder& attributes(const AttributeMap& value);
   Encoder& raw(std::string_view value) {
     bytes_.append(value);
@@ -59,6 +61,8 @@ class Decoder {
   Uuid uuid();
   TimePoint time() { return TimePoint(Duration(integer())); }
   TimePoint ordered_time() { return TimePoint(Duration(ordered())); }
+  MemberId member() { return static_cast<MemberId>(number()); }
+  Term term() { return {static_cast<std::uint32_t>(number()), member()}; }
   AttributeMap attributes();
   std::string_view raw(std::size_t size);
 

@@ -49,6 +49,14 @@ struct Settings {
     bool operator==(const Provenance&) const = default;
   } provenance;
 
+  struct Cluster {
+    Duration heartbeat = std::chrono::seconds(1);
+    /// A node that has been silent for this many heartbeats is disconnected.
+    std::uint64_t missed_heartbeats = 8;
+
+    bool operator==(const Cluster&) const = default;
+  } cluster;
+
   bool operator==(const Settings&) const = default;
 };
 
@@ -79,6 +87,7 @@ struct Node {
   std::function<TimePoint(TimePoint)> next_turn;
   std::size_t tasks = 1;
   bool disabled = false;
+  bool primary_only = false;
   Retry retry;
   /// How long a flowfile rests in its next queue if it is penalized, or takes `failure` into a loop.
   Duration penalty = std::chrono::seconds(30);
@@ -102,6 +111,16 @@ enum class Prioritizer : std::uint8_t {
   priority = 3,  ///< by the attribute `priority`: whole numbers, then text, then none
 };
 
+/// How a connection spreads its flowfiles over a cluster.
+struct Balance {
+  enum class Strategy { none, round_robin, single_node, least_loaded, attribute };
+  enum class Compression { none, attributes, all };
+
+  Strategy strategy = Strategy::none;
+  std::string attribute;
+  Compression compression = Compression::none;
+};
+
 struct Connection {
   /// Its identity on disk, unique in the flow: `from -> to`, or `from -> to (relationships)` where several connections
   /// join the same two processors. A name that still repeats gets `(2)` and so on.
@@ -112,6 +131,7 @@ struct Connection {
   ByteSize max_size = gibibytes(1);       ///< zero is no limit
   std::vector<Prioritizer> prioritizers;  ///< each breaks the ties of the one before; the last ties go by arrival
   std::optional<Duration> expire_after;   ///< flowfiles that entered the flow longer ago are dropped
+  Balance balance;
 };
 
 /// A group that lets flowfiles in only while it is empty. Its ports are nodes that pass everything on, with one task.
@@ -138,6 +158,8 @@ struct Flow {
   std::vector<Enclosure> enclosures;
   std::map<std::string, FlowService> services;  ///< those that are in use
   Settings settings;
+  /// Its number in a cluster, by which a node tells that another is ahead of it.
+  std::uint64_t version = 0;
 
   std::optional<std::size_t> find(std::string_view processor) const;
 

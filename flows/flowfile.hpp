@@ -8,6 +8,7 @@
 
 #include <sluice/flows/attributes.hpp>
 #include <sluice/flows/content.hpp>
+#include <sluice/flows/term.hpp>
 #include <sluice/flows/units.hpp>
 #include <sluice/flows/uuid.hpp>
 
@@ -46,6 +47,8 @@ struct Traits {
   TimePoint lineage_started;
   /// The waits for descendants that they belong to, sorted; null for none.
   std::shared_ptr<const std::vector<Uuid>> awaited_by;
+  /// The one in which their lineage began. Its primary keeps their signals.
+  Term term;
 
   /// The top of their fragment stack, or null.
   const Split* fragment_of() const { return is_fragment || !split ? split.get() : split->outer.get(); }

@@ -157,6 +157,9 @@ class Source : public Processor {
 
   virtual Next poll(Step& step) = 0;
 
+  /// Whether it removes its input. Its state then tells of what this node has begun, and stays here in a cluster.
+  virtual bool consumes() const { return false; }
+
   /// Whether it makes its flowfiles up, rather than receives them.
   virtual bool generates() const { return false; }
 };

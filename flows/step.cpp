@@ -53,17 +53,21 @@ FlowFile Step::create() {
     AttributeChanges changes;
     changes.put("filename", ValueSource::uuid, Encoder().uuid(seed).take());
     changes.put("path", ValueSource::text, "./");
-    work_->created =
-        reseed({.attributes = AttributeLayer::stack(nullptr, changes), .entered = now, .lineage_started = now}, seed);
+    work_->created = reseed({.attributes = AttributeLayer::stack(nullptr, changes),
+                             .entered = now,
+                             .lineage_started = now,
+                             .term = context_.term},
+                            seed);
   }
   const Birth birth{Birth::Kind::created, work_->created->seed, {}};
   std::vector<Birth>& births = work_->outcome.births;
   if (births.empty() || births.back() != birth) births.push_back(birth);
   FlowFile flowfile(work_->created, {.serial = work_->next_serial++});
   // What is made for a flowfile descends from it.
-  if (work_->at_hand != nullptr && work_->at_hand->awaited_by) {
+  if (work_->at_hand != nullptr && (work_->at_hand->awaited_by || work_->at_hand->term != context_.term)) {
     auto traits = std::make_shared<Traits>(*work_->created);
     traits->awaited_by = work_->at_hand->awaited_by;
+    traits->term = work_->at_hand->term;
     flowfile.traits_ = std::move(traits);
   }
   return flowfile;
@@ -86,6 +90,7 @@ void Step::join(FlowFile& bundle, const Siblings& members) {
   const auto traits = std::make_shared<Traits>(*bundle.traits_);
   bundle.traits_ = traits;
   traits->lineage_started = std::min(traits->lineage_started, members.traits->lineage_started);
+  traits->term = std::min(traits->term, members.traits->term);
   if (members.traits->awaited_by) unite(traits->awaited_by, *members.traits->awaited_by);
   work_->outcome.joins.push_back({bundle.uuid(), members});
 }
@@ -142,7 +147,8 @@ Fragments Step::split(const FlowFile& parent, Uuid id, std::uint64_t count, std:
                                                  .is_fragment = true,
                                                  .entered = context_.environment.now(),
                                                  .lineage_started = parent.lineage_moment(),
-                                                 .awaited_by = parent.traits_->awaited_by}),
+                                                 .awaited_by = parent.traits_->awaited_by,
+                                                 .term = parent.traits_->term}),
                  {});
   model.changes_.put("fragment.index", ValueSource::serial);
   model.set("fragment.identifier", id.text());

@@ -39,6 +39,7 @@ struct StepContext {
   bool follows_splits = false;                      ///< a merge downstream reassembles what it splits
   bool one_by_one = false;                          ///< for sinks, whose every call has an effect outside
   std::vector<std::uint64_t> room_by_relationship;  ///< for Processor::picks_by_room()
+  Term term;                                        ///< for the lineages that begin here
 };
 
 /// The fragments of one split, as Step::split() prepares them.

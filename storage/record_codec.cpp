@@ -13,6 +13,9 @@ constexpr std::uint64_t no_object = 0;
 constexpr std::uint64_t new_object = 1;
 constexpr std::uint64_t first_known = 2;
 
+constexpr std::uint64_t fragment_bit = 1;
+constexpr std::uint64_t term_bit = 2;
+
 [[noreturn]] void damaged() { throw Error("a stored batch is damaged: restore the data directory from a backup"); }
 
 std::int64_t difference(std::uint64_t value, std::uint64_t base) { return static_cast<std::int64_t>(value - base); }
@@ -85,8 +88,11 @@ class BatchWriter {
     }
     file(traits.file);
     shared(traits.split.get(), splits_);
-    out_.flag(traits.is_fragment).time(traits.entered).time(traits.lineage_started);
+    const bool has_term = traits.term != Term{};
+    out_.number((traits.is_fragment ? fragment_bit : 0) | (has_term ? term_bit : 0));
+    out_.time(traits.entered).time(traits.lineage_started);
     shared(traits.awaited_by.get(), waits_);
+    if (has_term) out_.term(traits.term);
   }
 
   Encoder& out_;
@@ -182,9 +188,15 @@ class BatchReader {
   }
 
   std::shared_ptr<const Traits> traits() {
-    return std::make_shared<Traits>(Traits{shared(layers_, &BatchReader::layer), in_.uuid(), head(), file(),
-                                           shared(splits_, &BatchReader::split), in_.flag(), in_.time(), in_.time(),
-                                           shared(waits_, &BatchReader::waits)});
+    auto traits = std::make_shared<Traits>(
+        Traits{shared(layers_, &BatchReader::layer), in_.uuid(), head(), file(), shared(splits_, &BatchReader::split)});
+    const std::uint64_t bits = in_.number();
+    traits->is_fragment = (bits & fragment_bit) != 0;
+    traits->entered = in_.time();
+    traits->lineage_started = in_.time();
+    traits->awaited_by = shared(waits_, &BatchReader::waits);
+    if ((bits & term_bit) != 0) traits->term = in_.term();
+    return traits;
   }
 
   Decoder& in_;

@@ -164,6 +164,7 @@ Link read_link(const Json& json) {
   link.expiry = text(json, {"flowFileExpiration"});
   link.prioritizers = texts(json, {"prioritizers", "queuePrioritizerClass"});
   link.balance = text(json, {"loadBalanceStrategy"});
+  link.compression = text(json, {"loadBalanceCompression"});
   link.balance_attribute = text(json, {"partitioningAttribute", "loadBalancePartitionAttribute"});
   return link;
 }

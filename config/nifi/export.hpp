@@ -86,6 +86,7 @@ struct Link : Item {
   std::vector<std::string> prioritizers;
   std::string balance;
   std::string balance_attribute;
+  std::string compression;
 };
 
 struct Label : Item {

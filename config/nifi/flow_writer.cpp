@@ -23,6 +23,9 @@ constexpr auto setting_words = std::to_array<Words::value_type>({
     {"DO_NOT_LOAD_BALANCE", ""},
     {"ROUND_ROBIN", "round_robin"},
     {"SINGLE_NODE", "single_node"},
+    {"DO_NOT_COMPRESS", ""},
+    {"COMPRESS_ATTRIBUTES_ONLY", "attributes"},
+    {"COMPRESS_ATTRIBUTES_AND_CONTENT", "all"},
     {"UNBOUNDED", ""},
     {"SINGLE_FLOWFILE_PER_NODE", "one_flowfile"},
     {"SINGLE_BATCH_PER_NODE", "one_batch"},
@@ -146,6 +149,7 @@ class FlowWriter {
     add_if_any(json, "balance",
                link.balance == "PARTITION_BY_ATTRIBUTE" ? Json::object({{"attribute", link.balance_attribute}})
                                                         : Json(translated(setting_words, link.balance)));
+    add_if_any(json, "compress", translated(setting_words, link.compression));
     add_if_any(json, "comment", link.name + (link.name.empty() || link.comment.empty() ? "" : ": ") + link.comment);
     json.line = link.line;
     return json;

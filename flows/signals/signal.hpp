@@ -30,6 +30,7 @@ struct SignalUpdate {
   Notification sum;
   std::shared_ptr<const Split> origin;  ///< null if they are no fragments
   std::vector<std::uint64_t> fragment_indexes;
+  Term term;  ///< the flowfiles'
 };
 
 /// What a parked flowfile waits for.

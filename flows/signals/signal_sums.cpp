@@ -11,12 +11,15 @@ void SignalSums::add(const Notification& notification, const Siblings& from) {
     open_.clear();
   } else {
     const Uuid split = origin ? origin->id : Uuid{};
-    std::size_t& open = open_.try_emplace({notification.signal, notification.counter, split}, index).first->second;
+    std::size_t& open =
+        open_.try_emplace({notification.signal, notification.counter, split, from.traits->term}, index).first->second;
     // The last value of an attribute wins, so one that comes later must not join an earlier update.
     if (!notification.attributes.empty() && open + 1 < index) open = index;
     index = open;
   }
-  if (index == updates_.size()) updates_.push_back({{notification.signal, notification.counter, 0}, std::move(origin)});
+  if (index == updates_.size()) {
+    updates_.push_back({{notification.signal, notification.counter, 0}, std::move(origin), {}, from.traits->term});
+  }
 
   SignalUpdate& update = updates_[index];
   update.sum.delta += notification.delta * static_cast<std::int64_t>(from.count);

@@ -21,7 +21,7 @@ class SignalSums {
 
  private:
   std::vector<SignalUpdate> updates_;
-  std::map<std::tuple<SignalName, std::string, Uuid>, std::size_t> open_;
+  std::map<std::tuple<SignalName, std::string, Uuid, Term>, std::size_t> open_;
 };
 
 }  // namespace sluice

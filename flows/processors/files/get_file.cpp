@@ -31,6 +31,7 @@ class GetFile final : public Source {
   }
 
   bool keeps_state() const override { return true; }
+  bool consumes() const override { return intake_.selection().to_remove; }
 
   Next poll(Step& step) override {
     switch (std::exchange(stage_, Stage::claiming)) {
