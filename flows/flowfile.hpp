@@ -30,6 +30,7 @@ struct Split {
 
   /// Whether the engine counts where its fragments are, for a merge downstream.
   bool is_followed = false;
+  MemberId home = 0;  ///< where they are then counted, in a cluster
 
   /// How deep splits may nest.
   static constexpr std::size_t max_depth = 256;

@@ -6,6 +6,7 @@
 
 #include <spdlog/logger.h>
 
+#include <sluice/flows/descendants/wait_id.hpp>
 #include <sluice/flows/encoding.hpp>
 #include <sluice/flows/error.hpp>
 #include <sluice/flows/step_work.hpp>
@@ -97,7 +98,7 @@ void Step::join(FlowFile& bundle, const Siblings& members) {
 
 Relationship Step::await(FlowFile copy, Relationship relationship, Duration patience) {
   work_->singled_out = true;
-  work_->vigil = {.id = copy.uuid(), .patience = patience};
+  work_->vigil = {.id = wait_id(copy.uuid(), context_.member), .patience = patience};
   auto traits = std::make_shared<Traits>(*copy.traits_);
   unite(traits->awaited_by, {work_->vigil.id});
   copy.traits_ = std::move(traits);
@@ -129,6 +130,7 @@ Fragments Step::split(const FlowFile& parent, Uuid id, std::uint64_t count, std:
   auto split = std::make_shared<Split>(
       Split{std::string(context_.processor), id, count, first_index, parent.fragment_of(), parent.fragment_index()});
   split->is_followed = context_.follows_splits;
+  if (split->is_followed) split->home = context_.member;
   std::size_t depth = 0;
   for (const Split* level = split.get(); level != nullptr; level = level->outer.get()) ++depth;
   if (depth > Split::max_depth)

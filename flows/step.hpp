@@ -40,6 +40,7 @@ struct StepContext {
   bool one_by_one = false;                          ///< for sinks, whose every call has an effect outside
   std::vector<std::uint64_t> room_by_relationship;  ///< for Processor::picks_by_room()
   Term term;                                        ///< for the lineages that begin here
+  MemberId member = 0;                              ///< this node, in a cluster
 };
 
 /// The fragments of one split, as Step::split() prepares them.

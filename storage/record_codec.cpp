@@ -71,7 +71,7 @@ class BatchWriter {
   void write(const Split& split) {
     out_.text(split.splitter).uuid(split.id).number(split.count).number(split.first_index);
     shared(split.outer.get(), splits_);
-    out_.number(split.outer_index).attributes(split.covered).flag(split.is_followed);
+    out_.number(split.outer_index).attributes(split.covered).number(split.is_followed ? 1 + split.home : 0);
   }
 
   void write(const std::vector<Uuid>& waits) {
@@ -166,9 +166,12 @@ class BatchReader {
   }
 
   std::shared_ptr<const Split> split() {
-    return std::make_shared<Split>(Split{std::string(in_.text()), in_.uuid(), in_.number(), in_.number(),
-                                         shared(splits_, &BatchReader::split), in_.number(), in_.attributes(),
-                                         in_.flag()});
+    auto split = std::make_shared<Split>(Split{std::string(in_.text()), in_.uuid(), in_.number(), in_.number(),
+                                               shared(splits_, &BatchReader::split), in_.number(), in_.attributes()});
+    const MemberId followed = in_.member();
+    split->is_followed = followed > 0;
+    if (followed > 0) split->home = followed - 1;
+    return split;
   }
 
   std::shared_ptr<const std::vector<Uuid>> waits() {
