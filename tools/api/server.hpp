@@ -7,6 +7,10 @@
 #include <sluice/tools/api/taps.hpp>
 #include <sluice/tools/operate/deployment.hpp>
 
+namespace sluice {
+class Peers;
+}
+
 namespace sluice::api {
 
 /// What the operations work on.
@@ -16,6 +20,7 @@ struct Plant {
   Taps& taps;
   std::string data_directory;
   TimePoint started;
+  Peers* peers = nullptr;  ///< null outside a cluster
 };
 
 /// Serves the page and the API, and tells the commands where. Its end waits for the calls that are under way.
