@@ -1,0 +1,77 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <sluice/flows/units.hpp>
+
+namespace sluice {
+
+/// What lets one node into a cluster.
+struct Certificate {
+  std::string node;
+  std::string serial;  ///< in lower-case hexadecimal
+  TimePoint expires;
+
+  bool operator==(const Certificate&) const = default;
+};
+
+/// A node's files as they were at one moment, in PEM, checked against each other.
+struct NodeIdentity {
+  Certificate certificate;
+  std::string authority_pem;
+  std::string certificate_pem;
+  std::string key_pem;
+};
+
+/// Throws Error unless it is 1 to 64 letters, digits, `.`, `_` and `-`, and not `ca`.
+void check_node_name(std::string_view node);
+
+/// A cluster's credentials. A node needs `ca.pem`, `zookeeper.secret`, `<node>.pem` and `<node>.key`. The authority's
+/// directory has `ca.key` too, and in `issued.txt` every certificate that it has signed.
+///
+/// Each call reads the files anew, and each file is replaced atomically. Failures throw Error.
+class CredentialsDirectory {
+ public:
+  static constexpr std::string_view default_path = "sluice-cluster";
+  static constexpr Duration node_lifetime = std::chrono::days(5 * 365);
+
+  explicit CredentialsDirectory(std::string path) : path_(std::move(path)) {}
+
+  const std::string& path() const { return path_; }
+
+  /// Whether either of its files is there.
+  bool has_authority() const;
+  bool has_certificate(const std::string& node) const;
+
+  /// Makes the directory, the authority and the secret for ZooKeeper. Throws if there is an authority already.
+  void make_authority() const;
+
+  /// Gives the node a new key and certificate, in place of any that it has. Earlier ones stay valid until revoked.
+  Certificate issue(const std::string& node, Duration lifetime = node_lifetime) const;
+
+  /// All that the authority has signed for the node, oldest first: all but the last are superseded. Throws if this is
+  /// not the authority's directory.
+  std::vector<Certificate> issued(const std::string& node) const;
+
+  /// Throws if a file is missing or damaged, or the certificate is expired, foreign, another node's or not the key's.
+  NodeIdentity identity(const std::string& node) const;
+  Certificate verify(const std::string& node) const { return identity(node).certificate; }
+
+  /// The password for ZooKeeper's digest authentication.
+  std::string zookeeper_secret() const;
+
+ private:
+  std::string file(std::string_view name) const;
+
+  /// `advice` is what to do if the file is missing.
+  std::string read(std::string_view name, std::string_view advice) const;
+  void write(std::string_view name, std::string_view bytes, unsigned permissions) const;
+
+  std::string path_;
+};
+
+}  // namespace sluice
