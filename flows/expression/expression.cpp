@@ -8,22 +8,21 @@
 namespace sluice {
 
 using expression::Evaluation;
-using expression::Term;
 using expression::Type;
 using expression::Value;
 
 namespace {
 
-void collect_pieces(const Term& term, std::vector<const Term*>& pieces) {
-  if (term.origin != Term::Origin::joined || !term.calls.empty()) return pieces.push_back(&term);
-  for (const Term& part : term.parts) collect_pieces(part, pieces);
+void collect_pieces(const expression::Term& term, std::vector<const expression::Term*>& pieces) {
+  if (term.origin != expression::Term::Origin::joined || !term.calls.empty()) return pieces.push_back(&term);
+  for (const expression::Term& part : term.parts) collect_pieces(part, pieces);
 }
 
-void collect_needed(const Term& term, std::set<std::string>& names) {
+void collect_needed(const expression::Term& term, std::set<std::string>& names) {
   if (term.needs_attribute()) names.emplace(term.key.name());
-  for (const Term& part : term.parts) collect_needed(part, names);
+  for (const expression::Term& part : term.parts) collect_needed(part, names);
   for (const expression::Call& call : term.calls) {
-    for (const Term& argument : call.arguments) collect_needed(argument, names);
+    for (const expression::Term& argument : call.arguments) collect_needed(argument, names);
   }
 }
 
@@ -43,7 +42,7 @@ struct Expression::Program {
     throw Error("cannot evaluate {}: {}", quote(whole ? whole->source : source), cause.what());
   }
 
-  Term root;
+  expression::Term root;
   std::string source;
   std::deque<std::string> texts;
   bool is_strict = false;
@@ -92,13 +91,14 @@ std::optional<std::string_view> Expression::constant() const {
 }
 
 std::optional<std::string_view> Expression::sole_attribute() const {
-  const Term& root = program_->root;
-  if (root.origin != Term::Origin::attribute || !root.calls.empty() || !root.value.is_null()) return std::nullopt;
+  const expression::Term& root = program_->root;
+  if (root.origin != expression::Term::Origin::attribute || !root.calls.empty() || !root.value.is_null())
+    return std::nullopt;
   return root.key.name();
 }
 
 std::vector<Expression> Expression::pieces() const {
-  std::vector<const Term*> terms;
+  std::vector<const expression::Term*> terms;
   collect_pieces(program_->root, terms);
   std::vector<Expression> pieces(terms.size());
   for (std::size_t i = 0; i < terms.size(); ++i) {
