@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <string>
 #include <string_view>
@@ -60,6 +61,9 @@ class CredentialsDirectory {
   /// Throws if a file is missing or damaged, or the certificate is expired, foreign, another node's or not the key's.
   NodeIdentity identity(const std::string& node) const;
   Certificate verify(const std::string& node) const { return identity(node).certificate; }
+
+  /// The paths of what identity() reads.
+  std::array<std::string, 3> identity_files(const std::string& node) const;
 
   /// The password for ZooKeeper's digest authentication.
   std::string zookeeper_secret() const;
