@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -14,6 +15,9 @@ class logger;
 namespace sluice {
 
 /// Carries messages between nodes, from one CAF remote actor to another, over mutual TLS. Thread-safe.
+///
+/// Two nodes share one connection, which the one with the smaller name dials. Once TLS has shown who is at the other
+/// end, a pump moves the bytes between it and a socket pair, at whose far end is a BASP broker of that link's own.
 class Links {
  public:
   struct Options {
@@ -27,6 +31,9 @@ class Links {
     std::function<void(const std::string& from, std::string message)> on_message;
     /// A link has come up, so what was sent before may have been lost.
     std::function<void(const std::string& node)> on_linked;
+
+    /// For TLS, and as long again for the remote actors to find each other.
+    std::chrono::milliseconds handshake_timeout = std::chrono::seconds(5);
   };
 
   /// With one peer, since the start. Bytes are those on the socket.
@@ -36,11 +43,17 @@ class Links {
     std::uint64_t messages_received = 0;
     std::uint64_t bytes_sent = 0;
     std::uint64_t bytes_received = 0;
+    std::uint64_t messages_dropped = 0;  ///< by send(); not those that were lost with a link
   };
+
+  /// With this much waiting for a peer, send() drops messages, and the link stays up.
+  static constexpr std::size_t most_waiting_bytes = std::size_t{32} << 20U;
+  /// A larger message is dropped, and logged as an error.
+  static constexpr std::size_t largest_message_bytes = std::size_t{64} << 20U;
 
   /// Listens, or throws Error.
   explicit Links(Options options);
-  /// No callback runs afterwards.
+  /// No callback runs afterwards. What has not yet left is lost.
   ~Links();
 
   std::uint16_t port() const;
