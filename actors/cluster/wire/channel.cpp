@@ -150,7 +150,9 @@ class Broker final : public caf::io::basp_broker {
     }
     if (caf::binary_deserializer(system(), bytes)(header_) || header_.payload_len == 0) return false;
     const bool is_short = header_.payload_len <= largest_greeting_bytes;
-    if (!std::exchange(is_greeted_, true)) {
+    // A client greets twice: at once, and again to confirm its choice of this connection.
+    if (greetings_ < (side_ == Side::dialer ? 1 : 2)) {
+      ++greetings_;
       return is_short && header_.operation == (side_ == Side::dialer ? basp::message_type::server_handshake
                                                                      : basp::message_type::client_handshake);
     }
@@ -167,7 +169,7 @@ class Broker final : public caf::io::basp_broker {
   std::vector<char> string_prefix_;
   basp::header header_{};
   bool awaits_payload_ = false;
-  bool is_greeted_ = false;
+  int greetings_ = 0;
 };
 
 template <class Actor, class... Arguments>
