@@ -13,7 +13,7 @@ enum class ExitCode { fine = 0, failed = 1, not_started = 2 };
 
 /// A flow file, and what the command line changes in it.
 struct FlowArguments {
-  std::string path;
+  std::string path;  ///< empty for a node that has only its cluster's flow
   Parameters parameters;
   std::string parameters_file;
   std::string settings_file;
@@ -35,6 +35,16 @@ struct Listening {
   std::vector<std::string> hosts;
 };
 
+/// How `run` takes part in a cluster.
+struct Joining {
+  std::string cluster;  ///< HOSTS/NAME, or empty for a node on its own
+  std::string node;
+  std::string credentials;  ///< empty for the default
+  std::string listen = "127.0.0.1:0";
+  std::string address;  ///< what the others dial, if not that
+  bool is_standby = false;
+};
+
 struct RunArguments {
   FlowArguments flow;
   std::string data_directory = "sluice-data";
@@ -43,6 +53,7 @@ struct RunArguments {
   std::string log_max_size = "100 MB";
   std::size_t log_files = 10;
   Listening listening;
+  Joining joining;
   bool watch = false;
   bool once = false;
   bool json = false;

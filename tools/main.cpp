@@ -8,6 +8,7 @@
 #include <sluice/flows/spelling.hpp>
 #include <sluice/flows/text.hpp>
 #include <sluice/tools/api/process_use.hpp>
+#include <sluice/tools/cluster/commands.hpp>
 #include <sluice/tools/commands.hpp>
 #include <sluice/tools/inspect/command_line.hpp>
 #include <sluice/tools/operate/commands.hpp>
@@ -48,6 +49,54 @@ void add_serving(CLI::App& run, RunArguments& arguments) {
       ->type_name("NAME")
       ->allow_extra_args(false);
   run.add_flag("--no-listen", listening.is_off, "Serve nothing")->excludes("--listen")->excludes("--allow-host");
+}
+
+void add_joining(CLI::App& run, Joining& joining) {
+  add_path(run, "--cluster", "HOSTS/NAME", joining.cluster,
+           "Run as a node of this cluster, such as 127.0.0.1:2181/sluice; FLOW may be left out once it has one");
+  add_path(run, "--node", "ID", joining.node, "This node's name");
+  add_path(run, "--certs", "DIR", joining.credentials, "The cluster's credentials (default: ./sluice-cluster)");
+  add_path(run, "--node-listen", "HOST:PORT", joining.listen, "Where it listens for the others (default: 127.0.0.1:0)");
+  add_path(run, "--node-address", "HOST:PORT", joining.address, "What the others dial, if that differs");
+  run.add_flag("--standby", joining.is_standby, "Wait until that node is dead, then take over its data directory");
+  run.get_option("--cluster")->needs("--node")->excludes("--once");
+  for (const char* name : {"--node", "--certs", "--node-listen", "--node-address", "--standby"})
+    run.get_option(name)->needs("--cluster");
+}
+
+using Clustering = std::vector<std::pair<const CLI::App*, ExitCode (*)(const clustering::Arguments&)>>;
+
+Clustering add_clustering(CLI::App& app, clustering::Arguments& arguments) {
+  CLI::App& cluster = *app.add_subcommand("cluster", "Set up, show or change a cluster")->require_subcommand(1);
+  Clustering commands;
+  const auto add = [&](const char* name, const char* help, auto perform) -> CLI::App& {
+    CLI::App& command = *cluster.add_subcommand(name, help);
+    add_path(command, "--certs", "DIR", arguments.credentials, "The cluster's credentials (default: ./sluice-cluster)");
+    command.add_flag("--json", arguments.json, "Print the result as JSON");
+    commands.emplace_back(&command, perform);
+    return command;
+  };
+  const auto add_online = [&](const char* name, const char* help, auto perform) -> CLI::App& {
+    CLI::App& command = add(name, help, perform);
+    add_path(command, "--cluster", "HOSTS/NAME", arguments.cluster, "As for `run`");
+    add_path(command, "--data", "DIR", arguments.data_directory,
+             "Or the data directory of one of its nodes (default: ./sluice-data)");
+    return command;
+  };
+  add("init", "Make the authority, and certificates for nodes", clustering::init_command)
+      .add_option("NODE", arguments.nodes, "Their names (default: node1 node2 node3)");
+  CLI::App& renew = add("renew", "Give a node a new key and certificate", clustering::renew_command);
+  CLI::App& revoke = add_online("revoke", "Shut out a node's certificates", clustering::revoke_command);
+  revoke.add_flag("--superseded", arguments.superseded, "Only those from before its last renewal");
+  add_online("status", "Show the nodes", clustering::status_command);
+  CLI::App& drain = add_online("drain", "Have a node hand over all its work, and leave", clustering::drain_command);
+  drain.add_flag("--no-wait", arguments.no_wait, "Return once the request is recorded");
+  CLI::App& forget = add_online("forget", "Give up a node whose disk is lost", clustering::forget_command);
+  for (CLI::App* command : {&renew, &revoke, &drain, &forget})
+    command->add_option("NODE", arguments.node, "Its name")->required();
+  add_online("flow", "Print the cluster's flow file", clustering::flow_command);
+  add_flow(add_online("publish", "Make a file the cluster's next flow", clustering::publish_command), arguments.flow);
+  return commands;
 }
 
 using Operating = std::vector<std::pair<const CLI::App*, ExitCode (*)(const OperatingArguments&)>>;
@@ -110,11 +159,16 @@ ExitCode dispatch(int argc, char** argv) {
 
   RunArguments arguments;
   CLI::App& run = *app.add_subcommand("run", "Run a flow until it is stopped, or once");
-  add_flow(run, arguments.flow);
+  add_flow(run, arguments.flow, false);
   add_path(run, "--data", "DIR", arguments.data_directory, "Where the queues are stored (default: ./sluice-data)");
   run.add_flag("--once", arguments.once, "Take what the sources have now, finish it, and exit");
   add_log_level(run, arguments.log_level);
   add_serving(run, arguments);
+  add_joining(run, arguments.joining);
+  run.callback([&] {
+    if (run.count("FLOW") == 0 && arguments.joining.cluster.empty()) throw CLI::RequiredError("FLOW");
+    if (run.count("FLOW") > 0 && arguments.flow.path.empty()) throw CLI::ValidationError("FLOW", "the path is empty");
+  });
 
   CLI::App& validate = *app.add_subcommand("validate", "Print every error and warning of a flow");
   add_flow(validate, arguments.flow);
@@ -156,6 +210,8 @@ ExitCode dispatch(int argc, char** argv) {
   inspection::CommandLine inspection_commands(app);
   OperatingArguments operating;
   const auto operating_commands = add_operating(app, operating);
+  clustering::Arguments cluster;
+  const auto cluster_commands = add_clustering(app, cluster);
 
   if (argc > 1) refuse_unknown_command(app, argv[1]);
   try {
@@ -175,6 +231,9 @@ ExitCode dispatch(int argc, char** argv) {
   if (const std::optional<ExitCode> code = inspection_commands.run()) return *code;
   for (const auto& [command, perform] : operating_commands) {
     if (*command) return perform(operating);
+  }
+  for (const auto& [command, perform] : cluster_commands) {
+    if (*command) return perform(cluster);
   }
   std::fputs(app.help().c_str(), stderr);
   return ExitCode::not_started;

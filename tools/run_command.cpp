@@ -5,6 +5,7 @@
 #include <sluice/actors/engine.hpp>
 #include <sluice/flows/text.hpp>
 #include <sluice/tools/api/server.hpp>
+#include <sluice/tools/cluster/entrance.hpp>
 #include <sluice/tools/commands.hpp>
 #include <sluice/tools/console.hpp>
 #include <sluice/tools/inspect/wording.hpp>
@@ -41,8 +42,10 @@ class Watch {
     return true;
   }
 
-  void until_stopped() {
-    while (!signals_.requested(moving_ || files_ ? frame_time : idle_time) && !engine_.failure()) tend();
+  /// `node` may be null.
+  void until_stopped(const clustering::Participant* node) {
+    const auto is_over = [&] { return engine_.failure() || (node != nullptr && node->ending()); };
+    while (!signals_.requested(moving_ || files_ ? frame_time : idle_time) && !is_over()) tend();
   }
 
  private:
@@ -106,43 +109,67 @@ ExitCode run_command(const RunArguments& arguments, TimePoint process_start) {
   std::signal(SIGXFSZ, SIG_IGN);
   StopSignals signals;
 
-  Revision first = Revision::load(arguments.flow);
-  print_problems(first.checked.problems);
-  if (!first.checked.flow) return ExitCode::not_started;
-
-  std::optional<api::Site> site;
-  const Listening& listening = arguments.listening;
-  if (!listening.is_off && (!arguments.once || !listening.address.empty())) site.emplace(listening);
+  const bool is_alone = arguments.joining.cluster.empty();
+  std::optional<Revision> first;
+  if (is_alone) {
+    first = Revision::load(arguments.flow);
+    print_problems(first->checked.problems);
+    if (!first->checked.flow) return ExitCode::not_started;
+  }
   Console console(arguments.log_level);
   if (!arguments.log_file.empty())
     console.log_to(arguments.log_file, parse_size(arguments.log_max_size).bytes, arguments.log_files);
 
-  Summary summary{.flow = first.checked.flow->name, .once = arguments.once, .process_start = process_start};
+  Summary summary{.once = arguments.once, .process_start = process_start};
   api::Taps taps;
-  Engine engine(*first.checked.flow, {.data_directory = arguments.data_directory,
-                                      .sources = arguments.once ? Sources::single_pass : Sources::run,
-                                      .logger = console.logger(),
-                                      .observer = [&](const Passage& passage) {
-                                        summary.observe(passage);
-                                        taps.observe(passage);
-                                      }});
-  Deployment deployment(arguments.flow, std::move(first), engine, ControlDirectory(arguments.data_directory),
-                        *console.logger());
+  std::optional<api::Site> site;
+  std::unique_ptr<clustering::Participant> node;
+  std::optional<Engine> started;
+  const auto start = [&](const Flow& flow, ClusterLink* cluster) {
+    const Listening& listening = arguments.listening;
+    if (!listening.is_off && (!arguments.once || !listening.address.empty())) site.emplace(listening);
+    summary.flow = flow.name;
+    started.emplace(flow, EngineOptions{.data_directory = arguments.data_directory,
+                                        .sources = arguments.once ? Sources::single_pass : Sources::run,
+                                        .logger = console.logger(),
+                                        .cluster = cluster,
+                                        .observer = [&](const Passage& passage) {
+                                          summary.observe(passage);
+                                          taps.observe(passage);
+                                        }});
+  };
+  if (is_alone) {
+    start(*first->checked.flow, nullptr);
+  } else {
+    std::optional<clustering::Entrance::Entry> entry =
+        clustering::Entrance(arguments, signals, console.logger()).enter(start);
+    if (!entry) return ExitCode::fine;
+    node = std::move(entry->node);
+    first = std::move(entry->revision);
+  }
+
+  Engine& engine = *started;
+  Deployment deployment(arguments.flow, *std::move(first), engine, ControlDirectory(arguments.data_directory),
+                        *console.logger(), node ? &node->flow() : nullptr);
+  std::optional<clustering::Participant::Service> service;
   std::unique_ptr<api::Server> server;
   try {
+    if (node) service.emplace(*node, engine, deployment);
     if (site || !arguments.once) deployment.record_start();
     if (site)
-      server = serve(*site, {engine, deployment, taps, arguments.data_directory, process_start}, arguments,
+      server = serve(*site, {engine, deployment, taps, arguments.data_directory, process_start, node.get()}, arguments,
                      *console.logger());
+    if (node && server) node->announce_page(server->url());
     Watch watch(engine, deployment, signals, console, arguments.watch);
     if (arguments.once) {
       summary.interrupted = !watch.until_settled();
       while (!signals.requested() && !engine.free_space(signal_delay)) {
       }
     } else {
-      console.logger()->info("running {} on the data in {}; SIGINT or SIGTERM stops it", printable(arguments.flow.path),
+      console.logger()->info("running {} on the data in {}; SIGINT or SIGTERM stops it",
+                             node ? node->title() : printable(arguments.flow.path),
                              printable(arguments.data_directory));
-      watch.until_stopped();
+      watch.until_stopped(node.get());
       summary.interrupted = signals.requested();
     }
     engine.stop();
@@ -150,7 +177,10 @@ ExitCode run_command(const RunArguments& arguments, TimePoint process_start) {
     summary.failure = error.what();
     engine.abandon();
   }
+  service.reset();
   server.reset();
+  if (const auto ending = node ? node->ending() : std::nullopt; ending && !ending->is_drained)
+    summary.failure = ending->reason;
   if (auto failure = engine.failure()) summary.failure = std::move(failure);
   summary.statistics = engine.statistics();
   summary.elapsed = std::chrono::system_clock::now() - process_start;

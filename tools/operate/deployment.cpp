@@ -28,16 +28,37 @@ std::string summary_of(const Reloaded& reloaded) {
   return parts.empty() ? "no processor was restarted" : fmt::format("{}", fmt::join(parts, "; "));
 }
 
+void refuse(Revision& revision, const FlowArguments& arguments, std::string reason) {
+  revision.checked.flow.reset();
+  revision.checked.problems.push_back({true, arguments.path, 0, std::move(reason)});
+}
+
+void prepare_files(const FlowArguments& arguments, const FlowTexts& texts, const FlowTexts& replaced,
+                   std::deque<Replacement>& replacements) {
+  FileSystem files;
+  const FileStatus by_default =
+      files.status(arguments.path).value_or(FileStatus{.permissions = 0600, .owner = geteuid(), .group = getegid()});
+  for (const auto& file : texts) {
+    if (std::ranges::count(replaced, file) > 0) continue;
+    const std::string path = Revision::path_of(arguments, file.first);
+    files.make_directories(std::filesystem::absolute(path).parent_path());
+    replacements.emplace_back(path, file.second, files.status(path).value_or(by_default));
+  }
+}
+
 }  // namespace
 
 Deployment::Deployment(FlowArguments arguments, Revision first, Engine& engine, const ControlDirectory& directory,
-                       spdlog::logger& logger)
+                       spdlog::logger& logger, SharedFlow* shared)
     : arguments_(std::move(arguments)),
       engine_(engine),
-      versions_(directory),
+      shared_(shared),
+      versions_(directory, shared != nullptr ? shared->identity() : ""),
       audit_(directory),
       logger_(logger),
-      running_(std::make_shared<Revision>(std::move(first))) {}
+      running_(std::make_shared<Revision>(std::move(first))) {
+  if (shared_ != nullptr) files_base_ = running_->matches_disk(arguments_) ? running_->texts : load({}).texts;
+}
 
 std::shared_ptr<const Revision> Deployment::running() const {
   const std::lock_guard lock(mutex_);
@@ -58,12 +79,16 @@ void Deployment::audit(const Agent& agent, const AuditLog::Entry& entry) const {
 }
 
 std::uint64_t Deployment::save(const FlowTexts& texts, const Agent& agent, const std::string& action) {
-  try {
-    versions_.write(++last_number_, {std::chrono::system_clock::now(), agent.user, action, texts});
-  } catch (const Error& error) {
-    logger_.error("version {} of the flow cannot be kept: {}", last_number_, printable(error.what()));
-  }
+  save(++last_number_, {std::chrono::system_clock::now(), agent.user, action, texts});
   return last_number_;
+}
+
+void Deployment::save(std::uint64_t number, const Version& version) const {
+  try {
+    versions_.write(number, version);
+  } catch (const Error& error) {
+    logger_.error("version {} of the flow cannot be kept: {}", number, printable(error.what()));
+  }
 }
 
 void Deployment::record_start() {
@@ -94,7 +119,7 @@ Revision Deployment::load(const FlowTexts& instead) const {
   try {
     revision = Revision::load(arguments_, instead, &*now->checked.flow);
   } catch (const Error& error) {
-    revision.checked.problems.push_back({true, arguments_.path, 0, error.what()});
+    refuse(revision, arguments_, error.what());
   }
   for (Problem& problem : revision.checked.problems) problem.message = without_excerpt(problem.message);
   if (revision.checked.flow) warn_of_stranded(revision);
@@ -137,9 +162,13 @@ FlowTexts Deployment::on_disk(const Revision& next) const {
   return found;
 }
 
+bool Deployment::writes_files() const {
+  return shared_ == nullptr || (!arguments_.path.empty() && running()->matches_disk(arguments_));
+}
+
 Revision Deployment::draft(std::uint64_t base, const Json& patch) const {
   const std::shared_ptr<const Revision> now = running_at(base);
-  if (!now->matches_disk(arguments_)) throw Conflict(file_has_changed);
+  if (shared_ == nullptr && !now->matches_disk(arguments_)) throw Conflict(file_has_changed);
   if (now->checked.is_imported) throw Error("the flow file is NiFi's: convert it with `sluice import` to edit it here");
   return load({{"", patched(now->texts.at(""), patch)}});
 }
@@ -147,9 +176,10 @@ Revision Deployment::draft(std::uint64_t base, const Json& patch) const {
 Deployment::Outcome Deployment::apply(std::uint64_t base, const Json& patch, const Agent& agent) {
   const std::lock_guard changing(changing_);
   Revision next = draft(base, patch);
+  if (!writes_files()) return change(std::move(next), {agent, "apply"});
   FlowTexts replaced = on_disk(next);
   for (const auto& [name, text] : running()->texts) replaced[name] = text;
-  return change(std::move(next), &replaced, agent, "apply");
+  return change(std::move(next), {agent, "apply", replaced});
 }
 
 Deployment::Outcome Deployment::restore(std::uint64_t base, const Version& version, const Agent& agent,
@@ -157,78 +187,146 @@ Deployment::Outcome Deployment::restore(std::uint64_t base, const Version& versi
   const std::lock_guard changing(changing_);
   const std::shared_ptr<const Revision> now = running_at(base);
   Revision next = load(version.texts);
+  if (!writes_files()) return change(std::move(next), {agent, "restore", std::nullopt, overwrites});
   const FlowTexts replaced = on_disk(next);
   const auto is_kept = [&](const FlowTexts::value_type& file) {
     return std::ranges::count(now->texts, file) + std::ranges::count(next.texts, file) > 0;
   };
   if (!std::ranges::all_of(replaced, is_kept)) {
+    if (shared_ != nullptr) return change(std::move(next), {agent, "restore", std::nullopt, overwrites});
     if (!overwrites) throw Conflict("the flow's files have been edited: reload them, or restore with `overwrite`");
     save(replaced, agent, "set aside");
   }
-  return change(std::move(next), &replaced, agent, "restore");
+  return change(std::move(next), {agent, "restore", replaced, overwrites});
 }
 
 Deployment::Outcome Deployment::reload(const Agent& agent, const std::string& action) {
   const std::lock_guard changing(changing_);
   record_start();
-  return change(load({}), nullptr, agent, action);
+  if (shared_ == nullptr) return change(load({}), {agent, action});
+  Revision next = arguments_.path.empty() ? load(running()->texts) : unless_stale(load({}));
+  try {
+    return change(next, {agent, action});
+  } catch (const Error& error) {
+    // A signal has no one to throw to.
+    refuse(next, arguments_, error.what());
+    return change(std::move(next), {agent, action});
+  }
+}
+
+/// Stale files would undo what has been changed through other nodes.
+Revision Deployment::unless_stale(Revision from_files) const {
+  const std::shared_ptr<const Revision> now = running();
+  if (from_files.texts == now->texts || files_base_ == now->texts) return from_files;
+  const std::string advice =
+      "`sluice cluster flow` prints the cluster's, and `sluice cluster publish` puts a file in its place";
+  if (from_files.texts != files_base_) {
+    refuse(from_files, arguments_,
+           fmt::format("the file that was edited did not have version {}, which runs: {}", now->number, advice));
+    return from_files;
+  }
+  Revision same = load(now->texts);
+  same.checked.problems.push_back(
+      {false, arguments_.path, 0, fmt::format("the file is stale, and version {} stays: {}", now->number, advice)});
+  return same;
+}
+
+void Deployment::adopt(const SharedFlow::Latest& latest) {
+  const std::lock_guard changing(changing_);
+  if (latest.number <= running()->number) return;
+  const auto next = std::make_shared<Revision>(load(latest.version.texts));
+  throw_errors(next->checked.problems);
+  next->number_in_cluster(latest.number);
+  Outcome outcome{next, engine_.reload(*next->checked.flow)};
+  for (const Problem& problem : next->checked.problems) logger_.warn("{}", problem.text());
+  save(latest.number, latest.version);
+  go_on_with(outcome, {latest.version.user}, latest.version.action + " elsewhere");
 }
 
 /// The files go in place last, so that they never hold a flow that could not start.
-Reloaded Deployment::write_and_run(const Revision& next, const FlowTexts& replaced) {
+Reloaded Deployment::write_and_run(const Revision& next, const Occasion& occasion,
+                                   const std::function<void()>& publish) {
   const std::shared_ptr<const Revision> old = running();
-  FileSystem files;
-  const FileStatus by_default =
-      files.status(arguments_.path).value_or(FileStatus{.permissions = 0600, .owner = geteuid(), .group = getegid()});
   std::deque<Replacement> replacements;
-  for (const auto& file : next.texts) {
-    if (std::ranges::count(replaced, file) > 0) continue;
-    const std::string path = Revision::path_of(arguments_, file.first);
-    files.make_directories(std::filesystem::absolute(path).parent_path());
-    replacements.emplace_back(path, file.second, files.status(path).value_or(by_default));
-  }
+  if (occasion.replaced) prepare_files(arguments_, next.texts, *occasion.replaced, replacements);
   Reloaded reloaded = engine_.reload(*next.checked.flow);
+  bool is_published = false;
   try {
-    if (on_disk(next) != replaced) throw Conflict(file_has_changed);
+    if (occasion.replaced && on_disk(next) != *occasion.replaced) throw Conflict(file_has_changed);
+    if (publish) {
+      publish();
+      is_published = true;
+    }
     for (const Replacement& replacement : replacements) replacement.put_in_place();
-  } catch (const Error&) {
-    engine_.reload(*old->checked.flow);
-    throw;
+  } catch (const Error& error) {
+    if (!is_published) {
+      engine_.reload(*old->checked.flow);
+      throw;
+    }
+    logger_.error("the cluster has the change, but this node's files lack it: {}", printable(error.what()));
   }
   return reloaded;
 }
 
-Deployment::Outcome Deployment::change(Revision next, const FlowTexts* replaced, const Agent& agent,
-                                       const std::string& action) {
+Reloaded Deployment::run_in_cluster(Revision& next, const Occasion& occasion) {
+  const std::shared_ptr<const Revision> old = running();
+  if (next.texts == old->texts && !occasion.overrules) {
+    next.number_in_cluster(old->number);
+    return write_and_run(next, occasion);
+  }
+  SharedFlow::Latest latest = shared_->latest();
+  std::function<void()> publish;
+  if (next.texts != latest.version.texts) {
+    if (latest.number != old->number && !occasion.overrules)
+      throw Conflict("the flow has changed meanwhile: the cluster is at version {}, not {}", latest.number,
+                     old->number);
+    latest = {latest.number + 1, {std::chrono::system_clock::now(), occasion.agent.user, occasion.action, next.texts}};
+    publish = [&] { shared_->publish(latest.number, latest.version); };
+  }
+  next.number_in_cluster(latest.number);
+  Reloaded reloaded = write_and_run(next, occasion, publish);
+  save(latest.number, latest.version);
+  return reloaded;
+}
+
+Deployment::Outcome Deployment::change(Revision next, const Occasion& occasion) {
   const std::shared_ptr<const Revision> old = running();
   const auto revision = std::make_shared<Revision>(std::move(next));
   Outcome outcome{revision};
   try {
     if (revision->checked.flow)
-      outcome.reloaded =
-          replaced != nullptr ? write_and_run(*revision, *replaced) : engine_.reload(*revision->checked.flow);
+      outcome.reloaded = shared_ != nullptr ? run_in_cluster(*revision, occasion) : write_and_run(*revision, occasion);
   } catch (const Conflict&) {
     throw;
   } catch (const Error& error) {
-    revision->checked.flow.reset();
-    revision->checked.problems.push_back({true, arguments_.path, 0, error.what()});
+    refuse(*revision, arguments_, error.what());
   }
   for (const Problem& problem : revision->checked.problems) {
     logger_.log(problem.is_error ? spdlog::level::err : spdlog::level::warn, "{}", problem.text());
   }
   if (!revision->checked.flow) {
     logger_.error("the flow was not changed, and version {} goes on", old->number);
-    audit(agent, {action + " refused", std::ranges::find_if(revision->checked.problems, &Problem::is_error)->text()});
+    audit(occasion.agent,
+          {occasion.action + " refused", std::ranges::find_if(revision->checked.problems, &Problem::is_error)->text()});
     return outcome;
   }
 
-  revision->number = revision->texts != old->texts ? save(revision->texts, agent, action) : old->number;
-  outcome.difference = masked_difference(old->document(), revision->document(), built_in_catalog());
-  set_running(revision);
-  const std::string summary = summary_of(outcome.reloaded);
-  audit(agent, {action, summary, revision->number, outcome.difference});
-  logger_.info("going on with version {} of the flow: {}", revision->number, printable(summary));
+  if (shared_ == nullptr)
+    revision->number =
+        revision->texts != old->texts ? save(revision->texts, occasion.agent, occasion.action) : old->number;
+  go_on_with(outcome, occasion.agent, occasion.action);
   return outcome;
+}
+
+void Deployment::go_on_with(Outcome& outcome, const Agent& agent, const std::string& action) {
+  const Revision& revision = *outcome.revision;
+  outcome.difference = masked_difference(running()->document(), revision.document(), built_in_catalog());
+  set_running(outcome.revision);
+  if (shared_ != nullptr) shared_->note_running(revision);
+  const std::string summary = summary_of(outcome.reloaded);
+  audit(agent, {action, summary, revision.number, outcome.difference});
+  if (shared_ != nullptr && revision.matches_disk(arguments_)) files_base_ = revision.texts;
+  logger_.info("going on with version {} of the flow: {}", revision.number, printable(summary));
 }
 
 }  // namespace sluice

@@ -9,7 +9,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path directory_of(const FlowArguments& arguments) { return fs::absolute(arguments.path).parent_path(); }
+/// Stands in messages for a file that there is not.
+constexpr const char* no_file = "the cluster's flow";
+
+fs::path directory_of(const FlowArguments& arguments) {
+  return arguments.path.empty() ? fs::current_path() : fs::absolute(arguments.path).parent_path();
+}
 
 }  // namespace
 
@@ -29,8 +34,10 @@ Revision Revision::load(const FlowArguments& arguments, const FlowTexts& instead
     const auto given = instead.find(name);
     return revision.texts[name] = given != instead.end() ? given->second : read_document(path);
   };
+  FlowArguments named = arguments;
+  if (named.path.empty()) named.path = no_file;
   revision.checked = check_flow(
-      arguments,
+      named,
       {.catalog = &built_in_catalog(), .running = running, .read_file = read, .has_file = has, .keeps_document = true});
   return revision;
 }
@@ -40,15 +47,20 @@ std::string Revision::path_of(const FlowArguments& arguments, const std::string&
 }
 
 bool Revision::matches_disk(const FlowArguments& arguments) const {
-  return std::ranges::all_of(texts, [&](const auto& entry) {
-    const std::string path = path_of(arguments, entry.first);
-    try {
-      std::error_code ignored;
-      return fs::is_other(path, ignored) || read_document(path) == entry.second;
-    } catch (const JsonError&) {
-      return false;
-    }
-  });
+  return arguments.path.empty() || std::ranges::all_of(texts, [&](const auto& entry) {
+           const std::string path = path_of(arguments, entry.first);
+           try {
+             std::error_code ignored;
+             return fs::is_other(path, ignored) || read_document(path) == entry.second;
+           } catch (const JsonError&) {
+             return false;
+           }
+         });
+}
+
+void Revision::number_in_cluster(std::uint64_t version) {
+  number = version;
+  if (checked.flow) checked.flow->version = version;
 }
 
 const Json& Revision::document() const {

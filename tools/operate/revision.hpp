@@ -13,11 +13,15 @@ struct Revision {
   /// The path for a name in FlowTexts.
   static std::string path_of(const FlowArguments& arguments, const std::string& name);
 
-  /// Whether each file still has these bytes. A pipe, which cannot be read again, counts as unchanged.
+  /// Whether each file still has these bytes. A pipe, which cannot be read again, counts as unchanged, and so
+  /// does a flow that has no file.
   bool matches_disk(const FlowArguments& arguments) const;
 
   /// An empty object if the texts could not be parsed.
   const Json& document() const;
+
+  /// Sets `number`, and tells the flow.
+  void number_in_cluster(std::uint64_t version);
 
   FlowTexts texts;
   CheckedFlow checked;

@@ -15,6 +15,9 @@ using FlowTexts = std::map<std::string, std::string>;
 
 /// A flow as it once ran.
 struct Version {
+  static Version decode(std::string_view bytes);
+  std::string encode() const;
+
   TimePoint time;
   std::string user;
   std::string action;
@@ -24,7 +27,9 @@ struct Version {
 /// All that there have been, numbered from 1. Failures throw Error.
 class Versions {
  public:
-  explicit Versions(ControlDirectory directory) : directory_(std::move(directory)) {}
+  /// Those of a cluster are numbered by it, so they are kept apart under its identity.
+  explicit Versions(ControlDirectory directory, const std::string& cluster = {})
+      : directory_(std::move(directory)), prefix_(cluster.empty() ? "version." : "version." + cluster + ".") {}
 
   /// Newest first.
   std::vector<std::uint64_t> numbers() const;
@@ -34,6 +39,7 @@ class Versions {
 
  private:
   ControlDirectory directory_;
+  std::string prefix_;
 };
 
 }  // namespace sluice

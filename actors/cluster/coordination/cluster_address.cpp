@@ -1,0 +1,48 @@
+#include <algorithm>
+#include <cctype>
+#include <ranges>
+
+#include <sluice/actors/cluster/coordination/zookeeper.hpp>
+#include <sluice/flows/error.hpp>
+#include <sluice/flows/spelling.hpp>
+
+namespace sluice::coordination {
+namespace {
+
+bool all_parts(std::string_view text, char separator, bool (*is_fine)(std::string_view)) {
+  return !text.empty() && std::ranges::all_of(std::views::split(text, separator),
+                                              [&](const auto& part) { return is_fine({part.begin(), part.end()}); });
+}
+
+bool is_host_and_port(std::string_view text) {
+  const std::size_t colon = text.rfind(':');
+  if (colon == std::string_view::npos || colon == 0) return false;
+  const std::int64_t port = parse_integer(text.substr(colon + 1)).value_or(0);
+  return port > 0 && port <= UINT16_MAX;
+}
+
+bool is_word(std::string_view text) {
+  return !text.empty() && text.front() != '.' && std::ranges::all_of(text, [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '.' || letter == '_' || letter == '-';
+  });
+}
+
+}  // namespace
+
+ClusterAddress ClusterAddress::parse(std::string_view text) {
+  const std::size_t slash = text.find('/');
+  if (slash == std::string_view::npos || !all_parts(text.substr(0, slash), ',', is_host_and_port)) {
+    throw Error(
+        "--cluster takes ZooKeeper's HOST:PORT, or several with commas, then /NAME, as in "
+        "127.0.0.1:2181/sluice, and not {}",
+        quote(text));
+  }
+  const std::string_view name = text.substr(slash + 1);
+  if (!all_parts(name, '/', is_word) || name.substr(0, name.find('/')) == "zookeeper") {
+    throw Error("{} cannot name a cluster: use letters, digits and . _ - between slashes, and not 'zookeeper' first",
+                quote(name));
+  }
+  return {std::string(text.substr(0, slash)), std::string(name)};
+}
+
+}  // namespace sluice::coordination

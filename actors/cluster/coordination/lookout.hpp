@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+
+#include <sluice/actors/cluster/coordination/bell.hpp>
+#include <sluice/actors/cluster/coordination/registry.hpp>
+
+namespace sluice::coordination {
+
+/// For one who looks at a cluster without being a member: a command, a standby, or a node that is about to start.
+/// Not thread-safe.
+class Lookout {
+ public:
+  /// Throws Error if ZooKeeper does not answer within a few seconds, or refuses the secret.
+  explicit Lookout(const ClusterAddress& address);
+
+  /// Valid until the next call. It opens a new session if the last is of no more use, and throws Outage if it cannot.
+  Registry registry();
+
+  /// Returns when something that was read may have changed, or after `limit`.
+  void await_news(std::optional<Duration> limit) { bell_.wait(limit); }
+
+ private:
+  void open(ClusterAddress address);
+
+  Bell bell_;
+  std::unique_ptr<ZooKeeper> zookeeper_;
+  std::chrono::steady_clock::time_point last_contact_;
+};
+
+}  // namespace sluice::coordination

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+
+#include <sluice/actors/cluster/coordination/state_head.hpp>
+#include <sluice/actors/cluster/coordination/zookeeper.hpp>
+
+namespace sluice::coordination {
+
+/// The state of `primary_only` processors, in ZooKeeper. Calls block, throw as ZooKeeper's do, and may then be
+/// repeated, also with another session. Not thread-safe.
+///
+/// A change counts from the write of the StateHead, which checks the term and notes the change's number. Small changes
+/// are in the head itself. Larger ones are written ahead of it as a segment, which means nothing until a head names it.
+class SharedState {
+ public:
+  /// Applies, in one write, those that were not kept before, if `term` is the latest. Says of each whether it is kept;
+  /// that is final. Within a term no number may be left out and asked for later.
+  std::map<std::uint64_t, bool> keep(ZooKeeper& zookeeper, const Term& term,
+                                     const std::map<std::uint64_t, StateChanges>& changes);
+
+  /// Folds the segments into one if that is due, and removes pieces that no head names. It does nothing unless `term`
+  /// is the latest.
+  void tidy(ZooKeeper& zookeeper, const Term& term);
+
+  StateRecords read(ZooKeeper& zookeeper);
+
+ private:
+  struct Stored {
+    StateHead head;
+    std::int32_t version = 0;
+  };
+
+  void load(ZooKeeper& zookeeper);
+  StateChanges gather(ZooKeeper& zookeeper) const;
+  bool write(ZooKeeper& zookeeper, const Term& term, StateHead head);
+  void sweep(ZooKeeper& zookeeper, const Term& term);
+
+  std::optional<Stored> stored_;  ///< as last read or written, unless a write has failed since
+  bool may_have_litter_ = false;
+};
+
+}  // namespace sluice::coordination

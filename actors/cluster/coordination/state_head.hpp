@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <sluice/actors/cluster/node.hpp>
+
+namespace sluice::coordination {
+
+/// The one znode that says what the shared state is: the segments in order, and then the recent changes.
+struct StateHead {
+  /// Changes, compressed and cut into znodes that never change.
+  struct Segment {
+    std::uint64_t id = 0;
+    std::uint64_t pieces = 0;
+    std::uint64_t bytes = 0;  ///< before compression
+
+    std::string piece_name(std::uint64_t index) const;
+  };
+
+  /// The numbers of a member's changes that were kept in one term. Those between two runs were refused.
+  struct Run {
+    std::uint32_t term = 0;
+    std::uint64_t first = 0;
+    std::uint64_t last = 0;
+  };
+
+  /// No bytes are an empty state.
+  static StateHead decode(std::string_view bytes);
+  std::string encode() const;
+
+  bool has_kept(MemberId member, std::uint64_t number) const;
+  void note_kept(const Term& term, std::uint64_t number);
+
+  /// Whether what follows the first segment has grown enough to be worth rewriting all as one.
+  bool wants_folding() const;
+
+  std::map<MemberId, std::vector<Run>> kept;
+  std::vector<Segment> segments;
+  StateChanges recent;
+};
+
+std::string encode_changes(const StateChanges& changes);
+
+/// Lays the encoded changes over `changes`.
+void overlay_changes(std::string_view bytes, StateChanges& changes);
+
+}  // namespace sluice::coordination

@@ -1,0 +1,284 @@
+// The client library's blocking calls can be neither bounded nor cut short, so each call is made in its asynchronous
+// form and awaited here. The library runs completions and watchers on one thread, in the server's order. That is why
+// what has been watched can be remembered until the next event without missing a change.
+
+#include <algorithm>
+#include <condition_variable>
+#include <map>
+#include <mutex>
+#include <span>
+
+#define THREADED
+#include <zookeeper/zookeeper.h>
+
+#include <sluice/actors/cluster/coordination/zookeeper.hpp>
+#include <sluice/flows/error.hpp>
+
+namespace sluice::coordination {
+
+class ZooKeeper::Client {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  struct Call {
+    Client& client;
+    std::string path;
+    bool watches = false;
+
+    std::optional<int> code;
+    Found znode;
+    std::vector<std::string> names;
+    std::vector<zoo_op_result_t> results;
+  };
+  using Held = std::shared_ptr<Call>;
+
+  Client(ClusterAddress cluster, Duration timeout, std::function<void()> on_news)
+      : address(std::move(cluster)), root("/" + address.name), on_news_(std::move(on_news)), patience_(timeout) {
+    static std::once_flag silenced;
+    std::call_once(silenced, [] { zoo_set_debug_level(ZooLogLevel{}); });
+    const auto millis = std::min<std::int64_t>(timeout / std::chrono::milliseconds(1), INT32_MAX);
+    handle = zookeeper_init(address.hosts.c_str(), on_event, static_cast<int>(millis), nullptr, this, 0);
+    if (handle == nullptr) throw Outage("cannot find ZooKeeper at {}: check the names of the hosts", address.hosts);
+    // The library keeps it, and sends it ahead of all else on each new connection.
+    const std::string password = "sluice:" + address.secret;
+    zoo_add_auth(handle, "digest", password.data(), static_cast<int>(password.size()), nullptr, nullptr);
+  }
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+  ~Client() { zookeeper_close(handle); }
+
+  /// `submit` gets the call, and what to pass to the completion. Only refusals that callers expect are returned.
+  Held ask(std::string path, bool watches, const std::function<int(Call&, const void*)>& submit) {
+    if (zoo_state(handle) != ZOO_CONNECTED_STATE) throw unreachable();
+    Held call = std::make_shared<Call>(Call{*this, std::move(path), watches});
+    auto* for_completion = new Held(call);
+    if (submit(*call, for_completion) != ZOK) {
+      delete for_completion;
+      throw unreachable();
+    }
+    if (!await(patience_, [&] { return call->code.has_value(); })) throw unreachable();
+    const int code = *call->code;
+    if (code == ZOK || code == ZNONODE || code == ZNODEEXISTS || code == ZBADVERSION) return call;
+    if (code == ZNOAUTH || code == ZAUTHFAILED) {
+      throw Error(
+          "ZooKeeper at {} refuses access to {}: zookeeper.secret is not the one that this cluster was made "
+          "with, or the name is another's",
+          address.hosts, root);
+    }
+    throw Outage("no answer from ZooKeeper at {}: {}", address.hosts, zerror(code));
+  }
+
+  bool await(Duration limit, const std::function<bool()>& is_done) {
+    const Clock::time_point deadline = Clock::now() + limit;
+    std::unique_lock lock(mutex);
+    while (!is_done()) {
+      const Clock::time_point until = std::min(deadline, last_moment);
+      if (Clock::now() >= until) return false;
+      changed.wait_until(lock, until);
+    }
+    return true;
+  }
+
+  Outage unreachable() const { return {"no answer from ZooKeeper at {}", address.hosts}; }
+
+  static void on_done(int code, const void* held) {
+    complete(code, held, [](Call&) {});
+  }
+  static void on_name(int code, const char*, const void* held) { on_done(code, held); }
+
+  static void on_status(int code, const Stat*, const void* held) {
+    complete(code, held, [&](Call& call) {
+      if (code == ZNONODE) call.client.znodes[call.path] = nullptr;
+    });
+  }
+
+  static void on_data(int code, const char* data, int size, const Stat* status, const void* held) {
+    complete(code, held, [&](Call& call) {
+      if (code != ZOK) return;
+      call.znode = std::make_shared<Znode>(Znode{size > 0 ? std::string(data, static_cast<std::size_t>(size)) : "",
+                                                 status->version, status->ephemeralOwner});
+      if (call.watches) call.client.znodes[call.path] = call.znode;
+    });
+  }
+
+  static void on_children(int code, const String_vector* names, const void* held) {
+    complete(code, held, [&](Call& call) {
+      if (code != ZOK) return;
+      call.names.assign(names->data, names->data + names->count);
+      if (call.watches) call.client.listings[call.path] = call.names;
+    });
+  }
+
+  static void on_rights(int code, ACL_vector* rights, Stat*, const void* held) {
+    complete(code, held, [&](Call& call) {
+      if (code != ZOK) return;
+      for (const ACL& right : std::span(rights->data, static_cast<std::size_t>(rights->count)))
+        call.names.emplace_back(right.id.scheme);
+    });
+  }
+
+  Held get(const std::string& path, bool watches) {
+    return ask(root + path, watches, [&](Call& call, const void* held) {
+      return zoo_aget(handle, call.path.c_str(), watches ? 1 : 0, on_data, held);
+    });
+  }
+
+  Held list(const std::string& path, bool watches) {
+    return ask(root + path, watches, [&](Call& call, const void* held) {
+      return zoo_aget_children(handle, call.path.c_str(), watches ? 1 : 0, on_children, held);
+    });
+  }
+
+  template <class Value>
+  std::optional<Value> remembered(const std::map<std::string, Value>& memory, const std::string& path) {
+    if (zoo_state(handle) != ZOO_CONNECTED_STATE) throw unreachable();
+    const std::lock_guard lock(mutex);
+    const auto found = memory.find(root + path);
+    return found != memory.end() ? std::optional(found->second) : std::nullopt;
+  }
+
+  const ClusterAddress address;
+  const std::string root;
+  zhandle_t* handle = nullptr;
+
+  std::mutex mutex;
+  std::condition_variable changed;
+  Clock::time_point last_moment = Clock::time_point::max();
+  std::map<std::string, Found> znodes;
+  std::map<std::string, std::vector<std::string>> listings;
+
+ private:
+  static void complete(int code, const void* held, const std::function<void(Call&)>& take_result) {
+    const std::unique_ptr<const Held> owner(static_cast<const Held*>(held));
+    Call& call = **owner;
+    const std::lock_guard lock(call.client.mutex);
+    take_result(call);
+    call.code = code;
+    call.client.changed.notify_all();
+  }
+
+  static void on_event(zhandle_t*, int type, int, const char* path, void* context) {
+    Client& client = *static_cast<Client*>(context);
+    {
+      const std::lock_guard lock(client.mutex);
+      if (type == ZOO_SESSION_EVENT) {
+        client.znodes.clear();
+        client.listings.clear();
+      } else {
+        client.znodes.erase(path);
+        client.listings.erase(path);
+      }
+      client.changed.notify_all();
+    }
+    if (client.on_news_) client.on_news_();
+  }
+
+  const std::function<void()> on_news_;
+  const Duration patience_;
+};
+
+ZooKeeper::ZooKeeper(ClusterAddress address, Duration timeout, std::function<void()> on_news)
+    : client_(std::make_unique<Client>(std::move(address), timeout, std::move(on_news))) {}
+
+ZooKeeper::~ZooKeeper() = default;
+
+const ClusterAddress& ZooKeeper::address() const { return client_->address; }
+bool ZooKeeper::is_connected() const { return zoo_state(client_->handle) == ZOO_CONNECTED_STATE; }
+bool ZooKeeper::has_expired() const { return is_unrecoverable(client_->handle) != ZOK; }
+std::int64_t ZooKeeper::session() const { return zoo_client_id(client_->handle)->client_id; }
+Duration ZooKeeper::timeout() const { return std::chrono::milliseconds(zoo_recv_timeout(client_->handle)); }
+
+void ZooKeeper::await_connection(Duration limit) {
+  if (client_->await(limit, [this] { return is_connected(); })) return;
+  throw Outage("no answer from ZooKeeper at {} within {}: check that it runs there", address().hosts, to_text(limit));
+}
+
+void ZooKeeper::hurry(Duration grace) {
+  const std::lock_guard lock(client_->mutex);
+  client_->last_moment = std::min(client_->last_moment, Client::Clock::now() + grace);
+  client_->changed.notify_all();
+}
+
+void ZooKeeper::found(std::vector<Step> steps) {
+  // Other clusters, with other secrets, may want to live under the same parents.
+  ACL right{ZOO_PERM_READ | ZOO_PERM_CREATE, ZOO_ANYONE_ID_UNSAFE};
+  const ACL_vector shared{1, &right};
+  const std::string& root = client_->root;
+  for (std::size_t slash = root.find('/', 1); slash != std::string::npos; slash = root.find('/', slash + 1)) {
+    const auto exists = client_->ask(root.substr(0, slash), false, [&](Client::Call& call, const void* held) {
+      return zoo_aexists(client_->handle, call.path.c_str(), 0, Client::on_status, held);
+    });
+    if (exists->code == ZOK) continue;
+    client_->ask(exists->path, false, [&](Client::Call& call, const void* held) {
+      return zoo_acreate(client_->handle, call.path.c_str(), "", 0, &shared, ZOO_PERSISTENT, Client::on_name, held);
+    });
+  }
+  steps.insert(steps.begin(), {Step::Kind::create, ""});
+  std::ignore = commit(steps);
+}
+
+bool ZooKeeper::is_closed_to_others() {
+  const auto rights = client_->ask(client_->root, false, [&](Client::Call& call, const void* held) {
+    return zoo_aget_acl(client_->handle, call.path.c_str(), Client::on_rights, held);
+  });
+  return std::ranges::all_of(rights->names, [](const std::string& scheme) { return scheme == "digest"; });
+}
+
+void ZooKeeper::sync() {
+  client_->ask(client_->root, false, [&](Client::Call& call, const void* held) {
+    return zoo_async(client_->handle, call.path.c_str(), Client::on_name, held);
+  });
+}
+
+ZooKeeper::Found ZooKeeper::read(const std::string& path) { return client_->get(path, false)->znode; }
+
+ZooKeeper::Found ZooKeeper::watched(const std::string& path) {
+  for (;;) {
+    if (std::optional<Found> known = client_->remembered(client_->znodes, path)) return *std::move(known);
+    if (Found znode = client_->get(path, true)->znode) return znode;
+    // Reading what is not there leaves no watch.
+    client_->ask(client_->root + path, true, [&](Client::Call& call, const void* held) {
+      return zoo_aexists(client_->handle, call.path.c_str(), 1, Client::on_status, held);
+    });
+  }
+}
+
+std::vector<std::string> ZooKeeper::watched_children(const std::string& path) {
+  if (auto known = client_->remembered(client_->listings, path)) return *std::move(known);
+  return client_->list(path, true)->names;
+}
+
+std::vector<std::string> ZooKeeper::children(const std::string& path) { return client_->list(path, false)->names; }
+
+bool ZooKeeper::commit(const std::vector<Step>& steps) {
+  std::vector<std::string> paths(steps.size());
+  std::vector<zoo_op_t> operations(steps.size());
+  for (std::size_t index = 0; index < steps.size(); ++index) {
+    const Step& step = steps[index];
+    // The server would answer by dropping the connection.
+    if (step.data.size() > max_data_bytes)
+      throw Error("{} would take {}, more than ZooKeeper holds", step.path, to_text(ByteSize{step.data.size()}));
+    paths[index] = client_->root + step.path;
+    const char* path = paths[index].c_str();
+    const int size = static_cast<int>(step.data.size());
+    zoo_op_t* operation = &operations[index];
+    if (step.kind == Step::Kind::check) {
+      zoo_check_op_init(operation, path, step.version);
+    } else if (step.kind == Step::Kind::set) {
+      zoo_set_op_init(operation, path, step.data.data(), size, step.version, nullptr);
+    } else if (step.kind == Step::Kind::remove) {
+      zoo_delete_op_init(operation, path, step.version);
+    } else {
+      zoo_create_op_init(operation, path, step.data.data(), size, &ZOO_CREATOR_ALL_ACL,
+                         step.kind == Step::Kind::create ? ZOO_PERSISTENT : ZOO_EPHEMERAL, nullptr, 0);
+    }
+  }
+  const auto submit = [&](Client::Call& call, const void* held) {
+    call.results.resize(operations.size());
+    return zoo_amulti(client_->handle, static_cast<int>(operations.size()), operations.data(), call.results.data(),
+                      Client::on_done, held);
+  };
+  return client_->ask({}, false, submit)->code == ZOK;
+}
+
+}  // namespace sluice::coordination

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <thread>
+
+#include <sluice/actors/cluster/coordination/membership.hpp>
+#include <sluice/tools/cluster/troubles.hpp>
+#include <sluice/tools/operate/deployment.hpp>
+
+namespace sluice::clustering {
+
+/// Nothing if the cluster has no flow yet.
+std::optional<SharedFlow::Latest> read_flow(const coordination::Registry& registry);
+
+/// As SharedFlow::publish().
+void publish_flow(const coordination::Registry& registry, std::uint64_t number, const Version& version);
+
+/// The cluster's flow, for a member.
+class ClusterFlow : public SharedFlow {
+ public:
+  /// `on_running` is told of each revision that this node goes on to. The others must outlive it.
+  ClusterFlow(coordination::Membership& membership, Troubles& troubles, std::function<void(const Revision&)> on_running)
+      : membership_(membership), troubles_(troubles), on_running_(std::move(on_running)) {}
+
+  /// Between these, it has the deployment adopt each later version, and tries again while that fails.
+  void start(Deployment& deployment);
+  void stop() { thread_ = {}; }
+
+  /// The census may have changed.
+  void ring() { bell_.ring(); }
+
+  std::string identity() const override { return membership_.census()->roster.cluster; }
+  Latest latest() override;
+  void publish(std::uint64_t number, const Version& version) override;
+  void note_running(const Revision& revision) override;
+
+ private:
+  void follow(Deployment& deployment, std::stop_token stop);
+
+  coordination::Membership& membership_;
+  Troubles& troubles_;
+  const std::function<void(const Revision&)> on_running_;
+  coordination::Bell bell_;
+  std::jthread thread_;
+};
+
+}  // namespace sluice::clustering

@@ -1,0 +1,84 @@
+#include <spdlog/logger.h>
+
+#include <sluice/flows/error.hpp>
+#include <sluice/tools/cluster/conductor.hpp>
+
+namespace sluice::clustering {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration round_time = 200ms;
+constexpr Duration failure_delay = 1s;
+
+}  // namespace
+
+Conductor::Conductor(Parts parts) : parts_(std::move(parts)), thread_([this](std::stop_token stop) { work(stop); }) {}
+
+void Conductor::work(std::stop_token stop) {
+  while (!stop.stop_requested()) {
+    std::optional<Duration> pause;
+    try {
+      pause = act();
+      parts_.troubles.set(Troubles::Cause::role, {});
+    } catch (const Outage&) {
+      // The engine or the membership tells of that itself.
+      pause = round_time;
+    } catch (const std::exception& error) {
+      parts_.troubles.set(Troubles::Cause::role, fmt::format("this node cannot take up its role: {}", error.what()));
+      pause = failure_delay;
+    }
+    parts_.news.wait(pause, stop);
+  }
+}
+
+/// Returns how soon it is needed again, news apart.
+std::optional<Duration> Conductor::act() {
+  const std::shared_ptr<const coordination::Census> census = parts_.brief();
+  const coordination::Roster::Entry& own = census->roster.members.at(parts_.self);
+  if (own.departure) return std::nullopt;
+  take_role(census->roster.term);
+  if (own.drains_to) {
+    drain(*census);
+    return round_time;
+  }
+  return led_ ? std::optional(parts_.membership.lease().remaining()) : std::nullopt;
+}
+
+void Conductor::take_role(const Term& term) {
+  const coordination::Lease& lease = parts_.membership.lease();
+  const std::optional<coordination::Lease::Tenure> tenure = lease.tenure();
+  if (term != followed_ || (may_be_leading_ && (!led_ || led_ != tenure))) {
+    parts_.node.follow();
+    if (led_) parts_.logger.info("the primary's processors have stopped on this node");
+    followed_ = term;
+    led_.reset();
+    may_be_leading_ = false;
+  }
+  if (led_ || !tenure || tenure->term != term) return;
+  const StateRecords state = parts_.read_state();
+  if (lease.tenure() != tenure) return;
+  may_be_leading_ = true;
+  parts_.node.lead(state);
+  led_ = tenure;
+  parts_.logger.info("this node is the primary, in term {}", term.number);
+}
+
+void Conductor::drain(const coordination::Census& census) {
+  if (census.roster.term.primary == parts_.self) {
+    if (!may_be_leading_ && census.has_candidate_besides(parts_.self)) parts_.membership.resign(census.roster.term);
+    return wait_for("another node to become the primary");
+  }
+  if (!testament_) {
+    ClusterNode::Handover handover = parts_.node.hand_over();
+    if (!handover.testament) return wait_for(handover.waits_for);
+    testament_ = std::move(handover.testament);
+  }
+  coordination::Registry(*parts_.membership.session()).depart(parts_.self, *testament_);
+}
+
+void Conductor::wait_for(const std::string& what) {
+  parts_.membership.edit_report([&](coordination::Report& report) { report.waits_for = what; });
+}
+
+}  // namespace sluice::clustering

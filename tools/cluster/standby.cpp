@@ -1,0 +1,56 @@
+#include <spdlog/logger.h>
+
+#include <sluice/flows/text.hpp>
+#include <sluice/storage/data_directory.hpp>
+#include <sluice/tools/cluster/standby.hpp>
+
+namespace sluice::clustering {
+namespace {
+
+/// Neither a signal nor the end of another's lock can ring a bell. A look asks ZooKeeper nothing unless it has news.
+constexpr Duration look_interval = std::chrono::milliseconds(250);
+
+enum class Finding { taken, vacant, left };
+
+struct Look {
+  Finding finding = Finding::taken;
+  std::string waits_for;
+};
+
+Look look_at(const coordination::Census& census, const std::string& node, const std::string& data_directory) {
+  const std::optional<MemberId> member = census.roster.find(node);
+  if (!member) return {.waits_for = "it has not joined yet"};
+  const coordination::Roster::Entry& entry = census.roster.members.at(*member);
+  FileSystem files;
+  const bool is_its_own = data_directory_identity(files, data_directory) == entry.directory;
+  if (entry.departure) return is_its_own ? Look{Finding::left} : Look{.waits_for = "it has not joined again yet"};
+  if (!is_its_own) return {.waits_for = fmt::format("{} is not its data directory just now", data_directory)};
+  if (census.live.contains(*member)) return {.waits_for = "it is running"};
+  if (!PathLock(data_directory).try_take(PathLock::Kind::exclusive))
+    return {.waits_for = "it has lost its session, but its data directory is still locked"};
+  return {Finding::vacant};
+}
+
+}  // namespace
+
+bool await_vacancy(coordination::Lookout& lookout, const std::string& node, const std::string& data_directory,
+                   StopSignals& signals, spdlog::logger& logger) {
+  for (std::string said; !signals.requested(); lookout.await_news(look_interval)) {
+    Look look;
+    try {
+      look = look_at(lookout.registry().census(), node, data_directory);
+    } catch (const Error& error) {
+      look.waits_for = error.what();
+    }
+    if (look.finding == Finding::vacant) return true;
+    if (look.finding == Finding::left) {
+      logger.info("{} has left the cluster, and needs no standby", node);
+      return false;
+    }
+    if (std::exchange(said, look.waits_for) != look.waits_for)
+      logger.info("standing by for {}: {}", node, printable(look.waits_for));
+  }
+  return false;
+}
+
+}  // namespace sluice::clustering

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include <sluice/actors/cluster/coordination/lookout.hpp>
+#include <sluice/tools/stop_signals.hpp>
+
+namespace spdlog {
+class logger;
+}
+
+namespace sluice::clustering {
+
+/// Waits until the node has no session and no process holds its data directory, in which it changes nothing. Returns
+/// false if the node has left the cluster, or a signal came first. Another standby may yet be quicker to the lock.
+bool await_vacancy(coordination::Lookout& lookout, const std::string& node, const std::string& data_directory,
+                   StopSignals& signals, spdlog::logger& logger);
+
+}  // namespace sluice::clustering

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+namespace spdlog {
+class logger;
+}
+
+namespace sluice::clustering {
+
+/// What keeps a node from doing its part, one text for each cause. Each is logged when it changes, and not at every
+/// retry. Thread-safe.
+class Troubles {
+ public:
+  enum class Cause { zookeeper, flow, role };
+
+  /// `on_change` must neither block nor call this.
+  Troubles(std::shared_ptr<spdlog::logger> logger, std::function<void(std::vector<std::string>)> on_change)
+      : logger_(std::move(logger)), on_change_(std::move(on_change)) {}
+
+  /// Empty ends it.
+  void set(Cause cause, const std::string& text);
+
+  std::vector<std::string> all() const;
+
+ private:
+  std::vector<std::string> texts() const;
+
+  const std::shared_ptr<spdlog::logger> logger_;
+  const std::function<void(std::vector<std::string>)> on_change_;
+  mutable std::mutex mutex_;
+  std::map<Cause, std::string> texts_;
+};
+
+}  // namespace sluice::clustering
