@@ -13,7 +13,7 @@ from running import DOCUMENT, HOLDING, OPERATIONS, FlowTest, eventually
 
 # Written apart from the document, so that a wrong role there shows.
 VIEWER = {"getMetrics", "getOpenApi", "signIn", "getSession", "signOut", "makeLink", "getCatalog", "getDiagnostics",
-          "getFlow", "getGraph", "getStatistics", "getHistory", "listBulletins", "listQueues"}
+          "getFlow", "getGraph", "getStatistics", "getHistory", "listBulletins", "listQueues", "getCluster"}
 ADMIN = {"applyFlow", "checkFlow", "reloadFlow", "listVersions", "getVersion", "restoreVersion", "getAudit"}
 
 # With something in every place: `cut` queues for `hold`, `wait` parks, `await` waits, `merge` bins and `bad` fails.

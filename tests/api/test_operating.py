@@ -91,6 +91,18 @@ class Operating(FlowTest):
             if word.startswith("sluice_"):
                 self.assertIn(f"# TYPE {word} ", metrics)
 
+    def test_a_lone_node_is_a_cluster_of_one(self):
+        self.start()
+        self.drop("a.txt", "a\nb\n")
+        eventually(lambda: self.queued() == 2)
+        cluster = self.get("getCluster")
+        (node,) = cluster["nodes"]
+        self.assertEqual((cluster["cluster"], node["name"], node["self"], node["statistics"]["node"]),
+                         (None, "local", True, None))
+        self.assertEqual(cluster["totals"]["remaining"], 2)
+        self.assertEqual(cluster["totals"]["queues"], node["statistics"]["queues"])
+        self.assertNotIn("sluice_node_", self.ask("getMetrics").text)
+
     def test_health_fails_with_the_reason_and_recovers(self):
         def reasons():
             return " ".join(self.ask("getHealth", token="").json["reasons"])

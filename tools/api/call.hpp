@@ -49,7 +49,7 @@ struct Call {
 };
 
 /// Which threads run it. A slow operation holds up only those of its own lane.
-enum class Pace { health, memory, disk, change, sign_in };
+enum class Pace { health, memory, disk, change, sign_in, cluster };
 
 struct Operation {
   Pace pace;

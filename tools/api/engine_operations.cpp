@@ -3,74 +3,16 @@
 #include <algorithm>
 
 #include <sluice/flows/spelling.hpp>
+#include <sluice/tools/api/cluster.hpp>
 #include <sluice/tools/api/operations.hpp>
+#include <sluice/tools/api/statistics.hpp>
 #include <sluice/tools/inspect/wording.hpp>
 
 namespace sluice::api {
 namespace {
 
 using inspection::load_json;
-using inspection::time_json;
 using inspection::without_spaces;
-
-Json traffic_json(const Traffic& traffic) {
-  return Json::object({{"in", load_json(traffic.in)},
-                       {"out", load_json(traffic.out)},
-                       {"dead_letters", traffic.dead_letters},
-                       {"busy_seconds", seconds_json(traffic.busy)}});
-}
-
-Json processor_json(const ProcessorStatistics& processor, const Caller& caller) {
-  Traffic total{processor.taken, {}, processor.dead_letters, processor.busy};
-  Json sent = Json::object();
-  for (const auto& [relationship, load] : processor.sent) {
-    total.out += load;
-    sent.add(relationship, load_json(load));
-  }
-  return Json::object({{"name", processor.name},
-                       {"type", processor.type},
-                       {"state", !processor.is_running      ? "stopped"
-                                 : processor.outage.empty() ? "running"
-                                                            : "outage"},
-                       {"outage", processor.outage.empty() || !caller.sees_data() ? Json() : processor.outage},
-                       {"tasks_at_work", processor.tasks_at_work},
-                       {"at_work_since", time_json(processor.at_work_since)},
-                       {"parked", processor.parked},
-                       {"retries", processor.retries},
-                       {"sent", sent},
-                       {"total", traffic_json(total)},
-                       {"recent", traffic_json(processor.recent)}});
-}
-
-Json queue_json(const QueueStatistics& queue) {
-  return Json::object({{"name", queue.name},
-                       {"from", queue.from},
-                       {"to", queue.to},
-                       {"on", Json::array_of(queue.relationships, std::identity())},
-                       {"queued", load_json(queue.queued)},
-                       {"max_count", queue.max_count},
-                       {"max_bytes", queue.max_size.bytes},
-                       {"full", queue.is_full()},
-                       {"received", load_json(queue.received)},
-                       {"recent", traffic_json(queue.recent)}});
-}
-
-Json statistics_json(const Plant& plant, const Caller& caller) {
-  const Statistics statistics = plant.engine.statistics();
-  const TimePoint now = std::chrono::system_clock::now();
-  const std::vector<Bulletin> bulletins = plant.engine.bulletins();
-  return Json::object({{"time", utc_text(now)},
-                       {"uptime_seconds", seconds_json(now - plant.started)},
-                       {"version", plant.deployment.running()->number},
-                       {"remaining", statistics.remaining},
-                       {"dead_letters", statistics.dead_letters},
-                       {"commits", statistics.commits},
-                       {"last_bulletin", bulletins.empty() ? 0 : bulletins.back().id},
-                       {"troubles", Json::array_of(plant.engine.troubles(statistics), std::identity())},
-                       {"processors", Json::array_of(statistics.processors,
-                                                     [&](const auto& it) { return processor_json(it, caller); })},
-                       {"queues", Json::array_of(statistics.queues, queue_json)}});
-}
 
 Json history_json(const Engine& engine, const Query& query) {
   const Duration span = parse_duration(query.find("span").value_or("5 min"));
@@ -159,6 +101,8 @@ void add_engine_operations(Operations& operations, const Plant& plant) {
   add_reading("getHistory", [&](const Call& call) { return history_json(plant.engine, call.query); });
   add_reading("listBulletins", [&](const Call& call) { return bulletins_json(plant.engine, call); });
   add_reading("tapConnection", [&](const Call& call) { return tap_json(plant, call.query); });
+  operations["getCluster"] = {Pace::cluster,
+                              [&](const Call& call) { return json_response(cluster_json(plant, call.caller)); }};
 
   for (const auto& [name, order] : {std::pair("start", Order::start), std::pair("stop", Order::stop),
                                     std::pair("runOnce", Order::run_once), std::pair("terminate", Order::terminate)}) {

@@ -1,52 +1,17 @@
-#include <boost/algorithm/string/replace.hpp>
-
 #include <sluice/actors/inspection/ages.hpp>
 #include <sluice/actors/inspection/disk_use.hpp>
-#include <sluice/flows/text.hpp>
+#include <sluice/tools/api/cluster.hpp>
 #include <sluice/tools/api/metrics.hpp>
 #include <sluice/tools/api/process_use.hpp>
+#include <sluice/tools/api/statistics.hpp>
 
 namespace sluice::api {
 namespace {
-
-using Labels = std::initializer_list<std::pair<std::string_view, std::string_view>>;
 
 /// Of waiters, ancestors and bins, this many of those that expire first are looked at.
 constexpr std::uint64_t parked_sample = 1000;
 
 double seconds_of(Duration duration) { return std::chrono::duration<double>(duration).count(); }
-
-/// Keeps the samples of each metric together. One whose name ends in `_total` is a counter.
-class Exposition {
- public:
-  void add(const std::string& name, std::string_view help, Labels labels, auto value) {
-    std::string& lines = families_[name];
-    if (lines.empty())
-      lines =
-          fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name, help, name.ends_with("_total") ? "counter" : "gauge");
-    std::string pairs;
-    for (const auto& [label, text] : labels)
-      pairs += fmt::format("{}{}=\"{}\"", pairs.empty() ? "{" : ",", label, escaped(text));
-    lines += fmt::format("{}{}{} {}\n", name, pairs, pairs.empty() ? "" : "}", value);
-  }
-
-  std::string text() const {
-    std::string all;
-    for (const auto& [name, lines] : families_) all += lines;
-    return all;
-  }
-
- private:
-  static std::string escaped(std::string_view value) {
-    std::string text = decode_text(value, "UTF-8");
-    boost::replace_all(text, "\\", "\\\\");
-    boost::replace_all(text, "\"", "\\\"");
-    boost::replace_all(text, "\n", "\\n");
-    return text;
-  }
-
-  std::map<std::string, std::string> families_;
-};
 
 void add_processor(Exposition& out, const ProcessorStatistics& it, TimePoint now) {
   const Labels labels{{"processor", it.name}, {"type", it.type}};
@@ -95,7 +60,7 @@ std::string metrics_text(const Plant& plant) {
   Exposition out;
   const Statistics statistics = plant.engine.statistics();
   const TimePoint now = std::chrono::system_clock::now();
-  out.add("sluice_healthy", "0 while /health fails.", {}, plant.engine.troubles(statistics).empty() ? 1 : 0);
+  out.add("sluice_healthy", "0 while /health fails.", {}, troubles_of(plant, statistics).empty() ? 1 : 0);
   out.add("sluice_flow_version", "The number of the flow's version.", {}, plant.deployment.running()->number);
   out.add("sluice_flowfiles", "Flowfiles that are queued or parked.", {}, statistics.remaining);
   out.add("sluice_expired_flowfiles_total", "Flowfiles that expired in queues.", {}, statistics.expired);
@@ -132,6 +97,7 @@ std::string metrics_text(const Plant& plant) {
   }
   out.add("sluice_store_readable", "0 if the ages, dead letters or repositories could not be read.", {},
           is_readable ? 1 : 0);
+  if (plant.peers != nullptr) add_cluster_metrics(out, cluster_json(plant, Caller{}));
   return out.text();
 }
 

@@ -2,11 +2,15 @@
 
 #include <string>
 
+#include <sluice/tools/api/exposition.hpp>
 #include <sluice/tools/api/server.hpp>
 
 namespace sluice::api {
 
 /// In Prometheus's text format. While the store is not open, what is read from it is left out.
 std::string metrics_text(const Plant& plant);
+
+/// From cluster_json().
+void add_cluster_metrics(Exposition& out, const Json& cluster);
 
 }  // namespace sluice::api

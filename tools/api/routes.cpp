@@ -19,6 +19,10 @@ std::vector<Route> read_routes() {
           all.emplace_back(Route{operation.find("operationId")->text, boost::to_upper_copy(operation.key), path.key});
       if (const Json* role = operation.find("x-role")) route.role = role_named(role->text);
       route.takes_body = operation.find("requestBody") != nullptr;
+      if (const Json* schemes = operation.find("security")) {
+        route.takes_password =
+            std::ranges::any_of(schemes->items, [](const Json& it) { return it.find("password") != nullptr; });
+      }
       const Json* parameters = operation.find("parameters");
       if (parameters == nullptr) continue;
       for (const Json& given : parameters->items) {

@@ -26,6 +26,8 @@ struct Route {
   std::optional<UserRole> role;  ///< the least; nothing if it needs no credential
   std::vector<Parameter> parameters;
   bool takes_body = false;
+  /// A password is slow to check, so the operation does that itself, off the server's thread.
+  bool takes_password = false;
 };
 
 const std::vector<Route>& routes();

@@ -4,6 +4,7 @@
 #include <sluice/flows/credentials.hpp>
 #include <sluice/storage/path_lock.hpp>
 #include <sluice/tools/api/assets.hpp>
+#include <sluice/tools/api/cluster.hpp>
 #include <sluice/tools/api/doorkeeper.hpp>
 #include <sluice/tools/api/lane.hpp>
 #include <sluice/tools/api/operations.hpp>
@@ -192,13 +193,13 @@ class Server::Parts {
 
   std::unique_ptr<http::Receiver> admit(const Route* route, const std::shared_ptr<Call>& call) {
     const http::Request& request = call->request;
-    const bool is_sign_in = route != nullptr && route->operation == "signIn";
     if (route == nullptr || route->role) {
       if (http::find_header(request.headers, "Authorization") == nullptr) {
         throw Refusal(
             401, "this needs a token, in the header 'Authorization: Bearer TOKEN'; `sluice open` signs a browser in");
       }
-      const std::optional<Caller> caller = is_sign_in ? Caller{} : doorkeeper_.recognize(request);
+      const bool is_checked_later = route != nullptr && route->takes_password;
+      const std::optional<Caller> caller = is_checked_later ? Caller{} : doorkeeper_.recognize(request);
       if (!caller) {
         return std::make_unique<Ignored>([this, call](const ReplyTo& reply) {
           turn_away(call, Response::saying(401, "the token is wrong, or its session has ended"), reply);
@@ -254,10 +255,11 @@ class Server::Parts {
   const ControlDirectory directory_;
   Doorkeeper doorkeeper_;
   Operations operations_;
+  const Answering answering_{plant_};
 
   // A reply that a full lane drops says 503. The threads end in the reverse of this order.
   Lane failures_{1};
-  std::array<Lane, 5> lanes_{Lane(1), Lane(2), Lane(3), Lane(2), Lane(1)};  ///< by Pace
+  std::array<Lane, 6> lanes_{Lane(1), Lane(2), Lane(3), Lane(2), Lane(1), Lane(4)};  ///< by Pace
   std::optional<http::Server> server_;
   std::optional<http::Server> side_door_;
   std::optional<PathLock> address_lock_;

@@ -4,6 +4,7 @@
 #include <sluice/tools/api/metrics.hpp>
 #include <sluice/tools/api/operations.hpp>
 #include <sluice/tools/api/process_use.hpp>
+#include <sluice/tools/api/statistics.hpp>
 #include <sluice/tools/inspect/wording.hpp>
 
 namespace sluice::api {
@@ -34,7 +35,7 @@ Json diagnostics_json(const Plant& plant) {
 void add_system_operations(Operations& operations, const Plant& plant) {
   operations["getHealth"] = {
       Pace::health, [&](const Call&) {
-        const std::vector<std::string> troubles = plant.engine.troubles();
+        const std::vector<std::string> troubles = troubles_of(plant, plant.engine.statistics());
         return json_response(
             Json::object({{"healthy", troubles.empty()}, {"reasons", Json::array_of(troubles, std::identity())}}),
             troubles.empty() ? 200 : 503);

@@ -4,7 +4,7 @@ import { useRef, useSyncExternalStore } from "react";
 
 import { call, messageOf } from "./api";
 import { repeat } from "./hooks";
-import type { Bulletin, ProcessorStatistics, QueueStatistics, Statistics } from "./types";
+import type { Bulletin, Cluster, Figures, ProcessorStatistics, QueueStatistics, Statistics } from "./types";
 
 export type LiveProcessor = ProcessorStatistics & {
   inRate: number;
@@ -15,7 +15,10 @@ export type LiveProcessor = ProcessorStatistics & {
 export type LiveQueue = QueueStatistics & { rate: number };
 
 export type Live = {
-  statistics?: Statistics;
+  statistics?: Statistics; // of the node that serves the page
+  cluster?: Cluster;
+  chosen?: string; // the node whose figures are shown, in place of the totals
+  counted: string; // the nodes that are in the figures
   processors: Map<string, LiveProcessor>;
   queues: Map<string, LiveQueue[]>; // by the processor that fills them
   bulletins: Bulletin[];
@@ -24,13 +27,18 @@ export type Live = {
 
 const recentMillis = 5 * 60 * 1000;
 const listeners = new Set<() => void>();
-let live: Live = { processors: new Map(), queues: new Map(), bulletins: [], troubles: [] };
+let live: Live = { counted: "", processors: new Map(), queues: new Map(), bulletins: [], troubles: [] };
 
-function following(statistics: Statistics, bulletins: Bulletin[]): Live {
-  const seconds = statistics.uptime_seconds - (live.statistics?.uptime_seconds ?? 0);
+function following(statistics: Statistics, cluster: Cluster | undefined, bulletins: Bulletin[]): Live {
+  const answering = cluster?.nodes.filter((it) => it.statistics) ?? [];
+  const chosen = answering.find((it) => it.name === live.chosen);
+  const figures: Figures = chosen?.statistics ?? cluster?.totals ?? statistics;
+  const counted = (chosen ? [chosen] : answering).map((it) => it.name).join("\n");
+  // A difference between the sums of other nodes is no rate.
+  const seconds = counted === live.counted ? statistics.uptime_seconds - (live.statistics?.uptime_seconds ?? 0) : 0;
   const rate = (now: number, before = now): number => (seconds > 0 ? Math.max(now - before, 0) / seconds : 0);
   const queues = new Map<string, LiveQueue[]>();
-  for (const queue of statistics.queues) {
+  for (const queue of figures.queues) {
     const before = live.queues.get(queue.from)?.find((it) => it.name === queue.name);
     queues.set(queue.from, [
       ...(queues.get(queue.from) ?? []),
@@ -40,7 +48,7 @@ function following(statistics: Statistics, bulletins: Bulletin[]): Live {
   const recent = bulletins.filter((it) => Date.parse(statistics.time) - Date.parse(it.time) < recentMillis);
   const latest = new Map(recent.map((it) => [it.processor, it]));
   const processors = new Map<string, LiveProcessor>();
-  for (const processor of statistics.processors) {
+  for (const processor of figures.processors) {
     const before = live.processors.get(processor.name)?.total;
     processors.set(processor.name, {
       ...processor,
@@ -50,18 +58,45 @@ function following(statistics: Statistics, bulletins: Bulletin[]): Live {
       bulletin: latest.get(processor.name),
     });
   }
-  return { statistics, processors, queues, bulletins, troubles: statistics.troubles };
+  const troubles = [...statistics.troubles, ...(cluster ? troublesElsewhere(cluster) : [])];
+  return { statistics, cluster, chosen: chosen?.name, counted, processors, queues, bulletins, troubles };
+}
+
+const troublesElsewhere = (cluster: Cluster): string[] =>
+  cluster.nodes
+    .filter((it) => !it.self)
+    .flatMap(
+      ({ name, state, statistics }) =>
+        statistics?.troubles.map((it) => `${name}: ${it}`) ?? [
+          `${name} ${state === "disconnected" ? "is disconnected" : "gives no figures"}`,
+        ],
+    );
+
+async function ask(): Promise<{ statistics: Statistics; cluster?: Cluster }> {
+  const statistics = live.statistics?.node ? live.statistics : await call<Statistics>("GET", "statistics");
+  if (statistics.node === null) return { statistics };
+  const cluster = await call<Cluster>("GET", "cluster");
+  const own = cluster.nodes.find((it) => it.self)?.statistics;
+  return { statistics: own ?? statistics, cluster: cluster.cluster === null ? undefined : cluster };
 }
 
 export async function refreshLive(): Promise<void> {
   try {
-    const statistics = await call<Statistics>("GET", "statistics");
+    const { statistics, cluster } = await ask();
     const hasNews = statistics.last_bulletin !== live.statistics?.last_bulletin;
     const { bulletins } = hasNews ? await call<{ bulletins: Bulletin[] }>("GET", "bulletins") : live;
-    live = following(statistics, bulletins);
+    live = following(statistics, cluster, bulletins);
   } catch (error) {
     live = { ...live, troubles: [messageOf(error)] };
   }
+  listeners.forEach((notify) => notify());
+}
+
+/** With no name, the totals are shown. */
+export function chooseNode(chosen: string | undefined): void {
+  const { statistics, cluster, bulletins } = live;
+  live = { ...live, chosen };
+  if (statistics) live = following(statistics, cluster, bulletins);
   listeners.forEach((notify) => notify());
 }
 

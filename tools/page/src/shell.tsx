@@ -8,10 +8,12 @@ import { grouped } from "./format";
 import { linkTo, SessionContext, useAnswer, useMay, usePlace } from "./hooks";
 import { followLive, refreshLive, useLive } from "./live";
 import { Action } from "./parts/controls";
+import { ThisNodeOnly, useThisNode } from "./parts/nodes";
 import { toggleTheme } from "./theme";
 import type { RunningFlow } from "./types";
 import { Changes } from "./views/changes";
 import { Bulletins, DeadLetters } from "./views/failures";
+import { Nodes } from "./views/nodes";
 import { Provenance } from "./views/provenance";
 import { System } from "./views/system";
 import { Waiting } from "./views/waiting";
@@ -19,7 +21,7 @@ import { Waiting } from "./views/waiting";
 function Pulse(): ReactElement {
   const { troubles, remaining } = useLive((live) => ({
     troubles: live.troubles,
-    remaining: live.statistics?.remaining ?? 0,
+    remaining: (live.cluster?.totals ?? live.statistics)?.remaining ?? 0,
   }));
   return (
     <span className="pulse">
@@ -38,12 +40,14 @@ function Views({ flow, refresh }: { flow: RunningFlow; refresh: () => void }): R
   const { view } = usePlace();
   const session = useContext(SessionContext);
   const [isOperator, isAdmin] = [useMay("operator"), useMay("admin")];
+  const node = useThisNode();
   const onChanged = (): void => {
     refresh();
     void refreshLive();
   };
   const all: [string, string, ReactElement | false][] = [
     ["canvas", "Canvas", <Canvas {...{ flow, draft, onChanged }} />],
+    ["nodes", "Nodes", node !== undefined && <Nodes />],
     ["waiting", "Waiting", isOperator && <Waiting />],
     ["provenance", "Provenance", isOperator && <Provenance />],
     ["dead-letters", "Dead letters", isOperator && <DeadLetters />],
@@ -71,12 +75,18 @@ function Views({ flow, refresh }: { flow: RunningFlow; refresh: () => void }): R
           ◐
         </button>
         <span className="who" title={session.role}>
-          {session.user}
+          {node === undefined ? session.user : `${session.user} on ${node}`}
         </span>
         <Action className="quiet" run={signOut}>
           Sign out
         </Action>
       </header>
+      {shown?.[0] === "changes" ? (
+        <ThisNodeOnly>A restore reaches every node. These records are of the node</ThisNodeOnly>
+      ) : (
+        shown?.[0] !== "canvas" &&
+        shown?.[0] !== "nodes" && <ThisNodeOnly>This view and its buttons concern the node</ThisNodeOnly>
+      )}
       {shown?.[2]}
     </>
   );

@@ -31,17 +31,36 @@ export type QueueStatistics = {
   recent: Traffic;
 };
 
-export type Statistics = {
-  time: string;
-  uptime_seconds: number;
-  version: number;
+/** Of one node, or added up. */
+export type Figures = {
   remaining: number;
   dead_letters: number;
-  last_bulletin: number;
-  troubles: string[];
+  exchange: Record<`${"flowfiles" | "messages" | "bytes"}_${"sent" | "received"}`, number>;
   processors: ProcessorStatistics[];
   queues: QueueStatistics[];
 };
+
+export type Statistics = Figures & {
+  node: string | null;
+  time: string;
+  uptime_seconds: number;
+  version: number;
+  last_bulletin: number;
+  troubles: string[];
+};
+
+export type Member = {
+  name: string;
+  self: boolean;
+  primary: boolean;
+  state: "connected" | "disconnected" | "draining";
+  flow_version: number;
+  address: string | null;
+  page: string | null;
+  last_heard: string | null;
+  statistics: Statistics | null;
+};
+export type Cluster = { cluster: string | null; nodes: Member[]; totals: Figures };
 
 export type Bulletin = {
   id: number;

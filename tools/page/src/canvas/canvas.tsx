@@ -11,6 +11,7 @@ import { counted } from "../format";
 import { go, linkTo, useAnswer, useMay, usePlace } from "../hooks";
 import { Panel } from "../panels/panel";
 import { Action } from "../parts/controls";
+import { NodeChoice } from "../parts/nodes";
 import type { RunningFlow, Spec } from "../types";
 import { Drawing } from "./drawing";
 
@@ -99,6 +100,7 @@ function Workspace({ flow, draft, onChanged, level }: Props & { level: Level }):
           <Action run={() => call("POST", "flow/reload").then(onChanged)}>Reload</Action>
         )}
         {draft.isOpen && level.file !== undefined && <span className="tag">This group is edited in {level.file}</span>}
+        <NodeChoice />
         <Finder level={level} onSelect={select} />
         {isAdmin && !draft.isOpen && (
           <button

@@ -2,7 +2,7 @@
 
 import { useId, useState, type ReactElement } from "react";
 
-import { listOf, membersOf, textOf, valueAt, type Path } from "../flow/document";
+import { isObject, listOf, membersOf, textOf, valueAt, type Path } from "../flow/document";
 import type { Draft } from "../flow/draft";
 import { oneOrList, terminating } from "../flow/edits";
 import { levelOf, type Arrow, type Box, type Level } from "../flow/level";
@@ -211,8 +211,74 @@ export function ProcessorForm(props: Omit<ComponentProps, "path"> & { box: Box }
       {field("cron", { name: "Cron", summary: "Instead: the times of its turns, such as 0 0/5 * * * ?" })}
       {field("tasks", { name: "Tasks", type: "integer", default: "1" })}
       {field("disabled", { name: "Disabled", type: "boolean", default: "false" })}
+      {field("primary_only", {
+        name: "Primary only",
+        type: "boolean",
+        default: "false",
+        summary: "In a cluster, it runs on one node.",
+      })}
       {field("log_level", { name: "Log level" }, ["trace", "debug", "info", "warn", "error", "off"])}
       {field("comment", { name: "Comment" })}
+    </>
+  );
+}
+
+const strategies = {
+  round_robin: "Round robin",
+  least_loaded: "To the least loaded node",
+  single_node: "All to one node",
+  attribute: "By an attribute",
+};
+
+/** A strategy is a name, except that the one by attribute is an object. */
+function BalanceForm({ arrow, draft }: { arrow: Arrow; draft: Draft }): ReactElement {
+  const id = useId();
+  const path = [...arrow.path, "balance"];
+  const balance = valueAt(draft.document, path);
+  const compress = [...arrow.path, "compress"];
+  const choose = (strategy: string): void =>
+    draft.edit(
+      strategy === ""
+        ? [
+            [path, undefined],
+            [compress, undefined],
+          ]
+        : [[path, strategy === "attribute" ? { attribute: "filename" } : strategy]],
+    );
+  return (
+    <>
+      <h3>In a cluster</h3>
+      <div className="field">
+        <label htmlFor={id}>Balance</label>
+        <select
+          id={id}
+          value={isObject(balance) ? "attribute" : textOf(balance)}
+          onChange={(event) => choose(event.target.value)}
+        >
+          <option value="">Stay on their node (default)</option>
+          {Object.entries(strategies).map(([value, words]) => (
+            <option key={value} value={value}>
+              {words}
+            </option>
+          ))}
+        </select>
+      </div>
+      {isObject(balance) && (
+        <Field
+          draft={draft}
+          path={[...path, "attribute"]}
+          rules={{ name: "Attribute", required: true, summary: "Flowfiles that agree on it go to the same node." }}
+          keepsEmpty
+        />
+      )}
+      {balance !== undefined && (
+        <Field
+          draft={draft}
+          path={compress}
+          rules={{ name: "Compress", default: "none" }}
+          suggestions={["none", "attributes", "all"]}
+        />
+      )}
     </>
   );
 }
@@ -260,6 +326,7 @@ export function ConnectionForm({
         checked={prioritizers}
         onChange={(all) => draft.edit([[[...arrow.path, "prioritizers"], all.length > 0 ? all : undefined]])}
       />
+      <BalanceForm {...{ arrow, draft }} />
     </>
   );
 }

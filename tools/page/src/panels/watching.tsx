@@ -8,8 +8,9 @@ import { linkTo, useMay } from "../hooks";
 import { refreshLive, useLive } from "../live";
 import { Charts } from "../parts/charts";
 import { Action, Facts, Table } from "../parts/controls";
+import { ByNode, ThisNodeOnly, useThisNode } from "../parts/nodes";
 import { Queued } from "../parts/queued";
-import type { Load } from "../types";
+import type { Figures, Load } from "../types";
 
 const order = (what: string, to: Query) => (): Promise<void> =>
   call("POST", `processors/${what}`, to).then(refreshLive);
@@ -17,20 +18,22 @@ const loadText = (load: Load): string => `${grouped(load.count)} (${size(load.by
 
 /** The empty name is the whole flow. */
 export function GroupWatch({ group }: { group: string }): ReactElement {
-  const members = useLive((live) =>
-    [...live.processors.values()].filter((it) => group === "" || it.name.startsWith(group + "/")),
-  );
+  const isMember = (it: { name: string }): boolean => group === "" || it.name.startsWith(group + "/");
+  const members = useLive((live) => [...live.processors.values()].filter(isMember));
+  const states = useLive((live) => live.statistics?.processors.filter(isMember).map((it) => it.state) ?? []);
+  const isOperator = useMay("operator");
   const busiest = members
     .filter((it) => it.recent.busy_seconds >= 0.001)
     .sort((a, b) => b.recent.busy_seconds - a.recent.busy_seconds);
   return (
     <>
-      {useMay("operator") && (
+      {isOperator && <ThisNodeOnly>These buttons act on the node</ThisNodeOnly>}
+      {isOperator && (
         <div className="row">
-          <Action run={order("start", { group })} disabled={members.every((it) => it.state !== "stopped")}>
+          <Action run={order("start", { group })} disabled={states.every((it) => it !== "stopped")}>
             Start all
           </Action>
-          <Action run={order("stop", { group })} disabled={members.every((it) => it.state === "stopped")}>
+          <Action run={order("stop", { group })} disabled={states.every((it) => it === "stopped")}>
             Stop all
           </Action>
         </div>
@@ -51,28 +54,31 @@ export function GroupWatch({ group }: { group: string }): ReactElement {
 
 export function ProcessorWatch({ name }: { name: string }): ReactElement | null {
   const now = useLive((live) => live.processors.get(name));
+  const find = (figures?: Figures) => figures?.processors.find((it) => it.name === name);
+  const here = useLive((live) => find(live.statistics));
   const isOperator = useMay("operator");
-  if (!now) return null;
+  if (!now || !here) return null;
   const to = { processor: name };
   const dead = now.total.dead_letters;
   return (
     <>
+      <ThisNodeOnly>The buttons, messages, links, flowfiles and history here concern the node</ThisNodeOnly>
       {isOperator && (
         <div className="row">
-          {now.state === "stopped" ? (
+          {here.state === "stopped" ? (
             <Action className="primary" run={order("start", to)}>
               Start
             </Action>
           ) : (
             <Action run={order("stop", to)}>Stop</Action>
           )}
-          <Action run={order("run-once", to)} disabled={now.state !== "stopped"}>
+          <Action run={order("run-once", to)} disabled={here.state !== "stopped"}>
             Run once
           </Action>
           <Action
             className="danger"
             run={order("terminate", to)}
-            disabled={now.tasks_at_work === 0}
+            disabled={here.tasks_at_work === 0}
             confirm="This stops the processor and cuts its tasks short. What they have not finished stays queued."
           >
             Terminate
@@ -95,7 +101,15 @@ export function ProcessorWatch({ name }: { name: string }): ReactElement | null 
           Provenance: isOperator ? <a href={linkTo("provenance", to)}>Its events</a> : undefined,
         }}
       />
-      {isOperator && now.parked > 0 && <Queued queue={`parked:${name}`} />}
+      <ByNode
+        find={find}
+        columns={{
+          State: (it) => it.state,
+          "Out, 5 min": (it) => grouped(it.recent.out.count),
+          Waiting: (it) => grouped(it.parked),
+        }}
+      />
+      {isOperator && here.parked > 0 && <Queued queue={`parked:${name}`} />}
       <Charts name={name} isQueue={false} />
     </>
   );
@@ -103,6 +117,9 @@ export function ProcessorWatch({ name }: { name: string }): ReactElement | null 
 
 export function QueueWatch({ arrow }: { arrow: Arrow }): ReactElement | null {
   const now = useLive((live) => queueOf(arrow, live));
+  const find = (figures?: Figures) => figures?.queues.find((it) => it.name === now?.name);
+  const isEmptyHere = useLive((live) => !find(live.statistics)?.queued.count);
+  const node = useThisNode();
   const isOperator = useMay("operator");
   if (!now) return null;
   return (
@@ -117,13 +134,18 @@ export function QueueWatch({ arrow }: { arrow: Arrow }): ReactElement | null {
           "In, 5 min": loadText(now.recent.in),
         }}
       />
+      <ByNode
+        find={find}
+        columns={{ Queued: (it) => loadText(it.queued), "In, 5 min": (it) => grouped(it.recent.in.count) }}
+      />
+      <ThisNodeOnly>The flowfiles, Purge and the history below concern the node</ThisNodeOnly>
       {isOperator && <Queued queue={now.name} />}
-      {isOperator && now.queued.count > 0 && (
+      {isOperator && !isEmptyHere && (
         <div className="row">
           <Action
             className="danger"
             run={() => call("POST", "queues/purge", { queue: now.name }).then(refreshLive)}
-            confirm={`This deletes all that is in ${now.name}, for good.`}
+            confirm={`This deletes all that is in ${now.name}${node === undefined ? "" : ` on the node ${node}`}, for good.`}
           >
             Purge
           </Action>

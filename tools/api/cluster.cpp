@@ -1,0 +1,77 @@
+#include <sluice/tools/api/cluster.hpp>
+#include <sluice/tools/api/statistics.hpp>
+#include <sluice/tools/api/totals.hpp>
+#include <sluice/tools/cluster/peers.hpp>
+#include <sluice/tools/inspect/wording.hpp>
+
+namespace sluice::api {
+namespace {
+
+constexpr const char* statistics_question = "statistics";
+
+/// A node that is frozen, and not yet known to be, holds up an answer for this long.
+constexpr Duration patience = std::chrono::seconds(2);
+
+/// Null for a node of another release that did not know the question.
+Json statistics_in(const std::string& answer) {
+  try {
+    Json json = parse_json(answer, JsonSyntax::standard);
+    return json.kind == Json::Kind::object ? json : Json();
+  } catch (const JsonError&) {
+    return {};
+  }
+}
+
+Json node_json(const Peers::Status& node, const Json& statistics) {
+  const auto unless_empty = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  return Json::object({{"name", node.name},
+                       {"self", node.is_self},
+                       {"primary", node.is_primary},
+                       {"state", !node.is_connected ? "disconnected"
+                                 : node.is_draining ? "draining"
+                                                    : "connected"},
+                       {"flow_version", node.flow_version},
+                       {"address", unless_empty(node.address)},
+                       {"page", unless_empty(node.page)},
+                       {"last_heard", inspection::time_json(node.last_heard)},
+                       {"statistics", statistics}});
+}
+
+}  // namespace
+
+Json cluster_json(const Plant& plant, const Caller& caller) {
+  std::map<std::string, std::string> answers;
+  std::vector<Peers::Status> nodes{{.name = "local",
+                                    .is_self = true,
+                                    .is_primary = true,
+                                    .is_connected = true,
+                                    .flow_version = plant.deployment.running()->number}};
+  if (plant.peers != nullptr) {
+    answers = plant.peers->ask_all(statistics_question, patience);
+    nodes = plant.peers->nodes();
+  }
+  const Json own = statistics_json(plant, caller);
+  Json totals = first_totals(own);
+  Json listed = Json::array();
+  for (const Peers::Status& node : nodes) {
+    const Json statistics = node.is_self ? own : statistics_in(answers[node.name]);
+    if (!node.is_self && statistics.kind == Json::Kind::object) add_to_totals(totals, statistics);
+    listed.items.push_back(node_json(node, statistics));
+  }
+  return Json::object({{"cluster", plant.peers != nullptr ? Json(plant.peers->cluster_name()) : Json()},
+                       {"nodes", listed},
+                       {"totals", totals}});
+}
+
+Answering::Answering(const Plant& plant) : peers_(plant.peers) {
+  if (peers_ == nullptr) return;
+  peers_->answer_with([&plant](const std::string& question) {
+    return question == statistics_question ? to_text(statistics_json(plant, Caller{})) : "";
+  });
+}
+
+Answering::~Answering() {
+  if (peers_ != nullptr) peers_->answer_with(nullptr);
+}
+
+}  // namespace sluice::api

@@ -1,0 +1,109 @@
+#include <algorithm>
+
+#include <sluice/tools/api/statistics.hpp>
+#include <sluice/tools/cluster/peers.hpp>
+#include <sluice/tools/inspect/wording.hpp>
+
+namespace sluice::api {
+namespace {
+
+using inspection::load_json;
+using inspection::time_json;
+
+std::vector<Peers::Status> nodes_of(const Plant& plant) {
+  return plant.peers != nullptr ? plant.peers->nodes() : std::vector<Peers::Status>();
+}
+
+Json processor_json(const ProcessorStatistics& processor, const Caller& caller) {
+  Traffic total{processor.taken, {}, processor.dead_letters, processor.busy};
+  Json sent = Json::object();
+  for (const auto& [relationship, load] : processor.sent) {
+    total.out += load;
+    sent.add(relationship, load_json(load));
+  }
+  return Json::object({{"name", processor.name},
+                       {"type", processor.type},
+                       {"state", !processor.is_running      ? "stopped"
+                                 : processor.outage.empty() ? "running"
+                                                            : "outage"},
+                       {"outage", processor.outage.empty() || !caller.sees_data() ? Json() : processor.outage},
+                       {"tasks_at_work", processor.tasks_at_work},
+                       {"at_work_since", time_json(processor.at_work_since)},
+                       {"parked", processor.parked},
+                       {"retries", processor.retries},
+                       {"sent", sent},
+                       {"total", traffic_json(total)},
+                       {"recent", traffic_json(processor.recent)}});
+}
+
+Json queue_json(const QueueStatistics& queue) {
+  return Json::object({{"name", queue.name},
+                       {"from", queue.from},
+                       {"to", queue.to},
+                       {"on", Json::array_of(queue.relationships, std::identity())},
+                       {"queued", load_json(queue.queued)},
+                       {"max_count", queue.max_count},
+                       {"max_bytes", queue.max_size.bytes},
+                       {"full", queue.is_full()},
+                       {"received", load_json(queue.received)},
+                       {"recent", traffic_json(queue.recent)}});
+}
+
+Json exchange_json(const std::vector<Peers::Status>& nodes) {
+  const auto sum = [&](auto part, auto figure) {
+    std::uint64_t total = 0;
+    for (const Peers::Status& node : nodes) total += node.*part.*figure;
+    return total;
+  };
+  return Json::object({{"flowfiles_sent", sum(&Peers::Status::traffic, &PeerTraffic::flowfiles_sent)},
+                       {"flowfiles_received", sum(&Peers::Status::traffic, &PeerTraffic::flowfiles_received)},
+                       {"unconfirmed", sum(&Peers::Status::traffic, &PeerTraffic::owed)},
+                       {"messages_sent", sum(&Peers::Status::link, &Links::Traffic::messages_sent)},
+                       {"messages_received", sum(&Peers::Status::link, &Links::Traffic::messages_received)},
+                       {"bytes_sent", sum(&Peers::Status::link, &Links::Traffic::bytes_sent)},
+                       {"bytes_received", sum(&Peers::Status::link, &Links::Traffic::bytes_received)}});
+}
+
+}  // namespace
+
+Json traffic_json(const Traffic& traffic) {
+  return Json::object({{"in", load_json(traffic.in)},
+                       {"out", load_json(traffic.out)},
+                       {"dead_letters", traffic.dead_letters},
+                       {"busy_seconds", seconds_json(traffic.busy)}});
+}
+
+std::vector<std::string> troubles_of(const Plant& plant, const Statistics& now) {
+  std::vector<std::string> troubles = plant.engine.troubles(now);
+  if (plant.peers == nullptr) return troubles;
+  std::ranges::move(plant.peers->troubles(), std::back_inserter(troubles));
+  for (const Peers::Status& node : plant.peers->nodes()) {
+    if (node.traffic.trouble.empty()) continue;
+    troubles.push_back(
+        fmt::format("transfers to the node {} do not get through: {}", quote(node.name), node.traffic.trouble));
+  }
+  return troubles;
+}
+
+Json statistics_json(const Plant& plant, const Caller& caller) {
+  const Statistics statistics = plant.engine.statistics();
+  const TimePoint now = std::chrono::system_clock::now();
+  const std::vector<Bulletin> bulletins = plant.engine.bulletins();
+  const std::vector<Peers::Status> nodes = nodes_of(plant);
+  const auto self = std::ranges::find(nodes, true, &Peers::Status::is_self);
+  return Json::object({{"node", self != nodes.end() ? Json(self->name) : Json()},
+                       {"time", utc_text(now)},
+                       {"uptime_seconds", seconds_json(now - plant.started)},
+                       {"version", plant.deployment.running()->number},
+                       {"remaining", statistics.remaining},
+                       {"dead_letters", statistics.dead_letters},
+                       {"commits", statistics.commits},
+                       {"last_bulletin", bulletins.empty() ? 0 : bulletins.back().id},
+                       {"troubles", Json::array_of(troubles_of(plant, statistics), std::identity())},
+                       {"exchange", exchange_json(nodes)},
+                       {"processors", Json::array_of(statistics.processors,
+                                                     [&](const auto& it) { return processor_json(it, caller); })},
+                       {"queues", Json::array_of(statistics.queues, queue_json)}});
+}
+
+}  // namespace sluice::api
