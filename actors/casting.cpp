@@ -15,7 +15,8 @@ Processors make_processors(const Flow& flow) {
 void check_processor(const Node& node, const Processor& processor, const Company& company) {
   const Sources sources = company.options.sources;
   const bool is_off = (sources == Sources::off && dynamic_cast<const Source*>(&processor) != nullptr) ||
-                      (sources != Sources::run && dynamic_cast<const Listener*>(&processor) != nullptr);
+                      ((sources != Sources::run || (node.primary_only && company.membership != nullptr)) &&
+                       dynamic_cast<const Listener*>(&processor) != nullptr);
   try {
     if (!node.disabled && !is_off) processor.check(company.environment);
   } catch (const Error& error) {

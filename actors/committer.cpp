@@ -1,3 +1,4 @@
+#include <sluice/actors/cluster/dispatcher.hpp>
 #include <sluice/actors/committer.hpp>
 #include <sluice/actors/ledger/recorder.hpp>
 #include <sluice/actors/queue_actor.hpp>
@@ -68,6 +69,7 @@ void Committer::hand_over(Transaction& transaction) const {
 
 void Committer::on(Transaction transaction) {
   open_.group.add(transaction);
+  open_.is_due = open_.is_due || !transaction.shipments.empty();
   const TimePoint now = runtime_.environment.now();
   runtime_.meters.count(transaction, now);
   if (runtime_.options.observer && transaction.node) observe(transaction);
@@ -144,6 +146,7 @@ void Committer::on(Recorded recorded) {
 void Committer::on(Committed) {
   const Round done = *std::exchange(writing_, std::nullopt);
   runtime_.committed_sequence = done.group.last_sequence();
+  if (!done.group.shipments().empty()) runtime_.dispatcher.send(Dispatcher::Posted{done.group.shipments()});
   for (const auto& notify : done.waiting) notify();
   commit_if_due();
 }

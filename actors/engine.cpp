@@ -31,7 +31,8 @@ void Engine::send(std::string_view processor, const std::vector<Input>& inputs) 
     if (!inbox.queue) throw Error("'{}' is a source, and takes no input", name);
 
     const std::vector<std::string> ways{"in"};
-    Step step({name, ways, parts_->environment, troupe.input_content(), nullptr, parts_->journal.logger()});
+    Step step(troupe.runtime().placed(
+        {name, ways, parts_->environment, troupe.input_content(), nullptr, parts_->journal.logger()}));
     for (const Input& input : inputs) {
       FlowFile flowfile = step.create();
       for (const auto& [attribute, value] : input.attributes) flowfile.set(attribute, value);
@@ -58,7 +59,7 @@ void Engine::run_once(std::string_view processor) { parts_->keeper.run_once(proc
 void Engine::terminate(std::string_view processor) { parts_->keeper.terminate(processor); }
 Reloaded Engine::reload(Flow flow) { return parts_->keeper.reload(std::move(flow)); }
 
-ClusterNode* Engine::cluster_node() { return nullptr; }
+ClusterNode* Engine::cluster_node() { return parts_->keeper.cluster_node(); }
 
 Statistics Engine::statistics() const { return parts_->keeper.statistics(); }
 std::vector<Bulletin> Engine::bulletins() const { return parts_->journal.bulletins(); }

@@ -30,6 +30,7 @@ Keeper::Keeper(Flow flow, const EngineOptions& options, Environment& environment
     : flow_(std::move(flow)),
       system_(options.actor_system, options.simulation, flow_.settings.threads),
       stage_(system_, {}),
+      membership_(options.cluster != nullptr ? std::make_unique<Membership>(*options.cluster, *this) : nullptr),
       company_{flow_,
                renamed_,
                options,
@@ -37,6 +38,7 @@ Keeper::Keeper(Flow flow, const EngineOptions& options, Environment& environment
                journal,
                meters_,
                system_,
+               membership_.get(),
                [this](std::uint64_t ticket) {
                  settled_ticket_ = std::max<std::uint64_t>(settled_ticket_, ticket);
                  stage_.wake_waiters();
@@ -273,6 +275,7 @@ void Keeper::stop(bool commit) {
   if (troupe_ && commit && !is_out_of_step_) {
     Runtime& runtime = troupe_->runtime();
     runtime.stop.request_stop();
+    if (membership_) membership_->detach(runtime);
     runtime.supervisor.send(Stop{});
     runtime.supervisor.send(Supervisor::Settle{ticket, false});
     stage_.wait_until([&] { return settled_ticket_ >= ticket || has_failed_; }, std::nullopt);

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include <sluice/actors/cluster/membership.hpp>
 #include <sluice/actors/troupe.hpp>
 
 namespace sluice {
@@ -34,7 +35,12 @@ class Keeper {
   /// Submits a transaction that holds flowfiles from outside.
   void accept(const std::function<Transaction(Troupe&)>& make);
 
+  /// Restarts the processors that `restarts` picks, and fits the store anew. `at_rest` is called in between. Throws
+  /// Outage, having changed nothing, if the flow does not come to rest.
+  void rearrange(const std::function<bool(const Node&)>& restarts, const std::function<void()>& at_rest);
+
   /// See Engine for these.
+  ClusterNode* cluster_node() { return membership_.get(); }
   bool settle(bool flush, std::optional<Duration> timeout);
   bool free_space(std::optional<Duration> timeout);
   void set_running(std::string_view processor, bool running);
@@ -70,6 +76,7 @@ class Keeper {
   Stage stage_;
   Mailbox mailbox_{stage_, Thread::own};
   Address<Keeper> self_{*this, mailbox_};
+  std::unique_ptr<Membership> membership_;
   Company company_;
 
   std::atomic<std::uint64_t> settled_ticket_ = 0;

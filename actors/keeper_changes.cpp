@@ -184,6 +184,18 @@ Reloaded Keeper::reload(Flow next) {
   return reloaded;
 }
 
+void Keeper::rearrange(const std::function<bool(const Node&)>& restarts, const std::function<void()>& at_rest) {
+  const std::lock_guard changing(changing_);
+  ProcessorNames leaving;
+  for (const Node& node : flow_.nodes) {
+    if (restarts(node)) leaving.insert(node.name);
+  }
+  Interlude interlude(*this, troupe_in_step(), std::move(leaving));
+  interlude.dismiss();
+  const std::lock_guard lock(mutex_);
+  at_rest();
+}
+
 std::shared_ptr<Store> Keeper::store_to_repair(std::string_view processor) {
   struct Loan {
     std::unique_lock<std::mutex> changing;

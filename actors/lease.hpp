@@ -41,6 +41,9 @@ class Lease {
   /// Whether what comes next is something that the processor has already taken up.
   bool is_under_way() const;
 
+  /// The same, or something that it took up before a restart.
+  bool is_begun() const { return is_under_way() || !parcels_.front().cursor.position.empty(); }
+
   /// One run. A flowfile that makes the processor throw is set aside, to be tried again or to become a dead letter,
   /// and the rest go on.
   Result run(const Orders& orders);

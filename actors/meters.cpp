@@ -35,6 +35,8 @@ void Meters::attach(const Flow& flow, const Places& places, TimePoint now) {
     queue.relationships.clear();
     Gauge& gauge = queues_.emplace_back(is_new ? Gauge{} : std::move(old_gauges[old->second]));
     gauge.place = &places.at(PlaceName::Kind::connection, connection.name);
+    const auto outbound = places.all().find({PlaceName::Kind::outbound, connection.name});
+    gauge.outbound = outbound != places.all().end() ? &outbound->second : nullptr;
     queue_indexes_[gauge.place] = queues_.size() - 1;
     note_queue(queues_.size() - 1, now);
   }
@@ -180,6 +182,7 @@ void Meters::read_depths() {
   for (std::size_t index = 0; index < queues_.size(); ++index) {
     QueueStatistics& queue = statistics_.queues[index];
     queue.queued = queues_[index].place->load();
+    if (const Place* outbound = queues_[index].outbound) queue.queued += outbound->load();
     queue.peak_count = std::max<std::uint64_t>(queue.peak_count, queues_[index].place->peak_count);
   }
   for (std::size_t node = 0; node < processors_.size(); ++node) {

@@ -33,7 +33,8 @@ class Meters {
 
  private:
   struct Gauge {
-    const Place* place = nullptr;  ///< the queue, or the processor's parking
+    const Place* place = nullptr;     ///< the queue, or the processor's parking
+    const Place* outbound = nullptr;  ///< the queue's other part, in a cluster
     TrafficLog log;
     Load left;  ///< what has gone out of it
   };

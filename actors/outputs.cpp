@@ -23,7 +23,7 @@ Outputs::Outputs(Runtime& runtime, std::size_t node, spdlog::logger& logger)
   for (const Route& route : node_.routes) {
     for (const std::size_t index : route.connections) {
       const Connection& connection = runtime.flow.connections[index];
-      Place& place = runtime.places.at(PlaceName::Kind::connection, connection.name);
+      Place& place = runtime.entry_of(index);
       queues_[index] = {&place, &connection, runtime.shape.share_a_cycle(connection.from, connection.to), place.load()};
     }
   }

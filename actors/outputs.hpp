@@ -26,7 +26,10 @@ class Outputs {
   /// Turns the transaction's outcome into deliveries and dead letters, and spends credit on them.
   void dispatch(Transaction& transaction);
 
-  void credit(std::size_t connection, const Load& load) { queues_.at(connection).outstanding -= load; }
+  void credit(std::size_t connection, const Load& load) {
+    Load& outstanding = queues_.at(connection).outstanding;
+    outstanding = less(outstanding, load);
+  }
 
  private:
   struct Queue {

@@ -2,6 +2,8 @@
 
 #include <spdlog/logger.h>
 
+#include <sluice/actors/cluster/membership.hpp>
+#include <sluice/actors/cluster/primary_state.hpp>
 #include <sluice/actors/processor_actor.hpp>
 #include <sluice/actors/supervisor.hpp>
 #include <sluice/flows/text.hpp>
@@ -21,6 +23,8 @@ constexpr Duration first_back_off = milliseconds(100);
 constexpr Duration longest_back_off = std::chrono::seconds(10);
 constexpr std::size_t patient_outages = 3;
 
+constexpr Duration time_of_doubt = milliseconds(100);
+
 }  // namespace
 
 ProcessorActor::ProcessorActor(Runtime& runtime, std::size_t node, std::unique_ptr<Processor> processor)
@@ -36,6 +40,9 @@ ProcessorActor::ProcessorActor(Runtime& runtime, std::size_t node, std::unique_p
       state_(processor_->shares_state() ? runtime.shared_state : own_state_),
       uses_signals_(processor_->uses_signals()),
       keeps_state_(processor_->keeps_state() || dynamic_cast<Source*>(processor_.get()) != nullptr),
+      led_term_(runtime.membership != nullptr && runtime.topology.stations[node].has_cluster_state
+                    ? runtime.membership->led_term()
+                    : Term{}),
       is_running_(!node_.disabled),
       on_engine_stop_(runtime.stop.get_token(), [this] { interrupt(); }) {}
 
@@ -134,6 +141,24 @@ void ProcessorActor::on(Due) {
 
 void ProcessorActor::on(Nudge) { work(); }
 
+void ProcessorActor::on(Doubted) {
+  is_in_doubt_ = false;
+  work();
+}
+
+bool ProcessorActor::is_leaving() const { return runtime_.membership != nullptr && runtime_.membership->is_leaving(); }
+
+bool ProcessorActor::may_begin() {
+  const Membership* membership = runtime_.membership;
+  if (membership == nullptr || !node_.primary_only || is_leaving()) return !is_leaving();
+  const Term term = membership->led_term();
+  if (term.number == 0) return false;
+  if (membership->link().is_sure_of(term)) return true;
+  // No message comes if the doubt passes.
+  if (!std::exchange(is_in_doubt_, true)) self_.send_after(time_of_doubt, Doubted{});
+  return false;
+}
+
 bool ProcessorActor::may_run() const { return is_on() && unaccepted_ < max_unaccepted; }
 
 bool ProcessorActor::is_time(bool is_awaited) {
@@ -199,18 +224,18 @@ void ProcessorActor::set_outage(std::string reason) {
 bool ProcessorActor::has_given_up() const { return outages_ > patient_outages; }
 
 StepContext ProcessorActor::context(ContentWriter& content, const Load& room) {
-  return {.processor = node_.name,
-          .relationships = node_.setup.relationships(),
-          .environment = runtime_.environment,
-          .content = content,
-          .state = keeps_state_ ? &state_ : nullptr,
-          .logger = *logger_,
-          .stop = stop_.get_token(),
-          .room = room,
-          .memory_bytes = runtime_.budget.batch_bytes,
-          .time_slice = time_slice,
-          .single_pass = runtime_.options.sources == Sources::single_pass,
-          .follows_splits = runtime_.follows_splits[index_]};
+  return runtime_.placed({.processor = node_.name,
+                          .relationships = node_.setup.relationships(),
+                          .environment = runtime_.environment,
+                          .content = content,
+                          .state = keeps_state_ ? &state_ : nullptr,
+                          .logger = *logger_,
+                          .stop = stop_.get_token(),
+                          .room = room,
+                          .memory_bytes = runtime_.budget.batch_bytes,
+                          .time_slice = time_slice,
+                          .single_pass = runtime_.options.sources == Sources::single_pass,
+                          .follows_splits = runtime_.follows_splits[index_]});
 }
 
 void ProcessorActor::while_blocking(const std::function<void()>& call) {
@@ -223,7 +248,22 @@ void ProcessorActor::while_blocking(const std::function<void()>& call) {
   call();
 }
 
+/// See Exchange.
+void ProcessorActor::withhold(Transaction& transaction) const {
+  std::vector<Batch>& sent = transaction.outcome.sent;
+  for (std::size_t way = 0; way < sent.size(); ++way) {
+    Batch free;
+    for (const Siblings& group : sent[way].groups()) {
+      const bool is_free = runtime_.standing->keeps_signals_of(group.traits->term);
+      if (!is_free) transaction.withheld.resize(sent.size());
+      (is_free ? free : transaction.withheld[way]).append(group);
+    }
+    sent[way] = std::move(free);
+  }
+}
+
 void ProcessorActor::publish(Transaction transaction, const Worker* worker) {
+  if (runtime_.standing && !transaction.outcome.signal_updates.empty()) withhold(transaction);
   outputs_->dispatch(transaction);
   if (!transaction.outcome.after_commit.empty()) {
     if (worker == nullptr) throw Error("{}: only a source or a sink may act after the commit", node_.name);
@@ -243,6 +283,9 @@ void ProcessorActor::publish(Transaction transaction, const Worker* worker) {
   }
   if (keeps_state_) {
     StagedChanges staged = state_.take_changes();
+    if (staged.committed && led_term_.number != 0) {
+      transaction.cluster_state = {led_term_, std::nullopt, state_changes_of(staged.changes)};
+    }
     if (staged.committed) transaction.tables.push_back(std::move(staged));
   }
   const Outcome& outcome = transaction.outcome;

@@ -37,6 +37,8 @@ class ProcessorActor {
   };
   /// There may be more to do.
   struct Nudge {};
+  /// It is time to ask again whether this node is still the primary.
+  struct Doubted {};
 
   ProcessorActor(Runtime& runtime, std::size_t node, std::unique_ptr<Processor> processor);
   virtual ~ProcessorActor() = default;
@@ -70,6 +72,7 @@ class ProcessorActor {
   void on(Accepted);
   void on(Due);
   void on(Nudge);
+  void on(Doubted);
 
  protected:
   /// Starts whatever can start. Called after every message.
@@ -86,6 +89,10 @@ class ProcessorActor {
 
   /// How many tasks are at work, and since when. The flow is not idle while any is.
   void note_tasks(std::size_t count, std::optional<TimePoint> since);
+
+  /// Whether it may take up new work: not on a node that drains, nor if it is for the primary and this is not.
+  bool may_begin();
+  bool is_leaving() const;
 
   bool has_one_turn() const { return has_one_turn_; }
   void end_turn() { has_one_turn_ = false; }
@@ -115,6 +122,7 @@ class ProcessorActor {
   /// Whether an outage has lasted so long that a single pass should not wait for its end.
   bool has_given_up() const;
 
+  const Table& own_state() const { return own_state_; }
   StepContext context(ContentWriter& content, const Load& room);
 
   /// Calls `call` with one of the places for blocking tasks.
@@ -133,6 +141,7 @@ class ProcessorActor {
   std::optional<Outputs> outputs_;
 
  private:
+  void withhold(Transaction& transaction) const;
   void set_outage(std::string reason);
   void report_health();
   void renew_stop();
@@ -144,6 +153,8 @@ class ProcessorActor {
   StagedTable& state_;
   const bool uses_signals_;
   const bool keeps_state_;
+  const Term led_term_;  ///< in which it was made, if the cluster has its state
+  bool is_in_doubt_ = false;
 
   bool is_started_ = false;
   bool is_running_;

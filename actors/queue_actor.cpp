@@ -4,7 +4,6 @@
 
 #include <sluice/actors/committer.hpp>
 #include <sluice/actors/queue_actor.hpp>
-#include <sluice/actors/step_actor.hpp>
 
 namespace sluice {
 namespace {
@@ -29,7 +28,7 @@ TimePoint last_entered(const Parcel& parcel) {
 QueueActor::QueueActor(Runtime& runtime, Place& place, Ends ends)
     : runtime_(runtime),
       place_(place),
-      ends_(ends),
+      ends_(std::move(ends)),
       ready_(runtime.store, place.records, Parcel::ready_lane, limits_of(runtime), runtime.committed_sequence),
       delayed_(runtime.store, place.records, Parcel::delayed_lane, limits_of(runtime), runtime.committed_sequence),
       expire_after_(place.expire_after) {
@@ -37,7 +36,7 @@ QueueActor::QueueActor(Runtime& runtime, Place& place, Ends ends)
 }
 
 void QueueActor::refit(Ends ends) {
-  ends_ = ends;
+  ends_ = std::move(ends);
   ready_.start_over(limits_of(runtime_));
   delayed_.start_over(limits_of(runtime_));
 }
@@ -67,8 +66,7 @@ void QueueActor::on(Demand demand) {
 }
 
 void QueueActor::on(Refund refund) const {
-  if (!ends_.producer || refund.credit.count == 0) return;
-  ends_.producer.send(ProcessorActor::Credit{ends_.connection, refund.credit});
+  if (ends_.give_credit && refund.credit.count > 0) ends_.give_credit(refund.credit);
 }
 
 void QueueActor::on(Attended attended) {
@@ -142,7 +140,7 @@ void QueueActor::serve() {
       parcels.push_back(shelf->take_front());
     }
     if (parcels.empty()) return;
-    ends_.consumer.send(StepActor::Leased{ends_.input, std::move(parcels)});
+    ends_.lease(std::move(parcels));
   }
 }
 

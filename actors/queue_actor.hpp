@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,18 +13,13 @@
 
 namespace sluice {
 
-class ProcessorActor;
-class StepActor;
-
 /// A queue: parcels in, leases out to its consumer on demand, and credit back to its producer. Parcels that are
 /// penalized or to be retried wait in a lane of their own, and go first once they are due.
 class QueueActor {
  public:
   struct Ends {
-    Address<ProcessorActor> producer;  ///< none for an inbox
-    std::size_t connection = 0;
-    Address<StepActor> consumer;
-    std::size_t input = 0;  ///< its number among the consumer's
+    std::function<void(Load)> give_credit;          ///< to its producer; none for an inbox
+    std::function<void(std::deque<Parcel>)> lease;  ///< to its consumer
     std::size_t consumer_tasks = 1;
     bool committed_only = false;
   };

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <sluice/actors/cluster/membership.hpp>
 #include <sluice/actors/committer.hpp>
 #include <sluice/actors/runtime.hpp>
 #include <sluice/actors/signal_store.hpp>
@@ -15,6 +16,18 @@ Budget::Budget(const Flow& flow) {
   queue_bytes = memory / 2 / (flow.connections.size() + 1);
   batch_bytes = std::clamp<std::size_t>(memory / 8 / tasks, kibibytes(4).bytes, mebibytes(1).bytes);
   pending_bytes = memory / 8;
+}
+
+Place& Runtime::entry_of(std::size_t connection) const {
+  return places.at(is_balanced[connection] ? PlaceName::Kind::outbound : PlaceName::Kind::connection,
+                   flow.connections[connection].name);
+}
+
+StepContext Runtime::placed(StepContext context) const {
+  if (membership == nullptr) return context;
+  context.term = membership->term();
+  context.member = standing->self;
+  return context;
 }
 
 void Runtime::submit(Transaction transaction, bool uses_signals) const {

@@ -11,10 +11,16 @@
 #include <sluice/actors/meters.hpp>
 #include <sluice/actors/stage.hpp>
 #include <sluice/flows/environment.hpp>
+#include <sluice/flows/step.hpp>
+#include <sluice/storage/cluster_records.hpp>
 
 namespace sluice {
 
+class Balancer;
 class Committer;
+class Dispatcher;
+class Membership;
+class Receiver;
 class SignalStore;
 class Supervisor;
 
@@ -41,6 +47,7 @@ struct Runtime {
   Meters& meters;
   Stage& stage;
   Turnstiles& turnstiles;
+  Membership* membership;  ///< null outside a cluster
   spdlog::logger& logger = journal.logger();
   Shape shape = topology.shape();
   Budget budget{flow};
@@ -67,10 +74,29 @@ struct Runtime {
   bool counts_descendants = false;
   std::vector<bool> follows_splits;  ///< by node
 
+  // In a cluster.
+  std::optional<Standing> standing;
+  std::vector<bool> is_balanced;  ///< by connection
+  Address<Balancer> balancer;
+  Address<Dispatcher> dispatcher;
+  Address<Receiver> receiver;
+
+  /// The queue that a connection's producer fills.
+  Place& entry_of(std::size_t connection) const;
+
+  /// Tells a run which lineages and counts are this node's.
+  StepContext placed(StepContext context) const;
+
   /// Sends a transaction to the committer, through the signal store if need be. Those of one sender keep their order
   /// if it is constant in `uses_signals`.
   void submit(Transaction transaction, bool uses_signals = false) const;
 };
+
+/// Credit may come for flowfiles that were never charged, such as those from another node.
+inline Load less(const Load& load, const Load& credit) {
+  if (credit.count >= load.count) return {};
+  return {load.count - credit.count, load.bytes - std::min(load.bytes, credit.bytes)};
+}
 
 /// The most that a batch holds, unless one flowfile is larger. More would only delay the next processor.
 inline constexpr Load max_batch{5000, mebibytes(16).bytes};

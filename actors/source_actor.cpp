@@ -23,6 +23,7 @@ SourceActor::SourceActor(Runtime& runtime, std::size_t node, std::unique_ptr<Pro
       worker_(runtime.stage, Thread::own),
       phase_(Phase::resting),
       gate_(runtime, mailbox_, worker_, [this](const std::string& reason) { report_shortage(reason); }),
+      consumes_(runtime.topology.stations[node].consumes),
       is_listener_(dynamic_cast<Listener*>(processor_.get()) != nullptr),
       is_listener_unopened_(is_listener_) {
   const Sources sources = runtime.options.sources;
@@ -40,10 +41,13 @@ void SourceActor::refit(std::size_t node) {
 
 void SourceActor::work() {
   const bool has_room = outputs_->room(false, 0).count > 0;
-  is_open_ = is_switched_on() && has_room;
+  // Input that it has claimed would be stranded on a node that drains.
+  const bool may_take = may_begin() || (consumes_ && is_leaving() && phase_ == Phase::resting && own_state().first({}));
+  is_open_ = is_switched_on() && has_room && may_take;
   if (phase_ == Phase::listening) {
     if (may_run() && is_woken_) poll();
-  } else if (phase_ == Phase::resting && may_run() && (has_room || is_listener_unopened_) && is_time(has_more_)) {
+  } else if (phase_ == Phase::resting && may_take && may_run() && (has_room || is_listener_unopened_) &&
+             is_time(has_more_)) {
     // What a listener has let in must be stored and answered. It is its door that shuts.
     if (is_listener_ || gate_.pass()) poll();
   }
@@ -170,7 +174,7 @@ void SourceActor::on(Polled polled) {
     polled.transaction.on_committed = [self = self_] { self.send(Committed{}); };
   }
   publish(std::move(polled.transaction), &worker_);
-  is_open_ = is_switched_on() && outputs_->room(false, 0).count > 0;
+  is_open_ = is_switched_on() && may_begin() && outputs_->room(false, 0).count > 0;
 }
 
 void SourceActor::on(Recovered) {

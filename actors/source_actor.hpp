@@ -32,6 +32,8 @@ class SourceActor final : public ProcessorActor {
 
   const DiskGate& gate() const { return gate_; }
   bool is_listener() const { return is_listener_; }
+  bool consumes() const { return consumes_; }
+  std::string state_prefix() const { return sluice::state_prefix(node_.name, node_.setup.spec().type); }
 
   void refit(std::size_t node) override;
 
@@ -69,6 +71,7 @@ class SourceActor final : public ProcessorActor {
 
   bool has_acknowledged_ = false;
 
+  const bool consumes_;
   const bool is_listener_;
   bool is_listener_unopened_;
   std::atomic<bool> is_open_ = false;

@@ -150,6 +150,7 @@ void StepActor::work() {
 }
 
 Load StepActor::room_for(bool in_cycle) const {
+  if (is_leaving()) return max_batch;
   if (processor_->picks_by_room()) {
     const std::vector<std::uint64_t> rooms = outputs_->room_by_relationship(in_cycle);
     return {std::ranges::max(rooms), max_batch.bytes};
@@ -159,9 +160,14 @@ Load StepActor::room_for(bool in_cycle) const {
   return outputs_->room(in_cycle, reserved);
 }
 
-std::size_t StepActor::turn_limit() const {
-  if (is_single_file_ || has_one_turn()) return 1;
+std::size_t StepActor::turn_limit(const Input& input) {
+  if (is_single_file_ || has_one_turn() || !may_begin(input)) return 1;
   return has_schedule() ? processor_->flowfiles_per_turn() : std::numeric_limits<std::size_t>::max();
+}
+
+/// What comes to its inbox cannot go to the primary instead.
+bool StepActor::may_begin(const Input& input) {
+  return input.queue->connection != nullptr ? ProcessorActor::may_begin() : !is_leaving();
 }
 
 void StepActor::claim(Input& input) {
@@ -190,11 +196,11 @@ void StepActor::claim(Input& input) {
   if (!is_on() || !is_all_accepted() || room.count == 0 || busy == tasks_.size() || input.claimed >= tasks_.size())
     return;
   if (input.has_waiting && (has_schedule() || must_mind_time()) && !is_time(!follows_cron())) return;
-  if (pass_ != nullptr && !*pass_) return;
+  if ((pass_ != nullptr && !*pass_) || (input.has_waiting && !may_begin(input))) return;
   input.has_waiting = false;
   const std::size_t leases = std::min(tasks_.size() - input.claimed, tasks_.size() - busy);
   input.claimed += leases;
-  input.queue->queue.send(QueueActor::Demand{leases, std::min<std::uint64_t>(room.count, turn_limit())});
+  input.queue->queue.send(QueueActor::Demand{leases, std::min<std::uint64_t>(room.count, turn_limit(input))});
 }
 
 bool StepActor::start_next(std::size_t task) {
@@ -219,7 +225,7 @@ bool StepActor::start_next(std::size_t task) {
   for (std::size_t tried = 0; tried < inputs_.size(); ++tried) {
     const std::size_t index = (next_input_ + tried) % inputs_.size();
     Input& input = inputs_[index];
-    if (input.leases.empty()) continue;
+    if (input.leases.empty() || !(input.leases.front().is_begun() || may_begin(input))) continue;
     const Load room = room_for(input.in_cycle);
     if (room.count == 0) continue;
 
@@ -239,7 +245,8 @@ bool StepActor::start_next(std::size_t task) {
 void StepActor::start(std::size_t task_index, std::size_t input, Lease lease, const Load& room) {
   Task& task = tasks_[task_index];
   const bool is_last = std::ranges::all_of(inputs_, [](const Input& other) { return other.leases.empty(); });
-  Lease::Orders orders{*processor_, node_.retry, retried_, context(*task.content, room), turn_limit(), is_last};
+  Lease::Orders orders{*processor_, node_.retry, retried_, context(*task.content, room), turn_limit(inputs_[input]),
+                       is_last};
   orders.context.one_by_one = is_sink_;
   // No real server comes back within a simulation's time.
   orders.fails_if_unreachable =

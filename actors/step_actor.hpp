@@ -83,7 +83,8 @@ class StepActor final : public ProcessorActor {
   Load room_for(bool in_cycle) const;
   bool has_schedule() const { return node_.every > Duration::zero() || follows_cron(); }
   bool must_mind_time() const { return is_in_outage() || is_paused_; }
-  std::size_t turn_limit() const;
+  std::size_t turn_limit(const Input& input);
+  bool may_begin(const Input& input);
   bool start_next(std::size_t task);
   void start(std::size_t task, std::size_t input, Lease lease, const Load& room);
   void finish(Finished finished);

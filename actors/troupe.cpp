@@ -2,6 +2,10 @@
 
 #include <spdlog/logger.h>
 
+#include <sluice/actors/cluster/balancer.hpp>
+#include <sluice/actors/cluster/dispatcher.hpp>
+#include <sluice/actors/cluster/membership.hpp>
+#include <sluice/actors/cluster/receiver.hpp>
 #include <sluice/actors/ledger/editor.hpp>
 #include <sluice/actors/ledger/recount.hpp>
 #include <sluice/actors/source_actor.hpp>
@@ -16,8 +20,14 @@ Troupe::Troupe(const Company& company, Processors processors, const ProcessorNam
       topology_(Topology::of(company.flow, processors)),
       store_(company.options.data_directory, company.environment.files(), company.flow.settings),
       stage_(company.system, company.on_failed),
-      runtime_{company.flow, topology_,      company.options, company.environment, company.journal, store_,
-               places_,      company.meters, stage_,          turnstiles_} {
+      runtime_{company.flow, topology_,      company.options, company.environment, company.journal,   store_,
+               places_,      company.meters, stage_,          turnstiles_,         company.membership} {
+  if (company.membership != nullptr) {
+    company.membership->admit(
+        store_, data_directory_identity(company.environment.files(), company.options.data_directory).value());
+  } else {
+    leave_cluster_behind(store_);
+  }
   for (const std::string& loss : store_.losses()) runtime_.logger.error("{}", printable(loss));
   if (store_.needs_recount()) recount(store_, topology_);
   fit_store();
@@ -43,12 +53,17 @@ Troupe::~Troupe() { close(); }
 
 /// Fits what is stored to the flow, which may have been edited since it last ran.
 void Troupe::fit_store() {
-  Editor editor(store_, topology_, runtime_.environment, runtime_.logger);
-  editor.reorder_queues();
-  for (const auto& [old_name, new_name] : company_.renamed) editor.hand_over(old_name, new_name);
+  {
+    Editor editor(store_, topology_, runtime_.environment, runtime_.logger);
+    editor.reorder_queues();
+    for (const auto& [old_name, new_name] : company_.renamed) editor.hand_over(old_name, new_name);
+  }
+  if (Membership* membership = company_.membership) {
+    membership->fit(runtime_, [&](const std::string& processor) { return processors_.contains(processor); });
+  }
   places_.refit(topology_, store_);
   for (const auto& [name, place] : places_.all()) {
-    if (place.station || place.count == 0) continue;
+    if (place.station || place.count == 0 || name == transit_place()) continue;
     runtime_.logger.warn("{} flowfiles are {}, which the flow no longer has. They are kept: see `sluice queue`",
                          place.count.load(), printable(name.where()));
   }
@@ -76,6 +91,7 @@ void Troupe::cast(Processors processors, const ProcessorNames& stopped) {
   signal_store_ = std::make_unique<SignalStore>(runtime_);
   runtime_.committer = committer_->address();
   runtime_.signal_store = signal_store_->address();
+  cast_cluster();
   supervisor_->forget_processors();
   for (std::size_t node = 0; node < processors.size(); ++node) {
     add_processor(node, std::move(processors[node]), stopped.contains(runtime_.flow.nodes[node].name));
@@ -106,29 +122,68 @@ void Troupe::add_processor(std::size_t node, std::unique_ptr<Processor> processo
   supervisor_->add(actor->address(), wants_stalls);
 }
 
+void Troupe::cast_cluster() {
+  const std::vector<Connection>& connections = runtime_.flow.connections;
+  runtime_.is_balanced.assign(connections.size(), false);
+  if (company_.membership == nullptr) return;
+  runtime_.standing = Standing::read(store_);
+  for (std::size_t index = 0; index < connections.size(); ++index) {
+    const Connection& connection = connections[index];
+    runtime_.is_balanced[index] = Spread::is_wanted(connection, topology_.stations[connection.to]) ||
+                                  places_.at(PlaceName::Kind::outbound, connection.name).count > 0;
+  }
+  balancer_ = std::make_unique<Balancer>(runtime_);
+  dispatcher_ = std::make_unique<Dispatcher>(runtime_);
+  receiver_ = std::make_unique<Receiver>(runtime_);
+  runtime_.balancer = balancer_->address();
+  runtime_.dispatcher = dispatcher_->address();
+  runtime_.receiver = receiver_->address();
+}
+
 void Troupe::add_queues() {
   const Flow& flow = runtime_.flow;
-  const auto add = [&](Place& place, bool in_cycle, QueueActor::Ends ends) {
+  const auto open = [&](Place& place, QueueActor::Ends ends) {
+    if (std::unique_ptr<QueueActor>& queue = queues_[&place]) {
+      queue->refit(std::move(ends));
+    } else {
+      queue = std::make_unique<QueueActor>(runtime_, place, std::move(ends));
+    }
+  };
+  const auto add = [&](Place& place, bool in_cycle, std::function<void(Load)> give_credit) {
     auto* consumer = dynamic_cast<StepActor*>(by_node_[*place.station]);
     if (consumer == nullptr) return;
-    ends.consumer = consumer->step_address();
-    ends.input = consumer->add_input(place, in_cycle);
-    ends.consumer_tasks = flow.nodes[*place.station].tasks;
-    ends.committed_only = consumer->is_sink();
-    if (std::unique_ptr<QueueActor>& queue = queues_[&place]) {
-      queue->refit(ends);
-    } else {
-      queue = std::make_unique<QueueActor>(runtime_, place, ends);
-    }
+    const auto lease = [to = consumer->step_address(), input = consumer->add_input(place, in_cycle)](
+                           std::deque<Parcel> parcels) { to.send(StepActor::Leased{input, std::move(parcels)}); };
+    open(place, {std::move(give_credit), lease, flow.nodes[*place.station].tasks, consumer->is_sink()});
   };
   // What a processor releases from its parking was in the cycle already, if there is one.
   for (const Node& node : flow.nodes) add(places_.at(PlaceName::Kind::inbox, node.name), true, {});
   for (std::size_t index = 0; index < flow.connections.size(); ++index) {
     const Connection& connection = flow.connections[index];
-    add(places_.at(PlaceName::Kind::connection, connection.name),
-        runtime_.shape.share_a_cycle(connection.from, connection.to),
-        {.producer = processor(connection.from).address(), .connection = index});
+    const bool in_cycle = runtime_.shape.share_a_cycle(connection.from, connection.to);
+    std::function<void(Load)> give_credit = [to = processor(connection.from).address(), index](Load load) {
+      to.send(ProcessorActor::Credit{index, load});
+    };
+    if (const Address<Balancer> balancer = runtime_.balancer; runtime_.is_balanced[index]) {
+      const auto lease = [balancer, lane = balancer_->add_lane(connection, in_cycle)](std::deque<Parcel> parcels) {
+        balancer.send(Balancer::Leased{lane, std::move(parcels)});
+      };
+      open(runtime_.entry_of(index), {std::move(give_credit), lease});
+      give_credit = [balancer](Load) { balancer.send(Balancer::Eased{}); };
+    }
+    add(places_.at(PlaceName::Kind::connection, connection.name), in_cycle, std::move(give_credit));
   }
+}
+
+std::vector<std::string> Troupe::consuming_sources() {
+  std::vector<std::string> prefixes;
+  const std::lock_guard lock(processors_mutex_);
+  for (const auto& [name, actor] : processors_) {
+    if (const auto* source = dynamic_cast<const SourceActor*>(actor.get()); source != nullptr && source->consumes()) {
+      prefixes.push_back(source->state_prefix());
+    }
+  }
+  return prefixes;
 }
 
 void Troupe::note_freed() {
@@ -146,6 +201,7 @@ void Troupe::describe(ProcessorStatistics& processor) {
 
 void Troupe::pause(const ProcessorNames& leaving) {
   runtime_.is_paused = true;
+  if (company_.membership != nullptr) company_.membership->detach(runtime_);
   for (const std::string& name : leaving) processors_.at(name)->interrupt();
   runtime_.supervisor.send(Stop{});
 }
@@ -153,6 +209,11 @@ void Troupe::pause(const ProcessorNames& leaving) {
 void Troupe::resume() {
   runtime_.is_paused = false;
   runtime_.supervisor.send(Start{});
+  if (company_.membership == nullptr) return;
+  company_.membership->attach(runtime_);
+  runtime_.balancer.send(Start{});
+  runtime_.dispatcher.send(Start{});
+  runtime_.receiver.send(Start{});
 }
 
 bool Troupe::is_at_rest() const { return runtime_.stage.activity().is_idle() && committer_->is_through(); }
@@ -163,8 +224,10 @@ bool Troupe::has_tasks_left_behind() const {
 }
 
 void Troupe::dismiss(const ProcessorNames& leaving) {
-  std::erase_if(queues_,
-                [&](const auto& queue) { return leaving.contains(topology_.stations[*queue.first->station].name); });
+  std::erase_if(queues_, [&](const auto& queue) {
+    const Place& place = *queue.first;
+    return place.name.kind == PlaceName::Kind::outbound || leaving.contains(topology_.stations[*place.station].name);
+  });
   by_node_.clear();
   for (const std::string& name : leaving) {
     std::unique_lock lock(processors_mutex_);
@@ -176,6 +239,9 @@ void Troupe::dismiss(const ProcessorNames& leaving) {
   }
   committer_.reset();
   signal_store_.reset();
+  balancer_.reset();
+  dispatcher_.reset();
+  receiver_.reset();
 }
 
 void Troupe::recast(Processors processors, const ProcessorNames& stopped) {
@@ -186,6 +252,7 @@ void Troupe::recast(Processors processors, const ProcessorNames& stopped) {
 }
 
 void Troupe::begin_closing(std::function<void()> on_closed) {
+  if (company_.membership != nullptr) company_.membership->detach(runtime_);
   store_.content().on_garbage({});
   stage_.begin_closing(std::move(on_closed));
   runtime_.stop.request_stop();

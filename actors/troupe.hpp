@@ -25,6 +25,7 @@ struct Company {
   Journal& journal;
   Meters& meters;
   const ActorSystem& system;
+  Membership* membership;  ///< null outside a cluster
 
   // Called from the actors' threads.
   std::function<void(std::uint64_t ticket)> on_settled;
@@ -55,6 +56,9 @@ class Troupe {
   /// Adds what only the processor's actor knows. For any thread.
   void describe(ProcessorStatistics& processor);
 
+  /// The prefixes of the states of the sources that remove their input. For any thread.
+  std::vector<std::string> consuming_sources();
+
   /// Interrupts those that leave. Company::on_rested follows.
   void pause(const ProcessorNames& leaving);
   void resume();
@@ -80,6 +84,7 @@ class Troupe {
   void fit_store();
   void cast(Processors processors, const ProcessorNames& stopped);
   void add_processor(std::size_t node, std::unique_ptr<Processor> processor, bool is_stopped);
+  void cast_cluster();
   void add_queues();
   Turnstiles new_turnstiles();
   void note_freed();
@@ -97,6 +102,9 @@ class Troupe {
   std::unique_ptr<Supervisor> supervisor_;
   std::unique_ptr<Committer> committer_;
   std::unique_ptr<SignalStore> signal_store_;
+  std::unique_ptr<Balancer> balancer_;
+  std::unique_ptr<Dispatcher> dispatcher_;
+  std::unique_ptr<Receiver> receiver_;
   std::mutex processors_mutex_;  ///< for other threads than the one that changes it
   std::map<std::string, std::unique_ptr<ProcessorActor>, std::less<>> processors_;
   std::vector<std::unique_ptr<ProcessorActor>> lingering_;  ///< dismissed, with tasks that do not end

@@ -49,6 +49,13 @@ Topology Topology::of(const Flow& flow, const std::vector<std::unique_ptr<Proces
                                  dynamic_cast<const Sink*>(processor) != nullptr, gathering != nullptr,
                                  gathering != nullptr && gathering->reassembles(), processor->awaits_descendants(),
                                  parking != nullptr ? std::optional(rules_of(flow, index, *parking)) : std::nullopt});
+    Station& station = topology.stations.back();
+    for (const Route& route : node.routes) station.relationships.push_back(route.relationship);
+    station.primary_only = node.primary_only;
+    station.shares_state = processor->shares_state();
+    station.consumes = source != nullptr && source->consumes();
+    station.has_cluster_state = node.primary_only && (station.is_source || processor->keeps_state()) &&
+                                !station.consumes && !station.shares_state && !station.gathers;
   }
   return topology;
 }

@@ -26,6 +26,13 @@ struct Topology {
     bool reassembles = false;
     bool awaits_descendants = false;
     std::optional<WaitRules> wait;
+
+    // Not stored.
+    std::vector<std::string> relationships;
+    bool primary_only = false;
+    bool shares_state = false;
+    bool consumes = false;
+    bool has_cluster_state = false;  ///< in a cluster, its state goes from one primary to the next
   };
 
   std::string name;

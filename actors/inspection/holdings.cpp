@@ -5,6 +5,7 @@
 #include <sluice/actors/inspection/holdings.hpp>
 #include <sluice/actors/inspection/table_view.hpp>
 #include <sluice/flows/descendants/census.hpp>
+#include <sluice/storage/cluster_records.hpp>
 
 namespace sluice::inspection {
 namespace {
@@ -49,10 +50,18 @@ bool Holdings::in_lane(const Place& queue, char lane, const std::function<bool(c
 bool Holdings::in_waits(const std::function<bool(const std::string&, const Held&)>& visit) const {
   const TableView signals(flow_.store(), signals_prefix);
   for (std::string position; const std::optional<Parked> parked = Parked::next(signals, position);) {
+    if (parked->ticket) continue;
     const Waiter& waiter = parked->waiter;
     const Held held{
         .flowfiles = parked->flowfiles, .signal = waiter.signal.id, .expires = parked->since + waiter.patience};
     if (!visit(parked->processor, held)) return false;
+  }
+  const TableView cluster(flow_.store(), cluster_prefix);
+  for (std::string key; const std::optional<Hold> hold = Hold::next(cluster, key);) {
+    for (const Siblings& group : hold->batch->groups()) {
+      if (!visit(hold->processor, {.flowfiles = group, .relationship = hold->relationship, .signal = hold->signal}))
+        return false;
+    }
   }
   const TableView census(flow_.store(), census_prefix);
   for (std::string position; const std::optional<Ancestor> ancestor = Census::next(census, position);) {
@@ -82,7 +91,18 @@ bool Holdings::in_bins(const Place& parking, const std::function<bool(const Held
   return true;
 }
 
+bool Holdings::in_outboxes(const std::function<bool(const Held&)>& visit) const {
+  const TableView outboxes(flow_.store(), std::string(outboxes_prefix));
+  for (auto key = outboxes.first({}); key; key = outboxes.next({}, *key)) {
+    const std::shared_ptr<const Batch> cargo = outboxes.get(*key)->batch;
+    if (cargo && !std::ranges::all_of(cargo->groups(), [&](const Siblings& group) { return visit({group}); }))
+      return false;
+  }
+  return true;
+}
+
 bool Holdings::in_place(const Place& place, const std::function<bool(const Held&)>& visit) const {
+  if (place.name.kind == Kind::transit) return in_outboxes(visit);
   if (place.name.kind != Kind::parked) {
     return in_lane(place, Parcel::ready_lane, visit) && in_lane(place, Parcel::delayed_lane, visit);
   }

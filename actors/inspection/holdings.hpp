@@ -51,6 +51,7 @@ class Holdings {
 
  private:
   bool in_lane(const Place& queue, char lane, const std::function<bool(const Held&)>& visit) const;
+  bool in_outboxes(const std::function<bool(const Held&)>& visit) const;
   bool in_bins(const Place& parking, const std::function<bool(const Held&)>& visit) const;
 
   const StoredFlow& flow_;

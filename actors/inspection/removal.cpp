@@ -13,6 +13,10 @@ constexpr std::size_t max_parcel_count = 5000;
 }  // namespace
 
 Repaired Removal::run() {
+  if (from_.name.kind == PlaceName::Kind::transit) {
+    throw Error(
+        "another node may have these already. If it is lost for good, `sluice cluster forget` brings them back");
+  }
   if (from_.name.kind != PlaceName::Kind::parked) {
     editor_.for_each_parcel(from_,
                             [&](const Parcel& parcel, Transaction& transaction) { take_from(parcel, transaction); });
@@ -20,6 +24,7 @@ Repaired Removal::run() {
   }
   for (const std::string& prefix : flow_.bin_states(from_.name.name)) take_bins(prefix);
   take_waiters();
+  take_holds();
   take_ancestors();
   return repaired_;
 }
@@ -85,11 +90,27 @@ void Removal::take_waiters() {
   for (std::string position; from_.count > unparked_.size() && !selection_.is_spent();) {
     const std::optional<Parked> parked = Parked::next(signals, position);
     if (!parked) break;
-    if (parked->processor != from_.name.name) continue;
+    if (parked->processor != from_.name.name || parked->ticket) continue;
     const auto [picked, rest] = selection_.divide(parked->flowfiles);
     if (picked.count == 0) continue;
     editor_.waiting().signals().withdraw(*parked, rest, flow_.now());
     if (unpark(picked)) commit_unparked();
+  }
+  commit_unparked();
+}
+
+void Removal::take_holds() {
+  Exchange* exchange = editor_.waiting().exchange();
+  if (exchange == nullptr) return;
+  for (std::string key; std::optional<Hold> hold = Hold::next(exchange->table(), key);) {
+    if (hold->processor != from_.name.name) continue;
+    auto [picked, rest] = selection_.divide(*hold->batch);
+    if (picked.empty()) continue;
+    hold->batch = std::make_shared<Batch>(std::move(rest));
+    hold->batch->empty() ? exchange->table().erase(key) : exchange->table().put(key, hold->record());
+    bool is_full = false;
+    for (const Siblings& group : picked.groups()) is_full = unpark(group);
+    if (is_full) commit_unparked();
   }
   commit_unparked();
 }

@@ -18,6 +18,7 @@ class Removal {
  private:
   void take_from(const Parcel& parcel, Transaction& transaction);
   void take_waiters();
+  void take_holds();
   void take_ancestors();
   void take_bins(const std::string& prefix);
 

@@ -67,7 +67,17 @@ Load Repairs::parked_load() {
   return load;
 }
 
+Term Repairs::term_of_signals() {
+  const Exchange* exchange = editor_.waiting().exchange();
+  if (exchange == nullptr) return {};
+  const Standing& standing = exchange->standing();
+  if (standing.term.primary != standing.self)
+    throw Error("a cluster's signals are kept by its primary: change them there");
+  return standing.term;
+}
+
 Repaired Repairs::set_signal(const SignalName& signal, const std::string& counter, std::int64_t value) {
+  const Term term = term_of_signals();
   if (counter.empty()) {
     for (const auto& [name, count] : SignalReader(flow_).counters_in_total(signal)) {
       if (name != default_counter) value -= count;
@@ -78,21 +88,15 @@ Repaired Repairs::set_signal(const SignalName& signal, const std::string& counte
   // A reset takes the counts of fragments too, which each waiter would see differently.
   const std::string name = counter.empty() ? default_counter : counter;
   Transaction change;
-  change.outcome.signal_updates.push_back({{signal, name, 0}});
-  if (value != 0) change.outcome.signal_updates.push_back({{signal, name, value}});
+  change.outcome.signal_updates.push_back({{signal, name, 0}, {}, {}, term});
+  if (value != 0) change.outcome.signal_updates.push_back({{signal, name, value}, {}, {}, term});
   editor_.commit(std::move(change));
 
   for (SignalBook& book = editor_.waiting().signals(); book.has_backlog();) {
     SignalBook::Effects effects;
     book.release_backlog(flow_.now(), effects);
     Transaction transaction;
-    for (const Release& release : effects.releases) {
-      transaction.deliver(editor_.places().at(Kind::inbox, release.processor), Batch(release.flowfiles),
-                          {.relationship = release.relationship});
-    }
-    for (const Stay& stay : effects.unparked) {
-      transaction.unparked.emplace_back(&editor_.places().at(Kind::parked, stay.processor), Batch(stay.flowfiles));
-    }
+    editor_.waiting().book(effects, transaction);
     editor_.commit(std::move(transaction));
   }
   repaired.load -= parked_load();
@@ -100,6 +104,7 @@ Repaired Repairs::set_signal(const SignalName& signal, const std::string& counte
 }
 
 void Repairs::clear_signal(const SignalName& signal) {
+  term_of_signals();
   editor_.waiting().signals().clear(signal, flow_.now());
   editor_.commit({});
 }

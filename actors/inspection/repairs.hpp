@@ -43,6 +43,8 @@ class Repairs {
   Repaired exhume(const LetterFilter& filter, Selection& selection, bool is_replay, const Place* to);
   Place& own(const Place& place) { return editor_.places().at(place.name.kind, place.name.name); }
   Load parked_load();
+  /// Throws Error if another node keeps them.
+  Term term_of_signals();
 
   const StoredFlow& flow_;
   Editor editor_;

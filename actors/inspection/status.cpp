@@ -35,7 +35,10 @@ void find_blockers(const StoredFlow& flow, std::vector<PlaceStatus>& places) {
   const Shape shape = flow.topology().shape();
   std::vector<std::vector<PlaceStatus*>> inputs(stations.size());
   for (PlaceStatus& status : places) {
-    if (status.is_gone || status.load.count == 0 || status.place->name.kind == PlaceName::Kind::parked) continue;
+    const PlaceName::Kind kind = status.place->name.kind;
+    if (status.is_gone || status.load.count == 0 ||
+        (kind != PlaceName::Kind::connection && kind != PlaceName::Kind::inbox))
+      continue;
     inputs[*status.place->station].push_back(&status);
   }
 

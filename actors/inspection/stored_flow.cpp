@@ -3,6 +3,7 @@
 #include <sluice/actors/inspection/stored_flow.hpp>
 #include <sluice/flows/catalog.hpp>
 #include <sluice/flows/spelling.hpp>
+#include <sluice/storage/cluster_records.hpp>
 
 namespace sluice::inspection {
 namespace {
@@ -15,8 +16,25 @@ std::string suggest_among(std::string_view name, const std::vector<std::string>&
 
 }  // namespace
 
+std::string_view kind_name(Kind kind) {
+  switch (kind) {
+    case Kind::connection:
+      return "connection";
+    case Kind::inbox:
+      return "inbox";
+    case Kind::parked:
+      return "parked";
+    case Kind::outbound:
+      return "outbound";
+    case Kind::transit:
+      break;
+  }
+  return "transit";
+}
+
 std::string label(const PlaceName& place) {
-  return (place.kind == Kind::connection ? "" : place.kind == Kind::inbox ? "inbox:" : "parked:") + place.name;
+  if (place.kind == Kind::transit) return std::string(kind_name(place.kind));
+  return place.kind == Kind::connection ? place.name : fmt::format("{}:{}", kind_name(place.kind), place.name);
 }
 
 std::string without_spaces(std::string_view text) {
@@ -80,15 +98,16 @@ const Place& StoredFlow::destination(std::string_view wanted) const {
 }
 
 bool StoredFlow::is_gone(const Place& place) const {
-  if (!place.station) return true;
+  if (!place.station) return place.name.kind != Kind::transit;
   const Topology::Station& station = topology_.stations[*place.station];
   if (place.name.kind != Kind::parked) return station.is_source;
-  return !station.wait && !station.gathers && !station.awaits_descendants;
+  // In a cluster, others hold flowfiles until another node answers.
+  return !places_.all().contains(transit_place()) && !station.wait && !station.gathers && !station.awaits_descendants;
 }
 
 std::string StoredFlow::processor_of(const Place& place) const {
   if (place.station) return topology_.stations[*place.station].name;
-  if (place.name.kind != Kind::connection) return place.name.name;
+  if (place.name.kind != Kind::connection && place.name.kind != Kind::outbound) return place.name.name;
 
   // See Connection::name.
   constexpr std::string_view arrow = " -> ";

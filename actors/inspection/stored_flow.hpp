@@ -63,7 +63,9 @@ class StoredFlow {
   std::optional<std::set<std::string>> stopped_;
 };
 
-/// What users call a place: `a -> b`, `inbox:b`, `parked:w`.
+std::string_view kind_name(PlaceName::Kind kind);
+
+/// What users call a place: `a -> b`, `inbox:b`, `parked:w`, `outbound:a -> b`, `transit`.
 std::string label(const PlaceName& place);
 
 /// The form in which a label that a user typed is compared, if none matches exactly.

@@ -45,6 +45,7 @@ class Chronicler::Telling {
 
   void tell() {
     if (transaction_.node) tell_run(chronicler_.roles_[*transaction_.node]);
+    tell_crossings();
     tell_deliveries();
     tell_ends();
   }
@@ -91,6 +92,9 @@ class Chronicler::Telling {
     }
     for (const Arrival& arrival : outcome_.arrivals) pass(role, {role.name}, arrival.flowfiles);
     for (const Vigil& vigil : outcome_.vigils) pass(role, {role.name}, vigil.flowfile);
+    for (const Batch& batch : transaction_.withheld) {
+      for (const Siblings& group : batch.groups()) pass(role, {role.name}, group);
+    }
     for (std::size_t index = 0; index < outcome_.sent.size(); ++index) {
       const Way& way = role.ways[index];
       const Scene scene{role.name, way.relationship, {}, way.queue ? &*way.queue : nullptr};
@@ -138,6 +142,16 @@ class Chronicler::Telling {
     }
   }
 
+  void tell_crossings() {
+    for (const Crossing& crossing : transaction_.crossings) {
+      const Scene scene{crossing.processor, {}, crossing.details};
+      for (const Siblings& group : crossing.batch.groups()) {
+        add(crossing.is_sent ? EventKind::send : EventKind::receive, scene,
+            {crossing.is_sent ? group : Siblings{}, group}, {}, true);
+      }
+    }
+  }
+
   void tell_deliveries() {
     // A waiter whose signal is there already is released by the transaction that brings it.
     Antecedents parked;
@@ -152,7 +166,7 @@ class Chronicler::Telling {
       }
     }
     for (const Delivery& delivery : transaction_.deliveries) {
-      if (delivery.is_retry) continue;
+      if (delivery.is_retry || delivery.is_relayed) continue;
       const PlaceName& queue = delivery.queue->name;
       const std::string& released_to = delivery.parcel.relationship;
       for (const Siblings& group : delivery.parcel.batch->groups()) {
@@ -247,7 +261,8 @@ Chronicler::Chronicler(const Topology& topology, const Flow& flow) : Chronicler(
 
 bool Chronicler::concerns(const Transaction& transaction) {
   return !transaction.deliveries.empty() || !transaction.endings.empty() || !transaction.dead_letters.empty() ||
-         !transaction.exhumations.empty() || !transaction.parked.empty() || !transaction.outcome.joins.empty();
+         !transaction.exhumations.empty() || !transaction.parked.empty() || !transaction.outcome.joins.empty() ||
+         !transaction.crossings.empty();
 }
 
 std::size_t Chronicler::memory_bytes(const Transaction& transaction) {
@@ -257,6 +272,7 @@ std::size_t Chronicler::memory_bytes(const Transaction& transaction) {
   for (const auto& [place, batch] : transaction.unparked) taken += batch.memory_bytes();
   std::size_t given = 0;
   for (const Delivery& delivery : transaction.deliveries) given += delivery.parcel.batch->memory_bytes();
+  for (const Batch& batch : transaction.withheld) given += batch.memory_bytes();
   for (const Ending& ending : transaction.endings) given += ending.batch.memory_bytes();
   for (const DeadLetters& letters : transaction.dead_letters) given += letters.batch->memory_bytes();
   return sizeof(Transaction) + std::max(taken, given);

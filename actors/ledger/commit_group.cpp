@@ -1,5 +1,6 @@
 #include <sluice/actors/ledger/commit_group.hpp>
 #include <sluice/flows/encoding.hpp>
+#include <sluice/storage/cluster_records.hpp>
 #include <sluice/storage/provenance/event_log.hpp>
 
 namespace sluice {
@@ -60,9 +61,19 @@ void CommitGroup::add(Transaction& transaction) {
     change(records.parcel_key(parcel.key), QueueRecords::parcel_record(parcel));
     if (parcel.cursor != Cursor{}) change(records.cursor_key(parcel.key), QueueRecords::cursor_record(parcel.cursor));
   }
-  for (const DeadLetters& letters : transaction.dead_letters) {
-    change(dead_letters_key(++last_sequence_), dead_letters_record(letters));
+  for (const auto* all : {&transaction.dead_letters, &transaction.inherited_letters}) {
+    for (const DeadLetters& letters : *all) change(dead_letters_key(++last_sequence_), dead_letters_record(letters));
   }
+  for (Shipment& shipment : transaction.shipments) {
+    Record record{encode_note(shipment.note)};
+    if (!shipment.cargo.empty()) {
+      adjust(*transaction.transit, shipment.cargo.load(), 1);
+      record.batch = std::make_shared<Batch>(std::move(shipment.cargo));
+    }
+    change(shipment_key(shipment.to, ++last_sequence_), std::move(record));
+    ++shipments_[shipment.to];
+  }
+  if (transaction.confirmed.count > 0) adjust(*transaction.transit, transaction.confirmed, -1);
   for (const Exhumation& exhumation : transaction.exhumations) {
     DeadLetters rest = exhumation.taken;
     rest.batch = exhumation.rest;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <memory>
 #include <set>
 #include <vector>
@@ -26,6 +27,9 @@ class CommitGroup {
   std::uint64_t last_sequence() const { return last_sequence_; }
   std::size_t memory_bytes() const { return memory_bytes_; }
 
+  /// How many it has for each member.
+  const std::map<MemberId, std::uint64_t>& shipments() const { return shipments_; }
+
   /// Ends the group, before any later one is added to.
   void seal();
 
@@ -42,6 +46,7 @@ class CommitGroup {
   Changes changes_;
   std::size_t memory_bytes_ = 0;
   std::set<Place*> places_;
+  std::map<MemberId, std::uint64_t> shipments_;
   std::vector<std::shared_ptr<std::atomic<bool>>> flags_;
 };
 

@@ -66,13 +66,26 @@ void Editor::for_each_parcel(const Place& queue, const std::function<void(const 
   }
 }
 
+Batch Editor::take_unbegun(const Parcel& parcel, Place& queue, Transaction& transaction) {
+  const Batch rest = parcel.rest();
+  const bool is_begun = !parcel.cursor.position.empty();
+  if (is_begun && rest.size() == 1) return {};
+  transaction.progress.push_back(Progress::all_of(queue, parcel));
+  if (!is_begun) return rest;
+  transaction.relay(queue, rest.part(0, 1),
+                    {.retries = parcel.retries, .faults = parcel.faults, .cursor = {0, parcel.cursor.position}},
+                    parcel.due());
+  return rest.part(1, rest.size());
+}
+
 void Editor::hand_over(const std::string& old_name, const std::string& new_name) {
-  const auto from = places_.all().find({PlaceName::Kind::connection, old_name});
-  if (from == places_.all().end()) return;
-  Place& to = places_.at(PlaceName::Kind::connection, new_name);
-  for_each_parcel(from->second, [&](const Parcel& parcel, Transaction& transaction) {
-    requeue(parcel, from->second, to, transaction);
-  });
+  for (const PlaceName::Kind kind : {PlaceName::Kind::connection, PlaceName::Kind::outbound}) {
+    Place* from = places_.find({kind, old_name});
+    if (from == nullptr) continue;
+    Place& to = places_.at(kind, new_name);
+    for_each_parcel(*from,
+                    [&](const Parcel& parcel, Transaction& transaction) { requeue(parcel, *from, to, transaction); });
+  }
 }
 
 void Editor::reorder_queues() {

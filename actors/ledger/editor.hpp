@@ -23,6 +23,9 @@ class Editor {
   /// amount at a time.
   void for_each_parcel(const Place& queue, const std::function<void(const Parcel&, Transaction&)>& change);
 
+  /// Takes out of the queue, and returns, all of the parcel but a flowfile on which a job is under way.
+  static Batch take_unbegun(const Parcel& parcel, Place& queue, Transaction& transaction);
+
   /// Moves all that a connection holds, as it is, to one of the flow with the same consumer.
   void hand_over(const std::string& old_name, const std::string& new_name);
 

@@ -1,5 +1,6 @@
 #include <sluice/actors/ledger/parked_flowfiles.hpp>
 #include <sluice/flows/descendants/census.hpp>
+#include <sluice/storage/cluster_records.hpp>
 #include <sluice/storage/schema.hpp>
 #include <sluice/storage/staged_table.hpp>
 
@@ -9,13 +10,16 @@ std::vector<ParkedBatch> read_parked(const Store& store, const Topology& topolog
   std::map<std::uint64_t, ParkedBatch> waiters;
   store.scan(signals_prefix + std::string(Parked::prefix), {}, [&](std::string_view key, const Record& record) {
     const Parked parked = Parked::decode(key.substr(std::string_view(signals_prefix).size()), record);
-    waiters[parked.order] = {parked.processor, Batch(parked.flowfiles)};
+    if (!parked.ticket) waiters[parked.order] = {parked.processor, Batch(parked.flowfiles)};
     return true;
   });
   std::vector<ParkedBatch> all;
   all.reserve(waiters.size());
   for (auto& [order, parked] : waiters) all.push_back(std::move(parked));
 
+  const StagedTable cluster(store, cluster_prefix);
+  for (std::string key; const std::optional<Hold> hold = Hold::next(cluster, key);)
+    all.push_back({hold->processor, *hold->batch});
   const StagedTable census(store, census_prefix);
   for (std::string position; const std::optional<Ancestor> ancestor = Census::next(census, position);) {
     all.push_back({ancestor->descendants.processor, Batch(ancestor->flowfile)});

@@ -1,5 +1,6 @@
 #include <sluice/actors/ledger/places.hpp>
 #include <sluice/flows/prioritizers.hpp>
+#include <sluice/storage/cluster_records.hpp>
 
 namespace sluice {
 
@@ -17,7 +18,10 @@ void Places::refit(const Topology& topology, const Store& store) {
     place.connection = nullptr;
     place.count = place.bytes = 0;
   }
+  const bool is_node = Standing::read(store).has_value();
+  if (is_node) add(Kind::transit, transit_place().name);
   for (const Connection& connection : topology.connections) {
+    if (is_node) add(Kind::outbound, connection.name).station = connection.to;
     Place& place = add(Kind::connection, connection.name);
     place.station = connection.to;
     place.connection = &connection;

@@ -53,6 +53,12 @@ class Places {
   Place& at(PlaceName::Kind kind, const std::string& name) { return places_.at({kind, name}); }
   const Place& at(PlaceName::Kind kind, const std::string& name) const { return places_.at({kind, name}); }
 
+  /// Null if there is none.
+  Place* find(const PlaceName& name) {
+    const auto found = places_.find(name);
+    return found != places_.end() ? &found->second : nullptr;
+  }
+
   std::map<PlaceName, Place>& all() { return places_; }
   const std::map<PlaceName, Place>& all() const { return places_; }
 

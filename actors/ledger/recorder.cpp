@@ -24,6 +24,8 @@ void EventTrail::add(Transaction& transaction, TimePoint time) {
   kept.endings = std::move(transaction.endings);
   kept.dead_letters = std::move(transaction.dead_letters);
   kept.exhumations = std::move(transaction.exhumations);
+  kept.crossings = std::move(transaction.crossings);
+  kept.withheld = std::move(transaction.withheld);
   kept.unparked = std::move(transaction.unparked);
 }
 

@@ -4,6 +4,7 @@
 #include <sluice/actors/ledger/places.hpp>
 #include <sluice/actors/ledger/recount.hpp>
 #include <sluice/flows/signals/parked.hpp>
+#include <sluice/storage/cluster_records.hpp>
 
 namespace sluice {
 
@@ -23,6 +24,13 @@ void recount(Store& store, const Topology& topology) {
       last_sequence = std::max(last_sequence, parcel.sequence());
       return true;
     });
+    if (name == transit_place()) {
+      read_shipment_keys(store, [&](MemberId to, std::uint64_t sequence) {
+        if (const auto cargo = store.get(shipment_key(to, sequence)).value().batch) load += cargo->load();
+        last_sequence = std::max(last_sequence, sequence);
+        return true;
+      });
+    }
     write_total(changes, name, {load, place.ordering});
   }
   read_dead_letters(store, last_sequence, [&](std::uint64_t sequence, const DeadLetters&) {

@@ -22,4 +22,10 @@ void Transaction::deliver(Place& queue, const Batch& batch, const Parcel& model,
   for (auto& [rank, part] : sort_by(queue.prioritizers, batch)) add(Parcel::ready_lane + rank, std::move(part));
 }
 
+void Transaction::relay(Place& queue, const Batch& batch, const Parcel& model, std::optional<TimePoint> due) {
+  std::size_t index = deliveries.size();
+  deliver(queue, batch, model, due);
+  for (; index < deliveries.size(); ++index) deliveries[index].is_relayed = true;
+}
+
 }  // namespace sluice

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <sluice/actors/cluster/notes.hpp>
 #include <sluice/actors/ledger/places.hpp>
 #include <sluice/flows/outcome.hpp>
 #include <sluice/storage/staged_table.hpp>
@@ -29,7 +30,8 @@ struct Progress {
 struct Delivery {
   Place* queue;
   Parcel parcel;
-  bool is_retry = false;  ///< its flowfiles were taken from this queue, and go back as they were
+  bool is_retry = false;    ///< its flowfiles were taken from this queue, and go back as they were
+  bool is_relayed = false;  ///< they only go on with a move that began earlier
 };
 
 /// Flowfiles that leave the flow, other than as dead letters.
@@ -50,6 +52,31 @@ struct Exhumation {
   bool is_replay;                     ///< the transaction also delivers them
 };
 
+/// A note for another member of the cluster.
+struct Shipment {
+  MemberId to;
+  Note note;
+  Batch cargo;
+};
+
+/// A note that has come from another member, or come back because its own has left.
+struct Consignment {
+  MemberId from;
+  MemberId to;
+  Note note;
+  Batch cargo;
+  std::optional<Departure> departure;  ///< of `to`
+  std::string damage;                  ///< why its cargo is not whole, if so
+};
+
+/// Flowfiles that leave for another node or come from one, for their history.
+struct Crossing {
+  bool is_sent;
+  std::string processor;  ///< that is to get them
+  std::string details;
+  Batch batch;
+};
+
 /// Changes that commit together. Most are one run of a processor. Between them its parts tell the whole lineage: what
 /// was taken, what was born of it, and where each went.
 struct Transaction {
@@ -67,6 +94,18 @@ struct Transaction {
   std::vector<Uuid> finished_parents;  ///< flowfiles that will be split no further
   std::vector<StagedChanges> tables;
 
+  // In a cluster.
+  std::vector<Shipment> shipments;
+  std::vector<Consignment> consignments;
+  std::vector<Crossing> crossings;
+  Place* transit = nullptr;  ///< gains the shipments' cargo, and loses `confirmed`
+  Load confirmed;
+  /// By relationship: what the run sent, but must wait until another node has its signals.
+  std::vector<Batch> withheld;
+  /// Changes to a `primary_only` processor's state. A source's deliveries wait until the cluster has them.
+  std::optional<note::State> cluster_state;
+  std::vector<DeadLetters> inherited_letters;
+
   /// Leased parcels that go back to their queues. They are stored already.
   std::vector<Delivery> returns;
 
@@ -79,6 +118,9 @@ struct Transaction {
   /// Adds the batch to a queue, in parcels like `model`: one if it is `due` later, or else one for each rank that the
   /// queue's prioritizers give.
   void deliver(Place& queue, const Batch& batch, const Parcel& model = {}, std::optional<TimePoint> due = {});
+
+  /// The same, with Delivery::is_relayed.
+  void relay(Place& queue, const Batch& batch, const Parcel& model = {}, std::optional<TimePoint> due = {});
 };
 
 }  // namespace sluice

@@ -29,15 +29,21 @@ std::optional<TimePoint> earlier(std::optional<TimePoint> one, std::optional<Tim
 
 Waiting::Waiting(const Store& store, const Topology& topology, Places& places, Duration signal_retention,
                  spdlog::logger& logger)
+    : Waiting(store, topology, places, signal_retention, logger, Standing::read(store)) {}
+
+Waiting::Waiting(const Store& store, const Topology& topology, Places& places, Duration signal_retention,
+                 spdlog::logger& logger, const std::optional<Standing>& standing)
     : topology_(topology),
       places_(places),
       logger_(logger),
       signal_table_(store, signals_prefix),
       census_table_(store, census_prefix),
+      cluster_table_(store, cluster_prefix),
       book_(signal_table_, rules_of(topology), signal_retention),
-      census_(census_table_, paths()),
-      counts_descendants_(!census_.is_empty()),
+      census_(census_table_, paths(), standing ? standing->self : 0, standing ? standing->heir : 0),
+      counts_descendants_(standing || !census_.is_empty()),
       is_in_cycle_(topology.stations.size()) {
+  if (standing) exchange_.emplace(*standing, cluster_table_, topology, places, book_, census_);
   const Shape shape = topology.shape();
   for (std::size_t index = 0; index < topology.stations.size(); ++index) {
     const Topology::Station& station = topology.stations[index];
@@ -65,22 +71,30 @@ bool Waiting::apply(Transaction& transaction, TimePoint now) {
   const Outcome& outcome = transaction.outcome;
   const bool had_sweep = book_.has_sweep();
   SignalBook::Effects effects;
-  if (!outcome.signal_updates.empty()) book_.notify(outcome.signal_updates, now, effects);
-  for (const Arrival& arrival : outcome.arrivals) {
-    book_.arrive(topology_.stations[*transaction.node].name, arrival, now, effects);
+  if (exchange_) {
+    exchange_->apply(transaction, now, effects);
+  } else {
+    if (!outcome.signal_updates.empty()) book_.notify(outcome.signal_updates, now, effects);
+    for (const Arrival& arrival : outcome.arrivals) {
+      book_.arrive({topology_.stations[*transaction.node].name, arrival.waiter, arrival.flowfiles, now}, now, effects);
+    }
   }
   book(effects, transaction);
   const std::size_t unparked = transaction.unparked.size();
   finish(transaction, now);
   return unparked < transaction.unparked.size() || !outcome.arrivals.empty() || !outcome.vigils.empty() ||
-         !effects.releases.empty() || had_sweep != book_.has_sweep();
+         !effects.releases.empty() || !transaction.consignments.empty() || had_sweep != book_.has_sweep();
 }
 
 void Waiting::deliver(const std::vector<Release>& releases, Transaction& transaction) {
   for (auto release = releases.begin(); release != releases.end();) {
+    if (release->ticket) {
+      exchange_->answer(*release++, transaction);
+      continue;
+    }
     const Release& first = *release;
     Batch batch;
-    for (; release != releases.end() && release->processor == first.processor &&
+    for (; release != releases.end() && !release->ticket && release->processor == first.processor &&
            release->relationship == first.relationship && batch.size() < max_parcel_count;
          ++release) {
       batch.append(release->flowfiles);
@@ -108,9 +122,11 @@ void Waiting::book(Census::Effects& effects, Transaction& transaction) {
   for (const auto& [merge, split] : effects.exhausted) {
     transaction.deliver(places_.at(Kind::inbox, merge), {}, {.notice = {{Gathering::Notice::Kind::exhausted, split}}});
   }
+  for (auto& [home, tally] : effects.tallies) transaction.shipments.push_back({home, note::Moves{std::move(tally)}});
 }
 
 void Waiting::count(Transaction& transaction, TimePoint now) {
+  if (exchange_) exchange_->count_cargo(transaction);
   for (const Vigil& vigil : transaction.outcome.vigils) {
     const std::string& processor = topology_.stations[*transaction.node].name;
     census_.begin(processor, vigil, now);
@@ -151,7 +167,7 @@ void Waiting::count(Transaction& transaction, TimePoint now) {
 
 void Waiting::finish(Transaction& transaction, TimePoint now) {
   if (counts_descendants_) count(transaction, now);
-  for (StagedTable* table : {&signal_table_, &census_table_}) {
+  for (StagedTable* table : {&signal_table_, &census_table_, &cluster_table_}) {
     if (StagedChanges staged = table->take_changes(); staged.committed) transaction.tables.push_back(std::move(staged));
   }
 }
@@ -185,6 +201,7 @@ Transaction Waiting::work(TimePoint from, TimePoint now) {
 void Waiting::forget_committed() {
   signal_table_.forget_committed();
   census_table_.forget_committed();
+  cluster_table_.forget_committed();
 }
 
 }  // namespace sluice

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <sluice/actors/cluster/exchange.hpp>
 #include <sluice/actors/ledger/transaction.hpp>
 #include <sluice/flows/descendants/census.hpp>
 #include <sluice/flows/signals/signal_book.hpp>
@@ -37,12 +38,17 @@ class Waiting {
 
   /// For changes by hand, which the next transaction takes along.
   SignalBook& signals() { return book_; }
+  Census& census() { return census_; }
+  Exchange* exchange() { return exchange_ ? &*exchange_ : nullptr; }  ///< null outside a cluster
+  void book(SignalBook::Effects& effects, Transaction& transaction);
 
   void forget_committed();
 
  private:
+  Waiting(const Store& store, const Topology& topology, Places& places, Duration signal_retention,
+          spdlog::logger& logger, const std::optional<Standing>& standing);
+
   Census::Paths paths();
-  void book(SignalBook::Effects& effects, Transaction& transaction);
   void book(Census::Effects& effects, Transaction& transaction);
   void deliver(const std::vector<Release>& releases, Transaction& transaction);
   void count(Transaction& transaction, TimePoint now);
@@ -53,8 +59,10 @@ class Waiting {
   spdlog::logger& logger_;
   StagedTable signal_table_;
   StagedTable census_table_;
+  StagedTable cluster_table_;
   SignalBook book_;
   Census census_;
+  std::optional<Exchange> exchange_;
   bool counts_descendants_;
 
   /// For each merge that reassembles, by station, whether it is that merge or leads to it.

@@ -1,13 +1,12 @@
 #include <algorithm>
 
 #include <sluice/flows/descendants/census.hpp>
+#include <sluice/flows/descendants/wait_id.hpp>
 #include <sluice/flows/encoding.hpp>
 #include <sluice/flows/error.hpp>
 
 namespace sluice {
 namespace {
-
-using Counts = std::map<PlaceName, std::int64_t>;
 
 constexpr std::string_view descendants_prefix = "d";
 constexpr std::string_view flowfile_prefix = "f";
@@ -22,64 +21,13 @@ std::string key_of(std::string_view prefix, const Uuid& id) { return Encoder(pre
 Uuid id_in(std::string_view key) { return Decoder(key.substr(key.size() - 16)).uuid(); }
 std::string deadline_key(TimePoint time) { return Encoder(deadline_prefix).ordered_time(time).take(); }
 
-void encode(Encoder& out, const Counts& counts) {
-  out.number(counts.size());
-  for (const auto& [place, count] : counts)
-    out.number(static_cast<std::uint64_t>(place.kind)).text(place.name).integer(count);
-}
-
-Counts decode_counts(Decoder& in) {
-  Counts counts;
-  for (std::size_t left = in.count(); left > 0; --left) {
-    PlaceName place{static_cast<PlaceName::Kind>(in.number()), std::string(in.text())};
-    counts[std::move(place)] = in.integer();
-  }
-  return counts;
-}
-
-Record encode(const Descendants& descendants) {
-  Encoder out;
-  encode(out.text(descendants.processor).time(descendants.deadline), descendants.live);
-  out.integer(descendants.failed).number(descendants.ended.size());
-  for (const auto& [label, count] : descendants.ended) out.text(label).integer(count);
-  return {out.take()};
-}
-
-Descendants decode_descendants(const Record& record) {
-  Decoder in(record.bytes);
-  Descendants descendants{std::string(in.text()), in.time(), decode_counts(in), {}, in.integer()};
-  for (std::size_t left = in.count(); left > 0; --left) {
-    const std::string label(in.text());
-    descendants.ended[label] = in.integer();
-  }
-  return descendants;
-}
-
-template <class Key>
-void add(std::map<Key, std::int64_t>& counts, const std::map<Key, std::int64_t>& changes) {
-  for (const auto& [key, change] : changes) {
-    const std::int64_t count = counts[key] += change;
-    if (count == 0) counts.erase(key);
-  }
-}
-
 }  // namespace
-
-std::string Descendants::whereabouts() const {
-  std::string text;
-  for (const auto& [place, count] : live)
-    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", count, place.where());
-  return text;
-}
 
 bool Census::is_empty() const { return !table_.first({}); }
 
 void Census::begin(const std::string& processor, const Vigil& vigil, TimePoint now) {
-  const Descendants descendants{processor, now + vigil.patience};
-  table_.put(key_of(descendants_prefix, vigil.id), encode(descendants));
-  table_.put(key_of(flowfile_prefix, vigil.id), {{}, std::make_shared<Batch>(vigil.flowfile)});
-  table_.put(key_of(deadline_key(descendants.deadline), vigil.id), {});
-  descendant_changes_[vigil.id];
+  adopt(vigil.id, Descendants{processor, now + vigil.patience}.encode(), vigil.flowfile);
+  noted_[self_].waits[vigil.id];
 }
 
 void Census::move(const PlaceName& place, const Batch& batch, int sign) {
@@ -87,12 +35,12 @@ void Census::move(const PlaceName& place, const Batch& batch, int sign) {
     const Traits& traits = *group.traits;
     const std::int64_t change = sign * static_cast<std::int64_t>(group.count);
     if (traits.awaited_by) {
-      for (const Uuid& id : *traits.awaited_by) descendant_changes_[id].live[place] += change;
+      for (const Uuid& id : *traits.awaited_by) noted_[home_of_wait(id)].waits[id].live[place] += change;
     }
     bool is_binned = place.kind == PlaceName::Kind::parked;
     for (const Split* level = traits.fragment_of(); level != nullptr; level = level->outer.get(), is_binned = false) {
       if (!level->is_followed) continue;
-      Fragments& fragments = fragment_changes_[level->id];
+      FragmentCounts& fragments = noted_[level->home].splits[level->id];
       (is_binned ? fragments.binned : fragments.others)[place] += change;
     }
   }
@@ -103,7 +51,7 @@ void Census::end(const std::string& label, const Batch& batch, bool failed, int 
     if (!group.traits->awaited_by) continue;
     const std::int64_t change = sign * static_cast<std::int64_t>(group.count);
     for (const Uuid& id : *group.traits->awaited_by) {
-      Descendants& descendants = descendant_changes_[id];
+      Descendants& descendants = noted_[home_of_wait(id)].waits[id];
       descendants.ended[label] += change;
       if (failed) descendants.failed += change;
     }
@@ -112,32 +60,50 @@ void Census::end(const std::string& label, const Batch& batch, bool failed, int 
 
 void Census::open_split(const Birth& birth) {
   table_.put(key_of(parent_prefix, birth.parent), {Encoder().uuid(birth.seed).take()});
-  fragment_changes_[birth.seed].is_open = true;
+  noted_[self_].splits[birth.seed].is_open = true;
 }
 
 void Census::close_split(const Uuid& parent) {
   const std::optional<Record> split = table_.get(key_of(parent_prefix, parent));
   if (!split) return;
   table_.erase(key_of(parent_prefix, parent));
-  fragment_changes_[Decoder(split->bytes).uuid()].is_open = false;
+  noted_[self_].splits[Decoder(split->bytes).uuid()].is_open = false;
 }
 
-void Census::settle_split(const Uuid& id, const Fragments& change, Effects& effects) {
-  const std::string key = key_of(fragments_prefix, id);
-  Fragments now;
-  if (const std::optional<Record> record = table_.get(key)) {
-    Decoder in(record->bytes);
-    now = {decode_counts(in), decode_counts(in), in.flag()};
+void Census::add_tally(std::string_view tally) { heard_.add(Tally::decode(tally)); }
+
+/// Sorts out what is counted elsewhere, and returns the rest.
+Tally Census::keep_own(Effects& effects) {
+  Tally own = std::exchange(heard_, {});
+  std::map<MemberId, Tally> elsewhere;
+  for (auto& [home, tally] : std::exchange(noted_, {})) {
+    (home == 0 || self_ == 0 || home == self_ ? own : elsewhere[home]).add(std::move(tally));
   }
-  add(now.binned, change.binned);
-  add(now.others, change.others);
-  const bool is_open = change.is_open.value_or(now.is_open.value_or(false));
+  if (heir_ != 0) {
+    std::erase_if(own.waits, [&](const auto& wait) {
+      if (table_.get(key_of(descendants_prefix, wait.first))) return false;
+      elsewhere[heir_].waits[wait.first].add(wait.second);
+      return true;
+    });
+    std::erase_if(own.splits, [&](const auto& split) {
+      if (split.second.is_open || table_.get(key_of(fragments_prefix, split.first))) return false;
+      elsewhere[heir_].splits[split.first].add(split.second);
+      return true;
+    });
+  }
+  for (const auto& [home, tally] : elsewhere) effects.tallies[home] = tally.encode();
+  return own;
+}
+
+void Census::settle_split(const Uuid& id, const FragmentCounts& change, Effects& effects) {
+  const std::string key = key_of(fragments_prefix, id);
+  const std::optional<Record> record = table_.get(key);
+  FragmentCounts now = record ? FragmentCounts::decode(record->bytes) : FragmentCounts{};
+  now.add(change);
+  const bool is_open = now.is_open.value_or(false);
   if (!is_open && now.binned.empty() && now.others.empty()) return table_.erase(key);
 
-  Encoder out;
-  encode(out, now.binned);
-  encode(out, now.others);
-  table_.put(key, {out.flag(is_open).take()});
+  table_.put(key, {now.encode()});
   if (is_open) return;
 
   for (const auto& bin : now.binned) {
@@ -158,16 +124,15 @@ void Census::settle_split(const Uuid& id, const Fragments& change, Effects& effe
 
 Census::Effects Census::settle() {
   Effects effects;
-  for (const auto& [id, change] : std::exchange(fragment_changes_, {})) settle_split(id, change, effects);
-  for (const auto& [id, change] : std::exchange(descendant_changes_, {})) {
+  const Tally own = keep_own(effects);
+  for (const auto& [id, change] : own.splits) settle_split(id, change, effects);
+  for (const auto& [id, change] : own.waits) {
     const std::string key = key_of(descendants_prefix, id);
     const std::optional<Record> record = table_.get(key);
     if (!record) continue;  // the flowfile that waited has left, and these run on by themselves
 
-    Descendants descendants = decode_descendants(*record);
-    add(descendants.live, change.live);
-    add(descendants.ended, change.ended);
-    descendants.failed += change.failed;
+    Descendants descendants = Descendants::decode(record->bytes);
+    descendants.add(change);
     if (descendants.live.empty() && effects.releases.size() < max_releases) {
       release(id, descendants, effects);
       continue;
@@ -177,7 +142,7 @@ Census::Effects Census::settle() {
       table_.erase(key_of(deadline_key(std::exchange(descendants.deadline, TimePoint{})), id));
       table_.put(key_of(deadline_key(descendants.deadline), id), {});
     }
-    table_.put(key, encode(descendants));
+    table_.put(key, {descendants.encode()});
   }
   return effects;
 }
@@ -217,7 +182,7 @@ Census::Effects Census::expire(TimePoint from, TimePoint now) {
        key && *key < end && effects.releases.size() < max_releases; key = table_.next(deadline_prefix, *key)) {
     table_.erase(*key);
     if (const std::optional<Record> record = table_.get(key_of(descendants_prefix, id_in(*key)))) {
-      release(id_in(*key), decode_descendants(*record), effects);
+      release(id_in(*key), Descendants::decode(record->bytes), effects);
     }
   }
   return effects;
@@ -230,9 +195,39 @@ std::optional<Ancestor> Census::next(const Table& table, std::string& position) 
     const auto flowfile = table.get(key_of(flowfile_prefix, id));
     const auto descendants = table.get(key_of(descendants_prefix, id));
     if (flowfile && descendants)
-      return Ancestor{id, flowfile->batch->groups().front(), decode_descendants(*descendants)};
+      return Ancestor{id, flowfile->batch->groups().front(), Descendants::decode(descendants->bytes)};
   }
   return std::nullopt;
+}
+
+std::optional<std::pair<Ancestor, std::string>> Census::take_ancestor(std::string& position) {
+  const auto is_here = [&](const Uuid& id) { return table_.get(key_of(descendants_prefix, id)).has_value(); };
+  while (std::optional<Ancestor> ancestor = next(table_, position)) {
+    const auto& outer = ancestor->flowfile.traits->awaited_by;
+    if (outer && std::ranges::any_of(*outer, is_here)) continue;
+    withdraw(table_, ancestor->id, ancestor->descendants.deadline);
+    std::string descendants = ancestor->descendants.encode();
+    return std::pair(*std::move(ancestor), std::move(descendants));
+  }
+  return std::nullopt;
+}
+
+void Census::adopt(const Uuid& id, std::string_view descendants, const Siblings& flowfile) {
+  table_.put(key_of(descendants_prefix, id), {std::string(descendants)});
+  table_.put(key_of(flowfile_prefix, id), {{}, std::make_shared<Batch>(flowfile)});
+  table_.put(key_of(deadline_key(Descendants::decode(descendants).deadline), id), {});
+}
+
+std::string Census::take_splits() {
+  Tally taken;
+  for (auto key = table_.first(fragments_prefix); key && taken.splits.size() < max_releases;
+       key = table_.next(fragments_prefix, *key)) {
+    FragmentCounts counts = FragmentCounts::decode(table_.get(*key).value().bytes);
+    if (counts.is_open) continue;
+    taken.splits[id_in(*key)] = std::move(counts);
+    table_.erase(*key);
+  }
+  return taken.splits.empty() ? "" : taken.encode();
 }
 
 void Census::withdraw(Table& table, const Uuid& id, TimePoint deadline) {

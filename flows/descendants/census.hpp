@@ -3,6 +3,10 @@
 // Counts, for each wait for descendants and each split that a merge will reassemble, how many of its flowfiles are in
 // each place. Every transaction brings its moves here before its output goes anywhere. So a count cannot reach zero
 // while a descendant lives, and the counts commit with the moves.
+//
+// In a cluster each wait and split is counted at its home, and the other nodes send their moves there, in order. What
+// goes from one node to another is counted into a place for that pair by the one, and out of it by the other. Those
+// places are all empty only when what the home has heard is a true state of the whole, so no node need wait for it.
 
 #include <cstdint>
 #include <functional>
@@ -11,24 +15,13 @@
 #include <string>
 #include <vector>
 
+#include <sluice/flows/descendants/tally.hpp>
 #include <sluice/flows/outcome.hpp>
 #include <sluice/flows/place_name.hpp>
 #include <sluice/flows/signals/signal_book.hpp>
 #include <sluice/flows/table.hpp>
 
 namespace sluice {
-
-/// Where the descendants of a parked flowfile are, and where others ended.
-struct Descendants {
-  std::string processor;
-  TimePoint deadline;
-  std::map<PlaceName, std::int64_t> live;
-  std::map<std::string, std::int64_t> ended;  ///< by `processor.relationship`
-  std::int64_t failed = 0;
-
-  /// `3 in queue a -> b, 1 parked by w`
-  std::string whereabouts() const;
-};
 
 /// A flowfile that waits for its descendants.
 struct Ancestor {
@@ -50,9 +43,12 @@ class Census {
     std::vector<Release> releases;
     std::vector<Stay> unparked;
     std::vector<std::pair<std::string, Uuid>> exhausted;  ///< a merge, and a split of which it will get no more
+    std::map<MemberId, std::string> tallies;              ///< for add_tally() at those members
   };
 
-  Census(Table& table, Paths paths) : table_(table), paths_(std::move(paths)) {}
+  /// In a cluster, `self` is this member, and `heir` gets the moves of what it has handed over.
+  Census(Table& table, Paths paths, MemberId self = 0, MemberId heir = 0)
+      : table_(table), paths_(std::move(paths)), self_(self), heir_(heir) {}
 
   /// Whether anything is being counted.
   bool is_empty() const;
@@ -63,6 +59,7 @@ class Census {
   void end(const std::string& label, const Batch& batch, bool failed, int sign);
   void open_split(const Birth& birth);
   void close_split(const Uuid& parent);
+  void add_tally(std::string_view tally);
 
   /// Applies the notes. The moves that the effects call for must be noted in turn.
   Effects settle();
@@ -77,20 +74,26 @@ class Census {
   /// Ends a wait without a release. The descendants run on by themselves.
   static void withdraw(Table& table, const Uuid& id, TimePoint deadline);
 
- private:
-  struct Fragments {
-    std::map<PlaceName, std::int64_t> binned;  ///< parked, and on the top level of the fragment stack
-    std::map<PlaceName, std::int64_t> others;
-    std::optional<bool> is_open;
-  };
+  // For a member that drains.
 
-  void settle_split(const Uuid& id, const Fragments& change, Effects& effects);
+  /// Ends the next wait that lies within no other here. The text is for adopt().
+  std::optional<std::pair<Ancestor, std::string>> take_ancestor(std::string& position);
+  void adopt(const Uuid& id, std::string_view descendants, const Siblings& flowfile);
+
+  /// Forgets a bounded number of the splits that are wholly cut, and returns their tally. Empty if there are none.
+  std::string take_splits();
+
+ private:
+  Tally keep_own(Effects& effects);
+  void settle_split(const Uuid& id, const FragmentCounts& change, Effects& effects);
   void release(const Uuid& id, const Descendants& descendants, Effects& effects);
 
   Table& table_;
   Paths paths_;
-  std::map<Uuid, Descendants> descendant_changes_;
-  std::map<Uuid, Fragments> fragment_changes_;
+  MemberId self_;
+  MemberId heir_;
+  std::map<MemberId, Tally> noted_;  ///< by home
+  Tally heard_;
 };
 
 }  // namespace sluice

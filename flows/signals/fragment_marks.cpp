@@ -23,6 +23,11 @@ std::string FragmentMarks::prefix_for(const std::string& prefix, std::string_vie
   return Encoder(prefix).ordered(digest(counter).high).take();
 }
 
+std::string FragmentMarks::united(std::string page, std::string_view other) {
+  for (std::size_t byte = 0; byte < other.size(); ++byte) set_bits(page, byte, static_cast<unsigned char>(other[byte]));
+  return page;
+}
+
 void FragmentMarks::mark(Table& table, const std::string& prefix, std::string_view counter,
                          const std::vector<std::uint64_t>& indexes) {
   for (auto next = indexes.begin(); next != indexes.end();) {
@@ -43,10 +48,7 @@ FragmentMarks::FragmentMarks(const Table& table, const std::string& prefix, std:
   const std::string start = counter.empty() ? prefix : prefix_for(prefix, counter);
   for (auto key = table.first(start); key; key = table.next(start, *key)) {
     std::string& page = pages_[Decoder(std::string_view(*key).substr(key->size() - 8)).ordered()];
-    const std::string stored = table.get(*key)->bytes;
-    for (std::size_t byte = 0; byte < stored.size(); ++byte) {
-      set_bits(page, byte, static_cast<unsigned char>(stored[byte]));
-    }
+    page = united(std::move(page), table.get(*key)->bytes);
   }
 }
 

@@ -27,6 +27,12 @@ std::string Parked::key(const Uuid& signal) const {
 std::string Parked::timer_key() const { return Encoder(deadline_key(since + waiter.patience)).ordered(order).take(); }
 
 Parked Parked::decode(std::string_view key, const Record& record) {
+  Parked parked = from(record);
+  parked.order = order_in(key);
+  return parked;
+}
+
+Parked Parked::from(const Record& record) {
   Decoder in(record.bytes);
   return {.processor = std::string(in.text()),
           .waiter = {.signal = {std::string(in.text()), std::string(in.text())},
@@ -38,7 +44,7 @@ Parked Parked::decode(std::string_view key, const Record& record) {
                      .patience = Duration(in.integer())},
           .flowfiles = record.batch->groups().front(),
           .since = in.time(),
-          .order = order_in(key)};
+          .ticket = in.at_end() ? std::nullopt : std::optional(in.uuid())};
 }
 
 std::optional<Parked> Parked::next(const Table& table, std::string& position) {
@@ -50,12 +56,17 @@ std::optional<Parked> Parked::next(const Table& table, std::string& position) {
   return std::nullopt;
 }
 
-void Parked::store(Table& table, const Uuid& signal) const {
+Record Parked::record() const {
   Encoder out;
   out.text(processor).text(waiter.signal.space).text(waiter.signal.id).text(waiter.counter);
   out.integer(waiter.target).integer(waiter.releasable).flag(waiter.own_fragments).flag(waiter.replace_attributes);
   out.integer(waiter.patience.count()).time(since);
-  table.put(key(signal), {out.take(), std::make_shared<Batch>(flowfiles)});
+  if (ticket) out.uuid(*ticket);
+  return {out.take(), std::make_shared<Batch>(flowfiles)};
+}
+
+void Parked::store(Table& table, const Uuid& signal) const {
+  table.put(key(signal), record());
   table.put(timer_key(), {key(signal)});
 }
 

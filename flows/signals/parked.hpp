@@ -29,6 +29,12 @@ struct Parked {
   Siblings flowfiles;
   TimePoint since;
   std::uint64_t order = 0;
+  /// Set if the flowfiles only stand in for others, without their content, that another node holds under this ticket.
+  std::optional<Uuid> ticket;
+
+  /// All but its order.
+  Record record() const;
+  static Parked from(const Record& record);
 
   static Parked decode(std::string_view key, const Record& record);
   static Parked load(const Table& table, const std::string& key) { return decode(key, table.get(key).value()); }

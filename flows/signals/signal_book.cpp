@@ -24,10 +24,10 @@ std::optional<std::string> skip(const Table& table, std::string_view prefix, con
 void send(const Parked& parked, const Siblings& part, const char* relationship, const SignalView& view, TimePoint now,
           SignalBook::Effects& effects, const AttributeMap& more = {}) {
   try {
-    effects.releases.push_back({parked.processor, relationship, parked.leaving(part, view, now, more)});
+    effects.releases.push_back({parked.processor, relationship, parked.leaving(part, view, now, more), parked.ticket});
   } catch (const Error& error) {
     effects.warnings.push_back(fmt::format("{}: {}", parked.processor, error.what()));
-    effects.releases.push_back({parked.processor, "failure", part});
+    effects.releases.push_back({parked.processor, "failure", part, parked.ticket});
   }
 }
 
@@ -80,10 +80,33 @@ void SignalBook::withdraw(Parked parked, const Siblings& keep, TimePoint now) {
   parked.store(table_, signal);
 }
 
-void SignalBook::arrive(const std::string& processor, const Arrival& arrival, TimePoint now, Effects& effects) {
-  SignalCounts counts(table_, arrival.waiter.signal, now);
-  Parked parked{processor, arrival.waiter, arrival.flowfiles, now};
-  const bool parks = rules_.at(processor).parks;
+std::optional<SignalRecords> SignalBook::take_counts(TimePoint now) {
+  const std::optional<std::string> root = table_.first(SignalCounts::root_prefix);
+  if (!root) return std::nullopt;
+  const SignalName name = SignalCounts::name_in(table_.get(*root).value());
+  SignalCounts counts(table_, name, now);
+  SignalRecords taken = counts.records();
+  counts.forget();
+  return taken;
+}
+
+std::optional<Parked> SignalBook::take_waiter(std::string& position, TimePoint now) {
+  std::optional<Parked> parked = Parked::next(table_, position);
+  if (parked) withdraw(*parked, {}, now);
+  return parked;
+}
+
+void SignalBook::add_counts(const SignalRecords& counts, TimePoint now, Effects& effects) {
+  SignalCounts(table_, counts.signal, now).add_records(counts);
+  wake(counts.signal, nullptr, now, effects);
+  unclaimed_.note_change(now);
+}
+
+void SignalBook::arrive(Parked parked, TimePoint now, Effects& effects) {
+  SignalCounts counts(table_, parked.waiter.signal, now);
+  // A stand-in may come from a node with another version of the flow.
+  const auto rules = rules_.find(parked.processor);
+  const bool parks = rules == rules_.end() || rules->second.parks;
 
   // With a backlog, others came first. Without, no one who is parked can use what is there.
   if (!parks || !table_.get(backlog_key(counts.key()))) {
@@ -99,7 +122,7 @@ void SignalBook::arrive(const std::string& processor, const Arrival& arrival, Ti
   parked.order = last ? Decoder(last->bytes).number() + 1 : 0;
   table_.put(order_key, {Encoder().number(parked.order).take()});
   parked.store(table_, counts.key());
-  effects.parked.push_back({processor, parked.flowfiles});
+  if (!parked.ticket) effects.parked.push_back({parked.processor, parked.flowfiles});
 }
 
 /// Releases as many of the flowfiles as the signal allows, and returns the rest.
@@ -132,7 +155,7 @@ bool SignalBook::release_stored(SignalCounts& counts, const Parked& parked, Time
   const std::size_t left = parked.flowfiles.count - rest.flowfiles.count;
   if (left == 0) return false;
 
-  effects.unparked.push_back({parked.processor, parked.flowfiles.part(0, left)});
+  if (!parked.ticket) effects.unparked.push_back({parked.processor, parked.flowfiles.part(0, left)});
   if (rest.flowfiles.count > 0) {
     rest.store(table_, counts.key());
     return false;
@@ -260,7 +283,7 @@ void SignalBook::expire(TimePoint from, TimePoint now, Effects& effects) {
       unclaimed_.note_change(now);
     }
     send(parked, parked.flowfiles, "expired", counts.view(parked.scope(), parked.waiter.counter), now, effects, more);
-    effects.unparked.push_back({parked.processor, parked.flowfiles});
+    if (!parked.ticket) effects.unparked.push_back({parked.processor, parked.flowfiles});
     parked.erase(table_, counts.key());
 
     const auto rules = rules_.find(parked.processor);

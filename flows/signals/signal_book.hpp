@@ -23,6 +23,7 @@ struct Release {
   std::string processor;
   std::string relationship;
   Siblings flowfiles;
+  std::optional<Uuid> ticket;  ///< see Parked
 };
 
 /// Flowfiles that a processor has parked.
@@ -37,7 +38,7 @@ class SignalBook {
  public:
   struct Effects {
     std::vector<Release> releases;
-    std::vector<Stay> parked;
+    std::vector<Stay> parked;  ///< these two leave out stand-ins
     std::vector<Stay> unparked;
     std::vector<std::string> warnings;
   };
@@ -46,7 +47,7 @@ class SignalBook {
   SignalBook(Table& table, std::map<std::string, WaitRules> rules, Duration retention);
 
   void notify(const std::vector<SignalUpdate>& updates, TimePoint now, Effects& effects);
-  void arrive(const std::string& processor, const Arrival& arrival, TimePoint now, Effects& effects);
+  void arrive(Parked parked, TimePoint now, Effects& effects);
 
   /// One call releases a bounded number of waiters. This says whether some that could go are left.
   bool has_backlog() const;
@@ -65,6 +66,11 @@ class SignalBook {
 
   /// Takes stored waiters out, except those to `keep`. The counts stay, for a flowfile that comes to wait again.
   void withdraw(Parked parked, const Siblings& keep, TimePoint now);
+
+  // To move a book into another: first all counts, and then the waiters. Each returns nothing when none is left.
+  std::optional<SignalRecords> take_counts(TimePoint now);
+  std::optional<Parked> take_waiter(std::string& position, TimePoint now);
+  void add_counts(const SignalRecords& counts, TimePoint now, Effects& effects);
 
  private:
   void wake(const SignalName& signal, const Split* origin, TimePoint now, Effects& effects);

@@ -59,6 +59,17 @@ struct SignalCounts::Node {
     }
     return all;
   }
+
+  void add_earlier(const Node& other) {
+    for (const auto& [splitters, sum] : other.sums) {
+      Sum& own = sums[splitters];
+      for (const auto& [name, count] : sum.counters) own.counters[name] += count;
+      own.attributes.insert(sum.attributes.begin(), sum.attributes.end());
+    }
+    attributes.insert(other.attributes.begin(), other.attributes.end());
+    for (const auto& [name, count] : other.passes) passes[name] += count;
+    has_expired = has_expired || other.has_expired;
+  }
 };
 
 std::int64_t SignalView::count(std::string_view counter) const {
@@ -81,11 +92,13 @@ std::string SignalCounts::children_prefix(const Uuid& split) const {
 std::string SignalCounts::marks_prefix(const Uuid& split) const { return Encoder("m").uuid(key_).uuid(split).take(); }
 
 SignalCounts::Node SignalCounts::load(const std::string& key) const {
-  Node node;
   const std::optional<Record> record = table_.get(key);
-  if (!record) return node;
+  return record ? decode(key, record->bytes) : Node{};
+}
 
-  Decoder in(record->bytes);
+SignalCounts::Node SignalCounts::decode(const std::string& key, std::string_view bytes) {
+  Node node;
+  Decoder in(bytes);
   node.changed = in.time();
   if (key.starts_with(root_prefix)) {
     in.text();
@@ -300,6 +313,32 @@ std::string SignalCounts::missing(const Split& scope, std::string_view counter) 
     if (SignalView{node.counters()}.count(counter) > 0) marks.add(node.outer_index);
   }
   return marks.missing(scope.first_index, scope.count);
+}
+
+SignalRecords SignalCounts::records() const {
+  SignalRecords all{name_};
+  for (const std::string& prefix :
+       {node_key(nullptr), Encoder("n").uuid(key_).take(), Encoder("m").uuid(key_).take()}) {
+    for (auto key = table_.first(prefix); key; key = table_.next(prefix, *key)) {
+      all.records[*key] = table_.get(*key).value().bytes;
+    }
+  }
+  return all;
+}
+
+void SignalCounts::add_records(const SignalRecords& other) {
+  for (const auto& [key, bytes] : other.records) {
+    const std::optional<Record> own = table_.get(key);
+    if (!own) {
+      table_.put(key, {bytes});
+    } else if (key.starts_with('m')) {
+      table_.put(key, {FragmentMarks::united(own->bytes, bytes)});
+    } else {
+      Node node = decode(key, own->bytes);
+      node.add_earlier(decode(key, bytes));
+      save(key, node);
+    }
+  }
 }
 
 void SignalCounts::forget_if_spent() {

@@ -35,6 +35,12 @@ struct SignalView {
   std::int64_t count(std::string_view counter) const;
 };
 
+/// All of one signal's counts as they are stored, by key.
+struct SignalRecords {
+  SignalName signal;
+  AttributeMap records;
+};
+
 /// One signal's counters in a table. A `scope` is the split whose fragments a waiter counts, or null for all.
 class SignalCounts {
  public:
@@ -67,6 +73,11 @@ class SignalCounts {
   /// The indexes of the fragments that have not added to the counter, as `3, 7-9`; cut short if it is long.
   std::string missing(const Split& scope, std::string_view counter) const;
 
+  SignalRecords records() const;
+
+  /// Adds what was counted in another table.
+  void add_records(const SignalRecords& other);
+
   /// Forgets the signal if its counters add up to nothing and it has no passes left.
   void forget_if_spent();
   void forget();
@@ -81,6 +92,7 @@ class SignalCounts {
   std::string node_key(const Split* split) const;
   std::string children_prefix(const Uuid& split) const;
   std::string marks_prefix(const Uuid& split) const;
+  static Node decode(const std::string& key, std::string_view bytes);
   Node load(const std::string& key) const;
   void save(const std::string& key, const Node& node);
   const Split* add(const Split* origin, const std::string& counter, std::int64_t delta, const AttributeMap& attributes);

@@ -50,13 +50,14 @@ void add_depths(Diagram& diagram, const StoredFlow& flow) {
 
   for (const PlaceStatus& status : read_places(flow)) {
     const PlaceName& place = status.place->name;
-    if (status.load.count == 0) continue;
-    if (place.kind != PlaceName::Kind::connection) {
+    if (status.load.count == 0 || place.kind == PlaceName::Kind::transit) continue;
+    if (place.kind == PlaceName::Kind::inbox || place.kind == PlaceName::Kind::parked) {
       const std::size_t index = box_of(place.name);
       (place.kind == PlaceName::Kind::inbox ? diagram.boxes[index].inbox : diagram.boxes[index].parked) = status.load;
     } else if (const auto known = arrows.find(place.name); known != arrows.end()) {
-      diagram.arrows[known->second].queued = status.load;
-      diagram.arrows[known->second].is_full = status.is_full;
+      std::optional<Load>& queued = diagram.arrows[known->second].queued;
+      (queued ? *queued : queued.emplace()) += status.load;
+      diagram.arrows[known->second].is_full |= status.is_full;
     } else {
       const std::string to = flow.processor_of(*status.place);
       const std::string from = place.name.substr(0, place.name.rfind(" -> " + to));

@@ -134,9 +134,7 @@ Json place_json(const PlaceStatus& status) {
   const std::optional<Blocker>& blocker = status.blocker;
   return Json::object(
       {{"name", label(name)},
-       {"kind", name.kind == PlaceName::Kind::connection ? "connection"
-                : name.kind == PlaceName::Kind::inbox    ? "inbox"
-                                                         : "parked"},
+       {"kind", kind_name(name.kind)},
        {"count", status.load.count},
        {"bytes", status.load.bytes},
        {"max_count", connection != nullptr ? connection->max_count : Json()},

@@ -1,8 +1,10 @@
 #include "tests/actors/simulation/random_flow.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include <fmt/core.h>
+#include <gtest/gtest.h>
 
 namespace sluice::testing {
 namespace {
@@ -23,7 +25,40 @@ void append(std::vector<Item>& to, const std::vector<Item>& more) { to.insert(to
 
 }  // namespace
 
-RandomFlow::RandomFlow(std::mt19937_64& random) : random_(random) {
+void PrintTo(const Item& item, std::ostream* out) { *out << ::testing::PrintToString(item.content) << item.trail; }
+
+void for_each_seed(std::uint64_t count, const std::function<void(std::uint64_t)>& simulate) {
+  const char* chosen = std::getenv("SLUICE_SEEDS");  // NOLINT(concurrency-mt-unsafe): no other thread runs yet
+  const std::string range = chosen != nullptr ? chosen : fmt::format("0:{}", count);
+  const std::uint64_t first = std::stoull(range);
+  const std::uint64_t end = first + std::stoull(range.substr(range.find(':') + 1));
+  for (std::uint64_t seed = first; seed < end && !::testing::Test::HasFailure(); ++seed) {
+    SCOPED_TRACE(fmt::format("seed {}", seed));
+    EXPECT_NO_THROW(simulate(seed));
+  }
+}
+
+void Results::sort() {
+  std::ranges::sort(passed);
+  std::ranges::sort(dead);
+}
+
+Results RandomFlow::write_input(const ScratchDirectory& directory) {
+  Results expected;
+  std::filesystem::create_directories(directory / "in");
+  for (std::size_t file = 1 + below(4); file > 0; --file) {
+    Item item{"", "."};
+    for (std::size_t line = below(12); line > 0; --line) {
+      item.content += fmt::format("{}.{}{}\n", file, line, std::string(below(4), 'x'));
+    }
+    directory.write(fmt::format("in/{}/same.txt", file), item.content);
+    model(item, expected);
+  }
+  expected.sort();
+  return expected;
+}
+
+RandomFlow::RandomFlow(std::mt19937_64& random, bool is_balanced) : random_(random), is_balanced_(is_balanced) {
   if (below(3) == 0) settings_.add("memory", "1 MB");
   if (below(2) == 0) settings_.add("swap_threshold", 1 + below(4));
 
@@ -65,6 +100,12 @@ void RandomFlow::connect(const std::vector<Exit>& exits, const std::string& to) 
     if (below(2) == 0) connection.add("max_count", 1 + below(3));
     if (below(6) == 0) connection.add("max_size", "10 B");
     if (below(6) == 0) connection.add("prioritizers", below(2) == 0 ? "newest" : "oldest");
+    if (is_balanced_ && below(3) == 0) {
+      const std::array<Json, 5> ways{"round_robin", "round_robin", "single_node", "least_loaded",
+                                     Json::object({{"attribute", "uuid"}})};
+      connection.add("balance", ways.at(below(ways.size())));
+      if (below(3) == 0) connection.add("compress", "all");
+    }
     connections_.items.push_back(std::move(connection));
   }
 }

@@ -10,6 +10,8 @@
 
 #include <sluice/config/json.hpp>
 
+#include "tests/support/scratch_directory.hpp"
+
 namespace sluice::testing {
 
 /// A flowfile, as far as the model follows it.
@@ -20,19 +22,31 @@ struct Item {
   auto operator<=>(const Item&) const = default;
 };
 
+// NOLINTNEXTLINE(readability-identifier-naming): GoogleTest looks for this name
+void PrintTo(const Item& item, std::ostream* out);
+
+/// Calls `simulate` with each seed, until one fails. SLUICE_SEEDS=FIRST:COUNT chooses others than the first `count`,
+/// which also replays a failure.
+void for_each_seed(std::uint64_t count, const std::function<void(std::uint64_t seed)>& simulate);
+
 struct Results {
   std::vector<Item> passed;
   std::vector<Item> dead;
+
+  void sort();
 };
 
 /// Reads `#{dir}/in`, numbers what comes through in the attribute `number`, and queues it for the disabled processor
 /// `end`.
 class RandomFlow {
  public:
-  explicit RandomFlow(std::mt19937_64& random);
+  explicit RandomFlow(std::mt19937_64& random, bool is_balanced = false);
 
   std::string json() const;
   void model(const Item& input, Results& results) const { whole_.model(input, results); }
+
+  /// Writes a few files to `in`, and returns what must become of them.
+  Results write_input(const ScratchDirectory& directory);
 
  private:
   struct Exit {
@@ -73,6 +87,7 @@ class RandomFlow {
   Block pack_and_unpack();
 
   std::mt19937_64& random_;
+  bool is_balanced_;
   Json processors_ = Json::object();
   Json connections_ = Json::array();
   Json settings_ = Json::object();

@@ -1,10 +1,8 @@
 // The real actors on the deterministic scheduler, over random flows, orders, reloads and crashes, against a model.
-// SLUICE_SEEDS=FIRST:COUNT chooses other seeds, which also replays a failure.
 
 #include "tests/actors/simulation/random_flow.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <numeric>
 
 #include <gmock/gmock.h>
@@ -15,24 +13,7 @@
 
 namespace sluice::testing {
 
-// NOLINTNEXTLINE(readability-identifier-naming): GoogleTest looks for this name
-void PrintTo(const Item& item, std::ostream* out) { *out << ::testing::PrintToString(item.content) << item.trail; }
-
 namespace {
-
-Results write_input(const RandomFlow& flow, const ScratchDirectory& directory, std::mt19937_64& random) {
-  Results expected;
-  std::filesystem::create_directories(directory / "in");
-  for (std::size_t file = 1 + random() % 4; file > 0; --file) {
-    Item item{"", "."};
-    for (std::size_t line = random() % 12; line > 0; --line) {
-      item.content += fmt::format("{}.{}{}\n", file, line, std::string(random() % 4, 'x'));
-    }
-    directory.write(fmt::format("in/{}/same.txt", file), item.content);
-    flow.model(item, expected);
-  }
-  return expected;
-}
 
 /// The same flow, with some of its processors restarted and other thresholds.
 Flow retouched(Flow flow, std::mt19937_64& random) {
@@ -60,10 +41,10 @@ void run_with_crashes(SimulatedFlow& run, std::mt19937_64& random) {
 
 void simulate(std::uint64_t seed, std::size_t& compared) {
   std::mt19937_64 random(seed);
-  const RandomFlow flow(random);
-  SCOPED_TRACE(fmt::format("seed {}: {}", seed, flow.json()));
+  RandomFlow flow(random);
+  SCOPED_TRACE(flow.json());
   SimulatedFlow run(flow.json(), seed);
-  Results expected = write_input(flow, run.directory, random);
+  const Results expected = flow.write_input(run.directory);
 
   run_with_crashes(run, random);
   ASSERT_TRUE(run.engine().drain(std::chrono::hours(1))) << "the flow does not finish\n" << run.log.str();
@@ -88,8 +69,7 @@ void simulate(std::uint64_t seed, std::size_t& compared) {
   for (const DeadLetter& letter : run.engine().dead_letters()) {
     found.dead.push_back({letter.flowfile.content().text(), letter.flowfile.get("trail").text()});
   }
-  for (std::vector<Item>* items : {&found.passed, &found.dead, &expected.passed, &expected.dead})
-    std::ranges::sort(*items);
+  found.sort();
   EXPECT_EQ(found.passed, expected.passed) << run.log.str();
   EXPECT_EQ(found.dead, expected.dead) << run.log.str();
 
@@ -104,14 +84,8 @@ void simulate(std::uint64_t seed, std::size_t& compared) {
 }
 
 TEST(RandomFlows, MatchTheModelThroughRandomOrderAndCrashes) {
-  const char* chosen = std::getenv("SLUICE_SEEDS");  // NOLINT(concurrency-mt-unsafe): no other thread runs yet
-  const std::string range = chosen != nullptr ? chosen : "0:200";
-  const std::uint64_t first = std::stoull(range);
-  const std::uint64_t end = first + std::stoull(range.substr(range.find(':') + 1));
   std::size_t compared = 0;
-  for (std::uint64_t seed = first; seed < end && !HasFailure(); ++seed) {
-    EXPECT_NO_THROW(simulate(seed, compared)) << "seed " << seed;
-  }
+  for_each_seed(200, [&](std::uint64_t seed) { simulate(seed, compared); });
   fmt::print("compared {} flowfiles\n", compared);
 }
 

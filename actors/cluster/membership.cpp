@@ -1,0 +1,238 @@
+#include <algorithm>
+
+#include <sluice/actors/cluster/balancer.hpp>
+#include <sluice/actors/cluster/dispatcher.hpp>
+#include <sluice/actors/cluster/evacuation.hpp>
+#include <sluice/actors/cluster/membership.hpp>
+#include <sluice/actors/cluster/primary_state.hpp>
+#include <sluice/actors/cluster/receiver.hpp>
+#include <sluice/actors/keeper.hpp>
+#include <sluice/flows/spelling.hpp>
+
+namespace sluice {
+namespace {
+
+bool has_any(const Store& store, std::string_view prefix) {
+  bool found = false;
+  store.scan_keys(prefix, {}, [&](std::string_view) { return !(found = true); });
+  return found;
+}
+
+std::set<MemberId> owed_members(const Store& store) {
+  std::set<MemberId> members;
+  read_shipment_keys(store, [&](MemberId to, std::uint64_t) { return members.insert(to), true; });
+  return members;
+}
+
+Changes erasing_cluster_records(const Store& store) {
+  Changes changes;
+  store.scan_keys(cluster_prefix, {}, [&](std::string_view key) { return changes.emplace(key, std::nullopt), true; });
+  return changes;
+}
+
+void commit(Store& store, const Standing& standing, Changes changes = {}) {
+  standing.write(changes);
+  store.commit(changes);
+}
+
+bool is_primary_only(const Node& node) { return node.primary_only; }
+
+}  // namespace
+
+void leave_cluster_behind(Store& store) {
+  const std::optional<Standing> standing = Standing::read(store);
+  if (!standing) return;
+  if (!standing->has_left) {
+    throw Error(
+        "the data directory is a node's of a cluster: run it with --cluster and --node, or drain that node first");
+  }
+  store.commit(erasing_cluster_records(store));
+}
+
+void Membership::admit(Store& store, const std::string& directory_identity) {
+  if (self_ != 0) return;
+  ClusterLink::Admission admission = link_.join(directory_identity);
+  std::optional<Standing> standing = Standing::read(store);
+  if (!standing || standing->cluster != admission.cluster || standing->self != admission.self) {
+    if (standing && !(read_totals(store).empty() && owed_members(store).empty())) {
+      throw Error(
+          "the data directory holds the unfinished work of a node that this cluster does not know, or has forgotten. "
+          "Look at it with `sluice status`, and start the node on a new directory");
+    }
+    standing = Standing{admission.cluster, admission.self};
+    commit(store, *standing, erasing_cluster_records(store));
+  }
+  self_ = admission.self;
+  is_leaving_ = standing->heir != 0;
+  set_view(std::move(admission.view));
+}
+
+void Membership::fit(const Runtime& runtime, const std::function<bool(const std::string&)>& is_running) {
+  Store& store = runtime.store;
+  const std::shared_ptr<const ClusterView> now = view();
+  const auto pass_signals = [&](Standing& standing) {
+    if (!standing.is_passing_signals) return;
+    Editor editor(store, runtime.topology, runtime.environment, runtime.logger);
+    for (Transaction part; editor.waiting().exchange()->pass_signals(part, runtime.environment.now());) {
+      editor.commit(std::exchange(part, {}));
+    }
+    standing.is_passing_signals = false;
+    commit(store, standing);
+  };
+
+  Standing standing = Standing::read(store).value();
+  pass_signals(standing);
+  if (now->term > standing.term) {
+    standing.term = now->term;
+    standing.is_passing_signals = standing.term.primary != self_;
+    if (standing.is_passing_signals) standing.successors.push_back(standing.term);
+    commit(store, standing);
+    pass_signals(standing);
+  }
+  fitted_term_ = standing.term.number;
+
+  const bool evacuates = std::exchange(is_to_evacuate_, false);
+  if (evacuates && standing.heir == 0) {
+    standing.heir = now->members.at(self_).drains_to.value();
+    commit(store, standing);
+  }
+  Editor editor(store, runtime.topology, runtime.environment, runtime.logger);
+  for (const Topology::Station& station : runtime.topology.stations) {
+    if (!station.primary_only || is_running(station.name)) continue;
+    if (const Term led = led_; led.number != 0 && station.has_cluster_state)
+      take_up_state(editor, station, led, state_);
+    if (standing.term.primary != self_) send_input_to_primary(editor, runtime.topology, station);
+  }
+  if (!evacuates) return;
+  // Others go on sending here what needs the cache, until it is known who has it.
+  evacuate(editor, standing.heir, present_holder(now->cache_home, *now) == self_);
+  if (!read_totals(store).empty() || !owed_members(store).empty()) return;
+  standing.has_left = true;
+  commit(store, standing);
+  testament_ = Testament{read_marks(store, Mark::received), standing.successors}.encode();
+}
+
+void Membership::attach(const Runtime& runtime) {
+  const std::lock_guard lock(mutex_);
+  runtime_ = &runtime;
+}
+
+void Membership::detach(const Runtime& runtime) {
+  const std::lock_guard lock(mutex_);
+  if (runtime_ == &runtime) runtime_ = nullptr;
+}
+
+void Membership::receive(MemberId from, std::string message) {
+  const std::lock_guard lock(mutex_);
+  if (runtime_ == nullptr) return;
+  // A member that has left has been taken at its word, or given up.
+  if (const auto sender = view_->members.find(from); sender != view_->members.end() && sender->second.departure) return;
+  if (is_receipt(message)) return runtime_->dispatcher.send(Dispatcher::Heard{from, std::move(message)});
+  runtime_->receiver.send(Receiver::Arrived{from, std::move(message)});
+}
+
+void Membership::state_kept(std::uint64_t number, bool is_kept) {
+  const std::lock_guard lock(mutex_);
+  if (runtime_ != nullptr) runtime_->dispatcher.send(Dispatcher::StateKept{number, is_kept});
+}
+
+void Membership::set_view(ClusterView view) {
+  const std::lock_guard lock(mutex_);
+  term_ = view.term;
+  view_ = std::make_shared<const ClusterView>(std::move(view));
+  if (runtime_ == nullptr) return;
+  runtime_->dispatcher.send(Dispatcher::ViewChanged{});
+  runtime_->balancer.send(Balancer::ViewChanged{});
+}
+
+std::shared_ptr<const ClusterView> Membership::view() const {
+  const std::lock_guard lock(mutex_);
+  return view_;
+}
+
+std::string Membership::name_of(MemberId member) const {
+  if (member == 0) return "ZooKeeper";
+  const std::lock_guard lock(mutex_);
+  const auto found = view_->members.find(member);
+  return found != view_->members.end() ? "node " + found->second.name : fmt::format("member {}", member);
+}
+
+void Membership::lead(const StateRecords& state) {
+  const Term term = term_;
+  if (term.primary != self_) throw Outage("another node is the primary by now");
+  if (led_.load() == term) return;
+  keeper_.rearrange(is_primary_only, [&] {
+    state_ = state;
+    led_ = term;
+    must_stop_leading_ = true;
+  });
+}
+
+void Membership::follow() {
+  led_ = Term{};
+  if (!must_stop_leading_ && fitted_term_ == term_.load().number) return;
+  keeper_.rearrange(is_primary_only, [&] {
+    state_.clear();
+    must_stop_leading_ = false;
+  });
+}
+
+/// What the next round of a drain would have to cut short, or could do nothing about.
+std::string Membership::unfinished_work() {
+  for (const ProcessorStatistics& processor : keeper_.statistics().processors) {
+    if (processor.tasks_at_work > 0) return fmt::format("a task of {}", quote(processor.name));
+  }
+  const std::shared_ptr<Troupe> troupe = keeper_.troupe();
+  const Store& store = troupe->runtime().store;
+  for (const std::string& source : troupe->consuming_sources()) {
+    if (has_any(store, source)) return "a source that has begun to take a file";
+  }
+  const std::map<PlaceName, PlaceTotal> totals = read_totals(store);
+  const std::set<MemberId> owed = owed_members(store);
+  if (owed.empty() || totals.size() > totals.count(transit_place())) return {};
+  return fmt::format("{} to confirm what it was sent", name_of(*owed.begin()));
+}
+
+ClusterNode::Handover Membership::hand_over() {
+  const std::shared_ptr<const ClusterView> now = view();
+  if (!now->members.at(self_).drains_to || now->term.primary == self_) return {.waits_for = "another primary"};
+  is_leaving_ = true;
+  led_ = Term{};
+  if (std::string work = unfinished_work(); !work.empty()) return {.waits_for = std::move(work)};
+
+  keeper_.rearrange([](const Node&) { return true; }, [&] { is_to_evacuate_ = true; });
+  if (testament_) return {testament_};
+  for (const auto& [place, total] : read_totals(keeper_.troupe()->runtime().store)) {
+    if (place != transit_place()) return {.waits_for = fmt::format("{} flowfiles {}", total.load.count, place.where())};
+  }
+  return {.waits_for = "the others to confirm what they were sent"};
+}
+
+std::map<MemberId, PeerTraffic> Membership::traffic() const {
+  const std::lock_guard lock(mutex_);
+  std::map<MemberId, PeerTraffic> traffic = traffic_;
+  traffic.erase(0);
+  return traffic;
+}
+
+void Membership::note_sent(MemberId to, std::uint64_t flowfiles) {
+  const std::lock_guard lock(mutex_);
+  traffic_[to].flowfiles_sent += flowfiles;
+}
+
+void Membership::note_received(MemberId from, std::uint64_t flowfiles) {
+  const std::lock_guard lock(mutex_);
+  traffic_[from].flowfiles_received += flowfiles;
+}
+
+void Membership::note_owed(MemberId to, std::uint64_t shipments) {
+  const std::lock_guard lock(mutex_);
+  traffic_[to].owed = shipments;
+}
+
+void Membership::note_trouble(MemberId with, std::string trouble) {
+  const std::lock_guard lock(mutex_);
+  traffic_[with].trouble = std::move(trouble);
+}
+
+}  // namespace sluice

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <set>
+
+#include <sluice/actors/cluster/node.hpp>
+#include <sluice/actors/runtime.hpp>
+
+namespace sluice {
+
+class Keeper;
+
+/// An engine's place in its cluster, which outlasts its troupes. Thread-safe unless stated.
+class Membership final : public ClusterNode {
+ public:
+  Membership(ClusterLink& link, Keeper& keeper) : link_(link), keeper_(keeper) {}
+
+  void receive(MemberId from, std::string message) override;
+  void set_view(ClusterView view) override;
+  void state_kept(std::uint64_t number, bool is_kept) override;
+  std::map<MemberId, PeerTraffic> traffic() const override;
+  void lead(const StateRecords& state) override;
+  void follow() override;
+  Handover hand_over() override;
+
+  // For the troupe, while nothing runs.
+
+  /// Joins, the first time. Throws Error if the store holds the work of another membership.
+  void admit(Store& store, const std::string& directory_identity);
+
+  /// Brings the store in line with the view and with what was asked for. `is_running` tells of a processor whether it
+  /// has an actor just now.
+  void fit(const Runtime& runtime, const std::function<bool(const std::string&)>& is_running);
+
+  /// Messages reach the actors only between these two.
+  void attach(const Runtime& runtime);
+  void detach(const Runtime& runtime);
+
+  // For the actors.
+
+  ClusterLink& link() const { return link_; }
+  std::shared_ptr<const ClusterView> view() const;
+  std::string name_of(MemberId member) const;
+
+  /// For lineages that begin now.
+  Term term() const { return term_; }
+
+  /// The one in which it runs the `primary_only` processors, or zero. It may no longer be sure of that.
+  Term led_term() const { return led_; }
+
+  /// Whether it takes no more work.
+  bool is_leaving() const { return is_leaving_; }
+
+  void note_sent(MemberId to, std::uint64_t flowfiles);
+  void note_received(MemberId from, std::uint64_t flowfiles);
+  void note_owed(MemberId to, std::uint64_t shipments);
+  void note_trouble(MemberId with, std::string trouble);
+
+ private:
+  std::string unfinished_work();
+
+  ClusterLink& link_;
+  Keeper& keeper_;
+  MemberId self_ = 0;
+  std::atomic<Term> term_{};
+  std::atomic<Term> led_{};
+  std::atomic<bool> is_leaving_ = false;
+
+  // For fit(), under the keeper's lock.
+  StateRecords state_;  ///< of the processors that have not taken theirs up yet
+  bool is_to_evacuate_ = false;
+  std::optional<std::string> testament_;
+
+  std::atomic<std::uint32_t> fitted_term_ = 0;
+  std::atomic<bool> must_stop_leading_ = false;
+
+  mutable std::mutex mutex_;  ///< guards all below
+  std::shared_ptr<const ClusterView> view_;
+  const Runtime* runtime_ = nullptr;
+  std::map<MemberId, PeerTraffic> traffic_;
+};
+
+/// For an engine outside any cluster. Throws Error if the store is a member's that has not left.
+void leave_cluster_behind(Store& store);
+
+}  // namespace sluice

@@ -1,0 +1,19 @@
+#pragma once
+
+// What changes in a store for `primary_only` processors when the primary does.
+
+#include <sluice/actors/cluster/node.hpp>
+#include <sluice/actors/ledger/editor.hpp>
+
+namespace sluice {
+
+/// Makes the processor's state that of the cluster, unless it has been so since `term` began, and takes its part out of
+/// `state`. If the cluster has never had any, it gets what the processor had before.
+void take_up_state(Editor& editor, const Topology::Station& station, Term term, StateRecords& state);
+
+/// Puts what is queued for the processor back before the balancer.
+void send_input_to_primary(Editor& editor, const Topology& topology, const Topology::Station& station);
+
+StateChanges state_changes_of(const Changes& changes);
+
+}  // namespace sluice
