@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <atomic>
 #include <mutex>
+#include <random>
 
 #include <caf/actor_system.hpp>
 #include <caf/actor_system_config.hpp>
@@ -26,7 +27,6 @@ struct Channel::Shared {
   std::atomic<std::size_t> bytes_in_buffer = 0;
 
   std::mutex mutex;
-  caf::actor broker;
   caf::actor remote;
 };
 
@@ -196,30 +196,36 @@ struct ChannelSystem::State {
   caf::actor_system system{config};
 };
 
-ChannelSystem::ChannelSystem() : state_(std::make_unique<State>()) {}
+ChannelSystem::ChannelSystem() : state_(std::make_unique<State>()) {
+  // CAF's own id is the machine's and the process's, which two containers can share. BASP would then take the peer for
+  // itself and hang up. CAF has no setting for it, but each actor and broker that we spawn takes it from here.
+  std::random_device chance;
+  caf::node_id::default_data::host_id_type host{};
+  std::ranges::generate(host, [&] { return static_cast<std::uint8_t>(chance()); });
+  const_cast<caf::node_id&>(state_->system.node()) = caf::make_node_id(1, host);
+}
+
 ChannelSystem::~ChannelSystem() = default;
 
 Channel::Channel(ChannelSystem& system, Socket socket, Side side, Events events) : shared_(std::make_shared<Shared>()) {
   shared_->events = std::move(events);
   caf::actor_system& actors = system.state_->system;
   const caf::actor endpoint = spawn_on_io_thread<Endpoint>(actors, shared_);
-  shared_->broker = spawn_on_io_thread<Broker>(actors, shared_, endpoint, side);
+  const caf::actor broker = spawn_on_io_thread<Broker>(actors, shared_, endpoint, side);
   caf::io::scribe_ptr scribe = actors.middleman().backend().new_scribe(socket.release());
   if (side == Side::dialer) {
-    caf::anon_send(endpoint, caf::connect_atom::value, shared_->broker, std::move(scribe));
+    caf::anon_send(endpoint, caf::connect_atom::value, broker, std::move(scribe));
   } else {
-    caf::anon_send(shared_->broker, caf::publish_atom::value, std::move(scribe), port_label,
+    caf::anon_send(broker, caf::publish_atom::value, std::move(scribe), port_label,
                    caf::actor_cast<caf::strong_actor_ptr>(endpoint), std::set<std::string>());
   }
 }
 
+// The broker is left to find its socket closed. Told to exit before CAF had begun to watch that, it would leak it.
 Channel::~Channel() {
-  std::unique_lock lock(shared_->mutex);
+  const std::lock_guard lock(shared_->mutex);
   shared_->is_over = true;
-  const caf::actor broker = std::exchange(shared_->broker, {});
-  const caf::actor remote = std::exchange(shared_->remote, {});
-  lock.unlock();
-  caf::anon_send_exit(broker, caf::exit_reason::user_shutdown);
+  shared_->remote = nullptr;
 }
 
 bool Channel::is_open() const {

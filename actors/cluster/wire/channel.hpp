@@ -38,7 +38,7 @@ class Channel {
 
   Channel(ChannelSystem& system, Socket socket, Side side, Events events);
 
-  /// No event begins afterwards.
+  /// No event begins afterwards. The actors end when the far end of the socket is closed.
   ~Channel();
 
   bool is_open() const;

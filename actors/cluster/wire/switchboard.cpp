@@ -197,8 +197,12 @@ void Switchboard::hang_up(const std::string& node, Peer& peer, const std::string
   pumps_->post([pump = std::move(peer.link->pump)]() mutable { pump.reset(); });
   const bool has_opened = peer.link->has_opened;
   if (has_opened) options_.logger->info("the link to node {} has ended: {}", node, reason);
-  if (peer.dialer)
-    peer.dialer->retry(has_opened ? reason : fmt::format("it did not let us in ({}): see its log", reason));
+  if (!peer.dialer) return;
+  peer.dialer->retry(
+      has_opened ? reason
+                 : fmt::format(
+                       "it did not let us in ({}): either it does not count this node as a member, or its log says why",
+                       reason));
 }
 
 void Switchboard::cut(const std::string& node, Peer& peer, const std::string& reason) {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <sluice/actors/cluster/wire/channel.hpp>
 #include <sluice/flows/error.hpp>
 
 #include "tests/actors/cluster/wire/linked_nodes.hpp"
@@ -100,6 +101,30 @@ TEST_F(LinkedPair, WhatWaitsForAFrozenPeerIsBoundedAndArrivesWhenItThaws) {
   EXPECT_EQ(a.times_linked, 1);
 }
 
+TEST_F(LinkedPair, ABacklogForAFrozenPeerHoldsUpNeitherAResetNorAStop) {
+  const auto fill = [&] {
+    const std::uint64_t dropped = a->traffic()["b"].messages_dropped;
+    return eventually([&] {
+      a->send("b", std::string(1 << 20, 'x'));
+      return a->traffic()["b"].messages_dropped > dropped;
+    });
+  };
+  for (const bool restarts : {false, true}) {
+    {
+      const auto frozen = b.freeze();
+      ASSERT_TRUE(fill());
+      if (restarts) {
+        a.restart();
+      } else {
+        a->reset("b");
+      }
+      ASSERT_TRUE(eventually([&] { return !a.is_linked_to(b); }));
+    }
+    ASSERT_TRUE(are_linked(a, b, restarts ? 3 : 2));
+    EXPECT_TRUE(a.reaches(b));
+  }
+}
+
 TEST_F(LinkedPair, AMessageOverTheLimitIsDroppedAndTheLinkStays) {
   a->send("b", std::string(Links::largest_message_bytes + 1, 'x'));
   EXPECT_EQ(a.lines_with("too large"), 1);
@@ -192,6 +217,19 @@ TEST(Links, ADialerRefusesANodeOfAnotherCluster) {
   a.know({&b});
   EXPECT_TRUE(a.logs("its certificate is not of this cluster's authority"));
   EXPECT_EQ(a.times_linked + b.times_linked, 0);
+}
+
+TEST(Links, AChannelThatEndsAsItBeginsLeavesNoSocket) {
+  const std::set<int> before = open_descriptors();
+  {
+    wire::ChannelSystem system;
+    for (int round = 0; round < 200; ++round) {
+      auto [near, far] = wire::Socket::pair();
+      const wire::Channel channel(system, std::move(far), round % 2 == 0 ? wire::Side::dialer : wire::Side::acceptor,
+                                  {.on_fault = [](const std::string&) {}});
+    }
+  }
+  EXPECT_EQ(open_descriptors(), before);
 }
 
 TEST(Links, NoDescriptorPassesToAChildProcess) {
