@@ -10,22 +10,28 @@ using namespace std::chrono_literals;
 
 constexpr Duration round_time = 200ms;
 constexpr Duration failure_delay = 1s;
+/// Outages in a row. A few are usual, as when a term ends during a call.
+constexpr int outages_worth_telling = 25;
 
 }  // namespace
 
 Conductor::Conductor(Parts parts) : parts_(std::move(parts)), thread_([this](std::stop_token stop) { work(stop); }) {}
 
 void Conductor::work(std::stop_token stop) {
-  while (!stop.stop_requested()) {
+  const auto tell = [&](const std::exception& error) {
+    parts_.troubles.set(Troubles::Cause::role, fmt::format("this node cannot take up its role: {}", error.what()));
+  };
+  for (int outages = 0; !stop.stop_requested();) {
     std::optional<Duration> pause;
     try {
       pause = act();
+      outages = 0;
       parts_.troubles.set(Troubles::Cause::role, {});
-    } catch (const Outage&) {
-      // The engine or the membership tells of that itself.
+    } catch (const Outage& outage) {
+      if (++outages == outages_worth_telling) tell(outage);
       pause = round_time;
     } catch (const std::exception& error) {
-      parts_.troubles.set(Troubles::Cause::role, fmt::format("this node cannot take up its role: {}", error.what()));
+      tell(error);
       pause = failure_delay;
     }
     parts_.news.wait(pause, stop);

@@ -1,6 +1,7 @@
 #include <spdlog/logger.h>
 
 #include <sluice/flows/text.hpp>
+#include <sluice/storage/data_directory.hpp>
 #include <sluice/tools/cluster/entrance.hpp>
 #include <sluice/tools/cluster/standby.hpp>
 #include <sluice/tools/cluster/whereabouts.hpp>
@@ -110,10 +111,40 @@ Entrance::Entry Entrance::start_with(const SharedFlow::Latest& flow, const Start
   entry.node = std::make_unique<Participant>(Participant::Options{address_, joining_, arguments_.data_directory,
                                                                   checked.flow->settings.cluster, flow.number, logger_,
                                                                   on_locked, [this] { return signals_.requested(); }});
-  start(*checked.flow, entry.node.get());
+  const bool was_forgotten = is_forgotten_directory();
+  try {
+    start(*checked.flow, entry.node.get());
+  } catch (const Error&) {
+    entry.node.reset();
+    if (was_forgotten) free_name();
+    throw;
+  }
   print_problems(checked.problems);
   record(entry, flow.version);
   return entry;
+}
+
+bool Entrance::is_forgotten_directory() {
+  if (!lookout_.registry().exists()) return false;
+  const coordination::Census census = lookout_.registry().census();
+  FileSystem files;
+  const std::optional<std::string> directory = data_directory_identity(files, arguments_.data_directory);
+  bool is_forgotten = false;
+  for (const auto& [id, entry] : census.roster.members) {
+    if (entry.directory == directory) is_forgotten = entry.departure && census.testaments.at(id).empty();
+  }
+  return is_forgotten;
+}
+
+/// The engine refuses a forgotten node's work only after the directory has become a new member. That member has
+/// nothing, and would keep the name from the new directory that the operator is told to use.
+void Entrance::free_name() {
+  try {
+    FileSystem files;
+    lookout_.registry().forget(joining_.node, data_directory_identity(files, arguments_.data_directory).value_or(""));
+  } catch (const Error& error) {
+    logger_->debug("the name {} was not freed: {}", joining_.node, error.what());
+  }
 }
 
 std::optional<SharedFlow::Latest> Entrance::last_run_before(std::uint64_t number) {

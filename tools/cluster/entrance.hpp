@@ -33,6 +33,8 @@ class Entrance {
   Entry found_with_own_flow(const Start& start);
   Entry start_with(const SharedFlow::Latest& flow, const Start& start, bool publishes = false);
   std::optional<SharedFlow::Latest> last_run_before(std::uint64_t number);
+  bool is_forgotten_directory();
+  void free_name();
   void say_if_file_differs(const Entry& entry) const;
   void record(const Entry& entry, const Version& version) const;
 

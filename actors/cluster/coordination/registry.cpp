@@ -89,12 +89,13 @@ MemberId Registry::start_drain(const std::string& name) const {
   return member;
 }
 
-MemberId Registry::forget(const std::string& name) const {
+MemberId Registry::forget(const std::string& name, const std::optional<std::string>& directory) const {
   MemberId member = 0;
   amend([&](Census& now, Steps& steps) {
     // A member that starts meanwhile writes the roster, so this is then judged again.
     member = now.roster.named(name);
-    if (now.roster.members.at(member).departure) return false;
+    const Roster::Entry& entry = now.roster.members.at(member);
+    if (entry.departure || (directory && entry.directory != directory)) return false;
     now.roster.forget(member, now.live);
     steps.push_back(creation(znodes::of(znodes::testaments, member)));
     return true;

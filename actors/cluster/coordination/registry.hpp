@@ -39,9 +39,9 @@ class Registry {
   /// there first. A `change` that returns false writes nothing.
   void amend(const std::function<bool(Census& census, Steps& steps)>& change) const;
 
-  /// These may be repeated. They return the member.
+  /// These may be repeated. The first two return the member. With a `directory`, no other's member is forgotten.
   MemberId start_drain(const std::string& name) const;
-  MemberId forget(const std::string& name) const;
+  MemberId forget(const std::string& name, const std::optional<std::string>& directory = {}) const;
   void depart(MemberId member, const std::string& testament) const;
   void revoke(const std::vector<std::string>& serials) const;
 

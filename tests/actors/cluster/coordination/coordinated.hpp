@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <random>
+#include <string>
+
+#include <gmock/gmock.h>
+#include <tests/support/zookeeper.hpp>
+
+#include <sluice/actors/cluster/coordination/membership.hpp>
+#include <sluice/flows/error.hpp>
+
+namespace sluice::coordination {
+
+using sluice::testing::eventually;
+
+/// A test with a ZooKeeper of its own.
+class Coordinated : public ::testing::Test {
+ protected:
+  ClusterAddress address() const { return {server.hosts(), "team/orders", "secret"}; }
+
+  std::shared_ptr<ZooKeeper> connect(const ClusterAddress& to) const {
+    auto zookeeper = std::make_shared<ZooKeeper>(to, std::chrono::seconds(30));
+    zookeeper->await_connection(std::chrono::seconds(30));
+    return zookeeper;
+  }
+
+  std::unique_ptr<Membership> unjoined(const std::string& name, Duration timeout = std::chrono::seconds(30)) const {
+    return std::make_unique<Membership>(Membership::Options{address(), name, timeout, [] {}});
+  }
+
+  /// It stands for election.
+  std::unique_ptr<Membership> member(const std::string& name, Duration timeout = std::chrono::seconds(30)) const {
+    std::unique_ptr<Membership> membership = unjoined(name, timeout);
+    membership->join("disk of " + name, {.place = "place of " + name});
+    membership->stand();
+    return membership;
+  }
+
+  /// Waits until it is sure of one.
+  static Term term_of(const Membership& membership) {
+    std::optional<Lease::Tenure> tenure;
+    EXPECT_TRUE(eventually([&] { return (tenure = membership.lease().tenure()).has_value(); }));
+    return tenure.value_or(Lease::Tenure{}).term;
+  }
+
+  /// Bytes that cannot be compressed.
+  std::string noise(std::size_t size) {
+    std::string bytes(size, '\0');
+    for (char& byte : bytes) byte = static_cast<char>(chance_());
+    return bytes;
+  }
+
+  sluice::testing::ZooKeeperServer server;
+
+ private:
+  std::minstd_rand chance_{std::random_device()()};
+};
+
+}  // namespace sluice::coordination
