@@ -235,7 +235,8 @@ StepContext ProcessorActor::context(ContentWriter& content, const Load& room) {
                           .memory_bytes = runtime_.budget.batch_bytes,
                           .time_slice = time_slice,
                           .single_pass = runtime_.options.sources == Sources::single_pass,
-                          .follows_splits = runtime_.follows_splits[index_]});
+                          .follows_splits = runtime_.follows_splits[index_],
+                          .crew = runtime_.crew.if_any()});
 }
 
 void ProcessorActor::while_blocking(const std::function<void()>& call) {

@@ -9,6 +9,7 @@
 #include <sluice/actors/journal.hpp>
 #include <sluice/actors/ledger/turnstiles.hpp>
 #include <sluice/actors/meters.hpp>
+#include <sluice/actors/pool_crew.hpp>
 #include <sluice/actors/stage.hpp>
 #include <sluice/flows/environment.hpp>
 #include <sluice/flows/step.hpp>
@@ -51,6 +52,7 @@ struct Runtime {
   spdlog::logger& logger = journal.logger();
   Shape shape = topology.shape();
   Budget budget{flow};
+  PoolCrew crew{stage, stage.threads() - 1};
 
   std::stop_source stop;
   /// The flow is coming to rest for a change.

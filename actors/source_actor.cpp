@@ -39,10 +39,15 @@ void SourceActor::refit(std::size_t node) {
   if (!shortage_.empty()) runtime_.meters.set_outage(node, shortage_);
 }
 
+bool SourceActor::has_stored_claims() const {
+  return consumes_ && StagedTable(runtime_.store, state_prefix(node_.name, node_.setup.spec().type)).first({});
+}
+
 void SourceActor::work() {
-  const bool has_room = outputs_->room(false, 0).count > 0;
   // Input that it has claimed would be stranded on a node that drains.
-  const bool may_take = may_begin() || (consumes_ && is_leaving() && phase_ == Phase::resting && own_state().first({}));
+  const bool must_finish = consumes_ && is_leaving() && phase_ == Phase::resting && own_state().first({});
+  const bool has_room = must_finish || outputs_->room(false, 0).count > 0;
+  const bool may_take = must_finish || may_begin();
   is_open_ = is_switched_on() && has_room && may_take;
   if (phase_ == Phase::listening) {
     if (may_run() && is_woken_) poll();

@@ -32,8 +32,9 @@ class SourceActor final : public ProcessorActor {
 
   const DiskGate& gate() const { return gate_; }
   bool is_listener() const { return is_listener_; }
-  bool consumes() const { return consumes_; }
-  std::string state_prefix() const { return sluice::state_prefix(node_.name, node_.setup.spec().type); }
+
+  /// Whether it removes its input, and the store says that it has begun to. For any thread.
+  bool has_stored_claims() const;
 
   void refit(std::size_t node) override;
 

@@ -8,6 +8,7 @@
 #include <caf/actor_system_config.hpp>
 #include <caf/allowed_unsafe_message_type.hpp>
 #include <caf/event_based_actor.hpp>
+#include <caf/scheduler/abstract_coordinator.hpp>
 #include <caf/send.hpp>
 #include <sched.h>
 
@@ -198,6 +199,10 @@ void Stage::on_idle(std::function<void()> notice) {
   shared_->activity.on_idle([shared = shared_.get(), notice = std::move(notice)] {
     if (!shared->closed) notice();
   });
+}
+
+std::size_t Stage::threads() const {
+  return system_.simulation_ != nullptr ? 2 : std::max<std::size_t>(system_.system_->scheduler().num_workers(), 1);
 }
 
 Activity& Stage::activity() { return shared_->activity; }

@@ -154,6 +154,9 @@ class Stage {
   /// The same, but waits.
   void close();
 
+  /// Of the pool. A simulation counts as two.
+  std::size_t threads() const;
+
   std::uint64_t deepest_mailbox() const;
 
  private:

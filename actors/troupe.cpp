@@ -175,15 +175,16 @@ void Troupe::add_queues() {
   }
 }
 
-std::vector<std::string> Troupe::consuming_sources() {
-  std::vector<std::string> prefixes;
+std::optional<std::string> Troupe::urge_claiming_sources() {
+  std::optional<std::string> one;
   const std::lock_guard lock(processors_mutex_);
   for (const auto& [name, actor] : processors_) {
-    if (const auto* source = dynamic_cast<const SourceActor*>(actor.get()); source != nullptr && source->consumes()) {
-      prefixes.push_back(source->state_prefix());
-    }
+    const auto* source = dynamic_cast<const SourceActor*>(actor.get());
+    if (source == nullptr || !source->has_stored_claims()) continue;
+    source->address().send(ProcessorActor::Nudge{});
+    one = name;
   }
-  return prefixes;
+  return one;
 }
 
 void Troupe::note_freed() {

@@ -56,8 +56,8 @@ class Troupe {
   /// Adds what only the processor's actor knows. For any thread.
   void describe(ProcessorStatistics& processor);
 
-  /// The prefixes of the states of the sources that remove their input. For any thread.
-  std::vector<std::string> consuming_sources();
+  /// For a drain: wakes the sources that have begun to take input, and names one if there are any. For any thread.
+  std::optional<std::string> urge_claiming_sources();
 
   /// Interrupts those that leave. Company::on_rested follows.
   void pause(const ProcessorNames& leaving);

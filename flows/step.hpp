@@ -21,6 +21,8 @@ class logger;
 
 namespace sluice {
 
+class Crew;
+
 enum class LogLevel { trace, debug, info, warn, error };
 
 /// What the engine lends to one run of a processor.
@@ -41,6 +43,7 @@ struct StepContext {
   std::vector<std::uint64_t> room_by_relationship;  ///< for Processor::picks_by_room()
   Term term;                                        ///< for the lineages that begin here
   MemberId member = 0;                              ///< this node, in a cluster
+  Crew* crew = nullptr;                             ///< the pool's other threads, if it has any
 };
 
 /// The fragments of one split, as Step::split() prepares them.
@@ -149,6 +152,13 @@ class Step {
 
   bool logs(LogLevel level) const;
   void log(LogLevel level, std::string_view message);
+
+  /// Calls `part` once for each number below `count`, here and on the engine's idle threads, and returns when all have
+  /// ended. It must not throw, nor use the step.
+  void in_parallel(std::size_t count, const std::function<void(std::size_t)>& part) const;
+
+  /// Whether in_parallel() can gain anything.
+  bool has_other_threads() const { return context_.crew != nullptr; }
 
   /// Long work checks this, and throws Stopped.
   const std::stop_token& stop_token() const { return context_.stop; }

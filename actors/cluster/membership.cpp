@@ -12,12 +12,6 @@
 namespace sluice {
 namespace {
 
-bool has_any(const Store& store, std::string_view prefix) {
-  bool found = false;
-  store.scan_keys(prefix, {}, [&](std::string_view) { return !(found = true); });
-  return found;
-}
-
 std::set<MemberId> owed_members(const Store& store) {
   std::set<MemberId> members;
   read_shipment_keys(store, [&](MemberId to, std::uint64_t) { return members.insert(to), true; });
@@ -184,9 +178,8 @@ std::string Membership::unfinished_work() {
   }
   const std::shared_ptr<Troupe> troupe = keeper_.troupe();
   const Store& store = troupe->runtime().store;
-  for (const std::string& source : troupe->consuming_sources()) {
-    if (has_any(store, source)) return "a source that has begun to take a file";
-  }
+  if (const auto source = troupe->urge_claiming_sources())
+    return fmt::format("{} to take what it has claimed", quote(*source));
   const std::map<PlaceName, PlaceTotal> totals = read_totals(store);
   const std::set<MemberId> owed = owed_members(store);
   if (owed.empty() || totals.size() > totals.count(transit_place())) return {};

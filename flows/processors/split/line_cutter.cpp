@@ -80,6 +80,12 @@ std::string LineCutter::plan() const {
   if (in_header_) note_opening(bytes, offset, scanner_.line_start(), scanner_.offset());
 }
 
+[[gnu::flatten]] void LineCutter::scan_sketch(const Sketch& sketch, std::size_t size, std::vector<Piece>& pieces) {
+  Run body = body_;
+  scanner_.scan_sketch(sketch, size, [&](const Line& line) { add_to_body(line, body, pieces); });
+  body_ = body;
+}
+
 void LineCutter::finish(std::vector<Piece>& pieces) {
   scanner_.finish([&](const Line& line) {
     if (!add_to_header(line)) add_to_body(line, body_, pieces);

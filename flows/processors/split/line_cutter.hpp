@@ -30,6 +30,9 @@ class LineCutter final : public Cutter {
   LineCutter(std::uint64_t offset, std::string_view plan);
 
   void scan(std::string_view bytes, std::vector<Piece>& pieces) override;
+  bool goes_by_sketches() const override { return !in_header_; }
+  std::optional<Sketch> sketch(std::string_view bytes) const override { return scanner_.sketch(bytes); }
+  void scan_sketch(const Sketch& sketch, std::size_t size, std::vector<Piece>& pieces) override;
   void finish(std::vector<Piece>& pieces) override;
   std::string plan() const override;
 

@@ -82,6 +82,22 @@ std::uint64_t sse2_mask(const char* bytes) {
 
 }  // namespace
 
+std::optional<std::vector<std::uint16_t>> LineScanner::sketch(std::string_view bytes) const {
+  constexpr std::size_t shortest_lines = 16;
+  std::vector<std::uint16_t> sketch;
+  std::array<std::uint16_t, block_bytes> indexes;
+  for (std::size_t done = 0; done < bytes.size(); done += block_bytes) {
+    const std::string_view block = bytes.substr(done, block_bytes);
+    const std::span breaks(indexes.data(), find_breaks_(block, indexes.data()));
+    if (sketch.size() + breaks.size() > bytes.size() / shortest_lines) return std::nullopt;
+    if (done == 0) sketch.reserve((breaks.size() + 2) * (bytes.size() / block_bytes));
+    for (std::uint16_t& index : breaks) index += block[index] == '\r' ? cr_bit : 0;
+    sketch.push_back(static_cast<std::uint16_t>(breaks.size()));
+    sketch.insert(sketch.end(), breaks.begin(), breaks.end());
+  }
+  return sketch;
+}
+
 std::span<const BreakFinder> break_finders() {
 #ifdef __x86_64__
   static constexpr std::array<BreakFinder, 3> finders{find_with_avx2, find_with_sse2, find_portably};

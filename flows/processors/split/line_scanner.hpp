@@ -1,10 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
+#include <vector>
 
 namespace sluice {
 
@@ -41,35 +44,22 @@ class LineScanner {
     std::array<std::uint16_t, block_bytes> indexes;
     for (std::size_t done = 0; done < bytes.size(); done += block_bytes) {
       const std::string_view block = bytes.substr(done, block_bytes);
-      const std::size_t count = find_breaks_(block, indexes.data());
-      const std::uint64_t base = offset_;
-      std::uint64_t start = start_;
-      std::size_t next = 0;
+      const std::span breaks(indexes.data(), find_breaks_(block, indexes.data()));
+      scan_block(breaks, block.size(), [&](std::uint16_t index) { return block[index] == '\r'; }, take);
+    }
+  }
 
-      if (after_cr_) {
-        after_cr_ = false;
-        next = block.front() == '\n' ? 1 : 0;
-        take(Line{start, base - 1, base + next});
-        start = base + next;
-      }
-      for (; next < count; ++next) {
-        const std::size_t index = indexes[next];
-        std::uint64_t end = base + index + 1;
-        if (block[index] == '\r') {
-          if (index + 1 == block.size()) {
-            after_cr_ = true;
-            break;
-          }
-          if (block[index + 1] == '\n') {
-            ++end;
-            ++next;
-          }
-        }
-        take(Line{start, base + index, end});
-        start = end;
-      }
-      start_ = start;
-      offset_ = base + block.size();
+  /// For each block of the bytes, the number of its breaks and then their indexes, with `cr_bit` for a CR. Nothing if
+  /// lines are very short. For any thread.
+  std::optional<std::vector<std::uint16_t>> sketch(std::string_view bytes) const;
+
+  /// As scan() does for the `size` bytes that were sketched.
+  template <class Take>
+  void scan_sketch(std::span<const std::uint16_t> sketch, std::size_t size, Take take) {
+    for (std::size_t done = 0; done < size; done += block_bytes) {
+      const auto breaks = sketch.subspan(1, sketch.front());
+      scan_block(breaks, std::min(size - done, block_bytes), [](std::uint16_t index) { return index >= cr_bit; }, take);
+      sketch = sketch.subspan(1 + breaks.size());
     }
   }
 
@@ -81,6 +71,42 @@ class LineScanner {
 
  private:
   static constexpr std::size_t block_bytes = 16384;
+  static constexpr std::uint16_t cr_bit = 0x8000;
+
+  template <class IsCr, class Take>
+  void scan_block(std::span<const std::uint16_t> breaks, std::size_t size, IsCr is_cr, Take& take) {
+    const auto is_lf_at = [&](std::size_t next, std::size_t index) {
+      return next < breaks.size() && breaks[next] == index && !is_cr(breaks[next]);
+    };
+    const std::uint64_t base = offset_;
+    std::uint64_t start = start_;
+    std::size_t next = 0;
+
+    if (after_cr_) {
+      after_cr_ = false;
+      next = is_lf_at(0, 0) ? 1 : 0;
+      take(Line{start, base - 1, base + next});
+      start = base + next;
+    }
+    for (; next < breaks.size(); ++next) {
+      const std::size_t index = breaks[next] % cr_bit;
+      std::uint64_t end = base + index + 1;
+      if (is_cr(breaks[next])) {
+        if (index + 1 == size) {
+          after_cr_ = true;
+          break;
+        }
+        if (is_lf_at(next + 1, index + 1)) {
+          ++end;
+          ++next;
+        }
+      }
+      take(Line{start, base + index, end});
+      start = end;
+    }
+    start_ = start;
+    offset_ = base + size;
+  }
 
   BreakFinder find_breaks_ = break_finders().front();
   std::uint64_t offset_;

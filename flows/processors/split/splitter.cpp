@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <deque>
 
 #include <sluice/flows/processors/split/split_progress.hpp>
 #include <sluice/flows/processors/split/splitter.hpp>
@@ -15,6 +16,10 @@ constexpr std::size_t buffer_bytes = kibibytes(128).bytes;
 constexpr std::uint64_t turn_bytes = mebibytes(32).bytes;
 constexpr std::uint64_t piece_cost_bytes = 64;
 
+/// How many buffers' worth are sketched at once: enough to hide the time that another thread takes to wake.
+constexpr std::size_t fewest_sketched = 8;
+constexpr std::size_t most_sketched = 128;
+
 /// One cutter's way through the content.
 class Pass {
  public:
@@ -29,31 +34,63 @@ class Pass {
   std::optional<std::uint64_t> known_count() const { return cutter_->known_count(); }
   std::string plan() const { return cutter_->plan(); }
 
-  /// Empty at the end of the content.
-  std::string_view read() {
-    const std::size_t size = content_.read(offset_, {buffer_.get(), buffer_size_});
-    offset_ += size;
-    return {buffer_.get(), size};
+  /// The next bytes, or their sketch. There are none at the end of the content.
+  struct Part {
+    std::size_t size;
+    std::optional<Sketch> sketch;
+  };
+
+  Part read(const Step& step) {
+    if (sketches_.empty() && is_worth_sketching_ && step.has_other_threads() && cutter_->goes_by_sketches())
+      sketch_ahead(step);
+    Part part{buffer_size_};
+    if (!sketches_.empty()) {
+      part.sketch = std::move(sketches_.front());
+      sketches_.pop_front();
+      is_worth_sketching_ = is_worth_sketching_ && part.sketch;
+    }
+    if (!part.sketch) part.size = content_.read(offset_, {buffer_.get(), buffer_size_});
+    offset_ += part.size;
+    return part;
   }
 
   /// Shows the cutter what read() gave, and returns the cost.
-  std::uint64_t cut(std::string_view bytes, std::vector<Piece>& pieces) {
+  std::uint64_t cut(const Part& part, std::vector<Piece>& pieces) {
     const std::size_t known = pieces.size();
-    if (bytes.empty()) {
+    if (part.sketch) {
+      cutter_->scan_sketch(*part.sketch, part.size, pieces);
+    } else if (part.size > 0) {
+      cutter_->scan({buffer_.get(), part.size}, pieces);
+    } else {
       cutter_->finish(pieces);
       finished_ = !known_count() || pieces.size() == known;
-    } else {
-      cutter_->scan(bytes, pieces);
     }
-    return bytes.size() + (pieces.size() - known) * piece_cost_bytes;
+    return part.size + (pieces.size() - known) * piece_cost_bytes;
   }
 
  private:
+  void sketch_ahead(const Step& step) {
+    const std::size_t count = std::min<std::uint64_t>((content_.size() - offset_) / buffer_bytes, most_sketched);
+    if (count < fewest_sketched) return;
+    sketches_.resize(count);
+    step.in_parallel(count, [&](std::size_t index) {
+      thread_local const auto buffer = std::make_unique_for_overwrite<char[]>(buffer_bytes);
+      try {
+        const std::size_t size = content_.read(offset_ + index * buffer_bytes, {buffer.get(), buffer_bytes});
+        sketches_[index] = cutter_->sketch({buffer.get(), size});
+      } catch (const std::exception&) {
+        sketches_[index].reset();  // read() meets the fault again, in its turn
+      }
+    });
+  }
+
   std::unique_ptr<Cutter> cutter_;
   const Content& content_;
   std::uint64_t offset_;
   std::size_t buffer_size_;
   std::unique_ptr<char[]> buffer_;
+  std::deque<std::optional<Sketch>> sketches_;  ///< of the next full buffers
+  bool is_worth_sketching_ = true;
   bool finished_ = false;
 };
 
@@ -112,7 +149,7 @@ class Splitter::SplitJob final : public Job {
       if (next_ < pieces_.size()) {
         send_run(fragments.model, step);
       } else if (spent_bytes_ < turn_bytes) {
-        find_more();
+        find_more(step);
       } else {
         return std::nullopt;
       }
@@ -133,9 +170,9 @@ class Splitter::SplitJob final : public Job {
       return std::nullopt;
     }
     const std::size_t known = pieces_.size();
-    const std::string_view bytes = pass_->read();
+    const Pass::Part part = pass_->read(step);
     try {
-      spent_bytes_ += pass_->cut(bytes, pieces_);
+      spent_bytes_ += pass_->cut(part, pieces_);
     } catch (const Error& error) {
       return error.what();
     }
@@ -153,7 +190,7 @@ class Splitter::SplitJob final : public Job {
     pass_.reset();
   }
 
-  void find_more() {
+  void find_more(const Step& step) {
     pieces_.clear();
     next_ = 0;
     if (!pass_) {
@@ -162,7 +199,7 @@ class Splitter::SplitJob final : public Job {
       pass_.emplace(splitter_.cutter_at(offset, progress_.plan), content_, offset);
     }
     if (pass_->finished()) throw progress_.ended_early();
-    spent_bytes_ += pass_->cut(pass_->read(), pieces_);
+    spent_bytes_ += pass_->cut(pass_->read(step), pieces_);
     if (repeats_piece_ && !pieces_.empty()) {
       next_ = 1;
       repeats_piece_ = false;

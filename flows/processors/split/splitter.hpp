@@ -33,6 +33,9 @@ struct Piece {
   bool operator==(const Piece&) const = default;
 };
 
+/// What a cutter needs to know of some bytes.
+using Sketch = std::vector<std::uint16_t>;
+
 /// Finds the pieces of one flowfile's content. It is shown the bytes in order, in parts of any size, and what it finds
 /// must not depend on those sizes. If it throws Error, the flowfile goes to `failure` with that reason.
 class Cutter {
@@ -45,6 +48,15 @@ class Cutter {
 
   /// Appends the pieces that these bytes complete. `bytes` is never empty.
   virtual void scan(std::string_view bytes, std::vector<Piece>& pieces) = 0;
+
+  /// Whether from here on it can go by a sketch of each part instead. Several threads then read and sketch at once.
+  virtual bool goes_by_sketches() const { return false; }
+
+  /// Called on any thread. Nothing if the sketch would not be much smaller than the bytes.
+  virtual std::optional<Sketch> sketch(std::string_view /*bytes*/) const { return std::nullopt; }
+
+  /// As scan() does for the `size` bytes that were sketched.
+  virtual void scan_sketch(const Sketch& /*sketch*/, std::size_t /*size*/, std::vector<Piece>& /*pieces*/) {}
 
   /// Appends those that the end of the content completes.
   virtual void finish(std::vector<Piece>& pieces) = 0;

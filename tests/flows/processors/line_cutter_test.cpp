@@ -117,6 +117,29 @@ TEST(LineCutter, FindsCrLfAcrossItsOwnBlocks) {
   }
 }
 
+TEST(LineCutter, FindsTheSamePiecesBySketches) {
+  std::size_t sketched = 0;
+  for (unsigned seed = 0; seed < 300; ++seed) {
+    std::mt19937 random(seed);
+    std::string text;
+    while (text.size() < 70'000) text += std::string(random() % 200, 'a') + random_text(random, random() % 4, "\r\n");
+    const LineRules rules{.max_lines = 1 + random() % 3, .trims = random() % 2 == 0, .header_lines = random() % 2};
+    const std::size_t size = 1 + random() % (random() % 2 == 0 ? 100 : 40'000);
+    LineCutter cutter(rules);
+    std::vector<Piece> pieces;
+    for (std::size_t at = 0; at < text.size(); at += size) {
+      const std::string part = text.substr(at, size);
+      const std::optional<Sketch> sketch = cutter.goes_by_sketches() ? cutter.sketch(part) : std::nullopt;
+      sketch ? cutter.scan_sketch(*sketch, part.size(), pieces) : cutter.scan(part, pieces);
+      sketched += sketch ? 1 : 0;
+    }
+    cutter.finish(pieces);
+    LineCutter plain(rules);
+    ASSERT_EQ(pieces, pieces_of(plain, text, text.size())) << "seed " << seed;
+  }
+  EXPECT_GT(sketched, 10'000U);
+}
+
 TEST(LineCutter, FindsTheSamePiecesFromAnyPieceOn) {
   for (unsigned seed = 0; seed < 1500; ++seed) {
     std::mt19937 random(seed);
