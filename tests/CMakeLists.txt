@@ -65,8 +65,20 @@ foreach(subject IN ITEMS access changes operating)
     ENVIRONMENT_MODIFICATION PATH=path_list_append:${PROJECT_SOURCE_DIR}/build/bin)
 endforeach()
 
+# Each starts ZooKeeper and several nodes.
+foreach(subject IN ITEMS kills membership outages primary sharing strangers)
+  add_test(NAME cluster.${subject} COMMAND /usr/bin/python3 -B -m unittest test_${subject}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cluster)
+  set_tests_properties(cluster.${subject} PROPERTIES TIMEOUT 900
+    ENVIRONMENT "SLUICE=$<TARGET_FILE:sluice>;PYTHONPATH=${PROJECT_SOURCE_DIR}/examples/cluster"
+    ENVIRONMENT_MODIFICATION PATH=path_list_append:${PROJECT_SOURCE_DIR}/build/bin)
+endforeach()
+add_test(NAME cluster.example
+  COMMAND ${PROJECT_SOURCE_DIR}/examples/cluster/run --lines 31001 --sluice $<TARGET_FILE:sluice>)
+set_tests_properties(cluster.example PROPERTIES TIMEOUT 400)
+
 # With SCREENSHOTS set to a directory, it leaves pictures there.
 add_test(NAME page
-  COMMAND ${PROJECT_SOURCE_DIR}/tools/page/in-build ${PROJECT_BINARY_DIR} node --test tests/page.test.js)
+  COMMAND ${PROJECT_SOURCE_DIR}/tools/page/in-build ${PROJECT_BINARY_DIR} node --test --test-concurrency=1 tests/page.test.js tests/cluster.test.js)
 set_tests_properties(page PROPERTIES TIMEOUT 600 PROCESSORS 2
   ENVIRONMENT "SLUICE=$<TARGET_FILE:sluice>;EXAMPLES=${PROJECT_SOURCE_DIR}/examples")

@@ -38,5 +38,16 @@ IDLE_CPU = Metric("idle_cores", "idle CPU", "%", 100, 3)
 
 METRICS = (TIME, EXIT, FIRST_FLOWFILE, CPU, MEMORY, WRITTEN, SIGNAL_UPDATES, DATA_LEFT, IDLE_CPU)
 
+RATE = Metric("flowfiles_per_second", "flowfiles", "/s")
+IDLE_MESSAGES = Metric("idle_messages_per_node_second", "idle: a node sends", "msg/s", decimals=1)
+IDLE_BYTES = Metric("idle_bytes_per_node_second", "of", "B/s")
+JOB_MESSAGES = Metric("job_messages_per_node", "job: a node sends", "msg")
+JOB_BYTES = Metric("job_bytes_per_node", "of", "MB", 1e-6, 2)
+BUSIEST_MESSAGES = Metric("job_messages_of_busiest_node", "the busiest, both ways", "msg")
+BUSIEST_BYTES = Metric("job_bytes_of_busiest_node", "of", "MB", 1e-6, 2)
+
+# Scenarios that have any of these get a table of their own.
+CLUSTER_METRICS = (RATE, IDLE_MESSAGES, IDLE_BYTES, JOB_MESSAGES, JOB_BYTES, BUSIEST_MESSAGES, BUSIEST_BYTES)
+
 # One run's values, or the medians of several. A metric that does not apply is absent.
 Figures = dict[Metric, float]

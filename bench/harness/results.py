@@ -5,7 +5,7 @@ import math
 import statistics
 from collections.abc import Mapping, Sequence
 
-from .figures import METRICS, TIME, Figures
+from .figures import CLUSTER_METRICS, METRICS, TIME, Figures
 from .scenarios import Scenario
 from .targets import TARGETS
 
@@ -25,7 +25,10 @@ class Results:
         return all(target.is_met(self._medians) for target in self._targets)
 
     def as_text(self) -> str:
-        parts = [", ".join(f"{key}: {value}" for key, value in self._setting.items()), self._medians_table()]
+        parts = [", ".join(f"{key}: {value}" for key, value in self._setting.items())]
+        clustered = [it for it in self._runs if self._medians[it.name].keys() & set(CLUSTER_METRICS)]
+        alone = [it for it in self._runs if it not in clustered]
+        parts += [self._medians_table(scenarios) for scenarios in (alone, clustered) if scenarios]
         if self._targets:
             parts.append(self._targets_table())
         return "\n\n".join(parts)
@@ -46,24 +49,27 @@ class Results:
             "metric": target.metric.key,
             "value": value if math.isfinite(value := target.value(self._medians)) else None,
             "limit": target.limit,
+            "is_floor": target.is_floor,
             "met": target.is_met(self._medians),
         } for target in self._targets]
         return json.dumps({"setting": self._setting, "scenarios": scenarios, "targets": targets}, indent=2)
 
-    def _medians_table(self) -> str:
-        metrics = [metric for metric in METRICS if any(metric in median for median in self._medians.values())]
+    def _medians_table(self, scenarios: Sequence[Scenario]) -> str:
+        metrics = [metric for metric in (*METRICS, *CLUSTER_METRICS)
+                   if any(metric in self._medians[it.name] for it in scenarios)]
         rows = [["scenario", "lines x width", *(metric.heading for metric in metrics), "range of time"]]
-        for scenario, runs in self._runs.items():
+        for scenario in scenarios:
             median = self._medians[scenario.name]
-            times = [run[TIME] for run in runs if TIME in run]
+            times = [run[TIME] for run in self._runs[scenario] if TIME in run]
             rows.append([scenario.name, str(scenario.sample),
                          *(metric.show(median[metric]) if metric in median else "" for metric in metrics),
                          f"{min(times):.3f}-{TIME.show(max(times))}" if times else ""])
         return _table(rows)
 
     def _targets_table(self) -> str:
-        return _table([["target", "measured", "at most", "verdict"]] + [
-            [target.claim, target.show(target.value(self._medians)), target.show(target.limit),
+        return _table([["target", "measured", "limit", "verdict"]] + [
+            [target.claim, target.show(target.value(self._medians)),
+             f"{'at least' if target.is_floor else 'at most'} {target.show(target.limit)}",
              "met" if target.is_met(self._medians) else "MISSED"] for target in self._targets])
 
 

@@ -4,8 +4,11 @@ import json
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+from .cluster_scenarios import (CAN_PIN_TWO_NODES, HAS_ZOOKEEPER, compress_on_pinned_nodes, count_traffic,
+                                cross_between_nodes)
 from .engine import EXAMPLES, check_report, run_once, start
 from .figures import IDLE_CPU, TIME, Figures, expect
 from .http_scenarios import HAS_HTTP_TOOLS, post_to_listener, post_to_nginx
@@ -132,6 +135,15 @@ SCENARIOS = (
     Scenario("idle", _TINY, _idle, "the job's flow, watching an empty directory"),
     *((Scenario("nginx", _TINY, post_to_nginx, "100,000 posts of 1 KB from 64 connections, which nginx drops"),
        Scenario("listen", _TINY, post_to_listener, "the same to ListenHTTP, which syncs")) if HAS_HTTP_TOOLS else ()),
+    *((Scenario("one-node", Sample(500_000, 100), partial(compress_on_pinned_nodes, nodes=1),
+                "the job with each chunk through bzip2 and back, on one node that is pinned to a core"),
+       Scenario("two-nodes", Sample(500_000, 100), partial(compress_on_pinned_nodes, nodes=2),
+                "the same on two such nodes")) if CAN_PIN_TWO_NODES else ()),
+    *((Scenario("crossing", Sample(2_000_000, 1023), cross_between_nodes,
+                "1,000,000 flowfiles of 1 KB that go to another node, and as many that stay"),
+       *(Scenario(f"nodes-{nodes}", Sample(1_000_000, 100), partial(count_traffic, nodes=nodes),
+                  f"messages and bytes between {nodes} nodes, idle and for examples/cluster/flow.json")
+         for nodes in (2, 4, 8, 16))) if HAS_ZOOKEEPER else ()),
     Scenario("job-10x", Sample(10_000_000, 1000), _job, "the job on 10,000,000 lines of 1,000 characters (10 GB)"),
     Scenario("csv-10x", SALES_10X, convert_with_flow, "ConvertRecord on 10 GB of CSV"),
     Scenario("query-10x", SALES_10X, query_with_flow, "QueryRecord on 10 GB of CSV"),

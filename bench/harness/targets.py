@@ -4,7 +4,8 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from .figures import DATA_LEFT, FIRST_FLOWFILE, IDLE_CPU, MEMORY, TIME, Figures, Metric
+from .cluster_scenarios import CAN_PIN_TWO_NODES, HAS_ZOOKEEPER
+from .figures import DATA_LEFT, FIRST_FLOWFILE, IDLE_CPU, MEMORY, RATE, TIME, Figures, Metric
 from .http_scenarios import HAS_HTTP_TOOLS, POSTS_TIME
 from .page_scenarios import HAS_BROWSER
 from .record_scenarios import HAS_MILLER
@@ -19,13 +20,14 @@ class Target:
     metric: Metric
     limit: float
     baseline: str | None = None
+    is_floor: bool = False  # at least, instead
 
     def value(self, medians: Mapping[str, Figures]) -> float:
         divisor = medians[self.baseline][self.metric] if self.baseline else 1
         return medians[self.scenario][self.metric] / divisor if divisor else math.inf
 
     def is_met(self, medians: Mapping[str, Figures]) -> bool:
-        return self.value(medians) <= self.limit
+        return self.value(medians) >= self.limit if self.is_floor else self.value(medians) <= self.limit
 
     def show(self, value: float) -> str:
         return f"{value:.2f} x" if self.baseline else self.metric.show(value)
@@ -63,4 +65,7 @@ TARGETS = (
     *((Target("the job with its page open, against without", "watched", TIME, 1.05, baseline="served"),
        Target("drawing 500 processors", "draw", TIME, 2)) if HAS_BROWSER else ()),
     Target("data directory after the job", "job", DATA_LEFT, 20e6),
+    *((Target("a CPU-bound flow on two nodes, against one", "two-nodes", RATE, 1.7, "one-node", is_floor=True),)
+      if CAN_PIN_TWO_NODES else ()),
+    *((Target("1 KB flowfiles to another node", "crossing", RATE, 200_000, is_floor=True),) if HAS_ZOOKEEPER else ()),
 )

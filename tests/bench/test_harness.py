@@ -8,12 +8,12 @@ from pathlib import Path
 
 from harness.command import with_baselines
 from harness.engine import check_report
-from harness.figures import EXIT, MEMORY, TIME, BenchError
+from harness.figures import EXIT, MEMORY, RATE, TIME, BenchError
 from harness.process import Process
 from harness.results import Results
 from harness.sample import Sample
 from harness.scenarios import SCENARIOS
-from harness.targets import TARGETS
+from harness.targets import TARGETS, Target
 
 
 class HarnessTest(unittest.TestCase):
@@ -55,6 +55,10 @@ class HarnessTest(unittest.TestCase):
             self.assertEqual(results.all_targets_met(), met)
             self.assertEqual("MISSED" not in results.as_text(), met)
             self.assertEqual(json.loads(results.as_json())["targets"][0]["value"], middle / 2)
+
+    def test_a_floor_is_met_from_above(self) -> None:
+        target = Target("faster", "two", RATE, 1.7, "one", is_floor=True)
+        self.assertEqual([target.is_met({"one": {RATE: 10}, "two": {RATE: it}}) for it in (16, 17)], [False, True])
 
     def test_a_scenario_brings_its_baselines_and_theirs(self) -> None:
         self.assertEqual([scenario.name for scenario in with_baselines(["job-10x"])],

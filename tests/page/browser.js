@@ -25,7 +25,32 @@ export async function eventually(condition) {
     assert.ok(Date.now() < deadline, `${condition} never held`);
 }
 
-/** Starts the flow, and signs in by a link. The test fails if the page reports an error or asks another host. */
+/** Signs in by the link. The test fails if the page reports an error or asks another host. */
+export async function open(test, browser, link, options = {}) {
+  const context = await browser.newContext({ viewport: { width: 1440, height: 900 }, ...options });
+  const faults = [];
+  test.after(async () => {
+    await context.close();
+    assert.deepEqual(faults, []);
+  });
+  const page = await context.newPage();
+  page.on("pageerror", (error) => faults.push(error.message));
+  page.on(
+    "console",
+    (it) => it.type() === "error" && !it.text().startsWith("Failed to load") && faults.push(it.text()),
+  );
+  page.on("request", (it) => new URL(it.url()).origin !== new URL(link).origin && faults.push(it.url()));
+  await page.goto(link);
+  return {
+    page,
+    part: (label) => page.getByLabel(label, { exact: true }),
+    click: (name, role = "button") => page.getByRole(role, { name, exact: true }).last().click(),
+    shows: (text, within = page) => within.getByText(text).first().waitFor(),
+    picture: async (name) => SCREENSHOTS && page.screenshot({ path: path.join(SCREENSHOTS, `${name}.png`) }),
+  };
+}
+
+/** Starts the flow, and opens its page. */
 export async function visit(test, browser, flow, options = {}) {
   const root = fs.mkdtempSync(path.join(os.tmpdir(), "sluice-page-"));
   const at = (...names) => path.join(root, ...names);
@@ -38,39 +63,22 @@ export async function visit(test, browser, flow, options = {}) {
   const exit = once(engine, "exit");
   let log = "";
   engine.stderr.on("data", (bytes) => (log += bytes));
-  const context = await browser.newContext({ viewport: { width: 1440, height: 900 }, ...options });
-  const faults = [];
   test.after(async () => {
-    await context.close();
     engine.kill("SIGKILL");
     await exit;
     fs.rmSync(root, { recursive: true });
-    assert.deepEqual(faults, []);
   });
   await eventually(() => log.includes("are at") || engine.exitCode !== null);
   assert.equal(engine.exitCode, null, log);
 
   const sluice = (...words) => execFileSync(SLUICE, words, { cwd: root, encoding: "utf8", stdio: "pipe" }).trim();
-  const link = sluice("open");
-  const page = await context.newPage();
-  page.on("pageerror", (error) => faults.push(error.message));
-  page.on(
-    "console",
-    (it) => it.type() === "error" && !it.text().startsWith("Failed to load") && faults.push(it.text()),
-  );
-  page.on("request", (it) => new URL(it.url()).origin !== new URL(link).origin && faults.push(it.url()));
-  await page.goto(link);
   return {
-    page,
+    ...(await open(test, browser, sluice("open"), options)),
     at,
     sluice,
     drop(name, text) {
       fs.writeFileSync(at("partial"), text);
       fs.renameSync(at("partial"), at("in", name));
     },
-    part: (label) => page.getByLabel(label, { exact: true }),
-    click: (name, role = "button") => page.getByRole(role, { name, exact: true }).last().click(),
-    shows: (text, within = page) => within.getByText(text).first().waitFor(),
-    picture: async (name) => SCREENSHOTS && page.screenshot({ path: path.join(SCREENSHOTS, `${name}.png`) }),
   };
 }

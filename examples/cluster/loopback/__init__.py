@@ -1,0 +1,1 @@
+"""A real cluster on this machine's loopback, for the example, the tests and the benchmark."""
