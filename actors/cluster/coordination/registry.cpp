@@ -83,7 +83,10 @@ MemberId Registry::start_drain(const std::string& name) const {
   amend([&](Census& now, Steps&) {
     member = now.roster.named(name);
     if (!now.roster.members.at(member).stays()) return false;
-    now.roster.start_drain(member, now.live);
+    // One that has a session may yet be out of this member's reach.
+    Roster::Ids heard = reports(now)[member].hears;
+    std::erase_if(heard, [&](MemberId other) { return !now.live.contains(other); });
+    now.roster.start_drain(member, heard.empty() ? now.live : heard);
     return true;
   });
   return member;

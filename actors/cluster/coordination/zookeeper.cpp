@@ -3,6 +3,7 @@
 // what has been watched can be remembered until the next event without missing a change.
 
 #include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <map>
 #include <mutex>
@@ -39,17 +40,16 @@ class ZooKeeper::Client {
     const auto millis = std::min<std::int64_t>(timeout / std::chrono::milliseconds(1), INT32_MAX);
     handle = zookeeper_init(address.hosts.c_str(), on_event, static_cast<int>(millis), nullptr, this, 0);
     if (handle == nullptr) throw Outage("cannot find ZooKeeper at {}: check the names of the hosts", address.hosts);
-    // The library keeps it, and sends it ahead of all else on each new connection.
-    const std::string password = "sluice:" + address.secret;
-    zoo_add_auth(handle, "digest", password.data(), static_cast<int>(password.size()), nullptr, nullptr);
   }
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
   ~Client() { zookeeper_close(handle); }
 
+  bool is_ready() const { return has_password_ && zoo_state(handle) == ZOO_CONNECTED_STATE; }
+
   /// `submit` gets the call, and what to pass to the completion. Only refusals that callers expect are returned.
   Held ask(std::string path, bool watches, const std::function<int(Call&, const void*)>& submit) {
-    if (zoo_state(handle) != ZOO_CONNECTED_STATE) throw unreachable();
+    if (!is_ready()) throw unreachable();
     Held call = std::make_shared<Call>(Call{*this, std::move(path), watches});
     auto* for_completion = new Held(call);
     if (submit(*call, for_completion) != ZOK) {
@@ -131,7 +131,7 @@ class ZooKeeper::Client {
 
   template <class Value>
   std::optional<Value> remembered(const std::map<std::string, Value>& memory, const std::string& path) {
-    if (zoo_state(handle) != ZOO_CONNECTED_STATE) throw unreachable();
+    if (!is_ready()) throw unreachable();
     const std::lock_guard lock(mutex);
     const auto found = memory.find(root + path);
     return found != memory.end() ? std::optional(found->second) : std::nullopt;
@@ -157,8 +157,17 @@ class ZooKeeper::Client {
     call.client.changed.notify_all();
   }
 
-  static void on_event(zhandle_t*, int type, int, const char* path, void* context) {
+  /// The library refuses the password between two attempts to connect. Once it has it, it sends it ahead of all else
+  /// on each connection.
+  void give_password(zhandle_t* connected) {
+    const std::string password = "sluice:" + address.secret;
+    has_password_ =
+        zoo_add_auth(connected, "digest", password.data(), static_cast<int>(password.size()), nullptr, nullptr) == ZOK;
+  }
+
+  static void on_event(zhandle_t* source, int type, int state, const char* path, void* context) {
     Client& client = *static_cast<Client*>(context);
+    if (state == ZOO_CONNECTED_STATE && !client.has_password_) client.give_password(source);
     {
       const std::lock_guard lock(client.mutex);
       if (type == ZOO_SESSION_EVENT) {
@@ -175,6 +184,7 @@ class ZooKeeper::Client {
 
   const std::function<void()> on_news_;
   const Duration patience_;
+  std::atomic<bool> has_password_ = false;
 };
 
 ZooKeeper::ZooKeeper(ClusterAddress address, Duration timeout, std::function<void()> on_news)
@@ -183,7 +193,7 @@ ZooKeeper::ZooKeeper(ClusterAddress address, Duration timeout, std::function<voi
 ZooKeeper::~ZooKeeper() = default;
 
 const ClusterAddress& ZooKeeper::address() const { return client_->address; }
-bool ZooKeeper::is_connected() const { return zoo_state(client_->handle) == ZOO_CONNECTED_STATE; }
+bool ZooKeeper::is_connected() const { return client_->is_ready(); }
 bool ZooKeeper::has_expired() const { return is_unrecoverable(client_->handle) != ZOK; }
 std::int64_t ZooKeeper::session() const { return zoo_client_id(client_->handle)->client_id; }
 Duration ZooKeeper::timeout() const { return std::chrono::milliseconds(zoo_recv_timeout(client_->handle)); }

@@ -103,6 +103,18 @@ TEST_F(Members, ShareZnodesThatAreClosedToOthers) {
   EXPECT_THAT([&] { Lookout({server.hosts(), "team", "secret"}); }, ThrowsMessage<Error>(HasSubstr("did not make")));
 }
 
+TEST_F(Members, AreLetInOnSessionsThatBeganWhileZooKeeperWasDown) {
+  Registry(*connect(address())).found();
+  server.kill();
+  std::vector<std::unique_ptr<ZooKeeper>> sessions(40);
+  for (auto& session : sessions) session = std::make_unique<ZooKeeper>(address(), 10s);
+  server.start();
+  for (const auto& session : sessions) {
+    session->await_connection(60s);
+    EXPECT_TRUE(Registry(*session).exists());
+  }
+}
+
 TEST_F(Members, PublishAFlowOnlyOverTheLatestVersion) {
   const auto a = member("a");
   const auto zookeeper = connect(address());
