@@ -22,6 +22,8 @@ namespace sluice {
 class ClusterLink;
 class ClusterNode;
 class Environment;
+class Handover;
+class InputPort;
 class Simulation;
 class Store;
 
@@ -66,9 +68,32 @@ enum class Sources {
   off,
 };
 
+/// How the application takes the flowfiles of one of the flow's `outputs`. See handover.hpp.
+struct OutputPort {
+  std::string name;
+
+  /// Called with committed flowfiles, on a thread of the port's own. It should return soon, since stop() waits for it,
+  /// and may acknowledge later. If it throws, they come again after a pause. Of the engine it may call only
+  /// InputPort::try_send(), notify() and statistics(), and it must not wait for a send to be durable.
+  std::function<void(Handover)> take;
+
+  /// The most flowfiles in one handover. One holds whatever is ready, and never waits to be filled.
+  std::size_t max_flowfiles = 4096;
+
+  /// The most handovers that are not yet acknowledged. With more than one, `take` is called from that many threads at
+  /// once, and the order of the queue is lost.
+  std::size_t max_handovers = 1;
+};
+
 struct EngineOptions {
   std::string data_directory = "sluice-data";
   Sources sources = Sources::run;
+
+  /// Those of the flow's `inputs` that the application feeds, through Engine::input(). They need Sources::run.
+  std::vector<std::string> inputs;
+
+  /// Those of the flow's `outputs` that the application takes from. The others keep their flowfiles queued.
+  std::vector<OutputPort> outputs;
 
   /// Null logs nothing.
   std::shared_ptr<spdlog::logger> logger;
@@ -90,7 +115,7 @@ struct EngineOptions {
 };
 
 /// Runs one flow on one data directory. All methods may be called from any thread that is not one of the actor
-/// system's; under a simulation, only from the thread that drives it. Flowfiles that it hands out can be read until it
+/// system's; under a simulation, only from the thread that drives it. Flowfiles that it returns can be read until it
 /// is destroyed.
 class Engine {
  public:
@@ -101,12 +126,19 @@ class Engine {
   /// Stops.
   ~Engine();
 
-  /// Queues flowfiles for a processor, all in one transaction. Throws Error if there is none of that name that takes
-  /// input. They are durable once settle() has returned true.
+  /// Valid while the engine lives. Throws Error unless EngineOptions::inputs has the name.
+  InputPort& input(std::string_view port);
+
+  /// Queues flowfiles for a processor, all in one transaction and with no back pressure. Throws Error if there is none
+  /// of that name that takes input. They are durable once settle() has returned true.
   void send(std::string_view processor, const std::vector<Input>& inputs);
 
-  /// Waits until nothing can move and all is committed, but not for an expiry or a source's next turn. Returns false
-  /// if `timeout` passes first. Throws Error if the engine has failed.
+  /// Adds to a signal, as Notify does, and returns when that is durable. An empty counter is `default`. Throws Outage
+  /// if a commit fails first: the signal may then have been stored or not.
+  void notify(Notification notification);
+
+  /// Waits until nothing can move, all handovers are acknowledged and all is committed, but not for an expiry or a
+  /// source's next turn. Returns false if `timeout` passes first. Throws Error if the engine has failed.
   bool settle(std::optional<Duration> timeout = std::nullopt);
 
   /// Like settle(), but when nothing can move the most upstream partial bins are flushed, until none is left.
@@ -161,7 +193,8 @@ class Engine {
   /// What stop() leaves of it is removed at the next start.
   bool free_space(std::optional<Duration> timeout = std::nullopt);
 
-  /// Ends the runs in progress, commits them and ends the actors. The rest stays queued for the next start.
+  /// Ends the runs in progress, commits them and ends the actors. The rest stays queued for the next start, and so
+  /// does what is not yet acknowledged.
   void stop();
 
   /// Ends the actors and drops all that is not committed, as a crash would.

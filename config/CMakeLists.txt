@@ -1,2 +1,2 @@
-sluice_layer(config)
+sluice_layer(config EMBEDDED)
 target_link_libraries(sluice_config PUBLIC sluice_flows PRIVATE Boost::json LibXml2::LibXml2 ZLIB::ZLIB)

@@ -14,6 +14,14 @@
 namespace sluice {
 namespace {
 
+void note_ports(const Outline& outline, const std::vector<NodeDraft>& drafts, Flow& flow) {
+  for (std::size_t index = 0; index < drafts.size(); ++index) {
+    const Outline::Part& part = outline.nodes[index];
+    if (!part.is_port() || part.scope != &outline.top() || !drafts[index].node) continue;
+    (part.kind == Outline::Kind::input ? flow.inputs : flow.outputs).push_back({index, drafts[index].node->disabled});
+  }
+}
+
 void read_flow(JsonReader& reader, const Json& document, const LoadOptions& options, CheckedFlow& checked) {
   if (!check_keys(reader, document, "the flow", flow_keys)) return;
   const Outline outline(reader, document, options);
@@ -42,6 +50,7 @@ void read_flow(JsonReader& reader, const Json& document, const LoadOptions& opti
     const auto& relationships = draft.node->setup.relationships();
     checked.relationships[part.name] = {relationships.begin(), relationships.end()};
   }
+  note_ports(outline, drafts, flow);
   const bool has_source = std::ranges::count(drafts, NodeDraft::Form::source, &NodeDraft::form) > 0;
   checked.loose_ends = wire(reader, outline, std::move(drafts), options.allow_loose_ends, flow);
   flow.services = services.finish();

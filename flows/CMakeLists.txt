@@ -1,4 +1,4 @@
-sluice_layer(flows)
+sluice_layer(flows EMBEDDED)
 target_link_libraries(sluice_flows
   PUBLIC fmt::fmt
   PRIVATE spdlog::spdlog Boost::json ICU::uc ICU::i18n LibXml2::LibXml2 ZLIB::ZLIB

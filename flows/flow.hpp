@@ -149,6 +149,12 @@ struct Enclosure {
   std::vector<std::size_t> outputs;
 };
 
+/// One of the flow's own `inputs` or `outputs`, and not a group's. An application may take it over.
+struct FlowPort {
+  std::size_t node = 0;   ///< index into Flow::nodes
+  bool disabled = false;  ///< as the flow has it; an output's node is also disabled for want of anyone to take from it
+};
+
 /// A checked graph, ready to run. A value.
 struct Flow {
   std::string name;
@@ -156,6 +162,8 @@ struct Flow {
   std::vector<Node> nodes;
   std::vector<Connection> connections;
   std::vector<Enclosure> enclosures;
+  std::vector<FlowPort> inputs;
+  std::vector<FlowPort> outputs;
   std::map<std::string, FlowService> services;  ///< those that are in use
   Settings settings;
   /// Its number in a cluster, by which a node tells that another is ahead of it.
