@@ -44,6 +44,7 @@ test("a cluster's page shows the totals or one node, says what is local, and edi
   await part("By node")
     .getByRole("row", { name: /^a running/ })
     .waitFor();
+  await shows("stopped", part("processor route"));
   await picture("cluster-totals");
   await click("Start");
   await part("Whose figures").selectOption("c");
@@ -70,10 +71,13 @@ test("a cluster's page shows the totals or one node, says what is local, and edi
   await picture("cluster-balance");
   await click("Apply…");
   await click("Apply");
-  const flowOfC = () => JSON.parse(fs.readFileSync(path.join(root, "c", "flow.json"), "utf8"));
-  await eventually(() => flowOfC().connections[2].compress === "all");
-  assert.deepEqual(flowOfC().connections[2].balance, { attribute: "fragment.index" });
-  assert.equal(flowOfC().processors.report.primary_only, false);
+  const token = fs.readFileSync(path.join(root, "c", "data", "control", "admin.token"), "utf8").trim();
+  const flowOfC = async () =>
+    (await fetch(new URL("/api/flow", link("c")), { headers: { Authorization: `Bearer ${token}` } })).json();
+  await eventually(async () => (await flowOfC()).version === 2);
+  const { connections, processors } = (await flowOfC()).document;
+  assert.deepEqual([connections[2].balance, connections[2].compress], [{ attribute: "fragment.index" }, "all"]);
+  assert.equal(processors.report.primary_only, false);
 
   await stop();
   assert.ok(!fs.existsSync(root));

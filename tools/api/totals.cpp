@@ -11,7 +11,7 @@ namespace {
 constexpr std::array summed{"remaining", "dead_letters", "commits", "exchange", "processors", "queues"};
 
 /// Each hides those before it.
-constexpr std::array<std::string_view, 3> states{"stopped", "running", "outage"};
+constexpr std::array<std::string_view, 3> states{"running", "stopped", "outage"};
 
 template <class Number>
 Number number_in(const Json& json) {

@@ -9,8 +9,8 @@ namespace sluice::api {
 /// Those members of one node's statistics that a sum makes sense of.
 Json first_totals(const Json& statistics);
 
-/// Processors and queues go by name, as a node may be a version of the flow behind. A queue is full if it is on any
-/// node, and a processor is stopped only if it is on all.
+/// Processors and queues go by name, as a node may be a version of the flow behind. Each has the worst of its
+/// states, since one node that stands still can hold up all.
 void add_to_totals(Json& totals, const Json& statistics);
 
 }  // namespace sluice::api

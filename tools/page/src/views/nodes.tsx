@@ -47,13 +47,13 @@ export function Nodes(): ReactElement | null {
           Node: ({ node }) =>
             node ? (
               <>
-                <NodeLink node={node} place={linkTo("nodes")} /> {node.self && <small>this page</small>}
+                <NodeLink node={node} place={linkTo("nodes")} /> {node.self && <small className="whole">this page</small>}
               </>
             ) : (
               <b>Total</b>
             ),
           State: ({ node }) => node && <State node={node} />,
-          Address: ({ node }) => node?.address,
+          Address: ({ node }) => <span className="whole">{node?.address}</span>,
           "Flow version": ({ node }) => node?.flow_version,
           "In the flow": figure((it) => grouped(it.remaining)),
           "Busy, 5 min": figure((it) => span(it.processors.reduce((sum, { recent }) => sum + recent.busy_seconds, 0))),
