@@ -35,6 +35,11 @@ def _running(space: Workspace, flow: object, cores: Sequence[int | None]) -> Ite
             for number, core in enumerate(cores, 1):
                 cluster.add(f"n{number}", flow, core=core)
             cluster.start()
+            # The primary starts its source a moment after its election, which is not to be timed.
+            empty = space.scratch / "in" / "empty"
+            empty.touch()
+            cluster.wait_for("the source to start", lambda: not empty.exists())
+            cluster.await_rest()
             yield cluster
     except ClusterError as error:
         raise BenchError(str(error)) from error
