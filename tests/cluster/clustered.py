@@ -1,4 +1,8 @@
-"""Real nodes on a real ZooKeeper. A test that fails prints their logs, and leaves its files."""
+"""Real nodes on a real ZooKeeper. A test that fails prints their logs, and leaves its files.
+
+By hand, in this folder: PYTHONPATH=../../examples/cluster python3 -m unittest test_kills. PATIENCE_SECONDS sets how
+long a condition is awaited.
+"""
 
 import json
 import os
@@ -43,10 +47,10 @@ def writer(directory="out"):
             "properties": {"Directory": str(directory), "Conflict Resolution Strategy": "replace"}}
 
 
-def spreading(balance, **more):
+def spreading(balance, settings=None, **more):
     """Each line of a file in a node's `in` goes to some node, and becomes a file in its `out`, named by its key."""
     return {
-        "settings": QUICK,
+        "settings": settings or {},
         "processors": {
             "read": reader("in"),
             "split": {"type": "SplitText", "terminate": ["original"], "properties": {"Line Split Count": 1}},

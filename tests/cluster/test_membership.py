@@ -3,7 +3,7 @@
 import signal
 import time
 
-from clustered import ClusterTest, JobTest, lines, names, spreading
+from clustered import QUICK, ClusterTest, JobTest, lines, names, spreading
 
 
 def steer(order, processor, *nodes):
@@ -25,6 +25,7 @@ class Membership(JobTest):
         steer("stop", "split-records", node)
         name = self.drop(count)
         self.wait_for(f"chunks on {node.name}", lambda: queued(node, "split-records") > 0)
+        self.wait_for("its reading to be committed", lambda: not (self.inbox / name).exists())
         return name
 
     def add_standby(self, owner):
@@ -144,7 +145,7 @@ class Membership(JobTest):
 
 class Partitioned(ClusterTest):
     def test_data_meant_for_a_dead_node_goes_elsewhere_and_its_disk_is_adopted(self):
-        flow = spreading({"attribute": "key"})
+        flow = spreading({"attribute": "key"}, QUICK)
         source, victim, third = self.start(flow)
         steer("stop", "hold", victim)
         early, late = ([f"k{number} {time}" for number in range(60)] for time in ("early", "late"))

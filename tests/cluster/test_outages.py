@@ -5,7 +5,7 @@ import signal
 import time
 from contextlib import suppress
 
-from clustered import ClusterTest, JobTest, lines, spreading, written
+from clustered import QUICK, ClusterTest, JobTest, lines, spreading, written
 
 
 class Outages(JobTest):
@@ -85,7 +85,7 @@ class Outages(JobTest):
 class Transfers(ClusterTest):
     def test_content_arrives_whole_and_once_though_its_transfers_are_cut(self):
         self.use_proxies()
-        nodes = self.start(spreading("round_robin", compress="all"))
+        nodes = self.start(spreading("round_robin", QUICK, compress="all"))
         chance, sent = random.Random(0), []
         self.network.cut_after(lambda: chance.randrange(30_000))
         while self.network.cuts < 25:

@@ -54,7 +54,6 @@ class Meeting(ClusterTest):
     def test_notifies_on_every_node_release_a_wait_on_one(self):
         signal = {"Release Signal Identifier": "${filename:substringBefore('.')}"}
         nodes = self.start({
-            "settings": QUICK,
             "processors": {
                 "read": reader("in"), "write": writer(),
                 "route": {"type": "RouteOnAttribute", "properties": {"waits": "${filename:endsWith('.wait')}"}},
@@ -77,7 +76,6 @@ class Meeting(ClusterTest):
 
     def test_descendants_on_every_node_release_their_ancestor(self):
         flow = json.loads((PROJECT / "examples" / "await-descendants.json").read_text())
-        flow["settings"] = QUICK
         next(it for it in flow["connections"] if it["to"] == "split-records")["balance"] = "round_robin"
         nodes = self.start(flow)
         deliver(nodes[1].directory / "in" / "a.txt", records(31_001))
@@ -153,7 +151,7 @@ class Versions(ClusterTest):
 
 class Figures(ClusterTest):
     def test_every_node_shows_all_nodes_and_the_totals_in_its_api_and_metrics(self):
-        flow = spreading("round_robin")
+        flow = spreading("round_robin", QUICK)
         flow["processors"]["write"]["disabled"] = True
         primary, _, last = nodes = self.start(flow)
         self.drop_lines(primary, [f"classified{number}" for number in range(30)])
