@@ -1,0 +1,1 @@
+"""The race against Apache NiFi. docs/nifi-race.md describes it."""

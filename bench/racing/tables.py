@@ -1,0 +1,73 @@
+"""The results as Markdown."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from harness.figures import MEMORY, TIME, Metric
+
+from .metrics import (IDLE_ANONYMOUS, IDLE_RESIDENT, LATENCY_99, LATENCY_MEDIAN, POST_TIME, RESPONSE_99,
+                      RESPONSE_MEDIAN, rounded, show)
+from .results import Results
+from .targets import judge
+
+ENGINES = {"sluice": "Sluice", "shipped": "NiFi as shipped", "tuned": "NiFi tuned", "synced": "NiFi tuned, synced"}
+_BASELINES = {"wc": "`wc -l`", "one-thread": "one thread", "two-threads": "two threads", "loop": "bare loop"}
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    scenario: str
+    metric: Metric
+    is_charted: bool = True
+
+
+ROWS = (
+    Row("Main job", "job", TIME),
+    Row("Main job, peak anonymous memory", "job", MEMORY),
+    Row("Plain flow", "plain", TIME),
+    Row("Split and merge", "merge", TIME),
+    Row("Split JSON, evaluate and route", "json", TIME),
+    Row("CSV to JSON", "csv", TIME),
+    Row("Small files in and out", "files", TIME),
+    Row("HTTP ingest", "ingest", POST_TIME),
+    Row("Ten processors, median", "latency", LATENCY_MEDIAN, is_charted=False),
+    Row("Ten processors, 99th percentile", "latency", LATENCY_99),
+    Row("Request to response, median", "latency", RESPONSE_MEDIAN),
+    Row("Request to response, 99th percentile", "latency", RESPONSE_99, is_charted=False),
+    Row("Start", "start", TIME),
+    Row("Idle resident memory", "start", IDLE_RESIDENT),
+    Row("Idle anonymous memory", "start", IDLE_ANONYMOUS, is_charted=False),
+)
+
+
+def as_markdown(results: Results) -> str:
+    parts = [_figures(results)]
+    if verdicts := judge(results):
+        parts.append(_table(["target", "measured", "limit", "verdict"],
+                            [[one.claim, one.measured, one.target, "met" if one.met else "**missed**"]
+                             for one in verdicts]))
+    if results.scale != 1:
+        parts.append(f"These are at a scale of {results.scale:g}, and the targets are set for 1.")
+    return "\n\n".join(parts)
+
+
+def _figures(results: Results) -> str:
+    engines = [side for side in ENGINES if any(side in sides for sides in results.scenarios.values())]
+    lines = []
+    for row in ROWS:
+        medians = {side: show(row.metric, value) for side in (*ENGINES, *_BASELINES)
+                   if (value := results.median(row.scenario, side, row.metric)) is not None}
+        lead = results.ratio(row.scenario, "tuned", "sluice", row.metric)
+        baselines = [f"{label} {medians[side]}" for side, label in _BASELINES.items()
+                     if side in medians and row.metric != MEMORY]
+        if medians:
+            lines.append([row.label, *(medians.get(side, "") for side in engines),
+                          f"{rounded(lead)}×" if lead else "", "; ".join(baselines)])
+    return _table(["", *(ENGINES[side] for side in engines), "lead over tuned", "baselines"], lines)
+
+
+def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(3, *map(len, column)) for column in zip(headings, *rows)]
+    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |"
+                     for row in (headings, ["-" * width for width in widths], *rows))
