@@ -62,12 +62,21 @@ def _get_ready(options: argparse.Namespace, results: Results) -> list[Heat]:
     heats = plan(options)
     if not heats:
         raise BenchError("those scenarios have none of those sides")
+    _check_same_inputs(heats, results)
     needed = _INPUT_COPIES * max(heat.sample.size_bytes for heat in heats)
     if (free := shutil.disk_usage(options.directory).free) < needed:
         raise BenchError(f"{options.directory} has {free / 1e9:.1f} GB free, and {needed / 1e9:.1f} GB are needed")
     if any(heat.side in NIFI_SIDES for heat in heats):
         enter_private_network()
     return heats
+
+
+def _check_same_inputs(heats: list[Heat], results: Results) -> None:
+    replaced = {(heat.scenario, heat.side) for heat in heats}
+    for heat in heats:
+        for side, entry in results.scenarios.get(heat.scenario, {}).items():
+            if (heat.scenario, side) not in replaced and entry.setting.get("input") != str(heat.sample):
+                raise BenchError(f"the result file has {heat.scenario}, {side} on another input: run that side too")
 
 
 def _run(heats: list[Heat], options: argparse.Namespace, results: Results) -> None:

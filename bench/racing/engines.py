@@ -118,6 +118,6 @@ class Sluice(Engine):
 
 def read_flow(space: Workspace, path: Path, parameters: Mapping[str, object]) -> Json:
     flow: Json = json.loads(path.read_text())
-    values = {"in": str(space.input.parent), "out": str(space.output.parent), **parameters}
+    values: Json = {"in": str(space.input.parent), "out": str(space.output.parent), **parameters}
     flow["parameters"] = {name: values.get(name, default) for name, default in flow["parameters"].items()}
     return flow

@@ -29,8 +29,8 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--chart", type=Path, metavar="FILE",
                         help="where the chart goes (default: the result file's name, with .svg)")
     earlier = parser.add_mutually_exclusive_group()
-    earlier.add_argument("--add", action="store_true", help="keep what the result file has of other scenarios and sides")
-    earlier.add_argument("--redraw", action="store_true", help="run nothing: make tables and chart from the result file")
+    earlier.add_argument("--add", action="store_true", help="keep the result file's other scenarios and sides")
+    earlier.add_argument("--redraw", action="store_true", help="run nothing, and show what the result file has")
     parser.add_argument("--tuning", type=Path, default=HOME / "tuning.json", metavar="FILE",
                         help="NiFi's tuning for each scenario (default: bench/nifi/tuning.json)")
     parser.add_argument("--sluice", type=lambda text: Path(text).absolute(), default=PROJECT / "build" / "sluice",

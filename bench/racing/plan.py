@@ -37,7 +37,9 @@ def plan(options: argparse.Namespace) -> list[Heat]:
     if any(scenario.name == "ingest" for scenario in scenarios) and not shutil.which("wrk"):
         raise BenchError("the scenario `ingest` needs wrk: install it, or name the other scenarios")
     ours, theirs = _our_heats(scenarios, options), _nifi_heats(scenarios, options)
-    return ours * ((options.runs + 1) // 2) + theirs * options.nifi_runs + ours * (options.runs // 2)
+    rounds: int = options.runs
+    nifi_rounds: int = options.nifi_runs
+    return ours * ((rounds + 1) // 2) + theirs * nifi_rounds + ours * (rounds // 2)
 
 
 def _our_heats(scenarios: list[Scenario], options: argparse.Namespace) -> list[Heat]:

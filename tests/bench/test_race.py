@@ -68,6 +68,9 @@ class RaceTest(unittest.TestCase):
         self.assertIn("2.00×", self.race("--redraw").stdout)
         self.assertIn("2.00×", self.results.with_suffix(".svg").read_text())
 
+        self.assertIn("another input", self.race("plain", "--sides", "sluice", "--add", status=2).stderr)
+        earlier.scenarios["plain"]["tuned"].setting["input"] = "6,000 x 1,000"
+        earlier.write(self.results, [])
         self.race("plain", "--sides", "sluice", "--runs", "2", "--add")
         sides = Results.read(self.results).scenarios["plain"]
         self.assertEqual(sides["tuned"].runs, [{TIME.key: 1000.0}])

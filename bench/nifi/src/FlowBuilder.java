@@ -75,8 +75,8 @@ final class FlowBuilder {
     }
 
     private void addService(String name, String type) {
-        ControllerServiceNode node =
-                manager.createControllerService(catalogue.className(type), id(name), BUNDLE, Set.of(), true, true, null);
+        ControllerServiceNode node = manager.createControllerService(
+                catalogue.className(type), id(name), BUNDLE, Set.of(), true, true, null);
         node.setName(name);
         group.addControllerService(node);
     }
@@ -126,7 +126,8 @@ final class FlowBuilder {
     }
 
     private void validate() throws ExecutionException, InterruptedException {
-        controller.getControllerServiceProvider().enableControllerServicesAsync(group.findAllControllerServices()).get();
+        var services = group.findAllControllerServices();
+        controller.getControllerServiceProvider().enableControllerServicesAsync(services).get();
         for (ProcessorNode node : group.getProcessors()) {
             node.resetValidationState();
             if (node.performValidation() != ValidationStatus.VALID) {
