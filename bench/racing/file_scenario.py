@@ -2,6 +2,7 @@
 
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from harness.workspace import Workspace
 from .checks import expect_ends
 from .engines import FLOWS, Engine
 
-_FILES_PER_DIRECTORY_SYNC = 1000
+_FILES_PER_DIRECTORY_SYNC = 100
 
 
 @dataclass(frozen=True)
@@ -51,20 +52,29 @@ def move_with_loop(space: Workspace, sample: Sample) -> Figures:
     try:
         began = time.monotonic()
         names = os.listdir(source)
-        for first in range(0, len(names), _FILES_PER_DIRECTORY_SYNC):
-            batch = names[first:first + _FILES_PER_DIRECTORY_SYNC]
-            for name in batch:
-                _copy_synced(name, source, target, sample.width + 1)
-            os.fsync(target)
-            for name in batch:
-                os.unlink(name, dir_fd=source)
-            os.fsync(source)
+        # On a thread of its own, as a flow's source works beside its sink.
+        with ThreadPoolExecutor(1) as remover:
+            removals = []
+            for first in range(0, len(names), _FILES_PER_DIRECTORY_SYNC):
+                batch = names[first:first + _FILES_PER_DIRECTORY_SYNC]
+                for name in batch:
+                    _copy_synced(name, source, target, sample.width + 1)
+                os.fsync(target)
+                removals.append(remover.submit(_remove_synced, batch, source))
+            for removal in removals:
+                removal.result()
         seconds = time.monotonic() - began
     finally:
         os.close(source)
         os.close(target)
     check_files(space, sample)
     return {TIME: seconds}
+
+
+def _remove_synced(names: list[str], directory: int) -> None:
+    for name in names:
+        os.unlink(name, dir_fd=directory)
+    os.fsync(directory)
 
 
 def _copy_synced(name: str, source: int, target: int, size_bytes: int) -> None:
