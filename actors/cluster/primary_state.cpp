@@ -13,14 +13,15 @@ void take_up_state(Editor& editor, const Topology::Station& station, Term term, 
   const std::string prefix = state_prefix(station.name, station.type);
   // The cluster has this key too, which tells a state that is empty from none.
   const std::string marker = led_key(prefix);
+  const auto is_its = [&](const StateRecords::value_type& entry) { return entry.first.starts_with(prefix); };
   const std::optional<Record> led = editor.store().get(marker);
   const Record now{Encoder().number(term.number).take()};
-  const bool is_known = state.erase(marker) > 0;
 
-  Transaction transaction;
-  Changes& changes = transaction.tables.emplace_back().changes;
-  note::State first{term, std::nullopt, {{marker, ""}}};
   if (!led || led->bytes != now.bytes) {
+    Transaction transaction;
+    Changes& changes = transaction.tables.emplace_back().changes;
+    note::State first{term, std::nullopt, {{marker, ""}}};
+    const bool is_known = state.contains(marker);
     editor.store().scan(prefix, {}, [&](std::string_view key, Record record) {
       if (is_known || led) {
         changes.emplace(key, std::nullopt);
@@ -29,15 +30,14 @@ void take_up_state(Editor& editor, const Topology::Station& station, Term term, 
       }
       return true;
     });
+    for (const auto& entry : state) {
+      if (is_its(entry)) changes[entry.first] = {entry.second};
+    }
     changes[marker] = now;
+    if (!is_known) transaction.shipments.push_back({0, std::move(first)});
+    editor.commit(std::move(transaction));
   }
-  for (auto entry = state.lower_bound(prefix); entry != state.end() && entry->first.starts_with(prefix);
-       entry = state.erase(entry)) {
-    if (changes.contains(marker)) changes[entry->first] = {std::move(entry->second)};
-  }
-  if (changes.empty()) return;
-  if (!is_known) transaction.shipments.push_back({0, std::move(first)});
-  editor.commit(std::move(transaction));
+  std::erase_if(state, is_its);
 }
 
 void send_input_to_primary(Editor& editor, const Topology& topology, const Topology::Station& station) {

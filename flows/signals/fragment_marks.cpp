@@ -1,3 +1,7 @@
+#include <algorithm>
+#include <array>
+#include <functional>
+
 #include <fmt/core.h>
 
 #include <sluice/flows/encoding.hpp>
@@ -24,7 +28,8 @@ std::string FragmentMarks::prefix_for(const std::string& prefix, std::string_vie
 }
 
 std::string FragmentMarks::united(std::string page, std::string_view other) {
-  for (std::size_t byte = 0; byte < other.size(); ++byte) set_bits(page, byte, static_cast<unsigned char>(other[byte]));
+  page.resize(std::max(page.size(), other.size()));
+  std::ranges::transform(other, page, page.begin(), std::bit_or<char>());
   return page;
 }
 
@@ -34,12 +39,14 @@ void FragmentMarks::mark(Table& table, const std::string& prefix, std::string_vi
     const std::uint64_t number = *next / page_bits;
     const std::string key = Encoder(prefix_for(prefix, counter)).ordered(number).take();
     Record page = table.get(key).value_or(Record{});
-    while (next != indexes.end() && *next / page_bits == number) {
-      const std::uint64_t byte = *next / 8;
-      unsigned bits = 0;
-      for (; next != indexes.end() && *next / 8 == byte; ++next) bits |= 1U << (*next % 8);
-      set_bits(page.bytes, byte % (page_bits / 8), bits);
+    std::array<char, page_bits / 8> added{};
+    std::uint64_t highest = 0;
+    for (; next != indexes.end() && *next / page_bits == number; ++next) {
+      const std::uint64_t bit = *next % page_bits;
+      added[bit / 8] = static_cast<char>(static_cast<unsigned char>(added[bit / 8]) | 1U << (bit % 8));
+      highest = std::max(highest, bit);
     }
+    page.bytes = united(std::move(page.bytes), {added.data(), highest / 8 + 1});
     table.put(key, std::move(page));
   }
 }

@@ -40,9 +40,11 @@ SignalBook::SignalBook(Table& table, std::map<std::string, WaitRules> rules, Dur
 
 void SignalBook::notify(const std::vector<SignalUpdate>& updates, TimePoint now, Effects& effects) {
   const auto origin_of = [&](const SignalUpdate& update) { return tracks_origins_ ? update.origin.get() : nullptr; };
+  std::set<std::uint64_t> counters{digest("").high};
+  for (const SignalUpdate& update : updates) counters.insert(digest(update.sum.counter).high);
   std::size_t woken = 0;
   const auto wake_up_to = [&](std::size_t end) {
-    for (; woken < end; ++woken) wake(updates[woken].sum.signal, origin_of(updates[woken]), now, effects);
+    for (; woken < end; ++woken) wake(updates[woken].sum.signal, {origin_of(updates[woken]), &counters}, now, effects);
   };
 
   for (std::size_t index = 0; index < updates.size(); ++index) {
@@ -98,7 +100,7 @@ std::optional<Parked> SignalBook::take_waiter(std::string& position, TimePoint n
 
 void SignalBook::add_counts(const SignalRecords& counts, TimePoint now, Effects& effects) {
   SignalCounts(table_, counts.signal, now).add_records(counts);
-  wake(counts.signal, nullptr, now, effects);
+  wake(counts.signal, {}, now, effects);
   unclaimed_.note_change(now);
 }
 
@@ -165,9 +167,14 @@ bool SignalBook::release_stored(SignalCounts& counts, const Parked& parked, Time
   return true;
 }
 
-void SignalBook::find_ready(const SignalCounts& counts, const std::string& scope_prefix,
+void SignalBook::find_ready(const SignalCounts& counts, const std::string& scope_prefix, const Change& change,
                             std::map<std::uint64_t, std::string>& ready) const {
   for (auto key = table_.first(scope_prefix); key;) {
+    const std::uint64_t counter = Decoder(std::string_view(*key).substr(Parked::scope_end)).ordered();
+    if (change.counters != nullptr && !change.counters->contains(counter)) {
+      key = skip(table_, scope_prefix, *key, Parked::counter_end);
+      continue;
+    }
     const Parked first = Parked::load(table_, *key);
     const SignalView view = counts.view(first.scope(), first.waiter.counter);
     const bool may_go = view.passes > 0 || view.count(first.waiter.counter) >= first.waiter.target;
@@ -177,8 +184,8 @@ void SignalBook::find_ready(const SignalCounts& counts, const std::string& scope
   }
 }
 
-/// Releases the waiters that a change from fragments of `origin` has satisfied, in the order in which they came.
-void SignalBook::wake(const SignalName& signal, const Split* origin, TimePoint now, Effects& effects) {
+/// Releases the waiters that a change has satisfied, in the order in which they came.
+void SignalBook::wake(const SignalName& signal, const Change& change, TimePoint now, Effects& effects) {
   SignalCounts counts(table_, signal, now);
   const std::string prefix = Encoder(Parked::prefix).uuid(counts.key()).take();
 
@@ -186,13 +193,13 @@ void SignalBook::wake(const SignalName& signal, const Split* origin, TimePoint n
   for (auto key = table_.first(prefix); key;) {
     // Of the waiters on a splitter that the fragments went through, only those on their own splits can see them.
     bool went_through = false;
-    for (const Split* level = origin; level != nullptr; level = level->outer.get()) {
+    for (const Split* level = change.origin; level != nullptr; level = level->outer.get()) {
       const std::string own = Parked::scope_prefix(counts.key(), level);
       if (own.compare(0, Parked::splitter_end, *key, 0, Parked::splitter_end) != 0) continue;
       went_through = true;
-      find_ready(counts, own, ready);
+      find_ready(counts, own, change, ready);
     }
-    if (!went_through) find_ready(counts, key->substr(0, Parked::scope_end), ready);
+    if (!went_through) find_ready(counts, key->substr(0, Parked::scope_end), change, ready);
     key = skip(table_, prefix, *key, went_through ? Parked::splitter_end : Parked::scope_end);
   }
 
@@ -216,7 +223,7 @@ void SignalBook::release_backlog(TimePoint now, Effects& effects) {
     const Record record = table_.get(*key).value();
     Decoder in(record.bytes);
     table_.erase(*key);
-    wake({std::string(in.text()), std::string(in.text())}, nullptr, now, effects);
+    wake({std::string(in.text()), std::string(in.text())}, {}, now, effects);
   }
 }
 

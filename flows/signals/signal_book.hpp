@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -73,8 +74,14 @@ class SignalBook {
   void add_counts(const SignalRecords& counts, TimePoint now, Effects& effects);
 
  private:
-  void wake(const SignalName& signal, const Split* origin, TimePoint now, Effects& effects);
-  void find_ready(const SignalCounts& counts, const std::string& scope_prefix,
+  /// What is known of a change to a signal, which spares a look at the waiters that cannot see it.
+  struct Change {
+    const Split* origin = nullptr;                      ///< it came from fragments of this
+    const std::set<std::uint64_t>* counters = nullptr;  ///< to these at most, as in a waiter's key; with the total's
+  };
+
+  void wake(const SignalName& signal, const Change& change, TimePoint now, Effects& effects);
+  void find_ready(const SignalCounts& counts, const std::string& scope_prefix, const Change& change,
                   std::map<std::uint64_t, std::string>& ready) const;
   bool release_stored(SignalCounts& counts, const Parked& parked, TimePoint now, Effects& effects);
   Siblings release(SignalCounts& counts, const Parked& parked, TimePoint now, Effects& effects);

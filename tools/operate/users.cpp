@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <nettle/sha2.h>
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
-#include <openssl/rand.h>
-#include <openssl/sha.h>
+#include <unistd.h>
 
 #include <sluice/config/json.hpp>
 #include <sluice/flows/spelling.hpp>
@@ -39,15 +39,20 @@ UserRole role_named(std::string_view name) {
   return static_cast<UserRole>(found - role_names.begin());
 }
 
+// These two do without OpenSSL, whose set-up would take megabytes in every flow that serves its page.
+
 std::string new_token() {
   Bits bits{};
-  if (RAND_bytes(bits.data(), bits.size()) != 1) throw Error("the system gives no random bytes");
+  if (getentropy(bits.data(), bits.size()) != 0) throw Error("the system gives no random bytes");
   return hexadecimal(bits);
 }
 
 std::string token_hash(std::string_view token) {
   Bits hash{};
-  SHA256(bytes_of(token), token.size(), hash.data());
+  sha256_ctx context{};
+  sha256_init(&context);
+  sha256_update(&context, token.size(), bytes_of(token));
+  sha256_digest(&context, hash.size(), hash.data());
   return hexadecimal(hash);
 }
 
