@@ -148,6 +148,26 @@ class Versions(ClusterTest):
         self.assertEqual(lines(*nodes), sorted(KEYED[:30]))
         self.assertEqual(names(absent.directory / "out"), ["new"] * 10)
 
+    def test_a_node_that_cannot_run_a_change_fails_its_health_and_that_of_its_sender_until_it_is_mended(self):
+        flow = spreading("round_robin") | {"parameters": {"count": 1}}
+        nodes = self.start(flow, lambda name: ("--param", "count=many") if name == "c" else ())
+        sender, _, behind = self.cluster.nodes
+        cut = {"type": "SplitText", "terminate": ["original"], "properties": {"Line Split Count": "#{count}"}}
+        sender.call("PATCH", "flow", [{"op": "add", "path": "/processors/cut", "value": cut},
+                                      {"op": "replace", "path": "/connections/2/to", "value": "cut"},
+                                      {"op": "add", "path": "/connections/-",
+                                       "value": {"from": "cut", "on": "splits", "to": "hold"}}], base=1)
+        self.wait_for("its health to fail", lambda: "version 2" in behind.request("GET", "/health")[1])
+        self.drop_lines(sender, KEYED[:30])
+        self.wait_for("the sender's", lambda: "do not get through" in sender.request("GET", "/health")[1])
+        self.assertEqual(sender.request("GET", "/health")[0], 503)
+
+        self.change(sender, [{"op": "replace", "path": "/processors/cut/properties/Line Split Count", "value": 1}])
+        self.await_lines(30, *nodes)
+        self.wait_for("all to be well", lambda: all(it.request("GET", "/health")[0] == 200 for it in nodes))
+        self.stop_and_check()
+        self.assertEqual(lines(*nodes), sorted(KEYED[:30]))
+
 
 class Figures(ClusterTest):
     def test_every_node_shows_all_nodes_and_the_totals_in_its_api_and_metrics(self):

@@ -47,7 +47,8 @@ export function Nodes(): ReactElement | null {
           Node: ({ node }) =>
             node ? (
               <>
-                <NodeLink node={node} place={linkTo("nodes")} /> {node.self && <small className="whole">this page</small>}
+                <NodeLink node={node} place={linkTo("nodes")} />{" "}
+                {node.self && <small className="whole">this page</small>}
               </>
             ) : (
               <b>Total</b>
