@@ -25,7 +25,7 @@ class Membership(JobTest):
         steer("stop", "split-records", node)
         name = self.drop(count)
         self.wait_for(f"chunks on {node.name}", lambda: queued(node, "split-records") > 0)
-        self.wait_for("its reading to be committed", lambda: not (self.inbox / name).exists())
+        self.wait_for("the file to be claimed", lambda: not (self.inbox / name).exists())
         return name
 
     def add_standby(self, owner):
