@@ -38,8 +38,9 @@ class SimulatedFlow {
   Engine& engine() {
     if (engine_) return *engine_;
     EngineOptions options{
-        directory / "data", sources,
-        std::make_shared<spdlog::logger>("test", std::make_shared<spdlog::sinks::ostream_sink_mt>(log))};
+        .data_directory = directory / "data",
+        .sources = sources,
+        .logger = std::make_shared<spdlog::logger>("test", std::make_shared<spdlog::sinks::ostream_sink_mt>(log))};
     options.simulation = &simulation;
     options.observer = [this](const Passage& passage) {
       if (!observes) return;
