@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstring>
 
 #include <sluice/flows/json/output.hpp>
 #include <sluice/flows/records/coercion.hpp>
@@ -13,9 +14,21 @@ namespace {
 constexpr std::int64_t max_expanded_digits = 1000;
 
 bool needs_escapes(std::string_view text) {
-  bool needs = false;
-  for (const unsigned char byte : text) needs = needs || byte < ' ' || byte == '"' || byte == '\\';
-  return needs;
+  constexpr std::uint64_t each_byte = 0x0101010101010101U;
+  const auto has_below = [](std::uint64_t word, std::uint64_t limit) { return (word - each_byte * limit) & ~word; };
+  const auto needs = [&](const char* bytes) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, bytes, sizeof word);
+    return (has_below(word, ' ') | has_below(word ^ (each_byte * '"'), 1) | has_below(word ^ (each_byte * '\\'), 1)) &
+           (each_byte * 0x80U);
+  };
+  if (text.size() < sizeof each_byte) {
+    return std::ranges::any_of(text, [](unsigned char byte) { return byte < ' ' || byte == '"' || byte == '\\'; });
+  }
+  std::uint64_t found = needs(text.data() + text.size() - sizeof each_byte);
+  for (std::size_t at = 0; at + sizeof each_byte < text.size(); at += sizeof each_byte)
+    found |= needs(text.data() + at);
+  return found != 0;
 }
 
 bool has_null(const Value& value) {
@@ -83,7 +96,10 @@ class JsonPrinter final : public Printer {
     const std::size_t start = out.size();
     out.resize(start + most_bytes);
     char* at = out.data() + start;
-    const auto put = [&](std::string_view text) { at = std::ranges::copy(text, at).out; };
+    const auto put = [&](std::string_view text) {
+      std::char_traits<char>::copy(at, text.data(), text.size());
+      at += text.size();
+    };
     char before = '{';
     for (const auto& [name, value] : members) {
       if (value.is_null() && style_.nulls == JsonStyle::Nulls::left_out) continue;

@@ -1,4 +1,9 @@
 #include <algorithm>
+#include <bit>
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 #include <sluice/flows/records/csv/scanner.hpp>
 #include <sluice/flows/records/schema.hpp>
@@ -146,6 +151,37 @@ void Scanner::check_text(std::string_view row) const {
                    charset_));
 }
 
+/// Takes the next cells for as long as each ends in the separator, and has nothing to trim or unquote. Most do.
+void Scanner::scan_bare_cells() {
+#ifdef __SSE2__
+  if (dialect_.separator.size() != 1 || dialect_.null_text) return;
+  const char separator = dialect_.separator.front();
+  const char quote = dialect_.quote[0];
+  const __m128i separators = _mm_set1_epi8(separator);
+  const __m128i escapes = _mm_set1_epi8(dialect_.escape[0]);
+  const __m128i row_ends = _mm_set1_epi8(dialect_.row_end[0]);
+  const __m128i controls = _mm_set1_epi8('\r');
+
+  const char* start = at_;
+  bool goes_on = true;
+  for (const char* block = at_; goes_on && safe_end_ - block >= 16 && cells_.size() + 16 < max_fields; block += 16) {
+    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(block));
+    const __m128i stops = _mm_or_si128(
+        _mm_or_si128(_mm_cmpeq_epi8(bytes, separators), _mm_cmpeq_epi8(bytes, escapes)),
+        _mm_or_si128(_mm_cmpeq_epi8(bytes, row_ends), _mm_cmpeq_epi8(_mm_min_epu8(bytes, controls), bytes)));
+    for (auto mask = static_cast<unsigned>(_mm_movemask_epi8(stops)); goes_on && mask != 0; mask &= mask - 1) {
+      const char* const end = block + std::countr_zero(mask);
+      goes_on = *end == separator && *start != quote && *start != ' ' && (end == start || end[-1] != ' ');
+      if (!goes_on) break;
+      has_content_ |= end > start;
+      cells_.emplace_back(start, end - start);
+      start = end + 1;
+    }
+  }
+  at_ = start;
+#endif
+}
+
 /// Returns false if the row may go on past the buffer.
 bool Scanner::scan_row(Arena& arena) {
   at_ = row_;
@@ -162,6 +198,7 @@ bool Scanner::scan_row(Arena& arena) {
     }
   }
   while (stop == Stop::separator) {
+    scan_bare_cells();
     if (cells_.size() == max_fields) fail(fmt::format("the row has more than {} cells", max_fields));
     const char* const start = at_;
     while (dialect_.trims_unquoted && is_blank(*at_) && !is_at(dialect_.separator)) ++at_;

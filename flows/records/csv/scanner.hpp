@@ -42,6 +42,7 @@ class Scanner {
   void check_start(std::string_view bytes) const;
   void find_separator();
   bool scan_row(Arena& arena);
+  void scan_bare_cells();
   Stop scan_plain(Arena& arena);
   Stop scan_quoted(Arena& arena);
   std::optional<Stop> take_stop();
