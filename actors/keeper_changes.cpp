@@ -205,7 +205,11 @@ std::shared_ptr<Store> Keeper::store_to_repair(std::string_view processor) {
   loan->changing = std::unique_lock(changing_);
   const std::shared_ptr<Troupe> running = troupe_in_step();
   ProcessorNames leaving;
-  if (flow_.find(processor)) leaving.emplace(processor);
+  // What is moved to a processor of the primary's must be sent on there.
+  const bool follows = membership_ && membership_->led_term().number == 0;
+  for (const Node& node : flow_.nodes) {
+    if (node.name == processor || (follows && node.primary_only)) leaving.insert(node.name);
+  }
   loan->interlude.emplace(*this, running, std::move(leaving)).dismiss();
   return {loan, &running->runtime().store};
 }

@@ -44,8 +44,8 @@ bool SourceActor::has_stored_claims() const {
 }
 
 void SourceActor::work() {
-  // Input that it has claimed would be stranded on a node that drains.
-  const bool must_finish = consumes_ && is_leaving() && phase_ == Phase::resting && own_state().first({});
+  // Input that it has claimed would be stranded on a node that drains, or is no longer the primary.
+  const bool must_finish = consumes_ && phase_ == Phase::resting && !may_begin() && own_state().first({});
   const bool has_room = must_finish || outputs_->room(false, 0).count > 0;
   const bool may_take = must_finish || may_begin();
   is_open_ = is_switched_on() && has_room && may_take;
@@ -101,7 +101,9 @@ void SourceActor::poll() {
   if (room.count == 0) room = {1, 1};
   if (batch_limit_ < max_batch.count) room.count = std::min<std::uint64_t>(room.count, batch_limit_);
   note_tasks(1, runtime_.environment.now());
-  worker_.address().send_quietly([this, step = context(*content_, room)] {
+  StepContext step = context(*content_, room);
+  step.only_finishes = !may_begin();
+  worker_.address().send_quietly([this, step] {
     Polled polled;
     while_blocking([&] { polled = run(step); });
     self_.send(std::move(polled));

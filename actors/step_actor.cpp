@@ -209,7 +209,7 @@ bool StepActor::start_next(std::size_t task) {
     start(task, job->first, std::move(job->second), room.count > 0 ? room : Load{1, 1});
     return true;
   }
-  if (tend_at_) {
+  if (tend_at_ && (ProcessorActor::may_begin() || runtime_.places.at(PlaceName::Kind::parked, node_.name).count > 0)) {
     const TimePoint now = runtime_.environment.now();
     if (*tend_at_ > now) {
       alarm_.set(self_, tend_at_, now);

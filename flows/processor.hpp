@@ -35,6 +35,12 @@ class Processor {
   /// For the plain form only, which must also say keeps_state().
   virtual bool shares_state() const { return false; }
 
+  /// Whether the shared state that it uses is the map cache, which one node of a cluster has for all.
+  virtual bool uses_cache() const { return false; }
+
+  /// An attribute, if any, that holds the Step::member() of the node on which a flowfile must come to it.
+  virtual std::string_view node_attribute() const { return {}; }
+
   /// Whether it runs while any one of its relationships has room, and not only while all have. See Step::room_in().
   virtual bool picks_by_room() const { return false; }
 

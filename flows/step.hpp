@@ -43,6 +43,7 @@ struct StepContext {
   std::vector<std::uint64_t> room_by_relationship;  ///< for Processor::picks_by_room()
   Term term;                                        ///< for the lineages that begin here
   MemberId member = 0;                              ///< this node, in a cluster
+  bool only_finishes = false;                       ///< see Step::only_finishes()
   Crew* crew = nullptr;                             ///< the pool's other threads, if it has any
 };
 
@@ -150,6 +151,9 @@ class Step {
   /// The processor's name in the flow.
   std::string_view name() const { return context_.processor; }
 
+  /// The number of this node in its cluster, or zero.
+  MemberId member() const { return context_.member; }
+
   bool logs(LogLevel level) const;
   void log(LogLevel level, std::string_view message);
 
@@ -165,6 +169,9 @@ class Step {
 
   /// Whether sources are to take what is there now and no more.
   bool single_pass() const { return context_.single_pass; }
+
+  /// Whether a source that consumes is to take only what its state says that it has claimed, as on a node that drains.
+  bool only_finishes() const { return context_.only_finishes; }
 
   // For the engine. When the processor throws, what it did in that call is undone.
 

@@ -52,10 +52,11 @@ Topology Topology::of(const Flow& flow, const std::vector<std::unique_ptr<Proces
     Station& station = topology.stations.back();
     for (const Route& route : node.routes) station.relationships.push_back(route.relationship);
     station.primary_only = node.primary_only;
-    station.shares_state = processor->shares_state();
+    station.uses_cache = processor->uses_cache();
+    station.node_attribute = processor->node_attribute();
     station.consumes = source != nullptr && source->consumes();
     station.has_cluster_state = node.primary_only && (station.is_source || processor->keeps_state()) &&
-                                !station.consumes && !station.shares_state && !station.gathers;
+                                !station.consumes && !processor->shares_state() && !station.gathers;
   }
   return topology;
 }

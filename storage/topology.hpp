@@ -30,7 +30,8 @@ struct Topology {
     // Not stored.
     std::vector<std::string> relationships;
     bool primary_only = false;
-    bool shares_state = false;
+    bool uses_cache = false;
+    std::string node_attribute;
     bool consumes = false;
     bool has_cluster_state = false;  ///< in a cluster, its state goes from one primary to the next
   };

@@ -15,6 +15,9 @@ constexpr std::uint64_t stages = 3;
 /// What is on the way to a node that dies waits for it, so there is never much.
 constexpr Load most_on_the_way{100'000, mebibytes(48).bytes};
 
+/// A member says when a queue has room again, but not its disk; and what it says may be lost.
+constexpr Duration time_to_stale = std::chrono::milliseconds(500);
+
 }  // namespace
 
 Balancer::Balancer(Runtime& runtime)
@@ -50,6 +53,7 @@ void Balancer::on(Credit credit) {
     if (confirmed != credit.confirmed.end())
       lane.on_the_way[credit.member] = less(lane.on_the_way[credit.member], confirmed->second);
   }
+  credit.time = runtime_.environment.now();
   told_[credit.member] = std::move(credit);
   work();
 }
@@ -91,6 +95,13 @@ void Balancer::serve(Lane& lane, Transaction& transaction, std::set<MemberId>& w
   Spread::Division division = lane.spread.divide(batch, *view_, [&](MemberId member) { return end_at(lane, member); });
   wanted.merge(division.without_room);
   if (division.must_wait) return;
+  const TimePoint now = runtime_.environment.now();
+  for (const MemberId member : division.passed_over) {
+    const auto told = told_.find(member);
+    if (told == told_.end() || abs(now - told->second.time) < time_to_stale) continue;
+    told->second.time = now;
+    runtime_.dispatcher.send(Dispatcher::Ask{member});
+  }
 
   for (; parcels > 0; --parcels, lane.parcels.pop_front()) {
     transaction.progress.push_back(Progress::all_of(*lane.outbound, lane.parcels.front()));
@@ -123,9 +134,12 @@ void Balancer::send(Lane& lane, MemberId member, Batch batch, Transaction& trans
   const Connection& connection = *lane.connection;
   const Node& consumer = runtime_.flow.nodes[connection.to];
   if (member == member_) {
+    // What is bound to this node goes by the inbox, which a processor serves on any node.
+    const bool is_shut = consumer.primary_only && view_->term.primary != member_;
+    Place& queue = is_shut ? runtime_.places.at(PlaceName::Kind::inbox, consumer.name) : *lane.queue;
     const std::size_t share = (batch.size() + consumer.tasks - 1) / consumer.tasks;
     for (std::size_t first = 0; first < batch.size(); first += share)
-      transaction.relay(*lane.queue, batch.part(first, share));
+      transaction.relay(queue, batch.part(first, share));
     return;
   }
   lane.on_the_way[member] += batch.load();

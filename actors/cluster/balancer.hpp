@@ -25,6 +25,7 @@ class Balancer {
     std::map<std::string, Load> depths;
     bool is_short;
     std::map<std::string, Load> confirmed;
+    TimePoint time;  ///< at which the balancer had it, or last asked for more
   };
 
   /// Flowfiles have left one of this node's queues.

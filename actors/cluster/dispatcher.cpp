@@ -66,6 +66,12 @@ void Dispatcher::on(const Wanting& wanting) {
   set_timer();
 }
 
+void Dispatcher::on(Ask request) {
+  // One that owes an answer will be heard from anyway.
+  if (Peer& asked = peer(request.member); !asked.due) ask(request.member, asked);
+  work();
+}
+
 void Dispatcher::on(Committed) {
   awaits_commit_ = false;
   work();

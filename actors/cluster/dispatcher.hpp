@@ -26,6 +26,10 @@ class Dispatcher {
   struct Wanting {
     std::set<MemberId> members;
   };
+  /// From the balancer: it wants to hear from this one once more.
+  struct Ask {
+    MemberId member;
+  };
   /// See ClusterNode::state_kept().
   struct StateKept {
     std::uint64_t sequence;
@@ -41,6 +45,7 @@ class Dispatcher {
   void on(const Posted& posted);
   void on(const Heard& heard);
   void on(const Wanting& wanting);
+  void on(Ask request);
   void on(StateKept verdict);
   void on(ViewChanged);
   void on(Committed);

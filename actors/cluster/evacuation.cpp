@@ -1,5 +1,6 @@
 #include <sluice/actors/cluster/evacuation.hpp>
 #include <sluice/actors/inspection/stored_flow.hpp>
+#include <sluice/flows/processors/control/counters.hpp>
 #include <sluice/flows/processors/merge/bins.hpp>
 
 namespace sluice {
@@ -12,7 +13,8 @@ constexpr std::size_t bytes_per_note = 512;
 
 class Evacuation {
  public:
-  Evacuation(Editor& editor, MemberId heir) : editor_(editor), flow_(editor.store(), {}, std::set<std::string>()), heir_(heir) {}
+  Evacuation(Editor& editor, MemberId heir)
+      : editor_(editor), flow_(editor.store(), {}, std::set<std::string>()), heir_(heir) {}
 
   /// Counts go ahead of the flowfiles that they count, and the cache ahead of those that will ask it.
   void run(bool has_cache) {
@@ -66,8 +68,10 @@ class Evacuation {
       note::Cache cache;
       Changes erased;
       editor_.store().scan(shared_state_prefix, {}, [&](std::string_view key, Record record) {
+        const std::string_view own_key = key.substr(std::string_view(shared_state_prefix).size());
+        if (own_key.starts_with(counter_prefix)) return true;
         bytes_ += key.size() + record.bytes.size() + bytes_per_note;
-        cache.records.emplace(key.substr(std::string_view(shared_state_prefix).size()), std::move(record.bytes));
+        cache.records.emplace(own_key, std::move(record.bytes));
         erased.emplace(key, std::nullopt);
         return !is_full();
       });

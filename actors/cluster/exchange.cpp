@@ -53,6 +53,10 @@ class Exchange::Opening {
     if (!goes_to_keeper(note)) exchange_.book_.arrive(note.parked, now_, effects_);
   }
 
+  void operator()(const note::Withdrawal& note) {
+    if (!goes_to_keeper(note)) exchange_.book_.withdraw_stand_ins(note.ticket, note.count, now_);
+  }
+
   void operator()(const note::Signal& note) {
     if (!goes_to_keeper(note)) exchange_.book_.add_counts(note.counts, now_, effects_);
   }
@@ -261,6 +265,11 @@ bool Exchange::pass_signals(Transaction& transaction, TimePoint now) {
     }
   }
   return !transaction.shipments.empty();
+}
+
+Consignment Exchange::withdrawal(const std::string& hold_key, const Batch& taken) const {
+  const Uuid ticket = Decoder(std::string_view(hold_key).substr(Hold::prefix.size())).uuid();
+  return {standing_.self, standing_.self, note::Withdrawal{taken.groups().front().traits->term, ticket, taken.size()}};
 }
 
 void Exchange::reply(const Uuid& ticket, Note note, Transaction& transaction) {

@@ -28,6 +28,9 @@ class Exchange {
   /// Adds a bounded part of the book, for the last successor. Returns false if there was nothing left.
   bool pass_signals(Transaction& transaction, TimePoint now);
 
+  /// For the transaction that takes held waiters out by hand, so that their stand-ins use up no signal.
+  Consignment withdrawal(const std::string& hold_key, const Batch& taken) const;
+
   /// For a stand-in that the book has released.
   void answer(const Release& release, Transaction& transaction);
 

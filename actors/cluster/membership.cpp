@@ -189,6 +189,14 @@ std::string Membership::unfinished_work() {
 ClusterNode::Handover Membership::hand_over() {
   const std::shared_ptr<const ClusterView> now = view();
   if (!now->members.at(self_).drains_to || now->term.primary == self_) return {.waits_for = "another primary"};
+  if (!is_leaving_) {
+    // From here on it takes no notes, which would hold up the others for as long as that one is away.
+    for (const MemberId owed : owed_members(keeper_.troupe()->runtime().store)) {
+      const auto found = now->members.find(owed);
+      if (found != now->members.end() && !found->second.is_connected && !found->second.departure)
+        return {.waits_for = fmt::format("{} to come back", name_of(owed))};
+    }
+  }
   is_leaving_ = true;
   led_ = Term{};
   if (std::string work = unfinished_work(); !work.empty()) return {.waits_for = std::move(work)};

@@ -82,6 +82,9 @@ void read(Decoder& in, note::Counts& note) {
 void write(Encoder& out, const note::StandIn& note) { write(out.term(note.term), note.parked.record()); }
 void read(Decoder& in, note::StandIn& note) { note = {in.term(), Parked::from(bare_record(in))}; }
 
+void write(Encoder& out, const note::Withdrawal& note) { out.term(note.term).uuid(note.ticket).number(note.count); }
+void read(Decoder& in, note::Withdrawal& note) { note = {in.term(), in.uuid(), in.number()}; }
+
 void write(Encoder& out, const note::Signal& note) {
   out.term(note.term).text(note.counts.signal.space).text(note.counts.signal.id).attributes(note.counts.records);
 }

@@ -28,7 +28,7 @@ struct Flowfiles {
   std::optional<TimePoint> due;
 };
 
-// These three go to the keeper of a term's signals. A ticket's high half is the member that gets the answer.
+// These four go to the keeper of a term's signals. A ticket's high half is the member that gets the answer.
 
 struct Counts {
   Term term;
@@ -39,6 +39,13 @@ struct Counts {
 struct StandIn {
   Term term;
   Parked parked;
+};
+
+/// So many of the flowfiles that had stand-ins were taken out by hand.
+struct Withdrawal {
+  Term term;
+  Uuid ticket;
+  std::uint64_t count = 0;
 };
 
 /// From the keeper of an earlier term.
@@ -95,8 +102,9 @@ struct Cache {
 }  // namespace note
 
 /// The indexes are stored on disk.
-using Note = std::variant<note::Flowfiles, note::Counts, note::StandIn, note::Signal, note::Answer, note::Released,
-                          note::Moves, note::State, note::Letters, note::Held, note::Ancestor, note::Cache>;
+using Note =
+    std::variant<note::Flowfiles, note::Counts, note::StandIn, note::Signal, note::Answer, note::Released, note::Moves,
+                 note::State, note::Letters, note::Held, note::Ancestor, note::Cache, note::Withdrawal>;
 
 std::string encode_note(const Note& note);
 

@@ -2,6 +2,7 @@
 
 #include <sluice/actors/cluster/spread.hpp>
 #include <sluice/flows/encoding.hpp>
+#include <sluice/flows/units.hpp>
 
 namespace sluice {
 namespace {
@@ -33,13 +34,19 @@ MemberId present_holder(MemberId member, const ClusterView& view) {
 }
 
 bool Spread::is_wanted(const Connection& connection, const Topology::Station& consumer) {
-  return connection.balance.strategy != Strategy::none || consumer.primary_only || consumer.shares_state ||
-         consumer.reassembles;
+  return connection.balance.strategy != Strategy::none || consumer.primary_only || consumer.uses_cache ||
+         consumer.reassembles || !consumer.node_attribute.empty();
 }
 
 /// Fragments are merged where they were cut, so that no change of the members parts a group.
-std::optional<MemberId> Spread::bound_to(const Traits& traits, const ClusterView& view) const {
+std::optional<MemberId> Spread::bound_to(const Siblings& flowfiles, const ClusterView& view) const {
+  const Traits& traits = *flowfiles.traits;
   if (is_counted_here_alone(traits)) return self_;
+  if (!consumer_.node_attribute.empty()) {
+    const auto member =
+        static_cast<MemberId>(parse_integer(flowfiles[0].get(consumer_.node_attribute).text()).value_or(0));
+    return view.members.contains(member) ? present_holder(member, view) : self_;
+  }
   const Split* split = traits.fragment_of();
   if (!consumer_.reassembles || split == nullptr || split->home == 0) return std::nullopt;
   return present_holder(split->home, view);
@@ -50,20 +57,26 @@ Spread::Division Spread::divide(const Batch& batch, const ClusterView& view,
   Division division;
   Batch free;
   for (const Siblings& group : batch.groups()) {
-    const std::optional<MemberId> member = bound_to(*group.traits, view);
+    const std::optional<MemberId> member = bound_to(group, view);
     (member ? division.parts[*member] : free).append(group);
   }
 
   Members members;
-  const bool may_choose = balance_.strategy != Strategy::attribute;
+  const bool may_choose = balance_.strategy == Strategy::round_robin || balance_.strategy == Strategy::least_loaded;
   for (const auto& [id, member] : view.members) {
-    if (member.takes_work() && (id == self_ || !may_choose || !end_at(id).is_short)) members.push_back(&member);
+    if (!member.takes_work()) continue;
+    const End end = end_at(id);
+    if (may_choose && (end.is_short || !end.has_room)) division.passed_over.insert(id);
+    if (!may_choose || !end.is_short) members.push_back(&member);
   }
   if (free.empty()) {
     // All are bound.
-  } else if (consumer_.shares_state || consumer_.primary_only || balance_.strategy == Strategy::single_node) {
-    const MemberId only = consumer_.shares_state ? present_holder(view.cache_home, view) : view.term.primary;
-    division.must_wait = !takes_work(only, view);
+  } else if (consumer_.uses_cache || consumer_.primary_only || balance_.strategy == Strategy::single_node) {
+    // One that drains has the cache until it has left, and then all that it was sent in vain comes back.
+    const MemberId only = consumer_.uses_cache ? present_holder(view.cache_home, view) : view.term.primary;
+    const auto found = view.members.find(only);
+    division.must_wait = found == view.members.end() || !found->second.is_connected || found->second.departure;
+    if (!division.must_wait && !end_at(only).has_room) division.without_room.insert(only);
     division.parts[only].append(free);
   } else if (balance_.strategy == Strategy::none || members.empty()) {
     division.parts[self_].append(free);

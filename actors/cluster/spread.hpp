@@ -22,6 +22,7 @@ class Spread {
 
   struct Division {
     std::map<MemberId, Batch> parts;
+    std::set<MemberId> passed_over;  ///< on the strength of what they last said
     std::set<MemberId> without_room;
     bool must_wait = false;  ///< for those, or for another view; `parts` then mean nothing
   };
@@ -39,7 +40,7 @@ class Spread {
  private:
   using Members = std::vector<const Member*>;
 
-  std::optional<MemberId> bound_to(const Traits& traits, const ClusterView& view) const;
+  std::optional<MemberId> bound_to(const Siblings& flowfiles, const ClusterView& view) const;
   void in_turn(const Batch& batch, const Members& members, Division& division) const;
   void by_attribute(const Batch& batch, const Members& members, Division& division) const;
   static void by_load(const Batch& batch, const Members& members, const std::function<End(MemberId)>& end_at,

@@ -79,6 +79,7 @@ void Removal::commit_unparked(StagedChanges changes) {
   if (unparked_.empty() && changes.changes.empty()) return;
   Transaction transaction;
   transaction.tables.push_back(std::move(changes));
+  transaction.consignments = std::exchange(withdrawals_, {});
   transaction.unparked.emplace_back(&from_, unparked_);
   dispose(std::exchange(unparked_, {}), transaction);
   unparked_bytes_ = 0;
@@ -106,6 +107,7 @@ void Removal::take_holds() {
     if (hold->processor != from_.name.name) continue;
     auto [picked, rest] = selection_.divide(*hold->batch);
     if (picked.empty()) continue;
+    if (hold->signal) withdrawals_.push_back(exchange->withdrawal(key, picked));
     hold->batch = std::make_shared<Batch>(std::move(rest));
     hold->batch->empty() ? exchange->table().erase(key) : exchange->table().put(key, hold->record());
     bool is_full = false;

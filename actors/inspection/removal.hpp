@@ -35,6 +35,7 @@ class Removal {
   Selection selection_;
   Repaired repaired_;
 
+  std::vector<Consignment> withdrawals_;
   Batch unparked_;
   std::size_t unparked_bytes_ = 0;
 };

@@ -4,6 +4,11 @@
 #include <sluice/flows/signals/parked.hpp>
 
 namespace sluice {
+namespace {
+
+std::string ticket_key(const Uuid& ticket) { return Encoder("t").uuid(ticket).take(); }
+
+}  // namespace
 
 std::string Parked::scope_prefix(const Uuid& signal, const Split* scope) {
   Encoder key(prefix);
@@ -47,6 +52,12 @@ Parked Parked::from(const Record& record) {
           .ticket = in.at_end() ? std::nullopt : std::optional(in.uuid())};
 }
 
+std::optional<Parked> Parked::with_ticket(const Table& table, const Uuid& ticket) {
+  const std::optional<Record> pointer = table.get(ticket_key(ticket));
+  const std::optional<Record> record = pointer ? table.get(pointer->bytes) : std::nullopt;
+  return record ? std::optional(decode(pointer->bytes, *record)) : std::nullopt;
+}
+
 std::optional<Parked> Parked::next(const Table& table, std::string& position) {
   while (const std::optional<std::string> timer = table.next(deadline_prefix, position)) {
     position = *timer;
@@ -68,11 +79,13 @@ Record Parked::record() const {
 void Parked::store(Table& table, const Uuid& signal) const {
   table.put(key(signal), record());
   table.put(timer_key(), {key(signal)});
+  if (ticket) table.put(ticket_key(*ticket), {key(signal)});
 }
 
 void Parked::erase(Table& table, const Uuid& signal) const {
   table.erase(key(signal));
   table.erase(timer_key());
+  if (ticket) table.erase(ticket_key(*ticket));
 }
 
 Siblings Parked::leaving(Siblings part, const SignalView& view, TimePoint now, const AttributeMap& more) const {

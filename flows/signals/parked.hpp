@@ -39,6 +39,8 @@ struct Parked {
   static Parked decode(std::string_view key, const Record& record);
   static Parked load(const Table& table, const std::string& key) { return decode(key, table.get(key).value()); }
 
+  static std::optional<Parked> with_ticket(const Table& table, const Uuid& ticket);
+
   /// Walks through all in the order of their deadlines, which for one processor is that of arrival. `position` starts
   /// empty. Passes over any that leave the table meanwhile.
   static std::optional<Parked> next(const Table& table, std::string& position);

@@ -82,6 +82,13 @@ void SignalBook::withdraw(Parked parked, const Siblings& keep, TimePoint now) {
   parked.store(table_, signal);
 }
 
+void SignalBook::withdraw_stand_ins(const Uuid& ticket, std::size_t count, TimePoint now) {
+  const std::optional<Parked> parked = Parked::with_ticket(table_, ticket);
+  if (!parked) return;
+  const Siblings& all = parked->flowfiles;
+  withdraw(*parked, all.part(0, all.count - std::min(all.count, count)), now);
+}
+
 std::optional<SignalRecords> SignalBook::take_counts(TimePoint now) {
   const std::optional<std::string> root = table_.first(SignalCounts::root_prefix);
   if (!root) return std::nullopt;

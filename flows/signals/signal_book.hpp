@@ -68,6 +68,9 @@ class SignalBook {
   /// Takes stored waiters out, except those to `keep`. The counts stay, for a flowfile that comes to wait again.
   void withdraw(Parked parked, const Siblings& keep, TimePoint now);
 
+  /// The same for up to `count` of the stand-ins with this ticket.
+  void withdraw_stand_ins(const Uuid& ticket, std::size_t count, TimePoint now);
+
   // To move a book into another: first all counts, and then the waiters. Each returns nothing when none is left.
   std::optional<SignalRecords> take_counts(TimePoint now);
   std::optional<Parked> take_waiter(std::string& position, TimePoint now);

@@ -52,6 +52,8 @@ Census Registry::census() const {
   }
   for (const std::string& name : zookeeper_.watched_children(znodes::live))
     census.live.insert(static_cast<MemberId>(parse_integer(name).value_or(0)));
+  // One may have joined since the roster was read.
+  std::erase_if(census.live, [&](MemberId id) { return !census.roster.members.contains(id); });
   if (const ZooKeeper::Found primary = zookeeper_.watched(znodes::primary)) census.primary_session = primary->session;
   census.flow_version = flow_version_of(zookeeper_.watched(znodes::flow));
   return census;

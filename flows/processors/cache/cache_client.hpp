@@ -31,6 +31,7 @@ class CacheClient : public Plain {
 
   bool keeps_state() const final { return true; }
   bool shares_state() const final { return true; }
+  bool uses_cache() const final { return true; }
 
  protected:
   explicit CacheClient(Setup& setup)

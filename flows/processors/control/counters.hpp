@@ -11,6 +11,8 @@
 
 namespace sluice {
 
+inline constexpr std::string_view counter_prefix = "n";
+
 /// Throws Error if the sum does not fit 64 bits.
 void add_to_counter(Table& shared_state, std::string_view name, std::int64_t delta);
 

@@ -37,6 +37,7 @@ void FileIntake::refill(Step& step, Claims& claims) {
 }
 
 std::optional<Claim> FileIntake::next(Step& step) {
+  if (step.only_finishes() && selection_.to_remove) listed_.clear();
   while (!empty() && !step.stop_token().stop_requested()) {
     Claim claim;
     if (displaced_.empty()) {

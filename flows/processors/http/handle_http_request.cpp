@@ -101,6 +101,7 @@ class HandleHttpRequest final : public Listener {
       return arrival.reply->send(http::Response::saying(503, "too many requests are waiting; try again later"));
     }
     attributes[http::ContextMap::attribute] = identifier;
+    if (step.member() != 0) attributes[http::ContextMap::node_attribute] = std::to_string(step.member());
     for (const http::Part& part : parts) {
       FlowFile flowfile = step.create();
       flowfile.set_content(part.content);
@@ -176,6 +177,7 @@ Spec handle_http_request_spec() {
       .relationships = {{"success", "The requests, with their bodies as content."}},
       .writes = http::with_form_attributes({
           {http::ContextMap::attribute, "What HandleHttpResponse finds the request by."},
+          {http::ContextMap::node_attribute, "In a cluster, the number of the node that has the request."},
           {"http.method", "Such as `GET`."},
           {"http.protocol", "Such as `HTTP/1.1`."},
           {"http.request.uri", "The path as it was sent. `http.request.url` has the scheme and the host too."},

@@ -51,6 +51,8 @@ class HandleHttpResponse final : public Sink {
     }
   }
 
+  std::string_view node_attribute() const override { return http::ContextMap::node_attribute; }
+
   Relationship process(FlowFile& flowfile, Step& step) const override {
     const AttributeValue identifier = flowfile.get(http::ContextMap::attribute);
     if (!identifier) return step.fail("it has no attribute http.context.identifier, which HandleHttpRequest writes");

@@ -15,6 +15,7 @@ class ContextMap : public Service {
 
   /// The attribute that leads from a flowfile to its request.
   static constexpr const char* attribute = "http.context.identifier";
+  static constexpr const char* node_attribute = "http.context.node";
 
   virtual std::size_t capacity() const = 0;
 

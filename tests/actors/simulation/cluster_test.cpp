@@ -2,8 +2,11 @@
 #include <set>
 
 #include <gmock/gmock.h>
+#include <spdlog/logger.h>
 
+#include <sluice/actors/inspection/repairs.hpp>
 #include <sluice/flows/error.hpp>
+#include <sluice/flows/processors/control/counters.hpp>
 
 #include "tests/actors/simulation/simulated_cluster.hpp"
 
@@ -204,6 +207,112 @@ TEST(DeadNodes, AnOldCopyOfADirectoryIsNoticedAndLosesNothingSilently) {
   cluster.feed(2, lines(2));
   EXPECT_THAT(cluster.remaining(), ElementsAre(9, 2));
   EXPECT_THAT(cluster.engine(2).cluster_node()->traffic().at(1).trouble, HasSubstr("old copy"));
+}
+
+TEST(Placement, ACounterKeepsItsFlowFilesAndStaysWithItsNode) {
+  Cluster cluster(R"({"processors": {
+      "in": {"type": "Funnel"}, "end": {"type": "Funnel", "disabled": true},
+      "count": {"type": "UpdateCounter", "properties": {"Counter Name": "n", "Delta": 1}}},
+    "connections": [{"from": "in", "on": "success", "to": "count"}, {"from": "count", "on": "success", "to": "end"}]})",
+                  2);
+  for (const MemberId member : {1, 2, 2}) cluster.feed(member, {});
+  EXPECT_THAT(cluster.remaining(), ElementsAre(1, 2));
+  cluster.drain(1, 2);
+  cluster.settle();
+  EXPECT_EQ(read_counters(StagedTable(*cluster.engine(2).store_to_read(), shared_state_prefix)).at("n"), 2);
+}
+
+TEST(Placement, AResponseIsMadeWhereItsRequestCame) {
+  Cluster cluster(R"({"services": {"map": {"type": "StandardHttpContextMap"}}, "processors": {
+      "in": {"type": "Funnel"},
+      "end": {"type": "HandleHttpResponse", "disabled": true,
+              "properties": {"HTTP Status Code": 200, "HTTP Context Map": "map"}}},
+    "connections": [{"from": "in", "on": "success", "to": "end"}]})");
+  cluster.feed(1, {{{"http.context.node", "3"}}});
+  cluster.feed(1, {{{"http.context.node", "99"}}});
+  EXPECT_THAT(cluster.remaining(), ElementsAre(1, 0, 1));
+}
+
+TEST(Placement, APrimaryOnlyMergeJoinsFragmentsFromAnyNode) {
+  Cluster cluster(R"({"processors": {
+      "in": {"type": "SplitText", "properties": {"Line Split Count": 1}}, "end": {"type": "Funnel", "disabled": true},
+      "merge": {"type": "MergeContent", "primary_only": true, "properties": {"Merge Strategy": "Defragment"}}},
+    "connections": [{"from": "in", "on": "splits", "to": "merge"}, {"from": "merge", "on": "merged", "to": "end"}]})",
+                  2);
+  for (const MemberId member : cluster.members()) cluster.feed(member, lines(3));
+  EXPECT_THAT(cluster.remaining(), ElementsAre(1, 1));
+}
+
+TEST(Placement, APrimaryOnlyMonitorRaisesItsAlarmOnThePrimaryAlone) {
+  Cluster cluster(R"({"processors": {
+      "in": {"type": "MonitorActivity", "primary_only": true, "properties": {"Threshold Duration": "1 sec"}},
+      "end": {"type": "Funnel", "disabled": true}},
+    "connections": [{"from": "in", "on": "inactive", "to": "end"}]})",
+                  2);
+  EXPECT_THAT(cluster.remaining(), ElementsAre(1, 0));
+}
+
+TEST(Placement, ANodeWhoseDiskWasShortGetsWorkAgain) {
+  Cluster cluster(R"({"settings": {"disk": "2 MB", "provenance": {"enabled": false}}, "processors": {
+      "in": {"type": "Funnel"}, "end": {"type": "Funnel"}},
+    "connections": [{"from": "in", "on": "success", "to": "end", "balance": "round_robin"}]})",
+                  2);
+  for (int round = 0; round < 2; ++round) cluster.feed(1, {{}, std::string(4'000'000, 'x')});
+  for (int round = 0; round < 8; ++round) cluster.feed(1, {});
+  EXPECT_GE(cluster.engine(2).statistics().processors.back().taken.count, 4U);
+}
+
+void repair(Engine& engine, const std::string& processor,
+            const std::function<void(inspection::Repairs&, const inspection::StoredFlow&)>& change,
+            Environment& environment) {
+  const std::shared_ptr<Store> store = engine.store_to_repair(processor);
+  const inspection::StoredFlow flow(*store, environment.now());
+  spdlog::logger silent("repair");
+  inspection::Repairs repairs(*store, flow, environment, silent);
+  change(repairs, flow);
+}
+
+TEST(NodeRepairs, APurgedWaiterUsesUpNoSignal) {
+  Cluster cluster(R"({"processors": {
+      "notify": {"type": "Notify", "properties": {"Release Signal Identifier": "s"}},
+      "in": {"type": "Wait", "properties": {"Release Signal Identifier": "s"}}, "end": {"type": "Funnel", "disabled": true}},
+    "connections": [{"from": "in", "on": "success", "to": "end"}]})",
+                  2);
+  cluster.feed(2, {{}, "purged"});
+  repair(
+      cluster.engine(2), "in", [](auto& repairs, const auto& flow) { repairs.purge(flow.place("parked:in"), {}); },
+      cluster.simulation.environment());
+  cluster.feed(2, {{}, "kept"});
+  cluster.feed(1, {}, "notify");
+  EXPECT_THAT(cluster.finish().at(2), ElementsAre(::testing::Field(&Input::content, "kept")));
+}
+
+TEST(NodeRepairs, WhatIsMovedToAPrimaryOnlyProcessorGoesToThePrimary) {
+  Cluster cluster(R"({"processors": {
+      "in": {"type": "Funnel", "disabled": true}, "only": {"type": "Funnel", "primary_only": true},
+      "end": {"type": "Funnel", "disabled": true}},
+    "connections": [{"from": "in", "on": "success", "to": "only"}, {"from": "only", "on": "success", "to": "end"}]})",
+                  2);
+  cluster.feed(2, {});
+  repair(
+      cluster.engine(2), "in",
+      [](auto& repairs, const auto& flow) { repairs.move(flow.place("inbox:in"), flow.place("in -> only"), {}); },
+      cluster.simulation.environment());
+  EXPECT_THAT(cluster.finish().at(1), SizeIs(1));
+}
+
+TEST(DeadNodes, ADrainThatWaitsForOneHoldsUpNoSignal) {
+  Cluster cluster(counting);
+  cluster.crash(3);
+  cluster.engine(1).send("in", {lines(3)});
+  cluster.engine(1).settle();
+  cluster.notice();
+  cluster.engine(2).cluster_node()->set_view(cluster.view());
+  cluster.engine(2).send("in", {lines(1)});
+  cluster.drain(1, 2);
+  cluster.settle();
+  EXPECT_TRUE(cluster.is_draining());
+  EXPECT_EQ(cluster.engine(2).statistics().queues.back().queued.count, 1U);
 }
 
 TEST(Directories, ANodesDirectoryRunsAloneOnlyOnceItHasDrained) {

@@ -148,6 +148,27 @@ TEST(RandomClusters, APrimaryOnlySourceNeitherRepeatsNorSkips) {
   });
 }
 
+TEST(RandomClusters, APrimaryOnlyGetFileStrandsNoFileThatItHasClaimed) {
+  for_each_seed(25, [](std::uint64_t seed) {
+    std::mt19937_64 random(seed);
+    SimulatedCluster cluster(R"({"parameters": {"dir": ""},
+      "processors": {
+        "read": {"type": "GetFile", "primary_only": true, "properties": {"Input Directory": "#{dir}/in", "Batch Size": 1}},
+        "end": {"type": "Funnel", "disabled": true}},
+      "connections": [{"from": "read", "on": "success", "to": "end"}]})",
+                             3, seed);
+    cluster.sources = Sources::run;
+    std::vector<std::string> files;
+    while (files.size() < 60) {
+      files.push_back(std::to_string(files.size()));
+      cluster.directory.write("in/" + files.back(), files.back());
+    }
+    meet_trouble(cluster, random);
+    EXPECT_THAT(contents(cluster.finish()), UnorderedElementsAreArray(files)) << cluster.log.str();
+    EXPECT_TRUE(std::filesystem::is_empty(cluster.directory / "in"));
+  });
+}
+
 /// Sends one flowfile to a node that takes it, and returns false if there is none.
 bool feed(SimulatedCluster& cluster, std::mt19937_64& random, const char* processor, const std::string& content) {
   const std::vector<MemberId> members = cluster.members();
