@@ -200,6 +200,14 @@ Deployment::Outcome Deployment::restore(std::uint64_t base, const Version& versi
   return change(std::move(next), {agent, "restore", replaced, overwrites});
 }
 
+bool Deployment::check_files() {
+  const std::lock_guard changing(changing_);
+  const std::shared_ptr<const Revision> now = running();
+  if (!now->matches_disk(arguments_)) return false;
+  if (shared_ != nullptr) files_base_ = now->texts;
+  return true;
+}
+
 Deployment::Outcome Deployment::reload(const Agent& agent, const std::string& action) {
   const std::lock_guard changing(changing_);
   record_start();
@@ -325,7 +333,7 @@ void Deployment::go_on_with(Outcome& outcome, const Agent& agent, const std::str
   if (shared_ != nullptr) shared_->note_running(revision);
   const std::string summary = summary_of(outcome.reloaded);
   audit(agent, {action, summary, revision.number, outcome.difference});
-  if (shared_ != nullptr && revision.matches_disk(arguments_)) files_base_ = revision.texts;
+  if (shared_ != nullptr) check_files();
   logger_.info("going on with version {} of the flow: {}", revision.number, printable(summary));
 }
 

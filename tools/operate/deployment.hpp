@@ -75,6 +75,9 @@ class Deployment {
   /// instead goes over a later version that this node has not been able to run.
   Outcome restore(std::uint64_t base, const Version& version, const Agent& agent, bool overwrites);
 
+  /// Whether the files have what runs. If so they are no longer stale.
+  bool check_files();
+
   /// Goes on with what the files have now. `action` says why, for the record.
   Outcome reload(const Agent& agent, const std::string& action);
 

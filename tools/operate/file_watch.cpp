@@ -40,8 +40,8 @@ void FileWatch::look() {
   const FlowArguments& arguments = deployment_.arguments();
   const auto has_changed = [&](const std::string& path) { return !path.empty() && now.at(path) != settled_.at(path); };
   // An apply has written what is running already.
-  const bool is_news = has_changed(arguments.parameters_file) || has_changed(arguments.settings_file) ||
-                       !deployment_.running()->matches_disk(arguments);
+  const bool is_news =
+      has_changed(arguments.parameters_file) || has_changed(arguments.settings_file) || !deployment_.check_files();
   settled_ = now;
   if (is_news) follow(*deployment_.reload(Agent::local(), "watch").revision);
 }

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
+#include <future>
 #include <map>
 #include <mutex>
 #include <span>
+#include <thread>
 
 #define THREADED
 #include <zookeeper/zookeeper.h>
@@ -16,6 +18,11 @@
 #include <sluice/flows/error.hpp>
 
 namespace sluice::coordination {
+namespace {
+
+constexpr Duration closing_limit = std::chrono::milliseconds(400);
+
+}  // namespace
 
 class ZooKeeper::Client {
  public:
@@ -44,6 +51,11 @@ class ZooKeeper::Client {
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
   ~Client() { zookeeper_close(handle); }
+
+  void stop_telling() {
+    const std::lock_guard lock(mutex);
+    on_news_ = nullptr;
+  }
 
   bool is_ready() const { return has_password_ && zoo_state(handle) == ZOO_CONNECTED_STATE; }
 
@@ -168,21 +180,19 @@ class ZooKeeper::Client {
   static void on_event(zhandle_t* source, int type, int state, const char* path, void* context) {
     Client& client = *static_cast<Client*>(context);
     if (state == ZOO_CONNECTED_STATE && !client.has_password_) client.give_password(source);
-    {
-      const std::lock_guard lock(client.mutex);
-      if (type == ZOO_SESSION_EVENT) {
-        client.znodes.clear();
-        client.listings.clear();
-      } else {
-        client.znodes.erase(path);
-        client.listings.erase(path);
-      }
-      client.changed.notify_all();
+    const std::lock_guard lock(client.mutex);
+    if (type == ZOO_SESSION_EVENT) {
+      client.znodes.clear();
+      client.listings.clear();
+    } else {
+      client.znodes.erase(path);
+      client.listings.erase(path);
     }
+    client.changed.notify_all();
     if (client.on_news_) client.on_news_();
   }
 
-  const std::function<void()> on_news_;
+  std::function<void()> on_news_;
   const Duration patience_;
   std::atomic<bool> has_password_ = false;
 };
@@ -190,7 +200,14 @@ class ZooKeeper::Client {
 ZooKeeper::ZooKeeper(ClusterAddress address, Duration timeout, std::function<void()> on_news)
     : client_(std::make_unique<Client>(std::move(address), timeout, std::move(on_news))) {}
 
-ZooKeeper::~ZooKeeper() = default;
+ZooKeeper::~ZooKeeper() {
+  client_->stop_telling();
+  // The library waits 1.5 s for a silent server to confirm, which is more than a stopping process has.
+  std::packaged_task<void()> close([client = std::move(client_)]() mutable { client.reset(); });
+  const std::future<void> closed = close.get_future();
+  std::thread closer(std::move(close));
+  closed.wait_for(closing_limit) == std::future_status::ready ? closer.join() : closer.detach();
+}
 
 const ClusterAddress& ZooKeeper::address() const { return client_->address; }
 bool ZooKeeper::is_connected() const { return client_->is_ready(); }

@@ -52,8 +52,8 @@ class ZooKeeper {
     std::string data;
   };
 
-  /// Starts to connect. `on_news` is called, and must not block, when the connection comes or goes and when something
-  /// that was watched has changed.
+  /// Starts to connect. `on_news` is called, and must neither block nor call this, when the connection comes or goes
+  /// and when something that was watched has changed.
   ZooKeeper(ClusterAddress address, Duration timeout, std::function<void()> on_news = {});
   /// Ends the session and its ephemeral nodes, if it is connected.
   ~ZooKeeper();
