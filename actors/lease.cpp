@@ -75,7 +75,7 @@ class Lease::Run {
     } catch (const std::exception& error) {
       step_.abandon();
       lease_.job_.reset();
-      return {{}, error.what(), TimePoint{}};
+      return {{}, dynamic_cast<const Stopped*>(&error) == nullptr ? error.what() : "", TimePoint{}};
     }
     record();
     hold_content();
