@@ -67,8 +67,8 @@ std::vector<const Json*> JsonReader::members(const Json* object, std::string_vie
     if (is_new) {
       members.push_back(&member);
     } else {
-      error(member, fmt::format("the key {} is repeated in {} (first on line {}); remove or rename one",
-                                quote(member.key), what, first->second));
+      error(member, fmt::format("the key {} is repeated in {}{}; remove or rename one", quote(member.key), what,
+                                first->second == 0 ? "" : fmt::format(" (first on line {})", first->second)));
     }
   }
   return members;

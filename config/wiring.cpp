@@ -186,7 +186,9 @@ class Wiring {
     } else if (port.scope->parent != nullptr) {
       reader_.error(*port.json, title(index) + " leads nowhere; connect it, or list it in its group's \"terminate\"");
     } else {
-      reader_.warn(*port.json, title(index) + " has no group around it, so its flowfiles stay queued");
+      reader_.warn(
+          *port.json,
+          title(index) + " has no group around it, so its flowfiles stay queued unless an application takes them");
       node.disabled = true;
     }
   }
