@@ -1,19 +1,40 @@
 #include <sluice/actors/engine.hpp>
 #include <sluice/actors/keeper.hpp>
 #include <sluice/actors/ledger/parked_flowfiles.hpp>
+#include <sluice/actors/ports/entry.hpp>
+#include <sluice/actors/ports/ports.hpp>
 #include <sluice/actors/simulation.hpp>
+#include <sluice/flows/text.hpp>
 
 namespace sluice {
+namespace {
+
+/// For the input ports to store what they have accepted. Only one that is stopped, or in an outage, takes it all.
+constexpr Duration last_call = std::chrono::seconds(1);
+
+/// It outlives every engine, as the content of a handover may.
+Environment& real_environment() {
+  static SystemEnvironment environment;
+  return environment;
+}
+
+}  // namespace
 
 struct Engine::Parts {
   Parts(Flow flow, EngineOptions engine_options)
-      : options(std::move(engine_options)), keeper(std::move(flow), options, environment, journal) {}
+      : options(std::move(engine_options)), keeper(ports.fit(std::move(flow)), options, environment, journal) {}
+
+  void stop(bool commit) {
+    ports.shut(commit ? last_call : Duration{});
+    keeper.stop(commit);
+    ports.close();
+  }
 
   const EngineOptions options;
-  SystemEnvironment system;
+  Ports ports{options};
   Environment& environment = options.environment != nullptr  ? *options.environment
                              : options.simulation != nullptr ? options.simulation->environment()
-                                                             : system;
+                                                             : real_environment();
   Journal journal{options.logger};
   Keeper keeper;
 };
@@ -21,7 +42,9 @@ struct Engine::Parts {
 Engine::Engine(Flow flow, EngineOptions options)
     : parts_(std::make_unique<Parts>(std::move(flow), std::move(options))) {}
 
-Engine::~Engine() = default;
+Engine::~Engine() { stop(); }
+
+InputPort& Engine::input(std::string_view port) { return parts_->ports.input(port); }
 
 void Engine::send(std::string_view processor, const std::vector<Input>& inputs) {
   const std::string name(processor);
@@ -33,12 +56,7 @@ void Engine::send(std::string_view processor, const std::vector<Input>& inputs) 
     const std::vector<std::string> ways{"in"};
     Step step(troupe.runtime().placed(
         {name, ways, parts_->environment, troupe.input_content(), nullptr, parts_->journal.logger()}));
-    for (const Input& input : inputs) {
-      FlowFile flowfile = step.create();
-      for (const auto& [attribute, value] : input.attributes) flowfile.set(attribute, value);
-      flowfile.set_content(step.store(input.content));
-      step.send(flowfile, {});
-    }
+    for (const Input& input : inputs) send_input(input, step, {});
     troupe.input_content().flush();
 
     Transaction transaction{.outcome = step.finish()};
@@ -50,6 +68,14 @@ void Engine::send(std::string_view processor, const std::vector<Input>& inputs) 
   });
 }
 
+void Engine::notify(Notification notification) {
+  if (trim(notification.signal.id).empty()) throw Error("a signal needs an identifier");
+  if (!std::in_range<std::int32_t>(notification.delta)) throw Error("a signal's delta must fit in 32 bits");
+  if (notification.counter.empty()) notification.counter = "default";
+  notification.attributes.erase("uuid");
+  parts_->keeper.notify(std::move(notification));
+}
+
 bool Engine::settle(std::optional<Duration> timeout) { return parts_->keeper.settle(false, timeout); }
 bool Engine::drain(std::optional<Duration> timeout) { return parts_->keeper.settle(true, timeout); }
 bool Engine::free_space(std::optional<Duration> timeout) { return parts_->keeper.free_space(timeout); }
@@ -57,7 +83,7 @@ bool Engine::free_space(std::optional<Duration> timeout) { return parts_->keeper
 void Engine::set_running(std::string_view processor, bool running) { parts_->keeper.set_running(processor, running); }
 void Engine::run_once(std::string_view processor) { parts_->keeper.run_once(processor); }
 void Engine::terminate(std::string_view processor) { parts_->keeper.terminate(processor); }
-Reloaded Engine::reload(Flow flow) { return parts_->keeper.reload(std::move(flow)); }
+Reloaded Engine::reload(Flow flow) { return parts_->keeper.reload(parts_->ports.fit(std::move(flow))); }
 
 ClusterNode* Engine::cluster_node() { return parts_->keeper.cluster_node(); }
 
@@ -102,7 +128,7 @@ std::vector<ParkedFlowFile> Engine::parked() const {
   return all;
 }
 
-void Engine::stop() { parts_->keeper.stop(true); }
-void Engine::abandon() { parts_->keeper.stop(false); }
+void Engine::stop() { parts_->stop(true); }
+void Engine::abandon() { parts_->stop(false); }
 
 }  // namespace sluice

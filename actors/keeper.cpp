@@ -49,6 +49,7 @@ Keeper::Keeper(Flow flow, const EngineOptions& options, Environment& environment
                },
                [this](const std::string& reason) {
                  has_failed_ = true;
+                 ++failed_troupes_;
                  self_.send(Failed{reason});
                  stage_.wake_waiters();
                }} {
@@ -148,6 +149,27 @@ void Keeper::accept(const std::function<Transaction(Troupe&)>& make) {
   transaction.on_committed = [this] { --unsynced_inputs_; };
   transaction.hurry = false;
   troupe_->runtime().submit(std::move(transaction));
+}
+
+void Keeper::notify(Notification notification) {
+  const auto is_committed = std::make_shared<std::atomic<bool>>(false);
+  std::uint64_t failed_before = 0;
+  {
+    const std::lock_guard changing(changing_);
+    const std::lock_guard lock(mutex_);
+    if (is_stopped_) throw Stopped();
+    failed_before = failed_troupes_;
+    if (!troupe_ || is_out_of_step_ || has_failed_) throw Outage("the engine is not running: {}", reason_);
+    Transaction transaction{.on_committed = [this, is_committed] {
+      *is_committed = true;
+      stage_.wake_waiters();
+    }};
+    transaction.outcome.signal_updates.push_back(
+        {.sum = std::move(notification), .term = membership_ ? membership_->term() : Term{}});
+    troupe_->runtime().submit(std::move(transaction), true);
+  }
+  stage_.wait_until([&] { return *is_committed || failed_troupes_ != failed_before; }, std::nullopt);
+  if (!*is_committed) throw Outage("the signal may not have been stored: a commit failed, or the engine has stopped");
 }
 
 bool Keeper::settle(bool flush, std::optional<Duration> timeout) {
@@ -264,9 +286,11 @@ std::optional<std::string> Keeper::failure() {
 void Keeper::stop(bool commit) {
   is_stopping_ = true;
   stage_.wake_waiters();
-  const std::lock_guard changing(changing_);
+  const std::lock_guard stopping(stopping_);
   std::uint64_t ticket = 0;
   {
+    // Not for longer, since a task that is waited for below may be calling the engine.
+    const std::lock_guard changing(changing_);
     const std::lock_guard lock(mutex_);
     if (std::exchange(is_stopped_, true)) return;
     ticket = ++request_.ticket;

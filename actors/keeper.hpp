@@ -41,6 +41,7 @@ class Keeper {
 
   /// See Engine for these.
   ClusterNode* cluster_node() { return membership_.get(); }
+  void notify(Notification notification);
   bool settle(bool flush, std::optional<Duration> timeout);
   bool free_space(std::optional<Duration> timeout);
   void set_running(std::string_view processor, bool running);
@@ -81,12 +82,14 @@ class Keeper {
 
   std::atomic<std::uint64_t> settled_ticket_ = 0;
   std::atomic<std::uint64_t> unsynced_inputs_ = 0;
+  std::atomic<std::uint64_t> failed_troupes_ = 0;
   std::atomic<bool> has_failed_ = false;  ///< the latest troupe
   std::atomic<bool> has_given_up_ = false;
   std::atomic<bool> has_rested_ = false;
   std::atomic<bool> is_reopening_ = false;    ///< the troupe is closing, and not because it failed
   std::atomic<bool> is_out_of_step_ = false;  ///< the troupe's actors are not those of the flow, so it takes no orders
   std::atomic<bool> is_stopping_ = false;
+  std::mutex stopping_;  ///< taken before `changing_`
   std::mutex changing_;  ///< for whoever tells the troupe what to do; taken before `mutex_`
 
   std::mutex mutex_;  ///< guards all below

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <condition_variable>
+#include <csignal>
 #include <mutex>
 #include <set>
 #include <thread>
@@ -37,6 +38,15 @@ constexpr int messages_per_turn = 16;
 std::size_t usable_cores() {
   cpu_set_t cores;
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : std::thread::hardware_concurrency();
+}
+
+/// A source or a sink, or a library or a thread that it uses, may write to a connection that the other side has closed.
+/// The application may not be ignoring the signal for that.
+void block_broken_pipe_signal() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 }
 
 }  // namespace
@@ -85,6 +95,7 @@ class Mailbox::Host final : public caf::event_based_actor {
       : caf::event_based_actor(config), shared_(std::move(shared)), state_(std::move(state)), thread_(thread) {}
 
   caf::behavior make_behavior() override {
+    if (getf(is_detached_flag)) block_broken_pipe_signal();
     set_default_handler(caf::drop);
     set_error_handler([](caf::error&) {});
     return {[this](Envelope& envelope) { open(envelope); }};

@@ -1,9 +1,12 @@
 #include <caf/actor_system.hpp>
 #include <caf/actor_system_config.hpp>
+#include <caf/event_based_actor.hpp>
 #include <gtest/gtest.h>
 
 #include <sluice/actors/engine.hpp>
+#include <sluice/actors/to_actor.hpp>
 
+#include "tests/actors/embedded_flow.hpp"
 #include "tests/support/main_job.hpp"
 
 namespace sluice::testing {
@@ -24,6 +27,39 @@ TEST(Engine, TwoShareAnOutsideActorSystemThatOutlivesThem) {
   }
   EXPECT_EQ(counts_in_report(first.read("out/a.txt")), expected_counts(1000, 10));
   EXPECT_EQ(counts_in_report(second.read("out/a.txt")), expected_counts(77, 10));
+}
+
+/// Acknowledges its first handover, and ends at the second.
+class ShortLived final : public caf::event_based_actor {
+ public:
+  ShortLived(caf::actor_config& config, std::string* seen) : caf::event_based_actor(config), seen_(seen) {}
+
+  caf::behavior make_behavior() override {
+    return {[this](const Handover& handover) {
+      if (!seen_->empty()) return quit();
+      *seen_ = handover.flowfiles().at(0).content().text();
+      handover.acknowledge();
+    }};
+  }
+
+ private:
+  std::string* seen_;
+};
+
+TEST(Engine, HandsOverToTheApplicationsActorAndKeepsWhatThatDiesWith) {
+  std::string seen;
+  caf::actor_system_config config;
+  caf::actor_system system(config);
+  const ScratchDirectory scratch;
+  Engine engine(pipe_of(), {.data_directory = scratch / "data",
+                            .inputs = {"in"},
+                            .outputs = {{"out", to_actor(system.spawn<ShortLived>(&seen)), 1}},
+                            .actor_system = &system});
+  engine.input("in").send(numbered(3));
+  engine.settle();
+  EXPECT_EQ(seen, "0");
+  EXPECT_EQ(engine.statistics().remaining, 2);
+  EXPECT_THAT(engine.troubles(), ::testing::ElementsAre(R"("out" cannot work)"));
 }
 
 }  // namespace
