@@ -20,14 +20,16 @@ pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 
 # Debian's CAF ships neither a CMake package nor a pkg-config file.
 find_path(CAF_INCLUDE_DIR caf/actor_system.hpp REQUIRED)
-find_library(CAF_CORE_LIBRARY caf_core REQUIRED)
-add_library(CAF::core SHARED IMPORTED)
-set_target_properties(CAF::core PROPERTIES
-  IMPORTED_LOCATION ${CAF_CORE_LIBRARY}
-  INTERFACE_INCLUDE_DIRECTORIES ${CAF_INCLUDE_DIR})
-find_library(CAF_IO_LIBRARY caf_io REQUIRED)
-add_library(CAF::io SHARED IMPORTED)
-set_target_properties(CAF::io PROPERTIES IMPORTED_LOCATION ${CAF_IO_LIBRARY} INTERFACE_LINK_LIBRARIES CAF::core)
+foreach(part IN ITEMS core io)
+  string(TOUPPER CAF_${part}_LIBRARY library)
+  find_library(${library} caf_${part} REQUIRED)
+  if(NOT TARGET CAF::${part})
+    add_library(CAF::${part} SHARED IMPORTED)
+    set_target_properties(CAF::${part} PROPERTIES
+      IMPORTED_LOCATION ${${library}}
+      INTERFACE_INCLUDE_DIRECTORIES ${CAF_INCLUDE_DIR})
+  endif()
+endforeach()
 
 find_library(ZOOKEEPER_LIBRARY zookeeper_mt REQUIRED)
 find_library(CCTZ_LIBRARY cctz REQUIRED)

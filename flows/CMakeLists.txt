@@ -6,7 +6,8 @@ target_link_libraries(sluice_flows
 target_link_libraries(sluice_flows PRIVATE BZip2::BZip2 PkgConfig::COMPRESSORS PkgConfig::HASHES)
 target_link_libraries(sluice_flows PRIVATE PkgConfig::PCRE2 ${CCTZ_LIBRARY})
 target_link_libraries(sluice_flows PRIVATE CURL::libcurl OpenSSL::SSL)
-target_link_libraries(sluice_flows PRIVATE SQLite::SQLite3)
+target_link_libraries(sluice_flows PRIVATE SQLite::SQLite3 ${CMAKE_DL_LIBS})
+configure_file(${PROJECT_SOURCE_DIR}/cmake/version.hpp.in include/sluice/version.hpp @ONLY)
 
 # A file processors/<family>/<name>.cpp with no header of its own is a processor, and defines <name>_spec(). The same
 # goes for services.

@@ -7,8 +7,14 @@ target_link_libraries(sluice_tools
 set_source_files_properties(main.cpp api/system_operations.cpp
   PROPERTIES COMPILE_DEFINITIONS SLUICE_VERSION="${PROJECT_VERSION}")
 
-include(page/page.cmake)
-add_dependencies(sluice_tools page)
+if(SLUICE_PAGE)
+  include(page/page.cmake)
+  add_dependencies(sluice_tools page)
+else()
+  set(PAGE_FILES ${CMAKE_CURRENT_BINARY_DIR}/index.html)
+  file(CONFIGURE OUTPUT ${PAGE_FILES} CONTENT
+    "<!doctype html><title>Sluice</title><p>This Sluice was built with SLUICE_PAGE off, and serves only its API.\n")
+endif()
 
 # The assembler puts these files into the program.
 set(assets ${CMAKE_CURRENT_SOURCE_DIR}/api/openapi.json ${PAGE_FILES})
@@ -27,6 +33,8 @@ set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/assets.cpp PROPERTIES OB
 add_executable(sluice main.cpp)
 target_link_libraries(sluice PRIVATE sluice_tools CLI11::CLI11)
 set_target_properties(sluice PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# Plugins call the command's own copy of Sluice.
+target_link_options(sluice PRIVATE LINKER:--dynamic-list=${PROJECT_BINARY_DIR}/exports.list)
 
 add_custom_target(docs
   COMMAND sluice list --markdown > ${PROJECT_SOURCE_DIR}/docs/processors.md

@@ -1,12 +1,13 @@
 #include <sluice/config/reference.hpp>
 #include <sluice/flows/text.hpp>
+#include <sluice/tools/catalog.hpp>
 #include <sluice/tools/commands.hpp>
 #include <sluice/tools/text_table.hpp>
 
 namespace sluice {
 
 ExitCode list_command(ListFormat listing) {
-  const Catalog catalog = Catalog::built_in();
+  const Catalog& catalog = command_catalog();
   if (listing == ListFormat::markdown) {
     fmt::print("{}", reference_page(catalog));
   } else if (listing == ListFormat::json) {
@@ -21,7 +22,7 @@ ExitCode list_command(ListFormat listing) {
 }
 
 ExitCode describe_command(const std::string& type, bool json) {
-  const Catalog catalog = Catalog::built_in();
+  const Catalog& catalog = command_catalog();
   for (const auto& [name, spec] : catalog.specs()) {
     if (!equals_ignoring_case(name, type)) continue;
     fmt::print("{}", json ? to_indented_text(manual_json(*spec)) + "\n" : manual_text(*spec));
@@ -31,7 +32,7 @@ ExitCode describe_command(const std::string& type, bool json) {
 }
 
 ExitCode schema_command() {
-  fmt::print("{}\n", to_indented_text(flow_schema(Catalog::built_in())));
+  fmt::print("{}\n", to_indented_text(flow_schema(command_catalog())));
   return ExitCode::fine;
 }
 

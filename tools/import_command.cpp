@@ -5,6 +5,7 @@
 #include <system_error>
 
 #include <sluice/config/nifi/import.hpp>
+#include <sluice/tools/catalog.hpp>
 #include <sluice/tools/commands.hpp>
 #include <sluice/tools/text_table.hpp>
 
@@ -27,7 +28,7 @@ ExitCode import_command(const std::string& nifi_file, const std::string& output)
   }
   ImportedFlow imported;
   try {
-    imported = import_nifi(parse_flow_document(read_document(nifi_file)), nifi_file);
+    imported = import_nifi(parse_flow_document(read_document(nifi_file)), nifi_file, {.catalog = &command_catalog()});
   } catch (const JsonError& error) {
     print_problems({{true, nifi_file, error.line(), error.what()}});
     return ExitCode::not_started;

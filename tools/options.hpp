@@ -8,6 +8,7 @@
 #include <CLI/CLI.hpp>
 
 #include <sluice/tools/assignment.hpp>
+#include <sluice/tools/catalog.hpp>
 #include <sluice/tools/commands.hpp>
 
 namespace sluice {
@@ -32,11 +33,22 @@ inline void add_path(CLI::App& command, const std::string& option, const std::st
   });
 }
 
+inline void add_plugins(CLI::App& command) {
+  const auto load_all = [](const std::vector<std::string>& paths) {
+    for (const std::string& path : paths) add_plugin(path);
+    return true;
+  };
+  command.add_option("--plugin", load_all, "Add the types of this shared object; may be repeated")
+      ->type_name("FILE")
+      ->take_all();
+}
+
 inline void add_flow(CLI::App& command, FlowArguments& flow, bool required = true) {
   command.add_option("FLOW", flow.path, "The flow file")->required(required);
   add_assignments(command, "--param", flow.parameters, "Set a parameter of the flow; may be repeated");
   add_path(command, "--params", "FILE", flow.parameters_file, "Set parameters from a JSON object");
   add_path(command, "--settings", "FILE", flow.settings_file, "Replace the flow's settings from a JSON object");
+  add_plugins(command);
 }
 
 }  // namespace sluice

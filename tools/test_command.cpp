@@ -1,6 +1,7 @@
 #include <cstdio>
 
 #include <sluice/flows/text.hpp>
+#include <sluice/tools/catalog.hpp>
 #include <sluice/tools/commands.hpp>
 #include <sluice/tools/console.hpp>
 #include <sluice/tools/testing/flow_test.hpp>
@@ -18,11 +19,10 @@ ExitCode test_command(const std::vector<std::string>& files, const std::string& 
   if (!readable) return ExitCode::not_started;
 
   const Console console(log_level);
-  const Catalog catalog = Catalog::built_in();
   Json results = Json::array();
   std::size_t failed = 0;
   for (const FlowTest& test : tests) {
-    const std::vector<std::string> failures = run_test(test, catalog, console.logger());
+    const std::vector<std::string> failures = run_test(test, command_catalog(), console.logger());
     if (!failures.empty()) ++failed;
     if (json) {
       results.items.push_back(Json::object({{"file", test.file},

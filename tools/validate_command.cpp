@@ -2,12 +2,14 @@
 
 #include <sluice/config/json.hpp>
 #include <sluice/flows/text.hpp>
+#include <sluice/tools/catalog.hpp>
 #include <sluice/tools/commands.hpp>
 #include <sluice/tools/text_table.hpp>
 
 namespace sluice {
 
 CheckedFlow check_flow(const FlowArguments& arguments, LoadOptions options) {
+  options.catalog = &command_catalog();
   options.parameters = arguments.parameters;
   options.settings_file = arguments.settings_file;
   if (!arguments.parameters_file.empty()) options.parameters.merge(load_parameters(arguments.parameters_file));
