@@ -8,3 +8,4 @@ add_test(NAME bench.every_scenario_counts_right_at_a_small_scale
 add_test(NAME bench.harness
   COMMAND Python3::Interpreter -m unittest discover --start-directory ${PROJECT_SOURCE_DIR}/tests/bench
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+set_tests_properties(bench.harness PROPERTIES ENVIRONMENT SLUICE=$<TARGET_FILE:sluice>)

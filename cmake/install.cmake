@@ -47,6 +47,14 @@ if(NOT SLUICE_PROGRAM)
 endif()
 
 install(TARGETS sluice)
+install(FILES ${PROJECT_BINARY_DIR}/tools/sluice.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES ${PROJECT_BINARY_DIR}/tools/sluice.bash
+  DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/bash-completion/completions RENAME sluice)
+# Debian's zsh looks in site-functions under /usr/local, and in vendor-completions under /usr.
+foreach(folder IN ITEMS site-functions vendor-completions)
+  install(FILES ${PROJECT_BINARY_DIR}/tools/sluice.zsh
+    DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/zsh/${folder} RENAME _sluice)
+endforeach()
 
 install(FILES examples/operating/sluice.service DESTINATION lib/systemd/system)
 install(FILES examples/operating/sluice.sysusers DESTINATION lib/sysusers.d RENAME sluice.conf)

@@ -3,9 +3,7 @@ find_package(CLI11 REQUIRED)
 sluice_layer(tools EXCEPT main.cpp)
 target_link_libraries(sluice_tools
   PUBLIC sluice_actors sluice_config
-  PRIVATE spdlog::spdlog Boost::headers CLI11::CLI11 OpenSSL::SSL)
-set_source_files_properties(main.cpp api/system_operations.cpp
-  PROPERTIES COMPILE_DEFINITIONS SLUICE_VERSION="${PROJECT_VERSION}")
+  PRIVATE spdlog::spdlog Boost::headers CLI11::CLI11 OpenSSL::SSL PkgConfig::HASHES)
 
 if(SLUICE_PAGE)
   include(page/page.cmake)
@@ -35,6 +33,15 @@ target_link_libraries(sluice PRIVATE sluice_tools CLI11::CLI11)
 set_target_properties(sluice PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # Plugins call the command's own copy of Sluice.
 target_link_options(sluice PRIVATE LINKER:--dynamic-list=${PROJECT_BINARY_DIR}/exports.list)
+
+# For cmake/install.cmake.
+add_custom_command(OUTPUT sluice.1.gz sluice.bash sluice.zsh
+  COMMAND sluice manual > sluice.1
+  COMMAND gzip --best --no-name --force sluice.1
+  COMMAND sluice completion bash > sluice.bash
+  COMMAND sluice completion zsh > sluice.zsh
+  DEPENDS sluice)
+add_custom_target(sluice_usage ALL DEPENDS sluice.1.gz sluice.bash sluice.zsh)
 
 add_custom_target(docs
   COMMAND sluice list --markdown > ${PROJECT_SOURCE_DIR}/docs/processors.md

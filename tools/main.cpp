@@ -10,9 +10,12 @@
 #include <sluice/tools/api/process_use.hpp>
 #include <sluice/tools/cluster/commands.hpp>
 #include <sluice/tools/commands.hpp>
+#include <sluice/tools/init_command.hpp>
 #include <sluice/tools/inspect/command_line.hpp>
 #include <sluice/tools/operate/commands.hpp>
 #include <sluice/tools/options.hpp>
+#include <sluice/tools/usage/usage.hpp>
+#include <sluice/version.hpp>
 
 namespace sluice {
 namespace {
@@ -157,6 +160,10 @@ ExitCode dispatch(int argc, char** argv) {
     return fmt::format("sluice: {}\nRun it with --help to see the usage.\n", printable(error.what()));
   });
 
+  std::string new_directory = ".";
+  CLI::App& init = *app.add_subcommand("init", "Write a starter flow and its test");
+  add_path(init, "DIR", "TEXT", new_directory, "Where (default: here)");
+
   RunArguments arguments;
   CLI::App& run = *app.add_subcommand("run", "Run a flow until it is stopped, or once");
   add_flow(run, arguments.flow, false);
@@ -206,12 +213,18 @@ ExitCode dispatch(int argc, char** argv) {
     command->add_flag("--json", json, "Print the result as JSON");
   }
   markdown->excludes("--json");
+  for (CLI::App* command : {&import, &test, &list, &describe, &schema}) add_plugins(*command);
 
   inspection::CommandLine inspection_commands(app);
   OperatingArguments operating;
   const auto operating_commands = add_operating(app, operating);
   clustering::Arguments cluster;
   const auto cluster_commands = add_clustering(app, cluster);
+
+  const CLI::App& manual = *app.add_subcommand("manual", "Print the manual page, in roff");
+  std::string shell;
+  CLI::App& completion = *app.add_subcommand("completion", "Print a shell's completion script");
+  completion.add_option("SHELL", shell, "Which")->check(CLI::IsMember({"bash", "zsh"}))->required();
 
   if (argc > 1) refuse_unknown_command(app, argv[1]);
   try {
@@ -220,6 +233,12 @@ ExitCode dispatch(int argc, char** argv) {
     return app.exit(error) == 0 ? ExitCode::fine : ExitCode::not_started;
   }
 
+  if (manual || completion) {
+    const auto write = manual ? manual_page : shell == "bash" ? bash_completion : zsh_completion;
+    fmt::print("{}", write(Usage::of(app)));
+    return ExitCode::fine;
+  }
+  if (init) return init_command(new_directory);
   if (run) return run_command(arguments, process_start);
   if (validate) return validate_command(arguments.flow, json);
   if (import) return import_command(arguments.flow.path, imported_flow);

@@ -8,6 +8,7 @@
 #include <sluice/tools/cluster/entrance.hpp>
 #include <sluice/tools/commands.hpp>
 #include <sluice/tools/console.hpp>
+#include <sluice/tools/idle_memory.hpp>
 #include <sluice/tools/inspect/wording.hpp>
 #include <sluice/tools/live_table.hpp>
 #include <sluice/tools/operate/file_watch.hpp>
@@ -52,6 +53,7 @@ class Watch {
   void tend() {
     if (signals_.take_reload()) deployment_.reload(Agent::local(), "SIGHUP");
     if (files_) files_->look();
+    memory_.tend();
     draw();
   }
 
@@ -75,6 +77,7 @@ class Watch {
   StopSignals& signals_;
   Console& console_;
   std::optional<FileWatch> files_;
+  IdleMemory memory_;
   LiveTable progress_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   Duration next_frame_ = frame_time;

@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(SluiceEmbedded LANGUAGES CXX)
 
-find_package(Sluice 0.2 REQUIRED OPTIONAL_COMPONENTS caf)
+find_package(Sluice 0.3 REQUIRED OPTIONAL_COMPONENTS caf)
 
 add_executable(simplest simplest.cpp)
 target_link_libraries(simplest PRIVATE Sluice::sluice)

@@ -4,6 +4,7 @@
 #include <sluice/config/reference.hpp>
 #include <sluice/tools/api/assets.hpp>
 #include <sluice/tools/api/operations.hpp>
+#include <sluice/tools/catalog.hpp>
 
 namespace sluice::api {
 namespace {
@@ -18,7 +19,7 @@ Json revision_json(const Revision& revision, const Json* earlier = nullptr) {
   for (const auto& [processor, names] : revision.checked.relationships) relationships.add(processor, names_json(names));
   return Json::object({{"valid", revision.checked.flow.has_value()},
                        {"problems", problems_json(revision.checked.problems)},
-                       {"document", masked(revision.document(), built_in_catalog(), earlier)},
+                       {"document", masked(revision.document(), command_catalog(), earlier)},
                        {"relationships", relationships}});
 }
 
@@ -91,9 +92,8 @@ void add_flow_operations(Operations& operations, const Plant& plant) {
                                     200, {{"Content-Type", "application/json"}}, std::string(asset("openapi.json"))};
                               }};
   operations["getCatalog"] = {Pace::memory, [](const Call&) {
-                                return json_response(Json::array_of(built_in_catalog().specs(), [](const auto& it) {
-                                  return manual_json(*it.second);
-                                }));
+                                return json_response(Json::array_of(
+                                    command_catalog().specs(), [](const auto& it) { return manual_json(*it.second); }));
                               }};
   operations["getFlow"] = {Pace::disk, [&](const Call&) { return json_response(flow_json(deployment)); }};
   operations["checkFlow"] = {Pace::disk, [&](const Call& call) {
@@ -101,7 +101,7 @@ void add_flow_operations(Operations& operations, const Plant& plant) {
                                const Revision draft = deployment.draft(base_of(call), patch_in(call));
                                Json json = revision_json(draft, &running->document());
                                json.add("diff",
-                                        masked_difference(running->document(), draft.document(), built_in_catalog()));
+                                        masked_difference(running->document(), draft.document(), command_catalog()));
                                return json_response(json);
                              }};
   operations["applyFlow"] = {
@@ -117,7 +117,7 @@ void add_flow_operations(Operations& operations, const Plant& plant) {
         const Version version = version_of(call, deployment);
         const Revision then = Revision::load(deployment.arguments(), version.texts);
         Json json = version_json(call.query.number("number").value_or(0), version);
-        json.add("diff", masked_difference(deployment.running()->document(), then.document(), built_in_catalog()));
+        json.add("diff", masked_difference(deployment.running()->document(), then.document(), command_catalog()));
         return json_response(json);
       }};
   operations["restoreVersion"] = {

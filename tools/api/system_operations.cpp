@@ -6,6 +6,7 @@
 #include <sluice/tools/api/process_use.hpp>
 #include <sluice/tools/api/statistics.hpp>
 #include <sluice/tools/inspect/wording.hpp>
+#include <sluice/version.hpp>
 
 namespace sluice::api {
 namespace {

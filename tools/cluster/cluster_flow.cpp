@@ -32,13 +32,13 @@ void publish_flow(const coordination::Registry& registry, std::uint64_t number, 
 }
 
 SharedFlow::Latest ClusterFlow::latest() {
-  std::optional<Latest> latest = read_flow(coordination::Registry(*membership_.session()));
+  std::optional<Latest> latest = read_flow(coordination::Registry(*seat_.session()));
   if (!latest) throw Outage("the cluster's flow has gone from ZooKeeper: restore its data");
   return *std::move(latest);
 }
 
 void ClusterFlow::publish(std::uint64_t number, const Version& version) {
-  publish_flow(coordination::Registry(*membership_.session()), number, version);
+  publish_flow(coordination::Registry(*seat_.session()), number, version);
 }
 
 void ClusterFlow::note_running(const Revision& revision) {
@@ -55,7 +55,7 @@ void ClusterFlow::follow(Deployment& deployment, std::stop_token stop) {
   Duration delay{};
   Clock::time_point next_try;
   while (!stop.stop_requested()) {
-    if (const std::uint64_t number = membership_.census()->flow_version; std::exchange(wanted, number) != number) {
+    if (const std::uint64_t number = seat_.survey()->flow_version; std::exchange(wanted, number) != number) {
       delay = first_delay;
       next_try = {};
     }

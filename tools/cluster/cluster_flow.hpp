@@ -4,7 +4,7 @@
 #include <optional>
 #include <thread>
 
-#include <sluice/actors/cluster/coordination/membership.hpp>
+#include <sluice/actors/cluster/coordination/seat.hpp>
 #include <sluice/tools/cluster/troubles.hpp>
 #include <sluice/tools/operate/deployment.hpp>
 
@@ -20,17 +20,17 @@ void publish_flow(const coordination::Registry& registry, std::uint64_t number, 
 class ClusterFlow : public SharedFlow {
  public:
   /// `on_running` is told of each revision that this node goes on to. The others must outlive it.
-  ClusterFlow(coordination::Membership& membership, Troubles& troubles, std::function<void(const Revision&)> on_running)
-      : membership_(membership), troubles_(troubles), on_running_(std::move(on_running)) {}
+  ClusterFlow(coordination::Seat& seat, Troubles& troubles, std::function<void(const Revision&)> on_running)
+      : seat_(seat), troubles_(troubles), on_running_(std::move(on_running)) {}
 
   /// Between these, it has the deployment adopt each later version, and tries again while that fails.
   void start(Deployment& deployment);
   void stop() { thread_ = {}; }
 
-  /// The census may have changed.
+  /// The survey may have changed.
   void ring() { bell_.ring(); }
 
-  std::string identity() const override { return membership_.census()->roster.cluster; }
+  std::string identity() const override { return seat_.survey()->roster.cluster; }
   Latest latest() override;
   void publish(std::uint64_t number, const Version& version) override;
   void note_running(const Revision& revision) override;
@@ -38,7 +38,7 @@ class ClusterFlow : public SharedFlow {
  private:
   void follow(Deployment& deployment, std::stop_token stop);
 
-  coordination::Membership& membership_;
+  coordination::Seat& seat_;
   Troubles& troubles_;
   const std::function<void(const Revision&)> on_running_;
   coordination::Bell bell_;

@@ -5,16 +5,16 @@
 #include <sluice/tools/cluster/certificate_commands.hpp>
 #include <sluice/tools/cluster/cluster_flow.hpp>
 #include <sluice/tools/cluster/commands.hpp>
-#include <sluice/tools/cluster/standing.hpp>
+#include <sluice/tools/cluster/overview.hpp>
 #include <sluice/tools/cluster/whereabouts.hpp>
 #include <sluice/tools/text_table.hpp>
 
 namespace sluice::clustering {
 namespace {
 
-using coordination::Census;
 using coordination::Lookout;
 using coordination::Registry;
+using coordination::Survey;
 
 constexpr Duration retry_delay = std::chrono::seconds(1);
 
@@ -29,16 +29,16 @@ void print(const Arguments& arguments, const Json& json, const std::string& text
   fmt::print("{}\n", arguments.json ? to_indented_text(json) : text);
 }
 
-/// Returns the census in which the member has left and its session has ended.
-Census await_departure(Lookout& lookout, MemberId member, const std::string& name) {
+/// Returns the survey in which the member has left and its session has ended.
+Survey await_departure(Lookout& lookout, MemberId member, const std::string& name) {
   for (std::string said;;) {
     std::string waits_for;
     std::optional<Duration> pause;
     try {
       const Registry registry = lookout.registry();
-      Census census = registry.census();
-      if (census.roster.members.at(member).departure && !census.live.contains(member)) return census;
-      for (const Standing::Node& node : Standing::of({}, census, registry.reports(census)).nodes) {
+      Survey survey = registry.survey();
+      if (survey.roster.members.at(member).departure && !survey.live.contains(member)) return survey;
+      for (const Overview::Node& node : Overview::of({}, survey, registry.reports(survey)).nodes) {
         if (node.id == member) waits_for = node.waits_for;
       }
     } catch (const Outage&) {
@@ -51,9 +51,9 @@ Census await_departure(Lookout& lookout, MemberId member, const std::string& nam
   }
 }
 
-void print_departure(const Arguments& arguments, const Census& census, MemberId member) {
-  const std::string& heir = census.roster.members.at(census.roster.members.at(member).departure->heir).name;
-  const bool is_forgotten = census.testaments.at(member).empty();
+void print_departure(const Arguments& arguments, const Survey& survey, MemberId member) {
+  const std::string& heir = survey.roster.members.at(survey.roster.members.at(member).departure->heir).name;
+  const bool is_forgotten = survey.testaments.at(member).empty();
   print(arguments,
         Json::object({{"node", arguments.node}, {"state", "left"}, {"heir", heir}, {"forgotten", is_forgotten}}),
         is_forgotten ? fmt::format("{} is forgotten, with all that it held; {} takes its place", arguments.node, heir)
@@ -89,10 +89,10 @@ ExitCode status_command(const Arguments& arguments) {
   const coordination::ClusterAddress address = whereabouts_of(arguments).address();
   Lookout lookout(address);
   const Registry registry = lookout.registry();
-  const Census census = registry.census();
-  const Standing standing = Standing::of(address.name, census, registry.reports(census));
-  fmt::print("{}", arguments.json ? to_indented_text(standing.json()) + "\n" : standing.text());
-  return std::ranges::count(standing.nodes, Standing::State::disconnected, &Standing::Node::state) > 0
+  const Survey survey = registry.survey();
+  const Overview overview = Overview::of(address.name, survey, registry.reports(survey));
+  fmt::print("{}", arguments.json ? to_indented_text(overview.json()) + "\n" : overview.text());
+  return std::ranges::count(overview.nodes, Overview::State::disconnected, &Overview::Node::state) > 0
              ? ExitCode::failed
              : ExitCode::fine;
 }
@@ -101,18 +101,18 @@ ExitCode drain_command(const Arguments& arguments) {
   Lookout lookout(whereabouts_of(arguments).address());
   const MemberId member = lookout.registry().start_drain(arguments.node);
   if (arguments.no_wait) {
-    const Census census = lookout.registry().census();
-    const coordination::Roster::Entry& entry = census.roster.members.at(member);
+    const Survey survey = lookout.registry().survey();
+    const coordination::Roster::Entry& entry = survey.roster.members.at(member);
     if (entry.drains_to && !entry.departure) {
-      const std::string& heir = census.roster.members.at(*entry.drains_to).name;
+      const std::string& heir = survey.roster.members.at(*entry.drains_to).name;
       print(arguments, Json::object({{"node", arguments.node}, {"state", "draining"}, {"heir", heir}}),
             fmt::format("{} drains to {}; `sluice cluster status` shows how far it is", arguments.node, heir));
       return ExitCode::fine;
     }
   }
-  const Census census = await_departure(lookout, member, arguments.node);
-  print_departure(arguments, census, member);
-  return census.testaments.at(member).empty() ? ExitCode::failed : ExitCode::fine;
+  const Survey survey = await_departure(lookout, member, arguments.node);
+  print_departure(arguments, survey, member);
+  return survey.testaments.at(member).empty() ? ExitCode::failed : ExitCode::fine;
 }
 
 ExitCode forget_command(const Arguments& arguments) {
@@ -144,7 +144,7 @@ ExitCode publish_command(const Arguments& arguments) {
 
   Lookout lookout(whereabouts_of(arguments).address());
   const Registry registry = lookout.registry();
-  registry.census();
+  registry.survey();
   SharedFlow::Latest latest = read_flow(registry).value_or(SharedFlow::Latest{});
   const bool is_new = latest.version.texts != revision.texts;
   if (is_new)

@@ -40,20 +40,20 @@ void Conductor::work(std::stop_token stop) {
 
 /// Returns how soon it is needed again, news apart.
 std::optional<Duration> Conductor::act() {
-  const std::shared_ptr<const coordination::Census> census = parts_.brief();
-  const coordination::Roster::Entry& own = census->roster.members.at(parts_.self);
+  const std::shared_ptr<const coordination::Survey> survey = parts_.brief();
+  const coordination::Roster::Entry& own = survey->roster.members.at(parts_.self);
   if (own.departure) return std::nullopt;
-  take_role(census->roster.term);
+  take_role(survey->roster.term);
   if (own.drains_to) {
-    drain(*census);
+    drain(*survey);
     return round_time;
   }
-  return led_ ? std::optional(parts_.membership.lease().remaining()) : std::nullopt;
+  return led_ ? std::optional(parts_.seat.lease().remaining()) : std::nullopt;
 }
 
 void Conductor::take_role(const Term& term) {
-  const coordination::Lease& lease = parts_.membership.lease();
-  const std::optional<coordination::Lease::Tenure> tenure = lease.tenure();
+  const coordination::PrimaryLease& lease = parts_.seat.lease();
+  const std::optional<coordination::PrimaryLease::Tenure> tenure = lease.tenure();
   if (term != followed_ || (may_be_leading_ && (!led_ || led_ != tenure))) {
     parts_.node.follow();
     if (led_) parts_.logger.info("the primary's processors have stopped on this node");
@@ -70,9 +70,9 @@ void Conductor::take_role(const Term& term) {
   parts_.logger.info("this node is the primary, in term {}", term.number);
 }
 
-void Conductor::drain(const coordination::Census& census) {
-  if (census.roster.term.primary == parts_.self) {
-    if (!may_be_leading_ && census.has_candidate_besides(parts_.self)) parts_.membership.resign(census.roster.term);
+void Conductor::drain(const coordination::Survey& survey) {
+  if (survey.roster.term.primary == parts_.self) {
+    if (!may_be_leading_ && survey.has_candidate_besides(parts_.self)) parts_.seat.resign(survey.roster.term);
     return wait_for("another node to become the primary");
   }
   if (!testament_) {
@@ -80,11 +80,11 @@ void Conductor::drain(const coordination::Census& census) {
     if (!handover.testament) return wait_for(handover.waits_for);
     testament_ = std::move(handover.testament);
   }
-  coordination::Registry(*parts_.membership.session()).depart(parts_.self, *testament_);
+  coordination::Registry(*parts_.seat.session()).depart(parts_.self, *testament_);
 }
 
 void Conductor::wait_for(const std::string& what) {
-  parts_.membership.edit_report([&](coordination::Report& report) { report.waits_for = what; });
+  parts_.seat.edit_report([&](coordination::Report& report) { report.waits_for = what; });
 }
 
 }  // namespace sluice::clustering

@@ -35,7 +35,7 @@ Entrance::Entrance(const RunArguments& arguments, StopSignals& signals, std::sha
 void Entrance::check_certificate() {
   const coordination::Registry registry = lookout_.registry();
   if (registry.exists())
-    check_not_revoked(CredentialsDirectory(joining_.credentials).verify(joining_.node), registry.census().roster);
+    check_not_revoked(CredentialsDirectory(joining_.credentials).verify(joining_.node), registry.survey().roster);
 }
 
 std::optional<Entrance::Entry> Entrance::enter(const Start& start) {
@@ -126,12 +126,12 @@ Entrance::Entry Entrance::start_with(const SharedFlow::Latest& flow, const Start
 
 bool Entrance::is_forgotten_directory() {
   if (!lookout_.registry().exists()) return false;
-  const coordination::Census census = lookout_.registry().census();
+  const coordination::Survey survey = lookout_.registry().survey();
   FileSystem files;
   const std::optional<std::string> directory = data_directory_identity(files, arguments_.data_directory);
   bool is_forgotten = false;
-  for (const auto& [id, entry] : census.roster.members) {
-    if (entry.directory == directory) is_forgotten = entry.departure && census.testaments.at(id).empty();
+  for (const auto& [id, entry] : survey.roster.members) {
+    if (entry.directory == directory) is_forgotten = entry.departure && survey.testaments.at(id).empty();
   }
   return is_forgotten;
 }
@@ -148,7 +148,7 @@ void Entrance::free_name() {
 }
 
 std::optional<SharedFlow::Latest> Entrance::last_run_before(std::uint64_t number) {
-  const Versions versions(ControlDirectory(arguments_.data_directory), lookout_.registry().census().roster.cluster);
+  const Versions versions(ControlDirectory(arguments_.data_directory), lookout_.registry().survey().roster.cluster);
   const std::vector<std::uint64_t> numbers = versions.numbers();
   if (numbers.empty() || numbers.front() >= number) return std::nullopt;
   return SharedFlow::Latest{numbers.front(), versions.read(numbers.front()).value_or(Version{})};

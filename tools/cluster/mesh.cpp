@@ -28,27 +28,27 @@ Links::Options Mesh::with_callbacks(Links::Options options) {
   return options;
 }
 
-void Mesh::follow(const coordination::Census& census, MemberId self) {
+void Mesh::follow(const coordination::Survey& survey, MemberId self) {
   std::map<std::string, std::string> addresses;
   {
     const std::lock_guard lock(mutex_);
-    cluster_ = digest(census.roster.cluster).low;
+    cluster_ = digest(survey.roster.cluster).low;
     self_ = self;
-    for (const auto& [id, entry] : census.roster.members) {
+    for (const auto& [id, entry] : survey.roster.members) {
       if (id == self || entry.departure) {
         peers_.erase(id);
         continue;
       }
-      const coordination::Card& card = census.cards.at(id);
+      const coordination::Card& card = survey.cards.at(id);
       Peer& peer = peers_[id];
       peer.name = entry.name;
-      peer.has_session = census.live.contains(id);
+      peer.has_session = survey.live.contains(id);
       peer.has_stopped = card.has_stopped;
       peer.is_connected &= !card.has_stopped;
       if (!card.has_stopped) addresses[entry.name] = card.address;
     }
   }
-  if (revoked_ != census.roster.revoked) links_.set_revoked(revoked_ = census.roster.revoked);
+  if (revoked_ != survey.roster.revoked) links_.set_revoked(revoked_ = survey.roster.revoked);
   if (addresses_ != addresses) links_.set_peers(addresses_ = std::move(addresses));
 }
 

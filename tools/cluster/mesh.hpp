@@ -9,7 +9,7 @@
 #include <thread>
 
 #include <sluice/actors/cluster/coordination/bell.hpp>
-#include <sluice/actors/cluster/coordination/census.hpp>
+#include <sluice/actors/cluster/coordination/survey.hpp>
 #include <sluice/actors/cluster/wire/links.hpp>
 #include <sluice/flows/flow.hpp>
 
@@ -35,7 +35,7 @@ class Mesh {
   std::uint16_t port() const { return links_.port(); }
 
   /// Links to the members that have neither left nor stopped. One call at a time.
-  void follow(const coordination::Census& census, MemberId self);
+  void follow(const coordination::Survey& survey, MemberId self);
 
   /// Of the heartbeats. Without them it hears the others, but is not heard.
   void start();

@@ -10,8 +10,8 @@ namespace sluice::clustering {
 namespace {
 
 using coordination::Card;
-using coordination::Census;
 using coordination::Report;
+using coordination::Survey;
 
 /// Worth waiting, so that the first flowfiles are spread too.
 constexpr Duration greeting_time = std::chrono::milliseconds(500);
@@ -27,12 +27,12 @@ Participant::Participant(Options options)
     : options_(std::move(options)),
       troubles_(options_.logger,
                 [this](std::vector<std::string> all) {
-                  membership_.edit_report([&](Report& report) { report.troubles = std::move(all); });
+                  seat_.edit_report([&](Report& report) { report.troubles = std::move(all); });
                 }),
-      membership_({options_.address, options_.joining.node, session_timeout_for(options_.pace),
-                   [this] { on_membership_change(); }}),
-      state_([this] { return membership_.session(); }),
-      flow_(membership_, troubles_, [this](const Revision& revision) { on_running(revision); }),
+      seat_(
+          {options_.address, options_.joining.node, session_timeout_for(options_.pace), [this] { on_seat_change(); }}),
+      state_([this] { return seat_.session(); }),
+      flow_(seat_, troubles_, [this](const Revision& revision) { on_running(revision); }),
       questions_([this](MemberId to, Mesh::Kind kind, std::string text) { mesh_.send(to, kind, std::move(text)); }),
       mesh_({options_.joining.node, options_.joining.credentials, options_.joining.listen, options_.logger},
             options_.pace,
@@ -42,7 +42,7 @@ Participant::Participant(Options options)
 Participant::~Participant() {
   // The parts' threads call each other, so all must fall quiet before the first part goes.
   mesh_.stop();
-  membership_.leave();
+  seat_.leave();
   questions_.stop();
   const std::lock_guard lock(view_mutex_);
   self_ = 0;
@@ -54,19 +54,19 @@ Participant::Service::Service(Participant& participant, Engine& engine, Deployme
   if (node == nullptr) throw Error("the engine was not started as a node of a cluster");
   participant.attach(node);
   participant.state_.start([node](std::uint64_t number, bool is_kept) { node->state_kept(number, is_kept); });
-  conductor_.emplace(Conductor::Parts{participant.self_, *node, participant.membership_,
+  conductor_.emplace(Conductor::Parts{participant.self_, *node, participant.seat_,
                                       [&participant] { return participant.refresh(); },
                                       [&participant] { return participant.state_.read(); }, participant.troubles_,
                                       *participant.options_.logger, participant.conductor_news_});
   participant.mesh_.start();
-  participant.membership_.stand();
+  participant.seat_.stand();
   participant.flow_.start(deployment);
 }
 
 Participant::Service::~Service() {
   engine_.abandon();
   participant_.mesh_.stop();
-  participant_.membership_.leave();
+  participant_.seat_.leave();
   conductor_.reset();
   participant_.flow_.stop();
   participant_.state_.stop();
@@ -75,16 +75,16 @@ Participant::Service::~Service() {
 
 ClusterLink::Admission Participant::join(const std::string& directory_identity) {
   options_.on_locked();
-  self_ = membership_.join(directory_identity,
-                           {.place = place_of(options_.data_directory),
-                            .address = dialled_address(options_.joining, mesh_.port()),
-                            .flow_version = options_.flow_version},
-                           options_.gives_up);
-  const std::shared_ptr<const Census> census = refresh();
+  self_ = seat_.join(directory_identity,
+                     {.place = place_of(options_.data_directory),
+                      .address = dialled_address(options_.joining, mesh_.port()),
+                      .flow_version = options_.flow_version},
+                     options_.gives_up);
+  const std::shared_ptr<const Survey> survey = refresh();
   mesh_.await_others(greeting_time);
   refresh();
   const std::lock_guard lock(view_mutex_);
-  return {census->roster.cluster, self_, view_};
+  return {survey->roster.cluster, self_, view_};
 }
 
 void Participant::attach(ClusterNode* node) {
@@ -104,8 +104,8 @@ void Participant::on_message(MemberId from, Mesh::Kind kind, std::string message
   if (early_.size() < max_early_messages) early_.emplace_back(from, std::move(message));
 }
 
-void Participant::on_membership_change() {
-  troubles_.set(Troubles::Cause::zookeeper, membership_.trouble());
+void Participant::on_seat_change() {
+  troubles_.set(Troubles::Cause::zookeeper, seat_.trouble());
   refresh();
   conductor_news_.ring();
   flow_.ring();
@@ -114,30 +114,30 @@ void Participant::on_membership_change() {
 void Participant::on_running(const Revision& revision) {
   const Settings::Cluster& pace = revision.checked.flow->settings.cluster;
   mesh_.set_pace(pace);
-  membership_.set_session_timeout(session_timeout_for(pace));
-  membership_.edit_card([&](Card& card) { card.flow_version = revision.number; });
+  seat_.set_session_timeout(session_timeout_for(pace));
+  seat_.edit_card([&](Card& card) { card.flow_version = revision.number; });
 }
 
-/// Brings the links and the engine's view up to the latest census, which it returns.
-std::shared_ptr<const Census> Participant::refresh() {
+/// Brings the links and the engine's view up to the latest survey, which it returns.
+std::shared_ptr<const Survey> Participant::refresh() {
   const std::lock_guard lock(view_mutex_);
-  std::shared_ptr<const Census> census = membership_.census();
-  if (self_ == 0) return census;
-  mesh_.follow(*census, self_);
-  look_for_ending(*census);
+  std::shared_ptr<const Survey> survey = seat_.survey();
+  if (self_ == 0) return survey;
+  mesh_.follow(*survey, self_);
+  look_for_ending(*survey);
   coordination::Roster::Ids connected = mesh_.connected();
-  if (census->roster_version == view_version_ && connected == connected_) return census;
+  if (survey->roster_version == view_version_ && connected == connected_) return survey;
 
-  ClusterView view = census->view();
+  ClusterView view = survey->view();
   for (auto& [id, member] : view.members) member.is_connected = id == self_ || connected.contains(id);
   log_changes(view);
   view_ = std::move(view);
-  view_version_ = census->roster_version;
+  view_version_ = survey->roster_version;
   connected_ = std::move(connected);
   // Only attach() changes it, under both locks.
   if (node_ != nullptr) node_->set_view(view_);
-  membership_.edit_report([&](Report& report) { report.hears = connected_; });
-  return census;
+  seat_.edit_report([&](Report& report) { report.hears = connected_; });
+  return survey;
 }
 
 void Participant::log_changes(const ClusterView& view) const {
@@ -157,21 +157,21 @@ void Participant::log_changes(const ClusterView& view) const {
     logger.info("{} is the primary, in term {}", view.members.at(view.term.primary).name, view.term.number);
 }
 
-void Participant::look_for_ending(const Census& census) {
+void Participant::look_for_ending(const Survey& survey) {
   if (ending_) return;
   const std::string& name = options_.joining.node;
-  if (census.roster.members.at(self_).departure) {
-    if (census.testaments.at(self_).empty()) {
+  if (survey.roster.members.at(self_).departure) {
+    if (survey.testaments.at(self_).empty()) {
       ending_ = {false, fmt::format("the cluster has forgotten {}", name)};
     } else {
       ending_ = {true};
     }
-  } else if (std::string reason = membership_.expulsion(); !reason.empty()) {
+  } else if (std::string reason = seat_.expulsion(); !reason.empty()) {
     ending_ = {false, std::move(reason)};
-  } else if (census.roster_version != view_version_ && !census.roster.revoked.empty()) {
+  } else if (survey.roster_version != view_version_ && !survey.roster.revoked.empty()) {
     try {
       // A renewed certificate is taken up by the next link, so it is the one on the disk that counts.
-      check_not_revoked(CredentialsDirectory(options_.joining.credentials).verify(name), census.roster);
+      check_not_revoked(CredentialsDirectory(options_.joining.credentials).verify(name), survey.roster);
     } catch (const Revoked& revoked) {
       ending_ = {false, revoked.what()};
     } catch (const Error& error) {
@@ -190,13 +190,13 @@ std::string Participant::title() const {
 }
 
 void Participant::announce_page(const std::string& url) {
-  membership_.edit_card([&](Card& card) { card.page = url; });
+  seat_.edit_card([&](Card& card) { card.page = url; });
 }
 
 void Participant::send(MemberId to, std::string message) { mesh_.send(to, Mesh::Kind::engine, std::move(message)); }
 
 bool Participant::is_sure_of(const Term& term) const {
-  const std::optional<coordination::Lease::Tenure> tenure = membership_.lease().tenure();
+  const std::optional<coordination::PrimaryLease::Tenure> tenure = seat_.lease().tenure();
   return tenure && tenure->term == term;
 }
 
@@ -205,19 +205,19 @@ void Participant::keep_state(const Term& term, std::uint64_t number, StateChange
 }
 
 std::vector<Peers::Status> Participant::nodes() const {
-  const std::shared_ptr<const Census> census = membership_.census();
+  const std::shared_ptr<const Survey> survey = seat_.survey();
   const coordination::Roster::Ids connected = mesh_.connected();
   std::map<std::string, Links::Traffic> links = mesh_.traffic();
   std::map<MemberId, PeerTraffic> traffic;
   if (const std::shared_lock lock(node_mutex_); node_ != nullptr) traffic = node_->traffic();
 
   std::vector<Status> nodes;
-  for (const auto& [id, entry] : census->roster.members) {
+  for (const auto& [id, entry] : survey->roster.members) {
     if (entry.departure) continue;
-    const Card& card = census->cards.at(id);
+    const Card& card = survey->cards.at(id);
     nodes.push_back({.name = entry.name,
                      .is_self = id == self_,
-                     .is_primary = census->primary_session != 0 && id == census->roster.term.primary,
+                     .is_primary = survey->primary_session != 0 && id == survey->roster.term.primary,
                      .is_connected = id == self_ || connected.contains(id),
                      .is_draining = entry.drains_to.has_value(),
                      .flow_version = card.flow_version,
@@ -237,9 +237,9 @@ void Participant::answer_with(std::function<std::string(const std::string&)> ans
 
 std::map<std::string, std::string> Participant::ask_all(const std::string& question, Duration timeout) {
   std::map<MemberId, std::string> answers = questions_.ask(mesh_.connected(), question, timeout);
-  const std::shared_ptr<const Census> census = membership_.census();
+  const std::shared_ptr<const Survey> survey = seat_.survey();
   std::map<std::string, std::string> by_name;
-  for (auto& [id, answer] : answers) by_name[census->roster.members.at(id).name] = std::move(answer);
+  for (auto& [id, answer] : answers) by_name[survey->roster.members.at(id).name] = std::move(answer);
   return by_name;
 }
 

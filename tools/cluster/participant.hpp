@@ -8,7 +8,7 @@
 #include <shared_mutex>
 #include <string>
 
-#include <sluice/actors/cluster/coordination/membership.hpp>
+#include <sluice/actors/cluster/coordination/seat.hpp>
 #include <sluice/actors/cluster/coordination/state_keeper.hpp>
 #include <sluice/tools/cluster/cluster_flow.hpp>
 #include <sluice/tools/cluster/conductor.hpp>
@@ -31,7 +31,7 @@ class Participant : public ClusterLink, public Peers {
 
     /// Called when the directory is locked, before the node takes its place. What it throws, join() throws.
     std::function<void()> on_locked;
-    std::function<bool()> gives_up;  ///< as for Membership::join()
+    std::function<bool()> gives_up;  ///< as for Seat::join()
   };
 
   /// While this lives the node does its part. At its end the engine is abandoned, unless it has been stopped, and only
@@ -78,13 +78,13 @@ class Participant : public ClusterLink, public Peers {
   std::map<std::string, std::string> ask_all(const std::string& question, Duration timeout) override;
 
  private:
-  void on_membership_change();
+  void on_seat_change();
   void on_message(MemberId from, Mesh::Kind kind, std::string message);
   void on_running(const Revision& revision);
   void attach(ClusterNode* node);
-  std::shared_ptr<const coordination::Census> refresh();
+  std::shared_ptr<const coordination::Survey> refresh();
   void log_changes(const ClusterView& view) const;
-  void look_for_ending(const coordination::Census& census);
+  void look_for_ending(const coordination::Survey& survey);
 
   const Options options_;
   std::atomic<MemberId> self_ = 0;
@@ -102,7 +102,7 @@ class Participant : public ClusterLink, public Peers {
   std::vector<std::pair<MemberId, std::string>> early_;  ///< messages that came while the engine was starting
 
   Troubles troubles_;
-  coordination::Membership membership_;
+  coordination::Seat seat_;
   coordination::StateKeeper state_;
   ClusterFlow flow_;
   Questions questions_;

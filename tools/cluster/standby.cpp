@@ -17,15 +17,15 @@ struct Look {
   std::string waits_for;
 };
 
-Look look_at(const coordination::Census& census, const std::string& node, const std::string& data_directory) {
-  const std::optional<MemberId> member = census.roster.find(node);
+Look look_at(const coordination::Survey& survey, const std::string& node, const std::string& data_directory) {
+  const std::optional<MemberId> member = survey.roster.find(node);
   if (!member) return {.waits_for = "it has not joined yet"};
-  const coordination::Roster::Entry& entry = census.roster.members.at(*member);
+  const coordination::Roster::Entry& entry = survey.roster.members.at(*member);
   FileSystem files;
   const bool is_its_own = data_directory_identity(files, data_directory) == entry.directory;
   if (entry.departure) return is_its_own ? Look{Finding::left} : Look{.waits_for = "it has not joined again yet"};
   if (!is_its_own) return {.waits_for = fmt::format("{} is not its data directory just now", data_directory)};
-  if (census.live.contains(*member)) return {.waits_for = "it is running"};
+  if (survey.live.contains(*member)) return {.waits_for = "it is running"};
   if (!PathLock(data_directory).try_take(PathLock::Kind::exclusive))
     return {.waits_for = "it has lost its session, but its data directory is still locked"};
   return {Finding::vacant};
@@ -38,7 +38,7 @@ bool await_vacancy(coordination::Lookout& lookout, const std::string& node, cons
   for (std::string said; !signals.requested(); lookout.await_news(look_interval)) {
     Look look;
     try {
-      look = look_at(lookout.registry().census(), node, data_directory);
+      look = look_at(lookout.registry().survey(), node, data_directory);
     } catch (const Error& error) {
       look.waits_for = error.what();
     }

@@ -10,6 +10,7 @@
 #include <sluice/config/json_patch.hpp>
 #include <sluice/config/masking.hpp>
 #include <sluice/flows/text.hpp>
+#include <sluice/tools/catalog.hpp>
 #include <sluice/tools/operate/deployment.hpp>
 
 namespace sluice {
@@ -108,7 +109,7 @@ void Deployment::record_start() {
     first->number = save(first->texts, Agent::local(), "start");
     audit(Agent::local(),
           {"start", arguments_.path, first->number,
-           last ? masked_difference(load(last->texts).document(), first->document(), built_in_catalog()) : ""});
+           last ? masked_difference(load(last->texts).document(), first->document(), command_catalog()) : ""});
   }
   set_running(first);
 }
@@ -328,7 +329,7 @@ Deployment::Outcome Deployment::change(Revision next, const Occasion& occasion) 
 
 void Deployment::go_on_with(Outcome& outcome, const Agent& agent, const std::string& action) {
   const Revision& revision = *outcome.revision;
-  outcome.difference = masked_difference(running()->document(), revision.document(), built_in_catalog());
+  outcome.difference = masked_difference(running()->document(), revision.document(), command_catalog());
   set_running(outcome.revision);
   if (shared_ != nullptr) shared_->note_running(revision);
   const std::string summary = summary_of(outcome.reloaded);

@@ -2,6 +2,7 @@
 #include <filesystem>
 
 #include <sluice/config/json.hpp>
+#include <sluice/tools/catalog.hpp>
 #include <sluice/tools/operate/revision.hpp>
 
 namespace sluice {
@@ -18,11 +19,6 @@ fs::path directory_of(const FlowArguments& arguments) {
 
 }  // namespace
 
-const Catalog& built_in_catalog() {
-  static const Catalog catalog = Catalog::built_in();
-  return catalog;
-}
-
 Revision Revision::load(const FlowArguments& arguments, const FlowTexts& instead, const Flow* running) {
   Revision revision;
   const auto name_of = [&](const std::string& path) {
@@ -38,7 +34,7 @@ Revision Revision::load(const FlowArguments& arguments, const FlowTexts& instead
   if (named.path.empty()) named.path = no_file;
   revision.checked = check_flow(
       named,
-      {.catalog = &built_in_catalog(), .running = running, .read_file = read, .has_file = has, .keeps_document = true});
+      {.catalog = &command_catalog(), .running = running, .read_file = read, .has_file = has, .keeps_document = true});
   return revision;
 }
 

@@ -28,7 +28,4 @@ struct Revision {
   std::uint64_t number = 0;  ///< as a Version, once it is one
 };
 
-/// Catalog::built_in(), made once.
-const Catalog& built_in_catalog();
-
 }  // namespace sluice

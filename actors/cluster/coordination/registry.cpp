@@ -39,39 +39,39 @@ void Registry::found() const {
   }
 }
 
-Census Registry::census() const {
+Survey Registry::survey() const {
   const auto required = [&](const std::string& path) {
     if (ZooKeeper::Found znode = zookeeper_.watched(path)) return znode;
     throw Error("ZooKeeper has no cluster {}: check the name, or start its first node", zookeeper_.address().text());
   };
   const ZooKeeper::Found roster = required(znodes::roster);
-  Census census{Roster::decode(roster->data), roster->version};
-  for (const auto& [id, entry] : census.roster.members) {
-    census.cards[id] = Card::decode(required(znodes::of(znodes::cards, id))->data);
-    if (entry.departure) census.testaments[id] = required(znodes::of(znodes::testaments, id))->data;
+  Survey survey{Roster::decode(roster->data), roster->version};
+  for (const auto& [id, entry] : survey.roster.members) {
+    survey.cards[id] = Card::decode(required(znodes::of(znodes::cards, id))->data);
+    if (entry.departure) survey.testaments[id] = required(znodes::of(znodes::testaments, id))->data;
   }
   for (const std::string& name : zookeeper_.watched_children(znodes::live))
-    census.live.insert(static_cast<MemberId>(parse_integer(name).value_or(0)));
+    survey.live.insert(static_cast<MemberId>(parse_integer(name).value_or(0)));
   // One may have joined since the roster was read.
-  std::erase_if(census.live, [&](MemberId id) { return !census.roster.members.contains(id); });
-  if (const ZooKeeper::Found primary = zookeeper_.watched(znodes::primary)) census.primary_session = primary->session;
-  census.flow_version = flow_version_of(zookeeper_.watched(znodes::flow));
-  return census;
+  std::erase_if(survey.live, [&](MemberId id) { return !survey.roster.members.contains(id); });
+  if (const ZooKeeper::Found primary = zookeeper_.watched(znodes::primary)) survey.primary_session = primary->session;
+  survey.flow_version = flow_version_of(zookeeper_.watched(znodes::flow));
+  return survey;
 }
 
-std::map<MemberId, Report> Registry::reports(const Census& census) const {
+std::map<MemberId, Report> Registry::reports(const Survey& survey) const {
   std::map<MemberId, Report> reports;
-  for (const MemberId id : census.live) {
+  for (const MemberId id : survey.live) {
     if (const ZooKeeper::Found znode = zookeeper_.watched(znodes::of(znodes::live, id)))
       reports[id] = Report::decode(znode->data);
   }
   return reports;
 }
 
-void Registry::amend(const std::function<bool(Census&, Steps&)>& change) const {
+void Registry::amend(const std::function<bool(Survey&, Steps&)>& change) const {
   for (Steps steps;; steps.clear()) {
     zookeeper_.sync();
-    Census now = census();
+    Survey now = survey();
     const Term before = now.roster.term;
     if (!change(now, steps)) return;
     steps.push_back({Kind::set, znodes::roster, now.roster_version, now.roster.encode()});
@@ -82,7 +82,7 @@ void Registry::amend(const std::function<bool(Census&, Steps&)>& change) const {
 
 MemberId Registry::start_drain(const std::string& name) const {
   MemberId member = 0;
-  amend([&](Census& now, Steps&) {
+  amend([&](Survey& now, Steps&) {
     member = now.roster.named(name);
     if (!now.roster.members.at(member).stays()) return false;
     // One that has a session may yet be out of this member's reach.
@@ -96,7 +96,7 @@ MemberId Registry::start_drain(const std::string& name) const {
 
 MemberId Registry::forget(const std::string& name, const std::optional<std::string>& directory) const {
   MemberId member = 0;
-  amend([&](Census& now, Steps& steps) {
+  amend([&](Survey& now, Steps& steps) {
     // A member that starts meanwhile writes the roster, so this is then judged again.
     member = now.roster.named(name);
     const Roster::Entry& entry = now.roster.members.at(member);
@@ -109,7 +109,7 @@ MemberId Registry::forget(const std::string& name, const std::optional<std::stri
 }
 
 void Registry::depart(MemberId member, const std::string& testament) const {
-  amend([&](Census& now, Steps& steps) {
+  amend([&](Survey& now, Steps& steps) {
     if (now.roster.members.at(member).departure) return false;
     now.roster.depart(member);
     steps.push_back(creation(znodes::of(znodes::testaments, member), testament));
@@ -118,7 +118,7 @@ void Registry::depart(MemberId member, const std::string& testament) const {
 }
 
 void Registry::revoke(const std::vector<std::string>& serials) const {
-  amend([&](Census& now, Steps&) {
+  amend([&](Survey& now, Steps&) {
     now.roster.revoked.insert(serials.begin(), serials.end());
     return true;
   });

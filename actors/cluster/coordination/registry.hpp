@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include <sluice/actors/cluster/coordination/census.hpp>
+#include <sluice/actors/cluster/coordination/survey.hpp>
 #include <sluice/actors/cluster/coordination/zookeeper.hpp>
 
 namespace sluice::coordination {
@@ -30,14 +30,14 @@ class Registry {
   void found() const;
 
   /// The session has news when any of it has changed. Throws Error if there is no cluster.
-  Census census() const;
+  Survey survey() const;
 
   /// Of the members that run. The session has news when one has changed.
-  std::map<MemberId, Report> reports(const Census& census) const;
+  std::map<MemberId, Report> reports(const Survey& survey) const;
 
   /// Writes the roster as `change` leaves it, together with the steps that it adds, and starts over if another got
   /// there first. A `change` that returns false writes nothing.
-  void amend(const std::function<bool(Census& census, Steps& steps)>& change) const;
+  void amend(const std::function<bool(Survey& survey, Steps& steps)>& change) const;
 
   /// These may be repeated. The first two return the member. With a `directory`, no other's member is forgotten.
   MemberId start_drain(const std::string& name) const;

@@ -51,6 +51,7 @@
       <queuePrioritizerClass>org.apache.nifi.prioritizer.PriorityAttributePrioritizer</queuePrioritizerClass>
       <queuePrioritizerClass>org.apache.nifi.prioritizer.NewestFlowFileFirstPrioritizer</queuePrioritizerClass>
       <loadBalanceStrategy>PARTITION_BY_ATTRIBUTE</loadBalanceStrategy><partitioningAttribute>key</partitioningAttribute>
+      <loadBalanceCompression>COMPRESS_ATTRIBUTES_ONLY</loadBalanceCompression>
     </connection>
     <connection><sourceId>4</sourceId><sourceGroupId>inner</sourceGroupId><destinationId>2</destinationId></connection>
   </rootGroup>

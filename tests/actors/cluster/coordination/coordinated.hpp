@@ -7,7 +7,7 @@
 #include <gmock/gmock.h>
 #include <tests/support/zookeeper.hpp>
 
-#include <sluice/actors/cluster/coordination/membership.hpp>
+#include <sluice/actors/cluster/coordination/seat.hpp>
 #include <sluice/flows/error.hpp>
 
 namespace sluice::coordination {
@@ -25,23 +25,23 @@ class Coordinated : public ::testing::Test {
     return zookeeper;
   }
 
-  std::unique_ptr<Membership> unjoined(const std::string& name, Duration timeout = std::chrono::seconds(30)) const {
-    return std::make_unique<Membership>(Membership::Options{address(), name, timeout, [] {}});
+  std::unique_ptr<Seat> unjoined(const std::string& name, Duration timeout = std::chrono::seconds(30)) const {
+    return std::make_unique<Seat>(Seat::Options{address(), name, timeout, [] {}});
   }
 
   /// It stands for election.
-  std::unique_ptr<Membership> member(const std::string& name, Duration timeout = std::chrono::seconds(30)) const {
-    std::unique_ptr<Membership> membership = unjoined(name, timeout);
-    membership->join("disk of " + name, {.place = "place of " + name});
-    membership->stand();
-    return membership;
+  std::unique_ptr<Seat> member(const std::string& name, Duration timeout = std::chrono::seconds(30)) const {
+    std::unique_ptr<Seat> seat = unjoined(name, timeout);
+    seat->join("disk of " + name, {.place = "place of " + name});
+    seat->stand();
+    return seat;
   }
 
   /// Waits until it is sure of one.
-  static Term term_of(const Membership& membership) {
-    std::optional<Lease::Tenure> tenure;
-    EXPECT_TRUE(eventually([&] { return (tenure = membership.lease().tenure()).has_value(); }));
-    return tenure.value_or(Lease::Tenure{}).term;
+  static Term term_of(const Seat& seat) {
+    std::optional<PrimaryLease::Tenure> tenure;
+    EXPECT_TRUE(eventually([&] { return (tenure = seat.lease().tenure()).has_value(); }));
+    return tenure.value_or(PrimaryLease::Tenure{}).term;
   }
 
   /// Bytes that cannot be compressed.

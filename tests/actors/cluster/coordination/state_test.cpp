@@ -72,7 +72,7 @@ TEST_F(ClusterState, HasJustWhatWasAnsweredAsKeptThroughRestartsAndExpiry) {
   std::jthread writer([&](std::stop_token stop) {
     for (; !stop.stop_requested(); std::this_thread::sleep_for(10ms)) {
       const std::uint64_t number = ++asked;
-      keeper.keep(a->census()->roster.term, number, {{std::to_string(number), noise(number % 10 == 0 ? 20'000 : 10)}});
+      keeper.keep(a->survey()->roster.term, number, {{std::to_string(number), noise(number % 10 == 0 ? 20'000 : 10)}});
     }
   });
   const auto goes_on = [&] {
@@ -87,11 +87,11 @@ TEST_F(ClusterState, HasJustWhatWasAnsweredAsKeptThroughRestartsAndExpiry) {
   server.kill();
   server.start();
   ASSERT_TRUE(goes_on());
-  const Term before = a->census()->roster.term;
+  const Term before = a->survey()->roster.term;
   server.signal(SIGSTOP);
   std::this_thread::sleep_for(4s);
   server.signal(SIGCONT);
-  ASSERT_TRUE(eventually([&] { return a->census()->roster.term > before; }));
+  ASSERT_TRUE(eventually([&] { return a->survey()->roster.term > before; }));
   ASSERT_TRUE(goes_on());
   writer = {};
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <sluice/actors/cluster/coordination/census.hpp>
+#include <sluice/actors/cluster/coordination/survey.hpp>
 #include <sluice/flows/encoding.hpp>
 
 namespace sluice::coordination {
@@ -33,7 +33,7 @@ std::string Report::encode() const {
   return out.take();
 }
 
-ClusterView Census::view() const {
+ClusterView Survey::view() const {
   ClusterView view{.term = roster.term, .cache_home = roster.cache_home};
   for (const auto& [id, entry] : roster.members) {
     Member& member = view.members[id] = {id, entry.name, false, entry.drains_to, entry.departure};
@@ -42,7 +42,7 @@ ClusterView Census::view() const {
   return view;
 }
 
-bool Census::has_candidate_besides(MemberId member) const {
+bool Survey::has_candidate_besides(MemberId member) const {
   return std::ranges::any_of(roster.members, [&](const auto& other) {
     return other.first != member && other.second.stays() && live.contains(other.first);
   });

@@ -9,7 +9,7 @@
 namespace sluice::clustering {
 
 /// How a cluster stands, as far as ZooKeeper knows.
-struct Standing {
+struct Overview {
   enum class State { connected, disconnected, draining, left };
 
   struct Node {
@@ -23,7 +23,7 @@ struct Standing {
   };
 
   /// A node that has a session is disconnected too if others run and none of them hears it, unless it is the primary.
-  static Standing of(const std::string& cluster, const coordination::Census& census,
+  static Overview of(const std::string& cluster, const coordination::Survey& survey,
                      const std::map<MemberId, coordination::Report>& reports);
 
   Json json() const;

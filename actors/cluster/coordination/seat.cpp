@@ -1,4 +1,4 @@
-#include <sluice/actors/cluster/coordination/membership.hpp>
+#include <sluice/actors/cluster/coordination/seat.hpp>
 #include <sluice/actors/cluster/coordination/znodes.hpp>
 #include <sluice/flows/environment.hpp>
 #include <sluice/flows/error.hpp>
@@ -18,23 +18,23 @@ class Expelled : public Error {
   using Error::Error;
 };
 
-void claim_primacy(Census& census, MemberId member, Registry::Steps& steps) {
-  census.roster.elect(member);
+void claim_primacy(Survey& survey, MemberId member, Registry::Steps& steps) {
+  survey.roster.elect(member);
   steps.push_back({Kind::create_ephemeral, znodes::primary});
 }
 
 }  // namespace
 
-Membership::Membership(Options options) : options_(std::move(options)), session_timeout_(options_.session_timeout) {
+Seat::Seat(Options options) : options_(std::move(options)), session_timeout_(options_.session_timeout) {
   const std::shared_ptr<ZooKeeper> zookeeper = open_session();
   zookeeper->await_connection(connection_limit);
   Registry(*zookeeper).found();
 }
 
-Membership::~Membership() { leave(); }
+Seat::~Seat() { leave(); }
 
-std::shared_ptr<ZooKeeper> Membership::open_session() {
-  out_of_touch_since_ = Lease::now();
+std::shared_ptr<ZooKeeper> Seat::open_session() {
+  out_of_touch_since_ = PrimaryLease::now();
   auto zookeeper = std::make_shared<ZooKeeper>(options_.address, session_timeout_, [this] { bell_.ring(); });
   std::shared_ptr<ZooKeeper> old;
   const std::lock_guard lock(mutex_);
@@ -43,20 +43,20 @@ std::shared_ptr<ZooKeeper> Membership::open_session() {
   return zookeeper;
 }
 
-std::shared_ptr<ZooKeeper> Membership::session() const {
+std::shared_ptr<ZooKeeper> Seat::session() const {
   const std::lock_guard lock(mutex_);
   if (!session_) throw Outage("the node has left ZooKeeper");
   return session_;
 }
 
-MemberId Membership::join(const std::string& directory, Card card, const std::function<bool()>& gives_up) {
+MemberId Seat::join(const std::string& directory, Card card, const std::function<bool()>& gives_up) {
   directory_ = directory;
   card.process = SystemEnvironment().random_uuid().text();
   edit_card([&](Card& own) { own = card; });
 
   // The server rounds an expiry up to its tick, which is at most half a timeout.
-  const Duration deadline = Lease::now() + session()->timeout() * 3 / 2 + 1s;
-  const auto may_wait = [&] { return Lease::now() < deadline && !(gives_up && gives_up()); };
+  const Duration deadline = PrimaryLease::now() + session()->timeout() * 3 / 2 + 1s;
+  const auto may_wait = [&] { return PrimaryLease::now() < deadline && !(gives_up && gives_up()); };
   for (;; bell_.wait(retry_delay)) {
     try {
       const std::shared_ptr<ZooKeeper> zookeeper = session()->has_expired() ? open_session() : session();
@@ -80,20 +80,20 @@ MemberId Membership::join(const std::string& directory, Card card, const std::fu
 }
 
 /// Returns false while the place is another process's.
-bool Membership::take_place(ZooKeeper& zookeeper) {
+bool Seat::take_place(ZooKeeper& zookeeper) {
   std::unique_lock lock(mutex_);
   const Card card = card_;
   lock.unlock();
 
   bool is_free = true;
   MemberId id = 0;
-  Registry(zookeeper).amend([&](Census& now, Registry::Steps& steps) {
+  Registry(zookeeper).amend([&](Survey& now, Registry::Steps& steps) {
     if (self_ != 0) {
       if (now.roster.cluster != cluster_)
         throw Error("ZooKeeper has another cluster under the name {} now: restore its data", options_.address.text());
       if (now.roster.members.at(self_).departure) {
-        const std::lock_guard census_lock(mutex_);
-        census_ = std::make_shared<const Census>(now);
+        const std::lock_guard survey_lock(mutex_);
+        survey_ = std::make_shared<const Survey>(now);
         throw Expelled("{} is no longer in the cluster", options_.name);
       }
       if (now.cards.at(self_).process != card.process)
@@ -127,7 +127,7 @@ bool Membership::take_place(ZooKeeper& zookeeper) {
   return true;
 }
 
-void Membership::keep(std::stop_token stop) {
+void Seat::keep(std::stop_token stop) {
   while (!stop.stop_requested()) {
     std::optional<Duration> pause = retry_delay;
     try {
@@ -149,13 +149,13 @@ void Membership::keep(std::stop_token stop) {
 }
 
 /// Returns how soon it is needed again, news apart.
-std::optional<Duration> Membership::tend() {
+std::optional<Duration> Seat::tend() {
   std::shared_ptr<ZooKeeper> zookeeper = session();
   if (!zookeeper->is_connected()) {
     lease_.end();
-    out_of_touch_since_ = out_of_touch_since_.value_or(Lease::now());
+    out_of_touch_since_ = out_of_touch_since_.value_or(PrimaryLease::now());
     // Only a server can say that a session has expired, and one that has lost writes does not even let it in.
-    if (zookeeper->has_expired() || Lease::now() - *out_of_touch_since_ > 2 * session_timeout_.load())
+    if (zookeeper->has_expired() || PrimaryLease::now() - *out_of_touch_since_ > 2 * session_timeout_.load())
       zookeeper = open_session();
     throw Outage("no answer from ZooKeeper at {}", options_.address.hosts);
   }
@@ -166,35 +166,35 @@ std::optional<Duration> Membership::tend() {
   }
 
   const Registry registry(*zookeeper);
-  auto census = std::make_shared<const Census>(registry.census());
-  if (stands_ && census->primary_session == 0 && census->roster.members.at(self_).stays()) {
-    registry.amend([&](Census& now, Registry::Steps& steps) {
+  auto survey = std::make_shared<const Survey>(registry.survey());
+  if (stands_ && survey->primary_session == 0 && survey->roster.members.at(self_).stays()) {
+    registry.amend([&](Survey& now, Registry::Steps& steps) {
       if (now.primary_session != 0 || !now.roster.members.at(self_).stays()) return false;
       claim_primacy(now, self_, steps);
       return true;
     });
-    census = std::make_shared<const Census>(registry.census());
+    survey = std::make_shared<const Survey>(registry.survey());
   }
-  const std::optional<Duration> pause = tend_primacy(*zookeeper, *census);
+  const std::optional<Duration> pause = tend_primacy(*zookeeper, *survey);
   {
     const std::lock_guard lock(mutex_);
-    census_ = std::move(census);
+    survey_ = std::move(survey);
   }
   write_card_and_report(*zookeeper);
   return pause;
 }
 
-std::optional<Duration> Membership::tend_primacy(ZooKeeper& zookeeper, const Census& census) {
-  const Term term = census.roster.term;
-  const bool holds = census.primary_session == placed_session_ && term.primary == self_;
+std::optional<Duration> Seat::tend_primacy(ZooKeeper& zookeeper, const Survey& survey) {
+  const Term term = survey.roster.term;
+  const bool holds = survey.primary_session == placed_session_ && term.primary == self_;
   const bool has_resigned = holds && resigned_term_ == term.number;
-  if (!holds || has_resigned || (census.roster.members.at(self_).drains_to && census.has_candidate_besides(self_))) {
+  if (!holds || has_resigned || (survey.roster.members.at(self_).drains_to && survey.has_candidate_besides(self_))) {
     lease_.end();
     if (has_resigned) std::ignore = zookeeper.commit({znodes::fence(term), {Kind::remove, znodes::primary}});
     return std::nullopt;
   }
-  const std::optional<Lease::Tenure> tenure = lease_.tenure();
-  if (const Duration start = Lease::now(); start >= next_renewal_ || !tenure || tenure->term != term) {
+  const std::optional<PrimaryLease::Tenure> tenure = lease_.tenure();
+  if (const Duration start = PrimaryLease::now(); start >= next_renewal_ || !tenure || tenure->term != term) {
     // A read could be answered by a server that is cut off from the others.
     if (!zookeeper.commit({znodes::fence(term), {Kind::check, znodes::primary}})) {
       lease_.end();
@@ -203,10 +203,10 @@ std::optional<Duration> Membership::tend_primacy(ZooKeeper& zookeeper, const Cen
     lease_.extend(term, start + zookeeper.timeout() * 2 / 3);
     next_renewal_ = start + zookeeper.timeout() / 6;
   }
-  return next_renewal_ - Lease::now();
+  return next_renewal_ - PrimaryLease::now();
 }
 
-void Membership::write_card_and_report(ZooKeeper& zookeeper) {
+void Seat::write_card_and_report(ZooKeeper& zookeeper) {
   std::unique_lock lock(mutex_);
   const Card card = card_;
   const Report report = report_;
@@ -227,16 +227,16 @@ void Membership::write_card_and_report(ZooKeeper& zookeeper) {
   written_report_ = report;
 }
 
-void Membership::stand() {
+void Seat::stand() {
   stands_ = true;
   bell_.ring();
 }
 
-void Membership::resign(const Term& term) {
+void Seat::resign(const Term& term) {
   if (resigned_term_.exchange(term.number) != term.number) bell_.ring();
 }
 
-void Membership::leave() {
+void Seat::leave() {
   std::shared_ptr<ZooKeeper> zookeeper;
   {
     const std::lock_guard lock(mutex_);
@@ -259,25 +259,25 @@ void Membership::leave() {
   }
 }
 
-std::shared_ptr<const Census> Membership::census() const {
+std::shared_ptr<const Survey> Seat::survey() const {
   const std::lock_guard lock(mutex_);
-  return census_;
+  return survey_;
 }
 
-void Membership::edit_card(const std::function<void(Card&)>& edit) {
+void Seat::edit_card(const std::function<void(Card&)>& edit) {
   const std::lock_guard lock(mutex_);
   edit(card_);
   bell_.ring();
 }
 
-void Membership::edit_report(const std::function<void(Report&)>& edit) {
+void Seat::edit_report(const std::function<void(Report&)>& edit) {
   const std::lock_guard lock(mutex_);
   const Report before = report_;
   edit(report_);
   if (report_ != before) bell_.ring();
 }
 
-void Membership::set_trouble(std::string trouble) {
+void Seat::set_trouble(std::string trouble) {
   {
     const std::lock_guard lock(mutex_);
     trouble_ = std::move(trouble);
@@ -286,12 +286,12 @@ void Membership::set_trouble(std::string trouble) {
   options_.on_change();
 }
 
-std::string Membership::trouble() const {
+std::string Seat::trouble() const {
   const std::lock_guard lock(mutex_);
   return trouble_;
 }
 
-std::string Membership::expulsion() const {
+std::string Seat::expulsion() const {
   const std::lock_guard lock(mutex_);
   return expulsion_;
 }

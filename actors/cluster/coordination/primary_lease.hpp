@@ -10,7 +10,7 @@
 namespace sluice::coordination {
 
 /// The time in which no other node can have begun a later term. Thread-safe.
-class Lease {
+class PrimaryLease {
  public:
   /// An unbroken stretch of it.
   struct Tenure {

@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include <sluice/flows/text.hpp>
-#include <sluice/tools/cluster/standing.hpp>
+#include <sluice/tools/cluster/overview.hpp>
 #include <sluice/tools/text_table.hpp>
 
 namespace sluice::clustering {
@@ -12,7 +12,7 @@ namespace {
 
 using Reports = std::map<MemberId, coordination::Report>;
 
-const char* name_of(Standing::State state) {
+const char* name_of(Overview::State state) {
   constexpr std::array names{"connected", "disconnected", "draining", "left"};
   return names.at(static_cast<std::size_t>(state));
 }
@@ -24,20 +24,20 @@ bool is_heard(MemberId id, const Reports& reports) {
          std::ranges::any_of(reports, [&](const auto& it) { return it.second.hears.contains(id); });
 }
 
-Standing::Node node_of(MemberId id, const coordination::Census& census, const Reports& reports) {
-  const coordination::Roster::Entry& entry = census.roster.members.at(id);
-  Standing::Node node{.id = id, .name = entry.name, .card = census.cards.at(id)};
+Overview::Node node_of(MemberId id, const coordination::Survey& survey, const Reports& reports) {
+  const coordination::Roster::Entry& entry = survey.roster.members.at(id);
+  Overview::Node node{.id = id, .name = entry.name, .card = survey.cards.at(id)};
   const auto report = reports.find(id);
   if (entry.departure) {
-    node.state = Standing::State::left;
+    node.state = Overview::State::left;
   } else if (report == reports.end()) {
     if (entry.drains_to) node.waits_for = fmt::format("{} to be started again", entry.name);
   } else {
-    node.is_primary = census.primary_session != 0 && census.roster.term.primary == id;
+    node.is_primary = survey.primary_session != 0 && survey.roster.term.primary == id;
     node.waits_for = report->second.waits_for;
     node.troubles = report->second.troubles;
     if (node.is_primary || is_heard(id, reports)) {
-      node.state = entry.drains_to ? Standing::State::draining : Standing::State::connected;
+      node.state = entry.drains_to ? Overview::State::draining : Overview::State::connected;
     } else {
       node.troubles.emplace_back("it has a session with ZooKeeper, but no other node hears it");
     }
@@ -47,16 +47,16 @@ Standing::Node node_of(MemberId id, const coordination::Census& census, const Re
 
 }  // namespace
 
-Standing Standing::of(const std::string& cluster, const coordination::Census& census, const Reports& reports) {
-  Standing standing{cluster, census.flow_version};
-  for (const auto& [id, entry] : census.roster.members) {
-    if (census.roster.find(entry.name) == id) standing.nodes.push_back(node_of(id, census, reports));
+Overview Overview::of(const std::string& cluster, const coordination::Survey& survey, const Reports& reports) {
+  Overview overview{cluster, survey.flow_version};
+  for (const auto& [id, entry] : survey.roster.members) {
+    if (survey.roster.find(entry.name) == id) overview.nodes.push_back(node_of(id, survey, reports));
   }
-  std::ranges::sort(standing.nodes, {}, &Node::name);
-  return standing;
+  std::ranges::sort(overview.nodes, {}, &Node::name);
+  return overview;
 }
 
-Json Standing::json() const {
+Json Overview::json() const {
   const auto primary = std::ranges::find_if(nodes, &Node::is_primary);
   const auto node_json = [](const Node& node) {
     return Json::object({{"name", node.name},
@@ -74,7 +74,7 @@ Json Standing::json() const {
                        {"nodes", Json::array_of(nodes, node_json)}});
 }
 
-std::string Standing::text() const {
+std::string Overview::text() const {
   TextTable table("<<<><<");
   table.add({"NODE", "STATE", "ROLE", "FLOW", "ADDRESS", "PAGE"});
   std::string notes;

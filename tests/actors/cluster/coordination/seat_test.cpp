@@ -14,8 +14,8 @@ using Members = Coordinated;
 
 TEST_F(Members, KeepThePrimaryUntilItStopsOrDrains) {
   auto a = member("a");
-  EXPECT_EQ(a->census()->roster.term, (Term{1, 1}));
-  EXPECT_EQ(a->census()->roster.cache_home, 1);
+  EXPECT_EQ(a->survey()->roster.term, (Term{1, 1}));
+  EXPECT_EQ(a->survey()->roster.cache_home, 1);
   const auto b = member("b");
   EXPECT_EQ(term_of(*a), (Term{1, 1}));
   EXPECT_FALSE(b->lease().tenure());
@@ -24,10 +24,10 @@ TEST_F(Members, KeepThePrimaryUntilItStopsOrDrains) {
   a.reset();
   EXPECT_EQ(term_of(*b), (Term{2, 2}));
   EXPECT_LT(std::chrono::steady_clock::now() - stopped, 15s) << "it waited for the session to expire";
-  EXPECT_TRUE(eventually([&] { return b->census()->cards.at(1).has_stopped; }));
+  EXPECT_TRUE(eventually([&] { return b->survey()->cards.at(1).has_stopped; }));
 
   a = member("a");
-  EXPECT_EQ(a->census()->roster.term, (Term{2, 2}));
+  EXPECT_EQ(a->survey()->roster.term, (Term{2, 2}));
   Lookout lookout(address());
   lookout.registry().start_drain("b");
   ASSERT_TRUE(eventually([&] { return !b->lease().tenure(); }));
@@ -37,8 +37,8 @@ TEST_F(Members, KeepThePrimaryUntilItStopsOrDrains) {
   EXPECT_EQ(term_of(*a), (Term{3, 1}));
 
   lookout.registry().depart(2, "all");
-  ASSERT_TRUE(eventually([&] { return a->census()->testaments.contains(2); }));
-  EXPECT_EQ(a->census()->view().members.at(2).departure->testament, "all");
+  ASSERT_TRUE(eventually([&] { return a->survey()->testaments.contains(2); }));
+  EXPECT_EQ(a->survey()->view().members.at(2).departure->testament, "all");
 }
 
 TEST_F(Members, TakeTheirOwnPlaceAtOnceButNotACopysOrAnothers) {
@@ -50,7 +50,7 @@ TEST_F(Members, TakeTheirOwnPlaceAtOnceButNotACopysOrAnothers) {
 
   const auto restarted = member("a");
   EXPECT_GT(term_of(*restarted), (Term{1, 1}));
-  EXPECT_EQ(restarted->census()->roster.members.size(), 1);
+  EXPECT_EQ(restarted->survey()->roster.members.size(), 1);
   ASSERT_TRUE(eventually([&] { return !old->expulsion().empty(); }));
   EXPECT_FALSE(old->lease().tenure());
 }
@@ -69,17 +69,17 @@ TEST_F(Members, LoseTheLeaseWithoutZooKeeperAndComeBackUnaided) {
   server.signal(SIGCONT);
   ASSERT_TRUE(eventually(has_one_primary));
 
-  const Term before = a->census()->roster.term;
+  const Term before = a->survey()->roster.term;
   const std::weak_ptr<ZooKeeper> session_of_a = a->session();
   const std::weak_ptr<ZooKeeper> session_of_b = b->session();
   server.kill();
   ASSERT_TRUE(eventually([&] { return session_of_a.expired() && session_of_b.expired(); }));
   server.start();
   ASSERT_TRUE(eventually([&] {
-    return has_one_primary() && a->trouble().empty() && b->trouble().empty() && a->census()->live.size() == 2 &&
-           a->census()->roster.term > before;
+    return has_one_primary() && a->trouble().empty() && b->trouble().empty() && a->survey()->live.size() == 2 &&
+           a->survey()->roster.term > before;
   }));
-  EXPECT_EQ(a->census()->roster.members.size(), 2);
+  EXPECT_EQ(a->survey()->roster.members.size(), 2);
 }
 
 TEST_F(Members, ShareZnodesThatAreClosedToOthers) {
@@ -130,7 +130,7 @@ TEST_F(Members, PublishAFlowOnlyOverTheLatestVersion) {
               ThrowsMessage<Error>(HasSubstr("compressed")));
   EXPECT_EQ(registry.flow()->version, 2);
   EXPECT_TRUE(registry.flow()->bytes == large);
-  EXPECT_TRUE(eventually([&] { return a->census()->flow_version == 2; }));
+  EXPECT_TRUE(eventually([&] { return a->survey()->flow_version == 2; }));
 }
 
 }  // namespace

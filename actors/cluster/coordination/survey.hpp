@@ -36,7 +36,7 @@ struct Report {
 };
 
 /// A cluster as ZooKeeper has it. Its parts are read one after another, so it is for writes to check the versions.
-struct Census {
+struct Survey {
   /// With no member connected.
   ClusterView view() const;
 

@@ -9,34 +9,34 @@
 #include <thread>
 
 #include <sluice/actors/cluster/coordination/bell.hpp>
-#include <sluice/actors/cluster/coordination/lease.hpp>
+#include <sluice/actors/cluster/coordination/primary_lease.hpp>
 #include <sluice/actors/cluster/coordination/registry.hpp>
 
 namespace sluice::coordination {
 
 /// Keeps one node's place in a cluster, through as many sessions as it takes: its ephemeral node, its part in
-/// elections, the primary's lease and a census that is up to date. Thread-safe.
+/// elections, the primary's lease and a survey that is up to date. Thread-safe.
 ///
 /// The primary is whoever has made the ephemeral `/primary`, in one write with the next term. ZooKeeper removes that
 /// no sooner than a session timeout after it last heard from the owner. So a write that the owner began at some moment,
 /// and that found the term unchanged, lets it be sure for two thirds of the timeout from then.
-class Membership {
+class Seat {
  public:
   struct Options {
     ClusterAddress address;
     std::string name;
     Duration session_timeout;
-    /// The census, the lease, trouble() or expulsion() may have changed. It must not block.
+    /// The survey, the lease, trouble() or expulsion() may have changed. It must not block.
     std::function<void()> on_change;
   };
 
   /// Connects, and founds the cluster if there is none. Throws Error.
-  explicit Membership(Options options);
+  explicit Seat(Options options);
   /// Leaves.
-  ~Membership();
+  ~Seat();
 
   /// Takes the directory's place; its lock must be held. If a process somewhere else has that place, this waits for
-  /// its session to expire, or until `gives_up` says so. Throws Error. Afterwards the census has a term.
+  /// its session to expire, or until `gives_up` says so. Throws Error. Afterwards the survey has a term.
   MemberId join(const std::string& directory, Card card, const std::function<bool()>& gives_up = {});
 
   /// From now on it may be elected. Until then it only founds the first term, or keeps the primary's place.
@@ -50,8 +50,8 @@ class Membership {
   void leave();
 
   /// Null until it has joined.
-  std::shared_ptr<const Census> census() const;
-  const Lease& lease() const { return lease_; }
+  std::shared_ptr<const Survey> survey() const;
+  const PrimaryLease& lease() const { return lease_; }
 
   /// The session of the moment. Throws Outage if there is none.
   std::shared_ptr<ZooKeeper> session() const;
@@ -74,7 +74,7 @@ class Membership {
   bool take_place(ZooKeeper& zookeeper);
   void keep(std::stop_token stop);
   std::optional<Duration> tend();
-  std::optional<Duration> tend_primacy(ZooKeeper& zookeeper, const Census& census);
+  std::optional<Duration> tend_primacy(ZooKeeper& zookeeper, const Survey& survey);
   void write_card_and_report(ZooKeeper& zookeeper);
   void set_trouble(std::string trouble);
 
@@ -82,7 +82,7 @@ class Membership {
   std::atomic<Duration> session_timeout_;
   std::atomic<bool> stands_ = false;
   std::atomic<std::uint32_t> resigned_term_ = 0;
-  Lease lease_;
+  PrimaryLease lease_;
   Bell bell_;
 
   // For join(), and then the thread.
@@ -95,7 +95,7 @@ class Membership {
   std::optional<Report> written_report_;
 
   mutable std::mutex mutex_;
-  std::shared_ptr<const Census> census_;
+  std::shared_ptr<const Survey> survey_;
   Card card_;
   Report report_;
   std::string trouble_;
