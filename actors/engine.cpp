@@ -1,3 +1,5 @@
+#include <spdlog/logger.h>
+
 #include <sluice/actors/engine.hpp>
 #include <sluice/actors/keeper.hpp>
 #include <sluice/actors/ledger/parked_flowfiles.hpp>
@@ -9,29 +11,33 @@
 namespace sluice {
 namespace {
 
-/// For the input ports to store what they have accepted. Only one that is stopped, or in an outage, takes it all.
+/// For the input ports to store what they have accepted. Only one that is held up takes it all.
 constexpr Duration last_call = std::chrono::seconds(1);
 
 /// It outlives every engine, as the content of a handover may.
 Environment& real_environment() {
-  static SystemEnvironment environment;
-  return environment;
+  static auto* const environment = new SystemEnvironment;
+  return *environment;
 }
 
 }  // namespace
 
 struct Engine::Parts {
-  Parts(Flow flow, EngineOptions engine_options)
-      : options(std::move(engine_options)), keeper(ports.fit(std::move(flow)), options, environment, journal) {}
+  Parts(Engine& engine, Flow flow, EngineOptions engine_options)
+      : options(std::move(engine_options)),
+        ports(engine, options),
+        keeper(ports.fit(std::move(flow)), options, environment, journal) {}
 
   void stop(bool commit) {
     ports.shut(commit ? last_call : Duration{});
     keeper.stop(commit);
-    ports.close();
+    if (const std::size_t sends = ports.close(); sends > 0 && commit) {
+      journal.logger().error("the engine stopped with no room for {} of the application's sends", sends);
+    }
   }
 
   const EngineOptions options;
-  Ports ports{options};
+  Ports ports;
   Environment& environment = options.environment != nullptr  ? *options.environment
                              : options.simulation != nullptr ? options.simulation->environment()
                                                              : real_environment();
@@ -40,7 +46,10 @@ struct Engine::Parts {
 };
 
 Engine::Engine(Flow flow, EngineOptions options)
-    : parts_(std::make_unique<Parts>(std::move(flow), std::move(options))) {}
+    : parts_(std::make_unique<Parts>(*this, std::move(flow), std::move(options))) {
+  // Not before, since an output may call the engine at once.
+  parts_->keeper.start();
+}
 
 Engine::~Engine() { stop(); }
 

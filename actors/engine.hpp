@@ -134,11 +134,12 @@ class Engine {
   void send(std::string_view processor, const std::vector<Input>& inputs);
 
   /// Adds to a signal, as Notify does, and returns when that is durable. An empty counter is `default`. Throws Outage
-  /// if a commit fails first: the signal may then have been stored or not.
+  /// if a reload or repair keeps it waiting for a second, or if a commit fails first and so may have stored it or not.
   void notify(Notification notification);
 
-  /// Waits until nothing can move, all handovers are acknowledged and all is committed, but not for an expiry or a
-  /// source's next turn. Returns false if `timeout` passes first. Throws Error if the engine has failed.
+  /// Waits until nothing can move, all handovers are answered and all is committed, but not for an expiry, a source's
+  /// next turn or the end of an outage, such as an output's refusals. Returns false if `timeout` passes first. Throws
+  /// Error if the engine has failed, and Stopped if it has stopped.
   bool settle(std::optional<Duration> timeout = std::nullopt);
 
   /// Like settle(), but when nothing can move the most upstream partial bins are flushed, until none is left.
@@ -194,7 +195,7 @@ class Engine {
   bool free_space(std::optional<Duration> timeout = std::nullopt);
 
   /// Ends the runs in progress, commits them and ends the actors. The rest stays queued for the next start, and so
-  /// does what is not yet acknowledged.
+  /// does what is not yet acknowledged. Sends that find no room within a second fail.
   void stop();
 
   /// Ends the actors and drops all that is not committed, as a crash would.

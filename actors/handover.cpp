@@ -23,6 +23,11 @@ const std::vector<FlowFile>& Handover::flowfiles() const {
   return offer_ ? offer_->flowfiles : none;
 }
 
+Engine& Handover::engine() const {
+  if (!offer_) throw Error("an empty handover has no engine");
+  return offer_->engine;
+}
+
 void Handover::acknowledge() const {
   if (offer_) offer_->answer->give(std::nullopt);
 }

@@ -8,9 +8,11 @@
 
 namespace sluice {
 
+class Engine;
+
 /// Committed flowfiles that an output port offers to the application. They stay in the port's queue until they are
-/// acknowledged, and come again with the same uuids if the engine stops, crashes or fails a commit first. A crash just
-/// after the acknowledgement may repeat them too.
+/// acknowledged, and come again with the same uuids if the engine stops, crashes or fails a commit first, or the port
+/// is terminated or restarted by a reload. A crash just after the acknowledgement may repeat them too.
 ///
 /// Copies are the same handover, and may be passed to any thread and outlive the engine. The first answer counts. If
 /// the last copy goes without one, that is a refusal.
@@ -25,6 +27,10 @@ class Handover {
   /// In the order of the queue. Read their content before the acknowledgement: afterwards, or once the engine has
   /// stopped, it may be gone, and reading it then throws Error.
   const std::vector<FlowFile>& flowfiles() const;
+
+  /// Valid while it lives. OutputPort::take should reach the engine through this, since what a last run left queued may
+  /// come before the engine's constructor has returned.
+  Engine& engine() const;
 
   /// Lets them all leave the engine. It does not block.
   void acknowledge() const;

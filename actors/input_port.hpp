@@ -30,8 +30,8 @@ class InputPort {
 
   explicit InputPort(std::shared_ptr<Feed> feed) : feed_(std::move(feed)) {}
 
-  /// Blocks while the buffer is full. The future is ready when the send has ended, and need not be kept. Throws Stopped
-  /// if the engine stops first.
+  /// Blocks while the buffer is full. The future is ready when the send has ended. It need not be kept if
+  /// Engine::settle() comes before the stop. Throws Stopped if the engine stops first.
   std::future<void> send(std::vector<Input> inputs);
 
   /// The same, but gives up after `timeout`, returns nothing and leaves `inputs` as it was. Otherwise it empties it.

@@ -24,6 +24,8 @@ constexpr std::size_t max_failures = 6;
 /// A disk that has not answered for this long counts as failed.
 constexpr Duration longest_commit = std::chrono::minutes(1);
 
+constexpr Duration patience_with_a_change = std::chrono::seconds(1);
+
 }  // namespace
 
 Keeper::Keeper(Flow flow, const EngineOptions& options, Environment& environment, Journal& journal)
@@ -52,8 +54,10 @@ Keeper::Keeper(Flow flow, const EngineOptions& options, Environment& environment
                  ++failed_troupes_;
                  self_.send(Failed{reason});
                  stage_.wake_waiters();
-               }} {
-  check_services(flow_, nullptr, environment);
+               }} {}
+
+void Keeper::start() {
+  check_services(flow_, nullptr, company_.environment);
   Processors processors = make_processors(flow_);
   for (std::size_t node = 0; node < processors.size(); ++node) {
     check_processor(flow_.nodes[node], *processors[node], company_);
@@ -61,7 +65,7 @@ Keeper::Keeper(Flow flow, const EngineOptions& options, Environment& environment
   }
   const std::lock_guard lock(mutex_);
   open(std::move(processors));
-  identity_ = data_directory_identity(environment.files(), options.data_directory);
+  identity_ = data_directory_identity(company_.environment.files(), company_.options.data_directory);
 }
 
 Keeper::~Keeper() { stop(true); }
@@ -155,7 +159,9 @@ void Keeper::notify(Notification notification) {
   const auto is_committed = std::make_shared<std::atomic<bool>>(false);
   std::uint64_t failed_before = 0;
   {
-    const std::lock_guard changing(changing_);
+    // The change may be waiting for the very task that calls this.
+    const std::unique_lock changing(changing_, patience_with_a_change);
+    if (!changing) throw Outage("the signal was not stored, because the flow is being changed: send it again");
     const std::lock_guard lock(mutex_);
     if (is_stopped_) throw Stopped();
     failed_before = failed_troupes_;
@@ -187,8 +193,10 @@ bool Keeper::settle(bool flush, std::optional<Duration> timeout) {
   if (std::exchange(has_dropped_inputs_, false)) {
     throw Error("flowfiles that were sent since the flow last settled may not have been stored: {}", reason_);
   }
-  if (settled_ticket_ >= ticket) failures_ = 0;
-  return is_over;
+  if (!is_over) return false;
+  if (settled_ticket_ < ticket) throw Stopped();
+  failures_ = 0;
+  return true;
 }
 
 bool Keeper::free_space(std::optional<Duration> timeout) {

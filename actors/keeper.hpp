@@ -23,11 +23,13 @@ class Keeper {
   };
   struct Closed {};
 
-  /// Starts the flow, or throws.
   Keeper(Flow flow, const EngineOptions& options, Environment& environment, Journal& journal);
   Keeper(const Keeper&) = delete;
   Keeper& operator=(const Keeper&) = delete;
   ~Keeper();
+
+  /// Starts the flow, or throws. Call it once, before all else.
+  void start();
 
   /// No other can open the store while the result lives. Throws Outage if it is not open.
   std::shared_ptr<Troupe> troupe();
@@ -89,8 +91,8 @@ class Keeper {
   std::atomic<bool> is_reopening_ = false;    ///< the troupe is closing, and not because it failed
   std::atomic<bool> is_out_of_step_ = false;  ///< the troupe's actors are not those of the flow, so it takes no orders
   std::atomic<bool> is_stopping_ = false;
-  std::mutex stopping_;  ///< taken before `changing_`
-  std::mutex changing_;  ///< for whoever tells the troupe what to do; taken before `mutex_`
+  std::mutex stopping_;        ///< taken before `changing_`
+  std::timed_mutex changing_;  ///< for whoever tells the troupe what to do; taken before `mutex_`
 
   std::mutex mutex_;  ///< guards all below
   std::shared_ptr<Troupe> troupe_;

@@ -198,7 +198,7 @@ void Keeper::rearrange(const std::function<bool(const Node&)>& restarts, const s
 
 std::shared_ptr<Store> Keeper::store_to_repair(std::string_view processor) {
   struct Loan {
-    std::unique_lock<std::mutex> changing;
+    std::unique_lock<std::timed_mutex> changing;
     std::optional<Interlude> interlude;
   };
   const auto loan = std::make_shared<Loan>();

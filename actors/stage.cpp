@@ -9,6 +9,7 @@
 #include <caf/actor_system_config.hpp>
 #include <caf/allowed_unsafe_message_type.hpp>
 #include <caf/event_based_actor.hpp>
+#include <caf/logger.hpp>
 #include <caf/scheduler/abstract_coordinator.hpp>
 #include <caf/send.hpp>
 #include <sched.h>
@@ -35,6 +36,9 @@ namespace {
 /// Keeps an actor with a full mailbox from starving the others on its thread.
 constexpr int messages_per_turn = 16;
 
+/// More would overflow the clock.
+constexpr Duration longest_wait = std::chrono::years(100);
+
 std::size_t usable_cores() {
   cpu_set_t cores;
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : std::thread::hardware_concurrency();
@@ -48,6 +52,10 @@ void block_broken_pipe_signal() {
   sigaddset(&signals, SIGPIPE);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 }
+
+/// CAF leaves a reference to a system's logger with each thread that makes the system or spawns in it. The system's
+/// destructor would wait for those of other threads, and drop its own twice once main() has returned.
+void release_system_from_thread() { caf::logger::set_current_actor_system(nullptr); }
 
 }  // namespace
 
@@ -133,10 +141,12 @@ class Mailbox::Host final : public caf::event_based_actor {
 Mailbox::Mailbox(Stage& stage, Thread thread) : handle_(std::make_unique<Handle>(Handle{stage.shared_})) {
   const ActorSystem& system = stage.system_;
   Handle& handle = *handle_;
+  const bool is_systems_thread = caf::logger::current_logger() == &system.system_->logger();
   // Actors that a simulation drives must not have threads.
   handle.actor = thread == Thread::own && system.simulation_ == nullptr
                      ? system.system_->spawn<Host, caf::detached>(handle.shared, handle.state, thread)
                      : system.system_->spawn<Host>(handle.shared, handle.state, thread);
+  if (!is_systems_thread) release_system_from_thread();
   const std::lock_guard lock(handle.shared->mutex);
   ++handle.shared->hosts;
   handle.shared->actors.insert(handle.actor);
@@ -184,7 +194,7 @@ struct ActorSystem::Own {
     }
   };
 
-  explicit Own(std::size_t threads) : config(threads) {}
+  explicit Own(std::size_t threads) : config(threads) { release_system_from_thread(); }
 
   Config config;
   caf::actor_system system{config};
@@ -236,7 +246,7 @@ bool Stage::wait(const std::function<bool()>& done, std::optional<Duration> time
     return true;
   }
   std::unique_lock lock(shared_->mutex);
-  if (timeout) return shared_->changed.wait_for(lock, *timeout, done);
+  if (timeout) return shared_->changed.wait_for(lock, std::min(*timeout, longest_wait), done);
   shared_->changed.wait(lock, done);
   return true;
 }

@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <cmath>
 
 #include <boost/json/serialize.hpp>
 
 #include <sluice/config/json.hpp>
+#include <sluice/flows/error.hpp>
 #include <sluice/flows/text.hpp>
 
 namespace sluice {
@@ -42,6 +44,10 @@ void write(const Json& value, std::string_view margin, std::ptrdiff_t width, std
 }
 
 }  // namespace
+
+Json::Json(double number) : Json(Kind::number, fmt::to_string(number)) {
+  if (!std::isfinite(number)) throw Error("JSON has no number {}", number);
+}
 
 Json Json::array(std::initializer_list<Json> elements) {
   Json array(Kind::array);

@@ -23,6 +23,9 @@ struct Json {
   Json(std::string_view text) : Json(std::string(text)) {}
   Json(const char* text) : Json(std::string(text)) {}
   Json(bool value) : Json(Kind::boolean, value ? "true" : "false") {}
+  Json(char letter) : Json(std::string(1, letter)) {}
+  /// Throws Error unless it is finite.
+  Json(double number);
   Json(std::integral auto number) : Json(Kind::number, std::to_string(number)) {}
   template <class Value>
   Json(const std::optional<Value>& value) : Json(value ? Json(*value) : Json()) {}

@@ -76,7 +76,8 @@ class Secrets {
         const Json* type = component.find("type");
         const auto spec = type != nullptr ? catalog_.find(type->text) : nullptr;
         for (const Json& property : items_of(component, "properties")) {
-          if (spec && takes_secrets(*spec, property.key)) add(property);
+          // Any property of an unknown type may be one, as when its plugin is not loaded.
+          if (!spec || takes_secrets(*spec, property.key)) add(property);
         }
       }
     }

@@ -110,6 +110,8 @@ ExitCode run_command(const RunArguments& arguments, TimePoint process_start) {
   // A closed log or a limit on file size must fail one write, and not end the process.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  // If the parent ignored it, no program's exit status could be had.
+  std::signal(SIGCHLD, SIG_DFL);
   StopSignals signals;
 
   const bool is_alone = arguments.joining.cluster.empty();

@@ -28,7 +28,6 @@ class Entry final : public Listener {
   Next poll(Step& step) override {
     if (!feed_->has_input()) return {Next::When::woken};
     const bool was_held = std::exchange(is_held_, !door_.is_open());
-    feed_->set_held(is_held_);
     // The next turn comes when the queues have room. If the door is shut even then, the disk is short.
     if (is_held_) return {Next::When::drained, was_held ? disk_pause : Duration{}};
 

@@ -10,8 +10,8 @@ namespace {
 
 class Exit final : public Sink {
  public:
-  Exit(Setup& setup, std::shared_ptr<const OutputPort> port)
-      : port_(std::move(port)), success_(setup.relationship("success")) {}
+  Exit(Setup& setup, Engine& engine, std::shared_ptr<const OutputPort> port)
+      : engine_(engine), port_(std::move(port)), success_(setup.relationship("success")) {}
 
   Relationship process(FlowFile& flowfile, Step& step) const override {
     const std::lock_guard lock(mutex_);
@@ -31,7 +31,7 @@ class Exit final : public Sink {
 
     const auto answer = std::make_shared<Answer>();
     {
-      const Handover handover(std::make_shared<Handover::Offer>(std::move(gathered.mapped()), answer));
+      const Handover handover(std::make_shared<Handover::Offer>(engine_, std::move(gathered.mapped()), answer));
       try {
         port_->take(handover);
       } catch (const std::exception& error) {
@@ -44,6 +44,7 @@ class Exit final : public Sink {
   }
 
  private:
+  Engine& engine_;
   std::shared_ptr<const OutputPort> port_;
   Relationship success_;
   mutable std::mutex mutex_;
@@ -52,13 +53,13 @@ class Exit final : public Sink {
 
 }  // namespace
 
-Spec exit_spec(OutputPort port) {
+Spec exit_spec(Engine& engine, OutputPort port) {
   return {
       .type = "OutputPort",
       .summary = "Hands flowfiles to the application that runs the flow.",
       .relationships = {{"success", "Every flowfile that the application has acknowledged."}},
-      .create = [shared = std::make_shared<const OutputPort>(std::move(port))](
-                    Setup& setup) { return std::make_unique<Exit>(setup, shared); },
+      .create = [&engine, shared = std::make_shared<const OutputPort>(std::move(port))](
+                    Setup& setup) { return std::make_unique<Exit>(setup, engine, shared); },
   };
 }
 

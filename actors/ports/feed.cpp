@@ -66,24 +66,19 @@ bool Feed::has_input() const {
   return !waiting_.empty();
 }
 
-void Feed::set_held(bool is_held) {
-  const std::lock_guard lock(mutex_);
-  is_held_ = is_held;
-  if (is_shut_) changed_.notify_all();
-}
-
 void Feed::shut(Duration moment) {
   std::unique_lock lock(mutex_);
   if (std::exchange(is_shut_, true)) return;
   changed_.notify_all();
-  changed_.wait_for(lock, moment, [&] { return waiting_.empty() || is_held_; });
+  changed_.wait_for(lock, moment, [&] { return waiting_.empty(); });
 }
 
-void Feed::close() {
+std::size_t Feed::close() {
   std::unique_lock lock(mutex_);
   const Sends sends(unended_.begin(), unended_.end());
   lock.unlock();
   end(sends, failure_for("the engine has stopped"));
+  return sends.size();
 }
 
 void Feed::end(const Sends& sends, const std::exception_ptr& failure) {

@@ -51,14 +51,11 @@ class Feed : public std::enable_shared_from_this<Feed> {
 
   bool has_input() const;
 
-  /// Says whether the flow is without room for what waits.
-  void set_held(bool is_held);
-
-  /// Refuses further sends, and gives the listener a moment to take those for which there is room.
+  /// Refuses further sends, and gives the listener a moment to take those that wait.
   void shut(Duration moment);
 
-  /// Fails all sends that have not ended.
-  void close();
+  /// Fails all sends that have not ended, and returns how many.
+  std::size_t close();
 
  private:
   struct Send {
@@ -79,7 +76,6 @@ class Feed : public std::enable_shared_from_this<Feed> {
   Load limit_;
   const void* listener_ = nullptr;
   std::function<void()> wake_;
-  bool is_held_ = false;
   bool is_shut_ = false;
 };
 

@@ -30,12 +30,13 @@ class Answer {
 
 /// What the copies of a Handover share. The engine keeps only the answer, so that it learns when the last copy goes.
 struct Handover::Offer {
-  Offer(std::vector<FlowFile> offered, std::shared_ptr<Answer> awaited)
-      : flowfiles(std::move(offered)), answer(std::move(awaited)) {}
+  Offer(Engine& offering, std::vector<FlowFile> offered, std::shared_ptr<Answer> awaited)
+      : engine(offering), flowfiles(std::move(offered)), answer(std::move(awaited)) {}
   Offer(const Offer&) = delete;
   Offer& operator=(const Offer&) = delete;
   ~Offer() { answer->give("the application let go of flowfiles without acknowledging them"); }
 
+  Engine& engine;
   const std::vector<FlowFile> flowfiles;
   const std::shared_ptr<Answer> answer;
 };

@@ -36,7 +36,7 @@ void recast(Node& node, Spec spec) { node.setup = Setup(std::make_shared<Spec>(s
 
 }  // namespace
 
-Ports::Ports(const EngineOptions& options) : options_(options) {
+Ports::Ports(Engine& engine, const EngineOptions& options) : engine_(engine), options_(options) {
   if (!options.inputs.empty() && options.sources != Sources::run) {
     throw Error("an input port is a source, so it needs Sources::run");
   }
@@ -68,7 +68,7 @@ Flow Ports::fit(Flow flow) {
   for (const OutputPort& output : options_.outputs) {
     const FlowPort& port = port_named(flow, flow.outputs, "outputs", output.name);
     Node& node = flow.nodes[port.node];
-    recast(node, exit_spec(output));
+    recast(node, exit_spec(engine_, output));
     node.disabled = port.disabled;
     node.tasks = output.max_handovers;
     // A handover that waits for its answer must not keep a source or another sink from working.
@@ -87,8 +87,10 @@ void Ports::shut(Duration moment) {
   for (const auto& [name, input] : inputs_) input.feed->shut(moment);
 }
 
-void Ports::close() {
-  for (const auto& [name, input] : inputs_) input.feed->close();
+std::size_t Ports::close() {
+  std::size_t failed = 0;
+  for (const auto& [name, input] : inputs_) failed += input.feed->close();
+  return failed;
 }
 
 }  // namespace sluice

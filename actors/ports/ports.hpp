@@ -13,7 +13,7 @@ namespace sluice {
 class Ports {
  public:
   /// The options must outlive it. Throws Error if what they say of ports is not valid.
-  explicit Ports(const EngineOptions& options);
+  Ports(Engine& engine, const EngineOptions& options);
 
   /// The flow with a listener for each such input and a sink for each such output. Names stay as they are, and so the
   /// queues on disk are the same with or without an application. Throws Error if the flow lacks one of the ports.
@@ -24,7 +24,7 @@ class Ports {
 
   /// See Feed for these.
   void shut(Duration moment);
-  void close();
+  std::size_t close();
 
  private:
   struct Fed {
@@ -32,6 +32,7 @@ class Ports {
     InputPort port{feed};
   };
 
+  Engine& engine_;
   const EngineOptions& options_;
   std::map<std::string, Fed, std::less<>> inputs_;
 };

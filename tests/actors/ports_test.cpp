@@ -225,14 +225,65 @@ TEST_F(PortsTest, StopStoresWhatHasRoomAndFailsTheRest) {
   EXPECT_EQ(taker.contents(), numerals(15));
 }
 
-TEST_F(PortsTest, StopDoesNotWaitForACallbackThatSignals) {
-  std::atomic<Engine*> running = nullptr;
+TEST_F(PortsTest, StopStoresASendThatBackPressureOnlySlows) {
+  Engine engine(pipe_of(100), options({taker.port()}));
+  std::future<void> sent = engine.input("in").send(numbered(300));
+  engine.stop();
+  EXPECT_NO_THROW(sent.get());
+}
+
+TEST_F(PortsTest, ACallbackMayCallTheEngineFromTheVeryStart) {
+  Engine(pipe_of(), options()).input("in").send(numbered(1)).get();
+  for (int start = 0; start < 20; ++start) {
+    std::atomic<std::uint64_t> seen = 0;
+    const auto take = [&](const Handover& handover) { seen = handover.engine().statistics().remaining; };
+    const Engine engine(pipe_of(), options({{"out", take}}));
+    ASSERT_TRUE(eventually([&] { return seen == 1; }));
+  }
+}
+
+TEST_F(PortsTest, AReloadIsNotHeldUpByACallbackThatSignals) {
   std::atomic<bool> has_begun = false;
-  const auto take = [&](const Handover&) {
-    for (has_begun = true;;) running.load()->notify({.signal = {.id = "again"}});
+  const auto take = [&](const Handover& handover) {
+    for (has_begun = true;;) handover.engine().notify({.signal = {.id = "again"}});
   };
   Engine engine(pipe_of(), options({{"out", take}}));
-  running = &engine;
+  engine.input("in").send(numbered(1));
+  ASSERT_TRUE(eventually([&] { return has_begun.load(); }));
+  Flow next = pipe_of();
+  next.settings.memory = mebibytes(32);
+  EXPECT_THAT(engine.reload(next).restarted, ElementsAre("in", "out"));
+}
+
+TEST_F(PortsTest, SettleWaitsForAsLongAsItIsToldAndNotPastAnAbandonedEngine) {
+  Engine engine(pipe_of(), options({taker.port()}));
+  engine.input("in").send(numbered(1));
+  EXPECT_TRUE(engine.settle(Duration::max()));
+  engine.abandon();
+  EXPECT_THROW(engine.settle(), Stopped);
+}
+
+TEST_F(PortsTest, AnEngineMayEndOnAnotherThreadOrAfterMain) {
+  auto engine = std::make_unique<Engine>(pipe_of(), options());
+  std::jthread([&] { engine.reset(); }).join();
+
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto leave_one_running = [&] {
+    static std::unique_ptr<Engine> global;
+    global = std::make_unique<Engine>(pipe_of(), EngineOptions{.data_directory = scratch / "data", .inputs = {"in"}});
+    global->input("in").send(numbered(1)).get();
+    std::filesystem::remove_all(scratch / "");
+    std::exit(0);  // NOLINT(concurrency-mt-unsafe): that is what is tested
+  };
+  EXPECT_EXIT(leave_one_running(), ::testing::ExitedWithCode(0), "");
+}
+
+TEST_F(PortsTest, StopDoesNotWaitForACallbackThatSignals) {
+  std::atomic<bool> has_begun = false;
+  const auto take = [&](const Handover& handover) {
+    for (has_begun = true;;) handover.engine().notify({.signal = {.id = "again"}});
+  };
+  Engine engine(pipe_of(), options({{"out", take}}));
   engine.input("in").send(numbered(1));
   ASSERT_TRUE(eventually([&] { return has_begun.load(); }));
   engine.stop();
@@ -292,7 +343,7 @@ TEST_F(PortsTest, RefuseOptionsThatDoNotFitTheFlow) {
   once.sources = Sources::single_pass;
   const Flow guarded =
       FlowBuilder().input("in").output("out").connect("in", "out").set("concurrency", "one_flowfile").build();
-  EXPECT_THAT(refusal(pipe_of(), misspelt), HasSubstr(R"(did you mean "in"?)"));
+  EXPECT_THAT(refusal(pipe_of(), misspelt), HasSubstr(R"(choose from "in")"));
   EXPECT_THAT(refusal(pipe_of(), once), HasSubstr("needs Sources::run"));
   EXPECT_THAT(refusal(guarded, options()), HasSubstr("give that to a group"));
   EXPECT_THAT(refusal(pipe_of(), options({{"out"}})), HasSubstr("needs a function"));

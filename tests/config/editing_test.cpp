@@ -91,6 +91,11 @@ TEST(Masking, HidesEverySecretAndNothingElse) {
     EXPECT_THAT(shown, HasSubstr(kept));
 }
 
+TEST(Masking, HidesAllPropertiesOfAnUnknownType) {
+  const Json flow = parse_json(R"({"processors": {"p": {"type": "FromAPlugin", "properties": {"Key": "hidden"}}}})");
+  EXPECT_THAT(to_text(masked(flow, Catalog::built_in())), Not(HasSubstr("hidden")));
+}
+
 TEST(Masking, ShowsThatASecretChangedButNotHowEvenIfTheEditUncoversIt) {
   std::string edited = after(std::string(with_secrets), "replace", "/parameters/used", R"("hidden6")");
   const Json before = parse_json(with_secrets);

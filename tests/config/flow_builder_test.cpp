@@ -17,6 +17,11 @@ std::vector<std::string> messages_of(const CheckedFlow& checked) {
   return messages;
 }
 
+TEST(FlowBuilder, KeepsFractionsAndLetters) {
+  EXPECT_EQ(to_text(Json::array({0.25, 1.5F, ',', true})), R"([0.25,1.5,",",true])");
+  EXPECT_THROW(FlowBuilder().parameter("rate", std::numeric_limits<double>::infinity()), Error);
+}
+
 TEST(FlowBuilder, WritesWhatAFlowFileWouldHold) {
   FlowBuilder inner;
   inner.input("a").output("b").connect("a", "b");
