@@ -4,12 +4,13 @@ set(SLUICE_COMMON_HEADERS
   <set> <span> <stop_token> <string> <string_view> <unordered_map> <variant> <vector> <fmt/format.h>)
 
 # Makes the current folder the library sluice_<name>, from every source file in it except those listed after EXCEPT.
-# With EMBEDDED, it is also a part of libsluice.so.
+# With EMBEDDED, it is also a part of libsluice.so. COLD is for code that no flowfile passes through: it is optimised
+# for size, since most of an idle process's resident memory is code.
 #
 # Each layer has an include directory of its own that holds one link, sluice/<name>. So headers are spelled
 # <sluice/name/...>, and including a layer that the target does not link against fails to compile.
 function(sluice_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 layer EMBEDDED "" EXCEPT)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "EMBEDDED;COLD" "" EXCEPT)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
   list(REMOVE_ITEM sources ${layer_EXCEPT} "")
   add_library(sluice_${name} STATIC ${sources})
@@ -18,6 +19,9 @@ function(sluice_layer name)
     # inlined and direct, as they are in a program.
     set_target_properties(sluice_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
     target_compile_options(sluice_${name} PRIVATE -fno-semantic-interposition)
+  endif()
+  if(layer_COLD)
+    target_compile_options(sluice_${name} PRIVATE $<$<CONFIG:Release>:-Os>)
   endif()
   target_precompile_headers(sluice_${name} PRIVATE ${SLUICE_COMMON_HEADERS})
 

@@ -7,6 +7,7 @@ target_link_libraries(sluice_flows PRIVATE BZip2::BZip2 PkgConfig::COMPRESSORS P
 target_link_libraries(sluice_flows PRIVATE PkgConfig::PCRE2 ${CCTZ_LIBRARY})
 target_link_libraries(sluice_flows PRIVATE CURL::libcurl OpenSSL::SSL)
 target_link_libraries(sluice_flows PRIVATE SQLite::SQLite3 ${CMAKE_DL_LIBS})
+target_compile_options(sluice_flows PRIVATE -ffunction-sections)  # for cmake/start_up.ld
 configure_file(${PROJECT_SOURCE_DIR}/cmake/version.hpp.in include/sluice/version.hpp @ONLY)
 
 # A file processors/<family>/<name>.cpp with no header of its own is a processor, and defines <name>_spec(). The same

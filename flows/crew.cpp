@@ -26,4 +26,31 @@ void Crew::share(std::size_t count, const std::function<void(std::size_t)>& part
   parts->unfinished.wait();
 }
 
+struct Errand::State {
+  explicit State(std::function<void()> task) : work(std::move(task)) {}
+
+  void take_up() {
+    if (is_taken.exchange(true)) return;
+    work();
+    done.count_down();
+  }
+
+  std::function<void()> work;
+  std::atomic<bool> is_taken = false;
+  std::latch done{1};
+};
+
+Errand::Errand(Crew& crew, std::function<void()> work) : state_(std::make_shared<State>(std::move(work))) {
+  crew.call(1, [state = state_] { state->take_up(); });
+}
+
+Errand::~Errand() {
+  if (state_->is_taken.exchange(true)) state_->done.wait();
+}
+
+void Errand::finish() {
+  state_->take_up();
+  state_->done.wait();
+}
+
 }  // namespace sluice

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 
 namespace sluice {
 
@@ -10,12 +11,33 @@ class Crew {
  public:
   virtual ~Crew() = default;
 
-  /// See Step::in_parallel(). It waits only for parts that another thread has begun, so a busy crew delays nothing.
+  /// Calls `part`, which must not throw, once for each number below `count`, here and on idle threads. It waits only
+  /// for parts that another thread has begun, so a busy crew delays nothing.
   void share(std::size_t count, const std::function<void(std::size_t)>& part);
 
  private:
+  friend class Errand;
+
   /// Has up to `most` threads call `help`, at any time or never.
   virtual void call(std::size_t most, const std::function<void()>& help) = 0;
+};
+
+/// Work that an idle thread of a crew may do meanwhile. It must not throw.
+class Errand {
+ public:
+  Errand(Crew& crew, std::function<void()> work);
+  Errand(const Errand&) = delete;
+  Errand& operator=(const Errand&) = delete;
+
+  /// Calls the work off, or waits for it if it has begun.
+  ~Errand();
+
+  /// Returns when the work is done, and does it here if no one has begun it.
+  void finish();
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
 };
 
 }  // namespace sluice

@@ -6,7 +6,6 @@
 
 #include <spdlog/logger.h>
 
-#include <sluice/flows/crew.hpp>
 #include <sluice/flows/descendants/wait_id.hpp>
 #include <sluice/flows/encoding.hpp>
 #include <sluice/flows/error.hpp>
@@ -46,11 +45,6 @@ spdlog::level::level_enum to_spdlog(LogLevel level) {
 
 Step::Step(StepContext context) : context_(std::move(context)), work_(std::make_unique<Work>(context_)) {}
 Step::~Step() = default;
-
-void Step::in_parallel(std::size_t count, const std::function<void(std::size_t)>& part) const {
-  if (context_.crew != nullptr) return context_.crew->share(count, part);
-  for (std::size_t index = 0; index < count; ++index) part(index);
-}
 
 FlowFile Step::create() {
   work_->singled_out = true;

@@ -157,12 +157,9 @@ class Step {
   bool logs(LogLevel level) const;
   void log(LogLevel level, std::string_view message);
 
-  /// Calls `part` once for each number below `count`, here and on the engine's idle threads, and returns when all have
-  /// ended. It must not throw, nor use the step.
-  void in_parallel(std::size_t count, const std::function<void(std::size_t)>& part) const;
-
-  /// Whether in_parallel() can gain anything.
-  bool has_other_threads() const { return context_.crew != nullptr; }
+  /// The engine's idle threads, or null if it has no others. What they are given must not use the step. The crew
+  /// outlasts every run of the processor.
+  Crew* crew() const { return context_.crew; }
 
   /// Long work checks this, and throws Stopped.
   const std::stop_token& stop_token() const { return context_.stop; }

@@ -17,6 +17,7 @@ foreach(layer IN ITEMS flows config storage actors tools)
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES TIMEOUT 240)
 endforeach()
 
+set_source_files_properties(flows/compiler_test.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 target_link_libraries(actors_tests PRIVATE sluice_config CAF::core)
 
 # For tests/support/process.hpp.

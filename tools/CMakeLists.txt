@@ -1,6 +1,6 @@
 find_package(CLI11 REQUIRED)
 
-sluice_layer(tools EXCEPT main.cpp)
+sluice_layer(tools COLD EXCEPT main.cpp)
 target_link_libraries(sluice_tools
   PUBLIC sluice_actors sluice_config
   PRIVATE spdlog::spdlog Boost::headers CLI11::CLI11 OpenSSL::SSL PkgConfig::HASHES)
@@ -30,9 +30,19 @@ set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/assets.cpp PROPERTIES OB
 
 add_executable(sluice main.cpp)
 target_link_libraries(sluice PRIVATE sluice_tools CLI11::CLI11)
+target_compile_options(sluice PRIVATE $<$<CONFIG:Release>:-Os>)
 set_target_properties(sluice PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # Plugins call the command's own copy of Sluice.
 target_link_options(sluice PRIVATE LINKER:--dynamic-list=${PROJECT_BINARY_DIR}/exports.list)
+# These make an idle process smaller.
+include(CheckLinkerFlag)
+foreach(flag IN ITEMS -z,pack-relative-relocs -T,${PROJECT_SOURCE_DIR}/cmake/start_up.ld)
+  string(MAKE_C_IDENTIFIER SLUICE_LINKER_TAKES${flag} is_taken)
+  check_linker_flag(CXX LINKER:--fatal-warnings,${flag} ${is_taken})
+  if(${is_taken})
+    target_link_options(sluice PRIVATE LINKER:${flag})
+  endif()
+endforeach()
 
 # For cmake/install.cmake.
 add_custom_command(OUTPUT sluice.1.gz sluice.bash sluice.zsh

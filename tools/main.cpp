@@ -1,6 +1,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <system_error>
+#include <variant>
 
 #include <CLI/CLI.hpp>
 
@@ -150,8 +151,8 @@ void refuse_unknown_command(const CLI::App& app, std::string_view word) {
   }
 }
 
-ExitCode dispatch(int argc, char** argv) {
-  const TimePoint process_start = estimate_process_start();
+/// Performs any command but `run`, which lasts too long to keep the options of all the others in memory.
+std::variant<ExitCode, RunArguments> dispatch(int argc, char** argv) {
   CLI::App app("Sluice runs durable dataflows from one JSON file.", "sluice");
   app.set_version_flag("--version", "sluice " SLUICE_VERSION);
   app.require_subcommand(0, 1);
@@ -239,7 +240,7 @@ ExitCode dispatch(int argc, char** argv) {
     return ExitCode::fine;
   }
   if (init) return init_command(new_directory);
-  if (run) return run_command(arguments, process_start);
+  if (run) return arguments;
   if (validate) return validate_command(arguments.flow, json);
   if (import) return import_command(arguments.flow.path, imported_flow);
   if (test) return test_command(test_files, test_log_level, json);
@@ -264,7 +265,10 @@ ExitCode dispatch(int argc, char** argv) {
 int main(int argc, char** argv) {
   using sluice::ExitCode;
   try {
-    const ExitCode code = sluice::dispatch(argc, argv);
+    const sluice::TimePoint process_start = sluice::estimate_process_start();
+    const auto outcome = sluice::dispatch(argc, argv);
+    const auto* run = std::get_if<sluice::RunArguments>(&outcome);
+    const ExitCode code = run != nullptr ? run_command(*run, process_start) : std::get<ExitCode>(outcome);
     if (std::fflush(stdout) != 0) throw std::system_error(errno, std::generic_category(), "cannot write the result");
     return static_cast<int>(code);
   } catch (const sluice::Error& error) {

@@ -1,4 +1,5 @@
 #include <sluice/flows/records/coercion.hpp>
+#include <sluice/flows/records/parsing_ahead.hpp>
 #include <sluice/flows/records/reader.hpp>
 
 namespace sluice::records {
@@ -7,6 +8,9 @@ namespace {
 /// The work of one call of prepare().
 constexpr std::uint64_t sample_bytes = kibibytes(256).bytes;
 constexpr std::size_t sample_records = 4096;
+
+/// Less is parsed before another thread could help.
+constexpr std::uint64_t least_bytes_ahead = mebibytes(1).bytes;
 
 void require_values(const Schema& schema, const Value& object) {
   const std::span<const Member> members = object.members();
@@ -22,12 +26,18 @@ void require_values(const Schema& schema, const Value& object) {
 
 }  // namespace
 
-std::unique_ptr<RecordSource> RecordReader::open(const FlowFile& flowfile, Reading reading) const {
-  return std::make_unique<RecordSource>(*this, flowfile, reading);
+std::string LastingParser::place() const { return fmt::format("line {}", line()); }
+
+std::unique_ptr<RecordSource> RecordReader::open(const FlowFile& flowfile, Reading reading, Crew* crew) const {
+  return std::make_unique<RecordSource>(*this, flowfile, reading, crew);
 }
 
-RecordSource::RecordSource(const RecordReader& reader, FlowFile flowfile, Reading reading)
-    : reader_(reader), flowfile_(std::move(flowfile)), reading_(reading), given_(reader.access_.find(flowfile_)) {
+RecordSource::RecordSource(const RecordReader& reader, FlowFile flowfile, Reading reading, Crew* crew)
+    : reader_(reader),
+      flowfile_(std::move(flowfile)),
+      reading_(reading),
+      crew_(crew),
+      given_(reader.access_.find(flowfile_)) {
   if (given_) given_ = reader.select(given_);
   if (reader.infers_moments()) inferred_formats_ = reader.formats();
 }
@@ -38,6 +48,20 @@ void RecordSource::start_pass() {
   earlier_bytes_ = progress();
   parser_ = reader_.parser(flowfile_, given_);
   if (given_ && reading_ != Reading::conformed) parser_->tolerate_surplus();
+  runs_ahead_ = false;
+}
+
+void RecordSource::run_ahead() {
+  runs_ahead_ = crew_ != nullptr && flowfile_.content().size() >= least_bytes_ahead &&
+                dynamic_cast<LastingParser*>(parser_.get()) != nullptr;
+  if (!runs_ahead_) return;
+  std::function<void(Record&)> refine;
+  if (is_inferred_) refine = [this](Record& record) { give_inferred_kinds(record); };
+  parser_ = parse_ahead(std::move(parser_), *crew_, std::move(refine));
+}
+
+void RecordSource::give_inferred_kinds(Record& record) const {
+  apply_inferred(*schema_, reader_.typing(), inferred_formats_, record.fields, record.arena);
 }
 
 bool RecordSource::prepare() {
@@ -45,10 +69,11 @@ bool RecordSource::prepare() {
   if (!parser_) {
     start_pass();
     schema_ = given_ ? given_ : parser_->own_schema();
+    const std::vector<std::string> names = schema_ ? std::vector<std::string>() : parser_->known_names();
+    run_ahead();
     if (schema_) return true;
 
     inference_ = std::make_unique<Inference>(reader_.typing(), inferred_formats_);
-    const std::vector<std::string> names = parser_->known_names();
     std::vector<Member> nulls;
     nulls.reserve(names.size());
     for (const std::string& name : names) nulls.push_back({name, {}});
@@ -62,6 +87,7 @@ bool RecordSource::prepare() {
       schema_ = std::exchange(inference_, nullptr)->schema();
       is_inferred_ = true;
       start_pass();
+      run_ahead();
       return true;
     }
     inference_->add(sample_.fields);
@@ -77,7 +103,7 @@ bool RecordSource::next(Record& record) {
   has_record_ = true;
   record.number = ++count_;
   if (is_inferred_) {
-    apply_inferred(*schema_, reader_.typing(), inferred_formats_, record.fields, record.arena);
+    if (!runs_ahead_) give_inferred_kinds(record);
   } else if (given_ && reading_ != Reading::raw) {
     conform(record);
   }
@@ -92,11 +118,12 @@ void RecordSource::conform(Record& record) const {
 }
 
 std::unique_ptr<RecordSource> RecordSource::again() const {
-  auto source = std::make_unique<RecordSource>(reader_, flowfile_, reading_);
+  auto source = std::make_unique<RecordSource>(reader_, flowfile_, reading_, crew_);
   source->given_ = given_;
   source->schema_ = schema_;
   source->is_inferred_ = is_inferred_;
   source->start_pass();
+  source->run_ahead();
   return source;
 }
 

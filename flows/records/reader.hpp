@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include <sluice/flows/crew.hpp>
 #include <sluice/flows/records/inference.hpp>
 #include <sluice/flows/records/schema_access.hpp>
 
@@ -40,6 +41,20 @@ class Parser {
   virtual void tolerate_surplus() {}
 };
 
+/// A parser whose records can outlast the next call, so that it may run ahead of its reader. It leaves alone what the
+/// arena holds already.
+class LastingParser : public Parser {
+ public:
+  /// What the last record points into, besides its arena and the parser's names. That stays as it is while it is
+  /// shared.
+  virtual const std::shared_ptr<std::string>& memory() const = 0;
+
+  /// Where the last record begins, from 1.
+  virtual std::uint64_t line() const = 0;
+
+  std::string place() const final;
+};
+
 /// What a source does to a record.
 enum class Reading {
   conformed,  ///< converts it to the schema, drops other fields, and throws Misfit
@@ -54,8 +69,10 @@ class RecordReader : public Service {
  public:
   static constexpr auto kind = "record reader";
 
-  /// Throws Error if the schema cannot be found. The source must not outlive the service.
-  std::unique_ptr<RecordSource> open(const FlowFile& flowfile, Reading reading = Reading::conformed) const;
+  /// Throws Error if the schema cannot be found. The source must not outlive the service, nor be read after the crew
+  /// has gone, which may parse ahead for it.
+  std::unique_ptr<RecordSource> open(const FlowFile& flowfile, Reading reading = Reading::conformed,
+                                     Crew* crew = nullptr) const;
 
   Typing typing() const { return typing_; }
   const TimeFormats& formats() const { return formats_; }
@@ -87,7 +104,7 @@ class RecordReader : public Service {
 /// The records of one flowfile. Any call throws Error if the content is bad.
 class RecordSource {
  public:
-  RecordSource(const RecordReader& reader, FlowFile flowfile, Reading reading);
+  RecordSource(const RecordReader& reader, FlowFile flowfile, Reading reading, Crew* crew);
   ~RecordSource();
 
   /// Does a little of the work of finding the schema, which may take a pass over all the content. Call it until it
@@ -111,16 +128,20 @@ class RecordSource {
 
  private:
   void start_pass();
+  void run_ahead();
+  void give_inferred_kinds(Record& record) const;
   void conform(Record& record) const;
 
   const RecordReader& reader_;
   FlowFile flowfile_;
   Reading reading_;
+  Crew* crew_;
   SchemaPtr given_;
   SchemaPtr schema_;
   TimeFormats inferred_formats_;
   bool is_inferred_ = false;
-  std::unique_ptr<Parser> parser_;
+  bool runs_ahead_ = false;
+  std::unique_ptr<Parser> parser_;  ///< after all that it may be using on another thread
   std::unique_ptr<Inference> inference_;
   Record sample_;
   std::uint64_t count_ = 0;

@@ -42,7 +42,8 @@ class Plugins(InstalledTest):
 
     def test_an_import_finds_the_plugins_type(self):
         (self.root / "nifi.json").write_text(json.dumps({"flowContents": {"name": "cards", "processors": [{
-            "identifier": "1", "name": "check", "type": "com.example.CheckLuhn", "properties": {"Number": "${card}"},
+            "identifier": "1", "name": "check", "type": "org.apache.nifi.processors.cards.CheckLuhn",
+            "properties": {"Number": "${card}"},
             "autoTerminatedRelationships": ["valid", "invalid", "failure"]}]}}))
         self.sluice("import", "nifi.json", code=1)
         imported = json.loads(self.with_plugin("import", "nifi.json"))

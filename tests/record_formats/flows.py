@@ -59,3 +59,12 @@ def converted(reader: Json, writer: Json, content: bytes) -> bytes:
         given = {"to": "p0", "attributes": {"filename": "out"}, **binary(content)}
         check([{"name": "converts", "flow": flow, "inputs": [given], "expect": {"p0.success": [{}]}}])
         return Path(directory, "out").read_bytes()
+
+
+def refusal(reader: Json, cause: str, content: bytes) -> Json:
+    flow = conversions((reader, service("JsonRecordSetWriter")))
+    named = "${'record.error.message':contains('" + cause + "')}"
+    flow["processors"]["why"] = {"type": "RouteOnAttribute", "properties": {"named": named}}
+    flow["connections"].append({"from": "p0", "on": "failure", "to": "why"})
+    return {"name": cause, "flow": flow, "inputs": [{"to": "p0", **binary(content)}],
+            "expect": {"why.named": [binary(content)]}}

@@ -6,7 +6,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from flows import Json, binary, check, conversions, record, service
+from flows import check, record, refusal, service
 from python_avro import write_container
 
 MARKER = b"0123456789abcdef"
@@ -29,15 +29,6 @@ def header(kind: object, codec: bytes = b"null") -> bytes:
 
 def block(datums: bytes, count: int = 1) -> bytes:
     return long(count) + sized(datums) + MARKER
-
-
-def refusal(reader: Json, cause: str, content: bytes) -> Json:
-    flow = conversions((reader, service("JsonRecordSetWriter")))
-    named = "${'record.error.message':contains('" + cause + "')}"
-    flow["processors"]["why"] = {"type": "RouteOnAttribute", "properties": {"named": named}}
-    flow["connections"].append({"from": "p0", "on": "failure", "to": "why"})
-    return {"name": cause, "flow": flow, "inputs": [{"to": "p0", **binary(content)}],
-            "expect": {"why.named": [binary(content)]}}
 
 
 class BadInput(unittest.TestCase):

@@ -83,6 +83,14 @@ Json versions_json(const Call& call, const Versions& versions) {
   return Json::object({{"versions", listed}, {"more", listed.items.size() < numbers.size()}});
 }
 
+/// One manual at a time, since a tree of them all takes five times the memory of its text.
+http::Response catalog_response() {
+  std::string text;
+  for (const auto& [type, spec] : command_catalog().specs())
+    text += (text.empty() ? "[" : ",") + to_text(manual_json(*spec));
+  return {200, {{"Content-Type", "application/json"}}, std::move(text += "]\n")};
+}
+
 }  // namespace
 
 void add_flow_operations(Operations& operations, const Plant& plant) {
@@ -91,10 +99,7 @@ void add_flow_operations(Operations& operations, const Plant& plant) {
                                 return http::Response{
                                     200, {{"Content-Type", "application/json"}}, std::string(asset("openapi.json"))};
                               }};
-  operations["getCatalog"] = {Pace::memory, [](const Call&) {
-                                return json_response(Json::array_of(
-                                    command_catalog().specs(), [](const auto& it) { return manual_json(*it.second); }));
-                              }};
+  operations["getCatalog"] = {Pace::memory, [](const Call&) { return catalog_response(); }};
   operations["getFlow"] = {Pace::disk, [&](const Call&) { return json_response(flow_json(deployment)); }};
   operations["checkFlow"] = {Pace::disk, [&](const Call& call) {
                                const std::shared_ptr<const Revision> running = deployment.running();

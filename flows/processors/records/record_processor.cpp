@@ -37,7 +37,7 @@ class RecordProcessor::RecordJob final : public Job, private RecordRun {
  private:
   /// Returns whether the task is ready to finish.
   bool work() {
-    if (!source_) source_ = processor_.reader_->open(flowfile_, processor_.reading_);
+    if (!source_) source_ = processor_.reader_->open(flowfile_, processor_.reading_, step_->crew());
     spent_bytes_ = 0;
     const std::uint64_t until = source_->progress() + record_turn_bytes;
     while (source_->progress() + outputs_.turn_bytes() + spent_bytes_ < until) {

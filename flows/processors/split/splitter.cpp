@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <deque>
 
+#include <sluice/flows/crew.hpp>
 #include <sluice/flows/processors/split/split_progress.hpp>
 #include <sluice/flows/processors/split/splitter.hpp>
 #include <sluice/flows/setup.hpp>
@@ -41,8 +42,8 @@ class Pass {
   };
 
   Part read(const Step& step) {
-    if (sketches_.empty() && is_worth_sketching_ && step.has_other_threads() && cutter_->goes_by_sketches())
-      sketch_ahead(step);
+    if (sketches_.empty() && is_worth_sketching_ && step.crew() != nullptr && cutter_->goes_by_sketches())
+      sketch_ahead(*step.crew());
     Part part{buffer_size_};
     if (!sketches_.empty()) {
       part.sketch = std::move(sketches_.front());
@@ -69,11 +70,11 @@ class Pass {
   }
 
  private:
-  void sketch_ahead(const Step& step) {
+  void sketch_ahead(Crew& crew) {
     const std::size_t count = std::min<std::uint64_t>((content_.size() - offset_) / buffer_bytes, most_sketched);
     if (count < fewest_sketched) return;
     sketches_.resize(count);
-    step.in_parallel(count, [&](std::size_t index) {
+    crew.share(count, [&](std::size_t index) {
       thread_local const auto buffer = std::make_unique_for_overwrite<char[]>(buffer_bytes);
       try {
         const std::size_t size = content_.read(offset_ + index * buffer_bytes, {buffer.get(), buffer_bytes});

@@ -79,21 +79,26 @@ void Scanner::check_start(std::string_view bytes) const {
 
 /// Keeps the row that has begun, and reads at least as much again.
 void Scanner::fill() {
-  buffer_.erase(0, row_ - buffer_.data());
-  if (buffer_.size() >= max_record_size.bytes) {
+  if (buffer_.use_count() > 1) {
+    buffer_ = std::make_shared<std::string>(row_, end_);
+  } else {
+    buffer_->erase(0, row_ - buffer_->data());
+  }
+  std::string& buffer = *buffer_;
+  if (buffer.size() >= max_record_size.bytes) {
     fail(fmt::format("the row is longer than {}; is a quote left open?", sluice::to_text(max_record_size)));
   }
   const bool is_first = offset_ == 0;
-  std::string& target = transcoder_ ? raw_ : buffer_;
-  const std::size_t kept = transcoder_ ? 0 : buffer_.size();
-  target.resize(kept + std::min(std::max<std::uint64_t>(buffer_bytes, buffer_.size()), content_.size() - offset_));
+  std::string& target = transcoder_ ? raw_ : buffer;
+  const std::size_t kept = transcoder_ ? 0 : buffer.size();
+  target.resize(kept + std::min(std::max<std::uint64_t>(buffer_bytes, buffer.size()), content_.size() - offset_));
   offset_ += content_.read(offset_, std::span(target).subspan(kept));
   if (is_first) check_start(target);
-  if (transcoder_) transcoder_->convert(raw_, offset_ == content_.size(), buffer_);
+  if (transcoder_) transcoder_->convert(raw_, offset_ == content_.size(), buffer);
 
-  row_ = buffer_.data() + (is_first && buffer_.starts_with(utf8_mark) ? utf8_mark.size() : 0);
-  end_ = buffer_.data() + buffer_.size();
-  safe_end_ = end_ - std::min(buffer_.size(), lookahead_bytes + dialect_.row_end.size());
+  row_ = buffer.data() + (is_first && buffer.starts_with(utf8_mark) ? utf8_mark.size() : 0);
+  end_ = buffer.data() + buffer.size();
+  safe_end_ = end_ - std::min(buffer.size(), lookahead_bytes + dialect_.row_end.size());
   if (is_first && dialect_.is_separator_open) find_separator();
 }
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,8 +20,11 @@ class Scanner {
  public:
   Scanner(Content content, Dialect dialect, const ContentCharset& charset);
 
-  /// Returns false at the end. The cells point into the scanner, until the next call, or into the arena.
+  /// Returns false at the end. The cells point into the arena or the buffer.
   bool next(Arena& arena);
+
+  /// The next call may overwrite it, unless it is shared.
+  const std::shared_ptr<std::string>& buffer() const { return buffer_; }
 
   /// A null is empty.
   const std::vector<std::string_view>& cells() const { return cells_; }
@@ -67,8 +71,8 @@ class Scanner {
 
   std::uint64_t offset_ = 0;
   std::string raw_;
-  std::string buffer_;
-  const char* row_ = buffer_.data();
+  std::shared_ptr<std::string> buffer_ = std::make_shared<std::string>();
+  const char* row_ = buffer_->data();
   const char* at_ = row_;
   const char* safe_end_ = row_;
   const char* end_ = row_;

@@ -32,7 +32,7 @@ std::string lower_case(std::string text) {
   return text;
 }
 
-class CsvParser final : public Parser {
+class CsvParser final : public LastingParser {
  public:
   CsvParser(Content content, csv::Dialect dialect, const ContentCharset& charset, HeaderRules rules, SchemaPtr schema)
       : scanner_(std::move(content), std::move(dialect), charset), rules_(rules), schema_(std::move(schema)) {
@@ -66,7 +66,8 @@ class CsvParser final : public Parser {
   }
 
   std::uint64_t progress() const override { return scanner_.progress(); }
-  std::string place() const override { return fmt::format("line {}", scanner_.line()); }
+  const std::shared_ptr<std::string>& memory() const override { return scanner_.buffer(); }
+  std::uint64_t line() const override { return scanner_.line(); }
   std::vector<std::string> known_names() override { return names_; }
   void tolerate_surplus() override { tolerates_surplus_ = true; }
 

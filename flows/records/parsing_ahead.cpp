@@ -1,0 +1,102 @@
+#include <exception>
+#include <optional>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include <sluice/flows/records/parsing_ahead.hpp>
+
+namespace sluice::records {
+namespace {
+
+/// Enough to hide the time that a thread takes to wake.
+constexpr std::size_t block_records = 2048;
+constexpr std::uint64_t block_bytes = kibibytes(256).bytes;
+
+/// Apart from its twin, which another thread writes.
+struct alignas(64) Block {
+  struct Entry {
+    Value fields;
+    std::uint64_t line;
+  };
+
+  std::vector<Entry> entries;
+  Record scratch;  ///< its arena serves all entries
+  std::vector<std::shared_ptr<const void>> memory;
+  std::uint64_t progress = 0;
+  bool is_last = false;
+  std::exception_ptr failure;  ///< comes after the entries
+};
+
+class ParsingAhead final : public Parser {
+ public:
+  ParsingAhead(std::unique_ptr<Parser> parser, Crew& crew, std::function<void(Record&)> refine)
+      : parser_(std::move(parser)), crew_(crew), refine_(std::move(refine)) {
+    current_.progress = parser_->progress();
+    begin_errand();
+  }
+
+  bool next(Record& record) override {
+    while (given_ == current_.entries.size()) {
+      if (current_.failure) std::rethrow_exception(current_.failure);
+      if (current_.is_last) return false;
+      errand_->finish();
+      std::swap(current_, coming_);
+      given_ = 0;
+      if (!current_.is_last) begin_errand();
+    }
+    const Block::Entry& entry = current_.entries[given_++];
+    record.fields = entry.fields;
+    line_ = entry.line;
+    return true;
+  }
+
+  std::uint64_t progress() const override { return current_.progress; }
+  std::string place() const override { return fmt::format("line {}", line_); }
+
+ private:
+  void begin_errand() {
+    errand_.emplace(crew_, [this] {
+      try {
+        fill(coming_);
+      } catch (...) {
+        coming_.failure = std::current_exception();
+        coming_.is_last = true;
+      }
+      coming_.progress = parser_->progress();
+    });
+  }
+
+  void fill(Block& block) {
+    block.entries.clear();
+    block.scratch.arena.clear();
+    block.memory.clear();
+    auto& parser = dynamic_cast<LastingParser&>(*parser_);
+    const std::uint64_t until = parser.progress() + block_bytes;
+    while (block.entries.size() < block_records && parser.progress() <= until) {
+      block.is_last = !parser.next(block.scratch);
+      if (block.is_last) return;
+      const auto& memory = parser.memory();
+      if (block.memory.empty() || block.memory.back() != memory) block.memory.push_back(memory);
+      if (refine_) refine_(block.scratch);
+      block.entries.push_back({block.scratch.fields, parser.line()});
+    }
+  }
+
+  std::unique_ptr<Parser> parser_;
+  Crew& crew_;
+  std::function<void(Record&)> refine_;
+  Block coming_;
+  Block current_;
+  std::size_t given_ = 0;
+  std::uint64_t line_ = 0;
+  std::optional<Errand> errand_;  ///< last, so that it ends first
+};
+
+}  // namespace
+
+std::unique_ptr<Parser> parse_ahead(std::unique_ptr<Parser> parser, Crew& crew, std::function<void(Record&)> refine) {
+  return std::make_unique<ParsingAhead>(std::move(parser), crew, std::move(refine));
+}
+
+}  // namespace sluice::records

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include <sluice/flows/crew.hpp>
+#include <sluice/flows/records/reader.hpp>
+
+namespace sluice::records {
+
+/// Gives the same records and errors as the parser, which must be a LastingParser, from where that is now. While the
+/// caller works on one block of them, an idle thread may parse the next, and put each through `refine`, if there is
+/// one.
+std::unique_ptr<Parser> parse_ahead(std::unique_ptr<Parser> parser, Crew& crew, std::function<void(Record&)> refine);
+
+}  // namespace sluice::records
