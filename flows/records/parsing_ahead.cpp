@@ -12,18 +12,19 @@ namespace {
 /// Enough to hide the time that a thread takes to wake.
 constexpr std::size_t block_records = 2048;
 constexpr std::uint64_t block_bytes = kibibytes(256).bytes;
+constexpr std::size_t block_arena_bytes = mebibytes(1).bytes;
 
 /// Apart from its twin, which another thread writes.
 struct alignas(64) Block {
   struct Entry {
     Value fields;
     std::uint64_t line;
+    std::uint64_t progress;
   };
 
   std::vector<Entry> entries;
   Record scratch;  ///< its arena serves all entries
   std::vector<std::shared_ptr<const void>> memory;
-  std::uint64_t progress = 0;
   bool is_last = false;
   std::exception_ptr failure;  ///< comes after the entries
 };
@@ -31,8 +32,7 @@ struct alignas(64) Block {
 class ParsingAhead final : public Parser {
  public:
   ParsingAhead(std::unique_ptr<Parser> parser, Crew& crew, std::function<void(Record&)> refine)
-      : parser_(std::move(parser)), crew_(crew), refine_(std::move(refine)) {
-    current_.progress = parser_->progress();
+      : parser_(std::move(parser)), crew_(crew), refine_(std::move(refine)), progress_(parser_->progress()) {
     begin_errand();
   }
 
@@ -48,10 +48,11 @@ class ParsingAhead final : public Parser {
     const Block::Entry& entry = current_.entries[given_++];
     record.fields = entry.fields;
     line_ = entry.line;
+    progress_ = entry.progress;
     return true;
   }
 
-  std::uint64_t progress() const override { return current_.progress; }
+  std::uint64_t progress() const override { return progress_; }
   std::string place() const override { return fmt::format("line {}", line_); }
 
  private:
@@ -63,7 +64,6 @@ class ParsingAhead final : public Parser {
         coming_.failure = std::current_exception();
         coming_.is_last = true;
       }
-      coming_.progress = parser_->progress();
     });
   }
 
@@ -72,14 +72,17 @@ class ParsingAhead final : public Parser {
     block.scratch.arena.clear();
     block.memory.clear();
     auto& parser = dynamic_cast<LastingParser&>(*parser_);
-    const std::uint64_t until = parser.progress() + block_bytes;
-    while (block.entries.size() < block_records && parser.progress() <= until) {
+    std::uint64_t progress = parser.progress();
+    const std::uint64_t until = progress + block_bytes;
+    while (block.entries.size() < block_records && progress <= until &&
+           block.scratch.arena.held_bytes() <= block_arena_bytes) {
       block.is_last = !parser.next(block.scratch);
       if (block.is_last) return;
       const auto& memory = parser.memory();
       if (block.memory.empty() || block.memory.back() != memory) block.memory.push_back(memory);
-      if (refine_) refine_(block.scratch);
-      block.entries.push_back({block.scratch.fields, parser.line()});
+      refine_(block.scratch);
+      progress = parser.progress();
+      block.entries.push_back({block.scratch.fields, parser.line(), progress});
     }
   }
 
@@ -90,6 +93,7 @@ class ParsingAhead final : public Parser {
   Block current_;
   std::size_t given_ = 0;
   std::uint64_t line_ = 0;
+  std::uint64_t progress_;
   std::optional<Errand> errand_;  ///< last, so that it ends first
 };
 

@@ -9,8 +9,8 @@ namespace {
 constexpr std::uint64_t sample_bytes = kibibytes(256).bytes;
 constexpr std::size_t sample_records = 4096;
 
-/// Less is parsed before another thread could help.
-constexpr std::uint64_t least_bytes_ahead = mebibytes(1).bytes;
+/// A short pass, or one that is given up early, would gain nothing.
+constexpr std::uint64_t bytes_before_running_ahead = mebibytes(1).bytes;
 
 void require_values(const Schema& schema, const Value& object) {
   const std::span<const Member> members = object.members();
@@ -48,20 +48,22 @@ void RecordSource::start_pass() {
   earlier_bytes_ = progress();
   parser_ = reader_.parser(flowfile_, given_);
   if (given_ && reading_ != Reading::conformed) parser_->tolerate_surplus();
+  may_run_ahead_ = crew_ != nullptr && dynamic_cast<LastingParser*>(parser_.get()) != nullptr;
   runs_ahead_ = false;
 }
 
-void RecordSource::run_ahead() {
-  runs_ahead_ = crew_ != nullptr && flowfile_.content().size() >= least_bytes_ahead &&
-                dynamic_cast<LastingParser*>(parser_.get()) != nullptr;
-  if (!runs_ahead_) return;
-  std::function<void(Record&)> refine;
-  if (is_inferred_) refine = [this](Record& record) { give_inferred_kinds(record); };
-  parser_ = parse_ahead(std::move(parser_), *crew_, std::move(refine));
-}
-
-void RecordSource::give_inferred_kinds(Record& record) const {
-  apply_inferred(*schema_, reader_.typing(), inferred_formats_, record.fields, record.arena);
+bool RecordSource::parse(Record& record) {
+  const auto give_inferred_kinds = [this](Record& parsed) {
+    if (is_inferred_) apply_inferred(*schema_, reader_.typing(), inferred_formats_, parsed.fields, parsed.arena);
+  };
+  if (may_run_ahead_ && !runs_ahead_ && parser_->progress() >= bytes_before_running_ahead) {
+    parser_ = parse_ahead(std::move(parser_), *crew_, give_inferred_kinds);
+    runs_ahead_ = true;
+  }
+  record.arena.clear();
+  if (!parser_->next(record)) return false;
+  if (!runs_ahead_) give_inferred_kinds(record);
+  return true;
 }
 
 bool RecordSource::prepare() {
@@ -69,11 +71,10 @@ bool RecordSource::prepare() {
   if (!parser_) {
     start_pass();
     schema_ = given_ ? given_ : parser_->own_schema();
-    const std::vector<std::string> names = schema_ ? std::vector<std::string>() : parser_->known_names();
-    run_ahead();
     if (schema_) return true;
 
     inference_ = std::make_unique<Inference>(reader_.typing(), inferred_formats_);
+    const std::vector<std::string> names = parser_->known_names();
     std::vector<Member> nulls;
     nulls.reserve(names.size());
     for (const std::string& name : names) nulls.push_back({name, {}});
@@ -82,12 +83,10 @@ bool RecordSource::prepare() {
 
   const std::uint64_t until = parser_->progress() + sample_bytes;
   for (std::size_t count = 0; count < sample_records && parser_->progress() < until; ++count) {
-    sample_.arena.clear();
-    if (!parser_->next(sample_)) {
+    if (!parse(sample_)) {
       schema_ = std::exchange(inference_, nullptr)->schema();
       is_inferred_ = true;
       start_pass();
-      run_ahead();
       return true;
     }
     inference_->add(sample_.fields);
@@ -97,16 +96,11 @@ bool RecordSource::prepare() {
 
 bool RecordSource::next(Record& record) {
   has_record_ = false;
-  record.arena.clear();
   record.is_verbatim = false;
-  if (!parser_->next(record)) return false;
+  if (!parse(record)) return false;
   has_record_ = true;
   record.number = ++count_;
-  if (is_inferred_) {
-    if (!runs_ahead_) give_inferred_kinds(record);
-  } else if (given_ && reading_ != Reading::raw) {
-    conform(record);
-  }
+  if (given_ && reading_ != Reading::raw) conform(record);
   return true;
 }
 
@@ -123,7 +117,6 @@ std::unique_ptr<RecordSource> RecordSource::again() const {
   source->schema_ = schema_;
   source->is_inferred_ = is_inferred_;
   source->start_pass();
-  source->run_ahead();
   return source;
 }
 

@@ -128,8 +128,7 @@ class RecordSource {
 
  private:
   void start_pass();
-  void run_ahead();
-  void give_inferred_kinds(Record& record) const;
+  bool parse(Record& record);
   void conform(Record& record) const;
 
   const RecordReader& reader_;
@@ -140,6 +139,7 @@ class RecordSource {
   SchemaPtr schema_;
   TimeFormats inferred_formats_;
   bool is_inferred_ = false;
+  bool may_run_ahead_ = false;
   bool runs_ahead_ = false;
   std::unique_ptr<Parser> parser_;  ///< after all that it may be using on another thread
   std::unique_ptr<Inference> inference_;

@@ -128,6 +128,8 @@ class Arena {
   /// Ends the life of all that it has made, and keeps some memory for the next record.
   void clear();
 
+  std::size_t held_bytes() const { return held_bytes_; }
+
  private:
   void* allocate(std::size_t count, std::size_t item_bytes) {
     const std::size_t bytes = (count * item_bytes + 7) & ~std::size_t{7};

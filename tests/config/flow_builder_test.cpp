@@ -18,7 +18,7 @@ std::vector<std::string> messages_of(const CheckedFlow& checked) {
 }
 
 TEST(FlowBuilder, KeepsFractionsAndLetters) {
-  EXPECT_EQ(to_text(Json::array({0.25, 1.5F, ',', true})), R"([0.25,1.5,",",true])");
+  EXPECT_EQ(to_text(Json::array({0.25, 1.5F, ',', true})), R"([0.25, 1.5, ",", true])");
   EXPECT_THROW(FlowBuilder().parameter("rate", std::numeric_limits<double>::infinity()), Error);
 }
 

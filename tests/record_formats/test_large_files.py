@@ -37,3 +37,18 @@ class LargeFiles(unittest.TestCase):
                                      (stated, "x,y\n", "record 80001, line 160002")):
             with self.subTest(message):
                 check([refusal(reader, message, (good + bad + "1,a\n" * 9000).encode())])
+
+    def test_the_limit_on_a_records_memory_is_for_each_alone(self):
+        names = [f"c{index}" for index in range(7000)]
+        rest = "," * (len(names) - 1) + "\n"
+        content = ",".join(names) + "\n" + "x" * 17_000_000 + rest + ("y" + rest) * 2200
+        writer = service("JsonRecordSetWriter", {"Suppress Null Values": "always-suppress"})
+        self.assertEqual(json.loads(converted(READER, writer, content.encode()))[1:], [{"c0": "y"}] * 2200)
+
+    def test_a_query_is_charged_only_for_what_its_scans_read(self):
+        query = {"Record Reader": "r", "Record Writer": "w",
+                 "found": "SELECT a FROM FLOWFILE x WHERE EXISTS (SELECT 1 FROM FLOWFILE y WHERE y.b = x.b)"}
+        flow = {"services": {"r": READER, "w": WRITER}, "processors": {"q": {"type": "QueryRecord", "properties": query}}}
+        content = table([{"a": index, "b": "y" * 900} for index in range(1500)])
+        check([{"name": "rescans", "flow": flow, "inputs": [{"to": "q", "content": content}],
+                "expect": {"q.original": [{}], "q.found": [{"attributes": {"record.count": "1500"}}]}}])
