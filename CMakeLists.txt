@@ -7,6 +7,7 @@ cmake_dependent_option(SLUICE_PAGE "Build the command's web page, which needs np
 cmake_dependent_option(SLUICE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL} SLUICE_PAGE OFF)
 option(SLUICE_INSTALL "Add the rules that install and package Sluice" ${PROJECT_IS_TOP_LEVEL})
 option(SLUICE_FUZZ "Link the fuzz targets with libFuzzer" OFF)
+option(SLUICE_LINT "Only write the compile commands for clang-tidy, without GCC's own options" OFF)
 option(SLUICE_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 
 include(cmake/toolchain.cmake)

@@ -25,7 +25,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
   # GCC 12 reports overlapping copies inside std::string that cannot happen (its bug 105329).
   add_compile_options(-Wno-restrict)
 endif()
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT SLUICE_LINT)
   # In `x = first; try { x = f(); } catch ...`, GCC 12 drops the first store to a small struct, though f() may throw.
   add_compile_options(-fno-tree-dse)
 endif()

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include <boost/json/serialize.hpp>
+#include <fmt/format.h>
 
 #include <sluice/config/json.hpp>
 #include <sluice/flows/error.hpp>

@@ -67,7 +67,7 @@ void Editor::for_each_parcel(const Place& queue, const std::function<void(const 
 }
 
 Batch Editor::take_unbegun(const Parcel& parcel, Place& queue, Transaction& transaction) {
-  const Batch rest = parcel.rest();
+  Batch rest = parcel.rest();
   const bool is_begun = !parcel.cursor.position.empty();
   if (is_begun && rest.size() == 1) return {};
   transaction.progress.push_back(Progress::all_of(queue, parcel));

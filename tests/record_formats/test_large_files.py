@@ -48,7 +48,8 @@ class LargeFiles(unittest.TestCase):
     def test_a_query_is_charged_only_for_what_its_scans_read(self):
         query = {"Record Reader": "r", "Record Writer": "w",
                  "found": "SELECT a FROM FLOWFILE x WHERE EXISTS (SELECT 1 FROM FLOWFILE y WHERE y.b = x.b)"}
-        flow = {"services": {"r": READER, "w": WRITER}, "processors": {"q": {"type": "QueryRecord", "properties": query}}}
+        flow = {"services": {"r": READER, "w": WRITER},
+                "processors": {"q": {"type": "QueryRecord", "properties": query}}}
         content = table([{"a": index, "b": "y" * 900} for index in range(1500)])
         check([{"name": "rescans", "flow": flow, "inputs": [{"to": "q", "content": content}],
                 "expect": {"q.original": [{}], "q.found": [{"attributes": {"record.count": "1500"}}]}}])

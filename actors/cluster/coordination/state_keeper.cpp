@@ -15,7 +15,7 @@ void StateKeeper::start(Answer answer) {
 
 void StateKeeper::keep(const Term& term, std::uint64_t number, StateChanges changes) {
   const std::lock_guard lock(mutex_);
-  asked_[term].try_emplace(number, std::move(changes));
+  asked_[term].emplace(number, std::move(changes));
   bell_.ring();
 }
 

@@ -43,6 +43,7 @@ class ZooKeeper::Client {
   Client(ClusterAddress cluster, Duration timeout, std::function<void()> on_news)
       : address(std::move(cluster)), root("/" + address.name), on_news_(std::move(on_news)), patience_(timeout) {
     static std::once_flag silenced;
+    // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the library takes zero for no log
     std::call_once(silenced, [] { zoo_set_debug_level(ZooLogLevel{}); });
     const auto millis = std::min<std::int64_t>(timeout / std::chrono::milliseconds(1), INT32_MAX);
     handle = zookeeper_init(address.hosts.c_str(), on_event, static_cast<int>(millis), nullptr, this, 0);

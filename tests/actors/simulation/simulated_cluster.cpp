@@ -43,7 +43,7 @@ SimulatedCluster::SimulatedCluster(std::string_view json, std::size_t nodes, std
 
 SimulatedCluster::~SimulatedCluster() = default;
 
-void SimulatedCluster::load(std::string_view json, std::vector<MemberId> members) {
+void SimulatedCluster::load(std::string_view json, const std::vector<MemberId>& members) {
   LoadOptions options{.allow_loose_ends = true};
   if (json.find("#{dir}") != std::string_view::npos) options.parameters["dir"] = directory.path();
   const std::uint64_t version = flow_.version + 1;
