@@ -12,9 +12,10 @@ bool check_keys(JsonReader& reader, const Json& object, std::string_view what, s
   if (!reader.check_keys(object, what, names_of(keys), required)) return false;
 
   for (const Key& key : keys) {
-    const Json* value = key.shape == Shape::comment || key.shape == Shape::point ? object.find(key.name) : nullptr;
+    const Json* value =
+        key.shape == KeyShape::comment || key.shape == KeyShape::point ? object.find(key.name) : nullptr;
     if (value == nullptr) continue;
-    if (key.shape == Shape::comment) {
+    if (key.shape == KeyShape::comment) {
       reader.string(value);
     } else if (value->kind != Json::Kind::array || value->items.size() != 2 ||
                std::ranges::count(value->items, Json::Kind::number, &Json::kind) != 2) {

@@ -31,23 +31,23 @@ std::string in_any_case(std::string_view word) {
 /// Text of that form, or with a parameter or an expression in it.
 Json spelled(std::string_view form) { return matching(fmt::format(R"(^({})$|[#$]\{{)", form)); }
 
-Json schema_of(Shape shape) {
+Json schema_of(KeyShape shape) {
   switch (shape) {
-    case Shape::names:
+    case KeyShape::names:
       return any_of({of_type("string"), list_of(of_type("string"))});
-    case Shape::boolean:
+    case KeyShape::boolean:
       return any_of({of_type("boolean"), spelled(in_any_case("true") + "|" + in_any_case("false"))});
-    case Shape::count:
+    case KeyShape::count:
       return any_of({of_type("integer"), spelled("[-+]?[0-9]+")});
-    case Shape::size:
+    case KeyShape::size:
       return spelled(R"(|[0-9.]+\s*[kKmMgGtT]?[bB])");
-    case Shape::duration:
+    case KeyShape::duration:
       return spelled(R"(|[0-9.]+\s*[a-zA-Z]+)");
-    case Shape::point:
+    case KeyShape::point:
       return Json::object({{"type", "array"}, {"items", of_type("number")}, {"minItems", 2}, {"maxItems", 2}});
-    case Shape::comment:
-    case Shape::text:
-    case Shape::nested:
+    case KeyShape::comment:
+    case KeyShape::text:
+    case KeyShape::nested:
       break;
   }
   return of_type("string");
@@ -55,10 +55,10 @@ Json schema_of(Shape shape) {
 
 Json schema_of_value(const PropertySpec& property) {
   if (property.may_be_empty) return scalar();
-  if (property.type == PropertyType::boolean) return schema_of(Shape::boolean);
-  if (property.type == PropertyType::integer) return schema_of(Shape::count);
-  if (property.type == PropertyType::size) return schema_of(Shape::size);
-  if (property.type == PropertyType::duration) return schema_of(Shape::duration);
+  if (property.type == PropertyType::boolean) return schema_of(KeyShape::boolean);
+  if (property.type == PropertyType::integer) return schema_of(KeyShape::count);
+  if (property.type == PropertyType::size) return schema_of(KeyShape::size);
+  if (property.type == PropertyType::duration) return schema_of(KeyShape::duration);
   if (property.type != PropertyType::choice) return scalar();
 
   std::string forms;
@@ -90,7 +90,7 @@ Json schema_of(std::span<const Key> keys, const std::map<std::string_view, Json>
   Json properties = Json::object();
   Json required = Json::array();
   for (const Key& key : keys) {
-    Json schema = key.shape == Shape::nested ? nested.at(key.name) : schema_of(key.shape);
+    Json schema = key.shape == KeyShape::nested ? nested.at(key.name) : schema_of(key.shape);
     schema.add("description", key.summary);
     properties.add(key.name, std::move(schema));
     if (key.required) required.items.emplace_back(key.name);
@@ -139,7 +139,7 @@ Json one_of(std::span<const std::string_view> names) {
 
 Json flow_schema(const Catalog& catalog) {
   const Json parameters = map_of(any_of({scalar(), schema_of(parameter_keys, {{"value", scalar()}})}));
-  const Json ports = any_of({schema_of(Shape::names), map_of(schema_of(port_keys))});
+  const Json ports = any_of({schema_of(KeyShape::names), map_of(schema_of(port_keys))});
   const Json group = any_of({Json::object({{"$ref", "#"}}), schema_of(group_file_keys, {{"parameters", parameters}})});
   const Json connection = schema_of(
       connection_keys, {{"prioritizers", any_of({one_of(prioritizer_names), list_of(one_of(prioritizer_names))})},

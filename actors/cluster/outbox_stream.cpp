@@ -10,7 +10,7 @@ constexpr std::size_t max_unheard_bytes = 4 * Packet::max_bytes;
 constexpr std::size_t max_unconfirmed_packets = 64;
 
 /// Content is read into a buffer that stays in the processor's cache.
-constexpr std::size_t max_piece_bytes = Packet::max_bytes / 4;
+constexpr std::size_t max_portion_bytes = Packet::max_bytes / 4;
 
 OutboxStream::Summary summary_of(std::uint64_t sequence, const Note& note, const Record& record) {
   const auto* flowfiles = std::get_if<note::Flowfiles>(&note);
@@ -41,25 +41,25 @@ bool OutboxStream::pack_next(std::uint64_t last) {
   return true;
 }
 
-void OutboxStream::add_piece(std::string& packet) {
+void OutboxStream::add_portion(std::string& packet) {
   const auto& [sequence, record, cargo, compression] = *packing_;
-  Piece piece{sent_, sequence, record.size(), record.size() + cargo.size()};
+  Portion portion{sent_, sequence, record.size(), record.size() + cargo.size()};
   const bool is_of_record = sent_.offset < record.size();
   std::string damage;
   if (is_of_record) {
-    piece.bytes = std::string_view(record).substr(sent_.offset, max_piece_bytes);
-  } else if (sent_.offset < piece.total_bytes) {
-    thread_local std::string buffer(max_piece_bytes, '\0');
+    portion.bytes = std::string_view(record).substr(sent_.offset, max_portion_bytes);
+  } else if (sent_.offset < portion.total_bytes) {
+    thread_local std::string buffer(max_portion_bytes, '\0');
     const std::span<char> content(buffer.data(),
-                                  std::min<std::uint64_t>(piece.total_bytes - sent_.offset, buffer.size()));
-    piece.damage = damage = cargo.read(sent_.offset - record.size(), content);
-    piece.bytes = {content.data(), content.size()};
-    packet.reserve(piece.total_bytes > max_piece_bytes ? Packet::max_bytes + 2 * max_piece_bytes : 0);
+                                  std::min<std::uint64_t>(portion.total_bytes - sent_.offset, buffer.size()));
+    portion.damage = damage = cargo.read(sent_.offset - record.size(), content);
+    portion.bytes = {content.data(), content.size()};
+    packet.reserve(portion.total_bytes > max_portion_bytes ? Packet::max_bytes + 2 * max_portion_bytes : 0);
   }
-  append_piece(packet, piece,
-               compression >= (is_of_record ? Balance::Compression::attributes : Balance::Compression::all));
-  sent_.offset += piece.bytes.size();
-  if (sent_.offset < piece.total_bytes) return;
+  append_portion(packet, portion,
+                 compression >= (is_of_record ? Balance::Compression::attributes : Balance::Compression::all));
+  sent_.offset += portion.bytes.size();
+  if (sent_.offset < portion.total_bytes) return;
   sent_ = {sequence};
   packing_.reset();
 }
@@ -75,7 +75,7 @@ std::optional<std::string> OutboxStream::next_packet(std::uint64_t last, std::ui
   while (plain_bytes < Packet::max_bytes && (packing_ || pack_next(last))) {
     const std::uint64_t left = packing_->record.size() + packing_->cargo.size() - sent_.offset;
     const std::uint64_t before = sent_.offset;
-    add_piece(packet);
+    add_portion(packet);
     plain_bytes += packing_ ? sent_.offset - before : left;
   }
   if (sent_ == start) return std::nullopt;

@@ -49,7 +49,7 @@ class OutboxStream {
   };
 
   bool pack_next(std::uint64_t last);
-  void add_piece(std::string& packet);
+  void add_portion(std::string& packet);
   void go_to(Reach reach);
 
   const Store& store_;

@@ -21,24 +21,25 @@ std::string Packet::begin(std::uint64_t round, std::uint64_t flow_version) {
   return Encoder(packet_mark).number(round).number(flow_version).take();
 }
 
-void append_piece(std::string& packet, Piece piece, bool compresses) {
-  std::string compressed(compresses ? piece.bytes.size() : 0, '\0');
+void append_portion(std::string& packet, Portion portion, bool compresses) {
+  std::string compressed(compresses ? portion.bytes.size() : 0, '\0');
   if (compresses) {
-    const std::size_t size =
-        ZSTD_compress(compressed.data(), compressed.size(), piece.bytes.data(), piece.bytes.size(), compression_level);
-    if (ZSTD_isError(size) == 0) piece.plain_bytes = std::exchange(piece.bytes, {compressed.data(), size}).size();
+    const std::size_t size = ZSTD_compress(compressed.data(), compressed.size(), portion.bytes.data(),
+                                           portion.bytes.size(), compression_level);
+    if (ZSTD_isError(size) == 0) portion.plain_bytes = std::exchange(portion.bytes, {compressed.data(), size}).size();
   }
   Encoder out;
-  out.number(piece.start.after).number(piece.start.offset).number(piece.sequence).number(piece.record_bytes);
-  out.number(piece.total_bytes).number(piece.plain_bytes).text(piece.damage).number(piece.bytes.size());
-  packet.append(out.take()).append(piece.bytes);
+  out.number(portion.start.after).number(portion.start.offset).number(portion.sequence).number(portion.record_bytes);
+  out.number(portion.total_bytes).number(portion.plain_bytes).text(portion.damage).number(portion.bytes.size());
+  packet.append(out.take()).append(portion.bytes);
 }
 
-std::string_view plain_bytes_of(const Piece& piece, std::string& buffer) {
-  if (piece.plain_bytes == 0) return piece.bytes;
-  if (piece.plain_bytes > Packet::max_bytes) damaged();
-  buffer.resize(piece.plain_bytes);
-  if (ZSTD_decompress(buffer.data(), buffer.size(), piece.bytes.data(), piece.bytes.size()) != buffer.size()) damaged();
+std::string_view plain_bytes_of(const Portion& portion, std::string& buffer) {
+  if (portion.plain_bytes == 0) return portion.bytes;
+  if (portion.plain_bytes > Packet::max_bytes) damaged();
+  buffer.resize(portion.plain_bytes);
+  if (ZSTD_decompress(buffer.data(), buffer.size(), portion.bytes.data(), portion.bytes.size()) != buffer.size())
+    damaged();
   return buffer;
 }
 
@@ -47,7 +48,7 @@ Packet decode_packet(std::string_view message) {
   if (in.raw(packet_mark.size()) != packet_mark) damaged();
   Packet packet{in.number(), in.number()};
   while (!in.at_end()) {
-    packet.pieces.push_back(
+    packet.portions.push_back(
         {{in.number(), in.number()}, in.number(), in.number(), in.number(), in.number(), in.text(), in.text()});
   }
   return packet;

@@ -1,8 +1,8 @@
 #pragma once
 
 // How shipments cross the link. Each is a run of bytes: its stored record, and then its cargo's content. Those of one
-// outbox are sent in order, in pieces, and the receiver takes a piece only if it goes on exactly from the last. It says
-// how far it has got, and the sender goes back there when something is lost.
+// outbox are sent in order, in portions, and the receiver takes a portion only if it goes on exactly from the last. It
+// says how far it has got, and the sender goes back there when something is lost.
 
 #include <cstdint>
 #include <map>
@@ -24,7 +24,7 @@ struct Reach {
 };
 
 /// Part of a shipment's record, or of its content.
-struct Piece {
+struct Portion {
   Reach start;
   std::uint64_t sequence = 0;
   std::uint64_t record_bytes = 0;
@@ -40,17 +40,17 @@ struct Packet {
   /// Grows each time that the sender goes back, so that it does so once for one loss.
   std::uint64_t round = 0;
   std::uint64_t flow_version = 0;
-  std::vector<Piece> pieces;  ///< with none, it asks where to go on
+  std::vector<Portion> portions;  ///< with none, it asks where to go on
 
-  /// The start of a message, to which append_piece() adds.
+  /// The start of a message, to which append_portion() adds.
   static std::string begin(std::uint64_t round, std::uint64_t flow_version);
 };
 
-/// Compresses the piece's bytes if asked to and if that pays.
-void append_piece(std::string& packet, Piece piece, bool compresses);
+/// Compresses the portion's bytes if asked to and if that pays.
+void append_portion(std::string& packet, Portion portion, bool compresses);
 
-/// The piece's bytes as they were, in `buffer` if they were compressed. Throws Error if they are damaged.
-std::string_view plain_bytes_of(const Piece& piece, std::string& buffer);
+/// The portion's bytes as they were, in `buffer` if they were compressed. Throws Error if they are damaged.
+std::string_view plain_bytes_of(const Portion& portion, std::string& buffer);
 
 struct Receipt {
   enum class Verdict {

@@ -60,35 +60,35 @@ void Receiver::on(const Arrived& arrived) {
 }
 
 Verdict Receiver::take(MemberId from, Peer& peer, const Packet& packet, Transaction& transaction) {
-  Verdict verdict = packet.pieces.empty() ? Verdict::go_back : Verdict::goes_on;
-  for (const Piece& piece : packet.pieces) {
-    if (piece.start > peer.heard) {
+  Verdict verdict = packet.portions.empty() ? Verdict::go_back : Verdict::goes_on;
+  for (const Portion& portion : packet.portions) {
+    if (portion.start > peer.heard) {
       verdict = Verdict::go_back;
       break;
     }
-    if (piece.start.after < peer.heard.after) continue;
-    std::string_view bytes = plain_bytes_of(piece, plain_);
-    bytes.remove_prefix(std::min<std::uint64_t>(peer.heard.offset - piece.start.offset, bytes.size()));
+    if (portion.start.after < peer.heard.after) continue;
+    std::string_view bytes = plain_bytes_of(portion, plain_);
+    bytes.remove_prefix(std::min<std::uint64_t>(peer.heard.offset - portion.start.offset, bytes.size()));
     if (bytes.empty()) continue;
-    write(peer, piece, bytes);
-    if (peer.heard.offset >= piece.total_bytes) finish(from, peer, packet.flow_version, transaction);
+    write(peer, portion, bytes);
+    if (peer.heard.offset >= portion.total_bytes) finish(from, peer, packet.flow_version, transaction);
   }
   if (peer.writer) peer.writer->flush();
   return verdict;
 }
 
-void Receiver::write(Peer& peer, const Piece& piece, std::string_view bytes) {
+void Receiver::write(Peer& peer, const Portion& portion, std::string_view bytes) {
   Unfinished& unfinished = peer.unfinished;
-  if (peer.heard.offset == 0) unfinished.sequence = piece.sequence;
-  if (piece.sequence != unfinished.sequence || piece.sequence <= peer.heard.after)
+  if (peer.heard.offset == 0) unfinished.sequence = portion.sequence;
+  if (portion.sequence != unfinished.sequence || portion.sequence <= peer.heard.after)
     throw Error("its shipments are out of order");
-  if (!piece.damage.empty()) unfinished.damage = piece.damage;
-  if (std::exchange(peer.heard.offset, peer.heard.offset + bytes.size()) < piece.record_bytes) {
+  if (!portion.damage.empty()) unfinished.damage = portion.damage;
+  if (std::exchange(peer.heard.offset, peer.heard.offset + bytes.size()) < portion.record_bytes) {
     unfinished.record += bytes;
     return;
   }
   std::unique_ptr<ContentWriter>& writer =
-      piece.total_bytes - piece.record_bytes > max_shared_bytes ? unfinished.own_writer : peer.writer;
+      portion.total_bytes - portion.record_bytes > max_shared_bytes ? unfinished.own_writer : peer.writer;
   if (!writer) writer = runtime_.store.content_writer();
   writer->write(bytes);
 }

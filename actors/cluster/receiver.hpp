@@ -53,7 +53,7 @@ class Receiver {
   };
 
   Receipt::Verdict take(MemberId from, Peer& peer, const Packet& packet, Transaction& transaction);
-  void write(Peer& peer, const Piece& piece, std::string_view bytes);
+  void write(Peer& peer, const Portion& portion, std::string_view bytes);
   void finish(MemberId from, Peer& peer, std::uint64_t flow_version, Transaction& transaction);
   void submit(MemberId from, const Peer& peer, Transaction transaction);
   void answer(MemberId to, Peer& peer, Receipt::Verdict verdict, std::string trouble = {});

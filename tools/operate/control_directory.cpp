@@ -37,10 +37,10 @@ void ControlDirectory::write(std::string_view file, std::string_view bytes) cons
   create();
   FileStatus like = FileSystem().status(path()).value_or(FileStatus{});
   like.permissions = S_IRUSR | S_IWUSR;
-  Replacement(path(file), bytes, like).put_in_place();
+  FileReplacement(path(file), bytes, like).put_in_place();
 }
 
-Replacement::Replacement(const std::string& path, std::string_view bytes, const FileStatus& like)
+FileReplacement::FileReplacement(const std::string& path, std::string_view bytes, const FileStatus& like)
     : path_(fs::weakly_canonical(fs::absolute(path))),
       draft_(fs::path(path_).replace_filename(".sluice-" + SystemEnvironment().random_uuid().text())) {
   FileSystem files;
@@ -56,9 +56,9 @@ Replacement::Replacement(const std::string& path, std::string_view bytes, const 
   }
 }
 
-Replacement::~Replacement() { unlink(draft_.c_str()); }
+FileReplacement::~FileReplacement() { unlink(draft_.c_str()); }
 
-void Replacement::put_in_place() const {
+void FileReplacement::put_in_place() const {
   FileSystem files;
   files.rename(draft_, path_);
   files.sync_directory(fs::path(path_).parent_path());

@@ -35,13 +35,13 @@ class ControlDirectory {
 };
 
 /// A file's successor, written and synced beside it under a hidden name. It is removed unless it is put in place.
-class Replacement {
+class FileReplacement {
  public:
   /// It gets these permissions and, where that is allowed, this owner and group. A link is followed.
-  Replacement(const std::string& path, std::string_view bytes, const FileStatus& like);
-  Replacement(const Replacement&) = delete;
-  Replacement& operator=(const Replacement&) = delete;
-  ~Replacement();
+  FileReplacement(const std::string& path, std::string_view bytes, const FileStatus& like);
+  FileReplacement(const FileReplacement&) = delete;
+  FileReplacement& operator=(const FileReplacement&) = delete;
+  ~FileReplacement();
 
   void put_in_place() const;
 

@@ -35,7 +35,7 @@ void refuse(Revision& revision, const FlowArguments& arguments, std::string reas
 }
 
 void prepare_files(const FlowArguments& arguments, const FlowTexts& texts, const FlowTexts& replaced,
-                   std::deque<Replacement>& replacements) {
+                   std::deque<FileReplacement>& replacements) {
   FileSystem files;
   const FileStatus by_default =
       files.status(arguments.path).value_or(FileStatus{.permissions = 0600, .owner = geteuid(), .group = getegid()});
@@ -256,7 +256,7 @@ void Deployment::adopt(const SharedFlow::Latest& latest) {
 Reloaded Deployment::write_and_run(const Revision& next, const Occasion& occasion,
                                    const std::function<void()>& publish) {
   const std::shared_ptr<const Revision> old = running();
-  std::deque<Replacement> replacements;
+  std::deque<FileReplacement> replacements;
   if (occasion.replaced) prepare_files(arguments_, next.texts, *occasion.replaced, replacements);
   Reloaded reloaded = engine_.reload(*next.checked.flow);
   bool is_published = false;
@@ -266,7 +266,7 @@ Reloaded Deployment::write_and_run(const Revision& next, const Occasion& occasio
       publish();
       is_published = true;
     }
-    for (const Replacement& replacement : replacements) replacement.put_in_place();
+    for (const FileReplacement& replacement : replacements) replacement.put_in_place();
   } catch (const Error& error) {
     if (!is_published) {
       engine_.reload(*old->checked.flow);
