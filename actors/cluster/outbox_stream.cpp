@@ -6,11 +6,13 @@ namespace sluice {
 namespace {
 
 /// The first bounds the link's buffers, and the second what the receiver has waiting for its disk.
-constexpr std::size_t max_unheard_bytes = 4 * Packet::max_bytes;
+constexpr std::size_t max_unheard_packets = 4;
 constexpr std::size_t max_unconfirmed_packets = 64;
 
 /// Content is read into a buffer that stays in the processor's cache.
 constexpr std::size_t max_portion_bytes = Packet::max_bytes / 4;
+
+constexpr std::size_t least_packet_bytes = kibibytes(2).bytes;
 
 OutboxStream::Summary summary_of(std::uint64_t sequence, const Note& note, const Record& record) {
   const auto* flowfiles = std::get_if<note::Flowfiles>(&note);
@@ -45,13 +47,14 @@ void OutboxStream::add_portion(std::string& packet) {
   const auto& [sequence, record, cargo, compression] = *packing_;
   Portion portion{sent_, sequence, record.size(), record.size() + cargo.size()};
   const bool is_of_record = sent_.offset < record.size();
+  const std::size_t most_bytes = std::min(packet_bytes_, max_portion_bytes);
   std::string damage;
   if (is_of_record) {
-    portion.bytes = std::string_view(record).substr(sent_.offset, max_portion_bytes);
+    portion.bytes = std::string_view(record).substr(sent_.offset, most_bytes);
   } else if (sent_.offset < portion.total_bytes) {
     thread_local std::string buffer(max_portion_bytes, '\0');
     const std::span<char> content(buffer.data(),
-                                  std::min<std::uint64_t>(portion.total_bytes - sent_.offset, buffer.size()));
+                                  std::min<std::uint64_t>(portion.total_bytes - sent_.offset, most_bytes));
     portion.damage = damage = cargo.read(sent_.offset - record.size(), content);
     portion.bytes = {content.data(), content.size()};
     packet.reserve(portion.total_bytes > max_portion_bytes ? Packet::max_bytes + 2 * max_portion_bytes : 0);
@@ -65,14 +68,15 @@ void OutboxStream::add_portion(std::string& packet) {
 }
 
 std::optional<std::string> OutboxStream::next_packet(std::uint64_t last, std::uint64_t flow_version) {
-  if (!is_in_step_ || unheard_bytes_ >= max_unheard_bytes || unconfirmed_.size() >= max_unconfirmed_packets) {
+  if (!is_in_step_ || unheard_bytes_ >= max_unheard_packets * packet_bytes_ ||
+      unconfirmed_.size() >= max_unconfirmed_packets) {
     return std::nullopt;
   }
   const Reach start = sent_;
   std::string packet = Packet::begin(round_, flow_version);
   // A packet is measured before compression, as the receiver has to hold it.
   std::size_t plain_bytes = 0;
-  while (plain_bytes < Packet::max_bytes && (packing_ || pack_next(last))) {
+  while (plain_bytes < packet_bytes_ && (packing_ || pack_next(last))) {
     const std::uint64_t left = packing_->record.size() + packing_->cargo.size() - sent_.offset;
     const std::uint64_t before = sent_.offset;
     add_portion(packet);
@@ -98,6 +102,11 @@ bool OutboxStream::hear(const Receipt& receipt) {
   if (receipt.round != round_ || receipt.verdict == Verdict::started) return false;
   const Reach heard = std::max(receipt.heard, Reach{confirmed_});
   const bool is_news = std::exchange(heard_, heard) < heard;
+  if (is_news && receipt.verdict == Verdict::goes_on)
+    packet_bytes_ = std::min<std::size_t>(packet_bytes_ * 2, Packet::max_bytes);
+  if (!is_news && receipt.verdict == Verdict::go_back && !unheard_.empty()) {
+    packet_bytes_ = std::max(std::min(packet_bytes_, unheard_.front().second) / 4, least_packet_bytes);
+  }
   if (receipt.verdict != Verdict::goes_on) {
     ++round_;
     is_in_step_ = receipt.verdict == Verdict::go_back;

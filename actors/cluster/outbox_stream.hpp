@@ -63,6 +63,8 @@ class OutboxStream {
 
   std::deque<std::pair<Reach, std::size_t>> unheard_;  ///< each packet's end and size
   std::size_t unheard_bytes_ = 0;
+  /// It shrinks while none gets through, as on a link that is cut again and again.
+  std::size_t packet_bytes_ = Packet::max_bytes;
   std::deque<std::uint64_t> unconfirmed_;  ///< of each packet that ends a shipment, the last
   std::map<std::uint64_t, Summary> summaries_;
 };

@@ -98,3 +98,15 @@ class Transfers(ClusterTest):
         self.await_lines(len(sent), *nodes)
         self.stop_and_check()
         self.assertEqual(lines(*nodes), sorted(sent))
+
+    def test_a_flowfile_crosses_a_link_that_never_lasts_for_all_of_it(self):
+        self.use_proxies()
+        nodes = self.start(spreading("round_robin", QUICK))
+        sent = [f"k{it} {'x' * 60_000}" for it in range(3)]
+        self.network.cut_after(lambda: 30_000)
+        self.drop_lines(nodes[0], sent)
+        self.await_lines(len(sent), *nodes)
+        self.assertGreater(self.network.cuts, 1)
+        self.network.heal()
+        self.stop_and_check()
+        self.assertEqual(lines(*nodes), sent)
