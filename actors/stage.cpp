@@ -36,9 +36,6 @@ namespace {
 /// Keeps an actor with a full mailbox from starving the others on its thread.
 constexpr int messages_per_turn = 16;
 
-/// More would overflow the clock.
-constexpr Duration longest_wait = std::chrono::years(100);
-
 std::size_t usable_cores() {
   cpu_set_t cores;
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : std::thread::hardware_concurrency();

@@ -127,6 +127,9 @@ class ActorSystem {
 /// CAF actors that end together. Thread-safe, except that one thread at a time closes it.
 class Stage {
  public:
+  /// A longer wait would overflow the clock.
+  static constexpr Duration longest_wait = std::chrono::years(100);
+
   /// An exception that escapes an actor ends all delivery, and is reported to `on_failed`.
   Stage(const ActorSystem& system, std::function<void(const std::string& reason)> on_failed);
   ~Stage();

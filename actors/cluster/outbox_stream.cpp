@@ -57,7 +57,7 @@ void OutboxStream::add_portion(std::string& packet) {
                                   std::min<std::uint64_t>(portion.total_bytes - sent_.offset, most_bytes));
     portion.damage = damage = cargo.read(sent_.offset - record.size(), content);
     portion.bytes = {content.data(), content.size()};
-    packet.reserve(portion.total_bytes > max_portion_bytes ? Packet::max_bytes + 2 * max_portion_bytes : 0);
+    packet.reserve(portion.total_bytes > most_bytes ? packet_bytes_ + 2 * most_bytes : 0);
   }
   append_portion(packet, portion,
                  compression >= (is_of_record ? Balance::Compression::attributes : Balance::Compression::all));

@@ -1,12 +1,10 @@
 #include <algorithm>
 
 #include <sluice/actors/ports/feed.hpp>
+#include <sluice/actors/stage.hpp>
 
 namespace sluice {
 namespace {
-
-/// A longer wait would overflow the clock.
-constexpr Duration longest_timeout = std::chrono::years(100);
 
 Load load_of(std::span<const Input> inputs) {
   Load load{inputs.size(), 0};
@@ -29,7 +27,8 @@ bool Feed::offer(std::vector<Input>& inputs, InputPort::OnDurable on_durable, st
   const auto may_go_on = [&] {
     return is_shut_ || inputs.empty() || (load_.count < limit_.count && load_.bytes < limit_.bytes);
   };
-  if (!changed_.wait_for(lock, std::min(timeout.value_or(longest_timeout), longest_timeout), may_go_on)) return false;
+  if (!changed_.wait_for(lock, std::min(timeout.value_or(Stage::longest_wait), Stage::longest_wait), may_go_on))
+    return false;
   if (is_shut_) throw Stopped();
   if (inputs.empty()) {
     lock.unlock();

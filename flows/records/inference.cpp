@@ -252,16 +252,13 @@ void apply_inferred(const Schema& schema, Typing typing, const TimeFormats& form
   if (typing == Typing::typed && !has_patterns(formats)) return;
   std::size_t guess = 0;
   for (Member& member : object.members()) {
-    std::size_t index = guess;
-    if (index >= schema.fields().size() || schema.fields()[index].name != member.name) {
-      index = schema.find(member.name).value_or(SIZE_MAX);
-      if (index == SIZE_MAX) continue;
-    }
-    const Field& field = schema.fields()[index];
+    const std::optional<std::size_t> index = schema.find(member.name, guess);
+    if (!index) continue;
+    const Field& field = schema.fields()[*index];
     // Later searches then find the name by its address.
     member.name = field.name;
     apply_to(field.type, typing, formats, member.value, arena);
-    guess = index + 1;
+    guess = *index + 1;
   }
 }
 

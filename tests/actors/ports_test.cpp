@@ -38,6 +38,13 @@ class PortsTest : public ::testing::Test {
     return {.data_directory = scratch / "data", .inputs = {"in"}, .outputs = std::move(outputs), .environment = &disk};
   }
 
+  OutputPort signalling_for_ever() {
+    return {"out", [this](const Handover& handover) {
+              for (has_begun = true;;) handover.engine().notify({.signal = {.id = "again"}});
+            }};
+  }
+
+  std::atomic<bool> has_begun = false;
   ScratchDirectory scratch;
   FaultyEnvironment disk;
   Taker taker;
@@ -243,11 +250,7 @@ TEST_F(PortsTest, ACallbackMayCallTheEngineFromTheVeryStart) {
 }
 
 TEST_F(PortsTest, AReloadIsNotHeldUpByACallbackThatSignals) {
-  std::atomic<bool> has_begun = false;
-  const auto take = [&](const Handover& handover) {
-    for (has_begun = true;;) handover.engine().notify({.signal = {.id = "again"}});
-  };
-  Engine engine(pipe_of(), options({{"out", take}}));
+  Engine engine(pipe_of(), options({signalling_for_ever()}));
   engine.input("in").send(numbered(1));
   ASSERT_TRUE(eventually([&] { return has_begun.load(); }));
   Flow next = pipe_of();
@@ -279,11 +282,7 @@ TEST_F(PortsTest, AnEngineMayEndOnAnotherThreadOrAfterMain) {
 }
 
 TEST_F(PortsTest, StopDoesNotWaitForACallbackThatSignals) {
-  std::atomic<bool> has_begun = false;
-  const auto take = [&](const Handover& handover) {
-    for (has_begun = true;;) handover.engine().notify({.signal = {.id = "again"}});
-  };
-  Engine engine(pipe_of(), options({{"out", take}}));
+  Engine engine(pipe_of(), options({signalling_for_ever()}));
   engine.input("in").send(numbered(1));
   ASSERT_TRUE(eventually([&] { return has_begun.load(); }));
   engine.stop();

@@ -83,7 +83,7 @@ Json versions_json(const Call& call, const Versions& versions) {
   return Json::object({{"versions", listed}, {"more", listed.items.size() < numbers.size()}});
 }
 
-/// One manual at a time, since a tree of them all takes five times the memory of its text.
+/// One manual at a time, since a tree of them all would stay in the idle process's memory.
 http::Response catalog_response() {
   std::string text;
   for (const auto& [type, spec] : command_catalog().specs())

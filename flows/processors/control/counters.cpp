@@ -4,7 +4,6 @@
 #include <sluice/flows/spelling.hpp>
 
 namespace sluice {
-namespace {}  // namespace
 
 void add_to_counter(Table& shared_state, std::string_view name, std::int64_t delta) {
   const std::string key = Encoder(counter_prefix).uuid(digest(name)).take();
