@@ -10,6 +10,8 @@
 #include <sluice/flows/encoding.hpp>
 #include <sluice/flows/error.hpp>
 #include <sluice/flows/step_work.hpp>
+#include <sluice/flows/text.hpp>
+#include <sluice/flows/trouble_list.hpp>
 
 namespace sluice {
 namespace {
@@ -207,6 +209,17 @@ Relationship Step::postpone(TimePoint time) {
 Relationship Step::pause_until(TimePoint time) {
   work_->delay = {time, true};
   return Work::delayed;
+}
+
+void Step::report_trouble(std::string subject, std::string cause) {
+  work_->singled_out = true;
+  if (context_.troubles == nullptr || context_.troubles->report(std::move(subject), cause)) {
+    log(LogLevel::warn, printable(cause));
+  }
+}
+
+void Step::clear_trouble(std::string_view subject) {
+  if (context_.troubles != nullptr) context_.troubles->clear(subject);
 }
 
 void Step::after_commit(std::function<void()> action) {

@@ -22,6 +22,7 @@ class logger;
 namespace sluice {
 
 class Crew;
+class TroubleList;
 
 enum class LogLevel { trace, debug, info, warn, error };
 
@@ -45,6 +46,7 @@ struct StepContext {
   MemberId member = 0;                              ///< this node, in a cluster
   bool only_finishes = false;                       ///< see Step::only_finishes()
   Crew* crew = nullptr;                             ///< the pool's other threads, if it has any
+  TroubleList* troubles = nullptr;                  ///< for Step::report_trouble()
 };
 
 /// The fragments of one split, as Step::split() prepares them.
@@ -156,6 +158,13 @@ class Step {
 
   bool logs(LogLevel level) const;
   void log(LogLevel level, std::string_view message);
+
+  /// Says what keeps some of the processor's work from moving while the rest goes on, such as one file that cannot be
+  /// read. `cause` is a whole message, and is logged when it is new. Until clear_trouble() is called for the same
+  /// `subject`, or the processor is made anew, it shows in `status`, `/health` and the metrics, and `--once` exits
+  /// with 1. Neither call is undone if the processor then throws.
+  void report_trouble(std::string subject, std::string cause);
+  void clear_trouble(std::string_view subject);
 
   /// The engine's idle threads, or null if it has no others. What they are given must not use the step. The crew
   /// outlasts every run of the processor.

@@ -1,0 +1,59 @@
+#include <utility>
+
+#include <fmt/core.h>
+
+#include <sluice/flows/trouble_list.hpp>
+
+namespace sluice {
+namespace {
+
+constexpr std::size_t most_listed = 10;
+
+}  // namespace
+
+bool TroubleList::report(std::string subject, std::string cause) {
+  const std::lock_guard lock(mutex_);
+  const auto [entry, is_new] = causes_.try_emplace(std::move(subject));
+  if (!is_new && entry->second == cause) return false;
+  entry->second = std::move(cause);
+  return has_changed_ = true;
+}
+
+bool TroubleList::clear(std::string_view subject) {
+  const std::lock_guard lock(mutex_);
+  const auto entry = causes_.find(subject);
+  if (entry == causes_.end()) return false;
+  causes_.erase(entry);
+  return has_changed_ = true;
+}
+
+void TroubleList::clear_all() {
+  const std::lock_guard lock(mutex_);
+  if (!causes_.empty()) has_changed_ = true;
+  causes_.clear();
+}
+
+std::vector<std::string> TroubleList::causes() const {
+  const std::lock_guard lock(mutex_);
+  return first_causes();
+}
+
+std::optional<std::vector<std::string>> TroubleList::take_change() {
+  const std::lock_guard lock(mutex_);
+  if (!std::exchange(has_changed_, false)) return std::nullopt;
+  return first_causes();
+}
+
+std::vector<std::string> TroubleList::first_causes() const {
+  std::vector<std::string> causes;
+  for (const auto& [subject, cause] : causes_) {
+    if (causes.size() == most_listed) {
+      causes.push_back(fmt::format("and {} more such troubles, which the log names", causes_.size() - most_listed));
+      break;
+    }
+    causes.push_back(cause);
+  }
+  return causes;
+}
+
+}  // namespace sluice
