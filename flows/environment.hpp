@@ -13,7 +13,13 @@ class Environment {
  public:
   virtual ~Environment() = default;
 
+  /// The time for deadlines and ages. It is the time of day, except that it does not go back with the system's clock:
+  /// after that is set back it runs a sixteenth slower, until the two agree again.
   virtual TimePoint now() const = 0;
+
+  /// What the system's clock says: for calendars, for timestamps, and to compare with a file's or a server's times.
+  virtual TimePoint time_of_day() const { return now(); }
+
   virtual Uuid random_uuid() = 0;
   virtual FileSystem& files() = 0;
 };
@@ -22,6 +28,7 @@ class Environment {
 class SystemEnvironment : public Environment {
  public:
   TimePoint now() const override;
+  TimePoint time_of_day() const override;
   Uuid random_uuid() override;
   FileSystem& files() override { return files_; }
 
