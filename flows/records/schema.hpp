@@ -46,6 +46,11 @@ struct Type {
 
   /// An inferred float64 leaves a number its digits, where one that a schema states gives it those of a double.
   bool is_inferred = false;
+
+  /// Of a record, an enumeration or a `fixed` that Avro's JSON states: the tag of its name, then those of its aliases.
+  std::vector<AvroTag> avro_tags;
+  /// What an enumeration makes of a symbol that only another version of it has.
+  std::optional<std::string> default_symbol;
 };
 
 struct Field {

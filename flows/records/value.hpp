@@ -27,6 +27,11 @@ inline constexpr std::string_view surplus_field_prefix = "unknown_field_index_";
 /// An `object` is a record or a map: only a schema tells them apart.
 enum class Kind : std::uint8_t { null, boolean, number, string, bytes, date, time, timestamp, array, object };
 
+/// Names the Avro type that a value was read as, so that it takes the same branch of a union when it is written: a
+/// float stays a float beside a double, and a record stays apart from another with the same fields. See
+/// avro/branch.hpp.
+enum class AvroTag : std::uint16_t { none };
+
 struct Member;
 
 class Value {
@@ -56,11 +61,18 @@ class Value {
   bool is_container() const { return kind_ >= Kind::array; }
   bool is_true() const { return kind_ == Kind::boolean && size_ == 4; }
 
-  /// A moment that has no pattern is written as a count of milliseconds, or of the finer unit of its type.
+  /// The Type::scale of a moment's type.
   std::uint8_t second_digits() const { return second_digits_; }
   Value with_second_digits(std::uint32_t digits) const {
     Value value = *this;
     value.second_digits_ = static_cast<std::uint8_t>(digits);
+    return value;
+  }
+
+  AvroTag avro_tag() const { return avro_tag_; }
+  Value with_avro_tag(AvroTag tag) const {
+    Value value = *this;
+    value.avro_tag_ = tag;
     return value;
   }
 
@@ -92,7 +104,10 @@ class Value {
   std::uint32_t size_ = 0;
   Kind kind_ = Kind::null;
   std::uint8_t second_digits_ = 0;
+  AvroTag avro_tag_ = AvroTag::none;
 };
+
+static_assert(sizeof(Value) == 16);
 
 struct Member {
   std::string_view name;
