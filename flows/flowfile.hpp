@@ -14,6 +14,8 @@
 
 namespace sluice {
 
+struct FailureMark;
+
 /// One flowfile cut into fragments: a level of the fragment stack.
 struct Split {
   std::string splitter;  ///< the processor's name
@@ -50,6 +52,10 @@ struct Traits {
   std::shared_ptr<const std::vector<Uuid>> awaited_by;
   /// The one in which their lineage began. Its primary keeps their signals.
   Term term;
+  /// The failure relationships that they have taken while awaited; null for none. See descendants/failure_marks.hpp.
+  std::shared_ptr<const std::vector<FailureMark>> failures;
+  /// They are, or were made from, a copy that was replayed from provenance.
+  bool is_replayed = false;
 
   /// The top of their fragment stack, or null.
   const Split* fragment_of() const { return is_fragment || !split ? split.get() : split->outer.get(); }

@@ -10,6 +10,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <sluice/flows/batch.hpp>
 #include <sluice/flows/relationship.hpp>
@@ -49,6 +50,9 @@ class Processor {
 
   /// Whether it calls Step::await().
   virtual bool awaits_descendants() const { return false; }
+
+  /// If so, the failures of descendants that it passes over, each as `processor` or `processor.relationship`.
+  virtual std::vector<std::string> ignored_failures() const { return {}; }
 
   /// How many flowfiles it takes at each turn when the flow gives it a schedule.
   virtual std::size_t flowfiles_per_turn() const { return 1; }

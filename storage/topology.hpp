@@ -29,6 +29,7 @@ struct Topology {
 
     // Not stored.
     std::vector<std::string> relationships;
+    std::vector<std::string> ignored_failures;  ///< each as `processor.relationship`
     bool primary_only = false;
     bool uses_cache = false;
     std::string node_attribute;

@@ -30,7 +30,9 @@ struct SignalUpdate {
   Notification sum;
   std::shared_ptr<const Split> origin;  ///< null if they are no fragments
   std::vector<std::uint64_t> fragment_indexes;
-  Term term;  ///< the flowfiles'
+  Term term;                 ///< the flowfiles'
+  std::string notifier;      ///< the processor's name
+  bool is_replayed = false;  ///< see Traits
 };
 
 /// What a parked flowfile waits for.
