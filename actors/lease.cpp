@@ -152,7 +152,7 @@ class Lease::Run {
       thrown = std::current_exception();
       lease_.job_.reset();
     }
-    if (const auto [retried, penalty] = step_.take_retried(); !retried.empty()) {
+    if (const auto [retried, penalty, reason] = step_.take_retried(); !retried.empty()) {
       put_back(retried, {.retries = parcel_->retries + 1, .faults = parcel_->faults},
                std::max(penalty, doubled(orders_.retry.backoff, parcel_->retries, orders_.retry.max_backoff)));
     }

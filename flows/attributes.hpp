@@ -65,7 +65,7 @@ using AttributeMap = std::map<std::string, std::string, std::less<>>;
 /// A set of attribute changes in two flat buffers, cheap to clear, refill and compare.
 class AttributeChanges {
  public:
-  /// Where an entry's value comes from. The last three let siblings share one entry and still differ.
+  /// Where an entry's value comes from. `serial`, `measure` and `uuid` let siblings share one entry and still differ.
   /// The numbers are stored on disk.
   enum class Source : std::uint8_t {
     text = 0,
@@ -73,6 +73,7 @@ class AttributeChanges {
     serial = 2,   ///< the flowfile's Row::serial
     measure = 3,  ///< the flowfile's Row::measure
     uuid = 4,     ///< derived from the seed in the value and Row::serial
+    masked = 5,   ///< text in which a Redactor has masked a secret; never in a flowfile that the flow works on
   };
 
   struct Entry {

@@ -15,6 +15,8 @@
 
 namespace sluice {
 
+class Redactor;
+
 struct Settings {
   /// The size of the actors' thread pool. Zero is one thread a core.
   std::size_t threads = 0;
@@ -56,6 +58,9 @@ struct Settings {
 
     bool operator==(const Cluster&) const = default;
   } cluster;
+
+  /// Attributes to mask, besides those with the usual names for credentials. `*` stands for any text.
+  std::vector<std::string> secret_attributes;
 
   bool operator==(const Settings&) const = default;
 };
@@ -168,6 +173,8 @@ struct Flow {
   Settings settings;
   /// Its number in a cluster, by which a node tells that another is ahead of it.
   std::uint64_t version = 0;
+  /// Masks its secrets in logs and provenance. Null masks only what needs no telling.
+  std::shared_ptr<const Redactor> redactor;
 
   std::optional<std::size_t> find(std::string_view processor) const;
 

@@ -13,6 +13,7 @@ AttributeValue FlowFile::value_of(const AttributeChanges& changes, const Attribu
   using Kind = AttributeValue::Kind;
   switch (entry.source) {
     case Source::text:
+    case Source::masked:
       return {Kind::text, changes.value_of(entry)};
     case Source::serial:
       return {Kind::number, {}, own_row().serial};

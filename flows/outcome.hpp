@@ -24,6 +24,7 @@ struct Failure {
 struct Penalty {
   Relationship relationship;
   std::optional<Duration> duration;  ///< or else the processor's own
+  std::string reason;                ///< if the processor gave one
 };
 
 /// Some of the parents of a bundle.

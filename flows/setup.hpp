@@ -14,6 +14,8 @@
 
 namespace sluice {
 
+class Redactor;
+
 struct PropertyProblem {
   std::string property;  ///< empty if it concerns the processor as a whole
   std::string message;
@@ -29,6 +31,8 @@ struct Surroundings {
   std::function<std::shared_ptr<Service>(std::string_view name, std::string_view kind)> find_service;
   /// Whether a connection leads to it from another processor.
   bool has_input = true;
+  /// Knows which attributes are secret. Null if only those with the usual names are.
+  const Redactor* redactor = nullptr;
 };
 
 /// A processor's or a service's properties, checked against its spec. Its constructor reads them here and names its

@@ -39,12 +39,17 @@ struct PropertySpec {
   /// The text holds expressions in a syntax of its own, so parameters are left in it for Setup::compile().
   bool is_verbatim = false;
   std::string service;  ///< for PropertyType::service, the Spec::provides that it needs
+  /// A secret parameter may stand in it, although the rest of it is shown: a URL, or text for a request's body.
+  bool may_hold_secret = false;
+  /// For dynamic properties: the value becomes the attribute of that name, and so is secret if that attribute is.
+  bool is_attribute_value = false;
 };
 
 struct RelationshipSpec {
   std::string name;
   std::string summary;
   bool conditional = false;  ///< exists only under some settings, when the processor asks Setup for it
+  bool is_failure = false;   ///< if the flow leaves it unconnected, its flowfiles become dead letters, as for `failure`
 };
 
 struct AttributeSpec {

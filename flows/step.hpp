@@ -22,6 +22,7 @@ class logger;
 namespace sluice {
 
 class Crew;
+class Redactor;
 class TroubleList;
 
 enum class LogLevel { trace, debug, info, warn, error };
@@ -47,6 +48,8 @@ struct StepContext {
   bool only_finishes = false;                       ///< see Step::only_finishes()
   Crew* crew = nullptr;                             ///< the pool's other threads, if it has any
   TroubleList* troubles = nullptr;                  ///< for Step::report_trouble()
+  std::shared_ptr<const Redactor> redactor;         ///< the flow's, or null
+  std::vector<bool> dead_ends;                      ///< by relationship, for Step::explain(); may be empty
 };
 
 /// The fragments of one split, as Step::split() prepares them.
@@ -117,6 +120,10 @@ class Step {
   /// Sends the flowfile to `failure`. The reason is logged, and stored with it if it becomes a dead letter.
   Relationship fail(std::string reason);
 
+  /// Sends the flowfile to `relationship`, and says why. The reason is kept if the flowfile becomes a dead letter
+  /// there, or is penalized. `relationship` may be what penalize() returned.
+  Relationship explain(Relationship relationship, std::string reason);
+
   /// Sends the flowfile to `relationship`, where it rests for `duration` or else for the processor's `penalty`.
   Relationship penalize(Relationship relationship, std::optional<Duration> duration = std::nullopt);
 
@@ -155,6 +162,9 @@ class Step {
 
   /// The number of this node in its cluster, or zero.
   MemberId member() const { return context_.member; }
+
+  /// Masks the flow's secrets. The step applies it to messages and reasons by itself.
+  const Redactor& redactor() const;
 
   bool logs(LogLevel level) const;
   void log(LogLevel level, std::string_view message);
@@ -196,13 +206,15 @@ class Step {
   /// Calls `call`, which works for a Gathering processor.
   void run(const std::function<void()>& call);
 
-  /// From now on, flowfiles that take one of these relationships, by index, are left as they were.
-  void retry(std::span<const char> relationships);
+  /// From now on, flowfiles that take one of these relationships, by index, are left as they were. They have
+  /// been tried `earlier_tries` times before.
+  void retry(std::span<const char> relationships, std::uint64_t earlier_tries = 0);
 
   /// Those that were, since the last call.
   struct Retried {
     Batch batch;
-    Duration penalty;  ///< the longest that the processor named for them
+    Duration penalty;    ///< the longest that the processor named for them
+    std::string reason;  ///< the last that it gave, if any
   };
   Retried take_retried();
 
@@ -236,6 +248,7 @@ class Step {
   auto attempt(Call call);
   void undo();
   bool is_retried(Relationship relationship) const;
+  std::string take_reason(const FlowFile& flowfile);
   std::size_t fitting(std::uint64_t head_size, std::span<const Row> rows) const;
   std::optional<Relationship> find_relationship(std::string_view name) const;
   void place(const FlowFile& flowfile, Relationship relationship, const Siblings* alike);

@@ -44,11 +44,14 @@ struct Step::Work {
   std::span<const char> retries;
   Batch retried;
   Duration retry_after{};
+  std::string retry_reason;
+  std::uint64_t earlier_tries = 0;
   std::optional<Delay> delay;
 
   // The call in progress.
   bool singled_out = false;
   const Traits* at_hand = nullptr;
+  const FlowFile* flowfile = nullptr;  ///< whose attributes a message may quote
   std::size_t clones = 0;
   std::size_t state_mark = 0;
   std::size_t births_mark = 0;

@@ -40,6 +40,7 @@ struct Topology {
   std::string name;
   std::vector<Station> stations;  ///< in the order of Flow::nodes
   std::vector<Connection> connections;
+  std::vector<std::string> secret_attributes;  ///< as in Settings
 
   /// `processors` is by node.
   static Topology of(const Flow& flow, const std::vector<std::unique_ptr<Processor>>& processors);
