@@ -70,6 +70,12 @@ void write_replacement(const void* substitute, UConverterToUnicodeArgs* argument
   ucnv_cbToUWriteUChars(arguments, static_cast<const UChar*>(substitute), 1, 0, status);
 }
 
+/// ICU stops, since the status stays an error.
+void stop_at_malformed(const void* /*context*/, UConverterToUnicodeArgs* /*arguments*/, const char* /*bytes*/,
+                       std::int32_t /*length*/, UConverterCallbackReason reason, UErrorCode* status) {
+  if (reason <= UCNV_IRREGULAR && *status != U_TRUNCATED_CHAR_FOUND) *status = U_ILLEGAL_CHAR_FOUND;
+}
+
 std::size_t skip_ascii(std::string_view text, std::size_t position) {
   for (std::uint64_t word = 0; position + sizeof word <= text.size(); position += sizeof word) {
     std::memcpy(&word, text.data() + position, sizeof word);
@@ -90,6 +96,7 @@ bool needs_escape(UChar32 character) {
 struct Transcoder::State {
   icu::LocalUConverterPointer from;
   icu::LocalUConverterPointer to;
+  std::string from_name;
   bool reads_ebcdic = false;
   std::array<UChar, 2048> pivot{};
   UChar* pivot_begin = pivot.data();
@@ -99,11 +106,13 @@ struct Transcoder::State {
 Transcoder::Transcoder(std::string_view from, std::string_view to, Malformed substitute)
     : state_(std::make_unique<State>()) {
   state_->from = open_converter(from, Direction::decode);
+  state_->from_name = from;
   state_->reads_ebcdic = is_ebcdic(state_->from.getAlias());
   state_->to = open_converter(to, Direction::encode);
   UErrorCode status = U_ZERO_ERROR;
   const UChar* mark = substitute == Malformed::question_mark ? u"?" : u"\uFFFD";
-  ucnv_setToUCallBack(state_->from.getAlias(), write_replacement, mark, nullptr, nullptr, &status);
+  const UConverterToUCallback on_malformed = substitute == Malformed::error ? stop_at_malformed : write_replacement;
+  ucnv_setToUCallBack(state_->from.getAlias(), on_malformed, mark, nullptr, nullptr, &status);
   ucnv_setFromUCallBack(state_->to.getAlias(), write_question_mark, nullptr, nullptr, nullptr, &status);
 }
 
@@ -128,6 +137,12 @@ void Transcoder::convert(std::string_view piece, bool is_last, std::string& out)
                    state.pivot.data(), &state.pivot_begin, &state.pivot_end, state.pivot.data() + state.pivot.size(), 0,
                    static_cast<UBool>(is_last), &status);
     out.append(room.data(), target);
+  }
+  if (status == U_TRUNCATED_CHAR_FOUND) {
+    throw Error("the text ends within a character: it is cut short, or is not {}", state.from_name);
+  }
+  if (status == U_ILLEGAL_CHAR_FOUND) {
+    throw Error("the text has bytes that are not {}: name the character set that it is in", state.from_name);
   }
   if (U_FAILURE(status)) throw Error("cannot convert text between character sets: {}", u_errorName(status));
 }

@@ -19,7 +19,8 @@ bool names_utf8(std::string_view charset);
 /// Converts text that comes in pieces, with the substitutes of encode_text() and decode_text(). Not thread-safe.
 class Transcoder {
  public:
-  enum class Malformed { replacement_character, question_mark };
+  /// What becomes of bytes that are not valid in the source's set. With `error`, convert() throws Error.
+  enum class Malformed { replacement_character, question_mark, error };
 
   /// Throws Error if there is no such set.
   Transcoder(std::string_view from, std::string_view to, Malformed substitute = Malformed::replacement_character);
