@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bitset>
+#include <iterator>
 #include <sstream>
 #include <vector>
 
@@ -21,6 +22,15 @@ constexpr int last_year = 2199;
 /// Indexed by a value less its field's `least`.
 using Values = std::bitset<last_year - first_year + 1>;
 
+/// The parts between commas, empty ones too.
+std::vector<std::string_view> terms_of(std::string_view field) {
+  std::vector<std::string_view> terms;
+  for (std::size_t start = 0; start <= field.size(); start += terms.back().size() + 1) {
+    terms.push_back(field.substr(start, field.find(',', start) - start));
+  }
+  return terms;
+}
+
 struct Field {
   std::string_view name;
   int least;
@@ -38,9 +48,7 @@ struct Field {
   Values values(std::string_view text) const {
     const int size = most - least + 1;
     Values values;
-    for (std::size_t start = 0; start <= text.size();) {
-      const std::string_view term = text.substr(start, text.find(',', start) - start);
-      start += term.size() + 1;
+    for (const std::string_view term : terms_of(text)) {
       const std::string_view range = term.substr(0, term.find('/'));
       const bool steps = range.size() < term.size();
       const int step = steps ? Field{"step", 1, size}.number(term.substr(range.size() + 1)) : 1;
@@ -59,16 +67,37 @@ constexpr Field day_field{"day of the month", 1, 31};
 constexpr Field weekday_field{"day of the week", 1, 7, "SUN MON TUE WED THU FRI SAT"};
 constexpr Field month_field{"month", 1, 12, "JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC"};
 
-/// Which days of a month have turns.
-class Days {
+/// Some days of a month, as one term of either field for days names them.
+class DayTerm {
  public:
-  Days(std::string_view of_month, std::string_view of_week) {
-    const auto is_open = [](std::string_view field) { return field == "?" || field == "*"; };
-    if (!is_open(of_month) && !is_open(of_week)) {
-      throw Error("it names days of both the month and the week; write ? for one of the two");
+  static DayTerm of_month(std::string_view text) {
+    DayTerm term;
+    term.on_workday_ = text.ends_with('W');
+    if (term.on_workday_) text.remove_suffix(1);
+    if (text == "L") {
+      term.anchor_ = 0;
+    } else if (text.starts_with("L-")) {
+      term.anchor_ = -Field{"number after L-", 0, 30}.number(text.substr(2));
+    } else if (term.on_workday_) {
+      term.anchor_ = day_field.number(text);
+    } else {
+      term.days_ = day_field.values(text);
     }
-    if (!is_open(of_month)) read_of_month(of_month);
-    if (!is_open(of_week)) read_of_week(of_week);
+    return term;
+  }
+
+  static DayTerm of_week(std::string_view text) {
+    DayTerm term;
+    const std::size_t mark = text.find('#');
+    if (text == "L") {
+      term.weekdays_ = weekday_field.values("SAT");
+    } else if (mark != std::string_view::npos || text.ends_with('L')) {
+      term.week_ = mark == std::string_view::npos ? -1 : Field{"number after #", 1, 5}.number(text.substr(mark + 1));
+      term.weekdays_.reset().set(weekday_field.number(text.substr(0, std::min(mark, text.size() - 1))) - 1);
+    } else {
+      term.weekdays_ = weekday_field.values(text);
+    }
+    return term;
   }
 
   bool has(chrono::sys_days date) const {
@@ -90,37 +119,29 @@ class Days {
   }
 
  private:
-  void read_of_month(std::string_view text) {
-    on_workday_ = text.ends_with('W');
-    if (on_workday_) text.remove_suffix(1);
-    if (text == "L") {
-      anchor_ = 0;
-    } else if (text.starts_with("L-")) {
-      anchor_ = -Field{"number after L-", 0, 30}.number(text.substr(2));
-    } else if (on_workday_) {
-      anchor_ = day_field.number(text);
-    } else {
-      days_ = day_field.values(text);
-    }
-  }
-
-  void read_of_week(std::string_view text) {
-    const std::size_t mark = text.find('#');
-    if (text == "L") {
-      weekdays_ = weekday_field.values("SAT");
-    } else if (mark != std::string_view::npos || text.ends_with('L')) {
-      week_ = mark == std::string_view::npos ? -1 : Field{"number after #", 1, 5}.number(text.substr(mark + 1));
-      weekdays_.reset().set(weekday_field.number(text.substr(0, std::min(mark, text.size() - 1))) - 1);
-    } else {
-      weekdays_ = weekday_field.values(text);
-    }
-  }
-
   Values days_ = Values().set();
   Values weekdays_ = Values().set();
   int week_ = 0;               ///< the weekday's count in the month; negative is the last, and zero is any
   std::optional<int> anchor_;  ///< one day of the month; zero and less count back from its last
   bool on_workday_ = false;    ///< the anchor moves to the nearest of Monday to Friday in its month
+};
+
+/// The days that either field for days allows.
+class Days {
+ public:
+  Days(std::string_view field, DayTerm (*read)(std::string_view)) {
+    constexpr std::size_t max_terms = 100;
+    const auto terms = terms_of(field == "?" ? "*" : field);
+    if (terms.size() > max_terms) throw Error("a field for days takes at most {} terms", max_terms);
+    std::ranges::transform(terms, std::back_inserter(terms_), read);
+  }
+
+  bool has(chrono::sys_days date) const {
+    return std::ranges::any_of(terms_, [&](const DayTerm& term) { return term.has(date); });
+  }
+
+ private:
+  std::vector<DayTerm> terms_;
 };
 
 std::vector<std::string> fields_of(std::string_view text) {
@@ -162,7 +183,8 @@ struct Cron::Rules {
       : seconds(Field{"second", 0, 59}.values(fields[0])),
         minutes(Field{"minute", 0, 59}.values(fields[1])),
         hours(Field{"hour", 0, 23}.values(fields[2])),
-        days(fields[3], fields[5]),
+        days_of_month(fields[3], DayTerm::of_month),
+        days_of_week(fields[5], DayTerm::of_week),
         months(month_field.values(fields[4])),
         years(Field{"year", first_year, last_year}.values(fields[6])),
         zone(zone_named(time_zone)) {}
@@ -176,7 +198,7 @@ struct Cron::Rules {
       if (int{calendar.year()} > last_year) return std::nullopt;
       if (!years[int{calendar.year()} - first_year] || !months[unsigned{calendar.month()} - 1]) {
         reading = chrono::sys_days((calendar.year() / calendar.month() + chrono::months(1)) / 1);
-      } else if (!days.has(date)) {
+      } else if (!days_of_month.has(date) || !days_of_week.has(date)) {
         reading = date + chrono::days(1);
       } else if (!hours[clock.hours().count()]) {
         reading = chrono::floor<chrono::hours>(reading) + chrono::hours(1);
@@ -201,7 +223,8 @@ struct Cron::Rules {
   Values seconds;
   Values minutes;
   Values hours;
-  Days days;
+  Days days_of_month;
+  Days days_of_week;
   Values months;
   Values years;
   std::unique_ptr<const icu::BasicTimeZone> zone;

@@ -9,7 +9,8 @@
 namespace sluice {
 
 /// A schedule in Quartz's notation: second, minute, hour, day of the month, month, day of the week, and perhaps year.
-/// Cheap to copy, and safe to use from several threads.
+/// As in Spring's notation, both fields may name days: a day must then match both. Cheap to copy, and safe to use from
+/// several threads.
 ///
 /// Where the clocks change, a schedule that names its hours keeps to one turn for each: a skipped time comes at the
 /// change, and a repeated one the first time only. A schedule for every hour just follows the clock.

@@ -42,6 +42,19 @@ TEST(Cron, ReadsQuartzsForms) {
   EXPECT_THAT(turns("* * * * * ? 2020", new_year, 1), IsEmpty());
 }
 
+TEST(Cron, TakesTheDaysThatMatchBothFields) {
+  EXPECT_THAT(turns("0 0 9 13 * FRI", new_year, 3), ElementsAre("02-13 09:00", "03-13 09:00", "11-13 09:00"));
+  EXPECT_THAT(turns("0 0 9 1-7 * MON", new_year, 2), ElementsAre("01-05 09:00", "02-02 09:00"));
+  EXPECT_THAT(turns("0 0 9 L * MON-FRI", new_year, 3), ElementsAre("03-31 09:00", "04-30 09:00", "06-30 09:00"));
+  EXPECT_THAT(turns("0 0 9 15W * MON", new_year, 3), ElementsAre("02-16 09:00", "03-16 09:00", "06-15 09:00"));
+}
+
+TEST(Cron, TakesListsOfLastAndNumberedDays) {
+  EXPECT_THAT(turns("0 0 9 1,L * ?", new_year, 3), ElementsAre("01-01 09:00", "01-31 09:00", "02-01 09:00"));
+  EXPECT_THAT(turns("0 0 9 ? * MON#1,FRI#3", new_year, 3), ElementsAre("01-05 09:00", "01-16 09:00", "02-02 09:00"));
+  EXPECT_THAT(turns("0 0 9 ? * MONL,FRIL", new_year, 3), ElementsAre("01-26 09:00", "01-30 09:00", "02-23 09:00"));
+}
+
 TEST(Cron, NeitherLosesNorRepeatsANamedHourWhenTheClocksChange) {
   const auto paris = [](std::string_view text, TimePoint time) { return turns(text, time, 3, "Europe/Paris"); };
   const TimePoint spring = sys_days(2026y / 3 / 29) + 1h;
@@ -70,7 +83,7 @@ TEST(Cron, RefusesWhatIsNoSchedule) {
   for (const auto& [text, message] : std::map<std::string, std::string>{{"*/5 * * * *", "6 or 7 fields"},
                                                                         {"0 60 * * * ?", "minute must be from 0 to 59"},
                                                                         {"0/0 * * * * ?", "step must be"},
-                                                                        {"0 0 0 1 * MON", "write ? for one"},
+                                                                        {"0 0 0 1 * MON#2", "no date"},
                                                                         {"0 0 0 30 2 ?", "no date"},
                                                                         {"0 1, 0 * * ?", "minute must be"}}) {
     EXPECT_THAT([text = text] { Cron{text}; }, ThrowsMessage<Error>(HasSubstr(message)));
