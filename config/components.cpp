@@ -4,6 +4,8 @@
 #include <unordered_map>
 
 #include <sluice/config/components.hpp>
+#include <sluice/config/nifi/missing_types.hpp>
+#include <sluice/config/nifi/property_keys.hpp>
 #include <sluice/flows/text.hpp>
 
 namespace sluice {
@@ -18,11 +20,30 @@ std::shared_ptr<const Spec> read_type(JsonReader& reader, const Json& json, cons
   auto spec = catalog.find(*type);
   if (spec && spec->provides.empty() == (role == Role::processor)) return spec;
 
+  if (const auto explanation = spec ? std::nullopt : nifi::explain_missing_type(*type, catalog)) {
+    reader.report(*json.find("type"), {.message = fmt::format("{}: {}", what, *explanation), .missing_type = *type});
+    return nullptr;
+  }
   const std::string problem =
       spec ? fmt::format("{} belongs under \"{}\"", *type, role == Role::processor ? "services" : "processors")
            : fmt::format("unknown type {}; {}", quote(*type), suggest(*type, catalog.types()));
   reader.error(*json.find("type"), fmt::format("{}: {}", what, problem));
   return nullptr;
+}
+
+/// Whether an error says that something is left out or makes no sense, and cannot be about a feature that Sluice lacks.
+/// `value` is null if the flow does not give the property. The type's own code finds what `is_from_spec` does not.
+bool shows_unfinished(const PropertyProblem& problem, const Setup& setup, const Json* value, bool is_from_spec) {
+  const Spec& spec = setup.spec();
+  if (problem.property.empty()) return spec.dynamic_properties && setup.dynamic_names().empty();
+  if (value == nullptr) return true;
+  const auto rules = std::ranges::find(spec.properties, problem.property, &PropertySpec::name);
+  if (!is_from_spec || !parameters_in(value->text).empty()) return false;
+  if (value->text.empty()) return true;
+  constexpr std::array plain_types{PropertyType::boolean, PropertyType::integer, PropertyType::size,
+                                   PropertyType::duration};
+  return rules != spec.properties.end() && std::ranges::count(plain_types, rules->type) > 0 &&
+         value->text.find("${") == std::string::npos;
 }
 
 }  // namespace
@@ -46,7 +67,7 @@ std::optional<Setup> read_component(JsonReader& reader, const Json& json, const 
     return std::nullopt;
   }
   Setup::Values values;
-  std::unordered_map<std::string_view, const Json*> places;
+  std::unordered_map<std::string, const Json*> places;
   const ParameterSet& parameters = *reader.scope().parameters;
   std::set<std::string_view> with_secrets;
   for (const Json* member : members) {
@@ -58,13 +79,19 @@ std::optional<Setup> read_component(JsonReader& reader, const Json& json, const 
         text.reset();
       }
     }
-    values.emplace_back(member->key, text.value_or(""));
-    places[member->key] = text ? member : nullptr;
+    auto [name, value] = nifi::from_newest_name(*spec, member->key, text.value_or(""));
+    if (!places.emplace(name, text ? member : nullptr).second) {
+      reader.error(*member, fmt::format("{} sets the property {} under two names; remove one", what, quote(name)));
+      continue;
+    }
+    values.emplace_back(std::move(name), std::move(value));
   }
 
   Setup setup(spec, values, parameters.values, surroundings);
+  const std::size_t problems_from_spec = setup.problems().size();
   make(setup);
-  for (const PropertyProblem& problem : setup.problems()) {
+  for (std::size_t index = 0; index < setup.problems().size(); ++index) {
+    const PropertyProblem& problem = setup.problems()[index];
     const auto place = places.find(problem.property);
     const Json* at = place == places.end() ? &json : place->second;
     if (at == nullptr) continue;  // Its shape is wrong, which has been said.
@@ -73,11 +100,10 @@ std::optional<Setup> read_component(JsonReader& reader, const Json& json, const 
     std::string message =
         fmt::format("{}{}: {}", what, problem.property.empty() ? "" : ", property " + quote(problem.property),
                     may_show_secret ? "it is empty or not valid, or it names an unknown parameter" : problem.message);
-    if (problem.is_error) {
-      reader.error(*at, std::move(message));
-    } else {
-      reader.warn(*at, std::move(message));
-    }
+    const bool is_unfinished =
+        problem.is_error && shows_unfinished(problem, setup, at == &json ? nullptr : at, index < problems_from_spec);
+    reader.report(
+        *at, {.is_error = problem.is_error, .message = std::move(message), .unfinished = is_unfinished ? what : ""});
   }
   return setup;
 }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include <sluice/config/flow_file.hpp>
 #include <sluice/config/flow_keys.hpp>
@@ -41,11 +42,14 @@ void read_flow(JsonReader& reader, const Json& document, const LoadOptions& opti
   for (const Outline::Link& link : outline.links) {
     if (link.to && link.from != link.to) is_fed[*link.to] = true;
   }
-  std::vector<NodeDraft> drafts;
-  for (const Outline::Part& part : outline.nodes) {
-    const Surroundings surroundings{[&](auto name, auto kind) { return services.find(name, kind); },
-                                    is_fed[drafts.size()]};
-    const NodeDraft& draft = drafts.emplace_back(read_node(reader, part, catalog, surroundings));
+  std::vector<std::size_t> order(outline.nodes.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_partition(order, [&](std::size_t index) { return !may_be_unfinished(outline.nodes[index]); });
+  std::vector<NodeDraft> drafts(order.size());
+  for (const std::size_t index : order) {
+    const Outline::Part& part = outline.nodes[index];
+    const Surroundings surroundings{[&](auto name, auto kind) { return services.find(name, kind); }, is_fed[index]};
+    const NodeDraft& draft = drafts[index] = read_node(reader, part, catalog, surroundings);
     if (!draft.node || !draft.relationships_known) continue;
     const auto& relationships = draft.node->setup.relationships();
     checked.relationships[part.name] = {relationships.begin(), relationships.end()};

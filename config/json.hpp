@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include <sluice/config/location.hpp>
 #include <sluice/flows/error.hpp>
 
 namespace sluice {
@@ -45,8 +46,15 @@ struct Json {
   /// An object's first member of that name, or null.
   const Json* find(std::string_view name) const;
 
+  Location location() const { return {line, column}; }
+  void set_location(Location location) {
+    line = location.line;
+    column = location.column;
+  }
+
   Kind kind = Kind::null;
   std::size_t line = 0;     ///< from 1; for a member, that of its key
+  std::size_t column = 0;   ///< see Location
   std::string key;          ///< for a member of an object
   std::string text;         ///< a string's value, or a number or boolean as written
   std::vector<Json> items;  ///< elements or members, in order

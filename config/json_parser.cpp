@@ -20,7 +20,8 @@ constexpr std::size_t max_depth = 128;
 using Code = boost::system::error_code;
 using Piece = boost::json::string_view;
 
-/// Builds the tree from the parser's events. The parser tells no positions, so it is fed one line at a time.
+/// Builds the tree from the parser's events. The parser tells no positions, so it is fed one line at a time or,
+/// where columns are needed, up to the next place at which a member or element can begin.
 class Builder {
  public:
   static constexpr std::size_t max_array_size = -1;
@@ -45,7 +46,6 @@ class Builder {
   bool on_key(Piece piece, std::size_t, Code&) {
     collect(piece);
     key_ = std::exchange(text_, {});
-    key_line_ = line;
     return true;
   }
   bool on_string(Piece piece, std::size_t, Code&) { return add(Json::Kind::string, piece); }
@@ -60,10 +60,12 @@ class Builder {
   bool is_empty() const { return count_ == 0; }
 
   std::size_t line = 0;
+  std::size_t column = 0;
   Json root;
 
  private:
   bool collect(Piece piece) {
+    if (start_.line == 0) start_ = {line, column};
     text_.append(piece.data(), piece.size());
     return true;
   }
@@ -76,7 +78,7 @@ class Builder {
     value.kind = kind;
     value.text = std::exchange(text_, {});
     value.key = std::exchange(key_, {});
-    value.line = key_line_ != 0 ? std::exchange(key_line_, 0) : line;
+    value.set_location(std::exchange(start_, {}));
     return true;
   }
 
@@ -94,7 +96,7 @@ class Builder {
   std::vector<Json*> open_;
   std::string text_;
   std::string key_;
-  std::size_t key_line_ = 0;
+  Location start_;  ///< of the member or element that is being read
   std::size_t count_ = 0;
 };
 
@@ -109,9 +111,7 @@ std::string explain(Code code, std::string_view line, std::size_t offset) {
   if (line.find('\0') != std::string_view::npos || decode_text(line, "UTF-8") != line) {
     return "this is not UTF-8 text; save the file as UTF-8";
   }
-  const std::size_t column = 1 + std::ranges::count_if(line.substr(0, offset), [](char c) {
-                               return (static_cast<unsigned char>(c) & 0xC0U) != 0x80U;
-                             });
+  const std::size_t column = 1 + columns_in(line.substr(0, offset));
   const std::string_view rest = trim(line.substr(offset));
   std::string_view advice = "look for a missing comma, colon, bracket or straight double quote";
   if (line.substr(0, offset + 1).ends_with('\n')) advice = "close the string, or write its line break as \\n";
@@ -121,6 +121,20 @@ std::string explain(Code code, std::string_view line, std::size_t offset) {
   if (!code) advice = "the JSON value has already ended";
   return fmt::format("broken JSON at column {}, before {}: {}", column,
                      rest.empty() ? "the end of the line" : quote(rest), advice);
+}
+
+/// Gives the parser a line in pieces, each with its column. Returns how much of the line it took.
+std::size_t write_with_columns(boost::json::basic_parser<Builder>& parser, std::string_view line, Code& code) {
+  std::size_t taken = 0;
+  for (std::size_t column = 1; taken < line.size();) {
+    const std::string_view piece = line.substr(taken, line.find_first_of(",{[\n", taken) + 1 - taken);
+    parser.handler().column = column + piece.find_first_not_of(" \t");
+    column += columns_in(piece);
+    const std::size_t count = parser.write_some(true, piece.data(), piece.size(), code);
+    if (code || count < piece.size()) return count > piece.size() ? line.size() + 1 : taken + count;
+    taken += count;
+  }
+  return taken;
 }
 
 }  // namespace
@@ -137,6 +151,7 @@ Json parse_json(std::string_view text, JsonSyntax syntax) {
   boost::json::basic_parser<Builder> parser(options);
   Builder& builder = parser.handler();
 
+  const bool with_columns = needs_columns(text);
   Code code;
   for (std::string line; !text.empty();) {
     line = text.substr(0, text.find_first_of("\r\n"));
@@ -144,7 +159,8 @@ Json parse_json(std::string_view text, JsonSyntax syntax) {
     text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, text.size()));
     line += '\n';
     ++builder.line;
-    const std::size_t offset = parser.write_some(true, line.data(), line.size(), code);
+    const std::size_t offset =
+        with_columns ? write_with_columns(parser, line, code) : parser.write_some(true, line.data(), line.size(), code);
     // Boost.JSON 1.81 returns a wild offset if it stops in a comment where a value should be.
     if (code && offset > line.size()) {
       throw JsonError(builder.line, "broken JSON: a / begins no comment; write // or /*, or put the text in quotes");

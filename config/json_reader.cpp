@@ -32,21 +32,33 @@ Problems JsonReader::run(std::string file, const std::function<void(JsonReader&)
 
 void JsonReader::note(Problem problem) {
   const auto order = [&](const Problem& each) {
-    return std::tuple(each.file != top_.file, std::string_view(each.file), each.line);
+    return std::tuple(each.file != top_.file, std::string_view(each.file), each.line, each.column);
   };
   const auto place = std::ranges::upper_bound(problems_, order(problem), {}, order);
   problems_.insert(place, std::move(problem));
 }
 
-void JsonReader::error(const Json& at, std::string message) {
-  if (++errors_ > max_problems) throw JsonError(0, fmt::format("stopped after {} errors", max_problems));
-  note({true, file(), at.line, std::move(message)});
+void JsonReader::report(const Json& at, Problem problem) {
+  problem.file = file();
+  problem.line = at.line;
+  problem.column = at.column;
+  if (problem.is_error && tolerance_ != nullptr) {
+    if (!tolerance_->first_error) tolerance_->first_error = problem.message;
+    problem.is_error = false;
+  }
+  if (problem.is_error) {
+    if (++errors_ > max_problems) throw JsonError(0, fmt::format("stopped after {} errors", max_problems));
+    return note(std::move(problem));
+  }
+  const std::size_t warnings = problems_.size() - errors_;
+  if (warnings == max_problems) problem.message = "further warnings are not shown";
+  if (warnings <= max_problems) note(std::move(problem));
 }
 
+void JsonReader::error(const Json& at, std::string message) { report(at, {.message = std::move(message)}); }
+
 void JsonReader::warn(const Json& at, std::string message) {
-  const std::size_t warnings = problems_.size() - errors_;
-  if (warnings == max_problems) message = "further warnings are not shown";
-  if (warnings <= max_problems) note({false, file(), at.line, std::move(message)});
+  report(at, {.is_error = false, .message = std::move(message)});
 }
 
 bool JsonReader::expect(const Json* value, Json::Kind kind, std::string_view what) {

@@ -42,12 +42,29 @@ class JsonReader {
     const GroupScope* outer_;
   };
 
+  /// While it lives, errors are noted as warnings. For the parts of a flow that are disabled.
+  class Tolerance {
+   public:
+    explicit Tolerance(JsonReader& reader) : reader_(reader), outer_(std::exchange(reader.tolerance_, this)) {}
+    Tolerance(const Tolerance&) = delete;
+    Tolerance& operator=(const Tolerance&) = delete;
+    ~Tolerance() { reader_.tolerance_ = outer_; }
+
+    std::optional<std::string> first_error;
+
+   private:
+    JsonReader& reader_;
+    Tolerance* outer_;
+  };
+
   const GroupScope& scope() const { return *scope_; }
   const std::string& file() const { return scope_->file; }
 
   bool has_errors() const { return errors_ > 0; }
   void error(const Json& at, std::string message);
   void warn(const Json& at, std::string message);
+  /// For a problem that has more than a message. Fills in its file, line and column.
+  void report(const Json& at, Problem problem);
 
   /// An object's members without the repeated ones. `what` names the object in messages.
   std::vector<const Json*> members(const Json* object, std::string_view what);
@@ -87,6 +104,7 @@ class JsonReader {
 
   GroupScope top_;
   const GroupScope* scope_ = &top_;
+  Tolerance* tolerance_ = nullptr;
   Problems problems_;
   std::size_t errors_ = 0;
 };

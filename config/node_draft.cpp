@@ -4,6 +4,7 @@
 #include <sluice/config/definition.hpp>
 #include <sluice/config/flow_keys.hpp>
 #include <sluice/config/node_draft.hpp>
+#include <sluice/config/placeholder.hpp>
 #include <sluice/flows/cron.hpp>
 
 namespace sluice {
@@ -85,8 +86,17 @@ NodeDraft read_processor(JsonReader& reader, const Outline::Part& part, const Ca
   const Retry retry = read_retry(reader, json.find("retry"), what);
 
   std::unique_ptr<Processor> processor;
+  std::optional<JsonReader::Tolerance> tolerance;
+  if (may_be_unfinished(part)) tolerance.emplace(reader);
   std::optional<Setup> setup = read_component(reader, json, what, Role::processor, catalog, surroundings,
                                               [&](Setup& checked) { processor = checked.create(); });
+  if (tolerance && (tolerance->first_error || !processor)) {
+    const Json* type = json.find("type");
+    draft.node =
+        Node{.name = part.name, .setup = placeholder_setup(type != nullptr ? type->text : "", ""), .disabled = true};
+    draft.become_placeholder(tolerance->first_error.value_or(what + " uses a service that has an error"));
+    return draft;
+  }
   if (!setup) return draft;
   draft.node = Node{.name = part.name, .setup = std::move(*setup)};
   const Spec* spec = &draft.node->setup.spec();
@@ -116,6 +126,20 @@ NodeDraft read_processor(JsonReader& reader, const Outline::Part& part, const Ca
 
 }  // namespace
 
+void NodeDraft::become_placeholder(const std::string& problem) {
+  Setup setup = placeholder_setup(node->setup.spec().type, problem);
+  for (const std::string& name : node->setup.relationships()) setup.relationship(name);
+  node->setup = std::move(setup);
+  node->definition += problem;
+  form = Form::other;
+  is_placeholder = true;
+}
+
+bool may_be_unfinished(const Outline::Part& part) {
+  const Json* disabled = part.json->find("disabled");
+  return part.kind == Outline::Kind::processor && disabled != nullptr && disabled->text == "true";
+}
+
 NodeDraft read_node(JsonReader& reader, const Outline::Part& part, const Catalog& catalog,
                     const Surroundings& surroundings) {
   const JsonReader::Within within(reader, *part.scope);
@@ -123,7 +147,7 @@ NodeDraft read_node(JsonReader& reader, const Outline::Part& part, const Catalog
   NodeDraft draft = part.kind == Outline::Kind::processor
                         ? read_processor(reader, part, catalog, definition.noting(surroundings))
                         : read_port(reader, part, catalog);
-  if (draft.node) draft.node->definition = definition.text();
+  if (draft.node) draft.node->definition += definition.text();
   return draft;
 }
 

@@ -19,7 +19,15 @@ struct NodeDraft {
   std::optional<Node> node;  ///< unless the type is unknown; without routes
   Form form = Form::unknown;
   bool relationships_known = false;  ///< whether the setup lists all of them
+  bool is_placeholder = false;       ///< it has whichever relationships the flow names
+
+  /// For a disabled processor that cannot run as it is written: see placeholder_setup(). Needs a node.
+  void become_placeholder(const std::string& problem);
 };
+
+/// Whether it says `"disabled": true`. Errors in its type, properties and relationships are then only warnings, as are
+/// those of services that nothing else uses. So such parts must be read after the others.
+bool may_be_unfinished(const Outline::Part& part);
 
 NodeDraft read_node(JsonReader& reader, const Outline::Part& part, const Catalog& catalog,
                     const Surroundings& surroundings);

@@ -45,7 +45,7 @@ std::string read_flow_file(const std::string& path, const LoadOptions& options) 
 Json Outline::with_group_files(const Json& json) const {
   Json copy(json.kind, json.text);
   copy.key = json.key;
-  copy.line = json.line;
+  copy.set_location(json.location());
   for (const Json& item : json.items) copy.items.push_back(with_group_files(item));
   if (const auto body = bodies_.find(&json); body != bodies_.end()) copy.add("body", with_group_files(*body->second));
   return copy;

@@ -12,8 +12,14 @@ struct Problem {
   std::string file;
   std::size_t line = 0;  ///< zero if it concerns the whole file
   std::string message;
+  std::size_t column = 0;  ///< zero unless the file's lines are very long
+  /// The type that Sluice lacks, if that is the problem.
+  std::string missing_type;
+  /// `processor "name"` or `service "name"`, if the problem is that it is unfinished: it lacks a property or a
+  /// connection, or has a value that makes no sense. NiFi calls such a component invalid, and runs the others.
+  std::string unfinished;
 
-  /// `flow.json:12: error: ...`, safe to print.
+  /// `flow.json:12: error: ...` or, with a column, `flow.json:1:5310: error: ...`. Safe to print.
   std::string text() const;
 };
 
@@ -21,6 +27,9 @@ using Problems = std::vector<Problem>;
 
 /// A message about broken JSON without the part of the line that it quotes, which may hold a secret.
 std::string without_excerpt(std::string message);
+
+/// One sentence that lists the missing types, with how often each is used. Empty if none is an error.
+std::string missing_types_summary(const Problems& problems);
 
 bool has_errors(const Problems& problems);
 

@@ -28,6 +28,15 @@ std::vector<bool> walk(const Neighbours& neighbours, std::vector<std::size_t> op
   return reached;
 }
 
+bool takes_input(const NodeDraft& draft) {
+  return draft.form != NodeDraft::Form::source && draft.form != NodeDraft::Form::unknown;
+}
+
+bool is_wait(const NodeDraft& draft, const Route& route) {
+  return route.relationship == "wait" &&
+         (draft.form == NodeDraft::Form::parking || draft.form == NodeDraft::Form::unknown);
+}
+
 class Wiring {
  public:
   Wiring(JsonReader& reader, std::vector<NodeDraft> drafts, bool allow_loose_ends)
@@ -40,6 +49,8 @@ class Wiring {
         outputs_in_doubt_(drafts_.size()) {
     for (NodeDraft& draft : drafts_) {
       names_.push_back(draft.part->name);
+      const bool is_flows_input = draft.part->kind == Outline::Kind::input && draft.part->scope->parent == nullptr;
+      has_entry_ = has_entry_ || is_flows_input || !takes_input(draft);
       if (!draft.node) continue;
       for (const std::string& name : draft.node->setup.relationships()) draft.node->routes.push_back({name});
     }
@@ -127,6 +138,10 @@ class Wiring {
     if (!draft.node) return nullptr;
     const auto route = std::ranges::find(draft.node->routes, name.text, &Route::relationship);
     if (route != draft.node->routes.end()) return &*route;
+    if (draft.is_placeholder) {
+      draft.node->setup.relationship(name.text);
+      return &draft.node->routes.emplace_back(Route{name.text});
+    }
     if (draft.relationships_known) {
       const auto& known = draft.node->setup.relationships();
       reader_.error(name, fmt::format("{} has no relationship {}; {}", title(index), quote(name.text),
@@ -149,23 +164,24 @@ class Wiring {
     }
     if (!draft.node) return;
 
-    const bool may_park = draft.form == NodeDraft::Form::parking || draft.form == NodeDraft::Form::unknown;
     if (draft.part->is_port()) return decide_fate_of_port(index);
     for (Route& route : draft.node->routes) {
-      if (route.fate == Fate::terminated) continue;
-      const bool is_wait = may_park && route.relationship == "wait";
-      if (route.connections.empty()) {
-        route.fate = is_wait ? Fate::parked : fate_of_loose_end(index, route.relationship);
-        loose_ends_.push_back(draft.node->name + "." + route.relationship);
-      } else if (is_wait) {
-        park_if_looped(index, route);
-      }
+      if (route.fate == Fate::terminated || !route.connections.empty()) continue;
+      route.fate = is_wait(draft, route) ? Fate::parked : fate_of_loose_end(index, route.relationship);
+      loose_ends_.push_back(draft.node->name + "." + route.relationship);
+    }
+    for (Route& route : draft.node->routes) {
+      if (route.fate == Fate::parked && draft.is_placeholder) route.fate = Fate::terminated;
+      if (route.fate == Fate::connected && is_wait(draft, route)) park_if_looped(index, route);
     }
 
-    const bool takes_input = draft.form != NodeDraft::Form::source && draft.form != NodeDraft::Form::unknown;
-    if (takes_input && previous_[index].empty() && !allow_loose_ends_ && !inputs_in_doubt_[index]) {
-      reader_.warn(*draft.part->json, fmt::format("{} has no input: no connection leads to it", title(index)));
-    }
+    const bool is_fed = !previous_[index].empty() || inputs_in_doubt_[index] || allow_loose_ends_;
+    if (is_fed || !takes_input(draft) || draft.node->disabled) return;
+    // A flow with no source at all is a part, for a test or another flow to feed.
+    reader_.report(*draft.part->json,
+                   {.is_error = false,
+                    .message = fmt::format("{} has no input: no connection leads to it", title(index)),
+                    .unfinished = has_entry_ ? title(index) : ""});
   }
 
   void decide_fate_of_port(std::size_t index) {
@@ -197,11 +213,14 @@ class Wiring {
     if (equals_ignoring_case(relationship, "failure") || equals_ignoring_case(relationship, "expired")) {
       return Fate::dead_letter;
     }
-    if (!allow_loose_ends_ && !outputs_in_doubt_[index]) {
-      reader_.error(*drafts_[index].part->json,
-                    fmt::format("{}: the relationship {} leads nowhere; connect it, or list it in \"terminate\"",
-                                title(index), quote(relationship)));
-    }
+    if (allow_loose_ends_ || outputs_in_doubt_[index]) return Fate::terminated;
+    NodeDraft& draft = drafts_[index];
+    const std::string message =
+        fmt::format("{}: the relationship {} leads nowhere; connect it, or list it in \"terminate\"", title(index),
+                    quote(relationship));
+    const bool is_tolerated = may_be_unfinished(*draft.part);
+    reader_.report(*draft.part->json, {.is_error = !is_tolerated, .message = message, .unfinished = title(index)});
+    if (is_tolerated && !draft.is_placeholder) draft.become_placeholder(message);
     return Fate::terminated;
   }
 
@@ -268,6 +287,7 @@ class Wiring {
   JsonReader& reader_;
   std::vector<NodeDraft> drafts_;
   bool allow_loose_ends_;
+  bool has_entry_ = false;  ///< whether a source or one of the flow's own inputs may bring flowfiles
   Names names_;
   std::vector<Connection> connections_;
   Neighbours next_;

@@ -21,12 +21,15 @@ Json problems_json(const Problems& problems) {
     return Json::object({{"severity", problem.is_error ? "error" : "warning"},
                          {"file", problem.file},
                          {"line", problem.line == 0 ? Json() : problem.line},
+                         {"column", problem.column == 0 ? Json() : problem.column},
                          {"message", problem.message}});
   });
 }
 
 void print_problems(const Problems& problems) {
   for (const Problem& problem : problems) fmt::print(stderr, "{}\n", problem.text());
+  if (const std::string summary = missing_types_summary(problems); !summary.empty())
+    fmt::print(stderr, "sluice: {}\n", summary);
 }
 
 ExitCode validate_command(const FlowArguments& arguments, bool json) {

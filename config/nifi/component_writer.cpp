@@ -16,16 +16,7 @@ constexpr auto listeners = std::to_array<std::pair<std::string_view, std::string
 });
 
 bool is_default(const PropertySpec& rules, const std::string& value) {
-  if (!rules.default_value) return false;
-  const std::string& standard = *rules.default_value;
-  try {
-    if (rules.type == PropertyType::size) return parse_size(value) == parse_size(standard);
-    if (rules.type == PropertyType::duration) return parse_duration(value) == parse_duration(standard);
-  } catch (const Error&) {
-    return value == standard;
-  }
-  const bool ignores_case = rules.type == PropertyType::boolean || rules.type == PropertyType::choice;
-  return ignores_case ? equals_ignoring_case(value, standard) : value == standard;
+  return rules.default_value && is_same_value(rules.type, value, *rules.default_value);
 }
 
 /// As a number or boolean where that reads back as the same text.
@@ -63,14 +54,18 @@ ComponentWriter::Service* ComponentWriter::find_service(const std::string& id, c
   }
 }
 
+std::string ComponentWriter::take_name(std::string name) {
+  // A property that names it would take `#{` for a parameter.
+  std::ranges::replace(name, '{', '(');
+  std::ranges::replace(name, '}', ')');
+  return names_.take(trim(name).empty() ? "service" : name);
+}
+
 const std::string& ComponentWriter::use(Service& service) {
   if (service.name.empty()) {
-    const Component& component = *service.component;
-    std::string name = trim(component.name).empty() ? "service" : component.name;
-    // A property that names it would take `#{` for a parameter.
-    std::ranges::replace(name, '{', '(');
-    std::ranges::replace(name, '}', ')');
-    service.name = names_.take(name);
+    service.name = take_name(service.component->name);
+    const std::string title = "service " + quote(service.name);
+    if (service.component->disabled) findings_.unfinished.emplace(title, title + " was not enabled");
     unwritten_.push_back(&service);
   }
   return service.name;
@@ -87,10 +82,12 @@ std::string ComponentWriter::cache_namespace(const std::string& id, const Group&
   };
 
   if (client.value_of("Server Hostname") == nullptr) {
-    findings_.warn(client.line, fmt::format("service {}: Sluice's own cache takes the place of this {}, so what other "
-                                            "programs keep there is not seen",
-                                            quote(client.name), printable(client.type)));
-    const Service* pool = find_service(setting("redis-connection-pool", ""), *service->group);
+    findings_.warn(client.location,
+                   fmt::format("service {}: Sluice's own cache takes the place of this {}, so what other "
+                               "programs keep there is not seen",
+                               quote(client.name), printable(client.type)));
+    const Service* pool =
+        find_service(setting("redis-connection-pool", setting("Redis Connection Pool", "").c_str()), *service->group);
     return service->name = names_.take(pool != nullptr ? pool->component->name : client.name);
   }
   std::string host = slug(setting("Server Hostname", ""), ".");
@@ -98,25 +95,52 @@ std::string ComponentWriter::cache_namespace(const std::string& id, const Group&
   return service->name = host + ":" + slug(setting("Server Port", "4557"), "");
 }
 
+/// Returns a name for it.
+std::string ComponentWriter::report_absent_service(const std::string& id, const Property& property,
+                                                   const Owner& owner) {
+  const auto outside = flow_.outside_services.find(id);
+  // No service of the flow may have the same name.
+  std::string& name = absent_[id];
+  if (name.empty()) name = take_name(outside != flow_.outside_services.end() ? outside->second : id);
+  const std::string place = fmt::format("{}, property {}: ", owner.title, quote(property.key));
+  findings_.explained.insert(place + "there is no service");
+  if (flow_.is_whole) {
+    findings_.unfinished.emplace(owner.title, place + "the service that it names has been deleted");
+  } else {
+    findings_.report(
+        !owner.is_disabled, property.location,
+        fmt::format("{}the service {} is not in the export, as it belongs to a group further out; in NiFi, choose "
+                    "\"Download flow definition\" and \"With external services\", or export the outer group",
+                    place, quote(name)));
+  }
+  return name;
+}
+
 /// Null if there is nothing to say.
-Json ComponentWriter::write_value(const Property& property, const PropertySpec* rules, const Group& group,
-                                  const std::string& owner) {
+Json ComponentWriter::write_value(const Property& property, const PropertySpec* rules, const Owner& owner) {
   const std::string value = property.value.value_or("");
   const bool refers = flow_.knows_parameters && value.find("#{") != std::string::npos;
-  if (is_withheld(value) && (property.is_secret || value.starts_with("enc{")))
-    return references_.add_secret(owner, property);
-  if (property.is_secret && !refers && property.value != "") return references_.add_secret(owner, property);
-
-  const std::string id = references_.resolve(value, group);
-  if (rules != nullptr && rules->name == "Distributed Cache Service") return cache_namespace(id, group);
-  if (rules == nullptr || rules->type == PropertyType::service) {
-    if (Service* service = find_service(id, group)) return use(*service);
-    if (const auto outside = flow_.outside_services.find(id); outside != flow_.outside_services.end())
-      return outside->second;
+  const bool is_hidden = is_withheld(value) && (property.is_secret || value.starts_with("enc{"));
+  if (is_hidden || (property.is_secret && !refers && property.value != "")) {
+    // Of a type that Sluice lacks, it cannot tell which secrets were set.
+    const bool is_needed = !owner.is_disabled && (owner.spec != nullptr || property.value);
+    return references_.add_secret(owner.name, property, is_needed);
   }
-  if (rules != nullptr && is_default(*rules, value)) return {};
-  const std::string text = references_.translate(
-      value, {group, property.line, rules != nullptr ? rules->expressions : Expressions::flowfile, property.is_secret});
+
+  const std::string id = references_.resolve(value, owner.group);
+  if (rules != nullptr && rules->name == "Distributed Cache Service") return cache_namespace(id, owner.group);
+  if (rules == nullptr || rules->type == PropertyType::service) {
+    if (Service* service = find_service(id, owner.group)) {
+      findings_.users.emplace("service " + quote(use(*service)), owner.title);
+      return service->name;
+    }
+    const bool is_id = rules != nullptr && !id.empty() && id.find("#{") == std::string::npos;
+    if (is_id || flow_.outside_services.contains(id)) return report_absent_service(id, property, owner);
+  }
+  if (rules != nullptr && !property.is_kept_at_default && is_default(*rules, value)) return {};
+  const Expressions expressions = rules != nullptr ? rules->expressions : Expressions::flowfile;
+  const std::string text =
+      references_.translate(value, {owner.group, property.location, expressions, property.is_secret});
   return typed(text, rules != nullptr ? rules->type : PropertyType::text);
 }
 
@@ -126,11 +150,11 @@ void ComponentWriter::write_rules(const Component& component, const Group& group
   try {
     criteria = parse_xml(trim(component.annotation)).items.at(0);
   } catch (const JsonError& error) {
-    return findings_.error(component.line,
+    return findings_.error(component.location,
                            fmt::format("{}: its advanced rules cannot be read: {}", title, error.what()));
   }
   const auto expression = [&](const Json& element, std::string_view key) {
-    return references_.translate(child_text(element, key), {group, component.line, Expressions::flowfile});
+    return references_.translate(child_text(element, key), {group, component.location, Expressions::flowfile});
   };
   Json rules = Json::array();
   for (const Json& rule : criteria.items) {
@@ -149,20 +173,20 @@ void ComponentWriter::write_rules(const Component& component, const Group& group
   if (child_text(criteria, "flowFilePolicy") == "USE_ORIGINAL") properties.add("FlowFile Policy", "use_original");
 }
 
-Json ComponentWriter::write(const Component& component, const Group& group, const std::string& name) {
+Json ComponentWriter::write(const Component& component, const Group& group, const std::string& name, bool is_disabled) {
   const std::string title = (component.kind == Component::Kind::service ? "service " : "processor ") + quote(name);
   const Spec* spec = spec_of(component);
   Json properties = Json::object();
   for (const Property& property :
        spec != nullptr ? current_properties(component, *spec, title, findings_) : component.properties) {
-    if (spec == nullptr && !property.value) continue;
+    if (spec == nullptr && !property.value && !property.is_secret) continue;
     const PropertySpec* rules = nullptr;
     if (spec != nullptr) {
       const auto found = std::ranges::find(spec->properties, property.key, &PropertySpec::name);
       rules = found != spec->properties.end() ? &*found : &*spec->dynamic_properties;
     }
-    Json value = write_value(property, rules, group, name);
-    value.line = property.line;
+    Json value = write_value(property, rules, {group, name, title, spec, is_disabled});
+    value.set_location(property.location);
     if (value.kind != Json::Kind::null) properties.add(property.key, std::move(value));
   }
   if (component.type == "UpdateAttribute" && !trim(component.annotation).empty())
@@ -170,7 +194,7 @@ Json ComponentWriter::write(const Component& component, const Group& group, cons
   for (const auto& [type, address] : listeners) {
     if (component.type != type || properties.find(address) != nullptr) continue;
     findings_.warn(
-        component.line,
+        component.location,
         fmt::format("{} listens on loopback only; for other machines to reach it, set its {} in the imported flow",
                     title, quote(address)));
   }
@@ -184,9 +208,9 @@ Json ComponentWriter::write_services() {
   Json services = Json::object();
   for (; !unwritten_.empty(); unwritten_.pop_front()) {
     const auto& [component, group, name] = *unwritten_.front();
-    Json json = write(*component, *group, name);
+    Json json = write(*component, *group, name, false);
     if (!component->comment.empty()) json.add("comment", component->comment);
-    json.line = component->line;
+    json.set_location(component->location);
     services.add(name, std::move(json));
   }
   return services;

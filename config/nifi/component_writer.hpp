@@ -5,6 +5,7 @@
 #include <string>
 
 #include <sluice/config/nifi/export.hpp>
+#include <sluice/config/nifi/findings.hpp>
 #include <sluice/config/nifi/references.hpp>
 #include <sluice/flows/catalog.hpp>
 
@@ -16,7 +17,7 @@ class ComponentWriter {
   ComponentWriter(const Export& flow, const Catalog& catalog, References& references, Findings& findings);
 
   /// `name` is its full name in the flow.
-  Json write(const Component& component, const Group& group, const std::string& name);
+  Json write(const Component& component, const Group& group, const std::string& name, bool is_disabled);
 
   /// Those that are in use, whether or not NiFi had them enabled.
   Json write_services();
@@ -31,10 +32,21 @@ class ComponentWriter {
     std::string name;  ///< once it is in use
   };
 
+  /// The processor or service whose properties are being written.
+  struct Owner {
+    const Group& group;
+    const std::string& name;
+    std::string title;
+    const Spec* spec;  ///< null if Sluice lacks the type
+    bool is_disabled;
+  };
+
   Service* find_service(const std::string& id, const Group& group);
+  std::string take_name(std::string name);
   const std::string& use(Service& service);
   std::string cache_namespace(const std::string& id, const Group& group);
-  Json write_value(const Property& property, const PropertySpec* rules, const Group& group, const std::string& owner);
+  std::string report_absent_service(const std::string& id, const Property& property, const Owner& owner);
+  Json write_value(const Property& property, const PropertySpec* rules, const Owner& owner);
   void write_rules(const Component& component, const Group& group, const std::string& title, Json& properties);
 
   const Export& flow_;
@@ -45,6 +57,7 @@ class ComponentWriter {
   /// By the group that holds it, and again by null.
   std::map<std::pair<const Group*, std::string>, Service*> by_id_;
   std::deque<const Service*> unwritten_;
+  std::map<std::string, std::string> absent_;  ///< the names of services that the export lacks, by id
   UniqueNames names_;
 };
 

@@ -5,8 +5,10 @@
 #include <charconv>
 #include <cmath>
 #include <unordered_map>
+#include <unordered_set>
 
 #include <sluice/config/nifi/export.hpp>
+#include <sluice/config/nifi/missing_types.hpp>
 
 namespace sluice::nifi {
 namespace {
@@ -54,7 +56,7 @@ std::vector<std::string> texts(const Json& object, Keys keys) {
 struct Entry {
   std::string_view key;
   const Json* value;
-  std::size_t line;
+  Location location;
 };
 
 /// A map: a JSON object or a template's entries under `plural`, or flow.xml's elements named `singular`.
@@ -63,10 +65,10 @@ std::vector<Entry> entries(const Json& object, Keys plural, std::string_view sin
   for (const Json& item : member(object, plural).items) {
     const bool is_entry = item.key == "entry" && item.find("key") != nullptr;
     found.push_back(
-        {is_entry ? text(item, {"key"}) : item.key, is_entry ? &member(item, {"value"}) : &item, item.line});
+        {is_entry ? text(item, {"key"}) : item.key, is_entry ? &member(item, {"value"}) : &item, item.location()});
   }
   for (const Json* item : each(object, {singular}))
-    found.push_back({text(*item, {"name"}), &member(*item, {"value"}), item->line});
+    found.push_back({text(*item, {"name"}), &member(*item, {"value"}), item->location()});
   return found;
 }
 
@@ -95,16 +97,24 @@ void read_item(const Json& json, Item& item) {
           .name = text(json, {"name"}),
           .comment = text(json, {"comments", "comment"}),
           .position = point_of(text(position, {"x"}), text(position, {"y"})),
-          .line = json.line};
+          .location = json.location()};
 }
 
 std::vector<Property> read_properties(const Json& json) {
+  std::vector<Entry> all = entries(json, {"properties"}, "property");
+  std::unordered_set<std::string_view> keys;
+  for (const Entry& entry : all) keys.insert(entry.key);
   std::unordered_map<std::string_view, const Json*> descriptors;
-  for (const Entry& entry : entries(json, {"propertyDescriptors", "descriptors"})) descriptors[entry.key] = entry.value;
+  for (const Entry& entry : entries(json, {"propertyDescriptors", "descriptors"})) {
+    descriptors[entry.key] = entry.value;
+    // A flow definition has only the descriptor of a secret.
+    if (text(*entry.value, {"sensitive"}) == "true" && keys.insert(entry.key).second)
+      all.push_back({entry.key, &nothing, entry.location});
+  }
   std::vector<Property> properties;
-  for (const auto& [key, value, line] : entries(json, {"properties"}, "property")) {
+  for (const auto& [key, value, location] : all) {
     const Json& descriptor = descriptors.contains(key) ? *descriptors[key] : nothing;
-    Property& property = properties.emplace_back(Property{std::string(key), value_in(*value), line});
+    Property& property = properties.emplace_back(Property{std::string(key), value_in(*value), location});
     // The oldest templates leave defaults out, and some of those have changed since.
     if (!property.value) property.value = value_in(member(descriptor, {"defaultValue"}));
     property.display_name = text(descriptor, {"displayName"});
@@ -119,11 +129,13 @@ Component read_component(const Json& json, Kind kind) {
   Component component;
   read_item(json, component);
   component.kind = kind;
-  component.disabled = kind != Kind::service && text(json, {"scheduledState", "state"}) == "DISABLED";
+  const std::string& state = text(json, {"scheduledState", "state"});
+  if (!state.empty()) component.state = state == "RUNNING" ? Component::State::running : Component::State::stopped;
+  if (state == "DISABLED" || text(json, {"enabled"}) == "false") component.state = Component::State::disabled;
+  component.is_public = text(json, {"allowRemoteAccess"}) == "true";
   if (kind != Kind::processor && kind != Kind::service) return component;
 
-  const std::string& type = text(json, {"type", "class"});
-  component.type = type.starts_with("org.apache.nifi.") ? type.substr(type.rfind('.') + 1) : type;
+  component.type = text(json, {"type", "class"});
   component.version = version_of(text(member(json, {"bundle"}), {"version"}));
   const Json& config = json.find("config") != nullptr ? *json.find("config") : json;
   component.comment = text(config, {"comments", "comment"});
@@ -181,6 +193,7 @@ const Group& read_group(const Json& json, const Group* parent, Export& flow) {
   group.concurrency = text(json, {"flowFileConcurrency", "flowfileConcurrency"});
   group.outbound = text(json, {"flowFileOutboundPolicy", "flowfileOutboundPolicy"});
   group.is_stateless = text(json, {"executionEngine"}) == "STATELESS";
+  group.is_running = text(json, {"scheduledState"}) == "RUNNING";
   for (const Entry& entry : entries(json, {"variables"}, "variable"))
     group.variables.emplace(entry.key, entry.value->text);
 
@@ -195,7 +208,7 @@ const Group& read_group(const Json& json, const Group* parent, Export& flow) {
     Component& remote = group.components.emplace_back();
     read_item(*item, remote);
     remote.type = "RemoteProcessGroup";
-    remote.properties.push_back({"URL", text(*item, {"targetUris", "targetUri", "urls", "url"}), item->line});
+    remote.properties.push_back({"URL", text(*item, {"targetUris", "targetUri", "urls", "url"}), item->location()});
   }
   for (const Json* item : each(contents, {"connections", "connection"})) group.links.push_back(read_link(*item));
   for (const Json* item : each(contents, {"labels", "label"})) {
@@ -221,9 +234,20 @@ ParameterContext read_context(const Json& json) {
   for (const Json* item : each(json, {"parameters", "parameter"})) {
     context.parameters[text(*item, {"name"})] = {value_in(member(*item, {"value"})), text(*item, {"description"}),
                                                  text(*item, {"sensitive"}) == "true",
-                                                 text(*item, {"provided"}) == "true", item->line};
+                                                 text(*item, {"provided"}) == "true", item->location()};
   }
   return context;
+}
+
+/// What a file has beside its root group.
+void read_surroundings(const Json& top, Export& flow) {
+  for (const Json& item : member(top, {"controllerServices"}).items)
+    flow.groups.front().components.push_back(read_component(item, Kind::service));
+  for (const Json& item : member(top, {"parameterContexts"}).items) flow.contexts.push_back(read_context(item));
+  for (const Json& item : member(top, {"reportingTasks"}).items) read_item(item, flow.reporting_tasks.emplace_back());
+  for (const Json& item : member(top, {"flowAnalysisRules"}).items) read_item(item, flow.analysis_rules.emplace_back());
+  for (const Json& item : member(top, {"externalControllerServices"}).items)
+    flow.outside_services[item.key] = text(item, {"name"});
 }
 
 const Keys wrappers{"template", "flowController", "versionedFlowSnapshot", "content", "flowSnapshot"};
@@ -240,7 +264,7 @@ bool is_export(const Json& document) {
   return &member(document, wrappers) != &nothing || &member(document, roots) != &nothing;
 }
 
-Export read_export(const Json& document) {
+Export read_export(const Json& document, const Catalog& catalog) {
   const Json* top = &document;
   while (&member(*top, wrappers) != &nothing) top = &member(*top, wrappers);
   // The first Registry kept the bare group.
@@ -259,17 +283,18 @@ Export read_export(const Json& document) {
     group.name = text(*top, {"name"});
     group.comment = text(*top, {"description"});
   }
-  if (top->key == "template" || top->key == "flowController") {
+  const bool is_xml = top->key == "template" || top->key == "flowController";
+  if (is_xml) {
     flow.knows_parameters = version_of(text(*top, {"encoding-version"})) >= Version{1, top->key == "template" ? 3 : 4};
   }
-  if (is_bare_group) return flow;
-
-  for (const Json& item : member(*top, {"controllerServices"}).items)
-    group.components.push_back(read_component(item, Kind::service));
-  for (const Json& item : member(*top, {"parameterContexts"}).items) flow.contexts.push_back(read_context(item));
-  for (const Json& item : member(*top, {"reportingTasks"}).items) read_item(item, flow.reporting_tasks.emplace_back());
-  for (const Json& item : member(*top, {"externalControllerServices"}).items)
-    flow.outside_services[item.key] = text(item, {"name"});
+  flow.is_whole = root.key == "rootGroup";
+  if (!is_bare_group) read_surroundings(*top, flow);
+  for (Group& each_group : flow.groups) {
+    for (Component& component : each_group.components) {
+      component.type = type_of_class(component.type, catalog);
+      if (is_xml && component.version.major == 0) component.version = {1, 0};
+    }
+  }
   return flow;
 }
 

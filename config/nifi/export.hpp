@@ -12,18 +12,20 @@
 #include <vector>
 
 #include <sluice/config/json.hpp>
-#include <sluice/config/problems.hpp>
+#include <sluice/flows/catalog.hpp>
 
 namespace sluice::nifi {
 
 struct Property {
   std::string key;
   std::optional<std::string> value;
-  std::size_t line = 0;
+  Location location;
   // What the export's descriptor says, if it has one.
   std::string display_name;
   bool is_secret = false;
   std::optional<bool> is_dynamic;
+  /// Stating it means something else to Sluice than leaving it out.
+  bool is_kept_at_default = false;
 };
 
 struct Point {
@@ -32,7 +34,7 @@ struct Point {
 };
 
 struct Version {
-  int major = 0;  ///< zero if the export does not say, as those before 1.2 do not
+  int major = 0;  ///< zero if a JSON file does not say. XML that does not is from before 1.2, and counts as 1.0
   int minor = 0;
   auto operator<=>(const Version&) const = default;
 };
@@ -44,18 +46,23 @@ struct Item {
   std::string name;
   std::string comment;
   std::optional<Point> position;
-  std::size_t line = 0;
+  Location location;
 };
 
 struct Component : Item {
   enum class Kind { processor, funnel, input, output, service };
 
+  /// A flow definition says `stopped` of whatever is not disabled.
+  enum class State { unknown, stopped, running, disabled };
+
   Kind kind = Kind::processor;
-  std::string type;  ///< without the package, if it is one of Apache's
+  std::string type;  ///< as type_of_class() gives it
   Version version;
   std::vector<Property> properties;
   std::string annotation;
-  bool disabled = false;
+  State state = State::unknown;
+  bool disabled = false;   ///< in the imported flow: see apply_run_states()
+  bool is_public = false;  ///< a port that other NiFis reach by site-to-site
   bool primary_only = false;
   bool follows_cron = false;
   std::string period;
@@ -104,6 +111,7 @@ struct Group : Item {
   std::string concurrency;
   std::string outbound;
   bool is_stateless = false;
+  bool is_running = false;    ///< a stateless group runs as a whole
   bool is_elsewhere = false;  ///< its contents are another flow of a Registry
 };
 
@@ -113,7 +121,7 @@ struct ParameterContext : Item {
     std::string comment;
     bool is_secret = false;
     bool is_provided = false;  ///< by something outside the export
-    std::size_t line = 0;
+    Location location;
   };
 
   std::map<std::string, Parameter, std::less<>> parameters;
@@ -128,6 +136,8 @@ struct Export {
   std::vector<ParameterContext> contexts;
   std::map<std::string, std::string> outside_services;  ///< names by id
   std::vector<Item> reporting_tasks;
+  std::vector<Item> analysis_rules;
+  bool is_whole = false;         ///< it is all that a NiFi has, and not one group
   bool knows_parameters = true;  ///< or else `#{` is plain text
 };
 
@@ -135,20 +145,6 @@ struct Export {
 bool is_export(const Json& document);
 
 /// Takes what it understands, and never minds other keys. Throws JsonError if there is no flow in it.
-Export read_export(const Json& document);
-
-/// What the import has to say. Places are lines of the NiFi file.
-class Findings {
- public:
-  explicit Findings(std::string file) : file_(std::move(file)) {}
-
-  void error(std::size_t line, std::string message) { problems.push_back({true, file_, line, std::move(message)}); }
-  void warn(std::size_t line, std::string message) { problems.push_back({false, file_, line, std::move(message)}); }
-
-  Problems problems;
-
- private:
-  std::string file_;
-};
+Export read_export(const Json& document, const Catalog& catalog);
 
 }  // namespace sluice::nifi

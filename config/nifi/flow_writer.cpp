@@ -3,6 +3,7 @@
 #include <set>
 
 #include <sluice/config/nifi/component_writer.hpp>
+#include <sluice/config/nifi/cron_dialects.hpp>
 #include <sluice/config/nifi/flow_writer.hpp>
 #include <sluice/config/nifi/roster.hpp>
 #include <sluice/config/nifi/schedule.hpp>
@@ -53,14 +54,14 @@ Json json_of(const std::optional<Point>& point) { return point ? Json::array({po
 Json annotated(Json json, const Item& item) {
   add_if_any(json, "comment", item.comment);
   add_if_any(json, "position", json_of(item.position));
-  json.line = item.line;
+  json.set_location(item.location);
   return json;
 }
 
-void inherit_lines(Json& json) {
+void inherit_locations(Json& json) {
   for (Json& item : json.items) {
-    if (item.line == 0) item.line = json.line;
-    inherit_lines(item);
+    if (item.line == 0) item.set_location(json.location());
+    inherit_locations(item);
   }
 }
 
@@ -72,14 +73,21 @@ bool is_usual_size(const std::string& size) {
   }
 }
 
+/// The message without the title that it may begin with.
+std::string without_title(const std::string& message, const std::string& title) {
+  if (!message.starts_with(title)) return message;
+  const std::string rest = message.substr(title.size());
+  return rest.starts_with(' ') ? "it" + rest : rest.substr(2);
+}
+
 class FlowWriter {
  public:
-  FlowWriter(const Export& flow, const Catalog& catalog, Secrets secrets, const RelationshipsByName& relationships,
-             Findings& findings)
+  FlowWriter(const Export& flow, const Catalog& catalog, Secrets secrets, const DraftResults& known, Findings& findings)
       : flow_(flow),
         references_(flow, secrets),
         components_(flow, catalog, references_, findings),
-        relationships_(relationships),
+        relationships_(known.relationships),
+        unfinished_(known.unfinished),
         findings_(findings),
         rosters_(name_members(flow)) {}
 
@@ -94,8 +102,8 @@ class FlowWriter {
     add_if_any(json, "parameters", references_.parameters());
     add_if_any(json, "services", std::move(services));
     std::ranges::move(body.items, std::back_inserter(json.items));
-    json.line = root.line;
-    inherit_lines(json);
+    json.set_location(root.location);
+    inherit_locations(json);
     return json;
   }
 
@@ -115,8 +123,8 @@ class FlowWriter {
     const Member* to = roster.find(link.to);
     if (from == nullptr || to == nullptr) {
       const Member* known = from != nullptr ? from : to;
-      findings_.error(link.line, fmt::format("a connection{} has an end that is not in the file",
-                                             known != nullptr ? " of " + quote(known->name) : ""));
+      findings_.error(link.location, fmt::format("a connection{} has an end that is not in the file",
+                                                 known != nullptr ? " of " + quote(known->name) : ""));
       return {};
     }
     const Component& source = *from->component;
@@ -124,14 +132,15 @@ class FlowWriter {
     const bool is_plain = source.kind != Kind::processor || source.type == "RemoteProcessGroup";
     const auto on = is_plain ? std::set<std::string>{"success"} : existing(link.relationships, *from);
     if (on.empty()) {
-      findings_.warn(link.line,
+      findings_.warn(link.location,
                      fmt::format("the connection from {} to {} is left out: it has no relationship that exists",
                                  quote(from->name), quote(to->name)));
       return {};
     }
     if (from == to && !from->has_input && source.type == "InvokeHTTP") {
-      findings_.warn(link.line, fmt::format("the loop of {} is left out: as a source, it asks again at its next turn",
-                                            quote(from->name)));
+      findings_.warn(
+          link.location,
+          fmt::format("the loop of {} is left out: as a source, it asks again at its next turn", quote(from->name)));
       from->unlooped.insert(on.begin(), on.end());
       return {};
     }
@@ -151,16 +160,44 @@ class FlowWriter {
                                                         : Json(translated(setting_words, link.balance)));
     add_if_any(json, "compress", translated(setting_words, link.compression));
     add_if_any(json, "comment", link.name + (link.name.empty() || link.comment.empty() ? "" : ": ") + link.comment);
-    json.line = link.line;
+    json.set_location(link.location);
     return json;
+  }
+
+  /// Whether the processor or port is to be disabled. Says why, unless NiFi had it disabled too.
+  bool decide_disabled(const Member& member) {
+    const Component& component = *member.component;
+    const std::string title = (component.kind == Kind::processor ? "processor " : "port ") + quote(member.name);
+    if (component.disabled && component.state != Component::State::disabled) {
+      findings_.warn(component.location,
+                     fmt::format("{} was stopped while other processors ran, so it is imported "
+                                 "disabled; to run it, remove its \"disabled\" from the imported flow",
+                                 title));
+    }
+    const auto unfinished = unfinished_.find(title);
+    if (component.disabled || unfinished == unfinished_.end()) return component.disabled;
+    findings_.warn(component.location, fmt::format("{} is imported disabled, as NiFi would not run it either: {}",
+                                                   title, without_title(unfinished->second, title)));
+    findings_.explained.insert(unfinished->second);
+    return true;
+  }
+
+  /// A cron schedule in a parameter stays a reference, unless it would have other turns in a flow file.
+  std::string period_of(const Component& processor, const Group& group) {
+    if (processor.follows_cron) {
+      const std::string stated = references_.resolve(processor.period, group);
+      const std::string cron = processor.version.major >= 2 ? from_spring_cron(stated) : from_quartz_cron(stated);
+      if (cron != stated) return cron;
+    }
+    return references_.translate(processor.period, {group, processor.location});
   }
 
   Json write_processor(const Member& member, const Group& group) {
     const Component& component = *member.component;
-    Json json = components_.write(component, group, member.name);
-    // A connection wins over termination, and what never runs needs neither.
+    const bool disabled = decide_disabled(member);
+    Json json = components_.write(component, group, member.name, disabled);
+    // A connection wins over termination.
     auto terminated = existing(component.terminated, member);
-    if (component.disabled && relationships_.contains(member.name)) terminated = relationships_.at(member.name);
     // What NiFi drops, ConvertRecord sends here.
     const auto known = relationships_.find(member.name);
     if (component.type == "ConvertRecord" && known != relationships_.end() && known->second.contains("empty"))
@@ -170,12 +207,13 @@ class FlowWriter {
     add_if_any(json, "terminate", Json::array_of(terminated, std::identity()));
 
     const Spec* spec = components_.spec_of(component);
-    add_schedule(json, component, references_.translate(component.period, {group, component.line}),
+
+    add_schedule(json, component, period_of(component, group),
                  spec != nullptr ? spec->default_every.value_or(Duration()) : Duration());
     // NiFi tries again only what came from a queue.
     if (const auto retried = existing(component.retried, member); !retried.empty() && member.has_input)
       add_retry(json, component, one_or_list(retried));
-    if (component.disabled) json.add("disabled", true);
+    if (disabled) json.add("disabled", true);
     return json;
   }
 
@@ -186,7 +224,12 @@ class FlowWriter {
     Json json = component.kind == Kind::funnel ? Json::object({{"type", "Funnel"}}) : Json::object();
     const bool is_dead_end = member.connected.empty() && (component.kind != Kind::output || group.parent != nullptr);
     if (is_dead_end && component.kind == Kind::funnel) json.add("terminate", Json::array({"success"}));
-    if (is_dead_end || component.disabled) json.add("disabled", true);
+    if (component.is_public) {
+      findings_.warn(component.location, fmt::format("port {} is open to site-to-site in NiFi, which Sluice does not "
+                                                     "speak; use ListenHTTP and InvokeHTTP instead",
+                                                     quote(member.name)));
+    }
+    if (is_dead_end || decide_disabled(member)) json.add("disabled", true);
     return json;
   }
 
@@ -210,12 +253,13 @@ class FlowWriter {
   Json write_group(const Group& group) {
     const Roster& roster = rosters_[&group];
     if (group.is_stateless) {
-      findings_.warn(group.line, fmt::format("group {} is stateless in NiFi; here each of its steps commits by itself",
-                                             quote(group.name)));
+      findings_.warn(
+          group.location,
+          fmt::format("group {} is stateless in NiFi; here each of its steps commits by itself", quote(group.name)));
     }
     if (group.is_elsewhere) {
       findings_.error(
-          group.line,
+          group.location,
           fmt::format("group {} is only a reference to another flow in a Registry; download the outer flow's "
                       "definition from NiFi, which includes it",
                       quote(group.name)));
@@ -260,15 +304,16 @@ class FlowWriter {
   References references_;
   ComponentWriter components_;
   const RelationshipsByName& relationships_;
+  const Unfinished& unfinished_;
   Findings& findings_;
   std::map<const Group*, Roster> rosters_;
 };
 
 }  // namespace
 
-Json write_flow(const Export& flow, const Catalog& catalog, Secrets secrets, const RelationshipsByName& relationships,
+Json write_flow(const Export& flow, const Catalog& catalog, Secrets secrets, const DraftResults& known,
                 Findings& findings) {
-  return FlowWriter(flow, catalog, secrets, relationships, findings).write();
+  return FlowWriter(flow, catalog, secrets, known, findings).write();
 }
 
 }  // namespace sluice::nifi

@@ -1,34 +1,75 @@
 #include <algorithm>
+#include <iterator>
+#include <vector>
 
 #include <sluice/config/nifi/flow_writer.hpp>
 #include <sluice/config/nifi/import.hpp>
+#include <sluice/config/nifi/run_states.hpp>
 #include <sluice/config/nifi/successors.hpp>
 #include <sluice/config/nifi/xml.hpp>
 
 namespace sluice {
 namespace {
 
+/// Adds what the check of a draft has shown. Returns whether any of it is new, so that another draft would differ.
+bool learn(const CheckedFlow& checked, const nifi::Findings& findings, nifi::DraftResults& known) {
+  const std::size_t with_relationships = known.relationships.size();
+  known.relationships.insert(checked.relationships.begin(), checked.relationships.end());
+  // Until a draft is written with its relationships, some only seem to lead nowhere.
+  if (known.relationships.size() > with_relationships) return true;
+
+  std::vector<std::string> found;
+  const auto add = [&](const std::string& title, const std::string& reason) {
+    if (known.unfinished.emplace(title, reason).second) found.push_back(title);
+  };
+  for (const auto& [title, reason] : findings.unfinished) add(title, reason);
+  for (const Problem& problem : checked.problems) {
+    if (!problem.unfinished.empty()) add(problem.unfinished, problem.message);
+  }
+  const bool is_new = !found.empty();
+  while (!found.empty()) {
+    const std::string title = std::move(found.back());
+    found.pop_back();
+    const auto [first, last] = findings.users.equal_range(title);
+    for (auto use = first; use != last; ++use) add(use->second, known.unfinished.at(title));
+  }
+  return is_new;
+}
+
+/// Joins the import's own problems to those of the check, leaving out what is said twice.
+void add_findings(const nifi::Findings& findings, Problems& problems) {
+  std::erase_if(problems, [&](const Problem& problem) {
+    const auto next = findings.explained.upper_bound(problem.message);
+    return next != findings.explained.begin() && problem.message.starts_with(*std::prev(next));
+  });
+  problems.insert(problems.begin(), findings.problems.begin(), findings.problems.end());
+  std::ranges::stable_sort(problems, {}, [](const Problem& problem) { return Location{problem.line, problem.column}; });
+}
+
 ImportedFlow convert(const Json& document, const std::string& file, LoadOptions options, nifi::Secrets secrets) {
   std::optional<Catalog> built_in;
   if (options.catalog == nullptr) options.catalog = &built_in.emplace(Catalog::built_in());
-  nifi::Findings findings(file);
-  nifi::Export flow = nifi::read_export(document);
-  nifi::replace_dropped_types(flow, findings);
+  nifi::Findings from_export(file);
+  nifi::Export flow = nifi::read_export(document, *options.catalog);
+  nifi::apply_run_states(flow);
+  nifi::replace_dropped_types(flow, from_export);
   for (const nifi::Item& task : flow.reporting_tasks) {
-    findings.warn(task.line, fmt::format("the reporting task {} is left out", quote(task.name)));
+    from_export.warn(task.location, fmt::format("the reporting task {} is left out", quote(task.name)));
+  }
+  for (const nifi::Item& rule : flow.analysis_rules) {
+    from_export.warn(rule.location, fmt::format("the flow analysis rule {} is left out", quote(rule.name)));
   }
 
-  nifi::Findings repeated(file);
-  const auto relationships =
-      check_flow(nifi::write_flow(flow, *options.catalog, secrets, {}, repeated), file, options).relationships;
-  ImportedFlow imported{nifi::write_flow(flow, *options.catalog, secrets, relationships, findings)};
-  imported.checked = check_flow(imported.file, file, options);
-
-  Problems& problems = imported.checked.problems;
-  problems.insert(problems.begin(), findings.problems.begin(), findings.problems.end());
-  std::ranges::stable_sort(problems, {}, &Problem::line);
-  if (has_errors(problems)) imported.checked.flow.reset();
-  return imported;
+  // What is known only grows, and is bounded by the size of the flow. Two or three drafts are usual.
+  for (nifi::DraftResults known;;) {
+    nifi::Findings findings = from_export;
+    ImportedFlow imported{nifi::write_flow(flow, *options.catalog, secrets, known, findings)};
+    imported.checked = check_flow(imported.file, file, options);
+    if (learn(imported.checked, findings, known)) continue;
+    add_findings(findings, imported.checked.problems);
+    if (has_errors(imported.checked.problems)) imported.checked.flow.reset();
+    return imported;
+  }
 }
 
 }  // namespace

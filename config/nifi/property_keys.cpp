@@ -24,8 +24,22 @@ const PropertySpec* rules_named(const Spec& spec, std::string_view name) {
   return found == spec.properties.end() ? nullptr : &*found;
 }
 
+/// The property of the spec that a name of NiFi's newest release stands for, or null.
+const PropertySpec* newly_named(const Spec& spec, std::string_view name) {
+  const auto* row = find_row(newest_keys(), spec.type, name);
+  return row != nullptr ? rules_named(spec, row->name) : nullptr;
+}
+
+std::string current_value(const Spec& spec, std::string_view name, std::string value) {
+  const auto row = std::ranges::find_if(renamed_values(), [&](const RenamedValue& each) {
+    return each.type == spec.type && each.key == name && equals_ignoring_case(value, each.old_value);
+  });
+  return row != renamed_values().end() ? std::string(row->value) : std::move(value);
+}
+
 /// The property of the spec that an older or newer key stands for.
 const PropertySpec* renamed(const Property& property, const Spec& spec) {
+  if (const auto* rules = newly_named(spec, property.key)) return rules;
   if (const auto* row = find_row(renamed_keys(), spec.type, property.key)) {
     if (const auto* rules = rules_named(spec, row->name)) return rules;
   }
@@ -48,9 +62,10 @@ const std::string* value_of(std::vector<Property>& properties, std::string_view 
   return property != nullptr && property->value ? &*property->value : nullptr;
 }
 
-Property& find_or_add(std::vector<Property>& properties, std::string_view key, std::size_t line) {
+Property& find_or_add(std::vector<Property>& properties, std::string_view key, Location location) {
   Property* property = find(properties, key);
-  return property != nullptr ? *property : properties.emplace_back(Property{.key = std::string(key), .line = line});
+  return property != nullptr ? *property
+                             : properties.emplace_back(Property{.key = std::string(key), .location = location});
 }
 
 /// NiFi exports these in the clear.
@@ -58,44 +73,99 @@ void guard_credentials(Property& property, const std::string& title, Findings& f
   const std::string value = property.value.value_or("");
   const std::size_t host = std::min(value.find("//"), value.size());
   if (property.key == "HTTP URL" && value.find('@', host) < value.find('/', host + 2)) {
-    findings.warn(property.line, fmt::format("{}: its URL holds a user's credentials, which are written as they are; "
-                                             "give them as Request Username and Request Password",
-                                             title));
+    findings.warn(property.location,
+                  fmt::format("{}: its URL holds a user's credentials, which are written as they are; "
+                              "give them as Request Username and Request Password",
+                              title));
   }
   if (value.find("${") == std::string::npos && !value.empty() && shown_value(property.key, value) != value)
     property.is_secret = true;
 }
 
+/// States what the export leaves to NiFi's defaults, where Sluice's are different.
+void add_nifi_defaults(std::vector<Property>& properties, const Component& component, const Spec& spec) {
+  const auto add = [&](std::string_view key, std::string_view value) -> Property& {
+    Property& property = find_or_add(properties, key, component.location);
+    if (!property.value) property.value = value;
+    return property;
+  };
+  if (spec.type.ends_with("LookupService") && rules_named(spec, "CSV Format") != nullptr) add("CSV Format", "default");
+  // Before NiFi had this choice, a configuration replaced its own types.
+  if (value_of(properties, "Config Body") != nullptr || value_of(properties, "Config File") != nullptr) {
+    if (spec.type == "IdentifyMimeType" && find(properties, "Config Strategy") == nullptr)
+      add("Config Strategy", "Replace");
+  }
+  for (const auto& [type, key, value, before] : nifi_defaults()) {
+    if ((type != spec.type && !type.empty()) || rules_named(spec, key) == nullptr) continue;
+    if (before && (component.version.major == 0 || component.version >= *before)) continue;
+    Property& property = add(key, value);
+    property.is_kept_at_default = property.value == value;
+  }
+}
+
+/// An export spells out NiFi's default limits, though no one chose them.
+void lift_default_limits(std::vector<Property>& properties, const Spec& spec, const std::string& title,
+                         Findings& findings) {
+  for (const auto& [type, key, value] : default_limits()) {
+    const PropertySpec* rules = type == spec.type ? rules_named(spec, key) : nullptr;
+    Property* property = find(properties, key);
+    if (rules == nullptr || rules->default_value || property == nullptr || !property->value) continue;
+    if (!is_same_value(rules->type, *property->value, value)) continue;
+    findings.warn(property->location,
+                  fmt::format("{}, property {}: NiFi's default of {} is left out, so that larger values "
+                              "are handled whole; to keep the limit, state it in the imported flow",
+                              title, quote(key), value));
+    property->value.reset();
+  }
+}
+
 /// What holds between one property and another.
 void apply_dependencies(std::vector<Property>& properties, const Component& component, const Spec& spec) {
-  constexpr std::string_view strategy = "Schema Access Strategy";
-  // The default before 1.9, which templates leave out.
-  if (component.version < Version{1, 9} && spec.type != "AvroReader" && !spec.provides.empty() &&
-      value_of(properties, "Schema Registry") != nullptr && value_of(properties, strategy) == nullptr) {
-    find_or_add(properties, strategy, component.line).value = "schema-name";
-  }
   for (const auto& [key, switch_key, switch_value] : dependent_keys()) {
-    const std::string* setting = value_of(properties, switch_key);
+    const PropertySpec* rules = rules_named(spec, switch_key);
     Property* property = find(properties, key);
-    if (property == nullptr || setting == nullptr || setting->starts_with('#')) continue;
-    if (rules_named(spec, switch_key) != nullptr && !setting->starts_with(switch_value)) property->value.reset();
+    if (property == nullptr || rules == nullptr) continue;
+    const std::string* stated = value_of(properties, switch_key);
+    // A default strategy for schemas depends on the release, but a default format does not.
+    if (stated == nullptr && switch_key != "CSV Format") continue;
+    const std::string setting = stated != nullptr ? *stated : rules->default_value.value_or("");
+    const bool is_active = equals_ignoring_case(setting.substr(0, switch_value.size()), switch_value);
+    if (!is_active && !setting.starts_with('#')) property->value.reset();
   }
 
-  std::erase_if(properties, [](const Property& property) {
-    return !property.value && !(property.is_secret && property.is_dynamic == true);
+  // A secret of the user's own naming is there only because it was set.
+  std::erase_if(properties, [&](const Property& property) {
+    return !property.value && !(property.is_secret && rules_named(spec, property.key) == nullptr);
   });
   for (const auto& [secret, companion] : companion_secrets()) {
     const PropertySpec* rules = rules_named(spec, secret);
     const std::string* value = value_of(properties, companion);
     if (rules != nullptr && value != nullptr && !value->empty())
-      find_or_add(properties, secret, component.line).is_secret = true;
+      find_or_add(properties, secret, component.location).is_secret = true;
   }
   for (const PropertySpec& rules : spec.properties) {
-    if (rules.is_secret && rules.required) find_or_add(properties, rules.name, component.line).is_secret = true;
+    if (rules.is_secret && rules.required) find_or_add(properties, rules.name, component.location).is_secret = true;
   }
 }
 
 }  // namespace
+
+std::pair<std::string, std::string> from_newest_name(const Spec& spec, const std::string& name, std::string value) {
+  const PropertySpec* rules = rules_named(spec, name) == nullptr ? newly_named(spec, name) : nullptr;
+  if (rules == nullptr) return {name, std::move(value)};
+  return {rules->name, current_value(spec, rules->name, std::move(value))};
+}
+
+bool is_same_value(PropertyType type, const std::string& value, std::string_view standard) {
+  try {
+    if (type == PropertyType::size) return parse_size(value) == parse_size(standard);
+    if (type == PropertyType::duration) return parse_duration(value) == parse_duration(standard);
+  } catch (const Error&) {
+    return value == standard;
+  }
+  const bool ignores_case = type == PropertyType::boolean || type == PropertyType::choice;
+  return ignores_case ? equals_ignoring_case(value, standard) : value == standard;
+}
 
 std::vector<Property> current_properties(const Component& component, const Spec& spec, const std::string& title,
                                          Findings& findings) {
@@ -105,11 +175,12 @@ std::vector<Property> current_properties(const Component& component, const Spec&
   std::vector<Property> properties;
   for (Property property : component.properties) {
     const auto refuse = [&](std::string_view why) {
-      findings.error(property.line, fmt::format("{}, property {}: {}", title, quote(property.key), why));
+      findings.report(!component.disabled || component.kind == Component::Kind::service, property.location,
+                      fmt::format("{}, property {}: {}", title, quote(property.key), why));
     };
     const bool is_users = property.is_dynamic == true && spec.dynamic_properties;
     const PropertySpec* rules = rules_named(spec, property.key);
-    if (rules != nullptr && is_users) {
+    if (is_users && (rules != nullptr || newly_named(spec, property.key) != nullptr)) {
       if (property.value) refuse(fmt::format("{} has a setting of that name here; rename the property", spec.type));
       continue;
     }
@@ -126,17 +197,14 @@ std::vector<Property> current_properties(const Component& component, const Spec&
       if (property.value) refuse(fmt::format("it cannot be carried over: {} has no such setting here", spec.type));
       continue;
     }
-    for (const RenamedValue& row : renamed_values()) {
-      if (row.type == spec.type && row.key == property.key &&
-          equals_ignoring_case(property.value.value_or(""), row.old_value)) {
-        property.value = row.value;
-      }
-    }
+    if (property.value) property.value = current_value(spec, property.key, *property.value);
     // Sluice knows which of its own properties are secret.
     if (rules != nullptr) property.is_secret = rules->is_secret;
     if (spec.type == "InvokeHTTP") guard_credentials(property, title, findings);
     properties.push_back(std::move(property));
   }
+  add_nifi_defaults(properties, component, spec);
+  lift_default_limits(properties, spec, title, findings);
   apply_dependencies(properties, component, spec);
   return properties;
 }

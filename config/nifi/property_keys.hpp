@@ -2,12 +2,21 @@
 
 // What NiFi's releases have called each property, and which properties they have dropped.
 
+#include <string>
+#include <utility>
 #include <vector>
 
 #include <sluice/config/nifi/export.hpp>
+#include <sluice/config/nifi/findings.hpp>
 #include <sluice/flows/spec.hpp>
 
 namespace sluice::nifi {
+
+/// The spec's name and value for a property that has the name of NiFi's newest release. Others come back as they are.
+std::pair<std::string, std::string> from_newest_name(const Spec& spec, const std::string& name, std::string value);
+
+/// Whether the value is the same as `standard`, however it is spelled.
+bool is_same_value(PropertyType type, const std::string& value, std::string_view standard);
 
 /// The component's properties under the spec's names and with its values, less those that have no effect. One that
 /// Sluice cannot honour is reported as an error of `title`, and left out. A secret that the export must have left out

@@ -31,7 +31,6 @@ constexpr auto renamed_key_rows = std::to_array<RenamedKey>({
     {"CSVReader", "csv-reader-csv-parser", "CSV Parser"},
     {"CSVReader", "csvutils-allow-duplicate-header-names", "Allow Duplicate Header Names"},
     {"CSVReader", "ignore-csv-header", "Ignore CSV Header Column Names"},
-    {"CalculateRecordStats", "Record Stats Limit", "record-stats-limit"},
     {"CalculateRecordStats", "record-stats-reader", "Record Reader"},
     {"CountText", "ajust-immediately", "Call Immediate Adjustment"},
     {"CountText", "text-character-count", "Count Characters"},
@@ -42,12 +41,8 @@ constexpr auto renamed_key_rows = std::to_array<RenamedKey>({
     {"EvaluateXPath", "Validate DTD", "Allow DTD"},
     {"ExecuteProcess", "Output MIME type", "Output MIME Type"},
     {"ExecuteStreamCommand", "argumentsStrategy", "Command Arguments Strategy"},
-    {"ExtractText", "Enable Named Groups", "Enable named group support"},
-    {"ExtractText", "Enable Repeating Capture Group", "Enable repeating capture group"},
     {"ExtractText", "extract-text-enable-named-groups", "Enable named group support"},
     {"ExtractText", "extract-text-enable-repeating-capture-group", "Enable repeating capture group"},
-    {"FetchFile", "File not Found Log Level", "Log level when file not found"},
-    {"FetchFile", "Permission Denied Log Level", "Log level when permission denied"},
     {"FlattenJson", "flatten-json-character-set", "Character Set"},
     {"FlattenJson", "flatten-json-pretty-print-json", "Pretty Print JSON"},
     {"FlattenJson", "flatten-json-return-type", "Return Type"},
@@ -55,9 +50,7 @@ constexpr auto renamed_key_rows = std::to_array<RenamedKey>({
     {"GenerateFlowFile", "character-set", "Character Set"},
     {"GenerateFlowFile", "generate-ff-custom-text", "Custom Text"},
     {"GenerateFlowFile", "mime-type", "Mime Type"},
-    {"HandleHttpRequest", "Parameters to Attributes", "Parameters to Attributes List"},
     {"HandleHttpRequest", "parameters-to-attributes", "Parameters to Attributes List"},
-    {"HandleHttpResponse", "Attributes for HTTP Response", "Attributes to add to the HTTP Response (Regex)"},
     {"InvokeHTTP", "Add Response Headers to Request", "Response Header Request Attributes Enabled"},
     {"InvokeHTTP", "Always Output Response", "Response Generation Required"},
     {"InvokeHTTP", "Attributes to Send", "Request Header Attributes Pattern"},
@@ -108,11 +101,8 @@ constexpr auto renamed_key_rows = std::to_array<RenamedKey>({
     {"ListFile", "max-operation-time", "Max Disk Operation Time"},
     {"ListFile", "max-performance-metrics", "Maximum Number of Files to Track"},
     {"ListenHTTP", "Authorized DN Pattern", "Authorized Subject DN Pattern"},
-    {"ListenHTTP", "HTTP Headers for Attributes", "HTTP Headers to receive as Attributes (Regex)"},
     {"ListenHTTP", "health-check-port", "Listening Port for Health Check Requests"},
     {"ListenHTTP", "max-thread-pool-size", "Maximum Thread Pool Size"},
-    {"LogAttribute", "Attributes to Ignore Regular Expression", "Attributes to Ignore by Regular Expression"},
-    {"LogAttribute", "Attributes to Log Regular Expression", "Attributes to Log by Regular Expression"},
     {"LogAttribute", "attributes-to-ignore-regex", "Attributes to Ignore by Regular Expression"},
     {"LogAttribute", "attributes-to-log-regex", "Attributes to Log by Regular Expression"},
     {"LookupRecord", "lookup-service", "Lookup Service"},
@@ -130,7 +120,6 @@ constexpr auto renamed_key_rows = std::to_array<RenamedKey>({
     {"MergeRecord", "max.bin.count", "Maximum Number of Bins"},
     {"MergeRecord", "min-bin-size", "Minimum Bin Size"},
     {"MergeRecord", "min-records", "Minimum Number of Records"},
-    {"Notify", "Attribute Cache Regular Expression", "Attribute Cache Regex"},
     {"QueryRecord", "dbf-default-precision", "Default Decimal Precision"},
     {"QueryRecord", "dbf-default-scale", "Default Decimal Scale"},
     {"ReplaceText", "Regular Expression", "Search Value"},
@@ -159,6 +148,40 @@ constexpr auto renamed_key_rows = std::to_array<RenamedKey>({
     {"XMLRecordSetWriter", "suppress_nulls", "Suppress Null Values"},
 });
 
+constexpr auto newest_key_rows = std::to_array<RenamedKey>({
+    {"AvroSchemaRegistry", "Validation Strategy", "Validate Field Names"},
+    {"CSVReader", "Trim Double Quote", "Trim double quote"},
+    {"CalculateRecordStats", "Record Stats Limit", "record-stats-limit"},
+    {"CryptographicHashContent", "Fail When Content Empty", "Fail if the content is empty"},
+    {"ExecuteProcess", "MIME Type", "Output MIME Type"},
+    {"ExtractText", "Enable Named Groups", "Enable named group support"},
+    {"ExtractText", "Enable Repeating Capture Group", "Enable repeating capture group"},
+    {"FetchFile", "File not Found Log Level", "Log level when file not found"},
+    {"FetchFile", "Permission Denied Log Level", "Log level when permission denied"},
+    {"HandleHttpRequest", "Parameters to Attributes", "Parameters to Attributes List"},
+    {"HandleHttpResponse", "Attributes for HTTP Response", "Attributes to add to the HTTP Response (Regex)"},
+    {"ListenHTTP", "HTTP Headers for Attributes", "HTTP Headers to receive as Attributes (Regex)"},
+    {"LogAttribute", "Attributes to Ignore Regular Expression", "Attributes to Ignore by Regular Expression"},
+    {"LogAttribute", "Attributes to Log Regular Expression", "Attributes to Log by Regular Expression"},
+    {"LogAttribute", "Log Prefix", "Log prefix"},
+    {"LogMessage", "Log Message", "Log message"},
+    {"LogMessage", "Log Prefix", "Log prefix"},
+    {"MergeContent", "Maximum Number of Bins", "Maximum number of Bins"},
+    {"Notify", "Attribute Cache Regular Expression", "Attribute Cache Regex"},
+    {"PutDistributedMapCache", "Cache Update Strategy", "Cache update strategy"},
+    {"PutDistributedMapCache", "Max Cache Size", "Max cache entry size"},
+    {"RetryFlowFile", "Fail on Nonnumerical Overwrite", "Fail on Non-numerical Overwrite"},
+    {"TailFile", "Base Directory", "Base directory"},
+    {"TailFile", "Files to Tail", "File(s) to Tail"},
+    {"TailFile", "Lookup Frequency", "Lookup frequency"},
+    {"TailFile", "Maximum Age", "Maximum age"},
+    {"TailFile", "Preallocated Buffer Size", "Pre-Allocated Buffer Size"},
+    {"TailFile", "Recursive Lookup", "Recursive lookup"},
+    {"TailFile", "Reread on NUL Encountered", "Reread when NUL encountered"},
+    {"TailFile", "Tailing Mode", "Tailing mode"},
+    {"ValidateRecord", "Force Types From Reader Schema", "Force Types From Reader's Schema"},
+});
+
 constexpr auto dropped_key_rows = std::to_array<DroppedKey>({
     // These only keep what Sluice keeps itself.
     {"", "Schema Cache", "*"},
@@ -180,11 +203,46 @@ constexpr auto dropped_key_rows = std::to_array<DroppedKey>({
     {"InvokeHTTP", "Trusted Hostname", ""},
     {"InvokeHTTP", "OAuth2 Access Token Refresh Strategy", "ON_TOKEN_EXPIRATION"},
     {"JoltTransformJSON", "Retain Unicode Escape Sequences", "false"},
+    {"TailFile", "tailfile-rolling-strategy", "Fixed name"},
 });
 
 constexpr auto renamed_value_rows = std::to_array<RenamedValue>({
+    {"AvroSchemaRegistry", "Validate Field Names", "NONE", "false"},
+    {"AvroSchemaRegistry", "Validate Field Names", "VALIDATE", "true"},
     {"CryptographicHashContent", "Hash Algorithm", "SHA", "SHA-1"},
     {"CryptographicHashContent", "Hash Algorithm", "SHA1", "SHA-1"},
+    {"ValidateRecord", "Schema Access Strategy", "schema-name-property", "schema-name"},
+});
+
+constexpr auto nifi_default_rows = std::to_array<NifiDefault>({
+    // Sluice's CSVReader looks for another separator if none is stated.
+    {"CSVReader", "Value Separator", ","},
+    {"CSVRecordLookupService", "Value Separator", ","},
+    {"SimpleCsvFileLookupService", "Value Separator", ","},
+    {"", "Escape Character", "\\"},
+    {"CSVReader", "Trim double quote", "true"},
+
+    {"AvroRecordSetWriter", "Schema Access Strategy", "schema-name", Version{1, 4}},
+    {"CSVReader", "Schema Access Strategy", "csv-header-derived", Version{1, 9}},
+    {"CSVReader", "Treat First Line as Header", "true", Version{1, 3}},
+    {"CSVRecordSetWriter", "Schema Access Strategy", "schema-name", Version{1, 4}},
+    {"EvaluateXPath", "Allow DTD", "true", Version{1, 17}},
+    {"JsonPathReader", "Schema Access Strategy", "schema-name", Version{1, 9}},
+    {"JsonRecordSetWriter", "Schema Access Strategy", "schema-name", Version{1, 4}},
+    {"JsonTreeReader", "Schema Access Strategy", "schema-name", Version{1, 9}},
+    {"MergeContent", "Delimiter Strategy", "Filename", Version{1, 13}},
+    {"ReplaceText", "Evaluation Mode", "Entire text", Version{1, 13}},
+    {"XMLReader", "Schema Access Strategy", "schema-name", Version{1, 9}},
+});
+
+constexpr auto default_limit_rows = std::to_array<DefaultLimit>({
+    {"ExecuteStreamCommand", "Max Attribute Length", "256"},
+    {"ExtractText", "Maximum Buffer Size", "1 MB"},
+    {"ExtractText", "Maximum Capture Group Length", "1024"},
+    {"FetchDistributedMapCache", "Max Length To Put In Attribute", "256"},
+    {"InvokeHTTP", "Response Body Attribute Size", "256"},
+    {"RouteOnContent", "Content Buffer Size", "1 MB"},
+    {"TailFile", "Max Buffer Size", "64 KB"},
 });
 
 constexpr auto dependent_key_rows = std::to_array<DependentKey>({
@@ -195,6 +253,9 @@ constexpr auto dependent_key_rows = std::to_array<DependentKey>({
     {"Schema Text", "Schema Access Strategy", "schema-text"},
     {"Schema Reference Reader", "Schema Access Strategy", "schema-reference"},
     {"Schema Reference Writer", "Schema Write Strategy", "schema-reference"},
+    {"Value Separator", "CSV Format", "custom"},
+    {"Escape Character", "CSV Format", "custom"},
+    {"Trim double quote", "CSV Format", "rfc-4180"},
 });
 
 constexpr auto companion_secret_rows = std::to_array<CompanionSecret>({
@@ -210,6 +271,9 @@ bool DroppedKey::is_harmless(const std::optional<std::string>& value) const {
 }
 
 std::span<const RenamedKey> renamed_keys() { return renamed_key_rows; }
+std::span<const RenamedKey> newest_keys() { return newest_key_rows; }
+std::span<const NifiDefault> nifi_defaults() { return nifi_default_rows; }
+std::span<const DefaultLimit> default_limits() { return default_limit_rows; }
 std::span<const DroppedKey> dropped_keys() { return dropped_key_rows; }
 std::span<const RenamedValue> renamed_values() { return renamed_value_rows; }
 std::span<const DependentKey> dependent_keys() { return dependent_key_rows; }

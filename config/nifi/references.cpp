@@ -92,7 +92,7 @@ const References::Visible& References::visible_in(const ParameterContext& contex
     if (!seen.insert(next).second) continue;
     work_ += 1 + next->parameters.size() + next->inherits.size();
     if (work_ > max_document_values) {
-      throw JsonError(context.line,
+      throw JsonError(context.location.line,
                       fmt::format("its contexts inherit more than {} parameters in all", max_document_values));
     }
     for (const auto& [name, parameter] : next->parameters) visible.emplace(name, &parameter);
@@ -123,7 +123,7 @@ std::string References::name_of(std::string_view name, const Parameter& paramete
   return own = shared;
 }
 
-std::string References::declare(std::string_view name, const Parameter& parameter) {
+std::string References::declare(std::string_view name, const Parameter& parameter, bool is_needed) {
   std::string unique = names_.take(trim(name).empty() ? "parameter" : name, 1000, '-');
   Json json = Json::object();
   if (parameter.is_secret || parameter.is_provided) {
@@ -135,19 +135,20 @@ std::string References::declare(std::string_view name, const Parameter& paramete
   const bool may_tell = !parameter.is_secret || secrets_ == Secrets::keep;
   if (parameter.value && may_tell && !(parameter.is_secret && is_withheld(*parameter.value))) {
     json.add("value", *parameter.value);
-  } else if (json.items.empty()) {
+  } else if (json.items.empty() || !is_needed) {
     json.add("value", "");
   }
   if (!parameter.comment.empty()) json.add("comment", parameter.comment);
   if (json.items.size() == 1) json = Json(json.items.front().text);
-  json.line = parameter.line;
+  json.set_location(parameter.location);
   parameters_.add(unique, std::move(json));
   return unique;
 }
 
-std::string References::add_secret(std::string_view owner, const Property& property) {
-  return expression::parameter_reference(declare(slug(owner, "-") + "." + slug(property.key, "-"),
-                                                 {.value = property.value, .is_secret = true, .line = property.line}));
+std::string References::add_secret(std::string_view owner, const Property& property, bool is_needed) {
+  return expression::parameter_reference(
+      declare(slug(owner, "-") + "." + slug(property.key, "-"),
+              {.value = property.value, .is_secret = true, .location = property.location}, is_needed));
 }
 
 std::string References::resolve(const std::string& text, const Group& group) const {
@@ -168,7 +169,8 @@ std::string References::with_parameters(std::string_view text, const Site& site,
     if (may_be_plain) return std::string(name);
     // A template holds no contexts, so its user has to give the values.
     std::string& missing = alike_[{fmt::format("#{{{}}}", name), std::nullopt}];
-    if (missing.empty()) missing = declare(name, {.is_secret = site.is_secret, .is_provided = true, .line = site.line});
+    if (missing.empty())
+      missing = declare(name, {.is_secret = site.is_secret, .is_provided = true, .location = site.location});
     return missing;
   });
 }
@@ -197,7 +199,7 @@ std::string References::with_variables(std::string_view code, const Site& site) 
     if (own.empty()) {
       // The reference may stand inside quotes, so it must need none.
       const bool is_word = std::ranges::all_of(name, [](unsigned char c) { return c < 0x80 && is_word_character(c); });
-      own = declare(is_word ? std::string(name) : slug(name, "-"), {.value = value, .line = owner->line});
+      own = declare(is_word ? std::string(name) : slug(name, "-"), {.value = value, .location = owner->location});
     }
     // An attribute of the same name wins over a variable.
     const std::string reference = expression::parameter_reference(own);

@@ -25,7 +25,7 @@ class References {
   /// Where a text stands.
   struct Site {
     const Group& group;
-    std::size_t line;
+    Location location;
     Expressions expressions = Expressions::none;
     bool is_secret = false;
   };
@@ -36,8 +36,8 @@ class References {
   /// The id or host name that the text stands for, if it is one reference to a plain parameter. Or else the text.
   std::string resolve(const std::string& text, const Group& group) const;
 
-  /// Declares a secret and returns a reference to it.
-  std::string add_secret(std::string_view owner, const Property& property);
+  /// Declares a secret and returns a reference to it. Unless it `is_needed`, it is empty until someone gives it.
+  std::string add_secret(std::string_view owner, const Property& property, bool is_needed);
 
   const Json& parameters() const { return parameters_; }
 
@@ -48,7 +48,7 @@ class References {
   const Visible& visible_in(const ParameterContext& context);
   const Parameter* find(std::string_view name, const Group& group) const;
   std::string name_of(std::string_view name, const Parameter& parameter);
-  std::string declare(std::string_view name, const Parameter& parameter);
+  std::string declare(std::string_view name, const Parameter& parameter, bool is_needed = true);
   std::string with_parameters(std::string_view text, const Site& site, bool may_be_plain);
   std::string with_variables(std::string_view code, const Site& site);
 

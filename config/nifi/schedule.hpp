@@ -11,7 +11,7 @@ void add_duration(Json& json, std::string_view key, const std::string& text, Dur
 /// Adds the number under `key`, unless it is empty or the same as `standard`.
 void add_count(Json& json, std::string_view key, const std::string& text, std::int64_t standard);
 
-/// Adds when and how a processor runs. `period` has the flow's names for parameters.
+/// Adds when and how a processor runs. `period` is as the flow file must have it.
 void add_schedule(Json& json, const Component& processor, const std::string& period, Duration default_every);
 
 /// Adds how the processor tries again.

@@ -26,13 +26,13 @@ class Replacement {
 
   void set(const std::string& key, const std::string& value) {
     take(key);
-    component_.properties.push_back({key, value, component_.line});
+    component_.properties.push_back({key, value, component_.location});
   }
 
   void rename_keys(const Pairs& keys) {
     for (const auto& [old_key, key] : keys) {
       const auto found = std::ranges::find(component_.properties, old_key, &Property::key);
-      if (found != component_.properties.end()) *found = {key, found->value, found->line, "", found->is_secret};
+      if (found != component_.properties.end()) *found = {key, found->value, found->location, "", found->is_secret};
     }
   }
 
@@ -75,15 +75,15 @@ class Replacement {
     }
     if (!follower) return;
     Link& link = additions_.links.emplace_back();
-    link.line = component_.line;
+    link.location = component_.location;
     link.from = {component_.id};
     link.to = {*follower};
     link.relationships = {relationship};
   }
 
-  void warn(std::string_view message) { findings_.warn(component_.line, fmt::format("{}: {}", title(), message)); }
+  void warn(std::string_view message) { findings_.warn(component_.location, fmt::format("{}: {}", title(), message)); }
   void refuse(std::string_view key, std::string_view advice) {
-    findings_.error(component_.line,
+    findings_.error(component_.location,
                     fmt::format("{}, property {}: it cannot be carried over; {}", title(), quote(key), advice));
   }
 
@@ -96,11 +96,11 @@ class Replacement {
     added.id = fmt::format("{} {}", component_.id, role);
     added.name = fmt::format("{} {}", component_.name, role);
     added.type = type;
-    added.line = component_.line;
+    added.location = component_.location;
     if (component_.position && kind != Component::Kind::service) {
       added.position = Point{component_.position->x + 40, component_.position->y + 40};
     }
-    for (const auto& [key, value] : properties) added.properties.push_back({key, value, component_.line});
+    for (const auto& [key, value] : properties) added.properties.push_back({key, value, component_.location});
     return added;
   }
 

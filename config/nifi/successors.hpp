@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sluice/config/nifi/export.hpp>
+#include <sluice/config/nifi/findings.hpp>
 
 namespace sluice::nifi {
 

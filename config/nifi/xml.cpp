@@ -16,7 +16,8 @@ std::string text_of(const xmlChar* text) { return text == nullptr ? "" : reinter
 class TreeReader {
  public:
   explicit TreeReader(std::string_view bytes)
-      : reader_(xmlReaderForMemory(bytes.data(), static_cast<int>(bytes.size()), nullptr, nullptr,
+      : unread_(needs_columns(bytes) ? bytes : ""),
+        reader_(xmlReaderForMemory(bytes.data(), static_cast<int>(bytes.size()), nullptr, nullptr,
                                    XML_PARSE_NONET | XML_PARSE_BIG_LINES),
                 xmlFreeTextReader) {
     if (!reader_) throw JsonError(0, "cannot read it as XML");
@@ -37,7 +38,8 @@ class TreeReader {
     if (problem_ || error.level != XML_ERR_FATAL || error.message == nullptr) return;
     // Further lines quote the file, which may hold secrets.
     const std::string_view message = error.message;
-    problem_.emplace(std::max(error.line, 0), "broken XML: " + std::string(message.substr(0, message.find('\n'))));
+    problem_.emplace(std::max(error.line, 0),
+                     fmt::format("broken XML at column {}: {}", error.int2, message.substr(0, message.find('\n'))));
   }
 
   void take_node() {
@@ -59,10 +61,23 @@ class TreeReader {
     }
   }
 
-  Json& add(Json value, std::size_t line) {
+  /// That of the present element's tag, or zero. libxml2 keeps only the lines of elements.
+  std::size_t find_column() {
+    const std::size_t tag = unread_.find("<" + text_of(xmlTextReaderConstName(reader_.get())));
+    if (tag == std::string_view::npos) {
+      unread_ = {};
+      return 0;
+    }
+    const std::string_view passed = unread_.substr(0, tag + 1);
+    unread_.remove_prefix(passed.size());
+    const std::size_t last_break = passed.rfind('\n');
+    return column_ = (last_break == std::string_view::npos ? column_ : 0) + columns_in(passed.substr(last_break + 1));
+  }
+
+  Json& add(Json value, Location location) {
     if (++count_ > max_document_values)
-      throw JsonError(line, fmt::format("it has more than {} values", max_document_values));
-    value.line = line;
+      throw JsonError(location.line, fmt::format("it has more than {} values", max_document_values));
+    value.set_location(location);
     open_.back()->add(text_of(xmlTextReaderConstLocalName(reader_.get())), std::move(value));
     return open_.back()->items.back();
   }
@@ -72,9 +87,10 @@ class TreeReader {
     if (open_.size() > max_depth)
       throw JsonError(line, fmt::format("it is nested more than {} levels deep", max_depth));
     const bool is_empty = xmlTextReaderIsEmptyElement(reader_.get()) == 1;
-    open_.push_back(&add(Json(Json::Kind::object), line));
+    const Location location{line, find_column()};
+    open_.push_back(&add(Json(Json::Kind::object), location));
     while (xmlTextReaderMoveToNextAttribute(reader_.get()) == 1)
-      add(text_of(xmlTextReaderConstValue(reader_.get())), line);
+      add(text_of(xmlTextReaderConstValue(reader_.get())), location);
     if (is_empty) close();
   }
 
@@ -88,6 +104,8 @@ class TreeReader {
     }
   }
 
+  std::string_view unread_;  ///< what follows the last tag that find_column() found
+  std::size_t column_ = 0;
   std::unique_ptr<xmlTextReader, void (*)(xmlTextReader*)> reader_;
   Json root_{Json::Kind::object};
   std::vector<Json*> open_{&root_};
