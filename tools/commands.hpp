@@ -65,7 +65,7 @@ ExitCode run_command(const RunArguments& arguments, TimePoint process_start);
 ExitCode validate_command(const FlowArguments& arguments, bool json);
 /// Writes to stdout if `output` is empty.
 ExitCode import_command(const std::string& nifi_file, const std::string& output);
-ExitCode test_command(const std::vector<std::string>& files, const std::string& log_level, bool json);
+ExitCode test_command(const std::vector<std::string>& files, const std::string& log_level, bool live, bool json);
 ExitCode expr_command(const std::string& source, const AttributeMap& attributes, const Parameters& parameters);
 
 enum class ListFormat { text, json, markdown };

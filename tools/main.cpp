@@ -191,6 +191,8 @@ std::variant<ExitCode, RunArguments> dispatch(int argc, char** argv) {
   std::string test_log_level = "off";
   CLI::App& test = *app.add_subcommand("test", "Run flow tests");
   test.add_option("FILE", test_files, "Flow test files")->required();
+  bool is_live = false;
+  test.add_flag("--live", is_live, "Let every sink write files, send requests and run programs for real");
   add_log_level(test, test_log_level);
 
   std::string source;
@@ -243,7 +245,7 @@ std::variant<ExitCode, RunArguments> dispatch(int argc, char** argv) {
   if (run) return arguments;
   if (validate) return validate_command(arguments.flow, json);
   if (import) return import_command(arguments.flow.path, imported_flow);
-  if (test) return test_command(test_files, test_log_level, json);
+  if (test) return test_command(test_files, test_log_level, is_live, json);
   if (expr) return expr_command(source, attributes, arguments.flow.parameters);
   if (list) return list_command(*markdown ? ListFormat::markdown : json ? ListFormat::json : ListFormat::text);
   if (describe) return describe_command(type, json);

@@ -8,7 +8,7 @@
 
 namespace sluice {
 
-ExitCode test_command(const std::vector<std::string>& files, const std::string& log_level, bool json) {
+ExitCode test_command(const std::vector<std::string>& files, const std::string& log_level, bool live, bool json) {
   std::vector<FlowTest> tests;
   bool readable = true;
   for (const std::string& file : files) {
@@ -21,7 +21,8 @@ ExitCode test_command(const std::vector<std::string>& files, const std::string& 
   const Console console(log_level);
   Json results = Json::array();
   std::size_t failed = 0;
-  for (const FlowTest& test : tests) {
+  for (FlowTest& test : tests) {
+    test.all_live = live;
     const std::vector<std::string> failures = run_test(test, command_catalog(), console.logger());
     if (!failures.empty()) ++failed;
     if (json) {

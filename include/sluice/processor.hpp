@@ -8,3 +8,4 @@
 #include <sluice/flows/plugin.hpp>
 #include <sluice/flows/setup.hpp>
 #include <sluice/flows/step.hpp>
+#include <sluice/flows/stubbable_sink.hpp>

@@ -57,7 +57,8 @@ def converted(reader: Json, writer: Json, content: bytes) -> bytes:
                                       "properties": {"Directory": directory}}
         flow["connections"].append({"from": "p0", "on": "success", "to": "keep"})
         given = {"to": "p0", "attributes": {"filename": "out"}, **binary(content)}
-        check([{"name": "converts", "flow": flow, "inputs": [given], "expect": {"p0.success": [{}]}}])
+        check([{"name": "converts", "flow": flow, "live": ["keep"], "inputs": [given],
+                "expect": {"p0.success": [{}]}}])
         return Path(directory, "out").read_bytes()
 
 

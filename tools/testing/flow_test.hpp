@@ -34,6 +34,8 @@ struct FlowTest {
   std::vector<Delivery> inputs;
   std::map<std::string, std::vector<Expectation>> expect;  ///< by `processor.relationship`
   std::optional<Duration> advance;
+  std::vector<std::string> live;  ///< the sinks that run for real
+  bool all_live = false;
   bool invalid = false;
   bool stepwise = false;
   bool unordered = false;

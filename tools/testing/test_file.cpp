@@ -56,8 +56,8 @@ Expectation read_expectation(JsonReader& reader, const Json& json) {
 
 FlowTest read_test(JsonReader& reader, const Json& json, std::size_t number) {
   FlowTest test{.file = reader.file(), .line = json.line};
-  const Names keys{"name",   "description", "flow",    "parameters", "inputs",
-                   "expect", "advance",     "invalid", "stepwise",   "unordered"};
+  const Names keys{"name",    "description", "flow",     "parameters", "inputs", "expect",
+                   "advance", "invalid",     "stepwise", "unordered",  "live"};
   if (!reader.check_keys(json, "a test", keys, {"flow"})) return test;
 
   test.name = reader.string(json.find("name")).value_or(fmt::format("test {}", number));
@@ -74,6 +74,7 @@ FlowTest read_test(JsonReader& reader, const Json& json, std::size_t number) {
     auto& expected = test.expect[route->key];
     for (const Json& flowfile : reader.list(route)) expected.push_back(read_expectation(reader, flowfile));
   }
+  for (const Json* name : reader.strings(json.find("live"))) test.live.push_back(name->text);
   test.advance = reader.duration(json.find("advance"));
   test.invalid = reader.boolean(json.find("invalid")).value_or(false);
   test.stepwise = reader.boolean(json.find("stepwise")).value_or(false);

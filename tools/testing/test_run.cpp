@@ -5,12 +5,14 @@
 #include <set>
 
 #include <boost/algorithm/string/replace.hpp>
+#include <fmt/ranges.h>
 
 #include <sluice/actors/simulation.hpp>
 #include <sluice/config/flow_file.hpp>
 #include <sluice/flows/text.hpp>
 #include <sluice/tools/testing/comparison.hpp>
 #include <sluice/tools/testing/flow_test.hpp>
+#include <sluice/tools/testing/stubs.hpp>
 
 namespace sluice {
 namespace {
@@ -80,7 +82,31 @@ Lines unknown_names(const FlowTest& test, const Flow& flow) {
         fmt::format("an input goes to {}, which the flow lacks; {}", quote(to), suggest(to, names_of(flow.nodes))));
     break;
   }
+  for (const std::string& name : test.live) {
+    const auto node = flow.find(name);
+    if (!node) {
+      lines.push_back(
+          fmt::format("\"live\" names {}, which the flow lacks; {}", quote(name), suggest(name, names_of(flow.nodes))));
+    } else if (dynamic_cast<const Source*>(Setup(flow.nodes[*node].setup).create().get()) != nullptr) {
+      lines.push_back(fmt::format("\"live\" names {}, but sources do not run in tests; use \"inputs\"", quote(name)));
+    }
+  }
   return lines;
+}
+
+/// Keeps the flow from changing anything outside `directory`, except through live sinks. Returns the stubs' names.
+Lines isolate(Flow& flow, const FlowTest& test, const TestDirectory& directory) {
+  // These may hold the data of the flow in production.
+  flow.settings.metadata_directory.clear();
+  flow.settings.content_directories.clear();
+  flow.settings.provenance_directories.clear();
+
+  Lines stubs;
+  for (Node& node : flow.nodes) {
+    const bool is_live = test.all_live || std::ranges::find(test.live, node.name) != test.live.end();
+    if (!is_live && replace_by_stub(node, directory)) stubs.push_back(quote(node.name));
+  }
+  return stubs;
 }
 
 /// What passed where, by `processor.relationship`.
@@ -146,7 +172,9 @@ void play(const FlowTest& test, Engine& engine, Simulation& simulation) {
 
 Lines run(const FlowTest& test, const Catalog& catalog, const std::shared_ptr<spdlog::logger>& logger) {
   const TemporaryDirectory scratch;
-  CheckedFlow checked = check_test_flow(test, catalog, scratch.path());
+  const std::string directory = scratch.path() + "/files";
+  fs::create_directory(directory);
+  CheckedFlow checked = check_test_flow(test, catalog, directory);
   if (test.invalid) {
     return checked.flow && can_start(*checked.flow) ? Lines{"expected the flow to be refused, but it is valid"}
                                                     : Lines{};
@@ -158,10 +186,11 @@ Lines run(const FlowTest& test, const Catalog& catalog, const std::shared_ptr<sp
   }
   lines = unknown_names(test, *checked.flow);
   if (!lines.empty()) return lines;
+  const Lines stubs = isolate(*checked.flow, test, TestDirectory(directory));
 
   Simulation simulation(std::chrono::system_clock::now());
   Recording recording(test);
-  Engine engine(std::move(*checked.flow), {.data_directory = scratch.path() + "/.data",
+  Engine engine(std::move(*checked.flow), {.data_directory = scratch.path() + "/data",
                                            .sources = Sources::off,
                                            .logger = logger,
                                            .simulation = &simulation,
@@ -178,6 +207,11 @@ Lines run(const FlowTest& test, const Catalog& catalog, const std::shared_ptr<sp
   for (const ProcessorStatistics& processor : engine.statistics().processors) {
     if (processor.outage.empty()) continue;
     lines.push_back(fmt::format("{} cannot work: {}", quote(processor.name), printable(processor.outage)));
+  }
+  if (!lines.empty() && !stubs.empty()) {
+    lines.push_back(
+        fmt::format("note: these sinks changed nothing outside #{{test.directory}}, as \"live\" does not list them: {}",
+                    fmt::join(stubs, ", ")));
   }
   // The flowfiles must go before the engine that holds their content.
   engine.abandon();

@@ -6,6 +6,7 @@
 #include <sluice/flows/processors/log/level_names.hpp>
 #include <sluice/flows/setup.hpp>
 #include <sluice/flows/spelling.hpp>
+#include <sluice/flows/stubbable_sink.hpp>
 
 namespace sluice {
 namespace {
@@ -40,7 +41,7 @@ class Exit {
   std::optional<LogLevel> level_;
 };
 
-class FetchFile final : public Sink {
+class FetchFile final : public StubbableSink {
  public:
   explicit FetchFile(Setup& setup)
       : path_(setup.expression(file_to_fetch)),
@@ -56,17 +57,10 @@ class FetchFile final : public Sink {
     if (!setup.has(destination)) setup.refuse(destination, "it is required to move files");
   }
 
-  Relationship process(FlowFile& flowfile, Step& step) const override {
-    if (disposes_) disposals_.catch_up(step);
-    try {
-      return fetch(flowfile, step);
-    } catch (const Unfit& error) {
-      return step.fail(printable(error.what()));
-    } catch (const FileError& error) {
-      // One file with a bad block must not hold up the others.
-      if (error.is_outage() && error.code() != EIO) throw Outage(printable(error.what()));
-      return step.fail(printable(error.what()));
-    }
+  Relationship process(FlowFile& flowfile, Step& step) const override { return try_fetch(flowfile, step, nullptr); }
+
+  Relationship process_as_stub(FlowFile& flowfile, Step& step, const TestDirectory& directory) const override {
+    return try_fetch(flowfile, step, &directory);
   }
 
   bool keeps_state() const override { return disposes_; }
@@ -85,7 +79,21 @@ class FetchFile final : public Sink {
     return fs::absolute(path);
   }
 
-  Relationship fetch(FlowFile& flowfile, Step& step) const {
+  /// In a flow test, a file is moved or deleted only within `test_directory`.
+  Relationship try_fetch(FlowFile& flowfile, Step& step, const TestDirectory* test_directory) const {
+    if (disposes_) disposals_.catch_up(step);
+    try {
+      return fetch(flowfile, step, test_directory);
+    } catch (const Unfit& error) {
+      return step.fail(printable(error.what()));
+    } catch (const FileError& error) {
+      // One file with a bad block must not hold up the others.
+      if (error.is_outage() && error.code() != EIO) throw Outage(printable(error.what()));
+      return step.fail(printable(error.what()));
+    }
+  }
+
+  Relationship fetch(FlowFile& flowfile, Step& step, const TestDirectory* test_directory) const {
     FileSystem& files = step.environment().files();
     const std::string path = path_from(path_, file_to_fetch, flowfile);
     std::unique_ptr<File> file;
@@ -104,7 +112,8 @@ class FetchFile final : public Sink {
     if (disposes_ && Disposals::is_due(step, path, version)) {
       return missing_.take(step, fmt::format("{} has just been fetched for another flowfile", path));
     }
-    const std::optional<Disposal> disposal = disposes_ ? plan(flowfile, path, version, files) : std::nullopt;
+    const std::optional<Disposal> disposal =
+        disposes_ ? plan(flowfile, path, version, files, test_directory) : std::nullopt;
     flowfile.set_content(step.content().copy(*file, step.stop_token()));
     if (disposal) disposals_.add(step, *disposal);
     return success_;
@@ -112,13 +121,15 @@ class FetchFile final : public Sink {
 
   /// Finds out now, while the flowfile can still fail, what would go wrong after the commit.
   std::optional<Disposal> plan(const FlowFile& flowfile, const std::string& path, const FileStatus& version,
-                               FileSystem& files) const {
+                               FileSystem& files, const TestDirectory* test_directory) const {
     const std::string home = fs::path(path).parent_path();
+    if (test_directory != nullptr && !test_directory->contains(home)) return std::nullopt;
     if (!files.may_change(home)) throw Unfit("cannot remove files from {}; allow it, or change {}", home, completion);
     Disposal disposal{.path = path, .version = version, .conflict = conflict_, .id = flowfile.uuid()};
     if (!directory_) return disposal;
 
     disposal.directory = fs::path(path_from(*directory_, destination, flowfile)) / "";
+    if (test_directory != nullptr && !test_directory->contains(disposal.directory)) return std::nullopt;
     files.make_directories(disposal.directory);
     if (files.status(home).value_or(FileStatus{}).is_same_file(files.status(disposal.directory).value_or(version))) {
       return std::nullopt;

@@ -9,6 +9,7 @@
 #include <sluice/flows/processors/files/path_property.hpp>
 #include <sluice/flows/processors/files/private_names.hpp>
 #include <sluice/flows/spelling.hpp>
+#include <sluice/flows/stubbable_sink.hpp>
 #include <sluice/flows/text.hpp>
 
 namespace sluice {
@@ -60,7 +61,7 @@ bool is_plain_name(std::string_view name) {
          name.find('\0') == std::string_view::npos;
 }
 
-class PutFile final : public Sink {
+class PutFile final : public StubbableSink {
  public:
   explicit PutFile(Setup& setup)
       : directory_(setup.expression("Directory")),
@@ -73,28 +74,10 @@ class PutFile final : public Sink {
     if (max_files_ && *max_files_ < 1) setup.warn("Maximum File Count", "it is below 1, so every flowfile will fail");
   }
 
-  Relationship process(FlowFile& flowfile, Step& step) const override {
-    const std::string directory = directory_.text(flowfile);
-    const std::string name = flowfile.get("filename").text();
-    if (directory.empty()) return step.fail(fmt::format("Directory, {}, is empty", quote(directory_.source())));
-    if (climbs_by_attribute(directory_, directory)) {
-      return step.fail(fmt::format(
-          "an attribute put \"..\" into the directory {}; only the flow itself may lead upward", quote(directory)));
-    }
-    if (!is_plain_name(name)) {
-      return step.fail(
-          fmt::format("the filename {} is not the name of a file directly in {}; put subdirectories in "
-                      "Directory",
-                      quote(name), printable(directory)));
-    }
-    if (is_private_name(name)) return step.fail(fmt::format("the filename {} is reserved; change it", quote(name)));
+  Relationship process(FlowFile& flowfile, Step& step) const override { return write(flowfile, step, nullptr); }
 
-    try {
-      return put(flowfile, std::filesystem::path(directory) / "", name, step);
-    } catch (const FileError& error) {
-      if (error.is_outage()) throw Outage(printable(error.what()));
-      return step.fail(printable(error.what()));
-    }
+  Relationship process_as_stub(FlowFile& flowfile, Step& step, const TestDirectory& directory) const override {
+    return write(flowfile, step, &directory);
   }
 
   void finish(Step& step) const override {
@@ -115,6 +98,32 @@ class PutFile final : public Sink {
   }
 
  private:
+  /// In a flow test, only files inside `test_directory` are written.
+  Relationship write(const FlowFile& flowfile, Step& step, const TestDirectory* test_directory) const {
+    const std::string directory = directory_.text(flowfile);
+    const std::string name = flowfile.get("filename").text();
+    if (directory.empty()) return step.fail(fmt::format("Directory, {}, is empty", quote(directory_.source())));
+    if (climbs_by_attribute(directory_, directory)) {
+      return step.fail(fmt::format(
+          "an attribute put \"..\" into the directory {}; only the flow itself may lead upward", quote(directory)));
+    }
+    if (!is_plain_name(name)) {
+      return step.fail(
+          fmt::format("the filename {} is not the name of a file directly in {}; put subdirectories in "
+                      "Directory",
+                      quote(name), printable(directory)));
+    }
+    if (is_private_name(name)) return step.fail(fmt::format("the filename {} is reserved; change it", quote(name)));
+    if (test_directory != nullptr && !test_directory->contains(directory)) return success_;
+
+    try {
+      return put(flowfile, std::filesystem::path(directory) / "", name, step);
+    } catch (const FileError& error) {
+      if (error.is_outage()) throw Outage(printable(error.what()));
+      return step.fail(printable(error.what()));
+    }
+  }
+
   /// `directory` ends with a slash.
   Relationship put(const FlowFile& flowfile, const std::string& directory, const std::string& name, Step& step) const {
     FileSystem& files = step.environment().files();

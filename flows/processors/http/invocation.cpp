@@ -104,7 +104,7 @@ const Client& Invocation::client() const {
   return *(client_ = std::make_unique<Client>(std::move(options)));
 }
 
-Result Invocation::run(FlowFile* request, Step& step) const {
+Result Invocation::run(FlowFile* request, Step& step, Transport transport) const {
   Environment& environment = step.environment();
   const Call call = builder_.build(request, environment);
   const auto makes_response = [&](const Result& it) {
@@ -120,9 +120,10 @@ Result Invocation::run(FlowFile* request, Step& step) const {
     return makes_response(result) || (notes_body(result) && start_of_body.size() < body_attribute_bytes_);
   };
   const TimePoint start = environment.now();
-  Result result = client().call(call, reader, step.stop_token());
-
   const Url url(call.url);
+  Result result = transport == Transport::none ? Result{.status = 200, .reason = "OK", .url = url.without_user}
+                                               : client().call(call, reader, step.stop_token());
+
   const AttributeMap outcome{
       {"invokehttp.status.code", std::to_string(result.status)},
       {"invokehttp.status.message", wire_text(result.reason)},

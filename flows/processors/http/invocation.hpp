@@ -11,11 +11,14 @@ namespace sluice::http {
 /// What InvokeHTTP does for one request, as a sink and as a source alike. Safe to use from several threads.
 class Invocation {
  public:
+  /// With `none`, nothing is sent, and the response is an empty 200.
+  enum class Transport { network, none };
+
   explicit Invocation(Setup& setup);
 
   /// Makes the request, notes the outcome on `request` if there is one, and sends on the response's flowfile if one is
   /// due. Throws Error if no whole response came.
-  Result run(FlowFile* request, Step& step) const;
+  Result run(FlowFile* request, Step& step, Transport transport = Transport::network) const;
 
   bool always_has_body() const { return builder_.always_has_body(); }
   bool has_one_server() const { return builder_.has_one_server(); }

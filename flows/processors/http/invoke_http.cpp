@@ -2,6 +2,7 @@
 
 #include <sluice/flows/processors/http/invocation.hpp>
 #include <sluice/flows/step.hpp>
+#include <sluice/flows/stubbable_sink.hpp>
 #include <sluice/flows/text.hpp>
 #include <sluice/flows/unreachable.hpp>
 
@@ -61,14 +62,23 @@ class Routing {
   Relationship no_retry_;
 };
 
-class InvokeHttpSink final : public Sink {
+class InvokeHttpSink final : public StubbableSink {
  public:
   explicit InvokeHttpSink(Setup& setup)
       : invocation_(setup), routing_(setup), failure_(setup.relationship("Failure")) {}
 
   Relationship process(FlowFile& flowfile, Step& step) const override {
+    return invoke(flowfile, step, http::Invocation::Transport::network);
+  }
+
+  Relationship process_as_stub(FlowFile& flowfile, Step& step, const TestDirectory& /*directory*/) const override {
+    return invoke(flowfile, step, http::Invocation::Transport::none);
+  }
+
+ private:
+  Relationship invoke(FlowFile& flowfile, Step& step, http::Invocation::Transport transport) const {
     try {
-      return routing_.of(invocation_.run(&flowfile, step), step);
+      return routing_.of(invocation_.run(&flowfile, step, transport), step);
     } catch (const Outage&) {
       throw;
     } catch (const Stopped&) {
@@ -86,7 +96,6 @@ class InvokeHttpSink final : public Sink {
     }
   }
 
- private:
   http::Invocation invocation_;
   Routing routing_;
   Relationship failure_;

@@ -7,6 +7,7 @@
 #include <sluice/flows/processors/programs/child_process.hpp>
 #include <sluice/flows/spelling.hpp>
 #include <sluice/flows/step.hpp>
+#include <sluice/flows/stubbable_sink.hpp>
 #include <sluice/flows/text.hpp>
 
 namespace sluice {
@@ -23,7 +24,7 @@ void append_up_to(std::size_t limit, std::string& text, std::string_view more) {
   text += more.substr(0, limit - text.size());
 }
 
-class ExecuteStreamCommand final : public Sink {
+class ExecuteStreamCommand final : public StubbableSink {
  public:
   explicit ExecuteStreamCommand(Setup& setup)
       : program_(setup.expression("Command Path")),
@@ -43,9 +44,7 @@ class ExecuteStreamCommand final : public Sink {
   }
 
   Relationship process(FlowFile& flowfile, Step& step) const override {
-    Launch launch{.arguments = {path_from(program_, flowfile)},
-                  .directory = path_from(directory_, flowfile),
-                  .variables = variables_};
+    Launch launch = launch_for(flowfile);
     const std::string shown = add_arguments(flowfile, launch.arguments);
     if (!launch.directory.empty()) step.environment().files().make_directories(launch.directory);
 
@@ -64,23 +63,47 @@ class ExecuteStreamCommand final : public Sink {
     if (*status != 0) {
       step.log(LogLevel::warn, fmt::format("{} ended with status {}", quote(launch.arguments.front()), *status));
     }
+    return route(flowfile, step, {launch.arguments.front(), shown, *status, std::move(output), std::move(errors)});
+  }
 
-    flowfile.set("execution.command", launch.arguments.front());
-    if (!shown.empty()) flowfile.set("execution.command.args", shown);
-    flowfile.set("execution.status", std::to_string(*status));
-    flowfile.set("execution.error", decode_text(errors, "UTF-8"));
+  /// As if the program had printed nothing and ended with 0.
+  Relationship process_as_stub(FlowFile& flowfile, Step& step, const TestDirectory& /*directory*/) const override {
+    Launch launch = launch_for(flowfile);
+    const std::string shown = add_arguments(flowfile, launch.arguments);
+    return route(flowfile, step, {.program = launch.arguments.front(), .arguments = shown});
+  }
+
+ private:
+  struct Execution {
+    std::string program;
+    std::string arguments;
+    int status = 0;
+    std::string output;  ///< if it goes into an attribute; otherwise it is in Step::content()
+    std::string errors;
+  };
+
+  Launch launch_for(const FlowFile& flowfile) const {
+    return {.arguments = {path_from(program_, flowfile)},
+            .directory = path_from(directory_, flowfile),
+            .variables = variables_};
+  }
+
+  Relationship route(FlowFile& flowfile, Step& step, const Execution& execution) const {
+    flowfile.set("execution.command", execution.program);
+    if (!execution.arguments.empty()) flowfile.set("execution.command.args", execution.arguments);
+    flowfile.set("execution.status", std::to_string(execution.status));
+    flowfile.set("execution.error", decode_text(execution.errors, "UTF-8"));
     if (attribute_) {
-      flowfile.set(*attribute_, decode_text(output, "UTF-8"));
+      flowfile.set(*attribute_, decode_text(execution.output, "UTF-8"));
       return original_;
     }
     if (!type_.empty()) flowfile.set("mime.type", type_);
     FlowFile result = step.clone(flowfile);
-    result.set_content(writer.finish());
-    step.send(result, *status == 0 ? output_ : step.penalize(nonzero_));
+    result.set_content(step.content().finish());
+    step.send(result, execution.status == 0 ? output_ : step.penalize(nonzero_));
     return original_;
   }
 
- private:
   std::unique_ptr<ChildProcess> start(const Launch& launch, const FlowFile& flowfile) const {
     try {
       return std::make_unique<ChildProcess>(launch, feeds_ ? flowfile.content() : Content());
