@@ -5,6 +5,7 @@
 #include <unicode/uchar.h>
 
 #include <sluice/flows/icu.hpp>
+#include <sluice/flows/interruption.hpp>
 #include <sluice/flows/regex.hpp>
 #include <sluice/flows/regex/engine.hpp>
 #include <sluice/flows/regex/translation.hpp>
@@ -27,6 +28,7 @@ struct Regex::Compiled {
     search.max_steps = static_cast<std::uint32_t>(std::min<std::size_t>(
         base_steps + steps_per_byte * search.text.size(), std::numeric_limits<std::int32_t>::max()));
     const Engine::Result result = engine->run(search, bounds);
+    check_interruption();
     if (result == Engine::Result::too_hard) give_up(search.text);
     return result == Engine::Result::found;
   }
@@ -183,6 +185,7 @@ void Matcher::charge(unsigned effort) {
   effort_ += effort;
   if (effort_ < effort_between_checks) return;
   effort_ = 0;
+  check_interruption();
   const double now = thread_seconds();
   if (!deadline_) deadline_ = now + base_seconds + seconds_per_byte * static_cast<double>(text_.size());
   if (now > *deadline_) compiled_.give_up(text_);

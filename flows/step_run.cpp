@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <sluice/flows/interruption.hpp>
 #include <sluice/flows/step_work.hpp>
 
 namespace sluice {
@@ -74,6 +75,9 @@ auto Step::attempt(Call call) {
   work.actions_mark = work.outcome.after_commit.size();
   try {
     return call();
+  } catch (const Interrupted&) {
+    undo();
+    throw Stopped();
   } catch (...) {
     undo();
     throw;
@@ -132,6 +136,9 @@ void Step::run(const Plain& processor, const Siblings& input, std::size_t& done)
   FlowFile flowfile(input.traits, {});
   flowfile.singled_out_ = &work.singled_out;
   work.at_hand = input.traits.get();
+  // A sink that was interrupted after its effect would repeat it.
+  std::optional<InterruptionScope> interruption;
+  if (!context_.one_by_one) interruption.emplace(context_.stop);
 
   for (done = 0; done < rows.size() && room() > 0; done += at_hand.count) {
     if (flowfile.traits_ != input.traits) flowfile.traits_ = input.traits;
@@ -148,7 +155,7 @@ void Step::run(const Plain& processor, const Siblings& input, std::size_t& done)
       keep(flowfile, relationship, at_hand, for_all);
     });
     if (work.delay) return;
-    if (context_.one_by_one || (done % 64 == 63 && is_overdue())) {
+    if (context_.one_by_one || context_.stop.stop_requested() || (done % 64 == 63 && is_overdue())) {
       done += at_hand.count;
       return;
     }
@@ -159,6 +166,7 @@ bool Step::run(Resumable::Job& job, const Siblings& input) {
   work_->singled_out = true;
   work_->at_hand = input.traits.get();
   FlowFile flowfile = input[0];
+  const InterruptionScope interruption(context_.stop);
   return attempt([&] {
     const std::optional<Relationship> relationship = job.resume(flowfile, *this);
     if (relationship) keep(flowfile, *relationship, input.part(0, 1), false);

@@ -6,6 +6,7 @@
 
 #include <sluice/flows/expression/evaluation.hpp>
 #include <sluice/flows/expression/parser.hpp>
+#include <sluice/flows/interruption.hpp>
 #include <sluice/flows/spelling.hpp>
 #include <sluice/flows/text.hpp>
 
@@ -165,6 +166,7 @@ Value Evaluation::evaluate_source(std::string_view source) {
 }
 
 void Evaluation::spend(std::size_t repetitions) {
+  check_interruption();
   repetitions_ += repetitions;
   if (repetitions_ > max_repetitions) throw Error("it goes through more than {} values", max_repetitions);
 }

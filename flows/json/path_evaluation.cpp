@@ -1,4 +1,5 @@
 #include <sluice/flows/error.hpp>
+#include <sluice/flows/interruption.hpp>
 #include <sluice/flows/json/path_evaluation.hpp>
 
 namespace sluice::json {
@@ -30,6 +31,7 @@ Found PathEvaluation::evaluate(const PathSyntax& path, const Value& start, Purpo
 }
 
 void PathEvaluation::visit(std::uint64_t count) {
+  check_interruption();
   visits_ += count;
   if (visits_ > max_visits) throw Error("the path visits more than {} values: use fewer deep scans", max_visits);
 }

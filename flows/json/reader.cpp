@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <sluice/flows/encoding.hpp>
+#include <sluice/flows/interruption.hpp>
 #include <sluice/flows/json/reader.hpp>
 #include <sluice/flows/json/tree_builder.hpp>
 #include <sluice/flows/json_writer.hpp>
@@ -106,6 +107,7 @@ Reader::Reader(std::string_view text, ReadOptions options)
 void Reader::fill() {
   if (!rest_.empty() || position_.offset >= size_) return;
   if (stop_.stop_requested()) throw Stopped();
+  check_interruption();
   window_offset_ = position_.offset;
   const std::size_t size = content_.read(window_offset_, {buffer_.get(), std::min<std::uint64_t>(buffer_bytes, size_)});
   rest_ = window_ = {buffer_.get(), size};

@@ -10,6 +10,7 @@
 #include <unicode/regex.h>
 
 #include <sluice/flows/icu.hpp>
+#include <sluice/flows/interruption.hpp>
 #include <sluice/flows/regex/engine.hpp>
 
 namespace sluice::regex {
@@ -120,6 +121,8 @@ class Icu final : public Engine {
     if (U_FAILURE(status)) return Result::too_hard;
     matcher->reset(text.getAlias());
     matcher->setTimeLimit(static_cast<std::int32_t>(search.max_steps / steps_per_tick), status);
+    matcher->setMatchCallback([](const void*, std::int32_t) -> UBool { return is_interrupted() ? 0 : 1; }, nullptr,
+                              status);
     matcher->setStackLimit(max_backtracking_bytes, status);
     const auto start = static_cast<std::int64_t>(search.first_start);
     const bool is_found = (search.is_whole ? matcher->matches(status) : matcher->find(start, status)) != 0;

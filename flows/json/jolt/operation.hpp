@@ -4,6 +4,7 @@
 #include <functional>
 
 #include <sluice/flows/error.hpp>
+#include <sluice/flows/interruption.hpp>
 #include <sluice/flows/json/value.hpp>
 
 namespace sluice::json::jolt {
@@ -17,6 +18,7 @@ class Work : public TreeBudget {
   static constexpr std::uint64_t max_visits = 200'000'000;
 
   void visit(std::uint64_t count = 1) {
+    check_interruption();
     visits_ += count;
     if (visits_ > max_visits) throw Error("the spec makes more than {} matches: simplify it", max_visits);
   }

@@ -1,3 +1,9 @@
+#include <memory>
+#include <stop_token>
+#include <utility>
+#include <vector>
+
+#include <sluice/flows/abandonable.hpp>
 #include <sluice/flows/processors/json/failure_route.hpp>
 #include <sluice/flows/processors/xml/xpath.hpp>
 #include <sluice/flows/setup.hpp>
@@ -10,40 +16,59 @@ constexpr auto to_content = "flowfile-content";
 constexpr auto return_type = "Return Type";
 constexpr auto allow_dtd = "Allow DTD";
 
+/// One step of an XPath, such as comparing two sets of nodes, cannot be cancelled, and may take time in the square of
+/// the document's size. Up to this size that time is short.
+constexpr ByteSize max_quick_size = kibibytes(64);
+
+struct XPathQueries {
+  /// Empty if nodes are wanted and one of the paths finds none.
+  AttributeMap results_in(const std::string& text, const std::stop_token& stop) const {
+    const XmlDocument document = XmlDocument::parse(text, allows_dtd);
+    AttributeMap results;
+    for (const auto& [name, path] : paths) {
+      auto result = wants_nodes ? path.node_in(document, stop) : path.text_in(document, stop);
+      if (!result) return {};
+      results.emplace(name, std::move(*result));
+    }
+    return results;
+  }
+
+  bool wants_nodes;
+  bool allows_dtd;
+  std::vector<std::pair<std::string, XPath>> paths;
+};
+
 class EvaluateXPath final : public Plain {
  public:
   explicit EvaluateXPath(Setup& setup)
       : writes_content_(setup.text(destination) == to_content),
-        wants_nodes_(setup.text(return_type) == "nodeset" || (setup.text(return_type) != "string" && writes_content_)),
-        allows_dtd_(setup.boolean(allow_dtd)),
         matched_(setup.relationship("matched")),
         unmatched_(setup.relationship("unmatched")) {
     const std::vector<std::string> names = setup.dynamic_names();
     if (writes_content_ && names.size() != 1) {
       setup.refuse(destination, fmt::format("{} needs exactly one XPath, and there are {}", to_content, names.size()));
     }
+    XPathQueries queries{
+        .wants_nodes = setup.text(return_type) == "nodeset" || (setup.text(return_type) != "string" && writes_content_),
+        .allows_dtd = setup.boolean(allow_dtd)};
     for (const std::string& name : names) {
       try {
-        queries_.push_back({name, XPath(setup.text(name))});
+        queries.paths.emplace_back(name, XPath(setup.text(name)));
       } catch (const Error& error) {
         setup.refuse(name, error.what());
       }
     }
+    queries_ = std::make_shared<const XPathQueries>(std::move(queries));
   }
 
   Relationship process(FlowFile& flowfile, Step& step) const override {
     return route_errors_to_failure(step, [&] {
-      const XmlDocument document = XmlDocument::parse(flowfile.content(), allows_dtd_);
-      if (document.has_entities) {
-        if (writes_content_) throw Error("the XML has entities, which are never resolved: their text would be lost");
-        step.log(LogLevel::warn, "the XML has entities, which are never resolved: they read as nothing");
-      }
-      AttributeMap results;
-      for (const Query& query : queries_) {
-        auto result = wants_nodes_ ? query.path.node_in(document) : query.path.text_in(document);
-        if (!result) return unmatched_;
-        results.emplace(query.name, std::move(*result));
-      }
+      auto evaluate = [queries = queries_, text = XmlDocument::load(flowfile.content()), stop = step.stop_token()] {
+        return queries->results_in(text, stop);
+      };
+      const AttributeMap results = flowfile.content().size() <= max_quick_size.bytes
+                                       ? evaluate()
+                                       : run_abandonable(std::move(evaluate), step.stop_token());
       if (results.empty()) return unmatched_;
       if (writes_content_) {
         flowfile.set_content(step.store(results.begin()->second));
@@ -55,15 +80,8 @@ class EvaluateXPath final : public Plain {
   }
 
  private:
-  struct Query {
-    std::string name;
-    XPath path;
-  };
-
   bool writes_content_;
-  bool wants_nodes_;
-  bool allows_dtd_;
-  std::vector<Query> queries_;
+  std::shared_ptr<const XPathQueries> queries_;  ///< an abandoned evaluation may outlive the processor
   Relationship matched_;
   Relationship unmatched_;
 };
@@ -78,8 +96,7 @@ Spec evaluate_xpath_spec() {
           "The language is XPath 1.0, with `upper-case`, `lower-case`, `ends-with`, `exists`, `empty` and "
           "`string-join`. An element in a namespace is found as `*:name`.\n\n"
           "The document is held in memory: it may take 128 MB and nest 1,000 deep. Nothing that it refers to is ever "
-          "fetched, and its entities are never resolved. In attributes they read as nothing, with a warning in the "
-          "log; for the content, a document with entities fails.",
+          "fetched, and it fails if it uses an entity besides XML's own five.",
       .properties = {{.name = destination,
                       .summary = "Whether the one XPath's result replaces the content, or each sets an attribute.",
                       .type = PropertyType::choice,

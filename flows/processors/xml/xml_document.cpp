@@ -120,10 +120,13 @@ class Indenter {
 
 }  // namespace
 
-XmlDocument XmlDocument::parse(const Content& content, bool allows_dtd) {
+std::string XmlDocument::load(const Content& content) {
   if (content.size() == 0) throw Error("the XML cannot be read: it is empty");
   if (content.size() > max_size.bytes) throw Error("the XML is larger than {}: use SplitXml first", to_text(max_size));
-  const std::string text = content.text();
+  return content.text();
+}
+
+XmlDocument XmlDocument::parse(const std::string& text, bool allows_dtd) {
   XmlParser::initialize();
   // Without XML_PARSE_HUGE a text could take only 10 MB. The size and the depth have limits of their own here.
   XmlParser parser(xmlCreateMemoryParserCtxt(text.data(), static_cast<int>(text.size())), allows_dtd,
@@ -132,8 +135,7 @@ XmlDocument XmlDocument::parse(const Content& content, bool allows_dtd) {
     if (XmlParser::of(context).admits_element()) xmlSAX2StartElementNs(context, tag...);
   };
   xmlParseDocument(parser.context());
-  XmlDocument document{XmlPointer<xmlDoc, xmlFreeDoc>(std::exchange(parser.context()->myDoc, nullptr)),
-                       parser.has_entities()};
+  XmlDocument document{XmlPointer<xmlDoc, xmlFreeDoc>(std::exchange(parser.context()->myDoc, nullptr))};
   parser.check();
   return document;
 }

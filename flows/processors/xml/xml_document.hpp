@@ -13,11 +13,11 @@ struct XmlDocument {
   /// The tree takes about ten times as much.
   static constexpr ByteSize max_size = mebibytes(128);
 
-  /// Throws Error.
-  static XmlDocument parse(const Content& content, bool allows_dtd);
+  /// Both throw Error.
+  static std::string load(const Content& content);
+  static XmlDocument parse(const std::string& text, bool allows_dtd);
 
   XmlPointer<xmlDoc, xmlFreeDoc> tree;
-  bool has_entities = false;  ///< see XmlParser
 };
 
 /// A node as a document of its own, indented as NiFi does it. Throws Error for an attribute.

@@ -5,6 +5,7 @@
 
 #include <sluice/flows/error.hpp>
 #include <sluice/flows/processors/xml/xml_parser.hpp>
+#include <sluice/flows/spelling.hpp>
 #include <sluice/flows/text.hpp>
 
 namespace sluice {
@@ -62,7 +63,13 @@ XmlParser::XmlParser(xmlParserCtxt* context, bool allows_dtd, int options) : con
     xmlChar nothing = 0;
     xmlSAX2EntityDecl(parser, name, is_parameter ? XML_INTERNAL_PARAMETER_ENTITY : XML_INTERNAL_GENERAL_ENTITY, nullptr,
                       nullptr, &nothing);
-    of(parser).has_entities_ = true;
+  };
+  sax.getEntity = [](void* parser, const xmlChar* name) -> xmlEntity* {
+    if (static_cast<xmlParserCtxt*>(parser)->inSubset == 0) {
+      of(parser).note(xmlSAX2GetLineNumber(parser), xmlSAX2GetColumnNumber(parser),
+                      fmt::format("it uses the entity {}, and entities are never resolved", quote(xml_view(name))));
+    }
+    return nullptr;
   };
   if (!allows_dtd) {
     sax.internalSubset = [](void* parser, const xmlChar*, const xmlChar*, const xmlChar*) {
@@ -70,7 +77,6 @@ XmlParser::XmlParser(xmlParserCtxt* context, bool allows_dtd, int options) : con
     };
   }
   sax.serror = [](void* parser, auto error) {
-    if (error->code == XML_WAR_UNDECLARED_ENTITY) of(parser).has_entities_ = true;
     if (error->level == XML_ERR_FATAL && error->message != nullptr)
       of(parser).note(error->line, error->int2, error->message);
   };

@@ -25,8 +25,8 @@ void append_escaped(std::string& out, std::string_view text, std::string_view sp
 template <class Type, void (*free)(Type*)>
 using XmlPointer = std::unique_ptr<Type, std::integral_constant<void (*)(Type*), free>>;
 
-/// Guards one of libxml2's parsers: it fetches nothing, resolves no entity, prints nothing and limits nesting.
-/// Callbacks must not throw; they call refuse().
+/// Guards one of libxml2's parsers: it fetches nothing, prints nothing, limits nesting, and refuses a document that
+/// uses an entity besides XML's own five. Callbacks must not throw; they call refuse().
 class XmlParser {
  public:
   static constexpr std::size_t max_depth = 1000;
@@ -44,9 +44,6 @@ class XmlParser {
 
   xmlParserCtxt* context() const { return context_.get(); }
 
-  /// Whether a DTD has declared entities. References to them read as nothing.
-  bool has_entities() const { return has_entities_; }
-
   /// For the start of an element. Returns false, and stops the parser, if it lies too deep.
   bool admits_element();
   void refuse(std::string_view problem);
@@ -58,7 +55,6 @@ class XmlParser {
   void note(int line, int column, std::string_view problem);
 
   XmlPointer<xmlParserCtxt, xmlFreeParserCtxt> context_;
-  bool has_entities_ = false;
   std::string problem_;
 };
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <new>
 
 #include <libxml/xpath.h>
@@ -106,8 +107,11 @@ class Context {
     return context_->lastError.code == static_cast<int>(code) + static_cast<int>(XML_XPATH_EXPRESSION_OK);
   }
 
-  Result evaluate(const std::string& source) const {
+  Result evaluate(const std::string& source, const std::stop_token& stop) const {
+    // libxml2 has no way to cancel an evaluation, but it reads this limit before each step.
+    const std::stop_callback cancel(stop, [&] { std::atomic_ref(context_->opLimit).store(1); });
     Result result(xmlXPathEval(xml_text(source), get()));
+    if (stop.stop_requested()) throw Stopped();
     if (result) return result;
     if (failed_with(XPATH_OP_LIMIT_EXCEEDED)) throw Error("the XPath takes too many steps: make it more exact");
     throw Error("a function or operator of the XPath has the wrong number or kind of arguments");
@@ -161,12 +165,12 @@ XPath::XPath(std::string_view source) {
   if (!compiled || context.get()->lastError.code != 0) throw Error("{} is not valid in XPath 1.0", quote(source));
 }
 
-std::string XPath::text_in(const XmlDocument& document) const {
-  return taken(xmlXPathCastToString(Context(document.tree.get()).evaluate(source_).get()));
+std::string XPath::text_in(const XmlDocument& document, const std::stop_token& stop) const {
+  return taken(xmlXPathCastToString(Context(document.tree.get()).evaluate(source_, stop).get()));
 }
 
-std::optional<std::string> XPath::node_in(const XmlDocument& document) const {
-  const Result result = Context(document.tree.get()).evaluate(source_);
+std::optional<std::string> XPath::node_in(const XmlDocument& document, const std::stop_token& stop) const {
+  const Result result = Context(document.tree.get()).evaluate(source_, stop);
   if (result->type != XPATH_NODESET) throw Error("the XPath gives a value and no nodes: ask for a string");
   const int count = result->nodesetval != nullptr ? result->nodesetval->nodeNr : 0;
   if (count > 1) throw Error("the XPath finds {} nodes, and may find only one", count);
