@@ -9,12 +9,15 @@ namespace {
 
 using enum Type;
 
-/// As in NiFi, what follows the first value is not looked at.
-json::Value document_of(Value subject, const Arguments& arguments) {
+/// The first value of the subject. An edit would drop any others, so it allows none.
+json::Value document_of(Value subject, const Arguments& arguments, bool allows_more) {
   try {
     json::Reader reader(subject.text());
     reader.begin_document();
-    return reader.read();
+    json::Value document = reader.read();
+    while (allows_more && reader.next()) reader.skip();
+    if (!allows_more) reader.end_document();
+    return document;
   } catch (const json::Malformed& error) {
     arguments.fail(fmt::format("cannot read its subject: {}", error.what()));
   }
@@ -58,7 +61,7 @@ json::Value new_value(const Arguments& arguments) {
 }
 
 Value json_path(Value subject, const Arguments& arguments) {
-  const json::Value document = document_of(subject, arguments);
+  const json::Value document = document_of(subject, arguments, true);
   const json::Found found = path_of(arguments).find(document);
   if (!found) return gives_empty;
   // A list of one stands for that one.
@@ -75,7 +78,7 @@ Value json_path(Value subject, const Arguments& arguments) {
 /// `edit` returns false if it cannot be done, and the result is then empty, as in NiFi.
 template <class Edit>
 Value edited(Value subject, const Arguments& arguments, Edit edit) {
-  json::Value document = document_of(subject, arguments);
+  json::Value document = document_of(subject, arguments, false);
   return edit(path_of(arguments), document) ? arguments.scratch().join(json::serialize(document)) : gives_empty;
 }
 

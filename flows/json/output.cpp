@@ -1,3 +1,9 @@
+#include <cstdint>
+
+#include <fmt/core.h>
+#include <unicode/unistr.h>
+
+#include <sluice/flows/icu.hpp>
 #include <sluice/flows/json/output.hpp>
 
 namespace sluice::json {
@@ -25,6 +31,17 @@ std::string serialize(const Value& value, JsonLayout layout) {
   JsonWriter writer(layout);
   write(value, writer);
   return writer.take();
+}
+
+std::string escape_to_ascii(std::string_view text, bool escapes_slashes) {
+  const auto units = icu::UnicodeString::fromUTF8(icu_piece(text));
+  std::string ascii;
+  for (std::int32_t index = 0; index < units.length(); ++index) {
+    const char16_t unit = units[index];
+    if (unit == '/' && escapes_slashes) ascii += '\\';
+    unit < 0x80 ? ascii += static_cast<char>(unit) : ascii += fmt::format("\\u{:04X}", static_cast<int>(unit));
+  }
+  return ascii;
 }
 
 }  // namespace sluice::json

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
-#include <sluice/flows/content.hpp>
 #include <sluice/flows/json/value.hpp>
 #include <sluice/flows/json_writer.hpp>
 
@@ -13,13 +13,7 @@ void write(const Value& value, JsonWriter& writer);
 /// As JSON.
 std::string serialize(const Value& value, JsonLayout layout = JsonLayout::compact);
 
-/// The content that `fill` makes with the JsonWriter that it is given. It streams.
-template <class Fill>
-Content store(ContentWriter& content, JsonLayout layout, Fill fill) {
-  JsonWriter writer(layout, [&](std::string_view text) { content.write(text); });
-  fill(writer);
-  writer.flush();
-  return content.finish();
-}
+/// The same JSON, or piece of it, with each character beyond ASCII as `\u00E9`, and if asked each `/` as `\/`.
+std::string escape_to_ascii(std::string_view text, bool escapes_slashes = false);
 
 }  // namespace sluice::json

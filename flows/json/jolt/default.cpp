@@ -1,6 +1,7 @@
 // Default walks the spec, and fills in what the input lacks or has as null.
 
 #include <algorithm>
+#include <tuple>
 
 #include <sluice/flows/json/jolt/key_pattern.hpp>
 #include <sluice/flows/json/jolt/operation.hpp>
@@ -13,6 +14,7 @@ struct Rule {
   enum class Type { name, alternatives, any };
 
   Type type = Type::name;
+  std::string key;
   std::vector<std::string> names;
   bool holds_array = false;  ///< the key ends in `[]`
   bool is_leaf = true;
@@ -23,6 +25,7 @@ struct Rule {
 Rule compile_rule(std::string_view key, const Value& spec) {
   Rule rule{.holds_array = key.ends_with("[]"), .is_leaf = spec.object() == nullptr};
   if (rule.holds_array) key.remove_suffix(2);
+  rule.key = key;
   for (const std::string_view name : alternatives(key)) rule.names.emplace_back(name);
   if (rule.names.size() > 1) rule.type = Rule::Type::alternatives;
   if (key == "*") rule.type = Rule::Type::any;
@@ -36,7 +39,10 @@ Rule compile_rule(std::string_view key, const Value& spec) {
     if (rule.holds_array && child.type != Rule::Type::any && !has_indices) {
       refuse(member.name, "the keys of an array are indices or *");
     }
-    const auto rank = [](const Rule& one) { return std::pair(one.type, one.names.size()); };
+    const auto rank = [](const Rule& one) {
+      return std::tuple(one.type, one.names.size(),
+                        one.type == Rule::Type::alternatives ? std::string_view(one.key) : "");
+    };
     const auto place = std::ranges::upper_bound(rule.children, rank(child), {}, rank);
     rule.children.insert(place, std::move(child));
   }

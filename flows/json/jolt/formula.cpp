@@ -66,6 +66,7 @@ Formula::Formula(const Value& spec) {
 }
 
 Formula::Term Formula::argument(std::string_view source) {
+  if (source == "^") return {.literal = Value()};
   if (source.starts_with('^')) return {};
   if (source.starts_with('@')) return {.lookup = Lookup(source)};
   if (source.empty()) return {.literal = Value()};

@@ -33,15 +33,15 @@ inline bool is_list(Arguments arguments) {
          (arguments.size() == 1 && arguments[0]->array() != nullptr && arguments[0]->size() > 0);
 }
 
-/// Converts a lone value, or each of a list. There, what cannot be converted stays as it is.
+/// Converts a lone value other than null, or each of a list. There, what cannot be converted stays as it is.
 template <class Convert>
 std::optional<Value> convert_each(Arguments arguments, Convert convert) {
-  const auto attempt = [&](const Value& value) { return value.is_null() ? std::nullopt : convert(value); };
   if (!is_list(arguments)) {
-    return arguments.empty() || arguments[0]->array() != nullptr ? std::nullopt : attempt(*arguments[0]);
+    return arguments.empty() || arguments[0]->is_null() || arguments[0]->array() != nullptr ? std::nullopt
+                                                                                            : convert(*arguments[0]);
   }
   Array converted;
-  for (const Value* value : spread(arguments)) converted.push_back(attempt(*value).value_or(*value));
+  for (const Value* value : spread(arguments)) converted.push_back(convert(*value).value_or(*value));
   return Value(std::move(converted));
 }
 

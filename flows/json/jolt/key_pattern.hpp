@@ -32,6 +32,7 @@ class KeyPattern {
   explicit KeyPattern(std::string_view source);
 
   bool is_literal() const { return pieces_.size() == 1; }
+  bool is_any() const { return source_ == "*"; }
   const std::string& literal() const { return pieces_.front(); }
 
   /// Appends to `parts` what the stars stand for. A lone star has no part.
@@ -41,8 +42,6 @@ class KeyPattern {
   bool precedes(const KeyPattern& other) const;
 
  private:
-  bool is_any() const { return source_ == "*"; }
-
   std::string source_;
   std::vector<std::string> pieces_;  ///< between the stars
 };

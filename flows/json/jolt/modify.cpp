@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <utility>
 
 #include <sluice/flows/json/jolt/formula.hpp>
 #include <sluice/flows/json/jolt/key_pattern.hpp>
@@ -15,7 +16,9 @@ struct Rule;
 struct Body {
   std::vector<Formula> formulas;
   std::vector<Rule> rules;
-  std::optional<Kind> container;  ///< unless it has only stars, which suit both kinds
+  std::optional<Kind> container;          ///< unless its only key is `*`, which suits both kinds
+  std::optional<std::size_t> last_index;  ///< up to which an array grows
+  bool applies_one_rule = false;          ///< to an element, so that `*` passes over those that an index names
 };
 
 struct Rule {
@@ -60,12 +63,16 @@ std::shared_ptr<const Body> compile_body(const Value& spec, Overwrites overwrite
       const Rule rule = compile_key(key, overwrites, inner);
       body->rules.insert(std::ranges::upper_bound(body->rules, rule.pattern, &KeyPattern::precedes, &Rule::pattern),
                          rule);
-      if (!rule.pattern.is_literal()) continue;
+      if (rule.pattern.is_any()) continue;
+      if (rule.is_index && !rule.needs_key)
+        body->last_index = std::max(body->last_index, to_index(rule.pattern.literal()));
       const Kind container = rule.is_index ? Kind::array : Kind::object;
       if (body->container.value_or(container) != container) refuse(key, "names and indices cannot be side by side");
       body->container = container;
     }
   }
+  body->applies_one_rule =
+      overwrites == Overwrites::nothing && body->container == Kind::array && body->rules.back().pattern.is_any();
   return body;
 }
 
@@ -77,18 +84,26 @@ class Modify {
   void run(const Body& body, Value& container, const Trail& trail) {
     if (!container.is_container() || body.container.value_or(container.kind()) != container.kind()) return;
     const std::size_t first_size = container.size();
+    if (body.last_index) work_.reach(*container.array(), *body.last_index);
+    // A null with which the array has just grown counts as no value.
+    const auto unless_padding = [&](Value* value) {
+      const Array* elements = container.array();
+      const bool is_padding = elements != nullptr && value != nullptr && value->is_null() &&
+                              std::cmp_greater_equal(value - elements->data(), first_size);
+      return is_padding ? nullptr : value;
+    };
+
     auto rule = body.rules.begin();
-    for (; rule != body.rules.end() && rule->pattern.is_literal(); ++rule) {
+    for (; !body.applies_one_rule && rule != body.rules.end() && rule->pattern.is_literal(); ++rule) {
       Match match{rule->pattern.literal()};
-      if (rule->is_index) work_.reach(*container.array(), *to_index(match.key));
-      const bool is_padding = rule->is_index && *to_index(match.key) >= first_size;
-      apply(*rule, match, container, is_padding ? nullptr : find_keyed(container, match.key), trail);
+      apply(*rule, match, container, unless_padding(find_keyed(container, match.key)), trail);
     }
     if (rule == body.rules.end()) return;
     each_keyed(container, [&](std::string_view key, Value& value) {
       for (auto star = rule; star != body.rules.end(); ++star) {
         Match match{key};
-        if (star->pattern.matches(key, &match.parts)) return apply(*star, match, container, &value, trail);
+        if (star->pattern.matches(key, &match.parts))
+          return apply(*star, match, container, unless_padding(&value), trail);
       }
     });
   }
@@ -106,7 +121,7 @@ class Modify {
       const Value null;
       const Trail trail{&outer, value != nullptr ? *value : null, match};
       for (const Formula& formula : body.formulas) {
-        std::optional<Value> result = formula.evaluate(trail, value != nullptr, work_);
+        std::optional<Value> result = evaluate(formula, trail, value != nullptr);
         if (!result) continue;
         place(container, match.key) = std::move(*result);
         return;
@@ -118,6 +133,15 @@ class Modify {
       *value = body.container == Kind::array ? Value(Array()) : Value(Object());
     }
     if (value != nullptr) run(body, *value, {&outer, *value, match});
+  }
+
+  /// Unlike a shift, a modify takes a reference that leads nowhere for a lookup that finds nothing.
+  std::optional<Value> evaluate(const Formula& formula, const Trail& trail, bool exists) {
+    try {
+      return formula.evaluate(trail, exists, work_);
+    } catch (const BadReference&) {
+      return std::nullopt;
+    }
   }
 
   Value& place(Value& container, std::string_view key) {
@@ -133,13 +157,10 @@ class Modify {
 
 Operation compile_modify(const Value& spec, Overwrites overwrites) {
   return [body = compile_body(spec, overwrites)](Value& document, Work& work) {
-    // Above the top, Jolt has an object that holds the document as `root`.
+    // Jolt has two levels at the top, both named `root`.
     Match match{"root"};
-    Value above{Object()};
-    Value& top = (*above.object())["root"] = std::move(document);
-    const Trail start{nullptr, above, match};
-    Modify(work).run(*body, top, {&start, top, match});
-    document = std::move(top);
+    const Trail start{nullptr, document, match};
+    Modify(work).run(*body, document, {&start, document, match});
   };
 }
 

@@ -59,7 +59,8 @@ const Trail& Trail::up(std::size_t levels) const {
   const Trail* level = this;
   for (std::size_t left = levels; left > 0; --left) {
     level = level->outer;
-    if (level == nullptr) throw Error("the spec refers {} levels up, which is past the top of the document", levels);
+    if (level == nullptr)
+      throw BadReference("the spec refers {} levels up, which is past the top of the document", levels);
   }
   return *level;
 }
@@ -81,7 +82,7 @@ KeyReference KeyReference::take(std::string_view& text) {
 
 std::string_view KeyReference::in(const Trail& trail) const {
   const Match& match = trail.up(levels).match;
-  if (part > match.parts.size()) throw Error("the spec refers to part {} of a key that has no such part", part);
+  if (part > match.parts.size()) throw BadReference("the spec refers to part {} of a key that has no such part", part);
   return part == 0 ? match.key : match.parts[part - 1];
 }
 

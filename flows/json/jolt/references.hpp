@@ -8,9 +8,16 @@
 #include <string_view>
 #include <vector>
 
+#include <sluice/flows/error.hpp>
 #include <sluice/flows/json/value.hpp>
 
 namespace sluice::json::jolt {
+
+/// The spec refers to a level above the top of the document, or to a part that a key lacks.
+class BadReference : public Error {
+ public:
+  using Error::Error;
+};
 
 /// A key of the input that a key of the spec has matched.
 struct Match {
@@ -25,7 +32,7 @@ struct Trail {
   const Value& value;
   Match& match;
 
-  /// Throws Error past the top.
+  /// Throws BadReference past the top.
   const Trail& up(std::size_t levels) const;
 };
 
@@ -34,7 +41,7 @@ struct KeyReference {
   /// Takes it from the front of `text`. Throws Error.
   static KeyReference take(std::string_view& text);
 
-  /// Throws Error if there is no such level or part.
+  /// Throws BadReference if there is no such level or part.
   std::string_view in(const Trail& trail) const;
 
   std::size_t levels = 0;

@@ -119,9 +119,10 @@ class EvaluateJsonPath final : public Plain {
     return matched_;
   }
 
-  /// The content stays, so what follows its first value is not lost, and is not looked at.
+  /// The content stays, so further values after its first are not lost. They only have to be JSON.
   Relationship fill_attributes(json::Reader& reader, FlowFile& flowfile, Step& step) const {
     const json::Value document = reader.read(&projection_);
+    while (reader.next()) reader.skip();
     // Every path must have succeeded before an attribute changes.
     std::vector<json::Found> results;
     results.reserve(queries_.size());
@@ -166,7 +167,7 @@ Spec evaluate_json_path_spec() {
       .details =
           "A string or number is written bare, and anything else as compact JSON. Only the members that the paths "
           "name are held in memory, and content that a path of names and indices picks may be of any size. Attributes "
-          "come from the first value of the content, whatever follows it.",
+          "come from the first value of the content, which further JSON values may follow.",
       .properties = {{.name = destination,
                       .summary = "Whether the one path's result replaces the content, or each path sets an attribute.",
                       .type = PropertyType::choice,

@@ -1,7 +1,5 @@
-#include <unicode/unistr.h>
-
 #include <sluice/flows/expression/characters.hpp>
-#include <sluice/flows/icu.hpp>
+#include <sluice/flows/json/output.hpp>
 #include <sluice/flows/processors/json/failure_route.hpp>
 #include <sluice/flows/processors/json/flattening.hpp>
 #include <sluice/flows/setup.hpp>
@@ -34,16 +32,7 @@ FlatNames::Arrays arrays_for(std::string_view name) {
 bool is_separator(std::string_view text) { return expression::utf16_length(text) == 1 && text != "\""; }
 
 /// JSON with slashes and all that is not ASCII escaped, as NiFi writes it here. Every character set can hold that.
-std::string in_ascii(std::string_view json) {
-  const auto units = icu::UnicodeString::fromUTF8(icu_piece(json));
-  std::string ascii;
-  for (std::int32_t index = 0; index < units.length(); ++index) {
-    const char16_t unit = units[index];
-    if (unit == '/') ascii += '\\';
-    unit < 0x80 ? ascii += static_cast<char>(unit) : ascii += fmt::format("\\u{:04X}", static_cast<int>(unit));
-  }
-  return ascii;
-}
+std::string in_ascii(std::string_view text) { return json::escape_to_ascii(text, true); }
 
 class FlattenJson final : public Plain {
  public:
