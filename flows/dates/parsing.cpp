@@ -2,6 +2,7 @@
 
 #include <sluice/flows/date_pattern.hpp>
 #include <sluice/flows/dates/item.hpp>
+#include <sluice/flows/dates/zone_names.hpp>
 #include <sluice/flows/text.hpp>
 
 namespace sluice {
@@ -10,61 +11,6 @@ namespace {
 using dates::Item;
 using dates::NameLength;
 using Kind = Item::Kind;
-
-/// As in Java, a zone's name in words stands for a region in all seasons. Its offset settles a time that comes twice.
-struct ZoneName {
-  std::string_view brief;
-  std::string_view full;
-  std::string_view region;
-  double hours;
-};
-
-constexpr auto zone_names = std::to_array<ZoneName>({
-    {"UTC", "Coordinated Universal Time", "UTC", 0},
-    {"GMT", "Greenwich Mean Time", "GMT", 0},
-    {"HST", "Hawaii-Aleutian Standard Time", "Pacific/Honolulu", -10},
-    {"AKST", "Alaska Standard Time", "America/Anchorage", -9},
-    {"AKDT", "Alaska Daylight Time", "America/Anchorage", -8},
-    {"PST", "Pacific Standard Time", "America/Los_Angeles", -8},
-    {"PDT", "Pacific Daylight Time", "America/Los_Angeles", -7},
-    {"MST", "Mountain Standard Time", "America/Denver", -7},
-    {"MDT", "Mountain Daylight Time", "America/Denver", -6},
-    {"CST", "Central Standard Time", "America/Chicago", -6},
-    {"CDT", "Central Daylight Time", "America/Chicago", -5},
-    {"EST", "Eastern Standard Time", "America/New_York", -5},
-    {"EDT", "Eastern Daylight Time", "America/New_York", -4},
-    {"AST", "Atlantic Standard Time", "America/Halifax", -4},
-    {"ADT", "Atlantic Daylight Time", "America/Halifax", -3},
-    {"NST", "Newfoundland Standard Time", "America/St_Johns", -3.5},
-    {"NDT", "Newfoundland Daylight Time", "America/St_Johns", -2.5},
-    {"BRT", "Brasilia Standard Time", "America/Sao_Paulo", -3},
-    {"BST", "British Summer Time", "Europe/London", 1},
-    {"WET", "Western European Standard Time", "Europe/Lisbon", 0},
-    {"WEST", "Western European Summer Time", "Europe/Lisbon", 1},
-    {"CET", "Central European Standard Time", "Europe/Paris", 1},
-    {"CEST", "Central European Summer Time", "Europe/Paris", 2},
-    {"EET", "Eastern European Standard Time", "Europe/Bucharest", 2},
-    {"EEST", "Eastern European Summer Time", "Europe/Bucharest", 3},
-    {"WAT", "West Africa Standard Time", "Africa/Lagos", 1},
-    {"CAT", "Central Africa Time", "Africa/Maputo", 2},
-    {"SAST", "South Africa Standard Time", "Africa/Johannesburg", 2},
-    {"EAT", "East Africa Time", "Africa/Nairobi", 3},
-    {"MSK", "Moscow Standard Time", "Europe/Moscow", 3},
-    {"PKT", "Pakistan Standard Time", "Asia/Karachi", 5},
-    {"IST", "India Standard Time", "Asia/Kolkata", 5.5},
-    {"WIB", "Western Indonesia Time", "Asia/Jakarta", 7},
-    {"HKT", "Hong Kong Standard Time", "Asia/Hong_Kong", 8},
-    {"SGT", "Singapore Standard Time", "Asia/Singapore", 8},
-    {"AWST", "Australian Western Standard Time", "Australia/Perth", 8},
-    {"JST", "Japan Standard Time", "Asia/Tokyo", 9},
-    {"KST", "Korean Standard Time", "Asia/Seoul", 9},
-    {"ACST", "Australian Central Standard Time", "Australia/Adelaide", 9.5},
-    {"ACDT", "Australian Central Daylight Time", "Australia/Adelaide", 10.5},
-    {"AEST", "Australian Eastern Standard Time", "Australia/Sydney", 10},
-    {"AEDT", "Australian Eastern Daylight Time", "Australia/Sydney", 11},
-    {"NZST", "New Zealand Standard Time", "Pacific/Auckland", 12},
-    {"NZDT", "New Zealand Daylight Time", "Pacific/Auckland", 13},
-});
 
 class DateReader {
  public:
@@ -87,14 +33,21 @@ class DateReader {
   std::optional<Instant> result(const TimeZone& otherwise) const {
     const auto time = text_.empty() && is_in_range_ ? fields_.resolve() : std::nullopt;
     if (!time) return std::nullopt;
-    const TimeZone& zone = zone_ ? *zone_ : otherwise;
-    const bool is_as_named = named_offset_ && zone.offset_at({time->seconds() - *named_offset_}) == *named_offset_;
-    const std::optional<std::int32_t> offset = is_as_named && !offset_ ? named_offset_ : offset_;
-    const std::int64_t seconds = offset ? time->seconds() - *offset : zone.to_utc(time->seconds());
+    const std::int64_t seconds =
+        offset_ ? time->seconds() - *offset_ : to_utc(time->seconds(), zone_ ? *zone_ : otherwise);
     return Instant{seconds, static_cast<std::int32_t>(time->get(dates::Field::nano))};
   }
 
  private:
+  std::int64_t to_utc(std::int64_t local_seconds, const TimeZone& zone) const {
+    constexpr std::int64_t seconds_per_day = 86'400;
+    const std::int64_t first = zone.to_utc(local_seconds);
+    if (!names_standard_time_) return first;
+    const std::int32_t later_offset = zone.offset_at({first + seconds_per_day});
+    const std::int64_t second = local_seconds - later_offset;
+    return zone.offset_at({second}) == later_offset ? second : first;
+  }
+
   bool read(const Item& item) {
     for (std::size_t i = 1; i < item.padding && text_.starts_with(' '); ++i) text_.remove_prefix(1);
     if (item.kind == Kind::literal) return skip(item.text);
@@ -175,26 +128,19 @@ class DateReader {
   bool zone(const Item& item) {
     constexpr std::size_t longest_id = 40;
     constexpr std::string_view id_characters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789/_+-:";
-    const ZoneName* named = nullptr;
-    std::size_t named_size = 0;
-    for (const ZoneName& known : zone_names) {
-      for (const std::string_view name : {known.brief, known.full}) {
-        if (item.style == TimeZone::NameStyle::id || name.size() <= named_size || !at(name)) continue;
-        named = &known;
-        named_size = name.size();
-      }
-    }
+    const auto named = item.style != TimeZone::NameStyle::id ? dates::zone_named_at(text_, !is_strict_) : std::nullopt;
+    const std::size_t named_size = named ? named->name_size : 0;
     const std::string_view start = text_.substr(0, longest_id);
     for (std::string_view id = start.substr(0, start.find_first_not_of(id_characters)); id.size() > named_size;
          id.remove_suffix(1)) {
       zone_ = TimeZone::find(id);
       if (zone_) return skip(id);
     }
-    if (named == nullptr) return false;
-    named_offset_ = static_cast<std::int32_t>(named->hours * 3600);
-    zone_ = TimeZone::find(named->region).value_or(TimeZone::fixed(*named_offset_));
+    if (!named) return false;
+    names_standard_time_ = named->is_standard;
+    zone_ = TimeZone::find(named->region);
     text_.remove_prefix(named_size);
-    return true;
+    return zone_.has_value();
   }
 
   std::string_view text_;
@@ -202,7 +148,7 @@ class DateReader {
   bool is_in_range_ = true;
   dates::Fields fields_;
   std::optional<std::int32_t> offset_;
-  std::optional<std::int32_t> named_offset_;
+  bool names_standard_time_ = false;
   std::optional<TimeZone> zone_;
 };
 
