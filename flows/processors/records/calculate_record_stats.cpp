@@ -23,16 +23,17 @@ struct StatsSettings {
 
 class Tallying final : public RecordTask {
  public:
-  Tallying(const FlowFile& flowfile, const StatsSettings& settings, const TimeFormats& formats)
+  Tallying(RecordRun& run, const StatsSettings& settings, const TimeFormats& formats)
       : settings_(settings),
         formats_(formats),
-        paths_(paths_of(settings.stats, flowfile)),
-        limit_(count_of(stats_limit, settings.limit, flowfile, 1)),
+        paths_(paths_of(settings.stats, run.flowfile())),
+        type_(record_type(run.source().schema())),
+        limit_(count_of(stats_limit, settings.limit, run.flowfile(), 1)),
         totals_(paths_.size()) {}
 
   void take(records::Record& record) override {
     ++records_;
-    const PathSubject subject(record.fields, nullptr, record.arena);
+    const PathSubject subject(record.fields, &type_, record.arena);
     for (std::size_t index = 0; index < paths_.size(); ++index) {
       for (const Match* match : paths_[index].find(subject)) {
         const bool is_null = match->value.is_null();
@@ -67,6 +68,7 @@ class Tallying final : public RecordTask {
   const StatsSettings& settings_;
   const TimeFormats& formats_;
   std::vector<RecordPath> paths_;
+  Type type_;
   std::size_t limit_;
   std::vector<std::uint64_t> totals_;
   std::unordered_map<std::string, std::uint64_t> counts_;
@@ -85,7 +87,7 @@ class CalculateRecordStats final : public RecordProcessor {
 
  private:
   std::unique_ptr<RecordTask> task(RecordRun& run) const override {
-    return std::make_unique<Tallying>(run.flowfile(), settings_, reader().formats());
+    return std::make_unique<Tallying>(run, settings_, reader().formats());
   }
 
   StatsSettings settings_;

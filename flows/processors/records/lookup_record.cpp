@@ -2,6 +2,7 @@
 
 #include <sluice/flows/processors/records/path_property.hpp>
 #include <sluice/flows/processors/records/reshaping_task.hpp>
+#include <sluice/flows/records/coercion.hpp>
 #include <sluice/flows/services/lookup/lookup_service.hpp>
 
 namespace sluice {
@@ -36,6 +37,7 @@ class Lookup final : public ReshapingTask {
         settings_(settings),
         formats_(formats),
         table_(settings.service->table(run.step().environment())),
+        type_(record_type(run.source().schema())),
         keys_(paths_of(settings.keys, run.flowfile())),
         root_(settings.root ? settings.root->of(run.flowfile()) : RecordPath("/")) {
     if (settings.result) result_ = settings.result->of(run.flowfile());
@@ -43,15 +45,17 @@ class Lookup final : public ReshapingTask {
 
  private:
   void reshape(records::Record& record) override {
-    const PathSubject whole(record.fields, nullptr, record.arena);
+    const PathSubject whole(record.fields, &type_, record.arena);
     is_changed_ = false;
     const Matches roots = root_.find(whole);
     bool is_matched = !roots.empty();
     for (const Match* root : roots) {
       Value part = root->value;
       const std::span<Value> each = part.kind() == Kind::array ? part.elements() : std::span(&part, 1);
+      const Type* type = root->type != nullptr ? option_for(*root->type, part) : nullptr;
+      if (type != nullptr && type->kind == TypeKind::array) type = &type->items.front();
       for (Value& one : each)
-        is_matched = one.kind() == Kind::object && enrich({one, nullptr, record.arena}) && is_matched;
+        is_matched = one.kind() == Kind::object && enrich({one, type, record.arena}) && is_matched;
       if (is_changed_ && part.kind() == Kind::object) whole.assign(*root, part);
     }
     record.is_verbatim = record.is_verbatim && !is_changed_;
@@ -104,6 +108,7 @@ class Lookup final : public ReshapingTask {
   const LookupSettings& settings_;
   const TimeFormats& formats_;
   std::shared_ptr<const LookupTable> table_;
+  Type type_;
   std::vector<RecordPath> keys_;
   RecordPath root_;
   std::optional<RecordPath> result_;

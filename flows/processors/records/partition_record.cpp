@@ -18,10 +18,14 @@ struct PartitionSettings {
 class Partitioning final : public RecordTask {
  public:
   Partitioning(RecordRun& run, const PartitionSettings& settings, const TimeFormats& formats)
-      : run_(run), settings_(settings), formats_(formats), paths_(paths_of(settings.keys, run.flowfile())) {}
+      : run_(run),
+        settings_(settings),
+        formats_(formats),
+        paths_(paths_of(settings.keys, run.flowfile())),
+        type_(record_type(run.source().schema())) {}
 
   void take(records::Record& record) override {
-    const PathSubject subject(record.fields, nullptr, record.arena);
+    const PathSubject subject(record.fields, &type_, record.arena);
     const std::span<Value> values = record.arena.make<Value>(paths_.size());
     for (std::size_t index = 0; index < paths_.size(); ++index) {
       const Matches matches = paths_[index].find(subject);
@@ -75,6 +79,7 @@ class Partitioning final : public RecordTask {
   const PartitionSettings& settings_;
   const TimeFormats& formats_;
   std::vector<RecordPath> paths_;
+  Type type_;
   std::unordered_map<std::string, RecordOutput*> outputs_;
   std::vector<const std::pair<const std::string, RecordOutput*>*> order_;
   std::string key_;

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <sluice/flows/interruption.hpp>
 #include <sluice/flows/records/coercion.hpp>
 #include <sluice/flows/records/path/evaluation.hpp>
 #include <sluice/flows/records/path/number_order.hpp>
@@ -18,6 +19,12 @@ const Type* member_type(const Type* type, std::string_view name) {
   if (type->kind == TypeKind::map) return &type->items.front();
   const std::optional<std::size_t> index = type->record ? type->record->find(name) : std::nullopt;
   return index ? &type->record->fields()[*index].type : nullptr;
+}
+
+/// The schema's own name for the field that has this name or alias. A record may hold it under either.
+std::string_view field_name(const Type* type, std::string_view name) {
+  const std::optional<std::size_t> index = type != nullptr && type->record ? type->record->find(name) : std::nullopt;
+  return index ? std::string_view(type->record->fields()[*index].name) : name;
 }
 
 /// Applies one step to a match, and collects what it leads to.
@@ -43,6 +50,7 @@ class Stepping {
         for (const Node& one : step.operands) take(one, from);
         return;
       default:
+        check_interruption();
         if (Context{context_.root, &from, context_.arena}.holds(step.operands.front())) out_.push_back(&from);
     }
   }
@@ -54,6 +62,10 @@ class Stepping {
   }
 
   const Match* element(const Match& from, const Type* type, std::size_t index) const {
+    if (from.value.kind() == Kind::bytes) {
+      const Value byte = context_.arena.whole(static_cast<std::int8_t>(from.value.text()[index]));
+      return context_.keep({byte, nullptr, &from, from.name, index, Match::Place::nowhere});
+    }
     const Type* const item = type != nullptr && type->kind == TypeKind::array ? &type->items.front() : nullptr;
     return context_.keep({from.value.elements()[index], item, &from, from.name, index, Match::Place::element});
   }
@@ -61,7 +73,11 @@ class Stepping {
   void named(const Match& from, std::string_view name) {
     const std::span<const Member> all = from.value.members();
     const Type* const type = own_type(from);
-    const auto found = std::ranges::find(all, name, &Member::name);
+    auto found = std::ranges::find(all, name, &Member::name);
+    if (found == all.end() && type != nullptr) {
+      name = field_name(type, name);
+      found = std::ranges::find_if(all, [&](const Member& one) { return field_name(type, one.name) == name; });
+    }
     out_.push_back(found != all.end()
                        ? member(from, type, found - all.begin())
                        : context_.keep({{}, member_type(type, name), &from, name, SIZE_MAX, Match::Place::member}));
@@ -75,7 +91,8 @@ class Stepping {
   }
 
   void elements(const Match& from, std::int64_t first, std::int64_t last) {
-    const auto size = static_cast<std::int64_t>(from.value.elements().size());
+    const std::int64_t size =
+        from.value.kind() == Kind::bytes ? std::ssize(from.value.text()) : std::ssize(from.value.elements());
     const Type* const type = own_type(from);
     first = std::max<std::int64_t>(first < 0 ? size + first : first, 0);
     last = std::min(last < 0 ? size + last : last, size - 1);
@@ -86,7 +103,8 @@ class Stepping {
     const Type* const type = own_type(from);
     for (std::size_t index = 0; index < from.value.members().size(); ++index) {
       const Match* const child = member(from, type, index);
-      if (!child->value.is_null() && (!name || child->name == *name)) out_.push_back(child);
+      if (!child->value.is_null() && (!name || field_name(type, child->name) == field_name(type, *name)))
+        out_.push_back(child);
       if (child->value.is_container()) descend(*child, name);
     }
     for (std::size_t index = 0; index < from.value.elements().size(); ++index) {
@@ -110,7 +128,7 @@ Matches walk(const Node& node, const Context& context) {
 }
 
 bool compare(std::string_view sign, const Value& one, const Value& other, const Context& context) {
-  if (one.is_null() || other.is_null()) return false;
+  if (one.is_null()) return false;
   const std::string_view left = context.text(one);
   const std::string_view right = context.text(other);
   if (sign == "=" || sign == "!=") {
@@ -125,11 +143,25 @@ bool compare(std::string_view sign, const Value& one, const Value& other, const 
 Matches call(const Node& node, const Context& context) {
   if (node.function->gather != nullptr) return node.function->gather(node, context);
   Matches matches = context.evaluate(node.operands.front());
-  if (matches.empty() && node.function->is_condition) matches = context.only({});
+  if (node.function->role == Function::Role::skips_nulls) {
+    std::erase_if(matches, [](const Match* match) { return match->value.is_null(); });
+  }
   for (const Match*& match : matches) {
     Match result = *match;
     result.value = node.function->map(match->value, node, context);
     match = context.keep(result);
+  }
+  return matches;
+}
+
+/// A boolean for each value on the left, or none at all if the right has only nulls.
+Matches compare_each(const Node& node, const Context& context) {
+  const Matches right = context.evaluate(node.operands.back());
+  const auto other = std::ranges::find_if(right, [](const Match* match) { return !match->value.is_null(); });
+  if (other == right.end()) return {};
+  Matches matches = context.evaluate(node.operands.front());
+  for (const Match*& match : matches) {
+    match = context.keep({.value = Value::boolean(compare(*node.text, match->value, (*other)->value, context))});
   }
   return matches;
 }
@@ -139,16 +171,11 @@ Matches call(const Node& node, const Context& context) {
 Matches Context::evaluate(const Node& node) const {
   if (node.form == Form::call) return call(node, *this);
   if (node.form == Form::absolute || node.form == Form::relative) return walk(node, *this);
-  return only(node.form == Form::comparison ? Value::boolean(holds(node)) : value(node));
+  return node.form == Form::comparison ? compare_each(node, *this) : only(value(node));
 }
 
 bool Context::holds(const Node& condition) const {
-  if (condition.form != Form::comparison) {
-    return std::ranges::any_of(evaluate(condition), [](const Match* match) { return match->value.is_true(); });
-  }
-  const Value other = value(condition.operands.back());
-  return std::ranges::any_of(evaluate(condition.operands.front()),
-                             [&](const Match* match) { return compare(*condition.text, match->value, other, *this); });
+  return std::ranges::any_of(evaluate(condition), [](const Match* match) { return match->value.is_true(); });
 }
 
 Value Context::value(const Node& node) const {

@@ -34,6 +34,12 @@ struct Function {
   /// What an argument is to the function, where a literal is worth compiling once.
   enum class Argument : std::uint8_t { plain, regex, pattern };
 
+  enum class Role : std::uint8_t {
+    plain,
+    skips_nulls,  ///< a null in the first argument gives no value at all, and `map` never sees one
+    condition,
+  };
+
   static constexpr std::size_t any_number = SIZE_MAX;
 
   std::string_view name;
@@ -42,11 +48,12 @@ struct Function {
   /// It has one of these. The first is called for each value of the first argument.
   Value (*map)(const Value& subject, const Node& call, const Context& context) = nullptr;
   Matches (*gather)(const Node& call, const Context& context) = nullptr;
-  bool is_condition = false;
+  Role role = Role::plain;
   Argument second = Argument::plain;
 };
 
 std::span<const Function> text_functions();
+std::span<const Function> number_functions();
 std::span<const Function> value_functions();
 
 }  // namespace sluice::records::path

@@ -133,7 +133,7 @@ class PathParser {
 
   Node bracket() {
     if (take("*")) return {everything};
-    if (!at_quote() && !at_number()) {
+    if ((!at_quote() && !at_number()) || at_compared_literal()) {
       Node node{filter};
       node.operands.push_back(expression());
       require_condition(node.operands.front());
@@ -144,6 +144,17 @@ class PathParser {
       node.operands.push_back(at_quote() ? Node{child, quoted()} : indexes());
     } while (take(","));
     return node;
+  }
+
+  /// Whether the text or number that comes next starts a condition, and is not a key or an index.
+  bool at_compared_literal() const {
+    PathParser ahead = *this;
+    if (ahead.at_quote()) {
+      ahead.quoted();
+    } else {
+      ahead.take_until(ahead.rest_.find_first_not_of("-0123456789."));
+    }
+    return ahead.at_any("<>=!");
   }
 
   Node indexes() {
@@ -160,13 +171,13 @@ class PathParser {
   }
 
   void require_condition(const Node& node) const {
-    if (node.form == comparison || (node.form == call && node.function->is_condition)) return;
+    if (node.form == comparison || (node.form == call && node.function->role == Function::Role::condition)) return;
     fail("expected a comparison, or a function such as contains()");
   }
 
   const Function& function_named(std::string_view name) const {
     Names names;
-    for (const std::span<const Function> family : {text_functions(), value_functions()}) {
+    for (const std::span<const Function> family : {text_functions(), number_functions(), value_functions()}) {
       for (const Function& function : family) {
         if (function.name == name) return function;
         names.push_back(function.name);

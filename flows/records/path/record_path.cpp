@@ -1,3 +1,4 @@
+#include <sluice/flows/error.hpp>
 #include <sluice/flows/records/path/evaluation.hpp>
 
 namespace sluice::records {
@@ -21,6 +22,9 @@ Value* PathSubject::locate(const Match& match) const {
 }
 
 void PathSubject::assign(const Match& match, const Value& value) const {
+  if (match.place == Match::Place::nowhere) {
+    throw Error("the RecordPath to set gives a computed value or a single byte: it must lead to a field or an element");
+  }
   const Value copy = arena_.keep(value);
   if (Value* const place = locate(match)) {
     *place = copy;

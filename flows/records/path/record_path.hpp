@@ -40,7 +40,7 @@ class PathSubject {
   Arena& arena() const { return arena_; }
 
   /// Puts a copy of the value in the match's place. A missing field is added, if the record that would hold it is
-  /// there.
+  /// there. Throws Error for a match that has no place.
   void assign(const Match& match, const Value& value) const;
 
  private:

@@ -23,12 +23,14 @@ std::int64_t whole_argument(const Node& call, std::size_t index, const Context& 
   return *number;
 }
 
-Regex regex_of(const Node& call, const Context& context) {
-  return call.regex ? *call.regex : Regex(context.text(call.operands[1]));
+/// Nothing if the argument is null.
+std::optional<Regex> regex_of(const Node& call, const Context& context) {
+  if (call.regex) return call.regex;
+  const Value pattern = context.value(call.operands[1]);
+  return pattern.is_null() ? std::nullopt : std::optional(Regex(context.text(pattern)));
 }
 
 Value substring(const Value& subject, const Node& call, const Context& context) {
-  if (subject.is_null()) return subject;
   const std::string_view text = context.text(subject);
   const auto size = static_cast<std::int64_t>(utf16_length(text));
   const auto position = [&](std::size_t argument) {
@@ -52,10 +54,12 @@ Value cut(const Value& subject, const Node& call, const Context& context) {
 }
 
 Value replace(const Value& subject, const Node& call, const Context& context) {
-  if (subject.is_null()) return subject;
   std::string_view rest = context.text(subject);
-  const std::string_view part = context.text(call.operands[1]);
-  const std::string_view replacement = context.text(call.operands[2]);
+  const Value sought = context.value(call.operands[1]);
+  const Value substitute = context.value(call.operands[2]);
+  if (sought.is_null() || substitute.is_null()) return subject;
+  const std::string_view part = context.text(sought);
+  const std::string_view replacement = context.text(substitute);
   std::string result(part.empty() ? replacement : "");
   while (!rest.empty()) {
     const std::size_t at = part.empty() ? expression::first_character(rest).size() : find_bytes(rest, part);
@@ -68,13 +72,14 @@ Value replace(const Value& subject, const Node& call, const Context& context) {
 }
 
 Value replace_regex(const Value& subject, const Node& call, const Context& context) {
-  if (subject.is_null()) return subject;
   const std::string_view text = context.text(subject);
-  const std::string_view replacement = context.text(call.operands[2]);
-  const Regex regex = regex_of(call, context);
+  const Value substitute = context.value(call.operands[2]);
+  const std::optional<Regex> regex = regex_of(call, context);
+  if (!regex || substitute.is_null()) return subject;
+  const std::string_view replacement = context.text(substitute);
   std::string result;
   std::size_t done = 0;
-  for (Matcher matcher(regex, text); matcher.find(); done = matcher.end()) {
+  for (Matcher matcher(*regex, text); matcher.find(); done = matcher.end()) {
     result += text.substr(done, matcher.begin() - done);
     matcher.expand(replacement, result);
     expression::check_text_size(result.size());
@@ -95,10 +100,11 @@ Value trimmed(const Value& subject, const Node& /*call*/, const Context& context
 template <bool pads_left>
 Value pad(const Value& subject, const Node& call, const Context& context) {
   const std::string_view text = context.text(subject);
-  const std::string_view filler = call.operands.size() > 2 ? context.text(call.operands[2]) : "_";
+  std::string_view filler = call.operands.size() > 2 ? context.text(call.operands[2]) : "";
+  if (filler.empty()) filler = "_";
   const std::int64_t width = whole_argument(call, 1, context);
   const auto size = static_cast<std::int64_t>(utf16_length(text));
-  if (subject.is_null() || filler.empty() || width <= size) return subject;
+  if (subject.is_null() || width <= size) return subject;
   const auto missing = static_cast<std::size_t>(width - size);
   expression::check_text_size(missing);
   std::string padding;
@@ -112,18 +118,16 @@ Value pad(const Value& subject, const Node& call, const Context& context) {
 Matches joined(std::span<const Node> parts, std::string_view separator, bool opens_arrays, const Context& context) {
   std::string result;
   std::string_view before;
-  const auto add = [&](const Value& value) {
+  const auto add = [&](const auto& self, const Value& value) -> void {
+    if (opens_arrays && value.kind() == Kind::array) {
+      for (const Value& element : value.elements()) self(self, element);
+      return;
+    }
     result.append(std::exchange(before, separator)).append(value.is_null() ? "null" : context.text(value));
     expression::check_text_size(result.size());
   };
   for (const Node& part : parts) {
-    for (const Match* match : context.evaluate(part)) {
-      if (opens_arrays && match->value.kind() == Kind::array) {
-        std::ranges::for_each(match->value.elements(), add);
-      } else {
-        add(match->value);
-      }
-    }
+    for (const Match* match : context.evaluate(part)) add(add, match->value);
   }
   return context.only(context.string(result));
 }
@@ -146,7 +150,8 @@ bool ends_with(std::string_view text, std::string_view part) { return text.ends_
 
 template <auto test>
 Value match_regex(const Value& subject, const Node& call, const Context& context) {
-  return Value::boolean(!subject.is_null() && (regex_of(call, context).*test)(context.text(subject)));
+  const std::optional<Regex> regex = regex_of(call, context);
+  return Value::boolean(regex && !subject.is_null() && (*regex.*test)(context.text(subject)));
 }
 
 Value is_empty(const Value& subject, const Node& /*call*/, const Context& context) {
@@ -157,16 +162,17 @@ Value is_blank(const Value& subject, const Node& /*call*/, const Context& contex
   return Value::boolean(trim(context.text(subject)).empty());
 }
 
+using enum Function::Role;
 constexpr auto takes_regex = Function::Argument::regex;
 
 constexpr auto functions = std::to_array<Function>({
-    {"substring", 3, 3, substring},
-    {"substringAfter", 2, 2, cut<true, false>},
-    {"substringAfterLast", 2, 2, cut<true, true>},
-    {"substringBefore", 2, 2, cut<false, false>},
-    {"substringBeforeLast", 2, 2, cut<false, true>},
-    {"replace", 3, 3, replace},
-    {"replaceRegex", 3, 3, replace_regex, nullptr, false, takes_regex},
+    {"substring", 3, 3, substring, nullptr, skips_nulls},
+    {"substringAfter", 2, 2, cut<true, false>, nullptr, skips_nulls},
+    {"substringAfterLast", 2, 2, cut<true, true>, nullptr, skips_nulls},
+    {"substringBefore", 2, 2, cut<false, false>, nullptr, skips_nulls},
+    {"substringBeforeLast", 2, 2, cut<false, true>, nullptr, skips_nulls},
+    {"replace", 3, 3, replace, nullptr, skips_nulls},
+    {"replaceRegex", 3, 3, replace_regex, nullptr, skips_nulls, takes_regex},
     {"toUpperCase", 1, 1, recase<expression::upper_case>},
     {"toLowerCase", 1, 1, recase<expression::lower_case>},
     {"trim", 1, 1, trimmed},
@@ -174,13 +180,13 @@ constexpr auto functions = std::to_array<Function>({
     {"padRight", 2, 3, pad<false>},
     {"concat", 1, Function::any_number, nullptr, concat},
     {"join", 2, Function::any_number, nullptr, join},
-    {"contains", 2, 2, search<contains>, nullptr, true},
-    {"startsWith", 2, 2, search<starts_with>, nullptr, true},
-    {"endsWith", 2, 2, search<ends_with>, nullptr, true},
-    {"matchesRegex", 2, 2, match_regex<&Regex::matches>, nullptr, true, takes_regex},
-    {"containsRegex", 2, 2, match_regex<&Regex::is_found_in>, nullptr, true, takes_regex},
-    {"isEmpty", 1, 1, is_empty, nullptr, true},
-    {"isBlank", 1, 1, is_blank, nullptr, true},
+    {"contains", 2, 2, search<contains>, nullptr, condition},
+    {"startsWith", 2, 2, search<starts_with>, nullptr, condition},
+    {"endsWith", 2, 2, search<ends_with>, nullptr, condition},
+    {"matchesRegex", 2, 2, match_regex<&Regex::matches>, nullptr, condition, takes_regex},
+    {"containsRegex", 2, 2, match_regex<&Regex::is_found_in>, nullptr, condition, takes_regex},
+    {"isEmpty", 1, 1, is_empty, nullptr, condition},
+    {"isBlank", 1, 1, is_blank, nullptr, condition},
 });
 
 }  // namespace

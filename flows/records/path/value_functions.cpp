@@ -6,8 +6,10 @@
 #include <sluice/flows/expression/expression.hpp>
 #include <sluice/flows/json/output.hpp>
 #include <sluice/flows/json/reader.hpp>
+#include <sluice/flows/records/coercion.hpp>
 #include <sluice/flows/records/json_values.hpp>
 #include <sluice/flows/records/path/evaluation.hpp>
+#include <sluice/flows/spelling.hpp>
 #include <sluice/flows/text.hpp>
 
 namespace sluice::records::path {
@@ -29,25 +31,22 @@ Value borrow(const Expression& expression, std::string_view subject, std::string
 
 Value hash(const Value& subject, const Node& call, const Context& context) {
   static const Expression digest = Expression::compile("${subject:hash(${argument})}");
-  if (subject.is_null()) return subject;
   return borrow(digest, bytes_of(subject, context), context.text(call.operands[1]), context);
 }
 
 Value uuid5(const Value& subject, const Node& call, const Context& context) {
   static const Expression uuid = Expression::compile("${subject:UUID5(${argument})}");
-  const Value space = call.operands.size() > 1 ? context.value(call.operands[1]) : Value();
+  const Value space = call.operands.size() > 1 && !subject.is_null() ? context.value(call.operands[1]) : Value();
   return borrow(uuid, context.text(subject), space.is_null() ? "0-0-0-0-0" : context.text(space), context);
 }
 
 Value base64_encode(const Value& subject, const Node& /*call*/, const Context& context) {
   static const Expression encoding = Expression::compile("${subject:base64Encode()}");
-  if (subject.is_null()) return subject;
   const Value digits = borrow(encoding, bytes_of(subject, context), "", context);
   return subject.kind() == Kind::bytes ? Value::bytes(digits.text()) : digits;
 }
 
 Value base64_decode(const Value& subject, const Node& /*call*/, const Context& context) {
-  if (subject.is_null()) return subject;
   const std::string_view digits = bytes_of(subject, context);
   const std::span<char> room = context.arena.make<char>(BASE64_DECODE_LENGTH(digits.size()) + 1);
   std::size_t size = 0;
@@ -63,13 +62,12 @@ Value base64_decode(const Value& subject, const Node& /*call*/, const Context& c
 }
 
 Value to_string(const Value& subject, const Node& call, const Context& context) {
-  if (subject.is_null()) return subject;
   if (subject.kind() != Kind::bytes) return Value::string(context.text(subject));
   return context.string(decode_text(subject.text(), context.text(call.operands[1])));
 }
 
 Value to_bytes(const Value& subject, const Node& call, const Context& context) {
-  if (subject.is_null() || subject.kind() == Kind::bytes) return subject;
+  if (subject.kind() == Kind::bytes) return subject;
   return Value::bytes(context.arena.keep(encode_text(context.text(subject), context.text(call.operands[1]))));
 }
 
@@ -98,12 +96,47 @@ Value format_date(const Value& subject, const Node& call, const Context& context
       pattern_of(call, context).format(millis ? Instant::of_millis(*millis) : subject.instant(), zone));
 }
 
-Value escape_json(const Value& subject, const Node& /*call*/, const Context& context) {
-  return subject.is_null() ? subject : context.string(json::serialize(to_json(subject, {})));
+/// A copy in which each record has the fields of its type, in their order and with null for those that it lacks.
+Value with_all_fields(const Value& value, const Type* declared, Arena& arena) {
+  const Type* const type = declared != nullptr && value.is_container() ? option_for(*declared, value) : nullptr;
+  if (type == nullptr) return value;
+  if (type->kind == TypeKind::array && value.kind() == Kind::array) {
+    const std::span<Value> elements = arena.make<Value>(value.elements().size());
+    std::ranges::transform(value.elements(), elements.begin(),
+                           [&](const Value& element) { return with_all_fields(element, &type->items.front(), arena); });
+    return Value::array(elements);
+  }
+  if (!type->record || value.kind() != Kind::object) return value;
+  const std::vector<Field>& fields = type->record->fields();
+  const std::span<Member> members = arena.make<Member>(fields.size() + value.members().size());
+  std::size_t count = 0;
+  for (const Field& field : fields) members[count++].name = field.name;
+  for (const Member& member : value.members()) {
+    if (const std::optional<std::size_t> index = type->record->find(member.name)) {
+      members[*index].value = with_all_fields(member.value, &fields[*index].type, arena);
+    } else {
+      members[count++] = member;
+    }
+  }
+  return Value::object(members.first(count));
+}
+
+Matches escape_json(const Node& call, const Context& context) {
+  Matches results;
+  for (const Match* match : context.evaluate(call.operands.front())) {
+    if (match->value.is_null()) continue;
+    Match result = *match;
+    result.value =
+        context.string(json::serialize(to_json(with_all_fields(match->value, match->type, context.arena), {})));
+    results.push_back(context.keep(result));
+  }
+  return results;
 }
 
 Value unescape_json(const Value& subject, const Node& /*call*/, const Context& context) {
-  return subject.kind() == Kind::string ? from_json(json::parse(subject.text()), context.arena) : subject;
+  if (subject.kind() != Kind::string)
+    throw Error("unescapeJson() needs text, and got {}", quote(context.text(subject)));
+  return from_json(json::parse(subject.text()), context.arena);
 }
 
 Value replace_null(const Value& subject, const Node& call, const Context& context) {
@@ -111,10 +144,13 @@ Value replace_null(const Value& subject, const Node& call, const Context& contex
 }
 
 Matches field_name(const Node& call, const Context& context) {
-  Matches matches = context.evaluate(call.operands.front());
+  const Node& operand = call.operands.front();
+  Matches matches = context.evaluate(operand);
   for (const Match*& match : matches) {
+    const bool is_computed = match->parent == nullptr && match->place == Match::Place::nowhere;
+    if (is_computed && operand.function == nullptr) throw Error("fieldName() needs a path, and got a value");
     Match result = *match;
-    result.value = Value::string(match->name);
+    result.value = Value::string(is_computed ? operand.function->name : match->name);
     match = context.keep(result);
   }
   return matches;
@@ -138,7 +174,7 @@ Matches object_of(const Node& call, const Context& context) {
   for (std::size_t index = 0; index < call.operands.size(); index += 2) {
     const Value value = context.value(call.operands[index + 1]);
     context.arena.set(object, context.text(call.operands[index]),
-                      holds_text && !value.is_null() ? Value::string(context.text(value)) : value);
+                      holds_text ? Value::string(value.is_null() ? "null" : context.text(value)) : value);
   }
   return context.only(object);
 }
@@ -146,12 +182,14 @@ Matches object_of(const Node& call, const Context& context) {
 Matches array_of(const Node& call, const Context& context) {
   Matches all;
   for (const Node& operand : call.operands) std::ranges::copy(context.evaluate(operand), std::back_inserter(all));
+  if (all.empty()) return {};
   const std::span<Value> elements = context.arena.make<Value>(all.size());
   std::ranges::transform(all, elements.begin(), &Match::value);
   return context.only(Value::array(elements));
 }
 
 Matches anchored(const Node& call, const Context& context) {
+  static const Node each_element = parse(".[0..-1]", {});
   Matches all;
   const auto add = [&](const Match* anchor) {
     if (anchor->value.kind() != Kind::object) return;
@@ -159,31 +197,31 @@ Matches anchored(const Node& call, const Context& context) {
   };
   for (const Match* anchor : context.evaluate(call.operands.front())) {
     add(anchor);
-    const std::span<const Value> elements = anchor->value.elements();
-    for (std::size_t index = 0; index < elements.size(); ++index) {
-      add(context.keep({elements[index], nullptr, anchor, anchor->name, index, Match::Place::element}));
-    }
+    std::ranges::for_each(Context{anchor, anchor, context.arena}.evaluate(each_element), add);
   }
   return all;
 }
 
 Matches negate(const Node& call, const Context& context) {
-  return context.only(Value::boolean(!context.holds(call.operands.front())));
+  Matches matches = context.evaluate(call.operands.front());
+  for (const Match*& match : matches) match = context.keep({.value = Value::boolean(!match->value.is_true())});
+  return matches;
 }
 
+using enum Function::Role;
 constexpr auto takes_pattern = Function::Argument::pattern;
 
 constexpr auto functions = std::to_array<Function>({
-    {"hash", 2, 2, hash},
+    {"hash", 2, 2, hash, nullptr, skips_nulls},
     {"uuid5", 1, 2, uuid5},
-    {"base64Encode", 1, 1, base64_encode},
-    {"base64Decode", 1, 1, base64_decode},
-    {"toString", 2, 2, to_string},
-    {"toBytes", 2, 2, to_bytes},
-    {"toDate", 2, 3, to_date, nullptr, false, takes_pattern},
-    {"format", 2, 3, format_date, nullptr, false, takes_pattern},
-    {"escapeJson", 1, 1, escape_json},
-    {"unescapeJson", 1, 3, unescape_json},
+    {"base64Encode", 1, 1, base64_encode, nullptr, skips_nulls},
+    {"base64Decode", 1, 1, base64_decode, nullptr, skips_nulls},
+    {"toString", 2, 2, to_string, nullptr, skips_nulls},
+    {"toBytes", 2, 2, to_bytes, nullptr, skips_nulls},
+    {"toDate", 2, 3, to_date, nullptr, skips_nulls, takes_pattern},
+    {"format", 2, 3, format_date, nullptr, skips_nulls, takes_pattern},
+    {"escapeJson", 1, 1, nullptr, escape_json},
+    {"unescapeJson", 1, 3, unescape_json, nullptr, skips_nulls},
     {"replaceNull", 2, 2, replace_null},
     {"fieldName", 1, 1, nullptr, field_name},
     {"coalesce", 1, Function::any_number, nullptr, coalesce},
@@ -192,7 +230,7 @@ constexpr auto functions = std::to_array<Function>({
     {"recordOf", 2, Function::any_number, nullptr, object_of<false>},
     {"arrayOf", 1, Function::any_number, nullptr, array_of},
     {"anchored", 2, 2, nullptr, anchored},
-    {"not", 1, 1, nullptr, negate, true},
+    {"not", 1, 1, nullptr, negate, condition},
 });
 
 }  // namespace
