@@ -22,7 +22,7 @@ namespace sluice {
 namespace {
 
 constexpr std::size_t piece_bytes = 65536;
-constexpr int grace_millis = 1000;
+constexpr std::chrono::milliseconds grace{1000};
 
 template <class Result>
 Result require(Result result) {
@@ -153,7 +153,7 @@ struct ChildProcess::Parts {
     // Its input stays open to the last, or it would take a part for the whole.
     kill(-id, SIGTERM);
     pollfd end{exit.number(), POLLIN, 0};
-    poll(&end, 1, grace_millis);
+    poll(&end, 1, static_cast<int>(grace.count()));
     kill(-id, SIGKILL);
     reap();
   }
@@ -187,6 +187,8 @@ struct ChildProcess::Parts {
   }
 
   pid_t id = 0;
+  std::optional<int> status;
+  Deadline last_output;  ///< or the exit, if that was later
   Descriptor input;
   Descriptor output;
   Descriptor errors;
@@ -207,10 +209,20 @@ ChildProcess::ChildProcess(const Launch& launch, Content input) : parts_(std::ma
   require(fcntl(parts.input.number(), F_SETFL, O_NONBLOCK));
   parts.wake.reset(require(eventfd(0, EFD_CLOEXEC)));
   parts.id = spawn(launch, {theirs[0].number(), theirs[1].number(), theirs.at(launch.merges_errors ? 1 : 2).number()});
+  for (Descriptor& end : theirs) end.reset();  // which also leaves room for the next descriptor
   parts.exit.reset(static_cast<int>(require(syscall(SYS_pidfd_open, parts.id, 0))));
 }
 
 ChildProcess::~ChildProcess() = default;
+
+bool ChildProcess::has_left_output_open() const { return parts_->output.number() >= 0; }
+
+std::string output_left_open(const Launch& launch) {
+  return fmt::format(
+      "{} has ended, but a process that it started still holds its output, and what that prints from now on is lost; "
+      "have the program wait for it, or redirect its output",
+      quote(launch.arguments.front()));
+}
 
 std::optional<int> ChildProcess::exchange(const Receive& output, const Receive& errors, const std::stop_token& stop,
                                           Deadline deadline) {
@@ -223,15 +235,25 @@ std::optional<int> ChildProcess::exchange(const Receive& output, const Receive& 
                                    {parts.errors.number(), POLLIN, 0},
                                    {parts.wake.number(), POLLIN, 0}}};
     millis = millis_until(deadline);
-    require(uninterrupted([&] { return poll(watched.data(), watched.size(), millis); }));
+    const int patience = parts.status ? millis_until(std::min(deadline, parts.last_output + grace)) : millis;
+    require(uninterrupted([&] { return poll(watched.data(), watched.size(), patience); }));
     if (watched[0].revents != 0) {
-      parts.drain_the_rest(parts.output, output);
-      parts.drain_the_rest(parts.errors, errors);
-      return require(parts.reap());
+      parts.status = require(parts.reap());
+      parts.exit.reset();
+      parts.input.reset();
+      parts.last_output = std::chrono::steady_clock::now();
+    } else if (watched[1].revents != 0) {
+      parts.feed();
     }
-    if (watched[1].revents != 0) parts.feed();
     if (watched[2].revents != 0) parts.drain(parts.output, piece_bytes, output);
     if (watched[3].revents != 0) parts.drain(parts.errors, piece_bytes, errors);
+    if (!parts.status) continue;
+    if (watched[2].revents != 0) parts.last_output = std::chrono::steady_clock::now();
+    const bool is_silent = std::chrono::steady_clock::now() - parts.last_output >= grace;
+    if (parts.output.number() < 0 || is_silent) {
+      parts.drain_the_rest(parts.errors, errors);
+      return parts.status;
+    }
   }
   return std::nullopt;
 }

@@ -28,6 +28,9 @@ class LaunchError : public Error {
   using Error::Error;
 };
 
+/// The warning for ChildProcess::has_left_output_open().
+std::string output_left_open(const Launch& launch);
+
 /// A running program, started with no shell, with three pipes as its only descriptors and in a session of its own.
 /// If it still runs when the object goes, it is ended with its process group: by SIGTERM, and a second later by
 /// SIGKILL.
@@ -44,8 +47,12 @@ class ChildProcess {
 
   /// Feeds and drains its pipes, all at once so that neither side waits for the other, until it has exited, the
   /// deadline has come or a stop is asked for. In the first case returns its exit code, or 128 and its signal's number.
+  /// What its children print after its exit counts too, until they close the pipe or have been silent for a second.
   std::optional<int> exchange(const Receive& output, const Receive& errors, const std::stop_token& stop,
                               Deadline deadline = Deadline::max());
+
+  /// After the exit: whether one of its children still had its output open, and so might have printed more.
+  bool has_left_output_open() const;
 
  private:
   struct Parts;

@@ -2,6 +2,7 @@
 
 #include <sluice/flows/processors/programs/argument_line.hpp>
 #include <sluice/flows/processors/programs/child_process.hpp>
+#include <sluice/flows/processors/programs/error_stream.hpp>
 #include <sluice/flows/spelling.hpp>
 #include <sluice/flows/step.hpp>
 #include <sluice/flows/text.hpp>
@@ -11,11 +12,10 @@ namespace {
 
 constexpr auto batch_duration = "Batch Duration";
 
-/// The most of an unfinished line that is kept for the next batch.
+/// The most of an unfinished line that is kept for the next batch. With a longer one, the batch lasts until it ends.
 constexpr std::size_t max_line_bytes = mebibytes(8).bytes;
 
-/// The most of its standard error that is logged at one time.
-constexpr std::size_t max_error_bytes = 4000;
+constexpr auto exit_trouble = "exit status";
 
 class ExecuteProcess final : public Source {
  public:
@@ -32,20 +32,32 @@ class ExecuteProcess final : public Source {
 
   Next poll(Step& step) override {
     if (!child_) start(step);
-    ContentWriter& writer = step.content();
-    std::string errors;
-    const std::optional<int> status = child_->exchange(
-        [&](std::string_view bytes) { batch_ ? write_whole_lines(bytes, writer) : writer.write(bytes); },
-        [&](std::string_view bytes) { errors += bytes.substr(0, max_error_bytes - errors.size()); }, step.stop_token(),
-        batch_ ? std::chrono::steady_clock::now() + *batch_ : ChildProcess::Deadline::max());
-    if (!errors.empty()) step.log(LogLevel::warn, fmt::format("the program says: {}", printable(trim(errors))));
+    ErrorStream errors;
+    const std::optional<int> status = read_batch(step, errors);
+    const std::string said = printable(trim(errors.start() + errors.rest()));
+    if (!said.empty()) step.log(LogLevel::warn, fmt::format("the program says: {}", said));
+    if (status && child_->has_left_output_open()) step.log(LogLevel::warn, output_left_open(launch_));
 
-    if (status || step.stop_token().stop_requested()) child_.reset();
-    if (!status && !batch_) throw Stopped();
-    if (status) writer.write(std::exchange(unfinished_line_, {}));
-    send(step, writer.finish());
+    const bool is_stopping = step.stop_token().stop_requested();
+    if (status || is_stopping) child_.reset();
+    // The signal that stops the engine may have reached the program too.
+    if (!batch_ && (!status || (*status != 0 && is_stopping))) throw Stopped();
+    if (status) step.content().write(std::exchange(unfinished_line_, {}));
+    Content output = step.content().finish();
+    if (!child_ && !status && long_line_bytes_ + unfinished_line_.size() > 0) {
+      step.log(LogLevel::warn, fmt::format("the program was ended within a line, whose {} bytes are dropped",
+                                           long_line_bytes_ + std::exchange(unfinished_line_, {}).size()));
+      output = output.part(0, output.size() - long_line_bytes_);
+    }
+    long_line_bytes_ = 0;
+    send(step, output, status.value_or(0));
+
     if (status.value_or(0) != 0) {
-      step.log(LogLevel::warn, fmt::format("{} ended with status {}", quote(launch_.arguments.front()), *status));
+      step.report_trouble(exit_trouble,
+                          fmt::format("{} ended with status {}, so its output may be missing or cut short",
+                                      quote(launch_.arguments.front()), *status));
+    } else if (status || output.size() > 0) {
+      step.clear_trouble(exit_trouble);
     }
     return {child_ ? Next::When::continuing : Next::When::drained};
   }
@@ -58,22 +70,38 @@ class ExecuteProcess final : public Source {
     child_ = std::make_unique<ChildProcess>(launch_, Content());
   }
 
-  void write_whole_lines(std::string_view bytes, ContentWriter& writer) {
-    const bool is_too_long = unfinished_line_.size() > max_line_bytes;
-    const std::size_t whole = is_too_long ? bytes.size() : bytes.rfind('\n') + 1;
-    if (whole > 0) {
-      writer.write(std::exchange(unfinished_line_, {}));
-      writer.write(bytes.substr(0, whole));
+  /// Returns the program's status if it has ended.
+  std::optional<int> read_batch(Step& step, ErrorStream& errors) {
+    ContentWriter& writer = step.content();
+    for (;;) {
+      const std::optional<int> status = child_->exchange(
+          [&](std::string_view bytes) { batch_ ? write_whole_lines(bytes, writer) : writer.write(bytes); },
+          [&](std::string_view bytes) { errors.append(bytes); }, step.stop_token(),
+          batch_ ? std::chrono::steady_clock::now() + *batch_ : ChildProcess::Deadline::max());
+      if (status || long_line_bytes_ == 0 || step.stop_token().stop_requested()) return status;
     }
-    unfinished_line_ += bytes.substr(whole);
   }
 
-  void send(Step& step, const Content& output) const {
+  void write_whole_lines(std::string_view bytes, ContentWriter& writer) {
+    if (const std::size_t whole = bytes.rfind('\n') + 1; whole > 0) {
+      writer.write(std::exchange(unfinished_line_, {}));
+      writer.write(bytes.substr(0, whole));
+      bytes.remove_prefix(whole);
+      long_line_bytes_ = 0;
+    }
+    unfinished_line_ += bytes;
+    if (unfinished_line_.size() <= max_line_bytes) return;
+    long_line_bytes_ += unfinished_line_.size();
+    writer.write(std::exchange(unfinished_line_, {}));
+  }
+
+  void send(Step& step, const Content& output, int status) const {
     if (output.size() == 0) return;
     FlowFile flowfile = step.create();
     flowfile.set_content(output);
     flowfile.set("command", launch_.arguments.front());
     if (!shown_arguments_.empty()) flowfile.set("command.arguments", shown_arguments_);
+    if (status != 0) flowfile.set("execution.status", std::to_string(status));
     if (!type_.empty() && !batch_) flowfile.set("mime.type", type_);
     step.send(flowfile, success_);
   }
@@ -87,6 +115,7 @@ class ExecuteProcess final : public Source {
   std::unique_ptr<ChildProcess> child_;
   std::string shown_arguments_;
   std::string unfinished_line_;
+  std::uint64_t long_line_bytes_ = 0;  ///< of the same line, that are written already
 };
 
 }  // namespace
@@ -99,7 +128,9 @@ Spec execute_process_spec() {
           "No shell is involved, and the program inherits no open files. If it prints nothing, there is no "
           "flowfile. If the engine stops, the program and its children are ended. A single pass runs it once, "
           "and waits for its end. Nothing tells the program what has been stored, so a crash loses the output "
-          "that was not yet committed.",
+          "that was not yet committed.\n\n"
+          "An exit code other than 0 shows in `status` and `/health` until the program next succeeds, and `--once` "
+          "then exits with 1.",
       .properties = {{.name = "Command",
                       .summary = "The program. A name with no slash is looked for on the `PATH`.",
                       .required = true,
@@ -122,7 +153,10 @@ Spec execute_process_spec() {
                                          .may_be_empty = true,
                                          .is_secret = true},
       .relationships = {{"success", "The output, whatever the program's exit code."}},
-      .writes = {{"command", "The program."}, {"command.arguments", "The arguments, as one text."}},
+      .writes = {{"command", "The program."},
+                 {"command.arguments", "The arguments, as one text."},
+                 {"execution.status",
+                  "Only if the program failed: its exit code, or 128 and the number of its signal."}},
       .default_every = std::chrono::seconds(1),
       .example = R"({"Command": "df", "Command Arguments": "-k /"})",
       .create = construct<ExecuteProcess>,

@@ -1,10 +1,12 @@
 #include <algorithm>
+#include <utility>
 
 #include <fmt/ranges.h>
 
 #include <sluice/flows/processors/files/path_property.hpp>
 #include <sluice/flows/processors/programs/argument_line.hpp>
 #include <sluice/flows/processors/programs/child_process.hpp>
+#include <sluice/flows/processors/programs/error_stream.hpp>
 #include <sluice/flows/spelling.hpp>
 #include <sluice/flows/step.hpp>
 #include <sluice/flows/stubbable_sink.hpp>
@@ -18,11 +20,7 @@ constexpr auto from_line = "Command Arguments Property";
 constexpr auto into_attribute = "Output Destination Attribute";
 constexpr auto output_type = "Output MIME Type";
 constexpr std::string_view argument_prefix = "command.argument.";
-constexpr std::size_t max_error_bytes = 4000;
-
-void append_up_to(std::size_t limit, std::string& text, std::string_view more) {
-  text += more.substr(0, limit - text.size());
-}
+constexpr auto max_length = "Max Attribute Length";
 
 class ExecuteStreamCommand final : public StubbableSink {
  public:
@@ -30,7 +28,8 @@ class ExecuteStreamCommand final : public StubbableSink {
       : program_(setup.expression("Command Path")),
         directory_(setup.expression("Working Directory")),
         feeds_(!setup.boolean("Ignore STDIN")),
-        max_attribute_(std::min<std::size_t>(setup.integer("Max Attribute Length"), max_attribute_bytes)),
+        cuts_output_(setup.has(max_length) && std::cmp_less_equal(setup.integer(max_length), max_attribute_bytes)),
+        max_attribute_(cuts_output_ ? setup.integer(max_length) : max_attribute_bytes),
         type_(setup.text(output_type)),
         original_(setup.relationship("original")) {
     if (setup.text(strategy) == from_line) line_.emplace(setup);
@@ -46,24 +45,38 @@ class ExecuteStreamCommand final : public StubbableSink {
   Relationship process(FlowFile& flowfile, Step& step) const override {
     Launch launch = launch_for(flowfile);
     const std::string shown = add_arguments(flowfile, launch.arguments);
-    if (!launch.directory.empty()) step.environment().files().make_directories(launch.directory);
 
     std::string output;
-    std::string errors;
+    std::uint64_t output_size = 0;
+    ErrorStream errors;
     ContentWriter& writer = step.content();
-    const std::optional<int> status =
-        start(launch, flowfile)
-            ->exchange(
-                [&](std::string_view bytes) {
-                  attribute_ ? append_up_to(max_attribute_, output, bytes) : writer.write(bytes);
-                },
-                [&](std::string_view bytes) { append_up_to(max_error_bytes, errors, bytes); }, step.stop_token());
+    const std::unique_ptr<ChildProcess> child = start(launch, flowfile, step);
+    const std::optional<int> status = child->exchange(
+        [&](std::string_view bytes) {
+          output_size += bytes.size();
+          if (!attribute_) return writer.write(bytes);
+          output += bytes.substr(0, max_attribute_ - output.size());
+        },
+        [&](std::string_view bytes) { errors.append(bytes); }, step.stop_token());
     // The signal that stops the engine may have reached the program too.
     if (!status || (*status != 0 && step.stop_token().stop_requested())) throw Stopped();
     if (*status != 0) {
       step.log(LogLevel::warn, fmt::format("{} ended with status {}", quote(launch.arguments.front()), *status));
     }
-    return route(flowfile, step, {launch.arguments.front(), shown, *status, std::move(output), std::move(errors)});
+    if (child->has_left_output_open()) step.log(LogLevel::warn, output_left_open(launch));
+    if (errors.is_longer_than_start()) {
+      step.log(LogLevel::warn,
+               fmt::format("execution.error has only the first {} bytes of the standard error. It goes on: {}",
+                           ErrorStream::kept_bytes, printable(trim(errors.rest()))));
+    }
+    if (attribute_ && output_size > output.size()) {
+      const std::string problem =
+          fmt::format("the output has {} bytes, of which the attribute takes {}", output_size, output.size());
+      if (!cuts_output_)
+        return step.fail(fmt::format("{}; leave out {} to get it as content", problem, into_attribute));
+      step.log(LogLevel::warn, fmt::format("{}; to keep it all, leave out {}", problem, max_length));
+    }
+    return route(flowfile, step, {launch.arguments.front(), shown, *status, std::move(output), errors.start()});
   }
 
   /// As if the program had printed nothing and ended with 0.
@@ -104,9 +117,13 @@ class ExecuteStreamCommand final : public StubbableSink {
     return original_;
   }
 
-  std::unique_ptr<ChildProcess> start(const Launch& launch, const FlowFile& flowfile) const {
+  std::unique_ptr<ChildProcess> start(const Launch& launch, const FlowFile& flowfile, Step& step) const {
     try {
+      if (!launch.directory.empty()) step.environment().files().make_directories(launch.directory);
       return std::make_unique<ChildProcess>(launch, feeds_ ? flowfile.content() : Content());
+    } catch (const FileError& error) {
+      if (error.is_outage() || directory_.constant()) throw Outage(printable(error.what()));
+      throw;
     } catch (const LaunchError& error) {
       if (program_.constant() && directory_.constant()) throw Outage(error.what());
       throw;
@@ -150,6 +167,7 @@ class ExecuteStreamCommand final : public StubbableSink {
   std::map<std::string, std::string> variables_;
   bool feeds_;
   std::optional<AttributeName> attribute_;
+  bool cuts_output_;
   std::size_t max_attribute_;
   std::string type_;
   Relationship original_;
@@ -188,10 +206,10 @@ Spec execute_stream_command_spec() {
                      {"Ignore STDIN", "Whether the program gets an empty input.", PropertyType::boolean, "false"},
                      {into_attribute,
                       "Puts the output into this attribute of the original, and makes no new flowfile."},
-                     {.name = "Max Attribute Length",
-                      .summary = "How many bytes of the output that attribute takes.",
+                     {.name = max_length,
+                      .summary = "Cuts the output for that attribute after this many bytes, with a warning. If it is "
+                                 "not set, nothing is cut, and an output of over 64 MB makes a dead letter.",
                       .type = PropertyType::integer,
-                      .default_value = "256",
                       .minimum = 1},
                      {output_type, "The `mime.type` of the output. As in NiFi, the original gets it too."}},
       .dynamic_properties =
@@ -207,7 +225,8 @@ Spec execute_stream_command_spec() {
       .writes = {{"execution.command", "The program."},
                  {"execution.command.args", "The arguments, as one text."},
                  {"execution.status", "Its exit code, or 128 and the number of the signal that ended it."},
-                 {"execution.error", "The first 4,000 bytes of its standard error."}},
+                 {"execution.error",
+                  "The first 4,000 bytes of its standard error. If there are more, the log has the end."}},
       .example = R"({"Command Path": "grep", "Command Arguments": "-F;--;${word}"})",
       .create = construct<ExecuteStreamCommand>,
   };
