@@ -3,6 +3,8 @@
 
 #include <sluice/flows/processors/files/directory_source.hpp>
 #include <sluice/flows/processors/files/file_facts.hpp>
+#include <sluice/flows/processors/files/file_readiness.hpp>
+#include <sluice/flows/processors/files/symbolic_links.hpp>
 
 namespace sluice {
 
@@ -27,20 +29,25 @@ std::vector<PropertySpec> selection_properties(std::vector<PropertySpec> more) {
        .minimum = Duration(std::chrono::milliseconds(100)).count()},
       {"Minimum File Size", "Leaves smaller files.", size, "0 B"},
       {"Maximum File Size", "Leaves larger files.", size},
+      FileReadiness::property(),
+      follow_links_property("the input directory"),
   };
   std::ranges::move(more, std::back_inserter(properties));
   return properties;
 }
 
 FileSelection selection_of(Setup& setup, bool to_remove) {
+  // A name can hold a line break, most often the carriage return of a script that was saved with CRLF.
+  const auto filter = [&](const char* name) { return Regex(setup.text(name), {.dot_matches_all = true}); };
   FileSelection wanted{.directory = std::filesystem::absolute(setup.text("Input Directory")) / "",
-                       .names = setup.regex("File Filter"),
+                       .names = filter("File Filter"),
                        .recurse = setup.boolean("Recurse Subdirectories"),
                        .ignore_hidden = setup.boolean("Ignore Hidden Files"),
+                       .follows_links = setup.boolean(follow_links),
                        .to_remove = to_remove,
                        .min_age = setup.duration("Minimum File Age"),
                        .min_bytes = setup.size("Minimum File Size").bytes};
-  if (wanted.recurse && setup.has("Path Filter")) wanted.folders = setup.regex("Path Filter");
+  if (wanted.recurse && setup.has("Path Filter")) wanted.folders = filter("Path Filter");
   if (setup.has("Maximum File Age")) wanted.max_age = setup.duration("Maximum File Age");
   if (setup.has("Maximum File Size")) wanted.max_bytes = setup.size("Maximum File Size").bytes;
 

@@ -1,12 +1,17 @@
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 
 #include <sluice/flows/processors/files/file_disposal.hpp>
+#include <sluice/flows/processors/files/file_readiness.hpp>
+#include <sluice/flows/processors/files/mounts.hpp>
 #include <sluice/flows/processors/files/path_property.hpp>
+#include <sluice/flows/processors/files/symbolic_links.hpp>
 #include <sluice/flows/processors/log/level_names.hpp>
 #include <sluice/flows/setup.hpp>
 #include <sluice/flows/spelling.hpp>
 #include <sluice/flows/stubbable_sink.hpp>
+#include <sluice/flows/tending.hpp>
 
 namespace sluice {
 namespace {
@@ -41,19 +46,23 @@ class Exit {
   std::optional<LogLevel> level_;
 };
 
-class FetchFile final : public StubbableSink {
+class FetchFile final : public StubbableSink, public Tending {
  public:
   explicit FetchFile(Setup& setup)
       : path_(setup.expression(file_to_fetch)),
+        stated_source_(stated_directory(path_)),
+        follows_links_(setup.boolean(follow_links)),
         disposes_(setup.text(completion) != "None"),
         success_(setup.relationship("success")),
         missing_(setup, "not.found", missing_level),
-        denied_(setup, "permission.denied", denied_level) {
+        denied_(setup, "permission.denied", denied_level),
+        readiness_(setup) {
     const std::vector<Choice> choices = conflict_choices();
     conflict_ = static_cast<Disposal::Conflict>(std::ranges::find(choices, setup.text(on_conflict), &Choice::value) -
                                                 choices.begin());
     if (setup.text(completion) != "Move File") return;
     directory_ = setup.expression(destination);
+    stated_destination_ = stated_directory(*directory_);
     if (!setup.has(destination)) setup.refuse(destination, "it is required to move files");
   }
 
@@ -64,6 +73,15 @@ class FetchFile final : public StubbableSink {
   }
 
   bool keeps_state() const override { return disposes_; }
+
+  std::optional<TimePoint> tend(Step& step) const override {
+    const TimePoint now = step.environment().now();
+    if (now >= next_round_) {
+      next_round_ = now + std::chrono::minutes(1);
+      readiness_.begin_round();
+    }
+    return disposals_.tend(step);
+  }
 
  private:
   struct Unfit : Error {
@@ -76,12 +94,41 @@ class FetchFile final : public StubbableSink {
     if (climbs_by_attribute(property, path)) {
       throw Unfit("an attribute put \"..\" into {}; only the flow itself may lead upward", quote(path));
     }
-    return fs::absolute(path);
+    return path;
+  }
+
+  /// The directory that links in the path may not lead out of: the one that the flow states, or else the one that
+  /// ListFile has listed, or else the file's own.
+  std::string source_directory(const FlowFile& flowfile, const std::string& path) const {
+    if (stated_source_) return *stated_source_;
+    const std::string listed = flowfile.get("absolute.path").text();
+    const std::string below = flowfile.get("path").text();
+    if (!below.empty() && path.starts_with(listed) && listed.ends_with('/' + below)) {
+      return listed.substr(0, listed.size() - below.size());
+    }
+    return fs::path(path).remove_filename();
+  }
+
+  void require_inside(const FlowFile& flowfile, const std::string& path, const FileStatus& opened,
+                      FileSystem& files) const {
+    if (follows_links_ || path_.constant()) return;
+    const std::string directory = source_directory(flowfile, path);
+    if (is_inside(files, directory, path, opened)) return;
+    if (!path_inside(files, directory, path)) throw Unfit(leads_outside(directory, path));
+    throw Error("{} was replaced as it was being opened", path);
+  }
+
+  /// For a file that is to be removed, and may still be being written.
+  static Relationship wait_for(const std::string& path, const FileReadiness::Verdict& verdict, Step& step) {
+    using Kind = FileReadiness::Verdict::Kind;
+    if (verdict.kind == Kind::abandoned || (verdict.kind == Kind::being_written && step.single_pass())) {
+      throw Unfit("{} is open for writing or still changing; fetch it when it is complete", path);
+    }
+    return step.postpone(step.environment().now() + std::max<Duration>(verdict.wait, std::chrono::seconds(1)));
   }
 
   /// In a flow test, a file is moved or deleted only within `test_directory`.
   Relationship try_fetch(FlowFile& flowfile, Step& step, const TestDirectory* test_directory) const {
-    if (disposes_) disposals_.catch_up(step);
     try {
       return fetch(flowfile, step, test_directory);
     } catch (const Unfit& error) {
@@ -95,11 +142,14 @@ class FetchFile final : public StubbableSink {
 
   Relationship fetch(FlowFile& flowfile, Step& step, const TestDirectory* test_directory) const {
     FileSystem& files = step.environment().files();
-    const std::string path = path_from(path_, file_to_fetch, flowfile);
+    const std::string given = path_from(path_, file_to_fetch, flowfile);
+    const std::string path = fs::absolute(given);
     std::unique_ptr<File> file;
+    std::string mount_point;
     try {
       // Merely opening a device may set something off.
       const std::optional<FileStatus> status = files.status(path);
+      mount_point = mounts_.require(fs::path(path).parent_path());
       if (status && status->kind != FileKind::regular) throw Unfit("{} is not a regular file", path);
       file = files.open(path, OpenMode::read);
     } catch (const FileError& error) {
@@ -109,12 +159,26 @@ class FetchFile final : public StubbableSink {
     }
 
     const FileStatus version = file->status();
+    require_inside(flowfile, given, version, files);
     if (disposes_ && Disposals::is_due(step, path, version)) {
       return missing_.take(step, fmt::format("{} has just been fetched for another flowfile", path));
     }
-    const std::optional<Disposal> disposal =
-        disposes_ ? plan(flowfile, path, version, files, test_directory) : std::nullopt;
-    flowfile.set_content(step.content().copy(*file, step.stop_token()));
+    std::optional<Disposal> disposal = disposes_ ? plan(flowfile, path, version, files, test_directory) : std::nullopt;
+    if (disposal) {
+      const FileReadiness::Verdict verdict = readiness_.judge(step, path, *file, version);
+      if (verdict.kind != FileReadiness::Verdict::Kind::ready) return wait_for(path, verdict, step);
+      disposal->mount_point = mount_point;
+      if (verdict.writers_unseen) disposal->keep_until = readiness_.keep_until(step, version);
+    }
+    const Content content = step.content().copy(*file, step.stop_token());
+    // A log that has only grown is fetched as it was.
+    const FileStatus after = file->status();
+    if (disposal && !after.is_same_version(version))
+      return wait_for(path, {FileReadiness::Verdict::Kind::being_written}, step);
+    if (after.size <= version.size && !after.is_same_version(version)) {
+      throw Error("{} was shortened or rewritten as it was being read", path);
+    }
+    flowfile.set_content(content);
     if (disposal) disposals_.add(step, *disposal);
     return success_;
   }
@@ -128,8 +192,13 @@ class FetchFile final : public StubbableSink {
     Disposal disposal{.path = path, .version = version, .conflict = conflict_, .id = flowfile.uuid()};
     if (!directory_) return disposal;
 
-    disposal.directory = fs::path(path_from(*directory_, destination, flowfile)) / "";
+    const std::string given = path_from(*directory_, destination, flowfile);
+    if (!follows_links_ && stated_destination_ && !path_inside(files, *stated_destination_, given)) {
+      throw Unfit(leads_outside(*stated_destination_, given));
+    }
+    disposal.directory = fs::absolute(given) / "";
     if (test_directory != nullptr && !test_directory->contains(disposal.directory)) return std::nullopt;
+    mounts_.require(disposal.directory);
     files.make_directories(disposal.directory);
     if (files.status(home).value_or(FileStatus{}).is_same_file(files.status(disposal.directory).value_or(version))) {
       return std::nullopt;
@@ -142,12 +211,20 @@ class FetchFile final : public StubbableSink {
   }
 
   Expression path_;
+  std::optional<std::string> stated_source_;
+  bool follows_links_;
   bool disposes_;
   std::optional<Expression> directory_;
+  std::optional<std::string> stated_destination_;
   Disposal::Conflict conflict_;
   Relationship success_;
   Exit missing_;
   Exit denied_;
+  mutable MountWatch mounts_;
+
+  // Only for one that disposes of files, and so has one task.
+  mutable FileReadiness readiness_;
+  mutable TimePoint next_round_;
   mutable Disposals disposals_;
 };
 
@@ -167,8 +244,11 @@ Spec fetch_file_spec() {
       .summary = "Replaces a flowfile's content by that of a file, which it can then move or delete.",
       .details =
           "The file is moved or deleted only once its content is safely stored, and only if it has not changed "
-          "since and no one is writing it. If a crash comes between, that is done with the next flowfile after "
-          "the restart. A `..` that an attribute puts into a path is a failure.",
+          "since. If a crash comes between, the next start does it. A flowfile waits while a file that is to be "
+          "moved or deleted is still being written. Where writers cannot be seen, the original then stays under a "
+          "hidden name for a while, as with GetFile.\n\n"
+          "A `..` that an attribute puts into a path is a failure, and so is a link that leads out of the directory. "
+          "While a share is unmounted, flowfiles wait in their queue.",
       .properties = {{.name = file_to_fetch,
                       .summary = "The file's path.",
                       .default_value = "${absolute.path}/${filename}",
@@ -188,7 +268,9 @@ Spec fetch_file_spec() {
                       .default_value = "Rename",
                       .choices = conflict_choices()},
                      level_property(missing_level, "How a missing file is logged."),
-                     level_property(denied_level, "How a file that may not be read is logged.")},
+                     level_property(denied_level, "How a file that may not be read is logged."),
+                     FileReadiness::property(),
+                     follow_links_property("the directory that the flow states, or that ListFile has listed")},
       .relationships = {{"success", "With the file's content."},
                         {"not.found", "There is no such file. Penalized."},
                         {"permission.denied", "It may not be read. Penalized."},

@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <cerrno>
+#include <utility>
 
 #include <sluice/flows/encoding.hpp>
 #include <sluice/flows/processors/files/file_claims.hpp>
@@ -8,6 +10,11 @@ namespace sluice {
 namespace {
 
 constexpr std::chrono::hours abandoned_after{1};
+
+/// Files that are only being kept are looked at no more often than this for each of them.
+constexpr std::chrono::milliseconds rest_per_kept_file{1};
+
+bool is_kept(const Claim& claim) { return claim.taken && claim.keep_until != TimePoint{}; }
 
 /// A writer that was already opening the file as it was renamed can get at it after all checks.
 bool was_written_to(const Claim& claim, const FileStatus& now) {
@@ -29,6 +36,7 @@ void Claims::load(Step& step) {
     claim.version.size = decoder.number();
     claim.version.modified = decoder.time();
     claim.taken = decoder.flag();
+    if (!decoder.at_end()) claim.keep_until = decoder.time();
     open_.emplace(*key, std::move(claim));
   }
 }
@@ -36,9 +44,11 @@ void Claims::load(Step& step) {
 void Claims::store(Step& step, const Claim& claim) {
   Encoder encoder;
   encoder.text(claim.file.folder->path).text(claim.file.folder->relative).text(claim.file.name);
-  encoder.number(claim.version.size).time(claim.version.modified).flag(claim.taken);
+  encoder.number(claim.version.size).time(claim.version.modified).flag(claim.taken).time(claim.keep_until);
   step.state().put(claim.hidden_name, {encoder.take()});
   open_.insert_or_assign(claim.hidden_name, claim);
+  recent_.insert(claim.hidden_name);
+  if (claim.taken && !step.single_pass()) taken_too_soon_.erase(claim.file.path());
 }
 
 void Claims::erase(Step& step, const Claim& claim) {
@@ -86,58 +96,117 @@ void Claims::sync(Step& step) {
   unsynced_.clear();
 }
 
-Claims::Fate Claims::resolve(FileSystem& files, Claim& claim, const std::stop_token& stop) {
+Claims::Fate Claims::resolve(Step& step, Claim& claim, StandingProblems& problems) {
+  FileSystem& files = step.environment().files();
   const std::string path = claim.hidden_path();
   const auto hidden = files.link_status(path);
-  // A directory that has been moved or unmounted may come back with the file in it.
-  if (!hidden) return files.status(claim.file.folder->path) ? Fate::ended : Fate::pending;
-
-  const bool is_link = hidden->kind == FileKind::link;
-  if (!claim.taken || (!is_link && was_written_to(claim, *hidden))) {
-    return files.rename_unless_taken(path, claim.file.path()) ? Fate::ended : Fate::displaced;
+  // A directory that has been moved may come back with the file in it.
+  if (!hidden) {
+    const bool is_given_up = is_kept(claim) && step.environment().time_of_day() >= claim.keep_until;
+    return files.status(claim.file.folder->path) || is_given_up ? Fate::ended : Fate::pending;
   }
-  if (!is_link && files.open(path, OpenMode::read)->writers() == Writers::some) return Fate::pending;
+
+  const auto restore = [&] {
+    return files.rename_unless_taken(path, claim.file.path()) ? Fate::ended : Fate::displaced;
+  };
+  if (!claim.taken) return restore();
+  if (hidden->kind != FileKind::link) {
+    // Opening it makes an NFS client ask the server for its size.
+    const auto file = files.open(path, OpenMode::read);
+    if (was_written_to(claim, file->status())) {
+      taken_too_soon_.insert(claim.file.path());
+      return restore();
+    }
+    if (file->writers() == Writers::some) {
+      problems.report(step, fmt::format("{} was opened for writing as it was taken, and stays as {} until it is closed",
+                                        claim.file.path(), claim.hidden_name));
+      return Fate::pending;
+    }
+    // A node that leaves its cluster cannot wait.
+    if (step.environment().time_of_day() < claim.keep_until && !step.only_finishes()) return Fate::pending;
+  }
   claim.may_be_cut = true;
-  files.remove_gradually(path, stop);
+  files.remove_gradually(path, step.stop_token());
   return files.link_status(path) ? Fate::pending : Fate::ended;
 }
 
-std::vector<Claim> Claims::settle(Step& step, StandingWarnings& warnings) {
+std::vector<Claim> Claims::settle(Step& step, const std::vector<Claim*>& claims, DirectoryGuard& guard,
+                                  StandingProblems& problems) {
+  recent_.clear();
+  const bool had_unfinished = std::ranges::any_of(claims, [](const Claim* claim) { return !is_kept(*claim); });
   std::vector<Claim> ended;
   std::vector<Claim> displaced;
-  for (auto& [name, claim] : open_) {
+  for (Claim* claim : claims) {
+    if (guard.is_unmounted(claim->file.path())) continue;
     try {
-      const Fate fate = resolve(step.environment().files(), claim, step.stop_token());
-      if (fate == Fate::ended) ended.push_back(claim);
-      if (fate == Fate::displaced) displaced.push_back(claim);
+      const Fate fate = resolve(step, *claim, problems);
+      if (fate == Fate::ended) ended.push_back(*claim);
+      if (fate == Fate::displaced) displaced.push_back(*claim);
+      if (fate == Fate::displaced) claim->keep_until = {};
     } catch (const FileError& error) {
-      warnings.warn(step, fmt::format("{}; that is {}, and it will be tried again", error.what(), claim.file.path()));
+      throw_if_exhausted(error);
+      problems.report(step,
+                      fmt::format("{}; that is {}, and it will be tried again", error.what(), claim->file.path()));
+      next_look_at_kept_ = {};
     }
   }
+  for (const std::string& path : taken_too_soon_) {
+    problems.report(step, fmt::format("{} changed after it was taken, so its flowfile lacks a part. It will be taken "
+                                      "again, whole; if its writer pauses, raise Quiet Period",
+                                      path));
+  }
+  if (ended.empty()) return displaced;
+  guard.require(step, had_unfinished);
   for (const Claim& claim : ended) unsynced_.insert(claim.file.folder->path);
   sync(step);
   for (const Claim& claim : ended) erase(step, claim);
   return displaced;
 }
 
-bool Claims::locate(Step& step, const std::vector<ListedFile>& hidden, StandingWarnings& warnings) {
+std::vector<Claim> Claims::settle(Step& step, DirectoryGuard& guard, StandingProblems& problems) {
+  const TimePoint now = step.environment().now();
+  const bool looks_at_kept = now >= next_look_at_kept_;
+  if (looks_at_kept) next_look_at_kept_ = now + rest_per_kept_file * open_.size();
+  std::vector<Claim*> claims;
+  for (auto& [name, claim] : open_) {
+    if (looks_at_kept || !is_kept(claim)) claims.push_back(&claim);
+  }
+  std::erase_if(taken_too_soon_,
+                [&](const std::string& path) { return !step.environment().files().link_status(path); });
+  return settle(step, claims, guard, problems);
+}
+
+void Claims::settle_recent(Step& step, DirectoryGuard& guard, StandingProblems& problems) {
+  std::vector<Claim*> claims;
+  for (const std::string& name : recent_) {
+    if (const auto found = open_.find(name); found != open_.end()) claims.push_back(&found->second);
+  }
+  settle(step, claims, guard, problems);
+}
+
+bool Claims::has_unfinished() const {
+  return std::ranges::any_of(open_, [](const auto& entry) { return !is_kept(entry.second); });
+}
+
+bool Claims::locate(Step& step, const std::vector<ListedFile>& hidden, StandingProblems& problems) {
   bool moved = false;
   for (const ListedFile& file : hidden) {
     if (const auto ours = open_.find(file.name); ours != open_.end()) {
       if (ours->second.file.folder->path == file.folder->path) continue;
       ours->second.file.folder = file.folder;
       store(step, ours->second);
+      next_look_at_kept_ = {};
       moved = true;
       continue;
     }
     try {
       const auto status = step.environment().files().link_status(file.path());
-      if (!status || status->changed > step.environment().now() - abandoned_after) continue;
-      warnings.warn(step, fmt::format("{} was being taken by a GetFile of another name or data directory; start that "
-                                      "one again, or rename the file to have it taken here",
-                                      file.path()));
+      if (!status || status->changed > step.environment().time_of_day() - abandoned_after) continue;
+      problems.report(step, fmt::format("{} was being taken by a GetFile of another name or data directory; start that "
+                                        "one again, or rename the file to have it taken here",
+                                        file.path()));
     } catch (const FileError& error) {
-      warnings.warn(step, error.what());
+      problems.report(step, error.what());
     }
   }
   return moved;

@@ -9,6 +9,7 @@
 //   5. the claim is erased
 //
 // So after a crash, a file under a claim's hidden name is removed if the claim is taken, and else gets its name back.
+// Where writers cannot be seen, step 4 waits a while, and a file that changes meanwhile gets its name back.
 // The rename also decides between two takers of one file, and keeps a new file of the old name out of harm's way.
 
 #include <map>
@@ -16,6 +17,7 @@
 #include <string>
 #include <vector>
 
+#include <sluice/flows/processors/files/directory_guard.hpp>
 #include <sluice/flows/processors/files/file_listing.hpp>
 
 namespace sluice {
@@ -25,7 +27,9 @@ struct Claim {
   std::string hidden_name;
   FileStatus version;  ///< of which only size and modification time are stored
   bool taken = false;
-  bool may_be_cut = false;  ///< its removal, which shortens a large file in steps, may have begun
+  bool may_be_cut = false;      ///< its removal, which shortens a large file in steps, may have begun
+  bool writers_unseen = false;  ///< not stored
+  TimePoint keep_until;         ///< the time of day before which the file is not removed
 
   std::string hidden_path() const { return file.folder->path + hidden_name; }
 };
@@ -54,20 +58,32 @@ class Claims {
 
   /// Ends each claim that can be ended, by steps 4 and 5 or by giving its file back. All that was stored must have been
   /// committed. Returns the claims whose files have to be taken from under the hidden name, as their own is in use.
-  std::vector<Claim> settle(Step& step, StandingWarnings& warnings);
+  std::vector<Claim> settle(Step& step, DirectoryGuard& guard, StandingProblems& problems);
 
-  /// Learns where a listing saw hidden files, since their directory may have been moved. Warns of those that no claim
+  /// The same for only those that were stored since the last call of either.
+  void settle_recent(Step& step, DirectoryGuard& guard, StandingProblems& problems);
+
+  /// Whether there is any whose file has not been taken, or is due for removal.
+  bool has_unfinished() const;
+
+  /// Learns where a listing saw hidden files, since their directory may have been moved. Reports those that no claim
   /// of ours covers and that have been there too long to be another's work in progress.
   /// Returns whether any of ours has moved.
-  bool locate(Step& step, const std::vector<ListedFile>& hidden, StandingWarnings& warnings);
+  bool locate(Step& step, const std::vector<ListedFile>& hidden, StandingProblems& problems);
 
  private:
   enum class Fate { ended, pending, displaced };
 
-  Fate resolve(FileSystem& files, Claim& claim, const std::stop_token& stop);
+  std::vector<Claim> settle(Step& step, const std::vector<Claim*>& claims, DirectoryGuard& guard,
+                            StandingProblems& problems);
+  Fate resolve(Step& step, Claim& claim, StandingProblems& problems);
 
   std::map<std::string, Claim> open_;  ///< by hidden name
+  std::set<std::string> recent_;
   std::set<std::string> unsynced_;
+  std::set<std::string>
+      taken_too_soon_;  ///< the paths of files that changed after they were taken, until that is mended
+  TimePoint next_look_at_kept_;
 };
 
 }  // namespace sluice

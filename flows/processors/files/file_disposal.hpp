@@ -1,7 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <set>
+#include <map>
+#include <optional>
 #include <string>
 
 #include <sluice/flows/step.hpp>
@@ -17,7 +18,11 @@ struct Disposal {
   FileStatus version;
   std::string directory;  ///< to move it to, with a closing slash; empty to delete it
   Conflict conflict = Conflict::rename;
-  Uuid id;  ///< for the names that it may need
+  Uuid id;                  ///< for the names that it may need
+  std::string mount_point;  ///< of `path`, if known
+
+  /// Where writers cannot be seen: the time of day until which the file stays under a hidden name, in case it changes.
+  TimePoint keep_until;
 
   std::string destination() const { return directory + path.substr(path.rfind('/') + 1); }
 };
@@ -26,8 +31,9 @@ struct Disposal {
 /// one that a crash has cut off is still known. A file that has changed since it was read is left alone.
 class Disposals {
  public:
-  /// Before each flowfile. The first call carries out those that an earlier start left open.
-  void catch_up(Step& step);
+  /// For Tending::tend(). Carries out those that an earlier start left open or that have failed, reports what goes
+  /// wrong, and erases those that are done. Returns when to call it again.
+  std::optional<TimePoint> tend(Step& step);
 
   /// Whether the file is as good as gone.
   static bool is_due(Step& step, const std::string& path, const FileStatus& version);
@@ -35,8 +41,18 @@ class Disposals {
   void add(Step& step, const Disposal& disposal);
 
  private:
+  /// What came of one attempt.
+  struct Progress {
+    bool is_done = true;
+    std::string problem;
+  };
+
+  static Progress attempt(Environment& environment, const std::string& key, const Disposal& disposal, bool may_be_done);
+  void conclude(Step& step, const std::string& key, const Progress& progress);
+
   bool has_recovered_ = false;
-  std::set<std::string> done_;  ///< keys that are still to be erased
+  std::map<std::string, Progress> unconcluded_;    ///< by key
+  std::multimap<TimePoint, std::string> retries_;  ///< keys
 };
 
 }  // namespace sluice

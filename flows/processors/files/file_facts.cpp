@@ -7,6 +7,7 @@
 #include <grp.h>
 #include <pwd.h>
 
+#include <sluice/flows/file_system.hpp>
 #include <sluice/flows/processors/files/file_facts.hpp>
 
 namespace sluice {
@@ -21,7 +22,10 @@ std::optional<Result> look_up(int (*find)(Key, Entry*, char*, std::size_t, Entry
   Entry entry{};
   Entry* found = nullptr;
   std::vector<char> strings(1024);
-  while (find(key, &entry, strings.data(), strings.size(), &found) == ERANGE) strings.resize(strings.size() * 2);
+  int code = 0;
+  while ((code = find(key, &entry, strings.data(), strings.size(), &found)) == ERANGE)
+    strings.resize(strings.size() * 2);
+  if (code == EMFILE || code == ENFILE || code == ENOMEM) throw FileError("look up", "an account", code);
   if (found == nullptr) return std::nullopt;
   return Result(found->*field);
 }

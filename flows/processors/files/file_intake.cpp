@@ -1,7 +1,9 @@
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 
 #include <sluice/flows/processors/files/file_intake.hpp>
+#include <sluice/flows/processors/files/symbolic_links.hpp>
 
 namespace sluice {
 namespace {
@@ -11,27 +13,36 @@ constexpr std::chrono::seconds setback_time{30};
 }  // namespace
 
 void FileIntake::begin_round(Step& step) {
-  warnings_.begin_round();
+  guard_.check_mounts(step, problems_);
   readiness_.begin_round();
   fresh_.clear();
   const TimePoint now = step.environment().now();
-  for (const auto& [path, setback] : set_aside_) warnings_.warn(step, setback.message);
+  for (const auto& [path, setback] : set_aside_) problems_.report(step, setback.message);
   std::erase_if(set_aside_, [&](const auto& entry) { return entry.second.until <= now; });
 }
 
+Listing FileIntake::list(Step& step) {
+  Listing listing = list_files(selection_, step, problems_);
+  guard_.note_mounts(step, listing.other_devices);
+  return listing;
+}
+
 void FileIntake::refill(Step& step, const std::function<void(std::deque<ListedFile>&)>& narrow) {
+  guard_.require(step);
   begin_round(step);
-  listed_ = list_files(selection_, step, warnings_).files;
+  listed_ = list(step).files;
   narrow(listed_);
+  guard_.require(step);
 }
 
 void FileIntake::refill(Step& step, Claims& claims) {
+  guard_.require(step, claims.has_unfinished());
   begin_round(step);
-  displaced_ = claims.settle(step, warnings_);
-  Listing listing = list_files(selection_, step, warnings_);
-  if (claims.locate(step, listing.claimed, warnings_)) {
-    displaced_ = claims.settle(step, warnings_);
-    listing = list_files(selection_, step, warnings_);
+  displaced_ = claims.settle(step, guard_, problems_);
+  Listing listing = list(step);
+  if (claims.locate(step, listing.claimed, problems_)) {
+    displaced_ = claims.settle(step, guard_, problems_);
+    listing = list(step);
   }
   listed_ = std::move(listing.files);
 }
@@ -48,43 +59,63 @@ std::optional<Claim> FileIntake::next(Step& step) {
       displaced_.pop_back();
     }
     try {
-      if (const auto status = if_ready(step, claim)) {
-        claim.version = *status;
-        return claim;
-      }
+      if (complete_if_ready(step, claim)) return claim;
     } catch (const FileError& error) {
-      // EWOULDBLOCK: a file server has leased it to a client, who may be writing.
-      if (error.code() != ENOENT && error.code() != EWOULDBLOCK) report(step, claim.file, error);
+      if (error.code() == EWOULDBLOCK) {
+        leave_for_later(step, claim.file);  // a file server has leased it to a client, who may be writing
+      } else if (error.code() != ENOENT) {
+        report(step, claim.file, error);
+      }
     }
   }
   return std::nullopt;
 }
 
-std::optional<FileStatus> FileIntake::if_ready(Step& step, const Claim& claim) {
-  if (set_aside_.contains(claim.file.path())) return std::nullopt;
+bool FileIntake::complete_if_ready(Step& step, Claim& claim) {
+  using Kind = FileReadiness::Verdict::Kind;
+  if (set_aside_.contains(claim.file.path())) return false;
+  FileSystem& files = step.environment().files();
   const bool hidden = !claim.hidden_name.empty();
   const std::string path = hidden ? claim.hidden_path() : claim.file.path();
-  const auto file = step.environment().files().open(path, OpenMode::read);
-  const FileStatus status = file->status();
-  const TimePoint now = step.environment().now();
+  const auto file = files.open(path, OpenMode::read);
+  claim.version = file->status();
   // The listing may be old by now. A hidden file was admitted once, and has no other way out.
-  if (!hidden && !selection_.admits(status, now)) return std::nullopt;
-
-  const FileReadiness::Verdict verdict = readiness_.judge(path, *file, status, now);
-  if (verdict == FileReadiness::Verdict::ready) return status;
-  if (!step.single_pass()) return std::nullopt;
-  if (verdict == FileReadiness::Verdict::too_fresh && !hidden && !waited_) {
-    fresh_.push_back(claim.file);
-  } else {
-    warnings_.warn(step, fmt::format("{} is still being written, and is left for a later run", claim.file.path()));
+  if (!hidden && !selection_.admits(claim.version, step.environment().time_of_day())) return false;
+  const bool is_as_listed =
+      claim.file.folder->relative.empty() && !claim.file.is_link && claim.file.inode == claim.version.inode;
+  if (!is_as_listed && !selection_.follows_links && !is_inside(files, selection_.directory, path, claim.version)) {
+    leave_for_later(step, claim.file);
+    return false;
   }
-  return std::nullopt;
+
+  const FileReadiness::Verdict verdict = readiness_.judge(step, path, *file, claim.version);
+  if (verdict.kind == Kind::ready) {
+    claim.writers_unseen = verdict.writers_unseen;
+    if (verdict.writers_unseen) claim.keep_until = readiness_.keep_until(step, claim.version);
+    return true;
+  }
+  if (step.single_pass() && verdict.kind == Kind::too_fresh && !hidden && !waited_) {
+    fresh_.push_back(claim.file);
+    fresh_until_ = std::max(fresh_until_, step.environment().now() + verdict.wait);
+  } else if (step.single_pass() || verdict.kind == Kind::abandoned) {
+    problems_.report(step, FileReadiness::explain(claim.file.path(), verdict.kind));
+  }
+  return false;
 }
 
-bool FileIntake::offer_fresh_again() {
+void FileIntake::leave_for_later(Step& step, const ListedFile& file) {
+  if (!step.single_pass()) return;
+  problems_.report(step, FileReadiness::explain(file.path(), FileReadiness::Verdict::Kind::being_written));
+}
+
+std::optional<Duration> FileIntake::end_round(Step& step) {
+  if (fresh_.empty()) {
+    problems_.end_round(step);
+    return std::nullopt;
+  }
   waited_ = true;
   listed_ = std::exchange(fresh_, {});
-  return !listed_.empty();
+  return std::max(fresh_until_ - step.environment().now(), Duration::zero());
 }
 
 void FileIntake::set_aside(Step& step, const ListedFile& file, const FileError& error) {
@@ -98,7 +129,7 @@ std::string FileIntake::report(Step& step, const ListedFile& file, const FileErr
   // The error's own message may hold a hidden name, which differs each time and means nothing to the reader.
   std::string message =
       fmt::format("cannot take {}: {}; it is passed over", file.path(), std::generic_category().message(error.code()));
-  warnings_.warn(step, message);
+  problems_.report(step, message);
   return message;
 }
 

@@ -16,10 +16,12 @@ namespace sluice {
 /// The files that one listing found, handed out oldest first as far as they are ready.
 class FileIntake {
  public:
-  explicit FileIntake(FileSelection selection) : selection_(std::move(selection)) {}
+  FileIntake(Setup& setup, FileSelection selection)
+      : selection_(std::move(selection)), guard_(selection_.directory), readiness_(setup) {}
 
   const FileSelection& selection() const { return selection_; }
-  StandingWarnings& warnings() { return warnings_; }
+  StandingProblems& problems() { return problems_; }
+  DirectoryGuard& guard() { return guard_; }
 
   /// Begins a round: settles the open claims and lists the directory.
   void refill(Step& step, Claims& claims);
@@ -32,9 +34,12 @@ class FileIntake {
   /// The next file that is ready, as a claim that is not yet stored. It has a hidden name only if it is hidden already.
   std::optional<Claim> next(Step& step);
 
-  /// For a single pass, once empty(): offers the files that were too fresh one more time. Returns false if there are
-  /// none.
-  bool offer_fresh_again();
+  /// Call it once empty(). In a single pass, the first call offers the files that were too fresh one more time, and
+  /// returns how long to wait for them. Otherwise it ends the round, and returns nothing.
+  std::optional<Duration> end_round(Step& step);
+
+  /// For a file that turned out not to be ready after all.
+  void leave_for_later(Step& step, const ListedFile& file);
 
   /// Reports a file that was ready and still could not be taken, and leaves it alone for a while, since each attempt
   /// costs a commit. Throws Outage if no other file would fare better.
@@ -47,15 +52,18 @@ class FileIntake {
   };
 
   void begin_round(Step& step);
-  std::optional<FileStatus> if_ready(Step& step, const Claim& claim);
+  Listing list(Step& step);
+  bool complete_if_ready(Step& step, Claim& claim);
   std::string report(Step& step, const ListedFile& file, const FileError& error);
 
   FileSelection selection_;
-  StandingWarnings warnings_;
+  DirectoryGuard guard_;
+  StandingProblems problems_;
   FileReadiness readiness_;
   std::vector<Claim> displaced_;
   std::deque<ListedFile> listed_;
   std::deque<ListedFile> fresh_;
+  TimePoint fresh_until_;
   bool waited_ = false;
   std::map<std::string, Setback> set_aside_;
 };

@@ -5,6 +5,7 @@
 
 #include <sluice/flows/processors/files/file_listing.hpp>
 #include <sluice/flows/processors/files/private_names.hpp>
+#include <sluice/flows/processors/files/symbolic_links.hpp>
 
 namespace sluice {
 namespace {
@@ -13,13 +14,14 @@ constexpr std::string_view data_directory_mark = "sluice.format";
 
 class Walk {
  public:
-  Walk(const FileSelection& selection, Step& step, StandingWarnings& warnings)
-      : selection_(selection), step_(step), files_(step.environment().files()), warnings_(warnings) {}
+  Walk(const FileSelection& selection, Step& step, StandingProblems& problems)
+      : selection_(selection), step_(step), files_(step.environment().files()), problems_(problems) {}
 
   Listing run() && {
     try {
       scan({selection_.directory, ""});
     } catch (const FileError& error) {
+      throw_if_exhausted(error);
       throw Outage("{}; restore the input directory, and the flow will go on", printable(error.what()));
     }
     // Links come last, so that a directory with two paths is found by its own.
@@ -54,37 +56,58 @@ class Walk {
 
   /// One bad file or directory must not hold up the others.
   template <class Action>
-  void tolerate(Action action) {
+  void tolerate(Action action, bool may_hold_input = true) {
     try {
       action();
     } catch (const Stopped&) {
       throw;
+    } catch (const Outage&) {
+      throw;
     } catch (const FileError& error) {
-      if (error.code() != ENOENT) warnings_.warn(step_, fmt::format("{}; it is passed over", error.what()));
+      throw_if_exhausted(error);
+      if (error.code() == ENOENT) return;
+      const std::string message = fmt::format("{}; it is passed over", error.what());
+      may_hold_input&& error.code() != ELOOP ? problems_.report(step_, message) : problems_.warn(step_, message);
     } catch (const Error& error) {
-      warnings_.warn(step_, fmt::format("a filter failed on a name, which is passed over: {}", error.what()));
+      problems_.report(step_, fmt::format("a filter failed on a name, which is passed over: {}", error.what()));
     }
   }
 
   void scan_subdirectories() {
     for (; !subdirectories_.empty(); subdirectories_.pop_front()) {
-      tolerate([&] { scan(std::move(subdirectories_.front())); });
+      tolerate([&] {
+        const bool is_needed = is_expected_to_hold_input(subdirectories_.front());
+        tolerate([&] { scan(std::move(subdirectories_.front())); }, is_needed);
+      });
     }
+  }
+
+  bool is_wanted(const Folder& folder) const {
+    return !selection_.folders || (!folder.relative.empty() && selection_.folders->matches(folder.relative));
+  }
+
+  /// File systems and desktops make closed directories of their own, such as `lost+found` and `.Trash-1000`.
+  bool is_expected_to_hold_input(const Folder& folder) const {
+    const std::string_view name = std::string_view(folder.relative).substr(folder.relative.rfind('/') + 1);
+    return selection_.wants_all_folders && name != "lost+found" &&
+           !(selection_.ignore_hidden && name.starts_with('.')) && is_wanted(folder);
   }
 
   void scan(Folder place) {
     const auto folder = std::make_shared<const Folder>(std::move(place));
     const auto status = files_.status(folder->path);
     if (status && !first_visit(*status)) return;
+    if (status && devices_.insert(status->device).second && !folder->relative.empty()) {
+      listing_.other_devices.push_back(folder->path);
+    }
     std::vector<DirectoryEntry> entries = files_.entries(folder->path);
     if (std::ranges::find(entries, data_directory_mark, &DirectoryEntry::name) != entries.end()) {
-      warnings_.warn(step_, fmt::format("{} holds {}, so it is a data directory, and is passed over", folder->path,
+      problems_.warn(step_, fmt::format("{} holds {}, so it is a data directory, and is passed over", folder->path,
                                         data_directory_mark));
       return;
     }
 
-    const bool wanted =
-        !selection_.folders || (!folder->relative.empty() && selection_.folders->matches(folder->relative));
+    const bool wanted = is_wanted(*folder);
     const std::size_t before = listing_.files.size();
     for (DirectoryEntry& entry : entries) {
       if (step_.stop_token().stop_requested()) throw Stopped();
@@ -92,9 +115,9 @@ class Walk {
     }
     if (listing_.files.size() > before && selection_.to_remove && !files_.may_change(folder->path)) {
       listing_.files.resize(before);
-      warnings_.warn(step_, fmt::format("cannot remove files from {}, so they are passed over; allow writing to it, "
-                                        "or set Keep Source File",
-                                        folder->path));
+      problems_.report(step_, fmt::format("cannot remove files from {}, so they are passed over; allow writing to it, "
+                                          "or set Keep Source File",
+                                          folder->path));
     }
   }
 
@@ -112,19 +135,23 @@ class Walk {
 
     const std::string path = folder->path + entry.name;
     const TimePoint start = step_.environment().now();
-    const auto status = files_.status(path);
-    const TimePoint now = step_.environment().now();
-    if (now - start > selection_.slow_operation) {
-      warnings_.warn(step_, fmt::format("looking at {} takes more than {}", path, to_text(selection_.slow_operation)));
+    const auto status = is_link ? files_.status(path) : files_.link_status(path);
+    if (step_.environment().now() - start > selection_.slow_operation) {
+      problems_.warn(step_, fmt::format("looking at {} takes more than {}", path, to_text(selection_.slow_operation)));
     }
-    if (status && status->kind == FileKind::directory) return descend(linked_directories_, *folder, entry.name);
-    if (!wanted) return;
+    const bool is_directory = status && status->kind == FileKind::directory;
+    if (is_directory ? !selection_.recurse : !wanted) return;
+    if (is_link && status && !selection_.follows_links && !path_inside(files_, selection_.directory, path)) {
+      return problems_.warn(step_, leads_outside(selection_.directory, path));
+    }
+    if (is_directory) return descend(linked_directories_, *folder, entry.name);
     if (!status) {
-      if (is_link) warnings_.warn(step_, fmt::format("{} is a link to nothing; it is passed over", path));
+      if (is_link) problems_.warn(step_, fmt::format("{} is a link to nothing; it is passed over", path));
     } else if (status->kind != FileKind::regular) {
-      warnings_.warn(step_, fmt::format("{} is a pipe, socket or device; it is passed over", path));
-    } else if (selection_.admits(*status, now)) {
-      listing_.files.push_back({folder, std::move(entry.name), status->modified, is_link, status->size, status->inode});
+      problems_.warn(step_, fmt::format("{} is a pipe, socket or device; it is passed over", path));
+    } else if (selection_.admits(*status, step_.environment().time_of_day())) {
+      listing_.files.push_back(
+          {folder, std::move(entry.name), status->modified, is_link, status->size, status->inode, status->created});
     }
   }
 
@@ -136,8 +163,9 @@ class Walk {
   const FileSelection& selection_;
   Step& step_;
   FileSystem& files_;
-  StandingWarnings& warnings_;
+  StandingProblems& problems_;
   std::set<std::pair<std::uint64_t, std::uint64_t>> visited_;
+  std::set<std::uint64_t> devices_;
   std::deque<Folder> subdirectories_;
   std::deque<Folder> linked_directories_;
   Listing listing_;
@@ -145,16 +173,16 @@ class Walk {
 
 }  // namespace
 
-bool FileSelection::admits(const FileStatus& status, TimePoint now) const {
+bool FileSelection::admits(const FileStatus& status, TimePoint time_of_day) const {
   // With no minimum age, a file that a fast clock has dated in the future is not made to wait.
-  const bool old_enough = min_age == Duration::zero() || status.modified <= now - min_age;
-  const bool young_enough = max_age == Duration::max() || status.modified >= now - max_age;
+  const bool old_enough = min_age == Duration::zero() || status.modified <= time_of_day - min_age;
+  const bool young_enough = max_age == Duration::max() || status.modified >= time_of_day - max_age;
   return status.kind == FileKind::regular && status.size >= min_bytes && status.size <= max_bytes && old_enough &&
          young_enough;
 }
 
-Listing list_files(const FileSelection& selection, Step& step, StandingWarnings& warnings) {
-  return Walk(selection, step, warnings).run();
+Listing list_files(const FileSelection& selection, Step& step, StandingProblems& problems) {
+  return Walk(selection, step, problems).run();
 }
 
 }  // namespace sluice

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include <sluice/flows/file_system.hpp>
-#include <sluice/flows/processors/files/standing_warnings.hpp>
+#include <sluice/flows/processors/files/standing_problems.hpp>
 #include <sluice/flows/regex.hpp>
 
 namespace sluice {
@@ -25,6 +25,7 @@ struct ListedFile {
   bool is_link = false;
   std::uint64_t size = 0;
   std::uint64_t inode = 0;
+  TimePoint created;
 
   std::string path() const { return folder->path + name; }
 };
@@ -36,7 +37,10 @@ struct FileSelection {
   std::optional<Regex> folders;  ///< for Folder::relative
   bool recurse = true;
   bool ignore_hidden = true;
-  bool to_remove = true;  ///< files are then wanted only where they can be removed
+  bool follows_links = false;  ///< out of the directory
+  bool to_remove = true;       ///< files are then wanted only where they can be removed
+  bool wants_all_folders =
+      true;  ///< false if the caller picks a few of the files, so that a closed folder is no trouble
   Duration min_age{};
   Duration max_age = Duration::max();
   std::uint64_t min_bytes = 0;
@@ -44,16 +48,17 @@ struct FileSelection {
   Duration slow_operation = Duration::max();  ///< a file that takes longer to look at draws a warning
 
   /// Whether it is a regular file of the right size and age.
-  bool admits(const FileStatus& status, TimePoint now) const;
+  bool admits(const FileStatus& status, TimePoint time_of_day) const;
 };
 
 struct Listing {
-  std::deque<ListedFile> files;     ///< oldest first
-  std::vector<ListedFile> claimed;  ///< those that some GetFile has hidden, whatever the selection; with no time
+  std::deque<ListedFile> files;            ///< oldest first
+  std::vector<ListedFile> claimed;         ///< those that some GetFile has hidden, whatever the selection; with no time
+  std::vector<std::string> other_devices;  ///< the subdirectories at which another device begins
 };
 
-/// Follows links, but enters no directory twice, none above the listed one, and no data directory of an engine.
-/// Warns of what it cannot read below the directory. Throws Outage if it cannot read the directory itself.
-Listing list_files(const FileSelection& selection, Step& step, StandingWarnings& warnings);
+/// Enters no directory twice, none above the listed one, and no data directory of an engine. Reports what it cannot
+/// read below the directory. Throws Outage if it cannot read the directory itself, or has run out of descriptors.
+Listing list_files(const FileSelection& selection, Step& step, StandingProblems& problems);
 
 }  // namespace sluice

@@ -1,3 +1,5 @@
+#include <cerrno>
+
 #include <sluice/flows/processors/files/file_facts.hpp>
 #include <sluice/flows/processors/files/file_settings.hpp>
 #include <sluice/flows/spelling.hpp>
@@ -10,30 +12,28 @@ constexpr std::string_view not_a_time = "is not a time such as 2024-03-01T14:30:
 constexpr std::string_view not_permissions = "is not a set of permissions such as rw-r--r-- or 644";
 
 template <class Parse>
-auto parsed(const std::string& text, Parse parse, std::string_view complaint, Step& step) -> decltype(parse(text)) {
+auto parsed(const std::string& text, Parse parse, std::string_view complaint) -> decltype(parse(text)) {
   if (trim(text).empty()) return std::nullopt;
-  const auto value = parse(text);
-  if (!value) step.log(LogLevel::warn, fmt::format("{} {}; the file is written without it", quote(text), complaint));
+  const auto value = parse(std::string(trim(text)));
+  if (!value) throw BadFileSetting("{} {}", quote(text), complaint);
   return value;
-}
-
-template <class Value>
-void set(File& file, void (File::*setter)(Value), const std::optional<Value>& value, Step& step) {
-  try {
-    if (value) (file.*setter)(*value);
-  } catch (const FileError& error) {
-    if (error.is_outage()) throw;
-    step.log(LogLevel::warn, printable(error.what()));
-  }
 }
 
 }  // namespace
 
-void FileSettings::apply(File& file, Step& step) const {
-  set(file, &File::set_modified, modified, step);
-  set(file, &File::set_permissions, permissions, step);
-  set(file, &File::set_group, group, step);
-  set(file, &File::set_owner, user, step);
+void FileSettings::apply(File& file, const std::string& path) const {
+  if (modified) file.set_modified(*modified);
+  if (permissions) file.set_permissions(*permissions);
+  if (group) file.set_group(*group);
+  if (user) file.set_owner(*user);
+  if (!permissions && !group && !user) return;
+
+  // FAT, and some CIFS and FUSE mounts, accept these calls and change nothing.
+  const FileStatus status = file.status();
+  if (permissions && ((status.permissions ^ *permissions) & 0777U) != 0)
+    throw FileError("set the permissions of", path, EOPNOTSUPP);
+  if (group && status.group != *group) throw FileError("set the group of", path, EOPNOTSUPP);
+  if (user && status.owner != *user) throw FileError("set the owner of", path, EOPNOTSUPP);
 }
 
 void FileSettings::apply_to_directory(const std::string& path, Step& step) const {
@@ -45,7 +45,7 @@ void FileSettings::apply_to_directory(const std::string& path, Step& step) const
     // Only takes away from what the umask allowed, and keeps an inherited set-group-id bit.
     settings.permissions = directory->status().permissions & (*permissions | may_enter | 07000U);
   }
-  settings.apply(*directory, step);
+  settings.apply(*directory, path);
 }
 
 FileSettingProperties::FileSettingProperties(Setup& setup)
@@ -57,15 +57,15 @@ FileSettingProperties::FileSettingProperties(Setup& setup)
     setup.refuse("Permissions", fmt::format("{} {}", quote(*text), not_permissions));
   }
   if (const auto text = modified_.constant(); text && !text->empty() && !parse_file_time(std::string(*text))) {
-    setup.warn("Last Modified Time", fmt::format("{} {}, so it will not be set", quote(*text), not_a_time));
+    setup.refuse("Last Modified Time", fmt::format("{} {}", quote(*text), not_a_time));
   }
 }
 
-FileSettings FileSettingProperties::evaluate(const FlowFile& flowfile, Step& step) const {
-  return {.modified = parsed(modified_.text(flowfile), parse_file_time, not_a_time, step),
-          .permissions = parsed(permissions_.text(flowfile), parse_permissions, not_permissions, step),
-          .user = parsed(user_.text(flowfile), find_user, "is no user of this machine", step),
-          .group = parsed(group_.text(flowfile), find_group, "is no group of this machine", step)};
+FileSettings FileSettingProperties::evaluate(const FlowFile& flowfile) const {
+  return {.modified = parsed(modified_.text(flowfile), parse_file_time, not_a_time),
+          .permissions = parsed(permissions_.text(flowfile), parse_permissions, not_permissions),
+          .user = parsed(user_.text(flowfile), find_user, "is no user of this machine"),
+          .group = parsed(group_.text(flowfile), find_group, "is no group of this machine")};
 }
 
 }  // namespace sluice

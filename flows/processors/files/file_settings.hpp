@@ -9,18 +9,25 @@
 
 namespace sluice {
 
-/// The time, permissions, owner and group that one new file is to have. What cannot be set is logged and left out, as
-/// the content matters more. Only an outage throws, as FileError.
+/// The time, permissions, owner and group that one new file is to have. What cannot be set throws
+/// FileError.
 struct FileSettings {
   std::optional<TimePoint> modified;
   std::optional<std::uint32_t> permissions;
   std::optional<std::uint32_t> user;
   std::optional<std::uint32_t> group;
 
-  void apply(File& file, Step& step) const;
+  /// `path` is for messages.
+  void apply(File& file, const std::string& path) const;
 
   /// For a directory that was made for the file. Whoever may read or write the file may also enter the directory.
   void apply_to_directory(const std::string& path, Step& step) const;
+};
+
+/// A value that is no time, set of permissions, user or group.
+class BadFileSetting : public Error {
+ public:
+  using Error::Error;
 };
 
 /// The properties `Last Modified Time`, `Permissions`, `Owner` and `Group`. Thread-safe.
@@ -28,7 +35,8 @@ class FileSettingProperties {
  public:
   explicit FileSettingProperties(Setup& setup);
 
-  FileSettings evaluate(const FlowFile& flowfile, Step& step) const;
+  /// Throws BadFileSetting, and FileError if the accounts cannot be looked up.
+  FileSettings evaluate(const FlowFile& flowfile) const;
 
  private:
   Expression modified_;

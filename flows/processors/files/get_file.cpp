@@ -21,7 +21,7 @@ FileDescriber new_describer() { return FileDescriber("/"); }
 class GetFile final : public Source {
  public:
   explicit GetFile(Setup& setup)
-      : intake_(selection_of(setup, !setup.boolean("Keep Source File"))),
+      : intake_(setup, selection_of(setup, !setup.boolean("Keep Source File"))),
         batch_size_(static_cast<std::size_t>(setup.integer("Batch Size"))),
         polling_interval_(setup.duration("Polling Interval")),
         success_(setup.relationship("success")) {}
@@ -109,19 +109,23 @@ class GetFile final : public Source {
     FileSystem& files = step.environment().files();
     Claim claim = pick.claim;
     const bool keep = claim.hidden_name.empty();
-    if (!keep && !pick.hidden && !claims_.hide(step, claim)) return;
+    if (!keep && !pick.hidden && !claims_.hide(step, claim)) {
+      if (files.status(claim.file.path())) intake_.leave_for_later(step, claim.file);
+      return;
+    }
 
     const std::string path = keep ? claim.file.path() : claim.hidden_path();
     const auto file = files.open(path, OpenMode::read);
     const auto is_at_rest = [&] {
       return file->writers() != Writers::some && file->status().is_same_version(claim.version);
     };
-    if (!is_at_rest()) return;
-    // A link's target keeps its name, so anyone may change it later.
-    const bool ours = !keep && files.link_status(path).value_or(FileStatus{}).is_same_file(claim.version);
+    if (!is_at_rest()) return intake_.leave_for_later(step, claim.file);
+    // A link's target keeps its name, so anyone may change it later. So may a writer that cannot be seen.
+    const bool ours = !keep && step.environment().time_of_day() >= claim.keep_until &&
+                      files.link_status(path).value_or(FileStatus{}).is_same_file(claim.version);
     const Content content =
         ours ? step.content().adopt(path, *file, step.stop_token()) : step.content().copy(*file, step.stop_token());
-    if (!is_at_rest()) return;
+    if (!is_at_rest()) return intake_.leave_for_later(step, claim.file);
 
     send(step, claim, content);
     claim.taken = true;
@@ -138,7 +142,7 @@ class GetFile final : public Source {
   }
 
   Next release(Step& step) {
-    claims_.settle(step, intake_.warnings());
+    claims_.settle_recent(step, intake_.guard(), intake_.problems());
     return go_on(step);
   }
 
@@ -152,7 +156,7 @@ class GetFile final : public Source {
 
   Next go_on(Step& step) {
     if (!intake_.empty()) return {left_in_turn_ > 0 ? When::continuing : When::next_turn};
-    if (step.single_pass() && intake_.offer_fresh_again()) return {When::continuing, FileReadiness::quiet_time};
+    if (const auto wait = intake_.end_round(step)) return {When::continuing, *wait};
 
     in_round_ = false;
     left_in_turn_ = 0;
@@ -184,15 +188,16 @@ Spec get_file_spec() {
       .type = "GetFile",
       .summary = "Takes files from a directory, oldest first, and removes each once its flowfile is safely stored.",
       .details =
-          "A file is taken when no process has it open for writing. The kernel tells that only to the file's owner and "
-          "to root, and not on a network file system; elsewhere the file's size and time must have stood still for "
-          "2 seconds. Neither test sees a writer that closes the file and comes back to it. Have such a writer use a "
-          "name that `File Filter` leaves out, such as one with a leading dot, and rename the file when it is done.\n\n"
+          "A file is taken when no process has it open for writing or, where that cannot be seen, when it has not "
+          "changed for the `Quiet Period`. A program that writes a file in several goes must use a name that `File "
+          "Filter` leaves out, such as one with a leading dot, and rename the file when it is done.\n\n"
           "While it is being taken, a file is named `.sluice-get-` and a uuid. After a crash, the next start with the "
-          "same data directory and processor name finishes the work or gives the file its name back.\n\n"
-          "Of a symbolic link to a file, the target is copied and the link removed. A link to a directory is followed, "
-          "unless it leads above the input directory. Pipes, devices, files that cannot be read or removed and "
-          "Sluice's own data directories are passed over, with one warning each.",
+          "same data directory and processor name finishes the work or gives the file its name back. Where writers "
+          "cannot be seen, it keeps that name until it has not changed for 15 quiet periods; if it changes before, "
+          "that is reported and it is taken again, whole.\n\n"
+          "Of a symbolic link to a file, the target is copied and the link removed. Links that lead out of the input "
+          "directory, pipes, devices and Sluice's own data directories are passed over, with one warning each. A file "
+          "that cannot be read or removed, and a share that is no longer mounted, show in `status` and `/health`.",
       .properties = selection_properties({
           {.name = "Batch Size",
            .summary = "The most files to take at one turn and to commit together.",

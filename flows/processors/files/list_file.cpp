@@ -33,7 +33,7 @@ FileSelection timed_selection(Setup& setup) {
 class ListFile final : public Source {
  public:
   explicit ListFile(Setup& setup)
-      : intake_(timed_selection(setup)),
+      : intake_(setup, timed_selection(setup)),
         remembers_(setup.text(strategy) != "none"),
         trusts_inodes_(setup.text("Input Directory Location") == "Local"),
         describes_(setup.boolean("Include File Attributes")),
@@ -62,10 +62,10 @@ class ListFile final : public Source {
     while (step.room() > 0) {
       const std::optional<Claim> ready = intake_.next(step);
       if (!ready) break;
-      send(step, ready->file, ready->version);
+      send(step, *ready);
     }
     if (!intake_.empty()) return {When::continuing};
-    if (step.single_pass() && intake_.offer_fresh_again()) return {When::continuing, FileReadiness::quiet_time};
+    if (const auto wait = intake_.end_round(step)) return {When::continuing, *wait};
     in_round_ = false;
     return {When::drained, pace_.next_rest()};
   }
@@ -73,16 +73,19 @@ class ListFile final : public Source {
  private:
   static std::string key_of(const ListedFile& file) { return Encoder(file_prefix).uuid(digest(file.path())).take(); }
 
-  std::string record_of(const ListedFile& file) const {
-    return Encoder().text(file.path()).number(file.size).time(file.modified).number(file.inode).take();
+  void remember(Table& state, const ListedFile& file) {
+    Encoder stored;
+    stored.text(file.path()).number(file.size).time(file.modified).number(file.inode).time(file.created);
+    state.put(key_of(file), {stored.number(intake_.guard().generation()).take()});
   }
 
   bool is_known(const Table& state, const std::string& key, const ListedFile& file) const {
     const std::optional<Record> record = state.get(key);
     if (!record) return false;
     Decoder known(record->bytes);
-    return known.text() == file.path() && known.number() == file.size && known.time() == file.modified &&
-           (known.number() == file.inode || !trusts_inodes_);
+    if (known.text() != file.path() || known.number() != file.size || known.time() != file.modified) return false;
+    // A new file often gets the inode of one that was just removed.
+    return !trusts_inodes_ || (known.number() == file.inode && (known.at_end() || known.time() == file.created));
   }
 
   void begin_round(Step& step) {
@@ -92,22 +95,23 @@ class ListFile final : public Source {
       const Duration took = step.environment().now() - start;
       if (logs_times_) step.log(LogLevel::info, fmt::format("found {} files in {}", files.size(), to_text(took)));
       if (took > slow_listing_)
-        intake_.warnings().warn(step, fmt::format("listing takes longer than {}", listing_time));
+        intake_.problems().warn(step, fmt::format("listing takes longer than {}", listing_time));
       if (remembers_) keep_the_new(step, files);
     });
     pace_.note_listing(step.environment().now() - start);
   }
 
-  void keep_the_new(Step& step, std::deque<ListedFile>& files) const {
+  void keep_the_new(Step& step, std::deque<ListedFile>& files) {
     Table& state = step.state();
     const bool is_first = !state.get(has_listed_key);
     if (is_first) state.put(has_listed_key, {});
-    const TimePoint oldest = is_first && first_window_ ? step.environment().now() - *first_window_ : TimePoint::min();
+    const TimePoint oldest =
+        is_first && first_window_ ? step.environment().time_of_day() - *first_window_ : TimePoint::min();
 
     std::vector<std::string> present;
     std::erase_if(files, [&](const ListedFile& file) {
       const std::string& key = present.emplace_back(key_of(file));
-      if (file.modified < oldest) state.put(key, {record_of(file)});
+      if (file.modified < oldest) remember(state, file);
       return is_known(state, key, file);
     });
     std::ranges::sort(present);
@@ -117,21 +121,37 @@ class ListFile final : public Source {
   }
 
   /// A listing also lacks the files that it could not get at, and those must not come again.
-  static bool has_gone(Step& step, const std::string& key) {
+  bool has_gone(Step& step, const std::string& key) {
     const Record record = step.state().get(key).value_or(Record{});
+    Decoder known(record.bytes);
+    const std::string path(known.text());
+    known.number();
+    known.time();
+    known.number();
+    if (!known.at_end()) known.time();
+    // The directory that the present one has replaced may yet be put back.
+    const std::uint64_t generation = known.at_end() ? 0 : known.number();
+    if (generation + 1 == intake_.guard().generation() || intake_.guard().is_unmounted(path)) return false;
     try {
-      return !step.environment().files().status(std::string(Decoder(record.bytes).text()));
+      return !step.environment().files().status(path);
     } catch (const FileError&) {
       return false;
     }
   }
 
-  void send(Step& step, ListedFile file, const FileStatus& status) {
+  void send(Step& step, const Claim& ready) {
+    ListedFile file = ready.file;
+    const FileStatus& status = ready.version;
     if (remembers_) {
+      if (ready.writers_unseen && step.state().get(key_of(file))) {
+        step.log(LogLevel::warn,
+                 fmt::format("{} changed after it was listed, and is listed again", printable(file.path())));
+      }
       file.size = status.size;
       file.modified = status.modified;
       file.inode = status.inode;
-      step.state().put(key_of(file), {record_of(file)});
+      file.created = status.created;
+      remember(step.state(), file);
       pace_.note_input();
     }
     FlowFile flowfile = step.create();
@@ -179,7 +199,9 @@ Spec list_file_spec() {
       .details =
           "Each file is remembered by its path, size, modification time and inode, in the same commit as its "
           "flowfile. So it is listed once, whatever its date and through any crash, and again when it changes. "
-          "A file that has gone is forgotten. As with GetFile, a file is left while it is being written.",
+          "A file that has gone is forgotten, but not when its share is unmounted: that is an outage. As with GetFile, "
+          "a "
+          "file is left while it is being written, and links that lead out of the directory are passed over.",
       .properties = selection_properties({
           one_of(strategy, "The first two both remember each file. With `none`, every listing sends all files.",
                  {{"timestamps", "Tracking Timestamps"}, {"entities", "Tracking Entities"}, {"none", "No Tracking"}}),

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <algorithm>
-#include <filesystem>
+#include <optional>
 #include <string>
 
 #include <sluice/flows/expression/expression.hpp>
@@ -10,15 +9,10 @@ namespace sluice {
 
 /// Whether an attribute has put `..` into `path`, which is the property's value for some flowfile. The flow's own text
 /// and parameters may hold `..`: they are what is left with no attributes to read.
-inline bool climbs_by_attribute(const Expression& property, const std::string& path) {
-  const auto steps_up = [](const std::filesystem::path& it) { return std::count(it.begin(), it.end(), ".."); };
-  const std::ptrdiff_t steps = steps_up(path);
-  if (steps == 0) return false;
-  try {
-    return steps > steps_up(property.text({}));
-  } catch (const Error&) {
-    return steps > steps_up(property.source());
-  }
-}
+bool climbs_by_attribute(const Expression& property, const std::string& path);
+
+/// The directory that the property's text names before its first `${...}`: `out/` for `out/${path}`, and the empty text
+/// for `out-${year}`. Nothing if the property has no `${...}`, or leaves the whole path to one.
+std::optional<std::string> stated_directory(const Expression& property);
 
 }  // namespace sluice

@@ -13,11 +13,14 @@ namespace sluice {
 inline constexpr std::string_view claimed_prefix = ".sluice-get-";
 inline constexpr std::string_view unfinished_prefix = ".sluice-put-";
 
+/// The user creates a file of this name to say that a directory is the right one, though it is not the one last seen.
+inline constexpr std::string_view acceptance_name = ".sluice-accept";
+
 inline std::string claimed_name(const Uuid& id) { return std::string(claimed_prefix) + id.text(); }
 inline std::string unfinished_name(const Uuid& id) { return std::string(unfinished_prefix) + id.text(); }
 
 inline bool is_private_name(std::string_view name) {
-  return name.starts_with(claimed_prefix) || name.starts_with(unfinished_prefix);
+  return name.starts_with(claimed_prefix) || name.starts_with(unfinished_prefix) || name == acceptance_name;
 }
 
 }  // namespace sluice

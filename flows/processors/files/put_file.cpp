@@ -6,8 +6,10 @@
 #include <set>
 
 #include <sluice/flows/processors/files/file_settings.hpp>
+#include <sluice/flows/processors/files/mounts.hpp>
 #include <sluice/flows/processors/files/path_property.hpp>
 #include <sluice/flows/processors/files/private_names.hpp>
+#include <sluice/flows/processors/files/symbolic_links.hpp>
 #include <sluice/flows/spelling.hpp>
 #include <sluice/flows/stubbable_sink.hpp>
 #include <sluice/flows/text.hpp>
@@ -52,7 +54,7 @@ void write_synced(const std::string& path, const Content& content, const FileSet
     if (offset + bytes.size() < content.size()) file->write_behind(offset, bytes.size());
     return true;
   });
-  settings.apply(*file, step);
+  settings.apply(*file, path);
   file->sync();
 }
 
@@ -70,8 +72,18 @@ class PutFile final : public StubbableSink {
         create_directories_(setup.boolean("Create Missing Directories")),
         settings_(setup),
         success_(setup.relationship("success")) {
+    if (!setup.boolean(follow_links)) confined_to_ = stated_directory(directory_);
     if (setup.has("Maximum File Count")) max_files_ = setup.integer("Maximum File Count");
     if (max_files_ && *max_files_ < 1) setup.warn("Maximum File Count", "it is below 1, so every flowfile will fail");
+  }
+
+  void check(Environment& /*environment*/) const override {
+    const auto directory = directory_.constant() ? std::string(*directory_.constant()) : stated_directory(directory_);
+    try {
+      if (directory) mounts_.require(*directory);
+    } catch (const Error&) {
+      return;  // The first flowfile meets the same, and waits or fails.
+    }
   }
 
   Relationship process(FlowFile& flowfile, Step& step) const override { return write(flowfile, step, nullptr); }
@@ -117,7 +129,13 @@ class PutFile final : public StubbableSink {
     if (test_directory != nullptr && !test_directory->contains(directory)) return success_;
 
     try {
+      if (confined_to_ && !path_inside(step.environment().files(), *confined_to_, directory)) {
+        return step.fail(printable(leads_outside(*confined_to_, directory)));
+      }
+      mounts_.require(directory);
       return put(flowfile, std::filesystem::path(directory) / "", name, step);
+    } catch (const BadFileSetting& error) {
+      return step.fail(error.what());
     } catch (const FileError& error) {
       if (error.is_outage()) throw Outage(printable(error.what()));
       return step.fail(printable(error.what()));
@@ -127,7 +145,7 @@ class PutFile final : public StubbableSink {
   /// `directory` ends with a slash.
   Relationship put(const FlowFile& flowfile, const std::string& directory, const std::string& name, Step& step) const {
     FileSystem& files = step.environment().files();
-    const FileSettings settings = settings_.evaluate(flowfile, step);
+    const FileSettings settings = settings_.evaluate(flowfile);
     if (!provide(directory, settings, step)) {
       return step.fail(
           fmt::format("there is no directory {}; create it, or set Create Missing Directories", printable(directory)));
@@ -216,6 +234,7 @@ class PutFile final : public StubbableSink {
   }
 
   Expression directory_;
+  std::optional<std::string> confined_to_;
   bool replace_;
   bool ignore_;
   bool create_directories_;
@@ -223,6 +242,7 @@ class PutFile final : public StubbableSink {
   FileSettingProperties settings_;
   Relationship success_;
 
+  mutable MountWatch mounts_;
   mutable std::mutex counts_mutex_;
   mutable std::map<std::string, std::int64_t> counts_;
   mutable std::mutex directories_mutex_;  ///< taken after counts_mutex_
@@ -246,11 +266,11 @@ Spec put_file_spec() {
           "The content is written and synced under the name `.sluice-put-` and the flowfile's uuid, and then renamed, "
           "so readers never see half a file and a failed replacement leaves the old one. A file that is already there "
           "with the same content counts as written, since a crash can make a flowfile come twice.\n\n"
-          "Files stay inside the directory: a `filename` with a slash fails, so does a `..` that an attribute puts "
-          "into `Directory`, and a symbolic link under the file's name is never followed. While the destination is "
-          "full or broken, flowfiles wait in their queue. A time, permissions or an owner that cannot be set is "
-          "logged, "
-          "and the file is written all the same.",
+          "Files stay inside the directory: a `filename` with a slash fails, so do a `..` that an attribute puts into "
+          "`Directory` and a link there that leads out, and a link under the file's name is never followed. While the "
+          "destination is full, broken or unmounted, flowfiles wait in their queue. A time, permissions, owner or "
+          "group "
+          "that cannot be set fails the flowfile.",
       .properties =
           {
               per_flowfile("Directory", "Where to write, such as `out/${path}`.", true),
@@ -266,8 +286,10 @@ Spec put_file_spec() {
                PropertyType::integer},
               per_flowfile("Last Modified Time", "The file's time, as in `2024-03-01T14:30:00+0100`."),
               per_flowfile("Permissions", "For the file and new directories, as in `rw-r-----` or `640`."),
-              per_flowfile("Owner", "The user, by name or number, for the file and new directories. Needs root."),
+              per_flowfile("Owner",
+                           "The user, by name or number, for the file and new directories. Needs root or `CAP_CHOWN`."),
               per_flowfile("Group", "The group, by name or number, for the file and new directories."),
+              follow_links_property("the part of `Directory` that comes before its first `${...}`"),
           },
       .relationships = {{"success", "Flowfiles that were written, or ignored."},
                         {"failure", "Flowfiles that could not be written."}},

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include <sluice/flows/file_system.hpp>
 #include <sluice/flows/table.hpp>
@@ -20,6 +21,9 @@ struct Bookmark {
   static Bookmark at(File& file, std::uint64_t offset);
 
   bool fits(File& file) const { return at(file, offset) == *this; }
+
+  /// Whether the file's first bytes are those that were read.
+  bool begins(File& file) const;
 
   /// Whether the file may be a copy that ends before the bookmark.
   bool lies_beyond(File& file) const;
@@ -39,8 +43,21 @@ struct Trail {
     TimePoint since;
   };
 
+  /// How far the search for the end of a very long line or message has come.
+  struct Search {
+    std::uint64_t offset = 0;
+    std::uint64_t lines_end = 0;  ///< of the last whole line before that, or else the bookmark's offset
+  };
+
+  static constexpr std::string_view key_prefix = "t";
+
   static Trail load(std::string key, const Record& record);
   void store(Table& state) const;
+
+  /// Takes in a status of its file.
+  void note(const FileStatus& seen, TimePoint now);
+
+  bool has_more() const { return !is_exhausted && bookmark.offset < size; }
 
   std::string key;
   std::string origin;       ///< the tailed path, which it has or had
@@ -48,12 +65,21 @@ struct Trail {
   std::uint64_t inode = 0;  ///< 0 once that file no longer holds what was read
   Bookmark bookmark;
   bool follows_truncation = false;  ///< and nothing but zero bytes has been read since
+  std::uint64_t size = 0;           ///< of what it holds, when it was last seen
+  TimePoint modified;               ///< when it was last seen
+  bool may_have_gap = false;        ///< it was lost before it was known to have been read to its end
+
+  /// If the file is compressed, the end of its bytes as they are. `bookmark` and `size` then count what it holds.
+  std::optional<Bookmark> packed;
 
   // The rest is not stored.
 
   /// Keeps the file within reach if it is deleted or moved away, and its inode from being used again.
   std::shared_ptr<File> held;
-  FileStatus status;  ///< when the bookmark was last found to fit
+  std::shared_ptr<File> unpacked;  ///< while a compressed file is being read
+  FileStatus status;               ///< when the bookmark was last found to fit
+  TimePoint unchanged_since;
+  Search search;
   bool is_live = false;
   bool is_nameless = false;
   bool is_exhausted = false;  ///< nothing more can be had before the file changes

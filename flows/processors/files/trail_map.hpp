@@ -1,31 +1,17 @@
 #pragma once
 
-// TailFile follows files, not names. Each round, the files that have a tailed name or a rotated one are matched with
-// the trails: first by inode, and then, for a copy, by what they hold. So a rename changes nothing, a file that was
-// copied and then truncated goes on in its copy, and what is left over is new.
-
 #include <deque>
 #include <functional>
 #include <list>
+#include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
-#include <sluice/flows/processors/files/standing_warnings.hpp>
-#include <sluice/flows/processors/files/trail.hpp>
+#include <sluice/flows/processors/files/trail_round.hpp>
 
 namespace sluice {
-
-/// A file under a tailed name, or under a name that one of those is rotated to.
-struct Sighting {
-  std::string path;
-  std::string origin;
-  FileStatus status;
-  bool starts_at_end = false;  ///< if it has no trail yet
-  bool may_start = true;
-
-  bool is_live() const { return path == origin; }
-};
 
 /// The trails of one TailFile, kept in step with Step::state().
 class TrailMap {
@@ -36,19 +22,31 @@ class TrailMap {
   /// Whether no round has been made with these settings.
   bool is_new() const { return is_new_; }
 
+  /// The time of day of the first round with these settings. Nothing before that round, and nothing for state that is
+  /// from version 0.3, which has no trails for compressed files.
+  std::optional<TimePoint> watched_since() const { return watched_since_; }
+
   /// The tailed paths of all trails.
   std::set<std::string> origins() const;
 
   /// Returns the trails that have bytes to read: rotated files, oldest first, and then the live ones. They are valid
   /// until the next call.
-  std::deque<Trail*> update(Step& step, std::vector<Sighting> sightings, StandingWarnings& warnings);
+  std::deque<Trail*> update(Step& step, std::vector<Sighting> sightings, const DirectoryGuard& guard,
+                            StandingProblems& problems);
+
+  /// The same for while the directory cannot be used: looks only at the files that are open. Nothing if none is.
+  std::optional<std::deque<Trail*>> update_open_files(Step& step);
+
+  /// At the end of a round, names the recent gaps, and the last lines that have long lacked a line break.
+  void report(Step& step, StandingProblems& problems);
 
  private:
-  class Round;
-
   std::string settings_;
   bool is_new_ = true;
+  std::optional<TimePoint> watched_since_;
   std::list<Trail> trails_;
+  RotatedArchives archives_;
+  std::map<std::string, TimePoint> gaps_;  ///< messages, with the time at which each was new
 };
 
 }  // namespace sluice

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include <sluice/flows/records/avro/binary.hpp>
-#include <sluice/flows/records/avro/branch.hpp>
 #include <sluice/flows/records/avro/decimal.hpp>
 #include <sluice/flows/records/avro/encoder.hpp>
 #include <sluice/flows/records/time_formats.hpp>
@@ -101,8 +100,7 @@ class Encoder {
     const Type* option = nullptr;
     if (!value.is_null()) {
       if (value.is_moment() && shape.type->kind == TypeKind::string) value = iso_text(value, coercion_.arena);
-      if (value.is_container() && shape.type->kind == TypeKind::choice) option = branch_for(*shape.type, value);
-      if (option == nullptr) option = option_for(*shape.type, value);
+      option = option_for(*shape.type, value);
       if (option == nullptr) option = option_for(*shape.type, value = coercion_.to(*shape.type, value));
     }
     const auto found = std::ranges::find_if(shape.parts, [&](const Shape* part) {

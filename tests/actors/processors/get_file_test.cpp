@@ -151,14 +151,14 @@ TEST_F(GetFileTest, WithoutLeasesWaitsForAFileToStandStill) {
   for (const char* content : {"1", "12", "123"}) {
     write_aged("in/a", content, 0s);
     write_aged("in/future", content, -1h);
-    simulation.advance(1500ms);
+    simulation.advance(45s);
   }
   EXPECT_THAT(taken(), IsEmpty());
-  simulation.advance(1500ms);
+  simulation.advance(30s);
   EXPECT_THAT(taken(), ElementsAre("123", "123"));
 
   engine.reset();
-  write_aged("in/b", "fresh", 0s);
+  write_aged("in/b", "fresh", 10s);
   EXPECT_THAT(pass(), ElementsAre("fresh"));
 }
 
@@ -232,7 +232,7 @@ TEST_F(GetFileTest, CopiesALinksTargetAndNeitherLoopsNorClimbs) {
   fs::create_symlink("real", scratch / "in/alias");
   fs::create_symlink(".", scratch / "in/self");
   fs::create_symlink("..", scratch / "in/up");
-  EXPECT_THAT(pass(), UnorderedElementsAre(large, "b", "c", "c"));
+  EXPECT_THAT(pass(R"("Follow Symbolic Links": true)"), UnorderedElementsAre(large, "b", "c", "c"));
   EXPECT_FALSE(fs::is_symlink(scratch / "in/link"));
   EXPECT_EQ(fs::hard_link_count(scratch / "beside/target"), 1U);
   EXPECT_EQ(fs::file_size(scratch / "beside/target"), large.size());
@@ -276,6 +276,35 @@ TEST_F(GetFileTest, NeedsItsDirectoryToStartAndOutlastsItsAbsenceLater) {
   scratch.write("in/a", "back");
   simulation.advance(5min);
   EXPECT_THAT(taken(), ElementsAre("back"));
+}
+
+TEST_F(GetFileTest, RunningOutOfDescriptorsIsAnOutage) {
+  for (const char* operation : {"entries", "open"}) {
+    scratch.write("in/sub/a", operation);
+    fail(operation, "/in/sub/", EMFILE);
+    start(flow(), Sources::run);
+    simulation.advance(1s);
+    EXPECT_THAT(engine->statistics().processors[0].outage, HasSubstr("Too many open files")) << operation;
+    heal();
+    simulation.advance(1min);
+  }
+  EXPECT_THAT(taken(), ElementsAre("entries", "open"));
+}
+
+TEST_F(GetFileTest, KeepsAClaimWhileItsDirectoryIsAway) {
+  scratch.write("in/a", "a");
+  start(flow(), Sources::single_pass);
+  while (tree("in").contains("a")) ASSERT_TRUE(step(1));
+  crash();
+  fs::rename(scratch / "in", scratch / "away");
+  scratch.write("in/stray", "stray");
+  start(flow(), Sources::run);
+  simulation.advance(1s);
+  EXPECT_THAT(engine->statistics().processors[0].outage, HasSubstr("half taken"));
+  fs::remove_all(scratch / "in");
+  fs::rename(scratch / "away", scratch / "in");
+  EXPECT_THAT(pass(), ElementsAre("a"));
+  EXPECT_THAT(tree("in"), IsEmpty());
 }
 
 TEST_F(GetFileTest, LeavesFilesUnderTheirOwnNamesWhileTheDataDiskIsFull) {

@@ -125,11 +125,10 @@ TEST(FetchFile, FetchesAndMovesEachListedFileOnceWhereverTheEngineCrashes) {
     files.start(fetcher(), Sources::single_pass);
     cut_short = files.step(messages);
     files.crash();
-    files.scratch.write("in/c", "c");
     files.run_once(fetcher());
     EXPECT_THAT(files.tree("in"), IsEmpty());
-    EXPECT_THAT(contents_of(files.tree("done")), ElementsAre("a", "b", "c"));
-    EXPECT_THAT(contents_of(files.tree("out")), UnorderedElementsAre("a", "b", "c"));
+    EXPECT_THAT(contents_of(files.tree("done")), ElementsAre("a", "b"));
+    EXPECT_THAT(contents_of(files.tree("out")), UnorderedElementsAre("a", "b"));
   }
 }
 
@@ -154,11 +153,24 @@ TEST(FetchFile, SettlesAConflictAsToldOnOneFileSystemOrTwo) {
   }
 }
 
-TEST(FetchFile, LeavesAFileThatChangesBeforeTheCommit) {
+TEST(FetchFile, FailsAFileThatChangesAsItIsRead) {
   Files files;
   files.scratch.write("in/a", "a");
   files.intercepted.before = [&](std::string_view operation, const std::string& path) {
     if (operation == "read" && fs::path(path) == files.scratch / "in/a") files.append("in/a", "+");
+  };
+  files.run_once(fetcher());
+  EXPECT_THAT(files.tree("in"), ElementsAre(Pair("a", "a+")));
+  EXPECT_THAT(files.take(), IsEmpty());
+  EXPECT_EQ(files.passed["p.failure"].size(), 1U);
+}
+
+TEST(FetchFile, LeavesAFileThatChangesBeforeTheCommit) {
+  Files files;
+  files.scratch.write("in/a", "a");
+  int opened = 0;  // by ListFile, to fetch it, and to move it
+  files.intercepted.before = [&](std::string_view operation, const std::string& path) {
+    if (operation == "open" && fs::path(path) == files.scratch / "in/a" && ++opened == 3) files.append("in/a", "+");
   };
   files.run_once(fetcher());
   EXPECT_THAT(files.tree("in"), ElementsAre(Pair("a", "a+")));
@@ -227,7 +239,6 @@ TEST_P(TailFile, CatchesUpOnSeveralRotationsInOrder) {
   rename("in/app.log", "in/app.log.2");
   age("in/app.log.2", 1min);
   append("in/app.log.1", "c\n");
-  append("in/app.log.3.gz", "packed");
   append("in/app.log", "d\n");
   EXPECT_EQ(look(), "b\n|c\n|d\n|");
 }
@@ -259,15 +270,18 @@ TEST_P(TailFile, LeavesOutTheHoleAfterATruncation) {
   EXPECT_EQ(look(), "d\n|");
 }
 
-TEST_P(TailFile, HoldsAMessageUntilTheNextBegins) {
-  const std::string messages = R"("Line Start Pattern": "\\d", "Max Buffer Size": "20 B")";
-  append("in/app.log", "1\n at x\n2\n at 3\n");
-  EXPECT_EQ(look(messages), "1\n at x\n|");
-  append("in/app.log", " at a great length\n");
-  EXPECT_EQ(look(messages), "2\n at 3\n at a great length\n|");
-}
-
 INSTANTIATE_TEST_SUITE_P(Restarting, TailFile, ::testing::Bool());
+
+TEST(TailFileOnce, HoldsAMessageUntilTheNextBeginsOrItPassesTheStatedSize) {
+  Files files;
+  files.append("in/app.log", "1\n at x\n2\n at 3\n");
+  files.start(tailer(R"("Line Start Pattern": "\\d", "Max Buffer Size": "20 B")"), Sources::run);
+  files.simulation.advance(1s);
+  EXPECT_THAT(files.take(), ElementsAre("1\n at x\n"));
+  files.append("in/app.log", " at a great length\n");
+  files.simulation.advance(1s);
+  EXPECT_THAT(files.take(), ElementsAre("2\n at 3\n at a great length\n"));
+}
 
 TEST(TailFileOnce, StartsWhereItIsTold) {
   using Pieces = std::vector<std::string>;

@@ -129,8 +129,12 @@ TEST_F(PutFileTest, SetsTimePermissionsAndOwners) {
   EXPECT_EQ(files().status(scratch / "out/b")->permissions, 0464U);
   EXPECT_EQ(log.str(), "");
 
-  EXPECT_EQ(put("c", "x", {{"time", "2001-02-30T00:00:00+0000"}, {"mode", "rwz"}, {"user", "no such user"}}), "");
-  EXPECT_EQ(times_logged("the file is written without it"), 3);
+  EXPECT_THAT(put("c", "x", {{"time", "2001-02-30T00:00:00+0000"}}), HasSubstr("is not a time"));
+  EXPECT_THAT(put("c", "x", {{"mode", "rwz"}}), HasSubstr("is not a set of permissions"));
+  EXPECT_THAT(put("c", "x", {{"user", "no such user"}}), HasSubstr("is no user"));
+  fail("set_permissions", "/out/", EPERM);
+  EXPECT_THAT(put("c", "x", {{"mode", "640"}}), HasSubstr("not permitted"));
+  EXPECT_EQ(tree("out").size(), 2U);
   EXPECT_THAT([&] { start_with(R"("Permissions": "rw")"); }, ThrowsMessage<Error>(HasSubstr("such as rw-r--r--")));
 }
 

@@ -1,0 +1,104 @@
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+
+#include <fcntl.h>
+#include <mntent.h>
+#include <sys/stat.h>
+
+#include <sluice/flows/kernel_file.hpp>
+#include <sluice/flows/processors/files/mounts.hpp>
+#include <sluice/flows/processors/files/private_names.hpp>
+#include <sluice/flows/processors/files/symbolic_links.hpp>
+#include <sluice/flows/text.hpp>
+
+namespace sluice {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t most_directories_known = 1024;
+
+/// FileStatus lacks what is needed here: whether it is a mount point, and whether its birth time is real.
+std::optional<struct statx> examine(const std::string& path) {
+  if (path.find('\0') != std::string::npos) throw FileError("use a path with a NUL after", path.c_str(), EINVAL);
+  struct statx found{};
+  if (uninterrupted([&] { return statx(AT_FDCWD, path.c_str(), 0, STATX_INO | STATX_BTIME, &found); }) == 0) {
+    return found;
+  }
+  if (errno != ENOENT && errno != ENOTDIR) throw FileError("examine", path, errno);
+  return std::nullopt;
+}
+
+bool is_mount_point(const fs::path& path) {
+  const auto found = examine(path);
+  if (!found) return false;
+  if ((found->stx_attributes_mask & STATX_ATTR_MOUNT_ROOT) != 0) {
+    return (found->stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+  }
+  // Linux before 5.8 does not say.
+  const auto parent = examine(path.parent_path());
+  return parent && (parent->stx_dev_major != found->stx_dev_major || parent->stx_dev_minor != found->stx_dev_minor);
+}
+
+}  // namespace
+
+std::optional<DirectoryIdentity> identity_of(const std::string& directory) {
+  const auto found = examine(directory);
+  if (!found) return std::nullopt;
+  if ((found->stx_mask & STATX_BTIME) == 0) return DirectoryIdentity{found->stx_ino};
+  const auto birth = std::chrono::seconds(found->stx_btime.tv_sec) + std::chrono::nanoseconds(found->stx_btime.tv_nsec);
+  return DirectoryIdentity{found->stx_ino, birth.count()};
+}
+
+std::string mount_point_of(const std::string& path) {
+  fs::path above = real_path(path);
+  while (above.has_relative_path() && !is_mount_point(above)) above = above.parent_path();
+  return above;
+}
+
+bool is_accepted(const std::string& directory) { return examine(fs::path(directory) / acceptance_name).has_value(); }
+
+std::optional<std::string> unmounted(const std::string& mount_point, const std::string& path) {
+  if (!(real_path(path) + '/').starts_with(mount_point + '/') || is_mount_point(mount_point) ||
+      is_accepted(mount_point)) {
+    return std::nullopt;
+  }
+  return printable(
+      fmt::format("the file system at {0} is not mounted; mount it, or to use the plain directory from now "
+                  "on, create the file {0}/{1}",
+                  mount_point, acceptance_name));
+}
+
+MountWatch::MountWatch() {
+  const auto close_table = [](FILE* table) { endmntent(table); };
+  const std::unique_ptr<FILE, decltype(close_table)> table(setmntent("/etc/fstab", "re"));
+  mntent entry{};
+  std::array<char, 4096> strings{};
+  while (table && getmntent_r(table.get(), &entry, strings.data(), strings.size()) != nullptr) {
+    const fs::path directory = fs::path(entry.mnt_dir) / "";
+    if (hasmntopt(&entry, MNTOPT_NOAUTO) == nullptr) mount_points_.insert(directory.parent_path());
+  }
+}
+
+std::string MountWatch::require(const std::string& directory) {
+  const auto identity = identity_of(directory);
+  const std::scoped_lock lock(mutex_);
+  const auto known = directories_.find(directory);
+  if (known != directories_.end() && known->second.identity == identity) return known->second.mount_point;
+
+  std::string actual = mount_point_of(directory);
+  // A mount point that sorts before the actual one is not below it.
+  for (auto point = mount_points_.upper_bound(actual); point != mount_points_.end(); ++point) {
+    if (!point->starts_with(actual)) break;
+    if (const auto problem = unmounted(*point, directory)) throw Outage(*problem);
+  }
+  mount_points_.insert(actual);
+  if (directories_.size() >= most_directories_known) directories_.clear();
+  if (identity) directories_.insert_or_assign(directory, Known{*identity, actual});
+  return actual;
+}
+
+}  // namespace sluice
