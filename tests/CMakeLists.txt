@@ -35,6 +35,10 @@ target_compile_options(faulty_disk PRIVATE -O0)
 target_compile_definitions(tools_tests PRIVATE FAULTY_DISK_LIBRARY="$<TARGET_FILE:faulty_disk>")
 add_dependencies(tools_tests faulty_disk)
 
+# Preloaded into the command, in place of a name server.
+add_library(faulty_dns MODULE support/faulty_dns.cpp)
+target_link_libraries(faulty_dns PRIVATE ${CMAKE_DL_LIBS})
+
 file(GLOB flow_tests CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   conformance/*.json processors/*.json ${PROJECT_SOURCE_DIR}/examples/*.test.json)
 foreach(file IN LISTS flow_tests)
@@ -61,7 +65,7 @@ add_test(NAME record_formats COMMAND /usr/bin/python3 -B -m unittest discover
 set_tests_properties(record_formats PROPERTIES TIMEOUT 240 ENVIRONMENT SLUICE=$<TARGET_FILE:sluice>)
 add_test(NAME source COMMAND /usr/bin/python3 -B -m unittest discover
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/source)
-foreach(subject IN ITEMS access changes operating)
+foreach(subject IN ITEMS access changes operating waiting)
   add_test(NAME api.${subject} COMMAND /usr/bin/python3 -B -m unittest test_${subject}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/api)
   set_tests_properties(api.${subject} PROPERTIES TIMEOUT 400 ENVIRONMENT SLUICE=$<TARGET_FILE:sluice>
@@ -69,11 +73,11 @@ foreach(subject IN ITEMS access changes operating)
 endforeach()
 
 # Each starts ZooKeeper and several nodes.
-foreach(subject IN ITEMS kills membership outages primary sharing strangers)
+foreach(subject IN ITEMS kills membership outages primary sharing strangers zookeeper)
   add_test(NAME cluster.${subject} COMMAND /usr/bin/python3 -B -m unittest test_${subject}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cluster)
   set_tests_properties(cluster.${subject} PROPERTIES TIMEOUT 900
-    ENVIRONMENT "SLUICE=$<TARGET_FILE:sluice>;PYTHONPATH=${PROJECT_SOURCE_DIR}/examples/cluster"
+    ENVIRONMENT "SLUICE=$<TARGET_FILE:sluice>;PYTHONPATH=${PROJECT_SOURCE_DIR}/examples/cluster;FAULTY_DNS_LIBRARY=$<TARGET_FILE:faulty_dns>"
     ENVIRONMENT_MODIFICATION PATH=path_list_append:${PROJECT_SOURCE_DIR}/build/bin)
 endforeach()
 add_test(NAME cluster.example

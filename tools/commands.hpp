@@ -43,6 +43,7 @@ struct Joining {
   std::string listen = "127.0.0.1:0";
   std::string address;  ///< what the others dial, if not that
   bool is_standby = false;
+  bool is_network_private = false;  ///< so ZooKeeper is reached without TLS
 };
 
 struct RunArguments {

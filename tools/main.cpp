@@ -63,8 +63,10 @@ void add_joining(CLI::App& run, Joining& joining) {
   add_path(run, "--node-listen", "HOST:PORT", joining.listen, "Where it listens for the others (default: 127.0.0.1:0)");
   add_path(run, "--node-address", "HOST:PORT", joining.address, "What the others dial, if that differs");
   run.add_flag("--standby", joining.is_standby, "Wait until that node is dead, then take over its data directory");
+  run.add_flag("--private-network", joining.is_network_private,
+               "Reach ZooKeeper without TLS: no one else can see or change that traffic");
   run.get_option("--cluster")->needs("--node")->excludes("--once");
-  for (const char* name : {"--node", "--certs", "--node-listen", "--node-address", "--standby"})
+  for (const char* name : {"--node", "--certs", "--node-listen", "--node-address", "--standby", "--private-network"})
     run.get_option(name)->needs("--cluster");
 }
 
@@ -83,6 +85,7 @@ Clustering add_clustering(CLI::App& app, clustering::Arguments& arguments) {
   const auto add_online = [&](const char* name, const char* help, auto perform) -> CLI::App& {
     CLI::App& command = add(name, help, perform);
     add_path(command, "--cluster", "HOSTS/NAME", arguments.cluster, "As for `run`");
+    command.add_flag("--private-network", arguments.is_network_private, "As for `run`");
     add_path(command, "--data", "DIR", arguments.data_directory,
              "Or the data directory of one of its nodes (default: ./sluice-data)");
     return command;

@@ -110,13 +110,16 @@ class ClusterTest(unittest.TestCase):
 
     def setUp(self):
         self.owner = self.enterContext(ExitStack())
-        self.zookeeper = ZooKeeper(self.owner, self.root / "zookeeper")
+        self.zookeeper = self.start_zookeeper()
         self.cluster = Cluster(self.owner, SLUICE, self.root, self.zookeeper.port, "test",
                                float(os.environ.get("PATIENCE_SECONDS", 120)))
         self.wait_for = self.cluster.wait_for
         self.network = None
         self.inbox, self.outbox = self.root / "in", self.root / "out"
         self.inbox.mkdir()
+
+    def start_zookeeper(self):
+        return ZooKeeper(self.owner, self.root / "zookeeper")
 
     def use_proxies(self):
         """The nodes that are added from now on reach each other and ZooKeeper through `network`."""

@@ -19,9 +19,11 @@ using coordination::Survey;
 constexpr Duration retry_delay = std::chrono::seconds(1);
 
 Whereabouts whereabouts_of(const Arguments& arguments) {
-  if (!arguments.cluster.empty()) return {arguments.cluster, credentials_path(arguments.credentials)};
+  if (!arguments.cluster.empty())
+    return {arguments.cluster, credentials_path(arguments.credentials), arguments.is_network_private};
   Whereabouts noted = Whereabouts::noted_in(arguments.data_directory);
   if (!arguments.credentials.empty()) noted.credentials = arguments.credentials;
+  if (arguments.is_network_private) noted.is_network_private = true;
   return noted;
 }
 

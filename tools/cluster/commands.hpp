@@ -16,6 +16,7 @@ struct Arguments {
   std::string node;
   std::vector<std::string> nodes;
   FlowArguments flow;
+  bool is_network_private = false;
   bool superseded = false;
   bool no_wait = false;
   bool json = false;

@@ -4,12 +4,11 @@
 #include <sluice/storage/data_directory.hpp>
 #include <sluice/tools/cluster/entrance.hpp>
 #include <sluice/tools/cluster/standby.hpp>
-#include <sluice/tools/cluster/whereabouts.hpp>
 
 namespace sluice::clustering {
 namespace {
 
-constexpr Duration takeover_delay = std::chrono::seconds(1);
+constexpr Duration retry_delay = std::chrono::seconds(1);
 
 Joining checked(Joining joining) {
   coordination::ClusterAddress::parse(joining.cluster);
@@ -27,20 +26,32 @@ Entrance::Entrance(const RunArguments& arguments, StopSignals& signals, std::sha
       signals_(signals),
       logger_(std::move(logger)),
       joining_(checked(arguments.joining)),
-      address_(Whereabouts{joining_.cluster, joining_.credentials}.address()),
-      lookout_(address_) {
-  check_certificate();
-}
+      whereabouts_{joining_.cluster, joining_.credentials, joining_.is_network_private},
+      address_(whereabouts_.address(joining_.node)) {}
 
 void Entrance::check_certificate() {
-  const coordination::Registry registry = lookout_.registry();
+  const coordination::Registry registry = lookout_->registry();
   if (registry.exists())
     check_not_revoked(CredentialsDirectory(joining_.credentials).verify(joining_.node), registry.survey().roster);
 }
 
 std::optional<Entrance::Entry> Entrance::enter(const Start& start) {
-  if (!joining_.is_standby) return enter_now(start);
-  for (std::string said; await_vacancy(lookout_, joining_.node, arguments_.data_directory, signals_, *logger_);) {
+  for (std::string said; !signals_.requested(); signals_.requested(retry_delay)) {
+    try {
+      lookout_.emplace(address_, [this] { return signals_.requested(); });
+      check_certificate();
+      return joining_.is_standby ? stand_by(start) : enter_now(start);
+    } catch (const Outage& outage) {
+      if (std::exchange(said, outage.what()) != outage.what() && !signals_.requested())
+        logger_->warn("cannot join the cluster yet, and will keep trying: {}", printable(outage.what()));
+    }
+    signals_.take_reload();
+  }
+  return std::nullopt;
+}
+
+std::optional<Entrance::Entry> Entrance::stand_by(const Start& start) {
+  for (std::string said; await_vacancy(*lookout_, joining_.node, arguments_.data_directory, signals_, *logger_);) {
     try {
       check_certificate();
       Entry entry = enter_now(start);
@@ -53,18 +64,18 @@ std::optional<Entrance::Entry> Entrance::enter(const Start& start) {
         logger_->warn("cannot take over as {} just now: {}", joining_.node, printable(error.what()));
     }
     signals_.take_reload();
-    signals_.requested(takeover_delay);
+    signals_.requested(retry_delay);
   }
   return std::nullopt;
 }
 
 Entrance::Entry Entrance::enter_now(const Start& start) {
-  std::optional<SharedFlow::Latest> latest = read_flow(lookout_.registry());
+  std::optional<SharedFlow::Latest> latest = read_flow(lookout_->registry());
   if (!latest) {
     try {
       return found_with_own_flow(start);
     } catch (const Conflict&) {
-      latest = read_flow(lookout_.registry());
+      latest = read_flow(lookout_->registry());
       if (!latest) throw;
     }
   }
@@ -79,6 +90,8 @@ Entrance::Entry Entrance::enter_now(const Start& start) {
     if (!earlier) throw;
     try {
       return start_with(*earlier, start);
+    } catch (const Outage&) {
+      throw;
     } catch (const Error&) {
       throw Error(error.what());
     }
@@ -106,7 +119,7 @@ Entrance::Entry Entrance::start_with(const SharedFlow::Latest& flow, const Start
   // The first flow is published only when its processors have passed their checks, or no node could ever start.
   const auto on_locked = [&] {
     has_locked_ = true;
-    if (publishes) publish_flow(lookout_.registry(), flow.number, flow.version);
+    if (publishes) publish_flow(lookout_->registry(), flow.number, flow.version);
   };
   entry.node = std::make_unique<Participant>(Participant::Options{address_, joining_, arguments_.data_directory,
                                                                   checked.flow->settings.cluster, flow.number, logger_,
@@ -125,8 +138,8 @@ Entrance::Entry Entrance::start_with(const SharedFlow::Latest& flow, const Start
 }
 
 bool Entrance::is_forgotten_directory() {
-  if (!lookout_.registry().exists()) return false;
-  const coordination::Survey survey = lookout_.registry().survey();
+  if (!lookout_->registry().exists()) return false;
+  const coordination::Survey survey = lookout_->registry().survey();
   FileSystem files;
   const std::optional<std::string> directory = data_directory_identity(files, arguments_.data_directory);
   bool is_forgotten = false;
@@ -141,14 +154,14 @@ bool Entrance::is_forgotten_directory() {
 void Entrance::free_name() {
   try {
     FileSystem files;
-    lookout_.registry().forget(joining_.node, data_directory_identity(files, arguments_.data_directory).value_or(""));
+    lookout_->registry().forget(joining_.node, data_directory_identity(files, arguments_.data_directory).value_or(""));
   } catch (const Error& error) {
     logger_->debug("the name {} was not freed: {}", joining_.node, error.what());
   }
 }
 
 std::optional<SharedFlow::Latest> Entrance::last_run_before(std::uint64_t number) {
-  const Versions versions(ControlDirectory(arguments_.data_directory), lookout_.registry().survey().roster.cluster);
+  const Versions versions(ControlDirectory(arguments_.data_directory), lookout_->registry().survey().roster.cluster);
   const std::vector<std::uint64_t> numbers = versions.numbers();
   if (numbers.empty() || numbers.front() >= number) return std::nullopt;
   return SharedFlow::Latest{numbers.front(), versions.read(numbers.front()).value_or(Version{})};
@@ -168,7 +181,7 @@ void Entrance::say_if_file_differs(const Entry& entry) const {
 
 void Entrance::record(const Entry& entry, const Version& version) const {
   try {
-    Whereabouts{joining_.cluster, joining_.credentials}.note_in(arguments_.data_directory);
+    whereabouts_.note_in(arguments_.data_directory);
     const ControlDirectory directory(arguments_.data_directory);
     const Versions versions(directory, entry.node->flow().identity());
     if (versions.read(entry.revision.number)) return;

@@ -6,6 +6,7 @@
 
 #include <sluice/actors/cluster/coordination/lookout.hpp>
 #include <sluice/tools/cluster/participant.hpp>
+#include <sluice/tools/cluster/whereabouts.hpp>
 #include <sluice/tools/stop_signals.hpp>
 
 namespace sluice::clustering {
@@ -21,14 +22,16 @@ class Entrance {
     Revision revision;
   };
 
-  /// Checks the options, the credentials and ZooKeeper, or throws Error. Both references must outlive it.
+  /// Checks the options and the credentials, or throws Error. Both references must outlive it.
   Entrance(const RunArguments& arguments, StopSignals& signals, std::shared_ptr<spdlog::logger> logger);
 
-  /// Nothing if a standby is not needed after all. Throws Error.
+  /// Waits for ZooKeeper for as long as it takes. Nothing if a signal ends that wait, or a standby is not needed after
+  /// all. Throws Error.
   std::optional<Entry> enter(const Start& start);
 
  private:
   void check_certificate();
+  std::optional<Entry> stand_by(const Start& start);
   Entry enter_now(const Start& start);
   Entry found_with_own_flow(const Start& start);
   Entry start_with(const SharedFlow::Latest& flow, const Start& start, bool publishes = false);
@@ -42,8 +45,9 @@ class Entrance {
   StopSignals& signals_;
   const std::shared_ptr<spdlog::logger> logger_;
   const Joining joining_;
+  const Whereabouts whereabouts_;
   const coordination::ClusterAddress address_;
-  coordination::Lookout lookout_;
+  std::optional<coordination::Lookout> lookout_;
   bool has_locked_ = false;
 };
 

@@ -3,6 +3,8 @@
 #include <spdlog/logger.h>
 
 #include <sluice/actors/cluster/wire/certificates.hpp>
+#include <sluice/flows/spelling.hpp>
+#include <sluice/flows/text.hpp>
 #include <sluice/tools/cluster/participant.hpp>
 #include <sluice/tools/cluster/whereabouts.hpp>
 
@@ -229,6 +231,17 @@ std::vector<Peers::Status> Participant::nodes() const {
   }
   std::ranges::sort(nodes, {}, &Status::name);
   return nodes;
+}
+
+std::vector<std::string> Participant::troubles() const {
+  std::vector<std::string> all = troubles_.all();
+  for (const Status& node : nodes()) {
+    if (node.is_connected || node.traffic.owed == 0) continue;
+    all.push_back(fmt::format(
+        "flowfiles or counts wait for the node {}, which is disconnected: start it, or check the link to {}",
+        quote(node.name), printable(node.address)));
+  }
+  return all;
 }
 
 void Participant::answer_with(std::function<std::string(const std::string&)> answer) {

@@ -73,7 +73,7 @@ class Participant : public ClusterLink, public Peers {
 
   std::string cluster_name() const override { return options_.address.name; }
   std::vector<Status> nodes() const override;
-  std::vector<std::string> troubles() const override { return troubles_.all(); }
+  std::vector<std::string> troubles() const override;
   void answer_with(std::function<std::string(const std::string& question)> answer) override;
   std::map<std::string, std::string> ask_all(const std::string& question, Duration timeout) override;
 

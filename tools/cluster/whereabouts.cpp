@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 
@@ -28,17 +29,22 @@ Whereabouts Whereabouts::noted_in(const std::string& data_directory) {
   const Json* credentials = note.find("certs");
   if (cluster == nullptr || credentials == nullptr)
     throw Error("no node of a cluster has run on {}: give --cluster HOSTS/NAME, or a node's --data", data_directory);
-  return {cluster->text, credentials->text};
+  return {cluster->text, credentials->text, note.find("private_network") != nullptr};
 }
 
 void Whereabouts::note_in(const std::string& data_directory) const {
-  const Json note = Json::object({{"cluster", cluster}, {"certs", std::filesystem::absolute(credentials).string()}});
+  Json note = Json::object({{"cluster", cluster}, {"certs", std::filesystem::absolute(credentials).string()}});
+  if (is_network_private) note.add("private_network", true);
   ControlDirectory(data_directory).write(note_file, to_text(note) + "\n");
 }
 
-coordination::ClusterAddress Whereabouts::address() const {
+coordination::ClusterAddress Whereabouts::address(const std::string& node) const {
   coordination::ClusterAddress address = coordination::ClusterAddress::parse(cluster);
   address.secret = CredentialsDirectory(credentials).zookeeper_secret();
+  if (is_network_private) return address;
+  wire::TlsClientFiles files = CredentialsDirectory(credentials).zookeeper_tls_files(node);
+  if (!files.authorities.empty() || !std::ranges::all_of(address.servers(), &wire::HostPort::is_loopback))
+    address.tls = std::move(files);
   return address;
 }
 

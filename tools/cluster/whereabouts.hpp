@@ -17,13 +17,15 @@ namespace sluice::clustering {
 struct Whereabouts {
   std::string cluster;
   std::string credentials;
+  bool is_network_private = false;
 
   /// What a node has left in its data directory. Throws Error if there is nothing.
   static Whereabouts noted_in(const std::string& data_directory);
   void note_in(const std::string& data_directory) const;
 
-  /// With the secret. Throws Error.
-  coordination::ClusterAddress address() const;
+  /// With the secret, and with TLS unless the network is private, or ZooKeeper is on loopback and the credentials
+  /// name no authority for it. `node` is whose certificate to show, if that matters. Throws Error.
+  coordination::ClusterAddress address(const std::string& node = {}) const;
 };
 
 /// The value of --certs, or its default.

@@ -5,6 +5,7 @@
 #include <sluice/actors/cluster/coordination/zookeeper.hpp>
 #include <sluice/flows/error.hpp>
 #include <sluice/flows/spelling.hpp>
+#include <sluice/flows/text.hpp>
 
 namespace sluice::coordination {
 namespace {
@@ -43,6 +44,14 @@ ClusterAddress ClusterAddress::parse(std::string_view text) {
                 quote(name));
   }
   return {std::string(text.substr(0, slash)), std::string(name)};
+}
+
+std::vector<wire::HostPort> ClusterAddress::servers() const {
+  std::vector<wire::HostPort> all;
+  for (const auto& part : std::views::split(std::string_view(hosts), ',')) {
+    all.push_back(wire::HostPort::parse(trim({part.begin(), part.end()})));
+  }
+  return all;
 }
 
 }  // namespace sluice::coordination

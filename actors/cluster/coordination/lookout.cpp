@@ -10,9 +10,9 @@ constexpr Duration connection_limit = 5s;
 
 }  // namespace
 
-Lookout::Lookout(const ClusterAddress& address) {
+Lookout::Lookout(const ClusterAddress& address, const std::function<bool()>& gives_up) {
   open(address);
-  zookeeper_->await_connection(connection_limit);
+  zookeeper_->await_connection(connection_limit, gives_up);
   registry().exists();
 }
 

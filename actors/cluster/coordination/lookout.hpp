@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include <sluice/actors/cluster/coordination/bell.hpp>
@@ -11,8 +12,9 @@ namespace sluice::coordination {
 /// Not thread-safe.
 class Lookout {
  public:
-  /// Throws Error if ZooKeeper does not answer within a few seconds, or refuses the secret.
-  explicit Lookout(const ClusterAddress& address);
+  /// Throws Outage if ZooKeeper does not answer within a few seconds, or before `gives_up` says so. Throws Error if it
+  /// refuses the secret.
+  explicit Lookout(const ClusterAddress& address, const std::function<bool()>& gives_up = {});
 
   /// Valid until the next call. It opens a new session if the last is of no more use, and throws Outage if it cannot.
   Registry registry();

@@ -154,10 +154,11 @@ std::optional<Duration> Seat::tend() {
   if (!zookeeper->is_connected()) {
     lease_.end();
     out_of_touch_since_ = out_of_touch_since_.value_or(PrimaryLease::now());
+    const std::string why = zookeeper->why_unreachable();
     // Only a server can say that a session has expired, and one that has lost writes does not even let it in.
     if (zookeeper->has_expired() || PrimaryLease::now() - *out_of_touch_since_ > 2 * session_timeout_.load())
       zookeeper = open_session();
-    throw Outage("no answer from ZooKeeper at {}", options_.address.hosts);
+    throw Outage(why);
   }
   out_of_touch_since_.reset();
   if (zookeeper->session() != placed_session_) {

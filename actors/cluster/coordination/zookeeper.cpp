@@ -21,6 +21,15 @@ namespace sluice::coordination {
 namespace {
 
 constexpr Duration closing_limit = std::chrono::milliseconds(400);
+constexpr Duration giving_up_delay = std::chrono::milliseconds(100);
+
+/// What the library is to connect to.
+std::string hosts_through(const wire::TlsTunnel& tunnel) {
+  std::string hosts;
+  for (const std::uint16_t port : tunnel.ports())
+    hosts += fmt::format("{}127.0.0.1:{}", hosts.empty() ? "" : ",", port);
+  return hosts;
+}
 
 }  // namespace
 
@@ -46,8 +55,13 @@ class ZooKeeper::Client {
     // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the library takes zero for no log
     std::call_once(silenced, [] { zoo_set_debug_level(ZooLogLevel{}); });
     const auto millis = std::min<std::int64_t>(timeout / std::chrono::milliseconds(1), INT32_MAX);
-    handle = zookeeper_init(address.hosts.c_str(), on_event, static_cast<int>(millis), nullptr, this, 0);
+    // Debian's build of the library has no TLS.
+    const std::string hosts =
+        address.tls ? hosts_through(tunnel_.emplace(address.servers(), *address.tls)) : address.hosts;
+    handle = zookeeper_init(hosts.c_str(), on_event, static_cast<int>(millis), nullptr, this, 0);
     if (handle == nullptr) throw Outage("cannot find ZooKeeper at {}: check the names of the hosts", address.hosts);
+    // By default it looks the names up before each read and write, and sends no heartbeat while that fails.
+    zoo_set_servers_resolution_delay(handle, -1);
   }
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
@@ -92,7 +106,11 @@ class ZooKeeper::Client {
     return true;
   }
 
-  Outage unreachable() const { return {"no answer from ZooKeeper at {}", address.hosts}; }
+  Outage unreachable() const {
+    const std::string failures = tunnel_ ? tunnel_->failures() : "";
+    return {"no answer from ZooKeeper at {}{}{}", address.hosts, tunnel_ ? " over TLS" : "",
+            failures.empty() ? "" : " (" + failures + ")"};
+  }
 
   static void on_done(int code, const void* held) {
     complete(code, held, [](Call&) {});
@@ -193,6 +211,7 @@ class ZooKeeper::Client {
     if (client.on_news_) client.on_news_();
   }
 
+  std::optional<wire::TlsTunnel> tunnel_;
   std::function<void()> on_news_;
   const Duration patience_;
   std::atomic<bool> has_password_ = false;
@@ -216,9 +235,19 @@ bool ZooKeeper::has_expired() const { return is_unrecoverable(client_->handle) !
 std::int64_t ZooKeeper::session() const { return zoo_client_id(client_->handle)->client_id; }
 Duration ZooKeeper::timeout() const { return std::chrono::milliseconds(zoo_recv_timeout(client_->handle)); }
 
-void ZooKeeper::await_connection(Duration limit) {
-  if (client_->await(limit, [this] { return is_connected(); })) return;
-  throw Outage("no answer from ZooKeeper at {} within {}: check that it runs there", address().hosts, to_text(limit));
+std::string ZooKeeper::why_unreachable() const { return client_->unreachable().what(); }
+
+void ZooKeeper::await_connection(Duration limit, const std::function<bool()>& gives_up) {
+  const Client::Clock::time_point deadline = Client::Clock::now() + limit;
+  const Duration slice = gives_up ? giving_up_delay : limit;
+  do {
+    if (client_->await(slice, [this] { return is_connected(); })) return;
+  } while (gives_up && !gives_up() && Client::Clock::now() < deadline);
+  throw Outage("{} within {}: check that {}", why_unreachable(), to_text(limit),
+               address().tls ? "this is its secureClientPort, that zookeeper-ca.pem among the credentials has its "
+                               "authority, and that it trusts ca.pem. For a ZooKeeper without TLS on a private "
+                               "network, add --private-network"
+                             : "it runs there");
 }
 
 void ZooKeeper::hurry(Duration grace) {

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include <sluice/actors/cluster/wire/tls_tunnel.hpp>
 #include <sluice/flows/units.hpp>
 
 namespace sluice::coordination {
@@ -17,9 +18,12 @@ struct ClusterAddress {
   std::string hosts;
   std::string name;  ///< its znodes are under /NAME
   std::string secret;
+  std::optional<wire::TlsClientFiles> tls;  ///< nothing for plain TCP
 
   /// Reads `HOSTS/NAME`. Throws Error.
   static ClusterAddress parse(std::string_view text);
+
+  std::vector<wire::HostPort> servers() const;
 
   /// Without the secret.
   std::string text() const { return hosts + "/" + name; }
@@ -60,8 +64,12 @@ class ZooKeeper {
 
   const ClusterAddress& address() const;
 
-  /// Throws Outage if it is not connected by then.
-  void await_connection(Duration limit);
+  /// Throws Outage if it is not connected by then, or when `gives_up` says so.
+  void await_connection(Duration limit, const std::function<bool()>& gives_up = {});
+
+  /// A message that ZooKeeper does not answer, with what is known of the cause.
+  std::string why_unreachable() const;
+
   bool is_connected() const;
   bool has_expired() const;
   std::int64_t session() const;

@@ -2,6 +2,7 @@
 #include <cerrno>
 #include <filesystem>
 #include <sstream>
+#include <tuple>
 
 #include <sys/stat.h>
 
@@ -55,8 +56,8 @@ void check_node_name(std::string_view node) {
   if (node.empty() || node.size() > longest_name || !std::ranges::all_of(node, is_allowed)) {
     throw Error("{} cannot name a node: use 1 to {} letters, digits, '.', '_' and '-'", quote(node), longest_name);
   }
-  if (equals_ignoring_case(node, "ca")) {
-    throw Error("{} cannot name a node, since the authority's files have that name: choose another", quote(node));
+  if (equals_ignoring_case(node, "ca") || equals_ignoring_case(node, "zookeeper-ca")) {
+    throw Error("{} cannot name a node, since an authority's files have that name: choose another", quote(node));
   }
 }
 
@@ -172,6 +173,22 @@ std::string CredentialsDirectory::zookeeper_secret() const {
     throw Error("{} is damaged: copy it again from the authority's directory", file(secret_file));
   }
   return secret;
+}
+
+wire::TlsClientFiles CredentialsDirectory::zookeeper_tls_files(const std::string& node) const {
+  FileSystem files;
+  wire::TlsClientFiles found;
+  if (const std::string path = file("zookeeper-ca.pem"); files.status(path)) found.authorities = path;
+  std::vector<std::string> owners;
+  for (const std::string& name : files.list(path_)) {
+    if (name.ends_with(".key") && name != authority_key_file) owners.push_back(name.substr(0, name.rfind('.')));
+  }
+  std::erase_if(owners, [&](const std::string& owner) { return !files.status(file(owner + ".pem")); });
+  if (owners.empty()) return found;
+  const std::string& best = *std::ranges::min_element(owners, {}, [&](const std::string& owner) {
+    return std::tuple(owner != "zookeeper-client", owner != node, owner);
+  });
+  return {found.authorities, file(best + ".pem"), file(best + ".key")};
 }
 
 std::string CredentialsDirectory::file(std::string_view name) const { return std::filesystem::path(path_) / name; }

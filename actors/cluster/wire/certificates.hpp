@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include <sluice/actors/cluster/wire/tls_tunnel.hpp>
 #include <sluice/flows/units.hpp>
 
 namespace sluice {
@@ -28,7 +29,7 @@ struct NodeIdentity {
   std::string key_pem;
 };
 
-/// Throws Error unless it is 1 to 64 letters, digits, `.`, `_` and `-`, and not `ca`.
+/// Throws Error unless it is 1 to 64 letters, digits, `.`, `_` and `-`, and not `ca` or `zookeeper-ca`.
 void check_node_name(std::string_view node);
 
 /// A cluster's credentials. A node needs `ca.pem`, `zookeeper.secret`, `<node>.pem` and `<node>.key`. The authority's
@@ -67,6 +68,10 @@ class CredentialsDirectory {
 
   /// The password for ZooKeeper's digest authentication.
   std::string zookeeper_secret() const;
+
+  /// For TLS to ZooKeeper. The authorities are `zookeeper-ca.pem`, if that is there. The certificate is the first of
+  /// these that is there with its key: `zookeeper-client.pem`, that of `node`, which may be empty, and any node's.
+  wire::TlsClientFiles zookeeper_tls_files(const std::string& node) const;
 
  private:
   std::string file(std::string_view name) const;

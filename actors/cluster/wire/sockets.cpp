@@ -2,6 +2,7 @@
 #include <cerrno>
 #include <system_error>
 
+#include <arpa/inet.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -46,6 +47,12 @@ HostPort HostPort::parse(std::string_view text) {
   const std::int64_t port = colon == std::string_view::npos ? -1 : parse_integer(text.substr(colon + 1)).value_or(-1);
   if (host.empty() || port < 0 || port > UINT16_MAX) throw Error("{} is not HOST:PORT", quote(text));
   return {std::string(host), static_cast<std::uint16_t>(port)};
+}
+
+bool HostPort::is_loopback() const {
+  in_addr address{};
+  return host == "localhost" || host == "::1" ||
+         (inet_pton(AF_INET, host.c_str(), &address) == 1 && ntohl(address.s_addr) >> 24U == IN_LOOPBACKNET);
 }
 
 HostPort SocketAddress::numeric() const {

@@ -17,6 +17,9 @@ struct HostPort {
   /// Reads `HOST:PORT`, where an IPv6 address is in brackets.
   static HostPort parse(std::string_view text);
 
+  /// Whether the host is `localhost` or a loopback address. No name is looked up.
+  bool is_loopback() const;
+
   std::string host;
   std::uint16_t port = 0;
 };

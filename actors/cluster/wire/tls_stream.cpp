@@ -38,10 +38,19 @@ TlsContext::TlsContext(const NodeIdentity& identity)
 }
 
 TlsStream::TlsStream(Socket socket, const TlsContext& context, Side side)
-    : socket_(std::move(socket)),
-      own_certificate_(context.certificate),
-      network_(nullptr, BIO_free),
-      ssl_(SSL_new(context.openssl.get()), SSL_free) {
+    : TlsStream(std::move(socket), *context.openssl, side) {
+  own_certificate_ = context.certificate;
+  is_between_nodes_ = true;
+}
+
+TlsStream::TlsStream(Socket socket, ssl_ctx_st& context, const std::string& host)
+    : TlsStream(std::move(socket), context, Side::dialer) {
+  if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(ssl_.get()), host.c_str()) == 1) return;
+  require(SSL_set1_host(ssl_.get(), host.c_str()) == 1 && SSL_set_tlsext_host_name(ssl_.get(), host.c_str()) == 1);
+}
+
+TlsStream::TlsStream(Socket socket, ssl_ctx_st& context, Side side)
+    : socket_(std::move(socket)), network_(nullptr, BIO_free), ssl_(SSL_new(&context), SSL_free) {
   BIO* inner = nullptr;
   BIO* outer = nullptr;
   require(ssl_ && BIO_new_bio_pair(&inner, buffer_bytes, &outer, buffer_bytes) == 1);
@@ -80,7 +89,8 @@ std::string_view TlsStream::decrypt(std::span<char> buffer) {
   while (filled < buffer.size()) {
     const int result = SSL_read(ssl_.get(), buffer.data() + filled, static_cast<int>(buffer.size() - filled));
     if (result <= 0) {
-      require_hunger(result);
+      // What came just before the end of the stream is delivered first. The next call meets the end again.
+      if (filled == 0 || SSL_get_error(ssl_.get(), result) != SSL_ERROR_ZERO_RETURN) require_hunger(result);
       break;
     }
     filled += static_cast<std::size_t>(result);
@@ -116,6 +126,7 @@ void TlsStream::require_hunger(int result) {
   // The alert tells the other end why.
   flush();
   if (verdict == X509_V_OK) throw Error("TLS failed: {}", reason);
+  if (!is_between_nodes_) throw Error("its certificate is refused: {}", X509_verify_cert_error_string(verdict));
   if (verdict == X509_V_ERR_CERT_HAS_EXPIRED) throw Error("its certificate has expired: see `sluice cluster renew`");
   if (verdict == X509_V_ERR_CERT_NOT_YET_VALID) throw Error("its certificate is not valid yet: check the clocks");
   throw Error("its certificate is not of this cluster's authority ({})", X509_verify_cert_error_string(verdict));

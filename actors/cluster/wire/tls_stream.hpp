@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include <sluice/actors/cluster/wire/certificates.hpp>
@@ -33,6 +34,9 @@ class TlsStream {
 
   TlsStream(Socket socket, const TlsContext& context, Side side);
 
+  /// A client of a server outside the cluster, whose certificate must be for `host`, a name or an address.
+  TlsStream(Socket socket, ssl_ctx_st& context, const std::string& host);
+
   /// Goes as far as it can with what has been received. Returns whether the handshake is over.
   bool shake_hands();
 
@@ -57,11 +61,14 @@ class TlsStream {
   std::uint64_t bytes_sent() const { return bytes_sent_; }
 
  private:
+  TlsStream(Socket socket, ssl_ctx_st& context, Side side);
+
   /// Throws unless the call that gave this result only lacks input.
   void require_hunger(int result);
 
   Socket socket_;
   Certificate own_certificate_;
+  bool is_between_nodes_ = false;
   std::unique_ptr<bio_st, int (*)(bio_st*)> network_;
   std::unique_ptr<ssl_st, void (*)(ssl_st*)> ssl_;
   std::uint64_t bytes_received_ = 0;

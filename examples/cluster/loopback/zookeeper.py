@@ -3,6 +3,7 @@
 import shutil
 import socket
 import subprocess
+from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -15,7 +16,7 @@ IS_INSTALLED = JAR.exists() and shutil.which("java") is not None
 class ZooKeeper:
     """Runs, in the new folder `directory`, until `owner` is closed."""
 
-    def __init__(self, owner: ExitStack, directory: Path) -> None:
+    def __init__(self, owner: ExitStack, directory: Path, more_settings: Mapping[str, object] | None = None) -> None:
         if not IS_INSTALLED:
             raise ClusterError(f"ZooKeeper is not installed: it takes java and {JAR}, which "
                                "`sudo apt-get install zookeeper` brings")
@@ -25,7 +26,7 @@ class ZooKeeper:
         directory.mkdir()
         settings = {"dataDir": "data", "clientPort": self.port, "clientPortAddress": "127.0.0.1",
                     "admin.enableServer": "false", "tickTime": 100, "maxSessionTimeout": 120_000, "maxClientCnxns": 0,
-                    "preAllocSize": 1024}
+                    "preAllocSize": 1024, **(more_settings or {})}
         (directory / "zoo.cfg").write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
         owner.callback(self.kill)
         self.start()
