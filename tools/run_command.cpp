@@ -12,6 +12,7 @@
 #include <sluice/tools/inspect/wording.hpp>
 #include <sluice/tools/live_table.hpp>
 #include <sluice/tools/operate/file_watch.hpp>
+#include <sluice/tools/operate/mounts.hpp>
 #include <sluice/tools/stop_signals.hpp>
 #include <sluice/tools/summary.hpp>
 
@@ -131,6 +132,7 @@ ExitCode run_command(const RunArguments& arguments, TimePoint process_start) {
   std::unique_ptr<clustering::Participant> node;
   std::optional<Engine> started;
   const auto start = [&](const Flow& flow, ClusterLink* cluster) {
+    check_mounted(arguments.data_directory, flow.settings);
     const Listening& listening = arguments.listening;
     if (!listening.is_off && (!arguments.once || !listening.address.empty())) site.emplace(listening);
     summary.flow = flow.name;
