@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <limits>
 #include <ranges>
 
 #include <sluice/flows/processors/cache/cache_client.hpp>
@@ -8,6 +9,7 @@ namespace sluice {
 namespace {
 
 constexpr auto into_attribute = "Put Cache Value In Attribute";
+constexpr auto max_length = "Max Length To Put In Attribute";
 constexpr auto character_set = "Character Set";
 
 std::vector<std::string_view> keys_in(std::string_view identifier) {
@@ -32,7 +34,7 @@ class FetchDistributedMapCache final : public CacheClient {
  public:
   explicit FetchDistributedMapCache(Setup& setup)
       : CacheClient(setup),
-        max_length_(setup.integer("Max Length To Put In Attribute")),
+        max_length_(setup.has(max_length) ? setup.integer(max_length) : std::numeric_limits<std::int64_t>::max()),
         charset_(setup.text(character_set)),
         success_(setup.relationship("success")),
         not_found_(setup.relationship("not-found")) {
@@ -99,10 +101,9 @@ Spec fetch_distributed_map_cache_spec() {
                       .summary = "The attribute that gets the value in place of the content. With several keys, each "
                                  "value goes to this name, a dot and its key.",
                       .expressions = Expressions::flowfile},
-                     {.name = "Max Length To Put In Attribute",
-                      .summary = "A longer value is cut to this many characters.",
+                     {.name = max_length,
+                      .summary = "A longer value is cut to this many characters. Unset, nothing is cut.",
                       .type = PropertyType::integer,
-                      .default_value = "256",
                       .minimum = 1},
                      {character_set, "What the value is read as, for an attribute.", PropertyType::text, "UTF-8"}},
       .relationships = {{"success", "Every key was found."},

@@ -87,9 +87,9 @@ class MonitorActivity final : public Gathering {
   static void report(const Message& message, const Watch& watch, const AttributeMap& attributes, Step& step) {
     FlowFile flowfile = step.create();
     for (const auto& [name, value] : attributes) flowfile.set(name, value);
-    const std::int64_t start = epoch_millis(watch.last_seen);
-    flowfile.set("inactivityStartMillis", std::to_string(start));
-    flowfile.set("inactivityDurationMillis", std::to_string(epoch_millis(step.environment().now()) - start));
+    const std::int64_t lasted = epoch_millis(step.environment().now()) - epoch_millis(watch.last_seen);
+    flowfile.set("inactivityStartMillis", std::to_string(epoch_millis(step.environment().time_of_day()) - lasted));
+    flowfile.set("inactivityDurationMillis", std::to_string(lasted));
     std::string text;
     try {
       text = message.text.text(flowfile);
