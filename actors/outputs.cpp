@@ -3,6 +3,7 @@
 #include <spdlog/logger.h>
 
 #include <sluice/actors/outputs.hpp>
+#include <sluice/flows/descendants/failure_marks.hpp>
 #include <sluice/flows/text.hpp>
 
 namespace sluice {
@@ -19,7 +20,10 @@ std::string describe(const FlowFile& flowfile) {
 }  // namespace
 
 Outputs::Outputs(Runtime& runtime, std::size_t node, spdlog::logger& logger)
-    : runtime_(runtime), node_(runtime.flow.nodes[node]), logger_(logger) {
+    : runtime_(runtime),
+      node_(runtime.flow.nodes[node]),
+      is_merge_(runtime.topology.stations[node].gathers),
+      logger_(logger) {
   for (const Route& route : node_.routes) {
     for (const std::size_t index : route.connections) {
       const Connection& connection = runtime.flow.connections[index];
@@ -79,8 +83,16 @@ void Outputs::deliver(const Route& route, const Batch& batch, Transaction& trans
         clones.append(std::move(group));
       }
     }
-    const Batch& whole = clones.empty() ? batch : clones;
     Queue& queue = queues_.at(index);
+    if (!queue.in_cycle && leads_into_cycle(route)) {
+      // The copy that stays in a retry loop decides whether the failure is mended.
+      const auto is_in_loop = [&](const std::string& processor) {
+        const std::optional<std::size_t> node = runtime_.flow.find(processor);
+        return node && runtime_.shape.share_a_cycle(*node, queue.connection->from);
+      };
+      if (auto unmarked = without_marks(clones.empty() ? batch : clones, is_in_loop)) clones = *std::move(unmarked);
+    }
+    const Batch& whole = clones.empty() ? batch : clones;
     queue.outstanding += whole.load();
 
     // Without a rest, a flowfile that fails into a loop would spin.
@@ -98,6 +110,14 @@ void Outputs::deliver(const Route& route, const Batch& batch, Transaction& trans
   }
 }
 
+bool Outputs::leads_into_cycle(const Route& route) const {
+  return std::ranges::any_of(route.connections, [&](std::size_t index) { return queues_.at(index).in_cycle; });
+}
+
+std::optional<Batch> Outputs::marked(const Route& route, const Batch& batch, std::string_view reason) const {
+  return marked_after({node_.name, route.relationship, reason, is_merge_}, batch, runtime_.environment);
+}
+
 void Outputs::bury(std::string relationship, std::string reason, const Batch& batch, Transaction& transaction) const {
   transaction.dead_letters.push_back({node_.name, std::move(relationship), std::move(reason),
                                       runtime_.environment.now(), std::make_shared<Batch>(batch)});
@@ -109,7 +129,8 @@ void Outputs::dispatch(Transaction& transaction) {
     const Route& route = node_.routes[index];
     if (outcome.sent[index].empty()) continue;
     if (route.fate == Fate::terminated || route.fate == Fate::connected) {
-      deliver(route, outcome.sent[index], transaction);
+      const std::optional<Batch> changed = marked(route, outcome.sent[index]);
+      deliver(route, changed ? *changed : outcome.sent[index], transaction);
     } else {
       bury(route.relationship, fmt::format("it went to '{}', which is not connected", route.relationship),
            outcome.sent[index], transaction);
@@ -136,7 +157,7 @@ void Outputs::dispatch(Transaction& transaction) {
       bury(first.relationship ? node_.routes[first.relationship->index].relationship : "failure", first.reason, alike,
            transaction);
     } else {
-      routed.append(alike);
+      routed.append(marked(node_.routes[first.relationship->index], alike, first.reason).value_or(alike));
       if (first_routed == nullptr) first_routed = &first;
     }
   }

@@ -43,10 +43,14 @@ class Outputs {
   static void narrow(Load& room, const Queue& queue, bool from_cycle, std::uint64_t reserved);
   std::optional<Duration> penalty_for(const Route& route, const Outcome& outcome) const;
   void deliver(const Route& route, const Batch& batch, Transaction& transaction);
+  bool leads_into_cycle(const Route& route) const;
+  /// See marked_after().
+  std::optional<Batch> marked(const Route& route, const Batch& batch, std::string_view reason = {}) const;
   void bury(std::string relationship, std::string reason, const Batch& batch, Transaction& transaction) const;
 
   Runtime& runtime_;
   const Node& node_;
+  const bool is_merge_;
   spdlog::logger& logger_;
   std::map<std::size_t, Queue> queues_;
 };

@@ -3,6 +3,7 @@
 
 #include <sluice/config/flow_file.hpp>
 #include <sluice/config/flow_keys.hpp>
+#include <sluice/config/ignored_failures.hpp>
 #include <sluice/config/nifi/export.hpp>
 #include <sluice/config/nifi/import.hpp>
 #include <sluice/config/parameters.hpp>
@@ -60,6 +61,7 @@ void read_flow(JsonReader& reader, const Json& document, const LoadOptions& opti
   flow.services = services.finish();
   flow.enclosures = outline.enclosures;
   lift_thresholds_before_held_outputs(flow);
+  if (!reader.has_errors()) check_ignored_failures(reader, outline, flow);
   // Without a source, or in a test, flowfiles come from elsewhere with attributes of their own.
   if (has_source && !options.allow_loose_ends && !reader.has_errors()) warn_of_unset_attributes(reader, outline, flow);
 }

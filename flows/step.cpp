@@ -6,6 +6,7 @@
 
 #include <spdlog/logger.h>
 
+#include <sluice/flows/descendants/failure_marks.hpp>
 #include <sluice/flows/descendants/wait_id.hpp>
 #include <sluice/flows/encoding.hpp>
 #include <sluice/flows/error.hpp>
@@ -71,6 +72,7 @@ FlowFile Step::create() {
     auto traits = std::make_shared<Traits>(*work_->created);
     traits->awaited_by = work_->at_hand->awaited_by;
     traits->term = work_->at_hand->term;
+    traits->failures = work_->at_hand->failures;
     flowfile.traits_ = std::move(traits);
   }
   return flowfile;
@@ -95,6 +97,8 @@ void Step::join(FlowFile& bundle, const Siblings& members) {
   traits->lineage_started = std::min(traits->lineage_started, members.traits->lineage_started);
   traits->term = std::min(traits->term, members.traits->term);
   if (members.traits->awaited_by) unite(traits->awaited_by, *members.traits->awaited_by);
+  inherit_marks(*traits, *members.traits);
+  traits->is_replayed = traits->is_replayed || members.traits->is_replayed;
   work_->outcome.joins.push_back({bundle.uuid(), members});
 }
 
@@ -152,7 +156,9 @@ Fragments Step::split(const FlowFile& parent, Uuid id, std::uint64_t count, std:
                                                  .entered = context_.environment.now(),
                                                  .lineage_started = parent.lineage_moment(),
                                                  .awaited_by = parent.traits_->awaited_by,
-                                                 .term = parent.traits_->term}),
+                                                 .term = parent.traits_->term,
+                                                 .failures = parent.traits_->failures,
+                                                 .is_replayed = parent.traits_->is_replayed}),
                  {});
   model.changes_.put("fragment.index", ValueSource::serial);
   model.set("fragment.identifier", id.text());

@@ -228,6 +228,7 @@ Outcome Step::finish() {
   for (Outlet& outlet : work_->outlets) work_->outcome.sent.push_back(outlet.take());
   if (work_->state) work_->state->compare(work_->outcome.let_go, work_->outcome.held);
   work_->outcome.signal_updates = work_->sums.take();
+  for (SignalUpdate& update : work_->outcome.signal_updates) update.notifier = context_.processor;
   return std::move(work_->outcome);
 }
 

@@ -1,6 +1,7 @@
 #include <unordered_map>
 
 #include <sluice/flows/credentials.hpp>
+#include <sluice/flows/descendants/failure_marks.hpp>
 #include <sluice/flows/encoding.hpp>
 #include <sluice/flows/error.hpp>
 #include <sluice/storage/record_codec.hpp>
@@ -15,6 +16,8 @@ constexpr std::uint64_t first_known = 2;
 
 constexpr std::uint64_t fragment_bit = 1;
 constexpr std::uint64_t term_bit = 2;
+constexpr std::uint64_t failures_bit = 4;
+constexpr std::uint64_t replayed_bit = 8;
 
 [[noreturn]] void damaged() { throw Error("a stored batch is damaged: restore the data directory from a backup"); }
 
@@ -79,6 +82,18 @@ class BatchWriter {
     for (const Uuid& id : waits) out_.uuid(id);
   }
 
+  void write(const FailureCause& cause) {
+    out_.text(cause.processor).text(cause.relationship).text(cause.reason).time(cause.time);
+  }
+
+  void write(const std::vector<FailureMark>& marks) {
+    out_.number(marks.size());
+    for (const FailureMark& mark : marks) {
+      out_.uuid(mark.wait);
+      shared(mark.cause.get(), causes_);
+    }
+  }
+
   void write(const Traits& traits) {
     shared(traits.attributes.get(), layers_);
     out_.uuid(traits.seed).number(traits.head.slices().size());
@@ -89,10 +104,12 @@ class BatchWriter {
     file(traits.file);
     shared(traits.split.get(), splits_);
     const bool has_term = traits.term != Term{};
-    out_.number((traits.is_fragment ? fragment_bit : 0) | (has_term ? term_bit : 0));
+    out_.number((traits.is_fragment ? fragment_bit : 0) | (has_term ? term_bit : 0) |
+                (traits.failures ? failures_bit : 0) | (traits.is_replayed ? replayed_bit : 0));
     out_.time(traits.entered).time(traits.lineage_started);
     shared(traits.awaited_by.get(), waits_);
     if (has_term) out_.term(traits.term);
+    if (traits.failures) shared(traits.failures.get(), marks_);
   }
 
   Encoder& out_;
@@ -102,6 +119,8 @@ class BatchWriter {
   Numbers layers_;
   Numbers splits_;
   Numbers waits_;
+  Numbers causes_;
+  Numbers marks_;
   Numbers traits_;
 };
 
@@ -180,6 +199,20 @@ class BatchReader {
     return ids;
   }
 
+  std::shared_ptr<const FailureCause> cause() {
+    return std::make_shared<FailureCause>(
+        FailureCause{std::string(in_.text()), std::string(in_.text()), std::string(in_.text()), in_.time()});
+  }
+
+  std::shared_ptr<const std::vector<FailureMark>> marks() {
+    auto marks = std::make_shared<std::vector<FailureMark>>(in_.count());
+    for (FailureMark& mark : *marks) {
+      mark = {in_.uuid(), shared(causes_, &BatchReader::cause)};
+      if (!mark.cause) damaged();
+    }
+    return marks;
+  }
+
   Content head() {
     Content content;
     for (std::size_t left = in_.count(); left > 0; --left) {
@@ -199,6 +232,8 @@ class BatchReader {
     traits->lineage_started = in_.time();
     traits->awaited_by = shared(waits_, &BatchReader::waits);
     if ((bits & term_bit) != 0) traits->term = in_.term();
+    if ((bits & failures_bit) != 0) traits->failures = shared(marks_, &BatchReader::marks);
+    traits->is_replayed = (bits & replayed_bit) != 0;
     return traits;
   }
 
@@ -207,6 +242,8 @@ class BatchReader {
   Known<AttributeLayer> layers_;
   Known<Split> splits_;
   Known<std::vector<Uuid>> waits_;
+  Known<FailureCause> causes_;
+  Known<std::vector<FailureMark>> marks_;
   Known<Traits> traits_;
   std::size_t depth_ = 0;
 };

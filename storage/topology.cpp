@@ -1,3 +1,4 @@
+#include <sluice/flows/descendants/failure_marks.hpp>
 #include <sluice/flows/encoding.hpp>
 #include <sluice/storage/topology.hpp>
 
@@ -51,6 +52,10 @@ Topology Topology::of(const Flow& flow, const std::vector<std::unique_ptr<Proces
                                  parking != nullptr ? std::optional(rules_of(flow, index, *parking)) : std::nullopt});
     Station& station = topology.stations.back();
     for (const Route& route : node.routes) station.relationships.push_back(route.relationship);
+    for (const std::string& name : processor->ignored_failures()) {
+      for (std::string& label : relationships_named(flow, index, name))
+        station.ignored_failures.push_back(std::move(label));
+    }
     station.primary_only = node.primary_only;
     station.uses_cache = processor->uses_cache();
     station.node_attribute = processor->node_attribute();

@@ -73,10 +73,16 @@ void write(Encoder& out, const note::Counts& note) {
   write(out.term(note.term), note.ticket);
   out.number(note.updates.size());
   for (const SignalUpdate& each : note.updates) write(out, each);
+  for (const SignalUpdate& each : note.updates) out.text(each.notifier).flag(each.is_replayed);
 }
 void read(Decoder& in, note::Counts& note) {
   note = {in.term(), ticket(in)};
   for (std::size_t left = in.count(); left > 0; --left) note.updates.push_back(update(in));
+  if (in.at_end()) return;
+  for (SignalUpdate& each : note.updates) {
+    each.notifier = text(in);
+    each.is_replayed = in.flag();
+  }
 }
 
 void write(Encoder& out, const note::StandIn& note) { write(out.term(note.term), note.parked.record()); }

@@ -28,7 +28,7 @@ WaiterState SignalReader::state_of(Parked parked) {
   const Waiter& waiter = state.parked.waiter;
   const Split* scope = state.parked.scope();
   const SignalCounts counts(table_, waiter.signal, flow_.now());
-  state.count = counts.view(scope, waiter.counter).count(waiter.counter);
+  state.count = counts.progress(counts.view(scope, waiter.counter), scope, waiter.counter);
   if (scope != nullptr) state.missing = counts.missing(*scope, waiter.counter);
   return state;
 }

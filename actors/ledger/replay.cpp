@@ -22,6 +22,8 @@ Replayed replay_event(const Event& event, Editor& editor, const Topology& topolo
   const std::shared_ptr<Traits> traits = reseed(*past.traits(), environment.random_uuid());
   traits->entered = environment.now();
   traits->awaited_by = nullptr;  // whatever waited for the first has counted it
+  traits->failures = nullptr;
+  traits->is_replayed = true;
   const FlowFile copy(traits, past.row());
 
   Transaction transaction;

@@ -21,6 +21,11 @@ std::map<std::string, WaitRules> rules_of(const Topology& topology) {
   return rules;
 }
 
+const char* reason_for(Ending::Kind kind) {
+  if (kind == Ending::Kind::terminated) return "";
+  return kind == Ending::Kind::expired ? "it expired in its queue" : "it was purged";
+}
+
 std::optional<TimePoint> earlier(std::optional<TimePoint> one, std::optional<TimePoint> other) {
   return one && other ? std::min(one, other) : one ? one : other;
 }
@@ -128,9 +133,9 @@ void Waiting::book(Census::Effects& effects, Transaction& transaction) {
 void Waiting::count(Transaction& transaction, TimePoint now) {
   if (exchange_) exchange_->count_cargo(transaction);
   for (const Vigil& vigil : transaction.outcome.vigils) {
-    const std::string& processor = topology_.stations[*transaction.node].name;
-    census_.begin(processor, vigil, now);
-    transaction.parked.emplace_back(&places_.at(Kind::parked, processor), Batch(vigil.flowfile));
+    const Topology::Station& station = topology_.stations[*transaction.node];
+    census_.begin(station.name, station.ignored_failures, vigil, now);
+    transaction.parked.emplace_back(&places_.at(Kind::parked, station.name), Batch(vigil.flowfile));
   }
   for (const Birth& birth : transaction.outcome.births) {
     if (birth.is_followed) census_.open_split(birth);
@@ -139,10 +144,11 @@ void Waiting::count(Transaction& transaction, TimePoint now) {
   for (const Progress& progress : transaction.progress) census_.move(progress.queue->name, progress.taken, -1);
   for (const auto& [place, batch] : transaction.parked) census_.move(place->name, batch, 1);
   for (const Ending& ending : transaction.endings) {
-    census_.end(ending.processor + '.' + ending.relationship, ending.batch, ending.kind != Ending::Kind::terminated, 1);
+    census_.end({ending.processor, ending.relationship, reason_for(ending.kind), now}, ending.batch,
+                ending.kind != Ending::Kind::terminated, 1);
   }
   const auto note_dead = [&](const DeadLetters& letters, int sign) {
-    census_.end(letters.processor + '.' + letters.relationship, *letters.batch, true, sign);
+    census_.end({letters.processor, letters.relationship, letters.reason, now}, *letters.batch, true, sign);
   };
   for (const DeadLetters& letters : transaction.dead_letters) note_dead(letters, 1);
   for (const Exhumation& exhumation : transaction.exhumations) {

@@ -4,6 +4,7 @@
 #include <sluice/flows/descendants/wait_id.hpp>
 #include <sluice/flows/encoding.hpp>
 #include <sluice/flows/error.hpp>
+#include <sluice/flows/units.hpp>
 
 namespace sluice {
 namespace {
@@ -21,12 +22,49 @@ std::string key_of(std::string_view prefix, const Uuid& id) { return Encoder(pre
 Uuid id_in(std::string_view key) { return Decoder(key.substr(key.size() - 16)).uuid(); }
 std::string deadline_key(TimePoint time) { return Encoder(deadline_prefix).ordered_time(time).take(); }
 
+/// The sum of the flowfiles' `record.count`. Nothing if they have none, or it is no count.
+std::optional<std::int64_t> records_in(const Siblings& group) {
+  constexpr AttributeKey key{"record.count"};
+  constexpr std::int64_t most = std::int64_t{1} << 40U;
+  const FlowFile first = group[0];
+  const AttributeValue value = first.get(key);
+  if (value.kind == AttributeValue::Kind::number) {
+    std::uint64_t sum = 0;
+    for (std::size_t index = 0; index < group.count; ++index) sum += group[index].get(key).number;
+    return static_cast<std::int64_t>(sum);
+  }
+  const std::int64_t each = value.kind == AttributeValue::Kind::text ? parse_integer(value.view).value_or(-1) : -1;
+  if (each < 0 || each > most) return std::nullopt;
+  return each * static_cast<std::int64_t>(group.count);
+}
+
+void describe(const Descendants& descendants, FlowFile& flowfile) {
+  for (const std::string& name : flowfile.attribute_names()) {
+    if (name.starts_with("descendants.")) flowfile.remove(name);
+  }
+  for (const auto& [label, count] : descendants.ended) {
+    flowfile.set("descendants." + label, std::to_string(count));
+    if (const auto records = descendants.records.find(label); records != descendants.records.end()) {
+      flowfile.set("descendants." + label + ".record.count", std::to_string(records->second));
+    }
+  }
+  if (const FailureCause* first = descendants.first_failure()) {
+    flowfile.set("descendants.failure.processor", first->processor);
+    flowfile.set("descendants.failure.relationship", first->relationship);
+    flowfile.set("descendants.failure.reason", first->reason);
+  }
+  if (!descendants.live.empty()) flowfile.set("descendants.stragglers", descendants.whereabouts());
+}
+
 }  // namespace
 
 bool Census::is_empty() const { return !table_.first({}); }
 
-void Census::begin(const std::string& processor, const Vigil& vigil, TimePoint now) {
-  adopt(vigil.id, Descendants{processor, now + vigil.patience}.encode(), vigil.flowfile);
+void Census::begin(const std::string& processor, const std::vector<std::string>& ignored_failures, const Vigil& vigil,
+                   TimePoint now) {
+  const Descendants descendants{
+      .processor = processor, .deadline = now + vigil.patience, .ignored_failures = ignored_failures};
+  adopt(vigil.id, descendants.encode(), vigil.flowfile);
   noted_[self_].waits[vigil.id];
 }
 
@@ -46,14 +84,21 @@ void Census::move(const PlaceName& place, const Batch& batch, int sign) {
   }
 }
 
-void Census::end(const std::string& label, const Batch& batch, bool failed, int sign) {
+void Census::end(const FailureCause& way, const Batch& batch, bool failed, int sign) {
+  const std::string label = way.processor + '.' + way.relationship;
   for (const Siblings& group : batch.groups()) {
     if (!group.traits->awaited_by) continue;
     const std::int64_t change = sign * static_cast<std::int64_t>(group.count);
+    const std::optional<std::int64_t> records = records_in(group);
     for (const Uuid& id : *group.traits->awaited_by) {
       Descendants& descendants = noted_[home_of_wait(id)].waits[id];
       descendants.ended[label] += change;
-      if (failed) descendants.failed += change;
+      if (records) descendants.records[label] += sign * *records;
+      for (const FailureMark& mark : marks_for(*group.traits, id))
+        descendants.add(FailureCount{*mark.cause, true, change});
+      if (!failed) continue;
+      descendants.failed += change;
+      descendants.add(FailureCount{way, false, change});
     }
   }
 }
@@ -132,7 +177,7 @@ Census::Effects Census::settle() {
     if (!record) continue;  // the flowfile that waited has left, and these run on by themselves
 
     Descendants descendants = Descendants::decode(record->bytes);
-    descendants.add(change);
+    descendants.apply(change);
     if (descendants.live.empty() && effects.releases.size() < max_releases) {
       release(id, descendants, effects);
       continue;
@@ -157,11 +202,7 @@ void Census::release(const Uuid& id, const Descendants& descendants, Effects& ef
   effects.unparked.push_back({descendants.processor, parked});
   try {
     FlowFile flowfile = parked[0];
-    for (const std::string& name : flowfile.attribute_names()) {
-      if (name.starts_with("descendants.")) flowfile.remove(name);
-    }
-    for (const auto& [label, count] : descendants.ended) flowfile.set("descendants." + label, std::to_string(count));
-    if (!descendants.live.empty()) flowfile.set("descendants.stragglers", descendants.whereabouts());
+    describe(descendants, flowfile);
     parked.traits = flowfile.traits();
   } catch (const Error&) {
     relationship = "failure";  // its attributes have no room for the counts

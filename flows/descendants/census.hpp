@@ -54,9 +54,11 @@ class Census {
   bool is_empty() const;
 
   // Notes of one transaction, in any order. A `sign` is 1 or -1.
-  void begin(const std::string& processor, const Vigil& vigil, TimePoint now);
+  void begin(const std::string& processor, const std::vector<std::string>& ignored_failures, const Vigil& vigil,
+             TimePoint now);
   void move(const PlaceName& place, const Batch& batch, int sign);
-  void end(const std::string& label, const Batch& batch, bool failed, int sign);
+  /// The flowfiles have ended at the processor and relationship of `way`. Its reason counts only if they `failed`.
+  void end(const FailureCause& way, const Batch& batch, bool failed, int sign);
   void open_split(const Birth& birth);
   void close_split(const Uuid& parent);
   void add_tally(std::string_view tally);

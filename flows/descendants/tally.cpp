@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include <sluice/flows/descendants/tally.hpp>
@@ -17,6 +19,20 @@ PlaceCounts read_counts(Decoder& in) {
   for (std::size_t left = in.count(); left > 0; --left) {
     PlaceName place{static_cast<PlaceName::Kind>(in.number()), std::string(in.text())};
     counts[std::move(place)] = in.integer();
+  }
+  return counts;
+}
+
+void write(Encoder& out, const std::map<std::string, std::int64_t>& counts) {
+  out.number(counts.size());
+  for (const auto& [label, count] : counts) out.text(label).integer(count);
+}
+
+std::map<std::string, std::int64_t> read_labelled_counts(Decoder& in) {
+  std::map<std::string, std::int64_t> counts;
+  for (std::size_t left = in.count(); left > 0; --left) {
+    const std::string label(in.text());
+    counts[label] = in.integer();
   }
   return counts;
 }
@@ -48,25 +64,66 @@ void read_all(Decoder& in, std::map<Uuid, Counts>& all) {
 Descendants Descendants::decode(std::string_view bytes) {
   Decoder in(bytes);
   Descendants descendants{std::string(in.text()), in.time(), read_counts(in), {}, in.integer()};
+  descendants.ended = read_labelled_counts(in);
+  if (in.at_end()) return descendants;
   for (std::size_t left = in.count(); left > 0; --left) {
-    const std::string label(in.text());
-    descendants.ended[label] = in.integer();
+    descendants.failures.push_back(
+        {{std::string(in.text()), std::string(in.text()), std::string(in.text()), in.time()}, in.flag(), in.integer()});
   }
+  descendants.records = read_labelled_counts(in);
+  for (std::size_t left = in.count(); left > 0; --left) descendants.ignored_failures.emplace_back(in.text());
   return descendants;
 }
 
 std::string Descendants::encode() const {
   Encoder out;
   write(out.text(processor).time(deadline), live);
-  out.integer(failed).number(ended.size());
-  for (const auto& [label, count] : ended) out.text(label).integer(count);
+  write(out.integer(failed), ended);
+  out.number(failures.size());
+  for (const auto& [first, is_handled, count] : failures) {
+    out.text(first.processor).text(first.relationship).text(first.reason).time(first.time);
+    out.flag(is_handled).integer(count);
+  }
+  write(out, records);
+  out.number(ignored_failures.size());
+  for (const std::string& label : ignored_failures) out.text(label);
   return out.take();
+}
+
+void Descendants::add(const FailureCount& failure) {
+  const auto same = std::ranges::find_if(failures, [&](const FailureCount& other) {
+    return other.is_handled == failure.is_handled && other.first.processor == failure.first.processor &&
+           other.first.relationship == failure.first.relationship;
+  });
+  if (same == failures.end()) return failures.push_back(failure);
+  if (failure.count > 0 && (same->count < 0 || failure.first.time < same->first.time)) same->first = failure.first;
+  same->count += failure.count;
+  if (same->count == 0) failures.erase(same);
 }
 
 void Descendants::add(const Descendants& change) {
   add_counts(live, change.live);
   add_counts(ended, change.ended);
   failed += change.failed;
+  for (const FailureCount& failure : change.failures) add(failure);
+  for (const auto& [label, sum] : change.records) records[label] += sum;
+}
+
+void Descendants::apply(Descendants change) {
+  std::erase_if(change.failures, [&](const FailureCount& failure) {
+    return failure.is_handled &&
+           std::ranges::count(ignored_failures, failure.first.processor + '.' + failure.first.relationship) > 0;
+  });
+  for (const FailureCount& failure : change.failures) change.failed += failure.is_handled ? failure.count : 0;
+  add(change);
+}
+
+const FailureCause* Descendants::first_failure() const {
+  const FailureCause* earliest = nullptr;
+  for (const FailureCount& failure : failures) {
+    if (failure.count > 0 && (earliest == nullptr || failure.first.time < earliest->time)) earliest = &failure.first;
+  }
+  return earliest;
 }
 
 std::string Descendants::whereabouts() const {

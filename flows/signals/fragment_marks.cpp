@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <functional>
 
 #include <fmt/core.h>
@@ -35,9 +36,22 @@ std::string FragmentMarks::united(std::string page, std::string_view other) {
 
 void FragmentMarks::mark(Table& table, const std::string& prefix, std::string_view counter,
                          const std::vector<std::uint64_t>& indexes) {
+  mark_under(table, prefix_for(prefix, counter), indexes);
+}
+
+void FragmentMarks::remove_marked(const Table& table, const std::string& start, std::vector<std::uint64_t>& indexes) {
+  std::map<std::uint64_t, std::string> pages;
+  std::erase_if(indexes, [&](std::uint64_t index) {
+    const auto [page, is_new] = pages.try_emplace(index / page_bits);
+    if (is_new) page->second = table.get(Encoder(start).ordered(page->first).take()).value_or(Record{}).bytes;
+    return has_bit(page->second, index % page_bits);
+  });
+}
+
+void FragmentMarks::mark_under(Table& table, const std::string& start, const std::vector<std::uint64_t>& indexes) {
   for (auto next = indexes.begin(); next != indexes.end();) {
     const std::uint64_t number = *next / page_bits;
-    const std::string key = Encoder(prefix_for(prefix, counter)).ordered(number).take();
+    const std::string key = Encoder(start).ordered(number).take();
     Record page = table.get(key).value_or(Record{});
     std::array<char, page_bits / 8> added{};
     std::uint64_t highest = 0;
@@ -71,6 +85,14 @@ FragmentMarks FragmentMarks::around(const Table& table, const std::string& prefi
 bool FragmentMarks::has(std::uint64_t index) const {
   const auto page = pages_.find(index / page_bits);
   return page != pages_.end() && has_bit(page->second, index % page_bits);
+}
+
+std::int64_t FragmentMarks::count() const {
+  std::int64_t count = 0;
+  for (const auto& [number, page] : pages_) {
+    for (const char byte : page) count += std::popcount(static_cast<unsigned char>(byte));
+  }
+  return count;
 }
 
 void FragmentMarks::add(std::uint64_t index) {

@@ -19,6 +19,12 @@ class FragmentMarks {
   static void mark(Table& table, const std::string& prefix, std::string_view counter,
                    const std::vector<std::uint64_t>& indexes);
 
+  /// The same under `start`, which is prefix_for() and perhaps more, to keep some of a counter's marks apart.
+  static void mark_under(Table& table, const std::string& start, const std::vector<std::uint64_t>& indexes);
+
+  /// Removes from `indexes` those that are marked under `start`.
+  static void remove_marked(const Table& table, const std::string& start, std::vector<std::uint64_t>& indexes);
+
   /// A stored page with the marks of both.
   static std::string united(std::string page, std::string_view other);
 
@@ -33,6 +39,9 @@ class FragmentMarks {
                               std::uint64_t index);
 
   bool has(std::uint64_t index) const;
+
+  /// How many fragments are marked.
+  std::int64_t count() const;
 
   /// Marks a fragment in memory only.
   void add(std::uint64_t index);

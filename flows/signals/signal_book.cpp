@@ -21,6 +21,10 @@ std::optional<std::string> skip(const Table& table, std::string_view prefix, con
   return table.seek(prefix, key.substr(0, length) + std::string(Parked::target_end + 9 - length, '\xff'));
 }
 
+bool may_name(const SignalClaim& claim, const SignalName& signal) {
+  return claim.space == signal.space && (!claim.is_identifier_fixed || claim.identifier == signal.id);
+}
+
 void send(const Parked& parked, const Siblings& part, const char* relationship, const SignalView& view, TimePoint now,
           SignalBook::Effects& effects, const AttributeMap& more = {}) {
   try {
@@ -34,12 +38,23 @@ void send(const Parked& parked, const Siblings& part, const char* relationship, 
 }  // namespace
 
 SignalBook::SignalBook(Table& table, std::map<std::string, WaitRules> rules, Duration retention)
-    : table_(table), rules_(std::move(rules)), unclaimed_(table, retention) {
-  tracks_origins_ = std::ranges::any_of(rules_, [](const auto& it) { return it.second.claim.own_fragments; });
+    : table_(table), rules_(std::move(rules)), unclaimed_(table, retention) {}
+
+SignalCounts::Tracking SignalBook::tracking_for(const SignalName& signal) const {
+  using Tracking = SignalCounts::Tracking;
+  Tracking tracking = Tracking::none;
+  for (const auto& [processor, rules] : rules_) {
+    if (!may_name(rules.claim, signal)) continue;
+    if (rules.claim.own_fragments) return Tracking::counts;
+    if (!rules.claim.may_be_gate) tracking = Tracking::marks;
+  }
+  return tracking;
 }
 
 void SignalBook::notify(const std::vector<SignalUpdate>& updates, TimePoint now, Effects& effects) {
-  const auto origin_of = [&](const SignalUpdate& update) { return tracks_origins_ ? update.origin.get() : nullptr; };
+  const auto origin_of = [&](const SignalUpdate& update) {
+    return tracking_for(update.sum.signal) == SignalCounts::Tracking::counts ? update.origin.get() : nullptr;
+  };
   std::set<std::uint64_t> counters{digest("").high};
   for (const SignalUpdate& update : updates) counters.insert(digest(update.sum.counter).high);
   std::size_t woken = 0;
@@ -51,7 +66,7 @@ void SignalBook::notify(const std::vector<SignalUpdate>& updates, TimePoint now,
     const SignalUpdate& update = updates[index];
     if (update.sum.delta <= 0) wake_up_to(index);
     SignalCounts counts(table_, update.sum.signal, now);
-    if (const Split* expired = counts.apply(update, origin_of(update))) {
+    if (const Split* expired = counts.apply(update, tracking_for(update.sum.signal))) {
       effects.warnings.push_back(
           fmt::format("signal '{}': {} came late for counter '{}', after the flowfile that {} split had expired",
                       update.sum.signal.id, update.sum.delta, update.sum.counter, expired->splitter));
@@ -62,15 +77,15 @@ void SignalBook::notify(const std::vector<SignalUpdate>& updates, TimePoint now,
 }
 
 void SignalBook::sweep(TimePoint now, Effects& effects) {
-  const auto may_be_gate = [&](const SignalName& signal, const Counters& counters) {
+  const auto is_kept = [&](const SignalName& signal, const Counters& counters) {
     return std::ranges::any_of(rules_, [&](const auto& rules) {
       const SignalClaim& claim = rules.second.claim;
-      return claim.may_be_gate && claim.space == signal.space &&
-             (!claim.is_identifier_fixed || claim.identifier == signal.id) &&
+      const bool hands_out_permits = claim.is_identifier_fixed && !claim.own_fragments;
+      return (claim.may_be_gate || hands_out_permits) && may_name(claim, signal) &&
              (claim.counter.value_or("").empty() || counters.contains(*claim.counter));
     });
   };
-  for (std::string& line : unclaimed_.sweep(now, may_be_gate)) effects.warnings.push_back(std::move(line));
+  for (std::string& line : unclaimed_.sweep(now, is_kept)) effects.warnings.push_back(std::move(line));
 }
 
 void SignalBook::clear(const SignalName& signal, TimePoint now) { SignalCounts(table_, signal, now).forget(); }
@@ -134,6 +149,16 @@ void SignalBook::arrive(Parked parked, TimePoint now, Effects& effects) {
   if (!parked.ticket) effects.parked.push_back({parked.processor, parked.flowfiles});
 }
 
+/// A Wait with a target of 0 reads counters, and takes those that nothing else may need.
+void SignalBook::take_counters(SignalCounts& counts, const Parked& reader, const SignalView& view) {
+  if (view.counters.empty() || table_.first(Encoder(Parked::prefix).uuid(counts.key()).take())) return;
+  const std::string& named = reader.waiter.counter;
+  for (const auto& [counter, count] : view.counters) {
+    if ((named.empty() || named == counter) && !is_claimed(reader, counter)) counts.reset(counter);
+  }
+  counts.forget_if_spent();
+}
+
 /// Releases as many of the flowfiles as the signal allows, and returns the rest.
 Siblings SignalBook::release(SignalCounts& counts, const Parked& parked, TimePoint now, Effects& effects) {
   const Waiter& waiter = parked.waiter;
@@ -142,7 +167,11 @@ Siblings SignalBook::release(SignalCounts& counts, const Parked& parked, TimePoi
   while (rest.count > 0) {
     const SignalView view = counts.view(parked.scope(), waiter.counter);
     const bool has_pass = spends && view.passes > 0;
-    if (!has_pass && waiter.target > 0 && view.count(waiter.counter) < waiter.target) break;
+    if (!has_pass && waiter.target > 0 &&
+        (view.count(waiter.counter) < waiter.target ||
+         counts.progress(view, parked.scope(), waiter.counter) < waiter.target)) {
+      break;
+    }
 
     std::size_t leaving = rest.count;
     if (spends) {
@@ -150,6 +179,9 @@ Siblings SignalBook::release(SignalCounts& counts, const Parked& parked, TimePoi
       leaving = std::min(leaving, static_cast<std::size_t>(passes));
       counts.spend(parked.scope(), waiter.counter, has_pass ? 0 : waiter.target,
                    passes - static_cast<std::int64_t>(leaving));
+    } else if (waiter.releasable > 0) {
+      leaving = std::min(leaving, static_cast<std::size_t>(waiter.releasable));
+      take_counters(counts, parked, view);
     }
     send(parked, rest.part(0, leaving), "success", view, now, effects);
     rest = rest.part(leaving, rest.count - leaving);

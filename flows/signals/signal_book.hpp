@@ -83,6 +83,8 @@ class SignalBook {
     const std::set<std::uint64_t>* counters = nullptr;  ///< to these at most, as in a waiter's key; with the total's
   };
 
+  SignalCounts::Tracking tracking_for(const SignalName& signal) const;
+  void take_counters(SignalCounts& counts, const Parked& reader, const SignalView& view);
   void wake(const SignalName& signal, const Change& change, TimePoint now, Effects& effects);
   void find_ready(const SignalCounts& counts, const std::string& scope_prefix, const Change& change,
                   std::map<std::uint64_t, std::string>& ready) const;
@@ -94,7 +96,6 @@ class SignalBook {
   Table& table_;
   std::map<std::string, WaitRules> rules_;
   UnclaimedSignals unclaimed_;
-  bool tracks_origins_ = false;
 };
 
 }  // namespace sluice

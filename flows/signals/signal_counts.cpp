@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include <sluice/flows/encoding.hpp>
 #include <sluice/flows/signals/fragment_marks.hpp>
@@ -51,6 +52,10 @@ struct SignalCounts::Node {
   std::uint64_t outer_index = 0;
   bool has_expired = false;  ///< the waiter on this split
   TimePoint changed;
+  /// How often the split's own fragments have added to each counter since it was last spent.
+  Counters notifications;
+  /// For the root: a waiter on all counts has taken from it, and the signal has lasted. Such are permits.
+  bool is_pool = false;
 
   Counters counters() const {
     Counters all;
@@ -69,6 +74,8 @@ struct SignalCounts::Node {
     attributes.insert(other.attributes.begin(), other.attributes.end());
     for (const auto& [name, count] : other.passes) passes[name] += count;
     has_expired = has_expired || other.has_expired;
+    for (const auto& [name, count] : other.notifications) notifications[name] += count;
+    is_pool = is_pool || other.is_pool;
   }
 };
 
@@ -113,6 +120,9 @@ SignalCounts::Node SignalCounts::decode(const std::string& key, std::string_view
     for (std::uint64_t& splitter : splitters) splitter = in.ordered();
     node.sums[std::move(splitters)] = {decode_counters(in), in.attributes()};
   }
+  if (in.at_end()) return node;
+  node.notifications = decode_counters(in);
+  node.is_pool = in.flag();
   return node;
 }
 
@@ -136,11 +146,12 @@ void SignalCounts::save(const std::string& key, const Node& node) {
     encode(out, sum.counters);
     out.attributes(sum.attributes);
   }
-  table_.put(key, {out.take()});
+  encode(out, node.notifications);
+  table_.put(key, {out.flag(node.is_pool).take()});
 }
 
 const Split* SignalCounts::add(const Split* origin, const std::string& counter, std::int64_t delta,
-                               const AttributeMap& attributes) {
+                               const AttributeMap& attributes, std::int64_t notifications) {
   const Splitters splitters = splitters_of(origin);
   const Split* expired = nullptr;
   for (const Split* level = origin;; level = level->outer.get()) {
@@ -155,6 +166,7 @@ const Split* SignalCounts::add(const Split* origin, const std::string& counter, 
       return expired;
     }
     if (node.has_expired) expired = level;
+    if (level == origin && notifications != 0) node.notifications[counter] += notifications;
     node.outer_index = level->outer_index;
     save(key, node);
   }
@@ -165,26 +177,60 @@ void SignalCounts::reset(const std::string& counter) {
     Node node = load(key);
     for (auto& [splitters, sum] : node.sums) sum.counters.erase(counter);
     std::erase_if(node.sums, [](const auto& sum) { return sum.second.counters.empty(); });
+    node.notifications.erase(counter);
     save(key, node);
   };
   const std::string prefix = Encoder("n").uuid(key_).take();
-  for (auto key = table_.first(prefix); key; key = table_.next(prefix, *key)) {
-    clear(*key);
-    erase_all(FragmentMarks::prefix_for(marks_prefix(last_uuid(*key)), counter));
+  for (auto key = table_.first(prefix); key; key = table_.next(prefix, *key)) clear(*key);
+  const std::string marks = Encoder("m").uuid(key_).take();
+  for (auto key = table_.first(marks); key; key = table_.next(marks, *key)) {
+    if (key->starts_with(FragmentMarks::prefix_for(key->substr(0, marks.size() + 16), counter))) table_.erase(*key);
   }
   Node root = load(node_key(nullptr));
   for (auto& [splitters, sum] : root.sums) sum.counters.erase(counter);
   save(node_key(nullptr), root);
 }
 
-const Split* SignalCounts::apply(const SignalUpdate& update, const Split* origin) {
-  const Notification& sum = update.sum;
-  if (sum.delta == 0) {
-    reset(sum.counter);
-    origin = nullptr;
+bool SignalCounts::is_pool() const { return load(node_key(nullptr)).is_pool; }
+
+/// Returns how many of the update's notifications count. One does not if the same processor has counted that fragment
+/// in that counter, and either of the two was a replayed copy. Permits are exempt: a copy returns the one that it took.
+std::int64_t SignalCounts::mark_fragments(const SignalUpdate& update) {
+  const std::string of_counter = FragmentMarks::prefix_for(marks_prefix(update.origin->id), update.sum.counter);
+  const std::uint64_t notifier = digest(update.notifier).high;
+  const std::string of_originals = Encoder(of_counter).ordered(notifier).take();
+  const std::string of_copies = Encoder(of_counter).ordered(~notifier).take();
+
+  const bool each_adds_one = std::cmp_equal(update.sum.delta, update.fragment_indexes.size());
+  if (!(update.is_replayed || (each_adds_one && table_.first(of_copies))) || is_pool()) {
+    FragmentMarks::mark_under(table_, of_originals, update.fragment_indexes);
+    return std::ssize(update.fragment_indexes);
   }
-  if (origin != nullptr) FragmentMarks::mark(table_, marks_prefix(origin->id), sum.counter, update.fragment_indexes);
-  return add(origin, sum.counter, sum.delta, sum.attributes);
+  std::vector<std::uint64_t> indexes = update.fragment_indexes;
+  FragmentMarks::remove_marked(table_, of_copies, indexes);
+  if (update.is_replayed) {
+    FragmentMarks::remove_marked(table_, of_originals, indexes);
+    FragmentMarks::remove_marked(table_, of_counter, indexes);  // marks that were stored without their notifier
+    std::ranges::sort(indexes);
+    indexes.erase(std::ranges::unique(indexes).begin(), indexes.end());
+  }
+  FragmentMarks::mark_under(table_, update.is_replayed ? of_copies : of_originals, indexes);
+  return std::ssize(indexes);
+}
+
+const Split* SignalCounts::apply(const SignalUpdate& update, Tracking tracking) {
+  const Notification& sum = update.sum;
+  if (sum.delta == 0) reset(sum.counter);
+  if (sum.delta == 0 || update.fragment_indexes.empty() || tracking == Tracking::none ||
+      (tracking == Tracking::marks && is_pool())) {
+    return add(nullptr, sum.counter, sum.delta, sum.attributes);
+  }
+  const std::int64_t all = std::ssize(update.fragment_indexes);
+  const std::int64_t counted = mark_fragments(update);
+  if (counted == 0) return nullptr;
+  return add(tracking == Tracking::counts ? update.origin.get() : nullptr, sum.counter,
+             counted == all ? sum.delta : sum.delta / all * counted, sum.attributes,
+             sum.delta > 0 ? counted : -counted);
 }
 
 void SignalCounts::set_expired(const Split& scope, bool expired) {
@@ -221,6 +267,14 @@ SignalView SignalCounts::view(const Split* scope, std::string_view counter) cons
   return view;
 }
 
+std::int64_t SignalCounts::progress(const SignalView& view, const Split* scope, std::string_view counter) const {
+  const std::int64_t notifications =
+      scope == nullptr ? 0 : SignalView{load(node_key(scope)).notifications}.count(counter);
+  if (notifications < 2) return view.count(counter);
+  const std::int64_t fragments = FragmentMarks(table_, marks_prefix(scope->id), counter).count();
+  return view.count(counter) - std::max<std::int64_t>(notifications - fragments, 0);
+}
+
 Counters SignalCounts::own(const Split& scope) const { return load(node_key(&scope)).counters(); }
 
 void SignalCounts::spend(const Split* scope, const std::string& counter, std::int64_t amount, std::int64_t passes) {
@@ -234,9 +288,12 @@ void SignalCounts::spend(const Split* scope, const std::string& counter, std::in
   Node node = load(key);
   if (passes > 0) {
     node.passes[counter] = passes;
-  } else if (node.passes.erase(counter) == 0) {
-    return;
+  } else {
+    node.passes.erase(counter);
   }
+  // What is left over counts in full, for a clone of the flowfile that may yet come.
+  std::erase_if(node.notifications, [&](const auto& it) { return counter.empty() || it.first == counter; });
+  node.is_pool = scope == nullptr;
   save(key, node);
 }
 
@@ -250,6 +307,7 @@ void SignalCounts::strip(const std::string& key, const Uuid& split, const std::f
   Node node = load(key);
   for (auto& [splitters, sum] : node.sums) std::erase_if(sum.counters, [&](const auto& it) { return !keep(it.first); });
   std::erase_if(node.sums, [](const auto& sum) { return sum.second.counters.empty(); });
+  std::erase_if(node.notifications, [&](const auto& it) { return !keep(it.first); });
   if (!keep_expiry) {
     node.has_expired = false;
     node.passes.clear();
@@ -294,13 +352,18 @@ Counters SignalCounts::drop_older_than(TimePoint limit, TimePoint& oldest) {
       oldest = std::min(oldest, node.changed);
       continue;
     }
+    const auto keep_none = [](const std::string&) { return false; };
     // What a Wait on all counts has taken was booked at the root. Dropping the split's share again would take it twice.
+    if (root.is_pool) {
+      strip(*key, last_uuid(*key), keep_none, false);
+      continue;
+    }
     const Counters left = view(nullptr, {}).counters;
     const Counters own = node.counters();
     const auto is_there = [&](const auto& it) { return left.contains(it.first) && left.at(it.first) >= it.second; };
     if (!std::ranges::all_of(own, is_there) || SignalView{left}.count("") < SignalView{own}.count("")) continue;
     for (const auto& [name, count] : own) dropped[name] += count;
-    drop({.id = last_uuid(*key)}, [](const std::string&) { return false; }, false);
+    drop({.id = last_uuid(*key)}, keep_none, false);
   }
   return dropped;
 }

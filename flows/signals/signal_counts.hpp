@@ -53,13 +53,24 @@ class SignalCounts {
 
   const Uuid& key() const { return key_; }
 
-  /// `origin` is the update's, or null where no one will ask. Returns a level of it whose waiter has expired, if any.
-  const Split* apply(const SignalUpdate& update, const Split* origin);
+  /// What is kept about the fragments that add to a signal.
+  enum class Tracking {
+    none,
+    marks,   ///< which have counted, so that a replayed one does not count again
+    counts,  ///< also the sums of each split, for a waiter on its own fragments
+  };
+
+  /// Returns a level of the update's origin whose waiter has expired, if any.
+  const Split* apply(const SignalUpdate& update, Tracking tracking);
 
   /// Notes whether the waiter on the split's fragments has expired.
   void set_expired(const Split& scope, bool expired);
 
   SignalView view(const Split* scope, std::string_view counter) const;
+
+  /// How far a waiter that has this view is towards its target. Each of the scope's fragments counts once in that,
+  /// however often it has notified.
+  std::int64_t progress(const SignalView& view, const Split* scope, std::string_view counter) const;
 
   /// Takes `amount` off the counter, and leaves `passes`.
   void spend(const Split* scope, const std::string& counter, std::int64_t amount, std::int64_t passes);
@@ -78,6 +89,9 @@ class SignalCounts {
   /// Adds what was counted in another table.
   void add_records(const SignalRecords& other);
 
+  /// Sets a counter back to zero.
+  void reset(const std::string& counter);
+
   /// Forgets the signal if its counters add up to nothing and it has no passes left.
   void forget_if_spent();
   void forget();
@@ -95,8 +109,10 @@ class SignalCounts {
   static Node decode(const std::string& key, std::string_view bytes);
   Node load(const std::string& key) const;
   void save(const std::string& key, const Node& node);
-  const Split* add(const Split* origin, const std::string& counter, std::int64_t delta, const AttributeMap& attributes);
-  void reset(const std::string& counter);
+  const Split* add(const Split* origin, const std::string& counter, std::int64_t delta, const AttributeMap& attributes,
+                   std::int64_t notifications = 0);
+  std::int64_t mark_fragments(const SignalUpdate& update);
+  bool is_pool() const;
   void strip(const std::string& key, const Uuid& split, const std::function<bool(const std::string&)>& keep,
              bool keep_expiry);
   void erase_all(const std::string& prefix);

@@ -5,20 +5,26 @@ namespace sluice {
 void SignalSums::add(const Notification& notification, const Siblings& from) {
   const FlowFile first = from[0];
   std::shared_ptr<const Split> origin = first.fragment_of();
+  const bool is_replayed = from.traits->is_replayed;
 
   std::size_t index = updates_.size();
   if (notification.delta <= 0) {
     open_.clear();
   } else {
     const Uuid split = origin ? origin->id : Uuid{};
+    const std::int64_t delta = is_replayed || notification.delta == 1 ? notification.delta : 0;
     std::size_t& open =
-        open_.try_emplace({notification.signal, notification.counter, split, from.traits->term}, index).first->second;
+        open_
+            .try_emplace({notification.signal, notification.counter, split, from.traits->term, is_replayed, delta},
+                         index)
+            .first->second;
     // The last value of an attribute wins, so one that comes later must not join an earlier update.
     if (!notification.attributes.empty() && open + 1 < index) open = index;
     index = open;
   }
   if (index == updates_.size()) {
-    updates_.push_back({{notification.signal, notification.counter, 0}, std::move(origin), {}, from.traits->term});
+    updates_.push_back(
+        {{notification.signal, notification.counter, 0}, std::move(origin), {}, from.traits->term, {}, is_replayed});
   }
 
   SignalUpdate& update = updates_[index];
@@ -27,8 +33,8 @@ void SignalSums::add(const Notification& notification, const Siblings& from) {
 
   if (!update.origin) return;
   std::vector<std::uint64_t>& indexes = update.fragment_indexes;
-  if (!from.traits->is_fragment) return indexes.push_back(first.fragment_index());
   const std::size_t start = indexes.size();
+  if (!from.traits->is_fragment) return indexes.resize(start + from.count, first.fragment_index());
   indexes.resize(start + from.count);
   for (std::size_t at = start; const Row& row : from.rows()) indexes[at++] = row.serial;
 }

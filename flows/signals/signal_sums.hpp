@@ -12,6 +12,9 @@ namespace sluice {
 ///
 /// A reset or a negative delta stays in its place, and nothing is summed across it. So the store sees every peak that
 /// a counter reaches, and releases the same waiters whatever the size of the batch.
+///
+/// The store may have to leave single fragments out of an update, so it must know what each added. Replayed fragments
+/// are therefore summed only with those of the same delta, and other fragments that add 1 only with each other.
 class SignalSums {
  public:
   /// The notification, once from each of the flowfiles.
@@ -21,7 +24,7 @@ class SignalSums {
 
  private:
   std::vector<SignalUpdate> updates_;
-  std::map<std::tuple<SignalName, std::string, Uuid, Term>, std::size_t> open_;
+  std::map<std::tuple<SignalName, std::string, Uuid, Term, bool, std::int64_t>, std::size_t> open_;
 };
 
 }  // namespace sluice

@@ -41,7 +41,7 @@ std::optional<TimePoint> UnclaimedSignals::next_sweep() const {
   return record ? std::optional(Sweep::of(*record).oldest + retention_) : std::nullopt;
 }
 
-std::vector<std::string> UnclaimedSignals::sweep(TimePoint now, const GateTest& may_be_gate) {
+std::vector<std::string> UnclaimedSignals::sweep(TimePoint now, const KeepTest& is_kept) {
   std::vector<std::string> lines;
   Sweep sweep = Sweep::of(table_.get(sweep_key).value());
   is_scheduled_ = false;
@@ -51,7 +51,7 @@ std::vector<std::string> UnclaimedSignals::sweep(TimePoint now, const GateTest& 
        ++seen, key = table_.next(SignalCounts::root_prefix, *key)) {
     const SignalName name = SignalCounts::name_in(table_.get(*key).value());
     SignalCounts counts(table_, name, now);
-    if (may_be_gate(name, counts.view(nullptr, {}).counters)) continue;
+    if (is_kept(name, counts.view(nullptr, {}).counters)) continue;
     if (table_.first(Encoder(Parked::prefix).uuid(counts.key()).take())) {
       sweep.oldest_seen = std::min(sweep.oldest_seen, now);
       continue;

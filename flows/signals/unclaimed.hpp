@@ -13,7 +13,7 @@ namespace sluice {
 /// last time has come of age, and a part at a time.
 class UnclaimedSignals {
  public:
-  using GateTest = std::function<bool(const SignalName& signal, const Counters& counters)>;
+  using KeepTest = std::function<bool(const SignalName& signal, const Counters& counters)>;
 
   UnclaimedSignals(Table& table, Duration retention) : table_(table), retention_(retention) {}
 
@@ -26,7 +26,7 @@ class UnclaimedSignals {
   std::optional<TimePoint> next_sweep() const;
 
   /// Returns a line for each signal that lost counts.
-  std::vector<std::string> sweep(TimePoint now, const GateTest& may_be_gate);
+  std::vector<std::string> sweep(TimePoint now, const KeepTest& is_kept);
 
  private:
   Table& table_;

@@ -67,7 +67,9 @@ Spec notify_spec() {
   return {
       .type = "Notify",
       .summary = "Adds to a counter of a signal, which releases the flowfiles that Wait holds for it.",
-      .details = "The count and the flowfile's move are one commit, so each flowfile counts once through any crash.",
+      .details =
+          "The count and the flowfile's move are one commit, so each flowfile counts once through any crash. A "
+          "fragment that is replayed from provenance is not counted again.",
       .properties =
           {{.name = "Release Signal Identifier",
             .summary = "The signal to add to.",

@@ -35,6 +35,8 @@ class Wait final : public Parking {
       *result = parse_integer(text).value_or(-1);
       if (*result < 0) return step.fail(fmt::format("{} is '{}', and must be a whole number from 0", name, text));
     }
+    // A target that only happens to be 0, as for an empty file, must not take what others have counted.
+    if (waiter.target == 0 && !target_.constant()) waiter.releasable = 0;
     waiter.counter = counter_.text(flowfile);
     return step.park(std::move(waiter));
   }
@@ -69,7 +71,8 @@ Spec wait_spec() {
       .details =
           "A held flowfile is parked on disk and costs nothing until its own signal changes. Waiters on one signal "
           "leave in the order in which they came. With `${fragment.count}` as the target, fragments that the same "
-          "splitter cut from another flowfile do not count, so two files of one name do not mix. "
+          "splitter cut from another flowfile do not count, so two files of one name do not mix, and each of its own "
+          "fragments counts once. "
           "[Waiting](waiting.md) has the rules.",
       .properties =
           {{.name = "Release Signal Identifier",
@@ -77,7 +80,8 @@ Spec wait_spec() {
             .required = true,
             .expressions = Expressions::flowfile},
            {.name = "Target Signal Count",
-            .summary = "The count that releases the flowfile. With 0 it does not wait.",
+            .summary = "The count that releases the flowfile. With 0 it does not wait, and a fixed 0 takes the "
+                       "counters that it reads.",
             .type = PropertyType::integer,
             .default_value = "1",
             .expressions = Expressions::flowfile,

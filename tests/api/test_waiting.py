@@ -1,0 +1,163 @@
+"""Waits through replays and restarts, and a start before the data's disk is mounted."""
+
+import json
+import os
+import subprocess
+
+from running import SLUICE, FlowTest, eventually
+
+
+def links(*texts):
+    return [dict(zip(("from", "on", "to"), text.split())) for text in texts]
+
+
+READ = {"type": "GetFile", "properties": {"Input Directory": "in"}}
+REPORT = {"report": {"type": "AttributesToJSON", "properties": {"Destination": "flowfile-content"}},
+          "write": {"type": "PutFile", "terminate": ["success"], "properties": {"Directory": "out"}}}
+
+
+def counting(target="${fragment.count}", delta=1):
+    """The line `late` stays before the stopped processor of that name, until it is started."""
+    return {
+        "processors": {
+            "read": READ,
+            "split": {"type": "SplitText", "properties": {"Line Split Count": 1}},
+            "route": {"type": "RouteOnContent",
+                      "properties": {"Match Requirement": "content must contain match", "late": "late"}},
+            "late": {"type": "Funnel", "disabled": True},
+            "notify": {"type": "Notify", "terminate": ["success"],
+                       "properties": {"Release Signal Identifier": "${filename}", "Signal Counter Delta": delta}},
+            "wait": {"type": "Wait",
+                     "properties": {"Release Signal Identifier": "${filename}", "Target Signal Count": target}},
+            **REPORT},
+        "connections": links("read success split", "split splits route", "split original wait", "route late late",
+                             "route unmatched notify", "late success notify", "wait success report",
+                             "report success write")}
+
+
+class Waiting(FlowTest):
+    def report(self):
+        return json.loads(eventually(lambda: self.written().get("a.txt")))
+
+    def await_passages(self, processor, count):
+        eventually(lambda: self.processor(processor)["total"]["in"]["count"] == count)
+
+    def replay(self, processor, index):
+        def event():
+            events = self.get("searchEvents", processor=processor)["events"]
+            return next((it for it in events if it["after"]["attributes"].get("fragment.index") == str(index)), None)
+
+        self.sluice("provenance", "replay", str(eventually(event)["id"]))
+
+    def check_a_replay_counts_for_nothing(self, flow, total):
+        self.start(flow)
+        self.drop("a.txt", "one\ntwo\nlate\n")
+        self.await_passages("notify", 2)
+        self.get("stop", processor="notify")
+        self.replay("route", 1)
+        self.replay("notify", 2)
+        self.await_passages("route", 4)
+        self.stop()
+        self.start(flow)
+        self.await_passages("notify", 2)
+        self.assertEqual(self.get("getStatus")["parked"]["count"], 1)
+        self.get("start", processor="late")
+        self.assertEqual(self.report()["wait.counter.total"], total)
+        eventually(lambda: not self.get("listSignals")["signals"])
+
+    def test_a_replayed_fragment_does_not_stand_in_for_a_missing_one(self):
+        self.check_a_replay_counts_for_nothing(counting(), "3")
+
+    def test_nor_for_a_fixed_target_and_other_deltas(self):
+        self.check_a_replay_counts_for_nothing(counting(60, "${fragment.index:multiply(10)}"), "60")
+
+    def test_a_replayed_fragment_counts_if_the_first_never_came(self):
+        flow = counting()
+        flow["connections"] += links("route late notify")
+        flow["connections"].remove(links("route late late")[0])
+        flow["processors"]["notify"]["disabled"] = True
+        self.start(flow)
+        self.drop("a.txt", "late\n")
+        eventually(lambda: self.sluice("queue", "route -> notify (late)").count("a.txt"))
+        self.sluice("queue", "purge", "route -> notify (late)", "--all")
+        self.get("start", processor="notify")
+        self.replay("route", 1)
+        self.assertEqual(self.report()["wait.counter.total"], "1")
+
+    def test_a_fragment_that_follows_its_replayed_copy_counts_for_nothing(self):
+        flow = counting()
+        flow["processors"]["slow"] = {"type": "Funnel", "disabled": True}
+        flow["connections"].remove(links("route unmatched notify")[0])
+        flow["connections"] += [{**links("route unmatched slow")[0], "prioritizers": "newest"},
+                                *links("slow success notify")]
+        self.start(flow)
+        self.drop("a.txt", "one\nlate\n")
+        self.replay("route", 1)
+        self.await_passages("route", 3)
+        self.get("start", processor="slow")
+        self.await_passages("notify", 2)
+        self.get("start", processor="late")
+        self.assertEqual(self.report()["wait.counter.total"], "2")
+
+    def test_a_replayed_fragment_returns_the_permit_that_it_took(self):
+        permits = {"Release Signal Identifier": "permits"}
+        self.start({
+            "processors": {"read": READ, "wait": {"type": "Wait", "properties": permits},
+                           "split": {"type": "SplitText", "terminate": ["original"],
+                                     "properties": {"Line Split Count": 1}},
+                           "notify": {"type": "Notify", "terminate": ["success"], "properties": permits}},
+            "connections": links("read success split", "split splits wait", "wait success notify")})
+        self.sluice("signals", "set", "permits", "3")
+        self.drop("a.txt", "one\n")
+        self.await_passages("notify", 1)
+        self.replay("split", 1)
+        self.await_passages("notify", 2)
+        eventually(lambda: sum(self.get("listSignals")["signals"][0]["counters"].values()) == 3)
+
+    def awaiting(self, *more_links):
+        """`check` fails until there is a file `good`. `slow` is stopped."""
+        return {
+            "processors": {"read": READ, "await": {"type": "AwaitDescendants"},
+                           "check": {"type": "PutFile", "terminate": ["success"],
+                                     "properties": {"Directory": "good", "Create Missing Directories": False}},
+                           "slow": {"type": "Funnel", "terminate": ["success"], "disabled": True}, **REPORT},
+            "connections": links("read success await", "await work check", "await success report",
+                                 "await failure report", "report success write", *more_links)}
+
+    def test_a_failure_and_its_reason_outlast_a_restart(self):
+        self.start(self.awaiting("check failure slow"))
+        self.drop("a.txt", "new")
+        eventually(lambda: self.queued("check -> slow"))
+        self.stop()
+        self.start(None)
+        self.get("start", processor="slow")
+        report = self.report()
+        self.assertEqual(report["descendants.failure.processor"], "check")
+        self.assertIn("good", report["descendants.failure.reason"])
+
+    def test_a_dead_letter_that_is_replayed_in_time_is_no_failure(self):
+        self.start(self.awaiting("await work slow"))
+        self.drop("a.txt", "new")
+        eventually(lambda: self.get("listDeadLetters")["dead_letters"])
+        (self.root / "good").mkdir()
+        self.sluice("dead-letters", "replay")
+        self.get("start", processor="slow")
+        report = self.report()
+        self.assertEqual(report["descendants.check.success"], "1")
+        self.assertNotIn("descendants.failure.reason", report)
+
+
+class LateMount(FlowTest):
+    def run_once(self, data):
+        return subprocess.run([SLUICE, "run", "flow.json", "--once", "--data", data], cwd=self.root, timeout=60,
+                              env={**os.environ, "LIBMOUNT_FSTAB": "fstab"}, capture_output=True, text=True)
+
+    def test_no_data_directory_is_made_under_a_mount_point_with_nothing_mounted(self):
+        self.file.write_text(json.dumps(counting()))
+        (self.root / "disk").mkdir()
+        (self.root / "fstab").write_text(f"/dev/root / ext4 defaults 0 1\nnas:/x {self.root}/disk nfs nofail 0 0\n")
+        refused = self.run_once("disk/sluice")
+        self.assertEqual(refused.returncode, 2)
+        self.assertIn("is not mounted", refused.stderr)
+        self.assertEqual(list((self.root / "disk").iterdir()), [])
+        self.assertEqual(self.run_once("disk-2/sluice").returncode, 0)
