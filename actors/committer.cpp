@@ -73,7 +73,7 @@ void Committer::on(Transaction transaction) {
   const TimePoint now = runtime_.environment.now();
   runtime_.meters.count(transaction, now);
   if (runtime_.options.observer && transaction.node) observe(transaction);
-  if (runtime_.flow.settings.provenance.enabled) trail_->add(transaction, now);
+  if (runtime_.flow.settings.provenance.enabled) trail_->add(transaction, runtime_.environment.time_of_day());
   hand_over(transaction);
   runtime_.turnstiles.update(transaction.node);
   if (trail_->memory_bytes() > std::min(runtime_.budget.pending_bytes / 2, max_trail_bytes)) record_trail();

@@ -98,8 +98,15 @@ ClusterNode* Engine::cluster_node() { return parts_->keeper.cluster_node(); }
 
 Statistics Engine::statistics() const { return parts_->keeper.statistics(); }
 std::vector<Bulletin> Engine::bulletins() const { return parts_->journal.bulletins(); }
-std::vector<std::string> Engine::troubles(const Statistics& now) const { return parts_->keeper.troubles(now); }
 std::optional<std::string> Engine::failure() const { return parts_->keeper.failure(); }
+
+std::vector<Trouble> Engine::troubles_with_causes(const Statistics& now) const { return parts_->keeper.troubles(now); }
+
+std::vector<std::string> Engine::troubles() const {
+  std::vector<std::string> texts;
+  for (const Trouble& trouble : troubles_with_causes(statistics())) texts.push_back(trouble.public_text());
+  return texts;
+}
 
 std::optional<TrafficHistory> Engine::history(std::string_view name, Duration span) const {
   return parts_->keeper.meters().history(name, span, parts_->environment.now());

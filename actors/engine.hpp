@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <sluice/actors/statistics.hpp>
+#include <sluice/actors/trouble.hpp>
 #include <sluice/flows/flow.hpp>
 
 namespace caf {
@@ -170,10 +171,10 @@ class Engine {
   std::vector<Bulletin> bulletins() const;
 
   /// What keeps it from doing its work just now. It tells nothing of any flowfile.
-  std::vector<std::string> troubles() const { return troubles(statistics()); }
+  std::vector<std::string> troubles() const;
 
-  /// The same, for a caller who has just taken the statistics.
-  std::vector<std::string> troubles(const Statistics& now) const;
+  /// The same with their full causes, for a caller who has just taken the statistics.
+  std::vector<Trouble> troubles_with_causes(const Statistics& now) const;
 
   /// For the classes in inspection/. Both throw Outage while the store is not open. Let go of the result soon, on the
   /// same thread. The second brings the flow to rest until then, and restarts the processor whose flowfiles are to be

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <iterator>
 
 #include <spdlog/logger.h>
 
@@ -258,29 +259,32 @@ Statistics Keeper::statistics() {
     processor.is_running = !stopped_.contains(processor.name);
     if (troupe_) troupe_->describe(processor);
   }
-  if (troupe_) statistics.deepest_mailbox = troupe_->runtime().stage.deepest_mailbox();
+  if (troupe_) {
+    statistics.deepest_mailbox = troupe_->runtime().stage.deepest_mailbox();
+    statistics.troubles = troupe_->runtime().troubles.causes();
+  }
   return statistics;
 }
 
-std::vector<std::string> Keeper::troubles(const Statistics& now) {
-  std::vector<std::string> troubles;
+std::vector<Trouble> Keeper::troubles(const Statistics& now) {
+  if (is_stopping_) return {{.summary = "the engine is stopping"}};
+  if (const std::lock_guard lock(mutex_); has_failed_) {
+    return {{.summary = "the engine has failed, and keeps trying: " + reason_}};
+  }
+  if (is_reopening_) return {{.summary = "the engine is starting again, with new settings"}};
+  std::vector<Trouble> troubles;
   try {
-    if (is_stopping_) return {"the engine is stopping"};
-    if (const std::lock_guard lock(mutex_); has_failed_) return {"the engine has failed, and keeps trying: " + reason_};
-    if (is_reopening_) return {"the engine is starting again, with new settings"};
     check_data_directory();
     if (troupe()->runtime().store.is_short({})) {
-      troubles.emplace_back("the disk or its budget is full, so no input is taken");
+      troubles.push_back({.summary = "the disk or its budget is full, so no input is taken"});
     }
   } catch (const Error& error) {
-    troubles.emplace_back(error.what());
+    troubles.push_back({.summary = error.what()});
   }
   if (now.committing_since && company_.environment.now() - *now.committing_since > longest_commit) {
-    troubles.push_back("the disk has not finished a commit since " + utc_text(*now.committing_since));
+    troubles.push_back({.summary = "the disk has not finished a commit since " + utc_text(*now.committing_since)});
   }
-  for (const ProcessorStatistics& processor : now.processors) {
-    if (processor.is_down && processor.is_running) troubles.push_back(quote(processor.name) + " cannot work");
-  }
+  std::ranges::move(troubles_in(now), std::back_inserter(troubles));
   return troubles;
 }
 

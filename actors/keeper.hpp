@@ -54,7 +54,7 @@ class Keeper {
   Statistics statistics();
   const Meters& meters() const { return meters_; }
   std::optional<std::string> failure();
-  std::vector<std::string> troubles(const Statistics& now);
+  std::vector<Trouble> troubles(const Statistics& now);
   void stop(bool commit);
 
   void on(const Failed& failed);

@@ -189,7 +189,11 @@ void Meters::read_depths() {
     statistics_.processors[node].parked = processors_[node].place->count;
   }
   statistics_.remaining = 0;
-  for (const auto& [name, place] : places_->all()) statistics_.remaining += place.count;
+  statistics_.stranded = 0;
+  for (const auto& [name, place] : places_->all()) {
+    statistics_.remaining += place.count;
+    if (place.is_stranded()) statistics_.stranded += place.count;
+  }
 }
 
 Statistics Meters::snapshot(TimePoint now) {

@@ -19,16 +19,19 @@ std::string describe(const FlowFile& flowfile) {
 
 }  // namespace
 
-Outputs::Outputs(Runtime& runtime, std::size_t node, spdlog::logger& logger)
+Outputs::Outputs(Runtime& runtime, std::size_t node, spdlog::logger& logger, RetryLoopDetector& loops)
     : runtime_(runtime),
       node_(runtime.flow.nodes[node]),
       is_merge_(runtime.topology.stations[node].gathers),
-      logger_(logger) {
+      logger_(logger),
+      loops_(loops) {
   for (const Route& route : node_.routes) {
     for (const std::size_t index : route.connections) {
       const Connection& connection = runtime.flow.connections[index];
       Place& place = runtime.entry_of(index);
-      queues_[index] = {&place, &connection, runtime.shape.share_a_cycle(connection.from, connection.to), place.load()};
+      const bool in_cycle = runtime.shape.share_a_cycle(connection.from, connection.to);
+      queues_[index] = {&place, &connection, in_cycle, in_cycle && is_endless_loop(runtime.flow, connection),
+                        place.load()};
     }
   }
 }
@@ -70,7 +73,16 @@ std::optional<Duration> Outputs::penalty_for(const Route& route, const Outcome& 
   return longest;
 }
 
-void Outputs::deliver(const Route& route, const Batch& batch, Transaction& transaction) {
+/// Returns when the flowfiles are due.
+TimePoint Outputs::note_round(const Queue& queue, const Batch& batch, RetryLoopDetector::Round round) {
+  loops_.note_round(batch, round);
+  if (!round.is_endless || runtime_.options.sources != Sources::single_pass) return round.due;
+  queue.place->is_given_up = loops_.has_given_up(round.now);
+  // The pass ends only when the flow is idle, which it never is without a penalty.
+  return queue.place->is_given_up ? std::max(round.due, round.now + std::chrono::seconds(1)) : round.due;
+}
+
+void Outputs::deliver(const Route& route, const Batch& batch, Transaction& transaction, std::string_view reason) {
   if (route.fate == Fate::terminated) {
     return transaction.endings.push_back({Ending::Kind::terminated, node_.name, route.relationship, batch});
   }
@@ -97,9 +109,16 @@ void Outputs::deliver(const Route& route, const Batch& batch, Transaction& trans
 
     // Without a rest, a flowfile that fails into a loop would spin.
     std::optional<Duration> penalty = penalty_for(route, transaction.outcome);
-    if (!penalty && queue.in_cycle && equals_ignoring_case(route.relationship, "failure")) penalty = node_.penalty;
+    const bool fails_into_loop = queue.in_cycle && equals_ignoring_case(route.relationship, "failure");
+    if (!penalty && fails_into_loop) penalty = node_.penalty;
     std::optional<TimePoint> due;
-    if (penalty) due = runtime_.environment.now() + *penalty;
+    if (penalty) {
+      const TimePoint now = runtime_.environment.now();
+      due = now + *penalty;
+      if (fails_into_loop || queue.is_endless_loop) {
+        due = note_round(queue, whole, {route.relationship, reason, queue.is_endless_loop, now, *due});
+      }
+    }
 
     // A parcel goes to one task, so a consumer with several gets several.
     const std::size_t tasks = runtime_.flow.nodes[queue.connection->to].tasks;
@@ -120,7 +139,7 @@ std::optional<Batch> Outputs::marked(const Route& route, const Batch& batch, std
 
 void Outputs::bury(std::string relationship, std::string reason, const Batch& batch, Transaction& transaction) const {
   transaction.dead_letters.push_back({node_.name, std::move(relationship), std::move(reason),
-                                      runtime_.environment.now(), std::make_shared<Batch>(batch)});
+                                      runtime_.environment.time_of_day(), std::make_shared<Batch>(batch)});
 }
 
 void Outputs::dispatch(Transaction& transaction) {
@@ -164,10 +183,11 @@ void Outputs::dispatch(Transaction& transaction) {
 
   // One line a run, however many failed.
   if (first_routed != nullptr) {
-    deliver(node_.routes[first_routed->relationship->index], routed, transaction);
+    deliver(node_.routes[first_routed->relationship->index], routed, transaction, first_routed->reason);
     logger_.warn("{}: {} to failure, the first being {}: {}", node_.name, routed.size(),
                  describe(first_routed->flowfiles[0]), printable(first_routed->reason));
   }
+  loops_.note_run(transaction);
   if (!transaction.dead_letters.empty()) {
     std::size_t count = 0;
     for (const DeadLetters& letters : transaction.dead_letters) count += letters.batch->size();

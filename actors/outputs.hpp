@@ -3,6 +3,7 @@
 #include <map>
 #include <vector>
 
+#include <sluice/actors/retry_loop_detector.hpp>
 #include <sluice/actors/runtime.hpp>
 
 namespace sluice {
@@ -10,7 +11,7 @@ namespace sluice {
 /// One processor's outgoing connections: how much room they have, and what goes into them.
 class Outputs {
  public:
-  Outputs(Runtime& runtime, std::size_t node, spdlog::logger& logger);
+  Outputs(Runtime& runtime, std::size_t node, spdlog::logger& logger, RetryLoopDetector& loops);
 
   /// What every connection can still take, up to a batch; a count of zero if any is full. Work that is already in a
   /// cycle is not held up by the cycle's own queues: only entry to it is. `reserved` is promised to runs in progress.
@@ -36,22 +37,26 @@ class Outputs {
     Place* place;
     const Connection* connection;
     bool in_cycle;
+    bool is_endless_loop;
     Load outstanding;
     bool overflows = false;
   };
 
   static void narrow(Load& room, const Queue& queue, bool from_cycle, std::uint64_t reserved);
   std::optional<Duration> penalty_for(const Route& route, const Outcome& outcome) const;
-  void deliver(const Route& route, const Batch& batch, Transaction& transaction);
   bool leads_into_cycle(const Route& route) const;
   /// See marked_after().
   std::optional<Batch> marked(const Route& route, const Batch& batch, std::string_view reason = {}) const;
+  /// `reason` is for flowfiles that failed.
+  void deliver(const Route& route, const Batch& batch, Transaction& transaction, std::string_view reason = {});
+  TimePoint note_round(const Queue& queue, const Batch& batch, RetryLoopDetector::Round round);
   void bury(std::string relationship, std::string reason, const Batch& batch, Transaction& transaction) const;
 
   Runtime& runtime_;
   const Node& node_;
   const bool is_merge_;
   spdlog::logger& logger_;
+  RetryLoopDetector& loops_;
   std::map<std::size_t, Queue> queues_;
 };
 

@@ -25,6 +25,9 @@ constexpr std::size_t patient_outages = 3;
 
 constexpr Duration time_of_doubt = milliseconds(100);
 
+constexpr Duration shortest_recorded_every = std::chrono::seconds(2);
+constexpr Duration shortest_recorded_idle_every = std::chrono::minutes(1);
+
 }  // namespace
 
 ProcessorActor::ProcessorActor(Runtime& runtime, std::size_t node, std::unique_ptr<Processor> processor)
@@ -34,7 +37,7 @@ ProcessorActor::ProcessorActor(Runtime& runtime, std::size_t node, std::unique_p
       logger_(runtime.journal.logger_for(node_.name, node_.log_level)),
       processor_(std::move(processor)),
       mailbox_(runtime.stage, Thread::pooled),
-      outputs_(std::in_place, runtime, node, *logger_),
+      outputs_(std::in_place, runtime, node, *logger_, loops_),
       self_(*this, mailbox_),
       own_state_(runtime.store, state_prefix(node_.name, node_.setup.spec().type)),
       state_(processor_->shares_state() ? runtime.shared_state : own_state_),
@@ -58,13 +61,15 @@ void ProcessorActor::renew_stop() {
 
 void ProcessorActor::describe(ProcessorStatistics& statistics) const {
   statistics.is_down = is_down_;
+  statistics.troubles = troubles_.causes();
+  if (auto loop = loops_.trouble(runtime_.environment.now())) statistics.troubles.push_back(*std::move(loop));
   statistics.tasks_at_work = tasks_at_work_;
   if (statistics.tasks_at_work > 0) statistics.at_work_since = at_work_since_.load();
 }
 
 void ProcessorActor::refit(std::size_t node) {
   index_ = node;
-  outputs_.emplace(runtime_, node, *logger_);
+  outputs_.emplace(runtime_, node, *logger_, loops_);
   runtime_.journal.set_level(*logger_, runtime_.flow.nodes[node].log_level);
   runtime_.meters.set_outage(node, outage_);
   is_reported_down_ = false;
@@ -86,7 +91,7 @@ void ProcessorActor::catch_up() {
 }
 
 void ProcessorActor::on(Start) {
-  if (!std::exchange(is_started_, true) && follows_cron()) rest(until_next_turn());
+  if (!std::exchange(is_started_, true)) rest(until_first_turn());
   renew_stop();
   report_health();
   catch_up();
@@ -134,7 +139,7 @@ void ProcessorActor::on(Accepted) {
 void ProcessorActor::on(Due) {
   has_timer_ = false;
   awaited_ = {};
-  // The timer runs on a steady clock. If the time of day has been set back, the rest is over all the same.
+  // After the time of day was set back, the engine's clock is a little behind the timer's.
   if (is_last_timer_) not_before_ = {};
   work();
 }
@@ -181,8 +186,22 @@ void ProcessorActor::rest(Duration duration) {
 Duration ProcessorActor::until_next_turn() const {
   if (!follows_cron()) return node_.every.value_or(Duration{});
   // The timer may have run out a moment before the time of day that it was set for.
-  const TimePoint now = runtime_.environment.now();
+  const TimePoint now = runtime_.environment.time_of_day();
   return node_.next_turn(now + milliseconds(100)) - now;
+}
+
+Duration ProcessorActor::until_first_turn() const {
+  if (follows_cron()) return until_next_turn();
+  if (!node_.every || runtime_.options.sources != Sources::run) return {};
+  const std::optional<TimePoint> last = read_last_turn(runtime_.store, node_.name);
+  if (!last) return {};
+  return *node_.every - std::clamp(runtime_.environment.time_of_day() - *last, Duration::zero(), *node_.every);
+}
+
+void ProcessorActor::record_turn(Transaction& transaction, bool has_worked) const {
+  const Duration shortest = has_worked ? shortest_recorded_every : shortest_recorded_idle_every;
+  if (runtime_.options.sources != Sources::run || node_.every.value_or(Duration{}) < shortest) return;
+  write_last_turn(transaction.tables.emplace_back().changes, node_.name, runtime_.environment.time_of_day());
 }
 
 void ProcessorActor::back_off(const std::string& outage) {
@@ -236,7 +255,8 @@ StepContext ProcessorActor::context(ContentWriter& content, const Load& room) {
                           .time_slice = time_slice,
                           .single_pass = runtime_.options.sources == Sources::single_pass,
                           .follows_splits = runtime_.follows_splits[index_],
-                          .crew = runtime_.crew.if_any()});
+                          .crew = runtime_.crew.if_any(),
+                          .troubles = &troubles_});
 }
 
 void ProcessorActor::while_blocking(const std::function<void()>& call) {

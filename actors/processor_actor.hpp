@@ -109,6 +109,11 @@ class ProcessorActor {
 
   /// The time from now to the schedule's next turn.
   Duration until_next_turn() const;
+
+  /// Records in the transaction that a turn is taken now, so that `every` outlasts a restart. Of frequent turns only
+  /// those that did something are recorded, so that an idle flow does not write.
+  void record_turn(Transaction& transaction, bool has_worked) const;
+
   bool follows_cron() const { return node_.next_turn && runtime_.options.sources == Sources::run; }
 
   void back_off(const std::string& outage);
@@ -137,12 +142,15 @@ class ProcessorActor {
   const Node node_;  ///< a copy for its tasks, whose routes may be out of date
   const std::shared_ptr<spdlog::logger> logger_;
   std::unique_ptr<Processor> processor_;
+  TroubleList troubles_;  ///< that the processor has reported
+  RetryLoopDetector loops_;
   Mailbox mailbox_;
   std::optional<Outputs> outputs_;
 
  private:
   void withhold(Transaction& transaction) const;
   void set_outage(std::string reason);
+  Duration until_first_turn() const;
   void report_health();
   void renew_stop();
   void mind_tasks();

@@ -108,7 +108,7 @@ void QueueActor::work() {
   if (delayed == nullptr || !is_attended_) return;
   const TimePoint now = runtime_.environment.now();
   if (delayed->parcel.due() <= now) return;
-  awaited_ = Activity::Token(runtime_.stage.activity());
+  if (!place_.is_given_up) awaited_ = Activity::Token(runtime_.stage.activity());
   alarm_.set(place_.queue, delayed->parcel.due(), now);
 }
 

@@ -13,6 +13,7 @@
 #include <sluice/actors/stage.hpp>
 #include <sluice/flows/environment.hpp>
 #include <sluice/flows/step.hpp>
+#include <sluice/flows/trouble_list.hpp>
 #include <sluice/storage/cluster_records.hpp>
 
 namespace sluice {
@@ -53,6 +54,9 @@ struct Runtime {
   Shape shape = topology.shape();
   Budget budget{flow};
   PoolCrew crew{stage, stage.threads() - 1};
+
+  /// What keeps work from moving, and is no processor's. `/health` shows it to anyone, so it must quote no flowfile.
+  TroubleList troubles;
 
   std::stop_source stop;
   /// The flow is coming to rest for a change.

@@ -137,6 +137,7 @@ void SourceActor::start_over(const Polled& failed) {
   }
   content_ = runtime_.store.content_writer();
   processor_ = Setup(node_.setup).create();
+  troubles_.clear_all();
   is_listener_unopened_ = is_listener_;
   has_more_ = true;
   batch_limit_ = 1;
@@ -169,7 +170,11 @@ void SourceActor::on(Polled polled) {
   }
   const bool single_pass = runtime_.options.sources == Sources::single_pass;
   const bool ends_turn = when == When::next_turn || when == When::drained;
-  if (ends_turn) end_turn();
+  has_sent_ = has_sent_ || !std::ranges::all_of(polled.transaction.outcome.sent, &Batch::empty);
+  if (ends_turn) {
+    end_turn();
+    record_turn(polled.transaction, std::exchange(has_sent_, false));
+  }
   const Duration every = ends_turn && !single_pass ? until_next_turn() : Duration{};
   rest(std::max(delay, every));
   has_more_ = when != When::drained && every == Duration{};

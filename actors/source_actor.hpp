@@ -59,7 +59,8 @@ class SourceActor final : public ProcessorActor {
   std::unique_ptr<ContentWriter> content_;
   Worker worker_;
   Phase phase_;
-  bool has_more_ = true;  ///< input is known to be waiting, so the flow is not idle while the source rests
+  bool has_sent_ = false;  ///< in this turn
+  bool has_more_ = true;   ///< input is known to be waiting, so the flow is not idle while the source rests
 
   DiskGate gate_;
   std::string shortage_;  ///< as last reported

@@ -59,7 +59,8 @@ struct ProcessorStatistics {
 
   // Now.
   bool is_running = false;
-  bool is_down = false;  ///< its outage has outlasted the first few tries
+  bool is_down = false;               ///< its outage has outlasted the first few tries
+  std::vector<std::string> troubles;  ///< what keeps some of its work from moving, while the rest goes on
   std::size_t tasks_at_work = 0;
   std::optional<TimePoint> at_work_since;  ///< the one of them that began first
 };
@@ -90,6 +91,7 @@ struct Statistics {
 
   /// Flowfiles that are queued or parked, those under names that the flow no longer has included.
   std::uint64_t remaining = 0;
+  std::uint64_t stranded = 0;      ///< those alone
   std::uint64_t dead_letters = 0;  ///< made since the engine started
   std::uint64_t expired = 0;       ///< in queues
 
@@ -101,6 +103,7 @@ struct Statistics {
   std::optional<TimePoint> first_flowfile;  ///< when a processor first sent one
   std::optional<TimePoint> last_commit;
   std::optional<TimePoint> committing_since;
+  std::vector<std::string> troubles;  ///< that are no processor's
 };
 
 }  // namespace sluice

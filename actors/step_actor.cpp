@@ -282,6 +282,8 @@ void StepActor::finish(Finished finished) {
   const auto has_taken = [](const Progress& progress) { return !progress.taken.empty(); };
   if (!finished.result.outage.empty() || std::ranges::any_of(finished.result.transaction.progress, has_taken))
     end_turn();
+  if (std::ranges::any_of(finished.result.transaction.progress, has_taken))
+    record_turn(finished.result.transaction, true);
   tasks_[finished.task].reserved = 0;
   if (runtime_.topology.stations[index_].gathers) tend_at_ = finished.result.tend_at;
   if (finished.result.outage.empty()) {

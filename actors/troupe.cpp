@@ -63,7 +63,7 @@ void Troupe::fit_store() {
   }
   places_.refit(topology_, store_);
   for (const auto& [name, place] : places_.all()) {
-    if (place.station || place.count == 0 || name == transit_place()) continue;
+    if (!place.is_stranded() || place.count == 0) continue;
     runtime_.logger.warn("{} flowfiles are {}, which the flow no longer has. They are kept: see `sluice queue`",
                          place.count.load(), printable(name.where()));
   }
@@ -85,6 +85,10 @@ void Troupe::cast(Processors processors, const ProcessorNames& stopped) {
   topology_.write(store_, start.changes);
   for (const auto& [processor, reason] : read_outages(store_)) {
     if (!processors_.contains(processor)) write_outage(start.changes, processor, {});
+  }
+  for (const auto& [processor, time] : read_last_turns(store_)) {
+    const std::optional<std::size_t> node = runtime_.flow.find(processor);
+    if (!node || !runtime_.flow.nodes[*node].every) write_last_turn(start.changes, processor, std::nullopt);
   }
 
   committer_ = std::make_unique<Committer>(runtime_);

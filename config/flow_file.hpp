@@ -39,6 +39,10 @@ struct LoadOptions {
   std::function<bool(const std::string& path)> has_file;
   /// Whether to fill in CheckedFlow::document.
   bool keeps_document = false;
+  /// Lets the caller follow the parameters that come from files. It returns what `read` does. Null only reads.
+  std::function<std::string(const std::string& name, const std::string& path, bool is_secret,
+                            const std::function<std::string()>& read)>
+      read_parameter_file;
 };
 
 /// These throw an Error that lists all problems, if any is an error.

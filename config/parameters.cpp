@@ -27,7 +27,8 @@ std::string value_in_file(const std::string& path) {
 }
 
 /// From `env` or `file`, if either has it.
-std::optional<std::string> outside_value(JsonReader& reader, const Json& json, const LoadOptions& options) {
+std::optional<std::string> outside_value(JsonReader& reader, const Json& json, bool is_secret,
+                                         const LoadOptions& options) {
   const auto variable = reader.string(json.find("env"));
   const auto path = reader.string(json.find("file"));
   const bool has_default = json.find("value") != nullptr;
@@ -39,7 +40,8 @@ std::optional<std::string> outside_value(JsonReader& reader, const Json& json, c
     return value;
   } else if (path) {
     try {
-      return value_in_file(*path);
+      const auto read = [&] { return value_in_file(*path); };
+      return options.read_parameter_file ? options.read_parameter_file(json.key, *path, is_secret, read) : read();
     } catch (const Error& error) {
       problem = fmt::format("is to come from the file {}, but {}", quote(*path), error.what());
     }
@@ -72,7 +74,7 @@ void read_parameters(JsonReader& reader, const Json* declared, const ParameterSe
       value = found->second;
       is_secret = is_secret || given.secrets.contains(name);
     } else if (is_described) {
-      value = outside_value(reader, *member, options);
+      value = outside_value(reader, *member, is_secret, options);
     }
     if (!value && written && outer != nullptr) {
       is_secret = is_secret || outer->secret_in(*written);

@@ -16,7 +16,7 @@ bool TroubleList::report(std::string subject, std::string cause) {
   const auto [entry, is_new] = causes_.try_emplace(std::move(subject));
   if (!is_new && entry->second == cause) return false;
   entry->second = std::move(cause);
-  return has_changed_ = true;
+  return true;
 }
 
 bool TroubleList::clear(std::string_view subject) {
@@ -24,27 +24,16 @@ bool TroubleList::clear(std::string_view subject) {
   const auto entry = causes_.find(subject);
   if (entry == causes_.end()) return false;
   causes_.erase(entry);
-  return has_changed_ = true;
+  return true;
 }
 
 void TroubleList::clear_all() {
   const std::lock_guard lock(mutex_);
-  if (!causes_.empty()) has_changed_ = true;
   causes_.clear();
 }
 
 std::vector<std::string> TroubleList::causes() const {
   const std::lock_guard lock(mutex_);
-  return first_causes();
-}
-
-std::optional<std::vector<std::string>> TroubleList::take_change() {
-  const std::lock_guard lock(mutex_);
-  if (!std::exchange(has_changed_, false)) return std::nullopt;
-  return first_causes();
-}
-
-std::vector<std::string> TroubleList::first_causes() const {
   std::vector<std::string> causes;
   for (const auto& [subject, cause] : causes_) {
     if (causes.size() == most_listed) {

@@ -2,7 +2,6 @@
 
 #include <map>
 #include <mutex>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,15 +21,9 @@ class TroubleList {
   /// The causes of the first ten subjects, and then a line that counts the rest.
   std::vector<std::string> causes() const;
 
-  /// causes(), if they may have changed since the last call of this.
-  std::optional<std::vector<std::string>> take_change();
-
  private:
-  std::vector<std::string> first_causes() const;
-
   mutable std::mutex mutex_;
   std::map<std::string, std::string, std::less<>> causes_;
-  bool has_changed_ = false;
 };
 
 }  // namespace sluice

@@ -8,8 +8,13 @@ namespace {
 
 constexpr std::string_view dead_letters_prefix = "d";
 constexpr std::string_view outages_prefix = "o";
+constexpr std::string_view last_turns_prefix = "l";
 constexpr std::string_view totals_prefix = "t";
 constexpr const char* last_sequence_key = "n";
+
+std::string last_turn_key(const std::string& processor) {
+  return Encoder(last_turns_prefix).uuid(digest(processor)).take();
+}
 
 std::string place_key(std::string_view prefix, const PlaceName& place) {
   return Encoder(std::string(prefix) + static_cast<char>(place.kind)).uuid(digest(place.name)).take();
@@ -124,6 +129,28 @@ std::map<std::string, std::string> read_outages(const Store& store) {
     return true;
   });
   return outages;
+}
+
+void write_last_turn(Changes& changes, const std::string& processor, std::optional<TimePoint> time) {
+  std::optional<Record>& record = changes[last_turn_key(processor)];
+  record.reset();
+  if (time) record = {Encoder().time(*time).text(processor).take()};
+}
+
+std::optional<TimePoint> read_last_turn(const Store& store, const std::string& processor) {
+  const std::optional<Record> record = store.get(last_turn_key(processor));
+  return record ? std::optional(Decoder(record->bytes).time()) : std::nullopt;
+}
+
+std::map<std::string, TimePoint> read_last_turns(const Store& store) {
+  std::map<std::string, TimePoint> turns;
+  store.scan(last_turns_prefix, {}, [&](std::string_view, const Record& record) {
+    Decoder in(record.bytes);
+    const TimePoint time = in.time();
+    turns.emplace(in.text(), time);
+    return true;
+  });
+  return turns;
 }
 
 std::string state_prefix(std::string_view processor, std::string_view type) {

@@ -100,6 +100,11 @@ std::uint64_t read_last_sequence(const Store& store);
 void write_outage(Changes& changes, const std::string& processor, const std::string& reason);
 std::map<std::string, std::string> read_outages(const Store& store);
 
+/// When a processor that has `every` last took a turn. Writing no time erases the record.
+void write_last_turn(Changes& changes, const std::string& processor, std::optional<TimePoint> time);
+std::optional<TimePoint> read_last_turn(const Store& store, const std::string& processor);
+std::map<std::string, TimePoint> read_last_turns(const Store& store);
+
 /// Prefixes for a StagedTable.
 std::string state_prefix(std::string_view processor, std::string_view type);
 inline constexpr const char* signals_prefix = "g";

@@ -1,10 +1,12 @@
 #include <csignal>
+#include <functional>
 
 #include <spdlog/logger.h>
 
 #include <sluice/actors/engine.hpp>
 #include <sluice/flows/text.hpp>
 #include <sluice/tools/api/server.hpp>
+#include <sluice/tools/api/statistics.hpp>
 #include <sluice/tools/cluster/entrance.hpp>
 #include <sluice/tools/commands.hpp>
 #include <sluice/tools/console.hpp>
@@ -13,6 +15,7 @@
 #include <sluice/tools/live_table.hpp>
 #include <sluice/tools/operate/file_watch.hpp>
 #include <sluice/tools/operate/mounts.hpp>
+#include <sluice/tools/operate/trouble_report.hpp>
 #include <sluice/tools/stop_signals.hpp>
 #include <sluice/tools/summary.hpp>
 
@@ -26,12 +29,12 @@ constexpr Duration signal_delay = 100ms;
 constexpr Duration frame_time = 250ms;
 constexpr Duration idle_time = 1s;
 
-/// Waits for the end of a run, and meanwhile reloads the flow and keeps the live table up to date.
+/// Waits for the end of a run, and meanwhile reloads the flow and keeps the live table and the troubles up to date.
 class Watch {
  public:
-  Watch(Engine& engine, Deployment& deployment, StopSignals& signals, Console& console, bool follows_files)
-      : engine_(engine), deployment_(deployment), signals_(signals), console_(console) {
-    if (follows_files) files_.emplace(deployment);
+  Watch(const api::Plant& plant, TroubleReport& report, StopSignals& signals, Console& console, bool follows_files)
+      : plant_(plant), report_(report), signals_(signals), console_(console) {
+    if (follows_files) files_.emplace(deployment_);
   }
   ~Watch() { console_.show(""); }
 
@@ -54,6 +57,7 @@ class Watch {
   void tend() {
     if (signals_.take_reload()) deployment_.reload(Agent::local(), "SIGHUP");
     if (files_) files_->look();
+    report_.update(api::troubles_of(plant_, engine_.statistics()));
     memory_.tend();
     draw();
   }
@@ -73,8 +77,10 @@ class Watch {
     console_.show(progress_.frame(statistics, elapsed, lines));
   }
 
-  Engine& engine_;
-  Deployment& deployment_;
+  const api::Plant& plant_;
+  Engine& engine_ = plant_.engine;
+  Deployment& deployment_ = plant_.deployment;
+  TroubleReport& report_;
   StopSignals& signals_;
   Console& console_;
   std::optional<FileWatch> files_;
@@ -160,14 +166,15 @@ ExitCode run_command(const RunArguments& arguments, TimePoint process_start) {
                         *console.logger(), node ? &node->flow() : nullptr);
   std::optional<clustering::Participant::Service> service;
   std::unique_ptr<api::Server> server;
+  const api::Plant plant{engine, deployment, taps, arguments.data_directory, process_start, node.get()};
+  TroubleReport report{ControlDirectory(arguments.data_directory)};
+  report.update({});
   try {
     if (node) service.emplace(*node, engine, deployment);
     if (site || !arguments.once) deployment.record_start();
-    if (site)
-      server = serve(*site, {engine, deployment, taps, arguments.data_directory, process_start, node.get()}, arguments,
-                     *console.logger());
+    if (site) server = serve(*site, plant, arguments, *console.logger());
     if (node && server) node->announce_page(server->url());
-    Watch watch(engine, deployment, signals, console, arguments.watch);
+    Watch watch(plant, report, signals, console, arguments.watch);
     if (arguments.once) {
       summary.interrupted = !watch.until_settled();
       while (!signals.requested() && !engine.free_space(signal_delay)) {
@@ -190,6 +197,10 @@ ExitCode run_command(const RunArguments& arguments, TimePoint process_start) {
     summary.failure = ending->reason;
   if (auto failure = engine.failure()) summary.failure = std::move(failure);
   summary.statistics = engine.statistics();
+  summary.troubles = troubles_in(summary.statistics);
+  std::erase_if(summary.troubles, std::mem_fn(&Trouble::is_outage));
+  if (std::optional<Trouble> refusal = deployment.refused_reload()) summary.troubles.push_back(*std::move(refusal));
+  report.update(summary.troubles);
   summary.elapsed = std::chrono::system_clock::now() - process_start;
 
   if (summary.failure) fmt::print(stderr, "sluice: {}\n", printable(*summary.failure));

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <functional>
 
 #include <sluice/flows/text.hpp>
 #include <sluice/tools/summary.hpp>
@@ -85,7 +86,8 @@ void Summary::observe(const Passage& passage) {
 
 ExitCode Summary::exit_code() const {
   const bool in_outage = std::ranges::any_of(statistics.processors, [](const auto& it) { return !it.outage.empty(); });
-  const bool unfinished = interrupted || in_outage || statistics.dead_letters > 0 || statistics.remaining > 0;
+  const bool unfinished =
+      interrupted || in_outage || !troubles.empty() || statistics.dead_letters > 0 || statistics.remaining > 0;
   return failure || (once && unfinished) ? ExitCode::failed : ExitCode::fine;
 }
 
@@ -110,6 +112,7 @@ std::string Summary::text() const {
     if (processor.outage.empty()) continue;
     text += fmt::format("  {} cannot work: {}\n", printable(processor.name), printable(processor.outage));
   }
+  for (const Trouble& trouble : troubles) text += fmt::format("  {}\n", printable(trouble.text()));
   return text;
 }
 
@@ -122,6 +125,7 @@ Json Summary::json() const {
                        {"exit_code", static_cast<int>(exit_code())},
                        {"interrupted", interrupted},
                        {"failure", failure},
+                       {"troubles", Json::array_of(troubles, std::mem_fn(&Trouble::text))},
                        {"remaining", statistics.remaining},
                        {"dead_letters", statistics.dead_letters},
                        {"dead_letter_reasons", Json::array_of(reasons, reason_json)},

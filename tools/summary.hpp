@@ -33,6 +33,7 @@ struct Summary {
   Statistics statistics;
   std::optional<std::string> failure;
   std::vector<Reason> reasons;
+  std::vector<Trouble> troubles;  ///< that stood at the end, other than outages
 };
 
 }  // namespace sluice

@@ -42,7 +42,7 @@ void Editor::commit(Transaction transaction) {
   group.seal();
 
   EventTrail trail;
-  trail.add(transaction, environment_.now());
+  trail.add(transaction, environment_.time_of_day());
   Recorder recorder(store_, topology_, environment_, logger_);
   recorder.record(trail);
   group.commit(recorder.log());

@@ -12,6 +12,8 @@ std::string Place::wanted_ordering() const {
   return digits;
 }
 
+bool Place::is_stranded() const { return !station && name != transit_place(); }
+
 void Places::refit(const Topology& topology, const Store& store) {
   for (auto& [name, place] : places_) {
     place.station.reset();

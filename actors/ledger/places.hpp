@@ -34,6 +34,12 @@ struct Place {
   /// What `ordering` is when the keys fit the prioritizers.
   std::string wanted_ordering() const;
 
+  /// Whether the flow no longer has it, so that nothing takes its flowfiles.
+  bool is_stranded() const;
+
+  /// Set by the producer when a single pass is no longer to wait for the flowfiles that are penalized here.
+  std::atomic<bool> is_given_up = false;
+
   /// Any thread may read these. They run ahead of the commits.
   Load load() const { return {count, bytes}; }
   std::atomic<std::uint64_t> count = 0;

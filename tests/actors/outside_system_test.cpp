@@ -59,7 +59,7 @@ TEST(Engine, HandsOverToTheApplicationsActorAndKeepsWhatThatDiesWith) {
   engine.settle();
   EXPECT_EQ(seen, "0");
   EXPECT_EQ(engine.statistics().remaining, 2);
-  EXPECT_THAT(engine.troubles(), ::testing::ElementsAre(R"("out" cannot work)"));
+  EXPECT_THAT(engine.troubles(), ::testing::ElementsAre(::testing::StartsWith(R"("out" cannot work)")));
 }
 
 }  // namespace

@@ -32,6 +32,16 @@ void add_processor(Exposition& out, const ProcessorStatistics& it, TimePoint now
   }
 }
 
+void add_troubles(Exposition& out, const std::vector<Trouble>& troubles) {
+  out.add("sluice_healthy", "0 while /health fails.", {}, troubles.empty() ? 1 : 0);
+  std::map<std::pair<std::string, std::string>, std::uint64_t> counts;
+  for (const Trouble& trouble : troubles) ++counts[{trouble.processor, trouble.public_text()}];
+  for (const auto& [names, count] : counts) {
+    out.add("sluice_troubles", "The reasons for which /health fails.",
+            {{"processor", names.first}, {"reason", names.second}}, count);
+  }
+}
+
 void add_stored(Exposition& out, const Store& store, TimePoint now) {
   const inspection::StoredFlow flow(store, now);
   const inspection::Status status(flow, parked_sample);
@@ -60,7 +70,9 @@ std::string metrics_text(const Plant& plant) {
   Exposition out;
   const Statistics statistics = plant.engine.statistics();
   const TimePoint now = std::chrono::system_clock::now();
-  out.add("sluice_healthy", "0 while /health fails.", {}, troubles_of(plant, statistics).empty() ? 1 : 0);
+  add_troubles(out, troubles_of(plant, statistics));
+  out.add("sluice_reload_refused", "1 while the last reload of the flow file stands refused.", {},
+          plant.deployment.refused_reload() ? 1 : 0);
   out.add("sluice_flow_version", "The number of the flow's version.", {}, plant.deployment.running()->number);
   out.add("sluice_flowfiles", "Flowfiles that are queued or parked.", {}, statistics.remaining);
   out.add("sluice_expired_flowfiles_total", "Flowfiles that expired in queues.", {}, statistics.expired);

@@ -206,6 +206,8 @@ class Server::Parts {
         });
       }
       call->caller = *caller;
+    } else if (http::find_header(request.headers, "Authorization") != nullptr) {
+      call->caller = doorkeeper_.recognize(request).value_or(Caller{});
     }
     if (route == nullptr) {
       const bool has_path = std::ranges::count(routes(), request.path, &Route::path) > 0;

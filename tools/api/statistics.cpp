@@ -73,16 +73,21 @@ Json traffic_json(const Traffic& traffic) {
                        {"busy_seconds", seconds_json(traffic.busy)}});
 }
 
-std::vector<std::string> troubles_of(const Plant& plant, const Statistics& now) {
-  std::vector<std::string> troubles = plant.engine.troubles(now);
+std::vector<Trouble> troubles_of(const Plant& plant, const Statistics& now) {
+  std::vector<Trouble> troubles = plant.engine.troubles_with_causes(now);
+  if (std::optional<Trouble> refusal = plant.deployment.refused_reload()) troubles.push_back(*std::move(refusal));
   if (plant.peers == nullptr) return troubles;
-  std::ranges::move(plant.peers->troubles(), std::back_inserter(troubles));
+  for (std::string& summary : plant.peers->troubles()) troubles.push_back({.summary = std::move(summary)});
   for (const Peers::Status& node : plant.peers->nodes()) {
     if (node.traffic.trouble.empty()) continue;
-    troubles.push_back(
-        fmt::format("transfers to the node {} do not get through: {}", quote(node.name), node.traffic.trouble));
+    troubles.push_back({.summary = fmt::format("transfers to the node {} do not get through: {}", quote(node.name),
+                                               node.traffic.trouble)});
   }
   return troubles;
+}
+
+Json troubles_json(const std::vector<Trouble>& troubles, const Caller& caller) {
+  return Json::array_of(troubles, [&](const Trouble& it) { return caller.sees_data() ? it.text() : it.public_text(); });
 }
 
 Json statistics_json(const Plant& plant, const Caller& caller) {
@@ -99,7 +104,7 @@ Json statistics_json(const Plant& plant, const Caller& caller) {
                        {"dead_letters", statistics.dead_letters},
                        {"commits", statistics.commits},
                        {"last_bulletin", bulletins.empty() ? 0 : bulletins.back().id},
-                       {"troubles", Json::array_of(troubles_of(plant, statistics), std::identity())},
+                       {"troubles", troubles_json(troubles_of(plant, statistics), caller)},
                        {"exchange", exchange_json(nodes)},
                        {"processors", Json::array_of(statistics.processors,
                                                      [&](const auto& it) { return processor_json(it, caller); })},

@@ -34,13 +34,12 @@ Json diagnostics_json(const Plant& plant) {
 }  // namespace
 
 void add_system_operations(Operations& operations, const Plant& plant) {
-  operations["getHealth"] = {
-      Pace::health, [&](const Call&) {
-        const std::vector<std::string> troubles = troubles_of(plant, plant.engine.statistics());
-        return json_response(
-            Json::object({{"healthy", troubles.empty()}, {"reasons", Json::array_of(troubles, std::identity())}}),
-            troubles.empty() ? 200 : 503);
-      }};
+  operations["getHealth"] = {Pace::health, [&](const Call& call) {
+                               const std::vector<Trouble> troubles = troubles_of(plant, plant.engine.statistics());
+                               return json_response(Json::object({{"healthy", troubles.empty()},
+                                                                  {"reasons", troubles_json(troubles, call.caller)}}),
+                                                    troubles.empty() ? 200 : 503);
+                             }};
   operations["getMetrics"] = {
       Pace::disk, [&](const Call&) {
         return http::Response{200, {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}}, metrics_text(plant)};

@@ -6,6 +6,7 @@
 #include <sluice/tools/inspect/listing.hpp>
 #include <sluice/tools/inspect/opened_directory.hpp>
 #include <sluice/tools/inspect/wording.hpp>
+#include <sluice/tools/operate/trouble_report.hpp>
 
 namespace sluice::inspection {
 namespace {
@@ -73,6 +74,7 @@ class Report {
         opened_(request),
         now_(opened_.flow.now()),
         status_(opened_.flow, limit_of(request, 10)),
+        troubles_(TroubleReport(ControlDirectory(opened_.path)).read()),
         repositories_(read_repositories(opened_.path, opened_.environment.files())),
         live_bytes_(opened_.store.content().live_bytes()) {
     if (request.disk) largest_ = read_largest_content(opened_.flow, opened_.store.content(), limit_of(request, 10));
@@ -88,6 +90,7 @@ class Report {
                          {"queued", load_json(queued_)},
                          {"parked", load_json(parked_)},
                          {"processors", Json::array_of(status_.processors, processor_json)},
+                         {"troubles", Json::array_of(troubles_, std::identity())},
                          {"queues", Json::array_of(status_.places, place_json)},
                          {"waiters", Json::array_of(status_.waiters, waiter_json)},
                          {"ancestors", Json::array_of(status_.ancestors, ancestor_json)},
@@ -122,6 +125,9 @@ class Report {
  private:
   Lines obstacles() const {
     Lines lines;
+    for (const std::string& trouble : troubles_) {
+      lines.push_back((opened_.is_running ? "" : "When the flow stopped: ") + shortened(trouble, 600));
+    }
     for (const ProcessorStatus& processor : status_.processors) {
       const std::string& name = processor.station->name;
       if (opened_.flow.is_off(*processor.station)) {
@@ -231,6 +237,7 @@ class Report {
   OpenedDirectory opened_;
   const TimePoint now_;
   const Status status_;
+  const Lines troubles_;
   const std::vector<RepositoryUse> repositories_;
   const std::uint64_t live_bytes_;
   std::vector<ContentFileUse> largest_;

@@ -56,6 +56,7 @@ Deployment::Deployment(FlowArguments arguments, Revision first, Engine& engine, 
       shared_(shared),
       versions_(directory, shared != nullptr ? shared->identity() : ""),
       audit_(directory),
+      parameters_(directory),
       logger_(logger),
       running_(std::make_shared<Revision>(std::move(first))) {
   if (shared_ != nullptr) files_base_ = running_->matches_disk(arguments_) ? running_->texts : load({}).texts;
@@ -105,11 +106,13 @@ void Deployment::record_start() {
   } catch (const Error& error) {
     logger_.warn("the last version of the flow cannot be read: {}", printable(error.what()));
   }
-  if (!last || last->texts != first->texts) {
-    first->number = save(first->texts, Agent::local(), "start");
-    audit(Agent::local(),
-          {"start", arguments_.path, first->number,
-           last ? masked_difference(load(last->texts).document(), first->document(), command_catalog()) : ""});
+  const std::string changed_parameters = parameters_.update(first->outside_values, logger_);
+  const bool is_new = !last || last->texts != first->texts;
+  if (is_new) first->number = save(first->texts, Agent::local(), "start");
+  if (is_new || !changed_parameters.empty()) {
+    const std::string difference =
+        is_new && last ? masked_difference(load(last->texts).document(), first->document(), command_catalog()) : "";
+    audit(Agent::local(), {"start", arguments_.path, first->number, difference + changed_parameters});
   }
   set_running(first);
 }
@@ -212,6 +215,28 @@ bool Deployment::check_files() {
 Deployment::Outcome Deployment::reload(const Agent& agent, const std::string& action) {
   const std::lock_guard changing(changing_);
   record_start();
+  Outcome outcome = change_to_files(agent, action);
+  const Problems& problems = outcome.revision->checked.problems;
+  if (const auto error = std::ranges::find_if(problems, &Problem::is_error); error != problems.end()) {
+    const std::uint64_t version = running()->number;
+    const std::lock_guard lock(mutex_);
+    refused_reload_ = {.summary = fmt::format("a reload of the flow was refused, and version {} goes on", version),
+                       .cause = error->text()};
+  }
+  return outcome;
+}
+
+std::optional<Trouble> Deployment::refused_reload() const {
+  const std::lock_guard lock(mutex_);
+  return refused_reload_;
+}
+
+void Deployment::forget_refused_reload() {
+  const std::lock_guard lock(mutex_);
+  refused_reload_.reset();
+}
+
+Deployment::Outcome Deployment::change_to_files(const Agent& agent, const std::string& action) {
   if (shared_ == nullptr) return change(load({}), {agent, action});
   Revision next = arguments_.path.empty() ? load(running()->texts) : unless_stale(load({}));
   try {
@@ -329,8 +354,10 @@ Deployment::Outcome Deployment::change(Revision next, const Occasion& occasion) 
 
 void Deployment::go_on_with(Outcome& outcome, const Agent& agent, const std::string& action) {
   const Revision& revision = *outcome.revision;
-  outcome.difference = masked_difference(running()->document(), revision.document(), command_catalog());
+  outcome.difference = masked_difference(running()->document(), revision.document(), command_catalog()) +
+                       parameters_.update(revision.outside_values, logger_);
   set_running(outcome.revision);
+  forget_refused_reload();
   if (shared_ != nullptr) shared_->note_running(revision);
   const std::string summary = summary_of(outcome.reloaded);
   audit(agent, {action, summary, revision.number, outcome.difference});

@@ -7,6 +7,7 @@
 
 #include <sluice/actors/engine.hpp>
 #include <sluice/tools/operate/audit_log.hpp>
+#include <sluice/tools/operate/parameter_history.hpp>
 #include <sluice/tools/operate/revision.hpp>
 
 namespace sluice {
@@ -81,6 +82,9 @@ class Deployment {
   /// Goes on with what the files have now. `action` says why, for the record.
   Outcome reload(const Agent& agent, const std::string& action);
 
+  /// Why the last reload was refused, until a change succeeds.
+  std::optional<Trouble> refused_reload() const;
+
   /// Goes on with a cluster's version, unless it has it or a later one. Throws Error if that cannot run here.
   void adopt(const SharedFlow::Latest& latest);
 
@@ -97,6 +101,7 @@ class Deployment {
   void warn_of_stranded(Revision& next) const;
   FlowTexts on_disk(const Revision& next) const;
   bool writes_files() const;
+  Outcome change_to_files(const Agent& agent, const std::string& action);
   Revision unless_stale(Revision from_files) const;
   Outcome change(Revision next, const Occasion& occasion);
   Reloaded run_in_cluster(Revision& next, const Occasion& occasion);
@@ -104,6 +109,7 @@ class Deployment {
   void go_on_with(Outcome& outcome, const Agent& agent, const std::string& action);
   std::uint64_t save(const FlowTexts& texts, const Agent& agent, const std::string& action);
   void save(std::uint64_t number, const Version& version) const;
+  void forget_refused_reload();
   void set_running(std::shared_ptr<const Revision> revision);
 
   const FlowArguments arguments_;
@@ -111,6 +117,7 @@ class Deployment {
   SharedFlow* const shared_;
   const Versions versions_;
   const AuditLog audit_;
+  ParameterHistory parameters_;
   spdlog::logger& logger_;
 
   std::recursive_mutex changing_;
@@ -118,6 +125,7 @@ class Deployment {
   FlowTexts files_base_;  ///< in a cluster: what the files had at the start, or when they last had what ran
   mutable std::mutex mutex_;
   std::shared_ptr<const Revision> running_;
+  std::optional<Trouble> refused_reload_;
 };
 
 }  // namespace sluice

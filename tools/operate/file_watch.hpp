@@ -8,9 +8,6 @@
 
 namespace sluice {
 
-/// A text that changes whenever the file does.
-std::string stamp_of(const std::string& path);
-
 /// For `--watch`. It asks for the files' status, which also works on network disks and through links that are swapped.
 class FileWatch {
  public:

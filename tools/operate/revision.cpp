@@ -2,6 +2,7 @@
 #include <filesystem>
 
 #include <sluice/config/json.hpp>
+#include <sluice/flows/spelling.hpp>
 #include <sluice/tools/catalog.hpp>
 #include <sluice/tools/operate/revision.hpp>
 
@@ -13,11 +14,33 @@ namespace fs = std::filesystem;
 /// Stands in messages for a file that there is not.
 constexpr const char* no_file = "the cluster's flow";
 
+constexpr std::size_t longest_audited_value = 200;
+
 fs::path directory_of(const FlowArguments& arguments) {
   return arguments.path.empty() ? fs::current_path() : fs::absolute(arguments.path).parent_path();
 }
 
+std::string change_time_of(const std::string& path) {
+  try {
+    const std::optional<FileStatus> status = FileSystem().status(path);
+    if (status && status->kind == FileKind::regular)
+      return fmt::format("{} as of {}", path, utc_text(status->modified));
+  } catch (const FileError&) {
+    return path;
+  }
+  return path;
+}
+
 }  // namespace
+
+std::string stamp_of(const std::string& path) {
+  try {
+    const FileStatus status = FileSystem().status(path).value_or(FileStatus{});
+    return fmt::format("{} {} {}", status.inode, status.size, status.changed.time_since_epoch().count());
+  } catch (const FileError& error) {
+    return error.what();
+  }
+}
 
 Revision Revision::load(const FlowArguments& arguments, const FlowTexts& instead, const Flow* running) {
   Revision revision;
@@ -30,11 +53,28 @@ Revision Revision::load(const FlowArguments& arguments, const FlowTexts& instead
     const auto given = instead.find(name);
     return revision.texts[name] = given != instead.end() ? given->second : read_document(path);
   };
+  for (const auto& [option, path] :
+       {std::pair("--params", arguments.parameters_file), std::pair("--settings", arguments.settings_file)}) {
+    if (path.empty()) continue;
+    revision.other_files[path] = stamp_of(path);
+    revision.outside_values[option] = change_time_of(path);
+  }
+  const auto read_parameter = [&](const std::string& name, const std::string& path, bool is_secret,
+                                  const auto& read_value) {
+    revision.other_files[path] = stamp_of(path);
+    std::string value = read_value();
+    revision.outside_values[fmt::format("parameter {} from {}", quote(name), path)] =
+        is_secret || value.size() > longest_audited_value ? change_time_of(path) : quote(value);
+    return value;
+  };
   FlowArguments named = arguments;
   if (named.path.empty()) named.path = no_file;
-  revision.checked = check_flow(
-      named,
-      {.catalog = &command_catalog(), .running = running, .read_file = read, .has_file = has, .keeps_document = true});
+  revision.checked = check_flow(named, {.catalog = &command_catalog(),
+                                        .running = running,
+                                        .read_file = read,
+                                        .has_file = has,
+                                        .keeps_document = true,
+                                        .read_parameter_file = read_parameter});
   return revision;
 }
 

@@ -5,6 +5,9 @@
 
 namespace sluice {
 
+/// A text that changes whenever the file does.
+std::string stamp_of(const std::string& path);
+
 /// A flow with the texts that it was read from. They may have errors.
 struct Revision {
   /// Takes what `instead` has in place of the files on the disk. Throws Error for a bad file of parameters.
@@ -24,6 +27,11 @@ struct Revision {
   void number_in_cluster(std::uint64_t version);
 
   FlowTexts texts;
+  /// The files beside those, which versions do not keep: parameters' files, `--params` and `--settings`. Each has its
+  /// stamp_of() from before it was read.
+  std::map<std::string, std::string> other_files;
+  /// For the audit log: what those files gave, by a name for it. A value that may be secret is told by its file's time.
+  std::map<std::string, std::string> outside_values;
   CheckedFlow checked;
   std::uint64_t number = 0;  ///< as a Version, once it is one
 };

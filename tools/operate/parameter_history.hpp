@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include <sluice/tools/operate/control_directory.hpp>
+
+namespace spdlog {
+class logger;
+}
+
+namespace sluice {
+
+/// Remembers in `control/` what the flow last took from files other than its own, so that the audit log can tell of a
+/// change to them, also of one that was made while the flow was stopped. See Revision::outside_values.
+class ParameterHistory {
+ public:
+  explicit ParameterHistory(ControlDirectory directory) : directory_(std::move(directory)) {}
+
+  /// Stores these, and returns a line for each that had another value before. Logs a failure instead of throwing it.
+  std::string update(const std::map<std::string, std::string>& values, spdlog::logger& logger) const;
+
+ private:
+  ControlDirectory directory_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <sluice/actors/trouble.hpp>
+#include <sluice/tools/operate/control_directory.hpp>
+
+namespace sluice {
+
+/// The file in `control/` through which a running flow tells `sluice status` of its troubles, with or without an API.
+/// Outages are not in it, since the store has them.
+class TroubleReport {
+ public:
+  explicit TroubleReport(ControlDirectory directory) : directory_(std::move(directory)) {}
+
+  /// Writes the file if these differ from what it has. After a failure, such as a full disk, the next call tries again.
+  void update(const std::vector<Trouble>& troubles);
+
+  /// A line for each trouble. Throws Error.
+  std::vector<std::string> read() const;
+
+ private:
+  ControlDirectory directory_;
+  std::optional<std::string> written_;
+};
+
+}  // namespace sluice
