@@ -51,7 +51,7 @@ bool EventLog::crowds_live_data() const {
 
 bool EventLog::is_out_of_bounds() const {
   return !segments_.empty() && (total_size_ > state_.settings.max_size.bytes ||
-                                segments_.front().range.latest < environment_.now() - state_.settings.max_age);
+                                segments_.front().range.latest < environment_.time_of_day() - state_.settings.max_age);
 }
 
 bool EventLog::is_full(const Segment& segment, TimePoint now) const {
@@ -209,7 +209,7 @@ void EventLog::commit(Changes& changes) {
   }
   std::vector<Segment> dropped;
   while (is_out_of_bounds()) dropped.push_back(drop_oldest());
-  if (state_.lost.latest < environment_.now() - state_.settings.max_age) state_.lost = {};
+  if (state_.lost.latest < environment_.time_of_day() - state_.settings.max_age) state_.lost = {};
   if (std::string state = state_.encode(); state != stored_state_) {
     state_.write(changes_);
     stored_state_ = std::move(state);

@@ -62,7 +62,7 @@ bool has_attributes(const FlowFile& flowfile, const AttributeMap& wanted, bool f
 
 History::History(const Store& store, Environment& environment)
     : state_(EventLogState::read(store)),
-      oldest_(environment.now() - state_.settings.max_age),
+      oldest_(environment.time_of_day() - state_.settings.max_age),
       blocks_(store, environment.files()) {}
 
 FoundEvents History::search(const EventQuery& query) {
