@@ -4,6 +4,7 @@
 #include <sluice/flows/interruption.hpp>
 #include <sluice/flows/json/reader.hpp>
 #include <sluice/flows/json/tree_builder.hpp>
+#include <sluice/flows/json/utf8_view.hpp>
 #include <sluice/flows/json_writer.hpp>
 
 namespace sluice::json {
@@ -105,12 +106,29 @@ Reader::Reader(std::string_view text, ReadOptions options)
       rest_(text) {}
 
 void Reader::fill() {
+  if (!rest_.empty()) return;
+  if (window_.empty() && size_ > 0) find_encoding();
   if (!rest_.empty() || position_.offset >= size_) return;
+  read_window(position_.offset);
+}
+
+void Reader::read_window(std::uint64_t offset) {
   if (stop_.stop_requested()) throw Stopped();
   check_interruption();
-  window_offset_ = position_.offset;
-  const std::size_t size = content_.read(window_offset_, {buffer_.get(), std::min<std::uint64_t>(buffer_bytes, size_)});
-  rest_ = window_ = {buffer_.get(), size};
+  window_offset_ = offset;
+  window_ = {buffer_.get(), content_.read(offset, {buffer_.get(), std::min<std::uint64_t>(buffer_bytes, size_)})};
+  seek(position_);
+}
+
+void Reader::find_encoding() {
+  read_window(0);
+  std::optional<Content> converted = utf8_view(content_, window_, stop_);
+  if (!converted) return;
+  content_ = std::move(*converted);
+  size_ = content_.size();
+  is_converted_ = true;
+  buffer_ = std::make_unique_for_overwrite<char[]>(std::min<std::uint64_t>(buffer_bytes, size_));
+  read_window(0);
 }
 
 void Reader::advance(std::size_t bytes) {
@@ -127,9 +145,6 @@ void Reader::seek(const Position& position) {
 void Reader::skip_byte_order_mark() {
   fill();
   if (rest_.starts_with(byte_order_mark)) advance(byte_order_mark.size());
-  if (rest_.starts_with("\xFF\xFE") || rest_.starts_with("\xFE\xFF")) {
-    fail("it is in UTF-16, which ConvertCharacterSet can turn into UTF-8");
-  }
 }
 
 int Reader::look() {
@@ -244,10 +259,11 @@ void Reader::end_document() {
 }
 
 std::string Reader::place_of(std::uint64_t offset) const {
-  std::uint64_t line = 1;
-  std::uint64_t column = 1;
-  for (std::uint64_t done = 0; done < std::min(offset, size_); done += buffer_bytes) {
-    const std::size_t size = std::min<std::uint64_t>(buffer_bytes, offset - done);
+  offset = std::min(offset, size_);
+  if (offset < counted_.offset) counted_ = {};
+  auto& [done, line, column] = counted_;
+  for (std::size_t size = 0; done < offset; done += size) {
+    size = std::min<std::uint64_t>(buffer_bytes, offset - done);
     const std::string bytes = buffer_ ? content_.part(done, size).text() : std::string(window_.substr(done, size));
     if (done == 0 && bytes.starts_with(byte_order_mark)) column = 0;
     for (const char c : bytes) {

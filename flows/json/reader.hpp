@@ -31,7 +31,8 @@ struct ReadOptions {
   std::stop_token stop;
 };
 
-/// A cursor over UTF-8 JSON of any size, with or without a byte order mark. It holds one buffer, and the one value
+/// A cursor over JSON of any size, with or without a byte order mark. Content may be in UTF-8, UTF-16 or UTF-32, and
+/// offsets count its bytes as UTF-8. It holds one buffer, and the one value
 /// that read() is asked for. Outside all containers it takes any number of values, as in JSON lines:
 ///
 ///     while (reader.next()) {
@@ -83,6 +84,9 @@ class Reader {
   /// Of the value that one of those four last passed.
   const Extent& extent() const { return extent_; }
 
+  /// Whether the content is not UTF-8, so that an extent is no range of its bytes. Known once anything has been read.
+  bool is_converted() const { return is_converted_; }
+
   /// Where only one document is wanted: these throw if there is none, and if anything follows it.
   void begin_document();
   void end_document();
@@ -91,7 +95,7 @@ class Reader {
   const Position& position() const { return position_; }
   void seek(const Position& position);
 
-  /// For the caller's own messages: `line 3, column 7`. It reads all that lies before.
+  /// For the caller's own messages: `line 3, column 7`. It reads all that lies before, back to the last call.
   std::string place_of(std::uint64_t offset) const;
 
  private:
@@ -101,6 +105,8 @@ class Reader {
   int look();
   void advance(std::size_t bytes);
   void fill();
+  void read_window(std::uint64_t offset);
+  void find_encoding();
   void skip_byte_order_mark();
   void pass(Events& events);
   [[noreturn]] void fail(std::string_view problem) const;
@@ -118,6 +124,14 @@ class Reader {
   Position position_;
   std::string key_;
   Extent extent_;
+  bool is_converted_ = false;
+
+  struct LineCount {
+    std::uint64_t offset = 0;
+    std::uint64_t line = 1;
+    std::uint64_t column = 1;
+  };
+  mutable LineCount counted_;
 };
 
 /// One whole document. Throws Malformed, and Error past `max_tree_size`.

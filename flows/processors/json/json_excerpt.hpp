@@ -35,14 +35,14 @@ void take_excerpt(json::Reader& reader, const Content& source, std::string_view 
   if (reader.kind() < json::Kind::array) {
     const json::Value scalar = reader.read();
     const std::size_t quotes = scalar.is_string() ? 1 : 0;
-    if (scalar.is_null() || scalar.text().size() + 2 * quotes != extent.length) {
+    if (scalar.is_null() || reader.is_converted() || scalar.text().size() + 2 * quotes != extent.length) {
       return out.write(bare_text(scalar, null_text));
     }
     return out.append(source.part(extent.offset + quotes, scalar.text().size()));
   }
   // No spelling is shorter than the compact one, so one of the same size is as good.
   const json::Reader::Position start = reader.position();
-  if (const std::uint64_t size = reader.measure(); size == extent.length) {
+  if (const std::uint64_t size = reader.measure(); size == extent.length && !reader.is_converted()) {
     return out.append(source.part(extent.offset, size));
   }
   reader.seek(start);

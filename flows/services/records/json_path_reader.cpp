@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include <sluice/flows/processors/json/json_properties.hpp>
 #include <sluice/flows/records/json_values.hpp>
@@ -13,7 +14,8 @@ namespace {
 
 using namespace records;
 
-constexpr auto allow_comments = "Allow Comments";
+/// The properties that it passes on to a JsonTreeReader.
+constexpr std::array parsing_properties{"Max String Length", "Allow Comments", "Parsing Strategy"};
 
 struct PathField {
   std::string name;
@@ -24,9 +26,7 @@ struct PathField {
 std::shared_ptr<RecordReader> object_reader(const Setup& setup) {
   Setup::Values values{{SchemaAccess::strategy_property, "schema-text-property"},
                        {"Schema Text", R"({"type": "record", "name": "any", "fields": []})"}};
-  for (const std::string& name : {max_string_property().name, std::string(allow_comments)}) {
-    values.emplace_back(name, setup.text(name));
-  }
+  for (const char* name : parsing_properties) values.emplace_back(name, setup.text(name));
   Setup inner(std::make_shared<Spec>(json_tree_reader_spec()), values, {});
   return std::dynamic_pointer_cast<RecordReader>(inner.create_service());
 }
@@ -104,8 +104,9 @@ Spec json_path_reader_spec() {
       .provides = RecordReader::kind,
       .create_service = construct_service<JsonPathReader>,
   };
-  spec.properties.push_back(max_string_property());
-  spec.properties.push_back({allow_comments, "As for JsonTreeReader.", PropertyType::boolean, "false"});
+  for (PropertySpec& property : json_tree_reader_spec().properties) {
+    if (std::ranges::count(parsing_properties, property.name) > 0) spec.properties.push_back(std::move(property));
+  }
   std::ranges::move(TimeFormats::properties(), std::back_inserter(spec.properties));
   return spec;
 }

@@ -1,6 +1,8 @@
 #include <algorithm>
 
+#include <sluice/flows/json/lenient.hpp>
 #include <sluice/flows/json/reader.hpp>
+#include <sluice/flows/json/utf8_view.hpp>
 #include <sluice/flows/records/json_values.hpp>
 #include <sluice/flows/records/reader.hpp>
 #include <sluice/flows/spelling.hpp>
@@ -15,41 +17,34 @@ constexpr auto starting_name = "Starting Field Name";
 constexpr auto application_strategy = "Schema Application Strategy";
 constexpr auto max_string_length = "Max String Length";
 constexpr auto allow_comments = "Allow Comments";
+constexpr auto parsing_strategy = "Parsing Strategy";
 
-constexpr ByteSize max_commented_size = mebibytes(256);
+constexpr ByteSize max_lenient_size = mebibytes(256);
 
-/// The text with spaces in place of its comments, so that all else keeps its line.
-std::string without_comments(const Content& content) {
-  if (content.size() > max_commented_size.bytes) {
-    throw Error("with {} the content may be at most {}", allow_comments, sluice::to_text(max_commented_size));
+std::string standard_text(const Content& content, json::Leniency leniency) {
+  if (content.size() > max_lenient_size.bytes) {
+    throw Error("with {} or a lenient {}, the content may be at most {}", allow_comments, parsing_strategy,
+                sluice::to_text(max_lenient_size));
   }
-  std::string text = content.text();
-  bool is_in_string = false;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (text[at] == '"') is_in_string = !is_in_string;
-    if (is_in_string && text[at] == '\\') ++at;
-    if (is_in_string || text[at] != '/' || (text[at + 1] != '/' && text[at + 1] != '*')) continue;
-    const bool is_block = text[at + 1] == '*';
-    std::size_t end = is_block ? text.find("*/", at + 2) : text.find_first_of("\r\n", at);
-    if (is_block && end == std::string::npos) break;
-    end = is_block ? end + 2 : std::min(end, text.size());
-    for (; at < end; ++at) text[at] = text[at] == '\n' ? '\n' : ' ';
-    --at;
-  }
-  return text;
+  return json::to_standard(json::utf8_view(content, content.part(0, 4).text(), {}).value_or(content).text(), leniency);
+}
+
+json::Leniency leniency_of(const Setup& setup) {
+  if (setup.text(parsing_strategy) == "LENIENT") return json::Leniency::all;
+  return setup.boolean(allow_comments) ? json::Leniency::comments : json::Leniency::none;
 }
 
 struct JsonRules {
   std::optional<std::string> starting_field;
   json::ReadOptions options;
-  bool allows_comments = false;
+  json::Leniency leniency = json::Leniency::none;
 };
 
 class JsonParser final : public Parser {
  public:
   JsonParser(const Content& content, const JsonRules& rules) : starting_field_(rules.starting_field) {
-    if (rules.allows_comments) {
-      text_ = without_comments(content);
+    if (rules.leniency != json::Leniency::none) {
+      text_ = standard_text(content, rules.leniency);
       reader_.emplace(std::string_view(text_), rules.options);
     } else {
       reader_.emplace(content, rules.options);
@@ -133,8 +128,7 @@ class JsonTreeReader final : public RecordReader {
  public:
   explicit JsonTreeReader(Setup& setup)
       : RecordReader(setup, Typing::typed),
-        rules_{.options = {.max_string = setup.size(max_string_length)},
-               .allows_comments = setup.boolean(allow_comments)},
+        rules_{.options = {.max_string = setup.size(max_string_length)}, .leniency = leniency_of(setup)},
         describes_whole_(setup.text(application_strategy) == "WHOLE_JSON") {
     if (setup.text(starting_strategy) != "NESTED_FIELD") return;
     if (!setup.has(starting_name)) setup.refuse(starting_name, "it is needed to find a nested field");
@@ -190,7 +184,13 @@ Spec json_tree_reader_spec() {
         .choices = {{"WHOLE_JSON", "Whole JSON"}, {"SELECTED_PART", "Selected Part"}}},
        {max_string_length, "The most characters in a string.", PropertyType::size, "20 MB"},
        {allow_comments, "Whether `//` and `/* */` are passed over. The content is then held in memory, up to 256 MB.",
-        PropertyType::boolean, "false"}});
+        PropertyType::boolean, "false"},
+       {.name = parsing_strategy,
+        .summary = "`LENIENT` also takes comments, single quotes, names without quotes, a last comma and the like. The "
+                   "content is then held in memory, up to 256 MB.",
+        .type = PropertyType::choice,
+        .default_value = "STANDARD",
+        .choices = {{"STANDARD", "Standard"}, {"LENIENT", "Lenient"}}}});
   std::ranges::move(TimeFormats::properties(), std::back_inserter(spec.properties));
   return spec;
 }

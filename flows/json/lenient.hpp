@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace sluice::json {
+
+enum class Leniency {
+  none,
+  comments,  ///< `//` and `/* */`
+  /// Those and `#`; single quotes; names without quotes; control characters in strings; `+1`, `007` and `1.`; a comma
+  /// after the last value; and `[1,,2]`, which has a null.
+  all,
+};
+
+/// The text as standard JSON, with every value on the line that it had. Any other fault is left for a Reader to find.
+std::string to_standard(std::string_view text, Leniency leniency);
+
+}  // namespace sluice::json
