@@ -76,7 +76,9 @@ BinRules::BinRules(Setup& setup, Unit counted)
     setup.refuse(min_entries, fmt::format("it must not be more than {}, which is {}", max_entries, maximum.count));
   }
   if (minimum.bytes > maximum.bytes) setup.refuse(min_size, fmt::format("it must not be more than {}", max_size));
-  if (max_age && *max_age < std::chrono::seconds(1)) setup.refuse(max_bin_age, "it must be at least 1 sec");
+  if (unit != Unit::records && max_age && *max_age < std::chrono::seconds(1)) {
+    setup.refuse(max_bin_age, "it must be at least 1 sec");
+  }
 
   if (defragments) {
     warn_if_set(setup, {min_entries, max_entries, min_size, max_size, termination_check, max_bin_count},
@@ -132,7 +134,8 @@ std::vector<PropertySpec> BinRules::properties(Unit unit) {
        .default_value = "Last in Bin",
        .choices = {{"Last in Bin"}, {"First in New Bin"}, {"Isolated"}}},
       {.name = max_bin_age,
-       .summary = "A bin closes this long after its first member came, full or not. At least 1 sec.",
+       .summary = "A bin closes this long after its first member came, full or not." +
+                  std::string(unit == Unit::records ? "" : " At least 1 sec."),
        .type = PropertyType::duration},
       {.name = max_bin_count,
        .summary = "Bin packing: when more bins than this are open, the oldest close. Bins take no memory, so it may "
