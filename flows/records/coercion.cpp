@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <sluice/flows/records/cell_spelling.hpp>
 #include <sluice/flows/records/scalar_coercion.hpp>
 #include <sluice/flows/spelling.hpp>
 
@@ -7,16 +8,14 @@ namespace sluice::records {
 namespace {
 
 bool is_scalar(const Type& type) { return type.kind < TypeKind::array; }
+bool is_moment_type(const Type& type) { return type.kind >= TypeKind::date && type.kind <= TypeKind::timestamp; }
 
-Misfit misfit(const Type& type, const Value& value, const TimeFormats& formats) {
-  std::string buffer;
-  std::string problem = fmt::format("{} is not {}", quote(to_text(value, formats, buffer)), describe(type));
-  if (type.kind >= TypeKind::date && type.kind <= TypeKind::timestamp) {
-    const char* const name =
-        type.kind == TypeKind::date ? "Date" : (type.kind == TypeKind::time ? "Time" : "Timestamp");
-    problem += fmt::format("; check the {} Format", name);
-  }
-  return {"", problem};
+/// Whether it is blank text where no text can stand, which is taken for no value.
+bool is_blank_for(const Coercion& coercion, const Type& type, const Value& value) {
+  if (value.kind() != Kind::string || !is_blank(value.text()) || coercion.attempt(type, value)) return false;
+  const auto takes_blanks = [](const Type& one) { return kind_of(one.kind) == Kind::number || is_moment_type(one); };
+  return coercion.is_textual || takes_blanks(type) ||
+         (type.kind == TypeKind::choice && std::ranges::any_of(type.items, takes_blanks));
 }
 
 bool has_other_members(const Type& type, const Value& value) {
@@ -100,8 +99,22 @@ bool is_of_record(const Schema& schema, const Value& object) {
 
 Value Coercion::to(const Type& type, const Value& value) const {
   if (const std::optional<Value> result = convert(*this, type, value)) return *result;
+  if (type.is_nullable && is_blank_for(*this, type, value)) return {};
   if (is_lenient) return value;
-  throw misfit(type, value, formats);
+  throw Misfit("", why_not(type, value));
+}
+
+std::string Coercion::why_not(const Type& type, const Value& value) const {
+  std::string buffer;
+  std::string problem = fmt::format("{} is not {}", quote(to_text(value, formats, buffer)), describe(type));
+  if (is_moment_type(type)) {
+    const char* const name =
+        type.kind == TypeKind::date ? "Date" : (type.kind == TypeKind::time ? "Time" : "Timestamp");
+    problem += fmt::format("; check the {} Format", name);
+  } else if (is_textual && kind_of(type.kind) == Kind::number) {
+    problem += formats.numbers.advice(value.text());
+  }
+  return problem;
 }
 
 Value Coercion::to(const Schema& schema, const Value& object) const {
@@ -122,6 +135,9 @@ Value Coercion::to(const Schema& schema, const Value& object) const {
 
   std::size_t count = 0;
   for (std::size_t index = 0; index < fields.size(); ++index) {
+    if (fields[index].default_json && is_blank_for(*this, fields[index].type, members[index].value)) {
+      members[index].value = {};
+    }
     const Value value = members[index].value.is_null() ? schema.default_of(index) : members[index].value;
     if (value.is_null() && members[index].name.data() == nullptr) continue;
     members[count++] = {fields[index].name, to_member(*this, fields[index].type, fields[index].name, value)};

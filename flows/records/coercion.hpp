@@ -40,8 +40,11 @@ struct Coercion {
   /// If set, strings come from a format that has nothing else, so a choice prefers any other option that suits.
   bool is_textual = false;
 
-  /// Throws Misfit.
+  /// Blank text is null for a number or a moment that may be null. Throws Misfit.
   Value to(const Type& type, const Value& value) const;
+
+  /// For a message about a value that does not fit: `"one" is not an int`.
+  std::string why_not(const Type& type, const Value& value) const;
 
   /// An object with the schema's fields, in its order and by its names. One that is null or missing takes its
   /// default, if it has one. Throws Misfit.

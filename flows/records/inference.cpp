@@ -3,9 +3,11 @@
 #include <cctype>
 
 #include <sluice/flows/error.hpp>
+#include <sluice/flows/records/cell_spelling.hpp>
 #include <sluice/flows/records/inference.hpp>
 #include <sluice/flows/records/numeral.hpp>
 #include <sluice/flows/records/scalar_coercion.hpp>
+#include <sluice/flows/records/text_sightings.hpp>
 
 namespace sluice::records {
 namespace {
@@ -32,6 +34,12 @@ std::optional<PlainNumber> number_in(std::string_view text) {
   return text == "-0" || whole_type(text, number->whole_digits) == TypeKind::decimal ? std::nullopt : number;
 }
 
+/// For a text that spells a number in a format that is not the default: that number as JSON spells it.
+std::optional<std::string> respelled_number(std::string_view text, const NumberFormat& format) {
+  std::optional<std::string> normal = format.normalize(text);
+  return normal && number_in(*normal) ? normal : std::nullopt;
+}
+
 std::optional<Value> moment_in(std::string_view text, Kind kind, const TimeFormats& formats) {
   const std::optional<Value> moment = formats.pattern(kind) ? formats.parse(kind, text) : std::nullopt;
   std::string buffer;
@@ -48,7 +56,10 @@ struct Sightings {
   std::int64_t fraction_digits = 0;
   bool has_long_whole = false;  ///< that a double may not hold
   bool has_code = false;        ///< digits that must stay text, which makes the others codes too
+  bool has_respelled = false;   ///< a number with separators of the reader's naming, which is never a code
+  bool has_blank = false;       ///< which is text among text, and else null
   std::uint32_t second_digits = 3;
+  TextSightings texts;
 
   std::unique_ptr<Sightings> elements;
   std::vector<std::unique_ptr<Sightings>> members;
@@ -94,30 +105,42 @@ std::string record_name(std::string name) {
   return (name.empty() || std::isdigit(static_cast<unsigned char>(name.front())) != 0 ? "_" : "") + name + "Type";
 }
 
-void apply_to_string(const Type& type, Typing typing, const TimeFormats& formats, Value& value) {
+void apply_to_string(const Type& type, Typing typing, const TimeFormats& formats, Value& value, Arena& arena) {
   const std::string_view text = value.text();
   const bool is_sure = type.kind != TypeKind::choice;
-  for (const Type& option : is_sure ? std::span(&type, 1) : std::span(type.items)) {
+  const std::span<const Type> options = is_sure ? std::span(&type, 1) : std::span(type.items);
+  if (typing == Typing::textual && is_blank(text)) {
+    const bool is_among_text = std::ranges::count(options, TypeKind::string, &Type::kind) > 0 &&
+                               (type.compared_as == TypeKind::unknown || type.compared_as == TypeKind::choice);
+    if (!is_among_text) value = {};
+    return;
+  }
+  for (const Type& option : options) {
     const Kind kind = kind_of(option.kind);
     if (kind >= Kind::date && kind <= Kind::timestamp) {
       value = moment_in(text, kind, formats).value_or(value);
     } else if (typing == Typing::textual && kind == Kind::number) {
-      if (is_sure || number_in(text)) value = Value::number(text);
+      if (formats.numbers.is_default()) {
+        if (is_sure || number_in(text)) value = Value::number(text);
+      } else if (const std::optional<std::string> digits = respelled_number(text, formats.numbers)) {
+        value = Value::number(arena.keep(*digits));
+      }
     } else if (typing == Typing::textual && kind == Kind::boolean) {
       if (text == "true" || text == "false") value = Value::boolean(text == "true");
     }
     if (value.kind() != Kind::string) return;
   }
+  if (type.compared_as != TypeKind::unknown) value = TextSightings::marked(value, formats.numbers);
 }
 
 void apply_to(const Type& type, Typing typing, const TimeFormats& formats, Value& value, Arena& arena) {
-  if (value.is_null() || type.kind == TypeKind::string) return;
+  if (value.is_null() || (type.kind == TypeKind::string && type.compared_as == TypeKind::unknown)) return;
   if (type.kind == TypeKind::array && value.kind() != Kind::array) {
     const std::span<Value> lone = arena.make<Value>(1);
     lone.front() = value;
     value = Value::array(lone);
   }
-  if (value.kind() == Kind::string) return apply_to_string(type, typing, formats, value);
+  if (value.kind() == Kind::string) return apply_to_string(type, typing, formats, value, arena);
   for (const Type& option : type.kind == TypeKind::choice ? std::span(type.items) : std::span(&type, 1)) {
     if (option.kind == TypeKind::record) apply_inferred(*option.record, typing, formats, value, arena);
     if (option.kind != TypeKind::array) continue;
@@ -159,9 +182,18 @@ struct Inference::State {
 
   void add_string(Sightings& seen, std::string_view text) const {
     if (typing == Typing::textual) {
-      if (const std::optional<PlainNumber> number = number_in(text)) return note_number(seen, text, number);
+      if (formats.numbers.is_default()) {
+        if (const std::optional<PlainNumber> number = number_in(text)) return note_number(seen, text, number);
+      } else if (const std::optional<std::string> digits = respelled_number(text, formats.numbers)) {
+        seen.has_respelled = seen.has_respelled || *digits != text;
+        return note_number(seen, *digits, number_in(*digits));
+      }
       if (text == "true" || text == "false") return seen.note(TypeKind::boolean);
-      if (!text.empty() && std::ranges::all_of(text, [](char c) { return c >= '0' && c <= '9'; })) seen.has_code = true;
+      if (is_blank(text)) {
+        seen.has_blank = true;
+        return seen.note(TypeKind::unknown);
+      }
+      if (std::ranges::all_of(text, [](char c) { return c >= '0' && c <= '9'; })) seen.has_code = true;
     }
     if (has_patterns(formats)) {
       for (const TypeKind kind : moment_types) {
@@ -170,6 +202,7 @@ struct Inference::State {
       }
     }
     seen.note(TypeKind::string);
+    if (typing == Typing::textual) seen.texts.add(text, formats.numbers);
   }
 
   void add_members(Sightings& seen, const Value& object) {
@@ -206,16 +239,18 @@ struct Inference::State {
   Type type_of(const Sightings& seen) const {
     Type type;
     const auto allow = [&](const Type& option) { type = merge(type, option); };
-    if (!seen.has_code) {
-      if (seen.has(TypeKind::boolean)) allow({.kind = TypeKind::boolean});
-      if (const std::optional<Type> number = number_type(seen)) allow(*number);
-      for (const TypeKind kind : moment_types) {
-        if (seen.has(kind)) allow({.kind = kind, .scale = kind == TypeKind::date ? 0 : seen.second_digits});
-      }
+    if (seen.has(TypeKind::boolean)) allow({.kind = TypeKind::boolean});
+    if (const std::optional<Type> number = number_type(seen)) allow(*number);
+    for (const TypeKind kind : moment_types) {
+      if (seen.has(kind)) allow({.kind = kind, .scale = kind == TypeKind::date ? 0 : seen.second_digits});
     }
+    const TypeKind compared_as = seen.texts.compared_as(type);
+    if (seen.has_code && !seen.has_respelled) type = {};
+    if (seen.has_blank && type.kind == TypeKind::unknown) allow({.kind = TypeKind::string});
     for (const TypeKind kind : {TypeKind::bytes, TypeKind::string}) {
       if (seen.has(kind)) allow({.kind = kind});
     }
+    type.compared_as = compared_as;
     if (seen.has(TypeKind::record)) allow({.kind = TypeKind::record, .record = schema_of(seen)});
     if (!seen.elements) return type;
 
@@ -248,8 +283,12 @@ Type type_of(const Value& value) {
   return inference.type();
 }
 
+bool inference_changes_kinds(Typing typing, const TimeFormats& formats) {
+  return typing == Typing::textual || has_patterns(formats);
+}
+
 void apply_inferred(const Schema& schema, Typing typing, const TimeFormats& formats, Value& object, Arena& arena) {
-  if (typing == Typing::typed && !has_patterns(formats)) return;
+  if (!inference_changes_kinds(typing, formats)) return;
   std::size_t guess = 0;
   for (Member& member : object.members()) {
     const std::optional<std::size_t> index = schema.find(member.name, guess);

@@ -11,7 +11,8 @@ namespace sluice::records {
 enum class Typing { typed, textual };
 
 /// Finds the schema that a run of records share. Fields come in the order in which they were first seen, and all are
-/// nullable. A string becomes something else only if its text survives that: `01234`, `+1` and `TRUE` stay strings.
+/// nullable. A string becomes something else only if its text survives that: `01234`, `+1` and `TRUE` stay strings,
+/// which are marked with the kind that they are compared as.
 class Inference {
  public:
   /// With a pattern in `formats`, strings that fit it are moments.
@@ -31,6 +32,9 @@ class Inference {
 
 /// The type of one value as it stands.
 Type type_of(const Value& value);
+
+/// Whether apply_inferred() has anything to do.
+bool inference_changes_kinds(Typing typing, const TimeFormats& formats);
 
 /// Gives, in place, the strings of an object the kinds that an Inference with the same settings found for them. Where
 /// it found an array and the object has a lone value, as in XML, that becomes an array.

@@ -46,6 +46,12 @@ const Type* container_type(const Type* type, const Value& value) {
   return &*std::ranges::find_if(type->items, suits);
 }
 
+std::string since_1970(const Value& timestamp, JsonStyle::Timestamps unit) {
+  const std::int64_t millis = to_millis(timestamp);
+  if (unit == JsonStyle::Timestamps::milliseconds) return std::to_string(millis);
+  return fmt::format("{}{}.{:03}", millis < 0 ? "-" : "", std::abs(millis / 1000), std::abs(millis % 1000));
+}
+
 class JsonPrinter final : public Printer {
  public:
   JsonPrinter(const Schema& schema, JsonStyle style, const TimeFormats& formats)
@@ -56,6 +62,8 @@ class JsonPrinter final : public Printer {
 
   void expect_lone_record() override { style_.is_array = false; }
 
+  void keep_own_fields() override { keeps_own_fields_ = true; }
+
   void begin(std::string& out) override {
     if (style_.is_array) out += '[';
   }
@@ -65,7 +73,7 @@ class JsonPrinter final : public Printer {
     if (std::exchange(has_begun_, true)) out += style_.is_array ? ',' : '\n';
     if (is_indented && style_.is_array) out += ' ';
     out_ = &out;
-    is_verbatim_ = record.is_verbatim && !is_indented;
+    is_verbatim_ = record.is_verbatim && style_.heeds_verbatim && !is_indented;
     if (!is_indented && !style_.expands_exponents && print_flat(record.fields, out)) return;
     writer_.separate("");
     print_record(schema_, record.fields);
@@ -74,6 +82,7 @@ class JsonPrinter final : public Printer {
 
   void end(std::string& out) override {
     if (style_.is_array) out += style_.layout == JsonLayout::indented ? " ]" : "]";
+    if (style_.ends_last_line && has_begun_) out += '\n';
   }
 
   std::string mime_type() const override { return "application/json"; }
@@ -125,7 +134,7 @@ class JsonPrinter final : public Printer {
 
   void print_record(const Schema& schema, const Value& object) {
     writer_.begin_object();
-    if (is_verbatim_ && !has_null(object)) {
+    if (keeps_own_fields_ || (is_verbatim_ && !has_null(object))) {
       for (const Member& member : object.members()) print_member(member.name, nullptr, member.value);
       return writer_.end_object();
     }
@@ -157,6 +166,9 @@ class JsonPrinter final : public Printer {
     const std::string_view text = value.text();
     if (value.is_container()) return print_container(container_type(type, value), value);
     if (value.kind() == Kind::string) return writer_.string(text);
+    if (value.kind() == Kind::timestamp && style_.timestamps != JsonStyle::Timestamps::by_format) {
+      return writer_.literal(since_1970(value, style_.timestamps));
+    }
     if (value.kind() > Kind::string) return json::write(to_json(value, formats_), writer_);
     if (style_.expands_exponents && value.kind() == Kind::number && !PlainNumber::parse(text)) {
       const std::optional<Numeral> numeral = Numeral::parse(text);
@@ -173,6 +185,7 @@ class JsonPrinter final : public Printer {
   std::string* out_ = nullptr;
   bool has_begun_ = false;
   bool is_verbatim_ = false;
+  bool keeps_own_fields_ = false;
 };
 
 }  // namespace

@@ -18,6 +18,7 @@ constexpr std::size_t block_arena_bytes = mebibytes(1).bytes;
 struct alignas(64) Block {
   struct Entry {
     Value fields;
+    std::string_view ragged;
     std::uint64_t line;
     std::uint64_t progress;
   };
@@ -47,6 +48,7 @@ class ParsingAhead final : public Parser {
     }
     const Block::Entry& entry = current_.entries[given_++];
     record.fields = entry.fields;
+    record.ragged = entry.ragged;
     line_ = entry.line;
     progress_ = entry.progress;
     return true;
@@ -82,7 +84,7 @@ class ParsingAhead final : public Parser {
       if (block.memory.empty() || block.memory.back() != memory) block.memory.push_back(memory);
       refine_(block.scratch);
       progress = parser.progress();
-      block.entries.push_back({block.scratch.fields, parser.line(), progress});
+      block.entries.push_back({block.scratch.fields, block.scratch.ragged, parser.line(), progress});
     }
   }
 

@@ -40,6 +40,7 @@ RecordSource::RecordSource(const RecordReader& reader, FlowFile flowfile, Readin
       given_(reader.access_.find(flowfile_)) {
   if (given_) given_ = reader.select(given_);
   if (reader.infers_moments()) inferred_formats_ = reader.formats();
+  inferred_formats_.numbers = reader.formats().numbers;
 }
 
 RecordSource::~RecordSource() = default;
@@ -47,14 +48,15 @@ RecordSource::~RecordSource() = default;
 void RecordSource::start_pass() {
   earlier_bytes_ = progress();
   parser_ = reader_.parser(flowfile_, given_);
-  if (given_ && reading_ != Reading::conformed) parser_->tolerate_surplus();
+  if (reading_ == Reading::raw) parser_->tolerate_flaws();
   may_run_ahead_ = crew_ != nullptr && dynamic_cast<LastingParser*>(parser_.get()) != nullptr;
   runs_ahead_ = false;
 }
 
 bool RecordSource::parse(Record& record) {
   const auto give_inferred_kinds = [this](Record& parsed) {
-    if (is_inferred_) apply_inferred(*schema_, reader_.typing(), inferred_formats_, parsed.fields, parsed.arena);
+    if (!is_inferred_ || reading_ == Reading::raw) return;
+    apply_inferred(*schema_, reader_.typing(), inferred_formats_, parsed.fields, parsed.arena);
   };
   if (may_run_ahead_ && !runs_ahead_ && parser_->progress() >= bytes_before_running_ahead) {
     parser_ = parse_ahead(std::move(parser_), *crew_, give_inferred_kinds);
@@ -70,14 +72,14 @@ bool RecordSource::prepare() {
   if (schema_) return true;
   if (!parser_) {
     start_pass();
+    columns_ = parser_->known_names();
     schema_ = given_ ? given_ : parser_->own_schema();
     if (schema_) return true;
 
     inference_ = std::make_unique<Inference>(reader_.typing(), inferred_formats_);
-    const std::vector<std::string> names = parser_->known_names();
     std::vector<Member> nulls;
-    nulls.reserve(names.size());
-    for (const std::string& name : names) nulls.push_back({name, {}});
+    nulls.reserve(columns_.size());
+    for (const std::string& name : columns_) nulls.push_back({name, {}});
     inference_->add(Value::object(nulls));
   }
 
@@ -89,7 +91,7 @@ bool RecordSource::prepare() {
       start_pass();
       return true;
     }
-    inference_->add(sample_.fields);
+    if (sample_.ragged.empty()) inference_->add(sample_.fields);
   }
   return false;
 }
@@ -105,10 +107,16 @@ bool RecordSource::next(Record& record) {
 }
 
 void RecordSource::conform(Record& record) const {
-  const bool is_lenient = reading_ == Reading::lenient;
-  const Coercion coercion{reader_.formats(), record.arena, is_lenient, reader_.typing() == Typing::textual};
+  const Coercion coercion{reader_.formats(), record.arena, false, reader_.typing() == Typing::textual};
   record.fields = coercion.to(*schema_, record.fields);
-  if (!is_lenient && reader_.requires_values()) require_values(*schema_, record.fields);
+  if (reader_.requires_values()) require_values(*schema_, record.fields);
+}
+
+Value RecordSource::with_inferred_kinds(Record& record) const {
+  if (!is_inferred_ || !inference_changes_kinds(reader_.typing(), inferred_formats_)) return record.fields;
+  Value fields = record.arena.keep(record.fields);
+  apply_inferred(*schema_, reader_.typing(), inferred_formats_, fields, record.arena);
+  return fields;
 }
 
 std::unique_ptr<RecordSource> RecordSource::again() const {

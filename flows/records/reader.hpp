@@ -37,8 +37,9 @@ class Parser {
   /// Fields that an inferred schema has even if there is no record, such as a header's.
   virtual std::vector<std::string> known_names() { return {}; }
 
-  /// Says that the caller judges records itself, so one with too many values is to be given and not refused.
-  virtual void tolerate_surplus() {}
+  /// Says that the caller judges records itself, so a row with too many or too few cells is to be given with
+  /// Record::ragged set.
+  virtual void tolerate_flaws() {}
 };
 
 /// A parser whose records can outlast the next call, so that it may run ahead of its reader. It leaves alone what the
@@ -58,8 +59,7 @@ class LastingParser : public Parser {
 /// What a source does to a record.
 enum class Reading {
   conformed,  ///< converts it to the schema, drops other fields, and throws Misfit
-  lenient,    ///< converts what fits, and keeps all else as it is
-  raw,        ///< leaves it as the parser gave it, unless the schema is inferred
+  raw,        ///< leaves it as the parser gave it
 };
 
 class RecordSource;
@@ -116,6 +116,12 @@ class RecordSource {
   /// Returns false at the end.
   bool next(Record& record);
 
+  /// Under Reading::raw, the record's fields with the kinds that inference found for them. The record stays as it is.
+  Value with_inferred_kinds(Record& record) const;
+
+  /// The names of a header, in its order. Empty if the format has none.
+  const std::vector<std::string>& columns() const { return columns_; }
+
   /// Another pass from the start, which is prepared already.
   std::unique_ptr<RecordSource> again() const;
 
@@ -137,6 +143,7 @@ class RecordSource {
   Crew* crew_;
   SchemaPtr given_;
   SchemaPtr schema_;
+  std::vector<std::string> columns_;
   TimeFormats inferred_formats_;
   bool is_inferred_ = false;
   bool may_run_ahead_ = false;

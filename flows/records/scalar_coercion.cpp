@@ -129,6 +129,10 @@ std::optional<Value> to_scalar(const Type& type, const Value& value, const Coerc
       return std::nullopt;
     case Kind::number:
       if (value.is_moment()) return to_number(type, coercion.arena.whole(to_millis(value)).text(), coercion.arena);
+      if (coercion.is_textual && value.kind() == Kind::string && !coercion.formats.numbers.is_default()) {
+        const std::optional<std::string> normal = coercion.formats.numbers.normalize(trim(value.text()));
+        return normal ? to_number(type, coercion.arena.keep(*normal), coercion.arena) : std::nullopt;
+      }
       return is_spelled ? to_number(type, trim(value.text()), coercion.arena) : std::nullopt;
     case Kind::string:
     case Kind::bytes: {

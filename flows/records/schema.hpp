@@ -47,6 +47,10 @@ struct Type {
   /// An inferred float64 leaves a number its digits, where one that a schema states gives it those of a double.
   bool is_inferred = false;
 
+  /// Set if inference marked some of its strings with Value::compared_as(). It is the kind of number, or `boolean`,
+  /// that all its values stand for, or `choice` if they have none in common.
+  TypeKind compared_as = TypeKind::unknown;
+
   /// Of a record, an enumeration or a `fixed` that Avro's JSON states: the tag of its name, then those of its aliases.
   std::vector<AvroTag> avro_tags;
   /// What an enumeration makes of a symbol that only another version of it has.

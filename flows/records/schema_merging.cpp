@@ -13,6 +13,19 @@ std::uint32_t whole_digits(const Type& type) {
   return type.kind == TypeKind::int32 ? 10 : 19;
 }
 
+/// Type::compared_as for the values of both.
+TypeKind merged_comparison(const Type& one, const Type& other) {
+  if (one.compared_as == TypeKind::unknown && other.compared_as == TypeKind::unknown) return TypeKind::unknown;
+  const auto compared = [](const Type& type) {
+    return type.compared_as != TypeKind::unknown ? type.compared_as : type.kind;
+  };
+  const TypeKind narrow = std::min(compared(one), compared(other));
+  const TypeKind wide = std::max(compared(one), compared(other));
+  if (narrow == wide || narrow == TypeKind::unknown) return wide;
+  if (narrow < TypeKind::int32 || wide > TypeKind::decimal) return TypeKind::choice;
+  return std::min(wide, TypeKind::float64);
+}
+
 /// Widens types in place, and notes whether any had to change.
 class Widening {
  public:
@@ -45,8 +58,13 @@ class Widening {
     if (other.is_nullable) allow_null(type);
     if (other.kind == TypeKind::unknown) return;
     if (type.kind == TypeKind::unknown) return replace(type, other);
-    if (other.kind != TypeKind::choice) return add_option(type, other);
-    for (const Type& option : other.items) add_option(type, option);
+    const TypeKind compared_as = merged_comparison(type, other);
+    if (other.kind == TypeKind::choice) {
+      for (const Type& option : other.items) add_option(type, option);
+    } else {
+      add_option(type, other);
+    }
+    type.compared_as = compared_as;
   }
 
  private:

@@ -87,7 +87,7 @@ TimeFormats TimeFormats::of(Setup& setup) {
     }
     return std::nullopt;
   };
-  return {pattern(date_format), pattern(time_format), pattern(timestamp_format)};
+  return {pattern(date_format), pattern(time_format), pattern(timestamp_format), NumberFormat::of(setup)};
 }
 
 std::optional<Value> TimeFormats::parse(Kind kind, std::string_view text) const {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <sluice/flows/date_pattern.hpp>
+#include <sluice/flows/records/number_format.hpp>
 #include <sluice/flows/records/value.hpp>
 
 namespace sluice {
@@ -21,6 +22,8 @@ struct TimeFormats {
   std::optional<DatePattern> date;
   std::optional<DatePattern> time;
   std::optional<DatePattern> timestamp;
+  /// Goes wherever the patterns do, as the same code reads both from text.
+  NumberFormat numbers;
 
   /// `Date Format`, `Time Format` and `Timestamp Format`.
   static std::vector<PropertySpec> properties();

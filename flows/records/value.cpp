@@ -47,7 +47,7 @@ Value Arena::keep(const Value& value) {
     case Kind::number:
       return Value::number(keep(value.text()));
     case Kind::string:
-      return Value::string(keep(value.text()));
+      return Value::string(keep(value.text())).with_compared_as(value.compared_as());
     case Kind::bytes:
       return Value::bytes(keep(value.text()));
     case Kind::array: {

@@ -62,10 +62,20 @@ class Value {
   bool is_true() const { return kind_ == Kind::boolean && size_ == 4; }
 
   /// The Type::scale of a moment's type.
-  std::uint8_t second_digits() const { return second_digits_; }
+  std::uint8_t second_digits() const { return detail_; }
   Value with_second_digits(std::uint32_t digits) const {
     Value value = *this;
-    value.second_digits_ = static_cast<std::uint8_t>(digits);
+    value.detail_ = static_cast<std::uint8_t>(digits);
+    return value;
+  }
+
+  /// The kind that it is compared as. That is its own, except for a cell such as `08` or `True`, which inference leaves
+  /// a string so that its text survives, and marks as a number or a boolean.
+  Kind compared_as() const { return kind_ == Kind::string && detail_ != 0 ? static_cast<Kind>(detail_) : kind_; }
+  /// For a string.
+  Value with_compared_as(Kind kind) const {
+    Value value = *this;
+    value.detail_ = static_cast<std::uint8_t>(kind);
     return value;
   }
 
@@ -103,7 +113,7 @@ class Value {
   };
   std::uint32_t size_ = 0;
   Kind kind_ = Kind::null;
-  std::uint8_t second_digits_ = 0;
+  std::uint8_t detail_ = 0;  ///< second_digits() of a moment, or compared_as() of a string
   AvroTag avro_tag_ = AvroTag::none;
 };
 
@@ -170,6 +180,9 @@ struct Record {
   /// It was read from JSON and is unchanged, so a JSON writer with the same schema leaves each object that has no null
   /// as it is, and adds none to it. Whatever changes a record clears this.
   bool is_verbatim = false;
+
+  /// For a row with too many or too few cells, which only Reading::raw gives: what is wrong. Else empty.
+  std::string_view ragged;
 };
 
 }  // namespace sluice::records

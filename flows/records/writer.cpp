@@ -26,11 +26,12 @@ std::vector<PropertySpec> RecordWriter::properties(std::vector<Choice> own) {
 RecordWriter::RecordWriter(Setup& setup)
     : access_(setup), formats_(TimeFormats::of(setup)), write_strategy_(setup.text(write_strategy_property)) {}
 
-std::unique_ptr<RecordSink> RecordWriter::open(const FlowFile& flowfile, const SchemaPtr& schema) const {
-  return std::make_unique<RecordSink>(*this, flowfile, schema);
+std::unique_ptr<RecordSink> RecordWriter::open(const FlowFile& flowfile, const SchemaPtr& schema,
+                                               Writing writing) const {
+  return std::make_unique<RecordSink>(*this, flowfile, schema, writing);
 }
 
-RecordSink::RecordSink(const RecordWriter& writer, const FlowFile& flowfile, const SchemaPtr& schema)
+RecordSink::RecordSink(const RecordWriter& writer, const FlowFile& flowfile, const SchemaPtr& schema, Writing writing)
     : writer_(writer), schema_(writer.access_.find(flowfile)) {
   const bool has_own_schema = schema_ != nullptr;
   if (!has_own_schema) schema_ = schema;
@@ -38,7 +39,16 @@ RecordSink::RecordSink(const RecordWriter& writer, const FlowFile& flowfile, con
     throw Error("{} is {}, but a schema that comes from the content has no name", write_strategy_property, writes_name);
   }
   printer_ = writer.printer(flowfile, schema_);
-  converts_ = has_own_schema || printer_->needs_exact_types();
+  converts_ = (has_own_schema && writing == Writing::conformed) || printer_->needs_exact_types();
+  if (has_own_schema && !converts_) {
+    // The fields are the records' own, under the name of the writer's schema.
+    Schema::Label label = schema_->label();
+    label.avro_text.clear();
+    const auto relabelled = std::make_shared<const Schema>(schema->fields(), std::move(label));
+    printer_ = writer.printer(flowfile, relabelled);
+    schema_ = relabelled;
+  }
+  if (writing == Writing::raw) printer_->keep_own_fields();
   const std::string& text = schema_->label().avro_text;
   keeps_verbatim_ = schema && !text.empty() && text == schema->label().avro_text;
 }

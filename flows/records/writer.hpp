@@ -21,6 +21,9 @@ class Printer {
   /// Says, before begin(), that there will be just one record, which need not be wrapped as a set is.
   virtual void expect_lone_record() {}
 
+  /// Says, before begin(), that a record is to get no field that it lacks, where the format allows that.
+  virtual void keep_own_fields() {}
+
   virtual void begin(std::string& /*out*/) {}
 
   /// Prints the schema's fields of the record, which may lack some, have others, and have them in any order
@@ -38,6 +41,12 @@ class Printer {
 
 class RecordSink;
 
+/// What a sink does to a record.
+enum class Writing {
+  conformed,  ///< converts it to the writer's own schema, if that has one
+  raw,        ///< converts it only if the format cannot do otherwise
+};
+
 /// The service "record writer". Its spec may have RecordWriter::properties() and TimeFormats::properties().
 class RecordWriter : public Service {
  public:
@@ -49,7 +58,11 @@ class RecordWriter : public Service {
 
   /// `schema` is that of the records that it will be given. Throws Error if its own schema cannot be found. The sink
   /// must not outlive the service.
-  std::unique_ptr<RecordSink> open(const FlowFile& flowfile, const SchemaPtr& schema) const;
+  std::unique_ptr<RecordSink> open(const FlowFile& flowfile, const SchemaPtr& schema,
+                                   Writing writing = Writing::conformed) const;
+
+  /// Whether a Record::ragged row is printed with just its own cells, so that the schema need not have them.
+  virtual bool prints_ragged_rows() const { return false; }
 
   const TimeFormats& formats() const { return formats_; }
 
@@ -72,7 +85,7 @@ class RecordWriter : public Service {
 /// Turns records into the bytes of one content.
 class RecordSink {
  public:
-  RecordSink(const RecordWriter& writer, const FlowFile& flowfile, const SchemaPtr& schema);
+  RecordSink(const RecordWriter& writer, const FlowFile& flowfile, const SchemaPtr& schema, Writing writing);
 
   /// Before anything is written. See Printer::expect_lone_record().
   void expect_lone_record() { printer_->expect_lone_record(); }

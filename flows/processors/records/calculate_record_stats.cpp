@@ -4,6 +4,7 @@
 #include <sluice/flows/processors/records/count_property.hpp>
 #include <sluice/flows/processors/records/path_property.hpp>
 #include <sluice/flows/processors/records/record_processor.hpp>
+#include <sluice/flows/records/cell_spelling.hpp>
 
 namespace sluice {
 namespace {
@@ -39,7 +40,7 @@ class Tallying final : public RecordTask {
         const bool is_null = match->value.is_null();
         totals_[index] += is_null ? 0 : 1;
         key_.assign(settings_.stats[index].name()).append(".");
-        key_ += is_null ? "<null>" : to_text(match->value, formats_, buffer_);
+        key_ += is_null ? "<null>" : to_text(with_plain_boolean(match->value), formats_, buffer_);
         if (++counts_[key_] == 1) bytes_ += key_.size() + bytes_for_each_value;
         if (bytes_ > max_tally_size.bytes) {
           throw Error("{} has so many different values that their counts take more than {}: narrow its RecordPath",

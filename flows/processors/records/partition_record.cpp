@@ -2,6 +2,7 @@
 
 #include <sluice/flows/processors/records/path_property.hpp>
 #include <sluice/flows/processors/records/record_processor.hpp>
+#include <sluice/flows/records/cell_spelling.hpp>
 #include <sluice/flows/records/path/packing.hpp>
 
 namespace sluice {
@@ -30,7 +31,7 @@ class Partitioning final : public RecordTask {
     for (std::size_t index = 0; index < paths_.size(); ++index) {
       const Matches matches = paths_[index].find(subject);
       const std::span<Value> found = record.arena.make<Value>(matches.size());
-      for (std::size_t at = 0; at < found.size(); ++at) found[at] = matches[at]->value;
+      for (std::size_t at = 0; at < found.size(); ++at) found[at] = with_plain_boolean(matches[at]->value);
       if (!found.empty()) values[index] = found.size() == 1 ? found.front() : Value::array(found);
     }
     key_.clear();

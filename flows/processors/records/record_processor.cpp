@@ -56,8 +56,9 @@ class RecordProcessor::RecordJob final : public Job, private RecordRun {
   records::RecordSource& source() override { return *source_; }
   void spend(std::uint64_t bytes) override { spent_bytes_ += bytes; }
 
-  RecordOutput& open_output(const records::SchemaPtr& schema, const records::RecordWriter* writer) override {
-    return outputs_.open((writer != nullptr ? *writer : *processor_.writer_).open(flowfile_, schema));
+  RecordOutput& open_output(const records::SchemaPtr& schema, const records::RecordWriter* writer,
+                            records::Writing writing) override {
+    return outputs_.open((writer != nullptr ? *writer : *processor_.writer_).open(flowfile_, schema, writing));
   }
 
   const RecordProcessor& processor_;

@@ -30,8 +30,8 @@ class RecordRun {
 
   /// A new content for records of that schema, by `Record Writer` unless another writer is given. Any number may be
   /// open at once, and one that is never finished leaves nothing behind.
-  virtual RecordOutput& open_output(const records::SchemaPtr& schema,
-                                    const records::RecordWriter* writer = nullptr) = 0;
+  virtual RecordOutput& open_output(const records::SchemaPtr& schema, const records::RecordWriter* writer = nullptr,
+                                    records::Writing writing = records::Writing::conformed) = 0;
 
   /// Counts work besides source() and the outputs towards the end of the turn, as so many bytes to parse.
   virtual void spend(std::uint64_t bytes) = 0;
@@ -87,6 +87,7 @@ class RecordProcessor : public Resumable {
   virtual void mark_failure(FlowFile& /*flowfile*/) const {}
 
   const records::RecordReader& reader() const { return *reader_; }
+  const records::RecordWriter& writer() const { return *writer_; }
 
  private:
   class RecordJob;

@@ -79,7 +79,7 @@ SchemaPtr widened(const SchemaPtr& schema, const Value& object, bool keeps_types
 }  // namespace
 
 bool ReshapingTask::advance(RecordRun& run) {
-  RecordSource& source = again_ ? *again_ : run.source();
+  RecordSource& source = this->source();
   const std::uint64_t before = source.progress();
   try {
     if (source.next(current_)) {
@@ -98,12 +98,14 @@ bool ReshapingTask::advance(RecordRun& run) {
 
 void ReshapingTask::write(std::size_t index, const records::Record& record) {
   Lane& lane = lanes_[index];
-  if (SchemaPtr wider = widened(lane.schema, record.fields, lane.keeps_types); wider != lane.schema) {
+  const bool needs_schema = record.ragged.empty() || lane.writer == nullptr || !lane.writer->prints_ragged_rows();
+  if (SchemaPtr wider = needs_schema ? widened(lane.schema, record.fields, lane.keeps_types) : lane.schema;
+      wider != lane.schema) {
     lane.schema = std::move(wider);
     is_outgrown_ = is_outgrown_ || lane.output != nullptr;
   }
   if (is_outgrown_) return;
-  if (lane.output == nullptr) lane.output = &run_.open_output(lane.schema, lane.writer);
+  if (lane.output == nullptr) lane.output = &run_.open_output(lane.schema, lane.writer, lane.writing);
   lane.output->write(record);
 }
 

@@ -18,6 +18,7 @@ class ReshapingTask : public RecordTask {
     records::SchemaPtr schema;
     const records::RecordWriter* writer = nullptr;
     bool keeps_types = false;  ///< so the schema only gains fields
+    records::Writing writing = records::Writing::conformed;
     RecordOutput* output = nullptr;
   };
 
@@ -38,6 +39,8 @@ class ReshapingTask : public RecordTask {
   void write(std::size_t index, const records::Record& record);
 
   RecordRun& run() const { return run_; }
+  /// That of the record at hand.
+  records::RecordSource& source() const { return again_ ? *again_ : run_.source(); }
 
  private:
   RecordRun& run_;

@@ -15,6 +15,7 @@ constexpr auto escape_character = "Escape Character";
 constexpr auto comment_marker = "Comment Marker";
 constexpr auto null_string = "Null String";
 constexpr auto trim_fields = "Trim Fields";
+constexpr auto skip_top_rows = "Skip Top Rows";
 
 /// `\t`, `\n`, `\r`, `\\` and `\u001f` stand for their characters.
 std::string unescaped(std::string_view text) {
@@ -91,13 +92,23 @@ std::vector<PropertySpec> DialectProperties::properties() {
   };
 }
 
+PropertySpec DialectProperties::skip_property() {
+  return {.name = skip_top_rows,
+          .summary = "How many lines at the top, such as a title, are passed over unread. Blank lines count.",
+          .type = PropertyType::integer,
+          .default_value = "0",
+          .expressions = Expressions::flowfile,
+          .minimum = 0};
+}
+
 DialectProperties::DialectProperties(Setup& setup)
     : format_(setup.text(format_property)),
       charset_(ContentCharset::of(setup, character_set_property)),
       separator_(setup.expression(value_separator)),
       quote_(setup.expression(quote_character)),
       escape_(setup.expression(escape_character)),
-      comment_(setup.expression(comment_marker)) {
+      comment_(setup.expression(comment_marker)),
+      skipped_lines_(setup.expression(skip_top_rows)) {
   if (!is_custom()) {
     fixed_ = named_dialect(format_);
     warn_if_set(setup, {value_separator, record_separator, quote_character, comment_marker, null_string, trim_fields},
@@ -109,10 +120,20 @@ DialectProperties::DialectProperties(Setup& setup)
   if (setup.has(null_string)) fixed_.null_text = unescaped(setup.text(null_string));
   fixed_.is_separator_open = !setup.given(value_separator);
   fixed_.trims = fixed_.trims_unquoted = setup.boolean(trim_fields);
-  if (separator_.constant() && quote_.constant() && escape_.constant() && comment_.constant()) of({});
+  if (separator_.constant() && quote_.constant() && escape_.constant() && comment_.constant()) marks_of({});
 }
 
 Dialect DialectProperties::of(const Scope& scope) const {
+  Dialect dialect = marks_of(scope);
+  if (skipped_lines_.source().empty()) return dialect;
+  const std::string text = skipped_lines_.text(scope);
+  const std::optional<std::int64_t> count = parse_integer(trim(text));
+  if (!count || *count < 0) throw Error("{} is {}, and must be 0 or more", skip_top_rows, quote(text));
+  dialect.skipped_lines = *count;
+  return dialect;
+}
+
+Dialect DialectProperties::marks_of(const Scope& scope) const {
   Dialect dialect = fixed_;
   if (!is_custom()) return dialect;
   dialect.separator = mark(value_separator, separator_, scope);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,7 +21,11 @@ struct Dialect {
   bool trims_unquoted = false;
   /// The flow names no separator, so a first row with no comma may show it to be a semicolon or a tab.
   bool is_separator_open = false;
+  std::uint64_t skipped_lines = 0;  ///< at the top
 };
+
+/// Ends a message about a first row that does not look like a header.
+inline constexpr auto title_advice = "; if a title stands above the header, set Skip Top Rows";
 
 /// The properties that CSV readers and writers share.
 class DialectProperties {
@@ -28,6 +33,8 @@ class DialectProperties {
   static constexpr auto format_property = "CSV Format";
 
   static std::vector<PropertySpec> properties();
+  /// `Skip Top Rows`, which only readers have.
+  static PropertySpec skip_property();
 
   explicit DialectProperties(Setup& setup);
 
@@ -39,6 +46,8 @@ class DialectProperties {
   const ContentCharset& charset() const { return charset_; }
 
  private:
+  Dialect marks_of(const Scope& scope) const;
+
   std::string format_;
   ContentCharset charset_;
   Dialect fixed_;
@@ -46,6 +55,7 @@ class DialectProperties {
   Expression quote_;
   Expression escape_;
   Expression comment_;
+  Expression skipped_lines_;
 };
 
 }  // namespace sluice::records::csv

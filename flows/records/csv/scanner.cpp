@@ -28,30 +28,6 @@ std::string_view without_blanks(std::string_view text) {
   return text;
 }
 
-constexpr std::size_t sampled_rows = 20;
-
-/// Those outside quotes.
-struct Separators {
-  std::size_t commas = 0;
-  std::size_t semicolons = 0;
-  std::size_t tabs = 0;  ///< except after a comma, where they only align
-};
-
-Separators separators_in(std::string_view line, char quote) {
-  Separators found;
-  bool is_quoted = false;
-  char last = 0;
-  for (const char c : line) {
-    if (c == quote) is_quoted = !is_quoted;
-    if (is_quoted || (c == '\t' && last == ',')) continue;
-    found.commas += c == ',' ? 1 : 0;
-    found.semicolons += c == ';' ? 1 : 0;
-    found.tabs += c == '\t' ? 1 : 0;
-    last = c;
-  }
-  return found;
-}
-
 }  // namespace
 
 Scanner::Scanner(Content content, Dialect dialect, const ContentCharset& charset)
@@ -64,17 +40,40 @@ Scanner::Scanner(Content content, Dialect dialect, const ContentCharset& charset
   for (const char c : {'\0', '\n', '\r', dialect_.separator[0], dialect_.escape[0], dialect_.row_end[0]}) {
     is_special_[static_cast<unsigned char>(c)] = true;
   }
+  if (content_.size() == 0) return;
+  fill();
+  skip_top_lines();
+  if (dialect_.is_separator_open) find_separator();
 }
 
 void Scanner::fail(std::string_view problem) const { throw Error("line {}: {}", line_, problem); }
 
-void Scanner::check_start(std::string_view bytes) const {
+/// A mark of UTF-16 is never UTF-8, which is the default. Any other contradiction is refused.
+void Scanner::follow_byte_order_mark(std::string& bytes) {
   const bool is_utf16 = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
+  if (is_utf16 && !transcoder_) {
+    charset_ = bytes.starts_with(std::string_view("\xFF\xFE\0\0", 4)) ? "UTF-32" : "UTF-16";
+    transcoder_.emplace(charset_, "UTF-8");
+    raw_ = std::exchange(bytes, {});
+    return;
+  }
   const bool is_wide = transcoder_ && encode_text("a", charset_).size() > 1;
   if ((is_utf16 && !is_wide) || (bytes.starts_with(utf8_mark) && transcoder_)) {
     fail(fmt::format("its byte order mark says that it is {}, but Character Set is {}", is_utf16 ? "UTF-16" : "UTF-8",
                      charset_));
   }
+}
+
+void Scanner::skip_top_lines() {
+  for (; line_ <= dialect_.skipped_lines; ++line_) {
+    for (at_ = row_; pass_line() == Stop::more_needed; at_ = row_) fill();
+    if (at_ == row_) fail(fmt::format("it ends, though Skip Top Rows is {}", dialect_.skipped_lines));
+    row_ = at_;
+  }
+  breaks_ = 0;
+  // So that the separator is told from whole rows.
+  if (dialect_.skipped_lines > 0 && offset_ < content_.size()) fill();
+  at_ = row_;
 }
 
 /// Keeps the row that has begun, and reads at least as much again.
@@ -93,50 +92,12 @@ void Scanner::fill() {
   const std::size_t kept = transcoder_ ? 0 : buffer.size();
   target.resize(kept + std::min(std::max<std::uint64_t>(buffer_bytes, buffer.size()), content_.size() - offset_));
   offset_ += content_.read(offset_, std::span(target).subspan(kept));
-  if (is_first) check_start(target);
+  if (is_first) follow_byte_order_mark(target);
   if (transcoder_) transcoder_->convert(raw_, offset_ == content_.size(), buffer);
 
   row_ = buffer.data() + (is_first && buffer.starts_with(utf8_mark) ? utf8_mark.size() : 0);
   end_ = buffer.data() + buffer.size();
   safe_end_ = end_ - std::min(buffer.size(), lookahead_bytes + dialect_.row_end.size());
-  if (is_first && dialect_.is_separator_open) find_separator();
-}
-
-void Scanner::find_separator() {
-  std::vector<Separators> rows;
-  for (std::string_view rest(row_, end_); !rest.empty() && rows.size() < sampled_rows;) {
-    const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
-    if (line.size() == rest.size() && offset_ < content_.size() && !rows.empty()) break;  // it is cut short
-    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
-    if (without_blanks(line).empty() || (!dialect_.comment.empty() && line.starts_with(dialect_.comment))) continue;
-    rows.push_back(separators_in(without_blanks(line), dialect_.quote[0]));
-  }
-  if (rows.empty()) return;
-
-  const Separators& first = rows.front();
-  if (first.commas == 0 && (first.semicolons == 0) != (first.tabs == 0)) {
-    dialect_.separator.assign(1, first.tabs == 0 ? ';' : '\t');
-    is_special_[static_cast<unsigned char>(dialect_.separator.front())] = true;
-    has_found_separator_ = true;
-    return;
-  }
-  for (const auto& [name, count] :
-       {std::pair("semicolons", &Separators::semicolons), std::pair("tabs", &Separators::tabs)}) {
-    const std::size_t usual = rows.back().*count;
-    if (rows.size() < 2 || usual == 0 ||
-        !std::all_of(rows.begin() + 1, rows.end(),
-                     [&, member = count](const Separators& row) { return row.*member == usual; }))
-      continue;
-    if (first.*count == usual) {
-      fail(fmt::format("the cells may be separated by commas or by {}: set Value Separator", name));
-    }
-    if (first.*count == 0 && rows.size() > 2 && rows[1].commas == 0) {
-      fail(
-          fmt::format("the next rows seem to be separated by {}: if this is a title above the header, remove it; if "
-                      "not, set Value Separator",
-                      name));
-    }
-  }
 }
 
 bool Scanner::next(Arena& arena) {
@@ -194,14 +155,7 @@ bool Scanner::scan_row(Arena& arena) {
   has_content_ = false;
   breaks_ = 0;
   if (is_starved()) return false;
-  Stop stop = Stop::separator;
-  if (is_at(dialect_.comment)) {
-    while (stop == Stop::separator) {
-      const std::optional<Stop> found = take_stop();
-      at_ += found ? 0 : 1;
-      stop = found.value_or(stop);
-    }
-  }
+  Stop stop = is_at(dialect_.comment) ? pass_line() : Stop::separator;
   while (stop == Stop::separator) {
     scan_bare_cells();
     if (cells_.size() == max_fields) fail(fmt::format("the row has more than {} cells", max_fields));
@@ -220,7 +174,10 @@ bool Scanner::scan_row(Arena& arena) {
 /// Passes over a separator or the end of a row, if it is at one.
 inline std::optional<Scanner::Stop> Scanner::take_stop() {
   if (is_starved()) return Stop::more_needed;
-  if (at_ == end_) return Stop::row_end;
+  if (at_ == end_) {
+    is_unended_ = true;
+    return Stop::row_end;
+  }
   if (is_at(dialect_.separator)) {
     at_ += dialect_.separator.size();
     return Stop::separator;
@@ -234,6 +191,14 @@ inline std::optional<Scanner::Stop> Scanner::take_stop() {
   at_ += at_[0] == '\r' && at_[1] == '\n' ? 2 : 1;
   ++breaks_;
   return Stop::row_end;
+}
+
+Scanner::Stop Scanner::pass_line() {
+  for (;;) {
+    const std::optional<Stop> stop = take_stop();
+    if (stop && stop != Stop::separator) return *stop;
+    at_ += stop ? 0 : 1;
+  }
 }
 
 void Scanner::pass_escape() {
@@ -269,7 +234,7 @@ Scanner::Stop Scanner::scan_quoted(Arena& arena) {
   while (end == nullptr) {
     while (*at_ != quote.front() && !is_special_[static_cast<unsigned char>(*at_)]) ++at_;
     if (is_starved()) return Stop::more_needed;
-    if (at_ == end_) fail("a quote is opened and never closed");
+    if (at_ == end_) fail("a quote is opened and never closed" + escape_advice());
     if (is_at(quote)) {
       at_ += quote.size();
       if (!is_at(quote)) end = at_ - quote.size();
@@ -286,7 +251,8 @@ Scanner::Stop Scanner::scan_quoted(Arena& arena) {
   while (is_blank(*at_) && !is_at(dialect_.separator)) ++at_;
   const std::optional<Stop> stop = take_stop();
   if (!stop) {
-    const std::string advice = separator_advice();
+    std::string advice = escape_advice();
+    if (advice.empty()) advice = separator_advice();
     fail("text follows a closing quote" + (advice.empty() ? "; a quote within quotes must be doubled" : advice));
   }
   if (stop != Stop::more_needed) add_cell({start, end}, has_marks, true, arena);
@@ -319,18 +285,6 @@ inline void Scanner::add_cell(std::string_view raw, bool has_marks, bool is_quot
     plain_ += raw.front();
   }
   cells_.push_back(arena.keep(dialect_.trims ? without_blanks(plain_) : plain_));
-}
-
-std::string Scanner::separator_advice() const {
-  std::string_view row(row_, end_);
-  row = row.substr(0, row.find_first_of("\r\n"));
-  std::string_view likeliest = dialect_.separator;
-  for (const std::string_view other : {";", "\t", "|", ","}) {
-    if (std::ranges::count(row, other.front()) > std::ranges::count(row, likeliest.front())) likeliest = other;
-  }
-  if (likeliest == dialect_.separator) return {};
-  return fmt::format("; its cells seem to be separated by {} and not {}: set Value Separator", quote(likeliest),
-                     quote(dialect_.separator));
 }
 
 }  // namespace sluice::records::csv

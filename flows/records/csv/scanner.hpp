@@ -33,17 +33,27 @@ class Scanner {
   std::uint64_t line() const { return line_; }
   std::uint64_t progress() const { return offset_; }
 
+  /// Whether the content ends in this row, with no line break after it.
+  bool is_row_unended() const { return is_unended_; }
+
+  /// How many cells most of the first rows have, after `header_rows`. It reads them anew.
+  std::size_t usual_cell_count(std::size_t header_rows) const;
+
   /// Whether the separator is one that the first row showed.
   bool has_found_separator() const { return has_found_separator_; }
 
   /// If the row looks as though another character separates its cells, advice that ends a message. Else empty.
   std::string separator_advice() const;
+  /// The same if it seems to have backslashes as escapes.
+  std::string escape_advice() const;
 
  private:
   enum class Stop { separator, row_end, more_needed };
 
   void fill();
-  void check_start(std::string_view bytes) const;
+  void follow_byte_order_mark(std::string& bytes);
+  void skip_top_lines();
+  Stop pass_line();
   void find_separator();
   bool scan_row(Arena& arena);
   void scan_bare_cells();
@@ -79,6 +89,7 @@ class Scanner {
 
   std::vector<std::string_view> cells_;
   bool has_content_ = false;
+  bool is_unended_ = false;
   std::uint64_t line_ = 1;
   std::uint64_t breaks_ = 0;  ///< in the row
   std::string plain_;

@@ -221,12 +221,11 @@ Term Translator::aggregate(const std::string& name) {
   if (name == "SUM" || name == "AVG") {
     argument = apply("number", {argument}, number_type(argument, argument));
   }
-  std::string inner =
-      argument.sql.empty() ? "" : fmt::format("{}({{}}) COLLATE by_value", is_distinct ? "DISTINCT " : "");
+  std::string inner = argument.sql.empty() ? "" : fmt::format("{}{{}}", is_distinct ? "DISTINCT " : "");
   if (is_shift && tokens_.accept(",")) inner += fmt::format(", {}", tokens_.count());
   tokens_.expect(")");
 
-  Terms operands = argument.sql.empty() ? Terms() : Terms{argument};
+  Terms operands = argument.sql.empty() ? Terms() : Terms{collated(argument)};
   std::string rest = "(" + inner + ")";
   if (tokens_.is_at("(", 1) && tokens_.accept("FILTER")) {
     tokens_.expect("(");
@@ -246,6 +245,10 @@ Term Translator::aggregate(const std::string& name) {
     return make("s_count(" + counter + rest + ")", operands, {int64});
   };
   if (is_rank || name == "COUNT") return count(name);
+  if ((name == "MIN" || name == "MAX") && argument.is_spelled() && argument.is_number()) {
+    return apply("plain_number", {make(name + rest, operands, {})},
+                 merge(number_type(argument, argument), argument.type));
+  }
   if (name != "SUM" && name != "AVG") return make(name + rest, operands, argument.type);
   const Term total = make("s_sum" + rest, operands, argument.type);
   return name == "SUM" ? total : arithmetic("divide", total, count("COUNT"));
@@ -258,7 +261,7 @@ Term Translator::window() {
   if (tokens_.accept("PARTITION")) {
     tokens_.expect("BY");
     for (const Term& key : list()) {
-      sql += fmt::format("{} ({}) COLLATE by_value", sql.empty() ? "PARTITION BY" : ",", output(key).sql);
+      sql += fmt::format("{} {}", sql.empty() ? "PARTITION BY" : ",", collated(output(key)).sql);
     }
   }
   sql += order_by({});

@@ -5,7 +5,7 @@
 
 #include <sqlite3.h>
 
-#include <sluice/flows/records/numeral.hpp>
+#include <sluice/flows/records/cell_spelling.hpp>
 #include <sluice/flows/records/sql/cells.hpp>
 #include <sluice/flows/records/sql/number.hpp>
 
@@ -15,15 +15,27 @@ namespace {
 /// The first byte is this plus the Kind.
 constexpr unsigned first_tag = 0xF5;
 
-Kind kind_of_cell(std::string_view cell) {
-  const unsigned first = cell.empty() ? 0 : static_cast<unsigned char>(cell.front());
-  return first < first_tag ? Kind::string : static_cast<Kind>(first - first_tag);
+/// A string has a tag only if it is compared as another kind.
+constexpr char number_text_tag = static_cast<char>(first_tag + static_cast<unsigned>(Kind::string));
+constexpr char boolean_text_tag = static_cast<char>(first_tag + static_cast<unsigned>(Kind::object) + 1);
+
+bool is_tagged_text(std::string_view cell) {
+  return cell.starts_with(number_text_tag) || cell.starts_with(boolean_text_tag);
 }
 
-/// A string has a tag only where it is to be sorted as the number that it spells.
-constexpr char text_tag = static_cast<char>(first_tag + static_cast<unsigned>(Kind::string));
+/// The kind that it is compared as.
+Kind kind_of_cell(std::string_view cell) {
+  const unsigned first = cell.empty() ? 0 : static_cast<unsigned char>(cell.front());
+  if (first < first_tag) return Kind::string;
+  if (is_tagged_text(cell)) return cell.front() == number_text_tag ? Kind::number : Kind::boolean;
+  return static_cast<Kind>(first - first_tag);
+}
 
-bool is_tagged_text(std::string_view cell) { return cell.starts_with(text_tag); }
+/// For a cell that is compared as a number or a boolean.
+Value scalar_in(std::string_view cell) {
+  if (is_tagged_text(cell)) return Value::string(cell.substr(1)).with_compared_as(kind_of_cell(cell));
+  return kind_of_cell(cell) == Kind::number ? Value::number(cell.substr(1)) : Value::boolean(cell.substr(1) == "true");
+}
 
 template <class Plain>
 void put(std::string& out, Plain plain) {
@@ -53,7 +65,11 @@ void encode(const Value& value, std::string& out) {
     const auto size = static_cast<std::uint32_t>(out.size() - start - sizeof(std::uint32_t));
     std::memcpy(&out[start], &size, sizeof size);
   };
-  if (value.kind() != Kind::string) out += static_cast<char>(first_tag + static_cast<unsigned>(value.kind()));
+  if (value.kind() != Kind::string) {
+    out += static_cast<char>(first_tag + static_cast<unsigned>(value.kind()));
+  } else if (value.compared_as() != Kind::string) {
+    out += value.compared_as() == Kind::number ? number_text_tag : boolean_text_tag;
+  }
   out += value.text();
   if (value.is_moment()) {
     put(out, value.instant().seconds);
@@ -71,7 +87,8 @@ void encode(const Value& value, std::string& out) {
 
 Value decode(std::string_view cell, Arena& arena) {
   const Kind kind = kind_of_cell(cell);
-  if (kind == Kind::string) return Value::string(cell.substr(is_tagged_text(cell) ? 1 : 0));
+  if (kind == Kind::string) return Value::string(cell);
+  if (is_tagged_text(cell)) return scalar_in(cell);
   cell.remove_prefix(1);
   switch (kind) {
     case Kind::null:
@@ -100,7 +117,7 @@ Value decode(std::string_view cell, Arena& arena) {
 }  // namespace
 
 std::string_view to_cell(const Value& value, std::string& buffer) {
-  if (value.kind() == Kind::string) return value.text().empty() ? "" : value.text();
+  if (value.compared_as() == Kind::string) return value.text().empty() ? "" : value.text();
   buffer.clear();
   encode(value, buffer);
   return buffer;
@@ -113,12 +130,6 @@ void give(sqlite3_context* context, const Value& value, std::string& buffer) {
   sqlite3_result_text(context, cell.data(), static_cast<int>(cell.size()), SQLITE_TRANSIENT);
 }
 
-void give_among_numbers(sqlite3_context* context, const Value& value, std::string& buffer) {
-  if (value.kind() != Kind::string || !Numeral::parse(value.text())) return give(context, value, buffer);
-  buffer.assign(1, text_tag).append(value.text());
-  sqlite3_result_text(context, buffer.data(), static_cast<int>(buffer.size()), SQLITE_TRANSIENT);
-}
-
 Value from_cell(sqlite3_value* cell, Arena& arena) {
   const int type = sqlite3_value_type(cell);
   if (type == SQLITE_NULL) return {};
@@ -127,10 +138,25 @@ Value from_cell(sqlite3_value* cell, Arena& arena) {
   return decode({bytes != nullptr ? bytes : "", static_cast<std::size_t>(sqlite3_value_bytes(cell))}, arena);
 }
 
+int compare_spelled(const Value& one, const Value& other) {
+  if (one.compared_as() == Kind::boolean) {
+    return with_plain_boolean(one).text().compare(with_plain_boolean(other).text());
+  }
+  if (const int order = compare_numbers(trim(one.text()), trim(other.text())); order != 0) return order;
+  const auto code = [](const Value& value) {
+    const bool may_be_code = value.kind() == Kind::string && spelling_of(value.text()) == CellSpelling::number_or_code;
+    return may_be_code ? trim(value.text()) : std::string_view();
+  };
+  return code(one).compare(code(other));
+}
+
 int compare_cells(std::string_view one, std::string_view other) {
-  const auto rank = [](std::string_view cell) { return is_tagged_text(cell) ? Kind::number : kind_of_cell(cell); };
-  const Kind kind = rank(one);
-  if (kind != rank(other)) return kind == Kind::string || (rank(other) != Kind::string && kind < rank(other)) ? -1 : 1;
+  const Kind kind = kind_of_cell(one);
+  const Kind other_kind = kind_of_cell(other);
+  if (kind != other_kind) return kind == Kind::string || (other_kind != Kind::string && kind < other_kind) ? -1 : 1;
+  if (kind <= Kind::number && (is_tagged_text(one) || is_tagged_text(other))) {
+    return compare_spelled(scalar_in(one), scalar_in(other));
+  }
   if (kind == Kind::number) return compare_numbers(one.substr(1), other.substr(1));
   if (kind < Kind::date || kind > Kind::timestamp) return one.compare(other);
   const Instant first = get_instant(one.substr(1));

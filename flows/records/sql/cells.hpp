@@ -14,17 +14,19 @@ struct sqlite3_value;
 
 namespace sluice::records::sql {
 
-/// For a value that is neither null nor a boolean. The view lasts as long as the value and `buffer`.
+/// For a value that is not null. A boolean is text here, which sorts among strings such as `True`. The view lasts as
+/// long as the value and `buffer`.
 std::string_view to_cell(const Value& value, std::string& buffer);
 
 /// Makes it the result of a function or a column.
 void give(sqlite3_context* context, const Value& value, std::string& buffer);
 
-/// The same for a column that also holds numbers. There, a string such as `+5` or `2.5e+10` is sorted as a number.
-void give_among_numbers(sqlite3_context* context, const Value& value, std::string& buffer);
-
 /// Its texts point into the cell.
 Value from_cell(sqlite3_value* cell, Arena& arena);
+
+/// For two values that are compared as the same kind, numbers or booleans, and may be strings. `08` equals 8. `1e3` and
+/// `+5` may be codes, so each sorts beside its number and equals only itself.
+int compare_spelled(const Value& one, const Value& other);
 
 /// The collation: strings by code point, and then each other kind by its own order.
 int compare_cells(std::string_view one, std::string_view other);

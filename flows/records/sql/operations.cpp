@@ -5,8 +5,10 @@
 #include <sluice/flows/compile_cache.hpp>
 #include <sluice/flows/error.hpp>
 #include <sluice/flows/expression/characters.hpp>
+#include <sluice/flows/records/cell_spelling.hpp>
 #include <sluice/flows/records/numeral.hpp>
 #include <sluice/flows/records/path/record_path.hpp>
+#include <sluice/flows/records/sql/cells.hpp>
 #include <sluice/flows/records/sql/operations.hpp>
 #include <sluice/flows/spelling.hpp>
 #include <sluice/flows/text.hpp>
@@ -57,6 +59,17 @@ Value as_moment_of(Kind kind, const Value& value, const TimeFormats& formats) {
   refuse(value, kind == Kind::time ? "a time" : "a date or a timestamp");
 }
 
+/// Strings compare as text, unless one is compared as a number or a boolean and the other spells such a value too.
+int compare_strings(const Value& one, const Value& other) {
+  const Kind kind = std::min(one.compared_as(), other.compared_as());
+  const auto spells_it = [&](const Value& value) {
+    const CellSpelling spelling = spelling_of(value.text());
+    return spelling != CellSpelling::other && (spelling == CellSpelling::boolean) == (kind == Kind::boolean);
+  };
+  if (kind >= Kind::string || !spells_it(one) || !spells_it(other)) return one.text().compare(other.text());
+  return compare_spelled(one.with_compared_as(kind), other.with_compared_as(kind));
+}
+
 int compare(const Value& one, const Value& other, In in) {
   const auto either = [&](Kind kind) { return one.kind() == kind || other.kind() == kind; };
   if (one.is_container() || other.is_container()) throw Error("an array, a map or a record cannot be compared");
@@ -68,7 +81,21 @@ int compare(const Value& one, const Value& other, In in) {
   }
   if (either(Kind::boolean)) return as_boolean(one).text().compare(as_boolean(other).text());
   if (either(Kind::number)) return compare_numbers(as_number(one, in.arena).text(), as_number(other, in.arena).text());
-  return one.text().compare(other.text());
+  return either(Kind::bytes) ? one.text().compare(other.text()) : compare_strings(one, other);
+}
+
+/// A string that is compared as a number becomes one, if its text survives that.
+Value plain_number(In in) {
+  const std::string_view text = in[0].text();
+  const bool survives = in[0].compared_as() == Kind::number && PlainNumber::parse(text) && text != "-0" &&
+                        (text.find('.') != std::string_view::npos || parse_integer(text));
+  return survives ? Value::number(text) : in[0];
+}
+
+/// Text, which for a boolean is still equal to its other spellings.
+Value label(In in) {
+  const Value text = as_text(in[0], in.arena);
+  return in[0].compared_as() == Kind::boolean ? text.with_compared_as(Kind::boolean) : text;
 }
 
 int order(In in) { return compare(in[0], in[1], in); }
@@ -220,6 +247,8 @@ constexpr auto all = std::to_array<Operation>({
     {"ln", [](In in) { return of_real(in, std::log(real(in, 0))); }},
     {"log10", [](In in) { return of_real(in, std::log10(real(in, 0))); }},
     {"number", [](In in) { return as_number(in[0], in.arena); }},
+    {"plain_number", plain_number},
+    {"label", label},
     {"integer", to_integer},
     {"decimal", to_decimal},
     {"double", [](In in) { return of_real(in, real(in, 0)); }},

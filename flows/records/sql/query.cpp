@@ -3,6 +3,7 @@
 #include <sqlite3.h>
 
 #include <sluice/flows/error.hpp>
+#include <sluice/flows/records/numeral.hpp>
 #include <sluice/flows/records/scalar_coercion.hpp>
 #include <sluice/flows/records/sql/cells.hpp>
 #include <sluice/flows/records/sql/query.hpp>
@@ -44,9 +45,12 @@ struct Query::Cursor : sqlite3_vtab_cursor {
   int give_column(sqlite3_context* context, std::size_t index) {
     return query.database_.guard([&] {
       if (index >= values.size() || values[index] == nullptr) return give(context, Value(), buffer);
-      const bool is_mixed = values[index]->kind() == Kind::string &&
-                            std::ranges::any_of(source->schema()->fields()[index].type.items, is_number);
-      (is_mixed ? give_among_numbers : give)(context, *values[index], buffer);
+      const Value& value = *values[index];
+      // In any format, text that spells a number is sorted among the numbers of its column.
+      const bool is_among_numbers = value.compared_as() == Kind::string &&
+                                    std::ranges::any_of(source->schema()->fields()[index].type.items, is_number) &&
+                                    Numeral::parse(value.text());
+      give(context, is_among_numbers ? value.with_compared_as(Kind::number) : value, buffer);
     });
   }
 

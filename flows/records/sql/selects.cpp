@@ -135,7 +135,7 @@ Relation Translator::select(bool may_order) {
     tokens_.expect("BY");
     const char* before = " GROUP BY ";
     for (const Term& key : list()) {
-      clauses += fmt::format("{}({}) COLLATE by_value", std::exchange(before, ", "), key.sql);
+      clauses += std::exchange(before, ", ") + collated(key).sql;
       levels_.back().keys.insert(key.sql);
     }
     levels_.back().is_aggregate = true;
@@ -151,7 +151,7 @@ Relation Translator::select(bool may_order) {
     const std::string wanted = item.name.empty() ? fmt::format("EXPR${}", index) : item.name;
     std::string name = wanted;
     for (std::size_t suffix = 0; !names.insert(name).second; ++suffix) name = wanted + std::to_string(suffix);
-    result.sql += fmt::format("{}({}) COLLATE by_value AS c{}", index > 0 ? ", " : "", output(item).sql, index);
+    result.sql += fmt::format("{}{} AS c{}", index > 0 ? ", " : "", collated(output(item)).sql, index);
     result.columns.push_back({std::move(name), item.type});
   }
   if (tokens_.position() != list_end) tokens_.fail("a comma or FROM");
@@ -275,12 +275,12 @@ std::string Translator::order_by(const std::vector<Field>& outputs) {
                              : tokens_.is_at_any({",", ")", ";"});
     tokens_.seek(start);
     if (is_lone && first.is_filled) tokens_.fail("a column");
-    std::string key;
+    Term key;
     if (const auto index = is_lone && is_name ? index_of(outputs, first.text) : std::nullopt) {
       tokens_.take();
-      key = std::to_string(*index + 1);
+      key.sql = std::to_string(*index + 1);
     } else {
-      key = is_lone && first.kind == Token::Kind::number ? std::to_string(tokens_.count()) : output(expression()).sql;
+      key = is_lone && first.kind == Token::Kind::number ? Term{std::to_string(tokens_.count())} : output(expression());
     }
     const bool is_descending = !tokens_.accept("ASC") && tokens_.accept("DESC");
     bool has_nulls_first = is_descending;
@@ -288,7 +288,7 @@ std::string Translator::order_by(const std::vector<Field>& outputs) {
       has_nulls_first = tokens_.accept("FIRST");
       if (!has_nulls_first) tokens_.expect("LAST");
     }
-    sql += fmt::format("{} ({}) COLLATE by_value {} NULLS {}", sql.empty() ? " ORDER BY" : ",", key,
+    sql += fmt::format("{} {} {} NULLS {}", sql.empty() ? " ORDER BY" : ",", collated(key).sql,
                        is_descending ? "DESC" : "ASC", has_nulls_first ? "FIRST" : "LAST");
   }
   return sql;

@@ -66,16 +66,29 @@ Term Translator::as_condition(const Term& term) {
 }
 
 Term Translator::as_text(const Term& term) {
-  return term.is(TypeKind::string) ? term : apply("text", {term}, {.kind = TypeKind::string});
+  return term.is(TypeKind::string) && !term.is_spelled() ? term : apply("text", {term}, {.kind = TypeKind::string});
+}
+
+/// A boolean is an integer, which no collation sees. Beside a `True` it must be text too.
+Term Translator::collated(const Term& term) {
+  if (!term.is_spelled() || std::ranges::count(term.type.items, TypeKind::boolean, &Type::kind) == 0) {
+    return make("({}) COLLATE by_value", {term}, term.type);
+  }
+  return make("(CASE {} WHEN 1 THEN {} WHEN 0 THEN {} ELSE {} END) COLLATE by_value",
+              {term, literal(Value::boolean(true)), literal(Value::boolean(false)), term}, term.type);
 }
 
 /// A column of mixed kinds is tested for equality with text as text.
 Term Translator::comparison(std::string_view operation, Terms operands) {
-  const auto is_mixed = [](const Term& term) { return term.is(TypeKind::choice) || term.is(TypeKind::unknown); };
-  const auto is_textual = [&](const Term& term) { return is_mixed(term) || term.is(TypeKind::string); };
+  const auto is_mixed = [](const Term& term) {
+    return term.compared_as() == TypeKind::choice || term.is(TypeKind::unknown);
+  };
+  const auto is_textual = [&](const Term& term) { return is_mixed(term) || term.compared_as() == TypeKind::string; };
   const bool is_ordering = operation.front() == 'l' || operation.front() == 'g';
   if (!is_ordering && std::ranges::all_of(operands, is_textual) && !std::ranges::all_of(operands, is_mixed)) {
-    for (Term& operand : operands) operand = as_text(operand);
+    for (Term& operand : operands) {
+      if (is_mixed(operand)) operand = apply("label", {operand}, {.kind = TypeKind::string});
+    }
   }
   return apply(operation, operands, boolean());
 }
@@ -174,8 +187,13 @@ Term Translator::in_test(const Term& subject) {
       const auto either = [&](TypeKind kind) { return subject.is(kind) || item.is(kind); };
       if (either(TypeKind::date) || either(TypeKind::timestamp)) return apply("timestamp", {term}, {});
       if (either(TypeKind::time)) return apply("time", {term}, {});
-      if (either(TypeKind::boolean)) return as_condition(term);
-      return subject.is_number() || item.is_number() ? apply("number", {term}, {}) : as_text(term);
+      const bool are_booleans = subject.compared_as() == TypeKind::boolean && item.compared_as() == TypeKind::boolean;
+      if (either(TypeKind::boolean) || are_booleans) return as_condition(term);
+      // A column of codes such as 01234 may be looked up among any text.
+      const auto needs_number = [](const Term& one, const Term& other) {
+        return one.is_number() && (!one.is_spelled() || other.is_number());
+      };
+      return needs_number(subject, item) || needs_number(item, subject) ? apply("number", {term}, {}) : as_text(term);
     };
     return make("({} COLLATE by_value IN (SELECT {} FROM ({})))", {alike(subject), alike(item), {rows.sql}}, boolean());
   }

@@ -21,8 +21,11 @@ struct Term {
   std::string ungrouped;  ///< a column in it that is neither grouped by nor within an aggregate
 
   bool is(TypeKind kind) const { return type.kind == kind; }
-  bool is_whole() const { return is(TypeKind::int32) || is(TypeKind::int64); }
-  bool is_number() const { return type.kind >= TypeKind::int32 && type.kind <= TypeKind::decimal; }
+  /// Whether it has strings that are compared as numbers or booleans.
+  bool is_spelled() const { return type.compared_as != TypeKind::unknown; }
+  TypeKind compared_as() const { return is_spelled() ? type.compared_as : type.kind; }
+  bool is_whole() const { return compared_as() == TypeKind::int32 || compared_as() == TypeKind::int64; }
+  bool is_number() const { return compared_as() >= TypeKind::int32 && compared_as() <= TypeKind::decimal; }
 };
 
 using Terms = std::vector<Term>;
@@ -117,6 +120,8 @@ class Translator {
   Term arithmetic(std::string_view operation, const Term& one, const Term& other);
   Term as_condition(const Term& term);
   Term as_text(const Term& term);
+  /// The term as SQLite is to sort and group it.
+  Term collated(const Term& term);
 
   static std::string bounded(std::string sql);
   /// The type of sums and products of these.

@@ -19,6 +19,9 @@ constexpr ByteSize max_markup_size = mebibytes(9);
 /// libxml2 gives each attribute as a name, a prefix, a URI, and the two ends of the value.
 constexpr std::size_t attribute_pointers = 5;
 
+/// The namespace of `xsi:nil`.
+constexpr std::string_view schema_instance = "http://www.w3.org/2001/XMLSchema-instance";
+
 std::string_view view_of(const xmlChar* text, std::ptrdiff_t size) {
   return {reinterpret_cast<const char*>(text), static_cast<std::size_t>(size)};
 }
@@ -94,6 +97,10 @@ void ElementStream::start(const xmlChar* name, std::span<const xmlChar*> attribu
       open_.emplace_back(Element{.name = xml_view(name), .line = xmlSAX2GetLineNumber(parser_.context())});
   for (; keeps_attributes_ && !attributes.empty(); attributes = attributes.subspan(attribute_pointers)) {
     const std::string_view value = view_of(attributes[3], attributes[4] - attributes[3]);
+    // It only says whether the element is empty, and an empty one is null already.
+    if (xml_view(attributes[0]) == "nil" && attributes[2] != nullptr && xml_view(attributes[2]) == schema_instance) {
+      continue;
+    }
     hold(sizeof(Element) + value.size());
     element.parts.push_back({.name = xml_view(attributes[0]), .is_attribute = true, .text = std::string(value)});
   }

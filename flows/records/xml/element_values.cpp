@@ -93,7 +93,7 @@ class Conversion {
 
   Value value(const Part& part, const Type* type) {
     const Element& element = *part.element;
-    const Value text = element.text.empty() ? Value() : Value::string(element.text);
+    const Value text = element.text.empty() && !element.is_attribute ? Value() : Value::string(element.text);
     if (part.is_text || element.is_attribute || (element.parts.empty() && text.is_null())) return text;
 
     const Type* const container = option_where(type, is_object);

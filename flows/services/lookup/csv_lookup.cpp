@@ -48,8 +48,7 @@ std::size_t column_of(std::string_view name, const std::vector<std::string>& nam
   }
   if (found != names.end()) return found - names.begin();
   std::string advice = scanner.separator_advice();
-  if (advice.empty() && names.size() == 1)
-    advice = "; if a title stands above the header, remove it or give it a Comment Marker";
+  if (advice.empty() && names.size() == 1) advice = csv::title_advice;
   throw Error("the header, on line {}, has no column {}{}", scanner.line(), quote(name),
               advice.empty() ? "; " + suggest(name, {names.begin(), names.end()}) : advice);
 }
@@ -79,6 +78,7 @@ std::vector<PropertySpec> CsvLookup::properties() {
     }
     all.push_back(std::move(property));
   }
+  all.push_back(csv::DialectProperties::skip_property());
   return all;
 }
 
@@ -116,7 +116,8 @@ std::shared_ptr<const LookupTable> CsvLookup::read(Content content) const {
     std::span<const std::string_view> cells = scanner.cells();
     while (cells.size() > names.size() && cells.back().empty()) cells = cells.first(cells.size() - 1);
     if (cells.size() != names.size()) {
-      throw Error("line {} has {} cells, but the header names {}", scanner.line(), cells.size(), names.size());
+      throw Error("line {} has {} cells, but the header names {}{}", scanner.line(), cells.size(), names.size(),
+                  scanner.escape_advice());
     }
     if (cells[key].empty()) throw Error("line {} has no key", scanner.line());
     members.clear();

@@ -10,14 +10,13 @@ namespace sluice {
 namespace {
 
 using namespace records;
+using csv::title_advice;
 
 constexpr auto from_header = "csv-header-derived";
 constexpr auto has_header = "Treat First Line as Header";
 constexpr auto ignore_header = "Ignore CSV Header Column Names";
 constexpr auto allow_duplicates = "Allow Duplicate Header Names";
 constexpr auto trim_quotes = "Trim double quote";
-
-constexpr auto title_advice = "; if a title stands above the header, remove it first or give it a Comment Marker";
 
 struct HeaderRules {
   bool is_present = true;
@@ -32,24 +31,38 @@ std::string lower_case(std::string text) {
   return text;
 }
 
+using Cells = std::span<const std::string_view>;
+
+/// Spreadsheets pad each row to the widest.
+Cells without_padding(Cells cells, std::size_t least) {
+  while (cells.size() > least && cells.back().empty()) cells = cells.first(cells.size() - 1);
+  return cells;
+}
+
 class CsvParser final : public LastingParser {
  public:
   CsvParser(Content content, csv::Dialect dialect, const ContentCharset& charset, HeaderRules rules, SchemaPtr schema)
       : scanner_(std::move(content), std::move(dialect), charset), rules_(rules), schema_(std::move(schema)) {
     Arena arena;
-    if (rules.is_present && scanner_.next(arena)) check_first_row();
+    if (rules.is_present && scanner_.next(arena)) {
+      check_first_row();
+      padded_header_width_ = scanner_.cells().size();
+      header_width_ = without_padding(scanner_.cells(), 0).size();
+    }
     if (has_begun_ && !rules.is_ignored) {
       read_header();
     } else if (schema_) {
       for (const Field& field : schema_->fields()) names_.push_back(field.name);
     }
+    width_ = names_.size();
   }
 
   bool next(Record& record) override {
     if (!scanner_.next(record.arena)) return false;
-    if (!has_begun_) check_first_row();
-    std::span<const std::string_view> cells = scanner_.cells();
-    if (cells.size() != names_.size()) cells = fit(cells);
+    if (++rows_ == 1) check_first_record();
+    Cells cells = scanner_.cells();
+    record.ragged = {};
+    if (cells.size() != width_) cells = fit(cells, record);
 
     const std::span<Member> members = record.arena.make<Member>(cells.size());
     for (std::size_t index = 0; index < cells.size(); ++index) {
@@ -69,7 +82,13 @@ class CsvParser final : public LastingParser {
   const std::shared_ptr<std::string>& memory() const override { return scanner_.buffer(); }
   std::uint64_t line() const override { return scanner_.line(); }
   std::vector<std::string> known_names() override { return names_; }
-  void tolerate_surplus() override { tolerates_surplus_ = true; }
+
+  void tolerate_flaws() override {
+    marks_ragged_rows_ = true;
+    // One cell that is ignored is a title, which says nothing of the rows.
+    goes_by_header_ = header_width_ > (rules_.is_ignored ? 1 : 0);
+    if (goes_by_header_) width_ = header_width_;
+  }
 
   SchemaPtr own_schema() override {
     if (!rules_.gives_schema) return nullptr;
@@ -89,18 +108,27 @@ class CsvParser final : public LastingParser {
       fail("the header has a zero byte: if the file is in UTF-16, set Character Set");
     }
     if (cells.front().starts_with("sep=") && cells.front().size() <= 5 && cells.size() <= 2) {
-      fail("it names a separator, and is no header: remove it first, and set Value Separator");
+      fail("it names a separator, and is no header: set Skip Top Rows to 1, and Value Separator");
     }
     advice_ = scanner_.separator_advice();
     const bool is_one_column_meant = schema_ && schema_->fields().size() == 1;
     if (cells.size() == 1 && !advice_.empty() && !is_one_column_meant) fail("the row has only one cell" + advice_);
   }
 
-  void read_header() {
-    std::span<const std::string_view> cells = scanner_.cells();
-    // Spreadsheets pad each row to the widest.
-    while (!cells.empty() && cells.back().empty()) cells = cells.first(cells.size() - 1);
+  /// Where columns go by position, a title or the header below it could pass for a record.
+  void check_first_record() {
+    if (!has_begun_) check_first_row();
+    const Cells cells = without_padding(scanner_.cells(), 0);
+    if (rules_.is_ignored && header_width_ < cells.size() && std::ranges::equal(cells, names_, equals_ignoring_case)) {
+      fail(std::string("the row names the fields, and is no record") + title_advice);
+    }
+    if (!rules_.is_present && scanner_.cells().size() == 1 && width_ > 1 && scanner_.usual_cell_count(1) > 1) {
+      fail("the row has one cell, and the next have more; if it is a title, set Skip Top Rows");
+    }
+  }
 
+  void read_header() {
+    const Cells cells = Cells(scanner_.cells()).first(header_width_);
     std::map<std::string, std::size_t, std::less<>> uses;
     for (const std::string_view cell : cells) uses.emplace(cell, 0);
     for (const std::string_view cell : cells) {
@@ -137,17 +165,44 @@ class CsvParser final : public LastingParser {
     }
   }
 
-  std::span<const std::string_view> fit(std::span<const std::string_view> cells) const {
-    const std::size_t count = cells.size();
-    while (cells.size() > names_.size() && cells.back().empty()) cells = cells.first(cells.size() - 1);
-    const bool is_short = cells.size() < names_.size();
-    const bool may_be_short = schema_ || (rules_.gives_schema && !scanner_.has_found_separator());
-    if (cells.size() == names_.size() || (is_short ? may_be_short : tolerates_surplus_)) return cells;
+  /// For a row that is not of the expected width: its cells without padding, if it is to be given.
+  Cells fit(Cells all, Record& record) {
+    const Cells cells = without_padding(all, width_);
+    if (cells.size() == width_ ? !marks_ragged_rows_ || is_usual_padding(all) : may_be_short(cells)) return cells;
 
-    std::string advice = advice_;
-    if (advice.empty() && rules_.is_present && (!is_short || scanner_.has_found_separator())) advice = title_advice;
-    fail(fmt::format("the row has {} cells, but the {} names {}{}", count,
-                     rules_.is_present && !rules_.is_ignored ? "header" : "schema", names_.size(), advice));
+    const std::string problem = fmt::format("the row has {} cells, but the {} names {}{}", all.size(),
+                                            goes_by_header_ ? "header" : "schema", width_, advice_for(cells));
+    const bool is_under_title = !schema_ && width_ == 1 && cells.size() > 1 && usual_width() > 1;
+    if (!marks_ragged_rows_ || is_under_title) fail(problem);
+    record.ragged = record.arena.keep(problem);
+    return all;
+  }
+
+  /// A stray separator in a row whose last cell is empty looks like padding, except that other rows lack it.
+  bool is_usual_padding(Cells all) { return all.size() <= padded_header_width_ || all.size() <= usual_width(); }
+
+  std::size_t usual_width() {
+    if (!usual_width_) usual_width_ = scanner_.usual_cell_count(rules_.is_present ? 1 : 0);
+    return *usual_width_;
+  }
+
+  bool may_be_short(Cells cells) const {
+    if (cells.size() > width_ || (marks_ragged_rows_ && goes_by_header_) || is_cut_short(cells)) return false;
+    return schema_ || (rules_.gives_schema && !scanner_.has_found_separator());
+  }
+
+  /// Without a header, all rows may lack the schema's last fields.
+  bool is_cut_short(Cells cells) const {
+    if (!scanner_.is_row_unended() || cells.size() >= width_) return false;
+    return cells.size() < (rules_.is_present ? header_width_ : scanner_.usual_cell_count(0));
+  }
+
+  std::string advice_for(Cells cells) const {
+    if (is_cut_short(cells)) return "; the content ends there, so it may be cut short";
+    if (!advice_.empty()) return advice_;
+    std::string advice = scanner_.escape_advice();
+    const bool is_suspect = cells.size() > width_ ? rows_ == 1 : scanner_.has_found_separator();
+    return advice.empty() && rules_.is_present && is_suspect ? title_advice : advice;
   }
 
   csv::Scanner scanner_;
@@ -156,7 +211,13 @@ class CsvParser final : public LastingParser {
   std::vector<std::string> names_;
   std::string advice_;
   bool has_begun_ = false;
-  bool tolerates_surplus_ = false;
+  std::size_t header_width_ = 0;
+  std::size_t padded_header_width_ = 0;
+  std::size_t width_ = 0;  ///< of a sound row
+  std::optional<std::size_t> usual_width_;
+  std::uint64_t rows_ = 0;
+  bool marks_ragged_rows_ = false;
+  bool goes_by_header_ = rules_.is_present && !rules_.is_ignored;
 };
 
 class CsvReader final : public RecordReader {
@@ -200,6 +261,7 @@ Spec csv_reader_spec() {
       .create_service = construct_service<CsvReader>,
   };
   std::ranges::move(csv::DialectProperties::properties(), std::back_inserter(spec.properties));
+  spec.properties.push_back(csv::DialectProperties::skip_property());
   spec.properties.insert(
       spec.properties.end(),
       {flag(has_header, "With a stated schema: whether the first row names the columns. Otherwise it always does.",
@@ -212,6 +274,8 @@ Spec csv_reader_spec() {
         .type = PropertyType::choice,
         .default_value = "commons-csv",
         .choices = {{"commons-csv", "Apache Commons CSV"}, {"jackson-csv", "Jackson CSV"}, {"fast-csv", "FastCSV"}}}});
+  spec.properties.push_back(NumberFormat::decimal_property());
+  spec.properties.push_back(NumberFormat::thousands_property());
   std::ranges::move(TimeFormats::properties(), std::back_inserter(spec.properties));
   return spec;
 }

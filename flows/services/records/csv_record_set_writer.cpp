@@ -47,29 +47,33 @@ class CsvPrinter final : public Printer {
 
   void begin(std::string& out) override {
     if (!style_.has_header) return;
-    print_row(out, [&](std::size_t index) { return Value::string(schema_.fields()[index].name); });
+    print_row(out, schema_.fields(), [&](std::size_t index) { return Value::string(schema_.fields()[index].name); });
   }
 
   void print(const Record& record, std::string& out) override {
+    if (!record.ragged.empty()) {
+      const std::span<const Member> cells = record.fields.members();
+      return print_row(out, cells, [&](std::size_t index) { return cells[index].value; });
+    }
     schema_.align(record.fields, values_);
-    print_row(out, [&](std::size_t index) { return values_[index] != nullptr ? *values_[index] : Value(); });
+    print_row(out, schema_.fields(),
+              [&](std::size_t index) { return values_[index] != nullptr ? *values_[index] : Value(); });
   }
 
   std::string mime_type() const override { return "text/csv"; }
 
  private:
-  template <class ValueAt>
-  void print_row(std::string& out, ValueAt value_at) {
+  template <class Fields, class ValueAt>
+  void print_row(std::string& out, const Fields& fields, ValueAt value_at) {
     row_.clear();
     std::string& row = encoder_ ? row_ : out;
     const std::size_t start = row.size();
-    const std::vector<Field>& fields = schema_.fields();
     for (std::size_t index = 0; index < fields.size(); ++index) {
       if (index > 0) row += dialect_.separator;
       try {
         print_cell(value_at(index), index == 0, row);
       } catch (const Misfit& misfit) {
-        throw Misfit("/" + fields[index].name, misfit.problem());
+        throw Misfit(fmt::format("/{}", fields[index].name), misfit.problem());
       }
     }
     // A reader would take a record of nulls for a blank row.
@@ -89,7 +93,12 @@ class CsvPrinter final : public Printer {
     }
     std::string_view text = value.kind() == Kind::string ? value.text() : to_text(value, formats_, text_);
     if (dialect_.trims) text = trim(text);
-    if (style_.guards_formulas && is_formula(text)) text = text_ = "'" + std::string(text);
+    if (value.kind() == Kind::number && formats_.numbers.decimal_separator != '.') {
+      std::ranges::replace(text_.assign(text), '.', formats_.numbers.decimal_separator);
+      text = text_;
+    } else if (style_.guards_formulas && is_formula(text)) {
+      text = text_ = "'" + std::string(text);
+    }
     if (encoder_ && !is_ascii(text) && decode_text(encode_text(text, charset_.name), charset_.name) != text) {
       throw Misfit("", fmt::format("{} has a character that {} lacks", quote(text), charset_.name));
     }
@@ -168,6 +177,8 @@ class CsvRecordSetWriter final : public RecordWriter {
     if (mode == "NONE") style_.quoting = Quoting::none;
   }
 
+  bool prints_ragged_rows() const override { return true; }
+
  private:
   std::unique_ptr<Printer> printer(const FlowFile& flowfile, const SchemaPtr& schema) const override {
     return std::make_unique<CsvPrinter>(*schema, dialect_.of(flowfile), style_, dialect_.charset(), formats());
@@ -210,6 +221,7 @@ Spec csv_record_set_writer_spec() {
         .type = PropertyType::choice,
         .default_value = "commons-csv",
         .choices = {{"commons-csv", "Apache Commons CSV"}, {"fast-csv", "FastCSV"}}}});
+  spec.properties.push_back(NumberFormat::decimal_property());
   std::ranges::move(TimeFormats::properties(), std::back_inserter(spec.properties));
   return spec;
 }

@@ -14,6 +14,9 @@ constexpr auto pretty_print = "Pretty Print JSON";
 constexpr auto suppress_nulls = "Suppress Null Values";
 constexpr auto allow_exponents = "Allow Scientific Notation";
 constexpr auto output_grouping = "Output Grouping";
+constexpr auto whole_lines = "output-lines";
+constexpr auto input_handling = "Serialized JSON Input Handling";
+constexpr auto timestamp_representation = "Timestamp Representation";
 constexpr auto compression_format = "Compression Format";
 constexpr auto compression_level = "Compression Level";
 
@@ -38,6 +41,7 @@ class CompressingPrinter final : public Printer {
       : inner_(std::move(inner)), compression_(compression), level_(level) {}
 
   void expect_lone_record() override { inner_->expect_lone_record(); }
+  void keep_own_fields() override { inner_->keep_own_fields(); }
   void begin(std::string& /*out*/) override { inner_->begin(plain_); }
 
   void print(const Record& record, std::string& out) override {
@@ -76,6 +80,14 @@ class JsonRecordSetWriter final : public RecordWriter {
         compression_(std::ranges::find(compressions, setup.text(compression_format), &Compression::name)),
         level_(std::stoi(setup.text(compression_level))) {
     style_.is_array = setup.text(output_grouping) == "output-array";
+    style_.ends_last_line = setup.text(output_grouping) == whole_lines;
+    style_.heeds_verbatim = setup.text(input_handling) == "ENABLED";
+    const std::string timestamps = setup.text(timestamp_representation);
+    if (timestamps == "EPOCH_MILLISECONDS") style_.timestamps = JsonStyle::Timestamps::milliseconds;
+    if (timestamps == "EPOCH_SECONDS") style_.timestamps = JsonStyle::Timestamps::seconds;
+    if (timestamps == "FORMATTED_STRING" && !formats().timestamp) {
+      setup.refuse(timestamp_representation, "a formatted string needs a Timestamp Format");
+    }
     style_.expands_exponents = setup.has(allow_exponents) && !setup.boolean(allow_exponents);
     if (setup.text(suppress_nulls) == "always-suppress") style_.nulls = JsonStyle::Nulls::left_out;
     if (setup.text(suppress_nulls) == "suppress-missing") style_.nulls = JsonStyle::Nulls::missing_left_out;
@@ -109,14 +121,26 @@ Spec json_record_set_writer_spec() {
       .summary = "Writes records as a JSON array, or as JSON lines.",
       .details = "See [records.md](records.md).",
       .properties = RecordWriter::properties(),
-      .example = R"({"Output Grouping": "output-oneline"})",
+      .example = R"({"Output Grouping": "output-lines"})",
       .provides = RecordWriter::kind,
       .create_service = construct_service<JsonRecordSetWriter>,
   };
   spec.properties.insert(
       spec.properties.end(),
-      {choice(output_grouping, "One array, or a line for each record.", "output-array",
-              {{"output-array", "Array"}, {"output-oneline", "One Line Per Object"}}),
+      {choice(output_grouping,
+              "One array, or a line for each record. `output-lines` ends every line, so its files can be joined and "
+              "appended to. `output-oneline` is NiFi's form, with no line break after the last record.",
+              "output-array",
+              {{"output-array", "Array"}, {whole_lines, "JSON Lines"}, {"output-oneline", "One Line Per Object"}}),
+       choice(input_handling,
+              "`ENABLED` lets a record that comes from JSON unchanged, and has no null, keep just its own fields.",
+              "ENABLED", {{"ENABLED", "Enabled"}, {"DISABLED", "Disabled"}}),
+       choice(timestamp_representation,
+              "`AUTO` goes by `Timestamp Format` if that is set. Seconds have three digits after the point.", "AUTO",
+              {{"AUTO", "Automatic"},
+               {"FORMATTED_STRING", "Formatted String"},
+               {"EPOCH_MILLISECONDS", "Epoch Milliseconds"},
+               {"EPOCH_SECONDS", "Epoch Seconds"}}),
        {pretty_print, "Whether an array is indented.", PropertyType::boolean, "false"},
        choice(suppress_nulls, "Whether to leave out all null fields, or those that a record lacks.", "never-suppress",
               {{"never-suppress", "Never Suppress"},

@@ -129,6 +129,8 @@ Spec xml_reader_spec() {
        {.name = content_field,
         .summary = "The field for the text of an element that has attributes or elements too. Without it, `value`.",
         .expressions = Expressions::flowfile}});
+  spec.properties.push_back(NumberFormat::decimal_property());
+  spec.properties.push_back(NumberFormat::thousands_property());
   std::ranges::move(TimeFormats::properties(), std::back_inserter(spec.properties));
   return spec;
 }

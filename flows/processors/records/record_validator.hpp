@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <sluice/flows/records/coercion.hpp>
+
+namespace sluice {
+
+/// One reason for which a record is invalid.
+struct FieldFault {
+  enum class Kind : std::uint8_t { missing, extra, mistyped };
+
+  Kind kind;
+  std::string path;
+  std::string problem;
+};
+
+/// Finds all that keeps a record from fitting a schema.
+class RecordValidator {
+ public:
+  struct Rules {
+    bool allows_extra_fields = true;
+    bool is_strict = true;  ///< so a value must be of its type, and not just convert to it
+  };
+
+  explicit RecordValidator(Rules rules) : rules_(rules) {}
+
+  /// Empty for a valid record. It lasts until the next call.
+  std::span<const FieldFault> faults_of(const records::Schema& schema, const records::Value& fields,
+                                        const records::Coercion& coercion);
+
+ private:
+  bool check(const records::Schema& schema, const records::Value& object);
+  bool check_field(const records::Field& field, const records::Value& value);
+  bool fits(const records::Type& type, const records::Value& value);
+  bool note(FieldFault::Kind kind, std::string_view name, std::string problem);
+
+  Rules rules_;
+  const records::Coercion* coercion_ = nullptr;
+  std::string path_;
+  std::vector<FieldFault> faults_;
+};
+
+/// Why the invalid records of one flowfile are invalid.
+class ValidationReport {
+ public:
+  /// It keeps the reasons of this many records, or fewer if they are long.
+  static constexpr std::size_t max_reasons = 1000;
+
+  /// `reason` is a line, which starts with the record's place.
+  void add(std::string_view reason, std::span<const FieldFault> faults);
+
+  std::uint64_t count() const { return count_; }
+
+  /// The lines that it has kept, and then one that counts the others and ends with `advice`.
+  std::string reasons(std::string_view advice) const;
+
+  /// The fields at fault in any record, in NiFi's form, which flows take apart.
+  std::string summary() const;
+
+ private:
+  std::uint64_t count_ = 0;
+  std::uint64_t kept_ = 0;
+  std::string reasons_;
+  std::set<std::string> missing_;
+  std::set<std::string> extra_;
+  std::set<std::string> mistyped_;
+};
+
+}  // namespace sluice
