@@ -19,7 +19,7 @@ Committer::Committer(Runtime& runtime)
       disk_(runtime.stage, Thread::own),
       open_{CommitGroup(read_last_sequence(runtime.store))},
       recorder_(std::make_unique<Recorder>(runtime.store, runtime.topology, runtime.flow, runtime.environment,
-                                           runtime.logger)),
+                                           runtime.logger, runtime.troubles)),
       trail_(std::make_unique<EventTrail>()) {
   runtime.committed_sequence = open_.group.last_sequence();
   // Old events go with a commit, which an idle flow would not make.

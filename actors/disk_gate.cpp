@@ -1,28 +1,38 @@
+#include <sluice/actors/committer.hpp>
 #include <sluice/actors/disk_gate.hpp>
 
 namespace sluice {
 namespace {
-
-constexpr Duration ring_time = std::chrono::milliseconds(500);
 
 /// An input that did not fit may have been taken away, so after this many rings the source looks again.
 constexpr std::size_t patient_rings = 20;
 
 }  // namespace
 
-DiskGate::DiskGate(Runtime& runtime, Mailbox& mailbox, const Worker& worker,
+DiskGate::DiskGate(Runtime& runtime, std::size_t node, Mailbox& mailbox, const Worker& worker,
                    std::function<void(const std::string&)> on_change)
-    : runtime_(runtime), self_(*this, mailbox), worker_(worker), on_change_(std::move(on_change)) {}
+    : runtime_(runtime), self_(*this, mailbox), worker_(worker), on_change_(std::move(on_change)) {
+  refit(node);
+}
+
+void DiskGate::refit(std::size_t node) { downstream_.emplace(runtime_, node); }
+
+Backlog DiskGate::read_backlog() {
+  const Backlog backlog = downstream_->backlog();
+  const std::lock_guard lock(backlog_mutex_);
+  if (std::exchange(backlog_, backlog).bytes != backlog.bytes) still_rings_ = 0;
+  return backlog;
+}
 
 bool DiskGate::pass() {
   if (is_shut_ || is_checking_) return false;
-  if (!runtime_.store.is_short({})) return true;
+  if (!runtime_.store.is_short({.backlog = read_backlog()})) return true;
   check();
   return false;
 }
 
 void DiskGate::shut(const NoRoom& refusal) {
-  wanted_bytes_ = refusal.bytes();
+  wanted_bytes_ = refusal.wanted().bytes;
   rings_ = 0;
   is_shut_ = true;
   check();  // what the failed poll had copied is free again
@@ -30,7 +40,10 @@ void DiskGate::shut(const NoRoom& refusal) {
 
 bool DiskGate::admits() {
   if (is_shut_) return false;
-  if (!runtime_.store.shortage({}, runtime_.stop.get_token())) return true;
+  std::unique_lock lock(backlog_mutex_);
+  const Intake intake{.backlog = backlog_};
+  lock.unlock();
+  if (!runtime_.store.shortage(intake, runtime_.stop.get_token())) return true;
   self_.send(Freed{});
   return false;
 }
@@ -39,10 +52,23 @@ void DiskGate::note_freed() const {
   if (is_shut_) self_.send(Freed{});
 }
 
+// The flow has drained as far as it can, so a single pass ends here unless the last commit makes room.
+void DiskGate::on(Stalled) {
+  if (is_shut_) runtime_.committer.send(Committer::Await{[self = self_] { self.send(Settled{}); }});
+}
+
+void DiskGate::on(Settled) {
+  if (!is_shut_) return;
+  read_backlog();
+  still_rings_ = rings_until_named;
+  check();
+}
+
 void DiskGate::on(Freed) { check(); }
 
 void DiskGate::on(Rang) {
   has_timer_ = false;
+  ++still_rings_;
   if (++rings_ >= patient_rings) wanted_bytes_ = 0;
   if (is_shut_) check();
 }
@@ -51,8 +77,10 @@ void DiskGate::check() {
   if (runtime_.stop.stop_requested()) return;
   is_check_stale_ = is_checking_;
   if (std::exchange(is_checking_, true)) return;
-  worker_.address().send([this, intake = Intake{wanted_bytes_}] {
-    self_.send(Checked{runtime_.store.shortage(intake, runtime_.stop.get_token())});
+  worker_.address().send([this, intake = Intake{.bytes = wanted_bytes_, .backlog = read_backlog()}] {
+    std::optional<std::string> shortage = runtime_.store.shortage(intake, runtime_.stop.get_token());
+    const bool is_for_backlog = shortage && !runtime_.store.is_short({intake.bytes});
+    self_.send(Checked{std::move(shortage), is_for_backlog});
   });
 }
 
@@ -62,7 +90,8 @@ void DiskGate::on(const Checked& checked) {
   if (!is_shut_) wanted_bytes_ = 0;
   if (is_shut_ && is_check_stale_) check();
   if (is_shut_ && !std::exchange(has_timer_, true)) self_.send_after(ring_time, Rang{});
-  on_change_(checked.shortage.value_or(""));
+  const bool is_ordinary = checked.is_for_backlog && still_rings_ < rings_until_named;
+  on_change_(is_ordinary ? "" : checked.shortage.value_or(""));
 }
 
 }  // namespace sluice

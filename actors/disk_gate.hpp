@@ -2,28 +2,46 @@
 
 #include <atomic>
 #include <functional>
+#include <mutex>
 #include <optional>
 #include <string>
 
+#include <sluice/actors/downstream_queues.hpp>
+#include <sluice/actors/messages.hpp>
 #include <sluice/actors/runtime.hpp>
 #include <sluice/actors/worker.hpp>
 
 namespace sluice {
 
-/// Keeps one source from taking input while the disk or its budget has no room. It is part of the source's actor, and
+/// Keeps one source from taking input while the disk or its budget has no room, or only what the flowfiles that
+/// are queued after it may need. It is part of the source's actor, and
 /// unless stated its methods are for that actor alone.
 class DiskGate {
  public:
+  static constexpr Duration ring_time = std::chrono::milliseconds(500);
+
+  /// To wait for the queues further on is ordinary back pressure, unless they have not moved for this many rings.
+  static constexpr std::size_t rings_until_named = 120;
+
   /// There may be room again.
   struct Freed {};
   /// Others may have freed some, and no message tells of that.
   struct Rang {};
+  /// Nothing else can move, and all is committed.
+  struct Settled {};
   struct Checked {
     std::optional<std::string> shortage;
+    bool is_for_backlog = false;
   };
 
-  /// `on_change` is called with the reason why the gate has shut, or with none when input may be taken again.
-  DiskGate(Runtime& runtime, Mailbox& mailbox, const Worker& worker, std::function<void(const std::string&)> on_change);
+  /// `on_change` is called with the reason why the gate has shut, or with none when input may be taken again or
+  /// the reason is ordinary back pressure.
+  DiskGate(Runtime& runtime, std::size_t node, Mailbox& mailbox, const Worker& worker,
+           std::function<void(const std::string&)> on_change);
+  void refit(std::size_t node);
+
+  /// Reads the queues after the source. admits() goes by the last reading.
+  Backlog read_backlog();
 
   /// Whether input may be taken now. If not, `on_change` follows when it may.
   bool pass();
@@ -36,6 +54,8 @@ class DiskGate {
   bool is_shut() const { return is_shut_; }
   void note_freed() const;
 
+  void on(Stalled);
+  void on(Settled);
   void on(Freed);
   void on(Rang);
   void on(const Checked& checked);
@@ -47,6 +67,11 @@ class DiskGate {
   Address<DiskGate> self_;
   const Worker& worker_;
   std::function<void(const std::string&)> on_change_;
+
+  std::optional<DownstreamQueues> downstream_;
+  std::mutex backlog_mutex_;
+  Backlog backlog_;
+  std::size_t still_rings_ = 0;  ///< since the backlog last changed
 
   std::atomic<bool> is_shut_ = false;
   std::uint64_t wanted_bytes_ = 0;

@@ -11,6 +11,8 @@ namespace {
 constexpr std::uint64_t max_faults = 3;
 constexpr Duration first_fault_pause = std::chrono::milliseconds(50);
 
+constexpr Duration pause_of_smaller_flowfiles = std::chrono::milliseconds(100);
+
 Duration doubled(Duration first, std::uint64_t times, Duration most) {
   for (; times > 0 && first > Duration::zero() && first < most; --times) first *= 2;
   return std::min(first, most);
@@ -140,6 +142,10 @@ class Lease::Run {
   /// Deals with the first of the siblings or more, or sets `must_pause_`.
   void process(const Siblings& input) {
     Cursor& cursor = visit_->cursor;
+    if (orders_.isolates_first) return defer(input.part(0, 1), {});
+    if (orders_.smallest > 0 && !lease_.job_ && cursor.position.empty() && input[0].size() < orders_.smallest) {
+      return defer(input.part(0, 1), pause_of_smaller_flowfiles);
+    }
     // What a job has sent in earlier runs cannot be taken back.
     const bool may_retry = parcel_->retries < orders_.retry.attempts && cursor.position.empty();
     step_.retry(may_retry ? orders_.retried : std::span<const char>());
@@ -161,14 +167,21 @@ class Lease::Run {
     if (const std::optional<Step::Delay> delay = step_.take_delay()) wait(input.part(done, 1), *delay);
   }
 
+  void defer(const Siblings& flowfile, Duration pause) {
+    Cursor& cursor = visit_->cursor;
+    put_back(Batch(flowfile), {.retries = parcel_->retries, .faults = parcel_->faults, .cursor = {0, cursor.position}},
+             pause);
+    cursor = {cursor.taken + 1};
+    must_pause_ = must_pause_ || orders_.isolates_first;
+  }
+
   void wait(const Siblings& flowfile, const Step::Delay& delay) {
     if (delay.holds_up_the_rest) {
       result_.paused_until = delay.until;
       must_pause_ = true;
       return;
     }
-    put_back(Batch(flowfile), {.retries = parcel_->retries, .faults = parcel_->faults}, delay.until - start_);
-    ++visit_->cursor.taken;
+    defer(flowfile, delay.until - start_);
   }
 
   void call(const Siblings& input, std::size_t& done) {
@@ -291,6 +304,19 @@ std::size_t Lease::flowfiles_left() const {
   std::size_t count = 0;
   for (const Parcel& parcel : parcels_) count += parcel.length() - parcel.cursor.taken;
   return count;
+}
+
+std::optional<FlowFile> Lease::first() const {
+  if (is_finished() || is_under_way()) return std::nullopt;
+  const Parcel& parcel = parcels_.front();
+  return parcel.batch->part(parcel.cursor.taken, 1).groups().front()[0];
+}
+
+std::optional<Lease> Lease::split_off_first() {
+  if (parcels_.front().cursor.taken + 1 < parcels_.front().length()) return std::nullopt;
+  std::optional<Lease> first(std::in_place, *queue_, std::deque{std::move(parcels_.front())});
+  parcels_.pop_front();
+  return first;
 }
 
 bool Lease::is_under_way() const { return job_ || !parcels_.front().relationship.empty() || parcels_.front().notice; }

@@ -23,6 +23,11 @@ class Lease {
     std::size_t limit;                  ///< finish at most this many flowfiles
     bool is_last;                       ///< the processor has no other lease at hand
     bool fails_if_unreachable = false;  ///< see Unreachable
+
+    /// Flowfiles that are smaller than this go back to the queue for a moment, untouched.
+    std::uint64_t smallest = 0;
+    /// All that the run does is to put the first flowfile back, in a parcel of its own.
+    bool isolates_first = false;
   };
 
   struct Result {
@@ -37,6 +42,12 @@ class Lease {
 
   bool is_finished() const { return parcels_.empty(); }
   std::size_t flowfiles_left() const;
+
+  /// The flowfile that the processor is given next, unless something else comes first.
+  std::optional<FlowFile> first() const;
+
+  /// Takes out the first parcel, if only one flowfile is left of it.
+  std::optional<Lease> split_off_first();
 
   /// Whether what comes next is something that the processor has already taken up.
   bool is_under_way() const;

@@ -52,6 +52,12 @@ class ProcessorActor {
   bool has_calls_under_way() const { return blocking_calls_ > 0; }
   void describe(ProcessorStatistics& statistics) const;
 
+  /// Whether it has a use for Stalled just now.
+  virtual bool wants_stalls() const = 0;
+
+  /// Says that there may be more room on the disk.
+  virtual void note_freed() const = 0;
+
   // For one who holds the stage.
 
   /// It is this node of the flow now.

@@ -2,7 +2,6 @@
 
 #include <spdlog/logger.h>
 
-#include <sluice/actors/committer.hpp>
 #include <sluice/actors/source_actor.hpp>
 #include <sluice/flows/text.hpp>
 
@@ -22,7 +21,7 @@ SourceActor::SourceActor(Runtime& runtime, std::size_t node, std::unique_ptr<Pro
       content_(runtime.store.content_writer()),
       worker_(runtime.stage, Thread::own),
       phase_(Phase::resting),
-      gate_(runtime, mailbox_, worker_, [this](const std::string& reason) { report_shortage(reason); }),
+      gate_(runtime, node, mailbox_, worker_, [this](const std::string& reason) { report_shortage(reason); }),
       consumes_(runtime.topology.stations[node].consumes),
       is_listener_(dynamic_cast<Listener*>(processor_.get()) != nullptr),
       is_listener_unopened_(is_listener_) {
@@ -36,6 +35,7 @@ SourceActor::~SourceActor() { processor_.reset(); }
 
 void SourceActor::refit(std::size_t node) {
   ProcessorActor::refit(node);
+  gate_.refit(node);
   if (!shortage_.empty()) runtime_.meters.set_outage(node, shortage_);
 }
 
@@ -49,6 +49,7 @@ void SourceActor::work() {
   const bool has_room = must_finish || outputs_->room(false, 0).count > 0;
   const bool may_take = must_finish || may_begin();
   is_open_ = is_switched_on() && has_room && may_take;
+  if (is_listener_) gate_.read_backlog();
   if (phase_ == Phase::listening) {
     if (may_run() && is_woken_) poll();
   } else if (phase_ == Phase::resting && may_take && may_run() && (has_room || is_listener_unopened_) &&
@@ -56,11 +57,6 @@ void SourceActor::work() {
     // What a listener has let in must be stored and answered. It is its door that shuts.
     if (is_listener_ || gate_.pass()) poll();
   }
-}
-
-// The flow has drained as far as it can, so a single pass ends here unless the last commit makes room.
-void SourceActor::on(Stalled) {
-  if (gate_.is_shut()) runtime_.committer.send(Committer::Await{[this] { gate_.note_freed(); }});
 }
 
 void SourceActor::report_shortage(const std::string& reason) {
@@ -100,6 +96,9 @@ void SourceActor::poll() {
   Load room = outputs_->room(false, 0);
   if (room.count == 0) room = {1, 1};
   if (batch_limit_ < max_batch.count) room.count = std::min<std::uint64_t>(room.count, batch_limit_);
+  if (!is_listener_) room.bytes = std::min(room.bytes, runtime_.store.budget().room_for_one_run());
+  content_->begin_output();
+  content_->leave_room_for(gate_.read_backlog());
   note_tasks(1, runtime_.environment.now());
   StepContext step = context(*content_, room);
   step.only_finishes = !may_begin();
@@ -124,8 +123,8 @@ SourceActor::Polled SourceActor::run(const StepContext& context) {
   } catch (const std::exception& error) {
     step.abandon();
     if (dynamic_cast<const Stopped*>(&error) == nullptr) polled.outage = error.what();
-    if (const auto* refusal = dynamic_cast<const NoRoom*>(&error)) polled.refusal = *refusal;
   }
+  polled.refusal = content_->take_refusal();
   return polled;
 }
 
@@ -163,6 +162,7 @@ void SourceActor::on(Polled polled) {
     return;
   }
 
+  if (polled.refusal) gate_.shut(*polled.refusal);
   const auto [when, delay] = *polled.next;
   if (when != When::committed) {
     if (!gate_.is_shut()) recover();

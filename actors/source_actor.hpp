@@ -30,16 +30,17 @@ class SourceActor final : public ProcessorActor {
   SourceActor(Runtime& runtime, std::size_t node, std::unique_ptr<Processor> processor);
   ~SourceActor() override;
 
-  const DiskGate& gate() const { return gate_; }
   bool is_listener() const { return is_listener_; }
 
   /// Whether it removes its input, and the store says that it has begun to. For any thread.
   bool has_stored_claims() const;
 
   void refit(std::size_t node) override;
+  bool wants_stalls() const override { return gate_.is_shut(); }
+  void note_freed() const override { gate_.note_freed(); }
 
   using ProcessorActor::on;
-  void on(Stalled) override;
+  void on(Stalled) override { gate_.on(Stalled{}); }
   void on(Polled polled);
   void on(Committed);
   void on(Recovered);
@@ -56,7 +57,7 @@ class SourceActor final : public ProcessorActor {
   Polled run(const StepContext& context);
 
   Address<SourceActor> self_;
-  std::unique_ptr<ContentWriter> content_;
+  std::unique_ptr<ContentAppender> content_;
   Worker worker_;
   Phase phase_;
   bool has_sent_ = false;  ///< in this turn

@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <cerrno>
 #include <limits>
+#include <system_error>
 
 #include <spdlog/logger.h>
 
@@ -36,7 +38,9 @@ StepActor::StepActor(Runtime& runtime, std::size_t node, std::unique_ptr<Process
       throttles_(throttles(*processor_)),
       pass_(runtime.turnstiles.pass_of(node)),
       is_single_file_(runtime.turnstiles.is_single_file(node)),
-      tasks_(processor_->keeps_state() ? 1 : node_.tasks) {
+      tasks_(processor_->keeps_state() ? 1 : node_.tasks),
+      disk_(runtime, node, mailbox_,
+            {[this] { work(); }, [this](const std::string& reason) { report_lack_of_room(reason); }}) {
   for (Task& task : tasks_) task = new_task();
   if (!node_.retry.relationships.empty()) {
     for (const Route& route : node_.routes) {
@@ -67,6 +71,7 @@ void StepActor::refit(std::size_t node) {
   pass_ = runtime_.turnstiles.pass_of(node);
   is_single_file_ = runtime_.turnstiles.is_single_file(node);
   is_attending_.reset();
+  disk_.refit(node);
 }
 
 void StepActor::on(Terminate) {
@@ -98,7 +103,20 @@ void StepActor::note_busy_tasks() {
   note_tasks(count, since);
 }
 
-void StepActor::on(Stalled) { refund_withheld(); }
+void StepActor::on(Stalled) {
+  refund_withheld();
+  disk_.on(Stalled{});
+}
+
+void StepActor::report_lack_of_room(const std::string& reason) {
+  constexpr auto subject = "room on the disk";
+  if (reason.empty()) {
+    troubles_.clear(subject);
+    return logger_->info("{}: has room again", node_.name);
+  }
+  const std::string cause = fmt::format("{}: {}", std::generic_category().message(ENOSPC), reason);
+  if (troubles_.report(subject, cause)) logger_->warn("{}: {}", node_.name, printable(cause));
+}
 
 void StepActor::refund_withheld() {
   for (Input& input : inputs_) {
@@ -136,6 +154,10 @@ void StepActor::work() {
     is_attending_ = is_on();
     for (const Input& input : inputs_) input.queue->queue.send(QueueActor::Attended{*is_attending_});
   }
+  for (auto& [input, lease] : disk_.begin_round()) {
+    inputs_[input].leases.push_front(std::move(lease));
+    ++inputs_[input].claimed;
+  }
   // A run on this thread ends in a message, from the committer if no one else, and that brings the next.
   bool has_work = true;
   for (std::size_t task = 0; task < tasks_.size(); ++task) {
@@ -143,13 +165,18 @@ void StepActor::work() {
     if (!tasks_[task].is_busy() && may_run() && (has_work || tasks_[task].interrupted)) has_work = start_next(task);
   }
   for (Input& input : inputs_) claim(input);
+  disk_.end_round();
 
   if (!throttles_until_) return;
   const TimePoint now = runtime_.environment.now();
   *throttles_until_ <= now ? refund_withheld() : alarm_.set(self_, throttles_until_, now);
 }
 
-Load StepActor::room_for(bool in_cycle) const {
+Load StepActor::room_for(const Input& input) {
+  return disk_.limit(room_in_outputs(input.in_cycle), *input.queue, input.in_cycle);
+}
+
+Load StepActor::room_in_outputs(bool in_cycle) const {
   if (is_leaving()) return max_batch;
   if (processor_->picks_by_room()) {
     const std::vector<std::uint64_t> rooms = outputs_->room_by_relationship(in_cycle);
@@ -191,10 +218,10 @@ void StepActor::claim(Input& input) {
   }
 
   // Until the committer has passed on what was given back, a demand would overtake it.
-  const Load room = room_for(input.in_cycle);
   const auto busy = static_cast<std::size_t>(std::ranges::count_if(tasks_, &Task::is_busy));
-  if (!is_on() || !is_all_accepted() || room.count == 0 || busy == tasks_.size() || input.claimed >= tasks_.size())
-    return;
+  if (!is_on() || !is_all_accepted() || busy == tasks_.size() || input.claimed >= tasks_.size()) return;
+  const Load room = room_for(input);
+  if (room.count == 0) return;
   if (input.has_waiting && (has_schedule() || must_mind_time()) && !is_time(!follows_cron())) return;
   if ((pass_ != nullptr && !*pass_) || (input.has_waiting && !may_begin(input))) return;
   input.has_waiting = false;
@@ -205,7 +232,7 @@ void StepActor::claim(Input& input) {
 
 bool StepActor::start_next(std::size_t task) {
   if (auto job = std::exchange(tasks_[task].interrupted, std::nullopt)) {
-    const Load room = room_for(inputs_[job->first].in_cycle);
+    const Load room = room_for(inputs_[job->first]);
     start(task, job->first, std::move(job->second), room.count > 0 ? room : Load{1, 1});
     return true;
   }
@@ -214,7 +241,7 @@ bool StepActor::start_next(std::size_t task) {
     if (*tend_at_ > now) {
       alarm_.set(self_, tend_at_, now);
     } else {
-      const Load room = room_for(true);
+      const Load room = room_for(inputs_.front());
       if (room.count == 0 || (is_in_outage() && !is_time(true))) return false;
       ++inputs_.front().claimed;
       start(task, 0, Lease(*inputs_.front().queue, {}), room);
@@ -225,8 +252,9 @@ bool StepActor::start_next(std::size_t task) {
   for (std::size_t tried = 0; tried < inputs_.size(); ++tried) {
     const std::size_t index = (next_input_ + tried) % inputs_.size();
     Input& input = inputs_[index];
+    set_aside_what_does_not_fit(index);
     if (input.leases.empty() || !(input.leases.front().is_begun() || may_begin(input))) continue;
-    const Load room = room_for(input.in_cycle);
+    const Load room = room_for(input);
     if (room.count == 0) continue;
 
     const bool takes_turn = has_schedule() && !input.leases.front().is_under_way();
@@ -242,12 +270,32 @@ bool StepActor::start_next(std::size_t task) {
   return false;
 }
 
+/// One that shares its parcel with others takes a run first: see Lease::Orders::isolates_first.
+void StepActor::set_aside_what_does_not_fit(std::size_t input) {
+  std::deque<Lease>& leases = inputs_[input].leases;
+  while (!leases.empty() && disk_.is_set_aside(leases.front())) {
+    std::optional<Lease> alone = leases.front().split_off_first();
+    if (!alone) return;
+    disk_.keep({input, *std::move(alone)});
+    if (!leases.front().is_finished()) continue;
+    leases.pop_front();
+    --inputs_[input].claimed;
+  }
+}
+
 void StepActor::start(std::size_t task_index, std::size_t input, Lease lease, const Load& room) {
   Task& task = tasks_[task_index];
   const bool is_last = std::ranges::all_of(inputs_, [](const Input& other) { return other.leases.empty(); });
   Lease::Orders orders{*processor_, node_.retry, retried_, context(*task.content, room), turn_limit(inputs_[input]),
                        is_last};
   orders.context.one_by_one = is_sink_;
+  orders.isolates_first = disk_.is_set_aside(lease);
+  // What a sink has done outside cannot be undone, so it is never stopped only to learn that it writes.
+  if (const Input& from = inputs_[input]; !is_sink_) {
+    task.content->set_refusing(disk_.forbids_writing(*from.queue, from.in_cycle));
+    if (from.in_cycle && !runtime_.topology.stations[index_].gathers)
+      orders.smallest = disk_.smallest_to_take(*from.queue);
+  }
   // No real server comes back within a simulation's time.
   orders.fails_if_unreachable =
       is_sink_ && (has_use_for_failure(runtime_.flow.nodes[index_]) || runtime_.options.simulation != nullptr);
@@ -286,11 +334,7 @@ void StepActor::finish(Finished finished) {
     record_turn(finished.result.transaction, true);
   tasks_[finished.task].reserved = 0;
   if (runtime_.topology.stations[index_].gathers) tend_at_ = finished.result.tend_at;
-  if (finished.result.outage.empty()) {
-    recover();
-  } else {
-    back_off(finished.result.outage);
-  }
+  note_result(finished);
   if (const Transaction& done = finished.result.transaction; is_sink_ && !done.progress.empty()) {
     set_stuck(!done.outcome.penalties.empty() || std::ranges::any_of(done.deliveries, &Delivery::is_retry));
   }
@@ -307,6 +351,29 @@ void StepActor::finish(Finished finished) {
   }
   if (throttles_) withhold_credit(finished.result.transaction);
   publish(std::move(finished.result.transaction), is_sink_ ? tasks_[finished.task].worker.get() : nullptr);
+}
+
+void StepActor::note_result(const Finished& finished) {
+  const Lease::Result& result = finished.result;
+  const Outcome& outcome = result.transaction.outcome;
+  const bool has_moved = !result.transaction.progress.empty() || !outcome.failures.empty() ||
+                         !std::ranges::all_of(outcome.sent, &Batch::empty);
+  ContentAppender& content = *tasks_[finished.task].content;
+  disk_.note_run(content.is_used());
+  const std::optional<NoRoom> refusal = content.take_refusal();
+  if (has_moved || !result.outage.empty()) content.begin_output();
+
+  if (result.outage.empty()) {
+    // A job that is only begun may fail again where it failed before.
+    const bool is_midway = result.is_interrupted || (result.tend_at && *result.tend_at <= runtime_.environment.now());
+    if (has_moved || !is_midway) recover();
+  } else if (!refusal) {
+    back_off(result.outage);
+  } else if (!has_moved && refusal->wanted().bytes > 0) {
+    const bool gathers = runtime_.topology.stations[index_].gathers;
+    disk_.note_refusal(*refusal, gathers ? std::nullopt : finished.lease.first(), *inputs_[finished.input].queue);
+    submit({});  // provenance gives way at a commit
+  }
 }
 
 /// Keeps back the credit for all that is taken, and refunds as much as has been released.

@@ -8,10 +8,12 @@
 #include <sluice/actors/lease.hpp>
 #include <sluice/actors/processor_actor.hpp>
 #include <sluice/actors/worker.hpp>
+#include <sluice/actors/write_throttle.hpp>
 
 namespace sluice {
 
-/// The actor of a processor that takes input. It asks its queues for leases, and runs them while its outputs have room.
+/// The actor of a processor that takes input. It asks its queues for leases, and runs them while its outputs and
+/// the disk have room.
 class StepActor final : public ProcessorActor {
  public:
   struct Leased {
@@ -43,6 +45,8 @@ class StepActor final : public ProcessorActor {
 
   void refit(std::size_t node) override;
   bool has_abandoned_tasks() const override { return !abandoned_.empty(); }
+  bool wants_stalls() const override { return throttles_ || disk_.is_waiting(); }
+  void note_freed() const override { disk_.note_freed(); }
 
   using ProcessorActor::on;
   void on(Stalled) override;
@@ -65,7 +69,7 @@ class StepActor final : public ProcessorActor {
   };
 
   struct Task {
-    std::unique_ptr<ContentWriter> content;
+    std::unique_ptr<ContentAppender> content;
     std::unique_ptr<Worker> worker;  ///< none if the actor runs it itself
     std::optional<TimePoint> busy_since;
     std::optional<std::pair<std::size_t, Lease>> spare;  ///< of a sink's run, with its input
@@ -80,7 +84,8 @@ class StepActor final : public ProcessorActor {
   void note_busy_tasks();
 
   void work() override;
-  Load room_for(bool in_cycle) const;
+  Load room_in_outputs(bool in_cycle) const;
+  Load room_for(const Input& input);
   bool has_schedule() const { return node_.every > Duration::zero() || follows_cron(); }
   bool must_mind_time() const { return is_in_outage() || is_paused_; }
   std::size_t turn_limit(const Input& input);
@@ -88,6 +93,9 @@ class StepActor final : public ProcessorActor {
   bool start_next(std::size_t task);
   void start(std::size_t task, std::size_t input, Lease lease, const Load& room);
   void finish(Finished finished);
+  void note_result(const Finished& finished);
+  void set_aside_what_does_not_fit(std::size_t input);
+  void report_lack_of_room(const std::string& reason);
   void withhold_credit(Transaction& transaction);
   void refund_withheld();
   void claim(Input& input);
@@ -110,6 +118,7 @@ class StepActor final : public ProcessorActor {
   Duration patience_{};  ///< of the last flowfile that it parked
   std::optional<TimePoint> tend_at_;
   Alarm alarm_;
+  WriteThrottle disk_;
 };
 
 }  // namespace sluice

@@ -14,15 +14,13 @@ Supervisor::Supervisor(Runtime& runtime, std::function<void(std::uint64_t)> on_s
 
 void Supervisor::forget_processors() {
   processors_.clear();
-  throttlers_.clear();
   is_down_.clear();
   flushed_at_.clear();
 }
 
-void Supervisor::add(const Address<ProcessorActor>& processor, bool wants_stalls) {
-  processors_.push_back(processor);
+void Supervisor::add(const ProcessorActor& processor) {
+  processors_.push_back(&processor);
   is_down_.push_back(false);
-  if (wants_stalls) throttlers_.push_back(processor);
 }
 
 void Supervisor::on(Start) {
@@ -31,11 +29,11 @@ void Supervisor::on(Start) {
   for (const auto& [name, place] : runtime_.places.all()) {
     if (place.queue && place.count > 0) place.queue.send(Start{});
   }
-  for (const auto& processor : processors_) processor.send(Start{});
+  for (const ProcessorActor* processor : processors_) processor->address().send(Start{});
 }
 
 void Supervisor::on(Stop) {
-  for (const auto& processor : processors_) processor.send(Stop{});
+  for (const ProcessorActor* processor : processors_) processor->address().send(Stop{});
   for (const auto& [name, place] : runtime_.places.all()) {
     if (place.queue) place.queue.send(Stop{});
   }
@@ -51,7 +49,7 @@ void Supervisor::on(Health health) {
   std::vector<bool> is_clear = runtime_.shape.leading_to(is_down_);
   is_clear.flip();
   const auto has_way_on = std::make_shared<const std::vector<bool>>(runtime_.shape.leading_to(is_clear));
-  for (const auto& processor : processors_) processor.send(ProcessorActor::Detours{has_way_on});
+  for (const ProcessorActor* processor : processors_) processor->address().send(ProcessorActor::Detours{has_way_on});
 }
 
 bool Supervisor::flush_most_upstream() {
@@ -80,7 +78,9 @@ void Supervisor::on(Idle) {
   if (std::exchange(stalled_at_, transactions) != transactions) {
     runtime_.committer.send(Stalled{});
     runtime_.signal_store.send(Stalled{});
-    for (const auto& processor : throttlers_) processor.send(Stalled{});
+    for (const ProcessorActor* processor : processors_) {
+      if (processor->wants_stalls()) processor->address().send(Stalled{});
+    }
   } else if (runtime_.is_paused) {
     on_rested_();
   } else if (request_ && (!request_->flush || runtime_.stop.stop_requested() || !flush_most_upstream())) {

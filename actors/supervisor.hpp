@@ -35,7 +35,7 @@ class Supervisor {
 
   /// Before a start. Then add() all processors, in the order of the nodes.
   void forget_processors();
-  void add(const Address<ProcessorActor>& processor, bool wants_stalls);
+  void add(const ProcessorActor& processor);
 
   void on(Start);
   void on(Stop);
@@ -51,8 +51,7 @@ class Supervisor {
   Address<Supervisor> self_{*this, mailbox_};
   std::function<void(std::uint64_t)> on_settled_;
   std::function<void()> on_rested_;
-  std::vector<Address<ProcessorActor>> processors_;
-  std::vector<Address<ProcessorActor>> throttlers_;
+  std::vector<const ProcessorActor*> processors_;
   std::vector<bool> is_down_;
 
   std::optional<std::uint64_t> stalled_at_;  ///< the number of transactions at the last Stalled

@@ -21,11 +21,16 @@ class Sweeper {
   void on(const Alarm::Rang& rang);
 
  private:
+  /// Names the records that were set aside as damaged, until their quarantine is removed.
+  void report_losses();
+
   Runtime& runtime_;
   Mailbox mailbox_{runtime_.stage, Thread::own};
   Address<Sweeper> self_{*this, mailbox_};
   std::function<void()> on_swept_;
   Alarm alarm_;
+  bool has_failed_ = false;  ///< the last sweep
+  bool has_losses_ = true;
 };
 
 }  // namespace sluice

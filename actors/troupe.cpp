@@ -108,9 +108,6 @@ void Troupe::cast(Processors processors, const ProcessorNames& stopped) {
 
 void Troupe::add_processor(std::size_t node, std::unique_ptr<Processor> processor, bool is_stopped) {
   const Topology::Station& station = topology_.stations[node];
-  const auto* parking = dynamic_cast<const Parking*>(processor.get());
-  const bool wants_stalls = station.is_source || (parking != nullptr && parking->throttles());
-
   const std::lock_guard lock(processors_mutex_);
   std::unique_ptr<ProcessorActor>& actor = processors_[station.name];
   if (actor) {
@@ -123,7 +120,7 @@ void Troupe::add_processor(std::size_t node, std::unique_ptr<Processor> processo
     if (is_stopped != station.disabled) actor->address().send(ProcessorActor::SetRunning{!is_stopped});
   }
   by_node_.push_back(actor.get());
-  supervisor_->add(actor->address(), wants_stalls);
+  supervisor_->add(*actor);
 }
 
 void Troupe::cast_cluster() {
@@ -194,7 +191,7 @@ std::optional<std::string> Troupe::urge_claiming_sources() {
 void Troupe::note_freed() {
   const std::lock_guard lock(processors_mutex_);
   for (const auto& [name, actor] : processors_) {
-    if (const auto* source = dynamic_cast<const SourceActor*>(actor.get())) source->gate().note_freed();
+    if (actor) actor->note_freed();
   }
 }
 

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include <sluice/storage/backup.hpp>
+#include <sluice/storage/owned_files.hpp>
 #include <sluice/storage/provenance/segments.hpp>
 #include <sluice/storage/stored_record.hpp>
 
@@ -17,7 +18,7 @@ constexpr std::size_t bytes_per_commit = mebibytes(16).bytes;
 std::set<std::uint64_t> copy_records(const Database& from, const std::string& directory, FileSystem& files,
                                      BackedUp& done) {
   std::set<std::uint64_t> needed;
-  const Database to(directory, files, Database::Mode::create);
+  const Database to(directory, files, Database::Mode::create, from.size().used);
   std::optional<Database::Writing> writing(std::in_place, to);
   std::size_t bytes = 0;
   Database::Reading(from).scan({}, {}, [&](std::string_view key, std::string_view value) {
@@ -87,15 +88,18 @@ std::uint64_t copy_file(FileSystem& files, const std::string& from, const std::s
   return size;
 }
 
-BackedUp back_up(const std::string& data_directory, const std::string& target, FileSystem& files,
+BackedUp back_up(const std::string& data_directory, const std::string& target, FileSystem& callers_files,
                  const std::function<void(const std::string&)>& add) {
-  const DataDirectory from(data_directory, files, DataDirectory::Access::read_only);
+  const DataDirectory from(data_directory, callers_files, DataDirectory::Access::read_only);
+  FileSystem& files = *from.files();
   if (files.status(target) && std::ranges::any_of(files.list(target), [](auto& it) { return it != "lost+found"; })) {
     throw Error("{} is not empty: name a new directory for the backup", target);
   }
   const PathLock keeps_content(from.content_directories().front().path);
   keeps_content.wait_for(PathLock::Kind::shared);
 
+  callers_files.make_directories(target);
+  give_to_owner_of(data_directory, fs::canonical(target), files);
   const std::string draft = fs::path(target) / "unfinished";
   const Repositories repositories;
   for (const std::string& repository : repositories.all()) {
@@ -110,6 +114,7 @@ BackedUp back_up(const std::string& data_directory, const std::string& target, F
   copy_content(from, needed, draft, files, done);
   if (add) add(draft);
 
+  files.remove(fs::path(draft) / DirectoryLock::file_name);
   for (const std::string& name : files.list(draft)) {
     if (name == marker_name) continue;
     files.sync_directory(fs::path(draft) / name);

@@ -1,6 +1,10 @@
+#include <algorithm>
 #include <cerrno>
 #include <utility>
 
+#include <unistd.h>
+
+#include <sluice/flows/descriptor_limit.hpp>
 #include <sluice/storage/content_store.hpp>
 #include <sluice/storage/stored_file.hpp>
 
@@ -9,7 +13,8 @@ namespace {
 
 using Form = ContentName::Form;
 
-constexpr std::size_t max_open_files = 256;
+constexpr std::size_t most_open_files = 256;
+constexpr std::size_t share_of_descriptors = 8;
 
 // Trimming a file again and again as it drains copies at most a third of it in all.
 constexpr std::uint64_t sparse_factor = 4;
@@ -17,15 +22,19 @@ constexpr std::uint64_t tolerated_bytes = kibibytes(64).bytes;
 
 }  // namespace
 
-ContentStore::ContentStore(std::vector<ContentDirectory> directories, FileSystem& files)
-    : directories_(std::move(directories)), files_(files) {
+ContentStore::ContentStore(std::vector<ContentDirectory> directories, std::shared_ptr<FileSystem> files)
+    : directories_(std::move(directories)),
+      files_(std::move(files)),
+      max_open_files_(std::min(most_open_files, descriptor_limit() / share_of_descriptors)) {
+  const std::uint32_t owner = files_->status(directories_.front().path).value_or(FileStatus{}).owner;
+  if (geteuid() == 0 && owner != 0) reader_ = owner;
   for (const ContentDirectory& directory : directories_) {
-    for (const ContentLocation& location : list_content(files, directory)) discover(location);
+    for (const ContentLocation& location : list_content(*files_, directory)) discover(location);
   }
 }
 
 void ContentStore::discover(const ContentLocation& location) {
-  const std::optional<FileStatus> status = files_.status(location.path());
+  const std::optional<FileStatus> status = files_->status(location.path());
   if (!status) return;
   const std::uint64_t id = location.name.id;
   next_id_ = std::max(next_id_, id + 1);
@@ -41,6 +50,16 @@ void ContentStore::discover(const ContentLocation& location) {
   entry.file = found;
   if (status->links > 1) entry.holding = Holding::nothing;  // if no record claims it, it was never taken in
   garbage_.insert(id);
+}
+
+bool ContentStore::has_too_many_writers() const {
+  const std::lock_guard lock(mutex_);
+  return files_being_written_ > max_open_files_;
+}
+
+std::shared_ptr<const void> ContentStore::take_turn_at_full_disk() {
+  if (!full_disk_turn_.try_acquire_for(std::chrono::seconds(1))) return nullptr;
+  return {this, [store = shared_from_this()](const void*) { store->full_disk_turn_.release(); }};
 }
 
 std::uint64_t ContentStore::next_id() const {
@@ -63,6 +82,7 @@ std::shared_ptr<StoredFile> ContentStore::reserve(SizedContent file, std::uint64
                                  .holding = std::nullopt,
                                  .is_fresh = true};
   unsettled_.emplace(entry.writer, id);
+  ++files_being_written_;
   review(id, entry);
   return handle;
 }
@@ -72,6 +92,7 @@ void ContentStore::finished(StoredFile& file, Holding holding) {
   const std::lock_guard lock(mutex_);
   Entry& entry = entries_.at(file.id());
   entry.holding = holding;
+  --files_being_written_;
   if (entry.file->location.name.form == Form::written) entry.file->bytes = size_in_blocks(seal.length);
   review(file.id(), entry);
 }
@@ -98,6 +119,7 @@ void ContentStore::released(std::uint64_t id) {
   if (found == entries_.end() || !found->second.handle.expired()) return;
   Entry& entry = found->second;
   entry.is_fresh = entry.is_pinned = false;
+  if (!entry.holding) --files_being_written_;
   entry.holding = entry.holding.value_or(Holding::nothing);
   settle(id, entry);
 }
@@ -117,13 +139,13 @@ Seal ContentStore::seal_of(std::uint64_t id) const {
 
 std::shared_ptr<const ContentReader> ContentStore::open(std::uint64_t id) {
   try {
-    return std::make_shared<ContentReader>(locate(id), files_);
+    return std::make_shared<ContentReader>(locate(id), *files_);
   } catch (const FileError& error) {
     if (error.code() != ENOENT) throw;
     for (const ContentDirectory& directory : directories_) {
-      for (const ContentLocation& location : list_content(files_, directory)) {
+      for (const ContentLocation& location : list_content(*files_, directory)) {
         if (location.name.id != id || location.name.form == Form::trimming) continue;
-        return std::make_shared<ContentReader>(location, files_);
+        return std::make_shared<ContentReader>(location, *files_);
       }
     }
     throw;
@@ -135,7 +157,7 @@ void ContentStore::opened(std::weak_ptr<const StoredFile> file) {
   {
     const std::lock_guard lock(mutex_);
     open_.push_back(std::move(file));
-    if (open_.size() <= max_open_files) return;
+    if (open_.size() <= max_open_files_) return;
     oldest = std::move(open_.front());
     open_.pop_front();
   }
@@ -153,7 +175,7 @@ std::map<std::uint64_t, Seal> ContentStore::sync(const ContentFiles& files) {
     seals[file->id()] = synced.seal;
     if (synced.has_new_name) with_new_names.insert(locate(file->id()).directory.path);
   }
-  for (const std::string& directory : with_new_names) files_.sync_directory(directory);
+  for (const std::string& directory : with_new_names) files_->sync_directory(directory);
   return seals;
 }
 
@@ -277,7 +299,7 @@ std::optional<ContentStore::Garbage> ContentStore::take_garbage() {
     Garbage leftover = std::move(leftovers_.back());
     leftovers_.pop_back();
     lock.unlock();
-    files_.sync_directory(leftover.file.location.directory.path);  // for the name of what replaces it
+    files_->sync_directory(leftover.file.location.directory.path);  // for the name of what replaces it
     return leftover;
   }
   while (!garbage_.empty()) {

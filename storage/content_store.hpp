@@ -18,6 +18,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <semaphore>
 #include <set>
 #include <unordered_map>
 #include <vector>
@@ -44,10 +45,20 @@ class ContentStore : public std::enable_shared_from_this<ContentStore> {
   };
 
   /// Takes every file that it finds as garbage, unless committed() says otherwise before the first sweep.
-  ContentStore(std::vector<ContentDirectory> directories, FileSystem& files);
+  ContentStore(std::vector<ContentDirectory> directories, std::shared_ptr<FileSystem> files);
 
-  FileSystem& files() const { return files_; }
+  FileSystem& files() const { return *files_; }
   const std::vector<ContentDirectory>& directories() const { return directories_; }
+
+  /// Whether the owner of the data directory could read this file, which a link leaves with its owner and permissions.
+  bool may_adopt(const FileStatus& file) const { return !reader_ || file.owner == *reader_; }
+
+  /// Whether so many files are being written that one should be closed between runs.
+  bool has_too_many_writers() const;
+
+  /// A writer that has found the disk full holds this until it has let go of its unfinished output. Another that finds
+  /// the same waits here, and may then have that room. Null if the wait was too long.
+  std::shared_ptr<const void> take_turn_at_full_disk();
 
   std::uint64_t next_id() const;
   void skip_ids_before(std::uint64_t id);
@@ -135,7 +146,11 @@ class ContentStore : public std::enable_shared_from_this<ContentStore> {
   void ask_for_sweep();
 
   const std::vector<ContentDirectory> directories_;
-  FileSystem& files_;
+  const std::shared_ptr<FileSystem> files_;
+  const std::size_t max_open_files_;     ///< for reading, and as many for writing
+  std::optional<std::uint32_t> reader_;  ///< the user who must be able to read all, if root writes for another
+
+  std::binary_semaphore full_disk_turn_{1};
 
   mutable std::mutex mutex_;
   std::uint64_t next_id_ = 1;
@@ -144,6 +159,7 @@ class ContentStore : public std::enable_shared_from_this<ContentStore> {
   std::map<std::uint64_t, Hold> holds_;                          ///< by writer
   std::deque<std::weak_ptr<const StoredFile>> open_;
   std::uint64_t live_bytes_ = 0;
+  std::size_t files_being_written_ = 0;
 
   std::set<std::uint64_t> garbage_;
   std::vector<Garbage> leftovers_;  ///< of a trimming that was cut short

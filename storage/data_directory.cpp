@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cerrno>
 #include <filesystem>
 #include <set>
 
@@ -7,6 +6,7 @@
 #include <sluice/flows/environment.hpp>
 #include <sluice/flows/text.hpp>
 #include <sluice/storage/data_directory.hpp>
+#include <sluice/storage/owned_files.hpp>
 #include <sluice/storage/salvage.hpp>
 #include <sluice/storage/stored_record.hpp>
 
@@ -32,18 +32,10 @@ bool contains(const std::vector<std::string>& paths, const std::string& path) {
 /// Something in the directory that is not ours to overwrite.
 std::optional<std::string> stranger_in(FileSystem& files, const std::string& directory) {
   for (std::string& name : files.list(directory)) {
-    if (name != "lost+found" && name != unfinished_name && !name.starts_with('.')) return printable(name);
+    const bool is_ours = name == unfinished_name || name == DirectoryLock::file_name;
+    if (!is_ours && name != "lost+found" && !name.starts_with('.')) return printable(name);
   }
   return std::nullopt;
-}
-
-/// The lock is on the directory itself, so taking it creates nothing, and no one can delete it from under us.
-std::unique_ptr<PathLock> locked(const std::string& directory) {
-  if (!fs::is_directory(directory)) throw FileError("open the data directory", directory, ENOTDIR);
-  auto lock = std::make_unique<PathLock>(directory);
-  if (lock->try_take(PathLock::Kind::exclusive)) return lock;
-  throw Error("the data directory {} is in use: another Sluice has locked it. Stop that one, or choose another",
-              directory);
 }
 
 }  // namespace
@@ -54,9 +46,13 @@ std::optional<std::string> data_directory_identity(FileSystem& files, const std:
 }
 
 DataDirectory::DataDirectory(const std::string& path, FileSystem& files, const Settings& settings)
-    : files_(files), path_(named(path)), repositories_(Repositories::wanted_by(settings, path_)) {
+    : path_(named(path)),
+      owners_files_(files_for_owner_of(path_, files)),
+      repositories_(Repositories::wanted_by(settings, path_)) {
   if (!files.status(path_)) files.make_directories(path_);
-  lock_ = locked(path_);
+  lock_.emplace(path_);
+  if (!files.status(marker_in(path_))) check_empty();
+  lock_->lock_file(files_);
   if (!files.status(marker_in(path_))) {
     create();
     return;
@@ -66,9 +62,9 @@ DataDirectory::DataDirectory(const std::string& path, FileSystem& files, const S
 }
 
 DataDirectory::DataDirectory(const std::string& path, FileSystem& files, Access access)
-    : files_(files), path_(named(path)) {
+    : path_(named(path)), owners_files_(files_for_owner_of(path_, files)) {
   if (!files.status(marker_in(path_))) throw Error("{} is not a data directory: it has no {}", path_, marker_name);
-  if (access == Access::repair) lock_ = locked(path_);
+  if (access == Access::repair) lock_.emplace(path_).lock_file(files_);
   read_marker();
   repositories_ = Repositories::recorded_in(path_, files);
   check_not_a_copy(repositories_);
@@ -113,6 +109,14 @@ void DataDirectory::read_marker() {
   }
 }
 
+void DataDirectory::check_empty() const {
+  if (files_.status(full(std::string(unfinished_name)))) return;
+  if (const auto name = stranger_in(files_, path_)) {
+    throw Error("{} holds '{}' but no {}, so it is not a data directory, or a damaged one: choose an empty directory",
+                path_, *name, marker_name);
+  }
+}
+
 void DataDirectory::create() {
   const std::string unfinished = full(std::string(unfinished_name));
   marker_ = fmt::format("{}\n{}\n", format_version, SystemEnvironment().random_uuid().text());
@@ -121,9 +125,6 @@ void DataDirectory::create() {
     if (std::string earlier = read_small_file(files_, unfinished); earlier.size() == marker_.size()) {
       if (earlier.ends_with('\n')) marker_ = std::move(earlier);
     }
-  } else if (const auto name = stranger_in(files_, path_)) {
-    throw Error("{} holds '{}' but no {}, so it is not a data directory, or a damaged one: choose an empty directory",
-                path_, *name, marker_name);
   }
   for (const std::string& repository : repositories_.all()) check_usable(repository);
 

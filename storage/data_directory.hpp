@@ -8,7 +8,7 @@
 #include <sluice/flows/flow.hpp>
 #include <sluice/storage/content_directory.hpp>
 #include <sluice/storage/database.hpp>
-#include <sluice/storage/path_lock.hpp>
+#include <sluice/storage/directory_lock.hpp>
 #include <sluice/storage/repositories.hpp>
 
 namespace sluice {
@@ -38,6 +38,9 @@ class DataDirectory {
   /// Opens one that exists, and finds the repositories where it has recorded them.
   DataDirectory(const std::string& path, FileSystem& files, Access access);
 
+  /// For all that is written in it: see files_for_owner_of().
+  const std::shared_ptr<FileSystem>& files() const { return owners_files_; }
+
   const Database& database() const { return *database_; }
   std::string metadata_path() const { return full(repositories_.metadata); }
   std::vector<ContentDirectory> content_directories() const;
@@ -47,6 +50,7 @@ class DataDirectory {
   std::string full(const std::string& repository) const;
   bool has_marker(const std::string& directory) const;
 
+  void check_empty() const;
   void create();
   void read_marker();
   void open_database(Database::Mode mode);
@@ -57,9 +61,10 @@ class DataDirectory {
   void check_nothing_left_behind(const Repositories& recorded) const;
   void prepare(const std::string& repository) const;
 
-  FileSystem& files_;
   std::string path_;
-  std::unique_ptr<PathLock> lock_;
+  std::shared_ptr<FileSystem> owners_files_;
+  FileSystem& files_ = *owners_files_;
+  std::optional<DirectoryLock> lock_;
   std::string marker_;  ///< the text of `sluice.format`, which is the same in each repository
   Repositories repositories_;
   std::unique_ptr<Database> database_;

@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <array>
+#include <cerrno>
+#include <thread>
 #include <utility>
 
 #include <lmdb.h>
-#include <sys/resource.h>
+#include <unistd.h>
 
 #include <sluice/flows/encoding.hpp>
 #include <sluice/storage/checksum.hpp>
@@ -20,16 +22,19 @@ constexpr std::uint64_t headroom_bytes = mebibytes(1).bytes;
 
 constexpr unsigned max_readers = 1024;
 constexpr std::uint64_t reader_slot_bytes = 64;
+constexpr std::uint64_t lock_file_bytes = (max_readers + 2) * reader_slot_bytes;
 
 MDB_val to_lmdb(std::string_view bytes) { return {bytes.size(), const_cast<char*>(bytes.data())}; }
 std::string_view from_lmdb(const MDB_val& value) { return {static_cast<const char*>(value.mv_data), value.mv_size}; }
 
-/// The map is only address space, and cannot grow while anyone reads, so it is as large as may be.
-std::size_t map_bytes() {
-  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
-  getrlimit(RLIMIT_AS, &limit);
-  return std::min<std::uint64_t>(gibibytes(1024).bytes, limit.rlim_cur / 4) & ~(mebibytes(1).bytes - 1);
-}
+/// A command that looks at the database from another container ends soon, so a writer with the same id waits for it.
+constexpr int tries_for_process_id = 100;
+constexpr Duration pause_for_process_id = std::chrono::milliseconds(100);
+
+class MapFull : public Error {
+ public:
+  using Error::Error;
+};
 
 std::optional<std::uint64_t> read_size_note(FileSystem& files, const std::string& path) {
   std::array<char, 8> bytes{};
@@ -39,7 +44,7 @@ std::optional<std::uint64_t> read_size_note(FileSystem& files, const std::string
 
 }  // namespace
 
-Database::Database(std::string directory, FileSystem& files, Mode mode)
+Database::Database(std::string directory, FileSystem& files, Mode mode, std::uint64_t expected_bytes)
     : directory_(std::move(directory)), files_(files), mode_(mode), environment_(nullptr, mdb_env_close) {
   // LMDB takes an empty file for a new database, and dies of SIGBUS on a short one. Its own page count does not tell:
   // it counts free pages at the end that it never wrote. So each growth of the file is noted beside it.
@@ -54,26 +59,27 @@ Database::Database(std::string directory, FileSystem& files, Mode mode)
   };
   require(std::max<std::uint64_t>(note.value_or(0), 1));
 
+  const std::string lock_path = directory_ + "/lock.mdb";
   MDB_env* environment = nullptr;
   check(mdb_env_create(&environment), "open");
   environment_.reset(environment);
-  check(mdb_env_set_mapsize(environment, map_bytes()), "open");
-  check(mdb_env_set_maxreaders(environment, max_readers), "open");
   const bool is_read_only = mode == Mode::read_only;
+  check(mdb_env_set_mapsize(environment, DatabaseMap::size_for(std::max(size, expected_bytes), is_read_only)), "open");
+  check(mdb_env_set_maxreaders(environment, max_readers), "open");
+  // LMDB would create these itself, and not through `files`, which chooses their owner.
+  if (create && !files.status(path())) files.open(path(), OpenMode::create_private);
+  if (!files.status(lock_path) && files.may_change(directory_)) files.reserve(lock_path, 0, lock_file_bytes);
   // LMDB maps this file, and on a full disk the first touch of a page with no room behind it raises SIGBUS.
-  if (!is_read_only) files.reserve(directory_ + "/lock.mdb", 0, (max_readers + 2) * reader_slot_bytes);
+  if (!is_read_only) files.reserve(lock_path, 0, lock_file_bytes);
   check(mdb_env_open(environment, directory_.c_str(), MDB_NOTLS | (is_read_only ? MDB_RDONLY : 0), 0600), "open");
   MDB_stat statistics;
   mdb_env_stat(environment, &statistics);
   page_bytes_ = statistics.ms_psize;
+  map_.emplace(environment, path(), page_bytes_, is_read_only);
   if (!note) require(this->size().used + this->size().reusable);
   noted_size_ = create ? 0 : note.value_or(0);
 
-  MDB_txn* transaction = nullptr;
-  check(mdb_txn_begin(environment, nullptr, MDB_RDONLY, &transaction), "open");
-  const int code = mdb_dbi_open(transaction, nullptr, 0, &table_);
-  mdb_txn_abort(transaction);
-  check(code, "open");
+  begin_reading();
   if (create) return;
 
   if (this->size().used <= always_surveyed_bytes || files.status(directory_ + "/damaged")) {
@@ -86,7 +92,43 @@ Database::Database(std::string directory, FileSystem& files, Mode mode)
   files.reserve(path(), size, headroom_bytes);
 }
 
+/// The first transaction locks the byte of `lock.mdb` that has the process's id for its offset.
+void Database::begin_reading() {
+  const DatabaseMap::Use use(*map_);
+  MDB_txn* transaction = nullptr;
+  for (int tries_left = mode_ == Mode::read_only ? 1 : tries_for_process_id;;) {
+    const int code = mdb_txn_begin(environment_.get(), nullptr, MDB_RDONLY, &transaction);
+    if (code != EAGAIN && code != EACCES) {
+      check(code, "open");
+      break;
+    }
+    if (--tries_left == 0) {
+      throw ProcessIdTaken(
+          "cannot open {}: a process in another container has it open, and has the same id, {}. Try again when that "
+          "has ended",
+          path(), getpid());
+    }
+    std::this_thread::sleep_for(pause_for_process_id);
+  }
+  const int code = mdb_dbi_open(transaction, nullptr, 0, &table_);
+  mdb_txn_abort(transaction);
+  check(code, "open");
+}
+
+void Database::write(const std::function<void(Writing&)>& change) const {
+  for (;;) {
+    try {
+      Writing writing(*this);
+      change(writing);
+      return writing.commit();
+    } catch (const MapFull&) {
+      if (!map_->grow()) throw;
+    }
+  }
+}
+
 DatabaseDamage Database::survey(const RecordVisitor& visit) const {
+  const DatabaseMap::Use use(*map_);
   MDB_txn* transaction = nullptr;
   check(mdb_txn_begin(environment_.get(), nullptr, MDB_RDONLY, &transaction), "read");
   const std::unique_ptr<MDB_txn, void (*)(MDB_txn*)> keeps_pages(transaction, mdb_txn_abort);
@@ -94,6 +136,7 @@ DatabaseDamage Database::survey(const RecordVisitor& visit) const {
 }
 
 Database::Size Database::size() const {
+  const DatabaseMap::Use use(*map_);
   MDB_envinfo info;
   MDB_stat tree;
   mdb_env_info(environment_.get(), &info);
@@ -115,6 +158,10 @@ void Database::replace(const std::string& directory, const std::string& source, 
 
 void Database::check(int code, std::string_view action) const {
   if (code == MDB_CORRUPTED || code == MDB_PAGE_NOTFOUND) damaged("a page");
+  if (code == MDB_MAP_FULL || code == MDB_MAP_RESIZED) {
+    throw MapFull("cannot {} {}: it has outgrown the address space that was free. Raise `ulimit -v` if that is set",
+                  action, path());
+  }
   if (code != MDB_SUCCESS) throw Error("cannot {} {}: {}", action, path(), mdb_strerror(code));
 }
 
@@ -139,7 +186,7 @@ void Database::note_size() const {
   mdb_reader_check(environment_.get(), nullptr);  // a reader that was killed would make the file grow for ever
 }
 
-Database::Reading::Reading(const Database& database, bool writable) : database_(database) {
+Database::Reading::Reading(const Database& database, bool writable) : database_(database), use_(*database.map_) {
   if (database.damage_.pages > 0) database.damaged("a page");
   database.check(mdb_txn_begin(database.environment_.get(), nullptr, writable ? 0 : MDB_RDONLY, &transaction_),
                  writable ? "write" : "read");

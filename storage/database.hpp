@@ -6,12 +6,19 @@
 #include <string>
 #include <string_view>
 
+#include <sluice/storage/database_map.hpp>
 #include <sluice/storage/database_survey.hpp>
 
 struct MDB_env;
 struct MDB_txn;
 
 namespace sluice {
+
+/// LMDB tells its readers apart by their process ids, and a process in another container has the same one as this.
+class ProcessIdTaken : public Error {
+ public:
+  using Error::Error;
+};
 
 /// Ordered keys and values in LMDB, each with a checksum. Any thread may read; one at a time may write.
 /// Failures throw Error, and so does reading a damaged record.
@@ -36,6 +43,7 @@ class Database {
     Reading(const Database& database, bool writable);
 
     const Database& database_;
+    DatabaseMap::Use use_;
     MDB_txn* transaction_ = nullptr;
   };
 
@@ -54,7 +62,11 @@ class Database {
   enum class Mode { create, write, read_only };
 
   /// Refuses one that has been cut short. Surveys one that is not large, or in which damage has been met.
-  Database(std::string directory, FileSystem& files, Mode mode);
+  /// `expected_bytes` is for a new one that is about to be filled.
+  Database(std::string directory, FileSystem& files, Mode mode, std::uint64_t expected_bytes = 0);
+
+  /// Commits what `change` writes. If that turns out too much for the map, it is called again with a larger one.
+  void write(const std::function<void(Writing&)>& change) const;
 
   std::string path() const { return directory_ + "/data.mdb"; }
 
@@ -74,6 +86,7 @@ class Database {
   static void replace(const std::string& directory, const std::string& source, FileSystem& files);
 
  private:
+  void begin_reading();
   void check(int code, std::string_view action) const;
   std::string_view checked(std::string_view key, std::string_view stored) const;
   [[noreturn]] void damaged(std::string_view what) const;
@@ -83,6 +96,7 @@ class Database {
   FileSystem& files_;
   Mode mode_;
   std::unique_ptr<MDB_env, void (*)(MDB_env*)> environment_;
+  mutable std::optional<DatabaseMap> map_;
   unsigned table_ = 0;
   std::size_t page_bytes_ = 0;
   DatabaseDamage damage_;

@@ -1,7 +1,13 @@
 #pragma once
 
-// Room on the disks, in three layers. Sources stay out of a disk's reserve. The rest of the flow may use that, to
-// drain. When someone else takes even the reserve, a ballast file is given up, so that commits can go on.
+// Room on the disks, in four layers.
+//
+// 1. Whoever writes content leaves room for the flowfiles that are queued after it, since those may grow. So on a small
+//    disk the end of the flow goes first, and frees the room that the beginning needs.
+// 2. Sources stay out of a disk's reserve. The rest of the flow may use that, to drain.
+// 3. No content is written to the last few megabytes, which are for the commits.
+// 4. When someone else takes even those, a ballast file is given up.
+//
 // Retained content gives way before any of this is felt.
 
 #include <atomic>
@@ -10,6 +16,7 @@
 #include <string>
 #include <vector>
 
+#include <sluice/flows/no_room.hpp>
 #include <sluice/storage/data_directory.hpp>
 #include <sluice/storage/retained_content.hpp>
 
@@ -17,24 +24,6 @@ namespace sluice {
 
 /// The bytes of a disk that sources may not use. `setting` is Settings::disk_reserve.
 std::uint64_t disk_reserve(std::optional<ByteSize> setting, const DiskSpace& space);
-
-/// Input that is about to be taken in.
-struct Intake {
-  std::uint64_t bytes = 0;  ///< must fit a disk, beside its reserve; zero if it is not known
-
-  /// The budget only keeps a batch from beginning. So an input that is larger than all of it still gets through.
-  bool begins_batch = true;
-};
-
-/// A copy of this many bytes would have gone into a disk's reserve.
-class NoRoom : public Outage {
- public:
-  NoRoom(const std::string& reason, std::uint64_t bytes) : Outage(reason), bytes_(bytes) {}
-  std::uint64_t bytes() const { return bytes_; }
-
- private:
-  std::uint64_t bytes_;
-};
 
 /// Thread-safe. Failures throw FileError.
 class DiskBudget {
@@ -51,6 +40,25 @@ class DiskBudget {
   /// Why there is no room for this, if so. The text stays the same for as long as the cause does.
   std::optional<std::string> shortage(const Intake& intake) const;
 
+  /// How much content a processor could write to the emptiest disk, as of the last give_way() or shortage().
+  std::uint64_t room() const { return room_; }
+
+  /// How much one run should make at most, unless one flowfile is larger.
+  std::uint64_t room_for_one_run() const { return room_ / 32 + 1; }
+
+  /// The same as room() for one directory, now.
+  std::uint64_t room_of(const ContentDirectory& directory) const;
+
+  /// Whether live content is large enough, beside room() or the budget, for a backlog to hold up a writer. It makes no
+  /// system call.
+  bool is_tight() const;
+
+  /// Notes that a processor was refused this much.
+  void note_wanted(std::uint64_t bytes) { wanted_ = bytes; }
+
+  /// Whether content has a use for more room on this device than it has: to be copied once, or for a refused output.
+  bool lacks_room_on(std::uint64_t device) const;
+
   /// The content directory whose turn it is among those with room for `bytes`, or else the one with the most free.
   const ContentDirectory& next_directory(std::uint64_t bytes);
 
@@ -64,7 +72,12 @@ class DiskBudget {
   /// What is free beyond the reserve, which may be less than nothing.
   std::int64_t room_in(const std::string& path, std::uint64_t reusable = 0) const;
   std::uint64_t live_bytes() const { return metadata_used_ + content_.live_bytes(); }
-  void tend_ballast(Disk& disk);
+  bool is_spent() const { return limit_.bytes > 0 && live_bytes() > limit_.bytes; }
+  DiskSpace tend_ballast(Disk& disk);
+  bool holds_content(std::uint64_t device) const;
+  std::uint64_t note_room(std::uint64_t most_free) const;
+  std::optional<std::string> reserve_shortage(std::uint64_t bytes) const;
+  std::optional<std::string> content_shortage(const Intake& intake) const;
 
   const ContentStore& content_;
   RetainedContent& retained_;
@@ -76,6 +89,8 @@ class DiskBudget {
   std::vector<Disk> disks_;  ///< the metadata's first
   std::atomic<std::uint64_t> metadata_used_ = 0;
   std::atomic<std::uint64_t> metadata_reusable_ = 0;
+  mutable std::atomic<std::uint64_t> room_ = 0;
+  mutable std::atomic<std::uint64_t> wanted_ = 0;
   std::atomic<std::size_t> turn_ = 0;
 };
 

@@ -9,7 +9,9 @@
 
 namespace sluice {
 
-PathLock::PathLock(std::string path) : path_(std::move(path)), descriptor_(open(path_.c_str(), O_RDONLY | O_CLOEXEC)) {
+PathLock::PathLock(std::string path, Opening opening)
+    : path_(std::move(path)),
+      descriptor_(open(path_.c_str(), (opening == Opening::to_write ? O_RDWR : O_RDONLY) | O_CLOEXEC)) {
   if (descriptor_ < 0) throw FileError("open", path_, errno);
 }
 
@@ -20,7 +22,8 @@ PathLock::~PathLock() {
 
 bool PathLock::take(Kind kind, bool waits) const {
   if (flock(descriptor_, (kind == Kind::shared ? LOCK_SH : LOCK_EX) | (waits ? 0 : LOCK_NB)) == 0) return true;
-  if (errno != EWOULDBLOCK) throw FileError("lock", path_, errno);
+  // CIFS may say EACCES for a lock that another has.
+  if (errno != EWOULDBLOCK && errno != EACCES) throw FileError("lock", path_, errno);
   return false;
 }
 

@@ -9,7 +9,10 @@ class PathLock {
  public:
   enum class Kind { shared, exclusive };
 
-  explicit PathLock(std::string path);
+  /// NFS grants an exclusive lock only on a file that is open for writing.
+  enum class Opening { to_read, to_write };
+
+  explicit PathLock(std::string path, Opening opening = Opening::to_read);
   PathLock(const PathLock&) = delete;
   PathLock& operator=(const PathLock&) = delete;
   ~PathLock();

@@ -35,6 +35,7 @@ std::optional<TimePoint> Reclaimer::tidy(TimePoint now, const std::stop_token& s
   const std::unique_ptr<ContentStore, void (*)(ContentStore*)> end(&content_, [](auto* it) { it->end_sweep(); });
   const PathLock leave(content_.directories().front().path);
   if (!leave.try_take(PathLock::Kind::exclusive)) return now + backup_pause;
+  for (const std::string& path : std::exchange(unremoved_, {})) tolerate([&] { remove(path, stop); });
   collect(stop);
   const std::optional<TimePoint> trimming = trim_what_is_due(is_awaited, stop);
   budget_.give_way(0);
@@ -72,7 +73,16 @@ void Reclaimer::collect(const std::stop_token& stop) {
 }
 
 void Reclaimer::retire(const SizedContent& file, bool is_history, const std::stop_token& stop) {
-  if (!is_history || !retained_.take(file, now_)) content_.files().remove_gradually(file.location.path(), stop);
+  if (!is_history || !retained_.take(file, now_)) remove(file.location.path(), stop);
+}
+
+void Reclaimer::remove(const std::string& path, const std::stop_token& stop) {
+  try {
+    content_.files().remove_gradually(path, stop);
+  } catch (const FileError&) {
+    unremoved_.push_back(path);
+    throw;
+  }
 }
 
 std::optional<TimePoint> Reclaimer::trim_what_is_due(bool is_awaited, const std::stop_token& stop) {

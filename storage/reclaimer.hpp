@@ -5,6 +5,8 @@
 #include <optional>
 #include <set>
 #include <stop_token>
+#include <string>
+#include <vector>
 
 #include <sluice/storage/disk_budget.hpp>
 
@@ -29,6 +31,7 @@ class Reclaimer {
 
  private:
   void collect(const std::stop_token& stop);
+  void remove(const std::string& path, const std::stop_token& stop);
   void retire(const SizedContent& file, bool is_history, const std::stop_token& stop);
   std::optional<TimePoint> trim_what_is_due(bool is_awaited, const std::stop_token& stop);
   void trim(const std::set<std::uint64_t>& ids, const std::stop_token& stop);
@@ -47,6 +50,7 @@ class Reclaimer {
   TimePoint now_ = std::chrono::system_clock::now();  ///< as last told
   std::map<std::uint64_t, TimePoint> sparse_since_;
   TimePoint last_trimming_;
+  std::vector<std::string> unremoved_;  ///< paths that are tried again
   std::optional<std::string> failure_;
 };
 

@@ -25,8 +25,8 @@ void keep(FileSystem& files, const std::string& path, const std::string& directo
 
 class Salvage {
  public:
-  Salvage(const std::string& directory, FileSystem& files)
-      : files_(files), fresh_(directory, files, Database::Mode::create) {}
+  Salvage(const std::string& directory, FileSystem& files, std::uint64_t bytes)
+      : files_(files), fresh_(directory, files, Database::Mode::create, bytes) {}
 
   void take(std::string_view key, std::string_view value) {
     if (key.starts_with(ContentAccount::prefix)) {
@@ -94,7 +94,7 @@ void salvage(std::unique_ptr<Database> damaged, const std::string& directory,
   files.make_directories(workshop);
   for (const std::string& litter : files.list(workshop)) files.remove(fmt::format("{}/{}", workshop, litter));
   {
-    Salvage salvage(workshop, files);
+    Salvage salvage(workshop, files, old.size);
     const DatabaseDamage damage = damaged->survey([&](auto key, auto value) { salvage.take(key, value); });
     const std::size_t kept = salvage.keep_doubtful_content(content);
     salvage.finish();

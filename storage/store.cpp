@@ -1,7 +1,6 @@
 #include <unordered_set>
 
 #include <sluice/flows/encoding.hpp>
-#include <sluice/storage/content_appender.hpp>
 #include <sluice/storage/past_content.hpp>
 #include <sluice/storage/salvage.hpp>
 #include <sluice/storage/store.hpp>
@@ -11,8 +10,8 @@ namespace sluice {
 
 Store::Store(const std::string& path, FileSystem& files, const Settings& settings)
     : directory_(path, files, settings),
-      content_(std::make_shared<ContentStore>(directory_.content_directories(), files)),
-      retained_(content_->directories(), files, settings.provenance),
+      content_(std::make_shared<ContentStore>(directory_.content_directories(), directory_.files())),
+      retained_(content_->directories(), *directory_.files(), settings.provenance),
       budget_(directory_, *content_, retained_, settings) {
   load();
   budget_.give_way(0);
@@ -20,8 +19,8 @@ Store::Store(const std::string& path, FileSystem& files, const Settings& setting
 
 Store::Store(const std::string& path, FileSystem& files, Access access)
     : directory_(path, files, access),
-      content_(std::make_shared<ContentStore>(directory_.content_directories(), files)),
-      retained_(content_->directories(), files, std::nullopt),
+      content_(std::make_shared<ContentStore>(directory_.content_directories(), directory_.files())),
+      retained_(content_->directories(), *directory_.files(), std::nullopt),
       budget_(directory_, *content_, retained_, {}) {
   load();
   if (access == Access::read_only) content_->freeze();
@@ -109,8 +108,21 @@ void Store::start_writing(const Changes& changes) {
 }
 
 void Store::write(const Changes& changes) {
-  Database::Writing writing(directory_.database());
   budget_.give_way(0);
+  std::map<std::uint64_t, ContentAccount> accounts;
+  std::uint64_t next_id = 0;
+  directory_.database().write([&](Database::Writing& writing) {
+    accounts = write_records(changes, writing);
+    next_id = content_->next_id();
+    if (next_id != stored_next_id_) writing.put(next_id_key, Encoder().number(next_id).take());
+  });
+  stored_next_id_ = next_id;
+  for (const auto& [id, account] : accounts) content_->committed(id, account);
+  budget_.note(directory_.database().size());
+}
+
+/// Returns the accounts that have changed.
+std::map<std::uint64_t, ContentAccount> Store::write_records(const Changes& changes, Database::Writing& writing) {
   ContentUses differences;
   ContentFiles to_sync;
   ContentFiles files;
@@ -145,16 +157,10 @@ void Store::write(const Changes& changes) {
     account.use.records > 0 ? writing.put(key, account.encode()) : writing.erase(key);
     accounts.emplace(id, account);
   }
-  if (const std::uint64_t next_id = content_->next_id(); std::exchange(stored_next_id_, next_id) != next_id) {
-    writing.put(next_id_key, Encoder().number(next_id).take());
-  }
-
-  writing.commit();
-  for (const auto& [id, account] : accounts) content_->committed(id, account);
-  budget_.note(directory_.database().size());
+  return accounts;
 }
 
-std::unique_ptr<ContentWriter> Store::content_writer() {
+std::unique_ptr<ContentAppender> Store::content_writer() {
   return std::make_unique<ContentAppender>(content_, budget_, reclaimer_);
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 
 #include <sluice/flows/table.hpp>
+#include <sluice/storage/content_appender.hpp>
 #include <sluice/storage/data_directory.hpp>
 #include <sluice/storage/reclaimer.hpp>
 #include <sluice/storage/verification.hpp>
@@ -55,7 +56,7 @@ class Store {
   void start_writing(const Changes& changes);
 
   /// For one task, and only while the store lives.
-  std::unique_ptr<ContentWriter> content_writer();
+  std::unique_ptr<ContentAppender> content_writer();
 
   /// A content file for looking back at, whether flowfiles still need it or it is only retained. It keeps nothing on
   /// the disk and must not be committed. It costs nothing until it is read, which throws Error ("... is no longer
@@ -69,6 +70,10 @@ class Store {
   Verification verify() const;
 
   ContentStore& content() { return *content_; }
+  const DiskBudget& budget() const { return budget_; }
+
+  /// For all that is written in the repositories.
+  FileSystem& files() const { return *directory_.files(); }
 
   /// For flowfiles that are handed out of the engine: nothing is trimmed from their files while they live.
   void pin(const Batch& batch) const;
@@ -81,7 +86,7 @@ class Store {
   /// The same, by the system's clock.
   void sweep(const std::stop_token& stop) { tidy(std::chrono::system_clock::now(), stop); }
 
-  /// Why a source must not take this in, if so, after freeing all that can be freed. Blocks only if room is short.
+  /// Why this must not be written, if so, after freeing all that can be freed. Blocks only if room is short.
   std::optional<std::string> shortage(const Intake& intake, const std::stop_token& stop) {
     return reclaimer_.shortage(intake, stop);
   }
@@ -92,6 +97,7 @@ class Store {
  private:
   void load();
   void write(const Changes& changes);
+  std::map<std::uint64_t, ContentAccount> write_records(const Changes& changes, Database::Writing& writing);
   Record decode(std::string_view stored) const;
 
   DataDirectory directory_;

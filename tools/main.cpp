@@ -8,6 +8,7 @@
 #include <sluice/config/flow_keys.hpp>
 #include <sluice/flows/spelling.hpp>
 #include <sluice/flows/text.hpp>
+#include <sluice/storage/database.hpp>
 #include <sluice/tools/api/process_use.hpp>
 #include <sluice/tools/cluster/commands.hpp>
 #include <sluice/tools/commands.hpp>
@@ -15,6 +16,7 @@
 #include <sluice/tools/inspect/command_line.hpp>
 #include <sluice/tools/operate/commands.hpp>
 #include <sluice/tools/options.hpp>
+#include <sluice/tools/process_limits.hpp>
 #include <sluice/tools/usage/usage.hpp>
 #include <sluice/version.hpp>
 
@@ -264,6 +266,16 @@ std::variant<ExitCode, RunArguments> dispatch(int argc, char** argv) {
   return ExitCode::not_started;
 }
 
+std::variant<ExitCode, RunArguments> dispatch_under_free_id(int argc, char** argv) {
+  for (;;) {
+    try {
+      return dispatch(argc, argv);
+    } catch (const ProcessIdTaken&) {
+      if (const std::optional<int> code = continue_in_child()) return static_cast<ExitCode>(*code);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace sluice
 
@@ -271,7 +283,8 @@ int main(int argc, char** argv) {
   using sluice::ExitCode;
   try {
     const sluice::TimePoint process_start = sluice::estimate_process_start();
-    const auto outcome = sluice::dispatch(argc, argv);
+    sluice::fit_address_space();
+    const auto outcome = sluice::dispatch_under_free_id(argc, argv);
     const auto* run = std::get_if<sluice::RunArguments>(&outcome);
     const ExitCode code = run != nullptr ? run_command(*run, process_start) : std::get<ExitCode>(outcome);
     if (std::fflush(stdout) != 0) throw std::system_error(errno, std::generic_category(), "cannot write the result");

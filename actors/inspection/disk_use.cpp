@@ -3,11 +3,11 @@
 #include <filesystem>
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <sluice/actors/inspection/disk_use.hpp>
 #include <sluice/actors/inspection/holdings.hpp>
+#include <sluice/storage/directory_lock.hpp>
 #include <sluice/storage/repositories.hpp>
 
 namespace sluice::inspection {
@@ -91,9 +91,7 @@ bool is_in_use(const std::string& data_directory, FileSystem& files) {
     lock.l_type = F_WRLCK;
     return fcntl(descriptor, F_GETLK, &lock) != 0 || lock.l_type != F_UNLCK;
   });
-  return is_open && holds_for(data_directory, [](int descriptor) {
-           return flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-         });
+  return is_open && DirectoryLock::is_held(data_directory, files);
 }
 
 }  // namespace sluice::inspection

@@ -30,9 +30,9 @@ void EventTrail::add(Transaction& transaction, TimePoint time) {
 }
 
 Recorder::Recorder(Store& store, const Topology& topology, const Flow& flow, Environment& environment,
-                   spdlog::logger& logger)
+                   spdlog::logger& logger, TroubleList& troubles)
     : chronicler_(flow.settings.provenance.enabled ? Chronicler(topology, flow) : Chronicler(topology)),
-      log_(store, environment, &flow.settings, warn_to(logger)) {}
+      log_(store, environment, &flow.settings, warn_to(logger), &troubles) {}
 
 Recorder::Recorder(Store& store, const Topology& topology, Environment& environment, spdlog::logger& logger)
     : chronicler_(topology), log_(store, environment, nullptr, warn_to(logger)) {}

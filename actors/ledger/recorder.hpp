@@ -32,7 +32,8 @@ class EventTrail {
 class Recorder {
  public:
   /// For a flow that runs.
-  Recorder(Store& store, const Topology& topology, const Flow& flow, Environment& environment, spdlog::logger& logger);
+  Recorder(Store& store, const Topology& topology, const Flow& flow, Environment& environment, spdlog::logger& logger,
+           TroubleList& troubles);
 
   /// For changes by hand, with the settings of the last run.
   Recorder(Store& store, const Topology& topology, Environment& environment, spdlog::logger& logger);

@@ -15,14 +15,17 @@ constexpr std::uint64_t max_segment_bytes = mebibytes(16).bytes;
 /// Less free space than this, or than half the reserve, is left to the commits.
 constexpr std::uint64_t last_free_bytes = mebibytes(16).bytes;
 
+constexpr auto trouble_subject = "provenance";
+
 bool is_out_of_space(const FileError& error) { return error.code() == ENOSPC || error.code() == EDQUOT; }
 
 }  // namespace
 
-EventLog::EventLog(Store& store, Environment& environment, const Settings* settings, Warn warn)
+EventLog::EventLog(Store& store, Environment& environment, const Settings* settings, Warn warn, TroubleList* troubles)
     : store_(store),
       environment_(environment),
       warn_(std::move(warn)),
+      troubles_(troubles),
       disk_reserve_(settings != nullptr ? settings->disk_reserve : ByteSize{}),
       state_(EventLogState::read(store)),
       stored_state_(state_.encode()),
@@ -37,12 +40,16 @@ EventLog::EventLog(Store& store, Environment& environment, const Settings* setti
 }
 
 /// Sources pause when a disk is down to its reserve. So before it comes to that, events shrink to a small part of it.
+/// They also shrink to a small part of what is free while content lacks room.
 bool EventLog::crowds_live_data() const {
   return std::ranges::any_of(directories_, [&](const std::string& directory) {
     try {
-      const DiskSpace space = environment_.files().space(directory);
-      return space.total > 0 && space.free / 2 < disk_reserve(disk_reserve_, space) &&
-             total_size_ > disk_reserve(disk_reserve_, space) / min_segments;
+      const DiskSpace space = store_.files().space(directory);
+      const std::uint64_t reserve = disk_reserve(disk_reserve_, space);
+      if (space.total == 0 || total_size_ <= reserve / min_segments) return false;
+      return space.free / 2 < reserve ||
+             (total_size_ > space.free / min_segments &&
+              store_.budget().lacks_room_on(store_.files().status(directory).value_or(FileStatus{}).device));
     } catch (const FileError&) {
       return false;  // writing there will tell what is wrong
     }
@@ -86,7 +93,7 @@ void EventLog::append(const std::vector<EventRun>& runs) {
 void EventLog::write(std::string_view block, const EventRange& range) {
   if (file_ && is_full(segments_.back(), range.latest)) close_segment();
   if (!file_) open_segment(range.latest);
-  const DiskSpace space = environment_.files().space(directory_);
+  const DiskSpace space = store_.files().space(directory_);
   if (space.total > 0 &&
       space.free < block.size() + std::min(last_free_bytes, disk_reserve(disk_reserve_, space) / 2)) {
     throw FileError("write provenance to", directory_, ENOSPC);
@@ -97,7 +104,7 @@ void EventLog::write(std::string_view block, const EventRange& range) {
 }
 
 void EventLog::open_segment(TimePoint now) {
-  FileSystem& files = environment_.files();
+  FileSystem& files = store_.files();
   if (!std::exchange(has_begun_, true)) {
     remove_strays();
     // Many short runs must not make as many files.
@@ -123,10 +130,10 @@ void EventLog::open_segment(TimePoint now) {
 void EventLog::remove_strays() {
   for (const std::string& directory : directories_) {
     try {
-      for (const std::string& name : environment_.files().list(directory)) {
+      for (const std::string& name : store_.files().list(directory)) {
         const std::optional<std::uint64_t> number = Segment::number_in(name);
         if (!number || std::ranges::binary_search(segments_, *number, {}, &Segment::number)) continue;
-        environment_.files().remove(fmt::format("{}/{}", directory, name));
+        store_.files().remove(fmt::format("{}/{}", directory, name));
       }
     } catch (const FileError& error) {
       warn_(fmt::format("unused provenance files stay until the next start: {}", error.what()));
@@ -140,7 +147,7 @@ void EventLog::sync() {
   const EventRange range = std::exchange(unsynced_, {});
   try {
     file_->sync();
-    if (!std::exchange(is_name_synced_, true)) environment_.files().sync_directory(directory_);
+    if (!std::exchange(is_name_synced_, true)) store_.files().sync_directory(directory_);
   } catch (const FileError& error) {
     lose(range, error.what());
     file_.reset();
@@ -153,6 +160,7 @@ void EventLog::sync() {
   segment.range.extend(range);
   segment.write(changes_);
   total_size_ += size;
+  if (troubles_ != nullptr) troubles_->clear(trouble_subject);
   if (lost_in_a_row_ == 0) return;
   warn_(fmt::format("provenance is recorded again; {} events were lost", std::exchange(lost_in_a_row_, 0)));
 }
@@ -187,14 +195,16 @@ Segment EventLog::drop_oldest() {
 
 void EventLog::remove_file(const Segment& segment) {
   try {
-    if (const auto path = segment.find(store_, environment_.files())) environment_.files().remove(*path);
+    if (const auto path = segment.find(store_, store_.files())) store_.files().remove(*path);
   } catch (const FileError& error) {
     if (lost_in_a_row_ == 0) warn_(fmt::format("a provenance file stays until the next start: {}", error.what()));
   }
 }
 
 void EventLog::lose(const EventRange& range, std::string_view cause) {
-  if (lost_in_a_row_ == 0) warn_(fmt::format("the flow goes on without provenance until this is fixed: {}", cause));
+  const std::string message = fmt::format("the flow goes on without provenance until this is fixed: {}", cause);
+  if (lost_in_a_row_ == 0) warn_(message);
+  if (troubles_ != nullptr) troubles_->report(trouble_subject, message);
   lost_in_a_row_ += range.count;
   state_.lost.extend(range);
 }

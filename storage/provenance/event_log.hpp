@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <sluice/flows/environment.hpp>
+#include <sluice/flows/trouble_list.hpp>
 #include <sluice/storage/provenance/segments.hpp>
 
 namespace sluice {
@@ -18,8 +19,10 @@ class EventLog {
  public:
   using Warn = std::function<void(const std::string& message)>;
 
-  /// With null for `settings` it goes by those of the last run. Touches no file yet.
-  EventLog(Store& store, Environment& environment, const Settings* settings, Warn warn);
+  /// With null for `settings` it goes by those of the last run. Touches no file yet. `troubles` has an entry
+  /// for as long as events are being lost.
+  EventLog(Store& store, Environment& environment, const Settings* settings, Warn warn,
+           TroubleList* troubles = nullptr);
 
   bool is_enabled() const { return state_.settings.enabled; }
 
@@ -50,6 +53,7 @@ class EventLog {
   Store& store_;
   Environment& environment_;
   Warn warn_;
+  TroubleList* troubles_;
   const std::vector<std::string> directories_ = store_.provenance_directories();
   std::optional<ByteSize> disk_reserve_;
   EventLogState state_;

@@ -110,6 +110,11 @@ TEST(Damage, AFlowStartsWithAllButADamagedRecordAndItsCountsAreRight) {
   run.engine().settle();
   EXPECT_THAT(run.contents("hold.success"), ElementsAre("first", "last"));
   EXPECT_EQ(run.engine().statistics().remaining, 0U);
+
+  EXPECT_THAT(run.engine().statistics().troubles, ElementsAre(HasSubstr("1 damaged record")));
+  fs::remove_all(run.directory / "data/metadata/quarantine");
+  run.simulation.advance(6s);
+  EXPECT_THAT(run.engine().statistics().troubles, SizeIs(0));
 }
 
 }  // namespace

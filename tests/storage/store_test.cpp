@@ -1,5 +1,6 @@
 #include <filesystem>
 #include <random>
+#include <thread>
 
 #include <gmock/gmock.h>
 
@@ -144,6 +145,23 @@ TEST_F(Stored, AStagedTableActsAsAMapWhateverHasBeenCommitted) {
     ASSERT_EQ(table.seek("", probe), next == model.end() ? std::nullopt : std::optional(next->first));
     ASSERT_EQ(table.get(probe).value_or(Record{"none"}).bytes, model.contains(probe) ? model[probe] : "none");
   }
+}
+
+TEST_F(Stored, TheMapGrowsForOneLargeCommitAndForManySmallOnesWhileOthersRead) {
+  const auto store = open();
+  store->commit({{"k", Record{"1"}}});
+  const std::jthread reader([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      store->scan_keys("k", {}, [&](std::string_view key) { return store->get(key).value().bytes == "1"; });
+    }
+  });
+  const std::string value = noise(mebibytes(10).bytes);
+  Changes large;
+  for (int key = 0; key < 7; ++key) large.emplace(fmt::format("large{}", key), Record{value});
+  store->commit(large);
+  for (int key = 0; key < 7; ++key) store->commit({{fmt::format("small{}", key), Record{value}}});
+  EXPECT_TRUE(store->get("large0").value().bytes == value);
+  EXPECT_TRUE(store->get("small6").value().bytes == value);
 }
 
 TEST_F(Stored, ADirectoryInUseIsRefused) {

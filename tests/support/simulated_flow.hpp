@@ -42,6 +42,7 @@ class SimulatedFlow {
         .sources = sources,
         .logger = std::make_shared<spdlog::logger>("test", std::make_shared<spdlog::sinks::ostream_sink_mt>(log))};
     options.simulation = &simulation;
+    options.environment = environment;
     options.observer = [this](const Passage& passage) {
       if (!observes) return;
       auto& seen = passed[std::string(passage.processor) + "." + std::string(passage.relationship)];
@@ -74,6 +75,7 @@ class SimulatedFlow {
   ScratchDirectory directory;
   Simulation simulation;
   Flow flow;
+  Environment* environment = nullptr;  ///< in place of the simulation's own
   Sources sources = Sources::single_pass;
   bool observes = true;  ///< whether `passed` is filled, which is slow
   std::ostringstream log;

@@ -26,7 +26,7 @@ Look look_at(const coordination::Survey& survey, const std::string& node, const 
   if (entry.departure) return is_its_own ? Look{Finding::left} : Look{.waits_for = "it has not joined again yet"};
   if (!is_its_own) return {.waits_for = fmt::format("{} is not its data directory just now", data_directory)};
   if (survey.live.contains(*member)) return {.waits_for = "it is running"};
-  if (!PathLock(data_directory).try_take(PathLock::Kind::exclusive))
+  if (DirectoryLock::is_held(data_directory, files))
     return {.waits_for = "it has lost its session, but its data directory is still locked"};
   return {Finding::vacant};
 }

@@ -1,6 +1,7 @@
 #include <sluice/config/json.hpp>
 #include <sluice/flows/text.hpp>
 #include <sluice/storage/backup.hpp>
+#include <sluice/storage/owned_files.hpp>
 #include <sluice/tools/operate/commands.hpp>
 #include <sluice/tools/operate/control_directory.hpp>
 #include <sluice/tools/text_table.hpp>
@@ -15,9 +16,10 @@ ExitCode backup_command(const OperatingArguments& arguments) {
     if (!files.status(control.path())) return;
     const ControlDirectory copy(directory);
     copy.create();
+    const std::shared_ptr<FileSystem> owners_files = files_for_owner_of(arguments.data_directory, files);
     for (const std::string& name : files.list(control.path())) {
       if (name != ControlDirectory::address_file && !name.starts_with('.'))
-        copy_file(files, control.path(name), copy.path(name));
+        copy_file(*owners_files, control.path(name), copy.path(name));
     }
   });
   if (arguments.json) {

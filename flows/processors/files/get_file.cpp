@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <sluice/flows/no_room.hpp>
 #include <sluice/flows/processors/files/directory_source.hpp>
 #include <sluice/flows/processors/files/file_intake.hpp>
 #include <sluice/flows/processors/files/listing_pace.hpp>
@@ -88,18 +89,31 @@ class GetFile final : public Source {
       for (const Pick& pick : batch) claims_.give_back(step, pick.claim);
       throw;
     }
-    if (std::ranges::all_of(batch, [](const Pick& pick) { return pick.claim.hidden_name.empty(); })) return go_on(step);
+    if (!batch_.empty()) {
+      stage_ = Stage::taking;
+      return {When::continuing};
+    }
+    if (stays_in_place(batch)) return go_on(step);
     stage_ = Stage::releasing;
     return {When::committed};
   }
 
+  static bool stays_in_place(const std::vector<Pick>& batch) {
+    return std::ranges::all_of(batch, [](const Pick& pick) { return pick.claim.hidden_name.empty(); });
+  }
+
+  /// Leaves in `batch_` the files that must wait for room on the disk.
   void take_all(Step& step, const std::vector<Pick>& batch) {
-    for (const Pick& pick : batch) {
+    for (auto pick = batch.begin(); pick != batch.end(); ++pick) {
       if (step.stop_token().stop_requested()) return;
       try {
-        take_one(step, pick);
+        take_one(step, *pick);
+      } catch (const NoRoom&) {
+        // A new listing would begin with the files that have been taken already.
+        if (!stays_in_place(batch)) throw;
+        return batch_.assign(pick, batch.end());
       } catch (const FileError& error) {
-        intake_.set_aside(step, pick.claim.file, error);
+        intake_.set_aside(step, pick->claim.file, error);
       }
     }
   }

@@ -48,7 +48,7 @@ Results RandomFlow::write_input(const ScratchDirectory& directory) {
   std::filesystem::create_directories(directory / "in");
   for (std::size_t file = 1 + below(4); file > 0; --file) {
     Item item{"", "."};
-    for (std::size_t line = below(12); line > 0; --line) {
+    for (std::size_t line = below(grows_ ? 30 : 12); line > 0; --line) {
       item.content += fmt::format("{}.{}{}\n", file, line, std::string(below(4), 'x'));
     }
     directory.write(fmt::format("in/{}/same.txt", file), item.content);
@@ -58,14 +58,21 @@ Results RandomFlow::write_input(const ScratchDirectory& directory) {
   return expected;
 }
 
-RandomFlow::RandomFlow(std::mt19937_64& random, bool is_balanced) : random_(random), is_balanced_(is_balanced) {
+RandomFlow::RandomFlow(std::mt19937_64& random, bool is_balanced, bool grows)
+    : random_(random), is_balanced_(is_balanced), grows_(grows) {
   if (below(3) == 0) settings_.add("memory", "1 MB");
   if (below(2) == 0) settings_.add("swap_threshold", 1 + below(4));
 
   const std::string read = add("GetFile", Json::object({{"Input Directory", "#{dir}/in"}}));
   const std::string start = add("UpdateAttribute", Json::object({{"trail", "."}}));
   connect({{read, "success"}}, start);
-  whole_ = chain(3, Freedom::any);
+  if (grows) {
+    const Block lines = split(1);
+    const Block grown = sequence(lines, growth(3, Freedom::any, 0));
+    whole_ = sequence(grown, chain(1, Freedom::any));
+  } else {
+    whole_ = chain(3, Freedom::any);
+  }
   connect({{start, "success"}}, whole_.entry);
 
   const std::string count = add("UpdateAttribute",
@@ -87,10 +94,11 @@ std::string RandomFlow::json() const {
 
 std::string RandomFlow::add(const std::string& type, Json properties, Json terminate) {
   std::string name = fmt::format("{}{}", type, processors_.items.size());
+  last_tasks_ = below(4) == 0 ? 2 + below(2) : 1;
   processors_.add(name, Json::object({{"type", type},
                                       {"properties", std::move(properties)},
                                       {"terminate", std::move(terminate)},
-                                      {"tasks", below(4) == 0 ? 2 + below(2) : 1}}));
+                                      {"tasks", last_tasks_}}));
   return name;
 }
 
@@ -116,9 +124,11 @@ std::string RandomFlow::add_splitter(std::size_t lines, bool keeps_original) {
 }
 
 RandomFlow::Block RandomFlow::chain(int depth, Freedom freedom) {
-  Block first = any_block(depth, freedom);
-  if (below(2) == 0) return first;
-  Block second = any_block(depth - 1, freedom);
+  const Block first = any_block(depth, freedom);
+  return below(2) == 0 ? first : sequence(first, any_block(depth - 1, freedom));
+}
+
+RandomFlow::Block RandomFlow::sequence(const Block& first, const Block& second) {
   connect(first.exits, second.entry);
   return {first.entry, second.exits, [one = first.model, two = second.model](const Item& item, Results& results) {
             Results between;
@@ -129,6 +139,8 @@ RandomFlow::Block RandomFlow::chain(int depth, Freedom freedom) {
 }
 
 RandomFlow::Block RandomFlow::any_block(int depth, Freedom freedom) {
+  if (grows_ && below(6) == 0) return growth(1, freedom, 0);
+  const auto inner = [&] { return chain(depth - 1, freedom); };
   const std::size_t kinds = freedom == Freedom::keep_fragments ? 6 : freedom == Freedom::keep_families ? 10 : 11;
   switch (depth <= 0 ? below(3) : below(kinds)) {
     case 0:
@@ -138,14 +150,14 @@ RandomFlow::Block RandomFlow::any_block(int depth, Freedom freedom) {
     case 2:
       return poison();
     case 3:
-      return loop(depth - 1, freedom);
+      return loop(inner);
     case 4:
     case 5:
       return split_and_merge(depth - 1);
     case 6:
-      return fan_out(depth - 1, freedom);
+      return fan_out(inner);
     case 7:
-      return split();
+      return split(1 + below(5));
     case 8:
       return wait_and_notify();
     case 9:
@@ -186,11 +198,11 @@ RandomFlow::Block RandomFlow::poison() {
           }};
 }
 
-RandomFlow::Block RandomFlow::loop(int depth, Freedom freedom) {
+RandomFlow::Block RandomFlow::loop(const std::function<Block()>& make_inner) {
   const std::string laps = fmt::format("laps{}", processors_.items.size());
   const std::string begin = add("UpdateAttribute", Json::object({{laps, "0"}}));
   const std::string step = add("UpdateAttribute", Json::object({{laps, fmt::format("${{{}:plus(1)}}", laps)}}));
-  const Block inner = chain(depth, freedom);
+  const Block inner = make_inner();
   const std::string again = add("RouteOnAttribute", Json::object({{"again", fmt::format("${{{}:lt(2)}}", laps)}}));
   connect({{begin, "success"}, {again, "again"}}, step);
   connect({{step, "success"}}, inner.entry);
@@ -222,10 +234,10 @@ RandomFlow::Block RandomFlow::split_and_merge(int depth) {
           }};
 }
 
-RandomFlow::Block RandomFlow::fan_out(int depth, Freedom freedom) {
+RandomFlow::Block RandomFlow::fan_out(const std::function<Block()>& make_branch) {
   const std::string fork = add("Funnel");
-  const Block left = chain(depth, freedom);
-  Block right = chain(depth, freedom);
+  const Block left = make_branch();
+  Block right = make_branch();
   connect({{fork, "success"}}, left.entry);
   connect({{fork, "success"}}, right.entry);
   right.exits.insert(right.exits.end(), left.exits.begin(), left.exits.end());
@@ -235,8 +247,7 @@ RandomFlow::Block RandomFlow::fan_out(int depth, Freedom freedom) {
           }};
 }
 
-RandomFlow::Block RandomFlow::split() {
-  const std::size_t lines = 1 + below(5);
+RandomFlow::Block RandomFlow::split(std::size_t lines) {
   const std::string name = add_splitter(lines, false);
   return {name, {{name, "splits"}}, [lines](const Item& item, Results& results) {
             append(results.passed, pieces_of(item, lines));

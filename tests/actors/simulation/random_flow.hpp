@@ -40,7 +40,11 @@ struct Results {
 /// `end`.
 class RandomFlow {
  public:
-  explicit RandomFlow(std::mt19937_64& random, bool is_balanced = false);
+  /// With `grows`, its flowfiles become thousands of times as large on their way, and small again.
+  explicit RandomFlow(std::mt19937_64& random, bool is_balanced = false, bool grows = false);
+
+  /// A random size of disk that has room for one flowfile at each processor, and for little more.
+  std::uint64_t small_disk_bytes();
 
   std::string json() const;
   void model(const Item& input, Results& results) const { whole_.model(input, results); }
@@ -73,21 +77,30 @@ class RandomFlow {
   void connect(const std::vector<Exit>& exits, const std::string& to);
   std::string add_splitter(std::size_t lines, bool keeps_original);
 
+  Block sequence(const Block& first, const Block& second);
   Block chain(int depth, Freedom freedom);
   Block any_block(int depth, Freedom freedom);
   Block mark();
   Block filter();
   Block poison();
-  Block loop(int depth, Freedom freedom);
+  Block loop(const std::function<Block()>& make_inner);
   Block split_and_merge(int depth);
-  Block fan_out(int depth, Freedom freedom);
-  Block split();
+  Block fan_out(const std::function<Block()>& make_branch);
+  Block split(std::size_t lines);
   Block wait_and_notify();
   Block await_descendants(int depth);
   Block pack_and_unpack();
 
+  /// `bytes` is the most that a flowfile has when it comes.
+  Block growth(int depth, Freedom freedom, std::uint64_t bytes);
+  Block while_grown(int depth, Freedom freedom, std::uint64_t bytes);
+  Block rewriting(const std::string& type, Json properties, std::uint64_t output_bytes);
+
   std::mt19937_64& random_;
   bool is_balanced_;
+  bool grows_;
+  std::size_t last_tasks_ = 1;  ///< of the processor that was added last
+  std::uint64_t room_needed_ = 0;
   Json processors_ = Json::object();
   Json connections_ = Json::array();
   Json settings_ = Json::object();

@@ -10,6 +10,7 @@
 #include <sluice/storage/store.hpp>
 
 #include "tests/support/simulated_flow.hpp"
+#include "tests/support/small_disk.hpp"
 
 namespace sluice::testing {
 
@@ -39,11 +40,15 @@ void run_with_crashes(SimulatedFlow& run, std::mt19937_64& random) {
   }
 }
 
-void simulate(std::uint64_t seed, std::size_t& compared) {
+void simulate(std::uint64_t seed, bool has_small_disk, std::size_t& compared) {
   std::mt19937_64 random(seed);
-  RandomFlow flow(random);
+  RandomFlow flow(random, false, has_small_disk);
   SCOPED_TRACE(flow.json());
+  std::optional<SmallDisk> disk;  // outlives the engine
   SimulatedFlow run(flow.json(), seed);
+  if (has_small_disk) {
+    run.environment = &disk.emplace(run.simulation.environment(), run.directory / "data", flow.small_disk_bytes());
+  }
   const Results expected = flow.write_input(run.directory);
 
   run_with_crashes(run, random);
@@ -85,7 +90,13 @@ void simulate(std::uint64_t seed, std::size_t& compared) {
 
 TEST(RandomFlows, MatchTheModelThroughRandomOrderAndCrashes) {
   std::size_t compared = 0;
-  for_each_seed(200, [&](std::uint64_t seed) { simulate(seed, compared); });
+  for_each_seed(200, [&](std::uint64_t seed) { simulate(seed, false, compared); });
+  fmt::print("compared {} flowfiles\n", compared);
+}
+
+TEST(RandomFlows, ThatExpandTheirInputMatchTheModelOnASmallDisk) {
+  std::size_t compared = 0;
+  for_each_seed(40, [&](std::uint64_t seed) { simulate(seed, true, compared); });
   fmt::print("compared {} flowfiles\n", compared);
 }
 
