@@ -74,12 +74,11 @@ void ContentAppender::make_room(std::uint64_t bytes) {
     }
   }
   full_disk_turn_.reset();
-  if (file_ && store_->directories().size() > 1) {
-    bool is_disk_full = false;
-    guarded([&] { is_disk_full = budget_.room_of(store_->locate(file_->id()).directory) < bytes + small_piece_bytes; });
-    if (is_disk_full) close_file(Holding::pieces);
-  }
   room_made_ = bytes + std::min(small_piece_bytes, budget_.room() / shared_files_in_room);
+  if (!file_ || store_->directories().size() == 1) return;
+  bool is_disk_full = false;
+  guarded([&] { is_disk_full = budget_.room_of(store_->locate(file_->id()).directory) < room_made_; });
+  if (is_disk_full) close_file(Holding::pieces);
 }
 
 void ContentAppender::write(std::string_view bytes) {
@@ -121,7 +120,7 @@ void ContentAppender::flush() {
   full_disk_turn_.reset();
   try {
     if (file_) guarded([&] { file_->flush(); });
-    if (file_ && store_->has_too_many_writers()) close_file(Holding::pieces);
+    if (file_ && piece_start_ == file_size_ && store_->has_too_many_writers()) close_file(Holding::pieces);
   } catch (const Outage&) {
     discard();
   }
@@ -155,7 +154,7 @@ void ContentAppender::require_room_to_copy(std::uint64_t bytes, const std::stop_
   if (!reason) return;
   const std::uint64_t beyond_live = bytes - std::min(bytes, store_->live_bytes());
   if (backlog_ && !budget_.shortage({0, false}) && budget_.shortage({beyond_live, false})) {
-    throw FileError(fmt::format("fit its {} beside the reserve on the disk of", to_text(ByteSize{bytes})),
+    throw FileError(fmt::format("fit {} beside the reserve on the disk of", to_text(ByteSize{bytes})),
                     store_->directories().front().path, EFBIG);
   }
   refuse(*reason, alone);

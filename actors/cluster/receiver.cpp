@@ -3,6 +3,7 @@
 #include <sluice/actors/cluster/cargo.hpp>
 #include <sluice/actors/cluster/membership.hpp>
 #include <sluice/actors/cluster/receiver.hpp>
+#include <sluice/actors/downstream_queues.hpp>
 
 namespace sluice {
 namespace {
@@ -99,6 +100,7 @@ void Receiver::finish(MemberId from, Peer& peer, std::uint64_t flow_version, Tra
   ContentWriter* writer = whole.own_writer ? whole.own_writer.get() : peer.writer.get();
   const Content content = writer != nullptr ? writer->finish() : Content();
   if (whole.own_writer) whole.own_writer->flush();
+  if (content.slices().size() > 1) throw Outage("one of its content disks became full during a transfer");
 
   const Record record = arrived_record(whole.record);
   Consignment consignment{from, runtime_.standing->self, decode_note(record.bytes)};
@@ -157,8 +159,12 @@ void Receiver::on(Eased) {
 
 void Receiver::answer(MemberId to, Peer& peer, Verdict verdict, std::string trouble) {
   peer.told_depths.clear();
+  Backlog backlog;
   for (const auto& [name, queue] : queues_) {
-    if (const Load load = queue->load(); load.count > 0) peer.told_depths[name] = load;
+    const Load load = queue->load();
+    if (load.count > 0) peer.told_depths[name] = load;
+    backlog.bytes += load.bytes;
+    backlog.flowfile_bytes = std::max(backlog.flowfile_bytes, mean_bytes(load));
   }
   const Receipt receipt{verdict,
                         peer.round,
@@ -166,7 +172,7 @@ void Receiver::answer(MemberId to, Peer& peer, Verdict verdict, std::string trou
                         peer.heard,
                         std::move(trouble),
                         peer.told_depths,
-                        runtime_.store.is_short({})};
+                        runtime_.store.is_short({.backlog = backlog})};
   membership_.link().send(to, receipt.encode());
 }
 

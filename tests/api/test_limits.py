@@ -105,7 +105,7 @@ class SmallDisk(Limits):
         os.utime(self.root / "in" / "large", (1, 1))
         self.add_input(5, MEGABYTE)
         self.assertEqual(self.once(chain(read=READ, end=END), status=1, data="disk/data")["end"], 5)
-        self.assertRegex(self.summary["troubles"][0], "large.*too large")
+        self.assertRegex(self.summary["troubles"][0], "large.*cannot fit 40 MB")
         self.assertEqual(os.listdir(self.root / "in"), ["large"])
 
 
@@ -118,7 +118,7 @@ class FewDescriptors(Limits):
 
     def test_a_long_chain_of_writers_does_not_keep_a_file_each(self):
         self.add_input(3, b"x")
-        step = {"type": "ReplaceText", "properties": {"Replacement Strategy": "Always Replace", "Replacement Value": "y"}}
+        step = {"type": "ReplaceText", "properties": {"Search Value": ".", "Replacement Value": "y"}}
         flow = chain(read=READ, **{f"step{number}": step for number in range(100)}, end=END)
         self.assertEqual(self.once(flow, under=limit("nofile", 64))["end"], 3)
 
@@ -206,4 +206,5 @@ class Neighbours(Limits):
         self.root.chmod(0o755)
         os.chown(self.root / "in", NOBODY, NOBODY)
         if works(*AS_NOBODY, SLUICE, "--version"):
-            self.assertEqual(self.once(chain(read=READ, encode=ENCODE, end=END), data="copy", under=AS_NOBODY)["end"], 3)
+            sent = self.once(chain(read=READ, encode=ENCODE, end=END), data="copy", under=AS_NOBODY)
+            self.assertEqual(sent["end"], 3)

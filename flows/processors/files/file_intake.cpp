@@ -127,8 +127,10 @@ std::string FileIntake::report(Step& step, const ListedFile& file, const FileErr
   // One file with a bad block must not hold up the others.
   if (error.is_outage() && error.code() != EIO) throw Outage(printable(error.what()));
   // The error's own message may hold a hidden name, which differs each time and means nothing to the reader.
+  // That of a file that is too large names the disk instead.
   std::string message =
-      fmt::format("cannot take {}: {}; it is passed over", file.path(), std::generic_category().message(error.code()));
+      fmt::format("cannot take {}: {}; it is passed over", file.path(),
+                  error.code() == EFBIG ? error.what() : std::generic_category().message(error.code()));
   problems_.report(step, message);
   return message;
 }
