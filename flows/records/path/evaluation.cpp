@@ -1,7 +1,9 @@
 #include <algorithm>
 
 #include <sluice/flows/interruption.hpp>
+#include <sluice/flows/records/cell_spelling.hpp>
 #include <sluice/flows/records/coercion.hpp>
+#include <sluice/flows/records/numeral.hpp>
 #include <sluice/flows/records/path/evaluation.hpp>
 #include <sluice/flows/records/path/number_order.hpp>
 
@@ -127,13 +129,22 @@ Matches walk(const Node& node, const Context& context) {
   return matches;
 }
 
+/// A value's text, where a cell such as `08` or `True` is `8` or `true`.
+std::string_view plain_text(const Value& value, const Context& context) {
+  const bool is_spelled_number = value.kind() == Kind::string && value.compared_as() == Kind::number &&
+                                 spelling_of(value.text()) == CellSpelling::number;
+  if (!is_spelled_number) return context.text(with_plain_boolean(value));
+  return context.arena.keep(Numeral::parse(trim(value.text())).value_or(Numeral()).plain());
+}
+
 bool compare(std::string_view sign, const Value& one, const Value& other, const Context& context) {
   if (one.is_null()) return false;
-  const std::string_view left = context.text(one);
-  const std::string_view right = context.text(other);
+  const std::string_view left = plain_text(one, context);
+  const std::string_view right = plain_text(other, context);
   if (sign == "=" || sign == "!=") {
     const bool are_numbers = one.kind() == Kind::number && other.kind() == Kind::number;
-    return (left == right || (are_numbers && std::is_eq(compare_numbers(left, right)))) == (sign == "=");
+    const bool is_same_text = left == right || (one.has_text() && other.has_text() && one.text() == other.text());
+    return (is_same_text || (are_numbers && std::is_eq(compare_numbers(left, right)))) == (sign == "=");
   }
   const std::partial_ordering order = compare_numbers(left, right);
   if (std::is_eq(order)) return sign.ends_with('=');
