@@ -1,9 +1,12 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
+#include <ranges>
 
 #include <sluice/flows/json/output.hpp>
 #include <sluice/flows/json/reader.hpp>
+#include <sluice/flows/records/avro/branch.hpp>
 #include <sluice/flows/records/schema.hpp>
 #include <sluice/flows/spelling.hpp>
 
@@ -61,18 +64,31 @@ std::vector<std::string> strings(const json::Value& object, std::string_view nam
   return texts;
 }
 
-/// As Avro's specification says, a logical type that is unknown or on the wrong base is ignored.
+void apply_decimal(const json::Value& object, Type& type) {
+  const auto whole = [&](std::string_view name) {
+    const json::Value* stated = object.find(name);
+    return stated != nullptr ? stated->to_whole().value_or(-1) : 0;
+  };
+  const std::int64_t precision = whole("precision");
+  const std::int64_t scale = whole("scale");
+  const bool fits =
+      type.kind != TypeKind::fixed || static_cast<double>(precision) <= (8.0 * type.size - 1) * std::log10(2.0);
+  if (precision < 1 || scale < 0 || scale > precision || !fits) return;
+  type.kind = TypeKind::decimal;
+  type.precision = count(object, "precision", 1, max_precision);
+  type.scale = static_cast<std::uint32_t>(scale);
+}
+
+/// As Avro's specification says, a logical type that is unknown, invalid or on the wrong base is ignored.
 void apply_logical_type(const json::Value& object, Type& type) {
   const json::Value* name = object.find("logicalType");
   const auto* const found = std::ranges::find_if(logical_types, [&](const Spelling& spelling) {
     return name != nullptr && spelling.name == name->text() && spelling.base == type.kind;
   });
   if (found == logical_types.end()) return;
+  if (found->kind == TypeKind::decimal) return apply_decimal(object, type);
   type.kind = found->kind;
   type.scale = found->scale;
-  if (type.kind != TypeKind::decimal) return;
-  type.precision = count(object, "precision", 1, max_precision);
-  if (object.find("scale") != nullptr) type.scale = count(object, "scale", 0, type.precision);
 }
 
 }  // namespace
@@ -83,7 +99,15 @@ class AvroSchemaParser {
       : text_(text), registered_name_(registered_name) {}
 
   SchemaPtr parse() {
-    const Type top = type(json::parse(text_, {.allows_comments = true}), "");
+    const json::Value root = json::parse(text_, {.allows_comments = true});
+    Type top = type(root, "");
+    const auto names = std::views::keys(known_);
+    clashing_ = avro::tags_for_clashes({names.begin(), names.end()});
+    if (!clashing_.empty()) {
+      known_.clear();
+      field_count_ = 0;
+      top = type(root, "");
+    }
     if (top.kind != TypeKind::record) throw Error("it must describe a record, and not {}", describe(top));
     return top.record;
   }
@@ -145,7 +169,16 @@ class AvroSchemaParser {
     return label.space.empty() ? label.name : label.space + "." + label.name;
   }
 
-  Type& declare(const std::string& name, Type type) {
+  Type& declare(const std::string& name, const json::Value& object, Type type) {
+    type.avro_tags = avro::tags_of_name(name);
+    if (const auto own = clashing_.find(name); own != clashing_.end()) {
+      type.avro_tags.insert(type.avro_tags.begin(), own->second);
+    }
+    if (const json::Value* aliases = object.find("aliases")) {
+      aliases->each([&](const json::Value& alias) {
+        std::ranges::copy(avro::tags_of_name(alias.text()), std::back_inserter(type.avro_tags));
+      });
+    }
     const auto [entry, is_new] = known_.emplace(name, std::move(type));
     if (!is_new) throw Error("two types are named {}", quote(name));
     return entry->second;
@@ -156,11 +189,12 @@ class AvroSchemaParser {
     if (member(object, "type").text() == "enum") {
       result.kind = TypeKind::enumeration;
       result.symbols = strings(object, "symbols");
+      if (const json::Value* preset = object.find("default")) result.default_symbol = preset->text();
     } else {
       result.size = count(object, "size", 0, static_cast<std::int64_t>(max_record_size.bytes));
       apply_logical_type(object, result);
     }
-    return declare(result.name, result);
+    return declare(result.name, object, result);
   }
 
   Type record(const json::Value& object, const std::string& outer_space) {
@@ -171,7 +205,7 @@ class AvroSchemaParser {
     }
     const auto schema = std::make_shared<Schema>(std::vector<Field>(), label);
     // Its own fields refer to it without owning it, or it would never be freed.
-    Type& result = declare(full_name(label),
+    Type& result = declare(full_name(label), object,
                            {.kind = TypeKind::record, .is_nullable = false, .record = {SchemaPtr(), schema.get()}});
     std::vector<Field> fields;
     for (const json::Value& stated : *member(object, "fields", json::Kind::array).array()) {
@@ -191,6 +225,7 @@ class AvroSchemaParser {
   std::string_view text_;
   std::string_view registered_name_;
   std::map<std::string, Type, std::less<>> known_;
+  std::map<std::string, AvroTag, std::less<>> clashing_;  ///< known after a first pass
   std::size_t field_count_ = 0;
   std::string field_;
 };

@@ -2,6 +2,8 @@
 #include <array>
 #include <map>
 #include <set>
+#include <tuple>
+#include <utility>
 
 #include <sluice/flows/error.hpp>
 #include <sluice/flows/json_writer.hpp>
@@ -13,7 +15,7 @@ namespace {
 class AvroSchemaPrinter {
  public:
   std::string print(const Schema& schema) {
-    record(schema, true);
+    record(schema, schema.label().space);
     return out_.take();
   }
 
@@ -46,21 +48,43 @@ class AvroSchemaPrinter {
     out_.end_array();
   }
 
-  /// Avro lets a name be defined only once.
-  std::string unused(const std::string& name) {
-    std::string result = name;
-    while (!names_.insert(result).second) result = name + std::to_string(++suffixes_[name] + 1);
-    return result;
+  static std::string full_name(const std::string& space, const std::string& name) {
+    return space.empty() ? name : space + "." + name;
   }
 
-  void record(const Schema& schema, bool is_top) {
-    if (const auto known = printed_.find(&schema); known != printed_.end()) return out_.string(known->second);
-    const Schema::Label& label = schema.label();
-    const std::string name = printed_[&schema] = unused(label.name);
-    open("record");
-    text("name", name);
-    // Nested records take the same namespace, so that a bare name always finds them.
-    if (is_top && !label.space.empty()) text("namespace", label.space);
+  static std::string space_of(const std::string& full_name) {
+    return full_name.substr(0, full_name.find('.') == std::string::npos ? 0 : full_name.rfind('.'));
+  }
+
+  /// Opens the definition of a named type, and returns its full name. Avro lets a name be defined only once.
+  std::string define(std::string_view type, const std::string& wanted) {
+    std::string name = wanted;
+    while (!names_.insert(name).second) name = wanted + std::to_string(++suffixes_[wanted] + 1);
+    open(type);
+    text("name", name.substr(name.rfind('.') + 1));
+    if (space_of(name) != space_) text("namespace", space_of(name));
+    return name;
+  }
+
+  void refer(const std::string& name) {
+    out_.string(space_of(name) == space_ ? name.substr(name.rfind('.') + 1) : name);
+  }
+
+  /// For an enum or a `fixed`. Returns false if it has only referred to an earlier definition.
+  bool define_scalar(std::string_view type, const Type& one) {
+    const auto key = std::tuple(one.name, one.symbols, one.size, one.precision, one.scale);
+    if (const auto known = scalars_.find(key); known != scalars_.end()) {
+      refer(known->second);
+      return false;
+    }
+    scalars_[key] = define(type, one.name.empty() ? full_name(space_, fmt::format("{}Type", type)) : one.name);
+    return true;
+  }
+
+  void record(const Schema& schema, const std::string& space) {
+    if (const auto known = records_.find(&schema); known != records_.end()) return refer(known->second);
+    records_[&schema] = define("record", full_name(space, schema.label().name));
+    const std::string outer_space = std::exchange(space_, space);
     out_.key("fields");
     out_.begin_array();
     for (const Field& field : schema.fields()) {
@@ -77,6 +101,7 @@ class AvroSchemaPrinter {
     }
     out_.end_array();
     out_.end_object();
+    space_ = outer_space;
   }
 
   /// A default must be of a union's first option.
@@ -103,11 +128,12 @@ class AvroSchemaPrinter {
       case TypeKind::timestamp:
         return logical("long", fmt::format("timestamp-{}", unit));
       case TypeKind::record:
-        return record(*one.record, false);
+        // An inferred record takes the namespace around it.
+        return record(*one.record, std::string(one.avro_tags.empty() ? space_ : one.record->label().space));
       case TypeKind::enumeration:
-        open("enum");
-        text("name", unused(one.name.empty() ? "enumType" : one.name));
+        if (!define_scalar("enum", one)) return;
         list("symbols", one.symbols);
+        if (one.default_symbol) text("default", *one.default_symbol);
         return out_.end_object();
       case TypeKind::decimal:
       case TypeKind::fixed:
@@ -124,11 +150,11 @@ class AvroSchemaPrinter {
   }
 
   void sized(const Type& one) {
-    const bool is_fixed = one.kind == TypeKind::fixed || one.size > 0;
-    open(is_fixed ? "fixed" : "bytes");
-    if (is_fixed) {
-      text("name", unused(one.name.empty() ? "fixedType" : one.name));
+    if (one.kind == TypeKind::fixed || one.size > 0) {
+      if (!define_scalar("fixed", one)) return;
       number("size", one.size);
+    } else {
+      open("bytes");
     }
     if (one.kind == TypeKind::decimal) {
       text("logicalType", "decimal");
@@ -139,7 +165,10 @@ class AvroSchemaPrinter {
   }
 
   JsonWriter out_;
-  std::map<const Schema*, std::string> printed_;
+  std::string space_;  ///< of the record that is open
+  std::map<const Schema*, std::string> records_;
+  std::map<std::tuple<std::string, std::vector<std::string>, std::uint32_t, std::uint32_t, std::uint32_t>, std::string>
+      scalars_;
   std::set<std::string> names_;
   std::map<std::string, std::size_t> suffixes_;
 };

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <sluice/flows/records/avro/branch.hpp>
 #include <sluice/flows/records/cell_spelling.hpp>
 #include <sluice/flows/records/scalar_coercion.hpp>
 #include <sluice/flows/spelling.hpp>
@@ -51,7 +52,17 @@ Value to_map(const Coercion& coercion, const Type& item, const Value& value) {
   return Value::object(members);
 }
 
+bool is_named_record(const Type& type) { return type.record && !type.avro_tags.empty(); }
+
 std::optional<Value> to_choice(const Coercion& coercion, const Type& type, const Value& value) {
+  if (value.is_container()) {
+    if (const Type* own = avro::branch_for(type, value)) return coercion.to(*own, value);
+    // To pick among records by their fields would make one kind of record into another.
+    if (avro::is_of_named_type(value) && std::ranges::count_if(type.items, is_named_record) > 1) {
+      if (coercion.is_lenient) return value;
+      throw Misfit("", "its union has no record of the name that it was written with: add that name, or an alias");
+    }
+  }
   if (coercion.is_textual && value.kind() == Kind::string) {
     for (const Type& option : type.items) {
       const Kind kind = kind_of(option.kind);
@@ -71,15 +82,21 @@ std::optional<Value> to_choice(const Coercion& coercion, const Type& type, const
   return std::nullopt;
 }
 
-/// Nothing if the value itself does not fit. Throws Misfit if one within it does not.
-std::optional<Value> convert(const Coercion& coercion, const Type& type, const Value& value) {
-  if (value.is_null()) return value;
+std::optional<Value> to_option(const Coercion& coercion, const Type& type, const Value& value) {
   if (is_scalar(type)) return to_scalar(type, value, coercion);
-  if (type.kind == TypeKind::choice) return to_choice(coercion, type, value);
   if (value.kind() != kind_of(type.kind)) return std::nullopt;
   if (type.kind == TypeKind::record) return coercion.to(*type.record, value);
   const Type& item = type.items.front();
   return type.kind == TypeKind::array ? to_array(coercion, item, value) : to_map(coercion, item, value);
+}
+
+/// Nothing if the value itself does not fit. Throws Misfit if one within it does not.
+std::optional<Value> convert(const Coercion& coercion, const Type& type, const Value& value) {
+  if (value.is_null()) return value;
+  if (type.kind == TypeKind::choice) return to_choice(coercion, type, value);
+  if (value.avro_tag() == AvroTag::none) return to_option(coercion, type, value);
+  const std::optional<Value> result = to_option(coercion, type, value);
+  return result ? std::optional(result->with_avro_tag(avro::tag_of(type))) : std::nullopt;
 }
 
 bool is_of_record(const Schema& schema, const Value& object) {
@@ -138,7 +155,9 @@ Value Coercion::to(const Schema& schema, const Value& object) const {
     if (fields[index].default_json && is_blank_for(*this, fields[index].type, members[index].value)) {
       members[index].value = {};
     }
-    const Value value = members[index].value.is_null() ? schema.default_of(index) : members[index].value;
+    const Value& given = members[index].value;
+    const bool is_given = !given.is_null() || (given.avro_tag() == avro::null_tag && fields[index].type.is_nullable);
+    const Value value = is_given ? given : schema.default_of(index);
     if (value.is_null() && members[index].name.data() == nullptr) continue;
     members[count++] = {fields[index].name, to_member(*this, fields[index].type, fields[index].name, value)};
   }
@@ -166,6 +185,10 @@ bool is_of(const Type& type, const Value& value) {
 
 const Type* option_for(const Type& type, const Value& value) {
   if (type.kind != TypeKind::choice) return &type;
+  if (const Type* own = avro::branch_for(type, value)) {
+    if (is_of(*own, value)) return own;
+    if (value.is_container()) return nullptr;
+  }
   const Type* lossy = nullptr;
   for (const Type& option : type.items) {
     if (!is_of(option, value)) continue;

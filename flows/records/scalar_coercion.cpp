@@ -3,6 +3,7 @@
 #include <cctype>
 #include <charconv>
 
+#include <sluice/flows/records/avro/resolution.hpp>
 #include <sluice/flows/records/numeral.hpp>
 #include <sluice/flows/records/scalar_coercion.hpp>
 #include <sluice/flows/text.hpp>
@@ -62,9 +63,19 @@ std::optional<Value> to_number(const Type& type, std::string_view text, Arena& a
   return is_whole(type, digits) ? std::optional(Value::number(arena.keep(digits))) : std::nullopt;
 }
 
+/// A count is of milliseconds, which is how moments are written. As in NiFi, it is of microseconds only if it is too
+/// large for that, and of nanoseconds if its type is.
+std::uint32_t second_digits_of(const Type& type, std::int64_t count) {
+  constexpr std::int64_t year_10000_millis = 253'402'300'800'000;
+  constexpr std::int64_t day_millis = 86'400'000;
+  const std::int64_t limit = type.kind == TypeKind::time ? day_millis : year_10000_millis;
+  return type.scale == 9 || count >= limit || count <= -limit ? type.scale : 3;
+}
+
 std::optional<Value> from_count(const Type& type, std::int64_t count) {
   const Kind kind = kind_of(type.kind);
-  const std::int64_t per_milli = ticks_per_second(type.scale) / 1000;
+  const std::uint32_t digits = second_digits_of(type, count);
+  const std::int64_t per_milli = ticks_per_second(digits) / 1000;
   const std::int64_t rest = (count % per_milli + per_milli) % per_milli;
   const std::optional<Value> moment = from_millis(kind, count / per_milli - (count < 0 && rest != 0 ? 1 : 0));
   if (!moment) return std::nullopt;
@@ -72,7 +83,16 @@ std::optional<Value> from_count(const Type& type, std::int64_t count) {
   if (kind == Kind::date && count > 0 && count < 100'000'000 && to_millis(*moment) != count) return std::nullopt;
   Instant instant = moment->instant();
   instant.nanos += static_cast<std::int32_t>(rest * (1'000'000 / per_milli));
-  return Value::moment(kind, instant);
+  return Value::moment(kind, instant).with_second_digits(digits);
+}
+
+/// The number that a moment was read from, or else its milliseconds. As in NiFi, a date in a long is milliseconds too.
+std::int64_t count_of(const Value& moment, const Type& type) {
+  const bool is_date = moment.kind() == Kind::date;
+  const std::optional<std::int64_t> stored = avro::stored_count(moment);
+  if (stored && (!is_date || type.kind == TypeKind::int32)) return *stored;
+  if (is_date || moment.second_digits() <= 3) return to_millis(moment);
+  return to_ticks(moment.instant(), moment.second_digits()).value_or(to_millis(moment));
 }
 
 std::optional<Value> to_moment(const Type& type, const Value& value, const TimeFormats& formats) {
@@ -128,7 +148,7 @@ std::optional<Value> to_scalar(const Type& type, const Value& value, const Coerc
       }
       return std::nullopt;
     case Kind::number:
-      if (value.is_moment()) return to_number(type, coercion.arena.whole(to_millis(value)).text(), coercion.arena);
+      if (value.is_moment()) return to_number(type, coercion.arena.whole(count_of(value, type)).text(), coercion.arena);
       if (coercion.is_textual && value.kind() == Kind::string && !coercion.formats.numbers.is_default()) {
         const std::optional<std::string> normal = coercion.formats.numbers.normalize(trim(value.text()));
         return normal ? to_number(type, coercion.arena.keep(*normal), coercion.arena) : std::nullopt;
@@ -141,7 +161,9 @@ std::optional<Value> to_scalar(const Type& type, const Value& value, const Coerc
     }
     default: {
       const std::optional<Value> moment = to_moment(type, value, coercion.formats);
-      return moment ? std::optional(moment->with_second_digits(type.scale)) : std::nullopt;
+      if (!moment) return std::nullopt;
+      const bool keeps_unit = type.scale == 9 || type.scale == moment->second_digits();
+      return moment->with_second_digits(keeps_unit ? type.scale : 3);
     }
   }
 }

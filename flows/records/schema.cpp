@@ -3,28 +3,11 @@
 
 #include <sluice/flows/error.hpp>
 #include <sluice/flows/json/reader.hpp>
-#include <sluice/flows/records/json_values.hpp>
+#include <sluice/flows/records/avro/resolution.hpp>
 #include <sluice/flows/records/schema.hpp>
 #include <sluice/flows/spelling.hpp>
 
 namespace sluice::records {
-namespace {
-
-/// Avro gives the default of a moment in the units of its type.
-Value default_value(const Type& type, const json::Value& stated, Arena& arena) {
-  const std::optional<std::int64_t> count = stated.to_whole();
-  if (!count || type.kind < TypeKind::date || type.kind > TypeKind::timestamp) return from_json(stated, arena);
-  if (type.kind == TypeKind::date) {
-    return Value::moment(Kind::date, {std::clamp<std::int64_t>(*count, INT32_MIN, INT32_MAX) * 86'400});
-  }
-  const std::int64_t per_second = type.scale == 9 ? 1'000'000'000 : (type.scale == 6 ? 1'000'000 : 1000);
-  const std::int64_t rest = (*count % per_second + per_second) % per_second;
-  const Instant instant{*count / per_second - (*count % per_second < 0 ? 1 : 0),
-                        static_cast<std::int32_t>(rest * (1'000'000'000 / per_second))};
-  return Value::moment(type.kind == TypeKind::time ? Kind::time : Kind::timestamp, instant);
-}
-
-}  // namespace
 
 Schema::Schema(std::vector<Field> fields) : Schema(std::move(fields), Label()) {}
 
@@ -35,7 +18,7 @@ void Schema::define(std::vector<Field> fields) {
   fields_ = std::move(fields);
   for (const Field& field : fields_) {
     if (!index_.emplace(field.name, defaults_.size()).second) throw Error("two fields are named {}", quote(field.name));
-    defaults_.push_back(field.default_json ? default_value(field.type, json::parse(*field.default_json), arena_)
+    defaults_.push_back(field.default_json ? avro::default_value(field.type, json::parse(*field.default_json), arena_)
                                            : Value());
   }
   for (std::size_t index = 0; index < fields_.size(); ++index) {

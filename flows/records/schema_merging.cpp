@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <sluice/flows/error.hpp>
+#include <sluice/flows/records/avro/branch.hpp>
 #include <sluice/flows/records/schema.hpp>
 
 namespace sluice::records {
@@ -81,6 +82,10 @@ class Widening {
       if (absorb(type, other)) return;
       replace(type, {.kind = TypeKind::choice, .items = {type}});
     }
+    // A union may have several records or numbers, and each takes in its own kind first.
+    const AvroTag tag = avro::tag_of(other);
+    const auto same = std::ranges::find(type.items, tag, [](const Type& option) { return avro::tag_of(option); });
+    if (tag != AvroTag::none && same != type.items.end() && absorb(*same, other)) return;
     if (std::ranges::any_of(type.items, [&](Type& option) { return absorb(option, other); })) return;
     type.items.push_back(other);
     ++changes_;

@@ -43,23 +43,24 @@ std::string_view Arena::keep(std::string_view text) {
 }
 
 Value Arena::keep(const Value& value) {
+  const AvroTag tag = value.avro_tag();
   switch (value.kind()) {
     case Kind::number:
-      return Value::number(keep(value.text()));
+      return Value::number(keep(value.text())).with_avro_tag(tag);
     case Kind::string:
-      return Value::string(keep(value.text())).with_compared_as(value.compared_as());
+      return Value::string(keep(value.text())).with_compared_as(value.compared_as()).with_avro_tag(tag);
     case Kind::bytes:
-      return Value::bytes(keep(value.text()));
+      return Value::bytes(keep(value.text())).with_avro_tag(tag);
     case Kind::array: {
       const std::span<Value> copies = make<Value>(value.elements().size());
       std::ranges::transform(value.elements(), copies.begin(), [&](const Value& element) { return keep(element); });
-      return Value::array(copies);
+      return Value::array(copies).with_avro_tag(tag);
     }
     case Kind::object: {
       const std::span<Member> copies = make<Member>(value.members().size());
       std::ranges::transform(value.members(), copies.begin(),
                              [&](const Member& member) { return Member{keep(member.name), keep(member.value)}; });
-      return Value::object(copies);
+      return Value::object(copies).with_avro_tag(tag);
     }
     default:
       return value;
@@ -82,7 +83,7 @@ void Arena::set(Value& object, std::string_view name, Value value) {
   const std::span<Member> members = make<Member>(object.members().size() + 1);
   std::ranges::copy(object.members(), members.begin());
   members.back() = {keep(name), value};
-  object = Value::object(members);
+  object = Value::object(members).with_avro_tag(object.avro_tag());
 }
 
 void Arena::clear() {

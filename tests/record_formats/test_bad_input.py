@@ -1,34 +1,13 @@
 """Damaged content, and content past a limit, goes to `failure` whole and with its cause."""
 
-import json
 import random
 import tempfile
 import unittest
 from pathlib import Path
 
-from flows import check, record, refusal, service
+from avro_bytes import block, header, long, sized
+from flows import binary, check, conversions, record, refusal, service
 from python_avro import write_container
-
-MARKER = b"0123456789abcdef"
-
-
-def long(number: int) -> bytes:
-    bits = (number << 1) ^ (number >> 63)
-    groups = [bits >> shift & 0x7F for shift in range(0, max(bits.bit_length(), 1), 7)]
-    return bytes([group | 0x80 for group in groups[:-1]] + groups[-1:])
-
-
-def sized(content: bytes) -> bytes:
-    return long(len(content)) + content
-
-
-def header(kind: object, codec: bytes = b"null") -> bytes:
-    entries = [b"avro.schema", json.dumps(record("r", a=kind)).encode(), b"avro.codec", codec]
-    return b"Obj\x01" + long(2) + b"".join(map(sized, entries)) + long(0) + MARKER
-
-
-def block(datums: bytes, count: int = 1) -> bytes:
-    return long(count) + sized(datums) + MARKER
 
 
 class BadInput(unittest.TestCase):
@@ -68,6 +47,17 @@ class BadInput(unittest.TestCase):
         start = content.index(content[-16:]) + 16
         cuts = random.Random(1).sample(range(start + 1, len(content)), 8)
         check([refusal(service("AvroReader"), "cut short", content[:cut]) for cut in cuts])
+
+    def test_a_container_fails_at_every_cut_in_every_codec_but_between_blocks(self) -> None:
+        for codec in ("null", "deflate", "snappy", "bzip2", "zstandard"):
+            content = write_container(record("r", a="string"), [{"a": "text"}] * 3, codec)
+            first_block = content.index(content[-16:]) + 16
+            content += content[first_block:]
+            cuts = [content[:cut] for cut in range(len(content))
+                    if cut < first_block or not content[:cut].endswith(content[-16:])]
+            check([{"name": codec, "flow": conversions((service("AvroReader"), service("JsonRecordSetWriter"))),
+                    "inputs": [{"to": "p0", **binary(cut)} for cut in [*cuts, content + b"x", content * 2]],
+                    "expect": {"p0.failure": [{}] * (len(cuts) + 2)}}])
 
     def test_xml_entities_are_never_resolved(self) -> None:
         with tempfile.TemporaryDirectory() as directory:

@@ -184,6 +184,7 @@ std::unique_ptr<Codec> gzip_packer(int level) { return deflate_codec(Way::pack, 
 std::unique_ptr<Codec> gzip_unpacker() { return deflate_codec(Way::unpack, gzip_window); }
 std::unique_ptr<Codec> zlib_packer(int level) { return deflate_codec(Way::pack, MAX_WBITS, level); }
 std::unique_ptr<Codec> zlib_unpacker() { return deflate_codec(Way::unpack, MAX_WBITS); }
+std::unique_ptr<Codec> raw_deflate_packer(int level) { return deflate_codec(Way::pack, -MAX_WBITS, level); }
 std::unique_ptr<Codec> bzip2_packer(int /*level*/) { return bzip2_codec(Way::pack); }
 std::unique_ptr<Codec> bzip2_unpacker() { return bzip2_codec(Way::unpack); }
 

@@ -13,6 +13,8 @@ std::unique_ptr<Codec> gzip_packer(int level);
 std::unique_ptr<Codec> gzip_unpacker();
 std::unique_ptr<Codec> zlib_packer(int level);
 std::unique_ptr<Codec> zlib_unpacker();
+/// With no header or checksum, as in ZIP and Avro files.
+std::unique_ptr<Codec> raw_deflate_packer(int level);
 std::unique_ptr<Codec> bzip2_packer(int level);
 std::unique_ptr<Codec> bzip2_unpacker();
 std::unique_ptr<Codec> xz_packer(int level);

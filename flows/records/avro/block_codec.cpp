@@ -15,7 +15,6 @@ namespace sluice::records::avro {
 namespace {
 
 constexpr std::size_t checksum_bytes = 4;
-constexpr std::size_t zlib_header_bytes = 2;
 
 void admit(std::size_t bytes) {
   if (bytes > max_block_size.bytes) throw Error("a block expands to more than {}", to_text(max_block_size));
@@ -47,12 +46,6 @@ std::string unpack_with(std::string_view block) {
   } catch (const BadInput& error) {
     throw Error("a block cannot be decompressed: {}", error.what());
   }
-}
-
-/// Avro's `deflate` is zlib's format without its header and checksum.
-std::string pack_deflate(std::string_view block) {
-  const std::string packed = pack_with<zlib_packer, 6>(block);
-  return packed.substr(zlib_header_bytes, packed.size() - zlib_header_bytes - checksum_bytes);
 }
 
 /// Python's writer leaves a part of the checksum after the end, so that is no sign of damage.
@@ -103,7 +96,7 @@ std::string unpack_snappy(std::string_view block) {
 // A block is smaller than the dictionary of xz's level 1, so higher levels would only take more memory.
 constexpr auto codecs =
     std::to_array<BlockCodec>({{"null", copy, copy},
-                               {"deflate", pack_deflate, unpack_deflate},
+                               {"deflate", pack_with<raw_deflate_packer, 6>, unpack_deflate},
                                {"snappy", pack_snappy, unpack_snappy},
                                {"bzip2", pack_with<bzip2_packer, 9>, unpack_with<bzip2_unpacker>},
                                {"xz", pack_with<xz_packer, 1>, unpack_with<xz_unpacker>},

@@ -1,30 +1,62 @@
+#include <array>
+#include <bit>
+#include <utility>
+
+#include <sluice/flows/encoding.hpp>
 #include <sluice/flows/records/avro/binary.hpp>
 #include <sluice/flows/records/avro/container.hpp>
 
 namespace sluice::records::avro {
 namespace {
 
+constexpr std::string_view magic = "Obj\x01";
+constexpr std::size_t marker_bytes = 16;
 constexpr std::string_view schema_key = "avro.schema";
 constexpr std::string_view codec_key = "avro.codec";
+constexpr std::size_t max_metadata_entries = 100'000;
 
-}  // namespace
-
-Container Container::take_header(std::string_view& in, std::string& schema_text) {
-  take_fixed(in, container_magic.size());
+Container take_header(std::string_view& in) {
+  take_fixed(in, magic.size());
+  Container container;
   std::string_view codec = "null";
   for (std::uint64_t count = take_count(in); count > 0; count = take_count(in)) {
     for (; count > 0; --count) {
       const std::string_view key = take_bytes(in);
       const std::string_view value = take_bytes(in);
-      if (key == schema_key) schema_text = value;
+      if (key == schema_key) container.schema_text = value;
       if (key == codec_key) codec = value;
+      if (!key.starts_with("avro.")) container.metadata.emplace(key, value);
+      if (container.metadata.size() > max_metadata_entries) {
+        throw Error("it has more than {} entries", max_metadata_entries);
+      }
     }
   }
-  if (schema_text.empty()) throw Error("its header has no schema");
-  return {&BlockCodec::named(codec), std::string(take_fixed(in, marker_bytes))};
+  if (container.schema_text.empty()) throw Error("it has no schema");
+  container.codec = &BlockCodec::named(codec);
+  container.marker = take_fixed(in, marker_bytes);
+  return container;
 }
 
-Block Container::take_block(std::string_view& in) const {
+}  // namespace
+
+Container Container::of(std::string schema_text, const BlockCodec& codec) {
+  const auto marker = std::bit_cast<std::array<char, marker_bytes>>(digest(schema_text));
+  return {std::move(schema_text), &codec, {marker.begin(), marker.end()}};
+}
+
+bool Container::starts(const Content& content) { return content.part(0, magic.size()).text() == magic; }
+
+Container Container::read_header(Input& input) {
+  try {
+    return input.parse(take_header);
+  } catch (const Outage&) {
+    throw;
+  } catch (const Error& error) {
+    throw Error("the Avro file's header cannot be read: {}", error.what());
+  }
+}
+
+PackedBlock Container::take_packed_block(std::string_view& in) const {
   const std::uint64_t count = take_size(in);
   const std::uint64_t size = take_size(in);
   if (size > max_block_size.bytes) {
@@ -32,21 +64,36 @@ Block Container::take_block(std::string_view& in) const {
   }
   const std::string_view bytes = take_fixed(in, size + marker_bytes);
   if (!bytes.ends_with(marker)) throw Error("it is damaged: a block does not end with the file's marker");
-  return {count, codec->unpack(bytes.substr(0, size))};
+  return {count, bytes.substr(0, size)};
 }
 
-void Container::put_header(std::string_view schema_text, std::string& out) const {
-  out += container_magic;
-  put_long(2, out);
-  for (const std::string_view text : {schema_key, schema_text, codec_key, codec->name}) put_bytes(text, out);
+Block Container::take_block(std::string_view& in) const {
+  const PackedBlock block = take_packed_block(in);
+  return {block.count, codec->unpack(block.bytes)};
+}
+
+void Container::put_header(std::string& out) const {
+  out += magic;
+  put_long(2 + std::ssize(metadata), out);
+  for (const std::string_view text : {schema_key, std::string_view(schema_text), codec_key, codec->name}) {
+    put_bytes(text, out);
+  }
+  for (const auto& [key, value] : metadata) {
+    put_bytes(key, out);
+    put_bytes(value, out);
+  }
   put_long(0, out);
   out += marker;
 }
 
-void Container::put_block(const Block& block, std::string& out) const {
+void Container::put_packed_block(const PackedBlock& block, std::string& out) const {
   put_long(static_cast<std::int64_t>(block.count), out);
-  put_bytes(codec->pack(block.datums), out);
+  put_bytes(block.bytes, out);
   out += marker;
+}
+
+void Container::put_block(const Block& block, std::string& out) const {
+  put_packed_block({block.count, codec->pack(block.datums)}, out);
 }
 
 }  // namespace sluice::records::avro

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <sluice/flows/records/avro/binary.hpp>
+#include <sluice/flows/records/avro/branch.hpp>
 #include <sluice/flows/records/avro/decimal.hpp>
 #include <sluice/flows/records/avro/decoder.hpp>
 #include <sluice/flows/records/coercion.hpp>
@@ -47,17 +48,6 @@ std::string_view take_text(std::string_view& in) {
   return text;
 }
 
-Value take_moment(const Type& type, std::string_view& in) {
-  const std::int64_t ticks = take_long(in);
-  const std::int64_t unit = ticks_per_second(type.scale);
-  const std::int64_t rest = ticks % unit;
-  const Instant instant{ticks / unit - (rest < 0 ? 1 : 0),
-                        static_cast<std::int32_t>((rest + unit) % unit * (1'000'000'000 / unit))};
-  if (type.kind == TypeKind::timestamp) return Value::moment(Kind::timestamp, instant);
-  if (ticks < 0 || instant.seconds >= day_seconds) throw Misfit("", fmt::format("{} is not a time of day", ticks));
-  return Value::moment(Kind::time, instant);
-}
-
 Value take_scalar(const Type& type, std::string_view& in, Arena& arena) {
   switch (type.kind) {
     case TypeKind::boolean: {
@@ -82,10 +72,9 @@ Value take_scalar(const Type& type, std::string_view& in, Arena& arena) {
     case TypeKind::fixed:
       return Value::bytes(take_fixed(in, type.size));
     case TypeKind::date:
-      return Value::moment(Kind::date, {take_int(in) * day_seconds});
     case TypeKind::time:
     case TypeKind::timestamp:
-      return take_moment(type, in).with_second_digits(type.scale);
+      return moment_of(type, take_long(in));
     default:
       return Value::string(take_text(in));
   }
@@ -100,6 +89,22 @@ void require_distinct_keys(std::span<const Member> members) {
 }
 
 }  // namespace
+
+Value moment_of(const Type& type, std::int64_t count) {
+  if (type.kind == TypeKind::date) {
+    if (!std::in_range<std::int32_t>(count)) throw Misfit("", fmt::format("{} is not an int", count));
+    return Value::moment(Kind::date, {count * day_seconds});
+  }
+  const std::int64_t unit = ticks_per_second(type.scale);
+  const std::int64_t rest = count % unit;
+  const Instant instant{count / unit - (rest < 0 ? 1 : 0),
+                        static_cast<std::int32_t>((rest + unit) % unit * (1'000'000'000 / unit))};
+  if (type.kind == TypeKind::timestamp) {
+    return Value::moment(Kind::timestamp, instant).with_second_digits(type.scale == 9 ? 9 : 3);
+  }
+  if (count < 0 || instant.seconds >= day_seconds) throw Misfit("", fmt::format("{} is not a time of day", count));
+  return Value::moment(Kind::time, instant);
+}
 
 Value Decoder::take(const Layout& layout, std::string_view& in, Arena& arena) {
   in_ = in;
@@ -122,10 +127,12 @@ void Decoder::expect(std::uint64_t values, std::uint64_t bytes_at_hand) const {
 Value Decoder::value(const Shape& shape, std::size_t depth) {
   if (shape.is_union) return value(*shape.parts[take_index(in_, shape.parts.size(), "union")], depth);
   ++values_;
-  if (shape.type == nullptr) return {};
-  if (shape.type->kind < TypeKind::array) return take_scalar(*shape.type, in_, *arena_);
+  if (shape.type == nullptr) return Value().with_avro_tag(null_tag);
+  const Type& type = *shape.type;
+  if (type.kind < TypeKind::array) return take_scalar(type, in_, *arena_).with_avro_tag(tag_of(type));
   if (depth >= max_depth) throw Error("it nests more than {} levels deep", max_depth);
-  return shape.type->kind == TypeKind::record ? record(shape, depth + 1) : items(shape, depth + 1);
+  const Value container = type.kind == TypeKind::record ? record(shape, depth + 1) : items(shape, depth + 1);
+  return container.with_avro_tag(tag_of(type));
 }
 
 Value Decoder::record(const Shape& shape, std::size_t depth) {

@@ -8,7 +8,10 @@
 
 namespace sluice::records::avro {
 
-/// Reads the datums of one content.
+/// The date, time or timestamp that Avro stores as this count of its type's units. Throws Misfit.
+Value moment_of(const Type& type, std::int64_t count);
+
+/// Reads the datums of one content. Each value has the tag of its type.
 class Decoder {
  public:
   /// Cuts one off the front of `in`. The value points into those bytes, the layout and the arena. Throws CutShort,

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <sluice/flows/records/avro/binary.hpp>
+#include <sluice/flows/records/avro/branch.hpp>
 #include <sluice/flows/records/avro/decimal.hpp>
 #include <sluice/flows/records/avro/encoder.hpp>
 #include <sluice/flows/records/time_formats.hpp>
@@ -100,7 +101,8 @@ class Encoder {
     const Type* option = nullptr;
     if (!value.is_null()) {
       if (value.is_moment() && shape.type->kind == TypeKind::string) value = iso_text(value, coercion_.arena);
-      option = option_for(*shape.type, value);
+      if (value.is_container() && shape.type->kind == TypeKind::choice) option = branch_for(*shape.type, value);
+      if (option == nullptr) option = option_for(*shape.type, value);
       if (option == nullptr) option = option_for(*shape.type, value = coercion_.to(*shape.type, value));
     }
     const auto found = std::ranges::find_if(shape.parts, [&](const Shape* part) {

@@ -1,9 +1,8 @@
-#include <algorithm>
-
-#include <sluice/flows/records/avro/binary.hpp>
 #include <sluice/flows/records/avro/container.hpp>
 #include <sluice/flows/records/avro/decoder.hpp>
+#include <sluice/flows/records/avro/input.hpp>
 #include <sluice/flows/records/avro/layout_cache.hpp>
+#include <sluice/flows/records/avro/resolution.hpp>
 #include <sluice/flows/records/coercion.hpp>
 #include <sluice/flows/records/reader.hpp>
 
@@ -14,63 +13,13 @@ using namespace records;
 
 PropertySpec cache_size() { return avro::LayoutCache::tuning_property("Cache Size", "1000"); }
 
-/// Content that is read in parts whose sizes show only as they are parsed.
-class Input {
- public:
-  explicit Input(Content content) : content_(std::move(content)) {}
-
-  std::uint64_t offset() const { return offset_; }
-  bool is_at_end() const { return offset_ == content_.size(); }
-
-  /// Calls `take` with the bytes at hand, and again with more for as long as it throws CutShort. What it returns may
-  /// point into them until the next call.
-  template <class Take>
-  auto parse(Take take) {
-    for (;;) {
-      std::string_view in = rest_;
-      try {
-        auto result = take(in);
-        offset_ += rest_.size() - in.size();
-        rest_ = in;
-        return result;
-      } catch (const avro::CutShort& cut) {
-        if (cut.missing_bytes > content_.size() - offset_ - rest_.size()) throw;
-        fill(rest_.size() + cut.missing_bytes);
-      }
-    }
-  }
-
- private:
-  static constexpr std::uint64_t least_bytes = kibibytes(256).bytes;
-  static constexpr std::uint64_t most_bytes = std::max(avro::max_block_size.bytes, max_record_size.bytes) + 64;
-
-  void fill(std::uint64_t needed) {
-    if (needed > most_bytes) throw Error("a header or record takes more than {}", to_text(max_record_size));
-    const std::uint64_t wanted = std::max({needed, least_bytes, std::uint64_t{2} * rest_.size()});
-    buffer_.resize(std::min({wanted, most_bytes, content_.size() - offset_}));
-    content_.read(offset_, buffer_);
-    rest_ = buffer_;
-  }
-
-  Content content_;
-  std::uint64_t offset_ = 0;
-  std::string buffer_;
-  std::string_view rest_;
-};
-
 class AvroParser final : public Parser {
  public:
   AvroParser(const Content& content, const SchemaPtr& schema, const avro::LayoutCache& layouts) : input_(content) {
-    if (content.part(0, avro::container_magic.size()).text() == avro::container_magic) {
-      std::string text;
-      try {
-        container_ = input_.parse([&](std::string_view& in) { return avro::Container::take_header(in, text); });
-      } catch (const Outage&) {
-        throw;
-      } catch (const Error& error) {
-        throw Error("the Avro file's header cannot be read: {}", error.what());
-      }
-      known_ = layouts.get(text);
+    if (avro::Container::starts(content)) {
+      container_ = avro::Container::read_header(input_);
+      known_ = layouts.get(container_->schema_text);
+      stated_ = schema;
     } else if (schema) {
       known_ = layouts.get(to_avro_text(*schema));
     } else {
@@ -82,6 +31,7 @@ class AvroParser final : public Parser {
   bool next(Record& record) override {
     try {
       const bool is_found = container_ ? next_in_block(record) : next_bare(record);
+      if (is_found && stated_) avro::resolve(*stated_, record.fields, requires_values_, record.arena);
       count_ += is_found ? 1 : 0;
       return is_found;
     } catch (const Outage&) {
@@ -94,6 +44,7 @@ class AvroParser final : public Parser {
   std::uint64_t progress() const override { return input_.offset() + decoder_.work(); }
   std::string place() const override { return {}; }
   SchemaPtr own_schema() override { return known_->layout.schema(); }
+  void tolerate_flaws() override { requires_values_ = false; }
 
  private:
   bool next_in_block(Record& record) {
@@ -120,9 +71,11 @@ class AvroParser final : public Parser {
     return true;
   }
 
-  Input input_;
+  avro::Input input_;
   std::optional<avro::Container> container_;
   std::shared_ptr<const avro::LayoutCache::Entry> known_;
+  SchemaPtr stated_;  ///< if a container is read under another schema than its own
+  bool requires_values_ = true;
   avro::Decoder decoder_;
   avro::Block block_;
   std::string_view datums_;  ///< the rest of the block's
@@ -156,6 +109,11 @@ Spec avro_reader_spec() {
       .create_service = construct_service<AvroReader>,
   };
   spec.properties.push_back(cache_size());
+  spec.properties.push_back(
+      {.name = "Fast Reader Enabled",
+       .summary = "In NiFi it picks one of two decoders, which give the same records. Sluice has one.",
+       .type = PropertyType::boolean,
+       .default_value = "true"});
   return spec;
 }
 

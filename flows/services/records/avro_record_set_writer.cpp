@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <bit>
 
 #include <sluice/flows/records/avro/container.hpp>
 #include <sluice/flows/records/avro/encoder.hpp>
@@ -31,13 +30,18 @@ std::vector<PropertySpec> tuning_properties() {
 
 class AvroPrinter final : public Printer {
  public:
-  /// With no container, it prints bare datums.
-  AvroPrinter(std::shared_ptr<const avro::LayoutCache::Entry> known, std::optional<avro::Container> container,
+  /// With no codec, it prints bare datums.
+  AvroPrinter(std::shared_ptr<const avro::LayoutCache::Entry> known, const avro::BlockCodec* codec,
               const TimeFormats& formats)
-      : known_(std::move(known)), container_(std::move(container)), formats_(formats) {}
+      : known_(std::move(known)), formats_(formats) {
+    if (codec != nullptr) container_ = avro::Container::of(known_->text, *codec);
+  }
 
   void begin(std::string& out) override {
-    if (container_) container_->put_header(known_->text, out);
+    if (!container_) return;
+    container_->put_header(out);
+    // Thousands of printers may be open, and each would hold a copy.
+    std::string().swap(container_->schema_text);
   }
 
   void print(const Record& record, std::string& out) override {
@@ -84,14 +88,9 @@ class AvroRecordSetWriter final : public RecordWriter {
   }
 
  private:
-  std::unique_ptr<Printer> printer(const FlowFile& flowfile, const SchemaPtr& schema) const override {
-    std::optional<avro::Container> container;
-    if (write_strategy() == embedded) {
-      // The marker must be unlikely to occur in the data, and a uuid is random.
-      const auto marker = std::bit_cast<std::array<char, avro::marker_bytes>>(flowfile.uuid());
-      container = {&codec_, {marker.begin(), marker.end()}};
-    }
-    return std::make_unique<AvroPrinter>(layouts_.get(to_avro_text(*schema)), std::move(container), formats());
+  std::unique_ptr<Printer> printer(const FlowFile& /*flowfile*/, const SchemaPtr& schema) const override {
+    return std::make_unique<AvroPrinter>(layouts_.get(to_avro_text(*schema)),
+                                         write_strategy() == embedded ? &codec_ : nullptr, formats());
   }
 
   const avro::BlockCodec& codec_;

@@ -1,0 +1,172 @@
+"""Avro keeps its branches and numbers, and is read under another schema as its specification says."""
+
+import json
+import struct
+import unittest
+from typing import Any
+
+from avro_bytes import block, header, long, sized
+from flows import Json, binary, check, conversions, converted, record, refusal, service
+
+CREATED, DELETED = record("Created", id="int"), record("Deleted", id="int")
+SUIT = {"type": "enum", "name": "Suit", "symbols": ["CLUBS", "HEARTS"]}
+PAIR = {"type": "fixed", "name": "Pair", "size": 2}
+BARE = {"Schema Write Strategy": "no-schema"}
+MICROS = 1_700_000_000_123_456
+
+
+def logical(base: str, name: str, **more: object) -> Json:
+    return {"type": base, "logicalType": name, **more}
+
+
+def with_default(kind: Any, default: Any, name: str = "a") -> Json:
+    return {"type": "record", "name": "r", "fields": [{"name": name, "type": kind, "default": default}]}
+
+
+def converts(reader: Json, writer: Json, given: bytes, wanted: bytes) -> Json:
+    return {"name": json.dumps([reader, writer, str(given[-40:])]), "flow": conversions((reader, writer)),
+            "inputs": [{"to": "p0", **binary(given)}], "expect": {"p0.success": [binary(wanted)]}}
+
+
+def rewritten(kind: Any, datum: bytes, wanted: bytes, read_as: Json | None = None,
+              written_as: Json | None = None) -> Json:
+    return converts(service("AvroReader", schema=read_as), service("AvroRecordSetWriter", BARE, written_as),
+                    header(kind) + block(datum), wanted)
+
+
+def as_json(kind: Any, datum: bytes, wanted: str, read_as: Json | None = None) -> Json:
+    return converts(service("AvroReader", schema=read_as), service("JsonRecordSetWriter"),
+                    header(kind) + block(datum), f"[{wanted}]".encode())
+
+
+# Two types, and a datum of each that the other could also hold.
+ALIKE: list[tuple[Any, bytes, Any, bytes]] = [
+    (CREATED, long(1), DELETED, long(1)),
+    (record("a.Event", id="int"), long(1), record("b.Event", id="int"), long(1)),
+    (record("Empty"), b"", record("Blank"), b""),
+    ({"type": "map", "values": "int"}, long(1) + sized(b"id") + long(1) + long(0), CREATED, long(1)),
+    ("double", struct.pack("<d", 0.1), "float", struct.pack("<f", 0.1)),
+    ("string", sized(b"NaN"), "double", struct.pack("<d", float("nan"))),
+    ("int", long(5), "long", long(5)),
+    ("string", sized(b"HEARTS"), SUIT, long(1)),
+    (SUIT, long(1), SUIT | {"name": "Other"}, long(1)),
+    ("bytes", sized(b"ab"), PAIR, b"ab"),
+    (logical("bytes", "decimal", precision=5), sized(b"\x05"), "long", long(5)),
+]
+
+
+class Branches(unittest.TestCase):
+    def test_a_value_keeps_its_branch_whatever_the_order_of_the_union(self) -> None:
+        tests = []
+        for one, first, other, second in ALIKE:
+            union, turned = [one, "null", other], record("r", a=[other, "null", one])
+            for index, datum in ((0, first), (2, second)):
+                given, moved = long(index) + datum, long(2 - index) + datum
+                listed = long(1) + given + long(0)
+                tests += [rewritten(union, given, given),
+                          rewritten({"type": "array", "items": union}, listed, listed),
+                          rewritten(union, given, moved, read_as=turned),
+                          rewritten(union, given, moved, written_as=turned)]
+        check(tests)
+
+    def test_other_processors_keep_the_branch(self) -> None:
+        tests = []
+        for one, first, other, second in ALIKE:
+            datums = long(0) + first + long(1) + second
+            grown = long(0) + first + long(0) + sized(b"x") + long(1) + second + long(0) + sized(b"x")
+            for kind, properties, expect in (
+                    ("UpdateRecord", {"/b": "x"}, {"p0.success": [binary(grown)]}),
+                    ("QueryRecord", {"all": "SELECT * FROM FLOWFILE"},
+                     {"p0.all": [binary(datums)], "p0.original": [{}]}),
+                    ("SplitRecord", {"Records Per Split": 2}, {"p0.splits": [binary(datums)], "p0.original": [{}]}),
+                    ("MergeRecord", {}, {"p0.merged": [binary(datums)], "p0.original": [{}]})):
+                test = rewritten([one, other], b"", b"") | {"name": f"{kind} {one} {other}", "expect": expect}
+                test["flow"]["processors"]["p0"]["type"] = kind
+                test["flow"]["processors"]["p0"]["properties"] |= properties
+                tests.append(test | {"inputs": [{"to": "p0", **binary(header([one, other]) + block(datums, 2))}]})
+        check(tests)
+
+    def test_a_record_is_matched_by_its_name_or_an_alias_and_never_by_its_fields(self) -> None:
+        union, datum = [CREATED, DELETED], long(1) + long(7)
+        removed = record("Removed", id="long")
+        check([rewritten(union, datum, datum, read_as=record("r", a=[CREATED, record("new.Deleted", id="long")])),
+               rewritten(union, datum, datum, read_as=record("r", a=[CREATED, removed | {"aliases": ["Deleted"]}])),
+               refusal(service("AvroReader", schema=record("r", a=[CREATED, removed])), "no record of the name",
+                       header(union) + block(datum))])
+
+
+class LogicalTypes(unittest.TestCase):
+    def test_a_logical_type_and_the_number_under_it_are_the_same(self) -> None:
+        tests = []
+        for base, name, count in (("long", "timestamp-micros", MICROS), ("long", "timestamp-micros", -1),
+                                  ("long", "timestamp-nanos", MICROS * 1000 + 7), ("long", "timestamp-millis", 5),
+                                  ("long", "time-micros", 1234), ("int", "time-millis", 5), ("int", "date", 19_000)):
+            kind, datum = logical(base, name), long(count)
+            tests += [rewritten(kind, datum, datum),
+                      rewritten(kind, datum, datum, written_as=record("r", a=base)),
+                      rewritten(base, datum, datum, read_as=record("r", a=kind)),
+                      *(as_json(kind, datum, f'{{"a":{count}}}', record("r", a=plain))
+                        for plain in (base, "long", ["null", base], ["string", base]))]
+        check(tests)
+
+    def test_microseconds_go_to_text_as_milliseconds_and_come_back(self) -> None:
+        kind = logical("long", "timestamp-micros")
+        reader = service("JsonTreeReader", schema=record("r", a=kind))
+        check([as_json(kind, long(MICROS), '{"a":1700000000123}'),
+               as_json(kind, long(MICROS), '{"a":1700000000123}', record("r", a=kind)),
+               as_json(logical("long", "time-micros"), long(3_723_456_789), '{"a":3723456}'),
+               converts(reader, service("AvroRecordSetWriter", BARE), b'{"a":1700000000123}', long(MICROS - 456)),
+               converts(reader, service("AvroRecordSetWriter", BARE), b'{"a":%d}' % MICROS, long(MICROS))])
+
+    def test_an_invalid_one_is_ignored(self) -> None:
+        decimals: list[Json] = [{}, {"precision": 0}, {"precision": 2, "scale": 3}, {"precision": 2, "scale": -1},
+                                {"precision": "2"}]
+        check([*(as_json(logical("bytes", "decimal", **more), sized(b"\x01"), '{"a":[1]}') for more in decimals),
+               as_json(PAIR | {"logicalType": "decimal", "precision": 5}, b"\x00\x01", '{"a":[0,1]}'),
+               as_json(PAIR | {"logicalType": "decimal", "precision": 4}, b"\x00\x01", '{"a":1}'),
+               as_json(logical("long", "date"), long(3), '{"a":3}')])
+
+
+class Defaults(unittest.TestCase):
+    def test_a_missing_field_has_its_default_in_the_type_of_the_field(self) -> None:
+        decimal = logical("bytes", "decimal", precision=5, scale=2)
+        cases = [("bytes", "\u00ff\u0000", sized(b"\xff\x00")), (PAIR, "\u00ff\u0080", b"\xff\x80"),
+                 (decimal, "\u0004\u00d2", sized(b"\x04\xd2")), (decimal, "1", sized(b"1")), (SUIT, "HEARTS", long(1)),
+                 ([SUIT, "string"], "HEARTS", long(0) + long(1)),
+                 (["float", "double"], 1.5, long(0) + struct.pack("<f", 1.5)),
+                 ([logical("int", "date"), "string"], 3, long(0) + long(3)),
+                 ({"type": "array", "items": "bytes"}, ["\u00ff"], long(1) + sized(b"\xff") + long(0)),
+                 (record("Inner", on=logical("int", "date"), raw="bytes"), {"on": 3, "raw": "\u00ff"},
+                  long(3) + sized(b"\xff"))]
+        check([rewritten("int", long(1), wanted, **{role: with_default(kind, default, "b")})
+               for kind, default, wanted in cases for role in ("read_as", "written_as")])
+
+    def test_a_null_stays_null(self) -> None:
+        kind = ["string", "null"]
+        stated = with_default(kind, "x")
+        check([rewritten(kind, long(1), long(1), read_as=stated), rewritten(kind, long(1), long(1), written_as=stated),
+               as_json(kind, long(1), '{"a":null}', stated),
+               refusal(service("AvroReader", schema=with_default("string", "x")), "field /a: it is null",
+                       header(kind) + block(long(1)))])
+
+    def test_a_symbol_that_the_reader_lacks_is_the_default_of_its_enum(self) -> None:
+        fewer = SUIT | {"symbols": ["CLUBS", "UNKNOWN"]}
+        check([as_json(SUIT, long(1), '{"a":"UNKNOWN"}', record("r", a=fewer | {"default": "UNKNOWN"})),
+               as_json(SUIT, long(0), '{"a":"CLUBS"}', record("r", a=fewer | {"default": "UNKNOWN"})),
+               refusal(service("AvroReader", schema=record("r", a=fewer)), "symbols", header(SUIT) + block(long(1)))])
+
+    def test_a_missing_field_that_has_no_default_and_allows_no_null_fails(self) -> None:
+        content = header(CREATED) + block(long(1))
+        check([refusal(service("AvroReader", schema=record("r", b="int")), "field /b: the data has no such", content),
+               refusal(service("AvroReader", schema=record("r", a=record("Created", b="int"))), "field /a/b", content),
+               as_json(CREATED, long(1), '{"b":null}', record("r", b=["null", "int"]))])
+
+
+class Files(unittest.TestCase):
+    def test_the_same_records_give_the_same_bytes(self) -> None:
+        first, second = (converted(service("CSVReader"), service("AvroRecordSetWriter"), b"a\n1\n") for _ in range(2))
+        self.assertEqual(first, second)
+
+    def test_the_fast_reader_setting_changes_no_record(self) -> None:
+        check([converts(service("AvroReader", {"Fast Reader Enabled": value}), service("JsonRecordSetWriter"),
+                        header("int") + block(long(1)), b'[{"a":1}]') for value in (True, False)])
