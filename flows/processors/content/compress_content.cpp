@@ -60,8 +60,6 @@ class Unpacking final : public Codec {
         allowed_(std::max(free_expansion.bytes, std::min(packed_size, UINT64_MAX / ratio) * ratio)) {}
 
   bool convert(std::string_view& input, bool is_last, const Emit& emit) override {
-    // No frame at all is valid zstd.
-    if (packed_size_ == 0 && format_.unpacker == zstd_unpacker) return true;
     if (!stream_) stream_ = format_.unpacker();
     try {
       const bool has_ended = stream_->convert(input, is_last, [&](std::string_view bytes) {

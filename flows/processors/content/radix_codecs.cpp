@@ -110,7 +110,11 @@ class RadixDecoder final : public Codec, Alphabet<bits> {
       *next++ = static_cast<char>(group.held >> group.held_bits);
     }
     input = {};
-    if (is_last) pad(group);
+    if (is_last) {
+      // An encoder fills its last digit with zeros, so other bits there begin a byte that is missing.
+      if (group.held % (1U << group.held_bits) != 0) throw refusal("it is cut short in the middle of a byte");
+      pad(group);
+    }
     group_ = group;
     emit({bytes_.data(), next});
     return is_last;

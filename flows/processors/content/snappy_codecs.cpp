@@ -21,7 +21,7 @@ constexpr auto framed_header = "\xff\x06\0\0sNaPpY"sv;
 constexpr std::size_t block_bytes = kibibytes(32).bytes;
 constexpr ByteSize largest_block = mebibytes(64);
 
-enum Chunk : unsigned char { packed_chunk = 0, stored_chunk = 1, first_skippable_chunk = 0x80 };
+enum Chunk : unsigned char { packed_chunk = 0, stored_chunk = 1, first_skippable_chunk = 0x80, header_chunk = 0xFF };
 
 std::string little_endian(std::size_t number, std::size_t width = 4) {
   std::string bytes;
@@ -131,15 +131,28 @@ class JavaUnpacker final : public RecordUnpacker {
 };
 
 class FramedUnpacker final : public RecordUnpacker {
+  /// No checksum covers a chunk's kind, but a chunk that matches its checksum is data.
+  static bool holds_data(std::string_view record) {
+    if (record.size() <= 8) return false;
+    const std::string_view body = record.substr(8);
+    const bool is_packed = snappy::IsValidCompressedBuffer(body.data(), body.size());
+    return checksum_of(body) == record.substr(4, 4) ||
+           (is_packed && checksum_of(unpacked(body)) == record.substr(4, 4));
+  }
+
   std::size_t size_of(std::string_view start) const override {
     if (is_first()) return framed_header.size();
     return start.size() < 4 ? 4 : 4 + number_of(start.rend() - 4, start.rend() - 1);
   }
 
   void unpack(std::string_view record, const Emit& emit) override {
-    if (is_first() && record != framed_header) throw BadInput("it has no header of that format");
     const auto kind = static_cast<unsigned char>(record.front());
-    if (kind >= first_skippable_chunk) return;
+    if ((is_first() || kind == header_chunk) && record != framed_header)
+      throw BadInput("it has no header of that format");
+    if (kind >= first_skippable_chunk) {
+      if (holds_data(record)) throw BadInput("it is damaged: a chunk of data is marked as one to pass over");
+      return;
+    }
     if (kind > stored_chunk || record.size() < 8) throw BadInput("it is damaged");
     const std::string bytes = kind == packed_chunk ? unpacked(record.substr(8)) : std::string(record.substr(8));
     if (checksum_of(bytes) != record.substr(4, 4)) throw BadInput("a checksum is wrong");

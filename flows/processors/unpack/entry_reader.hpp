@@ -38,6 +38,10 @@ class EntryReader {
   /// Moves on to the next entry, if there is one.
   virtual std::optional<Entry> next() = 0;
 
+  /// For an entry that is wanted: reads one more header, if it needs others to learn the entry's size and content.
+  /// Call it until it returns true.
+  virtual bool prepare(Entry& /*entry*/) { return true; }
+
   virtual OpenEntry open() = 0;
 
   /// After open(), for an entry that is not stored or has a checksum: gives its next bytes, and none once all have

@@ -1,7 +1,7 @@
 #include <sluice/flows/processors/unpack/content_window.hpp>
 #include <sluice/flows/processors/unpack/package_reader.hpp>
 #include <sluice/flows/processors/unpack/properties_xml.hpp>
-#include <sluice/flows/processors/unpack/tar_reader.hpp>
+#include <sluice/flows/processors/unpack/tar_entries.hpp>
 #include <sluice/flows/text.hpp>
 #include <sluice/flows/units.hpp>
 
@@ -78,13 +78,15 @@ class StreamReader final : public EntryReader {
 
 class FlowFileTarReader final : public EntryReader {
  public:
-  explicit FlowFileTarReader(const Content& content) : tar_(read_tar(content, 0)) {}
+  FlowFileTarReader(const Content& content, std::uint64_t offset)
+      : tar_(content, offset, TarEntries::Sequel::another_archive) {}
 
   std::optional<Entry> next() override {
-    if (std::exchange(has_read_, true)) return std::nullopt;
-    xml_ = take("flowfile.attributes");
+    const std::optional<Entry> first = tar_.next();
+    if (!first) return std::nullopt;
+    xml_ = take(first, "flowfile.attributes");
     limit_attributes(0, xml_.size());
-    content_ = take("flowfile.content");
+    content_ = take(tar_.next(), "flowfile.content");
     return Entry{.size = content_.size(), .header_bytes = xml_.size()};
   }
 
@@ -95,18 +97,16 @@ class FlowFileTarReader final : public EntryReader {
   }
 
   std::size_t read(std::span<char> /*buffer*/) override { return 0; }
-  std::uint64_t offset() const override { return tar_->offset(); }
+  std::uint64_t offset() const override { return tar_.offset(); }
 
  private:
-  Content take(std::string_view name) {
-    const std::optional<Entry> entry = tar_->next();
-    std::optional<Content> content = entry && entry->name == name ? tar_->open().stored : std::nullopt;
+  Content take(const std::optional<Entry>& entry, std::string_view name) {
+    std::optional<Content> content = entry && entry->name == name ? tar_.open().stored : std::nullopt;
     if (!content) throw Error("it must hold the plain files flowfile.attributes and flowfile.content, in that order");
     return std::move(*content);
   }
 
-  std::unique_ptr<EntryReader> tar_;
-  bool has_read_ = false;
+  TarEntries tar_;
   Content xml_;
   Content content_;
 };
@@ -117,8 +117,8 @@ std::unique_ptr<EntryReader> read_flowfile_stream(const Content& content, std::u
   return std::make_unique<StreamReader>(content, offset, has_signatures);
 }
 
-std::unique_ptr<EntryReader> read_flowfile_tar(const Content& content) {
-  return std::make_unique<FlowFileTarReader>(content);
+std::unique_ptr<EntryReader> read_flowfile_tar(const Content& content, std::uint64_t offset) {
+  return std::make_unique<FlowFileTarReader>(content, offset);
 }
 
 }  // namespace sluice::unpack

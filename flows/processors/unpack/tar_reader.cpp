@@ -1,84 +1,90 @@
-#include <archive_entry.h>
+#include <map>
 
-#include <sluice/flows/processors/files/file_facts.hpp>
-#include <sluice/flows/processors/unpack/archive_input.hpp>
-#include <sluice/flows/processors/unpack/entry_attributes.hpp>
+#include <sluice/flows/encoding.hpp>
+#include <sluice/flows/processors/unpack/tar_entries.hpp>
 #include <sluice/flows/processors/unpack/tar_reader.hpp>
+#include <sluice/flows/spelling.hpp>
 
 namespace sluice::unpack {
 namespace {
 
-std::string text_of(const char* bytes) { return bytes != nullptr ? decode_name(bytes) : std::string(); }
+/// Finds the entries that hard links name. It first reads all headers for those names, so that it need remember no
+/// other entry, and then reads them again as far as the link at hand.
+class LinkTargets {
+ public:
+  explicit LinkTargets(Content content) : content_(std::move(content)), entries_(std::in_place, content_, 0) {}
+
+  /// Reads one header. Returns true instead once it has read as far as the one at the offset.
+  bool reach(std::uint64_t header_offset) {
+    if (has_names_ && last_offset_ >= header_offset) return true;
+    const std::optional<Entry> entry = entries_->next();
+    if (!entry) {
+      entries_.emplace(content_, 0);
+      return std::exchange(has_names_, true);
+    }
+    const std::optional<std::string> link = entries_->hard_link();
+    if (!has_names_) {
+      if (link) targets_.try_emplace(key_of(*link));
+      return false;
+    }
+    last_offset_ = entries_->header_offset();
+    const auto named = targets_.find(key_of(entry->name));
+    if (named != targets_.end()) named->second = link ? find(*link) : last_offset_;
+    return false;
+  }
+
+  /// The header offset of the last entry of that name that reach() has passed.
+  std::optional<std::uint64_t> find(std::string_view name) const { return targets_.at(key_of(name)); }
+
+ private:
+  static Uuid key_of(std::string_view name) {
+    while (name.starts_with('/') || name.starts_with("./")) name.remove_prefix(1);
+    return digest(name);
+  }
+
+  Content content_;
+  std::optional<TarEntries> entries_;
+  bool has_names_ = false;
+  std::uint64_t last_offset_ = 0;  ///< of the last header that the second pass has read
+  std::map<Uuid, std::optional<std::uint64_t>> targets_;
+};
 
 class TarReader final : public EntryReader {
  public:
-  TarReader(const Content& content, std::uint64_t offset) : window_(content), start_(offset), input_(window_, offset) {}
+  TarReader(const Content& content, std::uint64_t offset) : content_(content), entries_(content, offset) {}
 
   std::optional<Entry> next() override {
-    if (is_sparse_) input_.skip_data();
-    const std::uint64_t header_offset = offset();
-    header_ = input_.next();
-    if (header_ == nullptr) return std::nullopt;
-    data_offset_ = offset();
-    entry_ = {text_of(archive_entry_pathname(header_)), static_cast<std::uint64_t>(archive_entry_size(header_)),
-              archive_entry_filetype(header_) == AE_IFDIR, data_offset_ - header_offset};
-    left_ = entry_.size;
-    is_sparse_ = archive_entry_sparse_count(header_) > 0;
-    if (!is_sparse_) input_.skip_data();
-    return entry_;
+    target_.reset();
+    return entries_.next();
+  }
+
+  bool prepare(Entry& entry) override {
+    const std::optional<std::string> link = entries_.hard_link();
+    if (!link) return true;
+    if (!targets_) targets_.emplace(content_);
+    if (!targets_->reach(entries_.header_offset())) return false;
+    const std::optional<std::uint64_t> target = targets_->find(*link);
+    if (!target) throw Error("it is a hard link to {}, which no earlier entry holds", quote(*link));
+    entry.size = target_.emplace(content_, *target).next().value().size;
+    return true;
   }
 
   OpenEntry open() override {
-    AttributeMap attributes = file_attributes(entry_.name, "/", entry_.size);
-    attributes["file.permissions"] = permissions_text(archive_entry_perm(header_));
-    attributes["file.owner"] = text_of(archive_entry_uname(header_));
-    attributes["file.group"] = text_of(archive_entry_gname(header_));
-    attributes["file.lastModifiedTime"] = attributes["file.creationTime"] =
-        entry_time_text(archive_entry_mtime(header_));
-    if (archive_entry_birthtime_is_set(header_) != 0) {
-      attributes["file.creationTime"] = entry_time_text(archive_entry_birthtime(header_));
-    }
-    if (archive_entry_ctime_is_set(header_) != 0) {
-      attributes["file.lastMetadataChange"] = entry_time_text(archive_entry_ctime(header_));
-    }
-    if (archive_entry_atime_is_set(header_) != 0) {
-      attributes["file.lastAccessTime"] = entry_time_text(archive_entry_atime(header_));
-    }
-    for (const char* target : {archive_entry_symlink(header_), archive_entry_hardlink(header_)}) {
-      if (target != nullptr) attributes["file.linkTarget"] = text_of(target);
-    }
-
-    if (is_sparse_) return {std::move(attributes)};
-    if (entry_.size > offset() - data_offset_) throw Error("it holds less than the size that it declares");
-    return {std::move(attributes), window_.part(data_offset_, entry_.size)};
+    OpenEntry own = entries_.open();
+    if (!target_) return own;
+    OpenEntry shared = target_->open();
+    own.attributes["file.size"] = shared.attributes["file.size"];
+    return {std::move(own.attributes), std::move(shared.stored)};
   }
 
-  std::size_t read(std::span<char> buffer) override {
-    if (left_ == 0) {
-      input_.skip_data();
-      is_sparse_ = false;
-      return 0;
-    }
-    buffer = buffer.first(std::min<std::uint64_t>(buffer.size(), left_));
-    const std::size_t size = input_.read(buffer);
-    // libarchive leaves out a hole at the end.
-    std::ranges::fill(buffer.subspan(size), '\0');
-    left_ -= buffer.size();
-    return buffer.size();
-  }
-
-  std::uint64_t offset() const override { return start_ + input_.consumed(); }
+  std::size_t read(std::span<char> buffer) override { return (target_ ? *target_ : entries_).read(buffer); }
+  std::uint64_t offset() const override { return entries_.offset(); }
 
  private:
-  ContentWindow window_;
-  std::uint64_t start_;
-  ArchiveInput input_;
-
-  archive_entry* header_ = nullptr;
-  Entry entry_;
-  std::uint64_t data_offset_ = 0;
-  bool is_sparse_ = false;  ///< and not yet passed
-  std::uint64_t left_ = 0;
+  Content content_;
+  TarEntries entries_;
+  std::optional<LinkTargets> targets_;  ///< from the first hard link on
+  std::optional<TarEntries> target_;    ///< at the target of the hard link at hand
 };
 
 }  // namespace

@@ -86,11 +86,13 @@ Spec unpack_content_spec() {
           "Makes a flowfile of each file in a tar or zip archive, or of each flowfile in one of NiFi's packages.",
       .details =
           "The whole archive is checked first, a zip's checksums included, so one that is damaged or cut short gives "
-          "nothing. Memory does not grow with the archive, and what is not compressed is not copied. Zip entries may "
-          "be "
-          "stored, or compressed by deflate or bzip2. A tar archive must not be compressed.\n\n"
-          "Directories are left out. Links and devices are never followed: in a tar archive each gives an empty "
-          "flowfile, and in a zip a link's content is the name of its target. No name leads out of a directory: in "
+          "nothing. A tar archive must end in its blocks of zeros, and must not be compressed. Zip entries may be "
+          "stored, or compressed by deflate or bzip2. Memory grows only with the number of hard links, and what is not "
+          "compressed is not copied.\n\n"
+          "Directories are left out. A hard link has the content of its target. A symbolic link is never followed: in "
+          "a tar archive it gives an empty flowfile with `file.linkTarget`, and in a zip its content is the name of "
+          "its "
+          "target. A device or a pipe is empty. No name leads out of a directory: in "
           "`filename`, `path` and `absolute.path`, a `..` or a leading `/` that the archive brings is taken out, and "
           "the value as given is kept in `path.unsafe` and so on.\n\n"
           "An archive may have 10,000,000 entries, and may expand to 1 GB or by Maximum Expansion, whichever is more. "
@@ -100,7 +102,8 @@ Spec unpack_content_spec() {
           "out of `segment.original.filename`.",
       .properties =
           {{.name = packaging_format,
-            .summary = "The archive's format. By `mime.type`, that is `application/` and then `tar`, `x-tar`, `zip`, "
+            .summary = "The archive's format. By `mime.type`, that is `application/` and then `tar`, `x-tar`, "
+                       "`zip`, "
                        "`flowfile-v3`, `flowfile-v2` or `flowfile-v1`.",
             .type = PropertyType::choice,
             .default_value = by_mime_type,

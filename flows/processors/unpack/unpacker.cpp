@@ -64,14 +64,14 @@ std::string Unpacker::plan() const {
 std::unique_ptr<EntryReader> Unpacker::make_reader() const {
   if (format_ == Format::tar) return read_tar(content_, start_offset_);
   if (format_ == Format::zip) return read_zip(content_, start_offset_, options_.zip);
-  if (format_ == Format::flowfile_v1) return read_flowfile_tar(content_);
+  if (format_ == Format::flowfile_v1) return read_flowfile_tar(content_, start_offset_);
   return read_flowfile_stream(content_, start_offset_, format_ == Format::flowfile_v3);
 }
 
 bool Unpacker::advance(FragmentDraft& draft) {
   try {
-    if (!open_) return next_entry(draft);
-    read_entry(draft);
+    if (!wanted_ && !open_) return next_entry(draft);
+    wanted_ ? prepare_entry(draft) : read_entry(draft);
     return true;
   } catch (const Outage&) {
     throw;
@@ -94,20 +94,27 @@ bool Unpacker::next_entry(FragmentDraft& draft) {
   }
 
   draft.spend(header_cost_bytes + entry->header_bytes);
-  const bool is_wanted = !holds_files() || (!entry->is_directory && options_.filter.is_found_in(entry->name));
-  if (stage_ == Stage::surveying) {
-    survey(*entry, is_wanted);
-  } else if (is_wanted) {
-    draft.spend(opening_cost_bytes);
+  if (stage_ == Stage::surveying) limit_entries(++entries_);
+  if (!holds_files() || (!entry->is_directory && options_.filter.is_found_in(entry->name))) {
     name_ = entry->name;
-    open_ = reader_->open();
+    wanted_ = entry;
   }
   return true;
 }
 
-void Unpacker::survey(const Entry& entry, bool is_wanted) {
-  limit_entries(++entries_);
-  if (!is_wanted) return;
+void Unpacker::prepare_entry(FragmentDraft& draft) {
+  if (!reader_->prepare(wanted_.value())) return draft.spend(header_cost_bytes);
+  if (stage_ == Stage::surveying) {
+    name_.clear();
+    survey(wanted_.value());
+  } else {
+    draft.spend(opening_cost_bytes);
+    open_ = reader_->open();
+  }
+  wanted_.reset();
+}
+
+void Unpacker::survey(const Entry& entry) {
   ++wanted_entries_;
   const std::uint64_t by_ratio = std::min(options_.max_expansion, UINT64_MAX / content_.size()) * content_.size();
   const std::uint64_t allowed = std::max(free_expansion.bytes, by_ratio);

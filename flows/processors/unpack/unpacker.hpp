@@ -49,7 +49,8 @@ class Unpacker final : public Extractor {
   bool holds_files() const { return format_ == Format::tar || format_ == Format::zip; }
   std::unique_ptr<EntryReader> make_reader() const;
   bool next_entry(FragmentDraft& draft);
-  void survey(const Entry& entry, bool is_wanted);
+  void prepare_entry(FragmentDraft& draft);
+  void survey(const Entry& entry);
   void end_survey();
   void read_entry(FragmentDraft& draft);
   void complete_entry(FragmentDraft& draft);
@@ -65,7 +66,8 @@ class Unpacker final : public Extractor {
   std::uint64_t wanted_entries_ = 0;
   std::uint64_t wanted_bytes_ = 0;
 
-  std::string name_;  ///< of the entry at hand, if any
+  std::string name_;             ///< of the entry at hand, if any
+  std::optional<Entry> wanted_;  ///< until it is prepared
   std::optional<OpenEntry> open_;
   std::vector<char> buffer_;
   std::optional<std::string> first_identifier_;  ///< the `fragment.identifier` that the first entry brings, or empty

@@ -58,6 +58,13 @@ ZipDirectory::ZipDirectory(const Content& content, std::uint64_t offset) : windo
   if (size > end_ || declared_start > end_ - size || count > size / record_size) throw damaged_directory();
   prefix_size_ = end_ - size - declared_start;
   offset_ = offset > 0 ? offset : end_ - size;
+  if (offset > 0) return;
+  records_left_ = count;
+  // An end record may be that of an archive that is stored in this one, or that was appended to it.
+  if (prefix_size_ > 0 && window_.from(0).starts_with(entry_signature)) {
+    throw Error(
+        "its directory leaves out its first entries: it is cut short or damaged, or is several archives in a row");
+  }
 }
 
 std::uint64_t ZipDirectory::find_end_record() {
@@ -68,13 +75,22 @@ std::uint64_t ZipDirectory::find_end_record() {
     before = tail.rfind("PK\5\6", before - 1);
     if (before == std::string_view::npos) break;
     const std::size_t after = before + end_record_size;
-    if (after <= length && after + little_endian(tail, after - 2, 2) <= length) return start + before;
+    if (after > length) continue;
+    const std::size_t comment_end = after + little_endian(tail, after - 2, 2);
+    if (comment_end > length) continue;
+    if (tail.find(entry_signature, comment_end) != std::string_view::npos) break;
+    return start + before;
   }
   throw Error("it does not end in a directory of entries, so it is cut short or of another format");
 }
 
 std::optional<ZipRecord> ZipDirectory::next() {
-  if (offset_ == end_) return std::nullopt;
+  if (offset_ == end_) {
+    // Writers that lack Zip64 let the count wrap round.
+    if (records_left_.value_or(0) % 0x10000 != 0) throw damaged_directory();
+    return std::nullopt;
+  }
+  if (records_left_) --*records_left_;
   std::string_view bytes = window_.at(offset_, std::min<std::uint64_t>(record_size, end_ - offset_));
   if (!bytes.starts_with("PK\1\2") || bytes.size() < record_size) throw damaged_directory();
   const std::size_t name_size = little_endian(bytes, 28, 2);

@@ -13,6 +13,8 @@
 
 namespace sluice::unpack {
 
+inline constexpr std::string_view entry_signature = "PK\3\4";
+
 /// The number in `size` bytes at `offset`, low byte first. Throws Error if they are not there.
 std::uint64_t little_endian(std::string_view bytes, std::size_t offset, std::size_t size);
 
@@ -52,7 +54,8 @@ class ZipDirectory {
   ContentWindow window_;
   std::uint64_t offset_ = 0;
   std::uint64_t end_ = 0;
-  std::uint64_t prefix_size_ = 0;  ///< of what stands before the archive, such as a program that unpacks it
+  std::optional<std::uint64_t> records_left_;  ///< if it began at the first
+  std::uint64_t prefix_size_ = 0;              ///< of what stands before the archive, such as a program that unpacks it
 };
 
 }  // namespace sluice::unpack

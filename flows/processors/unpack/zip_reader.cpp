@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <ctime>
 
 #include <zlib.h>
@@ -8,6 +9,7 @@
 #include <sluice/flows/processors/unpack/zip_directory.hpp>
 #include <sluice/flows/processors/unpack/zip_reader.hpp>
 #include <sluice/flows/spelling.hpp>
+#include <sluice/flows/text.hpp>
 
 namespace sluice::unpack {
 namespace {
@@ -37,6 +39,13 @@ std::string name_of(const ZipRecord& record, std::string_view charset) {
   // Some programs for Windows write its separator.
   if (name.find('/') == std::string::npos) std::ranges::replace(name, '\\', '/');
   return name;
+}
+
+/// Some programs spell a separator, or a letter outside ASCII, in one way in the header and in another in the
+/// directory.
+bool is_same_name(std::string_view one, std::string_view other) {
+  const auto unified = [](char letter) { return letter == '\\' ? '/' : letter; };
+  return (!is_ascii(one) && !is_ascii(other)) || std::ranges::equal(one, other, {}, unified, unified);
 }
 
 /// A DOS time is in whatever zone the reader is in.
@@ -82,7 +91,7 @@ void add_times(const ZipRecord& record, std::string_view local_extras, Attribute
 /// A local header that tells libarchive the sizes. The archive's own may leave them to a descriptor after the data,
 /// which can only be found by guessing.
 std::string header_for_decoding(const ZipRecord& record, std::string_view aes) {
-  std::string header = "PK\3\4";
+  std::string header(entry_signature);
   const auto put = [&](std::uint64_t number, std::size_t size) {
     for (; size > 0; --size, number >>= 8U) header += static_cast<char>(number);
   };
@@ -122,14 +131,21 @@ class ZipReader final : public EntryReader {
       throw Error("{} is stored with a data descriptor; set Allow Stored Entries With Data Descriptor to take it",
                   quote(name_));
     }
+    if (name_.ends_with('/') && record_.size > 0) {
+      throw Error("it is damaged: {} has the name of a directory, and content", quote(name_));
+    }
     return Entry{name_, record_.size, name_.ends_with('/'), directory_.offset() - start};
   }
 
   OpenEntry open() override {
     const std::string_view header = window_.at(record_.header_offset, local_header_size);
-    if (!header.starts_with("PK\3\4")) throw Error("its header is damaged");
-    const std::uint64_t extras_offset = record_.header_offset + local_header_size + little_endian(header, 26, 2);
+    if (!header.starts_with(entry_signature)) throw Error("its header is damaged");
+    const std::size_t name_size = little_endian(header, 26, 2);
     const std::size_t extras_size = little_endian(header, 28, 2);
+    const std::uint64_t extras_offset = record_.header_offset + local_header_size + name_size;
+    if (!is_same_name(window_.at(extras_offset - name_size, name_size), record_.name)) {
+      throw Error("its header and the directory give it different names: one of them is damaged");
+    }
     const std::string local_extras(window_.at(extras_offset, extras_size));
     data_offset_ = extras_offset + extras_size;
     Content data = window_.part(data_offset_, record_.packed_size);
