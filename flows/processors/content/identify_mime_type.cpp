@@ -14,6 +14,7 @@ namespace {
 constexpr auto strategy = "Config Strategy";
 constexpr auto config_body = "Config Body";
 constexpr auto config_file = "Config File";
+constexpr auto config_of_either_kind = "Custom MIME Configuration";
 constexpr ByteSize largest_config = mebibytes(16);
 
 class IdentifyMimeType final : public Plain {
@@ -22,20 +23,16 @@ class IdentifyMimeType final : public Plain {
       : uses_name_(setup.boolean("Use Filename In Detection")),
         has_presets_(setup.text(strategy) != "Replace"),
         success_(setup.relationship("success")) {
-    const int sources = (setup.has(config_body) ? 1 : 0) + (setup.has(config_file) ? 1 : 0);
+    std::vector<const char*> sources{config_of_either_kind, config_body, config_file};
+    std::erase_if(sources, [&](const char* name) { return !setup.has(name); });
     if (setup.text(strategy) == "Preset") {
-      if (sources > 0) setup.warn(strategy, "with `Preset`, the types that the flow defines are not used");
+      if (!sources.empty()) setup.warn(strategy, "with `Preset`, the types that the flow defines are not used");
       types_.emplace(with_presets({}));
-    } else if (sources != 1) {
-      setup.refuse(strategy, fmt::format("it needs one of {} and {}", config_body, config_file));
-    } else if (setup.has(config_file)) {
-      path_ = setup.text(config_file);
+    } else if (sources.size() != 1) {
+      setup.refuse(strategy,
+                   fmt::format("it needs just one of {}, {} and {}", config_of_either_kind, config_body, config_file));
     } else {
-      try {
-        types_.emplace(with_presets(parse_mime_info(setup.text(config_body))));
-      } catch (const Error& error) {
-        setup.refuse(config_body, error.what());
-      }
+      configure(setup, sources.front());
     }
   }
 
@@ -52,13 +49,28 @@ class IdentifyMimeType final : public Plain {
   }
 
  private:
+  void configure(Setup& setup, std::string_view property) {
+    const std::string text = setup.text(property);
+    if (property == config_body || (property == config_of_either_kind && text.find('<') != std::string::npos)) {
+      try {
+        types_.emplace(with_presets(parse_mime_info(text)));
+      } catch (const Error& error) {
+        setup.refuse(property, error.what());
+      }
+    } else if (text.find("://") != std::string::npos) {
+      setup.refuse(property, "it cannot be a URL: give the XML itself, or the path of a file");
+    } else {
+      path_ = text;
+    }
+  }
+
   std::vector<MediaType> with_presets(std::vector<MediaType> own) const {
     std::vector<MediaType> all = has_presets_ ? preset_media_types() : std::vector<MediaType>();
     std::ranges::move(own, std::back_inserter(all));
     return all;
   }
 
-  /// Validation touches no files, so Config File is read at the start.
+  /// Validation touches no files, so a file of types is read at the start.
   const MediaTypes& types(Environment& environment) const {
     const std::scoped_lock lock(mutex_);
     if (types_) return *types_;
@@ -70,7 +82,7 @@ class IdentifyMimeType final : public Plain {
       xml.resize(file->read(0, xml));
       return types_.emplace(with_presets(parse_mime_info(xml)));
     } catch (const Error& error) {
-      throw Outage("cannot use {} {}: {}", config_file, printable(path_), error.what());
+      throw Outage("cannot use the types in {}: {}", printable(path_), error.what());
     }
   }
 
@@ -100,7 +112,8 @@ Spec identify_mime_type_spec() {
                       .type = PropertyType::choice,
                       .default_value = "Preset",
                       .choices = {{"Preset"}, {"Replace"}, {"Merge"}}},
-                     {config_body, "The flow's own types, as XML."},
+                     {config_of_either_kind, "The flow's own types: their XML, or the path of a file that holds it."},
+                     {config_body, "That XML, as NiFi's earlier releases name it."},
                      {.name = config_file,
                       .summary = "A file of that XML, which is read at the start.",
                       .expressions = Expressions::environment}},

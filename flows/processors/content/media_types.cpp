@@ -80,7 +80,11 @@ bool Signature::is_in(std::string_view head) const {
 
 MediaTypes::MediaTypes(std::vector<MediaType> types) : types_(std::move(types)) {
   for (std::size_t index = 0; index < types_.size(); ++index) {
-    by_type_.try_emplace(types_[index].name, index);
+    const auto [known, is_new] = by_type_.try_emplace(types_[index].name, index);
+    if (!is_new && !types_[index].extensions.empty()) {
+      std::vector<std::string>& extensions = types_[known->second].extensions;
+      extensions.insert(extensions.begin(), types_[index].extensions.front());
+    }
     for (const std::string& extension : types_[index].extensions) by_extension_[lower_case(extension)] = index;
   }
 }

@@ -46,7 +46,7 @@ class MediaTypes {
   /// How much of the content counts.
   static constexpr std::size_t head_bytes = 65536;
 
-  /// Of two types that fit equally well, the later wins.
+  /// Of two types that fit equally well, the later wins. A type that is defined again takes the later usual extension.
   explicit MediaTypes(std::vector<MediaType> types);
 
   /// The name decides only where it narrows down what the content shows.

@@ -94,8 +94,8 @@ constexpr auto presets = std::to_array<Preset>({
     {"application/x-debian-package", "deb", "application/x-archive", {"!<arch>\ndebian-binary"}},
     {"application/x-rpm", "rpm", "", {"\xED\xAB\xEE\xDB"}},
     {"application/x-iso9660-image", "iso", "", {"CD001"}, 32769},
-    {"application/x-tar", "tar", "", {"ustar\0"sv}, 257},
-    {"application/x-gtar", "gtar", "application/x-tar", {"ustar  \0"sv}, 257},
+    {"application/x-tar", "tar", "", {"ustar\0"sv, "ustar  \0"sv}, 257},
+    {"application/x-gtar", "gtar", "application/x-tar"},
     {"application/flowfile-v1", "", "", {"ustar"}, 257, "flowfile.attributes"},
     {"application/flowfile-v3", "", "", {"NiFiFF3"}},
 
