@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,9 @@ inline std::string_view without_mark(std::string_view text) {
   return text.starts_with(utf8_mark) ? text.substr(utf8_mark.size()) : text;
 }
 
+/// The most content that is searched whole, in memory.
+inline constexpr ByteSize max_searched_size = mebibytes(256);
+
 /// The character set of a flowfile's content.
 struct ContentCharset {
   /// Throws Error if there is no such set.
@@ -26,8 +30,13 @@ struct ContentCharset {
   /// The property that most text processors have.
   static PropertySpec property();
 
-  /// The first `most_bytes` of the content, as valid UTF-8.
-  std::string read_start(const Content& content, std::uint64_t most_bytes) const;
+  /// The content as valid UTF-8, to search it: its first `stated_limit` bytes, if the flow gives that property. Throws
+  /// Error if there is none and the content is larger than `max_searched_size`.
+  std::string read_for_search(const Content& content, std::optional<ByteSize> stated_limit,
+                              std::string_view property) const;
+
+  /// All of the content as UTF-8, to rewrite it. UTF-8 stays as it is. Throws Error if other text is malformed.
+  std::string read_for_editing(const Content& content) const;
 
   /// For text that is not the start of the content, and so gets no byte order mark.
   std::string encode_more(std::string_view utf8) const;

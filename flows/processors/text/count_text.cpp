@@ -105,7 +105,7 @@ class CountText final : public Plain {
   Relationship process(FlowFile& flowfile, Step& step) const override {
     const bool wants_only_lines = wanted_.empty() || wanted_.back().number == &Tally::lines;
     Tally tally(splits_on_symbols_);
-    TextSource source(flowfile.content(), charset_, step);
+    TextSource source(flowfile.content(), charset_, step, Transcoder::Malformed::replacement_character);
     std::string text;
     for (bool is_first = true; !source.at_end(); is_first = false) {
       source.read(text);

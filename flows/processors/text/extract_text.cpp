@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <cstdint>
+#include <optional>
 
 #include <sluice/flows/expression/characters.hpp>
 #include <sluice/flows/processors/text/charset.hpp>
@@ -41,8 +43,8 @@ class ExtractText final : public Plain {
  public:
   explicit ExtractText(Setup& setup)
       : charset_(ContentCharset::of(setup, character_set_property)),
-        limit_(setup.size(buffer_size)),
-        max_length_(static_cast<std::size_t>(setup.integer(group_length))),
+        limit_(setup.has(buffer_size) ? std::optional(setup.size(buffer_size)) : std::nullopt),
+        max_length_(setup.has(group_length) ? static_cast<std::size_t>(setup.integer(group_length)) : SIZE_MAX),
         takes_whole_match_(setup.boolean(group_zero)),
         repeats_(setup.boolean(repeating)),
         by_name_(setup.boolean(named_groups)),
@@ -60,7 +62,7 @@ class ExtractText final : public Plain {
   }
 
   Relationship process(FlowFile& flowfile, Step& /*step*/) const override {
-    const std::string text = charset_.read_start(flowfile.content(), limit_.bytes);
+    const std::string text = charset_.read_for_search(flowfile.content(), limit_, buffer_size);
     Results results{flowfile};
     for (const Search& search : searches_) {
       Matcher matcher(search.regex, without_mark(text));
@@ -126,7 +128,7 @@ class ExtractText final : public Plain {
   }
 
   ContentCharset charset_;
-  ByteSize limit_;
+  std::optional<ByteSize> limit_;
   std::size_t max_length_;
   bool takes_whole_match_;
   bool repeats_;
@@ -146,17 +148,17 @@ Spec extract_text_spec() {
           "For a property `id`, the first group goes to `id` and each group to `id.0`, `id.1` and so on, with later "
           "matches "
           "numbered on from there. With named groups, the whole match goes to `id`, and each group to `id.name`, then "
-          "`id.name.1` and so on. An empty group sets nothing. A flowfile that would get more than 20,000 attributes "
+          "`id.name.1` and so on. An empty group sets nothing. A flowfile that would get more than 20,000 attributes, "
+          "or 64 MB of them, "
           "becomes a dead letter.",
       .properties = {ContentCharset::property(),
                      {.name = buffer_size,
-                      .summary = "How much of the start of the content is searched.",
-                      .type = PropertyType::size,
-                      .default_value = "1 MB"},
+                      .summary = "If set, only this much of the start of the content is searched. Otherwise all of it "
+                                 "is, and more than 256 MB makes a dead letter.",
+                      .type = PropertyType::size},
                      {.name = group_length,
-                      .summary = "Longer groups are cut to this many characters.",
+                      .summary = "If set, longer groups are cut to this many characters.",
                       .type = PropertyType::integer,
-                      .default_value = "1024",
                       .minimum = 1}},
       .dynamic_properties = PropertySpec{.name = "attribute name", .summary = "A regular expression."},
       .relationships = {{"matched", "Flowfiles that got an attribute."}, {"unmatched", "The others."}},

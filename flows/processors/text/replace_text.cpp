@@ -172,7 +172,7 @@ class ReplaceText final : public Plain {
       if (content.size() > limit_.bytes) {
         throw Error("the content is larger than {}: raise {}, or work line by line", to_text(limit_), buffer_size);
       }
-      const std::string text = charset_.is_utf8 ? content.text() : decode_text(content.text(), charset_.name);
+      const std::string text = charset_.read_for_editing(content);
       is_changed = edit(Line{text, text.size(), true}, out);
     }
     if (is_changed) return out.finish();
@@ -269,10 +269,10 @@ Spec replace_text_spec() {
             .type = PropertyType::choice,
             .default_value = "All",
             .choices = {{"All"}, {"First-Line"}, {"Last-Line"}, {"Except-First-Line"}, {"Except-Last-Line"}}}},
-      .relationships =
-          {{"success", "Flowfiles that were edited, or had nothing to replace."},
-           {"failure",
-            "Flowfiles past the buffer size, or on which a search or an expression failed. They are unchanged."}},
+      .relationships = {{"success", "Flowfiles that were edited, or had nothing to replace."},
+                        {"failure",
+                         "Flowfiles past the buffer size, malformed in a set other than UTF-8, or on which a search or "
+                         "an expression failed. They are unchanged."}},
       .example = R"json({"Search Value": "(\\d{4})-(\\d\\d)-(\\d\\d)", "Replacement Value": "$3.$2.$1"})json",
       .create = construct<ReplaceText>,
   };

@@ -1,4 +1,5 @@
 #include <deque>
+#include <optional>
 
 #include <sluice/flows/processors/text/charset.hpp>
 #include <sluice/flows/processors/text/search_pattern.hpp>
@@ -17,7 +18,7 @@ class RouteOnContent final : public Plain {
  public:
   explicit RouteOnContent(Setup& setup)
       : charset_(ContentCharset::of(setup, character_set_property)),
-        limit_(setup.size(buffer_size)),
+        limit_(setup.has(buffer_size) ? std::optional(setup.size(buffer_size)) : std::nullopt),
         test_(setup.text(requirement) == exactly ? &Regex::matches : &Regex::is_found_in),
         unmatched_(setup.relationship("unmatched")) {
     for (const std::string& name : setup.dynamic_names()) {
@@ -30,7 +31,7 @@ class RouteOnContent final : public Plain {
   }
 
   Relationship process(FlowFile& flowfile, Step& step) const override {
-    const std::string text = charset_.read_start(flowfile.content(), limit_.bytes);
+    const std::string text = charset_.read_for_search(flowfile.content(), limit_, buffer_size);
     const Route* first = nullptr;
     for (const Route& route : routes_) {
       const Regex regex = route.pattern.for_flowfile(flowfile);
@@ -59,7 +60,7 @@ class RouteOnContent final : public Plain {
   };
 
   ContentCharset charset_;
-  ByteSize limit_;
+  std::optional<ByteSize> limit_;
   bool (Regex::*test_)(std::string_view) const;
   std::deque<Route> routes_;
   Relationship unmatched_;
@@ -79,9 +80,9 @@ Spec route_on_content_spec() {
                       .choices = {{exactly}, {"content must contain match"}}},
                      ContentCharset::property(),
                      {.name = buffer_size,
-                      .summary = "How much of the start of the content is looked at.",
-                      .type = PropertyType::size,
-                      .default_value = "1 MB"}},
+                      .summary = "If set, only this much of the start of the content is looked at. Otherwise all of it "
+                                 "is, and more than 256 MB makes a dead letter.",
+                      .type = PropertyType::size}},
       .dynamic_properties =
           PropertySpec{.name = "relationship name",
                        .summary = "A regular expression. What a `${...}` in it yields is matched as plain text.",

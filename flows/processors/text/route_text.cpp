@@ -204,7 +204,8 @@ Spec route_text_spec() {
           "reads "
           "the line, with its ending, as `line`, and its number from 1 as `lineNo`. A flowfile with a line of more "
           "than "
-          "64 MB, or with more than 100,000 groups, becomes a dead letter.",
+          "64 MB, with more than 100,000 groups, or with malformed text in a set other than UTF-8, becomes a dead "
+          "letter.",
       .properties = {{.name = routing,
                       .summary = "Whether each condition is a relationship, or all or any of them decide on `matched`.",
                       .type = PropertyType::choice,

@@ -5,12 +5,10 @@
 namespace sluice {
 
 TextSource::TextSource(Content content, const ContentCharset& charset, const Step& step,
-                       const ContentCharset* transcoding)
+                       Transcoder::Malformed malformed, const ContentCharset* transcoding)
     : content_(std::move(content)), stop_(step.stop_token()) {
-  if (transcoding != nullptr) {
-    transcoder_.emplace(charset.name, transcoding->name, Transcoder::Malformed::question_mark);
-  } else if (!charset.is_utf8) {
-    transcoder_.emplace(charset.name, "UTF-8");
+  if (transcoding != nullptr || !charset.is_utf8) {
+    transcoder_.emplace(charset.name, transcoding != nullptr ? transcoding->name : "UTF-8", malformed);
   }
 }
 

@@ -16,13 +16,14 @@ namespace sluice {
 
 class TextSource {
  public:
-  /// With `transcoding`, it gives bytes of that set instead, and `?` for what is malformed.
+  /// With `transcoding`, it gives bytes of that set instead, and `malformed` applies to UTF-8 too.
   TextSource(Content content, const ContentCharset& charset, const Step& step,
+             Transcoder::Malformed malformed = Transcoder::Malformed::error,
              const ContentCharset* transcoding = nullptr);
 
   bool at_end() const { return offset_ == content_.size(); }
 
-  /// Appends the next piece, which may end within a character. Throws Stopped when the engine stops.
+  /// Appends the next piece, which may end within a character. Throws Error, and Stopped when the engine stops.
   void read(std::string& out);
 
  private:
