@@ -1,8 +1,11 @@
 #include <algorithm>
 #include <array>
 
-#include <sluice/flows/processors/merge/archive_packer.hpp>
+#include <sluice/flows/processors/merge/archive_entry.hpp>
+#include <sluice/flows/processors/merge/avro_packer.hpp>
 #include <sluice/flows/processors/merge/packing_job.hpp>
+#include <sluice/flows/processors/merge/tar_packer.hpp>
+#include <sluice/flows/processors/merge/zip_packer.hpp>
 #include <sluice/flows/setup.hpp>
 #include <sluice/flows/step.hpp>
 #include <sluice/flows/text.hpp>
@@ -26,6 +29,10 @@ constexpr auto stream_v2 = "FlowFile Stream, v2";
 constexpr auto tar_v1 = "FlowFile Tar, v1";
 constexpr auto no_delimiters = "Do Not Use Delimiters";
 
+/// In the order of AvroMetadata.
+constexpr auto metadata_strategies = std::to_array<std::string_view>(
+    {"Use First Metadata", "Keep Only Common Metadata", "Do Not Merge Uncommon Metadata", "Ignore Metadata"});
+
 constexpr ByteSize max_delimiter_size = mebibytes(16);
 
 std::string read_delimiter(const std::string& path, FileSystem& files) {
@@ -47,7 +54,9 @@ class MergeContent final : public Binning {
         format_(setup.text(merge_format)),
         keep_(MergedAttributes::keep_of(setup)),
         reads_files_(setup.text(delimiter_strategy) == "Filename"),
-        compression_level_(setup.text(compression_level)),
+        compression_level_(static_cast<int>(setup.integer(compression_level))),
+        metadata_(static_cast<AvroMetadata>(std::ranges::find(metadata_strategies, setup.text(metadata_strategy)) -
+                                            metadata_strategies.begin())),
         keeps_path_(setup.boolean(keep_path)),
         modified_(setup.expression(modified_time)) {
     if (format_ == concatenation && setup.text(delimiter_strategy) != no_delimiters) {
@@ -55,9 +64,6 @@ class MergeContent final : public Binning {
     } else {
       warn_if_set(setup, {header, footer, demarcator}, "content is concatenated, with a Delimiter Strategy");
     }
-    if (format_ == "Avro")
-      setup.refuse(merge_format,
-                   "it does not merge Avro: use MergeRecord, with an AvroReader and an AvroRecordSetWriter");
     if (format_ != concatenation) warn_if_set(setup, {delimiter_strategy}, "content is concatenated");
     if (format_ != "Avro") warn_if_set(setup, {metadata_strategy}, "the format is Avro");
     if (format_ != "ZIP") warn_if_set(setup, {compression_level}, "the format is ZIP");
@@ -65,7 +71,7 @@ class MergeContent final : public Binning {
     if (format_ != "TAR") {
       warn_if_set(setup, {modified_time}, "the format is TAR");
     } else if (modified_.constant() && !parse_entry_time(modified_.text({}))) {
-      setup.warn(modified_time, "it is not like 2024-05-06T07:08:09+0200, so entries will have the time of the merge");
+      setup.warn(modified_time, "it is not like 2024-05-06T07:08:09+0200, so entries will be dated 1980-01-02");
     }
   }
 
@@ -87,15 +93,15 @@ class MergeContent final : public Binning {
   }
 
   PackingPlan plan_format(const FlowFile& first, Step& step) const {
-    const TimePoint now = step.environment().now();
     const auto plan = [](std::unique_ptr<Packer> packer, const char* extension, const char* mime_type) {
       return PackingPlan{.packer = std::move(packer), .extension = extension, .mime_type = mime_type};
     };
-    if (format_ == "TAR") return plan(tar_packer(keeps_path_, modified_, now), ".tar", "application/tar");
-    if (format_ == "ZIP") return plan(zip_packer(keeps_path_, compression_level_, now), ".zip", "application/zip");
+    if (format_ == "TAR") return plan(tar_packer(keeps_path_, modified_), ".tar", "application/tar");
+    if (format_ == "ZIP") return plan(zip_packer(keeps_path_, compression_level_), ".zip", "application/zip");
+    if (format_ == "Avro") return plan(avro_packer(metadata_), "", "application/avro-binary");
     if (format_ == stream_v3) return plan(flowfile_stream_packer(3), ".pkg", "application/flowfile-v3");
     if (format_ == stream_v2) return plan(flowfile_stream_packer(2), ".pkg", "application/flowfile-v2");
-    if (format_ == tar_v1) return plan(flowfile_tar_packer(now), ".pkg", "application/flowfile-v1");
+    if (format_ == tar_v1) return plan(flowfile_tar_packer(), ".pkg", "application/flowfile-v1");
 
     const Delimiters texts{delimiter(delimiters_[0], first, step), delimiter(delimiters_[1], first, step),
                            delimiter(delimiters_[2], first, step)};
@@ -115,7 +121,8 @@ class MergeContent final : public Binning {
   MergedAttributes::Keep keep_;
   bool reads_files_;
   std::array<Expression, 3> delimiters_;  ///< in the order of Delimiters; empty where unset
-  std::string compression_level_;
+  int compression_level_;
+  AvroMetadata metadata_;
   bool keeps_path_;
   Expression modified_;
 };
@@ -127,15 +134,17 @@ std::vector<PropertySpec> format_properties() {
   const auto text = [](const char* name, const char* summary) {
     return PropertySpec{.name = name, .summary = summary, .expressions = Expressions::flowfile};
   };
+  std::vector<Choice> strategies;
+  strategies.reserve(metadata_strategies.size());
+  for (const std::string_view name : metadata_strategies) strategies.push_back({std::string(name)});
   return {
-      choice(merge_format, "How the members are packed. The FlowFile formats keep their attributes. Avro is refused.",
-             concatenation, {{concatenation}, {"TAR"}, {"ZIP"}, {stream_v3}, {stream_v2}, {tar_v1}, {"Avro"}}),
+      choice(merge_format, "How the members are packed. The FlowFile formats keep their attributes.", concatenation,
+             {{concatenation}, {"TAR"}, {"ZIP"}, {stream_v3}, {stream_v2}, {tar_v1}, {"Avro"}}),
       MergedAttributes::property(),
-      choice(metadata_strategy, "For Avro only.", "Do Not Merge Uncommon Metadata",
-             {{"Use First Metadata"},
-              {"Keep Only Common Metadata"},
-              {"Do Not Merge Uncommon Metadata"},
-              {"Ignore Metadata"}}),
+      choice(metadata_strategy,
+             "Avro: the bundle has the first member's own header entries, unless they are ignored. By default a member "
+             "with other or further entries is left out; with `Keep Only Common Metadata`, only one with other values.",
+             "Do Not Merge Uncommon Metadata", std::move(strategies)),
       choice(delimiter_strategy,
              "Concatenation: whether the next three properties are the text itself, or name files (of at most 16 MB) "
              "that hold it. They read the attributes of the first member.",
@@ -150,7 +159,7 @@ std::vector<PropertySpec> format_properties() {
        .type = PropertyType::boolean,
        .default_value = "false"},
       {.name = modified_time,
-       .summary = "TAR: an entry's time, as `2024-05-06T07:08:09+0200`. Anything else gives the time of the merge.",
+       .summary = "TAR: an entry's time, as `2024-05-06T07:08:09+0200`. Anything else gives 1980-01-02.",
        .default_value = "${file.lastModifiedTime}",
        .expressions = Expressions::flowfile},
   };

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include <sluice/flows/processors/merge/archive_packer.hpp>
+#include <sluice/flows/processors/merge/archive_entry.hpp>
 
 #include "tests/support/simulated_flow.hpp"
 
