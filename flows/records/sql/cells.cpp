@@ -23,6 +23,15 @@ bool is_tagged_text(std::string_view cell) {
   return cell.starts_with(number_text_tag) || cell.starts_with(boolean_text_tag);
 }
 
+/// This and then an AvroTag stand before the cell of a value that has one. Alone, it is the cell of a null.
+constexpr char avro_mark = static_cast<char>(first_tag + static_cast<unsigned>(Kind::null));
+
+bool has_avro_tag(std::string_view cell) { return cell.size() > 1 && cell.front() == avro_mark; }
+
+std::string_view without_avro_tag(std::string_view cell) {
+  return has_avro_tag(cell) ? cell.substr(1 + sizeof(AvroTag)) : cell;
+}
+
 /// The kind that it is compared as.
 Kind kind_of_cell(std::string_view cell) {
   const unsigned first = cell.empty() ? 0 : static_cast<unsigned char>(cell.front());
@@ -65,6 +74,10 @@ void encode(const Value& value, std::string& out) {
     const auto size = static_cast<std::uint32_t>(out.size() - start - sizeof(std::uint32_t));
     std::memcpy(&out[start], &size, sizeof size);
   };
+  if (value.avro_tag() != AvroTag::none) {
+    out += avro_mark;
+    put(out, value.avro_tag());
+  }
   if (value.kind() != Kind::string) {
     out += static_cast<char>(first_tag + static_cast<unsigned>(value.kind()));
   } else if (value.compared_as() != Kind::string) {
@@ -86,6 +99,11 @@ void encode(const Value& value, std::string& out) {
 }
 
 Value decode(std::string_view cell, Arena& arena) {
+  if (has_avro_tag(cell)) {
+    cell.remove_prefix(1);
+    const auto tag = get<AvroTag>(cell);
+    return decode(cell, arena).with_avro_tag(tag);
+  }
   const Kind kind = kind_of_cell(cell);
   if (kind == Kind::string) return Value::string(cell);
   if (is_tagged_text(cell)) return scalar_in(cell);
@@ -117,7 +135,8 @@ Value decode(std::string_view cell, Arena& arena) {
 }  // namespace
 
 std::string_view to_cell(const Value& value, std::string& buffer) {
-  if (value.compared_as() == Kind::string) return value.text().empty() ? "" : value.text();
+  const bool is_plain_text = value.compared_as() == Kind::string && value.avro_tag() == AvroTag::none;
+  if (is_plain_text) return value.text().empty() ? "" : value.text();
   buffer.clear();
   encode(value, buffer);
   return buffer;
@@ -151,6 +170,8 @@ int compare_spelled(const Value& one, const Value& other) {
 }
 
 int compare_cells(std::string_view one, std::string_view other) {
+  one = without_avro_tag(one);
+  other = without_avro_tag(other);
   const Kind kind = kind_of_cell(one);
   const Kind other_kind = kind_of_cell(other);
   if (kind != other_kind) return kind == Kind::string || (other_kind != Kind::string && kind < other_kind) ? -1 : 1;

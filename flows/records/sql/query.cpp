@@ -45,10 +45,12 @@ struct Query::Cursor : sqlite3_vtab_cursor {
   int give_column(sqlite3_context* context, std::size_t index) {
     return query.database_.guard([&] {
       if (index >= values.size() || values[index] == nullptr) return give(context, Value(), buffer);
-      const Value& value = *values[index];
+      const Type& type = source->schema()->fields()[index].type;
+      // The type tells the tag, but for a choice or a moment. A cell without one is quicker.
+      const bool needs_tag = type.kind == TypeKind::choice || values[index]->is_moment();
+      const Value value = needs_tag ? *values[index] : values[index]->with_avro_tag(AvroTag::none);
       // In any format, text that spells a number is sorted among the numbers of its column.
-      const bool is_among_numbers = value.compared_as() == Kind::string &&
-                                    std::ranges::any_of(source->schema()->fields()[index].type.items, is_number) &&
+      const bool is_among_numbers = value.compared_as() == Kind::string && std::ranges::any_of(type.items, is_number) &&
                                     Numeral::parse(value.text());
       give(context, is_among_numbers ? value.with_compared_as(Kind::number) : value, buffer);
     });
