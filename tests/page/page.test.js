@@ -223,6 +223,34 @@ test("groups are entered and edited by keyboard, and positions are kept", async 
   );
 });
 
+test("signing out leaves nothing of the admin's for the next user, in any tab", async (t) => {
+  const { page, sluice, part, click, shows } = await visit(t, browser, {
+    processors: {
+      make: { type: "GenerateFlowFile", every: "1 hour" },
+      log: { type: "LogMessage", terminate: ["success"], properties: { "Log Level": "warn", "Log message": "${a}" } },
+      set: { type: "UpdateAttribute", properties: { a: "${literal('salary'):toUpper()}" } },
+    },
+    connections: [
+      { from: "make", on: "success", to: "set" },
+      { from: "set", on: "success", to: "log" },
+    ],
+  });
+  await click("Bulletins", "link");
+  await shows("SALARY");
+  const other = await page.context().newPage();
+  await other.goto(page.url());
+  await shows("SALARY", other);
+
+  await click("Sign out");
+  await part("Password or token").fill(sluice("user", "add", "visitor"));
+  assert.equal(new URL(page.url()).hash, "");
+  await click("Sign in");
+  await click("Bulletins", "link");
+  await page.getByRole("cell", { name: "log", exact: true }).waitFor();
+  assert.equal(await page.getByText("SALARY").count(), 0);
+  await other.getByText("SALARY").waitFor({ state: "detached" });
+});
+
 test("a viewer signs in with a token, and can only look", async (t) => {
   const { page, sluice, part, click, shows, picture } = await visit(t, browser, example("wait-notify.nifi.json"));
   await click("Sign out");

@@ -32,9 +32,29 @@ async function checked(response: Response): Promise<Response> {
   throw new Refusal(response.status, errors.map((it) => it.message).join("\n"));
 }
 
+/** Loads the page anew, so that the next user finds nothing of what it held, in memory or in its address. */
+function clearPage(): void {
+  window.dispatchEvent(new Event(signedOut));
+  history.replaceState(null, "", location.pathname);
+  location.reload();
+}
+
 function forgetToken(): void {
   localStorage.removeItem(tokenKey);
-  window.dispatchEvent(new Event(signedOut));
+  clearPage();
+}
+
+/** All tabs share the token, so another tab may sign this session out or another user in. Returns what ends it. */
+export function followOtherTabs(session: Session): () => void {
+  const check = async (): Promise<void> => {
+    const current = hasToken() ? await call<Session>("GET", "session") : undefined;
+    if (current?.user !== session.user || current.role !== session.role) clearPage();
+  };
+  const onStorage = (event: StorageEvent): void => {
+    if (event.key === tokenKey || event.key === null) check().catch(clearPage);
+  };
+  window.addEventListener("storage", onStorage);
+  return () => window.removeEventListener("storage", onStorage);
 }
 
 export async function request(method: string, path: string, query: Query = {}, body?: Json): Promise<Response> {

@@ -6,7 +6,7 @@ import "./style/views.css";
 import { useEffect, useState, type FormEvent, type ReactElement } from "react";
 import { createRoot } from "react-dom/client";
 
-import { call, hasToken, messageOf, signedOut, signIn } from "./api";
+import { call, followOtherTabs, hasToken, messageOf, signedOut, signIn } from "./api";
 import { SessionContext } from "./hooks";
 import { Shell } from "./shell";
 import { followTheme } from "./theme";
@@ -30,14 +30,16 @@ function App(): ReactElement | null {
     );
   useEffect(() => {
     follow(resume());
-    window.addEventListener(signedOut, () => setState({}));
-    window.addEventListener("hashchange", () => location.hash.startsWith("#link=") && follow(resume()));
+    window.addEventListener(signedOut, () => setState(undefined));
+    window.addEventListener("hashchange", () => location.hash.startsWith("#link=") && location.reload());
   }, []);
+  const session = state?.session;
+  useEffect(() => session && followOtherTabs(session), [session]);
   if (!state) return null;
   if (state.session)
     return (
       <SessionContext value={state.session}>
-        <Shell key={state.session.user} />
+        <Shell />
       </SessionContext>
     );
 
