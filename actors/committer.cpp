@@ -68,6 +68,7 @@ void Committer::hand_over(Transaction& transaction) const {
 }
 
 void Committer::on(Transaction transaction) {
+  trackers_.tell(transaction);
   open_.group.add(transaction);
   open_.is_due = open_.is_due || !transaction.shipments.empty();
   const TimePoint now = runtime_.environment.now();

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include <sluice/actors/ledger/commit_group.hpp>
+#include <sluice/actors/ledger/tracking.hpp>
 #include <sluice/actors/messages.hpp>
 #include <sluice/actors/runtime.hpp>
 #include <sluice/actors/worker.hpp>
@@ -62,6 +63,7 @@ class Committer {
   void record_trail();
 
   Runtime& runtime_;
+  Trackers trackers_{runtime_.flow};
   Mailbox mailbox_{runtime_.stage, Thread::pooled};
   Address<Committer> self_{*this, mailbox_};
   Worker disk_;

@@ -13,6 +13,9 @@ constexpr Duration first_fault_pause = std::chrono::milliseconds(50);
 
 constexpr Duration pause_of_smaller_flowfiles = std::chrono::milliseconds(100);
 
+/// The trouble that stands from the second failure of a flowfile under `retry`, until one such has left.
+constexpr auto retry_subject = "retry";
+
 Duration doubled(Duration first, std::uint64_t times, Duration most) {
   for (; times > 0 && first > Duration::zero() && first < most; --times) first *= 2;
   return std::min(first, most);
@@ -121,6 +124,7 @@ class Lease::Run {
         const std::size_t before = cursor.taken;
         if (has_expired && cursor.position.empty()) {
           lease_.job_.reset();
+          if (parcel_->retries > 0) step_.clear_trouble(retry_subject);
           expired_.append(group.part(before - start, end - before));
           cursor.taken = end;
           break;
@@ -148,7 +152,7 @@ class Lease::Run {
     }
     // What a job has sent in earlier runs cannot be taken back.
     const bool may_retry = parcel_->retries < orders_.retry.attempts && cursor.position.empty();
-    step_.retry(may_retry ? orders_.retried : std::span<const char>());
+    step_.retry(may_retry ? orders_.retried : std::span<const char>(), parcel_->retries);
 
     std::size_t done = 0;
     std::exception_ptr thrown;
@@ -161,6 +165,11 @@ class Lease::Run {
     if (const auto [retried, penalty, reason] = step_.take_retried(); !retried.empty()) {
       put_back(retried, {.retries = parcel_->retries + 1, .faults = parcel_->faults},
                std::max(penalty, doubled(orders_.retry.backoff, parcel_->retries, orders_.retry.max_backoff)));
+      if (parcel_->retries > 0 && !reason.empty()) {
+        step_.report_trouble(retry_subject, "flowfiles keep failing, and wait to be tried again: " + reason);
+      }
+    } else if (parcel_->retries > 0 && done > 0) {
+      step_.clear_trouble(retry_subject);
     }
     if (done > 0) cursor = {cursor.taken + done};
     if (thrown) blame(input.part(done, 1), thrown);
@@ -224,6 +233,7 @@ class Lease::Run {
                  doubled(first_fault_pause, parcel_->faults, Duration::max()));
       } else {
         step_.reject(flowfile, std::move(reason));
+        if (parcel_->retries > 0) step_.clear_trouble(retry_subject);
         if (!cursor.position.empty()) result_.transaction.finished_parents.push_back(flowfile[0].uuid());
       }
     }

@@ -256,7 +256,8 @@ StepContext ProcessorActor::context(ContentWriter& content, const Load& room) {
                           .single_pass = runtime_.options.sources == Sources::single_pass,
                           .follows_splits = runtime_.follows_splits[index_],
                           .crew = runtime_.crew.if_any(),
-                          .troubles = &troubles_});
+                          .troubles = &troubles_,
+                          .redactor = runtime_.flow.redactor});
 }
 
 void ProcessorActor::while_blocking(const std::function<void()>& call) {

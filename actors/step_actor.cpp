@@ -23,6 +23,13 @@ constexpr int throttling_share = 10;
 /// What a task has to end by itself when it is terminated.
 constexpr Duration last_chance = std::chrono::seconds(1);
 
+std::vector<bool> dead_ends_of(const Node& node) {
+  std::vector<bool> ends;
+  ends.reserve(node.routes.size());
+  for (const Route& route : node.routes) ends.push_back(route.fate == Fate::dead_letter);
+  return ends;
+}
+
 bool has_use_for_failure(const Node& node) {
   return std::ranges::any_of(node.routes, [&](const Route& route) {
     return equals_ignoring_case(route.relationship, "failure") && route.fate != Fate::dead_letter;
@@ -296,6 +303,7 @@ void StepActor::start(std::size_t task_index, std::size_t input, Lease lease, co
     if (from.in_cycle && !runtime_.topology.stations[index_].gathers)
       orders.smallest = disk_.smallest_to_take(*from.queue);
   }
+  if (is_sink_ || !retried_.empty()) orders.context.dead_ends = dead_ends_of(runtime_.flow.nodes[index_]);
   // No real server comes back within a simulation's time.
   orders.fails_if_unreachable =
       is_sink_ && (has_use_for_failure(runtime_.flow.nodes[index_]) || runtime_.options.simulation != nullptr);

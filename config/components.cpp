@@ -6,6 +6,7 @@
 #include <sluice/config/components.hpp>
 #include <sluice/config/nifi/missing_types.hpp>
 #include <sluice/config/nifi/property_keys.hpp>
+#include <sluice/flows/redactor.hpp>
 #include <sluice/flows/text.hpp>
 
 namespace sluice {
@@ -48,12 +49,19 @@ bool shows_unfinished(const PropertyProblem& problem, const Setup& setup, const 
 
 }  // namespace
 
-bool takes_secrets(const Spec& spec, std::string_view property) {
+bool takes_secrets(const Spec& spec, std::string_view property, const Redactor& redactor) {
   // The properties that their users name become headers or environment variables.
   constexpr std::array<std::string_view, 3> callers{"ExecuteProcess", "ExecuteStreamCommand", "InvokeHTTP"};
   const auto rules = std::ranges::find(spec.properties, property, &PropertySpec::name);
   if (rules != spec.properties.end()) return rules->is_secret;
-  return !spec.dynamic_properties || spec.dynamic_properties->is_secret || std::ranges::count(callers, spec.type) > 0;
+  if (!spec.dynamic_properties || std::ranges::count(callers, spec.type) > 0) return true;
+  return spec.dynamic_properties->is_secret ||
+         (spec.dynamic_properties->is_attribute_value && redactor.is_secret(property));
+}
+
+bool may_hold_secret(const Spec& spec, std::string_view property) {
+  const auto rules = std::ranges::find(spec.properties, property, &PropertySpec::name);
+  return rules != spec.properties.end() && rules->may_hold_secret;
 }
 
 std::optional<Setup> read_component(JsonReader& reader, const Json& json, const std::string& what, Role role,
@@ -74,7 +82,8 @@ std::optional<Setup> read_component(JsonReader& reader, const Json& json, const 
     auto text = reader.scalar(member);
     if (const auto secret = parameters.secret_in(text.value_or(""))) {
       with_secrets.insert(member->key);
-      if (!takes_secrets(*spec, member->key)) {
+      const Redactor redactor = surroundings.redactor != nullptr ? *surroundings.redactor : Redactor();
+      if (!takes_secrets(*spec, member->key, redactor) && !may_hold_secret(*spec, member->key)) {
         reader.error(*member, fmt::format("{}, property {}: {}", what, quote(member->key), misplaced_secret(*secret)));
         text.reset();
       }

@@ -21,6 +21,9 @@ std::optional<Setup> read_component(JsonReader& reader, const Json& json, const 
                                     const std::function<void(Setup&)>& make);
 
 /// Whether the property keeps its value out of attributes, content and logs.
-bool takes_secrets(const Spec& spec, std::string_view property);
+bool takes_secrets(const Spec& spec, std::string_view property, const Redactor& redactor);
+
+/// Whether the property is a URL or a request's body, of which a secret may be a part.
+bool may_hold_secret(const Spec& spec, std::string_view property);
 
 }  // namespace sluice

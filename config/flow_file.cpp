@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include <sluice/config/flow_file.hpp>
 #include <sluice/config/flow_keys.hpp>
@@ -12,6 +13,7 @@
 #include <sluice/config/settings.hpp>
 #include <sluice/config/unset_attributes.hpp>
 #include <sluice/config/wiring.hpp>
+#include <sluice/flows/redactor.hpp>
 
 namespace sluice {
 namespace {
@@ -22,6 +24,19 @@ void note_ports(const Outline& outline, const std::vector<NodeDraft>& drafts, Fl
     if (!part.is_port() || part.scope != &outline.top() || !drafts[index].node) continue;
     (part.kind == Outline::Kind::input ? flow.inputs : flow.outputs).push_back({index, drafts[index].node->disabled});
   }
+}
+
+std::vector<std::string> secret_values(const Outline& outline) {
+  std::set<const ParameterSet*> scopes;
+  for (const Outline::Part& part : outline.nodes) scopes.insert(part.scope->parameters.get());
+  std::set<std::string> values;
+  for (const ParameterSet* parameters : scopes) {
+    for (const std::string& name : parameters->secrets) {
+      if (const auto found = parameters->values.find(name); found != parameters->values.end())
+        values.insert(found->second);
+    }
+  }
+  return {values.begin(), values.end()};
 }
 
 void read_flow(JsonReader& reader, const Json& document, const LoadOptions& options, CheckedFlow& checked) {
@@ -35,6 +50,7 @@ void read_flow(JsonReader& reader, const Json& document, const LoadOptions& opti
   flow.name = reader.string(document.find("name")).value_or("");
   flow.description = reader.string(document.find("description")).value_or("");
   if (const Json* settings = document.find("settings")) read_settings(reader, *settings, flow.settings);
+  flow.redactor = std::make_shared<Redactor>(flow.settings.secret_attributes, secret_values(outline));
 
   std::optional<Catalog> built_in;
   const Catalog& catalog = options.catalog != nullptr ? *options.catalog : built_in.emplace(Catalog::built_in());
@@ -49,7 +65,8 @@ void read_flow(JsonReader& reader, const Json& document, const LoadOptions& opti
   std::vector<NodeDraft> drafts(order.size());
   for (const std::size_t index : order) {
     const Outline::Part& part = outline.nodes[index];
-    const Surroundings surroundings{[&](auto name, auto kind) { return services.find(name, kind); }, is_fed[index]};
+    const Surroundings surroundings{[&](auto name, auto kind) { return services.find(name, kind); }, is_fed[index],
+                                    flow.redactor.get()};
     const NodeDraft& draft = drafts[index] = read_node(reader, part, catalog, surroundings);
     if (!draft.node || !draft.relationships_known) continue;
     const auto& relationships = draft.node->setup.relationships();
@@ -85,6 +102,10 @@ CheckedFlow check(const std::string& file, const LoadOptions& options, const aut
       read_settings(reader, read_json_file(reader.file()), checked.flow ? checked.flow->settings : unused);
     });
     checked.problems.insert(checked.problems.end(), problems.begin(), problems.end());
+    if (checked.flow && checked.flow->redactor) {
+      Flow& flow = *checked.flow;
+      flow.redactor = std::make_shared<Redactor>(flow.settings.secret_attributes, flow.redactor->values());
+    }
   }
   if (has_errors(checked.problems)) checked.flow.reset();
   return checked;

@@ -150,6 +150,7 @@ inline constexpr std::array settings_keys{
     Key{"provenance_directories", KeyShape::names, "Where provenance is, if not in the data directory."},
     Key{"provenance", KeyShape::nested, "What is kept of the flowfiles' history."},
     Key{"cluster", KeyShape::nested, "How the nodes of a cluster watch each other."},
+    Key{"secret_attributes", KeyShape::names, "Attributes to mask besides the usual ones. * stands for any text."},
 };
 
 inline constexpr std::array cluster_keys{

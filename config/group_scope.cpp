@@ -25,7 +25,7 @@ std::optional<std::string> ParameterSet::secret_in(std::string_view text) const 
 
 std::string misplaced_secret(std::string_view name) {
   return fmt::format(
-      R"(the parameter {} is secret, and here its value could be shown; if that is safe, declare it with "secret": false)",
+      R"(the parameter {} is secret, and here its value could be shown; if that is safe, declare it with "secret": false. An attribute can take it once the setting "secret_attributes" names it)",
       quote(name));
 }
 

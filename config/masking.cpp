@@ -6,6 +6,7 @@
 #include <sluice/config/components.hpp>
 #include <sluice/config/json_patch.hpp>
 #include <sluice/config/masking.hpp>
+#include <sluice/flows/redactor.hpp>
 #include <sluice/flows/text.hpp>
 
 namespace sluice {
@@ -20,27 +21,37 @@ bool is_reference(std::string_view text) {
   return text.starts_with("#{") && text.find_first_of("{}", 2) == text.size() - 1;
 }
 
-/// Adds to `logins` what it masks.
-std::string without_logins(std::string text, std::string* logins = nullptr) {
-  for (std::size_t start = 0; (start = text.find("://", start)) != std::string::npos;) {
+/// The parts of a value that look like credentials: the login in a URL and the keys in its query, and in a request's
+/// body also the fields with secret names.
+TextParts credentials_in(std::string_view text, const Redactor* for_body) {
+  TextParts found =
+      find_credentials(text, [&](std::string_view name) { return for_body != nullptr && for_body->is_secret(name); });
+  for (std::size_t start = 0; (start = text.find("://", start)) != std::string_view::npos;) {
     start += 3;
-    const std::size_t at = std::string_view(text).substr(start, text.find_first_of("/\n", start) - start).rfind('@');
-    if (at == std::string::npos) continue;
-    if (logins != nullptr) *logins += text.substr(start, at);
-    text.replace(start, at, secret_mask);
+    const std::size_t at = text.substr(start, text.find_first_of("/\n", start) - start).rfind('@');
+    if (at != std::string_view::npos) found.push_back(text.substr(start, at));
   }
-  return text;
+  return found;
+}
+
+std::vector<std::string> secret_attributes_in(const Json& document) {
+  const Json* settings = document.find("settings");
+  const Json* names = settings != nullptr ? settings->find("secret_attributes") : nullptr;
+  if (names == nullptr) return {};
+  std::vector<std::string> all{names->text};
+  for (const Json& name : names->items) all.push_back(name.text);
+  return all;
 }
 
 /// The values of a document that hold secrets. Parameters go by their names alone, whichever group declares them.
 class Secrets {
  public:
-  Secrets(const Json& document, const Catalog& catalog) : catalog_(catalog) {
+  Secrets(const Json& document, const Catalog& catalog) : catalog_(catalog), redactor_(secret_attributes_in(document)) {
     search(document);
     note_uses(document);
     // Nothing tells what an unused one is for, and it may have been a password until the last edit.
     for (const auto& [name, declared] : parameters_) {
-      if (!used_.contains(name)) names_.insert(name);
+      if (!used_.contains(name) || is_credential_name(name)) names_.insert(name);
     }
     while (!names_.empty()) {
       const std::string name = std::move(names_.extract(names_.begin()).value());
@@ -48,7 +59,15 @@ class Secrets {
     }
   }
 
+  /// The text of a value that is not secret as a whole.
+  std::string shown_text(const Json& value, bool is_body) const {
+    TextParts parts = credentials_in(value.text, is_body ? &redactor_ : nullptr);
+    std::erase_if(parts, [](std::string_view part) { return is_reference(part) || part.starts_with('$'); });
+    return with_masks(value.text, std::move(parts));
+  }
+
   std::set<const Json*> values;
+  std::set<const Json*> bodies;  ///< see PropertySpec::may_hold_secret
 
  private:
   void add(const Json& value) {
@@ -57,9 +76,10 @@ class Secrets {
   }
 
   void note_uses(const Json& json) {
-    std::string logins;
-    for (std::string& name : parameters_in(without_logins(json.text, &logins))) used_.insert(std::move(name));
-    for (std::string& name : parameters_in(logins)) names_.insert(std::move(name));
+    for (std::string& name : parameters_in(json.text)) used_.insert(std::move(name));
+    for (const std::string_view part : credentials_in(json.text, bodies.contains(&json) ? &redactor_ : nullptr)) {
+      for (std::string& name : parameters_in(part)) names_.insert(std::move(name));
+    }
     for (const Json& item : json.items) note_uses(item);
   }
 
@@ -77,7 +97,8 @@ class Secrets {
         const auto spec = type != nullptr ? catalog_.find(type->text) : nullptr;
         for (const Json& property : items_of(component, "properties")) {
           // Any property of an unknown type may be one, as when its plugin is not loaded.
-          if (!spec || takes_secrets(*spec, property.key)) add(property);
+          if (!spec || takes_secrets(*spec, property.key, redactor_)) add(property);
+          if (spec && may_hold_secret(*spec, property.key)) bodies.insert(&property);
         }
       }
     }
@@ -86,15 +107,17 @@ class Secrets {
   }
 
   const Catalog& catalog_;
+  const Redactor redactor_;
   std::set<std::string> names_;  ///< of secret parameters that are still to be followed
   std::set<std::string> used_;
   std::map<std::string, std::vector<const Json*>> parameters_;
 };
 
-Json copy_of(const Json& json, const Json* earlier, const std::set<const Json*>& secrets) {
-  const bool is_secret =
-      secrets.contains(&json) || (earlier != nullptr && secrets.contains(earlier) && earlier->text == json.text);
-  Json copy = is_secret ? Json(secret_mask) : Json(json.kind, without_logins(json.text));
+Json copy_of(const Json& json, const Json* earlier, const Secrets& secrets) {
+  const bool is_secret = secrets.values.contains(&json) ||
+                         (earlier != nullptr && secrets.values.contains(earlier) && earlier->text == json.text);
+  const bool is_body = secrets.bodies.contains(&json) || secrets.bodies.contains(earlier);
+  Json copy = is_secret ? Json(secret_mask) : Json(json.kind, secrets.shown_text(json, is_body));
   copy.key = json.key;
   if (is_secret) return copy;
   std::map<std::string_view, const Json*> members;
@@ -151,9 +174,23 @@ void compare(const Shown& before, const Shown& after, const std::string& path, s
 }  // namespace
 
 Json masked(const Json& document, const Catalog& catalog, const Json* earlier) {
-  std::set<const Json*> secrets = Secrets(document, catalog).values;
-  if (earlier != nullptr) secrets.merge(Secrets(*earlier, catalog).values);
+  Secrets secrets(document, catalog);
+  if (earlier != nullptr) {
+    Secrets before(*earlier, catalog);
+    secrets.values.merge(before.values);
+    secrets.bodies.merge(before.bodies);
+  }
   return copy_of(document, earlier, secrets);
+}
+
+bool has_mask(std::string_view text) {
+  for (std::size_t start = 0; (start = text.find(secret_mask, start)) != std::string_view::npos;
+       start += secret_mask.size()) {
+    if (text == secret_mask ||
+        (start > 0 && std::string_view("=/:\"'").find(text[start - 1]) != std::string_view::npos))
+      return true;
+  }
+  return false;
 }
 
 std::string masked_difference(const Json& before, const Json& after, const Catalog& catalog) {

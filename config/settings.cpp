@@ -71,6 +71,10 @@ void read_settings(JsonReader& reader, const Json& json, Settings& settings) {
   read_directories(reader, json.find("provenance_directories"), settings.provenance_directories);
   read_provenance(reader, json.find("provenance"), settings.provenance);
   read_cluster(reader, json.find("cluster"), settings.cluster);
+  for (const Json* name : reader.strings(json.find("secret_attributes"))) {
+    if (name->text.empty()) reader.error(*name, "\"secret_attributes\" holds an empty name; remove it");
+    settings.secret_attributes.push_back(name->text);
+  }
 }
 
 }  // namespace sluice

@@ -37,6 +37,14 @@ bool is_wait(const NodeDraft& draft, const Route& route) {
          (draft.form == NodeDraft::Form::parking || draft.form == NodeDraft::Form::unknown);
 }
 
+/// Whether the type says that flowfiles go there when they have failed, or the flow says so by trying them again.
+bool is_failure(const Node& node, const std::string& relationship) {
+  const auto& declared = node.setup.spec().relationships;
+  const auto found = std::ranges::find(declared, relationship, &RelationshipSpec::name);
+  return (found != declared.end() && found->is_failure) ||
+         std::ranges::count(node.retry.relationships, relationship) > 0;
+}
+
 class Wiring {
  public:
   Wiring(JsonReader& reader, std::vector<NodeDraft> drafts, bool allow_loose_ends)
@@ -96,8 +104,8 @@ class Wiring {
   std::vector<std::string> finish(Flow& flow) {
     for (std::size_t index = 0; index < drafts_.size(); ++index) {
       const JsonReader::Within within(reader_, *drafts_[index].part->scope);
-      decide_fates(index);
       read_retried(index);
+      decide_fates(index);
     }
     for (NodeDraft& draft : drafts_) {
       if (draft.node) flow.nodes.push_back(std::move(*draft.node));
@@ -215,6 +223,7 @@ class Wiring {
     }
     if (allow_loose_ends_ || outputs_in_doubt_[index]) return Fate::terminated;
     NodeDraft& draft = drafts_[index];
+    if (is_failure(*draft.node, relationship)) return Fate::dead_letter;
     const std::string message =
         fmt::format("{}: the relationship {} leads nowhere; connect it, or list it in \"terminate\"", title(index),
                     quote(relationship));

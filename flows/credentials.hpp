@@ -1,12 +1,42 @@
 #pragma once
 
-// Attributes that hold a caller's credentials. The flow can read them, but no history, log or listing shows them.
+// How a credential is recognized without being told: by its usual names, and by its usual places in a text.
 
+#include <functional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace sluice {
 
-/// `value`, or a fixed mask if the attribute holds a cookie or a header such as `Authorization`.
-std::string_view shown_value(std::string_view attribute, std::string_view value);
+/// What is shown in place of a secret.
+inline constexpr std::string_view secret_mask = "********";
+
+/// Whether it is a usual name for an attribute, header or field that holds a credential, such as `access_token`,
+/// `db.password` or `http.headers.Api-Key`.
+bool is_credential_name(std::string_view name);
+
+/// The same for a parameter of a URL's query, where names such as `key` and `sig` count too.
+bool is_credential_in_query(std::string_view name);
+
+/// `Api-Key` for the attribute `http.headers.Api-Key`, and likewise for a request's parameters. Empty for others.
+std::string_view request_field_of(std::string_view attribute);
+
+/// `abc` for `Bearer abc` or `Basic abc`. Empty for any other text.
+std::string_view token_after_scheme(std::string_view value);
+
+/// Whether it is too long and too mixed to be a word.
+bool looks_like_token(std::string_view text);
+
+/// Views into one text.
+using TextParts = std::vector<std::string_view>;
+
+/// The passwords in URLs, the credentials in their queries, and each value in `name=value` or `"name": "value"` whose
+/// name `is_secret`. With `is_query` the whole text is a query.
+TextParts find_credentials(std::string_view text, const std::function<bool(std::string_view)>& is_secret,
+                           bool is_query = false);
+
+/// With `secret_mask` for each of its parts, which may overlap.
+std::string with_masks(std::string_view text, TextParts parts);
 
 }  // namespace sluice

@@ -10,6 +10,7 @@
 #include <sluice/flows/descendants/wait_id.hpp>
 #include <sluice/flows/encoding.hpp>
 #include <sluice/flows/error.hpp>
+#include <sluice/flows/redactor.hpp>
 #include <sluice/flows/step_work.hpp>
 #include <sluice/flows/text.hpp>
 #include <sluice/flows/trouble_list.hpp>
@@ -202,6 +203,11 @@ Relationship Step::fail(std::string reason) {
   return Work::failed;
 }
 
+Relationship Step::explain(Relationship relationship, std::string reason) {
+  work_->reason = std::move(reason);
+  return relationship;
+}
+
 Relationship Step::penalize(Relationship relationship, std::optional<Duration> duration) {
   work_->outcome.penalties.push_back({relationship, duration});
   return relationship;
@@ -219,6 +225,7 @@ Relationship Step::pause_until(TimePoint time) {
 
 void Step::report_trouble(std::string subject, std::string cause) {
   work_->singled_out = true;
+  cause = redactor().message(cause, work_->flowfile);
   if (context_.troubles == nullptr || context_.troubles->report(std::move(subject), cause)) {
     log(LogLevel::warn, printable(cause));
   }
@@ -261,11 +268,17 @@ Environment& Step::environment() {
   return context_.environment;
 }
 
+const Redactor& Step::redactor() const {
+  static const Redactor usual;
+  return context_.redactor ? *context_.redactor : usual;
+}
+
 bool Step::logs(LogLevel level) const { return context_.logger.should_log(to_spdlog(level)); }
 
 void Step::log(LogLevel level, std::string_view message) {
   work_->singled_out = true;
-  context_.logger.log(to_spdlog(level), "{}: {}", context_.processor, message);
+  if (!logs(level)) return;
+  context_.logger.log(to_spdlog(level), "{}: {}", context_.processor, redactor().message(message, work_->flowfile));
 }
 
 }  // namespace sluice

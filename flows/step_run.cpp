@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <sluice/flows/interruption.hpp>
+#include <sluice/flows/redactor.hpp>
 #include <sluice/flows/step_work.hpp>
 
 namespace sluice {
@@ -10,6 +11,18 @@ namespace {
 
 /// What the records of one parked flowfile take until they are committed.
 constexpr std::size_t memory_per_parking = 4096;
+
+/// Points at a flowfile for as long as it lives.
+class ScopedFlowFile {
+ public:
+  ScopedFlowFile(const FlowFile*& pointer, const FlowFile& flowfile) : pointer_(pointer) { pointer = &flowfile; }
+  ScopedFlowFile(const ScopedFlowFile&) = delete;
+  ScopedFlowFile& operator=(const ScopedFlowFile&) = delete;
+  ~ScopedFlowFile() { pointer_ = nullptr; }
+
+ private:
+  const FlowFile*& pointer_;
+};
 
 }  // namespace
 
@@ -67,6 +80,7 @@ auto Step::attempt(Call call) {
   work.marks.clear();
   work.extras.clear();
   work.notifications.clear();
+  work.reason.clear();
   work.state_mark = work.state ? work.state->mark() : 0;
   work.births_mark = work.outcome.births.size();
   work.joins_mark = work.outcome.joins.size();
@@ -90,11 +104,21 @@ bool Step::is_retried(Relationship relationship) const {
   return relationship.index < work_->retries.size() && work_->retries[relationship.index] != 0;
 }
 
-void Step::retry(std::span<const char> relationships) { work_->retries = relationships; }
+void Step::retry(std::span<const char> relationships, std::uint64_t earlier_tries) {
+  work_->retries = relationships;
+  work_->earlier_tries = earlier_tries;
+}
 Step::Retried Step::take_retried() {
-  return {std::exchange(work_->retried, {}), std::exchange(work_->retry_after, {})};
+  return {std::exchange(work_->retried, {}), std::exchange(work_->retry_after, {}),
+          std::exchange(work_->retry_reason, {})};
 }
 std::optional<Step::Delay> Step::take_delay() { return std::exchange(work_->delay, std::nullopt); }
+
+std::string Step::take_reason(const FlowFile& flowfile) {
+  std::string reason = redactor().message(std::exchange(work_->reason, {}), &flowfile);
+  if (work_->earlier_tries > 0) reason += fmt::format(" (tried {} times)", work_->earlier_tries + 1);
+  return reason;
+}
 
 void Step::keep(const FlowFile& flowfile, Relationship relationship, const Siblings& input, bool for_all) {
   Work& work = *work_;
@@ -102,13 +126,21 @@ void Step::keep(const FlowFile& flowfile, Relationship relationship, const Sibli
     for (const Penalty& penalty : std::span(work.outcome.penalties).subspan(work.penalties_mark)) {
       work.retry_after = std::max(work.retry_after, penalty.duration.value_or(Duration{}));
     }
+    if (!work.reason.empty()) work.retry_reason = redactor().message(work.reason, &flowfile);
     undo();
     return work.retried.append(input);
+  }
+  bool is_routed = relationship.index < work.outlets.size();
+  if (!work.reason.empty()) {
+    for (Penalty& penalty : std::span(work.outcome.penalties).subspan(work.penalties_mark)) {
+      penalty.reason = redactor().message(work.reason, &flowfile);
+    }
+    if (relationship.index < context_.dead_ends.size() && context_.dead_ends[relationship.index]) is_routed = false;
   }
   const Siblings* alike = for_all ? &input : nullptr;
   for (const auto& [extra, way] : work.extras) place(extra, way, alike);
 
-  if (relationship.index < work.outlets.size()) {
+  if (is_routed) {
     place(flowfile, relationship, alike);
   } else {
     const std::size_t memory_before = work.aside.memory_bytes();
@@ -123,7 +155,8 @@ void Step::keep(const FlowFile& flowfile, Relationship relationship, const Sibli
     } else if (relationship == Work::awaiting) {
       work.outcome.vigils.push_back({work.vigil.id, std::move(set_aside), work.vigil.patience});
     } else {
-      work.outcome.failures.push_back({std::move(set_aside), std::move(work.reason), find_relationship("failure")});
+      work.outcome.failures.push_back({std::move(set_aside), take_reason(flowfile),
+                                       relationship == Work::failed ? find_relationship("failure") : relationship});
     }
   }
   for (const Notification& notification : work.notifications) work.sums.add(notification, input);
@@ -139,6 +172,7 @@ void Step::run(const Plain& processor, const Siblings& input, std::size_t& done)
   // A sink that was interrupted after its effect would repeat it.
   std::optional<InterruptionScope> interruption;
   if (!context_.one_by_one) interruption.emplace(context_.stop);
+  const ScopedFlowFile quotable(work.flowfile, flowfile);
 
   for (done = 0; done < rows.size() && room() > 0; done += at_hand.count) {
     if (flowfile.traits_ != input.traits) flowfile.traits_ = input.traits;
@@ -167,6 +201,7 @@ bool Step::run(Resumable::Job& job, const Siblings& input) {
   work_->at_hand = input.traits.get();
   FlowFile flowfile = input[0];
   const InterruptionScope interruption(context_.stop);
+  const ScopedFlowFile quotable(work_->flowfile, flowfile);
   return attempt([&] {
     const std::optional<Relationship> relationship = job.resume(flowfile, *this);
     if (relationship) keep(flowfile, *relationship, input.part(0, 1), false);
@@ -197,6 +232,8 @@ void Step::fail_all(const Siblings& flowfiles, std::string reason) {
   const std::size_t memory_before = work_->aside.memory_bytes();
   work_->aside.add(flowfiles);
   work_->note(work_->aside, memory_before);
+  const FlowFile first(flowfiles.traits, {});
+  reason = redactor().message(reason, &first);
   work_->outcome.failures.push_back({flowfiles, std::move(reason), find_relationship("failure")});
 }
 
@@ -218,8 +255,10 @@ std::size_t Step::forward(const Siblings& input, std::string_view relationship) 
 }
 
 void Step::reject(const Siblings& input, std::string reason) {
+  const FlowFile first = input[0];
+  reason = redactor().message(reason, &first);
   work_->memory_bytes += sizeof(Failure) + reason.size();
-  work_->outcome.failures.push_back({Siblings::of(input[0]), std::move(reason), std::nullopt});
+  work_->outcome.failures.push_back({Siblings::of(first), std::move(reason), std::nullopt});
 }
 
 bool Step::is_overdue() const { return context_.stop.stop_requested() || context_.environment.now() > work_->deadline; }

@@ -1,6 +1,5 @@
 #include <unordered_map>
 
-#include <sluice/flows/credentials.hpp>
 #include <sluice/flows/descendants/failure_marks.hpp>
 #include <sluice/flows/encoding.hpp>
 #include <sluice/flows/error.hpp>
@@ -25,8 +24,7 @@ std::int64_t difference(std::uint64_t value, std::uint64_t base) { return static
 
 class BatchWriter {
  public:
-  BatchWriter(Encoder& out, ContentFiles& files, Credentials credentials)
-      : out_(out), files_(files), credentials_(credentials) {}
+  BatchWriter(Encoder& out, ContentFiles& files) : out_(out), files_(files) {}
 
   void write(const Batch& batch) {
     out_.number(batch.groups().size());
@@ -64,10 +62,7 @@ class BatchWriter {
     out_.number(layer.changes.entries().size());
     for (const auto& entry : layer.changes.entries()) {
       out_.number(static_cast<std::uint64_t>(entry.source));
-      const std::string_view name = layer.changes.key_of(entry).name();
-      const std::string_view value = layer.changes.value_of(entry);
-      const bool may_mask = credentials_ == Credentials::masked && entry.source == AttributeChanges::Source::text;
-      out_.text(name).text(may_mask ? shown_value(name, value) : value);
+      out_.text(layer.changes.key_of(entry).name()).text(layer.changes.value_of(entry));
     }
   }
 
@@ -114,7 +109,6 @@ class BatchWriter {
 
   Encoder& out_;
   ContentFiles& files_;
-  Credentials credentials_;
   Numbers file_numbers_;
   Numbers layers_;
   Numbers splits_;
@@ -177,7 +171,7 @@ class BatchReader {
     AttributeChanges changes;
     for (std::size_t left = in_.count(); left > 0; --left) {
       const std::uint64_t source = in_.number();
-      if (source > static_cast<std::uint64_t>(AttributeChanges::Source::uuid)) damaged();
+      if (source > static_cast<std::uint64_t>(AttributeChanges::Source::masked)) damaged();
       const std::string_view name = in_.text();
       changes.put(name, static_cast<AttributeChanges::Source>(source), in_.text());
     }
@@ -256,10 +250,10 @@ std::vector<std::uint64_t> read_file_ids(Decoder& in) {
 
 }  // namespace
 
-std::string encode_record(const Record& record, ContentFiles& files, Credentials credentials) {
+std::string encode_record(const Record& record, ContentFiles& files) {
   files.clear();
   Encoder batch;
-  if (record.batch) BatchWriter(batch, files, credentials).write(*record.batch);
+  if (record.batch) BatchWriter(batch, files).write(*record.batch);
 
   Encoder out;
   out.number(files.size());

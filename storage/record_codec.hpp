@@ -14,11 +14,9 @@ namespace sluice {
 using ContentFiles = std::vector<std::shared_ptr<const ContentFile>>;
 using FileLookup = std::function<std::shared_ptr<const ContentFile>(std::uint64_t id)>;
 
-enum class Credentials { kept, masked };
-
 /// The stored form of a record. What its flowfiles share is written once. `files` receives the content files that they
 /// refer to, each once.
-std::string encode_record(const Record& record, ContentFiles& files, Credentials credentials = Credentials::kept);
+std::string encode_record(const Record& record, ContentFiles& files);
 
 /// Throws Error if the bytes are damaged.
 Record decode_record(std::string_view bytes, const FileLookup& lookup);

@@ -38,7 +38,7 @@ WaitRules decode_rules(Decoder& in) {
 }  // namespace
 
 Topology Topology::of(const Flow& flow, const std::vector<std::unique_ptr<Processor>>& processors) {
-  Topology topology{flow.name, {}, flow.connections};
+  Topology topology{flow.name, {}, flow.connections, flow.settings.secret_attributes};
   for (std::size_t index = 0; index < flow.nodes.size(); ++index) {
     const Node& node = flow.nodes[index];
     const Processor* processor = processors[index].get();
@@ -86,6 +86,8 @@ Topology Topology::read(const Store& store) {
     if (in.flag()) connection.expire_after = Duration(in.integer());
     topology.connections.push_back(std::move(connection));
   }
+  for (std::size_t left = in.at_end() ? 0 : in.count(); left > 0; --left)
+    topology.secret_attributes.emplace_back(in.text());
   return topology;
 }
 
@@ -106,6 +108,8 @@ void Topology::write(const Store& store, Changes& changes) const {
     out.flag(connection.expire_after.has_value());
     if (connection.expire_after) out.integer(connection.expire_after->count());
   }
+  if (!secret_attributes.empty()) out.number(secret_attributes.size());
+  for (const std::string& attribute : secret_attributes) out.text(attribute);
   Record record{out.take()};
   if (store.get(topology_key).value_or(Record{}).bytes != record.bytes) changes[topology_key] = std::move(record);
 }

@@ -1,6 +1,7 @@
 #include <sluice/actors/inspection/letter_export.hpp>
 #include <sluice/flows/environment.hpp>
 #include <sluice/flows/json_writer.hpp>
+#include <sluice/flows/redactor.hpp>
 #include <sluice/flows/text.hpp>
 
 namespace sluice::inspection {
@@ -90,11 +91,12 @@ Exported export_dead_letters(const StoredFlow& flow, const LetterFilter& filter,
                              const std::string& directory, Environment& environment) {
   environment.files().make_directories(directory);
   Export target(directory, environment);
+  const Redactor redactor(flow.topology().secret_attributes);
   Exported exported;
   Holdings(flow).dead_letters(filter, [&](std::uint64_t, const DeadLetters& letters) {
     for (const FlowFile& flowfile : selection.divide(*letters.batch).picked.flowfiles()) {
       try {
-        target.write(letters, flowfile);
+        target.write(letters, redactor.flowfile(flowfile));
         exported.load += {1, flowfile.size()};
       } catch (const Error& error) {
         if (++exported.failed <= max_reasons) exported.reasons.emplace_back(error.what());

@@ -24,6 +24,8 @@ class Repairs {
   Repairs(Store& store, const StoredFlow& flow, Environment& environment, spdlog::logger& logger)
       : flow_(flow), editor_(store, flow.topology(), environment, logger) {}
 
+  Editor& editor() { return editor_; }
+
   /// To the back of a StoredFlow::destination(), without their penalties. Those that stay keep their order.
   Repaired move(const Place& from, const Place& to, Selection selection);
   Repaired purge(const Place& from, Selection selection);

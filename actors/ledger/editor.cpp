@@ -37,6 +37,7 @@ Editor::Editor(Store& store, const Topology& topology, Environment& environment,
 
 void Editor::commit(Transaction transaction) {
   waiting_.apply(transaction, environment_.now());
+  trackers_.tell(transaction);
   CommitGroup group(read_last_sequence(store_));
   group.add(transaction);
   group.seal();

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <utility>
 
+#include <sluice/actors/ledger/tracking.hpp>
 #include <sluice/actors/ledger/waiting.hpp>
 
 namespace sluice {
@@ -15,6 +17,9 @@ class Editor {
   Store& store() { return store_; }
   Places& places() { return places_; }
   Waiting& waiting() { return waiting_; }
+
+  /// For a store that is borrowed from an engine, whose flow goes on afterwards.
+  void set_trackers(Trackers trackers) { trackers_ = std::move(trackers); }
 
   /// Returns when it is synced, with its provenance events.
   void commit(Transaction transaction);
@@ -39,6 +44,7 @@ class Editor {
   spdlog::logger& logger_;
   Places places_;
   Waiting waiting_;
+  Trackers trackers_;
 };
 
 }  // namespace sluice

@@ -32,15 +32,25 @@ void EventTrail::add(Transaction& transaction, TimePoint time) {
 Recorder::Recorder(Store& store, const Topology& topology, const Flow& flow, Environment& environment,
                    spdlog::logger& logger, TroubleList& troubles)
     : chronicler_(flow.settings.provenance.enabled ? Chronicler(topology, flow) : Chronicler(topology)),
+      redactor_(flow.redactor ? *flow.redactor : Redactor()),
       log_(store, environment, &flow.settings, warn_to(logger), &troubles) {}
 
 Recorder::Recorder(Store& store, const Topology& topology, Environment& environment, spdlog::logger& logger)
-    : chronicler_(topology), log_(store, environment, nullptr, warn_to(logger)) {}
+    : chronicler_(topology),
+      redactor_(topology.secret_attributes),
+      log_(store, environment, nullptr, warn_to(logger)) {}
 
 void Recorder::record(const EventTrail& trail) {
   if (!log_.is_enabled()) return;
   std::vector<EventRun> runs;
   for (const auto& [time, transaction] : trail.entries_) chronicler_.tell(transaction, time, runs);
+  Redactor::Pass masking(redactor_);
+  for (EventRun& run : runs) {
+    for (auto& [before, after] : run.passings) {
+      if (before.traits) before.traits = masking.traits(before.traits);
+      after.traits = masking.traits(after.traits);
+    }
+  }
   log_.append(runs);
 }
 

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include <sluice/actors/ledger/chronicler.hpp>
+#include <sluice/flows/redactor.hpp>
 #include <sluice/storage/provenance/event_log.hpp>
 
 namespace spdlog {
@@ -40,11 +41,12 @@ class Recorder {
 
   EventLog& log() { return log_; }
 
-  /// The events count from the log's next commit on.
+  /// The events count from the log's next commit on. Their secrets are masked.
   void record(const EventTrail& trail);
 
  private:
   Chronicler chronicler_;
+  Redactor redactor_;
   EventLog log_;
 };
 

@@ -1,5 +1,6 @@
 #include <sluice/actors/ledger/replay.hpp>
 #include <sluice/flows/environment.hpp>
+#include <sluice/flows/redactor.hpp>
 #include <sluice/flows/text.hpp>
 
 namespace sluice {
@@ -17,7 +18,10 @@ Replayed replay_event(const Event& event, Editor& editor, const Topology& topolo
                 printable(into->where()));
   }
 
-  FlowFile past = event.before.value_or(event.after);
+  FlowFile past = Redactor(topology.secret_attributes).flowfile(event.before.value_or(event.after));
+  // The flow must not take a mask for a value.
+  std::vector<std::string> omitted = masked_attributes(past);
+  for (const std::string& name : omitted) past.remove(name);
   past.set_content(editor.store().revive(past.content()));
   const std::shared_ptr<Traits> traits = reseed(*past.traits(), environment.random_uuid());
   traits->entered = environment.now();
@@ -30,7 +34,7 @@ Replayed replay_event(const Event& event, Editor& editor, const Topology& topolo
   transaction.outcome.births.push_back({Birth::Kind::cloned, traits->seed, past.traits()->seed});
   transaction.deliver(found->second, Batch(Siblings::of(copy)));
   editor.commit(std::move(transaction));
-  return {copy.uuid(), *into};
+  return {copy.uuid(), *into, std::move(omitted)};
 }
 
 }  // namespace sluice

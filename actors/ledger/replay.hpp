@@ -1,5 +1,8 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include <sluice/actors/ledger/editor.hpp>
 #include <sluice/storage/provenance/event.hpp>
 
@@ -8,6 +11,7 @@ namespace sluice {
 struct Replayed {
   Uuid uuid;
   PlaceName queue;
+  std::vector<std::string> omitted;  ///< attributes that the copy lacks, because they held secrets
 };
 
 /// Queues a copy of the event's flowfile, with a uuid of its own: as it came to the processor, for that processor; or,

@@ -78,7 +78,7 @@ void guard_credentials(Property& property, const std::string& title, Findings& f
                               "give them as Request Username and Request Password",
                               title));
   }
-  if (value.find("${") == std::string::npos && !value.empty() && shown_value(property.key, value) != value)
+  if (value.find("${") == std::string::npos && !value.empty() && is_credential_name(property.key))
     property.is_secret = true;
 }
 

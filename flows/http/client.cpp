@@ -1,19 +1,15 @@
 #include <algorithm>
-#include <array>
 #include <mutex>
 #include <vector>
 
 #include <sluice/flows/http/client.hpp>
+#include <sluice/flows/http/redirect.hpp>
 #include <sluice/flows/http/transfer.hpp>
 #include <sluice/flows/spelling.hpp>
 #include <sluice/flows/text.hpp>
 
 namespace sluice::http {
 namespace {
-
-constexpr auto harmless_headers =
-    std::to_array<std::string_view>({"Accept", "Accept-Encoding", "Accept-Language", "Content-Encoding", "Content-Type",
-                                     "Date", "Range", "User-Agent"});
 
 using Kind = CallError::Kind;
 
@@ -79,17 +75,6 @@ void check(const Call& call) {
   }
 }
 
-Url redirected(const Url& from, const Result& result) {
-  try {
-    UrlParser parser;
-    parser.go_to(from.text);
-    parser.go_to(std::string(header_text(result.headers, "Location")));
-    return Url(parser.get(CURLUPART_URL));
-  } catch (const CallError& error) {
-    throw CallError(Kind::other, fmt::format("the redirect from {} is not followed: {}", from.origin, error.what()));
-  }
-}
-
 }  // namespace
 
 Url::Url(const std::string& given) {
@@ -102,6 +87,13 @@ Url::Url(const std::string& given) {
   parser.remove(CURLUPART_USER);
   parser.remove(CURLUPART_PASSWORD);
   without_user = parser.get(CURLUPART_URL);
+}
+
+Url Url::resolve(const std::string& link) const {
+  UrlParser parser;
+  parser.go_to(text);
+  parser.go_to(link);
+  return Url(parser.get(CURLUPART_URL));
 }
 
 std::optional<Duration> retry_after(const Headers& headers, TimePoint now) {
@@ -175,26 +167,20 @@ Result Client::call(Call call, const Reader& reader, const std::stop_token& stop
   Session session = pool_->take();
   bool may_log_in = true;
   for (int redirects = 0; redirects <= max_redirects; ++redirects) {
-    Result result = transfer(session, {pool_->options, call, url, may_log_in, pool_->cookies.get()}, reader, stop);
+    Result result;
+    try {
+      result = transfer(session, {pool_->options, call, url, may_log_in, pool_->cookies.get()}, reader, stop);
+    } catch (CallError& error) {
+      error.follows_redirect = redirects > 0;
+      throw;
+    }
     if (!is_followed(result, pool_->options)) {
       pool_->give_back(std::move(session));
       return result;
     }
 
-    Url next = redirected(url, result);
-    if (next.origin != url.origin) {
-      may_log_in = false;
-      // Any other header may hold a secret.
-      std::erase_if(call.headers, [](const Header& header) {
-        const auto is_named = [&](std::string_view name) { return equals_ignoring_case(header.name, name); };
-        return std::ranges::none_of(harmless_headers, is_named);
-      });
-    }
-    if (result.status < 307 && call.method != "HEAD") {
-      call.method = "GET";
-      call.body.reset();
-      for (const char* name : {"Content-Type", "Content-Encoding"}) remove_header(call.headers, name);
-    }
+    Url next = follow_redirect(call, url, result);
+    may_log_in = may_log_in && next.origin == url.origin;
     url = std::move(next);
   }
   throw CallError(Kind::other, fmt::format("{} still redirects after {} redirects", url.origin, max_redirects));

@@ -9,7 +9,7 @@
 #include <stop_token>
 #include <string>
 
-#include <sluice/flows/http/gzip.hpp>
+#include <sluice/flows/http/content_coding.hpp>
 #include <sluice/flows/http/message.hpp>
 #include <sluice/flows/http/tls.hpp>
 
@@ -49,17 +49,26 @@ struct Result {
   int status = 0;
   std::string reason;
   Headers headers;
-  std::string url;     ///< with no user or password
-  std::string server;  ///< the subject of its certificate
+  std::string url;             ///< with no user or password
+  std::string server;          ///< the subject of its certificate
+  std::string_view objection;  ///< for a redirect that it would not follow: why
 };
 
 /// No whole response came. The message shows no part of the URL but its host and port, and no header's value.
 class CallError : public Error {
  public:
-  enum class Kind { bad_request, unknown_host, no_connection, tls, timeout, other };
+  enum class Kind { bad_request, unknown_host, no_connection, connect_timeout, tls, timeout, other };
 
   CallError(Kind kind, const std::string& message) : Error(message), kind_(kind) {}
   Kind kind() const { return kind_; }
+
+  /// Whether the server of the call's own URL could not be reached, so that nothing was sent.
+  bool is_unreachable() const {
+    return !follows_redirect &&
+           (kind_ == Kind::unknown_host || kind_ == Kind::no_connection || kind_ == Kind::connect_timeout);
+  }
+
+  bool follows_redirect = false;  ///< an earlier request of the call was answered
 
  private:
   Kind kind_;
@@ -69,6 +78,9 @@ class CallError : public Error {
 struct Url {
   /// Throws CallError.
   explicit Url(const std::string& given);
+
+  /// Where a link from here leads. Throws CallError.
+  Url resolve(const std::string& link) const;
 
   std::string text;
   std::string without_user;
@@ -82,7 +94,7 @@ std::optional<Duration> retry_after(const Headers& headers, TimePoint now);
 /// Keeps connections open between calls. Safe to use from several threads.
 class Client {
  public:
-  /// Is given the body piece by piece, with gzip undone, and returns whether it wants more.
+  /// Is given the body piece by piece, decompressed, and returns whether it wants more.
   using Reader = std::function<bool(const Result&, std::string_view)>;
 
   explicit Client(ClientOptions options);

@@ -71,7 +71,7 @@ void Connection::on_alarm() {
     allow(timeout());
     advance();
   } else if (phase_ == Phase::waiting) {
-    refuse(503, "no answer came in time");
+    refuse({503, "no answer came in time"});
   } else {
     close();
   }
@@ -84,7 +84,7 @@ void Connection::start(std::shared_ptr<const Peer> peer) {
 
 void Connection::shut_down() {
   // A short write is made at once.
-  if (phase_ == Phase::waiting) refuse(503, "the server is stopping");
+  if (phase_ == Phase::waiting) refuse({503, "the server is stopping"});
   close();
 }
 
@@ -128,11 +128,11 @@ void Connection::advance() {
   try {
     parse();
   } catch (const Refusal& refusal) {
-    refuse(refusal.status(), refusal.what());
+    refuse(refusal);
   } catch (const Outage&) {
-    refuse(503, "the request cannot be stored just now");
+    refuse({503, "the request cannot be stored just now"});
   } catch (const std::exception&) {
-    refuse(500, "the request could not be dealt with");
+    refuse({500, "the request could not be dealt with"});
   }
 }
 
@@ -170,15 +170,15 @@ void Connection::parse() {
   }
 }
 
-void Connection::refuse(int status, std::string_view message) {
+void Connection::refuse(const Refusal& refusal) {
   receiver_.reset();
   // If all of the body is here, the connection is good for another request.
   try {
-    if (parser_.has_head() && status != 400) parser_.read_body(input_, nullptr);
+    if (parser_.has_head() && refusal.status() != 400) parser_.read_body(input_, nullptr);
   } catch (const Refusal&) {
     parser_.reset();
   }
-  send(std::make_shared<Delivery>(Response::saying(status, message)));
+  send(std::make_shared<Delivery>(refusal.response()));
 }
 
 void Connection::send(std::shared_ptr<Delivery> delivery) {

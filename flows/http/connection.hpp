@@ -90,7 +90,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void advance();
   void parse();
   void read_more();
-  void refuse(int status, std::string_view message);
+  void refuse(const Refusal& refusal);
   void send(std::shared_ptr<Delivery> delivery);
   void send_more();
 

@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <charconv>
+#include <map>
 
+#include <boost/algorithm/string/case_conv.hpp>
 #include <fmt/chrono.h>
 
 #include <sluice/flows/error.hpp>
@@ -36,6 +38,20 @@ std::string_view header_text(const Headers& headers, std::string_view name) {
 
 void remove_header(Headers& headers, std::string_view name) {
   std::erase_if(headers, [&](const Header& header) { return equals_ignoring_case(header.name, name); });
+}
+
+Headers joined(const Headers& headers) {
+  Headers all;
+  std::map<std::string, std::size_t> places;
+  for (const Header& header : headers) {
+    const auto [place, is_new] = places.try_emplace(boost::to_lower_copy(header.name), all.size());
+    if (is_new) {
+      all.push_back(header);
+    } else {
+      all[place->second].value.append(place->first == "cookie" ? "; " : ", ").append(header.value);
+    }
+  }
+  return all;
 }
 
 bool is_token(std::string_view text) {

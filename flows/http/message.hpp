@@ -26,6 +26,9 @@ std::string_view header_text(const Headers& headers, std::string_view name);
 
 void remove_header(Headers& headers, std::string_view name);
 
+/// With the values of each name, in any letter case, joined under its first spelling.
+Headers joined(const Headers& headers);
+
 /// Whether it can be a method or the name of a header.
 bool is_token(std::string_view text);
 

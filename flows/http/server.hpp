@@ -9,6 +9,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include <sluice/flows/content.hpp>
 #include <sluice/flows/error.hpp>
@@ -37,7 +38,7 @@ struct Request {
 
 struct Response {
   int status = 200;
-  Headers headers;   ///< which have passed check_header(); the server adds the length
+  Headers headers;   ///< which have passed check_header(); the server adds the length and the date
   std::string text;  ///< the body is this, and then `content`
   Content content;
   /// Called once, from any thread, with whether all of it was handed to the network.
@@ -50,11 +51,18 @@ struct Response {
 /// Thrown by a Handler or a Receiver to answer at once with this status and message.
 class Refusal : public Error {
  public:
-  Refusal(int status, const std::string& message) : Error(message), status_(status) {}
+  Refusal(int status, const std::string& message, Headers headers = {})
+      : Error(message), status_(status), headers_(std::move(headers)) {}
+
+  /// 405. `allowed` are the methods that the path has, with commas between them.
+  static Refusal of_method(const std::string& allowed);
+
   int status() const { return status_; }
+  Response response() const;
 
  private:
   int status_;
+  Headers headers_;
 };
 
 /// The way to answer one request. It may outlive the server. If it goes unused, the answer is 503.

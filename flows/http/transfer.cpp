@@ -4,7 +4,9 @@
 
 #include <fcntl.h>
 
+#include <sluice/flows/http/redirect.hpp>
 #include <sluice/flows/http/transfer.hpp>
+#include <sluice/flows/spelling.hpp>
 #include <sluice/flows/text.hpp>
 
 namespace sluice::http {
@@ -18,14 +20,23 @@ constexpr ByteSize max_head = kibibytes(256);
 /// Reading this much of an unwanted body is cheaper than a new connection.
 constexpr std::uint64_t max_unwanted_bytes = kibibytes(256).bytes;
 
+/// Some servers close a connection that has rested for 2 seconds. A request that crossed with that could not be told
+/// from one that was lost on the way back, so one that must not be repeated takes a new connection sooner.
+constexpr Duration longest_rest_without_repeat = std::chrono::seconds(1);
+
+bool is_idempotent(std::string_view method) {
+  constexpr auto methods = std::to_array<std::string_view>({"GET", "HEAD", "PUT", "DELETE", "OPTIONS", "TRACE"});
+  return std::ranges::count(methods, method) > 0;
+}
+
 Kind kind_of(CURLcode code) {
   switch (code) {
     case CURLE_COULDNT_RESOLVE_HOST:
       return Kind::unknown_host;
     case CURLE_COULDNT_CONNECT:
       return Kind::no_connection;
-    case CURLE_OPERATION_TIMEDOUT:
-      return Kind::timeout;
+    case CURLE_OPERATION_TIMEDOUT:  // the only limit that libcurl is given
+      return Kind::connect_timeout;
     case CURLE_SSL_CONNECT_ERROR:
     case CURLE_PEER_FAILED_VERIFICATION:
       return Kind::tls;
@@ -55,16 +66,23 @@ class Transfer {
     set_callbacks();
     const CURLcode code = perform(stop);
     if (thrown_) std::rethrow_exception(thrown_);
-    if (code != CURLE_OK && unwanted_bytes_ <= max_unwanted_bytes) {
-      fail(kind_of(code), reason_.front() != '\0' ? reason_.data() : curl_easy_strerror(code));
-    }
-    if (gunzip_ && wants_more_) decode([&] { gunzip_->finish(); });
+    if (code != CURLE_OK && unwanted_bytes_ <= max_unwanted_bytes) fail(code);
+    if (!has_head_ || result_.status < 200) fail(Kind::other, "the head of the response is cut short");
+    if (inflater_ && wants_more_) decode([&] { inflater_->finish(); });
     return std::move(result_);
   }
 
  private:
   [[noreturn]] void fail(Kind kind, std::string_view reason) const {
     throw CallError(kind, fmt::format("{} to {} failed: {}", hop_.call.method, hop_.url.origin, printable(reason)));
+  }
+
+  [[noreturn]] void fail(CURLcode code) const {
+    const Kind kind = kind_of(code);
+    if (is_unanswered_ && (kind != Kind::other || code == CURLE_ABORTED_BY_CALLBACK)) {
+      fail(Kind::other, "the connection closed before an answer came, so the server may or may not have acted on it");
+    }
+    fail(kind, reason_.front() != '\0' ? reason_.data() : curl_easy_strerror(code));
   }
 
   template <class Value>
@@ -86,7 +104,8 @@ class Transfer {
     set(CURLOPT_PROXY, "");  // and not one from the environment
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_CONNECTTIMEOUT_MS, millis(options_.connect_timeout));
-    set(CURLOPT_MAXAGE_CONN, std::max(1L, millis(options_.idle_timeout) / 1000));
+    const Duration longest_rest = is_idempotent(hop_.call.method) ? options_.idle_timeout : longest_rest_without_repeat;
+    set(CURLOPT_MAXAGE_CONN, std::max(1L, millis(longest_rest) / 1000));
     set(CURLOPT_FORBID_REUSE, options_.idle_connections == 0 ? 1L : 0L);
     if (!options_.allows_http2) set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
     if (hop_.cookies != nullptr) {
@@ -169,8 +188,7 @@ class Transfer {
         });
     set(
         CURLOPT_PREREQFUNCTION, +[](void* self, char* /*peer*/, char* /*own*/, int /*peer_port*/, int /*own_port*/) {
-          static_cast<Transfer*>(self)->note_progress();
-          return CURL_PREREQFUNC_OK;
+          return static_cast<Transfer*>(self)->on_request() ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
         });
     set(
         CURLOPT_SOCKOPTFUNCTION, +[](void* /*self*/, curl_socket_t socket, curlsocktype /*type*/) {
@@ -205,6 +223,12 @@ class Transfer {
   }
 
   void note_progress() { last_progress_ = Clock::now(); }
+
+  /// Returns whether the request may go out. libcurl sends one again if a reused connection closes with no answer.
+  bool on_request() {
+    note_progress();
+    return is_idempotent(hop_.call.method) || !std::exchange(is_unanswered_, true);
+  }
 
   std::size_t on_send(std::span<char> buffer) {
     if (!body_) {
@@ -249,14 +273,23 @@ class Transfer {
       result_.server = peer_identity(static_cast<const ssl_st*>(tls->internals)).compact_subject;
     }
     has_head_ = false;
-    gunzip_.reset();
+    is_unanswered_ = false;
+    inflater_.reset();
   }
 
   void end_head() {
     if (std::exchange(has_head_, true)) return;
+    if (options_.follows_redirects && is_redirect(result_)) {
+      result_.objection = objection_to_redirect(hop_.call, hop_.url, result_);
+    }
     wants_more_ = !is_followed(result_, options_);
-    if (!offers_gzip_ || !equals_ignoring_case(header_text(result_.headers, "Content-Encoding"), "gzip")) return;
-    gunzip_.emplace(options_.max_expansion);
+    if (result_.status == 206 && find_header(hop_.call.headers, "Range") == nullptr) {
+      fail(Kind::other, "the response is a part of the content (206), and the whole was asked for");
+    }
+    const Coding coding = offers_gzip_ ? coding_of(result_.headers) : Coding::identity;
+    is_undecodable_ = coding == Coding::other_compression && result_.status / 100 == 2;
+    if (coding != Coding::gzip && coding != Coding::deflate) return;
+    inflater_.emplace(coding, options_.max_expansion);
     remove_header(result_.headers, "Content-Encoding");
     remove_header(result_.headers, "Content-Length");
   }
@@ -277,8 +310,15 @@ class Transfer {
     if (!wants_more_) {
       unwanted_bytes_ += bytes.size();
       if (unwanted_bytes_ > max_unwanted_bytes) return 0;
-    } else if (gunzip_) {
-      decode([&] { gunzip_->write({bytes.data(), bytes.size()}, pass_on); });
+    } else if (is_undecodable_) {
+      // The reader may have no use for the body.
+      pass_on({});
+      if (!wants_more_) return bytes.size();
+      fail(Kind::other, fmt::format("the response has the Content-Encoding {}, which was not asked for; to take it as "
+                                    "it is, add a property Accept-Encoding",
+                                    quote(header_text(result_.headers, "Content-Encoding"))));
+    } else if (inflater_) {
+      decode([&] { inflater_->write({bytes.data(), bytes.size()}, pass_on); });
     } else {
       pass_on({bytes.data(), bytes.size()});
     }
@@ -299,11 +339,13 @@ class Transfer {
   std::uint64_t sent_bytes_ = 0;
   bool is_sending_ = false;
   bool offers_gzip_ = false;
+  bool is_unanswered_ = false;  ///< a request that must not be repeated has gone out
 
   Result result_;
   std::size_t head_bytes_ = 0;
   bool has_head_ = false;
-  std::optional<Gunzip> gunzip_;
+  std::optional<Inflater> inflater_;
+  bool is_undecodable_ = false;
   bool wants_more_ = true;
   std::uint64_t unwanted_bytes_ = 0;
 };
@@ -311,9 +353,7 @@ class Transfer {
 }  // namespace
 
 bool is_followed(const Result& result, const ClientOptions& options) {
-  constexpr std::array redirects{300, 301, 302, 303, 307, 308};
-  return options.follows_redirects && std::ranges::count(redirects, result.status) > 0 &&
-         !header_text(result.headers, "Location").empty();
+  return options.follows_redirects && is_redirect(result) && result.objection.empty();
 }
 
 Result transfer(Session& session, const Hop& hop, const Client::Reader& reader, const std::stop_token& stop) {

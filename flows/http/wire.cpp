@@ -25,6 +25,15 @@ class Answering final : public Receiver {
   Response response_;
 };
 
+/// Formatting it for each response would cost more than the rest of the head.
+const std::string& current_date() {
+  thread_local TimePoint formatted;
+  thread_local std::string text;
+  const TimePoint now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
+  if (std::exchange(formatted, now) != now) text = date_text(now);
+  return text;
+}
+
 void split_target(std::string_view target, Request& request) {
   if (const std::size_t mark = target.find('?'); mark != std::string_view::npos) {
     request.query = target.substr(mark + 1);
@@ -151,6 +160,7 @@ std::string response_head(const Response& response, bool keeps_alive) {
     if (is_framing(name) || equals_ignoring_case(name, "Connection")) continue;
     head.append(name).append(": ").append(value).append("\r\n");
   }
+  if (find_header(response.headers, "Date") == nullptr) head.append("Date: ").append(current_date()).append("\r\n");
   if (has_body(response.status)) {
     fmt::format_to(std::back_inserter(head), "Content-Length: {}\r\n", response.text.size() + response.content.size());
   }
@@ -161,6 +171,16 @@ Response Response::saying(int status, std::string_view message) {
   Response response{status, {{"Content-Type", "text/plain; charset=utf-8"}, {"X-Content-Type-Options", "nosniff"}}};
   if (status == 503) response.headers.push_back({"Retry-After", "1"});
   response.text = fmt::format("{}\n", message);
+  return response;
+}
+
+Refusal Refusal::of_method(const std::string& allowed) {
+  return {405, "this method is not allowed here; use one of: " + allowed, {{"Allow", allowed}}};
+}
+
+Response Refusal::response() const {
+  Response response = Response::saying(status_, what());
+  response.headers.insert(response.headers.end(), headers_.begin(), headers_.end());
   return response;
 }
 

@@ -104,11 +104,7 @@ class BlockEncoder {
 
   std::string body() {
     ContentFiles files;
-    return compress(Encoder()
-                        .text(encode_record({{}, models_}, files, Credentials::masked))
-                        .text(rows_.take())
-                        .raw(runs_.take())
-                        .take());
+    return compress(Encoder().text(encode_record({{}, models_}, files)).text(rows_.take()).raw(runs_.take()).take());
   }
 
  private:

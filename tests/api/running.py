@@ -91,7 +91,7 @@ class FlowTest(unittest.TestCase):
 
     def sluice(self, *words, status=0, given=None):
         done = subprocess.run([SLUICE, *words], cwd=self.root, capture_output=True, text=True, input=given, timeout=60)
-        self.assertEqual(done.returncode, status, done.stderr)
+        self.assertIn(done.returncode, [0, 1, 2] if status is None else [status], done.stderr)
         return done.stdout if status == 0 else done.stdout + done.stderr
 
     def drop(self, name, text):

@@ -88,7 +88,7 @@ Json tap_json(const Plant& plant, const Query& query) {
     throw http::Refusal(404,
                         fmt::format("there is no connection {}; {}", quote(wanted), suggest(wanted, names_of(queues))));
   }
-  return plant.taps.read(*found, query.number("after"));
+  return plant.taps.read(*found, query.number("after"), plant.deployment.running()->checked.flow->redactor);
 }
 
 }  // namespace

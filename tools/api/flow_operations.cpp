@@ -46,8 +46,7 @@ http::Response outcome_response(const Deployment::Outcome& outcome) {
 
 /// A mask that came back would take the secret's place.
 void refuse_masks(const Json& json) {
-  if (json.text.find(secret_mask) != std::string::npos &&
-      (json.text == secret_mask || json.text.find(fmt::format("://{}@", secret_mask)) != std::string::npos)) {
+  if (has_mask(json.text)) {
     throw Error("{} stands for a secret that is not shown: type the value in full, or leave it out", secret_mask);
   }
   for (const Json& item : json.items) refuse_masks(item);

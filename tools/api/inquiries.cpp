@@ -133,7 +133,8 @@ class Captured final : public Output {
 http::Response answer(const Inquiry& inquiry, const Plant& plant, const Call& call) {
   const std::string* typed_directory = http::find_header(call.request.headers, directory_header);
   Captured output(call.query.number("bytes").value_or(UINT64_MAX));
-  Request request{&output, &plant.engine, plant.data_directory};
+  const auto revision = plant.deployment.running();
+  Request request{&output, &plant.engine, {revision, &*revision->checked.flow}, plant.data_directory};
   request.json = inquiry.kind != Kind::content && http::header_text(call.request.headers, "Accept") != "text/plain";
   request.content = inquiry.kind == Kind::content;
   if (typed_directory != nullptr) request.typed_directory = http::percent_decoded(*typed_directory);

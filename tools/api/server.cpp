@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
 
-#include <sluice/flows/credentials.hpp>
+#include <sluice/flows/redactor.hpp>
 #include <sluice/storage/path_lock.hpp>
 #include <sluice/tools/api/assets.hpp>
 #include <sluice/tools/api/cluster.hpp>
@@ -48,7 +48,7 @@ Response failure_response() {
   try {
     throw;
   } catch (const Refusal& refusal) {
-    return Response::saying(refusal.status(), refusal.what());
+    return refusal.response();
   } catch (const Conflict& conflict) {
     return Response::saying(409, conflict.what());
   } catch (const Outage& outage) {
@@ -62,14 +62,24 @@ Response failure_response() {
   }
 }
 
-std::string audited_text(const Query& query) {
+std::string audited_text(const Query& query, const Redactor& redactor) {
   std::string text;
   for (const auto& [name, value] : query.pairs) {
     const std::string attribute = value.substr(0, value.find('='));
-    const bool is_secret = name == "attr" && !shown_value(attribute, "").empty();
-    text += fmt::format("{}{}: {}", text.empty() ? "" : ", ", name, is_secret ? attribute : value);
+    const bool is_secret = name == "attr" && redactor.is_secret(attribute);
+    text += fmt::format("{}{}: {}", text.empty() ? "" : ", ", name, is_secret ? attribute : redactor.message(value));
   }
   return text;
+}
+
+/// For the header `Allow`. Empty if there is nothing at the path.
+std::string methods_at(std::string_view path) {
+  std::string methods;
+  for (const Route& route : routes()) {
+    if (route.path != path) continue;
+    methods += fmt::format("{}{}{}", methods.empty() ? "" : ", ", route.method, route.method == "GET" ? ", HEAD" : "");
+  }
+  return methods;
 }
 
 void check_size(std::uint64_t size) {
@@ -178,7 +188,8 @@ class Server::Parts {
       site_.check(request);
       const std::string method = request.method == "HEAD" ? "GET" : request.method;
       for (const auto& [path, name, type] : page_files) {
-        if (method != "GET" || request.path != path) continue;
+        if (request.path != path) continue;
+        if (method != "GET") throw Refusal::of_method("GET, HEAD");
         return answered_with({200, {{"Content-Type", std::string(type)}}, std::string(asset(name))});
       }
       const auto found = std::ranges::find_if(
@@ -210,8 +221,8 @@ class Server::Parts {
       call->caller = doorkeeper_.recognize(request).value_or(Caller{});
     }
     if (route == nullptr) {
-      const bool has_path = std::ranges::count(routes(), request.path, &Route::path) > 0;
-      throw Refusal(has_path ? 405 : 404, "there is no such operation: /api/openapi.json lists them");
+      if (const std::string methods = methods_at(request.path); !methods.empty()) throw Refusal::of_method(methods);
+      throw Refusal(404, "there is no such operation: /api/openapi.json lists them");
     }
     if (route->role > call->caller.role)
       throw Refusal(403, fmt::format("this needs the role {}", name_of(*route->role)));
@@ -238,7 +249,8 @@ class Server::Parts {
     if (response.status == 401 || response.status == 429) return turn_away(call, std::move(response), reply);
     // One that failed half way has done a part.
     if (operation.is_audited && (response.status < 400 || response.status == 500)) {
-      plant_.deployment.audit(call->caller.agent, {route.operation, audited_text(call->query)});
+      const auto redactor = plant_.deployment.running()->checked.flow->redactor;
+      plant_.deployment.audit(call->caller.agent, {route.operation, audited_text(call->query, *redactor)});
     }
     reply->send(guarded(std::move(response)));
   }

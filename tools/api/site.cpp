@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include <arpa/inet.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
+#include <sluice/flows/http/origin.hpp>
 #include <sluice/flows/services/http/key_files.hpp>
 #include <sluice/flows/spelling.hpp>
 #include <sluice/flows/text.hpp>
@@ -12,19 +12,10 @@
 namespace sluice::api {
 namespace {
 
+using http::host_in;
+using http::is_loopback;
+
 constexpr std::uint16_t default_port = 8780;
-
-/// Of `host:port`, `[::1]:port` or the same without the port.
-std::string host_in(std::string_view authority) {
-  return std::string(authority.starts_with('[') ? authority.substr(1, authority.find(']') - 1)
-                                                : authority.substr(0, authority.rfind(':')));
-}
-
-bool is_loopback(const std::string& host) {
-  in_addr address{};
-  return equals_ignoring_case(host, "localhost") || host == "::1" ||
-         (inet_pton(AF_INET, host.c_str(), &address) == 1 && ntohl(address.s_addr) >> 24U == IN_LOOPBACKNET);
-}
 
 }  // namespace
 
@@ -94,10 +85,7 @@ void Site::check(const http::Request& request) const {
   if (!is_ours) throw http::Refusal(403, "this server does not answer to that Host: see --allow-host");
 
   const std::string* origin = http::find_header(request.headers, "Origin");
-  const auto is_origin = [&](std::string_view scheme) {
-    return equals_ignoring_case(*origin, fmt::format("{}://{}", scheme, authority));
-  };
-  if (origin != nullptr && !is_origin("https") && (request.peer->is_secure || !is_origin("http"))) {
+  if (origin != nullptr && !http::is_own_origin(*origin, request)) {
     throw http::Refusal(403, "requests from another site's pages are refused");
   }
 }

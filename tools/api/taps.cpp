@@ -10,10 +10,10 @@ constexpr std::size_t samples_per_reading = 50;
 constexpr std::uint64_t sampled_bytes = 256;
 constexpr Duration patience = std::chrono::seconds(10);
 
-Json sample_of(const FlowFile& flowfile) {
-  Json json = inspection::flowfile_json(flowfile);
+Json sample_of(const FlowFile& flowfile, const Redactor& redactor) {
+  Json json = inspection::flowfile_json(flowfile, redactor);
   try {
-    json.add("content", flowfile.content().part(0, sampled_bytes).text());
+    json.add("content", redactor.message(flowfile.content().part(0, sampled_bytes).text(), &flowfile));
   } catch (const Error&) {
     json.add("content", Json());
   }
@@ -34,17 +34,19 @@ void Taps::sample(const Passage& passage) {
     std::uint64_t number = std::exchange(tap.passed, tap.passed + passage.batch.size());
     for (const FlowFile& flowfile : passage.batch.part(0, tap.allowance).flowfiles()) {
       if (tap.samples.size() == 2 * samples_per_reading) tap.samples.pop_front();
-      tap.samples.emplace_back(++number, sample_of(flowfile));
+      tap.samples.emplace_back(++number, sample_of(flowfile, *tap.redactor));
       --tap.allowance;
     }
   }
 }
 
-Json Taps::read(const QueueStatistics& connection, std::optional<std::uint64_t> after) {
+Json Taps::read(const QueueStatistics& connection, std::optional<std::uint64_t> after,
+                std::shared_ptr<const Redactor> redactor) {
   const std::lock_guard lock(mutex_);
   Tap& tap = taps_[connection.name];
   tap.processor = connection.from;
   tap.relationships = connection.relationships;
+  tap.redactor = std::move(redactor);
   tap.asked = Clock::now();
   tap.allowance = samples_per_reading;
   is_any_open_ = true;

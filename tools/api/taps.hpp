@@ -4,6 +4,7 @@
 #include <chrono>
 #include <deque>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 
@@ -21,12 +22,14 @@ class Taps {
   }
 
   /// Flowfiles are numbered from 1 as they pass. Without `after`, the answer only says where to go on from.
-  Json read(const QueueStatistics& connection, std::optional<std::uint64_t> after);
+  Json read(const QueueStatistics& connection, std::optional<std::uint64_t> after,
+            std::shared_ptr<const Redactor> redactor);
 
  private:
   using Clock = std::chrono::steady_clock;
 
   struct Tap {
+    std::shared_ptr<const Redactor> redactor;
     std::string processor;
     std::vector<std::string> relationships;
     Clock::time_point asked;

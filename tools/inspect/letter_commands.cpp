@@ -19,11 +19,11 @@ LetterFilter filter_of(const Request& request) {
   return filter;
 }
 
-Json letter_json(const DeadLetters& letters, const FlowFile& flowfile) {
-  Json json = flowfile_json(flowfile);
+Json letter_json(const DeadLetters& letters, const FlowFile& flowfile, const Redactor& redactor) {
+  Json json = flowfile_json(flowfile, redactor);
   json.add("processor", letters.processor);
   json.add("relationship", letters.relationship);
-  json.add("reason", letters.reason);
+  json.add("reason", redactor.message(letters.reason, &flowfile));
   json.add("failed", time_json(letters.time));
   return json;
 }
@@ -54,10 +54,10 @@ ExitCode list_letters_command(const Request& request) {
                                 relative(letters.time, opened.flow.now()),
                                 letters.processor,
                                 to_text(ByteSize{flowfile.size()}),
-                                shortened(flowfile.get("filename").text(), 60),
-                                shortened(letters.reason)};
+                                shortened(opened.redactor.flowfile(flowfile).get("filename").text(), 60),
+                                shortened(opened.redactor.message(letters.reason, &flowfile))};
         },
-        [&] { return letter_json(letters, flowfile); });
+        [&] { return letter_json(letters, flowfile, opened.redactor); });
   });
   listing.finish(has_filter(request) ? "No dead letter matches." : "There are no dead letters.");
   return ExitCode::fine;
@@ -68,13 +68,13 @@ ExitCode show_letter_command(const Request& request) {
   bool is_found = false;
   for_each_letter(request, opened.flow, [&](const DeadLetters& letters, const FlowFile& flowfile) {
     show_flowfile(
-        request, flowfile,
+        request, flowfile, opened.redactor,
         {{"uuid", flowfile.uuid().text()},
          {"failed", fmt::format("{} ({})", relative(letters.time, opened.flow.now()), time_json(letters.time).text)},
          {"processor", letters.processor},
          {"relationship", letters.relationship},
-         {"reason", letters.reason}},
-        letter_json(letters, flowfile));
+         {"reason", opened.redactor.message(letters.reason, &flowfile)}},
+        letter_json(letters, flowfile, opened.redactor));
     is_found = true;
     return false;
   });

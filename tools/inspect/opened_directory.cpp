@@ -63,7 +63,9 @@ OpenedDirectory::OpenedDirectory(const Request& request, Store::Access access, s
       stopped(stopped_in(request.engine)),
       held(is_borrowed ? borrow(*request.engine, access, source)
                        : std::make_shared<Store>(path, environment.files(), access)),
-      flow(recounted(store, access), environment.now(), stopped) {}
+      flow(recounted(store, access), environment.now(), stopped),
+      redactor(request.running ? *request.running->redactor : Redactor(flow.topology().secret_attributes)),
+      trackers(request.running ? Trackers(*request.running) : Trackers()) {}
 
 Repaired OpenedDirectory::repair(const std::function<Repaired(Repairs&)>& change) {
   const Console console("warn");
@@ -72,6 +74,7 @@ Repaired OpenedDirectory::repair(const std::function<Repaired(Repairs&)>& change
   Repaired repaired;
   try {
     Repairs repairs(store, flow, environment, *console.logger());
+    repairs.editor().set_trackers(trackers);
     repaired = change(repairs);
   } catch (const Error& error) {
     if (read_last_sequence(store) == sequence) throw;

@@ -5,6 +5,7 @@
 
 #include <sluice/actors/inspection/repairs.hpp>
 #include <sluice/flows/environment.hpp>
+#include <sluice/flows/redactor.hpp>
 #include <sluice/tools/inspect/requests.hpp>
 
 namespace sluice::inspection {
@@ -30,6 +31,8 @@ struct OpenedDirectory {
   const std::shared_ptr<Store> held;
   Store& store = *held;
   const StoredFlow flow;
+  const Redactor redactor;
+  const Trackers trackers;
 };
 
 /// The filters of a request, with its limit if that is one on what is picked.

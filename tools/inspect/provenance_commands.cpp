@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include <fmt/format.h>
+
 #include <sluice/actors/ledger/replay.hpp>
 #include <sluice/flows/spelling.hpp>
 #include <sluice/flows/text.hpp>
@@ -65,7 +67,7 @@ class Inquiry {
   }
 
   void search() {
-    const FoundEvents found = history_.search(query_);
+    FoundEvents found = history_.search(query_);
     list(found);
     if (request_.json) return;
     if (found.events.empty()) note("no event matches");
@@ -75,7 +77,7 @@ class Inquiry {
   }
 
   void trace() {
-    const FoundEvents found = history_.lineage(*query_.uuid, request_.limit.value_or(default_lineage_limit));
+    FoundEvents found = history_.lineage(*query_.uuid, request_.limit.value_or(default_lineage_limit));
     list(found);
     if (found.events.empty()) throw Error("no retained event is about the flowfile {}", request_.uuids.back());
     if (found.has_more && !request_.json) note("the lineage has more events than these: raise --limit");
@@ -99,14 +101,20 @@ class Inquiry {
     const Console console("warn");
     const Topology& topology = opened_.flow.topology();
     Editor editor(opened_.store, topology, opened_.environment, *console.logger());
-    const auto [uuid, queue] = replay_event(shown, editor, topology, opened_.environment);
+    editor.set_trackers(opened_.trackers);
+    const auto [uuid, queue, omitted] = replay_event(shown, editor, topology, opened_.environment);
     if (request_.json) {
+      const Json names = Json::array_of(omitted, [](const std::string& name) { return name; });
       request_.print("{}\n",
-                     to_text(Json::object({{"event", shown.id}, {"uuid", uuid.text()}, {"where", queue.where()}})));
-    } else {
-      request_.print("The copy {} is {}{}.\n", uuid.text(), printable(queue.where()),
-                     opened_.is_running ? "" : ", for the next run");
+                     to_text(Json::object(
+                         {{"event", shown.id}, {"uuid", uuid.text()}, {"where", queue.where()}, {"omitted", names}})));
+      return;
     }
+    request_.print("The copy {} is {}{}.\n", uuid.text(), printable(queue.where()),
+                   opened_.is_running ? "" : ", for the next run");
+    if (omitted.empty()) return;
+    request_.print("It lacks these attributes, because provenance does not keep their secrets: {}.\n",
+                   printable(fmt::format("{}", fmt::join(omitted, ", "))));
   }
 
  private:
@@ -115,10 +123,20 @@ class Inquiry {
   Event event() {
     std::optional<Event> found = history_.event(*request_.event);
     if (!found) throw Error("there is no event {}, or it is no longer retained", *request_.event);
+    mask(*found);
     return std::move(*found);
   }
 
-  void list(const FoundEvents& found) const {
+  /// The event may have been recorded before its attributes were known to be secret.
+  void mask(Event& event) const {
+    const Redactor& redactor = opened_.redactor;
+    event.occasion.details = redactor.message(event.occasion.details, &event.after);
+    if (event.before) event.before = redactor.flowfile(*event.before);
+    event.after = redactor.flowfile(event.after);
+  }
+
+  void list(FoundEvents& found) const {
+    for (Event& event : found.events) mask(event);
     if (request_.json) return print_events_json(request_, found, history_);
     if (!found.events.empty()) request_.print("{}", events_table(found.events));
   }

@@ -17,8 +17,8 @@ std::string state_text(const Held& held, TimePoint now) {
   return text;
 }
 
-Json held_json(const Place& place, const Held& held, const FlowFile& flowfile) {
-  Json json = flowfile_json(flowfile);
+Json held_json(const Place& place, const Held& held, const FlowFile& flowfile, const Redactor& redactor) {
+  Json json = flowfile_json(flowfile, redactor);
   json.add("queue", label(place.name));
   json.add("penalized_until", time_json(held.penalized_until));
   json.add("tries", held.retries);
@@ -69,10 +69,10 @@ ExitCode list_queue_command(const Request& request) {
         [&] {
           return Listing::Cells{flowfile.uuid().text(), to_text(ByteSize{flowfile.size()}),
                                 relative(flowfile.entered(), flow.now()),
-                                shortened(flowfile.get("filename").text(), 60),
+                                shortened(opened.redactor.flowfile(flowfile).get("filename").text(), 60),
                                 is_everywhere ? label(place.name) : state_text(held, flow.now())};
         },
-        [&] { return held_json(place, held, flowfile); });
+        [&] { return held_json(place, held, flowfile, opened.redactor); });
   });
   listing.finish(selection.picks_all() ? "It is empty." : "No flowfile matches.");
   return ExitCode::fine;
@@ -96,7 +96,7 @@ ExitCode show_queued_command(const Request& request) {
                                                            {"queue", label(place.name)},
                                                            {"entered", relative(flowfile.entered(), flow.now())}};
     if (std::string state = state_text(held, flow.now()); !state.empty()) facts.emplace_back("state", std::move(state));
-    show_flowfile(request, flowfile, facts, held_json(place, held, flowfile));
+    show_flowfile(request, flowfile, opened.redactor, facts, held_json(place, held, flowfile, opened.redactor));
     is_found = true;
     return false;
   });

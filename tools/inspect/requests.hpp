@@ -3,6 +3,7 @@
 // The commands that look at a data directory or repair it. docs/inspecting.md describes them.
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,7 +13,8 @@
 
 namespace sluice {
 class Engine;
-}
+struct Flow;
+}  // namespace sluice
 
 namespace sluice::inspection {
 
@@ -25,7 +27,8 @@ struct Request {
   }
 
   Output* output = &Output::standard();
-  Engine* engine = nullptr;  ///< if it is this process that runs the flow
+  Engine* engine = nullptr;             ///< if it is this process that runs the flow
+  std::shared_ptr<const Flow> running;  ///< that flow
 
   std::optional<std::string> data_directory;
   std::optional<std::string> typed_directory;  ///< what a client calls the same, for the commands that it is told of

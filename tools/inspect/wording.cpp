@@ -4,7 +4,6 @@
 
 #include <fmt/format.h>
 
-#include <sluice/flows/credentials.hpp>
 #include <sluice/flows/spelling.hpp>
 #include <sluice/flows/text.hpp>
 #include <sluice/tools/inspect/opened_directory.hpp>
@@ -18,9 +17,9 @@ constexpr std::uint64_t preview_bytes = kibibytes(4).bytes;
 
 void print_preview(const Request& request, std::string_view start, std::uint64_t size) {
   request.print("\nContent, {}{}\n", to_text(ByteSize{size}),
-                start.size() < size ? "; this is its start, and --content prints all:"
-                : size > 0          ? ":"
-                                    : "");
+                preview_bytes < size ? "; this is its start, and --content prints all:"
+                : size > 0           ? ":"
+                                     : "");
   while (!start.empty()) {
     const std::size_t end = std::min(start.find('\n'), start.size());
     request.print("  {}\n", printable(start.substr(0, end)));
@@ -74,35 +73,34 @@ std::string command_text(const Request& request, std::string_view words) {
                      directory == RunArguments().data_directory ? "" : " --data " + shell_word(directory));
 }
 
-Json flowfile_json(const FlowFile& flowfile) {
+Json flowfile_json(const FlowFile& flowfile, const Redactor& redactor) {
   Json attributes = Json::object();
-  for (const auto& [name, value] : flowfile.attributes()) attributes.add(name, std::string(shown_value(name, value)));
+  for (const auto& [name, value] : redactor.flowfile(flowfile).attributes()) attributes.add(name, value);
   return Json::object({{"uuid", flowfile.uuid().text()},
                        {"size", flowfile.size()},
                        {"entered", time_json(flowfile.entered())},
                        {"attributes", attributes}});
 }
 
-void show_flowfile(const Request& request, const FlowFile& flowfile,
+void show_flowfile(const Request& request, const FlowFile& flowfile, const Redactor& redactor,
                    const std::vector<std::pair<std::string, std::string>>& facts, Json json) {
   if (!request.json && !request.content) {
     TextTable table("<<");
     for (const auto& [name, value] : facts) table.add({name, value});
     TextTable attributes("<<<");
-    for (const auto& [name, value] : flowfile.attributes())
-      attributes.add({"", name, std::string(shown_value(name, value))});
+    for (const auto& [name, value] : redactor.flowfile(flowfile).attributes()) attributes.add({"", name, value});
     request.print("{}\nAttributes:\n{}", table.text(), attributes.text());
   }
   std::string start;
   try {
     if (request.content) return request.output->write(flowfile.content());
-    start = flowfile.content().part(0, preview_bytes).text();
+    start = redactor.message(flowfile.content().part(0, preview_bytes).text(), &flowfile);
   } catch (const Error& error) {
     throw std::runtime_error(error.what());  // the command did start
   }
   if (!request.json) return print_preview(request, start, flowfile.size());
   json.add("content", start);
-  json.add("content_is_whole", start.size() == flowfile.size());
+  json.add("content_is_whole", flowfile.size() <= preview_bytes);
   request.print("{}\n", to_indented_text(json));
 }
 

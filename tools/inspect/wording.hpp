@@ -11,6 +11,7 @@
 #include <sluice/actors/inspection/repairs.hpp>
 #include <sluice/actors/inspection/status.hpp>
 #include <sluice/config/json.hpp>
+#include <sluice/flows/redactor.hpp>
 #include <sluice/tools/inspect/requests.hpp>
 
 namespace sluice::inspection {
@@ -34,10 +35,10 @@ std::string shell_word(std::string_view text);
 /// `sluice <words>`, with the request's `--data`, in backquotes.
 std::string command_text(const Request& request, std::string_view words);
 
-Json flowfile_json(const FlowFile& flowfile);
+Json flowfile_json(const FlowFile& flowfile, const Redactor& redactor);
 
 /// Answers `show`. `facts` come first in the text, and the members of `json` in the JSON.
-void show_flowfile(const Request& request, const FlowFile& flowfile,
+void show_flowfile(const Request& request, const FlowFile& flowfile, const Redactor& redactor,
                    const std::vector<std::pair<std::string, std::string>>& facts, Json json);
 
 /// `out, which is disabled`

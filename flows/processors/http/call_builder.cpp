@@ -1,7 +1,10 @@
 #include <algorithm>
 
+#include <boost/algorithm/string/case_conv.hpp>
+
 #include <sluice/flows/environment.hpp>
 #include <sluice/flows/processors/http/call_builder.hpp>
+#include <sluice/flows/redactor.hpp>
 #include <sluice/flows/text.hpp>
 
 namespace sluice::http {
@@ -81,9 +84,7 @@ CallBuilder::CallBuilder(Setup& setup)
 }
 
 std::string CallBuilder::method(const Scope& scope) const {
-  std::string method(trim(method_.text(scope)));
-  for (char& c : method) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
-  return method;
+  return boost::to_upper_copy(std::string(trim(method_.text(scope))));
 }
 
 bool CallBuilder::always_has_body() const { return method_.constant() && takes_body(method({})); }
@@ -91,7 +92,17 @@ bool CallBuilder::always_has_body() const { return method_.constant() && takes_b
 bool CallBuilder::has_one_server() const {
   if (url_.constant()) return true;
   const std::vector<Expression> pieces = url_.pieces();
-  return std::ranges::count(pieces.front().constant().value_or(""), '/') >= 3;  // http://host/
+  const std::string_view start = pieces.front().constant().value_or("");
+  return std::ranges::count(start, '/') >= 3 || start.find('?') != std::string_view::npos;  // http://host/
+}
+
+std::vector<std::string> CallBuilder::secrets_in_url(const Redactor& redactor) const {
+  const std::string& written = url_.source();
+  if (written.find("#{") == std::string::npos) return {};
+  std::vector<std::string> secrets = redactor.values();
+  // A password may by chance be a word of the URL.
+  std::erase_if(secrets, [&](const std::string& value) { return written.find(value) != std::string::npos; });
+  return secrets;
 }
 
 Call CallBuilder::build(const FlowFile* flowfile, Environment& environment) const {
@@ -107,7 +118,7 @@ Call CallBuilder::build(const FlowFile* flowfile, Environment& environment) cons
       call.headers.push_back({name, std::string(value)});
   };
   by_default("User-Agent", trim(user_agent_.text(scope)));
-  if (sends_date_) by_default("Date", date_text(environment.now()));
+  if (sends_date_) by_default("Date", date_text(environment.time_of_day()));
   if (flowfile != nullptr && takes_body(call.method)) add_body(call, *flowfile, environment);
   return call;
 }
@@ -164,7 +175,11 @@ std::vector<PropertySpec> CallBuilder::properties() {
        .summary = "Any method. POST, PUT and PATCH send the content.",
        .default_value = "GET",
        .expressions = Expressions::flowfile},
-      {.name = "HTTP URL", .summary = "An http or https URL.", .required = true, .expressions = Expressions::flowfile},
+      {.name = "HTTP URL",
+       .summary = "An http or https URL.",
+       .required = true,
+       .expressions = Expressions::flowfile,
+       .may_hold_secret = true},
       {body_enabled, "Whether to send the content.", PropertyType::boolean, "true"},
       {.name = form_name,
        .summary = "Sends a form, with the content as the field of this name.",

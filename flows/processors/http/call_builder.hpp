@@ -23,6 +23,9 @@ class CallBuilder {
   /// Whether all calls go to the same server.
   bool has_one_server() const;
 
+  /// The values of the secret parameters that the URL may hold.
+  std::vector<std::string> secrets_in_url(const Redactor& redactor) const;
+
   static std::vector<PropertySpec> properties();
 
  private:

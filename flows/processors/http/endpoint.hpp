@@ -2,10 +2,12 @@
 
 // The properties that say where and how a listener serves.
 
+#include <cstdint>
 #include <memory>
 #include <vector>
 
 #include <sluice/flows/http/server.hpp>
+#include <sluice/flows/processors/attributes/name_list.hpp>
 #include <sluice/flows/setup.hpp>
 
 namespace sluice::http {
@@ -23,8 +25,13 @@ struct Endpoint {
   /// Reads the keys. With no `client`, a certificate is required if there are authorities to check it against.
   ServerOptions load(std::optional<ClientCertificate> client) const;
 
+  /// Throws Refusal for a request that a browser makes for a page whose origin is not allowed.
+  void check_origin(const Request& request) const;
+
   ServerOptions options;
   std::shared_ptr<TlsProvider> tls;
+  NameSet origins;
+  std::uint64_t max_expansion;
 };
 
 }  // namespace sluice::http

@@ -1,3 +1,5 @@
+#include <boost/algorithm/string/case_conv.hpp>
+
 #include <sluice/flows/processors/http/form_parts.hpp>
 #include <sluice/flows/processors/unpack/content_window.hpp>
 #include <sluice/flows/processors/unpack/entry_attributes.hpp>
@@ -22,6 +24,7 @@ class FormReader {
   std::vector<Part> read() {
     const std::string_view opening = std::string_view(delimiter_).substr(line_end.size());
     offset_ = ahead(opening.size()) == opening ? opening.size() : find_delimiter() + delimiter_.size();
+    check_ignored(at(0, std::min(offset_, max_part_head.bytes)));
     std::vector<Part> parts;
     while (ahead(2) != "--") {
       if (parts.size() == max_parts) throw Error("a form may have at most {} parts", max_parts);
@@ -33,10 +36,20 @@ class FormReader {
       parts.push_back({describe(headers, end - start), window_.part(start, end - start)});
       offset_ = end + delimiter_.size();
     }
+    const std::string_view epilogue = at(offset_ + 2, max_part_head.bytes);
+    if (!trim(epilogue.substr(0, epilogue.find('\n'))).empty())
+      throw Error("the form's boundary occurs inside one of its parts");
+    check_ignored(epilogue);
     return parts;
   }
 
  private:
+  /// Text before the first boundary and after the last means nothing, unless damage has left a part there.
+  static void check_ignored(std::string_view text) {
+    if (boost::to_lower_copy(std::string(text)).find("content-disposition:") == std::string::npos) return;
+    throw Error("a part of the form lies before its first boundary or after its last");
+  }
+
   std::string_view at(std::uint64_t offset, std::uint64_t most) {
     return window_.at(offset, std::min(most, window_.size() - offset));
   }
@@ -78,9 +91,8 @@ class FormReader {
 
   static AttributeMap describe(const Headers& headers, std::uint64_t size) {
     AttributeMap attributes{{"http.multipart.size", std::to_string(size)}};
-    for (auto [name, value] : headers) {
-      for (char& c : name) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-      attributes.emplace("http.headers.multipart." + name, std::move(value));
+    for (const auto& [name, value] : joined(headers)) {
+      attributes.emplace("http.headers.multipart." + boost::to_lower_copy(name), value);
     }
     if (const std::string* type = find_header(headers, "Content-Type"))
       attributes["http.multipart.content.type"] = *type;

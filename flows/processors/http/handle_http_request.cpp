@@ -1,6 +1,9 @@
 #include <algorithm>
 #include <array>
 
+#include <boost/algorithm/string/case_conv.hpp>
+#include <fmt/format.h>
+
 #include <sluice/flows/processors/attributes/name_list.hpp>
 #include <sluice/flows/processors/http/endpoint.hpp>
 #include <sluice/flows/processors/http/form_parts.hpp>
@@ -20,6 +23,7 @@ constexpr auto url_charset = "Default URL Character Set";
 constexpr auto authentication = "Client Authentication";
 constexpr auto more_methods = "Additional HTTP Methods";
 constexpr auto parameter_names = "Parameters to Attributes List";
+constexpr auto decompresses = "Decompress Request Body";
 
 constexpr auto usual_methods = std::to_array<std::pair<std::string_view, bool>>(
     {{"GET", true}, {"POST", true}, {"PUT", true}, {"DELETE", true}, {"HEAD", false}, {"OPTIONS", false}});
@@ -42,6 +46,7 @@ class HandleHttpRequest final : public Listener {
         parameters_(parse_name_list(setup.text(parameter_names))),
         charset_(setup.text(url_charset)),
         form_rules_(http::read_form_rules(setup)),
+        decompresses_(setup.boolean(decompresses)),
         batch_(static_cast<std::size_t>(setup.integer("Container Queue Size"))),
         success_(setup.relationship("success")) {
     for (const auto& [method, is_default] : usual_methods) {
@@ -73,13 +78,18 @@ class HandleHttpRequest final : public Listener {
   }
 
  private:
+  std::string allowed_methods() const { return boost::to_upper_copy(fmt::format("{}", fmt::join(methods_, ", "))); }
+
   std::unique_ptr<http::Receiver> handle(http::Request request) {
+    endpoint_.check_origin(request);
     if (std::ranges::none_of(methods_, [&](const auto& it) { return equals_ignoring_case(it, request.method); })) {
-      throw http::Refusal(405, "this method is not allowed");
+      throw http::Refusal::of_method(allowed_methods());
     }
     const std::string path = resolved_path(request);
     if (paths_ && !paths_->matches(path)) throw http::Refusal(404, "there is nothing at this path");
-    const http::BodyRules rules = is_form(request) ? form_rules_ : http::BodyRules{};
+    http::BodyRules rules = is_form(request) ? form_rules_ : http::BodyRules{};
+    if (decompresses_) rules.coding = coding_of(request.headers);
+    rules.max_expansion = endpoint_.max_expansion;
     return intake_.receive(std::move(request), rules);
   }
 
@@ -119,6 +129,7 @@ class HandleHttpRequest final : public Listener {
   NameSet parameters_;
   std::string charset_;
   http::BodyRules form_rules_;
+  bool decompresses_;
   std::size_t batch_;
   Relationship success_;
   bool has_begun_ = false;
@@ -154,6 +165,10 @@ std::vector<PropertySpec> own_properties() {
        .type = PropertyType::integer,
        .default_value = "50",
        .minimum = 1},
+      {decompresses,
+       "Undoes a `Content-Encoding` of `gzip` or `deflate`, and answers any other with 415. NiFi leaves the body as it "
+       "came.",
+       PropertyType::boolean, "true"},
       {.name = parameter_names,
        .summary = "Parameters of the query or of a URL-encoded form to make attributes of, with commas between.",
        .may_be_empty = true},
@@ -185,7 +200,7 @@ Spec handle_http_request_spec() {
           {"http.query.string", "The query, decoded."},
           {"http.query.param.<name>", "Each parameter of the query."},
           {"http.param.<name>", "Each of `Parameters to Attributes List`."},
-          {"http.headers.<name>", "Each header."},
+          {"http.headers.<name>", "Each header. The values of one that is repeated are joined."},
           {"http.cookie.<name>.value", "Each cookie."},
           {"http.locale", "The first of `Accept-Language`."},
           {"mime.type", "The `Content-Type`. Its character set is in `http.character.encoding`."},

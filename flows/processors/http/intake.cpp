@@ -1,4 +1,4 @@
-#include <sluice/flows/http/gzip.hpp>
+#include <sluice/flows/http/content_coding.hpp>
 #include <sluice/flows/processors/http/intake.hpp>
 #include <sluice/flows/step.hpp>
 
@@ -10,17 +10,21 @@ class Intake::Spool final : public Receiver {
  public:
   Spool(Intake& intake, Request request, const BodyRules& rules)
       : intake_(intake), rules_(rules), arrival_{std::move(request)} {
-    if (rules.gzip_expansion) gunzip_.emplace(*rules.gzip_expansion);
+    if (rules.coding != Coding::identity) {
+      inflater_.emplace(rules.coding, rules.max_expansion);
+      // They would no longer be true of the flowfile's content.
+      for (const char* name : {"Content-Encoding", "Content-Length"}) remove_header(arrival_.request.headers, name);
+    }
     limit(arrival_.request.length.value_or(0));
   }
 
   void write(std::string_view bytes) override {
-    if (!gunzip_) return keep(bytes);
-    decode([&] { gunzip_->write(bytes, [this](std::string_view plain) { keep(plain); }); });
+    if (!inflater_) return keep(bytes);
+    decode([&] { inflater_->write(bytes, [this](std::string_view plain) { keep(plain); }); });
   }
 
   void finish(std::shared_ptr<Reply> reply) override {
-    if (gunzip_) decode([&] { gunzip_->finish(); });
+    if (inflater_) decode([&] { inflater_->finish(); });
     if (writer_) {
       arrival_.large_body = writer_->finish();
       writer_->flush();
@@ -73,7 +77,7 @@ class Intake::Spool final : public Receiver {
   BodyRules rules_;
   Arrival arrival_;
   std::uint64_t size_ = 0;
-  std::optional<Gunzip> gunzip_;
+  std::optional<Inflater> inflater_;
   std::unique_ptr<ContentWriter> writer_;
 };
 
@@ -88,6 +92,10 @@ bool Intake::is_open() {
 }
 
 std::unique_ptr<Receiver> Intake::receive(Request request, const BodyRules& rules) {
+  if (rules.coding == Coding::other_compression || rules.coding == Coding::unknown) {
+    throw Refusal(415, "the Content-Encoding must be either gzip or deflate, or be left out",
+                  {{"Accept-Encoding", "gzip, deflate"}});
+  }
   if (!is_open()) throw Refusal(503, "the flow has no room just now; try again later");
   return std::make_unique<Spool>(*this, std::move(request), rules);
 }

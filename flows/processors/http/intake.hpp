@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 
+#include <sluice/flows/http/content_coding.hpp>
 #include <sluice/flows/http/server.hpp>
 #include <sluice/flows/processor.hpp>
 
@@ -27,7 +28,8 @@ struct Arrival {
 struct BodyRules {
   ByteSize memory = kibibytes(128);  ///< a larger body streams to the disk
   std::optional<ByteSize> max_size;
-  std::optional<std::uint64_t> gzip_expansion;  ///< set if it is to be decompressed
+  Coding coding = Coding::identity;  ///< to undo
+  std::uint64_t max_expansion = 1;
 };
 
 /// Carries requests from a server's thread to a listener's poll(). It must outlive the server.
@@ -35,7 +37,7 @@ class Intake {
  public:
   void open(Listener::Door door) { door_ = std::move(door); }
 
-  /// For a Handler. Throws Refusal under back pressure.
+  /// For a Handler. Throws Refusal under back pressure, and for a coding that it cannot undo.
   std::unique_ptr<Receiver> receive(Request request, const BodyRules& rules);
 
   /// The oldest that wait. If it leaves some, it asks for another poll().

@@ -2,6 +2,7 @@
 
 #include <sluice/flows/processors/http/invocation.hpp>
 #include <sluice/flows/processors/unpack/entry_attributes.hpp>
+#include <sluice/flows/redactor.hpp>
 #include <sluice/flows/step.hpp>
 #include <sluice/flows/text.hpp>
 
@@ -17,21 +18,14 @@ constexpr auto proxy_service = "Proxy Configuration Service";
 constexpr auto oauth_service = "Request OAuth2 Access Token Provider";
 constexpr auto cache_enabled = "Response Cache Enabled";
 constexpr auto naming = "Response FlowFile Naming Strategy";
+constexpr AttributeKey truncated_key{"invokehttp.response.body.truncated"};
 
 bool is_success(const Result& result) { return result.status / 100 == 2; }
 
-/// Headers of one name, in any letter case, are joined under the first spelling.
 AttributeMap header_attributes(const Result& result, std::string_view prefix) {
-  std::map<std::string, Header> by_name;
-  for (const auto& [name, value] : result.headers) {
-    std::string folded = name;
-    for (char& c : folded) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-    const auto [entry, is_new] = by_name.try_emplace(std::move(folded), Header{name, value});
-    if (!is_new) entry->second.value.append(", ").append(value);
-  }
   AttributeMap attributes;
-  for (const auto& [folded, header] : by_name) {
-    attributes[std::string(prefix) + wire_text(header.name)] = wire_text(header.value);
+  for (const auto& [name, value] : joined(result.headers)) {
+    attributes[std::string(prefix) + wire_text(name)] = wire_text(value);
   }
   if (!result.server.empty()) attributes["invokehttp.remote.dn"] = result.server;
   unpack::confine_names(attributes);
@@ -81,8 +75,9 @@ Invocation::Invocation(Setup& setup)
       response_(setup.relationship("Response")) {
   if (setup.has(body_attribute)) body_attribute_ = setup.expression(body_attribute);
   if (setup.boolean(headers_to_request)) header_prefix_ = setup.expression(header_prefix);
-  // An attribute cannot hold more, and a byte more than that makes it fail.
-  body_attribute_bytes_ = std::min(body_attribute_bytes_, max_attribute_bytes + 1);
+  // One byte more than an attribute can hold makes the flowfile fail.
+  const bool takes_whole_body = body_attribute_ && !setup.given(body_attribute_size);
+  if (takes_whole_body || body_attribute_bytes_ > max_attribute_bytes) body_attribute_bytes_ = max_attribute_bytes + 1;
   if (setup.has(proxy_service)) setup.refuse(proxy_service, "InvokeHTTP does not go through proxies");
   if (setup.has(oauth_service)) {
     setup.refuse(oauth_service, "fetch the token with another InvokeHTTP, and send it in a property Authorization");
@@ -112,38 +107,38 @@ Result Invocation::run(FlowFile* request, Step& step, Transport transport) const
   };
   const auto notes_body = [&](const Result& it) { return request != nullptr && (!is_success(it) || body_attribute_); };
 
-  std::string start_of_body;
+  std::string start_of_body;  // with one byte more than is wanted, if there is more
   const auto reader = [&](const Result& result, std::string_view bytes) {
     if (ignores_body_) return false;
-    if (notes_body(result)) start_of_body += bytes.substr(0, body_attribute_bytes_ - start_of_body.size());
+    if (notes_body(result)) start_of_body += bytes.substr(0, body_attribute_bytes_ + 1 - start_of_body.size());
     if (makes_response(result)) step.content().write(bytes);
-    return makes_response(result) || (notes_body(result) && start_of_body.size() < body_attribute_bytes_);
+    return makes_response(result) || (notes_body(result) && start_of_body.size() <= body_attribute_bytes_);
   };
   const TimePoint start = environment.now();
   const Url url(call.url);
   Result result = transport == Transport::none ? Result{.status = 200, .reason = "OK", .url = url.without_user}
                                                : client().call(call, reader, step.stop_token());
 
+  const Redactor url_secrets({}, builder_.secrets_in_url(step.redactor()));
   const AttributeMap outcome{
       {"invokehttp.status.code", std::to_string(result.status)},
       {"invokehttp.status.message", wire_text(result.reason)},
-      {"invokehttp.request.url", url.text == url.without_user ? call.url : url.without_user},
+      {"invokehttp.request.url",
+       url_secrets.without_parameters(url.text == url.without_user ? call.url : url.without_user)},
       {"invokehttp.request.duration", std::to_string(epoch_millis(environment.now()) - epoch_millis(start))},
-      {"invokehttp.response.url", result.url},
+      {"invokehttp.response.url", url_secrets.without_parameters(result.url)},
       {"invokehttp.tx.id", environment.random_uuid().text()}};
 
   std::optional<FlowFile> response;
   if (makes_response(result)) {
     response = request != nullptr ? step.clone(*request) : step.create();
     response->set_content(step.content().finish());
-    describe_response(*response, result, names_by_url_ && call.method == "GET" ? last_segment(url.path) : "");
+    const std::string_view filename = names_by_url_ && call.method == "GET" ? last_segment(url.path) : "";
+    set_all(*response, response_attributes(result, url_secrets.without_parameters(filename)));
     set_all(*response, outcome);
   }
   if (request != nullptr) {
-    if (notes_body(result) && !ignores_body_) {
-      request->set(body_attribute_ ? body_attribute_->text(*request) : "invokehttp.response.body",
-                   body_text(start_of_body, result));
-    }
+    if (notes_body(result) && !ignores_body_) note_body(*request, start_of_body, result, step.redactor());
     if (header_prefix_) set_all(*request, header_attributes(result, trim(header_prefix_->text(*request))));
     set_all(*request, outcome);
   }
@@ -152,7 +147,23 @@ Result Invocation::run(FlowFile* request, Step& step, Transport transport) const
   return result;
 }
 
-void Invocation::describe_response(FlowFile& response, const Result& result, std::string_view filename) const {
+void Invocation::note_body(FlowFile& request, std::string_view start, const Result& result,
+                           const Redactor& redactor) const {
+  const std::string text = body_text(start.substr(0, body_attribute_bytes_), result);
+  if (body_attribute_) {
+    request.set(body_attribute_->text(request), text);
+  } else {
+    // A refusal may quote the key that it refuses.
+    request.set("invokehttp.response.body", redactor.without_parameters(text));
+  }
+  if (start.size() > body_attribute_bytes_) {
+    request.set(truncated_key, "true");
+  } else if (request.get(truncated_key)) {
+    request.remove(truncated_key);
+  }
+}
+
+AttributeMap Invocation::response_attributes(const Result& result, std::string_view filename) const {
   AttributeMap attributes = header_attributes(result, "");
   if (!filename.empty()) {
     attributes["filename"] = filename;
@@ -160,7 +171,7 @@ void Invocation::describe_response(FlowFile& response, const Result& result, std
   }
   const std::string_view type = header_text(result.headers, "Content-Type");
   if (!ignores_body_ && !type.empty()) attributes["mime.type"] = wire_text(type);
-  set_all(response, attributes);
+  return attributes;
 }
 
 std::vector<PropertySpec> Invocation::properties() {
@@ -175,8 +186,9 @@ std::vector<PropertySpec> Invocation::properties() {
        {"Connection Timeout", "The longest time to connect, with TLS.", PropertyType::duration, "5 secs"},
        {"Socket Read Timeout", "The longest that the server may send nothing.", PropertyType::duration, "15 secs"},
        {"Socket Write Timeout", "The longest that the server may take nothing.", PropertyType::duration, "15 secs"},
-       {"Socket Idle Timeout", "A connection that has rested longer is not used again.", PropertyType::duration,
-        "5 mins"},
+       {"Socket Idle Timeout",
+        "A connection that has rested longer is not used again. For POST and PATCH it is under 2 seconds.",
+        PropertyType::duration, "5 mins"},
        {.name = "Socket Idle Connections",
         .summary = "How many connections each task keeps open.",
         .type = PropertyType::integer,
@@ -184,6 +196,11 @@ std::vector<PropertySpec> Invocation::properties() {
         .minimum = 0},
        {proxy_service, "Refused if set."},
        {oauth_service, "Refused if set."},
+       {.name = "OAuth2 Access Token Refresh Strategy",
+        .summary = "Goes with `Request OAuth2 Access Token Provider`.",
+        .type = PropertyType::choice,
+        .default_value = "ON_TOKEN_EXPIRATION",
+        .choices = {{"ON_TOKEN_EXPIRATION"}, {"ON_UNAUTHORIZED_RESPONSE"}}},
        {"Request Username", "Logs in with Basic authentication."},
        {.name = "Request Password", .summary = "The user's password.", .may_be_empty = true, .is_secret = true},
        {digest, "Logs in with Digest authentication instead.", PropertyType::boolean, "false"},
@@ -191,7 +208,8 @@ std::vector<PropertySpec> Invocation::properties() {
         .summary = "Puts the response's body into this attribute of the request, and makes no flowfile of it.",
         .expressions = Expressions::flowfile},
        {.name = body_attribute_size,
-        .summary = "How many bytes of the body an attribute takes.",
+        .summary = "How many bytes of the body an attribute takes. Unless the flow sets it, `Response Body Attribute "
+                   "Name` gets the whole body.",
         .type = PropertyType::integer,
         .default_value = "256",
         .minimum = 1},
@@ -215,9 +233,11 @@ std::vector<PropertySpec> Invocation::properties() {
         .summary = "What the names of those attributes begin with.",
         .expressions = Expressions::flowfile,
         .may_be_empty = true},
-       {"Response Redirects Enabled", "Follows up to 20 redirects.", PropertyType::boolean, "true"},
+       {"Response Redirects Enabled", "Follows up to 20 redirects: see [http.md](http.md#redirects).",
+        PropertyType::boolean, "true"},
        {.name = "Maximum Expansion",
-        .summary = "How many times its size a gzip response may expand to, past the first 64 MB. NiFi has no limit.",
+        .summary =
+            "How many times its size a compressed response may expand to, past the first 64 MB. NiFi has no limit.",
         .type = PropertyType::integer,
         .default_value = "200",
         .minimum = 1}});

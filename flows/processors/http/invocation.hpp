@@ -22,13 +22,15 @@ class Invocation {
 
   bool always_has_body() const { return builder_.always_has_body(); }
   bool has_one_server() const { return builder_.has_one_server(); }
+  bool always_responds() const { return always_responds_; }
   bool keeps_body_in_attribute() const { return body_attribute_.has_value(); }
 
   static std::vector<PropertySpec> properties();
 
  private:
   const Client& client() const;
-  void describe_response(FlowFile& response, const Result& result, std::string_view filename) const;
+  void note_body(FlowFile& request, std::string_view start, const Result& result, const Redactor& redactor) const;
+  AttributeMap response_attributes(const Result& result, std::string_view filename) const;
 
   CallBuilder builder_;
   ClientOptions options_;

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <sluice/flows/processors/http/invocation.hpp>
+#include <sluice/flows/redactor.hpp>
 #include <sluice/flows/step.hpp>
 #include <sluice/flows/stubbable_sink.hpp>
 #include <sluice/flows/text.hpp>
@@ -12,6 +13,7 @@ namespace {
 using Kind = http::CallError::Kind;
 
 constexpr auto penalizes_refusals = "Request Failure Penalization Enabled";
+constexpr auto refusal_subject = "refusal";
 constexpr Duration rest_after_refusal = std::chrono::seconds(1);
 
 Kind kind_of(const Error& error) {
@@ -30,12 +32,19 @@ const char* exception_class(const Error& error) {
       return "java.net.ConnectException";
     case Kind::tls:
       return "javax.net.ssl.SSLHandshakeException";
+    case Kind::connect_timeout:
     case Kind::timeout:
       return "java.net.SocketTimeoutException";
     case Kind::other:
       break;
   }
   return "java.io.IOException";
+}
+
+std::string refusal_text(const http::Result& result) {
+  std::string text = fmt::format("{} answered {}", http::Url(result.url).origin, result.status);
+  if (!result.objection.empty()) text += fmt::format(", a redirect that is not followed: {}", result.objection);
+  return text;
 }
 
 /// Where the request's flowfile goes, by the status of the response.
@@ -50,9 +59,10 @@ class Routing {
   Relationship of(const http::Result& result, Step& step) const {
     if (result.status / 100 == 2) return original_;
     if (result.status == 429 || result.status / 100 == 5) {
-      return step.penalize(retry_, retry_after(result.headers, step.environment().now()));
+      const std::optional<Duration> asked = retry_after(result.headers, step.environment().time_of_day());
+      return step.explain(step.penalize(retry_, asked), refusal_text(result));
     }
-    return penalizes_refusals_ ? step.penalize(no_retry_) : no_retry_;
+    return step.explain(penalizes_refusals_ ? step.penalize(no_retry_) : no_retry_, refusal_text(result));
   }
 
  private:
@@ -85,14 +95,13 @@ class InvokeHttpSink final : public StubbableSink {
       throw;
     } catch (const Error& error) {
       step.content().discard();
+      const std::string message = step.redactor().message(error.what(), &flowfile);
       flowfile.set("invokehttp.java.exception.class", exception_class(error));
-      flowfile.set("invokehttp.java.exception.message", error.what());
+      flowfile.set("invokehttp.java.exception.message", message);
       step.penalize(failure_);
-      const Kind kind = kind_of(error);
-      if ((kind == Kind::no_connection || kind == Kind::unknown_host) && invocation_.has_one_server()) {
-        throw Unreachable(error.what());
-      }
-      return step.fail(error.what());
+      const auto* failure = dynamic_cast<const http::CallError*>(&error);
+      if (failure != nullptr && failure->is_unreachable() && invocation_.has_one_server()) throw Unreachable(message);
+      return step.fail(message);
     }
   }
 
@@ -111,10 +120,15 @@ class InvokeHttpSource final : public Source {
     if (invocation_.keeps_body_in_attribute()) request = step.create();
     const http::Result result = invocation_.run(request ? &*request : nullptr, step);
     if (request) step.send(*request, routing_.of(result, step));
+    const bool reaches_flow = request || invocation_.always_responds();
+    if (result.status / 100 == 2 || result.status == 304 || reaches_flow) {
+      step.clear_trouble(refusal_subject);
+    } else {
+      step.report_trouble(refusal_subject, refusal_text(result));
+    }
     if (result.status / 100 == 2) return {Next::When::drained};
 
-    step.log(LogLevel::warn, fmt::format("{} answered {}", http::Url(result.url).origin, result.status));
-    const std::optional<Duration> asked = retry_after(result.headers, step.environment().now());
+    const std::optional<Duration> asked = retry_after(result.headers, step.environment().time_of_day());
     return {Next::When::drained, std::max(rest_after_refusal, asked.value_or(Duration{}))};
   }
 
@@ -143,16 +157,23 @@ Spec invoke_http_spec() {
       .properties = std::move(properties),
       .dynamic_properties =
           http::HeaderRules::property("Its value. `post:form:` before a name makes a field of a form."),
-      .relationships = {{"Original", "Requests that were answered with 2xx."},
-                        {"Response", "The responses to those, with the request's attributes and their own headers."},
-                        {"Retry", "Requests answered with 5xx or 429, penalized for as long as `Retry-After` says."},
-                        {"No Retry", "Requests answered with any other status."},
-                        {"Failure", "Requests that could not be made, or got no whole response. They are penalized."}},
+      .relationships =
+          {{"Original", "Requests that were answered with 2xx."},
+           {"Response", "The responses to those, with the request's attributes and their own headers."},
+           {.name = "Retry",
+            .summary = "Requests answered with 5xx or 429, penalized for as long as `Retry-After` says. If it is not "
+                       "connected, they become dead letters.",
+            .is_failure = true},
+           {.name = "No Retry",
+            .summary = "Requests answered with any other status. If it is not connected, they become dead letters.",
+            .is_failure = true},
+           {"Failure", "Requests that could not be made, or got no whole response. They are penalized."}},
       .writes = {{"invokehttp.status.code", "The status of the response."},
                  {"<header>", "Each header of the response."},
                  {"invokehttp.status.message", "The words after it."},
                  {"invokehttp.response.body", "On the request, unless the status is 2xx: the start of the body."},
-                 {"invokehttp.request.url", "The URL, without any user and password."},
+                 {"invokehttp.response.body.truncated", "`true` if the attribute with the body has only its start."},
+                 {"invokehttp.request.url", "The URL, without any user, password and secret parameter."},
                  {"invokehttp.response.url", "The same after redirects."},
                  {"invokehttp.request.duration", "In milliseconds."},
                  {"invokehttp.tx.id", "A uuid that the request and the response share."},

@@ -52,10 +52,10 @@ std::string read_path(Setup& setup) {
   return "/" + path;
 }
 
-bool is_gzipped(const Request& request) {
-  const std::string_view coding = header_text(request.headers, "Content-Encoding");
-  return equals_ignoring_case(coding, "gzip") || equals_ignoring_case(coding, "x-gzip") ||
-         equals_ignoring_case(header_text(request.headers, "flowfile-gzipped"), "true");
+http::Coding posted_coding(const Request& request) {
+  const http::Coding coding = coding_of(request.headers);
+  const bool is_gzipped_by_nifi = equals_ignoring_case(header_text(request.headers, "flowfile-gzipped"), "true");
+  return coding == http::Coding::identity && is_gzipped_by_nifi ? http::Coding::gzip : coding;
 }
 
 class ListenHttp final : public Listener {
@@ -67,7 +67,6 @@ class ListenHttp final : public Listener {
         subjects_(narrowing(setup, subject_pattern)),
         issuers_(narrowing(setup, issuer_pattern)),
         form_rules_(http::read_form_rules(setup)),
-        max_expansion_(static_cast<std::uint64_t>(setup.integer("Maximum Expansion"))),
         status_(setup.integer("Return Code")),
         success_(setup.relationship("success")) {
     if (setup.has(header_pattern)) headers_ = setup.regex(header_pattern);
@@ -125,7 +124,7 @@ class ListenHttp final : public Listener {
   std::unique_ptr<http::Receiver> handle_health(const Request& request) const {
     if (http::percent_decoded(request.path) != path_ + "/healthcheck")
       throw Refusal(404, "there is nothing at this path");
-    if (request.method != "GET" && request.method != "HEAD") throw Refusal(405, "a health check is a GET");
+    if (request.method != "GET" && request.method != "HEAD") throw Refusal::of_method("GET, HEAD");
     return http::answering({.headers = {{"Content-Type", "text/plain"}}, .text = "OK"});
   }
 
@@ -134,20 +133,22 @@ class ListenHttp final : public Listener {
       if (health_port_) throw Refusal(404, "there is nothing at this path");
       return handle_health(request);
     }
+    endpoint_.check_origin(request);
     if (request.method == "HEAD") {
       // NiFi asks this way what it may send.
       return http::answering({.headers = {{"Accept", "application/flowfile-v3,application/flowfile-v2,*/*;q=0.8"},
                                           {"Accept-Encoding", "gzip"},
                                           {"x-nifi-transfer-protocol-version", "3"}}});
     }
-    if (request.method != "POST") throw Refusal(405, "data comes by POST");
+    if (request.method != "POST") throw Refusal::of_method("POST, HEAD");
     const http::Identity& identity = request.peer->identity;
     if ((subjects_ && !subjects_->matches(or_none(identity.subject))) ||
         (issuers_ && !issuers_->matches(or_none(identity.issuer)))) {
       throw Refusal(403, "the client has no certificate that is authorized here");
     }
     http::BodyRules rules = is_form(request) ? form_rules_ : http::BodyRules{};
-    if (is_gzipped(request)) rules.gzip_expansion = max_expansion_;
+    rules.coding = posted_coding(request);
+    rules.max_expansion = endpoint_.max_expansion;
     return intake_.receive(std::move(request), rules);
   }
 
@@ -158,8 +159,8 @@ class ListenHttp final : public Listener {
     std::vector<http::Part> parts;
     AttributeMap from_headers;
     try {
-      for (const auto& [name, value] : request.headers) {
-        if (headers_ && headers_->matches(name)) from_headers.emplace(name, http::wire_text(value));
+      for (const auto& [name, value] : headers_ ? joined(request.headers) : http::Headers()) {
+        if (headers_->matches(name)) from_headers.emplace(name, http::wire_text(value));
       }
       parts = posted_parts(request, body);
     } catch (const Outage&) {
@@ -194,7 +195,6 @@ class ListenHttp final : public Listener {
   std::optional<Regex> issuers_;
   std::optional<Regex> headers_;
   http::BodyRules form_rules_;
-  std::uint64_t max_expansion_;
   std::int64_t status_;
   Relationship success_;
 
@@ -239,11 +239,6 @@ std::vector<PropertySpec> own_properties() {
        .type = PropertyType::integer,
        .default_value = "200",
        .minimum = 200},
-      {.name = "Maximum Expansion",
-       .summary = "How many times its size a gzip body may expand to, past the first 64 MB. NiFi has no limit.",
-       .type = PropertyType::integer,
-       .default_value = "200",
-       .minimum = 1},
       {"Record Reader", "Refused if set."},
       {"Record Writer", "Refused if set."},
   };

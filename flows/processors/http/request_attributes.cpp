@@ -84,7 +84,7 @@ AttributeMap request_attributes(const Request& request, const Content& body, std
                           {"http.remote.host", request.peer->address}};
   add_server(attributes, request, port);
   add_identity(attributes, request.peer->identity);
-  for (const auto& [name, value] : request.headers) {
+  for (const auto& [name, value] : joined(request.headers)) {
     attributes.emplace("http.headers." + name, wire_text(value));
     if (equals_ignoring_case(name, "Cookie")) add_cookies(attributes, value);
   }

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include <sluice/flows/credentials.hpp>
 #include <sluice/flows/processors/attributes/name_list.hpp>
 #include <sluice/flows/processors/log/level_names.hpp>
+#include <sluice/flows/redactor.hpp>
 #include <sluice/flows/setup.hpp>
 
 namespace sluice {
@@ -45,7 +45,7 @@ class LogAttribute final : public Plain {
   }
 
   Relationship process(FlowFile& flowfile, Step& step) const override {
-    if (step.logs(level_)) step.log(level_, describe(flowfile));
+    if (step.logs(level_)) step.log(level_, describe(flowfile, step.redactor()));
     return success_;
   }
 
@@ -55,7 +55,7 @@ class LogAttribute final : public Plain {
            !ignored_.contains(name) && !(ignored_pattern_ && ignored_pattern_->matches(name));
   }
 
-  std::string describe(const FlowFile& flowfile) const {
+  std::string describe(const FlowFile& flowfile, const Redactor& redactor) const {
     std::string message = printable(trim(prefix_.text(flowfile)));
     message += fmt::format("{}flowfile {}", message.empty() ? "" : " ", flowfile.uuid().text());
     const auto add = [&](std::string_view name, std::string_view value) {
@@ -67,13 +67,14 @@ class LogAttribute final : public Plain {
       add("lineageStartDate", utc_text(flowfile.lineage_started()));
       add("fileSize", std::to_string(flowfile.size()));
     }
-    for (const std::string& name : flowfile.attribute_names()) {
-      if (is_logged(name)) add(name, shown_value(name, flowfile.get(name).text()));
+    const FlowFile shown = redactor.flowfile(flowfile);
+    for (const std::string& name : shown.attribute_names()) {
+      if (is_logged(name)) add(name, shown.get(name).text());
     }
 
     if (!logs_payload_) return message;
     if (flowfile.size() < payload_limit.bytes) {
-      add("payload", decode_text(flowfile.content().text(), charset_.text(flowfile)));
+      add("payload", redactor.message(decode_text(flowfile.content().text(), charset_.text(flowfile)), &flowfile));
     } else {
       message += fmt::format("{}(a payload of {} or more is not logged)", separator_, to_text(payload_limit));
     }
@@ -101,7 +102,8 @@ Spec log_attribute_spec() {
       .summary = "Logs each flowfile's attributes and, if asked to, its content.",
       .details =
           "An attribute is logged, as `name='value'`, if it passes both ways of choosing and neither way of ignoring. "
-          "Line breaks and other control characters are logged as escapes, such as `\\n`.",
+          "Line breaks and other control characters are logged as escapes, such as `\\n`. [Secrets](secrets.md) are "
+          "masked.",
       .properties = {{.name = log_level,
                       .summary = "The level to log at.",
                       .type = PropertyType::choice,

@@ -1,4 +1,5 @@
 #include <sluice/flows/processors/log/level_names.hpp>
+#include <sluice/flows/redactor.hpp>
 #include <sluice/flows/setup.hpp>
 
 namespace sluice {
@@ -20,7 +21,9 @@ class LogMessage final : public Plain {
     const LogLevel level = level_named(level_.text(flowfile));
     if (step.logs(level)) {
       const std::string prefix = prefix_.text(flowfile);
-      step.log(level, printable((trim(prefix).empty() ? "" : prefix) + message_.text(flowfile)));
+      const std::string message = (trim(prefix).empty() ? "" : prefix) + message_.text(flowfile);
+      // With escapes in it, a secret of several lines would no longer be recognized.
+      step.log(level, printable(step.redactor().message(message, &flowfile)));
     }
     return success_;
   }
@@ -38,7 +41,9 @@ Spec log_message_spec() {
   return {
       .type = "LogMessage",
       .summary = "Logs a line for each flowfile.",
-      .details = "Line breaks and other control characters are logged as escapes, such as `\\n`.",
+      .details =
+          "Line breaks and other control characters are logged as escapes, such as `\\n`. [Secrets](secrets.md) are "
+          "masked.",
       .properties = {{.name = log_level,
                       .summary = "The level to log at. If an expression gives none of these, the flowfile fails.",
                       .type = PropertyType::choice,

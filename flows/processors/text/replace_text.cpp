@@ -220,7 +220,8 @@ PropertySpec text_property(const char* name, const char* summary, std::optional<
           .summary = summary,
           .default_value = std::move(default_value),
           .expressions = Expressions::flowfile,
-          .may_be_empty = true};
+          .may_be_empty = true,
+          .may_hold_secret = std::string_view(name) != search_value};
 }
 
 }  // namespace

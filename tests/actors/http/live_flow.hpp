@@ -14,7 +14,7 @@
 
 #include <sluice/actors/engine.hpp>
 #include <sluice/config/flow_file.hpp>
-#include <sluice/flows/http/gzip.hpp>
+#include <sluice/flows/http/content_coding.hpp>
 
 namespace sluice::testing {
 

@@ -68,7 +68,7 @@ function edgesOf(events: FlowEvent[]): Edge[] {
 }
 
 function EventPanel({ event }: { event: FlowEvent }): ReactElement {
-  const [copy, setCopy] = useState<{ uuid: string; where: string }>();
+  const [copy, setCopy] = useState<{ uuid: string; where: string; omitted: string[] }>();
   return (
     <aside className="panel" aria-label="Event">
       <h2>{event.processor}</h2>
@@ -84,6 +84,7 @@ function EventPanel({ event }: { event: FlowEvent }): ReactElement {
       {copy && (
         <p className="notice">
           <a href={linkTo("provenance", { lineage: copy.uuid })}>The copy</a> is {copy.where}.
+          {copy.omitted.length > 0 && ` It lacks these secret attributes: ${copy.omitted.join(", ")}.`}
         </p>
       )}
       <Facts facts={{ Time: clock(event.time), Relationship: event.relationship, Details: event.details }} />

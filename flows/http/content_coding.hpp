@@ -1,6 +1,6 @@
 #pragma once
 
-// The content coding `gzip`, a piece at a time.
+// The content codings `gzip` and `deflate`, a piece at a time.
 
 #include <cstdint>
 #include <functional>
@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include <sluice/flows/error.hpp>
+#include <sluice/flows/http/message.hpp>
 #include <sluice/flows/units.hpp>
 
 struct z_stream_s;
@@ -28,23 +29,37 @@ class ExpansionError : public Error {
   using Error::Error;
 };
 
-class Gunzip {
+enum class Coding {
+  identity,
+  gzip,
+  deflate,
+  other_compression,  ///< such as `br`, or several codings at once
+  unknown,            ///< a name that stands for no coding, such as a character set's
+};
+
+/// What `Content-Encoding` says.
+Coding coding_of(const Headers& headers);
+
+class Inflater {
  public:
   /// Any body may expand to this size.
   static constexpr ByteSize free_expansion = mebibytes(64);
 
-  /// A larger one may be `max_expansion` times what has been read of it.
-  explicit Gunzip(std::uint64_t max_expansion);
-  ~Gunzip();
+  /// A larger one may be `max_expansion` times what has been read of it. `coding` is `gzip` or `deflate`.
+  Inflater(Coding coding, std::uint64_t max_expansion);
+  ~Inflater();
 
-  /// Throws ExpansionError past the limit, and Error if the bytes are not gzip.
+  /// Throws ExpansionError past the limit, and Error if the bytes are not in that coding.
   void write(std::string_view bytes, const Push& output);
 
   /// Throws Error if the body is cut short. An empty one is whole.
   void finish() const;
 
  private:
+  [[noreturn]] void fail(std::string_view reason) const;
+
   std::unique_ptr<z_stream_s> stream_;
+  Coding coding_;
   std::uint64_t max_expansion_;
   std::uint64_t read_ = 0;
   std::uint64_t written_ = 0;

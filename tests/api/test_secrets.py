@@ -1,0 +1,145 @@
+"""Secrets reach the servers that they are for, and nothing that is shown or recorded."""
+
+import ctypes
+import json
+
+from running import FlowTest, eventually
+from scripted_server import ScriptedServer, response
+
+HELD = {"type": "Funnel", "disabled": True, "terminate": ["success"]}
+
+
+def chain(*steps, **sections):
+    """Each step is a name, a processor and the relationship that leads to the next. The last leads to `hold`."""
+    names = [name for name, _, _ in steps] + ["hold"]
+    return {"processors": {**{name: processor for name, processor, _ in steps}, "hold": HELD},
+            "connections": [{"from": name, "on": on, "to": to} for (name, _, on), to in zip(steps, names[1:])],
+            **sections}
+
+
+def unpacked(frame):
+    plain = ctypes.create_string_buffer(1 << 20)
+    size = ctypes.CDLL("libzstd.so.1").ZSTD_decompress(plain, ctypes.c_size_t(len(plain)), frame,
+                                                       ctypes.c_size_t(len(frame)))
+    assert size > 0
+    return plain.raw[:size]
+
+
+def make(properties):
+    return "make", {"type": "GenerateFlowFile", "every": "1 hour", "properties": properties}, "success"
+
+
+def step(name, kind, properties=None, on="success", terminate=()):
+    return name, {"type": kind, "properties": properties or {}, "terminate": list(terminate)}, on
+
+
+class Secrets(FlowTest):
+    def all_that_is_shown(self):
+        """Stops the flow."""
+        texts = [self.ask(operation).text for operation in ("getFlow", "searchEvents", "listBulletins", "listDeadLetters")]
+        self.stop()
+        self.sluice("dead-letters", "export", "exported")
+        texts += [path.read_text() for path in self.root.glob("exported/*.json")]
+        for command in (["provenance"], ["queue", "list", "--attr", "path=./"], ["dead-letters"]):
+            texts += [self.sluice(*command), self.sluice(*command, "--json")]
+        return "\n".join([*texts, self.log.read_text(), self.stored_events()])
+
+    def stored_events(self):
+        bodies = []
+        for path in self.root.glob("sluice-data/**/*.events"):
+            blocks = path.read_bytes()
+            while blocks:
+                start = 32 + int.from_bytes(blocks[:8], "big")
+                end = start + int.from_bytes(blocks[8:16], "big")
+                bodies.append(unpacked(blocks[start:end]))
+                blocks = blocks[end:]
+        self.assertTrue(bodies)
+        return b"".join(bodies).decode("latin-1")
+
+    def test_a_token_is_fetched_with_a_secret_and_used(self):
+        server = ScriptedServer(self, lambda it: response(200, b'{"access_token": "hidden-token"}')
+                                if it.method == "POST" else response(401, b"hidden+key/1 is wrong"))
+        (self.root / "client").write_text("hidden-client\n")
+        (self.root / "key").write_text("hidden+key/1\n")
+        self.start(chain(
+            make({"Custom Text": "grant_type=client_credentials&client_secret=#{client}"}),
+            step("login", "InvokeHTTP", {"HTTP Method": "POST", "HTTP URL": server.url}, "Response", ["Original"]),
+            step("pick", "EvaluateJsonPath", {"Destination": "flowfile-attribute", "access_token": "$.access_token"},
+                 "matched", ["unmatched"]),
+            step("copy", "UpdateAttribute", {"line": "with ${access_token}", "db.password": "#{client}"}),
+            step("say", "LogMessage", {"Log Level": "warn", "Log message": "got ${access_token}"}),
+            step("log", "LogAttribute", {"Log Payload": True}),
+            step("call", "InvokeHTTP", {"HTTP URL": server.url + "/${#{key}:urlEncode()}?page=2&api_key=hidden-query",
+                                        "Authorization": "Bearer ${access_token}"}, "Response", ["Original"]),
+            parameters={"client": {"file": "client"}, "key": {"file": "key"}}))
+        eventually(lambda: self.get("listDeadLetters")["dead_letters"])
+        login, call = server.seen
+        self.assertEqual(login.body, b"grant_type=client_credentials&client_secret=hidden-client")
+        self.assertEqual((call.path, call.headers["Authorization"]),
+                         ("/hidden%2Bkey%2F1?page=2&api_key=hidden-query", "Bearer hidden-token"))
+        shown = self.all_that_is_shown()
+        self.assertNotRegex(shown, ".{0,80}hidden.{0,20}")
+        self.assertIn("/********?page=2&api_key=********", shown)
+
+    def test_usual_names_and_those_that_the_flow_gives_are_masked(self):
+        secret = ["Api-Key", "http.headers.X-Shop-Key", "http.query.param.key", "refreshToken", "AWS_SECRET_ACCESS_KEY",
+                  "token.1", "PIN", "card.number", "http.headers.pin"]
+        within = {"link": "https://u:hidden@host/a?sig=hidden&b=1", "body": '{"id": 1, "password": "hidden\\"too"}',
+                  "http.query.string": "key=hidden", "header": "Bearer hidden-123"}
+        plain = {"kafka.key": "k1", "token_type": "Bearer", "nextPageToken": "page-2", "author": "key=value",
+                 "http.headers.Idempotency-Key": "once", "masked": "********", "sftp": "sftp://user@host/"}
+        (self.root / "in" / "file").write_text(json.dumps({**within, **plain, **{name: "hidden-1" for name in secret}}))
+        paths = {name: f"$['{name}']" for name in [*secret, *within, *plain]}
+        self.start(chain(
+            step("read", "GetFile", {"Input Directory": "in"}),
+            step("pick", "EvaluateJsonPath", {"Destination": "flowfile-attribute", **paths}, "matched", ["unmatched"]),
+            step("log", "LogAttribute"), settings={"secret_attributes": ["pin", "card.*"]}))
+        (queued,) = eventually(lambda: self.get("listFlowFiles", queue="log -> hold")["flowfiles"])
+        self.assertLessEqual(plain.items(), queued["attributes"].items())
+        self.assertEqual(queued["attributes"]["link"], "https://u:********@host/a?sig=********&b=1")
+        self.assertNotRegex(self.all_that_is_shown() + self.sluice("queue", "show", "log -> hold"), ".{0,80}hidden.{0,20}")
+
+    def test_a_reason_does_not_quote_a_secret(self):
+        self.start(chain(make({"session.token": "hidden-" + "x" * 300}),
+                         step("sum", "UpdateAttribute", {"n": "${session.token:toDate('yyyy')}"})))
+        (letter,) = eventually(lambda: self.get("listDeadLetters")["dead_letters"])
+        self.assertIn("********", letter["reason"])
+        self.assertNotRegex(self.all_that_is_shown(), ".{0,80}hidden.{0,20}")
+
+    def test_a_replay_lacks_what_was_masked_and_says_so(self):
+        server = ScriptedServer(self, lambda it: response())
+        self.start(chain(make({"X-Token": "hidden-1", "X-Copy": "a hidden-1", "X-Card": "********1234"}),
+                         step("call", "InvokeHTTP", {"HTTP URL": server.url, "Request Header Attributes Pattern": "X-.*"},
+                              "Original", ["Response"])))
+        (event,) = eventually(lambda: self.get("searchEvents", kind="SEND")["events"])
+        self.assertEqual(self.get("replayEvent", event=event["id"])["omitted"], ["X-Copy", "X-Token"])
+        eventually(lambda: len(server.seen) == 2)
+        self.assertEqual([it for it in server.seen[1].headers.items() if it[0].startswith("X-")],
+                         [("X-Card", "********1234")])
+
+    def test_events_are_masked_by_names_that_are_given_later(self):
+        flow = chain(make({"pin": "hidden-1"}))
+        for settings, is_shown in [({}, True), ({"secret_attributes": "pin"}, False)]:
+            self.file.write_text(json.dumps({**flow, "settings": settings}))
+            self.sluice("run", "flow.json", "--once", status=None)
+            self.assertEqual("hidden" in self.sluice("provenance", "show", "1"), is_shown)
+
+    def test_a_secret_is_refused_in_an_attribute_that_is_not_masked(self):
+        flow = chain(make({"pin": "#{pin}"}), parameters={"pin": {"value": "hidden", "secret": True}})
+        self.file.write_text(json.dumps(flow))
+        self.assertIn("secret_attributes", self.sluice("validate", "flow.json", status=None))
+        self.file.write_text(json.dumps({**flow, "settings": {"secret_attributes": ["pin"]}}))
+        self.sluice("validate", "flow.json")
+
+    def test_the_api_masks_a_key_in_a_property_and_does_not_take_the_mask_back(self):
+        flow = chain(make({"Custom Text": '{"user": "u", "password": "hidden-1"}'}),
+                     step("call", "InvokeHTTP", {"HTTP URL": "http://127.0.0.1/?key=hidden-2&sig=#{s}&token=${t}"},
+                          "Original", ["Response"]), parameters={"s": "hidden-3"})
+        flow["processors"]["call"]["disabled"] = True
+        self.start(flow)
+        document = self.get("getFlow")["document"]
+        self.assertNotIn("hidden", json.dumps(document))
+        url = document["processors"]["call"]["properties"]["HTTP URL"]
+        self.assertEqual(url, "http://127.0.0.1/?key=********&sig=#{s}&token=${t}")
+        change = [{"op": "replace", "path": "/processors/call/properties/HTTP URL", "value": url + "&a=1"}]
+        self.assertEqual(self.ask("applyFlow", change, base=1).status, 400)
