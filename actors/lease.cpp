@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <sluice/actors/lease.hpp>
+#include <sluice/flows/tending.hpp>
 #include <sluice/flows/unreachable.hpp>
 
 namespace sluice {
@@ -96,6 +97,11 @@ class Lease::Run {
   void work() {
     const auto* gathering = dynamic_cast<const Gathering*>(&orders_.processor);
     if (gathering != nullptr) result_.tend_at = TimePoint{};
+    if (const auto* tending = dynamic_cast<const Tending*>(&orders_.processor);
+        tending != nullptr && lease_.is_finished()) {
+      result_.tend_at = TimePoint{};
+      return step_.run([&] { result_.tend_at = tending->tend(step_); });
+    }
     for (const Parcel& parcel : lease_.parcels_) {
       if (must_pause_) break;
       parcel_ = &parcel;

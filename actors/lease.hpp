@@ -33,7 +33,7 @@ class Lease {
   struct Result {
     Transaction transaction;
     std::string outage;                ///< if the run ended in one; what it did before still counts
-    std::optional<TimePoint> tend_at;  ///< for the gathering form
+    std::optional<TimePoint> tend_at;  ///< for the gathering form, and for Tending
     std::optional<TimePoint> paused_until;
     bool is_interrupted = false;  ///< a job ran out of time, and not of room
   };

@@ -3,6 +3,7 @@
 #include <spdlog/logger.h>
 
 #include <sluice/actors/source_actor.hpp>
+#include <sluice/flows/lasting_state.hpp>
 #include <sluice/flows/text.hpp>
 
 namespace sluice {
@@ -40,12 +41,12 @@ void SourceActor::refit(std::size_t node) {
 }
 
 bool SourceActor::has_stored_claims() const {
-  return consumes_ && StagedTable(runtime_.store, state_prefix(node_.name, node_.setup.spec().type)).first({});
+  return consumes_ && has_work_begun(StagedTable(runtime_.store, state_prefix(node_.name, node_.setup.spec().type)));
 }
 
 void SourceActor::work() {
   // Input that it has claimed would be stranded on a node that drains, or is no longer the primary.
-  const bool must_finish = consumes_ && phase_ == Phase::resting && !may_begin() && own_state().first({});
+  const bool must_finish = consumes_ && phase_ == Phase::resting && !may_begin() && has_work_begun(own_state());
   const bool has_room = must_finish || outputs_->room(false, 0).count > 0;
   const bool may_take = must_finish || may_begin();
   is_open_ = is_switched_on() && has_room && may_take;

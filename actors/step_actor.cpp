@@ -7,6 +7,7 @@
 
 #include <sluice/actors/queue_actor.hpp>
 #include <sluice/actors/step_actor.hpp>
+#include <sluice/flows/tending.hpp>
 #include <sluice/flows/text.hpp>
 
 namespace sluice {
@@ -42,6 +43,7 @@ StepActor::StepActor(Runtime& runtime, std::size_t node, std::unique_ptr<Process
     : ProcessorActor(runtime, node, std::move(processor)),
       self_(*this, mailbox_),
       is_sink_(dynamic_cast<Sink*>(processor_.get()) != nullptr),
+      is_tending_(processor_->keeps_state() && dynamic_cast<Tending*>(processor_.get()) != nullptr),
       throttles_(throttles(*processor_)),
       pass_(runtime.turnstiles.pass_of(node)),
       is_single_file_(runtime.turnstiles.is_single_file(node)),
@@ -54,7 +56,7 @@ StepActor::StepActor(Runtime& runtime, std::size_t node, std::unique_ptr<Process
       retried_.push_back(static_cast<char>(std::ranges::count(node_.retry.relationships, route.relationship) > 0));
     }
   }
-  if (runtime.topology.stations[node].gathers) tend_at_ = TimePoint{};
+  if (is_tending_ || runtime.topology.stations[node].gathers) tend_at_ = TimePoint{};
 }
 
 StepActor::Task StepActor::new_task() const {
@@ -129,6 +131,11 @@ void StepActor::refund_withheld() {
   for (Input& input : inputs_) {
     if (input.withheld.count > 0) input.queue->queue.send(QueueActor::Refund{std::exchange(input.withheld, {})});
   }
+}
+
+void StepActor::on(Acted) {
+  tend_at_ = TimePoint{};
+  work();
 }
 
 void StepActor::on(Leased leased) {
@@ -250,6 +257,7 @@ bool StepActor::start_next(std::size_t task) {
     } else {
       const Load room = room_for(inputs_.front());
       if (room.count == 0 || (is_in_outage() && !is_time(true))) return false;
+      if (is_tending_) tend_at_.reset();
       ++inputs_.front().claimed;
       start(task, 0, Lease(*inputs_.front().queue, {}), room);
       return true;
@@ -342,6 +350,11 @@ void StepActor::finish(Finished finished) {
     record_turn(finished.result.transaction, true);
   tasks_[finished.task].reserved = 0;
   if (runtime_.topology.stations[index_].gathers) tend_at_ = finished.result.tend_at;
+  if (is_tending_) {
+    if (const auto asked = finished.result.tend_at) tend_at_ = std::min(*asked, tend_at_.value_or(*asked));
+    auto& actions = finished.result.transaction.outcome.after_commit;
+    if (!actions.empty()) actions.emplace_back([self = self_] { self.send(Acted{}); });
+  }
   note_result(finished);
   if (const Transaction& done = finished.result.transaction; is_sink_ && !done.progress.empty()) {
     set_stuck(!done.outcome.penalties.empty() || std::ranges::any_of(done.deliveries, &Delivery::is_retry));

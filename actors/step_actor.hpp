@@ -35,6 +35,9 @@ class StepActor final : public ProcessorActor {
     TimePoint terminated;
   };
 
+  /// The actions of a Tending sink that follow a commit have been carried out.
+  struct Acted {};
+
   StepActor(Runtime& runtime, std::size_t node, std::unique_ptr<Processor> processor);
 
   const Address<StepActor>& step_address() const { return self_; }
@@ -52,6 +55,7 @@ class StepActor final : public ProcessorActor {
   void on(Stalled) override;
   void on(Terminate) override;
   void on(Overdue overdue);
+  void on(Acted);
   void on(Leased leased);
   void on(Finished finished);
   void on(Alarm::Rang rang);
@@ -102,6 +106,7 @@ class StepActor final : public ProcessorActor {
 
   Address<StepActor> self_;
   const bool is_sink_;
+  const bool is_tending_;
   const bool throttles_;
   std::atomic<bool>* pass_;  ///< see Turnstiles
   bool is_single_file_;
