@@ -4,6 +4,7 @@
 
 #include <sluice/actors/outputs.hpp>
 #include <sluice/flows/descendants/failure_marks.hpp>
+#include <sluice/flows/redactor.hpp>
 #include <sluice/flows/text.hpp>
 
 namespace sluice {
@@ -13,8 +14,16 @@ std::uint64_t room_under(std::uint64_t limit, std::uint64_t used, std::uint64_t 
   return limit == 0 ? most : std::min(most, limit - std::min(limit, used));
 }
 
-std::string describe(const FlowFile& flowfile) {
-  return fmt::format("'{}' ({})", printable(flowfile.get("filename").text()), flowfile.uuid().text());
+std::string describe(const FlowFile& flowfile, const Flow& flow) {
+  const FlowFile shown = flow.redactor ? flow.redactor->flowfile(flowfile) : flowfile;
+  return fmt::format("'{}' ({})", printable(shown.get("filename").text()), flowfile.uuid().text());
+}
+
+/// The last that the processor gave for a penalty on the relationship, if any.
+std::string_view penalty_reason(const Outcome& outcome, std::size_t relationship) {
+  const auto found = std::find_if(outcome.penalties.rbegin(), outcome.penalties.rend(),
+                                  [&](const Penalty& it) { return it.relationship.index == relationship; });
+  return found != outcome.penalties.rend() ? found->reason : std::string_view();
 }
 
 }  // namespace
@@ -148,8 +157,9 @@ void Outputs::dispatch(Transaction& transaction) {
     const Route& route = node_.routes[index];
     if (outcome.sent[index].empty()) continue;
     if (route.fate == Fate::terminated || route.fate == Fate::connected) {
-      const std::optional<Batch> changed = marked(route, outcome.sent[index]);
-      deliver(route, changed ? *changed : outcome.sent[index], transaction);
+      const std::string_view reason = penalty_reason(outcome, index);
+      const std::optional<Batch> changed = marked(route, outcome.sent[index], reason);
+      deliver(route, changed ? *changed : outcome.sent[index], transaction, reason);
     } else {
       bury(route.relationship, fmt::format("it went to '{}', which is not connected", route.relationship),
            outcome.sent[index], transaction);
@@ -185,7 +195,7 @@ void Outputs::dispatch(Transaction& transaction) {
   if (first_routed != nullptr) {
     deliver(node_.routes[first_routed->relationship->index], routed, transaction, first_routed->reason);
     logger_.warn("{}: {} to failure, the first being {}: {}", node_.name, routed.size(),
-                 describe(first_routed->flowfiles[0]), printable(first_routed->reason));
+                 describe(first_routed->flowfiles[0], runtime_.flow), printable(first_routed->reason));
   }
   loops_.note_run(transaction);
   if (!transaction.dead_letters.empty()) {
@@ -193,7 +203,7 @@ void Outputs::dispatch(Transaction& transaction) {
     for (const DeadLetters& letters : transaction.dead_letters) count += letters.batch->size();
     const DeadLetters& first = transaction.dead_letters.front();
     logger_.error("{}: {} to the dead letters, the first being {}: {}", node_.name, count,
-                  describe(first.batch->groups().front()[0]), printable(first.reason));
+                  describe(first.batch->groups().front()[0], runtime_.flow), printable(first.reason));
   }
 }
 

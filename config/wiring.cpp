@@ -38,7 +38,7 @@ bool is_wait(const NodeDraft& draft, const Route& route) {
 }
 
 /// Whether the type says that flowfiles go there when they have failed, or the flow says so by trying them again.
-bool is_failure(const Node& node, const std::string& relationship) {
+bool means_failure(const Node& node, const std::string& relationship) {
   const auto& declared = node.setup.spec().relationships;
   const auto found = std::ranges::find(declared, relationship, &RelationshipSpec::name);
   return (found != declared.end() && found->is_failure) ||
@@ -223,7 +223,7 @@ class Wiring {
     }
     if (allow_loose_ends_ || outputs_in_doubt_[index]) return Fate::terminated;
     NodeDraft& draft = drafts_[index];
-    if (is_failure(*draft.node, relationship)) return Fate::dead_letter;
+    if (means_failure(*draft.node, relationship)) return Fate::dead_letter;
     const std::string message =
         fmt::format("{}: the relationship {} leads nowhere; connect it, or list it in \"terminate\"", title(index),
                     quote(relationship));
