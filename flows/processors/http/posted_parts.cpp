@@ -12,7 +12,7 @@ std::unique_ptr<unpack::EntryReader> package_reader(std::string_view type, const
   if (has_media_type(type, "application/flowfile-v3")) return unpack::read_flowfile_stream(body, 0, true);
   if (has_media_type(type, "application/flowfile-v2")) return unpack::read_flowfile_stream(body, 0, false);
   const bool is_tar = has_media_type(type, "application/flowfile-v1") || has_media_type(type, "application/flowfile");
-  return is_tar ? unpack::read_flowfile_tar(body) : nullptr;
+  return is_tar ? unpack::read_flowfile_tar(body, 0) : nullptr;
 }
 
 }  // namespace
