@@ -54,10 +54,10 @@ void DiskGate::note_freed() const {
 
 // The flow has drained as far as it can, so a single pass ends here unless the last commit makes room.
 void DiskGate::on(Stalled) {
-  if (is_shut_) runtime_.committer.send(Committer::Await{[self = self_] { self.send(Settled{}); }});
+  if (is_shut_) runtime_.committer.send(Committer::Await{[self = self_] { self.send(Freed{}); }});
 }
 
-void DiskGate::on(Settled) {
+void DiskGate::note_blocked() {
   if (!is_shut_) return;
   read_backlog();
   still_rings_ = rings_until_named;

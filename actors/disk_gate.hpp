@@ -27,8 +27,6 @@ class DiskGate {
   struct Freed {};
   /// Others may have freed some, and no message tells of that.
   struct Rang {};
-  /// Nothing else can move, and all is committed.
-  struct Settled {};
   struct Checked {
     std::optional<std::string> shortage;
     bool is_for_backlog = false;
@@ -49,13 +47,15 @@ class DiskGate {
   /// For an input that has turned out not to fit.
   void shut(const NoRoom& refusal);
 
+  /// See ProcessorActor::Blocked.
+  void note_blocked();
+
   /// These three are for any thread. The first blocks while it frees space.
   bool admits();
   bool is_shut() const { return is_shut_; }
   void note_freed() const;
 
   void on(Stalled);
-  void on(Settled);
   void on(Freed);
   void on(Rang);
   void on(const Checked& checked);

@@ -37,6 +37,8 @@ class ProcessorActor {
   };
   /// There may be more to do.
   struct Nudge {};
+  /// Nothing has moved since Stalled either, so what it waits for will not come from the flow.
+  struct Blocked {};
   /// It is time to ask again whether this node is still the primary.
   struct Doubted {};
 
@@ -52,7 +54,7 @@ class ProcessorActor {
   bool has_calls_under_way() const { return blocking_calls_ > 0; }
   void describe(ProcessorStatistics& statistics) const;
 
-  /// Whether it has a use for Stalled just now.
+  /// Whether it has a use for Stalled and Blocked just now.
   virtual bool wants_stalls() const = 0;
 
   /// Says that there may be more room on the disk.
@@ -69,6 +71,7 @@ class ProcessorActor {
 
   void on(Start);
   virtual void on(Stalled) {}
+  virtual void on(Blocked) {}
   void on(Stop);
   void on(RunOnce);
   virtual void on(Terminate);

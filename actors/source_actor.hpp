@@ -41,6 +41,7 @@ class SourceActor final : public ProcessorActor {
 
   using ProcessorActor::on;
   void on(Stalled) override { gate_.on(Stalled{}); }
+  void on(Blocked) override { gate_.note_blocked(); }
   void on(Polled polled);
   void on(Committed);
   void on(Recovered);

@@ -53,6 +53,7 @@ class StepActor final : public ProcessorActor {
 
   using ProcessorActor::on;
   void on(Stalled) override;
+  void on(Blocked) override { disk_.note_blocked(); }
   void on(Terminate) override;
   void on(Overdue overdue);
   void on(Acted);

@@ -72,17 +72,29 @@ bool Supervisor::flush_most_upstream() {
   return true;
 }
 
+template <class Message>
+bool Supervisor::tell_waiting(Message message) const {
+  bool has_told = false;
+  for (const ProcessorActor* processor : processors_) {
+    if (!processor->wants_stalls()) continue;
+    processor->address().send(message);
+    has_told = true;
+  }
+  return has_told;
+}
+
 void Supervisor::on(Idle) {
   if (!runtime_.stage.activity().is_idle()) return;  // another Idle follows
   const std::uint64_t transactions = runtime_.meters.transactions();
   if (std::exchange(stalled_at_, transactions) != transactions) {
     runtime_.committer.send(Stalled{});
     runtime_.signal_store.send(Stalled{});
-    for (const ProcessorActor* processor : processors_) {
-      if (processor->wants_stalls()) processor->address().send(Stalled{});
-    }
+    tell_waiting(Stalled{});
+    has_told_blocked_ = false;
   } else if (runtime_.is_paused) {
     on_rested_();
+  } else if (!std::exchange(has_told_blocked_, true) && tell_waiting(ProcessorActor::Blocked{})) {
+    return;  // another Idle follows
   } else if (request_ && (!request_->flush || runtime_.stop.stop_requested() || !flush_most_upstream())) {
     on_settled_(std::exchange(request_, std::nullopt)->ticket);
   }

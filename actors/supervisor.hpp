@@ -46,6 +46,10 @@ class Supervisor {
  private:
   bool flush_most_upstream();
 
+  /// To the processors that want stalls. Returns whether there are any.
+  template <class Message>
+  bool tell_waiting(Message message) const;
+
   Runtime& runtime_;
   Mailbox mailbox_{runtime_.stage, Thread::pooled};
   Address<Supervisor> self_{*this, mailbox_};
@@ -55,6 +59,7 @@ class Supervisor {
   std::vector<bool> is_down_;
 
   std::optional<std::uint64_t> stalled_at_;  ///< the number of transactions at the last Stalled
+  bool has_told_blocked_ = false;            ///< since then
   std::optional<Settle> request_;
   std::map<std::size_t, std::uint64_t> flushed_at_;  ///< by node, how many flowfiles it had taken then
 };

@@ -138,7 +138,11 @@ void WriteThrottle::on(Stalled) {
   if (is_waiting_) runtime_.committer.send(Committer::Await{[self = self_] { self.send(Settled{}); }});
 }
 
-void WriteThrottle::on(Settled) { reclaim(true); }
+void WriteThrottle::on(Settled) { reclaim(false); }
+
+void WriteThrottle::note_blocked() {
+  if (is_waiting_) reclaim(true);
+}
 
 void WriteThrottle::on(Rang) {
   has_timer_ = false;

@@ -28,7 +28,7 @@ class WriteThrottle {
   struct Freed {};
   /// Others may have freed some, and no message tells of that.
   struct Rang {};
-  /// Nothing else can move, and all is committed.
+  /// Nothing was moving, and all is committed now.
   struct Settled {};
 
   struct Owner {
@@ -65,6 +65,9 @@ class WriteThrottle {
   /// Such a flowfile is not to be run, but given to keep() in a lease of its own.
   bool is_set_aside(const Lease& lease) const;
   void keep(InputLease lease);
+
+  /// See ProcessorActor::Blocked.
+  void note_blocked();
 
   /// For any thread.
   bool is_waiting() const { return is_waiting_; }

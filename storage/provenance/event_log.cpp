@@ -12,8 +12,10 @@ namespace {
 constexpr int min_segments = 16;
 constexpr std::uint64_t max_segment_bytes = mebibytes(16).bytes;
 
-/// Less free space than this, or than half the reserve, is left to the commits.
-constexpr std::uint64_t last_free_bytes = mebibytes(16).bytes;
+/// The least of these two and half the reserve is left to the commits. Content stops at twice as much, so that its
+/// events can still be written.
+constexpr std::uint64_t last_free_bytes = mebibytes(1).bytes;
+constexpr std::uint64_t last_free_share = 128;
 
 constexpr auto trouble_subject = "provenance";
 
@@ -94,8 +96,8 @@ void EventLog::write(std::string_view block, const EventRange& range) {
   if (file_ && is_full(segments_.back(), range.latest)) close_segment();
   if (!file_) open_segment(range.latest);
   const DiskSpace space = store_.files().space(directory_);
-  if (space.total > 0 &&
-      space.free < block.size() + std::min(last_free_bytes, disk_reserve(disk_reserve_, space) / 2)) {
+  if (space.total > 0 && space.free < block.size() + std::min({last_free_bytes, space.total / last_free_share,
+                                                               disk_reserve(disk_reserve_, space) / 2})) {
     throw FileError("write provenance to", directory_, ENOSPC);
   }
   file_->write(segments_.back().size + unsynced_size_, block);

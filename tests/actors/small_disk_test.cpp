@@ -99,7 +99,7 @@ TEST_F(OnASmallDisk, AnOutputThatCannotFitIsNamedLetsOthersPassAndIsNotTriedAgai
   send("grow", {"1", "7000000", "2", "3"});
   run.engine().drain();
   EXPECT_THAT(names("grow.success"), ElementsAre("0", "2", "3"));
-  EXPECT_THAT(troubles_of(0), ElementsAre(AllOf(HasSubstr("'1'"), HasSubstr("has no room for an output of"))));
+  EXPECT_THAT(troubles_of(0), ElementsAre(AllOf(HasSubstr("\"1\""), HasSubstr("has no room for an output of"))));
 
   const std::uint64_t writes = disk.writes;
   run.simulation.advance(10min);

@@ -92,11 +92,11 @@ class SmallDisk(Limits):
         self.add_input(5, MEGABYTE)
         flow = chain(read=READ, unzip=UNZIP, end=END)
         self.assertEqual(self.once(flow, status=1, data="disk/data")["end"], 5)
-        self.assertRegex(self.summary["troubles"][0], "'large.gz'.*has no room for an output")
+        self.assertRegex(self.summary["troubles"][0], '"large.gz".*has no room for an output')
 
         self.start(flow, data="disk/data")
         eventually(lambda: "No space left on device" in self.send("GET", "/health").text)
-        eventually(lambda: "'large.gz'" in self.sluice("status", "--data", "disk/data"))
+        eventually(lambda: "large.gz" in self.sluice("status", "--data", "disk/data"))
         self.assertTrue(works("mount", "-o", "remount,size=80m", str(self.root / "disk")))
         eventually(lambda: self.send("GET", "/health").status == 200)
 
