@@ -18,11 +18,11 @@ using ::testing::SizeIs;
 
 constexpr std::uint64_t disk_bytes = 12'000'000;
 
-/// Replaces the content by as many bytes as the expression says.
-std::string writer_of(std::string_view bytes, std::string_view more = "") {
+/// Replaces the content by as many kilobytes as the expression says.
+std::string writer_of(std::string_view kilobytes, std::string_view more = "") {
   return fmt::format(R"({{"type": "ReplaceText", {} "properties": {{"Replacement Strategy": "Always Replace",
-    "Evaluation Mode": "Entire text", "Replacement Value": "${{literal('x'):repeat({})}}"}}}})",
-                     more, bytes);
+    "Evaluation Mode": "Entire text", "Replacement Value": "${{literal('x'):repeat(1000):repeat({})}}"}}}})",
+                     more, kilobytes);
 }
 
 class OnASmallDisk : public ::testing::Test {
@@ -50,7 +50,7 @@ class OnASmallDisk : public ::testing::Test {
   void load_chain(std::string_view more_of_last = "") {
     run.load(fmt::format(R"({{"processors": {{"first": {}, "second": {}, "last": {}}}, "connections": [
       {{"from": "first", "on": "success", "to": "second"}}, {{"from": "second", "on": "success", "to": "last"}}]}})",
-                         writer_of("500000"), writer_of("1000000"), writer_of("3000000", more_of_last)));
+                         writer_of("500"), writer_of("1000"), writer_of("3000", more_of_last)));
   }
 
   SimulatedFlow run{{}, 1};
@@ -87,7 +87,7 @@ TEST_F(OnASmallDisk, FlowFilesThatGrowWithEachLapOfACycleGetOut) {
   run.load(fmt::format(R"({{"processors": {{"grow": {},
     "again": {{"type": "RouteOnAttribute", "properties": {{"small": "${{fileSize:lt(1000000)}}"}}}}}}, "connections": [
     {{"from": "grow", "on": "success", "to": "again"}}, {{"from": "again", "on": "small", "to": "grow"}}]}})",
-                       writer_of("${fileSize:multiply(3):plus(100000)}")));
+                       writer_of("${fileSize:divide(1000):multiply(3):plus(100)}")));
   send("again", std::vector<std::string>(150));
   run.engine().drain();
   EXPECT_THAT(run.passed["again.unmatched"], SizeIs(150)) << run.log.str();
@@ -96,7 +96,7 @@ TEST_F(OnASmallDisk, FlowFilesThatGrowWithEachLapOfACycleGetOut) {
 TEST_F(OnASmallDisk, AnOutputThatCannotFitIsNamedLetsOthersPassAndIsNotTriedAgainUntilThereIsRoom) {
   run.load(fmt::format(R"({{"processors": {{"grow": {}}}}})", writer_of("${size}")));
   disk.size = 6'000'000;
-  send("grow", {"1", "7000000", "2", "3"});
+  send("grow", {"1", "7000", "2", "3"});
   run.engine().drain();
   EXPECT_THAT(names("grow.success"), ElementsAre("0", "2", "3"));
   EXPECT_THAT(troubles_of(0), ElementsAre(AllOf(HasSubstr("\"1\""), HasSubstr("has no room for an output of"))));
@@ -118,7 +118,7 @@ TEST_F(OnASmallDisk, AnOutputThatCannotFitIsNamedLetsOthersPassAndIsNotTriedAgai
 TEST_F(OnASmallDisk, WhenOthersHaveFilledItAWriterWaitsAndKeepsItsOrder) {
   run.load(fmt::format(R"({{"processors": {{"grow": {}}}}})", writer_of("${size}")));
   run.engine().set_running("grow", false);
-  send("grow", {"900000", "800000", "1"});
+  send("grow", {"900", "800", "1"});
   run.engine().settle();
   run.directory.write("data/filler", std::string(disk_bytes, 'x'));
   run.engine().set_running("grow", true);

@@ -33,6 +33,7 @@ struct SmallDisk : InterceptedFiles {
 
 struct Bench : SystemEnvironment {
   TimePoint now() const override { return time; }
+  TimePoint time_of_day() const override { return time; }
   FileSystem& files() override { return intercepted; }
 
   TimePoint time = std::chrono::system_clock::now();

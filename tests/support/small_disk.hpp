@@ -14,14 +14,15 @@
 namespace sluice::testing {
 
 /// An environment in which a directory is a disk of its own, of a given size. All that lies there counts, whoever wrote
-/// it. No write but LMDB's succeeds once it is full.
+/// it. Once it is full, only the metadata can be written.
 class SmallDisk final : public Environment {
  public:
   SmallDisk(Environment& rest, std::filesystem::path directory, std::uint64_t bytes)
       : size(bytes), rest_(rest), directory_(std::move(directory)) {
     files_.disk = [this](const std::string&) { return DiskSpace{size, size - std::min(size, used())}; };
     files_.before = [this](std::string_view operation, const std::string& path) {
-      if (operation == "write" && path.starts_with(directory_.native()) && used() >= size) {
+      if (operation == "write" && path.starts_with(directory_.native()) &&
+          path.find("/metadata/") == std::string::npos && used() >= size) {
         throw FileError("write", path, ENOSPC);
       }
       if (operation == "write") ++writes;

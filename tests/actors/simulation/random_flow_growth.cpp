@@ -21,14 +21,15 @@ RandomFlow::Block RandomFlow::rewriting(const std::string& type, Json properties
 }
 
 RandomFlow::Block RandomFlow::growth(int depth, Freedom freedom, std::uint64_t bytes) {
-  const std::uint64_t padding = 20'000 + below(150'000);
+  const std::uint64_t padding = 1000 * (20 + below(150));
   const bool grows_in_cycle = below(4) == 0;
   bytes += grows_in_cycle ? 2 * padding : padding;
-  Block grow = rewriting("ReplaceText",
-                         Json::object({{"Replacement Strategy", "Prepend"},
-                                       {"Evaluation Mode", "Entire text"},
-                                       {"Replacement Value", fmt::format("${{literal('~'):repeat({})}}", padding)}}),
-                         bytes);
+  Block grow = rewriting(
+      "ReplaceText",
+      Json::object({{"Replacement Strategy", "Prepend"},
+                    {"Evaluation Mode", "Entire text"},
+                    {"Replacement Value", fmt::format("${{literal('~'):repeat(1000):repeat({})}}", padding / 1000)}}),
+      bytes);
   if (grows_in_cycle) grow = loop([&] { return grow; });
   const Block grown = sequence(grow, while_grown(depth - 1, freedom, bytes));
   return sequence(grown, rewriting("ReplaceText",
