@@ -86,6 +86,21 @@ class Branches(unittest.TestCase):
                 tests.append(test | {"inputs": [{"to": "p0", **binary(header([one, other]) + block(datums, 2))}]})
         check(tests)
 
+    def test_sql_compares_the_values_of_a_union_whatever_their_branch(self) -> None:
+        datums = long(1) + long(1) + long(0) + sized(b"HEARTS") + long(1) + long(0)
+        content = header(["string", SUIT]) + block(datums, 3)
+        queries = {"SELECT COUNT(*) AS n FROM FLOWFILE WHERE a = 'HEARTS'": [{"n": 2}],
+                   "SELECT COUNT(*) AS n FROM FLOWFILE WHERE a IN ('CLUBS') AND a LIKE 'C%'": [{"n": 1}],
+                   "SELECT a, COUNT(*) AS n FROM FLOWFILE GROUP BY a ORDER BY a":
+                       [{"a": "CLUBS", "n": 1}, {"a": "HEARTS", "n": 2}],
+                   "SELECT COUNT(*) AS n FROM FLOWFILE x JOIN FLOWFILE y ON x.a = y.a": [{"n": 5}]}
+        flow = conversions((service("AvroReader"), service("JsonRecordSetWriter")))
+        flow["processors"]["p0"]["type"] = "QueryRecord"
+        flow["processors"]["p0"]["properties"] |= {f"q{index}": query for index, query in enumerate(queries)}
+        answers = {f"p0.q{index}": [{"content_json": rows}] for index, rows in enumerate(queries.values())}
+        check([{"name": "queries", "flow": flow, "inputs": [{"to": "p0", **binary(content)}],
+                "expect": answers | {"p0.original": [{}]}}])
+
     def test_a_record_is_matched_by_its_name_or_an_alias_and_never_by_its_fields(self) -> None:
         union, datum = [CREATED, DELETED], long(1) + long(7)
         removed = record("Removed", id="long")

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -27,6 +28,15 @@ class ContentWindow {
     require(offset, length);
     if (offset < start_ || offset + length > start_ + buffer_.size()) fill(offset, length);
     return std::string_view(buffer_).substr(offset - start_, length);
+  }
+
+  /// Leaves the buffer as it is, so that views of it last.
+  void copy(std::uint64_t offset, std::span<char> out) const {
+    if (offset >= start_ && offset + out.size() <= start_ + buffer_.size()) {
+      buffer_.copy(out.data(), out.size(), offset - start_);
+    } else {
+      content_.read(offset, out);
+    }
   }
 
   /// As much as is at hand, which is nothing only at the end of the content.

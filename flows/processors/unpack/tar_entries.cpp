@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include <archive_entry.h>
 
@@ -22,7 +23,7 @@ std::string text_of(const char* bytes) { return bytes != nullptr ? decode_name(b
 }  // namespace
 
 TarEntries::TarEntries(const Content& content, std::uint64_t offset, Sequel sequel)
-    : content_(content), window_(content), start_(offset), sequel_(sequel), input_(std::in_place, window_, offset) {}
+    : window_(content), start_(offset), sequel_(sequel), input_(std::in_place, window_, offset) {}
 
 std::optional<Entry> TarEntries::next() {
   if (std::exchange(is_sparse_, false)) input_->skip_data();
@@ -32,6 +33,8 @@ std::optional<Entry> TarEntries::next() {
   } while (header_ == nullptr && pass_end());
   if (header_ == nullptr) return std::nullopt;
   data_offset_ = offset();
+  last_block_.resize(block_bytes);
+  window_.copy(data_offset_ - block_bytes, last_block_);
   entry_ = {text_of(archive_entry_pathname(header_)), static_cast<std::uint64_t>(archive_entry_size(header_)),
             archive_entry_filetype(header_) == AE_IFDIR, data_offset_ - header_offset_};
   left_ = entry_.size;
@@ -66,18 +69,13 @@ std::optional<std::string> TarEntries::hard_link() const {
   return target != nullptr && entry_.size == 0 ? std::optional(text_of(target)) : std::nullopt;
 }
 
-/// Of the last block before the data, which is the header unless the file is sparse.
-std::string TarEntries::header_field(std::size_t offset, std::size_t size) const {
-  return content_.part(data_offset_ - block_bytes + offset, size).text();
-}
-
 /// libarchive reads the names only from a header that is marked as `ustar`, but some writers omit the mark.
 std::string TarEntries::owner_name(const char* known, std::size_t field_offset) const {
-  return text_of(known != nullptr || is_sparse_ ? known : header_field(field_offset, owner_bytes).c_str());
+  return text_of(known != nullptr || is_sparse_ ? known : last_block_.substr(field_offset, owner_bytes).c_str());
 }
 
 OpenEntry TarEntries::open() {
-  if (!is_sparse_ && header_field(kind_field, 1) == "M") {
+  if (!is_sparse_ && last_block_[kind_field] == 'M') {
     throw Error("it holds only the rest of a file that begins in an earlier volume; unpack the volumes with tar");
   }
   AttributeMap attributes = file_attributes(entry_.name, "/", entry_.size);

@@ -30,16 +30,15 @@ class TarEntries final : public EntryReader {
 
  private:
   bool pass_end();
-  std::string header_field(std::size_t offset, std::size_t size) const;
   std::string owner_name(const char* known, std::size_t field_offset) const;
 
-  Content content_;
   ContentWindow window_;
   std::uint64_t start_;
   Sequel sequel_;
   std::optional<ArchiveInput> input_;
 
   archive_entry* header_ = nullptr;
+  std::string last_block_;  ///< before the data, which is the header unless the file is sparse
   Entry entry_;
   std::uint64_t header_offset_ = 0;
   std::uint64_t data_offset_ = 0;
