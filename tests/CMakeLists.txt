@@ -67,6 +67,9 @@ add_test(NAME containers COMMAND /usr/bin/python3 -B -m unittest discover
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/containers)
 set_tests_properties(containers PROPERTIES TIMEOUT 240
   ENVIRONMENT "SLUICE=$<TARGET_FILE:sluice>;PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/record_formats")
+add_test(NAME import COMMAND /usr/bin/python3 -B -m unittest discover
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/import)
+set_tests_properties(import PROPERTIES TIMEOUT 240 ENVIRONMENT SLUICE=$<TARGET_FILE:sluice>)
 add_test(NAME source COMMAND /usr/bin/python3 -B -m unittest discover
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/source)
 foreach(subject IN ITEMS access changes limits operating troubles waiting)

@@ -1,9 +1,12 @@
 #include <algorithm>
 #include <array>
 
+#include <sluice/config/components.hpp>
 #include <sluice/config/nifi/component_writer.hpp>
 #include <sluice/config/nifi/property_keys.hpp>
 #include <sluice/config/nifi/xml.hpp>
+#include <sluice/flows/credentials.hpp>
+#include <sluice/flows/redactor.hpp>
 #include <sluice/flows/text.hpp>
 
 namespace sluice::nifi {
@@ -141,20 +144,25 @@ Json ComponentWriter::write_value(const Property& property, const PropertySpec* 
   const Expressions expressions = rules != nullptr ? rules->expressions : Expressions::flowfile;
   const std::string text =
       references_.translate(value, {owner.group, property.location, expressions, property.is_secret});
-  return typed(text, rules != nullptr ? rules->type : PropertyType::text);
+  const bool may_be_secret = owner.spec == nullptr || takes_secrets(*owner.spec, property.key, Redactor()) ||
+                             may_hold_secret(*owner.spec, property.key);
+  return typed(references_.without_url_credentials(text, owner.name, property, may_be_secret),
+               rules != nullptr ? rules->type : PropertyType::text);
 }
 
-void ComponentWriter::write_rules(const Component& component, const Group& group, const std::string& title,
-                                  Json& properties) {
+void ComponentWriter::write_rules(const Component& component, const Owner& owner, Json& properties) {
   Json criteria;
   try {
     criteria = parse_xml(trim(component.annotation)).items.at(0);
   } catch (const JsonError& error) {
     return findings_.error(component.location,
-                           fmt::format("{}: its advanced rules cannot be read: {}", title, error.what()));
+                           fmt::format("{}: its advanced rules cannot be read: {}", owner.title, error.what()));
   }
   const auto expression = [&](const Json& element, std::string_view key) {
-    return references_.translate(child_text(element, key), {group, component.location, Expressions::flowfile});
+    const std::string text =
+        references_.translate(child_text(element, key), {owner.group, component.location, Expressions::flowfile});
+    return references_.without_url_credentials(text, owner.name, {.key = "Rules", .location = component.location},
+                                               false);
   };
   Json rules = Json::array();
   for (const Json& rule : criteria.items) {
@@ -176,21 +184,26 @@ void ComponentWriter::write_rules(const Component& component, const Group& group
 Json ComponentWriter::write(const Component& component, const Group& group, const std::string& name, bool is_disabled) {
   const std::string title = (component.kind == Component::Kind::service ? "service " : "processor ") + quote(name);
   const Spec* spec = spec_of(component);
+  const Owner owner{group, name, title, spec, is_disabled};
   Json properties = Json::object();
-  for (const Property& property :
+  for (Property property :
        spec != nullptr ? current_properties(component, *spec, title, findings_) : component.properties) {
-    if (spec == nullptr && !property.value && !property.is_secret) continue;
+    if (spec == nullptr && !property.value) {
+      // Most templates do not say which properties are sensitive.
+      if (!property.is_secret && !is_credential_name(property.key)) continue;
+      property.is_secret = true;
+    }
     const PropertySpec* rules = nullptr;
     if (spec != nullptr) {
       const auto found = std::ranges::find(spec->properties, property.key, &PropertySpec::name);
       rules = found != spec->properties.end() ? &*found : &*spec->dynamic_properties;
     }
-    Json value = write_value(property, rules, {group, name, title, spec, is_disabled});
+    Json value = write_value(property, rules, owner);
     value.set_location(property.location);
     if (value.kind != Json::Kind::null) properties.add(property.key, std::move(value));
   }
   if (component.type == "UpdateAttribute" && !trim(component.annotation).empty())
-    write_rules(component, group, title, properties);
+    write_rules(component, owner, properties);
   for (const auto& [type, address] : listeners) {
     if (component.type != type || properties.find(address) != nullptr) continue;
     findings_.warn(

@@ -19,7 +19,7 @@ class ComponentWriter {
   /// `name` is its full name in the flow.
   Json write(const Component& component, const Group& group, const std::string& name, bool is_disabled);
 
-  /// Those that are in use, whether or not NiFi had them enabled.
+  /// Those that are in use.
   Json write_services();
 
   /// Null if Sluice lacks the type.
@@ -47,7 +47,7 @@ class ComponentWriter {
   std::string cache_namespace(const std::string& id, const Group& group);
   std::string report_absent_service(const std::string& id, const Property& property, const Owner& owner);
   Json write_value(const Property& property, const PropertySpec* rules, const Owner& owner);
-  void write_rules(const Component& component, const Group& group, const std::string& title, Json& properties);
+  void write_rules(const Component& component, const Owner& owner, Json& properties);
 
   const Export& flow_;
   const Catalog& catalog_;

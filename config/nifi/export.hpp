@@ -120,7 +120,8 @@ struct ParameterContext : Item {
     std::optional<std::string> value;
     std::string comment;
     bool is_secret = false;
-    bool is_provided = false;  ///< by something outside the export
+    bool is_provided = false;    ///< by something outside the export
+    bool is_credential = false;  ///< it is never written, even where it cannot be marked as secret
     Location location;
   };
 

@@ -68,18 +68,10 @@ Property& find_or_add(std::vector<Property>& properties, std::string_view key, L
                              : properties.emplace_back(Property{.key = std::string(key), .location = location});
 }
 
-/// NiFi exports these in the clear.
-void guard_credentials(Property& property, const std::string& title, Findings& findings) {
+/// Whether it is a header with a credential, which NiFi exports in the clear.
+bool is_credential_header(const Property& property) {
   const std::string value = property.value.value_or("");
-  const std::size_t host = std::min(value.find("//"), value.size());
-  if (property.key == "HTTP URL" && value.find('@', host) < value.find('/', host + 2)) {
-    findings.warn(property.location,
-                  fmt::format("{}: its URL holds a user's credentials, which are written as they are; "
-                              "give them as Request Username and Request Password",
-                              title));
-  }
-  if (value.find("${") == std::string::npos && !value.empty() && is_credential_name(property.key))
-    property.is_secret = true;
+  return !value.empty() && value.find("${") == std::string::npos && is_credential_name(property.key);
 }
 
 /// States what the export leaves to NiFi's defaults, where Sluice's are different.
@@ -200,7 +192,7 @@ std::vector<Property> current_properties(const Component& component, const Spec&
     if (property.value) property.value = current_value(spec, property.key, *property.value);
     // Sluice knows which of its own properties are secret.
     if (rules != nullptr) property.is_secret = rules->is_secret;
-    if (spec.type == "InvokeHTTP") guard_credentials(property, title, findings);
+    if (rules == nullptr && spec.type == "InvokeHTTP" && is_credential_header(property)) property.is_secret = true;
     properties.push_back(std::move(property));
   }
   add_nifi_defaults(properties, component, spec);

@@ -202,7 +202,6 @@ constexpr auto dropped_key_rows = std::to_array<DroppedKey>({
     {"InvokeHTTP", "Proxy Host", ""},
     {"InvokeHTTP", "Trusted Hostname", ""},
     {"InvokeHTTP", "OAuth2 Access Token Refresh Strategy", "ON_TOKEN_EXPIRATION"},
-    {"JoltTransformJSON", "Retain Unicode Escape Sequences", "false"},
     {"TailFile", "tailfile-rolling-strategy", "Fixed name"},
 });
 
@@ -243,6 +242,7 @@ constexpr auto default_limit_rows = std::to_array<DefaultLimit>({
     {"InvokeHTTP", "Response Body Attribute Size", "256"},
     {"RouteOnContent", "Content Buffer Size", "1 MB"},
     {"TailFile", "Max Buffer Size", "64 KB"},
+    {"ValidateRecord", "Maximum Validation Details Length", "1024"},
 });
 
 constexpr auto dependent_key_rows = std::to_array<DependentKey>({

@@ -4,6 +4,7 @@
 #include <set>
 
 #include <sluice/config/nifi/references.hpp>
+#include <sluice/flows/credentials.hpp>
 #include <sluice/flows/expression/parameters.hpp>
 #include <sluice/flows/text.hpp>
 
@@ -63,6 +64,19 @@ bool is_word_character(unsigned char c) {
   return std::isalnum(c) != 0 || c == '.' || c == '_' || c == '-' || c >= 0x80;
 }
 
+/// The passwords and keys in the text's URLs, less what is only a reference to one or a pattern for one.
+TextParts url_credentials(std::string_view text, bool is_url = false) {
+  if (!is_url && text.find("://") == npos) return {};
+  // Only a lone URL can be taken to have settings such as JDBC's `;password=`.
+  const bool is_lone = text.find_first_of(" \n\"") == npos;
+  TextParts parts = find_credentials(text, [&](std::string_view name) { return is_lone && is_credential_name(name); });
+  std::erase_if(parts, [](std::string_view part) {
+    const bool is_pattern = part.starts_with('(') || part.starts_with('[') || part == ".*" || part == ".+";
+    return is_pattern || part.find_first_of("{}") != npos;
+  });
+  return parts;
+}
+
 }  // namespace
 
 bool is_withheld(std::string_view value) {
@@ -102,7 +116,8 @@ const References::Visible& References::visible_in(const ParameterContext& contex
   }
   // One that needs a value from outside is declared only once it is used.
   for (const auto& [name, parameter] : visible) {
-    if (!parameter->is_secret && parameter->value) name_of(name, *parameter);
+    if (!parameter->is_secret && parameter->value && url_credentials(*parameter->value).empty())
+      name_of(name, *parameter);
   }
   return visible;
 }
@@ -126,13 +141,15 @@ std::string References::name_of(std::string_view name, const Parameter& paramete
 std::string References::declare(std::string_view name, const Parameter& parameter, bool is_needed) {
   std::string unique = names_.take(trim(name).empty() ? "parameter" : name, 1000, '-');
   Json json = Json::object();
-  if (parameter.is_secret || parameter.is_provided) {
+  const bool is_private =
+      parameter.is_secret || parameter.is_credential || !url_credentials(parameter.value.value_or("")).empty();
+  if (is_private || parameter.is_provided) {
     std::string variable = environment_names_.take("sluice_" + slug(unique, "_"), 200, '_');
     for (char& c : variable) c = static_cast<char>(std::toupper(c));
     json.add("secret", parameter.is_secret);
     json.add("env", variable);
   }
-  const bool may_tell = !parameter.is_secret || secrets_ == Secrets::keep;
+  const bool may_tell = !is_private || secrets_ == Secrets::keep;
   if (parameter.value && may_tell && !(parameter.is_secret && is_withheld(*parameter.value))) {
     json.add("value", *parameter.value);
   } else if (json.items.empty() || !is_needed) {
@@ -149,6 +166,30 @@ std::string References::add_secret(std::string_view owner, const Property& prope
   return expression::parameter_reference(
       declare(slug(owner, "-") + "." + slug(property.key, "-"),
               {.value = property.value, .is_secret = true, .location = property.location}, is_needed));
+}
+
+std::string References::without_url_credentials(const std::string& text, std::string_view owner,
+                                                const Property& property, bool takes_secrets) {
+  std::string result;
+  std::size_t copied = 0;
+  std::size_t brace = next_opening(text, 0, '$');
+  std::size_t end = brace == npos ? npos : end_of_expression(text, brace);
+  for (const std::string_view part : url_credentials(text, property.key == "HTTP URL")) {
+    const auto start = static_cast<std::size_t>(part.data() - text.data());
+    while (end < start) {
+      brace = next_opening(text, end, '$');
+      end = brace == npos ? npos : end_of_expression(text, brace);
+    }
+    const std::string reference = expression::parameter_reference(declare(
+        fmt::format("{}.{}-secret", slug(owner, "-"), slug(property.key, "-")), {.value = std::string(part),
+                                                                                 .is_secret = takes_secrets,
+                                                                                 .is_credential = true,
+                                                                                 .location = property.location}));
+    // Within an expression it stands in quotes, where a bare reference is plain text.
+    result += text.substr(copied, start - copied) + (brace < start && end != npos ? "${" + reference + "}" : reference);
+    copied = start + part.size();
+  }
+  return result + text.substr(copied);
 }
 
 std::string References::resolve(const std::string& text, const Group& group) const {

@@ -101,11 +101,11 @@ TEST(Import, NamesAllThatItCannotCarryOverAndWritesTheRest) {
       ElementsAre(
           HasSubstr(
               R"(f:2: error: the parameter "mail.key" has no value; set the environment variable SLUICE_MAIL_KEY)"),
-          HasSubstr(R"(f:2: error: processor "mail": unknown type "com.example.PutFile")"),
-          HasSubstr(R"(f:4: error: processor "cut", property "Line Split Count")"),
+          HasSubstr(R"(f:2: error: processor "mail": Sluice does not have the NiFi extension "com.example.PutFile")"),
+          HasSubstr(R"(f:3: warning: processor "cut" is imported disabled)"),
           HasSubstr(R"(f:5: error: processor "cut", property "Shred": it cannot be carried over)"),
           HasSubstr(R"(f:6: error: group "shared" is only a reference)"),
-          HasSubstr(R"(f:7: error: processor "far": unknown type "RemoteProcessGroup")")));
+          HasSubstr(R"(f:7: error: processor "far": Sluice does not have NiFi's RemoteProcessGroup)")));
   EXPECT_THAT(to_text(flow.file), HasSubstr(R"("properties": {"To": "me", "Key": "#{mail.key}"})"));
 }
 
@@ -191,12 +191,12 @@ TEST(Import, GivesDroppedTypesTheirSuccessorsRelationshipsAndServices) {
               Not(HasSubstr("ModifyBytes")));
 }
 
-TEST(Import, WritesNoCredentialHeaderAndWarnsOfAPasswordInAUrl) {
+TEST(Import, WritesNoCredentialHeader) {
   const ImportedFlow flow =
       imported(R"({"flowContents": {"processors": [{"name": "p", "type": "org.apache.nifi.InvokeHTTP",
-    "properties": {"Remote URL": "http://u:p@localhost/", "Authorization": "Bearer hunter2"}}]}})");
+    "properties": {"Remote URL": "http://localhost/", "Authorization": "Bearer hunter2"}}]}})");
   EXPECT_THAT(to_text(flow.file), Not(HasSubstr("hunter2")));
-  EXPECT_THAT(texts_of(flow.checked.problems), ::testing::Contains(HasSubstr("its URL holds a user's credentials")));
+  EXPECT_THAT(texts_of(flow.checked.problems), ::testing::Contains(HasSubstr("SLUICE_P_AUTHORIZATION")));
 }
 
 TEST(Import, TerminatesTheEmptyFlowFilesThatConvertRecordDrops) {
