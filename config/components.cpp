@@ -37,12 +37,13 @@ std::shared_ptr<const Spec> read_type(JsonReader& reader, const Json& json, cons
 bool shows_unfinished(const PropertyProblem& problem, const Setup& setup, const Json* value, bool is_from_spec) {
   const Spec& spec = setup.spec();
   if (problem.property.empty()) return spec.dynamic_properties && setup.dynamic_names().empty();
-  if (value == nullptr) return true;
   const auto rules = std::ranges::find(spec.properties, problem.property, &PropertySpec::name);
+  // An export lacks a secret whether or not it was set.
+  if (value == nullptr) return rules == spec.properties.end() || !rules->is_secret;
   if (!is_from_spec || !parameters_in(value->text).empty()) return false;
   if (value->text.empty()) return true;
   constexpr std::array plain_types{PropertyType::boolean, PropertyType::integer, PropertyType::size,
-                                   PropertyType::duration};
+                                   PropertyType::duration, PropertyType::regex};
   return rules != spec.properties.end() && std::ranges::count(plain_types, rules->type) > 0 &&
          value->text.find("${") == std::string::npos;
 }

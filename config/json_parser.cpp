@@ -123,12 +123,27 @@ std::string explain(Code code, std::string_view line, std::size_t offset) {
                      rest.empty() ? "the end of the line" : quote(rest), advice);
 }
 
-/// Gives the parser a line in pieces, each with its column. Returns how much of the line it took.
-std::size_t write_with_columns(boost::json::basic_parser<Builder>& parser, std::string_view line, Code& code) {
+/// The position of the first `,`, `{`, `[` or `/` from `start` on that is outside strings, or else of the line's end.
+std::size_t next_mark(std::string_view line, std::size_t start) {
+  for (bool in_string = false; start + 1 < line.size(); ++start) {
+    const char c = line[start];
+    if (in_string && c == '\\') ++start;
+    if (c == '"') in_string = !in_string;
+    if (!in_string && (c == ',' || c == '{' || c == '[' || c == '/')) return start;
+  }
+  return line.size() - 1;
+}
+
+/// Gives the parser a line, in pieces while `with_columns` holds. Returns how much of the line it took.
+std::size_t write_line(boost::json::basic_parser<Builder>& parser, std::string_view line, bool& with_columns,
+                       Code& code) {
   std::size_t taken = 0;
   for (std::size_t column = 1; taken < line.size();) {
-    const std::string_view piece = line.substr(taken, line.find_first_of(",{[\n", taken) + 1 - taken);
-    parser.handler().column = column + piece.find_first_not_of(" \t");
+    const std::size_t mark = with_columns ? next_mark(line, taken) : 0;
+    // Boost.JSON 1.81 cannot go on from every place in a comment, so columns end at the first one.
+    with_columns = with_columns && line[mark] != '/';
+    const std::string_view piece = with_columns ? line.substr(taken, mark + 1 - taken) : line.substr(taken);
+    parser.handler().column = with_columns ? column + piece.find_first_not_of(" \t") : 0;
     column += columns_in(piece);
     const std::size_t count = parser.write_some(true, piece.data(), piece.size(), code);
     if (code || count < piece.size()) return count > piece.size() ? line.size() + 1 : taken + count;
@@ -151,7 +166,7 @@ Json parse_json(std::string_view text, JsonSyntax syntax) {
   boost::json::basic_parser<Builder> parser(options);
   Builder& builder = parser.handler();
 
-  const bool with_columns = needs_columns(text);
+  bool with_columns = needs_columns(text);
   Code code;
   for (std::string line; !text.empty();) {
     line = text.substr(0, text.find_first_of("\r\n"));
@@ -159,8 +174,7 @@ Json parse_json(std::string_view text, JsonSyntax syntax) {
     text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, text.size()));
     line += '\n';
     ++builder.line;
-    const std::size_t offset =
-        with_columns ? write_with_columns(parser, line, code) : parser.write_some(true, line.data(), line.size(), code);
+    const std::size_t offset = write_line(parser, line, with_columns, code);
     // Boost.JSON 1.81 returns a wild offset if it stops in a comment where a value should be.
     if (code && offset > line.size()) {
       throw JsonError(builder.line, "broken JSON: a / begins no comment; write // or /*, or put the text in quotes");

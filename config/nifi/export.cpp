@@ -232,9 +232,11 @@ ParameterContext read_context(const Json& json) {
   if (context.name.empty()) context.name = json.key;
   context.inherits = texts(json, {"inheritedParameterContexts", "inheritedParameterContextId"});
   for (const Json* item : each(json, {"parameters", "parameter"})) {
-    context.parameters[text(*item, {"name"})] = {value_in(member(*item, {"value"})), text(*item, {"description"}),
-                                                 text(*item, {"sensitive"}) == "true",
-                                                 text(*item, {"provided"}) == "true", item->location()};
+    context.parameters[text(*item, {"name"})] = {.value = value_in(member(*item, {"value"})),
+                                                 .comment = text(*item, {"description"}),
+                                                 .is_secret = text(*item, {"sensitive"}) == "true",
+                                                 .is_provided = text(*item, {"provided"}) == "true",
+                                                 .location = item->location()};
   }
   return context;
 }

@@ -6,6 +6,7 @@
 #include <sluice/config/nifi/cron_dialects.hpp>
 #include <sluice/config/nifi/flow_writer.hpp>
 #include <sluice/config/nifi/roster.hpp>
+#include <sluice/config/nifi/run_states.hpp>
 #include <sluice/config/nifi/schedule.hpp>
 
 namespace sluice::nifi {
@@ -73,13 +74,6 @@ bool is_usual_size(const std::string& size) {
   }
 }
 
-/// The message without the title that it may begin with.
-std::string without_title(const std::string& message, const std::string& title) {
-  if (!message.starts_with(title)) return message;
-  const std::string rest = message.substr(title.size());
-  return rest.starts_with(' ') ? "it" + rest : rest.substr(2);
-}
-
 class FlowWriter {
  public:
   FlowWriter(const Export& flow, const Catalog& catalog, Secrets secrets, const DraftResults& known, Findings& findings)
@@ -88,6 +82,7 @@ class FlowWriter {
         components_(flow, catalog, references_, findings),
         relationships_(known.relationships),
         unfinished_(known.unfinished),
+        minds_loose_ends_(known.minds_loose_ends),
         findings_(findings),
         rosters_(name_members(flow)) {}
 
@@ -164,24 +159,6 @@ class FlowWriter {
     return json;
   }
 
-  /// Whether the processor or port is to be disabled. Says why, unless NiFi had it disabled too.
-  bool decide_disabled(const Member& member) {
-    const Component& component = *member.component;
-    const std::string title = (component.kind == Kind::processor ? "processor " : "port ") + quote(member.name);
-    if (component.disabled && component.state != Component::State::disabled) {
-      findings_.warn(component.location,
-                     fmt::format("{} was stopped while other processors ran, so it is imported "
-                                 "disabled; to run it, remove its \"disabled\" from the imported flow",
-                                 title));
-    }
-    const auto unfinished = unfinished_.find(title);
-    if (component.disabled || unfinished == unfinished_.end()) return component.disabled;
-    findings_.warn(component.location, fmt::format("{} is imported disabled, as NiFi would not run it either: {}",
-                                                   title, without_title(unfinished->second, title)));
-    findings_.explained.insert(unfinished->second);
-    return true;
-  }
-
   /// A cron schedule in a parameter stays a reference, unless it would have other turns in a flow file.
   std::string period_of(const Component& processor, const Group& group) {
     if (processor.follows_cron) {
@@ -194,7 +171,7 @@ class FlowWriter {
 
   Json write_processor(const Member& member, const Group& group) {
     const Component& component = *member.component;
-    const bool disabled = decide_disabled(member);
+    const bool disabled = decide_disabled(member, unfinished_, findings_);
     Json json = components_.write(component, group, member.name, disabled);
     // A connection wins over termination.
     auto terminated = existing(component.terminated, member);
@@ -205,6 +182,11 @@ class FlowWriter {
     terminated.insert(member.unlooped.begin(), member.unlooped.end());
     std::erase_if(terminated, [&](const std::string& name) { return member.connected.contains(name); });
     add_if_any(json, "terminate", Json::array_of(terminated, std::identity()));
+    if (!disabled && minds_loose_ends_ && known != relationships_.end()) {
+      for (const std::string& name : known->second) {
+        if (!terminated.contains(name) && !member.connected.contains(name)) note_loose_end(member, name, findings_);
+      }
+    }
 
     const Spec* spec = components_.spec_of(component);
 
@@ -229,7 +211,7 @@ class FlowWriter {
                                                      "speak; use ListenHTTP and InvokeHTTP instead",
                                                      quote(member.name)));
     }
-    if (is_dead_end || decide_disabled(member)) json.add("disabled", true);
+    if (is_dead_end || decide_disabled(member, unfinished_, findings_)) json.add("disabled", true);
     return json;
   }
 
@@ -305,6 +287,7 @@ class FlowWriter {
   ComponentWriter components_;
   const RelationshipsByName& relationships_;
   const Unfinished& unfinished_;
+  bool minds_loose_ends_;
   Findings& findings_;
   std::map<const Group*, Roster> rosters_;
 };

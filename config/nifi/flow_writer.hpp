@@ -13,6 +13,8 @@ struct DraftResults {
   RelationshipsByName relationships;
   /// These processors are written as disabled.
   Unfinished unfinished;
+  /// False in a test, where every relationship may lead nowhere.
+  bool minds_loose_ends = true;
 };
 
 /// The flow file for an export. Each value has the location of what it came from.

@@ -61,7 +61,7 @@ ImportedFlow convert(const Json& document, const std::string& file, LoadOptions 
   }
 
   // What is known only grows, and is bounded by the size of the flow. Two or three drafts are usual.
-  for (nifi::DraftResults known;;) {
+  for (nifi::DraftResults known{.minds_loose_ends = !options.allow_loose_ends};;) {
     nifi::Findings findings = from_export;
     ImportedFlow imported{nifi::write_flow(flow, *options.catalog, secrets, known, findings)};
     imported.checked = check_flow(imported.file, file, options);

@@ -98,16 +98,17 @@ void add_nifi_defaults(std::vector<Property>& properties, const Component& compo
 /// An export spells out NiFi's default limits, though no one chose them.
 void lift_default_limits(std::vector<Property>& properties, const Spec& spec, const std::string& title,
                          Findings& findings) {
-  for (const auto& [type, key, value] : default_limits()) {
+  for (const auto& [type, key, value, used_with] : default_limits()) {
     const PropertySpec* rules = type == spec.type ? rules_named(spec, key) : nullptr;
     Property* property = find(properties, key);
     if (rules == nullptr || rules->default_value || property == nullptr || !property->value) continue;
     if (!is_same_value(rules->type, *property->value, value)) continue;
+    property->value.reset();
+    if (!used_with.empty() && value_of(properties, used_with) == nullptr) continue;
     findings.warn(property->location,
                   fmt::format("{}, property {}: NiFi's default of {} is left out, so that larger values "
                               "are handled whole; to keep the limit, state it in the imported flow",
                               title, quote(key), value));
-    property->value.reset();
   }
 }
 

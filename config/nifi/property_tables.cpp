@@ -190,6 +190,7 @@ constexpr auto dropped_key_rows = std::to_array<DroppedKey>({
     {"", "schema-inference-cache", "*"},
     {"ListFile", "Entity Tracking Node Identifier", "*"},
     {"ListFile", "Entity Tracking State Cache", "*"},
+    {"ListFile", "Maximum Number of Files to Track", "100000"},
     {"QueryRecord", "cache-schema", "*"},
     {"TailFile", "State File", "*"},
     // These belong to a choice that is refused in its own place.
@@ -235,14 +236,14 @@ constexpr auto nifi_default_rows = std::to_array<NifiDefault>({
 });
 
 constexpr auto default_limit_rows = std::to_array<DefaultLimit>({
-    {"ExecuteStreamCommand", "Max Attribute Length", "256"},
+    {"ExecuteStreamCommand", "Max Attribute Length", "256", "Output Destination Attribute"},
     {"ExtractText", "Maximum Buffer Size", "1 MB"},
     {"ExtractText", "Maximum Capture Group Length", "1024"},
-    {"FetchDistributedMapCache", "Max Length To Put In Attribute", "256"},
-    {"InvokeHTTP", "Response Body Attribute Size", "256"},
+    {"FetchDistributedMapCache", "Max Length To Put In Attribute", "256", "Put Cache Value In Attribute"},
+    {"InvokeHTTP", "Response Body Attribute Size", "256", "Response Body Attribute Name"},
     {"RouteOnContent", "Content Buffer Size", "1 MB"},
-    {"TailFile", "Max Buffer Size", "64 KB"},
-    {"ValidateRecord", "Maximum Validation Details Length", "1024"},
+    {"TailFile", "Max Buffer Size", "64 KB", "Line Start Pattern"},
+    {"ValidateRecord", "Maximum Validation Details Length", "1024", "Validation Details Attribute Name"},
 });
 
 constexpr auto dependent_key_rows = std::to_array<DependentKey>({
@@ -253,6 +254,7 @@ constexpr auto dependent_key_rows = std::to_array<DependentKey>({
     {"Schema Text", "Schema Access Strategy", "schema-text"},
     {"Schema Reference Reader", "Schema Access Strategy", "schema-reference"},
     {"Schema Reference Writer", "Schema Write Strategy", "schema-reference"},
+    {"Certificate Chain", "Private Key Source", "PROPERTIES"},
     {"Value Separator", "CSV Format", "custom"},
     {"Escape Character", "CSV Format", "custom"},
     {"Trim double quote", "CSV Format", "rfc-4180"},
@@ -260,6 +262,7 @@ constexpr auto dependent_key_rows = std::to_array<DependentKey>({
 
 constexpr auto companion_secret_rows = std::to_array<CompanionSecret>({
     {"Keystore Password", "Keystore Filename"},
+    {"Private Key", "Certificate Chain"},
     {"Request Password", "Request Username"},
     {"Truststore Password", "Truststore Filename"},
 });

@@ -47,6 +47,7 @@ struct DefaultLimit {
   std::string_view type;
   std::string_view key;
   std::string_view value;
+  std::string_view used_with;  ///< the property without which it has no effect, if there is one
 };
 
 /// NiFi hides `key`, but keeps its value, unless the value of `switch_key` starts with `switch_value`.

@@ -1,6 +1,8 @@
 #include <algorithm>
 
 #include <sluice/config/nifi/run_states.hpp>
+#include <sluice/flows/spelling.hpp>
+#include <sluice/flows/text.hpp>
 
 namespace sluice::nifi {
 namespace {
@@ -13,6 +15,13 @@ bool is_running(const Component& component, const Group& group) {
     if (outer->is_stateless && outer->is_running) return component.state != State::disabled;
   }
   return component.state == State::running;
+}
+
+/// The message without the title that it may begin with.
+std::string without_title(const std::string& message, const std::string& title) {
+  if (!message.starts_with(title)) return message;
+  const std::string rest = message.substr(title.size());
+  return rest.starts_with(' ') ? "it" + rest : rest.substr(2);
 }
 
 }  // namespace
@@ -31,6 +40,32 @@ void apply_run_states(Export& flow) {
         component.disabled = was_running && !is_running(component, group);
       }
     }
+  }
+}
+
+bool decide_disabled(const Member& member, const Unfinished& unfinished, Findings& findings) {
+  const Component& component = *member.component;
+  const std::string title = (component.kind == Kind::processor ? "processor " : "port ") + quote(member.name);
+  if (component.disabled && component.state != Component::State::disabled) {
+    findings.warn(component.location, fmt::format("{} was stopped while other processors ran, so it is imported "
+                                                  "disabled; to run it, remove its \"disabled\" from the imported flow",
+                                                  title));
+  }
+  const auto found = unfinished.find(title);
+  if (component.disabled || found == unfinished.end()) return component.disabled;
+  findings.warn(component.location, fmt::format("{} is imported disabled, as NiFi would not run it either: {}", title,
+                                                without_title(found->second, title)));
+  findings.explained.insert(found->second);
+  return true;
+}
+
+void note_loose_end(const Member& member, const std::string& relationship, Findings& findings) {
+  const std::string title = "processor " + quote(member.name);
+  const std::string message = fmt::format("{}: the relationship {} leads nowhere", title, quote(relationship));
+  if (equals_ignoring_case(relationship, "failure") || relationship == "expired") {
+    findings.warn(member.component->location, message + ", so flowfiles that take it become dead letters");
+  } else if (relationship != "wait") {
+    findings.unfinished.emplace(title, message);
   }
 }
 

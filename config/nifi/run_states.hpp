@@ -1,6 +1,12 @@
 #pragma once
 
+// Which parts of an imported flow run: those that NiFi would run.
+
+#include <string>
+
 #include <sluice/config/nifi/export.hpp>
+#include <sluice/config/nifi/findings.hpp>
+#include <sluice/config/nifi/roster.hpp>
 
 namespace sluice::nifi {
 
@@ -9,5 +15,12 @@ namespace sluice::nifi {
 /// author meant to run: a flow definition keeps no states, and a flow is often stopped as a whole. Then all of those
 /// run.
 void apply_run_states(Export& flow);
+
+/// Whether the processor or port is to be written as disabled. Warns of it, unless NiFi had it disabled too.
+bool decide_disabled(const Member& member, const Unfinished& unfinished, Findings& findings);
+
+/// For a relationship that is neither connected nor terminated. A flow file allows that for several kinds of failure,
+/// but to NiFi it makes the processor unfinished. Only `failure`, `expired` and `wait` are let pass.
+void note_loose_end(const Member& member, const std::string& relationship, Findings& findings);
 
 }  // namespace sluice::nifi

@@ -224,6 +224,17 @@ const std::vector<Successor>& successors() {
   return table;
 }
 
+/// Before 1.5, ExecuteStreamCommand sent its output the same way whatever the exit status.
+void add_nonzero_status(Component& component, const std::vector<Link*>& outputs) {
+  if (component.type != "ExecuteStreamCommand" || component.version.major == 0 || component.version >= Version{1, 5})
+    return;
+  const auto add = [](std::vector<std::string>& names) {
+    if (std::ranges::count(names, "output stream") > 0) names.emplace_back("nonzero status");
+  };
+  for (Link* link : outputs) add(link->relationships);
+  add(component.terminated);
+}
+
 }  // namespace
 
 void replace_dropped_types(Export& flow, Findings& findings) {
@@ -232,6 +243,7 @@ void replace_dropped_types(Export& flow, Findings& findings) {
     for (Link& link : group.links) outputs[link.from.id].push_back(&link);
     Group additions;
     for (Component& component : group.components) {
+      add_nonzero_status(component, outputs[component.id]);
       const auto successor = std::ranges::find(successors(), component.type, &Successor::old_type);
       if (successor == successors().end()) continue;
       component.type = successor->type;

@@ -6,7 +6,8 @@
 namespace sluice::nifi {
 
 /// Puts present types in the place of those that NiFi has dropped or renamed. Where one alone would give another
-/// result, a second processor follows it.
+/// result, a second processor follows it. Relationships that NiFi has added since lead where those flowfiles went
+/// before.
 void replace_dropped_types(Export& flow, Findings& findings);
 
 }  // namespace sluice::nifi

@@ -13,10 +13,10 @@ Json = dict[str, Any]
 
 
 def component(name: str, kind: str, properties: Json | None = None, version: str = "2.11.0", **more: Any) -> Json:
-    """A processor or service, whose id is its name. Unless `more` says otherwise, `success` is terminated."""
+    """A processor or service, whose id is its name. Unless `more` says otherwise, `success` and `failure` end there."""
     return {"identifier": name, "name": name, "type": f"org.apache.nifi.standard.{kind}",
             "bundle": {"version": version}, "properties": properties or {},
-            "autoTerminatedRelationships": ["success"], **more}
+            "autoTerminatedRelationships": ["success", "failure"], **more}
 
 
 def export(*processors: Json, services: tuple[Json, ...] = (), links: tuple[str, ...] = (), **more: Any) -> Json:

@@ -52,10 +52,11 @@ class Columns(ImportTest):
         return [text[int(column) - 1:] for column in re.findall(r"export:1:(\d+): error", self.imported(text).messages)]
 
     def test_json_on_one_line(self) -> None:
-        first = component("é, {[a", "PutSFTP") | {"comments": "x" * 200}
-        document = export(first, component("b", "GenerateFlowFile", {"Shred": "true", "Data Format": "Morse"}))
-        starts = self.starts("/* a, {b} */ " + json.dumps(document, ensure_ascii=False) + " // c, [d]\n")
-        self.assertEqual([start[:17] for start in starts], ['{"identifier": "é', '"Shred": "true", ', '"Data Format": "M'])
+        first = component('é, \\"{[/', "PutSFTP") | {"comments": "x" * 200}
+        document = export(first, component("b", "PutFile", {"Directory": "d", "Shred": "true",
+                                                              "Conflict Resolution Strategy": "toss"}))
+        starts = self.starts(json.dumps(document, ensure_ascii=False) + " // c, [d]\n")
+        self.assertEqual([start[:7] for start in starts], ['{"ident', '"Shred"', '"Confli'])
         problems = json.loads(self.sluice("validate", "--json", "export").stdout)["problems"]
         self.assertEqual(len({problem["column"] for problem in problems}), 3)
 
@@ -64,6 +65,11 @@ class Columns(ImportTest):
                              "</processors>" for name in "ab")
         starts = self.starts(f"<template><snippet>{processors}</snippet></template>")
         self.assertEqual([start[:17] for start in starts], ["<processors><id>a", "<processors><id>b"])
+
+    def test_comments_in_a_long_line_are_still_read(self) -> None:
+        text = json.dumps(fed(component("p", "LogAttribute")))
+        self.valid("/* a, {b} */ " + text)
+        self.valid(text.replace('"name": ', '"name": /* a, {b} */'))
 
     def test_broken_json_on_one_line(self) -> None:
         text = json.dumps(fed(component("p", "LogAttribute")))

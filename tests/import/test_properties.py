@@ -51,7 +51,8 @@ class Defaults(ImportTest):
             with self.subTest(properties):
                 flow = self.valid(converting(component("r", "CSVReader", properties))).flow
                 del flow["processors"]["make"], flow["connections"]
-                self.expect(flow, "a;b\n1;2\n", {"p.success": [{"content": '[{"a;b":"1;2"}]'}]})
+                self.expect(flow, "a;b\n1;2\n", {"p.failure": [{}]})
+                self.expect(flow, "a;b,c\n1;2,3\n", {"p.success": [{"content": '[{"a;b":"1;2","c":3}]'}]})
 
     def test_only_those_that_have_an_effect_are_stated(self) -> None:
         for csv_format, stated in [("custom", {"Value Separator": ",", "Escape Character": "\\"}),
@@ -63,6 +64,15 @@ class Defaults(ImportTest):
         for version, stated in [("1.12.1", {"Evaluation Mode": "Entire text"}), ("1.13.0", {})]:
             replace = component("p", "ReplaceText", {"Evaluation Mode": None}, version)
             self.assertEqual(self.valid(fed(replace)).properties("p"), stated)
+
+    def test_a_relationship_that_its_release_lacked_leads_where_those_flowfiles_went(self) -> None:
+        run = component("p", "ExecuteStreamCommand", {"Command Path": "cat"}, "1.4.0",
+                        autoTerminatedRelationships=["original"])
+        document = fed(run)
+        document["flowContents"]["funnels"] = [{"identifier": "f"}]
+        document["flowContents"]["connections"].append(
+            {"source": {"id": "p"}, "destination": {"id": "f"}, "selectedRelationships": ["output stream"]})
+        self.assertEqual(self.valid(document).flow["connections"][1]["on"], ["nonzero status", "output stream"])
 
     def test_a_default_limit_is_lifted_with_a_note_and_a_chosen_one_stays(self) -> None:
         properties = {"a": "(a+)", "Maximum Buffer Size": "2 MB", "Maximum Capture Group Length": "1024"}

@@ -51,9 +51,11 @@ class Stopped(ImportTest):
 
 class Unfinished(ImportTest):
     def test_is_disabled_with_one_warning_that_gives_the_reason(self) -> None:
-        splits = {"autoTerminatedRelationships": ["splits", "original"]}
+        splits = {"autoTerminatedRelationships": ["splits", "original", "failure"]}
+        answers = {"autoTerminatedRelationships": ["Original", "Response", "Failure", "No Retry"]}
         for reason, document in [
             ('"success" leads nowhere', fed(component("p", "UpdateAttribute", autoTerminatedRelationships=[]))),
+            ('"Retry" leads nowhere', fed(component("p", "InvokeHTTP", {"HTTP URL": "http://localhost/"}, **answers))),
             ('"Directory": it is required', fed(component("p", "PutFile", {"Directory": None}))),
             ("it is required to move files", fed(component(
                 "p", "FetchFile", {"Completion Strategy": "Move File"},
@@ -65,6 +67,11 @@ class Unfinished(ImportTest):
                 imported = self.valid(document)
                 self.assertEqual(imported.disabled(), {"p"})
                 self.assertRegex(imported.messages, f'^[^\n]*warning: processor "p" is imported disabled.*{reason}.*\n$')
+
+    def test_a_loose_failure_only_gets_a_warning(self) -> None:
+        imported = self.valid(fed(component("p", "PutFile", {"Directory": "d"}, autoTerminatedRelationships=["success"])))
+        self.assertEqual(imported.disabled(), set())
+        self.assertIn('"failure" leads nowhere, so flowfiles that take it become dead letters', imported.messages)
 
     def test_an_unfinished_service_disables_its_users(self) -> None:
         imported = self.valid(converting(component("r", "CSVReader", {"Schema Access Strategy": "schema-name"})))

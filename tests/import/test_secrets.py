@@ -21,6 +21,13 @@ class Withheld(ImportTest):
             self.assertEqual(list(imported.flow["parameters"]), ["p.x-tenant"])
             self.assertIn("SLUICE_P_X_TENANT", imported.messages)
 
+    def test_the_private_key_of_a_certificate_is_asked_for(self) -> None:
+        pem = component("tls", "PEMEncodedSSLContextProvider",
+                        {"Certificate Chain": "-----BEGIN CERTIFICATE-----", "Certificate Authorities Source": "SYSTEM"})
+        call = component("p", "InvokeHTTP", {"HTTP URL": "https://localhost/", "SSL Context Service": "tls"}, **CALL)
+        imported = self.imported(fed(call, pem))
+        self.assertEqual((imported.properties("tls")["Private Key"], imported.disabled()), ("#{tls.private-key}", set()))
+
     def test_a_disabled_processor_needs_none(self) -> None:
         properties = {"HTTP URL": "http://localhost/", "Request Username": "me"}
         imported = self.valid(fed(component("p", "InvokeHTTP", properties, scheduledState="DISABLED", **CALL)))

@@ -211,7 +211,7 @@ TEST(Import, TerminatesTheEmptyFlowFilesThatConvertRecordDrops) {
 TEST(Import, LeavesOutTheRetriesAndTheLoopOfASource) {
   const ImportedFlow flow = imported(R"({"flowContents": {"processors": [
       {"identifier": "1", "name": "p", "type": "org.apache.nifi.InvokeHTTP", "properties": {"Remote URL": "http://localhost/"},
-       "retriedRelationships": ["Failure"], "autoTerminatedRelationships": ["Original", "Response", "No Retry"]}],
+       "retriedRelationships": ["Failure"], "autoTerminatedRelationships": ["Original", "Response", "No Retry", "Failure"]}],
     "connections": [{"source": {"id": "1"}, "destination": {"id": "1"}, "selectedRelationships": ["Retry"]}]}})");
   EXPECT_THAT(texts_of(flow.checked.problems), ElementsAre(HasSubstr(R"(warning: the loop of "p" is left out)")));
   EXPECT_THAT(processor_text(flow), Not(HasSubstr(R"("retry")")));
