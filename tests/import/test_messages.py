@@ -53,8 +53,8 @@ class Columns(ImportTest):
 
     def test_json_on_one_line(self) -> None:
         first = component('é, \\"{[/', "PutSFTP") | {"comments": "x" * 200}
-        document = export(first, component("b", "PutFile", {"Directory": "d", "Shred": "true",
-                                                              "Conflict Resolution Strategy": "toss"}))
+        second = component("b", "PutFile", {"Directory": "d", "Shred": "true", "Conflict Resolution Strategy": "toss"})
+        document = export(first, second)
         starts = self.starts(json.dumps(document, ensure_ascii=False) + " // c, [d]\n")
         self.assertEqual([start[:7] for start in starts], ['{"ident', '"Shred"', '"Confli'])
         problems = json.loads(self.sluice("validate", "--json", "export").stdout)["problems"]

@@ -66,10 +66,11 @@ class Unfinished(ImportTest):
             with self.subTest(reason):
                 imported = self.valid(document)
                 self.assertEqual(imported.disabled(), {"p"})
-                self.assertRegex(imported.messages, f'^[^\n]*warning: processor "p" is imported disabled.*{reason}.*\n$')
+                self.assertRegex(imported.messages, f'^.*warning: processor "p" is imported disabled.*{reason}.*\n$')
 
     def test_a_loose_failure_only_gets_a_warning(self) -> None:
-        imported = self.valid(fed(component("p", "PutFile", {"Directory": "d"}, autoTerminatedRelationships=["success"])))
+        put = component("p", "PutFile", {"Directory": "d"}, autoTerminatedRelationships=["success"])
+        imported = self.valid(fed(put))
         self.assertEqual(imported.disabled(), set())
         self.assertIn('"failure" leads nowhere, so flowfiles that take it become dead letters', imported.messages)
 

@@ -16,17 +16,18 @@ class Withheld(ImportTest):
     def test_a_sensitive_header_is_asked_for(self) -> None:
         for descriptor in [{"sensitive": True, "dynamic": True}, {"sensitive": True}]:
             descriptors = {"X-Tenant": descriptor, "Request Password": {"sensitive": True}}
-            call = component("p", "InvokeHTTP", {"HTTP URL": "http://localhost/"}, propertyDescriptors=descriptors, **CALL)
-            imported = self.imported(fed(call))
+            call = component("p", "InvokeHTTP", {"HTTP URL": "http://localhost/"}, **CALL)
+            imported = self.imported(fed(call | {"propertyDescriptors": descriptors}))
             self.assertEqual(list(imported.flow["parameters"]), ["p.x-tenant"])
             self.assertIn("SLUICE_P_X_TENANT", imported.messages)
 
     def test_the_private_key_of_a_certificate_is_asked_for(self) -> None:
         pem = component("tls", "PEMEncodedSSLContextProvider",
-                        {"Certificate Chain": "-----BEGIN CERTIFICATE-----", "Certificate Authorities Source": "SYSTEM"})
+                        {"Certificate Chain": "-----BEGIN", "Certificate Authorities Source": "SYSTEM"})
         call = component("p", "InvokeHTTP", {"HTTP URL": "https://localhost/", "SSL Context Service": "tls"}, **CALL)
         imported = self.imported(fed(call, pem))
-        self.assertEqual((imported.properties("tls")["Private Key"], imported.disabled()), ("#{tls.private-key}", set()))
+        self.assertEqual(imported.properties("tls")["Private Key"], "#{tls.private-key}")
+        self.assertEqual(imported.disabled(), set())
 
     def test_a_disabled_processor_needs_none(self) -> None:
         properties = {"HTTP URL": "http://localhost/", "Request Username": "me"}
@@ -51,7 +52,7 @@ class InUrls(ImportTest):
         document = export(
             component("a", "UpdateAttribute", {"url": "ftp://me:hunter2@localhost/", "b": "#{api} ${v}"}),
             component("b", "PutSQL", {"URL": "jdbc:sqlserver://localhost;user=me;password=hunter3"}),
-            component("c", "ExecuteProcess", {"Command": "curl", "Command Arguments": "-s http://me:hunter4@localhost"}),
+            component("c", "ExecuteProcess", {"Command": "curl", "Command Arguments": "-s http://me:hunter4@host"}),
             component("d", "UpdateAttribute", {"url": "${path:prepend('http://me:hunter5@localhost/')}"}),
             parameterContexts=contexts)
         document["flowContents"]["variables"] = {"v": "http://me:hunter6@localhost/"}

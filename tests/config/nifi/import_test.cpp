@@ -194,7 +194,8 @@ TEST(Import, GivesDroppedTypesTheirSuccessorsRelationshipsAndServices) {
 TEST(Import, WritesNoCredentialHeader) {
   const ImportedFlow flow =
       imported(R"({"flowContents": {"processors": [{"name": "p", "type": "org.apache.nifi.InvokeHTTP",
-    "properties": {"Remote URL": "http://localhost/", "Authorization": "Bearer hunter2"}}]}})");
+    "properties": {"Remote URL": "http://localhost/", "Authorization": "Bearer hunter2"}}]}})",
+               {.allow_loose_ends = true});
   EXPECT_THAT(to_text(flow.file), Not(HasSubstr("hunter2")));
   EXPECT_THAT(texts_of(flow.checked.problems), ::testing::Contains(HasSubstr("SLUICE_P_AUTHORIZATION")));
 }
