@@ -286,6 +286,13 @@ class Transfer {
     if (result_.status == 206 && find_header(hop_.call.headers, "Range") == nullptr) {
       fail(Kind::other, "the response is a part of the content (206), and the whole was asked for");
     }
+    // libcurl would undo a compression here without noticing that it is cut short.
+    const std::string* framing = find_header(result_.headers, "Transfer-Encoding");
+    if (framing != nullptr && !equals_ignoring_case(*framing, "chunked") &&
+        !equals_ignoring_case(*framing, "identity")) {
+      fail(Kind::other,
+           fmt::format("the response has the Transfer-Encoding {}, which was not asked for", quote(*framing)));
+    }
     const Coding coding = offers_gzip_ ? coding_of(result_.headers) : Coding::identity;
     is_undecodable_ = coding == Coding::other_compression && result_.status / 100 == 2;
     if (coding != Coding::gzip && coding != Coding::deflate) return;

@@ -168,6 +168,21 @@ class AbandonedRequests(ServerTest):
         self.assertLess(self.ask("start", processor="hold").status, 300)
         self.assertEqual(pending.result().status, 201)
 
+    def test_fragments_and_a_bin_keep_the_request_alive(self):
+        split = {"type": "SplitText", "terminate": ["original"], "properties": {"Line Split Count": 1}}
+        merge = {"type": "MergeContent", "terminate": ["original"], "properties": {"Merge Strategy": "Defragment"}}
+        for last, status in [(ANSWER, 201), (self.ending, 500)]:
+            self.serve(service({"split": split, "merge": merge, "last": last},
+                               [("listen", "split"), ("split", "merge", {"on": "splits", "max_count": 2}),
+                                ("merge", "last", {"on": "merged"})]))
+            self.assertEqual(self.post(b"line\n" * 20).status, status)
+
+    def test_a_waiting_flowfile_keeps_the_request_alive(self):
+        wait = {"type": "AwaitDescendants"}
+        self.serve(service({"wait": wait, "end": self.ending, "answer": ANSWER},
+                           [("listen", "wait"), ("wait", "end", {"on": "work"}), ("wait", "answer")]))
+        self.assertEqual(self.post().status, 201)
+
     def test_a_flow_that_is_answered_from_elsewhere_can_keep_the_request_waiting(self):
         self.serve(service({"end": self.ending}, [("listen", "end")],
                            context_map={"Answer Abandoned Requests": False, "Request Expiration": "200 ms"}))

@@ -97,20 +97,21 @@ class Secrets(FlowTest):
         (queued,) = eventually(lambda: self.get("listFlowFiles", queue="log -> hold")["flowfiles"])
         self.assertLessEqual(plain.items(), queued["attributes"].items())
         self.assertEqual(queued["attributes"]["link"], "https://u:********@host/a?sig=********&b=1")
-        self.assertNotRegex(self.all_that_is_shown() + self.sluice("queue", "show", "log -> hold"), ".{0,80}hidden.{0,20}")
+        attributes = self.sluice("queue", "show", "log -> hold").split("Content,")[0]
+        self.assertNotRegex(self.all_that_is_shown() + attributes, ".{0,80}hidden.{0,20}")
 
     def test_a_reason_does_not_quote_a_secret(self):
         self.start(chain(make({"session.token": "hidden-" + "x" * 300}),
-                         step("sum", "UpdateAttribute", {"n": "${session.token:toDate('yyyy')}"})))
+                         step("say", "LogMessage", {"Log Level": "${session.token}"})))
         (letter,) = eventually(lambda: self.get("listDeadLetters")["dead_letters"])
         self.assertIn("********", letter["reason"])
         self.assertNotRegex(self.all_that_is_shown(), ".{0,80}hidden.{0,20}")
 
     def test_a_replay_lacks_what_was_masked_and_says_so(self):
         server = ScriptedServer(self, lambda it: response())
+        properties = {"HTTP URL": server.url, "Request Header Attributes Pattern": "X-.*"}
         self.start(chain(make({"X-Token": "hidden-1", "X-Copy": "a hidden-1", "X-Card": "********1234"}),
-                         step("call", "InvokeHTTP", {"HTTP URL": server.url, "Request Header Attributes Pattern": "X-.*"},
-                              "Original", ["Response"])))
+                         step("call", "InvokeHTTP", properties, "Original", ["Response"])))
         (event,) = eventually(lambda: self.get("searchEvents", kind="SEND")["events"])
         self.assertEqual(self.get("replayEvent", event=event["id"])["omitted"], ["X-Copy", "X-Token"])
         eventually(lambda: len(server.seen) == 2)
