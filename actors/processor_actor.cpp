@@ -6,6 +6,7 @@
 #include <sluice/actors/cluster/primary_state.hpp>
 #include <sluice/actors/processor_actor.hpp>
 #include <sluice/actors/supervisor.hpp>
+#include <sluice/flows/redactor.hpp>
 #include <sluice/flows/text.hpp>
 
 namespace sluice {
@@ -205,9 +206,10 @@ void ProcessorActor::record_turn(Transaction& transaction, bool has_worked) cons
 }
 
 void ProcessorActor::back_off(const std::string& outage) {
-  if (outage != outage_) {
-    logger_->error("{}: cannot work, and will keep trying: {}", node_.name, printable(outage));
-    set_outage(outage);
+  const std::string shown = runtime_.flow.redactor ? runtime_.flow.redactor->message(outage) : outage;
+  if (shown != outage_) {
+    logger_->error("{}: cannot work, and will keep trying: {}", node_.name, printable(shown));
+    set_outage(shown);
   }
   rest(std::min(first_back_off * (1U << std::min<std::size_t>(outages_++, 10)), longest_back_off));
   report_health();

@@ -36,7 +36,7 @@ def step(name, kind, properties=None, on="success", terminate=()):
 class Secrets(FlowTest):
     def all_that_is_shown(self):
         """Stops the flow."""
-        texts = [self.ask(operation).text for operation in ("getFlow", "searchEvents", "listBulletins", "listDeadLetters")]
+        texts = [self.ask(it).text for it in ("getFlow", "searchEvents", "listBulletins", "listDeadLetters")]
         self.stop()
         self.sluice("dead-letters", "export", "exported")
         texts += [path.read_text() for path in self.root.glob("exported/*.json")]
