@@ -61,6 +61,9 @@ class Unfinished(ImportTest):
                 "p", "FetchFile", {"Completion Strategy": "Move File"},
                 autoTerminatedRelationships=["success", "not.found", "permission.denied"]))),
             ("not a whole number", fed(component("p", "SplitText", {"Line Split Count": "many"}, **splits))),
+            ('"Grouping Regular Expression"', fed(component(
+                "p", "RouteText", {"Matching Strategy": "Contains", "a": "a", "Grouping Regular Expression": "("},
+                autoTerminatedRelationships=["a", "original", "unmatched"]))),
             ("it has no input", export(component("make", "GenerateFlowFile"), component("p", "UpdateAttribute"))),
         ]:
             with self.subTest(reason):
