@@ -86,6 +86,17 @@ class Branches(unittest.TestCase):
                 tests.append(test | {"inputs": [{"to": "p0", **binary(header([one, other]) + block(datums, 2))}]})
         check(tests)
 
+    def test_each_branch_grows_to_hold_what_is_set_in_it(self) -> None:
+        for path, wanted in (("/a/note", [{"id": 1, "note": "x"}, {"id": 2, "note": "x"}]),
+                             ("/a/id", [{"id": "x"}] * 2)):
+            content = header([CREATED, DELETED]) + block(long(0) + long(1) + long(1) + long(2), 2)
+            flow = conversions((service("AvroReader"), service("AvroRecordSetWriter")),
+                               (service("AvroReader"), service("JsonRecordSetWriter")))
+            flow["processors"]["p0"]["type"] = "UpdateRecord"
+            flow["processors"]["p0"]["properties"][path] = "x"
+            check([{"name": path, "flow": flow, "inputs": [{"to": "p0", **binary(content)}],
+                    "expect": {"p1.success": [{"content_json": [{"a": event} for event in wanted]}]}}])
+
     def test_sql_compares_the_values_of_a_union_whatever_their_branch(self) -> None:
         datums = long(1) + long(1) + long(0) + sized(b"HEARTS") + long(1) + long(0)
         content = header(["string", SUIT]) + block(datums, 3)
@@ -123,6 +134,12 @@ class LogicalTypes(unittest.TestCase):
                       *(as_json(kind, datum, f'{{"a":{count}}}', record("r", a=plain))
                         for plain in (base, "long", ["null", base], ["string", base]))]
         check(tests)
+
+    def test_a_decimal_and_the_bytes_under_it_are_the_same(self) -> None:
+        decimal = {"logicalType": "decimal", "precision": 4, "scale": 2}
+        for plain, datum in (({"type": "bytes"}, sized(b"\x04\xd2")), (PAIR, b"\xff\xfe"), (PAIR, b"\x00\x00")):
+            check([rewritten(plain | decimal, datum, datum, read_as=record("r", a=plain)),
+                   rewritten(plain, datum, datum, read_as=record("r", a=plain | decimal))])
 
     def test_microseconds_go_to_text_as_milliseconds_and_come_back(self) -> None:
         kind = logical("long", "timestamp-micros")

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <sluice/flows/processors/records/reshaping_task.hpp>
+#include <sluice/flows/records/avro/branch.hpp>
 #include <sluice/flows/records/coercion.hpp>
 
 namespace sluice {
@@ -9,6 +10,11 @@ namespace {
 using namespace records;
 
 bool covers(const Type& type, const Value& value);
+
+/// The option of a choice that a container from Avro stays in, whatever is set within it.
+const Type* own_branch(const Type& type, const Value& value) {
+  return type.kind == TypeKind::choice && value.is_container() ? avro::branch_for(type, value) : nullptr;
+}
 
 bool covers(const Schema& schema, const Value& object) {
   std::size_t guess = 0;
@@ -23,6 +29,7 @@ bool covers(const Type& type, const Value& value) {
   if (value.is_null()) return type.is_nullable;
   if (type.kind == TypeKind::unknown) return false;
   if (type.kind == TypeKind::choice) {
+    if (const Type* own = own_branch(type, value)) return covers(*own, value);
     return std::ranges::any_of(type.items, [&](const Type& option) { return covers(option, value); });
   }
   if (type.kind == TypeKind::float64 && value.kind() == Kind::number) return true;
@@ -39,6 +46,7 @@ SchemaPtr widened(const SchemaPtr& schema, const Value& object, bool keeps_types
 /// Returns whether it changed the type.
 bool widen(Type& type, const Value& value, bool keeps_types) {
   if (covers(type, value)) return false;
+  if (const Type* own = own_branch(type, value)) return widen(type.items[own - type.items.data()], value, keeps_types);
   if (type.kind == TypeKind::record && value.kind() == Kind::object) {
     const SchemaPtr before = std::exchange(type.record, widened(type.record, value, keeps_types));
     return type.record != before;

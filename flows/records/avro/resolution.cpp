@@ -133,6 +133,13 @@ class Resolver {
     if (type.kind == TypeKind::decimal && value.kind() == Kind::bytes) {
       return Value::number(arena_.keep(decimal_text(value.text(), type))).with_avro_tag(tag_of(type));
     }
+    const bool is_decimal =
+        value.kind() == Kind::number && (tag == tag_of(TypeKind::decimal) || is_of_named_type(value));
+    if (is_decimal && kind_of(type.kind) == Kind::bytes) {
+      std::string digits(value.text());
+      std::erase(digits, '.');
+      return Value::bytes(arena_.keep(decimal_bytes(digits, type))).with_avro_tag(tag_of(type));
+    }
     if (type.default_symbol && value.kind() == Kind::string && is_of_named_type(value) && !is_of_scalar(type, value)) {
       return Value::string(*type.default_symbol).with_avro_tag(tag_of(type));
     }
