@@ -62,7 +62,11 @@ class CsvParser final : public LastingParser {
     if (++rows_ == 1) check_first_record();
     Cells cells = scanner_.cells();
     record.ragged = {};
-    if (cells.size() != width_) cells = fit(cells, record);
+    if (cells.size() != width_) {
+      cells = fit(cells, record);
+    } else if (cells.back().empty()) {
+      has_seen_empty_last_cell_ = true;
+    }
 
     const std::span<Member> members = record.arena.make<Member>(cells.size());
     for (std::size_t index = 0; index < cells.size(); ++index) {
@@ -168,7 +172,7 @@ class CsvParser final : public LastingParser {
   /// For a row that is not of the expected width: its cells without padding, if it is to be given.
   Cells fit(Cells all, Record& record) {
     const Cells cells = without_padding(all, width_);
-    if (cells.size() == width_ ? !marks_ragged_rows_ || is_usual_padding(all) : may_be_short(cells)) return cells;
+    if (cells.size() == width_ ? is_padded(all) : may_be_short(cells)) return cells;
 
     const std::string problem = fmt::format("the row has {} cells, but the {} names {}{}", all.size(),
                                             goes_by_header_ ? "header" : "schema", width_, advice_for(cells));
@@ -178,8 +182,12 @@ class CsvParser final : public LastingParser {
     return all;
   }
 
-  /// A stray separator in a row whose last cell is empty looks like padding, except that other rows lack it.
-  bool is_usual_padding(Cells all) { return all.size() <= padded_header_width_ || all.size() <= usual_width(); }
+  /// A stray separator in a row whose last cell is empty looks like padding, except that other rows lack it. Where
+  /// doubt would fail the whole flowfile, it takes an earlier row to show that the last cell can be empty.
+  bool is_padded(Cells all) {
+    if (!marks_ragged_rows_ && !has_seen_empty_last_cell_) return true;
+    return all.size() <= padded_header_width_ || all.size() <= usual_width();
+  }
 
   std::size_t usual_width() {
     if (!usual_width_) usual_width_ = scanner_.usual_cell_count(rules_.is_present ? 1 : 0);
@@ -197,11 +205,12 @@ class CsvParser final : public LastingParser {
     return cells.size() < (rules_.is_present ? header_width_ : scanner_.usual_cell_count(0));
   }
 
-  std::string advice_for(Cells cells) const {
+  std::string advice_for(Cells cells) {
     if (is_cut_short(cells)) return "; the content ends there, so it may be cut short";
     if (!advice_.empty()) return advice_;
     std::string advice = scanner_.escape_advice();
-    const bool is_suspect = cells.size() > width_ ? rows_ == 1 : scanner_.has_found_separator();
+    const bool is_suspect =
+        cells.size() > width_ ? rows_ == 1 || usual_width() > padded_header_width_ : scanner_.has_found_separator();
     return advice.empty() && rules_.is_present && is_suspect ? title_advice : advice;
   }
 
@@ -216,6 +225,7 @@ class CsvParser final : public LastingParser {
   std::size_t width_ = 0;  ///< of a sound row
   std::optional<std::size_t> usual_width_;
   std::uint64_t rows_ = 0;
+  bool has_seen_empty_last_cell_ = false;
   bool marks_ragged_rows_ = false;
   bool goes_by_header_ = rules_.is_present && !rules_.is_ignored;
 };
