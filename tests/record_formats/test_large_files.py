@@ -38,6 +38,29 @@ class LargeFiles(unittest.TestCase):
             with self.subTest(message):
                 check([refusal(reader, message, (good + bad + "1,a\n" * 9000).encode())])
 
+    def test_each_ragged_row_is_set_aside_and_those_without_a_reason_are_counted(self):
+        rows = [f"{index},a,surplus\n" if index % 100 == 99 else f"{index},a\n" for index in range(150_000)]
+        reasons = [f"record {index + 1}, line {index + 2}: the row has 3 cells, but the header names 2"
+                   for index in range(99, 100_000, 100)]
+        reasons.append("500 more records are invalid; set Validation Details Field Name to get all reasons")
+        validate = {"type": "ValidateRecord", "properties": {"Record Reader": "r", "Record Writer": "w"}}
+        flow = {"services": {"r": READER, "w": service("CSVRecordSetWriter")}, "processors": {"v": validate}}
+        invalid = {"content": "id,name\n" + "".join(rows[99::100]),
+                   "attributes": {"record.error.message": "\n".join(reasons)}}
+        check([{"name": "ragged", "flow": flow, "inputs": [{"to": "v", "content": "id,name\n" + "".join(rows)}],
+                "expect": {"v.valid": [{"attributes": {"record.count": "148500"}}], "v.invalid": [invalid]}}])
+
+    def test_a_title_may_be_longer_than_a_buffer(self):
+        reader = service("CSVReader", {"Skip Top Rows": 2})
+        self.assertEqual(converted(reader, WRITER, b"x" * 300_000 + b"\r\n\r\na;b\r\n1;2\r\n"), b'[{"a":1,"b":2}]')
+
+    def test_no_character_of_utf16_is_cut_between_blocks(self):
+        rows = [{"text": "x" * (index % 2) + "\U0001F600" * 20_000} for index in range(8)]
+        for encoding in ("utf-16", "utf-16-be", "utf-32"):
+            with self.subTest(encoding):
+                content = json.dumps(rows, ensure_ascii=False).encode(encoding)
+                self.assertEqual(json.loads(converted(service("JsonTreeReader"), WRITER, content)), rows)
+
     def test_the_limit_on_a_records_memory_is_for_each_alone(self):
         names = [f"c{index}" for index in range(7000)]
         rest = "," * (len(names) - 1) + "\n"

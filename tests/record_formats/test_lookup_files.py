@@ -51,6 +51,17 @@ class LookupFileTest(unittest.TestCase):
             self.assertEqual(result.returncode, 2)
             self.assertIn(cause, result.stderr)
 
+    def test_a_title_is_named_and_can_be_skipped(self) -> None:
+        self.names.write_text("Countries\ncode,name\nno,Norway\n")
+        (self.directory / "in" / "a").write_text("a\nno\n")
+        result = subprocess.run([*self.command, "--once"], cwd=self.directory, capture_output=True, text=True)
+        self.assertIn("Skip Top Rows", result.stderr)
+        flow = json.loads(json.dumps(FLOW))
+        flow["services"]["names"]["properties"]["Skip Top Rows"] = 1
+        (self.directory / "flow.json").write_text(json.dumps(flow))
+        subprocess.run([*self.command, "--once", "--no-listen"], cwd=self.directory, capture_output=True, check=True)
+        self.assertEqual((self.directory / "out" / "a").read_text(), "a\nNorway\n")
+
     def test_a_changed_file_is_read_again(self) -> None:
         self.names.write_text("code,name\nno,Norway\n")
         with subprocess.Popen(self.command, cwd=self.directory, stdout=subprocess.DEVNULL) as process:
