@@ -40,6 +40,7 @@
         <property><name>Line Split Count</name><value>#{lines}</value></property>
         <property><name>Header Line Marker Characters</name><value>#{tag}</value></property>
         <autoTerminatedRelationship>original</autoTerminatedRelationship>
+        <autoTerminatedRelationship>failure</autoTerminatedRelationship>
       </processor>
       <connection><sourceId>3</sourceId><destinationId>5</destinationId><relationship/></connection>
       <connection><sourceId>5</sourceId><destinationId>4</destinationId><relationship>splits</relationship></connection>
