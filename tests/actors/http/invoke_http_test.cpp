@@ -171,7 +171,7 @@ TEST(InvokeHttp, FollowsRedirectsButKeepsCredentialsFromOtherServers) {
   ScriptedServer other({{200, {}, "there"}});
   ScriptedServer server({{307, {{"Location", "again"}}, "moved"},
                          {303, {{"Location", other.url() + "/result"}}},
-                         {302, {{"Location", "file://" + scratch.write("f", "x").string()}}}});
+                         {308, {{"Location", "file://" + scratch.write("f", "x").string()}}}});
   LiveFlow flow(invoker(server.url() + "/a/b", R"("HTTP Method": "POST", "Authorization": "Bearer t", "X-Key": "k")"));
   EXPECT_EQ(outcome(flow, "Original", {{}, "data"}).at("invokehttp.response.url"), other.url() + "/result");
   EXPECT_EQ(flow.passed("p.Response", 1)[0].content, "there");
