@@ -43,11 +43,12 @@ class Waiting(FlowTest):
         eventually(lambda: self.processor(processor)["total"]["in"]["count"] == count)
 
     def replay(self, processor, index):
+        """Returns the uuid of the copy."""
         def event():
             events = self.get("searchEvents", processor=processor)["events"]
             return next((it for it in events if it["after"]["attributes"].get("fragment.index") == str(index)), None)
 
-        self.sluice("provenance", "replay", str(eventually(event)["id"]))
+        return json.loads(self.sluice("provenance", "replay", str(eventually(event)["id"]), "--json"))["uuid"]
 
     def check_a_replay_counts_for_nothing(self, flow, total):
         self.start(flow)
@@ -72,32 +73,24 @@ class Waiting(FlowTest):
         self.check_a_replay_counts_for_nothing(counting(60, "${fragment.index:multiply(10)}"), "60")
 
     def test_a_replayed_fragment_counts_if_the_first_never_came(self):
-        flow = counting()
-        flow["connections"] += links("route late notify")
-        flow["connections"].remove(links("route late late")[0])
-        flow["processors"]["notify"]["disabled"] = True
-        self.start(flow)
-        self.drop("a.txt", "late\n")
-        eventually(lambda: self.sluice("queue", "route -> notify (late)").count("a.txt"))
-        self.sluice("queue", "purge", "route -> notify (late)", "--all")
-        self.get("start", processor="notify")
-        self.replay("route", 1)
-        self.assertEqual(self.report()["wait.counter.total"], "1")
+        self.start(counting())
+        self.drop("a.txt", "one\nlate\n")
+        copy = self.replay("route", 2)
+        eventually(lambda: self.queued("route -> late") == 2)
+        self.sluice("queue", "move", "route -> late", "notify", "--uuid", copy)
+        self.assertEqual(self.report()["wait.counter.total"], "2")
 
     def test_a_fragment_that_follows_its_replayed_copy_counts_for_nothing(self):
-        flow = counting()
-        flow["processors"]["slow"] = {"type": "Funnel", "disabled": True}
-        flow["connections"].remove(links("route unmatched notify")[0])
-        flow["connections"] += [{**links("route unmatched slow")[0], "prioritizers": "newest"},
-                                *links("slow success notify")]
-        self.start(flow)
-        self.drop("a.txt", "one\nlate\n")
-        self.replay("route", 1)
-        self.await_passages("route", 3)
-        self.get("start", processor="slow")
-        self.await_passages("notify", 2)
+        self.start(counting(2))
+        self.drop("a.txt", "late\nlate\n")
+        copy = self.replay("route", 1)
+        eventually(lambda: self.queued("route -> late") == 3)
+        self.sluice("queue", "move", "route -> late", "notify", "--uuid", copy)
+        self.await_passages("notify", 1)
         self.get("start", processor="late")
         self.assertEqual(self.report()["wait.counter.total"], "2")
+        self.await_passages("notify", 3)
+        eventually(lambda: not self.get("listSignals")["signals"])
 
     def test_a_replayed_fragment_returns_the_permit_that_it_took(self):
         permits = {"Release Signal Identifier": "permits"}

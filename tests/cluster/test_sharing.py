@@ -1,6 +1,7 @@
 """What the nodes share: flowfiles, signals, the cache, the flow and their figures."""
 
 import json
+import signal
 import subprocess
 
 import jsonschema
@@ -32,6 +33,15 @@ class Balancing(ClusterTest):
         keys = [{line.split()[0] for line in it} for it in self.spread({"attribute": "key"}, compress="all")]
         self.assertEqual(sum(map(len, keys)), 30)
         self.assertTrue(all(keys))
+
+    def test_a_node_that_has_flowfiles_for_a_disconnected_one_fails_its_health(self):
+        sender, absent, _ = nodes = self.start(spreading("round_robin"))
+        absent.signal(signal.SIGSTOP)
+        self.drop_lines(sender, KEYED)
+        self.wait_for("its health to fail", lambda: "is disconnected" in sender.request("GET", "/health")[1])
+        absent.signal(signal.SIGCONT)
+        self.await_lines(90, *nodes)
+        self.wait_for("its health to return", lambda: sender.request("GET", "/health")[0] == 200)
 
     def test_least_loaded_avoids_a_node_with_a_backlog(self):
         source, stuck, third = nodes = self.start(spreading("least_loaded"))
@@ -85,6 +95,27 @@ class Meeting(ClusterTest):
         (report,) = map(json.loads, lines(*nodes))
         ways = ("split-records.original", "route.unmatched", "route.filtered")
         self.assertEqual([int(report[f"descendants.{it}"]) for it in ways], list(expected_counts(31_001).values()))
+
+    def test_a_failure_on_one_node_that_ends_on_another_fails_its_ancestor(self):
+        nodes = self.start({
+            "processors": {
+                "read": reader("in"), "await": {"type": "AwaitDescendants", "terminate": ["success"]},
+                "split": {"type": "SplitText", "terminate": ["original"], "properties": {"Line Split Count": 1}},
+                "unzip": {"type": "CompressContent", "terminate": ["success"],
+                          "properties": {"Mode": "decompress", "Compression Format": "gzip"}},
+                "end": {"type": "UpdateAttribute", "terminate": ["success"], "properties": {"record.count": 2}},
+                "report": {"type": "AttributesToJSON", "properties": {"Destination": "flowfile-content"}},
+                "write": writer()},
+            "connections": [*chain("read", "await"), {"from": "await", "on": "work", "to": "split"},
+                            {"from": "split", "on": "splits", "to": "unzip", "balance": "single_node"},
+                            {"from": "unzip", "on": "failure", "to": "end", "balance": "round_robin"},
+                            {"from": "await", "on": "failure", "to": "report"}, *chain("report", "write")]})
+        self.drop_lines(nodes[1], KEYED)
+        self.await_lines(1, *nodes)
+        self.stop_and_check()
+        (report,) = map(json.loads, lines(*nodes))
+        self.assertEqual(report["descendants.failure.processor"], "unzip")
+        self.assertEqual(report["descendants.end.success.record.count"], "180")
 
     def test_a_duplicate_is_detected_whichever_nodes_it_came_to(self):
         flow = spreading("round_robin")

@@ -87,6 +87,9 @@ class Service(InstalledTest):
     def test_the_unit_is_valid_and_its_user_can_be_made(self):
         unit = (prefix() / "lib/systemd/system/sluice.service").read_text()
         self.assertIn("\nUser=sluice\n", unit)
+        # A mount that is late makes it exit with 2, perhaps many times.
+        self.assertNotIn("RestartPreventExitStatus", unit)
+        self.assertIn("\nStartLimitIntervalSec=0\n", unit)
         (self.root / "sluice.service").write_text(unit.replace("ExecStart=", f"ExecStart={prefix()}/bin/"))
         self.assertEqual(run("systemd-analyze", "verify", "--man=no", self.root / "sluice.service").stderr, "")
 
