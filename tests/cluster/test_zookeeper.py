@@ -112,6 +112,8 @@ class SecureZooKeeper(NamedZooKeeperTest):
         self.cluster.start(self.add_at(f"localhost:{self.port}", name="b"))
         self.assertEqual(len(json.loads(self.status("--json", "--data", node.data).stdout)["nodes"]), 2)
         self.assertEqual(node.stop(), 0)
+        (self.cluster.certificates / "zookeeper.secret").write_text("0" * 64 + "\n")
+        self.assertIn("refuses access", self.status("--data", node.data).stderr, "a certificate alone opens nothing")
 
     def test_the_name_and_the_authority_of_its_certificate_are_checked(self):
         self.assertIn("hostname mismatch", self.status_at(f"other.test:{self.port}").stderr)

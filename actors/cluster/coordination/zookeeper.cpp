@@ -3,6 +3,7 @@
 // what has been watched can be remembered until the next event without missing a change.
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <condition_variable>
 #include <future>
@@ -10,6 +11,9 @@
 #include <mutex>
 #include <span>
 #include <thread>
+
+#include <openssl/evp.h>
+#include <openssl/sha.h>
 
 #define THREADED
 #include <zookeeper/zookeeper.h>
@@ -22,6 +26,17 @@ namespace {
 
 constexpr Duration closing_limit = std::chrono::milliseconds(400);
 constexpr Duration giving_up_delay = std::chrono::milliseconds(100);
+
+std::string password_of(const ClusterAddress& address) { return "sluice:" + address.secret; }
+
+/// How an access list names those who know the password.
+std::string digest_id(const std::string& password) {
+  std::array<unsigned char, SHA_DIGEST_LENGTH> hash{};
+  EVP_Digest(password.data(), password.size(), hash.data(), nullptr, EVP_sha1(), nullptr);
+  std::array<unsigned char, 2 * SHA_DIGEST_LENGTH> base64{};
+  const int size = EVP_EncodeBlock(base64.data(), hash.data(), hash.size());
+  return password.substr(0, password.find(':') + 1).append(base64.begin(), base64.begin() + size);
+}
 
 /// What the library is to connect to.
 std::string hosts_through(const wire::TlsTunnel& tunnel) {
@@ -191,7 +206,7 @@ class ZooKeeper::Client {
   /// The library refuses the password between two attempts to connect. Once it has it, it sends it ahead of all else
   /// on each connection.
   void give_password(zhandle_t* connected) {
-    const std::string password = "sluice:" + address.secret;
+    const std::string password = password_of(address);
     has_password_ =
         zoo_add_auth(connected, "digest", password.data(), static_cast<int>(password.size()), nullptr, nullptr) == ZOK;
   }
@@ -308,6 +323,13 @@ std::vector<std::string> ZooKeeper::watched_children(const std::string& path) {
 std::vector<std::string> ZooKeeper::children(const std::string& path) { return client_->list(path, false)->names; }
 
 bool ZooKeeper::commit(const std::vector<Step>& steps) {
+  // Over TLS, the creator's rights would also go to all who show a certificate with the same subject.
+  std::string scheme = "digest";
+  std::string id = address().tls ? digest_id(password_of(address())) : "";
+  ACL right{ZOO_PERM_ALL, {scheme.data(), id.data()}};
+  const ACL_vector by_secret{1, &right};
+  const ACL_vector* rights = address().tls ? &by_secret : &ZOO_CREATOR_ALL_ACL;
+
   std::vector<std::string> paths(steps.size());
   std::vector<zoo_op_t> operations(steps.size());
   for (std::size_t index = 0; index < steps.size(); ++index) {
@@ -326,7 +348,7 @@ bool ZooKeeper::commit(const std::vector<Step>& steps) {
     } else if (step.kind == Step::Kind::remove) {
       zoo_delete_op_init(operation, path, step.version);
     } else {
-      zoo_create_op_init(operation, path, step.data.data(), size, &ZOO_CREATOR_ALL_ACL,
+      zoo_create_op_init(operation, path, step.data.data(), size, rights,
                          step.kind == Step::Kind::create ? ZOO_PERSISTENT : ZOO_EPHEMERAL, nullptr, 0);
     }
   }

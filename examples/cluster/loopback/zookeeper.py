@@ -10,6 +10,8 @@ from pathlib import Path
 from .system import ClusterError, end_of_log, reserve_port, spawn, wait_for
 
 JAR = Path("/usr/share/java/zookeeper.jar")
+# The jar's own class path lacks this, which a secure port needs.
+CLASS_PATH = f"{JAR}:/usr/share/java/netty-codec.jar"
 IS_INSTALLED = JAR.exists() and shutil.which("java") is not None
 
 
@@ -33,7 +35,7 @@ class ZooKeeper:
 
     def start(self) -> None:
         self._process = spawn(["java", "-Xmx128m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData",
-                               "-Dzookeeper.jmx.log4j.disable=true", "-cp", JAR,
+                               "-Dzookeeper.jmx.log4j.disable=true", "-cp", CLASS_PATH,
                                "org.apache.zookeeper.server.ZooKeeperServerMain", "./zoo.cfg"], self.directory)
         wait_for("ZooKeeper to start", self._is_serving, 120)
 
