@@ -68,11 +68,10 @@ DownstreamQueues::DownstreamQueues(const Runtime& runtime, std::size_t node) {
   }
   for (std::size_t index = 0; index < flow.connections.size(); ++index) {
     const Connection& connection = flow.connections[index];
-    if (!after.contains(connection.to)) continue;
-    if (runtime.shape.share_a_cycle(connection.from, connection.to) &&
-        waiting.contains(runtime.shape.rank(connection.to))) {
-      continue;
-    }
+    const bool is_in_a_cycle = runtime.shape.share_a_cycle(connection.from, connection.to);
+    const bool enters_own_cycle = !is_in_a_cycle && runtime.shape.share_a_cycle(node, connection.to);
+    const bool waits = is_in_a_cycle && waiting.contains(runtime.shape.rank(connection.to));
+    if (!after.contains(connection.to) || enters_own_cycle || waits) continue;
     add(runtime.places.at(PlaceName::Kind::connection, connection.name), connection.to);
     if (runtime.is_balanced[index]) add(runtime.entry_of(index), connection.to);
   }

@@ -81,10 +81,13 @@ Load WriteThrottle::limit(const Load& room, const Place& input, bool in_cycle) {
     return {};
   }
   const DiskBudget& budget = runtime_.store.budget();
-  if (is_writer_ && budget.is_tight()) {
-    if (const Intake intake = Intake::output(0, backlog(input, in_cycle));
-        intake.backlog.bytes > 0 && is_short(intake)) {
-      if (input.count > 0 || input.connection == nullptr) held_by_ = intake;
+  // An empty queue is still asked for a lease, or nothing would tell of its next flowfile. A merge works from its
+  // inbox.
+  const bool has_work = input.count > 0 || input.connection == nullptr;
+  if (is_writer_ && has_work && budget.is_tight()) {
+    const Intake intake = Intake::output(0, backlog(input, in_cycle));
+    if (intake.backlog.bytes > 0 && is_short(intake)) {
+      held_by_ = intake;
       return {};
     }
   }

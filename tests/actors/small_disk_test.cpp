@@ -93,6 +93,15 @@ TEST_F(OnASmallDisk, FlowFilesThatGrowWithEachLapOfACycleGetOut) {
   EXPECT_THAT(run.passed["again.unmatched"], SizeIs(150)) << run.log.str();
 }
 
+TEST_F(OnASmallDisk, AWriterThatIsRetriedInALoopDoesNotWaitForItsOwnInput) {
+  run.load(fmt::format(R"({{"processors": {{"first": {}, "second": {}}}, "connections": [
+    {{"from": "first", "on": "success", "to": "second"}}, {{"from": "second", "on": "failure", "to": "second"}}]}})",
+                       writer_of("2000"), writer_of("10")));
+  send("first", std::vector<std::string>(10));
+  run.engine().drain();
+  EXPECT_THAT(run.passed["second.success"], SizeIs(10)) << run.log.str();
+}
+
 TEST_F(OnASmallDisk, AnOutputThatCannotFitIsNamedLetsOthersPassAndIsNotTriedAgainUntilThereIsRoom) {
   run.load(fmt::format(R"({{"processors": {{"grow": {}}}}})", writer_of("${size}")));
   disk.size = 6'000'000;
