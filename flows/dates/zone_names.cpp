@@ -4,6 +4,7 @@
 #include <string>
 #include <unordered_map>
 #include <utility>
+#include <vector>
 
 #include <unicode/locid.h>
 #include <unicode/strenum.h>
@@ -211,29 +212,61 @@ NameTable short_names() {
   return table;
 }
 
+/// A place whose time has a name, as in `Pacific Standard Time` or `Istanbul Time`.
+struct Place {
+  std::string name;
+  std::string region;
+};
+
+/// Those that recent releases of Java name, and older ones of ICU do not.
+std::vector<Place> recent_places() {
+  return {{"American Samoa", "Pacific/Pago_Pago"},
+          {"Greenland", "America/Nuuk"},
+          {"Kazakhstan", "Asia/Almaty"},
+          {"Taiwan", "Asia/Taipei"},
+          {"Timor-Leste", "Asia/Dili"},
+          {"Turkey", "Europe/Istanbul"},
+          {"Türkiye", "Europe/Istanbul"}};
+}
+
+constexpr auto endings = std::to_array<std::string_view>({" Standard Time", " Daylight Time", " Summer Time", " Time"});
+
+std::string utf8_of(const icu::UnicodeString& text) {
+  std::string utf8;
+  return text.toUTF8String(utf8);
+}
+
 NameTable full_names() {
   NameTable table;
   UErrorCode status = U_ZERO_ERROR;
   const std::unique_ptr<icu::TimeZoneNames> names(icu::TimeZoneNames::createInstance(icu::Locale::getUS(), status));
   if (!names) return table;
-  const auto add = [&](const icu::UnicodeString& id, const icu::UnicodeString& region, auto display_name) {
+  std::vector<Place> places = recent_places();
+  icu::UnicodeString result;
+  const auto add = [&](const icu::UnicodeString& id, const std::string& region, auto display_name) {
     for (const UTimeZoneNameType type : {UTZNM_LONG_STANDARD, UTZNM_LONG_DAYLIGHT, UTZNM_LONG_GENERIC}) {
-      icu::UnicodeString name;
-      if ((*names.*display_name)(id, type, name).length() == 0) continue;
-      std::string name_text;
-      std::string region_text;
-      table.add(name.toUTF8String(name_text), region.toUTF8String(region_text), type == UTZNM_LONG_STANDARD);
+      const std::string name = utf8_of((*names.*display_name)(id, type, result));
+      const auto ending = std::ranges::find_if(endings, [&](std::string_view one) { return name.ends_with(one); });
+      if (ending == endings.end()) continue;
+      table.add(name, region, type == UTZNM_LONG_STANDARD);
+      places.push_back({name.substr(0, name.size() - ending->size()), region});
     }
   };
   // A metazone is a group of regions that share their names. A few regions have names of their own as well.
   const std::unique_ptr<icu::StringEnumeration> metazones(names->getAvailableMetaZoneIDs(status));
   while (const icu::UnicodeString* id = metazones ? metazones->snext(status) : nullptr) {
-    icu::UnicodeString region;
-    add(*id, names->getReferenceZoneID(*id, "001", region), &icu::TimeZoneNames::getMetaZoneDisplayName);
+    add(*id, utf8_of(names->getReferenceZoneID(*id, "001", result)), &icu::TimeZoneNames::getMetaZoneDisplayName);
   }
-  const std::unique_ptr<icu::StringEnumeration> regions(icu::TimeZone::createEnumeration(status));
+  const std::unique_ptr<icu::StringEnumeration> regions(
+      icu::TimeZone::createTimeZoneIDEnumeration(UCAL_ZONE_TYPE_CANONICAL, nullptr, nullptr, status));
   while (const icu::UnicodeString* id = regions ? regions->snext(status) : nullptr) {
-    add(*id, *id, &icu::TimeZoneNames::getTimeZoneDisplayName);
+    add(*id, utf8_of(*id), &icu::TimeZoneNames::getTimeZoneDisplayName);
+    if (names->getExemplarLocationName(*id, result).length() > 0) places.push_back({utf8_of(result), utf8_of(*id)});
+  }
+  // Where English has no name for a region or a season, Java makes one up from the place.
+  for (const auto& [name, region] : places) {
+    for (const std::string_view ending : endings)
+      table.add(name + std::string(ending), region, ending == endings.front());
   }
   return table;
 }

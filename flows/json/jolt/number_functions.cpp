@@ -55,6 +55,7 @@ Result absolute(Arguments arguments) {
 
 template <class Order>
 Result extreme(Arguments arguments) {
+  if (!is_list(arguments) && !arguments.empty() && !arguments[0]->is_number()) return std::nullopt;
   Result best;
   for (const Value* value : spread(arguments)) {
     Result number = as_number(*value);
