@@ -6,7 +6,6 @@
 #include <sluice/flows/error.hpp>
 #include <sluice/flows/records/value.hpp>
 #include <sluice/flows/records/xml/element_stream.hpp>
-#include <sluice/flows/spelling.hpp>
 
 namespace sluice::records::xml {
 namespace {
@@ -47,13 +46,6 @@ xmlParserCtxt* ElementStream::new_parser() {
   // With no document to declare entities in, libxml2 would make one, and pass the guard by.
   sax.startDocument = xmlSAX2StartDocument;
   sax.internalSubset = xmlSAX2InternalSubset;
-  // The guard has a reference read as nothing, which would change a value in silence.
-  sax.getEntity = [](void* context, const xmlChar* name) -> xmlEntity* {
-    if (static_cast<xmlParserCtxt*>(context)->inSubset == 0) {
-      of(context).note(fmt::format("it uses the entity {}, and entities are never resolved", quote(xml_view(name))));
-    }
-    return nullptr;
-  };
   sax.startElementNs = [](void* context, const xmlChar* name, const xmlChar* /*prefix*/, const xmlChar* /*uri*/,
                           int /*namespace_count*/, const xmlChar** /*namespaces*/, int count, int defaulted,
                           const xmlChar** attributes) {
