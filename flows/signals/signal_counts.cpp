@@ -4,11 +4,10 @@
 #include <sluice/flows/encoding.hpp>
 #include <sluice/flows/signals/fragment_marks.hpp>
 #include <sluice/flows/signals/signal_counts.hpp>
+#include <sluice/flows/signals/signal_node.hpp>
 
 namespace sluice {
 namespace {
-
-using Splitters = std::vector<std::uint64_t>;
 
 Splitters splitters_of(const Split* split) {
   Splitters splitters;
@@ -18,66 +17,11 @@ Splitters splitters_of(const Split* split) {
   return splitters;
 }
 
-void encode(Encoder& out, const Counters& counters) {
-  out.number(counters.size());
-  for (const auto& [name, count] : counters) out.text(name).integer(count);
-}
-
-Counters decode_counters(Decoder& in) {
-  Counters counters;
-  for (std::size_t left = in.count(); left > 0; --left) {
-    const std::string_view name = in.text();
-    counters.emplace_hint(counters.end(), name, in.integer());
-  }
-  return counters;
-}
-
 void overwrite(AttributeMap& attributes, const AttributeMap& newer) {
   for (const auto& [name, value] : newer) attributes[name] = value;
 }
 
-Uuid last_uuid(std::string_view key) { return Decoder(key.substr(key.size() - 16)).uuid(); }
-
 }  // namespace
-
-struct SignalCounts::Node {
-  struct Sum {
-    Counters counters;
-    AttributeMap attributes;
-  };
-
-  std::map<Splitters, Sum> sums;
-  AttributeMap attributes;  ///< the latest of all sums
-  Counters passes;
-  std::uint64_t outer_index = 0;
-  bool has_expired = false;  ///< the waiter on this split
-  TimePoint changed;
-  /// How often the split's own fragments have added to each counter since it was last spent.
-  Counters notifications;
-  /// For the root: a waiter on all counts has taken from it, and the signal has lasted. Such are permits.
-  bool is_pool = false;
-
-  Counters counters() const {
-    Counters all;
-    for (const auto& [splitters, sum] : sums) {
-      for (const auto& [name, count] : sum.counters) all[name] += count;
-    }
-    return all;
-  }
-
-  void add_earlier(const Node& other) {
-    for (const auto& [splitters, sum] : other.sums) {
-      Sum& own = sums[splitters];
-      for (const auto& [name, count] : sum.counters) own.counters[name] += count;
-      own.attributes.insert(sum.attributes.begin(), sum.attributes.end());
-    }
-    attributes.insert(other.attributes.begin(), other.attributes.end());
-    for (const auto& [name, count] : other.passes) passes[name] += count;
-    has_expired = has_expired || other.has_expired;
-    for (const auto& [name, count] : other.notifications) notifications[name] += count;
-    is_pool = is_pool || other.is_pool;
-  }
-};
 
 std::int64_t SignalView::count(std::string_view counter) const {
   std::int64_t total = 0;
@@ -87,68 +31,6 @@ std::int64_t SignalView::count(std::string_view counter) const {
 
 SignalCounts::SignalCounts(Table& table, const SignalName& name, TimePoint now)
     : table_(table), name_(name), key_(digest(Encoder().text(name.space).raw(name.id).take())), now_(now) {}
-
-std::string SignalCounts::node_key(const Split* split) const {
-  if (split == nullptr) return Encoder(root_prefix).uuid(key_).take();
-  return Encoder(children_prefix(split->outer ? split->outer->id : Uuid{})).uuid(split->id).take();
-}
-
-std::string SignalCounts::children_prefix(const Uuid& split) const {
-  return Encoder("n").uuid(key_).uuid(split).take();
-}
-std::string SignalCounts::marks_prefix(const Uuid& split) const { return Encoder("m").uuid(key_).uuid(split).take(); }
-
-SignalCounts::Node SignalCounts::load(const std::string& key) const {
-  const std::optional<Record> record = table_.get(key);
-  return record ? decode(key, record->bytes) : Node{};
-}
-
-SignalCounts::Node SignalCounts::decode(const std::string& key, std::string_view bytes) {
-  Node node;
-  Decoder in(bytes);
-  node.changed = in.time();
-  if (key.starts_with(root_prefix)) {
-    in.text();
-    in.text();
-  }
-  node.outer_index = in.number();
-  node.has_expired = in.flag();
-  node.attributes = in.attributes();
-  node.passes = decode_counters(in);
-  for (std::size_t left = in.count(); left > 0; --left) {
-    Splitters splitters(in.count());
-    for (std::uint64_t& splitter : splitters) splitter = in.ordered();
-    node.sums[std::move(splitters)] = {decode_counters(in), in.attributes()};
-  }
-  if (in.at_end()) return node;
-  node.notifications = decode_counters(in);
-  node.is_pool = in.flag();
-  return node;
-}
-
-void SignalCounts::save(const std::string& key, const Node& node) {
-  // A node without counts still leads to the mark of an expiry.
-  const bool is_root = key.starts_with(root_prefix);
-  if (node.sums.empty() && node.passes.empty() && !node.has_expired &&
-      !table_.first(children_prefix(is_root ? Uuid{} : last_uuid(key)))) {
-    return table_.erase(key);
-  }
-
-  Encoder out;
-  out.time(now_);
-  if (is_root) out.text(name_.space).text(name_.id);
-  out.number(node.outer_index).flag(node.has_expired).attributes(node.attributes);
-  encode(out, node.passes);
-  out.number(node.sums.size());
-  for (const auto& [splitters, sum] : node.sums) {
-    out.number(splitters.size());
-    for (const std::uint64_t splitter : splitters) out.ordered(splitter);
-    encode(out, sum.counters);
-    out.attributes(sum.attributes);
-  }
-  encode(out, node.notifications);
-  table_.put(key, {out.flag(node.is_pool).take()});
-}
 
 const Split* SignalCounts::add(const Split* origin, const std::string& counter, std::int64_t delta,
                                const AttributeMap& attributes, std::int64_t notifications) {
@@ -244,14 +126,6 @@ void SignalCounts::set_expired(const Split& scope, bool expired) {
   }
 }
 
-SignalName SignalCounts::name_in(const Record& root) {
-  Decoder in(root.bytes);
-  in.time();
-  return {std::string(in.text()), std::string(in.text())};
-}
-
-TimePoint SignalCounts::last_change_in(const Record& root) { return Decoder(root.bytes).time(); }
-
 SignalView SignalCounts::view(const Split* scope, std::string_view counter) const {
   Node node = load(node_key(scope));
   const auto passes = node.passes.find(counter);
@@ -301,7 +175,7 @@ void SignalCounts::strip(const std::string& key, const Uuid& split, const std::f
                          bool keep_expiry) {
   const std::string prefix = children_prefix(split);
   for (auto child = table_.first(prefix); child; child = table_.next(prefix, *child)) {
-    strip(*child, last_uuid(*child), keep, keep_expiry);
+    strip(*child, split_in_key(*child), keep, keep_expiry);
   }
 
   Node node = load(key);
@@ -355,7 +229,7 @@ Counters SignalCounts::drop_older_than(TimePoint limit, TimePoint& oldest) {
     const auto keep_none = [](const std::string&) { return false; };
     // What a Wait on all counts has taken was booked at the root. Dropping the split's share again would take it twice.
     if (root.is_pool) {
-      strip(*key, last_uuid(*key), keep_none, false);
+      strip(*key, split_in_key(*key), keep_none, false);
       continue;
     }
     const Counters left = view(nullptr, {}).counters;
@@ -363,7 +237,7 @@ Counters SignalCounts::drop_older_than(TimePoint limit, TimePoint& oldest) {
     const auto is_there = [&](const auto& it) { return left.contains(it.first) && left.at(it.first) >= it.second; };
     if (!std::ranges::all_of(own, is_there) || SignalView{left}.count("") < SignalView{own}.count("")) continue;
     for (const auto& [name, count] : own) dropped[name] += count;
-    drop({.id = last_uuid(*key)}, keep_none, false);
+    drop({.id = split_in_key(*key)}, keep_none, false);
   }
   return dropped;
 }
@@ -376,32 +250,6 @@ std::string SignalCounts::missing(const Split& scope, std::string_view counter) 
     if (SignalView{node.counters()}.count(counter) > 0) marks.add(node.outer_index);
   }
   return marks.missing(scope.first_index, scope.count);
-}
-
-SignalRecords SignalCounts::records() const {
-  SignalRecords all{name_};
-  for (const std::string& prefix :
-       {node_key(nullptr), Encoder("n").uuid(key_).take(), Encoder("m").uuid(key_).take()}) {
-    for (auto key = table_.first(prefix); key; key = table_.next(prefix, *key)) {
-      all.records[*key] = table_.get(*key).value().bytes;
-    }
-  }
-  return all;
-}
-
-void SignalCounts::add_records(const SignalRecords& other) {
-  for (const auto& [key, bytes] : other.records) {
-    const std::optional<Record> own = table_.get(key);
-    if (!own) {
-      table_.put(key, {bytes});
-    } else if (key.starts_with('m')) {
-      table_.put(key, {FragmentMarks::united(own->bytes, bytes)});
-    } else {
-      Node node = decode(key, own->bytes);
-      node.add_earlier(decode(key, bytes));
-      save(key, node);
-    }
-  }
 }
 
 void SignalCounts::forget_if_spent() {
