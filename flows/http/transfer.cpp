@@ -5,8 +5,8 @@
 #include <fcntl.h>
 
 #include <sluice/flows/http/redirect.hpp>
+#include <sluice/flows/http/response_reader.hpp>
 #include <sluice/flows/http/transfer.hpp>
-#include <sluice/flows/spelling.hpp>
 #include <sluice/flows/text.hpp>
 
 namespace sluice::http {
@@ -14,11 +14,6 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 using Kind = CallError::Kind;
-
-constexpr ByteSize max_head = kibibytes(256);
-
-/// Reading this much of an unwanted body is cheaper than a new connection.
-constexpr std::uint64_t max_unwanted_bytes = kibibytes(256).bytes;
 
 /// Some servers close a connection that has rested for 2 seconds. A request that crossed with that could not be told
 /// from one that was lost on the way back, so one that must not be repeated takes a new connection sooner.
@@ -50,7 +45,11 @@ long millis(Duration duration) { return std::chrono::ceil<std::chrono::milliseco
 class Transfer {
  public:
   Transfer(Session& session, const Hop& hop, const Client::Reader& reader)
-      : multi_(session.multi.get()), easy_(session.easy.get()), hop_(hop), options_(hop.options), reader_(reader) {}
+      : multi_(session.multi.get()),
+        easy_(session.easy.get()),
+        hop_(hop),
+        options_(hop.options),
+        response_(easy_, hop, reader) {}
 
   ~Transfer() {
     curl_multi_remove_handle(multi_, easy_);
@@ -66,29 +65,24 @@ class Transfer {
     set_callbacks();
     const CURLcode code = perform(stop);
     if (thrown_) std::rethrow_exception(thrown_);
-    if (code != CURLE_OK && unwanted_bytes_ <= max_unwanted_bytes) fail(code);
-    if (!has_head_ || result_.status < 200) fail(Kind::other, "the head of the response is cut short");
-    if (inflater_ && wants_more_) decode([&] { inflater_->finish(); });
-    return std::move(result_);
+    if (code != CURLE_OK && !response_.has_given_up()) fail(code);
+    return response_.finish();
   }
 
  private:
-  [[noreturn]] void fail(Kind kind, std::string_view reason) const {
-    throw CallError(kind, fmt::format("{} to {} failed: {}", hop_.call.method, hop_.url.origin, printable(reason)));
-  }
-
   [[noreturn]] void fail(CURLcode code) const {
     const Kind kind = kind_of(code);
     if (is_unanswered_ && (kind != Kind::other || code == CURLE_ABORTED_BY_CALLBACK)) {
-      fail(Kind::other, "the connection closed before an answer came, so the server may or may not have acted on it");
+      hop_.fail(Kind::other,
+                "the connection closed before an answer came, so the server may or may not have acted on it");
     }
-    fail(kind, reason_.front() != '\0' ? reason_.data() : curl_easy_strerror(code));
+    hop_.fail(kind, reason_.front() != '\0' ? reason_.data() : curl_easy_strerror(code));
   }
 
   template <class Value>
   void set(CURLoption option, Value value) {
     if (const CURLcode code = curl_easy_setopt(easy_, option, value); code != CURLE_OK) {
-      fail(Kind::other, curl_easy_strerror(code));
+      hop_.fail(Kind::other, curl_easy_strerror(code));
     }
   }
 
@@ -157,9 +151,7 @@ class Transfer {
     for (const char* name : {"Accept", "Content-Type", "Expect"}) {
       if (find_header(call.headers, name) == nullptr) add_line(fmt::format("{}:", name));
     }
-    offers_gzip_ =
-        find_header(call.headers, "Accept-Encoding") == nullptr && find_header(call.headers, "Range") == nullptr;
-    if (offers_gzip_) add_line("Accept-Encoding: gzip");
+    if (hop_.offers_gzip()) add_line("Accept-Encoding: gzip");
     set(CURLOPT_HTTPHEADER, headers_);
   }
 
@@ -212,13 +204,13 @@ class Transfer {
       if (last_progress_ && patience > Duration::zero())
         left = std::min(left, *last_progress_ + patience - Clock::now());
       if (left <= Duration::zero()) {
-        fail(Kind::timeout,
-             fmt::format("the server {} nothing for {}", is_sending_ ? "took" : "sent", to_text(patience)));
+        hop_.fail(Kind::timeout,
+                  fmt::format("the server {} nothing for {}", is_sending_ ? "took" : "sent", to_text(patience)));
       }
       code = curl_multi_poll(multi_, nullptr, 0, static_cast<int>(millis(left)), nullptr);
     }
     const CURLMsg* message = curl_multi_info_read(multi_, &running);
-    if (message == nullptr) fail(Kind::other, curl_multi_strerror(code));
+    if (message == nullptr) hop_.fail(Kind::other, curl_multi_strerror(code));
     return message->data.result;
   }
 
@@ -241,102 +233,21 @@ class Transfer {
   }
 
   std::size_t on_header(std::span<char> bytes) {
-    head_bytes_ += bytes.size();
-    if (head_bytes_ > max_head.bytes) {
-      fail(Kind::other, fmt::format("the head of the response takes more than {}", to_text(max_head)));
-    }
-    const std::string_view line = trim({bytes.data(), bytes.size()});
-    const std::size_t colon = line.find(':');
-    if (line.empty()) {
-      end_head();
-    } else if (bytes.front() == ' ' || bytes.front() == '\t') {
-      if (!result_.headers.empty()) result_.headers.back().value.append(" ").append(line);
-    } else if (line.starts_with("HTTP/")) {
-      begin_head(line);
-    } else if (!has_head_ && colon != std::string_view::npos) {
-      result_.headers.push_back({std::string(line.substr(0, colon)), std::string(trim(line.substr(colon + 1)))});
-    }
-    return bytes.size();
-  }
-
-  /// An interim response or a challenge may have come before.
-  void begin_head(std::string_view line) {
-    long status = 0;
-    curl_easy_getinfo(easy_, CURLINFO_RESPONSE_CODE, &status);
-    const std::size_t space = line.find(' ', line.find(' ') + 1);
-    result_ = {.status = static_cast<int>(status),
-               .reason = std::string(space == std::string_view::npos ? "" : line.substr(space + 1)),
-               .url = hop_.url.without_user};
-    const curl_tlssessioninfo* tls = nullptr;
-    curl_easy_getinfo(easy_, CURLINFO_TLS_SSL_PTR, &tls);
-    if (tls != nullptr && tls->backend == CURLSSLBACKEND_OPENSSL && tls->internals != nullptr) {
-      result_.server = peer_identity(static_cast<const ssl_st*>(tls->internals)).compact_subject;
-    }
-    has_head_ = false;
     is_unanswered_ = false;
-    inflater_.reset();
-  }
-
-  void end_head() {
-    if (std::exchange(has_head_, true)) return;
-    if (options_.follows_redirects && is_redirect(result_)) {
-      result_.objection = objection_to_redirect(hop_.call, hop_.url, result_);
-    }
-    wants_more_ = !is_followed(result_, options_);
-    if (result_.status == 206 && find_header(hop_.call.headers, "Range") == nullptr) {
-      fail(Kind::other, "the response is a part of the content (206), and the whole was asked for");
-    }
-    // libcurl would undo a compression here without noticing that it is cut short.
-    const std::string* framing = find_header(result_.headers, "Transfer-Encoding");
-    if (framing != nullptr && !equals_ignoring_case(*framing, "chunked") &&
-        !equals_ignoring_case(*framing, "identity")) {
-      fail(Kind::other,
-           fmt::format("the response has the Transfer-Encoding {}, which was not asked for", quote(*framing)));
-    }
-    const Coding coding = offers_gzip_ ? coding_of(result_.headers) : Coding::identity;
-    is_undecodable_ = coding == Coding::other_compression && result_.status / 100 == 2;
-    if (coding != Coding::gzip && coding != Coding::deflate) return;
-    inflater_.emplace(coding, options_.max_expansion);
-    remove_header(result_.headers, "Content-Encoding");
-    remove_header(result_.headers, "Content-Length");
-  }
-
-  template <class Work>
-  void decode(Work work) {
-    try {
-      work();
-    } catch (const Outage&) {
-      throw;
-    } catch (const Error& error) {
-      fail(Kind::other, error.what());
-    }
+    response_.add_header_line({bytes.data(), bytes.size()});
+    return bytes.size();
   }
 
   std::size_t on_body(std::span<char> bytes) {
-    const auto pass_on = [this](std::string_view piece) { wants_more_ = wants_more_ && reader_(result_, piece); };
-    if (!wants_more_) {
-      unwanted_bytes_ += bytes.size();
-      if (unwanted_bytes_ > max_unwanted_bytes) return 0;
-    } else if (is_undecodable_) {
-      // The reader may have no use for the body.
-      pass_on({});
-      if (!wants_more_) return bytes.size();
-      fail(Kind::other, fmt::format("the response has the Content-Encoding {}, which was not asked for; to take it as "
-                                    "it is, add a property Accept-Encoding",
-                                    quote(header_text(result_.headers, "Content-Encoding"))));
-    } else if (inflater_) {
-      decode([&] { inflater_->write({bytes.data(), bytes.size()}, pass_on); });
-    } else {
-      pass_on({bytes.data(), bytes.size()});
-    }
-    return bytes.size();
+    response_.add_body({bytes.data(), bytes.size()});
+    return response_.has_given_up() ? 0 : bytes.size();
   }
 
   CURLM* multi_;
   CURL* easy_;
   const Hop& hop_;
   const ClientOptions& options_;
-  const Client::Reader& reader_;
+  ResponseReader response_;
   curl_slist* headers_ = nullptr;
   std::array<char, CURL_ERROR_SIZE> reason_{};
   std::exception_ptr thrown_;
@@ -345,19 +256,18 @@ class Transfer {
   Pull body_;
   std::uint64_t sent_bytes_ = 0;
   bool is_sending_ = false;
-  bool offers_gzip_ = false;
   bool is_unanswered_ = false;  ///< a request that must not be repeated has gone out
-
-  Result result_;
-  std::size_t head_bytes_ = 0;
-  bool has_head_ = false;
-  std::optional<Inflater> inflater_;
-  bool is_undecodable_ = false;
-  bool wants_more_ = true;
-  std::uint64_t unwanted_bytes_ = 0;
 };
 
 }  // namespace
+
+bool Hop::offers_gzip() const {
+  return find_header(call.headers, "Accept-Encoding") == nullptr && find_header(call.headers, "Range") == nullptr;
+}
+
+void Hop::fail(CallError::Kind kind, std::string_view reason) const {
+  throw CallError(kind, fmt::format("{} to {} failed: {}", call.method, url.origin, printable(reason)));
+}
 
 bool is_followed(const Result& result, const ClientOptions& options) {
   return options.follows_redirects && is_redirect(result) && result.objection.empty();

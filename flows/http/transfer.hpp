@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <stop_token>
+#include <string_view>
 
 #include <curl/curl.h>
 
@@ -18,6 +19,12 @@ struct Session {
 };
 
 struct Hop {
+  /// Whether the client asks for compression by itself, and so undoes it.
+  bool offers_gzip() const;
+
+  /// Throws a CallError that names the request.
+  [[noreturn]] void fail(CallError::Kind kind, std::string_view reason) const;
+
   const ClientOptions& options;
   const Call& call;
   const Url& url;
