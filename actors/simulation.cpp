@@ -19,6 +19,7 @@ struct Simulation::World final : SystemEnvironment {
   }
 
   TimePoint now() const override { return start + (scheduler.clock().now() - origin); }
+  TimePoint time_of_day() const override { return now(); }
   Uuid random_uuid() override { return random ? Uuid{(*random)(), (*random)()} : SystemEnvironment::random_uuid(); }
 
   Config config;
