@@ -143,13 +143,14 @@ class FetchFile final : public StubbableSink, public Tending {
   Relationship fetch(FlowFile& flowfile, Step& step, const TestDirectory* test_directory) const {
     FileSystem& files = step.environment().files();
     const std::string given = path_from(path_, file_to_fetch, flowfile);
-    const std::string path = fs::absolute(given);
+    const fs::path absolute = fs::absolute(given);
+    const std::string path = absolute.parent_path() / absolute.filename();  // with one slash before the name
     std::unique_ptr<File> file;
     std::string mount_point;
     try {
       // Merely opening a device may set something off.
       const std::optional<FileStatus> status = files.status(path);
-      mount_point = mounts_.require(fs::path(path).parent_path());
+      mount_point = mounts_.require(absolute.parent_path());
       if (status && status->kind != FileKind::regular) throw Unfit("{} is not a regular file", path);
       file = files.open(path, OpenMode::read);
     } catch (const FileError& error) {

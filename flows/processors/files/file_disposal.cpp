@@ -182,14 +182,13 @@ Disposals::Progress Disposals::attempt(Environment& environment, const std::stri
 }
 
 void Disposals::conclude(Step& step, const std::string& key, const Progress& progress) {
-  const std::string path = decode(step.state().get(key).value_or(Record{})).path;
   if (progress.problem.empty()) {
-    step.clear_trouble(path);
+    step.clear_trouble(key);
   } else if (progress.is_done && !step.single_pass()) {
-    step.clear_trouble(path);
+    step.clear_trouble(key);
     step.log(LogLevel::warn, printable(progress.problem));
   } else {
-    step.report_trouble(path, printable(progress.problem));
+    step.report_trouble(key, printable(progress.problem));
   }
   if (progress.is_done) return step.state().erase(key);
   // Many files are looked at less often, a millisecond for each.

@@ -5,6 +5,8 @@
 #include <mutex>
 #include <set>
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include <sluice/flows/processors/files/file_settings.hpp>
 #include <sluice/flows/processors/files/mounts.hpp>
 #include <sluice/flows/processors/files/path_property.hpp>
@@ -138,7 +140,10 @@ class PutFile final : public StubbableSink {
       return step.fail(error.what());
     } catch (const FileError& error) {
       if (error.is_outage()) throw Outage(printable(error.what()));
-      return step.fail(printable(error.what()));
+      // The hidden name differs for each flowfile, and would keep dead letters of one cause from being counted
+      // together.
+      const std::string hidden = unfinished_name(flowfile.uuid());
+      return step.fail(printable(boost::replace_all_copy(std::string(error.what()), hidden, "(new file)")));
     }
   }
 
