@@ -5,6 +5,7 @@
 #include <sluice/flows/processors/files/file_facts.hpp>
 #include <sluice/flows/processors/files/file_intake.hpp>
 #include <sluice/flows/processors/files/listing_pace.hpp>
+#include <sluice/flows/processors/files/mounts.hpp>
 
 namespace sluice {
 namespace {
@@ -35,7 +36,7 @@ class ListFile final : public Source {
   explicit ListFile(Setup& setup)
       : intake_(setup, timed_selection(setup)),
         remembers_(setup.text(strategy) != "none"),
-        trusts_inodes_(setup.text("Input Directory Location") == "Local"),
+        is_local_(setup.text("Input Directory Location") == "Local"),
         describes_(setup.boolean("Include File Attributes")),
         logs_times_(setup.boolean("Track Performance")),
         slow_listing_(setup.duration(listing_time)),
@@ -84,8 +85,11 @@ class ListFile final : public Source {
     if (!record) return false;
     Decoder known(record->bytes);
     if (known.text() != file.path() || known.number() != file.size || known.time() != file.modified) return false;
-    // A new file often gets the inode of one that was just removed.
-    return !trusts_inodes_ || (known.number() == file.inode && (known.at_end() || known.time() == file.created));
+    if (!trusts_inodes_) return true;
+    if (known.number() != file.inode) return false;
+    // A new file often gets the inode of one that was just removed. Not every kernel tells when a file was created.
+    const TimePoint created = known.at_end() ? file.modified : known.time();
+    return created == file.created || created == file.modified || file.created == file.modified;
   }
 
   void begin_round(Step& step) {
@@ -103,6 +107,7 @@ class ListFile final : public Source {
 
   void keep_the_new(Step& step, std::deque<ListedFile>& files) {
     Table& state = step.state();
+    trusts_inodes_ = is_local_ && has_lasting_inodes(intake_.selection().directory);
     const bool is_first = !state.get(has_listed_key);
     if (is_first) state.put(has_listed_key, {});
     const TimePoint oldest =
@@ -164,7 +169,7 @@ class ListFile final : public Source {
 
   FileIntake intake_;
   bool remembers_;
-  bool trusts_inodes_;
+  bool is_local_;
   bool describes_;
   bool logs_times_;
   Duration slow_listing_;
@@ -173,6 +178,7 @@ class ListFile final : public Source {
 
   FileDescriber describer_ = new_describer();
   ListingPace pace_;
+  bool trusts_inodes_ = false;
   bool in_round_ = false;
 };
 
@@ -205,7 +211,8 @@ Spec list_file_spec() {
       .properties = selection_properties({
           one_of(strategy, "The first two both remember each file. With `none`, every listing sends all files.",
                  {{"timestamps", "Tracking Timestamps"}, {"entities", "Tracking Entities"}, {"none", "No Tracking"}}),
-          one_of("Input Directory Location", "With `Remote`, inodes do not count, as a server may change them.",
+          one_of("Input Directory Location",
+                 "With `Remote`, inodes do not count, as a server may change them. Nor do they on FUSE, CIFS or FAT.",
                  {{"Local"}, {"Remote"}}),
           {"Include File Attributes", "Whether to write the owners, permissions and all three times.", boolean, "true"},
           one_of(first_target, "With `entities` and `window`, the first listing passes over older files.",

@@ -5,8 +5,10 @@
 #include <memory>
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <mntent.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 #include <sluice/flows/kernel_file.hpp>
 #include <sluice/flows/processors/files/mounts.hpp>
@@ -57,6 +59,15 @@ std::string mount_point_of(const std::string& path) {
   fs::path above = real_path(path);
   while (above.has_relative_path() && !is_mount_point(above)) above = above.parent_path();
   return above;
+}
+
+bool has_lasting_inodes(const std::string& directory) {
+  struct statfs system{};
+  if (uninterrupted([&] { return statfs(directory.c_str(), &system); }) != 0)
+    throw FileError("examine", directory, errno);
+  const auto type = static_cast<std::uint32_t>(system.f_type);
+  return type != FUSE_SUPER_MAGIC && type != CIFS_SUPER_MAGIC && type != SMB2_SUPER_MAGIC &&
+         type != MSDOS_SUPER_MAGIC && type != EXFAT_SUPER_MAGIC;
 }
 
 bool is_accepted(const std::string& directory) { return examine(fs::path(directory) / acceptance_name).has_value(); }

@@ -25,6 +25,9 @@ std::optional<DirectoryIdentity> identity_of(const std::string& directory);
 /// The real path of the nearest mount point at or above a path, which need not exist. Throws FileError.
 std::string mount_point_of(const std::string& path);
 
+/// False on FUSE, CIFS and FAT, which may number their files anew at each mount.
+bool has_lasting_inodes(const std::string& directory);
+
 /// Whether the user has put `acceptance_name` into the directory.
 bool is_accepted(const std::string& directory);
 

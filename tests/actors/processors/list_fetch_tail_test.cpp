@@ -1,5 +1,6 @@
 #include <cerrno>
 #include <fstream>
+#include <thread>
 
 #include "tests/actors/processors/file_flow.hpp"
 
@@ -73,6 +74,20 @@ TEST(ListFile, ForgetsAFileThatHasGoneButNotOneThatItCouldNotSee) {
   files.rename("b", "in/b");
   files.run_once(lister());
   EXPECT_THAT(files.take("filename"), ElementsAre("b"));
+}
+
+TEST(ListFile, ListsANewFileWithTheNameSizeAndDateOfOneThatWasRemoved) {
+  Files files;
+  const auto date = fs::file_time_type::clock::now() - 24h;
+  for (const char* content : {"1", "2"}) {
+    fs::remove(files.scratch / "in/a");
+    fs::last_write_time(files.scratch.write("in/a", content), date);
+    const FileStatus status = *files.files().status(files.scratch / "in/a");
+    if (status.created == status.modified) GTEST_SKIP() << "no birth times here";
+    files.run_once(lister());
+    EXPECT_THAT(files.take("filename"), ElementsAre("a"));
+    std::this_thread::sleep_for(20ms);  // a tick of the kernel's clock
+  }
 }
 
 TEST(ListFile, LeavesAFileThatIsBeingWritten) {
