@@ -68,13 +68,19 @@ class Job {
     return stored.content_files == 0 ? "" : "content is still counted as needed";
   }
 
+  static std::vector<fs::path> entries_of(const fs::path& folder) { return {fs::directory_iterator(folder), {}}; }
+
   std::vector<fs::path> images() const {
-    std::vector<fs::path> all{fs::directory_iterator(directory / "images"), {}};
+    std::vector<fs::path> all = entries_of(directory / "images");
     std::ranges::sort(all);
     return all;
   }
 
   std::string fault_after_restart(const fs::path& image) const {
+    // GetFile knows its input directory by the inode, which a real power loss leaves as it is.
+    for (const fs::path& file : entries_of(disk / "in")) fs::remove(file);
+    for (const fs::path& file : entries_of(image / "in")) fs::rename(file, disk / "in" / file.filename());
+    fs::rename(disk / "in", image / "in");
     fs::remove_all(disk);
     fs::rename(image, disk);
     return fault(run());
