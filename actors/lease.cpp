@@ -15,7 +15,6 @@ constexpr Duration first_fault_pause = std::chrono::milliseconds(50);
 constexpr Duration pause_of_smaller_flowfiles = std::chrono::milliseconds(100);
 
 /// The trouble that stands from the second failure of a flowfile under `retry`, until one such has left.
-constexpr auto retry_subject = "retry";
 
 Duration doubled(Duration first, std::uint64_t times, Duration most) {
   for (; times > 0 && first > Duration::zero() && first < most; --times) first *= 2;

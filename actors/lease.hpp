@@ -14,6 +14,9 @@ namespace sluice {
 /// Parcels that a queue has handed to its consumer, and the work on them so far. One task has it at a time.
 class Lease {
  public:
+  /// Of the trouble that a run reports when flowfiles fail again in a processor's `retry`.
+  static constexpr const char* retry_subject = "retry";
+
   /// What one run goes by.
   struct Orders {
     const Processor& processor;

@@ -26,6 +26,15 @@ std::string_view penalty_reason(const Outcome& outcome, std::size_t relationship
   return found != outcome.penalties.rend() ? found->reason : std::string_view();
 }
 
+std::vector<const Place*> queues_in_loops_with(const Runtime& runtime, std::size_t node) {
+  std::vector<const Place*> queues;
+  for (const Connection& connection : runtime.flow.connections) {
+    if (runtime.shape.share_a_cycle(node, connection.from) && runtime.shape.share_a_cycle(node, connection.to))
+      queues.push_back(&runtime.places.at(PlaceName::Kind::connection, connection.name));
+  }
+  return queues;
+}
+
 }  // namespace
 
 Outputs::Outputs(Runtime& runtime, std::size_t node, spdlog::logger& logger, RetryLoopDetector& loops)
@@ -38,11 +47,14 @@ Outputs::Outputs(Runtime& runtime, std::size_t node, spdlog::logger& logger, Ret
     for (const std::size_t index : route.connections) {
       const Connection& connection = runtime.flow.connections[index];
       Place& place = runtime.entry_of(index);
+      place.is_given_up = false;
       const bool in_cycle = runtime.shape.share_a_cycle(connection.from, connection.to);
       queues_[index] = {&place, &connection, in_cycle, in_cycle && is_endless_loop(runtime.flow, connection),
                         place.load()};
     }
   }
+  const bool is_in_loop = std::ranges::any_of(queues_, [](const auto& entry) { return entry.second.in_cycle; });
+  loops_.set_queues(is_in_loop ? queues_in_loops_with(runtime, node) : std::vector<const Place*>());
 }
 
 void Outputs::set_detours(const std::vector<bool>& has_way_on) {
@@ -82,13 +94,10 @@ std::optional<Duration> Outputs::penalty_for(const Route& route, const Outcome& 
   return longest;
 }
 
-/// Returns when the flowfiles are due.
-TimePoint Outputs::note_round(const Queue& queue, const Batch& batch, RetryLoopDetector::Round round) {
+void Outputs::note_round(const Queue& queue, const Batch& batch, const RetryLoopDetector::Round& round) {
   loops_.note_round(batch, round);
-  if (!round.is_endless || runtime_.options.sources != Sources::single_pass) return round.due;
-  queue.place->is_given_up = loops_.has_given_up(round.now);
-  // The pass ends only when the flow is idle, which it never is without a penalty.
-  return queue.place->is_given_up ? std::max(round.due, round.now + std::chrono::seconds(1)) : round.due;
+  if (round.is_endless && runtime_.options.sources == Sources::single_pass)
+    queue.place->is_given_up = loops_.has_given_up(round.now);
 }
 
 void Outputs::deliver(const Route& route, const Batch& batch, Transaction& transaction, std::string_view reason) {
@@ -118,14 +127,15 @@ void Outputs::deliver(const Route& route, const Batch& batch, Transaction& trans
 
     // Without a rest, a flowfile that fails into a loop would spin.
     std::optional<Duration> penalty = penalty_for(route, transaction.outcome);
-    const bool fails_into_loop = queue.in_cycle && equals_ignoring_case(route.relationship, "failure");
+    const bool fails_into_loop = (queue.in_cycle && equals_ignoring_case(route.relationship, "failure")) ||
+                                 (queue.is_endless_loop && route.relationship == "No Retry");
     if (!penalty && fails_into_loop) penalty = node_.penalty;
     std::optional<TimePoint> due;
     if (penalty) {
       const TimePoint now = runtime_.environment.now();
       due = now + *penalty;
-      if (fails_into_loop || queue.is_endless_loop) {
-        due = note_round(queue, whole, {route.relationship, reason, queue.is_endless_loop, now, *due});
+      if (queue.in_cycle && !is_counted_round(node_, route)) {
+        note_round(queue, whole, {route.relationship, reason, queue.is_endless_loop, now, *due});
       }
     }
 

@@ -49,7 +49,7 @@ class Outputs {
   std::optional<Batch> marked(const Route& route, const Batch& batch, std::string_view reason = {}) const;
   /// `reason` is for flowfiles that failed.
   void deliver(const Route& route, const Batch& batch, Transaction& transaction, std::string_view reason = {});
-  TimePoint note_round(const Queue& queue, const Batch& batch, RetryLoopDetector::Round round);
+  void note_round(const Queue& queue, const Batch& batch, const RetryLoopDetector::Round& round);
   void bury(std::string relationship, std::string reason, const Batch& batch, Transaction& transaction) const;
 
   Runtime& runtime_;

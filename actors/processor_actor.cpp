@@ -60,7 +60,7 @@ void ProcessorActor::renew_stop() {
   if (stop_.stop_requested() && !runtime_.is_resting()) stop_ = {};
 }
 
-void ProcessorActor::describe(ProcessorStatistics& statistics) const {
+void ProcessorActor::describe(ProcessorStatistics& statistics) {
   statistics.is_down = is_down_;
   statistics.troubles = troubles_.causes();
   if (auto loop = loops_.trouble(runtime_.environment.now())) statistics.troubles.push_back(*std::move(loop));
@@ -140,8 +140,13 @@ void ProcessorActor::on(Accepted) {
 void ProcessorActor::on(Due) {
   has_timer_ = false;
   awaited_ = {};
-  // After the time of day was set back, the engine's clock is a little behind the timer's.
-  if (is_last_timer_) not_before_ = {};
+  if (follows_cron()) {
+    const bool is_clock_set_back = not_before_ - schedule_time() > last_rest_;
+    if (is_clock_set_back) rest(is_in_outage() ? last_rest_ : until_next_turn());
+  } else if (is_last_timer_) {
+    // After the time of day was set back, the engine's clock is a little behind the timer's.
+    not_before_ = {};
+  }
   work();
 }
 
@@ -169,7 +174,7 @@ bool ProcessorActor::may_run() const { return is_on() && unaccepted_ < max_unacc
 
 bool ProcessorActor::is_time(bool is_awaited) {
   if (not_before_ == TimePoint{}) return true;
-  const Duration left = not_before_ - runtime_.environment.now();
+  const Duration left = not_before_ - schedule_time();
   if (left <= Duration::zero()) return true;
   if (is_awaited && !has_given_up()) awaited_ = Activity::Token(runtime_.stage.activity());
   if (!std::exchange(has_timer_, true)) {
@@ -179,16 +184,20 @@ bool ProcessorActor::is_time(bool is_awaited) {
   return false;
 }
 
+TimePoint ProcessorActor::schedule_time() const {
+  return follows_cron() ? runtime_.environment.time_of_day() : runtime_.environment.now();
+}
+
 void ProcessorActor::rest(Duration duration) {
-  not_before_ = duration > Duration::zero() ? runtime_.environment.now() + duration : TimePoint{};
+  last_rest_ = duration;
+  not_before_ = duration > Duration::zero() ? schedule_time() + duration : TimePoint{};
   is_last_timer_ = false;
 }
 
 Duration ProcessorActor::until_next_turn() const {
   if (!follows_cron()) return node_.every.value_or(Duration{});
-  // The timer may have run out a moment before the time of day that it was set for.
   const TimePoint now = runtime_.environment.time_of_day();
-  return node_.next_turn(now + milliseconds(100)) - now;
+  return node_.next_turn(now) - now;
 }
 
 Duration ProcessorActor::until_first_turn() const {

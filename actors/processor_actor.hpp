@@ -52,7 +52,7 @@ class ProcessorActor {
   /// Cuts short what it is doing. It begins nothing more until Terminate or Start.
   void interrupt();
   bool has_calls_under_way() const { return blocking_calls_ > 0; }
-  void describe(ProcessorStatistics& statistics) const;
+  virtual void describe(ProcessorStatistics& statistics);
 
   /// Whether it has a use for Stalled and Blocked just now.
   virtual bool wants_stalls() const = 0;
@@ -160,6 +160,8 @@ class ProcessorActor {
   void withhold(Transaction& transaction) const;
   void set_outage(std::string reason);
   Duration until_first_turn() const;
+  /// The time of day for a cron schedule, and otherwise the clock that does not go back.
+  TimePoint schedule_time() const;
   void report_health();
   void renew_stop();
   void mind_tasks();
@@ -178,7 +180,8 @@ class ProcessorActor {
   bool has_one_turn_ = false;
   std::size_t unaccepted_ = 0;
 
-  TimePoint not_before_;
+  TimePoint not_before_;  ///< by schedule_time()
+  Duration last_rest_{};
   bool has_timer_ = false;
   bool is_last_timer_ = false;  ///< it runs until `not_before_`
   Activity::Token awaited_;

@@ -105,15 +105,15 @@ void QueueActor::work() {
   if (delayed_.forget_committed() || holds_ready) await_commit(false);
 
   const Shelf::Entry* delayed = delayed_.front();
-  if (delayed == nullptr || !is_attended_) return;
+  if (delayed == nullptr || !is_attended_ || place_.is_given_up) return;
   const TimePoint now = runtime_.environment.now();
   if (delayed->parcel.due() <= now) return;
-  if (!place_.is_given_up) awaited_ = Activity::Token(runtime_.stage.activity());
+  awaited_ = Activity::Token(runtime_.stage.activity());
   alarm_.set(place_.queue, delayed->parcel.due(), now);
 }
 
 Shelf* QueueActor::next_shelf() {
-  const Shelf::Entry* delayed = delayed_.front();
+  const Shelf::Entry* delayed = place_.is_given_up ? nullptr : delayed_.front();
   if (delayed != nullptr && delayed->parcel.due() <= runtime_.environment.now()) return &delayed_;
   return ready_.front() != nullptr ? &ready_ : nullptr;
 }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -17,7 +18,6 @@ constexpr std::uint64_t rounds_to_report_other = 10;
 constexpr std::uint64_t rounds_to_give_up = 3;
 constexpr Duration time_to_give_up = std::chrono::seconds(10);
 
-/// A flowfile that is this late in coming back has expired, been purged or left the loop elsewhere.
 constexpr Duration time_to_forget = std::chrono::seconds(10);
 
 bool always_leads_to(const Flow& flow, std::size_t node, std::size_t goal, std::vector<bool>& is_visited) {
@@ -37,6 +37,26 @@ bool always_leads_to(const Flow& flow, std::size_t node, std::size_t goal, std::
 bool is_endless_loop(const Flow& flow, const Connection& connection) {
   std::vector<bool> is_visited(flow.nodes.size());
   return always_leads_to(flow, connection.to, connection.from, is_visited);
+}
+
+bool is_counted_round(const Node& node, const Route& route) {
+  return route.relationship == "retry" && node.setup.spec().type == "RetryFlowFile";
+}
+
+void RetryLoopDetector::set_queues(std::vector<const Place*> queues) {
+  const std::lock_guard lock(mutex_);
+  queues_ = std::move(queues);
+}
+
+/// A flowfile that is late in coming back has expired, been purged or left the loop elsewhere, unless it may still be
+/// queued behind others.
+void RetryLoopDetector::forget_missing(TimePoint now) {
+  std::uint64_t queued = 0;
+  for (const Place* queue : queues_) queued += queue->count;
+  std::erase_if(followed_, [&](const auto& entry) {
+    const Followed& it = entry.second;
+    return it.due + time_to_forget < now && returns_ - it.returns_before >= 2 * queued;
+  });
 }
 
 template <class Visit>
@@ -62,11 +82,12 @@ void RetryLoopDetector::note_round(const Batch& batch, const Round& round) {
     if (it.due <= round.now) ++it.rounds;
     it.due = round.due;
     it.last_run = run_;
+    it.returns_before = returns_;
     it.is_endless = round.is_endless;
     it.relationship = round.relationship;
     it.reason = round.reason;
   });
-  std::erase_if(followed_, [&](const auto& entry) { return entry.second.due + time_to_forget < round.now; });
+  forget_missing(round.now);
 }
 
 void RetryLoopDetector::note_run(const Transaction& transaction) {
@@ -80,6 +101,7 @@ void RetryLoopDetector::note_run(const Transaction& transaction) {
     });
   }
   for (const Progress& progress : transaction.progress) {
+    if (std::ranges::count(queues_, progress.queue) > 0) returns_ += progress.taken.size();
     for_each_followed(progress.taken, [&](auto found) {
       if (found->second.last_run != run_) followed_.erase(found);
     });
@@ -95,10 +117,10 @@ bool RetryLoopDetector::has_given_up(TimePoint now) const {
   });
 }
 
-std::optional<std::string> RetryLoopDetector::trouble(TimePoint now) const {
+std::optional<std::string> RetryLoopDetector::trouble(TimePoint now) {
   const std::lock_guard lock(mutex_);
+  forget_missing(now);
   for (const auto& [identity, it] : followed_) {
-    if (it.due + time_to_forget < now) continue;
     if (it.rounds < (it.is_endless ? rounds_to_report_endless : rounds_to_report_other)) continue;
     return fmt::format("flowfiles take '{}' again and again, and that leads back to it{}{}", it.relationship,
                        it.reason.empty() ? "" : ": ", it.reason);

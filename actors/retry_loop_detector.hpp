@@ -6,7 +6,9 @@
 #include <string>
 #include <string_view>
 #include <tuple>
+#include <vector>
 
+#include <sluice/actors/ledger/places.hpp>
 #include <sluice/actors/ledger/transaction.hpp>
 #include <sluice/flows/flow.hpp>
 
@@ -15,6 +17,9 @@ namespace sluice {
 /// Whether all that enters the connection comes back to its producer: nothing on the way can count the rounds and lead
 /// a flowfile out.
 bool is_endless_loop(const Flow& flow, const Connection& connection);
+
+/// Whether the relationship is the pause of a processor that counts a loop's rounds and ends it, and so is no failure.
+bool is_counted_round(const Node& node, const Route& route);
 
 /// Notices the flowfiles that one processor sends round a loop again and again, such as from `failure` back to itself.
 /// It follows a sample of them, and costs nothing while there is none. Thread-safe.
@@ -28,6 +33,9 @@ class RetryLoopDetector {
     TimePoint due;  ///< when the flowfiles' penalty ends
   };
 
+  /// The queues of the loops that the processor is part of.
+  void set_queues(std::vector<const Place*> queues);
+
   /// The run sends these into a loop.
   void note_round(const Batch& batch, const Round& round);
 
@@ -38,7 +46,7 @@ class RetryLoopDetector {
   bool has_given_up(TimePoint now) const;
 
   /// What to report, if any flowfile keeps coming back.
-  std::optional<std::string> trouble(TimePoint now) const;
+  std::optional<std::string> trouble(TimePoint now);
 
  private:
   /// Unlike the uuid, this stays the same in the clone that a second connection gets.
@@ -49,6 +57,7 @@ class RetryLoopDetector {
     TimePoint due;
     std::uint64_t rounds = 0;
     std::uint64_t last_run = 0;
+    std::uint64_t returns_before = 0;  ///< `returns_` when it was last sent
     bool is_endless = false;
     std::string relationship;
     std::string reason;
@@ -57,9 +66,13 @@ class RetryLoopDetector {
   template <class Visit>
   void for_each_followed(const Batch& batch, Visit visit);
 
+  void forget_missing(TimePoint now);
+
   mutable std::mutex mutex_;
+  std::vector<const Place*> queues_;
   std::map<Identity, Followed> followed_;
   std::uint64_t run_ = 0;
+  std::uint64_t returns_ = 0;  ///< flowfiles taken from `queues_` while any was followed
 };
 
 }  // namespace sluice

@@ -69,10 +69,22 @@ StepActor::Task StepActor::new_task() const {
 
 std::size_t StepActor::add_input(Place& queue, bool in_cycle) {
   const auto index = static_cast<std::size_t>(std::ranges::find(inputs_, &queue, &Input::queue) - inputs_.begin());
-  if (index == inputs_.size()) inputs_.push_back({&queue, in_cycle, !queue.prioritizers.empty() || queue.expire_after});
+  if (index == inputs_.size()) {
+    const std::lock_guard lock(inputs_mutex_);
+    inputs_.push_back({&queue, in_cycle, !queue.prioritizers.empty() || queue.expire_after});
+  }
   inputs_[index].in_cycle = in_cycle;
   inputs_[index].withheld = {};  // its producer counts anew
   return index;
+}
+
+void StepActor::describe(ProcessorStatistics& statistics) {
+  // No run learns of it when the flowfiles that wait for a retry expire, or are purged or moved.
+  if (const std::lock_guard lock(inputs_mutex_);
+      std::ranges::all_of(inputs_, [](const Input& input) { return input.queue->count == 0; })) {
+    troubles_.clear(Lease::retry_subject);
+  }
+  ProcessorActor::describe(statistics);
 }
 
 void StepActor::refit(std::size_t node) {

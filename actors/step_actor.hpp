@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <memory>
+#include <mutex>
 #include <vector>
 
 #include <sluice/actors/alarm.hpp>
@@ -46,6 +47,7 @@ class StepActor final : public ProcessorActor {
   /// Before each start, and the inbox first. Returns the input's number, which stays the same.
   std::size_t add_input(Place& queue, bool in_cycle);
 
+  void describe(ProcessorStatistics& statistics) override;
   void refit(std::size_t node) override;
   bool has_abandoned_tasks() const override { return !abandoned_.empty(); }
   bool wants_stalls() const override { return throttles_ || disk_.is_waiting(); }
@@ -114,6 +116,7 @@ class StepActor final : public ProcessorActor {
   bool is_paused_ = false;     ///< by Step::pause_until()
   std::vector<char> retried_;  ///< by relationship; empty if none is
   std::deque<Input> inputs_;
+  std::mutex inputs_mutex_;  ///< against describe(), while an input is added
   std::size_t next_input_ = 0;
   std::optional<bool> is_attending_ = false;  ///< as the queues know it
   std::vector<Task> tasks_;

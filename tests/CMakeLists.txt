@@ -39,6 +39,9 @@ add_dependencies(tools_tests faulty_disk)
 add_library(faulty_dns MODULE support/faulty_dns.cpp)
 target_link_libraries(faulty_dns PRIVATE ${CMAKE_DL_LIBS})
 
+# Preloaded into the command, to set its clock back.
+add_library(shifted_clock MODULE support/shifted_clock.cpp)
+
 file(GLOB flow_tests CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   conformance/*.json processors/*.json ${PROJECT_SOURCE_DIR}/examples/*.test.json)
 foreach(file IN LISTS flow_tests)
@@ -78,6 +81,7 @@ foreach(subject IN ITEMS access changes http_client http_server limits operating
   set_tests_properties(api.${subject} PROPERTIES TIMEOUT 400 ENVIRONMENT SLUICE=$<TARGET_FILE:sluice>
     ENVIRONMENT_MODIFICATION PATH=path_list_append:${PROJECT_SOURCE_DIR}/build/bin)
 endforeach()
+set_property(TEST api.troubles APPEND PROPERTY ENVIRONMENT SHIFTED_CLOCK_LIBRARY=$<TARGET_FILE:shifted_clock>)
 
 # Each starts ZooKeeper and several nodes.
 foreach(subject IN ITEMS kills membership outages primary sharing strangers zookeeper)

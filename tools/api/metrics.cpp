@@ -1,5 +1,6 @@
 #include <sluice/actors/inspection/ages.hpp>
 #include <sluice/actors/inspection/disk_use.hpp>
+#include <sluice/flows/environment.hpp>
 #include <sluice/tools/api/cluster.hpp>
 #include <sluice/tools/api/metrics.hpp>
 #include <sluice/tools/api/process_use.hpp>
@@ -69,7 +70,7 @@ void add_stored(Exposition& out, const Store& store, TimePoint now) {
 std::string metrics_text(const Plant& plant) {
   Exposition out;
   const Statistics statistics = plant.engine.statistics();
-  const TimePoint now = std::chrono::system_clock::now();
+  const TimePoint now = SystemEnvironment().now();
   add_troubles(out, troubles_of(plant, statistics));
   out.add("sluice_reload_refused", "1 while the last reload of the flow file stands refused.", {},
           plant.deployment.refused_reload() ? 1 : 0);

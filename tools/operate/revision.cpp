@@ -2,6 +2,7 @@
 #include <filesystem>
 
 #include <sluice/config/json.hpp>
+#include <sluice/flows/redactor.hpp>
 #include <sluice/flows/spelling.hpp>
 #include <sluice/tools/catalog.hpp>
 #include <sluice/tools/operate/revision.hpp>
@@ -63,8 +64,9 @@ Revision Revision::load(const FlowArguments& arguments, const FlowTexts& instead
                                   const auto& read_value) {
     revision.other_files[path] = stamp_of(path);
     std::string value = read_value();
+    const bool is_shown = !is_secret && value.size() <= longest_audited_value && Redactor().message(value) == value;
     revision.outside_values[fmt::format("parameter {} from {}", quote(name), path)] =
-        is_secret || value.size() > longest_audited_value ? change_time_of(path) : quote(value);
+        is_shown ? quote(value) : change_time_of(path);
     return value;
   };
   FlowArguments named = arguments;

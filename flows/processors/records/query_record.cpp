@@ -76,7 +76,8 @@ class Querying final : public RecordTask {
   void start(const Route& route, RecordRun& run) {
     const FlowFile& flowfile = run.flowfile();
     const auto number = [&](const Expression& property) { return parse_integer(trim(property.text(flowfile))); };
-    const auto now = std::chrono::floor<std::chrono::milliseconds>(run.step().environment().now().time_since_epoch());
+    const auto now =
+        std::chrono::floor<std::chrono::milliseconds>(run.step().environment().time_of_day().time_since_epoch());
     sql::Inputs inputs{.now = Instant::of_millis(now.count()),
                        .default_precision = number(settings_.precision).value_or(-1),
                        .default_scale = number(settings_.scale).value_or(-1)};
