@@ -121,6 +121,17 @@ class Rotations(TailTest):
         (self.root / "in/app.log.1").unlink()
         self.assertEqual((self.read() + self.read(), self.warnings), ([], ""))
 
+    def test_a_copy_is_known_even_with_the_inode_of_an_empty_rotated_file(self):
+        self.tail(ROLLING)
+        self.add(b"")
+        self.read()
+        os.rename(self.root / "in/app.log", self.root / "in/app.log.1")
+        self.add(b"one\n")
+        self.assertEqual(self.read(), [b"one\n"])
+        self.write("in/app.log.1", b"one\ntwo\n")
+        os.truncate(self.root / "in/app.log", 0)
+        self.assertEqual((self.read(), self.warnings), ([b"two\n"], ""))
+
     def test_each_line_comes_once_while_it_runs(self):
         self.tail(ROLLING)
         self.add(b"")

@@ -117,8 +117,9 @@ void TrailRound::follow(Trail& trail) {
   const bool is_live = !found->path.empty() && found->is_live();
   std::shared_ptr<File> file = trail.held;
   if (!file && has_changed) file = open(found->path, trail.inode);
-  // A compressed file may have been given the inode of one that was just removed.
-  const bool is_other = !trail.packed && !trail.held && !is_live && is_compressed(found->path);
+  // A copy may have been given the inode of a file that was just removed, and a bookmark at the start fits any file.
+  const bool is_unproven = claim && has_changed && trail.bookmark.offset == 0 && trail.path != trail.origin;
+  const bool is_other = !trail.packed && !trail.held && !is_live && (is_unproven || is_compressed(found->path));
   if (is_other || (has_changed && !trail.packed.value_or(trail.bookmark).fits(*file))) {
     truncated_.insert(found->path);
     if (claim) unclaimed_.insert(std::move(claim));
