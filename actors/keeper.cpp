@@ -25,6 +25,9 @@ constexpr std::size_t max_failures = 6;
 /// A disk that has not answered for this long counts as failed.
 constexpr Duration longest_commit = std::chrono::minutes(1);
 
+/// A call that takes longer, such as one of a program, is likely to hang.
+constexpr Duration longest_call = std::chrono::minutes(15);
+
 constexpr Duration patience_with_a_change = std::chrono::seconds(1);
 
 }  // namespace
@@ -283,6 +286,11 @@ std::vector<Trouble> Keeper::troubles(const Statistics& now) {
   }
   if (now.committing_since && company_.environment.now() - *now.committing_since > longest_commit) {
     troubles.push_back({.summary = "the disk has not finished a commit since " + utc_text(*now.committing_since)});
+  }
+  for (const ProcessorStatistics& processor : now.processors) {
+    if (!processor.at_work_since || company_.environment.now() - *processor.at_work_since <= longest_call) continue;
+    troubles.push_back({processor.name, fmt::format("{} has been in one call for over {}", quote(processor.name),
+                                                    to_text(longest_call))});
   }
   std::ranges::move(troubles_in(now), std::back_inserter(troubles));
   return troubles;

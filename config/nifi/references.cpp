@@ -72,7 +72,8 @@ TextParts url_credentials(std::string_view text, bool is_url = false) {
   TextParts parts = find_credentials(text, [&](std::string_view name) { return is_lone && is_credential_name(name); });
   std::erase_if(parts, [](std::string_view part) {
     const bool is_pattern = part.starts_with('(') || part.starts_with('[') || part == ".*" || part == ".+";
-    return is_pattern || part.find_first_of("{}") != npos;
+    const bool is_reference = part.find("${") != npos || part.find("#{") != npos || part.starts_with('{');
+    return is_pattern || is_reference;
   });
   return parts;
 }

@@ -5,6 +5,7 @@
 
 #include <sluice/actors/engine.hpp>
 #include <sluice/actors/to_actor.hpp>
+#include <sluice/flows/environment.hpp>
 
 #include "tests/actors/embedded_flow.hpp"
 #include "tests/support/main_job.hpp"
@@ -60,6 +61,28 @@ TEST(Engine, HandsOverToTheApplicationsActorAndKeepsWhatThatDiesWith) {
   EXPECT_EQ(seen, "0");
   EXPECT_EQ(engine.statistics().remaining, 2);
   EXPECT_THAT(engine.troubles(), ::testing::ElementsAre(::testing::StartsWith(R"("out" cannot work)")));
+}
+
+struct ClockAhead : SystemEnvironment {
+  TimePoint now() const override { return SystemEnvironment::now() + lead.load(); }
+  std::atomic<Duration> lead{};
+};
+
+TEST(Engine, NamesACallThatDoesNotEnd) {
+  const ScratchDirectory scratch;
+  ClockAhead environment;
+  Taker taker(false);
+  Engine engine(
+      pipe_of(),
+      {.data_directory = scratch / "data", .inputs = {"in"}, .outputs = {taker.port()}, .environment = &environment});
+  engine.input("in").send(numbered(1));
+  ASSERT_TRUE(taker.gets(1));
+  EXPECT_THAT(engine.troubles(), ::testing::IsEmpty());
+  environment.lead = std::chrono::minutes(16);
+  EXPECT_THAT(engine.troubles(), ::testing::Contains(::testing::HasSubstr(R"("out" has been in one call)")));
+  taker.catch_up();
+  engine.settle();
+  EXPECT_THAT(engine.troubles(), ::testing::IsEmpty());
 }
 
 }  // namespace

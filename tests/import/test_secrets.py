@@ -50,7 +50,7 @@ class InUrls(ImportTest):
     def test_are_written_nowhere(self) -> None:
         contexts = [{"name": "context", "parameters": [{"name": "api", "value": "https://me:hunter1@localhost/"}]}]
         document = export(
-            component("a", "UpdateAttribute", {"url": "ftp://me:hunter2@localhost/", "b": "#{api} ${v}"}),
+            component("a", "UpdateAttribute", {"url": "ftp://me:hunter{2@localhost/", "b": "#{api} ${v}"}),
             component("b", "PutSQL", {"URL": "jdbc:sqlserver://localhost;user=me;password=hunter3"}),
             component("c", "ExecuteProcess", {"Command": "curl", "Command Arguments": "-s http://me:hunter4@host"}),
             component("d", "UpdateAttribute", {"url": "${path:prepend('http://me:hunter5@localhost/')}"}),
