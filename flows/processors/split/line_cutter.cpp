@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include <sluice/flows/encoding.hpp>
 #include <sluice/flows/error.hpp>
@@ -54,6 +55,7 @@ LineCutter::LineCutter(std::uint64_t offset, std::string_view plan) : scanner_(o
     header_.text_end = in.number();
     header_.end = in.number();
   }
+  checks_start_ = false;
 }
 
 std::string LineCutter::plan() const {
@@ -65,6 +67,10 @@ std::string LineCutter::plan() const {
 
 // Flattened, and with the body in a local, so that the work for a line stays in registers.
 [[gnu::flatten]] void LineCutter::scan(std::string_view bytes, std::vector<Piece>& pieces) {
+  // In UTF-16, a cut after the byte of a line break would part a character.
+  if (std::exchange(checks_start_, false) && (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))) {
+    throw Error("its byte order mark says that it is UTF-16: make it UTF-8 first, with ConvertCharacterSet");
+  }
   if (!in_header_) {
     Run body = body_;
     scanner_.scan(bytes, [&](const Line& line) { add_to_body(line, body, pieces); });

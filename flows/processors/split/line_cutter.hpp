@@ -30,7 +30,7 @@ class LineCutter final : public Cutter {
   LineCutter(std::uint64_t offset, std::string_view plan);
 
   void scan(std::string_view bytes, std::vector<Piece>& pieces) override;
-  bool goes_by_sketches() const override { return !in_header_; }
+  bool goes_by_sketches() const override { return !in_header_ && !checks_start_; }
   std::optional<Sketch> sketch(std::string_view bytes) const override { return scanner_.sketch(bytes); }
   void scan_sketch(const Sketch& sketch, std::size_t size, std::vector<Piece>& pieces) override;
   void finish(std::vector<Piece>& pieces) override;
@@ -63,7 +63,8 @@ class LineCutter final : public Cutter {
   LineRules rules_;
   LineScanner scanner_;
   bool in_header_ = false;
-  std::string opening_;  ///< enough of the current line to tell whether it has the marker
+  bool checks_start_ = true;  ///< until the first pass has seen its first bytes
+  std::string opening_;       ///< enough of the current line to tell whether it has the marker
   Run header_;
   Run body_;
 };

@@ -10,15 +10,6 @@ constexpr auto header_count = "Header Line Count";
 constexpr auto header_marker = "Header Line Marker Characters";
 constexpr auto remove_newlines = "Remove Trailing Newlines";
 
-/// For UTF-16, where a cut after the byte of a line break would part a character.
-class WideTextRefusal final : public Cutter {
-  void scan(std::string_view /*bytes*/, std::vector<Piece>& /*pieces*/) override {
-    throw Error("its byte order mark says that it is UTF-16: make it UTF-8 first, with ConvertCharacterSet");
-  }
-  void finish(std::vector<Piece>& /*pieces*/) override {}
-  std::string plan() const override { return {}; }
-};
-
 class SplitText final : public Splitter {
  public:
   explicit SplitText(Setup& setup) : Splitter(setup, {.size = "fragment.size", .tally = "text.line.count"}) {
@@ -37,9 +28,7 @@ class SplitText final : public Splitter {
   }
 
  private:
-  std::unique_ptr<Cutter> cutter(const FlowFile& flowfile) const override {
-    const std::string start = flowfile.content().part(0, 2).text();
-    if (start == "\xFF\xFE" || start == "\xFE\xFF") return std::make_unique<WideTextRefusal>();
+  std::unique_ptr<Cutter> cutter(const FlowFile& /*flowfile*/) const override {
     return std::make_unique<LineCutter>(rules_);
   }
 
