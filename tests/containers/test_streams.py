@@ -37,6 +37,13 @@ class Compression(unittest.TestCase):
                    case(f"{name}, twice", "CompressContent", unpacking(name), [binary(stream * 2)],
                         success=[binary(TEXT * 2)])])
 
+    def test_the_type_that_identify_mime_type_gives_is_decompressed(self) -> None:
+        for name in ("gzip", "deflate", "bzip2", "xz-lzma2", "lz4-framed", "zstd"):
+            test = case(name, "CompressContent", {"Mode": "decompress"}, [], success=[binary(TEXT)])
+            test["flow"]["processors"]["identify"] = {"type": "IdentifyMimeType"}
+            test["flow"]["connections"] = [{"from": "identify", "on": "success", "to": "p"}]
+            check([test | {"inputs": [{"to": "identify", **binary(packed(name))}]}])
+
     def test_a_flipped_bit_fails_or_does_no_harm(self) -> None:
         chance = random.Random(1)
         for name in WITH_CHECKSUM:

@@ -22,19 +22,20 @@ struct Format {
   std::array<std::string_view, 2> types_read;
   std::unique_ptr<Codec> (*packer)(int level);
   std::unique_ptr<Codec> (*unpacker)();
+  std::string_view type_unpacked{};  ///< what IdentifyMimeType calls it, where NiFi would pass it on still compressed
 };
 
 // clang-format off
 constexpr auto formats = std::to_array<Format>({
     {"gzip", ".gz", "gzip", {"gzip", "x-gzip"}, gzip_packer, gzip_unpacker},
-    {"deflate", ".zlib", "gzip", {"deflate", "x-deflate"}, zlib_packer, zlib_unpacker},
+    {"deflate", ".zlib", "gzip", {"deflate", "x-deflate"}, zlib_packer, zlib_unpacker, "zlib"},
     {"bzip2", ".bz2", "x-bzip2", {"bzip2", "x-bzip2"}, bzip2_packer, bzip2_unpacker},
-    {"xz-lzma2", ".xz", "x-xz", {}, xz_packer, xz_unpacker},
+    {"xz-lzma2", ".xz", "x-xz", {}, xz_packer, xz_unpacker, "x-xz"},
     {"lzma", ".lzma", "x-lzma", {"x-lzma"}, lzma_packer, lzma_unpacker},
     {"snappy", ".snappy", "x-snappy", {"x-snappy"}, snappy_java_packer, snappy_java_unpacker},
     {"snappy-hadoop", ".snappy", "x-snappy-hadoop", {"x-snappy-hadoop"}, snappy_hadoop_packer, nullptr},
     {"snappy framed", ".sz", "x-snappy-framed", {"x-snappy-framed"}, snappy_framed_packer, snappy_framed_unpacker},
-    {"lz4-framed", ".lz4", "x-lz4-framed", {"x-lz4-framed"}, lz4_packer, lz4_unpacker},
+    {"lz4-framed", ".lz4", "x-lz4-framed", {"x-lz4-framed"}, lz4_packer, lz4_unpacker, "x-lz4"},
     {"zstd", ".zst", "zstd", {"zstd"}, zstd_packer, zstd_unpacker},
     {"brotli", ".br", "x-brotli", {"x-brotli"}, brotli_packer, brotli_unpacker},
 });
@@ -43,10 +44,11 @@ constexpr auto formats = std::to_array<Format>({
 /// What the types in `formats` start with.
 constexpr std::string_view type_family = "application/";
 
-const Format* format_of_type(std::string_view type) {
+const Format* format_of_type(std::string_view type, bool packs) {
   if (!type.starts_with(type_family) || type == type_family) return nullptr;
+  type.remove_prefix(type_family.size());
   for (const Format& format : formats) {
-    if (std::ranges::count(format.types_read, type.substr(type_family.size())) > 0) return &format;
+    if (std::ranges::count(format.types_read, type) > 0 || (!packs && type == format.type_unpacked)) return &format;
   }
   return nullptr;
 }
@@ -106,7 +108,7 @@ class CompressContent final : public Resumable {
     if (format_ == nullptr && !type) {
       return failing("it has no mime.type to tell the format by; set that attribute, or Compression Format");
     }
-    const Format* format = format_ != nullptr ? format_ : format_of_type(type.text());
+    const Format* format = format_ != nullptr ? format_ : format_of_type(type.text(), packs_);
     if (format == nullptr) {
       return std::make_unique<CodecJob>(nullptr, [this](FlowFile&, const Content&, Step&) { return success_; });
     }
@@ -166,7 +168,7 @@ Spec compress_content_spec() {
             .choices = {{"compress"}, {"decompress"}}},
            {.name = compression_format,
             .summary = "By default, `mime.type` tells it, and content of any other type passes unchanged. As in NiFi, "
-                       "`application/x-xz` is such another type, and `snappy-hadoop` can only be written.",
+                       "`snappy-hadoop` can only be written.",
             .type = PropertyType::choice,
             .default_value = by_mime_type,
             .choices = std::move(format_choices)},
