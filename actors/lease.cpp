@@ -168,8 +168,11 @@ class Lease::Run {
       lease_.job_.reset();
     }
     if (const auto [retried, penalty, reason] = step_.take_retried(); !retried.empty()) {
+      // A pause that the processor asks for, such as a server's Retry-After, overrules a longer back-off too.
+      const Duration first =
+          penalty > Duration::zero() ? std::min(penalty, orders_.retry.backoff) : orders_.retry.backoff;
       put_back(retried, {.retries = parcel_->retries + 1, .faults = parcel_->faults},
-               std::max(penalty, doubled(orders_.retry.backoff, parcel_->retries, orders_.retry.max_backoff)));
+               std::max(penalty, doubled(first, parcel_->retries, orders_.retry.max_backoff)));
       if (parcel_->retries > 0 && !reason.empty()) {
         step_.report_trouble(retry_subject, "flowfiles keep failing, and wait to be tried again: " + reason);
       }

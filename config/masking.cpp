@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 #include <span>
@@ -184,11 +185,12 @@ Json masked(const Json& document, const Catalog& catalog, const Json* earlier) {
 }
 
 bool has_mask(std::string_view text) {
+  constexpr auto mask_leads =
+      std::to_array<std::string_view>({"=", "/", ":", "\"", "'", ">", "= ", ": ", "Bearer ", "Basic "});
   for (std::size_t start = 0; (start = text.find(secret_mask, start)) != std::string_view::npos;
        start += secret_mask.size()) {
-    if (text == secret_mask ||
-        (start > 0 && std::string_view("=/:\"'").find(text[start - 1]) != std::string_view::npos))
-      return true;
+    const auto follows = [&](std::string_view lead) { return text.substr(0, start).ends_with(lead); };
+    if (text == secret_mask || std::ranges::any_of(mask_leads, follows)) return true;
   }
   return false;
 }

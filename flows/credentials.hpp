@@ -25,14 +25,17 @@ std::string_view request_field_of(std::string_view attribute);
 /// `abc` for `Bearer abc` or `Basic abc`. Empty for any other text.
 std::string_view token_after_scheme(std::string_view value);
 
-/// Whether it is too long and too mixed to be a word.
-bool looks_like_token(std::string_view text);
+/// The same, but only if what follows looks like a token, and not as in `Basic training` or `Bearer realm="api"`.
+std::string_view token_in_authorization(std::string_view value);
+
+/// False for an empty value and for a flag, such as that of the header `Access-Control-Allow-Credentials`.
+bool can_be_secret(std::string_view value);
 
 /// Views into one text.
 using TextParts = std::vector<std::string_view>;
 
-/// The passwords in URLs, the credentials in their queries, and each value in `name=value` or `"name": "value"` whose
-/// name `is_secret`. With `is_query` the whole text is a query.
+/// The passwords in URLs, the credentials in their queries, and each value in `name=value`, `"name": "value"`,
+/// `Name: value` or `<name>value</name>` whose name `is_secret`. With `is_query` the whole text is a query.
 TextParts find_credentials(std::string_view text, const std::function<bool(std::string_view)>& is_secret,
                            bool is_query = false);
 

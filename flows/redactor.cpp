@@ -122,7 +122,11 @@ std::string Redactor::without_parameters(std::string_view text) const {
 }
 
 FlowFile Redactor::flowfile(const FlowFile& flowfile) const {
-  return {Pass(*this).traits(flowfile.traits()), flowfile.row()};
+  const std::shared_ptr<const Traits> traits = flowfile.traits();
+  // A pass looks for a secret only from the layer that sets it on, and it may have been copied from an older attribute.
+  Pass pass(*this);
+  pass.layers_[nullptr].secrets = Pass(*this).layer(traits->attributes.get()).secrets;
+  return {pass.traits(traits), flowfile.row()};
 }
 
 Redactor::Pass::Pass(const Redactor& redactor) : redactor_(redactor) {
@@ -146,8 +150,10 @@ const Redactor::Pass::Layer& Redactor::Pass::layer(const AttributeLayer* layer) 
 
   std::vector<const AttributeChanges::Entry*> secret_entries;
   for (const auto& entry : changes.entries()) {
-    const bool has_value = (entry.source == Source::text || entry.source == Source::masked) && entry.value_size > 0;
-    if (has_value && redactor_.is_secret(changes.key_of(entry).name())) secret_entries.push_back(&entry);
+    if (entry.source != Source::text && entry.source != Source::masked) continue;
+    if (redactor_.is_secret(changes.key_of(entry).name()) && can_be_secret(changes.value_of(entry))) {
+      secret_entries.push_back(&entry);
+    }
   }
   Layer result{nullptr, below.secrets};
   if (!secret_entries.empty()) {
@@ -167,7 +173,7 @@ const Redactor::Pass::Layer& Redactor::Pass::layer(const AttributeLayer* layer) 
     }
     const bool is_query = key.name() == "http.query.string";
     TextParts found = secrets_in(value, *result.secrets, shortest_in_attribute, redactor_, is_query);
-    if (const std::string_view token = token_after_scheme(value); looks_like_token(token)) found.push_back(token);
+    if (const std::string_view token = token_in_authorization(value); !token.empty()) found.push_back(token);
     if (!found.empty()) masks.emplace_back(key, with_masks(value, std::move(found)));
   }
 

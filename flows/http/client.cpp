@@ -99,11 +99,18 @@ Url Url::resolve(const std::string& link) const {
 std::optional<Duration> retry_after(const Headers& headers, TimePoint now) {
   const std::string* value = find_header(headers, "Retry-After");
   if (value == nullptr) return std::nullopt;
-  std::optional<std::int64_t> seconds = parse_integer(*value);
-  if (!seconds) {
+  // Some servers give a fraction, which is rounded up.
+  const std::string_view whole = std::string_view(*value).substr(0, value->find('.'));
+  std::optional<std::int64_t> seconds = parse_integer(whole);
+  if (seconds) {
+    const bool has_fraction = value->find_first_of("123456789", whole.size()) != std::string::npos;
+    if (has_fraction && *seconds < longest_retry_after.count()) ++*seconds;
+  } else {
     const std::time_t date = curl_getdate(value->c_str(), nullptr);
     if (date < 0) return std::nullopt;
-    seconds = date - epoch_millis(now) / 1000;
+    // The date is by the server's clock, which may differ from ours.
+    const std::time_t sent = curl_getdate(std::string(header_text(headers, "Date")).c_str(), nullptr);
+    seconds = date - (sent >= 0 ? sent : epoch_millis(now) / 1000);
   }
   return std::clamp(std::chrono::seconds(*seconds), {}, longest_retry_after);
 }

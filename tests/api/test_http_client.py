@@ -151,6 +151,15 @@ class Retries(ClientTest):
         self.assertEqual(self.refusal(flow), f"Retry: {server.url} answered 503 (tried 3 times)")
         self.assertGreater(server.seen[1].time - server.seen[0].time, 0.99)
 
+    def test_a_retry_comes_when_the_server_asks_for_it(self):
+        slow_clock = {"Date": "Sun, 06 Nov 1994 08:49:37 GMT", "Retry_After": "Sun, 06 Nov 1994 08:49:39 GMT"}
+        for headers, backoff, least in [({"Retry_After": 1.5}, "1 ms", 1.5), (slow_clock, "1 ms", 2),
+                                        ({"Retry_After": 0}, "1 ms", 1), ({"Retry_After": 1}, "10 min", 1)]:
+            with self.subTest(headers=headers):
+                server = ScriptedServer(self, lambda it: response(429 if len(server.seen) == 1 else 200, **headers))
+                self.once(caller(server.url, retry={"on": "Retry", "backoff": backoff}))
+                self.assertGreater(server.seen[1].time - server.seen[0].time, least - 0.01)
+
     def test_endless_errors_are_named_until_they_end(self):
         status = 500
         server = ScriptedServer(self, lambda it: response(status))

@@ -83,11 +83,19 @@ class Secrets(FlowTest):
 
     def test_usual_names_and_those_that_the_flow_gives_are_masked(self):
         secret = ["Api-Key", "http.headers.X-Shop-Key", "http.query.param.key", "refreshToken", "AWS_SECRET_ACCESS_KEY",
-                  "token.1", "PIN", "card.number", "http.headers.pin"]
+                  "token.1", "PIN", "card.number", "http.headers.pin", "dbPwd", "db.pass", "consumer_key",
+                  "http.headers.X-Session-Id"]
         within = {"link": "https://u:hidden@host/a?sig=hidden&b=1", "body": '{"id": 1, "password": "hidden\\"too"}',
-                  "http.query.string": "key=hidden", "header": "Bearer hidden-123"}
+                  "http.query.string": "key=hidden", "header": "Bearer hidden-123",
+                  "command": 'curl -H "Authorization: Bearer hidden" -H "Api-Key: hidden-2"',
+                  "xml": "<a><s:Password b='c'>hidden</s:Password></a>", "ini": "password = hidden",
+                  "python": "{'password': 'hidden'}", "nested": json.dumps('{"token": "hidden"}'),
+                  "login": "Basic hiddenABCDEF"}
         plain = {"kafka.key": "k1", "token_type": "Bearer", "nextPageToken": "page-2", "author": "key=value",
-                 "http.headers.Idempotency-Key": "once", "masked": "********", "sftp": "sftp://user@host/"}
+                 "http.headers.Idempotency-Key": "once", "masked": "********", "sftp": "sftp://user@host/",
+                 "s3.key": "a/b", "token.count": "12", "Access-Control-Allow-Credentials": "true",
+                 "WWW-Authenticate": 'Bearer realm="api"', "plan": "Basic 2024-plan",
+                 "error": "invalid token: it has expired", "session.id": "visit-1"}
         (self.root / "in" / "file").write_text(json.dumps({**within, **plain, **{name: "hidden-1" for name in secret}}))
         paths = {name: f"$['{name}']" for name in [*secret, *within, *plain]}
         self.start(chain(
@@ -99,6 +107,40 @@ class Secrets(FlowTest):
         self.assertEqual(queued["attributes"]["link"], "https://u:********@host/a?sig=********&b=1")
         attributes = self.sluice("queue", "show", "log -> hold").split("Content,")[0]
         self.assertNotRegex(self.all_that_is_shown() + attributes, ".{0,80}hidden.{0,20}")
+
+    def test_a_flag_with_a_secret_name_does_not_mask_other_flags(self):
+        self.start(chain(make({"has_token": "false"}), step("say", "LogMessage", {"Log message": "done is false"})))
+        eventually(lambda: "done is false" in self.log.read_text())
+
+    def test_the_attribute_that_a_secret_was_copied_from_is_masked(self):
+        self.start(chain(make({"first": "hidden-1"}),
+                         step("copy", "UpdateAttribute", {"Authorization": "Bearer ${first}"})))
+        (queued,) = eventually(lambda: self.get("listFlowFiles", queue="copy -> hold")["flowfiles"])
+        self.assertEqual(queued["attributes"]["first"], "********")
+
+    def test_the_name_of_a_waiting_file_is_masked(self):
+        self.start(chain(make({"token": "hidden-1", "filename": "hidden-1.txt"}),
+                         step("wait", "Wait", {"Release Signal Identifier": "never"}, terminate=["expired"])))
+        eventually(lambda: "********.txt" in self.sluice("status"))
+        for command in ("status", "signals"):
+            self.assertIn("********.txt", self.sluice(command, "--json"))
+
+    def test_the_flow_keeps_real_values_through_a_restart_a_move_and_a_replay(self):
+        server = ScriptedServer(self, lambda it: response(401 if len(server.seen) == 1 else 200))
+        flow = chain(make({"token": "hidden-1", "line": "with hidden-1"}))
+        properties = {"HTTP URL": server.url, "X-Both": "${token} ${line}"}
+        flow["processors"]["call"] = step("call", "InvokeHTTP", properties, terminate=["Original", "Response"])[1]
+        flow["connections"].append({"from": "hold", "on": "success", "to": "call"})
+        flow["processors"]["hold"] = {"type": "Funnel", "disabled": True}
+        self.start(flow)
+        eventually(lambda: self.queued("make -> hold"))
+        self.stop()
+        self.sluice("queue", "move", "make -> hold", "hold -> call")
+        self.start(flow)
+        eventually(lambda: self.get("listDeadLetters")["dead_letters"])
+        self.sluice("dead-letters", "replay", "--all")
+        eventually(lambda: len(server.seen) == 2)
+        self.assertEqual([it.headers["X-Both"] for it in server.seen], ["hidden-1 with hidden-1"] * 2)
 
     def test_a_reason_does_not_quote_a_secret(self):
         self.start(chain(make({"session.token": "hidden-" + "x" * 300}),

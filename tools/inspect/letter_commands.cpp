@@ -54,7 +54,7 @@ ExitCode list_letters_command(const Request& request) {
                                 relative(letters.time, opened.flow.now()),
                                 letters.processor,
                                 to_text(ByteSize{flowfile.size()}),
-                                shortened(opened.redactor.flowfile(flowfile).get("filename").text(), 60),
+                                shortened(shown_filename(flowfile, opened.redactor), 60),
                                 shortened(opened.redactor.message(letters.reason, &flowfile))};
         },
         [&] { return letter_json(letters, flowfile, opened.redactor); });

@@ -69,7 +69,7 @@ ExitCode list_queue_command(const Request& request) {
         [&] {
           return Listing::Cells{flowfile.uuid().text(), to_text(ByteSize{flowfile.size()}),
                                 relative(flowfile.entered(), flow.now()),
-                                shortened(opened.redactor.flowfile(flowfile).get("filename").text(), 60),
+                                shortened(shown_filename(flowfile, opened.redactor), 60),
                                 is_everywhere ? label(place.name) : state_text(held, flow.now())};
         },
         [&] { return held_json(place, held, flowfile, opened.redactor); });

@@ -24,7 +24,8 @@ std::string waiting_text(const SignalState& signal) {
   return (signal.is_waiting_exact ? "" : "over ") + grouped(signal.waiting);
 }
 
-Json signal_json(const SignalState& signal) {
+Json signal_json(const SignalState& signal, const Redactor& redactor) {
+  const auto waiter = [&](const WaiterState& it) { return waiter_json(it, redactor); };
   Json counters = Json::object();
   for (const auto& [name, count] : signal.counters) counters.add(name, count);
   return Json::object({{"signal", signal.name.id},
@@ -33,7 +34,7 @@ Json signal_json(const SignalState& signal) {
                        {"changed", time_json(signal.changed)},
                        {"waiting", signal.waiting},
                        {"waiting_is_exact", signal.is_waiting_exact},
-                       {"waiters", Json::array_of(signal.waiters, waiter_json)}});
+                       {"waiters", Json::array_of(signal.waiters, waiter)}});
 }
 
 ExitCode report_unknown(const Request& request) {
@@ -42,7 +43,8 @@ ExitCode report_unknown(const Request& request) {
   return ExitCode::failed;
 }
 
-ExitCode list_waiters(const Request& request, const StoredFlow& flow) {
+ExitCode list_waiters(const Request& request, const OpenedDirectory& opened) {
+  const StoredFlow& flow = opened.flow;
   SignalReader reader(flow);
   const std::optional<SignalState> signal =
       reader.read(reader.name_for(request.subject, request.service), limit_of(request));
@@ -51,8 +53,9 @@ ExitCode list_waiters(const Request& request, const StoredFlow& flow) {
   for (const WaiterState& waiter : signal->waiters) shown += waiter.parked.flowfiles.count;
   const bool has_more = shown < signal->waiting || !signal->is_waiting_exact;
   if (request.json) {
-    request.print(
-        "{}\n", to_indented_text(Json::object({{"signals", Json::array({signal_json(*signal)})}, {"more", has_more}})));
+    request.print("{}\n",
+                  to_indented_text(Json::object(
+                      {{"signals", Json::array({signal_json(*signal, opened.redactor)})}, {"more", has_more}})));
     return ExitCode::fine;
   }
   TextTable facts("<<");
@@ -79,7 +82,7 @@ ExitCode list_waiters(const Request& request, const StoredFlow& flow) {
 
 ExitCode list_signals_command(const Request& request) {
   const OpenedDirectory opened(request);
-  if (!request.subject.empty()) return list_waiters(request, opened.flow);
+  if (!request.subject.empty()) return list_waiters(request, opened);
 
   Listing listing(request, "signals", "<<>><", {"signal", "counters", "changed", "waiting", "for"});
   SignalReader(opened.flow).for_each([&](const SignalState& signal) {
@@ -91,7 +94,7 @@ ExitCode list_signals_command(const Request& request) {
                                 waiting_text(signal),
                                 signal.waiters.empty() ? "" : progress_text(signal.waiters.front())};
         },
-        [&] { return signal_json(signal); });
+        [&] { return signal_json(signal, opened.redactor); });
   });
   listing.finish("There are no signals.");
   return ExitCode::fine;
@@ -112,7 +115,7 @@ ExitCode set_signal_command(const Request& request) {
   const std::string what = counter.empty() ? "the total" : "the counter " + quote(counter);
 
   if (request.json) {
-    Json json = signal_json(after);
+    Json json = signal_json(after, opened.redactor);
     json.add("released", released.load.count);
     request.print("{}\n", to_indented_text(json));
   } else if (is_new) {
@@ -136,7 +139,7 @@ ExitCode clear_signal_command(const Request& request) {
   });
 
   if (request.json) {
-    request.print("{}\n", to_indented_text(signal_json(*before)));
+    request.print("{}\n", to_indented_text(signal_json(*before, opened.redactor)));
   } else {
     request.print("Cleared {}, which had {}{}.\n", quote(before->name.id),
                   before->counters.empty() ? "no counters" : printable(counters_text(before->counters)),

@@ -14,7 +14,6 @@ namespace {
 using Lines = std::vector<std::string>;
 
 std::string size_text(std::uint64_t bytes) { return to_text(ByteSize{bytes}); }
-std::string file_text(const FlowFile& flowfile) { return quote(flowfile.get("filename").text()); }
 
 void print_section(const Request& request, std::string_view title, const Lines& lines) {
   if (lines.empty()) return;
@@ -30,14 +29,14 @@ Json processor_json(const ProcessorStatus& processor) {
                        {"full_outputs", Json::array_of(processor.full_outputs, std::identity())}});
 }
 
-Json ancestor_json(const Ancestor& ancestor) {
+Json ancestor_json(const Ancestor& ancestor, const Redactor& redactor) {
   Json live = Json::object();
   for (const auto& [place, count] : ancestor.descendants.live) live.add(label(place), count);
   Json ended = Json::object();
   for (const auto& [where, count] : ancestor.descendants.ended) ended.add(where, count);
   return Json::object({{"processor", ancestor.descendants.processor},
                        {"uuid", ancestor.flowfile[0].uuid().text()},
-                       {"filename", ancestor.flowfile[0].get("filename").text()},
+                       {"filename", shown_filename(ancestor.flowfile[0], redactor)},
                        {"stragglers", live},
                        {"ended", ended},
                        {"failed", ancestor.descendants.failed},
@@ -85,6 +84,8 @@ class Report {
   }
 
   Json json() const {
+    const auto waiter = [&](const WaiterState& it) { return waiter_json(it, opened_.redactor); };
+    const auto ancestor = [&](const Ancestor& it) { return ancestor_json(it, opened_.redactor); };
     return Json::object({{"flow", opened_.flow.topology().name},
                          {"running", opened_.is_running},
                          {"queued", load_json(queued_)},
@@ -92,8 +93,8 @@ class Report {
                          {"processors", Json::array_of(status_.processors, processor_json)},
                          {"troubles", Json::array_of(troubles_, std::identity())},
                          {"queues", Json::array_of(status_.places, place_json)},
-                         {"waiters", Json::array_of(status_.waiters, waiter_json)},
-                         {"ancestors", Json::array_of(status_.ancestors, ancestor_json)},
+                         {"waiters", Json::array_of(status_.waiters, waiter)},
+                         {"ancestors", Json::array_of(status_.ancestors, ancestor)},
                          {"bins", Json::array_of(status_.bins, bin_json)},
                          {"more", status_.has_more},
                          {"dead_letters", Json::array_of(status_.dead_letters, letters_json)},
@@ -160,6 +161,8 @@ class Report {
     }
     return lines;
   }
+
+  std::string file_text(const FlowFile& flowfile) const { return quote(shown_filename(flowfile, opened_.redactor)); }
 
   std::string expiry(TimePoint time) const {
     return time > now_ ? "Expires " + relative(time, now_) : "Its time is up";

@@ -73,6 +73,10 @@ std::string command_text(const Request& request, std::string_view words) {
                      directory == RunArguments().data_directory ? "" : " --data " + shell_word(directory));
 }
 
+std::string shown_filename(const FlowFile& flowfile, const Redactor& redactor) {
+  return redactor.flowfile(flowfile).get("filename").text();
+}
+
 Json flowfile_json(const FlowFile& flowfile, const Redactor& redactor) {
   Json attributes = Json::object();
   for (const auto& [name, value] : redactor.flowfile(flowfile).attributes()) attributes.add(name, value);
@@ -157,7 +161,7 @@ std::string progress_text(const WaiterState& waiter) {
                      wanted.target, waiter.missing.empty() ? "" : ", missing fragments " + waiter.missing);
 }
 
-Json waiter_json(const WaiterState& waiter) {
+Json waiter_json(const WaiterState& waiter, const Redactor& redactor) {
   const Parked& parked = waiter.parked;
   const auto or_null = [](const std::string& text) { return text.empty() ? Json() : text; };
   return Json::object({{"processor", parked.processor},
@@ -169,7 +173,7 @@ Json waiter_json(const WaiterState& waiter) {
                        {"missing_fragments", or_null(waiter.missing)},
                        {"flowfiles", parked.flowfiles.count},
                        {"uuid", parked.flowfiles[0].uuid().text()},
-                       {"filename", parked.flowfiles[0].get("filename").text()},
+                       {"filename", shown_filename(parked.flowfiles[0], redactor)},
                        {"since", time_json(parked.since)},
                        {"expires", time_json(parked.since + parked.waiter.patience)}});
 }

@@ -36,6 +36,7 @@ std::string shell_word(std::string_view text);
 std::string command_text(const Request& request, std::string_view words);
 
 Json flowfile_json(const FlowFile& flowfile, const Redactor& redactor);
+std::string shown_filename(const FlowFile& flowfile, const Redactor& redactor);
 
 /// Answers `show`. `facts` come first in the text, and the members of `json` in the JSON.
 void show_flowfile(const Request& request, const FlowFile& flowfile, const Redactor& redactor,
@@ -49,7 +50,7 @@ Json repository_json(const RepositoryUse& use);
 
 /// `chunks at 3 of 5, missing fragments 4-5`
 std::string progress_text(const WaiterState& waiter);
-Json waiter_json(const WaiterState& waiter);
+Json waiter_json(const WaiterState& waiter, const Redactor& redactor);
 
 /// Prints what was done, as `<verb> 3 flowfiles (1 KB)<rest>.` Fails if dead letters were left, or a uuid was not
 /// found.

@@ -47,6 +47,12 @@ std::string refusal_text(const http::Result& result) {
   return text;
 }
 
+/// Never zero, or a `Retry-After` of 0 or with a past date would have the server called without a pause.
+std::optional<Duration> pause_asked_by(const http::Result& result, Step& step) {
+  const std::optional<Duration> asked = retry_after(result.headers, step.environment().time_of_day());
+  return asked ? std::max(*asked, rest_after_refusal) : asked;
+}
+
 /// Where the request's flowfile goes, by the status of the response.
 class Routing {
  public:
@@ -58,11 +64,10 @@ class Routing {
 
   Relationship of(const http::Result& result, Step& step) const {
     if (result.status / 100 == 2) return original_;
-    if (result.status == 429 || result.status / 100 == 5) {
-      const std::optional<Duration> asked = retry_after(result.headers, step.environment().time_of_day());
-      return step.explain(step.penalize(retry_, asked), refusal_text(result));
-    }
-    return step.explain(penalizes_refusals_ ? step.penalize(no_retry_) : no_retry_, refusal_text(result));
+    const bool is_temporary = result.status == 429 || result.status / 100 == 5;
+    const Relationship relationship = is_temporary ? retry_ : no_retry_;
+    if (is_temporary || penalizes_refusals_) step.penalize(relationship, pause_asked_by(result, step));
+    return step.explain(relationship, refusal_text(result));
   }
 
  private:
@@ -127,9 +132,7 @@ class InvokeHttpSource final : public Source {
       step.report_trouble(refusal_subject, refusal_text(result));
     }
     if (result.status / 100 == 2) return {Next::When::drained};
-
-    const std::optional<Duration> asked = retry_after(result.headers, step.environment().time_of_day());
-    return {Next::When::drained, std::max(rest_after_refusal, asked.value_or(Duration{}))};
+    return {Next::When::drained, pause_asked_by(result, step).value_or(rest_after_refusal)};
   }
 
  private:
