@@ -19,6 +19,8 @@ constexpr std::uint64_t copied_at_once = 64 * block_payload_bytes;
 constexpr std::uint64_t shared_files_in_room = 64;
 constexpr std::uint64_t least_shared_file_bytes = kibibytes(16).bytes;
 
+constexpr std::uint64_t more_than_any_disk = std::uint64_t{1} << 60U;
+
 /// A refused output is tried again when it can get further by a share of its size, and at least this much.
 constexpr std::uint64_t least_gain_bytes = kibibytes(16).bytes;
 constexpr std::uint64_t least_gain_share = 64;
@@ -37,6 +39,8 @@ void ContentAppender::guarded(Write write) {
     if (file_) store_->finished(*std::exchange(file_, nullptr), piece_start_ > 0 ? Holding::pieces : Holding::nothing);
     file_size_ = piece_start_ = 0;
     lost_ = error.what();
+    // A quota, or a lack of inodes, does not show as free space. So free all that can be freed.
+    if (error.code() == ENOSPC || error.code() == EDQUOT) reclaimer_.shortage({.bytes = more_than_any_disk}, {});
     throw Outage(lost_);
   }
 }

@@ -272,6 +272,18 @@ TEST_F(Space, SourcesStayOutOfTheReserveAndTheBallastGoesLast) {
   EXPECT_TRUE(fs::exists(directory / "data/metadata/ballast"));
 }
 
+TEST_F(Space, RetainedContentGivesWayToAQuota) {
+  settings = {};
+  const auto store = open();
+  const Content old = past(*store, "old");
+  tidy(*store);
+  files.before = [](std::string_view operation, const std::string& path) {
+    if (operation == "write") throw FileError("write", path, EDQUOT);
+  };
+  EXPECT_THROW(written(*store, "new"), Outage);
+  EXPECT_FALSE(is_retained(*store, old));
+}
+
 TEST_F(Space, ContentAvoidsADirectoryWhoseDiskIsFull) {
   settings.content_directories = {directory / "full", directory / "roomy"};
   files.disk = [](const std::string& path) { return DiskSpace{1U << 30U, path.ends_with("full") ? 0 : 1U << 29U}; };
