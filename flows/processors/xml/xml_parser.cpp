@@ -77,8 +77,11 @@ XmlParser::XmlParser(xmlParserCtxt* context, bool allows_dtd, int options) : con
     };
   }
   sax.serror = [](void* parser, auto error) {
-    if (error->level == XML_ERR_FATAL && error->message != nullptr)
-      of(parser).note(error->line, error->int2, error->message);
+    if (error->level != XML_ERR_FATAL || error->message == nullptr) return;
+    // libxml2's push parser calls an early end "Extra content".
+    const bool ends_early = error->code == XML_ERR_DOCUMENT_END && static_cast<xmlParserCtxt*>(parser)->nameNr > 0;
+    of(parser).note(error->line, error->int2,
+                    ends_early ? "it ends inside an element, so it may be cut short" : error->message);
   };
 }
 

@@ -65,7 +65,7 @@ class CsvParser final : public LastingParser {
     if (cells.size() != width_) {
       cells = fit(cells, record);
     } else if (cells.back().empty()) {
-      has_seen_empty_last_cell_ = true;
+      may_end_empty_ = true;
     }
 
     const std::span<Member> members = record.arena.make<Member>(cells.size());
@@ -92,6 +92,8 @@ class CsvParser final : public LastingParser {
     // One cell that is ignored is a title, which says nothing of the rows.
     goes_by_header_ = header_width_ > (rules_.is_ignored ? 1 : 0);
     if (goes_by_header_) width_ = header_width_;
+    const auto last = schema_ && width_ == names_.size() && width_ > 0 ? schema_->find(names_.back()) : std::nullopt;
+    may_end_empty_ = !last || schema_->fields()[*last].type.is_nullable;
   }
 
   SchemaPtr own_schema() override {
@@ -172,7 +174,10 @@ class CsvParser final : public LastingParser {
   /// For a row that is not of the expected width: its cells without padding, if it is to be given.
   Cells fit(Cells all, Record& record) {
     const Cells cells = without_padding(all, width_);
-    if (cells.size() == width_ ? is_padded(all) : may_be_short(cells)) return cells;
+    if (cells.size() == width_ ? is_padded(all) : may_be_short(cells)) {
+      fewest_cells_ = std::min(fewest_cells_, cells.size());
+      return cells;
+    }
 
     const std::string problem = fmt::format("the row has {} cells, but the {} names {}{}", all.size(),
                                             goes_by_header_ ? "header" : "schema", width_, advice_for(cells));
@@ -183,9 +188,10 @@ class CsvParser final : public LastingParser {
   }
 
   /// A stray separator in a row whose last cell is empty looks like padding, except that other rows lack it. Where
-  /// doubt would fail the whole flowfile, it takes an earlier row to show that the last cell can be empty.
+  /// doubt would fail the whole flowfile, it takes an earlier row to show that the last cell can be empty. Where it
+  /// only sets the row aside, that is assumed unless the schema requires a value there.
   bool is_padded(Cells all) {
-    if (!marks_ragged_rows_ && !has_seen_empty_last_cell_) return true;
+    if (!may_end_empty_) return true;
     return all.size() <= padded_header_width_ || all.size() <= usual_width();
   }
 
@@ -199,14 +205,18 @@ class CsvParser final : public LastingParser {
     return schema_ || (rules_.gives_schema && !scanner_.has_found_separator());
   }
 
-  /// Without a header, all rows may lack the schema's last fields.
+  /// Whether the content ends in a row that is shorter than the header and than every row before it.
   bool is_cut_short(Cells cells) const {
-    if (!scanner_.is_row_unended() || cells.size() >= width_) return false;
-    return cells.size() < (rules_.is_present ? header_width_ : scanner_.usual_cell_count(0));
+    if (!scanner_.is_row_unended() || cells.size() >= std::min(width_, fewest_cells_)) return false;
+    return rules_.is_present ? cells.size() < header_width_ : rows_ > 1;
   }
 
   std::string advice_for(Cells cells) {
     if (is_cut_short(cells)) return "; the content ends there, so it may be cut short";
+    if (cells.size() == width_) {
+      return "; if a separator in a cell has shifted the rest, put that cell in quotes; if not, remove the separator "
+             "at the row's end";
+    }
     if (!advice_.empty()) return advice_;
     std::string advice = scanner_.escape_advice();
     const bool is_suspect =
@@ -225,7 +235,8 @@ class CsvParser final : public LastingParser {
   std::size_t width_ = 0;  ///< of a sound row
   std::optional<std::size_t> usual_width_;
   std::uint64_t rows_ = 0;
-  bool has_seen_empty_last_cell_ = false;
+  std::size_t fewest_cells_ = max_fields;  ///< of a short row that was given
+  bool may_end_empty_ = false;             ///< a sound row's last cell
   bool marks_ragged_rows_ = false;
   bool goes_by_header_ = rules_.is_present && !rules_.is_ignored;
 };
