@@ -24,6 +24,7 @@ CellSpelling spelling_of(std::string_view text) {
   }
   std::string_view rest = text.substr(text.front() == '-' || text.front() == '+' ? 1 : 0);
   std::size_t last_digits = take_digits(rest);
+  if (rest.empty() && text.front() == '0' && !parse_integer(text)) return CellSpelling::number_or_code;
   if (rest.starts_with('.')) {
     rest.remove_prefix(1);
     last_digits = take_digits(rest);
@@ -31,6 +32,14 @@ CellSpelling spelling_of(std::string_view text) {
   if (rest.empty() && last_digits > 0 && text.front() != '+') return CellSpelling::number;
   const bool may_be_number = rest.empty() || rest.front() == 'e' || rest.front() == 'E';
   return may_be_number && Numeral::parse(text) ? CellSpelling::number_or_code : CellSpelling::other;
+}
+
+std::string_view with_decimal_point(std::string_view text, std::string& buffer) {
+  text = trim(text);
+  const std::size_t comma = text.find(',');
+  if (comma == std::string_view::npos) return text;
+  buffer.assign(text)[comma] = '.';
+  return buffer;
 }
 
 Value with_plain_boolean(const Value& value) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <span>
+#include <string>
 
 #include <sluice/flows/records/cell_spelling.hpp>
 #include <sluice/flows/records/scalar_coercion.hpp>
@@ -13,8 +14,9 @@ constexpr std::size_t long_digits = 18;
 
 /// Where a comma is the decimal separator, or a point groups thousands, `1.5` is no number.
 CellSpelling spelling_in(std::string_view text, const NumberFormat& format) {
-  const bool has_wrong_point = format.decimal_separator != '.' && text.find('.') != std::string_view::npos;
-  return has_wrong_point ? CellSpelling::other : spelling_of(text);
+  if (format.decimal_separator == '.') return spelling_of(text);
+  std::string buffer;
+  return text.find('.') == std::string_view::npos ? spelling_of(with_decimal_point(text, buffer)) : CellSpelling::other;
 }
 
 }  // namespace
@@ -27,7 +29,7 @@ void TextSightings::add(std::string_view text, const NumberFormat& format) {
     has_booleans_ = true;
   } else {
     (spelling == CellSpelling::number ? has_numbers_ : has_numbers_or_codes_) = true;
-    has_reals_ = has_reals_ || text.find_first_of(".eE") != std::string_view::npos ||
+    has_reals_ = has_reals_ || text.find_first_of(".,eE") != std::string_view::npos ||
                  (text.size() > long_digits && !parse_integer(trim(text)));
   }
 }

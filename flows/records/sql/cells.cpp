@@ -161,7 +161,10 @@ int compare_spelled(const Value& one, const Value& other) {
   if (one.compared_as() == Kind::boolean) {
     return with_plain_boolean(one).text().compare(with_plain_boolean(other).text());
   }
-  if (const int order = compare_numbers(trim(one.text()), trim(other.text())); order != 0) return order;
+  std::array<std::string, 2> buffers;
+  const int order =
+      compare_numbers(with_decimal_point(one.text(), buffers[0]), with_decimal_point(other.text(), buffers[1]));
+  if (order != 0) return order;
   const auto code = [](const Value& value) {
     const bool may_be_code = value.kind() == Kind::string && spelling_of(value.text()) == CellSpelling::number_or_code;
     return may_be_code ? trim(value.text()) : std::string_view();

@@ -63,6 +63,7 @@ Value as_moment_of(Kind kind, const Value& value, const TimeFormats& formats) {
 int compare_strings(const Value& one, const Value& other) {
   const Kind kind = std::min(one.compared_as(), other.compared_as());
   const auto spells_it = [&](const Value& value) {
+    if (value.compared_as() == kind) return true;
     const CellSpelling spelling = spelling_of(value.text());
     return spelling != CellSpelling::other && (spelling == CellSpelling::boolean) == (kind == Kind::boolean);
   };
@@ -274,7 +275,9 @@ Value as_number(const Value& value, Arena& arena) {
   if (value.kind() == Kind::number) return value;
   if (value.kind() != Kind::string) refuse(value, "a number");
   if (PlainNumber::parse(value.text())) return Value::number(value.text());
-  const std::optional<Numeral> numeral = Numeral::parse(trim(value.text()));
+  std::string buffer;
+  const std::optional<Numeral> numeral = Numeral::parse(
+      value.compared_as() == Kind::number ? with_decimal_point(value.text(), buffer) : trim(value.text()));
   if (!numeral) refuse(value, "a number");
   return Value::number(
       arena.keep(std::abs(numeral->point) < max_plain_digits ? numeral->plain() : numeral->scientific()));

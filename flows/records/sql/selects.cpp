@@ -113,7 +113,19 @@ Relation Translator::combination(bool is_intersection) {
     for (std::size_t index = 0; index < std::min(result.columns.size(), next.columns.size()); ++index) {
       result.columns[index].type = merge(result.columns[index].type, next.columns[index].type);
     }
-    result.sql = bounded(fmt::format("{} {} {}", result.sql, word, next.sql));
+    const auto has_spelled_booleans = [](const Field& column) { return Term{.type = column.type}.mixes_booleans(); };
+    // A side that has only plain booleans must give them in the form that the other side does.
+    const auto alike = [&](const Relation& side) {
+      if (result.is_open || next.is_open || std::ranges::none_of(result.columns, has_spelled_booleans)) return side.sql;
+      std::string list;
+      levels_.emplace_back();
+      for (std::size_t index = 0; index < result.columns.size(); ++index) {
+        list += fmt::format("{}{} AS c{}", index > 0 ? ", " : "", collated(term_of("side", result, index)).sql, index);
+      }
+      levels_.pop_back();
+      return fmt::format("SELECT {} FROM ({}) AS side", list, side.sql);
+    };
+    result.sql = bounded(fmt::format("{} {} {}", alike(result), word, alike(next)));
     is_combined = true;
   }
   if (is_combined) result.sql = fmt::format("SELECT * FROM ({})", result.sql);

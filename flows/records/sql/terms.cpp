@@ -71,9 +71,7 @@ Term Translator::as_text(const Term& term) {
 
 /// A boolean is an integer, which no collation sees. Beside a `True` it must be text too.
 Term Translator::collated(const Term& term) {
-  if (!term.is_spelled() || std::ranges::count(term.type.items, TypeKind::boolean, &Type::kind) == 0) {
-    return make("({}) COLLATE by_value", {term}, term.type);
-  }
+  if (!term.mixes_booleans()) return make("({}) COLLATE by_value", {term}, term.type);
   return make("(CASE {} WHEN 1 THEN {} WHEN 0 THEN {} ELSE {} END) COLLATE by_value",
               {term, literal(Value::boolean(true)), literal(Value::boolean(false)), term}, term.type);
 }

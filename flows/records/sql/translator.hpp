@@ -3,6 +3,7 @@
 // One descent over a query, which writes SQLite's SQL as it goes. selects.cpp has the clauses, terms.cpp the operators,
 // and calls.cpp the functions.
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <set>
@@ -23,6 +24,10 @@ struct Term {
   bool is(TypeKind kind) const { return type.kind == kind; }
   /// Whether it has strings that are compared as numbers or booleans.
   bool is_spelled() const { return type.compared_as != TypeKind::unknown; }
+  /// Whether it has both booleans and such strings.
+  bool mixes_booleans() const {
+    return is_spelled() && std::ranges::count(type.items, TypeKind::boolean, &Type::kind) > 0;
+  }
   TypeKind compared_as() const { return is_spelled() ? type.compared_as : type.kind; }
   bool is_whole() const { return compared_as() == TypeKind::int32 || compared_as() == TypeKind::int64; }
   bool is_number() const { return compared_as() >= TypeKind::int32 && compared_as() <= TypeKind::decimal; }
