@@ -170,13 +170,16 @@ void append_number(std::int64_t value, std::size_t least, bool marks_excess, std
 
 }  // namespace
 
-DatePattern::DatePattern(std::string_view pattern) {
+std::vector<Item> dates::compile_pattern(std::string_view pattern) {
   try {
-    items_ = std::make_shared<std::vector<Item>>(compile(pattern));
+    return compile(pattern);
   } catch (const Error& error) {
     throw Error("{} is no date pattern: {}", quote(pattern), error.what());
   }
 }
+
+DatePattern::DatePattern(std::string_view pattern)
+    : items_(std::make_shared<std::vector<Item>>(dates::compile_pattern(pattern))) {}
 
 void DatePattern::format(Instant moment, const TimeZone& zone, std::string& out) const {
   const std::int32_t offset = zone.offset_at(moment);

@@ -202,6 +202,12 @@ std::optional<LocalTime> Fields::resolve() const {
   return time;
 }
 
+bool Fields::has_real_day() const {
+  const bool has_year = has(year) || has(year_of_era) || has(week_year);
+  if (!has(day) || (!has_year && get(day) <= 29)) return true;
+  return LocalTime(days() * seconds_per_day, 0).get(day) == get(day);
+}
+
 std::span<const std::string_view> value_names(Field field, NameLength length) {
   const auto index = static_cast<std::size_t>(length);
   if (field == era) return eras.at(index);

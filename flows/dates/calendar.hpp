@@ -66,6 +66,10 @@ class Fields {
   /// Nothing if they contradict each other.
   std::optional<LocalTime> resolve() const;
 
+  /// False if resolve() has to move the day back to the last of its month. With no year, there is a 29 February.
+  bool has_real_day() const;
+  bool has_hour() const { return has(Field::hour) || has(Field::half_day_hour); }
+
  private:
   static constexpr std::size_t count = static_cast<std::size_t>(Field::nano_of_day) + 1;
 

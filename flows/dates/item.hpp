@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include <sluice/flows/dates/calendar.hpp>
 #include <sluice/flows/dates/offset.hpp>
@@ -40,5 +42,8 @@ struct Item {
   TimeZone::NameStyle style = TimeZone::NameStyle::id;
   std::string text;
 };
+
+/// Throws Error if the pattern is not valid.
+std::vector<Item> compile_pattern(std::string_view pattern);
 
 }  // namespace sluice::dates

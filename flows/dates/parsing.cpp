@@ -2,6 +2,7 @@
 
 #include <sluice/flows/date_pattern.hpp>
 #include <sluice/flows/dates/item.hpp>
+#include <sluice/flows/dates/validator.hpp>
 #include <sluice/flows/dates/zone_names.hpp>
 #include <sluice/flows/text.hpp>
 
@@ -36,6 +37,14 @@ class DateReader {
     const std::int64_t seconds =
         offset_ ? time->seconds() - *offset_ : to_utc(time->seconds(), zone_ ? *zone_ : otherwise);
     return Instant{seconds, static_cast<std::int32_t>(time->get(dates::Field::nano))};
+  }
+
+  bool names_real_time(const TimeZone& otherwise) const {
+    const std::optional<Instant> moment = result(otherwise);
+    const std::optional<dates::LocalTime> time = fields_.resolve();
+    if (!moment || !time || !fields_.has_real_day()) return false;
+    if (offset_ || !fields_.has_hour()) return true;
+    return moment->seconds + (zone_ ? *zone_ : otherwise).offset_at(*moment) == time->seconds();
   }
 
  private:
@@ -158,6 +167,12 @@ std::optional<Instant> DatePattern::parse(std::string_view text, const TimeZone&
   DateReader reader(text, reading == Reading::strict);
   const Item* item = items_->data();
   return reader.section(item, item + items_->size()) ? reader.result(zone) : std::nullopt;
+}
+
+bool dates::Validator::accepts(std::string_view text, const TimeZone& zone) const {
+  DateReader reader(text, false);
+  const Item* item = items_->data();
+  return reader.section(item, item + items_->size()) && reader.names_real_time(zone);
 }
 
 }  // namespace sluice

@@ -1,6 +1,8 @@
 #include <chrono>
 
 #include <sluice/flows/date_pattern.hpp>
+#include <sluice/flows/dates/amount.hpp>
+#include <sluice/flows/dates/validator.hpp>
 #include <sluice/flows/expression/moments.hpp>
 #include <sluice/flows/expression/operand.hpp>
 #include <sluice/flows/text.hpp>
@@ -94,12 +96,61 @@ Value since_1970(Value subject, const Arguments& arguments) {
   return Value::of(count);
 }
 
+/// A call's first argument, and the zone that may follow it.
+template <class Compiled>
+struct Zoned {
+  Zoned(const Call& call, std::string_view noun)
+      : first(call, 0, noun, Faults::refuse_the_flow), zone(call, 1, "time zone", Faults::refuse_the_flow) {}
+
+  Operand<Compiled> first;
+  Operand<TimeZone> zone;
+};
+
+Prepared prepare_shift(const Call& call) { return std::make_shared<Zoned<dates::Amount>>(call, "duration"); }
+
+template <Kind kind, int sign>
+Value shift(Value subject, const Arguments& arguments) {
+  const auto& operands = arguments.prepared<Zoned<dates::Amount>>();
+  std::optional<dates::Amount> amount_room;
+  std::optional<TimeZone> zone_room;
+  const dates::Amount* amount = operands.first.get(arguments, amount_room);
+  if (amount == nullptr) arguments.fail_on_null(0);
+  const TimeZone* zone = operands.zone.get(arguments, zone_room);
+  if (zone == nullptr && arguments.size() > 1) arguments.fail_on_null(1);
+  if (zone == nullptr) zone = kind == Kind::date ? &TimeZone::local() : &zone_room.emplace();
+  const std::optional<Instant> moment = amount->shift(instant_of<kind>(subject, arguments), sign, *zone);
+  if (!moment) arguments.fail("overflows: the result is too far from 1970");
+  return moment_of<kind>(*moment);
+}
+
+Prepared prepare_validator(const Call& call) { return std::make_shared<Zoned<dates::Validator>>(call, "date pattern"); }
+
+Value is_valid_date(Value subject, const Arguments& arguments) {
+  const auto& operands = arguments.prepared<Zoned<dates::Validator>>();
+  std::optional<dates::Validator> validator_room;
+  std::optional<TimeZone> zone_room;
+  const dates::Validator* validator = operands.first.get(arguments, validator_room);
+  const TimeZone* zone = operands.zone.get(arguments, zone_room);
+  return Value::of(validator != nullptr &&
+                   validator->accepts(trim(subject.text()), zone != nullptr ? *zone : TimeZone()));
+}
+
+Value is_valid_instant(Value subject, const Arguments& /*arguments*/) {
+  return Value::of(spells_instant(trim(subject.text())));
+}
+
 constexpr auto functions = std::to_array<Function>({
     {"now", none, {}, date, now},
     {"toDate", any, {text, text}, date, to_moment<Kind::date>, gives_null, 2, false, prepare<Kind::date>},
     {"toInstant", any, {text, text}, instant, to_moment<Kind::instant>, gives_null, 2, false, prepare<Kind::instant>},
     {"format", any, {text, text}, text, format<Kind::date>, gives_null, 1, false, prepare<Kind::date>},
     {"formatInstant", any, {text, text}, text, format<Kind::instant>, gives_null, 0, false, prepare<Kind::instant>},
+    {"plusDuration", any, {text, text}, date, shift<Kind::date, 1>, gives_null, 1, false, prepare_shift},
+    {"minusDuration", any, {text, text}, date, shift<Kind::date, -1>, gives_null, 1, false, prepare_shift},
+    {"plusInstantDuration", any, {text}, instant, shift<Kind::instant, 1>, gives_null, 0, false, prepare_shift},
+    {"minusInstantDuration", any, {text}, instant, shift<Kind::instant, -1>, gives_null, 0, false, prepare_shift},
+    {"isValidDate", text, {text, text}, boolean, is_valid_date, gives_false, 1, false, prepare_validator},
+    {"isValidInstant", text, {}, boolean, is_valid_instant, gives_false},
     {"toMicros", instant, {}, whole, since_1970<1'000'000>, gives_null},
     {"toNanos", instant, {}, whole, since_1970<1'000'000'000>, gives_null},
 });

@@ -6,7 +6,7 @@ namespace {
 constexpr std::array families{logic_functions, regex_functions,      date_functions,   multi_functions,
                               math_functions,  host_functions,       escape_functions, digest_functions,
                               url_functions,   arithmetic_functions, search_functions, string_functions,
-                              json_functions};
+                              json_functions,  list_functions};
 
 }  // namespace
 

@@ -63,6 +63,7 @@ std::span<const Function> digest_functions();
 std::span<const Function> url_functions();
 std::span<const Function> arithmetic_functions();
 std::span<const Function> json_functions();
+std::span<const Function> list_functions();
 std::span<const Function> search_functions();
 std::span<const Function> string_functions();
 

@@ -75,11 +75,11 @@ Value json_path(Value subject, const Arguments& arguments) {
   return one->is_null() ? gives_empty : arguments.scratch().join(one->text());
 }
 
-/// `edit` returns false if it cannot be done, and the result is then empty, as in NiFi.
 template <class Edit>
 Value edited(Value subject, const Arguments& arguments, Edit edit) {
   json::Value document = document_of(subject, arguments, false);
-  return edit(path_of(arguments), document) ? arguments.scratch().join(json::serialize(document)) : gives_empty;
+  edit(path_of(arguments), document);
+  return arguments.scratch().join(json::serialize(document));
 }
 
 /// Copies a value to any number of places, within the limit on a text.
@@ -100,29 +100,28 @@ class Stamp {
 };
 
 Value json_path_delete(Value subject, const Arguments& arguments) {
-  return edited(subject, arguments, [](const json::Path& path, json::Value& document) {
+  return edited(subject, arguments, [&](const json::Path& path, json::Value& document) {
+    if (path.is_root()) arguments.fail("cannot delete the whole document");
     path.erase(document);
-    return !path.is_root();
   });
 }
 
 Value json_path_set(Value subject, const Arguments& arguments) {
   return edited(subject, arguments, [&](const json::Path& path, json::Value& document) {
+    if (path.is_root()) arguments.fail("cannot replace the whole document");
     Stamp stamp(new_value(arguments));
     path.update(document, [&](json::Value& value) { value = stamp.next(); });
-    return !path.is_root();
   });
 }
 
 Value json_path_add(Value subject, const Arguments& arguments) {
   return edited(subject, arguments, [&](const json::Path& path, json::Value& document) {
     Stamp stamp(new_value(arguments));
-    bool fits = true;
     path.update(document, [&](json::Value& value) {
-      if (value.array() != nullptr) value.array()->push_back(stamp.next());
-      fits &= value.array() != nullptr || value.is_null();
+      if (value.is_null()) return;
+      if (value.array() == nullptr) arguments.fail("needs an array, and its path finds something else");
+      value.array()->push_back(stamp.next());
     });
-    return fits;
   });
 }
 
@@ -130,12 +129,12 @@ Value json_path_put(Value subject, const Arguments& arguments) {
   return edited(subject, arguments, [&](const json::Path& path, json::Value& document) {
     const std::string_view name = arguments.required(1).text();
     Stamp stamp(new_value(arguments), name.size());
-    bool fits = true;
     const bool is_found = path.update(document, [&](json::Value& value) {
-      if (value.object() != nullptr) (*value.object())[name] = stamp.next();
-      fits &= value.object() != nullptr || value.is_null();
+      if (value.is_null()) return;
+      if (value.object() == nullptr) arguments.fail("needs an object, and its path finds something else");
+      (*value.object())[name] = stamp.next();
     });
-    return is_found && fits;
+    if (!is_found) arguments.fail("needs an object, and its path finds nothing");
   });
 }
 

@@ -1,10 +1,13 @@
 #include <sluice/flows/date_pattern.hpp>
+#include <sluice/flows/dates/validator.hpp>
 #include <sluice/flows/expression/moments.hpp>
 
 namespace sluice::expression {
 namespace {
 
 constexpr auto lenient = DatePattern::Reading::lenient;
+constexpr auto iso_pattern = "uuuu-MM-dd'T'HH:mm[:ss[.SSSSSSSSS]]XXX";
+constexpr auto rfc_1123_pattern = "[EEE, ]d MMM yyyy HH:mm[:ss] z";
 
 const DatePattern& date_pattern() {
   static const DatePattern pattern("EEE MMM dd HH:mm:ss zzz yyyy");
@@ -29,10 +32,16 @@ std::optional<Instant> parse_date(std::string_view text) {
 }
 
 std::optional<Instant> parse_instant(std::string_view text) {
-  static const DatePattern iso("uuuu-MM-dd'T'HH:mm[:ss[.SSSSSSSSS]]XXX");
-  static const DatePattern rfc_1123("[EEE, ]d MMM yyyy HH:mm[:ss] z");
+  static const DatePattern iso(iso_pattern);
+  static const DatePattern rfc_1123(rfc_1123_pattern);
   const std::optional<Instant> moment = iso.parse(text, TimeZone(), lenient);
   return moment ? moment : rfc_1123.parse(text, TimeZone(), lenient);
+}
+
+bool spells_instant(std::string_view text) {
+  static const dates::Validator iso(iso_pattern);
+  static const dates::Validator rfc_1123(rfc_1123_pattern);
+  return iso.accepts(text, TimeZone()) || rfc_1123.accepts(text, TimeZone());
 }
 
 }  // namespace sluice::expression

@@ -18,4 +18,7 @@ std::optional<Instant> parse_date(std::string_view text);
 /// Reads ISO 8601 with an offset, or RFC 1123.
 std::optional<Instant> parse_instant(std::string_view text);
 
+/// Whether parse_instant() reads the text without having to move its day.
+bool spells_instant(std::string_view text);
+
 }  // namespace sluice::expression

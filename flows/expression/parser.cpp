@@ -7,7 +7,10 @@
 //   argument   = string | number | "true" | "false" | "null" | expression | parameter
 //   string     = a text in quotes
 
+#include <algorithm>
+#include <array>
 #include <optional>
+#include <string_view>
 #include <utility>
 
 #include <sluice/flows/expression/builder.hpp>
@@ -18,6 +21,14 @@
 
 namespace sluice::expression {
 namespace {
+
+/// NiFi 2.3.0 lacks these functions, so flows may read attributes of their names without quotes.
+bool is_also_attribute_name(std::string_view function) {
+  constexpr auto names = std::to_array<std::string_view>(
+      {"compactDelimitedList", "isValidDate", "isValidInstant", "minusDuration", "minusInstantDuration", "plusDuration",
+       "plusInstantDuration", "replaceByPattern", "trimDelimitedList", "unique"});
+  return std::ranges::find(names, function) != names.end();
+}
 
 /// Where a text stands. Only in a property is `#{` special outside an expression.
 enum class Setting { property, parameter, string };
@@ -140,7 +151,7 @@ class Parser {
       call(in, word, start, term, false);
       return term;
     }
-    const bool is_function = find_function(word) != nullptr;
+    const bool is_function = find_function(word) != nullptr && !is_also_attribute_name(word);
     if (is_function || word == "true" || word == "false" || at(in, start, is_number, word)) {
       in.fail(start, fmt::format("{} {}: to read an attribute of that name, put the name in quotes", quote(word),
                                  is_function ? "is the name of a function" : "begins like a constant"));
