@@ -185,6 +185,7 @@ ExitCode run_command(const RunArguments& arguments, TimePoint process_start) {
                              printable(arguments.data_directory));
       watch.until_stopped(node.get());
       summary.interrupted = signals.requested();
+      if (summary.interrupted && !engine.failure()) signals.accept_late_stop();
     }
     engine.stop();
   } catch (const Error& error) {

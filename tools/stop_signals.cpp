@@ -27,12 +27,12 @@ sigset_t with_hangup(sigset_t set) {
   return set;
 }
 
-[[noreturn]] void exit_at_once() {
+[[noreturn]] void exit_at_once(ExitCode code) {
   constexpr std::string_view message = "\nsluice: stopping at once; the next run takes up the unfinished work\n";
   // A log that no one reads may be the very reason why the stop is late.
   pollfd log{STDERR_FILENO, POLLOUT, 0};
   if (poll(&log, 1, 0) == 1) std::ignore = write(STDERR_FILENO, message.data(), message.size());
-  std::_Exit(static_cast<int>(ExitCode::failed));
+  std::_Exit(static_cast<int>(code));
 }
 
 }  // namespace
@@ -64,6 +64,11 @@ bool StopSignals::take_reload() {
   return std::exchange(wants_reload_, false);
 }
 
+void StopSignals::accept_late_stop() {
+  const std::lock_guard lock(mutex_);
+  accepts_late_stop_ = true;
+}
+
 void StopSignals::watch() {
   const sigset_t set = stop_set();
   const sigset_t all = with_hangup(set);
@@ -82,10 +87,12 @@ void StopSignals::watch() {
   const auto repeats_until = std::chrono::steady_clock::now() + std::chrono::milliseconds(100);
   const timespec grace{1, 800'000'000};
   for (;;) {
-    const bool interrupted = sigtimedwait(&set, nullptr, &grace) < 0 && errno == EINTR;
+    const bool is_repeated = sigtimedwait(&set, nullptr, &grace) >= 0;
+    const bool interrupted = !is_repeated && errno == EINTR;
     const std::lock_guard guard(mutex_);
     if (finished_) return;
-    if (!interrupted && std::chrono::steady_clock::now() > repeats_until) exit_at_once();
+    if (interrupted || std::chrono::steady_clock::now() <= repeats_until) continue;
+    exit_at_once(accepts_late_stop_ && !is_repeated ? ExitCode::fine : ExitCode::failed);
   }
 }
 

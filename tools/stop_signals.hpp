@@ -22,6 +22,10 @@ class StopSignals {
   /// Whether a reload has been asked for since the last call.
   bool take_reload();
 
+  /// Says that only the commit of the work in progress is left. If that outlasts the 1.8 s, the process still ends, but
+  /// with the exit code 0: it has stopped as asked, and the next run repeats what did not commit.
+  void accept_late_stop();
+
  private:
   void watch();
 
@@ -29,6 +33,7 @@ class StopSignals {
   std::condition_variable changed_;
   bool requested_ = false;
   bool wants_reload_ = false;
+  bool accepts_late_stop_ = false;
   bool finished_ = false;
   std::thread watcher_;
 };
