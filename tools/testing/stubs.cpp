@@ -1,14 +1,16 @@
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <utility>
 
+#include <sluice/flows/tending.hpp>
 #include <sluice/tools/testing/stubs.hpp>
 
 namespace sluice {
 namespace {
 
 /// Runs a sink by its own rules for tests.
-class DelegatingStub final : public Sink {
+class DelegatingStub final : public Sink, public Tending {
  public:
   DelegatingStub(std::unique_ptr<Processor> sink, TestDirectory directory)
       : owner_(std::move(sink)), sink_(dynamic_cast<StubbableSink&>(*owner_)), directory_(std::move(directory)) {}
@@ -18,6 +20,10 @@ class DelegatingStub final : public Sink {
   }
   void finish(Step& step) const override { sink_.finish(step); }
   bool keeps_state() const override { return sink_.keeps_state(); }
+  std::optional<TimePoint> tend(Step& step) const override {
+    const auto* const tending = dynamic_cast<const Tending*>(owner_.get());
+    return tending != nullptr ? tending->tend(step) : std::nullopt;
+  }
 
  private:
   std::unique_ptr<Processor> owner_;

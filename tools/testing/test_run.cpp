@@ -41,10 +41,21 @@ class TemporaryDirectory {
   std::string path_;
 };
 
+constexpr auto test_directory_reference = "#{test.directory}";
+
+void fill_in_test_directory(Json& json, const std::string& directory) {
+  if (json.kind == Json::Kind::string) boost::replace_all(json.text, test_directory_reference, directory);
+  for (Json& item : json.items) fill_in_test_directory(item, directory);
+}
+
 CheckedFlow check_test_flow(const FlowTest& test, const Catalog& catalog, const std::string& scratch) {
   LoadOptions options{.parameters = test.parameters, .catalog = &catalog, .allow_loose_ends = true};
-  for (auto& parameter : options.parameters) boost::replace_all(parameter.second, "#{test.directory}", scratch);
-  if (test.flow.kind == Json::Kind::object) return check_flow(test.flow, test.file, options);
+  for (auto& parameter : options.parameters) boost::replace_all(parameter.second, test_directory_reference, scratch);
+  if (test.flow.kind == Json::Kind::object) {
+    Json flow = test.flow;
+    fill_in_test_directory(flow, scratch);
+    return check_flow(flow, test.file, options);
+  }
 
   const fs::path beside = fs::path(test.file).parent_path() / test.flow.text;
   if (fs::exists(beside)) return check_flow_file(beside, options);
