@@ -29,6 +29,12 @@ class StandingProblems {
     if (is_new(message)) step.report_trouble(message, printable(message));
   }
 
+  /// For an error that the next round may not meet. A file that has gone is no problem.
+  void report_retry(Step& step, const FileError& error) {
+    throw_if_exhausted(error);
+    if (error.code() != ENOENT) report(step, fmt::format("{}; it will be tried again", error.what()));
+  }
+
   void end_round(Step& step) {
     for (const std::string& message : last_round_) {
       if (!this_round_.contains(message)) step.clear_trouble(message);

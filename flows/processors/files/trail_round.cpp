@@ -50,9 +50,8 @@ void TrailRound::tolerate(const std::string& origin, Action action) {
   try {
     action();
   } catch (const FileError& error) {
-    throw_if_exhausted(error);
     undecided_.insert(origin);
-    if (error.code() != ENOENT) problems_.report(step_, fmt::format("{}; it will be tried again", error.what()));
+    problems_.report_retry(step_, error);
   }
 }
 
