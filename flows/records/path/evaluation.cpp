@@ -131,10 +131,12 @@ Matches walk(const Node& node, const Context& context) {
 
 /// A value's text, where a cell such as `08` or `True` is `8` or `true`.
 std::string_view plain_text(const Value& value, const Context& context) {
-  const bool is_spelled_number = value.kind() == Kind::string && value.compared_as() == Kind::number &&
-                                 spelling_of(value.text()) == CellSpelling::number;
-  if (!is_spelled_number) return context.text(with_plain_boolean(value));
-  return context.arena.keep(Numeral::parse(trim(value.text())).value_or(Numeral()).plain());
+  if (value.kind() != Kind::string || value.compared_as() != Kind::number)
+    return context.text(with_plain_boolean(value));
+  std::string buffer;
+  const std::string_view digits = with_decimal_point(value.text(), buffer);
+  if (spelling_of(digits) != CellSpelling::number) return value.text();
+  return context.arena.keep(Numeral::parse(digits).value_or(Numeral()).plain());
 }
 
 bool compare(std::string_view sign, const Value& one, const Value& other, const Context& context) {
