@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Sluice VERSION 0.3.0 DESCRIPTION "A durable dataflow engine" LANGUAGES CXX)
+project(Sluice VERSION 0.4.0 DESCRIPTION "A durable dataflow engine" LANGUAGES CXX)
 
 include(CMakeDependentOption)
 option(SLUICE_PROGRAM "Build the sluice command, and not only the library" ${PROJECT_IS_TOP_LEVEL})
