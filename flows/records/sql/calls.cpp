@@ -154,7 +154,11 @@ Term Translator::record_path(const std::string& name) {
   } catch (const Error& error) {
     throw Error("the RecordPath {}: {}", quote(path.text), error.what());
   }
-  Term found = apply("path", {subject, primary()}, {});
+  Terms operands{subject, primary()};
+  // Only aliases make the type matter to a path, and only then does each row pay for it.
+  const std::string schema = to_avro_text(Schema({{"subject", subject.type}}));
+  if (schema.find("\"aliases\"") != std::string::npos) operands.push_back(literal(Value::string(schema)));
+  Term found = apply("path", operands, {});
   if (name == "RPATH") return found;
   if (name == "RPATH_STRING") return as_text(found);
   if (name == "RPATH_DATE") return apply("timestamp", {found}, {timestamp});

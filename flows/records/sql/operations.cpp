@@ -6,6 +6,7 @@
 #include <sluice/flows/error.hpp>
 #include <sluice/flows/expression/characters.hpp>
 #include <sluice/flows/records/cell_spelling.hpp>
+#include <sluice/flows/records/coercion.hpp>
 #include <sluice/flows/records/numeral.hpp>
 #include <sluice/flows/records/path/record_path.hpp>
 #include <sluice/flows/records/sql/cells.hpp>
@@ -203,16 +204,34 @@ Value cardinality(In in) {
   return in.arena.whole(std::ssize(in[0].elements()) + std::ssize(in[0].members()));
 }
 
-/// Each element of an array is a record of its own. Several values that are found make an array.
+/// The type of the only field of an Avro schema.
+struct SubjectType {
+  explicit SubjectType(std::string_view avro_text) : schema(parse_avro_schema(avro_text)) {}
+
+  /// That of the value, or of its elements.
+  const Type* of_records_in(const Value& subject) const {
+    const Type* const type = option_for(schema->fields().front().type, subject);
+    return type != nullptr && type->kind == TypeKind::array ? &type->items.front() : type;
+  }
+
+  SchemaPtr schema;
+};
+
+/// Each element of an array is a record of its own. Several values that are found make an array. A third operand gives
+/// the SubjectType.
 Value follow_path(In in) {
   static const CompileCache<RecordPath> paths;
   const RecordPath path = paths.get(in[1].text());
   Value subject = in[0];
+  static const CompileCache<SubjectType> types;
+  const std::optional<SubjectType> stated =
+      in.values.size() > 2 ? std::optional(types.get(in[2].text())) : std::nullopt;
+  const Type* const type = stated ? stated->of_records_in(subject) : nullptr;
   std::vector<Value> found;
   for (Value& record : subject.kind() == Kind::array ? subject.elements() : std::span(&subject, 1)) {
     if (record.is_null()) continue;
     if (record.kind() != Kind::object) refuse(record, "a record");
-    for (const Match* match : path.find(PathSubject(record, nullptr, in.arena))) {
+    for (const Match* match : path.find(PathSubject(record, type, in.arena))) {
       if (!match->value.is_null()) found.push_back(match->value);
     }
   }

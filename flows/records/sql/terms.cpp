@@ -35,6 +35,12 @@ Type item_type(const Type& container, const std::string* name) {
   return fields[*index].type;
 }
 
+/// The name under which a record holds the field that has this name or alias.
+std::string own_name(const Type& container, const std::string& name) {
+  const std::optional<std::size_t> index = container.record ? container.record->find(name) : std::nullopt;
+  return index ? container.record->fields()[*index].name : name;
+}
+
 }  // namespace
 
 Term Translator::make(std::string_view pattern, const Terms& operands, Type type) {
@@ -255,13 +261,16 @@ Term Translator::operand() {
   while (tokens_.is_at_any({"[", "."})) {
     if (tokens_.take().text == ".") {
       const std::string name = tokens_.name();
-      term = apply("item", {term, literal(Value::string(name))}, item_type(term.type, &name));
+      term = apply("item", {term, literal(Value::string(own_name(term.type, name)))}, item_type(term.type, &name));
       term.name = name;
       continue;
     }
     const Token& key = tokens_.peek();
     const bool is_name = key.kind == Token::Kind::string && tokens_.is_at("]", 1);
-    term = apply("item", {term, expression()}, item_type(term.type, is_name ? &key.text : nullptr));
+    const bool is_alias = is_name && !key.is_filled && own_name(term.type, key.text) != key.text;
+    Term place = expression();
+    if (is_alias) place = literal(Value::string(own_name(term.type, key.text)));
+    term = apply("item", {term, place}, item_type(term.type, is_name ? &key.text : nullptr));
     tokens_.expect("]");
   }
   return term;
