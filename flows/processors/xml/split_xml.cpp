@@ -50,6 +50,7 @@ class XmlExtractor final : public Extractor {
     offset_ += size;
     waiting_bytes_ = 0;
     xmlParseChunk(parser_.context(), buffer.data(), static_cast<int>(size), offset_ == content_.size() ? 1 : 0);
+    if (offset_ == content_.size()) parser_.note_unread_end();
     parser_.check();
     draft.spend(size);
     return true;

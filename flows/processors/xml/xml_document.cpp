@@ -135,9 +135,7 @@ XmlDocument XmlDocument::parse(const std::string& text, bool allows_dtd) {
     if (XmlParser::of(context).admits_element()) xmlSAX2StartElementNs(context, tag...);
   };
   xmlParseDocument(parser.context());
-  // libxml2 takes a zero byte after the top element for the end of the text.
-  const xmlParserInput* const input = parser.context()->input;
-  if (input != nullptr && input->cur < input->end) parser.refuse("a zero byte follows the document");
+  parser.note_unread_end();
   XmlDocument document{XmlPointer<xmlDoc, xmlFreeDoc>(std::exchange(parser.context()->myDoc, nullptr))};
   parser.check();
   return document;

@@ -105,6 +105,16 @@ void XmlParser::note(int line, int column, std::string_view problem) {
   problem_ = fmt::format("at line {}, column {}: {}", line, column, printable(problem.substr(0, problem.find('\n'))));
 }
 
+void XmlParser::note_unread_end() {
+  const xmlParserInput* const input = context_->input;
+  if (input == nullptr) return;
+  // libxml2 takes a zero byte after the top element for the end of the text, and leaves half a character unconverted.
+  if (input->cur < input->end) return refuse("a zero byte follows the document");
+  if (input->buf != nullptr && input->buf->raw != nullptr && xmlBufUse(input->buf->raw) > 0) {
+    refuse("it ends in the middle of a character");
+  }
+}
+
 void XmlParser::check() const {
   if (!problem_.empty()) throw Error("the XML cannot be read {}", problem_);
   if (context_->wellFormed == 0 || context_->disableSAX != 0) {

@@ -48,6 +48,9 @@ class XmlParser {
   bool admits_element();
   void refuse(std::string_view problem);
 
+  /// Call it once all the text is parsed. Makes check() fail if libxml2 has passed over bytes at the end.
+  void note_unread_end();
+
   /// Throws Error, with the line and column, if what has been parsed is not well-formed or was refused.
   void check() const;
 
