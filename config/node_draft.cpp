@@ -109,7 +109,9 @@ NodeDraft read_processor(JsonReader& reader, const Outline::Part& part, const Ca
   if (node.every == Duration::zero() || next_turn) node.every.reset();
   node.next_turn = std::move(next_turn);
   node.disabled = disabled;
-  node.primary_only = primary_only;
+  // To watch the traffic of a whole cluster, it must all pass one node.
+  node.primary_only =
+      primary_only || (spec->type == "MonitorActivity" && node.setup.text("Monitoring Scope") == "cluster");
   node.penalty = penalty.value_or(node.penalty);
   node.retry = retry;
   if (log_level)

@@ -5,7 +5,7 @@ import signal
 from loopback.job import deliver
 from loopback.system import reserve_port
 
-from clustered import QUICK, ClusterTest, chain, names, renamer, repeating, writer, written
+from clustered import QUICK, ClusterTest, chain, names, reader, renamer, repeating, writer, written
 
 
 def on_primary(kind, **properties):
@@ -57,6 +57,17 @@ class Primary(ClusterTest):
         self.wait_for("all", lambda: during <= arrived(*nodes))
         self.stop_and_check()
         self.assertEqual(arrived(*nodes), before | during | after)
+
+    def test_a_monitor_of_the_cluster_sees_the_traffic_of_all_nodes(self):
+        monitor = {"type": "MonitorActivity", "terminate": ["inactive", "activity.restored"],
+                   "properties": {"Monitoring Scope": "cluster"}}
+        primary, *others = self.start({
+            "settings": QUICK, "processors": {"read": reader("in"), "monitor": monitor, "write": writer()},
+            "connections": chain("read", "monitor", "write")})
+        for node in others:
+            self.drop_lines(node, [node.name])
+        self.await_lines(2, primary)
+        self.stop_and_check()
 
     def test_listing_and_tailing_neither_repeat_nor_lose_through_changes_of_primary(self):
         log, tailed, sent = self.root / "tailed.log", self.root / "tailed", []

@@ -20,9 +20,8 @@ class MonitorActivity final : public Gathering {
         success_(setup.relationship("success")),
         inactive_{setup.expression("Inactivity Message"), setup.relationship("inactive")},
         restored_{setup.expression("Activity Restored Message"), setup.relationship("activity.restored")} {
-    if (setup.text("Reporting Node") != "all") setup.warn("Reporting Node", "it has no effect: each node reports");
-    if (setup.text("Monitoring Scope") == "cluster") {
-      setup.warn("Monitoring Scope", "on several nodes, each watches and reports its own traffic alone");
+    if (setup.text("Monitoring Scope") == "node" && setup.text("Reporting Node") != "all") {
+      setup.warn("Reporting Node", "it has no effect unless Monitoring Scope is cluster: each node reports");
     }
   }
 
@@ -145,12 +144,15 @@ Spec monitor_activity_spec() {
             "Whether `activity.restored` gets the attributes of the flowfile that ended the silence.", boolean,
             "false"},
            {.name = "Monitoring Scope",
-            .summary = "Each node watches its own traffic, so `cluster` draws a warning.",
+            .summary =
+                "With `node`, each node of a cluster watches its own traffic. With `cluster`, the processor is "
+                "`primary_only`, so all nodes' flowfiles pass through the primary. On a lone node they are the same.",
             .type = choice,
             .default_value = "node",
             .choices = {{"node"}, {"cluster"}}},
            {.name = "Reporting Node",
-            .summary = "Belongs to the scope `cluster`. Each node reports for itself.",
+            .summary = "Belongs to the scope `cluster`, in which the primary sends one message for all nodes with "
+                       "either value.",
             .type = choice,
             .default_value = "all",
             .choices = {{"all"}, {"primary"}}}},
