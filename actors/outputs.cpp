@@ -4,6 +4,7 @@
 
 #include <sluice/actors/outputs.hpp>
 #include <sluice/flows/descendants/failure_marks.hpp>
+#include <sluice/flows/encoding.hpp>
 #include <sluice/flows/redactor.hpp>
 #include <sluice/flows/text.hpp>
 
@@ -107,7 +108,8 @@ void Outputs::deliver(const Route& route, const Batch& batch, Transaction& trans
   for (const std::size_t index : route.connections) {
     Batch clones;
     if (index != route.connections.front()) {
-      Cloner cloner(runtime_.environment.random_uuid());
+      // Notify knows a flowfile by the high half of its seed, so a replay that is cloned here must get the same.
+      Cloner cloner({digest(runtime_.flow.connections[index].name).high, runtime_.environment.random_uuid().low});
       for (Siblings group : batch.groups()) {
         group.traits = cloner.clone(group.traits, transaction.outcome.births);
         clones.append(std::move(group));

@@ -27,6 +27,19 @@ Record bare_record(Decoder& in) {
   return record;
 }
 
+void write_indexes(Encoder& out, const SignalUpdate& update) {
+  out.number(update.fragment_indexes.size());
+  for (std::uint64_t last = 0; const std::uint64_t index : update.fragment_indexes) {
+    out.integer(static_cast<std::int64_t>(index - std::exchange(last, index)));
+  }
+}
+void read_indexes(Decoder& in, SignalUpdate& update) {
+  update.fragment_indexes.resize(in.count());
+  for (std::uint64_t last = 0; std::uint64_t& index : update.fragment_indexes) {
+    index = last += static_cast<std::uint64_t>(in.integer());
+  }
+}
+
 void write(Encoder& out, const SignalUpdate& update) {
   const Notification& sum = update.sum;
   out.text(sum.signal.space).text(sum.signal.id).text(sum.counter).integer(sum.delta).attributes(sum.attributes);
@@ -34,20 +47,14 @@ void write(Encoder& out, const SignalUpdate& update) {
   if (!update.origin) return;
   const FlowFile fragment(std::make_shared<Traits>(Traits{.split = update.origin}), {});
   write(out, Record{{}, std::make_shared<Batch>(Siblings::of(fragment))});
-  out.number(update.fragment_indexes.size());
-  for (std::uint64_t last = 0; const std::uint64_t index : update.fragment_indexes) {
-    out.integer(static_cast<std::int64_t>(index - std::exchange(last, index)));
-  }
+  write_indexes(out, update);
 }
 
 SignalUpdate update(Decoder& in) {
   SignalUpdate update{{{text(in), text(in)}, text(in), in.integer(), in.attributes()}};
   if (!in.flag()) return update;
   update.origin = bare_record(in).batch->groups().front().traits->split;
-  update.fragment_indexes.resize(in.count());
-  for (std::uint64_t last = 0; std::uint64_t& index : update.fragment_indexes) {
-    index = last += static_cast<std::uint64_t>(in.integer());
-  }
+  read_indexes(in, update);
   return update;
 }
 
@@ -74,6 +81,9 @@ void write(Encoder& out, const note::Counts& note) {
   out.number(note.updates.size());
   for (const SignalUpdate& each : note.updates) write(out, each);
   for (const SignalUpdate& each : note.updates) out.text(each.notifier).flag(each.is_replayed);
+  for (const SignalUpdate& each : note.updates) {
+    if (!each.origin) write_indexes(out, each);
+  }
 }
 void read(Decoder& in, note::Counts& note) {
   note = {in.term(), ticket(in)};
@@ -82,6 +92,9 @@ void read(Decoder& in, note::Counts& note) {
   for (SignalUpdate& each : note.updates) {
     each.notifier = text(in);
     each.is_replayed = in.flag();
+  }
+  for (SignalUpdate& each : note.updates) {
+    if (!each.origin && !in.at_end()) read_indexes(in, each);
   }
 }
 

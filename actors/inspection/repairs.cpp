@@ -9,6 +9,17 @@ using Kind = PlaceName::Kind;
 /// Where Notify counts unless it is told otherwise.
 constexpr const char* default_counter = "default";
 
+Batch as_replayed(const Batch& batch) {
+  Batch replayed;
+  for (Siblings group : batch.groups()) {
+    const auto traits = std::make_shared<Traits>(*group.traits);
+    traits->is_replayed = true;
+    group.traits = traits;
+    replayed.append(std::move(group));
+  }
+  return replayed;
+}
+
 }  // namespace
 
 Repaired Repairs::move(const Place& from, const Place& to, Selection selection) {
@@ -41,7 +52,8 @@ Repaired Repairs::exhume(const LetterFilter& filter, Selection& selection, bool 
         if (selection.left != unlimited) selection.left += picked.size();
         return true;
       }
-      transaction.deliver(own(to != nullptr ? *to : inbox->second), picked);
+      // Sent to an earlier place, they may pass a Notify that has counted them.
+      transaction.deliver(own(to != nullptr ? *to : inbox->second), to != nullptr ? as_replayed(picked) : picked);
     }
     repaired.load += picked.load();
     bytes += letters.batch->memory_bytes();

@@ -23,7 +23,9 @@ Replayed replay_event(const Event& event, Editor& editor, const Topology& topolo
   std::vector<std::string> omitted = masked_attributes(past);
   for (const std::string& name : omitted) past.remove(name);
   past.set_content(editor.store().revive(past.content()));
-  const std::shared_ptr<Traits> traits = reseed(*past.traits(), environment.random_uuid());
+  // Notify knows a flowfile and its copies by the high half of their seed.
+  const std::shared_ptr<Traits> traits =
+      reseed(*past.traits(), {past.traits()->seed.high, environment.random_uuid().low});
   traits->entered = environment.now();
   traits->awaited_by = nullptr;  // whatever waited for the first has counted it
   traits->failures = nullptr;

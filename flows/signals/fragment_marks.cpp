@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <functional>
 
@@ -48,21 +47,27 @@ void FragmentMarks::remove_marked(const Table& table, const std::string& start, 
   });
 }
 
-void FragmentMarks::mark_under(Table& table, const std::string& start, const std::vector<std::uint64_t>& indexes) {
-  for (auto next = indexes.begin(); next != indexes.end();) {
+std::vector<std::string> FragmentMarks::mark_under(Table& table, const std::string& start,
+                                                   const std::vector<std::uint64_t>& indexes) {
+  std::vector<std::string> new_pages;
+  const std::uint64_t* const end = indexes.data() + indexes.size();
+  for (const std::uint64_t* next = indexes.data(); next != end;) {
     const std::uint64_t number = *next / page_bits;
     const std::string key = Encoder(start).ordered(number).take();
     Record page = table.get(key).value_or(Record{});
-    std::array<char, page_bits / 8> added{};
-    std::uint64_t highest = 0;
-    for (; next != indexes.end() && *next / page_bits == number; ++next) {
-      const std::uint64_t bit = *next % page_bits;
-      added[bit / 8] = static_cast<char>(static_cast<unsigned char>(added[bit / 8]) | 1U << (bit % 8));
-      highest = std::max(highest, bit);
+    if (page.bytes.empty()) new_pages.push_back(key);
+    // Each record of a file passes this loop, so neighbours are gathered in a word before the page is touched.
+    while (next != end && *next / page_bits == number) {
+      const std::uint64_t word = *next / 64;
+      std::uint64_t bits = 0;
+      for (; next != end && *next / 64 == word; ++next) bits |= std::uint64_t{1} << (*next % 64);
+      for (std::size_t byte = word * 8 % (page_bits / 8); bits != 0; bits >>= 8U) {
+        set_bits(page.bytes, byte++, static_cast<unsigned char>(bits));
+      }
     }
-    page.bytes = united(std::move(page.bytes), {added.data(), highest / 8 + 1});
     table.put(key, std::move(page));
   }
+  return new_pages;
 }
 
 FragmentMarks::FragmentMarks(const Table& table, const std::string& prefix, std::string_view counter) {

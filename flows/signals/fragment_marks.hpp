@@ -19,8 +19,9 @@ class FragmentMarks {
   static void mark(Table& table, const std::string& prefix, std::string_view counter,
                    const std::vector<std::uint64_t>& indexes);
 
-  /// The same under `start`, which is prefix_for() and perhaps more, to keep some of a counter's marks apart.
-  static void mark_under(Table& table, const std::string& start, const std::vector<std::uint64_t>& indexes);
+  /// The same under any `start` of their keys. Returns the keys of the pages that are new.
+  static std::vector<std::string> mark_under(Table& table, const std::string& start,
+                                             const std::vector<std::uint64_t>& indexes);
 
   /// Removes from `indexes` those that are marked under `start`.
   static void remove_marked(const Table& table, const std::string& start, std::vector<std::uint64_t>& indexes);

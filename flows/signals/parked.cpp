@@ -2,11 +2,16 @@
 
 #include <sluice/flows/encoding.hpp>
 #include <sluice/flows/signals/parked.hpp>
+#include <sluice/flows/signals/replays.hpp>
 
 namespace sluice {
 namespace {
 
 std::string ticket_key(const Uuid& ticket) { return Encoder("t").uuid(ticket).take(); }
+
+std::string replayed_key(const Uuid& signal, std::uint64_t order) {
+  return Encoder(replayed_waiters_prefix(signal)).ordered(order).take();
+}
 
 }  // namespace
 
@@ -80,12 +85,14 @@ void Parked::store(Table& table, const Uuid& signal) const {
   table.put(key(signal), record());
   table.put(timer_key(), {key(signal)});
   if (ticket) table.put(ticket_key(*ticket), {key(signal)});
+  if (flowfiles.traits->is_replayed) table.put(replayed_key(signal, order), {});
 }
 
 void Parked::erase(Table& table, const Uuid& signal) const {
   table.erase(key(signal));
   table.erase(timer_key());
   if (ticket) table.erase(ticket_key(*ticket));
+  if (flowfiles.traits->is_replayed) table.erase(replayed_key(signal, order));
 }
 
 Siblings Parked::leaving(Siblings part, const SignalView& view, TimePoint now, const AttributeMap& more) const {

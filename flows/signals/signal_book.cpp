@@ -2,6 +2,7 @@
 
 #include <sluice/flows/encoding.hpp>
 #include <sluice/flows/error.hpp>
+#include <sluice/flows/signals/replays.hpp>
 #include <sluice/flows/signals/signal_book.hpp>
 
 namespace sluice {
@@ -66,7 +67,19 @@ void SignalBook::notify(const std::vector<SignalUpdate>& updates, TimePoint now,
     const SignalUpdate& update = updates[index];
     if (update.sum.delta <= 0) wake_up_to(index);
     SignalCounts counts(table_, update.sum.signal, now);
-    if (const Split* expired = counts.apply(update, tracking_for(update.sum.signal))) {
+    const SignalCounts::Tracking tracking = tracking_for(update.sum.signal);
+    std::optional<SignalUpdate> rest;
+    if (tracking != SignalCounts::Tracking::none && update.sum.delta != 0 && !update.fragment_indexes.empty()) {
+      rest = Replays(table_, counts.key()).without_repeats(update, now);
+    }
+    if (rest) {
+      effects.warnings.push_back(fmt::format(
+          "signal '{}': {} did not add {} to counter '{}', since a flowfile and its replayed copy count once. To count "
+          "it all the same, use 'sluice signals set'",
+          update.sum.signal.id, update.notifier, update.sum.delta - rest->sum.delta, update.sum.counter));
+      if (rest->fragment_indexes.empty()) continue;
+    }
+    if (const Split* expired = counts.apply(rest ? *rest : update, tracking)) {
       effects.warnings.push_back(
           fmt::format("signal '{}': {} came late for counter '{}', after the flowfile that {} split had expired",
                       update.sum.signal.id, update.sum.delta, update.sum.counter, expired->splitter));
@@ -132,10 +145,17 @@ void SignalBook::arrive(Parked parked, TimePoint now, Effects& effects) {
   const auto rules = rules_.find(parked.processor);
   const bool parks = rules == rules_.end() || rules->second.parks;
 
+  std::vector<SignalUpdate> repeats;
+  if (parked.flowfiles.traits->is_replayed) repeats = Replays(table_, counts.key()).admit(parked, now);
+  for (const SignalUpdate& update : repeats) counts.apply(update, tracking_for(parked.waiter.signal));
+  if (!repeats.empty()) unclaimed_.note_change(now);
+
   // With a backlog, others came first. Without, no one who is parked can use what is there.
   if (!parks || !table_.get(backlog_key(counts.key()))) {
     const Siblings rest = release(counts, parked, now, effects);
-    if (rest.count == 0) return tidy(counts, parked, false);
+    if (rest.count == 0) tidy(counts, parked, false);
+    if (!repeats.empty()) wake(parked.waiter.signal, {}, now, effects);
+    if (rest.count == 0) return;
     parked.flowfiles = rest;
   }
   if (!parks) {

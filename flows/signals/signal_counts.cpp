@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <utility>
 
 #include <sluice/flows/encoding.hpp>
 #include <sluice/flows/signals/fragment_marks.hpp>
@@ -75,44 +74,20 @@ void SignalCounts::reset(const std::string& counter) {
 
 bool SignalCounts::is_pool() const { return load(node_key(nullptr)).is_pool; }
 
-/// Returns how many of the update's notifications count. One does not if the same processor has counted that fragment
-/// in that counter, and either of the two was a replayed copy. Permits are exempt: a copy returns the one that it took.
+/// Returns the change in how often the split's fragments have notified.
 std::int64_t SignalCounts::mark_fragments(const SignalUpdate& update) {
-  const std::string of_counter = FragmentMarks::prefix_for(marks_prefix(update.origin->id), update.sum.counter);
-  const std::uint64_t notifier = digest(update.notifier).high;
-  const std::string of_originals = Encoder(of_counter).ordered(notifier).take();
-  const std::string of_copies = Encoder(of_counter).ordered(~notifier).take();
-
-  const bool each_adds_one = std::cmp_equal(update.sum.delta, update.fragment_indexes.size());
-  if (!(update.is_replayed || (each_adds_one && table_.first(of_copies))) || is_pool()) {
-    FragmentMarks::mark_under(table_, of_originals, update.fragment_indexes);
-    return std::ssize(update.fragment_indexes);
-  }
-  std::vector<std::uint64_t> indexes = update.fragment_indexes;
-  FragmentMarks::remove_marked(table_, of_copies, indexes);
-  if (update.is_replayed) {
-    FragmentMarks::remove_marked(table_, of_originals, indexes);
-    FragmentMarks::remove_marked(table_, of_counter, indexes);  // marks that were stored without their notifier
-    std::ranges::sort(indexes);
-    indexes.erase(std::ranges::unique(indexes).begin(), indexes.end());
-  }
-  FragmentMarks::mark_under(table_, update.is_replayed ? of_copies : of_originals, indexes);
-  return std::ssize(indexes);
+  FragmentMarks::mark(table_, marks_prefix(update.origin->id), update.sum.counter, update.fragment_indexes);
+  const std::int64_t fragments = std::ssize(update.fragment_indexes);
+  return update.sum.delta > 0 ? fragments : -fragments;
 }
 
 const Split* SignalCounts::apply(const SignalUpdate& update, Tracking tracking) {
   const Notification& sum = update.sum;
   if (sum.delta == 0) reset(sum.counter);
-  if (sum.delta == 0 || update.fragment_indexes.empty() || tracking == Tracking::none ||
-      (tracking == Tracking::marks && is_pool())) {
+  if (sum.delta == 0 || !update.origin || tracking != Tracking::counts) {
     return add(nullptr, sum.counter, sum.delta, sum.attributes);
   }
-  const std::int64_t all = std::ssize(update.fragment_indexes);
-  const std::int64_t counted = mark_fragments(update);
-  if (counted == 0) return nullptr;
-  return add(tracking == Tracking::counts ? update.origin.get() : nullptr, sum.counter,
-             counted == all ? sum.delta : sum.delta / all * counted, sum.attributes,
-             sum.delta > 0 ? counted : -counted);
+  return add(update.origin.get(), sum.counter, sum.delta, sum.attributes, mark_fragments(update));
 }
 
 void SignalCounts::set_expired(const Split& scope, bool expired) {
@@ -228,7 +203,7 @@ Counters SignalCounts::drop_older_than(TimePoint limit, TimePoint& oldest) {
     }
     const auto keep_none = [](const std::string&) { return false; };
     // What a Wait on all counts has taken was booked at the root. Dropping the split's share again would take it twice.
-    if (root.is_pool) {
+    if (is_pool()) {
       strip(*key, split_in_key(*key), keep_none, false);
       continue;
     }

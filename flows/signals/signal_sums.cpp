@@ -1,10 +1,10 @@
+#include <sluice/flows/signals/replays.hpp>
 #include <sluice/flows/signals/signal_sums.hpp>
 
 namespace sluice {
 
 void SignalSums::add(const Notification& notification, const Siblings& from) {
-  const FlowFile first = from[0];
-  std::shared_ptr<const Split> origin = first.fragment_of();
+  std::shared_ptr<const Split> origin = from[0].fragment_of();
   const bool is_replayed = from.traits->is_replayed;
 
   std::size_t index = updates_.size();
@@ -31,12 +31,7 @@ void SignalSums::add(const Notification& notification, const Siblings& from) {
   update.sum.delta += notification.delta * static_cast<std::int64_t>(from.count);
   for (const auto& [name, value] : notification.attributes) update.sum.attributes[name] = value;
 
-  if (!update.origin) return;
-  std::vector<std::uint64_t>& indexes = update.fragment_indexes;
-  const std::size_t start = indexes.size();
-  if (!from.traits->is_fragment) return indexes.resize(start + from.count, first.fragment_index());
-  indexes.resize(start + from.count);
-  for (std::size_t at = start; const Row& row : from.rows()) indexes[at++] = row.serial;
+  append_indexes(from, update.fragment_indexes);
 }
 
 }  // namespace sluice

@@ -13,8 +13,9 @@ namespace sluice {
 /// A reset or a negative delta stays in its place, and nothing is summed across it. So the store sees every peak that
 /// a counter reaches, and releases the same waiters whatever the size of the batch.
 ///
-/// The store may have to leave single fragments out of an update, so it must know what each added. Replayed fragments
-/// are therefore summed only with those of the same delta, and other fragments that add 1 only with each other.
+/// The store may have to leave single flowfiles out of an update, so it must know what each added. Replayed flowfiles
+/// are therefore summed only with those of the same delta, and others that add 1 only with each other. An update of
+/// flowfiles that are no fragments has indexes too: see append_indexes().
 class SignalSums {
  public:
   /// The notification, once from each of the flowfiles.

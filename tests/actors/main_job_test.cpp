@@ -59,10 +59,11 @@ TEST_F(MainJob, CountsEveryRecordWithFewSignalUpdatesAndLeavesLittleBehind) {
   FileSystem files;
   std::string kinds;
   Store(directory / "data", files).scan_keys("g", {}, [&](std::string_view key) {
-    kinds += key[1];
+    if (!kinds.ends_with(key[1])) kinds += key[1];
     return true;
   });
-  EXPECT_EQ(kinds, "ou") << "only the count of waiters and the time of the next sweep should be left";
+  EXPECT_EQ(kinds, "koqu")
+      << "only the marks for replays, the count of waiters and the time of the next sweep should be left";
 }
 
 TEST_F(MainJob, IsExactWithEveryQueueLimitedToOneFlowFile) {

@@ -107,6 +107,100 @@ class Waiting(FlowTest):
         self.await_passages("notify", 2)
         eventually(lambda: sum(self.get("listSignals")["signals"][0]["counters"].values()) == 3)
 
+    def replay_file(self, processor, name):
+        def event():
+            events = self.get("searchEvents", processor=processor)["events"]
+            return next((it for it in events if it["kind"] == "ATTRIBUTES_MODIFIED"
+                         and it["after"]["attributes"]["filename"] == name), None)
+
+        self.sluice("provenance", "replay", str(eventually(event)["id"]))
+
+    def counts(self):
+        signals = self.get("listSignals")["signals"]
+        return {name: count for signal in signals for name, count in signal["counters"].items()}
+
+    def whole_files(self, *ways):
+        """Each file takes all the `ways` from `mark`."""
+        signal = {"Release Signal Identifier": "files"}
+        return {
+            "processors": {"read": READ, "mark": {"type": "UpdateAttribute", "properties": {"seen": "yes"}},
+                           "log": {"type": "Funnel", "terminate": ["success"]},
+                           "notify": {"type": "Notify", "terminate": ["success"], "properties": signal},
+                           "wait": {"type": "Wait", "terminate": ["success"], "properties": signal}},
+            "connections": links("read success mark", *(f"mark success {way}" for way in ways))}
+
+    def test_a_replayed_file_counts_once_though_it_is_cloned_on_the_way(self):
+        self.start(self.whole_files("log", "notify"))
+        self.drop("a.txt", "one")
+        self.drop("b.txt", "one")
+        self.await_passages("notify", 2)
+        self.replay_file("mark", "a.txt")
+        self.replay_file("notify", "b.txt")
+        self.drop("c.txt", "one")
+        self.await_passages("notify", 5)
+        eventually(lambda: self.counts() == {"default": 3})
+
+    def test_a_dead_letter_that_had_notified_counts_once(self):
+        flow = self.whole_files("notify")
+        del flow["processors"]["notify"]["terminate"]
+        flow["processors"]["fail"] = {"type": "PutFile", "terminate": ["success"],
+                                      "properties": {"Directory": "none", "Create Missing Directories": False}}
+        flow["connections"] += links("notify success fail")
+        self.start(flow)
+        self.drop("a.txt", "one")
+        eventually(lambda: self.get("listDeadLetters")["dead_letters"])
+        self.sluice("dead-letters", "replay", "--to", "mark")
+        self.await_passages("notify", 2)
+        self.assertEqual(self.counts(), {"default": 1})
+
+    def test_a_replayed_waiter_gets_the_replayed_signal_in_either_order(self):
+        flow = self.whole_files("notify", "wait")
+        del flow["processors"]["wait"]["terminate"]
+        flow["connections"] += links("wait success log")
+        self.start(flow)
+        self.drop("a.txt", "one")
+        self.await_passages("log", 1)
+
+        self.get("stop", processor="wait")
+        self.replay_file("mark", "a.txt")
+        self.await_passages("notify", 2)
+        self.assertEqual(self.counts(), {})
+        self.get("start", processor="wait")
+        self.await_passages("log", 2)
+
+        self.get("stop", processor="notify")
+        self.replay_file("mark", "a.txt")
+        eventually(lambda: self.get("getStatus")["parked"]["count"] == 1)
+        self.get("start", processor="notify")
+        self.await_passages("log", 3)
+        self.assertEqual(self.counts(), {})
+
+    def test_a_replay_after_the_release_does_not_count_for_the_next_file(self):
+        self.start(counting(2))
+        self.drop("a.txt", "one\ntwo\n")
+        self.report()
+        self.replay("route", 1)
+        self.await_passages("notify", 3)
+        self.drop("a.txt", "one\nlate\n")
+        self.await_passages("notify", 4)
+        eventually(lambda: self.get("getStatus")["parked"]["count"] == 1)
+        self.assertEqual(self.counts(), {"default": 1})
+
+    def test_the_records_of_a_replayed_chunk_count_once(self):
+        flow = counting(4)
+        flow["processors"]["chunks"] = {"type": "SplitText", "properties": {"Line Split Count": 2}}
+        flow["processors"]["split"]["terminate"] = ["original"]
+        flow["connections"] = links("read success chunks", "chunks splits split", "chunks original wait") + [
+            it for it in flow["connections"] if it["to"] not in ("split", "wait")]
+        self.start(flow)
+        self.drop("a.txt", "one\ntwo\nthree\nlate\n")
+        self.await_passages("notify", 3)
+        self.replay("chunks", 1)
+        self.await_passages("notify", 5)
+        self.assertEqual(self.counts(), {"default": 3})
+        self.get("start", processor="late")
+        self.assertEqual(self.report()["wait.counter.total"], "4")
+
     def awaiting(self, *more_links):
         """`check` fails until there is a file `good`. `slow` is stopped."""
         return {

@@ -68,8 +68,8 @@ Spec notify_spec() {
       .type = "Notify",
       .summary = "Adds to a counter of a signal, which releases the flowfiles that Wait holds for it.",
       .details =
-          "The count and the flowfile's move are one commit, so each flowfile counts once through any crash. A "
-          "fragment that is replayed from provenance is not counted again.",
+          "The count and the flowfile's move are one commit, so each flowfile counts once through any crash. One "
+          "that is [replayed](waiting.md#replays) is not counted again.",
       .properties =
           {{.name = "Release Signal Identifier",
             .summary = "The signal to add to.",
