@@ -80,8 +80,15 @@ class Cuts(TailTest):
     def test_a_last_line_that_is_held_for_long_is_named(self):
         self.tail()
         self.write("in/app.log", b"a\nb", age=120)
-        self.assertEqual(self.read(), [b"a\n"])
-        self.assertIn("has no line break", self.warnings)
+        self.start()
+        eventually(lambda: "has no line break" in self.log() and self.written() == [b"a\n"])
+
+    def test_a_single_pass_names_what_it_leaves(self):
+        for end, warning in ((b"b", "has no line break"), (b"\0\0\0b\n", "left for a later run")):
+            self.tail({"Reread when NUL encountered": True})
+            self.add(b"a whole line\n" + end)
+            self.assertEqual(self.read(), [b"a whole line\n"])
+            self.assertIn(warning, self.warnings)
 
 
 class Rotations(TailTest):

@@ -89,8 +89,12 @@ void TrailMap::report(Step& step, StandingProblems& problems) {
 
   const TimePoint long_ago = step.environment().time_of_day() - patience_with_unfinished_line;
   for (const Trail& trail : trails_) {
-    if (trail.inode == 0 || !trail.is_exhausted || trail.bookmark.offset >= trail.size || trail.modified > long_ago)
-      continue;
+    if (trail.inode == 0 || trail.bookmark.offset >= trail.size) continue;
+    if (!trail.is_exhausted && step.single_pass()) {
+      problems.warn(step, fmt::format("the last {} bytes of {} may not be complete, and are left for a later run",
+                                      trail.size - trail.bookmark.offset, trail.path));
+    }
+    if (!trail.is_exhausted || (trail.modified > long_ago && !step.single_pass())) continue;
     problems.warn(step,
                   fmt::format("the last line of {} has no line break, and is held until it gets one or the file is "
                               "rotated",
