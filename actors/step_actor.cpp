@@ -7,11 +7,14 @@
 
 #include <sluice/actors/queue_actor.hpp>
 #include <sluice/actors/step_actor.hpp>
+#include <sluice/flows/remembering.hpp>
 #include <sluice/flows/tending.hpp>
 #include <sluice/flows/text.hpp>
 
 namespace sluice {
 namespace {
+
+std::string remembered_key(const std::string& processor) { return state_prefix(processor, "remembered"); }
 
 bool throttles(const Processor& processor) {
   const auto* parking = dynamic_cast<const Parking*>(&processor);
@@ -44,6 +47,7 @@ StepActor::StepActor(Runtime& runtime, std::size_t node, std::unique_ptr<Process
       self_(*this, mailbox_),
       is_sink_(dynamic_cast<Sink*>(processor_.get()) != nullptr),
       is_tending_(processor_->keeps_state() && dynamic_cast<Tending*>(processor_.get()) != nullptr),
+      remembering_(dynamic_cast<const Remembering*>(processor_.get())),
       throttles_(throttles(*processor_)),
       pass_(runtime.turnstiles.pass_of(node)),
       is_single_file_(runtime.turnstiles.is_single_file(node)),
@@ -57,6 +61,17 @@ StepActor::StepActor(Runtime& runtime, std::size_t node, std::unique_ptr<Process
     }
   }
   if (is_tending_ || runtime.topology.stations[node].gathers) tend_at_ = TimePoint{};
+  if (remembering_ != nullptr) {
+    if (const auto record = runtime.store.get(remembered_key(node_.name))) remembering_->recall(record->bytes);
+  }
+}
+
+void StepActor::store_remembered() {
+  auto record = remembering_ != nullptr ? remembering_->changed_record() : std::nullopt;
+  if (!record) return;
+  Transaction transaction;
+  transaction.tables.emplace_back().changes[remembered_key(node_.name)] = Record{*std::move(record)};
+  submit(std::move(transaction));
 }
 
 StepActor::Task StepActor::new_task() const {
@@ -176,6 +191,7 @@ void StepActor::on(Alarm::Rang rang) {
 }
 
 void StepActor::work() {
+  if (is_on()) store_remembered();
   if (is_attending_ != is_on()) {
     is_attending_ = is_on();
     for (const Input& input : inputs_) input.queue->queue.send(QueueActor::Attended{*is_attending_});
@@ -367,6 +383,7 @@ void StepActor::finish(Finished finished) {
     auto& actions = finished.result.transaction.outcome.after_commit;
     if (!actions.empty()) actions.emplace_back([self = self_] { self.send(Acted{}); });
   }
+  store_remembered();
   note_result(finished);
   if (const Transaction& done = finished.result.transaction; is_sink_ && !done.progress.empty()) {
     set_stuck(!done.outcome.penalties.empty() || std::ranges::any_of(done.deliveries, &Delivery::is_retry));

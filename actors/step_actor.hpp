@@ -13,6 +13,8 @@
 
 namespace sluice {
 
+class Remembering;
+
 /// The actor of a processor that takes input. It asks its queues for leases, and runs them while its outputs and
 /// the disk have room.
 class StepActor final : public ProcessorActor {
@@ -100,6 +102,7 @@ class StepActor final : public ProcessorActor {
   bool start_next(std::size_t task);
   void start(std::size_t task, std::size_t input, Lease lease, const Load& room);
   void finish(Finished finished);
+  void store_remembered();
   void note_result(const Finished& finished);
   void set_aside_what_does_not_fit(std::size_t input);
   void report_lack_of_room(const std::string& reason);
@@ -110,6 +113,7 @@ class StepActor final : public ProcessorActor {
   Address<StepActor> self_;
   const bool is_sink_;
   const bool is_tending_;
+  const Remembering* const remembering_;  ///< the processor, if it is one
   const bool throttles_;
   std::atomic<bool>* pass_;  ///< see Turnstiles
   bool is_single_file_;

@@ -133,6 +133,14 @@ class Shares(FileFlowTest):
         self.once()
         self.assertEqual(self.taken(), [b"old", b"new"])
 
+    def test_getfile_goes_on_with_a_directory_that_is_deleted_and_made_again(self):
+        self.flow(reader("GetFile"))
+        self.write("in/a", b"a")
+        self.once()
+        (self.root / "in").rmdir()
+        (self.root / "in").mkdir()
+        self.assertEqual((self.once(), self.taken()), ("", [b"a"]))
+
     def test_a_share_below_the_directory_holds_up_no_other_file(self):
         self.mount(None, "share")
         self.write("share/a", b"a")
@@ -158,6 +166,27 @@ class Shares(FileFlowTest):
         self.assertEqual(self.names("out"), [])
         self.mount("share", "out")
         eventually((self.root / "share" / "sub" / "b").exists)
+
+    def test_putfile_and_fetchfile_miss_their_share_after_a_restart(self):
+        self.write("share/a", b"a")
+        fetch = processor("FetchFile", {"File to Fetch": "files/${filename}"},
+                          ["success", "not.found", "permission.denied"])
+        for last in (fetch, processor("PutFile", {"Directory": "files"}, ["success"])):
+            shutil.rmtree(self.root / "sluice-data", ignore_errors=True)
+            self.flow(reader("GetFile"), last, write=False)
+            self.mount("share", "files")
+            self.write("in/a", b"a")
+            self.once()
+            self.unmount("files")
+            self.write("in/b", b"b")
+            self.assertIn("files is not mounted", self.once(1))
+            self.assertEqual(self.names("files"), [])
+        accepted = self.write("files/.sluice-accept", b"")
+        self.once()
+        accepted.unlink()
+        self.write("in/c", b"c")
+        self.once()
+        self.assertEqual(self.names("files"), ["b", "c"])
 
     def test_a_share_in_fstab_is_awaited_before_it_was_ever_seen(self):
         self.mount("share", "probe")

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <filesystem>
 
 #include <sluice/flows/encoding.hpp>
 #include <sluice/flows/lasting_state.hpp>
@@ -35,11 +36,22 @@ void DirectoryGuard::load(Step& step) {
   }
 }
 
-std::optional<std::string> DirectoryGuard::judge(Step& step, bool holds_claims) {
+/// Whether the directory lies within the same mount as the old one, and that is no longer beside it.
+bool DirectoryGuard::is_made_anew(FileSystem& files) const {
+  const std::filesystem::path real = real_path(directory_);
+  if (!known_ || real == known_->mount_point || mount_point_of(real) != known_->mount_point) return false;
+  return std::ranges::none_of(files.entries(real.parent_path()), [&](const DirectoryEntry& entry) {
+    return entry.kind == FileKind::directory && identity_of(real.parent_path() / entry.name) == known_->identity;
+  });
+}
+
+std::optional<std::string> DirectoryGuard::judge(Step& step, AtStake at_stake) {
   if (!std::exchange(is_loaded_, true)) load(step);
   const auto identity = identity_of(directory_);
   if (known_ && known_->identity == identity) return std::nullopt;
 
+  FileSystem& files = step.environment().files();
+  const bool holds_claims = at_stake == AtStake::claims;
   if (!known_) {
     MountWatch().require(directory_);
   } else if (auto problem = unmounted(known_->mount_point, directory_)) {
@@ -47,7 +59,8 @@ std::optional<std::string> DirectoryGuard::judge(Step& step, bool holds_claims) 
   } else if (!identity) {
     return printable(fmt::format("{} is gone; restore the input directory, and the flow will go on", directory_));
   } else if (!is_accepted(directory_) && !is_accepted(known_->mount_point) &&
-             (holds_claims || step.environment().files().entries(directory_).empty())) {
+             (holds_claims ||
+              (files.entries(directory_).empty() && !(at_stake == AtStake::nothing && is_made_anew(files))))) {
     return printable(fmt::format(
         "{0} is not the directory that it was, and {1}; restore the old one, or to go on with this one, {2}create the "
         "file {0}{3}",
@@ -64,16 +77,16 @@ std::optional<std::string> DirectoryGuard::judge(Step& step, bool holds_claims) 
   return std::nullopt;
 }
 
-std::optional<std::string> DirectoryGuard::problem(Step& step, bool holds_claims) {
+std::optional<std::string> DirectoryGuard::problem(Step& step, AtStake at_stake) {
   try {
-    return judge(step, holds_claims);
+    return judge(step, at_stake);
   } catch (const FileError& error) {
     return printable(fmt::format("{}; restore the input directory, and the flow will go on", error.what()));
   }
 }
 
-void DirectoryGuard::require(Step& step, bool holds_claims) {
-  if (const auto found = problem(step, holds_claims)) throw Outage(*found);
+void DirectoryGuard::require(Step& step, AtStake at_stake) {
+  if (const auto found = problem(step, at_stake)) throw Outage(*found);
 }
 
 void DirectoryGuard::note_mounts(Step& step, const std::vector<std::string>& subdirectories) {

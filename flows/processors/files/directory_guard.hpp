@@ -16,15 +16,21 @@ namespace sluice {
 /// `acceptance_name`, or if it holds anything and the old one's file system is still mounted.
 class DirectoryGuard {
  public:
+  /// What the source would lose by going on with another directory.
+  enum class AtStake {
+    nothing,  ///< so an empty one will do, unless the old one has only been renamed
+    memory,   ///< of the files in the old one
+    claims,   ///< files in the old one are half taken, so only the user may give it up
+  };
+
   /// `directory` is absolute, and ends with a slash.
   explicit DirectoryGuard(std::string directory) : directory_(std::move(directory)) {}
 
   /// Says what is wrong and what to do, unless the directory is the right one or has never existed.
-  /// `holds_claims` says that files in the old one are half taken, so that only the user may give it up.
-  std::optional<std::string> problem(Step& step, bool holds_claims = false);
+  std::optional<std::string> problem(Step& step, AtStake at_stake = AtStake::memory);
 
   /// Throws that as an Outage. Call it before looking at the directory, and again before forgetting what was not seen.
-  void require(Step& step, bool holds_claims = false);
+  void require(Step& step, AtStake at_stake = AtStake::memory);
 
   /// How often another directory has been accepted.
   std::uint64_t generation() const { return known_ ? known_->generation : 0; }
@@ -46,7 +52,8 @@ class DirectoryGuard {
   };
 
   void load(Step& step);
-  std::optional<std::string> judge(Step& step, bool holds_claims);
+  std::optional<std::string> judge(Step& step, AtStake at_stake);
+  bool is_made_anew(FileSystem& files) const;
 
   std::string directory_;
   bool is_loaded_ = false;

@@ -8,6 +8,7 @@
 #include <sluice/flows/processors/files/path_property.hpp>
 #include <sluice/flows/processors/files/symbolic_links.hpp>
 #include <sluice/flows/processors/log/level_names.hpp>
+#include <sluice/flows/remembering.hpp>
 #include <sluice/flows/setup.hpp>
 #include <sluice/flows/spelling.hpp>
 #include <sluice/flows/stubbable_sink.hpp>
@@ -46,7 +47,7 @@ class Exit {
   std::optional<LogLevel> level_;
 };
 
-class FetchFile final : public StubbableSink, public Tending {
+class FetchFile final : public StubbableSink, public Tending, public Remembering {
  public:
   explicit FetchFile(Setup& setup)
       : path_(setup.expression(file_to_fetch)),
@@ -71,6 +72,9 @@ class FetchFile final : public StubbableSink, public Tending {
   Relationship process_as_stub(FlowFile& flowfile, Step& step, const TestDirectory& directory) const override {
     return try_fetch(flowfile, step, &directory);
   }
+
+  void recall(std::string_view record) const override { mounts_.recall(record); }
+  std::optional<std::string> changed_record() const override { return mounts_.changed_record(); }
 
   bool keeps_state() const override { return disposes_; }
 

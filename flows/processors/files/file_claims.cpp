@@ -9,6 +9,8 @@
 namespace sluice {
 namespace {
 
+using AtStake = DirectoryGuard::AtStake;
+
 constexpr std::chrono::hours abandoned_after{1};
 
 /// Files that are only being kept are looked at no more often than this for each of them.
@@ -122,8 +124,7 @@ Claims::Fate Claims::resolve(Step& step, Claim& claim, StandingProblems& problem
                                         claim.file.path(), claim.hidden_name));
       return Fate::pending;
     }
-    // A node that leaves its cluster cannot wait.
-    if (step.environment().time_of_day() < claim.keep_until && !step.only_finishes()) return Fate::pending;
+    if (step.environment().time_of_day() < claim.keep_until) return Fate::pending;
   }
   claim.may_be_cut = true;
   files.remove_gradually(path, step.stop_token());
@@ -156,7 +157,7 @@ std::vector<Claim> Claims::settle(Step& step, const std::vector<Claim*>& claims,
                                       path));
   }
   if (ended.empty()) return displaced;
-  guard.require(step, had_unfinished);
+  guard.require(step, had_unfinished ? AtStake::claims : AtStake::memory);
   for (const Claim& claim : ended) unsynced_.insert(claim.file.folder->path);
   sync(step);
   for (const Claim& claim : ended) erase(step, claim);
@@ -184,8 +185,10 @@ void Claims::settle_recent(Step& step, DirectoryGuard& guard, StandingProblems& 
   settle(step, claims, guard, problems);
 }
 
-bool Claims::has_unfinished() const {
-  return std::ranges::any_of(open_, [](const auto& entry) { return !is_kept(entry.second); });
+AtStake Claims::at_stake() const {
+  if (open_.empty()) return AtStake::nothing;
+  const bool are_all_kept = std::ranges::all_of(open_, [](const auto& entry) { return is_kept(entry.second); });
+  return are_all_kept ? AtStake::memory : AtStake::claims;
 }
 
 bool Claims::locate(Step& step, const std::vector<ListedFile>& hidden, StandingProblems& problems) {

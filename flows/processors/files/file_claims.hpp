@@ -63,8 +63,7 @@ class Claims {
   /// The same for only those that were stored since the last call of either.
   void settle_recent(Step& step, DirectoryGuard& guard, StandingProblems& problems);
 
-  /// Whether there is any whose file has not been taken, or is due for removal.
-  bool has_unfinished() const;
+  DirectoryGuard::AtStake at_stake() const;
 
   /// Learns where a listing saw hidden files, since their directory may have been moved. Reports those that no claim
   /// of ours covers and that have been there too long to be another's work in progress.

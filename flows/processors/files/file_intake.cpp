@@ -36,7 +36,7 @@ void FileIntake::refill(Step& step, const std::function<void(std::deque<ListedFi
 }
 
 void FileIntake::refill(Step& step, Claims& claims) {
-  guard_.require(step, claims.has_unfinished());
+  guard_.require(step, claims.at_stake());
   begin_round(step);
   displaced_ = claims.settle(step, guard_, problems_);
   Listing listing = list(step);

@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <filesystem>
 #include <memory>
+#include <utility>
 
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -10,6 +11,7 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include <sluice/flows/encoding.hpp>
 #include <sluice/flows/kernel_file.hpp>
 #include <sluice/flows/processors/files/mounts.hpp>
 #include <sluice/flows/processors/files/private_names.hpp>
@@ -100,16 +102,39 @@ std::string MountWatch::require(const std::string& directory) {
   const auto known = directories_.find(directory);
   if (known != directories_.end() && known->second.identity == identity) return known->second.mount_point;
 
-  std::string actual = mount_point_of(directory);
-  // A mount point that sorts before the actual one is not below it.
-  for (auto point = mount_points_.upper_bound(actual); point != mount_points_.end(); ++point) {
-    if (!point->starts_with(actual)) break;
-    if (const auto problem = unmounted(*point, directory)) throw Outage(*problem);
+  fs::path above = real_path(directory);
+  for (; above.has_relative_path() && !is_mount_point(above); above = above.parent_path()) {
+    if (!mount_points_.contains(above)) continue;
+    if (const auto problem = unmounted(above, directory)) throw Outage(*problem);
+    if (!is_accepted(above)) continue;
+    mount_points_.erase(above);
+    if (used_.erase(above) > 0) has_changed_ = true;
   }
+  std::string actual = above;
   mount_points_.insert(actual);
+  if (above.has_relative_path() && used_.insert(actual).second) has_changed_ = true;
   if (directories_.size() >= most_directories_known) directories_.clear();
   if (identity) directories_.insert_or_assign(directory, Known{*identity, actual});
   return actual;
+}
+
+void MountWatch::recall(std::string_view record) {
+  const std::scoped_lock lock(mutex_);
+  std::set<std::string> stored;
+  for (Decoder in(record); !in.at_end();) stored.emplace(in.text());
+  mount_points_.insert(stored.begin(), stored.end());
+  used_.insert(stored.begin(), stored.end());
+  has_changed_ = used_ != stored;
+  directories_.clear();
+}
+
+std::optional<std::string> MountWatch::changed_record() {
+  // A task may hold the lock for long, over a share that hangs. The end of its run brings another call.
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock || !std::exchange(has_changed_, false)) return std::nullopt;
+  Encoder record;
+  for (const std::string& point : used_) record.text(point);
+  return record.take();
 }
 
 }  // namespace sluice

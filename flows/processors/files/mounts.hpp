@@ -9,6 +9,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 
 namespace sluice {
 
@@ -44,6 +45,10 @@ class MountWatch {
   /// point. It costs one system call for a directory that is as it was.
   std::string require(const std::string& directory);
 
+  /// See Remembering.
+  void recall(std::string_view record);
+  std::optional<std::string> changed_record();
+
  private:
   struct Known {
     DirectoryIdentity identity;
@@ -52,6 +57,8 @@ class MountWatch {
 
   std::mutex mutex_;
   std::set<std::string> mount_points_;
+  std::set<std::string> used_;  ///< those of them that are stored
+  bool has_changed_ = false;
   std::map<std::string, Known> directories_;
 };
 

@@ -12,6 +12,7 @@
 #include <sluice/flows/processors/files/path_property.hpp>
 #include <sluice/flows/processors/files/private_names.hpp>
 #include <sluice/flows/processors/files/symbolic_links.hpp>
+#include <sluice/flows/remembering.hpp>
 #include <sluice/flows/spelling.hpp>
 #include <sluice/flows/stubbable_sink.hpp>
 #include <sluice/flows/text.hpp>
@@ -65,7 +66,7 @@ bool is_plain_name(std::string_view name) {
          name.find('\0') == std::string_view::npos;
 }
 
-class PutFile final : public StubbableSink {
+class PutFile final : public StubbableSink, public Remembering {
  public:
   explicit PutFile(Setup& setup)
       : directory_(setup.expression("Directory")),
@@ -93,6 +94,9 @@ class PutFile final : public StubbableSink {
   Relationship process_as_stub(FlowFile& flowfile, Step& step, const TestDirectory& directory) const override {
     return write(flowfile, step, &directory);
   }
+
+  void recall(std::string_view record) const override { mounts_.recall(record); }
+  std::optional<std::string> changed_record() const override { return mounts_.changed_record(); }
 
   void finish(Step& step) const override {
     {

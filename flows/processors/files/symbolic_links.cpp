@@ -35,8 +35,13 @@ std::optional<std::string> path_inside(FileSystem& files, const std::string& dir
 }
 
 bool is_inside(FileSystem& files, const std::string& directory, const std::string& path, const FileStatus& opened) {
+  const auto names_it = [&](const std::string& name) {
+    return files.link_status(name).value_or(FileStatus{}).is_same_file(opened);
+  };
+  // One look is enough for a file that lies directly in the directory.
+  if (path.find('/', directory.size() + 1) == std::string::npos && names_it(path)) return true;
   const auto inside = path_inside(files, directory, path);
-  return inside && files.link_status(*inside).value_or(FileStatus{}).is_same_file(opened);
+  return inside && names_it(*inside);
 }
 
 std::string leads_outside(const std::string& directory, const std::string& path) {
