@@ -87,7 +87,7 @@ endforeach()
 set_property(TEST api.troubles APPEND PROPERTY ENVIRONMENT SHIFTED_CLOCK_LIBRARY=$<TARGET_FILE:shifted_clock>)
 
 # Each starts ZooKeeper and several nodes.
-foreach(subject IN ITEMS kills membership outages primary sharing strangers zookeeper)
+foreach(subject IN ITEMS kills membership outages primary sharing strangers uploads zookeeper)
   add_test(NAME cluster.${subject} COMMAND /usr/bin/python3 -B -m unittest test_${subject}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cluster)
   set_tests_properties(cluster.${subject} PROPERTIES TIMEOUT 900
