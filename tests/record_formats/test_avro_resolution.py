@@ -1,8 +1,11 @@
 """Avro keeps its branches and numbers, and is read under another schema as its specification says."""
 
+import bz2
 import json
+import lzma
 import struct
 import unittest
+import zlib
 from typing import Any
 
 from avro_bytes import block, header, long, sized
@@ -120,6 +123,25 @@ class Branches(unittest.TestCase):
                refusal(service("AvroReader", schema=record("r", a=[CREATED, removed])), "no record of the name",
                        header(union) + block(datum))])
 
+    def test_the_written_type_picks_the_branch_of_a_stated_union_and_the_value_does_not(self) -> None:
+        cases: list[tuple[Any, bytes, list[Any], bytes]] = [
+            ("long", long(5), ["int", "double"], struct.pack("<d", 5)),
+            ("int", long(5), ["string", "double", "long"], struct.pack("<d", 5)),
+            ("string", sized(b"12"), ["int", "bytes"], sized(b"12")),
+            ("string", sized(b"HEARTS"), [SUIT, "bytes"], sized(b"HEARTS")),
+            ("bytes", sized(b"ab"), [PAIR, "string"], sized(b"ab")),
+            (logical("int", "date"), long(3), ["long", "int"], long(3)),
+            (logical("int", "date"), long(3), ["boolean", "double", "float"], struct.pack("<d", 3)),
+            (logical("bytes", "decimal", precision=4, scale=2), sized(b"\x04\xd2"), ["int", "bytes"],
+             sized(b"\x04\xd2"))]
+        check([rewritten(kind, datum, long(1) + wanted, read_as=record("r", a=union))
+               for kind, datum, union, wanted in cases])
+
+    def test_a_float_that_is_read_as_a_double_is_the_same_number(self) -> None:
+        datum = struct.pack("<f", 0.1)
+        check([rewritten("float", datum, struct.pack("<d", *struct.unpack("<f", datum)),
+                         read_as=record("r", a="double"))])
+
 
 class LogicalTypes(unittest.TestCase):
     def test_a_logical_type_and_the_number_under_it_are_the_same(self) -> None:
@@ -198,6 +220,25 @@ class Files(unittest.TestCase):
     def test_the_same_records_give_the_same_bytes(self) -> None:
         first, second = (converted(service("CSVReader"), service("AvroRecordSetWriter"), b"a\n1\n") for _ in range(2))
         self.assertEqual(first, second)
+
+    def test_a_flipped_bit_in_a_block_with_a_checksum_fails_or_does_no_harm(self) -> None:
+        datums = b"".join(map(long, range(8)))
+        rows = json.dumps([{"a": number % 8} for number in range(16)], separators=(",", ":"))
+        blocks = {b"deflate": zlib.compress(datums)[2:-1], b"bzip2": bz2.compress(datums), b"xz": lzma.compress(datums),
+                  b"snappy": b"\x08\x1c" + datums + struct.pack(">I", zlib.crc32(datums))}
+        for codec, packed in blocks.items():
+            start, last = header("int", codec) + block(packed, 8), block(packed, 8)
+            test = converts(service("AvroReader"), service("JsonRecordSetWriter"), start + last, rows.encode())
+            check([test])
+            flow = test["flow"]
+            flow["processors"]["p0"]["terminate"] = ["failure"]
+            flow["processors"]["same"] = {"type": "RouteOnContent", "terminate": ["whole"],
+                                          "properties": {"whole": rf"\Q{rows}\E"}}
+            flow["connections"].append({"from": "p0", "on": "success", "to": "same"})
+            damaged = [last[:at] + bytes([last[at] ^ mask]) + last[at + 1:]
+                       for at in range(len(last)) for mask in (2, 0x40)]
+            check([test | {"inputs": [{"to": "p0", **binary(start + end)} for end in damaged],
+                           "expect": {"same.unmatched": []}}])
 
     def test_the_fast_reader_setting_changes_no_record(self) -> None:
         check([converts(service("AvroReader", {"Fast Reader Enabled": value}), service("JsonRecordSetWriter"),

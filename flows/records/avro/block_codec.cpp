@@ -48,7 +48,12 @@ std::string unpack_with(std::string_view block) {
   }
 }
 
-/// Python's writer leaves a part of the checksum after the end, so that is no sign of damage.
+std::string big_endian_checksum(uLong sum) {
+  return {static_cast<char>(sum >> 24U), static_cast<char>(sum >> 16U), static_cast<char>(sum >> 8U),
+          static_cast<char>(sum)};
+}
+
+/// The codec has no checksum, but Python's writers leave three bytes of zlib's after the end.
 std::string unpack_deflate(std::string_view block) {
   z_stream stream{};
   if (inflateInit2(&stream, -MAX_WBITS) != Z_OK) throw std::bad_alloc();
@@ -65,13 +70,15 @@ std::string unpack_deflate(std::string_view block) {
     admit(stream.total_out);
   }
   output.resize(stream.total_out);
+  if (const std::string_view rest = block.substr(stream.total_in); rest.size() == checksum_bytes - 1) {
+    const uLong sum = adler32_z(1, reinterpret_cast<const Bytef*>(output.data()), output.size());
+    if (!big_endian_checksum(sum).starts_with(rest)) throw Error("a block cannot be decompressed: it is damaged");
+  }
   return output;
 }
 
 std::string checksum_of(std::string_view bytes) {
-  const uLong sum = crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
-  return {static_cast<char>(sum >> 24U), static_cast<char>(sum >> 16U), static_cast<char>(sum >> 8U),
-          static_cast<char>(sum)};
+  return big_endian_checksum(crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
 }
 
 std::string pack_snappy(std::string_view block) {

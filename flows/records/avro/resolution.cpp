@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <string>
 #include <utility>
 #include <vector>
@@ -10,6 +12,7 @@
 #include <sluice/flows/records/avro/resolution.hpp>
 #include <sluice/flows/records/json_values.hpp>
 #include <sluice/flows/records/scalar_coercion.hpp>
+#include <sluice/flows/records/time_formats.hpp>
 #include <sluice/flows/spelling.hpp>
 #include <sluice/flows/text.hpp>
 
@@ -18,6 +21,49 @@ namespace {
 
 bool is_moment(const Type& type) { return type.kind >= TypeKind::date && type.kind <= TypeKind::timestamp; }
 bool is_whole(const Type& type) { return type.kind == TypeKind::int32 || type.kind == TypeKind::int64; }
+
+/// The primitive type that values of the tag are stored as. Unknown for a named type or a container.
+TypeKind primitive_of(AvroTag tag) {
+  using enum TypeKind;
+  static constexpr auto primitives = std::to_array<std::pair<AvroTag, TypeKind>>({{tag_of(int32), int32},
+                                                                                  {tag_of(date), int32},
+                                                                                  {tag_of(time, 3), int32},
+                                                                                  {tag_of(int64), int64},
+                                                                                  {tag_of(time, 6), int64},
+                                                                                  {tag_of(timestamp, 3), int64},
+                                                                                  {tag_of(timestamp, 6), int64},
+                                                                                  {tag_of(timestamp, 9), int64},
+                                                                                  {tag_of(float32), float32},
+                                                                                  {tag_of(float64), float64},
+                                                                                  {tag_of(string), string},
+                                                                                  {tag_of(uuid), string},
+                                                                                  {tag_of(bytes), bytes},
+                                                                                  {tag_of(decimal), bytes}});
+  const auto* const found = std::ranges::find(primitives, tag, &std::pair<AvroTag, TypeKind>::first);
+  return found != primitives.end() ? found->second : unknown;
+}
+
+bool is_promotable(TypeKind from, TypeKind to) {
+  if (from == TypeKind::string) return to == TypeKind::bytes;
+  if (from == TypeKind::bytes) return to == TypeKind::string;
+  // The numbers are declared from the narrowest to the widest.
+  return TypeKind::int32 <= from && from < to && to <= TypeKind::float64;
+}
+
+/// The option of the value's primitive type, or else the first that it can be promoted to, whatever the value is.
+const Type* matching_option(const Type& choice, const Value& value) {
+  const TypeKind written = primitive_of(value.avro_tag());
+  if (written == TypeKind::unknown) return nullptr;
+  const Type* promoted = nullptr;
+  for (const Type& option : choice.items) {
+    // A count of days is no count of milliseconds.
+    if (value.is_moment() && is_moment(option) && kind_of(option.kind) != value.kind()) continue;
+    const TypeKind read = primitive_of(tag_of(option));
+    if (read == written) return &option;
+    if (promoted == nullptr && is_promotable(written, read)) promoted = &option;
+  }
+  return promoted;
+}
 
 /// Each character stands for the byte of its number.
 std::string bytes_of(std::string_view text) {
@@ -86,7 +132,7 @@ class Resolver {
     if (value.is_null()) {
       if (requires_values_ && !type.is_nullable) throw Misfit("", "it is null, and its type does not allow that");
     } else if (type.kind == TypeKind::choice) {
-      if (const Type* option = option_of(type, value)) resolve(*option, value);
+      resolve_choice(type, value);
     } else if (!value.is_container()) {
       value = scalar(type, value);
     } else if (type.record) {
@@ -96,9 +142,19 @@ class Resolver {
     }
   }
 
-  /// The value's own branch, or else the one that lies on the same type of Avro's.
-  static const Type* option_of(const Type& choice, const Value& value) {
-    if (const Type* own = branch_for(choice, value)) return own;
+  void resolve_choice(const Type& choice, Value& value) const {
+    if (const Type* own = branch_for(choice, value)) return resolve(*own, value);
+    if (const Type* option = matching_option(choice, value)) {
+      static const TimeFormats formats;
+      // This also tags it with the option, which a later Coercion then keeps.
+      value = Coercion{formats, arena_}.attempt(*option, scalar(*option, value)).value_or(value);
+    } else if (const Type* alike = similar_option(choice, value)) {
+      resolve(*alike, value);
+    }
+  }
+
+  /// Where no option matches by Avro's rules: the only one for that kind of value.
+  static const Type* similar_option(const Type& choice, const Value& value) {
     const auto is_alike = [&](const Type& option) { return kind_of(option.kind) == value.kind(); };
     const auto is_count = [&](const Type& option) {
       return value.is_moment() ? is_whole(option) : value.kind() == Kind::number && is_moment(option);
@@ -129,6 +185,12 @@ class Resolver {
     }
     if (is_moment(type) && (tag == tag_of(TypeKind::int32) || tag == tag_of(TypeKind::int64))) {
       return moment_of(type, parse_integer(value.text()).value_or(0)).with_avro_tag(tag_of(type));
+    }
+    if (type.kind == TypeKind::float64 && tag == tag_of(TypeKind::float32)) {
+      // The shortest digits of a float are those of another double.
+      float number = 0;
+      std::from_chars(value.text().begin(), value.text().end(), number);
+      return arena_.real(static_cast<double>(number)).with_avro_tag(tag_of(type));
     }
     if (type.kind == TypeKind::decimal && value.kind() == Kind::bytes) {
       return Value::number(arena_.keep(decimal_text(value.text(), type))).with_avro_tag(tag_of(type));
