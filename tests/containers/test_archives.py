@@ -77,6 +77,13 @@ class Zip(unittest.TestCase):
                                                          flipped(archive, name, ord("a") ^ ord("/"))])])
 
 
+class MediaTypes(unittest.TestCase):
+    def test_the_other_usual_names_of_tar_and_zip_are_unpacked(self) -> None:
+        check([case(kind, "UnpackContent", {}, [named("in", pack(("a", b"1")), **{"mime.type": f"application/{kind}"})],
+                    success=[named("a", b"1")], original=[{}])
+               for kind, pack in (("x-gtar", tar_of), ("x-zip-compressed", zip_of))])
+
+
 class Packages(unittest.TestCase):
     def test_each_gives_all_its_flowfiles_and_fails_if_it_is_cut_within_one(self) -> None:
         members = [named("a", b"first"), named("b", b"other")]

@@ -1,4 +1,4 @@
-"""ExtractText and RouteOnContent cut nothing unless the flow says so."""
+"""ExtractText, RouteOnContent and ReplaceText take all of the content unless the flow states a limit."""
 
 import unittest
 
@@ -27,6 +27,11 @@ class Searches(unittest.TestCase):
         check([case("extracts", "ExtractText", {"id": r"id=(\d)"}, [LARGE], matched=[{"attributes": {"id": "7"}}]),
                case("routes", "RouteOnContent", CONTAINS, [LARGE], found=[{}]),
                case("matches whole", "RouteOnContent", {"found": "x*"}, [LARGE], unmatched=[{}])])
+
+    def test_a_long_line_or_text_is_edited(self) -> None:
+        replacing = {"Search Value": "x+", "Replacement Value": ""}
+        check([case(mode, "ReplaceText", replacing | {"Evaluation Mode": mode}, [LARGE], success=[{"content": "id=7"}])
+               for mode in ("Line-by-Line", "Entire text")])
 
     def test_a_group_is_whole(self) -> None:
         text = "é" * 5000

@@ -259,7 +259,7 @@ Spec replace_text_spec() {
            {.name = buffer_size,
             .summary = "The longest line (8 KB always fit), or the largest content that is searched whole.",
             .type = PropertyType::size,
-            .default_value = "1 MB"},
+            .default_value = to_text(max_searched_size)},
            {.name = mode,
             .summary = "Whether to work on each line, which streams, or on the whole text.",
             .type = PropertyType::choice,

@@ -21,7 +21,9 @@ constexpr auto by_mime_type = "use mime.type attribute";
 constexpr auto media_types = std::to_array<std::pair<std::string_view, Format>>({
     {"application/tar", Format::tar},
     {"application/x-tar", Format::tar},
+    {"application/x-gtar", Format::tar},
     {"application/zip", Format::zip},
+    {"application/x-zip-compressed", Format::zip},
     {"application/flowfile-v3", Format::flowfile_v3},
     {"application/flowfile-v2", Format::flowfile_v2},
     {"application/flowfile-v1", Format::flowfile_v1},
@@ -91,8 +93,7 @@ Spec unpack_content_spec() {
           "compressed is not copied.\n\n"
           "Directories are left out. A hard link has the content of its target. A symbolic link is never followed: in "
           "a tar archive it gives an empty flowfile with `file.linkTarget`, and in a zip its content is the name of "
-          "its "
-          "target. A device or a pipe is empty. No name leads out of a directory: in "
+          "its target. A device or a pipe is empty. No name leads out of a directory: in "
           "`filename`, `path` and `absolute.path`, a `..` or a leading `/` that the archive brings is taken out, and "
           "the value as given is kept in `path.unsafe` and so on.\n\n"
           "An archive may have 10,000,000 entries, and may expand to 1 GB or by Maximum Expansion, whichever is more. "
@@ -103,8 +104,7 @@ Spec unpack_content_spec() {
       .properties =
           {{.name = packaging_format,
             .summary = "The archive's format. By `mime.type`, that is `application/` and then `tar`, `x-tar`, "
-                       "`zip`, "
-                       "`flowfile-v3`, `flowfile-v2` or `flowfile-v1`.",
+                       "`x-gtar`, `zip`, `x-zip-compressed`, `flowfile-v3`, `flowfile-v2` or `flowfile-v1`.",
             .type = PropertyType::choice,
             .default_value = by_mime_type,
             .choices = {{by_mime_type},
