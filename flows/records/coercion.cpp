@@ -54,6 +54,14 @@ Value to_map(const Coercion& coercion, const Type& item, const Value& value) {
 
 bool is_named_record(const Type& type) { return type.record && !type.avro_tags.empty(); }
 
+/// Of a union's options for a value that is of none, a float may round it and a string takes anything, so they are
+/// tried last.
+constexpr int last_rank = 2;
+int rank_as_fallback(const Type& option) {
+  if (option.kind == TypeKind::string) return last_rank;
+  return option.kind == TypeKind::float32 ? 1 : 0;
+}
+
 std::optional<Value> to_choice(const Coercion& coercion, const Type& type, const Value& value) {
   if (value.is_container()) {
     if (const Type* own = avro::branch_for(type, value)) return coercion.to(*own, value);
@@ -72,10 +80,9 @@ std::optional<Value> to_choice(const Coercion& coercion, const Type& type, const
     }
   }
   if (const Type* option = option_for(type, value)) return coercion.to(*option, value);
-  // A string takes anything, so it is the last resort.
-  for (const bool takes_string : {false, true}) {
+  for (int rank = 0; rank <= last_rank; ++rank) {
     for (const Type& option : type.items) {
-      if ((option.kind == TypeKind::string) != takes_string) continue;
+      if (rank_as_fallback(option) != rank) continue;
       if (const std::optional<Value> result = coercion.attempt(option, value)) return result;
     }
   }
