@@ -76,9 +76,20 @@ bool SignalCounts::is_pool() const { return load(node_key(nullptr)).is_pool; }
 
 /// Returns the change in how often the split's fragments have notified.
 std::int64_t SignalCounts::mark_fragments(const SignalUpdate& update) {
-  FragmentMarks::mark(table_, marks_prefix(update.origin->id), update.sum.counter, update.fragment_indexes);
+  const std::string& counter = update.sum.counter;
+  const std::string prefix = marks_prefix(update.origin->id);
+  std::int64_t unrecorded = 0;
+  if (update.is_replayed) {
+    // A node that 0.3.0 stored has counts and marks, but no notifications.
+    Node node = load(node_key(update.origin.get()));
+    const std::int64_t count = node.counters()[counter];
+    const std::int64_t notifications = node.notifications[counter];
+    const std::int64_t marked = count > notifications ? FragmentMarks(table_, prefix, counter).count() : 0;
+    if (count >= marked) unrecorded = std::max<std::int64_t>(marked - notifications, 0);
+  }
+  FragmentMarks::mark(table_, prefix, counter, update.fragment_indexes);
   const std::int64_t fragments = std::ssize(update.fragment_indexes);
-  return update.sum.delta > 0 ? fragments : -fragments;
+  return unrecorded + (update.sum.delta > 0 ? fragments : -fragments);
 }
 
 const Split* SignalCounts::apply(const SignalUpdate& update, Tracking tracking) {
