@@ -80,6 +80,9 @@ class Step {
   /// How many more flowfiles this run should send. A source or a job returns when it is zero.
   std::size_t room() const;
 
+  /// The most content that one run should send. It is small when the disk is nearly full.
+  std::uint64_t room_bytes() const { return context_.room.bytes; }
+
   /// How many more the queues of one relationship can take. Needs Processor::picks_by_room().
   std::uint64_t room_in(Relationship relationship);
 

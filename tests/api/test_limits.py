@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 import unittest
+import zipfile
 
 from running import SLUICE, FlowTest, eventually
 
@@ -76,6 +77,14 @@ class SmallDisk(Limits):
                                                       "Keep Source File": keeps}}
             self.assertEqual(self.once(chain(read=read, unzip=UNZIP, encode=ENCODE, end=END), data="disk/data")["end"],
                              40)
+
+    def test_an_archive_whose_members_are_larger_than_the_disk_together_is_unpacked(self):
+        with zipfile.ZipFile(self.root / "in" / "all.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+            for number in range(40):
+                archive.writestr(str(number), bytes(2 << 20))
+        unpack = {"type": "UnpackContent", "terminate": ["original"], "properties": {"Packaging Format": "zip"}}
+        sent = self.once(chain(read=READ, unpack=unpack, encode=ENCODE, end=END), data="disk/data")
+        self.assertEqual(sent["end"], 40)
 
     def test_the_output_may_be_on_the_same_disk(self):
         self.add_input(3, MEGABYTE * 6)

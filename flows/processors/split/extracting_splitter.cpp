@@ -106,7 +106,7 @@ class ExtractingSplitter::ExtractJob final : public Job, private FragmentDraft {
   /// Fragments with no attributes of their own are cheaper to send many at a time.
   bool wants_more() const {
     if (ready_.empty()) return true;
-    return ready_.back().attributes.empty() &&
+    return ready_.back().attributes.empty() && ready_bytes_ < step_->room_bytes() &&
            ready_.size() < std::min<std::uint64_t>(step_->room(), progress_.count - progress_.sent);
   }
 
@@ -128,7 +128,10 @@ class ExtractingSplitter::ExtractJob final : public Job, private FragmentDraft {
     const std::size_t sent = step_->send_fragments(model, head, last.file, rows_, splitter_.fragments_);
     progress_.sent += sent;
     progress_.bookmark = std::move(ready_[sent - 1].bookmark);
-    ready_.erase(ready_.begin(), ready_.begin() + static_cast<std::ptrdiff_t>(sent));
+    for (std::size_t left = sent; left > 0; --left) {
+      ready_bytes_ -= ready_.front().content.size();
+      ready_.pop_front();
+    }
   }
 
   bool advance() {
@@ -140,10 +143,12 @@ class ExtractingSplitter::ExtractJob final : public Job, private FragmentDraft {
     if (keeps_) {
       draft_.bookmark = extractor_->bookmark();
       kept_memory_bytes_ += draft_.memory_bytes();
+      ready_bytes_ += draft_.content.size();
       ready_.push_back(std::move(draft_));
     }
     draft_ = {};
-    keeps_ = counted_ || (kept_memory_bytes_ < max_kept_memory.bytes && written_bytes_ < max_kept_content.bytes);
+    keeps_ = counted_ ||
+             (kept_memory_bytes_ < max_kept_memory.bytes && written_bytes_ < max_kept_runs * step_->room_bytes());
     return true;
   }
 
@@ -186,6 +191,7 @@ class ExtractingSplitter::ExtractJob final : public Job, private FragmentDraft {
   bool is_complete_ = false;
 
   std::deque<MadeFragment> ready_;
+  std::uint64_t ready_bytes_ = 0;
   std::vector<Row> rows_;
   bool keeps_ = true;  ///< whether the draft is to be sent, or only counted
   std::uint64_t kept_memory_bytes_ = 0;

@@ -59,9 +59,10 @@ class Extractor {
 
 class ExtractingSplitter : public Resumable {
  public:
-  /// The first pass keeps fragments until they take this much memory, or their new content this much of the disk.
+  /// The first pass keeps fragments until they take this much memory, or their new content is enough for this many
+  /// runs. That is 128 MB, or a quarter of what is free on a small disk.
   static constexpr ByteSize max_kept_memory = mebibytes(2);
-  static constexpr ByteSize max_kept_content = mebibytes(256);
+  static constexpr std::uint64_t max_kept_runs = 8;
 
   std::unique_ptr<Job> begin(const FlowFile& flowfile, std::string_view position, Step& step) const final;
 
