@@ -28,13 +28,14 @@ std::set<std::size_t> nodes_after(const Flow& flow, std::size_t start) {
   return reached;
 }
 
-/// The ranks of the cycles in which flowfiles go round until a signal comes.
+/// The ranks of the cycles in which flowfiles go round until a signal, a cache entry or a file comes.
 std::set<std::size_t> waiting_cycles(const Runtime& runtime) {
   std::set<std::size_t> ranks;
   for (std::size_t node = 0; node < runtime.flow.nodes.size(); ++node) {
-    if (!runtime.topology.stations[node].wait) continue;
     for_each_connection(runtime.flow.nodes[node], [&](const Route& route, std::size_t connection) {
-      if (route.relationship == "wait" && runtime.shape.share_a_cycle(node, runtime.flow.connections[connection].to)) {
+      const bool waits = route.relationship == "not-found" || route.relationship == "not.found" ||
+                         (route.relationship == "wait" && runtime.topology.stations[node].wait);
+      if (waits && runtime.shape.share_a_cycle(node, runtime.flow.connections[connection].to)) {
         ranks.insert(runtime.shape.rank(node));
       }
     });

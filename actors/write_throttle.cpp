@@ -17,6 +17,12 @@ constexpr std::uint64_t room_for_others = kibibytes(256).bytes;
 constexpr std::size_t max_set_aside = 100;
 constexpr Duration longest_set_aside = std::chrono::hours(1);
 
+/// Queues that have not changed for this many rings are idle, and need less room: see DiskGate::read_backlog().
+constexpr std::size_t rings_until_idle = DiskGate::rings_until_named / 2;
+
+/// The count of rings after something has moved. Idle queues stay so until they hold up no one.
+std::size_t rings_after_move(std::size_t rings) { return rings >= rings_until_idle ? rings_until_idle : 0; }
+
 }  // namespace
 
 WriteThrottle::WriteThrottle(Runtime& runtime, std::size_t node, Mailbox& mailbox, Owner owner)
@@ -53,7 +59,7 @@ std::vector<WriteThrottle::InputLease> WriteThrottle::begin_round() {
 void WriteThrottle::end_round() {
   if (!held_by_ && !refused_) {
     lasting_hold_.clear();
-    rings_ = 0;
+    rings_ = runtime_.store.budget().is_tight() ? rings_after_move(rings_) : 0;
   }
   is_waiting_ = held_by_ || refused_ || !set_aside_.empty();
   if (is_waiting_ && !std::exchange(has_timer_, true)) self_.send_after(DiskGate::ring_time, Rang{});
@@ -71,7 +77,15 @@ std::string WriteThrottle::reason() const {
 
 Backlog WriteThrottle::backlog(const Place& input, bool in_cycle) {
   if (!downstream_) downstream_.emplace(runtime_, node_);
-  return in_cycle ? downstream_->backlog_in_cycle(input) : downstream_->backlog();
+  if (in_cycle) return downstream_->backlog_in_cycle(input);
+  Backlog backlog = downstream_->backlog();
+  if (rings_ < rings_until_idle || is_short({.may_use_reserve = true})) return backlog;  // or the budget is spent
+  if (is_short(Intake::output(0, backlog))) {
+    backlog.bytes = std::max(backlog.bytes / 4, backlog.flowfile_bytes);
+  } else {
+    rings_ = 0;
+  }
+  return backlog;
 }
 
 Load WriteThrottle::limit(const Load& room, const Place& input, bool in_cycle) {
@@ -108,7 +122,7 @@ std::uint64_t WriteThrottle::smallest_to_take(const Place& input) const {
 
 void WriteThrottle::note_run(bool has_written) {
   has_run_ = true;
-  rings_ = 0;
+  rings_ = rings_after_move(rings_);
   lasting_hold_.clear();
   is_writer_ = is_writer_ || has_written;
 }
@@ -116,6 +130,7 @@ void WriteThrottle::note_run(bool has_written) {
 void WriteThrottle::note_refusal(const NoRoom& refusal, const std::optional<FlowFile>& flowfile, const Place& input) {
   const Duration longest = std::min(longest_set_aside, input.expire_after.value_or(longest_set_aside));
   refused_ = {refusal.wanted(), refusal.what(), std::nullopt, runtime_.environment.now() + longest};
+  rings_ = 0;
   if (!flowfile) return;
   refused_->flowfile = flowfile->uuid();
   refused_->reason = fmt::format("{} ({}) waits: {}", quote(flowfile->get("filename").text()), flowfile->uuid().text(),
@@ -144,13 +159,14 @@ void WriteThrottle::on(Stalled) {
 void WriteThrottle::on(Settled) { reclaim(false); }
 
 void WriteThrottle::note_blocked() {
+  if (held_by_ && !refused_) rings_ = DiskGate::rings_until_named;
   if (is_waiting_) reclaim(true);
 }
 
 void WriteThrottle::on(Rang) {
   has_timer_ = false;
   const std::uint64_t queued = held_by_ ? held_by_->backlog.bytes : 0;
-  rings_ = std::exchange(backlog_at_last_ring_, queued) == queued ? rings_ + 1 : 0;
+  rings_ = std::exchange(backlog_at_last_ring_, queued) == queued ? rings_ + 1 : rings_after_move(rings_);
   reclaim(rings_ >= (refused_ ? rings_until_set_aside : DiskGate::rings_until_named));
 }
 

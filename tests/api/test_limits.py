@@ -47,7 +47,8 @@ class Limits(FlowTest):
         done = self.command("run", "flow.json", "--once", "--json", **how)
         self.assertEqual(done.returncode, status, done.stderr + done.stdout)
         self.summary = json.loads(done.stdout)
-        return {one["name"]: one["sent"]["success"]["count"] for one in self.summary["processors"]}
+        return {one["name"]: one["sent"]["success"]["count"] for one in self.summary["processors"]
+                if "success" in one["sent"]}
 
     def add_input(self, files, content):
         for number in range(files):
@@ -85,6 +86,39 @@ class SmallDisk(Limits):
         unpack = {"type": "UnpackContent", "terminate": ["original"], "properties": {"Packaging Format": "zip"}}
         sent = self.once(chain(read=READ, unpack=unpack, encode=ENCODE, end=END), data="disk/data")
         self.assertEqual(sent["end"], 40)
+
+    def test_a_disabled_branch_does_not_hold_up_the_others_and_can_drain_later(self):
+        route = {"type": "RouteOnAttribute", "properties": {"held": "${filename:startsWith('held')}"}}
+        for unzips in (True, False):
+            content = MEGABYTE if unzips else os.urandom(1 << 20)
+            self.add_input(30, content)
+            for number in range(6):
+                (self.root / "in" / f"held{number}").write_bytes(content)
+                os.utime(self.root / "in" / f"held{number}", (1, 1))
+            flow = chain(read=READ, unzip=UNZIP if unzips else {"type": "UpdateAttribute"}, route=route)
+            flow["processors"].update(end=END, held={**ENCODE, "terminate": ["success"], "disabled": True})
+            flow["connections"] += [{"from": "route", "on": "unmatched", "to": "end"},
+                                    {"from": "route", "on": "held", "to": "held"}]
+            self.assertEqual(self.once(flow, status=1, data="disk/data")["end"], 30)
+            flow["processors"]["held"]["disabled"] = False
+            self.assertEqual(self.once(flow, data="disk/data")["held"], 6)
+
+    def test_a_loop_that_waits_for_a_cache_entry_does_not_hold_up_its_writer(self):
+        self.add_input(14, MEGABYTE)
+        (self.root / "in" / "last").write_bytes(gzip.compress(b"x"))
+        os.utime(self.root / "in" / "last", (2 ** 30, 2 ** 30))
+        for path in (self.root / "in").glob("*.gz"):
+            os.utime(path, (1, 1))
+        key = {"Cache Entry Identifier": "key"}
+        flow = chain(read=READ, unzip=UNZIP,
+                     route={"type": "RouteOnAttribute", "properties": {"last": "${filename:equals('last')}"}})
+        flow["processors"].update(put={"type": "PutDistributedMapCache", "terminate": ["success"], "properties": key},
+                                  fetch={"type": "FetchDistributedMapCache", "terminate": ["success"],
+                                         "properties": key})
+        flow["connections"] += [{"from": "route", "on": "last", "to": "put"},
+                                {"from": "route", "on": "unmatched", "to": "fetch"},
+                                {"from": "fetch", "on": "not-found", "to": "fetch"}]
+        self.assertEqual(self.once(flow, data="disk/data")["fetch"], 14)
 
     def test_the_output_may_be_on_the_same_disk(self):
         self.add_input(3, MEGABYTE * 6)
