@@ -92,7 +92,8 @@ class ExecuteProcess final : public Source {
     unfinished_line_ += bytes;
     if (unfinished_line_.size() <= max_line_bytes) return;
     long_line_bytes_ += unfinished_line_.size();
-    writer.write(std::exchange(unfinished_line_, {}));
+    writer.write(unfinished_line_);
+    unfinished_line_.clear();
   }
 
   void send(Step& step, const Content& output, int status) const {
