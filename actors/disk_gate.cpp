@@ -1,4 +1,4 @@
-#include <algorithm>
+#include <utility>
 
 #include <sluice/actors/committer.hpp>
 #include <sluice/actors/disk_gate.hpp>
@@ -8,9 +8,6 @@ namespace {
 
 /// An input that did not fit may have been taken away, so after this many rings the source looks again.
 constexpr std::size_t patient_rings = 20;
-
-/// Queues that have not changed for this many rings are idle.
-constexpr std::size_t rings_until_idle = DiskGate::rings_until_named / 2;
 
 }  // namespace
 
@@ -22,13 +19,13 @@ DiskGate::DiskGate(Runtime& runtime, std::size_t node, Mailbox& mailbox, const W
 
 void DiskGate::refit(std::size_t node) { downstream_.emplace(runtime_, node); }
 
-/// Idle queues, such as a stopped processor's, must not hold up the other branches while most of the disk is free. So
-/// they count for a quarter, but at least for one flowfile, until they would hold up no one even in full.
+/// Queues count as idle until they would hold up no one even in full.
 Backlog DiskGate::read_backlog() {
   Backlog backlog = downstream_->backlog();
-  if (still_rings_ >= rings_until_idle && !runtime_.store.is_short({.backlog = backlog})) still_rings_ = 0;
+  if (still_rings_ >= rings_until_idle && !runtime_.store.is_short({.bytes = wanted_bytes_, .backlog = backlog}))
+    still_rings_ = 0;
   const bool is_idle = still_rings_ >= rings_until_idle;
-  if (is_idle) backlog.bytes = std::max(backlog.bytes / 4, backlog.flowfile_bytes);
+  if (is_idle) backlog = when_idle(backlog);
   const std::lock_guard lock(backlog_mutex_);
   if (std::exchange(backlog_, backlog).bytes != backlog.bytes) still_rings_ = is_idle ? rings_until_idle : 0;
   return backlog;

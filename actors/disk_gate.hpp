@@ -23,6 +23,9 @@ class DiskGate {
   /// To wait for the queues further on is ordinary back pressure, unless they have not moved for this many rings.
   static constexpr std::size_t rings_until_named = 120;
 
+  /// Queues that have not changed for this many rings are idle: see when_idle().
+  static constexpr std::size_t rings_until_idle = rings_until_named / 2;
+
   /// There may be room again.
   struct Freed {};
   /// Others may have freed some, and no message tells of that.

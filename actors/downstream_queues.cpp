@@ -45,6 +45,11 @@ std::set<std::size_t> waiting_cycles(const Runtime& runtime) {
 
 }  // namespace
 
+Backlog when_idle(Backlog backlog) {
+  backlog.bytes = std::max(backlog.bytes / 4, backlog.flowfile_bytes);
+  return backlog;
+}
+
 std::uint64_t mean_bytes(const Load& load) { return load.bytes / std::max<std::uint64_t>(load.count, 1); }
 
 DownstreamQueues::DownstreamQueues(const Runtime& runtime, std::size_t node) {

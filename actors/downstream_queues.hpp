@@ -35,6 +35,10 @@ class DownstreamQueues {
   bool may_grow_ = false;
 };
 
+/// Idle queues, such as a stopped processor's, must not hold up the other branches while most of the disk is free. So
+/// they count for a quarter, but at least for one flowfile.
+Backlog when_idle(Backlog backlog);
+
 /// The mean size of a queue's flowfiles.
 std::uint64_t mean_bytes(const Load& load);
 

@@ -17,8 +17,7 @@ constexpr std::uint64_t room_for_others = kibibytes(256).bytes;
 constexpr std::size_t max_set_aside = 100;
 constexpr Duration longest_set_aside = std::chrono::hours(1);
 
-/// Queues that have not changed for this many rings are idle, and need less room: see DiskGate::read_backlog().
-constexpr std::size_t rings_until_idle = DiskGate::rings_until_named / 2;
+constexpr std::size_t rings_until_idle = DiskGate::rings_until_idle;
 
 /// The count of rings after something has moved. Idle queues stay so until they hold up no one.
 std::size_t rings_after_move(std::size_t rings) { return rings >= rings_until_idle ? rings_until_idle : 0; }
@@ -81,7 +80,7 @@ Backlog WriteThrottle::backlog(const Place& input, bool in_cycle) {
   Backlog backlog = downstream_->backlog();
   if (rings_ < rings_until_idle || is_short({.may_use_reserve = true})) return backlog;  // or the budget is spent
   if (is_short(Intake::output(0, backlog))) {
-    backlog.bytes = std::max(backlog.bytes / 4, backlog.flowfile_bytes);
+    backlog = when_idle(backlog);
   } else {
     rings_ = 0;
   }
