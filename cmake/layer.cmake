@@ -21,7 +21,7 @@ function(sluice_layer name)
     target_compile_options(sluice_${name} PRIVATE -fno-semantic-interposition)
   endif()
   if(layer_COLD)
-    target_compile_options(sluice_${name} PRIVATE $<$<CONFIG:Release>:-Os>)
+    target_compile_options(sluice_${name} PRIVATE "$<$<CONFIG:Release>:${SLUICE_SIZE_OPTIONS}>")
   endif()
   target_precompile_headers(sluice_${name} PRIVATE ${SLUICE_COMMON_HEADERS})
 

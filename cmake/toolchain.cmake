@@ -29,6 +29,12 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT SLUICE_LINT)
   # In `x = first; try { x = f(); } catch ...`, GCC 12 drops the first store to a small struct, though f() may throw.
   add_compile_options(-fno-tree-dse)
 endif()
+# For code that no flowfile passes through. The linker may take its copies of std::string's members for the whole
+# program, and under -Os alone those would copy with `rep movsb`, which is slow for short text.
+set(SLUICE_SIZE_OPTIONS -Os)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" AND NOT SLUICE_LINT)
+  list(APPEND SLUICE_SIZE_OPTIONS -mstringop-strategy=libcall)
+endif()
 if(SLUICE_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)
 endif()

@@ -30,7 +30,7 @@ set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/assets.cpp PROPERTIES OB
 
 add_executable(sluice main.cpp)
 target_link_libraries(sluice PRIVATE sluice_tools CLI11::CLI11)
-target_compile_options(sluice PRIVATE $<$<CONFIG:Release>:-Os>)
+target_compile_options(sluice PRIVATE "$<$<CONFIG:Release>:${SLUICE_SIZE_OPTIONS}>")
 set_target_properties(sluice PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # Plugins call the command's own copy of Sluice.
 target_link_options(sluice PRIVATE LINKER:--dynamic-list=${PROJECT_BINARY_DIR}/exports.list)

@@ -58,12 +58,16 @@ void append_indexes(const Siblings& flowfiles, Indexes& indexes) {
 /// An inner split is known by what it cut, and not by its identifier, which is new when a copy is split again.
 std::string Replays::marks_prefix(char kind, const Split* origin, const std::string& counted_by) const {
   Encoder name;
-  name.uuid(signal_).text(counted_by);
+  name.text(counted_by);
+  std::uint64_t chunk = 0;
   for (; origin != nullptr && origin->outer; origin = origin->outer.get()) {
     name.text(origin->splitter).number(origin->outer_index);
+    chunk = origin->outer_index;
   }
-  if (origin != nullptr) name.uuid(origin->id);
-  return Encoder(marks_key).uuid(digest(name.take())).take() + kind;
+  // One file's chunks follow each other in the keys, so that a commit touches few pages.
+  const Uuid file = origin != nullptr ? origin->id : Uuid{};
+  const Uuid whole = digest(Encoder().uuid(signal_).uuid(file).take());
+  return Encoder(marks_key).uuid(whole).ordered(chunk).uuid(digest(name.take())).take() + kind;
 }
 
 std::uint64_t Replays::next_number() const {
