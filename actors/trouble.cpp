@@ -44,6 +44,7 @@ std::string Trouble::public_text() const {
 
 std::vector<Trouble> troubles_in(const Statistics& statistics) {
   std::vector<Trouble> troubles;
+  troubles.reserve(statistics.troubles.size());
   for (const std::string& summary : statistics.troubles) troubles.push_back({.summary = summary});
   if (statistics.stranded > 0) {
     troubles.push_back({.summary = "flowfiles are stored under names that the flow no longer has: see `sluice queue`"});

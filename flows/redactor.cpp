@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <utility>
 
@@ -93,6 +94,18 @@ TextParts secrets_in(std::string_view text, const Secrets& known, std::size_t sh
   return found;
 }
 
+/// The same few names come again with each flowfile, so the answers for recent ones are kept.
+bool has_credential_name(AttributeKey key) {
+  struct Answer {
+    std::string name;
+    bool is_credential = false;
+  };
+  thread_local std::array<Answer, 256> answers;
+  Answer& answer = answers[key.hash() % answers.size()];
+  if (answer.name != key.name()) answer = {std::string(key.name()), is_credential_name(key.name())};
+  return answer.is_credential;
+}
+
 }  // namespace
 
 Redactor::Redactor(std::vector<std::string> attributes, std::vector<std::string> values)
@@ -151,9 +164,10 @@ const Redactor::Pass::Layer& Redactor::Pass::layer(const AttributeLayer* layer) 
   std::vector<const AttributeChanges::Entry*> secret_entries;
   for (const auto& entry : changes.entries()) {
     if (entry.source != Source::text && entry.source != Source::masked) continue;
-    if (redactor_.is_secret(changes.key_of(entry).name()) && can_be_secret(changes.value_of(entry))) {
-      secret_entries.push_back(&entry);
-    }
+    const AttributeKey key = changes.key_of(entry);
+    const bool is_secret =
+        has_credential_name(key) || (!redactor_.attributes_.empty() && redactor_.is_secret(key.name()));
+    if (is_secret && can_be_secret(changes.value_of(entry))) secret_entries.push_back(&entry);
   }
   Layer result{nullptr, below.secrets};
   if (!secret_entries.empty()) {

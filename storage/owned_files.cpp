@@ -60,7 +60,8 @@ class OwnedFiles final : public FileSystem {
   void make_directories(const std::string& directory) override {
     fs::path reached;
     for (const fs::path& name : fs::path(directory)) {
-      if (status(reached /= name)) continue;
+      reached /= name;
+      if (status(reached)) continue;
       files_.make_directories(reached);
       give(reached, owner_);
     }

@@ -128,7 +128,7 @@ void apply_dependencies(std::vector<Property>& properties, const Component& comp
 
   // A secret of the user's own naming is there only because it was set.
   std::erase_if(properties, [&](const Property& property) {
-    return !property.value && !(property.is_secret && rules_named(spec, property.key) == nullptr);
+    return !property.value && (!property.is_secret || rules_named(spec, property.key) != nullptr);
   });
   for (const auto& [secret, companion] : companion_secrets()) {
     const PropertySpec* rules = rules_named(spec, secret);

@@ -43,8 +43,8 @@ TypeKind TextSightings::compared_as(const Type& others) const {
     all.has_reals_ |= option.kind == TypeKind::float64 || option.kind == TypeKind::decimal;
     all.has_words_ |= kind > Kind::string;
   }
-  if (!has_booleans_ && !has_numbers_ && !(has_numbers_or_codes_ && (all.has_numbers_ || !all.has_words_)))
-    return TypeKind::unknown;
+  const bool are_codes_numbers = has_numbers_or_codes_ && (all.has_numbers_ || !all.has_words_);
+  if (!has_booleans_ && !has_numbers_ && !are_codes_numbers) return TypeKind::unknown;
   if (all.has_words_ || (all.has_booleans_ && (all.has_numbers_ || has_numbers_or_codes_))) return TypeKind::choice;
   if (all.has_booleans_) return TypeKind::boolean;
   return all.has_reals_ ? TypeKind::float64 : TypeKind::int64;

@@ -56,15 +56,11 @@ std::vector<std::string> FragmentMarks::mark_under(Table& table, const std::stri
     const std::string key = Encoder(start).ordered(number).take();
     Record page = table.get(key).value_or(Record{});
     if (page.bytes.empty()) new_pages.push_back(key);
-    // Each record of a file passes this loop, so neighbours are gathered in a word before the page is touched.
-    while (next != end && *next / page_bits == number) {
-      const std::uint64_t word = *next / 64;
-      std::uint64_t bits = 0;
-      for (; next != end && *next / 64 == word; ++next) bits |= std::uint64_t{1} << (*next % 64);
-      for (std::size_t byte = word * 8 % (page_bits / 8); bits != 0; bits >>= 8U) {
-        set_bits(page.bytes, byte++, static_cast<unsigned char>(bits));
-      }
-    }
+    // Each record of a file passes this loop, so the page has its full size meanwhile.
+    page.bytes.resize(page_bits / 8);
+    auto* const bytes = reinterpret_cast<unsigned char*>(page.bytes.data());
+    for (; next != end && *next / page_bits == number; ++next) bytes[*next % page_bits / 8] |= 1U << (*next % 8);
+    page.bytes.resize(page.bytes.find_last_not_of('\0') + 1);
     table.put(key, std::move(page));
   }
   return new_pages;

@@ -31,6 +31,7 @@ class OnASmallDisk : public ::testing::Test {
   ~OnASmallDisk() override { run.stop(); }
 
   void send(std::string_view processor, const std::vector<std::string>& sizes) {
+    inputs.reserve(sizes.size());
     std::vector<Input> inputs;
     for (const std::string& size : sizes)
       inputs.push_back({{{"filename", std::to_string(inputs.size())}, {"size", size}}, "x"});

@@ -33,7 +33,7 @@ std::string password_of(const ClusterAddress& address) { return "sluice:" + addr
 std::string digest_id(const std::string& password) {
   std::array<unsigned char, SHA_DIGEST_LENGTH> hash{};
   EVP_Digest(password.data(), password.size(), hash.data(), nullptr, EVP_sha1(), nullptr);
-  std::array<unsigned char, 2 * SHA_DIGEST_LENGTH> base64{};
+  std::array<unsigned char, std::size_t{2} * SHA_DIGEST_LENGTH> base64{};
   const int size = EVP_EncodeBlock(base64.data(), hash.data(), hash.size());
   return password.substr(0, password.find(':') + 1).append(base64.begin(), base64.begin() + size);
 }

@@ -60,7 +60,7 @@ std::optional<std::string> DirectoryGuard::judge(Step& step, AtStake at_stake) {
     return printable(fmt::format("{} is gone; restore the input directory, and the flow will go on", directory_));
   } else if (!is_accepted(directory_) && !is_accepted(known_->mount_point) &&
              (holds_claims ||
-              (files.entries(directory_).empty() && !(at_stake == AtStake::nothing && is_made_anew(files))))) {
+              (files.entries(directory_).empty() && (at_stake != AtStake::nothing || !is_made_anew(files))))) {
     return printable(fmt::format(
         "{0} is not the directory that it was, and {1}; restore the old one, or to go on with this one, {2}create the "
         "file {0}{3}",

@@ -27,7 +27,9 @@ constexpr std::size_t most_directories_known = 1024;
 
 /// FileStatus lacks what is needed here: whether it is a mount point, and whether its birth time is real.
 std::optional<struct statx> examine(const std::string& path) {
-  if (path.find('\0') != std::string::npos) throw FileError("use a path with a NUL after", path.c_str(), EINVAL);
+  if (const std::size_t nul = path.find('\0'); nul != std::string::npos) {
+    throw FileError("use a path with a NUL after", path.substr(0, nul), EINVAL);
+  }
   struct statx found{};
   if (uninterrupted([&] { return statx(AT_FDCWD, path.c_str(), 0, STATX_INO | STATX_BTIME, &found); }) == 0) {
     return found;

@@ -56,7 +56,7 @@ RandomFlow::Block RandomFlow::while_grown(int depth, Freedom freedom, std::uint6
     case 4:
       return fan_out([&] { return growth(depth, freedom, bytes); });
     default:
-      room_needed_ += 2 * 6 * bytes;  // a full bin, and its bundle
+      room_needed_ += bytes * 2 * 6;  // a full bin, and its bundle
       return pack_and_unpack();
   }
 }
