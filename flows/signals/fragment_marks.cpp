@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <functional>
 
+#include <endian.h>
 #include <fmt/core.h>
 
 #include <sluice/flows/encoding.hpp>
@@ -15,6 +17,13 @@ constexpr std::size_t max_listed_ranges = 100;
 void set_bits(std::string& page, std::size_t byte, unsigned bits) {
   if (page.size() <= byte) page.resize(byte + 1);
   page[byte] = static_cast<char>(static_cast<unsigned char>(page[byte]) | bits);
+}
+
+void set_word(char* bytes, std::uint64_t bits) {
+  std::uint64_t word = 0;
+  std::memcpy(&word, bytes, sizeof word);
+  word |= htole64(bits);
+  std::memcpy(bytes, &word, sizeof word);
 }
 
 bool has_bit(const std::string& page, std::uint64_t bit) {
@@ -56,10 +65,14 @@ std::vector<std::string> FragmentMarks::mark_under(Table& table, const std::stri
     const std::string key = Encoder(start).ordered(number).take();
     Record page = table.get(key).value_or(Record{});
     if (page.bytes.empty()) new_pages.push_back(key);
-    // Each record of a file passes this loop, so the page has its full size meanwhile.
+    // Each record of a file passes this loop, so neighbours are gathered in a word before the page is touched.
     page.bytes.resize(page_bits / 8);
-    auto* const bytes = reinterpret_cast<unsigned char*>(page.bytes.data());
-    for (; next != end && *next / page_bits == number; ++next) bytes[*next % page_bits / 8] |= 1U << (*next % 8);
+    while (next != end && *next / page_bits == number) {
+      const std::uint64_t first = *next / 64 * 64;
+      std::uint64_t bits = 0;
+      for (; next != end && *next - first < 64; ++next) bits |= std::uint64_t{1} << (*next - first);
+      set_word(page.bytes.data() + first % page_bits / 8, bits);
+    }
     page.bytes.resize(page.bytes.find_last_not_of('\0') + 1);
     table.put(key, std::move(page));
   }

@@ -46,13 +46,13 @@ std::string replayed_waiters_prefix(const Uuid& signal) { return Encoder("p").uu
 
 void append_indexes(const Siblings& flowfiles, Indexes& indexes) {
   const Traits& traits = *flowfiles.traits;
-  std::size_t at = indexes.size();
+  const std::size_t at = indexes.size();
   if (!traits.is_fragment && traits.fragment_of() != nullptr) {
     return indexes.resize(at + flowfiles.count, flowfiles[0].fragment_index());
   }
   const std::uint64_t base = traits.fragment_of() != nullptr ? 0 : traits.seed.high * FragmentMarks::page_bits;
   indexes.resize(at + flowfiles.count);
-  for (const Row& row : flowfiles.rows()) indexes[at++] = base + row.serial;
+  std::ranges::transform(flowfiles.rows(), indexes.data() + at, [base](const Row& row) { return base + row.serial; });
 }
 
 /// An inner split is known by what it cut, and not by its identifier, which is new when a copy is split again.

@@ -31,8 +31,8 @@ class OnASmallDisk : public ::testing::Test {
   ~OnASmallDisk() override { run.stop(); }
 
   void send(std::string_view processor, const std::vector<std::string>& sizes) {
-    inputs.reserve(sizes.size());
     std::vector<Input> inputs;
+    inputs.reserve(sizes.size());
     for (const std::string& size : sizes)
       inputs.push_back({{{"filename", std::to_string(inputs.size())}, {"size", size}}, "x"});
     run.engine().send(processor, inputs);
