@@ -9,7 +9,7 @@
 #include <caf/allowed_unsafe_message_type.hpp>
 #include <caf/send.hpp>
 
-#include <sluice/actors/handover.hpp>
+#include <sluice/actors/engine/handover.hpp>
 
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(sluice::Handover)
 

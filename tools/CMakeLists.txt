@@ -1,6 +1,6 @@
 find_package(CLI11 REQUIRED)
 
-sluice_layer(tools COLD EXCEPT main.cpp)
+sluice_layer(tools COLD EXCEPT cli/main.cpp)
 target_link_libraries(sluice_tools
   PUBLIC sluice_actors sluice_config
   PRIVATE spdlog::spdlog Boost::headers CLI11::CLI11 OpenSSL::SSL PkgConfig::HASHES)
@@ -28,7 +28,7 @@ configure_file(api/assets.cpp.in assets.cpp @ONLY)
 target_sources(sluice_tools PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/assets.cpp)
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/assets.cpp PROPERTIES OBJECT_DEPENDS "${assets}")
 
-add_executable(sluice main.cpp)
+add_executable(sluice cli/main.cpp)
 target_link_libraries(sluice PRIVATE sluice_tools CLI11::CLI11)
 target_compile_options(sluice PRIVATE "$<$<CONFIG:Release>:${SLUICE_SIZE_OPTIONS}>")
 set_target_properties(sluice PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
@@ -54,5 +54,5 @@ add_custom_command(OUTPUT sluice.1.gz sluice.bash sluice.zsh
 add_custom_target(sluice_usage ALL DEPENDS sluice.1.gz sluice.bash sluice.zsh)
 
 add_custom_target(docs
-  COMMAND sluice list --markdown > ${PROJECT_SOURCE_DIR}/docs/processors.md
-  COMMENT "Writing docs/processors.md")
+  COMMAND sluice list --markdown > ${PROJECT_SOURCE_DIR}/docs/reference/processors.md
+  COMMENT "Writing docs/reference/processors.md")

@@ -1,13 +1,13 @@
 #include <algorithm>
 
-#include <sluice/actors/cluster/balancer.hpp>
-#include <sluice/actors/cluster/dispatcher.hpp>
-#include <sluice/actors/cluster/evacuation.hpp>
 #include <sluice/actors/cluster/membership.hpp>
 #include <sluice/actors/cluster/primary_state.hpp>
-#include <sluice/actors/cluster/receiver.hpp>
-#include <sluice/actors/keeper.hpp>
-#include <sluice/flows/spelling.hpp>
+#include <sluice/actors/cluster/store_drain.hpp>
+#include <sluice/actors/cluster/transfer/load_balancer.hpp>
+#include <sluice/actors/cluster/transfer/message_receiver.hpp>
+#include <sluice/actors/cluster/transfer/message_sender.hpp>
+#include <sluice/actors/engine/engine_supervisor.hpp>
+#include <sluice/flows/base/spelling.hpp>
 
 namespace sluice {
 namespace {

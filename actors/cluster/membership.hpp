@@ -6,8 +6,8 @@
 #include <mutex>
 #include <set>
 
-#include <sluice/actors/cluster/node.hpp>
-#include <sluice/actors/runtime.hpp>
+#include <sluice/actors/cluster/cluster_link.hpp>
+#include <sluice/actors/runtime/runtime.hpp>
 
 namespace sluice {
 

@@ -1,5 +1,5 @@
 #include <sluice/actors/cluster/primary_state.hpp>
-#include <sluice/flows/encoding.hpp>
+#include <sluice/flows/base/encoding.hpp>
 
 namespace sluice {
 

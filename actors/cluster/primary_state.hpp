@@ -2,8 +2,8 @@
 
 // What changes in a store for `primary_only` processors when the primary does.
 
-#include <sluice/actors/cluster/node.hpp>
-#include <sluice/actors/ledger/editor.hpp>
+#include <sluice/actors/admin/store_editor.hpp>
+#include <sluice/actors/cluster/cluster_link.hpp>
 
 namespace sluice {
 

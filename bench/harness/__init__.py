@@ -1,4 +1,4 @@
-"""Measures Sluice beside its baselines. docs/benchmarks.md gives the method."""
+"""Measures Sluice beside its baselines. docs/reference/benchmarks.md gives the method."""
 
 import sys
 from pathlib import Path

@@ -1,1 +1,1 @@
-"""The race against Apache NiFi. docs/nifi-race.md describes it."""
+"""The race against Apache NiFi. docs/reference/nifi-race.md describes it."""

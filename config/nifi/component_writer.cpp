@@ -1,13 +1,13 @@
 #include <algorithm>
 #include <array>
 
-#include <sluice/config/components.hpp>
+#include <sluice/config/flow/components.hpp>
 #include <sluice/config/nifi/component_writer.hpp>
 #include <sluice/config/nifi/property_keys.hpp>
 #include <sluice/config/nifi/xml.hpp>
-#include <sluice/flows/credentials.hpp>
-#include <sluice/flows/redactor.hpp>
-#include <sluice/flows/text.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/flows/model/credentials.hpp>
+#include <sluice/flows/model/redactor.hpp>
 
 namespace sluice::nifi {
 namespace {

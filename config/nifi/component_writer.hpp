@@ -5,9 +5,9 @@
 #include <string>
 
 #include <sluice/config/nifi/export.hpp>
-#include <sluice/config/nifi/findings.hpp>
-#include <sluice/config/nifi/references.hpp>
-#include <sluice/flows/catalog.hpp>
+#include <sluice/config/nifi/import_report.hpp>
+#include <sluice/config/nifi/parameter_translator.hpp>
+#include <sluice/flows/sdk/catalog.hpp>
 
 namespace sluice::nifi {
 

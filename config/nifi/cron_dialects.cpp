@@ -7,8 +7,8 @@
 #include <utility>
 
 #include <sluice/config/nifi/cron_dialects.hpp>
-#include <sluice/flows/text.hpp>
-#include <sluice/flows/units.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/flows/base/units.hpp>
 
 namespace sluice::nifi {
 namespace {

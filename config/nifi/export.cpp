@@ -7,8 +7,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include <sluice/config/flow/missing_types.hpp>
 #include <sluice/config/nifi/export.hpp>
-#include <sluice/config/nifi/missing_types.hpp>
 
 namespace sluice::nifi {
 namespace {

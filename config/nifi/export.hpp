@@ -11,8 +11,8 @@
 #include <string_view>
 #include <vector>
 
-#include <sluice/config/json.hpp>
-#include <sluice/flows/catalog.hpp>
+#include <sluice/config/json/json.hpp>
+#include <sluice/flows/sdk/catalog.hpp>
 
 namespace sluice::nifi {
 

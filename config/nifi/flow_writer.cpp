@@ -5,7 +5,7 @@
 #include <sluice/config/nifi/component_writer.hpp>
 #include <sluice/config/nifi/cron_dialects.hpp>
 #include <sluice/config/nifi/flow_writer.hpp>
-#include <sluice/config/nifi/roster.hpp>
+#include <sluice/config/nifi/group_members.hpp>
 #include <sluice/config/nifi/run_states.hpp>
 #include <sluice/config/nifi/schedule.hpp>
 

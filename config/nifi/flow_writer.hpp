@@ -1,9 +1,9 @@
 #pragma once
 
-#include <sluice/config/flow_file.hpp>
+#include <sluice/config/load/flow_file.hpp>
 #include <sluice/config/nifi/export.hpp>
-#include <sluice/config/nifi/findings.hpp>
-#include <sluice/config/nifi/references.hpp>
+#include <sluice/config/nifi/import_report.hpp>
+#include <sluice/config/nifi/parameter_translator.hpp>
 
 namespace sluice::nifi {
 

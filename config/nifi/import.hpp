@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include <sluice/config/flow_file.hpp>
-#include <sluice/config/json.hpp>
+#include <sluice/config/json/json.hpp>
+#include <sluice/config/load/flow_file.hpp>
 
 namespace sluice {
 

@@ -4,9 +4,9 @@
 #include <sluice/config/nifi/property_keys.hpp>
 #include <sluice/config/nifi/property_tables.hpp>
 #include <sluice/config/nifi/unique_names.hpp>
-#include <sluice/flows/credentials.hpp>
-#include <sluice/flows/spelling.hpp>
-#include <sluice/flows/text.hpp>
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/flows/model/credentials.hpp>
 
 namespace sluice::nifi {
 namespace {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include <sluice/config/nifi/export.hpp>
-#include <sluice/config/nifi/findings.hpp>
-#include <sluice/flows/spec.hpp>
+#include <sluice/config/nifi/import_report.hpp>
+#include <sluice/flows/sdk/spec.hpp>
 
 namespace sluice::nifi {
 

@@ -1,7 +1,7 @@
 #include <array>
 
 #include <sluice/config/nifi/property_tables.hpp>
-#include <sluice/flows/text.hpp>
+#include <sluice/flows/base/text.hpp>
 
 namespace sluice::nifi {
 namespace {

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include <sluice/config/nifi/run_states.hpp>
-#include <sluice/flows/spelling.hpp>
-#include <sluice/flows/text.hpp>
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/base/text.hpp>
 
 namespace sluice::nifi {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 
 #include <sluice/config/nifi/export.hpp>
-#include <sluice/config/nifi/findings.hpp>
-#include <sluice/config/nifi/roster.hpp>
+#include <sluice/config/nifi/group_members.hpp>
+#include <sluice/config/nifi/import_report.hpp>
 
 namespace sluice::nifi {
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include <sluice/config/nifi/schedule.hpp>
-#include <sluice/flows/flow.hpp>
-#include <sluice/flows/text.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/flows/session/flow.hpp>
 
 namespace sluice::nifi {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <sluice/config/nifi/export.hpp>
-#include <sluice/flows/units.hpp>
+#include <sluice/flows/base/units.hpp>
 
 namespace sluice::nifi {
 

@@ -2,8 +2,8 @@
 #include <cctype>
 
 #include <sluice/config/nifi/successors.hpp>
-#include <sluice/flows/spelling.hpp>
-#include <sluice/flows/text.hpp>
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/base/text.hpp>
 
 namespace sluice::nifi {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <sluice/config/nifi/export.hpp>
-#include <sluice/config/nifi/findings.hpp>
+#include <sluice/config/nifi/import_report.hpp>
 
 namespace sluice::nifi {
 

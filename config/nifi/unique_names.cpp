@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 
 #include <sluice/config/nifi/unique_names.hpp>
-#include <sluice/flows/text.hpp>
+#include <sluice/flows/base/text.hpp>
 
 namespace sluice::nifi {
 

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include <sluice/config/json.hpp>
+#include <sluice/config/json/json.hpp>
 
 namespace sluice::nifi {
 

@@ -6,8 +6,8 @@
 #include <unicode/casemap.h>
 #include <unicode/uchar.h>
 
+#include <sluice/flows/base/icu.hpp>
 #include <sluice/flows/expression/characters.hpp>
-#include <sluice/flows/icu.hpp>
 
 namespace sluice::expression {
 namespace {

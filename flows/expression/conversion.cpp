@@ -7,10 +7,10 @@
 #include <limits>
 #include <string>
 
-#include <sluice/flows/error.hpp>
+#include <sluice/flows/base/error.hpp>
+#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/expression/conversion.hpp>
-#include <sluice/flows/expression/moments.hpp>
-#include <sluice/flows/text.hpp>
+#include <sluice/flows/expression/date_text.hpp>
 
 namespace sluice::expression {
 namespace {

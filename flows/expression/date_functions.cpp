@@ -1,11 +1,11 @@
 #include <chrono>
 
-#include <sluice/flows/date_pattern.hpp>
-#include <sluice/flows/dates/amount.hpp>
-#include <sluice/flows/dates/validator.hpp>
-#include <sluice/flows/expression/moments.hpp>
-#include <sluice/flows/expression/operand.hpp>
-#include <sluice/flows/text.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/flows/expression/compiled_argument.hpp>
+#include <sluice/flows/expression/date_text.hpp>
+#include <sluice/flows/time/date_pattern.hpp>
+#include <sluice/flows/time/date_validator.hpp>
+#include <sluice/flows/time/time_amount.hpp>
 
 namespace sluice::expression {
 namespace {

@@ -5,8 +5,8 @@
 #include <nettle/base64.h>
 #include <nettle/nettle-meta.h>
 
+#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/expression/evaluation.hpp>
-#include <sluice/flows/text.hpp>
 
 namespace sluice::expression {
 namespace {

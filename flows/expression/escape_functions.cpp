@@ -4,9 +4,9 @@
 #include <libxml/HTMLparser.h>
 #include <unicode/utf16.h>
 
+#include <sluice/flows/base/icu.hpp>
 #include <sluice/flows/expression/csv_field.hpp>
 #include <sluice/flows/expression/evaluation.hpp>
-#include <sluice/flows/icu.hpp>
 
 namespace sluice::expression {
 namespace {

@@ -4,11 +4,11 @@
 
 #include <fmt/format.h>
 
+#include <sluice/flows/base/interruption.hpp>
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/expression/evaluation.hpp>
 #include <sluice/flows/expression/parser.hpp>
-#include <sluice/flows/interruption.hpp>
-#include <sluice/flows/spelling.hpp>
-#include <sluice/flows/text.hpp>
 
 namespace sluice::expression {
 namespace {

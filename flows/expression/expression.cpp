@@ -1,9 +1,9 @@
 #include <set>
 
+#include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/expression/evaluation.hpp>
 #include <sluice/flows/expression/expression.hpp>
 #include <sluice/flows/expression/parser.hpp>
-#include <sluice/flows/spelling.hpp>
 
 namespace sluice {
 

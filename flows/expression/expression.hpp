@@ -10,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
-#include <sluice/flows/error.hpp>
-#include <sluice/flows/flowfile.hpp>
+#include <sluice/flows/base/error.hpp>
+#include <sluice/flows/model/flowfile.hpp>
 
 namespace sluice {
 

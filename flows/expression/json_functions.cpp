@@ -1,8 +1,8 @@
-#include <sluice/flows/expression/operand.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/flows/expression/compiled_argument.hpp>
 #include <sluice/flows/json/output.hpp>
 #include <sluice/flows/json/path.hpp>
 #include <sluice/flows/json/reader.hpp>
-#include <sluice/flows/text.hpp>
 
 namespace sluice::expression {
 namespace {

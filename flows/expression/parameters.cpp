@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <cctype>
 
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/expression/parameters.hpp>
 #include <sluice/flows/expression/scratch.hpp>
-#include <sluice/flows/spelling.hpp>
-#include <sluice/flows/text.hpp>
 
 namespace sluice {
 namespace expression {

@@ -13,11 +13,11 @@
 #include <string_view>
 #include <utility>
 
-#include <sluice/flows/expression/builder.hpp>
+#include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/expression/conversion.hpp>
 #include <sluice/flows/expression/parameters.hpp>
 #include <sluice/flows/expression/parser.hpp>
-#include <sluice/flows/spelling.hpp>
+#include <sluice/flows/expression/term_builder.hpp>
 
 namespace sluice::expression {
 namespace {

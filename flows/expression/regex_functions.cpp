@@ -4,9 +4,9 @@
 #include <utility>
 #include <vector>
 
-#include <sluice/flows/expression/operand.hpp>
-#include <sluice/flows/regex.hpp>
-#include <sluice/flows/text.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/flows/expression/compiled_argument.hpp>
+#include <sluice/flows/regex/regex.hpp>
 
 namespace sluice::expression {
 namespace {

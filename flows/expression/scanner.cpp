@@ -1,7 +1,7 @@
+#include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/expression/characters.hpp>
 #include <sluice/flows/expression/expression.hpp>
 #include <sluice/flows/expression/scanner.hpp>
-#include <sluice/flows/spelling.hpp>
 
 namespace sluice::expression {
 

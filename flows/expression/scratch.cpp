@@ -2,7 +2,7 @@
 #include <functional>
 #include <utility>
 
-#include <sluice/flows/error.hpp>
+#include <sluice/flows/base/error.hpp>
 #include <sluice/flows/expression/scratch.hpp>
 
 namespace sluice::expression {

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include <sluice/flows/attributes.hpp>
 #include <sluice/flows/expression/value.hpp>
+#include <sluice/flows/model/attributes.hpp>
 
 namespace sluice::expression {
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 
+#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/expression/characters.hpp>
 #include <sluice/flows/expression/evaluation.hpp>
-#include <sluice/flows/text.hpp>
 
 namespace sluice::expression {
 namespace {

@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <vector>
 
-#include <sluice/flows/attributes.hpp>
 #include <sluice/flows/expression/function.hpp>
 #include <sluice/flows/expression/value.hpp>
+#include <sluice/flows/model/attributes.hpp>
 
 namespace sluice {
 class FlowFile;

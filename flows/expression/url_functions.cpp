@@ -4,10 +4,10 @@
 #include <fmt/format.h>
 #include <unicode/uchar.h>
 
+#include <sluice/flows/base/icu.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/flows/base/units.hpp>
 #include <sluice/flows/expression/evaluation.hpp>
-#include <sluice/flows/icu.hpp>
-#include <sluice/flows/text.hpp>
-#include <sluice/flows/units.hpp>
 
 namespace sluice::expression {
 namespace {

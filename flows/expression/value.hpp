@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include <sluice/flows/time_zone.hpp>
+#include <sluice/flows/time/time_zone.hpp>
 
 namespace sluice::expression {
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <unicode/unistr.h>
 
-#include <sluice/flows/icu.hpp>
+#include <sluice/flows/base/icu.hpp>
 #include <sluice/flows/json/output.hpp>
 
 namespace sluice::json {

@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
+#include <sluice/flows/json/json_writer.hpp>
 #include <sluice/flows/json/value.hpp>
-#include <sluice/flows/json_writer.hpp>
 
 namespace sluice::json {
 

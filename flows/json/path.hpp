@@ -50,8 +50,8 @@ class Found {
   std::list<Value> made_;  ///< values that are not in the document, such as sums
 };
 
-/// A JSON path in the dialect of Jayway's JsonPath (see docs/json.md). Cheap to copy, and safe to use from several
-/// threads. An evaluation throws Error if a function or filter cannot be applied, or if it runs away.
+/// A JSON path in the dialect of Jayway's JsonPath (see docs/guides/json.md). Cheap to copy, and safe to use from
+/// several threads. An evaluation throws Error if a function or filter cannot be applied, or if it runs away.
 class Path {
  public:
   struct Route;

@@ -1,5 +1,5 @@
-#include <sluice/flows/error.hpp>
-#include <sluice/flows/interruption.hpp>
+#include <sluice/flows/base/error.hpp>
+#include <sluice/flows/base/interruption.hpp>
 #include <sluice/flows/json/path_evaluation.hpp>
 
 namespace sluice::json {

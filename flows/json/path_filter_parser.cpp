@@ -2,11 +2,11 @@
 
 #include <array>
 
-#include <sluice/flows/error.hpp>
+#include <sluice/flows/base/error.hpp>
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/json/path_parser.hpp>
 #include <sluice/flows/json/reader.hpp>
-#include <sluice/flows/spelling.hpp>
-#include <sluice/flows/text.hpp>
 
 namespace sluice::json {
 namespace {

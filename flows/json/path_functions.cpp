@@ -5,10 +5,10 @@
 
 #include <fmt/ranges.h>
 
-#include <sluice/flows/error.hpp>
+#include <sluice/flows/base/error.hpp>
+#include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/json/output.hpp>
 #include <sluice/flows/json/path_evaluation.hpp>
-#include <sluice/flows/spelling.hpp>
 
 namespace sluice::json {
 namespace {

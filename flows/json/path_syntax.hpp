@@ -9,7 +9,7 @@
 #include <vector>
 
 #include <sluice/flows/json/value.hpp>
-#include <sluice/flows/regex.hpp>
+#include <sluice/flows/regex/regex.hpp>
 
 namespace sluice::json {
 

@@ -1,11 +1,11 @@
 #include <algorithm>
 
-#include <sluice/flows/encoding.hpp>
-#include <sluice/flows/interruption.hpp>
+#include <sluice/flows/base/encoding.hpp>
+#include <sluice/flows/base/interruption.hpp>
+#include <sluice/flows/json/json_writer.hpp>
 #include <sluice/flows/json/reader.hpp>
 #include <sluice/flows/json/tree_builder.hpp>
 #include <sluice/flows/json/utf8_view.hpp>
-#include <sluice/flows/json_writer.hpp>
 
 namespace sluice::json {
 namespace {

@@ -6,10 +6,10 @@
 #include <string>
 #include <string_view>
 
-#include <sluice/flows/content.hpp>
-#include <sluice/flows/error.hpp>
+#include <sluice/flows/base/error.hpp>
 #include <sluice/flows/json/tokenizer.hpp>
 #include <sluice/flows/json/value.hpp>
+#include <sluice/flows/model/content.hpp>
 
 namespace sluice {
 class JsonWriter;

@@ -3,10 +3,10 @@
 #include <string>
 #include <vector>
 
-#include <sluice/flows/interruption.hpp>
+#include <sluice/flows/base/interruption.hpp>
+#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/json/reader.hpp>
 #include <sluice/flows/json/utf8_view.hpp>
-#include <sluice/flows/text.hpp>
 
 namespace sluice::json {
 namespace {

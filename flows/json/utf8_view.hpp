@@ -4,7 +4,7 @@
 #include <stop_token>
 #include <string_view>
 
-#include <sluice/flows/content.hpp>
+#include <sluice/flows/model/content.hpp>
 
 namespace sluice::json {
 

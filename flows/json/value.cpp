@@ -5,7 +5,7 @@
 #include <cmath>
 #include <cstdlib>
 
-#include <sluice/flows/error.hpp>
+#include <sluice/flows/base/error.hpp>
 #include <sluice/flows/expression/conversion.hpp>
 #include <sluice/flows/json/value.hpp>
 

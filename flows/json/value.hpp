@@ -10,7 +10,7 @@
 #include <variant>
 #include <vector>
 
-#include <sluice/flows/units.hpp>
+#include <sluice/flows/base/units.hpp>
 
 namespace sluice::json {
 

@@ -4,11 +4,11 @@
 #include <map>
 #include <ranges>
 
+#include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/json/output.hpp>
 #include <sluice/flows/json/reader.hpp>
-#include <sluice/flows/records/avro/branch.hpp>
+#include <sluice/flows/records/avro_tags.hpp>
 #include <sluice/flows/records/schema.hpp>
-#include <sluice/flows/spelling.hpp>
 
 namespace sluice::records {
 namespace {

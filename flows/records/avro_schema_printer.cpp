@@ -5,8 +5,8 @@
 #include <tuple>
 #include <utility>
 
-#include <sluice/flows/error.hpp>
-#include <sluice/flows/json_writer.hpp>
+#include <sluice/flows/base/error.hpp>
+#include <sluice/flows/json/json_writer.hpp>
 #include <sluice/flows/records/schema.hpp>
 
 namespace sluice::records {

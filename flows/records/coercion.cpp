@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include <sluice/flows/records/avro/branch.hpp>
-#include <sluice/flows/records/cell_spelling.hpp>
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/records/avro_tags.hpp>
+#include <sluice/flows/records/cell_syntax.hpp>
 #include <sluice/flows/records/scalar_coercion.hpp>
-#include <sluice/flows/spelling.hpp>
 
 namespace sluice::records {
 namespace {

@@ -3,9 +3,9 @@
 #include <optional>
 #include <string>
 
-#include <sluice/flows/error.hpp>
+#include <sluice/flows/base/error.hpp>
 #include <sluice/flows/records/schema.hpp>
-#include <sluice/flows/records/time_formats.hpp>
+#include <sluice/flows/records/value_formats.hpp>
 
 namespace sluice::records {
 

@@ -2,12 +2,12 @@
 #include <array>
 #include <cctype>
 
-#include <sluice/flows/error.hpp>
-#include <sluice/flows/records/cell_spelling.hpp>
+#include <sluice/flows/base/error.hpp>
+#include <sluice/flows/records/cell_syntax.hpp>
+#include <sluice/flows/records/decimal_number.hpp>
 #include <sluice/flows/records/inference.hpp>
-#include <sluice/flows/records/numeral.hpp>
 #include <sluice/flows/records/scalar_coercion.hpp>
-#include <sluice/flows/records/text_sightings.hpp>
+#include <sluice/flows/records/text_column_profile.hpp>
 
 namespace sluice::records {
 namespace {

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include <sluice/flows/records/schema.hpp>
-#include <sluice/flows/records/time_formats.hpp>
+#include <sluice/flows/records/value_formats.hpp>
 
 namespace sluice::records {
 

@@ -3,7 +3,7 @@
 // Between the values of records and those of JSON.
 
 #include <sluice/flows/json/value.hpp>
-#include <sluice/flows/records/time_formats.hpp>
+#include <sluice/flows/records/value_formats.hpp>
 
 namespace sluice::records {
 

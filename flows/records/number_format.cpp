@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include <sluice/flows/records/cell_spelling.hpp>
+#include <sluice/flows/records/cell_syntax.hpp>
+#include <sluice/flows/records/decimal_number.hpp>
 #include <sluice/flows/records/number_format.hpp>
-#include <sluice/flows/records/numeral.hpp>
-#include <sluice/flows/setup.hpp>
+#include <sluice/flows/sdk/setup.hpp>
 
 namespace sluice::records {
 namespace {

@@ -3,10 +3,10 @@
 #include <cctype>
 #include <charconv>
 
-#include <sluice/flows/records/avro/resolution.hpp>
-#include <sluice/flows/records/numeral.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/flows/records/avro_resolution.hpp>
+#include <sluice/flows/records/decimal_number.hpp>
 #include <sluice/flows/records/scalar_coercion.hpp>
-#include <sluice/flows/text.hpp>
 
 namespace sluice::records {
 namespace {

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <array>
 
-#include <sluice/flows/error.hpp>
+#include <sluice/flows/base/error.hpp>
+#include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/json/reader.hpp>
-#include <sluice/flows/records/avro/resolution.hpp>
+#include <sluice/flows/records/avro_resolution.hpp>
 #include <sluice/flows/records/schema.hpp>
-#include <sluice/flows/spelling.hpp>
 
 namespace sluice::records {
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include <sluice/flows/error.hpp>
-#include <sluice/flows/records/avro/branch.hpp>
+#include <sluice/flows/base/error.hpp>
+#include <sluice/flows/records/avro_tags.hpp>
 #include <sluice/flows/records/schema.hpp>
 
 namespace sluice::records {

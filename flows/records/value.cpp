@@ -3,8 +3,8 @@
 #include <charconv>
 #include <cmath>
 
-#include <sluice/flows/error.hpp>
-#include <sluice/flows/records/numeral.hpp>
+#include <sluice/flows/base/error.hpp>
+#include <sluice/flows/records/decimal_number.hpp>
 #include <sluice/flows/records/value.hpp>
 
 namespace sluice::records {

@@ -10,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
-#include <sluice/flows/time_zone.hpp>
-#include <sluice/flows/units.hpp>
+#include <sluice/flows/base/units.hpp>
+#include <sluice/flows/time/time_zone.hpp>
 
 namespace sluice::records {
 

@@ -3,10 +3,10 @@
 
 #include <unicode/uchar.h>
 
-#include <sluice/flows/icu.hpp>
+#include <sluice/flows/base/icu.hpp>
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/regex/character_set.hpp>
-#include <sluice/flows/spelling.hpp>
-#include <sluice/flows/text.hpp>
 
 namespace sluice::regex {
 namespace {

@@ -6,7 +6,7 @@
 
 #include <unicode/uniset.h>
 
-#include <sluice/flows/regex.hpp>
+#include <sluice/flows/regex/regex.hpp>
 
 namespace sluice::regex {
 

@@ -9,8 +9,8 @@
 #include <pcre2.h>
 #include <unicode/regex.h>
 
-#include <sluice/flows/icu.hpp>
-#include <sluice/flows/interruption.hpp>
+#include <sluice/flows/base/icu.hpp>
+#include <sluice/flows/base/interruption.hpp>
 #include <sluice/flows/regex/engine.hpp>
 
 namespace sluice::regex {

@@ -4,7 +4,7 @@
 #include <unicode/normalizer2.h>
 #include <unicode/uchar.h>
 
-#include <sluice/flows/icu.hpp>
+#include <sluice/flows/base/icu.hpp>
 #include <sluice/flows/regex/pattern_reader.hpp>
 
 namespace sluice::regex {

@@ -4,10 +4,10 @@
 #include <unicode/normalizer2.h>
 #include <unicode/uchar.h>
 
-#include <sluice/flows/icu.hpp>
+#include <sluice/flows/base/icu.hpp>
+#include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/regex/pattern_reader.hpp>
 #include <sluice/flows/regex/translation.hpp>
-#include <sluice/flows/spelling.hpp>
 
 namespace sluice::regex {
 namespace {

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include <sluice/flows/regex.hpp>
+#include <sluice/flows/regex/regex.hpp>
 
 namespace sluice::regex {
 

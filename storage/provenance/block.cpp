@@ -4,8 +4,8 @@
 
 #include <zstd.h>
 
-#include <sluice/flows/error.hpp>
-#include <sluice/storage/checksum.hpp>
+#include <sluice/flows/base/error.hpp>
+#include <sluice/storage/content/checksum.hpp>
 #include <sluice/storage/provenance/block.hpp>
 
 namespace sluice {

@@ -1,15 +1,15 @@
 #pragma once
 
-// The stored form of events. docs/provenance.md describes it.
+// The stored form of events. docs/guides/provenance.md describes it.
 
 #include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include <sluice/storage/metadata/value_codec.hpp>
 #include <sluice/storage/provenance/event.hpp>
 #include <sluice/storage/provenance/row_table.hpp>
-#include <sluice/storage/record_codec.hpp>
 
 namespace sluice {
 

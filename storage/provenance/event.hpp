@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include <sluice/flows/batch.hpp>
-#include <sluice/flows/place_name.hpp>
+#include <sluice/flows/model/batch.hpp>
+#include <sluice/flows/model/queue_name.hpp>
 
 namespace sluice {
 

@@ -2,8 +2,8 @@
 #include <cerrno>
 #include <utility>
 
-#include <sluice/storage/disk_budget.hpp>
 #include <sluice/storage/provenance/event_log.hpp>
+#include <sluice/storage/space/disk_budget.hpp>
 
 namespace sluice {
 namespace {

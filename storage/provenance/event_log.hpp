@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include <sluice/flows/environment.hpp>
-#include <sluice/flows/trouble_list.hpp>
+#include <sluice/flows/os/environment.hpp>
+#include <sluice/flows/session/trouble_list.hpp>
 #include <sluice/storage/provenance/segments.hpp>
 
 namespace sluice {

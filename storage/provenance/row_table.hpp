@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include <sluice/flows/batch.hpp>
-#include <sluice/flows/encoding.hpp>
+#include <sluice/flows/base/encoding.hpp>
+#include <sluice/flows/model/batch.hpp>
 
 namespace sluice {
 

@@ -10,7 +10,7 @@
 #include <string_view>
 
 #include <sluice/storage/provenance/block.hpp>
-#include <sluice/storage/store.hpp>
+#include <sluice/storage/store/store.hpp>
 
 namespace sluice {
 

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include <sluice/flows/step.hpp>
+#include <sluice/flows/sdk/step.hpp>
 
 #include "tests/support/main_job.hpp"
 #include "tests/support/simulated_flow.hpp"

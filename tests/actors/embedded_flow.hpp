@@ -5,9 +5,9 @@
 #include <gmock/gmock.h>
 #include <tests/support/process.hpp>
 
-#include <sluice/actors/handover.hpp>
-#include <sluice/actors/input_port.hpp>
-#include <sluice/config/flow_builder.hpp>
+#include <sluice/actors/engine/handover.hpp>
+#include <sluice/actors/engine/input_port.hpp>
+#include <sluice/config/load/flow_builder.hpp>
 
 namespace sluice::testing {
 

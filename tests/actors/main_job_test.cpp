@@ -4,8 +4,8 @@
 
 #include <gmock/gmock.h>
 
-#include <sluice/actors/engine.hpp>
-#include <sluice/storage/store.hpp>
+#include <sluice/actors/engine/engine.hpp>
+#include <sluice/storage/store/store.hpp>
 
 namespace sluice::testing {
 namespace {

@@ -3,9 +3,9 @@
 #include <caf/event_based_actor.hpp>
 #include <gtest/gtest.h>
 
-#include <sluice/actors/engine.hpp>
+#include <sluice/actors/engine/engine.hpp>
 #include <sluice/actors/to_actor.hpp>
-#include <sluice/flows/environment.hpp>
+#include <sluice/flows/os/environment.hpp>
 
 #include "tests/actors/embedded_flow.hpp"
 #include "tests/support/main_job.hpp"

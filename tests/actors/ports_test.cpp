@@ -3,7 +3,7 @@
 #include <tests/actors/embedded_flow.hpp>
 #include <tests/support/intercepted_files.hpp>
 
-#include <sluice/flows/environment.hpp>
+#include <sluice/flows/os/environment.hpp>
 
 namespace sluice::testing {
 namespace {

@@ -3,9 +3,9 @@
 #include <gmock/gmock.h>
 #include <spdlog/logger.h>
 
-#include <sluice/actors/ledger/replay.hpp>
-#include <sluice/storage/provenance/history.hpp>
-#include <sluice/storage/provenance/kindred.hpp>
+#include <sluice/actors/admin/replay.hpp>
+#include <sluice/storage/provenance/event_history.hpp>
+#include <sluice/storage/provenance/lineage_set.hpp>
 
 #include "tests/support/main_job.hpp"
 #include "tests/support/simulated_flow.hpp"

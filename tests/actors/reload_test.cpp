@@ -5,8 +5,8 @@
 
 #include <gmock/gmock.h>
 
-#include <sluice/flows/step.hpp>
-#include <sluice/storage/store.hpp>
+#include <sluice/flows/sdk/step.hpp>
+#include <sluice/storage/store/store.hpp>
 
 #include "tests/actors/http/live_flow.hpp"
 #include "tests/support/simulated_flow.hpp"

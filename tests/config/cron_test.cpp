@@ -3,8 +3,8 @@
 #include <fmt/chrono.h>
 #include <gmock/gmock.h>
 
-#include <sluice/config/flow_file.hpp>
-#include <sluice/flows/cron.hpp>
+#include <sluice/config/load/flow_file.hpp>
+#include <sluice/flows/time/cron.hpp>
 
 namespace sluice {
 namespace {

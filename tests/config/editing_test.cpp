@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include <sluice/config/json_patch.hpp>
-#include <sluice/config/masking.hpp>
+#include <sluice/config/flow/masking.hpp>
+#include <sluice/config/json/json_patch.hpp>
 
 namespace sluice {
 namespace {

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include <sluice/config/flow_builder.hpp>
+#include <sluice/config/load/flow_builder.hpp>
 
 namespace sluice {
 namespace {

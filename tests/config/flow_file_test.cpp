@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 #include <tests/support/scratch_directory.hpp>
 
-#include <sluice/config/flow_file.hpp>
-#include <sluice/config/reference.hpp>
+#include <sluice/config/load/flow_file.hpp>
+#include <sluice/config/reference/reference.hpp>
 
 namespace sluice {
 namespace {
@@ -281,7 +281,7 @@ TEST(Reference, EveryExampleIsValid) {
 
 TEST(Reference, ThePageInTheDocsIsUpToDate) {
   std::ostringstream page;
-  page << std::ifstream("docs/processors.md").rdbuf();
+  page << std::ifstream("docs/reference/processors.md").rdbuf();
   EXPECT_TRUE(page.str() == reference_page(Catalog::built_in())) << "run: cmake --build build --target docs";
 }
 

@@ -4,9 +4,9 @@
 #include <tests/support/flow_problems.hpp>
 #include <tests/support/scratch_directory.hpp>
 
-#include <sluice/config/flow_file.hpp>
-#include <sluice/config/json.hpp>
-#include <sluice/flows/setup.hpp>
+#include <sluice/config/json/json.hpp>
+#include <sluice/config/load/flow_file.hpp>
+#include <sluice/flows/sdk/setup.hpp>
 
 namespace sluice {
 namespace {

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include <sluice/config/json.hpp>
+#include <sluice/config/json/json.hpp>
 
 namespace sluice {
 namespace {

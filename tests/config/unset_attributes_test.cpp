@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 #include <tests/support/flow_problems.hpp>
 
-#include <sluice/config/flow_file.hpp>
-#include <sluice/config/json.hpp>
+#include <sluice/config/json/json.hpp>
+#include <sluice/config/load/flow_file.hpp>
 
 namespace sluice {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include <sluice/flows/environment.hpp>
+#include <sluice/flows/os/environment.hpp>
 
 namespace sluice {
 namespace {

@@ -4,7 +4,7 @@
 #include <gmock/gmock.h>
 #include <sys/stat.h>
 
-#include <sluice/flows/file_system.hpp>
+#include <sluice/flows/os/file_system.hpp>
 
 #include "tests/support/intercepted_files.hpp"
 #include "tests/support/scratch_directory.hpp"

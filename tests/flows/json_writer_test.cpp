@@ -1,9 +1,9 @@
 #include <boost/json/parse.hpp>
 #include <gtest/gtest.h>
 
-#include <sluice/flows/error.hpp>
+#include <sluice/flows/base/error.hpp>
+#include <sluice/flows/json/json_writer.hpp>
 #include <sluice/flows/json/value.hpp>
-#include <sluice/flows/json_writer.hpp>
 
 namespace sluice {
 namespace {

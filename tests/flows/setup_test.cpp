@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include <sluice/flows/setup.hpp>
-#include <sluice/flows/spelling.hpp>
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/sdk/setup.hpp>
 
 namespace sluice {
 namespace {

@@ -3,10 +3,10 @@
 
 #include <gtest/gtest.h>
 
-#include <sluice/flows/date_pattern.hpp>
-#include <sluice/flows/error.hpp>
-#include <sluice/flows/regex.hpp>
-#include <sluice/flows/text.hpp>
+#include <sluice/flows/base/error.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/flows/regex/regex.hpp>
+#include <sluice/flows/time/date_pattern.hpp>
 
 namespace sluice {
 namespace {

@@ -1,8 +1,8 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include <sluice/flows/cron.hpp>
-#include <sluice/flows/error.hpp>
+#include <sluice/flows/base/error.hpp>
+#include <sluice/flows/time/cron.hpp>
 
 /// The input is a schedule and, after a line break, perhaps a time zone.
 // NOLINTNEXTLINE(readability-identifier-naming)

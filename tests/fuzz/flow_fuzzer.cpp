@@ -1,6 +1,6 @@
 #include <cstdint>
 
-#include <sluice/config/flow_file.hpp>
+#include <sluice/config/load/flow_file.hpp>
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

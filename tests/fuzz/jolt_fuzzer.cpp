@@ -3,9 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 
-#include <sluice/flows/json/jolt.hpp>
 #include <sluice/flows/json/output.hpp>
 #include <sluice/flows/json/reader.hpp>
+#include <sluice/flows/modules/json/jolt/jolt.hpp>
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include <sluice/flows/error.hpp>
+#include <sluice/flows/base/error.hpp>
 #include <sluice/flows/json/reader.hpp>
 #include <sluice/flows/records/inference.hpp>
 #include <sluice/flows/records/json_values.hpp>

@@ -7,7 +7,7 @@ class Embedding(InstalledTest):
     def test_the_simplest_example_is_short_and_prints_its_lines(self):
         source = (example("embed") / "simplest.cpp").read_text()
         self.assertLess(len(source.splitlines()), 40)
-        self.assertIn(source[source.index("#include <sluice"):], (PROJECT / "docs/embedding.md").read_text())
+        self.assertIn(source[source.index("#include <sluice"):], (PROJECT / "docs/guides/embedding.md").read_text())
         done = run(built("embed") / "simplest", cwd=self.root)
         self.assertEqual((done.stdout, done.stderr), ("1: one\n2: two\n3: three\n", ""))
 

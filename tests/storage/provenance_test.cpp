@@ -3,9 +3,9 @@
 
 #include <gmock/gmock.h>
 
-#include <sluice/flows/lineage.hpp>
+#include <sluice/flows/model/lineage.hpp>
+#include <sluice/storage/provenance/event_history.hpp>
 #include <sluice/storage/provenance/event_log.hpp>
-#include <sluice/storage/provenance/history.hpp>
 
 #include "tests/support/intercepted_files.hpp"
 #include "tests/support/scratch_directory.hpp"

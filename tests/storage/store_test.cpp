@@ -4,8 +4,8 @@
 
 #include <gmock/gmock.h>
 
-#include <sluice/flows/lineage.hpp>
-#include <sluice/storage/staged_table.hpp>
+#include <sluice/flows/model/lineage.hpp>
+#include <sluice/storage/store/staged_table.hpp>
 
 #include "tests/storage/stored.hpp"
 

@@ -6,8 +6,8 @@
 
 #include <gmock/gmock.h>
 
-#include <sluice/flows/lineage.hpp>
-#include <sluice/storage/store.hpp>
+#include <sluice/flows/model/lineage.hpp>
+#include <sluice/storage/store/store.hpp>
 
 #include "tests/support/intercepted_files.hpp"
 #include "tests/support/scratch_directory.hpp"

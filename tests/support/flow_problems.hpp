@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include <sluice/config/problems.hpp>
+#include <sluice/config/json/problems.hpp>
 
 namespace sluice::testing {
 

@@ -6,7 +6,7 @@
 #include <gmock/gmock.h>
 #include <tests/support/process.hpp>
 
-#include <sluice/config/json.hpp>
+#include <sluice/config/json/json.hpp>
 
 namespace sluice::testing {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-#include <sluice/flows/file_system.hpp>
+#include <sluice/flows/os/file_system.hpp>
 
 namespace sluice::testing {
 

@@ -6,7 +6,7 @@
 #include <boost/json/parse.hpp>
 #include <fmt/core.h>
 
-#include <sluice/config/flow_file.hpp>
+#include <sluice/config/load/flow_file.hpp>
 
 #include "tests/support/scratch_directory.hpp"
 

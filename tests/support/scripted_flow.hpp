@@ -3,8 +3,8 @@
 #include <functional>
 #include <string_view>
 
-#include <sluice/config/flow_file.hpp>
-#include <sluice/flows/step.hpp>
+#include <sluice/config/load/flow_file.hpp>
+#include <sluice/flows/sdk/step.hpp>
 
 namespace sluice::testing {
 

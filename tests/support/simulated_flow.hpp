@@ -10,9 +10,9 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/ostream_sink.h>
 
-#include <sluice/actors/engine.hpp>
-#include <sluice/actors/simulation.hpp>
-#include <sluice/config/flow_file.hpp>
+#include <sluice/actors/engine/engine.hpp>
+#include <sluice/actors/host/simulation.hpp>
+#include <sluice/config/load/flow_file.hpp>
 
 #include "tests/support/scratch_directory.hpp"
 

@@ -7,7 +7,7 @@
 
 #include <sys/stat.h>
 
-#include <sluice/flows/environment.hpp>
+#include <sluice/flows/os/environment.hpp>
 
 #include "tests/support/intercepted_files.hpp"
 

@@ -9,9 +9,9 @@
 #include <gmock/gmock.h>
 #include <spdlog/logger.h>
 
-#include <sluice/flows/catalog.hpp>
-#include <sluice/flows/setup.hpp>
-#include <sluice/flows/step.hpp>
+#include <sluice/flows/sdk/catalog.hpp>
+#include <sluice/flows/sdk/setup.hpp>
+#include <sluice/flows/sdk/step.hpp>
 
 namespace sluice::testing {
 

@@ -10,7 +10,7 @@
 #include <sched.h>
 #include <sys/mount.h>
 
-#include <sluice/storage/schema.hpp>
+#include <sluice/storage/store/schema.hpp>
 
 #include "tests/support/main_job.hpp"
 #include "tests/support/process.hpp"

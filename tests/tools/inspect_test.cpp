@@ -1,6 +1,6 @@
 #include <tests/support/inspected_flow.hpp>
 
-#include <sluice/storage/schema.hpp>
+#include <sluice/storage/store/schema.hpp>
 
 namespace sluice::testing {
 namespace {

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 #include <tests/support/process.hpp>
 
-#include <sluice/config/json.hpp>
-#include <sluice/tools/typed_time.hpp>
+#include <sluice/config/json/json.hpp>
+#include <sluice/tools/command/time_argument.hpp>
 
 namespace sluice::testing {
 namespace {

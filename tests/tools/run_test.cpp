@@ -2,8 +2,8 @@
 #include <sys/stat.h>
 #include <tests/support/process.hpp>
 
-#include <sluice/config/json.hpp>
-#include <sluice/tools/live_table.hpp>
+#include <sluice/config/json/json.hpp>
+#include <sluice/tools/cli/live_table.hpp>
 
 namespace sluice::testing {
 namespace {

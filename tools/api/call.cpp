@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cctype>
 
-#include <sluice/flows/http/pairs.hpp>
-#include <sluice/flows/spelling.hpp>
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/net/http/name_value_pairs.hpp>
 #include <sluice/tools/api/call.hpp>
 
 namespace sluice::api {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include <sluice/flows/http/server.hpp>
+#include <sluice/flows/net/http/server.hpp>
 #include <sluice/tools/operate/audit_log.hpp>
 #include <sluice/tools/operate/users.hpp>
 

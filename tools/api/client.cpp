@@ -1,5 +1,5 @@
-#include <sluice/flows/text.hpp>
-#include <sluice/storage/path_lock.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/storage/store/path_lock.hpp>
 #include <sluice/tools/api/client.hpp>
 #include <sluice/tools/api/routes.hpp>
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include <sluice/flows/http/client.hpp>
+#include <sluice/flows/net/http/client.hpp>
 #include <sluice/tools/api/call.hpp>
 
 namespace sluice::api {

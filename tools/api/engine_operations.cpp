@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include <sluice/flows/spelling.hpp>
+#include <sluice/flows/base/spelling.hpp>
 #include <sluice/tools/api/cluster.hpp>
 #include <sluice/tools/api/operations.hpp>
 #include <sluice/tools/api/statistics.hpp>
-#include <sluice/tools/inspect/wording.hpp>
+#include <sluice/tools/inspect/formatting.hpp>
 
 namespace sluice::api {
 namespace {

@@ -1,10 +1,10 @@
 // Showing and changing the flow.
 
-#include <sluice/config/masking.hpp>
-#include <sluice/config/reference.hpp>
+#include <sluice/config/flow/masking.hpp>
+#include <sluice/config/reference/reference.hpp>
 #include <sluice/tools/api/assets.hpp>
 #include <sluice/tools/api/operations.hpp>
-#include <sluice/tools/catalog.hpp>
+#include <sluice/tools/command/catalog.hpp>
 
 namespace sluice::api {
 namespace {

@@ -1,10 +1,10 @@
-#include <sluice/actors/inspection/ages.hpp>
-#include <sluice/actors/inspection/disk_use.hpp>
-#include <sluice/flows/environment.hpp>
+#include <sluice/actors/admin/ages.hpp>
+#include <sluice/actors/admin/disk_use.hpp>
+#include <sluice/flows/os/environment.hpp>
 #include <sluice/tools/api/cluster.hpp>
 #include <sluice/tools/api/metrics.hpp>
-#include <sluice/tools/api/process_use.hpp>
 #include <sluice/tools/api/statistics.hpp>
+#include <sluice/tools/command/process_usage.hpp>
 
 namespace sluice::api {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include <sluice/tools/api/exposition.hpp>
+#include <sluice/tools/api/prometheus_text.hpp>
 #include <sluice/tools/api/server.hpp>
 
 namespace sluice::api {

@@ -2,7 +2,7 @@
 
 #include <boost/algorithm/string/case_conv.hpp>
 
-#include <sluice/flows/spelling.hpp>
+#include <sluice/flows/base/spelling.hpp>
 #include <sluice/tools/api/assets.hpp>
 #include <sluice/tools/api/routes.hpp>
 

@@ -1,14 +1,14 @@
 #include <algorithm>
 #include <array>
 
-#include <sluice/flows/redactor.hpp>
-#include <sluice/storage/path_lock.hpp>
+#include <sluice/flows/model/redactor.hpp>
+#include <sluice/storage/store/path_lock.hpp>
 #include <sluice/tools/api/assets.hpp>
+#include <sluice/tools/api/authenticator.hpp>
 #include <sluice/tools/api/cluster.hpp>
-#include <sluice/tools/api/doorkeeper.hpp>
-#include <sluice/tools/api/lane.hpp>
 #include <sluice/tools/api/operations.hpp>
 #include <sluice/tools/api/routes.hpp>
+#include <sluice/tools/api/worker_pool.hpp>
 
 namespace sluice::api {
 namespace {

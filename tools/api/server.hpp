@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include <sluice/tools/api/site.hpp>
+#include <sluice/tools/api/listen_address.hpp>
 #include <sluice/tools/api/taps.hpp>
 #include <sluice/tools/operate/deployment.hpp>
 

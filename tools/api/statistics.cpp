@@ -1,8 +1,8 @@
 #include <algorithm>
 
+#include <sluice/actors/cluster/node/peers.hpp>
 #include <sluice/tools/api/statistics.hpp>
-#include <sluice/tools/cluster/peers.hpp>
-#include <sluice/tools/inspect/wording.hpp>
+#include <sluice/tools/inspect/formatting.hpp>
 
 namespace sluice::api {
 namespace {

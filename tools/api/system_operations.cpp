@@ -1,11 +1,11 @@
 // The process and its disks.
 
-#include <sluice/actors/inspection/disk_use.hpp>
+#include <sluice/actors/admin/disk_use.hpp>
 #include <sluice/tools/api/metrics.hpp>
 #include <sluice/tools/api/operations.hpp>
-#include <sluice/tools/api/process_use.hpp>
 #include <sluice/tools/api/statistics.hpp>
-#include <sluice/tools/inspect/wording.hpp>
+#include <sluice/tools/command/process_usage.hpp>
+#include <sluice/tools/inspect/formatting.hpp>
 #include <sluice/version.hpp>
 
 namespace sluice::api {

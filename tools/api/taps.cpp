@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include <sluice/tools/api/taps.hpp>
-#include <sluice/tools/inspect/wording.hpp>
+#include <sluice/tools/inspect/formatting.hpp>
 
 namespace sluice::api {
 namespace {

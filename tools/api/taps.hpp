@@ -8,8 +8,8 @@
 #include <mutex>
 #include <optional>
 
-#include <sluice/actors/engine.hpp>
-#include <sluice/config/json.hpp>
+#include <sluice/actors/engine/engine.hpp>
+#include <sluice/config/json/json.hpp>
 
 namespace sluice::api {
 

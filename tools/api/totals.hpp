@@ -2,7 +2,7 @@
 
 // Adds up the statistics of several nodes.
 
-#include <sluice/config/json.hpp>
+#include <sluice/config/json/json.hpp>
 
 namespace sluice::api {
 

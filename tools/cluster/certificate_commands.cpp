@@ -1,11 +1,11 @@
 #include <set>
 
 #include <sluice/actors/cluster/wire/certificates.hpp>
-#include <sluice/config/json.hpp>
-#include <sluice/flows/spelling.hpp>
-#include <sluice/flows/text.hpp>
+#include <sluice/config/json/json.hpp>
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/base/text.hpp>
 #include <sluice/tools/cluster/certificate_commands.hpp>
-#include <sluice/tools/text_table.hpp>
+#include <sluice/tools/command/text_table.hpp>
 
 namespace sluice {
 namespace {

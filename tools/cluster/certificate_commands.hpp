@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include <sluice/tools/commands.hpp>
+#include <sluice/tools/command/commands.hpp>
 
 namespace sluice {
 

@@ -4,8 +4,8 @@
 #include <optional>
 #include <thread>
 
-#include <sluice/actors/cluster/coordination/seat.hpp>
-#include <sluice/tools/cluster/troubles.hpp>
+#include <sluice/actors/cluster/coordination/member_session.hpp>
+#include <sluice/actors/cluster/node/node_troubles.hpp>
 #include <sluice/tools/operate/deployment.hpp>
 
 namespace sluice::clustering {

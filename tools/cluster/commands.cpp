@@ -1,13 +1,13 @@
 #include <algorithm>
 
-#include <sluice/actors/cluster/coordination/lookout.hpp>
-#include <sluice/flows/text.hpp>
+#include <sluice/actors/cluster/coordination/cluster_observer.hpp>
+#include <sluice/flows/base/text.hpp>
 #include <sluice/tools/cluster/certificate_commands.hpp>
 #include <sluice/tools/cluster/cluster_flow.hpp>
+#include <sluice/tools/cluster/cluster_location.hpp>
+#include <sluice/tools/cluster/cluster_status.hpp>
 #include <sluice/tools/cluster/commands.hpp>
-#include <sluice/tools/cluster/overview.hpp>
-#include <sluice/tools/cluster/whereabouts.hpp>
-#include <sluice/tools/text_table.hpp>
+#include <sluice/tools/command/text_table.hpp>
 
 namespace sluice::clustering {
 namespace {

@@ -1,7 +1,7 @@
 #include <spdlog/logger.h>
 
-#include <sluice/flows/text.hpp>
-#include <sluice/storage/data_directory.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/storage/store/data_directory.hpp>
 #include <sluice/tools/cluster/standby.hpp>
 
 namespace sluice::clustering {

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include <sluice/actors/cluster/coordination/lookout.hpp>
-#include <sluice/tools/stop_signals.hpp>
+#include <sluice/actors/cluster/coordination/cluster_observer.hpp>
+#include <sluice/tools/command/stop_signals.hpp>
 
 namespace spdlog {
 class logger;

@@ -1,10 +1,10 @@
 #include <array>
 
-#include <sluice/actors/inspection/audit.hpp>
-#include <sluice/flows/text.hpp>
+#include <sluice/actors/admin/store_check.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/tools/command/text_table.hpp>
+#include <sluice/tools/inspect/formatting.hpp>
 #include <sluice/tools/inspect/opened_directory.hpp>
-#include <sluice/tools/inspect/wording.hpp>
-#include <sluice/tools/text_table.hpp>
 
 namespace sluice::inspection {
 namespace {

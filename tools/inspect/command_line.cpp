@@ -1,6 +1,6 @@
-#include <sluice/tools/api/inquiries.hpp>
+#include <sluice/tools/api/inspect_operations.hpp>
+#include <sluice/tools/command/options.hpp>
 #include <sluice/tools/inspect/command_line.hpp>
-#include <sluice/tools/options.hpp>
 
 namespace sluice::inspection {
 namespace {

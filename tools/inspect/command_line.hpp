@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include <sluice/tools/inspect/requests.hpp>
+#include <sluice/tools/inspect/request.hpp>
 
 namespace CLI {  // NOLINT(readability-identifier-naming)
 class App;

@@ -1,8 +1,8 @@
-#include <sluice/config/json.hpp>
-#include <sluice/flows/processors/control/counters.hpp>
-#include <sluice/storage/staged_table.hpp>
+#include <sluice/config/json/json.hpp>
+#include <sluice/flows/sdk/counters.hpp>
+#include <sluice/storage/store/staged_table.hpp>
+#include <sluice/tools/command/text_table.hpp>
 #include <sluice/tools/inspect/opened_directory.hpp>
-#include <sluice/tools/text_table.hpp>
 
 namespace sluice::inspection {
 

@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
-#include <sluice/flows/text.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/tools/command/text_table.hpp>
 #include <sluice/tools/inspect/diagram.hpp>
-#include <sluice/tools/inspect/wording.hpp>
-#include <sluice/tools/text_table.hpp>
+#include <sluice/tools/inspect/formatting.hpp>
 
 namespace sluice::inspection {
 namespace {

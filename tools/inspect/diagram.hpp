@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include <sluice/config/json.hpp>
-#include <sluice/flows/batch.hpp>
+#include <sluice/config/json/json.hpp>
+#include <sluice/flows/model/batch.hpp>
 
 namespace sluice::inspection {
 

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include <sluice/flows/text.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/tools/command/text_table.hpp>
 #include <sluice/tools/inspect/event_report.hpp>
-#include <sluice/tools/text_table.hpp>
 
 namespace sluice::inspection {
 namespace {

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include <sluice/config/json.hpp>
-#include <sluice/storage/provenance/history.hpp>
-#include <sluice/tools/inspect/requests.hpp>
+#include <sluice/config/json/json.hpp>
+#include <sluice/storage/provenance/event_history.hpp>
+#include <sluice/tools/inspect/request.hpp>
 
 namespace sluice::inspection {
 

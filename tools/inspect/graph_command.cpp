@@ -1,6 +1,6 @@
 #include <map>
 
-#include <sluice/actors/inspection/status.hpp>
+#include <sluice/actors/admin/status.hpp>
 #include <sluice/tools/inspect/diagram.hpp>
 #include <sluice/tools/inspect/opened_directory.hpp>
 

@@ -1,4 +1,4 @@
-#include <sluice/actors/inspection/selection.hpp>
+#include <sluice/actors/admin/selection.hpp>
 #include <sluice/tools/inspect/listing.hpp>
 
 namespace sluice::inspection {

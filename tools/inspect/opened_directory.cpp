@@ -1,10 +1,10 @@
 #include <spdlog/logger.h>
 
-#include <sluice/actors/engine.hpp>
-#include <sluice/actors/inspection/disk_use.hpp>
-#include <sluice/actors/ledger/recount.hpp>
-#include <sluice/flows/text.hpp>
-#include <sluice/tools/console.hpp>
+#include <sluice/actors/admin/disk_use.hpp>
+#include <sluice/actors/admin/recount.hpp>
+#include <sluice/actors/engine/engine.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/tools/command/console.hpp>
 #include <sluice/tools/inspect/opened_directory.hpp>
 
 namespace sluice::inspection {

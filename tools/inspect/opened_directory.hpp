@@ -3,10 +3,10 @@
 #include <functional>
 #include <string>
 
-#include <sluice/actors/inspection/repairs.hpp>
-#include <sluice/flows/environment.hpp>
-#include <sluice/flows/redactor.hpp>
-#include <sluice/tools/inspect/requests.hpp>
+#include <sluice/actors/admin/repairs.hpp>
+#include <sluice/flows/model/redactor.hpp>
+#include <sluice/flows/os/environment.hpp>
+#include <sluice/tools/inspect/request.hpp>
 
 namespace sluice::inspection {
 

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include <sluice/flows/units.hpp>
+#include <sluice/flows/base/units.hpp>
 #include <sluice/tools/inspect/output.hpp>
 
 namespace sluice::inspection {

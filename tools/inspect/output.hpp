@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include <sluice/flows/content.hpp>
+#include <sluice/flows/model/content.hpp>
 
 namespace sluice::inspection {
 

@@ -2,16 +2,16 @@
 
 #include <fmt/format.h>
 
-#include <sluice/actors/ledger/replay.hpp>
-#include <sluice/flows/spelling.hpp>
-#include <sluice/flows/text.hpp>
-#include <sluice/storage/provenance/history.hpp>
-#include <sluice/storage/provenance/kindred.hpp>
-#include <sluice/tools/console.hpp>
+#include <sluice/actors/admin/replay.hpp>
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/storage/provenance/event_history.hpp>
+#include <sluice/storage/provenance/lineage_set.hpp>
+#include <sluice/tools/command/console.hpp>
+#include <sluice/tools/command/text_table.hpp>
+#include <sluice/tools/command/time_argument.hpp>
 #include <sluice/tools/inspect/event_report.hpp>
 #include <sluice/tools/inspect/opened_directory.hpp>
-#include <sluice/tools/text_table.hpp>
-#include <sluice/tools/typed_time.hpp>
 
 namespace sluice::inspection {
 namespace {

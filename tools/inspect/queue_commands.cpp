@@ -1,7 +1,7 @@
-#include <sluice/flows/spelling.hpp>
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/tools/inspect/formatting.hpp>
 #include <sluice/tools/inspect/listing.hpp>
 #include <sluice/tools/inspect/opened_directory.hpp>
-#include <sluice/tools/inspect/wording.hpp>
 
 namespace sluice::inspection {
 namespace {

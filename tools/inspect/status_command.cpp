@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
-#include <sluice/actors/inspection/disk_use.hpp>
-#include <sluice/flows/spelling.hpp>
-#include <sluice/flows/text.hpp>
+#include <sluice/actors/admin/disk_use.hpp>
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/tools/inspect/formatting.hpp>
 #include <sluice/tools/inspect/listing.hpp>
 #include <sluice/tools/inspect/opened_directory.hpp>
-#include <sluice/tools/inspect/wording.hpp>
 #include <sluice/tools/operate/trouble_report.hpp>
 
 namespace sluice::inspection {

@@ -1,8 +1,8 @@
 #include <unistd.h>
 
-#include <sluice/flows/processors/files/file_facts.hpp>
-#include <sluice/storage/path_lock.hpp>
-#include <sluice/tools/inspect/wording.hpp>
+#include <sluice/flows/os/file_metadata.hpp>
+#include <sluice/storage/store/path_lock.hpp>
+#include <sluice/tools/inspect/formatting.hpp>
 #include <sluice/tools/operate/audit_log.hpp>
 
 namespace sluice {

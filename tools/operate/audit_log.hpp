@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include <sluice/config/json.hpp>
+#include <sluice/config/json/json.hpp>
 #include <sluice/tools/operate/control_directory.hpp>
 
 namespace sluice {

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <sluice/flows/environment.hpp>
-#include <sluice/storage/data_directory.hpp>
+#include <sluice/flows/os/environment.hpp>
+#include <sluice/storage/store/data_directory.hpp>
 #include <sluice/tools/operate/control_directory.hpp>
 
 namespace sluice {

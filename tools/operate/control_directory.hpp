@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include <sluice/flows/file_system.hpp>
+#include <sluice/flows/os/file_system.hpp>
 
 namespace sluice {
 

@@ -6,11 +6,11 @@
 #include <spdlog/logger.h>
 #include <unistd.h>
 
-#include <sluice/actors/renaming.hpp>
-#include <sluice/config/json_patch.hpp>
-#include <sluice/config/masking.hpp>
-#include <sluice/flows/text.hpp>
-#include <sluice/tools/catalog.hpp>
+#include <sluice/actors/engine/queue_renames.hpp>
+#include <sluice/config/flow/masking.hpp>
+#include <sluice/config/json/json_patch.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/tools/command/catalog.hpp>
 #include <sluice/tools/operate/deployment.hpp>
 
 namespace sluice {

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <optional>
 
-#include <sluice/actors/engine.hpp>
+#include <sluice/actors/engine/engine.hpp>
 #include <sluice/tools/operate/audit_log.hpp>
 #include <sluice/tools/operate/parameter_history.hpp>
 #include <sluice/tools/operate/revision.hpp>

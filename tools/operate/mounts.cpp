@@ -7,10 +7,10 @@
 
 #include <mntent.h>
 
-#include <sluice/flows/error.hpp>
-#include <sluice/flows/file_system.hpp>
-#include <sluice/flows/text.hpp>
-#include <sluice/storage/data_directory.hpp>
+#include <sluice/flows/base/error.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/flows/os/file_system.hpp>
+#include <sluice/storage/store/data_directory.hpp>
 #include <sluice/tools/operate/mounts.hpp>
 
 namespace sluice {

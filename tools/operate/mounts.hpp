@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include <sluice/flows/flow.hpp>
+#include <sluice/flows/session/flow.hpp>
 
 namespace sluice {
 

@@ -1,7 +1,7 @@
 #include <spdlog/logger.h>
 
-#include <sluice/config/json.hpp>
-#include <sluice/flows/text.hpp>
+#include <sluice/config/json/json.hpp>
+#include <sluice/flows/base/text.hpp>
 #include <sluice/tools/operate/parameter_history.hpp>
 
 namespace sluice {

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <filesystem>
 
-#include <sluice/config/json.hpp>
-#include <sluice/flows/redactor.hpp>
-#include <sluice/flows/spelling.hpp>
-#include <sluice/tools/catalog.hpp>
+#include <sluice/config/json/json.hpp>
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/model/redactor.hpp>
+#include <sluice/tools/command/catalog.hpp>
 #include <sluice/tools/operate/revision.hpp>
 
 namespace sluice {

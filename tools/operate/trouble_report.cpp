@@ -1,6 +1,6 @@
 #include <sstream>
 
-#include <sluice/flows/text.hpp>
+#include <sluice/flows/base/text.hpp>
 #include <sluice/tools/operate/trouble_report.hpp>
 
 namespace sluice {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include <sluice/actors/trouble.hpp>
+#include <sluice/actors/metrics/trouble.hpp>
 #include <sluice/tools/operate/control_directory.hpp>
 
 namespace sluice {

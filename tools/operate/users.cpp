@@ -6,10 +6,10 @@
 #include <openssl/evp.h>
 #include <unistd.h>
 
-#include <sluice/config/json.hpp>
-#include <sluice/flows/spelling.hpp>
-#include <sluice/flows/text.hpp>
-#include <sluice/storage/path_lock.hpp>
+#include <sluice/config/json/json.hpp>
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/storage/store/path_lock.hpp>
 #include <sluice/tools/operate/users.hpp>
 
 namespace sluice {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <sluice/flows/encoding.hpp>
+#include <sluice/flows/base/encoding.hpp>
 #include <sluice/tools/operate/versions.hpp>
 
 namespace sluice {

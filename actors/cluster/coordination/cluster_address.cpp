@@ -3,9 +3,9 @@
 #include <ranges>
 
 #include <sluice/actors/cluster/coordination/zookeeper.hpp>
-#include <sluice/flows/error.hpp>
-#include <sluice/flows/spelling.hpp>
-#include <sluice/flows/text.hpp>
+#include <sluice/flows/base/error.hpp>
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/base/text.hpp>
 
 namespace sluice::coordination {
 namespace {

@@ -4,8 +4,8 @@
 #include <mutex>
 #include <optional>
 
-#include <sluice/flows/term.hpp>
-#include <sluice/flows/units.hpp>
+#include <sluice/flows/base/term.hpp>
+#include <sluice/flows/base/units.hpp>
 
 namespace sluice::coordination {
 

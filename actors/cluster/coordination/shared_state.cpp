@@ -1,10 +1,10 @@
 #include <set>
 
-#include <sluice/actors/cluster/coordination/packing.hpp>
 #include <sluice/actors/cluster/coordination/shared_state.hpp>
+#include <sluice/actors/cluster/coordination/znode_compression.hpp>
 #include <sluice/actors/cluster/coordination/znodes.hpp>
-#include <sluice/flows/environment.hpp>
-#include <sluice/flows/error.hpp>
+#include <sluice/flows/base/error.hpp>
+#include <sluice/flows/os/environment.hpp>
 
 namespace sluice::coordination {
 namespace {

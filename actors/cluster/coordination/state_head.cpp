@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <sluice/actors/cluster/coordination/state_head.hpp>
-#include <sluice/flows/encoding.hpp>
+#include <sluice/flows/base/encoding.hpp>
 
 namespace sluice::coordination {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include <sluice/actors/cluster/node.hpp>
+#include <sluice/actors/cluster/cluster_link.hpp>
 
 namespace sluice::coordination {
 

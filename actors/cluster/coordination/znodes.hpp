@@ -5,7 +5,7 @@
 #include <string>
 
 #include <sluice/actors/cluster/coordination/zookeeper.hpp>
-#include <sluice/flows/term.hpp>
+#include <sluice/flows/base/term.hpp>
 
 namespace sluice::coordination::znodes {
 

@@ -19,7 +19,7 @@
 #include <zookeeper/zookeeper.h>
 
 #include <sluice/actors/cluster/coordination/zookeeper.hpp>
-#include <sluice/flows/error.hpp>
+#include <sluice/flows/base/error.hpp>
 
 namespace sluice::coordination {
 namespace {

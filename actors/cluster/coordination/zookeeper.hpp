@@ -9,7 +9,7 @@
 #include <vector>
 
 #include <sluice/actors/cluster/wire/tls_tunnel.hpp>
-#include <sluice/flows/units.hpp>
+#include <sluice/flows/base/units.hpp>
 
 namespace sluice::coordination {
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include <sluice/actors/cluster/wire/acceptor.hpp>
-#include <sluice/flows/error.hpp>
-#include <sluice/flows/spelling.hpp>
+#include <sluice/flows/base/error.hpp>
+#include <sluice/flows/base/spelling.hpp>
 
 namespace sluice::wire {
 namespace {

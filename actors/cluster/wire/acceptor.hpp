@@ -5,9 +5,9 @@
 #include <memory>
 #include <string>
 
+#include <sluice/actors/cluster/wire/certificate_reloader.hpp>
 #include <sluice/actors/cluster/wire/handshake.hpp>
-#include <sluice/actors/cluster/wire/keyring.hpp>
-#include <sluice/actors/cluster/wire/rare_warning.hpp>
+#include <sluice/actors/cluster/wire/throttled_warning.hpp>
 
 namespace sluice::wire {
 

@@ -8,10 +8,10 @@
 
 #include <sluice/actors/cluster/wire/certificates.hpp>
 #include <sluice/actors/cluster/wire/x509.hpp>
-#include <sluice/flows/file_system.hpp>
-#include <sluice/flows/spelling.hpp>
-#include <sluice/flows/text.hpp>
-#include <sluice/storage/path_lock.hpp>
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/flows/os/file_system.hpp>
+#include <sluice/storage/store/path_lock.hpp>
 
 namespace sluice {
 namespace {

@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include <sluice/actors/cluster/wire/dialer.hpp>
-#include <sluice/flows/error.hpp>
-#include <sluice/flows/spelling.hpp>
-#include <sluice/flows/text.hpp>
+#include <sluice/flows/base/error.hpp>
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/base/text.hpp>
 
 namespace sluice::wire {
 namespace {

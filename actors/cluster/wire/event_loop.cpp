@@ -11,7 +11,7 @@
 #include <pthread.h>
 
 #include <sluice/actors/cluster/wire/event_loop.hpp>
-#include <sluice/flows/error.hpp>
+#include <sluice/flows/base/error.hpp>
 
 namespace sluice::wire {
 namespace {

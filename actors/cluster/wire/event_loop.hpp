@@ -9,7 +9,7 @@
 #include <vector>
 
 #include <sluice/actors/cluster/wire/sockets.hpp>
-#include <sluice/flows/units.hpp>
+#include <sluice/flows/base/units.hpp>
 
 namespace sluice::wire {
 

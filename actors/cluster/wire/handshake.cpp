@@ -1,5 +1,5 @@
 #include <sluice/actors/cluster/wire/handshake.hpp>
-#include <sluice/flows/error.hpp>
+#include <sluice/flows/base/error.hpp>
 
 namespace sluice::wire {
 

@@ -1,5 +1,5 @@
+#include <sluice/actors/cluster/wire/link_table.hpp>
 #include <sluice/actors/cluster/wire/links.hpp>
-#include <sluice/actors/cluster/wire/switchboard.hpp>
 
 namespace sluice {
 

@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 #include <sluice/actors/cluster/wire/sockets.hpp>
-#include <sluice/flows/error.hpp>
-#include <sluice/flows/kernel_file.hpp>
-#include <sluice/flows/spelling.hpp>
-#include <sluice/flows/units.hpp>
+#include <sluice/flows/base/error.hpp>
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/base/units.hpp>
+#include <sluice/flows/os/kernel_file.hpp>
 
 namespace sluice::wire {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <sluice/actors/cluster/wire/tls_stream.hpp>
 #include <sluice/actors/cluster/wire/x509.hpp>
-#include <sluice/flows/error.hpp>
+#include <sluice/flows/base/error.hpp>
 
 namespace sluice::wire {
 namespace {

@@ -7,8 +7,8 @@
 #include <sluice/actors/cluster/wire/handshake.hpp>
 #include <sluice/actors/cluster/wire/pump.hpp>
 #include <sluice/actors/cluster/wire/tls_tunnel.hpp>
-#include <sluice/flows/error.hpp>
-#include <sluice/flows/http/openssl.hpp>
+#include <sluice/flows/base/error.hpp>
+#include <sluice/flows/net/openssl.hpp>
 
 namespace sluice::wire {
 namespace {

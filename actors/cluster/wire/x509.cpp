@@ -7,7 +7,7 @@
 #include <openssl/x509v3.h>
 
 #include <sluice/actors/cluster/wire/x509.hpp>
-#include <sluice/flows/error.hpp>
+#include <sluice/flows/base/error.hpp>
 
 namespace sluice::wire {
 namespace {

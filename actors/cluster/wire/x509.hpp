@@ -5,7 +5,7 @@
 #include <string>
 
 #include <sluice/actors/cluster/wire/certificates.hpp>
-#include <sluice/flows/http/openssl.hpp>
+#include <sluice/flows/net/openssl.hpp>
 
 namespace sluice::wire {
 

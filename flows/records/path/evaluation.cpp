@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include <sluice/flows/interruption.hpp>
-#include <sluice/flows/records/cell_spelling.hpp>
+#include <sluice/flows/base/interruption.hpp>
+#include <sluice/flows/records/cell_syntax.hpp>
 #include <sluice/flows/records/coercion.hpp>
-#include <sluice/flows/records/numeral.hpp>
+#include <sluice/flows/records/decimal_number.hpp>
 #include <sluice/flows/records/path/evaluation.hpp>
 #include <sluice/flows/records/path/number_order.hpp>
 

@@ -4,10 +4,10 @@
 #include <limits>
 #include <optional>
 
-#include <sluice/flows/error.hpp>
+#include <sluice/flows/base/error.hpp>
+#include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/records/coercion.hpp>
 #include <sluice/flows/records/path/evaluation.hpp>
-#include <sluice/flows/spelling.hpp>
 
 namespace sluice::records::path {
 namespace {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include <sluice/flows/records/numeral.hpp>
+#include <sluice/flows/records/decimal_number.hpp>
 #include <sluice/flows/records/path/number_order.hpp>
 
 namespace sluice::records {

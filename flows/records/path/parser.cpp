@@ -1,9 +1,9 @@
 #include <algorithm>
 
+#include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/expression/expression.hpp>
-#include <sluice/flows/records/numeral.hpp>
+#include <sluice/flows/records/decimal_number.hpp>
 #include <sluice/flows/records/path/evaluation.hpp>
-#include <sluice/flows/spelling.hpp>
 
 namespace sluice::records::path {
 namespace {

@@ -1,4 +1,4 @@
-#include <sluice/flows/error.hpp>
+#include <sluice/flows/base/error.hpp>
 #include <sluice/flows/records/path/evaluation.hpp>
 
 namespace sluice::records {

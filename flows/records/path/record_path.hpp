@@ -51,7 +51,8 @@ class PathSubject {
   Arena& arena_;
 };
 
-/// An expression of the RecordPath language (docs/record-path.md). Cheap to copy, and safe to use from several threads.
+/// An expression of the RecordPath language (docs/reference/record-path.md). Cheap to copy, and safe to use from
+/// several threads.
 class RecordPath {
  public:
   /// Stands, between quotes, for the next of the constructor's `texts`.

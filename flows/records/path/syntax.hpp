@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include <sluice/flows/date_pattern.hpp>
 #include <sluice/flows/records/path/record_path.hpp>
-#include <sluice/flows/regex.hpp>
+#include <sluice/flows/regex/regex.hpp>
+#include <sluice/flows/time/date_pattern.hpp>
 
 namespace sluice::records::path {
 

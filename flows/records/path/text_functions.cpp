@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <array>
 
-#include <sluice/flows/error.hpp>
+#include <sluice/flows/base/error.hpp>
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/expression/characters.hpp>
 #include <sluice/flows/records/path/evaluation.hpp>
-#include <sluice/flows/spelling.hpp>
-#include <sluice/flows/text.hpp>
 
 namespace sluice::records::path {
 namespace {

@@ -3,14 +3,14 @@
 
 #include <nettle/base64.h>
 
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/expression/expression.hpp>
 #include <sluice/flows/json/output.hpp>
 #include <sluice/flows/json/reader.hpp>
 #include <sluice/flows/records/coercion.hpp>
 #include <sluice/flows/records/json_values.hpp>
 #include <sluice/flows/records/path/evaluation.hpp>
-#include <sluice/flows/spelling.hpp>
-#include <sluice/flows/text.hpp>
 
 namespace sluice::records::path {
 namespace {

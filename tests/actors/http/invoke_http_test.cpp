@@ -3,8 +3,8 @@
 
 #include <tests/actors/http/live_flow.hpp>
 
-#include <sluice/flows/http/client.hpp>
-#include <sluice/flows/http/server.hpp>
+#include <sluice/flows/net/http/client.hpp>
+#include <sluice/flows/net/http/server.hpp>
 
 namespace sluice::testing {
 namespace {

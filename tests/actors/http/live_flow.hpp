@@ -12,9 +12,9 @@
 #include <sys/socket.h>
 #include <tests/support/process.hpp>
 
-#include <sluice/actors/engine.hpp>
-#include <sluice/config/flow_file.hpp>
-#include <sluice/flows/http/content_coding.hpp>
+#include <sluice/actors/engine/engine.hpp>
+#include <sluice/config/load/flow_file.hpp>
+#include <sluice/flows/net/http/content_coding.hpp>
 
 namespace sluice::testing {
 

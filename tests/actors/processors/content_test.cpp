@@ -2,9 +2,9 @@
 
 #include <gmock/gmock.h>
 
-#include <sluice/flows/processors/content/library_codecs.hpp>
-#include <sluice/flows/processors/content/radix_codecs.hpp>
-#include <sluice/flows/processors/content/snappy_codecs.hpp>
+#include <sluice/flows/codecs/compression.hpp>
+#include <sluice/flows/codecs/radix_codecs.hpp>
+#include <sluice/flows/codecs/snappy_streams.hpp>
 
 #include "tests/support/simulated_flow.hpp"
 #include "tests/support/turns.hpp"

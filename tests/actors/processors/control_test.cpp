@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include <sluice/flows/processors/control/counters.hpp>
-#include <sluice/storage/staged_table.hpp>
+#include <sluice/flows/sdk/counters.hpp>
+#include <sluice/storage/store/staged_table.hpp>
 
 #include "tests/support/process.hpp"
 #include "tests/support/simulated_flow.hpp"

@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include <sluice/flows/processors/files/file_facts.hpp>
+#include <sluice/flows/os/file_metadata.hpp>
 
 #include "tests/actors/processors/file_flow.hpp"
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include <sluice/flows/processors/merge/archive_entry.hpp>
+#include <sluice/flows/modules/archive/merge/entry_metadata.hpp>
 
 #include "tests/support/simulated_flow.hpp"
 

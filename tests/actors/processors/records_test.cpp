@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include <sluice/flows/json_writer.hpp>
+#include <sluice/flows/json/json_writer.hpp>
 
 #include "tests/support/simulated_flow.hpp"
 

@@ -4,9 +4,9 @@
 #include <gmock/gmock.h>
 #include <spdlog/logger.h>
 
-#include <sluice/actors/inspection/repairs.hpp>
-#include <sluice/flows/error.hpp>
-#include <sluice/flows/processors/control/counters.hpp>
+#include <sluice/actors/admin/repairs.hpp>
+#include <sluice/flows/base/error.hpp>
+#include <sluice/flows/sdk/counters.hpp>
 
 #include "tests/actors/simulation/simulated_cluster.hpp"
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include <sluice/config/json.hpp>
+#include <sluice/config/json/json.hpp>
 
 #include "tests/support/scratch_directory.hpp"
 

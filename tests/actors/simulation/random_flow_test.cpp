@@ -7,7 +7,7 @@
 
 #include <gmock/gmock.h>
 
-#include <sluice/storage/store.hpp>
+#include <sluice/storage/store/store.hpp>
 
 #include "tests/support/simulated_flow.hpp"
 #include "tests/support/small_disk.hpp"

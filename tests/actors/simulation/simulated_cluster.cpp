@@ -5,9 +5,9 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/ostream_sink.h>
 
-#include <sluice/actors/inspection/audit.hpp>
-#include <sluice/config/flow_file.hpp>
-#include <sluice/storage/cluster_records.hpp>
+#include <sluice/actors/admin/store_check.hpp>
+#include <sluice/config/load/flow_file.hpp>
+#include <sluice/storage/store/cluster_records.hpp>
 
 namespace sluice::testing {
 

@@ -11,9 +11,9 @@
 #include <string>
 #include <vector>
 
-#include <sluice/actors/cluster/node.hpp>
-#include <sluice/actors/engine.hpp>
-#include <sluice/actors/simulation.hpp>
+#include <sluice/actors/cluster/cluster_link.hpp>
+#include <sluice/actors/engine/engine.hpp>
+#include <sluice/actors/host/simulation.hpp>
 
 #include "tests/support/scratch_directory.hpp"
 

@@ -321,7 +321,7 @@ TEST_F(Expressions, NameTheAttributesThatTheyNeed) {
 }
 
 TEST(ExpressionReference, NamesEveryFunction) {
-  const std::string reference = read_file("docs/expressions.md");
+  const std::string reference = read_file("docs/reference/expressions.md");
   for (const expression::Function* function : expression::all_functions()) {
     EXPECT_NE(reference.find(fmt::format("`{}(", function->name)), std::string::npos) << function->name;
   }

@@ -1,11 +1,11 @@
 #include <array>
 #include <random>
 
-#include <sluice/flows/json/jolt.hpp>
 #include <sluice/flows/json/output.hpp>
 #include <sluice/flows/json/path.hpp>
 #include <sluice/flows/json/reader.hpp>
 #include <sluice/flows/json/tree_builder.hpp>
+#include <sluice/flows/modules/json/jolt/jolt.hpp>
 
 #include "tests/support/turns.hpp"
 

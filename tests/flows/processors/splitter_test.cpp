@@ -1,6 +1,6 @@
 #include <random>
 
-#include <sluice/flows/processors/split/splitter.hpp>
+#include <sluice/flows/sdk/splitting/splitter.hpp>
 
 #include "tests/support/turns.hpp"
 

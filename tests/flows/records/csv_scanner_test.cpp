@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include <sluice/flows/records/csv/scanner.hpp>
+#include <sluice/flows/formats/csv/scanner.hpp>
 
 #include "tests/support/turns.hpp"
 

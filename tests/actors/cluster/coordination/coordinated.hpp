@@ -7,8 +7,8 @@
 #include <gmock/gmock.h>
 #include <tests/support/zookeeper.hpp>
 
-#include <sluice/actors/cluster/coordination/seat.hpp>
-#include <sluice/flows/error.hpp>
+#include <sluice/actors/cluster/coordination/member_session.hpp>
+#include <sluice/flows/base/error.hpp>
 
 namespace sluice::coordination {
 

@@ -1,6 +1,6 @@
 #include <tests/actors/cluster/coordination/coordinated.hpp>
 
-#include <sluice/actors/cluster/coordination/state_keeper.hpp>
+#include <sluice/actors/cluster/coordination/state_writer.hpp>
 #include <sluice/actors/cluster/coordination/znodes.hpp>
 
 namespace sluice::coordination {

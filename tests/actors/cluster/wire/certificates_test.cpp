@@ -1,4 +1,4 @@
-#include <sluice/flows/error.hpp>
+#include <sluice/flows/base/error.hpp>
 
 #include "tests/actors/cluster/wire/linked_nodes.hpp"
 

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include <sluice/actors/cluster/wire/channel.hpp>
-#include <sluice/flows/error.hpp>
+#include <sluice/flows/base/error.hpp>
 
 #include "tests/actors/cluster/wire/linked_nodes.hpp"
 

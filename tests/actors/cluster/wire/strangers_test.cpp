@@ -6,7 +6,7 @@
 #include <sluice/actors/cluster/wire/acceptor.hpp>
 #include <sluice/actors/cluster/wire/channel.hpp>
 #include <sluice/actors/cluster/wire/pump.hpp>
-#include <sluice/flows/error.hpp>
+#include <sluice/flows/base/error.hpp>
 
 #include "tests/actors/cluster/wire/linked_nodes.hpp"
 

@@ -1,0 +1,164 @@
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+#include <sluice/actors/admin/flowfile_scanner.hpp>
+#include <sluice/actors/admin/table_view.hpp>
+#include <sluice/flows/waiting/descendants/descendant_tracker.hpp>
+#include <sluice/storage/store/cluster_records.hpp>
+
+namespace sluice::inspection {
+namespace {
+
+using Kind = PlaceName::Kind;
+
+/// What one read transaction fetches.
+constexpr std::size_t page_bytes = mebibytes(1).bytes;
+
+}  // namespace
+
+bool LetterFilter::passes(const DeadLetters& letters) const {
+  const auto lower = [](unsigned char c) { return std::tolower(c); };
+  return (processor.empty() || processor == letters.processor) && (!since || letters.time >= *since) &&
+         (!until || letters.time <= *until) &&
+         (reason.empty() || !std::ranges::search(letters.reason, reason, {}, lower, lower).empty());
+}
+
+bool Holdings::in_lane(const Place& queue, char lane, const std::function<bool(const Held&)>& visit) const {
+  for (std::optional<std::string> from = std::string(1, lane); from;) {
+    std::vector<Parcel> page;
+    std::size_t bytes = 0;
+    queue.records.read(flow_.store(), {&lane, 1}, *std::exchange(from, std::nullopt), [&](Parcel parcel) {
+      bytes += parcel.batch->memory_bytes();
+      if (bytes >= page_bytes) from = QueueRecords::after(parcel.key);
+      page.push_back(std::move(parcel));
+      return !from;
+    });
+    for (const Parcel& parcel : page) {
+      Held held{.retries = parcel.retries + parcel.faults, .relationship = parcel.relationship};
+      if (parcel.due() > flow_.now()) held.penalized_until = parcel.due();
+      const Batch rest = parcel.rest();
+      for (const Siblings& group : rest.groups()) {
+        held.flowfiles = group;
+        if (!visit(held)) return false;
+      }
+    }
+  }
+  return true;
+}
+
+bool Holdings::in_waits(const std::function<bool(const std::string&, const Held&)>& visit) const {
+  const TableView signals(flow_.store(), signals_prefix);
+  for (std::string position; const std::optional<Parked> parked = Parked::next(signals, position);) {
+    if (parked->ticket) continue;
+    const Waiter& waiter = parked->waiter;
+    const Held held{
+        .flowfiles = parked->flowfiles, .signal = waiter.signal.id, .expires = parked->since + waiter.patience};
+    if (!visit(parked->processor, held)) return false;
+  }
+  const TableView cluster(flow_.store(), cluster_prefix);
+  for (std::string key; const std::optional<Hold> hold = Hold::next(cluster, key);) {
+    for (const Siblings& group : hold->batch->groups()) {
+      if (!visit(hold->processor, {.flowfiles = group, .relationship = hold->relationship, .signal = hold->signal}))
+        return false;
+    }
+  }
+  const TableView census(flow_.store(), census_prefix);
+  for (std::string position; const std::optional<Ancestor> ancestor = Census::next(census, position);) {
+    const Descendants& descendants = ancestor->descendants;
+    if (!visit(descendants.processor, {.flowfiles = ancestor->flowfile, .expires = descendants.deadline})) return false;
+  }
+  return true;
+}
+
+bool Holdings::in_bins(const Place& parking, const std::function<bool(const Held&)>& visit) const {
+  const std::vector<std::string> bins = flow_.bin_states(parking.name.name);
+  std::set<std::string> states(bins.begin(), bins.end());
+  if (parking.station) {
+    const Topology::Station& station = flow_.topology().stations[*parking.station];
+    if (station.gathers) states.insert(state_prefix(station.name, station.type));
+  }
+  for (const std::string& prefix : states) {
+    const TableView state(flow_.store(), prefix);
+    for (auto key = state.first({}); key; key = state.next({}, *key)) {
+      const std::shared_ptr<const Batch> batch = state.get(*key)->batch;
+      if (!batch) continue;
+      for (const Siblings& group : batch->groups()) {
+        if (!visit({group})) return false;
+      }
+    }
+  }
+  return true;
+}
+
+bool Holdings::in_outboxes(const std::function<bool(const Held&)>& visit) const {
+  const TableView outboxes(flow_.store(), std::string(outboxes_prefix));
+  for (auto key = outboxes.first({}); key; key = outboxes.next({}, *key)) {
+    const std::shared_ptr<const Batch> cargo = outboxes.get(*key)->batch;
+    if (cargo && !std::ranges::all_of(cargo->groups(), [&](const Siblings& group) { return visit({group}); }))
+      return false;
+  }
+  return true;
+}
+
+bool Holdings::in_place(const Place& place, const std::function<bool(const Held&)>& visit) const {
+  if (place.name.kind == Kind::transit) return in_outboxes(visit);
+  if (place.name.kind != Kind::parked) {
+    return in_lane(place, Parcel::ready_lane, visit) && in_lane(place, Parcel::delayed_lane, visit);
+  }
+  // Waiters are not stored by processor. Stopping at the total spares a walk through those of the others.
+  std::uint64_t seen = 0;
+  bool goes_on = true;
+  const auto count = [&](const Held& held) {
+    seen += held.flowfiles.count;
+    goes_on = visit(held);
+    return goes_on && seen < place.count;
+  };
+  if (place.count > 0 && in_bins(place, count)) {
+    in_waits(
+        [&](const std::string& processor, const Held& held) { return processor != place.name.name || count(held); });
+  }
+  return goes_on;
+}
+
+void Holdings::everywhere(const std::function<void(const PlaceName*, const Siblings&)>& visit) const {
+  for (const auto& entry : flow_.places().all()) {
+    const auto pass_on = [&](const Held& held) {
+      visit(&entry.first, held.flowfiles);
+      return true;
+    };
+    entry.first.kind == Kind::parked ? in_bins(entry.second, pass_on) : in_place(entry.second, pass_on);
+  }
+  in_waits([&](const std::string& processor, const Held& held) {
+    const PlaceName parking{Kind::parked, processor};
+    visit(&parking, held.flowfiles);
+    return true;
+  });
+  dead_letters({}, [&](std::uint64_t, const DeadLetters& letters) {
+    for (const Siblings& group : letters.batch->groups()) visit(nullptr, group);
+    return true;
+  });
+}
+
+void Holdings::dead_letters(const LetterFilter& filter,
+                            const std::function<bool(std::uint64_t, const DeadLetters&)>& visit) const {
+  // A flow that keeps making them must not keep the walk from ending.
+  const std::uint64_t last = read_last_sequence(flow_.store());
+  for (std::optional<std::uint64_t> from = 0; from;) {
+    std::vector<std::pair<std::uint64_t, DeadLetters>> page;
+    std::size_t bytes = 0;
+    read_dead_letters(flow_.store(), *std::exchange(from, std::nullopt),
+                      [&](std::uint64_t sequence, const DeadLetters& letters) {
+                        if (sequence > last) return false;
+                        bytes += letters.reason.size() + letters.batch->memory_bytes();
+                        if (bytes >= page_bytes) from = sequence + 1;
+                        if (filter.passes(letters)) page.emplace_back(sequence, letters);
+                        return !from;
+                      });
+    for (const auto& [sequence, letters] : page) {
+      if (!visit(sequence, letters)) return;
+    }
+  }
+}
+
+}  // namespace sluice::inspection

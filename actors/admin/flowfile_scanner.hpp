@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include <sluice/actors/admin/selection.hpp>
+#include <sluice/actors/admin/stored_flow.hpp>
+
+namespace sluice::inspection {
+
+/// Siblings in a place, and what they are waiting for.
+struct Held {
+  Siblings flowfiles;
+  std::optional<TimePoint> penalized_until;
+  std::uint64_t retries = 0;
+  std::string relationship;  ///< if not empty, the processor is done with them and they go on to this
+  std::optional<std::string> signal;
+  std::optional<TimePoint> expires;  ///< the wait
+};
+
+/// Which dead letters are meant, apart from what a Selection says of the flowfiles.
+struct LetterFilter {
+  std::string processor;
+  std::string reason;  ///< a part of it, in any letter case
+  std::optional<TimePoint> since;
+  std::optional<TimePoint> until;
+
+  bool passes_all() const { return processor.empty() && reason.empty() && !since && !until; }
+  bool passes(const DeadLetters& letters) const;
+};
+
+/// Walks through stored flowfiles with bounded memory, while the visitor returns true. No read transaction is open
+/// during a visit, so a slow visitor does not make a running engine's database grow.
+class Holdings {
+ public:
+  explicit Holdings(const StoredFlow& flow) : flow_(flow) {}
+
+  /// In the order of service, but penalized ones last. Returns false if the visitor ended the walk.
+  bool in_place(const Place& place, const std::function<bool(const Held&)>& visit) const;
+
+  /// What Wait and AwaitDescendants hold, of all processors in one pass.
+  bool in_waits(const std::function<bool(const std::string& processor, const Held&)>& visit) const;
+
+  /// Each flowfile once, in no particular order. The place is null for dead letters.
+  void everywhere(const std::function<void(const PlaceName* place, const Siblings&)>& visit) const;
+
+  /// Oldest first.
+  void dead_letters(const LetterFilter& filter,
+                    const std::function<bool(std::uint64_t sequence, const DeadLetters&)>& visit) const;
+
+ private:
+  bool in_lane(const Place& queue, char lane, const std::function<bool(const Held&)>& visit) const;
+  bool in_outboxes(const std::function<bool(const Held&)>& visit) const;
+  bool in_bins(const Place& parking, const std::function<bool(const Held&)>& visit) const;
+
+  const StoredFlow& flow_;
+};
+
+}  // namespace sluice::inspection

@@ -1,0 +1,37 @@
+#include <sluice/actors/admin/parked_flowfiles.hpp>
+#include <sluice/flows/waiting/descendants/descendant_tracker.hpp>
+#include <sluice/storage/store/cluster_records.hpp>
+#include <sluice/storage/store/schema.hpp>
+#include <sluice/storage/store/staged_table.hpp>
+
+namespace sluice {
+
+std::vector<ParkedBatch> read_parked(const Store& store, const Topology& topology) {
+  std::map<std::uint64_t, ParkedBatch> waiters;
+  store.scan(signals_prefix + std::string(Parked::prefix), {}, [&](std::string_view key, const Record& record) {
+    const Parked parked = Parked::decode(key.substr(std::string_view(signals_prefix).size()), record);
+    if (!parked.ticket) waiters[parked.order] = {parked.processor, Batch(parked.flowfiles)};
+    return true;
+  });
+  std::vector<ParkedBatch> all;
+  all.reserve(waiters.size());
+  for (auto& [order, parked] : waiters) all.push_back(std::move(parked));
+
+  const StagedTable cluster(store, cluster_prefix);
+  for (std::string key; const std::optional<Hold> hold = Hold::next(cluster, key);)
+    all.push_back({hold->processor, *hold->batch});
+  const StagedTable census(store, census_prefix);
+  for (std::string position; const std::optional<Ancestor> ancestor = Census::next(census, position);) {
+    all.push_back({ancestor->descendants.processor, Batch(ancestor->flowfile)});
+  }
+  for (const Topology::Station& station : topology.stations) {
+    if (!station.gathers) continue;
+    store.scan(state_prefix(station.name, station.type), {}, [&](std::string_view, const Record& record) {
+      if (record.batch) all.push_back({station.name, *record.batch});
+      return true;
+    });
+  }
+  return all;
+}
+
+}  // namespace sluice

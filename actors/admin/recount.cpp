@@ -1,0 +1,51 @@
+#include <algorithm>
+
+#include <sluice/actors/admin/parked_flowfiles.hpp>
+#include <sluice/actors/admin/recount.hpp>
+#include <sluice/actors/transactions/queue_state.hpp>
+#include <sluice/flows/waiting/signals/parked_waiter.hpp>
+#include <sluice/storage/store/cluster_records.hpp>
+
+namespace sluice {
+
+void recount(Store& store, const Topology& topology) {
+  std::map<std::string, Load> parked;
+  for (const ParkedBatch& it : read_parked(store, topology)) parked[it.processor] += it.batch.load();
+
+  Changes changes;
+  std::uint64_t last_sequence = read_last_sequence(store);
+  const Places places(topology, store);
+  for (const auto& [name, place] : places.all()) {
+    const bool is_parking = name.kind == PlaceName::Kind::parked;
+    if (is_parking && !place.station) continue;  // only the processor's type tells where its bins are
+    Load load = is_parking ? parked[name.name] : Load{};
+    place.records.read(store, {}, {}, [&](const Parcel& parcel) {
+      load += parcel.rest().load();
+      last_sequence = std::max(last_sequence, parcel.sequence());
+      return true;
+    });
+    if (name == transit_place()) {
+      read_shipment_keys(store, [&](MemberId to, std::uint64_t sequence) {
+        if (const auto cargo = store.get(shipment_key(to, sequence)).value().batch) load += cargo->load();
+        last_sequence = std::max(last_sequence, sequence);
+        return true;
+      });
+    }
+    write_total(changes, name, {load, place.ordering});
+  }
+  read_dead_letters(store, last_sequence, [&](std::uint64_t sequence, const DeadLetters&) {
+    last_sequence = sequence;
+    return true;
+  });
+  write_last_sequence(changes, last_sequence + 1);
+
+  const std::string timers = signals_prefix + std::string(Parked::deadline_prefix);
+  store.scan(timers, {}, [&](std::string_view key, const Record& timer) {
+    if (!store.get(signals_prefix + timer.bytes)) changes.emplace(key, std::nullopt);
+    return true;
+  });
+  store.commit(changes);
+  store.recounted();
+}
+
+}  // namespace sluice

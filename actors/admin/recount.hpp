@@ -1,0 +1,11 @@
+#pragma once
+
+#include <sluice/storage/store/topology.hpp>
+
+namespace sluice {
+
+/// After damaged records have been set aside: makes the totals, the last sequence number and the waiters' timers agree
+/// with the records that are left. No flow may be running. It may be cut short and repeated.
+void recount(Store& store, const Topology& topology);
+
+}  // namespace sluice

@@ -1,0 +1,192 @@
+#include <algorithm>
+
+#include <sluice/actors/admin/removal.hpp>
+#include <sluice/actors/admin/table_view.hpp>
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/sdk/merging/bin_store.hpp>
+
+namespace sluice::inspection {
+namespace {
+
+constexpr std::size_t max_parcel_count = 5000;
+
+}  // namespace
+
+Repaired Removal::run() {
+  if (from_.name.kind == PlaceName::Kind::transit) {
+    throw Error(
+        "another node may have these already. If it is lost for good, `sluice cluster forget` brings them back");
+  }
+  if (from_.name.kind != PlaceName::Kind::parked) {
+    editor_.for_each_parcel(from_,
+                            [&](const Parcel& parcel, Transaction& transaction) { take_from(parcel, transaction); });
+    return repaired_;
+  }
+  for (const std::string& prefix : flow_.bin_states(from_.name.name)) take_bins(prefix);
+  take_waiters();
+  take_holds();
+  take_ancestors();
+  return repaired_;
+}
+
+void Removal::dispose(const Batch& batch, Transaction& transaction) {
+  if (batch.empty()) return;
+  repaired_.load += batch.load();
+  if (to_ != nullptr) return transaction.deliver(*to_, batch);
+  transaction.endings.push_back({Ending::Kind::purged, flow_.processor_of(from_), "purged", batch});
+}
+
+void Removal::take_from(const Parcel& parcel, Transaction& transaction) {
+  if (parcel.notice || selection_.is_spent()) return;
+  const Batch all = parcel.rest();
+  auto [picked, rest] = selection_.divide(all);
+  if (picked.empty()) return;
+
+  const FlowFile first = all.groups().front()[0];
+  const bool takes_first = picked.groups().front()[0].uuid() == first.uuid();
+  Progress& progress = transaction.progress.emplace_back(Progress::all_of(from_, parcel));
+  progress.taken = picked;
+  progress.is_forwarded = false;
+  if (!rest.empty()) {
+    // The rest is stored under the same key, since a new parcel would go to the back of the queue.
+    progress.cursor = Cursor{0, takes_first ? "" : parcel.cursor.position};
+    Parcel kept = parcel;
+    kept.batch = std::make_shared<Batch>(std::move(rest));
+    transaction.tables.emplace_back().changes[from_.records.parcel_key(parcel.key)] = QueueRecords::parcel_record(kept);
+  }
+
+  if (takes_first && !parcel.cursor.position.empty()) {
+    // Only the processor that began a job can go on with it.
+    if (to_ != nullptr && flow_.processor_of(*to_) == flow_.processor_of(from_)) {
+      transaction.deliver(*to_, picked.part(0, 1), {.cursor = {0, parcel.cursor.position}});
+      repaired_.load += {1, first.size()};
+      picked = picked.part(1, picked.size());
+    } else {
+      transaction.finished_parents.push_back(first.uuid());
+      repaired_.restarted += to_ != nullptr ? 1 : 0;
+    }
+  }
+  dispose(picked, transaction);
+}
+
+bool Removal::unpark(const Siblings& flowfiles) {
+  unparked_.append(flowfiles);
+  unparked_bytes_ += Batch(flowfiles).memory_bytes();
+  return unparked_bytes_ >= bytes_per_commit || unparked_.size() >= max_parcel_count;
+}
+
+void Removal::commit_unparked(StagedChanges changes) {
+  if (unparked_.empty() && changes.changes.empty()) return;
+  Transaction transaction;
+  transaction.tables.push_back(std::move(changes));
+  transaction.consignments = std::exchange(withdrawals_, {});
+  transaction.unparked.emplace_back(&from_, unparked_);
+  dispose(std::exchange(unparked_, {}), transaction);
+  unparked_bytes_ = 0;
+  editor_.commit(std::move(transaction));
+}
+
+void Removal::take_waiters() {
+  const TableView signals(flow_.store(), signals_prefix);
+  for (std::string position; from_.count > unparked_.size() && !selection_.is_spent();) {
+    const std::optional<Parked> parked = Parked::next(signals, position);
+    if (!parked) break;
+    if (parked->processor != from_.name.name || parked->ticket) continue;
+    const auto [picked, rest] = selection_.divide(parked->flowfiles);
+    if (picked.count == 0) continue;
+    editor_.waiting().signals().withdraw(*parked, rest, flow_.now());
+    if (unpark(picked)) commit_unparked();
+  }
+  commit_unparked();
+}
+
+void Removal::take_holds() {
+  Exchange* exchange = editor_.waiting().exchange();
+  if (exchange == nullptr) return;
+  for (std::string key; std::optional<Hold> hold = Hold::next(exchange->table(), key);) {
+    if (hold->processor != from_.name.name) continue;
+    auto [picked, rest] = selection_.divide(*hold->batch);
+    if (picked.empty()) continue;
+    if (hold->signal) withdrawals_.push_back(exchange->withdrawal(key, picked));
+    hold->batch = std::make_shared<Batch>(std::move(rest));
+    hold->batch->empty() ? exchange->table().erase(key) : exchange->table().put(key, hold->record());
+    bool is_full = false;
+    for (const Siblings& group : picked.groups()) is_full = unpark(group);
+    if (is_full) commit_unparked();
+  }
+  commit_unparked();
+}
+
+void Removal::take_ancestors() {
+  StagedTable census(flow_.store(), census_prefix);
+  // The editor updates the waits around those that end here. So no commit may also end one of those.
+  std::set<Uuid> ended;
+  std::set<Uuid> around;
+  const auto commit = [&] {
+    commit_unparked(census.take_changes());
+    ended.clear();
+    around.clear();
+  };
+  const std::vector<Uuid> none;
+  for (std::string position; from_.count > unparked_.size() && !selection_.is_spent();) {
+    const std::string before = position;
+    const std::optional<Ancestor> ancestor = Census::next(census, position);
+    if (!ancestor) break;
+    if (ancestor->descendants.processor != from_.name.name) continue;
+
+    const std::vector<Uuid>& outer =
+        ancestor->flowfile.traits->awaited_by ? *ancestor->flowfile.traits->awaited_by : none;
+    if (around.contains(ancestor->id) ||
+        std::ranges::any_of(outer, [&](const Uuid& id) { return ended.contains(id); })) {
+      commit();
+      position = before;  // the commit may have released it
+      continue;
+    }
+    if (selection_.divide(ancestor->flowfile).picked.count == 0) continue;
+    Census::withdraw(census, ancestor->id, ancestor->descendants.deadline);
+    ended.insert(ancestor->id);
+    around.insert(outer.begin(), outer.end());
+    if (unpark(ancestor->flowfile)) commit();
+  }
+  commit();
+}
+
+void Removal::take_bins(const std::string& prefix) {
+  StagedTable state(flow_.store(), prefix);
+  BinShelf shelf(state);
+  if (!shelf.front() && shelf.open_count() == 0) return;
+  if (!selection_.picks_all()) {
+    throw Error("bins are emptied whole. To pick among their flowfiles, first move them all to {}, and pick there",
+                quote(label({PlaceName::Kind::inbox, from_.name.name})));
+  }
+  const auto commit = [&] {
+    shelf.save();
+    commit_unparked(state.take_changes());
+  };
+
+  for (;;) {
+    if (!shelf.front()) {
+      const std::optional<Bin> open = shelf.oldest();
+      if (!open) break;
+      shelf.close(*open);
+    }
+    // If this is cut short, the merge fails what is left of the bin, rather than make a bundle of it.
+    Bin bin = *shelf.front();
+    if (bin.bundle) unpark(Siblings::of(*std::exchange(bin.bundle, std::nullopt)));
+    bin.fault = "its bin was being emptied by hand";
+    bin.left_out_because.clear();
+    shelf.store_front(bin);
+
+    BinMembers members = shelf.members(bin);
+    for (std::uint64_t from = 0; const std::optional<MemberRun> run = members.first(from);) {
+      members.remove(*run, run->flowfiles.count);
+      from = run->places.front() + 1;
+      if (unpark(run->flowfiles)) commit();
+    }
+    members.erase_marks();
+    shelf.pop_front();
+  }
+  commit();
+}
+
+}  // namespace sluice::inspection

@@ -1,0 +1,42 @@
+#include <sluice/actors/admin/replay.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/flows/model/redactor.hpp>
+#include <sluice/flows/os/environment.hpp>
+
+namespace sluice {
+
+Replayed replay_event(const Event& event, Editor& editor, const Topology& topology, Environment& environment) {
+  const std::optional<PlaceName>& into = event.occasion.replay_into;
+  if (!into) {
+    throw Error("event {} cannot be replayed, because its flowfile was never in a queue: replay its parent's event",
+                event.id);
+  }
+  const auto found = editor.places().all().find(*into);
+  if (found == editor.places().all().end() || !found->second.station ||
+      topology.stations[*found->second.station].is_source) {
+    throw Error("event {} cannot be replayed: it belongs {}, which the flow no longer has", event.id,
+                printable(into->where()));
+  }
+
+  FlowFile past = Redactor(topology.secret_attributes).flowfile(event.before.value_or(event.after));
+  // The flow must not take a mask for a value.
+  std::vector<std::string> omitted = masked_attributes(past);
+  for (const std::string& name : omitted) past.remove(name);
+  past.set_content(editor.store().revive(past.content()));
+  // Notify knows a flowfile and its copies by the high half of their seed.
+  const std::shared_ptr<Traits> traits =
+      reseed(*past.traits(), {past.traits()->seed.high, environment.random_uuid().low});
+  traits->entered = environment.now();
+  traits->awaited_by = nullptr;  // whatever waited for the first has counted it
+  traits->failures = nullptr;
+  traits->is_replayed = true;
+  const FlowFile copy(traits, past.row());
+
+  Transaction transaction;
+  transaction.outcome.births.push_back({Birth::Kind::cloned, traits->seed, past.traits()->seed});
+  transaction.deliver(found->second, Batch(Siblings::of(copy)));
+  editor.commit(std::move(transaction));
+  return {copy.uuid(), *into, std::move(omitted)};
+}
+
+}  // namespace sluice

@@ -1,0 +1,123 @@
+#include <set>
+
+#include <fmt/format.h>
+
+#include <sluice/actors/admin/signal_reader.hpp>
+#include <sluice/flows/base/encoding.hpp>
+#include <sluice/flows/base/spelling.hpp>
+
+namespace sluice::inspection {
+namespace {
+
+/// No count of a signal's waiters is stored, and a gate may have millions.
+constexpr std::uint64_t max_counted_records = 10'000;
+constexpr std::uint64_t waiters_in_listing = 3;
+constexpr std::uint64_t waiters_consulted = 100;
+
+std::string quoted_list(const std::set<std::string>& names) {
+  std::vector<std::string> all;
+  all.reserve(names.size());
+  for (const std::string& name : names) all.push_back(quote(name));
+  return fmt::format("{}", fmt::join(all, ", "));
+}
+
+}  // namespace
+
+WaiterState SignalReader::state_of(Parked parked) {
+  WaiterState state{std::move(parked)};
+  const Waiter& waiter = state.parked.waiter;
+  const Split* scope = state.parked.scope();
+  const SignalCounts counts(table_, waiter.signal, flow_.now());
+  state.count = counts.progress(counts.view(scope, waiter.counter), scope, waiter.counter);
+  if (scope != nullptr) state.missing = counts.missing(*scope, waiter.counter);
+  return state;
+}
+
+std::optional<SignalState> SignalReader::read(const SignalName& name, std::uint64_t max_waiters) {
+  const SignalCounts counts(table_, name, flow_.now());
+  SignalState state{name, counts.view(nullptr, {}).counters};
+  if (const auto root = table_.get(Encoder(SignalCounts::root_prefix).uuid(counts.key()).take())) {
+    state.changed = SignalCounts::last_change_in(*root);
+  }
+  const std::string prefix = Encoder(Parked::prefix).uuid(counts.key()).take();
+  std::uint64_t records = 0;
+  for (auto key = table_.first(prefix); key && state.is_waiting_exact; key = table_.next(prefix, *key)) {
+    Parked parked = Parked::load(table_, *key);
+    state.is_waiting_exact = ++records <= max_counted_records;
+    if (state.is_waiting_exact) state.waiting += parked.flowfiles.count;
+    if (state.waiters.size() < max_waiters) state.waiters.push_back(state_of(std::move(parked)));
+  }
+  if (!state.changed && state.waiting == 0) return std::nullopt;
+  return state;
+}
+
+void SignalReader::for_each(const std::function<bool(const SignalState&)>& visit) {
+  // Those that someone waits on come first, since a listing is cut short.
+  for (auto key = table_.first(Parked::prefix); key;) {
+    const auto state = read(Parked::load(table_, *key).waiter.signal, waiters_in_listing);
+    if (state && !visit(*state)) return;
+    key = table_.seek(Parked::prefix, key->substr(0, Parked::signal_end) + std::string(key->size(), '\xff'));
+  }
+  constexpr std::string_view roots = SignalCounts::root_prefix;
+  for (auto key = table_.first(roots); key; key = table_.next(roots, *key)) {
+    const SignalName name = SignalCounts::name_in(*table_.get(*key));
+    if (table_.first(std::string(Parked::prefix) + key->substr(roots.size()))) continue;
+    if (const auto state = read(name, 0); state && !visit(*state)) return;
+  }
+}
+
+std::vector<WaiterState> SignalReader::first_waiters(std::uint64_t limit) {
+  std::vector<WaiterState> waiters;
+  for (std::string position; waiters.size() < limit;) {
+    std::optional<Parked> parked = Parked::next(table_, position);
+    if (!parked) break;
+    waiters.push_back(state_of(std::move(*parked)));
+  }
+  return waiters;
+}
+
+SignalName SignalReader::name_for(const std::string& id, const std::optional<std::string>& space) {
+  if (space) return {*space, id};
+  std::set<std::string> spaces;
+  for (const Topology::Station& station : flow_.topology().stations) {
+    if (station.wait) spaces.insert(station.wait->claim.space);
+  }
+  std::set<std::string> in_use;
+  if (read({"", id}, 0)) in_use.insert("");
+  for (const std::string& candidate : spaces) {
+    if (!candidate.empty() && read({candidate, id}, 0)) in_use.insert(candidate);
+  }
+  if (!in_use.empty()) spaces = in_use;
+  if (spaces.size() > 1) {
+    throw Error("the signal {} may be that of any of the cache services {}: name one", quote(id), quoted_list(spaces));
+  }
+  return {spaces.empty() ? "" : *spaces.begin(), id};
+}
+
+std::string SignalReader::counter_for(const SignalName& name) {
+  std::set<std::string> counters;
+  const SignalState state = read(name, waiters_consulted).value_or(SignalState{});
+  for (const WaiterState& waiter : state.waiters) counters.insert(waiter.parked.waiter.counter);
+  for (const Topology::Station& station : flow_.topology().stations) {
+    if (!station.wait || !state.waiters.empty()) continue;
+    const SignalClaim& claim = station.wait->claim;
+    const bool may_ask = claim.space == name.space && (!claim.is_identifier_fixed || claim.identifier == name.id);
+    if (may_ask && claim.counter) counters.insert(*claim.counter);
+  }
+  if (counters.size() > 1) {
+    throw Error("the signal {} is waited on for the counters {}, where \"\" is the total: name one", quote(name.id),
+                quoted_list(counters));
+  }
+  return counters.empty() ? "" : *counters.begin();
+}
+
+Counters SignalReader::counters_in_total(const SignalName& name) {
+  const SignalState state = read(name, waiters_consulted).value_or(SignalState{});
+  for (const WaiterState& waiter : state.waiters) {
+    if (!waiter.parked.waiter.counter.empty()) continue;
+    return SignalCounts(table_, name, flow_.now()).view(waiter.parked.scope(), {}).counters;
+  }
+  return state.counters;
+}
+
+}  // namespace sluice::inspection

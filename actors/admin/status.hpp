@@ -1,0 +1,79 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <sluice/actors/admin/signal_reader.hpp>
+#include <sluice/flows/waiting/descendants/descendant_tracker.hpp>
+
+namespace sluice::inspection {
+
+/// The processor at the far end of a chain of full queues.
+struct Blocker {
+  enum class Cause {
+    disabled,
+    stopped,
+    outage,
+    penalties,  ///< its queue is full of flowfiles that are resting
+    backlog,    ///< nothing stops it: it has yet to catch up
+  };
+
+  std::string processor;
+  Cause cause;
+};
+
+struct PlaceStatus {
+  const Place* place;
+  Load load;
+  bool is_gone = false;
+  bool is_full = false;
+  std::optional<Blocker> blocker;  ///< if it is full, or something keeps its flowfiles from being taken
+
+  std::uint64_t penalized = 0;
+  bool is_penalized_exact = true;  ///< or else there are more than were counted
+  std::optional<TimePoint> next_due;
+};
+
+struct ProcessorStatus {
+  const Topology::Station* station;
+  std::string outage;
+  std::vector<std::string> full_outputs;  ///< the queues that hold it back
+};
+
+struct BinStatus {
+  std::string processor;
+  Load load;
+  TimePoint opened;
+  std::optional<FlowFile> first;
+  std::optional<std::uint64_t> fragments;  ///< how many make the whole
+  std::string missing;                     ///< as `3, 7-9`
+};
+
+struct LetterTotal {
+  std::string processor;
+  Load load;
+  std::string last_reason;
+};
+
+/// What is where, and why it is not moving. Reading it takes a time that does not grow with what is stored.
+struct Status {
+  /// It refers to the flow. Of waiters, ancestors and bins it has the first `limit` each.
+  Status(const StoredFlow& flow, std::uint64_t limit);
+
+  std::vector<ProcessorStatus> processors;
+  std::vector<PlaceStatus> places;  ///< StoredFlow::listed_places()
+
+  std::vector<WaiterState> waiters;
+  std::vector<Ancestor> ancestors;
+  std::vector<BinStatus> bins;
+  bool has_more = false;  ///< of any of those three
+
+  std::vector<LetterTotal> dead_letters;
+  bool is_dead_letters_exact = true;  ///< or else there are more than were counted
+};
+
+/// Status::places alone.
+std::vector<PlaceStatus> read_places(const StoredFlow& flow);
+
+}  // namespace sluice::inspection

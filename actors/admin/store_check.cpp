@@ -1,0 +1,36 @@
+#include <algorithm>
+
+#include <sluice/actors/admin/flowfile_scanner.hpp>
+#include <sluice/actors/admin/store_check.hpp>
+
+namespace sluice::inspection {
+
+Audit audit(const Store& store, TimePoint now) {
+  Audit result{store.verify()};
+  std::vector<Finding>& findings = result.verification.findings;
+  if (std::ranges::count(findings, Finding::Kind::damaged_record, &Finding::kind) > 0) return result;
+
+  const std::uint64_t sequence = read_last_sequence(store);
+  const StoredFlow flow(store, now);
+  std::map<PlaceName, Load> scanned;
+  Holdings(flow).everywhere([&](const PlaceName* place, const Siblings& flowfiles) {
+    const Load load = flowfiles.load();
+    result.flowfiles += load;
+    if (place != nullptr) scanned[*place] += load;
+  });
+  if (read_last_sequence(store) != sequence) return result;
+
+  result.compared_totals = true;
+  const auto& places = flow.places().all();
+  for (const auto& [name, place] : places) scanned.try_emplace(name);
+  for (const auto& [name, found] : scanned) {
+    const Load stored = places.contains(name) ? places.at(name).load() : Load{};
+    if (stored == found) continue;
+    findings.push_back({Finding::Kind::wrong_count,
+                        fmt::format("{} flowfiles of {} bytes are counted as {}, but a full scan finds {} of {}",
+                                    stored.count, stored.bytes, name.where(), found.count, found.bytes)});
+  }
+  return result;
+}
+
+}  // namespace sluice::inspection

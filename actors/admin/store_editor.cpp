@@ -1,0 +1,107 @@
+#include <sluice/actors/admin/store_editor.hpp>
+#include <sluice/actors/commit/commit_group.hpp>
+#include <sluice/actors/provenance/provenance_recorder.hpp>
+#include <sluice/flows/os/environment.hpp>
+
+namespace sluice {
+namespace {
+
+constexpr std::size_t bytes_per_commit = mebibytes(4).bytes;
+
+/// It keeps its penalty, its tries and the job that is under way on it.
+void requeue(const Parcel& parcel, Place& from, Place& to, Transaction& transaction) {
+  transaction.progress.push_back(Progress::all_of(from, parcel));
+  const std::size_t first_delivery = transaction.deliveries.size();
+  Parcel model{.retries = parcel.retries, .faults = parcel.faults, .cursor = {0, parcel.cursor.position}};
+  Batch rest = parcel.rest();
+  if (!parcel.cursor.position.empty()) {
+    transaction.deliver(to, rest.part(0, 1), model, parcel.due());
+    rest = rest.part(1, rest.size());
+  }
+  model.cursor = {};
+  if (!rest.empty()) transaction.deliver(to, rest, model, parcel.due());
+  for (std::size_t index = first_delivery; index < transaction.deliveries.size(); ++index) {
+    transaction.deliveries[index].is_retry = true;
+  }
+}
+
+}  // namespace
+
+Editor::Editor(Store& store, const Topology& topology, Environment& environment, spdlog::logger& logger)
+    : store_(store),
+      topology_(topology),
+      environment_(environment),
+      logger_(logger),
+      places_(topology, store),
+      waiting_(store, topology, places_, Settings{}.signal_retention, logger) {}
+
+void Editor::commit(Transaction transaction) {
+  waiting_.apply(transaction, environment_.now());
+  trackers_.tell(transaction);
+  CommitGroup group(read_last_sequence(store_));
+  group.add(transaction);
+  group.seal();
+
+  EventTrail trail;
+  trail.add(transaction, environment_.time_of_day());
+  Recorder recorder(store_, topology_, environment_, logger_);
+  recorder.record(trail);
+  group.commit(recorder.log());
+}
+
+void Editor::for_each_parcel(const Place& queue, const std::function<void(const Parcel&, Transaction&)>& change) {
+  const std::uint64_t last_sequence = read_last_sequence(store_);
+  for (std::optional<std::string> from = ""; from;) {
+    std::vector<Parcel> parcels;
+    std::size_t bytes = 0;
+    queue.records.read(store_, {}, *std::exchange(from, std::nullopt), [&](Parcel parcel) {
+      if (parcel.sequence() > last_sequence) return true;
+      bytes += parcel.batch->memory_bytes();
+      if (bytes >= bytes_per_commit) from = QueueRecords::after(parcel.key);
+      parcels.push_back(std::move(parcel));
+      return !from;
+    });
+    Transaction transaction;
+    for (const Parcel& parcel : parcels) change(parcel, transaction);
+    if (!transaction.progress.empty()) commit(std::move(transaction));
+  }
+}
+
+Batch Editor::take_unbegun(const Parcel& parcel, Place& queue, Transaction& transaction) {
+  Batch rest = parcel.rest();
+  const bool is_begun = !parcel.cursor.position.empty();
+  if (is_begun && rest.size() == 1) return {};
+  transaction.progress.push_back(Progress::all_of(queue, parcel));
+  if (!is_begun) return rest;
+  transaction.relay(queue, rest.part(0, 1),
+                    {.retries = parcel.retries, .faults = parcel.faults, .cursor = {0, parcel.cursor.position}},
+                    parcel.due());
+  return rest.part(1, rest.size());
+}
+
+void Editor::hand_over(const std::string& old_name, const std::string& new_name) {
+  for (const PlaceName::Kind kind : {PlaceName::Kind::connection, PlaceName::Kind::outbound}) {
+    Place* from = places_.find({kind, old_name});
+    if (from == nullptr) continue;
+    Place& to = places_.at(kind, new_name);
+    for_each_parcel(*from,
+                    [&](const Parcel& parcel, Transaction& transaction) { requeue(parcel, *from, to, transaction); });
+  }
+}
+
+void Editor::reorder_queues() {
+  for (auto& entry : places_.all()) {
+    Place& queue = entry.second;
+    if (queue.connection == nullptr || queue.ordering == queue.wanted_ordering()) continue;
+    queue.ordering = "mixed";
+    for_each_parcel(queue, [&](const Parcel& parcel, Transaction& transaction) {
+      if (!parcel.due()) requeue(parcel, queue, queue, transaction);
+    });
+    queue.ordering = queue.wanted_ordering();
+    Changes changes;
+    write_total(changes, queue.name, {queue.load(), queue.ordering});
+    store_.commit(changes);
+  }
+}
+
+}  // namespace sluice

@@ -1,0 +1,139 @@
+#include <algorithm>
+
+#include <sluice/actors/admin/stored_flow.hpp>
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/sdk/catalog.hpp>
+#include <sluice/storage/store/cluster_records.hpp>
+
+namespace sluice::inspection {
+namespace {
+
+using Kind = PlaceName::Kind;
+
+std::string suggest_among(std::string_view name, const std::vector<std::string>& valid) {
+  return valid.empty() ? "there is none" : suggest(name, Names(valid.begin(), valid.end()));
+}
+
+}  // namespace
+
+std::string_view kind_name(Kind kind) {
+  switch (kind) {
+    case Kind::connection:
+      return "connection";
+    case Kind::inbox:
+      return "inbox";
+    case Kind::parked:
+      return "parked";
+    case Kind::outbound:
+      return "outbound";
+    case Kind::transit:
+      break;
+  }
+  return "transit";
+}
+
+std::string label(const PlaceName& place) {
+  if (place.kind == Kind::transit) return std::string(kind_name(place.kind));
+  return place.kind == Kind::connection ? place.name : fmt::format("{}:{}", kind_name(place.kind), place.name);
+}
+
+std::string without_spaces(std::string_view text) {
+  std::string tight(text);
+  std::erase(tight, ' ');
+  return tight;
+}
+
+std::vector<const Place*> StoredFlow::listed_places() const {
+  std::vector<const Place*> listed;
+  listed.reserve(topology_.connections.size());
+  for (const Connection& connection : topology_.connections) {
+    listed.push_back(&places_.at(Kind::connection, connection.name));
+  }
+  for (const auto& [name, place] : places_.all()) {
+    if (place.connection == nullptr && place.count > 0) listed.push_back(&place);
+  }
+  return listed;
+}
+
+const Place* StoredFlow::find(std::string_view wanted) const {
+  const std::string tight = without_spaces(wanted);
+  std::vector<const Place*> near;
+  for (const auto& [name, place] : places_.all()) {
+    if (label(name) == wanted) return &place;
+    if (without_spaces(label(name)) == tight) near.push_back(&place);
+  }
+  return near.size() == 1 ? near.front() : nullptr;
+}
+
+const Place& StoredFlow::place(std::string_view wanted) const {
+  if (const Place* found = find(wanted)) return *found;
+  std::vector<std::string> all;
+  std::vector<std::string> of_processor;
+  for (const Place* place : listed_places()) {
+    all.push_back(label(place->name));
+    if (processor_of(*place) == wanted) of_processor.push_back(all.back());
+  }
+  throw Error("there is no queue {}; {}", quote(wanted),
+              suggest_among(wanted, of_processor.empty() ? all : of_processor));
+}
+
+const Place& StoredFlow::destination(std::string_view wanted) const {
+  const Place* found = find(wanted);
+  if (found == nullptr) found = find(label({Kind::inbox, std::string(wanted)}));
+  if (found == nullptr) {
+    std::vector<std::string> valid;
+    for (const Topology::Station& station : topology_.stations) {
+      if (!station.is_source) valid.push_back(station.name);
+    }
+    for (const Connection& connection : topology_.connections) valid.push_back(connection.name);
+    throw Error("the flow that last ran here has no queue or processor {}; {}", quote(wanted),
+                suggest_among(wanted, valid));
+  }
+  if (found->name.kind == Kind::parked) {
+    throw Error("only a processor parks flowfiles: send them to {} instead", quote(found->name.name));
+  }
+  if (!found->station) throw Error("the flow no longer has {}, so nothing would take them from there", quote(wanted));
+  if (is_gone(*found)) throw Error("{} is a source, and takes no input", quote(found->name.name));
+  return *found;
+}
+
+bool StoredFlow::is_gone(const Place& place) const {
+  if (!place.station) return place.name.kind != Kind::transit;
+  const Topology::Station& station = topology_.stations[*place.station];
+  if (place.name.kind != Kind::parked) return station.is_source;
+  // In a cluster, others hold flowfiles until another node answers.
+  return !places_.all().contains(transit_place()) && !station.wait && !station.gathers && !station.awaits_descendants;
+}
+
+std::string StoredFlow::processor_of(const Place& place) const {
+  if (place.station) return topology_.stations[*place.station].name;
+  if (place.name.kind != Kind::connection && place.name.kind != Kind::outbound) return place.name.name;
+
+  // See Connection::name.
+  constexpr std::string_view arrow = " -> ";
+  std::string name = place.name.name.substr(place.name.name.rfind(arrow) + arrow.size());
+  const std::size_t open = name.rfind(" (");
+  if (open != std::string::npos && name.ends_with(')') &&
+      parse_integer(name.substr(open + 2, name.size() - open - 3))) {
+    name.erase(open);
+  }
+  return name;
+}
+
+std::vector<std::string> StoredFlow::bin_states(const std::string& processor) const {
+  // The key of a state hides the type, and the topology forgets a processor that has gone.
+  static const std::vector<std::string> merges = [] {
+    std::vector<std::string> types;
+    const Catalog catalog = Catalog::built_in();
+    for (const auto& [type, spec] : catalog.specs()) {
+      if (std::ranges::count(spec->writes, "merge.bin.age", &AttributeSpec::name) > 0) types.push_back(type);
+    }
+    return types;
+  }();
+  std::vector<std::string> prefixes;
+  prefixes.reserve(merges.size());
+  for (const std::string& type : merges) prefixes.push_back(state_prefix(processor, type));
+  return prefixes;
+}
+
+}  // namespace sluice::inspection

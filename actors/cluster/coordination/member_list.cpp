@@ -1,0 +1,137 @@
+#include <ranges>
+
+#include <sluice/actors/cluster/coordination/member_list.hpp>
+#include <sluice/flows/base/encoding.hpp>
+#include <sluice/flows/base/error.hpp>
+#include <sluice/flows/base/spelling.hpp>
+
+namespace sluice::coordination {
+namespace {
+
+/// Of all the cluster's znodes.
+constexpr std::uint64_t format = 1;
+
+}  // namespace
+
+Roster Roster::decode(std::string_view bytes) {
+  Decoder in(bytes);
+  if (const std::uint64_t found = in.number(); found != format)
+    throw Error("the cluster is from another version of Sluice (format {}; this one reads {}): upgrade", found, format);
+  Roster roster{std::string(in.text()), in.term(), in.member()};
+  for (std::size_t count = in.count(); count > 0; --count) {
+    Entry& entry = roster.members[in.member()];
+    entry.name = in.text();
+    entry.directory = in.text();
+    if (const MemberId heir = in.member(); heir != 0) entry.drains_to = heir;
+    if (in.flag()) entry.departure = {in.member(), in.term()};
+  }
+  for (std::size_t count = in.count(); count > 0; --count) roster.revoked.emplace(in.text());
+  return roster;
+}
+
+std::string Roster::encode() const {
+  Encoder out;
+  out.number(format).text(cluster).term(term).number(cache_home).number(members.size());
+  for (const auto& [id, entry] : members) {
+    out.number(id).text(entry.name).text(entry.directory).number(entry.drains_to.value_or(0));
+    out.flag(entry.departure.has_value());
+    if (entry.departure) out.number(entry.departure->heir).term(entry.departure->term);
+  }
+  out.number(revoked.size());
+  for (const std::string& serial : revoked) out.text(serial);
+  return out.take();
+}
+
+std::optional<MemberId> Roster::find(std::string_view name) const {
+  std::optional<MemberId> latest;
+  for (const auto& [id, entry] : members) {
+    if (entry.name == name) latest = id;
+  }
+  return latest;
+}
+
+MemberId Roster::named(std::string_view name) const {
+  if (const std::optional<MemberId> id = find(name)) return *id;
+  Names names;
+  for (const auto& [id, entry] : members) {
+    if (!entry.departure) names.push_back(entry.name);
+  }
+  throw Error("the cluster has no node {}; {}", quote(name), suggest(name, names));
+}
+
+MemberId Roster::admit(const std::string& name, const std::string& directory) {
+  for (const auto& [id, entry] : members) {
+    if (entry.departure || entry.directory != directory) continue;
+    if (entry.name == name) return id;
+    throw Error(
+        "this data directory belongs to the node {0}, not to {1}: run it with --node {0}, or give {1} a "
+        "directory of its own. `sluice cluster forget {0}` would give up all that it holds",
+        entry.name, name);
+  }
+  if (const std::optional<MemberId> holder = find(name); holder && !members.at(*holder).departure) {
+    throw Error(
+        "the name {0} is in use: it belongs to another data directory. Name that one with --data or, if its "
+        "disk is lost, run `sluice cluster forget {0}`",
+        name);
+  }
+  const auto id = static_cast<MemberId>(members.size() + 1);
+  members[id] = {name, directory};
+  return id;
+}
+
+void Roster::elect(MemberId member) {
+  term = {term.number + 1, member};
+  if (cache_home == 0) cache_home = member;
+}
+
+std::optional<MemberId> Roster::heir_among(const Ids& candidates, MemberId leaving) const {
+  const auto is_fit = [&](MemberId id) {
+    return id != leaving && candidates.contains(id) && members.contains(id) && members.at(id).stays();
+  };
+  if (is_fit(term.primary)) return term.primary;
+  const auto found = std::ranges::find_if(candidates, is_fit);
+  return found != candidates.end() ? std::optional(*found) : std::nullopt;
+}
+
+MemberId Roster::successor_of(MemberId member) const {
+  while (members.at(member).departure) member = members.at(member).departure->heir;
+  return member;
+}
+
+void Roster::start_drain(MemberId member, const Ids& live) {
+  Entry& entry = members.at(member);
+  if (!entry.stays()) return;
+  for (const auto& [id, other] : members) {
+    if (other.drains_to && !other.departure)
+      throw Error("{0} is draining, and one node drains at a time: wait for `sluice cluster drain {0}`", other.name);
+  }
+  entry.drains_to = heir_among(live, member);
+  if (!entry.drains_to)
+    throw Error("{} is the last node that runs, so none could take its work: start another first", entry.name);
+}
+
+void Roster::depart(MemberId member) {
+  Entry& entry = members.at(member);
+  if (!entry.drains_to || term.primary == member)
+    throw Error("{} cannot leave before it has drained and another node is the primary", entry.name);
+  entry.departure = {successor_of(*entry.drains_to), term};
+}
+
+void Roster::forget(MemberId member, const Ids& live) {
+  Entry& entry = members.at(member);
+  if (entry.departure) return;
+  if (live.contains(member)) {
+    throw Error("{0} is running, or was a moment ago: `sluice cluster drain {0}` takes it out and keeps its work",
+                entry.name);
+  }
+  std::optional<MemberId> heir = entry.drains_to ? successor_of(*entry.drains_to) : heir_among(live, member);
+  if (!heir) {
+    const auto all = std::views::keys(members);
+    heir = heir_among({all.begin(), all.end()}, member);
+  }
+  if (!heir) throw Error("no node would stay to take the place of {}: start one under a new name first", entry.name);
+  if (term.primary == member) elect(*heir);
+  entry.departure = {*heir, term};
+}
+
+}  // namespace sluice::coordination

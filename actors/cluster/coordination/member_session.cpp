@@ -1,0 +1,300 @@
+#include <sluice/actors/cluster/coordination/member_session.hpp>
+#include <sluice/actors/cluster/coordination/znodes.hpp>
+#include <sluice/flows/base/error.hpp>
+#include <sluice/flows/os/environment.hpp>
+
+namespace sluice::coordination {
+namespace {
+
+using namespace std::chrono_literals;
+using Kind = ZooKeeper::Step::Kind;
+
+constexpr Duration connection_limit = 5s;
+constexpr Duration retry_delay = 250ms;
+constexpr Duration farewell_limit = 500ms;
+
+class Expelled : public Error {
+ public:
+  using Error::Error;
+};
+
+void claim_primacy(Survey& survey, MemberId member, Registry::Steps& steps) {
+  survey.roster.elect(member);
+  steps.push_back({Kind::create_ephemeral, znodes::primary});
+}
+
+}  // namespace
+
+Seat::Seat(Options options) : options_(std::move(options)), session_timeout_(options_.session_timeout) {
+  const std::shared_ptr<ZooKeeper> zookeeper = open_session();
+  zookeeper->await_connection(connection_limit);
+  Registry(*zookeeper).found();
+}
+
+Seat::~Seat() { leave(); }
+
+std::shared_ptr<ZooKeeper> Seat::open_session() {
+  out_of_touch_since_ = PrimaryLease::now();
+  auto zookeeper = std::make_shared<ZooKeeper>(options_.address, session_timeout_, [this] { bell_.ring(); });
+  std::shared_ptr<ZooKeeper> old;
+  const std::lock_guard lock(mutex_);
+  if (is_leaving_) zookeeper->hurry({});
+  old = std::exchange(session_, zookeeper);
+  return zookeeper;
+}
+
+std::shared_ptr<ZooKeeper> Seat::session() const {
+  const std::lock_guard lock(mutex_);
+  if (!session_) throw Outage("the node has left ZooKeeper");
+  return session_;
+}
+
+MemberId Seat::join(const std::string& directory, Card card, const std::function<bool()>& gives_up) {
+  directory_ = directory;
+  card.process = SystemEnvironment().random_uuid().text();
+  edit_card([&](Card& own) { own = card; });
+
+  // The server rounds an expiry up to its tick, which is at most half a timeout.
+  const Duration deadline = PrimaryLease::now() + session()->timeout() * 3 / 2 + 1s;
+  const auto may_wait = [&] { return PrimaryLease::now() < deadline && !(gives_up && gives_up()); };
+  for (;; bell_.wait(retry_delay)) {
+    try {
+      const std::shared_ptr<ZooKeeper> zookeeper = session()->has_expired() ? open_session() : session();
+      if (take_place(*zookeeper)) {
+        tend();
+        break;
+      }
+    } catch (const Outage&) {
+      if (!may_wait()) throw;
+      continue;
+    }
+    if (!may_wait()) {
+      throw Error(
+          "the name {} is in use: that node is running elsewhere, and this data directory is a copy of its "
+          "own. Stop one of them",
+          options_.name);
+    }
+  }
+  thread_ = std::jthread([this](std::stop_token stop) { keep(stop); });
+  return self_;
+}
+
+/// Returns false while the place is another process's.
+bool Seat::take_place(ZooKeeper& zookeeper) {
+  std::unique_lock lock(mutex_);
+  const Card card = card_;
+  lock.unlock();
+
+  bool is_free = true;
+  MemberId id = 0;
+  Registry(zookeeper).amend([&](Survey& now, Registry::Steps& steps) {
+    if (self_ != 0) {
+      if (now.roster.cluster != cluster_)
+        throw Error("ZooKeeper has another cluster under the name {} now: restore its data", options_.address.text());
+      if (now.roster.members.at(self_).departure) {
+        const std::lock_guard survey_lock(mutex_);
+        survey_ = std::make_shared<const Survey>(now);
+        throw Expelled("{} is no longer in the cluster", options_.name);
+      }
+      if (now.cards.at(self_).process != card.process)
+        throw Expelled("another process has taken the place of {}, on a copy of its data directory", options_.name);
+    }
+    cluster_ = now.roster.cluster;
+    id = now.roster.admit(options_.name, directory_);
+    const std::string live = znodes::of(znodes::live, id);
+    bool is_elected = now.roster.term.number == 0;
+    if (now.live.contains(id)) {
+      // Whoever had the same place is dead, or this very process, since it holds the lock.
+      is_free = !card.place.empty() && now.cards.at(id).place == card.place;
+      is_free = is_free || now.cards.at(id).process == card.process;
+      if (!is_free) return false;
+      steps.push_back({Kind::remove, live});
+      if (now.primary_session != 0 && now.roster.term.primary == id) {
+        steps.push_back({Kind::remove, znodes::primary});
+        is_elected = now.roster.members.at(id).stays();
+      }
+    }
+    steps.push_back({now.cards.contains(id) ? Kind::set : Kind::create, znodes::of(znodes::cards, id),
+                     ZooKeeper::any_version, card.encode()});
+    steps.push_back({.kind = Kind::create_ephemeral, .path = live, .data = Report().encode()});
+    if (is_elected) claim_primacy(now, id, steps);
+    return true;
+  });
+  if (!is_free) return false;
+  self_ = id;
+  placed_session_ = zookeeper.session();
+  written_report_.reset();
+  return true;
+}
+
+void Seat::keep(std::stop_token stop) {
+  while (!stop.stop_requested()) {
+    std::optional<Duration> pause = retry_delay;
+    try {
+      pause = tend();
+      set_trouble({});
+    } catch (const Expelled& reason) {
+      lease_.end();
+      std::unique_lock lock(mutex_);
+      expulsion_ = reason.what();
+      lock.unlock();
+      options_.on_change();
+      return;
+    } catch (const Error& error) {
+      lease_.end();
+      set_trouble(error.what());
+    }
+    bell_.wait(pause, stop);
+  }
+}
+
+/// Returns how soon it is needed again, news apart.
+std::optional<Duration> Seat::tend() {
+  std::shared_ptr<ZooKeeper> zookeeper = session();
+  if (!zookeeper->is_connected()) {
+    lease_.end();
+    out_of_touch_since_ = out_of_touch_since_.value_or(PrimaryLease::now());
+    const std::string why = zookeeper->why_unreachable();
+    // Only a server can say that a session has expired, and one that has lost writes does not even let it in.
+    if (zookeeper->has_expired() || PrimaryLease::now() - *out_of_touch_since_ > 2 * session_timeout_.load())
+      zookeeper = open_session();
+    throw Outage(why);
+  }
+  out_of_touch_since_.reset();
+  if (zookeeper->session() != placed_session_) {
+    lease_.end();
+    if (!take_place(*zookeeper)) throw Outage("another process has the place of {}", options_.name);
+  }
+
+  const Registry registry(*zookeeper);
+  auto survey = std::make_shared<const Survey>(registry.survey());
+  if (stands_ && survey->primary_session == 0 && survey->roster.members.at(self_).stays()) {
+    registry.amend([&](Survey& now, Registry::Steps& steps) {
+      if (now.primary_session != 0 || !now.roster.members.at(self_).stays()) return false;
+      claim_primacy(now, self_, steps);
+      return true;
+    });
+    survey = std::make_shared<const Survey>(registry.survey());
+  }
+  const std::optional<Duration> pause = tend_primacy(*zookeeper, *survey);
+  {
+    const std::lock_guard lock(mutex_);
+    survey_ = std::move(survey);
+  }
+  write_card_and_report(*zookeeper);
+  return pause;
+}
+
+std::optional<Duration> Seat::tend_primacy(ZooKeeper& zookeeper, const Survey& survey) {
+  const Term term = survey.roster.term;
+  const bool holds = survey.primary_session == placed_session_ && term.primary == self_;
+  const bool has_resigned = holds && resigned_term_ == term.number;
+  if (!holds || has_resigned || (survey.roster.members.at(self_).drains_to && survey.has_candidate_besides(self_))) {
+    lease_.end();
+    if (has_resigned) std::ignore = zookeeper.commit({znodes::fence(term), {Kind::remove, znodes::primary}});
+    return std::nullopt;
+  }
+  const std::optional<PrimaryLease::Tenure> tenure = lease_.tenure();
+  if (const Duration start = PrimaryLease::now(); start >= next_renewal_ || !tenure || tenure->term != term) {
+    // A read could be answered by a server that is cut off from the others.
+    if (!zookeeper.commit({znodes::fence(term), {Kind::check, znodes::primary}})) {
+      lease_.end();
+      return retry_delay;
+    }
+    lease_.extend(term, start + zookeeper.timeout() * 2 / 3);
+    next_renewal_ = start + zookeeper.timeout() / 6;
+  }
+  return next_renewal_ - PrimaryLease::now();
+}
+
+void Seat::write_card_and_report(ZooKeeper& zookeeper) {
+  std::unique_lock lock(mutex_);
+  const Card card = card_;
+  const Report report = report_;
+  lock.unlock();
+
+  const std::string path = znodes::of(znodes::cards, self_);
+  const ZooKeeper::Found stored = zookeeper.watched(path);
+  if (!stored || Card::decode(stored->data).process != card.process)
+    throw Expelled("another process has taken the place of {}", options_.name);
+  const bool is_card_new = stored->data != card.encode();
+  if (!is_card_new && written_report_ == report) return;
+  written_report_.reset();
+  if (!zookeeper.commit({{is_card_new ? Kind::set : Kind::check, path, stored->version, card.encode()},
+                         {Kind::set, znodes::of(znodes::live, self_), ZooKeeper::any_version, report.encode()}})) {
+    placed_session_ = 0;
+    throw Outage("the ephemeral node of {} has gone from ZooKeeper", options_.name);
+  }
+  written_report_ = report;
+}
+
+void Seat::stand() {
+  stands_ = true;
+  bell_.ring();
+}
+
+void Seat::resign(const Term& term) {
+  if (resigned_term_.exchange(term.number) != term.number) bell_.ring();
+}
+
+void Seat::leave() {
+  std::shared_ptr<ZooKeeper> zookeeper;
+  {
+    const std::lock_guard lock(mutex_);
+    if (std::exchange(is_leaving_, true)) return;
+    if (session_) session_->hurry(farewell_limit);
+  }
+  const bool has_joined = thread_.joinable();
+  thread_ = {};
+  lease_.end();
+  edit_card([](Card& card) { card.has_stopped = true; });
+  {
+    const std::lock_guard lock(mutex_);
+    zookeeper = std::move(session_);
+  }
+  try {
+    if (has_joined) write_card_and_report(*zookeeper);
+  } catch (const Error& error) {
+    // The others then notice by the silence.
+    set_trouble(error.what());
+  }
+}
+
+std::shared_ptr<const Survey> Seat::survey() const {
+  const std::lock_guard lock(mutex_);
+  return survey_;
+}
+
+void Seat::edit_card(const std::function<void(Card&)>& edit) {
+  const std::lock_guard lock(mutex_);
+  edit(card_);
+  bell_.ring();
+}
+
+void Seat::edit_report(const std::function<void(Report&)>& edit) {
+  const std::lock_guard lock(mutex_);
+  const Report before = report_;
+  edit(report_);
+  if (report_ != before) bell_.ring();
+}
+
+void Seat::set_trouble(std::string trouble) {
+  {
+    const std::lock_guard lock(mutex_);
+    trouble_ = std::move(trouble);
+    if (is_leaving_) return;
+  }
+  options_.on_change();
+}
+
+std::string Seat::trouble() const {
+  const std::lock_guard lock(mutex_);
+  return trouble_;
+}
+
+std::string Seat::expulsion() const {
+  const std::lock_guard lock(mutex_);
+  return expulsion_;
+}
+
+}  // namespace sluice::coordination

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+
+#include <sluice/actors/cluster/coordination/auto_reset_event.hpp>
+#include <sluice/actors/cluster/coordination/cluster_snapshot.hpp>
+#include <sluice/actors/cluster/wire/links.hpp>
+#include <sluice/flows/session/flow.hpp>
+
+namespace sluice::clustering {
+
+/// Carries messages between members over Links, and tells by heartbeats which of them are there. Thread-safe.
+///
+/// A message ends with its kind, the cluster, the sender and the receiver, since a name and an address can pass to
+/// another member. Silence is counted in this node's own heartbeats, so a pause of its own counts as one.
+class Mesh {
+ public:
+  enum class Kind : char { heartbeat = 'h', engine = 'e', question = 'q', answer = 'a' };
+
+  /// Neither may block.
+  struct Listener {
+    std::function<void(MemberId from, Kind kind, std::string message)> on_message;
+    std::function<void()> on_change;  ///< of connected()
+  };
+
+  /// Listens, or throws Error. It sets the callbacks of `links` itself.
+  Mesh(Links::Options links, Settings::Cluster pace, Listener listener);
+
+  std::uint16_t port() const { return links_.port(); }
+
+  /// Links to the members that have neither left nor stopped. One call at a time.
+  void follow(const coordination::Survey& survey, MemberId self);
+
+  /// Of the heartbeats. Without them it hears the others, but is not heard.
+  void start();
+  void stop() { thread_ = {}; }
+  void set_pace(Settings::Cluster pace);
+
+  void send(MemberId to, Kind kind, std::string message);
+
+  /// Without this node.
+  coordination::Roster::Ids connected() const;
+
+  /// Returns when it has heard all that have a session, or after `limit`.
+  void await_others(Duration limit) const;
+
+  std::optional<TimePoint> last_heard(MemberId member) const;
+  std::map<std::string, Links::Traffic> traffic() const { return links_.traffic(); }
+
+ private:
+  struct Peer {
+    std::string name;
+    bool has_stopped = false;
+    bool has_session = false;
+    bool is_connected = false;
+    bool wants_greeting = false;
+    std::uint64_t silent_beats = 0;
+    std::optional<TimePoint> last_heard;
+  };
+
+  Links::Options with_callbacks(Links::Options options);
+  void receive(const std::string& from, std::string message);
+  void beat(std::stop_token stop);
+  void count_silence();
+
+  const Listener listener_;
+  coordination::Bell bell_;
+  std::map<std::string, std::string> addresses_;
+  std::set<std::string> revoked_;
+
+  mutable std::mutex mutex_;
+  mutable std::condition_variable heard_;
+  Settings::Cluster pace_;
+  std::uint64_t cluster_ = 0;
+  MemberId self_ = 0;
+  std::map<MemberId, Peer> peers_;
+
+  Links links_;
+  std::jthread thread_;
+};
+
+}  // namespace sluice::clustering

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <set>
+
+#include <sluice/actors/cluster/transfer/partitioner.hpp>
+#include <sluice/actors/host/messages.hpp>
+#include <sluice/actors/queues/queue_actor.hpp>
+
+namespace sluice {
+
+/// The actor in the middle of each balanced connection. It takes flowfiles from the connection's outbound queue, and
+/// gives them to this node's queue or to another's outbox, while that end has room.
+class Balancer {
+ public:
+  struct Leased {
+    std::size_t lane;
+    std::deque<Parcel> parcels;
+  };
+
+  /// What a member has told of its queues, and confirmed, by connection.
+  struct Credit {
+    MemberId member;
+    std::map<std::string, Load> depths;
+    bool is_short;
+    std::map<std::string, Load> confirmed;
+    TimePoint time;  ///< at which the balancer had it, or last asked for more
+  };
+
+  /// Flowfiles have left one of this node's queues.
+  struct Eased {};
+  struct ViewChanged {};
+
+  explicit Balancer(Runtime& runtime);
+
+  const Address<Balancer>& address() const { return self_; }
+
+  /// Before the start. Returns the lane's number.
+  std::size_t add_lane(const Connection& connection, bool in_cycle);
+
+  void on(Start);
+  void on(Leased leased);
+  void on(Credit credit);
+  void on(Eased);
+  void on(ViewChanged);
+  void on(Accepted);
+
+ private:
+  struct Lane {
+    const Connection* connection;
+    Place* outbound;
+    Place* queue;
+    bool in_cycle;
+    Spread spread;
+    std::deque<Parcel> parcels;
+    bool has_asked = false;
+    std::map<MemberId, Load> on_the_way;
+  };
+
+  void work();
+  void serve(Lane& lane, Transaction& transaction, std::set<MemberId>& wanted);
+  Spread::End end_at(const Lane& lane, MemberId member) const;
+  void send(Lane& lane, MemberId member, Batch batch, Transaction& transaction);
+
+  Runtime& runtime_;
+  Mailbox mailbox_{runtime_.stage, Thread::pooled};
+  Address<Balancer> self_{*this, mailbox_};
+  const MemberId member_;
+  std::shared_ptr<const ClusterView> view_;
+  std::deque<Lane> lanes_;
+  std::map<MemberId, Credit> told_;
+  std::set<MemberId> wanted_;
+  bool awaits_accepted_ = false;  ///< until then the local queues do not show what it has given them
+};
+
+}  // namespace sluice

@@ -1,0 +1,179 @@
+#include <algorithm>
+
+#include <sluice/actors/cluster/membership.hpp>
+#include <sluice/actors/cluster/transfer/message_receiver.hpp>
+#include <sluice/actors/cluster/transfer/payload.hpp>
+#include <sluice/actors/processors/downstream_queues.hpp>
+
+namespace sluice {
+namespace {
+
+using Verdict = Receipt::Verdict;
+
+/// A writer that is shared keeps a piece of this size in one file.
+constexpr std::uint64_t max_shared_bytes = kibibytes(128).bytes;
+
+/// Less than this is answered only once it is committed.
+constexpr std::size_t notable_bytes = kibibytes(32).bytes;
+
+}  // namespace
+
+Receiver::Receiver(Runtime& runtime) : runtime_(runtime), membership_(*runtime.membership) {
+  for (const auto& [member, sequence] : read_marks(runtime.store, Mark::received)) {
+    peers_[member] = {{sequence}, sequence};
+  }
+  for (std::size_t index = 0; index < runtime.flow.connections.size(); ++index) {
+    const std::string& name = runtime.flow.connections[index].name;
+    if (runtime.is_balanced[index]) queues_[name] = &runtime.places.at(PlaceName::Kind::connection, name);
+  }
+}
+
+void Receiver::on(Start) {
+  for (const std::shared_ptr<const ClusterView> view = membership_.view(); const auto& [id, member] : view->members) {
+    if (member.is_connected && !member.departure && id != runtime_.standing->self)
+      answer(id, peers_[id], Verdict::started);
+  }
+}
+
+void Receiver::on(const Arrived& arrived) {
+  if (runtime_.is_resting()) return;
+  Peer& peer = peers_[arrived.from];
+  const std::uint64_t before = peer.heard.after;
+  Transaction transaction;
+  Verdict verdict = Verdict::refuses;
+  std::string trouble;
+  try {
+    const Packet packet = decode_packet(arrived.packet);
+    peer.round = packet.round;
+    if (!membership_.is_leaving()) verdict = take(arrived.from, peer, packet, transaction);
+  } catch (const Error& error) {
+    trouble = error.what();
+    transaction = {};
+    peer.heard = {before};
+    peer.unfinished = {};
+    peer.writer.reset();
+  }
+  const bool has_news = peer.heard.after != before;
+  if (has_news) submit(arrived.from, peer, std::move(transaction));
+  if (verdict != Verdict::goes_on || !has_news || arrived.packet.size() >= notable_bytes) {
+    answer(arrived.from, peer, verdict, std::move(trouble));
+  }
+}
+
+Verdict Receiver::take(MemberId from, Peer& peer, const Packet& packet, Transaction& transaction) {
+  Verdict verdict = packet.portions.empty() ? Verdict::go_back : Verdict::goes_on;
+  for (const Portion& portion : packet.portions) {
+    if (portion.start > peer.heard) {
+      verdict = Verdict::go_back;
+      break;
+    }
+    if (portion.start.after < peer.heard.after) continue;
+    std::string_view bytes = plain_bytes_of(portion, plain_);
+    bytes.remove_prefix(std::min<std::uint64_t>(peer.heard.offset - portion.start.offset, bytes.size()));
+    if (bytes.empty()) continue;
+    write(peer, portion, bytes);
+    if (peer.heard.offset >= portion.total_bytes) finish(from, peer, packet.flow_version, transaction);
+  }
+  if (peer.writer) peer.writer->flush();
+  return verdict;
+}
+
+void Receiver::write(Peer& peer, const Portion& portion, std::string_view bytes) {
+  Unfinished& unfinished = peer.unfinished;
+  if (peer.heard.offset == 0) unfinished.sequence = portion.sequence;
+  if (portion.sequence != unfinished.sequence || portion.sequence <= peer.heard.after)
+    throw Error("its shipments are out of order");
+  if (!portion.damage.empty()) unfinished.damage = portion.damage;
+  if (std::exchange(peer.heard.offset, peer.heard.offset + bytes.size()) < portion.record_bytes) {
+    unfinished.record += bytes;
+    return;
+  }
+  std::unique_ptr<ContentWriter>& writer =
+      portion.total_bytes - portion.record_bytes > max_shared_bytes ? unfinished.own_writer : peer.writer;
+  if (!writer) writer = runtime_.store.content_writer();
+  writer->write(bytes);
+}
+
+void Receiver::finish(MemberId from, Peer& peer, std::uint64_t flow_version, Transaction& transaction) {
+  const Unfinished whole = std::exchange(peer.unfinished, {});
+  peer.heard = {whole.sequence};
+  ContentWriter* writer = whole.own_writer ? whole.own_writer.get() : peer.writer.get();
+  const Content content = writer != nullptr ? writer->finish() : Content();
+  if (whole.own_writer) whole.own_writer->flush();
+  if (content.slices().size() > 1) throw Outage("one of its content disks became full during a transfer");
+
+  const Record record = arrived_record(whole.record);
+  Consignment consignment{from, runtime_.standing->self, decode_note(record.bytes)};
+  if (record.batch)
+    consignment.cargo = relocated(*record.batch, content.size() > 0 ? content.slices().front() : Slice{});
+  if (const auto* flowfiles = std::get_if<note::Flowfiles>(&consignment.note)) {
+    if (flow_version > runtime_.flow.version && !runtime_.flow.find(flowfiles->consumer)) {
+      throw Outage("it does not run version {} of the flow yet", flow_version);
+    }
+    transaction.crossings.push_back(
+        {false, flowfiles->consumer, "from " + membership_.name_of(from), consignment.cargo});
+    if (!whole.damage.empty()) {
+      consignment.damage =
+          fmt::format("on {}, of it or a flowfile that came with it, {}", membership_.name_of(from), whole.damage);
+    }
+  }
+  transaction.consignments.push_back(std::move(consignment));
+}
+
+void Receiver::submit(MemberId from, const Peer& peer, Transaction transaction) {
+  write_mark(transaction.tables.emplace_back().changes, Mark::received, from, peer.heard.after);
+  transaction.on_committed = [self = self_, stored = Stored{from, peer.heard.after}] { self.send(stored); };
+
+  std::unique_lock cache(runtime_.shared_state_mutex, std::defer_lock);
+  for (const Consignment& consignment : transaction.consignments) {
+    membership_.note_received(from, consignment.cargo.size());
+    const auto* entries = std::get_if<note::Cache>(&consignment.note);
+    if (entries == nullptr) continue;
+    if (!cache) cache.lock();
+    for (const auto& [key, value] : entries->records) runtime_.shared_state.put(key, {value});
+  }
+  if (cache) transaction.tables.push_back(runtime_.shared_state.take_changes());
+  runtime_.submit(std::move(transaction));
+}
+
+void Receiver::on(Stored stored) {
+  Peer& peer = peers_[stored.from];
+  peer.committed = stored.sequence;
+  answer(stored.from, peer, Verdict::goes_on);
+}
+
+/// A sender hears again when a queue has room once more, and each time that it has halved.
+void Receiver::on(Eased) {
+  const auto has_eased = [&](const auto& told) {
+    const Place& queue = *queues_.at(told.first);
+    const auto is_full = [&](const Load& load) {
+      return fills(load, queue.connection->max_count, queue.connection->max_size);
+    };
+    const Load now = queue.load();
+    return !is_full(now) && (now.count <= told.second.count / 2 || is_full(told.second));
+  };
+  for (auto& [member, peer] : peers_) {
+    if (std::ranges::any_of(peer.told_depths, has_eased)) answer(member, peer, Verdict::goes_on);
+  }
+}
+
+void Receiver::answer(MemberId to, Peer& peer, Verdict verdict, std::string trouble) {
+  peer.told_depths.clear();
+  Backlog backlog;
+  for (const auto& [name, queue] : queues_) {
+    const Load load = queue->load();
+    if (load.count > 0) peer.told_depths[name] = load;
+    backlog.bytes += load.bytes;
+    backlog.flowfile_bytes = std::max(backlog.flowfile_bytes, mean_bytes(load));
+  }
+  const Receipt receipt{verdict,
+                        peer.round,
+                        peer.committed,
+                        peer.heard,
+                        std::move(trouble),
+                        peer.told_depths,
+                        runtime_.store.is_short({.backlog = backlog})};
+  membership_.link().send(to, receipt.encode());
+}
+
+}  // namespace sluice

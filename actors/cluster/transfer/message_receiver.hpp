@@ -1,0 +1,70 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include <sluice/actors/cluster/transfer/packets.hpp>
+#include <sluice/actors/host/messages.hpp>
+#include <sluice/actors/runtime/runtime.hpp>
+
+namespace sluice {
+
+/// The actor that takes in other members' shipments, on a thread of its own. It commits each with its sequence, and
+/// confirms it only then.
+class Receiver {
+ public:
+  struct Arrived {
+    MemberId from;
+    std::string packet;
+  };
+  /// All from that member up to here is synced.
+  struct Stored {
+    MemberId from;
+    std::uint64_t sequence;
+  };
+  /// Flowfiles have left the queue of a balanced connection.
+  struct Eased {};
+
+  explicit Receiver(Runtime& runtime);
+
+  const Address<Receiver>& address() const { return self_; }
+
+  void on(Start);
+  void on(const Arrived& arrived);
+  void on(Stored stored);
+  void on(Eased);
+
+ private:
+  /// The shipment that is coming in.
+  struct Unfinished {
+    std::uint64_t sequence = 0;
+    std::string record;
+    std::string damage;
+    std::unique_ptr<ContentWriter> own_writer;  ///< for much content, which must lie in one file
+  };
+
+  struct Peer {
+    Reach heard;
+    std::uint64_t committed = 0;
+    std::uint64_t round = 0;
+    Unfinished unfinished;
+    std::unique_ptr<ContentWriter> writer;
+    std::map<std::string, Load> told_depths;
+  };
+
+  Receipt::Verdict take(MemberId from, Peer& peer, const Packet& packet, Transaction& transaction);
+  void write(Peer& peer, const Portion& portion, std::string_view bytes);
+  void finish(MemberId from, Peer& peer, std::uint64_t flow_version, Transaction& transaction);
+  void submit(MemberId from, const Peer& peer, Transaction transaction);
+  void answer(MemberId to, Peer& peer, Receipt::Verdict verdict, std::string trouble = {});
+
+  Runtime& runtime_;
+  Membership& membership_;
+  Mailbox mailbox_{runtime_.stage, Thread::own};
+  Address<Receiver> self_{*this, mailbox_};
+  std::map<MemberId, Peer> peers_;
+  std::map<std::string, const Place*> queues_;  ///< of the balanced connections
+  std::string plain_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,258 @@
+#include <algorithm>
+
+#include <spdlog/logger.h>
+
+#include <sluice/actors/cluster/membership.hpp>
+#include <sluice/actors/cluster/transfer/load_balancer.hpp>
+#include <sluice/actors/cluster/transfer/message_sender.hpp>
+#include <sluice/flows/base/text.hpp>
+
+namespace sluice {
+namespace {
+
+constexpr MemberId state_keeper = 0;
+
+/// After this long without news it asks where to go on. That costs little, and so does asking too soon.
+constexpr Duration first_patience = std::chrono::milliseconds(250);
+constexpr std::size_t most_doublings = 3;
+
+constexpr std::size_t returned_bytes_per_commit = mebibytes(4).bytes;
+
+}  // namespace
+
+Dispatcher::Dispatcher(Runtime& runtime)
+    : runtime_(runtime),
+      membership_(*runtime.membership),
+      view_(membership_.view()),
+      confirmed_at_start_(read_marks(runtime.store, Mark::confirmed)) {
+  read_shipment_keys(runtime.store, [&](MemberId to, std::uint64_t) {
+    ++peer(to).owed;
+    return true;
+  });
+}
+
+Dispatcher::Peer& Dispatcher::peer(MemberId member) {
+  if (const auto known = peers_.find(member); known != peers_.end()) return known->second;
+  const auto mark = confirmed_at_start_.find(member);
+  return peers_.emplace(member, Peer{{runtime_.store, member, mark != confirmed_at_start_.end() ? mark->second : 0}})
+      .first->second;
+}
+
+void Dispatcher::on(Start) {
+  timer_.reset();
+  // Answers were dropped during the pause.
+  for (auto& [member, peer] : peers_) peer.is_connected = false;
+  on(ViewChanged{});
+}
+
+void Dispatcher::on(ViewChanged) {
+  view_ = membership_.view();
+  work();
+}
+
+void Dispatcher::on(const Posted& posted) {
+  for (const auto& [member, count] : posted.shipments) {
+    peer(member).owed += static_cast<std::int64_t>(count);
+    work(member, peer(member));
+  }
+  set_timer();
+}
+
+void Dispatcher::on(const Wanting& wanting) {
+  for (const MemberId member : wanting.members) peer(member);
+  for (auto& [member, peer] : peers_) {
+    if (std::exchange(peer.is_wanted, wanting.members.contains(member)) != peer.is_wanted) work(member, peer);
+  }
+  set_timer();
+}
+
+void Dispatcher::on(Ask request) {
+  // One that owes an answer will be heard from anyway.
+  if (Peer& asked = peer(request.member); !asked.due) ask(request.member, asked);
+  work();
+}
+
+void Dispatcher::on(Committed) {
+  awaits_commit_ = false;
+  work();
+}
+
+void Dispatcher::on(Due) {
+  timer_.reset();
+  const TimePoint now = runtime_.environment.now();
+  for (auto& [member, peer] : peers_) {
+    // A time that lies too far ahead was set before the clock was put back.
+    if (!peer.due || (*peer.due > now && *peer.due <= now + first_patience * (1U << most_doublings))) continue;
+    ++peer.silences;
+    ask(member, peer);
+  }
+  work();
+}
+
+void Dispatcher::work() {
+  for (auto& [member, peer] : peers_) work(member, peer);
+  set_timer();
+}
+
+void Dispatcher::work(MemberId member, Peer& peer) {
+  if (runtime_.is_resting()) return;
+  membership_.note_owed(member, static_cast<std::uint64_t>(std::max<std::int64_t>(peer.owed, 0)));
+  const auto known = view_->members.find(member);
+  if (known != view_->members.end() && known->second.departure) {
+    peer.due.reset();
+    return take_back(member, peer, *known->second.departure);
+  }
+  const bool is_connected = member == state_keeper || (known != view_->members.end() && known->second.is_connected);
+  if (!is_connected || (peer.owed <= 0 && !peer.is_wanted)) {
+    peer.is_connected = peer.is_connected && is_connected;
+    return peer.due.reset();
+  }
+  if (member == state_keeper) {
+    if (!peer.due || !std::exchange(peer.is_connected, true)) ask(member, peer);
+    return;
+  }
+  if (!std::exchange(peer.is_connected, true)) {
+    peer.silences = 0;
+    peer.stream.lose_step();
+    return ask(member, peer);
+  }
+  if (!peer.due) peer.due = runtime_.environment.now() + first_patience;
+  try {
+    while (auto packet = peer.stream.next_packet(runtime_.committed_sequence, runtime_.flow.version)) {
+      membership_.link().send(member, *std::move(packet));
+    }
+  } catch (const Outage& outage) {
+    peer.stream.lose_step();
+    set_trouble(member, peer, outage.what());
+  }
+}
+
+void Dispatcher::ask(MemberId member, Peer& peer) {
+  if (runtime_.is_resting()) return;
+  peer.due = runtime_.environment.now() + first_patience * (1U << std::min(peer.silences, most_doublings));
+  if (member == state_keeper) return send_state(peer);
+  membership_.link().send(member, Packet::begin(peer.stream.round(), runtime_.flow.version));
+}
+
+void Dispatcher::set_timer() {
+  std::optional<TimePoint> first;
+  for (const auto& [member, peer] : peers_) {
+    if (peer.due && (!first || *peer.due < *first)) first = peer.due;
+  }
+  if (!first || (timer_ && *timer_ <= *first)) return;
+  timer_ = first;
+  clock_.address().send_after(*first - runtime_.environment.now(), [this] {
+    if (!runtime_.is_resting()) self_.send(Due{});
+  });
+}
+
+Transaction Dispatcher::erasing(MemberId member, Peer& peer, const std::vector<OutboxStream::Summary>& shipments) {
+  Transaction transaction;
+  Changes& changes = transaction.tables.emplace_back().changes;
+  for (const OutboxStream::Summary& shipment : shipments) {
+    changes[shipment_key(member, shipment.sequence)] = std::nullopt;
+    transaction.confirmed += shipment.load;
+  }
+  write_mark(changes, Mark::confirmed, member, peer.stream.confirmed());
+  peer.owed -= static_cast<std::int64_t>(shipments.size());
+  return transaction;
+}
+
+void Dispatcher::on(const Heard& heard) {
+  if (runtime_.is_resting()) return;
+  Peer& from = peer(heard.from);
+  try {
+    Receipt receipt = decode_receipt(heard.receipt);
+    const bool is_answer = receipt.round == from.stream.round() && receipt.verdict != Receipt::Verdict::goes_on;
+    const std::vector<OutboxStream::Summary> confirmed = from.stream.confirm(receipt.committed);
+    if (is_answer && receipt.heard.after < from.stream.confirmed() && from.silences > 1) {
+      throw Error("it lacks shipments that it had confirmed: is its data directory an old copy?");
+    }
+    if (from.stream.hear(receipt) || !confirmed.empty()) {
+      from.silences = 0;
+      from.due.reset();
+      set_trouble(heard.from, from, {});
+    }
+    if (is_answer && receipt.heard.after < from.stream.confirmed()) from.stream.lose_step();
+    if (is_answer && receipt.verdict == Receipt::Verdict::refuses) set_trouble(heard.from, from, receipt.trouble);
+    if (receipt.verdict == Receipt::Verdict::started) from.is_connected = false;
+
+    Balancer::Credit credit{heard.from, std::move(receipt.depths), receipt.is_short};
+    if (!confirmed.empty()) {
+      Transaction transaction = erasing(heard.from, from, confirmed);
+      membership_.note_sent(heard.from, transaction.confirmed.count);
+      runtime_.submit(std::move(transaction));
+      for (const OutboxStream::Summary& shipment : confirmed) credit.confirmed[shipment.connection] += shipment.load;
+    }
+    runtime_.balancer.send(std::move(credit));
+  } catch (const Error& error) {
+    from.stream.lose_step();
+    set_trouble(heard.from, from, error.what());
+  }
+  work(heard.from, from);
+  set_timer();
+}
+
+void Dispatcher::set_trouble(MemberId member, Peer& peer, std::string trouble) {
+  if (trouble == peer.trouble) return;
+  peer.trouble = std::move(trouble);
+  membership_.note_trouble(member, peer.trouble);
+  if (peer.trouble.empty()) return;
+  runtime_.logger.error("nothing gets through to {}: {}", membership_.name_of(member), printable(peer.trouble));
+}
+
+void Dispatcher::submit_and_wait(Transaction transaction) {
+  awaits_commit_ = true;
+  transaction.on_committed = [self = self_] { self.send(Committed{}); };
+  runtime_.submit(std::move(transaction));
+}
+
+/// One at a time, since the cluster remembers only the last that it kept.
+void Dispatcher::send_state(Peer& peer) {
+  const std::optional<std::uint64_t> next =
+      peer.stream.next_after(peer.stream.confirmed(), runtime_.committed_sequence);
+  if (!next || awaits_commit_) return peer.due.reset();
+  auto state = std::get<note::State>(decode_note(runtime_.store.get(shipment_key(state_keeper, *next)).value().bytes));
+  membership_.link().keep_state(state.term, *next, std::move(state.changes));
+}
+
+void Dispatcher::on(StateKept verdict) {
+  Peer& keeper = peer(state_keeper);
+  if (runtime_.is_resting() ||
+      keeper.stream.next_after(keeper.stream.confirmed(), verdict.sequence) != verdict.sequence)
+    return;
+  const Record record = runtime_.store.get(shipment_key(state_keeper, verdict.sequence)).value();
+  Transaction transaction = erasing(state_keeper, keeper, keeper.stream.confirm(verdict.sequence));
+  if (const std::optional<Uuid> ticket = std::get<note::State>(decode_note(record.bytes)).ticket) {
+    transaction.consignments.push_back({state_keeper, runtime_.standing->self, note::Answer{*ticket, verdict.is_kept}});
+  }
+  // A refusal must not be asked for again once a later change has been kept.
+  verdict.is_kept ? runtime_.submit(std::move(transaction)) : submit_and_wait(std::move(transaction));
+  keeper.silences = 0;
+  keeper.due.reset();
+  work();
+}
+
+void Dispatcher::take_back(MemberId member, Peer& peer, const Departure& departure) {
+  if (awaits_commit_ || peer.owed <= 0) return;
+  const MemberId self = runtime_.standing->self;
+  const std::uint64_t received = Testament::decode(departure.testament).received[self];
+  std::vector<Consignment> returned;
+  std::uint64_t last = peer.stream.confirmed();
+  for (std::size_t bytes = 0; bytes < returned_bytes_per_commit;) {
+    const std::optional<std::uint64_t> next = peer.stream.next_after(last, runtime_.committed_sequence);
+    if (!next) break;
+    last = *next;
+    const Record record = runtime_.store.get(shipment_key(member, last)).value();
+    const Batch cargo = record.batch ? *record.batch : Batch();
+    bytes += record.bytes.size() + cargo.memory_bytes();
+    if (last > received) returned.push_back({self, member, decode_note(record.bytes), cargo, departure});
+  }
+  if (last == peer.stream.confirmed()) return;
+  set_trouble(member, peer, {});
+  Transaction transaction = erasing(member, peer, peer.stream.confirm(last));
+  transaction.consignments = std::move(returned);
+  submit_and_wait(std::move(transaction));
+}
+
+}  // namespace sluice

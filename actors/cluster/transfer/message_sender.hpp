@@ -1,0 +1,89 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include <sluice/actors/cluster/transfer/outbox_stream.hpp>
+#include <sluice/actors/host/messages.hpp>
+#include <sluice/actors/host/worker.hpp>
+#include <sluice/actors/runtime/runtime.hpp>
+
+namespace sluice {
+
+/// The actor that empties the outboxes, on a thread of its own. A shipment is erased only when its member has committed
+/// it, and comes back if that member has left without it.
+class Dispatcher {
+ public:
+  /// This many more shipments are committed, by member.
+  struct Posted {
+    std::map<MemberId, std::uint64_t> shipments;
+  };
+  struct Heard {
+    MemberId from;
+    std::string receipt;
+  };
+  /// From the balancer: it waits for these members to have room.
+  struct Wanting {
+    std::set<MemberId> members;
+  };
+  /// From the balancer: it wants to hear from this one once more.
+  struct Ask {
+    MemberId member;
+  };
+  /// See ClusterNode::state_kept().
+  struct StateKept {
+    std::uint64_t sequence;
+    bool is_kept;
+  };
+  struct ViewChanged {};
+
+  explicit Dispatcher(Runtime& runtime);
+
+  const Address<Dispatcher>& address() const { return self_; }
+
+  void on(Start);
+  void on(const Posted& posted);
+  void on(const Heard& heard);
+  void on(const Wanting& wanting);
+  void on(Ask request);
+  void on(StateKept verdict);
+  void on(ViewChanged);
+  void on(Committed);
+  void on(Due);
+
+ private:
+  struct Peer {
+    OutboxStream stream;
+    std::int64_t owed = 0;  ///< it may be told of a shipment after that is confirmed
+    bool is_wanted = false;
+    bool is_connected = false;
+    std::size_t silences = 0;      ///< in a row
+    std::optional<TimePoint> due;  ///< to ask again; nothing if it awaits no answer
+    std::string trouble;
+  };
+
+  Peer& peer(MemberId member);
+  void work();
+  void work(MemberId member, Peer& peer);
+  void ask(MemberId member, Peer& peer);
+  void send_state(Peer& peer);
+  void take_back(MemberId member, Peer& peer, const Departure& departure);
+  Transaction erasing(MemberId member, Peer& peer, const std::vector<OutboxStream::Summary>& shipments);
+  void submit_and_wait(Transaction transaction);
+  void set_trouble(MemberId member, Peer& peer, std::string trouble);
+  void set_timer();
+
+  Runtime& runtime_;
+  Membership& membership_;
+  Mailbox mailbox_{runtime_.stage, Thread::own};
+  Address<Dispatcher> self_{*this, mailbox_};
+  Worker clock_{runtime_.stage, Thread::pooled};  ///< so that no timer reaches it while the stage is held
+
+  std::shared_ptr<const ClusterView> view_;
+  const std::map<MemberId, std::uint64_t> confirmed_at_start_;
+  std::map<MemberId, Peer> peers_;
+  bool awaits_commit_ = false;
+  std::optional<TimePoint> timer_;
+};
+
+}  // namespace sluice

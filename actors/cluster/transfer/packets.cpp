@@ -1,0 +1,82 @@
+#include <zstd.h>
+
+#include <sluice/actors/cluster/transfer/packets.hpp>
+#include <sluice/flows/base/encoding.hpp>
+#include <sluice/flows/base/error.hpp>
+
+namespace sluice {
+namespace {
+
+// A later form of either message gets a letter of its own.
+constexpr std::string_view packet_mark = "p";
+constexpr std::string_view receipt_mark = "r";
+
+constexpr int compression_level = 1;
+
+[[noreturn]] void damaged() { throw Error("its message is damaged, or from a later version of Sluice"); }
+
+}  // namespace
+
+std::string Packet::begin(std::uint64_t round, std::uint64_t flow_version) {
+  return Encoder(packet_mark).number(round).number(flow_version).take();
+}
+
+void append_portion(std::string& packet, Portion portion, bool compresses) {
+  std::string compressed(compresses ? portion.bytes.size() : 0, '\0');
+  if (compresses) {
+    const std::size_t size = ZSTD_compress(compressed.data(), compressed.size(), portion.bytes.data(),
+                                           portion.bytes.size(), compression_level);
+    if (ZSTD_isError(size) == 0) portion.plain_bytes = std::exchange(portion.bytes, {compressed.data(), size}).size();
+  }
+  Encoder out;
+  out.number(portion.start.after).number(portion.start.offset).number(portion.sequence).number(portion.record_bytes);
+  out.number(portion.total_bytes).number(portion.plain_bytes).text(portion.damage).number(portion.bytes.size());
+  packet.append(out.take()).append(portion.bytes);
+}
+
+std::string_view plain_bytes_of(const Portion& portion, std::string& buffer) {
+  if (portion.plain_bytes == 0) return portion.bytes;
+  if (portion.plain_bytes > Packet::max_bytes) damaged();
+  buffer.resize(portion.plain_bytes);
+  if (ZSTD_decompress(buffer.data(), buffer.size(), portion.bytes.data(), portion.bytes.size()) != buffer.size())
+    damaged();
+  return buffer;
+}
+
+Packet decode_packet(std::string_view message) {
+  Decoder in(message);
+  if (in.raw(packet_mark.size()) != packet_mark) damaged();
+  Packet packet{in.number(), in.number()};
+  while (!in.at_end()) {
+    packet.portions.push_back(
+        {{in.number(), in.number()}, in.number(), in.number(), in.number(), in.number(), in.text(), in.text()});
+  }
+  return packet;
+}
+
+bool is_receipt(std::string_view message) { return message.starts_with(receipt_mark); }
+
+std::string Receipt::encode() const {
+  Encoder out(receipt_mark);
+  out.number(static_cast<std::uint64_t>(verdict)).number(round).number(committed);
+  out.number(heard.after).number(heard.offset).text(trouble).number(depths.size());
+  for (const auto& [connection, load] : depths) out.text(connection).number(load.count).number(load.bytes);
+  return out.flag(is_short).take();
+}
+
+Receipt decode_receipt(std::string_view message) {
+  Decoder in(message.substr(receipt_mark.size()));
+  Receipt receipt{static_cast<Receipt::Verdict>(in.number()),
+                  in.number(),
+                  in.number(),
+                  {in.number(), in.number()},
+                  std::string(in.text())};
+  for (std::size_t left = in.count(); left > 0; --left) {
+    Load& depth = receipt.depths[std::string(in.text())];
+    depth = {in.number(), in.number()};
+  }
+  receipt.is_short = in.flag();
+  return receipt;
+}
+
+}  // namespace sluice

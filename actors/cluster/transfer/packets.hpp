@@ -1,0 +1,82 @@
+#pragma once
+
+// How shipments cross the link. Each is a run of bytes: its stored record, and then its cargo's content. Those of one
+// outbox are sent in order, in portions, and the receiver takes a portion only if it goes on exactly from the last. It
+// says how far it has got, and the sender goes back there when something is lost.
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include <sluice/flows/model/batch.hpp>
+
+namespace sluice {
+
+/// A point in an outbox.
+struct Reach {
+  std::uint64_t after = 0;   ///< the sequence of the last whole shipment
+  std::uint64_t offset = 0;  ///< in the next
+
+  auto operator<=>(const Reach&) const = default;
+};
+
+/// Part of a shipment's record, or of its content.
+struct Portion {
+  Reach start;
+  std::uint64_t sequence = 0;
+  std::uint64_t record_bytes = 0;
+  std::uint64_t total_bytes = 0;
+  std::uint64_t plain_bytes = 0;  ///< if `bytes` are compressed, or else zero
+  std::string_view damage;        ///< why some content could not be read, and is zeros
+  std::string_view bytes;
+};
+
+struct Packet {
+  static constexpr std::size_t max_bytes = std::size_t{1} << 20U;
+
+  /// Grows each time that the sender goes back, so that it does so once for one loss.
+  std::uint64_t round = 0;
+  std::uint64_t flow_version = 0;
+  std::vector<Portion> portions;  ///< with none, it asks where to go on
+
+  /// The start of a message, to which append_portion() adds.
+  static std::string begin(std::uint64_t round, std::uint64_t flow_version);
+};
+
+/// Compresses the portion's bytes if asked to and if that pays.
+void append_portion(std::string& packet, Portion portion, bool compresses);
+
+/// The portion's bytes as they were, in `buffer` if they were compressed. Throws Error if they are damaged.
+std::string_view plain_bytes_of(const Portion& portion, std::string& buffer);
+
+struct Receipt {
+  enum class Verdict {
+    goes_on,
+    go_back,  ///< to `heard`
+    refuses,  ///< for now
+    started,  ///< it may have lost what it had not committed
+  };
+
+  Verdict verdict = Verdict::goes_on;
+  std::uint64_t round = 0;  ///< of the last packet
+  std::uint64_t committed = 0;
+  Reach heard;
+  std::string trouble;  ///< why it refuses, unless it drains
+
+  /// The senders' credit follows from these: what its balanced connections hold, and whether its disk is short of room.
+  std::map<std::string, Load> depths;
+  bool is_short = false;
+
+  std::string encode() const;
+};
+
+bool is_receipt(std::string_view message);
+
+/// These throw Error if the message is damaged. A packet refers to its bytes.
+Packet decode_packet(std::string_view message);
+Receipt decode_receipt(std::string_view message);
+
+}  // namespace sluice

@@ -1,0 +1,152 @@
+#include <algorithm>
+
+#include <sluice/actors/cluster/transfer/partitioner.hpp>
+#include <sluice/flows/base/encoding.hpp>
+#include <sluice/flows/base/units.hpp>
+
+namespace sluice {
+namespace {
+
+using Strategy = Balance::Strategy;
+
+bool takes_work(MemberId member, const ClusterView& view) {
+  const auto found = view.members.find(member);
+  return found != view.members.end() && found->second.takes_work();
+}
+
+/// Whether it is counted for a wait or a merge that began before this directory joined a cluster.
+bool is_counted_here_alone(const Traits& traits) {
+  if (traits.term.number != 0) return false;
+  for (const Split* level = traits.fragment_of(); level != nullptr; level = level->outer.get()) {
+    if (level->is_followed && level->home == 0) return true;
+  }
+  return traits.awaited_by != nullptr;
+}
+
+}  // namespace
+
+MemberId present_holder(MemberId member, const ClusterView& view) {
+  for (auto found = view.members.find(member); found != view.members.end() && found->second.departure;
+       found = view.members.find(member)) {
+    member = found->second.departure->heir;
+  }
+  return member;
+}
+
+bool Spread::is_wanted(const Connection& connection, const Topology::Station& consumer) {
+  return connection.balance.strategy != Strategy::none || consumer.primary_only || consumer.uses_cache ||
+         consumer.reassembles || !consumer.node_attribute.empty();
+}
+
+/// Fragments are merged where they were cut, so that no change of the members parts a group.
+std::optional<MemberId> Spread::bound_to(const Siblings& flowfiles, const ClusterView& view) const {
+  const Traits& traits = *flowfiles.traits;
+  if (is_counted_here_alone(traits)) return self_;
+  if (!consumer_.node_attribute.empty()) {
+    const auto member =
+        static_cast<MemberId>(parse_integer(flowfiles[0].get(consumer_.node_attribute).text()).value_or(0));
+    return view.members.contains(member) ? present_holder(member, view) : self_;
+  }
+  const Split* split = traits.fragment_of();
+  if (!consumer_.reassembles || split == nullptr || split->home == 0) return std::nullopt;
+  return present_holder(split->home, view);
+}
+
+Spread::Division Spread::divide(const Batch& batch, const ClusterView& view,
+                                const std::function<End(MemberId)>& end_at) {
+  Division division;
+  Batch free;
+  for (const Siblings& group : batch.groups()) {
+    const std::optional<MemberId> member = bound_to(group, view);
+    (member ? division.parts[*member] : free).append(group);
+  }
+
+  Members members;
+  const bool may_choose = balance_.strategy == Strategy::round_robin || balance_.strategy == Strategy::least_loaded;
+  for (const auto& [id, member] : view.members) {
+    if (!member.takes_work()) continue;
+    const End end = end_at(id);
+    if (may_choose && (end.is_short || !end.has_room)) division.passed_over.insert(id);
+    if (!may_choose || !end.is_short) members.push_back(&member);
+  }
+  if (free.empty()) {
+    // All are bound.
+  } else if (consumer_.uses_cache || consumer_.primary_only || balance_.strategy == Strategy::single_node) {
+    // One that drains has the cache until it has left, and then all that it was sent in vain comes back.
+    const MemberId only = consumer_.uses_cache ? present_holder(view.cache_home, view) : view.term.primary;
+    const auto found = view.members.find(only);
+    division.must_wait = found == view.members.end() || !found->second.is_connected || found->second.departure;
+    if (!division.must_wait && !end_at(only).has_room) division.without_room.insert(only);
+    division.parts[only].append(free);
+  } else if (balance_.strategy == Strategy::none || members.empty()) {
+    division.parts[self_].append(free);
+  } else if (balance_.strategy == Strategy::round_robin) {
+    in_turn(free, members, division);
+  } else if (balance_.strategy == Strategy::attribute) {
+    by_attribute(free, members, division);
+  } else {
+    by_load(free, members, end_at, division);
+  }
+
+  // What is bound to a member that is away waits in its outbox, and holds up nothing else.
+  for (const auto& [member, part] : division.parts) {
+    if (takes_work(member, view) && !end_at(member).has_room) division.without_room.insert(member);
+  }
+  division.must_wait = division.must_wait || !division.without_room.empty();
+  if (!division.must_wait) turn_ += free.size();
+  return division;
+}
+
+void Spread::in_turn(const Batch& batch, const Members& members, Division& division) const {
+  for (std::size_t index = 0, first = 0; first < batch.size(); ++index) {
+    const std::size_t share = batch.size() / members.size() + (index < batch.size() % members.size() ? 1 : 0);
+    division.parts[members[(turn_ + index) % members.size()]->id].append(batch.part(first, share));
+    first += share;
+  }
+}
+
+/// Each member draws a lot for the value, so one that comes or goes moves only the values that it wins.
+void Spread::by_attribute(const Batch& batch, const Members& members, Division& division) const {
+  std::vector<std::uint64_t> names;
+  for (const Member* member : members) names.push_back(digest(member->name).low);
+  const auto part_for = [&](const AttributeValue& value) -> Batch& {
+    const std::uint64_t hash = digest(value.text()).high;
+    const auto lot = [&](std::uint64_t name) {
+      constexpr std::uint64_t odd = 0x9e3779b97f4a7c15U;
+      const std::uint64_t mixed = (hash ^ name) * odd;
+      return (mixed ^ (mixed >> 32U)) * odd;
+    };
+    return division
+        .parts[members[static_cast<std::size_t>(std::ranges::max_element(names, {}, lot) - names.begin())]->id];
+  };
+  const AttributeName name(balance_.attribute);
+  for (const Siblings& group : batch.groups()) {
+    const FlowFile first = group[0];
+    if (const AttributeValue value = first.get(name); !value || value.kind == AttributeValue::Kind::text) {
+      part_for(value).append(group);
+      continue;
+    }
+    for (std::size_t index = 0; index < group.count; ++index)
+      part_for(group[index].get(name)).append(group.part(index, 1));
+  }
+}
+
+void Spread::by_load(const Batch& batch, const Members& members, const std::function<End(MemberId)>& end_at,
+                     Division& division) {
+  std::map<MemberId, std::uint64_t> counts;
+  for (const Member* member : members) {
+    if (const End end = end_at(member->id); end.has_room) counts[member->id] = end.load.count;
+  }
+  if (counts.empty()) {
+    for (const Member* member : members) division.without_room.insert(member->id);
+    return;
+  }
+  const std::size_t share = (batch.size() + counts.size() - 1) / counts.size();
+  for (std::size_t first = 0; first < batch.size(); first += share) {
+    auto& [member, count] = *std::ranges::min_element(counts, {}, [](const auto& it) { return it.second; });
+    division.parts[member].append(batch.part(first, share));
+    count += share;
+  }
+}
+
+}  // namespace sluice

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include <sluice/actors/cluster/wire/throttled_warning.hpp>
+#include <sluice/actors/cluster/wire/tls_stream.hpp>
+#include <sluice/flows/os/file_system.hpp>
+
+namespace sluice::wire {
+
+/// This node's certificate and key, kept in step with their files. Not thread-safe.
+class Keyring {
+ public:
+  /// Throws Error if the files are not good.
+  Keyring(std::string directory, std::string node, std::shared_ptr<spdlog::logger> logger);
+
+  /// For a new connection. While the files are not good, as in the middle of a renewal, the last good ones serve.
+  const TlsContext& current();
+
+ private:
+  using Versions = std::array<std::optional<FileStatus>, 3>;
+
+  Versions versions() const;
+
+  CredentialsDirectory directory_;
+  std::string node_;
+  std::shared_ptr<spdlog::logger> logger_;
+  RareWarning warn_;
+  Versions versions_;
+  TlsContext context_;
+  std::optional<std::chrono::steady_clock::time_point> next_try_;  ///< while the files are not good
+};
+
+}  // namespace sluice::wire

@@ -1,0 +1,104 @@
+#include <sluice/actors/commit/commit_group.hpp>
+#include <sluice/flows/base/encoding.hpp>
+#include <sluice/storage/provenance/event_log.hpp>
+#include <sluice/storage/store/cluster_records.hpp>
+
+namespace sluice {
+namespace {
+
+/// LMDB holds each page that a commit changes in memory, and about half of a table's keys are scattered, a page each.
+constexpr std::size_t dirty_bytes_per_table_key = 2048;
+
+std::size_t memory_of(const std::string& key, const std::optional<Record>& record) {
+  constexpr std::size_t map_node_bytes = 192;
+  if (!record) return map_node_bytes + key.size();
+  return map_node_bytes + key.size() + record->bytes.size() + (record->batch ? record->batch->memory_bytes() : 0);
+}
+
+}  // namespace
+
+void CommitGroup::change(std::string key, std::optional<Record> record) {
+  const auto [entry, is_new] = changes_.try_emplace(std::move(key));
+  if (!is_new) memory_bytes_ -= memory_of(entry->first, entry->second);
+  entry->second = std::move(record);
+  memory_bytes_ += memory_of(entry->first, entry->second);
+}
+
+void CommitGroup::adjust(Place& place, const Load& load, int sign) {
+  places_.insert(&place);
+  Load total = place.load();
+  sign > 0 ? total += load : total -= load;
+  place.count = total.count;
+  place.bytes = total.bytes;
+  if (total.count > place.peak_count) place.peak_count = total.count;
+}
+
+void CommitGroup::apply(const Progress& progress) {
+  const QueueRecords& records = progress.queue->records;
+  adjust(*progress.queue, progress.taken.load(), -1);
+  if (progress.cursor && *progress.cursor != Cursor{}) {
+    return change(records.cursor_key(progress.key), QueueRecords::cursor_record(*progress.cursor));
+  }
+
+  const bool was_never_written = Parcel{progress.key}.sequence() >= first_sequence_;
+  const auto erase = [&](std::string key) {
+    if (!was_never_written) return change(std::move(key), std::nullopt);
+    const auto entry = changes_.find(key);
+    memory_bytes_ -= memory_of(entry->first, entry->second);
+    changes_.erase(entry);
+  };
+  if (!progress.cursor) erase(records.parcel_key(progress.key));
+  if (progress.had_cursor) erase(records.cursor_key(progress.key));
+}
+
+void CommitGroup::add(Transaction& transaction) {
+  for (const Progress& progress : transaction.progress) apply(progress);
+  for (Delivery& delivery : transaction.deliveries) {
+    Parcel& parcel = delivery.parcel;
+    const QueueRecords& records = delivery.queue->records;
+    parcel.key = Encoder(parcel.key).ordered(++last_sequence_).take();
+    adjust(*delivery.queue, parcel.batch->load(), 1);
+    change(records.parcel_key(parcel.key), QueueRecords::parcel_record(parcel));
+    if (parcel.cursor != Cursor{}) change(records.cursor_key(parcel.key), QueueRecords::cursor_record(parcel.cursor));
+  }
+  for (const auto* all : {&transaction.dead_letters, &transaction.inherited_letters}) {
+    for (const DeadLetters& letters : *all) change(dead_letters_key(++last_sequence_), dead_letters_record(letters));
+  }
+  for (Shipment& shipment : transaction.shipments) {
+    Record record{encode_note(shipment.note)};
+    if (!shipment.cargo.empty()) {
+      adjust(*transaction.transit, shipment.cargo.load(), 1);
+      record.batch = std::make_shared<Batch>(std::move(shipment.cargo));
+    }
+    change(shipment_key(shipment.to, ++last_sequence_), std::move(record));
+    ++shipments_[shipment.to];
+  }
+  if (transaction.confirmed.count > 0) adjust(*transaction.transit, transaction.confirmed, -1);
+  for (const Exhumation& exhumation : transaction.exhumations) {
+    DeadLetters rest = exhumation.taken;
+    rest.batch = exhumation.rest;
+    change(dead_letters_key(exhumation.sequence), rest.batch ? std::optional(dead_letters_record(rest)) : std::nullopt);
+  }
+  for (const auto& [place, batch] : transaction.parked) adjust(*place, batch.load(), 1);
+  for (const auto& [place, batch] : transaction.unparked) adjust(*place, batch.load(), -1);
+  for (StagedChanges& staged : transaction.tables) {
+    const std::size_t keys_before = changes_.size();
+    for (auto& [key, record] : staged.changes) change(key, std::move(record));
+    memory_bytes_ += (changes_.size() - keys_before) * dirty_bytes_per_table_key;
+    if (staged.committed) flags_.push_back(std::move(staged.committed));
+  }
+  ++last_sequence_;  // the transaction's own, by which others can tell when it is committed
+}
+
+void CommitGroup::seal() {
+  for (const Place* place : places_) write_total(changes_, place->name, {place->load(), place->ordering});
+  write_last_sequence(changes_, last_sequence_);
+}
+
+void CommitGroup::commit(EventLog& log) {
+  log.commit(changes_);
+  changes_.clear();
+  for (const auto& flag : flags_) *flag = true;
+}
+
+}  // namespace sluice

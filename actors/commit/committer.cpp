@@ -1,0 +1,155 @@
+#include <sluice/actors/cluster/transfer/message_sender.hpp>
+#include <sluice/actors/commit/committer.hpp>
+#include <sluice/actors/provenance/provenance_recorder.hpp>
+#include <sluice/actors/queues/queue_actor.hpp>
+
+namespace sluice {
+namespace {
+
+/// How long a busy flow runs ahead when no one waits for the disk. A crash repeats about this much work.
+constexpr Duration linger = std::chrono::milliseconds(50);
+
+/// A trail becomes one block of events, which a search reads as a whole.
+constexpr std::size_t max_trail_bytes = mebibytes(4).bytes;
+
+}  // namespace
+
+Committer::Committer(Runtime& runtime)
+    : runtime_(runtime),
+      disk_(runtime.stage, Thread::own),
+      open_{CommitGroup(read_last_sequence(runtime.store))},
+      recorder_(std::make_unique<Recorder>(runtime.store, runtime.topology, runtime.flow, runtime.environment,
+                                           runtime.logger, runtime.troubles)),
+      trail_(std::make_unique<EventTrail>()) {
+  runtime.committed_sequence = open_.group.last_sequence();
+  // Old events go with a commit, which an idle flow would not make.
+  if (recorder_->log().has_excess()) self_.send(Transaction{});
+}
+
+Committer::~Committer() = default;
+
+void Committer::observe(const Transaction& transaction) const {
+  const Node& node = runtime_.flow.nodes[*transaction.node];
+  const auto& observer = runtime_.options.observer;
+  for (std::size_t index = 0; index < transaction.outcome.sent.size(); ++index) {
+    const Batch& batch = transaction.outcome.sent[index];
+    const Route& route = node.routes[index];
+    if (!batch.empty() && route.fate != Fate::dead_letter) observer({node.name, route.relationship, batch});
+  }
+  for (const Failure& failure : transaction.outcome.failures) {
+    if (!failure.relationship || node.routes[failure.relationship->index].fate == Fate::dead_letter) continue;
+    observer(
+        {node.name, node.routes[failure.relationship->index].relationship, Batch(failure.flowfiles), failure.reason});
+  }
+  for (const DeadLetters& letters : transaction.dead_letters) {
+    observer({node.name, letters.relationship, *letters.batch, letters.reason, true});
+  }
+}
+
+void Committer::hand_over(Transaction& transaction) const {
+  std::vector<std::pair<const Place*, QueueActor::Update>> updates;
+  const auto update_of = [&](const Place* place) -> QueueActor::Update& {
+    for (auto& [known, update] : updates) {
+      if (known == place) return update;
+    }
+    return updates.emplace_back(place, QueueActor::Update{open_.group.last_sequence()}).second;
+  };
+  for (Progress& progress : transaction.progress) {
+    update_of(progress.queue).credit += progress.credit;
+    if (!progress.cursor) update_of(progress.queue).finished.push_back(std::move(progress.key));
+  }
+  for (Delivery& delivery : transaction.returns)
+    update_of(delivery.queue).parcels.push_back(std::move(delivery.parcel));
+  for (Delivery& delivery : transaction.deliveries)
+    update_of(delivery.queue).parcels.push_back(std::move(delivery.parcel));
+  for (auto& [place, update] : updates) {
+    if (place->queue) place->queue.send(std::move(update));
+  }
+}
+
+void Committer::on(Transaction transaction) {
+  trackers_.tell(transaction);
+  open_.group.add(transaction);
+  open_.is_due = open_.is_due || !transaction.shipments.empty();
+  const TimePoint now = runtime_.environment.now();
+  runtime_.meters.count(transaction, now);
+  if (runtime_.options.observer && transaction.node) observe(transaction);
+  if (runtime_.flow.settings.provenance.enabled) trail_->add(transaction, runtime_.environment.time_of_day());
+  hand_over(transaction);
+  runtime_.turnstiles.update(transaction.node);
+  if (trail_->memory_bytes() > std::min(runtime_.budget.pending_bytes / 2, max_trail_bytes)) record_trail();
+
+  if (transaction.on_accepted) held_back_.push_back(std::move(transaction.on_accepted));
+  if (transaction.on_committed) return on(Await{std::move(transaction.on_committed), transaction.hurry});
+  commit_if_due();
+}
+
+void Committer::on(Await request) {
+  if (!open_.group.is_empty()) {
+    open_.waiting.push_back(std::move(request.on_committed));
+    open_.is_due = open_.is_due || request.hurry;
+  } else if (writing_) {
+    writing_->waiting.push_back(std::move(request.on_committed));
+  } else {
+    request.on_committed();
+  }
+  commit_if_due();
+}
+
+void Committer::on(Stalled) {
+  open_.is_due = true;
+  commit_if_due();
+}
+
+void Committer::on(Due) {
+  has_timer_ = false;
+  on(Stalled{});
+}
+
+void Committer::commit_if_due() {
+  if (open_.group.is_empty()) {
+    open_.is_due = false;
+  } else if (!writing_ && (open_.is_due || is_full())) {
+    open_.group.seal();
+    record_trail();
+    writing_ = std::exchange(open_, {CommitGroup(open_.group.last_sequence())});
+    disk_.address().send([this, group = &writing_->group] {
+      runtime_.meters.begin_commit(runtime_.environment.now());
+      group->commit(recorder_->log());
+      runtime_.meters.count_commit(runtime_.environment.now());
+      self_.send(Committed{});
+    });
+  } else if (!open_.is_due && !has_timer_) {
+    has_timer_ = true;
+    self_.send_after(linger, Due{});
+  }
+
+  if (is_full() || unrecorded_bytes_ > runtime_.budget.pending_bytes) return;
+  for (const auto& accept : held_back_) accept();
+  held_back_.clear();
+}
+
+void Committer::record_trail() {
+  if (trail_->empty()) return;
+  unrecorded_bytes_ += trail_->memory_bytes();
+  disk_.address().send([this, trail = std::exchange(*trail_, {})]() mutable {
+    const Recorded recorded{trail.memory_bytes()};
+    recorder_->record(std::exchange(trail, {}));
+    self_.send(recorded);
+  });
+}
+
+void Committer::on(Recorded recorded) {
+  unrecorded_bytes_ -= recorded.memory_bytes;
+  commit_if_due();
+}
+
+void Committer::on(Committed) {
+  const Round done = *std::exchange(writing_, std::nullopt);
+  runtime_.committed_sequence = done.group.last_sequence();
+  if (!done.group.shipments().empty()) runtime_.dispatcher.send(Dispatcher::Posted{done.group.shipments()});
+  for (const auto& notify : done.waiting) notify();
+  commit_if_due();
+}
+
+}  // namespace sluice

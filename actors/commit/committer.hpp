@@ -1,0 +1,81 @@
+#pragma once
+
+// Every transaction passes through here, and it is the committer that hands a transaction's output to the queues. So it
+// has each transaction after all that it depends on, and every prefix of its order is a valid state. Work runs on ahead
+// of the disk: while one group of transactions is being committed, the next gathers. Their provenance events are
+// worked out and written by the worker that commits, and count from the same commit on.
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include <sluice/actors/commit/commit_group.hpp>
+#include <sluice/actors/commit/flowfile_trackers.hpp>
+#include <sluice/actors/host/messages.hpp>
+#include <sluice/actors/host/worker.hpp>
+#include <sluice/actors/runtime/runtime.hpp>
+
+namespace sluice {
+
+class Recorder;
+class EventTrail;
+
+class Committer {
+ public:
+  /// Asks for a call once all that the committer has had so far is synced.
+  struct Await {
+    std::function<void()> on_committed;
+    bool hurry = true;
+  };
+
+  /// The worker is done with a trail of this size.
+  struct Recorded {
+    std::size_t memory_bytes;
+  };
+
+  explicit Committer(Runtime& runtime);
+  ~Committer();
+
+  const Address<Committer>& address() const { return self_; }
+
+  /// Whether all that it has had is synced. For one who holds the stage.
+  bool is_through() const { return open_.group.is_empty() && !writing_; }
+
+  void on(Transaction transaction);
+  void on(Await request);
+  void on(Stalled);
+  void on(Due);
+  void on(Committed);
+  void on(Recorded recorded);
+
+ private:
+  struct Round {
+    CommitGroup group;
+    std::vector<std::function<void()>> waiting;
+    bool is_due = false;
+  };
+
+  void hand_over(Transaction& transaction) const;
+  void observe(const Transaction& transaction) const;
+  bool is_full() const { return open_.group.memory_bytes() > runtime_.budget.pending_bytes; }
+  void commit_if_due();
+  void record_trail();
+
+  Runtime& runtime_;
+  Trackers trackers_{runtime_.flow};
+  Mailbox mailbox_{runtime_.stage, Thread::pooled};
+  Address<Committer> self_{*this, mailbox_};
+  Worker disk_;
+
+  Round open_;
+  std::optional<Round> writing_;  ///< its group is the worker's until that reports back
+  std::vector<std::function<void()>> held_back_;
+  bool has_timer_ = false;
+
+  std::unique_ptr<Recorder> recorder_;  ///< the worker's
+  std::unique_ptr<EventTrail> trail_;   ///< of the open group
+  std::size_t unrecorded_bytes_ = 0;    ///< of the trails that the worker has
+};
+
+}  // namespace sluice

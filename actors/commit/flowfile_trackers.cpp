@@ -1,0 +1,48 @@
+#include <sluice/actors/commit/flowfile_trackers.hpp>
+#include <sluice/flows/sdk/flowfile_tracker.hpp>
+
+namespace sluice {
+namespace {
+
+using Change = FlowFileTracker::Change;
+
+FlowFileTracker::Changes changes_in(const Transaction& transaction, AttributeKey attribute) {
+  FlowFileTracker::Changes changes;
+  const auto add = [&](const Batch& batch, const Change& each) {
+    for (const Siblings& group : batch.groups()) {
+      const FlowFile first = group[0];
+      const AttributeValue value = first.get(attribute);
+      if (!value) continue;
+      Change& change = changes[value.text()];
+      change.gained += each.gained * static_cast<std::int64_t>(group.count);
+      change.has_ended = change.has_ended || each.has_ended;
+      change.has_left = change.has_left || each.has_left;
+    }
+  };
+  for (const Progress& progress : transaction.progress) add(progress.taken, {.gained = -1});
+  for (const auto& [place, batch] : transaction.unparked) add(batch, {.gained = -1});
+  for (const Delivery& delivery : transaction.deliveries) add(*delivery.parcel.batch, {.gained = 1});
+  for (const auto& [place, batch] : transaction.parked) add(batch, {.gained = 1});
+  for (const Ending& ending : transaction.endings) add(ending.batch, {.has_ended = true});
+  for (const DeadLetters& letters : transaction.dead_letters) add(*letters.batch, {.has_ended = true});
+  for (const Shipment& shipment : transaction.shipments) add(shipment.cargo, {.has_left = true});
+  return changes;
+}
+
+}  // namespace
+
+Trackers::Trackers(const Flow& flow) {
+  for (const auto& [name, service] : flow.services) {
+    if (auto tracker = std::dynamic_pointer_cast<FlowFileTracker>(service.instance)) {
+      trackers_.push_back(std::move(tracker));
+    }
+  }
+}
+
+void Trackers::tell(const Transaction& transaction) const {
+  for (const auto& tracker : trackers_) {
+    if (tracker->is_tracking()) tracker->track(changes_in(transaction, tracker->tracked_attribute()));
+  }
+}
+
+}  // namespace sluice

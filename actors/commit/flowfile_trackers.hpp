@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include <sluice/actors/transactions/transaction.hpp>
+#include <sluice/flows/session/flow.hpp>
+
+namespace sluice {
+
+class FlowFileTracker;
+
+/// The services of a flow that follow its flowfiles: see FlowFileTracker.
+class Trackers {
+ public:
+  Trackers() = default;
+  explicit Trackers(const Flow& flow);
+
+  /// Call it for each transaction, before that is added to a commit.
+  void tell(const Transaction& transaction) const;
+
+ private:
+  std::vector<std::shared_ptr<FlowFileTracker>> trackers_;
+};
+
+}  // namespace sluice

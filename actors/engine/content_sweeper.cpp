@@ -1,0 +1,53 @@
+#include <spdlog/logger.h>
+
+#include <sluice/actors/engine/content_sweeper.hpp>
+#include <sluice/flows/base/text.hpp>
+
+namespace sluice {
+namespace {
+
+constexpr auto unfreed_subject = "unused content";
+constexpr auto losses_subject = "damaged records";
+
+}  // namespace
+
+Sweeper::Sweeper(Runtime& runtime, std::function<void()> on_swept) : runtime_(runtime), on_swept_(std::move(on_swept)) {
+  report_losses();
+}
+
+void Sweeper::report_losses() {
+  const std::vector<std::string> losses = runtime_.store.losses();
+  has_losses_ = !losses.empty();
+  if (has_losses_) {
+    runtime_.troubles.report(losses_subject, losses.back());
+  } else {
+    runtime_.troubles.clear(losses_subject);
+  }
+}
+
+void Sweeper::on(Sweep) {
+  const TimePoint now = runtime_.environment.now();
+  std::optional<TimePoint> next;
+  try {
+    next = runtime_.store.tidy(now, runtime_.stop.get_token());
+    if (std::exchange(has_failed_, false)) runtime_.troubles.clear(unfreed_subject);
+    if (has_losses_) report_losses();
+  } catch (const Error& error) {
+    const std::string cause = fmt::format("some unused content stays on the disk: {}", error.what());
+    if (!std::exchange(has_failed_, true)) {
+      runtime_.logger.warn("{}", printable(cause));
+    } else {
+      runtime_.troubles.report(unfreed_subject, cause);
+    }
+  }
+  if (has_failed_ || has_losses_) next = now + Reclaimer::patience;
+  alarm_.set(self_, next, now);
+  on_swept_();
+}
+
+void Sweeper::on(const Alarm::Rang& rang) {
+  alarm_.on(rang);
+  self_.send_quietly(Sweep{});
+}
+
+}  // namespace sluice

@@ -1,0 +1,150 @@
+#include <spdlog/logger.h>
+
+#include <sluice/actors/admin/parked_flowfiles.hpp>
+#include <sluice/actors/engine/engine.hpp>
+#include <sluice/actors/engine/engine_supervisor.hpp>
+#include <sluice/actors/engine/ports/application_ports.hpp>
+#include <sluice/actors/engine/ports/input_listener.hpp>
+#include <sluice/actors/host/simulation.hpp>
+#include <sluice/flows/base/text.hpp>
+
+namespace sluice {
+namespace {
+
+/// For the input ports to store what they have accepted. Only one that is held up takes it all.
+constexpr Duration last_call = std::chrono::seconds(1);
+
+/// It outlives every engine, as the content of a handover may.
+Environment& real_environment() {
+  static auto* const environment = new SystemEnvironment;
+  return *environment;
+}
+
+}  // namespace
+
+struct Engine::Parts {
+  Parts(Engine& engine, Flow flow, EngineOptions engine_options)
+      : options(std::move(engine_options)),
+        ports(engine, options),
+        keeper(ports.fit(std::move(flow)), options, environment, journal) {}
+
+  void stop(bool commit) {
+    ports.shut(commit ? last_call : Duration{});
+    keeper.stop(commit);
+    if (const std::size_t sends = ports.close(); sends > 0 && commit) {
+      journal.logger().error("the engine stopped with no room for {} of the application's sends", sends);
+    }
+  }
+
+  const EngineOptions options;
+  Ports ports;
+  Environment& environment = options.environment != nullptr  ? *options.environment
+                             : options.simulation != nullptr ? options.simulation->environment()
+                                                             : real_environment();
+  Journal journal{options.logger};
+  Keeper keeper;
+};
+
+Engine::Engine(Flow flow, EngineOptions options)
+    : parts_(std::make_unique<Parts>(*this, std::move(flow), std::move(options))) {
+  // Not before, since an output may call the engine at once.
+  parts_->keeper.start();
+}
+
+Engine::~Engine() { stop(); }
+
+InputPort& Engine::input(std::string_view port) { return parts_->ports.input(port); }
+
+void Engine::send(std::string_view processor, const std::vector<Input>& inputs) {
+  const std::string name(processor);
+  parts_->keeper.accept([&](Troupe& troupe) {
+    if (!troupe.runtime().flow.find(name)) throw Error("the flow has no processor named '{}'", name);
+    Place& inbox = troupe.runtime().places.at(PlaceName::Kind::inbox, name);
+    if (!inbox.queue) throw Error("'{}' is a source, and takes no input", name);
+
+    const std::vector<std::string> ways{"in"};
+    Step step(troupe.runtime().placed(
+        {name, ways, parts_->environment, troupe.input_content(), nullptr, parts_->journal.logger()}));
+    for (const Input& input : inputs) send_input(input, step, {});
+    troupe.input_content().flush();
+
+    Transaction transaction{.outcome = step.finish()};
+    const Batch all = transaction.outcome.sent.front();
+    for (std::size_t first = 0; first < all.size(); first += max_batch.count) {
+      transaction.deliver(inbox, all.part(first, max_batch.count));
+    }
+    return transaction;
+  });
+}
+
+void Engine::notify(Notification notification) {
+  if (trim(notification.signal.id).empty()) throw Error("a signal needs an identifier");
+  if (!std::in_range<std::int32_t>(notification.delta)) throw Error("a signal's delta must fit in 32 bits");
+  if (notification.counter.empty()) notification.counter = "default";
+  notification.attributes.erase("uuid");
+  parts_->keeper.notify(std::move(notification));
+}
+
+bool Engine::settle(std::optional<Duration> timeout) { return parts_->keeper.settle(false, timeout); }
+bool Engine::drain(std::optional<Duration> timeout) { return parts_->keeper.settle(true, timeout); }
+bool Engine::free_space(std::optional<Duration> timeout) { return parts_->keeper.free_space(timeout); }
+
+void Engine::set_running(std::string_view processor, bool running) { parts_->keeper.set_running(processor, running); }
+void Engine::run_once(std::string_view processor) { parts_->keeper.run_once(processor); }
+void Engine::terminate(std::string_view processor) { parts_->keeper.terminate(processor); }
+Reloaded Engine::reload(Flow flow) { return parts_->keeper.reload(parts_->ports.fit(std::move(flow))); }
+
+ClusterNode* Engine::cluster_node() { return parts_->keeper.cluster_node(); }
+
+Statistics Engine::statistics() const { return parts_->keeper.statistics(); }
+std::vector<Bulletin> Engine::bulletins() const { return parts_->journal.bulletins(); }
+std::optional<std::string> Engine::failure() const { return parts_->keeper.failure(); }
+
+std::vector<Trouble> Engine::troubles_with_causes(const Statistics& now) const { return parts_->keeper.troubles(now); }
+
+std::vector<std::string> Engine::troubles() const {
+  std::vector<std::string> texts;
+  for (const Trouble& trouble : troubles_with_causes(statistics())) texts.push_back(trouble.public_text());
+  return texts;
+}
+
+std::optional<TrafficHistory> Engine::history(std::string_view name, Duration span) const {
+  return parts_->keeper.meters().history(name, span, parts_->environment.now());
+}
+
+std::shared_ptr<Store> Engine::store_to_read() const {
+  const std::shared_ptr<Troupe> troupe = parts_->keeper.troupe();
+  return {troupe, &troupe->runtime().store};
+}
+
+std::shared_ptr<Store> Engine::store_to_repair(std::string_view processor) {
+  return parts_->keeper.store_to_repair(processor);
+}
+
+std::vector<DeadLetter> Engine::dead_letters() const {
+  std::vector<DeadLetter> all;
+  const std::shared_ptr<const Store> store = store_to_read();
+  read_dead_letters(*store, 0, [&](std::uint64_t, const DeadLetters& letters) {
+    store->pin(*letters.batch);
+    for (FlowFile& flowfile : letters.batch->flowfiles()) {
+      all.push_back({letters.processor, letters.relationship, letters.reason, letters.time, std::move(flowfile)});
+    }
+    return true;
+  });
+  return all;
+}
+
+std::vector<ParkedFlowFile> Engine::parked() const {
+  std::vector<ParkedFlowFile> all;
+  const std::shared_ptr<const Store> store = store_to_read();
+  for (ParkedBatch& parked : read_parked(*store, Topology::read(*store))) {
+    store->pin(parked.batch);
+    for (FlowFile& flowfile : parked.batch.flowfiles()) all.push_back({parked.processor, std::move(flowfile)});
+  }
+  return all;
+}
+
+void Engine::stop() { parts_->stop(true); }
+void Engine::abandon() { parts_->stop(false); }
+
+}  // namespace sluice

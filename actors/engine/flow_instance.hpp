@@ -1,0 +1,116 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <vector>
+
+#include <sluice/actors/commit/committer.hpp>
+#include <sluice/actors/engine/content_sweeper.hpp>
+#include <sluice/actors/engine/idle_detector.hpp>
+#include <sluice/actors/engine/queue_renames.hpp>
+#include <sluice/actors/queues/queue_actor.hpp>
+#include <sluice/actors/signals/signal_store.hpp>
+
+namespace sluice {
+
+/// What lasts as long as an engine.
+struct Company {
+  const Flow& flow;          ///< replaced only while no troupe can read it
+  const Renamings& renamed;  ///< from the flow before it
+  const EngineOptions& options;
+  Environment& environment;
+  Journal& journal;
+  Meters& meters;
+  const ActorSystem& system;
+  Membership* membership;  ///< null outside a cluster
+
+  // Called from the actors' threads.
+  std::function<void(std::uint64_t ticket)> on_settled;
+  std::function<void()> on_rested;
+  std::function<void(const std::string& reason)> on_failed;
+};
+
+using Processors = std::vector<std::unique_ptr<Processor>>;  ///< by node
+using ProcessorNames = std::set<std::string, std::less<>>;
+
+/// The open store and all the actors of a flow, from one start to the next failure or the end.
+///
+/// The flow or the store can be changed in between. After pause(), all but the blocking tasks of the processors that
+/// stay comes to rest and is committed. Then, with the stage held, dismiss() and recast() replace the processors that
+/// leave and all that is made from the store. The others keep their objects, threads, leases and schedules.
+class Troupe {
+ public:
+  /// Recovers what the store holds and starts the actors.
+  Troupe(const Company& company, Processors processors, const ProcessorNames& stopped);
+  Troupe(const Troupe&) = delete;
+  Troupe& operator=(const Troupe&) = delete;
+  ~Troupe();
+
+  Runtime& runtime() { return runtime_; }
+  ContentWriter& input_content() { return *input_content_; }
+  ProcessorActor& processor(std::size_t node) const { return *by_node_[node]; }
+
+  /// Adds what only the processor's actor knows. For any thread.
+  void describe(ProcessorStatistics& processor);
+
+  /// For a drain: wakes the sources that have begun to take input, and names one if there are any. For any thread.
+  std::optional<std::string> urge_claiming_sources();
+
+  /// Interrupts those that leave. Company::on_rested follows.
+  void pause(const ProcessorNames& leaving);
+  void resume();
+
+  // With the stage held.
+
+  bool is_at_rest() const;
+  bool has_tasks_left_behind() const;
+
+  /// Afterwards the store has no writer.
+  void dismiss(const ProcessorNames& leaving);
+
+  /// Fits all to the company's flow, and resumes. It takes of `processors` those that it lacks.
+  void recast(Processors processors, const ProcessorNames& stopped);
+
+  /// Drops all letters and cuts long work short. Calls `on_closed`, from any thread, when no actor runs any more.
+  void begin_closing(std::function<void()> on_closed = {});
+
+  /// The same, but waits.
+  void close();
+
+ private:
+  void fit_store();
+  void cast(Processors processors, const ProcessorNames& stopped);
+  void add_processor(std::size_t node, std::unique_ptr<Processor> processor, bool is_stopped);
+  void cast_cluster();
+  void add_queues();
+  Turnstiles new_turnstiles();
+  void note_freed();
+
+  const Company& company_;
+  Topology topology_;
+  Store store_;
+  Places places_{topology_, store_};
+  Stage stage_;
+  Turnstiles turnstiles_ = new_turnstiles();
+  Runtime runtime_;
+  std::unique_ptr<ContentWriter> input_content_ = store_.content_writer();
+
+  // The stage is closed before any of these goes.
+  std::unique_ptr<Supervisor> supervisor_;
+  std::unique_ptr<Committer> committer_;
+  std::unique_ptr<SignalStore> signal_store_;
+  std::unique_ptr<Balancer> balancer_;
+  std::unique_ptr<Dispatcher> dispatcher_;
+  std::unique_ptr<Receiver> receiver_;
+  std::mutex processors_mutex_;  ///< for other threads than the one that changes it
+  std::map<std::string, std::unique_ptr<ProcessorActor>, std::less<>> processors_;
+  std::vector<std::unique_ptr<ProcessorActor>> lingering_;  ///< dismissed, with tasks that do not end
+  std::vector<ProcessorActor*> by_node_;
+  std::map<const Place*, std::unique_ptr<QueueActor>> queues_;
+  std::unique_ptr<Sweeper> sweeper_;
+};
+
+}  // namespace sluice

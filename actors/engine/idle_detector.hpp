@@ -1,0 +1,67 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include <sluice/actors/processors/processor_actor.hpp>
+
+namespace sluice {
+
+/// Starts and stops the other actors, and knows when the flow has settled: when it has fallen idle, all have been told
+/// so, and it has fallen idle again with no new transaction.
+class Supervisor {
+ public:
+  struct Idle {};
+
+  /// Asks for `on_settled` to be called with this ticket or a later one. With `flush`, partial bins go first.
+  struct Settle {
+    std::uint64_t ticket;
+    bool flush;
+  };
+
+  /// A processor has been unable to work for a while, or works again.
+  struct Health {
+    std::size_t node;
+    bool is_down;
+  };
+
+  /// `on_rested` is called instead while the flow is paused, each time that it has settled.
+  Supervisor(Runtime& runtime, std::function<void(std::uint64_t ticket)> on_settled, std::function<void()> on_rested);
+
+  const Address<Supervisor>& address() const { return self_; }
+
+  /// Before a start. Then add() all processors, in the order of the nodes.
+  void forget_processors();
+  void add(const ProcessorActor& processor);
+
+  void on(Start);
+  void on(Stop);
+  void on(Idle);
+  void on(Settle request);
+  void on(Health health);
+
+ private:
+  bool flush_most_upstream();
+
+  /// To the processors that want stalls. Returns whether there are any.
+  template <class Message>
+  bool tell_waiting(Message message) const;
+
+  Runtime& runtime_;
+  Mailbox mailbox_{runtime_.stage, Thread::pooled};
+  Address<Supervisor> self_{*this, mailbox_};
+  std::function<void(std::uint64_t)> on_settled_;
+  std::function<void()> on_rested_;
+  std::vector<const ProcessorActor*> processors_;
+  std::vector<bool> is_down_;
+
+  std::optional<std::uint64_t> stalled_at_;  ///< the number of transactions at the last Stalled
+  bool has_told_blocked_ = false;            ///< since then
+  std::optional<Settle> request_;
+  std::map<std::size_t, std::uint64_t> flushed_at_;  ///< by node, how many flowfiles it had taken then
+};
+
+}  // namespace sluice

@@ -1,0 +1,138 @@
+#include <algorithm>
+
+#include <sluice/actors/engine/ports/input_buffer.hpp>
+#include <sluice/actors/host/actor_group.hpp>
+
+namespace sluice {
+namespace {
+
+Load load_of(std::span<const Input> inputs) {
+  Load load{inputs.size(), 0};
+  for (const Input& input : inputs) {
+    load.bytes += input.content.size();
+    for (const auto& [name, value] : input.attributes) load.bytes += name.size() + value.size();
+  }
+  return load;
+}
+
+std::exception_ptr failure_for(const std::string& reason) {
+  return std::make_exception_ptr(Outage("not all the flowfiles may have been stored, so send them again: {}", reason));
+}
+
+}  // namespace
+
+bool Feed::offer(std::vector<Input>& inputs, InputPort::OnDurable on_durable, std::optional<Duration> timeout) {
+  const Load load = load_of(inputs);
+  std::unique_lock lock(mutex_);
+  const auto may_go_on = [&] {
+    return is_shut_ || inputs.empty() || (load_.count < limit_.count && load_.bytes < limit_.bytes);
+  };
+  if (!changed_.wait_for(lock, std::min(timeout.value_or(Stage::longest_wait), Stage::longest_wait), may_go_on))
+    return false;
+  if (is_shut_) throw Stopped();
+  if (inputs.empty()) {
+    lock.unlock();
+    if (on_durable) on_durable(nullptr);
+    return true;
+  }
+  const auto send = std::make_shared<Send>(Send{std::exchange(inputs, {}), std::move(on_durable)});
+  unended_.insert(send);
+  waiting_.push_back(send);
+  load_ += load;
+  if (wake_) wake_();
+  return true;
+}
+
+void Feed::set_limit(const Load& limit) {
+  const std::lock_guard lock(mutex_);
+  limit_ = limit;
+  changed_.notify_all();
+}
+
+void Feed::attach(const void* listener, std::function<void()> wake) {
+  const std::lock_guard lock(mutex_);
+  listener_ = listener;
+  wake_ = std::move(wake);
+}
+
+void Feed::detach(const void* listener) {
+  const std::lock_guard lock(mutex_);
+  if (listener_ == listener) wake_ = nullptr;
+}
+
+bool Feed::has_input() const {
+  const std::lock_guard lock(mutex_);
+  return !waiting_.empty();
+}
+
+void Feed::shut(Duration moment) {
+  std::unique_lock lock(mutex_);
+  if (std::exchange(is_shut_, true)) return;
+  changed_.notify_all();
+  changed_.wait_for(lock, moment, [&] { return waiting_.empty(); });
+}
+
+std::size_t Feed::close() {
+  std::unique_lock lock(mutex_);
+  const Sends sends(unended_.begin(), unended_.end());
+  lock.unlock();
+  end(sends, failure_for("the engine has stopped"));
+  return sends.size();
+}
+
+void Feed::end(const Sends& sends, const std::exception_ptr& failure) {
+  std::vector<InputPort::OnDurable> calls;
+  {
+    const std::lock_guard lock(mutex_);
+    for (const std::shared_ptr<Send>& send : sends) {
+      if (unended_.erase(send) == 0) continue;
+      load_ -= load_of(std::span(send->inputs).subspan(send->taken));
+      calls.push_back(std::move(send->on_durable));
+    }
+    if (failure) {
+      std::erase_if(waiting_, [&](const std::shared_ptr<Send>& send) { return !unended_.contains(send); });
+      changed_.notify_all();
+    }
+  }
+  for (const InputPort::OnDurable& call : calls) {
+    if (call) call(failure);
+  }
+}
+
+std::vector<Input> Feed::Claim::take(const Load& room) {
+  std::vector<Input> inputs;
+  Load taken;
+  const auto has_room = [&] { return inputs.empty() || (taken.count < room.count && taken.bytes < room.bytes); };
+  const std::lock_guard lock(feed_->mutex_);
+  while (!feed_->waiting_.empty() && has_room()) {
+    auto& [send, count] = parts_.emplace_back(feed_->waiting_.front(), 0);
+    for (; send->taken < send->inputs.size() && has_room(); ++count) {
+      taken += load_of({&inputs.emplace_back(std::move(send->inputs[send->taken++])), 1});
+    }
+    if (send->taken == send->inputs.size()) feed_->waiting_.pop_front();
+  }
+  feed_->load_ -= taken;
+  feed_->changed_.notify_all();
+  return inputs;
+}
+
+void Feed::Claim::commit() {
+  Sends whole;
+  {
+    const std::lock_guard lock(feed_->mutex_);
+    for (const auto& [send, count] : std::exchange(parts_, {})) {
+      send->committed += count;
+      if (send->committed == send->inputs.size()) whole.push_back(send);
+    }
+  }
+  feed_->end(whole, nullptr);
+}
+
+void Feed::Claim::fail(const std::string& reason) {
+  if (parts_.empty()) return;
+  Sends sends;
+  for (const auto& part : std::exchange(parts_, {})) sends.push_back(part.first);
+  feed_->end(sends, failure_for(reason));
+}
+
+}  // namespace sluice

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <sluice/actors/engine/input_port.hpp>
+
+namespace sluice {
+
+/// The buffer between the application's threads and the listener that stands for an input port. It lasts as long as
+/// the engine, while listeners come and go with failures and reloads. Thread-safe.
+class Feed : public std::enable_shared_from_this<Feed> {
+  struct Send;
+
+ public:
+  /// The flowfiles that one run of the listener has taken. If it goes before commit(), their sends fail.
+  class Claim {
+   public:
+    explicit Claim(std::shared_ptr<Feed> feed) : feed_(std::move(feed)) {}
+    Claim(const Claim&) = delete;
+    Claim& operator=(const Claim&) = delete;
+    ~Claim() { fail("a commit failed"); }
+
+    /// Takes the oldest flowfiles that wait: at least one if there is any, and no more than reach `room`.
+    std::vector<Input> take(const Load& room);
+
+    void commit();
+    void fail(const std::string& reason);
+
+   private:
+    std::shared_ptr<Feed> feed_;
+    std::vector<std::pair<std::shared_ptr<Send>, std::size_t>> parts_;
+  };
+
+  /// See InputPort::try_send(). With no timeout it waits for as long as it takes.
+  bool offer(std::vector<Input>& inputs, InputPort::OnDurable on_durable, std::optional<Duration> timeout);
+
+  /// It accepts sends while it holds less than this.
+  void set_limit(const Load& limit);
+
+  /// `wake` is called whenever there is input, until detach() by the same listener.
+  void attach(const void* listener, std::function<void()> wake);
+  void detach(const void* listener);
+
+  bool has_input() const;
+
+  /// Refuses further sends, and gives the listener a moment to take those that wait.
+  void shut(Duration moment);
+
+  /// Fails all sends that have not ended, and returns how many.
+  std::size_t close();
+
+ private:
+  struct Send {
+    std::vector<Input> inputs;
+    InputPort::OnDurable on_durable;
+    std::size_t taken = 0;
+    std::size_t committed = 0;
+  };
+  using Sends = std::vector<std::shared_ptr<Send>>;
+
+  void end(const Sends& sends, const std::exception_ptr& failure);
+
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<std::shared_ptr<Send>> waiting_;
+  std::set<std::shared_ptr<Send>> unended_;
+  Load load_;  ///< of what is not yet taken
+  Load limit_;
+  const void* listener_ = nullptr;
+  std::function<void()> wake_;
+  bool is_shut_ = false;
+};
+
+}  // namespace sluice

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+
+#include <sluice/actors/engine/ports/input_buffer.hpp>
+
+namespace sluice {
+
+/// The listener that stands for an input port.
+Spec entry_spec(std::shared_ptr<Feed> feed);
+
+/// Makes a flowfile of it and sends that.
+void send_input(const Input& input, Step& step, Relationship relationship);
+
+}  // namespace sluice

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <sluice/actors/engine/engine.hpp>
+
+namespace sluice {
+
+/// The sink that stands for an output port. Each of its runs is one handover, and lasts until that is answered.
+Spec exit_spec(Engine& engine, OutputPort port);
+
+}  // namespace sluice

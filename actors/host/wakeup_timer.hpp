@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+
+#include <sluice/actors/host/actor_group.hpp>
+
+namespace sluice {
+
+/// An actor's alarm clock. Timers cannot be cancelled, so it sets one only if none rings sooner. It may ring early or
+/// for nothing: the actor then sets it again.
+class Alarm {
+ public:
+  struct Rang {
+    TimePoint time;
+  };
+
+  template <class Actor>
+  void set(const Address<Actor>& actor, std::optional<TimePoint> time, TimePoint now) {
+    if (!time || (set_for_ && *set_for_ <= *time)) return;
+    set_for_ = time;
+    actor.send_after(*time - now, Rang{*time});
+  }
+
+  void on(const Rang& rang) {
+    if (set_for_ == rang.time) set_for_.reset();
+  }
+
+ private:
+  std::optional<TimePoint> set_for_;
+};
+
+}  // namespace sluice

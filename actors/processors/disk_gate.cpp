@@ -1,0 +1,105 @@
+#include <utility>
+
+#include <sluice/actors/commit/committer.hpp>
+#include <sluice/actors/processors/disk_gate.hpp>
+
+namespace sluice {
+namespace {
+
+/// An input that did not fit may have been taken away, so after this many rings the source looks again.
+constexpr std::size_t patient_rings = 20;
+
+}  // namespace
+
+DiskGate::DiskGate(Runtime& runtime, std::size_t node, Mailbox& mailbox, const Worker& worker,
+                   std::function<void(const std::string&)> on_change)
+    : runtime_(runtime), self_(*this, mailbox), worker_(worker), on_change_(std::move(on_change)) {
+  refit(node);
+}
+
+void DiskGate::refit(std::size_t node) { downstream_.emplace(runtime_, node); }
+
+/// Queues count as idle until they would hold up no one even in full.
+Backlog DiskGate::read_backlog() {
+  Backlog backlog = downstream_->backlog();
+  if (still_rings_ >= rings_until_idle && !runtime_.store.is_short({.bytes = wanted_bytes_, .backlog = backlog}))
+    still_rings_ = 0;
+  const bool is_idle = still_rings_ >= rings_until_idle;
+  if (is_idle) backlog = when_idle(backlog);
+  const std::lock_guard lock(backlog_mutex_);
+  if (std::exchange(backlog_, backlog).bytes != backlog.bytes) still_rings_ = is_idle ? rings_until_idle : 0;
+  return backlog;
+}
+
+bool DiskGate::pass() {
+  if (is_shut_ || is_checking_) return false;
+  if (!runtime_.store.is_short({.backlog = read_backlog()})) return true;
+  check();
+  return false;
+}
+
+void DiskGate::shut(const NoRoom& refusal) {
+  wanted_bytes_ = refusal.wanted().bytes;
+  rings_ = 0;
+  is_shut_ = true;
+  check();  // what the failed poll had copied is free again
+}
+
+bool DiskGate::admits() {
+  if (is_shut_) return false;
+  std::unique_lock lock(backlog_mutex_);
+  const Intake intake{.backlog = backlog_};
+  lock.unlock();
+  if (!runtime_.store.shortage(intake, runtime_.stop.get_token())) return true;
+  self_.send(Freed{});
+  return false;
+}
+
+void DiskGate::note_freed() const {
+  if (is_shut_) self_.send(Freed{});
+}
+
+// The flow has drained as far as it can, so a single pass ends here unless the last commit makes room.
+void DiskGate::on(Stalled) {
+  if (is_shut_) runtime_.committer.send(Committer::Await{[self = self_] { self.send(Freed{}); }});
+}
+
+void DiskGate::note_blocked() {
+  if (!is_shut_) return;
+  still_rings_ = rings_until_idle;
+  read_backlog();
+  still_rings_ = rings_until_named;
+  check();
+}
+
+void DiskGate::on(Freed) { check(); }
+
+void DiskGate::on(Rang) {
+  has_timer_ = false;
+  ++still_rings_;
+  if (++rings_ >= patient_rings) wanted_bytes_ = 0;
+  if (is_shut_) check();
+}
+
+void DiskGate::check() {
+  if (runtime_.stop.stop_requested()) return;
+  is_check_stale_ = is_checking_;
+  if (std::exchange(is_checking_, true)) return;
+  worker_.address().send([this, intake = Intake{.bytes = wanted_bytes_, .backlog = read_backlog()}] {
+    std::optional<std::string> shortage = runtime_.store.shortage(intake, runtime_.stop.get_token());
+    const bool is_for_backlog = shortage && !runtime_.store.is_short({intake.bytes});
+    self_.send(Checked{std::move(shortage), is_for_backlog});
+  });
+}
+
+void DiskGate::on(const Checked& checked) {
+  is_checking_ = false;
+  is_shut_ = checked.shortage.has_value();
+  if (!is_shut_) wanted_bytes_ = 0;
+  if (is_shut_ && is_check_stale_) check();
+  if (is_shut_ && !std::exchange(has_timer_, true)) self_.send_after(ring_time, Rang{});
+  const bool is_ordinary = checked.is_for_backlog && still_rings_ < rings_until_named;
+  on_change_(is_ordinary ? "" : checked.shortage.value_or(""));
+}
+
+}  // namespace sluice

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include <sluice/actors/host/messages.hpp>
+#include <sluice/actors/host/worker.hpp>
+#include <sluice/actors/processors/downstream_queues.hpp>
+#include <sluice/actors/runtime/runtime.hpp>
+
+namespace sluice {
+
+/// Keeps one source from taking input while the disk or its budget has no room, or only what the flowfiles that
+/// are queued after it may need. It is part of the source's actor, and
+/// unless stated its methods are for that actor alone.
+class DiskGate {
+ public:
+  static constexpr Duration ring_time = std::chrono::milliseconds(500);
+
+  /// To wait for the queues further on is ordinary back pressure, unless they have not moved for this many rings.
+  static constexpr std::size_t rings_until_named = 120;
+
+  /// Queues that have not changed for this many rings are idle: see when_idle().
+  static constexpr std::size_t rings_until_idle = rings_until_named / 2;
+
+  /// There may be room again.
+  struct Freed {};
+  /// Others may have freed some, and no message tells of that.
+  struct Rang {};
+  struct Checked {
+    std::optional<std::string> shortage;
+    bool is_for_backlog = false;
+  };
+
+  /// `on_change` is called with the reason why the gate has shut, or with none when input may be taken again or
+  /// the reason is ordinary back pressure.
+  DiskGate(Runtime& runtime, std::size_t node, Mailbox& mailbox, const Worker& worker,
+           std::function<void(const std::string&)> on_change);
+  void refit(std::size_t node);
+
+  /// Reads the queues after the source. admits() goes by the last reading.
+  Backlog read_backlog();
+
+  /// Whether input may be taken now. If not, `on_change` follows when it may.
+  bool pass();
+
+  /// For an input that has turned out not to fit.
+  void shut(const NoRoom& refusal);
+
+  /// See ProcessorActor::Blocked.
+  void note_blocked();
+
+  /// These three are for any thread. The first blocks while it frees space.
+  bool admits();
+  bool is_shut() const { return is_shut_; }
+  void note_freed() const;
+
+  void on(Stalled);
+  void on(Freed);
+  void on(Rang);
+  void on(const Checked& checked);
+
+ private:
+  void check();
+
+  Runtime& runtime_;
+  Address<DiskGate> self_;
+  const Worker& worker_;
+  std::function<void(const std::string&)> on_change_;
+
+  std::optional<DownstreamQueues> downstream_;
+  std::mutex backlog_mutex_;
+  Backlog backlog_;
+  std::size_t still_rings_ = 0;  ///< since the backlog last changed
+
+  std::atomic<bool> is_shut_ = false;
+  std::uint64_t wanted_bytes_ = 0;
+  std::size_t rings_ = 0;  ///< since an input was refused
+  bool is_checking_ = false;
+  bool is_check_stale_ = false;
+  bool has_timer_ = false;
+};
+
+}  // namespace sluice

@@ -1,0 +1,349 @@
+#include <algorithm>
+
+#include <sluice/actors/processors/lease.hpp>
+#include <sluice/flows/sdk/tending.hpp>
+#include <sluice/flows/sdk/unreachable.hpp>
+
+namespace sluice {
+namespace {
+
+/// A flowfile that makes a processor throw is tried this often. The pauses are short, because a cause outside the
+/// flowfile is an Outage.
+constexpr std::uint64_t max_faults = 3;
+constexpr Duration first_fault_pause = std::chrono::milliseconds(50);
+
+constexpr Duration pause_of_smaller_flowfiles = std::chrono::milliseconds(100);
+
+/// The trouble that stands from the second failure of a flowfile under `retry`, until one such has left.
+
+Duration doubled(Duration first, std::uint64_t times, Duration most) {
+  for (; times > 0 && first > Duration::zero() && first < most; --times) first *= 2;
+  return std::min(first, most);
+}
+
+/// What the exception in flight says, unless it is no flowfile's fault: then it is thrown on.
+std::string fault_in_flight() {
+  try {
+    throw;
+  } catch (const Outage&) {
+    throw;
+  } catch (const Stopped&) {
+    throw;
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const std::exception& error) {
+    return error.what();
+  } catch (...) {
+    return "the processor threw something that is not an exception";
+  }
+}
+
+class FailingIfUnreachable final : public Plain {
+ public:
+  explicit FailingIfUnreachable(const Plain& sink) : sink_(sink) {}
+
+  Relationship process(FlowFile& flowfile, Step& step) const override {
+    try {
+      return sink_.process(flowfile, step);
+    } catch (const Unreachable& error) {
+      return step.fail(error.what());
+    }
+  }
+
+ private:
+  const Plain& sink_;
+};
+
+}  // namespace
+
+/// It works on copies of the cursors, so that a run that cannot be committed leaves the lease as it was.
+class Lease::Run {
+ public:
+  Run(Lease& lease, const Orders& orders)
+      : lease_(lease),
+        orders_(orders),
+        step_(orders.context),
+        start_(orders.context.environment.now()),
+        left_(orders.limit) {}
+
+  Result finish() {
+    try {
+      work();
+    } catch (const Stopped&) {
+      must_pause_ = true;
+    } catch (const std::exception& error) {
+      result_.outage = error.what();
+    }
+    try {
+      orders_.context.content.flush();
+      if (const auto* sink = dynamic_cast<const Sink*>(&orders_.processor)) sink->finish(step_);
+    } catch (const std::exception& error) {
+      step_.abandon();
+      lease_.job_.reset();
+      return {{}, dynamic_cast<const Stopped*>(&error) == nullptr ? error.what() : "", TimePoint{}};
+    }
+    record();
+    hold_content();
+    return std::move(result_);
+  }
+
+ private:
+  struct Visit {
+    Cursor cursor;
+    Load put_back;
+  };
+
+  void work() {
+    const auto* gathering = dynamic_cast<const Gathering*>(&orders_.processor);
+    if (gathering != nullptr) result_.tend_at = TimePoint{};
+    if (const auto* tending = dynamic_cast<const Tending*>(&orders_.processor);
+        tending != nullptr && lease_.is_finished()) {
+      result_.tend_at = TimePoint{};
+      return step_.run([&] { result_.tend_at = tending->tend(step_); });
+    }
+    for (const Parcel& parcel : lease_.parcels_) {
+      if (must_pause_) break;
+      parcel_ = &parcel;
+      visit_ = &visits_.emplace_back(Visit{parcel.cursor});
+      if (!parcel.notice) {
+        advance();
+        continue;
+      }
+      if (gathering != nullptr) step_.run([&] { gathering->notice(*parcel.notice, step_); });
+      visit_->cursor.taken = 1;
+    }
+    if (gathering == nullptr || step_.room() == 0) return;
+    const bool is_through =
+        visits_.size() == lease_.parcels_.size() && (visits_.empty() || visit_->cursor.taken == parcel_->length());
+    step_.run([&] { result_.tend_at = gathering->tend(step_, orders_.is_last && is_through); });
+  }
+
+  void advance() {
+    Cursor& cursor = visit_->cursor;
+    const std::optional<Duration> expire_after = lease_.queue_->expire_after;
+    std::size_t start = 0;
+    for (const Siblings& group : parcel_->batch->groups()) {
+      const std::size_t end = start + group.count;
+      const bool has_expired = expire_after && group.traits->entered + *expire_after <= start_;
+      while (cursor.taken < end && !must_pause_) {
+        const std::size_t before = cursor.taken;
+        if (has_expired && cursor.position.empty()) {
+          lease_.job_.reset();
+          if (parcel_->retries > 0) step_.clear_trouble(retry_subject);
+          expired_.append(group.part(before - start, end - before));
+          cursor.taken = end;
+          break;
+        }
+        const Siblings input = group.part(before - start, has_expired ? 1 : std::min(end - before, left_));
+        if (parcel_->relationship.empty()) {
+          process(input);
+        } else {
+          cursor.taken += step_.forward(input, parcel_->relationship);
+        }
+        left_ -= cursor.taken - before;
+        must_pause_ = must_pause_ || left_ == 0 || step_.room() == 0 || step_.is_overdue();
+      }
+      if (must_pause_) return;
+      start = end;
+    }
+  }
+
+  /// Deals with the first of the siblings or more, or sets `must_pause_`.
+  void process(const Siblings& input) {
+    Cursor& cursor = visit_->cursor;
+    if (orders_.isolates_first) return defer(input.part(0, 1), {});
+    if (orders_.smallest > 0 && !lease_.job_ && cursor.position.empty() && input[0].size() < orders_.smallest) {
+      return defer(input.part(0, 1), pause_of_smaller_flowfiles);
+    }
+    // What a job has sent in earlier runs cannot be taken back.
+    const bool may_retry = parcel_->retries < orders_.retry.attempts && cursor.position.empty();
+    step_.retry(may_retry ? orders_.retried : std::span<const char>(), parcel_->retries);
+
+    std::size_t done = 0;
+    std::exception_ptr thrown;
+    try {
+      call(input, done);
+    } catch (...) {
+      thrown = std::current_exception();
+      lease_.job_.reset();
+    }
+    if (const auto [retried, penalty, reason] = step_.take_retried(); !retried.empty()) {
+      // A pause that the processor asks for, such as a server's Retry-After, overrules a longer back-off too.
+      const Duration first =
+          penalty > Duration::zero() ? std::min(penalty, orders_.retry.backoff) : orders_.retry.backoff;
+      put_back(retried, {.retries = parcel_->retries + 1, .faults = parcel_->faults},
+               std::max(penalty, doubled(first, parcel_->retries, orders_.retry.max_backoff)));
+      if (parcel_->retries > 0 && !reason.empty()) {
+        step_.report_trouble(retry_subject, "flowfiles keep failing, and wait to be tried again: " + reason);
+      }
+    } else if (parcel_->retries > 0 && done > 0) {
+      step_.clear_trouble(retry_subject);
+    }
+    if (done > 0) cursor = {cursor.taken + done};
+    if (thrown) blame(input.part(done, 1), thrown);
+    if (const std::optional<Step::Delay> delay = step_.take_delay()) wait(input.part(done, 1), *delay);
+  }
+
+  void defer(const Siblings& flowfile, Duration pause) {
+    Cursor& cursor = visit_->cursor;
+    put_back(Batch(flowfile), {.retries = parcel_->retries, .faults = parcel_->faults, .cursor = {0, cursor.position}},
+             pause);
+    cursor = {cursor.taken + 1};
+    must_pause_ = must_pause_ || orders_.isolates_first;
+  }
+
+  void wait(const Siblings& flowfile, const Step::Delay& delay) {
+    if (delay.holds_up_the_rest) {
+      result_.paused_until = delay.until;
+      must_pause_ = true;
+      return;
+    }
+    defer(flowfile, delay.until - start_);
+  }
+
+  void call(const Siblings& input, std::size_t& done) {
+    if (const auto* plain = dynamic_cast<const Plain*>(&orders_.processor)) {
+      if (orders_.fails_if_unreachable) return step_.run(FailingIfUnreachable(*plain), input, done);
+      return step_.run(*plain, input, done);
+    }
+    if (const auto* gathering = dynamic_cast<const Gathering*>(&orders_.processor)) {
+      try {
+        return step_.run([&] { done = gathering->gather(input, step_); });
+      } catch (...) {
+        if (input.count == 1) throw;
+        fault_in_flight();
+      }
+      return step_.run([&] { done = gathering->gather(input.part(0, 1), step_); });
+    }
+
+    std::unique_ptr<Resumable::Job>& job = lease_.job_;
+    if (!job) job = dynamic_cast<const Resumable&>(orders_.processor).begin(input[0], visit_->cursor.position, step_);
+    if (step_.run(*job, input)) {
+      job.reset();
+      result_.transaction.finished_parents.push_back(input[0].uuid());
+      done = 1;
+    } else {
+      visit_->cursor.position = job->position();
+      result_.is_interrupted = step_.room() > 0;
+      must_pause_ = true;
+    }
+  }
+
+  void blame(const Siblings& flowfile, const std::exception_ptr& thrown) {
+    Cursor& cursor = visit_->cursor;
+    try {
+      std::rethrow_exception(thrown);
+    } catch (...) {
+      std::string reason = fault_in_flight();
+      if (parcel_->faults + 1 < max_faults) {
+        put_back(Batch(flowfile),
+                 {.retries = parcel_->retries, .faults = parcel_->faults + 1, .cursor = {0, cursor.position}},
+                 doubled(first_fault_pause, parcel_->faults, Duration::max()));
+      } else {
+        step_.reject(flowfile, std::move(reason));
+        if (parcel_->retries > 0) step_.clear_trouble(retry_subject);
+        if (!cursor.position.empty()) result_.transaction.finished_parents.push_back(flowfile[0].uuid());
+      }
+    }
+    cursor = {cursor.taken + 1};
+  }
+
+  void put_back(const Batch& batch, const Parcel& model, Duration pause) {
+    visit_->put_back += batch.load();
+    if (put_back_.empty() || !model.cursor.position.empty() || put_back_.back().model.cursor != Cursor{} ||
+        put_back_.back().model.retries != model.retries || put_back_.back().model.faults != model.faults ||
+        put_back_.back().pause != pause) {
+      put_back_.push_back({{}, model, pause});
+    }
+    put_back_.back().batch.append(batch);
+  }
+
+  void hold_content() {
+    if (lease_.job_) {
+      if (auto hold = orders_.context.content.hold()) lease_.holds_.insert(std::move(hold));
+    } else if (!lease_.holds_.empty()) {
+      result_.transaction.on_committed = [holds = std::exchange(lease_.holds_, {})] {};
+      result_.transaction.hurry = false;
+    }
+  }
+
+  void record() {
+    Transaction& transaction = result_.transaction;
+    Place& queue = *lease_.queue_;
+    const TimePoint now = orders_.context.environment.now();
+    transaction.outcome = step_.finish();
+    transaction.busy = now - start_;
+    for (const PutBack& back : put_back_) {
+      transaction.deliver(queue, back.batch.compacted(), back.model, now + back.pause);
+      transaction.deliveries.back().is_retry = true;
+    }
+    if (!expired_.empty()) {
+      transaction.endings.push_back(
+          {Ending::Kind::expired, std::string(orders_.context.processor), "expired", expired_});
+    }
+
+    for (Visit& visit : visits_) {
+      Parcel& parcel = lease_.parcels_.front();
+      if (visit.cursor == parcel.cursor) break;
+      Batch taken = parcel.batch->part(parcel.cursor.taken, visit.cursor.taken - parcel.cursor.taken);
+      Load credit = taken.load();
+      credit -= visit.put_back;
+      const bool is_done = visit.cursor.taken == parcel.length();
+      transaction.progress.push_back({&queue, parcel.key, std::move(taken),
+                                      is_done ? std::nullopt : std::optional(visit.cursor), parcel.cursor != Cursor{},
+                                      !parcel.relationship.empty(), credit});
+      parcel.cursor = std::move(visit.cursor);
+      if (is_done) lease_.parcels_.pop_front();
+    }
+  }
+
+  struct PutBack {
+    Batch batch;
+    Parcel model;
+    Duration pause;
+  };
+
+  Lease& lease_;
+  const Orders& orders_;
+  Step step_;
+  const TimePoint start_;
+  std::size_t left_;
+  bool must_pause_ = false;
+
+  std::deque<Visit> visits_;
+  const Parcel* parcel_ = nullptr;
+  Visit* visit_ = nullptr;
+  std::vector<PutBack> put_back_;
+  Batch expired_;
+  Result result_;
+};
+
+std::size_t Lease::flowfiles_left() const {
+  std::size_t count = 0;
+  for (const Parcel& parcel : parcels_) count += parcel.length() - parcel.cursor.taken;
+  return count;
+}
+
+std::optional<FlowFile> Lease::first() const {
+  if (is_finished() || is_under_way()) return std::nullopt;
+  const Parcel& parcel = parcels_.front();
+  return parcel.batch->part(parcel.cursor.taken, 1).groups().front()[0];
+}
+
+std::optional<Lease> Lease::split_off_first() {
+  if (parcels_.front().cursor.taken + 1 < parcels_.front().length()) return std::nullopt;
+  std::optional<Lease> first(std::in_place, *queue_, std::deque{std::move(parcels_.front())});
+  parcels_.pop_front();
+  return first;
+}
+
+bool Lease::is_under_way() const { return job_ || !parcels_.front().relationship.empty() || parcels_.front().notice; }
+
+Lease::Result Lease::run(const Orders& orders) { return Run(*this, orders).finish(); }
+
+void Lease::give_back(Transaction& transaction) {
+  for (Parcel& parcel : parcels_) transaction.returns.push_back({queue_, std::move(parcel)});
+  parcels_.clear();
+}
+
+}  // namespace sluice

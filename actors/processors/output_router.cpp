@@ -1,0 +1,222 @@
+#include <algorithm>
+
+#include <spdlog/logger.h>
+
+#include <sluice/actors/processors/output_router.hpp>
+#include <sluice/flows/base/encoding.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/flows/model/failure_marks.hpp>
+#include <sluice/flows/model/redactor.hpp>
+
+namespace sluice {
+namespace {
+
+std::uint64_t room_under(std::uint64_t limit, std::uint64_t used, std::uint64_t most) {
+  return limit == 0 ? most : std::min(most, limit - std::min(limit, used));
+}
+
+std::string describe(const FlowFile& flowfile, const Flow& flow) {
+  const FlowFile shown = flow.redactor ? flow.redactor->flowfile(flowfile) : flowfile;
+  return fmt::format("'{}' ({})", printable(shown.get("filename").text()), flowfile.uuid().text());
+}
+
+/// The last that the processor gave for a penalty on the relationship, if any.
+std::string_view penalty_reason(const Outcome& outcome, std::size_t relationship) {
+  const auto found = std::find_if(outcome.penalties.rbegin(), outcome.penalties.rend(),
+                                  [&](const Penalty& it) { return it.relationship.index == relationship; });
+  return found != outcome.penalties.rend() ? found->reason : std::string_view();
+}
+
+std::vector<const Place*> queues_in_loops_with(const Runtime& runtime, std::size_t node) {
+  std::vector<const Place*> queues;
+  for (const Connection& connection : runtime.flow.connections) {
+    if (runtime.shape.share_a_cycle(node, connection.from) && runtime.shape.share_a_cycle(node, connection.to))
+      queues.push_back(&runtime.places.at(PlaceName::Kind::connection, connection.name));
+  }
+  return queues;
+}
+
+}  // namespace
+
+Outputs::Outputs(Runtime& runtime, std::size_t node, spdlog::logger& logger, RetryLoopDetector& loops)
+    : runtime_(runtime),
+      node_(runtime.flow.nodes[node]),
+      is_merge_(runtime.topology.stations[node].gathers),
+      logger_(logger),
+      loops_(loops) {
+  for (const Route& route : node_.routes) {
+    for (const std::size_t index : route.connections) {
+      const Connection& connection = runtime.flow.connections[index];
+      Place& place = runtime.entry_of(index);
+      place.is_given_up = false;
+      const bool in_cycle = runtime.shape.share_a_cycle(connection.from, connection.to);
+      queues_[index] = {&place, &connection, in_cycle, in_cycle && is_endless_loop(runtime.flow, connection),
+                        place.load()};
+    }
+  }
+  const bool is_in_loop = std::ranges::any_of(queues_, [](const auto& entry) { return entry.second.in_cycle; });
+  loops_.set_queues(is_in_loop ? queues_in_loops_with(runtime, node) : std::vector<const Place*>());
+}
+
+void Outputs::set_detours(const std::vector<bool>& has_way_on) {
+  const bool any = std::ranges::any_of(queues_, [&](const auto& it) { return has_way_on[it.second.connection->to]; });
+  for (auto& [index, queue] : queues_) queue.overflows = any && !has_way_on[queue.connection->to];
+}
+
+void Outputs::narrow(Load& room, const Queue& queue, bool from_cycle, std::uint64_t reserved) {
+  if (queue.overflows || (from_cycle && queue.in_cycle)) return;
+  room = {room_under(queue.connection->max_count, queue.outstanding.count + reserved, room.count),
+          room_under(queue.connection->max_size.bytes, queue.outstanding.bytes, room.bytes)};
+  if (room.bytes == 0) room = {};
+}
+
+Load Outputs::room(bool from_cycle, std::uint64_t reserved) const {
+  Load room = max_batch;
+  for (const auto& [index, queue] : queues_) narrow(room, queue, from_cycle, reserved);
+  return room;
+}
+
+std::vector<std::uint64_t> Outputs::room_by_relationship(bool from_cycle) const {
+  std::vector<std::uint64_t> rooms;
+  for (const Route& route : node_.routes) {
+    Load room = max_batch;
+    for (const std::size_t index : route.connections) narrow(room, queues_.at(index), from_cycle, 0);
+    rooms.push_back(room.count);
+  }
+  return rooms;
+}
+
+std::optional<Duration> Outputs::penalty_for(const Route& route, const Outcome& outcome) const {
+  std::optional<Duration> longest;
+  for (const Penalty& penalty : outcome.penalties) {
+    if (&node_.routes[penalty.relationship.index] != &route) continue;
+    longest = std::max(longest.value_or(Duration{}), penalty.duration.value_or(node_.penalty));
+  }
+  return longest;
+}
+
+void Outputs::note_round(const Queue& queue, const Batch& batch, const RetryLoopDetector::Round& round) {
+  loops_.note_round(batch, round);
+  if (round.is_endless && runtime_.options.sources == Sources::single_pass)
+    queue.place->is_given_up = loops_.has_given_up(round.now);
+}
+
+void Outputs::deliver(const Route& route, const Batch& batch, Transaction& transaction, std::string_view reason) {
+  if (route.fate == Fate::terminated) {
+    return transaction.endings.push_back({Ending::Kind::terminated, node_.name, route.relationship, batch});
+  }
+  for (const std::size_t index : route.connections) {
+    Batch clones;
+    if (index != route.connections.front()) {
+      // Notify knows a flowfile by the high half of its seed, so a replay that is cloned here must get the same.
+      Cloner cloner({digest(runtime_.flow.connections[index].name).high, runtime_.environment.random_uuid().low});
+      for (Siblings group : batch.groups()) {
+        group.traits = cloner.clone(group.traits, transaction.outcome.births);
+        clones.append(std::move(group));
+      }
+    }
+    Queue& queue = queues_.at(index);
+    if (!queue.in_cycle && leads_into_cycle(route)) {
+      // The copy that stays in a retry loop decides whether the failure is mended.
+      const auto is_in_loop = [&](const std::string& processor) {
+        const std::optional<std::size_t> node = runtime_.flow.find(processor);
+        return node && runtime_.shape.share_a_cycle(*node, queue.connection->from);
+      };
+      if (auto unmarked = without_marks(clones.empty() ? batch : clones, is_in_loop)) clones = *std::move(unmarked);
+    }
+    const Batch& whole = clones.empty() ? batch : clones;
+    queue.outstanding += whole.load();
+
+    // Without a rest, a flowfile that fails into a loop would spin.
+    std::optional<Duration> penalty = penalty_for(route, transaction.outcome);
+    const bool fails_into_loop = (queue.in_cycle && equals_ignoring_case(route.relationship, "failure")) ||
+                                 (queue.is_endless_loop && route.relationship == "No Retry");
+    if (!penalty && fails_into_loop) penalty = node_.penalty;
+    std::optional<TimePoint> due;
+    if (penalty) {
+      const TimePoint now = runtime_.environment.now();
+      due = now + *penalty;
+      if (queue.in_cycle && !is_counted_round(node_, route)) {
+        note_round(queue, whole, {route.relationship, reason, queue.is_endless_loop, now, *due});
+      }
+    }
+
+    // A parcel goes to one task, so a consumer with several gets several.
+    const std::size_t tasks = runtime_.flow.nodes[queue.connection->to].tasks;
+    const std::size_t share = (whole.size() + tasks - 1) / tasks;
+    for (std::size_t first = 0; first < whole.size(); first += share) {
+      transaction.deliver(*queue.place, whole.part(first, share), {}, due);
+    }
+  }
+}
+
+bool Outputs::leads_into_cycle(const Route& route) const {
+  return std::ranges::any_of(route.connections, [&](std::size_t index) { return queues_.at(index).in_cycle; });
+}
+
+std::optional<Batch> Outputs::marked(const Route& route, const Batch& batch, std::string_view reason) const {
+  return marked_after({node_.name, route.relationship, reason, is_merge_}, batch, runtime_.environment);
+}
+
+void Outputs::bury(std::string relationship, std::string reason, const Batch& batch, Transaction& transaction) const {
+  transaction.dead_letters.push_back({node_.name, std::move(relationship), std::move(reason),
+                                      runtime_.environment.time_of_day(), std::make_shared<Batch>(batch)});
+}
+
+void Outputs::dispatch(Transaction& transaction) {
+  const Outcome& outcome = transaction.outcome;
+  for (std::size_t index = 0; index < outcome.sent.size(); ++index) {
+    const Route& route = node_.routes[index];
+    if (outcome.sent[index].empty()) continue;
+    if (route.fate == Fate::terminated || route.fate == Fate::connected) {
+      const std::string_view reason = penalty_reason(outcome, index);
+      const std::optional<Batch> changed = marked(route, outcome.sent[index], reason);
+      deliver(route, changed ? *changed : outcome.sent[index], transaction, reason);
+    } else {
+      bury(route.relationship, fmt::format("it went to '{}', which is not connected", route.relationship),
+           outcome.sent[index], transaction);
+    }
+  }
+
+  if (!outcome.held.empty() || !outcome.let_go.empty()) {
+    Place& parking = runtime_.places.at(PlaceName::Kind::parked, node_.name);
+    transaction.parked.emplace_back(&parking, outcome.held);
+    transaction.unparked.emplace_back(&parking, outcome.let_go);
+  }
+
+  Batch routed;
+  const Failure* first_routed = nullptr;
+  for (auto failure = outcome.failures.begin(); failure != outcome.failures.end();) {
+    Batch alike;
+    const Failure& first = *failure;
+    for (; failure != outcome.failures.end() && failure->reason == first.reason &&
+           failure->relationship == first.relationship;
+         ++failure) {
+      alike.append(failure->flowfiles);
+    }
+    if (!first.relationship || node_.routes[first.relationship->index].fate == Fate::dead_letter) {
+      bury(first.relationship ? node_.routes[first.relationship->index].relationship : "failure", first.reason, alike,
+           transaction);
+    } else {
+      routed.append(marked(node_.routes[first.relationship->index], alike, first.reason).value_or(alike));
+      if (first_routed == nullptr) first_routed = &first;
+    }
+  }
+
+  // One line a run, however many failed.
+  if (first_routed != nullptr) {
+    deliver(node_.routes[first_routed->relationship->index], routed, transaction, first_routed->reason);
+    logger_.warn("{}: {} to failure, the first being {}: {}", node_.name, routed.size(),
+                 describe(first_routed->flowfiles[0], runtime_.flow), printable(first_routed->reason));
+  }
+  loops_.note_run(transaction);
+  if (!transaction.dead_letters.empty()) {
+    std::size_t count = 0;
+    for (const DeadLetters& letters : transaction.dead_letters) count += letters.batch->size();
+    const DeadLetters& first = transaction.dead_letters.front();
+    logger_.error("{}: {} to the dead letters, the first being {}: {}", node_.name, count,
+                  describe(first.batch->groups().front()[0], runtime_.flow), printable(first.reason));
+  }
+}
+
+}  // namespace sluice

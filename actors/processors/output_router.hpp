@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include <sluice/actors/processors/retry_loop_detector.hpp>
+#include <sluice/actors/runtime/runtime.hpp>
+
+namespace sluice {
+
+/// One processor's outgoing connections: how much room they have, and what goes into them.
+class Outputs {
+ public:
+  Outputs(Runtime& runtime, std::size_t node, spdlog::logger& logger, RetryLoopDetector& loops);
+
+  /// What every connection can still take, up to a batch; a count of zero if any is full. Work that is already in a
+  /// cycle is not held up by the cycle's own queues: only entry to it is. `reserved` is promised to runs in progress.
+  Load room(bool from_cycle, std::uint64_t reserved) const;
+
+  /// How many flowfiles each relationship's connections can still take.
+  std::vector<std::uint64_t> room_by_relationship(bool from_cycle) const;
+
+  /// `has_way_on` says for each node whether it leads anywhere that no outage blocks. While one of this processor's
+  /// branches does and another does not, the latter's queue grows on disk instead of holding up the former.
+  void set_detours(const std::vector<bool>& has_way_on);
+
+  /// Turns the transaction's outcome into deliveries and dead letters, and spends credit on them.
+  void dispatch(Transaction& transaction);
+
+  void credit(std::size_t connection, const Load& load) {
+    Load& outstanding = queues_.at(connection).outstanding;
+    outstanding = less(outstanding, load);
+  }
+
+ private:
+  struct Queue {
+    Place* place;
+    const Connection* connection;
+    bool in_cycle;
+    bool is_endless_loop;
+    Load outstanding;
+    bool overflows = false;
+  };
+
+  static void narrow(Load& room, const Queue& queue, bool from_cycle, std::uint64_t reserved);
+  std::optional<Duration> penalty_for(const Route& route, const Outcome& outcome) const;
+  bool leads_into_cycle(const Route& route) const;
+  /// See marked_after().
+  std::optional<Batch> marked(const Route& route, const Batch& batch, std::string_view reason = {}) const;
+  /// `reason` is for flowfiles that failed.
+  void deliver(const Route& route, const Batch& batch, Transaction& transaction, std::string_view reason = {});
+  void note_round(const Queue& queue, const Batch& batch, const RetryLoopDetector::Round& round);
+  void bury(std::string relationship, std::string reason, const Batch& batch, Transaction& transaction) const;
+
+  Runtime& runtime_;
+  const Node& node_;
+  const bool is_merge_;
+  spdlog::logger& logger_;
+  RetryLoopDetector& loops_;
+  std::map<std::size_t, Queue> queues_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include <sluice/actors/transactions/queue_state.hpp>
+#include <sluice/actors/transactions/transaction.hpp>
+#include <sluice/flows/session/flow.hpp>
+
+namespace sluice {
+
+/// Whether all that enters the connection comes back to its producer: nothing on the way can count the rounds and lead
+/// a flowfile out.
+bool is_endless_loop(const Flow& flow, const Connection& connection);
+
+/// Whether the relationship is the pause of a processor that counts a loop's rounds and ends it, and so is no failure.
+bool is_counted_round(const Node& node, const Route& route);
+
+/// Notices the flowfiles that one processor sends round a loop again and again, such as from `failure` back to itself.
+/// It follows a sample of them, and costs nothing while there is none. Thread-safe.
+class RetryLoopDetector {
+ public:
+  struct Round {
+    std::string_view relationship;
+    std::string_view reason;  ///< may be empty
+    bool is_endless;          ///< see is_endless_loop()
+    TimePoint now;
+    TimePoint due;  ///< when the flowfiles' penalty ends
+  };
+
+  /// The queues of the loops that the processor is part of.
+  void set_queues(std::vector<const Place*> queues);
+
+  /// The run sends these into a loop.
+  void note_round(const Batch& batch, const Round& round);
+
+  /// After all calls of note_round() for a run: the other flowfiles that it took have left their loop.
+  void note_run(const Transaction& transaction);
+
+  /// Whether all that it follows have been in an endless loop for too long for a single pass to wait for them.
+  bool has_given_up(TimePoint now) const;
+
+  /// What to report, if any flowfile keeps coming back.
+  std::optional<std::string> trouble(TimePoint now);
+
+ private:
+  /// Unlike the uuid, this stays the same in the clone that a second connection gets.
+  using Identity = std::tuple<TimePoint, std::uint64_t, std::uint64_t>;
+
+  struct Followed {
+    TimePoint since;
+    TimePoint due;
+    std::uint64_t rounds = 0;
+    std::uint64_t last_run = 0;
+    std::uint64_t returns_before = 0;  ///< `returns_` when it was last sent
+    bool is_endless = false;
+    std::string relationship;
+    std::string reason;
+  };
+
+  template <class Visit>
+  void for_each_followed(const Batch& batch, Visit visit);
+
+  void forget_missing(TimePoint now);
+
+  mutable std::mutex mutex_;
+  std::vector<const Place*> queues_;
+  std::map<Identity, Followed> followed_;
+  std::uint64_t run_ = 0;
+  std::uint64_t returns_ = 0;  ///< flowfiles taken from `queues_` while any was followed
+};
+
+}  // namespace sluice

@@ -1,0 +1,198 @@
+#include <algorithm>
+
+#include <spdlog/logger.h>
+
+#include <sluice/actors/processors/source_actor.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/flows/sdk/source_state.hpp>
+
+namespace sluice {
+namespace {
+
+using When = Source::Next::When;
+
+/// A flow that runs at the edge of its budget pauses all the time.
+constexpr Duration time_between_warnings = std::chrono::minutes(1);
+
+}  // namespace
+
+SourceActor::SourceActor(Runtime& runtime, std::size_t node, std::unique_ptr<Processor> processor)
+    : ProcessorActor(runtime, node, std::move(processor)),
+      self_(*this, mailbox_),
+      content_(runtime.store.content_writer()),
+      worker_(runtime.stage, Thread::own),
+      phase_(Phase::resting),
+      gate_(runtime, node, mailbox_, worker_, [this](const std::string& reason) { report_shortage(reason); }),
+      consumes_(runtime.topology.stations[node].consumes),
+      is_listener_(dynamic_cast<Listener*>(processor_.get()) != nullptr),
+      is_listener_unopened_(is_listener_) {
+  const Sources sources = runtime.options.sources;
+  if (sources == Sources::off || (sources == Sources::single_pass && is_listener_unopened_)) phase_ = Phase::done;
+  has_more_ = !follows_cron();
+}
+
+// A listener's threads use the door until they end.
+SourceActor::~SourceActor() { processor_.reset(); }
+
+void SourceActor::refit(std::size_t node) {
+  ProcessorActor::refit(node);
+  gate_.refit(node);
+  if (!shortage_.empty()) runtime_.meters.set_outage(node, shortage_);
+}
+
+bool SourceActor::has_stored_claims() const {
+  return consumes_ && has_work_begun(StagedTable(runtime_.store, state_prefix(node_.name, node_.setup.spec().type)));
+}
+
+void SourceActor::work() {
+  // Input that it has claimed would be stranded on a node that drains, or is no longer the primary.
+  const bool must_finish = consumes_ && phase_ == Phase::resting && !may_begin() && has_work_begun(own_state());
+  const bool has_room = must_finish || outputs_->room(false, 0).count > 0;
+  const bool may_take = must_finish || may_begin();
+  is_open_ = is_switched_on() && has_room && may_take;
+  if (is_listener_) gate_.read_backlog();
+  if (phase_ == Phase::listening) {
+    if (may_run() && is_woken_) poll();
+  } else if (phase_ == Phase::resting && may_take && may_run() && (has_room || is_listener_unopened_) &&
+             is_time(has_more_)) {
+    // What a listener has let in must be stored and answered. It is its door that shuts.
+    if (is_listener_ || gate_.pass()) poll();
+  }
+}
+
+void SourceActor::report_shortage(const std::string& reason) {
+  if (reason != shortage_) {
+    if (reason.empty() && std::exchange(is_pause_logged_, false)) logger_->info("{}: goes on", node_.name);
+    shortage_ = reason;
+    if (!reason.empty() || !is_in_outage()) {
+      runtime_.meters.set_outage(index_, reason);
+      Transaction transaction;
+      write_outage(transaction.tables.emplace_back().changes, node_.name, reason);
+      submit(std::move(transaction));
+    }
+  }
+  if (const TimePoint now = runtime_.environment.now(); !reason.empty() && !is_pause_logged_ && now >= quiet_until_) {
+    logger_->warn("{}: pauses until there is room: {}", node_.name, printable(reason));
+    is_pause_logged_ = true;
+    quiet_until_ = now + time_between_warnings;
+  }
+  work();
+}
+
+void SourceActor::on(Woken) { work(); }
+
+Listener::Door SourceActor::door() {
+  return {[this] {
+            if (!is_woken_.exchange(true)) self_.send(Woken{});
+          },
+          [this] { return is_open_ && !runtime_.stop.stop_requested() && gate_.admits(); },
+          [this] { return runtime_.store.content_writer(); }};
+}
+
+void SourceActor::on(Committed) { poll(); }
+
+void SourceActor::poll() {
+  phase_ = Phase::polling;
+  is_woken_ = false;
+  Load room = outputs_->room(false, 0);
+  if (room.count == 0) room = {1, 1};
+  if (batch_limit_ < max_batch.count) room.count = std::min<std::uint64_t>(room.count, batch_limit_);
+  if (!is_listener_) room.bytes = std::min(room.bytes, runtime_.store.budget().room_for_one_run());
+  content_->begin_output();
+  content_->leave_room_for(gate_.read_backlog());
+  note_tasks(1, runtime_.environment.now());
+  StepContext step = context(*content_, room);
+  step.only_finishes = !may_begin();
+  worker_.address().send_quietly([this, step] {
+    Polled polled;
+    while_blocking([&] { polled = run(step); });
+    self_.send(std::move(polled));
+  });
+}
+
+SourceActor::Polled SourceActor::run(const StepContext& context) {
+  Polled polled;
+  const TimePoint start = context.environment.now();
+  Step step(context);
+  try {
+    if (std::exchange(is_listener_unopened_, false)) dynamic_cast<Listener&>(*processor_).open(door());
+    const Source::Next next = step.run(dynamic_cast<Source&>(*processor_));
+    content_->flush();
+    polled.transaction.outcome = step.finish();
+    polled.transaction.busy = context.environment.now() - start;
+    polled.next = next;
+  } catch (const std::exception& error) {
+    step.abandon();
+    if (dynamic_cast<const Stopped*>(&error) == nullptr) polled.outage = error.what();
+  }
+  polled.refusal = content_->take_refusal();
+  return polled;
+}
+
+void SourceActor::start_over(const Polled& failed) {
+  if (failed.refusal && !has_acknowledged_ && runtime_.options.sources == Sources::single_pass) {
+    // It leaves its input in place, so it would begin with the same again, and the pass would never end.
+    phase_ = Phase::done;
+    return report_shortage(failed.outage);
+  }
+  content_ = runtime_.store.content_writer();
+  processor_ = Setup(node_.setup).create();
+  troubles_.clear_all();
+  is_listener_unopened_ = is_listener_;
+  has_more_ = true;
+  batch_limit_ = 1;
+  if (failed.refusal) {
+    gate_.shut(*failed.refusal);
+  } else if (!failed.outage.empty()) {
+    back_off(failed.outage);
+  }
+  // The new processor takes the state for committed, and acknowledges by it.
+  phase_ = Phase::awaiting_commit;
+  submit({.on_committed = [self = self_] { self.send(Recovered{}); }});
+}
+
+void SourceActor::on(Polled polled) {
+  if (sits_out_pause()) {
+    return put_off([this, later = std::make_shared<Polled>(std::move(polled))] { on(std::move(*later)); });
+  }
+  note_tasks(0, std::nullopt);
+  phase_ = Phase::resting;
+  if (!polled.next) {
+    end_turn();
+    if (!runtime_.stop.stop_requested()) start_over(polled);
+    return;
+  }
+
+  if (polled.refusal) gate_.shut(*polled.refusal);
+  const auto [when, delay] = *polled.next;
+  if (when != When::committed) {
+    if (!gate_.is_shut()) recover();
+    batch_limit_ = std::min<std::uint64_t>(batch_limit_ * 2, max_batch.count);
+  }
+  const bool single_pass = runtime_.options.sources == Sources::single_pass;
+  const bool ends_turn = when == When::next_turn || when == When::drained;
+  has_sent_ = has_sent_ || !std::ranges::all_of(polled.transaction.outcome.sent, &Batch::empty);
+  if (ends_turn) {
+    end_turn();
+    record_turn(polled.transaction, std::exchange(has_sent_, false));
+  }
+  const Duration every = ends_turn && !single_pass ? until_next_turn() : Duration{};
+  rest(std::max(delay, every));
+  has_more_ = when != When::drained && every == Duration{};
+  if (when == When::drained && single_pass) phase_ = Phase::done;
+  if (when == When::woken) phase_ = Phase::listening;
+  if (when == When::committed) {
+    has_acknowledged_ = true;
+    phase_ = Phase::awaiting_commit;
+    polled.transaction.on_committed = [self = self_] { self.send(Committed{}); };
+  }
+  publish(std::move(polled.transaction), &worker_);
+  is_open_ = is_switched_on() && may_begin() && outputs_->room(false, 0).count > 0;
+}
+
+void SourceActor::on(Recovered) {
+  phase_ = Phase::resting;
+  work();
+}
+
+}  // namespace sluice

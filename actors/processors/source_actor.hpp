@@ -1,0 +1,85 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include <sluice/actors/host/worker.hpp>
+#include <sluice/actors/processors/disk_gate.hpp>
+#include <sluice/actors/processors/processor_actor.hpp>
+
+namespace sluice {
+
+/// The actor of a source. It polls on a thread of its own, when the source has asked for that and there is room in
+/// its queues and on the disk.
+class SourceActor final : public ProcessorActor {
+ public:
+  struct Polled {
+    Transaction transaction;
+    std::optional<Source::Next> next;  ///< nothing if the poll threw
+    std::string outage;
+    std::optional<NoRoom> refusal;
+  };
+
+  /// All that a failed source had done is committed.
+  struct Recovered {};
+
+  /// A listener has input.
+  struct Woken {};
+
+  SourceActor(Runtime& runtime, std::size_t node, std::unique_ptr<Processor> processor);
+  ~SourceActor() override;
+
+  bool is_listener() const { return is_listener_; }
+
+  /// Whether it removes its input, and the store says that it has begun to. For any thread.
+  bool has_stored_claims() const;
+
+  void refit(std::size_t node) override;
+  bool wants_stalls() const override { return gate_.is_shut(); }
+  void note_freed() const override { gate_.note_freed(); }
+
+  using ProcessorActor::on;
+  void on(Stalled) override { gate_.on(Stalled{}); }
+  void on(Blocked) override { gate_.note_blocked(); }
+  void on(Polled polled);
+  void on(Committed);
+  void on(Recovered);
+  void on(Woken);
+
+ private:
+  enum class Phase { resting, listening, polling, awaiting_commit, done };
+
+  void work() override;
+  void poll();
+  void report_shortage(const std::string& reason);
+  void start_over(const Polled& failed);
+  Listener::Door door();
+  Polled run(const StepContext& context);
+
+  Address<SourceActor> self_;
+  std::unique_ptr<ContentAppender> content_;
+  Worker worker_;
+  Phase phase_;
+  bool has_sent_ = false;  ///< in this turn
+  bool has_more_ = true;   ///< input is known to be waiting, so the flow is not idle while the source rests
+
+  DiskGate gate_;
+  std::string shortage_;  ///< as last reported
+  TimePoint quiet_until_;
+  bool is_pause_logged_ = false;
+
+  /// A failed poll is undone whole, so a batch that does not fit the disk would never get in. After one, batches start
+  /// at one flowfile and double.
+  std::uint64_t batch_limit_ = max_batch.count;
+
+  bool has_acknowledged_ = false;
+
+  const bool consumes_;
+  const bool is_listener_;
+  bool is_listener_unopened_;
+  std::atomic<bool> is_open_ = false;
+  std::atomic<bool> is_woken_ = false;
+};
+
+}  // namespace sluice

@@ -1,0 +1,137 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include <sluice/actors/host/wakeup_timer.hpp>
+#include <sluice/actors/host/worker.hpp>
+#include <sluice/actors/processors/lease.hpp>
+#include <sluice/actors/processors/processor_actor.hpp>
+#include <sluice/actors/processors/write_throttle.hpp>
+
+namespace sluice {
+
+class Remembering;
+
+/// The actor of a processor that takes input. It asks its queues for leases, and runs them while its outputs and
+/// the disk have room.
+class StepActor final : public ProcessorActor {
+ public:
+  struct Leased {
+    std::size_t input;
+    std::deque<Parcel> parcels;
+  };
+
+  /// A task's run is over.
+  struct Finished {
+    std::size_t task;
+    const Worker* worker;  ///< tells a task from the one that it has replaced
+    std::size_t input;
+    Lease lease;
+    Lease::Result result;
+  };
+
+  /// Tasks that were told to end, and began before then, have had their time.
+  struct Overdue {
+    TimePoint terminated;
+  };
+
+  /// The actions of a Tending sink that follow a commit have been carried out.
+  struct Acted {};
+
+  StepActor(Runtime& runtime, std::size_t node, std::unique_ptr<Processor> processor);
+
+  const Address<StepActor>& step_address() const { return self_; }
+  bool is_sink() const { return is_sink_; }
+
+  /// Before each start, and the inbox first. Returns the input's number, which stays the same.
+  std::size_t add_input(Place& queue, bool in_cycle);
+
+  void describe(ProcessorStatistics& statistics) override;
+  void refit(std::size_t node) override;
+  bool has_abandoned_tasks() const override { return !abandoned_.empty(); }
+  bool wants_stalls() const override { return throttles_ || disk_.is_waiting(); }
+  void note_freed() const override { disk_.note_freed(); }
+
+  using ProcessorActor::on;
+  void on(Stalled) override;
+  void on(Blocked) override { disk_.note_blocked(); }
+  void on(Terminate) override;
+  void on(Overdue overdue);
+  void on(Acted);
+  void on(Leased leased);
+  void on(Finished finished);
+  void on(Alarm::Rang rang);
+
+ private:
+  struct Input {
+    Place* queue;
+    bool in_cycle;
+    /// The queue reorders or drops what waits in it, so nothing may wait here instead. Other queues lease ahead.
+    bool is_strict;
+    std::deque<Lease> leases;
+    std::size_t claimed = 0;   ///< leases that are asked for, at hand or running
+    bool has_waiting = false;  ///< a lease was given back
+    Load withheld;             ///< credit for flowfiles that are parked, where parking throttles
+  };
+
+  struct Task {
+    std::unique_ptr<ContentAppender> content;
+    std::unique_ptr<Worker> worker;  ///< none if the actor runs it itself
+    std::optional<TimePoint> busy_since;
+    std::optional<std::pair<std::size_t, Lease>> spare;  ///< of a sink's run, with its input
+    std::uint64_t reserved = 0;                          ///< room that its run may fill
+    /// An interrupted job may have a piece of content open in the task's writer, so the task stays with it.
+    std::optional<std::pair<std::size_t, Lease>> interrupted;  ///< with its input
+
+    bool is_busy() const { return busy_since.has_value(); }
+  };
+
+  Task new_task() const;
+  void note_busy_tasks();
+
+  void work() override;
+  Load room_in_outputs(bool in_cycle) const;
+  Load room_for(const Input& input);
+  bool has_schedule() const { return node_.every > Duration::zero() || follows_cron(); }
+  bool must_mind_time() const { return is_in_outage() || is_paused_; }
+  std::size_t turn_limit(const Input& input);
+  bool may_begin(const Input& input);
+  bool start_next(std::size_t task);
+  void start(std::size_t task, std::size_t input, Lease lease, const Load& room);
+  void finish(Finished finished);
+  void store_remembered();
+  void note_result(const Finished& finished);
+  void set_aside_what_does_not_fit(std::size_t input);
+  void report_lack_of_room(const std::string& reason);
+  void withhold_credit(Transaction& transaction);
+  void refund_withheld();
+  void claim(Input& input);
+
+  Address<StepActor> self_;
+  const bool is_sink_;
+  const bool is_tending_;
+  const Remembering* const remembering_;  ///< the processor, if it is one
+  const bool throttles_;
+  std::atomic<bool>* pass_;  ///< see Turnstiles
+  bool is_single_file_;
+  bool is_paused_ = false;     ///< by Step::pause_until()
+  std::vector<char> retried_;  ///< by relationship; empty if none is
+  std::deque<Input> inputs_;
+  std::mutex inputs_mutex_;  ///< against describe(), while an input is added
+  std::size_t next_input_ = 0;
+  std::optional<bool> is_attending_ = false;  ///< as the queues know it
+  std::vector<Task> tasks_;
+  std::vector<Task> abandoned_;  ///< their workers stay, since an earlier run may yet act after its commit
+
+  /// Unless it releases a flowfile before then, it throttles no longer: what they wait for may be behind them.
+  std::optional<TimePoint> throttles_until_;
+  Duration patience_{};  ///< of the last flowfile that it parked
+  std::optional<TimePoint> tend_at_;
+  Alarm alarm_;
+  WriteThrottle disk_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <vector>
+
+#include <sluice/actors/provenance/provenance_event_builder.hpp>
+#include <sluice/flows/model/redactor.hpp>
+#include <sluice/storage/provenance/event_log.hpp>
+
+namespace spdlog {
+class logger;
+}
+
+namespace sluice {
+
+/// Transactions whose events are still to be written. Keeping one costs little, so the committer can hand the real
+/// work to another thread.
+class EventTrail {
+ public:
+  /// Moves the flowfiles out of the transaction, except those of its deliveries and returns.
+  void add(Transaction& transaction, TimePoint time);
+
+  bool empty() const { return entries_.empty(); }
+  std::size_t memory_bytes() const { return memory_bytes_; }
+
+ private:
+  friend class Recorder;
+
+  std::vector<std::pair<TimePoint, Transaction>> entries_;
+  std::size_t memory_bytes_ = 0;
+};
+
+/// Writes the events of trails to a store's provenance. It blocks, and is not thread-safe.
+class Recorder {
+ public:
+  /// For a flow that runs.
+  Recorder(Store& store, const Topology& topology, const Flow& flow, Environment& environment, spdlog::logger& logger,
+           TroubleList& troubles);
+
+  /// For changes by hand, with the settings of the last run.
+  Recorder(Store& store, const Topology& topology, Environment& environment, spdlog::logger& logger);
+
+  EventLog& log() { return log_; }
+
+  /// The events count from the log's next commit on. Their secrets are masked.
+  void record(const EventTrail& trail);
+
+ private:
+  Chronicler chronicler_;
+  Redactor redactor_;
+  EventLog log_;
+};
+
+}  // namespace sluice

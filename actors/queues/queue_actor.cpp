@@ -1,0 +1,183 @@
+#include <algorithm>
+
+#include <spdlog/logger.h>
+
+#include <sluice/actors/commit/committer.hpp>
+#include <sluice/actors/queues/queue_actor.hpp>
+
+namespace sluice {
+namespace {
+
+Shelf::Limits limits_of(const Runtime& runtime) {
+  return {runtime.flow.settings.swap_threshold, runtime.budget.queue_bytes};
+}
+
+/// When the youngest of what is left of the parcel entered the flow.
+TimePoint last_entered(const Parcel& parcel) {
+  TimePoint last;
+  std::size_t end = 0;
+  for (const Siblings& group : parcel.batch->groups()) {
+    end += group.count;
+    if (end > parcel.cursor.taken) last = std::max(last, group.traits->entered);
+  }
+  return last;
+}
+
+}  // namespace
+
+QueueActor::QueueActor(Runtime& runtime, Place& place, Ends ends)
+    : runtime_(runtime),
+      place_(place),
+      ends_(std::move(ends)),
+      ready_(runtime.store, place.records, Parcel::ready_lane, limits_of(runtime), runtime.committed_sequence),
+      delayed_(runtime.store, place.records, Parcel::delayed_lane, limits_of(runtime), runtime.committed_sequence),
+      expire_after_(place.expire_after) {
+  place.queue = {*this, mailbox_};
+}
+
+void QueueActor::refit(Ends ends) {
+  ends_ = std::move(ends);
+  ready_.start_over(limits_of(runtime_));
+  delayed_.start_over(limits_of(runtime_));
+}
+
+void QueueActor::on(Start) {
+  if (expire_after_) next_search_ = TimePoint{};
+  work();
+}
+
+void QueueActor::on(Update update) {
+  for (const std::string& key : update.finished) shelf_of(key).finish(key, update.sequence);
+  for (Parcel& parcel : update.parcels) {
+    if (expire_after_) note_entered(parcel);
+    Shelf& shelf = shelf_of(parcel.key);
+    shelf.add(std::move(parcel), update.sequence);
+  }
+  ready_.catch_up(update.sequence);
+  delayed_.catch_up(update.sequence);
+  on(Refund{update.credit});
+  work();
+}
+
+void QueueActor::on(Demand demand) {
+  wanted_ += demand.leases;
+  lease_flowfiles_ = demand.flowfiles;
+  work();
+}
+
+void QueueActor::on(Refund refund) const {
+  if (ends_.give_credit && refund.credit.count > 0) ends_.give_credit(refund.credit);
+}
+
+void QueueActor::on(Attended attended) {
+  is_attended_ = attended.is_attended;
+  work();
+}
+
+void QueueActor::on(Committed) {
+  awaits_commit_.reset();
+  work();
+}
+
+void QueueActor::on(Accepted) {
+  awaits_accepted_ = false;
+  work();
+}
+
+void QueueActor::on(Alarm::Rang rang) {
+  alarm_.on(rang);
+  work();
+}
+
+void QueueActor::await_commit(bool hurry) {
+  if (awaits_commit_ >= hurry) return;
+  awaits_commit_ = hurry;
+  runtime_.committer.send(Committer::Await{[self = place_.queue] { self.send(Committed{}); }, hurry});
+}
+
+void QueueActor::work() {
+  awaited_ = {};
+  if (runtime_.is_resting()) return;
+  if (expire_after_) expire();
+  serve();
+
+  const bool holds_ready = ready_.forget_committed();
+  if (delayed_.forget_committed() || holds_ready) await_commit(false);
+
+  const Shelf::Entry* delayed = delayed_.front();
+  if (delayed == nullptr || !is_attended_ || place_.is_given_up) return;
+  const TimePoint now = runtime_.environment.now();
+  if (delayed->parcel.due() <= now) return;
+  awaited_ = Activity::Token(runtime_.stage.activity());
+  alarm_.set(place_.queue, delayed->parcel.due(), now);
+}
+
+Shelf* QueueActor::next_shelf() {
+  const Shelf::Entry* delayed = place_.is_given_up ? nullptr : delayed_.front();
+  if (delayed != nullptr && delayed->parcel.due() <= runtime_.environment.now()) return &delayed_;
+  return ready_.front() != nullptr ? &ready_ : nullptr;
+}
+
+void QueueActor::serve() {
+  for (; wanted_ > 0; --wanted_) {
+    Shelf* shelf = next_shelf();
+    if (shelf == nullptr) return;
+
+    // Small parcels go out together, so a batch that routing has thinned out grows again.
+    const std::size_t share = (shelf->parcels_at_hand() + ends_.consumer_tasks - 1) / ends_.consumer_tasks;
+    std::deque<Parcel> parcels;
+    std::size_t count = 0;
+    std::size_t bytes = 0;
+    while (parcels.size() < share && (parcels.empty() || next_shelf() == shelf)) {
+      const Shelf::Entry& next = *shelf->front();
+      count += next.parcel.length() - next.parcel.cursor.taken;
+      bytes += next.memory_bytes;
+      if (!parcels.empty() && (count > lease_flowfiles_ || bytes > runtime_.budget.batch_bytes)) break;
+      if (ends_.committed_only && next.parcel.sequence() > runtime_.committed_sequence) {
+        await_commit(true);
+        break;
+      }
+      parcels.push_back(shelf->take_front());
+    }
+    if (parcels.empty()) return;
+    ends_.lease(std::move(parcels));
+  }
+}
+
+void QueueActor::note_entered(const Parcel& parcel) {
+  // A search reads the whole queue, so they are spaced out. The consumer drops what has expired in between.
+  const TimePoint time = std::max(last_entered(parcel) + *expire_after_, last_search_ + *expire_after_ / 16);
+  next_search_ = std::min(next_search_.value_or(time), time);
+}
+
+void QueueActor::expire() {
+  if (awaits_accepted_) return;
+  const TimePoint now = runtime_.environment.now();
+  if (!ready_from_ && !delayed_from_) {
+    if (!next_search_ || *next_search_ > now) return alarm_.set(place_.queue, next_search_, now);
+    next_search_.reset();
+    last_search_ = now;
+    ready_from_ = delayed_from_ = "";
+  }
+
+  const auto has_expired = [&](const Parcel& parcel) {
+    if (!parcel.cursor.position.empty()) return false;  // half split: the rest must follow
+    if (last_entered(parcel) + *expire_after_ <= now) return true;
+    note_entered(parcel);
+    return false;
+  };
+  Transaction transaction{.on_accepted = [self = place_.queue] { self.send(Accepted{}); }};
+  Batch expired;
+  for (const Parcel& parcel :
+       ready_from_ ? ready_.take_if(ready_from_, has_expired) : delayed_.take_if(delayed_from_, has_expired)) {
+    expired.append(transaction.progress.emplace_back(Progress::all_of(place_, parcel)).taken);
+  }
+  awaits_accepted_ = true;
+  if (expired.empty()) return place_.queue.send(Accepted{});
+  runtime_.logger.info("{} expired {}", expired.size(), place_.name.where());
+  transaction.endings.push_back(
+      {Ending::Kind::expired, runtime_.flow.nodes[*place_.station].name, "expired", std::move(expired)});
+  runtime_.submit(std::move(transaction));
+}
+
+}  // namespace sluice

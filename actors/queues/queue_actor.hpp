@@ -1,0 +1,99 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <sluice/actors/host/messages.hpp>
+#include <sluice/actors/host/wakeup_timer.hpp>
+#include <sluice/actors/queues/spilling_queue.hpp>
+#include <sluice/actors/runtime/runtime.hpp>
+
+namespace sluice {
+
+/// A queue: parcels in, leases out to its consumer on demand, and credit back to its producer. Parcels that are
+/// penalized or to be retried wait in a lane of their own, and go first once they are due.
+class QueueActor {
+ public:
+  struct Ends {
+    std::function<void(Load)> give_credit;          ///< to its producer; none for an inbox
+    std::function<void(std::deque<Parcel>)> lease;  ///< to its consumer
+    std::size_t consumer_tasks = 1;
+    bool committed_only = false;
+  };
+
+  /// From the committer: what one transaction did to this queue.
+  struct Update {
+    std::uint64_t sequence;
+    std::vector<Parcel> parcels;
+    std::vector<std::string> finished;
+    Load credit;
+  };
+
+  /// From the consumer: it wants this many more leases, of about `flowfiles` at most.
+  struct Demand {
+    std::size_t leases;
+    std::uint64_t flowfiles;
+  };
+
+  /// From the consumer: credit that it had withheld.
+  struct Refund {
+    Load credit;
+  };
+
+  /// Whether the consumer is switched on. A delayed parcel keeps the flow from being idle only then.
+  struct Attended {
+    bool is_attended;
+  };
+
+  QueueActor(Runtime& runtime, Place& place, Ends ends);
+  ~QueueActor() { place_.queue = {}; }
+
+  /// After a pause in which the flow or the store may have changed, but not its consumer.
+  void refit(Ends ends);
+
+  void on(Start);
+  void on(Stop) { awaited_ = {}; }
+  void on(Update update);
+  void on(Demand demand);
+  void on(Refund refund) const;
+  void on(Attended attended);
+  void on(Committed);
+  void on(Accepted);
+  void on(Alarm::Rang rang);
+
+ private:
+  Shelf& shelf_of(const std::string& key) { return key.starts_with(Parcel::delayed_lane) ? delayed_ : ready_; }
+  Shelf* next_shelf();
+  void await_commit(bool hurry);
+  void serve();
+  void note_entered(const Parcel& parcel);
+  void expire();
+  void work();
+
+  Runtime& runtime_;
+  Place& place_;
+  Mailbox mailbox_{runtime_.stage, Thread::pooled};
+  Ends ends_;
+  Shelf ready_;
+  Shelf delayed_;
+
+  std::size_t wanted_ = 0;
+  std::uint64_t lease_flowfiles_ = 0;
+  bool is_attended_ = false;
+  std::optional<bool> awaits_commit_;  ///< and whether it has asked to hurry
+  Alarm alarm_;
+  Activity::Token awaited_;
+
+  // The search for parcels that have expired.
+  std::optional<Duration> expire_after_;
+  std::optional<TimePoint> next_search_;
+  TimePoint last_search_;
+  std::optional<std::string> ready_from_;
+  std::optional<std::string> delayed_from_;
+  bool awaits_accepted_ = false;
+};
+
+}  // namespace sluice

@@ -1,0 +1,41 @@
+#include <algorithm>
+
+#include <sluice/actors/cluster/membership.hpp>
+#include <sluice/actors/commit/committer.hpp>
+#include <sluice/actors/runtime/runtime.hpp>
+#include <sluice/actors/signals/signal_store.hpp>
+
+namespace sluice {
+
+Budget::Budget(const Flow& flow) {
+  const std::size_t memory = flow.settings.memory.bytes;
+  std::size_t tasks = 1;
+  for (const Node& node : flow.nodes) tasks += node.tasks;
+
+  // A half for the queues, a quarter for the runs and a quarter for the commits.
+  queue_bytes = memory / 2 / (flow.connections.size() + 1);
+  batch_bytes = std::clamp<std::size_t>(memory / 8 / tasks, kibibytes(4).bytes, mebibytes(1).bytes);
+  pending_bytes = memory / 8;
+}
+
+Place& Runtime::entry_of(std::size_t connection) const {
+  return places.at(is_balanced[connection] ? PlaceName::Kind::outbound : PlaceName::Kind::connection,
+                   flow.connections[connection].name);
+}
+
+StepContext Runtime::placed(StepContext context) const {
+  if (membership == nullptr) return context;
+  context.term = membership->term();
+  context.member = standing->self;
+  return context;
+}
+
+void Runtime::submit(Transaction transaction, bool uses_signals) const {
+  if (uses_signals || counts_descendants) {
+    signal_store.send(std::move(transaction));
+  } else {
+    committer.send(std::move(transaction));
+  }
+}
+
+}  // namespace sluice

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <semaphore>
+#include <stop_token>
+
+#include <sluice/actors/commit/group_concurrency_gate.hpp>
+#include <sluice/actors/engine/engine.hpp>
+#include <sluice/actors/host/actor_group.hpp>
+#include <sluice/actors/host/pool_executor.hpp>
+#include <sluice/actors/metrics/bulletin_log.hpp>
+#include <sluice/actors/metrics/flow_metrics.hpp>
+#include <sluice/flows/os/environment.hpp>
+#include <sluice/flows/sdk/step.hpp>
+#include <sluice/flows/session/trouble_list.hpp>
+#include <sluice/storage/store/cluster_records.hpp>
+
+namespace sluice {
+
+class Balancer;
+class Committer;
+class Dispatcher;
+class Membership;
+class Receiver;
+class SignalStore;
+class Supervisor;
+
+/// How the memory budget is shared out.
+struct Budget {
+  explicit Budget(const Flow& flow);
+
+  std::size_t queue_bytes;    ///< the head of each queue
+  std::size_t batch_bytes;    ///< one run's output, and one lease
+  std::size_t pending_bytes;  ///< what waits for a commit; as much again may be in the commit under way
+};
+
+/// What all of one engine's actors share. The references are to things that are thread-safe, or that change only while
+/// the stage is held. Work on a thread of its own goes on meanwhile, so it must not read the flow or what follows from
+/// it.
+struct Runtime {
+  const Flow& flow;
+  const Topology& topology;
+  const EngineOptions& options;
+  Environment& environment;
+  Journal& journal;
+  Store& store;
+  Places& places;
+  Meters& meters;
+  Stage& stage;
+  Turnstiles& turnstiles;
+  Membership* membership;  ///< null outside a cluster
+  spdlog::logger& logger = journal.logger();
+  Shape shape = topology.shape();
+  Budget budget{flow};
+  PoolCrew crew{stage, stage.threads() - 1};
+
+  /// What keeps work from moving, and is no processor's. `/health` shows it to anyone, so it must quote no flowfile.
+  TroubleList troubles;
+
+  std::stop_source stop;
+  /// The flow is coming to rest for a change.
+  std::atomic<bool> is_paused = false;
+  /// Whether to begin nothing new, and wait for no timer.
+  bool is_resting() const { return is_paused || stop.stop_requested(); }
+
+  std::counting_semaphore<> blocking_tasks{static_cast<std::ptrdiff_t>(flow.settings.blocking_tasks)};
+
+  /// See Processor::shares_state(). The mutex is held from the start of a run until its transaction is on its way, so
+  /// that the changes commit in the order in which they were made.
+  StagedTable shared_state{store, shared_state_prefix};
+  std::mutex shared_state_mutex;
+
+  /// Every transaction up to this one is synced.
+  std::atomic<std::uint64_t> committed_sequence = 0;
+
+  Address<Supervisor> supervisor;
+  Address<Committer> committer;
+  Address<SignalStore> signal_store;
+  bool counts_descendants = false;
+  std::vector<bool> follows_splits;  ///< by node
+
+  // In a cluster.
+  std::optional<Standing> standing;
+  std::vector<bool> is_balanced;  ///< by connection
+  Address<Balancer> balancer;
+  Address<Dispatcher> dispatcher;
+  Address<Receiver> receiver;
+
+  /// The queue that a connection's producer fills.
+  Place& entry_of(std::size_t connection) const;
+
+  /// Tells a run which lineages and counts are this node's.
+  StepContext placed(StepContext context) const;
+
+  /// Sends a transaction to the committer, through the signal store if need be. Those of one sender keep their order
+  /// if it is constant in `uses_signals`.
+  void submit(Transaction transaction, bool uses_signals = false) const;
+};
+
+/// Credit may come for flowfiles that were never charged, such as those from another node.
+inline Load less(const Load& load, const Load& credit) {
+  if (credit.count >= load.count) return {};
+  return {load.count - credit.count, load.bytes - std::min(load.bytes, credit.bytes)};
+}
+
+/// The most that a batch holds, unless one flowfile is larger. More would only delay the next processor.
+inline constexpr Load max_batch{5000, mebibytes(16).bytes};
+
+}  // namespace sluice

@@ -1,0 +1,61 @@
+#pragma once
+
+// Signals across nodes. All signals of a lineage are kept by the primary of the term in which it began. So a dead
+// keeper holds up only the work of its own terms, and counts that belong together are never kept apart. A former
+// primary hands all that it has to one later term, and passes on there whatever comes for it afterwards.
+//
+// Flowfiles stay where they are. A waiter is held while a stand-in waits at the keeper, and what Notify sends on is
+// held until the keeper has its counts, or else a later count could overtake an earlier one.
+
+#include <sluice/actors/transactions/transaction.hpp>
+#include <sluice/flows/waiting/descendants/descendant_tracker.hpp>
+#include <sluice/storage/store/cluster_records.hpp>
+
+namespace sluice {
+
+/// The part of Waiting that deals with other members: it adds notes to a transaction, and acts on those that came.
+class Exchange {
+ public:
+  /// `table` is of `cluster_prefix`. All must outlive it.
+  Exchange(Standing standing, Table& table, const Topology& topology, Places& places, SignalBook& book, Census& census);
+
+  const Standing& standing() const { return standing_; }
+  Table& table() { return table_; }
+
+  /// Takes the transaction's signals, waiters, state and consignments where they belong.
+  void apply(Transaction& transaction, TimePoint now, SignalBook::Effects& effects);
+
+  /// Adds a bounded part of the book, for the last successor. Returns false if there was nothing left.
+  bool pass_signals(Transaction& transaction, TimePoint now);
+
+  /// For the transaction that takes held waiters out by hand, so that their stand-ins use up no signal.
+  Consignment withdrawal(const std::string& hold_key, const Batch& taken) const;
+
+  /// For a stand-in that the book has released.
+  void answer(const Release& release, Transaction& transaction);
+
+  /// Notes in the census the cargo that leaves and comes.
+  void count_cargo(Transaction& transaction);
+
+ private:
+  class Opening;
+
+  Uuid new_ticket();
+  void hold(const Uuid& ticket, std::uint64_t number, const Hold& hold);
+  void send_counts(Transaction& transaction, TimePoint now, SignalBook::Effects& effects);
+  void send_waiter(Parked parked, Term keeper, Transaction& transaction);
+  void send_state(Transaction& transaction);
+  void reply(const Uuid& ticket, Note note, Transaction& transaction);
+  void release(const note::Answer& answer, Transaction& transaction);
+  void release(const note::Released& released, Transaction& transaction);
+  Place& parking_of(const std::string& processor) { return places_.at(PlaceName::Kind::parked, processor); }
+
+  const Standing standing_;
+  Table& table_;
+  const Topology& topology_;
+  Places& places_;
+  SignalBook& book_;
+  Census& census_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,60 @@
+#include <algorithm>
+
+#include <sluice/actors/commit/committer.hpp>
+#include <sluice/actors/signals/signal_store.hpp>
+
+namespace sluice {
+namespace {
+
+/// It ends sooner if the flow falls idle.
+constexpr Duration longest_grace = std::chrono::minutes(10);
+
+}  // namespace
+
+SignalStore::SignalStore(Runtime& runtime)
+    : runtime_(runtime),
+      waiting_(runtime.store, runtime.topology, runtime.places, runtime.flow.settings.signal_retention, runtime.logger),
+      started_(runtime.environment.now()) {
+  runtime.counts_descendants = waiting_.counts_descendants();
+  if (waiting_.next_work({}).value_or(TimePoint::max()) <= started_) grace_until_ = started_ + longest_grace;
+}
+
+void SignalStore::on(Transaction transaction) {
+  const bool may_have_work = waiting_.apply(transaction, runtime_.environment.now());
+  runtime_.committer.send(std::move(transaction));
+  if (may_have_work) work();
+}
+
+void SignalStore::on(Stalled) {
+  waiting_.forget_committed();
+  if (std::exchange(grace_until_, std::nullopt)) work();
+}
+
+void SignalStore::on(Accepted) {
+  awaits_accepted_ = false;
+  work();
+}
+
+void SignalStore::on(Alarm::Rang rang) {
+  alarm_.on(rang);
+  work();
+}
+
+void SignalStore::work() {
+  if (awaits_accepted_ || runtime_.is_resting()) return;
+  const TimePoint now = runtime_.environment.now();
+  if (grace_until_ && now >= *grace_until_) grace_until_.reset();
+  const TimePoint from = grace_until_ ? started_ + Duration(1) : TimePoint{};
+
+  const std::optional<TimePoint> next = waiting_.next_work(from);
+  if (!next || *next > now) {
+    alarm_.set(self_, grace_until_ ? std::min(next.value_or(*grace_until_), *grace_until_) : next, now);
+    return;
+  }
+  Transaction transaction = waiting_.work(from, now);
+  transaction.on_accepted = [self = self_] { self.send(Accepted{}); };
+  awaits_accepted_ = true;
+  runtime_.committer.send(std::move(transaction));
+}
+
+}  // namespace sluice

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <sluice/actors/signals/signal_router.hpp>
+#include <sluice/actors/transactions/transaction.hpp>
+#include <sluice/flows/waiting/descendants/descendant_tracker.hpp>
+#include <sluice/flows/waiting/signals/signal_table.hpp>
+
+namespace spdlog {
+class logger;
+}
+
+namespace sluice {
+
+/// Signals and descendant counts. It adds to a transaction the counts that it changes and the flowfiles that it
+/// releases, which go to the inbox of the processor that parked them. Transactions must commit in the order in which
+/// it saw them.
+class Waiting {
+ public:
+  Waiting(const Store& store, const Topology& topology, Places& places, Duration signal_retention,
+          spdlog::logger& logger);
+
+  /// Whether it must see every transaction, and not only those with signals.
+  bool counts_descendants() const { return counts_descendants_; }
+
+  /// Returns whether next_work() may have changed.
+  bool apply(Transaction& transaction, TimePoint now);
+
+  /// When there is something to do that no transaction brings. Passes over deadlines before `from`.
+  std::optional<TimePoint> next_work(TimePoint from) const;
+
+  /// A bounded part of the work that is due.
+  Transaction work(TimePoint from, TimePoint now);
+
+  /// For changes by hand, which the next transaction takes along.
+  SignalBook& signals() { return book_; }
+  Census& census() { return census_; }
+  Exchange* exchange() { return exchange_ ? &*exchange_ : nullptr; }  ///< null outside a cluster
+  void book(SignalBook::Effects& effects, Transaction& transaction);
+
+  void forget_committed();
+
+ private:
+  Waiting(const Store& store, const Topology& topology, Places& places, Duration signal_retention,
+          spdlog::logger& logger, const std::optional<Standing>& standing);
+
+  Census::Paths paths();
+  void book(Census::Effects& effects, Transaction& transaction);
+  void deliver(const std::vector<Release>& releases, Transaction& transaction);
+  void count(Transaction& transaction, TimePoint now);
+  void finish(Transaction& transaction, TimePoint now);
+
+  const Topology& topology_;
+  Places& places_;
+  spdlog::logger& logger_;
+  StagedTable signal_table_;
+  StagedTable census_table_;
+  StagedTable cluster_table_;
+  SignalBook book_;
+  Census census_;
+  std::optional<Exchange> exchange_;
+  bool counts_descendants_;
+
+  /// For each merge that reassembles, by station, whether it is that merge or leads to it.
+  std::map<std::string, std::vector<bool>> upstream_;
+  std::vector<bool> is_in_cycle_;
+};
+
+}  // namespace sluice

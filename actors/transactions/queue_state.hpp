@@ -1,0 +1,77 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include <sluice/actors/host/actor_group.hpp>
+#include <sluice/storage/store/schema.hpp>
+#include <sluice/storage/store/topology.hpp>
+
+namespace sluice {
+
+class QueueActor;
+
+/// A queue, or a processor's parking.
+struct Place {
+  explicit Place(PlaceName place_name) : name(std::move(place_name)), records(name) {}
+
+  const PlaceName name;
+  const QueueRecords records;
+
+  /// The processor that takes from it, or has parked in it. Nothing if the flow no longer has the place.
+  std::optional<std::size_t> station;
+  const Connection* connection = nullptr;
+  // A consumer's task may read these two through a pause, so they change only with the consumer.
+  std::vector<Prioritizer> prioritizers;
+  std::optional<Duration> expire_after;
+
+  std::string ordering;       ///< see PlaceTotal
+  Address<QueueActor> queue;  ///< while an engine runs it
+
+  /// What `ordering` is when the keys fit the prioritizers.
+  std::string wanted_ordering() const;
+
+  /// Whether the flow no longer has it, so that nothing takes its flowfiles.
+  bool is_stranded() const;
+
+  /// Set by the producer when a single pass is no longer to wait for the flowfiles that are penalized here.
+  std::atomic<bool> is_given_up = false;
+
+  /// Any thread may read these. They run ahead of the commits.
+  Load load() const { return {count, bytes}; }
+  std::atomic<std::uint64_t> count = 0;
+  std::atomic<std::uint64_t> bytes = 0;
+  std::atomic<std::uint64_t> peak_count = 0;
+};
+
+/// All that the flow has or the store holds. Their addresses are stable.
+class Places {
+ public:
+  /// The topology must outlive it.
+  Places(const Topology& topology, const Store& store) { refit(topology, store); }
+
+  /// For another topology, or a store that others have changed. A place that neither has any more stays, empty.
+  void refit(const Topology& topology, const Store& store);
+
+  Place& at(PlaceName::Kind kind, const std::string& name) { return places_.at({kind, name}); }
+  const Place& at(PlaceName::Kind kind, const std::string& name) const { return places_.at({kind, name}); }
+
+  /// Null if there is none.
+  Place* find(const PlaceName& name) {
+    const auto found = places_.find(name);
+    return found != places_.end() ? &found->second : nullptr;
+  }
+
+  std::map<PlaceName, Place>& all() { return places_; }
+  const std::map<PlaceName, Place>& all() const { return places_; }
+
+ private:
+  Place& add(PlaceName::Kind kind, const std::string& name);
+
+  std::map<PlaceName, Place> places_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,37 @@
+#include <sluice/config/checks/ignored_failures.hpp>
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/model/failure_marks.hpp>
+
+namespace sluice {
+namespace {
+
+constexpr std::string_view property = "Ignored Failures";
+
+std::vector<std::string> failures_in(const Flow& flow) {
+  std::vector<std::string> labels;
+  for (const Node& node : flow.nodes) {
+    for (const Route& route : node.routes) {
+      if (is_failure(route.relationship)) labels.push_back(node.name + '.' + route.relationship);
+    }
+  }
+  return labels;
+}
+
+}  // namespace
+
+void check_ignored_failures(JsonReader& reader, const Outline& outline, const Flow& flow) {
+  for (std::size_t index = 0; index < flow.nodes.size(); ++index) {
+    if (!flow.nodes[index].setup.given(property)) continue;
+    const Outline::Part& part = outline.nodes[index];
+    const JsonReader::Within within(reader, *part.scope);
+    for (const std::string& name : Setup(flow.nodes[index].setup).create()->ignored_failures()) {
+      if (!relationships_named(flow, index, name).empty()) continue;
+      const std::vector<std::string> known = failures_in(flow);
+      reader.error(*part.json,
+                   fmt::format("{}, property {}: the flow has no processor or relationship {}: {}", part.title(),
+                               quote(property), quote(name), suggest(name, {known.begin(), known.end()})));
+    }
+  }
+}
+
+}  // namespace sluice

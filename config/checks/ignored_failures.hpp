@@ -1,0 +1,13 @@
+#pragma once
+
+#include <sluice/config/flow/config_reader.hpp>
+#include <sluice/config/flow/flattened_flow.hpp>
+#include <sluice/flows/session/flow.hpp>
+
+namespace sluice {
+
+/// Reports each name in an AwaitDescendants' `Ignored Failures` that stands for nothing in the flow. `flow` must be
+/// free of errors.
+void check_ignored_failures(JsonReader& reader, const Outline& outline, const Flow& flow);
+
+}  // namespace sluice

@@ -1,0 +1,121 @@
+#include <algorithm>
+#include <array>
+#include <set>
+#include <unordered_map>
+
+#include <sluice/config/flow/components.hpp>
+#include <sluice/config/flow/missing_types.hpp>
+#include <sluice/config/nifi/property_keys.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/flows/model/redactor.hpp>
+
+namespace sluice {
+namespace {
+
+constexpr std::size_t max_properties = 10'000;
+
+std::shared_ptr<const Spec> read_type(JsonReader& reader, const Json& json, const std::string& what, Role role,
+                                      const Catalog& catalog) {
+  const auto type = reader.string(json.find("type"));
+  if (!type) return nullptr;
+  auto spec = catalog.find(*type);
+  if (spec && spec->provides.empty() == (role == Role::processor)) return spec;
+
+  if (const auto explanation = spec ? std::nullopt : nifi::explain_missing_type(*type, catalog)) {
+    reader.report(*json.find("type"), {.message = fmt::format("{}: {}", what, *explanation), .missing_type = *type});
+    return nullptr;
+  }
+  const std::string problem =
+      spec ? fmt::format("{} belongs under \"{}\"", *type, role == Role::processor ? "services" : "processors")
+           : fmt::format("unknown type {}; {}", quote(*type), suggest(*type, catalog.types()));
+  reader.error(*json.find("type"), fmt::format("{}: {}", what, problem));
+  return nullptr;
+}
+
+/// Whether an error says that something is left out or makes no sense, and cannot be about a feature that Sluice lacks.
+/// `value` is null if the flow does not give the property. The type's own code finds what `is_from_spec` does not.
+bool shows_unfinished(const PropertyProblem& problem, const Setup& setup, const Json* value, bool is_from_spec) {
+  const Spec& spec = setup.spec();
+  if (problem.property.empty()) return spec.dynamic_properties && setup.dynamic_names().empty();
+  const auto rules = std::ranges::find(spec.properties, problem.property, &PropertySpec::name);
+  // An export lacks a secret whether or not it was set.
+  if (value == nullptr) return rules == spec.properties.end() || !rules->is_secret;
+  if (!is_from_spec || !parameters_in(value->text).empty()) return false;
+  if (value->text.empty()) return true;
+  constexpr std::array plain_types{PropertyType::boolean, PropertyType::integer, PropertyType::size,
+                                   PropertyType::duration, PropertyType::regex};
+  return rules != spec.properties.end() && std::ranges::count(plain_types, rules->type) > 0 &&
+         value->text.find("${") == std::string::npos;
+}
+
+}  // namespace
+
+bool takes_secrets(const Spec& spec, std::string_view property, const Redactor& redactor) {
+  // The properties that their users name become headers or environment variables.
+  constexpr std::array<std::string_view, 3> callers{"ExecuteProcess", "ExecuteStreamCommand", "InvokeHTTP"};
+  const auto rules = std::ranges::find(spec.properties, property, &PropertySpec::name);
+  if (rules != spec.properties.end()) return rules->is_secret;
+  if (!spec.dynamic_properties || std::ranges::count(callers, spec.type) > 0) return true;
+  return spec.dynamic_properties->is_secret ||
+         (spec.dynamic_properties->is_attribute_value && redactor.is_secret(property));
+}
+
+bool may_hold_secret(const Spec& spec, std::string_view property) {
+  const auto rules = std::ranges::find(spec.properties, property, &PropertySpec::name);
+  return rules != spec.properties.end() && rules->may_hold_secret;
+}
+
+std::optional<Setup> read_component(JsonReader& reader, const Json& json, const std::string& what, Role role,
+                                    const Catalog& catalog, const Surroundings& surroundings,
+                                    const std::function<void(Setup&)>& make) {
+  const auto spec = read_type(reader, json, what, role, catalog);
+  if (!spec) return std::nullopt;
+  const auto members = reader.members(json.find("properties"), "the properties of " + what);
+  if (members.size() > max_properties) {
+    reader.error(json, fmt::format("{} has more than {} properties", what, max_properties));
+    return std::nullopt;
+  }
+  Setup::Values values;
+  std::unordered_map<std::string, const Json*> places;
+  const ParameterSet& parameters = *reader.scope().parameters;
+  std::set<std::string_view> with_secrets;
+  for (const Json* member : members) {
+    auto text = reader.scalar(member);
+    if (const auto secret = parameters.secret_in(text.value_or(""))) {
+      with_secrets.insert(member->key);
+      const Redactor redactor = surroundings.redactor != nullptr ? *surroundings.redactor : Redactor();
+      if (!takes_secrets(*spec, member->key, redactor) && !may_hold_secret(*spec, member->key)) {
+        reader.error(*member, fmt::format("{}, property {}: {}", what, quote(member->key), misplaced_secret(*secret)));
+        text.reset();
+      }
+    }
+    auto [name, value] = nifi::from_newest_name(*spec, member->key, text.value_or(""));
+    if (!places.emplace(name, text ? member : nullptr).second) {
+      reader.error(*member, fmt::format("{} sets the property {} under two names; remove one", what, quote(name)));
+      continue;
+    }
+    values.emplace_back(std::move(name), std::move(value));
+  }
+
+  Setup setup(spec, values, parameters.values, surroundings);
+  const std::size_t problems_from_spec = setup.problems().size();
+  make(setup);
+  for (std::size_t index = 0; index < setup.problems().size(); ++index) {
+    const PropertyProblem& problem = setup.problems()[index];
+    const auto place = places.find(problem.property);
+    const Json* at = place == places.end() ? &json : place->second;
+    if (at == nullptr) continue;  // Its shape is wrong, which has been said.
+    const bool may_show_secret = with_secrets.contains(problem.property) && setup.has(problem.property);
+    if (may_show_secret && !problem.is_error) continue;
+    std::string message =
+        fmt::format("{}{}: {}", what, problem.property.empty() ? "" : ", property " + quote(problem.property),
+                    may_show_secret ? "it is empty or not valid, or it names an unknown parameter" : problem.message);
+    const bool is_unfinished =
+        problem.is_error && shows_unfinished(problem, setup, at == &json ? nullptr : at, index < problems_from_spec);
+    reader.report(
+        *at, {.is_error = problem.is_error, .message = std::move(message), .unfinished = is_unfinished ? what : ""});
+  }
+  return setup;
+}
+
+}  // namespace sluice

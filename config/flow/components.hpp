@@ -1,0 +1,29 @@
+#pragma once
+
+// What processors and services have in common in a flow file: a type, and properties.
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include <sluice/config/flow/config_reader.hpp>
+#include <sluice/flows/sdk/catalog.hpp>
+#include <sluice/flows/sdk/setup.hpp>
+
+namespace sluice {
+
+enum class Role { processor, service };
+
+/// Reads `type` and `properties`, and checks them by calling `make` once. Nothing if the type is unknown. `what` names
+/// the component in messages.
+std::optional<Setup> read_component(JsonReader& reader, const Json& json, const std::string& what, Role role,
+                                    const Catalog& catalog, const Surroundings& surroundings,
+                                    const std::function<void(Setup&)>& make);
+
+/// Whether the property keeps its value out of attributes, content and logs.
+bool takes_secrets(const Spec& spec, std::string_view property, const Redactor& redactor);
+
+/// Whether the property is a URL or a request's body, of which a secret may be a part.
+bool may_hold_secret(const Spec& spec, std::string_view property);
+
+}  // namespace sluice

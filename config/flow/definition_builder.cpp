@@ -1,0 +1,38 @@
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+
+#include <sluice/config/flow/definition_builder.hpp>
+#include <sluice/flows/base/encoding.hpp>
+
+namespace sluice {
+
+Definition::Definition(const Outline::Part& part) : text_(part.title()) {
+  constexpr std::array<std::string_view, 4> incidental{"comment", "position", "terminate", "log_level"};
+  for (const Json& member : part.json->items) {
+    if (std::ranges::count(incidental, member.key) == 0) add(member, part.scope->parameters->values);
+  }
+}
+
+void Definition::add(const Json& json, const Parameters& parameters) {
+  text_ += Encoder().text(json.key).text(json.text).number(json.items.size()).take();
+  for (const std::string& name : parameters_in(json.text)) {
+    if (const auto found = parameters.find(name); found != parameters.end()) {
+      text_ += Encoder().ordered(std::hash<std::string>()(found->second)).take();
+    }
+  }
+  for (const Json& item : json.items) add(item, parameters);
+}
+
+Surroundings Definition::noting(Surroundings surroundings) {
+  text_ += surroundings.has_input ? '+' : '-';
+  surroundings.find_service = [this, find = std::move(surroundings.find_service)](auto name, auto kind) {
+    std::shared_ptr<Service> service = find(name, kind);
+    text_ += fmt::format("@{}", fmt::ptr(service.get()));
+    return service;
+  };
+  return surroundings;
+}
+
+}  // namespace sluice

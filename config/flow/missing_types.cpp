@@ -1,0 +1,84 @@
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+
+#include <sluice/config/flow/missing_types.hpp>
+#include <sluice/config/flow/nifi_type_names.hpp>
+#include <sluice/flows/base/text.hpp>
+
+namespace sluice::nifi {
+namespace {
+
+constexpr std::string_view nifi_package = "org.apache.nifi.";
+
+struct Alternative {
+  std::string_view types;  ///< separated by spaces
+  std::string_view advice;
+};
+
+constexpr auto alternatives = std::to_array<Alternative>({
+    {"Base64EncodeContent", "use EncodeContent"},
+    {"ConvertAvroSchema ConvertAvroToJSON ConvertCSVToAvro ConvertJSONToAvro",
+     "use ConvertRecord, with a reader and a writer for the two formats"},
+    {"CryptographicHashAttribute HashAttribute", "use UpdateAttribute with ${name:hash('SHA-256')}"},
+    {"DeduplicateRecord SampleRecord", "use QueryRecord, with SELECT DISTINCT, GROUP BY or LIMIT"},
+    {"DeleteFile", "use FetchFile with the Completion Strategy Delete File"},
+    {"DistributedMapCacheClientService DistributedMapCacheServer MapCacheClientService MapCacheServer",
+     "it is not needed, as the cache is built in: remove it, and give any name in Distributed Cache Service"},
+    {"EvaluateXQuery", "use EvaluateXPath where an XPath will do"},
+    {"ExecuteGroovyScript ExecuteScript InvokeScriptedProcessor",
+     "run the script as a program with ExecuteStreamCommand, which gives it the content on standard input"},
+    {"ExecuteSQL ExecuteSQLRecord PutDatabaseRecord PutSQL",
+     "run the database's command-line client with ExecuteStreamCommand"},
+    {"ExtractGrok", "use ExtractText with named groups"},
+    {"FilterAttribute", "use UpdateAttribute's Delete Attributes Expression"},
+    {"ForkRecord JSLTTransformJSON RemoveRecordField RenameRecordField",
+     "use JoltTransformRecord or JoltTransformJSON"},
+    {"GetHTTP PostHTTP", "use InvokeHTTP"},
+    {"HashContent", "use CryptographicHashContent"},
+    {"InferAvroSchema", "a record reader infers its schema by default"},
+    {"ModifyCompression", "use CompressContent"},
+    {"PackageFlowFile", "use MergeContent with the format FlowFile Stream, v3"},
+    {"PostSlack PublishSlack PutSlack", "post to a Slack webhook with InvokeHTTP"},
+    {"PutElasticsearchHttp PutElasticsearchHttpRecord PutElasticsearchJson PutElasticsearchRecord",
+     "post to Elasticsearch's REST API with InvokeHTTP"},
+    {"PutEmail", "run a mail program such as sendmail with ExecuteStreamCommand"},
+    {"RemoteProcessGroup", "send with InvokeHTTP to a ListenHTTP or, within one cluster, balance a connection"},
+    {"ScriptedFilterRecord ScriptedPartitionRecord ScriptedTransformRecord ScriptedValidateRecord",
+     "use QueryRecord, UpdateRecord or PartitionRecord, or run a program with ExecuteStreamCommand"},
+    {"SplitAvro", "use SplitRecord with an AvroReader"},
+    {"TransformXml", "run xsltproc with ExecuteStreamCommand"},
+    {"ValidateCsv ValidateJson", "use ValidateRecord, with the rules as an Avro schema"},
+    {"ValidateXml", "run xmllint with ExecuteStreamCommand"},
+    {"VolatileSchemaCache", "it is not needed, as readers and writers keep their schemas: remove it"},
+});
+
+std::string_view last_part(std::string_view class_name) { return class_name.substr(class_name.rfind('.') + 1); }
+
+std::string_view advice_for(std::string_view type) {
+  const auto found = std::ranges::find_if(alternatives, [&](const Alternative& row) {
+    return fmt::format(" {} ", row.types).find(fmt::format(" {} ", type)) != std::string::npos;
+  });
+  return found != alternatives.end() ? found->advice : "replace it, or supply it in a plugin";
+}
+
+}  // namespace
+
+std::string type_of_class(std::string_view class_name, const Catalog& catalog) {
+  const std::string_view name = last_part(class_name);
+  const bool is_known = catalog.find(name) || is_nifi_type(name);
+  return std::string(is_known && class_name.starts_with(nifi_package) ? name : class_name);
+}
+
+std::optional<std::string> explain_missing_type(std::string_view type, const Catalog& catalog) {
+  const std::string_view name = last_part(type);
+  if (type.starts_with(nifi_package) && catalog.find(name))
+    return fmt::format("write the type without its Java package, as {}", quote(name));
+  if (type.starts_with(nifi_package) || is_nifi_type(type) || type == "RemoteProcessGroup")
+    return fmt::format("Sluice does not have NiFi's {}; {}", printable(name), advice_for(name));
+  if (name == type) return std::nullopt;
+  return fmt::format("Sluice does not have the NiFi extension {}; {}", quote(type), advice_for(""));
+}
+
+}  // namespace sluice::nifi

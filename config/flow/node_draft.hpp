@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include <sluice/config/flow/config_reader.hpp>
+#include <sluice/config/flow/flattened_flow.hpp>
+#include <sluice/flows/sdk/catalog.hpp>
+#include <sluice/flows/session/flow.hpp>
+
+namespace sluice {
+
+/// A processor or port as read from the file, before its connections are known. What an error hides is left open, so
+/// that one mistake makes one message.
+struct NodeDraft {
+  enum class Form { unknown, source, parking, gathering, other };
+
+  const Outline::Part* part = nullptr;
+  std::optional<Node> node;  ///< unless the type is unknown; without routes
+  Form form = Form::unknown;
+  bool relationships_known = false;  ///< whether the setup lists all of them
+  bool is_placeholder = false;       ///< it has whichever relationships the flow names
+
+  /// For a disabled processor that cannot run as it is written: see placeholder_setup(). Needs a node.
+  void become_placeholder(const std::string& problem);
+};
+
+/// Whether it says `"disabled": true`. Errors in its type, properties and relationships are then only warnings, as are
+/// those of services that nothing else uses. So such parts must be read after the others.
+bool may_be_unfinished(const Outline::Part& part);
+
+NodeDraft read_node(JsonReader& reader, const Outline::Part& part, const Catalog& catalog,
+                    const Surroundings& surroundings);
+
+}  // namespace sluice

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <sluice/config/flow/config_reader.hpp>
+#include <sluice/flows/session/flow.hpp>
+
+namespace sluice {
+
+/// Reads all of a connection but its ends and relationships.
+void read_queue_settings(JsonReader& reader, const Json& json, Connection& connection);
+
+/// A group that releases its flowfiles together must be able to queue them all before its outputs.
+void lift_thresholds_before_held_outputs(Flow& flow);
+
+}  // namespace sluice

@@ -1,0 +1,70 @@
+#include <sluice/config/flow/components.hpp>
+#include <sluice/config/flow/definition_builder.hpp>
+#include <sluice/config/flow/flow_keys.hpp>
+#include <sluice/config/flow/service_resolver.hpp>
+#include <sluice/flows/base/text.hpp>
+
+namespace sluice {
+
+Services::Services(JsonReader& reader, const std::vector<Outline::Part>& services, const Catalog& catalog,
+                   const Flow* running)
+    : reader_(reader), catalog_(catalog), running_(running) {
+  for (const Outline::Part& part : services) {
+    if (entries_.emplace(part.name, Entry{&part}).second) continue;
+    const JsonReader::Within within(reader, *part.scope);
+    reader.error(*part.json, fmt::format("two services are named {}; rename one", quote(part.name)));
+  }
+}
+
+void Services::read(Entry& entry) {
+  if (entry.state != Entry::State::unread) return;
+  entry.state = Entry::State::being_read;
+  ++depth_;
+  const JsonReader::Within within(reader_, *entry.part->scope);
+  const std::string what = "service " + quote(entry.part->name);
+  if (check_keys(reader_, *entry.part->json, what, service_keys)) {
+    Definition definition(*entry.part);
+    const Surroundings surroundings = definition.noting({[this](auto name, auto kind) { return find(name, kind); }});
+    read_component(reader_, *entry.part->json, what, Role::service, catalog_, surroundings, [&](Setup& setup) {
+      entry.kind = setup.spec().provides;
+      entry.service = {setup.create_service(), definition.text()};
+    });
+    if (running_ != nullptr && entry.service.instance) {
+      const auto old = running_->services.find(entry.part->name);
+      if (old != running_->services.end() && old->second.definition == definition.text()) entry.service = old->second;
+    }
+  }
+  --depth_;
+  entry.state = Entry::State::read;
+}
+
+std::shared_ptr<Service> Services::find(std::string_view name, std::string_view kind) {
+  constexpr std::size_t max_depth = 32;
+  auto found = entries_.end();
+  for (const GroupScope* group = &reader_.scope(); group != nullptr && found == entries_.end(); group = group->parent) {
+    found = entries_.find(group->prefix + std::string(name));
+  }
+  if (found == entries_.end()) {
+    throw Error("there is no service {}; {}", quote(name),
+                entries_.empty() ? "declare it under \"services\"" : suggest(name, keys_of(entries_)));
+  }
+  Entry& entry = found->second;
+  if (entry.state == Entry::State::being_read) throw Error("the service {} depends on itself", quote(name));
+  if (depth_ >= max_depth) throw Error("services may depend on each other at most {} deep", max_depth);
+  read(entry);
+  if (!entry.kind.empty() && entry.kind != kind) {
+    throw Error("the service {} is of the kind \"{}\", and \"{}\" is needed here", quote(name), entry.kind, kind);
+  }
+  return entry.service.instance;
+}
+
+std::map<std::string, FlowService> Services::finish() {
+  std::map<std::string, FlowService> used;
+  for (const auto& [name, entry] : entries_) {
+    if (entry.service.instance) used.emplace(name, entry.service);
+  }
+  for (auto& [name, entry] : entries_) read(entry);
+  return used;
+}
+
+}  // namespace sluice

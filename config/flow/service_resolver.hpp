@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include <sluice/config/flow/config_reader.hpp>
+#include <sluice/config/flow/flattened_flow.hpp>
+#include <sluice/flows/sdk/catalog.hpp>
+#include <sluice/flows/sdk/setup.hpp>
+
+namespace sluice {
+
+/// A flow file's `services`. Each is made when it is first asked for, so they may name each other in any order.
+class Services {
+ public:
+  Services(JsonReader& reader, const std::vector<Outline::Part>& services, const Catalog& catalog, const Flow* running);
+
+  /// See Surroundings::find_service. It looks in the group that the reader is in, then in those around it.
+  std::shared_ptr<Service> find(std::string_view name, std::string_view kind);
+
+  /// Checks those that nothing has asked for too, and returns the others.
+  std::map<std::string, FlowService> finish();
+
+ private:
+  struct Entry {
+    const Outline::Part* part;
+    enum class State { unread, being_read, read } state = State::unread;
+    std::string kind;
+    FlowService service;
+  };
+
+  void read(Entry& entry);
+
+  JsonReader& reader_;
+  const Catalog& catalog_;
+  const Flow* running_;  ///< see LoadOptions
+  std::map<std::string, Entry, std::less<>> entries_;
+  std::size_t depth_ = 0;
+};
+
+}  // namespace sluice

@@ -1,0 +1,80 @@
+#include <limits>
+#include <set>
+
+#include <sluice/config/flow/flow_keys.hpp>
+#include <sluice/config/flow/settings.hpp>
+
+namespace sluice {
+namespace {
+
+void read_size(JsonReader& reader, const Json* json, ByteSize least, ByteSize& size) {
+  size = reader.size(json).value_or(size);
+  if (json != nullptr && size < least) {
+    reader.error(*json, fmt::format("{} must be at least {}", quote(json->key), to_text(least)));
+  }
+}
+
+void read_lifetime(JsonReader& reader, const Json* json, Duration& lifetime) {
+  lifetime = reader.duration(json).value_or(lifetime);
+  if (json != nullptr && lifetime == Duration::zero()) {
+    reader.error(*json, fmt::format("{} must be more than zero", quote(json->key)));
+  }
+}
+
+void read_directories(JsonReader& reader, const Json* json, std::vector<std::string>& directories) {
+  if (json == nullptr) return;
+  directories.clear();
+  std::set<std::string> seen;
+  for (const Json* element : reader.strings(json)) {
+    const auto path = reader.path(element);
+    if (!path) continue;
+    if (path->empty()) {
+      reader.error(*element, fmt::format("{} holds an empty path; remove it", quote(json->key)));
+    } else if (!seen.insert(*path).second) {
+      reader.error(*element, fmt::format("{} names {} twice", quote(json->key), quote(*path)));
+    }
+    directories.push_back(*path);
+  }
+}
+
+void read_provenance(JsonReader& reader, const Json* json, Settings::Provenance& provenance) {
+  if (json == nullptr || !check_keys(reader, *json, "\"provenance\"", provenance_keys)) return;
+  provenance.enabled = reader.boolean(json->find("enabled")).value_or(provenance.enabled);
+  read_size(reader, json->find("max_size"), kibibytes(1), provenance.max_size);
+  read_lifetime(reader, json->find("max_age"), provenance.max_age);
+  read_size(reader, json->find("content_size"), {}, provenance.content_size);
+  provenance.content_age = reader.duration(json->find("content_age")).value_or(provenance.content_age);
+}
+
+void read_cluster(JsonReader& reader, const Json* json, Settings::Cluster& cluster) {
+  if (json == nullptr || !check_keys(reader, *json, "\"cluster\"", cluster_keys)) return;
+  read_lifetime(reader, json->find("heartbeat"), cluster.heartbeat);
+  cluster.missed_heartbeats =
+      reader.count(json->find("missed_heartbeats"), 2, 1000).value_or(cluster.missed_heartbeats);
+}
+
+}  // namespace
+
+void read_settings(JsonReader& reader, const Json& json, Settings& settings) {
+  if (!check_keys(reader, json, "the settings", settings_keys)) return;
+  settings.threads = reader.count(json.find("threads"), 0, 1024).value_or(settings.threads);
+  settings.blocking_tasks = reader.count(json.find("blocking_tasks"), 1, 1024).value_or(settings.blocking_tasks);
+  read_size(reader, json.find("memory"), mebibytes(1), settings.memory);
+  settings.swap_threshold = reader.count(json.find("swap_threshold"), 1, std::numeric_limits<std::int64_t>::max())
+                                .value_or(settings.swap_threshold);
+  read_lifetime(reader, json.find("signal_retention"), settings.signal_retention);
+
+  read_size(reader, json.find("disk"), {}, settings.disk);
+  if (const auto reserve = reader.size(json.find("disk_reserve"))) settings.disk_reserve = reserve;
+  settings.metadata_directory = reader.path(json.find("metadata_directory")).value_or(settings.metadata_directory);
+  read_directories(reader, json.find("content_directories"), settings.content_directories);
+  read_directories(reader, json.find("provenance_directories"), settings.provenance_directories);
+  read_provenance(reader, json.find("provenance"), settings.provenance);
+  read_cluster(reader, json.find("cluster"), settings.cluster);
+  for (const Json* name : reader.strings(json.find("secret_attributes"))) {
+    if (name->text.empty()) reader.error(*name, "\"secret_attributes\" holds an empty name; remove it");
+    settings.secret_attributes.push_back(name->text);
+  }
+}
+
+}  // namespace sluice

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <sluice/config/flow/config_reader.hpp>
+#include <sluice/flows/session/flow.hpp>
+
+namespace sluice {
+
+/// Changes those of `settings` that the object names, and leaves the rest.
+void read_settings(JsonReader& reader, const Json& json, Settings& settings);
+
+}  // namespace sluice

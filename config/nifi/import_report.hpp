@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+
+#include <sluice/config/json/location.hpp>
+#include <sluice/config/json/problems.hpp>
+
+namespace sluice::nifi {
+
+/// Why each processor or service is one that NiFi would not run, by its title, such as `processor "name"`.
+using Unfinished = std::map<std::string, std::string>;
+
+/// What an import learns while it writes a flow. Locations are in the NiFi file.
+class Findings {
+ public:
+  explicit Findings(std::string file) : file_(std::move(file)) {}
+
+  void error(Location location, std::string message) { report(true, location, std::move(message)); }
+  void warn(Location location, std::string message) { report(false, location, std::move(message)); }
+  void report(bool is_error, Location location, std::string message) {
+    problems.push_back({is_error, file_, location.line, std::move(message), location.column});
+  }
+
+  Problems problems;
+  /// How those messages of the flow's own check begin that would only repeat one of `problems`.
+  std::set<std::string> explained;
+  Unfinished unfinished;
+  /// The titles of the processors and services that use a service, by its title.
+  std::multimap<std::string, std::string> users;
+
+ private:
+  std::string file_;
+};
+
+}  // namespace sluice::nifi

@@ -1,0 +1,23 @@
+#pragma once
+
+// What the processors' specs say, for people and for programs.
+
+#include <string>
+
+#include <sluice/config/json/json.hpp>
+#include <sluice/flows/sdk/catalog.hpp>
+
+namespace sluice {
+
+/// One type's manual, for a terminal.
+std::string manual_text(const Spec& spec);
+
+Json manual_json(const Spec& spec);
+
+/// The manuals of all types as one Markdown page.
+std::string reference_page(const Catalog& catalog);
+
+/// The JSON Schema (draft 7) of flow files. It accepts every valid flow, and knows less than `sluice validate`.
+Json flow_schema(const Catalog& catalog);
+
+}  // namespace sluice

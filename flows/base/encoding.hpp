@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include <sluice/flows/base/term.hpp>
+#include <sluice/flows/base/units.hpp>
+#include <sluice/flows/base/uuid.hpp>
+#include <sluice/flows/model/attributes.hpp>
+
+namespace sluice {
+
+/// Builds the bytes of a stored key or value. They are the same on every machine.
+class Encoder {
+ public:
+  Encoder() = default;
+  explicit Encoder(std::string_view start) : bytes_(start) {}
+
+  /// Seven bits a byte, low bits first.
+  Encoder& number(std::uint64_t value) {
+    for (; value >= 0x80; value >>= 7U) bytes_.push_back(static_cast<char>(value | 0x80U));
+    bytes_.push_back(static_cast<char>(value));
+    return *this;
+  }
+  Encoder& integer(std::int64_t value) {
+    return number((static_cast<std::uint64_t>(value) << 1U) ^ static_cast<std::uint64_t>(value >> 63));
+  }
+  /// Eight bytes, high byte first, so that keys sort as the numbers do.
+  Encoder& ordered(std::uint64_t value);
+  Encoder& flag(bool value) { return number(value ? 1 : 0); }
+  Encoder& text(std::string_view value) { return number(value.size()).raw(value); }
+  Encoder& uuid(const Uuid& value) { return ordered(value.high).ordered(value.low); }
+  Encoder& time(TimePoint value) { return integer(value.time_since_epoch().count()); }
+  Encoder& ordered_time(TimePoint value) {
+    return ordered(value < TimePoint{} ? 0 : static_cast<std::uint64_t>(value.time_since_epoch().count()));
+  }
+  Encoder& term(const Term& value) { return number(value.number).number(value.primary); }
+  Encoder& attributes(const AttributeMap& value);
+  Encoder& raw(std::string_view value) {
+    bytes_.append(value);
+    return *this;
+  }
+
+  std::string take() { return std::move(bytes_); }
+
+ private:
+  std::string bytes_;
+};
+
+/// Reads what an Encoder wrote. Throws Error if the bytes end too soon.
+class Decoder {
+ public:
+  explicit Decoder(std::string_view bytes) : rest_(bytes) {}
+
+  std::uint64_t number();
+  std::int64_t integer();
+  std::uint64_t ordered();
+  bool flag() { return number() != 0; }
+  std::string_view text() { return raw(number()); }
+  Uuid uuid();
+  TimePoint time() { return TimePoint(Duration(integer())); }
+  TimePoint ordered_time() { return TimePoint(Duration(ordered())); }
+  MemberId member() { return static_cast<MemberId>(number()); }
+  Term term() { return {static_cast<std::uint32_t>(number()), member()}; }
+  AttributeMap attributes();
+  std::string_view raw(std::size_t size);
+
+  /// A number of items that are still to be read, each of at least one byte.
+  std::size_t count();
+  bool at_end() const { return rest_.empty(); }
+
+ private:
+  std::string_view rest_;
+};
+
+/// 128 bits that stand for a text of any length in a key.
+Uuid digest(std::string_view text);
+
+}  // namespace sluice

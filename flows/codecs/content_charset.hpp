@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <sluice/flows/sdk/setup.hpp>
+
+namespace sluice {
+
+/// U+FEFF in UTF-8. Editors put it before the text, of which it is no part.
+inline constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
+
+inline std::string_view without_mark(std::string_view text) {
+  return text.starts_with(utf8_mark) ? text.substr(utf8_mark.size()) : text;
+}
+
+/// The most content that is searched whole, in memory.
+inline constexpr ByteSize max_searched_size = mebibytes(256);
+
+/// The character set of a flowfile's content.
+struct ContentCharset {
+  /// Throws Error if there is no such set.
+  explicit ContentCharset(std::string_view charset);
+
+  /// From a property, which it refuses if there is no such set.
+  static ContentCharset of(Setup& setup, std::string_view property);
+
+  /// The property that most text processors have.
+  static PropertySpec property();
+
+  /// The content as valid UTF-8, to search it: its first `stated_limit` bytes, if the flow gives that property. Throws
+  /// Error if there is none and the content is larger than `max_searched_size`.
+  std::string read_for_search(const Content& content, std::optional<ByteSize> stated_limit,
+                              std::string_view property) const;
+
+  /// All of the content as UTF-8, to rewrite it. UTF-8 stays as it is. Throws Error if other text is malformed.
+  std::string read_for_editing(const Content& content) const;
+
+  /// For text that is not the start of the content, and so gets no byte order mark.
+  std::string encode_more(std::string_view utf8) const;
+
+  std::string name;
+  bool is_utf8;
+  std::size_t mark_bytes;  ///< what encoding puts before any text
+};
+
+inline constexpr auto character_set_property = "Character Set";
+
+}  // namespace sluice

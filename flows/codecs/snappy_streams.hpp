@@ -1,0 +1,21 @@
+#pragma once
+
+// Snappy's library packs only single blocks. These are the three ways in which streams are made of them.
+
+#include <memory>
+
+#include <sluice/flows/codecs/codec.hpp>
+
+namespace sluice {
+
+/// That of Java's Snappy library. The unpacker also reads one bare block.
+std::unique_ptr<Codec> snappy_java_packer(int level);
+std::unique_ptr<Codec> snappy_java_unpacker();
+
+std::unique_ptr<Codec> snappy_hadoop_packer(int level);
+
+/// Snappy's own framing format, with checksums.
+std::unique_ptr<Codec> snappy_framed_packer(int level);
+std::unique_ptr<Codec> snappy_framed_unpacker();
+
+}  // namespace sluice

@@ -1,0 +1,120 @@
+#define ZLIB_CONST
+
+#include <algorithm>
+#include <array>
+#include <new>
+
+#include <snappy.h>
+#include <zlib.h>
+
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/codecs/compression.hpp>
+#include <sluice/flows/formats/avro/block_codec.hpp>
+
+namespace sluice::records::avro {
+namespace {
+
+constexpr std::size_t checksum_bytes = 4;
+
+void admit(std::size_t bytes) {
+  if (bytes > max_block_size.bytes) throw Error("a block expands to more than {}", to_text(max_block_size));
+}
+
+std::string copy(std::string_view block) { return std::string(block); }
+
+std::string run(Codec& codec, std::string_view& input) {
+  std::string output;
+  const Codec::Emit emit = [&](std::string_view bytes) {
+    admit(output.size() + bytes.size());
+    output += bytes;
+  };
+  for (bool is_done = false; !is_done;) is_done = codec.convert(input, true, emit);
+  return output;
+}
+
+template <std::unique_ptr<Codec> (*packer)(int), int Level>
+std::string pack_with(std::string_view block) {
+  return run(*packer(Level), block);
+}
+
+template <std::unique_ptr<Codec> (*unpacker)()>
+std::string unpack_with(std::string_view block) {
+  try {
+    std::string output = run(*unpacker(), block);
+    if (!block.empty()) throw BadInput("bytes follow its end");
+    return output;
+  } catch (const BadInput& error) {
+    throw Error("a block cannot be decompressed: {}", error.what());
+  }
+}
+
+std::string big_endian_checksum(uLong sum) {
+  return {static_cast<char>(sum >> 24U), static_cast<char>(sum >> 16U), static_cast<char>(sum >> 8U),
+          static_cast<char>(sum)};
+}
+
+/// The codec has no checksum, but Python's writers leave three bytes of zlib's after the end.
+std::string unpack_deflate(std::string_view block) {
+  z_stream stream{};
+  if (inflateInit2(&stream, -MAX_WBITS) != Z_OK) throw std::bad_alloc();
+  const std::unique_ptr<z_stream, int (*)(z_stream*)> ender(&stream, inflateEnd);
+  stream.next_in = reinterpret_cast<const Bytef*>(block.data());
+  stream.avail_in = static_cast<uInt>(block.size());
+  std::string output;
+  for (int code = Z_OK; code != Z_STREAM_END;) {
+    stream.avail_out = kibibytes(64).bytes;
+    output.resize(stream.total_out + stream.avail_out);
+    stream.next_out = reinterpret_cast<Bytef*>(&output[stream.total_out]);
+    code = inflate(&stream, Z_NO_FLUSH);
+    if (code != Z_OK && code != Z_STREAM_END) throw Error("a block cannot be decompressed: it is damaged");
+    admit(stream.total_out);
+  }
+  output.resize(stream.total_out);
+  if (const std::string_view rest = block.substr(stream.total_in); rest.size() == checksum_bytes - 1) {
+    const uLong sum = adler32_z(1, reinterpret_cast<const Bytef*>(output.data()), output.size());
+    if (!big_endian_checksum(sum).starts_with(rest)) throw Error("a block cannot be decompressed: it is damaged");
+  }
+  return output;
+}
+
+std::string checksum_of(std::string_view bytes) {
+  return big_endian_checksum(crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
+}
+
+std::string pack_snappy(std::string_view block) {
+  std::string packed;
+  snappy::Compress(block.data(), block.size(), &packed);
+  return packed + checksum_of(block);
+}
+
+std::string unpack_snappy(std::string_view block) {
+  const std::string_view packed = block.substr(0, block.size() - std::min(block.size(), checksum_bytes));
+  std::size_t size = 0;
+  if (snappy::GetUncompressedLength(packed.data(), packed.size(), &size)) admit(size);
+  // Validating first spares the memory that a false size would claim.
+  std::string output;
+  if (!snappy::IsValidCompressedBuffer(packed.data(), packed.size()) ||
+      !snappy::Uncompress(packed.data(), packed.size(), &output) || !block.ends_with(checksum_of(output))) {
+    throw Error("a block cannot be decompressed: it is damaged");
+  }
+  return output;
+}
+
+// A block is smaller than the dictionary of xz's level 1, so higher levels would only take more memory.
+constexpr auto codecs =
+    std::to_array<BlockCodec>({{"null", copy, copy},
+                               {"deflate", pack_with<raw_deflate_packer, 6>, unpack_deflate},
+                               {"snappy", pack_snappy, unpack_snappy},
+                               {"bzip2", pack_with<bzip2_packer, 9>, unpack_with<bzip2_unpacker>},
+                               {"xz", pack_with<xz_packer, 1>, unpack_with<xz_unpacker>},
+                               {"zstandard", pack_with<zstd_packer, 2>, unpack_with<zstd_unpacker>}});
+
+}  // namespace
+
+const BlockCodec& BlockCodec::named(std::string_view name) {
+  const auto* const found = std::ranges::find(codecs, name, &BlockCodec::name);
+  if (found == codecs.end()) throw Error("there is no codec {}; {}", quote(name), suggest(name, names_of(codecs)));
+  return *found;
+}
+
+}  // namespace sluice::records::avro

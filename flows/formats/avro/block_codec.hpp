@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include <sluice/flows/base/units.hpp>
+
+namespace sluice::records::avro {
+
+/// The most that one block of a container file may take, packed or not. Writers make them of about 64 KB.
+inline constexpr ByteSize max_block_size = mebibytes(256);
+
+/// A way to compress the blocks of a container file.
+struct BlockCodec {
+  /// By the name that a header gives it. Throws Error if there is none.
+  static const BlockCodec& named(std::string_view name);
+
+  std::string_view name;
+  std::string (*pack)(std::string_view block);
+  /// Throws Error if the block is damaged, or expands past `max_block_size`.
+  std::string (*unpack)(std::string_view block);
+};
+
+}  // namespace sluice::records::avro

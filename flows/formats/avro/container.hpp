@@ -1,0 +1,50 @@
+#pragma once
+
+// The frame of a container file: a header, and then blocks of datums, each of which ends with the header's marker.
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include <sluice/flows/formats/avro/block_codec.hpp>
+#include <sluice/flows/formats/avro/input.hpp>
+
+namespace sluice::records::avro {
+
+struct Block {
+  std::uint64_t count = 0;
+  std::string datums;
+};
+
+/// A block as it lies in the file.
+struct PackedBlock {
+  std::uint64_t count = 0;
+  std::string_view bytes;
+};
+
+/// The take functions are like those of binary.hpp.
+struct Container {
+  /// For a new file. Its marker follows from the schema, so the same records always give the same bytes.
+  static Container of(std::string schema_text, const BlockCodec& codec);
+
+  /// Whether the content begins as a container file does.
+  static bool starts(const Content& content);
+
+  /// For such content. Throws Error.
+  static Container read_header(Input& input);
+
+  PackedBlock take_packed_block(std::string_view& in) const;
+  Block take_block(std::string_view& in) const;
+
+  void put_header(std::string& out) const;
+  void put_packed_block(const PackedBlock& block, std::string& out) const;
+  void put_block(const Block& block, std::string& out) const;
+
+  std::string schema_text;
+  const BlockCodec* codec = nullptr;
+  std::string marker;
+  std::map<std::string, std::string> metadata;  ///< the header's entries that are not Avro's own
+};
+
+}  // namespace sluice::records::avro

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <sluice/flows/formats/avro/binary.hpp>
+#include <sluice/flows/formats/avro/block_codec.hpp>
+#include <sluice/flows/model/content.hpp>
+#include <sluice/flows/records/value.hpp>
+
+namespace sluice::records::avro {
+
+/// Content that is read in parts whose sizes show only as they are parsed.
+class Input {
+ public:
+  explicit Input(Content content) : content_(std::move(content)) {}
+
+  std::uint64_t offset() const { return offset_; }
+  bool is_at_end() const { return offset_ == content_.size(); }
+
+  /// Calls `take` with the bytes at hand, and again with more for as long as it throws CutShort. What it returns may
+  /// point into them until the next call.
+  template <class Take>
+  auto parse(Take take) {
+    for (;;) {
+      std::string_view in = rest_;
+      try {
+        auto result = take(in);
+        offset_ += rest_.size() - in.size();
+        rest_ = in;
+        return result;
+      } catch (const CutShort& cut) {
+        if (cut.missing_bytes > content_.size() - offset_ - rest_.size()) throw;
+        fill(rest_.size() + cut.missing_bytes);
+      }
+    }
+  }
+
+ private:
+  static constexpr std::uint64_t least_bytes = kibibytes(256).bytes;
+  static constexpr std::uint64_t most_bytes = std::max(max_block_size.bytes, max_record_size.bytes) + 64;
+
+  void fill(std::uint64_t needed) {
+    if (needed > most_bytes) throw Error("a header or record takes more than {}", to_text(max_record_size));
+    const std::uint64_t wanted = std::max({needed, least_bytes, std::uint64_t{2} * rest_.size()});
+    buffer_.resize(std::min({wanted, most_bytes, content_.size() - offset_}));
+    content_.read(offset_, buffer_);
+    rest_ = buffer_;
+  }
+
+  Content content_;
+  std::uint64_t offset_ = 0;
+  std::string buffer_;
+  std::string_view rest_;
+};
+
+}  // namespace sluice::records::avro

@@ -1,0 +1,290 @@
+#include <algorithm>
+#include <bit>
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/formats/csv/scanner.hpp>
+#include <sluice/flows/records/schema.hpp>
+
+namespace sluice::records::csv {
+namespace {
+
+constexpr std::uint64_t buffer_bytes = kibibytes(128).bytes;
+
+/// An escape and the character after it, at their longest.
+constexpr std::size_t lookahead_bytes = 8;
+
+constexpr std::string_view replacement_character = "\xEF\xBF\xBD";
+
+bool is_blank(char c) { return c == ' ' || c == '\t'; }
+
+std::string_view without_blanks(std::string_view text) {
+  const auto is_space = [](char c) { return c == ' ' || (c >= '\t' && c <= '\r'); };
+  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+}  // namespace
+
+Scanner::Scanner(Content content, Dialect dialect, const ContentCharset& charset)
+    : content_(std::move(content)),
+      dialect_(std::move(dialect)),
+      charset_(charset.name),
+      ends_by_line_(dialect_.row_end.find_first_not_of("\r\n") == std::string::npos) {
+  if (!charset.is_utf8) transcoder_.emplace(charset.name, "UTF-8");
+  // A string ends in a zero, which so stops every scan at the end of the buffer.
+  for (const char c : {'\0', '\n', '\r', dialect_.separator[0], dialect_.escape[0], dialect_.row_end[0]}) {
+    is_special_[static_cast<unsigned char>(c)] = true;
+  }
+  if (content_.size() == 0) return;
+  fill();
+  skip_top_lines();
+  if (dialect_.is_separator_open) find_separator();
+}
+
+void Scanner::fail(std::string_view problem) const { throw Error("line {}: {}", line_, problem); }
+
+/// A mark of UTF-16 is never UTF-8, which is the default. Any other contradiction is refused.
+void Scanner::follow_byte_order_mark(std::string& bytes) {
+  const bool is_utf16 = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
+  if (is_utf16 && !transcoder_) {
+    charset_ = bytes.starts_with(std::string_view("\xFF\xFE\0\0", 4)) ? "UTF-32" : "UTF-16";
+    transcoder_.emplace(charset_, "UTF-8");
+    raw_ = std::exchange(bytes, {});
+    return;
+  }
+  const bool is_wide = transcoder_ && encode_text("a", charset_).size() > 1;
+  if ((is_utf16 && !is_wide) || (bytes.starts_with(utf8_mark) && transcoder_)) {
+    fail(fmt::format("its byte order mark says that it is {}, but Character Set is {}", is_utf16 ? "UTF-16" : "UTF-8",
+                     charset_));
+  }
+}
+
+void Scanner::skip_top_lines() {
+  for (; line_ <= dialect_.skipped_lines; ++line_) {
+    for (at_ = row_; pass_line() == Stop::more_needed; at_ = row_) fill();
+    if (at_ == row_) fail(fmt::format("it ends, though Skip Top Rows is {}", dialect_.skipped_lines));
+    row_ = at_;
+  }
+  breaks_ = 0;
+  // So that the separator is told from whole rows.
+  if (dialect_.skipped_lines > 0 && offset_ < content_.size()) fill();
+  at_ = row_;
+}
+
+/// Keeps the row that has begun, and reads at least as much again.
+void Scanner::fill() {
+  if (buffer_.use_count() > 1) {
+    buffer_ = std::make_shared<std::string>(row_, end_);
+  } else {
+    buffer_->erase(0, row_ - buffer_->data());
+  }
+  std::string& buffer = *buffer_;
+  if (buffer.size() >= max_record_size.bytes) {
+    fail(fmt::format("the row is longer than {}; is a quote left open?", sluice::to_text(max_record_size)));
+  }
+  const bool is_first = offset_ == 0;
+  std::string& target = transcoder_ ? raw_ : buffer;
+  const std::size_t kept = transcoder_ ? 0 : buffer.size();
+  target.resize(kept + std::min(std::max<std::uint64_t>(buffer_bytes, buffer.size()), content_.size() - offset_));
+  offset_ += content_.read(offset_, std::span(target).subspan(kept));
+  if (is_first) follow_byte_order_mark(target);
+  if (transcoder_) transcoder_->convert(raw_, offset_ == content_.size(), buffer);
+
+  row_ = buffer.data() + (is_first && buffer.starts_with(utf8_mark) ? utf8_mark.size() : 0);
+  end_ = buffer.data() + buffer.size();
+  safe_end_ = end_ - std::min(buffer.size(), lookahead_bytes + dialect_.row_end.size());
+}
+
+bool Scanner::next(Arena& arena) {
+  do {
+    line_ += breaks_;
+    row_ = at_;
+    if (at_ == end_ && offset_ == content_.size()) return false;
+    while (!scan_row(arena)) fill();
+    check_text({row_, at_});
+  } while (!has_content_);
+  return true;
+}
+
+void Scanner::check_text(std::string_view row) const {
+  if (transcoder_ ? row.find(replacement_character) == std::string_view::npos : is_valid_utf8(row)) return;
+  fail(fmt::format("it has bytes that are not {}; set Character Set to that of the file, such as windows-1252",
+                   charset_));
+}
+
+/// Takes the next cells for as long as each ends in the separator, and has nothing to trim or unquote. Most do.
+void Scanner::scan_bare_cells() {
+#ifdef __SSE2__
+  if (dialect_.separator.size() != 1 || dialect_.null_text) return;
+  const char separator = dialect_.separator.front();
+  const char quote = dialect_.quote[0];
+  const __m128i separators = _mm_set1_epi8(separator);
+  const __m128i escapes = _mm_set1_epi8(dialect_.escape[0]);
+  const __m128i row_ends = _mm_set1_epi8(dialect_.row_end[0]);
+  const __m128i controls = _mm_set1_epi8('\r');
+
+  const char* start = at_;
+  bool goes_on = true;
+  for (const char* block = at_; goes_on && safe_end_ - block >= 16 && cells_.size() + 16 < max_fields; block += 16) {
+    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(block));
+    const __m128i stops = _mm_or_si128(
+        _mm_or_si128(_mm_cmpeq_epi8(bytes, separators), _mm_cmpeq_epi8(bytes, escapes)),
+        _mm_or_si128(_mm_cmpeq_epi8(bytes, row_ends), _mm_cmpeq_epi8(_mm_min_epu8(bytes, controls), bytes)));
+    for (auto mask = static_cast<unsigned>(_mm_movemask_epi8(stops)); goes_on && mask != 0; mask &= mask - 1) {
+      const char* const end = block + std::countr_zero(mask);
+      goes_on = *end == separator && *start != quote && *start != ' ' && (end == start || end[-1] != ' ');
+      if (!goes_on) break;
+      has_content_ |= end > start;
+      cells_.emplace_back(start, end - start);
+      start = end + 1;
+    }
+  }
+  at_ = start;
+#endif
+}
+
+/// Returns false if the row may go on past the buffer.
+bool Scanner::scan_row(Arena& arena) {
+  at_ = row_;
+  cells_.clear();
+  has_content_ = false;
+  breaks_ = 0;
+  if (is_starved()) return false;
+  Stop stop = is_at(dialect_.comment) ? pass_line() : Stop::separator;
+  while (stop == Stop::separator) {
+    scan_bare_cells();
+    if (cells_.size() == max_fields) fail(fmt::format("the row has more than {} cells", max_fields));
+    const char* const start = at_;
+    while (dialect_.trims_unquoted && is_blank(*at_) && !is_at(dialect_.separator)) ++at_;
+    if (is_at(dialect_.quote)) {
+      stop = scan_quoted(arena);
+    } else {
+      at_ = start;
+      stop = scan_plain(arena);
+    }
+  }
+  return stop == Stop::row_end;
+}
+
+/// Passes over a separator or the end of a row, if it is at one.
+inline std::optional<Scanner::Stop> Scanner::take_stop() {
+  if (is_starved()) return Stop::more_needed;
+  if (at_ == end_) {
+    is_unended_ = true;
+    return Stop::row_end;
+  }
+  if (is_at(dialect_.separator)) {
+    at_ += dialect_.separator.size();
+    return Stop::separator;
+  }
+  if (!ends_by_line_ && is_at(dialect_.row_end)) {
+    at_ += dialect_.row_end.size();
+    breaks_ += std::ranges::count(dialect_.row_end, '\n');
+    return Stop::row_end;
+  }
+  if (*at_ != '\n' && *at_ != '\r') return std::nullopt;
+  at_ += at_[0] == '\r' && at_[1] == '\n' ? 2 : 1;
+  ++breaks_;
+  return Stop::row_end;
+}
+
+Scanner::Stop Scanner::pass_line() {
+  for (;;) {
+    const std::optional<Stop> stop = take_stop();
+    if (stop && stop != Stop::separator) return *stop;
+    at_ += stop ? 0 : 1;
+  }
+}
+
+void Scanner::pass_escape() {
+  at_ += dialect_.escape.size();
+  if (at_ == end_) fail("it ends with an Escape Character");
+  breaks_ += *at_++ == '\n' ? 1 : 0;
+}
+
+Scanner::Stop Scanner::scan_plain(Arena& arena) {
+  const char* const start = at_;
+  for (bool has_marks = false;;) {
+    const char* end = at_;
+    while (!is_special_[static_cast<unsigned char>(*end)]) ++end;
+    at_ = end;
+    if (const std::optional<Stop> stop = take_stop()) {
+      if (stop != Stop::more_needed) add_cell({start, end}, has_marks, false, arena);
+      return *stop;
+    }
+    if (is_at(dialect_.escape)) {
+      has_marks = true;
+      pass_escape();
+    } else {
+      ++at_;
+    }
+  }
+}
+
+Scanner::Stop Scanner::scan_quoted(Arena& arena) {
+  const std::string& quote = dialect_.quote;
+  const char* const start = at_ += quote.size();
+  bool has_marks = false;
+  const char* end = nullptr;
+  while (end == nullptr) {
+    while (*at_ != quote.front() && !is_special_[static_cast<unsigned char>(*at_)]) ++at_;
+    if (is_starved()) return Stop::more_needed;
+    if (at_ == end_) fail("a quote is opened and never closed" + escape_advice());
+    if (is_at(quote)) {
+      at_ += quote.size();
+      if (!is_at(quote)) end = at_ - quote.size();
+      if (end == nullptr) at_ += quote.size();
+      has_marks = has_marks || end == nullptr;
+    } else if (is_at(dialect_.escape)) {
+      has_marks = true;
+      pass_escape();
+    } else {
+      breaks_ += *at_++ == '\n' ? 1 : 0;
+    }
+  }
+
+  while (is_blank(*at_) && !is_at(dialect_.separator)) ++at_;
+  const std::optional<Stop> stop = take_stop();
+  if (!stop) {
+    std::string advice = escape_advice();
+    if (advice.empty()) advice = separator_advice();
+    fail("text follows a closing quote" + (advice.empty() ? "; a quote within quotes must be doubled" : advice));
+  }
+  if (stop != Stop::more_needed) add_cell({start, end}, has_marks, true, arena);
+  return *stop;
+}
+
+inline void Scanner::add_cell(std::string_view raw, bool has_marks, bool is_quoted, Arena& arena) {
+  std::string_view text = without_blanks(raw);
+  has_content_ = has_content_ || is_quoted || !text.empty();
+  if (!(is_quoted ? dialect_.trims : dialect_.trims_unquoted)) text = raw;
+  if (dialect_.null_text && text == *dialect_.null_text) text = {};
+  if (!has_marks || text.empty()) return cells_.push_back(text);
+
+  constexpr std::string_view letters = "nrtbf";
+  constexpr std::string_view controls = "\n\r\t\b\f";
+  const auto starts = [&](const std::string& mark) { return !mark.empty() && raw.starts_with(mark); };
+  for (plain_.clear(); !raw.empty(); raw.remove_prefix(1)) {
+    if (is_quoted && starts(dialect_.quote)) {
+      raw.remove_prefix(dialect_.quote.size());
+    } else if (starts(dialect_.escape)) {
+      raw.remove_prefix(dialect_.escape.size());
+      if (const std::size_t letter = letters.find(raw.front()); letter != std::string_view::npos) {
+        plain_ += controls[letter];
+        continue;
+      }
+      const bool has_meaning = starts(dialect_.separator) || starts(dialect_.quote) || starts(dialect_.escape) ||
+                               starts(dialect_.comment) || controls.find(raw.front()) != std::string_view::npos;
+      if (!has_meaning) plain_ += dialect_.escape;
+    }
+    plain_ += raw.front();
+  }
+  cells_.push_back(arena.keep(dialect_.trims ? without_blanks(plain_) : plain_));
+}
+
+}  // namespace sluice::records::csv

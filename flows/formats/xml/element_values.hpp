@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include <sluice/flows/formats/xml/element_stream.hpp>
+#include <sluice/flows/records/schema.hpp>
+
+namespace sluice::records::xml {
+
+/// The names of the fields that are not elements.
+struct Naming {
+  std::string attribute_prefix;
+  std::string content_field;  ///< for the text of an element that has attributes or elements too
+};
+
+/// An element as an object whose scalars are strings, which point into the element. XML does not show whether a lone
+/// element is an array, or one with attributes a scalar, so the schema decides that if there is one.
+/// Throws Error if the schema names an attribute without its prefix.
+Value to_object(const Element& element, const Schema* schema, const Naming& naming, Arena& arena);
+
+}  // namespace sluice::records::xml

@@ -1,0 +1,124 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <sluice/flows/base/term.hpp>
+#include <sluice/flows/base/units.hpp>
+#include <sluice/flows/base/uuid.hpp>
+#include <sluice/flows/model/attributes.hpp>
+#include <sluice/flows/model/content.hpp>
+
+namespace sluice {
+
+struct FailureMark;
+
+/// One flowfile cut into fragments: a level of the fragment stack.
+struct Split {
+  std::string splitter;  ///< the processor's name
+  Uuid id;               ///< `fragment.identifier`, and the seed of the fragments' uuids
+  std::uint64_t count = 0;
+  std::uint64_t first_index = 1;
+
+  /// The level that the cut flowfile was itself a fragment of, if any, and its index there.
+  std::shared_ptr<const Split> outer;
+  std::uint64_t outer_index = 0;
+
+  /// The attributes that this level overwrote, for a merge to restore.
+  AttributeMap covered;
+
+  /// Whether the engine counts where its fragments are, for a merge downstream.
+  bool is_followed = false;
+  MemberId home = 0;  ///< where they are then counted, in a cluster
+
+  /// How deep splits may nest.
+  static constexpr std::size_t max_depth = 256;
+};
+
+/// What sibling flowfiles have in common. Immutable.
+struct Traits {
+  std::shared_ptr<const AttributeLayer> attributes;
+  Uuid seed;
+  Content head;                             ///< content that comes before the row's own, such as a header
+  std::shared_ptr<const ContentFile> file;  ///< holds the row's own content
+  std::shared_ptr<const Split> split;       ///< the last split that they took part in
+  bool is_fragment = false;                 ///< as its fragments, and not as its original
+  TimePoint entered;
+  TimePoint lineage_started;
+  /// The waits for descendants that they belong to, sorted; null for none.
+  std::shared_ptr<const std::vector<Uuid>> awaited_by;
+  /// The one in which their lineage began. Its primary keeps their signals.
+  Term term;
+  /// The failure relationships that they have taken while awaited; null for none. See descendants/failure_marks.hpp.
+  std::shared_ptr<const std::vector<FailureMark>> failures;
+  /// They are, or were made from, a copy that was replayed from provenance.
+  bool is_replayed = false;
+
+  /// The top of their fragment stack, or null.
+  const Split* fragment_of() const { return is_fragment || !split ? split.get() : split->outer.get(); }
+
+  bool operator==(const Traits&) const = default;
+};
+
+/// What sets a flowfile apart from its siblings.
+struct Row {
+  std::uint64_t serial = 0;   ///< gives the uuid; for a fragment, also its index
+  std::uint64_t measure = 0;  ///< a number that an attribute may stand for, such as `fragment.size`
+  std::uint64_t offset = 0;   ///< in Traits::file
+  std::uint64_t length = 0;
+};
+
+/// Attributes and content. A value: changing a copy leaves the original alone. Not thread-safe.
+class FlowFile {
+ public:
+  FlowFile(std::shared_ptr<const Traits> traits, Row row) : traits_(std::move(traits)), row_(row) {}
+
+  AttributeValue get(AttributeKey key) const;
+  AttributeMap attributes() const;
+
+  /// The names of all attributes, sorted. Cheaper than attributes() for a processor that then reads only a few.
+  std::vector<std::string> attribute_names() const;
+
+  /// Neither touches `uuid`, which is the engine's.
+  void set(AttributeKey key, std::string_view value);
+  void remove(AttributeKey key);
+
+  Uuid uuid() const { return traits_->seed.derive(own_row().serial); }
+  std::uint64_t size() const { return traits_->head.size() + own_row().length; }
+  Content content() const;
+  void set_content(const Content& content);
+
+  TimePoint entered() const { return traits_->entered; }
+  TimePoint lineage_started() const { return traits_->lineage_started; }
+
+  /// The same, with flowfiles that were created together a nanosecond apart, so that it orders lineages.
+  TimePoint lineage_moment() const;
+
+  /// The top of the fragment stack: the split that this flowfile is a fragment of, if any, and its index there.
+  std::shared_ptr<const Split> fragment_of() const;
+  std::uint64_t fragment_index() const;
+
+  /// The traits with all changes laid in.
+  std::shared_ptr<const Traits> traits() const;
+  const Row& row() const { return own_row(); }
+
+ private:
+  friend class Step;
+
+  /// Every read of what siblings do not share comes through here. See Step::run().
+  const Row& own_row() const {
+    if (singled_out_ != nullptr) *singled_out_ = true;
+    return row_;
+  }
+  AttributeValue value_of(const AttributeChanges& changes, const AttributeChanges::Entry& entry) const;
+
+  std::shared_ptr<const Traits> traits_;
+  Row row_;
+  AttributeChanges changes_;
+  bool* singled_out_ = nullptr;
+};
+
+}  // namespace sluice

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <sluice/flows/model/flowfile.hpp>
+
+namespace sluice {
+
+/// Writes one bundle in one format: for each member open(), write() and close(), and at the end finish().
+/// What cannot be written in the format throws Error.
+class Packer {
+ public:
+  virtual ~Packer() = default;
+
+  /// Returns why the member must be left out, in which case nothing follows for it.
+  virtual std::optional<std::string_view> open(const FlowFile& member) = 0;
+  virtual void write(std::string_view content) { output.append(content); }
+  virtual void close() {}
+  virtual void finish() {}
+
+  /// The bytes of the bundle, which the caller takes away as they come.
+  std::string output;
+};
+
+struct Delimiters {
+  std::string header;
+  std::string demarcator;
+  std::string footer;
+};
+
+std::unique_ptr<Packer> concatenation_packer(Delimiters delimiters);
+
+/// NiFi's FlowFile Stream, in version 2 or 3: each member's attributes and content.
+std::unique_ptr<Packer> flowfile_stream_packer(int version);
+
+}  // namespace sluice

@@ -1,0 +1,188 @@
+#include <algorithm>
+#include <utility>
+
+#include <sluice/flows/modules/archive/merge/content_bundle_job.hpp>
+#include <sluice/flows/sdk/step.hpp>
+
+namespace sluice {
+namespace {
+
+constexpr std::size_t block_bytes = kibibytes(256).bytes;
+
+/// The most work of one run. A member costs about as much as `member_cost_bytes` of content, and a record more.
+constexpr std::uint64_t turn_bytes = mebibytes(32).bytes;
+constexpr std::uint64_t member_cost_bytes = 64;
+constexpr std::uint64_t record_cost_bytes = kibibytes(4).bytes;
+
+/// Every flowfile that derives from the bundle carries its list of slices.
+constexpr std::size_t max_slices = 32;
+
+/// Reading this much in vain is cheaper than another call.
+constexpr std::uint64_t max_gap_bytes = kibibytes(4).bytes;
+
+/// The bytes that were read last. Fragments mostly lie side by side in one file, so one read serves many.
+class ReadWindow {
+ public:
+  /// The start of a range, at least one byte. `later` are rows of the same file that are likely to be wanted soon.
+  std::string_view read(const std::shared_ptr<const ContentFile>& file, std::uint64_t offset, std::uint64_t length,
+                        std::span<const Row> later = {}) {
+    if (file != file_ || offset < start_ || offset >= start_ + bytes_.size()) {
+      std::uint64_t end = offset + std::min<std::uint64_t>(length, block_bytes);
+      for (const Row& row : later) {
+        if (row.length == 0) continue;
+        if (row.offset < end || row.offset > end + max_gap_bytes || row.offset + row.length > offset + block_bytes)
+          break;
+        end = row.offset + row.length;
+      }
+      bytes_.resize(end - offset);
+      file->read(offset, bytes_);
+      file_ = file;
+      start_ = offset;
+    }
+    return std::string_view(bytes_).substr(offset - start_, length);
+  }
+
+ private:
+  std::shared_ptr<const ContentFile> file_;
+  std::uint64_t start_ = 0;
+  std::string bytes_;
+};
+
+class PackingJob final : public BundleJob {
+ public:
+  explicit PackingJob(PackingPlan plan) : plan_(std::move(plan)), copies_(!plan_.delimiters) {}
+
+  bool resume(const BinMembers& members, Step& step) override {
+    spent_bytes_ = 0;
+    for (std::uint64_t checked_at = 0; next_ < stride_.end || next_stride(members);) {
+      if (copies_) {
+        copy_some(step);
+      } else {
+        list_some(step);
+      }
+      if (spent_bytes_ >= turn_bytes) return false;
+      if (spent_bytes_ - checked_at >= block_bytes) {
+        if (step.is_overdue()) return false;
+        checked_at = spent_bytes_;
+      }
+    }
+    finish(step);
+    return true;
+  }
+
+  LeftOut fill(FlowFile& bundle) override {
+    for (const auto& [name, value] : attributes_.kept()) bundle.set(name, value);
+    bundle.set("filename", plan_.name.value_or(bundle.uuid().text()) + plan_.extension);
+    bundle.set("mime.type", plan_.delimiters ? attributes_.mime_type().value_or(plan_.mime_type) : plan_.mime_type);
+    bundle.set_content(content_);
+    return std::move(left_out_);
+  }
+
+ private:
+  bool next_stride(const BinMembers& members) {
+    std::optional<MemberWalk::Stride> stride = walk_.next(members);
+    if (!stride) return false;
+    stride_ = std::move(*stride);
+    next_ = stride_.first;
+    if (next_ == 0) {
+      attributes_.add(stride_.run->flowfiles);
+      spent_bytes_ += record_cost_bytes;
+    }
+    return true;
+  }
+
+  /// Adds the members of the stride to the list of slices. If that grows long, starts again by copying.
+  void list_some(Step& step) {
+    const Traits& traits = *stride_.run->flowfiles.traits;
+    for (; next_ < stride_.end && content_.slices().size() <= max_slices && spent_bytes_ < turn_bytes; ++next_) {
+      const Row& row = stride_.run->flowfiles.rows()[next_];
+      list_text(std::exchange(has_begun_, true) ? plan_.delimiters->demarcator : plan_.delimiters->header, step);
+      content_.append(traits.head);
+      content_.append(Slice{traits.file, row.offset, row.length});
+      spent_bytes_ += member_cost_bytes;
+    }
+    if (content_.slices().size() <= max_slices) return;
+    copies_ = true;
+    content_ = {};
+    walk_ = {};
+    next_ = stride_.end;
+  }
+
+  void list_text(std::string_view text, Step& step) {
+    if (text.empty()) return;
+    content_.append(step.store(text));
+    spent_bytes_ += text.size();
+  }
+
+  /// Packs the next member, or a block of it.
+  void copy_some(Step& step) {
+    Packer& packer = *plan_.packer;
+    const Siblings& flowfiles = stride_.run->flowfiles;
+    const Traits& traits = *flowfiles.traits;
+    const Row& row = flowfiles.rows()[next_];
+    const std::size_t output_before = packer.output.size();
+    spent_bytes_ += member_cost_bytes;
+
+    if (copied_ == 0) {
+      if (const std::optional<std::string_view> reason = packer.open(flowfiles[next_])) {
+        left_out_.places.push_back(stride_.run->places[next_++]);
+        left_out_.reason = *reason;
+        return;
+      }
+    }
+    std::string_view bytes;
+    if (copied_ < traits.head.size()) {
+      const Slice slice = traits.head.part(copied_, block_bytes).slices().front();
+      bytes = head_window_.read(slice.file, slice.offset, slice.length);
+    } else if (const std::uint64_t done = copied_ - traits.head.size(); done < row.length) {
+      bytes = row_window_.read(traits.file, row.offset + done, row.length - done, flowfiles.rows().subspan(next_ + 1));
+    }
+    if (!bytes.empty()) packer.write(bytes);
+    copied_ += bytes.size();
+    if (copied_ == traits.head.size() + row.length) {
+      packer.close();
+      copied_ = 0;
+      ++next_;
+    }
+    spent_bytes_ += std::max(bytes.size(), packer.output.size() - output_before);
+    if (packer.output.size() >= block_bytes) store_output(step);
+  }
+
+  /// The piece of content stays open from run to run, so that it becomes one slice.
+  void store_output(Step& step) {
+    step.content().write(plan_.packer->output);
+    written_ += plan_.packer->output.size();
+    plan_.packer->output.clear();
+  }
+
+  void finish(Step& step) {
+    if (!copies_) return list_text(plan_.delimiters->footer, step);
+    plan_.packer->finish();
+    store_output(step);
+    content_ = step.content().finish();
+    if (content_.size() != written_) throw Outage("a part of the bundle was not written, so it will be made again");
+  }
+
+  PackingPlan plan_;
+  MergedAttributes attributes_{plan_.keep};
+  bool copies_;
+  std::uint64_t spent_bytes_ = 0;
+
+  MemberWalk walk_;
+  MemberWalk::Stride stride_;
+  std::size_t next_ = 0;      ///< the member at hand, in the stride's run
+  std::uint64_t copied_ = 0;  ///< of that member
+  bool has_begun_ = false;
+  ReadWindow head_window_;
+  ReadWindow row_window_;
+
+  std::uint64_t written_ = 0;
+  Content content_;
+  LeftOut left_out_;
+};
+
+}  // namespace
+
+std::unique_ptr<BundleJob> packing_job(PackingPlan plan) { return std::make_unique<PackingJob>(std::move(plan)); }
+
+}  // namespace sluice

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include <sluice/flows/modules/archive/merge/bundle_writer.hpp>
+
+namespace sluice {
+
+/// An entry's time is the member's `file.lastModifiedTime`. It leaves out a member whose name is taken.
+std::unique_ptr<Packer> zip_packer(bool keeps_path, int compression_level);
+
+}  // namespace sluice

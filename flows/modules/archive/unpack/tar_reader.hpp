@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include <sluice/flows/formats/archive/entry_reader.hpp>
+
+namespace sluice::unpack {
+
+/// A link or a device is an entry without content.
+std::unique_ptr<EntryReader> read_tar(const Content& content, std::uint64_t offset);
+
+}  // namespace sluice::unpack

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include <sluice/flows/formats/archive/entry_reader.hpp>
+
+namespace sluice::unpack {
+
+struct ZipOptions {
+  std::string charset;   ///< of names that are not marked as UTF-8
+  std::string password;  ///< empty for none
+  bool allows_stored_with_descriptor = false;
+};
+
+std::unique_ptr<EntryReader> read_zip(const Content& content, std::uint64_t offset, const ZipOptions& options);
+
+}  // namespace sluice::unpack

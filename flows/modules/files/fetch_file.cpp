@@ -1,0 +1,288 @@
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/modules/files/completion_action.hpp>
+#include <sluice/flows/modules/files/listing/file_readiness.hpp>
+#include <sluice/flows/modules/files/mounts.hpp>
+#include <sluice/flows/modules/files/path_property.hpp>
+#include <sluice/flows/modules/files/symbolic_links.hpp>
+#include <sluice/flows/sdk/log_levels.hpp>
+#include <sluice/flows/sdk/remembering.hpp>
+#include <sluice/flows/sdk/setup.hpp>
+#include <sluice/flows/sdk/stubbable_sink.hpp>
+#include <sluice/flows/sdk/tending.hpp>
+
+namespace sluice {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr auto file_to_fetch = "File to Fetch";
+constexpr auto completion = "Completion Strategy";
+constexpr auto destination = "Move Destination Directory";
+constexpr auto on_conflict = "Move Conflict Strategy";
+constexpr auto missing_level = "Log level when file not found";
+constexpr auto denied_level = "Log level when permission denied";
+
+/// Indexed by Disposal::Conflict.
+std::vector<Choice> conflict_choices() { return {{"Rename"}, {"Replace File"}, {"Keep Existing"}, {"Fail"}}; }
+
+/// The way out for files that cannot be had for one reason.
+class Exit {
+ public:
+  Exit(Setup& setup, const char* relationship, const char* level) : relationship_(setup.relationship(relationship)) {
+    const std::string name = setup.text(level);
+    if (name != "NONE") level_ = name == "FATAL" ? LogLevel::error : level_named(name);
+  }
+
+  Relationship take(Step& step, std::string_view message) const {
+    if (level_) step.log(*level_, printable(message));
+    return step.penalize(relationship_);
+  }
+
+ private:
+  Relationship relationship_;
+  std::optional<LogLevel> level_;
+};
+
+class FetchFile final : public StubbableSink, public Tending, public Remembering {
+ public:
+  explicit FetchFile(Setup& setup)
+      : path_(setup.expression(file_to_fetch)),
+        stated_source_(stated_directory(path_)),
+        follows_links_(setup.boolean(follow_links)),
+        disposes_(setup.text(completion) != "None"),
+        success_(setup.relationship("success")),
+        missing_(setup, "not.found", missing_level),
+        denied_(setup, "permission.denied", denied_level),
+        readiness_(setup) {
+    const std::vector<Choice> choices = conflict_choices();
+    conflict_ = static_cast<Disposal::Conflict>(std::ranges::find(choices, setup.text(on_conflict), &Choice::value) -
+                                                choices.begin());
+    if (setup.text(completion) != "Move File") return;
+    directory_ = setup.expression(destination);
+    stated_destination_ = stated_directory(*directory_);
+    if (!setup.has(destination)) setup.refuse(destination, "it is required to move files");
+  }
+
+  Relationship process(FlowFile& flowfile, Step& step) const override { return try_fetch(flowfile, step, nullptr); }
+
+  Relationship process_as_stub(FlowFile& flowfile, Step& step, const TestDirectory& directory) const override {
+    return try_fetch(flowfile, step, &directory);
+  }
+
+  void recall(std::string_view record) const override { mounts_.recall(record); }
+  std::optional<std::string> changed_record() const override { return mounts_.changed_record(); }
+
+  bool keeps_state() const override { return disposes_; }
+
+  std::optional<TimePoint> tend(Step& step) const override {
+    const TimePoint now = step.environment().now();
+    if (now >= next_round_) {
+      next_round_ = now + std::chrono::minutes(1);
+      readiness_.begin_round();
+    }
+    return disposals_.tend(step);
+  }
+
+ private:
+  struct Unfit : Error {
+    using Error::Error;
+  };
+
+  static std::string path_from(const Expression& property, const char* name, const FlowFile& flowfile) {
+    const std::string path = property.text(flowfile);
+    if (path.empty()) throw Unfit("{}, {}, is empty", name, quote(property.source()));
+    if (climbs_by_attribute(property, path)) {
+      throw Unfit("an attribute put \"..\" into {}; only the flow itself may lead upward", quote(path));
+    }
+    return path;
+  }
+
+  /// The directory that links in the path may not lead out of: the one that the flow states, or else the one that
+  /// ListFile has listed, or else the file's own.
+  std::string source_directory(const FlowFile& flowfile, const std::string& path) const {
+    if (stated_source_) return *stated_source_;
+    const std::string listed = flowfile.get("absolute.path").text();
+    const std::string below = flowfile.get("path").text();
+    if (!below.empty() && path.starts_with(listed) && listed.ends_with('/' + below)) {
+      return listed.substr(0, listed.size() - below.size());
+    }
+    return fs::path(path).remove_filename();
+  }
+
+  void require_inside(const FlowFile& flowfile, const std::string& path, const FileStatus& opened,
+                      FileSystem& files) const {
+    if (follows_links_ || path_.constant()) return;
+    const std::string directory = source_directory(flowfile, path);
+    if (is_inside(files, directory, path, opened)) return;
+    if (!path_inside(files, directory, path)) throw Unfit(leads_outside(directory, path));
+    throw Error("{} was replaced as it was being opened", path);
+  }
+
+  /// For a file that is to be removed, and may still be being written.
+  static Relationship wait_for(const std::string& path, const FileReadiness::Verdict& verdict, Step& step) {
+    using Kind = FileReadiness::Verdict::Kind;
+    if (verdict.kind == Kind::abandoned || (verdict.kind == Kind::being_written && step.single_pass())) {
+      throw Unfit("{} is open for writing or still changing; fetch it when it is complete", path);
+    }
+    return step.postpone(step.environment().now() + std::max<Duration>(verdict.wait, std::chrono::seconds(1)));
+  }
+
+  /// In a flow test, a file is moved or deleted only within `test_directory`.
+  Relationship try_fetch(FlowFile& flowfile, Step& step, const TestDirectory* test_directory) const {
+    try {
+      return fetch(flowfile, step, test_directory);
+    } catch (const Unfit& error) {
+      return step.fail(printable(error.what()));
+    } catch (const FileError& error) {
+      // One file with a bad block must not hold up the others.
+      if (error.is_outage() && error.code() != EIO) throw Outage(printable(error.what()));
+      return step.fail(printable(error.what()));
+    }
+  }
+
+  Relationship fetch(FlowFile& flowfile, Step& step, const TestDirectory* test_directory) const {
+    FileSystem& files = step.environment().files();
+    const std::string given = path_from(path_, file_to_fetch, flowfile);
+    const fs::path absolute = fs::absolute(given);
+    const std::string path = absolute.parent_path() / absolute.filename();  // with one slash before the name
+    std::unique_ptr<File> file;
+    std::string mount_point;
+    try {
+      // Merely opening a device may set something off.
+      const std::optional<FileStatus> status = files.status(path);
+      mount_point = mounts_.require(absolute.parent_path());
+      if (status && status->kind != FileKind::regular) throw Unfit("{} is not a regular file", path);
+      file = files.open(path, OpenMode::read);
+    } catch (const FileError& error) {
+      if (error.code() == ENOENT || error.code() == ENOTDIR) return missing_.take(step, error.what());
+      if (error.code() == EACCES || error.code() == EPERM) return denied_.take(step, error.what());
+      throw;
+    }
+
+    const FileStatus version = file->status();
+    require_inside(flowfile, given, version, files);
+    if (disposes_ && Disposals::is_due(step, path, version)) {
+      return missing_.take(step, fmt::format("{} has just been fetched for another flowfile", path));
+    }
+    std::optional<Disposal> disposal = disposes_ ? plan(flowfile, path, version, files, test_directory) : std::nullopt;
+    if (disposal) {
+      const FileReadiness::Verdict verdict = readiness_.judge(step, path, *file, version);
+      if (verdict.kind != FileReadiness::Verdict::Kind::ready) return wait_for(path, verdict, step);
+      disposal->mount_point = mount_point;
+      if (verdict.writers_unseen) disposal->keep_until = readiness_.keep_until(step, version);
+    }
+    const Content content = step.content().copy(*file, step.stop_token());
+    // A log that has only grown is fetched as it was.
+    const FileStatus after = file->status();
+    if (disposal && !after.is_same_version(version))
+      return wait_for(path, {FileReadiness::Verdict::Kind::being_written}, step);
+    if (after.size <= version.size && !after.is_same_version(version)) {
+      throw Error("{} was shortened or rewritten as it was being read", path);
+    }
+    flowfile.set_content(content);
+    if (disposal) disposals_.add(step, *disposal);
+    return success_;
+  }
+
+  /// Finds out now, while the flowfile can still fail, what would go wrong after the commit.
+  std::optional<Disposal> plan(const FlowFile& flowfile, const std::string& path, const FileStatus& version,
+                               FileSystem& files, const TestDirectory* test_directory) const {
+    const std::string home = fs::path(path).parent_path();
+    if (test_directory != nullptr && !test_directory->contains(home)) return std::nullopt;
+    if (!files.may_change(home)) throw Unfit("cannot remove files from {}; allow it, or change {}", home, completion);
+    Disposal disposal{.path = path, .version = version, .conflict = conflict_, .id = flowfile.uuid()};
+    if (!directory_) return disposal;
+
+    const std::string given = path_from(*directory_, destination, flowfile);
+    if (!follows_links_ && stated_destination_ && !path_inside(files, *stated_destination_, given)) {
+      throw Unfit(leads_outside(*stated_destination_, given));
+    }
+    disposal.directory = fs::absolute(given) / "";
+    if (test_directory != nullptr && !test_directory->contains(disposal.directory)) return std::nullopt;
+    mounts_.require(disposal.directory);
+    files.make_directories(disposal.directory);
+    if (files.status(home).value_or(FileStatus{}).is_same_file(files.status(disposal.directory).value_or(version))) {
+      return std::nullopt;
+    }
+    if (!files.may_change(disposal.directory)) throw Unfit("cannot move files to {}", disposal.directory);
+    if (conflict_ == Disposal::Conflict::fail && files.link_status(disposal.destination())) {
+      throw Unfit("{} exists; remove it, or change {}", disposal.destination(), on_conflict);
+    }
+    return disposal;
+  }
+
+  Expression path_;
+  std::optional<std::string> stated_source_;
+  bool follows_links_;
+  bool disposes_;
+  std::optional<Expression> directory_;
+  std::optional<std::string> stated_destination_;
+  Disposal::Conflict conflict_;
+  Relationship success_;
+  Exit missing_;
+  Exit denied_;
+  mutable MountWatch mounts_;
+
+  // Only for one that disposes of files, and so has one task.
+  mutable FileReadiness readiness_;
+  mutable TimePoint next_round_;
+  mutable Disposals disposals_;
+};
+
+PropertySpec level_property(std::string name, std::string summary) {
+  return {.name = std::move(name),
+          .summary = std::move(summary),
+          .type = PropertyType::choice,
+          .default_value = "ERROR",
+          .choices = {{"TRACE"}, {"DEBUG"}, {"INFO"}, {"WARN"}, {"ERROR"}, {"FATAL"}, {"NONE"}}};
+}
+
+}  // namespace
+
+Spec fetch_file_spec() {
+  return {
+      .type = "FetchFile",
+      .summary = "Replaces a flowfile's content by that of a file, which it can then move or delete.",
+      .details =
+          "The file is moved or deleted only once its content is safely stored, and only if it has not changed "
+          "since. If a crash comes between, the next start does it. A flowfile waits while a file that is to be "
+          "moved or deleted is still being written. Where writers cannot be seen, the original then stays under a "
+          "hidden name for a while, as with GetFile.\n\n"
+          "A `..` that an attribute puts into a path is a failure, and so is a link that leads out of the directory. "
+          "While a share is unmounted, flowfiles wait in their queue.",
+      .properties = {{.name = file_to_fetch,
+                      .summary = "The file's path.",
+                      .default_value = "${absolute.path}/${filename}",
+                      .expressions = Expressions::flowfile},
+                     {.name = completion,
+                      .summary = "What becomes of the file.",
+                      .type = PropertyType::choice,
+                      .default_value = "None",
+                      .choices = {{"None"}, {"Move File"}, {"Delete File"}}},
+                     {.name = destination,
+                      .summary = "Where to move it. It is made if it is missing.",
+                      .expressions = Expressions::flowfile},
+                     {.name = on_conflict,
+                      .summary = "If its name is taken there: add a uuid to the name, replace that file, keep that "
+                                 "file and delete this one, or fail the flowfile.",
+                      .type = PropertyType::choice,
+                      .default_value = "Rename",
+                      .choices = conflict_choices()},
+                     level_property(missing_level, "How a missing file is logged."),
+                     level_property(denied_level, "How a file that may not be read is logged."),
+                     FileReadiness::property(),
+                     follow_links_property("the directory that the flow states, or that ListFile has listed")},
+      .relationships = {{"success", "With the file's content."},
+                        {"not.found", "There is no such file. Penalized."},
+                        {"permission.denied", "It may not be read. Penalized."},
+                        {"failure", "It cannot be read for another reason, or could not be moved or deleted."}},
+      .example = R"({"Completion Strategy": "Move File", "Move Destination Directory": "done/${path}"})",
+      .create = construct<FetchFile>,
+  };
+}
+
+}  // namespace sluice

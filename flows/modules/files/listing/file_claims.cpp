@@ -1,0 +1,218 @@
+#include <algorithm>
+#include <cerrno>
+#include <utility>
+
+#include <sluice/flows/base/encoding.hpp>
+#include <sluice/flows/modules/files/listing/file_claims.hpp>
+#include <sluice/flows/modules/files/temporary_names.hpp>
+
+namespace sluice {
+namespace {
+
+using AtStake = DirectoryGuard::AtStake;
+
+constexpr std::chrono::hours abandoned_after{1};
+
+/// Files that are only being kept are looked at no more often than this for each of them.
+constexpr std::chrono::milliseconds rest_per_kept_file{1};
+
+bool is_kept(const Claim& claim) { return claim.taken && claim.keep_until != TimePoint{}; }
+
+/// A writer that was already opening the file as it was renamed can get at it after all checks.
+bool was_written_to(const Claim& claim, const FileStatus& now) {
+  if (now.size < claim.version.size) return !claim.may_be_cut;
+  return now.size > claim.version.size || now.modified != claim.version.modified;
+}
+
+}  // namespace
+
+void Claims::load(Step& step) {
+  const Table& state = step.state();
+  for (auto key = state.first(claimed_prefix); key; key = state.next(claimed_prefix, *key)) {
+    const Record record = *state.get(*key);
+    Decoder decoder(record.bytes);
+    Claim claim{.hidden_name = *key, .may_be_cut = true};
+    claim.file.folder =
+        std::make_shared<const Folder>(Folder{std::string(decoder.text()), std::string(decoder.text())});
+    claim.file.name = decoder.text();
+    claim.version.size = decoder.number();
+    claim.version.modified = decoder.time();
+    claim.taken = decoder.flag();
+    if (!decoder.at_end()) claim.keep_until = decoder.time();
+    open_.emplace(*key, std::move(claim));
+  }
+}
+
+void Claims::store(Step& step, const Claim& claim) {
+  Encoder encoder;
+  encoder.text(claim.file.folder->path).text(claim.file.folder->relative).text(claim.file.name);
+  encoder.number(claim.version.size).time(claim.version.modified).flag(claim.taken).time(claim.keep_until);
+  step.state().put(claim.hidden_name, {encoder.take()});
+  open_.insert_or_assign(claim.hidden_name, claim);
+  recent_.insert(claim.hidden_name);
+  if (claim.taken && !step.single_pass()) taken_too_soon_.erase(claim.file.path());
+}
+
+void Claims::erase(Step& step, const Claim& claim) {
+  step.state().erase(claim.hidden_name);
+  open_.erase(claim.hidden_name);
+}
+
+bool Claims::hide(Step& step, const Claim& claim) {
+  FileSystem& files = step.environment().files();
+  const auto now = files.status(claim.file.path());
+  if (!now || !now->is_same_version(claim.version)) {
+    erase(step, claim);
+    return false;
+  }
+  try {
+    // The name is random, so nothing is replaced, and a plain rename is atomic on every file system.
+    files.rename(claim.file.path(), claim.hidden_path());
+  } catch (const FileError& error) {
+    // A server may have done what it reports as failed, so these claims stay for settle() to look into.
+    if (error.code() == ENOENT) return false;
+    if (!error.is_outage()) erase(step, claim);
+    throw;
+  }
+  unsynced_.insert(claim.file.folder->path);
+  return true;
+}
+
+void Claims::give_back(Step& step, const Claim& claim) {
+  if (!open_.contains(claim.hidden_name)) return;
+  try {
+    step.environment().files().rename_unless_taken(claim.hidden_path(), claim.file.path());
+  } catch (const FileError&) {
+    return;  // settle() tries again, and reports it.
+  }
+}
+
+void Claims::sync(Step& step) {
+  for (const std::string& directory : unsynced_) {
+    try {
+      step.environment().files().sync_directory(directory);
+    } catch (const FileError& error) {
+      if (error.code() != ENOENT) throw Outage(printable(error.what()));
+    }
+  }
+  unsynced_.clear();
+}
+
+Claims::Fate Claims::resolve(Step& step, Claim& claim, StandingProblems& problems) {
+  FileSystem& files = step.environment().files();
+  const std::string path = claim.hidden_path();
+  const auto hidden = files.link_status(path);
+  // A directory that has been moved may come back with the file in it.
+  if (!hidden) {
+    const bool is_given_up = is_kept(claim) && step.environment().time_of_day() >= claim.keep_until;
+    return files.status(claim.file.folder->path) || is_given_up ? Fate::ended : Fate::pending;
+  }
+
+  const auto restore = [&] {
+    return files.rename_unless_taken(path, claim.file.path()) ? Fate::ended : Fate::displaced;
+  };
+  if (!claim.taken) return restore();
+  if (hidden->kind != FileKind::link) {
+    // Opening it makes an NFS client ask the server for its size.
+    const auto file = files.open(path, OpenMode::read);
+    if (was_written_to(claim, file->status())) {
+      taken_too_soon_.insert(claim.file.path());
+      return restore();
+    }
+    if (file->writers() == Writers::some) {
+      problems.report(step, fmt::format("{} was opened for writing as it was taken, and stays as {} until it is closed",
+                                        claim.file.path(), claim.hidden_name));
+      return Fate::pending;
+    }
+    if (step.environment().time_of_day() < claim.keep_until) return Fate::pending;
+  }
+  claim.may_be_cut = true;
+  files.remove_gradually(path, step.stop_token());
+  return files.link_status(path) ? Fate::pending : Fate::ended;
+}
+
+std::vector<Claim> Claims::settle(Step& step, const std::vector<Claim*>& claims, DirectoryGuard& guard,
+                                  StandingProblems& problems) {
+  recent_.clear();
+  const bool had_unfinished = std::ranges::any_of(claims, [](const Claim* claim) { return !is_kept(*claim); });
+  std::vector<Claim> ended;
+  std::vector<Claim> displaced;
+  for (Claim* claim : claims) {
+    if (guard.is_unmounted(claim->file.path())) continue;
+    try {
+      const Fate fate = resolve(step, *claim, problems);
+      if (fate == Fate::ended) ended.push_back(*claim);
+      if (fate == Fate::displaced) displaced.push_back(*claim);
+      if (fate == Fate::displaced) claim->keep_until = {};
+    } catch (const FileError& error) {
+      throw_if_exhausted(error);
+      problems.report(step,
+                      fmt::format("{}; that is {}, and it will be tried again", error.what(), claim->file.path()));
+      next_look_at_kept_ = {};
+    }
+  }
+  for (const std::string& path : taken_too_soon_) {
+    problems.report(step, fmt::format("{} changed after it was taken, so its flowfile lacks a part. It will be taken "
+                                      "again, whole; if its writer pauses, raise Quiet Period",
+                                      path));
+  }
+  if (ended.empty()) return displaced;
+  guard.require(step, had_unfinished ? AtStake::claims : AtStake::memory);
+  for (const Claim& claim : ended) unsynced_.insert(claim.file.folder->path);
+  sync(step);
+  for (const Claim& claim : ended) erase(step, claim);
+  return displaced;
+}
+
+std::vector<Claim> Claims::settle(Step& step, DirectoryGuard& guard, StandingProblems& problems) {
+  const TimePoint now = step.environment().now();
+  const bool looks_at_kept = now >= next_look_at_kept_;
+  if (looks_at_kept) next_look_at_kept_ = now + rest_per_kept_file * open_.size();
+  std::vector<Claim*> claims;
+  for (auto& [name, claim] : open_) {
+    if (looks_at_kept || !is_kept(claim)) claims.push_back(&claim);
+  }
+  std::erase_if(taken_too_soon_,
+                [&](const std::string& path) { return !step.environment().files().link_status(path); });
+  return settle(step, claims, guard, problems);
+}
+
+void Claims::settle_recent(Step& step, DirectoryGuard& guard, StandingProblems& problems) {
+  std::vector<Claim*> claims;
+  for (const std::string& name : recent_) {
+    if (const auto found = open_.find(name); found != open_.end()) claims.push_back(&found->second);
+  }
+  settle(step, claims, guard, problems);
+}
+
+AtStake Claims::at_stake() const {
+  if (open_.empty()) return AtStake::nothing;
+  const bool are_all_kept = std::ranges::all_of(open_, [](const auto& entry) { return is_kept(entry.second); });
+  return are_all_kept ? AtStake::memory : AtStake::claims;
+}
+
+bool Claims::locate(Step& step, const std::vector<ListedFile>& hidden, StandingProblems& problems) {
+  bool moved = false;
+  for (const ListedFile& file : hidden) {
+    if (const auto ours = open_.find(file.name); ours != open_.end()) {
+      if (ours->second.file.folder->path == file.folder->path) continue;
+      ours->second.file.folder = file.folder;
+      store(step, ours->second);
+      next_look_at_kept_ = {};
+      moved = true;
+      continue;
+    }
+    try {
+      const auto status = step.environment().files().link_status(file.path());
+      if (!status || status->changed > step.environment().time_of_day() - abandoned_after) continue;
+      problems.report(step, fmt::format("{} was being taken by a GetFile of another name or data directory; start that "
+                                        "one again, or rename the file to have it taken here",
+                                        file.path()));
+    } catch (const FileError& error) {
+      problems.report(step, error.what());
+    }
+  }
+  return moved;
+}
+
+}  // namespace sluice

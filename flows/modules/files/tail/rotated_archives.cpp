@@ -1,0 +1,23 @@
+#include <utility>
+
+#include <sluice/flows/codecs/codec.hpp>
+#include <sluice/flows/modules/files/tail/rotated_archives.hpp>
+
+namespace sluice {
+
+const RotatedArchives::Findings& RotatedArchives::examine(const std::string& path, const FileStatus& version,
+                                                          File& unpacked) {
+  this_round_.insert(last_round_.extract(path));
+  Findings& findings = this_round_[path];
+  if (findings.version.is_same_version(version)) return findings;
+  try {
+    findings = {version, Bookmark::at(unpacked, unpacked.status().size)};
+  } catch (const BadInput& error) {
+    findings = {.version = version, .damage = error.what()};
+  }
+  return findings;
+}
+
+void RotatedArchives::begin_round() { last_round_ = std::exchange(this_round_, {}); }
+
+}  // namespace sluice

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <sluice/flows/modules/files/listing/file_listing.hpp>
+#include <sluice/flows/modules/files/tail/tracked_file_set.hpp>
+#include <sluice/flows/sdk/setup.hpp>
+
+namespace sluice {
+
+inline constexpr auto files_to_tail = "File(s) to Tail";
+inline constexpr auto rolling_pattern = "Rolling Filename Pattern";
+inline constexpr auto tail_base_directory = "Base directory";
+inline constexpr auto tail_start_position = "Initial Start Position";
+
+/// Finds the files that a TailFile's properties name, and their rotated ones.
+class TailedFiles {
+ public:
+  explicit TailedFiles(Setup& setup);
+
+  /// The one that holds them all, with a closing slash.
+  const std::string& directory() const { return directory_; }
+
+  /// Bytes that stand for the choice of files.
+  std::string settings() const;
+
+  bool is_wanted(const std::string& path) const;
+
+  /// For Processor::check().
+  void check(Environment& environment) const;
+
+  /// Searches the directory for new names, if it is time for that.
+  void look_up(Step& step, const TrailMap& trails, DirectoryGuard& guard);
+
+  std::vector<Sighting> look(Step& step, const TrailMap& trails, StandingProblems& problems);
+
+ private:
+  struct Look {
+    Step& step;
+    const TrailMap& trails;
+    StandingProblems& problems;
+    std::map<std::filesystem::path, std::set<std::string>> folders;
+    std::vector<Sighting> sightings;
+  };
+
+  bool may_read(Look& look, const std::string& path, const FileStatus& status);
+  void look_at(Look& look, const std::string& path, const std::string& origin);
+  void look_for_rotated(Look& look, const std::filesystem::path& origin);
+
+  std::string directory_;
+  bool follows_links_;
+  std::string target_;  ///< a path, or the pattern of `wanted_`
+  std::optional<FileSelection> search_;
+  std::optional<Regex> wanted_;
+  std::string rolling_;
+  bool skips_rotated_;
+  bool skips_live_;
+  Duration lookup_period_;
+  Duration max_age_ = Duration::max();
+
+  std::set<std::string> names_;
+  TimePoint next_lookup_;
+  std::map<std::string, FileStatus> inside_;  ///< files that are known to be inside `directory_`
+  StandingProblems lookup_problems_;
+};
+
+}  // namespace sluice

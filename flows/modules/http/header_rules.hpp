@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <sluice/flows/net/http/message.hpp>
+#include <sluice/flows/sdk/setup.hpp>
+
+namespace sluice::http {
+
+/// The headers that a flow asks for: its properties of its own naming, and the attributes that a pattern matches.
+class HeaderRules {
+ public:
+  /// Properties whose names begin with `other_prefix`, if that is not empty, are not headers.
+  HeaderRules(Setup& setup, std::string_view pattern_property, std::string_view other_prefix = {});
+
+  /// Neither is checked yet.
+  Headers named(const Scope& scope) const;
+  Headers matching(const FlowFile& flowfile) const;
+
+  /// For Spec::dynamic_properties.
+  static PropertySpec property(std::string summary);
+
+ private:
+  std::vector<std::pair<std::string, Expression>> named_;
+  std::optional<Regex> pattern_;
+};
+
+}  // namespace sluice::http

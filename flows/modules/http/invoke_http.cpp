@@ -1,0 +1,192 @@
+#include <algorithm>
+
+#include <sluice/flows/base/text.hpp>
+#include <sluice/flows/model/redactor.hpp>
+#include <sluice/flows/modules/http/invocation.hpp>
+#include <sluice/flows/sdk/step.hpp>
+#include <sluice/flows/sdk/stubbable_sink.hpp>
+#include <sluice/flows/sdk/unreachable.hpp>
+
+namespace sluice {
+namespace {
+
+using Kind = http::CallError::Kind;
+
+constexpr auto penalizes_refusals = "Request Failure Penalization Enabled";
+constexpr auto refusal_subject = "refusal";
+constexpr Duration rest_after_refusal = std::chrono::seconds(1);
+
+Kind kind_of(const Error& error) {
+  const auto* failure = dynamic_cast<const http::CallError*>(&error);
+  return failure != nullptr ? failure->kind() : Kind::bad_request;
+}
+
+/// Flows route on these names.
+const char* exception_class(const Error& error) {
+  switch (kind_of(error)) {
+    case Kind::bad_request:
+      return "java.lang.IllegalArgumentException";
+    case Kind::unknown_host:
+      return "java.net.UnknownHostException";
+    case Kind::no_connection:
+      return "java.net.ConnectException";
+    case Kind::tls:
+      return "javax.net.ssl.SSLHandshakeException";
+    case Kind::connect_timeout:
+    case Kind::timeout:
+      return "java.net.SocketTimeoutException";
+    case Kind::other:
+      break;
+  }
+  return "java.io.IOException";
+}
+
+std::string refusal_text(const http::Result& result) {
+  std::string text = fmt::format("{} answered {}", http::Url(result.url).origin, result.status);
+  if (!result.objection.empty()) text += fmt::format(", a redirect that is not followed: {}", result.objection);
+  return text;
+}
+
+/// Never zero, or a `Retry-After` of 0 or with a past date would have the server called without a pause.
+std::optional<Duration> pause_asked_by(const http::Result& result, Step& step) {
+  const std::optional<Duration> asked = retry_after(result.headers, step.environment().time_of_day());
+  return asked ? std::max(*asked, rest_after_refusal) : asked;
+}
+
+/// Where the request's flowfile goes, by the status of the response.
+class Routing {
+ public:
+  explicit Routing(Setup& setup)
+      : penalizes_refusals_(setup.boolean(penalizes_refusals)),
+        original_(setup.relationship("Original")),
+        retry_(setup.relationship("Retry")),
+        no_retry_(setup.relationship("No Retry")) {}
+
+  Relationship of(const http::Result& result, Step& step) const {
+    if (result.status / 100 == 2) return original_;
+    const bool is_temporary = result.status == 429 || result.status / 100 == 5;
+    const Relationship relationship = is_temporary ? retry_ : no_retry_;
+    if (is_temporary || penalizes_refusals_) step.penalize(relationship, pause_asked_by(result, step));
+    return step.explain(relationship, refusal_text(result));
+  }
+
+ private:
+  bool penalizes_refusals_;
+  Relationship original_;
+  Relationship retry_;
+  Relationship no_retry_;
+};
+
+class InvokeHttpSink final : public StubbableSink {
+ public:
+  explicit InvokeHttpSink(Setup& setup)
+      : invocation_(setup), routing_(setup), failure_(setup.relationship("Failure")) {}
+
+  Relationship process(FlowFile& flowfile, Step& step) const override {
+    return invoke(flowfile, step, http::Invocation::Transport::network);
+  }
+
+  Relationship process_as_stub(FlowFile& flowfile, Step& step, const TestDirectory& /*directory*/) const override {
+    return invoke(flowfile, step, http::Invocation::Transport::none);
+  }
+
+ private:
+  Relationship invoke(FlowFile& flowfile, Step& step, http::Invocation::Transport transport) const {
+    try {
+      return routing_.of(invocation_.run(&flowfile, step, transport), step);
+    } catch (const Outage&) {
+      throw;
+    } catch (const Stopped&) {
+      throw;
+    } catch (const Error& error) {
+      step.content().discard();
+      const std::string message = step.redactor().message(error.what(), &flowfile);
+      flowfile.set("invokehttp.java.exception.class", exception_class(error));
+      flowfile.set("invokehttp.java.exception.message", message);
+      step.penalize(failure_);
+      const auto* failure = dynamic_cast<const http::CallError*>(&error);
+      if (failure != nullptr && failure->is_unreachable() && invocation_.has_one_server()) throw Unreachable(message);
+      return step.fail(message);
+    }
+  }
+
+  http::Invocation invocation_;
+  Routing routing_;
+  Relationship failure_;
+};
+
+class InvokeHttpSource final : public Source {
+ public:
+  explicit InvokeHttpSource(Setup& setup) : invocation_(setup), routing_(setup) {}
+
+  /// What it throws is an outage, so a server that cannot be reached is tried again with back-off.
+  Next poll(Step& step) override {
+    std::optional<FlowFile> request;
+    if (invocation_.keeps_body_in_attribute()) request = step.create();
+    const http::Result result = invocation_.run(request ? &*request : nullptr, step);
+    if (request) step.send(*request, routing_.of(result, step));
+    const bool reaches_flow = request || invocation_.always_responds();
+    if (result.status / 100 == 2 || result.status == 304 || reaches_flow) {
+      step.clear_trouble(refusal_subject);
+    } else {
+      step.report_trouble(refusal_subject, refusal_text(result));
+    }
+    if (result.status / 100 == 2) return {Next::When::drained};
+    return {Next::When::drained, pause_asked_by(result, step).value_or(rest_after_refusal)};
+  }
+
+ private:
+  http::Invocation invocation_;
+  Routing routing_;
+};
+
+std::unique_ptr<Processor> create(Setup& setup) {
+  // With nothing to send, a POST is a sink that has not been connected yet.
+  if (setup.has_input() || http::CallBuilder(setup).always_has_body()) return construct<InvokeHttpSink>(setup);
+  return construct<InvokeHttpSource>(setup);
+}
+
+}  // namespace
+
+Spec invoke_http_spec() {
+  std::vector<PropertySpec> properties = http::Invocation::properties();
+  properties.push_back({penalizes_refusals, "Penalizes what goes to `No Retry`.", PropertyType::boolean, "false"});
+  return {
+      .type = "InvokeHTTP",
+      .summary = "Makes an HTTP request for each flowfile, and a flowfile of the response.",
+      .details =
+          "With no connection leading to it, it is a source that makes one request at each turn: set `every` or "
+          "`cron`. With `tasks`, that many requests are under way at once. See [http.md](http.md).",
+      .properties = std::move(properties),
+      .dynamic_properties =
+          http::HeaderRules::property("Its value. `post:form:` before a name makes a field of a form."),
+      .relationships =
+          {{"Original", "Requests that were answered with 2xx."},
+           {"Response", "The responses to those, with the request's attributes and their own headers."},
+           {.name = "Retry",
+            .summary = "Requests answered with 5xx or 429, penalized for as long as `Retry-After` says. If it is not "
+                       "connected, they become dead letters.",
+            .is_failure = true},
+           {.name = "No Retry",
+            .summary = "Requests answered with any other status. If it is not connected, they become dead letters.",
+            .is_failure = true},
+           {"Failure", "Requests that could not be made, or got no whole response. They are penalized."}},
+      .writes = {{"invokehttp.status.code", "The status of the response."},
+                 {"<header>", "Each header of the response."},
+                 {"invokehttp.status.message", "The words after it."},
+                 {"invokehttp.response.body", "On the request, unless the status is 2xx: the start of the body."},
+                 {"invokehttp.response.body.truncated", "`true` if the attribute with the body has only its start."},
+                 {"invokehttp.request.url", "The URL, without any user, password and secret parameter."},
+                 {"invokehttp.response.url", "The same after redirects."},
+                 {"invokehttp.request.duration", "In milliseconds."},
+                 {"invokehttp.tx.id", "A uuid that the request and the response share."},
+                 {"invokehttp.remote.dn", "The subject of the server's certificate."},
+                 {"invokehttp.java.exception.class", "On `Failure`: the kind of cause, by Java's name for it."},
+                 {"invokehttp.java.exception.message", "On `Failure`: the cause."},
+                 {"mime.type", "On the response: its `Content-Type`."}},
+      .example = R"({"HTTP Method": "POST", "HTTP URL": "http://localhost:8081/events", "X-Origin": "${filename}"})",
+      .create = create,
+  };
+}
+
+}  // namespace sluice

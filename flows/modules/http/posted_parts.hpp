@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include <sluice/flows/modules/http/form_parts.hpp>
+
+namespace sluice::http {
+
+/// The flowfiles in one post: the parts of a form, those in a package, or else the body as it is. Throws Error.
+std::vector<Part> posted_parts(const Request& request, const Content& body);
+
+}  // namespace sluice::http

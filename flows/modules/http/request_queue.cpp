@@ -1,0 +1,112 @@
+#include <sluice/flows/modules/http/request_queue.hpp>
+#include <sluice/flows/net/http/content_coding.hpp>
+#include <sluice/flows/sdk/step.hpp>
+
+namespace sluice::http {
+
+Content Arrival::store_body(Step& step) const { return small_body.empty() ? large_body : step.store(small_body); }
+
+class Intake::Spool final : public Receiver {
+ public:
+  Spool(Intake& intake, Request request, const BodyRules& rules)
+      : intake_(intake), rules_(rules), arrival_{std::move(request)} {
+    if (rules.coding != Coding::identity) {
+      inflater_.emplace(rules.coding, rules.max_expansion);
+      // They would no longer be true of the flowfile's content.
+      for (const char* name : {"Content-Encoding", "Content-Length"}) remove_header(arrival_.request.headers, name);
+    }
+    limit(arrival_.request.length.value_or(0));
+  }
+
+  void write(std::string_view bytes) override {
+    if (!inflater_) return keep(bytes);
+    decode([&] { inflater_->write(bytes, [this](std::string_view plain) { keep(plain); }); });
+  }
+
+  void finish(std::shared_ptr<Reply> reply) override {
+    if (inflater_) decode([&] { inflater_->finish(); });
+    if (writer_) {
+      arrival_.large_body = writer_->finish();
+      writer_->flush();
+      writer_.reset();
+    }
+    arrival_.reply = std::move(reply);
+    {
+      const std::lock_guard lock(intake_.mutex_);
+      intake_.waiting_.push_back(std::move(arrival_));
+    }
+    intake_.door_.wake();
+  }
+
+ private:
+  template <class Work>
+  static void decode(Work work) {
+    try {
+      work();
+    } catch (const Outage&) {
+      throw;
+    } catch (const Refusal&) {
+      throw;
+    } catch (const ExpansionError& error) {
+      throw Refusal(413, error.what());
+    } catch (const Error& error) {
+      throw Refusal(400, error.what());
+    }
+  }
+
+  void limit(std::uint64_t size) const {
+    if (rules_.max_size && size > rules_.max_size->bytes) {
+      throw Refusal(413, fmt::format("such a request may have at most {}", to_text(*rules_.max_size)));
+    }
+  }
+
+  void keep(std::string_view bytes) {
+    limit(size_ += bytes.size());
+    if (size_ <= rules_.memory.bytes) {
+      arrival_.small_body += bytes;
+      return;
+    }
+    if (!writer_) {
+      writer_ = intake_.door_.new_writer();
+      writer_->write(std::exchange(arrival_.small_body, {}));
+    }
+    writer_->write(bytes);
+  }
+
+  Intake& intake_;
+  BodyRules rules_;
+  Arrival arrival_;
+  std::uint64_t size_ = 0;
+  std::optional<Inflater> inflater_;
+  std::unique_ptr<ContentWriter> writer_;
+};
+
+// The door asks the file system for its free space, which costs more than a small request. So one answer serves for a
+// burst, until take() has made the queues longer.
+bool Intake::is_open() {
+  const auto now = std::chrono::steady_clock::now();
+  if (now < open_until_.load()) return true;
+  if (!door_.is_open()) return false;
+  open_until_ = now + std::chrono::milliseconds(1);
+  return true;
+}
+
+std::unique_ptr<Receiver> Intake::receive(Request request, const BodyRules& rules) {
+  if (rules.coding == Coding::other_compression || rules.coding == Coding::unknown) {
+    throw Refusal(415, "the Content-Encoding must be either gzip or deflate, or be left out",
+                  {{"Accept-Encoding", "gzip, deflate"}});
+  }
+  if (!is_open()) throw Refusal(503, "the flow has no room just now; try again later");
+  return std::make_unique<Spool>(*this, std::move(request), rules);
+}
+
+std::deque<Arrival> Intake::take(std::size_t most) {
+  open_until_.store({});
+  std::deque<Arrival> taken;
+  const std::lock_guard lock(mutex_);
+  for (; !waiting_.empty() && taken.size() < most; waiting_.pop_front()) taken.push_back(std::move(waiting_.front()));
+  if (!waiting_.empty()) door_.wake();
+  return taken;
+}
+
+}  // namespace sluice::http

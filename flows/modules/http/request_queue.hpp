@@ -1,0 +1,57 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include <sluice/flows/net/http/content_coding.hpp>
+#include <sluice/flows/net/http/server.hpp>
+#include <sluice/flows/sdk/processor.hpp>
+
+namespace sluice::http {
+
+/// A request that has come in whole.
+struct Arrival {
+  /// Call it once.
+  Content store_body(Step& step) const;
+
+  Request request;
+  std::shared_ptr<Reply> reply;
+  std::string small_body;
+  Content large_body;  ///< which went to the disk as it came
+};
+
+struct BodyRules {
+  ByteSize memory = kibibytes(128);  ///< a larger body streams to the disk
+  std::optional<ByteSize> max_size;
+  Coding coding = Coding::identity;  ///< to undo
+  std::uint64_t max_expansion = 1;
+};
+
+/// Carries requests from a server's thread to a listener's poll(). It must outlive the server.
+class Intake {
+ public:
+  void open(Listener::Door door) { door_ = std::move(door); }
+
+  /// For a Handler. Throws Refusal under back pressure, and for a coding that it cannot undo.
+  std::unique_ptr<Receiver> receive(Request request, const BodyRules& rules);
+
+  /// The oldest that wait. If it leaves some, it asks for another poll().
+  std::deque<Arrival> take(std::size_t most = SIZE_MAX);
+
+ private:
+  class Spool;
+
+  bool is_open();
+
+  Listener::Door door_;
+  std::atomic<std::chrono::steady_clock::time_point> open_until_;
+  std::mutex mutex_;
+  std::deque<Arrival> waiting_;  ///< one at most for each connection
+};
+
+}  // namespace sluice::http

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include <sluice/flows/net/http/server.hpp>
+#include <sluice/flows/sdk/service.hpp>
+
+namespace sluice::http {
+
+/// Holds the requests that wait for a flow's answer.
+class ContextMap : public Service {
+ public:
+  static constexpr const char* kind = "HTTP context map";
+
+  /// The attribute that leads from a flowfile to its request.
+  static constexpr const char* attribute = "http.context.identifier";
+  static constexpr const char* node_attribute = "http.context.node";
+
+  virtual std::size_t capacity() const = 0;
+
+  /// How long a request waits.
+  virtual Duration patience() const = 0;
+
+  /// Returns false if it is full.
+  virtual bool add(const std::string& identifier, std::shared_ptr<Reply> reply) = 0;
+
+  /// Null if the request has been answered, has expired or never was.
+  virtual std::shared_ptr<Reply> take(const std::string& identifier) = 0;
+};
+
+}  // namespace sluice::http

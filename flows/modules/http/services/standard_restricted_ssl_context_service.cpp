@@ -1,0 +1,14 @@
+#include <sluice/flows/sdk/spec.hpp>
+
+namespace sluice {
+
+Spec standard_ssl_context_service_spec();
+
+Spec standard_restricted_ssl_context_service_spec() {
+  Spec spec = standard_ssl_context_service_spec();
+  spec.type = "StandardRestrictedSSLContextService";
+  spec.summary = "The same as StandardSSLContextService, which allows no old version of TLS either.";
+  return spec;
+}
+
+}  // namespace sluice

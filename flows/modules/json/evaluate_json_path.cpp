@@ -1,0 +1,200 @@
+#include <span>
+
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/json/tree_builder.hpp>
+#include <sluice/flows/modules/json/extraction.hpp>
+#include <sluice/flows/modules/json/json_properties.hpp>
+#include <sluice/flows/sdk/failure_route.hpp>
+#include <sluice/flows/sdk/setup.hpp>
+
+namespace sluice {
+namespace {
+
+constexpr auto destination = "Destination";
+constexpr auto to_content = "flowfile-content";
+constexpr auto return_type = "Return Type";
+constexpr auto not_found = "Path Not Found Behavior";
+
+using json::Kind;
+using Route = json::Path::Route;
+
+/// Passes over the reader's next value, and returns where in it the turns lead.
+std::optional<json::Reader::Position> locate(json::Reader& reader, std::span<const Route::Turn> turns) {
+  std::optional<json::Reader::Position> place;
+  if (turns.empty()) place = reader.position();
+  if (turns.empty() || reader.kind() != (turns.front().name ? Kind::object : Kind::array)) {
+    reader.skip();
+    return place;
+  }
+  reader.enter();
+  for (std::uint64_t index = 0; reader.next(); ++index) {
+    if (turns.front().name ? reader.key() == *turns.front().name : index == turns.front().index) {
+      place = locate(reader, turns.subspan(1));
+    } else {
+      reader.skip();
+    }
+  }
+  return place;
+}
+
+/// The `Out` of an excerpt.
+struct NewContent {
+  void write(std::string_view bytes) { writer.write(bytes); }
+  void append(const Content& part) { existing = part; }
+  Content finish() { return existing ? *existing : writer.finish(); }
+
+  ContentWriter& writer;
+  std::optional<Content> existing;
+};
+
+class EvaluateJsonPath final : public Plain {
+ public:
+  explicit EvaluateJsonPath(Setup& setup)
+      : writes_content_(setup.text(destination) == to_content),
+        needs_scalars_(setup.text(return_type) == "scalar" || (setup.text(return_type) != "json" && !writes_content_)),
+        warns_(setup.text(not_found) == "warn"),
+        skips_(setup.text(not_found) == "skip"),
+        null_text_(null_text_of(setup)),
+        max_string_(max_string_of(setup)),
+        matched_(setup.relationship("matched")),
+        unmatched_(setup.relationship("unmatched")) {
+    const std::vector<std::string> names = setup.dynamic_names();
+    if (writes_content_ && names.size() != 1) {
+      setup.refuse(destination, fmt::format("{} needs exactly one path, and there are {}: add one, or choose "
+                                            "flowfile-attribute",
+                                            to_content, names.size()));
+    }
+    for (const std::string& name : names) {
+      const std::optional<json::Path> path = json_path_of(setup, name);
+      if (!path) continue;
+      queries_.push_back({AttributeName(name), *path});
+      projection_.keep(path->scope());
+      route_ = path->route();
+    }
+  }
+
+  Relationship process(FlowFile& flowfile, Step& step) const override {
+    return route_errors_to_failure(step, [&] {
+      json::Reader reader(flowfile.content(), {.max_string = max_string_, .stop = step.stop_token()});
+      reader.begin_document();
+      if (reader.kind() == Kind::null) throw Error("the document must not be null");
+      return writes_content_ ? fill_content(reader, flowfile, step) : fill_attributes(reader, flowfile, step);
+    });
+  }
+
+ private:
+  struct Query {
+    AttributeName name;
+    json::Path path;
+  };
+
+  void check_kind(const Query& query, bool is_scalar) const {
+    if (is_scalar || !needs_scalars_) return;
+    throw Error("the path of {} gives an array or object: set {} to json", quote(query.name.name()), return_type);
+  }
+
+  json::Found find(const Query& query, const json::Value& document) const {
+    json::Found found = query.path.find(document);
+    if (found) check_kind(query, found.one() != nullptr && !found.one()->is_container());
+    return found;
+  }
+
+  Relationship fill_content(json::Reader& reader, FlowFile& flowfile, Step& step) const {
+    NewContent out{step.content()};
+    if (route_ && route_->items == Route::Items::elements) {
+      const std::optional<json::Reader::Position> place = locate(reader, route_->turns);
+      reader.end_document();
+      if (!place) return unmatched_;
+      reader.seek(*place);
+      check_kind(queries_.front(), reader.kind() < Kind::array);
+      take_excerpt(reader, flowfile.content(), null_text_, out);
+    } else {
+      const json::Value document = reader.read(&projection_);
+      reader.end_document();
+      const json::Found found = find(queries_.front(), document);
+      if (!found) return unmatched_;
+      write_excerpt(found, null_text_, out);
+    }
+    flowfile.set_content(out.finish());
+    return matched_;
+  }
+
+  /// The content stays, so further values after its first are not lost. They only have to be JSON.
+  Relationship fill_attributes(json::Reader& reader, FlowFile& flowfile, Step& step) const {
+    const json::Value document = reader.read(&projection_);
+    while (reader.next()) reader.skip();
+    // Every path must have succeeded before an attribute changes.
+    std::vector<json::Found> results;
+    results.reserve(queries_.size());
+    for (const Query& query : queries_) results.push_back(find(query, document));
+
+    for (std::size_t index = 0; index < results.size(); ++index) {
+      const json::Found& found = results[index];
+      const AttributeName& name = queries_[index].name;
+      if (!found) {
+        if (warns_) step.log(LogLevel::warn, fmt::format("the path of {} finds nothing", quote(name.name())));
+        if (!skips_) flowfile.set(name, "");
+      } else if (found.one() != nullptr && !found.one()->is_container()) {
+        flowfile.set(name, bare_text(*found.one(), null_text_));
+      } else {
+        JsonWriter writer;
+        found.write(writer);
+        flowfile.set(name, writer.text());
+      }
+    }
+    return matched_;
+  }
+
+  bool writes_content_;
+  bool needs_scalars_;
+  bool warns_;
+  bool skips_;
+  std::string null_text_;
+  ByteSize max_string_;
+  std::vector<Query> queries_;
+  json::Projection projection_;
+  std::optional<Route> route_;  ///< of the one path that gives the content
+  Relationship matched_;
+  Relationship unmatched_;
+};
+
+}  // namespace
+
+Spec evaluate_json_path_spec() {
+  return {
+      .type = "EvaluateJsonPath",
+      .summary = "Picks values out of JSON content by [paths](json.md#paths), into attributes or as the new content.",
+      .details =
+          "A string or number is written bare, and anything else as compact JSON. Only the members that the paths "
+          "name are held in memory, and content that a path of names and indices picks may be of any size. Attributes "
+          "come from the first value of the content, which further JSON values may follow.",
+      .properties = {{.name = destination,
+                      .summary = "Whether the one path's result replaces the content, or each path sets an attribute.",
+                      .type = PropertyType::choice,
+                      .default_value = to_content,
+                      .choices = {{to_content}, {"flowfile-attribute"}}},
+                     {.name = return_type,
+                      .summary = "With `scalar`, an array or object fails. `auto-detect` is `json` for the content and "
+                                 "`scalar` for attributes.",
+                      .type = PropertyType::choice,
+                      .default_value = "auto-detect",
+                      .choices = {{"auto-detect"}, {"json"}, {"scalar"}}},
+                     {.name = not_found,
+                      .summary =
+                          "For an attribute whose path finds nothing: make it empty, do so with a warning in the "
+                          "log, or leave it alone.",
+                      .type = PropertyType::choice,
+                      .default_value = "ignore",
+                      .choices = {{"ignore"}, {"warn"}, {"skip"}}},
+                     null_text_property(),
+                     max_string_property()},
+      .dynamic_properties = PropertySpec{.name = "attribute name", .summary = "A JSON path."},
+      .relationships = {{"matched", "Flowfiles with their new attributes or content."},
+                        {"unmatched", "Flowfiles in which the path for the content finds nothing."},
+                        {"failure", "Flowfiles that are not JSON, or give a result of the wrong kind."}},
+      .example = R"({"Destination": "flowfile-attribute", "id": "$.id", "city": "$.address.city"})",
+      .create = construct<EvaluateJsonPath>,
+  };
+}
+
+}  // namespace sluice

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include <sluice/flows/modules/json/jolt/operation.hpp>
+#include <sluice/flows/modules/json/jolt/references.hpp>
+
+namespace sluice::json::jolt {
+
+/// None of them is a null pointer.
+using Arguments = std::span<const Value* const>;
+
+struct Function {
+  std::string_view name;
+  /// Gives nothing for arguments that it has no use for.
+  std::optional<Value> (*apply)(Arguments arguments);
+};
+
+/// The families, each in a file of its name.
+std::span<const Function> text_functions();
+std::span<const Function> number_functions();
+std::span<const Function> list_functions();
+
+/// A lone array stands for its elements.
+std::vector<const Value*> spread(Arguments arguments);
+
+/// Whether they are several, or one array that has elements.
+inline bool is_list(Arguments arguments) {
+  return arguments.size() > 1 ||
+         (arguments.size() == 1 && arguments[0]->array() != nullptr && arguments[0]->size() > 0);
+}
+
+/// Converts a lone value other than null, or each of a list. There, what cannot be converted stays as it is.
+template <class Convert>
+std::optional<Value> convert_each(Arguments arguments, Convert convert) {
+  if (!is_list(arguments)) {
+    return arguments.empty() || arguments[0]->is_null() || arguments[0]->array() != nullptr ? std::nullopt
+                                                                                            : convert(*arguments[0]);
+  }
+  Array converted;
+  for (const Value* value : spread(arguments)) converted.push_back(convert(*value).value_or(*value));
+  return Value(std::move(converted));
+}
+
+/// Where a modify gets a value: a literal, `@(1,name)` or `=function(arguments)`.
+class Formula {
+ public:
+  /// Throws Error.
+  explicit Formula(const Value& spec);
+
+  /// `exists` says whether the input has the value at hand.
+  std::optional<Value> evaluate(const Trail& trail, bool exists, Work& work) const;
+
+ private:
+  /// A lookup, a literal, or neither for `^name`: that reads a context, which a flow does not have.
+  struct Term {
+    const Value* in(const Trail& trail) const;
+
+    std::optional<Lookup> lookup;
+    std::optional<Value> literal;
+  };
+
+  static Term argument(std::string_view source);
+
+  const Function* function_ = nullptr;
+  std::vector<Term> terms_;  ///< the function's arguments, or else the one term
+};
+
+}  // namespace sluice::json::jolt

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include <sluice/flows/json/value.hpp>
+
+namespace sluice::json {
+
+/// A transformation in the Jolt language (see docs/guides/json.md). Cheap to copy, and safe to use from several
+/// threads.
+class Jolt {
+ public:
+  /// `operation` is `chain`, or a name that a chain may use. `spec` is JSON, with comments allowed. Throws Error.
+  Jolt(std::string_view operation, std::string_view spec);
+
+  /// Throws Error if the spec refers to what the document does not have, or if the result passes a limit.
+  Value apply(Value document) const;
+
+ private:
+  struct Chain;
+  std::shared_ptr<const Chain> chain_;
+};
+
+}  // namespace sluice::json

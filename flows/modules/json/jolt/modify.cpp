@@ -1,0 +1,167 @@
+// Modify walks the spec, and sets values in the input from literals, lookups and functions.
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include <sluice/flows/modules/json/jolt/formula.hpp>
+#include <sluice/flows/modules/json/jolt/key_pattern.hpp>
+
+namespace sluice::json::jolt {
+namespace {
+
+struct Rule;
+
+/// What a key of the spec leads to: formulas, of which the first that gives a value counts, or more keys.
+struct Body {
+  std::vector<Formula> formulas;
+  std::vector<Rule> rules;
+  std::optional<Kind> container;          ///< unless its only key is `*`, which suits both kinds
+  std::optional<std::size_t> last_index;  ///< up to which an array grows
+  bool applies_one_rule = false;          ///< to an element, so that `*` passes over those that an index names
+};
+
+struct Rule {
+  KeyPattern pattern;
+  Overwrites overwrites;
+  bool needs_key;  ///< it ends in `?`
+  bool is_index;
+  std::shared_ptr<const Body> body;
+};
+
+Rule compile_key(std::string_view key, Overwrites overwrites, std::shared_ptr<const Body> body) {
+  const std::string_view source = key;
+  if (const std::size_t mode = std::string_view("+~_").find(key.substr(0, 1)); !key.empty() && mode <= 2) {
+    overwrites = static_cast<Overwrites>(mode);
+    key.remove_prefix(1);
+  }
+  const bool needs_key = key.ends_with('?') && !key.ends_with("\\?");
+  if (needs_key) key.remove_suffix(1);
+  const bool is_index = key.starts_with('[');
+  if (is_index) {
+    if (!key.ends_with(']') || !to_index(key.substr(1, key.size() - 2))) refuse(source, "an index is written as [0]");
+    key = key.substr(1, key.size() - 2);
+  } else if (has_mark(key, "@&") || key.starts_with('$') || key.starts_with('#')) {
+    refuse(source, "a key of modify is a name, a pattern with * or an index");
+  }
+  return {KeyPattern(key), overwrites, needs_key, is_index, std::move(body)};
+}
+
+std::shared_ptr<const Body> compile_body(const Value& spec, Overwrites overwrites) {
+  auto body = std::make_shared<Body>();
+  if (spec.size() == 0) {
+    body->formulas.emplace_back(spec);
+    return body;
+  }
+  if (spec.array() != nullptr) {
+    spec.each([&](const Value& formula) { body->formulas.emplace_back(formula); });
+    return body;
+  }
+  for (const Member& member : *spec.object()) {
+    const std::shared_ptr<const Body> inner = compile_body(member.value, overwrites);
+    for (const std::string_view key : alternatives(member.name)) {
+      const Rule rule = compile_key(key, overwrites, inner);
+      body->rules.insert(std::ranges::upper_bound(body->rules, rule.pattern, &KeyPattern::precedes, &Rule::pattern),
+                         rule);
+      if (rule.pattern.is_any()) continue;
+      if (rule.is_index && !rule.needs_key)
+        body->last_index = std::max(body->last_index, to_index(rule.pattern.literal()));
+      const Kind container = rule.is_index ? Kind::array : Kind::object;
+      if (body->container.value_or(container) != container) refuse(key, "names and indices cannot be side by side");
+      body->container = container;
+    }
+  }
+  body->applies_one_rule =
+      overwrites == Overwrites::nothing && body->container == Kind::array && body->rules.back().pattern.is_any();
+  return body;
+}
+
+class Modify {
+ public:
+  explicit Modify(Work& work) : work_(work) {}
+
+  /// `trail` stands at the container.
+  void run(const Body& body, Value& container, const Trail& trail) {
+    if (!container.is_container() || body.container.value_or(container.kind()) != container.kind()) return;
+    const std::size_t first_size = container.size();
+    if (body.last_index) work_.reach(*container.array(), *body.last_index);
+    // A null with which the array has just grown counts as no value.
+    const auto unless_padding = [&](Value* value) {
+      const Array* elements = container.array();
+      const bool is_padding = elements != nullptr && value != nullptr && value->is_null() &&
+                              std::cmp_greater_equal(value - elements->data(), first_size);
+      return is_padding ? nullptr : value;
+    };
+
+    auto rule = body.rules.begin();
+    for (; !body.applies_one_rule && rule != body.rules.end() && rule->pattern.is_literal(); ++rule) {
+      Match match{rule->pattern.literal()};
+      apply(*rule, match, container, unless_padding(find_keyed(container, match.key)), trail);
+    }
+    if (rule == body.rules.end()) return;
+    each_keyed(container, [&](std::string_view key, Value& value) {
+      for (auto star = rule; star != body.rules.end(); ++star) {
+        Match match{key};
+        if (star->pattern.matches(key, &match.parts))
+          return apply(*star, match, container, unless_padding(&value), trail);
+      }
+    });
+  }
+
+ private:
+  /// `value` is null if the container has none under that key.
+  void apply(const Rule& rule, Match& match, Value& container, Value* value, const Trail& outer) {
+    work_.visit();
+    if (rule.needs_key && value == nullptr) return;
+    const bool may_write = value == nullptr || rule.overwrites == Overwrites::all ||
+                           (rule.overwrites == Overwrites::nulls && value->is_null());
+    const Body& body = *rule.body;
+    if (body.rules.empty()) {
+      if (!may_write) return;
+      const Value null;
+      const Trail trail{&outer, value != nullptr ? *value : null, match};
+      for (const Formula& formula : body.formulas) {
+        std::optional<Value> result = evaluate(formula, trail, value != nullptr);
+        if (!result) continue;
+        place(container, match.key) = std::move(*result);
+        return;
+      }
+      return;
+    }
+    if (may_write && body.container && (value == nullptr || value->is_null())) {
+      value = &place(container, match.key);
+      *value = body.container == Kind::array ? Value(Array()) : Value(Object());
+    }
+    if (value != nullptr) run(body, *value, {&outer, *value, match});
+  }
+
+  /// Unlike a shift, a modify takes a reference that leads nowhere for a lookup that finds nothing.
+  std::optional<Value> evaluate(const Formula& formula, const Trail& trail, bool exists) {
+    try {
+      return formula.evaluate(trail, exists, work_);
+    } catch (const BadReference&) {
+      return std::nullopt;
+    }
+  }
+
+  Value& place(Value& container, std::string_view key) {
+    if (Value* known = find_keyed(container, key)) return *known;
+    work_.spend(sizeof(Member) + key.size());
+    return (*container.object())[key];
+  }
+
+  Work& work_;
+};
+
+}  // namespace
+
+Operation compile_modify(const Value& spec, Overwrites overwrites) {
+  return [body = compile_body(spec, overwrites)](Value& document, Work& work) {
+    // Jolt has two levels at the top, both named `root`.
+    Match match{"root"};
+    const Trail start{nullptr, document, match};
+    Modify(work).run(*body, document, {&start, document, match});
+  };
+}
+
+}  // namespace sluice::json::jolt

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include <sluice/flows/base/error.hpp>
+#include <sluice/flows/base/interruption.hpp>
+#include <sluice/flows/json/value.hpp>
+
+namespace sluice::json::jolt {
+
+/// For a spec, and for the dotted paths in it.
+inline constexpr std::size_t max_spec_depth = 200;
+
+/// What one transformation has used up. Alternatives and lookups within each other multiply the work.
+class Work : public TreeBudget {
+ public:
+  static constexpr std::uint64_t max_visits = 200'000'000;
+
+  void visit(std::uint64_t count = 1) {
+    check_interruption();
+    visits_ += count;
+    if (visits_ > max_visits) throw Error("the spec makes more than {} matches: simplify it", max_visits);
+  }
+
+  Value copy(const Value& value) {
+    spend(value.memory_bytes());
+    return value;
+  }
+
+ private:
+  std::uint64_t visits_ = 0;
+};
+
+using Operation = std::function<void(Value& document, Work& work)>;
+
+/// Which of the values that are there a modify replaces.
+enum class Overwrites { all, nulls, nothing };
+
+/// Each is in a file of its name. `spec` is an object. They throw Error.
+Operation compile_shift(const Value& spec);
+Operation compile_default(const Value& spec);
+Operation compile_remove(const Value& spec);
+Operation compile_cardinality(const Value& spec);
+Operation compile_modify(const Value& spec, Overwrites overwrites);
+
+}  // namespace sluice::json::jolt

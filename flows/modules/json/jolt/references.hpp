@@ -1,0 +1,94 @@
+#pragma once
+
+// The ways in which a spec refers back to what has matched: `&`, `$`, `#` and `@`.
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <sluice/flows/base/error.hpp>
+#include <sluice/flows/json/value.hpp>
+
+namespace sluice::json::jolt {
+
+/// The spec refers to a level above the top of the document, or to a part that a key lacks.
+class BadReference : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A key of the input that a key of the spec has matched.
+struct Match {
+  std::string_view key;
+  std::vector<std::string_view> parts;
+  std::size_t matched_children = 0;
+};
+
+/// A level of the way from the top of the input to the value at hand. Each lives on the stack.
+struct Trail {
+  const Trail* outer;
+  const Value& value;
+  Match& match;
+
+  /// Throws BadReference past the top.
+  const Trail& up(std::size_t levels) const;
+};
+
+/// What follows `&` or `$`: nothing, `2` or `(2,1)`.
+struct KeyReference {
+  /// Takes it from the front of `text`. Throws Error.
+  static KeyReference take(std::string_view& text);
+
+  /// Throws BadReference if there is no such level or part.
+  std::string_view in(const Trail& trail) const;
+
+  std::size_t levels = 0;
+  std::size_t part = 0;
+};
+
+/// Text with `&` in it.
+class KeyTemplate {
+ public:
+  KeyTemplate() : texts_(1) {}
+  explicit KeyTemplate(std::string_view source);
+  std::string in(const Trail& trail) const;
+
+ private:
+  std::vector<std::string> texts_;  ///< around the references
+  std::vector<KeyReference> references_;
+};
+
+struct PathStep;
+
+/// A path such as `a.&1[#2]`.
+using DottedPath = std::vector<PathStep>;
+DottedPath parse_dotted_path(std::string_view source, std::size_t depth = 0);
+
+/// `@`, `@2`, `@name` or `@(2,a.b)`.
+class Lookup {
+ public:
+  explicit Lookup(std::string_view source, std::size_t depth = 0);
+
+  /// Null if the input has nothing there.
+  const Value* in(const Trail& trail) const;
+
+ private:
+  std::size_t levels_ = 0;
+  DottedPath path_;
+};
+
+struct PathStep {
+  enum class Into { object, array, end_of_array };
+
+  /// Nothing if a lookup finds no text or number, or if an index is none.
+  std::optional<std::string> key_in(const Trail& trail) const;
+
+  Into into = Into::object;
+  KeyTemplate key;  ///< unless it has one of these:
+  std::optional<Lookup> lookup;
+  std::optional<std::size_t> counted_level;
+};
+
+}  // namespace sluice::json::jolt

@@ -1,0 +1,236 @@
+// Shift walks the input and the spec together, and copies what matches to the places that the spec names.
+
+#include <algorithm>
+#include <memory>
+
+#include <sluice/flows/modules/json/jolt/key_pattern.hpp>
+#include <sluice/flows/modules/json/jolt/operation.hpp>
+#include <sluice/flows/modules/json/jolt/references.hpp>
+
+namespace sluice::json::jolt {
+namespace {
+
+struct Rule;
+
+/// What a key of the spec leads to: places in the output, or more keys.
+struct Body {
+  bool is_leaf = true;
+  std::vector<DottedPath> outputs;
+
+  std::vector<Rule> sources;  ///< `@`, `$` and `#`, which match no key
+  std::vector<Rule> literals;
+  std::vector<Rule> patterns;
+  /// Whether a pattern could match a literal's key. The input's order then holds, and otherwise the spec's.
+  bool has_overlap = false;
+};
+
+struct Rule {
+  enum class Type { key, computed_key, value_at_hand, lookup, matched_key, constant };
+
+  Type type = Type::key;
+  KeyPattern pattern{""};
+  KeyTemplate computed;
+  std::optional<Lookup> lookup;
+  KeyReference reference;
+  std::string text;  ///< the constant, or else the source
+  std::shared_ptr<const Body> body;
+};
+
+Rule compile_key(std::string_view key, std::shared_ptr<const Body> body) {
+  using Type = Rule::Type;
+  Rule rule{.text = std::string(key), .body = std::move(body)};
+  if (key == "@") {
+    rule.type = Type::value_at_hand;
+  } else if (key.starts_with('@')) {
+    rule.type = Type::lookup;
+    rule.lookup.emplace(key);
+  } else if (key.starts_with('$')) {
+    std::string_view rest = key.substr(1);
+    rule.type = Type::matched_key;
+    rule.reference = KeyReference::take(rest);
+    if (!rest.empty()) refuse(key, "put \\\\ before a $ that is part of a name");
+  } else if (key.starts_with('#')) {
+    rule.type = Type::constant;
+    rule.text = unescape(key.substr(1));
+  } else if (has_mark(key, "@") || key.starts_with('[')) {
+    refuse(key, "put \\\\ before an @ or [ that is part of a name");
+  } else if (has_mark(key, "&")) {
+    if (has_mark(key, "*")) refuse(key, "a key cannot have both & and *");
+    rule.type = Type::computed_key;
+    rule.computed = KeyTemplate(key);
+  } else {
+    rule.pattern = KeyPattern(key);
+  }
+  if (!rule.body->is_leaf &&
+      (rule.type == Type::value_at_hand || rule.type == Type::matched_key || rule.type == Type::constant)) {
+    refuse(key, "it must lead to a path, and not to more keys");
+  }
+  return rule;
+}
+
+bool is_tried_before(const Rule& one, const Rule& other) {
+  if (one.type != other.type) return one.type == Rule::Type::computed_key;
+  if (one.type == Rule::Type::key) return one.pattern.precedes(other.pattern);
+  return one.text.size() != other.text.size() ? one.text.size() > other.text.size() : one.text < other.text;
+}
+
+std::shared_ptr<const Body> compile_body(std::string_view key, const Value& spec) {
+  auto body = std::make_shared<Body>();
+  const auto add_output = [&](const Value& path) {
+    if (!path.is_string()) refuse(key, "it must lead to a path, an array of paths, null or an object");
+    body->outputs.push_back(parse_dotted_path(path.text()));
+  };
+  if (spec.object() == nullptr) {
+    if (spec.array() != nullptr) spec.each(add_output);
+    if (!spec.is_container() && !spec.is_null()) add_output(spec);
+    return body;
+  }
+
+  if (spec.size() == 0) refuse(key, "an empty object matches nothing");
+  body->is_leaf = false;
+  for (const Member& member : *spec.object()) {
+    const std::shared_ptr<const Body> inner = compile_body(member.name, member.value);
+    for (const std::string_view alternative : alternatives(member.name)) {
+      Rule rule = compile_key(alternative, inner);
+      if (rule.type == Rule::Type::key && rule.pattern.is_literal()) {
+        // Of two rules for one name, the later holds.
+        const auto twin = std::ranges::find(body->literals, rule.text, &Rule::text);
+        (twin != body->literals.end() ? *twin : body->literals.emplace_back()) = std::move(rule);
+      } else {
+        (rule.type <= Rule::Type::computed_key ? body->patterns : body->sources).push_back(std::move(rule));
+      }
+    }
+  }
+  std::ranges::sort(body->patterns, is_tried_before);
+  body->has_overlap = std::ranges::any_of(body->patterns, [&](const Rule& rule) {
+    return rule.type == Rule::Type::computed_key || std::ranges::any_of(body->literals, [&](const Rule& literal) {
+             return rule.pattern.matches(literal.pattern.literal());
+           });
+  });
+  return body;
+}
+
+class Shift {
+ public:
+  explicit Shift(Work& work) : work_(work) {}
+
+  Value take() { return std::move(output_); }
+
+  void run(const Body& body, const Trail& trail) {
+    work_.visit();
+    for (const DottedPath& path : body.outputs) write(path, trail);
+    for (const Rule& rule : body.sources) run_source(rule, trail);
+    if (body.literals.empty() && body.patterns.empty()) return;
+
+    const Value& input = trail.value;
+    const auto match_first = [&](const std::vector<Rule>& rules, std::string_view key, const Value& value) {
+      return std::ranges::any_of(rules, [&](const Rule& rule) { return run_if_matching(rule, key, value, trail); });
+    };
+    const auto match_any = [&](std::string_view key, const Value& value) {
+      if (!match_first(body.literals, key, value)) match_first(body.patterns, key, value);
+    };
+    if (!input.is_container()) {
+      // A scalar matches as a key that has no value.
+      if (!input.is_null()) match_any(input.text(), Value());
+    } else if (body.has_overlap) {
+      each_keyed(input, match_any);
+    } else {
+      for (const Rule& rule : body.literals) {
+        const std::string& key = rule.pattern.literal();
+        if (const Value* value = find_keyed(input, key)) run_if_matching(rule, key, *value, trail);
+      }
+      if (body.patterns.empty()) return;
+      each_keyed(input, [&](std::string_view key, const Value& value) { match_first(body.patterns, key, value); });
+    }
+  }
+
+ private:
+  bool run_if_matching(const Rule& rule, std::string_view key, const Value& value, const Trail& outer) {
+    Match match{key};
+    const bool is_computed = rule.type == Rule::Type::computed_key;
+    if (is_computed ? rule.computed.in(outer) != key : !rule.pattern.matches(key, &match.parts)) return false;
+    run(*rule.body, {&outer, value, match});
+    ++outer.match.matched_children;
+    return true;
+  }
+
+  void run_source(const Rule& rule, const Trail& outer) {
+    if (rule.type == Rule::Type::value_at_hand) return run(*rule.body, {&outer, outer.value, outer.match});
+    if (rule.type == Rule::Type::lookup) {
+      const Value* found = rule.lookup->in(outer);
+      if (found == nullptr) return;
+      if (rule.body->is_leaf) return write_all(*rule.body, *found, {&outer, outer.value, outer.match});
+      run(*rule.body, {&outer, *found, outer.match});
+      ++outer.match.matched_children;
+      return;
+    }
+    Match match{rule.type == Rule::Type::constant ? std::string_view(rule.text) : rule.reference.in(outer)};
+    write_all(*rule.body, Value::string(std::string(match.key)), {&outer, outer.value, match});
+  }
+
+  void write_all(const Body& body, const Value& value, const Trail& trail) {
+    for (const DottedPath& path : body.outputs) write(path, value, trail);
+  }
+
+  void write(const DottedPath& path, const Trail& trail) { write(path, trail.value, trail); }
+
+  void write(const DottedPath& path, const Value& value, const Trail& trail) {
+    work_.visit();
+    keys_.clear();
+    for (const PathStep& step : path) {
+      std::optional<std::string> key = step.key_in(trail);
+      if (!key) return;
+      keys_.push_back(std::move(*key));
+    }
+    Value* place = &output_;
+    for (std::size_t index = 0; index < path.size() && place != nullptr; ++index) {
+      place = descend(*place, path[index].into, keys_[index]);
+    }
+    if (place == nullptr) return;
+    if (place->is_null()) {
+      *place = work_.copy(value);
+      return;
+    }
+    if (place->array() == nullptr) {
+      Array gathered;
+      gathered.push_back(std::move(*place));
+      *place = Value(std::move(gathered));
+    }
+    place->array()->push_back(work_.copy(value));
+  }
+
+  /// Makes what is missing. Returns null if something of another kind is in the way.
+  Value* descend(Value& container, PathStep::Into into, std::string_view key) {
+    if (container.is_null()) container = into == PathStep::Into::object ? Value(Object()) : Value(Array());
+    if (into == PathStep::Into::object) {
+      Object* members = container.object();
+      if (members == nullptr) return nullptr;
+      if (Value* known = members->find(key)) return known;
+      work_.spend(sizeof(Member) + key.size());
+      return &(*members)[key];
+    }
+    Array* elements = container.array();
+    if (elements == nullptr) return nullptr;
+    return &work_.reach(*elements, into == PathStep::Into::array ? *to_index(key) : elements->size());
+  }
+
+  Work& work_;
+  Value output_;
+  std::vector<std::string> keys_;
+};
+
+}  // namespace
+
+Operation compile_shift(const Value& spec) {
+  return [body = compile_body("spec", spec)](Value& document, Work& work) {
+    // Jolt has two levels at the top, both named `root`.
+    Match above{"root"};
+    Match top{"root"};
+    const Trail start{nullptr, document, above};
+    Shift shift(work);
+    shift.run(*body, {&start, document, top});
+    document = shift.take();
+  };
+}
+
+}  // namespace sluice::json::jolt

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <list>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <sluice/flows/modules/json/jolt/jolt.hpp>
+#include <sluice/flows/sdk/setup.hpp>
+
+namespace sluice {
+
+/// The transformation that a processor's properties name. Safe to use from several threads.
+class JoltProperties {
+ public:
+  /// For a spec: those that all Jolt processors have, and then `own`.
+  static std::vector<PropertySpec> specs(std::vector<PropertySpec> own = {});
+
+  explicit JoltProperties(Setup& setup);
+
+  /// For Processor::check(): throws Error if the spec is in a file that is missing or not valid.
+  void check(Environment& environment) const;
+
+  /// Throws Error.
+  json::Jolt transformation(const FlowFile& flowfile, Environment& environment) const;
+
+ private:
+  json::Jolt compiled(const std::string& source, Environment& environment) const;
+
+  std::string operation_;
+  Expression spec_;
+  std::optional<json::Jolt> fixed_;
+
+  std::size_t cache_size_;
+  mutable std::mutex mutex_;
+  mutable std::list<std::pair<std::string, json::Jolt>> cache_;  ///< the last used first
+};
+
+}  // namespace sluice

@@ -1,0 +1,85 @@
+#include <sluice/flows/modules/json/jolt_properties.hpp>
+#include <sluice/flows/records/json_values.hpp>
+#include <sluice/flows/sdk/records/reshaping_task.hpp>
+
+namespace sluice {
+namespace {
+
+using namespace records;
+
+class Jolting final : public ReshapingTask {
+ public:
+  Jolting(RecordRun& run, json::Jolt jolt, const TimeFormats& formats, Relationship success, Relationship original)
+      : ReshapingTask(run, {{success, blank_schema()}}),
+        jolt_(std::move(jolt)),
+        formats_(formats),
+        original_(original) {}
+
+  Relationship finish(FlowFile& flowfile, Step& step) override {
+    FlowFile result = step.clone(flowfile);
+    const Relationship success = ReshapingTask::finish(result, step);
+    step.send(result, success);
+    return original_;
+  }
+
+ private:
+  void reshape(records::Record& record) override {
+    const Value result = from_json(jolt_.apply(to_json(record.fields, formats_)), record.arena);
+    record.is_verbatim = false;
+    for (const Value& one : result.kind() == Kind::array ? result.elements() : std::span(&result, 1)) {
+      if (one.is_null()) continue;
+      if (one.kind() != Kind::object) throw Error("the Jolt spec gives something that is not a record");
+      record.fields = one;
+      write(0, record);
+    }
+  }
+
+  json::Jolt jolt_;
+  const TimeFormats& formats_;
+  Relationship original_;
+};
+
+class JoltTransformRecord final : public RecordProcessor {
+ public:
+  explicit JoltTransformRecord(Setup& setup)
+      : RecordProcessor(setup),
+        jolt_(setup),
+        success_(setup.relationship("success")),
+        original_(setup.relationship("original")) {}
+
+  void check(Environment& environment) const override { jolt_.check(environment); }
+
+ private:
+  std::unique_ptr<RecordTask> task(RecordRun& run) const override {
+    return std::make_unique<Jolting>(run, jolt_.transformation(run.flowfile(), run.step().environment()),
+                                     reader().formats(), success_, original_);
+  }
+
+  JoltProperties jolt_;
+  Relationship success_;
+  Relationship original_;
+};
+
+}  // namespace
+
+Spec jolt_transform_record_spec() {
+  return {
+      .type = "JoltTransformRecord",
+      .summary = "Reshapes each record by a [Jolt](json.md#jolt) spec.",
+      .details =
+          "A result that is an array gives a record for each element, and a null gives none. The schema of the "
+          "results is inferred from all of them.",
+      .properties = JoltProperties::specs({reader_property(), writer_property()}),
+      .relationships = {{"success", "A flowfile with the results."},
+                        {"original", "The flowfile, as it came."},
+                        {"failure", "A flowfile with a record that cannot be read, reshaped or written."}},
+      .writes = {{"record.count", "How many results there are."},
+                 {"mime.type", "The writer's."},
+                 {"record.error.message", "On a failure: the reason."}},
+      .example = R"({"Record Reader": "reader", "Record Writer": "writer", "Jolt Transform": "Shift",
+                     "Jolt Specification": "{\"id\": \"order.id\"}"})",
+      .create = construct<JoltTransformRecord>,
+  };
+}
+
+}  // namespace sluice

@@ -1,0 +1,175 @@
+#include <chrono>
+
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/flows/modules/query/sql/query.hpp>
+#include <sluice/flows/modules/query/sql/tokens.hpp>
+#include <sluice/flows/sdk/records/record_processor.hpp>
+
+namespace sluice {
+namespace {
+
+namespace sql = records::sql;
+
+constexpr auto include_empty = "Include Zero Record FlowFiles";
+constexpr auto default_precision = "Default Decimal Precision";
+constexpr auto default_scale = "Default Decimal Scale";
+constexpr auto route_attribute = "QueryRecord.Route";
+
+struct Route {
+  std::string name;
+  Relationship relationship;
+  std::string query;  ///< with a hole for each of the values
+  std::vector<Expression> values;
+};
+
+struct QuerySettings {
+  std::vector<Route> routes;
+  Relationship original;
+  bool includes_empty;
+  Expression precision;
+  Expression scale;
+};
+
+/// Runs the queries one after another, and sends nothing until all have ended.
+class Querying final : public RecordTask {
+ public:
+  Querying(const QuerySettings& settings, const records::TimeFormats& formats)
+      : settings_(settings), formats_(formats) {}
+
+  bool advance(RecordRun& run) override {
+    if (done_ == settings_.routes.size()) return false;
+    const Route& route = settings_.routes[done_];
+    try {
+      if (!query_) start(route, run);
+      const std::uint64_t before = query_->spent();
+      const bool has_record = query_->next(result_, run.step().stop_token());
+      run.spend(query_->spent() - before);
+      if (has_record) {
+        outputs_.back()->write(result_);
+      } else {
+        query_.reset();
+        ++done_;
+      }
+    } catch (const Error& error) {
+      const std::string reason = blame(error, nullptr);
+      const std::string place = query_ ? query_->place() : "";
+      throw Error("query {}: {}{}{}", quote(route.name), place, place.empty() ? "" : ": ", reason);
+    }
+    return true;
+  }
+
+  Relationship finish(FlowFile& flowfile, Step& step) override {
+    std::vector<std::pair<FlowFile, Relationship>> results;
+    for (std::size_t index = 0; index < outputs_.size(); ++index) {
+      if (outputs_[index]->count() == 0 && !settings_.includes_empty) continue;
+      FlowFile& result = results.emplace_back(step.clone(flowfile), settings_.routes[index].relationship).first;
+      outputs_[index]->finish_into(result);
+      result.set(route_attribute, settings_.routes[index].name);
+    }
+    for (const auto& [result, relationship] : results) step.send(result, relationship);
+    flowfile.set(route_attribute, "original");
+    return settings_.original;
+  }
+
+ private:
+  void start(const Route& route, RecordRun& run) {
+    const FlowFile& flowfile = run.flowfile();
+    const auto number = [&](const Expression& property) { return parse_integer(trim(property.text(flowfile))); };
+    const auto now =
+        std::chrono::floor<std::chrono::milliseconds>(run.step().environment().time_of_day().time_since_epoch());
+    sql::Inputs inputs{.now = Instant::of_millis(now.count()),
+                       .default_precision = number(settings_.precision).value_or(-1),
+                       .default_scale = number(settings_.scale).value_or(-1)};
+    for (const Expression& value : route.values) inputs.values.push_back(value.text(flowfile));
+    const sql::Translation translation = sql::translate(route.query, inputs, run.source().schema());
+    query_.emplace(translation, run.source(), formats_, flowfile.content().size());
+    outputs_.push_back(&run.open_output(translation.schema));
+    result_.number = 0;
+  }
+
+  const QuerySettings& settings_;
+  const records::TimeFormats& formats_;
+  std::size_t done_ = 0;
+  std::optional<sql::Query> query_;
+  records::Record result_;
+  std::vector<RecordOutput*> outputs_;
+};
+
+Route route_of(Setup& setup, const std::string& name) {
+  Route route{name, setup.relationship(name)};
+  for (const Expression& piece : setup.expression(name).pieces()) {
+    const std::optional<std::string_view> text = piece.constant();
+    route.query += text.value_or(std::string_view(&sql::hole, 1));
+    if (!text) route.values.push_back(piece);
+  }
+  if (name == "original" || name == "failure")
+    setup.refuse(name, "that relationship is taken: name the query otherwise");
+  try {
+    const sql::Inputs samples{.values = std::vector<std::string>(route.values.size(), "1")};
+    sql::translate(route.query, samples, std::make_shared<records::Schema>(std::vector<records::Field>()));
+  } catch (const Error& error) {
+    setup.refuse(name, error.what());
+  }
+  return route;
+}
+
+class QueryRecord final : public RecordProcessor {
+ public:
+  explicit QueryRecord(Setup& setup)
+      : RecordProcessor(setup),
+        settings_{{},
+                  setup.relationship("original"),
+                  setup.boolean(include_empty),
+                  setup.expression(default_precision),
+                  setup.expression(default_scale)} {
+    for (const std::string& name : setup.dynamic_names()) settings_.routes.push_back(route_of(setup, name));
+  }
+
+ private:
+  std::unique_ptr<RecordTask> task(RecordRun& /*run*/) const override {
+    return std::make_unique<Querying>(settings_, reader().formats());
+  }
+
+  void mark_failure(FlowFile& flowfile) const override { flowfile.set(route_attribute, "failure"); }
+
+  QuerySettings settings_;
+};
+
+}  // namespace
+
+Spec query_record_spec() {
+  const auto digits = [](const char* name, const char* summary, const char* preset, std::int64_t minimum) {
+    return PropertySpec{.name = name,
+                        .summary = summary,
+                        .type = PropertyType::integer,
+                        .default_value = preset,
+                        .expressions = Expressions::flowfile,
+                        .minimum = minimum};
+  };
+  return {
+      .type = "QueryRecord",
+      .summary = "Filters, reshapes and sums up records with SQL, into a flowfile for each query.",
+      .details = "The records are the table `FLOWFILE`. See [sql.md](sql.md).",
+      .properties = {records::reader_property(),
+                     records::writer_property(),
+                     {include_empty, "Whether a query with no rows still sends a flowfile.", PropertyType::boolean,
+                      "true"},
+                     digits(default_precision, "The digits of a `DECIMAL` that a cast gives no size.", "10", 1),
+                     digits(default_scale, "How many of those follow the point.", "0", 0)},
+      .dynamic_properties = PropertySpec{.name = "relationship name",
+                                         .summary = "A `SELECT`. An expression in it is a value, and never SQL.",
+                                         .expressions = Expressions::flowfile},
+      .relationships = {{"original", "The flowfile, once all queries have run."},
+                        {"failure", "A flowfile for which any query fails. Then no result is sent."}},
+      .writes = {{route_attribute, "The relationship that the flowfile took."},
+                 {"record.count", "How many records the result has."},
+                 {"mime.type", "The writer's."},
+                 {"record.error.message", "On a failure: the reason, with the query and the record."}},
+      .example = R"({"Record Reader": "reader", "Record Writer": "writer",
+                     "large": "SELECT * FROM FLOWFILE WHERE amount > 1000"})",
+      .create = construct<QueryRecord>,
+  };
+}
+
+}  // namespace sluice

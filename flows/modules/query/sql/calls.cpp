@@ -1,0 +1,276 @@
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/modules/query/sql/translator.hpp>
+#include <sluice/flows/records/path/record_path.hpp>
+
+namespace sluice::records::sql {
+namespace {
+
+using enum TypeKind;
+
+constexpr std::size_t any_number = 100;
+
+struct Function {
+  std::string_view name;
+  std::size_t least;
+  std::size_t most;
+  /// An operation, or else a pattern of SQLite's own functions over text. Empty if Translator::function() has a rule.
+  std::string_view sql;
+  TypeKind result;  ///< `decimal` stands for that of the first argument, as a number
+};
+
+constexpr auto functions = std::to_array<Function>({
+    {"ABS", 1, 1, "abs", decimal},
+    {"CARDINALITY", 1, 1, "cardinality", int32},
+    {"CEIL", 1, 1, "ceil", decimal},
+    {"CEILING", 1, 1, "ceil", decimal},
+    {"CHARACTER_LENGTH", 1, 1, "s_count(length({}))", int32},
+    {"CHAR_LENGTH", 1, 1, "s_count(length({}))", int32},
+    {"COALESCE", 2, any_number, "", unknown},
+    {"CONCAT", 1, 10 * any_number, "", string},
+    {"EXP", 1, 1, "exp", float64},
+    {"FLOOR", 1, 1, "floor", decimal},
+    {"LENGTH", 1, 1, "s_count(length({}))", int32},
+    {"LN", 1, 1, "ln", float64},
+    {"LOG10", 1, 1, "log10", float64},
+    {"LOWER", 1, 1, "lower", string},
+    {"MOD", 2, 2, "", unknown},
+    {"NULLIF", 2, 2, "", unknown},
+    {"POWER", 2, 2, "power", float64},
+    {"REPLACE", 3, 3, "replace({}, {}, {})", string},
+    {"ROUND", 1, 2, "round", decimal},
+    {"SQRT", 1, 1, "sqrt", float64},
+    {"SUBSTRING", 2, 3, "substring", string},
+    {"TRUNCATE", 1, 2, "truncate", decimal},
+    {"UPPER", 1, 1, "upper", string},
+});
+
+struct Unit {
+  std::string_view name;
+  std::string_view pattern;
+};
+
+constexpr auto units = std::to_array<Unit>({{"YEAR", "yyyy"},
+                                            {"QUARTER", "Q"},
+                                            {"MONTH", "M"},
+                                            {"DAY", "d"},
+                                            {"DAYOFMONTH", "d"},
+                                            {"DOY", "D"},
+                                            {"DAYOFYEAR", "D"},
+                                            {"HOUR", "H"},
+                                            {"MINUTE", "m"},
+                                            {"SECOND", "s"}});
+
+std::string capitals(std::string text) {
+  std::ranges::transform(text, text.begin(), [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
+  return text;
+}
+
+bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+}  // namespace
+
+Term Translator::call() {
+  const std::string name = capitals(tokens_.take().text);
+  tokens_.expect("(");
+  if (is_one_of(name, {"COUNT", "SUM", "AVG", "MIN", "MAX", "ROW_NUMBER", "RANK", "DENSE_RANK", "LAG", "LEAD"})) {
+    return aggregate(name);
+  }
+  Term term;
+  if (name == "CAST") {
+    term = cast();
+  } else if (name == "TRIM") {
+    term = trim();
+  } else if (is_one_of(name, {"RPATH", "RPATH_STRING", "RPATH_INT", "RPATH_LONG", "RPATH_FLOAT", "RPATH_DOUBLE",
+                              "RPATH_DATE"})) {
+    term = record_path(name);
+  } else if (name == "EXISTS") {
+    term = make("EXISTS ({})", {{query().sql}}, {boolean});
+  } else if (name == "POSITION") {
+    const Term part = as_text(sum());
+    tokens_.expect("IN");
+    term = make("s_count(instr({}, {}))", {as_text(sum()), part}, {int32});
+  } else if (name == "EXTRACT") {
+    const std::string unit = capitals(tokens_.name());
+    tokens_.expect("FROM");
+    term = extract(unit, expression());
+  } else if (std::ranges::find(units, name, &Unit::name) != units.end()) {
+    term = extract(name, expression());
+  } else {
+    Terms arguments = tokens_.is_at(")") ? Terms() : list();
+    for (const char* word : {"FROM", "FOR"}) {
+      if (name == "SUBSTRING" && tokens_.accept(word)) arguments.push_back(expression());
+    }
+    term = function(name, std::move(arguments));
+  }
+  tokens_.expect(")");
+  return term;
+}
+
+Term Translator::function(const std::string& name, Terms arguments) {
+  const auto* const found = std::ranges::find(functions, name, &Function::name);
+  if (found == functions.end()) throw Error("there is no function {}; {}", name, suggest(name, names_of(functions)));
+  if (arguments.size() < found->least || arguments.size() > found->most) {
+    throw Error("{} cannot take {} arguments", name, arguments.size());
+  }
+  const Term first = arguments.front();
+  if (name == "MOD") return arithmetic("mod", first, arguments.back());
+  if (name == "NULLIF")
+    return make("CASE WHEN {} THEN NULL ELSE {} END", {comparison("eq", arguments), first}, first.type);
+
+  Type type = found->result == float64 ? real_type() : Type{found->result};
+  if (found->result == decimal) type = number_type(first, first);
+  if (!found->sql.empty() && !found->sql.ends_with(')')) return apply(found->sql, arguments, type);
+
+  const bool is_coalesce = name == "COALESCE";
+  std::string pattern = is_coalesce ? "coalesce(" : "(";
+  for (Term& argument : arguments) {
+    if (is_coalesce) type = merge(type, argument.type);
+    if (!is_coalesce) argument = as_text(argument);
+    if (&argument != &arguments.front()) pattern += is_coalesce ? ", " : " || ";
+    pattern += "{}";
+  }
+  return make(found->sql.empty() ? pattern + ")" : std::string(found->sql), arguments, type);
+}
+
+Term Translator::extract(std::string_view unit, const Term& moment) {
+  const auto* const found = std::ranges::find(units, unit, &Unit::name);
+  if (found == units.end()) throw Error("cannot extract {}; {}", unit, suggest(unit, names_of(units)));
+  return apply("extract", {moment, literal(Value::string(found->pattern))}, {int64});
+}
+
+Term Translator::record_path(const std::string& name) {
+  const Term subject = expression();
+  tokens_.expect(",");
+  const Token& path = tokens_.peek();
+  if (path.kind != Token::Kind::string || path.is_filled) tokens_.fail("a RecordPath in quotes");
+  try {
+    static_cast<void>(RecordPath(path.text));
+  } catch (const Error& error) {
+    throw Error("the RecordPath {}: {}", quote(path.text), error.what());
+  }
+  Terms operands{subject, primary()};
+  // Only aliases make the type matter to a path, and only then does each row pay for it.
+  const std::string schema = to_avro_text(Schema({{"subject", subject.type}}));
+  if (schema.find("\"aliases\"") != std::string::npos) operands.push_back(literal(Value::string(schema)));
+  Term found = apply("path", operands, {});
+  if (name == "RPATH") return found;
+  if (name == "RPATH_STRING") return as_text(found);
+  if (name == "RPATH_DATE") return apply("timestamp", {found}, {timestamp});
+  if (name == "RPATH_INT") return apply("integer", {found, whole(32)}, {int32});
+  if (name == "RPATH_LONG") return apply("integer", {found, whole(64)}, {int64});
+  return apply("double", {found}, {float64});
+}
+
+Term Translator::trim() {
+  std::string name = "trim";
+  if (tokens_.is_at("LEADING")) name = "ltrim";
+  if (tokens_.is_at("TRAILING")) name = "rtrim";
+  if (tokens_.is_at_any({"LEADING", "TRAILING", "BOTH"})) tokens_.take();
+  const Term space = literal(Value::string(" "));
+  const Term first = tokens_.is_at("FROM") ? space : as_text(expression());
+  return make(name + "({}, {})", tokens_.accept("FROM") ? Terms{as_text(expression()), first} : Terms{first, space},
+              {string});
+}
+
+Term Translator::cast() {
+  const Term term = expression();
+  tokens_.expect("AS");
+  const std::string name = capitals(tokens_.name());
+  if (name == "DOUBLE") tokens_.accept("PRECISION");
+  std::optional<std::int64_t> size;
+  std::int64_t scale = 0;
+  if (tokens_.accept("(")) {
+    size = tokens_.count();
+    if (tokens_.accept(",")) scale = tokens_.count();
+    tokens_.expect(")");
+  }
+  if (is_one_of(name, {"VARCHAR", "CHAR", "CHARACTER"})) {
+    return size ? apply("substring", {term, whole(1), whole(*size)}, {string}) : apply("text", {term}, {string});
+  }
+  if (is_one_of(name, {"DECIMAL", "NUMERIC", "DEC"})) {
+    const std::int64_t precision = size.value_or(inputs_.default_precision);
+    if (!size) scale = inputs_.default_scale;
+    if (precision < 1 || precision > 38 || scale < 0 || scale > precision) {
+      throw Error("a DECIMAL has a precision from 1 to 38, and a scale from 0 to that");
+    }
+    return apply("decimal", {term, whole(precision), whole(scale)},
+                 {.kind = decimal,
+                  .precision = static_cast<std::uint32_t>(precision),
+                  .scale = static_cast<std::uint32_t>(scale)});
+  }
+  if (size) throw Error("{} takes no size here", name);
+  for (const auto& [word, bits] : {std::pair{"TINYINT", 8}, std::pair{"SMALLINT", 16}, std::pair{"INT", 32},
+                                   std::pair{"INTEGER", 32}, std::pair{"BIGINT", 64}}) {
+    if (name == word) return apply("integer", {term, whole(bits)}, {bits == 64 ? int64 : int32});
+  }
+  if (is_one_of(name, {"DOUBLE", "FLOAT", "REAL"})) return apply("double", {term}, {float64});
+  if (name == "BOOLEAN") return apply("boolean", {term}, {boolean});
+  if (name == "DATE") return apply("date", {term}, {date});
+  if (name == "TIME") return apply("time", {term}, {time});
+  if (name == "TIMESTAMP") return apply("timestamp", {term}, {timestamp});
+  throw Error("cannot cast to {}", name);
+}
+
+Term Translator::aggregate(const std::string& name) {
+  const bool is_rank = is_one_of(name, {"ROW_NUMBER", "RANK", "DENSE_RANK"});
+  const bool is_shift = name == "LAG" || name == "LEAD";
+  const bool is_distinct = !tokens_.accept("ALL") && tokens_.accept("DISTINCT");
+  Term argument = is_rank || (name == "COUNT" && tokens_.accept("*")) ? Term() : expression();
+  if (name == "SUM" || name == "AVG") {
+    argument = apply("number", {argument}, number_type(argument, argument));
+  }
+  std::string inner = argument.sql.empty() ? "" : fmt::format("{}{{}}", is_distinct ? "DISTINCT " : "");
+  if (is_shift && tokens_.accept(",")) inner += fmt::format(", {}", tokens_.count());
+  tokens_.expect(")");
+
+  Terms operands = argument.sql.empty() ? Terms() : Terms{collated(argument)};
+  std::string rest = "(" + inner + ")";
+  if (tokens_.is_at("(", 1) && tokens_.accept("FILTER")) {
+    tokens_.expect("(");
+    tokens_.expect("WHERE");
+    operands.push_back(condition());
+    tokens_.expect(")");
+    rest += " FILTER (WHERE {})";
+  }
+  if (is_rank || is_shift || tokens_.is_at("OVER")) {
+    operands.push_back(window());
+    rest += " OVER ({})";
+  } else {
+    levels_.back().is_aggregate = true;
+    for (Term& operand : operands) operand.ungrouped.clear();
+  }
+  const auto count = [&](const std::string& counter) {
+    return make("s_count(" + counter + rest + ")", operands, {int64});
+  };
+  if (is_rank || name == "COUNT") return count(name);
+  if ((name == "MIN" || name == "MAX") && argument.is_spelled() && argument.is_number()) {
+    return apply("plain_number", {make(name + rest, operands, {})},
+                 merge(number_type(argument, argument), argument.type));
+  }
+  if (name != "SUM" && name != "AVG") return make(name + rest, operands, argument.type);
+  const Term total = make("s_sum" + rest, operands, argument.type);
+  return name == "SUM" ? total : arithmetic("divide", total, count("COUNT"));
+}
+
+Term Translator::window() {
+  tokens_.expect("OVER");
+  tokens_.expect("(");
+  std::string sql;
+  if (tokens_.accept("PARTITION")) {
+    tokens_.expect("BY");
+    for (const Term& key : list()) {
+      sql += fmt::format("{} {}", sql.empty() ? "PARTITION BY" : ",", collated(output(key)).sql);
+    }
+  }
+  sql += order_by({});
+  tokens_.expect(")");
+  return {sql};
+}
+
+}  // namespace sluice::records::sql

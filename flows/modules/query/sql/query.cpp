@@ -1,0 +1,149 @@
+#include <algorithm>
+
+#include <sqlite3.h>
+
+#include <sluice/flows/base/error.hpp>
+#include <sluice/flows/modules/query/sql/cells.hpp>
+#include <sluice/flows/modules/query/sql/query.hpp>
+#include <sluice/flows/records/decimal_number.hpp>
+#include <sluice/flows/records/scalar_coercion.hpp>
+
+namespace sluice::records::sql {
+namespace {
+
+constexpr std::size_t max_columns = 2000;
+
+/// Starting a scan costs about as much as this many steps.
+constexpr std::uint64_t scan_steps = 200;
+
+}  // namespace
+
+struct Query::Cursor : sqlite3_vtab_cursor {
+  explicit Cursor(Query& owner) : sqlite3_vtab_cursor{}, query(owner) {}
+
+  static Cursor& of(sqlite3_vtab_cursor* cursor) { return *static_cast<Cursor*>(cursor); }
+
+  int rewind() {
+    const int code = query.database_.guard([&] {
+      query.database_.spend(scan_steps);
+      source = query.source_.again();
+      progress = 0;
+    });
+    return code == SQLITE_OK ? advance() : code;
+  }
+
+  int advance() {
+    return query.database_.guard([&] {
+      if (query.latest_ != source) query.latest_ = source;
+      has_record = source->next(record);
+      if (has_record) source->schema()->align(record.fields, values);
+      const std::uint64_t before = std::exchange(progress, source->progress());
+      query.database_.spend(progress - before);
+    });
+  }
+
+  int give_column(sqlite3_context* context, std::size_t index) {
+    return query.database_.guard([&] {
+      if (index >= values.size() || values[index] == nullptr) return give(context, Value(), buffer);
+      const Type& type = source->schema()->fields()[index].type;
+      // The type tells the tag, but for a choice or a moment. A cell without one is quicker.
+      const bool needs_tag = type.kind == TypeKind::choice || values[index]->is_moment();
+      const Value value = needs_tag ? *values[index] : values[index]->with_avro_tag(AvroTag::none);
+      // In any format, text that spells a number is sorted among the numbers of its column.
+      const bool is_among_numbers = value.compared_as() == Kind::string && std::ranges::any_of(type.items, is_number) &&
+                                    Numeral::parse(value.text());
+      give(context, is_among_numbers ? value.with_compared_as(Kind::number) : value, buffer);
+    });
+  }
+
+  static bool is_number(const Type& type) { return kind_of(type.kind) == Kind::number; }
+
+  Query& query;
+  std::shared_ptr<RecordSource> source;
+  std::uint64_t progress = 0;
+  Record record;
+  bool has_record = false;
+  std::vector<const Value*> values;
+  std::string buffer;
+};
+
+struct Query::Table : sqlite3_vtab {
+  explicit Table(Query& owner) : sqlite3_vtab{}, query(owner) {}
+
+  static int connect(sqlite3* handle, void* data, int /*count*/, const char* const* /*arguments*/, sqlite3_vtab** table,
+                     char** /*error*/) {
+    Query& owner = *static_cast<Query*>(data);
+    return owner.database_.guard([&] {
+      std::string columns = "c0";
+      for (std::size_t index = 1; index < owner.source_.schema()->fields().size(); ++index) {
+        columns += fmt::format(", c{}", index);
+      }
+      owner.database_.check(sqlite3_declare_vtab(handle, fmt::format("CREATE TABLE x({})", columns).c_str()));
+      *table = std::make_unique<Table>(owner).release();
+    });
+  }
+
+  static int open(sqlite3_vtab* table, sqlite3_vtab_cursor** cursor) {
+    Query& owner = static_cast<Table*>(table)->query;
+    return owner.database_.guard([&] { *cursor = std::make_unique<Cursor>(owner).release(); });
+  }
+
+  template <class Own, class Base>
+  static int destroy(Base* base) {
+    std::default_delete<Own>()(static_cast<Own*>(base));
+    return SQLITE_OK;
+  }
+
+  static sqlite3_module module() {
+    sqlite3_module module{};
+    module.xConnect = connect;
+    module.xBestIndex = [](sqlite3_vtab* /*table*/, sqlite3_index_info* /*plan*/) { return SQLITE_OK; };
+    module.xDisconnect = destroy<Table>;
+    module.xOpen = open;
+    module.xClose = destroy<Cursor>;
+    module.xFilter = [](sqlite3_vtab_cursor* cursor, int /*plan*/, const char* /*plan_text*/, int /*count*/,
+                        sqlite3_value** /*arguments*/) { return Cursor::of(cursor).rewind(); };
+    module.xNext = [](sqlite3_vtab_cursor* cursor) { return Cursor::of(cursor).advance(); };
+    module.xEof = [](sqlite3_vtab_cursor* cursor) { return Cursor::of(cursor).has_record ? 0 : 1; };
+    module.xColumn = [](sqlite3_vtab_cursor* cursor, sqlite3_context* context, int index) {
+      return Cursor::of(cursor).give_column(context, index);
+    };
+    module.xRowid = [](sqlite3_vtab_cursor* cursor, sqlite3_int64* row) {
+      *row = static_cast<sqlite3_int64>(Cursor::of(cursor).record.number);
+      return SQLITE_OK;
+    };
+    return module;
+  }
+
+  Query& query;
+};
+
+Query::Query(const Translation& translation, const RecordSource& source, const TimeFormats& formats,
+             std::uint64_t content_bytes)
+    : source_(source), schema_(translation.schema), database_(formats, content_bytes) {
+  if (source.schema()->fields().size() > max_columns) throw Error("the records have more than {} fields", max_columns);
+  static const sqlite3_module module = Table::module();
+  database_.check(sqlite3_create_module(database_.handle(), "records", &module, this));
+  // This connects the table, which the authorizer would not allow.
+  database_.check(sqlite3_exec(database_.handle(), "SELECT 0 FROM records LIMIT 0", nullptr, nullptr, nullptr));
+  statement_ = database_.prepare(translation.sql, translation.parameters);
+}
+
+bool Query::next(Record& record, const std::stop_token& stop) {
+  if (!database_.step(stop)) return false;
+  record.arena.clear();
+  const std::vector<Field>& fields = schema_->fields();
+  const std::span<Member> members = record.arena.make<Member>(fields.size());
+  std::uint64_t bytes = 0;
+  for (std::size_t index = 0; index < members.size(); ++index) {
+    sqlite3_value* const cell = sqlite3_column_value(statement_, static_cast<int>(index));
+    members[index] = {fields[index].name, from_cell(cell, record.arena)};
+    bytes += members[index].value.is_container() ? sqlite3_value_bytes(cell) : members[index].value.text().size();
+  }
+  database_.spend(bytes);
+  record.fields = Value::object(members);
+  ++record.number;
+  return true;
+}
+
+}  // namespace sluice::records::sql

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <sluice/flows/modules/query/sql/database.hpp>
+#include <sluice/flows/modules/query/sql/translation.hpp>
+#include <sluice/flows/sdk/records/record_reader.hpp>
+
+namespace sluice::records::sql {
+
+/// One run of a query. The records stream through a virtual table, in a pass of their own for each scan.
+class Query {
+ public:
+  /// The source is prepared, and must outlive it. Throws Error.
+  Query(const Translation& translation, const RecordSource& source, const TimeFormats& formats,
+        std::uint64_t content_bytes);
+
+  /// Returns false at the end. The record lasts until the next call. Throws Error, or Stopped.
+  bool next(Record& record, const std::stop_token& stop);
+
+  /// The work so far, in the Database's steps.
+  std::uint64_t spent() const { return database_.spent(); }
+
+  /// For a message: that of the record that was read last, if its scan has not ended.
+  std::string place() const { return latest_ ? latest_->place() : ""; }
+
+ private:
+  struct Table;
+  struct Cursor;
+
+  const RecordSource& source_;
+  SchemaPtr schema_;
+  std::shared_ptr<RecordSource> latest_;
+  Database database_;
+  sqlite3_stmt* statement_ = nullptr;
+};
+
+}  // namespace sluice::records::sql

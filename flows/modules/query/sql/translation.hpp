@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <sluice/flows/records/schema.hpp>
+
+namespace sluice::records::sql {
+
+/// What a query is given besides the records.
+struct Inputs {
+  std::vector<std::string> values;  ///< one for each hole
+  Instant now;
+  std::int64_t default_precision = 10;  ///< of a DECIMAL that states none
+  std::int64_t default_scale = 0;
+};
+
+/// A query as SQLite runs it, over the table `records`, whose columns are `c0`, `c1` and so on. None of the user's text
+/// is in `sql`: names are resolved, and literals are parameters.
+struct Translation {
+  std::string sql;
+  std::vector<std::string> parameters;  ///< as cells
+  SchemaPtr schema;                     ///< of the result
+};
+
+/// From the SQL of docs/reference/sql.md. With a schema of no fields, as when there are no records to infer one from,
+/// every name is a column of nulls. Throws Error.
+Translation translate(std::string_view query, const Inputs& inputs, const SchemaPtr& schema);
+
+}  // namespace sluice::records::sql

@@ -1,0 +1,66 @@
+#include <sluice/flows/sdk/records/record_processor.hpp>
+
+namespace sluice {
+namespace {
+
+constexpr auto include_empty = "Include Zero Record FlowFiles";
+
+class Conversion final : public RecordTask {
+ public:
+  Conversion(RecordOutput& output, Relationship success, Relationship empty)
+      : output_(output), success_(success), empty_(empty) {}
+
+  void take(records::Record& record) override { output_.write(record); }
+
+  Relationship finish(FlowFile& flowfile, Step& /*step*/) override {
+    output_.finish_into(flowfile);
+    return output_.count() > 0 ? success_ : empty_;
+  }
+
+ private:
+  RecordOutput& output_;
+  Relationship success_;
+  Relationship empty_;
+};
+
+class ConvertRecord final : public RecordProcessor {
+ public:
+  explicit ConvertRecord(Setup& setup)
+      : RecordProcessor(setup),
+        success_(setup.relationship("success")),
+        empty_(setup.boolean(include_empty) ? success_ : setup.relationship("empty")) {}
+
+ private:
+  std::unique_ptr<RecordTask> task(RecordRun& run) const override {
+    return std::make_unique<Conversion>(run.open_output(run.source().schema()), success_, empty_);
+  }
+
+  Relationship success_;
+  Relationship empty_;
+};
+
+}  // namespace
+
+Spec convert_record_spec() {
+  return {
+      .type = "ConvertRecord",
+      .summary = "Reads records in one format or schema, and writes them in another.",
+      .details = "It streams, so the content may be of any size. See [records.md](records.md).",
+      .properties = {records::reader_property(),
+                     records::writer_property(),
+                     {.name = include_empty,
+                      .summary = "Whether a flowfile with no records goes to `success`, and not to `empty`.",
+                      .type = PropertyType::boolean,
+                      .default_value = "true"}},
+      .relationships = {{"success", "The flowfile, with its new content."},
+                        {"failure", "A flowfile, as it came, with a record that cannot be read or written."},
+                        {"empty", "A flowfile with no records, if those are not included.", true}},
+      .writes = {{"record.count", "How many records it has."},
+                 {"mime.type", "The writer's."},
+                 {"record.error.message", "On a failure: the reason, with the record, line and field."}},
+      .example = R"({"Record Reader": "reader", "Record Writer": "writer"})",
+      .create = construct<ConvertRecord>,
+  };
+}
+
+}  // namespace sluice

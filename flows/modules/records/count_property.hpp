@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/flows/expression/expression.hpp>
+
+namespace sluice {
+
+/// The value, for one flowfile, of a property that is a whole number. Throws Error.
+inline std::size_t count_of(std::string_view property, const Expression& expression, const FlowFile& flowfile,
+                            std::int64_t least) {
+  const std::string text = expression.text(flowfile);
+  const std::optional<std::int64_t> count = parse_integer(trim(text));
+  if (!count || *count < least) throw Error("{} is {}, and must be {} or more", property, quote(text), least);
+  return static_cast<std::size_t>(*count);
+}
+
+}  // namespace sluice

@@ -1,0 +1,207 @@
+#include <algorithm>
+
+#include <sluice/flows/records/coercion.hpp>
+#include <sluice/flows/sdk/records/lookup_service.hpp>
+#include <sluice/flows/sdk/records/record_path_property.hpp>
+#include <sluice/flows/sdk/records/reshaping_task.hpp>
+
+namespace sluice {
+namespace {
+
+using namespace records;
+
+constexpr auto lookup_service = "Lookup Service";
+constexpr auto root_path = "Root Record Path";
+constexpr auto routing_strategy = "Routing Strategy";
+constexpr auto to_success = "route-to-success";
+constexpr auto result_contents = "Record Result Contents";
+constexpr auto entire_record = "insert-entire-record";
+constexpr auto update_strategy = "Record Update Strategy";
+constexpr auto use_property = "use-property";
+constexpr auto result_path = "Result RecordPath";
+
+struct LookupSettings {
+  std::shared_ptr<LookupService> service;
+  std::vector<RecordPathProperty> keys;
+  bool replaces_keys = false;
+  bool inserts_fields = false;
+  std::optional<RecordPathProperty> root;
+  std::optional<RecordPathProperty> result;
+  std::vector<Relationship> ways;  ///< for matched records first, and for the others last
+};
+
+class Lookup final : public ReshapingTask {
+ public:
+  Lookup(RecordRun& run, std::vector<Lane> lanes, const LookupSettings& settings, const TimeFormats& formats)
+      : ReshapingTask(run, std::move(lanes)),
+        settings_(settings),
+        formats_(formats),
+        table_(settings.service->table(run.step().environment())),
+        type_(record_type(run.source().schema())),
+        keys_(paths_of(settings.keys, run.flowfile())),
+        root_(settings.root ? settings.root->of(run.flowfile()) : RecordPath("/")) {
+    if (settings.result) result_ = settings.result->of(run.flowfile());
+  }
+
+ private:
+  void reshape(records::Record& record) override {
+    const PathSubject whole(record.fields, &type_, record.arena);
+    is_changed_ = false;
+    const Matches roots = root_.find(whole);
+    bool is_matched = !roots.empty();
+    for (const Match* root : roots) {
+      Value part = root->value;
+      const std::span<Value> each = part.kind() == Kind::array ? part.elements() : std::span(&part, 1);
+      const Type* type = root->type != nullptr ? option_for(*root->type, part) : nullptr;
+      if (type != nullptr && type->kind == TypeKind::array) type = &type->items.front();
+      for (Value& one : each)
+        is_matched = one.kind() == Kind::object && enrich({one, type, record.arena}) && is_matched;
+      if (is_changed_ && part.kind() == Kind::object) whole.assign(*root, part);
+    }
+    record.is_verbatim = record.is_verbatim && !is_changed_;
+    write(is_matched ? 0 : settings_.ways.size() - 1, record);
+  }
+
+  const Value* find(const Value& key) {
+    return key.is_null() ? nullptr : table_->find(to_text(key, formats_, buffer_));
+  }
+
+  /// Returns whether it found all that it looked for.
+  bool enrich(const PathSubject& subject) {
+    if (settings_.replaces_keys) return replace_keys(subject);
+    const Matches keys = keys_.front().find(subject);
+    const Value* const found = keys.size() == 1 ? find(keys.front()->value) : nullptr;
+    if (found == nullptr || !result_) return found != nullptr;
+    for (const Match* target : result_->find(subject)) {
+      Value value = *found;
+      if (settings_.inserts_fields && value.kind() == Kind::object && target->value.kind() == Kind::object) {
+        value = target->value;
+        for (const Member& member : found->members()) subject.arena().set(value, member.name, member.value);
+      }
+      put(subject, *target, value);
+    }
+    return true;
+  }
+
+  bool replace_keys(const PathSubject& subject) {
+    bool has_all = true;
+    for (const RecordPath& path : keys_) {
+      const Matches keys = path.find(subject);
+      has_all = has_all && !keys.empty();
+      for (const Match* key : keys) {
+        const Value* const found = find(key->value);
+        if (found != nullptr) put(subject, *key, *found);
+        has_all = has_all && found != nullptr;
+      }
+    }
+    return has_all;
+  }
+
+  void put(const PathSubject& subject, const Match& target, const Value& value) {
+    if (target.place == Match::Place::root && value.kind() != Kind::object) {
+      throw Error("the service gives text, which cannot take the place of the record: name a field in {}", result_path);
+    }
+    subject.assign(target, value);
+    is_changed_ = true;
+  }
+
+  const LookupSettings& settings_;
+  const TimeFormats& formats_;
+  std::shared_ptr<const LookupTable> table_;
+  Type type_;
+  std::vector<RecordPath> keys_;
+  RecordPath root_;
+  std::optional<RecordPath> result_;
+  std::string buffer_;
+  bool is_changed_ = false;
+};
+
+class LookupRecord final : public RecordProcessor {
+ public:
+  explicit LookupRecord(Setup& setup)
+      : RecordProcessor(setup),
+        settings_{setup.service<LookupService>(lookup_service), RecordPathProperty::dynamic(setup),
+                  setup.text(update_strategy) != use_property, setup.text(result_contents) != entire_record} {
+    if (setup.has(root_path)) settings_.root.emplace(setup, root_path);
+    if (setup.has(result_path)) settings_.result.emplace(setup, result_path);
+    if (settings_.replaces_keys && settings_.result) {
+      setup.warn(result_path, fmt::format("it has no effect unless {} is {}", update_strategy, use_property));
+    }
+    for (const RecordPathProperty& key : settings_.keys) {
+      if (!settings_.replaces_keys && key.name() != "key") setup.refuse(key.name(), "the service takes only \"key\"");
+    }
+    settings_.ways = setup.text(routing_strategy) == to_success
+                         ? std::vector{setup.relationship("success")}
+                         : std::vector{setup.relationship("matched"), setup.relationship("unmatched")};
+  }
+
+ private:
+  std::unique_ptr<RecordTask> task(RecordRun& run) const override {
+    std::vector<ReshapingTask::Lane> lanes;
+    lanes.reserve(settings_.ways.size());
+    for (const Relationship way : settings_.ways) lanes.push_back({way, run.source().schema()});
+    return std::make_unique<Lookup>(run, std::move(lanes), settings_, reader().formats());
+  }
+
+  LookupSettings settings_;
+};
+
+PropertySpec choice(const char* name, const char* summary, std::vector<Choice> choices) {
+  return {name, summary, PropertyType::choice, choices.front().value, false, Expressions::none, std::move(choices)};
+}
+
+}  // namespace
+
+Spec lookup_record_spec() {
+  return {
+      .type = "LookupRecord",
+      .summary = "Looks a value of each record up in a table, and adds what it finds or routes by it.",
+      .details =
+          "A record is matched if all its lookups find something. A null key finds nothing. See "
+          "[record-path.md](record-path.md).",
+      .properties =
+          {reader_property(),
+           writer_property(),
+           {.name = lookup_service,
+            .summary = "Has the table.",
+            .type = PropertyType::service,
+            .required = true,
+            .service = LookupService::kind},
+           {.name = root_path,
+            .summary = "Selects records within each record. The other paths then start at each of those.",
+            .expressions = Expressions::flowfile},
+           choice(routing_strategy, "Whether matched records are parted from the others.",
+                  {{to_success, "Route to 'success'"},
+                   {"route-to-matched-unmatched", "Route to 'matched' or 'unmatched'"}}),
+           choice(result_contents,
+                  "Whether a record that is found replaces the one at the result's path, or adds its fields to it.",
+                  {{entire_record, "Insert Entire Record"}, {"record-fields", "Insert Record Fields"}}),
+           choice(update_strategy, "Whether what is found goes to the result's path, or takes the place of its key.",
+                  {{use_property, "Use \"Result RecordPath\" Property"},
+                   {"replace-existing-values", "Replace Existing Values"}}),
+           {.name = result_path,
+            .summary = "Where what is found goes. Without it, records are only routed.",
+            .expressions = Expressions::flowfile},
+           {.name = "Cache Size",
+            .summary = "Any size gives the same result, as the whole table is in memory.",
+            .type = PropertyType::integer,
+            .default_value = "0",
+            .expressions = Expressions::environment,
+            .minimum = 0}},
+      .dynamic_properties = PropertySpec{.name = "`key`, or any names when values are replaced",
+                                         .summary = "A RecordPath to the value to look up.",
+                                         .expressions = Expressions::flowfile},
+      .relationships = {{"success", "All records, unless they are parted.", true},
+                        {"matched", "The matched records, if there are any; also a flowfile with no records.", true},
+                        {"unmatched", "The others, if there are any.", true},
+                        {"failure", "A flowfile, as it came, with a record that cannot be read or written."}},
+      .writes = {{"record.count", "How many records it has."},
+                 {"mime.type", "The writer's."},
+                 {"record.error.message", "On a failure: the reason."}},
+      .example = R"({"Record Reader": "reader", "Record Writer": "writer", "Lookup Service": "countries",
+                     "key": "/code", "Result RecordPath": "/country"})",
+      .create = construct<LookupRecord>,
+  };
+}
+
+}  // namespace sluice

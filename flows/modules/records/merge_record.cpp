@@ -1,0 +1,161 @@
+#include <algorithm>
+
+#include <sluice/flows/base/encoding.hpp>
+#include <sluice/flows/sdk/merging/merged_attributes.hpp>
+#include <sluice/flows/sdk/merging/merger.hpp>
+#include <sluice/flows/sdk/records/record_processor.hpp>
+
+namespace sluice {
+namespace {
+
+/// Opening a member costs about as much as reading this many bytes.
+constexpr std::uint64_t member_cost_bytes = 1024;
+
+/// Walks through the members twice: for a schema that has the fields of all, and then for their records.
+class RecordMerging final : public BundleJob {
+ public:
+  RecordMerging(const records::RecordReader& reader, const records::RecordWriter& writer, FlowFile first,
+                MergedAttributes::Keep keep, bool schemas_may_differ)
+      : reader_(reader),
+        writer_(writer),
+        first_(std::move(first)),
+        attributes_(keep),
+        is_surveying_(schemas_may_differ) {}
+
+  bool resume(const BinMembers& members, Step& step) override {
+    outputs_.begin_turn(step.content());
+    try {
+      for (spent_bytes_ = 0; spent_bytes_ + outputs_.turn_bytes() < record_turn_bytes;) {
+        if (source_) {
+          advance();
+        } else if (!open_next(members) && !std::exchange(is_surveying_, false)) {
+          return true;
+        }
+      }
+    } catch (const Error& error) {
+      throw Error(blame(error, source_.get()));
+    }
+    return false;
+  }
+
+  LeftOut fill(FlowFile& bundle) override {
+    for (const auto& [name, value] : attributes_.kept()) bundle.set(name, value);
+    output_->finish_into(bundle);
+    return {};
+  }
+
+ private:
+  /// At the end it returns false, and starts the walk again.
+  bool open_next(const BinMembers& members) {
+    if (next_ == stride_.end) {
+      std::optional<MemberWalk::Stride> stride = walk_.next(members);
+      if (!stride) {
+        walk_ = {};
+        return false;
+      }
+      stride_ = std::move(*stride);
+      next_ = stride_.first;
+      if (next_ == 0 && !is_surveying_) attributes_.add(stride_.run->flowfiles);
+    }
+    source_ = reader_.open(stride_.run->flowfiles[next_++]);
+    spent_bytes_ += member_cost_bytes;
+    return true;
+  }
+
+  void advance() {
+    const std::uint64_t before = source_->progress();
+    const bool has_more = !source_->prepare() || use_source();
+    spent_bytes_ += source_->progress() - before + record_cost_bytes;
+    if (!has_more) source_.reset();
+  }
+
+  /// Returns whether there is more to do with it.
+  bool use_source() {
+    if (!schema_) schema_ = parts_.emplace_back(source_->schema());
+    if (is_surveying_) {
+      records::SchemaPtr merged = records::merge(schema_, source_->schema());
+      if (std::exchange(schema_, merged) != merged) parts_.push_back(source_->schema());
+      return false;
+    }
+    if (output_ == nullptr) output_ = &outputs_.open(writer_.open(first_, schema_));
+    if (!source_->next(record_)) return false;
+    output_->write(record_);
+    return true;
+  }
+
+  const records::RecordReader& reader_;
+  const records::RecordWriter& writer_;
+  FlowFile first_;
+  MergedAttributes attributes_;
+  bool is_surveying_;
+  std::uint64_t spent_bytes_ = 0;
+
+  MemberWalk walk_;
+  MemberWalk::Stride stride_;
+  std::size_t next_ = 0;
+  std::unique_ptr<records::RecordSource> source_;
+  records::Record record_;
+
+  records::SchemaPtr schema_;
+  std::vector<records::SchemaPtr> parts_;  ///< that it was merged from, and may point back into
+  RecordOutputs outputs_;
+  RecordOutput* output_ = nullptr;
+};
+
+class MergeRecord final : public Binning {
+ public:
+  explicit MergeRecord(Setup& setup)
+      : Binning(setup, BinRules::Unit::records),
+        reader_(setup.service<records::RecordReader>(records::reader_property().name)),
+        writer_(setup.service<records::RecordWriter>(records::writer_property().name)),
+        keep_(MergedAttributes::keep_of(setup)) {}
+
+ private:
+  RecordCount count_records(const FlowFile& flowfile, Step& step) const override {
+    const auto mind_stop = [&] {
+      if (step.stop_token().stop_requested()) throw Stopped();
+    };
+    const std::unique_ptr<records::RecordSource> source = reader_->open(flowfile);
+    records::Record record;
+    try {
+      while (!source->prepare()) mind_stop();
+      while (source->next(record)) mind_stop();
+    } catch (const Error& error) {
+      throw Error(blame(error, source.get()));
+    }
+    return {record.number, digest(records::to_avro_text(*source->schema()))};
+  }
+
+  std::unique_ptr<BundleJob> begin(const FlowFile& first, std::uint64_t /*count*/, Step& /*step*/) const override {
+    return std::make_unique<RecordMerging>(*reader_, *writer_, first, keep_, reassembles());
+  }
+
+  std::shared_ptr<records::RecordReader> reader_;
+  std::shared_ptr<records::RecordWriter> writer_;
+  MergedAttributes::Keep keep_;
+};
+
+}  // namespace
+
+Spec merge_record_spec() {
+  Spec spec{
+      .type = "MergeRecord",
+      .summary = "Joins the records of flowfiles: by count and size, or by putting fragments back together.",
+      .details =
+          "Bins work as for MergeContent: see [merging.md](merging.md). In bin packing only flowfiles with the "
+          "same schema share a bin, and one that cannot be read fails alone. Defragment gives the bundle the "
+          "fields of all its fragments. See [records.md](records.md).",
+      .properties = {records::reader_property(), records::writer_property(), MergedAttributes::property()},
+      .relationships = Binning::relationships(),
+      .writes = {{"record.count", "How many records the bundle has."},
+                 {"mime.type", "The writer's."},
+                 {"merge.completion.reason", "`merge.reason` in words, such as `Bin is full`."}},
+      .example = R"({"Record Reader": "reader", "Record Writer": "writer", "Minimum Number of Records": 1000})",
+      .create = construct<MergeRecord>,
+  };
+  std::ranges::move(BinRules::properties(BinRules::Unit::records), std::back_inserter(spec.properties));
+  std::ranges::move(Binning::written_attributes(), std::back_inserter(spec.writes));
+  return spec;
+}
+
+}  // namespace sluice

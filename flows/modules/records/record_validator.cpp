@@ -1,0 +1,112 @@
+#include <algorithm>
+
+#include <fmt/ranges.h>
+
+#include <sluice/flows/modules/records/record_validator.hpp>
+#include <sluice/flows/records/scalar_coercion.hpp>
+
+namespace sluice {
+
+using namespace records;
+
+namespace {
+
+constexpr ByteSize max_reasons_size = kibibytes(256);
+
+}  // namespace
+
+std::span<const FieldFault> RecordValidator::faults_of(const Schema& schema, const records::Value& fields,
+                                                       const Coercion& coercion) {
+  coercion_ = &coercion;
+  faults_.clear();
+  check(schema, fields);
+  return faults_;
+}
+
+bool RecordValidator::note(FieldFault::Kind kind, std::string_view name, std::string problem) {
+  faults_.push_back({kind, fmt::format("{}/{}", path_, name), std::move(problem)});
+  return false;
+}
+
+bool RecordValidator::check(const Schema& schema, const records::Value& object) {
+  const std::size_t faults_before = faults_.size();
+  std::vector<const records::Value*> values;
+  schema.align(object, values);
+  for (std::size_t index = 0; index < values.size(); ++index) {
+    const Field& field = schema.fields()[index];
+    if (values[index] != nullptr && !values[index]->is_null()) {
+      check_field(field, *values[index]);
+    } else if (!field.type.is_nullable && !field.default_json) {
+      note(FieldFault::Kind::missing, field.name, "it has no value, and its type does not allow null");
+    }
+  }
+  for (const Member& member : rules_.allows_extra_fields ? std::span<Member>() : object.members()) {
+    // Rows that were set aside in a format with no ragged rows have such a field, which is null once they are
+    // corrected.
+    if (member.value.is_null() && member.name.starts_with(surplus_field_prefix)) continue;
+    if (!schema.find(member.name)) note(FieldFault::Kind::extra, member.name, "it is not in the schema");
+  }
+  return faults_.size() == faults_before;
+}
+
+bool RecordValidator::check_field(const Field& field, const records::Value& value) {
+  const std::size_t size = path_.size();
+  if (value.is_container()) path_.append("/").append(field.name);
+  const bool is_valid = fits(field.type, value);
+  path_.resize(size);
+  // The faults of a record are noted field by field.
+  if (is_valid || (field.type.record && value.kind() == Kind::object)) return is_valid;
+  return note(FieldFault::Kind::mistyped, field.name, coercion_->why_not(field.type, value));
+}
+
+bool RecordValidator::fits(const Type& type, const records::Value& value) {
+  if (value.is_null()) return type.is_nullable;
+  if (type.kind == TypeKind::choice) {
+    if (const Type* const option = option_for(type, value)) return fits(*option, value);
+    const std::size_t faults_before = faults_.size();
+    if (std::ranges::none_of(type.items, [&](const Type& one) { return fits(one, value); })) return false;
+    faults_.resize(faults_before);
+    return true;
+  }
+  const Kind kind = kind_of(type.kind);
+  if (kind < Kind::array) {
+    // JSON can spell bytes and moments only as something else.
+    const bool may_convert = !rules_.is_strict || kind >= Kind::bytes;
+    return is_of(type, value) || (may_convert && coercion_->attempt(type, value));
+  }
+  if (value.kind() != kind) return false;
+  if (type.kind == TypeKind::record) return check(*type.record, value);
+  const auto item_fits = [&](const records::Value& item) { return fits(type.items.front(), item); };
+  return std::ranges::all_of(value.elements(), item_fits) &&
+         std::ranges::all_of(value.members(), item_fits, &Member::value);
+}
+
+void ValidationReport::add(std::string_view reason, std::span<const FieldFault> faults) {
+  if (count_++ == kept_ && kept_ < max_reasons && reasons_.size() + reason.size() < max_reasons_size.bytes) {
+    reasons_.append(kept_++ > 0 ? "\n" : "").append(reason);
+  }
+  for (const FieldFault& fault : faults) {
+    using enum FieldFault::Kind;
+    std::set<std::string>& paths = fault.kind == missing ? missing_ : (fault.kind == extra ? extra_ : mistyped_);
+    if (paths.size() < max_fields) paths.insert(fault.path);
+  }
+}
+
+std::string ValidationReport::reasons(std::string_view advice) const {
+  if (kept_ == count_) return reasons_;
+  return fmt::format("{}{}{} more records are invalid{}", reasons_, kept_ > 0 ? "\n" : "", count_ - kept_, advice);
+}
+
+std::string ValidationReport::summary() const {
+  std::string text = "Records in this FlowFile were invalid for the following reasons: ";
+  const auto add_paths = [&](std::string_view before, const std::set<std::string>& paths, std::string_view fault) {
+    if (paths.empty()) return;
+    text += fmt::format("{}The following {} fields {}: [{}]", before, paths.size(), fault, fmt::join(paths, ", "));
+  };
+  add_paths("", missing_, "were missing");
+  add_paths("; ", extra_, "were present in the Record but not in the schema");
+  add_paths("; ", mistyped_, "had values whose type did not match the schema");
+  return text;
+}
+
+}  // namespace sluice

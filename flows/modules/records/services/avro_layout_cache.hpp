@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include <sluice/flows/base/compile_cache.hpp>
+#include <sluice/flows/formats/avro/layout.hpp>
+#include <sluice/flows/formats/avro/portable_schema.hpp>
+#include <sluice/flows/sdk/setup.hpp>
+
+namespace sluice::records::avro {
+
+/// The layouts of the schemas that one service meets.
+class LayoutCache {
+ public:
+  struct Entry {
+    Entry(std::string_view stated, bool is_portable)
+        : text(is_portable ? portable_schema(stated) : std::string(stated)), layout(text) {}
+    std::string text;
+    Layout layout;
+  };
+
+  /// `Cache Size`, or another property that only tunes NiFi's memory.
+  static PropertySpec tuning_property(const char* name, const char* preset) {
+    return {.name = name,
+            .summary = "Has no effect: Sluice bounds this itself.",
+            .type = PropertyType::integer,
+            .default_value = preset,
+            .expressions = Expressions::environment,
+            .minimum = 0};
+  }
+
+  static void warn_if_tuned(Setup& setup, const PropertySpec& property) {
+    if (setup.text(property.name) != property.default_value) setup.warn(property.name, "it has no effect");
+  }
+
+  explicit LayoutCache(bool is_portable) : is_portable_(is_portable) {}
+
+  /// Throws Error.
+  std::shared_ptr<const Entry> get(std::string_view text) const { return cache_.get(text, is_portable_).entry; }
+
+ private:
+  struct Shared {
+    Shared(std::string_view text, bool is_portable) : entry(std::make_shared<Entry>(text, is_portable)) {}
+    std::shared_ptr<const Entry> entry;
+  };
+
+  bool is_portable_;
+  CompileCache<Shared> cache_;
+};
+
+}  // namespace sluice::records::avro

@@ -1,0 +1,124 @@
+#include <algorithm>
+#include <array>
+
+#include <sluice/flows/formats/avro/container.hpp>
+#include <sluice/flows/formats/avro/encoder.hpp>
+#include <sluice/flows/modules/records/services/avro_layout_cache.hpp>
+#include <sluice/flows/sdk/records/record_writer.hpp>
+
+namespace sluice {
+namespace {
+
+using namespace records;
+
+constexpr auto compression_format = "Compression Format";
+constexpr auto embedded = "avro-embedded";
+
+struct Compression {
+  std::string_view name;
+  std::string_view codec;
+};
+
+// Avro has no LZO, and NiFi writes xz for it.
+constexpr auto compressions = std::to_array<Compression>(
+    {{"NONE", "null"}, {"DEFLATE", "deflate"}, {"SNAPPY", "snappy"}, {"BZIP2", "bzip2"}, {"LZO", "xz"}});
+
+std::vector<PropertySpec> tuning_properties() {
+  return {avro::LayoutCache::tuning_property("Cache Size", "1000"),
+          avro::LayoutCache::tuning_property("Encoder Pool Size", "32")};
+}
+
+class AvroPrinter final : public Printer {
+ public:
+  /// With no codec, it prints bare datums.
+  AvroPrinter(std::shared_ptr<const avro::LayoutCache::Entry> known, const avro::BlockCodec* codec,
+              const TimeFormats& formats)
+      : known_(std::move(known)), formats_(formats) {
+    if (codec != nullptr) container_ = avro::Container::of(known_->text, *codec);
+  }
+
+  void begin(std::string& out) override {
+    if (!container_) return;
+    container_->put_header(out);
+    // Thousands of printers may be open, and each would hold a copy.
+    std::string().swap(container_->schema_text);
+  }
+
+  void print(const Record& record, std::string& out) override {
+    arena_.clear();
+    avro::put_datum(known_->layout, record.fields, {formats_, arena_}, container_ ? block_.datums : out);
+    if (!container_) return;
+    ++block_.count;
+    // Each open printer holds a block, and only compression gains from a large one.
+    if (block_.datums.size() >= kibibytes(container_->codec->name == "null" ? 8 : 64).bytes) put_block(out);
+  }
+
+  void end(std::string& out) override {
+    if (block_.count > 0) put_block(out);
+    block_.datums.shrink_to_fit();
+  }
+
+  std::string mime_type() const override { return "application/avro-binary"; }
+
+ private:
+  void put_block(std::string& out) {
+    container_->put_block(block_, out);
+    block_.count = 0;
+    block_.datums.clear();
+  }
+
+  std::shared_ptr<const avro::LayoutCache::Entry> known_;
+  std::optional<avro::Container> container_;
+  const TimeFormats& formats_;
+  avro::Block block_;
+  Arena arena_;
+};
+
+class AvroRecordSetWriter final : public RecordWriter {
+ public:
+  explicit AvroRecordSetWriter(Setup& setup)
+      : RecordWriter(setup),
+        codec_(avro::BlockCodec::named(
+            std::ranges::find(compressions, setup.text(compression_format), &Compression::name)->codec)),
+        layouts_(write_strategy() == embedded) {
+    if (write_strategy() != embedded && codec_.name != "null") {
+      setup.refuse(compression_format, fmt::format("bare datums have none: set Schema Write Strategy to {}", embedded));
+    }
+    for (const PropertySpec& property : tuning_properties()) avro::LayoutCache::warn_if_tuned(setup, property);
+  }
+
+ private:
+  std::unique_ptr<Printer> printer(const FlowFile& /*flowfile*/, const SchemaPtr& schema) const override {
+    return std::make_unique<AvroPrinter>(layouts_.get(to_avro_text(*schema)),
+                                         write_strategy() == embedded ? &codec_ : nullptr, formats());
+  }
+
+  const avro::BlockCodec& codec_;
+  avro::LayoutCache layouts_;
+};
+
+}  // namespace
+
+Spec avro_record_set_writer_spec() {
+  std::vector<Choice> formats;
+  formats.reserve(compressions.size());
+  for (const Compression& compression : compressions) formats.push_back({std::string(compression.name)});
+  Spec spec{
+      .type = "AvroRecordSetWriter",
+      .summary = "Writes records as an Avro container file or, unless the schema is embedded, as bare datums.",
+      .details = "See [records.md](records.md#avro).",
+      .properties = RecordWriter::properties({{embedded, "Embed Avro Schema"}}),
+      .example = R"({"Compression Format": "SNAPPY"})",
+      .provides = RecordWriter::kind,
+      .create_service = construct_service<AvroRecordSetWriter>,
+  };
+  spec.properties.push_back({.name = compression_format,
+                             .summary = "How a container file's blocks are compressed. As in NiFi, `LZO` gives xz.",
+                             .type = PropertyType::choice,
+                             .default_value = "NONE",
+                             .choices = formats});
+  std::ranges::move(tuning_properties(), std::back_inserter(spec.properties));
+  return spec;
+}
+
+}  // namespace sluice

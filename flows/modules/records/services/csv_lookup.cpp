@@ -1,0 +1,134 @@
+#include <algorithm>
+#include <set>
+
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/formats/csv/scanner.hpp>
+#include <sluice/flows/modules/records/services/csv_lookup.hpp>
+#include <sluice/flows/os/environment.hpp>
+
+namespace sluice {
+namespace {
+
+using namespace records;
+
+constexpr auto csv_file = "CSV File";
+constexpr auto key_property = "Lookup Key Column";
+constexpr auto ignore_duplicates = "Ignore Duplicates";
+
+/// Lets the scanner read a file from outside.
+class OutsideFile final : public ContentFile {
+ public:
+  explicit OutsideFile(std::unique_ptr<File> file) : file_(std::move(file)) {}
+
+  std::uint64_t id() const override { return 0; }
+  void read(std::uint64_t offset, std::span<char> buffer) const override {
+    if (file_->read(offset, buffer) != buffer.size()) throw Error("it shrank while it was read");
+  }
+
+ private:
+  std::unique_ptr<File> file_;
+};
+
+std::vector<std::string> read_header(csv::Scanner& scanner) {
+  Arena arena;
+  if (!scanner.next(arena)) throw Error("it is empty, and needs a header");
+  std::vector<std::string> names(scanner.cells().begin(), scanner.cells().end());
+  while (!names.empty() && names.back().empty()) names.pop_back();
+  std::set<std::string_view> seen;
+  for (const std::string& name : names) {
+    if (!seen.insert(name).second) throw Error("two columns are named {}", quote(name));
+  }
+  return names;
+}
+
+std::size_t column_of(std::string_view name, const std::vector<std::string>& names, const csv::Scanner& scanner) {
+  auto found = std::ranges::find(names, name);
+  if (found == names.end()) {
+    found = std::ranges::find_if(names, [&](const std::string& one) { return equals_ignoring_case(one, name); });
+  }
+  if (found != names.end()) return found - names.begin();
+  std::string advice = scanner.separator_advice();
+  if (advice.empty() && names.size() == 1) advice = csv::title_advice;
+  throw Error("the header, on line {}, has no column {}{}", scanner.line(), quote(name),
+              advice.empty() ? "; " + suggest(name, {names.begin(), names.end()}) : advice);
+}
+
+}  // namespace
+
+std::vector<PropertySpec> CsvLookup::properties() {
+  std::vector<PropertySpec> all{
+      {.name = csv_file, .summary = "The file's path.", .required = true, .expressions = Expressions::environment},
+      {.name = key_property,
+       .summary = "The column of the keys.",
+       .required = true,
+       .expressions = Expressions::environment},
+      {ignore_duplicates, "Whether a key may come twice. Its last row then counts.", PropertyType::boolean, "true"},
+      {.name = "Quote Mode",
+       .summary = "How the file's writer chose what to quote. All are read alike.",
+       .type = PropertyType::choice,
+       .default_value = "MINIMAL",
+       .choices = {{"ALL", "Quote All Values"},
+                   {"MINIMAL", "Quote Minimal"},
+                   {"NON_NUMERIC", "Quote Non-Numeric Values"},
+                   {"NONE", "Do Not Quote Values"}}},
+  };
+  for (PropertySpec& property : csv::DialectProperties::properties()) {
+    if (property.name == csv::DialectProperties::format_property) {
+      property.choices.insert(property.choices.end(), {{"default", "Default Format"}, {"RFC4180"}});
+    }
+    all.push_back(std::move(property));
+  }
+  all.push_back(csv::DialectProperties::skip_property());
+  return all;
+}
+
+CsvLookup::CsvLookup(Setup& setup)
+    : path_(setup.text(csv_file)),
+      key_column_(setup.text(key_property)),
+      value_column_(setup.text(value_property)),
+      ignores_duplicates_(setup.boolean(ignore_duplicates)),
+      dialect_(setup) {}
+
+std::shared_ptr<const LookupTable> CsvLookup::table(Environment& environment) const {
+  const std::scoped_lock lock(mutex_);
+  try {
+    std::unique_ptr<File> file = environment.files().open(path_, OpenMode::read);
+    const FileStatus version = file->status();
+    if (!table_ || !version.is_same_version(version_)) {
+      table_ = read(Content({std::make_shared<OutsideFile>(std::move(file)), 0, version.size}));
+      version_ = version;
+    }
+  } catch (const Error& error) {
+    throw Outage("{} {}: {}", csv_file, quote(path_), error.what());
+  }
+  return table_;
+}
+
+std::shared_ptr<const LookupTable> CsvLookup::read(Content content) const {
+  csv::Scanner scanner(std::move(content), dialect_.of({}), dialect_.charset());
+  const std::vector<std::string> names = read_header(scanner);
+  const std::size_t key = column_of(key_column_, names, scanner);
+  const std::size_t value = value_column_.empty() ? 0 : column_of(value_column_, names, scanner);
+
+  auto table = std::make_shared<LookupTable>();
+  std::vector<Member> members;
+  for (Arena arena; scanner.next(arena); arena.clear()) {
+    std::span<const std::string_view> cells = scanner.cells();
+    while (cells.size() > names.size() && cells.back().empty()) cells = cells.first(cells.size() - 1);
+    if (cells.size() != names.size()) {
+      throw Error("line {} has {} cells, but the header names {}{}", scanner.line(), cells.size(), names.size(),
+                  scanner.escape_advice());
+    }
+    if (cells[key].empty()) throw Error("line {} has no key", scanner.line());
+    members.clear();
+    for (std::size_t index = 0; index < cells.size() && value_column_.empty(); ++index) {
+      if (index != key) members.push_back({names[index], Value::string(cells[index])});
+    }
+    const bool is_new =
+        table->put(cells[key], value_column_.empty() ? Value::object(members) : Value::string(cells[value]));
+    if (!is_new && !ignores_duplicates_) throw Error("line {} repeats the key {}", scanner.line(), quote(cells[key]));
+  }
+  return table;
+}
+
+}  // namespace sluice

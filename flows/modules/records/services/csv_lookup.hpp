@@ -1,0 +1,43 @@
+#pragma once
+
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include <sluice/flows/formats/csv/dialect.hpp>
+#include <sluice/flows/os/file_system.hpp>
+#include <sluice/flows/sdk/records/lookup_service.hpp>
+
+namespace sluice {
+
+/// A table from a CSV file with a header, which is read again when it changes.
+class CsvLookup final : public LookupService {
+ public:
+  /// If the spec has this too, a key gives that column's text. Otherwise it gives a record of all other columns.
+  static constexpr auto value_property = "Lookup Value Column";
+  static constexpr auto details =
+      "The table is held in memory, and may take 256 MB there. The file is read again when its size or time changes. "
+      "While it is missing or not valid, flowfiles wait.";
+
+  static std::vector<PropertySpec> properties();
+
+  explicit CsvLookup(Setup& setup);
+
+  void check(Environment& environment) const override { table(environment); }
+  std::shared_ptr<const LookupTable> table(Environment& environment) const override;
+
+ private:
+  std::shared_ptr<const LookupTable> read(Content content) const;
+
+  std::string path_;
+  std::string key_column_;
+  std::string value_column_;
+  bool ignores_duplicates_;
+  records::csv::DialectProperties dialect_;
+
+  mutable std::mutex mutex_;
+  mutable std::shared_ptr<const LookupTable> table_;
+  mutable FileStatus version_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,17 @@
+#include <sluice/flows/modules/records/services/csv_lookup.hpp>
+
+namespace sluice {
+
+Spec csv_record_lookup_service_spec() {
+  return {
+      .type = "CSVRecordLookupService",
+      .summary = "Gives, for a key in one column of a CSV file, a record with the texts of the other columns.",
+      .details = CsvLookup::details,
+      .properties = CsvLookup::properties(),
+      .example = R"({"CSV File": "countries.csv", "Lookup Key Column": "code"})",
+      .provides = LookupService::kind,
+      .create_service = construct_service<CsvLookup>,
+  };
+}
+
+}  // namespace sluice

@@ -1,0 +1,229 @@
+#include <algorithm>
+#include <array>
+
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/flows/formats/csv/dialect.hpp>
+#include <sluice/flows/records/coercion.hpp>
+#include <sluice/flows/records/decimal_number.hpp>
+#include <sluice/flows/sdk/merging/bin_rules.hpp>
+#include <sluice/flows/sdk/records/record_writer.hpp>
+
+namespace sluice {
+namespace {
+
+using namespace records;
+
+constexpr auto include_header = "Include Header Line";
+constexpr auto quote_mode = "Quote Mode";
+constexpr auto trailing_delimiter = "Include Trailing Delimiter";
+
+enum class Quoting { minimal, all, non_numeric, none };
+
+struct Style {
+  Quoting quoting = Quoting::minimal;
+  bool has_header = true;
+  bool has_trailing_separator = false;
+  bool guards_formulas = false;
+};
+
+bool is_formula(std::string_view text) {
+  return !text.empty() && std::string_view("=+-@\t\r").find(text.front()) != std::string_view::npos &&
+         !Numeral::parse(text);
+}
+
+class CsvPrinter final : public Printer {
+ public:
+  CsvPrinter(const Schema& schema, csv::Dialect dialect, Style style, const ContentCharset& charset,
+             const TimeFormats& formats)
+      : schema_(schema), dialect_(std::move(dialect)), style_(style), charset_(charset), formats_(formats) {
+    if (dialect_.quote.empty()) style_.quoting = Quoting::none;
+    for (const std::string& mark : {dialect_.separator, dialect_.escape, dialect_.row_end, std::string("\n"),
+                                    std::string("\r"), style_.quoting == Quoting::none ? "" : dialect_.quote}) {
+      if (!mark.empty()) is_special_[static_cast<unsigned char>(mark.front())] = true;
+    }
+    if (!charset.is_utf8) encoder_.emplace("UTF-8", charset.name);
+  }
+
+  void begin(std::string& out) override {
+    if (!style_.has_header) return;
+    print_row(out, schema_.fields(), [&](std::size_t index) { return Value::string(schema_.fields()[index].name); });
+  }
+
+  void print(const Record& record, std::string& out) override {
+    if (!record.ragged.empty()) {
+      const std::span<const Member> cells = record.fields.members();
+      return print_row(out, cells, [&](std::size_t index) { return cells[index].value; });
+    }
+    schema_.align(record.fields, values_);
+    print_row(out, schema_.fields(),
+              [&](std::size_t index) { return values_[index] != nullptr ? *values_[index] : Value(); });
+  }
+
+  std::string mime_type() const override { return "text/csv"; }
+
+ private:
+  template <class Fields, class ValueAt>
+  void print_row(std::string& out, const Fields& fields, ValueAt value_at) {
+    row_.clear();
+    std::string& row = encoder_ ? row_ : out;
+    const std::size_t start = row.size();
+    for (std::size_t index = 0; index < fields.size(); ++index) {
+      if (index > 0) row += dialect_.separator;
+      try {
+        print_cell(value_at(index), index == 0, row);
+      } catch (const Misfit& misfit) {
+        throw Misfit(fmt::format("/{}", fields[index].name), misfit.problem());
+      }
+    }
+    // A reader would take a record of nulls for a blank row.
+    const bool is_blank = !fields.empty() && row.size() - start == (fields.size() - 1) * dialect_.separator.size();
+    if (is_blank && style_.quoting != Quoting::none) row.insert(start, dialect_.quote + dialect_.quote);
+    if (style_.has_trailing_separator) row += dialect_.separator;
+    row += dialect_.row_end;
+    if (encoder_) encoder_->convert(row_, false, out);
+  }
+
+  void print_cell(const Value& value, bool is_first, std::string& out) {
+    if (value.is_null()) {
+      if (!dialect_.null_text) return;
+      const std::string_view quote = style_.quoting == Quoting::all ? std::string_view(dialect_.quote) : "";
+      out.append(quote).append(*dialect_.null_text).append(quote);
+      return;
+    }
+    std::string_view text = value.kind() == Kind::string ? value.text() : to_text(value, formats_, text_);
+    if (dialect_.trims) text = trim(text);
+    if (value.kind() == Kind::number && formats_.numbers.decimal_separator != '.') {
+      std::ranges::replace(text_.assign(text), '.', formats_.numbers.decimal_separator);
+      text = text_;
+    } else if (style_.guards_formulas && is_formula(text)) {
+      text = text_ = "'" + std::string(text);
+    }
+    if (encoder_ && !is_ascii(text) && decode_text(encode_text(text, charset_.name), charset_.name) != text) {
+      throw Misfit("", fmt::format("{} has a character that {} lacks", quote(text), charset_.name));
+    }
+
+    const bool has_marks = std::ranges::any_of(text, [&](unsigned char byte) { return is_special_[byte]; });
+    if (style_.quoting == Quoting::none) {
+      has_marks ? print_escaped(text, out) : void(out += text);
+    } else if (has_marks || wants_quotes(value, text, is_first)) {
+      print_quoted(text, out);
+    } else {
+      out += text;
+    }
+  }
+
+  bool wants_quotes(const Value& value, std::string_view text, bool is_first) const {
+    if (style_.quoting != Quoting::minimal) return style_.quoting == Quoting::all || value.kind() != Kind::number;
+    if (text.empty()) return is_first;
+    // Other readers might take these for comments, or trim them.
+    return static_cast<unsigned char>(text.front()) <= '#' || static_cast<unsigned char>(text.back()) <= ' ' ||
+           (is_first && starts(text, dialect_.comment));
+  }
+
+  static bool starts(std::string_view text, const std::string& mark) { return !mark.empty() && text.starts_with(mark); }
+
+  void print_quoted(std::string_view text, std::string& out) const {
+    out += dialect_.quote;
+    for (; !text.empty(); text.remove_prefix(1)) {
+      if (is_special_[static_cast<unsigned char>(text.front())] &&
+          (starts(text, dialect_.quote) || starts(text, dialect_.escape))) {
+        out += dialect_.escape.empty() ? dialect_.quote : dialect_.escape;
+      }
+      out += text.front();
+    }
+    out += dialect_.quote;
+  }
+
+  void print_escaped(std::string_view whole, std::string& out) const {
+    for (std::string_view text = whole; !text.empty(); text.remove_prefix(1)) {
+      const char c = text.front();
+      if (c == '\n' || c == '\r' || starts(text, dialect_.separator) || starts(text, dialect_.escape) ||
+          starts(text, dialect_.row_end)) {
+        if (dialect_.escape.empty()) {
+          throw Misfit("", quote(whole) + " has a separator or a line break: allow quotes, or set an Escape Character");
+        }
+        out += dialect_.escape;
+      }
+      out += c == '\n' ? 'n' : (c == '\r' ? 'r' : c);
+    }
+  }
+
+  const Schema& schema_;
+  csv::Dialect dialect_;
+  Style style_;
+  const ContentCharset& charset_;
+  const TimeFormats& formats_;
+  std::array<bool, 256> is_special_{};
+  std::optional<Transcoder> encoder_;
+  std::vector<const Value*> values_;
+  std::string text_;
+  std::string row_;
+};
+
+class CsvRecordSetWriter final : public RecordWriter {
+ public:
+  explicit CsvRecordSetWriter(Setup& setup) : RecordWriter(setup), dialect_(setup) {
+    style_.has_header = setup.boolean(include_header);
+    style_.guards_formulas = dialect_.format() == "excel";
+    if (!dialect_.is_custom()) {
+      warn_if_set(setup, {quote_mode, trailing_delimiter}, "CSV Format is custom");
+      return;
+    }
+    style_.has_trailing_separator = setup.boolean(trailing_delimiter);
+    const std::string mode = setup.text(quote_mode);
+    if (mode == "ALL") style_.quoting = Quoting::all;
+    if (mode == "NON_NUMERIC") style_.quoting = Quoting::non_numeric;
+    if (mode == "NONE") style_.quoting = Quoting::none;
+  }
+
+  bool prints_ragged_rows() const override { return true; }
+
+ private:
+  std::unique_ptr<Printer> printer(const FlowFile& flowfile, const SchemaPtr& schema) const override {
+    return std::make_unique<CsvPrinter>(*schema, dialect_.of(flowfile), style_, dialect_.charset(), formats());
+  }
+
+  csv::DialectProperties dialect_;
+  Style style_;
+};
+
+}  // namespace
+
+Spec csv_record_set_writer_spec() {
+  Spec spec{
+      .type = "CSVRecordSetWriter",
+      .summary = "Writes records as CSV or one of its relatives.",
+      .details =
+          "An array, map or nested record is written as JSON. With the format `excel`, text that a spreadsheet "
+          "would run as a formula gets a `'` before it. See [records.md](records.md).",
+      .properties = RecordWriter::properties(),
+      .example = R"({"CSV Format": "excel"})",
+      .provides = RecordWriter::kind,
+      .create_service = construct_service<CsvRecordSetWriter>,
+  };
+  std::ranges::move(csv::DialectProperties::properties(), std::back_inserter(spec.properties));
+  spec.properties.insert(
+      spec.properties.end(),
+      {{include_header, "Whether the first row names the fields, even if no record follows.", PropertyType::boolean,
+        "true"},
+       {.name = quote_mode,
+        .summary = "For `custom`: which cells are quoted.",
+        .type = PropertyType::choice,
+        .default_value = "MINIMAL",
+        .choices = {{"ALL", "Quote All Values"},
+                    {"MINIMAL", "Quote Minimal"},
+                    {"NON_NUMERIC", "Quote Non-Numeric Values"},
+                    {"NONE", "Do Not Quote Values"}}},
+       {trailing_delimiter, "For `custom`: whether a separator follows the last cell.", PropertyType::boolean, "false"},
+       {.name = "CSV Writer",
+        .summary = "Either gives the same result, as there is one writer.",
+        .type = PropertyType::choice,
+        .default_value = "commons-csv",
+        .choices = {{"commons-csv", "Apache Commons CSV"}, {"fast-csv", "FastCSV"}}}});
+  spec.properties.push_back(NumberFormat::decimal_property());
+  std::ranges::move(TimeFormats::properties(), std::back_inserter(spec.properties));
+  return spec;
+}
+
+}  // namespace sluice

@@ -1,0 +1,22 @@
+#include <sluice/flows/modules/records/services/csv_lookup.hpp>
+
+namespace sluice {
+
+Spec simple_csv_file_lookup_service_spec() {
+  Spec spec{
+      .type = "SimpleCsvFileLookupService",
+      .summary = "Gives, for a key in one column of a CSV file, the text in another.",
+      .details = CsvLookup::details,
+      .properties = CsvLookup::properties(),
+      .example = R"({"CSV File": "countries.csv", "Lookup Key Column": "code", "Lookup Value Column": "name"})",
+      .provides = LookupService::kind,
+      .create_service = construct_service<CsvLookup>,
+  };
+  spec.properties.push_back({.name = CsvLookup::value_property,
+                             .summary = "The column of the values.",
+                             .required = true,
+                             .expressions = Expressions::environment});
+  return spec;
+}
+
+}  // namespace sluice

@@ -1,0 +1,32 @@
+#include <sluice/flows/sdk/records/lookup_service.hpp>
+#include <sluice/flows/sdk/setup.hpp>
+
+namespace sluice {
+namespace {
+
+class SimpleKeyValueLookupService final : public LookupService {
+ public:
+  explicit SimpleKeyValueLookupService(Setup& setup) {
+    for (const std::string& key : setup.dynamic_names()) table_->put(key, records::Value::string(setup.text(key)));
+  }
+
+  std::shared_ptr<const LookupTable> table(Environment& /*environment*/) const override { return table_; }
+
+ private:
+  std::shared_ptr<LookupTable> table_ = std::make_shared<LookupTable>();
+};
+
+}  // namespace
+
+Spec simple_key_value_lookup_service_spec() {
+  return {
+      .type = "SimpleKeyValueLookupService",
+      .summary = "A table of texts that is written out in the flow.",
+      .dynamic_properties = PropertySpec{.name = "a key", .summary = "Its value.", .may_be_empty = true},
+      .example = R"({"NO": "Norway", "PE": "Peru"})",
+      .provides = LookupService::kind,
+      .create_service = construct_service<SimpleKeyValueLookupService>,
+  };
+}
+
+}  // namespace sluice

@@ -1,0 +1,188 @@
+// The first pass reads and prints every record, and keeps nothing: so each fragment has `fragment.count`, and a bad
+// file fails whole. The second makes the fragments under back pressure. After a restart it passes over those sent.
+
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/flows/sdk/records/record_processor.hpp>
+#include <sluice/flows/sdk/splitting/split_progress.hpp>
+
+namespace sluice {
+namespace {
+
+constexpr auto type_name = "SplitRecord";
+constexpr auto records_per_split = "Records Per Split";
+
+struct SplitSettings {
+  std::shared_ptr<records::RecordReader> reader;
+  std::shared_ptr<records::RecordWriter> writer;
+  Expression size;
+  Relationship splits;
+  Relationship original;
+};
+
+class RecordSplitting final : public Resumable::Job {
+ public:
+  RecordSplitting(const SplitSettings& settings, std::string_view position)
+      : settings_(settings), is_counted_(!position.empty()), progress_(SplitProgress::decode(position, type_name)) {
+    if (is_counted_) size_ = Decoder(progress_.plan).number();
+  }
+
+  std::optional<Relationship> resume(FlowFile& flowfile, Step& step) override {
+    outputs_.begin_turn(step.content());
+    spent_bytes_ = 0;
+    try {
+      if (!source_) open(flowfile);
+      turn_start_ = source_->progress();
+      while (!source_->prepare()) {
+        if (is_turn_over()) return std::nullopt;
+      }
+      if (!is_counted_ && !count(flowfile, step)) return std::nullopt;
+    } catch (const Error& error) {
+      return fail_records(flowfile, step, blame(error, source_.get()));
+    }
+
+    Fragments fragments = step.split(flowfile, progress_.id, progress_.count, 0);
+    send_some(flowfile, fragments.model, step);
+    if (progress_.sent < progress_.count) return std::nullopt;
+    Step::mark_original(flowfile, fragments);
+    return settings_.original;
+  }
+
+  std::string position() const override { return is_counted_ ? progress_.encode() : std::string(); }
+
+ private:
+  void open(const FlowFile& flowfile) {
+    if (!is_counted_) {
+      const std::string text = settings_.size.text(flowfile);
+      const std::optional<std::int64_t> size = parse_integer(trim(text));
+      if (!size || *size < 1) throw Error("{} is {}, and must be 1 or more", records_per_split, quote(text));
+      size_ = *size;
+    }
+    source_ = settings_.reader->open(flowfile);
+  }
+
+  bool is_turn_over() {
+    spent_bytes_ += record_cost_bytes;
+    return source_->progress() - turn_start_ + outputs_.turn_bytes() + spent_bytes_ >= record_turn_bytes;
+  }
+
+  std::unique_ptr<records::RecordSink> open_sink(const FlowFile& flowfile) const {
+    std::unique_ptr<records::RecordSink> sink = settings_.writer->open(flowfile, source_->schema());
+    if (size_ == 1) sink->expect_lone_record();
+    return sink;
+  }
+
+  /// Returns whether it is done.
+  bool count(const FlowFile& flowfile, Step& step) {
+    while (source_->next(record_)) {
+      if (progress_.count * size_ < record_.number) {
+        if (trial_) trial_->finish();
+        trial_ = open_sink(flowfile);
+        ++progress_.count;
+      }
+      trial_->write(record_);
+      spent_bytes_ += trial_->bytes().size();
+      trial_->bytes().clear();
+      if (is_turn_over()) return false;
+    }
+    if (trial_) std::exchange(trial_, nullptr)->finish();
+    progress_.id = step.environment().random_uuid();
+    progress_.plan = Encoder().number(size_).take();
+    is_counted_ = true;
+    source_ = source_->again();
+    turn_start_ = source_->progress();
+    return true;
+  }
+
+  void send_some(const FlowFile& flowfile, FlowFile& model, Step& step) {
+    bool is_labelled = false;
+    while (progress_.sent < progress_.count && step.room() > 0) {
+      const bool has_record = source_->next(record_);
+      if (!has_record && output_ == nullptr) throw progress_.ended_early();
+      if (has_record && record_.number > progress_.sent * size_) {
+        if (output_ == nullptr) output_ = &outputs_.open(open_sink(flowfile));
+        output_->write(record_);
+      }
+      if (output_ != nullptr && (!has_record || output_->count() == size_)) {
+        if (!std::exchange(is_labelled, true)) {
+          output_->sink().label(model);
+          Step::measure_as(model, "record.count");
+        }
+        send(model, step);
+      }
+      if (is_turn_over()) return;
+    }
+  }
+
+  void send(const FlowFile& model, Step& step) {
+    const Content content = output_->finish();
+    const Slice last = content.size() > 0 ? content.slices().back() : Slice();
+    const Row row{
+        .serial = progress_.sent++, .measure = output_->count(), .offset = last.offset, .length = last.length};
+    step.send_fragments(model, content.part(0, content.size() - last.length), last.file, {&row, 1}, settings_.splits);
+    output_ = nullptr;
+    outputs_.clear();
+  }
+
+  const SplitSettings& settings_;
+  bool is_counted_;
+  SplitProgress progress_;
+  std::uint64_t size_ = 1;
+
+  std::unique_ptr<records::RecordSource> source_;
+  records::Record record_;
+  std::unique_ptr<records::RecordSink> trial_;
+  RecordOutputs outputs_;
+  RecordOutput* output_ = nullptr;
+  std::uint64_t turn_start_ = 0;
+  std::uint64_t spent_bytes_ = 0;
+};
+
+class SplitRecord final : public Resumable {
+ public:
+  explicit SplitRecord(Setup& setup)
+      : settings_{setup.service<records::RecordReader>(records::reader_property().name),
+                  setup.service<records::RecordWriter>(records::writer_property().name),
+                  setup.expression(records_per_split), setup.relationship("splits"), setup.relationship("original")} {}
+
+  std::unique_ptr<Job> begin(const FlowFile& /*flowfile*/, std::string_view position, Step& /*step*/) const override {
+    return std::make_unique<RecordSplitting>(settings_, position);
+  }
+
+ private:
+  SplitSettings settings_;
+};
+
+}  // namespace
+
+Spec split_record_spec() {
+  return {
+      .type = type_name,
+      .summary = "Cuts a flowfile of records into flowfiles of so many records each.",
+      .details =
+          "All records are checked before any fragment is sent. With one record in each, JSON has no array "
+          "around it. See [records.md](records.md).",
+      .properties = {records::reader_property(),
+                     records::writer_property(),
+                     {.name = records_per_split,
+                      .summary = "How many records each fragment has, but for the last.",
+                      .type = PropertyType::integer,
+                      .required = true,
+                      .expressions = Expressions::flowfile,
+                      .minimum = 1}},
+      .relationships = {{"splits", "The fragments."},
+                        {"original", "The flowfile, after its last fragment."},
+                        {"failure", "A flowfile with a record that cannot be read or written."}},
+      .writes = {{"record.count", "How many records the fragment has."},
+                 {"mime.type", "The writer's."},
+                 {"fragment.identifier", "The same for all fragments of a flowfile, and its original."},
+                 {"fragment.index", "From 0."},
+                 {"fragment.count", "How many fragments there are; on the original too."},
+                 {"segment.original.filename", "The flowfile's `filename`."},
+                 {"record.error.message", "On a failure: the reason, with the record, line and field."}},
+      .example = R"({"Record Reader": "reader", "Record Writer": "writer", "Records Per Split": 1000})",
+      .create = construct<SplitRecord>,
+  };
+}
+
+}  // namespace sluice

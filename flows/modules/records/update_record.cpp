@@ -1,0 +1,169 @@
+#include <algorithm>
+#include <array>
+#include <unordered_set>
+
+#include <sluice/flows/records/coercion.hpp>
+#include <sluice/flows/records/decimal_number.hpp>
+#include <sluice/flows/sdk/records/record_path_property.hpp>
+#include <sluice/flows/sdk/records/reshaping_task.hpp>
+
+namespace sluice {
+namespace {
+
+using namespace records;
+
+constexpr auto strategy = "Replacement Value Strategy";
+constexpr auto literal_value = "literal-value";
+
+struct Update {
+  RecordPath target;
+  Expression literal;
+  std::optional<RecordPathProperty> source;
+};
+
+/// NiFi's, in the order of TypeKind.
+constexpr auto type_names = std::to_array<std::string_view>(
+    {"STRING", "BOOLEAN", "INT", "LONG", "FLOAT", "DOUBLE", "DECIMAL", "STRING", "ENUM", "UUID", "ARRAY", "ARRAY",
+     "DATE", "TIME", "TIMESTAMP", "ARRAY", "MAP", "RECORD", "CHOICE"});
+
+/// The text as a value of the field's type if it is the very spelling of one, or else as a string.
+Value typed(std::string_view text, const Type* type, const TimeFormats& formats, Arena& arena) {
+  const Value string = Value::string(text);
+  if (type == nullptr) return string;
+  const std::optional<Value> value = Coercion{formats, arena, false, true}.attempt(*type, string);
+  const bool is_same_number = value && value->kind() == Kind::number && PlainNumber::parse(text);
+  if (is_same_number) return is_of(*type, Value::number(text)) ? Value::number(text) : string;
+  return value && (value->is_moment() || value->text() == text) ? *value : string;
+}
+
+/// Several fields make a record, and several values of one field an array.
+Value combined(const Matches& matches, Arena& arena) {
+  std::unordered_set<std::string_view> names;
+  if (std::ranges::all_of(matches, [&](const Match* match) { return names.insert(match->name).second; })) {
+    const std::span<Member> members = arena.make<Member>(matches.size());
+    std::ranges::transform(matches, members.begin(), [](const Match* one) { return Member{one->name, one->value}; });
+    return Value::object(members);
+  }
+  const std::span<Value> elements = arena.make<Value>(matches.size());
+  std::ranges::transform(matches, elements.begin(), &Match::value);
+  return Value::array(elements);
+}
+
+class Updating final : public ReshapingTask {
+ public:
+  Updating(RecordRun& run, Lane lane, const std::vector<Update>& updates, const TimeFormats& formats)
+      : ReshapingTask(run, {std::move(lane)}),
+        updates_(updates),
+        formats_(formats),
+        type_(record_type(run.source().schema())) {
+    for (const Update& update : updates) {
+      if (update.source) sources_.push_back(update.source->of(run.flowfile()));
+    }
+  }
+
+ private:
+  void reshape(records::Record& record) override {
+    const PathSubject subject(record.fields, &type_, record.arena);
+    for (std::size_t index = 0; index < updates_.size(); ++index) {
+      for (const Match* target : updates_[index].target.find(subject)) {
+        const Value value = sources_.empty() ? literal(updates_[index].literal, *target, record)
+                                             : selected(sources_[index].find(subject, target), *target, record.arena);
+        if (target->place == Match::Place::root && value.kind() != Kind::object) {
+          throw Error("only a record or fields can take the place of the whole record");
+        }
+        subject.assign(*target, value);
+        record.is_verbatim = false;
+      }
+    }
+    write(0, record);
+  }
+
+  Value literal(const Expression& expression, const Match& target, records::Record& record) {
+    number_text_ = std::to_string(record.number);
+    const std::array variables{
+        Variable{"field.name", target.name},
+        Variable{"field.type", type_names.at(target.type != nullptr ? static_cast<std::size_t>(target.type->kind) : 0)},
+        Variable{"record.index", number_text_},
+        Variable{"field.value", to_text(target.value, formats_, old_text_)},
+    };
+    Scope scope(run().flowfile());
+    // A null is no value at all, so that isNull() and replaceNull() see it.
+    scope.variables = std::span(variables).first(variables.size() - (target.value.is_null() ? 1 : 0));
+    return typed(expression.text(scope, new_text_), target.type, formats_, record.arena);
+  }
+
+  static Value selected(const Matches& matches, const Match& target, Arena& arena) {
+    if (matches.empty()) return {};
+    const Match& first = *matches.front();
+    const bool needs_wrapping = target.place == Match::Place::root && first.value.kind() != Kind::object;
+    return matches.size() > 1 || (needs_wrapping && !first.name.empty()) ? combined(matches, arena) : first.value;
+  }
+
+  const std::vector<Update>& updates_;
+  const TimeFormats& formats_;
+  Type type_;
+  std::vector<RecordPath> sources_;
+  // A value from literal() may be a view of any of these.
+  std::string number_text_;
+  std::string old_text_;
+  std::string new_text_;
+};
+
+class UpdateRecord final : public RecordProcessor {
+ public:
+  explicit UpdateRecord(Setup& setup) : RecordProcessor(setup), success_(setup.relationship("success")) {
+    for (const std::string& name : setup.dynamic_names()) {
+      try {
+        updates_.push_back({RecordPath(name), setup.expression(name)});
+        if (setup.text(strategy) != literal_value) updates_.back().source.emplace(setup, name);
+      } catch (const Error& error) {
+        setup.refuse(name, fmt::format("its name is not a RecordPath: {}", error.what()));
+      }
+    }
+    if (setup.dynamic_names().empty())
+      setup.refuse("", "it needs a property whose name is a RecordPath, such as /name");
+  }
+
+ private:
+  std::unique_ptr<RecordTask> task(RecordRun& run) const override {
+    const bool replaces_all = std::ranges::any_of(updates_, &RecordPath::is_root, &Update::target);
+    return std::make_unique<Updating>(
+        run, ReshapingTask::Lane{success_, replaces_all ? blank_schema() : run.source().schema()}, updates_,
+        reader().formats());
+  }
+
+  std::vector<Update> updates_;
+  Relationship success_;
+};
+
+}  // namespace
+
+Spec update_record_spec() {
+  return {
+      .type = "UpdateRecord",
+      .summary = "Sets the fields of each record that [RecordPaths](record-path.md) select.",
+      .details =
+          "Updates apply in the order of the flow, and the schema grows to hold what they set. An expression in "
+          "a literal value can read `field.name`, `field.value`, `field.type` and `record.index`, from 1.",
+      .properties = {reader_property(),
+                     writer_property(),
+                     {.name = strategy,
+                      .summary = "Whether a property's value is the new value, or a RecordPath that gives it.",
+                      .type = PropertyType::choice,
+                      .default_value = literal_value,
+                      .choices = {{literal_value, "Literal Value"}, {"record-path-value", "Record Path Value"}}}},
+      .dynamic_properties = PropertySpec{.name = "a RecordPath",
+                                         .summary = "The value for each field that it selects.",
+                                         .expressions = Expressions::flowfile,
+                                         .may_be_empty = true},
+      .relationships = {{"success", "The flowfile, with its new content."},
+                        {"failure", "A flowfile, as it came, with a record that cannot be read, updated or written."}},
+      .writes = {{"record.count", "How many records it has."},
+                 {"mime.type", "The writer's."},
+                 {"record.error.message", "On a failure: the reason."}},
+      .example = R"({"Record Reader": "reader", "Record Writer": "writer", "/city": "${field.value:toUpper()}"})",
+      .create = construct<UpdateRecord>,
+  };
+}
+
+}  // namespace sluice

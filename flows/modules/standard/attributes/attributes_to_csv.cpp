@@ -1,0 +1,147 @@
+#include <algorithm>
+
+#include <sluice/flows/expression/csv_field.hpp>
+#include <sluice/flows/model/attribute_name_list.hpp>
+#include <sluice/flows/sdk/setup.hpp>
+#include <sluice/flows/sdk/step.hpp>
+
+namespace sluice {
+namespace {
+
+constexpr auto list = "Attribute List";
+constexpr auto pattern = "Attributes Regular Expression";
+constexpr auto destination = "Destination";
+constexpr auto include_core = "Include Core Attributes";
+constexpr auto null_value = "Null Value";
+constexpr auto include_schema = "Include Schema";
+constexpr auto to_attribute = "flowfile-attribute";
+constexpr auto to_content = "flowfile-content";
+
+/// Names in the order in which they were first added.
+struct Columns {
+  void add(std::string_view name) {
+    if (known.emplace(name).second) names.emplace_back(name);
+  }
+
+  std::vector<std::string> names;
+  NameSet known;
+};
+
+/// A name with a comma in it stands in quotes.
+Columns parse_columns(std::string_view text) {
+  Columns columns;
+  bool is_quoted = false;
+  for (std::size_t start = 0, end = 0; end <= text.size(); ++end) {
+    if (end < text.size() && text[end] == '"') is_quoted = !is_quoted;
+    if (end < text.size() && (is_quoted || text[end] != ',')) continue;
+    if (const std::string_view name = trim(text.substr(start, end - start)); !name.empty())
+      columns.add(expression::unescape_csv(name));
+    start = end + 1;
+  }
+  return columns;
+}
+
+class AttributesToCsv final : public Plain {
+ public:
+  explicit AttributesToCsv(Setup& setup)
+      : list_(setup.expression(list)),
+        takes_core_(setup.boolean(include_core)),
+        writes_null_(setup.boolean(null_value)),
+        writes_header_(setup.boolean(include_schema)),
+        replaces_content_(setup.text(destination) == to_content),
+        success_(setup.relationship("success")) {
+    if (setup.has(pattern)) pattern_ = setup.expression(pattern);
+  }
+
+  Relationship process(FlowFile& flowfile, Step& step) const override {
+    std::string header;
+    std::string row;
+    const Columns listed = parse_columns(list_.text(flowfile));
+    for (const std::string& name : chosen(listed, flowfile).names) {
+      const std::string value = flowfile.get(name).text();
+      const std::string_view separator = header.empty() ? "" : ",";
+      header.append(separator).append(expression::escape_csv(name));
+      const bool is_null = value.empty() && writes_null_ && (listed.known.contains(name) || is_core_attribute(name));
+      row.append(separator).append(is_null ? "null" : expression::escape_csv(value));
+    }
+    if (replaces_content_) {
+      flowfile.set_content(step.store(writes_header_ ? header + '\n' + row : row));
+      flowfile.set("mime.type", "text/csv");
+    } else {
+      flowfile.set("CSVData", row);
+      if (writes_header_) flowfile.set("CSVSchema", header);
+    }
+    return success_;
+  }
+
+ private:
+  Columns chosen(Columns columns, const FlowFile& flowfile) const {
+    if (columns.names.empty() || pattern_) {
+      const auto regex = pattern_ ? std::optional(patterns_.get(pattern_->text(flowfile))) : std::nullopt;
+      for (const std::string& name : flowfile.attribute_names()) {
+        if ((takes_core_ || !is_core_attribute(name)) && (!regex || regex->matches(name))) columns.add(name);
+      }
+    }
+    for (const std::string_view name : core_attributes) {
+      if (takes_core_ && flowfile.get(name)) columns.add(name);
+    }
+    return columns;
+  }
+
+  Expression list_;
+  std::optional<Expression> pattern_;
+  RegexCache patterns_;
+  bool takes_core_;
+  bool writes_null_;
+  bool writes_header_;
+  bool replaces_content_;
+  Relationship success_;
+};
+
+}  // namespace
+
+Spec attributes_to_csv_spec() {
+  return {
+      .type = "AttributesToCSV",
+      .summary = "Writes attributes as one row of CSV, into an attribute or the content.",
+      .details =
+          "The listed attributes come first, in their order; then those that the pattern matches, by name; then the "
+          "core "
+          "attributes. With neither a list nor a pattern, all attributes are written, by name.",
+      .properties =
+          {{.name = list,
+            .summary = "Names with commas between them. One that holds a comma goes in double quotes.",
+            .expressions = Expressions::flowfile},
+           {.name = pattern,
+            .summary = "Adds each attribute whose whole name matches.",
+            .type = PropertyType::regex,
+            .expressions = Expressions::flowfile},
+           {.name = destination,
+            .summary = "Whether the row goes to `CSVData` or replaces the content.",
+            .type = PropertyType::choice,
+            .default_value = to_attribute,
+            .choices = {{to_attribute}, {to_content}}},
+           {.name = include_core,
+            .summary =
+                "Whether `path`, `filename`, `uuid` and the like are added. If not, they appear only where listed.",
+            .type = PropertyType::boolean,
+            .default_value = "true"},
+           {.name = null_value,
+            .summary = "Whether a listed attribute that is missing or empty is written as `null`.",
+            .type = PropertyType::boolean,
+            .default_value = "false"},
+           {.name = include_schema,
+            .summary = "Whether the names are written too: to `CSVSchema`, or as a first line.",
+            .type = PropertyType::boolean,
+            .default_value = "false"}},
+      .relationships = {{"success", "Every flowfile."}, {"failure", "Exists as in NiFi. Nothing goes there."}},
+      .writes = {{"CSVData", "The row."},
+                 {"CSVSchema", "The names."},
+                 {"mime.type", "`text/csv`, when the content is replaced."}},
+      .example =
+          R"({"Attribute List": "id,name", "Include Core Attributes": false, "Destination": "flowfile-content"})",
+      .create = construct<AttributesToCsv>,
+  };
+}
+
+}  // namespace sluice

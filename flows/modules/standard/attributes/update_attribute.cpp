@@ -1,0 +1,210 @@
+#include <algorithm>
+
+#include <sluice/flows/base/encoding.hpp>
+#include <sluice/flows/modules/standard/attributes/attribute_rules.hpp>
+#include <sluice/flows/sdk/setup.hpp>
+#include <sluice/flows/sdk/step.hpp>
+
+namespace sluice {
+namespace {
+
+constexpr auto deletion = "Delete Attributes Expression";
+constexpr auto store_state = "Store State";
+constexpr auto initial_value = "Stateful Variables Initial Value";
+constexpr auto cache_size = "Cache Value Lookup Cache Size";
+constexpr auto stateless = "Do not store state";
+constexpr auto stateful = "Store state locally";
+constexpr auto state_failure = "set state fail";
+constexpr auto rules = "Rules";
+constexpr auto policy = "FlowFile Policy";
+
+constexpr AttributeKey matched_rule_key{"UpdateAttribute.matchedRule"};
+constexpr std::string_view state_key = "variables";
+
+class UpdateAttribute final : public Plain {
+ public:
+  explicit UpdateAttribute(Setup& setup)
+      : clones_(setup.text(policy) == "use_clone"), success_(setup.relationship("success")) {
+    for (const std::string& name : setup.dynamic_names()) {
+      assignments_.push_back({AttributeName(name), setup.expression(name)});
+      if (name == "uuid") setup.warn(name, "a flowfile's uuid cannot be changed; use another name");
+    }
+    try {
+      if (setup.has(rules)) rules_ = parse_attribute_rules(setup, setup.text(rules));
+    } catch (const Error& error) {
+      setup.refuse(rules, error.what());
+    }
+
+    const Expression pattern = setup.expression(deletion);
+    if (!pattern.constant()) {
+      varying_deletion_ = pattern;
+    } else if (!pattern.constant()->empty()) {
+      fixed_deletion_ = setup.regex(deletion);
+    }
+
+    if (setup.text(store_state) == stateful) {
+      if (!setup.has(initial_value)) setup.refuse(initial_value, "it is required to store state, and may be empty");
+      initial_value_ = setup.text(initial_value);
+      setup.relationship(state_failure);
+    } else if (setup.has(initial_value)) {
+      setup.warn(initial_value, fmt::format("it has no effect unless {} is '{}'", store_state, stateful));
+    }
+    if (setup.given(cache_size))
+      setup.warn(cache_size, "it has no effect, since flowfiles share values without a cache");
+  }
+
+  bool keeps_state() const override { return initial_value_.has_value(); }
+
+  Relationship process(FlowFile& flowfile, Step& step) const override {
+    // Every expression sees the flowfile and the state as they were.
+    const FlowFile before = flowfile;
+    if (!keeps_state()) {
+      update(before, flowfile, nullptr, step);
+      return success_;
+    }
+
+    const std::optional<Record> stored = step.state().get(state_key);
+    AttributeMap old_state = stored ? Decoder(stored->bytes).attributes() : AttributeMap();
+    const auto begin = [&](const std::vector<Assignment>& assignments) {
+      for (const Assignment& assignment : assignments) old_state.try_emplace(assignment.name.name(), *initial_value_);
+    };
+    begin(assignments_);
+    for (const AttributeRule& rule : rules_) begin(rule.actions);
+
+    Scope scope(before);
+    scope.state = &old_state;
+    AttributeMap new_state = old_state;
+    update(scope, flowfile, &new_state, step);
+    if (!stored || new_state != old_state) step.state().put(state_key, {Encoder().attributes(new_state).take()});
+    return success_;
+  }
+
+ private:
+  using Matched = std::span<const AttributeRule* const>;
+
+  void update(const Scope& scope, FlowFile& flowfile, AttributeMap* state, Step& step) const {
+    std::vector<const AttributeRule*> matched;
+    for (const AttributeRule& rule : rules_) {
+      const auto holds = [&](const Expression& condition) { return condition.test(scope); };
+      if (std::ranges::all_of(rule.conditions, holds)) matched.push_back(&rule);
+    }
+    const Matched own = Matched(matched).first(clones_ && !matched.empty() ? 1 : matched.size());
+    apply(own, scope, flowfile, state);
+    for (const AttributeRule* rule : Matched(matched).subspan(own.size())) {
+      FlowFile clone = step.clone(*scope.flowfile);
+      const FlowFile before = clone;
+      Scope of_clone = scope;
+      of_clone.flowfile = &before;
+      apply({&rule, 1}, of_clone, clone, state);
+      step.send(clone, success_);
+    }
+  }
+
+  /// An assignment that a later rule overrides is not evaluated, so it cannot fail.
+  void apply(Matched matched, const Scope& scope, FlowFile& flowfile, AttributeMap* state) const {
+    std::string buffer;
+    const Expression* ruled_deletion = nullptr;
+    for (std::size_t next = 0; next <= matched.size(); ++next) {
+      for (const auto& [name, value] : next == 0 ? assignments_ : matched[next - 1]->actions) {
+        if (assigns(matched.subspan(next), name)) continue;
+        if (next > 0 && name.name() == deletion) {
+          ruled_deletion = &value;
+          continue;
+        }
+        const std::string_view text = value.text(scope, buffer);
+        flowfile.set(name, text);
+        if (state != nullptr) (*state)[name.name()] = text;
+      }
+    }
+    if (!matched.empty()) flowfile.set(matched_rule_key, matched.back()->name);
+
+    if (ruled_deletion != nullptr || varying_deletion_) {
+      const Expression& pattern = ruled_deletion != nullptr ? *ruled_deletion : *varying_deletion_;
+      remove_matching(patterns_.get(pattern.text(scope, buffer)), *scope.flowfile, flowfile);
+    } else if (fixed_deletion_) {
+      remove_matching(*fixed_deletion_, *scope.flowfile, flowfile);
+    }
+  }
+
+  static bool assigns(Matched matched, AttributeKey name) {
+    return std::ranges::any_of(matched, [&](const AttributeRule* rule) {
+      return std::ranges::any_of(rule->actions, [&](const Assignment& action) { return name == action.name; });
+    });
+  }
+
+  static void remove_matching(const Regex& pattern, const FlowFile& before, FlowFile& flowfile) {
+    for (const std::string& name : before.attribute_names()) {
+      if (pattern.matches(name)) flowfile.remove(name);
+    }
+  }
+
+  std::vector<Assignment> assignments_;
+  std::vector<AttributeRule> rules_;
+  bool clones_;
+  std::optional<Regex> fixed_deletion_;
+  std::optional<Expression> varying_deletion_;
+  RegexCache patterns_;
+  std::optional<std::string> initial_value_;
+  Relationship success_;
+};
+
+}  // namespace
+
+Spec update_attribute_spec() {
+  return {
+      .type = "UpdateAttribute",
+      .summary = "Sets and deletes attributes, and can carry values from one flowfile to the next.",
+      .details =
+          "All expressions see the attributes as they came in, so their order does not matter. `uuid` can be neither "
+          "set nor deleted.\n\n"
+          "With state, each value that is set is also stored under its name, and `getStateValue('name')` reads what "
+          "the previous flowfile left there. The state commits together with the flowfile, so a crash neither repeats "
+          "nor skips an update.\n\n"
+          "A rule applies when all its conditions hold. Its actions override the properties of the same names, and "
+          "those "
+          "of earlier rules. An action named `Delete Attributes Expression` takes the place of that property.",
+      .properties =
+          {{.name = deletion,
+            .summary = "Deletes each incoming attribute whose whole name matches, even one that is also set here.",
+            .type = PropertyType::regex,
+            .expressions = Expressions::flowfile,
+            .may_be_empty = true},
+           {.name = store_state,
+            .summary = "Whether to keep the values for `getStateValue()`. The processor then runs as one task.",
+            .type = PropertyType::choice,
+            .default_value = stateless,
+            .choices = {{stateless}, {stateful}}},
+           {.name = initial_value,
+            .summary = "The state of each name before its first flowfile. Required with state.",
+            .may_be_empty = true},
+           {.name = cache_size,
+            .summary = "Accepted so that NiFi's flows load. There is no such cache to tune.",
+            .type = PropertyType::integer,
+            .default_value = "100",
+            .minimum = 0},
+           {.name = rules,
+            .summary =
+                R"(JSON text: `[{"name": ..., "conditions": [expression, ...], "actions": {attribute: value}}]`.)",
+            .is_verbatim = true},
+           {.name = policy,
+            .summary = "When several rules apply: whether each after the first gets a clone of its own, or all act on "
+                       "the flowfile.",
+            .type = PropertyType::choice,
+            .default_value = "use_clone",
+            .choices = {{"use_clone"}, {"use_original"}}}},
+      .dynamic_properties = PropertySpec{.name = "attribute name",
+                                         .summary = "The attribute's new value.",
+                                         .expressions = Expressions::flowfile,
+                                         .may_be_empty = true,
+                                         .is_attribute_value = true},
+      .relationships = {{"success", "Every flowfile."},
+                        {state_failure,
+                         "Exists with state, as in NiFi. Nothing goes there: state and flowfile commit as one.", true}},
+      .writes = {{std::string(matched_rule_key.name()), "The name of the last rule that acted on it, if any did."}},
+      .example =
+          R"({"filename": "${filename:substringBeforeLast('.')}.csv", "Delete Attributes Expression": "tmp\\..*"})",
+      .create = construct<UpdateAttribute>,
+  };
+}
+
+}  // namespace sluice

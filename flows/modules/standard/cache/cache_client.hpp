@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include <sluice/flows/base/encoding.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/flows/modules/standard/cache/expiring_entry.hpp>
+#include <sluice/flows/sdk/setup.hpp>
+#include <sluice/flows/sdk/step.hpp>
+
+namespace sluice {
+
+/// The base of the processors that use the flow's cache.
+class CacheClient : public Plain {
+ public:
+  static constexpr auto identifier_property = "Cache Entry Identifier";
+
+  static PropertySpec space_property() {
+    return {"Distributed Cache Service",
+            "No service is needed. A name given here keeps these entries apart from those under other names."};
+  }
+
+  Relationship process(FlowFile& flowfile, Step& step) const final {
+    const std::string identifier = identifier_.text(flowfile);
+    if (trim(identifier).empty()) {
+      return step.fail(fmt::format("{} {} is empty", identifier_property, identifier_.source()));
+    }
+    return use_cache(identifier, flowfile, step);
+  }
+
+  bool keeps_state() const final { return true; }
+  bool shares_state() const final { return true; }
+  bool uses_cache() const final { return true; }
+
+ protected:
+  explicit CacheClient(Setup& setup)
+      : space_(setup.text(space_property().name)), identifier_(setup.expression(identifier_property)) {}
+
+  AgingEntry look_up(std::string_view identifier, Step& step) const {
+    return {step.state(), Encoder().text(space_).raw(identifier).take(), step.environment().now()};
+  }
+
+ private:
+  /// The identifier is not blank.
+  virtual Relationship use_cache(const std::string& identifier, FlowFile& flowfile, Step& step) const = 0;
+
+  std::string space_;
+  Expression identifier_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <sluice/flows/base/units.hpp>
+#include <sluice/flows/model/table.hpp>
+
+namespace sluice {
+
+/// A value in a table under a name of any length, which lasts until a given time.
+///
+/// Keys are digests, so the entries that follow one are a random sample. Writing a new entry erases those of them that
+/// have aged off, which keeps such entries a fraction of the table with no timer and no second index.
+class AgingEntry {
+ public:
+  /// Looks it up.
+  AgingEntry(Table& table, std::string_view name, TimePoint now);
+
+  bool exists() const { return value_.has_value(); }
+
+  /// Empty unless it exists.
+  std::string_view value() const { return value_ ? *value_ : std::string_view(); }
+  Duration age() const { return now_ - written_; }
+
+  /// One of these may be called, once.
+  void write(std::string_view value, TimePoint until = TimePoint::max());
+  void erase();
+
+ private:
+  void sweep();
+
+  Table& table_;
+  std::string key_;
+  TimePoint now_;
+  TimePoint written_;
+  std::optional<std::string> value_;
+  bool is_lasting_ = false;  ///< where its record is, be it aged off or not
+  bool is_aging_ = false;
+};
+
+}  // namespace sluice

@@ -1,0 +1,131 @@
+#include <algorithm>
+#include <array>
+#include <span>
+
+#include <fmt/ranges.h>
+#include <gcrypt.h>
+#include <nettle/md2.h>
+
+#include <sluice/flows/sdk/codec_job.hpp>
+#include <sluice/flows/sdk/setup.hpp>
+
+namespace sluice {
+namespace {
+
+struct Algorithm {
+  std::string_view name;
+  int id;
+};
+
+constexpr auto algorithms = std::to_array<Algorithm>({
+    {"MD2", GCRY_MD_MD2},
+    {"MD5", GCRY_MD_MD5},
+    {"SHA-1", GCRY_MD_SHA1},
+    {"SHA-224", GCRY_MD_SHA224},
+    {"SHA-256", GCRY_MD_SHA256},
+    {"SHA-384", GCRY_MD_SHA384},
+    {"SHA-512", GCRY_MD_SHA512},
+    {"SHA-512/224", GCRY_MD_SHA512_224},
+    {"SHA-512/256", GCRY_MD_SHA512_256},
+    {"SHA3-224", GCRY_MD_SHA3_224},
+    {"SHA3-256", GCRY_MD_SHA3_256},
+    {"SHA3-384", GCRY_MD_SHA3_384},
+    {"SHA3-512", GCRY_MD_SHA3_512},
+    {"BLAKE2-160", GCRY_MD_BLAKE2B_160},
+    {"BLAKE2-256", GCRY_MD_BLAKE2B_256},
+    {"BLAKE2-384", GCRY_MD_BLAKE2B_384},
+    {"BLAKE2-512", GCRY_MD_BLAKE2B_512},
+});
+
+/// Emits nothing. Libgcrypt has all the algorithms but MD2, which comes from Nettle.
+class Hasher final : public Codec {
+ public:
+  explicit Hasher(const Algorithm& algorithm) : id_(algorithm.id) {
+    md2_init(&md2_);
+    if (id_ == GCRY_MD_MD2) return;
+    [[maybe_unused]] static const char* const once = gcry_check_version(nullptr);
+    gcry_md_hd_t handle = nullptr;
+    if (const gcry_error_t error = gcry_md_open(&handle, id_, 0); error != 0) {
+      throw Outage("this system does not offer {}: {}", algorithm.name, gcry_strerror(error));
+    }
+    handle_.reset(handle);
+  }
+
+  bool convert(std::string_view& input, bool is_last, const Emit& /*emit*/) override {
+    if (handle_) {
+      gcry_md_write(handle_.get(), input.data(), input.size());
+    } else {
+      md2_update(&md2_, input.size(), reinterpret_cast<const std::uint8_t*>(input.data()));
+    }
+    input = {};
+    return is_last;
+  }
+
+  std::string finish() {
+    if (handle_) return hexadecimal({gcry_md_read(handle_.get(), id_), gcry_md_get_algo_dlen(id_)});
+    std::array<std::uint8_t, MD2_DIGEST_SIZE> bytes{};
+    md2_digest(&md2_, bytes.size(), bytes.data());
+    return hexadecimal(bytes);
+  }
+
+ private:
+  static std::string hexadecimal(std::span<const std::uint8_t> bytes) {
+    return fmt::format("{:02x}", fmt::join(bytes, ""));
+  }
+
+  int id_;
+  std::unique_ptr<gcry_md_handle, void (*)(gcry_md_hd_t)> handle_{nullptr, gcry_md_close};
+  md2_ctx md2_{};
+};
+
+class CryptographicHashContent final : public Resumable {
+ public:
+  explicit CryptographicHashContent(Setup& setup)
+      : algorithm_(*std::ranges::find(algorithms, setup.text("Hash Algorithm"), &Algorithm::name)),
+        key_(fmt::format("content_{}", algorithm_.name)),
+        needs_content_(setup.boolean("Fail if the content is empty")),
+        success_(setup.relationship("success")) {}
+
+  std::unique_ptr<Job> begin(const FlowFile& /*flowfile*/, std::string_view /*position*/,
+                             Step& /*step*/) const override {
+    auto hasher = std::make_unique<Hasher>(algorithm_);
+    CodecJob::Conclude conclude = [this, hash = hasher.get()](FlowFile& done, const Content&, Step& step) {
+      if (needs_content_ && done.size() == 0) return step.fail("the content is empty");
+      done.set(key_, hash->finish());
+      return success_;
+    };
+    return std::make_unique<CodecJob>(std::move(hasher), std::move(conclude));
+  }
+
+ private:
+  Algorithm algorithm_;
+  AttributeName key_;
+  bool needs_content_;
+  Relationship success_;
+};
+
+}  // namespace
+
+Spec cryptographic_hash_content_spec() {
+  std::vector<Choice> names;
+  names.reserve(algorithms.size());
+  for (const Algorithm& algorithm : algorithms) names.push_back({std::string(algorithm.name)});
+  return {
+      .type = "CryptographicHashContent",
+      .summary = "Puts a hash of the content into an attribute.",
+      .properties = {{"Fail if the content is empty", "Whether an empty flowfile fails.", PropertyType::boolean,
+                      "false"},
+                     {.name = "Hash Algorithm",
+                      .summary = "MD2, MD5 and SHA-1 are broken: use them only to match another system. BLAKE2 is "
+                                 "BLAKE2b.",
+                      .type = PropertyType::choice,
+                      .default_value = "SHA-256",
+                      .choices = std::move(names)}},
+      .relationships = {{"success", "With the hash."}, {"failure", "It is empty, and may not be."}},
+      .writes = {{"content_<Hash Algorithm>", "The hash, in lower-case hexadecimal."}},
+      .example = R"({"Hash Algorithm": "SHA-512"})",
+      .create = construct<CryptographicHashContent>,
+  };
+}
+
+}  // namespace sluice

@@ -1,0 +1,88 @@
+#include <algorithm>
+
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/flows/codecs/radix_codecs.hpp>
+#include <sluice/flows/sdk/codec_job.hpp>
+#include <sluice/flows/sdk/setup.hpp>
+
+namespace sluice {
+namespace {
+
+constexpr auto line_length = "Encoded Line Length";
+
+Radix radix_named(std::string_view name) {
+  if (name == "hex") return Radix::hex;
+  return name == "base32" ? Radix::base32 : Radix::base64;
+}
+
+class EncodeContent final : public Resumable {
+ public:
+  explicit EncodeContent(Setup& setup)
+      : encodes_(setup.text("Mode") == "Encode"),
+        radix_(radix_named(setup.text("Encoding"))),
+        has_lines_(setup.text("Line Output Mode") == "MULTIPLE_LINES" && radix_ != Radix::hex),
+        line_length_(setup.expression(line_length)),
+        success_(setup.relationship("success")) {}
+
+  std::unique_ptr<Job> begin(const FlowFile& flowfile, std::string_view /*position*/, Step& /*step*/) const override {
+    return std::make_unique<CodecJob>(encodes_ ? radix_encoder(radix_, length_for(flowfile)) : radix_decoder(radix_),
+                                      [this](FlowFile& done, const Content& output, Step&) {
+                                        done.set_content(output);
+                                        return success_;
+                                      });
+  }
+
+ private:
+  std::size_t length_for(const FlowFile& flowfile) const {
+    if (!has_lines_) return 0;
+    const std::string text = line_length_.text(flowfile);
+    const std::optional<std::int64_t> length = parse_integer(trim(text));
+    if (!length) throw Error("{} is {}, and must be a whole number", line_length, quote(text));
+    return static_cast<std::size_t>(std::max<std::int64_t>(*length, 0));
+  }
+
+  bool encodes_;
+  Radix radix_;
+  bool has_lines_;
+  Expression line_length_;
+  Relationship success_;
+};
+
+}  // namespace
+
+Spec encode_content_spec() {
+  return {
+      .type = "EncodeContent",
+      .summary = "Turns the content into Base64, Base32 or hexadecimal text, or back.",
+      .details =
+          "Decoding passes over white space and a byte order mark, needs no padding at the end, and takes "
+          "Base64's digits for URLs too.",
+      .properties = {{.name = "Mode",
+                      .summary = "Which way.",
+                      .type = PropertyType::choice,
+                      .default_value = "Encode",
+                      .choices = {{"Encode"}, {"Decode"}}},
+                     {.name = "Encoding",
+                      .summary = "The kind of text.",
+                      .type = PropertyType::choice,
+                      .default_value = "base64",
+                      .choices = {{"base64"}, {"base32"}, {"hex", "Hexadecimal"}}},
+                     {.name = "Line Output Mode",
+                      .summary = "Whether Base64 and Base32 are written in lines, each with a newline at its end.",
+                      .type = PropertyType::choice,
+                      .default_value = "SINGLE_LINE",
+                      .choices = {{"SINGLE_LINE", "Single Line"}, {"MULTIPLE_LINES", "Multiple Lines"}}},
+                     {.name = line_length,
+                      .summary = "The length of those lines, rounded down to a multiple of 4, or of 8 for Base32.",
+                      .type = PropertyType::integer,
+                      .default_value = "76",
+                      .expressions = Expressions::flowfile,
+                      .minimum = 1}},
+      .relationships = {{"success", "With its new content."}, {"failure", "Unchanged: it cannot be decoded."}},
+      .example = R"({"Mode": "Decode", "Encoding": "hex"})",
+      .create = construct<EncodeContent>,
+  };
+}
+
+}  // namespace sluice

@@ -1,0 +1,171 @@
+#include <algorithm>
+#include <memory>
+#include <ranges>
+
+#include <fnmatch.h>
+
+#include <sluice/flows/base/text.hpp>
+#include <sluice/flows/formats/xml/xml_parser.hpp>
+#include <sluice/flows/modules/standard/content/media_types.hpp>
+
+namespace sluice {
+namespace {
+
+constexpr std::string_view any_bytes = "application/octet-stream";
+constexpr std::string_view any_text = "text/plain";
+constexpr std::string_view any_xml = "application/xml";
+
+std::string lower_case(std::string text) {
+  for (char& letter : text) letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+  return text;
+}
+
+bool is_high(char byte) { return static_cast<unsigned char>(byte) >= 0x80; }
+
+/// The last character of a head may be cut in two.
+bool is_utf8(std::string_view head) {
+  for (int cut = 0; cut < 3 && head.size() > MediaTypes::head_bytes - 4 && is_high(head.back()); ++cut) {
+    const bool is_lead = static_cast<unsigned char>(head.back()) >= 0xC0;
+    head.remove_suffix(1);
+    if (is_lead) break;
+  }
+  return is_valid_utf8(head);
+}
+
+bool is_text(std::string_view head) {
+  const auto share = [&](auto test) { return std::ranges::count_if(head, test) * 100 / std::ssize(head); };
+  const auto is_control = [](char byte) {
+    return !is_high(byte) && byte < ' ' && std::string_view("\t\n\f\r\x1b").find(byte) == std::string_view::npos;
+  };
+  return !head.empty() && share(is_control) < 2 && (share(is_high) < 10 || is_utf8(head));
+}
+
+MediaType::Root root_of(std::string_view head) {
+  struct Search {
+    xmlParserCtxt* parser = nullptr;
+    MediaType::Root root;
+  } search;
+  xmlSAXHandler handler{};
+  handler.initialized = XML_SAX2_MAGIC;
+  handler.startElementNs = [](void* data, const xmlChar* name, const xmlChar*, const xmlChar* space, int,
+                              const xmlChar**, int, int, const xmlChar**) {
+    auto& state = *static_cast<Search*>(data);
+    state.root = {std::string(xml_view(name)), std::string(xml_view(space))};
+    xmlStopParser(state.parser);
+  };
+  XmlParser::initialize();
+  const std::unique_ptr<xmlParserCtxt, void (*)(xmlParserCtxt*)> parser(
+      xmlCreatePushParserCtxt(&handler, &search, nullptr, 0, nullptr), xmlFreeParserCtxt);
+  if (!parser) throw std::bad_alloc();
+  search.parser = parser.get();
+  xmlCtxtUseOptions(parser.get(), XML_PARSE_NONET | XML_PARSE_NOERROR | XML_PARSE_NOWARNING);
+  xmlParseChunk(parser.get(), head.data(), static_cast<int>(head.size()), 1);
+  return search.root;
+}
+
+}  // namespace
+
+bool Signature::is_in(std::string_view head) const {
+  const auto is_same = [&](std::string_view there) {
+    if (mask.empty()) return ignores_case ? equals_ignoring_case(there, bytes) : there == bytes;
+    return std::ranges::all_of(std::views::iota(std::size_t{0}, bytes.size()),
+                               [&](std::size_t at) { return ((there[at] ^ bytes[at]) & mask[at]) == 0; });
+  };
+  for (std::size_t offset = first_offset; offset <= last_offset && offset + bytes.size() <= head.size(); ++offset) {
+    if (!is_same(head.substr(offset, bytes.size()))) continue;
+    return and_one_of.empty() || std::ranges::any_of(and_one_of, [&](const Signature& it) { return it.is_in(head); });
+  }
+  return false;
+}
+
+MediaTypes::MediaTypes(std::vector<MediaType> types) : types_(std::move(types)) {
+  for (std::size_t index = 0; index < types_.size(); ++index) {
+    const auto [known, is_new] = by_type_.try_emplace(types_[index].name, index);
+    if (!is_new && !types_[index].extensions.empty()) {
+      std::vector<std::string>& extensions = types_[known->second].extensions;
+      extensions.insert(extensions.begin(), types_[index].extensions.front());
+    }
+    for (const std::string& extension : types_[index].extensions) by_extension_[lower_case(extension)] = index;
+  }
+}
+
+std::string MediaTypes::identify(std::string_view head, const std::string& filename) const {
+  std::string shown = by_content(head);
+  std::string named = by_name(filename.substr(filename.find_last_of("/\\") + 1));
+  return !named.empty() && is_kind_of(named, shown) ? named : shown;
+}
+
+std::string_view MediaTypes::extension_of(std::string_view type) const {
+  const auto found = by_type_.find(type);
+  if (found == by_type_.end() || types_[found->second].extensions.empty()) return {};
+  return types_[found->second].extensions.front();
+}
+
+std::string MediaTypes::by_content(std::string_view head) const {
+  std::string_view best;
+  int best_priority = 0;
+  for (const MediaType& type : types_) {
+    for (const auto& [priority, signature] : type.magic) {
+      if (priority < best_priority || !signature.is_in(head)) continue;
+      best = type.name;
+      best_priority = priority;
+    }
+  }
+  if (best == any_xml) return by_root(head);
+  if (best.empty()) best = is_text(head) ? any_text : any_bytes;
+  return std::string(best);
+}
+
+std::string MediaTypes::by_root(std::string_view head) const {
+  const MediaType::Root root = root_of(head);
+  for (const MediaType& type : std::views::reverse(types_)) {
+    for (const auto& [name, space] : type.roots) {
+      if ((name.empty() || name == root.name) && (space.empty() || space == root.space)) return type.name;
+    }
+  }
+  return std::string(any_xml);
+}
+
+std::string MediaTypes::by_name(const std::string& filename) const {
+  for (const MediaType& type : std::views::reverse(types_)) {
+    for (const std::string& glob : type.globs) {
+      if (fnmatch(glob.c_str(), filename.c_str(), 0) == 0) return type.name;
+    }
+  }
+  const std::string lower = lower_case(filename);
+  for (std::size_t dot = lower.find('.'); dot != std::string::npos; dot = lower.find('.', dot + 1)) {
+    const auto found = by_extension_.find(std::string_view(lower).substr(dot));
+    if (found != by_extension_.end()) return types_[found->second].name;
+  }
+  return {};
+}
+
+bool MediaTypes::is_kind_of(std::string_view type, std::string_view ancestor) const {
+  // A user's types may be each other's parents.
+  for (std::size_t steps = 0; steps < types_.size() + 4 && type != ancestor; ++steps) {
+    const auto found = by_type_.find(type);
+    if (found != by_type_.end() && !types_[found->second].parent.empty()) {
+      type = types_[found->second].parent;
+    } else if (type.ends_with("+xml")) {
+      type = any_xml;
+    } else if (type.ends_with("+zip")) {
+      type = "application/zip";
+    } else if (type != any_text && (type.starts_with("text/") || type == any_xml)) {
+      type = any_text;
+    } else {
+      return ancestor == any_bytes;
+    }
+  }
+  return type == ancestor;
+}
+
+std::string charset_of(std::string_view head) {
+  if (head.starts_with("\xFF\xFE")) return "UTF-16LE";
+  if (head.starts_with("\xFE\xFF")) return "UTF-16BE";
+  if (head.empty() || (std::ranges::any_of(head, is_high) && is_utf8(head))) return "UTF-8";
+  // Carriage returns, and letters where the other set has controls, are the marks of Windows.
+  const auto is_mark = [](char byte) { return byte == '\r' || (static_cast<unsigned char>(byte) & 0xE0U) == 0x80U; };
+  return std::ranges::any_of(head, is_mark) ? "windows-1252" : "ISO-8859-1";
+}
+
+}  // namespace sluice

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <sluice/flows/modules/standard/content/media_types.hpp>
+
+namespace sluice {
+
+/// The common types, by the names and usual extensions that NiFi gives them. Flows route on those, and the system's
+/// own databases name many types otherwise.
+std::vector<MediaType> preset_media_types();
+
+}  // namespace sluice

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+
+#include <sluice/flows/base/encoding.hpp>
+
+namespace sluice {
+
+/// How much has passed in the last period. Anything may pass while that is under the limit. What it brings beyond the
+/// limit is a debt on the following periods, so that large flowfiles pass and the average still holds.
+class RateWindow {
+ public:
+  RateWindow(std::uint64_t limit, Duration period) : limit_(limit), period_(period) {}
+
+  /// Of a window with the same limit and period.
+  void read(Decoder& decoder);
+  void write(Encoder& encoder) const;
+
+  /// When something may next pass, which is `now` or later.
+  TimePoint opens_at(TimePoint now);
+
+  /// For a window that opens_at() has just found open.
+  void add(std::uint64_t amount, TimePoint now);
+
+  /// By then it is as good as new.
+  TimePoint clear_at() const;
+
+ private:
+  struct Share {
+    TimePoint until;
+    std::uint64_t amount;
+  };
+
+  TimePoint periods_after(TimePoint time, std::uint64_t count) const;
+
+  std::uint64_t limit_;
+  Duration period_;
+  std::deque<Share> shares_;
+  std::uint64_t total_ = 0;  ///< of the shares; equal to the limit while there is a debt
+  std::uint64_t debt_ = 0;
+};
+
+}  // namespace sluice

@@ -1,0 +1,115 @@
+#include <utility>
+
+#include <sluice/flows/base/encoding.hpp>
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/flows/sdk/setup.hpp>
+#include <sluice/flows/sdk/step.hpp>
+
+namespace sluice {
+namespace {
+
+std::optional<std::int64_t> small_integer(std::string_view text) {
+  const auto number = parse_integer(trim(text));
+  return number && std::in_range<std::int32_t>(*number) ? number : std::nullopt;
+}
+
+class RetryFlowFile final : public Plain {
+ public:
+  explicit RetryFlowFile(Setup& setup)
+      : count_key_(setup.text("Retry Attribute")),
+        owner_key_(count_key_.name() + ".uuid"),
+        maximum_(setup.expression("Maximum Retries")),
+        penalizes_(setup.boolean("Penalize Retries")),
+        needs_number_(setup.boolean("Fail on Non-numerical Overwrite")),
+        on_reuse_(setup.text("Reuse Mode")),
+        retry_(setup.relationship("retry")),
+        exceeded_(setup.relationship("retries_exceeded")) {
+    for (const std::string& name : setup.dynamic_names()) last_words_.emplace_back(name, setup.expression(name));
+  }
+
+  Relationship process(FlowFile& flowfile, Step& step) const override {
+    const AttributeValue counted = flowfile.get(count_key_);
+    std::int64_t so_far = small_integer(counted.text()).value_or(0);
+    if (counted && !small_integer(counted.text()) && needs_number_) {
+      return step.fail(fmt::format("{} is {}, which is no count of retries", count_key_.name(), quote(counted.text())));
+    }
+
+    const std::string id = digest(step.name()).text();
+    if (const AttributeValue owner = flowfile.get(owner_key_); owner && owner.text() != id) {
+      const std::string clash = fmt::format(
+          "another RetryFlowFile has counted in {}; give each its own Retry Attribute", quote(count_key_.name()));
+      if (on_reuse_ == "fail") return step.fail(clash);
+      step.log(on_reuse_ == "warn" ? LogLevel::warn : LogLevel::debug, clash);
+      so_far = 0;
+    }
+
+    const std::string maximum_text = maximum_.text(flowfile);
+    const std::optional<std::int64_t> maximum = small_integer(maximum_text);
+    if (!maximum) return step.fail(fmt::format("Maximum Retries is {}, and must be a number", quote(maximum_text)));
+
+    if (so_far >= *maximum) {
+      for (const auto& [name, value] : last_words_) flowfile.set(name, value.text(flowfile));
+      flowfile.remove(count_key_);
+      flowfile.remove(owner_key_);
+      return exceeded_;
+    }
+    flowfile.set(count_key_, std::to_string(so_far + 1));
+    flowfile.set(owner_key_, id);
+    return penalizes_ ? step.penalize(retry_) : retry_;
+  }
+
+ private:
+  AttributeName count_key_;
+  AttributeName owner_key_;
+  Expression maximum_;
+  bool penalizes_;
+  bool needs_number_;
+  std::string on_reuse_;
+  std::vector<std::pair<AttributeName, Expression>> last_words_;
+  Relationship retry_;
+  Relationship exceeded_;
+};
+
+}  // namespace
+
+Spec retry_flow_file_spec() {
+  return {
+      .type = "RetryFlowFile",
+      .summary = "Counts how often a flowfile has come round a loop, and lets it out when that is too often.",
+      .details = "A processor's own `retry` setting does the same with no loop.",
+      .properties =
+          {{.name = "Retry Attribute",
+            .summary = "The attribute that holds the count.",
+            .default_value = "flowfile.retries",
+            .expressions = Expressions::environment},
+           {.name = "Maximum Retries",
+            .summary = "How often a flowfile may go to `retry`.",
+            .type = PropertyType::integer,
+            .default_value = "3",
+            .expressions = Expressions::flowfile,
+            .minimum = 1},
+           {"Penalize Retries", "Whether it then rests for the processor's `penalty`.", PropertyType::boolean, "true"},
+           {"Fail on Non-numerical Overwrite",
+            "Whether a flowfile fails if the attribute holds something else than a count. If not, it is overwritten.",
+            PropertyType::boolean, "false"},
+           {.name = "Reuse Mode",
+            .summary = "If the count is another RetryFlowFile's: `fail`, start again and `warn`, or just `reset` it.",
+            .type = PropertyType::choice,
+            .default_value = "fail",
+            .choices = {{"fail", "Fail on Reuse"}, {"warn", "Warn on Reuse"}, {"reset", "Reset Reuse"}}}},
+      .dynamic_properties = PropertySpec{.name = "attribute name",
+                                         .summary = "Set on flowfiles that go to `retries_exceeded`.",
+                                         .expressions = Expressions::flowfile,
+                                         .may_be_empty = true},
+      .relationships = {{"retry", "It may be tried again."},
+                        {"retries_exceeded", "It has had its retries. The two attributes below are removed."},
+                        {"failure", "The count or the maximum is no number, or the count is another's."}},
+      .writes = {{"<Retry Attribute>", "The number of this retry, from 1."},
+                 {"<Retry Attribute>.uuid", "Stands for the processor that counted."}},
+      .example = R"({"Maximum Retries": 5, "gave.up.on": "${filename}"})",
+      .create = construct<RetryFlowFile>,
+  };
+}
+
+}  // namespace sluice

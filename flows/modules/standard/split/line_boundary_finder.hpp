@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <sluice/flows/modules/standard/split/line_scanner.hpp>
+#include <sluice/flows/sdk/splitting/splitter.hpp>
+
+namespace sluice {
+
+struct LineRules {
+  static constexpr std::uint64_t unlimited = std::numeric_limits<std::uint64_t>::max();
+
+  std::uint64_t max_lines = unlimited;  ///< in a piece, without the header
+  std::uint64_t max_bytes = unlimited;  ///< in a piece, with the header and every line's ending
+  bool trims = true;                    ///< whether the line endings at the end of a piece are left out
+  std::uint64_t header_lines = 0;
+  std::string header_marker;  ///< if `header_lines` is zero, the leading lines that start with this are the header
+};
+
+/// Cuts text into runs of whole lines, each behind the header. A piece's tally is its number of lines with text.
+class LineCutter final : public Cutter {
+ public:
+  explicit LineCutter(LineRules rules);
+
+  /// See Splitter::cutter_at().
+  LineCutter(std::uint64_t offset, std::string_view plan);
+
+  void scan(std::string_view bytes, std::vector<Piece>& pieces) override;
+  bool goes_by_sketches() const override { return !in_header_ && !checks_start_; }
+  std::optional<Sketch> sketch(std::string_view bytes) const override { return scanner_.sketch(bytes); }
+  void scan_sketch(const Sketch& sketch, std::size_t size, std::vector<Piece>& pieces) override;
+  void finish(std::vector<Piece>& pieces) override;
+  std::string plan() const override;
+
+ private:
+  /// Consecutive lines.
+  struct Run {
+    std::uint64_t start = 0;
+    std::uint64_t text_end = 0;  ///< of the last line that is not blank, or else `start`
+    std::uint64_t end = 0;
+    std::uint64_t lines = 0;
+    std::uint64_t tally = 0;
+
+    static Run at(std::uint64_t offset) { return {offset, offset, offset}; }
+    void add(const Line& line);
+  };
+
+  /// Returns whether the line belongs to the header. `opening_` holds its first bytes.
+  bool add_to_header(const Line& line);
+  void add_to_body(const Line& line, Run& body, std::vector<Piece>& pieces) const;
+  void close(Run& body, std::vector<Piece>& pieces) const;
+
+  /// Adds to `opening_` what `bytes`, which lie at `offset`, hold of the range from `start` to `end`.
+  void note_opening(std::string_view bytes, std::uint64_t offset, std::uint64_t start, std::uint64_t end);
+
+  /// The length of a piece that has nothing but the header.
+  std::uint64_t bare_header_length() const { return rules_.trims ? header_.text_end : header_.end; }
+
+  LineRules rules_;
+  LineScanner scanner_;
+  bool in_header_ = false;
+  bool checks_start_ = true;  ///< until the first pass has seen its first bytes
+  std::string opening_;       ///< enough of the current line to tell whether it has the marker
+  Run header_;
+  Run body_;
+};
+
+}  // namespace sluice

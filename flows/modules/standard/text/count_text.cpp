@@ -1,0 +1,163 @@
+#include <algorithm>
+
+#include <unicode/uchar.h>
+
+#include <sluice/flows/base/icu.hpp>
+#include <sluice/flows/modules/standard/text/text_stream.hpp>
+
+namespace sluice {
+namespace {
+
+constexpr auto on_symbols = "Split Words on Symbols";
+constexpr auto encoding = "Character Encoding";
+constexpr auto adjustment = "Call Immediate Adjustment";
+
+/// Counts text that comes in pieces, so that no line need be held.
+class Tally {
+ public:
+  explicit Tally(bool splits_on_symbols) : splits_on_symbols_(splits_on_symbols) {}
+
+  /// Far quicker, where only `lines` is wanted.
+  void add_lines(std::string_view text) {
+    if (text.empty()) return;
+    for (std::size_t at = 0; (at = text.find('\r', at)) != std::string_view::npos; ++at) ++lines;
+    for (std::size_t at = 0; (at = text.find('\n', at)) != std::string_view::npos; ++at) {
+      lines += (at == 0 ? previous_ : text[at - 1]) == '\r' ? 0 : 1;
+    }
+    previous_ = static_cast<unsigned char>(text.back());
+  }
+
+  /// Leaves the last few bytes unless `is_last`, since they may be part of a character. Returns how many it took.
+  std::size_t add(std::string_view text, bool is_last) {
+    const std::size_t end = is_last ? text.size() : text.size() - std::min<std::size_t>(text.size(), U8_MAX_LENGTH);
+    std::size_t position = 0;
+    while (position < end) add(next_character(text, position));
+    return position;
+  }
+
+  void finish() {
+    if (previous_ != '\n' && previous_ != '\r') end_line();
+  }
+
+  std::uint64_t lines = 0;
+  std::uint64_t filled_lines = 0;
+  std::uint64_t words = 0;
+  std::uint64_t characters = 0;
+
+ private:
+  void add(UChar32 character) {
+    if (character == '\n' || character == '\r') {
+      if (character == '\r' || previous_ != '\r') end_line();
+    } else {
+      characters += character > 0xFFFF ? 2 : 1;
+      is_filled_ = is_filled_ || u_isWhitespace(character) == 0;
+      const bool divides = character == ' ' || (character >= '\t' && character <= '\f') ||
+                           (splits_on_symbols_ && (character == '-' || character == '.' || character == '_'));
+      const bool is_in_word = !divides && (is_in_word_ || character > ' ' || character < 0);
+      line_words_ += is_in_word && !is_in_word_ ? 1 : 0;
+      is_in_word_ = is_in_word;
+    }
+    previous_ = character;
+  }
+
+  void end_line() {
+    ++lines;
+    filled_lines += is_filled_ ? 1 : 0;
+    words += is_filled_ ? line_words_ : 0;
+    line_words_ = 0;
+    is_filled_ = is_in_word_ = false;
+  }
+
+  bool splits_on_symbols_;
+  UChar32 previous_ = '\n';
+  std::uint64_t line_words_ = 0;
+  bool is_filled_ = false;
+  bool is_in_word_ = false;
+};
+
+struct Count {
+  const char* property;
+  const char* attribute;
+  const char* summary;
+  std::uint64_t Tally::* number;
+};
+
+constexpr auto counts = std::to_array<Count>({
+    {"Count Lines", "text.line.count", "the lines", &Tally::lines},
+    {"Count Non-Empty Lines", "text.line.nonempty.count", "the lines that hold more than white space",
+     &Tally::filled_lines},
+    {"Count Words", "text.word.count", "the words", &Tally::words},
+    {"Count Characters", "text.character.count", "the characters, in UTF-16 units and without line ends",
+     &Tally::characters},
+});
+
+class CountText final : public Plain {
+ public:
+  explicit CountText(Setup& setup)
+      : charset_(ContentCharset::of(setup, encoding)),
+        splits_on_symbols_(setup.boolean(on_symbols)),
+        success_(setup.relationship("success")) {
+    std::ranges::copy_if(counts, std::back_inserter(wanted_),
+                         [&](const Count& count) { return setup.boolean(count.property); });
+    if (setup.boolean(adjustment)) setup.warn(adjustment, "it has no effect: the counts go only to attributes");
+  }
+
+  Relationship process(FlowFile& flowfile, Step& step) const override {
+    const bool wants_only_lines = wanted_.empty() || wanted_.back().number == &Tally::lines;
+    Tally tally(splits_on_symbols_);
+    TextSource source(flowfile.content(), charset_, step, Transcoder::Malformed::replacement_character);
+    std::string text;
+    for (bool is_first = true; !source.at_end(); is_first = false) {
+      source.read(text);
+      if (is_first && text.starts_with(utf8_mark)) text.erase(0, utf8_mark.size());
+      if (wants_only_lines) tally.add_lines(text);
+      text.erase(0, wants_only_lines ? text.size() : tally.add(text, source.at_end()));
+    }
+    tally.finish();
+    for (const Count& count : wanted_) flowfile.set(count.attribute, std::to_string(tally.*count.number));
+    return success_;
+  }
+
+ private:
+  ContentCharset charset_;
+  bool splits_on_symbols_;
+  std::vector<Count> wanted_;
+  Relationship success_;
+};
+
+}  // namespace
+
+Spec count_text_spec() {
+  Spec spec{
+      .type = "CountText",
+      .summary = "Counts the lines, words and characters of the content into attributes.",
+      .properties = {{.name = on_symbols,
+                      .summary = "Whether `-`, `.` and `_` divide words, as white space does.",
+                      .type = PropertyType::boolean,
+                      .default_value = "false"},
+                     {.name = encoding,
+                      .summary = "The character set of the content.",
+                      .type = PropertyType::choice,
+                      .default_value = "UTF-8",
+                      .choices = {{"UTF-8"}, {"ISO-8859-1"}, {"US-ASCII"}, {"UTF-16"}, {"UTF-16LE"}, {"UTF-16BE"}}},
+                     {.name = adjustment,
+                      .summary = "Accepted so that NiFi's flows load. No counters are kept.",
+                      .type = PropertyType::boolean,
+                      .default_value = "false"}},
+      .relationships = {{"success", "Every flowfile."},
+                        {"failure", "Exists as in NiFi. Any bytes can be counted, so nothing goes there."}},
+      .example = R"({"Count Words": true})",
+      .create = construct<CountText>,
+  };
+  for (const Count& count : counts) {
+    spec.properties.insert(spec.properties.begin() + std::ssize(spec.writes),
+                           {.name = count.property,
+                            .summary = fmt::format("Whether to count {}.", count.summary),
+                            .type = PropertyType::boolean,
+                            .default_value = count.number == &Tally::lines ? "true" : "false"});
+    spec.writes.push_back({count.attribute, fmt::format("With `{}`.", count.property)});
+  }
+  return spec;
+}
+
+}  // namespace sluice

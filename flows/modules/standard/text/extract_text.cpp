@@ -1,0 +1,179 @@
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+
+#include <sluice/flows/codecs/content_charset.hpp>
+#include <sluice/flows/expression/characters.hpp>
+#include <sluice/flows/sdk/step.hpp>
+
+namespace sluice {
+namespace {
+
+constexpr auto buffer_size = "Maximum Buffer Size";
+constexpr auto group_length = "Maximum Capture Group Length";
+constexpr auto group_zero = "Include Capture Group 0";
+constexpr auto repeating = "Enable repeating capture group";
+constexpr auto named_groups = "Enable named group support";
+
+constexpr std::size_t max_attributes = 20'000;
+
+struct FlagProperty {
+  const char* name;
+  bool RegexFlags::* flag;
+  const char* summary;
+};
+
+constexpr auto flag_properties = std::to_array<FlagProperty>({
+    {"Enable Canonical Equivalence", &RegexFlags::canonical_equivalence,
+     "An accented letter in the pattern also matches a letter and a combining accent."},
+    {"Enable Case-insensitive Matching", &RegexFlags::ignores_case, "As `(?i)`: ASCII letters match in either case."},
+    {"Permit Whitespace and Comments in Pattern", &RegexFlags::comments,
+     "As `(?x)`: the pattern may have white space and `#` comments."},
+    {"Enable DOTALL Mode", &RegexFlags::dot_matches_all, "As `(?s)`: `.` matches line ends too."},
+    {"Enable Literal Parsing of the Pattern", &RegexFlags::literal, "The pattern is plain text."},
+    {"Enable Multiline Mode", &RegexFlags::multiline, "As `(?m)`: `^` and `$` match at each line."},
+    {"Enable Unicode-aware Case Folding", &RegexFlags::unicode_case,
+     "As `(?u)`: where case is ignored, it is in every script."},
+    {"Enable Unicode Predefined Character Classes", &RegexFlags::unicode_classes,
+     "As `(?U)`: `\\w`, `\\d` and the like cover every script."},
+    {"Enable Unix Lines Mode", &RegexFlags::unix_lines, "As `(?d)`: only LF ends a line."},
+});
+
+class ExtractText final : public Plain {
+ public:
+  explicit ExtractText(Setup& setup)
+      : charset_(ContentCharset::of(setup, character_set_property)),
+        limit_(setup.has(buffer_size) ? std::optional(setup.size(buffer_size)) : std::nullopt),
+        max_length_(setup.has(group_length) ? static_cast<std::size_t>(setup.integer(group_length)) : SIZE_MAX),
+        takes_whole_match_(setup.boolean(group_zero)),
+        repeats_(setup.boolean(repeating)),
+        by_name_(setup.boolean(named_groups)),
+        matched_(setup.relationship("matched")),
+        unmatched_(setup.relationship("unmatched")) {
+    RegexFlags flags;
+    for (const FlagProperty& property : flag_properties) flags.*property.flag = setup.boolean(property.name);
+    for (const std::string& name : setup.dynamic_names()) {
+      try {
+        check_groups(searches_.emplace_back(Search{name, Regex(setup.text(name), flags)}).regex.groups());
+      } catch (const Error& error) {
+        setup.refuse(name, error.what());
+      }
+    }
+  }
+
+  Relationship process(FlowFile& flowfile, Step& /*step*/) const override {
+    const std::string text = charset_.read_for_search(flowfile.content(), limit_, buffer_size);
+    Results results{flowfile};
+    for (const Search& search : searches_) {
+      Matcher matcher(search.regex, without_mark(text));
+      for (std::size_t earlier = 0; (earlier == 0 || repeats_) && matcher.find(); ++earlier) {
+        if (by_name_) {
+          take_named(search, matcher, earlier, results);
+        } else {
+          take_numbered(search, matcher, earlier, results);
+        }
+      }
+    }
+    return results.is_any_set ? matched_ : unmatched_;
+  }
+
+ private:
+  struct Search {
+    std::string name;
+    Regex regex;
+  };
+
+  struct Results {
+    void set(AttributeKey name, std::string_view value) {
+      is_any_set = true;
+      if (!flowfile.get(name) && ++count > max_attributes)
+        throw Error("it would set more than {} attributes: split the content first", max_attributes);
+      flowfile.set(name, value);
+    }
+
+    FlowFile& flowfile;
+    std::size_t count = 0;
+    bool is_any_set = false;
+  };
+
+  void check_groups(const std::vector<std::string>& groups) const {
+    if (groups.empty() && !takes_whole_match_)
+      throw Error("it needs a group in parentheses, since {} is false", group_zero);
+    if (by_name_ && std::ranges::any_of(groups, &std::string::empty)) {
+      throw Error("with named groups, each group needs a name: write (?<name>...), or (?:...) to capture nothing");
+    }
+  }
+
+  void take(const std::string& name, std::optional<std::string_view> group, Results& results) const {
+    if (!group || group->empty()) return;
+    expression::Scratch scratch;
+    results.set(
+        name, group->size() <= max_length_ ? *group : expression::utf16_slice(*group, 0, max_length_, scratch).text());
+  }
+
+  void take_numbered(const Search& search, const Matcher& match, std::size_t earlier, Results& results) const {
+    const std::size_t count = search.regex.groups().size();
+    for (std::size_t i = earlier * count == 0 && takes_whole_match_ ? 0 : 1; i <= count; ++i) {
+      take(search.name + '.' + std::to_string(earlier * count + i), match.group(i), results);
+    }
+    if (earlier == 0 && count > 0) take(search.name, match.group(1), results);
+  }
+
+  void take_named(const Search& search, const Matcher& match, std::size_t earlier, Results& results) const {
+    const std::vector<std::string>& names = search.regex.groups();
+    const std::string suffix = earlier == 0 ? "" : fmt::format(".{}", earlier);
+    for (std::size_t i = 0; i < names.size(); ++i)
+      take(fmt::format("{}.{}{}", search.name, names[i], suffix), match.group(i + 1), results);
+    if (earlier == 0 && takes_whole_match_) results.set(search.name, match.group(0).value_or(""));
+  }
+
+  ContentCharset charset_;
+  std::optional<ByteSize> limit_;
+  std::size_t max_length_;
+  bool takes_whole_match_;
+  bool repeats_;
+  bool by_name_;
+  std::vector<Search> searches_;
+  Relationship matched_;
+  Relationship unmatched_;
+};
+
+}  // namespace
+
+Spec extract_text_spec() {
+  Spec spec{
+      .type = "ExtractText",
+      .summary = "Copies what regular expressions find in the content into attributes.",
+      .details =
+          "For a property `id`, the first group goes to `id` and each group to `id.0`, `id.1` and so on, with later "
+          "matches "
+          "numbered on from there. With named groups, the whole match goes to `id`, and each group to `id.name`, then "
+          "`id.name.1` and so on. An empty group sets nothing. A flowfile that would get more than 20,000 attributes, "
+          "or 64 MB of them, "
+          "becomes a dead letter.",
+      .properties = {ContentCharset::property(),
+                     {.name = buffer_size,
+                      .summary = "If set, only this much of the start of the content is searched. Otherwise all of it "
+                                 "is, and more than 256 MB makes a dead letter.",
+                      .type = PropertyType::size},
+                     {.name = group_length,
+                      .summary = "If set, longer groups are cut to this many characters.",
+                      .type = PropertyType::integer,
+                      .minimum = 1}},
+      .dynamic_properties = PropertySpec{.name = "attribute name", .summary = "A regular expression."},
+      .relationships = {{"matched", "Flowfiles that got an attribute."}, {"unmatched", "The others."}},
+      .example = R"json({"order.id": "order #(\\d+)"})json",
+      .create = construct<ExtractText>,
+  };
+  const auto add_switch = [&](const char* name, const char* summary, const char* value) {
+    spec.properties.push_back(
+        {.name = name, .summary = summary, .type = PropertyType::boolean, .default_value = value});
+  };
+  for (const FlagProperty& property : flag_properties) add_switch(property.name, property.summary, "false");
+  add_switch(group_zero, "Whether the whole match is kept too.", "true");
+  add_switch(repeating, "Whether every match is kept, and not just the first.", "false");
+  add_switch(named_groups, "Whether attributes go by the names of the groups.", "false");
+  return spec;
+}
+
+}  // namespace sluice

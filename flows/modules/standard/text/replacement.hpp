@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <sluice/flows/expression/expression.hpp>
+#include <sluice/flows/modules/standard/text/text_stream.hpp>
+#include <sluice/flows/regex/regex.hpp>
+
+namespace sluice {
+
+/// What ReplaceText puts in place of a match. Only the text of the flow can name a group or escape a character: what an
+/// expression yields is written as it is.
+class Replacement {
+ public:
+  Replacement(const Expression& source, std::size_t group_count);
+
+  /// Its use on one flowfile.
+  class Use {
+   public:
+    Use(const Replacement& replacement, const FlowFile& flowfile) : replacement_(replacement), scope_(flowfile) {}
+
+    void write(const Matcher& match, TextSink& out);
+
+   private:
+    const Replacement& replacement_;
+    Scope scope_;
+    std::vector<Variable> groups_;
+    std::string buffer_;
+  };
+
+ private:
+  /// Text, and then a group or an expression.
+  struct Part {
+    std::string text;
+    std::optional<std::size_t> group;
+    std::optional<Expression> expression;
+  };
+
+  void add_plain(std::string_view text, std::size_t group_count);
+
+  std::vector<Part> parts_{1};
+  std::vector<AttributeName> group_names_;  ///< `$0` and on, if any expression could read them
+};
+
+/// Writes `text` with each `${name}` or `${name:-default}` in it replaced by that attribute. `$${` is a plain `${`.
+void substitute_attributes(std::string_view text, const FlowFile& flowfile, TextSink& out);
+
+}  // namespace sluice

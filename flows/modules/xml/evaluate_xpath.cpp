@@ -1,0 +1,125 @@
+#include <memory>
+#include <stop_token>
+#include <utility>
+#include <vector>
+
+#include <sluice/flows/base/abandonable.hpp>
+#include <sluice/flows/modules/xml/xpath.hpp>
+#include <sluice/flows/sdk/failure_route.hpp>
+#include <sluice/flows/sdk/setup.hpp>
+
+namespace sluice {
+namespace {
+
+constexpr auto destination = "Destination";
+constexpr auto to_content = "flowfile-content";
+constexpr auto return_type = "Return Type";
+constexpr auto allow_dtd = "Allow DTD";
+
+/// One step of an XPath, such as comparing two sets of nodes, cannot be cancelled, and may take time in the square of
+/// the document's size. Up to this size that time is short.
+constexpr ByteSize max_quick_size = kibibytes(64);
+
+struct XPathQueries {
+  /// Empty if nodes are wanted and one of the paths finds none.
+  AttributeMap results_in(const std::string& text, const std::stop_token& stop) const {
+    const XmlDocument document = XmlDocument::parse(text, allows_dtd);
+    AttributeMap results;
+    for (const auto& [name, path] : paths) {
+      auto result = wants_nodes ? path.node_in(document, stop) : path.text_in(document, stop);
+      if (!result) return {};
+      results.emplace(name, std::move(*result));
+    }
+    return results;
+  }
+
+  bool wants_nodes;
+  bool allows_dtd;
+  std::vector<std::pair<std::string, XPath>> paths;
+};
+
+class EvaluateXPath final : public Plain {
+ public:
+  explicit EvaluateXPath(Setup& setup)
+      : writes_content_(setup.text(destination) == to_content),
+        matched_(setup.relationship("matched")),
+        unmatched_(setup.relationship("unmatched")) {
+    const std::vector<std::string> names = setup.dynamic_names();
+    if (writes_content_ && names.size() != 1) {
+      setup.refuse(destination, fmt::format("{} needs exactly one XPath, and there are {}", to_content, names.size()));
+    }
+    XPathQueries queries{
+        .wants_nodes = setup.text(return_type) == "nodeset" || (setup.text(return_type) != "string" && writes_content_),
+        .allows_dtd = setup.boolean(allow_dtd)};
+    for (const std::string& name : names) {
+      try {
+        queries.paths.emplace_back(name, XPath(setup.text(name)));
+      } catch (const Error& error) {
+        setup.refuse(name, error.what());
+      }
+    }
+    queries_ = std::make_shared<const XPathQueries>(std::move(queries));
+  }
+
+  Relationship process(FlowFile& flowfile, Step& step) const override {
+    return route_errors_to_failure(step, [&] {
+      auto evaluate = [queries = queries_, text = XmlDocument::load(flowfile.content()), stop = step.stop_token()] {
+        return queries->results_in(text, stop);
+      };
+      const AttributeMap results = flowfile.content().size() <= max_quick_size.bytes
+                                       ? evaluate()
+                                       : run_abandonable(std::move(evaluate), step.stop_token());
+      if (results.empty()) return unmatched_;
+      if (writes_content_) {
+        flowfile.set_content(step.store(results.begin()->second));
+      } else {
+        for (const auto& [name, value] : results) flowfile.set(name, value);
+      }
+      return matched_;
+    });
+  }
+
+ private:
+  bool writes_content_;
+  std::shared_ptr<const XPathQueries> queries_;  ///< an abandoned evaluation may outlive the processor
+  Relationship matched_;
+  Relationship unmatched_;
+};
+
+}  // namespace
+
+Spec evaluate_xpath_spec() {
+  return {
+      .type = "EvaluateXPath",
+      .summary = "Picks values out of XML content by XPath, into attributes or as the new content.",
+      .details =
+          "The language is XPath 1.0, with `upper-case`, `lower-case`, `ends-with`, `exists`, `empty` and "
+          "`string-join`. An element in a namespace is found as `*:name`.\n\n"
+          "The document is held in memory: it may take 128 MB and nest 1,000 deep. Nothing that it refers to is ever "
+          "fetched, and it fails if it uses an entity besides XML's own five.",
+      .properties = {{.name = destination,
+                      .summary = "Whether the one XPath's result replaces the content, or each sets an attribute.",
+                      .type = PropertyType::choice,
+                      .default_value = to_content,
+                      .choices = {{to_content}, {"flowfile-attribute"}}},
+                     {.name = return_type,
+                      .summary = "`string` is the text of the first node, or of a value. `nodeset` is the one node as "
+                                 "XML. `auto-detect` is `nodeset` for the content and `string` for attributes.",
+                      .type = PropertyType::choice,
+                      .default_value = "auto-detect",
+                      .choices = {{"auto-detect"}, {"nodeset"}, {"string"}}},
+                     {.name = allow_dtd,
+                      .summary = "Whether a document may have a DOCTYPE.",
+                      .type = PropertyType::boolean,
+                      .default_value = "false"}},
+      .dynamic_properties = PropertySpec{.name = "attribute name", .summary = "An XPath."},
+      .relationships = {{"matched", "Flowfiles with their new attributes or content."},
+                        {"unmatched", "Flowfiles in which an XPath finds no node, when nodes are asked for."},
+                        {"failure",
+                         "Flowfiles that are not well-formed XML, or give several nodes or a value for one."}},
+      .example = R"({"Destination": "flowfile-attribute", "id": "/order/@id", "city": "//address/city"})",
+      .create = construct<EvaluateXPath>,
+  };
+}
+
+}  // namespace sluice

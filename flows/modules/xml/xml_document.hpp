@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include <sluice/flows/base/units.hpp>
+#include <sluice/flows/formats/xml/xml_parser.hpp>
+#include <sluice/flows/model/content.hpp>
+
+namespace sluice {
+
+/// A whole XML document in memory.
+struct XmlDocument {
+  /// The tree takes about ten times as much.
+  static constexpr ByteSize max_size = mebibytes(128);
+
+  /// Both throw Error.
+  static std::string load(const Content& content);
+  static XmlDocument parse(const std::string& text, bool allows_dtd);
+
+  XmlPointer<xmlDoc, xmlFreeDoc> tree;
+};
+
+/// A node as a document of its own, indented as NiFi does it. Throws Error for an attribute.
+std::string to_indented_xml(const xmlNode& node);
+
+}  // namespace sluice

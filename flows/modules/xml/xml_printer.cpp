@@ -1,0 +1,175 @@
+#include <algorithm>
+#include <set>
+
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/flows/formats/xml/markup.hpp>
+#include <sluice/flows/modules/xml/xml_printer.hpp>
+#include <sluice/flows/records/coercion.hpp>
+
+namespace sluice::records::xml {
+namespace {
+
+std::string record_tag_of(const Schema& schema, const Style& style) {
+  if (!style.record_tag.empty()) return style.record_tag;
+  const Schema::Label& label = schema.label();
+  if (label.is_inferred) throw Error("set Name of Record Tag: a schema that comes from the content has no name");
+  return to_name(label.registered_name.empty() ? label.name : label.registered_name);
+}
+
+/// A reader needs no telling of UTF-8, of ASCII, which is a part of it, or of a set that has a byte order mark.
+std::string declaration_of(const ContentCharset& charset) {
+  const bool is_evident = charset.is_utf8 || charset.mark_bytes > 0 || equals_ignoring_case(charset.name, "US-ASCII");
+  return is_evident ? R"(<?xml version="1.0" ?>)" : fmt::format(R"(<?xml version="1.0" encoding="{}"?>)", charset.name);
+}
+
+class XmlPrinter final : public Printer {
+ public:
+  XmlPrinter(const Schema& schema, const Style& style, const TimeFormats& formats)
+      : schema_(schema), style_(style), formats_(formats), record_tag_(record_tag_of(schema, style)) {
+    if (!style.charset.is_utf8) encoder_.emplace("UTF-8", style.charset.name);
+  }
+
+  void expect_lone_record() override { is_lone_ = true; }
+
+  void begin(std::string& out) override {
+    if (style_.has_declaration && !is_lone_) text_ += declaration_of(style_.charset);
+    if (has_root()) open(style_.root_tag, 0);
+    drain(out, false);
+  }
+
+  void print(const Record& record, std::string& out) override {
+    if (has_records_ && !has_root()) throw Error("there is more than one record: set Name of Root Tag");
+    text_.clear();
+    const std::size_t depth = has_root() ? 1 : 0;
+    wrap(record_tag_, depth, true, [&] { print_members(&schema_, nullptr, record.fields, depth + 1); });
+    has_records_ = true;
+    drain(out, false);
+  }
+
+  void end(std::string& out) override {
+    text_.clear();
+    if (has_root() && has_records_) new_line(0);
+    if (has_root()) close(style_.root_tag);
+    if (!is_lone_) new_line(0);
+    drain(out, true);
+  }
+
+  std::string mime_type() const override { return "application/xml"; }
+
+ private:
+  bool has_root() const { return !is_lone_ && !style_.root_tag.empty(); }
+
+  void drain(std::string& out, bool is_last) {
+    has_begun_ = has_begun_ || !text_.empty();
+    encoder_ ? encoder_->convert(text_, is_last, out) : void(out += text_);
+    text_.clear();
+  }
+
+  void new_line(std::size_t depth) {
+    if (style_.is_indented && (has_begun_ || !text_.empty())) text_.append(1, '\n').append(2 * depth, ' ');
+  }
+
+  void open(std::string_view tag, std::size_t depth) {
+    new_line(depth);
+    text_.append(1, '<').append(tag).append(1, '>');
+  }
+
+  void close(std::string_view tag) { text_.append("</").append(tag).append(1, '>'); }
+
+  /// An element around what `print_inside` prints. If that is nothing, it counts as a null unless it `stays`.
+  template <class Print>
+  void wrap(std::string_view tag, std::size_t depth, bool stays, Print print_inside) {
+    const std::size_t before = text_.size();
+    open(tag, depth);
+    const std::size_t inside = text_.size();
+    print_inside();
+    if (text_.size() > inside) {
+      new_line(depth);
+    } else if (!stays && style_.nulls == Style::Nulls::left_out) {
+      return text_.resize(before);
+    }
+    close(tag);
+  }
+
+  /// A record has a `schema`. A map has an `item`, if its type is known.
+  void print_members(const Schema* schema, const Type* item, const Value& object, std::size_t depth) {
+    std::vector<const Value*> values;
+    if (schema != nullptr) schema->align(object, values);
+    const std::size_t count = schema != nullptr ? values.size() : object.members().size();
+    const auto name_at = [&](std::size_t index) {
+      return schema != nullptr ? std::string_view(schema->fields()[index].name) : object.members()[index].name;
+    };
+    std::set<std::string> taken;
+    std::string tag;
+    for (std::size_t index = 0; index < count; ++index) {
+      const Value* value = schema != nullptr ? values[index] : &object.members()[index].value;
+      if (value == nullptr && style_.nulls != Style::Nulls::written) continue;
+      const std::string_view name = name_at(index);
+      try {
+        const bool is_renamed = !is_name(name);
+        if (is_renamed) {
+          for (std::size_t other = taken.size(); other < count; ++other) taken.emplace(name_at(other));
+          tag = to_name(name);
+          if (!taken.insert(tag).second) throw Misfit("", "in XML its name is " + quote(tag) + ", as is another's");
+        }
+        if (!can_hold(style_.charset, name)) throw Misfit("", style_.charset.name + " cannot hold its name");
+        print_value(is_renamed ? tag : name, schema != nullptr ? &schema->fields()[index].type : item,
+                    value != nullptr ? *value : Value(), depth);
+      } catch (const Misfit& inner) {
+        throw Misfit(fmt::format("/{}{}", name, inner.path()), inner.problem());
+      }
+    }
+  }
+
+  void print_value(std::string_view tag, const Type* stated, const Value& value, std::size_t depth) {
+    if (value.is_null() && style_.nulls == Style::Nulls::left_out) return;
+    if (!value.is_container() && value.kind() != Kind::bytes) {
+      return print_text(tag, to_text(value, formats_, buffer_), depth);
+    }
+    const Type* const type = stated != nullptr ? option_for(*stated, value) : nullptr;
+    const Type* const item = type != nullptr && !type->items.empty() ? &type->items.front() : nullptr;
+    if (value.kind() == Kind::object) {
+      const Schema* const schema = type != nullptr ? type->record.get() : nullptr;
+      return wrap(tag, depth, false, [&] { print_members(schema, item, value, depth + 1); });
+    }
+    if (style_.arrays == Style::Arrays::unwrapped) return print_elements(tag, item, value, depth);
+    const bool tag_wraps = style_.arrays == Style::Arrays::tag_wraps;
+    wrap(tag_wraps ? style_.array_tag : tag, depth, false,
+         [&] { print_elements(tag_wraps ? tag : style_.array_tag, item, value, depth + 1); });
+  }
+
+  /// Bytes are an array of numbers, as in JSON.
+  void print_elements(std::string_view tag, const Type* item, const Value& array, std::size_t depth) {
+    for (const char byte : array.text()) print_text(tag, std::to_string(static_cast<std::int8_t>(byte)), depth);
+    for (const Value& element : array.elements()) print_value(tag, item, element, depth);
+  }
+
+  void print_text(std::string_view tag, std::string_view text, std::size_t depth) {
+    open(tag, depth);
+    append_text(text, style_.charset, text_);
+    close(tag);
+    // Each element of an array repeats its name.
+    if (text_.size() > max_record_size.bytes)
+      throw Error("a record takes more than {} as XML", sluice::to_text(max_record_size));
+  }
+
+  const Schema& schema_;
+  const Style& style_;
+  const TimeFormats& formats_;
+  std::string record_tag_;
+  std::optional<Transcoder> encoder_;
+  bool is_lone_ = false;
+  bool has_begun_ = false;
+  bool has_records_ = false;
+  std::string text_;
+  std::string buffer_;
+};
+
+}  // namespace
+
+std::unique_ptr<Printer> printer(const Schema& schema, const Style& style, const TimeFormats& formats) {
+  return std::make_unique<XmlPrinter>(schema, style, formats);
+}
+
+}  // namespace sluice::records::xml

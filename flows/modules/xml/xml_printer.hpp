@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include <sluice/flows/codecs/content_charset.hpp>
+#include <sluice/flows/sdk/records/record_writer.hpp>
+
+namespace sluice::records::xml {
+
+struct Style {
+  enum class Nulls { written, missing_left_out, left_out };
+  /// What `array_tag` names.
+  enum class Arrays { unwrapped, tag_wraps, tag_names_elements };
+
+  ContentCharset charset;
+  std::string root_tag;    ///< if empty, there may be only one record
+  std::string record_tag;  ///< if empty, the schema's name
+  std::string array_tag;
+  Nulls nulls = Nulls::written;
+  Arrays arrays = Arrays::unwrapped;
+  bool is_indented = false;
+  bool has_declaration = true;
+};
+
+/// The arguments must outlive the printer. Throws Error if there is no name for the records.
+std::unique_ptr<Printer> printer(const Schema& schema, const Style& style, const TimeFormats& formats);
+
+}  // namespace sluice::records::xml

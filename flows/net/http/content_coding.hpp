@@ -1,0 +1,69 @@
+#pragma once
+
+// The content codings `gzip` and `deflate`, a piece at a time.
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include <sluice/flows/base/error.hpp>
+#include <sluice/flows/base/units.hpp>
+#include <sluice/flows/net/http/message.hpp>
+
+struct z_stream_s;
+
+namespace sluice::http {
+
+/// Fills some of the buffer, and none of it only at the end.
+using Pull = std::function<std::size_t(std::span<char>)>;
+using Push = std::function<void(std::string_view)>;
+
+/// Yields what `source` does, compressed.
+Pull gzipped(Pull source);
+
+class ExpansionError : public Error {
+ public:
+  using Error::Error;
+};
+
+enum class Coding {
+  identity,
+  gzip,
+  deflate,
+  other_compression,  ///< such as `br`, or several codings at once
+  unknown,            ///< a name that stands for no coding, such as a character set's
+};
+
+/// What `Content-Encoding` says.
+Coding coding_of(const Headers& headers);
+
+class Inflater {
+ public:
+  /// Any body may expand to this size.
+  static constexpr ByteSize free_expansion = mebibytes(64);
+
+  /// A larger one may be `max_expansion` times what has been read of it. `coding` is `gzip` or `deflate`.
+  Inflater(Coding coding, std::uint64_t max_expansion);
+  ~Inflater();
+
+  /// Throws ExpansionError past the limit, and Error if the bytes are not in that coding.
+  void write(std::string_view bytes, const Push& output);
+
+  /// Throws Error if the body is cut short. An empty one is whole.
+  void finish() const;
+
+ private:
+  [[noreturn]] void fail(std::string_view reason) const;
+
+  std::unique_ptr<z_stream_s> stream_;
+  Coding coding_;
+  std::uint64_t max_expansion_;
+  std::uint64_t read_ = 0;
+  std::uint64_t written_ = 0;
+  bool is_whole_ = true;
+};
+
+}  // namespace sluice::http

@@ -1,0 +1,20 @@
+#pragma once
+
+// Which redirects a client may follow without passing off a request as delivered that was not.
+
+#include <string_view>
+
+#include <sluice/flows/net/http/client.hpp>
+
+namespace sluice::http {
+
+/// Whether the response names another URL to go on to.
+bool is_redirect(const Result& result);
+
+/// Why the call must not follow this redirect from `url`. Empty if it may. Throws CallError if the target is no URL.
+std::string_view objection_to_redirect(const Call& call, const Url& url, const Result& result);
+
+/// Turns the call into the one for the redirect's target, and returns that.
+Url follow_redirect(Call& call, const Url& url, const Result& result);
+
+}  // namespace sluice::http

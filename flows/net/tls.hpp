@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <sluice/flows/sdk/service.hpp>
+
+struct ssl_ctx_st;
+struct ssl_st;
+struct x509_st;
+
+namespace sluice::http {
+
+/// `any` is 1.2 or later.
+enum class TlsVersion { any, v1_2, v1_3 };
+
+/// Who one end of a connection is and whom it trusts, as PEM text.
+struct TlsSettings {
+  std::string key;          ///< not encrypted; empty if this end has no identity
+  std::string chain;        ///< the key's certificate first
+  std::string authorities;  ///< if empty, a client trusts the system's
+  TlsVersion version = TlsVersion::any;
+};
+
+/// The kind of service that `SSL Context Service` names.
+class TlsProvider : public Service {
+ public:
+  static constexpr const char* kind = "SSL context";
+
+  /// Reads the files. Throws Error.
+  virtual TlsSettings load() const = 0;
+
+  void check(Environment& /*environment*/) const override { load(); }
+};
+
+enum class ClientCertificate { none, wanted, required };
+
+/// Throws Error if the settings lack what a server needs.
+std::shared_ptr<ssl_ctx_st> server_context(const TlsSettings& settings, ClientCertificate client);
+
+/// What the other end's certificate says.
+struct Identity {
+  struct AlternativeName {
+    int type;  ///< as X.509 numbers them: 2 for DNS, 7 for an address
+    std::string name;
+  };
+
+  std::string subject;  ///< such as `CN=a, O=b`; empty if it showed none
+  std::string issuer;
+  std::string compact_subject;  ///< `CN=a,O=b`
+  std::vector<AlternativeName> alternative_names;
+};
+
+Identity peer_identity(const ssl_st* connection);
+std::vector<Identity::AlternativeName> alternative_names(const x509_st* certificate);
+
+}  // namespace sluice::http

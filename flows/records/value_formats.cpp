@@ -1,0 +1,144 @@
+#include <array>
+
+#include <sluice/flows/base/text.hpp>
+#include <sluice/flows/json/output.hpp>
+#include <sluice/flows/records/json_values.hpp>
+#include <sluice/flows/records/value_formats.hpp>
+#include <sluice/flows/sdk/setup.hpp>
+
+namespace sluice::records {
+namespace {
+
+constexpr auto date_format = "Date Format";
+constexpr auto time_format = "Time Format";
+constexpr auto timestamp_format = "Timestamp Format";
+
+constexpr std::int64_t day_seconds = 86'400;
+constexpr std::int64_t max_millis = 1'000'000LL * 365 * day_seconds * 1000;
+
+/// Dates and times are the same everywhere.
+const TimeZone& zone_of(Kind kind) {
+  static const TimeZone utc;
+  return kind == Kind::timestamp ? TimeZone::local() : utc;
+}
+
+/// The part of a clock's reading that a kind keeps.
+Value part_of(Kind kind, Instant clock) {
+  const std::int64_t of_day = (clock.seconds % day_seconds + day_seconds) % day_seconds;
+  if (kind == Kind::date) return Value::moment(kind, {clock.seconds - of_day});
+  return Value::moment(kind, kind == Kind::time ? Instant{of_day, clock.nanos} : clock);
+}
+
+Instant instant_of(const Value& moment) {
+  Instant instant = moment.instant();
+  if (moment.kind() != Kind::timestamp) instant.seconds = TimeZone::local().to_utc(instant.seconds);
+  return instant;
+}
+
+/// A pattern takes the 30th of February for that month's last day. Such a text is not what the moment prints as.
+bool is_moved_day(const DatePattern& pattern, std::string_view text, Instant instant, const TimeZone& zone) {
+  static const DatePattern day("d");
+  const std::string next_day = day.format({instant.seconds + day_seconds}, zone);
+  if (next_day != "1") return false;
+  const std::string printed = pattern.format(instant, zone);
+  const std::string own_day = day.format(instant, zone);
+  for (std::size_t at = printed.find(own_day); at != std::string::npos; at = printed.find(own_day, at + 1)) {
+    if (at + 2 <= text.size() && text.substr(0, at) == printed.substr(0, at) && text.substr(at, 2) > own_day) {
+      return text.substr(at + 2) == printed.substr(at + 2);
+    }
+  }
+  return false;
+}
+
+std::optional<Value> parse_by(const DatePattern& pattern, Kind kind, std::string_view text) {
+  const std::optional<Instant> instant = pattern.parse(text, zone_of(kind));
+  if (!instant || (kind != Kind::time && is_moved_day(pattern, text, *instant, zone_of(kind)))) return std::nullopt;
+  return part_of(kind, *instant);
+}
+
+std::optional<Value> parse_iso(Kind kind, std::string_view text) {
+  static const DatePattern date("yyyy-MM-dd");
+  static const std::string clock = "HH:mm[:ss[.[SSSSSSSSS][SSSSSSSS][SSSSSSS][SSSSSS][SSSSS][SSSS][SSS][SS][S]]]";
+  static const DatePattern time(clock);
+  static const DatePattern with_t("yyyy-MM-dd'T'" + clock + "[XXX]");
+  static const DatePattern with_space("yyyy-MM-dd " + clock + "[XXX]");
+  if (kind != Kind::timestamp) return parse_by(kind == Kind::date ? date : time, kind, text);
+  return parse_by(text.find('T') != std::string_view::npos ? with_t : with_space, kind, text);
+}
+
+}  // namespace
+
+std::vector<PropertySpec> TimeFormats::properties() {
+  const auto property = [](const char* name, const char* what, const char* example) {
+    return PropertySpec{
+        .name = name,
+        .summary = fmt::format("The pattern of {}, such as `{}`. Without it, milliseconds since 1970.", what, example)};
+  };
+  return {property(date_format, "dates", "dd/MM/yyyy"), property(time_format, "times", "HH:mm:ss"),
+          property(timestamp_format, "timestamps", "yyyy-MM-dd HH:mm:ss")};
+}
+
+TimeFormats TimeFormats::of(Setup& setup) {
+  const auto pattern = [&](const char* name) -> std::optional<DatePattern> {
+    try {
+      if (setup.has(name)) return DatePattern(setup.text(name));
+    } catch (const Error& error) {
+      setup.refuse(name, error.what());
+    }
+    return std::nullopt;
+  };
+  return {pattern(date_format), pattern(time_format), pattern(timestamp_format), NumberFormat::of(setup)};
+}
+
+std::optional<Value> TimeFormats::parse(Kind kind, std::string_view text) const {
+  if (const std::optional<DatePattern>& stated = pattern(kind)) return parse_by(*stated, kind, text);
+  const std::optional<std::int64_t> millis = parse_integer(text);
+  return millis ? from_millis(kind, *millis) : parse_iso(kind, text);
+}
+
+void TimeFormats::format(const Value& moment, std::string& out) const {
+  if (const std::optional<DatePattern>& stated = pattern(moment.kind())) {
+    stated->format(moment.instant(), zone_of(moment.kind()), out);
+  } else {
+    const std::optional<std::int64_t> ticks = to_ticks(instant_of(moment), moment.second_digits());
+    if (!ticks) throw Error("a timestamp is too far from 1970 to be counted in its unit: set {}", timestamp_format);
+    out += std::to_string(*ticks);
+  }
+}
+
+std::optional<std::int64_t> to_ticks(Instant instant, std::uint32_t digits) {
+  const std::int64_t unit = ticks_per_second(digits);
+  const __int128_t ticks = __int128_t{instant.seconds} * unit + instant.nanos / (1'000'000'000 / unit);
+  if (ticks != static_cast<std::int64_t>(ticks)) return std::nullopt;
+  return static_cast<std::int64_t>(ticks);
+}
+
+std::int64_t to_millis(const Value& moment) { return instant_of(moment).millis(); }
+
+std::optional<Value> from_millis(Kind kind, std::int64_t millis) {
+  if (millis > max_millis || millis < -max_millis) return std::nullopt;
+  return as_moment(kind, Value::moment(Kind::timestamp, Instant::of_millis(millis)));
+}
+
+Value as_moment(Kind kind, const Value& moment) {
+  if (kind == moment.kind()) return moment;
+  Instant instant = instant_of(moment);
+  if (kind != Kind::timestamp) instant.seconds += TimeZone::local().offset_at(instant);
+  return part_of(kind, instant);
+}
+
+std::string_view to_text(const Value& value, const TimeFormats& formats, std::string& buffer) {
+  buffer.clear();
+  if (value.is_moment()) {
+    formats.format(value, buffer);
+  } else if (value.is_container()) {
+    buffer = json::serialize(to_json(value, formats));
+  } else if (value.kind() == Kind::bytes && !is_valid_utf8(value.text())) {
+    buffer = decode_text(value.text(), "UTF-8");
+  } else {
+    return value.text();
+  }
+  return buffer;
+}
+
+}  // namespace sluice::records

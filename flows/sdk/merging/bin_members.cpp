@@ -1,0 +1,93 @@
+#include <algorithm>
+#include <functional>
+#include <limits>
+#include <utility>
+
+#include <sluice/flows/base/encoding.hpp>
+#include <sluice/flows/sdk/merging/bin_members.hpp>
+
+namespace sluice {
+namespace {
+
+static_assert(FragmentMarks::page_bits % MemberRun::page_places == 0);
+
+std::string_view name_of(BinMembers::Mark mark) { return mark == BinMembers::Mark::arrived ? "arrived" : "left out"; }
+
+}  // namespace
+
+std::string BinMembers::run_prefix() const { return Encoder("m").ordered(bin_).take(); }
+std::string BinMembers::run_key(std::uint64_t place) const { return Encoder(run_prefix()).ordered(place).take(); }
+std::string BinMembers::mark_prefix() const { return Encoder("p").ordered(bin_).take(); }
+
+// The key has the first place, and the bytes the step to each further one; no bytes if every step is 1.
+void BinMembers::add(const MemberRun& run) {
+  Encoder steps;
+  if (run.places.back() - run.places.front() >= run.places.size()) {
+    for (std::size_t index = 1; index < run.places.size(); ++index) {
+      steps.number(run.places[index] - run.places[index - 1]);
+    }
+  }
+  table_.put(run_key(run.places.front()), {steps.take(), std::make_shared<Batch>(run.flowfiles)});
+}
+
+std::optional<MemberRun> BinMembers::first(std::uint64_t from) const {
+  const std::string prefix = run_prefix();
+  const std::optional<std::string> key = table_.seek(prefix, run_key(from));
+  if (!key) return std::nullopt;
+
+  const Record record = table_.get(*key).value();
+  MemberRun run{record.batch->groups().front(), {Decoder(std::string_view(*key).substr(prefix.size())).ordered()}};
+  run.places.reserve(run.flowfiles.count);
+  for (Decoder steps(record.bytes); run.places.size() < run.flowfiles.count;) {
+    run.places.push_back(run.places.back() + (record.bytes.empty() ? 1 : steps.number()));
+  }
+  return run;
+}
+
+void BinMembers::remove(const MemberRun& run, std::size_t count) {
+  table_.erase(run_key(run.places.front()));
+  const std::span<const std::uint64_t> rest = std::span(run.places).subspan(count);
+  if (!rest.empty()) add({run.flowfiles.part(count, rest.size()), {rest.begin(), rest.end()}});
+}
+
+void BinMembers::mark(Mark mark, const std::vector<std::uint64_t>& places) {
+  FragmentMarks::mark(table_, mark_prefix(), name_of(mark), places);
+}
+
+FragmentMarks BinMembers::marks(Mark mark) const { return {table_, mark_prefix(), name_of(mark)}; }
+
+FragmentMarks BinMembers::marks_around(Mark mark, std::uint64_t place) const {
+  return FragmentMarks::around(table_, mark_prefix(), name_of(mark), place);
+}
+
+void BinMembers::erase_marks() {
+  const std::string prefix = mark_prefix();
+  for (auto key = table_.first(prefix); key; key = table_.next(prefix, *key)) table_.erase(*key);
+}
+
+// Runs are stored by their first place. So the heap need only hold those that are begun, and the one after them.
+std::optional<MemberWalk::Stride> MemberWalk::next(const BinMembers& members) {
+  const auto place = [](const Stride& stride) { return stride.run->places[stride.first]; };
+  const auto push = [&](Stride rest) {
+    heap_.push_back(std::move(rest));
+    std::ranges::push_heap(heap_, std::greater(), place);
+  };
+  const auto load = [&](std::uint64_t from) {
+    if (std::optional<MemberRun> run = members.first(from)) push({std::make_shared<MemberRun>(std::move(*run))});
+  };
+
+  if (!std::exchange(has_begun_, true)) load(0);
+  if (heap_.empty()) return std::nullopt;
+  std::ranges::pop_heap(heap_, std::greater(), place);
+  Stride stride = std::move(heap_.back());
+  heap_.pop_back();
+  if (stride.first == 0) load(place(stride) + 1);
+
+  const std::vector<std::uint64_t>& places = stride.run->places;
+  const std::uint64_t limit = heap_.empty() ? std::numeric_limits<std::uint64_t>::max() : place(heap_.front());
+  for (stride.end = stride.first + 1; stride.end < places.size() && places[stride.end] < limit;) ++stride.end;
+  if (stride.end < places.size()) push({stride.run, stride.end});
+  return stride;
+}
+
+}  // namespace sluice

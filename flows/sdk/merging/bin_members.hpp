@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <sluice/flows/model/fragment_marks.hpp>
+#include <sluice/flows/model/table.hpp>
+
+namespace sluice {
+
+/// Siblings that are stored in a bin as one record. A member's place is its fragment index, or its turn of arrival.
+struct MemberRun {
+  /// A run's places share one page of this size, which bounds what must be in memory to put interleaved runs in order.
+  static constexpr std::uint64_t page_places = 1024;
+
+  Siblings flowfiles;
+  std::vector<std::uint64_t> places;  ///< rising, one for each flowfile
+};
+
+/// The members of one bin, in a processor's state.
+class BinMembers {
+ public:
+  enum class Mark { arrived, left_out };
+
+  BinMembers(Table& table, std::uint64_t bin) : table_(table), bin_(bin) {}
+
+  /// No place may be taken already.
+  void add(const MemberRun& run);
+
+  /// Of the runs that start at `from` or later, the one that starts first.
+  std::optional<MemberRun> first(std::uint64_t from = 0) const;
+
+  /// Takes the first `count` members of a run out of the bin.
+  void remove(const MemberRun& run, std::size_t count);
+
+  void mark(Mark mark, const std::vector<std::uint64_t>& places);
+  FragmentMarks marks(Mark mark) const;
+  /// Those of the page of `place`, at least.
+  FragmentMarks marks_around(Mark mark, std::uint64_t place) const;
+  void erase_marks();
+
+ private:
+  std::string run_prefix() const;
+  std::string run_key(std::uint64_t place) const;
+  std::string mark_prefix() const;
+
+  Table& table_;
+  std::uint64_t bin_;
+};
+
+/// A walk through a closed bin in the order of the places. It may go on from one run of the processor to the next.
+class MemberWalk {
+ public:
+  /// The members that are next in order. Each stored run comes once with `first` at 0.
+  struct Stride {
+    std::shared_ptr<const MemberRun> run;
+    std::size_t first = 0;
+    std::size_t end = 0;
+  };
+
+  std::optional<Stride> next(const BinMembers& members);
+
+ private:
+  std::vector<Stride> heap_;  ///< what is left of some runs, with the lowest place on top
+  bool has_begun_ = false;
+};
+
+}  // namespace sluice

@@ -1,0 +1,170 @@
+#include <algorithm>
+
+#include <sluice/flows/sdk/merging/bin_filler.hpp>
+#include <sluice/flows/sdk/merging/merger.hpp>
+#include <sluice/flows/sdk/setup.hpp>
+#include <sluice/flows/sdk/step.hpp>
+
+namespace sluice {
+namespace {
+
+/// How many bins and runs of members one call of tend() deals with, which bounds its transaction.
+constexpr std::size_t max_effort = 1024;
+
+constexpr AttributeKey missing_key{"merge.missing.fragments"};
+
+/// Takes the bundle down to the level of the fragment stack that the split covered.
+void uncover(FlowFile& bundle, const Split& split) {
+  if (split.covered.empty()) return;
+  for (const auto* name : {"fragment.identifier", "fragment.index", "fragment.count", "segment.original.filename"}) {
+    bundle.remove(name);
+  }
+  for (const auto& [name, value] : split.covered) bundle.set(name, value);
+}
+
+}  // namespace
+
+Binning::Binning(Setup& setup, BinRules::Unit unit)
+    : rules_(setup, unit), merged_(setup.relationship("merged")), original_(setup.relationship("original")) {}
+
+std::size_t Binning::gather(const Siblings& input, Step& step) const {
+  BinShelf shelf(step.state());
+  const std::size_t taken = BinFiller(rules_, shelf, step).take(input, [&](const FlowFile& flowfile) {
+    return count_records(flowfile, step);
+  });
+  shelf.save();
+  return taken;
+}
+
+void Binning::notice(const Notice& notice, Step& step) const {
+  BinShelf shelf(step.state());
+  if (notice.kind == Notice::Kind::flush) {
+    shelf.note_flush();
+  } else {
+    shelf.note_exhausted(notice.split);
+  }
+  shelf.save();
+}
+
+std::optional<TimePoint> Binning::tend(Step& step, bool is_drained) const {
+  BinShelf shelf(step.state());
+  BinFiller filler(rules_, shelf, step);
+  bool has_more = true;
+  for (std::size_t effort = 0; has_more; ++effort) {
+    std::optional<Bin> bin = shelf.front();
+    if (!bin) {
+      has_more = filler.close_next(is_drained);
+    } else if (BinMembers members = shelf.members(*bin);
+               make_bundle(*bin, members, step) && let_go(*bin, members, step, effort)) {
+      shelf.pop_front();
+    } else {
+      shelf.store_front(*bin);
+      break;
+    }
+    if (effort >= max_effort || step.room() == 0 || step.is_overdue()) break;
+  }
+  shelf.save();
+  return has_more ? step.environment().now() : filler.deadline();
+}
+
+/// Returns whether the bin has its bundle, or a fault.
+bool Binning::make_bundle(Bin& bin, BinMembers& members, Step& step) const {
+  if (bin.bundle || !bin.fault.empty()) return true;
+
+  // A job that throws is dropped, and so is one whose beginning the state has no record of.
+  std::unique_ptr<BundleJob> job = std::move(job_);
+  try {
+    const bool is_new = !job || bin.attempt != attempt_;
+    if (is_new) {
+      step.content().discard();
+      job = begin(members.first().value().flowfiles[0], bin.load.count, step);
+    }
+    if (!job->resume(members, step)) {
+      if (is_new) bin.attempt = attempt_ = step.environment().random_uuid();
+      job_ = std::move(job);
+      return false;
+    }
+    bin.bundle = finish_bundle(bin, *job, members, step);
+  } catch (const Outage&) {
+    throw;
+  } catch (const Stopped&) {
+    throw;
+  } catch (const Error& error) {
+    step.content().discard();
+    bin.fault = fmt::format("its bin of {} cannot be merged: {}", bin.load.count, error.what());
+  }
+  return true;
+}
+
+FlowFile Binning::finish_bundle(Bin& bin, BundleJob& job, BinMembers& members, Step& step) const {
+  const std::shared_ptr<const Split> split =
+      bin.whole && bin.whole->split ? members.first().value().flowfiles[0].fragment_of() : nullptr;
+  FlowFile bundle = split ? step.create_whole(*split) : step.create();
+  BundleJob::LeftOut left_out = job.fill(bundle);
+  if (split) uncover(bundle, *split);
+
+  const auto age = std::chrono::floor<std::chrono::milliseconds>(step.environment().now() - bin.opened);
+  bundle.set("merge.count", std::to_string(bin.load.count));
+  bundle.set("merge.bin.age", std::to_string(std::max<std::int64_t>(age.count(), 0)));
+  bundle.set("merge.reason", bin.reason);
+  if (rules_.unit == BinRules::Unit::records) bundle.set("merge.completion.reason", completion_reason(bin.reason));
+  if (!bin.missing.empty()) {
+    bundle.set(missing_key, bin.missing);
+  } else if (bundle.get(missing_key)) {
+    bundle.remove(missing_key);
+  }
+
+  members.mark(BinMembers::Mark::left_out, left_out.places);
+  bin.left_out_because = std::move(left_out.reason);
+  return bundle;
+}
+
+/// Returns whether all members have left, and the bundle with them.
+bool Binning::let_go(Bin& bin, BinMembers& members, Step& step, std::size_t& effort) const {
+  for (; const std::optional<MemberRun> run = members.first(bin.next_place); ++effort) {
+    if (step.room() == 0 || effort > max_effort) return false;
+    Siblings leaving = run->flowfiles.part(0, std::min(run->flowfiles.count, step.room()));
+    if (bin.bundle) {
+      FlowFile model = leaving[0];
+      model.set("merge.uuid", bin.bundle->uuid().text());
+      leaving.count = step.send_all({model.traits(), leaving.storage, leaving.first, leaving.count}, original_);
+      step.join(*bin.bundle, leaving);
+    } else {
+      step.fail_all(leaving, bin.fault);
+    }
+
+    if (!bin.left_out_because.empty()) {
+      const FragmentMarks marks = members.marks_around(BinMembers::Mark::left_out, run->places.front());
+      for (std::size_t index = 0; index < leaving.count; ++index) {
+        if (marks.has(run->places[index]))
+          step.fail_all(Siblings::of(step.clone(leaving[index])), bin.left_out_because);
+      }
+    }
+    members.remove(*run, leaving.count);
+    bin.next_place = run->places.front() + 1;
+  }
+  if (bin.whole || !bin.left_out_because.empty()) members.erase_marks();
+  if (bin.bundle) step.send(*bin.bundle, merged_);
+  return true;
+}
+
+std::vector<RelationshipSpec> Binning::relationships() {
+  return {{"merged", "The bundles. Each leaves with the last of its members."},
+          {"original", "The members of each bundle."},
+          {"failure",
+           "The members of a bin that cannot be merged, and a fragment that comes twice or has no valid index."}};
+}
+
+std::vector<AttributeSpec> Binning::written_attributes() {
+  return {{"merge.count", "How many flowfiles were in the bin."},
+          {"merge.bin.age", "The milliseconds from the bin's first member to the merge."},
+          {"merge.reason",
+           "Why the bin closed: `MAX_ENTRIES_THRESHOLD_REACHED` (also a complete group of fragments), "
+           "`MAX_BYTES_THRESHOLD_REACHED`, `MIN_THRESHOLDS_REACHED`, `TIMEOUT` (also the end of a single pass), "
+           "`BIN_MANAGER_FULL`, `BIN_TERMINATION_SIGNAL`, `FRAGMENTS_MISSING`, or `UNSET` for a flowfile that is too "
+           "large for any bin."},
+          {std::string(missing_key.name()), "The indexes that an incomplete group was merged without, as `2, 5-7`."},
+          {"merge.uuid", "On each original: the `uuid` of its bundle."}};
+}
+
+}  // namespace sluice

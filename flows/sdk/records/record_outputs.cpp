@@ -1,0 +1,93 @@
+#include <algorithm>
+
+#include <sluice/flows/sdk/records/record_outputs.hpp>
+
+namespace sluice {
+namespace {
+
+/// More outputs hold more before they spill, so that their lists of slices stay short.
+constexpr std::size_t least_spill_bytes = mebibytes(8).bytes;
+constexpr std::size_t most_spill_bytes = mebibytes(32).bytes;
+constexpr std::size_t bytes_for_each_output = kibibytes(256).bytes;
+
+/// A piece that starts with this much does not join a file that others share.
+constexpr std::size_t first_write_bytes = kibibytes(512).bytes;
+
+}  // namespace
+
+void RecordOutput::write(const records::Record& record) {
+  sink_->write(record);
+  owner_.note(*this);
+}
+
+void RecordOutput::finish_into(FlowFile& flowfile) {
+  flowfile.set_content(finish());
+  sink_->label(flowfile);
+}
+
+Content RecordOutput::finish() {
+  sink_->finish();
+  owner_.note(*this);
+  if (!sink_->bytes().empty()) {
+    owner_.writer_->write(sink_->bytes());
+    content_.append(owner_.writer_->finish());
+  }
+  std::string().swap(sink_->bytes());
+  owner_.held_bytes_ -= std::exchange(held_bytes_, 0);
+  return content_;
+}
+
+RecordOutput& RecordOutputs::open(std::unique_ptr<records::RecordSink> sink) {
+  if (outputs_.size() >= max_outputs) {
+    throw Error("its records make more than {} flowfiles: cut it with SplitRecord first", max_outputs);
+  }
+  return outputs_.emplace_back(*this, std::move(sink));
+}
+
+void RecordOutputs::clear() {
+  outputs_.clear();
+  held_bytes_ = 0;
+}
+
+void RecordOutputs::begin_turn(ContentWriter& writer) {
+  writer_ = &writer;
+  turn_bytes_ = 0;
+}
+
+void RecordOutputs::note(RecordOutput& output) {
+  const std::size_t added = output.sink_->bytes().size() - output.held_bytes_;
+  output.held_bytes_ += added;
+  held_bytes_ += added;
+  turn_bytes_ += added;
+  if (held_bytes_ < least_spill_bytes) return;
+  if (held_bytes_ >= std::min(outputs_.size() * bytes_for_each_output, most_spill_bytes)) spill();
+}
+
+void RecordOutputs::spill() {
+  std::string small;
+  for (RecordOutput& output : outputs_) {
+    const std::string& bytes = output.sink_->bytes();
+    if (small.empty() && bytes.size() >= first_write_bytes) {
+      writer_->write(bytes);
+    } else if (small.append(bytes).size() >= first_write_bytes) {
+      writer_->write(small);
+      small.clear();
+    }
+  }
+  writer_->write(small);
+  const Content piece = writer_->finish();
+
+  std::uint64_t offset = 0;
+  for (RecordOutput& output : outputs_) {
+    std::string& bytes = output.sink_->bytes();
+    output.content_.append(piece.part(offset, bytes.size()));
+    offset += bytes.size();
+    output.held_bytes_ = 0;
+    bytes.clear();
+    // Each of many may have its time as the large one.
+    if (outputs_.size() > 1) bytes.shrink_to_fit();
+  }
+  held_bytes_ = 0;
+}
+
+}  // namespace sluice

@@ -1,0 +1,83 @@
+#include <sluice/flows/sdk/records/record_processor.hpp>
+
+namespace sluice {
+
+std::string blame(const Error& error, const records::RecordSource* source) {
+  if (dynamic_cast<const Outage*>(&error) != nullptr || dynamic_cast<const Stopped*>(&error) != nullptr) throw;
+  const std::string place = source != nullptr ? source->place() : "";
+  return place.empty() ? error.what() : fmt::format("{}: {}", place, error.what());
+}
+
+Relationship fail_records(FlowFile& flowfile, Step& step, std::string reason) {
+  step.content().discard();
+  flowfile.set("record.error.message", reason);
+  return step.fail(std::move(reason));
+}
+
+class RecordProcessor::RecordJob final : public Job, private RecordRun {
+ public:
+  RecordJob(const RecordProcessor& processor, FlowFile flowfile)
+      : processor_(processor), flowfile_(std::move(flowfile)) {}
+
+  std::optional<Relationship> resume(FlowFile& flowfile, Step& step) override {
+    step_ = &step;
+    outputs_.begin_turn(step.content());
+    try {
+      return work() ? std::optional(task_->finish(flowfile, step)) : std::nullopt;
+    } catch (const Error& error) {
+      std::string reason = blame(error, source_.get());
+      flowfile = flowfile_;
+      processor_.mark_failure(flowfile);
+      return fail_records(flowfile, step, std::move(reason));
+    }
+  }
+
+  std::string position() const override { return {}; }
+
+ private:
+  /// Returns whether the task is ready to finish.
+  bool work() {
+    if (!source_) source_ = processor_.reader_->open(flowfile_, processor_.reading_, step_->crew());
+    spent_bytes_ = 0;
+    const std::uint64_t until = source_->progress() + record_turn_bytes;
+    while (source_->progress() + outputs_.turn_bytes() + spent_bytes_ < until) {
+      spent_bytes_ += record_cost_bytes;
+      if (task_) {
+        if (!task_->advance(*this)) return true;
+      } else if (source_->prepare()) {
+        task_ = processor_.task(*this);
+      }
+    }
+    return false;
+  }
+
+  const FlowFile& flowfile() const override { return flowfile_; }
+  Step& step() override { return *step_; }
+  records::RecordSource& source() override { return *source_; }
+  void spend(std::uint64_t bytes) override { spent_bytes_ += bytes; }
+
+  RecordOutput& open_output(const records::SchemaPtr& schema, const records::RecordWriter* writer,
+                            records::Writing writing) override {
+    return outputs_.open((writer != nullptr ? *writer : *processor_.writer_).open(flowfile_, schema, writing));
+  }
+
+  const RecordProcessor& processor_;
+  const FlowFile flowfile_;
+  Step* step_ = nullptr;
+  std::uint64_t spent_bytes_ = 0;
+  std::unique_ptr<records::RecordSource> source_;
+  RecordOutputs outputs_;
+  std::unique_ptr<RecordTask> task_;
+};
+
+RecordProcessor::RecordProcessor(Setup& setup, records::Reading reading)
+    : reader_(setup.service<records::RecordReader>(records::reader_property().name)),
+      writer_(setup.service<records::RecordWriter>(records::writer_property().name)),
+      reading_(reading) {}
+
+std::unique_ptr<Resumable::Job> RecordProcessor::begin(const FlowFile& flowfile, std::string_view /*position*/,
+                                                       Step& /*step*/) const {
+  return std::make_unique<RecordJob>(*this, flowfile);
+}
+
+}  // namespace sluice

@@ -1,0 +1,147 @@
+#include <sluice/flows/records/coercion.hpp>
+#include <sluice/flows/sdk/records/read_ahead.hpp>
+#include <sluice/flows/sdk/records/record_reader.hpp>
+
+namespace sluice::records {
+namespace {
+
+/// The work of one call of prepare().
+constexpr std::uint64_t sample_bytes = kibibytes(256).bytes;
+constexpr std::size_t sample_records = 4096;
+
+/// A short pass, or one that is given up early, would gain nothing.
+constexpr std::uint64_t bytes_before_running_ahead = mebibytes(1).bytes;
+
+void require_values(const Schema& schema, const Value& object) {
+  const std::span<const Member> members = object.members();
+  std::size_t at = 0;
+  for (const Field& field : schema.fields()) {
+    const bool is_there = at < members.size() && members[at].name.data() == field.name.data();
+    if (!field.type.is_nullable && (!is_there || members[at].value.is_null())) {
+      throw Misfit("/" + field.name, "it has no value, and its type does not allow null");
+    }
+    at += is_there ? 1 : 0;
+  }
+}
+
+}  // namespace
+
+std::string LastingParser::place() const { return fmt::format("line {}", line()); }
+
+std::unique_ptr<RecordSource> RecordReader::open(const FlowFile& flowfile, Reading reading, Crew* crew) const {
+  return std::make_unique<RecordSource>(*this, flowfile, reading, crew);
+}
+
+RecordSource::RecordSource(const RecordReader& reader, FlowFile flowfile, Reading reading, Crew* crew)
+    : reader_(reader),
+      flowfile_(std::move(flowfile)),
+      reading_(reading),
+      crew_(crew),
+      given_(reader.access_.find(flowfile_)) {
+  if (given_) given_ = reader.select(given_);
+  if (reader.infers_moments()) inferred_formats_ = reader.formats();
+  inferred_formats_.numbers = reader.formats().numbers;
+}
+
+RecordSource::~RecordSource() = default;
+
+void RecordSource::start_pass() {
+  earlier_bytes_ = progress();
+  parser_ = reader_.parser(flowfile_, given_);
+  if (reading_ == Reading::raw) parser_->tolerate_flaws();
+  may_run_ahead_ = crew_ != nullptr && dynamic_cast<LastingParser*>(parser_.get()) != nullptr;
+  runs_ahead_ = false;
+}
+
+bool RecordSource::parse(Record& record) {
+  const auto give_inferred_kinds = [this](Record& parsed) {
+    if (!is_inferred_ || reading_ == Reading::raw) return;
+    apply_inferred(*schema_, reader_.typing(), inferred_formats_, parsed.fields, parsed.arena);
+  };
+  if (may_run_ahead_ && !runs_ahead_ && parser_->progress() >= bytes_before_running_ahead) {
+    parser_ = parse_ahead(std::move(parser_), *crew_, give_inferred_kinds);
+    runs_ahead_ = true;
+  }
+  record.arena.clear();
+  if (!parser_->next(record)) return false;
+  if (!runs_ahead_) give_inferred_kinds(record);
+  return true;
+}
+
+bool RecordSource::prepare() {
+  if (schema_) return true;
+  if (!parser_) {
+    start_pass();
+    columns_ = parser_->known_names();
+    schema_ = given_ ? given_ : parser_->own_schema();
+    if (schema_) return true;
+
+    inference_ = std::make_unique<Inference>(reader_.typing(), inferred_formats_);
+    std::vector<Member> nulls;
+    nulls.reserve(columns_.size());
+    for (const std::string& name : columns_) nulls.push_back({name, {}});
+    inference_->add(Value::object(nulls));
+  }
+
+  const std::uint64_t until = parser_->progress() + sample_bytes;
+  for (std::size_t count = 0; count < sample_records && parser_->progress() < until; ++count) {
+    if (!parse(sample_)) {
+      schema_ = std::exchange(inference_, nullptr)->schema();
+      is_inferred_ = true;
+      start_pass();
+      return true;
+    }
+    if (sample_.ragged.empty()) inference_->add(sample_.fields);
+  }
+  return false;
+}
+
+bool RecordSource::next(Record& record) {
+  has_record_ = false;
+  record.is_verbatim = false;
+  if (!parse(record)) return false;
+  has_record_ = true;
+  record.number = ++count_;
+  if (given_ && reading_ != Reading::raw) conform(record);
+  return true;
+}
+
+void RecordSource::conform(Record& record) const {
+  const Coercion coercion{reader_.formats(), record.arena, false, reader_.typing() == Typing::textual};
+  record.fields = coercion.to(*schema_, record.fields);
+  if (reader_.requires_values()) require_values(*schema_, record.fields);
+}
+
+Value RecordSource::with_inferred_kinds(Record& record) const {
+  if (!is_inferred_ || !inference_changes_kinds(reader_.typing(), inferred_formats_)) return record.fields;
+  Value fields = record.arena.keep(record.fields);
+  apply_inferred(*schema_, reader_.typing(), inferred_formats_, fields, record.arena);
+  return fields;
+}
+
+std::unique_ptr<RecordSource> RecordSource::again() const {
+  auto source = std::make_unique<RecordSource>(reader_, flowfile_, reading_, crew_);
+  source->given_ = given_;
+  source->schema_ = schema_;
+  source->is_inferred_ = is_inferred_;
+  source->start_pass();
+  return source;
+}
+
+std::uint64_t RecordSource::progress() const { return earlier_bytes_ + (parser_ ? parser_->progress() : 0); }
+
+std::string RecordSource::place() const {
+  if (!has_record_) return {};
+  const std::string line = parser_->place();
+  return fmt::format("record {}{}{}", count_, line.empty() ? "" : ", ", line);
+}
+
+PropertySpec reader_property(std::string name) {
+  return {.name = std::move(name),
+          .summary = "Reads the records.",
+          .type = PropertyType::service,
+          .required = true,
+          .service = RecordReader::kind};
+}
+
+}  // namespace sluice::records

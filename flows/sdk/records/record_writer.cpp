@@ -1,0 +1,89 @@
+#include <sluice/flows/records/coercion.hpp>
+#include <sluice/flows/sdk/records/record_writer.hpp>
+
+namespace sluice::records {
+namespace {
+
+constexpr auto write_strategy_property = "Schema Write Strategy";
+constexpr auto writes_name = "schema-name";
+constexpr auto writes_text = "full-schema-attribute";
+
+}  // namespace
+
+std::vector<PropertySpec> RecordWriter::properties(std::vector<Choice> own) {
+  own.push_back({"no-schema", "Do Not Write Schema"});
+  own.push_back({writes_name, "Set 'schema.name' Attribute"});
+  own.push_back({writes_text, "Set 'avro.schema' Attribute"});
+  std::vector<PropertySpec> all = SchemaAccess::properties({SchemaAccess::inherit()});
+  all.push_back({.name = write_strategy_property,
+                 .summary = "How the schema is passed on.",
+                 .type = PropertyType::choice,
+                 .default_value = own.front().value,
+                 .choices = own});
+  return all;
+}
+
+RecordWriter::RecordWriter(Setup& setup)
+    : access_(setup), formats_(TimeFormats::of(setup)), write_strategy_(setup.text(write_strategy_property)) {}
+
+std::unique_ptr<RecordSink> RecordWriter::open(const FlowFile& flowfile, const SchemaPtr& schema,
+                                               Writing writing) const {
+  return std::make_unique<RecordSink>(*this, flowfile, schema, writing);
+}
+
+RecordSink::RecordSink(const RecordWriter& writer, const FlowFile& flowfile, const SchemaPtr& schema, Writing writing)
+    : writer_(writer), schema_(writer.access_.find(flowfile)) {
+  const bool has_own_schema = schema_ != nullptr;
+  if (!has_own_schema) schema_ = schema;
+  if (writer.write_strategy_ == writes_name && schema_->label().is_inferred) {
+    throw Error("{} is {}, but a schema that comes from the content has no name", write_strategy_property, writes_name);
+  }
+  printer_ = writer.printer(flowfile, schema_);
+  converts_ = (has_own_schema && writing == Writing::conformed) || printer_->needs_exact_types();
+  if (has_own_schema && !converts_) {
+    // The fields are the records' own, under the name of the writer's schema.
+    Schema::Label label = schema_->label();
+    label.avro_text.clear();
+    const auto relabelled = std::make_shared<const Schema>(schema->fields(), std::move(label));
+    printer_ = writer.printer(flowfile, relabelled);
+    schema_ = relabelled;
+  }
+  if (writing == Writing::raw) printer_->keep_own_fields();
+  const std::string& text = schema_->label().avro_text;
+  keeps_verbatim_ = schema && !text.empty() && text == schema->label().avro_text;
+}
+
+void RecordSink::write(const Record& record) {
+  if (count_++ == 0) printer_->begin(bytes_);
+  if (!converts_) return printer_->print(record, bytes_);
+  converted_.arena.clear();
+  converted_.fields = Coercion{writer_.formats(), converted_.arena}.to(*schema_, record.fields);
+  converted_.number = record.number;
+  converted_.is_verbatim = record.is_verbatim && keeps_verbatim_;
+  printer_->print(converted_, bytes_);
+}
+
+void RecordSink::finish() {
+  if (count_ == 0) printer_->begin(bytes_);
+  printer_->end(bytes_);
+}
+
+void RecordSink::label(FlowFile& flowfile) const {
+  flowfile.set("record.count", std::to_string(count_));
+  flowfile.set("mime.type", printer_->mime_type());
+  const Schema::Label& label = schema_->label();
+  if (writer_.write_strategy_ == writes_name) {
+    flowfile.set("schema.name", label.registered_name.empty() ? label.name : label.registered_name);
+  }
+  if (writer_.write_strategy_ == writes_text) flowfile.set("avro.schema", to_avro_text(*schema_));
+}
+
+PropertySpec writer_property(std::string name) {
+  return {.name = std::move(name),
+          .summary = "Writes the records.",
+          .type = PropertyType::service,
+          .required = true,
+          .service = RecordWriter::kind};
+}
+
+}  // namespace sluice::records

@@ -1,0 +1,128 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <sluice/flows/expression/expression.hpp>
+#include <sluice/flows/regex/regex.hpp>
+#include <sluice/flows/sdk/spec.hpp>
+
+namespace sluice {
+
+class Redactor;
+
+struct PropertyProblem {
+  std::string property;  ///< empty if it concerns the processor as a whole
+  std::string message;
+  bool is_error = true;
+
+  bool operator==(const PropertyProblem&) const = default;
+};
+
+/// What the rest of the flow means to a processor or service.
+struct Surroundings {
+  /// The service of that name. Throws Error if the flow has none, or it is not of that kind. Returns null if the
+  /// service has errors of its own.
+  std::function<std::shared_ptr<Service>(std::string_view name, std::string_view kind)> find_service;
+  /// Whether a connection leads to it from another processor.
+  bool has_input = true;
+  /// Knows which attributes are secret. Null if only those with the usual names are.
+  const Redactor* redactor = nullptr;
+};
+
+/// A processor's or a service's properties, checked against its spec. Its constructor reads them here and names its
+/// relationships.
+class Setup {
+ public:
+  using Values = std::vector<std::pair<std::string, std::string>>;
+
+  /// Fills in parameters and defaults, compiles expressions, and checks every value. Never throws for a bad value:
+  /// see problems().
+  Setup(std::shared_ptr<const Spec> spec, const Values& values, const Parameters& parameters,
+        const Surroundings& surroundings = {});
+
+  /// Makes a processor, or null if problems() has an error, before or after.
+  std::unique_ptr<Processor> create();
+  std::shared_ptr<Service> create_service();
+
+  const Spec& spec() const { return *spec_; }
+  const std::vector<PropertyProblem>& problems() const { return problems_; }
+
+  /// Indexed by Relationship::index. Complete after create().
+  const std::vector<std::string>& relationships() const { return relationships_; }
+
+  // For the processor's constructor.
+
+  /// Whether the property has a value, the flow's or the default.
+  bool has(std::string_view name) const;
+  /// Whether the flow gave it.
+  bool given(std::string_view name) const;
+
+  /// Empty if unset. A choice comes as its Choice::value, and `environment` expressions come evaluated.
+  std::string text(std::string_view name) const;
+  /// For a property that takes expressions. The empty text if unset.
+  Expression expression(std::string_view name) const;
+
+  /// For an expression within a property that is PropertySpec::is_verbatim. Throws SyntaxError.
+  Expression compile(std::string_view source) const { return Expression::compile(source, parameters_); }
+
+  /// These need has().
+  bool boolean(std::string_view name) const;
+  std::int64_t integer(std::string_view name) const;
+  ByteSize size(std::string_view name) const;
+  Duration duration(std::string_view name) const;
+  Regex regex(std::string_view name) const;
+
+  /// Null if unset. `Kind` is the interface that PropertySpec::service stands for.
+  template <class Kind>
+  std::shared_ptr<Kind> service(std::string_view name) const {
+    return has(name) ? std::dynamic_pointer_cast<Kind>(find(name)->service) : nullptr;
+  }
+
+  /// For a type that is a source unless it is given input.
+  bool has_input() const { return has_input_; }
+
+  /// The names of the properties that the user named, in the order of the flow.
+  std::vector<std::string> dynamic_names() const;
+
+  /// Looks the relationship up, and adds it if it is conditional or named by the user.
+  Relationship relationship(std::string_view name);
+
+  /// For what the spec cannot say, such as a rule over two properties.
+  void refuse(std::string_view property, std::string message);
+  void warn(std::string_view property, std::string message);
+
+ private:
+  struct Value {
+    std::string name;
+    std::string text;
+    Expression expression;
+    bool given = false;
+    bool dynamic = false;
+    bool deferred = false;  ///< `text` is still the source of an `environment` expression
+    std::shared_ptr<Service> service;
+  };
+
+  void admit(const PropertySpec& rules, Value value, const Parameters& parameters);
+  void find_services(const Surroundings& surroundings);
+  template <class Make>
+  auto make(const Make& construct);
+  const Value* find(std::string_view name) const;
+  bool has_errors() const;
+
+  std::shared_ptr<const Spec> spec_;
+  std::vector<Value> values_;
+  std::map<std::string, std::size_t, std::less<>> index_;  ///< into `values_`
+  std::vector<std::string> relationships_;
+  std::vector<PropertyProblem> problems_;
+  Parameters parameters_;  ///< only if compile() needs them
+  bool has_input_;
+  bool lacks_service_ = false;
+};
+
+}  // namespace sluice

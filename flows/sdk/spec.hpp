@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <sluice/flows/sdk/processor.hpp>
+#include <sluice/flows/sdk/service.hpp>
+
+namespace sluice {
+
+class Setup;
+
+enum class PropertyType { text, boolean, integer, size, duration, regex, choice, condition, service };
+
+/// What `${...}` may read in a property. With `none` it is plain text.
+enum class Expressions { none, environment, flowfile };
+
+struct Choice {
+  std::string value;
+  std::string display_name;  ///< a second spelling, or empty
+};
+
+struct PropertySpec {
+  std::string name;
+  std::string summary;
+  PropertyType type = PropertyType::text;
+  std::optional<std::string> default_value;
+  bool required = false;  ///< the flow must give it
+  Expressions expressions = Expressions::none;
+  std::vector<Choice> choices;
+  std::int64_t minimum = std::numeric_limits<std::int64_t>::min();
+  bool may_be_empty = false;
+  bool is_secret = false;  ///< no message may show its value
+  /// The text holds expressions in a syntax of its own, so parameters are left in it for Setup::compile().
+  bool is_verbatim = false;
+  std::string service;  ///< for PropertyType::service, the Spec::provides that it needs
+  /// A secret parameter may stand in it, although the rest of it is shown: a URL, or text for a request's body.
+  bool may_hold_secret = false;
+  /// For dynamic properties: the value becomes the attribute of that name, and so is secret if that attribute is.
+  bool is_attribute_value = false;
+};
+
+struct RelationshipSpec {
+  std::string name;
+  std::string summary;
+  bool conditional = false;  ///< exists only under some settings, when the processor asks Setup for it
+  bool is_failure = false;   ///< if the flow leaves it unconnected, its flowfiles become dead letters, as for `failure`
+};
+
+struct AttributeSpec {
+  std::string name;
+  std::string summary;
+};
+
+/// All that is known of a type of processor or service. Validation, the catalogue, the JSON Schema and the reference
+/// follow from it.
+struct Spec {
+  std::string type;
+  std::string summary;  ///< one sentence
+  std::string details;  ///< Markdown; may be empty
+  std::vector<PropertySpec> properties;
+  /// The rules for properties that the user names. Its `name` says what those names stand for.
+  std::optional<PropertySpec> dynamic_properties;
+  std::vector<RelationshipSpec> relationships;
+  std::vector<AttributeSpec> writes;
+  std::optional<Duration> default_every;
+  std::string example;  ///< a JSON object of properties, which must validate
+  std::function<std::unique_ptr<Processor>(Setup&)> create;
+
+  /// A service has these instead of `create`: its kind in words, such as "record reader", and a way to make it.
+  std::string provides;
+  std::function<std::shared_ptr<Service>(Setup&)> create_service;
+};
+
+/// For Spec::create.
+template <class Type>
+std::unique_ptr<Processor> construct(Setup& setup) {
+  return std::make_unique<Type>(setup);
+}
+
+/// For Spec::create_service.
+template <class Type>
+std::shared_ptr<Service> construct_service(Setup& setup) {
+  return std::make_shared<Type>(setup);
+}
+
+}  // namespace sluice

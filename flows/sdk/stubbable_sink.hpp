@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+
+#include <sluice/flows/sdk/processor.hpp>
+
+namespace sluice {
+
+/// The temporary directory of one flow test, `#{test.directory}`.
+class TestDirectory {
+ public:
+  /// The directory must exist.
+  explicit TestDirectory(const std::filesystem::path& path) : path_(std::filesystem::canonical(path)) {}
+
+  /// Whether `directory` is this one or lies below it, once `..` and symbolic links are followed, and whether creating
+  /// what is missing of it would create nothing elsewhere.
+  bool contains(const std::filesystem::path& directory) const;
+
+ private:
+  std::filesystem::path path_;
+};
+
+/// A sink that says how it acts in a flow test, where it may change nothing outside the test's directory.
+///
+/// A test never calls process() of a sink unless the user asks for that. A sink that does not derive from this class
+/// is replaced by one that sends each flowfile, unchanged, to `success` or else to its first relationship.
+class StubbableSink : public Sink {
+ public:
+  /// Called in place of process(). It succeeds as process() would, and leaves out each effect that is not inside
+  /// `directory`. finish() is called as usual.
+  virtual Relationship process_as_stub(FlowFile& flowfile, Step& step, const TestDirectory& directory) const = 0;
+};
+
+}  // namespace sluice

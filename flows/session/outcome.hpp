@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <sluice/flows/model/batch.hpp>
+#include <sluice/flows/model/lineage.hpp>
+#include <sluice/flows/model/relationship.hpp>
+#include <sluice/flows/model/signal.hpp>
+
+namespace sluice {
+
+/// Flowfiles that could not be handled, and why.
+struct Failure {
+  Siblings flowfiles;
+  std::string reason;
+  /// Where the processor sent them. Nothing if it threw, which makes them dead letters whatever is connected.
+  std::optional<Relationship> relationship;
+};
+
+/// All that the run sent this way rests in its next queue.
+struct Penalty {
+  Relationship relationship;
+  std::optional<Duration> duration;  ///< or else the processor's own
+  std::string reason;                ///< if the processor gave one
+};
+
+/// Some of the parents of a bundle.
+struct Join {
+  Uuid bundle;
+  Siblings members;
+};
+
+/// A flowfile that is parked until its descendants have ended.
+struct Vigil {
+  Uuid id;  ///< in the descendants' Traits::awaited_by
+  Siblings flowfile;
+  Duration patience;
+};
+
+/// All that one run of a processor did. It commits as a whole or not at all.
+struct Outcome {
+  std::vector<Batch> sent;  ///< by relationship
+  std::vector<Failure> failures;
+  std::vector<Penalty> penalties;
+  std::vector<std::function<void()>> after_commit;
+  std::vector<Birth> births;
+  std::vector<Join> joins;
+
+  std::vector<SignalUpdate> signal_updates;
+  std::vector<Arrival> arrivals;
+  std::vector<Vigil> vigils;
+
+  /// Flowfiles that went into the processor's state, and that came out.
+  Batch held;
+  Batch let_go;
+};
+
+}  // namespace sluice

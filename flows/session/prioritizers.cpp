@@ -1,0 +1,61 @@
+#include <algorithm>
+
+#include <sluice/flows/base/encoding.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/flows/session/prioritizers.hpp>
+
+namespace sluice {
+namespace {
+
+/// Priorities that agree this far are equal. A stored key cannot be much longer.
+constexpr std::size_t priority_bytes = 256;
+
+void add_priority(Encoder& key, const AttributeValue& value) {
+  const std::string text = value.text();
+  if (!value) {
+    key.number(3);
+  } else if (const auto number = trim(text).starts_with('+') ? std::nullopt : parse_integer(trim(text))) {
+    key.number(1).ordered(static_cast<std::uint64_t>(*number) ^ (std::uint64_t{1} << 63U));
+  } else {
+    std::string start = text.substr(0, priority_bytes);
+    std::ranges::replace(start, '\0', '\1');
+    key.number(2).raw(start).number(0);
+  }
+}
+
+std::string key_of(const std::vector<Prioritizer>& prioritizers, const FlowFile& flowfile) {
+  Encoder key;
+  for (const Prioritizer prioritizer : prioritizers) {
+    if (prioritizer == Prioritizer::priority) add_priority(key, flowfile.get("priority"));
+    if (prioritizer == Prioritizer::oldest) key.ordered_time(flowfile.lineage_moment());
+    if (prioritizer == Prioritizer::newest)
+      key.ordered(~static_cast<std::uint64_t>(flowfile.lineage_moment().time_since_epoch().count()));
+  }
+  return key.take();
+}
+
+}  // namespace
+
+std::vector<Prioritizer> deciding(const std::vector<Prioritizer>& prioritizers) {
+  std::vector<Prioritizer> kept;
+  for (const Prioritizer prioritizer : prioritizers) {
+    if (prioritizer == Prioritizer::fifo) break;
+    if (std::ranges::find(kept, prioritizer) == kept.end()) kept.push_back(prioritizer);
+  }
+  return kept;
+}
+
+std::map<std::string, Batch> sort_by(const std::vector<Prioritizer>& prioritizers, const Batch& batch) {
+  if (prioritizers.empty()) return {{"", batch}};
+  std::map<std::string, Batch> sorted;
+  for (const Siblings& group : batch.groups()) {
+    for (std::size_t row = 0; row < group.count; ++row)
+      sorted[key_of(prioritizers, group[row])].append(group.part(row, 1));
+  }
+  for (auto& [key, alike] : sorted) {
+    if (sorted.size() > 1) alike = alike.compacted();
+  }
+  return sorted;
+}
+
+}  // namespace sluice

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+#include <tuple>
+#include <vector>
+
+#include <sluice/flows/model/signal.hpp>
+
+namespace sluice {
+
+/// Sums the notifications of one run, so that the signal store gets a few updates and not one a flowfile.
+///
+/// A reset or a negative delta stays in its place, and nothing is summed across it. So the store sees every peak that
+/// a counter reaches, and releases the same waiters whatever the size of the batch.
+///
+/// The store may have to leave single flowfiles out of an update, so it must know what each added. Replayed flowfiles
+/// are therefore summed only with those of the same delta, and others that add 1 only with each other. An update of
+/// flowfiles that are no fragments has indexes too: see append_indexes().
+class SignalSums {
+ public:
+  /// The notification, once from each of the flowfiles.
+  void add(const Notification& notification, const Siblings& from);
+
+  std::vector<SignalUpdate> take() { return std::move(updates_); }
+
+ private:
+  std::vector<SignalUpdate> updates_;
+  std::map<std::tuple<SignalName, std::string, Uuid, Term, bool, std::int64_t>, std::size_t> open_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,48 @@
+#include <utility>
+
+#include <fmt/core.h>
+
+#include <sluice/flows/session/trouble_list.hpp>
+
+namespace sluice {
+namespace {
+
+constexpr std::size_t most_listed = 10;
+
+}  // namespace
+
+bool TroubleList::report(std::string subject, std::string cause) {
+  const std::lock_guard lock(mutex_);
+  const auto [entry, is_new] = causes_.try_emplace(std::move(subject));
+  if (!is_new && entry->second == cause) return false;
+  entry->second = std::move(cause);
+  return true;
+}
+
+bool TroubleList::clear(std::string_view subject) {
+  const std::lock_guard lock(mutex_);
+  const auto entry = causes_.find(subject);
+  if (entry == causes_.end()) return false;
+  causes_.erase(entry);
+  return true;
+}
+
+void TroubleList::clear_all() {
+  const std::lock_guard lock(mutex_);
+  causes_.clear();
+}
+
+std::vector<std::string> TroubleList::causes() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::string> causes;
+  for (const auto& [subject, cause] : causes_) {
+    if (causes.size() == most_listed) {
+      causes.push_back(fmt::format("and {} more such troubles, which the log names", causes_.size() - most_listed));
+      break;
+    }
+    causes.push_back(cause);
+  }
+  return causes;
+}
+
+}  // namespace sluice

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <sluice/flows/model/table.hpp>
+
+namespace sluice {
+
+/// Passes everything on to another table, and can take changes back.
+class UndoTable final : public Table {
+ public:
+  explicit UndoTable(Table& table) : table_(table) {}
+
+  std::optional<Record> get(std::string_view key) const override { return table_.get(key); }
+  std::optional<std::string> seek(std::string_view prefix, std::string_view from) const override {
+    return table_.seek(prefix, from);
+  }
+  void put(std::string_view key, Record record) override {
+    before_.emplace_back(key, table_.get(key));
+    table_.put(key, std::move(record));
+  }
+  void erase(std::string_view key) override {
+    before_.emplace_back(key, table_.get(key));
+    table_.erase(key);
+  }
+
+  std::size_t mark() const { return before_.size(); }
+
+  /// Adds the flowfiles that the changed records had before all changes, and those that they have now.
+  void compare(Batch& before, Batch& now) const {
+    std::set<std::string_view> seen;
+    for (const auto& [key, old] : before_) {
+      if (!seen.insert(key).second) continue;
+      const auto old_batch = old ? old->batch : nullptr;
+      const auto new_batch = table_.get(key).value_or(Record{}).batch;
+      if (old_batch == new_batch) continue;
+      if (old_batch) before.append(*old_batch);
+      if (new_batch) now.append(*new_batch);
+    }
+  }
+
+  void undo(std::size_t mark) {
+    for (; before_.size() > mark; before_.pop_back()) {
+      auto& [key, record] = before_.back();
+      if (record) {
+        table_.put(key, std::move(*record));
+      } else {
+        table_.erase(key);
+      }
+    }
+  }
+
+ private:
+  Table& table_;
+  std::vector<std::pair<std::string, std::optional<Record>>> before_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,280 @@
+#include <algorithm>
+
+#include <sluice/flows/base/encoding.hpp>
+#include <sluice/flows/base/error.hpp>
+#include <sluice/flows/base/units.hpp>
+#include <sluice/flows/model/wait_id.hpp>
+#include <sluice/flows/waiting/descendants/descendant_tracker.hpp>
+
+namespace sluice {
+namespace {
+
+constexpr std::string_view descendants_prefix = "d";
+constexpr std::string_view flowfile_prefix = "f";
+constexpr std::string_view deadline_prefix = "e";
+constexpr std::string_view fragments_prefix = "s";
+constexpr std::string_view parent_prefix = "p";
+
+/// Bounds the memory of one transaction when many leave at once.
+constexpr std::size_t max_releases = 1024;
+
+std::string key_of(std::string_view prefix, const Uuid& id) { return Encoder(prefix).uuid(id).take(); }
+Uuid id_in(std::string_view key) { return Decoder(key.substr(key.size() - 16)).uuid(); }
+std::string deadline_key(TimePoint time) { return Encoder(deadline_prefix).ordered_time(time).take(); }
+
+/// The sum of the flowfiles' `record.count`. Nothing if they have none, or it is no count.
+std::optional<std::int64_t> records_in(const Siblings& group) {
+  constexpr AttributeKey key{"record.count"};
+  constexpr std::int64_t most = std::int64_t{1} << 40U;
+  const FlowFile first = group[0];
+  const AttributeValue value = first.get(key);
+  if (value.kind == AttributeValue::Kind::number) {
+    std::uint64_t sum = 0;
+    for (std::size_t index = 0; index < group.count; ++index) sum += group[index].get(key).number;
+    return static_cast<std::int64_t>(sum);
+  }
+  const std::int64_t each = value.kind == AttributeValue::Kind::text ? parse_integer(value.view).value_or(-1) : -1;
+  if (each < 0 || each > most) return std::nullopt;
+  return each * static_cast<std::int64_t>(group.count);
+}
+
+void describe(const Descendants& descendants, FlowFile& flowfile) {
+  for (const std::string& name : flowfile.attribute_names()) {
+    if (name.starts_with("descendants.")) flowfile.remove(name);
+  }
+  for (const auto& [label, count] : descendants.ended) {
+    flowfile.set("descendants." + label, std::to_string(count));
+    if (const auto records = descendants.records.find(label); records != descendants.records.end()) {
+      flowfile.set("descendants." + label + ".record.count", std::to_string(records->second));
+    }
+  }
+  if (const FailureCause* first = descendants.first_failure()) {
+    flowfile.set("descendants.failure.processor", first->processor);
+    flowfile.set("descendants.failure.relationship", first->relationship);
+    flowfile.set("descendants.failure.reason", first->reason);
+  }
+  if (!descendants.live.empty()) flowfile.set("descendants.stragglers", descendants.whereabouts());
+}
+
+}  // namespace
+
+bool Census::is_empty() const { return !table_.first({}); }
+
+void Census::begin(const std::string& processor, const std::vector<std::string>& ignored_failures, const Vigil& vigil,
+                   TimePoint now) {
+  const Descendants descendants{
+      .processor = processor, .deadline = now + vigil.patience, .ignored_failures = ignored_failures};
+  adopt(vigil.id, descendants.encode(), vigil.flowfile);
+  noted_[self_].waits[vigil.id];
+}
+
+void Census::move(const PlaceName& place, const Batch& batch, int sign) {
+  for (const Siblings& group : batch.groups()) {
+    const Traits& traits = *group.traits;
+    const std::int64_t change = sign * static_cast<std::int64_t>(group.count);
+    if (traits.awaited_by) {
+      for (const Uuid& id : *traits.awaited_by) noted_[home_of_wait(id)].waits[id].live[place] += change;
+    }
+    bool is_binned = place.kind == PlaceName::Kind::parked;
+    for (const Split* level = traits.fragment_of(); level != nullptr; level = level->outer.get(), is_binned = false) {
+      if (!level->is_followed) continue;
+      FragmentCounts& fragments = noted_[level->home].splits[level->id];
+      (is_binned ? fragments.binned : fragments.others)[place] += change;
+    }
+  }
+}
+
+void Census::end(const FailureCause& way, const Batch& batch, bool failed, int sign) {
+  const std::string label = way.processor + '.' + way.relationship;
+  for (const Siblings& group : batch.groups()) {
+    if (!group.traits->awaited_by) continue;
+    const std::int64_t change = sign * static_cast<std::int64_t>(group.count);
+    const std::optional<std::int64_t> records = records_in(group);
+    for (const Uuid& id : *group.traits->awaited_by) {
+      Descendants& descendants = noted_[home_of_wait(id)].waits[id];
+      descendants.ended[label] += change;
+      if (records) descendants.records[label] += sign * *records;
+      for (const FailureMark& mark : marks_for(*group.traits, id))
+        descendants.add(FailureCount{*mark.cause, true, change});
+      if (!failed) continue;
+      descendants.failed += change;
+      descendants.add(FailureCount{way, false, change});
+    }
+  }
+}
+
+void Census::open_split(const Birth& birth) {
+  table_.put(key_of(parent_prefix, birth.parent), {Encoder().uuid(birth.seed).take()});
+  noted_[self_].splits[birth.seed].is_open = true;
+}
+
+void Census::close_split(const Uuid& parent) {
+  const std::optional<Record> split = table_.get(key_of(parent_prefix, parent));
+  if (!split) return;
+  table_.erase(key_of(parent_prefix, parent));
+  noted_[self_].splits[Decoder(split->bytes).uuid()].is_open = false;
+}
+
+void Census::add_tally(std::string_view tally) { heard_.add(Tally::decode(tally)); }
+
+/// Sorts out what is counted elsewhere, and returns the rest.
+Tally Census::keep_own(Effects& effects) {
+  Tally own = std::exchange(heard_, {});
+  std::map<MemberId, Tally> elsewhere;
+  for (auto& [home, tally] : std::exchange(noted_, {})) {
+    (home == 0 || self_ == 0 || home == self_ ? own : elsewhere[home]).add(std::move(tally));
+  }
+  if (heir_ != 0) {
+    std::erase_if(own.waits, [&](const auto& wait) {
+      if (table_.get(key_of(descendants_prefix, wait.first))) return false;
+      elsewhere[heir_].waits[wait.first].add(wait.second);
+      return true;
+    });
+    std::erase_if(own.splits, [&](const auto& split) {
+      if (split.second.is_open || table_.get(key_of(fragments_prefix, split.first))) return false;
+      elsewhere[heir_].splits[split.first].add(split.second);
+      return true;
+    });
+  }
+  for (const auto& [home, tally] : elsewhere) effects.tallies[home] = tally.encode();
+  return own;
+}
+
+void Census::settle_split(const Uuid& id, const FragmentCounts& change, Effects& effects) {
+  const std::string key = key_of(fragments_prefix, id);
+  const std::optional<Record> record = table_.get(key);
+  FragmentCounts now = record ? FragmentCounts::decode(record->bytes) : FragmentCounts{};
+  now.add(change);
+  const bool is_open = now.is_open.value_or(false);
+  if (!is_open && now.binned.empty() && now.others.empty()) return table_.erase(key);
+
+  table_.put(key, {now.encode()});
+  if (is_open) return;
+
+  for (const auto& bin : now.binned) {
+    const PlaceName& merge = bin.first;
+    if (!paths_.reassembles(merge.name)) continue;
+    const auto may_come = [&](const auto& it) { return paths_.leads_to(it.first, merge.name); };
+    const auto may_come_from_bin = [&](const auto& it) { return it.first != merge && may_come(it); };
+    if (std::ranges::any_of(now.others, may_come) || std::ranges::any_of(now.binned, may_come_from_bin)) continue;
+
+    // Only a change that bears on this merge is news to it.
+    const auto own = change.binned.find(merge);
+    if (change.is_open || (own != change.binned.end() && own->second > 0) ||
+        std::ranges::any_of(change.others, may_come) || std::ranges::any_of(change.binned, may_come_from_bin)) {
+      effects.exhausted.emplace_back(merge.name, id);
+    }
+  }
+}
+
+Census::Effects Census::settle() {
+  Effects effects;
+  const Tally own = keep_own(effects);
+  for (const auto& [id, change] : own.splits) settle_split(id, change, effects);
+  for (const auto& [id, change] : own.waits) {
+    const std::string key = key_of(descendants_prefix, id);
+    const std::optional<Record> record = table_.get(key);
+    if (!record) continue;  // the flowfile that waited has left, and these run on by themselves
+
+    Descendants descendants = Descendants::decode(record->bytes);
+    descendants.apply(change);
+    if (descendants.live.empty() && effects.releases.size() < max_releases) {
+      release(id, descendants, effects);
+      continue;
+    }
+    if (descendants.live.empty()) {
+      // It is due at once, so expire() releases it.
+      table_.erase(key_of(deadline_key(std::exchange(descendants.deadline, TimePoint{})), id));
+      table_.put(key_of(deadline_key(descendants.deadline), id), {});
+    }
+    table_.put(key, {descendants.encode()});
+  }
+  return effects;
+}
+
+void Census::release(const Uuid& id, const Descendants& descendants, Effects& effects) {
+  const char* relationship = !descendants.live.empty() ? "expired" : descendants.failed > 0 ? "failure" : "success";
+  const std::optional<Record> record = table_.get(key_of(flowfile_prefix, id));
+  withdraw(table_, id, descendants.deadline);
+  if (!record) return;
+
+  Siblings parked = record->batch->groups().front();
+  effects.unparked.push_back({descendants.processor, parked});
+  try {
+    FlowFile flowfile = parked[0];
+    describe(descendants, flowfile);
+    parked.traits = flowfile.traits();
+  } catch (const Error&) {
+    relationship = "failure";  // its attributes have no room for the counts
+  }
+  effects.releases.push_back({descendants.processor, relationship, std::move(parked)});
+}
+
+std::optional<TimePoint> Census::next_deadline(TimePoint from) const {
+  const auto key = table_.seek(deadline_prefix, deadline_key(from));
+  if (!key) return std::nullopt;
+  return Decoder(std::string_view(*key).substr(deadline_prefix.size())).ordered_time();
+}
+
+Census::Effects Census::expire(TimePoint from, TimePoint now) {
+  Effects effects;
+  const std::string end = deadline_key(now + Duration(1));
+  for (auto key = table_.seek(deadline_prefix, deadline_key(from));
+       key && *key < end && effects.releases.size() < max_releases; key = table_.next(deadline_prefix, *key)) {
+    table_.erase(*key);
+    if (const std::optional<Record> record = table_.get(key_of(descendants_prefix, id_in(*key)))) {
+      release(id_in(*key), Descendants::decode(record->bytes), effects);
+    }
+  }
+  return effects;
+}
+
+std::optional<Ancestor> Census::next(const Table& table, std::string& position) {
+  while (const std::optional<std::string> key = table.next(deadline_prefix, position)) {
+    position = *key;
+    const Uuid id = id_in(*key);
+    const auto flowfile = table.get(key_of(flowfile_prefix, id));
+    const auto descendants = table.get(key_of(descendants_prefix, id));
+    if (flowfile && descendants)
+      return Ancestor{id, flowfile->batch->groups().front(), Descendants::decode(descendants->bytes)};
+  }
+  return std::nullopt;
+}
+
+std::optional<std::pair<Ancestor, std::string>> Census::take_ancestor(std::string& position) {
+  const auto is_here = [&](const Uuid& id) { return table_.get(key_of(descendants_prefix, id)).has_value(); };
+  while (std::optional<Ancestor> ancestor = next(table_, position)) {
+    const auto& outer = ancestor->flowfile.traits->awaited_by;
+    if (outer && std::ranges::any_of(*outer, is_here)) continue;
+    withdraw(table_, ancestor->id, ancestor->descendants.deadline);
+    std::string descendants = ancestor->descendants.encode();
+    return std::pair(*std::move(ancestor), std::move(descendants));
+  }
+  return std::nullopt;
+}
+
+void Census::adopt(const Uuid& id, std::string_view descendants, const Siblings& flowfile) {
+  table_.put(key_of(descendants_prefix, id), {std::string(descendants)});
+  table_.put(key_of(flowfile_prefix, id), {{}, std::make_shared<Batch>(flowfile)});
+  table_.put(key_of(deadline_key(Descendants::decode(descendants).deadline), id), {});
+}
+
+std::string Census::take_splits() {
+  Tally taken;
+  for (auto key = table_.first(fragments_prefix); key && taken.splits.size() < max_releases;
+       key = table_.next(fragments_prefix, *key)) {
+    FragmentCounts counts = FragmentCounts::decode(table_.get(*key).value().bytes);
+    if (counts.is_open) continue;
+    taken.splits[id_in(*key)] = std::move(counts);
+    table_.erase(*key);
+  }
+  return taken.splits.empty() ? "" : taken.encode();
+}
+
+void Census::withdraw(Table& table, const Uuid& id, TimePoint deadline) {
+  table.erase(key_of(descendants_prefix, id));
+  table.erase(key_of(flowfile_prefix, id));
+  table.erase(key_of(deadline_key(deadline), id));
+}
+
+}  // namespace sluice

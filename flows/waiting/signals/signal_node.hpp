@@ -1,0 +1,60 @@
+#pragma once
+
+// One record of a signal's tree. Private to the source files of SignalCounts.
+
+#include <cstdint>
+#include <map>
+#include <string_view>
+#include <vector>
+
+#include <sluice/flows/base/encoding.hpp>
+#include <sluice/flows/waiting/signals/signal_counts.hpp>
+
+namespace sluice {
+
+/// The digests of the names of the splitters that some fragments went through, sorted.
+using Splitters = std::vector<std::uint64_t>;
+
+/// The split that a node's key stands for.
+inline Uuid split_in_key(std::string_view key) { return Decoder(key.substr(key.size() - 16)).uuid(); }
+
+struct SignalCounts::Node {
+  struct Sum {
+    Counters counters;
+    AttributeMap attributes;
+  };
+
+  std::map<Splitters, Sum> sums;
+  AttributeMap attributes;  ///< the latest of all sums
+  Counters passes;
+  std::uint64_t outer_index = 0;
+  bool has_expired = false;  ///< the waiter on this split
+  TimePoint changed;
+  /// How often the split's own fragments have added to each counter since it was last spent.
+  Counters notifications;
+  /// For the root: a waiter on all counts has taken from it, and the signal has lasted. Such are permits.
+  bool is_pool = false;
+
+  Counters counters() const {
+    Counters all;
+    for (const auto& [splitters, sum] : sums) {
+      for (const auto& [name, count] : sum.counters) all[name] += count;
+    }
+    return all;
+  }
+
+  void add_earlier(const Node& other) {
+    for (const auto& [splitters, sum] : other.sums) {
+      Sum& own = sums[splitters];
+      for (const auto& [name, count] : sum.counters) own.counters[name] += count;
+      own.attributes.insert(sum.attributes.begin(), sum.attributes.end());
+    }
+    attributes.insert(other.attributes.begin(), other.attributes.end());
+    for (const auto& [name, count] : other.passes) passes[name] += count;
+    has_expired = has_expired || other.has_expired;
+    for (const auto& [name, count] : other.notifications) notifications[name] += count;
+    is_pool = is_pool || other.is_pool;
+  }
+};
+
+}  // namespace sluice

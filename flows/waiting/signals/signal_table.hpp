@@ -1,0 +1,101 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <sluice/flows/waiting/signals/parked_waiter.hpp>
+#include <sluice/flows/waiting/signals/signal_counts.hpp>
+#include <sluice/flows/waiting/signals/unclaimed_signals.hpp>
+
+namespace sluice {
+
+/// How the flow uses one parking processor.
+struct WaitRules {
+  SignalClaim claim;
+  bool parks = true;           ///< or else a flowfile that would have to wait goes to `wait`
+  bool expired_return = true;  ///< an expired flowfile may come back, so its fragments' counts are kept for it
+};
+
+/// Flowfiles that are done waiting.
+struct Release {
+  std::string processor;
+  std::string relationship;
+  Siblings flowfiles;
+  std::optional<Uuid> ticket;  ///< see Parked
+};
+
+/// Flowfiles that a processor has parked.
+struct Stay {
+  std::string processor;
+  Siblings flowfiles;
+};
+
+/// All signals and the flowfiles parked on them. It keeps nothing in memory: each call reads and writes the table, and
+/// adds to `Effects`, which must commit together with those writes.
+class SignalBook {
+ public:
+  struct Effects {
+    std::vector<Release> releases;
+    std::vector<Stay> parked;  ///< these two leave out stand-ins
+    std::vector<Stay> unparked;
+    std::vector<std::string> warnings;
+  };
+
+  /// `rules` is by processor name. Counts that no one claims are kept for `retention`.
+  SignalBook(Table& table, std::map<std::string, WaitRules> rules, Duration retention);
+
+  void notify(const std::vector<SignalUpdate>& updates, TimePoint now, Effects& effects);
+  void arrive(Parked parked, TimePoint now, Effects& effects);
+
+  /// One call releases a bounded number of waiters. This says whether some that could go are left.
+  bool has_backlog() const;
+  void release_backlog(TimePoint now, Effects& effects);
+
+  /// Both pass over deadlines before `from`.
+  std::optional<TimePoint> next_deadline(TimePoint from) const;
+  void expire(TimePoint from, TimePoint now, Effects& effects);
+
+  bool has_sweep() const { return unclaimed_.is_scheduled(); }
+  std::optional<TimePoint> next_sweep() const { return unclaimed_.next_sweep(); }
+  void sweep(TimePoint now, Effects& effects);
+
+  /// Forgets a signal's counts, passes and attributes. Its waiters stay.
+  void clear(const SignalName& signal, TimePoint now);
+
+  /// Takes stored waiters out, except those to `keep`. The counts stay, for a flowfile that comes to wait again.
+  void withdraw(Parked parked, const Siblings& keep, TimePoint now);
+
+  /// The same for up to `count` of the stand-ins with this ticket.
+  void withdraw_stand_ins(const Uuid& ticket, std::size_t count, TimePoint now);
+
+  // To move a book into another: first all counts, and then the waiters. Each returns nothing when none is left.
+  std::optional<SignalRecords> take_counts(TimePoint now);
+  std::optional<Parked> take_waiter(std::string& position, TimePoint now);
+  void add_counts(const SignalRecords& counts, TimePoint now, Effects& effects);
+
+ private:
+  /// What is known of a change to a signal, which spares a look at the waiters that cannot see it.
+  struct Change {
+    const Split* origin = nullptr;                      ///< it came from fragments of this
+    const std::set<std::uint64_t>* counters = nullptr;  ///< to these at most, as in a waiter's key; with the total's
+  };
+
+  SignalCounts::Tracking tracking_for(const SignalName& signal) const;
+  void take_counters(SignalCounts& counts, const Parked& reader, const SignalView& view);
+  void wake(const SignalName& signal, const Change& change, TimePoint now, Effects& effects);
+  void find_ready(const SignalCounts& counts, const std::string& scope_prefix, const Change& change,
+                  std::map<std::uint64_t, std::string>& ready) const;
+  bool release_stored(SignalCounts& counts, const Parked& parked, TimePoint now, Effects& effects);
+  Siblings release(SignalCounts& counts, const Parked& parked, TimePoint now, Effects& effects);
+  void tidy(SignalCounts& counts, const Parked& gone, bool expired);
+  bool is_claimed(const Parked& gone, const std::string& counter) const;
+
+  Table& table_;
+  std::map<std::string, WaitRules> rules_;
+  UnclaimedSignals unclaimed_;
+};
+
+}  // namespace sluice

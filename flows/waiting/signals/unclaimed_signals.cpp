@@ -1,0 +1,81 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <sluice/flows/base/encoding.hpp>
+#include <sluice/flows/waiting/signals/parked_waiter.hpp>
+#include <sluice/flows/waiting/signals/unclaimed_signals.hpp>
+
+namespace sluice {
+namespace {
+
+constexpr std::string_view sweep_key = "u";
+constexpr std::size_t signals_per_sweep = 1024;
+
+struct Sweep {
+  TimePoint oldest;  ///< no count is older that could be dropped
+  std::string resume_at;
+  TimePoint oldest_seen = TimePoint::max();
+
+  static Sweep of(const Record& record) {
+    Decoder in(record.bytes);
+    return {in.time(), std::string(in.text()), in.time()};
+  }
+  Record record() const { return {Encoder().time(oldest).text(resume_at).time(oldest_seen).take()}; }
+};
+
+}  // namespace
+
+void UnclaimedSignals::note_change(TimePoint now) {
+  if (is_scheduled_) return;
+  const std::optional<Record> record = table_.get(sweep_key);
+  Sweep sweep = record ? Sweep::of(*record) : Sweep{now};
+  // A sweep that is under way may have passed this signal.
+  if (!sweep.resume_at.empty()) sweep.oldest_seen = std::min(sweep.oldest_seen, now);
+  table_.put(sweep_key, sweep.record());
+  is_scheduled_ = true;
+}
+
+std::optional<TimePoint> UnclaimedSignals::next_sweep() const {
+  const std::optional<Record> record = table_.get(sweep_key);
+  return record ? std::optional(Sweep::of(*record).oldest + retention_) : std::nullopt;
+}
+
+std::vector<std::string> UnclaimedSignals::sweep(TimePoint now, const KeepTest& is_kept) {
+  std::vector<std::string> lines;
+  Sweep sweep = Sweep::of(table_.get(sweep_key).value());
+  is_scheduled_ = false;
+
+  std::optional<std::string> key = table_.seek(SignalCounts::root_prefix, sweep.resume_at);
+  for (std::size_t seen = 0; key && seen < signals_per_sweep;
+       ++seen, key = table_.next(SignalCounts::root_prefix, *key)) {
+    const SignalName name = SignalCounts::name_in(table_.get(*key).value());
+    SignalCounts counts(table_, name, now);
+    if (is_kept(name, counts.view(nullptr, {}).counters)) continue;
+    if (table_.first(Encoder(Parked::prefix).uuid(counts.key()).take())) {
+      sweep.oldest_seen = std::min(sweep.oldest_seen, now);
+      continue;
+    }
+    std::string dropped;
+    for (const auto& [counter, count] : counts.drop_older_than(now - retention_, sweep.oldest_seen)) {
+      if (count != 0) dropped += fmt::format("{}{} = {}", dropped.empty() ? "" : ", ", counter, count);
+    }
+    if (dropped.empty()) continue;
+    lines.push_back(
+        fmt::format("signal '{}' has expired, unclaimed for {}: {}", name.id, to_text(retention_), dropped));
+  }
+
+  if (key) {
+    sweep.resume_at = *key;
+  } else if (sweep.oldest_seen == TimePoint::max()) {
+    table_.erase(sweep_key);
+    return lines;
+  } else {
+    // Signals that come of age one after another must not each cost a pass over all.
+    sweep = {std::max(sweep.oldest_seen, now - retention_ + retention_ / 16)};
+  }
+  table_.put(sweep_key, sweep.record());
+  return lines;
+}
+
+}  // namespace sluice

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <sluice/flows/waiting/signals/signal_counts.hpp>
+
+namespace sluice {
+
+/// Drops the counts that no one has changed or waited on for a long time. It looks only when the oldest that it saw
+/// last time has come of age, and a part at a time.
+class UnclaimedSignals {
+ public:
+  using KeepTest = std::function<bool(const SignalName& signal, const Counters& counters)>;
+
+  UnclaimedSignals(Table& table, Duration retention) : table_(table), retention_(retention) {}
+
+  /// Says that a signal has changed.
+  void note_change(TimePoint now);
+
+  /// Whether a change has been noted since the last sweep.
+  bool is_scheduled() const { return is_scheduled_; }
+
+  std::optional<TimePoint> next_sweep() const;
+
+  /// Returns a line for each signal that lost counts.
+  std::vector<std::string> sweep(TimePoint now, const KeepTest& is_kept);
+
+ private:
+  Table& table_;
+  Duration retention_;
+  bool is_scheduled_ = false;
+};
+
+}  // namespace sluice

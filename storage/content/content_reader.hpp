@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <stop_token>
+#include <vector>
+
+#include <sluice/storage/content/byte_ranges.hpp>
+#include <sluice/storage/content/content_blocks.hpp>
+#include <sluice/storage/content/content_directory.hpp>
+
+namespace sluice {
+
+/// An open content file of any form. It hands out only bytes that pass their check. Thread-safe.
+/// Damage throws Error, and a failed system call FileError.
+class ContentReader {
+ public:
+  ContentReader(ContentLocation location, std::unique_ptr<File> file);
+  ContentReader(const ContentLocation& location, FileSystem& files)
+      : ContentReader(location, files.open(location.path(), OpenMode::read)) {}
+
+  File& file() const { return *file_; }
+
+  /// The parts of a range that have not been trimmed away.
+  std::vector<ByteRange> held(ByteRange range) const;
+  bool holds(ByteRange range) const;
+
+  void read(std::uint64_t offset, std::span<char> buffer, const Seal& seal) const;
+
+  /// Reads the ranges in pieces. Throws Stopped when asked to.
+  void read(const std::vector<ByteRange>& ranges, const Seal& seal, const std::stop_token& stop,
+            const std::function<void(std::string_view)>& visit) const;
+
+  /// Writes those ranges, which it must hold, to a new file in the trimmed form.
+  void write_trimmed(const std::vector<ByteRange>& ranges, const Seal& seal, File& target,
+                     const std::stop_token& stop) const;
+
+  /// The size of such a file.
+  static std::uint64_t trimmed_size(const std::vector<ByteRange>& ranges);
+
+ private:
+  struct Extent {
+    ByteRange range;
+    std::uint64_t place;  ///< of its bytes in the trimmed file's content
+  };
+
+  std::vector<Extent>::const_iterator first_ending_after(std::uint64_t offset) const;
+  void read_written(std::uint64_t salt, const Seal& seal, std::uint64_t offset, std::span<char> buffer) const;
+  void read_adopted(std::uint64_t offset, std::span<char> buffer) const;
+  [[noreturn]] void damaged(std::string_view how) const;
+
+  ContentLocation location_;
+  std::unique_ptr<File> file_;
+  std::vector<Extent> extents_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include <sluice/storage/content/content_reader.hpp>
+
+namespace sluice {
+
+/// Serves small reads that follow one another, as those of a split's fragments do, from one large read. Content never
+/// changes, so what has been read and checked stays good. For one thread.
+class ReadAhead {
+ public:
+  /// As ContentReader::read(). `owner` tells the files apart.
+  void read(const std::weak_ptr<const void>& owner, const ContentReader& reader, const Seal& seal, std::uint64_t offset,
+            std::span<char> buffer);
+
+ private:
+  /// Without bytes, it marks where a read ended.
+  struct Window {
+    std::weak_ptr<const void> owner;
+    std::uint64_t start = 0;
+    std::string bytes;
+  };
+
+  static bool fill(Window& window, const ContentReader& reader, const Seal& seal, ByteRange needed);
+
+  /// A fragment's header and its own bytes lie apart, and processors take turns on a thread.
+  std::array<Window, 4> windows_;
+  std::size_t next_ = 0;
+};
+
+}  // namespace sluice

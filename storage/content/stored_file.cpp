@@ -1,0 +1,96 @@
+#include <cerrno>
+#include <utility>
+
+#include <sluice/storage/content/content_store.hpp>
+#include <sluice/storage/content/read_ahead.hpp>
+#include <sluice/storage/content/stored_file.hpp>
+
+namespace sluice {
+
+StoredFile::StoredFile(std::shared_ptr<ContentStore> store, std::uint64_t id, Seal seal, bool is_new)
+    : store_(std::move(store)), id_(id), seal_(seal), is_dirty_(is_new), is_new_(is_new) {}
+
+StoredFile::~StoredFile() {
+  reader_.reset();
+  store_->released(id_);
+}
+
+std::shared_ptr<const ContentReader> StoredFile::reader() const {
+  std::unique_lock lock(mutex_);
+  if (reader_) return reader_;
+  auto reader = reader_ = store_->open(id_);
+  lock.unlock();
+  store_->opened(weak_from_this());
+  return reader;
+}
+
+void StoredFile::read(std::uint64_t offset, std::span<char> buffer) const {
+  std::unique_lock lock(mutex_);
+  if (writer_) buffer = writer_->read_buffered(offset, buffer);
+  const Seal seal = seal_;
+  lock.unlock();
+  try {
+    thread_local ReadAhead read_ahead;
+    read_ahead.read(weak_from_this(), *reader(), seal, offset, buffer);
+  } catch (const FileError& error) {
+    if (error.code() == ENOENT) throw Error("its content is lost: {} is missing", error.path());
+    throw Outage(error.what());
+  }
+}
+
+void StoredFile::create() {
+  const ContentLocation location = store_->locate(id_);
+  const std::lock_guard lock(mutex_);
+  reader_ = std::make_shared<ContentReader>(location, store_->files().open(location.path(), OpenMode::create_private));
+  writer_.emplace(reader_->file(), id_);
+}
+
+void StoredFile::note_flushed() {
+  is_dirty_ = is_dirty_ || writer_->seal().length != seal_.length;
+  seal_ = writer_->seal();
+}
+
+void StoredFile::append(std::string_view bytes) {
+  const std::lock_guard lock(mutex_);
+  writer_->append(bytes);
+  note_flushed();
+}
+
+void StoredFile::flush() {
+  const std::lock_guard lock(mutex_);
+  writer_->flush();
+  note_flushed();
+}
+
+Seal StoredFile::finish() {
+  std::unique_lock lock(mutex_);
+  if (writer_) note_flushed();
+  writer_.reset();
+  const Seal seal = seal_;
+  lock.unlock();
+  store_->opened(weak_from_this());
+  return seal;
+}
+
+void StoredFile::start_writing() const {
+  std::unique_lock lock(mutex_);
+  if (!is_dirty_) return;
+  lock.unlock();
+  reader()->file().write_behind(0, 0);  // no length means all of it
+}
+
+StoredFile::Synced StoredFile::sync() const {
+  std::unique_lock lock(mutex_);
+  const Synced synced{seal_, std::exchange(is_new_, false)};
+  const bool was_dirty = std::exchange(is_dirty_, false);
+  lock.unlock();
+  if (was_dirty) reader()->file().sync();
+  return synced;
+}
+
+void StoredFile::close() const {
+  const std::lock_guard lock(mutex_);
+  if (!writer_) reader_.reset();
+}
+
+}  // namespace sluice

@@ -1,0 +1,93 @@
+#include <algorithm>
+#include <unordered_map>
+
+#include <sluice/flows/base/encoding.hpp>
+#include <sluice/storage/metadata/content_references.hpp>
+
+namespace sluice {
+namespace {
+
+/// Stands for a file where only its id matters.
+class NumberedFile final : public ContentFile {
+ public:
+  explicit NumberedFile(std::uint64_t id) : id_(id) {}
+  std::uint64_t id() const override { return id_; }
+  void read(std::uint64_t, std::span<char>) const override { throw Error("content file {} is not open", id_); }
+
+ private:
+  std::uint64_t id_;
+};
+
+/// A stored record is the bytes that it needs of each of its files, and then the record.
+struct Envelope {
+  explicit Envelope(std::string_view stored) {
+    Decoder in(stored);
+    bytes_needed = in.text();
+    record = in.text();
+  }
+
+  std::string_view bytes_needed;
+  std::string_view record;
+};
+
+}  // namespace
+
+std::string ContentAccount::key(std::uint64_t id) { return Encoder(prefix).ordered(id).take(); }
+
+std::uint64_t ContentAccount::id_in(std::string_view key) { return Decoder(key.substr(prefix.size())).ordered(); }
+
+ContentAccount ContentAccount::decode(std::string_view value) {
+  Decoder in(value);
+  return {{in.integer(), in.integer()}, {in.number(), in.ordered()}};
+}
+
+std::string ContentAccount::encode() const {
+  return Encoder().integer(use.records).integer(use.bytes).number(seal.length).ordered(seal.tail).take();
+}
+
+bool is_internal_key(std::string_view key) {
+  return key.starts_with(ContentAccount::prefix) || key.starts_with(next_id_key);
+}
+
+std::string stored_form(const Record& record, ContentFiles& files) {
+  const std::string encoded = encode_record(record, files);
+  Encoder bytes_needed;
+  if (!files.empty()) {
+    std::unordered_map<const ContentFile*, std::uint64_t> sums;
+    const ContentFile* last = nullptr;
+    std::uint64_t* sum = nullptr;
+    for_each_range(*record.batch, [&](const ContentFile& file, ByteRange range) {
+      if (std::exchange(last, &file) != &file) sum = &sums[&file];
+      *sum += range.end - range.start;
+    });
+    for (const auto& file : files) bytes_needed.number(sums[file.get()]);
+  }
+  return Encoder().text(bytes_needed.take()).text(encoded).take();
+}
+
+Record record_in(std::string_view stored, const FileLookup& lookup) {
+  return decode_record(Envelope(stored).record, lookup);
+}
+
+void add_uses(ContentUses& uses, std::string_view stored, int sign) {
+  const Envelope envelope(stored);
+  Decoder bytes_needed(envelope.bytes_needed);
+  for (const std::uint64_t id : files_of_record(envelope.record)) {
+    ContentUse& use = uses[id];
+    use.records += sign;
+    use.bytes += sign * static_cast<std::int64_t>(bytes_needed.number());
+  }
+}
+
+void add_ranges(std::string_view stored, const std::function<ByteRanges*(std::uint64_t)>& wanted) {
+  if (std::ranges::none_of(files_of_record(Envelope(stored).record), wanted)) return;
+  const Record record = record_in(stored, [](std::uint64_t id) { return std::make_shared<NumberedFile>(id); });
+  const ContentFile* last = nullptr;
+  ByteRanges* ranges = nullptr;
+  for_each_range(*record.batch, [&](const ContentFile& file, ByteRange range) {
+    if (std::exchange(last, &file) != &file) ranges = wanted(file.id());
+    if (ranges != nullptr) ranges->add(range);
+  });
+}
+
+}  // namespace sluice

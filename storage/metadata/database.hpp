@@ -1,0 +1,106 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <sluice/storage/metadata/database_map.hpp>
+#include <sluice/storage/metadata/database_scan.hpp>
+
+struct MDB_env;
+struct MDB_txn;
+
+namespace sluice {
+
+/// LMDB tells its readers apart by their process ids, and a process in another container has the same one as this.
+class ProcessIdTaken : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Ordered keys and values in LMDB, each with a checksum. Any thread may read; one at a time may write.
+/// Failures throw Error, and so does reading a damaged record.
+class Database {
+ public:
+  /// A consistent view. Keep it short: pages that it can see are not reused while it lives.
+  class Reading {
+   public:
+    explicit Reading(const Database& database) : Reading(database, false) {}
+    Reading(const Reading&) = delete;
+    Reading& operator=(const Reading&) = delete;
+    ~Reading();
+
+    /// The view lasts until the next write or the end of the transaction.
+    std::optional<std::string_view> get(std::string_view key) const;
+
+    /// Visits the keys from `from` on that start with `prefix`, while `visit` returns true.
+    void scan(std::string_view prefix, std::string_view from,
+              const std::function<bool(std::string_view key, std::string_view value)>& visit) const;
+
+   protected:
+    Reading(const Database& database, bool writable);
+
+    const Database& database_;
+    DatabaseMap::Use use_;
+    MDB_txn* transaction_ = nullptr;
+  };
+
+  /// Must begin and end on one thread. Undone unless committed.
+  class Writing : public Reading {
+   public:
+    explicit Writing(const Database& database) : Reading(database, true) {}
+
+    void put(std::string_view key, std::string_view value);
+    void erase(std::string_view key);
+
+    /// Returns once it is synced.
+    void commit();
+  };
+
+  enum class Mode { create, write, read_only };
+
+  /// Refuses one that has been cut short. Surveys one that is not large, or in which damage has been met.
+  /// `expected_bytes` is for a new one that is about to be filled.
+  Database(std::string directory, FileSystem& files, Mode mode, std::uint64_t expected_bytes = 0);
+
+  /// Commits what `change` writes. If that turns out too much for the map, it is called again with a larger one.
+  void write(const std::function<void(Writing&)>& change) const;
+
+  std::string path() const { return directory_ + "/data.mdb"; }
+
+  /// What that survey found. With a damaged page, no transaction can begin.
+  const DatabaseDamage& damage() const { return damage_; }
+
+  /// Visits the intact records of one commit, whatever state the file is in.
+  DatabaseDamage survey(const RecordVisitor& visit) const;
+
+  struct Size {
+    std::uint64_t used = 0;
+    std::uint64_t reusable = 0;  ///< the file never shrinks
+  };
+  Size size() const;
+
+  /// Moves the database in `source` over the one in `directory`. Neither may be open.
+  static void replace(const std::string& directory, const std::string& source, FileSystem& files);
+
+ private:
+  void begin_reading();
+  void check(int code, std::string_view action) const;
+  std::string_view checked(std::string_view key, std::string_view stored) const;
+  [[noreturn]] void damaged(std::string_view what) const;
+  void note_size() const;
+
+  std::string directory_;
+  FileSystem& files_;
+  Mode mode_;
+  std::unique_ptr<MDB_env, void (*)(MDB_env*)> environment_;
+  mutable std::optional<DatabaseMap> map_;
+  unsigned table_ = 0;
+  std::size_t page_bytes_ = 0;
+  DatabaseDamage damage_;
+  mutable std::uint64_t noted_size_ = 0;
+};
+
+}  // namespace sluice

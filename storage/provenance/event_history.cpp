@@ -1,0 +1,196 @@
+#include <algorithm>
+#include <map>
+
+#include <sluice/storage/provenance/event_history.hpp>
+#include <sluice/storage/provenance/lineage_set.hpp>
+
+namespace sluice {
+namespace {
+
+using Order = SegmentReader::Order;
+
+/// Narrows a block down to events, from the coarse to the fine.
+struct Sieve {
+  std::function<bool(const Occasion&)> occasion;
+  std::function<bool(const Occasion&, const Siblings&)> siblings;
+  std::function<bool(const Occasion&, const Siblings&, const Row&, std::uint64_t id)> row;
+  /// Returns whether to go on.
+  std::function<bool(Event)> take;
+
+  bool sift(Order order, const EventRange& range, const std::vector<EventRun>& runs) const {
+    const auto nth = [&](std::size_t done, std::size_t count) {
+      return order == Order::oldest_first ? done : count - 1 - done;
+    };
+    std::size_t events_done = 0;
+    for (std::size_t runs_done = 0; runs_done < runs.size(); ++runs_done) {
+      const auto& [what, passings] = runs[nth(runs_done, runs.size())];
+      const bool is_wanted = occasion(what);
+      for (std::size_t passings_done = 0; passings_done < passings.size(); ++passings_done) {
+        const auto& [before, after] = passings[nth(passings_done, passings.size())];
+        const std::size_t count = is_wanted && siblings(what, after) ? after.count : 0;
+        for (std::size_t rows_done = 0; rows_done < count; ++rows_done) {
+          const std::size_t index = nth(rows_done, count);
+          const std::uint64_t id = range.first_id + nth(events_done + rows_done, range.count);
+          if (!row(what, after, after.rows()[index], id)) continue;
+          if (!take({id, what, before.traits ? std::optional(before[index]) : std::nullopt, after[index]}))
+            return false;
+        }
+        events_done += after.count;
+      }
+    }
+    return true;
+  }
+
+  auto visitor(Order order) const {
+    return
+        [this, order](const EventRange& range, const std::vector<EventRun>& runs) { return sift(order, range, runs); };
+  }
+};
+
+/// Whether the flowfile has all the attributes, or with `for_siblings` whether any of its siblings may have.
+bool has_attributes(const FlowFile& flowfile, const AttributeMap& wanted, bool for_siblings) {
+  return std::ranges::all_of(wanted, [&](const auto& attribute) {
+    const AttributeValue value = flowfile.get(attribute.first);
+    if (!value) return false;
+    if (value.kind == AttributeValue::Kind::text) return value.view == attribute.second;
+    if (!for_siblings) return value.text() == attribute.second;
+    return value.kind == AttributeValue::Kind::number || attribute.second.size() == Uuid{}.text().size();
+  });
+}
+
+}  // namespace
+
+History::History(const Store& store, Environment& environment)
+    : state_(EventLogState::read(store)),
+      oldest_(environment.time_of_day() - state_.settings.max_age),
+      blocks_(store, environment.files()) {}
+
+FoundEvents History::search(const EventQuery& query) {
+  const TimePoint since = std::max(query.since, oldest_);
+  std::uint64_t kinds = query.kinds.empty() ? UINT64_MAX : 0;
+  for (const EventKind kind : query.kinds) kinds |= 1U << static_cast<unsigned>(kind);
+  Kindred subject;
+  if (query.uuid) subject.add(*query.uuid);
+
+  FoundEvents found;
+  const Sieve sieve{[&](const Occasion& occasion) {
+                      return occasion.time >= since && occasion.time <= query.until &&
+                             (query.kinds.empty() || query.kinds.contains(occasion.kind)) &&
+                             (!query.processor || occasion.processor == *query.processor);
+                    },
+                    [&](const Occasion&, const Siblings& siblings) {
+                      return (!query.uuid || subject.may_have(siblings.traits->seed)) &&
+                             has_attributes(siblings[0], query.attributes, true);
+                    },
+                    [&](const Occasion&, const Siblings& siblings, const Row& row, std::uint64_t id) {
+                      return id < query.below_id && (!query.uuid || subject.has(siblings.traits->seed, row.serial)) &&
+                             has_attributes({siblings.traits, row}, query.attributes, false);
+                    },
+                    [&](Event event) {
+                      found.has_more = found.events.size() == query.limit;
+                      if (!found.has_more) found.events.push_back(std::move(event));
+                      return !found.has_more;
+                    }};
+  blocks_.walk(
+      Order::newest_first,
+      {[&](const EventRange& range) {
+         return range.latest >= since && range.earliest <= query.until && range.first_id < query.below_id;
+       },
+       [&](const BlockIndex& index) { return (index.kinds & kinds) != 0 && (!query.uuid || subject.may_be_in(index)); },
+       sieve.visitor(Order::newest_first)});
+  std::ranges::reverse(found.events);
+  return found;
+}
+
+std::optional<Event> History::event(std::uint64_t id) {
+  FoundEvents found = search({.below_id = id + 1, .limit = 1});
+  if (found.events.empty() || found.events.front().id != id) return std::nullopt;
+  return std::move(found.events.front());
+}
+
+FoundEvents History::lineage(const Uuid& uuid, std::size_t limit) {
+  FoundEvents found;
+  std::map<std::uint64_t, Event> events;
+  std::size_t room = 0;
+  const auto keep = [&](Event event) {
+    if (room == 0) {
+      found.has_more = true;
+      return false;
+    }
+    const std::uint64_t id = event.id;
+    if (events.insert(std::pair(id, std::move(event))).second) --room;
+    return true;
+  };
+  const auto is_retained = [&](const Occasion& occasion) { return occasion.time >= oldest_; };
+
+  // A parent's events come before its child's first, so one walk back finds all ancestors.
+  Kindred subject;
+  subject.add(uuid);
+  Kindred ancestors = subject;
+  Kindred descendants;
+  std::uint64_t first_id = 0;
+  const auto went_into_ancestor = [&](const Occasion& occasion) {
+    return occasion.kin.kind == Kin::Kind::bundle && ancestors.has(occasion.kin.id);
+  };
+  const Sieve back{is_retained,
+                   [&](const Occasion& occasion, const Siblings& siblings) {
+                     return went_into_ancestor(occasion) || ancestors.may_have(siblings.traits->seed);
+                   },
+                   [&](const Occasion& occasion, const Siblings& siblings, const Row& row, std::uint64_t) {
+                     if (went_into_ancestor(occasion)) ancestors.add(siblings.traits->seed, row.serial);
+                     return ancestors.has(siblings.traits->seed, row.serial);
+                   },
+                   [&](Event event) {
+                     const Kin& kin = event.occasion.kin;
+                     const Uuid seed = event.after.traits()->seed;
+                     const std::uint64_t serial = event.after.row().serial;
+                     if (subject.has(seed, serial)) {
+                       descendants.add(seed, serial);
+                       first_id = event.id;
+                     }
+                     if (kin.kind == Kin::Kind::parent) ancestors.add(kin.id);
+                     if (kin.kind == Kin::Kind::original) ancestors.add(kin.id, serial);
+                     // Nothing older is about a flowfile than its first event, but a bundle's members join it before
+                     // that.
+                     if (!event.before && event.occasion.kind != EventKind::join) ancestors.remove(seed, serial);
+                     return keep(std::move(event)) && !ancestors.empty();
+                   }};
+  room = limit;
+  blocks_.walk(Order::newest_first, {[&](const EventRange& range) { return range.latest >= oldest_; },
+                                     [&](const BlockIndex& index) { return ancestors.may_be_in(index); },
+                                     back.visitor(Order::newest_first)});
+
+  // The subject may have left no event but those of its children.
+  descendants.add(uuid);
+  const auto was_cut_from_descendant = [&](const Occasion& occasion) {
+    return occasion.kin.kind == Kin::Kind::parent && descendants.has(occasion.kin.id);
+  };
+  const Sieve forth{is_retained,
+                    [&](const Occasion& occasion, const Siblings& siblings) {
+                      return was_cut_from_descendant(occasion) || descendants.may_have(siblings.traits->seed) ||
+                             (occasion.kin.kind == Kin::Kind::original && descendants.may_have(occasion.kin.id));
+                    },
+                    [&](const Occasion& occasion, const Siblings& siblings, const Row& row, std::uint64_t) {
+                      if (was_cut_from_descendant(occasion) ||
+                          (occasion.kin.kind == Kin::Kind::original && descendants.has(occasion.kin.id, row.serial))) {
+                        descendants.add(siblings.traits->seed, row.serial);
+                      }
+                      return descendants.has(siblings.traits->seed, row.serial);
+                    },
+                    [&](Event event) {
+                      if (const std::optional<Uuid> bundle = event.bundle()) descendants.add(*bundle);
+                      return keep(std::move(event));
+                    }};
+  // Only a first event shows that no child came before it.
+  if (first_id != 0 && (!events.contains(first_id) || events.at(first_id).before)) first_id = 0;
+  room = limit;
+  blocks_.walk(
+      Order::oldest_first,
+      {[&](const EventRange& range) { return range.latest >= oldest_ && range.first_id + range.count > first_id; },
+       [&](const BlockIndex& index) { return descendants.may_be_in(index); }, forth.visitor(Order::oldest_first)});
+
+  for (auto& [id, event] : events) found.events.push_back(std::move(event));
+  return found;
+}
+
+}  // namespace sluice

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <sluice/flows/os/environment.hpp>
+#include <sluice/storage/provenance/segment_reader.hpp>
+
+namespace sluice {
+
+/// An event matches if it matches all that is set.
+struct EventQuery {
+  std::optional<Uuid> uuid;
+  std::optional<std::string> processor;
+  AttributeMap attributes;    ///< as they were after the event
+  std::set<EventKind> kinds;  ///< any of these
+  TimePoint since = TimePoint::min();
+  TimePoint until = TimePoint::max();
+  std::uint64_t below_id = UINT64_MAX;  ///< for the next page
+  std::size_t limit = 100;
+};
+
+struct FoundEvents {
+  std::vector<Event> events;  ///< oldest first
+  bool has_more = false;      ///< than the limit allowed
+};
+
+/// Questions about the events that were committed when it was made. It works while an engine runs. Memory follows the
+/// limits that it is given, not the size of the history. Not thread-safe.
+class History {
+ public:
+  /// Both must outlive it, and the store also the events that it returns.
+  History(const Store& store, Environment& environment);
+
+  /// The newest that match.
+  FoundEvents search(const EventQuery& query);
+
+  /// Nothing if there is no such event, or no longer.
+  std::optional<Event> event(std::uint64_t id);
+
+  /// The events of a flowfile, of its ancestors up to its own start, and of its descendants. It goes back over at most
+  /// `limit` events, and forward over as many.
+  FoundEvents lineage(const Uuid& uuid, std::size_t limit);
+
+  bool is_enabled() const { return state_.settings.enabled; }
+
+  /// Events that could not be written.
+  const EventRange& lost() const { return state_.lost; }
+
+  /// The damage that the questions so far have met. Their answers lack the events in it.
+  const std::set<std::string>& problems() const { return blocks_.problems(); }
+
+ private:
+  EventLogState state_;
+  TimePoint oldest_;  ///< files go some time after their events have
+  SegmentReader blocks_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,82 @@
+#include <cerrno>
+#include <optional>
+
+#include <sluice/storage/content/content_store.hpp>
+#include <sluice/storage/metadata/database.hpp>
+#include <sluice/storage/recovery/verification.hpp>
+
+namespace sluice {
+namespace {
+
+/// What the intact records of one commit say.
+struct Census {
+  explicit Census(const Database& database) {
+    damage = database.survey([&](std::string_view key, std::string_view value) {
+      if (key.starts_with(ContentAccount::prefix)) accounts[ContentAccount::id_in(key)] = ContentAccount::decode(value);
+      if (is_internal_key(key)) return;
+      ++records;
+      add_uses(uses, value, 1);
+      add_ranges(value, [&](std::uint64_t id) { return &ranges[id]; });
+    });
+  }
+
+  DatabaseDamage damage;
+  std::uint64_t records = 0;
+  std::map<std::uint64_t, ContentAccount> accounts;
+  ContentUses uses;
+  std::map<std::uint64_t, ByteRanges> ranges;
+};
+
+std::optional<Finding> read_content(std::uint64_t id, Census& census, ContentStore& content, Verification& result) {
+  try {
+    const std::shared_ptr<const ContentReader> reader = content.open(id);
+    std::uint64_t needed = 0;
+    reader->read(census.ranges[id].joined(), census.accounts[id].seal, {}, [&](auto piece) { needed += piece.size(); });
+    result.content_bytes += reader->file().status().size;
+    result.needed_bytes += needed;
+    return std::nullopt;
+  } catch (const FileError& error) {
+    if (error.code() != ENOENT) return Finding{Finding::Kind::damaged_content, error.what()};
+    return Finding{Finding::Kind::missing_file, fmt::format("{} is missing, and flowfiles need it", error.path())};
+  } catch (const Error& error) {
+    return Finding{Finding::Kind::damaged_content, fmt::format("a flowfile cannot be read: {}", error.what())};
+  }
+}
+
+}  // namespace
+
+Verification verify_store(const Database& database, ContentStore& content) {
+  Census census(database);
+  Verification result{.records = census.records, .content_files = census.uses.size()};
+  if (census.damage.any()) {
+    result.findings.push_back({Finding::Kind::damaged_record,
+                               fmt::format("{} has {}. The next run sets the damage aside and keeps all that is intact",
+                                           database.path(), census.damage.text())});
+  }
+
+  for (const auto& [id, use] : census.uses) census.accounts.try_emplace(id);
+  for (const auto& [id, account] : census.accounts) {
+    const ContentUse found = census.uses.contains(id) ? census.uses.at(id) : ContentUse{};
+    if (found == account.use || census.damage.any()) continue;
+    result.findings.push_back(
+        {Finding::Kind::wrong_count,
+         fmt::format("{} is counted as needed by {} records for {} bytes, but a full scan finds {} for {}",
+                     content.locate(id).path(), account.use.records, account.use.bytes, found.records, found.bytes)});
+  }
+
+  std::vector<std::uint64_t> suspects;
+  for (const auto& [id, use] : census.uses) {
+    if (read_content(id, census, content, result)) suspects.push_back(id);
+  }
+  if (suspects.empty()) return result;
+
+  // An engine may have freed or trimmed a file meanwhile, so each is tried again for what is needed of it now.
+  Census later(database);
+  for (const std::uint64_t id : suspects) {
+    if (!later.uses.contains(id)) continue;
+    if (auto finding = read_content(id, later, content, result)) result.findings.push_back(std::move(*finding));
+  }
+  return result;
+}
+
+}  // namespace sluice

@@ -1,0 +1,158 @@
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include <sluice/storage/space/reclaimer.hpp>
+
+namespace sluice {
+namespace {
+
+using Form = ContentName::Form;
+
+/// An open trimmed file keeps its table in memory, 24 bytes a range.
+constexpr std::size_t max_ranges = 262'144;
+
+/// A backup shares the lock on the first content directory, and nothing is freed until it is done.
+constexpr Duration backup_pause = std::chrono::seconds(1);
+
+}  // namespace
+
+template <class Action>
+void Reclaimer::tolerate(Action action) {
+  try {
+    action();
+  } catch (const Stopped&) {
+    return;
+  } catch (const Error& error) {
+    failure_ = error.what();
+  }
+}
+
+std::optional<TimePoint> Reclaimer::tidy(TimePoint now, const std::stop_token& stop) {
+  const std::lock_guard lock(mutex_);
+  now_ = now;
+  const bool is_awaited = content_.begin_sweep();
+  const std::unique_ptr<ContentStore, void (*)(ContentStore*)> end(&content_, [](auto* it) { it->end_sweep(); });
+  const PathLock leave(content_.directories().front().path);
+  if (!leave.try_take(PathLock::Kind::exclusive)) return now + backup_pause;
+  for (const std::string& path : std::exchange(unremoved_, {})) tolerate([&] { remove(path, stop); });
+  collect(stop);
+  const std::optional<TimePoint> trimming = trim_what_is_due(is_awaited, stop);
+  budget_.give_way(0);
+  const std::optional<TimePoint> expiry = retained_.expire(now);
+  if (failure_) throw Error(*std::exchange(failure_, std::nullopt));
+  return trimming && expiry ? std::min(trimming, expiry) : std::max(trimming, expiry);
+}
+
+std::optional<std::string> Reclaimer::shortage(const Intake& intake, const std::stop_token& stop) {
+  try {
+    if (!budget_.shortage(intake)) return std::nullopt;
+    const std::lock_guard lock(mutex_);
+    const PathLock leave(content_.directories().front().path);
+    const bool may_free = leave.try_take(PathLock::Kind::exclusive);
+    if (may_free) collect(stop);
+    budget_.give_way(intake.bytes);
+    if (may_free && budget_.shortage(intake)) {
+      trim(content_.sparse_files(), stop);
+      budget_.give_way(intake.bytes);
+    }
+    return budget_.shortage(intake);
+  } catch (const FileError& error) {
+    return error.what();
+  }
+}
+
+void Reclaimer::collect(const std::stop_token& stop) {
+  for (bool has_more = true; has_more && !stop.stop_requested();) {
+    tolerate([&] {
+      const std::optional<ContentStore::Garbage> garbage = content_.take_garbage();
+      has_more = garbage.has_value();
+      if (garbage) retire(garbage->file, garbage->is_history, stop);
+    });
+  }
+}
+
+void Reclaimer::retire(const SizedContent& file, bool is_history, const std::stop_token& stop) {
+  if (!is_history || !retained_.take(file, now_)) remove(file.location.path(), stop);
+}
+
+void Reclaimer::remove(const std::string& path, const std::stop_token& stop) {
+  try {
+    content_.files().remove_gradually(path, stop);
+  } catch (const FileError&) {
+    unremoved_.push_back(path);
+    throw;
+  }
+}
+
+std::optional<TimePoint> Reclaimer::trim_what_is_due(bool is_awaited, const std::stop_token& stop) {
+  std::set<std::uint64_t> due;
+  std::map<std::uint64_t, TimePoint> waiting;
+  for (const std::uint64_t id : content_.sparse_files()) {
+    const TimePoint since = std::min(now_, sparse_since_.try_emplace(id, now_).first->second);
+    if (is_awaited || std::max(since, std::min(last_trimming_, now_)) + patience <= now_) {
+      due.insert(id);
+    } else {
+      waiting.emplace(id, since);
+    }
+  }
+  sparse_since_ = std::move(waiting);
+  last_trimming_ = due.empty() ? std::min(last_trimming_, now_) : now_;
+  trim(due, stop);
+  if (sparse_since_.empty()) return std::nullopt;
+  const auto first = std::ranges::min_element(sparse_since_, {}, [](const auto& entry) { return entry.second; });
+  return std::max(first->second, last_trimming_) + patience;
+}
+
+void Reclaimer::trim(const std::set<std::uint64_t>& ids, const std::stop_token& stop) {
+  if (ids.empty()) return;
+  std::map<std::uint64_t, ByteRanges> needed;
+  for (const std::uint64_t id : ids) {
+    content_.pass_over(id);
+    needed.emplace(id, max_ranges);
+  }
+  const auto wanted = [&](std::uint64_t id) { return ids.contains(id) ? &needed.at(id) : nullptr; };
+  tolerate([&] {
+    Database::Reading(database_).scan({}, {}, [&](std::string_view key, std::string_view stored) {
+      if (stop.stop_requested()) throw Stopped();
+      if (!is_internal_key(key)) add_ranges(stored, wanted);
+      return true;
+    });
+    for (auto& entry : needed) tolerate([&] { trim(entry.first, entry.second, stop); });
+  });
+}
+
+void Reclaimer::trim(std::uint64_t id, ByteRanges& needed, const std::stop_token& stop) {
+  if (needed.joined().empty()) return;
+  FileSystem& files = content_.files();
+  const ContentLocation original = content_.locate(id);
+  std::optional<ContentReader> reader(std::in_place, original, files);
+  std::vector<ByteRange> ranges;
+  for (const ByteRange& range : needed.joined()) {
+    for (const ByteRange& part : reader->held(range)) ranges.push_back(part);
+  }
+  const SizedContent trimmed{{original.directory, {id, Form::trimmed}}, ContentReader::trimmed_size(ranges)};
+  if (trimmed.bytes > reader->file().status().size / 2) return;
+
+  budget_.give_way(trimmed.bytes);
+  const std::string unfinished = ContentLocation{original.directory, {id, Form::trimming}}.path();
+  try {
+    const std::unique_ptr<File> target = files.open(unfinished, OpenMode::create_private);
+    reader->write_trimmed(ranges, content_.seal_of(id), *target, stop);
+    target->sync();
+    files.rename(unfinished, trimmed.location.path());
+  } catch (const Error&) {
+    files.remove(unfinished);
+    throw;
+  }
+  reader.reset();
+
+  const bool was_trimmed = original.name.form == Form::trimmed;
+  const std::optional<SizedContent> replaced = content_.replace(trimmed);
+  if (was_trimmed) return;
+  if (!replaced) return files.remove(trimmed.location.path());
+  files.sync_directory(original.directory.path);
+  retire(*replaced, true, stop);
+}
+
+}  // namespace sluice

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include <sluice/storage/space/disk_budget.hpp>
+
+namespace sluice {
+
+/// Gives disk space back: retires the content files that no flowfile needs, and trims those that are mostly unneeded
+/// by copying the rest out. Thread-safe. Blocks.
+class Reclaimer {
+ public:
+  /// How long a file stays mostly unneeded before it is trimmed, as most are about to go anyway. Finding the needed
+  /// ranges reads all records, so it is also the least time between two trimmings.
+  static constexpr Duration patience = std::chrono::seconds(5);
+
+  Reclaimer(const Database& database, ContentStore& content, RetainedContent& retained, DiskBudget& budget)
+      : database_(database), content_(content), retained_(retained), budget_(budget) {}
+
+  /// See Store::tidy().
+  std::optional<TimePoint> tidy(TimePoint now, const std::stop_token& stop);
+
+  /// See Store::shortage().
+  std::optional<std::string> shortage(const Intake& intake, const std::stop_token& stop);
+
+ private:
+  void collect(const std::stop_token& stop);
+  void remove(const std::string& path, const std::stop_token& stop);
+  void retire(const SizedContent& file, bool is_history, const std::stop_token& stop);
+  std::optional<TimePoint> trim_what_is_due(bool is_awaited, const std::stop_token& stop);
+  void trim(const std::set<std::uint64_t>& ids, const std::stop_token& stop);
+  void trim(std::uint64_t id, ByteRanges& needed, const std::stop_token& stop);
+
+  /// One bad file must not hold up the others. tidy() reports the failure at its end.
+  template <class Action>
+  void tolerate(Action action);
+
+  const Database& database_;
+  ContentStore& content_;
+  RetainedContent& retained_;
+  DiskBudget& budget_;
+
+  std::mutex mutex_;
+  TimePoint now_ = std::chrono::system_clock::now();  ///< as last told
+  std::map<std::uint64_t, TimePoint> sparse_since_;
+  TimePoint last_trimming_;
+  std::vector<std::string> unremoved_;  ///< paths that are tried again
+  std::optional<std::string> failure_;
+};
+
+}  // namespace sluice

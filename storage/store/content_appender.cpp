@@ -1,0 +1,216 @@
+#include <algorithm>
+#include <cerrno>
+#include <utility>
+
+#include <sluice/storage/content/stored_file.hpp>
+#include <sluice/storage/store/content_appender.hpp>
+
+namespace sluice {
+namespace {
+
+using Holding = ContentStore::Holding;
+
+constexpr std::uint64_t shared_file_bytes = mebibytes(2).bytes;
+constexpr std::uint64_t small_piece_bytes = kibibytes(256).bytes;
+constexpr std::uint64_t unchecked_bytes = kibibytes(64).bytes;
+constexpr std::uint64_t copied_at_once = 64 * block_payload_bytes;
+
+/// The file that a task is filling cannot be freed, so on a small disk it may take only this share of the room.
+constexpr std::uint64_t shared_files_in_room = 64;
+constexpr std::uint64_t least_shared_file_bytes = kibibytes(16).bytes;
+
+constexpr std::uint64_t more_than_any_disk = std::uint64_t{1} << 60U;
+
+/// A refused output is tried again when it can get further by a share of its size, and at least this much.
+constexpr std::uint64_t least_gain_bytes = kibibytes(16).bytes;
+constexpr std::uint64_t least_gain_share = 64;
+
+}  // namespace
+
+ContentAppender::~ContentAppender() {
+  if (file_) store_->finished(*file_, Holding::pieces);
+}
+
+template <class Write>
+void ContentAppender::guarded(Write write) {
+  try {
+    write();
+  } catch (const FileError& error) {
+    if (file_) store_->finished(*std::exchange(file_, nullptr), piece_start_ > 0 ? Holding::pieces : Holding::nothing);
+    file_size_ = piece_start_ = 0;
+    lost_ = error.what();
+    // A quota, or a lack of inodes, does not show as free space. So free all that can be freed.
+    if (error.code() == ENOSPC || error.code() == EDQUOT) reclaimer_.shortage({.bytes = more_than_any_disk}, {});
+    throw Outage(lost_);
+  }
+}
+
+void ContentAppender::open_file(std::uint64_t bytes) {
+  file_ = store_->reserve({{budget_.next_directory(std::max(bytes, shared_file_bytes))}}, first_id_);
+  if (first_id_ == 0) first_id_ = file_->id();
+  file_->create();
+}
+
+void ContentAppender::close_file(Holding holding) {
+  guarded([&] { file_->flush(); });
+  piece_.append(Slice{file_, piece_start_, file_size_ - piece_start_});
+  store_->finished(*std::exchange(file_, nullptr), holding);
+  file_size_ = piece_start_ = 0;
+}
+
+void ContentAppender::refuse(const std::string& reason, const Intake& wanted) {
+  refusal_.emplace(reason, wanted);
+  throw NoRoom(reason, wanted);
+}
+
+void ContentAppender::make_room(std::uint64_t bytes) {
+  guarded([&] { budget_.give_way(bytes + small_piece_bytes); });
+  if (budget_.room() < bytes) {
+    if (!full_disk_turn_) full_disk_turn_ = store_->take_turn_at_full_disk();
+    if (const auto reason = reclaimer_.shortage(Intake::output(bytes), {})) {
+      // Some of what it wrote may have been freed again, so the output is known only not to fit the room that it had.
+      const std::uint64_t reached = std::min(output_bytes_, room_before_output_) + bytes;
+      const Intake wanted = Intake::output(reached + std::max(least_gain_bytes, reached / least_gain_share));
+      budget_.note_wanted(wanted.bytes);
+      const std::string cause = reclaimer_.shortage(wanted, {}).value_or(*reason);
+      if (file_) close_file(piece_start_ > 0 ? Holding::pieces : Holding::nothing);
+      refuse(cause, wanted);
+    }
+  }
+  full_disk_turn_.reset();
+  room_made_ = bytes + std::min(small_piece_bytes, budget_.room() / shared_files_in_room);
+  if (!file_ || store_->directories().size() == 1) return;
+  bool is_disk_full = false;
+  guarded([&] { is_disk_full = budget_.room_of(store_->locate(file_->id()).directory) < room_made_; });
+  if (is_disk_full) close_file(Holding::pieces);
+}
+
+void ContentAppender::write(std::string_view bytes) {
+  if (bytes.empty()) return;
+  is_used_ = true;
+  if (is_refusing_) refuse("the flowfiles queued further on need the room on the disk", Intake::output(0));
+  if (piece_start_ > 0 && file_size_ - piece_start_ + bytes.size() > small_piece_bytes) close_file(Holding::pieces);
+  if (output_bytes_ == 0) room_before_output_ = budget_.room();
+  if (bytes.size() > room_made_) make_room(bytes.size());
+  guarded([&] {
+    if (!file_) open_file(bytes.size());
+    file_->append(bytes);
+  });
+  room_made_ -= bytes.size();
+  file_size_ += bytes.size();
+  output_bytes_ += bytes.size();
+}
+
+Content ContentAppender::finish() {
+  if (file_size_ >= std::clamp(budget_.room() / shared_files_in_room, least_shared_file_bytes, shared_file_bytes)) {
+    close_file(piece_start_ == 0 ? Holding::one_piece : Holding::pieces);
+  }
+  piece_.append(Slice{file_, piece_start_, file_size_ - piece_start_});
+  piece_start_ = file_size_;
+  return std::exchange(piece_, {});
+}
+
+void ContentAppender::discard() {
+  piece_ = {};
+  // What a failed run wrote may be what fills the disk.
+  if (piece_start_ == 0 && file_) {
+    store_->finished(*std::exchange(file_, nullptr), Holding::nothing);
+    file_size_ = 0;
+  }
+  piece_start_ = file_size_;
+}
+
+void ContentAppender::flush() {
+  full_disk_turn_.reset();
+  try {
+    if (file_) guarded([&] { file_->flush(); });
+    if (file_ && piece_start_ == file_size_ && store_->has_too_many_writers()) close_file(Holding::pieces);
+  } catch (const Outage&) {
+    discard();
+  }
+  if (!lost_.empty()) throw Outage(std::exchange(lost_, {}));
+}
+
+std::shared_ptr<const void> ContentAppender::hold() {
+  std::shared_ptr<const void> hold = hold_.lock();
+  if (!hold && first_id_ != 0) hold_ = hold = store_->hold(first_id_);
+  return hold;
+}
+
+void ContentAppender::leave_room_for(const Backlog& backlog) {
+  backlog_ = backlog;
+  has_copied_ = false;
+}
+
+void ContentAppender::require_room_to_copy(std::uint64_t bytes, const std::stop_token& stop) {
+  is_used_ = true;
+  const Intake alone{.bytes = bytes, .begins_batch = false};
+  Intake intake = alone;
+  if (backlog_) {
+    if (std::exchange(has_copied_, true)) intake.backlog = *backlog_;
+    backlog_->bytes += bytes;
+    backlog_->flowfile_bytes = std::max(backlog_->flowfile_bytes, bytes);
+  }
+  copied_unchecked_ += bytes;
+  if (copied_unchecked_ < unchecked_bytes) return;
+  copied_unchecked_ = 0;
+  const std::optional<std::string> reason = reclaimer_.shortage(intake, stop);
+  if (!reason) return;
+  const std::uint64_t beyond_live = bytes - std::min(bytes, store_->live_bytes());
+  if (backlog_ && !budget_.shortage({0, false}) && budget_.shortage({beyond_live, false})) {
+    throw FileError(fmt::format("fit {} beside the reserve on the disk of", to_text(ByteSize{bytes})),
+                    store_->directories().front().path, EFBIG);
+  }
+  refuse(*reason, alone);
+}
+
+Content ContentAppender::copy(File& source, std::stop_token stop) {
+  const std::uint64_t size = source.status().size;
+  require_room_to_copy(size, stop);
+  if (size <= small_piece_bytes) {
+    std::string bytes(size, '\0');
+    bytes.resize(source.read(0, bytes));
+    write(bytes);
+    return finish();
+  }
+
+  std::shared_ptr<StoredFile> file;
+  const auto on_target = [&](auto write) {
+    try {
+      write();
+    } catch (const FileError& error) {
+      throw Outage(error.what());
+    }
+  };
+  on_target([&] {
+    budget_.give_way(size);
+    file = store_->reserve({{budget_.next_directory(size)}, size_in_blocks(size)}, 0);
+    file->create();
+  });
+  std::string piece(copied_at_once, '\0');
+  std::uint64_t copied = 0;
+  for (std::size_t count = 1; count > 0 && copied < size; copied += count) {
+    if (stop.stop_requested()) throw Stopped();
+    count = source.read(copied, {piece.data(), std::min(size - copied, copied_at_once)});
+    on_target([&] { file->append({piece.data(), count}); });
+  }
+  on_target([&] { file->flush(); });
+  store_->finished(*file, Holding::one_piece);
+  return Content({file, 0, copied});
+}
+
+Content ContentAppender::adopt(const std::string& path, File& source, std::stop_token stop) {
+  const FileStatus status = source.status();
+  if (status.size <= small_piece_bytes || status.links != 1 || !store_->may_adopt(status)) return copy(source, stop);
+  // Only a try tells: a union file system gives files and directories different devices, and a bind mount the same.
+  for (const ContentDirectory& directory : store_->directories()) {
+    const ContentName name{0, ContentName::Form::adopted, status.size, status.modified, directory.era};
+    const std::shared_ptr<StoredFile> file = store_->reserve({{directory, name}, status.size}, 0);
+    if (!store_->files().link(path, store_->locate(file->id()).path())) continue;
+    store_->finished(*file, Holding::one_piece);
+    return Content({file, 0, status.size});
+  }
+  return copy(source, stop);
+}
+
+}  // namespace sluice

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <sluice/flows/session/flow.hpp>
+#include <sluice/storage/content/content_directory.hpp>
+#include <sluice/storage/metadata/database.hpp>
+#include <sluice/storage/store/directory_lock.hpp>
+#include <sluice/storage/store/repositories.hpp>
+
+namespace sluice {
+
+inline constexpr std::string_view marker_name = "sluice.format";
+
+/// What tells one data directory from every other, or nothing if there is none at that path.
+std::optional<std::string> data_directory_identity(FileSystem& files, const std::string& path);
+
+/// A data directory and its repositories, locked against every other writer while the object lives.
+///
+/// Opening throws Error, having lost nothing, if it is in use, cut short, from a newer version or not a data directory
+/// at all, or if a repository is missing or another's. For writing, a damaged database is salvaged.
+class DataDirectory {
+ public:
+  static constexpr int format_version = 1;
+
+  /// Creates it if it is missing or empty, and records where the settings put the repositories. Refuses settings that
+  /// would leave the metadata or live content behind.
+  DataDirectory(const std::string& path, FileSystem& files, const Settings& settings);
+
+  enum class Access {
+    read_only,  ///< takes no lock and changes nothing, so it works while an engine in another process runs
+    repair,     ///< locked, as for running a flow
+  };
+
+  /// Opens one that exists, and finds the repositories where it has recorded them.
+  DataDirectory(const std::string& path, FileSystem& files, Access access);
+
+  /// For all that is written in it: see files_for_owner_of().
+  const std::shared_ptr<FileSystem>& files() const { return owners_files_; }
+
+  const Database& database() const { return *database_; }
+  std::string metadata_path() const { return full(repositories_.metadata); }
+  std::vector<ContentDirectory> content_directories() const;
+  std::vector<std::string> provenance_paths() const;
+
+ private:
+  std::string full(const std::string& repository) const;
+  bool has_marker(const std::string& directory) const;
+
+  void check_empty() const;
+  void create();
+  void read_marker();
+  void open_database(Database::Mode mode);
+  void adopt_settings(const Repositories& recorded);
+  void check_not_a_copy(const Repositories& recorded) const;
+  void check_present(const std::string& repository) const;
+  void check_usable(const std::string& repository) const;
+  void check_nothing_left_behind(const Repositories& recorded) const;
+  void prepare(const std::string& repository) const;
+
+  std::string path_;
+  std::shared_ptr<FileSystem> owners_files_;
+  FileSystem& files_ = *owners_files_;
+  std::optional<DirectoryLock> lock_;
+  std::string marker_;  ///< the text of `sluice.format`, which is the same in each repository
+  Repositories repositories_;
+  std::unique_ptr<Database> database_;
+};
+
+}  // namespace sluice

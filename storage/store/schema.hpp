@@ -1,0 +1,114 @@
+#pragma once
+
+// The keys and values of the engine's own records. docs/internals/disk-format.md describes them.
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include <sluice/flows/model/queue_name.hpp>
+#include <sluice/flows/sdk/processor.hpp>
+#include <sluice/storage/store/store.hpp>
+
+namespace sluice {
+
+/// How far a consumer has got with a parcel.
+struct Cursor {
+  std::size_t taken = 0;
+  std::string position;  ///< of the job on the next flowfile, if it has begun
+
+  bool operator==(const Cursor&) const = default;
+};
+
+/// A batch in a queue. One task works through it from front to back.
+struct Parcel {
+  /// Its place in the queue: a lane, a rank within the lane, and a sequence number that no other parcel has.
+  std::string key;
+  std::shared_ptr<const Batch> batch;
+  std::string relationship;  ///< if not empty, the flowfiles are done with and go straight on to this one
+  std::optional<Gathering::Notice> notice;  ///< instead of flowfiles
+  std::uint64_t retries = 0;                ///< how often its flowfiles have taken a relationship that is retried
+  std::uint64_t faults = 0;                 ///< how often they have made the processor throw
+  Cursor cursor;
+
+  /// The first letter of a key. The rank is what the prioritizers make of the flowfiles, or when they are due.
+  static constexpr char ready_lane = 'r';
+  static constexpr char delayed_lane = 'd';
+
+  std::uint64_t sequence() const;
+  std::optional<TimePoint> due() const;
+
+  /// The value of Cursor::taken at which it is finished.
+  std::size_t length() const { return notice ? 1 : batch->size(); }
+  Batch rest() const { return batch->part(cursor.taken, batch->size()); }
+};
+
+/// The records of one queue.
+class QueueRecords {
+ public:
+  explicit QueueRecords(const PlaceName& place);
+
+  std::string parcel_key(const std::string& key) const { return prefix_ + key; }
+  std::string cursor_key(const std::string& key) const { return prefix_ + key + 'c'; }
+  static Record parcel_record(const Parcel& parcel);
+  static Record cursor_record(const Cursor& cursor);
+
+  /// Comes after the parcel with this key, and before the next.
+  static std::string after(const std::string& key) { return key + '\xff'; }
+
+  /// Visits the committed parcels whose keys start with `lane`, which may be empty, from the key `from` on, while
+  /// `visit` returns true.
+  void read(const Store& store, std::string_view lane, const std::string& from,
+            const std::function<bool(Parcel)>& visit) const;
+
+ private:
+  std::string prefix_;
+};
+
+/// Flowfiles that failed together.
+struct DeadLetters {
+  std::string processor;
+  std::string relationship;
+  std::string reason;
+  TimePoint time;
+  std::shared_ptr<const Batch> batch;
+};
+
+std::string dead_letters_key(std::uint64_t sequence);
+Record dead_letters_record(const DeadLetters& letters);
+
+/// Visits them oldest first, from the sequence `from` on, while `visit` returns true.
+void read_dead_letters(const Store& store, std::uint64_t from,
+                       const std::function<bool(std::uint64_t sequence, const DeadLetters&)>& visit);
+
+/// What a place holds, so that a start need not count. An empty place has no record.
+struct PlaceTotal {
+  Load load;
+  std::string ordering;  ///< stands for the prioritizers that its keys were made by
+};
+
+void write_total(Changes& changes, const PlaceName& place, const PlaceTotal& total);
+std::map<PlaceName, PlaceTotal> read_totals(const Store& store);
+
+void write_last_sequence(Changes& changes, std::uint64_t sequence);
+std::uint64_t read_last_sequence(const Store& store);
+
+/// Why a processor cannot work; an empty reason erases it. It holds only while an engine runs.
+void write_outage(Changes& changes, const std::string& processor, const std::string& reason);
+std::map<std::string, std::string> read_outages(const Store& store);
+
+/// When a processor that has `every` last took a turn. Writing no time erases the record.
+void write_last_turn(Changes& changes, const std::string& processor, std::optional<TimePoint> time);
+std::optional<TimePoint> read_last_turn(const Store& store, const std::string& processor);
+std::map<std::string, TimePoint> read_last_turns(const Store& store);
+
+/// Prefixes for a StagedTable.
+std::string state_prefix(std::string_view processor, std::string_view type);
+inline constexpr const char* signals_prefix = "g";
+inline constexpr const char* census_prefix = "a";
+inline constexpr const char* shared_state_prefix = "k";
+
+}  // namespace sluice

@@ -1,0 +1,202 @@
+#include <unordered_set>
+
+#include <sluice/flows/base/encoding.hpp>
+#include <sluice/storage/content/historical_content.hpp>
+#include <sluice/storage/content/stored_file.hpp>
+#include <sluice/storage/recovery/salvage.hpp>
+#include <sluice/storage/store/store.hpp>
+
+namespace sluice {
+
+Store::Store(const std::string& path, FileSystem& files, const Settings& settings)
+    : directory_(path, files, settings),
+      content_(std::make_shared<ContentStore>(directory_.content_directories(), directory_.files())),
+      retained_(content_->directories(), *directory_.files(), settings.provenance),
+      budget_(directory_, *content_, retained_, settings) {
+  load();
+  budget_.give_way(0);
+}
+
+Store::Store(const std::string& path, FileSystem& files, Access access)
+    : directory_(path, files, access),
+      content_(std::make_shared<ContentStore>(directory_.content_directories(), directory_.files())),
+      retained_(content_->directories(), *directory_.files(), std::nullopt),
+      budget_(directory_, *content_, retained_, {}) {
+  load();
+  if (access == Access::read_only) content_->freeze();
+}
+
+void Store::load() {
+  const auto take = [&](std::string_view key, std::string_view value) {
+    if (key == next_id_key) stored_next_id_ = Decoder(value).number();
+    if (key.starts_with(ContentAccount::prefix)) {
+      content_->committed(ContentAccount::id_in(key), ContentAccount::decode(value));
+    }
+    return true;
+  };
+  const Database& database = directory_.database();
+  if (database.damage().any()) {
+    database.survey(take);
+  } else {
+    for (const std::string_view prefix : {ContentAccount::prefix, next_id_key}) {
+      Database::Reading(database).scan(prefix, {}, take);
+    }
+  }
+  content_->skip_ids_before(std::max(stored_next_id_, retained_.last_id() + 1));
+}
+
+std::vector<std::string> Store::losses() const {
+  return quarantine_reports(directory_.metadata_path(), content_->files());
+}
+
+bool Store::needs_recount() const { return Database::Reading(directory_.database()).get(recount_key).has_value(); }
+
+void Store::recounted() {
+  Database::Writing writing(directory_.database());
+  writing.erase(recount_key);
+  writing.commit();
+}
+
+Record Store::decode(std::string_view stored) const {
+  return record_in(stored, [&](std::uint64_t id) { return content_->handle(id); });
+}
+
+std::optional<Record> Store::get(std::string_view key) const {
+  const Database::Reading reading(directory_.database());
+  const std::optional<std::string_view> stored = reading.get(key);
+  if (!stored) return std::nullopt;
+  return decode(*stored);
+}
+
+void Store::scan(std::string_view prefix, std::string_view from,
+                 const std::function<bool(std::string_view, Record)>& visit) const {
+  Database::Reading(directory_.database()).scan(prefix, from, [&](std::string_view key, std::string_view stored) {
+    return is_internal_key(key) || visit(key, decode(stored));
+  });
+}
+
+void Store::scan_keys(std::string_view prefix, std::string_view from,
+                      const std::function<bool(std::string_view)>& visit) const {
+  Database::Reading(directory_.database()).scan(prefix, from, [&](std::string_view key, std::string_view) {
+    return is_internal_key(key) || visit(key);
+  });
+}
+
+void Store::commit(const Changes& changes) {
+  try {
+    write(changes);
+  } catch (...) {
+    content_->freeze();
+    throw;
+  }
+}
+
+void Store::start_writing(const Changes& changes) {
+  std::unordered_set<std::uint64_t> started;
+  try {
+    for (const auto& [key, record] : changes) {
+      if (!record || !record->batch) continue;
+      for (const Siblings& group : record->batch->groups()) {
+        const auto* file = dynamic_cast<const StoredFile*>(group.traits->file.get());
+        if (file != nullptr && started.insert(file->id()).second) file->start_writing();
+      }
+    }
+  } catch (...) {
+    content_->freeze();
+    throw;
+  }
+}
+
+void Store::write(const Changes& changes) {
+  budget_.give_way(0);
+  std::map<std::uint64_t, ContentAccount> accounts;
+  std::uint64_t next_id = 0;
+  directory_.database().write([&](Database::Writing& writing) {
+    accounts = write_records(changes, writing);
+    next_id = content_->next_id();
+    if (next_id != stored_next_id_) writing.put(next_id_key, Encoder().number(next_id).take());
+  });
+  stored_next_id_ = next_id;
+  for (const auto& [id, account] : accounts) content_->committed(id, account);
+  budget_.note(directory_.database().size());
+}
+
+/// Returns the accounts that have changed.
+std::map<std::uint64_t, ContentAccount> Store::write_records(const Changes& changes, Database::Writing& writing) {
+  ContentUses differences;
+  ContentFiles to_sync;
+  ContentFiles files;
+  for (const auto& [key, record] : changes) {
+    if (is_internal_key(key)) throw Error("keys that start with '{}' are the store's own", key.front());
+    if (const auto old = writing.get(key)) {
+      add_uses(differences, *old, -1);
+      if (!record) writing.erase(key);
+    }
+    if (!record) continue;
+    const std::string stored = stored_form(*record, files);
+    writing.put(key, stored);
+    add_uses(differences, stored, 1);
+    to_sync.insert(to_sync.end(), files.begin(), files.end());
+  }
+
+  const std::map<std::uint64_t, Seal> seals = content_->sync(to_sync);
+  std::map<std::uint64_t, ContentAccount> accounts;
+  for (const auto& [id, difference] : differences) {
+    const std::string key = ContentAccount::key(id);
+    const auto stored = writing.get(key);
+    ContentAccount account = stored ? ContentAccount::decode(*stored) : ContentAccount{};
+    const auto seal = seals.find(id);
+    const bool has_grown = seal != seals.end() && seal->second.length > account.seal.length;
+    if (!has_grown && difference == ContentUse{}) continue;
+
+    if (has_grown) account.seal = seal->second;
+    account.use = {account.use.records + difference.records, account.use.bytes + difference.bytes};
+    if (account.use.records < 0) {
+      throw Error("content file {} has lost count of its users: the data directory is damaged", id);
+    }
+    account.use.records > 0 ? writing.put(key, account.encode()) : writing.erase(key);
+    accounts.emplace(id, account);
+  }
+  return accounts;
+}
+
+std::unique_ptr<ContentAppender> Store::content_writer() {
+  return std::make_unique<ContentAppender>(content_, budget_, reclaimer_);
+}
+
+std::shared_ptr<const ContentFile> Store::past_content(std::uint64_t id) const {
+  return std::make_shared<PastContent>(content_, id);
+}
+
+Content Store::revive(const Content& past) {
+  const auto writer = content_writer();
+  for (std::uint64_t offset = 0; offset < past.size(); offset += mebibytes(1).bytes) {
+    writer->write(past.part(offset, mebibytes(1).bytes).text());
+  }
+  Content content = writer->finish();
+  writer->flush();
+  return content;
+}
+
+void Store::pin(const Batch& batch) const {
+  for (const Siblings& group : batch.groups()) {
+    for (const Slice& slice : group.traits->head.slices()) content_->pin(slice.file->id());
+    if (group.traits->file) content_->pin(group.traits->file->id());
+  }
+}
+
+bool Store::is_short(const Intake& intake) const {
+  try {
+    return budget_.shortage(intake).has_value();
+  } catch (const FileError&) {
+    return true;
+  }
+}
+
+Verification Store::verify() const {
+  Verification verification = verify_store(directory_.database(), *content_);
+  for (std::string& loss : losses()) verification.findings.push_back({Finding::Kind::quarantined, std::move(loss)});
+  return verification;
+}
+
+}  // namespace sluice

@@ -1,0 +1,130 @@
+#include <sluice/flows/base/encoding.hpp>
+#include <sluice/flows/model/failure_marks.hpp>
+#include <sluice/storage/store/topology.hpp>
+
+namespace sluice {
+namespace {
+
+constexpr const char* topology_key = "y";
+
+WaitRules rules_of(const Flow& flow, std::size_t node, const Parking& parking) {
+  WaitRules rules{parking.claim()};
+  for (const Route& route : flow.nodes[node].routes) {
+    if (route.relationship == "wait") rules.parks = route.fate == Fate::parked;
+    if (route.relationship != "expired") continue;
+    rules.expired_return = route.fate == Fate::dead_letter;
+    for (const std::size_t connection : route.connections) {
+      if (flow.reachable_from(flow.connections[connection].to)[node]) rules.expired_return = true;
+    }
+  }
+  return rules;
+}
+
+void encode(Encoder& out, const WaitRules& rules) {
+  const SignalClaim& claim = rules.claim;
+  out.text(claim.space).text(claim.identifier).flag(claim.counter.has_value());
+  if (claim.counter) out.text(*claim.counter);
+  out.flag(claim.own_fragments).flag(claim.is_identifier_fixed).flag(claim.may_be_gate);
+  out.flag(rules.parks).flag(rules.expired_return);
+}
+
+WaitRules decode_rules(Decoder& in) {
+  return {{std::string(in.text()), std::string(in.text()),
+           in.flag() ? std::optional(std::string(in.text())) : std::nullopt, in.flag(), in.flag(), in.flag()},
+          in.flag(),
+          in.flag()};
+}
+
+}  // namespace
+
+Topology Topology::of(const Flow& flow, const std::vector<std::unique_ptr<Processor>>& processors) {
+  Topology topology{flow.name, {}, flow.connections, flow.settings.secret_attributes};
+  for (std::size_t index = 0; index < flow.nodes.size(); ++index) {
+    const Node& node = flow.nodes[index];
+    const Processor* processor = processors[index].get();
+    const auto* source = dynamic_cast<const Source*>(processor);
+    const auto* gathering = dynamic_cast<const Gathering*>(processor);
+    const auto* parking = dynamic_cast<const Parking*>(processor);
+    topology.stations.push_back({node.name, node.setup.spec().type, node.disabled, source != nullptr,
+                                 source != nullptr && source->generates(),
+                                 dynamic_cast<const Sink*>(processor) != nullptr, gathering != nullptr,
+                                 gathering != nullptr && gathering->reassembles(), processor->awaits_descendants(),
+                                 parking != nullptr ? std::optional(rules_of(flow, index, *parking)) : std::nullopt});
+    Station& station = topology.stations.back();
+    for (const Route& route : node.routes) station.relationships.push_back(route.relationship);
+    for (const std::string& name : processor->ignored_failures()) {
+      for (std::string& label : relationships_named(flow, index, name))
+        station.ignored_failures.push_back(std::move(label));
+    }
+    station.primary_only = node.primary_only;
+    station.uses_cache = processor->uses_cache();
+    station.node_attribute = processor->node_attribute();
+    station.consumes = source != nullptr && source->consumes();
+    station.has_cluster_state = node.primary_only && (station.is_source || processor->keeps_state()) &&
+                                !station.consumes && !processor->shares_state() && !station.gathers;
+  }
+  return topology;
+}
+
+Topology Topology::read(const Store& store) {
+  Topology topology;
+  const std::optional<Record> record = store.get(topology_key);
+  if (!record) return topology;
+
+  Decoder in(record->bytes);
+  topology.name = in.text();
+  for (std::size_t left = in.count(); left > 0; --left) {
+    topology.stations.push_back({std::string(in.text()), std::string(in.text()), in.flag(), in.flag(), in.flag(),
+                                 in.flag(), in.flag(), in.flag(), in.flag(),
+                                 in.flag() ? std::optional(decode_rules(in)) : std::nullopt});
+  }
+  for (std::size_t left = in.count(); left > 0; --left) {
+    Connection connection{std::string(in.text()), in.number(), in.number(), in.number(), {in.number()}};
+    for (std::size_t more = in.count(); more > 0; --more) {
+      connection.prioritizers.push_back(static_cast<Prioritizer>(in.number()));
+    }
+    if (in.flag()) connection.expire_after = Duration(in.integer());
+    topology.connections.push_back(std::move(connection));
+  }
+  for (std::size_t left = in.at_end() ? 0 : in.count(); left > 0; --left)
+    topology.secret_attributes.emplace_back(in.text());
+  return topology;
+}
+
+void Topology::write(const Store& store, Changes& changes) const {
+  Encoder out;
+  out.text(name).number(stations.size());
+  for (const Station& station : stations) {
+    out.text(station.name).text(station.type).flag(station.disabled).flag(station.is_source);
+    out.flag(station.generates).flag(station.is_sink).flag(station.gathers);
+    out.flag(station.reassembles).flag(station.awaits_descendants).flag(station.wait.has_value());
+    if (station.wait) encode(out, *station.wait);
+  }
+  out.number(connections.size());
+  for (const Connection& connection : connections) {
+    out.text(connection.name).number(connection.from).number(connection.to);
+    out.number(connection.max_count).number(connection.max_size.bytes).number(connection.prioritizers.size());
+    for (const Prioritizer prioritizer : connection.prioritizers) out.number(static_cast<std::uint64_t>(prioritizer));
+    out.flag(connection.expire_after.has_value());
+    if (connection.expire_after) out.integer(connection.expire_after->count());
+  }
+  if (!secret_attributes.empty()) out.number(secret_attributes.size());
+  for (const std::string& attribute : secret_attributes) out.text(attribute);
+  Record record{out.take()};
+  if (store.get(topology_key).value_or(Record{}).bytes != record.bytes) changes[topology_key] = std::move(record);
+}
+
+std::vector<bool> Topology::follows_splits() const {
+  std::vector<bool> reassembles;
+  reassembles.reserve(stations.size());
+  for (const Station& station : stations) reassembles.push_back(station.reassembles);
+  return shape().leading_to(reassembles);
+}
+
+Shape Topology::shape() const {
+  Shape::Edges edges;
+  for (const Connection& connection : connections) edges.emplace_back(connection.from, connection.to);
+  return {stations.size(), edges};
+}
+
+}  // namespace sluice

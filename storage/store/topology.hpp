@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <sluice/flows/session/flow.hpp>
+#include <sluice/flows/session/reachability.hpp>
+#include <sluice/flows/waiting/signals/signal_table.hpp>
+#include <sluice/storage/store/store.hpp>
+
+namespace sluice {
+
+/// What the data needs to know of the flow: no properties, and so no secrets. The data directory keeps that of the
+/// last run, so that it can be looked at and repaired without the flow file.
+struct Topology {
+  struct Station {
+    std::string name;
+    std::string type;
+    bool disabled = false;
+    bool is_source = false;
+    bool generates = false;
+    bool is_sink = false;
+    bool gathers = false;
+    bool reassembles = false;
+    bool awaits_descendants = false;
+    std::optional<WaitRules> wait;
+
+    // Not stored.
+    std::vector<std::string> relationships;
+    std::vector<std::string> ignored_failures;  ///< each as `processor.relationship`
+    bool primary_only = false;
+    bool uses_cache = false;
+    std::string node_attribute;
+    bool consumes = false;
+    bool has_cluster_state = false;  ///< in a cluster, its state goes from one primary to the next
+  };
+
+  std::string name;
+  std::vector<Station> stations;  ///< in the order of Flow::nodes
+  std::vector<Connection> connections;
+  std::vector<std::string> secret_attributes;  ///< as in Settings
+
+  /// `processors` is by node.
+  static Topology of(const Flow& flow, const std::vector<std::unique_ptr<Processor>>& processors);
+
+  /// Empty if no flow has run yet.
+  static Topology read(const Store& store);
+
+  /// Adds nothing if it is what is stored.
+  void write(const Store& store, Changes& changes) const;
+
+  Shape shape() const;
+
+  /// For each station, whether it leads to a merge that puts fragments back together.
+  std::vector<bool> follows_splits() const;
+};
+
+}  // namespace sluice

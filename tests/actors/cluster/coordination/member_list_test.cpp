@@ -1,0 +1,93 @@
+#include <gmock/gmock.h>
+
+#include <sluice/actors/cluster/coordination/member_list.hpp>
+#include <sluice/actors/cluster/coordination/state_head.hpp>
+#include <sluice/actors/cluster/coordination/zookeeper.hpp>
+#include <sluice/flows/base/error.hpp>
+
+namespace sluice::coordination {
+namespace {
+
+using ::testing::HasSubstr;
+
+auto refused(const char* reason) { return ::testing::ThrowsMessage<Error>(HasSubstr(reason)); }
+
+/// The first is the primary.
+Roster three_members() {
+  Roster roster;
+  for (const std::string name : {"a", "b", "c"}) roster.admit(name, "disk of " + name);
+  roster.elect(1);
+  return roster;
+}
+
+TEST(Roster, TiesANameToADirectoryUntilItsMemberLeaves) {
+  Roster roster = three_members();
+  EXPECT_EQ(roster.admit("b", "disk of b"), 2);
+  EXPECT_THAT([&] { roster.admit("b", "new disk"); }, refused("sluice cluster forget b"));
+  EXPECT_THAT([&] { roster.admit("d", "disk of b"); }, refused("belongs to the node b"));
+
+  roster.forget(2, {1, 3});
+  EXPECT_EQ(roster.admit("b", "new disk"), 4);
+  EXPECT_EQ(roster.admit("d", "disk of b"), 5);
+  EXPECT_EQ(Roster::decode(roster.encode()).named("b"), 4);
+}
+
+TEST(Roster, DrainsOneMemberAtATimeToOneThatRuns) {
+  Roster roster = three_members();
+  EXPECT_THAT([&] { roster.start_drain(1, {1}); }, refused("last node"));
+  roster.start_drain(1, {1, 3});
+  roster.start_drain(1, {1, 2});
+  EXPECT_EQ(roster.members.at(1).drains_to, 3);
+  EXPECT_THAT([&] { roster.start_drain(2, {1, 2, 3}); }, refused("a is draining"));
+
+  EXPECT_THAT([&] { roster.depart(1); }, refused("another node is the primary"));
+  roster.elect(2);
+  roster.depart(1);
+  const Departure departure = *Roster::decode(roster.encode()).members.at(1).departure;
+  EXPECT_EQ(departure.heir, 3);
+  EXPECT_EQ(departure.term, (Term{2, 2}));
+  EXPECT_EQ(roster.cache_home, 1);
+}
+
+TEST(Roster, MovesTheTermOffAMemberThatIsForgotten) {
+  Roster roster = three_members();
+  EXPECT_THAT([&] { roster.forget(1, {1}); }, refused("is running"));
+  roster.forget(1, {});
+  EXPECT_EQ(roster.term, (Term{2, 2}));
+  EXPECT_EQ(roster.members.at(1).departure->term, roster.term);
+  roster.forget(2, {});
+  EXPECT_THAT([&] { roster.forget(3, {}); }, refused("no node would stay"));
+}
+
+TEST(Roster, PassesADrainOnWhenItsHeirIsForgotten) {
+  Roster roster = three_members();
+  roster.start_drain(2, {1, 2, 3});
+  roster.forget(1, {2, 3});
+  roster.depart(2);
+  EXPECT_EQ(roster.members.at(2).drains_to, 1);
+  EXPECT_EQ(roster.members.at(2).departure->heir, 3);
+}
+
+TEST(StateHead, RemembersTheLatestGapsInAMembersNumbers) {
+  StateHead head;
+  for (std::uint32_t term = 1; term <= 100; ++term) head.note_kept({term, 1}, std::uint64_t{10} * term);
+  head = StateHead::decode(head.encode());
+  EXPECT_TRUE(head.has_kept(1, 10));
+  EXPECT_TRUE(head.has_kept(1, 990));
+  EXPECT_FALSE(head.has_kept(1, 991));
+  EXPECT_FALSE(head.has_kept(2, 990));
+  EXPECT_LT(head.encode().size(), 100);
+}
+
+TEST(ClusterAddress, IsHostsAndThenAName) {
+  const ClusterAddress address = ClusterAddress::parse("one:2181,two:2181/team/orders");
+  EXPECT_EQ(address.hosts, "one:2181,two:2181");
+  EXPECT_EQ(address.name, "team/orders");
+  for (const char* text : {"", "one:2181", "one/a", "one:0/a", "one:1,/a", "one:1/", "one:1/a/", "one:1/a/../b",
+                           "one:1/a b", "one:1/zookeeper/a"}) {
+    EXPECT_THROW(ClusterAddress::parse(text), Error) << text;
+  }
+}
+
+}  // namespace
+}  // namespace sluice::coordination

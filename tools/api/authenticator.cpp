@@ -1,0 +1,142 @@
+#include <algorithm>
+
+#include <openssl/evp.h>
+
+#include <sluice/flows/base/text.hpp>
+#include <sluice/tools/api/authenticator.hpp>
+#include <sluice/tools/operate/file_watch.hpp>
+
+namespace sluice::api {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t max_passes_per_user = 100;
+constexpr std::uint64_t audited_failures_per_minute = 10;
+
+/// What follows the scheme in the header `Authorization`, if it is that one.
+std::optional<std::string_view> credential_of(const http::Request& request, std::string_view scheme) {
+  const std::string_view header = http::header_text(request.headers, "Authorization");
+  if (!equals_ignoring_case(header.substr(0, header.find(' ')), scheme)) return std::nullopt;
+  return trim(header.substr(scheme.size()));
+}
+
+/// A name and a secret.
+std::optional<std::pair<std::string, std::string>> login_of(const http::Request& request) {
+  const std::optional<std::string_view> encoded = credential_of(request, "Basic");
+  if (!encoded) return std::nullopt;
+  std::string text(encoded->size(), '\0');
+  EVP_DecodeBlock(reinterpret_cast<unsigned char*>(text.data()),
+                  reinterpret_cast<const unsigned char*>(encoded->data()), static_cast<int>(encoded->size()));
+  text.erase(std::min(text.find('\0'), text.size()));
+  const std::size_t colon = text.find(':');
+  if (colon == std::string::npos) return std::nullopt;
+  return std::pair(text.substr(0, colon), text.substr(colon + 1));
+}
+
+}  // namespace
+
+Doorkeeper::Doorkeeper(ControlDirectory directory, const Deployment& deployment)
+    : directory_(std::move(directory)), deployment_(deployment) {
+  if (!read_users(directory_).contains(owner_name)) directory_.write(ControlDirectory::token_file, new_token() + "\n");
+}
+
+void Doorkeeper::refresh_users() {
+  std::string stamp = stamp_of(directory_.path(users_file)) + stamp_of(directory_.path(ControlDirectory::token_file));
+  if (stamp == users_stamp_) return;
+  users_ = read_users(directory_);
+  users_stamp_ = std::move(stamp);
+}
+
+std::optional<Caller> Doorkeeper::holder_of(const Passes& passes, const std::string& hash,
+                                            const http::Request& request) const {
+  const auto pass = passes.find(hash);
+  if (pass == passes.end() || pass->second.expires < Clock::now()) return std::nullopt;
+  const auto user = users_.find(pass->second.user);
+  if (user == users_.end() || user->second.hash != pass->second.user_hash) return std::nullopt;
+  return Caller{{user->first, request.peer->address}, user->second.role, hash};
+}
+
+std::optional<Caller> Doorkeeper::recognize(const http::Request& request) {
+  const std::optional<std::string_view> token = credential_of(request, "Bearer");
+  if (!token) return std::nullopt;
+  const std::string hash = token_hash(*token);
+  const std::lock_guard lock(mutex_);
+  refresh_users();
+  for (const auto& [name, user] : users_) {
+    if (!user.has_password() && user.hash == hash) return Caller{{name, request.peer->address}, user.role, hash};
+  }
+  return holder_of(sessions_, hash, request);
+}
+
+std::optional<Caller> Doorkeeper::check_password(const http::Request& request) {
+  const auto login = login_of(request);
+  if (!login) return std::nullopt;
+  std::unique_lock lock(mutex_);
+  refresh_users();
+  Tries& tries = tries_.at(std::hash<std::string>()(login->first) % tries_.size());
+  if (Clock::now() < tries.next)
+    throw http::Refusal(429, "there have been too many wrong passwords: wait, and try again");
+  const auto found = users_.find(login->first);
+  const std::optional<User> user = found != users_.end() ? std::optional(found->second) : std::nullopt;
+  lock.unlock();
+  // A name that is unknown takes as long as one that is not.
+  const bool is_right = user.value_or(User{.salt = "none"}).is_proved_by(login->second);
+  lock.lock();
+  tries = is_right ? Tries{} : Tries{tries.failures + 1, Clock::now() + 500ms * (1U << std::min(tries.failures, 6U))};
+  if (!is_right) return std::nullopt;
+  return Caller{{login->first, request.peer->address}, user->role};
+}
+
+Caller Doorkeeper::sign_in(const http::Request& request) {
+  std::optional<Caller> caller = recognize(request);
+  if (const std::optional<std::string_view> code = credential_of(request, "Bearer"); code && !caller) {
+    const std::lock_guard lock(mutex_);
+    caller = holder_of(links_, token_hash(*code), request);
+    links_.erase(token_hash(*code));
+  }
+  if (!caller) caller = check_password(request);
+  if (!caller) throw http::Refusal(401, "the name or the secret is wrong, or the link has been used or is too old");
+  return *caller;
+}
+
+std::string Doorkeeper::issue(Passes& passes, const Caller& caller, Duration time) {
+  const std::lock_guard lock(mutex_);
+  const auto user = users_.find(caller.agent.user);
+  if (user == users_.end()) throw http::Refusal(401, "the user has been removed");
+  const Clock::time_point now = Clock::now();
+  std::erase_if(passes, [&](const auto& pass) { return pass.second.expires < now; });
+  std::multimap<Clock::time_point, std::string> own;
+  for (const auto& [hash, pass] : passes) {
+    if (pass.user == user->first) own.emplace(pass.expires, hash);
+  }
+  if (own.size() >= max_passes_per_user) passes.erase(own.begin()->second);
+  std::string secret = new_token();
+  passes[token_hash(secret)] = {user->first, user->second.hash, now + time};
+  return secret;
+}
+
+std::string Doorkeeper::open_session(const Caller& caller) { return issue(sessions_, caller, session_time); }
+std::string Doorkeeper::make_link(const Caller& caller) { return issue(links_, caller, link_time); }
+
+void Doorkeeper::close_session(const Caller& caller) {
+  const std::lock_guard lock(mutex_);
+  sessions_.erase(caller.credential);
+}
+
+void Doorkeeper::note_failure(const http::Request& request) {
+  std::unique_lock lock(mutex_);
+  if (Clock::now() - failures_since_ > 1min) {
+    failures_since_ = Clock::now();
+    failures_ = 0;
+  }
+  if (++failures_ > audited_failures_per_minute) return;
+  // What was typed as a name may be a password.
+  const auto login = login_of(request);
+  const Agent agent{login && users_.contains(login->first) ? login->first : "", request.peer->address};
+  const bool is_last = failures_ == audited_failures_per_minute;
+  lock.unlock();
+  deployment_.audit(agent, {"sign-in failed", is_last ? "more in this minute are not recorded" : ""});
+}
+
+}  // namespace sluice::api

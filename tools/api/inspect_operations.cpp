@@ -1,0 +1,224 @@
+#include <algorithm>
+#include <array>
+
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/tools/api/client.hpp>
+#include <sluice/tools/api/inspect_operations.hpp>
+#include <sluice/tools/api/operations.hpp>
+#include <sluice/tools/api/routes.hpp>
+#include <sluice/tools/command/assignment.hpp>
+#include <sluice/tools/command/time_argument.hpp>
+#include <sluice/tools/inspect/opened_directory.hpp>
+
+namespace sluice::api {
+namespace {
+
+using namespace inspection;
+
+constexpr ByteSize max_answer = mebibytes(64);
+
+// What a command needs beside the body.
+constexpr const char* directory_header = "Sluice-Data-Directory";
+constexpr const char* exit_header = "Sluice-Exit-Code";
+constexpr const char* note_header = "Sluice-Note";
+
+struct Inquiry {
+  enum class Kind { reading, content, change };
+
+  std::string_view operation;
+  Command command;
+  Kind kind = Kind::reading;
+  std::string_view subject;  ///< the parameter for Request::subject
+};
+
+using Kind = Inquiry::Kind;
+
+constexpr std::array inquiries{
+    Inquiry{"getStatus", status_command},
+    Inquiry{"getGraph", graph_command},
+    Inquiry{"getCounters", counters_command},
+    Inquiry{"listQueues", list_places_command},
+    Inquiry{"listFlowFiles", list_queue_command, Kind::reading, "queue"},
+    Inquiry{"getFlowFile", show_queued_command, Kind::reading, "what"},
+    Inquiry{"getFlowFileContent", show_queued_command, Kind::content, "what"},
+    Inquiry{"moveFlowFiles", move_queued_command, Kind::change, "queue"},
+    Inquiry{"purgeFlowFiles", purge_queued_command, Kind::change, "queue"},
+    Inquiry{"listSignals", list_signals_command, Kind::reading, "signal"},
+    Inquiry{"setSignal", set_signal_command, Kind::change, "signal"},
+    Inquiry{"clearSignal", clear_signal_command, Kind::change, "signal"},
+    Inquiry{"listDeadLetters", list_letters_command},
+    Inquiry{"getDeadLetter", show_letter_command},
+    Inquiry{"getDeadLetterContent", show_letter_command, Kind::content},
+    Inquiry{"replayDeadLetters", replay_letters_command, Kind::change},
+    Inquiry{"purgeDeadLetters", purge_letters_command, Kind::change},
+    Inquiry{"searchEvents", search_events_command},
+    Inquiry{"getLineage", lineage_command},
+    Inquiry{"getEvent", show_event_command},
+    Inquiry{"getEventContent", event_content_command, Kind::content},
+    Inquiry{"replayEvent", replay_event_command, Kind::change},
+};
+
+/// Calls `visit` with each part of a request, and the name of its parameter.
+void for_each_part(auto& request, const Inquiry& inquiry, const auto& visit) {
+  visit(inquiry.subject, request.subject);
+  visit("limit", request.limit);
+  visit("to", request.to);
+  visit("uuid", request.uuids);
+  visit("attr", request.attributes);
+  visit("all", request.all);
+  visit("disk", request.disk);
+  visit("processor", request.processor);
+  visit("reason", request.reason);
+  visit("newer_than", request.newer_than);
+  visit("older_than", request.older_than);
+  visit("service", request.service);
+  visit("counter", request.counter);
+  visit("value", request.value);
+  visit("filename", request.filename);
+  visit("kind", request.kinds);
+  visit("since", request.since);
+  visit("until", request.until);
+  visit("below", request.below);
+  visit("event", request.event);
+  visit("before", request.before);
+}
+
+using Texts = std::vector<std::string>;
+
+Texts texts_of(const std::string& part) { return part.empty() ? Texts{} : Texts{part}; }
+Texts texts_of(bool part) { return part ? Texts{"true"} : Texts{}; }
+Texts texts_of(const Texts& part) { return part; }
+Texts texts_of(const std::optional<std::string>& part) { return part ? Texts{*part} : Texts{}; }
+Texts texts_of(const std::optional<std::uint64_t>& part) { return part ? Texts{std::to_string(*part)} : Texts{}; }
+Texts texts_of(const Parameters& part) {
+  Texts texts;
+  for (const auto& [name, value] : part) texts.push_back(fmt::format("{}={}", name, value));
+  return texts;
+}
+
+// The route has checked the text.
+void take(std::string& part, const std::string& text) { part = text; }
+void take(bool& part, const std::string& text) { part = text == "true"; }
+void take(Texts& part, const std::string& text) { part.push_back(text); }
+void take(std::optional<std::string>& part, const std::string& text) { part = text; }
+void take(std::optional<std::uint64_t>& part, const std::string& text) { part = parse_integer(text); }
+void take(Parameters& part, const std::string& text) { assign(part, text); }
+
+class Captured final : public Output {
+ public:
+  explicit Captured(std::uint64_t most_content) : most_content_(most_content) {}
+
+  void write(std::string_view text) override {
+    if (response.text.size() + text.size() > max_answer.bytes) {
+      throw Outage("the answer would be larger than {}: ask for less", to_text(max_answer));
+    }
+    response.text += text;
+  }
+
+  void write(const Content& content) override {
+    content.part(0, 1).text();  // while a refusal can still be made
+    response.content = content.part(0, most_content_);
+  }
+
+  void note(std::string_view line) override { notes.emplace_back(line); }
+
+  http::Response response;
+  Texts notes;
+
+ private:
+  std::uint64_t most_content_;
+};
+
+http::Response answer(const Inquiry& inquiry, const Plant& plant, const Call& call) {
+  const std::string* typed_directory = http::find_header(call.request.headers, directory_header);
+  Captured output(call.query.number("bytes").value_or(UINT64_MAX));
+  const auto revision = plant.deployment.running();
+  Request request{&output, &plant.engine, {revision, &*revision->checked.flow}, plant.data_directory};
+  request.json = inquiry.kind != Kind::content && http::header_text(call.request.headers, "Accept") != "text/plain";
+  request.content = inquiry.kind == Kind::content;
+  if (typed_directory != nullptr) request.typed_directory = http::percent_decoded(*typed_directory);
+  for (const auto& pair : call.query.pairs) {
+    for_each_part(request, inquiry, [&](std::string_view name, auto& part) {
+      if (name == pair.first) take(part, pair.second);
+    });
+  }
+
+  const ExitCode code = inquiry.command(request);
+  http::Response response = std::move(output.response);
+  response.headers = {{"Content-Type", request.content ? "application/octet-stream"
+                                       : request.json  ? "application/json"
+                                                       : "text/plain; charset=utf-8"}};
+  if (request.content) response.headers.push_back({"Content-Disposition", "attachment"});
+  if (code != ExitCode::fine && response.text.empty() && response.content.size() == 0 && !output.notes.empty()) {
+    response = http::Response::saying(404, output.notes.front());
+  }
+  response.headers.push_back({exit_header, std::to_string(static_cast<int>(code))});
+  output.notes.resize(std::min<std::size_t>(output.notes.size(), 20));
+  for (const std::string& note : output.notes)
+    response.headers.push_back({note_header, percent_encoded(note.substr(0, 1000))});
+  return response;
+}
+
+}  // namespace
+
+void add_inquiries(Operations& operations, const Plant& plant) {
+  for (const Inquiry& inquiry : inquiries) {
+    const bool is_change = inquiry.kind == Kind::change;
+    operations[std::string(inquiry.operation)] = {is_change ? Pace::change : Pace::disk,
+                                                  [&](const Call& call) { return answer(inquiry, plant, call); },
+                                                  is_change};
+  }
+}
+
+std::optional<ExitCode> ask_running_flow(Command command, const Request& given) {
+  const auto* const inquiry = std::ranges::find_if(inquiries, [&](const Inquiry& it) {
+    return it.command == command && (it.kind == Kind::content) == (given.content || command == event_content_command);
+  });
+  if (inquiry == inquiries.end() || (command == graph_command && (!given.flow.path.empty() || !given.json)))
+    return std::nullopt;
+
+  std::optional<Client> client;
+  Query query;
+  try {
+    client.emplace(data_directory_of(given));
+    // The flow may run in another time zone.
+    Request request = given;
+    const TimePoint now = std::chrono::system_clock::now();
+    if (request.since) request.since = utc_text(parse_typed_time(*request.since, now).first);
+    if (request.until) request.until = utc_text(parse_typed_time(*request.until, now).last);
+    for_each_part(request, *inquiry, [&](std::string_view name, const auto& part) {
+      for (std::string& text : texts_of(part)) query.pairs.emplace_back(name, std::move(text));
+    });
+    route_of(inquiry->operation).check(query);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+
+  std::string refusal;
+  const http::Headers headers{
+      {"Accept", given.json ? "application/json" : "text/plain"},
+      {directory_header, percent_encoded(given.data_directory.value_or(RunArguments().data_directory))}};
+  http::Result result;
+  bool has_printed = false;
+  try {
+    result = client->call(inquiry->operation, query, headers, [&](const http::Result& head, std::string_view bytes) {
+      has_printed = head.status == 200;
+      has_printed ? given.output->write(bytes) : static_cast<void>(refusal += bytes);
+      return true;
+    });
+  } catch (const http::CallError& error) {
+    if (inquiry->kind != Kind::change && !has_printed) return std::nullopt;
+    throw std::runtime_error(error.what());  // the command did start
+  }
+  for (const auto& [name, value] : result.headers) {
+    if (equals_ignoring_case(name, note_header)) given.output->note(http::percent_decoded(value));
+  }
+  if (const auto code = parse_integer(http::header_text(result.headers, exit_header)))
+    return static_cast<ExitCode>(*code);
+  if (result.status != 400 && inquiry->kind != Kind::change) return std::nullopt;
+  if (result.status == 500) throw std::runtime_error(std::string(trim(refusal)));
+  throw Error(std::string(trim(refusal)));
+}
+
+}  // namespace sluice::api

@@ -1,0 +1,93 @@
+#include <algorithm>
+
+#include <openssl/ssl.h>
+#include <openssl/x509v3.h>
+
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/flows/net/http/origin.hpp>
+#include <sluice/flows/net/key_files.hpp>
+#include <sluice/tools/api/listen_address.hpp>
+
+namespace sluice::api {
+namespace {
+
+using http::host_in;
+using http::is_loopback;
+
+constexpr std::uint16_t default_port = 8780;
+
+}  // namespace
+
+Site::Site(const Listening& listening)
+    : options_{.port = default_port,
+               .max_head_bytes = kibibytes(64).bytes,
+               .client_timeout = std::chrono::seconds(10),
+               .answer_timeout = std::chrono::minutes(5)},
+      is_default_(listening.address.empty()) {
+  for (const std::string& host : listening.hosts) hosts_.push_back(host_in(host));
+  if (is_default_) return;
+
+  const std::string& address = listening.address;
+  const std::size_t colon = address.rfind(':');
+  const std::int64_t port = parse_integer(address.substr(colon + 1)).value_or(-1);
+  if (colon == std::string::npos || colon == 0 || port < 0 || port > UINT16_MAX) {
+    throw Error("--listen takes HOST:PORT, such as 127.0.0.1:{}, and not {}", default_port, quote(address));
+  }
+  options_.host = host_in(address);
+  options_.port = static_cast<std::uint16_t>(port);
+  if (!listening.certificate.empty()) {
+    http::TlsSettings tls;
+    http::load_pem_identity(tls, http::KeyFile::read("--tls-key", listening.key), "",
+                            http::KeyFile::read("--tls-cert", listening.certificate));
+    options_.tls = http::server_context(tls, http::ClientCertificate::none);
+  } else if (!is_loopback(options_.host)) {
+    throw Error("listening on {}, beyond loopback, needs TLS: add --tls-cert and --tls-key", quote(options_.host));
+  }
+  http::Server::check(options_);
+}
+
+std::vector<http::ServerOptions> Site::choices() const {
+  return is_default_ ? std::vector{options_, side_door()} : std::vector{options_};
+}
+
+http::ServerOptions Site::side_door() const {
+  http::ServerOptions options = options_;
+  options.host = "127.0.0.1";
+  options.port = 0;
+  options.tls.reset();
+  return options;
+}
+
+std::string Site::url(std::uint16_t port) const {
+  std::string host = options_.host;
+  if (host == "0.0.0.0" || host == "::") {
+    const auto names = http::alternative_names(SSL_CTX_get0_certificate(options_.tls.get()));
+    const auto plain = std::ranges::find_if(names, [](const auto& it) {
+      return (it.type == GEN_DNS || it.type == GEN_IPADD) && !it.name.starts_with('*');
+    });
+    host = plain != names.end() ? plain->name : "localhost";
+  }
+  return fmt::format("{}://{}:{}", has_tls() ? "https" : "http",
+                     host.find(':') == std::string::npos ? host : "[" + host + "]", port);
+}
+
+void Site::check(const http::Request& request) const {
+  const std::string_view authority = http::header_text(request.headers, "Host");
+  const std::string host = host_in(authority);
+  X509* certificate = has_tls() ? SSL_CTX_get0_certificate(options_.tls.get()) : nullptr;
+  const auto is_host = [&](const std::string& name) { return equals_ignoring_case(name, host); };
+  const bool is_ours = is_loopback(host) || is_host(options_.host) || is_host(request.peer->local_address) ||
+                       std::ranges::any_of(hosts_, is_host) ||
+                       (certificate != nullptr && !host.starts_with('.') &&
+                        (X509_check_host(certificate, host.c_str(), host.size(), 0, nullptr) == 1 ||
+                         X509_check_ip_asc(certificate, host.c_str(), 0) == 1));
+  if (!is_ours) throw http::Refusal(403, "this server does not answer to that Host: see --allow-host");
+
+  const std::string* origin = http::find_header(request.headers, "Origin");
+  if (origin != nullptr && !http::is_own_origin(*origin, request)) {
+    throw http::Refusal(403, "requests from another site's pages are refused");
+  }
+}
+
+}  // namespace sluice::api

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <sluice/flows/base/units.hpp>
+
+namespace sluice {
+
+/// Gives the memory that a burst of work has freed back to the system, once the process is idle again.
+class IdleMemory {
+ public:
+  /// Call it about once a second.
+  void tend();
+
+ private:
+  Duration at_last_look_{};  ///< these two are CPU time
+  Duration at_last_release_{};
+};
+
+}  // namespace sluice

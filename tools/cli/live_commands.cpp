@@ -1,0 +1,118 @@
+// The commands that only a running flow can answer.
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <map>
+#include <thread>
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <sluice/flows/base/text.hpp>
+#include <sluice/tools/api/client.hpp>
+#include <sluice/tools/cli/operating_commands.hpp>
+#include <sluice/tools/command/text_table.hpp>
+#include <sluice/tools/inspect/formatting.hpp>
+
+namespace sluice {
+namespace {
+
+/// The member at a path of keys. Throws Error if the answer lacks it.
+template <class... Keys>
+const Json& at(const Json& json, std::string_view key, Keys... rest) {
+  const Json* member = json.find(key);
+  if (member == nullptr) throw Error("the flow's answer has no '{}': is it another version of Sluice?", key);
+  if constexpr (sizeof...(rest) > 0) return at(*member, rest...);
+  return *member;
+}
+
+template <class... Keys>
+double number_at(const Json& json, Keys... keys) {
+  return std::stod(at(json, keys...).text);
+}
+
+std::string whole(double number) { return grouped(std::llround(std::max(number, 0.0))); }
+
+/// The busiest first. Rates are between the two readings.
+std::string top_frame(const Json& before, const Json& now, std::size_t most_rows) {
+  const double seconds = std::max(number_at(now, "uptime_seconds") - number_at(before, "uptime_seconds"), 1e-3);
+  std::map<std::string, const Json*> earlier;
+  for (const Json& processor : at(before, "processors").items) earlier[at(processor, "name").text] = &processor;
+  std::map<std::string, double> queued;
+  for (const Json& queue : at(now, "queues").items) queued[at(queue, "to").text] += number_at(queue, "queued", "count");
+
+  std::vector<std::pair<std::pair<double, double>, std::vector<std::string>>> rows;
+  for (const Json& processor : at(now, "processors").items) {
+    const std::string& name = at(processor, "name").text;
+    const Json& old = earlier.contains(name) ? *earlier[name] : processor;
+    const auto rate = [&](auto... keys) { return (number_at(processor, keys...) - number_at(old, keys...)) / seconds; };
+    rows.push_back({{rate("total", "busy_seconds"), queued[name]},
+                    {name, at(processor, "state").text, at(processor, "tasks_at_work").text,
+                     whole(100 * rate("total", "busy_seconds")) + "%", whole(rate("total", "in", "count")),
+                     whole(rate("total", "out", "count")), whole(number_at(processor, "recent", "out", "count")),
+                     whole(queued[name]), whole(number_at(processor, "parked")),
+                     whole(number_at(processor, "total", "dead_letters"))}});
+  }
+  std::ranges::stable_sort(rows, std::greater(), [](const auto& row) { return row.first; });
+  rows.resize(std::min(rows.size(), most_rows));
+  TextTable table("<<>>>>>>>>");
+  table.add({"processor", "state", "tasks", "busy", "      in/s", "     out/s", "out, 5 min", "   queued", "parked",
+             "dead letters"});
+  for (auto& [weight, cells] : rows) table.add(std::move(cells));
+  return fmt::format("{} in the flow, {} commits/s\n{}", whole(number_at(now, "remaining")),
+                     whole((number_at(now, "commits") - number_at(before, "commits")) / seconds), table.text());
+}
+
+}  // namespace
+
+ExitCode open_command(const OperatingArguments& arguments) {
+  const Json link = api::Client(arguments.data_directory).json("makeLink");
+  fmt::print("{}\n", arguments.json ? to_text(link) : at(link, "url").text);
+  return ExitCode::fine;
+}
+
+ExitCode top_command(const OperatingArguments& arguments) {
+  const api::Client client(arguments.data_directory);
+  const bool redraws = isatty(STDOUT_FILENO) == 1 && !arguments.json;
+  Json before = client.json("getStatistics");
+  for (std::uint64_t left = arguments.count.value_or(redraws ? UINT64_MAX : 1); left > 0; --left) {
+    std::this_thread::sleep_for(std::chrono::seconds(1));
+    Json now = client.json("getStatistics");
+    winsize size{};
+    if (redraws) ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+    fmt::print(
+        "{}{}", redraws ? "\x1b[H\x1b[J" : "",
+        arguments.json ? to_text(now) + "\n" : top_frame(before, now, size.ws_row > 3 ? size.ws_row - 3 : SIZE_MAX));
+    std::fflush(stdout);
+    before = std::move(now);
+  }
+  return ExitCode::fine;
+}
+
+ExitCode tap_command(const OperatingArguments& arguments) {
+  const api::Client client(arguments.data_directory);
+  Json answer = client.json("tapConnection", {{"connection", arguments.subject}});
+  fmt::print(stderr, "Tapping {}; Ctrl-C ends it.\n", printable(at(answer, "connection").text));
+  for (std::uint64_t left = arguments.count.value_or(UINT64_MAX); left > 0;) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    answer = client.json("tapConnection", {{"connection", arguments.subject}, {"after", at(answer, "last").text}});
+    for (const Json& flowfile : at(answer, "flowfiles").items) {
+      if (left == 0) break;
+      --left;
+      const Json* filename = at(flowfile, "attributes").find("filename");
+      fmt::print("{}\n", arguments.json
+                             ? to_text(flowfile)
+                             : printable(fmt::format("{}  {}  {}  {}", at(flowfile, "uuid").text,
+                                                     filename != nullptr ? filename->text : "-",
+                                                     to_text(ByteSize{std::stoull(at(flowfile, "size").text)}),
+                                                     inspection::shortened(at(flowfile, "content").text))));
+    }
+    std::fflush(stdout);
+    if (left > 0 && number_at(answer, "skipped") > 0)
+      fmt::print(stderr, "({} more passed)\n", whole(number_at(answer, "skipped")));
+  }
+  return ExitCode::fine;
+}
+
+}  // namespace sluice

@@ -1,0 +1,32 @@
+#pragma once
+
+// The commands for a flow that is in service. docs/guides/operating.md describes them.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include <sluice/tools/command/commands.hpp>
+
+namespace sluice {
+
+struct OperatingArguments {
+  std::string data_directory = RunArguments().data_directory;
+  bool json = false;
+  std::string subject;  ///< a connection, directory or user
+  std::optional<std::uint64_t> count;
+  std::string role = "viewer";
+  bool password = false;
+};
+
+ExitCode open_command(const OperatingArguments& arguments);
+ExitCode top_command(const OperatingArguments& arguments);
+ExitCode tap_command(const OperatingArguments& arguments);
+ExitCode backup_command(const OperatingArguments& arguments);
+
+ExitCode list_users_command(const OperatingArguments& arguments);
+ExitCode add_user_command(const OperatingArguments& arguments);
+ExitCode reset_user_command(const OperatingArguments& arguments);
+ExitCode remove_user_command(const OperatingArguments& arguments);
+
+}  // namespace sluice

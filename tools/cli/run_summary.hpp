@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <sluice/actors/engine/engine.hpp>
+#include <sluice/config/json/json.hpp>
+#include <sluice/tools/command/commands.hpp>
+
+namespace sluice {
+
+/// How a run went.
+struct Summary {
+  struct Reason {
+    std::string processor;
+    std::string text;
+    std::uint64_t count = 0;
+  };
+
+  /// Counts dead letters under their reason, for the first few reasons.
+  void observe(const Passage& passage);
+
+  ExitCode exit_code() const;
+  std::string text() const;
+  Json json() const;
+
+  std::string flow;
+  bool once = false;
+  bool interrupted = false;
+  TimePoint process_start;
+  Duration elapsed{};
+  Statistics statistics;
+  std::optional<std::string> failure;
+  std::vector<Reason> reasons;
+  std::vector<Trouble> troubles;  ///< that stood at the end, other than outages
+};
+
+}  // namespace sluice

@@ -1,0 +1,80 @@
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+
+#include <sluice/config/json/json.hpp>
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/tools/cluster/cluster_location.hpp>
+#include <sluice/tools/operate/control_directory.hpp>
+
+namespace sluice::clustering {
+namespace {
+
+constexpr std::string_view note_file = "cluster";
+
+std::string host_of(const std::string& address) { return address.substr(0, address.rfind(':')); }
+
+void check_address(std::string_view option, const std::string& address, std::int64_t least_port) {
+  const std::size_t colon = address.rfind(':');
+  const std::int64_t port = parse_integer(address.substr(colon + 1)).value_or(-1);
+  if (colon == std::string::npos || colon == 0 || port < least_port || port > UINT16_MAX)
+    throw Error("{} takes HOST:PORT, such as 10.0.0.1:8790, and not {}", option, quote(address));
+}
+
+}  // namespace
+
+Whereabouts Whereabouts::noted_in(const std::string& data_directory) {
+  const Json note = parse_json(ControlDirectory(data_directory).read(note_file).value_or("{}"));
+  const Json* cluster = note.find("cluster");
+  const Json* credentials = note.find("certs");
+  if (cluster == nullptr || credentials == nullptr)
+    throw Error("no node of a cluster has run on {}: give --cluster HOSTS/NAME, or a node's --data", data_directory);
+  return {cluster->text, credentials->text, note.find("private_network") != nullptr};
+}
+
+void Whereabouts::note_in(const std::string& data_directory) const {
+  Json note = Json::object({{"cluster", cluster}, {"certs", std::filesystem::absolute(credentials).string()}});
+  if (is_network_private) note.add("private_network", true);
+  ControlDirectory(data_directory).write(note_file, to_text(note) + "\n");
+}
+
+coordination::ClusterAddress Whereabouts::address(const std::string& node) const {
+  coordination::ClusterAddress address = coordination::ClusterAddress::parse(cluster);
+  address.secret = CredentialsDirectory(credentials).zookeeper_secret();
+  if (is_network_private) return address;
+  wire::TlsClientFiles files = CredentialsDirectory(credentials).zookeeper_tls_files(node);
+  if (!files.authorities.empty() || !std::ranges::all_of(address.servers(), &wire::HostPort::is_loopback))
+    address.tls = std::move(files);
+  return address;
+}
+
+std::string credentials_path(const std::string& given) {
+  return given.empty() ? std::string(CredentialsDirectory::default_path) : given;
+}
+
+void check_addresses(const Joining& joining) {
+  check_address("--node-listen", joining.listen, 0);
+  if (!joining.address.empty()) check_address("--node-address", joining.address, 1);
+  const std::string host = host_of(joining.address.empty() ? joining.listen : joining.address);
+  if (host == "0.0.0.0" || host == "[::]" || host == "::")
+    throw Error("the other nodes cannot dial {}: say with --node-address where they reach this one", host);
+}
+
+std::string dialled_address(const Joining& joining, std::uint16_t port) {
+  return joining.address.empty() ? fmt::format("{}:{}", host_of(joining.listen), port) : joining.address;
+}
+
+std::string place_of(const std::string& data_directory) {
+  std::string boot;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
+  const std::optional<FileStatus> status = FileSystem().status(data_directory);
+  return boot.empty() || !status ? "" : fmt::format("{} {} {}", boot, status->device, status->inode);
+}
+
+void check_not_revoked(const Certificate& certificate, const coordination::Roster& roster) {
+  if (roster.revoked.contains(certificate.serial))
+    throw Revoked("the certificate of {0} has been revoked: `sluice cluster renew {0}` makes a new one",
+                  certificate.node);
+}
+
+}  // namespace sluice::clustering

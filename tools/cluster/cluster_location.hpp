@@ -1,0 +1,48 @@
+#pragma once
+
+// Where a cluster and a node are, and what lets one in.
+
+#include <cstdint>
+#include <string>
+
+#include <sluice/actors/cluster/coordination/member_list.hpp>
+#include <sluice/actors/cluster/coordination/zookeeper.hpp>
+#include <sluice/actors/cluster/wire/certificates.hpp>
+#include <sluice/flows/base/error.hpp>
+#include <sluice/tools/command/commands.hpp>
+
+namespace sluice::clustering {
+
+/// As on the command line.
+struct Whereabouts {
+  std::string cluster;
+  std::string credentials;
+  bool is_network_private = false;
+
+  /// What a node has left in its data directory. Throws Error if there is nothing.
+  static Whereabouts noted_in(const std::string& data_directory);
+  void note_in(const std::string& data_directory) const;
+
+  /// With the secret, and with TLS unless the network is private, or ZooKeeper is on loopback and the credentials
+  /// name no authority for it. `node` is whose certificate to show, if that matters. Throws Error.
+  coordination::ClusterAddress address(const std::string& node = {}) const;
+};
+
+/// The value of --certs, or its default.
+std::string credentials_path(const std::string& given);
+
+/// Throws Error unless the other nodes could dial what the options say.
+void check_addresses(const Joining& joining);
+std::string dialled_address(const Joining& joining, std::uint16_t port);
+
+/// For Card::place. Empty if it cannot be told.
+std::string place_of(const std::string& data_directory);
+
+class Revoked : public Error {
+ public:
+  using Error::Error;
+};
+
+void check_not_revoked(const Certificate& certificate, const coordination::Roster& roster);
+
+}  // namespace sluice::clustering

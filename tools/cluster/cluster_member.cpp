@@ -1,0 +1,259 @@
+#include <algorithm>
+
+#include <spdlog/logger.h>
+
+#include <sluice/actors/cluster/wire/certificates.hpp>
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/tools/cluster/cluster_location.hpp>
+#include <sluice/tools/cluster/cluster_member.hpp>
+
+namespace sluice::clustering {
+namespace {
+
+using coordination::Card;
+using coordination::Report;
+using coordination::Survey;
+
+/// Worth waiting, so that the first flowfiles are spread too.
+constexpr Duration greeting_time = std::chrono::milliseconds(500);
+constexpr std::size_t max_early_messages = 32;
+
+Duration session_timeout_for(const Settings::Cluster& pace) {
+  return std::min<Duration>(pace.heartbeat, std::chrono::hours(1)) * static_cast<std::int64_t>(pace.missed_heartbeats);
+}
+
+}  // namespace
+
+Participant::Participant(Options options)
+    : options_(std::move(options)),
+      troubles_(options_.logger,
+                [this](std::vector<std::string> all) {
+                  seat_.edit_report([&](Report& report) { report.troubles = std::move(all); });
+                }),
+      seat_(
+          {options_.address, options_.joining.node, session_timeout_for(options_.pace), [this] { on_seat_change(); }}),
+      state_([this] { return seat_.session(); }),
+      flow_(seat_, troubles_, [this](const Revision& revision) { on_running(revision); }),
+      questions_([this](MemberId to, Mesh::Kind kind, std::string text) { mesh_.send(to, kind, std::move(text)); }),
+      mesh_({options_.joining.node, options_.joining.credentials, options_.joining.listen, options_.logger},
+            options_.pace,
+            {[this](MemberId from, Mesh::Kind kind, std::string text) { on_message(from, kind, std::move(text)); },
+             [this] { refresh(); }}) {}
+
+Participant::~Participant() {
+  // The parts' threads call each other, so all must fall quiet before the first part goes.
+  mesh_.stop();
+  seat_.leave();
+  questions_.stop();
+  const std::lock_guard lock(view_mutex_);
+  self_ = 0;
+}
+
+Participant::Service::Service(Participant& participant, Engine& engine, Deployment& deployment)
+    : participant_(participant), engine_(engine) {
+  ClusterNode* node = engine.cluster_node();
+  if (node == nullptr) throw Error("the engine was not started as a node of a cluster");
+  participant.attach(node);
+  participant.state_.start([node](std::uint64_t number, bool is_kept) { node->state_kept(number, is_kept); });
+  conductor_.emplace(Conductor::Parts{participant.self_, *node, participant.seat_,
+                                      [&participant] { return participant.refresh(); },
+                                      [&participant] { return participant.state_.read(); }, participant.troubles_,
+                                      *participant.options_.logger, participant.conductor_news_});
+  participant.mesh_.start();
+  participant.seat_.stand();
+  participant.flow_.start(deployment);
+}
+
+Participant::Service::~Service() {
+  engine_.abandon();
+  participant_.mesh_.stop();
+  participant_.seat_.leave();
+  conductor_.reset();
+  participant_.flow_.stop();
+  participant_.state_.stop();
+  participant_.attach(nullptr);
+}
+
+ClusterLink::Admission Participant::join(const std::string& directory_identity) {
+  options_.on_locked();
+  self_ = seat_.join(directory_identity,
+                     {.place = place_of(options_.data_directory),
+                      .address = dialled_address(options_.joining, mesh_.port()),
+                      .flow_version = options_.flow_version},
+                     options_.gives_up);
+  const std::shared_ptr<const Survey> survey = refresh();
+  mesh_.await_others(greeting_time);
+  refresh();
+  const std::lock_guard lock(view_mutex_);
+  return {survey->roster.cluster, self_, view_};
+}
+
+void Participant::attach(ClusterNode* node) {
+  const std::lock_guard view_lock(view_mutex_);
+  const std::lock_guard node_lock(node_mutex_);
+  node_ = node;
+  if (node == nullptr) return;
+  node->set_view(view_);
+  for (auto& [from, message] : std::exchange(early_, {})) node->receive(from, std::move(message));
+}
+
+void Participant::on_message(MemberId from, Mesh::Kind kind, std::string message) {
+  if (kind != Mesh::Kind::engine) return questions_.receive(from, kind, std::move(message));
+  const std::shared_lock lock(node_mutex_);
+  if (node_ != nullptr) return node_->receive(from, std::move(message));
+  const std::lock_guard early_lock(early_mutex_);
+  if (early_.size() < max_early_messages) early_.emplace_back(from, std::move(message));
+}
+
+void Participant::on_seat_change() {
+  troubles_.set(Troubles::Cause::zookeeper, seat_.trouble());
+  refresh();
+  conductor_news_.ring();
+  flow_.ring();
+}
+
+void Participant::on_running(const Revision& revision) {
+  const Settings::Cluster& pace = revision.checked.flow->settings.cluster;
+  mesh_.set_pace(pace);
+  seat_.set_session_timeout(session_timeout_for(pace));
+  seat_.edit_card([&](Card& card) { card.flow_version = revision.number; });
+}
+
+/// Brings the links and the engine's view up to the latest survey, which it returns.
+std::shared_ptr<const Survey> Participant::refresh() {
+  const std::lock_guard lock(view_mutex_);
+  std::shared_ptr<const Survey> survey = seat_.survey();
+  if (self_ == 0) return survey;
+  mesh_.follow(*survey, self_);
+  look_for_ending(*survey);
+  coordination::Roster::Ids connected = mesh_.connected();
+  if (survey->roster_version == view_version_ && connected == connected_) return survey;
+
+  ClusterView view = survey->view();
+  for (auto& [id, member] : view.members) member.is_connected = id == self_ || connected.contains(id);
+  log_changes(view);
+  view_ = std::move(view);
+  view_version_ = survey->roster_version;
+  connected_ = std::move(connected);
+  // Only attach() changes it, under both locks.
+  if (node_ != nullptr) node_->set_view(view_);
+  seat_.edit_report([&](Report& report) { report.hears = connected_; });
+  return survey;
+}
+
+void Participant::log_changes(const ClusterView& view) const {
+  spdlog::logger& logger = *options_.logger;
+  for (const auto& [id, now] : view.members) {
+    const auto before = view_.members.find(id);
+    const Member was = before != view_.members.end() ? before->second : Member{.departure = now.departure};
+    if (now.departure) {
+      if (!was.departure) logger.info("{} has left the cluster", now.name);
+      continue;
+    }
+    if (now.drains_to && !was.drains_to) logger.info("{} drains to {}", now.name, view.members.at(*now.drains_to).name);
+    if (id == self_ || now.is_connected == was.is_connected) continue;
+    now.is_connected ? logger.info("{} is connected", now.name) : logger.warn("{} is disconnected", now.name);
+  }
+  if (view.term != view_.term && view.term.primary != self_)
+    logger.info("{} is the primary, in term {}", view.members.at(view.term.primary).name, view.term.number);
+}
+
+void Participant::look_for_ending(const Survey& survey) {
+  if (ending_) return;
+  const std::string& name = options_.joining.node;
+  if (survey.roster.members.at(self_).departure) {
+    if (survey.testaments.at(self_).empty()) {
+      ending_ = {false, fmt::format("the cluster has forgotten {}", name)};
+    } else {
+      ending_ = {true};
+    }
+  } else if (std::string reason = seat_.expulsion(); !reason.empty()) {
+    ending_ = {false, std::move(reason)};
+  } else if (survey.roster_version != view_version_ && !survey.roster.revoked.empty()) {
+    try {
+      // A renewed certificate is taken up by the next link, so it is the one on the disk that counts.
+      check_not_revoked(CredentialsDirectory(options_.joining.credentials).verify(name), survey.roster);
+    } catch (const Revoked& revoked) {
+      ending_ = {false, revoked.what()};
+    } catch (const Error& error) {
+      options_.logger->warn("cannot tell whether this node's certificate is revoked: {}", error.what());
+    }
+  }
+}
+
+std::optional<Participant::Ending> Participant::ending() const {
+  const std::lock_guard lock(view_mutex_);
+  return ending_;
+}
+
+std::string Participant::title() const {
+  return fmt::format("as {} of the cluster {}", options_.joining.node, cluster_name());
+}
+
+void Participant::announce_page(const std::string& url) {
+  seat_.edit_card([&](Card& card) { card.page = url; });
+}
+
+void Participant::send(MemberId to, std::string message) { mesh_.send(to, Mesh::Kind::engine, std::move(message)); }
+
+bool Participant::is_sure_of(const Term& term) const {
+  const std::optional<coordination::PrimaryLease::Tenure> tenure = seat_.lease().tenure();
+  return tenure && tenure->term == term;
+}
+
+void Participant::keep_state(const Term& term, std::uint64_t number, StateChanges changes) {
+  state_.keep(term, number, std::move(changes));
+}
+
+std::vector<Peers::Status> Participant::nodes() const {
+  const std::shared_ptr<const Survey> survey = seat_.survey();
+  const coordination::Roster::Ids connected = mesh_.connected();
+  std::map<std::string, Links::Traffic> links = mesh_.traffic();
+  std::map<MemberId, PeerTraffic> traffic;
+  if (const std::shared_lock lock(node_mutex_); node_ != nullptr) traffic = node_->traffic();
+
+  std::vector<Status> nodes;
+  for (const auto& [id, entry] : survey->roster.members) {
+    if (entry.departure) continue;
+    const Card& card = survey->cards.at(id);
+    nodes.push_back({.name = entry.name,
+                     .is_self = id == self_,
+                     .is_primary = survey->primary_session != 0 && id == survey->roster.term.primary,
+                     .is_connected = id == self_ || connected.contains(id),
+                     .is_draining = entry.drains_to.has_value(),
+                     .flow_version = card.flow_version,
+                     .address = card.address,
+                     .page = card.page,
+                     .last_heard = mesh_.last_heard(id),
+                     .link = links[entry.name],
+                     .traffic = traffic[id]});
+  }
+  std::ranges::sort(nodes, {}, &Status::name);
+  return nodes;
+}
+
+std::vector<std::string> Participant::troubles() const {
+  std::vector<std::string> all = troubles_.all();
+  for (const Status& node : nodes()) {
+    if (node.is_connected || node.traffic.owed == 0) continue;
+    all.push_back(fmt::format(
+        "flowfiles or counts wait for the node {}, which is disconnected: start it, or check the link to {}",
+        quote(node.name), printable(node.address)));
+  }
+  return all;
+}
+
+void Participant::answer_with(std::function<std::string(const std::string&)> answer) {
+  questions_.answer_with(std::move(answer));
+}
+
+std::map<std::string, std::string> Participant::ask_all(const std::string& question, Duration timeout) {
+  std::map<MemberId, std::string> answers = questions_.ask(mesh_.connected(), question, timeout);
+  const std::shared_ptr<const Survey> survey = seat_.survey();
+  std::map<std::string, std::string> by_name;
+  for (auto& [id, answer] : answers) by_name[survey->roster.members.at(id).name] = std::move(answer);
+  return by_name;
+}
+
+}  // namespace sluice::clustering

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <shared_mutex>
+#include <string>
+
+#include <sluice/actors/cluster/coordination/member_session.hpp>
+#include <sluice/actors/cluster/coordination/state_writer.hpp>
+#include <sluice/actors/cluster/node/heartbeat_mesh.hpp>
+#include <sluice/actors/cluster/node/peer_requests.hpp>
+#include <sluice/actors/cluster/node/peers.hpp>
+#include <sluice/actors/cluster/node/role_controller.hpp>
+#include <sluice/tools/cluster/cluster_flow.hpp>
+
+namespace sluice::clustering {
+
+/// This process as a node: the cluster that its engine and its API see. It must outlive both. Thread-safe.
+class Participant : public ClusterLink, public Peers {
+ public:
+  struct Options {
+    coordination::ClusterAddress address;
+    Joining joining;  ///< with its credentials named
+    std::string data_directory;
+    Settings::Cluster pace;
+    std::uint64_t flow_version = 0;
+    std::shared_ptr<spdlog::logger> logger;
+
+    /// Called when the directory is locked, before the node takes its place. What it throws, join() throws.
+    std::function<void()> on_locked;
+    std::function<bool()> gives_up;  ///< as for Seat::join()
+  };
+
+  /// While this lives the node does its part. At its end the engine is abandoned, unless it has been stopped, and only
+  /// then does the node give up its session.
+  class Service {
+   public:
+    Service(Participant& participant, Engine& engine, Deployment& deployment);
+    Service(const Service&) = delete;
+    Service& operator=(const Service&) = delete;
+    ~Service();
+
+   private:
+    Participant& participant_;
+    Engine& engine_;
+    std::optional<Conductor> conductor_;
+  };
+
+  /// Why the process has to end.
+  struct Ending {
+    bool is_drained = false;
+    std::string reason;
+  };
+
+  /// Listens and connects, or throws Error.
+  explicit Participant(Options options);
+  ~Participant() override;
+
+  SharedFlow& flow() { return flow_; }
+  void announce_page(const std::string& url);
+  std::optional<Ending> ending() const;
+
+  /// For the log.
+  std::string title() const;
+
+  Admission join(const std::string& directory_identity) override;
+  void send(MemberId to, std::string message) override;
+  bool is_sure_of(const Term& term) const override;
+  void keep_state(const Term& term, std::uint64_t number, StateChanges changes) override;
+
+  std::string cluster_name() const override { return options_.address.name; }
+  std::vector<Status> nodes() const override;
+  std::vector<std::string> troubles() const override;
+  void answer_with(std::function<std::string(const std::string& question)> answer) override;
+  std::map<std::string, std::string> ask_all(const std::string& question, Duration timeout) override;
+
+ private:
+  void on_seat_change();
+  void on_message(MemberId from, Mesh::Kind kind, std::string message);
+  void on_running(const Revision& revision);
+  void attach(ClusterNode* node);
+  std::shared_ptr<const coordination::Survey> refresh();
+  void log_changes(const ClusterView& view) const;
+  void look_for_ending(const coordination::Survey& survey);
+
+  const Options options_;
+  std::atomic<MemberId> self_ = 0;
+  coordination::Bell conductor_news_;
+
+  mutable std::mutex view_mutex_;
+  ClusterView view_;
+  std::int32_t view_version_ = -1;  ///< of the roster
+  coordination::Roster::Ids connected_;
+  std::optional<Ending> ending_;
+
+  mutable std::shared_mutex node_mutex_;
+  ClusterNode* node_ = nullptr;
+  std::mutex early_mutex_;
+  std::vector<std::pair<MemberId, std::string>> early_;  ///< messages that came while the engine was starting
+
+  Troubles troubles_;
+  coordination::Seat seat_;
+  coordination::StateKeeper state_;
+  ClusterFlow flow_;
+  Questions questions_;
+  Mesh mesh_;
+};
+
+}  // namespace sluice::clustering

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <sluice/actors/cluster/coordination/cluster_registry.hpp>
+#include <sluice/config/json/json.hpp>
+
+namespace sluice::clustering {
+
+/// How a cluster stands, as far as ZooKeeper knows.
+struct Overview {
+  enum class State { connected, disconnected, draining, left };
+
+  struct Node {
+    MemberId id = 0;
+    std::string name;
+    State state = State::disconnected;
+    bool is_primary = false;
+    coordination::Card card;
+    std::string waits_for;
+    std::vector<std::string> troubles;
+  };
+
+  /// A node that has a session is disconnected too if others run and none of them hears it, unless it is the primary.
+  static Overview of(const std::string& cluster, const coordination::Survey& survey,
+                     const std::map<MemberId, coordination::Report>& reports);
+
+  Json json() const;
+  std::string text() const;
+
+  std::string cluster;
+  std::uint64_t flow_version = 0;
+  std::vector<Node> nodes;  ///< the latest member of each name, by name
+};
+
+}  // namespace sluice::clustering

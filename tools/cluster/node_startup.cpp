@@ -1,0 +1,195 @@
+#include <spdlog/logger.h>
+
+#include <sluice/flows/base/text.hpp>
+#include <sluice/storage/store/data_directory.hpp>
+#include <sluice/tools/cluster/node_startup.hpp>
+#include <sluice/tools/cluster/standby.hpp>
+
+namespace sluice::clustering {
+namespace {
+
+constexpr Duration retry_delay = std::chrono::seconds(1);
+
+Joining checked(Joining joining) {
+  coordination::ClusterAddress::parse(joining.cluster);
+  check_node_name(joining.node);
+  check_addresses(joining);
+  joining.credentials = credentials_path(joining.credentials);
+  CredentialsDirectory(joining.credentials).verify(joining.node);
+  return joining;
+}
+
+}  // namespace
+
+Entrance::Entrance(const RunArguments& arguments, StopSignals& signals, std::shared_ptr<spdlog::logger> logger)
+    : arguments_(arguments),
+      signals_(signals),
+      logger_(std::move(logger)),
+      joining_(checked(arguments.joining)),
+      whereabouts_{joining_.cluster, joining_.credentials, joining_.is_network_private},
+      address_(whereabouts_.address(joining_.node)) {}
+
+void Entrance::check_certificate() {
+  const coordination::Registry registry = lookout_->registry();
+  if (registry.exists())
+    check_not_revoked(CredentialsDirectory(joining_.credentials).verify(joining_.node), registry.survey().roster);
+}
+
+std::optional<Entrance::Entry> Entrance::enter(const Start& start) {
+  for (std::string said; !signals_.requested(); signals_.requested(retry_delay)) {
+    try {
+      lookout_.emplace(address_, [this] { return signals_.requested(); });
+      check_certificate();
+      return joining_.is_standby ? stand_by(start) : enter_now(start);
+    } catch (const Outage& outage) {
+      if (std::exchange(said, outage.what()) != outage.what() && !signals_.requested())
+        logger_->warn("cannot join the cluster yet, and will keep trying: {}", printable(outage.what()));
+    }
+    signals_.take_reload();
+  }
+  return std::nullopt;
+}
+
+std::optional<Entrance::Entry> Entrance::stand_by(const Start& start) {
+  for (std::string said; await_vacancy(*lookout_, joining_.node, arguments_.data_directory, signals_, *logger_);) {
+    try {
+      check_certificate();
+      Entry entry = enter_now(start);
+      logger_->info("this standby has taken over as {}", joining_.node);
+      return entry;
+    } catch (const Revoked&) {
+      throw;
+    } catch (const Error& error) {
+      if (std::exchange(said, error.what()) != error.what())
+        logger_->warn("cannot take over as {} just now: {}", joining_.node, printable(error.what()));
+    }
+    signals_.take_reload();
+    signals_.requested(retry_delay);
+  }
+  return std::nullopt;
+}
+
+Entrance::Entry Entrance::enter_now(const Start& start) {
+  std::optional<SharedFlow::Latest> latest = read_flow(lookout_->registry());
+  if (!latest) {
+    try {
+      return found_with_own_flow(start);
+    } catch (const Conflict&) {
+      latest = read_flow(lookout_->registry());
+      if (!latest) throw;
+    }
+  }
+  has_locked_ = false;
+  try {
+    Entry entry = start_with(*latest, start);
+    say_if_file_differs(entry);
+    return entry;
+  } catch (const Error& error) {
+    // Once the directory is locked, the flow is not to blame.
+    const std::optional<SharedFlow::Latest> earlier = has_locked_ ? std::nullopt : last_run_before(latest->number);
+    if (!earlier) throw;
+    try {
+      return start_with(*earlier, start);
+    } catch (const Outage&) {
+      throw;
+    } catch (const Error&) {
+      throw Error(error.what());
+    }
+  }
+}
+
+Entrance::Entry Entrance::found_with_own_flow(const Start& start) {
+  if (arguments_.flow.path.empty())
+    throw Error("the cluster {} has no flow yet: give its first node a FLOW", address_.text());
+  const Revision own = Revision::load(arguments_.flow);
+  throw_errors(own.checked.problems);
+  return start_with({1, {std::chrono::system_clock::now(), Agent::local().user, "start", own.texts}}, start, true);
+}
+
+Entrance::Entry Entrance::start_with(const SharedFlow::Latest& flow, const Start& start, bool publishes) {
+  Entry entry{.revision = Revision::load(arguments_.flow, flow.version.texts)};
+  const CheckedFlow& checked = entry.revision.checked;
+  try {
+    throw_errors(checked.problems);
+  } catch (const Error& error) {
+    throw Error("version {} of the cluster's flow cannot run on this node:\n{}", flow.number, error.what());
+  }
+  entry.revision.number_in_cluster(flow.number);
+
+  // The first flow is published only when its processors have passed their checks, or no node could ever start.
+  const auto on_locked = [&] {
+    has_locked_ = true;
+    if (publishes) publish_flow(lookout_->registry(), flow.number, flow.version);
+  };
+  entry.node = std::make_unique<Participant>(Participant::Options{address_, joining_, arguments_.data_directory,
+                                                                  checked.flow->settings.cluster, flow.number, logger_,
+                                                                  on_locked, [this] { return signals_.requested(); }});
+  const bool was_forgotten = is_forgotten_directory();
+  try {
+    start(*checked.flow, entry.node.get());
+  } catch (const Error&) {
+    entry.node.reset();
+    if (was_forgotten) free_name();
+    throw;
+  }
+  print_problems(checked.problems);
+  record(entry, flow.version);
+  return entry;
+}
+
+bool Entrance::is_forgotten_directory() {
+  if (!lookout_->registry().exists()) return false;
+  const coordination::Survey survey = lookout_->registry().survey();
+  FileSystem files;
+  const std::optional<std::string> directory = data_directory_identity(files, arguments_.data_directory);
+  bool is_forgotten = false;
+  for (const auto& [id, entry] : survey.roster.members) {
+    if (entry.directory == directory) is_forgotten = entry.departure && survey.testaments.at(id).empty();
+  }
+  return is_forgotten;
+}
+
+/// The engine refuses a forgotten node's work only after the directory has become a new member. That member has
+/// nothing, and would keep the name from the new directory that the operator is told to use.
+void Entrance::free_name() {
+  try {
+    FileSystem files;
+    lookout_->registry().forget(joining_.node, data_directory_identity(files, arguments_.data_directory).value_or(""));
+  } catch (const Error& error) {
+    logger_->debug("the name {} was not freed: {}", joining_.node, error.what());
+  }
+}
+
+std::optional<SharedFlow::Latest> Entrance::last_run_before(std::uint64_t number) {
+  const Versions versions(ControlDirectory(arguments_.data_directory), lookout_->registry().survey().roster.cluster);
+  const std::vector<std::uint64_t> numbers = versions.numbers();
+  if (numbers.empty() || numbers.front() >= number) return std::nullopt;
+  return SharedFlow::Latest{numbers.front(), versions.read(numbers.front()).value_or(Version{})};
+}
+
+void Entrance::say_if_file_differs(const Entry& entry) const {
+  const std::string& path = arguments_.flow.path;
+  if (path.empty()) {
+    logger_->info("taking the cluster's flow, version {}", entry.revision.number);
+  } else if (!entry.revision.matches_disk(arguments_.flow)) {
+    logger_->warn(
+        "taking the cluster's flow, version {}, in place of {}, which differs and stays as it is; "
+        "`sluice cluster publish` would make it the cluster's",
+        entry.revision.number, printable(path));
+  }
+}
+
+void Entrance::record(const Entry& entry, const Version& version) const {
+  try {
+    whereabouts_.note_in(arguments_.data_directory);
+    const ControlDirectory directory(arguments_.data_directory);
+    const Versions versions(directory, entry.node->flow().identity());
+    if (versions.read(entry.revision.number)) return;
+    versions.write(entry.revision.number, version);
+    AuditLog(directory).add(Agent::local(), {"join", address_.name, entry.revision.number});
+  } catch (const std::exception& error) {
+    logger_->error("the start cannot be recorded: {}", printable(error.what()));
+  }
+}
+
+}  // namespace sluice::clustering

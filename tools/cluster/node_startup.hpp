@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include <sluice/actors/cluster/coordination/cluster_observer.hpp>
+#include <sluice/tools/cluster/cluster_location.hpp>
+#include <sluice/tools/cluster/cluster_member.hpp>
+#include <sluice/tools/command/stop_signals.hpp>
+
+namespace sluice::clustering {
+
+/// Takes `sluice run` into a cluster: it waits as a standby, settles which flow to start with, and joins.
+class Entrance {
+ public:
+  /// Makes the engine, or throws Error. It may be called again after it has thrown.
+  using Start = std::function<void(const Flow& flow, ClusterLink* cluster)>;
+
+  struct Entry {
+    std::unique_ptr<Participant> node;
+    Revision revision;
+  };
+
+  /// Checks the options and the credentials, or throws Error. Both references must outlive it.
+  Entrance(const RunArguments& arguments, StopSignals& signals, std::shared_ptr<spdlog::logger> logger);
+
+  /// Waits for ZooKeeper for as long as it takes. Nothing if a signal ends that wait, or a standby is not needed after
+  /// all. Throws Error.
+  std::optional<Entry> enter(const Start& start);
+
+ private:
+  void check_certificate();
+  std::optional<Entry> stand_by(const Start& start);
+  Entry enter_now(const Start& start);
+  Entry found_with_own_flow(const Start& start);
+  Entry start_with(const SharedFlow::Latest& flow, const Start& start, bool publishes = false);
+  std::optional<SharedFlow::Latest> last_run_before(std::uint64_t number);
+  bool is_forgotten_directory();
+  void free_name();
+  void say_if_file_differs(const Entry& entry) const;
+  void record(const Entry& entry, const Version& version) const;
+
+  const RunArguments& arguments_;
+  StopSignals& signals_;
+  const std::shared_ptr<spdlog::logger> logger_;
+  const Joining joining_;
+  const Whereabouts whereabouts_;
+  const coordination::ClusterAddress address_;
+  std::optional<coordination::Lookout> lookout_;
+  bool has_locked_ = false;
+};
+
+}  // namespace sluice::clustering

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include <sluice/flows/sdk/catalog.hpp>
+
+namespace sluice {
+
+/// The types that the command knows: those that are built in, and those of its plugins.
+const Catalog& command_catalog();
+
+/// For `--plugin`, before the process has a second thread. Throws Error.
+void add_plugin(const std::string& path);
+
+}  // namespace sluice

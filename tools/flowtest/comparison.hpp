@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <sluice/tools/flowtest/flow_test.hpp>
+
+namespace sluice {
+
+/// The flowfiles that took one relationship in a test.
+struct Passed {
+  std::uint64_t count = 0;
+  std::vector<FlowFile> flowfiles;  ///< the first of them: all that were expected, and a few more
+  bool has_dead_letters = false;
+  std::string reason;  ///< of the first failure
+};
+
+/// How the traffic on `route` differs from what was expected, a line each.
+std::vector<std::string> compare(const std::string& route, const std::vector<Expectation>& expected,
+                                 const Passed& traffic, bool unordered);
+
+}  // namespace sluice

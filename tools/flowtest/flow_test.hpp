@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <sluice/actors/engine/engine.hpp>
+#include <sluice/config/json/json.hpp>
+#include <sluice/config/json/problems.hpp>
+#include <sluice/flows/sdk/catalog.hpp>
+
+namespace sluice {
+
+/// What a test says of one flowfile. What it leaves out is not compared.
+struct Expectation {
+  std::map<std::string, std::optional<std::string>> attributes;  ///< nothing stands for absent
+  std::optional<std::string> content;
+  std::optional<Json> content_json;
+};
+
+struct FlowTest {
+  struct Delivery {
+    std::string to;
+    Input input;
+  };
+
+  std::string file;
+  std::size_t line = 0;
+  std::string name;
+  Json flow;  ///< an object, or a path
+  Parameters parameters;
+  std::vector<Delivery> inputs;
+  std::map<std::string, std::vector<Expectation>> expect;  ///< by `processor.relationship`
+  std::optional<Duration> advance;
+  std::vector<std::string> live;  ///< the sinks that run for real
+  bool all_live = false;
+  bool invalid = false;
+  bool stepwise = false;
+  bool unordered = false;
+};
+
+/// Adds the file's tests to `tests`, and returns what is wrong with it.
+Problems read_test_file(const std::string& path, std::vector<FlowTest>& tests);
+
+/// Runs the test on the real engine in a simulation. Returns how it failed, a line each, or nothing.
+std::vector<std::string> run_test(const FlowTest& test, const Catalog& catalog,
+                                  const std::shared_ptr<spdlog::logger>& logger);
+
+}  // namespace sluice

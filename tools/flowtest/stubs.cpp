@@ -1,0 +1,65 @@
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include <sluice/flows/sdk/tending.hpp>
+#include <sluice/tools/flowtest/stubs.hpp>
+
+namespace sluice {
+namespace {
+
+/// Runs a sink by its own rules for tests.
+class DelegatingStub final : public Sink, public Tending {
+ public:
+  DelegatingStub(std::unique_ptr<Processor> sink, TestDirectory directory)
+      : owner_(std::move(sink)), sink_(dynamic_cast<StubbableSink&>(*owner_)), directory_(std::move(directory)) {}
+
+  Relationship process(FlowFile& flowfile, Step& step) const override {
+    return sink_.process_as_stub(flowfile, step, directory_);
+  }
+  void finish(Step& step) const override { sink_.finish(step); }
+  bool keeps_state() const override { return sink_.keeps_state(); }
+  std::optional<TimePoint> tend(Step& step) const override {
+    const auto* const tending = dynamic_cast<const Tending*>(owner_.get());
+    return tending != nullptr ? tending->tend(step) : std::nullopt;
+  }
+
+ private:
+  std::unique_ptr<Processor> owner_;
+  const StubbableSink& sink_;
+  TestDirectory directory_;
+};
+
+/// Takes the place of a sink that has no such rules.
+class PassingStub final : public Sink {
+ public:
+  explicit PassingStub(Setup& setup) {
+    const auto& names = setup.relationships();
+    if (std::ranges::find(names, "success") != names.end()) success_ = setup.relationship("success");
+  }
+
+  Relationship process(FlowFile& /*flowfile*/, Step& /*step*/) const override { return success_; }
+
+ private:
+  Relationship success_{0};
+};
+
+}  // namespace
+
+bool replace_by_stub(Node& node, const TestDirectory& directory) {
+  const std::unique_ptr<Processor> processor = Setup(node.setup).create();
+  if (dynamic_cast<const Sink*>(processor.get()) == nullptr) return false;
+
+  Spec spec{.type = node.setup.spec().type, .create = construct<PassingStub>};
+  for (const std::string& name : node.setup.relationships()) spec.relationships.push_back({.name = name});
+  if (dynamic_cast<const StubbableSink*>(processor.get()) != nullptr) {
+    spec.create = [real = node.setup, directory](Setup& /*stub*/) {
+      return std::make_unique<DelegatingStub>(Setup(real).create(), directory);
+    };
+  }
+  node.setup = Setup(std::make_shared<const Spec>(std::move(spec)), {}, {});
+  return true;
+}
+
+}  // namespace sluice

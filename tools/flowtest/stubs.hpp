@@ -1,0 +1,11 @@
+#pragma once
+
+#include <sluice/flows/sdk/stubbable_sink.hpp>
+#include <sluice/flows/session/flow.hpp>
+
+namespace sluice {
+
+/// If the node is a sink, replaces its processor by a stub that changes nothing outside `directory`, and returns true.
+bool replace_by_stub(Node& node, const TestDirectory& directory);
+
+}  // namespace sluice

@@ -1,0 +1,125 @@
+#include <algorithm>
+
+#include <sluice/actors/admin/dead_letter_export.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/tools/inspect/formatting.hpp>
+#include <sluice/tools/inspect/listing.hpp>
+#include <sluice/tools/inspect/opened_directory.hpp>
+
+namespace sluice::inspection {
+namespace {
+
+constexpr std::string_view noun = "dead letter";
+
+LetterFilter filter_of(const Request& request) {
+  LetterFilter filter{request.processor.value_or(""), request.reason.value_or("")};
+  const TimePoint now = std::chrono::system_clock::now();
+  if (request.newer_than) filter.since = now - parse_duration(*request.newer_than);
+  if (request.older_than) filter.until = now - parse_duration(*request.older_than);
+  return filter;
+}
+
+Json letter_json(const DeadLetters& letters, const FlowFile& flowfile, const Redactor& redactor) {
+  Json json = flowfile_json(flowfile, redactor);
+  json.add("processor", letters.processor);
+  json.add("relationship", letters.relationship);
+  json.add("reason", redactor.message(letters.reason, &flowfile));
+  json.add("failed", time_json(letters.time));
+  return json;
+}
+
+/// Visits the dead letters that the request means, while `visit` returns true.
+void for_each_letter(const Request& request, const StoredFlow& flow,
+                     const std::function<bool(const DeadLetters&, const FlowFile&)>& visit) {
+  Selection selection = selection_of(request, false);
+  Holdings(flow).dead_letters(filter_of(request), [&](std::uint64_t, const DeadLetters& letters) {
+    return std::ranges::all_of(selection.divide(*letters.batch).picked.flowfiles(),
+                               [&](const FlowFile& flowfile) { return visit(letters, flowfile); });
+  });
+}
+
+bool has_filter(const Request& request) {
+  return !filter_of(request).passes_all() || !selection_of(request, false).picks_all();
+}
+
+}  // namespace
+
+ExitCode list_letters_command(const Request& request) {
+  const OpenedDirectory opened(request);
+  Listing listing(request, "dead_letters", "<><><<", {"uuid", "failed", "processor", "size", "filename", "reason"});
+  for_each_letter(request, opened.flow, [&](const DeadLetters& letters, const FlowFile& flowfile) {
+    return listing.add(
+        [&] {
+          return Listing::Cells{flowfile.uuid().text(),
+                                relative(letters.time, opened.flow.now()),
+                                letters.processor,
+                                to_text(ByteSize{flowfile.size()}),
+                                shortened(shown_filename(flowfile, opened.redactor), 60),
+                                shortened(opened.redactor.message(letters.reason, &flowfile))};
+        },
+        [&] { return letter_json(letters, flowfile, opened.redactor); });
+  });
+  listing.finish(has_filter(request) ? "No dead letter matches." : "There are no dead letters.");
+  return ExitCode::fine;
+}
+
+ExitCode show_letter_command(const Request& request) {
+  const OpenedDirectory opened(request);
+  bool is_found = false;
+  for_each_letter(request, opened.flow, [&](const DeadLetters& letters, const FlowFile& flowfile) {
+    show_flowfile(
+        request, flowfile, opened.redactor,
+        {{"uuid", flowfile.uuid().text()},
+         {"failed", fmt::format("{} ({})", relative(letters.time, opened.flow.now()), time_json(letters.time).text)},
+         {"processor", letters.processor},
+         {"relationship", letters.relationship},
+         {"reason", opened.redactor.message(letters.reason, &flowfile)}},
+        letter_json(letters, flowfile, opened.redactor));
+    is_found = true;
+    return false;
+  });
+  if (is_found) return ExitCode::fine;
+  request.output->note(has_filter(request) ? "no dead letter matches" : "there are no dead letters");
+  return ExitCode::failed;
+}
+
+ExitCode replay_letters_command(const Request& request) {
+  const LetterFilter filter = filter_of(request);
+  const Selection selection = selection_of(request);
+  OpenedDirectory opened(request, Store::Access::repair);
+  const Place* to = request.to.empty() ? nullptr : &opened.flow.destination(request.to);
+  const Repaired repaired =
+      opened.repair([&](Repairs& repairs) { return repairs.replay_dead_letters(filter, selection, to); });
+  return report(request, repaired, "Queued", noun,
+                (to != nullptr ? " in " + label(to->name) : "") + (opened.is_running ? "" : " for the next run"));
+}
+
+ExitCode purge_letters_command(const Request& request) {
+  const LetterFilter filter = filter_of(request);
+  const Selection selection = selection_of(request);
+  if (!request.all && filter.passes_all() && selection.picks_all()) {
+    throw Error("with no filter this would delete every dead letter for good: add --all if you mean that");
+  }
+  OpenedDirectory opened(request, Store::Access::repair);
+  const Repaired repaired =
+      opened.repair([&](Repairs& repairs) { return repairs.purge_dead_letters(filter, selection); });
+  return report(request, repaired, "Purged", noun, "");
+}
+
+ExitCode export_letters_command(const Request& request) {
+  OpenedDirectory opened(request);
+  const Exported exported =
+      export_dead_letters(opened.flow, filter_of(request), selection_of(request), request.subject, opened.environment);
+  for (const std::string& reason : exported.reasons) request.output->note(printable(reason));
+  if (request.json) {
+    Json json = load_json(exported.load);
+    json.add("failed", exported.failed);
+    request.print("{}\n", to_indented_text(json));
+  } else {
+    request.print("Exported {} to {}{}.\n", load_text(exported.load, noun), printable(request.subject),
+                  exported.failed > 0 ? fmt::format("; {} could not be", grouped(exported.failed)) : "");
+  }
+  return exported.failed > 0 ? ExitCode::failed : ExitCode::fine;
+}
+
+}  // namespace sluice::inspection

@@ -1,0 +1,97 @@
+#pragma once
+
+// The commands that look at a data directory or repair it. docs/guides/inspecting.md describes them.
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <sluice/tools/command/commands.hpp>
+#include <sluice/tools/inspect/output.hpp>
+
+namespace sluice {
+class Engine;
+struct Flow;
+}  // namespace sluice
+
+namespace sluice::inspection {
+
+/// What the command line or a call of the API says, as it was typed. Each command reads the parts that it has options
+/// for.
+struct Request {
+  template <class... Arguments>
+  void print(fmt::format_string<Arguments...> format, Arguments&&... arguments) const {
+    output->write(fmt::format(format, std::forward<Arguments>(arguments)...));
+  }
+
+  Output* output = &Output::standard();
+  Engine* engine = nullptr;             ///< if it is this process that runs the flow
+  std::shared_ptr<const Flow> running;  ///< that flow
+
+  std::optional<std::string> data_directory;
+  std::optional<std::string> typed_directory;  ///< what a client calls the same, for the commands that it is told of
+  bool json = false;
+  std::optional<std::uint64_t> limit;
+
+  std::string subject;  ///< a queue, uuid, signal or directory
+  std::string to;
+  std::vector<std::string> uuids;
+  Parameters attributes;
+  bool content = false;
+  bool all = false;
+  bool disk = false;
+
+  std::optional<std::string> processor;
+  std::optional<std::string> reason;
+  std::optional<std::string> newer_than;
+  std::optional<std::string> older_than;
+
+  std::optional<std::string> service;
+  std::optional<std::string> counter;
+  std::string value;
+
+  std::optional<std::string> filename;
+  std::vector<std::string> kinds;
+  std::optional<std::string> since;
+  std::optional<std::string> until;
+  std::optional<std::uint64_t> below;
+  std::optional<std::uint64_t> event;
+  bool before = false;  ///< the content as it came to the processor
+
+  FlowArguments flow;
+  std::string format = "dot";
+};
+
+using Command = ExitCode (*)(const Request&);
+
+ExitCode status_command(const Request& request);
+ExitCode check_command(const Request& request);
+ExitCode graph_command(const Request& request);
+
+ExitCode counters_command(const Request& request);
+
+ExitCode list_places_command(const Request& request);
+ExitCode list_queue_command(const Request& request);
+ExitCode show_queued_command(const Request& request);
+ExitCode move_queued_command(const Request& request);
+ExitCode purge_queued_command(const Request& request);
+
+ExitCode list_signals_command(const Request& request);
+ExitCode set_signal_command(const Request& request);
+ExitCode clear_signal_command(const Request& request);
+
+ExitCode list_letters_command(const Request& request);
+ExitCode show_letter_command(const Request& request);
+ExitCode replay_letters_command(const Request& request);
+ExitCode export_letters_command(const Request& request);
+ExitCode purge_letters_command(const Request& request);
+
+ExitCode search_events_command(const Request& request);
+ExitCode lineage_command(const Request& request);
+ExitCode show_event_command(const Request& request);
+ExitCode event_content_command(const Request& request);
+ExitCode replay_event_command(const Request& request);
+
+}  // namespace sluice::inspection
