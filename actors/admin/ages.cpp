@@ -2,12 +2,12 @@
 
 namespace sluice::inspection {
 
-std::optional<TimePoint> first_entered(const StoredFlow& flow, const Place& queue) {
+std::optional<TimePoint> oldest_entry_time(const StoredFlow& flow, const QueueState& queue) {
   const std::size_t max_bytes = (queue.prioritizers.empty() ? kibibytes(256) : mebibytes(16)).bytes;
   std::optional<TimePoint> first;
-  for (const char lane : {Parcel::ready_lane, Parcel::delayed_lane}) {
+  for (const char lane : {QueueEntry::ready_lane, QueueEntry::delayed_lane}) {
     std::size_t bytes = 0;
-    queue.records.read(flow.store(), std::string(1, lane), {}, [&](const Parcel& parcel) {
+    queue.records.read(flow.store(), std::string(1, lane), {}, [&](const QueueEntry& parcel) {
       const Batch rest = parcel.rest();
       for (const Siblings& group : rest.groups())
         first = std::min(first.value_or(TimePoint::max()), group.traits->entered);
@@ -17,7 +17,7 @@ std::optional<TimePoint> first_entered(const StoredFlow& flow, const Place& queu
   return first;
 }
 
-std::map<std::string, TimePoint> first_parked(const Status& status) {
+std::map<std::string, TimePoint> oldest_parked_times(const Status& status) {
   std::map<std::string, TimePoint> first;
   const auto note = [&](const std::string& processor, TimePoint time) {
     TimePoint& known = first.try_emplace(processor, time).first->second;

@@ -10,9 +10,9 @@ namespace sluice::inspection {
 
 /// When the oldest flowfile of a queue entered the flow. It reads only the front, which is a few megabytes of records
 /// if the queue has prioritizers.
-std::optional<TimePoint> first_entered(const StoredFlow& flow, const Place& queue);
+std::optional<TimePoint> oldest_entry_time(const StoredFlow& flow, const QueueState& queue);
 
 /// By processor, since when the longest of the status's waiters, ancestors and bins has been held.
-std::map<std::string, TimePoint> first_parked(const Status& status);
+std::map<std::string, TimePoint> oldest_parked_times(const Status& status);
 
 }  // namespace sluice::inspection

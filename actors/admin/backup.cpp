@@ -16,13 +16,13 @@ constexpr std::size_t bytes_per_commit = mebibytes(16).bytes;
 
 /// Returns the ids of the content files that the records need.
 std::set<std::uint64_t> copy_records(const Database& from, const std::string& directory, FileSystem& files,
-                                     BackedUp& done) {
+                                     BackupResult& done) {
   std::set<std::uint64_t> needed;
   const Database to(directory, files, Database::Mode::create, from.size().used);
-  std::optional<Database::Writing> writing(std::in_place, to);
+  std::optional<Database::WriteTransaction> writing(std::in_place, to);
   std::size_t bytes = 0;
-  Database::Reading(from).scan({}, {}, [&](std::string_view key, std::string_view value) {
-    if (key.starts_with(ContentAccount::prefix)) needed.insert(ContentAccount::id_in(key));
+  Database::ReadTransaction(from).scan({}, {}, [&](std::string_view key, std::string_view value) {
+    if (key.starts_with(ContentFileRecord::prefix)) needed.insert(ContentFileRecord::id_in(key));
     writing->put(key, value);
     ++done.records;
     bytes += key.size() + value.size();
@@ -37,7 +37,7 @@ std::set<std::uint64_t> copy_records(const Database& from, const std::string& di
 }
 
 /// The engine may drop the oldest events meanwhile, and the copy then goes without them too.
-void copy_provenance(const DataDirectory& from, const std::string& directory, FileSystem& files, BackedUp& done) {
+void copy_provenance(const DataDirectory& from, const std::string& directory, FileSystem& files, BackupResult& done) {
   Store copy(directory, files, Store::Access::repair);
   Changes dropped;
   for (const Segment& segment : read_segments(copy)) {
@@ -58,7 +58,7 @@ void copy_provenance(const DataDirectory& from, const std::string& directory, Fi
 }
 
 void copy_content(const DataDirectory& from, const std::set<std::uint64_t>& needed, const std::string& directory,
-                  FileSystem& files, BackedUp& done) {
+                  FileSystem& files, BackupResult& done) {
   std::set<std::uint64_t> missing = needed;
   for (const ContentDirectory& repository : from.content_directories()) {
     for (const ContentLocation& location : list_content(files, repository)) {
@@ -88,8 +88,8 @@ std::uint64_t copy_file(FileSystem& files, const std::string& from, const std::s
   return size;
 }
 
-BackedUp back_up(const std::string& data_directory, const std::string& target, FileSystem& callers_files,
-                 const std::function<void(const std::string&)>& add) {
+BackupResult back_up(const std::string& data_directory, const std::string& target, FileSystem& callers_files,
+                     const std::function<void(const std::string&)>& add) {
   const DataDirectory from(data_directory, callers_files, DataDirectory::Access::read_only);
   FileSystem& files = *from.files();
   if (files.status(target) && std::ranges::any_of(files.list(target), [](auto& it) { return it != "lost+found"; })) {
@@ -106,7 +106,7 @@ BackedUp back_up(const std::string& data_directory, const std::string& target, F
     files.make_directories(fs::path(draft) / repository);
     fs::permissions(fs::path(draft) / repository, fs::perms::owner_all);
   }
-  BackedUp done;
+  BackupResult done;
   const std::set<std::uint64_t> needed =
       copy_records(from.database(), fs::path(draft) / repositories.metadata, files, done);
   write_small_file(files, draft, marker_name, data_directory_identity(files, data_directory).value_or(""));

@@ -8,7 +8,7 @@
 
 namespace sluice {
 
-struct BackedUp {
+struct BackupResult {
   std::uint64_t records = 0;
   std::uint64_t content_files = 0;
   std::uint64_t bytes = 0;  ///< of content and provenance
@@ -17,8 +17,8 @@ struct BackedUp {
 /// Copies one commit of a data directory, with all its repositories, into a new or empty directory, while an engine in
 /// another process may run. Content that is only retained is left out. `add` may put more into the directory that it is
 /// given. Throws Error, and what it leaves then is not taken for a data directory.
-BackedUp back_up(const std::string& data_directory, const std::string& target, FileSystem& files,
-                 const std::function<void(const std::string& directory)>& add = {});
+BackupResult back_up(const std::string& data_directory, const std::string& target, FileSystem& files,
+                     const std::function<void(const std::string& directory)>& add = {});
 
 /// Copies at most `most` bytes into a new file that only the owner can read, and syncs it. Returns how many.
 std::uint64_t copy_file(FileSystem& files, const std::string& from, const std::string& to,

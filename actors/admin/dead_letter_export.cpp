@@ -87,13 +87,13 @@ class Export {
 
 }  // namespace
 
-Exported export_dead_letters(const StoredFlow& flow, const LetterFilter& filter, Selection selection,
-                             const std::string& directory, Environment& environment) {
+ExportResult export_dead_letters(const StoredFlow& flow, const DeadLetterFilter& filter, Selection selection,
+                                 const std::string& directory, Environment& environment) {
   environment.files().make_directories(directory);
   Export target(directory, environment);
   const Redactor redactor(flow.topology().secret_attributes);
-  Exported exported;
-  Holdings(flow).dead_letters(filter, [&](std::uint64_t, const DeadLetters& letters) {
+  ExportResult exported;
+  FlowFileScanner(flow).dead_letters(filter, [&](std::uint64_t, const DeadLetters& letters) {
     for (const FlowFile& flowfile : selection.divide(*letters.batch).picked.flowfiles()) {
       try {
         target.write(letters, redactor.flowfile(flowfile));
@@ -102,7 +102,7 @@ Exported export_dead_letters(const StoredFlow& flow, const LetterFilter& filter,
         if (++exported.failed <= max_reasons) exported.reasons.emplace_back(error.what());
       }
     }
-    return !selection.is_spent();
+    return !selection.is_exhausted();
   });
   environment.files().sync_directory(directory);
   return exported;

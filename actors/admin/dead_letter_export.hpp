@@ -7,7 +7,7 @@
 
 namespace sluice::inspection {
 
-struct Exported {
+struct ExportResult {
   Load load;
   std::uint64_t failed = 0;
   std::vector<std::string> reasons;  ///< for the first few that failed
@@ -15,7 +15,7 @@ struct Exported {
 
 /// Copies dead letters into a directory, which it makes if need be: the content as `<uuid>_<filename>`, and all else as
 /// `<uuid>.json`. A file appears only when it is whole and synced, and none is ever replaced. The dead letters stay.
-Exported export_dead_letters(const StoredFlow& flow, const LetterFilter& filter, Selection selection,
-                             const std::string& directory, Environment& environment);
+ExportResult export_dead_letters(const StoredFlow& flow, const DeadLetterFilter& filter, Selection selection,
+                                 const std::string& directory, Environment& environment);
 
 }  // namespace sluice::inspection

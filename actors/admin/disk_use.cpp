@@ -57,7 +57,7 @@ std::vector<RepositoryUse> read_repositories(const std::string& data_directory, 
 std::vector<ContentFileUse> read_largest_content(const StoredFlow& flow, const ContentStore& content,
                                                  std::uint64_t limit) {
   std::map<std::uint64_t, ContentFileUse> files;
-  Holdings(flow).everywhere([&](const PlaceName* place, const Siblings& flowfiles) {
+  FlowFileScanner(flow).everywhere([&](const QueueName* place, const Siblings& flowfiles) {
     std::map<std::uint64_t, std::uint64_t> bytes;
     for (const Slice& slice : flowfiles.traits->head.slices())
       bytes[slice.file->id()] += slice.length * flowfiles.count;

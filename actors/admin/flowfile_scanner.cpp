@@ -10,32 +10,33 @@
 namespace sluice::inspection {
 namespace {
 
-using Kind = PlaceName::Kind;
+using Kind = QueueName::Kind;
 
 /// What one read transaction fetches.
 constexpr std::size_t page_bytes = mebibytes(1).bytes;
 
 }  // namespace
 
-bool LetterFilter::passes(const DeadLetters& letters) const {
+bool DeadLetterFilter::passes(const DeadLetters& letters) const {
   const auto lower = [](unsigned char c) { return std::tolower(c); };
   return (processor.empty() || processor == letters.processor) && (!since || letters.time >= *since) &&
          (!until || letters.time <= *until) &&
          (reason.empty() || !std::ranges::search(letters.reason, reason, {}, lower, lower).empty());
 }
 
-bool Holdings::in_lane(const Place& queue, char lane, const std::function<bool(const Held&)>& visit) const {
+bool FlowFileScanner::in_lane(const QueueState& queue, char lane,
+                              const std::function<bool(const ScannedFlowFiles&)>& visit) const {
   for (std::optional<std::string> from = std::string(1, lane); from;) {
-    std::vector<Parcel> page;
+    std::vector<QueueEntry> page;
     std::size_t bytes = 0;
-    queue.records.read(flow_.store(), {&lane, 1}, *std::exchange(from, std::nullopt), [&](Parcel parcel) {
+    queue.records.read(flow_.store(), {&lane, 1}, *std::exchange(from, std::nullopt), [&](QueueEntry parcel) {
       bytes += parcel.batch->memory_bytes();
       if (bytes >= page_bytes) from = QueueRecords::after(parcel.key);
       page.push_back(std::move(parcel));
       return !from;
     });
-    for (const Parcel& parcel : page) {
-      Held held{.retries = parcel.retries + parcel.faults, .relationship = parcel.relationship};
+    for (const QueueEntry& parcel : page) {
+      ScannedFlowFiles held{.retries = parcel.retries + parcel.faults, .relationship = parcel.relationship};
       if (parcel.due() > flow_.now()) held.penalized_until = parcel.due();
       const Batch rest = parcel.rest();
       for (const Siblings& group : rest.groups()) {
@@ -47,35 +48,36 @@ bool Holdings::in_lane(const Place& queue, char lane, const std::function<bool(c
   return true;
 }
 
-bool Holdings::in_waits(const std::function<bool(const std::string&, const Held&)>& visit) const {
+bool FlowFileScanner::in_waits(const std::function<bool(const std::string&, const ScannedFlowFiles&)>& visit) const {
   const TableView signals(flow_.store(), signals_prefix);
-  for (std::string position; const std::optional<Parked> parked = Parked::next(signals, position);) {
+  for (std::string position; const std::optional<ParkedWaiter> parked = ParkedWaiter::next(signals, position);) {
     if (parked->ticket) continue;
     const Waiter& waiter = parked->waiter;
-    const Held held{
+    const ScannedFlowFiles held{
         .flowfiles = parked->flowfiles, .signal = waiter.signal.id, .expires = parked->since + waiter.patience};
     if (!visit(parked->processor, held)) return false;
   }
   const TableView cluster(flow_.store(), cluster_prefix);
-  for (std::string key; const std::optional<Hold> hold = Hold::next(cluster, key);) {
+  for (std::string key; const std::optional<HeldBatch> hold = HeldBatch::next(cluster, key);) {
     for (const Siblings& group : hold->batch->groups()) {
       if (!visit(hold->processor, {.flowfiles = group, .relationship = hold->relationship, .signal = hold->signal}))
         return false;
     }
   }
-  const TableView census(flow_.store(), census_prefix);
-  for (std::string position; const std::optional<Ancestor> ancestor = Census::next(census, position);) {
+  const TableView census(flow_.store(), descendants_prefix);
+  for (std::string position; const std::optional<Ancestor> ancestor = DescendantTracker::next(census, position);) {
     const Descendants& descendants = ancestor->descendants;
     if (!visit(descendants.processor, {.flowfiles = ancestor->flowfile, .expires = descendants.deadline})) return false;
   }
   return true;
 }
 
-bool Holdings::in_bins(const Place& parking, const std::function<bool(const Held&)>& visit) const {
+bool FlowFileScanner::in_bins(const QueueState& parking,
+                              const std::function<bool(const ScannedFlowFiles&)>& visit) const {
   const std::vector<std::string> bins = flow_.bin_states(parking.name.name);
   std::set<std::string> states(bins.begin(), bins.end());
-  if (parking.station) {
-    const Topology::Station& station = flow_.topology().stations[*parking.station];
+  if (parking.processor) {
+    const Topology::ProcessorInfo& station = flow_.topology().processors[*parking.processor];
     if (station.gathers) states.insert(state_prefix(station.name, station.type));
   }
   for (const std::string& prefix : states) {
@@ -91,7 +93,7 @@ bool Holdings::in_bins(const Place& parking, const std::function<bool(const Held
   return true;
 }
 
-bool Holdings::in_outboxes(const std::function<bool(const Held&)>& visit) const {
+bool FlowFileScanner::in_outboxes(const std::function<bool(const ScannedFlowFiles&)>& visit) const {
   const TableView outboxes(flow_.store(), std::string(outboxes_prefix));
   for (auto key = outboxes.first({}); key; key = outboxes.next({}, *key)) {
     const std::shared_ptr<const Batch> cargo = outboxes.get(*key)->batch;
@@ -101,36 +103,38 @@ bool Holdings::in_outboxes(const std::function<bool(const Held&)>& visit) const 
   return true;
 }
 
-bool Holdings::in_place(const Place& place, const std::function<bool(const Held&)>& visit) const {
+bool FlowFileScanner::in_place(const QueueState& place,
+                               const std::function<bool(const ScannedFlowFiles&)>& visit) const {
   if (place.name.kind == Kind::transit) return in_outboxes(visit);
   if (place.name.kind != Kind::parked) {
-    return in_lane(place, Parcel::ready_lane, visit) && in_lane(place, Parcel::delayed_lane, visit);
+    return in_lane(place, QueueEntry::ready_lane, visit) && in_lane(place, QueueEntry::delayed_lane, visit);
   }
   // Waiters are not stored by processor. Stopping at the total spares a walk through those of the others.
   std::uint64_t seen = 0;
   bool goes_on = true;
-  const auto count = [&](const Held& held) {
+  const auto count = [&](const ScannedFlowFiles& held) {
     seen += held.flowfiles.count;
     goes_on = visit(held);
     return goes_on && seen < place.count;
   };
   if (place.count > 0 && in_bins(place, count)) {
-    in_waits(
-        [&](const std::string& processor, const Held& held) { return processor != place.name.name || count(held); });
+    in_waits([&](const std::string& processor, const ScannedFlowFiles& held) {
+      return processor != place.name.name || count(held);
+    });
   }
   return goes_on;
 }
 
-void Holdings::everywhere(const std::function<void(const PlaceName*, const Siblings&)>& visit) const {
+void FlowFileScanner::everywhere(const std::function<void(const QueueName*, const Siblings&)>& visit) const {
   for (const auto& entry : flow_.places().all()) {
-    const auto pass_on = [&](const Held& held) {
+    const auto pass_on = [&](const ScannedFlowFiles& held) {
       visit(&entry.first, held.flowfiles);
       return true;
     };
     entry.first.kind == Kind::parked ? in_bins(entry.second, pass_on) : in_place(entry.second, pass_on);
   }
-  in_waits([&](const std::string& processor, const Held& held) {
-    const PlaceName parking{Kind::parked, processor};
+  in_waits([&](const std::string& processor, const ScannedFlowFiles& held) {
+    const QueueName parking{Kind::parked, processor};
     visit(&parking, held.flowfiles);
     return true;
   });
@@ -140,8 +144,8 @@ void Holdings::everywhere(const std::function<void(const PlaceName*, const Sibli
   });
 }
 
-void Holdings::dead_letters(const LetterFilter& filter,
-                            const std::function<bool(std::uint64_t, const DeadLetters&)>& visit) const {
+void FlowFileScanner::dead_letters(const DeadLetterFilter& filter,
+                                   const std::function<bool(std::uint64_t, const DeadLetters&)>& visit) const {
   // A flow that keeps making them must not keep the walk from ending.
   const std::uint64_t last = read_last_sequence(flow_.store());
   for (std::optional<std::uint64_t> from = 0; from;) {

@@ -10,7 +10,7 @@
 namespace sluice::inspection {
 
 /// Siblings in a place, and what they are waiting for.
-struct Held {
+struct ScannedFlowFiles {
   Siblings flowfiles;
   std::optional<TimePoint> penalized_until;
   std::uint64_t retries = 0;
@@ -20,7 +20,7 @@ struct Held {
 };
 
 /// Which dead letters are meant, apart from what a Selection says of the flowfiles.
-struct LetterFilter {
+struct DeadLetterFilter {
   std::string processor;
   std::string reason;  ///< a part of it, in any letter case
   std::optional<TimePoint> since;
@@ -32,27 +32,27 @@ struct LetterFilter {
 
 /// Walks through stored flowfiles with bounded memory, while the visitor returns true. No read transaction is open
 /// during a visit, so a slow visitor does not make a running engine's database grow.
-class Holdings {
+class FlowFileScanner {
  public:
-  explicit Holdings(const StoredFlow& flow) : flow_(flow) {}
+  explicit FlowFileScanner(const StoredFlow& flow) : flow_(flow) {}
 
   /// In the order of service, but penalized ones last. Returns false if the visitor ended the walk.
-  bool in_place(const Place& place, const std::function<bool(const Held&)>& visit) const;
+  bool in_place(const QueueState& place, const std::function<bool(const ScannedFlowFiles&)>& visit) const;
 
   /// What Wait and AwaitDescendants hold, of all processors in one pass.
-  bool in_waits(const std::function<bool(const std::string& processor, const Held&)>& visit) const;
+  bool in_waits(const std::function<bool(const std::string& processor, const ScannedFlowFiles&)>& visit) const;
 
   /// Each flowfile once, in no particular order. The place is null for dead letters.
-  void everywhere(const std::function<void(const PlaceName* place, const Siblings&)>& visit) const;
+  void everywhere(const std::function<void(const QueueName* place, const Siblings&)>& visit) const;
 
   /// Oldest first.
-  void dead_letters(const LetterFilter& filter,
+  void dead_letters(const DeadLetterFilter& filter,
                     const std::function<bool(std::uint64_t sequence, const DeadLetters&)>& visit) const;
 
  private:
-  bool in_lane(const Place& queue, char lane, const std::function<bool(const Held&)>& visit) const;
-  bool in_outboxes(const std::function<bool(const Held&)>& visit) const;
-  bool in_bins(const Place& parking, const std::function<bool(const Held&)>& visit) const;
+  bool in_lane(const QueueState& queue, char lane, const std::function<bool(const ScannedFlowFiles&)>& visit) const;
+  bool in_outboxes(const std::function<bool(const ScannedFlowFiles&)>& visit) const;
+  bool in_bins(const QueueState& parking, const std::function<bool(const ScannedFlowFiles&)>& visit) const;
 
   const StoredFlow& flow_;
 };

@@ -8,25 +8,26 @@ namespace sluice {
 
 std::vector<ParkedBatch> read_parked(const Store& store, const Topology& topology) {
   std::map<std::uint64_t, ParkedBatch> waiters;
-  store.scan(signals_prefix + std::string(Parked::prefix), {}, [&](std::string_view key, const Record& record) {
-    const Parked parked = Parked::decode(key.substr(std::string_view(signals_prefix).size()), record);
-    if (!parked.ticket) waiters[parked.order] = {parked.processor, Batch(parked.flowfiles)};
-    return true;
-  });
+  store.scan(
+      signals_prefix + std::string(ParkedWaiter::prefix), {}, [&](std::string_view key, const StoredValue& record) {
+        const ParkedWaiter parked = ParkedWaiter::decode(key.substr(std::string_view(signals_prefix).size()), record);
+        if (!parked.ticket) waiters[parked.order] = {parked.processor, Batch(parked.flowfiles)};
+        return true;
+      });
   std::vector<ParkedBatch> all;
   all.reserve(waiters.size());
   for (auto& [order, parked] : waiters) all.push_back(std::move(parked));
 
   const StagedTable cluster(store, cluster_prefix);
-  for (std::string key; const std::optional<Hold> hold = Hold::next(cluster, key);)
+  for (std::string key; const std::optional<HeldBatch> hold = HeldBatch::next(cluster, key);)
     all.push_back({hold->processor, *hold->batch});
-  const StagedTable census(store, census_prefix);
-  for (std::string position; const std::optional<Ancestor> ancestor = Census::next(census, position);) {
+  const StagedTable census(store, descendants_prefix);
+  for (std::string position; const std::optional<Ancestor> ancestor = DescendantTracker::next(census, position);) {
     all.push_back({ancestor->descendants.processor, Batch(ancestor->flowfile)});
   }
-  for (const Topology::Station& station : topology.stations) {
+  for (const Topology::ProcessorInfo& station : topology.processors) {
     if (!station.gathers) continue;
-    store.scan(state_prefix(station.name, station.type), {}, [&](std::string_view, const Record& record) {
+    store.scan(state_prefix(station.name, station.type), {}, [&](std::string_view, const StoredValue& record) {
       if (record.batch) all.push_back({station.name, *record.batch});
       return true;
     });

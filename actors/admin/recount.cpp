@@ -14,19 +14,19 @@ void recount(Store& store, const Topology& topology) {
 
   Changes changes;
   std::uint64_t last_sequence = read_last_sequence(store);
-  const Places places(topology, store);
+  const QueueStates places(topology, store);
   for (const auto& [name, place] : places.all()) {
-    const bool is_parking = name.kind == PlaceName::Kind::parked;
-    if (is_parking && !place.station) continue;  // only the processor's type tells where its bins are
+    const bool is_parking = name.kind == QueueName::Kind::parked;
+    if (is_parking && !place.processor) continue;  // only the processor's type tells where its bins are
     Load load = is_parking ? parked[name.name] : Load{};
-    place.records.read(store, {}, {}, [&](const Parcel& parcel) {
+    place.records.read(store, {}, {}, [&](const QueueEntry& parcel) {
       load += parcel.rest().load();
       last_sequence = std::max(last_sequence, parcel.sequence());
       return true;
     });
     if (name == transit_place()) {
-      read_shipment_keys(store, [&](MemberId to, std::uint64_t sequence) {
-        if (const auto cargo = store.get(shipment_key(to, sequence)).value().batch) load += cargo->load();
+      read_outbox_keys(store, [&](MemberId to, std::uint64_t sequence) {
+        if (const auto cargo = store.get(outbox_key(to, sequence)).value().batch) load += cargo->load();
         last_sequence = std::max(last_sequence, sequence);
         return true;
       });
@@ -39,8 +39,8 @@ void recount(Store& store, const Topology& topology) {
   });
   write_last_sequence(changes, last_sequence + 1);
 
-  const std::string timers = signals_prefix + std::string(Parked::deadline_prefix);
-  store.scan(timers, {}, [&](std::string_view key, const Record& timer) {
+  const std::string timers = signals_prefix + std::string(ParkedWaiter::deadline_prefix);
+  store.scan(timers, {}, [&](std::string_view key, const StoredValue& timer) {
     if (!store.get(signals_prefix + timer.bytes)) changes.emplace(key, std::nullopt);
     return true;
   });

@@ -12,14 +12,14 @@ constexpr std::size_t max_parcel_count = 5000;
 
 }  // namespace
 
-Repaired Removal::run() {
-  if (from_.name.kind == PlaceName::Kind::transit) {
+RepairResult Removal::run() {
+  if (from_.name.kind == QueueName::Kind::transit) {
     throw Error(
         "another node may have these already. If it is lost for good, `sluice cluster forget` brings them back");
   }
-  if (from_.name.kind != PlaceName::Kind::parked) {
-    editor_.for_each_parcel(from_,
-                            [&](const Parcel& parcel, Transaction& transaction) { take_from(parcel, transaction); });
+  if (from_.name.kind != QueueName::Kind::parked) {
+    editor_.for_each_entry(from_,
+                           [&](const QueueEntry& parcel, Transaction& transaction) { take_from(parcel, transaction); });
     return repaired_;
   }
   for (const std::string& prefix : flow_.bin_states(from_.name.name)) take_bins(prefix);
@@ -33,26 +33,26 @@ void Removal::dispose(const Batch& batch, Transaction& transaction) {
   if (batch.empty()) return;
   repaired_.load += batch.load();
   if (to_ != nullptr) return transaction.deliver(*to_, batch);
-  transaction.endings.push_back({Ending::Kind::purged, flow_.processor_of(from_), "purged", batch});
+  transaction.drops.push_back({Drop::Kind::purged, flow_.processor_of(from_), "purged", batch});
 }
 
-void Removal::take_from(const Parcel& parcel, Transaction& transaction) {
-  if (parcel.notice || selection_.is_spent()) return;
+void Removal::take_from(const QueueEntry& parcel, Transaction& transaction) {
+  if (parcel.notice || selection_.is_exhausted()) return;
   const Batch all = parcel.rest();
   auto [picked, rest] = selection_.divide(all);
   if (picked.empty()) return;
 
   const FlowFile first = all.groups().front()[0];
   const bool takes_first = picked.groups().front()[0].uuid() == first.uuid();
-  Progress& progress = transaction.progress.emplace_back(Progress::all_of(from_, parcel));
+  InputProgress& progress = transaction.progress.emplace_back(InputProgress::all_of(from_, parcel));
   progress.taken = picked;
   progress.is_forwarded = false;
   if (!rest.empty()) {
     // The rest is stored under the same key, since a new parcel would go to the back of the queue.
     progress.cursor = Cursor{0, takes_first ? "" : parcel.cursor.position};
-    Parcel kept = parcel;
+    QueueEntry kept = parcel;
     kept.batch = std::make_shared<Batch>(std::move(rest));
-    transaction.tables.emplace_back().changes[from_.records.parcel_key(parcel.key)] = QueueRecords::parcel_record(kept);
+    transaction.tables.emplace_back().changes[from_.records.entry_key(parcel.key)] = QueueRecords::entry_record(kept);
   }
 
   if (takes_first && !parcel.cursor.position.empty()) {
@@ -79,7 +79,7 @@ void Removal::commit_unparked(StagedChanges changes) {
   if (unparked_.empty() && changes.changes.empty()) return;
   Transaction transaction;
   transaction.tables.push_back(std::move(changes));
-  transaction.consignments = std::exchange(withdrawals_, {});
+  transaction.inbound = std::exchange(withdrawals_, {});
   transaction.unparked.emplace_back(&from_, unparked_);
   dispose(std::exchange(unparked_, {}), transaction);
   unparked_bytes_ = 0;
@@ -88,22 +88,22 @@ void Removal::commit_unparked(StagedChanges changes) {
 
 void Removal::take_waiters() {
   const TableView signals(flow_.store(), signals_prefix);
-  for (std::string position; from_.count > unparked_.size() && !selection_.is_spent();) {
-    const std::optional<Parked> parked = Parked::next(signals, position);
+  for (std::string position; from_.count > unparked_.size() && !selection_.is_exhausted();) {
+    const std::optional<ParkedWaiter> parked = ParkedWaiter::next(signals, position);
     if (!parked) break;
     if (parked->processor != from_.name.name || parked->ticket) continue;
     const auto [picked, rest] = selection_.divide(parked->flowfiles);
     if (picked.count == 0) continue;
-    editor_.waiting().signals().withdraw(*parked, rest, flow_.now());
+    editor_.wait_coordinator().signals().withdraw(*parked, rest, flow_.now());
     if (unpark(picked)) commit_unparked();
   }
   commit_unparked();
 }
 
 void Removal::take_holds() {
-  Exchange* exchange = editor_.waiting().exchange();
+  SignalRouter* exchange = editor_.wait_coordinator().exchange();
   if (exchange == nullptr) return;
-  for (std::string key; std::optional<Hold> hold = Hold::next(exchange->table(), key);) {
+  for (std::string key; std::optional<HeldBatch> hold = HeldBatch::next(exchange->table(), key);) {
     if (hold->processor != from_.name.name) continue;
     auto [picked, rest] = selection_.divide(*hold->batch);
     if (picked.empty()) continue;
@@ -118,7 +118,7 @@ void Removal::take_holds() {
 }
 
 void Removal::take_ancestors() {
-  StagedTable census(flow_.store(), census_prefix);
+  StagedTable census(flow_.store(), descendants_prefix);
   // The editor updates the waits around those that end here. So no commit may also end one of those.
   std::set<Uuid> ended;
   std::set<Uuid> around;
@@ -128,9 +128,9 @@ void Removal::take_ancestors() {
     around.clear();
   };
   const std::vector<Uuid> none;
-  for (std::string position; from_.count > unparked_.size() && !selection_.is_spent();) {
+  for (std::string position; from_.count > unparked_.size() && !selection_.is_exhausted();) {
     const std::string before = position;
-    const std::optional<Ancestor> ancestor = Census::next(census, position);
+    const std::optional<Ancestor> ancestor = DescendantTracker::next(census, position);
     if (!ancestor) break;
     if (ancestor->descendants.processor != from_.name.name) continue;
 
@@ -143,7 +143,7 @@ void Removal::take_ancestors() {
       continue;
     }
     if (selection_.divide(ancestor->flowfile).picked.count == 0) continue;
-    Census::withdraw(census, ancestor->id, ancestor->descendants.deadline);
+    DescendantTracker::withdraw(census, ancestor->id, ancestor->descendants.deadline);
     ended.insert(ancestor->id);
     around.insert(outer.begin(), outer.end());
     if (unpark(ancestor->flowfile)) commit();
@@ -153,11 +153,11 @@ void Removal::take_ancestors() {
 
 void Removal::take_bins(const std::string& prefix) {
   StagedTable state(flow_.store(), prefix);
-  BinShelf shelf(state);
+  BinStore shelf(state);
   if (!shelf.front() && shelf.open_count() == 0) return;
   if (!selection_.picks_all()) {
     throw Error("bins are emptied whole. To pick among their flowfiles, first move them all to {}, and pick there",
-                quote(label({PlaceName::Kind::inbox, from_.name.name})));
+                quote(label({QueueName::Kind::inbox, from_.name.name})));
   }
   const auto commit = [&] {
     shelf.save();
@@ -173,14 +173,14 @@ void Removal::take_bins(const std::string& prefix) {
     // If this is cut short, the merge fails what is left of the bin, rather than make a bundle of it.
     Bin bin = *shelf.front();
     if (bin.bundle) unpark(Siblings::of(*std::exchange(bin.bundle, std::nullopt)));
-    bin.fault = "its bin was being emptied by hand";
+    bin.failure_reason = "its bin was being emptied by hand";
     bin.left_out_because.clear();
     shelf.store_front(bin);
 
     BinMembers members = shelf.members(bin);
     for (std::uint64_t from = 0; const std::optional<MemberRun> run = members.first(from);) {
       members.remove(*run, run->flowfiles.count);
-      from = run->places.front() + 1;
+      from = run->positions.front() + 1;
       if (unpark(run->flowfiles)) commit();
     }
     members.erase_marks();

@@ -10,13 +10,13 @@ class Removal {
   static constexpr std::size_t bytes_per_commit = mebibytes(4).bytes;
 
   /// The places are the editor's. With no `to` it purges.
-  Removal(const StoredFlow& flow, Editor& editor, Place& from, Place* to, Selection selection)
+  Removal(const StoredFlow& flow, StoreEditor& editor, QueueState& from, QueueState* to, Selection selection)
       : flow_(flow), editor_(editor), from_(from), to_(to), selection_(std::move(selection)) {}
 
-  Repaired run();
+  RepairResult run();
 
  private:
-  void take_from(const Parcel& parcel, Transaction& transaction);
+  void take_from(const QueueEntry& parcel, Transaction& transaction);
   void take_waiters();
   void take_holds();
   void take_ancestors();
@@ -29,13 +29,13 @@ class Removal {
   void commit_unparked(StagedChanges changes = {});
 
   const StoredFlow& flow_;
-  Editor& editor_;
-  Place& from_;
-  Place* to_;
+  StoreEditor& editor_;
+  QueueState& from_;
+  QueueState* to_;
   Selection selection_;
-  Repaired repaired_;
+  RepairResult repaired_;
 
-  std::vector<Consignment> withdrawals_;
+  std::vector<InboundMessage> withdrawals_;
   Batch unparked_;
   std::size_t unparked_bytes_ = 0;
 };

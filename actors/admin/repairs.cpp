@@ -4,7 +4,7 @@
 namespace sluice::inspection {
 namespace {
 
-using Kind = PlaceName::Kind;
+using Kind = QueueName::Kind;
 
 /// Where Notify counts unless it is told otherwise.
 constexpr const char* default_counter = "default";
@@ -22,27 +22,28 @@ Batch as_replayed(const Batch& batch) {
 
 }  // namespace
 
-Repaired Repairs::move(const Place& from, const Place& to, Selection selection) {
+RepairResult Repairs::move(const QueueState& from, const QueueState& to, Selection selection) {
   return Removal(flow_, editor_, own(from), &own(to), std::move(selection)).run();
 }
 
-Repaired Repairs::purge(const Place& from, Selection selection) {
+RepairResult Repairs::purge(const QueueState& from, Selection selection) {
   return Removal(flow_, editor_, own(from), nullptr, std::move(selection)).run();
 }
 
-Repaired Repairs::replay_dead_letters(const LetterFilter& filter, Selection selection, const Place* to) {
+RepairResult Repairs::replay_dead_letters(const DeadLetterFilter& filter, Selection selection, const QueueState* to) {
   return exhume(filter, selection, true, to);
 }
 
-Repaired Repairs::purge_dead_letters(const LetterFilter& filter, Selection selection) {
+RepairResult Repairs::purge_dead_letters(const DeadLetterFilter& filter, Selection selection) {
   return exhume(filter, selection, false, nullptr);
 }
 
-Repaired Repairs::exhume(const LetterFilter& filter, Selection& selection, bool is_replay, const Place* to) {
-  Repaired repaired;
+RepairResult Repairs::exhume(const DeadLetterFilter& filter, Selection& selection, bool is_replay,
+                             const QueueState* to) {
+  RepairResult repaired;
   Transaction transaction;
   std::size_t bytes = 0;
-  Holdings(flow_).dead_letters(filter, [&](std::uint64_t sequence, const DeadLetters& letters) {
+  FlowFileScanner(flow_).dead_letters(filter, [&](std::uint64_t sequence, const DeadLetters& letters) {
     auto [picked, rest] = selection.divide(*letters.batch);
     if (picked.empty()) return true;
     if (is_replay) {
@@ -59,43 +60,43 @@ Repaired Repairs::exhume(const LetterFilter& filter, Selection& selection, bool 
     bytes += letters.batch->memory_bytes();
     DeadLetters taken = letters;
     taken.batch = std::make_shared<Batch>(std::move(picked));
-    transaction.exhumations.push_back(
+    transaction.dead_letter_removals.push_back(
         {sequence, std::move(taken), rest.empty() ? nullptr : std::make_shared<Batch>(std::move(rest)), is_replay});
     if (bytes >= Removal::bytes_per_commit) {
       editor_.commit(std::exchange(transaction, {}));
       bytes = 0;
     }
-    return !selection.is_spent();
+    return !selection.is_exhausted();
   });
-  if (!transaction.exhumations.empty()) editor_.commit(std::move(transaction));
+  if (!transaction.dead_letter_removals.empty()) editor_.commit(std::move(transaction));
   return repaired;
 }
 
 Load Repairs::parked_load() {
   Load load;
-  for (const auto& [name, place] : editor_.places().all()) {
+  for (const auto& [name, place] : editor_.queues().all()) {
     if (name.kind == Kind::parked) load += place.load();
   }
   return load;
 }
 
 Term Repairs::term_of_signals() {
-  const Exchange* exchange = editor_.waiting().exchange();
+  const SignalRouter* exchange = editor_.wait_coordinator().exchange();
   if (exchange == nullptr) return {};
-  const Standing& standing = exchange->standing();
+  const MembershipRecord& standing = exchange->membership();
   if (standing.term.primary != standing.self)
     throw Error("a cluster's signals are kept by its primary: change them there");
   return standing.term;
 }
 
-Repaired Repairs::set_signal(const SignalName& signal, const std::string& counter, std::int64_t value) {
+RepairResult Repairs::set_signal(const SignalName& signal, const std::string& counter, std::int64_t value) {
   const Term term = term_of_signals();
   if (counter.empty()) {
     for (const auto& [name, count] : SignalReader(flow_).counters_in_total(signal)) {
       if (name != default_counter) value -= count;
     }
   }
-  Repaired repaired{parked_load()};
+  RepairResult repaired{parked_load()};
 
   // A reset takes the counts of fragments too, which each waiter would see differently.
   const std::string name = counter.empty() ? default_counter : counter;
@@ -104,11 +105,11 @@ Repaired Repairs::set_signal(const SignalName& signal, const std::string& counte
   if (value != 0) change.outcome.signal_updates.push_back({{signal, name, value}, {}, {}, term});
   editor_.commit(std::move(change));
 
-  for (SignalBook& book = editor_.waiting().signals(); book.has_backlog();) {
-    SignalBook::Effects effects;
+  for (SignalTable& book = editor_.wait_coordinator().signals(); book.has_backlog();) {
+    SignalTable::Effects effects;
     book.release_backlog(flow_.now(), effects);
     Transaction transaction;
-    editor_.waiting().book(effects, transaction);
+    editor_.wait_coordinator().add_effects(effects, transaction);
     editor_.commit(std::move(transaction));
   }
   repaired.load -= parked_load();
@@ -117,7 +118,7 @@ Repaired Repairs::set_signal(const SignalName& signal, const std::string& counte
 
 void Repairs::clear_signal(const SignalName& signal) {
   term_of_signals();
-  editor_.waiting().signals().clear(signal, flow_.now());
+  editor_.wait_coordinator().signals().clear(signal, flow_.now());
   editor_.commit({});
 }
 

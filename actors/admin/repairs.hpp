@@ -10,7 +10,7 @@
 namespace sluice::inspection {
 
 /// What a repair did.
-struct Repaired {
+struct RepairResult {
   Load load;                    ///< the flowfiles that it moved, purged, replayed or released
   std::uint64_t restarted = 0;  ///< of them, those that were part of the way through a processor, and begin again
   std::map<std::string, std::uint64_t> left;  ///< dead letters that stay because their processor takes no input
@@ -24,32 +24,32 @@ class Repairs {
   Repairs(Store& store, const StoredFlow& flow, Environment& environment, spdlog::logger& logger)
       : flow_(flow), editor_(store, flow.topology(), environment, logger) {}
 
-  Editor& editor() { return editor_; }
+  StoreEditor& editor() { return editor_; }
 
   /// To the back of a StoredFlow::destination(), without their penalties. Those that stay keep their order.
-  Repaired move(const Place& from, const Place& to, Selection selection);
-  Repaired purge(const Place& from, Selection selection);
+  RepairResult move(const QueueState& from, const QueueState& to, Selection selection);
+  RepairResult purge(const QueueState& from, Selection selection);
 
   /// With no destination, each goes to the processor where it failed.
-  Repaired replay_dead_letters(const LetterFilter& filter, Selection selection, const Place* to);
-  Repaired purge_dead_letters(const LetterFilter& filter, Selection selection);
+  RepairResult replay_dead_letters(const DeadLetterFilter& filter, Selection selection, const QueueState* to);
+  RepairResult purge_dead_letters(const DeadLetterFilter& filter, Selection selection);
 
   /// Makes the counter, or if it is empty the total, stand at `value` for every waiter, and releases those that it
   /// satisfies.
-  Repaired set_signal(const SignalName& signal, const std::string& counter, std::int64_t value);
+  RepairResult set_signal(const SignalName& signal, const std::string& counter, std::int64_t value);
 
   /// Forgets the signal's counters. Its waiters stay.
   void clear_signal(const SignalName& signal);
 
  private:
-  Repaired exhume(const LetterFilter& filter, Selection& selection, bool is_replay, const Place* to);
-  Place& own(const Place& place) { return editor_.places().at(place.name.kind, place.name.name); }
+  RepairResult exhume(const DeadLetterFilter& filter, Selection& selection, bool is_replay, const QueueState* to);
+  QueueState& own(const QueueState& place) { return editor_.queues().at(place.name.kind, place.name.name); }
   Load parked_load();
   /// Throws Error if another node keeps them.
   Term term_of_signals();
 
   const StoredFlow& flow_;
-  Editor editor_;
+  StoreEditor editor_;
 };
 
 }  // namespace sluice::inspection

@@ -5,15 +5,15 @@
 
 namespace sluice {
 
-Replayed replay_event(const Event& event, Editor& editor, const Topology& topology, Environment& environment) {
-  const std::optional<PlaceName>& into = event.occasion.replay_into;
+Replayed replay_event(const Event& event, StoreEditor& editor, const Topology& topology, Environment& environment) {
+  const std::optional<QueueName>& into = event.header.replay_into;
   if (!into) {
     throw Error("event {} cannot be replayed, because its flowfile was never in a queue: replay its parent's event",
                 event.id);
   }
-  const auto found = editor.places().all().find(*into);
-  if (found == editor.places().all().end() || !found->second.station ||
-      topology.stations[*found->second.station].is_source) {
+  const auto found = editor.queues().all().find(*into);
+  if (found == editor.queues().all().end() || !found->second.processor ||
+      topology.processors[*found->second.processor].is_source) {
     throw Error("event {} cannot be replayed: it belongs {}, which the flow no longer has", event.id,
                 printable(into->where()));
   }
@@ -22,7 +22,7 @@ Replayed replay_event(const Event& event, Editor& editor, const Topology& topolo
   // The flow must not take a mask for a value.
   std::vector<std::string> omitted = masked_attributes(past);
   for (const std::string& name : omitted) past.remove(name);
-  past.set_content(editor.store().revive(past.content()));
+  past.set_content(editor.store().restore_content(past.content()));
   // Notify knows a flowfile and its copies by the high half of their seed.
   const std::shared_ptr<Traits> traits =
       reseed(*past.traits(), {past.traits()->seed.high, environment.random_uuid().low});
@@ -33,7 +33,7 @@ Replayed replay_event(const Event& event, Editor& editor, const Topology& topolo
   const FlowFile copy(traits, past.row());
 
   Transaction transaction;
-  transaction.outcome.births.push_back({Birth::Kind::cloned, traits->seed, past.traits()->seed});
+  transaction.outcome.origins.push_back({LineageOrigin::Kind::cloned, traits->seed, past.traits()->seed});
   transaction.deliver(found->second, Batch(Siblings::of(copy)));
   editor.commit(std::move(transaction));
   return {copy.uuid(), *into, std::move(omitted)};

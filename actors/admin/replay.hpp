@@ -10,13 +10,13 @@ namespace sluice {
 
 struct Replayed {
   Uuid uuid;
-  PlaceName queue;
+  QueueName queue;
   std::vector<std::string> omitted;  ///< attributes that the copy lacks, because they held secrets
 };
 
 /// Queues a copy of the event's flowfile, with a uuid of its own: as it came to the processor, for that processor; or,
 /// if the event began its life, as it left, in the queue that it went into. Returns when that is synced. Throws Error,
 /// having queued nothing, if the content is no longer retained or the flow has no such queue.
-Replayed replay_event(const Event& event, Editor& editor, const Topology& topology, Environment& environment);
+Replayed replay_event(const Event& event, StoreEditor& editor, const Topology& topology, Environment& environment);
 
 }  // namespace sluice

@@ -25,7 +25,7 @@ Siblings with_rows(const Siblings& model, std::vector<Row> rows) {
 }  // namespace
 
 Selection::Division<Siblings> Selection::divide(const Siblings& flowfiles) {
-  if (is_spent() || (uuids.empty() && attributes.empty())) {
+  if (is_exhausted() || (uuids.empty() && attributes.empty())) {
     const std::size_t count = std::min<std::uint64_t>(left, flowfiles.count);
     if (left != unlimited) left -= count;
     return {flowfiles.part(0, count), flowfiles.part(count, flowfiles.count - count)};

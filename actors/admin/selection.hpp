@@ -24,7 +24,7 @@ struct Selection {
   };
 
   bool picks_all() const { return uuids.empty() && attributes.empty() && left == unlimited; }
-  bool is_spent() const { return left == 0; }
+  bool is_exhausted() const { return left == 0; }
 
   /// Both parts keep their order.
   Division<Siblings> divide(const Siblings& flowfiles);

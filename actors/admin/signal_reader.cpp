@@ -23,7 +23,7 @@ std::string quoted_list(const std::set<std::string>& names) {
 
 }  // namespace
 
-WaiterState SignalReader::state_of(Parked parked) {
+WaiterState SignalReader::state_of(ParkedWaiter parked) {
   WaiterState state{std::move(parked)};
   const Waiter& waiter = state.parked.waiter;
   const Split* scope = state.parked.scope();
@@ -39,10 +39,10 @@ std::optional<SignalState> SignalReader::read(const SignalName& name, std::uint6
   if (const auto root = table_.get(Encoder(SignalCounts::root_prefix).uuid(counts.key()).take())) {
     state.changed = SignalCounts::last_change_in(*root);
   }
-  const std::string prefix = Encoder(Parked::prefix).uuid(counts.key()).take();
+  const std::string prefix = Encoder(ParkedWaiter::prefix).uuid(counts.key()).take();
   std::uint64_t records = 0;
   for (auto key = table_.first(prefix); key && state.is_waiting_exact; key = table_.next(prefix, *key)) {
-    Parked parked = Parked::load(table_, *key);
+    ParkedWaiter parked = ParkedWaiter::load(table_, *key);
     state.is_waiting_exact = ++records <= max_counted_records;
     if (state.is_waiting_exact) state.waiting += parked.flowfiles.count;
     if (state.waiters.size() < max_waiters) state.waiters.push_back(state_of(std::move(parked)));
@@ -53,15 +53,16 @@ std::optional<SignalState> SignalReader::read(const SignalName& name, std::uint6
 
 void SignalReader::for_each(const std::function<bool(const SignalState&)>& visit) {
   // Those that someone waits on come first, since a listing is cut short.
-  for (auto key = table_.first(Parked::prefix); key;) {
-    const auto state = read(Parked::load(table_, *key).waiter.signal, waiters_in_listing);
+  for (auto key = table_.first(ParkedWaiter::prefix); key;) {
+    const auto state = read(ParkedWaiter::load(table_, *key).waiter.signal, waiters_in_listing);
     if (state && !visit(*state)) return;
-    key = table_.seek(Parked::prefix, key->substr(0, Parked::signal_end) + std::string(key->size(), '\xff'));
+    key =
+        table_.seek(ParkedWaiter::prefix, key->substr(0, ParkedWaiter::signal_end) + std::string(key->size(), '\xff'));
   }
   constexpr std::string_view roots = SignalCounts::root_prefix;
   for (auto key = table_.first(roots); key; key = table_.next(roots, *key)) {
     const SignalName name = SignalCounts::name_in(*table_.get(*key));
-    if (table_.first(std::string(Parked::prefix) + key->substr(roots.size()))) continue;
+    if (table_.first(std::string(ParkedWaiter::prefix) + key->substr(roots.size()))) continue;
     if (const auto state = read(name, 0); state && !visit(*state)) return;
   }
 }
@@ -69,7 +70,7 @@ void SignalReader::for_each(const std::function<bool(const SignalState&)>& visit
 std::vector<WaiterState> SignalReader::first_waiters(std::uint64_t limit) {
   std::vector<WaiterState> waiters;
   for (std::string position; waiters.size() < limit;) {
-    std::optional<Parked> parked = Parked::next(table_, position);
+    std::optional<ParkedWaiter> parked = ParkedWaiter::next(table_, position);
     if (!parked) break;
     waiters.push_back(state_of(std::move(*parked)));
   }
@@ -79,7 +80,7 @@ std::vector<WaiterState> SignalReader::first_waiters(std::uint64_t limit) {
 SignalName SignalReader::name_for(const std::string& id, const std::optional<std::string>& space) {
   if (space) return {*space, id};
   std::set<std::string> spaces;
-  for (const Topology::Station& station : flow_.topology().stations) {
+  for (const Topology::ProcessorInfo& station : flow_.topology().processors) {
     if (station.wait) spaces.insert(station.wait->claim.space);
   }
   std::set<std::string> in_use;
@@ -98,7 +99,7 @@ std::string SignalReader::counter_for(const SignalName& name) {
   std::set<std::string> counters;
   const SignalState state = read(name, waiters_consulted).value_or(SignalState{});
   for (const WaiterState& waiter : state.waiters) counters.insert(waiter.parked.waiter.counter);
-  for (const Topology::Station& station : flow_.topology().stations) {
+  for (const Topology::ProcessorInfo& station : flow_.topology().processors) {
     if (!station.wait || !state.waiters.empty()) continue;
     const SignalClaim& claim = station.wait->claim;
     const bool may_ask = claim.space == name.space && (!claim.is_identifier_fixed || claim.identifier == name.id);

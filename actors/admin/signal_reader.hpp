@@ -12,7 +12,7 @@ namespace sluice::inspection {
 
 /// Flowfiles on a signal, and how far it has come as they see it.
 struct WaiterState {
-  Parked parked;
+  ParkedWaiter parked;
   std::int64_t count = 0;
   std::string missing;  ///< the fragments that have sent nothing, as `3, 7-9`, if it counts its own
 };
@@ -50,7 +50,7 @@ class SignalReader {
   Counters counters_in_total(const SignalName& name);
 
  private:
-  WaiterState state_of(Parked parked);
+  WaiterState state_of(ParkedWaiter parked);
 
   const StoredFlow& flow_;
   TableView table_;

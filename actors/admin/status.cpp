@@ -16,10 +16,10 @@ using Cause = Blocker::Cause;
 constexpr std::size_t max_counted_bytes = mebibytes(16).bytes;
 
 void count_penalized(const StoredFlow& flow, PlaceStatus& status) {
-  const std::string_view lane(&Parcel::delayed_lane, 1);
+  const std::string_view lane(&QueueEntry::delayed_lane, 1);
   std::size_t bytes = 0;
   status.place->records.read(flow.store(), lane, Encoder(lane).ordered_time(flow.now()).take(),
-                             [&](const Parcel& parcel) {
+                             [&](const QueueEntry& parcel) {
                                status.is_penalized_exact = bytes < max_counted_bytes;
                                if (!status.is_penalized_exact) return false;
                                bytes += parcel.batch->memory_bytes();
@@ -31,15 +31,15 @@ void count_penalized(const StoredFlow& flow, PlaceStatus& status) {
 
 /// Works upstream from each processor that cannot work, and then from each that is merely behind.
 void find_blockers(const StoredFlow& flow, std::vector<PlaceStatus>& places) {
-  const std::vector<Topology::Station>& stations = flow.topology().stations;
-  const Shape shape = flow.topology().shape();
+  const std::vector<Topology::ProcessorInfo>& stations = flow.topology().processors;
+  const Reachability shape = flow.topology().shape();
   std::vector<std::vector<PlaceStatus*>> inputs(stations.size());
   for (PlaceStatus& status : places) {
-    const PlaceName::Kind kind = status.place->name.kind;
+    const QueueName::Kind kind = status.place->name.kind;
     if (status.is_gone || status.load.count == 0 ||
-        (kind != PlaceName::Kind::connection && kind != PlaceName::Kind::inbox))
+        (kind != QueueName::Kind::connection && kind != QueueName::Kind::inbox))
       continue;
-    inputs[*status.place->station].push_back(&status);
+    inputs[*status.place->processor].push_back(&status);
   }
 
   std::vector<bool> is_explained(stations.size());
@@ -63,7 +63,7 @@ void find_blockers(const StoredFlow& flow, std::vector<PlaceStatus>& places) {
     downstream_first.push_back(index);
   }
   for (std::size_t index = 0; index < stations.size(); ++index) {
-    const Topology::Station& station = stations[index];
+    const Topology::ProcessorInfo& station = stations[index];
     if (flow.is_off(station)) {
       spread(index, {station.name, station.disabled ? Cause::disabled : Cause::stopped});
     } else if (outages.contains(station.name)) {
@@ -84,27 +84,28 @@ void find_blockers(const StoredFlow& flow, std::vector<PlaceStatus>& places) {
 void read_bins(const StoredFlow& flow, const std::string& processor, std::uint64_t most, std::vector<BinStatus>& bins) {
   for (const std::string& prefix : flow.bin_states(processor)) {
     TableView state(flow.store(), prefix);
-    BinShelf shelf(state);
+    BinStore shelf(state);
     shelf.note_flush();  // which walks through all open bins, and changes nothing unless the shelf is saved
     for (std::optional<Bin> bin; bins.size() < most && (bin = shelf.next_flushed());) {
       BinStatus& status = bins.emplace_back(BinStatus{processor, bin->load, bin->opened});
       const BinMembers members = shelf.members(*bin);
       if (const std::optional<MemberRun> run = members.first()) status.first = run->flowfiles[0];
-      if (!bin->whole || !bin->whole->count) continue;
-      status.fragments = bin->whole->count;
-      status.missing = members.marks(BinMembers::Mark::arrived).missing(bin->whole->first_index, *status.fragments);
+      if (!bin->fragment_set || !bin->fragment_set->count) continue;
+      status.fragments = bin->fragment_set->count;
+      status.missing =
+          members.marks(BinMembers::Mark::arrived).missing(bin->fragment_set->first_index, *status.fragments);
     }
   }
 }
 
 void count_dead_letters(const StoredFlow& flow, Status& status) {
-  std::map<std::string, LetterTotal> totals;
+  std::map<std::string, DeadLetterTotal> totals;
   std::size_t bytes = 0;
-  Holdings(flow).dead_letters({}, [&](std::uint64_t, const DeadLetters& letters) {
+  FlowFileScanner(flow).dead_letters({}, [&](std::uint64_t, const DeadLetters& letters) {
     status.is_dead_letters_exact = bytes < max_counted_bytes;
     if (!status.is_dead_letters_exact) return false;
     bytes += letters.batch->memory_bytes();
-    LetterTotal& total = totals.try_emplace(letters.processor, LetterTotal{letters.processor}).first->second;
+    DeadLetterTotal& total = totals.try_emplace(letters.processor, DeadLetterTotal{letters.processor}).first->second;
     total.load += letters.batch->load();
     total.last_reason = letters.reason;
     return true;
@@ -116,12 +117,12 @@ void count_dead_letters(const StoredFlow& flow, Status& status) {
 
 std::vector<PlaceStatus> read_places(const StoredFlow& flow) {
   std::vector<PlaceStatus> places;
-  for (const Place* place : flow.listed_places()) {
+  for (const QueueState* place : flow.listed_places()) {
     PlaceStatus& status = places.emplace_back(PlaceStatus{place, place->load(), flow.is_gone(*place)});
     if (const Connection* connection = place->connection) {
       status.is_full = fills(status.load, connection->max_count, connection->max_size);
     }
-    if (status.load.count > 0 && place->name.kind != PlaceName::Kind::parked) count_penalized(flow, status);
+    if (status.load.count > 0 && place->name.kind != QueueName::Kind::parked) count_penalized(flow, status);
   }
   find_blockers(flow, places);
   return places;
@@ -129,7 +130,7 @@ std::vector<PlaceStatus> read_places(const StoredFlow& flow) {
 
 Status::Status(const StoredFlow& flow, std::uint64_t limit) : places(read_places(flow)) {
   std::map<std::string, std::string> outages = read_outages(flow.store());
-  for (const Topology::Station& station : flow.topology().stations)
+  for (const Topology::ProcessorInfo& station : flow.topology().processors)
     processors.push_back({&station, outages[station.name]});
   for (const PlaceStatus& status : places) {
     if (status.is_full) processors[status.place->connection->from].full_outputs.push_back(status.place->name.name);
@@ -138,14 +139,14 @@ Status::Status(const StoredFlow& flow, std::uint64_t limit) : places(read_places
   // One more than the limit shows whether there are more.
   const std::uint64_t most = limit == unlimited ? limit : limit + 1;
   waiters = SignalReader(flow).first_waiters(most);
-  const TableView census(flow.store(), census_prefix);
+  const TableView census(flow.store(), descendants_prefix);
   for (std::string position; ancestors.size() < most;) {
-    std::optional<Ancestor> ancestor = Census::next(census, position);
+    std::optional<Ancestor> ancestor = DescendantTracker::next(census, position);
     if (!ancestor) break;
     ancestors.push_back(std::move(*ancestor));
   }
   for (const PlaceStatus& status : places) {
-    if (status.place->name.kind == PlaceName::Kind::parked) read_bins(flow, status.place->name.name, most, bins);
+    if (status.place->name.kind == QueueName::Kind::parked) read_bins(flow, status.place->name.name, most, bins);
   }
   const auto cut = [&](auto& list) {
     if (list.size() <= limit) return;

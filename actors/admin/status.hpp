@@ -24,7 +24,7 @@ struct Blocker {
 };
 
 struct PlaceStatus {
-  const Place* place;
+  const QueueState* place;
   Load load;
   bool is_gone = false;
   bool is_full = false;
@@ -36,7 +36,7 @@ struct PlaceStatus {
 };
 
 struct ProcessorStatus {
-  const Topology::Station* station;
+  const Topology::ProcessorInfo* info;
   std::string outage;
   std::vector<std::string> full_outputs;  ///< the queues that hold it back
 };
@@ -50,7 +50,7 @@ struct BinStatus {
   std::string missing;                     ///< as `3, 7-9`
 };
 
-struct LetterTotal {
+struct DeadLetterTotal {
   std::string processor;
   Load load;
   std::string last_reason;
@@ -69,7 +69,7 @@ struct Status {
   std::vector<BinStatus> bins;
   bool has_more = false;  ///< of any of those three
 
-  std::vector<LetterTotal> dead_letters;
+  std::vector<DeadLetterTotal> dead_letters;
   bool is_dead_letters_exact = true;  ///< or else there are more than were counted
 };
 

@@ -5,15 +5,15 @@
 
 namespace sluice::inspection {
 
-Audit audit(const Store& store, TimePoint now) {
-  Audit result{store.verify()};
+StoreCheck check_store(const Store& store, TimePoint now) {
+  StoreCheck result{store.verify()};
   std::vector<Finding>& findings = result.verification.findings;
   if (std::ranges::count(findings, Finding::Kind::damaged_record, &Finding::kind) > 0) return result;
 
   const std::uint64_t sequence = read_last_sequence(store);
   const StoredFlow flow(store, now);
-  std::map<PlaceName, Load> scanned;
-  Holdings(flow).everywhere([&](const PlaceName* place, const Siblings& flowfiles) {
+  std::map<QueueName, Load> scanned;
+  FlowFileScanner(flow).everywhere([&](const QueueName* place, const Siblings& flowfiles) {
     const Load load = flowfiles.load();
     result.flowfiles += load;
     if (place != nullptr) scanned[*place] += load;

@@ -9,10 +9,10 @@ namespace {
 constexpr std::size_t bytes_per_commit = mebibytes(4).bytes;
 
 /// It keeps its penalty, its tries and the job that is under way on it.
-void requeue(const Parcel& parcel, Place& from, Place& to, Transaction& transaction) {
-  transaction.progress.push_back(Progress::all_of(from, parcel));
+void requeue(const QueueEntry& parcel, QueueState& from, QueueState& to, Transaction& transaction) {
+  transaction.progress.push_back(InputProgress::all_of(from, parcel));
   const std::size_t first_delivery = transaction.deliveries.size();
-  Parcel model{.retries = parcel.retries, .faults = parcel.faults, .cursor = {0, parcel.cursor.position}};
+  QueueEntry model{.retries = parcel.retries, .faults = parcel.faults, .cursor = {0, parcel.cursor.position}};
   Batch rest = parcel.rest();
   if (!parcel.cursor.position.empty()) {
     transaction.deliver(to, rest.part(0, 1), model, parcel.due());
@@ -27,7 +27,7 @@ void requeue(const Parcel& parcel, Place& from, Place& to, Transaction& transact
 
 }  // namespace
 
-Editor::Editor(Store& store, const Topology& topology, Environment& environment, spdlog::logger& logger)
+StoreEditor::StoreEditor(Store& store, const Topology& topology, Environment& environment, spdlog::logger& logger)
     : store_(store),
       topology_(topology),
       environment_(environment),
@@ -35,26 +35,27 @@ Editor::Editor(Store& store, const Topology& topology, Environment& environment,
       places_(topology, store),
       waiting_(store, topology, places_, Settings{}.signal_retention, logger) {}
 
-void Editor::commit(Transaction transaction) {
+void StoreEditor::commit(Transaction transaction) {
   waiting_.apply(transaction, environment_.now());
-  trackers_.tell(transaction);
+  trackers_.track(transaction);
   CommitGroup group(read_last_sequence(store_));
   group.add(transaction);
   group.seal();
 
-  EventTrail trail;
+  PendingEvents trail;
   trail.add(transaction, environment_.time_of_day());
-  Recorder recorder(store_, topology_, environment_, logger_);
+  ProvenanceRecorder recorder(store_, topology_, environment_, logger_);
   recorder.record(trail);
   group.commit(recorder.log());
 }
 
-void Editor::for_each_parcel(const Place& queue, const std::function<void(const Parcel&, Transaction&)>& change) {
+void StoreEditor::for_each_entry(const QueueState& queue,
+                                 const std::function<void(const QueueEntry&, Transaction&)>& change) {
   const std::uint64_t last_sequence = read_last_sequence(store_);
   for (std::optional<std::string> from = ""; from;) {
-    std::vector<Parcel> parcels;
+    std::vector<QueueEntry> parcels;
     std::size_t bytes = 0;
-    queue.records.read(store_, {}, *std::exchange(from, std::nullopt), [&](Parcel parcel) {
+    queue.records.read(store_, {}, *std::exchange(from, std::nullopt), [&](QueueEntry parcel) {
       if (parcel.sequence() > last_sequence) return true;
       bytes += parcel.batch->memory_bytes();
       if (bytes >= bytes_per_commit) from = QueueRecords::after(parcel.key);
@@ -62,16 +63,16 @@ void Editor::for_each_parcel(const Place& queue, const std::function<void(const 
       return !from;
     });
     Transaction transaction;
-    for (const Parcel& parcel : parcels) change(parcel, transaction);
+    for (const QueueEntry& parcel : parcels) change(parcel, transaction);
     if (!transaction.progress.empty()) commit(std::move(transaction));
   }
 }
 
-Batch Editor::take_unbegun(const Parcel& parcel, Place& queue, Transaction& transaction) {
+Batch StoreEditor::take_unstarted(const QueueEntry& parcel, QueueState& queue, Transaction& transaction) {
   Batch rest = parcel.rest();
   const bool is_begun = !parcel.cursor.position.empty();
   if (is_begun && rest.size() == 1) return {};
-  transaction.progress.push_back(Progress::all_of(queue, parcel));
+  transaction.progress.push_back(InputProgress::all_of(queue, parcel));
   if (!is_begun) return rest;
   transaction.relay(queue, rest.part(0, 1),
                     {.retries = parcel.retries, .faults = parcel.faults, .cursor = {0, parcel.cursor.position}},
@@ -79,22 +80,22 @@ Batch Editor::take_unbegun(const Parcel& parcel, Place& queue, Transaction& tran
   return rest.part(1, rest.size());
 }
 
-void Editor::hand_over(const std::string& old_name, const std::string& new_name) {
-  for (const PlaceName::Kind kind : {PlaceName::Kind::connection, PlaceName::Kind::outbound}) {
-    Place* from = places_.find({kind, old_name});
+void StoreEditor::move_connection(const std::string& old_name, const std::string& new_name) {
+  for (const QueueName::Kind kind : {QueueName::Kind::connection, QueueName::Kind::outbound}) {
+    QueueState* from = places_.find({kind, old_name});
     if (from == nullptr) continue;
-    Place& to = places_.at(kind, new_name);
-    for_each_parcel(*from,
-                    [&](const Parcel& parcel, Transaction& transaction) { requeue(parcel, *from, to, transaction); });
+    QueueState& to = places_.at(kind, new_name);
+    for_each_entry(
+        *from, [&](const QueueEntry& parcel, Transaction& transaction) { requeue(parcel, *from, to, transaction); });
   }
 }
 
-void Editor::reorder_queues() {
+void StoreEditor::reorder_queues() {
   for (auto& entry : places_.all()) {
-    Place& queue = entry.second;
+    QueueState& queue = entry.second;
     if (queue.connection == nullptr || queue.ordering == queue.wanted_ordering()) continue;
     queue.ordering = "mixed";
-    for_each_parcel(queue, [&](const Parcel& parcel, Transaction& transaction) {
+    for_each_entry(queue, [&](const QueueEntry& parcel, Transaction& transaction) {
       if (!parcel.due()) requeue(parcel, queue, queue, transaction);
     });
     queue.ordering = queue.wanted_ordering();

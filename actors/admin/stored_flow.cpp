@@ -8,7 +8,7 @@
 namespace sluice::inspection {
 namespace {
 
-using Kind = PlaceName::Kind;
+using Kind = QueueName::Kind;
 
 std::string suggest_among(std::string_view name, const std::vector<std::string>& valid) {
   return valid.empty() ? "there is none" : suggest(name, Names(valid.begin(), valid.end()));
@@ -32,7 +32,7 @@ std::string_view kind_name(Kind kind) {
   return "transit";
 }
 
-std::string label(const PlaceName& place) {
+std::string label(const QueueName& place) {
   if (place.kind == Kind::transit) return std::string(kind_name(place.kind));
   return place.kind == Kind::connection ? place.name : fmt::format("{}:{}", kind_name(place.kind), place.name);
 }
@@ -43,8 +43,8 @@ std::string without_spaces(std::string_view text) {
   return tight;
 }
 
-std::vector<const Place*> StoredFlow::listed_places() const {
-  std::vector<const Place*> listed;
+std::vector<const QueueState*> StoredFlow::listed_places() const {
+  std::vector<const QueueState*> listed;
   listed.reserve(topology_.connections.size());
   for (const Connection& connection : topology_.connections) {
     listed.push_back(&places_.at(Kind::connection, connection.name));
@@ -55,9 +55,9 @@ std::vector<const Place*> StoredFlow::listed_places() const {
   return listed;
 }
 
-const Place* StoredFlow::find(std::string_view wanted) const {
+const QueueState* StoredFlow::find(std::string_view wanted) const {
   const std::string tight = without_spaces(wanted);
-  std::vector<const Place*> near;
+  std::vector<const QueueState*> near;
   for (const auto& [name, place] : places_.all()) {
     if (label(name) == wanted) return &place;
     if (without_spaces(label(name)) == tight) near.push_back(&place);
@@ -65,11 +65,11 @@ const Place* StoredFlow::find(std::string_view wanted) const {
   return near.size() == 1 ? near.front() : nullptr;
 }
 
-const Place& StoredFlow::place(std::string_view wanted) const {
-  if (const Place* found = find(wanted)) return *found;
+const QueueState& StoredFlow::place(std::string_view wanted) const {
+  if (const QueueState* found = find(wanted)) return *found;
   std::vector<std::string> all;
   std::vector<std::string> of_processor;
-  for (const Place* place : listed_places()) {
+  for (const QueueState* place : listed_places()) {
     all.push_back(label(place->name));
     if (processor_of(*place) == wanted) of_processor.push_back(all.back());
   }
@@ -77,12 +77,12 @@ const Place& StoredFlow::place(std::string_view wanted) const {
               suggest_among(wanted, of_processor.empty() ? all : of_processor));
 }
 
-const Place& StoredFlow::destination(std::string_view wanted) const {
-  const Place* found = find(wanted);
+const QueueState& StoredFlow::destination(std::string_view wanted) const {
+  const QueueState* found = find(wanted);
   if (found == nullptr) found = find(label({Kind::inbox, std::string(wanted)}));
   if (found == nullptr) {
     std::vector<std::string> valid;
-    for (const Topology::Station& station : topology_.stations) {
+    for (const Topology::ProcessorInfo& station : topology_.processors) {
       if (!station.is_source) valid.push_back(station.name);
     }
     for (const Connection& connection : topology_.connections) valid.push_back(connection.name);
@@ -92,21 +92,21 @@ const Place& StoredFlow::destination(std::string_view wanted) const {
   if (found->name.kind == Kind::parked) {
     throw Error("only a processor parks flowfiles: send them to {} instead", quote(found->name.name));
   }
-  if (!found->station) throw Error("the flow no longer has {}, so nothing would take them from there", quote(wanted));
+  if (!found->processor) throw Error("the flow no longer has {}, so nothing would take them from there", quote(wanted));
   if (is_gone(*found)) throw Error("{} is a source, and takes no input", quote(found->name.name));
   return *found;
 }
 
-bool StoredFlow::is_gone(const Place& place) const {
-  if (!place.station) return place.name.kind != Kind::transit;
-  const Topology::Station& station = topology_.stations[*place.station];
+bool StoredFlow::is_gone(const QueueState& place) const {
+  if (!place.processor) return place.name.kind != Kind::transit;
+  const Topology::ProcessorInfo& station = topology_.processors[*place.processor];
   if (place.name.kind != Kind::parked) return station.is_source;
   // In a cluster, others hold flowfiles until another node answers.
   return !places_.all().contains(transit_place()) && !station.wait && !station.gathers && !station.awaits_descendants;
 }
 
-std::string StoredFlow::processor_of(const Place& place) const {
-  if (place.station) return topology_.stations[*place.station].name;
+std::string StoredFlow::processor_of(const QueueState& place) const {
+  if (place.processor) return topology_.processors[*place.processor].name;
   if (place.name.kind != Kind::connection && place.name.kind != Kind::outbound) return place.name.name;
 
   // See Connection::name.

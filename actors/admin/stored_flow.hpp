@@ -28,29 +28,29 @@ class StoredFlow {
 
   const Store& store() const { return store_; }
   const Topology& topology() const { return topology_; }
-  const Places& places() const { return places_; }
+  const QueueStates& places() const { return places_; }
   TimePoint now() const { return now_; }
 
   /// Whether it is disabled or stopped.
-  bool is_off(const Topology::Station& station) const {
+  bool is_off(const Topology::ProcessorInfo& station) const {
     return stopped_ ? stopped_->contains(station.name) : station.disabled;
   }
 
   /// The flow's connections in its order, then the other places that hold flowfiles.
-  std::vector<const Place*> listed_places() const;
+  std::vector<const QueueState*> listed_places() const;
 
   /// By label(); the spaces around an arrow do not matter. Null if there is none.
-  const Place* find(std::string_view label) const;
+  const QueueState* find(std::string_view label) const;
 
   /// These throw Error, which says what would be valid. A destination may also be a processor, for its inbox.
-  const Place& place(std::string_view label) const;
-  const Place& destination(std::string_view label) const;
+  const QueueState& place(std::string_view label) const;
+  const QueueState& destination(std::string_view label) const;
 
   /// Whether nothing in the flow will ever take what it holds.
-  bool is_gone(const Place& place) const;
+  bool is_gone(const QueueState& place) const;
 
   /// The processor that takes from it or has parked in it, or that did.
-  std::string processor_of(const Place& place) const;
+  std::string processor_of(const QueueState& place) const;
 
   /// The prefixes of the states in which the processor may have bins, whether or not the flow still has it.
   std::vector<std::string> bin_states(const std::string& processor) const;
@@ -59,14 +59,14 @@ class StoredFlow {
   const Store& store_;
   TimePoint now_;
   Topology topology_;
-  Places places_;
+  QueueStates places_;
   std::optional<std::set<std::string>> stopped_;
 };
 
-std::string_view kind_name(PlaceName::Kind kind);
+std::string_view kind_name(QueueName::Kind kind);
 
 /// What users call a place: `a -> b`, `inbox:b`, `parked:w`, `outbound:a -> b`, `transit`.
-std::string label(const PlaceName& place);
+std::string label(const QueueName& place);
 
 /// The form in which a label that a user typed is compared, if none matches exactly.
 std::string without_spaces(std::string_view text);

@@ -13,14 +13,14 @@ class TableView final : public Table {
  public:
   TableView(const Store& store, std::string prefix) : store_(store), prefix_(std::move(prefix)) {}
 
-  std::optional<Record> get(std::string_view key) const override {
+  std::optional<StoredValue> get(std::string_view key) const override {
     return found_ == key ? record_ : store_.get(prefix_ + std::string(key));
   }
 
   std::optional<std::string> seek(std::string_view prefix, std::string_view from) const override {
     found_.reset();
     store_.scan(prefix_ + std::string(prefix), prefix_ + std::string(std::max(prefix, from)),
-                [&](std::string_view key, Record record) {
+                [&](std::string_view key, StoredValue record) {
                   found_ = key.substr(prefix_.size());
                   record_ = std::move(record);
                   return false;
@@ -28,7 +28,7 @@ class TableView final : public Table {
     return found_;
   }
 
-  void put(std::string_view /*key*/, Record /*record*/) override { refuse(); }
+  void put(std::string_view /*key*/, StoredValue /*record*/) override { refuse(); }
   void erase(std::string_view /*key*/) override { refuse(); }
 
  private:
@@ -37,7 +37,7 @@ class TableView final : public Table {
   const Store& store_;
   const std::string prefix_;
   mutable std::optional<std::string> found_;
-  mutable std::optional<Record> record_;
+  mutable std::optional<StoredValue> record_;
 };
 
 }  // namespace sluice::inspection

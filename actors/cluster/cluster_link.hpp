@@ -15,9 +15,9 @@ namespace sluice {
 
 /// What a member that has left for good leaves behind. It never changes.
 struct Departure {
-  MemberId heir = 0;      ///< takes its place; not one that had left before
-  Term term;              ///< at the time; its primary is another member
-  std::string testament;  ///< from ClusterNode::hand_over(), or empty if the member's disk was lost
+  MemberId drain_target = 0;  ///< takes its place; not one that had left before
+  Term term;                  ///< at the time; its primary is another member
+  std::string drain_record;   ///< from ClusterNode::hand_over(), or empty if the member's disk was lost
 };
 
 struct Member {
@@ -37,7 +37,7 @@ struct ClusterView {
   /// The latest that there has been, even if its primary is dead. It never goes back, and is never zero.
   Term term;
   /// Has the map cache, or had it and has left. The first primary sets it, and it never changes.
-  MemberId cache_home = 0;
+  MemberId cache_owner = 0;
 };
 
 /// Records of `primary_only` processors' state. One without a value is erased.
@@ -47,7 +47,7 @@ using StateRecords = std::map<std::string, std::string>;
 /// What the engine needs. Called from any thread; only join() may block.
 class ClusterLink {
  public:
-  struct Admission {
+  struct JoinResult {
     std::string cluster;  ///< tells it from any other, also from an earlier one of its name
     MemberId self = 0;    ///< the same for a directory each time, unless that member has left
     ClusterView view;
@@ -56,27 +56,27 @@ class ClusterLink {
   virtual ~ClusterLink() = default;
 
   /// Called once, from the engine's constructor, when the data directory is locked. What it throws, that throws.
-  virtual Admission join(const std::string& directory_identity) = 0;
+  virtual JoinResult join(const std::string& directory_identity) = 0;
 
   /// For that member's ClusterNode::receive(). It may be lost, repeated or overtaken. At most about 2 MB.
   virtual void send(MemberId to, std::string message) = 0;
 
   /// Whether no other node can have begun a later term. It turns false by the clock, so also in a process that was
   /// frozen meanwhile. Cheap.
-  virtual bool is_sure_of(const Term& term) const = 0;
+  virtual bool holds_lease(const Term& term) const = 0;
 
   /// Applies the changes to the cluster's state, atomically, if `term` is still the latest. `number` grows from one
   /// change of this member to the next. The answer is ClusterNode::state_kept(), or none while it cannot be known: the
   /// engine then asks again. A change that was applied before, even in an earlier process, is answered as kept.
-  virtual void keep_state(const Term& term, std::uint64_t number, StateChanges changes) = 0;
+  virtual void store_state(const Term& term, std::uint64_t number, StateChanges changes) = 0;
 };
 
 /// Since the engine started.
 struct PeerTraffic {
   std::uint64_t flowfiles_sent = 0;
   std::uint64_t flowfiles_received = 0;
-  std::uint64_t owed = 0;  ///< now: shipments that it has not yet confirmed
-  std::string trouble;     ///< now: why they do not get through, if the cause is not that it is away
+  std::uint64_t unconfirmed = 0;  ///< now: shipments that it has not yet confirmed
+  std::string trouble;            ///< now: why they do not get through, if the cause is not that it is away
 };
 
 /// What the engine offers. Thread-safe.
@@ -87,7 +87,7 @@ class ClusterNode {
   // These do not block.
   virtual void receive(MemberId from, std::string message) = 0;
   virtual void set_view(ClusterView view) = 0;
-  virtual void state_kept(std::uint64_t number, bool is_kept) = 0;
+  virtual void on_state_stored(std::uint64_t number, bool is_kept) = 0;
   virtual std::map<MemberId, PeerTraffic> traffic() const = 0;
 
   // These bring the flow to rest for a moment. If they throw Outage, call them again soon.
@@ -101,11 +101,11 @@ class ClusterNode {
 
   /// One round of a drain. The view must say that this node drains, and have another primary. Call it a few times a
   /// second until it gives the testament: then all has been confirmed, and the member can be recorded as gone.
-  struct Handover {
-    std::optional<std::string> testament;
+  struct DrainProgress {
+    std::optional<std::string> drain_record;
     std::string waits_for;  ///< otherwise, in words
   };
-  virtual Handover hand_over() = 0;
+  virtual DrainProgress continue_drain() = 0;
 };
 
 }  // namespace sluice

@@ -14,7 +14,7 @@ namespace {
 
 std::set<MemberId> owed_members(const Store& store) {
   std::set<MemberId> members;
-  read_shipment_keys(store, [&](MemberId to, std::uint64_t) { return members.insert(to), true; });
+  read_outbox_keys(store, [&](MemberId to, std::uint64_t) { return members.insert(to), true; });
   return members;
 }
 
@@ -24,7 +24,7 @@ Changes erasing_cluster_records(const Store& store) {
   return changes;
 }
 
-void commit(Store& store, const Standing& standing, Changes changes = {}) {
+void commit(Store& store, const MembershipRecord& standing, Changes changes = {}) {
   standing.write(changes);
   store.commit(changes);
 }
@@ -33,8 +33,8 @@ bool is_primary_only(const Node& node) { return node.primary_only; }
 
 }  // namespace
 
-void leave_cluster_behind(Store& store) {
-  const std::optional<Standing> standing = Standing::read(store);
+void clear_former_membership(Store& store) {
+  const std::optional<MembershipRecord> standing = MembershipRecord::read(store);
   if (!standing) return;
   if (!standing->has_left) {
     throw Error(
@@ -43,67 +43,67 @@ void leave_cluster_behind(Store& store) {
   store.commit(erasing_cluster_records(store));
 }
 
-void Membership::admit(Store& store, const std::string& directory_identity) {
+void Membership::join(Store& store, const std::string& directory_identity) {
   if (self_ != 0) return;
-  ClusterLink::Admission admission = link_.join(directory_identity);
-  std::optional<Standing> standing = Standing::read(store);
+  ClusterLink::JoinResult admission = link_.join(directory_identity);
+  std::optional<MembershipRecord> standing = MembershipRecord::read(store);
   if (!standing || standing->cluster != admission.cluster || standing->self != admission.self) {
     if (standing && !(read_totals(store).empty() && owed_members(store).empty())) {
       throw Error(
           "the data directory holds the unfinished work of a node that this cluster does not know, or has forgotten. "
           "Look at it with `sluice status`, and start the node on a new directory");
     }
-    standing = Standing{admission.cluster, admission.self};
+    standing = MembershipRecord{admission.cluster, admission.self};
     commit(store, *standing, erasing_cluster_records(store));
   }
   self_ = admission.self;
-  is_leaving_ = standing->heir != 0;
+  is_leaving_ = standing->drain_target != 0;
   set_view(std::move(admission.view));
 }
 
-void Membership::fit(const Runtime& runtime, const std::function<bool(const std::string&)>& is_running) {
+void Membership::reconcile(const Runtime& runtime, const std::function<bool(const std::string&)>& is_running) {
   Store& store = runtime.store;
   const std::shared_ptr<const ClusterView> now = view();
-  const auto pass_signals = [&](Standing& standing) {
-    if (!standing.is_passing_signals) return;
-    Editor editor(store, runtime.topology, runtime.environment, runtime.logger);
-    for (Transaction part; editor.waiting().exchange()->pass_signals(part, runtime.environment.now());) {
+  const auto pass_signals = [&](MembershipRecord& standing) {
+    if (!standing.is_transferring_signals) return;
+    StoreEditor editor(store, runtime.topology, runtime.environment, runtime.logger);
+    for (Transaction part; editor.wait_coordinator().exchange()->transfer_signals(part, runtime.environment.now());) {
       editor.commit(std::exchange(part, {}));
     }
-    standing.is_passing_signals = false;
+    standing.is_transferring_signals = false;
     commit(store, standing);
   };
 
-  Standing standing = Standing::read(store).value();
+  MembershipRecord standing = MembershipRecord::read(store).value();
   pass_signals(standing);
   if (now->term > standing.term) {
     standing.term = now->term;
-    standing.is_passing_signals = standing.term.primary != self_;
-    if (standing.is_passing_signals) standing.successors.push_back(standing.term);
+    standing.is_transferring_signals = standing.term.primary != self_;
+    if (standing.is_transferring_signals) standing.successors.push_back(standing.term);
     commit(store, standing);
     pass_signals(standing);
   }
   fitted_term_ = standing.term.number;
 
   const bool evacuates = std::exchange(is_to_evacuate_, false);
-  if (evacuates && standing.heir == 0) {
-    standing.heir = now->members.at(self_).drains_to.value();
+  if (evacuates && standing.drain_target == 0) {
+    standing.drain_target = now->members.at(self_).drains_to.value();
     commit(store, standing);
   }
-  Editor editor(store, runtime.topology, runtime.environment, runtime.logger);
-  for (const Topology::Station& station : runtime.topology.stations) {
+  StoreEditor editor(store, runtime.topology, runtime.environment, runtime.logger);
+  for (const Topology::ProcessorInfo& station : runtime.topology.processors) {
     if (!station.primary_only || is_running(station.name)) continue;
     if (const Term led = led_; led.number != 0 && station.has_cluster_state)
-      take_up_state(editor, station, led, state_);
+      adopt_cluster_state(editor, station, led, state_);
     if (standing.term.primary != self_) send_input_to_primary(editor, runtime.topology, station);
   }
   if (!evacuates) return;
   // Others go on sending here what needs the cache, until it is known who has it.
-  evacuate(editor, standing.heir, present_holder(now->cache_home, *now) == self_);
+  drain_store(editor, standing.drain_target, current_owner(now->cache_owner, *now) == self_);
   if (!read_totals(store).empty() || !owed_members(store).empty()) return;
   standing.has_left = true;
   commit(store, standing);
-  testament_ = Testament{read_marks(store, Mark::received), standing.successors}.encode();
+  testament_ = DrainRecord{read_watermarks(store, Watermark::received), standing.successors}.encode();
 }
 
 void Membership::attach(const Runtime& runtime) {
@@ -121,13 +121,13 @@ void Membership::receive(MemberId from, std::string message) {
   if (runtime_ == nullptr) return;
   // A member that has left has been taken at its word, or given up.
   if (const auto sender = view_->members.find(from); sender != view_->members.end() && sender->second.departure) return;
-  if (is_receipt(message)) return runtime_->dispatcher.send(Dispatcher::Heard{from, std::move(message)});
-  runtime_->receiver.send(Receiver::Arrived{from, std::move(message)});
+  if (is_receipt(message)) return runtime_->dispatcher.send(MessageSender::ReceiptArrived{from, std::move(message)});
+  runtime_->receiver.send(MessageReceiver::PacketArrived{from, std::move(message)});
 }
 
-void Membership::state_kept(std::uint64_t number, bool is_kept) {
+void Membership::on_state_stored(std::uint64_t number, bool is_kept) {
   const std::lock_guard lock(mutex_);
-  if (runtime_ != nullptr) runtime_->dispatcher.send(Dispatcher::StateKept{number, is_kept});
+  if (runtime_ != nullptr) runtime_->dispatcher.send(MessageSender::StateStored{number, is_kept});
 }
 
 void Membership::set_view(ClusterView view) {
@@ -135,8 +135,8 @@ void Membership::set_view(ClusterView view) {
   term_ = view.term;
   view_ = std::make_shared<const ClusterView>(std::move(view));
   if (runtime_ == nullptr) return;
-  runtime_->dispatcher.send(Dispatcher::ViewChanged{});
-  runtime_->balancer.send(Balancer::ViewChanged{});
+  runtime_->dispatcher.send(MessageSender::ViewChanged{});
+  runtime_->balancer.send(LoadBalancer::ViewChanged{});
 }
 
 std::shared_ptr<const ClusterView> Membership::view() const {
@@ -155,7 +155,7 @@ void Membership::lead(const StateRecords& state) {
   const Term term = term_;
   if (term.primary != self_) throw Outage("another node is the primary by now");
   if (led_.load() == term) return;
-  keeper_.rearrange(is_primary_only, [&] {
+  keeper_.restart_processors(is_primary_only, [&] {
     state_ = state;
     led_ = term;
     must_stop_leading_ = true;
@@ -165,7 +165,7 @@ void Membership::lead(const StateRecords& state) {
 void Membership::follow() {
   led_ = Term{};
   if (!must_stop_leading_ && fitted_term_ == term_.load().number) return;
-  keeper_.rearrange(is_primary_only, [&] {
+  keeper_.restart_processors(is_primary_only, [&] {
     state_.clear();
     must_stop_leading_ = false;
   });
@@ -176,22 +176,22 @@ std::string Membership::unfinished_work() {
   for (const ProcessorStatistics& processor : keeper_.statistics().processors) {
     if (processor.tasks_at_work > 0) return fmt::format("a task of {}", quote(processor.name));
   }
-  const std::shared_ptr<Troupe> troupe = keeper_.troupe();
+  const std::shared_ptr<FlowInstance> troupe = keeper_.instance();
   const Store& store = troupe->runtime().store;
-  if (const auto source = troupe->urge_claiming_sources())
+  if (const auto source = troupe->wake_claiming_sources())
     return fmt::format("{} to take what it has claimed", quote(*source));
-  const std::map<PlaceName, PlaceTotal> totals = read_totals(store);
+  const std::map<QueueName, PlaceTotal> totals = read_totals(store);
   const std::set<MemberId> owed = owed_members(store);
   if (owed.empty() || totals.size() > totals.count(transit_place())) return {};
   return fmt::format("{} to confirm what it was sent", name_of(*owed.begin()));
 }
 
-ClusterNode::Handover Membership::hand_over() {
+ClusterNode::DrainProgress Membership::continue_drain() {
   const std::shared_ptr<const ClusterView> now = view();
   if (!now->members.at(self_).drains_to || now->term.primary == self_) return {.waits_for = "another primary"};
   if (!is_leaving_) {
     // From here on it takes no notes, which would hold up the others for as long as that one is away.
-    for (const MemberId owed : owed_members(keeper_.troupe()->runtime().store)) {
+    for (const MemberId owed : owed_members(keeper_.instance()->runtime().store)) {
       const auto found = now->members.find(owed);
       if (found != now->members.end() && !found->second.is_connected && !found->second.departure)
         return {.waits_for = fmt::format("{} to come back", name_of(owed))};
@@ -201,9 +201,9 @@ ClusterNode::Handover Membership::hand_over() {
   led_ = Term{};
   if (std::string work = unfinished_work(); !work.empty()) return {.waits_for = std::move(work)};
 
-  keeper_.rearrange([](const Node&) { return true; }, [&] { is_to_evacuate_ = true; });
+  keeper_.restart_processors([](const Node&) { return true; }, [&] { is_to_evacuate_ = true; });
   if (testament_) return {testament_};
-  for (const auto& [place, total] : read_totals(keeper_.troupe()->runtime().store)) {
+  for (const auto& [place, total] : read_totals(keeper_.instance()->runtime().store)) {
     if (place != transit_place()) return {.waits_for = fmt::format("{} flowfiles {}", total.load.count, place.where())};
   }
   return {.waits_for = "the others to confirm what they were sent"};
@@ -226,9 +226,9 @@ void Membership::note_received(MemberId from, std::uint64_t flowfiles) {
   traffic_[from].flowfiles_received += flowfiles;
 }
 
-void Membership::note_owed(MemberId to, std::uint64_t shipments) {
+void Membership::note_unconfirmed(MemberId to, std::uint64_t shipments) {
   const std::lock_guard lock(mutex_);
-  traffic_[to].owed = shipments;
+  traffic_[to].unconfirmed = shipments;
 }
 
 void Membership::note_trouble(MemberId with, std::string trouble) {

@@ -11,29 +11,29 @@
 
 namespace sluice {
 
-class Keeper;
+class EngineSupervisor;
 
 /// An engine's place in its cluster, which outlasts its troupes. Thread-safe unless stated.
 class Membership final : public ClusterNode {
  public:
-  Membership(ClusterLink& link, Keeper& keeper) : link_(link), keeper_(keeper) {}
+  Membership(ClusterLink& link, EngineSupervisor& keeper) : link_(link), keeper_(keeper) {}
 
   void receive(MemberId from, std::string message) override;
   void set_view(ClusterView view) override;
-  void state_kept(std::uint64_t number, bool is_kept) override;
+  void on_state_stored(std::uint64_t number, bool is_kept) override;
   std::map<MemberId, PeerTraffic> traffic() const override;
   void lead(const StateRecords& state) override;
   void follow() override;
-  Handover hand_over() override;
+  DrainProgress continue_drain() override;
 
   // For the troupe, while nothing runs.
 
   /// Joins, the first time. Throws Error if the store holds the work of another membership.
-  void admit(Store& store, const std::string& directory_identity);
+  void join(Store& store, const std::string& directory_identity);
 
   /// Brings the store in line with the view and with what was asked for. `is_running` tells of a processor whether it
   /// has an actor just now.
-  void fit(const Runtime& runtime, const std::function<bool(const std::string&)>& is_running);
+  void reconcile(const Runtime& runtime, const std::function<bool(const std::string&)>& is_running);
 
   /// Messages reach the actors only between these two.
   void attach(const Runtime& runtime);
@@ -56,14 +56,14 @@ class Membership final : public ClusterNode {
 
   void note_sent(MemberId to, std::uint64_t flowfiles);
   void note_received(MemberId from, std::uint64_t flowfiles);
-  void note_owed(MemberId to, std::uint64_t shipments);
+  void note_unconfirmed(MemberId to, std::uint64_t shipments);
   void note_trouble(MemberId with, std::string trouble);
 
  private:
   std::string unfinished_work();
 
   ClusterLink& link_;
-  Keeper& keeper_;
+  EngineSupervisor& keeper_;
   MemberId self_ = 0;
   std::atomic<Term> term_{};
   std::atomic<Term> led_{};
@@ -84,6 +84,6 @@ class Membership final : public ClusterNode {
 };
 
 /// For an engine outside any cluster. Throws Error if the store is a member's that has not left.
-void leave_cluster_behind(Store& store);
+void clear_former_membership(Store& store);
 
 }  // namespace sluice

@@ -9,20 +9,20 @@ StateChanges state_changes_of(const Changes& changes) {
   return state;
 }
 
-void take_up_state(Editor& editor, const Topology::Station& station, Term term, StateRecords& state) {
+void adopt_cluster_state(StoreEditor& editor, const Topology::ProcessorInfo& station, Term term, StateRecords& state) {
   const std::string prefix = state_prefix(station.name, station.type);
   // The cluster has this key too, which tells a state that is empty from none.
-  const std::string marker = led_key(prefix);
+  const std::string marker = primary_term_key(prefix);
   const auto is_its = [&](const StateRecords::value_type& entry) { return entry.first.starts_with(prefix); };
-  const std::optional<Record> led = editor.store().get(marker);
-  const Record now{Encoder().number(term.number).take()};
+  const std::optional<StoredValue> led = editor.store().get(marker);
+  const StoredValue now{Encoder().number(term.number).take()};
 
   if (!led || led->bytes != now.bytes) {
     Transaction transaction;
     Changes& changes = transaction.tables.emplace_back().changes;
     note::State first{term, std::nullopt, {{marker, ""}}};
     const bool is_known = state.contains(marker);
-    editor.store().scan(prefix, {}, [&](std::string_view key, Record record) {
+    editor.store().scan(prefix, {}, [&](std::string_view key, StoredValue record) {
       if (is_known || led) {
         changes.emplace(key, std::nullopt);
       } else {
@@ -34,19 +34,19 @@ void take_up_state(Editor& editor, const Topology::Station& station, Term term, 
       if (is_its(entry)) changes[entry.first] = {entry.second};
     }
     changes[marker] = now;
-    if (!is_known) transaction.shipments.push_back({0, std::move(first)});
+    if (!is_known) transaction.outbound.push_back({0, std::move(first)});
     editor.commit(std::move(transaction));
   }
   std::erase_if(state, is_its);
 }
 
-void send_input_to_primary(Editor& editor, const Topology& topology, const Topology::Station& station) {
+void send_input_to_primary(StoreEditor& editor, const Topology& topology, const Topology::ProcessorInfo& station) {
   for (const Connection& connection : topology.connections) {
-    if (&topology.stations[connection.to] != &station) continue;
-    Place& queue = editor.places().at(PlaceName::Kind::connection, connection.name);
-    Place& outbound = editor.places().at(PlaceName::Kind::outbound, connection.name);
-    editor.for_each_parcel(queue, [&](const Parcel& parcel, Transaction& transaction) {
-      const Batch rest = Editor::take_unbegun(parcel, queue, transaction);
+    if (&topology.processors[connection.to] != &station) continue;
+    QueueState& queue = editor.queues().at(QueueName::Kind::connection, connection.name);
+    QueueState& outbound = editor.queues().at(QueueName::Kind::outbound, connection.name);
+    editor.for_each_entry(queue, [&](const QueueEntry& parcel, Transaction& transaction) {
+      const Batch rest = StoreEditor::take_unstarted(parcel, queue, transaction);
       if (!rest.empty()) transaction.relay(outbound, rest, {}, parcel.due());
     });
   }

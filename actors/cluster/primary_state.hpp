@@ -9,10 +9,10 @@ namespace sluice {
 
 /// Makes the processor's state that of the cluster, unless it has been so since `term` began, and takes its part out of
 /// `state`. If the cluster has never had any, it gets what the processor had before.
-void take_up_state(Editor& editor, const Topology::Station& station, Term term, StateRecords& state);
+void adopt_cluster_state(StoreEditor& editor, const Topology::ProcessorInfo& station, Term term, StateRecords& state);
 
 /// Puts what is queued for the processor back before the balancer.
-void send_input_to_primary(Editor& editor, const Topology& topology, const Topology::Station& station);
+void send_input_to_primary(StoreEditor& editor, const Topology& topology, const Topology::ProcessorInfo& station);
 
 StateChanges state_changes_of(const Changes& changes);
 

@@ -6,14 +6,14 @@
 namespace sluice {
 namespace {
 
-using Kind = PlaceName::Kind;
+using Kind = QueueName::Kind;
 
 constexpr std::size_t bytes_per_commit = mebibytes(4).bytes;
 constexpr std::size_t bytes_per_note = 512;
 
 class Evacuation {
  public:
-  Evacuation(Editor& editor, MemberId heir)
+  Evacuation(StoreEditor& editor, MemberId heir)
       : editor_(editor), flow_(editor.store(), {}, std::set<std::string>()), heir_(heir) {}
 
   /// Counts go ahead of the flowfiles that they count, and the cache ahead of those that will ask it.
@@ -21,36 +21,36 @@ class Evacuation {
     send_census();
     if (has_cache) send_cache();
     send_holds();
-    for (auto& [name, place] : editor_.places().all()) {
+    for (auto& [name, place] : editor_.queues().all()) {
       if (name.kind == Kind::parked) send_bins(place);
     }
-    for (auto& [name, place] : editor_.places().all()) {
+    for (auto& [name, place] : editor_.queues().all()) {
       if (name.kind != Kind::parked && name.kind != Kind::transit) send_queue(place);
     }
     send_dead_letters();
   }
 
  private:
-  void ship(Note note, Batch cargo = {}, Place* parking = nullptr) {
+  void ship(ClusterMessage note, Batch cargo = {}, QueueState* parking = nullptr) {
     bytes_ += bytes_per_note + cargo.memory_bytes();
     if (parking != nullptr) transaction_.unparked.emplace_back(parking, cargo);
-    transaction_.shipments.push_back({heir_, std::move(note), std::move(cargo)});
+    transaction_.outbound.push_back({heir_, std::move(note), std::move(cargo)});
   }
 
   bool is_full() const { return bytes_ >= bytes_per_commit; }
 
   /// Returns false if there was nothing.
   bool commit() {
-    if (transaction_.shipments.empty()) return false;
+    if (transaction_.outbound.empty()) return false;
     editor_.commit(std::exchange(transaction_, {}));
     bytes_ = 0;
     return true;
   }
 
-  Place* parking_of(const std::string& processor) { return &editor_.places().at(Kind::parked, processor); }
+  QueueState* parking_of(const std::string& processor) { return &editor_.queues().at(Kind::parked, processor); }
 
   void send_census() {
-    Census& census = editor_.waiting().census();
+    DescendantTracker& census = editor_.wait_coordinator().descendants();
     for (std::string tally; !(tally = census.take_splits()).empty(); commit()) ship(note::Moves{std::move(tally)});
     do {
       for (std::string position; !is_full();) {
@@ -67,7 +67,7 @@ class Evacuation {
     do {
       note::Cache cache;
       Changes erased;
-      editor_.store().scan(shared_state_prefix, {}, [&](std::string_view key, Record record) {
+      editor_.store().scan(shared_state_prefix, {}, [&](std::string_view key, StoredValue record) {
         const std::string_view own_key = key.substr(std::string_view(shared_state_prefix).size());
         if (own_key.starts_with(counter_prefix)) return true;
         bytes_ += key.size() + record.bytes.size() + bytes_per_note;
@@ -82,8 +82,8 @@ class Evacuation {
   }
 
   void send_holds() {
-    Table& table = editor_.waiting().exchange()->table();
-    for (std::string key; const std::optional<Hold> hold = Hold::next(table, key);) {
+    Table& table = editor_.wait_coordinator().exchange()->table();
+    for (std::string key; const std::optional<HeldBatch> hold = HeldBatch::next(table, key);) {
       if (hold->awaits_state()) continue;
       table.erase(key);
       ship(note::Held{key, hold->record().bytes}, *hold->batch, parking_of(hold->processor));
@@ -93,11 +93,11 @@ class Evacuation {
   }
 
   /// The members of open bins are gathered anew.
-  void send_bins(Place& parking) {
+  void send_bins(QueueState& parking) {
     const std::string& merge = parking.name.name;
     for (const std::string& prefix : flow_.bin_states(merge)) {
       StagedTable state(editor_.store(), prefix);
-      BinShelf shelf(state);
+      BinStore shelf(state);
       const auto save = [&] {
         shelf.save();
         transaction_.tables.push_back(state.take_changes());
@@ -109,7 +109,7 @@ class Evacuation {
         Batch batch;
         for (std::uint64_t from = 0; const std::optional<MemberRun> run = members.first(from);) {
           members.remove(*run, run->flowfiles.count);
-          from = run->places.front() + 1;
+          from = run->positions.front() + 1;
           batch.append(run->flowfiles);
         }
         members.erase_marks();
@@ -123,16 +123,16 @@ class Evacuation {
     }
   }
 
-  void send_queue(Place& queue) {
+  void send_queue(QueueState& queue) {
     const std::string consumer = flow_.processor_of(queue);
-    editor_.for_each_parcel(queue, [&](const Parcel& parcel, Transaction& transaction) {
+    editor_.for_each_entry(queue, [&](const QueueEntry& parcel, Transaction& transaction) {
       // A notice to a merge comes again when its bins have been filled anew.
-      Batch rest = Editor::take_unbegun(parcel, queue, transaction);
+      Batch rest = StoreEditor::take_unstarted(parcel, queue, transaction);
       if (rest.empty()) return;
       // The heir shares out again what was balanced.
-      const PlaceName place{queue.name.kind == Kind::inbox ? Kind::inbox : Kind::outbound, queue.name.name};
-      transaction.crossings.push_back({true, consumer, "to the heir of this node", rest});
-      transaction.shipments.push_back(
+      const QueueName place{queue.name.kind == Kind::inbox ? Kind::inbox : Kind::outbound, queue.name.name};
+      transaction.transfers.push_back({true, consumer, "to the heir of this node", rest});
+      transaction.outbound.push_back(
           {heir_,
            note::Flowfiles{place, consumer, {}, parcel.relationship, parcel.retries, parcel.faults, parcel.due()},
            std::move(rest)});
@@ -144,7 +144,7 @@ class Evacuation {
       Changes erased;
       read_dead_letters(editor_.store(), 0, [&](std::uint64_t sequence, const DeadLetters& letters) {
         erased[dead_letters_key(sequence)];
-        ship(note::Letters{letters}, *letters.batch);
+        ship(note::DrainedDeadLetters{letters}, *letters.batch);
         return !is_full();
       });
       transaction_.tables.push_back({std::move(erased)});
@@ -153,7 +153,7 @@ class Evacuation {
 
   static constexpr std::size_t max_members = 5000;
 
-  Editor& editor_;
+  StoreEditor& editor_;
   const inspection::StoredFlow flow_;
   const MemberId heir_;
   Transaction transaction_;
@@ -162,6 +162,6 @@ class Evacuation {
 
 }  // namespace
 
-void evacuate(Editor& editor, MemberId heir, bool has_cache) { Evacuation(editor, heir).run(has_cache); }
+void drain_store(StoreEditor& editor, MemberId heir, bool has_cache) { Evacuation(editor, heir).run(has_cache); }
 
 }  // namespace sluice

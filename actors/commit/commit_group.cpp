@@ -9,7 +9,7 @@ namespace {
 /// LMDB holds each page that a commit changes in memory, and about half of a table's keys are scattered, a page each.
 constexpr std::size_t dirty_bytes_per_table_key = 2048;
 
-std::size_t memory_of(const std::string& key, const std::optional<Record>& record) {
+std::size_t memory_of(const std::string& key, const std::optional<StoredValue>& record) {
   constexpr std::size_t map_node_bytes = 192;
   if (!record) return map_node_bytes + key.size();
   return map_node_bytes + key.size() + record->bytes.size() + (record->batch ? record->batch->memory_bytes() : 0);
@@ -17,14 +17,14 @@ std::size_t memory_of(const std::string& key, const std::optional<Record>& recor
 
 }  // namespace
 
-void CommitGroup::change(std::string key, std::optional<Record> record) {
+void CommitGroup::change(std::string key, std::optional<StoredValue> record) {
   const auto [entry, is_new] = changes_.try_emplace(std::move(key));
   if (!is_new) memory_bytes_ -= memory_of(entry->first, entry->second);
   entry->second = std::move(record);
   memory_bytes_ += memory_of(entry->first, entry->second);
 }
 
-void CommitGroup::adjust(Place& place, const Load& load, int sign) {
+void CommitGroup::adjust(QueueState& place, const Load& load, int sign) {
   places_.insert(&place);
   Load total = place.load();
   sign > 0 ? total += load : total -= load;
@@ -33,48 +33,48 @@ void CommitGroup::adjust(Place& place, const Load& load, int sign) {
   if (total.count > place.peak_count) place.peak_count = total.count;
 }
 
-void CommitGroup::apply(const Progress& progress) {
+void CommitGroup::apply(const InputProgress& progress) {
   const QueueRecords& records = progress.queue->records;
   adjust(*progress.queue, progress.taken.load(), -1);
   if (progress.cursor && *progress.cursor != Cursor{}) {
     return change(records.cursor_key(progress.key), QueueRecords::cursor_record(*progress.cursor));
   }
 
-  const bool was_never_written = Parcel{progress.key}.sequence() >= first_sequence_;
+  const bool was_never_written = QueueEntry{progress.key}.sequence() >= first_sequence_;
   const auto erase = [&](std::string key) {
     if (!was_never_written) return change(std::move(key), std::nullopt);
     const auto entry = changes_.find(key);
     memory_bytes_ -= memory_of(entry->first, entry->second);
     changes_.erase(entry);
   };
-  if (!progress.cursor) erase(records.parcel_key(progress.key));
+  if (!progress.cursor) erase(records.entry_key(progress.key));
   if (progress.had_cursor) erase(records.cursor_key(progress.key));
 }
 
 void CommitGroup::add(Transaction& transaction) {
-  for (const Progress& progress : transaction.progress) apply(progress);
+  for (const InputProgress& progress : transaction.progress) apply(progress);
   for (Delivery& delivery : transaction.deliveries) {
-    Parcel& parcel = delivery.parcel;
+    QueueEntry& parcel = delivery.entry;
     const QueueRecords& records = delivery.queue->records;
     parcel.key = Encoder(parcel.key).ordered(++last_sequence_).take();
     adjust(*delivery.queue, parcel.batch->load(), 1);
-    change(records.parcel_key(parcel.key), QueueRecords::parcel_record(parcel));
+    change(records.entry_key(parcel.key), QueueRecords::entry_record(parcel));
     if (parcel.cursor != Cursor{}) change(records.cursor_key(parcel.key), QueueRecords::cursor_record(parcel.cursor));
   }
-  for (const auto* all : {&transaction.dead_letters, &transaction.inherited_letters}) {
+  for (const auto* all : {&transaction.dead_letters, &transaction.inherited_dead_letters}) {
     for (const DeadLetters& letters : *all) change(dead_letters_key(++last_sequence_), dead_letters_record(letters));
   }
-  for (Shipment& shipment : transaction.shipments) {
-    Record record{encode_note(shipment.note)};
-    if (!shipment.cargo.empty()) {
-      adjust(*transaction.transit, shipment.cargo.load(), 1);
-      record.batch = std::make_shared<Batch>(std::move(shipment.cargo));
+  for (OutboundMessage& shipment : transaction.outbound) {
+    StoredValue record{encode_cluster_message(shipment.message)};
+    if (!shipment.payload.empty()) {
+      adjust(*transaction.transit, shipment.payload.load(), 1);
+      record.batch = std::make_shared<Batch>(std::move(shipment.payload));
     }
-    change(shipment_key(shipment.to, ++last_sequence_), std::move(record));
+    change(outbox_key(shipment.to, ++last_sequence_), std::move(record));
     ++shipments_[shipment.to];
   }
   if (transaction.confirmed.count > 0) adjust(*transaction.transit, transaction.confirmed, -1);
-  for (const Exhumation& exhumation : transaction.exhumations) {
+  for (const DeadLetterRemoval& exhumation : transaction.dead_letter_removals) {
     DeadLetters rest = exhumation.taken;
     rest.batch = exhumation.rest;
     change(dead_letters_key(exhumation.sequence), rest.batch ? std::optional(dead_letters_record(rest)) : std::nullopt);
@@ -91,7 +91,7 @@ void CommitGroup::add(Transaction& transaction) {
 }
 
 void CommitGroup::seal() {
-  for (const Place* place : places_) write_total(changes_, place->name, {place->load(), place->ordering});
+  for (const QueueState* place : places_) write_total(changes_, place->name, {place->load(), place->ordering});
   write_last_sequence(changes_, last_sequence_);
 }
 

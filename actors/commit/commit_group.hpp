@@ -28,7 +28,7 @@ class CommitGroup {
   std::size_t memory_bytes() const { return memory_bytes_; }
 
   /// How many it has for each member.
-  const std::map<MemberId, std::uint64_t>& shipments() const { return shipments_; }
+  const std::map<MemberId, std::uint64_t>& outbound_counts() const { return shipments_; }
 
   /// Ends the group, before any later one is added to.
   void seal();
@@ -37,15 +37,15 @@ class CommitGroup {
   void commit(EventLog& log);
 
  private:
-  void change(std::string key, std::optional<Record> record);
-  void apply(const Progress& progress);
-  void adjust(Place& place, const Load& load, int sign);
+  void change(std::string key, std::optional<StoredValue> record);
+  void apply(const InputProgress& progress);
+  void adjust(QueueState& place, const Load& load, int sign);
 
   std::uint64_t first_sequence_;
   std::uint64_t last_sequence_;
   Changes changes_;
   std::size_t memory_bytes_ = 0;
-  std::set<Place*> places_;
+  std::set<QueueState*> places_;
   std::map<MemberId, std::uint64_t> shipments_;
   std::vector<std::shared_ptr<std::atomic<bool>>> flags_;
 };

@@ -16,11 +16,11 @@ constexpr std::size_t max_trail_bytes = mebibytes(4).bytes;
 
 Committer::Committer(Runtime& runtime)
     : runtime_(runtime),
-      disk_(runtime.stage, Thread::own),
+      disk_(runtime.actors, Thread::dedicated),
       open_{CommitGroup(read_last_sequence(runtime.store))},
-      recorder_(std::make_unique<Recorder>(runtime.store, runtime.topology, runtime.flow, runtime.environment,
-                                           runtime.logger, runtime.troubles)),
-      trail_(std::make_unique<EventTrail>()) {
+      recorder_(std::make_unique<ProvenanceRecorder>(runtime.store, runtime.topology, runtime.flow, runtime.environment,
+                                                     runtime.logger, runtime.troubles)),
+      trail_(std::make_unique<PendingEvents>()) {
   runtime.committed_sequence = open_.group.last_sequence();
   // Old events go with a commit, which an idle flow would not make.
   if (recorder_->log().has_excess()) self_.send(Transaction{});
@@ -34,10 +34,12 @@ void Committer::observe(const Transaction& transaction) const {
   for (std::size_t index = 0; index < transaction.outcome.sent.size(); ++index) {
     const Batch& batch = transaction.outcome.sent[index];
     const Route& route = node.routes[index];
-    if (!batch.empty() && route.fate != Fate::dead_letter) observer({node.name, route.relationship, batch});
+    if (!batch.empty() && route.disposition != Disposition::dead_letter)
+      observer({node.name, route.relationship, batch});
   }
   for (const Failure& failure : transaction.outcome.failures) {
-    if (!failure.relationship || node.routes[failure.relationship->index].fate == Fate::dead_letter) continue;
+    if (!failure.relationship || node.routes[failure.relationship->index].disposition == Disposition::dead_letter)
+      continue;
     observer(
         {node.name, node.routes[failure.relationship->index].relationship, Batch(failure.flowfiles), failure.reason});
   }
@@ -47,47 +49,46 @@ void Committer::observe(const Transaction& transaction) const {
 }
 
 void Committer::hand_over(Transaction& transaction) const {
-  std::vector<std::pair<const Place*, QueueActor::Update>> updates;
-  const auto update_of = [&](const Place* place) -> QueueActor::Update& {
+  std::vector<std::pair<const QueueState*, QueueActor::Update>> updates;
+  const auto update_of = [&](const QueueState* place) -> QueueActor::Update& {
     for (auto& [known, update] : updates) {
       if (known == place) return update;
     }
     return updates.emplace_back(place, QueueActor::Update{open_.group.last_sequence()}).second;
   };
-  for (Progress& progress : transaction.progress) {
+  for (InputProgress& progress : transaction.progress) {
     update_of(progress.queue).credit += progress.credit;
     if (!progress.cursor) update_of(progress.queue).finished.push_back(std::move(progress.key));
   }
-  for (Delivery& delivery : transaction.returns)
-    update_of(delivery.queue).parcels.push_back(std::move(delivery.parcel));
+  for (Delivery& delivery : transaction.returns) update_of(delivery.queue).entries.push_back(std::move(delivery.entry));
   for (Delivery& delivery : transaction.deliveries)
-    update_of(delivery.queue).parcels.push_back(std::move(delivery.parcel));
+    update_of(delivery.queue).entries.push_back(std::move(delivery.entry));
   for (auto& [place, update] : updates) {
-    if (place->queue) place->queue.send(std::move(update));
+    if (place->actor) place->actor.send(std::move(update));
   }
 }
 
 void Committer::on(Transaction transaction) {
-  trackers_.tell(transaction);
+  trackers_.track(transaction);
   open_.group.add(transaction);
-  open_.is_due = open_.is_due || !transaction.shipments.empty();
+  open_.is_due = open_.is_due || !transaction.outbound.empty();
   const TimePoint now = runtime_.environment.now();
-  runtime_.meters.count(transaction, now);
+  runtime_.metrics.count(transaction, now);
   if (runtime_.options.observer && transaction.node) observe(transaction);
   if (runtime_.flow.settings.provenance.enabled) trail_->add(transaction, runtime_.environment.time_of_day());
   hand_over(transaction);
-  runtime_.turnstiles.update(transaction.node);
+  runtime_.concurrency_gate.update(transaction.node);
   if (trail_->memory_bytes() > std::min(runtime_.budget.pending_bytes / 2, max_trail_bytes)) record_trail();
 
   if (transaction.on_accepted) held_back_.push_back(std::move(transaction.on_accepted));
-  if (transaction.on_committed) return on(Await{std::move(transaction.on_committed), transaction.hurry});
+  if (transaction.on_committed) return on(AwaitCommit{std::move(transaction.on_committed), transaction.is_urgent});
   commit_if_due();
 }
 
-void Committer::on(Await request) {
+void Committer::on(AwaitCommit request) {
   if (!open_.group.is_empty()) {
     open_.waiting.push_back(std::move(request.on_committed));
-    open_.is_due = open_.is_due || request.hurry;
+    open_.is_due = open_.is_due || request.is_urgent;
   } else if (writing_) {
     writing_->waiting.push_back(std::move(request.on_committed));
   } else {
@@ -114,9 +115,9 @@ void Committer::commit_if_due() {
     record_trail();
     writing_ = std::exchange(open_, {CommitGroup(open_.group.last_sequence())});
     disk_.address().send([this, group = &writing_->group] {
-      runtime_.meters.begin_commit(runtime_.environment.now());
+      runtime_.metrics.begin_commit(runtime_.environment.now());
       group->commit(recorder_->log());
-      runtime_.meters.count_commit(runtime_.environment.now());
+      runtime_.metrics.count_commit(runtime_.environment.now());
       self_.send(Committed{});
     });
   } else if (!open_.is_due && !has_timer_) {
@@ -147,7 +148,8 @@ void Committer::on(Recorded recorded) {
 void Committer::on(Committed) {
   const Round done = *std::exchange(writing_, std::nullopt);
   runtime_.committed_sequence = done.group.last_sequence();
-  if (!done.group.shipments().empty()) runtime_.dispatcher.send(Dispatcher::Posted{done.group.shipments()});
+  if (!done.group.outbound_counts().empty())
+    runtime_.dispatcher.send(MessageSender::Enqueued{done.group.outbound_counts()});
   for (const auto& notify : done.waiting) notify();
   commit_if_due();
 }

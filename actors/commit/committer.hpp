@@ -18,15 +18,15 @@
 
 namespace sluice {
 
-class Recorder;
-class EventTrail;
+class ProvenanceRecorder;
+class PendingEvents;
 
 class Committer {
  public:
   /// Asks for a call once all that the committer has had so far is synced.
-  struct Await {
+  struct AwaitCommit {
     std::function<void()> on_committed;
-    bool hurry = true;
+    bool is_urgent = true;
   };
 
   /// The worker is done with a trail of this size.
@@ -40,10 +40,10 @@ class Committer {
   const Address<Committer>& address() const { return self_; }
 
   /// Whether all that it has had is synced. For one who holds the stage.
-  bool is_through() const { return open_.group.is_empty() && !writing_; }
+  bool is_all_synced() const { return open_.group.is_empty() && !writing_; }
 
   void on(Transaction transaction);
-  void on(Await request);
+  void on(AwaitCommit request);
   void on(Stalled);
   void on(Due);
   void on(Committed);
@@ -63,8 +63,8 @@ class Committer {
   void record_trail();
 
   Runtime& runtime_;
-  Trackers trackers_{runtime_.flow};
-  Mailbox mailbox_{runtime_.stage, Thread::pooled};
+  FlowFileTrackers trackers_{runtime_.flow};
+  Mailbox mailbox_{runtime_.actors, Thread::pooled};
   Address<Committer> self_{*this, mailbox_};
   Worker disk_;
 
@@ -73,9 +73,9 @@ class Committer {
   std::vector<std::function<void()>> held_back_;
   bool has_timer_ = false;
 
-  std::unique_ptr<Recorder> recorder_;  ///< the worker's
-  std::unique_ptr<EventTrail> trail_;   ///< of the open group
-  std::size_t unrecorded_bytes_ = 0;    ///< of the trails that the worker has
+  std::unique_ptr<ProvenanceRecorder> recorder_;  ///< the worker's
+  std::unique_ptr<PendingEvents> trail_;          ///< of the open group
+  std::size_t unrecorded_bytes_ = 0;              ///< of the trails that the worker has
 };
 
 }  // namespace sluice

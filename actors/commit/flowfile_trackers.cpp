@@ -19,19 +19,19 @@ FlowFileTracker::Changes changes_in(const Transaction& transaction, AttributeKey
       change.has_left = change.has_left || each.has_left;
     }
   };
-  for (const Progress& progress : transaction.progress) add(progress.taken, {.gained = -1});
+  for (const InputProgress& progress : transaction.progress) add(progress.taken, {.gained = -1});
   for (const auto& [place, batch] : transaction.unparked) add(batch, {.gained = -1});
-  for (const Delivery& delivery : transaction.deliveries) add(*delivery.parcel.batch, {.gained = 1});
+  for (const Delivery& delivery : transaction.deliveries) add(*delivery.entry.batch, {.gained = 1});
   for (const auto& [place, batch] : transaction.parked) add(batch, {.gained = 1});
-  for (const Ending& ending : transaction.endings) add(ending.batch, {.has_ended = true});
+  for (const Drop& ending : transaction.drops) add(ending.batch, {.has_ended = true});
   for (const DeadLetters& letters : transaction.dead_letters) add(*letters.batch, {.has_ended = true});
-  for (const Shipment& shipment : transaction.shipments) add(shipment.cargo, {.has_left = true});
+  for (const OutboundMessage& shipment : transaction.outbound) add(shipment.payload, {.has_left = true});
   return changes;
 }
 
 }  // namespace
 
-Trackers::Trackers(const Flow& flow) {
+FlowFileTrackers::FlowFileTrackers(const Flow& flow) {
   for (const auto& [name, service] : flow.services) {
     if (auto tracker = std::dynamic_pointer_cast<FlowFileTracker>(service.instance)) {
       trackers_.push_back(std::move(tracker));
@@ -39,7 +39,7 @@ Trackers::Trackers(const Flow& flow) {
   }
 }
 
-void Trackers::tell(const Transaction& transaction) const {
+void FlowFileTrackers::track(const Transaction& transaction) const {
   for (const auto& tracker : trackers_) {
     if (tracker->is_tracking()) tracker->track(changes_in(transaction, tracker->tracked_attribute()));
   }

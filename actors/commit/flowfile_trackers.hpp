@@ -11,13 +11,13 @@ namespace sluice {
 class FlowFileTracker;
 
 /// The services of a flow that follow its flowfiles: see FlowFileTracker.
-class Trackers {
+class FlowFileTrackers {
  public:
-  Trackers() = default;
-  explicit Trackers(const Flow& flow);
+  FlowFileTrackers() = default;
+  explicit FlowFileTrackers(const Flow& flow);
 
   /// Call it for each transaction, before that is added to a commit.
-  void tell(const Transaction& transaction) const;
+  void track(const Transaction& transaction) const;
 
  private:
   std::vector<std::shared_ptr<FlowFileTracker>> trackers_;

@@ -5,22 +5,23 @@
 namespace sluice {
 namespace {
 
-using Admission = Enclosure::Admission;
+using Admission = ExclusiveGroup::Admission;
 
-bool hold_any(const std::vector<const Place*>& places) {
-  return std::ranges::any_of(places, [](const Place* place) { return place->count > 0; });
+bool hold_any(const std::vector<const QueueState*>& places) {
+  return std::ranges::any_of(places, [](const QueueState* place) { return place->count > 0; });
 }
 
 }  // namespace
 
-Turnstiles::Turnstiles(const Flow& flow, const Places& places, std::function<void(std::size_t)> on_open)
+GroupConcurrencyGate::GroupConcurrencyGate(const Flow& flow, const QueueStates& places,
+                                           std::function<void(std::size_t)> on_open)
     : on_open_(std::move(on_open)) {
-  std::vector<std::vector<const Place*>> places_of(flow.nodes.size());
+  std::vector<std::vector<const QueueState*>> places_of(flow.nodes.size());
   for (const auto& [name, place] : places.all()) {
-    if (place.station) places_of[*place.station].push_back(&place);
+    if (place.processor) places_of[*place.processor].push_back(&place);
   }
 
-  for (const Enclosure& enclosure : flow.enclosures) {
+  for (const ExclusiveGroup& enclosure : flow.exclusive_groups) {
     Yard& yard = yards_.emplace_back();
     yard.enclosure = &enclosure;
     for (const std::size_t node : enclosure.members) {
@@ -37,7 +38,7 @@ Turnstiles::Turnstiles(const Flow& flow, const Places& places, std::function<voi
   }
 }
 
-std::atomic<bool>* Turnstiles::pass_of(std::size_t node) {
+std::atomic<bool>* GroupConcurrencyGate::permit_of(std::size_t node) {
   for (Yard& yard : yards_) {
     for (std::deque<Port>* ports : {&yard.inputs, &yard.outputs}) {
       const auto port = std::ranges::find(*ports, node, &Port::node);
@@ -47,23 +48,23 @@ std::atomic<bool>* Turnstiles::pass_of(std::size_t node) {
   return nullptr;
 }
 
-bool Turnstiles::is_single_file(std::size_t node) const {
+bool GroupConcurrencyGate::takes_one_flowfile(std::size_t node) const {
   return std::ranges::any_of(yards_, [&](const Yard& yard) {
     return yard.enclosure->admission == Admission::one_flowfile && std::ranges::count(yard.enclosure->inputs, node) > 0;
   });
 }
 
-void Turnstiles::update(std::optional<std::size_t> node) {
+void GroupConcurrencyGate::update(std::optional<std::size_t> node) {
   for (Yard& yard : yards_) update(yard, node);
 }
 
-void Turnstiles::issue(Port& port) {
+void GroupConcurrencyGate::issue(Port& port) {
   port.is_issued = true;
   port.pass = true;
   on_open_(port.node);
 }
 
-void Turnstiles::update(Yard& yard, std::optional<std::size_t> node) {
+void GroupConcurrencyGate::update(Yard& yard, std::optional<std::size_t> node) {
   const auto has_work = [](const Port& port) { return hold_any(port.queues); };
   for (std::deque<Port>* ports : {&yard.inputs, &yard.outputs}) {
     for (Port& port : *ports) {

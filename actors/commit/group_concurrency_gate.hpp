@@ -12,18 +12,18 @@
 
 namespace sluice {
 
-/// Decides when the ports of each Enclosure may run. The committer drives it, because the places' totals are
+/// Decides when the ports of each ExclusiveGroup may run. The committer drives it, because the places' totals are
 /// consistent only between two of its transactions.
-class Turnstiles {
+class GroupConcurrencyGate {
  public:
   /// `on_open` is told of a node that has been given a pass.
-  Turnstiles(const Flow& flow, const Places& places, std::function<void(std::size_t node)> on_open);
+  GroupConcurrencyGate(const Flow& flow, const QueueStates& places, std::function<void(std::size_t node)> on_open);
 
   /// A pass is good for one run, and the node's actor takes it by clearing it. Null if the node needs none.
-  std::atomic<bool>* pass_of(std::size_t node);
+  std::atomic<bool>* permit_of(std::size_t node);
 
   /// Whether the node's runs take one flowfile each.
-  bool is_single_file(std::size_t node) const;
+  bool takes_one_flowfile(std::size_t node) const;
 
   /// After each transaction, with its node, and once at the start.
   void update(std::optional<std::size_t> node);
@@ -31,14 +31,14 @@ class Turnstiles {
  private:
   struct Port {
     std::size_t node;
-    std::vector<const Place*> queues;
+    std::vector<const QueueState*> queues;
     std::atomic<bool> pass = false;
     bool is_issued = false;  ///< its pass has been given, and that run's transaction has not come yet
   };
 
   struct Yard {
-    const Enclosure* enclosure;
-    std::vector<const Place*> inside;  ///< but for the queues of the ports in `outputs`
+    const ExclusiveGroup* enclosure;
+    std::vector<const QueueState*> inside;  ///< but for the queues of the ports in `outputs`
     std::deque<Port> inputs;
     std::deque<Port> outputs;
     std::size_t next_input = 0;

@@ -11,12 +11,13 @@ constexpr auto losses_subject = "damaged records";
 
 }  // namespace
 
-Sweeper::Sweeper(Runtime& runtime, std::function<void()> on_swept) : runtime_(runtime), on_swept_(std::move(on_swept)) {
+ContentSweeper::ContentSweeper(Runtime& runtime, std::function<void()> on_swept)
+    : runtime_(runtime), on_swept_(std::move(on_swept)) {
   report_losses();
 }
 
-void Sweeper::report_losses() {
-  const std::vector<std::string> losses = runtime_.store.losses();
+void ContentSweeper::report_losses() {
+  const std::vector<std::string> losses = runtime_.store.quarantine_messages();
   has_losses_ = !losses.empty();
   if (has_losses_) {
     runtime_.troubles.report(losses_subject, losses.back());
@@ -25,11 +26,11 @@ void Sweeper::report_losses() {
   }
 }
 
-void Sweeper::on(Sweep) {
+void ContentSweeper::on(Sweep) {
   const TimePoint now = runtime_.environment.now();
   std::optional<TimePoint> next;
   try {
-    next = runtime_.store.tidy(now, runtime_.stop.get_token());
+    next = runtime_.store.reclaim(now, runtime_.stop.get_token());
     if (std::exchange(has_failed_, false)) runtime_.troubles.clear(unfreed_subject);
     if (has_losses_) report_losses();
   } catch (const Error& error) {
@@ -40,14 +41,14 @@ void Sweeper::on(Sweep) {
       runtime_.troubles.report(unfreed_subject, cause);
     }
   }
-  if (has_failed_ || has_losses_) next = now + Reclaimer::patience;
+  if (has_failed_ || has_losses_) next = now + Reclaimer::trim_delay;
   alarm_.set(self_, next, now);
   on_swept_();
 }
 
-void Sweeper::on(const Alarm::Rang& rang) {
+void ContentSweeper::on(const WakeupTimer::Fired& rang) {
   alarm_.on(rang);
-  self_.send_quietly(Sweep{});
+  self_.send_uncounted(Sweep{});
 }
 
 }  // namespace sluice

@@ -8,27 +8,27 @@
 namespace sluice {
 
 /// Gives disk space back, on a thread of its own, as freeing a large file takes long. The flow may be idle meanwhile.
-class Sweeper {
+class ContentSweeper {
  public:
   struct Sweep {};
 
   /// `on_swept` is called on that thread.
-  Sweeper(Runtime& runtime, std::function<void()> on_swept);
+  ContentSweeper(Runtime& runtime, std::function<void()> on_swept);
 
-  const Address<Sweeper>& address() const { return self_; }
+  const Address<ContentSweeper>& address() const { return self_; }
 
   void on(Sweep);
-  void on(const Alarm::Rang& rang);
+  void on(const WakeupTimer::Fired& rang);
 
  private:
   /// Names the records that were set aside as damaged, until their quarantine is removed.
   void report_losses();
 
   Runtime& runtime_;
-  Mailbox mailbox_{runtime_.stage, Thread::own};
-  Address<Sweeper> self_{*this, mailbox_};
+  Mailbox mailbox_{runtime_.actors, Thread::dedicated};
+  Address<ContentSweeper> self_{*this, mailbox_};
   std::function<void()> on_swept_;
-  Alarm alarm_;
+  WakeupTimer alarm_;
   bool has_failed_ = false;  ///< the last sweep
   bool has_losses_ = true;
 };

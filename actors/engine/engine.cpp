@@ -26,7 +26,7 @@ struct Engine::Parts {
   Parts(Engine& engine, Flow flow, EngineOptions engine_options)
       : options(std::move(engine_options)),
         ports(engine, options),
-        keeper(ports.fit(std::move(flow)), options, environment, journal) {}
+        keeper(ports.bind(std::move(flow)), options, environment, journal) {}
 
   void stop(bool commit) {
     ports.shut(commit ? last_call : Duration{});
@@ -37,12 +37,12 @@ struct Engine::Parts {
   }
 
   const EngineOptions options;
-  Ports ports;
+  ApplicationPorts ports;
   Environment& environment = options.environment != nullptr  ? *options.environment
                              : options.simulation != nullptr ? options.simulation->environment()
                                                              : real_environment();
-  Journal journal{options.logger};
-  Keeper keeper;
+  BulletinLog journal{options.logger};
+  EngineSupervisor keeper;
 };
 
 Engine::Engine(Flow flow, EngineOptions options)
@@ -57,13 +57,13 @@ InputPort& Engine::input(std::string_view port) { return parts_->ports.input(por
 
 void Engine::send(std::string_view processor, const std::vector<Input>& inputs) {
   const std::string name(processor);
-  parts_->keeper.accept([&](Troupe& troupe) {
+  parts_->keeper.accept([&](FlowInstance& troupe) {
     if (!troupe.runtime().flow.find(name)) throw Error("the flow has no processor named '{}'", name);
-    Place& inbox = troupe.runtime().places.at(PlaceName::Kind::inbox, name);
-    if (!inbox.queue) throw Error("'{}' is a source, and takes no input", name);
+    QueueState& inbox = troupe.runtime().queues.at(QueueName::Kind::inbox, name);
+    if (!inbox.actor) throw Error("'{}' is a source, and takes no input", name);
 
     const std::vector<std::string> ways{"in"};
-    Step step(troupe.runtime().placed(
+    Step step(troupe.runtime().with_cluster_identity(
         {name, ways, parts_->environment, troupe.input_content(), nullptr, parts_->journal.logger()}));
     for (const Input& input : inputs) send_input(input, step, {});
     troupe.input_content().flush();
@@ -92,7 +92,7 @@ bool Engine::free_space(std::optional<Duration> timeout) { return parts_->keeper
 void Engine::set_running(std::string_view processor, bool running) { parts_->keeper.set_running(processor, running); }
 void Engine::run_once(std::string_view processor) { parts_->keeper.run_once(processor); }
 void Engine::terminate(std::string_view processor) { parts_->keeper.terminate(processor); }
-Reloaded Engine::reload(Flow flow) { return parts_->keeper.reload(parts_->ports.fit(std::move(flow))); }
+Reloaded Engine::reload(Flow flow) { return parts_->keeper.reload(parts_->ports.bind(std::move(flow))); }
 
 ClusterNode* Engine::cluster_node() { return parts_->keeper.cluster_node(); }
 
@@ -109,11 +109,11 @@ std::vector<std::string> Engine::troubles() const {
 }
 
 std::optional<TrafficHistory> Engine::history(std::string_view name, Duration span) const {
-  return parts_->keeper.meters().history(name, span, parts_->environment.now());
+  return parts_->keeper.metrics().history(name, span, parts_->environment.now());
 }
 
 std::shared_ptr<Store> Engine::store_to_read() const {
-  const std::shared_ptr<Troupe> troupe = parts_->keeper.troupe();
+  const std::shared_ptr<FlowInstance> troupe = parts_->keeper.instance();
   return {troupe, &troupe->runtime().store};
 }
 

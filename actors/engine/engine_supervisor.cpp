@@ -32,7 +32,8 @@ constexpr Duration patience_with_a_change = std::chrono::seconds(1);
 
 }  // namespace
 
-Keeper::Keeper(Flow flow, const EngineOptions& options, Environment& environment, Journal& journal)
+EngineSupervisor::EngineSupervisor(Flow flow, const EngineOptions& options, Environment& environment,
+                                   BulletinLog& journal)
     : flow_(std::move(flow)),
       system_(options.actor_system, options.simulation, flow_.settings.threads),
       stage_(system_, {}),
@@ -60,7 +61,7 @@ Keeper::Keeper(Flow flow, const EngineOptions& options, Environment& environment
                  stage_.wake_waiters();
                }} {}
 
-void Keeper::start() {
+void EngineSupervisor::start() {
   check_services(flow_, nullptr, company_.environment);
   Processors processors = make_processors(flow_);
   for (std::size_t node = 0; node < processors.size(); ++node) {
@@ -72,17 +73,17 @@ void Keeper::start() {
   identity_ = data_directory_identity(company_.environment.files(), company_.options.data_directory);
 }
 
-Keeper::~Keeper() { stop(true); }
+EngineSupervisor::~EngineSupervisor() { stop(true); }
 
-void Keeper::open(Processors processors) {
+void EngineSupervisor::open(Processors processors) {
   has_failed_ = false;
   opened_ = company_.environment.now();
-  troupe_ = std::make_shared<Troupe>(company_, std::move(processors), stopped_);
+  troupe_ = std::make_shared<FlowInstance>(company_, std::move(processors), stopped_);
   is_out_of_step_ = false;
-  if (request_.ticket > settled_ticket_) troupe_->runtime().supervisor.send(request_);
+  if (request_.ticket > settled_ticket_) troupe_->runtime().idle_detector.send(request_);
 }
 
-void Keeper::on(const Failed& failed) {
+void EngineSupervisor::on(const Failed& failed) {
   const std::lock_guard lock(mutex_);
   if (is_stopped_) return;
   reason_ = failed.reason;
@@ -90,7 +91,7 @@ void Keeper::on(const Failed& failed) {
   troupe_->begin_closing([self = self_] { self.send(Closed{}); });
 }
 
-void Keeper::on(Closed) {
+void EngineSupervisor::on(Closed) {
   const std::lock_guard lock(mutex_);
   if (is_stopped_) return;
   meters_.detach();
@@ -100,17 +101,17 @@ void Keeper::on(Closed) {
   is_reopening_ ? self_.send(Due{}) : try_again();
 }
 
-void Keeper::try_again() {
+void EngineSupervisor::try_again() {
   if (++failures_ >= max_failures && company_.options.sources != Sources::run) {
     has_given_up_ = true;
     return stage_.wake_waiters();
   }
   const Duration pause = std::min(first_pause * (1U << std::min<std::size_t>(failures_ - 1, 16)), longest_pause);
-  company_.journal.logger().error("{}; going back to the last commit in {}", printable(reason_), to_text(pause));
+  company_.bulletin_log.logger().error("{}; going back to the last commit in {}", printable(reason_), to_text(pause));
   self_.send_after(pause, Due{});
 }
 
-void Keeper::on(Due) {
+void EngineSupervisor::on(Due) {
   const std::lock_guard lock(mutex_);
   if (is_stopped_) return;
   if (closed_.use_count() > 1) return self_.send_after(first_pause, Due{});
@@ -128,26 +129,26 @@ void Keeper::on(Due) {
   stage_.wake_waiters();
 }
 
-void Keeper::check_data_directory() const {
+void EngineSupervisor::check_data_directory() const {
   const std::string& directory = company_.options.data_directory;
   if (data_directory_identity(company_.environment.files(), directory) != identity_) {
     throw Error("the data directory {} has gone, or is another now: put it back", directory);
   }
 }
 
-std::shared_ptr<Troupe> Keeper::troupe() {
+std::shared_ptr<FlowInstance> EngineSupervisor::instance() {
   const std::lock_guard lock(mutex_);
   if (!troupe_) throw Outage("the engine is not running: {}", reason_);
   return troupe_;
 }
 
-std::shared_ptr<Troupe> Keeper::troupe_in_step() {
-  std::shared_ptr<Troupe> running = troupe();
+std::shared_ptr<FlowInstance> EngineSupervisor::troupe_in_step() {
+  std::shared_ptr<FlowInstance> running = instance();
   if (is_out_of_step_) throw Outage("the engine is just starting again");
   return running;
 }
 
-void Keeper::accept(const std::function<Transaction(Troupe&)>& make) {
+void EngineSupervisor::accept(const std::function<Transaction(FlowInstance&)>& make) {
   const std::lock_guard changing(changing_);
   const std::lock_guard lock(mutex_);
   if (!troupe_ || is_out_of_step_) throw Outage("the engine is not running: {}", reason_);
@@ -155,11 +156,11 @@ void Keeper::accept(const std::function<Transaction(Troupe&)>& make) {
   Transaction transaction = make(*troupe_);
   ++unsynced_inputs_;
   transaction.on_committed = [this] { --unsynced_inputs_; };
-  transaction.hurry = false;
+  transaction.is_urgent = false;
   troupe_->runtime().submit(std::move(transaction));
 }
 
-void Keeper::notify(Notification notification) {
+void EngineSupervisor::notify(Notification notification) {
   const auto is_committed = std::make_shared<std::atomic<bool>>(false);
   std::uint64_t failed_before = 0;
   {
@@ -182,13 +183,13 @@ void Keeper::notify(Notification notification) {
   if (!*is_committed) throw Outage("the signal may not have been stored: a commit failed, or the engine has stopped");
 }
 
-bool Keeper::settle(bool flush, std::optional<Duration> timeout) {
+bool EngineSupervisor::settle(bool flush, std::optional<Duration> timeout) {
   std::uint64_t ticket = 0;
   {
     const std::lock_guard lock(mutex_);
     request_ = {request_.ticket + 1, flush};
     ticket = request_.ticket;
-    if (troupe_) troupe_->runtime().supervisor.send(request_);
+    if (troupe_) troupe_->runtime().idle_detector.send(request_);
   }
   const bool is_over = stage_.wait_until([&] { return settled_ticket_ >= ticket || has_given_up_; }, timeout);
 
@@ -203,7 +204,7 @@ bool Keeper::settle(bool flush, std::optional<Duration> timeout) {
   return true;
 }
 
-bool Keeper::free_space(std::optional<Duration> timeout) {
+bool EngineSupervisor::free_space(std::optional<Duration> timeout) {
   std::shared_ptr<ContentStore> content;
   {
     const std::lock_guard lock(mutex_);
@@ -215,13 +216,13 @@ bool Keeper::free_space(std::optional<Duration> timeout) {
   return content->await_swept(timeout.value_or(std::chrono::hours(1)));
 }
 
-std::size_t Keeper::node_named(std::string_view name) const {
+std::size_t EngineSupervisor::node_named(std::string_view name) const {
   const std::optional<std::size_t> node = flow_.find(name);
   if (!node) throw Error("the flow has no processor named '{}'", name);
   return *node;
 }
 
-void Keeper::set_running(std::string_view processor, bool running) {
+void EngineSupervisor::set_running(std::string_view processor, bool running) {
   const std::lock_guard changing(changing_);
   const std::lock_guard lock(mutex_);
   const std::size_t node = node_named(processor);
@@ -230,14 +231,14 @@ void Keeper::set_running(std::string_view processor, bool running) {
   if (troupe_ && !is_out_of_step_) troupe_->processor(node).address().send(ProcessorActor::SetRunning{running});
 }
 
-void Keeper::run_once(std::string_view processor) {
+void EngineSupervisor::run_once(std::string_view processor) {
   const std::lock_guard changing(changing_);
-  const std::shared_ptr<Troupe> running = troupe_in_step();
+  const std::shared_ptr<FlowInstance> running = troupe_in_step();
   const std::size_t node = node_named(processor);
   if (!stopped_.contains(processor)) throw Error("{} is running: stop it first", quote(processor));
   const auto* source = dynamic_cast<const SourceActor*>(&running->processor(node));
   if (source != nullptr && source->is_listener()) throw Error("{} listens, and takes no turns", quote(processor));
-  if (source == nullptr && std::ranges::none_of(running->runtime().places.all(), [&](const auto& entry) {
+  if (source == nullptr && std::ranges::none_of(running->runtime().queues.all(), [&](const auto& entry) {
         return entry.second.station == node && entry.second.queue && entry.second.count > 0;
       })) {
     throw Error("nothing is queued for {}", quote(processor));
@@ -245,7 +246,7 @@ void Keeper::run_once(std::string_view processor) {
   running->processor(node).address().send(ProcessorActor::RunOnce{});
 }
 
-void Keeper::terminate(std::string_view processor) {
+void EngineSupervisor::terminate(std::string_view processor) {
   const std::lock_guard changing(changing_);
   const std::lock_guard lock(mutex_);
   const std::size_t node = node_named(processor);
@@ -255,7 +256,7 @@ void Keeper::terminate(std::string_view processor) {
   troupe_->processor(node).address().send(ProcessorActor::Terminate{});
 }
 
-Statistics Keeper::statistics() {
+Statistics EngineSupervisor::statistics() {
   const std::lock_guard lock(mutex_);
   Statistics statistics = meters_.snapshot(company_.environment.now());
   for (ProcessorStatistics& processor : statistics.processors) {
@@ -263,13 +264,13 @@ Statistics Keeper::statistics() {
     if (troupe_) troupe_->describe(processor);
   }
   if (troupe_) {
-    statistics.deepest_mailbox = troupe_->runtime().stage.deepest_mailbox();
+    statistics.deepest_mailbox = troupe_->runtime().actors.deepest_mailbox();
     statistics.troubles = troupe_->runtime().troubles.causes();
   }
   return statistics;
 }
 
-std::vector<Trouble> Keeper::troubles(const Statistics& now) {
+std::vector<Trouble> EngineSupervisor::troubles(const Statistics& now) {
   if (is_stopping_) return {{.summary = "the engine is stopping"}};
   if (const std::lock_guard lock(mutex_); has_failed_) {
     return {{.summary = "the engine has failed, and keeps trying: " + reason_}};
@@ -278,7 +279,7 @@ std::vector<Trouble> Keeper::troubles(const Statistics& now) {
   std::vector<Trouble> troubles;
   try {
     check_data_directory();
-    if (troupe()->runtime().store.is_short({})) {
+    if (instance()->runtime().store.is_low_on_space({})) {
       troubles.push_back({.summary = "the disk or its budget is full, so no input is taken"});
     }
   } catch (const Error& error) {
@@ -296,14 +297,14 @@ std::vector<Trouble> Keeper::troubles(const Statistics& now) {
   return troubles;
 }
 
-std::optional<std::string> Keeper::failure() {
+std::optional<std::string> EngineSupervisor::failure() {
   const std::lock_guard lock(mutex_);
   if (!has_given_up_ && !(is_stopped_ && has_failed_)) return std::nullopt;
-  const std::optional<std::string> latest = troupe_ ? troupe_->runtime().stage.failure() : std::nullopt;
+  const std::optional<std::string> latest = troupe_ ? troupe_->runtime().actors.failure() : std::nullopt;
   return latest.value_or(reason_);
 }
 
-void Keeper::stop(bool commit) {
+void EngineSupervisor::stop(bool commit) {
   is_stopping_ = true;
   stage_.wake_waiters();
   const std::lock_guard stopping(stopping_);
@@ -320,8 +321,8 @@ void Keeper::stop(bool commit) {
     Runtime& runtime = troupe_->runtime();
     runtime.stop.request_stop();
     if (membership_) membership_->detach(runtime);
-    runtime.supervisor.send(Stop{});
-    runtime.supervisor.send(Supervisor::Settle{ticket, false});
+    runtime.idle_detector.send(Stop{});
+    runtime.idle_detector.send(IdleDetector::Settle{ticket, false});
     stage_.wait_until([&] { return settled_ticket_ >= ticket || has_failed_; }, std::nullopt);
   }
   if (troupe_) troupe_->close();

@@ -16,30 +16,30 @@ namespace sluice {
 /// The engine's own actor, which outlives the others. When one of them crashes or a commit fails, it drops them all
 /// with whatever ran ahead of the disk, and starts anew from what is committed. Its public methods other than on() are
 /// for the engine's callers, and thread-safe.
-class Keeper {
+class EngineSupervisor {
  public:
   struct Failed {
     std::string reason;
   };
   struct Closed {};
 
-  Keeper(Flow flow, const EngineOptions& options, Environment& environment, Journal& journal);
-  Keeper(const Keeper&) = delete;
-  Keeper& operator=(const Keeper&) = delete;
-  ~Keeper();
+  EngineSupervisor(Flow flow, const EngineOptions& options, Environment& environment, BulletinLog& journal);
+  EngineSupervisor(const EngineSupervisor&) = delete;
+  EngineSupervisor& operator=(const EngineSupervisor&) = delete;
+  ~EngineSupervisor();
 
   /// Starts the flow, or throws. Call it once, before all else.
   void start();
 
   /// No other can open the store while the result lives. Throws Outage if it is not open.
-  std::shared_ptr<Troupe> troupe();
+  std::shared_ptr<FlowInstance> instance();
 
   /// Submits a transaction that holds flowfiles from outside.
-  void accept(const std::function<Transaction(Troupe&)>& make);
+  void accept(const std::function<Transaction(FlowInstance&)>& make);
 
   /// Restarts the processors that `restarts` picks, and fits the store anew. `at_rest` is called in between. Throws
   /// Outage, having changed nothing, if the flow does not come to rest.
-  void rearrange(const std::function<bool(const Node&)>& restarts, const std::function<void()>& at_rest);
+  void restart_processors(const std::function<bool(const Node&)>& restarts, const std::function<void()>& at_rest);
 
   /// See Engine for these.
   ClusterNode* cluster_node() { return membership_.get(); }
@@ -52,7 +52,7 @@ class Keeper {
   Reloaded reload(Flow next);
   std::shared_ptr<Store> store_to_repair(std::string_view processor);
   Statistics statistics();
-  const Meters& meters() const { return meters_; }
+  const FlowMetrics& metrics() const { return meters_; }
   std::optional<std::string> failure();
   std::vector<Trouble> troubles(const Statistics& now);
   void stop(bool commit);
@@ -62,25 +62,25 @@ class Keeper {
   void on(Due);
 
  private:
-  class Interlude;
+  class PauseGuard;
 
   void open(Processors processors);
   void try_again();
-  std::shared_ptr<Troupe> troupe_in_step();
+  std::shared_ptr<FlowInstance> troupe_in_step();
   void check_data_directory() const;
   void adopt(Flow next);
   void reopen_with(Flow next);
   std::size_t node_named(std::string_view name) const;
 
   Flow flow_;  ///< changed under both `changing_` and `mutex_`
-  Renamings renamed_;
-  Meters meters_;
+  QueueRenames renamed_;
+  FlowMetrics meters_;
   ActorSystem system_;
-  Stage stage_;
-  Mailbox mailbox_{stage_, Thread::own};
-  Address<Keeper> self_{*this, mailbox_};
+  ActorGroup stage_;
+  Mailbox mailbox_{stage_, Thread::dedicated};
+  Address<EngineSupervisor> self_{*this, mailbox_};
   std::unique_ptr<Membership> membership_;
-  Company company_;
+  EngineContext company_;
 
   std::atomic<std::uint64_t> settled_ticket_ = 0;
   std::atomic<std::uint64_t> unsynced_inputs_ = 0;
@@ -95,10 +95,10 @@ class Keeper {
   std::timed_mutex changing_;  ///< for whoever tells the troupe what to do; taken before `mutex_`
 
   std::mutex mutex_;  ///< guards all below
-  std::shared_ptr<Troupe> troupe_;
-  std::shared_ptr<Troupe> closed_;  ///< while someone still reads its store
+  std::shared_ptr<FlowInstance> troupe_;
+  std::shared_ptr<FlowInstance> closed_;  ///< while someone still reads its store
   ProcessorNames stopped_;
-  Supervisor::Settle request_{0, false};
+  IdleDetector::Settle request_{0, false};
   bool is_stopped_ = false;
   bool has_dropped_inputs_ = false;
   std::string reason_;

@@ -21,9 +21,9 @@ ProcessorNames names_in(const Flow& flow) {
 }  // namespace
 
 /// While it lives, the troupe is at rest and held. Its maker holds `changing_`.
-class Keeper::Interlude {
+class EngineSupervisor::PauseGuard {
  public:
-  Interlude(Keeper& keeper, std::shared_ptr<Troupe> troupe, ProcessorNames leaving)
+  PauseGuard(EngineSupervisor& keeper, std::shared_ptr<FlowInstance> troupe, ProcessorNames leaving)
       : keeper_(keeper), troupe_(std::move(troupe)), leaving_(std::move(leaving)) {
     if (keeper.is_stopping_) throw Outage("the engine is stopping");
     const auto deadline = std::chrono::steady_clock::now() + longest_wait;
@@ -34,9 +34,9 @@ class Keeper::Interlude {
     while (keeper.stage_.wait_until([&] { return keeper.has_rested_ || must_give_up(); },
                                     deadline - std::chrono::steady_clock::now()) &&
            !must_give_up()) {
-      hold_ = troupe_->runtime().stage.hold();
+      hold_ = troupe_->runtime().actors.suspend_all();
       keeper.has_rested_ = false;
-      if (troupe_->is_at_rest()) return;
+      if (troupe_->is_quiescent()) return;
       hold_.unlock();
     }
     const std::string obstacle = must_give_up() ? "the engine has failed or is stopping" : slowest();
@@ -44,11 +44,11 @@ class Keeper::Interlude {
     throw Outage("nothing was changed, because {}", obstacle);
   }
 
-  Interlude(const Interlude&) = delete;
-  Interlude& operator=(const Interlude&) = delete;
+  PauseGuard(const PauseGuard&) = delete;
+  PauseGuard& operator=(const PauseGuard&) = delete;
 
   /// The troupe goes on, unless it is closing.
-  ~Interlude() {
+  ~PauseGuard() {
     if (!is_dismissed_) {
       troupe_->resume();
       return;
@@ -57,16 +57,16 @@ class Keeper::Interlude {
     try {
       if (next_) keeper_.adopt(*std::move(next_));
       if (keeper_.has_failed_) return;
-      troupe_->recast(next_ ? std::move(processors_) : make_processors(keeper_.flow_), keeper_.stopped_);
+      troupe_->respawn(next_ ? std::move(processors_) : make_processors(keeper_.flow_), keeper_.stopped_);
       keeper_.is_out_of_step_ = false;
     } catch (const std::exception& error) {
-      troupe_->runtime().stage.fail(error.what());
+      troupe_->runtime().actors.fail(error.what());
     }
   }
 
   void dismiss() {
     keeper_.is_out_of_step_ = true;
-    troupe_->dismiss(leaving_);
+    troupe_->stop_processors(leaving_);
     is_dismissed_ = true;
   }
 
@@ -85,8 +85,8 @@ class Keeper::Interlude {
     return fmt::format("the flow did not come to rest in {}", to_text(longest_wait));
   }
 
-  Keeper& keeper_;
-  const std::shared_ptr<Troupe> troupe_;
+  EngineSupervisor& keeper_;
+  const std::shared_ptr<FlowInstance> troupe_;
   const ProcessorNames leaving_;
   std::unique_lock<std::shared_mutex> hold_;
   bool is_dismissed_ = false;
@@ -95,7 +95,7 @@ class Keeper::Interlude {
 };
 
 /// What was stopped or started by hand stays so, unless the flow has changed its mind about it.
-void Keeper::adopt(Flow next) {
+void EngineSupervisor::adopt(Flow next) {
   std::map<std::string_view, bool> was_disabled;
   for (const Node& node : flow_.nodes) was_disabled.emplace(node.name, node.disabled);
   ProcessorNames stopped;
@@ -110,10 +110,10 @@ void Keeper::adopt(Flow next) {
 }
 
 /// The store takes its settings when it is opened.
-void Keeper::reopen_with(Flow next) {
+void EngineSupervisor::reopen_with(Flow next) {
   {
-    const std::shared_ptr<Troupe> running = troupe_in_step();
-    const Interlude interlude(*this, running, names_in(flow_));
+    const std::shared_ptr<FlowInstance> running = troupe_in_step();
+    const PauseGuard interlude(*this, running, names_in(flow_));
     if (running->has_tasks_left_behind()) {
       throw Outage("nothing was changed: new settings need the store closed, and a terminated task still has it open");
     }
@@ -126,7 +126,7 @@ void Keeper::reopen_with(Flow next) {
   stage_.wait_until([&] { return !is_reopening_ || is_stopping_; }, longest_wait);
 }
 
-Reloaded Keeper::reload(Flow next) {
+Reloaded EngineSupervisor::reload(Flow next) {
   const std::lock_guard changing(changing_);
   check_reloadable(next.settings, flow_.settings);
   check_services(next, &flow_, company_.environment);
@@ -135,13 +135,14 @@ Reloaded Keeper::reload(Flow next) {
   const ProcessorNames after = names_in(next);
   const bool reopens = next.settings != flow_.settings;
 
-  std::shared_ptr<Troupe> running;
+  std::shared_ptr<FlowInstance> running;
   {
     const std::lock_guard lock(mutex_);
     running = troupe_;
     if (running && is_out_of_step_) throw Outage("nothing was changed, because the engine is just starting again");
   }
-  const ProcessorNames leaving = running && !reopens ? leaving_for(next, processors, running->runtime()) : before;
+  const ProcessorNames leaving =
+      running && !reopens ? processors_to_stop(next, processors, running->runtime()) : before;
   Reloaded reloaded;
   std::ranges::set_difference(after, before, std::back_inserter(reloaded.added));
   std::ranges::set_difference(before, after, std::back_inserter(reloaded.removed));
@@ -171,7 +172,7 @@ Reloaded Keeper::reload(Flow next) {
     return reloaded;
   }
   if (!reopens || frees_ports) {
-    Interlude interlude(*this, running, leaving);
+    PauseGuard interlude(*this, running, leaving);
     interlude.dismiss();
     for (const std::size_t node : to_check_later) check_processor(next.nodes[node], *processors[node], company_);
     if (!reopens) {
@@ -184,26 +185,27 @@ Reloaded Keeper::reload(Flow next) {
   return reloaded;
 }
 
-void Keeper::rearrange(const std::function<bool(const Node&)>& restarts, const std::function<void()>& at_rest) {
+void EngineSupervisor::restart_processors(const std::function<bool(const Node&)>& restarts,
+                                          const std::function<void()>& at_rest) {
   const std::lock_guard changing(changing_);
   ProcessorNames leaving;
   for (const Node& node : flow_.nodes) {
     if (restarts(node)) leaving.insert(node.name);
   }
-  Interlude interlude(*this, troupe_in_step(), std::move(leaving));
+  PauseGuard interlude(*this, troupe_in_step(), std::move(leaving));
   interlude.dismiss();
   const std::lock_guard lock(mutex_);
   at_rest();
 }
 
-std::shared_ptr<Store> Keeper::store_to_repair(std::string_view processor) {
+std::shared_ptr<Store> EngineSupervisor::store_to_repair(std::string_view processor) {
   struct Loan {
     std::unique_lock<std::timed_mutex> changing;
-    std::optional<Interlude> interlude;
+    std::optional<PauseGuard> interlude;
   };
   const auto loan = std::make_shared<Loan>();
   loan->changing = std::unique_lock(changing_);
-  const std::shared_ptr<Troupe> running = troupe_in_step();
+  const std::shared_ptr<FlowInstance> running = troupe_in_step();
   ProcessorNames leaving;
   // What is moved to a processor of the primary's must be sent on there.
   const bool follows = membership_ && membership_->led_term().number == 0;

@@ -15,53 +15,53 @@
 
 namespace sluice {
 
-Troupe::Troupe(const Company& company, Processors processors, const ProcessorNames& stopped)
+FlowInstance::FlowInstance(const EngineContext& company, Processors processors, const ProcessorNames& stopped)
     : company_(company),
       topology_(Topology::of(company.flow, processors)),
       store_(company.options.data_directory, company.environment.files(), company.flow.settings),
       stage_(company.system, company.on_failed),
-      runtime_{company.flow, topology_,      company.options, company.environment, company.journal,   store_,
-               places_,      company.meters, stage_,          turnstiles_,         company.membership} {
+      runtime_{company.flow, topology_,       company.options, company.environment, company.bulletin_log, store_,
+               places_,      company.metrics, stage_,          turnstiles_,         company.membership} {
   if (company.membership != nullptr) {
-    company.membership->admit(
+    company.membership->join(
         store_, data_directory_identity(company.environment.files(), company.options.data_directory).value());
   } else {
-    leave_cluster_behind(store_);
+    clear_former_membership(store_);
   }
-  for (const std::string& loss : store_.losses()) runtime_.logger.error("{}", printable(loss));
+  for (const std::string& loss : store_.quarantine_messages()) runtime_.logger.error("{}", printable(loss));
   if (store_.needs_recount()) recount(store_, topology_);
   fit_store();
   std::uint64_t stored = 0;
   for (const auto& [name, place] : places_.all()) stored += place.count;
   if (stored > 0) runtime_.logger.info("going on with {} stored flowfiles", stored);
 
-  supervisor_ = std::make_unique<Supervisor>(runtime_, company.on_settled, company.on_rested);
-  sweeper_ = std::make_unique<Sweeper>(runtime_, [this] { note_freed(); });
-  runtime_.supervisor = supervisor_->address();
+  supervisor_ = std::make_unique<IdleDetector>(runtime_, company.on_settled, company.on_paused);
+  sweeper_ = std::make_unique<ContentSweeper>(runtime_, [this] { note_freed(); });
+  runtime_.idle_detector = supervisor_->address();
   try {
-    const auto hold = stage_.hold();
+    const auto hold = stage_.suspend_all();
     cast(std::move(processors), stopped);
   } catch (...) {
     close();
-    company.meters.detach();
+    company.metrics.detach();
     throw;
   }
-  store_.content().on_garbage([this] { sweeper_->address().send_quietly(Sweeper::Sweep{}); });
+  store_.content().on_garbage([this] { sweeper_->address().send_uncounted(ContentSweeper::Sweep{}); });
 }
 
-Troupe::~Troupe() { close(); }
+FlowInstance::~FlowInstance() { close(); }
 
 /// Fits what is stored to the flow, which may have been edited since it last ran.
-void Troupe::fit_store() {
+void FlowInstance::fit_store() {
   {
-    Editor editor(store_, topology_, runtime_.environment, runtime_.logger);
+    StoreEditor editor(store_, topology_, runtime_.environment, runtime_.logger);
     editor.reorder_queues();
-    for (const auto& [old_name, new_name] : company_.renamed) editor.hand_over(old_name, new_name);
+    for (const auto& [old_name, new_name] : company_.renamed) editor.move_connection(old_name, new_name);
   }
   if (Membership* membership = company_.membership) {
-    membership->fit(runtime_, [&](const std::string& processor) { return processors_.contains(processor); });
+    membership->reconcile(runtime_, [&](const std::string& processor) { return processors_.contains(processor); });
   }
-  places_.refit(topology_, store_);
+  places_.reload(topology_, store_);
   for (const auto& [name, place] : places_.all()) {
     if (!place.is_stranded() || place.count == 0) continue;
     runtime_.logger.warn("{} flowfiles are {}, which the flow no longer has. They are kept: see `sluice queue`",
@@ -69,16 +69,15 @@ void Troupe::fit_store() {
   }
 }
 
-Turnstiles Troupe::new_turnstiles() {
-  return {company_.flow, places_,
-          [this](std::size_t node) { processor(node).address().send(ProcessorActor::Nudge{}); }};
+GroupConcurrencyGate FlowInstance::new_turnstiles() {
+  return {company_.flow, places_, [this](std::size_t node) { processor(node).address().send(ProcessorActor::Wake{}); }};
 }
 
-void Troupe::cast(Processors processors, const ProcessorNames& stopped) {
+void FlowInstance::cast(Processors processors, const ProcessorNames& stopped) {
   runtime_.shape = topology_.shape();
-  runtime_.budget = Budget(runtime_.flow);
+  runtime_.budget = MemoryBudget(runtime_.flow);
   runtime_.follows_splits = topology_.follows_splits();
-  runtime_.meters.attach(runtime_.flow, places_, runtime_.environment.now());
+  runtime_.metrics.attach(runtime_.flow, places_, runtime_.environment.now());
   turnstiles_ = new_turnstiles();
 
   StagedChanges start;
@@ -86,9 +85,9 @@ void Troupe::cast(Processors processors, const ProcessorNames& stopped) {
   for (const auto& [processor, reason] : read_outages(store_)) {
     if (!processors_.contains(processor)) write_outage(start.changes, processor, {});
   }
-  for (const auto& [processor, time] : read_last_turns(store_)) {
+  for (const auto& [processor, time] : read_last_scheduled_runs(store_)) {
     const std::optional<std::size_t> node = runtime_.flow.find(processor);
-    if (!node || !runtime_.flow.nodes[*node].every) write_last_turn(start.changes, processor, std::nullopt);
+    if (!node || !runtime_.flow.nodes[*node].every) write_last_scheduled_run(start.changes, processor, std::nullopt);
   }
 
   committer_ = std::make_unique<Committer>(runtime_);
@@ -106,12 +105,12 @@ void Troupe::cast(Processors processors, const ProcessorNames& stopped) {
   resume();
 }
 
-void Troupe::add_processor(std::size_t node, std::unique_ptr<Processor> processor, bool is_stopped) {
-  const Topology::Station& station = topology_.stations[node];
+void FlowInstance::add_processor(std::size_t node, std::unique_ptr<Processor> processor, bool is_stopped) {
+  const Topology::ProcessorInfo& station = topology_.processors[node];
   const std::lock_guard lock(processors_mutex_);
   std::unique_ptr<ProcessorActor>& actor = processors_[station.name];
   if (actor) {
-    actor->refit(node);
+    actor->rebind(node);
   } else {
     if (station.is_source)
       actor = std::make_unique<SourceActor>(runtime_, node, std::move(processor));
@@ -123,94 +122,94 @@ void Troupe::add_processor(std::size_t node, std::unique_ptr<Processor> processo
   supervisor_->add(*actor);
 }
 
-void Troupe::cast_cluster() {
+void FlowInstance::cast_cluster() {
   const std::vector<Connection>& connections = runtime_.flow.connections;
   runtime_.is_balanced.assign(connections.size(), false);
   if (company_.membership == nullptr) return;
-  runtime_.standing = Standing::read(store_);
+  runtime_.membership_record = MembershipRecord::read(store_);
   for (std::size_t index = 0; index < connections.size(); ++index) {
     const Connection& connection = connections[index];
-    runtime_.is_balanced[index] = Spread::is_wanted(connection, topology_.stations[connection.to]) ||
-                                  places_.at(PlaceName::Kind::outbound, connection.name).count > 0;
+    runtime_.is_balanced[index] = Partitioner::is_needed(connection, topology_.processors[connection.to]) ||
+                                  places_.at(QueueName::Kind::outbound, connection.name).count > 0;
   }
-  balancer_ = std::make_unique<Balancer>(runtime_);
-  dispatcher_ = std::make_unique<Dispatcher>(runtime_);
-  receiver_ = std::make_unique<Receiver>(runtime_);
+  balancer_ = std::make_unique<LoadBalancer>(runtime_);
+  dispatcher_ = std::make_unique<MessageSender>(runtime_);
+  receiver_ = std::make_unique<MessageReceiver>(runtime_);
   runtime_.balancer = balancer_->address();
   runtime_.dispatcher = dispatcher_->address();
   runtime_.receiver = receiver_->address();
 }
 
-void Troupe::add_queues() {
+void FlowInstance::add_queues() {
   const Flow& flow = runtime_.flow;
-  const auto open = [&](Place& place, QueueActor::Ends ends) {
+  const auto open = [&](QueueState& place, QueueActor::Endpoints ends) {
     if (std::unique_ptr<QueueActor>& queue = queues_[&place]) {
-      queue->refit(std::move(ends));
+      queue->reconfigure(std::move(ends));
     } else {
       queue = std::make_unique<QueueActor>(runtime_, place, std::move(ends));
     }
   };
-  const auto add = [&](Place& place, bool in_cycle, std::function<void(Load)> give_credit) {
-    auto* consumer = dynamic_cast<StepActor*>(by_node_[*place.station]);
+  const auto add = [&](QueueState& place, bool in_cycle, std::function<void(Load)> give_credit) {
+    auto* consumer = dynamic_cast<StepActor*>(by_node_[*place.processor]);
     if (consumer == nullptr) return;
     const auto lease = [to = consumer->step_address(), input = consumer->add_input(place, in_cycle)](
-                           std::deque<Parcel> parcels) { to.send(StepActor::Leased{input, std::move(parcels)}); };
-    open(place, {std::move(give_credit), lease, flow.nodes[*place.station].tasks, consumer->is_sink()});
+                           std::deque<QueueEntry> parcels) { to.send(StepActor::Leased{input, std::move(parcels)}); };
+    open(place, {std::move(give_credit), lease, flow.nodes[*place.processor].tasks, consumer->is_sink()});
   };
   // What a processor releases from its parking was in the cycle already, if there is one.
-  for (const Node& node : flow.nodes) add(places_.at(PlaceName::Kind::inbox, node.name), true, {});
+  for (const Node& node : flow.nodes) add(places_.at(QueueName::Kind::inbox, node.name), true, {});
   for (std::size_t index = 0; index < flow.connections.size(); ++index) {
     const Connection& connection = flow.connections[index];
     const bool in_cycle = runtime_.shape.share_a_cycle(connection.from, connection.to);
     std::function<void(Load)> give_credit = [to = processor(connection.from).address(), index](Load load) {
       to.send(ProcessorActor::Credit{index, load});
     };
-    if (const Address<Balancer> balancer = runtime_.balancer; runtime_.is_balanced[index]) {
-      const auto lease = [balancer, lane = balancer_->add_lane(connection, in_cycle)](std::deque<Parcel> parcels) {
-        balancer.send(Balancer::Leased{lane, std::move(parcels)});
+    if (const Address<LoadBalancer> balancer = runtime_.balancer; runtime_.is_balanced[index]) {
+      const auto lease = [balancer, lane = balancer_->add_lane(connection, in_cycle)](std::deque<QueueEntry> parcels) {
+        balancer.send(LoadBalancer::Leased{lane, std::move(parcels)});
       };
-      open(runtime_.entry_of(index), {std::move(give_credit), lease});
-      give_credit = [balancer](Load) { balancer.send(Balancer::Eased{}); };
+      open(runtime_.producer_queue_of(index), {std::move(give_credit), lease});
+      give_credit = [balancer](Load) { balancer.send(LoadBalancer::QueueShrank{}); };
     }
-    add(places_.at(PlaceName::Kind::connection, connection.name), in_cycle, std::move(give_credit));
+    add(places_.at(QueueName::Kind::connection, connection.name), in_cycle, std::move(give_credit));
   }
 }
 
-std::optional<std::string> Troupe::urge_claiming_sources() {
+std::optional<std::string> FlowInstance::wake_claiming_sources() {
   std::optional<std::string> one;
   const std::lock_guard lock(processors_mutex_);
   for (const auto& [name, actor] : processors_) {
     const auto* source = dynamic_cast<const SourceActor*>(actor.get());
     if (source == nullptr || !source->has_stored_claims()) continue;
-    source->address().send(ProcessorActor::Nudge{});
+    source->address().send(ProcessorActor::Wake{});
     one = name;
   }
   return one;
 }
 
-void Troupe::note_freed() {
+void FlowInstance::note_freed() {
   const std::lock_guard lock(processors_mutex_);
   for (const auto& [name, actor] : processors_) {
     if (actor) actor->note_freed();
   }
 }
 
-void Troupe::describe(ProcessorStatistics& processor) {
+void FlowInstance::describe(ProcessorStatistics& processor) {
   const std::lock_guard lock(processors_mutex_);
   const auto actor = processors_.find(processor.name);
   if (actor != processors_.end() && actor->second) actor->second->describe(processor);
 }
 
-void Troupe::pause(const ProcessorNames& leaving) {
+void FlowInstance::pause(const ProcessorNames& leaving) {
   runtime_.is_paused = true;
   if (company_.membership != nullptr) company_.membership->detach(runtime_);
   for (const std::string& name : leaving) processors_.at(name)->interrupt();
-  runtime_.supervisor.send(Stop{});
+  runtime_.idle_detector.send(Stop{});
 }
 
-void Troupe::resume() {
+void FlowInstance::resume() {
   runtime_.is_paused = false;
-  runtime_.supervisor.send(Start{});
+  runtime_.idle_detector.send(Start{});
   if (company_.membership == nullptr) return;
   company_.membership->attach(runtime_);
   runtime_.balancer.send(Start{});
@@ -218,17 +217,18 @@ void Troupe::resume() {
   runtime_.receiver.send(Start{});
 }
 
-bool Troupe::is_at_rest() const { return runtime_.stage.activity().is_idle() && committer_->is_through(); }
+bool FlowInstance::is_quiescent() const { return runtime_.actors.activity().is_idle() && committer_->is_all_synced(); }
 
-bool Troupe::has_tasks_left_behind() const {
+bool FlowInstance::has_tasks_left_behind() const {
   return std::ranges::any_of(lingering_, &ProcessorActor::has_calls_under_way) ||
          std::ranges::any_of(by_node_, &ProcessorActor::has_calls_under_way);
 }
 
-void Troupe::dismiss(const ProcessorNames& leaving) {
+void FlowInstance::stop_processors(const ProcessorNames& leaving) {
   std::erase_if(queues_, [&](const auto& queue) {
-    const Place& place = *queue.first;
-    return place.name.kind == PlaceName::Kind::outbound || leaving.contains(topology_.stations[*place.station].name);
+    const QueueState& place = *queue.first;
+    return place.name.kind == QueueName::Kind::outbound ||
+           leaving.contains(topology_.processors[*place.processor].name);
   });
   by_node_.clear();
   for (const std::string& name : leaving) {
@@ -236,7 +236,7 @@ void Troupe::dismiss(const ProcessorNames& leaving) {
     std::unique_ptr<ProcessorActor> actor = std::move(processors_.extract(name).mapped());
     lock.unlock();
     if (!actor->has_abandoned_tasks()) continue;
-    actor->retire();
+    actor->close_mailbox();
     lingering_.push_back(std::move(actor));
   }
   committer_.reset();
@@ -246,21 +246,21 @@ void Troupe::dismiss(const ProcessorNames& leaving) {
   receiver_.reset();
 }
 
-void Troupe::recast(Processors processors, const ProcessorNames& stopped) {
+void FlowInstance::respawn(Processors processors, const ProcessorNames& stopped) {
   if (store_.content().is_frozen()) throw Error("a repair could not be committed");
   topology_ = Topology::of(runtime_.flow, processors);
   fit_store();
   cast(std::move(processors), stopped);
 }
 
-void Troupe::begin_closing(std::function<void()> on_closed) {
+void FlowInstance::begin_closing(std::function<void()> on_closed) {
   if (company_.membership != nullptr) company_.membership->detach(runtime_);
   store_.content().on_garbage({});
   stage_.begin_closing(std::move(on_closed));
   runtime_.stop.request_stop();
 }
 
-void Troupe::close() {
+void FlowInstance::close() {
   begin_closing();
   stage_.close();
 }

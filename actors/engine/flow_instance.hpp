@@ -17,19 +17,19 @@
 namespace sluice {
 
 /// What lasts as long as an engine.
-struct Company {
-  const Flow& flow;          ///< replaced only while no troupe can read it
-  const Renamings& renamed;  ///< from the flow before it
+struct EngineContext {
+  const Flow& flow;             ///< replaced only while no troupe can read it
+  const QueueRenames& renamed;  ///< from the flow before it
   const EngineOptions& options;
   Environment& environment;
-  Journal& journal;
-  Meters& meters;
+  BulletinLog& bulletin_log;
+  FlowMetrics& metrics;
   const ActorSystem& system;
   Membership* membership;  ///< null outside a cluster
 
   // Called from the actors' threads.
   std::function<void(std::uint64_t ticket)> on_settled;
-  std::function<void()> on_rested;
+  std::function<void()> on_paused;
   std::function<void(const std::string& reason)> on_failed;
 };
 
@@ -41,13 +41,13 @@ using ProcessorNames = std::set<std::string, std::less<>>;
 /// The flow or the store can be changed in between. After pause(), all but the blocking tasks of the processors that
 /// stay comes to rest and is committed. Then, with the stage held, dismiss() and recast() replace the processors that
 /// leave and all that is made from the store. The others keep their objects, threads, leases and schedules.
-class Troupe {
+class FlowInstance {
  public:
   /// Recovers what the store holds and starts the actors.
-  Troupe(const Company& company, Processors processors, const ProcessorNames& stopped);
-  Troupe(const Troupe&) = delete;
-  Troupe& operator=(const Troupe&) = delete;
-  ~Troupe();
+  FlowInstance(const EngineContext& company, Processors processors, const ProcessorNames& stopped);
+  FlowInstance(const FlowInstance&) = delete;
+  FlowInstance& operator=(const FlowInstance&) = delete;
+  ~FlowInstance();
 
   Runtime& runtime() { return runtime_; }
   ContentWriter& input_content() { return *input_content_; }
@@ -57,22 +57,22 @@ class Troupe {
   void describe(ProcessorStatistics& processor);
 
   /// For a drain: wakes the sources that have begun to take input, and names one if there are any. For any thread.
-  std::optional<std::string> urge_claiming_sources();
+  std::optional<std::string> wake_claiming_sources();
 
-  /// Interrupts those that leave. Company::on_rested follows.
+  /// Interrupts those that leave. EngineContext::on_rested follows.
   void pause(const ProcessorNames& leaving);
   void resume();
 
   // With the stage held.
 
-  bool is_at_rest() const;
+  bool is_quiescent() const;
   bool has_tasks_left_behind() const;
 
   /// Afterwards the store has no writer.
-  void dismiss(const ProcessorNames& leaving);
+  void stop_processors(const ProcessorNames& leaving);
 
   /// Fits all to the company's flow, and resumes. It takes of `processors` those that it lacks.
-  void recast(Processors processors, const ProcessorNames& stopped);
+  void respawn(Processors processors, const ProcessorNames& stopped);
 
   /// Drops all letters and cuts long work short. Calls `on_closed`, from any thread, when no actor runs any more.
   void begin_closing(std::function<void()> on_closed = {});
@@ -86,31 +86,31 @@ class Troupe {
   void add_processor(std::size_t node, std::unique_ptr<Processor> processor, bool is_stopped);
   void cast_cluster();
   void add_queues();
-  Turnstiles new_turnstiles();
+  GroupConcurrencyGate new_turnstiles();
   void note_freed();
 
-  const Company& company_;
+  const EngineContext& company_;
   Topology topology_;
   Store store_;
-  Places places_{topology_, store_};
-  Stage stage_;
-  Turnstiles turnstiles_ = new_turnstiles();
+  QueueStates places_{topology_, store_};
+  ActorGroup stage_;
+  GroupConcurrencyGate turnstiles_ = new_turnstiles();
   Runtime runtime_;
   std::unique_ptr<ContentWriter> input_content_ = store_.content_writer();
 
   // The stage is closed before any of these goes.
-  std::unique_ptr<Supervisor> supervisor_;
+  std::unique_ptr<IdleDetector> supervisor_;
   std::unique_ptr<Committer> committer_;
   std::unique_ptr<SignalStore> signal_store_;
-  std::unique_ptr<Balancer> balancer_;
-  std::unique_ptr<Dispatcher> dispatcher_;
-  std::unique_ptr<Receiver> receiver_;
+  std::unique_ptr<LoadBalancer> balancer_;
+  std::unique_ptr<MessageSender> dispatcher_;
+  std::unique_ptr<MessageReceiver> receiver_;
   std::mutex processors_mutex_;  ///< for other threads than the one that changes it
   std::map<std::string, std::unique_ptr<ProcessorActor>, std::less<>> processors_;
   std::vector<std::unique_ptr<ProcessorActor>> lingering_;  ///< dismissed, with tasks that do not end
   std::vector<ProcessorActor*> by_node_;
-  std::map<const Place*, std::unique_ptr<QueueActor>> queues_;
-  std::unique_ptr<Sweeper> sweeper_;
+  std::map<const QueueState*, std::unique_ptr<QueueActor>> queues_;
+  std::unique_ptr<ContentSweeper> sweeper_;
 };
 
 }  // namespace sluice

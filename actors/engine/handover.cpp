@@ -5,14 +5,14 @@
 
 namespace sluice {
 
-void Answer::give(std::optional<std::string> refusal) {
+void HandoverReply::give(std::optional<std::string> refusal) {
   const std::lock_guard lock(mutex_);
   if (std::exchange(is_given_, true)) return;
   refusal_ = std::move(refusal);
   given_.notify_all();
 }
 
-void Answer::await(const std::stop_token& stop) {
+void HandoverReply::await(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   if (!given_.wait(lock, stop, [&] { return is_given_; })) throw Stopped();
   if (refusal_) throw Outage(*refusal_);

@@ -18,11 +18,11 @@ class Engine;
 /// the last copy goes without one, that is a refusal.
 class Handover {
  public:
-  struct Offer;
+  struct Shared;
 
   /// Holds no flowfiles.
   Handover() = default;
-  explicit Handover(std::shared_ptr<Offer> offer) : offer_(std::move(offer)) {}
+  explicit Handover(std::shared_ptr<Shared> offer) : offer_(std::move(offer)) {}
 
   /// In the order of the queue. Read their content before the acknowledgement: afterwards, or once the engine has
   /// stopped, it may be gone, and reading it then throws Error.
@@ -39,7 +39,7 @@ class Handover {
   void refuse(const std::string& reason) const;
 
  private:
-  std::shared_ptr<Offer> offer_;
+  std::shared_ptr<Shared> offer_;
 };
 
 }  // namespace sluice

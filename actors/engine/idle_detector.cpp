@@ -7,73 +7,74 @@
 
 namespace sluice {
 
-Supervisor::Supervisor(Runtime& runtime, std::function<void(std::uint64_t)> on_settled, std::function<void()> on_rested)
+IdleDetector::IdleDetector(Runtime& runtime, std::function<void(std::uint64_t)> on_settled,
+                           std::function<void()> on_rested)
     : runtime_(runtime), on_settled_(std::move(on_settled)), on_rested_(std::move(on_rested)) {
-  runtime.stage.on_idle([self = self_] { self.send_quietly(Idle{}); });
+  runtime.actors.on_idle([self = self_] { self.send_uncounted(Idle{}); });
 }
 
-void Supervisor::forget_processors() {
+void IdleDetector::forget_processors() {
   processors_.clear();
   is_down_.clear();
   flushed_at_.clear();
 }
 
-void Supervisor::add(const ProcessorActor& processor) {
+void IdleDetector::add(const ProcessorActor& processor) {
   processors_.push_back(&processor);
   is_down_.push_back(false);
 }
 
-void Supervisor::on(Start) {
+void IdleDetector::on(Start) {
   stalled_at_.reset();
   runtime_.signal_store.send(Start{});
-  for (const auto& [name, place] : runtime_.places.all()) {
-    if (place.queue && place.count > 0) place.queue.send(Start{});
+  for (const auto& [name, place] : runtime_.queues.all()) {
+    if (place.actor && place.count > 0) place.actor.send(Start{});
   }
   for (const ProcessorActor* processor : processors_) processor->address().send(Start{});
 }
 
-void Supervisor::on(Stop) {
+void IdleDetector::on(Stop) {
   for (const ProcessorActor* processor : processors_) processor->address().send(Stop{});
-  for (const auto& [name, place] : runtime_.places.all()) {
-    if (place.queue) place.queue.send(Stop{});
+  for (const auto& [name, place] : runtime_.queues.all()) {
+    if (place.actor) place.actor.send(Stop{});
   }
 }
 
-void Supervisor::on(Settle request) {
+void IdleDetector::on(Settle request) {
   if (request_) request = {std::max(request_->ticket, request.ticket), request_->flush || request.flush};
   request_ = request;
 }
 
-void Supervisor::on(Health health) {
+void IdleDetector::on(Health health) {
   is_down_[health.node] = health.is_down;
   std::vector<bool> is_clear = runtime_.shape.leading_to(is_down_);
   is_clear.flip();
   const auto has_way_on = std::make_shared<const std::vector<bool>>(runtime_.shape.leading_to(is_clear));
-  for (const ProcessorActor* processor : processors_) processor->address().send(ProcessorActor::Detours{has_way_on});
+  for (const ProcessorActor* processor : processors_) processor->address().send(ProcessorActor::OpenPaths{has_way_on});
 }
 
-bool Supervisor::flush_most_upstream() {
+bool IdleDetector::flush_most_upstream() {
   std::optional<std::size_t> first;
   for (std::size_t node = 0; node < processors_.size(); ++node) {
-    const Topology::Station& station = runtime_.topology.stations[node];
-    if (!station.gathers || station.disabled || runtime_.places.at(PlaceName::Kind::parked, station.name).count == 0)
+    const Topology::ProcessorInfo& station = runtime_.topology.processors[node];
+    if (!station.gathers || station.disabled || runtime_.queues.at(QueueName::Kind::parked, station.name).count == 0)
       continue;
     const auto flushed = flushed_at_.find(node);
-    if (flushed != flushed_at_.end() && flushed->second == runtime_.meters.taken_by(node)) continue;
+    if (flushed != flushed_at_.end() && flushed->second == runtime_.metrics.taken_by(node)) continue;
     if (!first || runtime_.shape.rank(node) < runtime_.shape.rank(*first)) first = node;
   }
   if (!first) return false;
 
-  flushed_at_[*first] = runtime_.meters.taken_by(*first);
+  flushed_at_[*first] = runtime_.metrics.taken_by(*first);
   Transaction transaction;
-  transaction.deliver(runtime_.places.at(PlaceName::Kind::inbox, runtime_.flow.nodes[*first].name), {},
+  transaction.deliver(runtime_.queues.at(QueueName::Kind::inbox, runtime_.flow.nodes[*first].name), {},
                       {.notice = {{Gathering::Notice::Kind::flush}}});
   runtime_.submit(std::move(transaction));
   return true;
 }
 
 template <class Message>
-bool Supervisor::tell_waiting(Message message) const {
+bool IdleDetector::tell_waiting(Message message) const {
   bool has_told = false;
   for (const ProcessorActor* processor : processors_) {
     if (!processor->wants_stalls()) continue;
@@ -83,9 +84,9 @@ bool Supervisor::tell_waiting(Message message) const {
   return has_told;
 }
 
-void Supervisor::on(Idle) {
-  if (!runtime_.stage.activity().is_idle()) return;  // another Idle follows
-  const std::uint64_t transactions = runtime_.meters.transactions();
+void IdleDetector::on(Idle) {
+  if (!runtime_.actors.activity().is_idle()) return;  // another Idle follows
+  const std::uint64_t transactions = runtime_.metrics.transactions();
   if (std::exchange(stalled_at_, transactions) != transactions) {
     runtime_.committer.send(Stalled{});
     runtime_.signal_store.send(Stalled{});

@@ -12,7 +12,7 @@ namespace sluice {
 
 /// Starts and stops the other actors, and knows when the flow has settled: when it has fallen idle, all have been told
 /// so, and it has fallen idle again with no new transaction.
-class Supervisor {
+class IdleDetector {
  public:
   struct Idle {};
 
@@ -29,9 +29,9 @@ class Supervisor {
   };
 
   /// `on_rested` is called instead while the flow is paused, each time that it has settled.
-  Supervisor(Runtime& runtime, std::function<void(std::uint64_t ticket)> on_settled, std::function<void()> on_rested);
+  IdleDetector(Runtime& runtime, std::function<void(std::uint64_t ticket)> on_settled, std::function<void()> on_rested);
 
-  const Address<Supervisor>& address() const { return self_; }
+  const Address<IdleDetector>& address() const { return self_; }
 
   /// Before a start. Then add() all processors, in the order of the nodes.
   void forget_processors();
@@ -51,8 +51,8 @@ class Supervisor {
   bool tell_waiting(Message message) const;
 
   Runtime& runtime_;
-  Mailbox mailbox_{runtime_.stage, Thread::pooled};
-  Address<Supervisor> self_{*this, mailbox_};
+  Mailbox mailbox_{runtime_.actors, Thread::pooled};
+  Address<IdleDetector> self_{*this, mailbox_};
   std::function<void(std::uint64_t)> on_settled_;
   std::function<void()> on_rested_;
   std::vector<const ProcessorActor*> processors_;

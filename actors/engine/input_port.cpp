@@ -4,7 +4,8 @@
 namespace sluice {
 namespace {
 
-std::optional<std::future<void>> promised(Feed& feed, std::vector<Input>& inputs, std::optional<Duration> timeout) {
+std::optional<std::future<void>> promised(InputBuffer& feed, std::vector<Input>& inputs,
+                                          std::optional<Duration> timeout) {
   const auto promise = std::make_shared<std::promise<void>>();
   std::future<void> future = promise->get_future();
   const auto keep = [promise](const std::exception_ptr& failure) {

@@ -12,7 +12,7 @@ Processors make_processors(const Flow& flow) {
   return processors;
 }
 
-void check_processor(const Node& node, const Processor& processor, const Company& company) {
+void check_processor(const Node& node, const Processor& processor, const EngineContext& company) {
   const Sources sources = company.options.sources;
   const bool is_off = (sources == Sources::off && dynamic_cast<const Source*>(&processor) != nullptr) ||
                       ((sources != Sources::run || (node.primary_only && company.membership != nullptr)) &&
@@ -38,7 +38,7 @@ void check_services(const Flow& flow, const Flow* running, Environment& environm
   }
 }
 
-ProcessorNames leaving_for(const Flow& next, const Processors& processors, const Runtime& running) {
+ProcessorNames processors_to_stop(const Flow& next, const Processors& processors, const Runtime& running) {
   const std::vector<bool> follows_splits = Topology::of(next, processors).follows_splits();
   std::map<std::string_view, std::size_t> nodes;
   for (const Node& node : next.nodes) nodes.emplace(node.name, nodes.size());
@@ -50,7 +50,7 @@ ProcessorNames leaving_for(const Flow& next, const Processors& processors, const
     const Node& node = running.flow.nodes[index];
     const auto same = nodes.find(node.name);
     if (same == nodes.end() || node.definition.empty() || node.definition != next.nodes[same->second].definition ||
-        (!running.topology.stations[index].is_source &&
+        (!running.topology.processors[index].is_source &&
          running.follows_splits[index] != follows_splits[same->second])) {
       leaving.insert(node.name);
     }
@@ -60,7 +60,7 @@ ProcessorNames leaving_for(const Flow& next, const Processors& processors, const
     const auto same = connections.find(connection.name);
     if (same == connections.end() || next.nodes[same->second->to].name != consumer ||
         same->second->expire_after != connection.expire_after ||
-        deciding(same->second->prioritizers) != deciding(connection.prioritizers)) {
+        effective_prioritizers(same->second->prioritizers) != effective_prioritizers(connection.prioritizers)) {
       leaving.insert(consumer);
     }
   }

@@ -27,13 +27,13 @@ std::map<std::string, std::string> courses_in(const Flow& flow) {
 
 }  // namespace
 
-Renamings renamed_queues(const Flow& before, const Flow& after) {
+QueueRenames renamed_queues(const Flow& before, const Flow& after) {
   std::map<std::string, std::string> gone = courses_in(before);
   std::map<std::string, std::string> new_by_course;
   for (const auto& [name, course] : courses_in(after)) {
     if (gone.erase(name) == 0) new_by_course.emplace(course, name);
   }
-  Renamings renamed;
+  QueueRenames renamed;
   for (const auto& [name, course] : gone) {
     if (const auto same = new_by_course.find(course); same != new_by_course.end()) renamed[name] = same->second;
   }

@@ -7,10 +7,10 @@
 
 namespace sluice {
 
-using Renamings = std::map<std::string, std::string>;
+using QueueRenames = std::map<std::string, std::string>;
 
 /// For each connection of `before` whose name `after` lacks: the one there with the same ends and relationships, if
 /// any. A name changes when another connection between the same two processors comes or goes.
-Renamings renamed_queues(const Flow& before, const Flow& after);
+QueueRenames renamed_queues(const Flow& before, const Flow& after);
 
 }  // namespace sluice

@@ -10,21 +10,21 @@ namespace sluice {
 
 /// Counts the reasons to think that something will still move: messages on their way or being handled, and waits that
 /// end by themselves in more work. At zero the flow is idle, and no one had to poll to find that out.
-class Activity {
+class ActivityCounter {
  public:
   /// One such reason, for as long as it lives.
   class Token {
    public:
     Token() = default;
-    explicit Token(Activity& activity) : activity_(&activity) { ++activity.count_; }
+    explicit Token(ActivityCounter& activity) : activity_(&activity) { ++activity.count_; }
 
    private:
     struct Release {
-      void operator()(Activity* activity) const {
+      void operator()(ActivityCounter* activity) const {
         if (--activity->count_ == 0 && activity->on_idle_) activity->on_idle_();
       }
     };
-    std::unique_ptr<Activity, Release> activity_;
+    std::unique_ptr<ActivityCounter, Release> activity_;
   };
 
   /// Set it before anything runs. It is called on the thread that lets go of the last token.

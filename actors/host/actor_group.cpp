@@ -69,7 +69,7 @@ struct Mailbox::Shared {
   }
 
   std::function<void(const std::string&)> on_failed;
-  Activity activity;
+  ActivityCounter activity;
   std::atomic<bool> closed = false;
   std::atomic<std::size_t> hosts = 0;
   std::atomic<std::int64_t> deepest = 0;
@@ -120,7 +120,7 @@ class Mailbox::Host final : public caf::event_based_actor {
     const std::shared_ptr<Letter> letter = std::move(envelope.letter);
     if (!envelope.is_timer) --state_->depth;
     if (shared_->closed || state_->is_gone) return;
-    if (envelope.is_timer) letter->token_ = Activity::Token(shared_->activity);
+    if (envelope.is_timer) letter->token_ = ActivityCounter::Token(shared_->activity);
     try {
       letter->deliver();
     } catch (const std::exception& error) {
@@ -135,12 +135,12 @@ class Mailbox::Host final : public caf::event_based_actor {
   Thread thread_;
 };
 
-Mailbox::Mailbox(Stage& stage, Thread thread) : handle_(std::make_unique<Handle>(Handle{stage.shared_})) {
+Mailbox::Mailbox(ActorGroup& stage, Thread thread) : handle_(std::make_unique<Handle>(Handle{stage.shared_})) {
   const ActorSystem& system = stage.system_;
   Handle& handle = *handle_;
   const bool is_systems_thread = caf::logger::current_logger() == &system.system_->logger();
   // Actors that a simulation drives must not have threads.
-  handle.actor = thread == Thread::own && system.simulation_ == nullptr
+  handle.actor = thread == Thread::dedicated && system.simulation_ == nullptr
                      ? system.system_->spawn<Host, caf::detached>(handle.shared, handle.state, thread)
                      : system.system_->spawn<Host>(handle.shared, handle.state, thread);
   if (!is_systems_thread) release_system_from_thread();
@@ -160,11 +160,11 @@ void Mailbox::close() {
 }
 
 void Mailbox::post(std::unique_ptr<Letter> letter) {
-  letter->token_ = Activity::Token(handle_->shared->activity);
-  post_quietly(std::move(letter));
+  letter->token_ = ActivityCounter::Token(handle_->shared->activity);
+  post_uncounted(std::move(letter));
 }
 
-void Mailbox::post_quietly(std::unique_ptr<Letter> letter) {
+void Mailbox::post_uncounted(std::unique_ptr<Letter> letter) {
   Shared& shared = *handle_->shared;
   if (shared.closed) return;
   const std::int64_t depth = ++handle_->state->depth;
@@ -206,34 +206,34 @@ ActorSystem::ActorSystem(caf::actor_system* outside, Simulation* simulation, std
 
 ActorSystem::~ActorSystem() = default;
 
-Stage::Stage(const ActorSystem& system, std::function<void(const std::string&)> on_failed)
+ActorGroup::ActorGroup(const ActorSystem& system, std::function<void(const std::string&)> on_failed)
     : system_(system), shared_(std::make_shared<Mailbox::Shared>()) {
   shared_->on_failed = std::move(on_failed);
 }
 
-Stage::~Stage() { close(); }
+ActorGroup::~ActorGroup() { close(); }
 
-void Stage::on_idle(std::function<void()> notice) {
+void ActorGroup::on_idle(std::function<void()> notice) {
   shared_->activity.on_idle([shared = shared_.get(), notice = std::move(notice)] {
     if (!shared->closed) notice();
   });
 }
 
-std::size_t Stage::threads() const {
+std::size_t ActorGroup::threads() const {
   return system_.simulation_ != nullptr ? 2 : std::max<std::size_t>(system_.system_->scheduler().num_workers(), 1);
 }
 
-Activity& Stage::activity() { return shared_->activity; }
-std::unique_lock<std::shared_mutex> Stage::hold() { return std::unique_lock(shared_->turns); }
-void Stage::fail(const std::string& reason) { shared_->fail(reason); }
-std::uint64_t Stage::deepest_mailbox() const { return static_cast<std::uint64_t>(shared_->deepest.load()); }
+ActivityCounter& ActorGroup::activity() { return shared_->activity; }
+std::unique_lock<std::shared_mutex> ActorGroup::suspend_all() { return std::unique_lock(shared_->turns); }
+void ActorGroup::fail(const std::string& reason) { shared_->fail(reason); }
+std::uint64_t ActorGroup::deepest_mailbox() const { return static_cast<std::uint64_t>(shared_->deepest.load()); }
 
-std::optional<std::string> Stage::failure() const {
+std::optional<std::string> ActorGroup::failure() const {
   const std::lock_guard lock(shared_->mutex);
   return shared_->failure;
 }
 
-bool Stage::wait(const std::function<bool()>& done, std::optional<Duration> timeout) {
+bool ActorGroup::wait(const std::function<bool()>& done, std::optional<Duration> timeout) {
   if (Simulation* simulation = system_.simulation_) {
     const auto start = std::chrono::steady_clock::now();
     while (!done()) {
@@ -248,16 +248,16 @@ bool Stage::wait(const std::function<bool()>& done, std::optional<Duration> time
   return true;
 }
 
-bool Stage::wait_until(const std::function<bool()>& done, std::optional<Duration> timeout) {
+bool ActorGroup::wait_until(const std::function<bool()>& done, std::optional<Duration> timeout) {
   return wait([&] { return shared_->closed || done(); }, timeout);
 }
 
-void Stage::wake_waiters() {
+void ActorGroup::wake_waiters() {
   const std::lock_guard lock(shared_->mutex);
   shared_->changed.notify_all();
 }
 
-void Stage::begin_closing(std::function<void()> on_closed) {
+void ActorGroup::begin_closing(std::function<void()> on_closed) {
   if (std::exchange(is_closing_, true)) return;
   std::set<caf::actor> actors;
   {
@@ -270,7 +270,7 @@ void Stage::begin_closing(std::function<void()> on_closed) {
   for (const caf::actor& actor : actors) caf::anon_send_exit(actor, caf::exit_reason::user_shutdown);
 }
 
-void Stage::close() {
+void ActorGroup::close() {
   begin_closing();
   wait([&] { return shared_->hosts == 0; }, std::nullopt);
 }

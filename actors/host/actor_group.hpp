@@ -31,12 +31,12 @@ class Letter {
 
  private:
   friend class Mailbox;
-  Activity::Token token_;  ///< outlives the message, so an idle flow holds nothing that was in a letter
+  ActivityCounter::Token token_;  ///< outlives the message, so an idle flow holds nothing that was in a letter
 };
 
-class Stage;
+class ActorGroup;
 
-enum class Thread { pooled, own };
+enum class Thread { pooled, dedicated };
 
 /// Where an actor gets its letters, one at a time, and those of one sender in order.
 class Mailbox {
@@ -44,7 +44,7 @@ class Mailbox {
   /// A timer cannot be cancelled, and in a system that outlives the engine it lingers until it is due.
   static constexpr Duration longest_timer = std::chrono::hours(1);
 
-  Mailbox(Stage& stage, Thread thread);
+  Mailbox(ActorGroup& stage, Thread thread);
   Mailbox(const Mailbox&) = delete;
   Mailbox& operator=(const Mailbox&) = delete;
 
@@ -56,13 +56,13 @@ class Mailbox {
   void post(std::unique_ptr<Letter> letter);
 
   /// The flow may be idle while this one is on its way or being handled.
-  void post_quietly(std::unique_ptr<Letter> letter);
+  void post_uncounted(std::unique_ptr<Letter> letter);
 
   /// The flow may be idle until this one is due. It comes early if `delay` is over `longest_timer`.
   void post_after(Duration delay, std::unique_ptr<Letter> letter);
 
  private:
-  friend class Stage;
+  friend class ActorGroup;
   class Host;
   struct Shared;
   struct Handle;
@@ -84,8 +84,8 @@ class Address {
     mailbox_->post(letter(std::move(message)));
   }
   template <class Message>
-  void send_quietly(Message message) const {
-    mailbox_->post_quietly(letter(std::move(message)));
+  void send_uncounted(Message message) const {
+    mailbox_->post_uncounted(letter(std::move(message)));
   }
   template <class Message>
   void send_after(Duration delay, Message message) const {
@@ -115,7 +115,7 @@ class ActorSystem {
   ~ActorSystem();
 
  private:
-  friend class Stage;
+  friend class ActorGroup;
   friend class Mailbox;
   struct Own;
 
@@ -125,22 +125,22 @@ class ActorSystem {
 };
 
 /// CAF actors that end together. Thread-safe, except that one thread at a time closes it.
-class Stage {
+class ActorGroup {
  public:
   /// A longer wait would overflow the clock.
   static constexpr Duration longest_wait = std::chrono::years(100);
 
   /// An exception that escapes an actor ends all delivery, and is reported to `on_failed`.
-  Stage(const ActorSystem& system, std::function<void(const std::string& reason)> on_failed);
-  ~Stage();
+  ActorGroup(const ActorSystem& system, std::function<void(const std::string& reason)> on_failed);
+  ~ActorGroup();
 
-  Activity& activity();
+  ActivityCounter& activity();
 
-  /// See Activity::on_idle(). No call comes once the stage is closed.
+  /// See ActivityCounter::on_idle(). No call comes once the stage is closed.
   void on_idle(std::function<void()> notice);
 
   /// While the lock is held, no actor on the pool handles a letter.
-  std::unique_lock<std::shared_mutex> hold();
+  std::unique_lock<std::shared_mutex> suspend_all();
 
   /// The same as an exception from an actor.
   void fail(const std::string& reason);

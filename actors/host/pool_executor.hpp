@@ -9,18 +9,18 @@
 namespace sluice {
 
 /// A crew of actors on the pool, so it has no threads beyond those that the settings allow.
-class PoolCrew final : public Crew {
+class PoolExecutor final : public Executor {
  public:
-  PoolCrew(Stage& stage, std::size_t size) {
+  PoolExecutor(ActorGroup& stage, std::size_t size) {
     while (hands_.size() < size) hands_.emplace_back(stage);
   }
 
   /// Null if it has no one.
-  Crew* if_any() { return hands_.empty() ? nullptr : this; }
+  Executor* if_any() { return hands_.empty() ? nullptr : this; }
 
  private:
   struct Hand {
-    explicit Hand(Stage& stage) : worker(stage, Thread::pooled) {}
+    explicit Hand(ActorGroup& stage) : worker(stage, Thread::pooled) {}
     Worker worker;
     std::atomic<bool> is_called = false;
   };

@@ -8,9 +8,9 @@ namespace sluice {
 
 /// An actor's alarm clock. Timers cannot be cancelled, so it sets one only if none rings sooner. It may ring early or
 /// for nothing: the actor then sets it again.
-class Alarm {
+class WakeupTimer {
  public:
-  struct Rang {
+  struct Fired {
     TimePoint time;
   };
 
@@ -18,10 +18,10 @@ class Alarm {
   void set(const Address<Actor>& actor, std::optional<TimePoint> time, TimePoint now) {
     if (!time || (set_for_ && *set_for_ <= *time)) return;
     set_for_ = time;
-    actor.send_after(*time - now, Rang{*time});
+    actor.send_after(*time - now, Fired{*time});
   }
 
-  void on(const Rang& rang) {
+  void on(const Fired& rang) {
     if (set_for_ == rang.time) set_for_.reset();
   }
 

@@ -7,7 +7,7 @@ namespace sluice {
 /// An actor that runs whatever it is sent, so that its owner stays free to take messages.
 class Worker {
  public:
-  Worker(Stage& stage, Thread thread) : mailbox_(stage, thread) {}
+  Worker(ActorGroup& stage, Thread thread) : mailbox_(stage, thread) {}
 
   const Address<Worker>& address() const { return address_; }
 

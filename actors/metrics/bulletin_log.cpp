@@ -12,7 +12,7 @@
 namespace sluice {
 
 /// Each processor has its own few places, so that a noisy one does not hide the others.
-class Journal::Board {
+class BulletinLog::Board {
  public:
   void post(const std::string& processor, const spdlog::details::log_msg& message) {
     constexpr std::size_t places = 20;
@@ -41,7 +41,7 @@ class Journal::Board {
   std::uint64_t last_id_ = 0;
 };
 
-class Journal::Relay final : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
+class BulletinLog::Relay final : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
  public:
   Relay(std::string processor, std::shared_ptr<spdlog::logger> outside, std::shared_ptr<Board> board)
       : processor_(std::move(processor)), outside_(std::move(outside)), board_(std::move(board)) {}
@@ -60,19 +60,19 @@ class Journal::Relay final : public spdlog::sinks::base_sink<spdlog::details::nu
   std::shared_ptr<Board> board_;
 };
 
-Journal::Journal(std::shared_ptr<spdlog::logger> outside)
+BulletinLog::BulletinLog(std::shared_ptr<spdlog::logger> outside)
     : outside_(outside ? std::move(outside) : std::make_shared<spdlog::logger>("sluice")),
       board_(std::make_shared<Board>()),
       logger_(logger_for("", std::nullopt)) {}
 
-std::shared_ptr<spdlog::logger> Journal::logger_for(const std::string& processor, std::optional<int> level) const {
+std::shared_ptr<spdlog::logger> BulletinLog::logger_for(const std::string& processor, std::optional<int> level) const {
   auto logger = std::make_shared<spdlog::logger>(
       processor, std::make_shared<Relay>(processor, outside_->clone(outside_->name()), board_));
   set_level(*logger, level);
   return logger;
 }
 
-void Journal::set_level(spdlog::logger& logger, std::optional<int> level) const {
+void BulletinLog::set_level(spdlog::logger& logger, std::optional<int> level) const {
   const auto wanted = outside_->sinks().empty() ? spdlog::level::off
                       : level                   ? static_cast<spdlog::level::level_enum>(*level)
                                                 : outside_->level();
@@ -80,6 +80,6 @@ void Journal::set_level(spdlog::logger& logger, std::optional<int> level) const 
   logger.set_level(std::min(wanted, spdlog::level::warn));
 }
 
-std::vector<Bulletin> Journal::bulletins() const { return board_->all(); }
+std::vector<Bulletin> BulletinLog::bulletins() const { return board_->all(); }
 
 }  // namespace sluice

@@ -16,10 +16,10 @@ namespace sluice {
 
 /// The engine's loggers. They write to the caller's, and keep the latest warnings and errors whatever its level is.
 /// Thread-safe.
-class Journal {
+class BulletinLog {
  public:
   /// Null logs nothing.
-  explicit Journal(std::shared_ptr<spdlog::logger> outside);
+  explicit BulletinLog(std::shared_ptr<spdlog::logger> outside);
 
   spdlog::logger& logger() const { return *logger_; }
 

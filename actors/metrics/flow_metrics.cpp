@@ -16,7 +16,7 @@ std::map<std::string_view, std::size_t> indexes_of(const std::vector<Named>& all
 
 }  // namespace
 
-void Meters::attach(const Flow& flow, const Places& places, TimePoint now) {
+void FlowMetrics::attach(const Flow& flow, const QueueStates& places, TimePoint now) {
   const std::lock_guard lock(mutex_);
   places_ = &places;
 
@@ -34,8 +34,8 @@ void Meters::attach(const Flow& flow, const Places& places, TimePoint now) {
     queue.to = flow.nodes[connection.to].name;
     queue.relationships.clear();
     Gauge& gauge = queues_.emplace_back(is_new ? Gauge{} : std::move(old_gauges[old->second]));
-    gauge.place = &places.at(PlaceName::Kind::connection, connection.name);
-    const auto outbound = places.all().find({PlaceName::Kind::outbound, connection.name});
+    gauge.place = &places.at(QueueName::Kind::connection, connection.name);
+    const auto outbound = places.all().find({QueueName::Kind::outbound, connection.name});
     gauge.outbound = outbound != places.all().end() ? &outbound->second : nullptr;
     queue_indexes_[gauge.place] = queues_.size() - 1;
     note_queue(queues_.size() - 1, now);
@@ -59,44 +59,44 @@ void Meters::attach(const Flow& flow, const Places& places, TimePoint now) {
     }
     processor.outage.clear();
     Gauge& gauge = processors_.emplace_back(is_new ? Gauge{} : std::move(old_gauges[old->second]));
-    gauge.place = &places.at(PlaceName::Kind::parked, node.name);
+    gauge.place = &places.at(QueueName::Kind::parked, node.name);
     note_processor(processors_.size() - 1, now);
   }
 }
 
-void Meters::detach() {
+void FlowMetrics::detach() {
   const std::lock_guard lock(mutex_);
   read_depths();
   places_ = nullptr;
   statistics_.committing_since.reset();
 }
 
-void Meters::note_queue(std::size_t index, TimePoint now) {
+void FlowMetrics::note_queue(std::size_t index, TimePoint now) {
   Gauge& gauge = queues_[index];
-  gauge.log.note({.in = statistics_.queues[index].received, .out = gauge.left, .held = gauge.place->load()}, now);
+  gauge.log.record({.in = statistics_.queues[index].received, .out = gauge.left, .held = gauge.place->load()}, now);
 }
 
-void Meters::note_processor(std::size_t node, TimePoint now) {
+void FlowMetrics::note_processor(std::size_t node, TimePoint now) {
   const ProcessorStatistics& processor = statistics_.processors[node];
   Gauge& gauge = processors_[node];
-  gauge.log.note({processor.taken, gauge.left, processor.dead_letters, processor.busy, gauge.place->load()}, now);
+  gauge.log.record({processor.taken, gauge.left, processor.dead_letters, processor.busy, gauge.place->load()}, now);
 }
 
-void Meters::count(const Transaction& transaction, TimePoint now) {
+void FlowMetrics::count(const Transaction& transaction, TimePoint now) {
   const std::lock_guard lock(mutex_);
   ++statistics_.transactions;
   const Outcome& outcome = transaction.outcome;
   if (!outcome.signal_updates.empty()) ++statistics_.signal_updates;
-  for (const Ending& ending : transaction.endings) {
-    if (ending.kind == Ending::Kind::expired) statistics_.expired += ending.batch.size();
+  for (const Drop& ending : transaction.drops) {
+    if (ending.kind == Drop::Kind::expired) statistics_.expired += ending.batch.size();
   }
   for (const Delivery& delivery : transaction.deliveries) {
     if (const auto queue = queue_indexes_.find(delivery.queue); queue != queue_indexes_.end()) {
-      statistics_.queues[queue->second].received += delivery.parcel.batch->load();
+      statistics_.queues[queue->second].received += delivery.entry.batch->load();
       note_queue(queue->second, now);
     }
   }
-  for (const Progress& progress : transaction.progress) {
+  for (const InputProgress& progress : transaction.progress) {
     if (const auto queue = queue_indexes_.find(progress.queue); queue != queue_indexes_.end()) {
       queues_[queue->second].left += progress.taken.load();
       note_queue(queue->second, now);
@@ -105,7 +105,7 @@ void Meters::count(const Transaction& transaction, TimePoint now) {
   if (transaction.node) count_run(transaction, now);
 }
 
-void Meters::count_run(const Transaction& transaction, TimePoint now) {
+void FlowMetrics::count_run(const Transaction& transaction, TimePoint now) {
   const Outcome& outcome = transaction.outcome;
   ProcessorStatistics& processor = statistics_.processors[*transaction.node];
   const auto count_sent = [&](std::size_t relationship, const Load& load) {
@@ -114,16 +114,16 @@ void Meters::count_run(const Transaction& transaction, TimePoint now) {
   };
   ++processor.runs;
   processor.busy += transaction.busy;
-  for (const Progress& progress : transaction.progress) {
+  for (const InputProgress& progress : transaction.progress) {
     if (!progress.is_forwarded) processor.taken += progress.taken.load();
   }
   for (const Delivery& delivery : transaction.deliveries) {
     if (!delivery.is_retry) continue;
-    processor.taken -= delivery.parcel.batch->load();
-    processor.retries += delivery.parcel.batch->size();
+    processor.taken -= delivery.entry.batch->load();
+    processor.retries += delivery.entry.batch->size();
   }
-  for (const Ending& ending : transaction.endings) {
-    if (ending.kind == Ending::Kind::expired) processor.taken -= ending.batch.load();
+  for (const Drop& ending : transaction.drops) {
+    if (ending.kind == Drop::Kind::expired) processor.taken -= ending.batch.load();
   }
   for (std::size_t index = 0; index < outcome.sent.size(); ++index) {
     count_sent(index, outcome.sent[index].load());
@@ -139,50 +139,50 @@ void Meters::count_run(const Transaction& transaction, TimePoint now) {
   note_processor(*transaction.node, now);
 }
 
-void Meters::count_work(std::size_t node, Duration busy) {
+void FlowMetrics::count_work(std::size_t node, Duration busy) {
   const std::lock_guard lock(mutex_);
   statistics_.processors[node].busy += busy;
 }
 
-void Meters::begin_commit(TimePoint now) {
+void FlowMetrics::begin_commit(TimePoint now) {
   const std::lock_guard lock(mutex_);
   statistics_.committing_since = now;
 }
 
-void Meters::count_commit(TimePoint now) {
+void FlowMetrics::count_commit(TimePoint now) {
   const std::lock_guard lock(mutex_);
   statistics_.committing_since.reset();
   ++statistics_.commits;
   statistics_.last_commit = now;
 }
 
-void Meters::count_restart() {
+void FlowMetrics::count_restart() {
   const std::lock_guard lock(mutex_);
   ++statistics_.restarts;
   for (ProcessorStatistics& processor : statistics_.processors) processor.outage.clear();
 }
 
-void Meters::set_outage(std::size_t node, std::string reason) {
+void FlowMetrics::set_outage(std::size_t node, std::string reason) {
   const std::lock_guard lock(mutex_);
   statistics_.processors[node].outage = std::move(reason);
 }
 
-std::uint64_t Meters::transactions() const {
+std::uint64_t FlowMetrics::transactions() const {
   const std::lock_guard lock(mutex_);
   return statistics_.transactions;
 }
 
-std::uint64_t Meters::taken_by(std::size_t node) const {
+std::uint64_t FlowMetrics::taken_by(std::size_t node) const {
   const std::lock_guard lock(mutex_);
   return statistics_.processors[node].taken.count;
 }
 
-void Meters::read_depths() {
+void FlowMetrics::read_depths() {
   if (places_ == nullptr) return;
   for (std::size_t index = 0; index < queues_.size(); ++index) {
     QueueStatistics& queue = statistics_.queues[index];
     queue.queued = queues_[index].place->load();
-    if (const Place* outbound = queues_[index].outbound) queue.queued += outbound->load();
+    if (const QueueState* outbound = queues_[index].outbound) queue.queued += outbound->load();
     queue.peak_count = std::max<std::uint64_t>(queue.peak_count, queues_[index].place->peak_count);
   }
   for (std::size_t node = 0; node < processors_.size(); ++node) {
@@ -196,7 +196,7 @@ void Meters::read_depths() {
   }
 }
 
-Statistics Meters::snapshot(TimePoint now) {
+Statistics FlowMetrics::snapshot(TimePoint now) {
   const std::lock_guard lock(mutex_);
   read_depths();
   for (std::size_t index = 0; index < queues_.size(); ++index) {
@@ -208,7 +208,8 @@ Statistics Meters::snapshot(TimePoint now) {
   return statistics_;
 }
 
-std::optional<TrafficHistory> Meters::history(std::string_view processor_or_queue, Duration span, TimePoint now) const {
+std::optional<TrafficHistory> FlowMetrics::history(std::string_view processor_or_queue, Duration span,
+                                                   TimePoint now) const {
   const std::lock_guard lock(mutex_);
   for (std::size_t node = 0; node < processors_.size(); ++node) {
     if (statistics_.processors[node].name == processor_or_queue) return processors_[node].log.history(span, now);

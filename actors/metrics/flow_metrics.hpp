@@ -10,10 +10,10 @@
 namespace sluice {
 
 /// Keeps the statistics. Thread-safe.
-class Meters {
+class FlowMetrics {
  public:
   /// Follows this flow from now on. What has the same name as before keeps its counts.
-  void attach(const Flow& flow, const Places& places, TimePoint now);
+  void attach(const Flow& flow, const QueueStates& places, TimePoint now);
 
   /// Before the places go. The depths stay as they are.
   void detach();
@@ -33,8 +33,8 @@ class Meters {
 
  private:
   struct Gauge {
-    const Place* place = nullptr;     ///< the queue, or the processor's parking
-    const Place* outbound = nullptr;  ///< the queue's other part, in a cluster
+    const QueueState* place = nullptr;     ///< the queue, or the processor's parking
+    const QueueState* outbound = nullptr;  ///< the queue's other part, in a cluster
     TrafficLog log;
     Load left;  ///< what has gone out of it
   };
@@ -46,10 +46,10 @@ class Meters {
 
   mutable std::mutex mutex_;
   Statistics statistics_;
-  const Places* places_ = nullptr;
+  const QueueStates* places_ = nullptr;
   std::vector<Gauge> processors_;
   std::vector<Gauge> queues_;
-  std::unordered_map<const Place*, std::size_t> queue_indexes_;
+  std::unordered_map<const QueueState*, std::size_t> queue_indexes_;
 };
 
 }  // namespace sluice

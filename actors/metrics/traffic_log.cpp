@@ -12,7 +12,7 @@ TimePoint start_of(Duration tick, TimePoint time) { return time - time.time_sinc
 
 }  // namespace
 
-void TrafficLog::note(const Traffic& totals, TimePoint now) {
+void TrafficLog::record(const Traffic& totals, TimePoint now) {
   const TimePoint tick = start_of(fine_tick, now);
   if (!marks_.empty() && marks_.back().tick >= tick) {
     marks_.back().totals = totals;

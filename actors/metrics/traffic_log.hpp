@@ -10,7 +10,7 @@ namespace sluice {
 /// they change, so an idle flow needs no timer for its history.
 class TrafficLog {
  public:
-  void note(const Traffic& totals, TimePoint now);
+  void record(const Traffic& totals, TimePoint now);
 
   Traffic recent(TimePoint now) const;
 

@@ -14,15 +14,15 @@ constexpr std::size_t patient_rings = 20;
 DiskGate::DiskGate(Runtime& runtime, std::size_t node, Mailbox& mailbox, const Worker& worker,
                    std::function<void(const std::string&)> on_change)
     : runtime_(runtime), self_(*this, mailbox), worker_(worker), on_change_(std::move(on_change)) {
-  refit(node);
+  rebind(node);
 }
 
-void DiskGate::refit(std::size_t node) { downstream_.emplace(runtime_, node); }
+void DiskGate::rebind(std::size_t node) { downstream_.emplace(runtime_, node); }
 
 /// Queues count as idle until they would hold up no one even in full.
 Backlog DiskGate::read_backlog() {
   Backlog backlog = downstream_->backlog();
-  if (still_rings_ >= rings_until_idle && !runtime_.store.is_short({.bytes = wanted_bytes_, .backlog = backlog}))
+  if (still_rings_ >= rings_until_idle && !runtime_.store.is_low_on_space({.bytes = wanted_bytes_, .backlog = backlog}))
     still_rings_ = 0;
   const bool is_idle = still_rings_ >= rings_until_idle;
   if (is_idle) backlog = when_idle(backlog);
@@ -33,7 +33,7 @@ Backlog DiskGate::read_backlog() {
 
 bool DiskGate::pass() {
   if (is_shut_ || is_checking_) return false;
-  if (!runtime_.store.is_short({.backlog = read_backlog()})) return true;
+  if (!runtime_.store.is_low_on_space({.backlog = read_backlog()})) return true;
   check();
   return false;
 }
@@ -48,7 +48,7 @@ void DiskGate::shut(const NoRoom& refusal) {
 bool DiskGate::admits() {
   if (is_shut_) return false;
   std::unique_lock lock(backlog_mutex_);
-  const Intake intake{.backlog = backlog_};
+  const SpaceRequest intake{.backlog = backlog_};
   lock.unlock();
   if (!runtime_.store.shortage(intake, runtime_.stop.get_token())) return true;
   self_.send(Freed{});
@@ -61,7 +61,7 @@ void DiskGate::note_freed() const {
 
 // The flow has drained as far as it can, so a single pass ends here unless the last commit makes room.
 void DiskGate::on(Stalled) {
-  if (is_shut_) runtime_.committer.send(Committer::Await{[self = self_] { self.send(Freed{}); }});
+  if (is_shut_) runtime_.committer.send(Committer::AwaitCommit{[self = self_] { self.send(Freed{}); }});
 }
 
 void DiskGate::note_blocked() {
@@ -74,7 +74,7 @@ void DiskGate::note_blocked() {
 
 void DiskGate::on(Freed) { check(); }
 
-void DiskGate::on(Rang) {
+void DiskGate::on(Tick) {
   has_timer_ = false;
   ++still_rings_;
   if (++rings_ >= patient_rings) wanted_bytes_ = 0;
@@ -85,9 +85,9 @@ void DiskGate::check() {
   if (runtime_.stop.stop_requested()) return;
   is_check_stale_ = is_checking_;
   if (std::exchange(is_checking_, true)) return;
-  worker_.address().send([this, intake = Intake{.bytes = wanted_bytes_, .backlog = read_backlog()}] {
+  worker_.address().send([this, intake = SpaceRequest{.bytes = wanted_bytes_, .backlog = read_backlog()}] {
     std::optional<std::string> shortage = runtime_.store.shortage(intake, runtime_.stop.get_token());
-    const bool is_for_backlog = shortage && !runtime_.store.is_short({intake.bytes});
+    const bool is_for_backlog = shortage && !runtime_.store.is_low_on_space({intake.bytes});
     self_.send(Checked{std::move(shortage), is_for_backlog});
   });
 }
@@ -97,7 +97,7 @@ void DiskGate::on(const Checked& checked) {
   is_shut_ = checked.shortage.has_value();
   if (!is_shut_) wanted_bytes_ = 0;
   if (is_shut_ && is_check_stale_) check();
-  if (is_shut_ && !std::exchange(has_timer_, true)) self_.send_after(ring_time, Rang{});
+  if (is_shut_ && !std::exchange(has_timer_, true)) self_.send_after(ring_time, Tick{});
   const bool is_ordinary = checked.is_for_backlog && still_rings_ < rings_until_named;
   on_change_(is_ordinary ? "" : checked.shortage.value_or(""));
 }

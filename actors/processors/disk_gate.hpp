@@ -29,7 +29,7 @@ class DiskGate {
   /// There may be room again.
   struct Freed {};
   /// Others may have freed some, and no message tells of that.
-  struct Rang {};
+  struct Tick {};
   struct Checked {
     std::optional<std::string> shortage;
     bool is_for_backlog = false;
@@ -39,7 +39,7 @@ class DiskGate {
   /// the reason is ordinary back pressure.
   DiskGate(Runtime& runtime, std::size_t node, Mailbox& mailbox, const Worker& worker,
            std::function<void(const std::string&)> on_change);
-  void refit(std::size_t node);
+  void rebind(std::size_t node);
 
   /// Reads the queues after the source. admits() goes by the last reading.
   Backlog read_backlog();
@@ -60,7 +60,7 @@ class DiskGate {
 
   void on(Stalled);
   void on(Freed);
-  void on(Rang);
+  void on(Tick);
   void on(const Checked& checked);
 
  private:

@@ -34,7 +34,7 @@ std::set<std::size_t> waiting_cycles(const Runtime& runtime) {
   for (std::size_t node = 0; node < runtime.flow.nodes.size(); ++node) {
     for_each_connection(runtime.flow.nodes[node], [&](const Route& route, std::size_t connection) {
       const bool waits = route.relationship == "not-found" || route.relationship == "not.found" ||
-                         (route.relationship == "wait" && runtime.topology.stations[node].wait);
+                         (route.relationship == "wait" && runtime.topology.processors[node].wait);
       if (waits && runtime.shape.share_a_cycle(node, runtime.flow.connections[connection].to)) {
         ranks.insert(runtime.shape.rank(node));
       }
@@ -56,9 +56,9 @@ DownstreamQueues::DownstreamQueues(const Runtime& runtime, std::size_t node) {
   const Flow& flow = runtime.flow;
   const std::set<std::size_t> after = nodes_after(flow, node);
   const std::set<std::size_t> waiting = waiting_cycles(runtime);
-  const auto add = [&](const Place& place, std::size_t consumer) {
+  const auto add = [&](const QueueState& place, std::size_t consumer) {
     bool is_at_port = false;
-    for (const Enclosure& group : flow.enclosures) {
+    for (const ExclusiveGroup& group : flow.exclusive_groups) {
       if (!has(group.inputs, consumer) && !(group.releases_together && has(group.outputs, consumer))) continue;
       if (has(group.members, node)) return;
       is_at_port = true;
@@ -67,9 +67,9 @@ DownstreamQueues::DownstreamQueues(const Runtime& runtime, std::size_t node) {
   };
 
   for (const std::size_t consumer : after) {
-    add(runtime.places.at(PlaceName::Kind::inbox, flow.nodes[consumer].name), consumer);
+    add(runtime.queues.at(QueueName::Kind::inbox, flow.nodes[consumer].name), consumer);
     const auto leads_on = [](const Route& route) { return !route.connections.empty(); };
-    may_grow_ = may_grow_ || !runtime.topology.stations[consumer].is_sink ||
+    may_grow_ = may_grow_ || !runtime.topology.processors[consumer].is_sink ||
                 std::ranges::any_of(flow.nodes[consumer].routes, leads_on);
   }
   for (std::size_t index = 0; index < flow.connections.size(); ++index) {
@@ -78,8 +78,8 @@ DownstreamQueues::DownstreamQueues(const Runtime& runtime, std::size_t node) {
     const bool enters_own_cycle = !is_in_a_cycle && runtime.shape.share_a_cycle(node, connection.to);
     const bool waits = is_in_a_cycle && waiting.contains(runtime.shape.rank(connection.to));
     if (!after.contains(connection.to) || enters_own_cycle || waits) continue;
-    add(runtime.places.at(PlaceName::Kind::connection, connection.name), connection.to);
-    if (runtime.is_balanced[index]) add(runtime.entry_of(index), connection.to);
+    add(runtime.queues.at(QueueName::Kind::connection, connection.name), connection.to);
+    if (runtime.is_balanced[index]) add(runtime.producer_queue_of(index), connection.to);
   }
 }
 
@@ -99,7 +99,7 @@ Backlog DownstreamQueues::backlog() const {
   return sum([](const Queue& queue, const Load&) { return !(queue.is_in_cycle && queue.is_at_port); });
 }
 
-Backlog DownstreamQueues::backlog_in_cycle(const Place& input) const {
+Backlog DownstreamQueues::backlog_in_cycle(const QueueState& input) const {
   const std::uint64_t own = mean_bytes(input.load());
   return sum([&](const Queue& queue, const Load& load) {
     return !queue.is_in_cycle || (queue.place != &input && !queue.is_at_port && mean_bytes(load) > own);

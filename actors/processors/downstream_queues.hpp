@@ -19,11 +19,11 @@ class DownstreamQueues {
   Backlog backlog() const;
 
   /// For input that is in the cycle already. There the queue with the larger flowfiles counts as further on.
-  Backlog backlog_in_cycle(const Place& input) const;
+  Backlog backlog_in_cycle(const QueueState& input) const;
 
  private:
   struct Queue {
-    const Place* place;
+    const QueueState* place;
     bool is_in_cycle;  ///< the processor's own
     bool is_at_port;   ///< of a group that lets flowfiles in or out only at times
   };

@@ -59,7 +59,7 @@ class FailingIfUnreachable final : public Plain {
 /// It works on copies of the cursors, so that a run that cannot be committed leaves the lease as it was.
 class Lease::Run {
  public:
-  Run(Lease& lease, const Orders& orders)
+  Run(Lease& lease, const RunOptions& orders)
       : lease_(lease),
         orders_(orders),
         step_(orders.context),
@@ -101,7 +101,7 @@ class Lease::Run {
       result_.tend_at = TimePoint{};
       return step_.run([&] { result_.tend_at = tending->tend(step_); });
     }
-    for (const Parcel& parcel : lease_.parcels_) {
+    for (const QueueEntry& parcel : lease_.parcels_) {
       if (must_pause_) break;
       parcel_ = &parcel;
       visit_ = &visits_.emplace_back(Visit{parcel.cursor});
@@ -248,7 +248,7 @@ class Lease::Run {
     cursor = {cursor.taken + 1};
   }
 
-  void put_back(const Batch& batch, const Parcel& model, Duration pause) {
+  void put_back(const Batch& batch, const QueueEntry& model, Duration pause) {
     visit_->put_back += batch.load();
     if (put_back_.empty() || !model.cursor.position.empty() || put_back_.back().model.cursor != Cursor{} ||
         put_back_.back().model.retries != model.retries || put_back_.back().model.faults != model.faults ||
@@ -263,13 +263,13 @@ class Lease::Run {
       if (auto hold = orders_.context.content.hold()) lease_.holds_.insert(std::move(hold));
     } else if (!lease_.holds_.empty()) {
       result_.transaction.on_committed = [holds = std::exchange(lease_.holds_, {})] {};
-      result_.transaction.hurry = false;
+      result_.transaction.is_urgent = false;
     }
   }
 
   void record() {
     Transaction& transaction = result_.transaction;
-    Place& queue = *lease_.queue_;
+    QueueState& queue = *lease_.queue_;
     const TimePoint now = orders_.context.environment.now();
     transaction.outcome = step_.finish();
     transaction.busy = now - start_;
@@ -278,12 +278,11 @@ class Lease::Run {
       transaction.deliveries.back().is_retry = true;
     }
     if (!expired_.empty()) {
-      transaction.endings.push_back(
-          {Ending::Kind::expired, std::string(orders_.context.processor), "expired", expired_});
+      transaction.drops.push_back({Drop::Kind::expired, std::string(orders_.context.processor), "expired", expired_});
     }
 
     for (Visit& visit : visits_) {
-      Parcel& parcel = lease_.parcels_.front();
+      QueueEntry& parcel = lease_.parcels_.front();
       if (visit.cursor == parcel.cursor) break;
       Batch taken = parcel.batch->part(parcel.cursor.taken, visit.cursor.taken - parcel.cursor.taken);
       Load credit = taken.load();
@@ -299,19 +298,19 @@ class Lease::Run {
 
   struct PutBack {
     Batch batch;
-    Parcel model;
+    QueueEntry model;
     Duration pause;
   };
 
   Lease& lease_;
-  const Orders& orders_;
+  const RunOptions& orders_;
   Step step_;
   const TimePoint start_;
   std::size_t left_;
   bool must_pause_ = false;
 
   std::deque<Visit> visits_;
-  const Parcel* parcel_ = nullptr;
+  const QueueEntry* parcel_ = nullptr;
   Visit* visit_ = nullptr;
   std::vector<PutBack> put_back_;
   Batch expired_;
@@ -320,13 +319,13 @@ class Lease::Run {
 
 std::size_t Lease::flowfiles_left() const {
   std::size_t count = 0;
-  for (const Parcel& parcel : parcels_) count += parcel.length() - parcel.cursor.taken;
+  for (const QueueEntry& parcel : parcels_) count += parcel.length() - parcel.cursor.taken;
   return count;
 }
 
 std::optional<FlowFile> Lease::first() const {
   if (is_finished() || is_under_way()) return std::nullopt;
-  const Parcel& parcel = parcels_.front();
+  const QueueEntry& parcel = parcels_.front();
   return parcel.batch->part(parcel.cursor.taken, 1).groups().front()[0];
 }
 
@@ -339,10 +338,10 @@ std::optional<Lease> Lease::split_off_first() {
 
 bool Lease::is_under_way() const { return job_ || !parcels_.front().relationship.empty() || parcels_.front().notice; }
 
-Lease::Result Lease::run(const Orders& orders) { return Run(*this, orders).finish(); }
+Lease::Result Lease::run(const RunOptions& orders) { return Run(*this, orders).finish(); }
 
 void Lease::give_back(Transaction& transaction) {
-  for (Parcel& parcel : parcels_) transaction.returns.push_back({queue_, std::move(parcel)});
+  for (QueueEntry& parcel : parcels_) transaction.returns.push_back({queue_, std::move(parcel)});
   parcels_.clear();
 }
 

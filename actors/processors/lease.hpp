@@ -18,7 +18,7 @@ class Lease {
   static constexpr const char* retry_subject = "retry";
 
   /// What one run goes by.
-  struct Orders {
+  struct RunOptions {
     const Processor& processor;
     const Retry& retry;
     std::span<const char> retried;  ///< by relationship
@@ -41,7 +41,7 @@ class Lease {
     bool is_interrupted = false;  ///< a job ran out of time, and not of room
   };
 
-  Lease(Place& queue, std::deque<Parcel> parcels) : queue_(&queue), parcels_(std::move(parcels)) {}
+  Lease(QueueState& queue, std::deque<QueueEntry> parcels) : queue_(&queue), parcels_(std::move(parcels)) {}
 
   bool is_finished() const { return parcels_.empty(); }
   std::size_t flowfiles_left() const;
@@ -60,10 +60,10 @@ class Lease {
 
   /// One run. A flowfile that makes the processor throw is set aside, to be tried again or to become a dead letter,
   /// and the rest go on.
-  Result run(const Orders& orders);
+  Result run(const RunOptions& orders);
 
   /// The same parcels, for another run in place of one whose result will be dropped.
-  Lease spare() const { return {*queue_, parcels_}; }
+  Lease backup() const { return {*queue_, parcels_}; }
 
   /// Ends the lease, with the parcels on their way back to the queue.
   void give_back(Transaction& transaction);
@@ -71,8 +71,8 @@ class Lease {
  private:
   class Run;
 
-  Place* queue_;
-  std::deque<Parcel> parcels_;
+  QueueState* queue_;
+  std::deque<QueueEntry> parcels_;
   std::unique_ptr<Resumable::Job> job_;
   std::set<std::shared_ptr<const void>> holds_;  ///< on what the job has written: see ContentWriter::hold()
 };

@@ -27,27 +27,27 @@ std::string_view penalty_reason(const Outcome& outcome, std::size_t relationship
   return found != outcome.penalties.rend() ? found->reason : std::string_view();
 }
 
-std::vector<const Place*> queues_in_loops_with(const Runtime& runtime, std::size_t node) {
-  std::vector<const Place*> queues;
+std::vector<const QueueState*> queues_in_loops_with(const Runtime& runtime, std::size_t node) {
+  std::vector<const QueueState*> queues;
   for (const Connection& connection : runtime.flow.connections) {
     if (runtime.shape.share_a_cycle(node, connection.from) && runtime.shape.share_a_cycle(node, connection.to))
-      queues.push_back(&runtime.places.at(PlaceName::Kind::connection, connection.name));
+      queues.push_back(&runtime.queues.at(QueueName::Kind::connection, connection.name));
   }
   return queues;
 }
 
 }  // namespace
 
-Outputs::Outputs(Runtime& runtime, std::size_t node, spdlog::logger& logger, RetryLoopDetector& loops)
+OutputRouter::OutputRouter(Runtime& runtime, std::size_t node, spdlog::logger& logger, RetryLoopDetector& loops)
     : runtime_(runtime),
       node_(runtime.flow.nodes[node]),
-      is_merge_(runtime.topology.stations[node].gathers),
+      is_merge_(runtime.topology.processors[node].gathers),
       logger_(logger),
       loops_(loops) {
   for (const Route& route : node_.routes) {
     for (const std::size_t index : route.connections) {
       const Connection& connection = runtime.flow.connections[index];
-      Place& place = runtime.entry_of(index);
+      QueueState& place = runtime.producer_queue_of(index);
       place.is_given_up = false;
       const bool in_cycle = runtime.shape.share_a_cycle(connection.from, connection.to);
       queues_[index] = {&place, &connection, in_cycle, in_cycle && is_endless_loop(runtime.flow, connection),
@@ -55,28 +55,28 @@ Outputs::Outputs(Runtime& runtime, std::size_t node, spdlog::logger& logger, Ret
     }
   }
   const bool is_in_loop = std::ranges::any_of(queues_, [](const auto& entry) { return entry.second.in_cycle; });
-  loops_.set_queues(is_in_loop ? queues_in_loops_with(runtime, node) : std::vector<const Place*>());
+  loops_.set_queues(is_in_loop ? queues_in_loops_with(runtime, node) : std::vector<const QueueState*>());
 }
 
-void Outputs::set_detours(const std::vector<bool>& has_way_on) {
+void OutputRouter::set_open_paths(const std::vector<bool>& has_way_on) {
   const bool any = std::ranges::any_of(queues_, [&](const auto& it) { return has_way_on[it.second.connection->to]; });
   for (auto& [index, queue] : queues_) queue.overflows = any && !has_way_on[queue.connection->to];
 }
 
-void Outputs::narrow(Load& room, const Queue& queue, bool from_cycle, std::uint64_t reserved) {
+void OutputRouter::narrow(Load& room, const Queue& queue, bool from_cycle, std::uint64_t reserved) {
   if (queue.overflows || (from_cycle && queue.in_cycle)) return;
   room = {room_under(queue.connection->max_count, queue.outstanding.count + reserved, room.count),
           room_under(queue.connection->max_size.bytes, queue.outstanding.bytes, room.bytes)};
   if (room.bytes == 0) room = {};
 }
 
-Load Outputs::room(bool from_cycle, std::uint64_t reserved) const {
+Load OutputRouter::room(bool from_cycle, std::uint64_t reserved) const {
   Load room = max_batch;
   for (const auto& [index, queue] : queues_) narrow(room, queue, from_cycle, reserved);
   return room;
 }
 
-std::vector<std::uint64_t> Outputs::room_by_relationship(bool from_cycle) const {
+std::vector<std::uint64_t> OutputRouter::room_by_relationship(bool from_cycle) const {
   std::vector<std::uint64_t> rooms;
   for (const Route& route : node_.routes) {
     Load room = max_batch;
@@ -86,7 +86,7 @@ std::vector<std::uint64_t> Outputs::room_by_relationship(bool from_cycle) const 
   return rooms;
 }
 
-std::optional<Duration> Outputs::penalty_for(const Route& route, const Outcome& outcome) const {
+std::optional<Duration> OutputRouter::penalty_for(const Route& route, const Outcome& outcome) const {
   std::optional<Duration> longest;
   for (const Penalty& penalty : outcome.penalties) {
     if (&node_.routes[penalty.relationship.index] != &route) continue;
@@ -95,15 +95,15 @@ std::optional<Duration> Outputs::penalty_for(const Route& route, const Outcome& 
   return longest;
 }
 
-void Outputs::note_round(const Queue& queue, const Batch& batch, const RetryLoopDetector::Round& round) {
+void OutputRouter::note_round(const Queue& queue, const Batch& batch, const RetryLoopDetector::Round& round) {
   loops_.note_round(batch, round);
   if (round.is_endless && runtime_.options.sources == Sources::single_pass)
     queue.place->is_given_up = loops_.has_given_up(round.now);
 }
 
-void Outputs::deliver(const Route& route, const Batch& batch, Transaction& transaction, std::string_view reason) {
-  if (route.fate == Fate::terminated) {
-    return transaction.endings.push_back({Ending::Kind::terminated, node_.name, route.relationship, batch});
+void OutputRouter::deliver(const Route& route, const Batch& batch, Transaction& transaction, std::string_view reason) {
+  if (route.disposition == Disposition::terminated) {
+    return transaction.drops.push_back({Drop::Kind::terminated, node_.name, route.relationship, batch});
   }
   for (const std::size_t index : route.connections) {
     Batch clones;
@@ -111,7 +111,7 @@ void Outputs::deliver(const Route& route, const Batch& batch, Transaction& trans
       // Notify knows a flowfile by the high half of its seed, so a replay that is cloned here must get the same.
       Cloner cloner({digest(runtime_.flow.connections[index].name).high, runtime_.environment.random_uuid().low});
       for (Siblings group : batch.groups()) {
-        group.traits = cloner.clone(group.traits, transaction.outcome.births);
+        group.traits = cloner.clone(group.traits, transaction.outcome.origins);
         clones.append(std::move(group));
       }
     }
@@ -150,25 +150,26 @@ void Outputs::deliver(const Route& route, const Batch& batch, Transaction& trans
   }
 }
 
-bool Outputs::leads_into_cycle(const Route& route) const {
+bool OutputRouter::leads_into_cycle(const Route& route) const {
   return std::ranges::any_of(route.connections, [&](std::size_t index) { return queues_.at(index).in_cycle; });
 }
 
-std::optional<Batch> Outputs::marked(const Route& route, const Batch& batch, std::string_view reason) const {
+std::optional<Batch> OutputRouter::marked(const Route& route, const Batch& batch, std::string_view reason) const {
   return marked_after({node_.name, route.relationship, reason, is_merge_}, batch, runtime_.environment);
 }
 
-void Outputs::bury(std::string relationship, std::string reason, const Batch& batch, Transaction& transaction) const {
+void OutputRouter::bury(std::string relationship, std::string reason, const Batch& batch,
+                        Transaction& transaction) const {
   transaction.dead_letters.push_back({node_.name, std::move(relationship), std::move(reason),
                                       runtime_.environment.time_of_day(), std::make_shared<Batch>(batch)});
 }
 
-void Outputs::dispatch(Transaction& transaction) {
+void OutputRouter::dispatch(Transaction& transaction) {
   const Outcome& outcome = transaction.outcome;
   for (std::size_t index = 0; index < outcome.sent.size(); ++index) {
     const Route& route = node_.routes[index];
     if (outcome.sent[index].empty()) continue;
-    if (route.fate == Fate::terminated || route.fate == Fate::connected) {
+    if (route.disposition == Disposition::terminated || route.disposition == Disposition::connected) {
       const std::string_view reason = penalty_reason(outcome, index);
       const std::optional<Batch> changed = marked(route, outcome.sent[index], reason);
       deliver(route, changed ? *changed : outcome.sent[index], transaction, reason);
@@ -178,10 +179,10 @@ void Outputs::dispatch(Transaction& transaction) {
     }
   }
 
-  if (!outcome.held.empty() || !outcome.let_go.empty()) {
-    Place& parking = runtime_.places.at(PlaceName::Kind::parked, node_.name);
-    transaction.parked.emplace_back(&parking, outcome.held);
-    transaction.unparked.emplace_back(&parking, outcome.let_go);
+  if (!outcome.added_to_state.empty() || !outcome.removed_from_state.empty()) {
+    QueueState& parking = runtime_.queues.at(QueueName::Kind::parked, node_.name);
+    transaction.parked.emplace_back(&parking, outcome.added_to_state);
+    transaction.unparked.emplace_back(&parking, outcome.removed_from_state);
   }
 
   Batch routed;
@@ -194,7 +195,7 @@ void Outputs::dispatch(Transaction& transaction) {
          ++failure) {
       alike.append(failure->flowfiles);
     }
-    if (!first.relationship || node_.routes[first.relationship->index].fate == Fate::dead_letter) {
+    if (!first.relationship || node_.routes[first.relationship->index].disposition == Disposition::dead_letter) {
       bury(first.relationship ? node_.routes[first.relationship->index].relationship : "failure", first.reason, alike,
            transaction);
     } else {

@@ -9,9 +9,9 @@
 namespace sluice {
 
 /// One processor's outgoing connections: how much room they have, and what goes into them.
-class Outputs {
+class OutputRouter {
  public:
-  Outputs(Runtime& runtime, std::size_t node, spdlog::logger& logger, RetryLoopDetector& loops);
+  OutputRouter(Runtime& runtime, std::size_t node, spdlog::logger& logger, RetryLoopDetector& loops);
 
   /// What every connection can still take, up to a batch; a count of zero if any is full. Work that is already in a
   /// cycle is not held up by the cycle's own queues: only entry to it is. `reserved` is promised to runs in progress.
@@ -22,19 +22,19 @@ class Outputs {
 
   /// `has_way_on` says for each node whether it leads anywhere that no outage blocks. While one of this processor's
   /// branches does and another does not, the latter's queue grows on disk instead of holding up the former.
-  void set_detours(const std::vector<bool>& has_way_on);
+  void set_open_paths(const std::vector<bool>& has_way_on);
 
   /// Turns the transaction's outcome into deliveries and dead letters, and spends credit on them.
   void dispatch(Transaction& transaction);
 
   void credit(std::size_t connection, const Load& load) {
     Load& outstanding = queues_.at(connection).outstanding;
-    outstanding = less(outstanding, load);
+    outstanding = subtract_credit(outstanding, load);
   }
 
  private:
   struct Queue {
-    Place* place;
+    QueueState* place;
     const Connection* connection;
     bool in_cycle;
     bool is_endless_loop;

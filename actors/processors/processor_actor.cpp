@@ -35,16 +35,16 @@ ProcessorActor::ProcessorActor(Runtime& runtime, std::size_t node, std::unique_p
     : runtime_(runtime),
       index_(node),
       node_(runtime.flow.nodes[node]),
-      logger_(runtime.journal.logger_for(node_.name, node_.log_level)),
+      logger_(runtime.bulletin_log.logger_for(node_.name, node_.log_level)),
       processor_(std::move(processor)),
-      mailbox_(runtime.stage, Thread::pooled),
+      mailbox_(runtime.actors, Thread::pooled),
       outputs_(std::in_place, runtime, node, *logger_, loops_),
       self_(*this, mailbox_),
       own_state_(runtime.store, state_prefix(node_.name, node_.setup.spec().type)),
       state_(processor_->shares_state() ? runtime.shared_state : own_state_),
       uses_signals_(processor_->uses_signals()),
       keeps_state_(processor_->keeps_state() || dynamic_cast<Source*>(processor_.get()) != nullptr),
-      led_term_(runtime.membership != nullptr && runtime.topology.stations[node].has_cluster_state
+      led_term_(runtime.membership != nullptr && runtime.topology.processors[node].has_cluster_state
                     ? runtime.membership->led_term()
                     : Term{}),
       is_running_(!node_.disabled),
@@ -57,7 +57,7 @@ void ProcessorActor::interrupt() {
 
 void ProcessorActor::renew_stop() {
   const std::lock_guard lock(stop_mutex_);
-  if (stop_.stop_requested() && !runtime_.is_resting()) stop_ = {};
+  if (stop_.stop_requested() && !runtime_.is_pausing_or_stopping()) stop_ = {};
 }
 
 void ProcessorActor::describe(ProcessorStatistics& statistics) {
@@ -68,11 +68,11 @@ void ProcessorActor::describe(ProcessorStatistics& statistics) {
   if (statistics.tasks_at_work > 0) statistics.at_work_since = at_work_since_.load();
 }
 
-void ProcessorActor::refit(std::size_t node) {
+void ProcessorActor::rebind(std::size_t node) {
   index_ = node;
   outputs_.emplace(runtime_, node, *logger_, loops_);
-  runtime_.journal.set_level(*logger_, runtime_.flow.nodes[node].log_level);
-  runtime_.meters.set_outage(node, outage_);
+  runtime_.bulletin_log.set_level(*logger_, runtime_.flow.nodes[node].log_level);
+  runtime_.metrics.set_outage(node, outage_);
   is_reported_down_ = false;
 }
 
@@ -83,7 +83,8 @@ void ProcessorActor::note_tasks(std::size_t count, std::optional<TimePoint> sinc
 }
 
 void ProcessorActor::mind_tasks() {
-  at_work_ = tasks_at_work_ > 0 && !sits_out_pause() ? Activity::Token(runtime_.stage.activity()) : Activity::Token();
+  at_work_ = tasks_at_work_ > 0 && !sits_out_pause() ? ActivityCounter::Token(runtime_.actors.activity())
+                                                     : ActivityCounter::Token();
 }
 
 void ProcessorActor::catch_up() {
@@ -127,8 +128,8 @@ void ProcessorActor::on(SetRunning request) {
   work();
 }
 
-void ProcessorActor::on(const Detours& detours) {
-  outputs_->set_detours(*detours.has_way_on);
+void ProcessorActor::on(const OpenPaths& detours) {
+  outputs_->set_open_paths(*detours.has_open_path);
   work();
 }
 
@@ -150,9 +151,9 @@ void ProcessorActor::on(Due) {
   work();
 }
 
-void ProcessorActor::on(Nudge) { work(); }
+void ProcessorActor::on(Wake) { work(); }
 
-void ProcessorActor::on(Doubted) {
+void ProcessorActor::on(RecheckPrimary) {
   is_in_doubt_ = false;
   work();
 }
@@ -164,9 +165,9 @@ bool ProcessorActor::may_begin() {
   if (membership == nullptr || !node_.primary_only || is_leaving()) return !is_leaving();
   const Term term = membership->led_term();
   if (term.number == 0) return false;
-  if (membership->link().is_sure_of(term)) return true;
+  if (membership->link().holds_lease(term)) return true;
   // No message comes if the doubt passes.
-  if (!std::exchange(is_in_doubt_, true)) self_.send_after(time_of_doubt, Doubted{});
+  if (!std::exchange(is_in_doubt_, true)) self_.send_after(time_of_doubt, RecheckPrimary{});
   return false;
 }
 
@@ -176,7 +177,7 @@ bool ProcessorActor::is_time(bool is_awaited) {
   if (not_before_ == TimePoint{}) return true;
   const Duration left = not_before_ - schedule_time();
   if (left <= Duration::zero()) return true;
-  if (is_awaited && !has_given_up()) awaited_ = Activity::Token(runtime_.stage.activity());
+  if (is_awaited && !has_given_up()) awaited_ = ActivityCounter::Token(runtime_.actors.activity());
   if (!std::exchange(has_timer_, true)) {
     is_last_timer_ = left <= Mailbox::longest_timer;
     self_.send_after(left, Due{});
@@ -203,7 +204,7 @@ Duration ProcessorActor::until_next_turn() const {
 Duration ProcessorActor::until_first_turn() const {
   if (follows_cron()) return until_next_turn();
   if (!node_.every || runtime_.options.sources != Sources::run) return {};
-  const std::optional<TimePoint> last = read_last_turn(runtime_.store, node_.name);
+  const std::optional<TimePoint> last = read_last_scheduled_run(runtime_.store, node_.name);
   if (!last) return {};
   return *node_.every - std::clamp(runtime_.environment.time_of_day() - *last, Duration::zero(), *node_.every);
 }
@@ -211,7 +212,7 @@ Duration ProcessorActor::until_first_turn() const {
 void ProcessorActor::record_turn(Transaction& transaction, bool has_worked) const {
   const Duration shortest = has_worked ? shortest_recorded_every : shortest_recorded_idle_every;
   if (runtime_.options.sources != Sources::run || node_.every.value_or(Duration{}) < shortest) return;
-  write_last_turn(transaction.tables.emplace_back().changes, node_.name, runtime_.environment.time_of_day());
+  write_last_scheduled_run(transaction.tables.emplace_back().changes, node_.name, runtime_.environment.time_of_day());
 }
 
 void ProcessorActor::back_off(const std::string& outage) {
@@ -240,12 +241,12 @@ void ProcessorActor::report_health() {
   is_down_ = has_given_up();
   const bool is_down = is_stuck_ || is_down_;
   if (std::exchange(is_reported_down_, is_down) != is_down)
-    runtime_.supervisor.send(Supervisor::Health{index_, is_down});
+    runtime_.idle_detector.send(IdleDetector::Health{index_, is_down});
 }
 
 void ProcessorActor::set_outage(std::string reason) {
   outage_ = std::move(reason);
-  runtime_.meters.set_outage(index_, outage_);
+  runtime_.metrics.set_outage(index_, outage_);
   Transaction transaction;
   write_outage(transaction.tables.emplace_back().changes, node_.name, outage_);
   submit(std::move(transaction));
@@ -254,21 +255,21 @@ void ProcessorActor::set_outage(std::string reason) {
 bool ProcessorActor::has_given_up() const { return outages_ > patient_outages; }
 
 StepContext ProcessorActor::context(ContentWriter& content, const Load& room) {
-  return runtime_.placed({.processor = node_.name,
-                          .relationships = node_.setup.relationships(),
-                          .environment = runtime_.environment,
-                          .content = content,
-                          .state = keeps_state_ ? &state_ : nullptr,
-                          .logger = *logger_,
-                          .stop = stop_.get_token(),
-                          .room = room,
-                          .memory_bytes = runtime_.budget.batch_bytes,
-                          .time_slice = time_slice,
-                          .single_pass = runtime_.options.sources == Sources::single_pass,
-                          .follows_splits = runtime_.follows_splits[index_],
-                          .crew = runtime_.crew.if_any(),
-                          .troubles = &troubles_,
-                          .redactor = runtime_.flow.redactor});
+  return runtime_.with_cluster_identity({.processor = node_.name,
+                                         .relationships = node_.setup.relationships(),
+                                         .environment = runtime_.environment,
+                                         .content = content,
+                                         .state = keeps_state_ ? &state_ : nullptr,
+                                         .logger = *logger_,
+                                         .stop = stop_.get_token(),
+                                         .room = room,
+                                         .memory_bytes = runtime_.budget.batch_bytes,
+                                         .time_slice = time_slice,
+                                         .single_pass = runtime_.options.sources == Sources::single_pass,
+                                         .follows_splits = runtime_.follows_splits[index_],
+                                         .crew = runtime_.executor.if_any(),
+                                         .troubles = &troubles_,
+                                         .redactor = runtime_.flow.redactor});
 }
 
 void ProcessorActor::while_blocking(const std::function<void()>& call) {
@@ -281,13 +282,13 @@ void ProcessorActor::while_blocking(const std::function<void()>& call) {
   call();
 }
 
-/// See Exchange.
+/// See SignalRouter.
 void ProcessorActor::withhold(Transaction& transaction) const {
   std::vector<Batch>& sent = transaction.outcome.sent;
   for (std::size_t way = 0; way < sent.size(); ++way) {
     Batch free;
     for (const Siblings& group : sent[way].groups()) {
-      const bool is_free = runtime_.standing->keeps_signals_of(group.traits->term);
+      const bool is_free = runtime_.membership_record->owns_signals_of(group.traits->term);
       if (!is_free) transaction.withheld.resize(sent.size());
       (is_free ? free : transaction.withheld[way]).append(group);
     }
@@ -296,7 +297,7 @@ void ProcessorActor::withhold(Transaction& transaction) const {
 }
 
 void ProcessorActor::publish(Transaction transaction, const Worker* worker) {
-  if (runtime_.standing && !transaction.outcome.signal_updates.empty()) withhold(transaction);
+  if (runtime_.membership_record && !transaction.outcome.signal_updates.empty()) withhold(transaction);
   outputs_->dispatch(transaction);
   if (!transaction.outcome.after_commit.empty()) {
     if (worker == nullptr) throw Error("{}: only a source or a sink may act after the commit", node_.name);
@@ -323,10 +324,10 @@ void ProcessorActor::publish(Transaction transaction, const Worker* worker) {
   }
   const Outcome& outcome = transaction.outcome;
   if (transaction.progress.empty() && std::ranges::all_of(outcome.sent, &Batch::empty) && outcome.failures.empty() &&
-      outcome.births.empty() && outcome.signal_updates.empty() && transaction.tables.empty() &&
+      outcome.origins.empty() && outcome.signal_updates.empty() && transaction.tables.empty() &&
       !transaction.on_committed) {
-    runtime_.meters.count_work(index_, transaction.busy);
-    return self_.send(Nudge{});
+    runtime_.metrics.count_work(index_, transaction.busy);
+    return self_.send(Wake{});
   }
   transaction.node = index_;
   submit(std::move(transaction));

@@ -31,16 +31,16 @@ class ProcessorActor {
   struct RunOnce {};
   /// It stops, and gives up on its tasks. Call interrupt() first.
   struct Terminate {};
-  /// See Outputs::set_detours().
-  struct Detours {
-    std::shared_ptr<const std::vector<bool>> has_way_on;
+  /// See OutputRouter::set_detours().
+  struct OpenPaths {
+    std::shared_ptr<const std::vector<bool>> has_open_path;
   };
   /// There may be more to do.
-  struct Nudge {};
+  struct Wake {};
   /// Nothing has moved since Stalled either, so what it waits for will not come from the flow.
   struct Blocked {};
   /// It is time to ask again whether this node is still the primary.
-  struct Doubted {};
+  struct RecheckPrimary {};
 
   ProcessorActor(Runtime& runtime, std::size_t node, std::unique_ptr<Processor> processor);
   virtual ~ProcessorActor() = default;
@@ -63,11 +63,11 @@ class ProcessorActor {
   // For one who holds the stage.
 
   /// It is this node of the flow now.
-  virtual void refit(std::size_t node);
+  virtual void rebind(std::size_t node);
 
   /// Whether it has given up on a task, which may still be running. It must then be kept, but can be made deaf.
   virtual bool has_abandoned_tasks() const { return false; }
-  void retire() { mailbox_.close(); }
+  void close_mailbox() { mailbox_.close(); }
 
   void on(Start);
   virtual void on(Stalled) {}
@@ -77,11 +77,11 @@ class ProcessorActor {
   virtual void on(Terminate);
   void on(Credit credit);
   void on(SetRunning request);
-  void on(const Detours& detours);
+  void on(const OpenPaths& detours);
   void on(Accepted);
   void on(Due);
-  void on(Nudge);
-  void on(Doubted);
+  void on(Wake);
+  void on(RecheckPrimary);
 
  protected:
   /// Starts whatever can start. Called after every message.
@@ -154,7 +154,7 @@ class ProcessorActor {
   TroubleList troubles_;  ///< that the processor has reported
   RetryLoopDetector loops_;
   Mailbox mailbox_;
-  std::optional<Outputs> outputs_;
+  std::optional<OutputRouter> outputs_;
 
  private:
   void withhold(Transaction& transaction) const;
@@ -184,7 +184,7 @@ class ProcessorActor {
   Duration last_rest_{};
   bool has_timer_ = false;
   bool is_last_timer_ = false;  ///< it runs until `not_before_`
-  Activity::Token awaited_;
+  ActivityCounter::Token awaited_;
   std::size_t outages_ = 0;
   std::string outage_;
   bool is_stuck_ = false;
@@ -194,7 +194,7 @@ class ProcessorActor {
   std::atomic<std::size_t> tasks_at_work_ = 0;
   std::atomic<TimePoint> at_work_since_;
   std::atomic<std::size_t> blocking_calls_ = 0;  ///< those of tasks that it has given up on too
-  Activity::Token at_work_;
+  ActivityCounter::Token at_work_;
   std::vector<std::function<void()>> put_off_;
 
   std::mutex stop_mutex_;  ///< against interrupt(), while `stop_` is replaced

@@ -34,7 +34,7 @@ class RetryLoopDetector {
   };
 
   /// The queues of the loops that the processor is part of.
-  void set_queues(std::vector<const Place*> queues);
+  void set_queues(std::vector<const QueueState*> queues);
 
   /// The run sends these into a loop.
   void note_round(const Batch& batch, const Round& round);
@@ -69,7 +69,7 @@ class RetryLoopDetector {
   void forget_missing(TimePoint now);
 
   mutable std::mutex mutex_;
-  std::vector<const Place*> queues_;
+  std::vector<const QueueState*> queues_;
   std::map<Identity, Followed> followed_;
   std::uint64_t run_ = 0;
   std::uint64_t returns_ = 0;  ///< flowfiles taken from `queues_` while any was followed

@@ -20,10 +20,10 @@ SourceActor::SourceActor(Runtime& runtime, std::size_t node, std::unique_ptr<Pro
     : ProcessorActor(runtime, node, std::move(processor)),
       self_(*this, mailbox_),
       content_(runtime.store.content_writer()),
-      worker_(runtime.stage, Thread::own),
+      worker_(runtime.actors, Thread::dedicated),
       phase_(Phase::resting),
       gate_(runtime, node, mailbox_, worker_, [this](const std::string& reason) { report_shortage(reason); }),
-      consumes_(runtime.topology.stations[node].consumes),
+      consumes_(runtime.topology.processors[node].consumes),
       is_listener_(dynamic_cast<Listener*>(processor_.get()) != nullptr),
       is_listener_unopened_(is_listener_) {
   const Sources sources = runtime.options.sources;
@@ -34,19 +34,20 @@ SourceActor::SourceActor(Runtime& runtime, std::size_t node, std::unique_ptr<Pro
 // A listener's threads use the door until they end.
 SourceActor::~SourceActor() { processor_.reset(); }
 
-void SourceActor::refit(std::size_t node) {
-  ProcessorActor::refit(node);
-  gate_.refit(node);
-  if (!shortage_.empty()) runtime_.meters.set_outage(node, shortage_);
+void SourceActor::rebind(std::size_t node) {
+  ProcessorActor::rebind(node);
+  gate_.rebind(node);
+  if (!shortage_.empty()) runtime_.metrics.set_outage(node, shortage_);
 }
 
 bool SourceActor::has_stored_claims() const {
-  return consumes_ && has_work_begun(StagedTable(runtime_.store, state_prefix(node_.name, node_.setup.spec().type)));
+  return consumes_ &&
+         has_unfinished_work(StagedTable(runtime_.store, state_prefix(node_.name, node_.setup.spec().type)));
 }
 
 void SourceActor::work() {
   // Input that it has claimed would be stranded on a node that drains, or is no longer the primary.
-  const bool must_finish = consumes_ && phase_ == Phase::resting && !may_begin() && has_work_begun(own_state());
+  const bool must_finish = consumes_ && phase_ == Phase::resting && !may_begin() && has_unfinished_work(own_state());
   const bool has_room = must_finish || outputs_->room(false, 0).count > 0;
   const bool may_take = must_finish || may_begin();
   is_open_ = is_switched_on() && has_room && may_take;
@@ -65,7 +66,7 @@ void SourceActor::report_shortage(const std::string& reason) {
     if (reason.empty() && std::exchange(is_pause_logged_, false)) logger_->info("{}: goes on", node_.name);
     shortage_ = reason;
     if (!reason.empty() || !is_in_outage()) {
-      runtime_.meters.set_outage(index_, reason);
+      runtime_.metrics.set_outage(index_, reason);
       Transaction transaction;
       write_outage(transaction.tables.emplace_back().changes, node_.name, reason);
       submit(std::move(transaction));
@@ -97,13 +98,13 @@ void SourceActor::poll() {
   Load room = outputs_->room(false, 0);
   if (room.count == 0) room = {1, 1};
   if (batch_limit_ < max_batch.count) room.count = std::min<std::uint64_t>(room.count, batch_limit_);
-  if (!is_listener_) room.bytes = std::min(room.bytes, runtime_.store.budget().room_for_one_run());
+  if (!is_listener_) room.bytes = std::min(room.bytes, runtime_.store.budget().space_for_one_run());
   content_->begin_output();
-  content_->leave_room_for(gate_.read_backlog());
+  content_->reserve_space_for(gate_.read_backlog());
   note_tasks(1, runtime_.environment.now());
   StepContext step = context(*content_, room);
   step.only_finishes = !may_begin();
-  worker_.address().send_quietly([this, step] {
+  worker_.address().send_uncounted([this, step] {
     Polled polled;
     while_blocking([&] { polled = run(step); });
     self_.send(std::move(polled));

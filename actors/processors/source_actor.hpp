@@ -35,7 +35,7 @@ class SourceActor final : public ProcessorActor {
   /// Whether it removes its input, and the store says that it has begun to. For any thread.
   bool has_stored_claims() const;
 
-  void refit(std::size_t node) override;
+  void rebind(std::size_t node) override;
   bool wants_stalls() const override { return gate_.is_shut(); }
   void note_freed() const override { gate_.note_freed(); }
 

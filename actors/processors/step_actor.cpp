@@ -30,13 +30,13 @@ constexpr Duration last_chance = std::chrono::seconds(1);
 std::vector<bool> dead_ends_of(const Node& node) {
   std::vector<bool> ends;
   ends.reserve(node.routes.size());
-  for (const Route& route : node.routes) ends.push_back(route.fate == Fate::dead_letter);
+  for (const Route& route : node.routes) ends.push_back(route.disposition == Disposition::dead_letter);
   return ends;
 }
 
 bool has_use_for_failure(const Node& node) {
   return std::ranges::any_of(node.routes, [&](const Route& route) {
-    return equals_ignoring_case(route.relationship, "failure") && route.fate != Fate::dead_letter;
+    return equals_ignoring_case(route.relationship, "failure") && route.disposition != Disposition::dead_letter;
   });
 }
 
@@ -49,8 +49,8 @@ StepActor::StepActor(Runtime& runtime, std::size_t node, std::unique_ptr<Process
       is_tending_(processor_->keeps_state() && dynamic_cast<Tending*>(processor_.get()) != nullptr),
       remembering_(dynamic_cast<const Remembering*>(processor_.get())),
       throttles_(throttles(*processor_)),
-      pass_(runtime.turnstiles.pass_of(node)),
-      is_single_file_(runtime.turnstiles.is_single_file(node)),
+      pass_(runtime.concurrency_gate.permit_of(node)),
+      is_single_file_(runtime.concurrency_gate.takes_one_flowfile(node)),
       tasks_(processor_->keeps_state() ? 1 : node_.tasks),
       disk_(runtime, node, mailbox_,
             {[this] { work(); }, [this](const std::string& reason) { report_lack_of_room(reason); }}) {
@@ -60,7 +60,7 @@ StepActor::StepActor(Runtime& runtime, std::size_t node, std::unique_ptr<Process
       retried_.push_back(static_cast<char>(std::ranges::count(node_.retry.relationships, route.relationship) > 0));
     }
   }
-  if (is_tending_ || runtime.topology.stations[node].gathers) tend_at_ = TimePoint{};
+  if (is_tending_ || runtime.topology.processors[node].gathers) tend_at_ = TimePoint{};
   if (remembering_ != nullptr) {
     if (const auto record = runtime.store.get(remembered_key(node_.name))) remembering_->recall(record->bytes);
   }
@@ -70,19 +70,19 @@ void StepActor::store_remembered() {
   auto record = remembering_ != nullptr ? remembering_->changed_record() : std::nullopt;
   if (!record) return;
   Transaction transaction;
-  transaction.tables.emplace_back().changes[remembered_key(node_.name)] = Record{*std::move(record)};
+  transaction.tables.emplace_back().changes[remembered_key(node_.name)] = StoredValue{*std::move(record)};
   submit(std::move(transaction));
 }
 
 StepActor::Task StepActor::new_task() const {
   Task task{runtime_.store.content_writer()};
   if (is_sink_ || tasks_.size() > 1) {
-    task.worker = std::make_unique<Worker>(runtime_.stage, is_sink_ ? Thread::own : Thread::pooled);
+    task.worker = std::make_unique<Worker>(runtime_.actors, is_sink_ ? Thread::dedicated : Thread::pooled);
   }
   return task;
 }
 
-std::size_t StepActor::add_input(Place& queue, bool in_cycle) {
+std::size_t StepActor::add_input(QueueState& queue, bool in_cycle) {
   const auto index = static_cast<std::size_t>(std::ranges::find(inputs_, &queue, &Input::queue) - inputs_.begin());
   if (index == inputs_.size()) {
     const std::lock_guard lock(inputs_mutex_);
@@ -102,21 +102,22 @@ void StepActor::describe(ProcessorStatistics& statistics) {
   ProcessorActor::describe(statistics);
 }
 
-void StepActor::refit(std::size_t node) {
-  ProcessorActor::refit(node);
-  pass_ = runtime_.turnstiles.pass_of(node);
-  is_single_file_ = runtime_.turnstiles.is_single_file(node);
+void StepActor::rebind(std::size_t node) {
+  ProcessorActor::rebind(node);
+  pass_ = runtime_.concurrency_gate.permit_of(node);
+  is_single_file_ = runtime_.concurrency_gate.takes_one_flowfile(node);
   is_attending_.reset();
-  disk_.refit(node);
+  disk_.rebind(node);
 }
 
 void StepActor::on(Terminate) {
   // A task that shares the processor's state cannot be left to itself.
-  if (is_sink_ && !processor_->keeps_state()) self_.send_after(last_chance, Overdue{runtime_.environment.now()});
+  if (is_sink_ && !processor_->keeps_state())
+    self_.send_after(last_chance, TerminateTimeout{runtime_.environment.now()});
   ProcessorActor::on(Terminate{});
 }
 
-void StepActor::on(Overdue overdue) {
+void StepActor::on(TerminateTimeout overdue) {
   for (Task& task : tasks_) {
     if (!task.spare || task.busy_since > overdue.terminated) continue;
     logger_->warn("{}: a task does not end, and is left behind; its input stays queued", node_.name);
@@ -156,11 +157,11 @@ void StepActor::report_lack_of_room(const std::string& reason) {
 
 void StepActor::refund_withheld() {
   for (Input& input : inputs_) {
-    if (input.withheld.count > 0) input.queue->queue.send(QueueActor::Refund{std::exchange(input.withheld, {})});
+    if (input.withheld.count > 0) input.queue->actor.send(QueueActor::Refund{std::exchange(input.withheld, {})});
   }
 }
 
-void StepActor::on(Acted) {
+void StepActor::on(AfterCommitDone) {
   tend_at_ = TimePoint{};
   work();
 }
@@ -185,7 +186,7 @@ void StepActor::on(Finished finished) {
   work();
 }
 
-void StepActor::on(Alarm::Rang rang) {
+void StepActor::on(WakeupTimer::Fired rang) {
   alarm_.on(rang);
   work();
 }
@@ -194,7 +195,7 @@ void StepActor::work() {
   if (is_on()) store_remembered();
   if (is_attending_ != is_on()) {
     is_attending_ = is_on();
-    for (const Input& input : inputs_) input.queue->queue.send(QueueActor::Attended{*is_attending_});
+    for (const Input& input : inputs_) input.queue->actor.send(QueueActor::ConsumerRunning{*is_attending_});
   }
   for (auto& [input, lease] : disk_.begin_round()) {
     inputs_[input].leases.push_front(std::move(lease));
@@ -244,7 +245,7 @@ void StepActor::claim(Input& input) {
     // One more than can run, so that the next lease is here when a run ends.
     const std::size_t wanted = tasks_.size() + 1;
     if (is_on() && input.claimed < wanted) {
-      input.queue->queue.send(QueueActor::Demand{wanted - std::exchange(input.claimed, wanted), max_batch.count});
+      input.queue->actor.send(QueueActor::Demand{wanted - std::exchange(input.claimed, wanted), max_batch.count});
     }
     return;
   }
@@ -269,7 +270,7 @@ void StepActor::claim(Input& input) {
   input.has_waiting = false;
   const std::size_t leases = std::min(tasks_.size() - input.claimed, tasks_.size() - busy);
   input.claimed += leases;
-  input.queue->queue.send(QueueActor::Demand{leases, std::min<std::uint64_t>(room.count, turn_limit(input))});
+  input.queue->actor.send(QueueActor::Demand{leases, std::min<std::uint64_t>(room.count, turn_limit(input))});
 }
 
 bool StepActor::start_next(std::size_t task) {
@@ -278,7 +279,7 @@ bool StepActor::start_next(std::size_t task) {
     start(task, job->first, std::move(job->second), room.count > 0 ? room : Load{1, 1});
     return true;
   }
-  if (tend_at_ && (ProcessorActor::may_begin() || runtime_.places.at(PlaceName::Kind::parked, node_.name).count > 0)) {
+  if (tend_at_ && (ProcessorActor::may_begin() || runtime_.queues.at(QueueName::Kind::parked, node_.name).count > 0)) {
     const TimePoint now = runtime_.environment.now();
     if (*tend_at_ > now) {
       alarm_.set(self_, tend_at_, now);
@@ -329,14 +330,14 @@ void StepActor::set_aside_what_does_not_fit(std::size_t input) {
 void StepActor::start(std::size_t task_index, std::size_t input, Lease lease, const Load& room) {
   Task& task = tasks_[task_index];
   const bool is_last = std::ranges::all_of(inputs_, [](const Input& other) { return other.leases.empty(); });
-  Lease::Orders orders{*processor_, node_.retry, retried_, context(*task.content, room), turn_limit(inputs_[input]),
-                       is_last};
+  Lease::RunOptions orders{*processor_, node_.retry, retried_, context(*task.content, room), turn_limit(inputs_[input]),
+                           is_last};
   orders.context.one_by_one = is_sink_;
   orders.isolates_first = disk_.is_set_aside(lease);
   // What a sink has done outside cannot be undone, so it is never stopped only to learn that it writes.
   if (const Input& from = inputs_[input]; !is_sink_) {
     task.content->set_refusing(disk_.forbids_writing(*from.queue, from.in_cycle));
-    if (from.in_cycle && !runtime_.topology.stations[index_].gathers)
+    if (from.in_cycle && !runtime_.topology.processors[index_].gathers)
       orders.smallest = disk_.smallest_to_take(*from.queue);
   }
   if (is_sink_ || !retried_.empty()) orders.context.dead_ends = dead_ends_of(runtime_.flow.nodes[index_]);
@@ -346,7 +347,7 @@ void StepActor::start(std::size_t task_index, std::size_t input, Lease lease, co
   if (processor_->picks_by_room()) {
     orders.context.room_by_relationship = outputs_->room_by_relationship(inputs_[input].in_cycle);
   }
-  if (is_sink_) task.spare.emplace(input, lease.spare());
+  if (is_sink_) task.spare.emplace(input, lease.backup());
   task.busy_since = runtime_.environment.now();
   note_busy_tasks();
   Finished run{task_index, task.worker.get(), input, std::move(lease)};
@@ -364,24 +365,24 @@ void StepActor::start(std::size_t task_index, std::size_t input, Lease lease, co
     is_sink_ ? while_blocking(call) : call();
     self_.send(std::move(run));
   };
-  is_sink_ ? task.worker->address().send_quietly(std::move(job)) : task.worker->address().send(std::move(job));
+  is_sink_ ? task.worker->address().send_uncounted(std::move(job)) : task.worker->address().send(std::move(job));
 }
 
 void StepActor::finish(Finished finished) {
   tasks_[finished.task].busy_since.reset();
   tasks_[finished.task].spare.reset();
   note_busy_tasks();
-  const auto has_taken = [](const Progress& progress) { return !progress.taken.empty(); };
+  const auto has_taken = [](const InputProgress& progress) { return !progress.taken.empty(); };
   if (!finished.result.outage.empty() || std::ranges::any_of(finished.result.transaction.progress, has_taken))
     end_turn();
   if (std::ranges::any_of(finished.result.transaction.progress, has_taken))
     record_turn(finished.result.transaction, true);
   tasks_[finished.task].reserved = 0;
-  if (runtime_.topology.stations[index_].gathers) tend_at_ = finished.result.tend_at;
+  if (runtime_.topology.processors[index_].gathers) tend_at_ = finished.result.tend_at;
   if (is_tending_) {
     if (const auto asked = finished.result.tend_at) tend_at_ = std::min(*asked, tend_at_.value_or(*asked));
     auto& actions = finished.result.transaction.outcome.after_commit;
-    if (!actions.empty()) actions.emplace_back([self = self_] { self.send(Acted{}); });
+    if (!actions.empty()) actions.emplace_back([self = self_] { self.send(AfterCommitDone{}); });
   }
   store_remembered();
   note_result(finished);
@@ -420,7 +421,7 @@ void StepActor::note_result(const Finished& finished) {
   } else if (!refusal) {
     back_off(result.outage);
   } else if (!has_moved && refusal->wanted().bytes > 0) {
-    const bool gathers = runtime_.topology.stations[index_].gathers;
+    const bool gathers = runtime_.topology.processors[index_].gathers;
     disk_.note_refusal(*refusal, gathers ? std::nullopt : finished.lease.first(), *inputs_[finished.input].queue);
     submit({});  // provenance gives way at a commit
   }
@@ -429,7 +430,7 @@ void StepActor::note_result(const Finished& finished) {
 /// Keeps back the credit for all that is taken, and refunds as much as has been released.
 void StepActor::withhold_credit(Transaction& transaction) {
   Load released;
-  for (Progress& progress : transaction.progress) {
+  for (InputProgress& progress : transaction.progress) {
     const auto input = std::ranges::find(inputs_, progress.queue, &Input::queue);
     if (progress.is_forwarded) released += progress.taken.load();
     if (progress.queue->connection != nullptr) input->withheld += std::exchange(progress.credit, {});
@@ -442,7 +443,7 @@ void StepActor::withhold_credit(Transaction& transaction) {
     if (due.count == input.withheld.count) due.bytes = input.withheld.bytes;
     input.withheld -= due;
     released -= {due.count, std::min(due.bytes, released.bytes)};
-    input.queue->queue.send(QueueActor::Refund{due});
+    input.queue->actor.send(QueueActor::Refund{due});
   }
   const bool withholds = std::ranges::any_of(inputs_, [](const Input& input) { return input.withheld.count > 0; });
   if (withholds && !throttles_until_) throttles_until_ = runtime_.environment.now() + patience_ / throttling_share;

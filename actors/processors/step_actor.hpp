@@ -21,7 +21,7 @@ class StepActor final : public ProcessorActor {
  public:
   struct Leased {
     std::size_t input;
-    std::deque<Parcel> parcels;
+    std::deque<QueueEntry> parcels;
   };
 
   /// A task's run is over.
@@ -34,12 +34,12 @@ class StepActor final : public ProcessorActor {
   };
 
   /// Tasks that were told to end, and began before then, have had their time.
-  struct Overdue {
+  struct TerminateTimeout {
     TimePoint terminated;
   };
 
   /// The actions of a Tending sink that follow a commit have been carried out.
-  struct Acted {};
+  struct AfterCommitDone {};
 
   StepActor(Runtime& runtime, std::size_t node, std::unique_ptr<Processor> processor);
 
@@ -47,10 +47,10 @@ class StepActor final : public ProcessorActor {
   bool is_sink() const { return is_sink_; }
 
   /// Before each start, and the inbox first. Returns the input's number, which stays the same.
-  std::size_t add_input(Place& queue, bool in_cycle);
+  std::size_t add_input(QueueState& queue, bool in_cycle);
 
   void describe(ProcessorStatistics& statistics) override;
-  void refit(std::size_t node) override;
+  void rebind(std::size_t node) override;
   bool has_abandoned_tasks() const override { return !abandoned_.empty(); }
   bool wants_stalls() const override { return throttles_ || disk_.is_waiting(); }
   void note_freed() const override { disk_.note_freed(); }
@@ -59,15 +59,15 @@ class StepActor final : public ProcessorActor {
   void on(Stalled) override;
   void on(Blocked) override { disk_.note_blocked(); }
   void on(Terminate) override;
-  void on(Overdue overdue);
-  void on(Acted);
+  void on(TerminateTimeout overdue);
+  void on(AfterCommitDone);
   void on(Leased leased);
   void on(Finished finished);
-  void on(Alarm::Rang rang);
+  void on(WakeupTimer::Fired rang);
 
  private:
   struct Input {
-    Place* queue;
+    QueueState* queue;
     bool in_cycle;
     /// The queue reorders or drops what waits in it, so nothing may wait here instead. Other queues lease ahead.
     bool is_strict;
@@ -115,7 +115,7 @@ class StepActor final : public ProcessorActor {
   const bool is_tending_;
   const Remembering* const remembering_;  ///< the processor, if it is one
   const bool throttles_;
-  std::atomic<bool>* pass_;  ///< see Turnstiles
+  std::atomic<bool>* pass_;  ///< see GroupConcurrencyGate
   bool is_single_file_;
   bool is_paused_ = false;     ///< by Step::pause_until()
   std::vector<char> retried_;  ///< by relationship; empty if none is
@@ -130,7 +130,7 @@ class StepActor final : public ProcessorActor {
   std::optional<TimePoint> throttles_until_;
   Duration patience_{};  ///< of the last flowfile that it parked
   std::optional<TimePoint> tend_at_;
-  Alarm alarm_;
+  WakeupTimer alarm_;
   WriteThrottle disk_;
 };
 

@@ -27,14 +27,14 @@ std::size_t rings_after_move(std::size_t rings) { return rings >= rings_until_id
 WriteThrottle::WriteThrottle(Runtime& runtime, std::size_t node, Mailbox& mailbox, Owner owner)
     : runtime_(runtime), node_(node), self_(*this, mailbox), owner_(std::move(owner)) {}
 
-void WriteThrottle::refit(std::size_t node) {
+void WriteThrottle::rebind(std::size_t node) {
   node_ = node;
   downstream_.reset();
 }
 
 bool WriteThrottle::may_fit(const Refused& refused) const {
   return runtime_.environment.now() >= refused.last_resort ||
-         (runtime_.store.budget().room() >= refused.wanted.bytes && !is_short(refused.wanted));
+         (runtime_.store.budget().free_space() >= refused.wanted.bytes && !is_short(refused.wanted));
 }
 
 std::vector<WriteThrottle::InputLease> WriteThrottle::begin_round() {
@@ -61,7 +61,7 @@ void WriteThrottle::end_round() {
     rings_ = runtime_.store.budget().is_tight() ? rings_after_move(rings_) : 0;
   }
   is_waiting_ = held_by_ || refused_ || !set_aside_.empty();
-  if (is_waiting_ && !std::exchange(has_timer_, true)) self_.send_after(DiskGate::ring_time, Rang{});
+  if (is_waiting_ && !std::exchange(has_timer_, true)) self_.send_after(DiskGate::ring_time, Tick{});
   if (!is_waiting_ && reported_.empty()) return;
   if (std::string now = reason(); now != reported_) owner_.report(reported_ = std::move(now));
 }
@@ -74,12 +74,12 @@ std::string WriteThrottle::reason() const {
                      set_aside_.size() - 1);
 }
 
-Backlog WriteThrottle::backlog(const Place& input, bool in_cycle) {
+Backlog WriteThrottle::backlog(const QueueState& input, bool in_cycle) {
   if (!downstream_) downstream_.emplace(runtime_, node_);
   if (in_cycle) return downstream_->backlog_in_cycle(input);
   Backlog backlog = downstream_->backlog();
   if (rings_ < rings_until_idle || is_short({.may_use_reserve = true})) return backlog;  // or the budget is spent
-  if (is_short(Intake::output(0, backlog))) {
+  if (is_short(SpaceRequest::output(0, backlog))) {
     backlog = when_idle(backlog);
   } else {
     rings_ = 0;
@@ -87,7 +87,7 @@ Backlog WriteThrottle::backlog(const Place& input, bool in_cycle) {
   return backlog;
 }
 
-Load WriteThrottle::limit(const Load& room, const Place& input, bool in_cycle) {
+Load WriteThrottle::limit(const Load& room, const QueueState& input, bool in_cycle) {
   if (room.count == 0 || (has_run_ && !is_writer_)) return room;
   if (refused_) {
     held_by_ = refused_->wanted;
@@ -98,25 +98,25 @@ Load WriteThrottle::limit(const Load& room, const Place& input, bool in_cycle) {
   // inbox.
   const bool has_work = input.count > 0 || input.connection == nullptr;
   if (is_writer_ && has_work && budget.is_tight()) {
-    const Intake intake = Intake::output(0, backlog(input, in_cycle));
+    const SpaceRequest intake = SpaceRequest::output(0, backlog(input, in_cycle));
     if (intake.backlog.bytes > 0 && is_short(intake)) {
       held_by_ = intake;
       return {};
     }
   }
-  return {room.count, std::min(room.bytes, budget.room_for_one_run())};
+  return {room.count, std::min(room.bytes, budget.space_for_one_run())};
 }
 
-bool WriteThrottle::forbids_writing(const Place& input, bool in_cycle) {
+bool WriteThrottle::forbids_writing(const QueueState& input, bool in_cycle) {
   if (is_writer_ || !runtime_.store.budget().is_tight()) return false;
-  return is_short(Intake::output(0, backlog(input, in_cycle)));
+  return is_short(SpaceRequest::output(0, backlog(input, in_cycle)));
 }
 
-std::uint64_t WriteThrottle::smallest_to_take(const Place& input) const {
+std::uint64_t WriteThrottle::smallest_to_take(const QueueState& input) const {
   if (!is_writer_ || !set_aside_.empty() || input.connection == nullptr || !runtime_.store.budget().is_tight())
     return 0;
   const Load load = input.load();
-  return is_short(Intake::output(0, {load.bytes, mean_bytes(load)})) ? mean_bytes(load) : 0;
+  return is_short(SpaceRequest::output(0, {load.bytes, mean_bytes(load)})) ? mean_bytes(load) : 0;
 }
 
 void WriteThrottle::note_run(bool has_written) {
@@ -126,7 +126,8 @@ void WriteThrottle::note_run(bool has_written) {
   is_writer_ = is_writer_ || has_written;
 }
 
-void WriteThrottle::note_refusal(const NoRoom& refusal, const std::optional<FlowFile>& flowfile, const Place& input) {
+void WriteThrottle::note_refusal(const NoRoom& refusal, const std::optional<FlowFile>& flowfile,
+                                 const QueueState& input) {
   const Duration longest = std::min(longest_set_aside, input.expire_after.value_or(longest_set_aside));
   refused_ = {refusal.wanted(), refusal.what(), std::nullopt, runtime_.environment.now() + longest};
   rings_ = 0;
@@ -152,7 +153,7 @@ void WriteThrottle::note_freed() const {
 }
 
 void WriteThrottle::on(Stalled) {
-  if (is_waiting_) runtime_.committer.send(Committer::Await{[self = self_] { self.send(Settled{}); }});
+  if (is_waiting_) runtime_.committer.send(Committer::AwaitCommit{[self = self_] { self.send(Settled{}); }});
 }
 
 void WriteThrottle::on(Settled) { reclaim(false); }
@@ -162,7 +163,7 @@ void WriteThrottle::note_blocked() {
   if (is_waiting_) reclaim(true);
 }
 
-void WriteThrottle::on(Rang) {
+void WriteThrottle::on(Tick) {
   has_timer_ = false;
   const std::uint64_t queued = held_by_ ? held_by_->backlog.bytes : 0;
   rings_ = std::exchange(backlog_at_last_ring_, queued) == queued ? rings_ + 1 : rings_after_move(rings_);
@@ -171,13 +172,13 @@ void WriteThrottle::on(Rang) {
 
 /// Frees all that can be freed, which blocks.
 void WriteThrottle::reclaim(bool has_waited_long) {
-  if (runtime_.is_resting()) return;
-  const auto shortage = [&](const Intake& intake) {
+  if (runtime_.is_pausing_or_stopping()) return;
+  const auto shortage = [&](const SpaceRequest& intake) {
     return runtime_.store.shortage(intake, runtime_.stop.get_token());
   };
   if (refused_) {
     if (shortage(refused_->wanted) && has_waited_long) {
-      Intake others = refused_->wanted;
+      SpaceRequest others = refused_->wanted;
       others.bytes = room_for_others;
       if (refused_->flowfile && set_aside_.size() < max_set_aside && !is_short(others)) {
         set_aside_.push_back(*std::exchange(refused_, std::nullopt));

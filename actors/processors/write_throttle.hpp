@@ -27,7 +27,7 @@ class WriteThrottle {
   /// There may be room again.
   struct Freed {};
   /// Others may have freed some, and no message tells of that.
-  struct Rang {};
+  struct Tick {};
   /// Nothing was moving, and all is committed now.
   struct Settled {};
 
@@ -41,7 +41,7 @@ class WriteThrottle {
   using InputLease = std::pair<std::size_t, Lease>;
 
   WriteThrottle(Runtime& runtime, std::size_t node, Mailbox& mailbox, Owner owner);
-  void refit(std::size_t node);
+  void rebind(std::size_t node);
 
   /// The owner's search for work goes between these two. The first returns what was set aside and may fit now, the
   /// newest first.
@@ -49,18 +49,18 @@ class WriteThrottle {
   void end_round();
 
   /// What is left of `room` for a run on this input. With none, Owner::work follows when there may be more.
-  Load limit(const Load& room, const Place& input, bool in_cycle);
+  Load limit(const Load& room, const QueueState& input, bool in_cycle);
 
   /// Whether a run on this input must stop at its first write. That is how a processor is found to be a writer.
-  bool forbids_writing(const Place& input, bool in_cycle);
+  bool forbids_writing(const QueueState& input, bool in_cycle);
 
   /// In a cycle, flowfiles that are smaller than this let the others of their queue go first. Mostly it is zero.
-  std::uint64_t smallest_to_take(const Place& input) const;
+  std::uint64_t smallest_to_take(const QueueState& input) const;
 
   void note_run(bool has_written);
 
   /// For a run that got nowhere. `flowfile` is the one at fault, if the processor can do without it.
-  void note_refusal(const NoRoom& refusal, const std::optional<FlowFile>& flowfile, const Place& input);
+  void note_refusal(const NoRoom& refusal, const std::optional<FlowFile>& flowfile, const QueueState& input);
 
   /// Such a flowfile is not to be run, but given to keep() in a lease of its own.
   bool is_set_aside(const Lease& lease) const;
@@ -75,20 +75,20 @@ class WriteThrottle {
 
   void on(Stalled);
   void on(Freed) const { owner_.work(); }
-  void on(Rang);
+  void on(Tick);
   void on(Settled);
 
  private:
   struct Refused {
-    Intake wanted;
+    SpaceRequest wanted;
     std::string reason;
     std::optional<Uuid> flowfile;
     TimePoint last_resort;  ///< it is tried then, room or not: it may have expired
     std::optional<InputLease> lease;
   };
 
-  Backlog backlog(const Place& input, bool in_cycle);
-  bool is_short(const Intake& intake) const { return runtime_.store.is_short(intake); }
+  Backlog backlog(const QueueState& input, bool in_cycle);
+  bool is_short(const SpaceRequest& intake) const { return runtime_.store.is_low_on_space(intake); }
   bool may_fit(const Refused& refused) const;
   void reclaim(bool has_waited_long);
   std::string reason() const;
@@ -102,7 +102,7 @@ class WriteThrottle {
   bool has_run_ = false;
   bool is_writer_ = false;
 
-  std::optional<Intake> held_by_;  ///< in the last round, if that kept it from work
+  std::optional<SpaceRequest> held_by_;  ///< in the last round, if that kept it from work
   std::uint64_t backlog_at_last_ring_ = 0;
   std::string lasting_hold_;        ///< the reason, once a hold has lasted
   std::optional<Refused> refused_;  ///< nothing is begun meanwhile

@@ -26,17 +26,17 @@ std::size_t count_kept(std::span<const Row> after, std::span<const Row> before) 
 
 }  // namespace
 
-void Antecedents::add(const Siblings& siblings) {
+void InputIndex::add(const Siblings& siblings) {
   groups_.push_back(&siblings);
   if (siblings.count >= large_count) large_groups_.push_back(&siblings);
 }
 
-void Antecedents::add(const Batch& batch) {
+void InputIndex::add(const Batch& batch) {
   for (const Siblings& group : batch.groups()) add(group);
 }
 
 /// Most siblings go through a processor together, or a router picks some of them. Neither needs the hash table.
-const Siblings* Antecedents::holder_of(const Siblings& after) const {
+const Siblings* InputIndex::holder_of(const Siblings& after) const {
   if (after.count < large_count) return nullptr;
   for (const Siblings* group : large_groups_) {
     if (group->storage == after.storage && group->traits->seed == after.traits->seed && group->first <= after.first &&
@@ -53,7 +53,7 @@ const Siblings* Antecedents::holder_of(const Siblings& after) const {
   return nullptr;
 }
 
-bool Antecedents::has_seed(const Uuid& seed) {
+bool InputIndex::has_seed(const Uuid& seed) {
   if (seeds_.empty()) {
     for (const Siblings* group : groups_) {
       if (seeds_.empty() || seeds_.back() != group->traits->seed) seeds_.push_back(group->traits->seed);
@@ -63,7 +63,7 @@ bool Antecedents::has_seed(const Uuid& seed) {
   return std::ranges::binary_search(seeds_, seed);
 }
 
-Antecedents::Slot& Antecedents::slot_of(const Uuid& seed, std::uint64_t serial) {
+InputIndex::Slot& InputIndex::slot_of(const Uuid& seed, std::uint64_t serial) {
   constexpr std::uint64_t golden_ratio = 0x9e37'79b9'7f4a'7c15;
   for (std::size_t index = (seed.low + serial) * golden_ratio >> 32U;; ++index) {
     Slot& slot = slots_[index & (slots_.size() - 1)];
@@ -71,7 +71,7 @@ Antecedents::Slot& Antecedents::slot_of(const Uuid& seed, std::uint64_t serial) 
   }
 }
 
-void Antecedents::fill_slots() {
+void InputIndex::fill_slots() {
   std::size_t count = 0;
   for (const Siblings* group : groups_) count += group->count;
   slots_.resize(std::bit_ceil(2 * count));
@@ -80,9 +80,9 @@ void Antecedents::fill_slots() {
   }
 }
 
-void Antecedents::match(const Siblings& after, const std::function<void(Passing)>& visit) {
+void InputIndex::match(const Siblings& after, const std::function<void(Transition)>& visit) {
   const auto unchanged = [](const Siblings& group, const Siblings& part) {
-    return Passing{{group.traits, part.storage, part.first, part.count}, part};
+    return Transition{{group.traits, part.storage, part.first, part.count}, part};
   };
   const Uuid& seed = after.traits->seed;
   if (!has_seed(seed)) return visit({{}, after});

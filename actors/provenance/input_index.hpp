@@ -9,7 +9,7 @@
 namespace sluice {
 
 /// The flowfiles that a transaction took, for telling what those that it put out were before.
-class Antecedents {
+class InputIndex {
  public:
   /// The flowfiles must outlive it. All are added before the first match().
   void add(const Siblings& siblings);
@@ -17,7 +17,7 @@ class Antecedents {
 
   /// Hands over the siblings in parts and in order, each with what it was, or with nothing if it is new. Where content
   /// and measure are as they were, `before` has the very rows of `after`.
-  void match(const Siblings& after, const std::function<void(Passing)>& visit);
+  void match(const Siblings& after, const std::function<void(Transition)>& visit);
 
  private:
   struct Slot {

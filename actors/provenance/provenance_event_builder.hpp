@@ -11,20 +11,20 @@ namespace sluice {
 
 /// Works out a transaction's provenance events from what went in and what came out, so that processors report none.
 /// Immutable.
-class Chronicler {
+class ProvenanceEventBuilder {
  public:
   /// For transactions that are no processor's run.
-  explicit Chronicler(const Topology& topology);
-  Chronicler(const Topology& topology, const Flow& flow);
+  explicit ProvenanceEventBuilder(const Topology& topology);
+  ProvenanceEventBuilder(const Topology& topology, const Flow& flow);
 
   /// Whether the transaction can have any events.
-  static bool concerns(const Transaction& transaction);
+  static bool has_events(const Transaction& transaction);
 
   /// An estimate of the memory that its events keep alive.
   static std::size_t memory_bytes(const Transaction& transaction);
 
   /// Adds the events. A flowfile's come after those that made it, and before those of flowfiles that are made of it.
-  void tell(const Transaction& transaction, TimePoint time, std::vector<EventRun>& runs) const;
+  void build(const Transaction& transaction, TimePoint time, std::vector<EventGroup>& runs) const;
 
  private:
   class Telling;
@@ -33,7 +33,7 @@ class Chronicler {
 
   struct Way {
     std::string relationship;
-    std::optional<PlaceName> queue;  ///< that gets the flowfiles themselves, and not clones
+    std::optional<QueueName> queue;  ///< that gets the flowfiles themselves, and not clones
   };
 
   struct Role {

@@ -12,41 +12,43 @@ EventLog::Warn warn_to(spdlog::logger& logger) {
 
 }  // namespace
 
-void EventTrail::add(Transaction& transaction, TimePoint time) {
-  if (!Chronicler::concerns(transaction)) return;
-  memory_bytes_ += Chronicler::memory_bytes(transaction);
+void PendingEvents::add(Transaction& transaction, TimePoint time) {
+  if (!ProvenanceEventBuilder::has_events(transaction)) return;
+  memory_bytes_ += ProvenanceEventBuilder::memory_bytes(transaction);
   Transaction& kept = entries_.emplace_back(time, Transaction{transaction.node}).second;
   kept.outcome = std::move(transaction.outcome);
   kept.outcome.after_commit.clear();
   kept.outcome.signal_updates.clear();
-  for (Progress& progress : transaction.progress) kept.progress.push_back({.taken = std::move(progress.taken)});
+  for (InputProgress& progress : transaction.progress) kept.progress.push_back({.taken = std::move(progress.taken)});
   kept.deliveries = transaction.deliveries;
-  kept.endings = std::move(transaction.endings);
+  kept.drops = std::move(transaction.drops);
   kept.dead_letters = std::move(transaction.dead_letters);
-  kept.exhumations = std::move(transaction.exhumations);
-  kept.crossings = std::move(transaction.crossings);
+  kept.dead_letter_removals = std::move(transaction.dead_letter_removals);
+  kept.transfers = std::move(transaction.transfers);
   kept.withheld = std::move(transaction.withheld);
   kept.unparked = std::move(transaction.unparked);
 }
 
-Recorder::Recorder(Store& store, const Topology& topology, const Flow& flow, Environment& environment,
-                   spdlog::logger& logger, TroubleList& troubles)
-    : chronicler_(flow.settings.provenance.enabled ? Chronicler(topology, flow) : Chronicler(topology)),
+ProvenanceRecorder::ProvenanceRecorder(Store& store, const Topology& topology, const Flow& flow,
+                                       Environment& environment, spdlog::logger& logger, TroubleList& troubles)
+    : chronicler_(flow.settings.provenance.enabled ? ProvenanceEventBuilder(topology, flow)
+                                                   : ProvenanceEventBuilder(topology)),
       redactor_(flow.redactor ? *flow.redactor : Redactor()),
       log_(store, environment, &flow.settings, warn_to(logger), &troubles) {}
 
-Recorder::Recorder(Store& store, const Topology& topology, Environment& environment, spdlog::logger& logger)
+ProvenanceRecorder::ProvenanceRecorder(Store& store, const Topology& topology, Environment& environment,
+                                       spdlog::logger& logger)
     : chronicler_(topology),
       redactor_(topology.secret_attributes),
       log_(store, environment, nullptr, warn_to(logger)) {}
 
-void Recorder::record(const EventTrail& trail) {
+void ProvenanceRecorder::record(const PendingEvents& trail) {
   if (!log_.is_enabled()) return;
-  std::vector<EventRun> runs;
-  for (const auto& [time, transaction] : trail.entries_) chronicler_.tell(transaction, time, runs);
+  std::vector<EventGroup> runs;
+  for (const auto& [time, transaction] : trail.entries_) chronicler_.build(transaction, time, runs);
   Redactor::Pass masking(redactor_);
-  for (EventRun& run : runs) {
-    for (auto& [before, after] : run.passings) {
+  for (EventGroup& run : runs) {
+    for (auto& [before, after] : run.transitions) {
       if (before.traits) before.traits = masking.traits(before.traits);
       after.traits = masking.traits(after.traits);
     }

@@ -14,7 +14,7 @@ namespace sluice {
 
 /// Transactions whose events are still to be written. Keeping one costs little, so the committer can hand the real
 /// work to another thread.
-class EventTrail {
+class PendingEvents {
  public:
   /// Moves the flowfiles out of the transaction, except those of its deliveries and returns.
   void add(Transaction& transaction, TimePoint time);
@@ -23,29 +23,29 @@ class EventTrail {
   std::size_t memory_bytes() const { return memory_bytes_; }
 
  private:
-  friend class Recorder;
+  friend class ProvenanceRecorder;
 
   std::vector<std::pair<TimePoint, Transaction>> entries_;
   std::size_t memory_bytes_ = 0;
 };
 
 /// Writes the events of trails to a store's provenance. It blocks, and is not thread-safe.
-class Recorder {
+class ProvenanceRecorder {
  public:
   /// For a flow that runs.
-  Recorder(Store& store, const Topology& topology, const Flow& flow, Environment& environment, spdlog::logger& logger,
-           TroubleList& troubles);
+  ProvenanceRecorder(Store& store, const Topology& topology, const Flow& flow, Environment& environment,
+                     spdlog::logger& logger, TroubleList& troubles);
 
   /// For changes by hand, with the settings of the last run.
-  Recorder(Store& store, const Topology& topology, Environment& environment, spdlog::logger& logger);
+  ProvenanceRecorder(Store& store, const Topology& topology, Environment& environment, spdlog::logger& logger);
 
   EventLog& log() { return log_; }
 
   /// The events count from the log's next commit on. Their secrets are masked.
-  void record(const EventTrail& trail);
+  void record(const PendingEvents& trail);
 
  private:
-  Chronicler chronicler_;
+  ProvenanceEventBuilder chronicler_;
   Redactor redactor_;
   EventLog log_;
 };

@@ -8,12 +8,12 @@
 namespace sluice {
 namespace {
 
-Shelf::Limits limits_of(const Runtime& runtime) {
+SpillingQueue::Limits limits_of(const Runtime& runtime) {
   return {runtime.flow.settings.swap_threshold, runtime.budget.queue_bytes};
 }
 
 /// When the youngest of what is left of the parcel entered the flow.
-TimePoint last_entered(const Parcel& parcel) {
+TimePoint last_entered(const QueueEntry& parcel) {
   TimePoint last;
   std::size_t end = 0;
   for (const Siblings& group : parcel.batch->groups()) {
@@ -25,20 +25,20 @@ TimePoint last_entered(const Parcel& parcel) {
 
 }  // namespace
 
-QueueActor::QueueActor(Runtime& runtime, Place& place, Ends ends)
+QueueActor::QueueActor(Runtime& runtime, QueueState& place, Endpoints ends)
     : runtime_(runtime),
       place_(place),
       ends_(std::move(ends)),
-      ready_(runtime.store, place.records, Parcel::ready_lane, limits_of(runtime), runtime.committed_sequence),
-      delayed_(runtime.store, place.records, Parcel::delayed_lane, limits_of(runtime), runtime.committed_sequence),
+      ready_(runtime.store, place.records, QueueEntry::ready_lane, limits_of(runtime), runtime.committed_sequence),
+      delayed_(runtime.store, place.records, QueueEntry::delayed_lane, limits_of(runtime), runtime.committed_sequence),
       expire_after_(place.expire_after) {
-  place.queue = {*this, mailbox_};
+  place.actor = {*this, mailbox_};
 }
 
-void QueueActor::refit(Ends ends) {
+void QueueActor::reconfigure(Endpoints ends) {
   ends_ = std::move(ends);
-  ready_.start_over(limits_of(runtime_));
-  delayed_.start_over(limits_of(runtime_));
+  ready_.reload(limits_of(runtime_));
+  delayed_.reload(limits_of(runtime_));
 }
 
 void QueueActor::on(Start) {
@@ -48,9 +48,9 @@ void QueueActor::on(Start) {
 
 void QueueActor::on(Update update) {
   for (const std::string& key : update.finished) shelf_of(key).finish(key, update.sequence);
-  for (Parcel& parcel : update.parcels) {
+  for (QueueEntry& parcel : update.entries) {
     if (expire_after_) note_entered(parcel);
-    Shelf& shelf = shelf_of(parcel.key);
+    SpillingQueue& shelf = shelf_of(parcel.key);
     shelf.add(std::move(parcel), update.sequence);
   }
   ready_.catch_up(update.sequence);
@@ -69,8 +69,8 @@ void QueueActor::on(Refund refund) const {
   if (ends_.give_credit && refund.credit.count > 0) ends_.give_credit(refund.credit);
 }
 
-void QueueActor::on(Attended attended) {
-  is_attended_ = attended.is_attended;
+void QueueActor::on(ConsumerRunning attended) {
+  is_attended_ = attended.is_running;
   work();
 }
 
@@ -84,7 +84,7 @@ void QueueActor::on(Accepted) {
   work();
 }
 
-void QueueActor::on(Alarm::Rang rang) {
+void QueueActor::on(WakeupTimer::Fired rang) {
   alarm_.on(rang);
   work();
 }
@@ -92,48 +92,48 @@ void QueueActor::on(Alarm::Rang rang) {
 void QueueActor::await_commit(bool hurry) {
   if (awaits_commit_ >= hurry) return;
   awaits_commit_ = hurry;
-  runtime_.committer.send(Committer::Await{[self = place_.queue] { self.send(Committed{}); }, hurry});
+  runtime_.committer.send(Committer::AwaitCommit{[self = place_.actor] { self.send(Committed{}); }, hurry});
 }
 
 void QueueActor::work() {
   awaited_ = {};
-  if (runtime_.is_resting()) return;
+  if (runtime_.is_pausing_or_stopping()) return;
   if (expire_after_) expire();
   serve();
 
   const bool holds_ready = ready_.forget_committed();
   if (delayed_.forget_committed() || holds_ready) await_commit(false);
 
-  const Shelf::Entry* delayed = delayed_.front();
+  const SpillingQueue::Item* delayed = delayed_.front();
   if (delayed == nullptr || !is_attended_ || place_.is_given_up) return;
   const TimePoint now = runtime_.environment.now();
-  if (delayed->parcel.due() <= now) return;
-  awaited_ = Activity::Token(runtime_.stage.activity());
-  alarm_.set(place_.queue, delayed->parcel.due(), now);
+  if (delayed->entry.due() <= now) return;
+  awaited_ = ActivityCounter::Token(runtime_.actors.activity());
+  alarm_.set(place_.actor, delayed->entry.due(), now);
 }
 
-Shelf* QueueActor::next_shelf() {
-  const Shelf::Entry* delayed = place_.is_given_up ? nullptr : delayed_.front();
-  if (delayed != nullptr && delayed->parcel.due() <= runtime_.environment.now()) return &delayed_;
+SpillingQueue* QueueActor::next_shelf() {
+  const SpillingQueue::Item* delayed = place_.is_given_up ? nullptr : delayed_.front();
+  if (delayed != nullptr && delayed->entry.due() <= runtime_.environment.now()) return &delayed_;
   return ready_.front() != nullptr ? &ready_ : nullptr;
 }
 
 void QueueActor::serve() {
   for (; wanted_ > 0; --wanted_) {
-    Shelf* shelf = next_shelf();
+    SpillingQueue* shelf = next_shelf();
     if (shelf == nullptr) return;
 
     // Small parcels go out together, so a batch that routing has thinned out grows again.
-    const std::size_t share = (shelf->parcels_at_hand() + ends_.consumer_tasks - 1) / ends_.consumer_tasks;
-    std::deque<Parcel> parcels;
+    const std::size_t share = (shelf->entries_in_memory() + ends_.consumer_tasks - 1) / ends_.consumer_tasks;
+    std::deque<QueueEntry> parcels;
     std::size_t count = 0;
     std::size_t bytes = 0;
     while (parcels.size() < share && (parcels.empty() || next_shelf() == shelf)) {
-      const Shelf::Entry& next = *shelf->front();
-      count += next.parcel.length() - next.parcel.cursor.taken;
+      const SpillingQueue::Item& next = *shelf->front();
+      count += next.entry.length() - next.entry.cursor.taken;
       bytes += next.memory_bytes;
       if (!parcels.empty() && (count > lease_flowfiles_ || bytes > runtime_.budget.batch_bytes)) break;
-      if (ends_.committed_only && next.parcel.sequence() > runtime_.committed_sequence) {
+      if (ends_.committed_only && next.entry.sequence() > runtime_.committed_sequence) {
         await_commit(true);
         break;
       }
@@ -144,7 +144,7 @@ void QueueActor::serve() {
   }
 }
 
-void QueueActor::note_entered(const Parcel& parcel) {
+void QueueActor::note_entered(const QueueEntry& parcel) {
   // A search reads the whole queue, so they are spaced out. The consumer drops what has expired in between.
   const TimePoint time = std::max(last_entered(parcel) + *expire_after_, last_search_ + *expire_after_ / 16);
   next_search_ = std::min(next_search_.value_or(time), time);
@@ -154,29 +154,29 @@ void QueueActor::expire() {
   if (awaits_accepted_) return;
   const TimePoint now = runtime_.environment.now();
   if (!ready_from_ && !delayed_from_) {
-    if (!next_search_ || *next_search_ > now) return alarm_.set(place_.queue, next_search_, now);
+    if (!next_search_ || *next_search_ > now) return alarm_.set(place_.actor, next_search_, now);
     next_search_.reset();
     last_search_ = now;
     ready_from_ = delayed_from_ = "";
   }
 
-  const auto has_expired = [&](const Parcel& parcel) {
+  const auto has_expired = [&](const QueueEntry& parcel) {
     if (!parcel.cursor.position.empty()) return false;  // half split: the rest must follow
     if (last_entered(parcel) + *expire_after_ <= now) return true;
     note_entered(parcel);
     return false;
   };
-  Transaction transaction{.on_accepted = [self = place_.queue] { self.send(Accepted{}); }};
+  Transaction transaction{.on_accepted = [self = place_.actor] { self.send(Accepted{}); }};
   Batch expired;
-  for (const Parcel& parcel :
+  for (const QueueEntry& parcel :
        ready_from_ ? ready_.take_if(ready_from_, has_expired) : delayed_.take_if(delayed_from_, has_expired)) {
-    expired.append(transaction.progress.emplace_back(Progress::all_of(place_, parcel)).taken);
+    expired.append(transaction.progress.emplace_back(InputProgress::all_of(place_, parcel)).taken);
   }
   awaits_accepted_ = true;
-  if (expired.empty()) return place_.queue.send(Accepted{});
+  if (expired.empty()) return place_.actor.send(Accepted{});
   runtime_.logger.info("{} expired {}", expired.size(), place_.name.where());
-  transaction.endings.push_back(
-      {Ending::Kind::expired, runtime_.flow.nodes[*place_.station].name, "expired", std::move(expired)});
+  transaction.drops.push_back(
+      {Drop::Kind::expired, runtime_.flow.nodes[*place_.processor].name, "expired", std::move(expired)});
   runtime_.submit(std::move(transaction));
 }
 

@@ -17,9 +17,9 @@ namespace sluice {
 /// penalized or to be retried wait in a lane of their own, and go first once they are due.
 class QueueActor {
  public:
-  struct Ends {
-    std::function<void(Load)> give_credit;          ///< to its producer; none for an inbox
-    std::function<void(std::deque<Parcel>)> lease;  ///< to its consumer
+  struct Endpoints {
+    std::function<void(Load)> give_credit;              ///< to its producer; none for an inbox
+    std::function<void(std::deque<QueueEntry>)> lease;  ///< to its consumer
     std::size_t consumer_tasks = 1;
     bool committed_only = false;
   };
@@ -27,7 +27,7 @@ class QueueActor {
   /// From the committer: what one transaction did to this queue.
   struct Update {
     std::uint64_t sequence;
-    std::vector<Parcel> parcels;
+    std::vector<QueueEntry> entries;
     std::vector<std::string> finished;
     Load credit;
   };
@@ -44,48 +44,50 @@ class QueueActor {
   };
 
   /// Whether the consumer is switched on. A delayed parcel keeps the flow from being idle only then.
-  struct Attended {
-    bool is_attended;
+  struct ConsumerRunning {
+    bool is_running;
   };
 
-  QueueActor(Runtime& runtime, Place& place, Ends ends);
-  ~QueueActor() { place_.queue = {}; }
+  QueueActor(Runtime& runtime, QueueState& place, Endpoints ends);
+  ~QueueActor() { place_.actor = {}; }
 
   /// After a pause in which the flow or the store may have changed, but not its consumer.
-  void refit(Ends ends);
+  void reconfigure(Endpoints ends);
 
   void on(Start);
   void on(Stop) { awaited_ = {}; }
   void on(Update update);
   void on(Demand demand);
   void on(Refund refund) const;
-  void on(Attended attended);
+  void on(ConsumerRunning attended);
   void on(Committed);
   void on(Accepted);
-  void on(Alarm::Rang rang);
+  void on(WakeupTimer::Fired rang);
 
  private:
-  Shelf& shelf_of(const std::string& key) { return key.starts_with(Parcel::delayed_lane) ? delayed_ : ready_; }
-  Shelf* next_shelf();
+  SpillingQueue& shelf_of(const std::string& key) {
+    return key.starts_with(QueueEntry::delayed_lane) ? delayed_ : ready_;
+  }
+  SpillingQueue* next_shelf();
   void await_commit(bool hurry);
   void serve();
-  void note_entered(const Parcel& parcel);
+  void note_entered(const QueueEntry& parcel);
   void expire();
   void work();
 
   Runtime& runtime_;
-  Place& place_;
-  Mailbox mailbox_{runtime_.stage, Thread::pooled};
-  Ends ends_;
-  Shelf ready_;
-  Shelf delayed_;
+  QueueState& place_;
+  Mailbox mailbox_{runtime_.actors, Thread::pooled};
+  Endpoints ends_;
+  SpillingQueue ready_;
+  SpillingQueue delayed_;
 
   std::size_t wanted_ = 0;
   std::uint64_t lease_flowfiles_ = 0;
   bool is_attended_ = false;
   std::optional<bool> awaits_commit_;  ///< and whether it has asked to hurry
-  Alarm alarm_;
-  Activity::Token awaited_;
+  WakeupTimer alarm_;
+  ActivityCounter::Token awaited_;
 
   // The search for parcels that have expired.
   std::optional<Duration> expire_after_;

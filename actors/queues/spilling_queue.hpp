@@ -17,56 +17,56 @@ namespace sluice {
 ///
 /// The store lags: it may lack a parcel that has come, and still have one that has gone. So each such change carries a
 /// stamp, the sequence of the transaction that made it, and is remembered until that is committed.
-class Shelf {
+class SpillingQueue {
  public:
   struct Limits {
     std::uint64_t count;
     std::size_t memory_bytes;
   };
 
-  struct Entry {
-    Parcel parcel;
-    std::uint64_t stamp = 0;
+  struct Item {
+    QueueEntry entry;
+    std::uint64_t sequence = 0;
     std::size_t memory_bytes = 0;
   };
 
-  Shelf(const Store& store, const QueueRecords& records, char lane, Limits limits,
-        const std::atomic<std::uint64_t>& committed);
+  SpillingQueue(const Store& store, const QueueRecords& records, char lane, Limits limits,
+                const std::atomic<std::uint64_t>& committed);
 
   /// Reads the store anew, where all is committed and others may have added parcels. Those that are out stay so.
-  void start_over(Limits limits);
+  void reload(Limits limits);
 
   /// Says that it has been told of all transactions up to this one.
   void catch_up(std::uint64_t stamp) { known_ = stamp; }
 
   /// A new parcel, or one that was taken and comes back.
-  void add(Parcel parcel, std::uint64_t stamp);
+  void add(QueueEntry parcel, std::uint64_t stamp);
 
   /// A parcel that was taken has been erased.
   void finish(const std::string& key, std::uint64_t stamp) { finished_.emplace_back(stamp, key); }
 
   /// The first parcel, or null. Valid until the next call that is not const.
-  const Entry* front();
-  Parcel take_front();
+  const Item* front();
+  QueueEntry take_front();
 
   /// Those in memory.
-  std::size_t parcels_at_hand() const { return head_.size(); }
+  std::size_t entries_in_memory() const { return head_.size(); }
 
   /// Takes the parcels that `pick` picks, looking at a bounded number from the key `from` on. Sets `from` to where to
   /// go on, or to nothing at the end.
-  std::vector<Parcel> take_if(std::optional<std::string>& from, const std::function<bool(const Parcel&)>& pick);
+  std::vector<QueueEntry> take_if(std::optional<std::string>& from, const std::function<bool(const QueueEntry&)>& pick);
 
   /// Frees what is remembered of committed changes, and returns whether any parcel is still held for that reason.
   bool forget_committed();
 
  private:
-  using Entries = std::map<std::string, Entry, std::less<>>;
+  using Entries = std::map<std::string, Item, std::less<>>;
 
   bool is_over_limits() const { return count_ > limits_.count || memory_bytes_ > limits_.memory_bytes; }
-  bool is_in_store_alone(const Parcel& parcel) const;
-  void keep(Entry entry);
-  Entry remove(Entries::iterator entry);
-  void set_aside(Entry entry);
+  bool is_in_store_alone(const QueueEntry& parcel) const;
+  void keep(Item entry);
+  Item remove(Entries::iterator entry);
+  void set_aside(Item entry);
   void refill();
 
   const Store& store_;

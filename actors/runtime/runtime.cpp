@@ -7,7 +7,7 @@
 
 namespace sluice {
 
-Budget::Budget(const Flow& flow) {
+MemoryBudget::MemoryBudget(const Flow& flow) {
   const std::size_t memory = flow.settings.memory.bytes;
   std::size_t tasks = 1;
   for (const Node& node : flow.nodes) tasks += node.tasks;
@@ -18,15 +18,15 @@ Budget::Budget(const Flow& flow) {
   pending_bytes = memory / 8;
 }
 
-Place& Runtime::entry_of(std::size_t connection) const {
-  return places.at(is_balanced[connection] ? PlaceName::Kind::outbound : PlaceName::Kind::connection,
+QueueState& Runtime::producer_queue_of(std::size_t connection) const {
+  return queues.at(is_balanced[connection] ? QueueName::Kind::outbound : QueueName::Kind::connection,
                    flow.connections[connection].name);
 }
 
-StepContext Runtime::placed(StepContext context) const {
+StepContext Runtime::with_cluster_identity(StepContext context) const {
   if (membership == nullptr) return context;
   context.term = membership->term();
-  context.member = standing->self;
+  context.member = membership_record->self;
   return context;
 }
 

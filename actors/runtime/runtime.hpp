@@ -18,17 +18,17 @@
 
 namespace sluice {
 
-class Balancer;
+class LoadBalancer;
 class Committer;
-class Dispatcher;
+class MessageSender;
 class Membership;
-class Receiver;
+class MessageReceiver;
 class SignalStore;
-class Supervisor;
+class IdleDetector;
 
 /// How the memory budget is shared out.
-struct Budget {
-  explicit Budget(const Flow& flow);
+struct MemoryBudget {
+  explicit MemoryBudget(const Flow& flow);
 
   std::size_t queue_bytes;    ///< the head of each queue
   std::size_t batch_bytes;    ///< one run's output, and one lease
@@ -43,17 +43,17 @@ struct Runtime {
   const Topology& topology;
   const EngineOptions& options;
   Environment& environment;
-  Journal& journal;
+  BulletinLog& bulletin_log;
   Store& store;
-  Places& places;
-  Meters& meters;
-  Stage& stage;
-  Turnstiles& turnstiles;
+  QueueStates& queues;
+  FlowMetrics& metrics;
+  ActorGroup& actors;
+  GroupConcurrencyGate& concurrency_gate;
   Membership* membership;  ///< null outside a cluster
-  spdlog::logger& logger = journal.logger();
-  Shape shape = topology.shape();
-  Budget budget{flow};
-  PoolCrew crew{stage, stage.threads() - 1};
+  spdlog::logger& logger = bulletin_log.logger();
+  Reachability shape = topology.shape();
+  MemoryBudget budget{flow};
+  PoolExecutor executor{actors, actors.threads() - 1};
 
   /// What keeps work from moving, and is no processor's. `/health` shows it to anyone, so it must quote no flowfile.
   TroubleList troubles;
@@ -62,7 +62,7 @@ struct Runtime {
   /// The flow is coming to rest for a change.
   std::atomic<bool> is_paused = false;
   /// Whether to begin nothing new, and wait for no timer.
-  bool is_resting() const { return is_paused || stop.stop_requested(); }
+  bool is_pausing_or_stopping() const { return is_paused || stop.stop_requested(); }
 
   std::counting_semaphore<> blocking_tasks{static_cast<std::ptrdiff_t>(flow.settings.blocking_tasks)};
 
@@ -74,24 +74,24 @@ struct Runtime {
   /// Every transaction up to this one is synced.
   std::atomic<std::uint64_t> committed_sequence = 0;
 
-  Address<Supervisor> supervisor;
+  Address<IdleDetector> idle_detector;
   Address<Committer> committer;
   Address<SignalStore> signal_store;
   bool counts_descendants = false;
   std::vector<bool> follows_splits;  ///< by node
 
   // In a cluster.
-  std::optional<Standing> standing;
+  std::optional<MembershipRecord> membership_record;
   std::vector<bool> is_balanced;  ///< by connection
-  Address<Balancer> balancer;
-  Address<Dispatcher> dispatcher;
-  Address<Receiver> receiver;
+  Address<LoadBalancer> balancer;
+  Address<MessageSender> dispatcher;
+  Address<MessageReceiver> receiver;
 
   /// The queue that a connection's producer fills.
-  Place& entry_of(std::size_t connection) const;
+  QueueState& producer_queue_of(std::size_t connection) const;
 
   /// Tells a run which lineages and counts are this node's.
-  StepContext placed(StepContext context) const;
+  StepContext with_cluster_identity(StepContext context) const;
 
   /// Sends a transaction to the committer, through the signal store if need be. Those of one sender keep their order
   /// if it is constant in `uses_signals`.
@@ -99,7 +99,7 @@ struct Runtime {
 };
 
 /// Credit may come for flowfiles that were never charged, such as those from another node.
-inline Load less(const Load& load, const Load& credit) {
+inline Load subtract_credit(const Load& load, const Load& credit) {
   if (credit.count >= load.count) return {};
   return {load.count - credit.count, load.bytes - std::min(load.bytes, credit.bytes)};
 }

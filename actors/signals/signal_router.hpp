@@ -13,49 +13,51 @@
 
 namespace sluice {
 
-/// The part of Waiting that deals with other members: it adds notes to a transaction, and acts on those that came.
-class Exchange {
+/// The part of WaitCoordinator that deals with other members: it adds notes to a transaction, and acts on those that
+/// came.
+class SignalRouter {
  public:
   /// `table` is of `cluster_prefix`. All must outlive it.
-  Exchange(Standing standing, Table& table, const Topology& topology, Places& places, SignalBook& book, Census& census);
+  SignalRouter(MembershipRecord standing, Table& table, const Topology& topology, QueueStates& places,
+               SignalTable& book, DescendantTracker& census);
 
-  const Standing& standing() const { return standing_; }
+  const MembershipRecord& membership() const { return standing_; }
   Table& table() { return table_; }
 
   /// Takes the transaction's signals, waiters, state and consignments where they belong.
-  void apply(Transaction& transaction, TimePoint now, SignalBook::Effects& effects);
+  void apply(Transaction& transaction, TimePoint now, SignalTable::Effects& effects);
 
   /// Adds a bounded part of the book, for the last successor. Returns false if there was nothing left.
-  bool pass_signals(Transaction& transaction, TimePoint now);
+  bool transfer_signals(Transaction& transaction, TimePoint now);
 
   /// For the transaction that takes held waiters out by hand, so that their stand-ins use up no signal.
-  Consignment withdrawal(const std::string& hold_key, const Batch& taken) const;
+  InboundMessage withdrawal(const std::string& hold_key, const Batch& taken) const;
 
   /// For a stand-in that the book has released.
   void answer(const Release& release, Transaction& transaction);
 
   /// Notes in the census the cargo that leaves and comes.
-  void count_cargo(Transaction& transaction);
+  void count_payloads(Transaction& transaction);
 
  private:
   class Opening;
 
   Uuid new_ticket();
-  void hold(const Uuid& ticket, std::uint64_t number, const Hold& hold);
-  void send_counts(Transaction& transaction, TimePoint now, SignalBook::Effects& effects);
-  void send_waiter(Parked parked, Term keeper, Transaction& transaction);
+  void hold(const Uuid& ticket, std::uint64_t number, const HeldBatch& hold);
+  void send_counts(Transaction& transaction, TimePoint now, SignalTable::Effects& effects);
+  void send_waiter(ParkedWaiter parked, Term keeper, Transaction& transaction);
   void send_state(Transaction& transaction);
-  void reply(const Uuid& ticket, Note note, Transaction& transaction);
+  void reply(const Uuid& ticket, ClusterMessage note, Transaction& transaction);
   void release(const note::Answer& answer, Transaction& transaction);
   void release(const note::Released& released, Transaction& transaction);
-  Place& parking_of(const std::string& processor) { return places_.at(PlaceName::Kind::parked, processor); }
+  QueueState& parking_of(const std::string& processor) { return places_.at(QueueName::Kind::parked, processor); }
 
-  const Standing standing_;
+  const MembershipRecord standing_;
   Table& table_;
   const Topology& topology_;
-  Places& places_;
-  SignalBook& book_;
-  Census& census_;
+  QueueStates& places_;
+  SignalTable& book_;
+  DescendantTracker& census_;
 };
 
 }  // namespace sluice

@@ -13,7 +13,7 @@ constexpr Duration longest_grace = std::chrono::minutes(10);
 
 SignalStore::SignalStore(Runtime& runtime)
     : runtime_(runtime),
-      waiting_(runtime.store, runtime.topology, runtime.places, runtime.flow.settings.signal_retention, runtime.logger),
+      waiting_(runtime.store, runtime.topology, runtime.queues, runtime.flow.settings.signal_retention, runtime.logger),
       started_(runtime.environment.now()) {
   runtime.counts_descendants = waiting_.counts_descendants();
   if (waiting_.next_work({}).value_or(TimePoint::max()) <= started_) grace_until_ = started_ + longest_grace;
@@ -35,13 +35,13 @@ void SignalStore::on(Accepted) {
   work();
 }
 
-void SignalStore::on(Alarm::Rang rang) {
+void SignalStore::on(WakeupTimer::Fired rang) {
   alarm_.on(rang);
   work();
 }
 
 void SignalStore::work() {
-  if (awaits_accepted_ || runtime_.is_resting()) return;
+  if (awaits_accepted_ || runtime_.is_pausing_or_stopping()) return;
   const TimePoint now = runtime_.environment.now();
   if (grace_until_ && now >= *grace_until_) grace_until_.reset();
   const TimePoint from = grace_until_ ? started_ + Duration(1) : TimePoint{};

@@ -21,21 +21,21 @@ class SignalStore {
   void on(Start) { work(); }
   void on(Stalled);
   void on(Accepted);
-  void on(Alarm::Rang rang);
+  void on(WakeupTimer::Fired rang);
 
  private:
   /// Does what is due, or sets the alarm for when something will be.
   void work();
 
   Runtime& runtime_;
-  Mailbox mailbox_{runtime_.stage, Thread::pooled};
+  Mailbox mailbox_{runtime_.actors, Thread::pooled};
   Address<SignalStore> self_{*this, mailbox_};
-  Waiting waiting_;
+  WaitCoordinator waiting_;
 
   /// What ran out of time while the engine was down gets a grace, in which the flowfiles that were queued can finish.
   const TimePoint started_;
   std::optional<TimePoint> grace_until_;
-  Alarm alarm_;
+  WakeupTimer alarm_;
   bool awaits_accepted_ = false;
 };
 

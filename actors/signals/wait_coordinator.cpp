@@ -8,22 +8,22 @@
 namespace sluice {
 namespace {
 
-using Kind = PlaceName::Kind;
+using Kind = QueueName::Kind;
 
 constexpr std::size_t max_parcel_count = 5000;
 constexpr std::size_t max_warning_lines = 10;
 
 std::map<std::string, WaitRules> rules_of(const Topology& topology) {
   std::map<std::string, WaitRules> rules;
-  for (const Topology::Station& station : topology.stations) {
+  for (const Topology::ProcessorInfo& station : topology.processors) {
     if (station.wait) rules[station.name] = *station.wait;
   }
   return rules;
 }
 
-const char* reason_for(Ending::Kind kind) {
-  if (kind == Ending::Kind::terminated) return "";
-  return kind == Ending::Kind::expired ? "it expired in its queue" : "it was purged";
+const char* reason_for(Drop::Kind kind) {
+  if (kind == Drop::Kind::terminated) return "";
+  return kind == Drop::Kind::expired ? "it expired in its queue" : "it was purged";
 }
 
 std::optional<TimePoint> earlier(std::optional<TimePoint> one, std::optional<TimePoint> other) {
@@ -32,26 +32,27 @@ std::optional<TimePoint> earlier(std::optional<TimePoint> one, std::optional<Tim
 
 }  // namespace
 
-Waiting::Waiting(const Store& store, const Topology& topology, Places& places, Duration signal_retention,
-                 spdlog::logger& logger)
-    : Waiting(store, topology, places, signal_retention, logger, Standing::read(store)) {}
+WaitCoordinator::WaitCoordinator(const Store& store, const Topology& topology, QueueStates& places,
+                                 Duration signal_retention, spdlog::logger& logger)
+    : WaitCoordinator(store, topology, places, signal_retention, logger, MembershipRecord::read(store)) {}
 
-Waiting::Waiting(const Store& store, const Topology& topology, Places& places, Duration signal_retention,
-                 spdlog::logger& logger, const std::optional<Standing>& standing)
+WaitCoordinator::WaitCoordinator(const Store& store, const Topology& topology, QueueStates& places,
+                                 Duration signal_retention, spdlog::logger& logger,
+                                 const std::optional<MembershipRecord>& standing)
     : topology_(topology),
       places_(places),
       logger_(logger),
       signal_table_(store, signals_prefix),
-      census_table_(store, census_prefix),
+      census_table_(store, descendants_prefix),
       cluster_table_(store, cluster_prefix),
       book_(signal_table_, rules_of(topology), signal_retention),
-      census_(census_table_, paths(), standing ? standing->self : 0, standing ? standing->heir : 0),
+      census_(census_table_, paths(), standing ? standing->self : 0, standing ? standing->drain_target : 0),
       counts_descendants_(standing || !census_.is_empty()),
-      is_in_cycle_(topology.stations.size()) {
+      is_in_cycle_(topology.processors.size()) {
   if (standing) exchange_.emplace(*standing, cluster_table_, topology, places, book_, census_);
-  const Shape shape = topology.shape();
-  for (std::size_t index = 0; index < topology.stations.size(); ++index) {
-    const Topology::Station& station = topology.stations[index];
+  const Reachability shape = topology.shape();
+  for (std::size_t index = 0; index < topology.processors.size(); ++index) {
+    const Topology::ProcessorInfo& station = topology.processors[index];
     if (station.reassembles) upstream_[station.name] = shape.leading_to(index);
     counts_descendants_ = counts_descendants_ || station.reassembles || station.awaits_descendants;
   }
@@ -60,38 +61,39 @@ Waiting::Waiting(const Store& store, const Topology& topology, Places& places, D
   }
 }
 
-Census::Paths Waiting::paths() {
+DescendantTracker::Paths WaitCoordinator::paths() {
   return {[this](const std::string& processor) { return upstream_.contains(processor); },
-          [this](const PlaceName& name, const std::string& merge) {
+          [this](const QueueName& name, const std::string& merge) {
             const auto place = places_.all().find(name);
             // What is in a queue that the flow no longer has may yet be moved anywhere.
-            if (place == places_.all().end() || !place->second.station) return true;
-            const std::size_t station = *place->second.station;
+            if (place == places_.all().end() || !place->second.processor) return true;
+            const std::size_t station = *place->second.processor;
             if (name.kind == Kind::parked && name.name == merge) return static_cast<bool>(is_in_cycle_[station]);
             return static_cast<bool>(upstream_.at(merge)[station]);
           }};
 }
 
-bool Waiting::apply(Transaction& transaction, TimePoint now) {
+bool WaitCoordinator::apply(Transaction& transaction, TimePoint now) {
   const Outcome& outcome = transaction.outcome;
   const bool had_sweep = book_.has_sweep();
-  SignalBook::Effects effects;
+  SignalTable::Effects effects;
   if (exchange_) {
     exchange_->apply(transaction, now, effects);
   } else {
     if (!outcome.signal_updates.empty()) book_.notify(outcome.signal_updates, now, effects);
     for (const Arrival& arrival : outcome.arrivals) {
-      book_.arrive({topology_.stations[*transaction.node].name, arrival.waiter, arrival.flowfiles, now}, now, effects);
+      book_.arrive({topology_.processors[*transaction.node].name, arrival.waiter, arrival.flowfiles, now}, now,
+                   effects);
     }
   }
-  book(effects, transaction);
+  add_effects(effects, transaction);
   const std::size_t unparked = transaction.unparked.size();
   finish(transaction, now);
-  return unparked < transaction.unparked.size() || !outcome.arrivals.empty() || !outcome.vigils.empty() ||
-         !effects.releases.empty() || !transaction.consignments.empty() || had_sweep != book_.has_sweep();
+  return unparked < transaction.unparked.size() || !outcome.arrivals.empty() || !outcome.descendant_waits.empty() ||
+         !effects.releases.empty() || !transaction.inbound.empty() || had_sweep != book_.has_sweep();
 }
 
-void Waiting::deliver(const std::vector<Release>& releases, Transaction& transaction) {
+void WaitCoordinator::deliver(const std::vector<Release>& releases, Transaction& transaction) {
   for (auto release = releases.begin(); release != releases.end();) {
     if (release->ticket) {
       exchange_->answer(*release++, transaction);
@@ -108,12 +110,12 @@ void Waiting::deliver(const std::vector<Release>& releases, Transaction& transac
   }
 }
 
-void Waiting::book(SignalBook::Effects& effects, Transaction& transaction) {
+void WaitCoordinator::add_effects(SignalTable::Effects& effects, Transaction& transaction) {
   deliver(effects.releases, transaction);
-  for (const Stay& stay : effects.parked) {
+  for (const ParkedFlowfiles& stay : effects.parked) {
     transaction.parked.emplace_back(&places_.at(Kind::parked, stay.processor), Batch(stay.flowfiles));
   }
-  for (const Stay& stay : effects.unparked) {
+  for (const ParkedFlowfiles& stay : effects.unparked) {
     transaction.unparked.emplace_back(&places_.at(Kind::parked, stay.processor), Batch(stay.flowfiles));
   }
   const std::size_t shown = std::min(effects.warnings.size(), max_warning_lines);
@@ -121,37 +123,38 @@ void Waiting::book(SignalBook::Effects& effects, Transaction& transaction) {
   if (shown < effects.warnings.size()) logger_.warn("and {} more such signals", effects.warnings.size() - shown);
 }
 
-void Waiting::book(Census::Effects& effects, Transaction& transaction) {
-  SignalBook::Effects moves{.releases = std::move(effects.releases), .unparked = std::move(effects.unparked)};
-  book(moves, transaction);
+void WaitCoordinator::add_effects(DescendantTracker::Effects& effects, Transaction& transaction) {
+  SignalTable::Effects moves{.releases = std::move(effects.releases), .unparked = std::move(effects.unparked)};
+  add_effects(moves, transaction);
   for (const auto& [merge, split] : effects.exhausted) {
     transaction.deliver(places_.at(Kind::inbox, merge), {}, {.notice = {{Gathering::Notice::Kind::exhausted, split}}});
   }
-  for (auto& [home, tally] : effects.tallies) transaction.shipments.push_back({home, note::Moves{std::move(tally)}});
+  for (auto& [home, tally] : effects.remote_changes)
+    transaction.outbound.push_back({home, note::Moves{std::move(tally)}});
 }
 
-void Waiting::count(Transaction& transaction, TimePoint now) {
-  if (exchange_) exchange_->count_cargo(transaction);
-  for (const Vigil& vigil : transaction.outcome.vigils) {
-    const Topology::Station& station = topology_.stations[*transaction.node];
+void WaitCoordinator::count(Transaction& transaction, TimePoint now) {
+  if (exchange_) exchange_->count_payloads(transaction);
+  for (const DescendantWait& vigil : transaction.outcome.descendant_waits) {
+    const Topology::ProcessorInfo& station = topology_.processors[*transaction.node];
     census_.begin(station.name, station.ignored_failures, vigil, now);
     transaction.parked.emplace_back(&places_.at(Kind::parked, station.name), Batch(vigil.flowfile));
   }
-  for (const Birth& birth : transaction.outcome.births) {
+  for (const LineageOrigin& birth : transaction.outcome.origins) {
     if (birth.is_followed) census_.open_split(birth);
   }
   for (const Uuid& parent : transaction.finished_parents) census_.close_split(parent);
-  for (const Progress& progress : transaction.progress) census_.move(progress.queue->name, progress.taken, -1);
+  for (const InputProgress& progress : transaction.progress) census_.move(progress.queue->name, progress.taken, -1);
   for (const auto& [place, batch] : transaction.parked) census_.move(place->name, batch, 1);
-  for (const Ending& ending : transaction.endings) {
+  for (const Drop& ending : transaction.drops) {
     census_.end({ending.processor, ending.relationship, reason_for(ending.kind), now}, ending.batch,
-                ending.kind != Ending::Kind::terminated, 1);
+                ending.kind != Drop::Kind::terminated, 1);
   }
   const auto note_dead = [&](const DeadLetters& letters, int sign) {
     census_.end({letters.processor, letters.relationship, letters.reason, now}, *letters.batch, true, sign);
   };
   for (const DeadLetters& letters : transaction.dead_letters) note_dead(letters, 1);
-  for (const Exhumation& exhumation : transaction.exhumations) {
+  for (const DeadLetterRemoval& exhumation : transaction.dead_letter_removals) {
     if (exhumation.is_replay) note_dead(exhumation.taken, -1);
   }
 
@@ -161,50 +164,50 @@ void Waiting::count(Transaction& transaction, TimePoint now) {
   do {
     for (; deliveries < transaction.deliveries.size(); ++deliveries) {
       const Delivery& delivery = transaction.deliveries[deliveries];
-      census_.move(delivery.queue->name, *delivery.parcel.batch, 1);
+      census_.move(delivery.queue->name, *delivery.entry.batch, 1);
     }
     for (; unparked < transaction.unparked.size(); ++unparked) {
       census_.move(transaction.unparked[unparked].first->name, transaction.unparked[unparked].second, -1);
     }
-    Census::Effects effects = census_.settle();
-    book(effects, transaction);
+    DescendantTracker::Effects effects = census_.apply_changes();
+    add_effects(effects, transaction);
   } while (unparked < transaction.unparked.size());
 }
 
-void Waiting::finish(Transaction& transaction, TimePoint now) {
+void WaitCoordinator::finish(Transaction& transaction, TimePoint now) {
   if (counts_descendants_) count(transaction, now);
   for (StagedTable* table : {&signal_table_, &census_table_, &cluster_table_}) {
     if (StagedChanges staged = table->take_changes(); staged.committed) transaction.tables.push_back(std::move(staged));
   }
 }
 
-std::optional<TimePoint> Waiting::next_work(TimePoint from) const {
+std::optional<TimePoint> WaitCoordinator::next_work(TimePoint from) const {
   if (book_.has_backlog()) return TimePoint{};
   std::optional<TimePoint> sweep = book_.next_sweep();
   if (sweep < from) sweep.reset();
   return earlier(earlier(book_.next_deadline(from), census_.next_deadline(from)), sweep);
 }
 
-Transaction Waiting::work(TimePoint from, TimePoint now) {
+Transaction WaitCoordinator::work(TimePoint from, TimePoint now) {
   const auto is_due = [&](std::optional<TimePoint> time) { return time && *time <= now; };
   Transaction transaction;
-  SignalBook::Effects effects;
+  SignalTable::Effects effects;
   if (book_.has_backlog()) {
     book_.release_backlog(now, effects);
   } else if (is_due(book_.next_deadline(from))) {
     book_.expire(from, now, effects);
   } else if (is_due(census_.next_deadline(from))) {
-    Census::Effects expired = census_.expire(from, now);
-    book(expired, transaction);
+    DescendantTracker::Effects expired = census_.expire(from, now);
+    add_effects(expired, transaction);
   } else if (is_due(book_.next_sweep())) {
     book_.sweep(now, effects);
   }
-  book(effects, transaction);
+  add_effects(effects, transaction);
   finish(transaction, now);
   return transaction;
 }
 
-void Waiting::forget_committed() {
+void WaitCoordinator::forget_committed() {
   signal_table_.forget_committed();
   census_table_.forget_committed();
   cluster_table_.forget_committed();

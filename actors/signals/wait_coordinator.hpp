@@ -19,10 +19,10 @@ namespace sluice {
 /// Signals and descendant counts. It adds to a transaction the counts that it changes and the flowfiles that it
 /// releases, which go to the inbox of the processor that parked them. Transactions must commit in the order in which
 /// it saw them.
-class Waiting {
+class WaitCoordinator {
  public:
-  Waiting(const Store& store, const Topology& topology, Places& places, Duration signal_retention,
-          spdlog::logger& logger);
+  WaitCoordinator(const Store& store, const Topology& topology, QueueStates& places, Duration signal_retention,
+                  spdlog::logger& logger);
 
   /// Whether it must see every transaction, and not only those with signals.
   bool counts_descendants() const { return counts_descendants_; }
@@ -37,32 +37,32 @@ class Waiting {
   Transaction work(TimePoint from, TimePoint now);
 
   /// For changes by hand, which the next transaction takes along.
-  SignalBook& signals() { return book_; }
-  Census& census() { return census_; }
-  Exchange* exchange() { return exchange_ ? &*exchange_ : nullptr; }  ///< null outside a cluster
-  void book(SignalBook::Effects& effects, Transaction& transaction);
+  SignalTable& signals() { return book_; }
+  DescendantTracker& descendants() { return census_; }
+  SignalRouter* exchange() { return exchange_ ? &*exchange_ : nullptr; }  ///< null outside a cluster
+  void add_effects(SignalTable::Effects& effects, Transaction& transaction);
 
   void forget_committed();
 
  private:
-  Waiting(const Store& store, const Topology& topology, Places& places, Duration signal_retention,
-          spdlog::logger& logger, const std::optional<Standing>& standing);
+  WaitCoordinator(const Store& store, const Topology& topology, QueueStates& places, Duration signal_retention,
+                  spdlog::logger& logger, const std::optional<MembershipRecord>& standing);
 
-  Census::Paths paths();
-  void book(Census::Effects& effects, Transaction& transaction);
+  DescendantTracker::Paths paths();
+  void add_effects(DescendantTracker::Effects& effects, Transaction& transaction);
   void deliver(const std::vector<Release>& releases, Transaction& transaction);
   void count(Transaction& transaction, TimePoint now);
   void finish(Transaction& transaction, TimePoint now);
 
   const Topology& topology_;
-  Places& places_;
+  QueueStates& places_;
   spdlog::logger& logger_;
   StagedTable signal_table_;
   StagedTable census_table_;
   StagedTable cluster_table_;
-  SignalBook book_;
-  Census census_;
-  std::optional<Exchange> exchange_;
+  SignalTable book_;
+  DescendantTracker census_;
+  std::optional<SignalRouter> exchange_;
   bool counts_descendants_;
 
   /// For each merge that reassembles, by station, whether it is that merge or leads to it.

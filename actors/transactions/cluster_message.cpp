@@ -17,12 +17,12 @@ void write(Encoder& out, const std::optional<Uuid>& ticket) {
 std::optional<Uuid> ticket(Decoder& in) { return in.flag() ? std::optional(in.uuid()) : std::nullopt; }
 
 /// For flowfiles without content.
-void write(Encoder& out, const Record& record) {
+void write(Encoder& out, const StoredValue& record) {
   ContentFiles none;
-  out.text(encode_record(record, none));
+  out.text(encode_value(record, none));
 }
-Record bare_record(Decoder& in) {
-  Record record = decode_record(in.text(), [](std::uint64_t) -> std::shared_ptr<const ContentFile> { damaged(); });
+StoredValue bare_record(Decoder& in) {
+  StoredValue record = decode_value(in.text(), [](std::uint64_t) -> std::shared_ptr<const ContentFile> { damaged(); });
   if (!record.batch || record.batch->empty()) damaged();
   return record;
 }
@@ -46,7 +46,7 @@ void write(Encoder& out, const SignalUpdate& update) {
   out.flag(update.origin != nullptr);
   if (!update.origin) return;
   const FlowFile fragment(std::make_shared<Traits>(Traits{.split = update.origin}), {});
-  write(out, Record{{}, std::make_shared<Batch>(Siblings::of(fragment))});
+  write(out, StoredValue{{}, std::make_shared<Batch>(Siblings::of(fragment))});
   write_indexes(out, update);
 }
 
@@ -67,7 +67,7 @@ void write(Encoder& out, const note::Flowfiles& note) {
   if (note.due) out.time(*note.due);
 }
 void read(Decoder& in, note::Flowfiles& note) {
-  note = {{static_cast<PlaceName::Kind>(in.number()), text(in)},
+  note = {{static_cast<QueueName::Kind>(in.number()), text(in)},
           text(in),
           static_cast<Balance::Compression>(in.number()),
           text(in),
@@ -98,8 +98,8 @@ void read(Decoder& in, note::Counts& note) {
   }
 }
 
-void write(Encoder& out, const note::StandIn& note) { write(out.term(note.term), note.parked.record()); }
-void read(Decoder& in, note::StandIn& note) { note = {in.term(), Parked::from(bare_record(in))}; }
+void write(Encoder& out, const note::ProxyWaiter& note) { write(out.term(note.term), note.parked.record()); }
+void read(Decoder& in, note::ProxyWaiter& note) { note = {in.term(), ParkedWaiter::from(bare_record(in))}; }
 
 void write(Encoder& out, const note::Withdrawal& note) { out.term(note.term).uuid(note.ticket).number(note.count); }
 void read(Decoder& in, note::Withdrawal& note) { note = {in.term(), in.uuid(), in.number()}; }
@@ -109,15 +109,15 @@ void write(Encoder& out, const note::Signal& note) {
 }
 void read(Decoder& in, note::Signal& note) { note = {in.term(), {{text(in), text(in)}, in.attributes()}}; }
 
-void write(Encoder& out, const note::Answer& note) { out.uuid(note.ticket).flag(note.goes_on); }
+void write(Encoder& out, const note::Answer& note) { out.uuid(note.ticket).flag(note.is_accepted); }
 void read(Decoder& in, note::Answer& note) { note = {in.uuid(), in.flag()}; }
 
 void write(Encoder& out, const note::Released& note) {
-  write(out.uuid(note.ticket).text(note.relationship), Record{{}, std::make_shared<Batch>(note.stand_ins)});
+  write(out.uuid(note.ticket).text(note.relationship), StoredValue{{}, std::make_shared<Batch>(note.proxies)});
 }
 void read(Decoder& in, note::Released& note) { note = {in.uuid(), text(in), bare_record(in).batch->groups().front()}; }
 
-void write(Encoder& out, const note::Moves& note) { out.text(note.tally); }
+void write(Encoder& out, const note::Moves& note) { out.text(note.changes); }
 void read(Decoder& in, note::Moves& note) { note = {text(in)}; }
 
 void write(Encoder& out, const note::State& note) {
@@ -136,11 +136,11 @@ void read(Decoder& in, note::State& note) {
   }
 }
 
-void write(Encoder& out, const note::Letters& note) {
+void write(Encoder& out, const note::DrainedDeadLetters& note) {
   const DeadLetters& letters = note.letters;
   out.text(letters.processor).text(letters.relationship).text(letters.reason).time(letters.time);
 }
-void read(Decoder& in, note::Letters& note) { note = {{text(in), text(in), text(in), in.time()}}; }
+void read(Decoder& in, note::DrainedDeadLetters& note) { note = {{text(in), text(in), text(in), in.time()}}; }
 
 void write(Encoder& out, const note::Held& note) { out.text(note.key).text(note.fields); }
 void read(Decoder& in, note::Held& note) { note = {text(in), text(in)}; }
@@ -152,31 +152,31 @@ void write(Encoder& out, const note::Cache& note) { out.attributes(note.records)
 void read(Decoder& in, note::Cache& note) { note = {in.attributes()}; }
 
 template <std::size_t index = 0>
-Note blank_note(std::uint64_t kind) {
-  if constexpr (index == std::variant_size_v<Note>) {
+ClusterMessage blank_note(std::uint64_t kind) {
+  if constexpr (index == std::variant_size_v<ClusterMessage>) {
     damaged();
   } else {
-    return kind == index ? Note(std::in_place_index<index>) : blank_note<index + 1>(kind);
+    return kind == index ? ClusterMessage(std::in_place_index<index>) : blank_note<index + 1>(kind);
   }
 }
 
 }  // namespace
 
-std::string encode_note(const Note& note) {
+std::string encode_cluster_message(const ClusterMessage& note) {
   Encoder out;
   std::visit([&](const auto& each) { write(out.number(note.index()), each); }, note);
   return out.take();
 }
 
-Note decode_note(std::string_view bytes) {
+ClusterMessage decode_cluster_message(std::string_view bytes) {
   Decoder in(bytes);
-  Note note = blank_note(in.number());
+  ClusterMessage note = blank_note(in.number());
   std::visit([&](auto& each) { read(in, each); }, note);
   return note;
 }
 
-Testament Testament::decode(std::string_view bytes) {
-  Testament testament;
+DrainRecord DrainRecord::decode(std::string_view bytes) {
+  DrainRecord testament;
   if (bytes.empty()) return testament;
   Decoder in(bytes);
   for (std::size_t left = in.count(); left > 0; --left) {
@@ -187,7 +187,7 @@ Testament Testament::decode(std::string_view bytes) {
   return testament;
 }
 
-std::string Testament::encode() const {
+std::string DrainRecord::encode() const {
   Encoder out;
   out.number(received.size());
   for (const auto& [member, sequence] : received) out.number(member).number(sequence);

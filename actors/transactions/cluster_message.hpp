@@ -18,10 +18,10 @@ namespace note {
 
 /// The cargo is for a queue.
 struct Flowfiles {
-  PlaceName place;
+  QueueName place;
   std::string consumer;  ///< for a flow that lacks the place
   Balance::Compression compression = Balance::Compression::none;
-  // As for a Parcel.
+  // As for a QueueEntry.
   std::string relationship;
   std::uint64_t retries = 0;
   std::uint64_t faults = 0;
@@ -36,9 +36,9 @@ struct Counts {
   std::vector<SignalUpdate> updates;
 };
 
-struct StandIn {
+struct ProxyWaiter {
   Term term;
-  Parked parked;
+  ParkedWaiter parked;
 };
 
 /// So many of the flowfiles that had stand-ins were taken out by hand.
@@ -57,19 +57,19 @@ struct Signal {
 /// All that is held under the ticket goes on, or is dropped.
 struct Answer {
   Uuid ticket;
-  bool goes_on = true;
+  bool is_accepted = true;
 };
 
 /// As many of the held flowfiles as there are stand-ins go on, with their attributes.
 struct Released {
   Uuid ticket;
   std::string relationship;
-  Siblings stand_ins;
+  Siblings proxies;
 };
 
-/// See Census::add_tally().
+/// See DescendantTracker::add_tally().
 struct Moves {
-  std::string tally;
+  std::string changes;
 };
 
 /// For ClusterLink::keep_state().
@@ -81,13 +81,13 @@ struct State {
 
 // The rest are from a member that drains, to its heir.
 
-struct Letters {
+struct DrainedDeadLetters {
   DeadLetters letters;  ///< their batch is the cargo
 };
 
 struct Held {
   std::string key;
-  std::string fields;  ///< of a Hold
+  std::string fields;  ///< of a HeldBatch
 };
 
 struct Ancestor {
@@ -102,22 +102,22 @@ struct Cache {
 }  // namespace note
 
 /// The indexes are stored on disk.
-using Note =
-    std::variant<note::Flowfiles, note::Counts, note::StandIn, note::Signal, note::Answer, note::Released, note::Moves,
-                 note::State, note::Letters, note::Held, note::Ancestor, note::Cache, note::Withdrawal>;
+using ClusterMessage = std::variant<note::Flowfiles, note::Counts, note::ProxyWaiter, note::Signal, note::Answer,
+                                    note::Released, note::Moves, note::State, note::DrainedDeadLetters, note::Held,
+                                    note::Ancestor, note::Cache, note::Withdrawal>;
 
-std::string encode_note(const Note& note);
+std::string encode_cluster_message(const ClusterMessage& note);
 
 /// Throws Error if the bytes are damaged.
-Note decode_note(std::string_view bytes);
+ClusterMessage decode_cluster_message(std::string_view bytes);
 
 /// What a member that has drained leaves behind.
-struct Testament {
-  std::map<MemberId, std::uint64_t> received;  ///< see Mark
-  std::vector<Term> successors;                ///< see Standing
+struct DrainRecord {
+  std::map<MemberId, std::uint64_t> received;  ///< see Watermark
+  std::vector<Term> successors;                ///< see MembershipRecord
 
   /// One that is empty has nothing.
-  static Testament decode(std::string_view bytes);
+  static DrainRecord decode(std::string_view bytes);
   std::string encode() const;
 };
 

@@ -4,40 +4,40 @@
 
 namespace sluice {
 
-using Kind = PlaceName::Kind;
+using Kind = QueueName::Kind;
 
-std::string Place::wanted_ordering() const {
+std::string QueueState::wanted_ordering() const {
   std::string digits;
   for (const Prioritizer prioritizer : prioritizers) digits += std::to_string(static_cast<int>(prioritizer));
   return digits;
 }
 
-bool Place::is_stranded() const { return !station && name != transit_place(); }
+bool QueueState::is_stranded() const { return !processor && name != transit_place(); }
 
-void Places::refit(const Topology& topology, const Store& store) {
+void QueueStates::reload(const Topology& topology, const Store& store) {
   for (auto& [name, place] : places_) {
-    place.station.reset();
+    place.processor.reset();
     place.connection = nullptr;
     place.count = place.bytes = 0;
   }
-  const bool is_node = Standing::read(store).has_value();
+  const bool is_node = MembershipRecord::read(store).has_value();
   if (is_node) add(Kind::transit, transit_place().name);
   for (const Connection& connection : topology.connections) {
-    if (is_node) add(Kind::outbound, connection.name).station = connection.to;
-    Place& place = add(Kind::connection, connection.name);
-    place.station = connection.to;
+    if (is_node) add(Kind::outbound, connection.name).processor = connection.to;
+    QueueState& place = add(Kind::connection, connection.name);
+    place.processor = connection.to;
     place.connection = &connection;
-    if (auto wanted = deciding(connection.prioritizers); place.prioritizers != wanted)
+    if (auto wanted = effective_prioritizers(connection.prioritizers); place.prioritizers != wanted)
       place.prioritizers = std::move(wanted);
     if (place.expire_after != connection.expire_after) place.expire_after = connection.expire_after;
     place.ordering = place.wanted_ordering();
   }
-  for (std::size_t station = 0; station < topology.stations.size(); ++station) {
-    add(Kind::inbox, topology.stations[station].name).station = station;
-    add(Kind::parked, topology.stations[station].name).station = station;
+  for (std::size_t station = 0; station < topology.processors.size(); ++station) {
+    add(Kind::inbox, topology.processors[station].name).processor = station;
+    add(Kind::parked, topology.processors[station].name).processor = station;
   }
   for (const auto& [name, total] : read_totals(store)) {
-    Place& place = add(name.kind, name.name);
+    QueueState& place = add(name.kind, name.name);
     place.count = place.peak_count = total.load.count;
     place.bytes = total.load.bytes;
     place.ordering = total.ordering;
@@ -45,8 +45,8 @@ void Places::refit(const Topology& topology, const Store& store) {
   }
 }
 
-Place& Places::add(Kind kind, const std::string& name) {
-  const PlaceName key{kind, name};
+QueueState& QueueStates::add(Kind kind, const std::string& name) {
+  const QueueName key{kind, name};
   return places_.try_emplace(key, key).first->second;
 }
 

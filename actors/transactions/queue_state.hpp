@@ -15,21 +15,21 @@ namespace sluice {
 class QueueActor;
 
 /// A queue, or a processor's parking.
-struct Place {
-  explicit Place(PlaceName place_name) : name(std::move(place_name)), records(name) {}
+struct QueueState {
+  explicit QueueState(QueueName place_name) : name(std::move(place_name)), records(name) {}
 
-  const PlaceName name;
+  const QueueName name;
   const QueueRecords records;
 
   /// The processor that takes from it, or has parked in it. Nothing if the flow no longer has the place.
-  std::optional<std::size_t> station;
+  std::optional<std::size_t> processor;
   const Connection* connection = nullptr;
   // A consumer's task may read these two through a pause, so they change only with the consumer.
   std::vector<Prioritizer> prioritizers;
   std::optional<Duration> expire_after;
 
   std::string ordering;       ///< see PlaceTotal
-  Address<QueueActor> queue;  ///< while an engine runs it
+  Address<QueueActor> actor;  ///< while an engine runs it
 
   /// What `ordering` is when the keys fit the prioritizers.
   std::string wanted_ordering() const;
@@ -48,30 +48,30 @@ struct Place {
 };
 
 /// All that the flow has or the store holds. Their addresses are stable.
-class Places {
+class QueueStates {
  public:
   /// The topology must outlive it.
-  Places(const Topology& topology, const Store& store) { refit(topology, store); }
+  QueueStates(const Topology& topology, const Store& store) { reload(topology, store); }
 
   /// For another topology, or a store that others have changed. A place that neither has any more stays, empty.
-  void refit(const Topology& topology, const Store& store);
+  void reload(const Topology& topology, const Store& store);
 
-  Place& at(PlaceName::Kind kind, const std::string& name) { return places_.at({kind, name}); }
-  const Place& at(PlaceName::Kind kind, const std::string& name) const { return places_.at({kind, name}); }
+  QueueState& at(QueueName::Kind kind, const std::string& name) { return places_.at({kind, name}); }
+  const QueueState& at(QueueName::Kind kind, const std::string& name) const { return places_.at({kind, name}); }
 
   /// Null if there is none.
-  Place* find(const PlaceName& name) {
+  QueueState* find(const QueueName& name) {
     const auto found = places_.find(name);
     return found != places_.end() ? &found->second : nullptr;
   }
 
-  std::map<PlaceName, Place>& all() { return places_; }
-  const std::map<PlaceName, Place>& all() const { return places_; }
+  std::map<QueueName, QueueState>& all() { return places_; }
+  const std::map<QueueName, QueueState>& all() const { return places_; }
 
  private:
-  Place& add(PlaceName::Kind kind, const std::string& name);
+  QueueState& add(QueueName::Kind kind, const std::string& name);
 
-  std::map<PlaceName, Place> places_;
+  std::map<QueueName, QueueState> places_;
 };
 
 }  // namespace sluice

@@ -14,8 +14,8 @@
 namespace sluice {
 
 /// What happened to one parcel of input.
-struct Progress {
-  Place* queue;
+struct InputProgress {
+  QueueState* queue;
   std::string key;
   Batch taken;
   std::optional<Cursor> cursor;  ///< nothing when the parcel is finished
@@ -24,18 +24,18 @@ struct Progress {
   Load credit;                ///< for the queue's producer
 
   /// All that is left of the parcel is taken.
-  static Progress all_of(Place& queue, const Parcel& parcel);
+  static InputProgress all_of(QueueState& queue, const QueueEntry& parcel);
 };
 
 struct Delivery {
-  Place* queue;
-  Parcel parcel;
+  QueueState* queue;
+  QueueEntry entry;
   bool is_retry = false;    ///< its flowfiles were taken from this queue, and go back as they were
   bool is_relayed = false;  ///< they only go on with a move that began earlier
 };
 
 /// Flowfiles that leave the flow, other than as dead letters.
-struct Ending {
+struct Drop {
   enum class Kind { terminated, expired, purged };
 
   Kind kind;
@@ -45,7 +45,7 @@ struct Ending {
 };
 
 /// Dead letters that are taken out of the store.
-struct Exhumation {
+struct DeadLetterRemoval {
   std::uint64_t sequence;
   DeadLetters taken;
   std::shared_ptr<const Batch> rest;  ///< stays, unless it is null
@@ -53,24 +53,24 @@ struct Exhumation {
 };
 
 /// A note for another member of the cluster.
-struct Shipment {
+struct OutboundMessage {
   MemberId to;
-  Note note;
-  Batch cargo;
+  ClusterMessage message;
+  Batch payload;
 };
 
 /// A note that has come from another member, or come back because its own has left.
-struct Consignment {
+struct InboundMessage {
   MemberId from;
   MemberId to;
-  Note note;
-  Batch cargo;
+  ClusterMessage message;
+  Batch payload;
   std::optional<Departure> departure;  ///< of `to`
   std::string damage;                  ///< why its cargo is not whole, if so
 };
 
 /// Flowfiles that leave for another node or come from one, for their history.
-struct Crossing {
+struct NodeTransfer {
   bool is_sent;
   std::string processor;  ///< that is to get them
   std::string details;
@@ -84,27 +84,27 @@ struct Transaction {
   Duration busy{};
   Outcome outcome;
 
-  std::vector<Progress> progress;
+  std::vector<InputProgress> progress;
   std::vector<Delivery> deliveries;
-  std::vector<Ending> endings;
+  std::vector<Drop> drops;
   std::vector<DeadLetters> dead_letters;
-  std::vector<Exhumation> exhumations;
-  std::vector<std::pair<Place*, Batch>> parked;
-  std::vector<std::pair<Place*, Batch>> unparked;
+  std::vector<DeadLetterRemoval> dead_letter_removals;
+  std::vector<std::pair<QueueState*, Batch>> parked;
+  std::vector<std::pair<QueueState*, Batch>> unparked;
   std::vector<Uuid> finished_parents;  ///< flowfiles that will be split no further
   std::vector<StagedChanges> tables;
 
   // In a cluster.
-  std::vector<Shipment> shipments;
-  std::vector<Consignment> consignments;
-  std::vector<Crossing> crossings;
-  Place* transit = nullptr;  ///< gains the shipments' cargo, and loses `confirmed`
+  std::vector<OutboundMessage> outbound;
+  std::vector<InboundMessage> inbound;
+  std::vector<NodeTransfer> transfers;
+  QueueState* transit = nullptr;  ///< gains the shipments' cargo, and loses `confirmed`
   Load confirmed;
   /// By relationship: what the run sent, but must wait until another node has its signals.
   std::vector<Batch> withheld;
   /// Changes to a `primary_only` processor's state. A source's deliveries wait until the cluster has them.
   std::optional<note::State> cluster_state;
-  std::vector<DeadLetters> inherited_letters;
+  std::vector<DeadLetters> inherited_dead_letters;
 
   /// Leased parcels that go back to their queues. They are stored already.
   std::vector<Delivery> returns;
@@ -113,14 +113,14 @@ struct Transaction {
   std::function<void()> on_accepted;
   /// and this when all up to here is synced.
   std::function<void()> on_committed;
-  bool hurry = true;  ///< for `on_committed`
+  bool is_urgent = true;  ///< for `on_committed`
 
   /// Adds the batch to a queue, in parcels like `model`: one if it is `due` later, or else one for each rank that the
   /// queue's prioritizers give.
-  void deliver(Place& queue, const Batch& batch, const Parcel& model = {}, std::optional<TimePoint> due = {});
+  void deliver(QueueState& queue, const Batch& batch, const QueueEntry& model = {}, std::optional<TimePoint> due = {});
 
   /// The same, with Delivery::is_relayed.
-  void relay(Place& queue, const Batch& batch, const Parcel& model = {}, std::optional<TimePoint> due = {});
+  void relay(QueueState& queue, const Batch& batch, const QueueEntry& model = {}, std::optional<TimePoint> due = {});
 };
 
 }  // namespace sluice

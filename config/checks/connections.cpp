@@ -47,7 +47,7 @@ bool means_failure(const Node& node, const std::string& relationship) {
 
 class Wiring {
  public:
-  Wiring(JsonReader& reader, std::vector<NodeDraft> drafts, bool allow_loose_ends)
+  Wiring(ConfigReader& reader, std::vector<NodeDraft> drafts, bool allow_loose_ends)
       : reader_(reader),
         drafts_(std::move(drafts)),
         allow_loose_ends_(allow_loose_ends),
@@ -57,15 +57,16 @@ class Wiring {
         outputs_in_doubt_(drafts_.size()) {
     for (NodeDraft& draft : drafts_) {
       names_.push_back(draft.part->name);
-      const bool is_flows_input = draft.part->kind == Outline::Kind::input && draft.part->scope->parent == nullptr;
+      const bool is_flows_input =
+          draft.part->kind == FlattenedFlow::Kind::input && draft.part->scope->parent == nullptr;
       has_entry_ = has_entry_ || is_flows_input || !takes_input(draft);
       if (!draft.node) continue;
       for (const std::string& name : draft.node->setup.relationships()) draft.node->routes.push_back({name});
     }
   }
 
-  void read_connection(const Outline::Link& link) {
-    const JsonReader::Within within(reader_, *link.scope);
+  void read_connection(const FlattenedFlow::Link& link) {
+    const ConfigReader::GroupGuard within(reader_, *link.scope);
     const auto& [place, scope, from, to] = link;
     const Json& json = *place;
     Connection connection{.from = from.value_or(0), .to = to.value_or(0)};
@@ -103,7 +104,7 @@ class Wiring {
 
   std::vector<std::string> finish(Flow& flow) {
     for (std::size_t index = 0; index < drafts_.size(); ++index) {
-      const JsonReader::Within within(reader_, *drafts_[index].part->scope);
+      const ConfigReader::GroupGuard within(reader_, *drafts_[index].part->scope);
       read_retried(index);
       decide_fates(index);
     }
@@ -164,7 +165,7 @@ class Wiring {
     for (const Json* name : reader_.strings(draft.part->json->find("terminate"))) {
       Route* route = find_route(index, *name);
       if (route == nullptr) continue;
-      route->fate = Fate::terminated;
+      route->disposition = Disposition::terminated;
       if (!route->connections.empty()) {
         reader_.error(*name, fmt::format("{}: {} is both connected and terminated; keep one of the two", title(index),
                                          quote(name->text)));
@@ -174,13 +175,13 @@ class Wiring {
 
     if (draft.part->is_port()) return decide_fate_of_port(index);
     for (Route& route : draft.node->routes) {
-      if (route.fate == Fate::terminated || !route.connections.empty()) continue;
-      route.fate = is_wait(draft, route) ? Fate::parked : fate_of_loose_end(index, route.relationship);
+      if (route.disposition == Disposition::terminated || !route.connections.empty()) continue;
+      route.disposition = is_wait(draft, route) ? Disposition::parked : fate_of_loose_end(index, route.relationship);
       loose_ends_.push_back(draft.node->name + "." + route.relationship);
     }
     for (Route& route : draft.node->routes) {
-      if (route.fate == Fate::parked && draft.is_placeholder) route.fate = Fate::terminated;
-      if (route.fate == Fate::connected && is_wait(draft, route)) park_if_looped(index, route);
+      if (route.disposition == Disposition::parked && draft.is_placeholder) route.disposition = Disposition::terminated;
+      if (route.disposition == Disposition::connected && is_wait(draft, route)) park_if_looped(index, route);
     }
 
     const bool is_fed = !previous_[index].empty() || inputs_in_doubt_[index] || allow_loose_ends_;
@@ -193,7 +194,7 @@ class Wiring {
   }
 
   void decide_fate_of_port(std::size_t index) {
-    const Outline::Part& port = *drafts_[index].part;
+    const FlattenedFlow::Component& port = *drafts_[index].part;
     Node& node = *drafts_[index].node;
     Route& route = node.routes.front();
     if (!route.connections.empty()) {
@@ -201,11 +202,11 @@ class Wiring {
         reader_.error(*port.json, title(index) + " is both connected and terminated; keep one of the two");
       return;
     }
-    route.fate = Fate::terminated;
+    route.disposition = Disposition::terminated;
     if (port.is_terminated) return;
     loose_ends_.push_back(node.name + "." + route.relationship);
     if (node.disabled || allow_loose_ends_ || outputs_in_doubt_[index]) return;
-    if (port.kind == Outline::Kind::input) {
+    if (port.kind == FlattenedFlow::Kind::input) {
       reader_.error(*port.json, title(index) + " leads nowhere; connect it");
     } else if (port.scope->parent != nullptr) {
       reader_.error(*port.json, title(index) + " leads nowhere; connect it, or list it in its group's \"terminate\"");
@@ -217,20 +218,20 @@ class Wiring {
     }
   }
 
-  Fate fate_of_loose_end(std::size_t index, const std::string& relationship) {
+  Disposition fate_of_loose_end(std::size_t index, const std::string& relationship) {
     if (equals_ignoring_case(relationship, "failure") || equals_ignoring_case(relationship, "expired")) {
-      return Fate::dead_letter;
+      return Disposition::dead_letter;
     }
-    if (allow_loose_ends_ || outputs_in_doubt_[index]) return Fate::terminated;
+    if (allow_loose_ends_ || outputs_in_doubt_[index]) return Disposition::terminated;
     NodeDraft& draft = drafts_[index];
-    if (means_failure(*draft.node, relationship)) return Fate::dead_letter;
+    if (means_failure(*draft.node, relationship)) return Disposition::dead_letter;
     const std::string message =
         fmt::format("{}: the relationship {} leads nowhere; connect it, or list it in \"terminate\"", title(index),
                     quote(relationship));
-    const bool is_tolerated = may_be_unfinished(*draft.part);
+    const bool is_tolerated = may_be_invalid(*draft.part);
     reader_.report(*draft.part->json, {.is_error = !is_tolerated, .message = message, .unfinished = title(index)});
     if (is_tolerated && !draft.is_placeholder) draft.become_placeholder(message);
-    return Fate::terminated;
+    return Disposition::terminated;
   }
 
   void park_if_looped(std::size_t index, Route& wait) {
@@ -239,7 +240,7 @@ class Wiring {
     for (const std::size_t connection : wait.connections) targets.push_back(connections_[connection].to);
     const std::vector<bool> after = walk(next_, targets, index);
     if (!after[index]) return;
-    wait.fate = Fate::parked;
+    wait.disposition = Disposition::parked;
     wait.connections.clear();
 
     std::vector<bool> skipped = walk(previous_, previous_[index], index);
@@ -293,7 +294,7 @@ class Wiring {
     }
   }
 
-  JsonReader& reader_;
+  ConfigReader& reader_;
   std::vector<NodeDraft> drafts_;
   bool allow_loose_ends_;
   bool has_entry_ = false;  ///< whether a source or one of the flow's own inputs may bring flowfiles
@@ -309,10 +310,10 @@ class Wiring {
 
 }  // namespace
 
-std::vector<std::string> wire(JsonReader& reader, const Outline& outline, std::vector<NodeDraft> drafts,
-                              bool allow_loose_ends, Flow& flow) {
+std::vector<std::string> read_connections(ConfigReader& reader, const FlattenedFlow& outline,
+                                          std::vector<NodeDraft> drafts, bool allow_loose_ends, Flow& flow) {
   Wiring wiring(reader, std::move(drafts), allow_loose_ends);
-  for (const Outline::Link& link : outline.links) wiring.read_connection(link);
+  for (const FlattenedFlow::Link& link : outline.links) wiring.read_connection(link);
   return wiring.finish(flow);
 }
 

@@ -19,11 +19,11 @@ std::vector<std::string> failures_in(const Flow& flow) {
 
 }  // namespace
 
-void check_ignored_failures(JsonReader& reader, const Outline& outline, const Flow& flow) {
+void check_ignored_failures(ConfigReader& reader, const FlattenedFlow& outline, const Flow& flow) {
   for (std::size_t index = 0; index < flow.nodes.size(); ++index) {
     if (!flow.nodes[index].setup.given(property)) continue;
-    const Outline::Part& part = outline.nodes[index];
-    const JsonReader::Within within(reader, *part.scope);
+    const FlattenedFlow::Component& part = outline.nodes[index];
+    const ConfigReader::GroupGuard within(reader, *part.scope);
     for (const std::string& name : Setup(flow.nodes[index].setup).create()->ignored_failures()) {
       if (!relationships_named(flow, index, name).empty()) continue;
       const std::vector<std::string> known = failures_in(flow);

@@ -8,6 +8,6 @@ namespace sluice {
 
 /// Reports each name in an AwaitDescendants' `Ignored Failures` that stands for nothing in the flow. `flow` must be
 /// free of errors.
-void check_ignored_failures(JsonReader& reader, const Outline& outline, const Flow& flow);
+void check_ignored_failures(ConfigReader& reader, const FlattenedFlow& outline, const Flow& flow);
 
 }  // namespace sluice

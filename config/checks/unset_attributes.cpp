@@ -81,12 +81,12 @@ class Settable {
 
 }  // namespace
 
-void warn_of_unset_attributes(JsonReader& reader, const Outline& outline, const Flow& flow) {
+void warn_of_unset_attributes(ConfigReader& reader, const FlattenedFlow& outline, const Flow& flow) {
   const Settable settable(flow);
   for (std::size_t index = 0; index < flow.nodes.size(); ++index) {
-    const Outline::Part& part = outline.nodes[index];
+    const FlattenedFlow::Component& part = outline.nodes[index];
     const Setup& setup = flow.nodes[index].setup;
-    const JsonReader::Within within(reader, *part.scope);
+    const ConfigReader::GroupGuard within(reader, *part.scope);
     for (const auto& [property, is_expression] : given_properties(setup)) {
       if (!is_expression) continue;
       for (const std::string& name : setup.expression(property).needed_attributes()) {

@@ -8,6 +8,6 @@ namespace sluice {
 
 /// Warns of each attribute that an expression needs and nothing in the flow can set. Where in doubt, it says nothing.
 /// `flow` must be free of errors.
-void warn_of_unset_attributes(JsonReader& reader, const Outline& outline, const Flow& flow);
+void warn_of_unset_attributes(ConfigReader& reader, const FlattenedFlow& outline, const Flow& flow);
 
 }  // namespace sluice

@@ -14,19 +14,19 @@ namespace {
 
 constexpr std::size_t max_properties = 10'000;
 
-std::shared_ptr<const Spec> read_type(JsonReader& reader, const Json& json, const std::string& what, Role role,
-                                      const Catalog& catalog) {
+std::shared_ptr<const Spec> read_type(ConfigReader& reader, const Json& json, const std::string& what,
+                                      ComponentRole role, const Catalog& catalog) {
   const auto type = reader.string(json.find("type"));
   if (!type) return nullptr;
   auto spec = catalog.find(*type);
-  if (spec && spec->provides.empty() == (role == Role::processor)) return spec;
+  if (spec && spec->provides.empty() == (role == ComponentRole::processor)) return spec;
 
   if (const auto explanation = spec ? std::nullopt : nifi::explain_missing_type(*type, catalog)) {
     reader.report(*json.find("type"), {.message = fmt::format("{}: {}", what, *explanation), .missing_type = *type});
     return nullptr;
   }
   const std::string problem =
-      spec ? fmt::format("{} belongs under \"{}\"", *type, role == Role::processor ? "services" : "processors")
+      spec ? fmt::format("{} belongs under \"{}\"", *type, role == ComponentRole::processor ? "services" : "processors")
            : fmt::format("unknown type {}; {}", quote(*type), suggest(*type, catalog.types()));
   reader.error(*json.find("type"), fmt::format("{}: {}", what, problem));
   return nullptr;
@@ -65,8 +65,8 @@ bool may_hold_secret(const Spec& spec, std::string_view property) {
   return rules != spec.properties.end() && rules->may_hold_secret;
 }
 
-std::optional<Setup> read_component(JsonReader& reader, const Json& json, const std::string& what, Role role,
-                                    const Catalog& catalog, const Surroundings& surroundings,
+std::optional<Setup> read_component(ConfigReader& reader, const Json& json, const std::string& what, ComponentRole role,
+                                    const Catalog& catalog, const SetupContext& surroundings,
                                     const std::function<void(Setup&)>& make) {
   const auto spec = read_type(reader, json, what, role, catalog);
   if (!spec) return std::nullopt;
@@ -85,7 +85,8 @@ std::optional<Setup> read_component(JsonReader& reader, const Json& json, const 
       with_secrets.insert(member->key);
       const Redactor redactor = surroundings.redactor != nullptr ? *surroundings.redactor : Redactor();
       if (!takes_secrets(*spec, member->key, redactor) && !may_hold_secret(*spec, member->key)) {
-        reader.error(*member, fmt::format("{}, property {}: {}", what, quote(member->key), misplaced_secret(*secret)));
+        reader.error(*member,
+                     fmt::format("{}, property {}: {}", what, quote(member->key), misplaced_secret_message(*secret)));
         text.reset();
       }
     }

@@ -12,12 +12,12 @@
 
 namespace sluice {
 
-enum class Role { processor, service };
+enum class ComponentRole { processor, service };
 
 /// Reads `type` and `properties`, and checks them by calling `make` once. Nothing if the type is unknown. `what` names
 /// the component in messages.
-std::optional<Setup> read_component(JsonReader& reader, const Json& json, const std::string& what, Role role,
-                                    const Catalog& catalog, const Surroundings& surroundings,
+std::optional<Setup> read_component(ConfigReader& reader, const Json& json, const std::string& what, ComponentRole role,
+                                    const Catalog& catalog, const SetupContext& surroundings,
                                     const std::function<void(Setup&)>& make);
 
 /// Whether the property keeps its value out of attributes, content and logs.

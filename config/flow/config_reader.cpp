@@ -20,8 +20,8 @@ std::string label_of(const Json& value) { return value.key.empty() ? "this" : qu
 
 }  // namespace
 
-Problems JsonReader::run(std::string file, const std::function<void(JsonReader&)>& read) {
-  JsonReader reader(std::move(file));
+Problems ConfigReader::run(std::string file, const std::function<void(ConfigReader&)>& read) {
+  ConfigReader reader(std::move(file));
   try {
     read(reader);
   } catch (const JsonError& error) {
@@ -30,7 +30,7 @@ Problems JsonReader::run(std::string file, const std::function<void(JsonReader&)
   return std::move(reader.problems_);
 }
 
-void JsonReader::note(Problem problem) {
+void ConfigReader::note(Problem problem) {
   const auto order = [&](const Problem& each) {
     return std::tuple(each.file != top_.file, std::string_view(each.file), each.line, each.column);
   };
@@ -38,7 +38,7 @@ void JsonReader::note(Problem problem) {
   problems_.insert(place, std::move(problem));
 }
 
-void JsonReader::report(const Json& at, Problem problem) {
+void ConfigReader::report(const Json& at, Problem problem) {
   problem.file = file();
   problem.line = at.line;
   problem.column = at.column;
@@ -55,13 +55,13 @@ void JsonReader::report(const Json& at, Problem problem) {
   if (warnings <= max_problems) note(std::move(problem));
 }
 
-void JsonReader::error(const Json& at, std::string message) { report(at, {.message = std::move(message)}); }
+void ConfigReader::error(const Json& at, std::string message) { report(at, {.message = std::move(message)}); }
 
-void JsonReader::warn(const Json& at, std::string message) {
+void ConfigReader::warn(const Json& at, std::string message) {
   report(at, {.is_error = false, .message = std::move(message)});
 }
 
-bool JsonReader::expect(const Json* value, Json::Kind kind, std::string_view what) {
+bool ConfigReader::expect(const Json* value, Json::Kind kind, std::string_view what) {
   if (value == nullptr) return false;
   if (value->kind != kind) {
     error(*value, fmt::format("{} must be {}, not {}", what.empty() ? label_of(*value) : what, name_of(kind),
@@ -70,7 +70,7 @@ bool JsonReader::expect(const Json* value, Json::Kind kind, std::string_view wha
   return value->kind == kind;
 }
 
-std::vector<const Json*> JsonReader::members(const Json* object, std::string_view what) {
+std::vector<const Json*> ConfigReader::members(const Json* object, std::string_view what) {
   std::vector<const Json*> members;
   if (!expect(object, Json::Kind::object, what)) return members;
   std::unordered_map<std::string_view, std::size_t> lines;
@@ -86,7 +86,7 @@ std::vector<const Json*> JsonReader::members(const Json* object, std::string_vie
   return members;
 }
 
-bool JsonReader::check_keys(const Json& object, std::string_view what, const Names& known, const Names& required) {
+bool ConfigReader::check_keys(const Json& object, std::string_view what, const Names& known, const Names& required) {
   Names misspelt;
   for (const Json* member : members(&object, what)) {
     if (std::ranges::find(known, member->key) != known.end()) continue;
@@ -102,12 +102,12 @@ bool JsonReader::check_keys(const Json& object, std::string_view what, const Nam
   return true;
 }
 
-std::span<const Json> JsonReader::list(const Json* value) {
+std::span<const Json> ConfigReader::list(const Json* value) {
   if (!expect(value, Json::Kind::array, "")) return {};
   return value->items;
 }
 
-std::vector<const Json*> JsonReader::strings(const Json* value) {
+std::vector<const Json*> ConfigReader::strings(const Json* value) {
   if (value != nullptr && value->kind == Json::Kind::string) return {value};
   std::vector<const Json*> strings;
   for (const Json& element : list(value)) {
@@ -116,12 +116,12 @@ std::vector<const Json*> JsonReader::strings(const Json* value) {
   return strings;
 }
 
-std::optional<std::string> JsonReader::string(const Json* value) {
+std::optional<std::string> ConfigReader::string(const Json* value) {
   if (!expect(value, Json::Kind::string, "")) return std::nullopt;
   return value->text;
 }
 
-std::optional<std::string> JsonReader::scalar(const Json* value) {
+std::optional<std::string> ConfigReader::scalar(const Json* value) {
   if (value == nullptr) return std::nullopt;
   if (value->kind == Json::Kind::null || value->kind == Json::Kind::array || value->kind == Json::Kind::object) {
     error(*value,
@@ -131,18 +131,18 @@ std::optional<std::string> JsonReader::scalar(const Json* value) {
   return value->text;
 }
 
-Parameters JsonReader::scalars(const Json* object, std::string_view what) {
+Parameters ConfigReader::scalars(const Json* object, std::string_view what) {
   Parameters values;
   for (const Json* member : members(object, what)) values[member->key] = scalar(member).value_or("");
   return values;
 }
 
 template <class Value>
-std::optional<Value> JsonReader::convert(const Json* value, const std::function<Value(std::string_view)>& parse) {
+std::optional<Value> ConfigReader::convert(const Json* value, const std::function<Value(std::string_view)>& parse) {
   const auto text = scalar(value);
   if (!text) return std::nullopt;
   try {
-    if (const auto secret = scope_->parameters->secret_in(*text)) throw Error(misplaced_secret(*secret));
+    if (const auto secret = scope_->parameters->secret_in(*text)) throw Error(misplaced_secret_message(*secret));
     return parse(substitute_parameters(*text, scope_->parameters->values));
   } catch (const Error& problem) {
     error(*value, fmt::format("{}: {}", label_of(*value), problem.what()));
@@ -150,11 +150,11 @@ std::optional<Value> JsonReader::convert(const Json* value, const std::function<
   }
 }
 
-std::optional<std::string> JsonReader::text(const Json* value) {
+std::optional<std::string> ConfigReader::text(const Json* value) {
   return convert<std::string>(value, [](std::string_view text) { return std::string(text); });
 }
 
-std::optional<std::size_t> JsonReader::choice(const Json* value, const Names& names) {
+std::optional<std::size_t> ConfigReader::choice(const Json* value, const Names& names) {
   return convert<std::size_t>(value, [&](std::string_view text) {
     const auto found = std::ranges::find_if(names, [&](auto name) { return equals_ignoring_case(name, text); });
     if (found == names.end()) throw Error("{} is not an allowed value; {}", quote(text), suggest(text, names));
@@ -162,7 +162,7 @@ std::optional<std::size_t> JsonReader::choice(const Json* value, const Names& na
   });
 }
 
-std::optional<std::string> JsonReader::path(const Json* value) {
+std::optional<std::string> ConfigReader::path(const Json* value) {
   if (!expect(value, Json::Kind::string, "")) return std::nullopt;
   return convert<std::string>(value, [](std::string_view text) {
     if (text.find('\0') != std::string_view::npos) throw Error("a path cannot hold a NUL character");
@@ -170,9 +170,9 @@ std::optional<std::string> JsonReader::path(const Json* value) {
   });
 }
 
-std::optional<bool> JsonReader::boolean(const Json* value) { return convert<bool>(value, parse_boolean); }
+std::optional<bool> ConfigReader::boolean(const Json* value) { return convert<bool>(value, parse_boolean); }
 
-std::optional<std::uint64_t> JsonReader::count(const Json* value, std::int64_t least, std::int64_t most) {
+std::optional<std::uint64_t> ConfigReader::count(const Json* value, std::int64_t least, std::int64_t most) {
   return convert<std::uint64_t>(value, [&](std::string_view text) {
     const auto number = parse_integer(text);
     if (!number || *number < least || *number > most) {
@@ -182,8 +182,8 @@ std::optional<std::uint64_t> JsonReader::count(const Json* value, std::int64_t l
   });
 }
 
-std::optional<ByteSize> JsonReader::size(const Json* value) { return convert<ByteSize>(value, parse_size); }
+std::optional<ByteSize> ConfigReader::size(const Json* value) { return convert<ByteSize>(value, parse_size); }
 
-std::optional<Duration> JsonReader::duration(const Json* value) { return convert<Duration>(value, parse_duration); }
+std::optional<Duration> ConfigReader::duration(const Json* value) { return convert<Duration>(value, parse_duration); }
 
 }  // namespace sluice

@@ -19,42 +19,42 @@ namespace sluice {
 
 /// Takes typed values out of one file's JSON. It notes what is wrong and goes on, so that the user learns of every
 /// problem at once: a value that is absent (a null pointer) or wrong reads as nothing.
-class JsonReader {
+class ConfigReader {
  public:
   /// Lets `read` read a file, and returns the problems in the order of their lines. A JsonError from `read` is one of
   /// them. Ends early when there are more errors than anyone would read.
-  static Problems run(std::string file, const std::function<void(JsonReader&)>& read);
+  static Problems run(std::string file, const std::function<void(ConfigReader&)>& read);
 
-  JsonReader(const JsonReader&) = delete;
-  JsonReader& operator=(const JsonReader&) = delete;
+  ConfigReader(const ConfigReader&) = delete;
+  ConfigReader& operator=(const ConfigReader&) = delete;
 
   /// While it lives, messages name the group's file and values take the group's parameters.
-  class Within {
+  class GroupGuard {
    public:
-    Within(JsonReader& reader, const GroupScope& scope)
+    GroupGuard(ConfigReader& reader, const GroupScope& scope)
         : reader_(reader), outer_(std::exchange(reader.scope_, &scope)) {}
-    Within(const Within&) = delete;
-    Within& operator=(const Within&) = delete;
-    ~Within() { reader_.scope_ = outer_; }
+    GroupGuard(const GroupGuard&) = delete;
+    GroupGuard& operator=(const GroupGuard&) = delete;
+    ~GroupGuard() { reader_.scope_ = outer_; }
 
    private:
-    JsonReader& reader_;
+    ConfigReader& reader_;
     const GroupScope* outer_;
   };
 
   /// While it lives, errors are noted as warnings. For the parts of a flow that are disabled.
-  class Tolerance {
+  class ErrorsAsWarnings {
    public:
-    explicit Tolerance(JsonReader& reader) : reader_(reader), outer_(std::exchange(reader.tolerance_, this)) {}
-    Tolerance(const Tolerance&) = delete;
-    Tolerance& operator=(const Tolerance&) = delete;
-    ~Tolerance() { reader_.tolerance_ = outer_; }
+    explicit ErrorsAsWarnings(ConfigReader& reader) : reader_(reader), outer_(std::exchange(reader.tolerance_, this)) {}
+    ErrorsAsWarnings(const ErrorsAsWarnings&) = delete;
+    ErrorsAsWarnings& operator=(const ErrorsAsWarnings&) = delete;
+    ~ErrorsAsWarnings() { reader_.tolerance_ = outer_; }
 
     std::optional<std::string> first_error;
 
    private:
-    JsonReader& reader_;
-    Tolerance* outer_;
+    ConfigReader& reader_;
+    ErrorsAsWarnings* outer_;
   };
 
   const GroupScope& scope() const { return *scope_; }
@@ -94,7 +94,7 @@ class JsonReader {
   std::optional<std::size_t> choice(const Json* value, const Names& names);
 
  private:
-  explicit JsonReader(std::string file) : top_{.file = std::move(file)} {}
+  explicit ConfigReader(std::string file) : top_{.file = std::move(file)} {}
 
   void note(Problem problem);
   bool expect(const Json* value, Json::Kind kind, std::string_view what);
@@ -104,7 +104,7 @@ class JsonReader {
 
   GroupScope top_;
   const GroupScope* scope_ = &top_;
-  Tolerance* tolerance_ = nullptr;
+  ErrorsAsWarnings* tolerance_ = nullptr;
   Problems problems_;
   std::size_t errors_ = 0;
 };

@@ -8,14 +8,14 @@
 
 namespace sluice {
 
-Definition::Definition(const Outline::Part& part) : text_(part.title()) {
+DefinitionBuilder::DefinitionBuilder(const FlattenedFlow::Component& part) : text_(part.title()) {
   constexpr std::array<std::string_view, 4> incidental{"comment", "position", "terminate", "log_level"};
   for (const Json& member : part.json->items) {
     if (std::ranges::count(incidental, member.key) == 0) add(member, part.scope->parameters->values);
   }
 }
 
-void Definition::add(const Json& json, const Parameters& parameters) {
+void DefinitionBuilder::add(const Json& json, const Parameters& parameters) {
   text_ += Encoder().text(json.key).text(json.text).number(json.items.size()).take();
   for (const std::string& name : parameters_in(json.text)) {
     if (const auto found = parameters.find(name); found != parameters.end()) {
@@ -25,7 +25,7 @@ void Definition::add(const Json& json, const Parameters& parameters) {
   for (const Json& item : json.items) add(item, parameters);
 }
 
-Surroundings Definition::noting(Surroundings surroundings) {
+SetupContext DefinitionBuilder::recording(SetupContext surroundings) {
   text_ += surroundings.has_input ? '+' : '-';
   surroundings.find_service = [this, find = std::move(surroundings.find_service)](auto name, auto kind) {
     std::shared_ptr<Service> service = find(name, kind);

@@ -7,13 +7,13 @@
 namespace sluice {
 
 /// Builds Node::definition for a processor, port or service.
-class Definition {
+class DefinitionBuilder {
  public:
   /// With the values of the parameters that it names, and without what is only for people or for its routes.
-  explicit Definition(const Outline::Part& part);
+  explicit DefinitionBuilder(const FlattenedFlow::Component& part);
 
   /// The same surroundings, which now add what they are asked for. This must outlive them.
-  Surroundings noting(Surroundings surroundings);
+  SetupContext recording(SetupContext surroundings);
 
   const std::string& text() const { return text_; }
 

@@ -22,7 +22,7 @@ void check_limit(std::size_t count, std::size_t limit, std::string_view things) 
   if (count > limit) throw JsonError(0, fmt::format("a flow takes at most {} {}", limit, things));
 }
 
-bool check_name(JsonReader& reader, const Json& at, std::string_view name, const std::string& what) {
+bool check_name(ConfigReader& reader, const Json& at, std::string_view name, const std::string& what) {
   const bool fits = !trim(name).empty() && reader.scope().prefix.size() + name.size() <= max_name_bytes;
   if (fits && printable(name) == name) return true;
   reader.error(at, fmt::format("{}: a name takes 1 to {} bytes{}, and no control characters", what, max_name_bytes,
@@ -42,7 +42,7 @@ std::string read_flow_file(const std::string& path, const LoadOptions& options) 
   return options.read_file ? options.read_file(path) : read_document(path);
 }
 
-Json Outline::with_group_files(const Json& json) const {
+Json FlattenedFlow::with_group_files(const Json& json) const {
   Json copy(json.kind, json.text);
   copy.key = json.key;
   copy.set_location(json.location());
@@ -51,12 +51,12 @@ Json Outline::with_group_files(const Json& json) const {
   return copy;
 }
 
-std::string Outline::Part::title() const {
+std::string FlattenedFlow::Component::title() const {
   constexpr std::array kinds{"processor", "input", "output", "service"};
   return fmt::format("{} {}", kinds.at(static_cast<std::size_t>(kind)), quote(name));
 }
 
-Outline::Outline(JsonReader& reader, const Json& document, const LoadOptions& options)
+FlattenedFlow::FlattenedFlow(ConfigReader& reader, const Json& document, const LoadOptions& options)
     : reader_(reader), options_(options) {
   const Json* declared = document.find("parameters");
   ParameterSet parameters;
@@ -68,14 +68,14 @@ Outline::Outline(JsonReader& reader, const Json& document, const LoadOptions& op
     throw JsonError(document.line, fmt::format("a flow takes 1 to {} processors", max_nodes));
 }
 
-void Outline::set_parameters(GroupScope& scope, ParameterSet parameters) {
+void FlattenedFlow::set_parameters(GroupScope& scope, ParameterSet parameters) {
   for (const auto& [name, value] : parameters.values) bytes_ += name.size() + value.size() + sizeof(Json);
   check_limit(bytes_ >> 20U, max_bytes >> 20U, "MB of group files and parameters, counting each use");
   scope.parameters = std::make_shared<ParameterSet>(std::move(parameters));
 }
 
-void Outline::read_body(const Json& body, const GroupScope& scope) {
-  const JsonReader::Within within(reader_, scope);
+void FlattenedFlow::read_body(const Json& body, const GroupScope& scope) {
+  const ConfigReader::GroupGuard within(reader_, scope);
   reader_.string(body.find("$schema"));
   if (scope.parent != nullptr) {
     reader_.string(body.find("name"));
@@ -102,12 +102,12 @@ void Outline::read_body(const Json& body, const GroupScope& scope) {
   for (const Json& connection : reader_.list(body.find("connections"))) add_link(connection);
 }
 
-void Outline::read_group(const Json& json) {
+void FlattenedFlow::read_group(const Json& json) {
   const GroupScope& outer = reader_.scope();
   const std::string what = "group " + quote(outer.prefix + json.key);
   const bool is_file = json.find("file") != nullptr;
   if (!check_name(reader_, json, json.key, what)) return;
-  if (!check_keys(reader_, json, what, is_file ? std::span<const Key>(group_file_keys) : flow_keys)) return;
+  if (!check_keys(reader_, json, what, is_file ? std::span<const FlowKey>(group_file_keys) : flow_keys)) return;
   check_limit(scopes_.size(), max_groups, "groups");
   GroupScope& scope =
       scopes_.emplace_back(GroupScope{outer.file, outer.prefix + json.key + "/", &outer, outer.parameters});
@@ -121,7 +121,7 @@ void Outline::read_group(const Json& json) {
   read_body(json, scope);
 }
 
-void Outline::read_group_file(const Json& json, GroupScope& scope) {
+void FlattenedFlow::read_group_file(const Json& json, GroupScope& scope) {
   const Json& place = *json.find("file");
   const auto name = reader_.path(&place);
   if (!name) return;
@@ -146,7 +146,7 @@ void Outline::read_group_file(const Json& json, GroupScope& scope) {
   ParameterSet parameters;
   const Json* body = nullptr;
   {
-    const JsonReader::Within within(reader_, scope);
+    const ConfigReader::GroupGuard within(reader_, scope);
     const std::string identity = fs::weakly_canonical(path, ignored);
     try {
       if (!files_.contains(identity)) files_.emplace(identity, parse_json(read_flow_file(path, options_)));
@@ -167,9 +167,9 @@ void Outline::read_group_file(const Json& json, GroupScope& scope) {
   terminate_outputs(json, scope);
 }
 
-void Outline::add_node(Kind kind, const std::string& name, const Json& json) {
+void FlattenedFlow::add_node(Kind kind, const std::string& name, const Json& json) {
   const GroupScope& scope = reader_.scope();
-  Part part{kind, scope.prefix + name, &json, &scope};
+  Component part{kind, scope.prefix + name, &json, &scope};
   check_name(reader_, json, name, part.title());
   if (!indexes_.emplace(part.name, nodes.size()).second) {
     return reader_.error(json, part.title() + ": another processor or port has that name; rename one");
@@ -178,7 +178,7 @@ void Outline::add_node(Kind kind, const std::string& name, const Json& json) {
   if (nodes.size() > max_nodes) throw JsonError(0, fmt::format("a flow takes 1 to {} processors", max_nodes));
 }
 
-void Outline::add_ports(Kind kind, const Json* ports) {
+void FlattenedFlow::add_ports(Kind kind, const Json* ports) {
   if (ports != nullptr && ports->kind == Json::Kind::object) {
     for (const Json* port : reader_.members(ports, quote(ports->key))) add_node(kind, port->key, *port);
   } else {
@@ -186,7 +186,7 @@ void Outline::add_ports(Kind kind, const Json* ports) {
   }
 }
 
-void Outline::terminate_outputs(const Json& json, const GroupScope& group) {
+void FlattenedFlow::terminate_outputs(const Json& json, const GroupScope& group) {
   for (const Json* name : reader_.strings(json.find("terminate"))) {
     const auto found = indexes_.find(group.prefix + name->text);
     if (found != indexes_.end() && nodes[found->second].kind == Kind::output && nodes[found->second].scope == &group) {
@@ -198,7 +198,7 @@ void Outline::terminate_outputs(const Json& json, const GroupScope& group) {
   }
 }
 
-void Outline::enclose(const Json& body, std::size_t first_node) {
+void FlattenedFlow::enclose(const Json& body, std::size_t first_node) {
   const auto concurrency =
       reader_.choice(body.find("concurrency"), {concurrency_names.begin(), concurrency_names.end()});
   const bool together = reader_.choice(body.find("outbound"), {outbound_names.begin(), outbound_names.end()}) == 1U;
@@ -207,8 +207,9 @@ void Outline::enclose(const Json& body, std::size_t first_node) {
     return reader_.error(*body.find("outbound"),
                          R"("outbound": "batch" needs a "concurrency" of "one_flowfile" or "one_batch")");
   }
-  Enclosure& enclosure = enclosures.emplace_back();
-  enclosure.admission = concurrency == 1U ? Enclosure::Admission::one_flowfile : Enclosure::Admission::one_batch;
+  ExclusiveGroup& enclosure = exclusive_groups.emplace_back();
+  enclosure.admission =
+      concurrency == 1U ? ExclusiveGroup::Admission::one_flowfile : ExclusiveGroup::Admission::one_batch;
   enclosure.releases_together = together;
   for (std::size_t index = first_node; index < nodes.size(); ++index) {
     enclosure.members.push_back(index);
@@ -217,17 +218,17 @@ void Outline::enclose(const Json& body, std::size_t first_node) {
   }
 }
 
-void Outline::add_link(const Json& json) {
+void FlattenedFlow::add_link(const Json& json) {
   if (!check_keys(reader_, json, "a connection", connection_keys)) return;
   links.push_back({&json, &reader_.scope(), find_end(json.find("from")), find_end(json.find("to"))});
   check_limit(links.size(), max_connections, "connections");
 }
 
-std::optional<std::size_t> Outline::find_end(const Json* json) {
+std::optional<std::size_t> FlattenedFlow::find_end(const Json* json) {
   const auto name = reader_.string(json);
   if (!name) return std::nullopt;
   const GroupScope& scope = reader_.scope();
-  const auto is_visible = [&](const Part& part) {
+  const auto is_visible = [&](const Component& part) {
     return part.scope == &scope || (part.is_port() && part.scope->parent == &scope);
   };
   const auto refuse = [&](const std::string& problem) {
@@ -238,12 +239,12 @@ std::optional<std::size_t> Outline::find_end(const Json* json) {
   const auto found = indexes_.find(scope.prefix + *name);
   if (found == indexes_.end()) {
     Names known;
-    for (const Part& part : nodes) {
+    for (const Component& part : nodes) {
       if (is_visible(part)) known.push_back(std::string_view(part.name).substr(scope.prefix.size()));
     }
     return refuse(fmt::format("unknown processor {}; {}", quote(*name), suggest(*name, known)));
   }
-  const Part& part = nodes[found->second];
+  const Component& part = nodes[found->second];
   if (!is_visible(part)) return refuse(part.title() + " is inside a group; connect to one of that group's ports");
   const bool gives = (part.kind == Kind::input) == (part.scope == &scope);
   if (part.is_port() && gives != (json->key == "from")) {

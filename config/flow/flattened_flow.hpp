@@ -18,11 +18,11 @@ std::string read_flow_file(const std::string& path, const LoadOptions& options);
 
 /// A flow with its groups laid flat: what is in it, under which full name, and what each connection joins. It points
 /// into the document, and owns the group files.
-class Outline {
+class FlattenedFlow {
  public:
   enum class Kind { processor, input, output, service };
 
-  struct Part {
+  struct Component {
     Kind kind;
     std::string name;  ///< `group/name`
     const Json* json;
@@ -42,19 +42,19 @@ class Outline {
   };
 
   /// The keys of `document` have been checked. Throws JsonError past a limit.
-  Outline(JsonReader& reader, const Json& document, const LoadOptions& options);
-  Outline(const Outline&) = delete;
-  Outline& operator=(const Outline&) = delete;
+  FlattenedFlow(ConfigReader& reader, const Json& document, const LoadOptions& options);
+  FlattenedFlow(const FlattenedFlow&) = delete;
+  FlattenedFlow& operator=(const FlattenedFlow&) = delete;
 
   const GroupScope& top() const { return scopes_.front(); }
 
   /// See CheckedFlow::document.
   Json with_group_files(const Json& json) const;
 
-  std::vector<Part> nodes;  ///< processors and ports
-  std::vector<Part> services;
+  std::vector<Component> nodes;  ///< processors and ports
+  std::vector<Component> services;
   std::vector<Link> links;
-  std::vector<Enclosure> enclosures;
+  std::vector<ExclusiveGroup> exclusive_groups;
 
  private:
   void read_body(const Json& body, const GroupScope& scope);
@@ -68,7 +68,7 @@ class Outline {
   void add_link(const Json& json);
   std::optional<std::size_t> find_end(const Json* json);
 
-  JsonReader& reader_;
+  ConfigReader& reader_;
   const LoadOptions& options_;
   std::deque<GroupScope> scopes_;
   std::map<std::string, Json> files_;          ///< by canonical path

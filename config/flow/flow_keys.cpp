@@ -4,14 +4,14 @@
 
 namespace sluice {
 
-bool check_keys(JsonReader& reader, const Json& object, std::string_view what, std::span<const Key> keys) {
+bool check_keys(ConfigReader& reader, const Json& object, std::string_view what, std::span<const FlowKey> keys) {
   Names required;
-  for (const Key& key : keys) {
+  for (const FlowKey& key : keys) {
     if (key.required) required.push_back(key.name);
   }
   if (!reader.check_keys(object, what, names_of(keys), required)) return false;
 
-  for (const Key& key : keys) {
+  for (const FlowKey& key : keys) {
     const Json* value =
         key.shape == KeyShape::comment || key.shape == KeyShape::point ? object.find(key.name) : nullptr;
     if (value == nullptr) continue;

@@ -23,7 +23,7 @@ std::optional<std::string> ParameterSet::secret_in(std::string_view text) const 
   return std::nullopt;
 }
 
-std::string misplaced_secret(std::string_view name) {
+std::string misplaced_secret_message(std::string_view name) {
   return fmt::format(
       R"(the parameter {} is secret, and here its value could be shown; if that is safe, declare it with "secret": false. An attribute can take it once the setting "secret_attributes" names it)",
       quote(name));

@@ -24,7 +24,7 @@ struct ParameterSet {
 };
 
 /// What to tell someone who uses a secret where it might be shown.
-std::string misplaced_secret(std::string_view name);
+std::string misplaced_secret_message(std::string_view name);
 
 /// What names mean in one group of a flow, or at its top.
 struct GroupScope {

@@ -174,7 +174,7 @@ void compare(const Shown& before, const Shown& after, const std::string& path, s
 
 }  // namespace
 
-Json masked(const Json& document, const Catalog& catalog, const Json* earlier) {
+Json mask_secrets(const Json& document, const Catalog& catalog, const Json* earlier) {
   Secrets secrets(document, catalog);
   if (earlier != nullptr) {
     Secrets before(*earlier, catalog);
@@ -197,7 +197,7 @@ bool has_mask(std::string_view text) {
 
 std::string masked_difference(const Json& before, const Json& after, const Catalog& catalog) {
   std::string lines;
-  compare({before, masked(before, catalog, &after)}, {after, masked(after, catalog, &before)}, "", lines);
+  compare({before, mask_secrets(before, catalog, &after)}, {after, mask_secrets(after, catalog, &before)}, "", lines);
   return lines;
 }
 

@@ -14,7 +14,7 @@ namespace sluice {
 /// variables and secret attributes, and of parameters that are secret, unused or used by those. The same for what
 /// precedes the @ in a URL, the keys in its query, and the secret fields of a request's body.
 /// `earlier` is a document that this one was edited from, whose secrets stay hidden wherever they are now.
-Json masked(const Json& document, const Catalog& catalog, const Json* earlier = nullptr);
+Json mask_secrets(const Json& document, const Catalog& catalog, const Json* earlier = nullptr);
 
 /// Whether the text has a mask in a place where masked() puts one.
 bool has_mask(std::string_view text);

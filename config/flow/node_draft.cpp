@@ -20,7 +20,7 @@ NodeDraft::Form form_of(const Processor* processor) {
 }
 
 /// All but the relationships, which the wiring looks up.
-Retry read_retry(JsonReader& reader, const Json* json, const std::string& what) {
+Retry read_retry(ConfigReader& reader, const Json* json, const std::string& what) {
   Retry retry;
   if (json == nullptr || !check_keys(reader, *json, "the \"retry\" of " + what, retry_keys)) return retry;
   retry.attempts = reader.count(json->find("attempts"), 0, 1'000'000'000).value_or(retry.attempts);
@@ -35,7 +35,7 @@ Retry read_retry(JsonReader& reader, const Json* json, const std::string& what) 
   return retry;
 }
 
-std::function<TimePoint(TimePoint)> read_cron(JsonReader& reader, const Json& json, const std::string& what) {
+std::function<TimePoint(TimePoint)> read_cron(ConfigReader& reader, const Json& json, const std::string& what) {
   const Json* place = json.find("cron");
   const auto text = reader.text(place);
   const auto zone = reader.text(json.find("time_zone"));
@@ -56,7 +56,7 @@ std::function<TimePoint(TimePoint)> read_cron(JsonReader& reader, const Json& js
   }
 }
 
-NodeDraft read_port(JsonReader& reader, const Outline::Part& part, const Catalog& catalog) {
+NodeDraft read_port(ConfigReader& reader, const FlattenedFlow::Component& part, const Catalog& catalog) {
   NodeDraft draft{.part = &part, .form = NodeDraft::Form::other, .relationships_known = true};
   if (part.json->kind != Json::Kind::string && !check_keys(reader, *part.json, part.title(), port_keys)) return draft;
   const auto funnel = catalog.find("Funnel");
@@ -69,8 +69,8 @@ NodeDraft read_port(JsonReader& reader, const Outline::Part& part, const Catalog
   return draft;
 }
 
-NodeDraft read_processor(JsonReader& reader, const Outline::Part& part, const Catalog& catalog,
-                         const Surroundings& surroundings) {
+NodeDraft read_processor(ConfigReader& reader, const FlattenedFlow::Component& part, const Catalog& catalog,
+                         const SetupContext& surroundings) {
   NodeDraft draft{.part = &part};
   const Json& json = *part.json;
   const std::string what = part.title();
@@ -86,9 +86,9 @@ NodeDraft read_processor(JsonReader& reader, const Outline::Part& part, const Ca
   const Retry retry = read_retry(reader, json.find("retry"), what);
 
   std::unique_ptr<Processor> processor;
-  std::optional<JsonReader::Tolerance> tolerance;
-  if (may_be_unfinished(part)) tolerance.emplace(reader);
-  std::optional<Setup> setup = read_component(reader, json, what, Role::processor, catalog, surroundings,
+  std::optional<ConfigReader::ErrorsAsWarnings> tolerance;
+  if (may_be_invalid(part)) tolerance.emplace(reader);
+  std::optional<Setup> setup = read_component(reader, json, what, ComponentRole::processor, catalog, surroundings,
                                               [&](Setup& checked) { processor = checked.create(); });
   if (tolerance && (tolerance->first_error || !processor)) {
     const Json* type = json.find("type");
@@ -137,17 +137,17 @@ void NodeDraft::become_placeholder(const std::string& problem) {
   is_placeholder = true;
 }
 
-bool may_be_unfinished(const Outline::Part& part) {
+bool may_be_invalid(const FlattenedFlow::Component& part) {
   const Json* disabled = part.json->find("disabled");
-  return part.kind == Outline::Kind::processor && disabled != nullptr && disabled->text == "true";
+  return part.kind == FlattenedFlow::Kind::processor && disabled != nullptr && disabled->text == "true";
 }
 
-NodeDraft read_node(JsonReader& reader, const Outline::Part& part, const Catalog& catalog,
-                    const Surroundings& surroundings) {
-  const JsonReader::Within within(reader, *part.scope);
-  Definition definition(part);
-  NodeDraft draft = part.kind == Outline::Kind::processor
-                        ? read_processor(reader, part, catalog, definition.noting(surroundings))
+NodeDraft read_node(ConfigReader& reader, const FlattenedFlow::Component& part, const Catalog& catalog,
+                    const SetupContext& surroundings) {
+  const ConfigReader::GroupGuard within(reader, *part.scope);
+  DefinitionBuilder definition(part);
+  NodeDraft draft = part.kind == FlattenedFlow::Kind::processor
+                        ? read_processor(reader, part, catalog, definition.recording(surroundings))
                         : read_port(reader, part, catalog);
   if (draft.node) draft.node->definition += definition.text();
   return draft;

@@ -15,7 +15,7 @@ namespace sluice {
 struct NodeDraft {
   enum class Form { unknown, source, parking, gathering, other };
 
-  const Outline::Part* part = nullptr;
+  const FlattenedFlow::Component* part = nullptr;
   std::optional<Node> node;  ///< unless the type is unknown; without routes
   Form form = Form::unknown;
   bool relationships_known = false;  ///< whether the setup lists all of them
@@ -27,9 +27,9 @@ struct NodeDraft {
 
 /// Whether it says `"disabled": true`. Errors in its type, properties and relationships are then only warnings, as are
 /// those of services that nothing else uses. So such parts must be read after the others.
-bool may_be_unfinished(const Outline::Part& part);
+bool may_be_invalid(const FlattenedFlow::Component& part);
 
-NodeDraft read_node(JsonReader& reader, const Outline::Part& part, const Catalog& catalog,
-                    const Surroundings& surroundings);
+NodeDraft read_node(ConfigReader& reader, const FlattenedFlow::Component& part, const Catalog& catalog,
+                    const SetupContext& surroundings);
 
 }  // namespace sluice

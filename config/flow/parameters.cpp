@@ -27,7 +27,7 @@ std::string value_in_file(const std::string& path) {
 }
 
 /// From `env` or `file`, if either has it.
-std::optional<std::string> outside_value(JsonReader& reader, const Json& json, bool is_secret,
+std::optional<std::string> outside_value(ConfigReader& reader, const Json& json, bool is_secret,
                                          const LoadOptions& options) {
   const auto variable = reader.string(json.find("env"));
   const auto path = reader.string(json.find("file"));
@@ -57,7 +57,7 @@ std::optional<std::string> outside_value(JsonReader& reader, const Json& json, b
 
 }  // namespace
 
-void read_parameters(JsonReader& reader, const Json* declared, const ParameterSet* outer, const ParameterSet& given,
+void read_parameters(ConfigReader& reader, const Json* declared, const ParameterSet* outer, const ParameterSet& given,
                      const LoadOptions& options, ParameterSet& parameters) {
   const auto members = reader.members(declared, "the parameters");
   std::size_t bytes = 0;
@@ -95,7 +95,7 @@ void read_parameters(JsonReader& reader, const Json* declared, const ParameterSe
   }
 }
 
-void check_declared(JsonReader& reader, const Json& at, const Parameters& given, const Parameters& declared) {
+void check_declared(ConfigReader& reader, const Json& at, const Parameters& given, const Parameters& declared) {
   for (const auto& [name, value] : given) {
     if (declared.contains(name)) continue;
     reader.error(at, fmt::format("a value was given for {}, but the flow declares no such parameter; {}", quote(name),

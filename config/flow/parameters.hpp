@@ -10,10 +10,10 @@ struct LoadOptions;
 
 /// Adds an object's parameters to `parameters`. In their values `#{name}` refers to `outer`, unless that is null. One
 /// that is in `given` takes its value from there.
-void read_parameters(JsonReader& reader, const Json* declared, const ParameterSet* outer, const ParameterSet& given,
+void read_parameters(ConfigReader& reader, const Json* declared, const ParameterSet* outer, const ParameterSet& given,
                      const LoadOptions& options, ParameterSet& parameters);
 
 /// Refuses those of `given` that `declared` lacks.
-void check_declared(JsonReader& reader, const Json& at, const Parameters& given, const Parameters& declared);
+void check_declared(ConfigReader& reader, const Json& at, const Parameters& given, const Parameters& declared);
 
 }  // namespace sluice

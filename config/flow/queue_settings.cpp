@@ -9,7 +9,7 @@
 namespace sluice {
 namespace {
 
-void add_prioritizer(JsonReader& reader, const Json& order, Connection& connection) {
+void add_prioritizer(ConfigReader& reader, const Json& order, Connection& connection) {
   const Names known(prioritizer_names.begin(), prioritizer_names.end());
   const auto name = std::ranges::find_if(known, [&](auto each) { return equals_ignoring_case(each, order.text); });
   if (name == known.end()) {
@@ -24,14 +24,14 @@ void add_prioritizer(JsonReader& reader, const Json& order, Connection& connecti
 }
 
 template <class Enum, std::size_t size>
-std::optional<Enum> read_choice(JsonReader& reader, const Json* json, const std::array<std::string_view, size>& names,
+std::optional<Enum> read_choice(ConfigReader& reader, const Json* json, const std::array<std::string_view, size>& names,
                                 Enum first) {
   const auto index = reader.choice(json, {names.begin(), names.end()});
   if (!index) return std::nullopt;
   return static_cast<Enum>(static_cast<std::size_t>(first) + *index);
 }
 
-void read_balance(JsonReader& reader, const Json& connection, Balance& balance) {
+void read_balance(ConfigReader& reader, const Json& connection, Balance& balance) {
   const Json* json = connection.find("balance");
   if (json == nullptr || json->kind != Json::Kind::object) {
     balance.strategy =
@@ -49,7 +49,7 @@ void read_balance(JsonReader& reader, const Json& connection, Balance& balance) 
 
 }  // namespace
 
-void read_queue_settings(JsonReader& reader, const Json& json, Connection& connection) {
+void read_queue_settings(ConfigReader& reader, const Json& json, Connection& connection) {
   connection.max_count =
       reader.count(json.find("max_count"), 0, std::numeric_limits<std::int64_t>::max()).value_or(connection.max_count);
   connection.max_size = reader.size(json.find("max_size")).value_or(connection.max_size);
@@ -59,9 +59,9 @@ void read_queue_settings(JsonReader& reader, const Json& json, Connection& conne
   read_balance(reader, json, connection.balance);
 }
 
-void lift_thresholds_before_held_outputs(Flow& flow) {
+void remove_limits_before_batch_outputs(Flow& flow) {
   std::set<std::size_t> held;
-  for (const Enclosure& enclosure : flow.enclosures) {
+  for (const ExclusiveGroup& enclosure : flow.exclusive_groups) {
     if (enclosure.releases_together) held.insert(enclosure.outputs.begin(), enclosure.outputs.end());
   }
   for (Connection& connection : flow.connections) {

@@ -6,9 +6,9 @@
 namespace sluice {
 
 /// Reads all of a connection but its ends and relationships.
-void read_queue_settings(JsonReader& reader, const Json& json, Connection& connection);
+void read_queue_settings(ConfigReader& reader, const Json& json, Connection& connection);
 
 /// A group that releases its flowfiles together must be able to queue them all before its outputs.
-void lift_thresholds_before_held_outputs(Flow& flow);
+void remove_limits_before_batch_outputs(Flow& flow);
 
 }  // namespace sluice

@@ -6,26 +6,26 @@
 
 namespace sluice {
 
-Services::Services(JsonReader& reader, const std::vector<Outline::Part>& services, const Catalog& catalog,
-                   const Flow* running)
+ServiceResolver::ServiceResolver(ConfigReader& reader, const std::vector<FlattenedFlow::Component>& services,
+                                 const Catalog& catalog, const Flow* running)
     : reader_(reader), catalog_(catalog), running_(running) {
-  for (const Outline::Part& part : services) {
+  for (const FlattenedFlow::Component& part : services) {
     if (entries_.emplace(part.name, Entry{&part}).second) continue;
-    const JsonReader::Within within(reader, *part.scope);
+    const ConfigReader::GroupGuard within(reader, *part.scope);
     reader.error(*part.json, fmt::format("two services are named {}; rename one", quote(part.name)));
   }
 }
 
-void Services::read(Entry& entry) {
+void ServiceResolver::read(Entry& entry) {
   if (entry.state != Entry::State::unread) return;
   entry.state = Entry::State::being_read;
   ++depth_;
-  const JsonReader::Within within(reader_, *entry.part->scope);
+  const ConfigReader::GroupGuard within(reader_, *entry.part->scope);
   const std::string what = "service " + quote(entry.part->name);
   if (check_keys(reader_, *entry.part->json, what, service_keys)) {
-    Definition definition(*entry.part);
-    const Surroundings surroundings = definition.noting({[this](auto name, auto kind) { return find(name, kind); }});
-    read_component(reader_, *entry.part->json, what, Role::service, catalog_, surroundings, [&](Setup& setup) {
+    DefinitionBuilder definition(*entry.part);
+    const SetupContext surroundings = definition.recording({[this](auto name, auto kind) { return find(name, kind); }});
+    read_component(reader_, *entry.part->json, what, ComponentRole::service, catalog_, surroundings, [&](Setup& setup) {
       entry.kind = setup.spec().provides;
       entry.service = {setup.create_service(), definition.text()};
     });
@@ -38,7 +38,7 @@ void Services::read(Entry& entry) {
   entry.state = Entry::State::read;
 }
 
-std::shared_ptr<Service> Services::find(std::string_view name, std::string_view kind) {
+std::shared_ptr<Service> ServiceResolver::find(std::string_view name, std::string_view kind) {
   constexpr std::size_t max_depth = 32;
   auto found = entries_.end();
   for (const GroupScope* group = &reader_.scope(); group != nullptr && found == entries_.end(); group = group->parent) {
@@ -58,7 +58,7 @@ std::shared_ptr<Service> Services::find(std::string_view name, std::string_view 
   return entry.service.instance;
 }
 
-std::map<std::string, FlowService> Services::finish() {
+std::map<std::string, FlowService> ServiceResolver::finish() {
   std::map<std::string, FlowService> used;
   for (const auto& [name, entry] : entries_) {
     if (entry.service.instance) used.emplace(name, entry.service);

@@ -13,11 +13,12 @@
 namespace sluice {
 
 /// A flow file's `services`. Each is made when it is first asked for, so they may name each other in any order.
-class Services {
+class ServiceResolver {
  public:
-  Services(JsonReader& reader, const std::vector<Outline::Part>& services, const Catalog& catalog, const Flow* running);
+  ServiceResolver(ConfigReader& reader, const std::vector<FlattenedFlow::Component>& services, const Catalog& catalog,
+                  const Flow* running);
 
-  /// See Surroundings::find_service. It looks in the group that the reader is in, then in those around it.
+  /// See SetupContext::find_service. It looks in the group that the reader is in, then in those around it.
   std::shared_ptr<Service> find(std::string_view name, std::string_view kind);
 
   /// Checks those that nothing has asked for too, and returns the others.
@@ -25,7 +26,7 @@ class Services {
 
  private:
   struct Entry {
-    const Outline::Part* part;
+    const FlattenedFlow::Component* part;
     enum class State { unread, being_read, read } state = State::unread;
     std::string kind;
     FlowService service;
@@ -33,7 +34,7 @@ class Services {
 
   void read(Entry& entry);
 
-  JsonReader& reader_;
+  ConfigReader& reader_;
   const Catalog& catalog_;
   const Flow* running_;  ///< see LoadOptions
   std::map<std::string, Entry, std::less<>> entries_;

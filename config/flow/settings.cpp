@@ -7,21 +7,21 @@
 namespace sluice {
 namespace {
 
-void read_size(JsonReader& reader, const Json* json, ByteSize least, ByteSize& size) {
+void read_size(ConfigReader& reader, const Json* json, ByteSize least, ByteSize& size) {
   size = reader.size(json).value_or(size);
   if (json != nullptr && size < least) {
     reader.error(*json, fmt::format("{} must be at least {}", quote(json->key), to_text(least)));
   }
 }
 
-void read_lifetime(JsonReader& reader, const Json* json, Duration& lifetime) {
+void read_lifetime(ConfigReader& reader, const Json* json, Duration& lifetime) {
   lifetime = reader.duration(json).value_or(lifetime);
   if (json != nullptr && lifetime == Duration::zero()) {
     reader.error(*json, fmt::format("{} must be more than zero", quote(json->key)));
   }
 }
 
-void read_directories(JsonReader& reader, const Json* json, std::vector<std::string>& directories) {
+void read_directories(ConfigReader& reader, const Json* json, std::vector<std::string>& directories) {
   if (json == nullptr) return;
   directories.clear();
   std::set<std::string> seen;
@@ -37,7 +37,7 @@ void read_directories(JsonReader& reader, const Json* json, std::vector<std::str
   }
 }
 
-void read_provenance(JsonReader& reader, const Json* json, Settings::Provenance& provenance) {
+void read_provenance(ConfigReader& reader, const Json* json, Settings::Provenance& provenance) {
   if (json == nullptr || !check_keys(reader, *json, "\"provenance\"", provenance_keys)) return;
   provenance.enabled = reader.boolean(json->find("enabled")).value_or(provenance.enabled);
   read_size(reader, json->find("max_size"), kibibytes(1), provenance.max_size);
@@ -46,7 +46,7 @@ void read_provenance(JsonReader& reader, const Json* json, Settings::Provenance&
   provenance.content_age = reader.duration(json->find("content_age")).value_or(provenance.content_age);
 }
 
-void read_cluster(JsonReader& reader, const Json* json, Settings::Cluster& cluster) {
+void read_cluster(ConfigReader& reader, const Json* json, Settings::Cluster& cluster) {
   if (json == nullptr || !check_keys(reader, *json, "\"cluster\"", cluster_keys)) return;
   read_lifetime(reader, json->find("heartbeat"), cluster.heartbeat);
   cluster.missed_heartbeats =
@@ -55,7 +55,7 @@ void read_cluster(JsonReader& reader, const Json* json, Settings::Cluster& clust
 
 }  // namespace
 
-void read_settings(JsonReader& reader, const Json& json, Settings& settings) {
+void read_settings(ConfigReader& reader, const Json& json, Settings& settings) {
   if (!check_keys(reader, json, "the settings", settings_keys)) return;
   settings.threads = reader.count(json.find("threads"), 0, 1024).value_or(settings.threads);
   settings.blocking_tasks = reader.count(json.find("blocking_tasks"), 1, 1024).value_or(settings.blocking_tasks);

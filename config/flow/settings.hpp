@@ -6,6 +6,6 @@
 namespace sluice {
 
 /// Changes those of `settings` that the object names, and leaves the rest.
-void read_settings(JsonReader& reader, const Json& json, Settings& settings);
+void read_settings(ConfigReader& reader, const Json& json, Settings& settings);
 
 }  // namespace sluice

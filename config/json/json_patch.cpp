@@ -164,7 +164,7 @@ std::string pointer_token(std::string_view key) {
   return boost::replace_all_copy(boost::replace_all_copy(std::string(key), "~", "~0"), "/", "~1");
 }
 
-std::string patched(std::string text, const Json& patch) {
+std::string apply_json_patch(std::string text, const Json& patch) {
   if (patch.kind != Json::Kind::array || patch.items.size() > max_operations) {
     throw Error("a patch is a list of at most {} operations", max_operations);
   }

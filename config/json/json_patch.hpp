@@ -9,7 +9,7 @@ namespace sluice {
 /// Applies a JSON Patch (RFC 6902) of `add`, `replace` and `remove` to the text of a relaxed JSON document. Only the
 /// bytes of the values that it names change: comments, order and layout stay, and what is added is laid out like its
 /// neighbours. An `add` to a list appends, with the index `-`. Throws Error.
-std::string patched(std::string text, const Json& patch);
+std::string apply_json_patch(std::string text, const Json& patch);
 
 /// The token of a JSON Pointer for a key.
 std::string pointer_token(std::string_view key);

@@ -18,17 +18,18 @@
 namespace sluice {
 namespace {
 
-void note_ports(const Outline& outline, const std::vector<NodeDraft>& drafts, Flow& flow) {
+void note_ports(const FlattenedFlow& outline, const std::vector<NodeDraft>& drafts, Flow& flow) {
   for (std::size_t index = 0; index < drafts.size(); ++index) {
-    const Outline::Part& part = outline.nodes[index];
+    const FlattenedFlow::Component& part = outline.nodes[index];
     if (!part.is_port() || part.scope != &outline.top() || !drafts[index].node) continue;
-    (part.kind == Outline::Kind::input ? flow.inputs : flow.outputs).push_back({index, drafts[index].node->disabled});
+    (part.kind == FlattenedFlow::Kind::input ? flow.inputs : flow.outputs)
+        .push_back({index, drafts[index].node->disabled});
   }
 }
 
-std::vector<std::string> secret_values(const Outline& outline) {
+std::vector<std::string> secret_values(const FlattenedFlow& outline) {
   std::set<const ParameterSet*> scopes;
-  for (const Outline::Part& part : outline.nodes) scopes.insert(part.scope->parameters.get());
+  for (const FlattenedFlow::Component& part : outline.nodes) scopes.insert(part.scope->parameters.get());
   std::set<std::string> values;
   for (const ParameterSet* parameters : scopes) {
     for (const std::string& name : parameters->secrets) {
@@ -39,10 +40,10 @@ std::vector<std::string> secret_values(const Outline& outline) {
   return {values.begin(), values.end()};
 }
 
-void read_flow(JsonReader& reader, const Json& document, const LoadOptions& options, CheckedFlow& checked) {
+void read_flow(ConfigReader& reader, const Json& document, const LoadOptions& options, CheckedFlow& checked) {
   if (!check_keys(reader, document, "the flow", flow_keys)) return;
-  const Outline outline(reader, document, options);
-  const JsonReader::Within within(reader, outline.top());
+  const FlattenedFlow outline(reader, document, options);
+  const ConfigReader::GroupGuard within(reader, outline.top());
 
   if (options.keeps_document) checked.document = std::make_shared<Json>(outline.with_group_files(document));
 
@@ -54,18 +55,18 @@ void read_flow(JsonReader& reader, const Json& document, const LoadOptions& opti
 
   std::optional<Catalog> built_in;
   const Catalog& catalog = options.catalog != nullptr ? *options.catalog : built_in.emplace(Catalog::built_in());
-  Services services(reader, outline.services, catalog, options.running);
+  ServiceResolver services(reader, outline.services, catalog, options.running);
   std::vector<bool> is_fed(outline.nodes.size(), options.allow_loose_ends);
-  for (const Outline::Link& link : outline.links) {
+  for (const FlattenedFlow::Link& link : outline.links) {
     if (link.to && link.from != link.to) is_fed[*link.to] = true;
   }
   std::vector<std::size_t> order(outline.nodes.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_partition(order, [&](std::size_t index) { return !may_be_unfinished(outline.nodes[index]); });
+  std::ranges::stable_partition(order, [&](std::size_t index) { return !may_be_invalid(outline.nodes[index]); });
   std::vector<NodeDraft> drafts(order.size());
   for (const std::size_t index : order) {
-    const Outline::Part& part = outline.nodes[index];
-    const Surroundings surroundings{[&](auto name, auto kind) { return services.find(name, kind); }, is_fed[index],
+    const FlattenedFlow::Component& part = outline.nodes[index];
+    const SetupContext surroundings{[&](auto name, auto kind) { return services.find(name, kind); }, is_fed[index],
                                     flow.redactor.get()};
     const NodeDraft& draft = drafts[index] = read_node(reader, part, catalog, surroundings);
     if (!draft.node || !draft.relationships_known) continue;
@@ -74,10 +75,10 @@ void read_flow(JsonReader& reader, const Json& document, const LoadOptions& opti
   }
   note_ports(outline, drafts, flow);
   const bool has_source = std::ranges::count(drafts, NodeDraft::Form::source, &NodeDraft::form) > 0;
-  checked.loose_ends = wire(reader, outline, std::move(drafts), options.allow_loose_ends, flow);
+  checked.loose_ends = read_connections(reader, outline, std::move(drafts), options.allow_loose_ends, flow);
   flow.services = services.finish();
-  flow.enclosures = outline.enclosures;
-  lift_thresholds_before_held_outputs(flow);
+  flow.exclusive_groups = outline.exclusive_groups;
+  remove_limits_before_batch_outputs(flow);
   if (!reader.has_errors()) check_ignored_failures(reader, outline, flow);
   // Without a source, or in a test, flowfiles come from elsewhere with attributes of their own.
   if (has_source && !options.allow_loose_ends && !reader.has_errors()) warn_of_unset_attributes(reader, outline, flow);
@@ -86,7 +87,7 @@ void read_flow(JsonReader& reader, const Json& document, const LoadOptions& opti
 /// `obtain` returns the document or a reference to it, and may throw JsonError.
 CheckedFlow check(const std::string& file, const LoadOptions& options, const auto& obtain) {
   CheckedFlow checked;
-  const Problems found = JsonReader::run(file, [&](JsonReader& reader) {
+  const Problems found = ConfigReader::run(file, [&](ConfigReader& reader) {
     const auto& held = obtain();
     const Json& document = held;
     if (!nifi::is_export(document)) return read_flow(reader, document, options, checked);
@@ -98,7 +99,7 @@ CheckedFlow check(const std::string& file, const LoadOptions& options, const aut
   checked.problems.insert(checked.problems.end(), found.begin(), found.end());
   if (!options.settings_file.empty()) {
     Settings unused;
-    const Problems problems = JsonReader::run(options.settings_file, [&](JsonReader& reader) {
+    const Problems problems = ConfigReader::run(options.settings_file, [&](ConfigReader& reader) {
       read_settings(reader, read_json_file(reader.file()), checked.flow ? checked.flow->settings : unused);
     });
     checked.problems.insert(checked.problems.end(), problems.begin(), problems.end());
@@ -134,7 +135,7 @@ CheckedFlow check_flow(const Json& document, const std::string& file, const Load
 
 Parameters load_parameters(const std::string& path) {
   ParameterSet parameters;
-  throw_errors(JsonReader::run(path, [&](JsonReader& reader) {
+  throw_errors(ConfigReader::run(path, [&](ConfigReader& reader) {
     Json document;
     try {
       document = read_json_file(path);

@@ -35,7 +35,8 @@ std::string child_text(const Json& element, std::string_view key) {
 
 }  // namespace
 
-ComponentWriter::ComponentWriter(const Export& flow, const Catalog& catalog, References& references, Findings& findings)
+ComponentWriter::ComponentWriter(const Export& flow, const Catalog& catalog, ParameterTranslator& references,
+                                 ImportReport& findings)
     : flow_(flow), catalog_(catalog), references_(references), findings_(findings) {
   for (const Group& group : flow.groups) {
     for (const Component& component : group.components) {
@@ -68,7 +69,7 @@ const std::string& ComponentWriter::use(Service& service) {
   if (service.name.empty()) {
     service.name = take_name(service.component->name);
     const std::string title = "service " + quote(service.name);
-    if (service.component->disabled) findings_.unfinished.emplace(title, title + " was not enabled");
+    if (service.component->disabled) findings_.invalid.emplace(title, title + " was not enabled");
     unwritten_.push_back(&service);
   }
   return service.name;
@@ -108,7 +109,7 @@ std::string ComponentWriter::report_absent_service(const std::string& id, const 
   const std::string place = fmt::format("{}, property {}: ", owner.title, quote(property.key));
   findings_.explained.insert(place + "there is no service");
   if (flow_.is_whole) {
-    findings_.unfinished.emplace(owner.title, place + "the service that it names has been deleted");
+    findings_.invalid.emplace(owner.title, place + "the service that it names has been deleted");
   } else {
     findings_.report(
         !owner.is_disabled, property.location,

@@ -14,7 +14,7 @@ namespace sluice::nifi {
 /// Writes the `type` and `properties` of processors, and gathers the services that they use at the top of the flow.
 class ComponentWriter {
  public:
-  ComponentWriter(const Export& flow, const Catalog& catalog, References& references, Findings& findings);
+  ComponentWriter(const Export& flow, const Catalog& catalog, ParameterTranslator& references, ImportReport& findings);
 
   /// `name` is its full name in the flow.
   Json write(const Component& component, const Group& group, const std::string& name, bool is_disabled);
@@ -51,8 +51,8 @@ class ComponentWriter {
 
   const Export& flow_;
   const Catalog& catalog_;
-  References& references_;
-  Findings& findings_;
+  ParameterTranslator& references_;
+  ImportReport& findings_;
   std::deque<Service> services_;
   /// By the group that holds it, and again by null.
   std::map<std::pair<const Group*, std::string>, Service*> by_id_;

@@ -221,7 +221,7 @@ const Group& read_group(const Json& json, const Group* parent, Export& flow) {
   for (const Json* item : each(contents, {"processGroups", "processGroup"})) {
     group.children.push_back(&read_group(*item, &group, flow));
   }
-  group.is_elsewhere =
+  group.is_in_registry =
       group.components.empty() && group.children.empty() && !member(json, {"versionedFlowCoordinates"}).items.empty();
   return group;
 }
@@ -269,7 +269,7 @@ bool is_export(const Json& document) {
 Export read_export(const Json& document, const Catalog& catalog) {
   const Json* top = &document;
   while (&member(*top, wrappers) != &nothing) top = &member(*top, wrappers);
-  // The first Registry kept the bare group.
+  // The first ClusterRegistry kept the bare group.
   const bool is_bare_group = text(*top, {"componentType"}) == "PROCESS_GROUP";
   const Json& root = is_bare_group ? *top : member(*top, roots);
   if (&root == &nothing) {

@@ -111,8 +111,8 @@ struct Group : Item {
   std::string concurrency;
   std::string outbound;
   bool is_stateless = false;
-  bool is_running = false;    ///< a stateless group runs as a whole
-  bool is_elsewhere = false;  ///< its contents are another flow of a Registry
+  bool is_running = false;      ///< a stateless group runs as a whole
+  bool is_in_registry = false;  ///< its contents are another flow of a ClusterRegistry
 };
 
 struct ParameterContext : Item {

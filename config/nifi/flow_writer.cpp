@@ -76,13 +76,14 @@ bool is_usual_size(const std::string& size) {
 
 class FlowWriter {
  public:
-  FlowWriter(const Export& flow, const Catalog& catalog, Secrets secrets, const DraftResults& known, Findings& findings)
+  FlowWriter(const Export& flow, const Catalog& catalog, Secrets secrets, const DraftResults& known,
+             ImportReport& findings)
       : flow_(flow),
         references_(flow, secrets),
         components_(flow, catalog, references_, findings),
         relationships_(known.relationships),
-        unfinished_(known.unfinished),
-        minds_loose_ends_(known.minds_loose_ends),
+        unfinished_(known.invalid),
+        minds_loose_ends_(known.reports_loose_ends),
         findings_(findings),
         rosters_(name_members(flow)) {}
 
@@ -113,7 +114,7 @@ class FlowWriter {
   }
 
   /// Null if it is left out.
-  Json write_link(const Link& link, const Roster& roster) {
+  Json write_link(const Link& link, const GroupMembers& roster) {
     Member* from = roster.find(link.from);
     const Member* to = roster.find(link.to);
     if (from == nullptr || to == nullptr) {
@@ -216,7 +217,7 @@ class FlowWriter {
   }
 
   Json write_members(const Group& group, std::initializer_list<Kind> kinds) {
-    const Roster& roster = rosters_[&group];
+    const GroupMembers& roster = rosters_[&group];
     std::vector<const Member*> members;
     for (const Member& member : roster.members) {
       if (std::ranges::count(kinds, member.component->kind) > 0) members.push_back(&member);
@@ -233,13 +234,13 @@ class FlowWriter {
   }
 
   Json write_group(const Group& group) {
-    const Roster& roster = rosters_[&group];
+    const GroupMembers& roster = rosters_[&group];
     if (group.is_stateless) {
       findings_.warn(
           group.location,
           fmt::format("group {} is stateless in NiFi; here each of its steps commits by itself", quote(group.name)));
     }
-    if (group.is_elsewhere) {
+    if (group.is_in_registry) {
       findings_.error(
           group.location,
           fmt::format("group {} is only a reference to another flow in a Registry; download the outer flow's "
@@ -283,19 +284,19 @@ class FlowWriter {
   }
 
   const Export& flow_;
-  References references_;
+  ParameterTranslator references_;
   ComponentWriter components_;
   const RelationshipsByName& relationships_;
-  const Unfinished& unfinished_;
+  const InvalidComponents& unfinished_;
   bool minds_loose_ends_;
-  Findings& findings_;
-  std::map<const Group*, Roster> rosters_;
+  ImportReport& findings_;
+  std::map<const Group*, GroupMembers> rosters_;
 };
 
 }  // namespace
 
 Json write_flow(const Export& flow, const Catalog& catalog, Secrets secrets, const DraftResults& known,
-                Findings& findings) {
+                ImportReport& findings) {
   return FlowWriter(flow, catalog, secrets, known, findings).write();
 }
 

@@ -12,13 +12,13 @@ struct DraftResults {
   /// NiFi remembers relationships that a processor no longer has. They are left out for these processors.
   RelationshipsByName relationships;
   /// These processors are written as disabled.
-  Unfinished unfinished;
+  InvalidComponents invalid;
   /// False in a test, where every relationship may lead nowhere.
-  bool minds_loose_ends = true;
+  bool reports_loose_ends = true;
 };
 
 /// The flow file for an export. Each value has the location of what it came from.
 Json write_flow(const Export& flow, const Catalog& catalog, Secrets secrets, const DraftResults& known,
-                Findings& findings);
+                ImportReport& findings);
 
 }  // namespace sluice::nifi

@@ -10,7 +10,7 @@ namespace {
 
 using Kind = Component::Kind;
 
-void add_members(const Group& group, std::size_t room, Roster& roster, Roster* outer) {
+void add_members(const Group& group, std::size_t room, GroupMembers& roster, GroupMembers* outer) {
   std::vector<const Component*> components;
   for (const Component& component : group.components) {
     if (component.kind != Kind::service) components.push_back(&component);
@@ -34,7 +34,7 @@ void add_members(const Group& group, std::size_t room, Roster& roster, Roster* o
 
 }  // namespace
 
-Member* Roster::find(const Link::End& end) const {
+Member* GroupMembers::find(const Link::End& end) const {
   // The ports of a remote group are not in the export, and share their ids with this NiFi's own if it calls itself.
   if (const auto remote = by_id.find(end.group_id); remote != by_id.end()) return remote->second;
   if (const auto port = inner_ports.find({end.group_id, end.id}); port != inner_ports.end()) return port->second;
@@ -43,10 +43,10 @@ Member* Roster::find(const Link::End& end) const {
   return port == inner_ports.end() ? nullptr : port->second;
 }
 
-std::map<const Group*, Roster> name_members(const Export& flow) {
-  std::map<const Group*, Roster> rosters;
+std::map<const Group*, GroupMembers> name_members(const Export& flow) {
+  std::map<const Group*, GroupMembers> rosters;
   for (const Group& group : flow.groups) {
-    Roster& roster = rosters[&group];
+    GroupMembers& roster = rosters[&group];
     const std::size_t room = max_name_bytes - std::min(max_name_bytes, roster.prefix.size());
     add_members(group, room, roster, group.parent != nullptr ? &rosters[group.parent] : nullptr);
 

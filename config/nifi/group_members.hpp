@@ -20,7 +20,7 @@ struct Member {
 };
 
 /// One group's members, and the way from a connection's ids to them.
-struct Roster {
+struct GroupMembers {
   /// Null if it is not in the export.
   Member* find(const Link::End& end) const;
 
@@ -32,6 +32,6 @@ struct Roster {
 };
 
 /// Namesakes are numbered in the order of their ids, so that queues keep their names from one export to the next.
-std::map<const Group*, Roster> name_members(const Export& flow);
+std::map<const Group*, GroupMembers> name_members(const Export& flow);
 
 }  // namespace sluice::nifi

@@ -12,7 +12,7 @@ namespace sluice {
 namespace {
 
 /// Adds what the check of a draft has shown. Returns whether any of it is new, so that another draft would differ.
-bool learn(const CheckedFlow& checked, const nifi::Findings& findings, nifi::DraftResults& known) {
+bool learn(const CheckedFlow& checked, const nifi::ImportReport& findings, nifi::DraftResults& known) {
   const std::size_t with_relationships = known.relationships.size();
   known.relationships.insert(checked.relationships.begin(), checked.relationships.end());
   // Until a draft is written with its relationships, some only seem to lead nowhere.
@@ -20,9 +20,9 @@ bool learn(const CheckedFlow& checked, const nifi::Findings& findings, nifi::Dra
 
   std::vector<std::string> found;
   const auto add = [&](const std::string& title, const std::string& reason) {
-    if (known.unfinished.emplace(title, reason).second) found.push_back(title);
+    if (known.invalid.emplace(title, reason).second) found.push_back(title);
   };
-  for (const auto& [title, reason] : findings.unfinished) add(title, reason);
+  for (const auto& [title, reason] : findings.invalid) add(title, reason);
   for (const Problem& problem : checked.problems) {
     if (!problem.unfinished.empty()) add(problem.unfinished, problem.message);
   }
@@ -31,13 +31,13 @@ bool learn(const CheckedFlow& checked, const nifi::Findings& findings, nifi::Dra
     const std::string title = std::move(found.back());
     found.pop_back();
     const auto [first, last] = findings.users.equal_range(title);
-    for (auto use = first; use != last; ++use) add(use->second, known.unfinished.at(title));
+    for (auto use = first; use != last; ++use) add(use->second, known.invalid.at(title));
   }
   return is_new;
 }
 
 /// Joins the import's own problems to those of the check, leaving out what is said twice.
-void add_findings(const nifi::Findings& findings, Problems& problems) {
+void add_findings(const nifi::ImportReport& findings, Problems& problems) {
   std::erase_if(problems, [&](const Problem& problem) {
     const auto next = findings.explained.upper_bound(problem.message);
     return next != findings.explained.begin() && problem.message.starts_with(*std::prev(next));
@@ -49,10 +49,10 @@ void add_findings(const nifi::Findings& findings, Problems& problems) {
 ImportedFlow convert(const Json& document, const std::string& file, LoadOptions options, nifi::Secrets secrets) {
   std::optional<Catalog> built_in;
   if (options.catalog == nullptr) options.catalog = &built_in.emplace(Catalog::built_in());
-  nifi::Findings from_export(file);
+  nifi::ImportReport from_export(file);
   nifi::Export flow = nifi::read_export(document, *options.catalog);
   nifi::apply_run_states(flow);
-  nifi::replace_dropped_types(flow, from_export);
+  nifi::replace_removed_types(flow, from_export);
   for (const nifi::Item& task : flow.reporting_tasks) {
     from_export.warn(task.location, fmt::format("the reporting task {} is left out", quote(task.name)));
   }
@@ -61,8 +61,8 @@ ImportedFlow convert(const Json& document, const std::string& file, LoadOptions 
   }
 
   // What is known only grows, and is bounded by the size of the flow. Two or three drafts are usual.
-  for (nifi::DraftResults known{.minds_loose_ends = !options.allow_loose_ends};;) {
-    nifi::Findings findings = from_export;
+  for (nifi::DraftResults known{.reports_loose_ends = !options.allow_loose_ends};;) {
+    nifi::ImportReport findings = from_export;
     ImportedFlow imported{nifi::write_flow(flow, *options.catalog, secrets, known, findings)};
     imported.checked = check_flow(imported.file, file, options);
     if (learn(imported.checked, findings, known)) continue;

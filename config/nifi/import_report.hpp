@@ -11,12 +11,12 @@
 namespace sluice::nifi {
 
 /// Why each processor or service is one that NiFi would not run, by its title, such as `processor "name"`.
-using Unfinished = std::map<std::string, std::string>;
+using InvalidComponents = std::map<std::string, std::string>;
 
 /// What an import learns while it writes a flow. Locations are in the NiFi file.
-class Findings {
+class ImportReport {
  public:
-  explicit Findings(std::string file) : file_(std::move(file)) {}
+  explicit ImportReport(std::string file) : file_(std::move(file)) {}
 
   void error(Location location, std::string message) { report(true, location, std::move(message)); }
   void warn(Location location, std::string message) { report(false, location, std::move(message)); }
@@ -27,7 +27,7 @@ class Findings {
   Problems problems;
   /// How those messages of the flow's own check begin that would only repeat one of `problems`.
   std::set<std::string> explained;
-  Unfinished unfinished;
+  InvalidComponents invalid;
   /// The titles of the processors and services that use a service, by its title.
   std::multimap<std::string, std::string> users;
 

@@ -84,7 +84,7 @@ bool is_withheld(std::string_view value) {
   return (value.starts_with("enc{") && value.ends_with('}')) || value == "********";
 }
 
-References::References(const Export& flow, Secrets secrets) : flow_(flow), secrets_(secrets) {
+ParameterTranslator::ParameterTranslator(const Export& flow, Secrets secrets) : flow_(flow), secrets_(secrets) {
   for (const ParameterContext& context : flow.contexts) {
     for (const std::string* key : {&context.name, &context.id}) {
       if (!key->empty()) contexts_.emplace(*key, &context);
@@ -96,7 +96,7 @@ References::References(const Export& flow, Secrets secrets) : flow_(flow), secre
   }
 }
 
-const References::Visible& References::visible_in(const ParameterContext& context) {
+const ParameterTranslator::Visible& ParameterTranslator::visible_in(const ParameterContext& context) {
   const auto [place, is_new] = visible_.try_emplace(&context);
   Visible& visible = place->second;
   if (!is_new) return visible;
@@ -123,14 +123,14 @@ const References::Visible& References::visible_in(const ParameterContext& contex
   return visible;
 }
 
-const References::Parameter* References::find(std::string_view name, const Group& group) const {
+const ParameterTranslator::Parameter* ParameterTranslator::find(std::string_view name, const Group& group) const {
   const auto bound = bound_.find(&group);
   if (bound == bound_.end()) return nullptr;
   const auto found = bound->second->find(name);
   return found == bound->second->end() ? nullptr : found->second;
 }
 
-std::string References::name_of(std::string_view name, const Parameter& parameter) {
+std::string ParameterTranslator::name_of(std::string_view name, const Parameter& parameter) {
   std::string& own = declared_[&parameter];
   if (!own.empty()) return own;
   if (parameter.is_secret) return own = declare(name, parameter);
@@ -139,7 +139,7 @@ std::string References::name_of(std::string_view name, const Parameter& paramete
   return own = shared;
 }
 
-std::string References::declare(std::string_view name, const Parameter& parameter, bool is_needed) {
+std::string ParameterTranslator::declare(std::string_view name, const Parameter& parameter, bool is_needed) {
   std::string unique = names_.take(trim(name).empty() ? "parameter" : name, 1000, '-');
   Json json = Json::object();
   const bool is_private =
@@ -163,14 +163,14 @@ std::string References::declare(std::string_view name, const Parameter& paramete
   return unique;
 }
 
-std::string References::add_secret(std::string_view owner, const Property& property, bool is_needed) {
+std::string ParameterTranslator::add_secret(std::string_view owner, const Property& property, bool is_needed) {
   return expression::parameter_reference(
       declare(slug(owner, "-") + "." + slug(property.key, "-"),
               {.value = property.value, .is_secret = true, .location = property.location}, is_needed));
 }
 
-std::string References::without_url_credentials(const std::string& text, std::string_view owner,
-                                                const Property& property, bool takes_secrets) {
+std::string ParameterTranslator::without_url_credentials(const std::string& text, std::string_view owner,
+                                                         const Property& property, bool takes_secrets) {
   std::string result;
   std::size_t copied = 0;
   std::size_t brace = next_opening(text, 0, '$');
@@ -193,7 +193,7 @@ std::string References::without_url_credentials(const std::string& text, std::st
   return result + text.substr(copied);
 }
 
-std::string References::resolve(const std::string& text, const Group& group) const {
+std::string ParameterTranslator::resolve(const std::string& text, const Group& group) const {
   if (!text.starts_with("#{") || text.find('}') != text.size() - 1) return text;
   const Parameter* parameter = nullptr;
   expression::rename_parameters(text, [&](std::string_view name) {
@@ -205,7 +205,7 @@ std::string References::resolve(const std::string& text, const Group& group) con
   return is_known && parameter->value->size() <= max_bytes ? *parameter->value : text;
 }
 
-std::string References::with_parameters(std::string_view text, const Site& site, bool may_be_plain) {
+std::string ParameterTranslator::with_parameters(std::string_view text, const Site& site, bool may_be_plain) {
   return expression::rename_parameters(text, [&](std::string_view name) {
     if (const Parameter* parameter = find(name, site.group)) return name_of(name, *parameter);
     if (may_be_plain) return std::string(name);
@@ -217,7 +217,7 @@ std::string References::with_parameters(std::string_view text, const Site& site,
   });
 }
 
-std::string References::with_variables(std::string_view code, const Site& site) {
+std::string ParameterTranslator::with_variables(std::string_view code, const Site& site) {
   std::string result;
   for (std::size_t brace = 0; (brace = next_opening(code, 0, '$')) != npos;) {
     const std::size_t start = code.find_first_not_of(" \t\r\n", brace + 1);
@@ -251,7 +251,7 @@ std::string References::with_variables(std::string_view code, const Site& site) 
   return result.append(code);
 }
 
-std::string References::translate(std::string_view text, const Site& site) {
+std::string ParameterTranslator::translate(std::string_view text, const Site& site) {
   const auto plain = [&](std::string_view part) {
     return flow_.knows_parameters ? with_parameters(part, site, false) : without_parameters(part);
   };

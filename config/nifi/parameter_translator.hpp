@@ -18,9 +18,9 @@ bool is_withheld(std::string_view value);
 
 /// Gathers the parameters of all contexts, the variables and the secrets into the one list of the flow, where each has
 /// a name of its own, and makes texts refer to those.
-class References {
+class ParameterTranslator {
  public:
-  References(const Export& flow, Secrets secrets);
+  ParameterTranslator(const Export& flow, Secrets secrets);
 
   /// Where a text stands.
   struct Site {

@@ -97,7 +97,7 @@ void add_nifi_defaults(std::vector<Property>& properties, const Component& compo
 
 /// An export spells out NiFi's default limits, though no one chose them.
 void lift_default_limits(std::vector<Property>& properties, const Spec& spec, const std::string& title,
-                         Findings& findings) {
+                         ImportReport& findings) {
   for (const auto& [type, key, value, used_with] : default_limits()) {
     const PropertySpec* rules = type == spec.type ? rules_named(spec, key) : nullptr;
     Property* property = find(properties, key);
@@ -161,7 +161,7 @@ bool is_same_value(PropertyType type, const std::string& value, std::string_view
 }
 
 std::vector<Property> current_properties(const Component& component, const Spec& spec, const std::string& title,
-                                         Findings& findings) {
+                                         ImportReport& findings) {
   std::set<std::string_view> keys;
   for (const Property& property : component.properties) keys.insert(property.key);
 

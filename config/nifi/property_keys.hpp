@@ -22,6 +22,6 @@ bool is_same_value(PropertyType type, const std::string& value, std::string_view
 /// Sluice cannot honour is reported as an error of `title`, and left out. A secret that the export must have left out
 /// comes with `is_secret` and no value; no other property lacks one.
 std::vector<Property> current_properties(const Component& component, const Spec& spec, const std::string& title,
-                                         Findings& findings);
+                                         ImportReport& findings);
 
 }  // namespace sluice::nifi

@@ -43,7 +43,7 @@ void apply_run_states(Export& flow) {
   }
 }
 
-bool decide_disabled(const Member& member, const Unfinished& unfinished, Findings& findings) {
+bool decide_disabled(const Member& member, const InvalidComponents& unfinished, ImportReport& findings) {
   const Component& component = *member.component;
   const std::string title = (component.kind == Kind::processor ? "processor " : "port ") + quote(member.name);
   if (component.disabled && component.state != Component::State::disabled) {
@@ -59,13 +59,13 @@ bool decide_disabled(const Member& member, const Unfinished& unfinished, Finding
   return true;
 }
 
-void note_loose_end(const Member& member, const std::string& relationship, Findings& findings) {
+void note_loose_end(const Member& member, const std::string& relationship, ImportReport& findings) {
   const std::string title = "processor " + quote(member.name);
   const std::string message = fmt::format("{}: the relationship {} leads nowhere", title, quote(relationship));
   if (equals_ignoring_case(relationship, "failure") || relationship == "expired") {
     findings.warn(member.component->location, message + ", so flowfiles that take it become dead letters");
   } else if (relationship != "wait") {
-    findings.unfinished.emplace(title, message);
+    findings.invalid.emplace(title, message);
   }
 }
 

@@ -17,10 +17,10 @@ namespace sluice::nifi {
 void apply_run_states(Export& flow);
 
 /// Whether the processor or port is to be written as disabled. Warns of it, unless NiFi had it disabled too.
-bool decide_disabled(const Member& member, const Unfinished& unfinished, Findings& findings);
+bool decide_disabled(const Member& member, const InvalidComponents& unfinished, ImportReport& findings);
 
 /// For a relationship that is neither connected nor terminated. A flow file allows that for several kinds of failure,
 /// but to NiFi it makes the processor unfinished. Only `failure`, `expired` and `wait` are let pass.
-void note_loose_end(const Member& member, const std::string& relationship, Findings& findings);
+void note_loose_end(const Member& member, const std::string& relationship, ImportReport& findings);
 
 }  // namespace sluice::nifi

@@ -13,7 +13,7 @@ using Pairs = std::vector<std::pair<std::string, std::string>>;
 /// One component while it is being replaced.
 class Replacement {
  public:
-  Replacement(Component& component, std::vector<Link*> outputs, Group& additions, Findings& findings)
+  Replacement(Component& component, std::vector<Link*> outputs, Group& additions, ImportReport& findings)
       : component_(component), outputs_(std::move(outputs)), additions_(additions), findings_(findings) {}
 
   /// Removes the property, and returns its value.
@@ -107,7 +107,7 @@ class Replacement {
   Component& component_;
   std::vector<Link*> outputs_;
   Group& additions_;
-  Findings& findings_;
+  ImportReport& findings_;
 };
 
 void finish_get_http(Replacement& old) {
@@ -237,7 +237,7 @@ void add_nonzero_status(Component& component, const std::vector<Link*>& outputs)
 
 }  // namespace
 
-void replace_dropped_types(Export& flow, Findings& findings) {
+void replace_removed_types(Export& flow, ImportReport& findings) {
   for (Group& group : flow.groups) {
     std::map<std::string, std::vector<Link*>> outputs;
     for (Link& link : group.links) outputs[link.from.id].push_back(&link);

@@ -86,10 +86,10 @@ Json object_of(const Json& properties, const Json& required, Json others = false
 }
 
 /// `nested` has the schemas of the keys of that shape.
-Json schema_of(std::span<const Key> keys, const std::map<std::string_view, Json>& nested = {}) {
+Json schema_of(std::span<const FlowKey> keys, const std::map<std::string_view, Json>& nested = {}) {
   Json properties = Json::object();
   Json required = Json::array();
-  for (const Key& key : keys) {
+  for (const FlowKey& key : keys) {
     Json schema = key.shape == KeyShape::nested ? nested.at(key.name) : schema_of(key.shape);
     schema.add("description", key.summary);
     properties.add(key.name, std::move(schema));
@@ -123,7 +123,7 @@ Json component_schema(const Catalog& catalog, bool of_services) {
     rules.items.push_back(rule_for(*spec));
   }
   Json schema = schema_of(
-      of_services ? std::span<const Key>(service_keys) : processor_keys,
+      of_services ? std::span<const FlowKey>(service_keys) : processor_keys,
       {{"type", Json::object({{"enum", types}})}, {"properties", map_of(scalar())}, {"retry", schema_of(retry_keys)}});
   if (!rules.items.empty()) schema.add("allOf", std::move(rules));
   return schema;

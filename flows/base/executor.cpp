@@ -6,7 +6,7 @@
 
 namespace sluice {
 
-void Crew::share(std::size_t count, const std::function<void(std::size_t)>& part) {
+void Executor::share(std::size_t count, const std::function<void(std::size_t)>& part) {
   struct Parts {
     explicit Parts(std::size_t all) : unfinished(static_cast<std::ptrdiff_t>(all)) {}
     std::atomic<std::size_t> next = 0;
@@ -26,7 +26,7 @@ void Crew::share(std::size_t count, const std::function<void(std::size_t)>& part
   parts->unfinished.wait();
 }
 
-struct Errand::State {
+struct Task::State {
   explicit State(std::function<void()> task) : work(std::move(task)) {}
 
   void take_up() {
@@ -40,15 +40,15 @@ struct Errand::State {
   std::latch done{1};
 };
 
-Errand::Errand(Crew& crew, std::function<void()> work) : state_(std::make_shared<State>(std::move(work))) {
+Task::Task(Executor& crew, std::function<void()> work) : state_(std::make_shared<State>(std::move(work))) {
   crew.call(1, [state = state_] { state->take_up(); });
 }
 
-Errand::~Errand() {
+Task::~Task() {
   if (state_->is_taken.exchange(true)) state_->done.wait();
 }
 
-void Errand::finish() {
+void Task::finish() {
   state_->take_up();
   state_->done.wait();
 }

@@ -7,30 +7,30 @@
 namespace sluice {
 
 /// Threads that take a share of one run's work if they have nothing else to do. Thread-safe.
-class Crew {
+class Executor {
  public:
-  virtual ~Crew() = default;
+  virtual ~Executor() = default;
 
   /// Calls `part`, which must not throw, once for each number below `count`, here and on idle threads. It waits only
   /// for parts that another thread has begun, so a busy crew delays nothing.
   void share(std::size_t count, const std::function<void(std::size_t)>& part);
 
  private:
-  friend class Errand;
+  friend class Task;
 
   /// Has up to `most` threads call `help`, at any time or never.
   virtual void call(std::size_t most, const std::function<void()>& help) = 0;
 };
 
 /// Work that an idle thread of a crew may do meanwhile. It must not throw.
-class Errand {
+class Task {
  public:
-  Errand(Crew& crew, std::function<void()> work);
-  Errand(const Errand&) = delete;
-  Errand& operator=(const Errand&) = delete;
+  Task(Executor& crew, std::function<void()> work);
+  Task(const Task&) = delete;
+  Task& operator=(const Task&) = delete;
 
   /// Calls the work off, or waits for it if it has begun.
-  ~Errand();
+  ~Task();
 
   /// Returns when the work is done, and does it here if no one has begun it.
   void finish();

@@ -180,35 +180,35 @@ constexpr int gzip_window = MAX_WBITS + 16;
 
 }  // namespace
 
-std::unique_ptr<Codec> gzip_packer(int level) { return deflate_codec(Way::pack, gzip_window, level); }
-std::unique_ptr<Codec> gzip_unpacker() { return deflate_codec(Way::unpack, gzip_window); }
-std::unique_ptr<Codec> zlib_packer(int level) { return deflate_codec(Way::pack, MAX_WBITS, level); }
-std::unique_ptr<Codec> zlib_unpacker() { return deflate_codec(Way::unpack, MAX_WBITS); }
-std::unique_ptr<Codec> raw_deflate_packer(int level) { return deflate_codec(Way::pack, -MAX_WBITS, level); }
-std::unique_ptr<Codec> bzip2_packer(int /*level*/) { return bzip2_codec(Way::pack); }
-std::unique_ptr<Codec> bzip2_unpacker() { return bzip2_codec(Way::unpack); }
+std::unique_ptr<Codec> gzip_compressor(int level) { return deflate_codec(Way::pack, gzip_window, level); }
+std::unique_ptr<Codec> gzip_decompressor() { return deflate_codec(Way::unpack, gzip_window); }
+std::unique_ptr<Codec> zlib_compressor(int level) { return deflate_codec(Way::pack, MAX_WBITS, level); }
+std::unique_ptr<Codec> zlib_decompressor() { return deflate_codec(Way::unpack, MAX_WBITS); }
+std::unique_ptr<Codec> raw_deflate_compressor(int level) { return deflate_codec(Way::pack, -MAX_WBITS, level); }
+std::unique_ptr<Codec> bzip2_compressor(int /*level*/) { return bzip2_codec(Way::pack); }
+std::unique_ptr<Codec> bzip2_decompressor() { return bzip2_codec(Way::unpack); }
 
-std::unique_ptr<Codec> xz_packer(int level) {
+std::unique_ptr<Codec> xz_compressor(int level) {
   return lzma_codec([&](lzma_stream* it) { return lzma_easy_encoder(it, level, LZMA_CHECK_CRC64); });
 }
 
-std::unique_ptr<Codec> xz_unpacker() {
+std::unique_ptr<Codec> xz_decompressor() {
   return lzma_codec([](lzma_stream* it) { return lzma_stream_decoder(it, max_dictionary.bytes, LZMA_CONCATENATED); });
 }
 
-std::unique_ptr<Codec> lzma_packer(int /*level*/) {
+std::unique_ptr<Codec> lzma_compressor(int /*level*/) {
   lzma_options_lzma options{.mode = LZMA_MODE_NORMAL, .mf = LZMA_MF_BT4};
   lzma_lzma_preset(&options, LZMA_PRESET_DEFAULT);
   return lzma_codec([&](lzma_stream* it) { return lzma_alone_encoder(it, &options); });
 }
 
-std::unique_ptr<Codec> lzma_unpacker() {
+std::unique_ptr<Codec> lzma_decompressor() {
   return lzma_codec([](lzma_stream* it) { return lzma_alone_decoder(it, max_dictionary.bytes); });
 }
 
-std::unique_ptr<Codec> lz4_packer(int /*level*/) { return std::make_unique<Lz4Packer>(); }
+std::unique_ptr<Codec> lz4_compressor(int /*level*/) { return std::make_unique<Lz4Packer>(); }
 
-std::unique_ptr<Codec> lz4_unpacker() {
+std::unique_ptr<Codec> lz4_decompressor() {
   LZ4F_dctx* made = nullptr;
   LZ4F_createDecompressionContext(&made, LZ4F_VERSION);
   return codec_of([context = owned(made, LZ4F_freeDecompressionContext)](Buffers& left) {
@@ -221,7 +221,7 @@ std::unique_ptr<Codec> lz4_unpacker() {
   });
 }
 
-std::unique_ptr<Codec> zstd_packer(int level) {
+std::unique_ptr<Codec> zstd_compressor(int level) {
   const auto context = owned(ZSTD_createCCtx(), ZSTD_freeCCtx);
   // Its own levels run to about twice ours.
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, level * 2);
@@ -234,14 +234,14 @@ std::unique_ptr<Codec> zstd_packer(int level) {
   });
 }
 
-std::unique_ptr<Codec> zstd_unpacker() {
+std::unique_ptr<Codec> zstd_decompressor() {
   return codec_of([context = owned(ZSTD_createDCtx(), ZSTD_freeDCtx)](Buffers& left) {
     return zstd_step(
         left, [&](ZSTD_outBuffer& out, ZSTD_inBuffer& in) { return ZSTD_decompressStream(context.get(), &out, &in); });
   });
 }
 
-std::unique_ptr<Codec> brotli_packer(int level) {
+std::unique_ptr<Codec> brotli_compressor(int level) {
   const auto state = owned(BrotliEncoderCreateInstance(nullptr, nullptr, nullptr), BrotliEncoderDestroyInstance);
   BrotliEncoderSetParameter(state.get(), BROTLI_PARAM_QUALITY, level);
   return codec_of([state](Buffers& left) {
@@ -253,7 +253,7 @@ std::unique_ptr<Codec> brotli_packer(int level) {
   });
 }
 
-std::unique_ptr<Codec> brotli_unpacker() {
+std::unique_ptr<Codec> brotli_decompressor() {
   const auto state = owned(BrotliDecoderCreateInstance(nullptr, nullptr, nullptr), BrotliDecoderDestroyInstance);
   return codec_of([state](Buffers& left) {
     const BrotliDecoderResult result =

@@ -9,23 +9,23 @@
 
 namespace sluice {
 
-std::unique_ptr<Codec> gzip_packer(int level);
-std::unique_ptr<Codec> gzip_unpacker();
-std::unique_ptr<Codec> zlib_packer(int level);
-std::unique_ptr<Codec> zlib_unpacker();
+std::unique_ptr<Codec> gzip_compressor(int level);
+std::unique_ptr<Codec> gzip_decompressor();
+std::unique_ptr<Codec> zlib_compressor(int level);
+std::unique_ptr<Codec> zlib_decompressor();
 /// With no header or checksum, as in ZIP and Avro files.
-std::unique_ptr<Codec> raw_deflate_packer(int level);
-std::unique_ptr<Codec> bzip2_packer(int level);
-std::unique_ptr<Codec> bzip2_unpacker();
-std::unique_ptr<Codec> xz_packer(int level);
-std::unique_ptr<Codec> xz_unpacker();
-std::unique_ptr<Codec> lzma_packer(int level);
-std::unique_ptr<Codec> lzma_unpacker();
-std::unique_ptr<Codec> lz4_packer(int level);
-std::unique_ptr<Codec> lz4_unpacker();
-std::unique_ptr<Codec> zstd_packer(int level);
-std::unique_ptr<Codec> zstd_unpacker();
-std::unique_ptr<Codec> brotli_packer(int level);
-std::unique_ptr<Codec> brotli_unpacker();
+std::unique_ptr<Codec> raw_deflate_compressor(int level);
+std::unique_ptr<Codec> bzip2_compressor(int level);
+std::unique_ptr<Codec> bzip2_decompressor();
+std::unique_ptr<Codec> xz_compressor(int level);
+std::unique_ptr<Codec> xz_decompressor();
+std::unique_ptr<Codec> lzma_compressor(int level);
+std::unique_ptr<Codec> lzma_decompressor();
+std::unique_ptr<Codec> lz4_compressor(int level);
+std::unique_ptr<Codec> lz4_decompressor();
+std::unique_ptr<Codec> zstd_compressor(int level);
+std::unique_ptr<Codec> zstd_decompressor();
+std::unique_ptr<Codec> brotli_compressor(int level);
+std::unique_ptr<Codec> brotli_decompressor();
 
 }  // namespace sluice

@@ -6,7 +6,7 @@ namespace sluice {
 ContentCharset::ContentCharset(std::string_view charset)
     : name(charset),
       is_utf8(names_utf8(charset)),
-      mark_bytes(is_utf8 ? 0 : 2 * encode_text("a", charset).size() - encode_text("aa", charset).size()) {
+      bom_bytes(is_utf8 ? 0 : 2 * encode_text("a", charset).size() - encode_text("aa", charset).size()) {
   if (is_utf8) name = "UTF-8";
 }
 
@@ -43,7 +43,7 @@ std::string ContentCharset::read_for_editing(const Content& content) const {
 }
 
 std::string ContentCharset::encode_more(std::string_view utf8) const {
-  return is_utf8 ? std::string(utf8) : encode_text(utf8, name).erase(0, mark_bytes);
+  return is_utf8 ? std::string(utf8) : encode_text(utf8, name).erase(0, bom_bytes);
 }
 
 }  // namespace sluice

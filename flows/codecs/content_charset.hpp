@@ -10,10 +10,10 @@
 namespace sluice {
 
 /// U+FEFF in UTF-8. Editors put it before the text, of which it is no part.
-inline constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
+inline constexpr std::string_view utf8_bom = "\xEF\xBB\xBF";
 
-inline std::string_view without_mark(std::string_view text) {
-  return text.starts_with(utf8_mark) ? text.substr(utf8_mark.size()) : text;
+inline std::string_view without_bom(std::string_view text) {
+  return text.starts_with(utf8_bom) ? text.substr(utf8_bom.size()) : text;
 }
 
 /// The most content that is searched whole, in memory.
@@ -43,7 +43,7 @@ struct ContentCharset {
 
   std::string name;
   bool is_utf8;
-  std::size_t mark_bytes;  ///< what encoding puts before any text
+  std::size_t bom_bytes;  ///< what encoding puts before any text
 };
 
 inline constexpr auto character_set_property = "Character Set";

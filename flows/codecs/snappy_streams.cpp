@@ -162,23 +162,23 @@ class FramedUnpacker final : public RecordUnpacker {
 
 }  // namespace
 
-std::unique_ptr<Codec> snappy_java_packer(int /*level*/) {
+std::unique_ptr<Codec> snappy_java_compressor(int /*level*/) {
   return std::make_unique<BlockPacker>(java_header,
                                        [](std::string_view, std::size_t size) { return big_endian(size); });
 }
 
-std::unique_ptr<Codec> snappy_hadoop_packer(int /*level*/) {
+std::unique_ptr<Codec> snappy_hadoop_compressor(int /*level*/) {
   return std::make_unique<BlockPacker>(
       "", [](std::string_view plain, std::size_t size) { return big_endian(plain.size()) + big_endian(size); });
 }
 
-std::unique_ptr<Codec> snappy_framed_packer(int /*level*/) {
+std::unique_ptr<Codec> snappy_framed_compressor(int /*level*/) {
   return std::make_unique<BlockPacker>(framed_header, [](std::string_view plain, std::size_t size) {
     return little_endian(packed_chunk, 1) + little_endian(size + 4, 3) + checksum_of(plain);
   });
 }
 
-std::unique_ptr<Codec> snappy_java_unpacker() { return std::make_unique<JavaUnpacker>(); }
-std::unique_ptr<Codec> snappy_framed_unpacker() { return std::make_unique<FramedUnpacker>(); }
+std::unique_ptr<Codec> snappy_java_decompressor() { return std::make_unique<JavaUnpacker>(); }
+std::unique_ptr<Codec> snappy_framed_decompressor() { return std::make_unique<FramedUnpacker>(); }
 
 }  // namespace sluice

@@ -9,13 +9,13 @@
 namespace sluice {
 
 /// That of Java's Snappy library. The unpacker also reads one bare block.
-std::unique_ptr<Codec> snappy_java_packer(int level);
-std::unique_ptr<Codec> snappy_java_unpacker();
+std::unique_ptr<Codec> snappy_java_compressor(int level);
+std::unique_ptr<Codec> snappy_java_decompressor();
 
-std::unique_ptr<Codec> snappy_hadoop_packer(int level);
+std::unique_ptr<Codec> snappy_hadoop_compressor(int level);
 
 /// Snappy's own framing format, with checksums.
-std::unique_ptr<Codec> snappy_framed_packer(int level);
-std::unique_ptr<Codec> snappy_framed_unpacker();
+std::unique_ptr<Codec> snappy_framed_compressor(int level);
+std::unique_ptr<Codec> snappy_framed_decompressor();
 
 }  // namespace sluice

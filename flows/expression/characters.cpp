@@ -67,7 +67,7 @@ Value lower_case(std::string_view text, Scratch& scratch) {
   return map_case(text, 'A', 'a', icu::CaseMap::utf8ToLower, scratch);
 }
 
-bool same_but_for_case(std::string_view a, std::string_view b) {
+bool unicode_equals_ignoring_case(std::string_view a, std::string_view b) {
   std::size_t in_a = 0;
   std::size_t in_b = 0;
   while (in_a < a.size() && in_b < b.size()) {

@@ -21,7 +21,7 @@ Value upper_case(std::string_view text, Scratch& scratch);
 Value lower_case(std::string_view text, Scratch& scratch);
 
 /// Character by character, as Java's equalsIgnoreCase(): `ß` is not `SS`.
-bool same_but_for_case(std::string_view a, std::string_view b);
+bool unicode_equals_ignoring_case(std::string_view a, std::string_view b);
 
 /// As `text.find(part, from)`, but in linear time.
 std::size_t find_bytes(std::string_view text, std::string_view part, std::size_t from = 0);

@@ -11,21 +11,22 @@
 namespace sluice::expression {
 
 /// When a constant argument that does not compile is reported. NiFi differs from function to function.
-enum class Faults { refuse_the_flow, fail_the_flowfile };
+enum class InvalidConstant { fails_validation, fails_the_flowfile };
 
 /// An argument that is compiled before use, such as a pattern: once if it is constant, and else through a cache.
 /// Made by a Function::prepare.
 template <class Compiled>
-class Operand {
+class CompiledArgument {
  public:
   /// `noun` says in errors what it should have been.
-  Operand(const Call& call, std::size_t index, std::string_view noun, Faults faults) : index_(index), noun_(noun) {
+  CompiledArgument(const Call& call, std::size_t index, std::string_view noun, InvalidConstant faults)
+      : index_(index), noun_(noun) {
     if (index >= call.arguments.size() || !call.arguments[index].is_ready || call.arguments[index].value.is_null())
       return;
     try {
       fixed_.emplace(call.arguments[index].value.text());
     } catch (const Error&) {
-      if (faults == Faults::refuse_the_flow) throw;
+      if (faults == InvalidConstant::fails_validation) throw;
     }
   }
 

@@ -117,7 +117,7 @@ Value text_of(double decimal, Scratch& scratch) {
 Value text_of(Value value, Scratch& scratch) {
   if (value.kind() == Kind::boolean) return Value::of(std::string_view(value.is_true() ? "true" : "false"));
   if (value.kind() == Kind::decimal) return text_of(value.decimal(), scratch);
-  if (value.is_moment()) return scratch.join(moment_text(value));
+  if (value.is_moment()) return scratch.join(date_text(value));
   std::array<char, WholeLimits::digits10 + 2> room{};
   return scratch.join({room.data(), std::to_chars(room.data(), room.data() + room.size(), value.whole()).ptr});
 }

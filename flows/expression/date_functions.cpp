@@ -15,16 +15,17 @@ using Kind = Value::Kind;
 
 /// The pattern and zone of a call.
 struct Layout {
-  Layout(const Call& call, Faults faults)
+  Layout(const Call& call, InvalidConstant faults)
       : pattern(call, 0, "date pattern", faults), zone(call, 1, "time zone", faults) {}
 
-  Operand<DatePattern> pattern;
-  Operand<TimeZone> zone;
+  CompiledArgument<DatePattern> pattern;
+  CompiledArgument<TimeZone> zone;
 };
 
 template <Kind kind>
 Prepared prepare(const Call& call) {
-  return std::make_shared<Layout>(call, kind == Kind::date ? Faults::refuse_the_flow : Faults::fail_the_flowfile);
+  return std::make_shared<Layout>(
+      call, kind == Kind::date ? InvalidConstant::fails_validation : InvalidConstant::fails_the_flowfile);
 }
 
 /// Calls `use(pattern, zone)`, unless the pattern is null.
@@ -47,7 +48,7 @@ Value moment_of(Instant moment) {
 }
 
 Value now(Value /*subject*/, const Arguments& arguments) {
-  arguments.evaluation().single_out();
+  arguments.evaluation().depend_on_flowfile();
   return moment_of<Kind::date>(Instant::of_millis(epoch_millis(std::chrono::system_clock::now())));
 }
 
@@ -100,20 +101,21 @@ Value since_1970(Value subject, const Arguments& arguments) {
 template <class Compiled>
 struct Zoned {
   Zoned(const Call& call, std::string_view noun)
-      : first(call, 0, noun, Faults::refuse_the_flow), zone(call, 1, "time zone", Faults::refuse_the_flow) {}
+      : first(call, 0, noun, InvalidConstant::fails_validation),
+        zone(call, 1, "time zone", InvalidConstant::fails_validation) {}
 
-  Operand<Compiled> first;
-  Operand<TimeZone> zone;
+  CompiledArgument<Compiled> first;
+  CompiledArgument<TimeZone> zone;
 };
 
-Prepared prepare_shift(const Call& call) { return std::make_shared<Zoned<dates::Amount>>(call, "duration"); }
+Prepared prepare_shift(const Call& call) { return std::make_shared<Zoned<dates::TimeAmount>>(call, "duration"); }
 
 template <Kind kind, int sign>
 Value shift(Value subject, const Arguments& arguments) {
-  const auto& operands = arguments.prepared<Zoned<dates::Amount>>();
-  std::optional<dates::Amount> amount_room;
+  const auto& operands = arguments.prepared<Zoned<dates::TimeAmount>>();
+  std::optional<dates::TimeAmount> amount_room;
   std::optional<TimeZone> zone_room;
-  const dates::Amount* amount = operands.first.get(arguments, amount_room);
+  const dates::TimeAmount* amount = operands.first.get(arguments, amount_room);
   if (amount == nullptr) arguments.fail_on_null(0);
   const TimeZone* zone = operands.zone.get(arguments, zone_room);
   if (zone == nullptr && arguments.size() > 1) arguments.fail_on_null(1);
@@ -123,20 +125,22 @@ Value shift(Value subject, const Arguments& arguments) {
   return moment_of<kind>(*moment);
 }
 
-Prepared prepare_validator(const Call& call) { return std::make_shared<Zoned<dates::Validator>>(call, "date pattern"); }
+Prepared prepare_validator(const Call& call) {
+  return std::make_shared<Zoned<dates::DateValidator>>(call, "date pattern");
+}
 
 Value is_valid_date(Value subject, const Arguments& arguments) {
-  const auto& operands = arguments.prepared<Zoned<dates::Validator>>();
-  std::optional<dates::Validator> validator_room;
+  const auto& operands = arguments.prepared<Zoned<dates::DateValidator>>();
+  std::optional<dates::DateValidator> validator_room;
   std::optional<TimeZone> zone_room;
-  const dates::Validator* validator = operands.first.get(arguments, validator_room);
+  const dates::DateValidator* validator = operands.first.get(arguments, validator_room);
   const TimeZone* zone = operands.zone.get(arguments, zone_room);
   return Value::of(validator != nullptr &&
                    validator->accepts(trim(subject.text()), zone != nullptr ? *zone : TimeZone()));
 }
 
 Value is_valid_instant(Value subject, const Arguments& /*arguments*/) {
-  return Value::of(spells_instant(trim(subject.text())));
+  return Value::of(is_valid_instant(trim(subject.text())));
 }
 
 constexpr auto functions = std::to_array<Function>({

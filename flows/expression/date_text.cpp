@@ -16,7 +16,7 @@ const DatePattern& date_pattern() {
 
 }  // namespace
 
-std::string moment_text(Value moment) {
+std::string date_text(Value moment) {
   if (moment.kind() == Value::Kind::date) return date_pattern().format(moment.moment(), TimeZone::local());
   static const DatePattern iso("uuuu-MM-dd'T'HH:mm:ss.SSSSSSSSS");
   std::string text = iso.format(moment.moment(), TimeZone());
@@ -38,9 +38,9 @@ std::optional<Instant> parse_instant(std::string_view text) {
   return moment ? moment : rfc_1123.parse(text, TimeZone(), lenient);
 }
 
-bool spells_instant(std::string_view text) {
-  static const dates::Validator iso(iso_pattern);
-  static const dates::Validator rfc_1123(rfc_1123_pattern);
+bool is_valid_instant(std::string_view text) {
+  static const dates::DateValidator iso(iso_pattern);
+  static const dates::DateValidator rfc_1123(rfc_1123_pattern);
   return iso.accepts(text, TimeZone()) || rfc_1123.accepts(text, TimeZone());
 }
 

@@ -10,7 +10,7 @@
 namespace sluice::expression {
 
 /// A date as `Thu Feb 29 13:05:09 UTC 2024` in the host's zone, and an instant as `2024-02-29T13:05:09.123Z`.
-std::string moment_text(Value moment);
+std::string date_text(Value moment);
 
 /// Reads what moment_text() makes of a date, or `2024/02/29 13:05:09.123` in the host's zone.
 std::optional<Instant> parse_date(std::string_view text);
@@ -19,6 +19,6 @@ std::optional<Instant> parse_date(std::string_view text);
 std::optional<Instant> parse_instant(std::string_view text);
 
 /// Whether parse_instant() reads the text without having to move its day.
-bool spells_instant(std::string_view text);
+bool is_valid_instant(std::string_view text);
 
 }  // namespace sluice::expression

@@ -25,7 +25,7 @@ constexpr std::size_t max_source_depth = 8;
 
 }  // namespace
 
-FlowFileFact find_flowfile_fact(std::string_view name) {
+FlowFileProperty find_flowfile_property(std::string_view name) {
   if (name == "fileSize") return [](const FlowFile& file) { return static_cast<std::int64_t>(file.size()); };
   if (name == "entryDate") return [](const FlowFile& file) { return epoch_millis(file.entered()); };
   if (name == "lineageStartDate") return [](const FlowFile& file) { return epoch_millis(file.lineage_started()); };
@@ -58,7 +58,7 @@ Value Evaluation::attribute_named_by(const Term& name) {
   if (found.is_null()) return {};
   if (trim(found.text()).empty()) throw Error("the name of an attribute that it reads is blank");
   if (scope_.flowfile == nullptr) return {};
-  if (const FlowFileFact fact = find_flowfile_fact(found.text())) return Value::of(fact(*scope_.flowfile));
+  if (const FlowFileProperty fact = find_flowfile_property(found.text())) return Value::of(fact(*scope_.flowfile));
   // No fallback to the environment: the name may come from the data.
   return attribute(found.text(), {});
 }
@@ -81,8 +81,8 @@ Value Evaluation::first_value(const Term& term) {
       break;
     case Term::Origin::attribute:
       return attribute(term.key, term.value);
-    case Term::Origin::fact:
-      return scope_.flowfile == nullptr ? Value() : Value::of(term.fact(*scope_.flowfile));
+    case Term::Origin::property:
+      return scope_.flowfile == nullptr ? Value() : Value::of(term.property(*scope_.flowfile));
     case Term::Origin::indirect:
       return attribute_named_by(term.parts.front());
     case Term::Origin::joined:
@@ -171,11 +171,11 @@ void Evaluation::spend(std::size_t repetitions) {
   if (repetitions_ > max_repetitions) throw Error("it goes through more than {} values", max_repetitions);
 }
 
-void Evaluation::single_out() const {
+void Evaluation::depend_on_flowfile() const {
   if (scope_.flowfile != nullptr) static_cast<void>(scope_.flowfile->row());
 }
 
-std::uint64_t Evaluation::draw() {
+std::uint64_t Evaluation::random_bits() {
   const Uuid seed = scope_.flowfile != nullptr ? scope_.flowfile->uuid() : Uuid{std::random_device()(), 0};
   return seed.derive(draws_++).high;
 }

@@ -40,10 +40,10 @@ class Evaluation {
   Scratch& scratch() { return scratch_; }
 
   /// Random bits. They derive from the flowfile's uuid, so that a step run again draws the same.
-  std::uint64_t draw();
+  std::uint64_t random_bits();
 
   /// Keeps the engine from taking the result for that of the flowfile's siblings too.
-  void single_out() const;
+  void depend_on_flowfile() const;
 
  private:
   Value first_value(const Term& term);

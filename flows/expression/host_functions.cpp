@@ -18,7 +18,7 @@ using enum Type;
 /// From the kernel, since users make tokens of them. Unlike Evaluation::draw() they never repeat, not even for one
 /// flowfile.
 std::uint64_t random_bits(const Arguments& arguments) {
-  arguments.evaluation().single_out();
+  arguments.evaluation().depend_on_flowfile();
   thread_local std::array<std::uint64_t, 32> stock;  // the most that getrandom() never cuts short
   thread_local std::size_t left = 0;
   if (left == 0) {
@@ -42,7 +42,7 @@ Value random_uuid(Value /*subject*/, const Arguments& arguments) {
 }
 
 Value next_int(Value /*subject*/, const Arguments& arguments) {
-  arguments.evaluation().single_out();
+  arguments.evaluation().depend_on_flowfile();
   static std::atomic<std::int64_t> next = 0;  // one for the whole process, as NiFi promises
   return Value::of(next++);
 }

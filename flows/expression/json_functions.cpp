@@ -18,7 +18,7 @@ json::Value document_of(Value subject, const Arguments& arguments, bool allows_m
     while (allows_more && reader.next()) reader.skip();
     if (!allows_more) reader.end_document();
     return document;
-  } catch (const json::Malformed& error) {
+  } catch (const json::ParseError& error) {
     arguments.fail(fmt::format("cannot read its subject: {}", error.what()));
   }
 }
@@ -26,9 +26,9 @@ json::Value document_of(Value subject, const Arguments& arguments, bool allows_m
 /// What is known of a call before it runs.
 struct Site {
   explicit Site(const Call& call)
-      : path(call, 0, "JSON path", Faults::refuse_the_flow), adds_text(call.arguments.back().type == text) {}
+      : path(call, 0, "JSON path", InvalidConstant::fails_validation), adds_text(call.arguments.back().type == text) {}
 
-  Operand<json::Path> path;
+  CompiledArgument<json::Path> path;
   /// A boolean or number may stand in for its text, so only the compiler can tell that the new value is text.
   bool adds_text;
 };
@@ -52,7 +52,7 @@ json::Value new_value(const Arguments& arguments) {
     case Value::Kind::boolean:
       return json::Value::boolean(value.is_true());
     case Value::Kind::whole:
-      return json::Value::whole(value.whole());
+      return json::Value::integer(value.whole());
     case Value::Kind::decimal:
       return json::Value::decimal(value.decimal());
     default:
@@ -62,7 +62,7 @@ json::Value new_value(const Arguments& arguments) {
 
 Value json_path(Value subject, const Arguments& arguments) {
   const json::Value document = document_of(subject, arguments, true);
-  const json::Found found = path_of(arguments).find(document);
+  const json::PathResult found = path_of(arguments).find(document);
   if (!found) return gives_empty;
   // A list of one stands for that one.
   const json::Value* one = found.has_items() && found.size() == 1 ? &found[0] : found.one();
@@ -145,7 +145,7 @@ Value is_json(Value subject, const Arguments& /*arguments*/) {
   try {
     json::Reader(source).skip();
     return Value::of(true);
-  } catch (const json::Malformed&) {
+  } catch (const json::ParseError&) {
     return gives_false;
   }
 }

@@ -29,7 +29,7 @@ Value equals(Value subject, const Arguments& arguments) {
 
 Value equals_ignore_case(Value subject, const Arguments& arguments) {
   const Value other = arguments[0];
-  return Value::of(!other.is_null() && same_but_for_case(subject.text(), other.text()));
+  return Value::of(!other.is_null() && unicode_equals_ignoring_case(subject.text(), other.text()));
 }
 
 Value is_in(Value subject, const Arguments& arguments) {

@@ -11,7 +11,7 @@ namespace {
 
 using enum Type;
 using Role = Function::Role;
-using Patterns = std::deque<Operand<Regex>>;
+using Patterns = std::deque<CompiledArgument<Regex>>;
 
 void named(const Arguments& arguments, const Visit& visit) {
   for (std::size_t i = 0; i < arguments.size() && visit(arguments.attribute_named_by(i));) ++i;
@@ -27,7 +27,7 @@ Prepared check_names(const Call& call) {
 Prepared prepare_patterns(const Call& call) {
   auto patterns = std::make_shared<Patterns>();
   for (std::size_t i = 0; i < call.arguments.size(); ++i) {
-    patterns->emplace_back(call, i, "regular expression", Faults::refuse_the_flow);
+    patterns->emplace_back(call, i, "regular expression", InvalidConstant::fails_validation);
   }
   return patterns;
 }
@@ -36,7 +36,7 @@ void matching(const Arguments& arguments, const Visit& visit) {
   const FlowFile* flowfile = arguments.evaluation().scope().flowfile;
   if (flowfile == nullptr) return;
   const std::vector<std::string> names = flowfile->attribute_names();
-  for (const Operand<Regex>& pattern : arguments.prepared<Patterns>()) {
+  for (const CompiledArgument<Regex>& pattern : arguments.prepared<Patterns>()) {
     std::optional<Regex> room;
     const Regex* regex = pattern.get(arguments, room);
     for (const std::string& name : names) {
@@ -46,14 +46,15 @@ void matching(const Arguments& arguments, const Visit& visit) {
 }
 
 Prepared prepare_delimiter(const Call& call) {
-  return std::make_shared<Operand<Regex>>(call, 1, "regular expression", Faults::fail_the_flowfile);
+  return std::make_shared<CompiledArgument<Regex>>(call, 1, "regular expression", InvalidConstant::fails_the_flowfile);
 }
 
 /// As Java's String.split(), which drops the empty values at the end.
 void delineated(const Arguments& arguments, const Visit& visit) {
   const Value list = arguments[0];
   std::optional<Regex> room;
-  const Regex* delimiter = list.is_null() ? nullptr : arguments.prepared<Operand<Regex>>().get(arguments, room);
+  const Regex* delimiter =
+      list.is_null() ? nullptr : arguments.prepared<CompiledArgument<Regex>>().get(arguments, room);
   if (delimiter == nullptr) return;
 
   std::size_t held_back = 0;

@@ -75,7 +75,7 @@ bool is_number(std::string_view word) {
 
 class Parser {
  public:
-  Parser(const Parameters& parameters, Builder builder) : parameters_(parameters), builder_(builder) {}
+  Parser(const Parameters& parameters, TermBuilder builder) : parameters_(parameters), builder_(builder) {}
 
   Term text(Scanner& in, Setting setting) {
     const std::string_view special = setting == Setting::property ? "${}#"
@@ -135,7 +135,7 @@ class Parser {
     if (in.at_end()) unclosed(in, start);
     expect(in, "}", R"(":" or "}" (a name with spaces or punctuation goes in quotes))");
     --depth_;
-    return Builder::finish(std::move(term), {in, start, {}});
+    return TermBuilder::finish(std::move(term), {in, start, {}});
   }
 
   Term subject(Scanner& in) {
@@ -161,8 +161,8 @@ class Parser {
 
   void call(Scanner& in, std::string_view name, std::size_t position, Term& subject, bool has_subject) {
     count_piece(in);
-    Builder::Site site{in, position, {}};
-    const Function& function = Builder::function(name, has_subject, site);
+    TermBuilder::Site site{in, position, {}};
+    const Function& function = TermBuilder::function(name, has_subject, site);
     expect(in, "(", "\"(\"");
     std::vector<Term> arguments;
     if (in.skip_blanks(), !in.at(")")) {
@@ -190,13 +190,13 @@ class Parser {
     if (value.is_null()) {
       in.fail(start, fmt::format("{} is no argument: put text in quotes, and an attribute in ${{...}}", quote(word)));
     }
-    return Builder::scalar(value);
+    return TermBuilder::scalar(value);
   }
 
   std::optional<Term> string_or_expression(Scanner& in) {
     if (in.skip("$")) return expression(in, in.position() - 1);
     if (!in.at_quote()) return std::nullopt;
-    const Quotation quotation = in.take_quotation();
+    const QuotedString quotation = in.take_quoted_string();
     Scanner inside(quotation, in);
     Term term = text(inside, Setting::string);
     term.type = Type::text;
@@ -208,7 +208,7 @@ class Parser {
     const std::size_t start = in.position();
     in.skip("#{");
     in.skip_blanks();
-    const std::string name = in.at_quote() ? in.take_quotation().text : std::string(in.take_word());
+    const std::string name = in.at_quote() ? in.take_quoted_string().text : std::string(in.take_word());
     expect(in, "}", "\"}\" (a name with spaces or punctuation goes in quotes)");
     const std::string& value = find_parameter(parameters_, name, in, start).second;
     count_bytes(value, in, start);
@@ -246,7 +246,7 @@ class Parser {
   }
 
   const Parameters& parameters_;
-  Builder builder_;
+  TermBuilder builder_;
   std::size_t depth_ = 0;
   std::size_t pieces_ = 0;
   std::size_t parameter_bytes_ = 0;
@@ -256,12 +256,12 @@ class Parser {
 
 Term parse(std::string_view source, const Parameters& parameters, std::deque<std::string>& texts) {
   Scanner scanner(source);
-  return Parser(parameters, Builder(texts, true)).text(scanner, Setting::property);
+  return Parser(parameters, TermBuilder(texts, true)).text(scanner, Setting::property);
 }
 
 Term parse_data(std::string_view source, std::deque<std::string>& texts) {
   Scanner scanner(source);
-  return Parser({}, Builder(texts, false)).text(scanner, Setting::parameter);
+  return Parser({}, TermBuilder(texts, false)).text(scanner, Setting::parameter);
 }
 
 }  // namespace sluice::expression

@@ -12,9 +12,9 @@ namespace sluice::expression {
 namespace {
 
 using enum Type;
-using Pattern = Operand<Regex>;
+using Pattern = CompiledArgument<Regex>;
 
-template <Faults faults>
+template <InvalidConstant faults>
 Prepared prepare(const Call& call) {
   return std::make_shared<Pattern>(call, 0, "regular expression", faults);
 }
@@ -78,18 +78,19 @@ class PatternTable {
 };
 
 Prepared prepare_table(const Call& call) {
-  return std::make_shared<Operand<PatternTable>>(call, 0, "list of patterns and texts", Faults::refuse_the_flow);
+  return std::make_shared<CompiledArgument<PatternTable>>(call, 0, "list of patterns and texts",
+                                                          InvalidConstant::fails_validation);
 }
 
 Value replace_by_pattern(Value subject, const Arguments& arguments) {
   std::optional<PatternTable> room;
-  const PatternTable* table = arguments.prepared<Operand<PatternTable>>().get(arguments, room);
+  const PatternTable* table = arguments.prepared<CompiledArgument<PatternTable>>().get(arguments, room);
   const std::string* replacement = table != nullptr ? table->text_for(subject.text()) : nullptr;
   return replacement != nullptr ? arguments.scratch().join(*replacement) : subject;
 }
 
-constexpr auto eagerly = prepare<Faults::refuse_the_flow>;
-constexpr auto lazily = prepare<Faults::fail_the_flowfile>;
+constexpr auto eagerly = prepare<InvalidConstant::fails_validation>;
+constexpr auto lazily = prepare<InvalidConstant::fails_the_flowfile>;
 
 constexpr auto functions = std::to_array<Function>({
     {"matches", text, {text}, boolean, test<&Regex::matches>, gives_false, 0, false, eagerly},

@@ -32,12 +32,12 @@ void Scanner::skip_blanks() {
 
 std::string_view Scanner::take_word() { return take(rest().find_first_of("${}()[],:;/*'\" \t\r\n")); }
 
-Quotation Scanner::take_quotation() {
+QuotedString Scanner::take_quoted_string() {
   constexpr std::string_view escapes = "'\"nrt";
   constexpr std::string_view escaped = "'\"\n\r\t";
   const std::size_t start = position_;
   const std::string_view mark = take(1);
-  Quotation quotation;
+  QuotedString quotation;
   while (!skip(mark)) {
     if (at_end()) fail(start, fmt::format("this string has no closing {}", mark));
     if (at("\n") || at("\r") || at("\t")) {

@@ -8,7 +8,7 @@
 namespace sluice::expression {
 
 /// The inside of a quoted string, with every escape undone but `\\`, which must last through the strings nested in it.
-struct Quotation {
+struct QuotedString {
   std::string text;
   std::vector<std::size_t> origins;  ///< for each byte and for the end, its position in the enclosing text
 };
@@ -18,7 +18,7 @@ class Scanner {
  public:
   explicit Scanner(std::string_view text) : text_(text) {}
   /// Over a string that `outer` has read. Both must outlive this scanner.
-  Scanner(const Quotation& quotation, const Scanner& outer)
+  Scanner(const QuotedString& quotation, const Scanner& outer)
       : text_(quotation.text), origins_(&quotation.origins), outer_(&outer) {}
 
   std::size_t position() const { return position_; }
@@ -38,7 +38,7 @@ class Scanner {
   /// A name or a number. Empty if neither comes next.
   std::string_view take_word();
   /// Needs at_quote().
-  Quotation take_quotation();
+  QuotedString take_quoted_string();
 
   /// Throws SyntaxError, with the column that `position` has in the outermost text.
   [[noreturn]] void fail(std::size_t position, const std::string& problem) const;

@@ -75,7 +75,7 @@ Value repeat(Value subject, const Arguments& arguments) {
   if (least < 1) arguments.fail("needs a count of 1 or more");
   if (most < least) arguments.fail("got a greatest count below its least");
   auto times = static_cast<std::uint64_t>(least);
-  if (most > least) times += arguments.evaluation().draw() % static_cast<std::uint64_t>(most - least + 1);
+  if (most > least) times += arguments.evaluation().random_bits() % static_cast<std::uint64_t>(most - least + 1);
   return Value::of(repeated(subject.text(), times, arguments.scratch()));
 }
 

@@ -14,10 +14,10 @@ class FlowFile;
 namespace sluice::expression {
 
 /// Reads what is no attribute but goes by a name like one, such as `fileSize`.
-using FlowFileFact = std::int64_t (*)(const FlowFile&);
+using FlowFileProperty = std::int64_t (*)(const FlowFile&);
 
 /// Null if the name is an attribute's.
-FlowFileFact find_flowfile_fact(std::string_view name);
+FlowFileProperty find_flowfile_property(std::string_view name);
 
 struct Term;
 
@@ -34,7 +34,7 @@ struct Term {
   enum class Origin : std::uint8_t {
     constant,   ///< `value`
     attribute,  ///< the attribute `key`, or `value` if it is absent
-    fact,       ///< what `fact` reads
+    property,   ///< what `fact` reads
     indirect,   ///< the attribute that the one item of `parts` names
     joined,     ///< the texts of `parts`, end to end
     each,       ///< the one item of `parts`, whose first call selects several values
@@ -51,7 +51,7 @@ struct Term {
   bool is_ready = false;    ///< as an argument, it is `value`, already converted
   Value value;
   AttributeKey key{""};
-  FlowFileFact fact = nullptr;
+  FlowFileProperty property = nullptr;
   std::vector<Term> parts;
   std::vector<Call> calls;
 };

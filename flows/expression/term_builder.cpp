@@ -30,17 +30,17 @@ std::string describe_count(std::size_t least, std::size_t most, bool variadic) {
 
 }  // namespace
 
-Value Builder::keep(Value value) {
+Value TermBuilder::keep(Value value) {
   return value.kind() == Value::Kind::text ? Value::of(texts_.emplace_back(value.text())) : value;
 }
 
-Term Builder::text(std::string_view text) { return {.value = keep(Value::of(text))}; }
+Term TermBuilder::text(std::string_view text) { return {.value = keep(Value::of(text))}; }
 
-Term Builder::scalar(Value value) {
+Term TermBuilder::scalar(Value value) {
   return {.type = value.kind() == Value::Kind::boolean ? Type::boolean : Type::number, .value = value};
 }
 
-Term Builder::attribute(Term name) {
+Term TermBuilder::attribute(Term name) {
   // A blank name fails, as in NiFi, only once it is read.
   if (!name.is_constant() || trim(name.value.text()).empty()) {
     Term indirect{.origin = Term::Origin::indirect};
@@ -48,7 +48,8 @@ Term Builder::attribute(Term name) {
     return indirect;
   }
   const std::string_view key = name.value.text();
-  if (const FlowFileFact fact = find_flowfile_fact(key)) return {.origin = Term::Origin::fact, .fact = fact};
+  if (const FlowFileProperty fact = find_flowfile_property(key))
+    return {.origin = Term::Origin::property, .property = fact};
   // Read here and not for each flowfile: it is slow, and not safe beside a thread that changes the environment.
   const char* variable =
       reads_environment_ ? std::getenv(std::string(key).c_str()) : nullptr;  // NOLINT(concurrency-mt-unsafe)
@@ -56,7 +57,7 @@ Term Builder::attribute(Term name) {
   return {.origin = Term::Origin::attribute, .value = fallback, .key = key};
 }
 
-Term Builder::joined(std::vector<Term> parts) {
+Term TermBuilder::joined(std::vector<Term> parts) {
   if (parts.size() == 1) return std::move(parts.front());
   if (!std::ranges::all_of(parts, &Term::is_constant)) {
     return {.origin = Term::Origin::joined, .parts = std::move(parts)};
@@ -66,7 +67,7 @@ Term Builder::joined(std::vector<Term> parts) {
   return text(whole);
 }
 
-const Function& Builder::function(std::string_view name, bool has_subject, const Site& site) {
+const Function& TermBuilder::function(std::string_view name, bool has_subject, const Site& site) {
   const auto fail = [&](const std::string& problem) { site.scanner.fail(site.name, problem); };
   if (const Function* found = find_function(name, has_subject)) {
     if (has_subject && found->subject == Type::none)
@@ -81,7 +82,7 @@ const Function& Builder::function(std::string_view name, bool has_subject, const
   site.scanner.fail(site.name, fmt::format("there is no function {}: {}", quote(name), suggest(name, names)));
 }
 
-void Builder::prepare(Term& argument) {
+void TermBuilder::prepare(Term& argument) {
   if (!argument.is_constant()) return;
   Scratch scratch;
   try {
@@ -95,7 +96,7 @@ void Builder::prepare(Term& argument) {
   }
 }
 
-void Builder::add_call(Term& subject, const Function& function, std::vector<Term> arguments, const Site& site) {
+void TermBuilder::add_call(Term& subject, const Function& function, std::vector<Term> arguments, const Site& site) {
   const auto most =
       static_cast<std::size_t>(std::ranges::find(function.parameters, Type::none) - function.parameters.begin());
   const std::size_t least = most - function.optional_parameters;
@@ -129,7 +130,7 @@ void Builder::add_call(Term& subject, const Function& function, std::vector<Term
   }
 }
 
-Term Builder::finish(Term term, const Site& site) {
+Term TermBuilder::finish(Term term, const Site& site) {
   if (term.calls.empty() || term.calls.front().function->select == nullptr) return term;
   const Function& selector = *term.calls.front().function;
   const bool may_reduce = selector.role == Function::Role::all_of;

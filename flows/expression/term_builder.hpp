@@ -12,10 +12,10 @@
 namespace sluice::expression {
 
 /// Makes terms: checks their types, and does once what need not wait for a flowfile.
-class Builder {
+class TermBuilder {
  public:
   /// The terms will be views of `texts`.
-  Builder(std::deque<std::string>& texts, bool reads_environment)
+  TermBuilder(std::deque<std::string>& texts, bool reads_environment)
       : texts_(texts), reads_environment_(reads_environment) {}
 
   Term text(std::string_view text);

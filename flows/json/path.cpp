@@ -30,7 +30,7 @@ bool reads_root(const PathSyntax& path) {
 }
 
 Targets targets_of(const PathSyntax& path, const Value& document) {
-  const Found found = PathEvaluation(document).evaluate(path, document, PathEvaluation::Purpose::editing);
+  const PathResult found = PathEvaluation(document).evaluate(path, document, PathEvaluation::Purpose::editing);
   Targets targets;
   for (std::size_t index = 0; found && index < found.size(); ++index) targets.insert(&found[index]);
   return targets;
@@ -45,7 +45,7 @@ void bottom_up(Value& value, const Visit& visit) {
 
 }  // namespace
 
-Value Found::value() const {
+Value PathResult::value() const {
   if (!is_list_) return one_ != nullptr ? *one_ : Value();
   TreeBudget budget;
   Array items;
@@ -56,7 +56,7 @@ Value Found::value() const {
   return Value(std::move(items));
 }
 
-void Found::write(JsonWriter& writer) const {
+void PathResult::write(JsonWriter& writer) const {
   if (!is_list_) return one_ != nullptr ? json::write(*one_, writer) : writer.literal("null");
   writer.begin_array();
   for (const Value* item : list_) json::write(*item, writer);
@@ -69,14 +69,14 @@ Path::Path(PathSyntax syntax)
     : syntax_(std::make_shared<PathSyntax>(std::move(syntax))),
       is_plain_(std::ranges::all_of(syntax_->segments, &PathSegment::is_single)) {}
 
-Found Path::find(const Value& document) const {
+PathResult Path::find(const Value& document) const {
   if (!is_plain_) return PathEvaluation(document).evaluate(*syntax_, document);
   const Value* value = &document;
   for (const PathSegment& segment : syntax_->segments) {
     value = follow(segment, *value);
     if (value == nullptr) break;
   }
-  return Found(value);
+  return PathResult(value);
 }
 
 bool Path::update(Value& document, const std::function<void(Value&)>& change) const {
@@ -112,9 +112,9 @@ std::vector<std::string> Path::scope() const {
   return names;
 }
 
-std::optional<Path::Route> Path::route() const {
+std::optional<Path::StreamPlan> Path::stream_plan() const {
   if (reads_root(*syntax_)) return std::nullopt;
-  std::vector<Route::Turn> turns;
+  std::vector<StreamPlan::Selector> turns;
   auto segment = syntax_->segments.begin();
   for (; segment != syntax_->segments.end() && segment->is_single(); ++segment) {
     if (segment->type == Type::names) {
@@ -126,15 +126,16 @@ std::optional<Path::Route> Path::route() const {
     }
   }
   PathSyntax rest{.segments = {segment, syntax_->segments.end()}};
-  Route::Items items = Route::Items::elements;
+  StreamPlan::Items items = StreamPlan::Items::elements;
   if (!rest.segments.empty()) {
     // An array has no names, so a deep scan for one finds in it just what it finds in its elements.
     const bool takes_each = segment->is_deep ? segment->type == Type::names
                                              : segment->type == Type::wildcard || segment->type == Type::filter;
     if (!takes_each) return std::nullopt;
-    items = segment->type == Type::wildcard && rest.segments.size() == 1 ? Route::Items::all : Route::Items::selected;
+    items = segment->type == Type::wildcard && rest.segments.size() == 1 ? StreamPlan::Items::all
+                                                                         : StreamPlan::Items::selected;
   }
-  return Route{std::move(turns), items, Path(std::move(rest))};
+  return StreamPlan{std::move(turns), items, Path(std::move(rest))};
 }
 
 }  // namespace sluice::json

@@ -20,12 +20,12 @@ namespace sluice::json {
 struct PathSyntax;
 
 /// What a path gives: nothing, one value, or a list of those that match. It points into the document.
-class Found {
+class PathResult {
  public:
-  Found() = default;
-  explicit Found(const Value* value) : one_(value) {}
-  Found(Found&&) = default;
-  Found& operator=(Found&&) = default;
+  PathResult() = default;
+  explicit PathResult(const Value* value) : one_(value) {}
+  PathResult(PathResult&&) = default;
+  PathResult& operator=(PathResult&&) = default;
 
   explicit operator bool() const { return one_ != nullptr || is_list_; }
 
@@ -54,12 +54,12 @@ class Found {
 /// several threads. An evaluation throws Error if a function or filter cannot be applied, or if it runs away.
 class Path {
  public:
-  struct Route;
+  struct StreamPlan;
 
   /// Throws Error, with the column.
   explicit Path(std::string_view text);
 
-  Found find(const Value& document) const;
+  PathResult find(const Value& document) const;
 
   /// Calls `change` on each value that the path leads to, inner ones first. Returns false if it leads nowhere.
   bool update(Value& document, const std::function<void(Value&)>& change) const;
@@ -72,7 +72,7 @@ class Path {
   std::vector<std::string> scope() const;
 
   /// How to find the items of its result in a document that is not in memory, if that can be done.
-  std::optional<Route> route() const;
+  std::optional<StreamPlan> stream_plan() const;
 
  private:
   explicit Path(PathSyntax syntax);
@@ -82,8 +82,8 @@ class Path {
 };
 
 /// The way to one container, whose items can then be taken one at a time.
-struct Path::Route {
-  struct Turn {
+struct Path::StreamPlan {
+  struct Selector {
     std::optional<std::string> name;
     std::uint64_t index = 0;  ///< if there is no name
   };
@@ -94,7 +94,7 @@ struct Path::Route {
     selected,  ///< by `rest`, which may be given an array's elements each in an array of its own
   };
 
-  std::vector<Turn> turns;
+  std::vector<Selector> selectors;
   Items items = Items::elements;
   Path rest;  ///< gives the result from the container
 };

@@ -20,11 +20,11 @@ const Value* follow(const PathSegment& segment, const Value& value) {
   return value.array() != nullptr ? element_at(*value.array(), segment.indices.front()) : nullptr;
 }
 
-Found PathEvaluation::evaluate(const PathSyntax& path, const Value& start, Purpose purpose) {
+PathResult PathEvaluation::evaluate(const PathSyntax& path, const Value& start, Purpose purpose) {
   Walk state{purpose};
   walk(path.segments, start, true, state);
   if (state.has_failed) return {};
-  Found& found = state.found;
+  PathResult& found = state.found;
   found.is_list_ = purpose == Purpose::editing || !path.is_definite();
   if (!found.is_list_ && !found.list_.empty()) found.one_ = found.list_.back();
   return std::move(found);
@@ -36,7 +36,7 @@ void PathEvaluation::visit(std::uint64_t count) {
   if (visits_ > max_visits) throw Error("the path visits more than {} values: use fewer deep scans", max_visits);
 }
 
-const Value& PathEvaluation::keep(Value value, Found& found) {
+const Value& PathEvaluation::keep(Value value, PathResult& found) {
   // A scalar is soon gone again, or else costs about as much as its place in the list.
   if (value.is_container() || value.is_string()) budget_.spend(value.memory_bytes());
   return found.made_.emplace_back(std::move(value));
@@ -150,7 +150,7 @@ void PathEvaluation::apply_filter(Segments segments, const Value& value, bool is
   }
 }
 
-const Value* PathEvaluation::resolve(const Operand& operand, const Value& current, Found& holder) {
+const Value* PathEvaluation::resolve(const Operand& operand, const Value& current, PathResult& holder) {
   if (!operand.path) return &operand.literal;
   const PathSyntax& path = *operand.path;
   if (std::ranges::all_of(path.segments, &PathSegment::is_single)) {
@@ -162,9 +162,9 @@ const Value* PathEvaluation::resolve(const Operand& operand, const Value& curren
   }
   if (const auto known = known_.find(&path); known != known_.end()) return known->second.one();
 
-  Found found = evaluate(path, path.is_relative ? current : document_);
+  PathResult found = evaluate(path, path.is_relative ? current : document_);
   if (found.is_list_) found.one_ = &keep(found.value(), found);
-  Found& kept = path.is_relative ? holder : known_[&path];
+  PathResult& kept = path.is_relative ? holder : known_[&path];
   kept = std::move(found);
   return kept.one();
 }

@@ -27,14 +27,14 @@ class PathEvaluation {
 
   explicit PathEvaluation(const Value& document) : document_(document) {}
 
-  Found evaluate(const PathSyntax& path, const Value& start, Purpose purpose = Purpose::reading);
+  PathResult evaluate(const PathSyntax& path, const Value& start, Purpose purpose = Purpose::reading);
 
  private:
   using Segments = std::span<const PathSegment>;
 
   struct Walk {
     Purpose purpose;
-    Found found;
+    PathResult found;
     bool has_failed = false;
   };
 
@@ -45,11 +45,11 @@ class PathEvaluation {
   void apply_names(Segments segments, const Object& members, bool is_definite, Walk& walk);
   void apply_positions(Segments segments, const Array& elements, bool is_definite, Walk& walk);
   void apply_filter(Segments segments, const Value& value, bool is_definite, Walk& walk);
-  const Value& keep(Value value, Found& found);
+  const Value& keep(Value value, PathResult& found);
   void visit(std::uint64_t count = 1);
 
   /// Null if it is a path that leads nowhere. The value may lie in `holder`.
-  const Value* resolve(const Operand& operand, const Value& current, Found& holder);
+  const Value* resolve(const Operand& operand, const Value& current, PathResult& holder);
   bool accepts(const Condition& condition, const Value& current);
   Value call(const PathSegment& segment, const Value& subject);
 
@@ -57,7 +57,7 @@ class PathEvaluation {
   std::uint64_t visits_ = 0;
   TreeBudget budget_;
   /// Operands that start at `$` are the same for every value that a filter tests.
-  std::map<const PathSyntax*, Found> known_;
+  std::map<const PathSyntax*, PathResult> known_;
 };
 
 }  // namespace sluice::json

@@ -41,7 +41,7 @@ Condition PathParser::junction(Test test) {
 }
 
 Condition PathParser::negation() {
-  const Descent descent(*this);
+  const DepthGuard descent(*this);
   if (take("!")) {
     Condition negated{.test = Test::negation};
     negated.parts.push_back(negation());
@@ -97,7 +97,7 @@ Regex PathParser::pattern() {
 }
 
 Value PathParser::literal() {
-  const Descent descent(*this);
+  const DepthGuard descent(*this);
   if (take("[")) {
     Array elements;
     while (!take("]")) {
@@ -122,12 +122,12 @@ Value PathParser::literal() {
   if (take("null")) return {};
 
   const std::string_view digits = run_of("0123456789+-.eE");
-  if (const auto whole = parse_integer(digits)) return Value::whole(*whole);
+  if (const auto whole = parse_integer(digits)) return Value::integer(*whole);
   const std::optional<long double> number = parse_number(digits);
   if (!number) fail("a path, a number or a quoted text is missing");
   try {
     return parse(digits);
-  } catch (const Malformed&) {
+  } catch (const ParseError&) {
     return Value::decimal(static_cast<double>(*number));  // as for `.5`
   }
 }

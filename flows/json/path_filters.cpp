@@ -106,8 +106,8 @@ bool PathEvaluation::accepts(const Condition& condition, const Value& current) {
     return static_cast<bool>(evaluate(path, path.is_relative ? current : document_, Purpose::testing));
   }
 
-  Found left_holder;
-  Found right_holder;
+  PathResult left_holder;
+  PathResult right_holder;
   const Value* left = resolve(condition.left, current, left_holder);
   const Value* right = resolve(condition.right, current, right_holder);
   if (test == Test::exists) return right != nullptr && (left != nullptr) == right->is_true();

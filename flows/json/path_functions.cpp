@@ -51,7 +51,7 @@ Value element(const Value& subject, std::optional<std::int64_t> index) {
 }  // namespace
 
 Value PathEvaluation::call(const PathSegment& segment, const Value& subject) {
-  std::vector<Found> holders(segment.arguments.size());
+  std::vector<PathResult> holders(segment.arguments.size());
   Values arguments;
   for (const Operand& operand : segment.arguments) {
     const Value* argument = resolve(operand, subject, holders[arguments.size()]);
@@ -62,7 +62,7 @@ Value PathEvaluation::call(const PathSegment& segment, const Value& subject) {
   switch (segment.function) {
     case PathFunction::length: {
       const Value& measured = arguments.empty() ? subject : *arguments.front();
-      return measured.is_container() ? Value::whole(static_cast<std::int64_t>(measured.size())) : Value();
+      return measured.is_container() ? Value::integer(static_cast<std::int64_t>(measured.size())) : Value();
     }
     case PathFunction::keys:
       // NiFi gives them as this text, and not as an array.
@@ -73,7 +73,7 @@ Value PathEvaluation::call(const PathSegment& segment, const Value& subject) {
     case PathFunction::last:
       return element(subject, -1);
     case PathFunction::index:
-      return element(subject, arguments.empty() ? std::nullopt : arguments.front()->to_whole());
+      return element(subject, arguments.empty() ? std::nullopt : arguments.front()->to_integer());
     case PathFunction::append: {
       Value longer = subject;
       if (longer.array() == nullptr) return longer;

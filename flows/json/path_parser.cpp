@@ -48,7 +48,7 @@ void gather_scan_for_function(PathSyntax& path) {
 
 PathSyntax parse_path(std::string_view text) { return PathParser(trim(text)).whole_path(); }
 
-void PathParser::Descent::deepen() {
+void PathParser::DepthGuard::deepen() {
   if (++parser_.depth_ > max_depth) parser_.fail(fmt::format("it has more than {} steps and levels", max_depth));
 }
 
@@ -91,7 +91,7 @@ PathSyntax PathParser::path(bool is_inner) {
 }
 
 void PathParser::segments(PathSyntax& path, bool is_inner, bool implies_dot) {
-  for (Descent descent(*this); implies_dot || peek() == '.' || peek() == '['; descent.deepen()) {
+  for (DepthGuard descent(*this); implies_dot || peek() == '.' || peek() == '['; descent.deepen()) {
     const std::size_t dots = run_of(".").size() + (std::exchange(implies_dot, false) ? 1 : 0);
     if (dots > 2) fail("there are too many dots");
     PathSegment segment = peek() == '[' ? bracketed() : dotted(is_inner);
@@ -195,7 +195,7 @@ std::string PathParser::quoted() {
     at_ = start;
     try {
       text += parse(fmt::format("\"{}\"", run_to(end))).text();
-    } catch (const Malformed&) {
+    } catch (const ParseError&) {
       fail("this escape is not valid");
     }
   }

@@ -20,10 +20,10 @@ class PathParser {
 
  private:
   /// Counts levels until it is destroyed.
-  class Descent {
+  class DepthGuard {
    public:
-    explicit Descent(PathParser& parser) : parser_(parser), outer_depth_(parser.depth_) { deepen(); }
-    ~Descent() { parser_.depth_ = outer_depth_; }
+    explicit DepthGuard(PathParser& parser) : parser_(parser), outer_depth_(parser.depth_) { deepen(); }
+    ~DepthGuard() { parser_.depth_ = outer_depth_; }
     void deepen();
 
    private:

@@ -25,7 +25,7 @@ std::string_view likely_cause(std::string_view text) {
   return {};
 }
 
-class Skipper : public Events {
+class Skipper : public TokenHandler {
  public:
   void open(Kind /*container*/) override {}
   void close(Kind /*container*/) override {}
@@ -42,7 +42,7 @@ class KeyCatcher final : public Skipper {
   std::string& key_;
 };
 
-class Measurer final : public Events {
+class Measurer final : public TokenHandler {
  public:
   std::uint64_t bytes() const { return bytes_; }
 
@@ -60,7 +60,7 @@ class Measurer final : public Events {
   bool needs_comma_ = false;
 };
 
-class Copier final : public Events {
+class Copier final : public TokenHandler {
  public:
   explicit Copier(JsonWriter& writer) : writer_(writer) {}
 
@@ -212,7 +212,7 @@ void Reader::enter() {
   position_.is_first = true;
 }
 
-void Reader::pass(Events& events) {
+void Reader::pass(TokenHandler& events) {
   look();
   extent_ = {position_.offset, 0};
   tokenizer_.begin(events, depth());
@@ -251,14 +251,14 @@ std::uint64_t Reader::measure() {
 }
 
 void Reader::begin_document() {
-  if (look() == end_of_text) throw Malformed("it is not valid JSON: it is empty");
+  if (look() == end_of_text) throw ParseError("it is not valid JSON: it is empty");
 }
 
 void Reader::end_document() {
   if (look() != end_of_text) fail("more follows the first value (for JSON lines, split the text first)");
 }
 
-std::string Reader::place_of(std::uint64_t offset) const {
+std::string Reader::location_of(std::uint64_t offset) const {
   offset = std::min(offset, size_);
   if (offset < counted_.offset) counted_ = {};
   auto& [done, line, column] = counted_;
@@ -279,7 +279,7 @@ std::string Reader::place_of(std::uint64_t offset) const {
 }
 
 void Reader::fail(std::string_view problem) const {
-  throw Malformed("it is not valid JSON at {}: {}{}", place_of(position_.offset), problem, likely_cause(rest_));
+  throw ParseError("it is not valid JSON at {}: {}{}", location_of(position_.offset), problem, likely_cause(rest_));
 }
 
 Value parse(std::string_view text, const ReadOptions& options) { return read_document(Reader(text, options)); }

@@ -20,7 +20,7 @@ namespace sluice::json {
 class Projection;
 
 /// Text that is not JSON, or is past a limit on nesting or strings. The message gives the line and column.
-class Malformed : public Error {
+class ParseError : public Error {
  public:
   using Error::Error;
 };
@@ -40,7 +40,7 @@ struct ReadOptions {
 ///       for (reader.enter(); reader.next();) use(reader.read());
 ///     }
 ///
-/// Any call may throw Malformed, after which the reader is of no further use.
+/// Any call may throw ParseError, after which the reader is of no further use.
 class Reader {
  public:
   /// Where a reader stands.
@@ -96,7 +96,7 @@ class Reader {
   void seek(const Position& position);
 
   /// For the caller's own messages: `line 3, column 7`. It reads all that lies before, back to the last call.
-  std::string place_of(std::uint64_t offset) const;
+  std::string location_of(std::uint64_t offset) const;
 
  private:
   static constexpr int end_of_text = -1;
@@ -108,7 +108,7 @@ class Reader {
   void read_window(std::uint64_t offset);
   void find_encoding();
   void skip_byte_order_mark();
-  void pass(Events& events);
+  void pass(TokenHandler& events);
   [[noreturn]] void fail(std::string_view problem) const;
 
   Content content_;
@@ -134,7 +134,7 @@ class Reader {
   mutable LineCount counted_;
 };
 
-/// One whole document. Throws Malformed, and Error past `max_tree_size`.
+/// One whole document. Throws ParseError, and Error past `max_tree_size`.
 Value parse(std::string_view text, const ReadOptions& options = {});
 Value parse(const Content& content, const ReadOptions& options = {});
 

@@ -24,7 +24,7 @@ class Handler {
   explicit Handler(std::size_t max_characters)
       : max_characters_(std::min<std::size_t>(max_characters, max_tree_size.bytes)) {}
 
-  void begin(Events& events, std::size_t depth) {
+  void begin(TokenHandler& events, std::size_t depth) {
     events_ = &events;
     depth_ = depth;
     parts_.clear();
@@ -109,7 +109,7 @@ class Handler {
   }
 
   std::size_t max_characters_;
-  Events* events_ = nullptr;
+  TokenHandler* events_ = nullptr;
   std::size_t depth_ = 0;
   std::string parts_;
 };
@@ -132,7 +132,7 @@ Tokenizer::Tokenizer(std::size_t max_string_characters, bool allows_comments)
 
 Tokenizer::~Tokenizer() = default;
 
-void Tokenizer::begin(Events& events, std::size_t depth) {
+void Tokenizer::begin(TokenHandler& events, std::size_t depth) {
   parser_->reset();
   parser_->handler().begin(events, depth);
 }

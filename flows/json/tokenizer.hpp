@@ -9,9 +9,9 @@
 namespace sluice::json {
 
 /// Takes the parts of a value in the order of its text.
-class Events {
+class TokenHandler {
  public:
-  virtual ~Events() = default;
+  virtual ~TokenHandler() = default;
 
   virtual void open(Kind container) = 0;
   virtual void close(Kind container) = 0;
@@ -34,7 +34,7 @@ class Tokenizer {
   ~Tokenizer();
 
   /// Begins a value that lies within `depth` containers.
-  void begin(Events& events, std::size_t depth);
+  void begin(TokenHandler& events, std::size_t depth);
 
   /// Reads no further than the value goes. What the events throw passes through.
   Progress feed(std::string_view bytes, bool is_last);

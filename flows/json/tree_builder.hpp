@@ -26,7 +26,7 @@ class Projection {
 };
 
 /// Builds the tree of one value. Of two members with one name, the second takes the place of the first.
-class TreeBuilder final : public Events {
+class TreeBuilder final : public TokenHandler {
  public:
   /// With null it keeps everything.
   explicit TreeBuilder(const Projection* projection) : wanted_(narrow(projection)) {}

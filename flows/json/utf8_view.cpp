@@ -39,7 +39,8 @@ class ConvertedFile final : public ContentFile {
       try {
         Transcoder(charset_, "UTF-8", Transcoder::Malformed::error).convert(bytes, true, text);
       } catch (const Error&) {
-        throw Malformed("it is not valid JSON: it starts as {}, but has bytes that are not, or is cut short", charset_);
+        throw ParseError("it is not valid JSON: it starts as {}, but has bytes that are not, or is cut short",
+                         charset_);
       }
       starts_.push_back({start.wide + bytes.size(), start.utf8 + text.size()});
     }

@@ -10,7 +10,7 @@ namespace sluice::json {
 
 /// For JSON in UTF-16 or UTF-32, the same text in UTF-8; else nothing. `start` is at least the content's first four
 /// bytes, which tell the encoding (RFC 4627, section 3). The result is converted as it is read, and is stored nowhere,
-/// so no part of it may become a flowfile's content. Throws Malformed for bytes that are not in that encoding.
+/// so no part of it may become a flowfile's content. Throws ParseError for bytes that are not in that encoding.
 std::optional<Content> utf8_view(const Content& content, std::string_view start, const std::stop_token& stop);
 
 }  // namespace sluice::json

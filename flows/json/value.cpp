@@ -88,7 +88,7 @@ std::string_view Value::text() const {
   return is_null() ? "null" : "";
 }
 
-std::optional<std::int64_t> Value::to_whole() const {
+std::optional<std::int64_t> Value::to_integer() const {
   return is_number() ? read_all<std::int64_t>(text()) : std::nullopt;
 }
 
@@ -138,7 +138,7 @@ std::optional<long double> parse_number(std::string_view text) {
   return number && std::isfinite(*number) ? number : std::nullopt;
 }
 
-Value& TreeBudget::reach(Array& array, std::uint64_t index) {
+Value& TreeBudget::extend_to(Array& array, std::uint64_t index) {
   if (index >= array.size()) {
     spend(std::min(index - array.size(), max_tree_size.bytes) * sizeof(Value) + sizeof(Value));
     array.resize(index + 1);

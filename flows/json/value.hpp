@@ -83,7 +83,7 @@ class Value {
   static Value string(std::string text) { return {std::in_place_type<std::string>, std::move(text)}; }
   /// `digits` are in JSON's spelling.
   static Value number(std::string digits) { return {std::in_place_type<Digits>, Digits{std::move(digits)}}; }
-  static Value whole(std::int64_t number) { return Value::number(std::to_string(number)); }
+  static Value integer(std::int64_t number) { return Value::number(std::to_string(number)); }
   /// Spelled as in Java: `2.0`, `1.0E21`. Infinity and NaN, which JSON lacks, become strings.
   static Value decimal(double number);
 
@@ -98,7 +98,7 @@ class Value {
   std::string_view text() const;
 
   /// Nothing unless it is a number, and for to_whole() one with no fraction or exponent that fits.
-  std::optional<std::int64_t> to_whole() const;
+  std::optional<std::int64_t> to_integer() const;
   std::optional<double> to_decimal() const;
 
   /// Null if it is something else.
@@ -155,7 +155,7 @@ class TreeBudget {
   }
 
   /// Adds nulls until the array has that index, and returns the element there.
-  Value& reach(Array& array, std::uint64_t index);
+  Value& extend_to(Array& array, std::uint64_t index);
 
  private:
   [[noreturn]] static void refuse();

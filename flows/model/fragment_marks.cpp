@@ -36,7 +36,7 @@ std::string FragmentMarks::prefix_for(const std::string& prefix, std::string_vie
   return Encoder(prefix).ordered(digest(counter).high).take();
 }
 
-std::string FragmentMarks::united(std::string page, std::string_view other) {
+std::string FragmentMarks::merge_pages(std::string page, std::string_view other) {
   page.resize(std::max(page.size(), other.size()));
   std::ranges::transform(other, page, page.begin(), std::bit_or<char>());
   return page;
@@ -51,7 +51,7 @@ void FragmentMarks::remove_marked(const Table& table, const std::string& start, 
   std::map<std::uint64_t, std::string> pages;
   std::erase_if(indexes, [&](std::uint64_t index) {
     const auto [page, is_new] = pages.try_emplace(index / page_bits);
-    if (is_new) page->second = table.get(Encoder(start).ordered(page->first).take()).value_or(Record{}).bytes;
+    if (is_new) page->second = table.get(Encoder(start).ordered(page->first).take()).value_or(StoredValue{}).bytes;
     return has_bit(page->second, index % page_bits);
   });
 }
@@ -63,7 +63,7 @@ std::vector<std::string> FragmentMarks::mark_under(Table& table, const std::stri
   for (const std::uint64_t* next = indexes.data(); next != end;) {
     const std::uint64_t number = *next / page_bits;
     const std::string key = Encoder(start).ordered(number).take();
-    Record page = table.get(key).value_or(Record{});
+    StoredValue page = table.get(key).value_or(StoredValue{});
     if (page.bytes.empty()) new_pages.push_back(key);
     // Each record of a file passes this loop, so neighbours are gathered in a word before the page is touched.
     page.bytes.resize(page_bits / 8);
@@ -83,7 +83,7 @@ FragmentMarks::FragmentMarks(const Table& table, const std::string& prefix, std:
   const std::string start = counter.empty() ? prefix : prefix_for(prefix, counter);
   for (auto key = table.first(start); key; key = table.next(start, *key)) {
     std::string& page = pages_[Decoder(std::string_view(*key).substr(key->size() - 8)).ordered()];
-    page = united(std::move(page), table.get(*key)->bytes);
+    page = merge_pages(std::move(page), table.get(*key)->bytes);
   }
 }
 

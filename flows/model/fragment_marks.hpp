@@ -27,7 +27,7 @@ class FragmentMarks {
   static void remove_marked(const Table& table, const std::string& start, std::vector<std::uint64_t>& indexes);
 
   /// A stored page with the marks of both.
-  static std::string united(std::string page, std::string_view other);
+  static std::string merge_pages(std::string page, std::string_view other);
 
   /// Starts the keys of one counter's marks.
   static std::string prefix_for(const std::string& prefix, std::string_view counter);

@@ -12,12 +12,13 @@ std::shared_ptr<Traits> reseed(const Traits& traits, const Uuid& seed) {
   return reseeded;
 }
 
-std::shared_ptr<const Traits> Cloner::clone(const std::shared_ptr<const Traits>& traits, std::vector<Birth>& births) {
+std::shared_ptr<const Traits> Cloner::clone(const std::shared_ptr<const Traits>& traits,
+                                            std::vector<LineageOrigin>& births) {
   if (traits != last_original_) {
     last_clone_ = reseed(*traits, {traits->seed.high ^ random_.high, traits->seed.low ^ random_.low});
     last_original_ = traits;
   }
-  const Birth birth{Birth::Kind::cloned, last_clone_->seed, traits->seed};
+  const LineageOrigin birth{LineageOrigin::Kind::cloned, last_clone_->seed, traits->seed};
   if (births.empty() || births.back() != birth) births.push_back(birth);
   return last_clone_;
 }

@@ -8,7 +8,7 @@
 namespace sluice {
 
 /// Where a family of new flowfiles came from. Its members are those whose Traits::seed is `seed`.
-struct Birth {
+struct LineageOrigin {
   enum class Kind { created, split, cloned };
 
   Kind kind;
@@ -18,7 +18,7 @@ struct Birth {
   Uuid parent;
   bool is_followed = false;  ///< see Split
 
-  bool operator==(const Birth&) const = default;
+  bool operator==(const LineageOrigin&) const = default;
 };
 
 /// The same traits for flowfiles whose uuids follow from another seed.
@@ -29,7 +29,7 @@ class Cloner {
  public:
   explicit Cloner(const Uuid& random) : random_(random) {}
 
-  std::shared_ptr<const Traits> clone(const std::shared_ptr<const Traits>& traits, std::vector<Birth>& births);
+  std::shared_ptr<const Traits> clone(const std::shared_ptr<const Traits>& traits, std::vector<LineageOrigin>& births);
 
  private:
   Uuid random_;

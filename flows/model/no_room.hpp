@@ -15,7 +15,7 @@ struct Backlog {
 };
 
 /// Content that is about to be written.
-struct Intake {
+struct SpaceRequest {
   std::uint64_t bytes = 0;  ///< must fit a disk; zero if it is not known
 
   /// The budget only keeps a batch from beginning. So an input that is larger than all of it still gets through.
@@ -26,20 +26,20 @@ struct Intake {
 
   Backlog backlog;  ///< room for this must be left
 
-  static Intake output(std::uint64_t bytes, const Backlog& backlog = {}) { return {bytes, false, true, backlog}; }
+  static SpaceRequest output(std::uint64_t bytes, const Backlog& backlog = {}) { return {bytes, false, true, backlog}; }
 };
 
 /// A ContentWriter has refused to write, because of the room that is left. The engine calls the processor again when
 /// there is more. A source may catch it, keep what it has taken so far, and return.
 class NoRoom : public Outage {
  public:
-  NoRoom(const std::string& reason, const Intake& wanted) : Outage(reason), wanted_(wanted) {}
+  NoRoom(const std::string& reason, const SpaceRequest& wanted) : Outage(reason), wanted_(wanted) {}
 
   /// What must fit before another try can get further.
-  const Intake& wanted() const { return wanted_; }
+  const SpaceRequest& wanted() const { return wanted_; }
 
  private:
-  Intake wanted_;
+  SpaceRequest wanted_;
 };
 
 }  // namespace sluice

@@ -5,7 +5,7 @@
 namespace sluice {
 
 /// Somewhere that flowfiles stay.
-struct PlaceName {
+struct QueueName {
   /// The letters are stored on disk.
   enum class Kind : char {
     connection = 'c',
@@ -35,7 +35,7 @@ struct PlaceName {
     return "on the way " + name;
   }
 
-  auto operator<=>(const PlaceName&) const = default;
+  auto operator<=>(const QueueName&) const = default;
 };
 
 }  // namespace sluice

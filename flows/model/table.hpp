@@ -11,7 +11,7 @@
 namespace sluice {
 
 /// A stored value: bytes, and perhaps flowfiles, whose content it keeps alive.
-struct Record {
+struct StoredValue {
   std::string bytes;
   std::shared_ptr<const Batch> batch;
 };
@@ -23,12 +23,12 @@ class Table {
 
   virtual ~Table() = default;
 
-  virtual std::optional<Record> get(std::string_view key) const = 0;
+  virtual std::optional<StoredValue> get(std::string_view key) const = 0;
 
   /// The first key that is not before `from`, if it starts with `prefix`.
   virtual std::optional<std::string> seek(std::string_view prefix, std::string_view from) const = 0;
 
-  virtual void put(std::string_view key, Record record) = 0;
+  virtual void put(std::string_view key, StoredValue record) = 0;
   virtual void erase(std::string_view key) = 0;
 
   std::optional<std::string> first(std::string_view prefix) const { return seek(prefix, prefix); }

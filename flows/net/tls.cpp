@@ -36,15 +36,15 @@ void ask_for_certificates(SSL_CTX* context, const TlsSettings& settings, ClientC
 
 std::string name_text(const X509_NAME* name, unsigned long separator) {
   constexpr unsigned long style = XN_FLAG_RFC2253 & ~XN_FLAG_SEP_MASK & ~ASN1_STRFLGS_ESC_MSB;
-  return wire_text(bio_text([&](BIO* bio) { X509_NAME_print_ex(bio, name, 0, style | separator); }));
+  return as_valid_utf8(bio_text([&](BIO* bio) { X509_NAME_print_ex(bio, name, 0, style | separator); }));
 }
 
 }  // namespace
 
-std::vector<Identity::AlternativeName> alternative_names(const X509* certificate) {
+std::vector<PeerIdentity::AlternativeName> alternative_names(const X509* certificate) {
   const std::unique_ptr<GENERAL_NAMES, Release<GENERAL_NAMES_free>> names(
       static_cast<GENERAL_NAMES*>(X509_get_ext_d2i(certificate, NID_subject_alt_name, nullptr, nullptr)));
-  std::vector<Identity::AlternativeName> found;
+  std::vector<PeerIdentity::AlternativeName> found;
   for (int index = 0; index < sk_GENERAL_NAME_num(names.get()); ++index) {
     int type = 0;
     const void* value = GENERAL_NAME_get0_value(sk_GENERAL_NAME_value(names.get(), index), &type);
@@ -53,7 +53,7 @@ std::vector<Identity::AlternativeName> alternative_names(const X509* certificate
     const std::string_view bytes(reinterpret_cast<const char*>(ASN1_STRING_get0_data(string)),
                                  static_cast<std::size_t>(ASN1_STRING_length(string)));
     if (type != GEN_IPADD) {
-      found.push_back({type, wire_text(bytes)});
+      found.push_back({type, as_valid_utf8(bytes)});
     } else if (std::array<char, INET6_ADDRSTRLEN> text{}; bytes.size() == 4 || bytes.size() == 16) {
       const std::string address(bytes);
       found.push_back(
@@ -83,7 +83,7 @@ std::shared_ptr<ssl_ctx_st> server_context(const TlsSettings& settings, ClientCe
   return owner;
 }
 
-Identity peer_identity(const ssl_st* connection) {
+PeerIdentity peer_identity(const ssl_st* connection) {
   const X509* certificate = SSL_get0_peer_certificate(connection);
   if (certificate == nullptr) return {};
   return {name_text(X509_get_subject_name(certificate), XN_FLAG_SEP_CPLUS_SPC),

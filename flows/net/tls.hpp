@@ -41,7 +41,7 @@ enum class ClientCertificate { none, wanted, required };
 std::shared_ptr<ssl_ctx_st> server_context(const TlsSettings& settings, ClientCertificate client);
 
 /// What the other end's certificate says.
-struct Identity {
+struct PeerIdentity {
   struct AlternativeName {
     int type;  ///< as X.509 numbers them: 2 for DNS, 7 for an address
     std::string name;
@@ -53,7 +53,7 @@ struct Identity {
   std::vector<AlternativeName> alternative_names;
 };
 
-Identity peer_identity(const ssl_st* connection);
-std::vector<Identity::AlternativeName> alternative_names(const x509_st* certificate);
+PeerIdentity peer_identity(const ssl_st* connection);
+std::vector<PeerIdentity::AlternativeName> alternative_names(const x509_st* certificate);
 
 }  // namespace sluice::http

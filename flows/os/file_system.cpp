@@ -113,7 +113,7 @@ bool FileSystem::may_change(const std::string& directory) {
 
 DiskSpace FileSystem::space(const std::string& path) {
   struct statvfs disk{};
-  if (uninterrupted([&] { return statvfs(whole(path), &disk); }) != 0) throw FileError("examine", path, errno);
+  if (retry_on_eintr([&] { return statvfs(whole(path), &disk); }) != 0) throw FileError("examine", path, errno);
   return {disk.f_blocks * disk.f_frsize, disk.f_bavail * disk.f_frsize};
 }
 

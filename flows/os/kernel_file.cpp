@@ -45,7 +45,7 @@ int try_lease(int descriptor, int type) {
   if (leased) fcntl(descriptor, F_SETLEASE, F_UNLCK);
 
   const timespec no_wait{};
-  uninterrupted([&] { return sigtimedwait(&lease_signal, nullptr, &no_wait); });
+  retry_on_eintr([&] { return sigtimedwait(&lease_signal, nullptr, &no_wait); });
   pthread_sigmask(SIG_SETMASK, &previous, nullptr);
   return refusal;
 }
@@ -79,7 +79,7 @@ Leases leases_of(int descriptor) {
 
 std::optional<FileStatus> kernel_status(int directory, const char* path, int flags) {
   struct statx found{};
-  if (uninterrupted([&] { return statx(directory, path, flags, STATX_BASIC_STATS | STATX_BTIME, &found); }) != 0) {
+  if (retry_on_eintr([&] { return statx(directory, path, flags, STATX_BASIC_STATS | STATX_BTIME, &found); }) != 0) {
     return std::nullopt;
   }
   return FileStatus{.kind = kind_of(found.stx_mode),
@@ -98,7 +98,7 @@ std::optional<FileStatus> kernel_status(int directory, const char* path, int fla
 
 KernelFile::KernelFile(std::string path, int flags, unsigned permissions)
     : path_(std::move(path)),
-      descriptor_(uninterrupted([&] { return ::open(path_.c_str(), flags | O_CLOEXEC | O_NOCTTY, permissions); })) {
+      descriptor_(retry_on_eintr([&] { return ::open(path_.c_str(), flags | O_CLOEXEC | O_NOCTTY, permissions); })) {
   require(descriptor_, (flags & O_CREAT) != 0 ? "create" : "open");
 }
 
@@ -111,7 +111,7 @@ void KernelFile::require(long result, std::string_view action) const {
 std::size_t KernelFile::read(std::uint64_t offset, std::span<char> buffer) {
   std::size_t filled = 0;
   while (filled < buffer.size()) {
-    const ssize_t count = uninterrupted([&] {
+    const ssize_t count = retry_on_eintr([&] {
       return pread(descriptor_, buffer.data() + filled, buffer.size() - filled, static_cast<off_t>(offset + filled));
     });
     require(count, "read");
@@ -124,7 +124,7 @@ std::size_t KernelFile::read(std::uint64_t offset, std::span<char> buffer) {
 void KernelFile::write(std::uint64_t offset, std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t count =
-        uninterrupted([&] { return pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset)); });
+        retry_on_eintr([&] { return pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset)); });
     require(count, "write");
     if (count == 0) throw FileError("write", path_, EIO);
     bytes.remove_prefix(static_cast<std::size_t>(count));
@@ -134,7 +134,7 @@ void KernelFile::write(std::uint64_t offset, std::string_view bytes) {
 
 void KernelFile::write_behind(std::uint64_t offset, std::uint64_t length) {
   const auto write_range = [&](std::uint64_t start, std::uint64_t bytes, unsigned flags) {
-    const int result = uninterrupted(
+    const int result = retry_on_eintr(
         [&] { return sync_file_range(descriptor_, static_cast<off_t>(start), static_cast<off_t>(bytes), flags); });
     // The kernel reports a failed write only once, so a later sync() would not see it. Lacking the call is harmless.
     if (result != 0 && errno != ENOSYS && errno != EINVAL && errno != EOPNOTSUPP) require(result, "write");
@@ -146,7 +146,7 @@ void KernelFile::write_behind(std::uint64_t offset, std::uint64_t length) {
 }
 
 void KernelFile::sync() {
-  require(uninterrupted([&] { return fsync(descriptor_); }), "sync");
+  require(retry_on_eintr([&] { return fsync(descriptor_); }), "sync");
 }
 
 FileStatus KernelFile::status() {
@@ -168,14 +168,14 @@ bool KernelFile::is_open_only_here() {
 }
 
 void KernelFile::truncate(std::uint64_t size) {
-  require(uninterrupted([&] { return ftruncate(descriptor_, static_cast<off_t>(size)); }), "shorten");
+  require(retry_on_eintr([&] { return ftruncate(descriptor_, static_cast<off_t>(size)); }), "shorten");
 }
 
 void KernelFile::reserve(std::uint64_t offset, std::uint64_t bytes) {
   const auto allocate = [&] {
     return fallocate(descriptor_, FALLOC_FL_KEEP_SIZE, static_cast<off_t>(offset), static_cast<off_t>(bytes));
   };
-  require(uninterrupted(allocate), "set room aside for");
+  require(retry_on_eintr(allocate), "set room aside for");
 }
 
 void KernelFile::set_permissions(std::uint32_t permissions) {

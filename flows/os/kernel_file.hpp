@@ -10,7 +10,7 @@ namespace sluice {
 
 /// Repeats a system call that a signal has interrupted.
 template <class Call>
-auto uninterrupted(Call call) {
+auto retry_on_eintr(Call call) {
   auto result = call();
   while (result < 0 && errno == EINTR) result = call();
   return result;

@@ -40,13 +40,13 @@ bool is_negative(const Digits& bytes) { return !bytes.empty() && bytes.back() >=
 
 }  // namespace
 
-std::string decimal_text(std::string_view bytes, const Type& type) {
+std::string avro_decimal_text(std::string_view bytes, const Type& type) {
   Digits number(bytes.rbegin(), bytes.rend());
   const bool has_sign = is_negative(number);
   if (has_sign) negate(number);
   number.erase(number.find_last_not_of(char8_t{0}) + 1);
   if (number.size() > type.precision / 2 + spare_bytes) {
-    throw Misfit("", fmt::format("{} bytes are too many for {}", bytes.size(), describe(type)));
+    throw CoercionError("", fmt::format("{} bytes are too many for {}", bytes.size(), describe(type)));
   }
   Digits digits = rebase<256, 10>(number);
   digits.resize(std::max<std::size_t>(digits.size(), type.scale + 1));
@@ -58,8 +58,8 @@ std::string decimal_text(std::string_view bytes, const Type& type) {
   return text;
 }
 
-std::string decimal_bytes(std::string_view number, const Type& type) {
-  const Numeral numeral = Numeral::parse(number).value();
+std::string avro_decimal_bytes(std::string_view number, const Type& type) {
+  const DecimalNumber numeral = DecimalNumber::parse(number).value();
   Digits digits(static_cast<std::size_t>(numeral.point + type.scale - std::ssize(numeral.digits)), 0);
   for (const char digit : std::views::reverse(numeral.digits)) digits += static_cast<char8_t>(digit - '0');
   Digits bytes = rebase<10, 256>(digits);
@@ -68,7 +68,8 @@ std::string decimal_bytes(std::string_view number, const Type& type) {
   const char8_t filler = has_sign ? 0xFF : 0;
   if (bytes.empty() || is_negative(bytes) != has_sign) bytes += filler;
   if (type.size > 0) {
-    if (bytes.size() > type.size) throw Misfit("", fmt::format("{} does not fit in {} bytes", number, type.size));
+    if (bytes.size() > type.size)
+      throw CoercionError("", fmt::format("{} does not fit in {} bytes", number, type.size));
     bytes.resize(type.size, filler);
   }
   return {bytes.rbegin(), bytes.rend()};

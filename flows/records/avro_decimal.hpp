@@ -9,10 +9,10 @@
 
 namespace sluice::records::avro {
 
-/// With all the digits of the type's scale. Throws Misfit if it is far longer than the type's precision.
-std::string decimal_text(std::string_view bytes, const Type& type);
+/// With all the digits of the type's scale. Throws CoercionError if it is far longer than the type's precision.
+std::string avro_decimal_text(std::string_view bytes, const Type& type);
 
-/// For a number that is of the type. Throws Misfit if the type lies in a `fixed` that is too short for it.
-std::string decimal_bytes(std::string_view number, const Type& type);
+/// For a number that is of the type. Throws CoercionError if the type lies in a `fixed` that is too short for it.
+std::string avro_decimal_bytes(std::string_view number, const Type& type);
 
 }  // namespace sluice::records::avro

@@ -25,20 +25,20 @@ bool is_whole(const Type& type) { return type.kind == TypeKind::int32 || type.ki
 /// The primitive type that values of the tag are stored as. Unknown for a named type or a container.
 TypeKind primitive_of(AvroTag tag) {
   using enum TypeKind;
-  static constexpr auto primitives = std::to_array<std::pair<AvroTag, TypeKind>>({{tag_of(int32), int32},
-                                                                                  {tag_of(date), int32},
-                                                                                  {tag_of(time, 3), int32},
-                                                                                  {tag_of(int64), int64},
-                                                                                  {tag_of(time, 6), int64},
-                                                                                  {tag_of(timestamp, 3), int64},
-                                                                                  {tag_of(timestamp, 6), int64},
-                                                                                  {tag_of(timestamp, 9), int64},
-                                                                                  {tag_of(float32), float32},
-                                                                                  {tag_of(float64), float64},
-                                                                                  {tag_of(string), string},
-                                                                                  {tag_of(uuid), string},
-                                                                                  {tag_of(bytes), bytes},
-                                                                                  {tag_of(decimal), bytes}});
+  static constexpr auto primitives = std::to_array<std::pair<AvroTag, TypeKind>>({{avro_tag_of(int32), int32},
+                                                                                  {avro_tag_of(date), int32},
+                                                                                  {avro_tag_of(time, 3), int32},
+                                                                                  {avro_tag_of(int64), int64},
+                                                                                  {avro_tag_of(time, 6), int64},
+                                                                                  {avro_tag_of(timestamp, 3), int64},
+                                                                                  {avro_tag_of(timestamp, 6), int64},
+                                                                                  {avro_tag_of(timestamp, 9), int64},
+                                                                                  {avro_tag_of(float32), float32},
+                                                                                  {avro_tag_of(float64), float64},
+                                                                                  {avro_tag_of(string), string},
+                                                                                  {avro_tag_of(uuid), string},
+                                                                                  {avro_tag_of(bytes), bytes},
+                                                                                  {avro_tag_of(decimal), bytes}});
   const auto* const found = std::ranges::find(primitives, tag, &std::pair<AvroTag, TypeKind>::first);
   return found != primitives.end() ? found->second : unknown;
 }
@@ -57,8 +57,8 @@ const Type* matching_option(const Type& choice, const Value& value) {
   const Type* promoted = nullptr;
   for (const Type& option : choice.items) {
     // A count of days is no count of milliseconds.
-    if (value.is_moment() && is_moment(option) && kind_of(option.kind) != value.kind()) continue;
-    const TypeKind read = primitive_of(tag_of(option));
+    if (value.is_temporal() && is_moment(option) && kind_of(option.kind) != value.kind()) continue;
+    const TypeKind read = primitive_of(avro_tag_of(option));
     if (read == written) return &option;
     if (promoted == nullptr && is_promotable(written, read)) promoted = &option;
   }
@@ -80,16 +80,16 @@ Value default_of_record(const Schema& schema, const json::Object& stated, Arena&
     // A recursive schema has no index of its fields yet.
     const auto field = std::ranges::find(schema.fields(), member.name, &Field::name);
     const Value value = field == schema.fields().end() ? from_json(member.value, arena)
-                                                       : default_value(field->type, member.value, arena);
-    return Member{arena.keep(member.name), value.is_null() ? value.with_avro_tag(null_tag) : value};
+                                                       : avro_default_value(field->type, member.value, arena);
+    return Member{arena.keep(member.name), value.is_null() ? value.with_avro_tag(avro_null_tag) : value};
   });
   return Value::object(members);
 }
 
 Value default_of_option(const Type& type, const json::Value& stated, Arena& arena) {
-  if (const auto count = stated.to_whole(); count && is_moment(type)) return moment_of(type, *count);
+  if (const auto count = stated.to_integer(); count && is_moment(type)) return avro_temporal(type, *count);
   if (stated.is_string() && type.kind == TypeKind::decimal) {
-    return Value::number(arena.keep(decimal_text(bytes_of(stated.text()), type)));
+    return Value::number(arena.keep(avro_decimal_text(bytes_of(stated.text()), type)));
   }
   if (stated.is_string() && kind_of(type.kind) == Kind::bytes) return Value::bytes(arena.keep(bytes_of(stated.text())));
   if (stated.object() != nullptr && type.record) return default_of_record(*type.record, *stated.object(), arena);
@@ -99,7 +99,7 @@ Value default_of_option(const Type& type, const json::Value& stated, Arena& aren
   std::size_t index = 0;
   stated.each([&](const json::Value& item) {
     Value& slot = value.kind() == Kind::array ? value.elements()[index] : value.members()[index].value;
-    slot = default_value(type.items.front(), item, arena);
+    slot = avro_default_value(type.items.front(), item, arena);
     ++index;
   });
   return value;
@@ -119,10 +119,10 @@ class Resolver {
           // A value's members can be changed through any copy of it.
           resolve(field.type, *const_cast<Value*>(values[index]));
         } else if (requires_values_ && !field.type.is_nullable && schema.default_of(index).is_null()) {
-          throw Misfit("", "the data has no such field, and the stated schema gives it no default");
+          throw CoercionError("", "the data has no such field, and the stated schema gives it no default");
         }
-      } catch (const Misfit& inner) {
-        throw Misfit("/" + field.name + inner.path(), inner.problem());
+      } catch (const CoercionError& inner) {
+        throw CoercionError("/" + field.name + inner.path(), inner.problem());
       }
     }
   }
@@ -130,7 +130,8 @@ class Resolver {
  private:
   void resolve(const Type& type, Value& value) const {
     if (value.is_null()) {
-      if (requires_values_ && !type.is_nullable) throw Misfit("", "it is null, and its type does not allow that");
+      if (requires_values_ && !type.is_nullable)
+        throw CoercionError("", "it is null, and its type does not allow that");
     } else if (type.kind == TypeKind::choice) {
       resolve_choice(type, value);
     } else if (!value.is_container()) {
@@ -143,9 +144,9 @@ class Resolver {
   }
 
   void resolve_choice(const Type& choice, Value& value) const {
-    if (const Type* own = branch_for(choice, value)) return resolve(*own, value);
+    if (const Type* own = avro_branch_for(choice, value)) return resolve(*own, value);
     if (const Type* option = matching_option(choice, value)) {
-      static const TimeFormats formats;
+      static const ValueFormats formats;
       // This also tags it with the option, which a later Coercion then keeps.
       value = Coercion{formats, arena_}.attempt(*option, scalar(*option, value)).value_or(value);
     } else if (const Type* alike = similar_option(choice, value)) {
@@ -157,7 +158,7 @@ class Resolver {
   static const Type* similar_option(const Type& choice, const Value& value) {
     const auto is_alike = [&](const Type& option) { return kind_of(option.kind) == value.kind(); };
     const auto is_count = [&](const Type& option) {
-      return value.is_moment() ? is_whole(option) : value.kind() == Kind::number && is_moment(option);
+      return value.is_temporal() ? is_whole(option) : value.kind() == Kind::number && is_moment(option);
     };
     auto found = std::ranges::find_if(choice.items, is_alike);
     if (found == choice.items.end()) found = std::ranges::find_if(choice.items, is_count);
@@ -170,40 +171,40 @@ class Resolver {
     for (std::size_t index = 0; index < container.elements().size() + container.members().size(); ++index) {
       try {
         resolve(item, is_map ? container.members()[index].value : container.elements()[index]);
-      } catch (const Misfit& inner) {
+      } catch (const CoercionError& inner) {
         const std::string step =
             is_map ? fmt::format("/{}", container.members()[index].name) : fmt::format("[{}]", index);
-        throw Misfit(step + inner.path(), inner.problem());
+        throw CoercionError(step + inner.path(), inner.problem());
       }
     }
   }
 
   Value scalar(const Type& type, const Value& value) const {
     const AvroTag tag = value.avro_tag();
-    if (const auto count = kind_of(type.kind) == Kind::number ? stored_count(value) : std::nullopt) {
-      return arena_.whole(*count).with_avro_tag(tag_of(type));
+    if (const auto count = kind_of(type.kind) == Kind::number ? avro_stored_count(value) : std::nullopt) {
+      return arena_.integer(*count).with_avro_tag(avro_tag_of(type));
     }
-    if (is_moment(type) && (tag == tag_of(TypeKind::int32) || tag == tag_of(TypeKind::int64))) {
-      return moment_of(type, parse_integer(value.text()).value_or(0)).with_avro_tag(tag_of(type));
+    if (is_moment(type) && (tag == avro_tag_of(TypeKind::int32) || tag == avro_tag_of(TypeKind::int64))) {
+      return avro_temporal(type, parse_integer(value.text()).value_or(0)).with_avro_tag(avro_tag_of(type));
     }
-    if (type.kind == TypeKind::float64 && tag == tag_of(TypeKind::float32)) {
+    if (type.kind == TypeKind::float64 && tag == avro_tag_of(TypeKind::float32)) {
       // The shortest digits of a float are those of another double.
       float number = 0;
       std::from_chars(value.text().begin(), value.text().end(), number);
-      return arena_.real(static_cast<double>(number)).with_avro_tag(tag_of(type));
+      return arena_.real(static_cast<double>(number)).with_avro_tag(avro_tag_of(type));
     }
     if (type.kind == TypeKind::decimal && value.kind() == Kind::bytes) {
-      return Value::number(arena_.keep(decimal_text(value.text(), type))).with_avro_tag(tag_of(type));
+      return Value::number(arena_.keep(avro_decimal_text(value.text(), type))).with_avro_tag(avro_tag_of(type));
     }
     const bool is_decimal =
-        value.kind() == Kind::number && (tag == tag_of(TypeKind::decimal) || is_of_named_type(value));
+        value.kind() == Kind::number && (tag == avro_tag_of(TypeKind::decimal) || is_of_named_type(value));
     if (is_decimal && kind_of(type.kind) == Kind::bytes) {
       std::string digits(value.text());
       std::erase(digits, '.');
-      return Value::bytes(arena_.keep(decimal_bytes(digits, type))).with_avro_tag(tag_of(type));
+      return Value::bytes(arena_.keep(avro_decimal_bytes(digits, type))).with_avro_tag(avro_tag_of(type));
     }
     if (type.default_symbol && value.kind() == Kind::string && is_of_named_type(value) && !is_of_scalar(type, value)) {
-      return Value::string(*type.default_symbol).with_avro_tag(tag_of(type));
+      return Value::string(*type.default_symbol).with_avro_tag(avro_tag_of(type));
     }
     return value;
   }
@@ -214,25 +215,25 @@ class Resolver {
 
 }  // namespace
 
-Value default_value(const Type& type, const json::Value& stated, Arena& arena) {
+Value avro_default_value(const Type& type, const json::Value& stated, Arena& arena) {
   if (stated.is_null()) return {};
   if (type.kind != TypeKind::choice) return default_of_option(type, stated, arena);
   for (const Type& option : type.items) {
     const Value value = default_of_option(option, stated, arena);
-    if (is_of(option, value)) return value.with_avro_tag(tag_of(option));
+    if (is_of(option, value)) return value.with_avro_tag(avro_tag_of(option));
   }
   return from_json(stated, arena);
 }
 
-std::optional<std::int64_t> stored_count(const Value& value) {
+std::optional<std::int64_t> avro_stored_count(const Value& value) {
   const AvroTag tag = value.avro_tag();
-  if (!value.is_moment() || tag == AvroTag::none) return std::nullopt;
+  if (!value.is_temporal() || tag == AvroTag::none) return std::nullopt;
   if (value.kind() == Kind::date) return value.instant().seconds / day_seconds;
-  const bool is_micros = tag == tag_of(TypeKind::time, 6) || tag == tag_of(TypeKind::timestamp, 6);
+  const bool is_micros = tag == avro_tag_of(TypeKind::time, 6) || tag == avro_tag_of(TypeKind::timestamp, 6);
   return to_ticks(value.instant(), is_micros ? 6 : value.second_digits());
 }
 
-void resolve(const Schema& reader_schema, const Value& object, bool requires_values, Arena& arena) {
+void resolve_avro(const Schema& reader_schema, const Value& object, bool requires_values, Arena& arena) {
   Resolver(requires_values, arena).record(reader_schema, object);
 }
 

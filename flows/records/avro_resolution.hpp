@@ -16,14 +16,14 @@ namespace sluice::records::avro {
 
 /// A field's default as a value of its type: Avro spells bytes and decimals as text, and moments as counts. One that
 /// is not of the type stays as it is. Throws Error.
-Value default_value(const Type& type, const json::Value& stated, Arena& arena);
+Value avro_default_value(const Type& type, const json::Value& stated, Arena& arena);
 
 /// The days, or the units of its type, that a moment was stored as. Nothing unless the value is a moment from Avro.
-std::optional<std::int64_t> stored_count(const Value& value);
+std::optional<std::int64_t> avro_stored_count(const Value& value);
 
 /// Changes a decoded record in place, so that a Coercion to the reader's schema gives what Avro would: a logical type
 /// and the number under it are the same, and an unknown symbol is its enum's default. If `requires_values`, it throws
 /// Misfit for a null that a type does not allow, and for a missing field that allows no null and has no default.
-void resolve(const Schema& reader_schema, const Value& object, bool requires_values, Arena& arena);
+void resolve_avro(const Schema& reader_schema, const Value& object, bool requires_values, Arena& arena);
 
 }  // namespace sluice::records::avro

@@ -53,7 +53,7 @@ const json::Value& member(const json::Value& object, std::string_view name) {
 }
 
 std::uint32_t count(const json::Value& object, std::string_view name, std::int64_t least, std::int64_t most) {
-  const std::optional<std::int64_t> number = member(object, name).to_whole();
+  const std::optional<std::int64_t> number = member(object, name).to_integer();
   if (number < least || number > most) throw Error("\"{}\" must be a whole number from {} to {}", name, least, most);
   return static_cast<std::uint32_t>(number.value_or(0));
 }
@@ -67,7 +67,7 @@ std::vector<std::string> strings(const json::Value& object, std::string_view nam
 void apply_decimal(const json::Value& object, Type& type) {
   const auto whole = [&](std::string_view name) {
     const json::Value* stated = object.find(name);
-    return stated != nullptr ? stated->to_whole().value_or(-1) : 0;
+    return stated != nullptr ? stated->to_integer().value_or(-1) : 0;
   };
   const std::int64_t precision = whole("precision");
   const std::int64_t scale = whole("scale");
@@ -102,7 +102,7 @@ class AvroSchemaParser {
     const json::Value root = json::parse(text_, {.allows_comments = true});
     Type top = type(root, "");
     const auto names = std::views::keys(known_);
-    clashing_ = avro::tags_for_clashes({names.begin(), names.end()});
+    clashing_ = avro::avro_tags_for_clashes({names.begin(), names.end()});
     if (!clashing_.empty()) {
       known_.clear();
       field_count_ = 0;
@@ -170,13 +170,13 @@ class AvroSchemaParser {
   }
 
   Type& declare(const std::string& name, const json::Value& object, Type type) {
-    type.avro_tags = avro::tags_of_name(name);
+    type.avro_tags = avro::avro_tags_of_name(name);
     if (const auto own = clashing_.find(name); own != clashing_.end()) {
       type.avro_tags.insert(type.avro_tags.begin(), own->second);
     }
     if (const json::Value* aliases = object.find("aliases")) {
       aliases->each([&](const json::Value& alias) {
-        std::ranges::copy(avro::tags_of_name(alias.text()), std::back_inserter(type.avro_tags));
+        std::ranges::copy(avro::avro_tags_of_name(alias.text()), std::back_inserter(type.avro_tags));
       });
     }
     const auto [entry, is_new] = known_.emplace(name, std::move(type));

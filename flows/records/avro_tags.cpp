@@ -23,9 +23,11 @@ AvroTag full_tag(std::string_view full_name, std::uint64_t attempt = 0) {
 
 }  // namespace
 
-std::vector<AvroTag> tags_of_name(std::string_view full_name) { return {short_tag(full_name), full_tag(full_name)}; }
+std::vector<AvroTag> avro_tags_of_name(std::string_view full_name) {
+  return {short_tag(full_name), full_tag(full_name)};
+}
 
-std::map<std::string, AvroTag, std::less<>> tags_for_clashes(const std::vector<std::string_view>& full_names) {
+std::map<std::string, AvroTag, std::less<>> avro_tags_for_clashes(const std::vector<std::string_view>& full_names) {
   if (full_names.size() > max_names) throw Error("it names more than {} types", max_names);
   std::map<AvroTag, std::size_t> uses;
   for (const std::string_view name : full_names) ++uses[short_tag(name)];
@@ -39,12 +41,12 @@ std::map<std::string, AvroTag, std::less<>> tags_for_clashes(const std::vector<s
   return tags;
 }
 
-const Type* branch_for(const Type& choice, const Value& value) {
+const Type* avro_branch_for(const Type& choice, const Value& value) {
   const AvroTag tag = value.avro_tag();
   if (tag == AvroTag::none) return nullptr;
   const Type* by_other_name = nullptr;
   for (const Type& option : choice.items) {
-    if (tag_of(option) == tag) return &option;
+    if (avro_tag_of(option) == tag) return &option;
     const bool answers = std::ranges::count(option.avro_tags, tag) > 0 && kind_of(option.kind) == value.kind();
     if (answers && by_other_name == nullptr) by_other_name = &option;
   }

@@ -16,31 +16,31 @@
 namespace sluice::records::avro {
 
 /// Of a null that Avro data states. Unlike an empty cell, it does not take a field's default.
-inline constexpr AvroTag null_tag{1};
+inline constexpr AvroTag avro_null_tag{1};
 
 /// The tags of unnamed types lie below this.
 inline constexpr std::uint16_t first_name_tag = 256;
 
-constexpr AvroTag tag_of(TypeKind kind, std::uint32_t second_digits = 0) {
+constexpr AvroTag avro_tag_of(TypeKind kind, std::uint32_t second_digits = 0) {
   return static_cast<AvroTag>(2 + 10 * static_cast<unsigned>(kind) + second_digits);
 }
 
 /// None for a record that was inferred.
-inline AvroTag tag_of(const Type& type) {
+inline AvroTag avro_tag_of(const Type& type) {
   if (!type.avro_tags.empty()) return type.avro_tags.front();
   if (type.kind >= TypeKind::record) return AvroTag::none;
-  return tag_of(type.kind, type.kind == TypeKind::time || type.kind == TypeKind::timestamp ? type.scale : 0);
+  return avro_tag_of(type.kind, type.kind == TypeKind::time || type.kind == TypeKind::timestamp ? type.scale : 0);
 }
 
 inline bool is_of_named_type(const Value& value) { return value.avro_tag() >= AvroTag{first_name_tag}; }
 
 /// The tags that a type of this full name answers to, its own first.
-std::vector<AvroTag> tags_of_name(std::string_view full_name);
+std::vector<AvroTag> avro_tags_of_name(std::string_view full_name);
 
 /// For those of a schema's types whose own tags would be the same, such as `a.Event` and `b.Event`: distinct ones.
-std::map<std::string, AvroTag, std::less<>> tags_for_clashes(const std::vector<std::string_view>& full_names);
+std::map<std::string, AvroTag, std::less<>> avro_tags_for_clashes(const std::vector<std::string_view>& full_names);
 
 /// The option of a choice that the value was read as, or a null pointer.
-const Type* branch_for(const Type& choice, const Value& value);
+const Type* avro_branch_for(const Type& choice, const Value& value);
 
 }  // namespace sluice::records::avro

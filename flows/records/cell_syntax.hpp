@@ -10,14 +10,14 @@
 namespace sluice::records {
 
 /// What a cell of CSV or XML spells, apart from white space around it.
-enum class CellSpelling : std::uint8_t {
+enum class CellSyntax : std::uint8_t {
   other,
   boolean,        ///< `true` or `false`, in any letter case
   number,         ///< digits, with or without a minus and a fraction: `08`, `-.5`
   number_or_code  ///< `+5`, `1e3`, `5.`, or a 0 and then more than a long holds: as likely a code as a number
 };
 
-CellSpelling spelling_of(std::string_view text);
+CellSyntax syntax_of(std::string_view text);
 
 /// The trimmed text of a value that is compared as a number, with a point in place of a decimal comma. It may lie in
 /// `buffer`.

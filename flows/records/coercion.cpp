@@ -27,8 +27,8 @@ bool has_other_members(const Type& type, const Value& value) {
 Value to_member(const Coercion& coercion, const Type& type, std::string_view name, const Value& value) {
   try {
     return coercion.to(type, value);
-  } catch (const Misfit& inner) {
-    throw Misfit(fmt::format("/{}{}", name, inner.path()), inner.problem());
+  } catch (const CoercionError& inner) {
+    throw CoercionError(fmt::format("/{}{}", name, inner.path()), inner.problem());
   }
 }
 
@@ -37,8 +37,8 @@ Value to_array(const Coercion& coercion, const Type& item, const Value& value) {
   for (std::size_t index = 0; index < elements.size(); ++index) {
     try {
       elements[index] = coercion.to(item, value.elements()[index]);
-    } catch (const Misfit& inner) {
-      throw Misfit(fmt::format("[{}]{}", index, inner.path()), inner.problem());
+    } catch (const CoercionError& inner) {
+      throw CoercionError(fmt::format("[{}]{}", index, inner.path()), inner.problem());
     }
   }
   return Value::array(elements);
@@ -64,11 +64,12 @@ int rank_as_fallback(const Type& option) {
 
 std::optional<Value> to_choice(const Coercion& coercion, const Type& type, const Value& value) {
   if (value.is_container()) {
-    if (const Type* own = avro::branch_for(type, value)) return coercion.to(*own, value);
+    if (const Type* own = avro::avro_branch_for(type, value)) return coercion.to(*own, value);
     // To pick among records by their fields would make one kind of record into another.
     if (avro::is_of_named_type(value) && std::ranges::count_if(type.items, is_named_record) > 1) {
       if (coercion.is_lenient) return value;
-      throw Misfit("", "its union has no record of the name that it was written with: add that name, or an alias");
+      throw CoercionError("",
+                          "its union has no record of the name that it was written with: add that name, or an alias");
     }
   }
   if (coercion.is_textual && value.kind() == Kind::string) {
@@ -76,7 +77,7 @@ std::optional<Value> to_choice(const Coercion& coercion, const Type& type, const
       const Kind kind = kind_of(option.kind);
       if (kind == Kind::string || kind == Kind::bytes) continue;
       const std::optional<Value> result = coercion.attempt(option, value);
-      if (result && (result->is_moment() || result->text() == value.text())) return result;
+      if (result && (result->is_temporal() || result->text() == value.text())) return result;
     }
   }
   if (const Type* option = option_for(type, value)) return coercion.to(*option, value);
@@ -97,13 +98,13 @@ std::optional<Value> to_option(const Coercion& coercion, const Type& type, const
   return type.kind == TypeKind::array ? to_array(coercion, item, value) : to_map(coercion, item, value);
 }
 
-/// Nothing if the value itself does not fit. Throws Misfit if one within it does not.
+/// Nothing if the value itself does not fit. Throws CoercionError if one within it does not.
 std::optional<Value> convert(const Coercion& coercion, const Type& type, const Value& value) {
   if (value.is_null()) return value;
   if (type.kind == TypeKind::choice) return to_choice(coercion, type, value);
   if (value.avro_tag() == AvroTag::none) return to_option(coercion, type, value);
   const std::optional<Value> result = to_option(coercion, type, value);
-  return result ? std::optional(result->with_avro_tag(avro::tag_of(type))) : std::nullopt;
+  return result ? std::optional(result->with_avro_tag(avro::avro_tag_of(type))) : std::nullopt;
 }
 
 bool is_of_record(const Schema& schema, const Value& object) {
@@ -125,7 +126,7 @@ Value Coercion::to(const Type& type, const Value& value) const {
   if (const std::optional<Value> result = convert(*this, type, value)) return *result;
   if (type.is_nullable && is_blank_for(*this, type, value)) return {};
   if (is_lenient) return value;
-  throw Misfit("", why_not(type, value));
+  throw CoercionError("", why_not(type, value));
 }
 
 std::string Coercion::why_not(const Type& type, const Value& value) const {
@@ -163,7 +164,8 @@ Value Coercion::to(const Schema& schema, const Value& object) const {
       members[index].value = {};
     }
     const Value& given = members[index].value;
-    const bool is_given = !given.is_null() || (given.avro_tag() == avro::null_tag && fields[index].type.is_nullable);
+    const bool is_given =
+        !given.is_null() || (given.avro_tag() == avro::avro_null_tag && fields[index].type.is_nullable);
     const Value value = is_given ? given : schema.default_of(index);
     if (value.is_null() && members[index].name.data() == nullptr) continue;
     members[count++] = {fields[index].name, to_member(*this, fields[index].type, fields[index].name, value)};
@@ -175,7 +177,7 @@ Value Coercion::to(const Schema& schema, const Value& object) const {
 std::optional<Value> Coercion::attempt(const Type& type, const Value& value) const {
   try {
     return convert({formats, arena, false, is_textual}, type, value);
-  } catch (const Misfit&) {
+  } catch (const CoercionError&) {
     return std::nullopt;
   }
 }
@@ -192,7 +194,7 @@ bool is_of(const Type& type, const Value& value) {
 
 const Type* option_for(const Type& type, const Value& value) {
   if (type.kind != TypeKind::choice) return &type;
-  if (const Type* own = avro::branch_for(type, value)) {
+  if (const Type* own = avro::avro_branch_for(type, value)) {
     if (is_of(*own, value)) return own;
     if (value.is_container()) return nullptr;
   }

@@ -11,10 +11,10 @@ namespace sluice::records {
 
 /// A value that does not fit its type, or that a format cannot hold. The base of the record processors puts the
 /// record's number and line before the message.
-class Misfit : public Error {
+class CoercionError : public Error {
  public:
   /// `path` is a RecordPath such as `/items[2]/qty`, or empty for the value as a whole.
-  Misfit(std::string path, std::string problem)
+  CoercionError(std::string path, std::string problem)
       : Error(path.empty() ? problem : "field " + path + ": " + problem),
         path_(std::move(path)),
         problem_(std::move(problem)) {}
@@ -31,7 +31,7 @@ class Misfit : public Error {
 /// has no exponent and no more than its scale. Null fits every type, so a format that cannot hold one must check.
 /// What it makes lies in the arena, and the value that it is given stays as it was.
 struct Coercion {
-  const TimeFormats& formats;
+  const ValueFormats& formats;
   Arena& arena;
 
   /// If set, a value that does not fit stays as it is, and members that the schema lacks stay too, after the others.
@@ -40,17 +40,17 @@ struct Coercion {
   /// If set, strings come from a format that has nothing else, so a choice prefers any other option that suits.
   bool is_textual = false;
 
-  /// Blank text is null for a number or a moment that may be null. Throws Misfit.
+  /// Blank text is null for a number or a moment that may be null. Throws CoercionError.
   Value to(const Type& type, const Value& value) const;
 
   /// For a message about a value that does not fit: `"one" is not an int`.
   std::string why_not(const Type& type, const Value& value) const;
 
   /// An object with the schema's fields, in its order and by its names. One that is null or missing takes its
-  /// default, if it has one. Throws Misfit.
+  /// default, if it has one. Throws CoercionError.
   Value to(const Schema& schema, const Value& object) const;
 
-  /// Nothing if it does not fit. It is never lenient, and for a scalar much cheaper than a Misfit.
+  /// Nothing if it does not fit. It is never lenient, and for a scalar much cheaper than a CoercionError.
   std::optional<Value> attempt(const Type& type, const Value& value) const;
 };
 

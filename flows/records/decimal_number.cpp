@@ -23,8 +23,8 @@ std::string_view take_digits(std::string_view& text) {
 
 }  // namespace
 
-std::optional<Numeral> Numeral::parse(std::string_view text) {
-  Numeral numeral{.is_negative = text.starts_with('-')};
+std::optional<DecimalNumber> DecimalNumber::parse(std::string_view text) {
+  DecimalNumber numeral{.is_negative = text.starts_with('-')};
   take(text, "+-");
   numeral.digits = take_digits(text);
   numeral.point = static_cast<std::int64_t>(numeral.digits.size());
@@ -47,7 +47,7 @@ std::optional<Numeral> Numeral::parse(std::string_view text) {
   return numeral;
 }
 
-std::string Numeral::plain(std::int64_t least_fraction_digits) const {
+std::string DecimalNumber::plain(std::int64_t least_fraction_digits) const {
   const auto digit = [&](std::int64_t at) { return at >= 0 && at < std::ssize(digits) ? digits[at] : '0'; };
   std::string text = is_negative ? "-" : "";
   if (point <= 0) text += '0';
@@ -58,13 +58,13 @@ std::string Numeral::plain(std::int64_t least_fraction_digits) const {
   return text;
 }
 
-std::string Numeral::scientific() const {
+std::string DecimalNumber::scientific() const {
   if (digits.empty()) return plain(1);
   return fmt::format("{}{}.{}E{}", is_negative ? "-" : "", digits.front(), digits.size() > 1 ? digits.substr(1) : "0",
                      point - 1);
 }
 
-bool Numeral::survives_double() const {
+bool DecimalNumber::survives_double() const {
   const std::string text = scientific();
   double number = 0;
   if (std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc()) return false;

@@ -9,13 +9,13 @@
 namespace sluice::records {
 
 /// A number in decimal, exactly and of any size: 0.`digits` times 10 to the power `point`.
-struct Numeral {
+struct DecimalNumber {
   bool is_negative = false;
   std::string digits;  ///< with no zero at either end, so empty for zero
   std::int64_t point = 0;
 
   /// Takes a sign, leading zeros, a point at either end, and an exponent.
-  static std::optional<Numeral> parse(std::string_view text);
+  static std::optional<DecimalNumber> parse(std::string_view text);
 
   std::int64_t whole_digits() const { return std::max<std::int64_t>(point, 0); }
   std::int64_t fraction_digits() const {
@@ -30,7 +30,7 @@ struct Numeral {
   /// Whether the nearest double prints as this same number.
   bool survives_double() const;
 
-  bool operator==(const Numeral&) const = default;
+  bool operator==(const DecimalNumber&) const = default;
 };
 
 /// The lengths of the parts of a number that is spelled as in JSON, with no exponent.

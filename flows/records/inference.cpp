@@ -40,13 +40,13 @@ std::optional<std::string> respelled_number(std::string_view text, const NumberF
   return normal && number_in(*normal) ? normal : std::nullopt;
 }
 
-std::optional<Value> moment_in(std::string_view text, Kind kind, const TimeFormats& formats) {
+std::optional<Value> moment_in(std::string_view text, Kind kind, const ValueFormats& formats) {
   const std::optional<Value> moment = formats.pattern(kind) ? formats.parse(kind, text) : std::nullopt;
   std::string buffer;
   return moment && to_text(*moment, formats, buffer) == text ? moment : std::nullopt;
 }
 
-bool has_patterns(const TimeFormats& formats) { return formats.date || formats.time || formats.timestamp; }
+bool has_patterns(const ValueFormats& formats) { return formats.date || formats.time || formats.timestamp; }
 
 /// All that has been seen in one place.
 struct Sightings {
@@ -59,7 +59,7 @@ struct Sightings {
   bool has_respelled = false;   ///< a number with separators of the reader's naming, which is never a code
   bool has_blank = false;       ///< which is text among text, and else null
   std::uint32_t second_digits = 3;
-  TextSightings texts;
+  TextColumnProfile texts;
 
   std::unique_ptr<Sightings> elements;
   std::vector<std::unique_ptr<Sightings>> members;
@@ -80,7 +80,7 @@ void note_number(Sightings& seen, std::string_view text, const std::optional<Pla
     }
     if (is_short) return seen.note(TypeKind::float64);
   }
-  const std::optional<Numeral> numeral = Numeral::parse(text);
+  const std::optional<DecimalNumber> numeral = DecimalNumber::parse(text);
   seen.whole_digits = std::max(seen.whole_digits, numeral ? numeral->whole_digits() : INT32_MAX);
   seen.fraction_digits = std::max(seen.fraction_digits, numeral ? numeral->fraction_digits() : 0);
   seen.note(numeral && numeral->survives_double() ? TypeKind::float64 : TypeKind::decimal);
@@ -105,7 +105,7 @@ std::string record_name(std::string name) {
   return (name.empty() || std::isdigit(static_cast<unsigned char>(name.front())) != 0 ? "_" : "") + name + "Type";
 }
 
-void apply_to_string(const Type& type, Typing typing, const TimeFormats& formats, Value& value, Arena& arena) {
+void apply_to_string(const Type& type, Typing typing, const ValueFormats& formats, Value& value, Arena& arena) {
   const std::string_view text = value.text();
   const bool is_sure = type.kind != TypeKind::choice;
   const std::span<const Type> options = is_sure ? std::span(&type, 1) : std::span(type.items);
@@ -130,10 +130,10 @@ void apply_to_string(const Type& type, Typing typing, const TimeFormats& formats
     }
     if (value.kind() != Kind::string) return;
   }
-  if (type.compared_as != TypeKind::unknown) value = TextSightings::marked(value, formats.numbers);
+  if (type.compared_as != TypeKind::unknown) value = TextColumnProfile::marked(value, formats.numbers);
 }
 
-void apply_to(const Type& type, Typing typing, const TimeFormats& formats, Value& value, Arena& arena) {
+void apply_to(const Type& type, Typing typing, const ValueFormats& formats, Value& value, Arena& arena) {
   if (value.is_null() || (type.kind == TypeKind::string && type.compared_as == TypeKind::unknown)) return;
   if (type.kind == TypeKind::array && value.kind() != Kind::array) {
     const std::span<Value> lone = arena.make<Value>(1);
@@ -150,7 +150,7 @@ void apply_to(const Type& type, Typing typing, const TimeFormats& formats, Value
 
 }  // namespace
 
-struct Inference::State {
+struct SchemaInference::State {
   void add(Sightings& seen, const Value& value) {
     switch (value.kind()) {
       case Kind::null:
@@ -262,32 +262,32 @@ struct Inference::State {
   }
 
   Typing typing;
-  TimeFormats formats;
+  ValueFormats formats;
   Sightings top;
   std::size_t field_count = 0;
   std::size_t name_bytes = 0;
 };
 
-Inference::Inference(Typing typing, TimeFormats formats)
+SchemaInference::SchemaInference(Typing typing, ValueFormats formats)
     : state_(std::make_unique<State>(State{typing, std::move(formats)})) {}
 
-Inference::~Inference() = default;
+SchemaInference::~SchemaInference() = default;
 
-void Inference::add(const Value& object) { state_->add(state_->top, object); }
-SchemaPtr Inference::schema() const { return state_->schema_of(state_->top); }
-Type Inference::type() const { return state_->type_of(state_->top); }
+void SchemaInference::add(const Value& object) { state_->add(state_->top, object); }
+SchemaPtr SchemaInference::schema() const { return state_->schema_of(state_->top); }
+Type SchemaInference::type() const { return state_->type_of(state_->top); }
 
 Type type_of(const Value& value) {
-  Inference inference(Typing::typed, {});
+  SchemaInference inference(Typing::typed, {});
   inference.add(value);
   return inference.type();
 }
 
-bool inference_changes_kinds(Typing typing, const TimeFormats& formats) {
+bool inference_changes_kinds(Typing typing, const ValueFormats& formats) {
   return typing == Typing::textual || has_patterns(formats);
 }
 
-void apply_inferred(const Schema& schema, Typing typing, const TimeFormats& formats, Value& object, Arena& arena) {
+void apply_inferred(const Schema& schema, Typing typing, const ValueFormats& formats, Value& object, Arena& arena) {
   if (!inference_changes_kinds(typing, formats)) return;
   std::size_t guess = 0;
   for (Member& member : object.members()) {

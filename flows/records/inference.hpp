@@ -13,11 +13,11 @@ enum class Typing { typed, textual };
 /// Finds the schema that a run of records share. Fields come in the order in which they were first seen, and all are
 /// nullable. A string becomes something else only if its text survives that: `01234`, `+1` and `TRUE` stay strings,
 /// which are marked with the kind that they are compared as.
-class Inference {
+class SchemaInference {
  public:
   /// With a pattern in `formats`, strings that fit it are moments.
-  Inference(Typing typing, TimeFormats formats);
-  ~Inference();
+  SchemaInference(Typing typing, ValueFormats formats);
+  ~SchemaInference();
 
   /// Throws Error past `max_fields`.
   void add(const Value& object);
@@ -34,10 +34,10 @@ class Inference {
 Type type_of(const Value& value);
 
 /// Whether apply_inferred() has anything to do.
-bool inference_changes_kinds(Typing typing, const TimeFormats& formats);
+bool inference_changes_kinds(Typing typing, const ValueFormats& formats);
 
-/// Gives, in place, the strings of an object the kinds that an Inference with the same settings found for them. Where
-/// it found an array and the object has a lone value, as in XML, that becomes an array.
-void apply_inferred(const Schema& schema, Typing typing, const TimeFormats& formats, Value& object, Arena& arena);
+/// Gives, in place, the strings of an object the kinds that an SchemaInference with the same settings found for them.
+/// Where it found an array and the object has a lone value, as in XML, that becomes an array.
+void apply_inferred(const Schema& schema, Typing typing, const ValueFormats& formats, Value& object, Arena& arena);
 
 }  // namespace sluice::records

@@ -24,7 +24,7 @@ Value view_json(const json::Value& value, Arena& arena) {
 
 Value from_json(const json::Value& value, Arena& arena) { return arena.keep(view_json(value, arena)); }
 
-json::Value to_json(const Value& value, const TimeFormats& formats) {
+json::Value to_json(const Value& value, const ValueFormats& formats) {
   std::string text(value.text());
   json::Array elements;
   json::Object members;
@@ -38,7 +38,7 @@ json::Value to_json(const Value& value, const TimeFormats& formats) {
     case Kind::string:
       return json::Value::string(std::move(text));
     case Kind::bytes:
-      for (const char byte : text) elements.push_back(json::Value::whole(static_cast<std::int8_t>(byte)));
+      for (const char byte : text) elements.push_back(json::Value::integer(static_cast<std::int8_t>(byte)));
       return json::Value(std::move(elements));
     case Kind::array:
       for (const Value& element : value.elements()) elements.push_back(to_json(element, formats));

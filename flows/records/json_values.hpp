@@ -14,6 +14,6 @@ Value from_json(const json::Value& value, Arena& arena);
 Value view_json(const json::Value& value, Arena& arena);
 
 /// A moment with no pattern becomes a number, and bytes an array of numbers from -128 to 127.
-json::Value to_json(const Value& value, const TimeFormats& formats);
+json::Value to_json(const Value& value, const ValueFormats& formats);
 
 }  // namespace sluice::records

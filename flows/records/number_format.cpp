@@ -67,7 +67,7 @@ std::string NumberFormat::advice(std::string_view text) const {
   const bool is_grouped_digits = text.find_first_not_of("0123456789+-.,' ") == std::string_view::npos;
   const std::optional<std::string> normal = normalize(trim(text));
   if (!is_grouped_digits || text.find_first_of(".,' ") == std::string_view::npos || is_blank(text) ||
-      (normal && Numeral::parse(*normal))) {
+      (normal && DecimalNumber::parse(*normal))) {
     return {};
   }
   return fmt::format("; check the {} and the {}", decimal_name, thousands_name);

@@ -22,7 +22,7 @@ bool is_whole(const Type& type, std::string_view text) {
   return type.kind == TypeKind::int32 ? read<std::int32_t>(text).has_value() : read<std::int64_t>(text).has_value();
 }
 
-bool fits_decimal(const Type& type, const Numeral& numeral) {
+bool fits_decimal(const Type& type, const DecimalNumber& numeral) {
   return numeral.fraction_digits() <= type.scale && numeral.whole_digits() <= type.precision - type.scale;
 }
 
@@ -48,7 +48,7 @@ std::optional<Value> to_number(const Type& type, std::string_view text, Arena& a
     return Value::number(text);
   }
 
-  const std::optional<Numeral> numeral = Numeral::parse(text);
+  const std::optional<DecimalNumber> numeral = DecimalNumber::parse(text);
   if (!numeral) return std::nullopt;
   if (is_real) {
     if (text.starts_with('+')) text.remove_prefix(1);
@@ -83,21 +83,21 @@ std::optional<Value> from_count(const Type& type, std::int64_t count) {
   if (kind == Kind::date && count > 0 && count < 100'000'000 && to_millis(*moment) != count) return std::nullopt;
   Instant instant = moment->instant();
   instant.nanos += static_cast<std::int32_t>(rest * (1'000'000 / per_milli));
-  return Value::moment(kind, instant).with_second_digits(digits);
+  return Value::temporal(kind, instant).with_second_digits(digits);
 }
 
 /// The number that a moment was read from, or else its milliseconds. As in NiFi, a date in a long is milliseconds too.
 std::int64_t count_of(const Value& moment, const Type& type) {
   const bool is_date = moment.kind() == Kind::date;
-  const std::optional<std::int64_t> stored = avro::stored_count(moment);
+  const std::optional<std::int64_t> stored = avro::avro_stored_count(moment);
   if (stored && (!is_date || type.kind == TypeKind::int32)) return *stored;
   if (is_date || moment.second_digits() <= 3) return to_millis(moment);
   return to_ticks(moment.instant(), moment.second_digits()).value_or(to_millis(moment));
 }
 
-std::optional<Value> to_moment(const Type& type, const Value& value, const TimeFormats& formats) {
+std::optional<Value> to_moment(const Type& type, const Value& value, const ValueFormats& formats) {
   const Kind kind = kind_of(type.kind);
-  if (value.is_moment()) return as_moment(kind, value);
+  if (value.is_temporal()) return as_temporal(kind, value);
   if (value.kind() != Kind::string && value.kind() != Kind::number) return std::nullopt;
   const std::string_view text = trim(value.text());
   const std::optional<std::int64_t> count = parse_integer(text);
@@ -148,7 +148,8 @@ std::optional<Value> to_scalar(const Type& type, const Value& value, const Coerc
       }
       return std::nullopt;
     case Kind::number:
-      if (value.is_moment()) return to_number(type, coercion.arena.whole(count_of(value, type)).text(), coercion.arena);
+      if (value.is_temporal())
+        return to_number(type, coercion.arena.integer(count_of(value, type)).text(), coercion.arena);
       if (coercion.is_textual && value.kind() == Kind::string && !coercion.formats.numbers.is_default()) {
         const std::optional<std::string> normal = coercion.formats.numbers.normalize(trim(value.text()));
         return normal ? to_number(type, coercion.arena.keep(*normal), coercion.arena) : std::nullopt;
@@ -181,7 +182,7 @@ bool is_of_scalar(const Type& type, const Value& value) {
     case TypeKind::float64:
       return read<double>(text).has_value();
     case TypeKind::decimal: {
-      const std::optional<Numeral> numeral = Numeral::parse(text);
+      const std::optional<DecimalNumber> numeral = DecimalNumber::parse(text);
       return numeral && fits_decimal(type, *numeral);
     }
     case TypeKind::enumeration:

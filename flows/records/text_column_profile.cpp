@@ -13,29 +13,29 @@ namespace {
 constexpr std::size_t long_digits = 18;
 
 /// Where a comma is the decimal separator, or a point groups thousands, `1.5` is no number.
-CellSpelling spelling_in(std::string_view text, const NumberFormat& format) {
-  if (format.decimal_separator == '.') return spelling_of(text);
+CellSyntax spelling_in(std::string_view text, const NumberFormat& format) {
+  if (format.decimal_separator == '.') return syntax_of(text);
   std::string buffer;
-  return text.find('.') == std::string_view::npos ? spelling_of(with_decimal_point(text, buffer)) : CellSpelling::other;
+  return text.find('.') == std::string_view::npos ? syntax_of(with_decimal_point(text, buffer)) : CellSyntax::other;
 }
 
 }  // namespace
 
-void TextSightings::add(std::string_view text, const NumberFormat& format) {
-  const CellSpelling spelling = spelling_in(text, format);
-  if (spelling == CellSpelling::other) {
+void TextColumnProfile::add(std::string_view text, const NumberFormat& format) {
+  const CellSyntax spelling = spelling_in(text, format);
+  if (spelling == CellSyntax::other) {
     has_words_ = true;
-  } else if (spelling == CellSpelling::boolean) {
+  } else if (spelling == CellSyntax::boolean) {
     has_booleans_ = true;
   } else {
-    (spelling == CellSpelling::number ? has_numbers_ : has_numbers_or_codes_) = true;
+    (spelling == CellSyntax::number ? has_numbers_ : has_numbers_or_codes_) = true;
     has_reals_ = has_reals_ || text.find_first_of(".,eE") != std::string_view::npos ||
                  (text.size() > long_digits && !parse_integer(trim(text)));
   }
 }
 
-TypeKind TextSightings::compared_as(const Type& others) const {
-  TextSightings all = *this;
+TypeKind TextColumnProfile::compared_as(const Type& others) const {
+  TextColumnProfile all = *this;
   for (const Type& option : others.kind == TypeKind::choice ? std::span(others.items) : std::span(&others, 1)) {
     const Kind kind = kind_of(option.kind);
     all.has_booleans_ |= kind == Kind::boolean;
@@ -50,10 +50,10 @@ TypeKind TextSightings::compared_as(const Type& others) const {
   return all.has_reals_ ? TypeKind::float64 : TypeKind::int64;
 }
 
-Value TextSightings::marked(const Value& string, const NumberFormat& format) {
-  const CellSpelling spelling = spelling_in(string.text(), format);
-  if (spelling == CellSpelling::other) return string;
-  return string.with_compared_as(spelling == CellSpelling::boolean ? Kind::boolean : Kind::number);
+Value TextColumnProfile::marked(const Value& string, const NumberFormat& format) {
+  const CellSyntax spelling = spelling_in(string.text(), format);
+  if (spelling == CellSyntax::other) return string;
+  return string.with_compared_as(spelling == CellSyntax::boolean ? Kind::boolean : Kind::number);
 }
 
 }  // namespace sluice::records

@@ -8,7 +8,7 @@
 namespace sluice::records {
 
 /// What inference has seen of the cells in one column that stay strings. It decides Type::compared_as.
-class TextSightings {
+class TextColumnProfile {
  public:
   void add(std::string_view text, const NumberFormat& format);
 

@@ -22,7 +22,7 @@ Value spell(Real number, Arena& arena) {
   if (std::isinf(number)) return Value::string(number < 0 ? "-Infinity" : "Infinity");
   std::array<char, 32> room{};
   char* const end = std::to_chars(room.begin(), room.end(), number, std::chars_format::scientific).ptr;
-  const Numeral numeral = Numeral::parse({room.data(), end}).value();
+  const DecimalNumber numeral = DecimalNumber::parse({room.data(), end}).value();
   const bool is_plain = numeral.point <= max_plain_digits && numeral.point > -max_plain_digits;
   return Value::number(arena.keep(is_plain ? numeral.plain(1) : numeral.scientific()));
 }
@@ -67,7 +67,7 @@ Value Arena::keep(const Value& value) {
   }
 }
 
-Value Arena::whole(std::int64_t number) {
+Value Arena::integer(std::int64_t number) {
   std::array<char, 24> room{};
   return Value::number(keep({room.data(), std::to_chars(room.begin(), room.end(), number).ptr}));
 }

@@ -45,7 +45,7 @@ class Value {
   static Value string(std::string_view text) { return viewing(Kind::string, text); }
   static Value bytes(std::string_view bytes) { return viewing(Kind::bytes, bytes); }
   /// A `date` is its midnight in UTC, and a `time` is that time on the first day of 1970 in UTC.
-  static Value moment(Kind kind, Instant instant) {
+  static Value temporal(Kind kind, Instant instant) {
     Value value(kind, nullptr, static_cast<std::size_t>(instant.nanos));
     value.seconds_ = instant.seconds;
     return value;
@@ -57,7 +57,7 @@ class Value {
   Kind kind() const { return kind_; }
   bool is_null() const { return kind_ == Kind::null; }
   bool has_text() const { return kind_ >= Kind::boolean && kind_ <= Kind::bytes; }
-  bool is_moment() const { return kind_ >= Kind::date && kind_ <= Kind::timestamp; }
+  bool is_temporal() const { return kind_ >= Kind::date && kind_ <= Kind::timestamp; }
   bool is_container() const { return kind_ >= Kind::array; }
   bool is_true() const { return kind_ == Kind::boolean && size_ == 4; }
 
@@ -90,7 +90,7 @@ class Value {
   std::string_view text() const {
     return has_text() ? std::string_view(static_cast<const char*>(data_), size_) : std::string_view();
   }
-  Instant instant() const { return is_moment() ? Instant{seconds_, static_cast<std::int32_t>(size_)} : Instant(); }
+  Instant instant() const { return is_temporal() ? Instant{seconds_, static_cast<std::int32_t>(size_)} : Instant(); }
   std::span<Value> elements() const { return items<Value>(Kind::array); }
   std::span<Member> members() const;
 
@@ -142,7 +142,7 @@ class Arena {
   /// A deep copy, with its texts and names.
   Value keep(const Value& value);
 
-  Value whole(std::int64_t number);
+  Value integer(std::int64_t number);
   /// The shortest digits that read back as the same number, with `.0` after a whole one.
   Value real(double number);
   Value real(float number);
@@ -181,8 +181,8 @@ struct Record {
   /// as it is, and adds none to it. Whatever changes a record clears this.
   bool is_verbatim = false;
 
-  /// For a row with too many or too few cells, which only Reading::raw gives: what is wrong. Else empty.
-  std::string_view ragged;
+  /// For a row with too many or too few cells, which only RecordReadMode::raw gives: what is wrong. Else empty.
+  std::string_view cell_count_error;
 };
 
 }  // namespace sluice::records

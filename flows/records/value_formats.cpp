@@ -25,8 +25,8 @@ const TimeZone& zone_of(Kind kind) {
 /// The part of a clock's reading that a kind keeps.
 Value part_of(Kind kind, Instant clock) {
   const std::int64_t of_day = (clock.seconds % day_seconds + day_seconds) % day_seconds;
-  if (kind == Kind::date) return Value::moment(kind, {clock.seconds - of_day});
-  return Value::moment(kind, kind == Kind::time ? Instant{of_day, clock.nanos} : clock);
+  if (kind == Kind::date) return Value::temporal(kind, {clock.seconds - of_day});
+  return Value::temporal(kind, kind == Kind::time ? Instant{of_day, clock.nanos} : clock);
 }
 
 Instant instant_of(const Value& moment) {
@@ -68,7 +68,7 @@ std::optional<Value> parse_iso(Kind kind, std::string_view text) {
 
 }  // namespace
 
-std::vector<PropertySpec> TimeFormats::properties() {
+std::vector<PropertySpec> ValueFormats::properties() {
   const auto property = [](const char* name, const char* what, const char* example) {
     return PropertySpec{
         .name = name,
@@ -78,7 +78,7 @@ std::vector<PropertySpec> TimeFormats::properties() {
           property(timestamp_format, "timestamps", "yyyy-MM-dd HH:mm:ss")};
 }
 
-TimeFormats TimeFormats::of(Setup& setup) {
+ValueFormats ValueFormats::of(Setup& setup) {
   const auto pattern = [&](const char* name) -> std::optional<DatePattern> {
     try {
       if (setup.has(name)) return DatePattern(setup.text(name));
@@ -90,13 +90,13 @@ TimeFormats TimeFormats::of(Setup& setup) {
   return {pattern(date_format), pattern(time_format), pattern(timestamp_format), NumberFormat::of(setup)};
 }
 
-std::optional<Value> TimeFormats::parse(Kind kind, std::string_view text) const {
+std::optional<Value> ValueFormats::parse(Kind kind, std::string_view text) const {
   if (const std::optional<DatePattern>& stated = pattern(kind)) return parse_by(*stated, kind, text);
   const std::optional<std::int64_t> millis = parse_integer(text);
   return millis ? from_millis(kind, *millis) : parse_iso(kind, text);
 }
 
-void TimeFormats::format(const Value& moment, std::string& out) const {
+void ValueFormats::format(const Value& moment, std::string& out) const {
   if (const std::optional<DatePattern>& stated = pattern(moment.kind())) {
     stated->format(moment.instant(), zone_of(moment.kind()), out);
   } else {
@@ -117,19 +117,19 @@ std::int64_t to_millis(const Value& moment) { return instant_of(moment).millis()
 
 std::optional<Value> from_millis(Kind kind, std::int64_t millis) {
   if (millis > max_millis || millis < -max_millis) return std::nullopt;
-  return as_moment(kind, Value::moment(Kind::timestamp, Instant::of_millis(millis)));
+  return as_temporal(kind, Value::temporal(Kind::timestamp, Instant::of_millis(millis)));
 }
 
-Value as_moment(Kind kind, const Value& moment) {
+Value as_temporal(Kind kind, const Value& moment) {
   if (kind == moment.kind()) return moment;
   Instant instant = instant_of(moment);
   if (kind != Kind::timestamp) instant.seconds += TimeZone::local().offset_at(instant);
   return part_of(kind, instant);
 }
 
-std::string_view to_text(const Value& value, const TimeFormats& formats, std::string& buffer) {
+std::string_view to_text(const Value& value, const ValueFormats& formats, std::string& buffer) {
   buffer.clear();
-  if (value.is_moment()) {
+  if (value.is_temporal()) {
     formats.format(value, buffer);
   } else if (value.is_container()) {
     buffer = json::serialize(to_json(value, formats));

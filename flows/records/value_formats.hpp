@@ -18,17 +18,17 @@ namespace sluice::records {
 
 /// How dates, times and timestamps are spelled. With no pattern, one is milliseconds since 1970, and ISO 8601 is read
 /// too. Timestamps are in the host's zone unless their text names another.
-struct TimeFormats {
+struct ValueFormats {
   std::optional<DatePattern> date;
   std::optional<DatePattern> time;
   std::optional<DatePattern> timestamp;
   /// Goes wherever the patterns do, as the same code reads both from text.
   NumberFormat numbers;
 
-  /// `Date Format`, `Time Format` and `Timestamp Format`.
+  /// `Date ArchiveFormat`, `Time ArchiveFormat` and `Timestamp ArchiveFormat`.
   static std::vector<PropertySpec> properties();
   /// Has no patterns if the spec lacks those properties.
-  static TimeFormats of(Setup& setup);
+  static ValueFormats of(Setup& setup);
 
   /// `kind` is that of a moment.
   const std::optional<DatePattern>& pattern(Kind kind) const {
@@ -56,10 +56,10 @@ inline std::int64_t ticks_per_second(std::uint32_t digits) {
 std::optional<std::int64_t> to_ticks(Instant instant, std::uint32_t digits);
 
 /// The date, time or timestamp that clocks on the host show at a moment of any kind.
-Value as_moment(Kind kind, const Value& moment);
+Value as_temporal(Kind kind, const Value& moment);
 
 /// Any value as plain text: null is empty, a moment goes by the formats, bytes are taken as UTF-8, and a container is
 /// JSON. The view lasts as long as the value and `buffer`.
-std::string_view to_text(const Value& value, const TimeFormats& formats, std::string& buffer);
+std::string_view to_text(const Value& value, const ValueFormats& formats, std::string& buffer);
 
 }  // namespace sluice::records

@@ -7,7 +7,7 @@ namespace sluice {
 
 void add_to_counter(Table& shared_state, std::string_view name, std::int64_t delta) {
   const std::string key = Encoder(counter_prefix).uuid(digest(name)).take();
-  const std::optional<Record> record = shared_state.get(key);
+  const std::optional<StoredValue> record = shared_state.get(key);
   std::int64_t sum = 0;
   if (__builtin_add_overflow(record ? Decoder(record->bytes).integer() : 0, delta, &sum)) {
     throw Error("adding {} would take the counter {} past 64 bits", delta, quote(name));
@@ -18,7 +18,7 @@ void add_to_counter(Table& shared_state, std::string_view name, std::int64_t del
 std::map<std::string, std::int64_t> read_counters(const Table& shared_state) {
   std::map<std::string, std::int64_t> counters;
   for (auto key = shared_state.first(counter_prefix); key; key = shared_state.next(counter_prefix, *key)) {
-    const Record record = shared_state.get(*key).value_or(Record{});
+    const StoredValue record = shared_state.get(*key).value_or(StoredValue{});
     Decoder decoder(record.bytes);
     const std::int64_t value = decoder.integer();
     counters.emplace(decoder.text(), value);

@@ -58,7 +58,7 @@ std::string checked(const PropertySpec& rules, std::string text) {
 }  // namespace
 
 Setup::Setup(std::shared_ptr<const Spec> spec, const Values& values, const Parameters& parameters,
-             const Surroundings& surroundings)
+             const SetupContext& surroundings)
     : spec_(std::move(spec)), has_input_(surroundings.has_input) {
   for (const RelationshipSpec& relationship : spec_->relationships) {
     if (!relationship.conditional) relationships_.push_back(relationship.name);
@@ -93,7 +93,7 @@ Setup::Setup(std::shared_ptr<const Spec> spec, const Values& values, const Param
   find_services(surroundings);
 }
 
-void Setup::find_services(const Surroundings& surroundings) {
+void Setup::find_services(const SetupContext& surroundings) {
   for (const PropertySpec& rules : spec_->properties) {
     if (rules.type != PropertyType::service || !has(rules.name)) continue;
     Value& value = values_[index_.at(rules.name)];

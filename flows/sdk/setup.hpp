@@ -25,7 +25,7 @@ struct PropertyProblem {
 };
 
 /// What the rest of the flow means to a processor or service.
-struct Surroundings {
+struct SetupContext {
   /// The service of that name. Throws Error if the flow has none, or it is not of that kind. Returns null if the
   /// service has errors of its own.
   std::function<std::shared_ptr<Service>(std::string_view name, std::string_view kind)> find_service;
@@ -44,7 +44,7 @@ class Setup {
   /// Fills in parameters and defaults, compiles expressions, and checks every value. Never throws for a bad value:
   /// see problems().
   Setup(std::shared_ptr<const Spec> spec, const Values& values, const Parameters& parameters,
-        const Surroundings& surroundings = {});
+        const SetupContext& surroundings = {});
 
   /// Makes a processor, or null if problems() has an error, before or after.
   std::unique_ptr<Processor> create();
@@ -109,7 +109,7 @@ class Setup {
   };
 
   void admit(const PropertySpec& rules, Value value, const Parameters& parameters);
-  void find_services(const Surroundings& surroundings);
+  void find_services(const SetupContext& surroundings);
   template <class Make>
   auto make(const Make& construct);
   const Value* find(std::string_view name) const;

@@ -8,11 +8,11 @@ namespace sluice {
 
 /// The state of a source that consumes its input is a list of work that it has begun, except for the keys with this
 /// prefix. They sort after all others, and a node may leave its cluster while it still has them.
-inline constexpr std::string_view lasting_state_prefix = "\xff\xff";
+inline constexpr std::string_view permanent_state_prefix = "\xff\xff";
 
-inline bool has_work_begun(const Table& state) {
+inline bool has_unfinished_work(const Table& state) {
   const auto first = state.first({});
-  return first && !first->starts_with(lasting_state_prefix);
+  return first && !first->starts_with(permanent_state_prefix);
 }
 
 }  // namespace sluice

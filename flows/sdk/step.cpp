@@ -64,8 +64,8 @@ FlowFile Step::create() {
                              .term = context_.term},
                             seed);
   }
-  const Birth birth{Birth::Kind::created, work_->created->seed, {}};
-  std::vector<Birth>& births = work_->outcome.births;
+  const LineageOrigin birth{LineageOrigin::Kind::created, work_->created->seed, {}};
+  std::vector<LineageOrigin>& births = work_->outcome.origins;
   if (births.empty() || births.back() != birth) births.push_back(birth);
   FlowFile flowfile(work_->created, {.serial = work_->next_serial++});
   // What is made for a flowfile descends from it.
@@ -86,7 +86,7 @@ FlowFile Step::create_whole(const Split& split) {
   const auto traits = reseed(*model.traits_, seed);
   traits->split = split.outer;
   traits->is_fragment = true;
-  work_->outcome.births.push_back({Birth::Kind::created, seed, {}});
+  work_->outcome.origins.push_back({LineageOrigin::Kind::created, seed, {}});
   FlowFile whole(traits, {.serial = split.outer_index});
   whole.set("filename", whole.uuid().text());
   return whole;
@@ -105,7 +105,7 @@ void Step::join(FlowFile& bundle, const Siblings& members) {
 
 Relationship Step::await(FlowFile copy, Relationship relationship, Duration patience) {
   work_->singled_out = true;
-  work_->vigil = {.id = wait_id(copy.uuid(), context_.member), .patience = patience};
+  work_->vigil = {.id = wait_id(copy.uuid(), context_.member), .timeout = patience};
   auto traits = std::make_shared<Traits>(*copy.traits_);
   unite(traits->awaited_by, {work_->vigil.id});
   copy.traits_ = std::move(traits);
@@ -116,7 +116,7 @@ Relationship Step::await(FlowFile copy, Relationship relationship, Duration pati
 FlowFile Step::clone(const FlowFile& flowfile) {
   if (work_->clones == work_->cloners.size()) work_->cloners.emplace_back(context_.environment.random_uuid());
   FlowFile copy = flowfile;
-  copy.traits_ = work_->cloners[work_->clones++].clone(flowfile.traits_, work_->outcome.births);
+  copy.traits_ = work_->cloners[work_->clones++].clone(flowfile.traits_, work_->outcome.origins);
   return copy;
 }
 
@@ -166,7 +166,7 @@ Fragments Step::split(const FlowFile& parent, Uuid id, std::uint64_t count, std:
   model.set("fragment.count", std::to_string(count));
   model.set("segment.original.filename", parent.get("filename").text());
 
-  work_->outcome.births.push_back({Birth::Kind::split, id, parent.uuid(), split->is_followed});
+  work_->outcome.origins.push_back({LineageOrigin::Kind::split, id, parent.uuid(), split->is_followed});
   return {std::move(split), std::move(model)};
 }
 

@@ -21,7 +21,7 @@ class logger;
 
 namespace sluice {
 
-class Crew;
+class Executor;
 class Redactor;
 class TroubleList;
 
@@ -46,7 +46,7 @@ struct StepContext {
   Term term;                                        ///< for the lineages that begin here
   MemberId member = 0;                              ///< this node, in a cluster
   bool only_finishes = false;                       ///< see Step::only_finishes()
-  Crew* crew = nullptr;                             ///< the pool's other threads, if it has any
+  Executor* crew = nullptr;                         ///< the pool's other threads, if it has any
   TroubleList* troubles = nullptr;                  ///< for Step::report_trouble()
   std::shared_ptr<const Redactor> redactor;         ///< the flow's, or null
   std::vector<bool> dead_ends;                      ///< by relationship, for Step::explain(); may be empty
@@ -181,7 +181,7 @@ class Step {
 
   /// The engine's idle threads, or null if it has no others. What they are given must not use the step. The crew
   /// outlasts every run of the processor.
-  Crew* crew() const { return context_.crew; }
+  Executor* crew() const { return context_.crew; }
 
   /// Long work checks this, and throws Stopped.
   const std::stop_token& stop_token() const { return context_.stop; }

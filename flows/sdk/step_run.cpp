@@ -27,7 +27,7 @@ class ScopedFlowFile {
 }  // namespace
 
 void Step::place(const FlowFile& flowfile, Relationship relationship, const Siblings* alike) {
-  Outlet& outlet = work_->outlets[relationship.index];
+  OutputBuffer& outlet = work_->outlets[relationship.index];
   if (std::ranges::none_of(work_->marks, [&](const auto& mark) { return mark.first == relationship; })) {
     work_->marks.emplace_back(relationship, outlet.mark());
   }
@@ -66,7 +66,7 @@ void Step::undo() {
   Work& work = *work_;
   for (const auto& [relationship, mark] : work.marks) work.outlets[relationship.index].undo(mark);
   if (work.state) work.state->undo(work.state_mark);
-  work.outcome.births.resize(work.births_mark);
+  work.outcome.origins.resize(work.births_mark);
   work.outcome.joins.resize(work.joins_mark);
   work.outcome.failures.resize(work.failures_mark);
   work.outcome.penalties.resize(work.penalties_mark);
@@ -82,7 +82,7 @@ auto Step::attempt(Call call) {
   work.notifications.clear();
   work.reason.clear();
   work.state_mark = work.state ? work.state->mark() : 0;
-  work.births_mark = work.outcome.births.size();
+  work.births_mark = work.outcome.origins.size();
   work.joins_mark = work.outcome.joins.size();
   work.failures_mark = work.outcome.failures.size();
   work.penalties_mark = work.outcome.penalties.size();
@@ -153,7 +153,7 @@ void Step::keep(const FlowFile& flowfile, Relationship relationship, const Sibli
     if (relationship == Work::parked) {
       work.outcome.arrivals.push_back({std::move(work.waiter), std::move(set_aside)});
     } else if (relationship == Work::awaiting) {
-      work.outcome.vigils.push_back({work.vigil.id, std::move(set_aside), work.vigil.patience});
+      work.outcome.descendant_waits.push_back({work.vigil.id, std::move(set_aside), work.vigil.timeout});
     } else {
       work.outcome.failures.push_back({std::move(set_aside), take_reason(flowfile),
                                        relationship == Work::failed ? find_relationship("failure") : relationship});
@@ -264,8 +264,8 @@ void Step::reject(const Siblings& input, std::string reason) {
 bool Step::is_overdue() const { return context_.stop.stop_requested() || context_.environment.now() > work_->deadline; }
 
 Outcome Step::finish() {
-  for (Outlet& outlet : work_->outlets) work_->outcome.sent.push_back(outlet.take());
-  if (work_->state) work_->state->compare(work_->outcome.let_go, work_->outcome.held);
+  for (OutputBuffer& outlet : work_->outlets) work_->outcome.sent.push_back(outlet.take());
+  if (work_->state) work_->state->compare(work_->outcome.removed_from_state, work_->outcome.added_to_state);
   work_->outcome.signal_updates = work_->sums.take();
   for (SignalUpdate& update : work_->outcome.signal_updates) update.notifier = context_.processor;
   return std::move(work_->outcome);

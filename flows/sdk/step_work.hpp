@@ -24,13 +24,13 @@ struct Step::Work {
     if (context.state != nullptr) state.emplace(*context.state);
   }
 
-  void note(const Outlet& outlet, std::size_t memory_before) {
+  void note(const OutputBuffer& outlet, std::size_t memory_before) {
     fullest = {std::max(fullest.count, outlet.load().count), std::max(fullest.bytes, outlet.load().bytes)};
     memory_bytes += outlet.memory_bytes() - memory_before;
   }
 
-  std::vector<Outlet> outlets;
-  Outlet aside;  ///< derives the traits of failed and parked flowfiles, and counts them
+  std::vector<OutputBuffer> outlets;
+  OutputBuffer aside;  ///< derives the traits of failed and parked flowfiles, and counts them
   Load fullest;
   std::size_t memory_bytes = 0;
   TimePoint deadline;
@@ -59,12 +59,12 @@ struct Step::Work {
   std::size_t failures_mark = 0;
   std::size_t penalties_mark = 0;
   std::size_t actions_mark = 0;
-  std::vector<std::pair<Relationship, Outlet::Mark>> marks;
+  std::vector<std::pair<Relationship, OutputBuffer::Mark>> marks;
   std::vector<std::pair<FlowFile, Relationship>> extras;
   std::vector<Notification> notifications;
   std::string reason;
   Waiter waiter;
-  Vigil vigil;
+  DescendantWait vigil;
 };
 
 }  // namespace sluice

@@ -66,11 +66,11 @@ struct Settings {
 };
 
 /// What becomes of the flowfiles that take a relationship.
-enum class Fate { connected, terminated, dead_letter, parked };
+enum class Disposition { connected, terminated, dead_letter, parked };
 
 struct Route {
   std::string relationship;
-  Fate fate = Fate::connected;
+  Disposition disposition = Disposition::connected;
   std::vector<std::size_t> connections;  ///< indexes into Flow::connections; each after the first gets clones
 };
 
@@ -140,7 +140,7 @@ struct Connection {
 };
 
 /// A group that lets flowfiles in only while it is empty. Its ports are nodes that pass everything on, with one task.
-struct Enclosure {
+struct ExclusiveGroup {
   enum class Admission {
     one_flowfile,
     one_batch,  ///< until the queues to its inputs are empty
@@ -166,7 +166,7 @@ struct Flow {
   std::string description;
   std::vector<Node> nodes;
   std::vector<Connection> connections;
-  std::vector<Enclosure> enclosures;
+  std::vector<ExclusiveGroup> exclusive_groups;
   std::vector<FlowPort> inputs;
   std::vector<FlowPort> outputs;
   std::map<std::string, FlowService> services;  ///< those that are in use

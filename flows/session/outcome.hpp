@@ -34,10 +34,10 @@ struct Join {
 };
 
 /// A flowfile that is parked until its descendants have ended.
-struct Vigil {
+struct DescendantWait {
   Uuid id;  ///< in the descendants' Traits::awaited_by
   Siblings flowfile;
-  Duration patience;
+  Duration timeout;
 };
 
 /// All that one run of a processor did. It commits as a whole or not at all.
@@ -46,16 +46,16 @@ struct Outcome {
   std::vector<Failure> failures;
   std::vector<Penalty> penalties;
   std::vector<std::function<void()>> after_commit;
-  std::vector<Birth> births;
+  std::vector<LineageOrigin> origins;
   std::vector<Join> joins;
 
   std::vector<SignalUpdate> signal_updates;
   std::vector<Arrival> arrivals;
-  std::vector<Vigil> vigils;
+  std::vector<DescendantWait> descendant_waits;
 
   /// Flowfiles that went into the processor's state, and that came out.
-  Batch held;
-  Batch let_go;
+  Batch added_to_state;
+  Batch removed_from_state;
 };
 
 }  // namespace sluice

@@ -8,7 +8,7 @@
 namespace sluice {
 
 /// Gathers the flowfiles that one run sends one way. Those that it changed alike end up as siblings.
-class Outlet {
+class OutputBuffer {
  public:
   /// A state to come back to.
   struct Mark {

@@ -36,7 +36,7 @@ std::string key_of(const std::vector<Prioritizer>& prioritizers, const FlowFile&
 
 }  // namespace
 
-std::vector<Prioritizer> deciding(const std::vector<Prioritizer>& prioritizers) {
+std::vector<Prioritizer> effective_prioritizers(const std::vector<Prioritizer>& prioritizers) {
   std::vector<Prioritizer> kept;
   for (const Prioritizer prioritizer : prioritizers) {
     if (prioritizer == Prioritizer::fifo) break;

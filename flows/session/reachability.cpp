@@ -26,7 +26,7 @@ void visit(const Neighbours& neighbours, std::size_t start, std::vector<bool>& s
 }  // namespace
 
 // Kosaraju's way to strongly connected components, which come out in topological order.
-Shape::Shape(std::size_t nodes, const Edges& edges) : upstream_(nodes), rank_(nodes) {
+Reachability::Reachability(std::size_t nodes, const Edges& edges) : upstream_(nodes), rank_(nodes) {
   Neighbours downstream(nodes);
   for (const auto& [from, to] : edges) {
     downstream[from].push_back(to);
@@ -45,7 +45,7 @@ Shape::Shape(std::size_t nodes, const Edges& edges) : upstream_(nodes), rank_(no
   }
 }
 
-std::vector<bool> Shape::leading_to(const std::vector<bool>& targets) const {
+std::vector<bool> Reachability::leading_to(const std::vector<bool>& targets) const {
   std::vector<bool> seen(targets.size());
   std::vector<std::size_t> order;
   for (std::size_t node = 0; node < targets.size(); ++node) {
@@ -54,7 +54,7 @@ std::vector<bool> Shape::leading_to(const std::vector<bool>& targets) const {
   return seen;
 }
 
-std::vector<bool> Shape::leading_to(std::size_t target) const {
+std::vector<bool> Reachability::leading_to(std::size_t target) const {
   std::vector<bool> targets(rank_.size());
   targets[target] = true;
   return leading_to(targets);

@@ -7,11 +7,11 @@
 namespace sluice {
 
 /// Which nodes of a graph lead to which.
-class Shape {
+class Reachability {
  public:
   using Edges = std::vector<std::pair<std::size_t, std::size_t>>;
 
-  Shape(std::size_t nodes, const Edges& edges);
+  Reachability(std::size_t nodes, const Edges& edges);
 
   /// For each node, whether it is one of the targets or leads to one.
   std::vector<bool> leading_to(const std::vector<bool>& targets) const;

@@ -15,11 +15,11 @@ class UndoTable final : public Table {
  public:
   explicit UndoTable(Table& table) : table_(table) {}
 
-  std::optional<Record> get(std::string_view key) const override { return table_.get(key); }
+  std::optional<StoredValue> get(std::string_view key) const override { return table_.get(key); }
   std::optional<std::string> seek(std::string_view prefix, std::string_view from) const override {
     return table_.seek(prefix, from);
   }
-  void put(std::string_view key, Record record) override {
+  void put(std::string_view key, StoredValue record) override {
     before_.emplace_back(key, table_.get(key));
     table_.put(key, std::move(record));
   }
@@ -36,7 +36,7 @@ class UndoTable final : public Table {
     for (const auto& [key, old] : before_) {
       if (!seen.insert(key).second) continue;
       const auto old_batch = old ? old->batch : nullptr;
-      const auto new_batch = table_.get(key).value_or(Record{}).batch;
+      const auto new_batch = table_.get(key).value_or(StoredValue{}).batch;
       if (old_batch == new_batch) continue;
       if (old_batch) before.append(*old_batch);
       if (new_batch) now.append(*new_batch);
@@ -56,7 +56,7 @@ class UndoTable final : public Table {
 
  private:
   Table& table_;
-  std::vector<std::pair<std::string, std::optional<Record>>> before_;
+  std::vector<std::pair<std::string, std::optional<StoredValue>>> before_;
 };
 
 }  // namespace sluice

@@ -9,16 +9,16 @@
 namespace sluice {
 namespace {
 
-using dates::Item;
 using dates::NameLength;
-using Kind = Item::Kind;
+using dates::PatternItem;
+using Kind = PatternItem::Kind;
 
 class DateReader {
  public:
   DateReader(std::string_view text, bool is_strict) : text_(text), is_strict_(is_strict) {}
 
   /// Reads up to the end of the section that `item` is in, and leaves `item` there.
-  bool section(const Item*& item, const Item* last) {
+  bool section(const PatternItem*& item, const PatternItem* last) {
     bool fits = true;
     for (; item != last && item->kind != Kind::end; ++item) {
       if (item->kind == Kind::optional) {
@@ -57,7 +57,7 @@ class DateReader {
     return zone.offset_at({second}) == later_offset ? second : first;
   }
 
-  bool read(const Item& item) {
+  bool read(const PatternItem& item) {
     for (std::size_t i = 1; i < item.padding && text_.starts_with(' '); ++i) text_.remove_prefix(1);
     if (item.kind == Kind::literal) return skip(item.text);
     if (item.has_digits()) return number(item);
@@ -88,7 +88,7 @@ class DateReader {
     return true;
   }
 
-  bool number(const Item& item) {
+  bool number(const PatternItem& item) {
     const bool is_fraction = item.kind == Kind::fraction;
     const char sign =
         item.least < item.most && (text_.starts_with('-') || text_.starts_with('+')) ? text_.front() : '\0';
@@ -113,7 +113,7 @@ class DateReader {
     return set(item.field, sign == '-' ? -value : value);
   }
 
-  bool name(const Item& item) {
+  bool name(const PatternItem& item) {
     for (const NameLength length : {NameLength::full, NameLength::brief, NameLength::narrow}) {
       if (length != item.length && (is_strict_ || length == NameLength::narrow)) continue;
       std::int64_t value = first_value(item.field);
@@ -125,7 +125,7 @@ class DateReader {
     return !is_strict_ && item.field == dates::Field::month && number({Kind::number, item.field});
   }
 
-  bool offset(const Item& item) {
+  bool offset(const PatternItem& item) {
     const std::string_view before = text_;
     offset_ = (!item.text.empty() || !is_strict_) && skip("Z") ? 0 : dates::take_offset(text_);
     if (!offset_ || !is_strict_ || text_.size() + 1 == before.size()) return offset_.has_value();
@@ -134,7 +134,7 @@ class DateReader {
     return written.size() == before.size() - text_.size() || item.layout == dates::OffsetLayout::hours;
   }
 
-  bool zone(const Item& item) {
+  bool zone(const PatternItem& item) {
     constexpr std::size_t longest_id = 40;
     constexpr std::string_view id_characters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789/_+-:";
     const auto named = item.style != TimeZone::NameStyle::id ? dates::zone_named_at(text_, !is_strict_) : std::nullopt;
@@ -165,13 +165,13 @@ class DateReader {
 
 std::optional<Instant> DatePattern::parse(std::string_view text, const TimeZone& zone, Reading reading) const {
   DateReader reader(text, reading == Reading::strict);
-  const Item* item = items_->data();
+  const PatternItem* item = items_->data();
   return reader.section(item, item + items_->size()) ? reader.result(zone) : std::nullopt;
 }
 
-bool dates::Validator::accepts(std::string_view text, const TimeZone& zone) const {
+bool dates::DateValidator::accepts(std::string_view text, const TimeZone& zone) const {
   DateReader reader(text, false);
-  const Item* item = items_->data();
+  const PatternItem* item = items_->data();
   return reader.section(item, item + items_->size()) && reader.names_real_time(zone);
 }
 

@@ -13,10 +13,10 @@ namespace sluice {
 namespace {
 
 using dates::Field;
-using dates::Item;
 using dates::NameLength;
 using dates::OffsetLayout;
-using Kind = Item::Kind;
+using dates::PatternItem;
+using Kind = PatternItem::Kind;
 using NameStyle = TimeZone::NameStyle;
 
 constexpr std::size_t max_pattern_bytes = 1000;
@@ -61,7 +61,7 @@ constexpr auto letters = std::to_array<Letter>({
     {'N', Field::nano_of_day, 19},
 });
 
-Item field_item(const Letter& letter, std::size_t count) {
+PatternItem field_item(const Letter& letter, std::size_t count) {
   const Field field = letter.field;
   if (count >= letter.named_from) {
     return {.kind = Kind::name,
@@ -78,7 +78,7 @@ Item field_item(const Letter& letter, std::size_t count) {
   return {Kind::number, field, count, is_fixed ? count : 19, is_year && count >= 4};
 }
 
-Item letter_item(char letter, std::size_t count) {
+PatternItem letter_item(char letter, std::size_t count) {
   const auto* found = std::ranges::find(letters, letter, &Letter::letter);
   if (found != letters.end() && count <= found->most_repeats) return field_item(*found, count);
   const auto layout = static_cast<OffsetLayout>(std::min<std::size_t>(count, 5));
@@ -112,9 +112,9 @@ std::string take_quoted(std::string_view& pattern) {
 }
 
 /// In `yyyyMMdd`, the year must leave four digits to the others.
-void reserve_digits(std::vector<Item>& items) {
-  Item* first = nullptr;
-  for (Item& item : items) {
+void reserve_digits(std::vector<PatternItem>& items) {
+  PatternItem* first = nullptr;
+  for (PatternItem& item : items) {
     if (!item.has_digits() || item.padding > 0) {
       first = nullptr;
     } else if (first != nullptr && item.least == item.most) {
@@ -128,9 +128,9 @@ void reserve_digits(std::vector<Item>& items) {
   }
 }
 
-std::vector<Item> compile(std::string_view pattern) {
+std::vector<PatternItem> compile(std::string_view pattern) {
   if (pattern.size() > max_pattern_bytes) throw Error("it may be at most {} bytes long", max_pattern_bytes);
-  std::vector<Item> items;
+  std::vector<PatternItem> items;
   std::size_t open_sections = 0;
   std::size_t padding = 0;
   while (!pattern.empty()) {
@@ -170,7 +170,7 @@ void append_number(std::int64_t value, std::size_t least, bool marks_excess, std
 
 }  // namespace
 
-std::vector<Item> dates::compile_pattern(std::string_view pattern) {
+std::vector<PatternItem> dates::compile_pattern(std::string_view pattern) {
   try {
     return compile(pattern);
   } catch (const Error& error) {
@@ -179,12 +179,12 @@ std::vector<Item> dates::compile_pattern(std::string_view pattern) {
 }
 
 DatePattern::DatePattern(std::string_view pattern)
-    : items_(std::make_shared<std::vector<Item>>(dates::compile_pattern(pattern))) {}
+    : items_(std::make_shared<std::vector<PatternItem>>(dates::compile_pattern(pattern))) {}
 
 void DatePattern::format(Instant moment, const TimeZone& zone, std::string& out) const {
   const std::int32_t offset = zone.offset_at(moment);
   const dates::LocalTime time(moment.seconds + offset, moment.nanos);
-  for (const Item& item : *items_) {
+  for (const PatternItem& item : *items_) {
     const std::size_t start = out.size();
     switch (item.kind) {
       case Kind::literal:

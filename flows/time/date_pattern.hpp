@@ -11,7 +11,7 @@
 namespace sluice {
 
 namespace dates {
-struct Item;
+struct PatternItem;
 }
 
 /// A pattern of Java's DateTimeFormatter, such as `yyyy-MM-dd'T'HH:mm:ss[.SSS]XXX`, in American English. Compiled once,
@@ -33,7 +33,7 @@ class DatePattern {
   std::optional<Instant> parse(std::string_view text, const TimeZone& zone, Reading reading = Reading::strict) const;
 
  private:
-  std::shared_ptr<const std::vector<dates::Item>> items_;
+  std::shared_ptr<const std::vector<dates::PatternItem>> items_;
 };
 
 }  // namespace sluice

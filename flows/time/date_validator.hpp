@@ -10,18 +10,18 @@
 namespace sluice::dates {
 
 /// Tells whether a text fits a DatePattern and names a time that exists. Cheap to copy.
-class Validator {
+class DateValidator {
  public:
   /// Throws Error if the pattern is not valid.
-  explicit Validator(std::string_view pattern)
-      : items_(std::make_shared<std::vector<Item>>(compile_pattern(pattern))) {}
+  explicit DateValidator(std::string_view pattern)
+      : items_(std::make_shared<std::vector<PatternItem>>(compile_pattern(pattern))) {}
 
   /// Reads leniently. False for a day that its month lacks, and for a time that the clocks of the zone skip: that of
   /// the text if it names one, or else `zone`.
   bool accepts(std::string_view text, const TimeZone& zone) const;
 
  private:
-  std::shared_ptr<const std::vector<Item>> items_;
+  std::shared_ptr<const std::vector<PatternItem>> items_;
 };
 
 }  // namespace sluice::dates

@@ -13,7 +13,7 @@
 namespace sluice::dates {
 
 /// One step of a compiled DatePattern.
-struct Item {
+struct PatternItem {
   enum class Kind : std::uint8_t {
     literal,     ///< `text`
     number,      ///< `field`, in `least` to `most` digits
@@ -44,6 +44,6 @@ struct Item {
 };
 
 /// Throws Error if the pattern is not valid.
-std::vector<Item> compile_pattern(std::string_view pattern);
+std::vector<PatternItem> compile_pattern(std::string_view pattern);
 
 }  // namespace sluice::dates

@@ -12,7 +12,7 @@
 namespace sluice::dates {
 namespace {
 
-using Base = Amount::Base;
+using Base = TimeAmount::Base;
 
 constexpr std::int64_t nanos_per_second = 1'000'000'000;
 constexpr std::int64_t seconds_per_day = 86'400;
@@ -50,7 +50,7 @@ std::optional<std::int64_t> add_months(std::int64_t local_seconds, std::int64_t 
 
 }  // namespace
 
-Amount::Amount(std::string_view text) {
+TimeAmount::TimeAmount(std::string_view text) {
   text = trim(text);
   const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
   std::string_view name = trim(text.substr(digits.size()));
@@ -70,7 +70,7 @@ Amount::Amount(std::string_view text) {
   }
 }
 
-std::optional<Instant> Amount::shift(Instant moment, int sign, const TimeZone& zone) const {
+std::optional<Instant> TimeAmount::shift(Instant moment, int sign, const TimeZone& zone) const {
   if (base_ != Base::nanosecond && count_ > (base_ == Base::second ? max_seconds : max_days)) return std::nullopt;
   const std::int64_t count = sign * count_;
   if (base_ == Base::nanosecond) {

@@ -9,10 +9,10 @@
 namespace sluice::dates {
 
 /// A length of time such as `3 months`.
-class Amount {
+class TimeAmount {
  public:
   /// A whole number, white space and a unit. Throws Error.
-  explicit Amount(std::string_view text);
+  explicit TimeAmount(std::string_view text);
 
   /// The moment this much later, or earlier if `sign` is -1. Days and longer units keep the time of day in `zone`, and
   /// a day that the new month lacks becomes its last. Nothing if the result is out of range.

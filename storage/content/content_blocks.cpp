@@ -18,13 +18,13 @@ std::uint64_t block_checksum(std::uint64_t salt, std::uint64_t block, std::strin
 }
 
 /// The checked content of a block, of which the first `needed` bytes are wanted.
-BlockFault check_block(std::uint64_t salt, const Seal& seal, std::uint64_t block, std::string_view stored,
+BlockFault check_block(std::uint64_t salt, const ContentCheckpoint& seal, std::uint64_t block, std::string_view stored,
                        std::size_t needed) {
   const std::size_t sealed = seal.length % block_payload_bytes;
   const bool by_seal = block == seal.length / block_payload_bytes && needed <= sealed;
   if (stored.size() < (by_seal ? sealed : needed + checksum_bytes)) return BlockFault::truncated;
   const std::string_view payload = stored.substr(0, by_seal ? sealed : stored.size() - checksum_bytes);
-  const std::uint64_t expected = by_seal ? seal.tail : load_checksum(stored.data() + payload.size());
+  const std::uint64_t expected = by_seal ? seal.tail_checksum : load_checksum(stored.data() + payload.size());
   return block_checksum(salt, block, payload) == expected ? BlockFault::none : BlockFault::mismatch;
 }
 
@@ -82,7 +82,8 @@ std::span<char> BlockWriter::read_buffered(std::uint64_t offset, std::span<char>
   return buffer.first(on_disk);
 }
 
-BlockFault read_blocks(File& file, std::uint64_t salt, const Seal& seal, std::uint64_t offset, std::span<char> buffer) {
+BlockFault read_blocks(File& file, std::uint64_t salt, const ContentCheckpoint& seal, std::uint64_t offset,
+                       std::span<char> buffer) {
   alignas(64) std::array<char, read_at_once> image;
   std::uint64_t block = offset / block_payload_bytes;
   std::size_t skipped = offset % block_payload_bytes;

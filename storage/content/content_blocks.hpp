@@ -3,7 +3,8 @@
 // The form in which the engine writes content: blocks of 4096 bytes, each ending in the checksum of the rest.
 //
 // The last block is short, and its checksum is overwritten when more is appended. A power loss may leave anything
-// there. So each commit also stores a Seal, with which the committed bytes are checked whatever follows them.
+// there. So each commit also stores a ContentCheckpoint, with which the committed bytes are checked whatever follows
+// them.
 
 #include <cstdint>
 #include <span>
@@ -19,9 +20,9 @@ inline constexpr std::size_t block_bytes = 4096;
 inline constexpr std::size_t block_payload_bytes = block_bytes - checksum_bytes;
 
 /// How much content a file had at some moment, and the checksum of what its last block then held.
-struct Seal {
+struct ContentCheckpoint {
   std::uint64_t length = 0;
-  std::uint64_t tail = 0;
+  std::uint64_t tail_checksum = 0;
 };
 
 /// The size of a file with this much content.
@@ -41,7 +42,7 @@ class BlockWriter {
   void flush();
 
   /// Of all that the kernel has.
-  const Seal& seal() const { return seal_; }
+  const ContentCheckpoint& checkpoint() const { return seal_; }
 
   /// Fills the end of the buffer with those bytes from `offset` on that are still in memory. Returns what is left.
   std::span<char> read_buffered(std::uint64_t offset, std::span<char> buffer) const;
@@ -52,7 +53,7 @@ class BlockWriter {
   File& file_;
   std::uint64_t salt_;
   std::uint64_t length_ = 0;
-  Seal seal_;
+  ContentCheckpoint seal_;
   std::uint64_t first_block_ = 0;
   std::string image_;             ///< the file as it will be from `first_block_` on, but for a short block's checksum
   std::uint64_t on_its_way_ = 0;  ///< the bytes of the file before this are being written out
@@ -61,6 +62,7 @@ class BlockWriter {
 enum class BlockFault { none, truncated, mismatch };
 
 /// Fills the buffer with checked content, unless it returns a fault. Throws FileError.
-BlockFault read_blocks(File& file, std::uint64_t salt, const Seal& seal, std::uint64_t offset, std::span<char> buffer);
+BlockFault read_blocks(File& file, std::uint64_t salt, const ContentCheckpoint& seal, std::uint64_t offset,
+                       std::span<char> buffer);
 
 }  // namespace sluice

@@ -14,7 +14,7 @@ TimePoint time_of(std::uint64_t number) { return TimePoint(Duration(static_cast<
 std::string ContentName::text() const {
   if (form == Form::written) return fmt::format("{:016x}", id);
   if (form != Form::adopted) return fmt::format("{:016x}.{}", id, form == Form::trimmed ? "trimmed" : "trimming");
-  return fmt::format("{:016x}.{:x}.{:x}.{:x}.adopted", id, size, number_of(modified), number_of(era));
+  return fmt::format("{:016x}.{:x}.{:x}.{:x}.adopted", id, size, number_of(modified), number_of(marker_time));
 }
 
 std::optional<ContentName> ContentName::parse(std::string_view text) {

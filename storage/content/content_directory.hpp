@@ -25,7 +25,7 @@ struct ContentName {
   /// Of an adopted file: its size and time, and its directory's era.
   std::uint64_t size = 0;
   TimePoint modified;
-  TimePoint era;
+  TimePoint marker_time;
 
   static std::optional<ContentName> parse(std::string_view text);
   std::string text() const;
@@ -38,10 +38,10 @@ struct ContentDirectory {
 
   /// The time of the `sluice.format` that goes with it. A copy that does not keep times changes this one too, which
   /// shows that the adopted files' times no longer mean anything.
-  TimePoint era;
+  TimePoint marker_time;
 
   /// Where it keeps content that no flowfile needs.
-  ContentDirectory retained() const { return {path + "/retained", device, era}; }
+  ContentDirectory retained() const { return {path + "/retained", device, marker_time}; }
 };
 
 struct ContentLocation {

@@ -44,7 +44,7 @@ std::vector<ContentReader::Extent>::const_iterator ContentReader::first_ending_a
   return std::ranges::partition_point(extents_, [&](const Extent& extent) { return extent.range.end <= offset; });
 }
 
-std::vector<ByteRange> ContentReader::held(ByteRange range) const {
+std::vector<ByteRange> ContentReader::available_ranges(ByteRange range) const {
   if (location_.name.form != Form::trimmed) return {range};
   std::vector<ByteRange> parts;
   for (auto it = first_ending_after(range.start); it != extents_.end() && it->range.start < range.end; ++it) {
@@ -53,17 +53,17 @@ std::vector<ByteRange> ContentReader::held(ByteRange range) const {
   return parts;
 }
 
-bool ContentReader::holds(ByteRange range) const {
+bool ContentReader::contains(ByteRange range) const {
   if (location_.name.form != Form::trimmed) return true;
   const auto extent = first_ending_after(range.start);
   return extent != extents_.end() && extent->range.start <= range.start && range.end <= extent->range.end;
 }
 
-void ContentReader::read(std::uint64_t offset, std::span<char> buffer, const Seal& seal) const {
+void ContentReader::read(std::uint64_t offset, std::span<char> buffer, const ContentCheckpoint& seal) const {
   if (buffer.empty()) return;
   if (location_.name.form == Form::written) return read_written(location_.name.id, seal, offset, buffer);
   if (location_.name.form == Form::adopted) return read_adopted(offset, buffer);
-  if (!holds({offset, offset + buffer.size()})) {
+  if (!contains({offset, offset + buffer.size()})) {
     throw Error("its content is gone: {} no longer holds byte {}, which no stored flowfile needed", location_.path(),
                 offset);
   }
@@ -71,7 +71,7 @@ void ContentReader::read(std::uint64_t offset, std::span<char> buffer, const Sea
   read_written(trimmed_salt(location_.name.id), {}, extent.place + offset - extent.range.start, buffer);
 }
 
-void ContentReader::read_written(std::uint64_t salt, const Seal& seal, std::uint64_t offset,
+void ContentReader::read_written(std::uint64_t salt, const ContentCheckpoint& seal, std::uint64_t offset,
                                  std::span<char> buffer) const {
   BlockFault fault{};
   for (int attempt = 0; attempt < attempts; ++attempt) {
@@ -91,13 +91,14 @@ void ContentReader::read_adopted(std::uint64_t offset, std::span<char> buffer) c
   if (count < buffer.size() || status.size < name.size) {
     damaged(fmt::format("is truncated: it has {} bytes of {}", status.size, name.size));
   }
-  if (status.size > name.size || (name.era == location_.directory.era && status.modified != name.modified)) {
+  if (status.size > name.size ||
+      (name.marker_time == location_.directory.marker_time && status.modified != name.modified)) {
     damaged("has been changed since it was taken in");
   }
 }
 
-void ContentReader::read(const std::vector<ByteRange>& ranges, const Seal& seal, const std::stop_token& stop,
-                         const std::function<void(std::string_view)>& visit) const {
+void ContentReader::read(const std::vector<ByteRange>& ranges, const ContentCheckpoint& seal,
+                         const std::stop_token& stop, const std::function<void(std::string_view)>& visit) const {
   std::string piece;
   for (const ByteRange& range : ranges) {
     for (std::uint64_t offset = range.start; offset < range.end; offset += piece.size()) {
@@ -109,7 +110,7 @@ void ContentReader::read(const std::vector<ByteRange>& ranges, const Seal& seal,
   }
 }
 
-void ContentReader::write_trimmed(const std::vector<ByteRange>& ranges, const Seal& seal, File& target,
+void ContentReader::write_trimmed(const std::vector<ByteRange>& ranges, const ContentCheckpoint& seal, File& target,
                                   const std::stop_token& stop) const {
   Encoder table;
   table.ordered(ranges.size());

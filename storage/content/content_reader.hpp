@@ -23,17 +23,17 @@ class ContentReader {
   File& file() const { return *file_; }
 
   /// The parts of a range that have not been trimmed away.
-  std::vector<ByteRange> held(ByteRange range) const;
-  bool holds(ByteRange range) const;
+  std::vector<ByteRange> available_ranges(ByteRange range) const;
+  bool contains(ByteRange range) const;
 
-  void read(std::uint64_t offset, std::span<char> buffer, const Seal& seal) const;
+  void read(std::uint64_t offset, std::span<char> buffer, const ContentCheckpoint& seal) const;
 
   /// Reads the ranges in pieces. Throws Stopped when asked to.
-  void read(const std::vector<ByteRange>& ranges, const Seal& seal, const std::stop_token& stop,
+  void read(const std::vector<ByteRange>& ranges, const ContentCheckpoint& seal, const std::stop_token& stop,
             const std::function<void(std::string_view)>& visit) const;
 
   /// Writes those ranges, which it must hold, to a new file in the trimmed form.
-  void write_trimmed(const std::vector<ByteRange>& ranges, const Seal& seal, File& target,
+  void write_trimmed(const std::vector<ByteRange>& ranges, const ContentCheckpoint& seal, File& target,
                      const std::stop_token& stop) const;
 
   /// The size of such a file.
@@ -46,7 +46,8 @@ class ContentReader {
   };
 
   std::vector<Extent>::const_iterator first_ending_after(std::uint64_t offset) const;
-  void read_written(std::uint64_t salt, const Seal& seal, std::uint64_t offset, std::span<char> buffer) const;
+  void read_written(std::uint64_t salt, const ContentCheckpoint& seal, std::uint64_t offset,
+                    std::span<char> buffer) const;
   void read_adopted(std::uint64_t offset, std::span<char> buffer) const;
   [[noreturn]] void damaged(std::string_view how) const;
 

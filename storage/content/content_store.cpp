@@ -48,7 +48,7 @@ void ContentStore::discover(const ContentLocation& location) {
     return leftovers_.push_back({found, true});
   }
   entry.file = found;
-  if (status->links > 1) entry.holding = Holding::nothing;  // if no record claims it, it was never taken in
+  if (status->links > 1) entry.holding = FileContents::nothing;  // if no record claims it, it was never taken in
   garbage_.insert(id);
 }
 
@@ -57,7 +57,7 @@ bool ContentStore::has_too_many_writers() const {
   return files_being_written_ > max_open_files_;
 }
 
-std::shared_ptr<const void> ContentStore::take_turn_at_full_disk() {
+std::shared_ptr<const void> ContentStore::lock_full_disk() {
   if (!full_disk_turn_.try_acquire_for(std::chrono::seconds(1))) return nullptr;
   return {this, [store = shared_from_this()](const void*) { store->full_disk_turn_.release(); }};
 }
@@ -75,7 +75,7 @@ void ContentStore::skip_ids_before(std::uint64_t id) {
 std::shared_ptr<StoredFile> ContentStore::reserve(SizedContent file, std::uint64_t writer) {
   const std::lock_guard lock(mutex_);
   const std::uint64_t id = file.location.name.id = next_id_++;
-  auto handle = std::make_shared<StoredFile>(shared_from_this(), id, Seal{}, true);
+  auto handle = std::make_shared<StoredFile>(shared_from_this(), id, ContentCheckpoint{}, true);
   Entry& entry = entries_[id] = {.file = std::move(file),
                                  .handle = handle,
                                  .writer = writer == 0 ? id : writer,
@@ -87,8 +87,8 @@ std::shared_ptr<StoredFile> ContentStore::reserve(SizedContent file, std::uint64
   return handle;
 }
 
-void ContentStore::finished(StoredFile& file, Holding holding) {
-  const Seal seal = file.finish();
+void ContentStore::finished(StoredFile& file, FileContents holding) {
+  const ContentCheckpoint seal = file.finish();
   const std::lock_guard lock(mutex_);
   Entry& entry = entries_.at(file.id());
   entry.holding = holding;
@@ -101,7 +101,8 @@ std::shared_ptr<const ContentFile> ContentStore::handle(std::uint64_t id) {
   const std::lock_guard lock(mutex_);
   Entry& entry = entries_[id];
   std::shared_ptr<StoredFile> file = entry.handle.lock();
-  if (!file) entry.handle = file = std::make_shared<StoredFile>(shared_from_this(), id, entry.account.seal, false);
+  if (!file)
+    entry.handle = file = std::make_shared<StoredFile>(shared_from_this(), id, entry.account.checkpoint, false);
   return file;
 }
 
@@ -120,7 +121,7 @@ void ContentStore::released(std::uint64_t id) {
   Entry& entry = found->second;
   entry.is_fresh = entry.is_pinned = false;
   if (!entry.holding) --files_being_written_;
-  entry.holding = entry.holding.value_or(Holding::nothing);
+  entry.holding = entry.holding.value_or(FileContents::nothing);
   settle(id, entry);
 }
 
@@ -131,10 +132,10 @@ ContentLocation ContentStore::locate(std::uint64_t id) const {
   return {directories_.front(), {id}};
 }
 
-Seal ContentStore::seal_of(std::uint64_t id) const {
+ContentCheckpoint ContentStore::checkpoint_of(std::uint64_t id) const {
   const std::lock_guard lock(mutex_);
   const auto found = entries_.find(id);
-  return found == entries_.end() ? Seal{} : found->second.account.seal;
+  return found == entries_.end() ? ContentCheckpoint{} : found->second.account.checkpoint;
 }
 
 std::shared_ptr<const ContentReader> ContentStore::open(std::uint64_t id) {
@@ -164,28 +165,28 @@ void ContentStore::opened(std::weak_ptr<const StoredFile> file) {
   if (const auto victim = oldest.lock()) victim->close();
 }
 
-std::map<std::uint64_t, Seal> ContentStore::sync(const ContentFiles& files) {
-  std::map<std::uint64_t, Seal> seals;
+std::map<std::uint64_t, ContentCheckpoint> ContentStore::sync(const ContentFiles& files) {
+  std::map<std::uint64_t, ContentCheckpoint> seals;
   std::set<std::string> with_new_names;
   for (const auto& file : files) {
     if (seals.contains(file->id())) continue;
     const auto* stored = dynamic_cast<const StoredFile*>(file.get());
     if (stored == nullptr) throw Error("content file {} is of the past: revive it before committing it", file->id());
     const StoredFile::Synced synced = stored->sync();
-    seals[file->id()] = synced.seal;
+    seals[file->id()] = synced.checkpoint;
     if (synced.has_new_name) with_new_names.insert(locate(file->id()).directory.path);
   }
   for (const std::string& directory : with_new_names) files_->sync_directory(directory);
   return seals;
 }
 
-void ContentStore::committed(std::uint64_t id, const ContentAccount& account) {
+void ContentStore::committed(std::uint64_t id, const ContentFileRecord& account) {
   const std::lock_guard lock(mutex_);
   next_id_ = std::max(next_id_, id + 1);
   Entry& entry = entries_[id];
   entry.account = account;
   entry.is_fresh = false;
-  if (entry.holding == Holding::nothing) entry.holding = Holding::pieces;
+  if (entry.holding == FileContents::nothing) entry.holding = FileContents::pieces;
   review(id, entry);
   if (const auto hold = holds_.find(entry.writer); hold != holds_.end()) {
     hold->second.last_committed = std::max(hold->second.last_committed, id);
@@ -198,7 +199,7 @@ void ContentStore::settle_up_to(std::uint64_t id, std::uint64_t writer) {
   for (auto next = unsettled_.lower_bound({writer, 0}); next != unsettled_.end() && *next <= std::pair(writer, id);) {
     const std::uint64_t file = next++->second;
     Entry& entry = entries_.at(file);
-    if (file < id || entry.holding == Holding::one_piece) settle(file, entry);
+    if (file < id || entry.holding == FileContents::one_piece) settle(file, entry);
   }
 }
 
@@ -222,8 +223,8 @@ void ContentStore::settle(std::uint64_t id, Entry& entry) {
 }
 
 void ContentStore::review(std::uint64_t id, Entry& entry) {
-  const bool is_referenced = entry.account.use.records > 0;
-  const auto needed = static_cast<std::uint64_t>(entry.account.use.bytes);
+  const bool is_referenced = entry.account.references.records > 0;
+  const auto needed = static_cast<std::uint64_t>(entry.account.references.bytes);
   const std::uint64_t bytes = entry.file ? entry.file->bytes : 0;
 
   // The file that a task is appending to stays however well the flow drains, so only what is needed of it counts.
@@ -308,7 +309,7 @@ std::optional<ContentStore::Garbage> ContentStore::take_garbage() {
     unsettled_.erase({found->second.writer, found->first});
     live_bytes_ -= found->second.counted_bytes;
     const Entry entry = std::move(entries_.extract(found).mapped());
-    if (entry.file) return Garbage{*entry.file, entry.holding != Holding::nothing};
+    if (entry.file) return Garbage{*entry.file, entry.holding != FileContents::nothing};
   }
   return std::nullopt;
 }
@@ -318,7 +319,7 @@ std::set<std::uint64_t> ContentStore::sparse_files() const {
   return is_frozen_ ? std::set<std::uint64_t>() : sparse_;
 }
 
-void ContentStore::pass_over(std::uint64_t id) {
+void ContentStore::skip_trimming(std::uint64_t id) {
   const std::lock_guard lock(mutex_);
   sparse_.erase(id);
 }

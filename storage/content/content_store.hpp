@@ -41,7 +41,7 @@ class ContentStore : public std::enable_shared_from_this<ContentStore> {
  public:
   struct Garbage {
     SizedContent file;
-    bool is_history = true;  ///< and not the litter of something unfinished
+    bool is_retainable = true;  ///< and not the litter of something unfinished
   };
 
   /// Takes every file that it finds as garbage, unless committed() says otherwise before the first sweep.
@@ -58,7 +58,7 @@ class ContentStore : public std::enable_shared_from_this<ContentStore> {
 
   /// A writer that has found the disk full holds this until it has let go of its unfinished output. Another that finds
   /// the same waits here, and may then have that room. Null if the wait was too long.
-  std::shared_ptr<const void> take_turn_at_full_disk();
+  std::shared_ptr<const void> lock_full_disk();
 
   std::uint64_t next_id() const;
   void skip_ids_before(std::uint64_t id);
@@ -66,8 +66,8 @@ class ContentStore : public std::enable_shared_from_this<ContentStore> {
   /// A handle for a file that does not exist yet, named with a new id. The caller makes it, and then calls finished().
   /// `writer` is the id of the first file of a series that one task writes one after another, or 0 to begin one.
   std::shared_ptr<StoredFile> reserve(SizedContent file, std::uint64_t writer);
-  enum class Holding { pieces, one_piece, nothing };
-  void finished(StoredFile& file, Holding holding);
+  enum class FileContents { pieces, one_piece, nothing };
+  void finished(StoredFile& file, FileContents holding);
 
   std::shared_ptr<const ContentFile> handle(std::uint64_t id);
 
@@ -79,16 +79,16 @@ class ContentStore : public std::enable_shared_from_this<ContentStore> {
 
   /// Where the file is, or would be if it were not missing.
   ContentLocation locate(std::uint64_t id) const;
-  Seal seal_of(std::uint64_t id) const;
+  ContentCheckpoint checkpoint_of(std::uint64_t id) const;
 
   /// Looks for the file anew if it is not where it was, as another process may have made or trimmed it.
   std::shared_ptr<const ContentReader> open(std::uint64_t id);
 
   /// Makes the files' bytes and names durable, and returns their seals.
-  std::map<std::uint64_t, Seal> sync(const ContentFiles& files);
+  std::map<std::uint64_t, ContentCheckpoint> sync(const ContentFiles& files);
 
   /// Call it while the handles of the commit still live.
-  void committed(std::uint64_t id, const ContentAccount& account);
+  void committed(std::uint64_t id, const ContentFileRecord& account);
 
   /// After a failed commit no one knows what is needed, so nothing more is offered for removal.
   void freeze();
@@ -112,7 +112,7 @@ class ContentStore : public std::enable_shared_from_this<ContentStore> {
 
   /// The settled files that are mostly unneeded, and have not been passed over since they last changed.
   std::set<std::uint64_t> sparse_files() const;
-  void pass_over(std::uint64_t id);
+  void skip_trimming(std::uint64_t id);
 
   /// Puts a trimmed file in the place of its original, and returns that, unless it has been pinned meanwhile.
   std::optional<SizedContent> replace(const SizedContent& trimmed);
@@ -124,11 +124,11 @@ class ContentStore : public std::enable_shared_from_this<ContentStore> {
  private:
   struct Entry {
     std::optional<SizedContent> file;
-    ContentAccount account;
+    ContentFileRecord account;
     std::weak_ptr<StoredFile> handle;
-    std::uint64_t writer = 0;                          ///< until it has settled
-    std::optional<Holding> holding = Holding::pieces;  ///< nothing while it is being written
-    bool is_fresh = false;                             ///< on its way to its first commit
+    std::uint64_t writer = 0;                                    ///< until it has settled
+    std::optional<FileContents> holding = FileContents::pieces;  ///< nothing while it is being written
+    bool is_fresh = false;                                       ///< on its way to its first commit
     bool is_pinned = false;
     std::uint64_t counted_bytes = 0;  ///< its share of `live_bytes_`
   };

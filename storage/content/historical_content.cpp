@@ -4,26 +4,26 @@
 
 namespace sluice {
 
-void PastContent::read(std::uint64_t offset, std::span<char> buffer) const {
+void HistoricalContent::read(std::uint64_t offset, std::span<char> buffer) const {
   const std::lock_guard lock(mutex_);
   const ByteRange range{offset, offset + buffer.size()};
-  if (!(reader_ && reader_->holds(range)) && !find(range)) {
+  if (!(reader_ && reader_->contains(range)) && !find(range)) {
     throw Error("its content is no longer retained; the settings provenance.content_size and content_age keep more");
   }
-  reader_->read(offset, buffer, store_->seal_of(id_));
+  reader_->read(offset, buffer, store_->checkpoint_of(id_));
 }
 
-bool PastContent::try_location(const ContentLocation& location, ByteRange range) const {
+bool HistoricalContent::try_location(const ContentLocation& location, ByteRange range) const {
   try {
     reader_ = std::make_unique<ContentReader>(location, store_->files());
-    return reader_->holds(range);
+    return reader_->contains(range);
   } catch (const FileError& error) {
     if (error.code() != ENOENT) throw;
     return false;
   }
 }
 
-bool PastContent::find(ByteRange range) const {
+bool HistoricalContent::find(ByteRange range) const {
   // An engine may be moving it just now, and always from the live directory to the retained one.
   std::vector<ContentDirectory> directories;
   for (const ContentDirectory& live : store_->directories())

@@ -8,9 +8,9 @@
 namespace sluice {
 
 /// See Store::past_content().
-class PastContent final : public ContentFile {
+class HistoricalContent final : public ContentFile {
  public:
-  PastContent(std::shared_ptr<const ContentStore> store, std::uint64_t id) : store_(std::move(store)), id_(id) {}
+  HistoricalContent(std::shared_ptr<const ContentStore> store, std::uint64_t id) : store_(std::move(store)), id_(id) {}
 
   std::uint64_t id() const override { return id_; }
   void read(std::uint64_t offset, std::span<char> buffer) const override;

@@ -12,12 +12,13 @@ constexpr std::uint64_t small_bytes = kibibytes(8).bytes;
 
 }  // namespace
 
-bool ReadAhead::fill(Window& window, const ContentReader& reader, const Seal& seal, ByteRange needed) {
+bool ReadAhead::fill(Window& window, const ContentReader& reader, const ContentCheckpoint& seal, ByteRange needed) {
   window.start = needed.start;
   try {
     const std::uint64_t length = seal.length > 0 ? seal.length : reader.file().status().size;
-    if (needed.end <= length && reader.holds(needed)) {
-      const ByteRange range = reader.held({needed.start, std::min(length, needed.start + window_bytes)}).front();
+    if (needed.end <= length && reader.contains(needed)) {
+      const ByteRange range =
+          reader.available_ranges({needed.start, std::min(length, needed.start + window_bytes)}).front();
       window.bytes.resize(range.end - range.start);
       reader.read(range.start, window.bytes, seal);
       if (range.end >= needed.end) return true;
@@ -28,7 +29,7 @@ bool ReadAhead::fill(Window& window, const ContentReader& reader, const Seal& se
   return false;
 }
 
-void ReadAhead::read(const std::weak_ptr<const void>& owner, const ContentReader& reader, const Seal& seal,
+void ReadAhead::read(const std::weak_ptr<const void>& owner, const ContentReader& reader, const ContentCheckpoint& seal,
                      std::uint64_t offset, std::span<char> buffer) {
   if (buffer.empty() || buffer.size() > small_bytes) return reader.read(offset, buffer, seal);
 

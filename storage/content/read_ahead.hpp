@@ -15,8 +15,8 @@ namespace sluice {
 class ReadAhead {
  public:
   /// As ContentReader::read(). `owner` tells the files apart.
-  void read(const std::weak_ptr<const void>& owner, const ContentReader& reader, const Seal& seal, std::uint64_t offset,
-            std::span<char> buffer);
+  void read(const std::weak_ptr<const void>& owner, const ContentReader& reader, const ContentCheckpoint& seal,
+            std::uint64_t offset, std::span<char> buffer);
 
  private:
   /// Without bytes, it marks where a read ended.
@@ -26,7 +26,7 @@ class ReadAhead {
     std::string bytes;
   };
 
-  static bool fill(Window& window, const ContentReader& reader, const Seal& seal, ByteRange needed);
+  static bool fill(Window& window, const ContentReader& reader, const ContentCheckpoint& seal, ByteRange needed);
 
   /// A fragment's header and its own bytes lie apart, and processors take turns on a thread.
   std::array<Window, 4> windows_;

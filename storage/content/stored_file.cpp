@@ -7,7 +7,7 @@
 
 namespace sluice {
 
-StoredFile::StoredFile(std::shared_ptr<ContentStore> store, std::uint64_t id, Seal seal, bool is_new)
+StoredFile::StoredFile(std::shared_ptr<ContentStore> store, std::uint64_t id, ContentCheckpoint seal, bool is_new)
     : store_(std::move(store)), id_(id), seal_(seal), is_dirty_(is_new), is_new_(is_new) {}
 
 StoredFile::~StoredFile() {
@@ -27,7 +27,7 @@ std::shared_ptr<const ContentReader> StoredFile::reader() const {
 void StoredFile::read(std::uint64_t offset, std::span<char> buffer) const {
   std::unique_lock lock(mutex_);
   if (writer_) buffer = writer_->read_buffered(offset, buffer);
-  const Seal seal = seal_;
+  const ContentCheckpoint seal = seal_;
   lock.unlock();
   try {
     thread_local ReadAhead read_ahead;
@@ -46,8 +46,8 @@ void StoredFile::create() {
 }
 
 void StoredFile::note_flushed() {
-  is_dirty_ = is_dirty_ || writer_->seal().length != seal_.length;
-  seal_ = writer_->seal();
+  is_dirty_ = is_dirty_ || writer_->checkpoint().length != seal_.length;
+  seal_ = writer_->checkpoint();
 }
 
 void StoredFile::append(std::string_view bytes) {
@@ -62,11 +62,11 @@ void StoredFile::flush() {
   note_flushed();
 }
 
-Seal StoredFile::finish() {
+ContentCheckpoint StoredFile::finish() {
   std::unique_lock lock(mutex_);
   if (writer_) note_flushed();
   writer_.reset();
-  const Seal seal = seal_;
+  const ContentCheckpoint seal = seal_;
   lock.unlock();
   store_->opened(weak_from_this());
   return seal;

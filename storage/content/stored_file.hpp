@@ -15,11 +15,11 @@ class ContentStore;
 class StoredFile final : public ContentFile, public std::enable_shared_from_this<StoredFile> {
  public:
   struct Synced {
-    Seal seal;
+    ContentCheckpoint checkpoint;
     bool has_new_name = false;  ///< its directory has yet to be synced
   };
 
-  StoredFile(std::shared_ptr<ContentStore> store, std::uint64_t id, Seal seal, bool is_new);
+  StoredFile(std::shared_ptr<ContentStore> store, std::uint64_t id, ContentCheckpoint seal, bool is_new);
   ~StoredFile() override;
 
   std::uint64_t id() const override { return id_; }
@@ -33,7 +33,7 @@ class StoredFile final : public ContentFile, public std::enable_shared_from_this
   void flush();
 
   /// Says that nothing more is written. Returns the seal of what was flushed.
-  Seal finish();
+  ContentCheckpoint finish();
 
   /// Shortens the next sync(), and does not wait.
   void start_writing() const;
@@ -54,7 +54,7 @@ class StoredFile final : public ContentFile, public std::enable_shared_from_this
   mutable std::mutex mutex_;
   mutable std::shared_ptr<const ContentReader> reader_;
   std::optional<BlockWriter> writer_;
-  Seal seal_;
+  ContentCheckpoint seal_;
   mutable bool is_dirty_;
   mutable bool is_new_;
 };

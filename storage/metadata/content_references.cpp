@@ -32,25 +32,30 @@ struct Envelope {
 
 }  // namespace
 
-std::string ContentAccount::key(std::uint64_t id) { return Encoder(prefix).ordered(id).take(); }
+std::string ContentFileRecord::key(std::uint64_t id) { return Encoder(prefix).ordered(id).take(); }
 
-std::uint64_t ContentAccount::id_in(std::string_view key) { return Decoder(key.substr(prefix.size())).ordered(); }
+std::uint64_t ContentFileRecord::id_in(std::string_view key) { return Decoder(key.substr(prefix.size())).ordered(); }
 
-ContentAccount ContentAccount::decode(std::string_view value) {
+ContentFileRecord ContentFileRecord::decode(std::string_view value) {
   Decoder in(value);
   return {{in.integer(), in.integer()}, {in.number(), in.ordered()}};
 }
 
-std::string ContentAccount::encode() const {
-  return Encoder().integer(use.records).integer(use.bytes).number(seal.length).ordered(seal.tail).take();
+std::string ContentFileRecord::encode() const {
+  return Encoder()
+      .integer(references.records)
+      .integer(references.bytes)
+      .number(checkpoint.length)
+      .ordered(checkpoint.tail_checksum)
+      .take();
 }
 
 bool is_internal_key(std::string_view key) {
-  return key.starts_with(ContentAccount::prefix) || key.starts_with(next_id_key);
+  return key.starts_with(ContentFileRecord::prefix) || key.starts_with(next_id_key);
 }
 
-std::string stored_form(const Record& record, ContentFiles& files) {
-  const std::string encoded = encode_record(record, files);
+std::string encode_with_references(const StoredValue& record, ContentFiles& files) {
+  const std::string encoded = encode_value(record, files);
   Encoder bytes_needed;
   if (!files.empty()) {
     std::unordered_map<const ContentFile*, std::uint64_t> sums;
@@ -65,23 +70,24 @@ std::string stored_form(const Record& record, ContentFiles& files) {
   return Encoder().text(bytes_needed.take()).text(encoded).take();
 }
 
-Record record_in(std::string_view stored, const FileLookup& lookup) {
-  return decode_record(Envelope(stored).record, lookup);
+StoredValue decode_with_references(std::string_view stored, const FileLookup& lookup) {
+  return decode_value(Envelope(stored).record, lookup);
 }
 
-void add_uses(ContentUses& uses, std::string_view stored, int sign) {
+void add_references(ReferenceCounts& uses, std::string_view stored, int sign) {
   const Envelope envelope(stored);
   Decoder bytes_needed(envelope.bytes_needed);
-  for (const std::uint64_t id : files_of_record(envelope.record)) {
-    ContentUse& use = uses[id];
+  for (const std::uint64_t id : files_of_value(envelope.record)) {
+    ReferenceCount& use = uses[id];
     use.records += sign;
     use.bytes += sign * static_cast<std::int64_t>(bytes_needed.number());
   }
 }
 
 void add_ranges(std::string_view stored, const std::function<ByteRanges*(std::uint64_t)>& wanted) {
-  if (std::ranges::none_of(files_of_record(Envelope(stored).record), wanted)) return;
-  const Record record = record_in(stored, [](std::uint64_t id) { return std::make_shared<NumberedFile>(id); });
+  if (std::ranges::none_of(files_of_value(Envelope(stored).record), wanted)) return;
+  const StoredValue record =
+      decode_with_references(stored, [](std::uint64_t id) { return std::make_shared<NumberedFile>(id); });
   const ContentFile* last = nullptr;
   ByteRanges* ranges = nullptr;
   for_each_range(*record.batch, [&](const ContentFile& file, ByteRange range) {

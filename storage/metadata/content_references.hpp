@@ -15,26 +15,26 @@
 namespace sluice {
 
 /// What records need of one content file.
-struct ContentUse {
+struct ReferenceCount {
   std::int64_t records = 0;
   std::int64_t bytes = 0;  ///< bytes that several flowfiles share may count several times
 
-  bool operator==(const ContentUse&) const = default;
+  bool operator==(const ReferenceCount&) const = default;
 };
 
 /// By the ids of content files.
-using ContentUses = std::map<std::uint64_t, ContentUse>;
+using ReferenceCounts = std::map<std::uint64_t, ReferenceCount>;
 
 /// The Store's own record of a content file that other records refer to.
-struct ContentAccount {
+struct ContentFileRecord {
   static constexpr std::string_view prefix = "f";
 
-  ContentUse use;
-  Seal seal;  ///< of a written file, as last synced
+  ReferenceCount references;
+  ContentCheckpoint checkpoint;  ///< of a written file, as last synced
 
   static std::string key(std::uint64_t id);
   static std::uint64_t id_in(std::string_view key);
-  static ContentAccount decode(std::string_view value);
+  static ContentFileRecord decode(std::string_view value);
   std::string encode() const;
 };
 
@@ -48,11 +48,11 @@ inline constexpr std::string_view recount_key = "vr";
 bool is_internal_key(std::string_view key);
 
 /// `files` receives the content files that the record refers to.
-std::string stored_form(const Record& record, ContentFiles& files);
-Record record_in(std::string_view stored, const FileLookup& lookup);
+std::string encode_with_references(const StoredValue& record, ContentFiles& files);
+StoredValue decode_with_references(std::string_view stored, const FileLookup& lookup);
 
 /// Adds what a stored record needs, times `sign`, without decoding its flowfiles.
-void add_uses(ContentUses& uses, std::string_view stored, int sign);
+void add_references(ReferenceCounts& uses, std::string_view stored, int sign);
 
 /// Visits the ranges that a stored record needs of the files for which `wanted` gives a place.
 void add_ranges(std::string_view stored, const std::function<ByteRanges*(std::uint64_t id)>& wanted);

@@ -83,7 +83,7 @@ Database::Database(std::string directory, FileSystem& files, Mode mode, std::uin
   if (create) return;
 
   if (this->size().used <= always_surveyed_bytes || files.status(directory_ + "/damaged")) {
-    damage_ = survey([](auto, auto) {});
+    damage_ = scan_intact([](auto, auto) {});
   }
   if (is_read_only) return;
   if (!damage_.any()) files.remove(directory_ + "/damaged");
@@ -115,10 +115,10 @@ void Database::begin_reading() {
   check(code, "open");
 }
 
-void Database::write(const std::function<void(Writing&)>& change) const {
+void Database::write(const std::function<void(WriteTransaction&)>& change) const {
   for (;;) {
     try {
-      Writing writing(*this);
+      WriteTransaction writing(*this);
       change(writing);
       return writing.commit();
     } catch (const MapFull&) {
@@ -127,12 +127,12 @@ void Database::write(const std::function<void(Writing&)>& change) const {
   }
 }
 
-DatabaseDamage Database::survey(const RecordVisitor& visit) const {
+DatabaseDamage Database::scan_intact(const RecordVisitor& visit) const {
   const DatabaseMap::Use use(*map_);
   MDB_txn* transaction = nullptr;
   check(mdb_txn_begin(environment_.get(), nullptr, MDB_RDONLY, &transaction), "read");
   const std::unique_ptr<MDB_txn, void (*)(MDB_txn*)> keeps_pages(transaction, mdb_txn_abort);
-  return survey_database(*files_.open(path(), OpenMode::read), page_bytes_, visit);
+  return scan_database_file(*files_.open(path(), OpenMode::read), page_bytes_, visit);
 }
 
 Database::Size Database::size() const {
@@ -186,17 +186,18 @@ void Database::note_size() const {
   mdb_reader_check(environment_.get(), nullptr);  // a reader that was killed would make the file grow for ever
 }
 
-Database::Reading::Reading(const Database& database, bool writable) : database_(database), use_(*database.map_) {
+Database::ReadTransaction::ReadTransaction(const Database& database, bool writable)
+    : database_(database), use_(*database.map_) {
   if (database.damage_.pages > 0) database.damaged("a page");
   database.check(mdb_txn_begin(database.environment_.get(), nullptr, writable ? 0 : MDB_RDONLY, &transaction_),
                  writable ? "write" : "read");
 }
 
-Database::Reading::~Reading() {
+Database::ReadTransaction::~ReadTransaction() {
   if (transaction_ != nullptr) mdb_txn_abort(transaction_);
 }
 
-std::optional<std::string_view> Database::Reading::get(std::string_view key) const {
+std::optional<std::string_view> Database::ReadTransaction::get(std::string_view key) const {
   MDB_val wanted = to_lmdb(key);
   MDB_val value{};
   const int code = mdb_get(transaction_, database_.table_, &wanted, &value);
@@ -205,8 +206,8 @@ std::optional<std::string_view> Database::Reading::get(std::string_view key) con
   return database_.checked(key, from_lmdb(value));
 }
 
-void Database::Reading::scan(std::string_view prefix, std::string_view from,
-                             const std::function<bool(std::string_view, std::string_view)>& visit) const {
+void Database::ReadTransaction::scan(std::string_view prefix, std::string_view from,
+                                     const std::function<bool(std::string_view, std::string_view)>& visit) const {
   MDB_cursor* cursor = nullptr;
   database_.check(mdb_cursor_open(transaction_, database_.table_, &cursor), "read");
   const std::unique_ptr<MDB_cursor, void (*)(MDB_cursor*)> closer(cursor, mdb_cursor_close);
@@ -222,7 +223,7 @@ void Database::Reading::scan(std::string_view prefix, std::string_view from,
   }
 }
 
-void Database::Writing::put(std::string_view key, std::string_view value) {
+void Database::WriteTransaction::put(std::string_view key, std::string_view value) {
   MDB_val lmdb_key = to_lmdb(key);
   MDB_val place{value.size() + checksum_bytes, nullptr};
   database_.check(mdb_put(transaction_, database_.table_, &lmdb_key, &place, MDB_RESERVE), "write");
@@ -230,13 +231,13 @@ void Database::Writing::put(std::string_view key, std::string_view value) {
   store_checksum(record_checksum(key, value), bytes + value.copy(bytes, value.size()));
 }
 
-void Database::Writing::erase(std::string_view key) {
+void Database::WriteTransaction::erase(std::string_view key) {
   MDB_val lmdb_key = to_lmdb(key);
   const int code = mdb_del(transaction_, database_.table_, &lmdb_key, nullptr);
   if (code != MDB_NOTFOUND) database_.check(code, "write");
 }
 
-void Database::Writing::commit() {
+void Database::WriteTransaction::commit() {
   database_.check(mdb_txn_commit(std::exchange(transaction_, nullptr)), "commit to");
   database_.note_size();
 }

@@ -25,12 +25,12 @@ class ProcessIdTaken : public Error {
 class Database {
  public:
   /// A consistent view. Keep it short: pages that it can see are not reused while it lives.
-  class Reading {
+  class ReadTransaction {
    public:
-    explicit Reading(const Database& database) : Reading(database, false) {}
-    Reading(const Reading&) = delete;
-    Reading& operator=(const Reading&) = delete;
-    ~Reading();
+    explicit ReadTransaction(const Database& database) : ReadTransaction(database, false) {}
+    ReadTransaction(const ReadTransaction&) = delete;
+    ReadTransaction& operator=(const ReadTransaction&) = delete;
+    ~ReadTransaction();
 
     /// The view lasts until the next write or the end of the transaction.
     std::optional<std::string_view> get(std::string_view key) const;
@@ -40,7 +40,7 @@ class Database {
               const std::function<bool(std::string_view key, std::string_view value)>& visit) const;
 
    protected:
-    Reading(const Database& database, bool writable);
+    ReadTransaction(const Database& database, bool writable);
 
     const Database& database_;
     DatabaseMap::Use use_;
@@ -48,9 +48,9 @@ class Database {
   };
 
   /// Must begin and end on one thread. Undone unless committed.
-  class Writing : public Reading {
+  class WriteTransaction : public ReadTransaction {
    public:
-    explicit Writing(const Database& database) : Reading(database, true) {}
+    explicit WriteTransaction(const Database& database) : ReadTransaction(database, true) {}
 
     void put(std::string_view key, std::string_view value);
     void erase(std::string_view key);
@@ -66,7 +66,7 @@ class Database {
   Database(std::string directory, FileSystem& files, Mode mode, std::uint64_t expected_bytes = 0);
 
   /// Commits what `change` writes. If that turns out too much for the map, it is called again with a larger one.
-  void write(const std::function<void(Writing&)>& change) const;
+  void write(const std::function<void(WriteTransaction&)>& change) const;
 
   std::string path() const { return directory_ + "/data.mdb"; }
 
@@ -74,7 +74,7 @@ class Database {
   const DatabaseDamage& damage() const { return damage_; }
 
   /// Visits the intact records of one commit, whatever state the file is in.
-  DatabaseDamage survey(const RecordVisitor& visit) const;
+  DatabaseDamage scan_intact(const RecordVisitor& visit) const;
 
   struct Size {
     std::uint64_t used = 0;

@@ -202,7 +202,7 @@ std::string DatabaseDamage::text() const {
   return records == 0 ? counted(pages, "page") : counted(records, "record") + " and " + counted(pages, "page");
 }
 
-DatabaseDamage survey_database(File& file, std::size_t page_bytes, const RecordVisitor& visit) {
+DatabaseDamage scan_database_file(File& file, std::size_t page_bytes, const RecordVisitor& visit) {
   return Surveyor(file, page_bytes, visit).run();
 }
 

@@ -25,6 +25,6 @@ using RecordVisitor = std::function<void(std::string_view key, std::string_view 
 
 /// Visits the intact records of the last commit in a `data.mdb`, and checks the list of free pages. If another process
 /// may write, the caller must have a transaction open. Throws FileError.
-DatabaseDamage survey_database(File& file, std::size_t page_bytes, const RecordVisitor& visit);
+DatabaseDamage scan_database_file(File& file, std::size_t page_bytes, const RecordVisitor& visit);
 
 }  // namespace sluice

@@ -250,7 +250,7 @@ std::vector<std::uint64_t> read_file_ids(Decoder& in) {
 
 }  // namespace
 
-std::string encode_record(const Record& record, ContentFiles& files) {
+std::string encode_value(const StoredValue& record, ContentFiles& files) {
   files.clear();
   Encoder batch;
   if (record.batch) BatchWriter(batch, files).write(*record.batch);
@@ -261,16 +261,16 @@ std::string encode_record(const Record& record, ContentFiles& files) {
   return out.text(record.bytes).raw(batch.take()).take();
 }
 
-Record decode_record(std::string_view bytes, const FileLookup& lookup) {
+StoredValue decode_value(std::string_view bytes, const FileLookup& lookup) {
   Decoder in(bytes);
   ContentFiles files;
   for (const std::uint64_t id : read_file_ids(in)) files.push_back(lookup(id));
-  Record record{std::string(in.text())};
+  StoredValue record{std::string(in.text())};
   if (!in.at_end()) record.batch = std::make_shared<Batch>(BatchReader(in, files).read());
   return record;
 }
 
-std::vector<std::uint64_t> files_of_record(std::string_view bytes) {
+std::vector<std::uint64_t> files_of_value(std::string_view bytes) {
   Decoder in(bytes);
   return read_file_ids(in);
 }

@@ -16,12 +16,12 @@ using FileLookup = std::function<std::shared_ptr<const ContentFile>(std::uint64_
 
 /// The stored form of a record. What its flowfiles share is written once. `files` receives the content files that they
 /// refer to, each once.
-std::string encode_record(const Record& record, ContentFiles& files);
+std::string encode_value(const StoredValue& record, ContentFiles& files);
 
 /// Throws Error if the bytes are damaged.
-Record decode_record(std::string_view bytes, const FileLookup& lookup);
+StoredValue decode_value(std::string_view bytes, const FileLookup& lookup);
 
 /// The ids of the content files that a stored record refers to, without decoding the rest.
-std::vector<std::uint64_t> files_of_record(std::string_view bytes);
+std::vector<std::uint64_t> files_of_value(std::string_view bytes);
 
 }  // namespace sluice

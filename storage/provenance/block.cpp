@@ -38,21 +38,21 @@ std::string decompress(std::string_view packed) {
   return bytes;
 }
 
-void write_occasion(Encoder& out, const Occasion& occasion) {
+void write_occasion(Encoder& out, const EventHeader& occasion) {
   out.number(static_cast<std::uint64_t>(occasion.kind)).time(occasion.time);
   out.text(occasion.processor).text(occasion.processor_type).text(occasion.relationship).text(occasion.details);
-  out.number(static_cast<std::uint64_t>(occasion.kin.kind));
-  if (occasion.kin.kind != Kin::Kind::none) out.uuid(occasion.kin.id);
+  out.number(static_cast<std::uint64_t>(occasion.relative.kind));
+  if (occasion.relative.kind != Relative::Kind::none) out.uuid(occasion.relative.id);
   out.number(occasion.replay_into ? static_cast<unsigned char>(occasion.replay_into->kind) : 0);
   if (occasion.replay_into) out.text(occasion.replay_into->name);
 }
 
-Occasion read_occasion(Decoder& in) {
+EventHeader read_occasion(Decoder& in) {
   const auto text = [&] { return std::string(in.text()); };
-  Occasion occasion{static_cast<EventKind>(in.number()), in.time(), text(), text(), text(), text()};
-  occasion.kin.kind = static_cast<Kin::Kind>(in.number());
-  if (occasion.kin.kind != Kin::Kind::none) occasion.kin.id = in.uuid();
-  if (const std::uint64_t place = in.number()) occasion.replay_into = {static_cast<PlaceName::Kind>(place), text()};
+  EventHeader occasion{static_cast<EventKind>(in.number()), in.time(), text(), text(), text(), text()};
+  occasion.relative.kind = static_cast<Relative::Kind>(in.number());
+  if (occasion.relative.kind != Relative::Kind::none) occasion.relative.id = in.uuid();
+  if (const std::uint64_t place = in.number()) occasion.replay_into = {static_cast<QueueName::Kind>(place), text()};
   return occasion;
 }
 
@@ -76,13 +76,13 @@ struct References {
 
 class BlockEncoder {
  public:
-  void add(const EventRun& run) {
-    const Kin& kin = run.occasion.kin;
-    kinds_ |= 1U << static_cast<unsigned>(run.occasion.kind);
-    if (kin.kind == Kin::Kind::parent || kin.kind == Kin::Kind::bundle) relatives_.push_back(kin.id);
-    write_occasion(runs_, run.occasion);
-    runs_.number(run.passings.size());
-    for (const Passing& passing : run.passings) add(passing, kin);
+  void add(const EventGroup& run) {
+    const Relative& kin = run.header.relative;
+    kinds_ |= 1U << static_cast<unsigned>(run.header.kind);
+    if (kin.kind == Relative::Kind::parent || kin.kind == Relative::Kind::bundle) relatives_.push_back(kin.id);
+    write_occasion(runs_, run.header);
+    runs_.number(run.transitions.size());
+    for (const Transition& passing : run.transitions) add(passing, kin);
   }
 
   std::string index(const EventRange& range) {
@@ -104,11 +104,11 @@ class BlockEncoder {
 
   std::string body() {
     ContentFiles files;
-    return compress(Encoder().text(encode_record({{}, models_}, files)).text(rows_.take()).raw(runs_.take()).take());
+    return compress(Encoder().text(encode_value({{}, models_}, files)).text(rows_.take()).raw(runs_.take()).take());
   }
 
  private:
-  using Family = BlockIndex::Family;
+  using Family = BlockIndex::SiblingRange;
 
   static void cover(std::vector<Family>& families, const Family& family) {
     if (families.empty() || families.back().seed != family.seed || !families.back().serials.absorb(family.serials)) {
@@ -116,7 +116,7 @@ class BlockEncoder {
     }
   }
 
-  void add(const Passing& passing, const Kin& kin) {
+  void add(const Transition& passing, const Relative& kin) {
     const auto& [before, after] = passing;
     const Before how = !before.traits                                ? Before::nothing
                        : before.rows().data() == after.rows().data() ? Before::same_rows
@@ -130,7 +130,7 @@ class BlockEncoder {
     after_.rows.write(runs_, rows.position);
     for (const RowTable::Serials& serials : rows.serials) {
       cover(families_, {after.traits->seed, serials});
-      if (kin.kind == Kin::Kind::original) cover(families_, {kin.id, serials});
+      if (kin.kind == Relative::Kind::original) cover(families_, {kin.id, serials});
     }
   }
 
@@ -157,11 +157,11 @@ class BlockEncoder {
 
 }  // namespace
 
-EventRange EventRange::of(const std::vector<EventRun>& runs, std::uint64_t first_id) {
+EventRange EventRange::of(const std::vector<EventGroup>& runs, std::uint64_t first_id) {
   EventRange range{first_id};
-  for (const EventRun& run : runs) {
-    for (const Passing& passing : run.passings) {
-      range.extend({first_id, passing.after.count, run.occasion.time, run.occasion.time});
+  for (const EventGroup& run : runs) {
+    for (const Transition& passing : run.transitions) {
+      range.extend({first_id, passing.after.count, run.header.time, run.header.time});
     }
   }
   return range;
@@ -179,8 +179,8 @@ void BlockIndex::decode(std::string_view bytes) {
   Decoder in(bytes);
   range = EventRange::decode(in);
   kinds = in.number();
-  families.resize(in.count());
-  for (auto& [seed, serials] : families) {
+  sibling_ranges.resize(in.count());
+  for (auto& [seed, serials] : sibling_ranges) {
     seed = in.uuid();
     serials.first = in.number();
     serials.last = serials.first + in.number();
@@ -194,14 +194,14 @@ BlockHeader BlockHeader::decode(std::string_view bytes) {
   return {in.ordered(), in.ordered(), in.ordered(), in.ordered()};
 }
 
-bool BlockHeader::fits_index(std::string_view index) const {
+bool BlockHeader::matches_index(std::string_view index) const {
   return (checksum_of(index) ^ body_size) == index_checksum;
 }
-bool BlockHeader::fits_body(std::string_view body) const { return checksum_of(body) == body_checksum; }
+bool BlockHeader::matches_body(std::string_view body) const { return checksum_of(body) == body_checksum; }
 
-std::string encode_block(const std::vector<EventRun>& runs, const EventRange& range) {
+std::string encode_block(const std::vector<EventGroup>& runs, const EventRange& range) {
   BlockEncoder writer;
-  for (const EventRun& run : runs) writer.add(run);
+  for (const EventGroup& run : runs) writer.add(run);
   const std::string index = writer.index(range);
   const std::string body = writer.body();
 
@@ -210,23 +210,23 @@ std::string encode_block(const std::vector<EventRun>& runs, const EventRange& ra
   return out.raw(index).raw(body).take();
 }
 
-std::vector<EventRun> decode_block_body(std::string_view body, const FileLookup& lookup) {
+std::vector<EventGroup> decode_block_body(std::string_view body, const FileLookup& lookup) {
   const std::string bytes = decompress(body);
   Decoder in(bytes);
-  const std::shared_ptr<const Batch> models = decode_record(in.text(), lookup).batch;
+  const std::shared_ptr<const Batch> models = decode_value(in.text(), lookup).batch;
   const auto rows = std::make_shared<std::vector<Row>>(RowTable::decode(in.text()));
   const auto siblings = [&](std::uint64_t traits, std::uint64_t position, std::uint64_t count) {
     if (!models || traits >= models->size() || position + count > rows->size()) damaged();
     return Siblings{models->groups()[traits].traits, rows, position, count};
   };
 
-  std::vector<EventRun> runs;
+  std::vector<EventGroup> runs;
   References before;
   References after;
   while (!in.at_end()) {
-    EventRun& run = runs.emplace_back(EventRun{read_occasion(in)});
-    run.passings.resize(in.count());
-    for (Passing& passing : run.passings) {
+    EventGroup& run = runs.emplace_back(EventGroup{read_occasion(in)});
+    run.transitions.resize(in.count());
+    for (Transition& passing : run.transitions) {
       const std::uint64_t count = in.number();
       const auto how = static_cast<Before>(in.number());
       const std::uint64_t old_traits = how != Before::nothing ? before.traits.read(in) : 0;

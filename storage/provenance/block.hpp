@@ -20,7 +20,7 @@ struct EventRange {
   TimePoint earliest = TimePoint::max();
   TimePoint latest = TimePoint::min();
 
-  static EventRange of(const std::vector<EventRun>& runs, std::uint64_t first_id);
+  static EventRange of(const std::vector<EventGroup>& runs, std::uint64_t first_id);
 
   /// Takes in events that come after these.
   void extend(const EventRange& later);
@@ -31,15 +31,15 @@ struct EventRange {
 
 /// What a search reads of a block to tell whether it needs the rest.
 struct BlockIndex {
-  struct Family {
+  struct SiblingRange {
     Uuid seed;
     RowTable::Serials serials;
   };
 
   EventRange range;
-  std::uint64_t kinds = 0;       ///< a bit for each EventKind
-  std::vector<Family> families;  ///< cover every flowfile that has an event, and the originals of clones
-  std::vector<Uuid> relatives;   ///< the parents and bundles that events name
+  std::uint64_t kinds = 0;                   ///< a bit for each EventKind
+  std::vector<SiblingRange> sibling_ranges;  ///< cover every flowfile that has an event, and the originals of clones
+  std::vector<Uuid> relatives;               ///< the parents and bundles that events name
 
   /// Reuses the memory that this has.
   void decode(std::string_view bytes);
@@ -55,13 +55,13 @@ struct BlockHeader {
   std::uint64_t body_checksum = 0;
 
   static BlockHeader decode(std::string_view bytes);
-  bool fits_index(std::string_view index) const;
-  bool fits_body(std::string_view body) const;
+  bool matches_index(std::string_view index) const;
+  bool matches_body(std::string_view body) const;
 };
 
-std::string encode_block(const std::vector<EventRun>& runs, const EventRange& range);
+std::string encode_block(const std::vector<EventGroup>& runs, const EventRange& range);
 
 /// Throws Error if the bytes are damaged.
-std::vector<EventRun> decode_block_body(std::string_view body, const FileLookup& lookup);
+std::vector<EventGroup> decode_block_body(std::string_view body, const FileLookup& lookup);
 
 }  // namespace sluice

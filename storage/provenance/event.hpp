@@ -37,7 +37,7 @@ inline constexpr std::array<std::string_view, 14> event_kind_names{
 inline std::string_view name_of(EventKind kind) { return event_kind_names.at(static_cast<std::size_t>(kind)); }
 
 /// The other flowfile that an event is about.
-struct Kin {
+struct Relative {
   /// The numbers are stored on disk.
   enum class Kind : std::uint8_t {
     none = 0,
@@ -49,49 +49,49 @@ struct Kin {
   Kind kind = Kind::none;
   Uuid id;
 
-  bool operator==(const Kin&) const = default;
+  bool operator==(const Relative&) const = default;
 };
 
 /// All of an event but the flowfile.
-struct Occasion {
+struct EventHeader {
   EventKind kind = EventKind::create;
   TimePoint time;
   std::string processor;
   std::string processor_type;
   std::string relationship;
   std::string details;
-  Kin kin;
+  Relative relative;
   /// For an event that begins a flowfile's life, the queue that it went into. For others, the processor's inbox.
-  std::optional<PlaceName> replay_into;
+  std::optional<QueueName> replay_into;
 
-  bool operator==(const Occasion&) const = default;
+  bool operator==(const EventHeader&) const = default;
 };
 
 /// Siblings, and row for row what they were before. New ones have no `before.traits`.
-struct Passing {
+struct Transition {
   Siblings before;
   Siblings after;
 };
 
 /// Events that differ only in their flowfiles: one for each.
-struct EventRun {
-  Occasion occasion;
-  std::vector<Passing> passings;
+struct EventGroup {
+  EventHeader header;
+  std::vector<Transition> transitions;
 };
 
 /// One thing that happened to one flowfile.
 struct Event {
   std::uint64_t id = 0;  ///< counts up from 1, in the order of the commits
-  Occasion occasion;
+  EventHeader header;
   std::optional<FlowFile> before;  ///< as it came to the processor, unless it began there
   FlowFile after;
 
   std::optional<Uuid> parent() const {
-    if (occasion.kin.kind == Kin::Kind::original) return occasion.kin.id.derive(after.row().serial);
-    return occasion.kin.kind == Kin::Kind::parent ? std::optional(occasion.kin.id) : std::nullopt;
+    if (header.relative.kind == Relative::Kind::original) return header.relative.id.derive(after.row().serial);
+    return header.relative.kind == Relative::Kind::parent ? std::optional(header.relative.id) : std::nullopt;
   }
   std::optional<Uuid> bundle() const {
-    return occasion.kin.kind == Kin::Kind::bundle ? std::optional(occasion.kin.id) : std::nullopt;
+    return header.relative.kind == Relative::Kind::bundle ? std::optional(header.relative.id) : std::nullopt;
   }
 };
 

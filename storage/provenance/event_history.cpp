@@ -11,13 +11,13 @@ using Order = SegmentReader::Order;
 
 /// Narrows a block down to events, from the coarse to the fine.
 struct Sieve {
-  std::function<bool(const Occasion&)> occasion;
-  std::function<bool(const Occasion&, const Siblings&)> siblings;
-  std::function<bool(const Occasion&, const Siblings&, const Row&, std::uint64_t id)> row;
+  std::function<bool(const EventHeader&)> occasion;
+  std::function<bool(const EventHeader&, const Siblings&)> siblings;
+  std::function<bool(const EventHeader&, const Siblings&, const Row&, std::uint64_t id)> row;
   /// Returns whether to go on.
   std::function<bool(Event)> take;
 
-  bool sift(Order order, const EventRange& range, const std::vector<EventRun>& runs) const {
+  bool sift(Order order, const EventRange& range, const std::vector<EventGroup>& runs) const {
     const auto nth = [&](std::size_t done, std::size_t count) {
       return order == Order::oldest_first ? done : count - 1 - done;
     };
@@ -42,8 +42,9 @@ struct Sieve {
   }
 
   auto visitor(Order order) const {
-    return
-        [this, order](const EventRange& range, const std::vector<EventRun>& runs) { return sift(order, range, runs); };
+    return [this, order](const EventRange& range, const std::vector<EventGroup>& runs) {
+      return sift(order, range, runs);
+    };
   }
 };
 
@@ -60,29 +61,29 @@ bool has_attributes(const FlowFile& flowfile, const AttributeMap& wanted, bool f
 
 }  // namespace
 
-History::History(const Store& store, Environment& environment)
+EventHistory::EventHistory(const Store& store, Environment& environment)
     : state_(EventLogState::read(store)),
       oldest_(environment.time_of_day() - state_.settings.max_age),
       blocks_(store, environment.files()) {}
 
-FoundEvents History::search(const EventQuery& query) {
+FoundEvents EventHistory::search(const EventQuery& query) {
   const TimePoint since = std::max(query.since, oldest_);
   std::uint64_t kinds = query.kinds.empty() ? UINT64_MAX : 0;
   for (const EventKind kind : query.kinds) kinds |= 1U << static_cast<unsigned>(kind);
-  Kindred subject;
+  LineageSet subject;
   if (query.uuid) subject.add(*query.uuid);
 
   FoundEvents found;
-  const Sieve sieve{[&](const Occasion& occasion) {
+  const Sieve sieve{[&](const EventHeader& occasion) {
                       return occasion.time >= since && occasion.time <= query.until &&
                              (query.kinds.empty() || query.kinds.contains(occasion.kind)) &&
                              (!query.processor || occasion.processor == *query.processor);
                     },
-                    [&](const Occasion&, const Siblings& siblings) {
+                    [&](const EventHeader&, const Siblings& siblings) {
                       return (!query.uuid || subject.may_have(siblings.traits->seed)) &&
                              has_attributes(siblings[0], query.attributes, true);
                     },
-                    [&](const Occasion&, const Siblings& siblings, const Row& row, std::uint64_t id) {
+                    [&](const EventHeader&, const Siblings& siblings, const Row& row, std::uint64_t id) {
                       return id < query.below_id && (!query.uuid || subject.has(siblings.traits->seed, row.serial)) &&
                              has_attributes({siblings.traits, row}, query.attributes, false);
                     },
@@ -102,13 +103,13 @@ FoundEvents History::search(const EventQuery& query) {
   return found;
 }
 
-std::optional<Event> History::event(std::uint64_t id) {
+std::optional<Event> EventHistory::event(std::uint64_t id) {
   FoundEvents found = search({.below_id = id + 1, .limit = 1});
   if (found.events.empty() || found.events.front().id != id) return std::nullopt;
   return std::move(found.events.front());
 }
 
-FoundEvents History::lineage(const Uuid& uuid, std::size_t limit) {
+FoundEvents EventHistory::lineage(const Uuid& uuid, std::size_t limit) {
   FoundEvents found;
   std::map<std::uint64_t, Event> events;
   std::size_t room = 0;
@@ -121,38 +122,38 @@ FoundEvents History::lineage(const Uuid& uuid, std::size_t limit) {
     if (events.insert(std::pair(id, std::move(event))).second) --room;
     return true;
   };
-  const auto is_retained = [&](const Occasion& occasion) { return occasion.time >= oldest_; };
+  const auto is_retained = [&](const EventHeader& occasion) { return occasion.time >= oldest_; };
 
   // A parent's events come before its child's first, so one walk back finds all ancestors.
-  Kindred subject;
+  LineageSet subject;
   subject.add(uuid);
-  Kindred ancestors = subject;
-  Kindred descendants;
+  LineageSet ancestors = subject;
+  LineageSet descendants;
   std::uint64_t first_id = 0;
-  const auto went_into_ancestor = [&](const Occasion& occasion) {
-    return occasion.kin.kind == Kin::Kind::bundle && ancestors.has(occasion.kin.id);
+  const auto went_into_ancestor = [&](const EventHeader& occasion) {
+    return occasion.relative.kind == Relative::Kind::bundle && ancestors.has(occasion.relative.id);
   };
   const Sieve back{is_retained,
-                   [&](const Occasion& occasion, const Siblings& siblings) {
+                   [&](const EventHeader& occasion, const Siblings& siblings) {
                      return went_into_ancestor(occasion) || ancestors.may_have(siblings.traits->seed);
                    },
-                   [&](const Occasion& occasion, const Siblings& siblings, const Row& row, std::uint64_t) {
+                   [&](const EventHeader& occasion, const Siblings& siblings, const Row& row, std::uint64_t) {
                      if (went_into_ancestor(occasion)) ancestors.add(siblings.traits->seed, row.serial);
                      return ancestors.has(siblings.traits->seed, row.serial);
                    },
                    [&](Event event) {
-                     const Kin& kin = event.occasion.kin;
+                     const Relative& kin = event.header.relative;
                      const Uuid seed = event.after.traits()->seed;
                      const std::uint64_t serial = event.after.row().serial;
                      if (subject.has(seed, serial)) {
                        descendants.add(seed, serial);
                        first_id = event.id;
                      }
-                     if (kin.kind == Kin::Kind::parent) ancestors.add(kin.id);
-                     if (kin.kind == Kin::Kind::original) ancestors.add(kin.id, serial);
+                     if (kin.kind == Relative::Kind::parent) ancestors.add(kin.id);
+                     if (kin.kind == Relative::Kind::original) ancestors.add(kin.id, serial);
                      // Nothing older is about a flowfile than its first event, but a bundle's members join it before
                      // that.
-                     if (!event.before && event.occasion.kind != EventKind::join) ancestors.remove(seed, serial);
+                     if (!event.before && event.header.kind != EventKind::join) ancestors.remove(seed, serial);
                      return keep(std::move(event)) && !ancestors.empty();
                    }};
   room = limit;
@@ -162,25 +163,26 @@ FoundEvents History::lineage(const Uuid& uuid, std::size_t limit) {
 
   // The subject may have left no event but those of its children.
   descendants.add(uuid);
-  const auto was_cut_from_descendant = [&](const Occasion& occasion) {
-    return occasion.kin.kind == Kin::Kind::parent && descendants.has(occasion.kin.id);
+  const auto was_cut_from_descendant = [&](const EventHeader& occasion) {
+    return occasion.relative.kind == Relative::Kind::parent && descendants.has(occasion.relative.id);
   };
-  const Sieve forth{is_retained,
-                    [&](const Occasion& occasion, const Siblings& siblings) {
-                      return was_cut_from_descendant(occasion) || descendants.may_have(siblings.traits->seed) ||
-                             (occasion.kin.kind == Kin::Kind::original && descendants.may_have(occasion.kin.id));
-                    },
-                    [&](const Occasion& occasion, const Siblings& siblings, const Row& row, std::uint64_t) {
-                      if (was_cut_from_descendant(occasion) ||
-                          (occasion.kin.kind == Kin::Kind::original && descendants.has(occasion.kin.id, row.serial))) {
-                        descendants.add(siblings.traits->seed, row.serial);
-                      }
-                      return descendants.has(siblings.traits->seed, row.serial);
-                    },
-                    [&](Event event) {
-                      if (const std::optional<Uuid> bundle = event.bundle()) descendants.add(*bundle);
-                      return keep(std::move(event));
-                    }};
+  const Sieve forth{
+      is_retained,
+      [&](const EventHeader& occasion, const Siblings& siblings) {
+        return was_cut_from_descendant(occasion) || descendants.may_have(siblings.traits->seed) ||
+               (occasion.relative.kind == Relative::Kind::original && descendants.may_have(occasion.relative.id));
+      },
+      [&](const EventHeader& occasion, const Siblings& siblings, const Row& row, std::uint64_t) {
+        if (was_cut_from_descendant(occasion) ||
+            (occasion.relative.kind == Relative::Kind::original && descendants.has(occasion.relative.id, row.serial))) {
+          descendants.add(siblings.traits->seed, row.serial);
+        }
+        return descendants.has(siblings.traits->seed, row.serial);
+      },
+      [&](Event event) {
+        if (const std::optional<Uuid> bundle = event.bundle()) descendants.add(*bundle);
+        return keep(std::move(event));
+      }};
   // Only a first event shows that no child came before it.
   if (first_id != 0 && (!events.contains(first_id) || events.at(first_id).before)) first_id = 0;
   room = limit;

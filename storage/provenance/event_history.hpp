@@ -30,10 +30,10 @@ struct FoundEvents {
 
 /// Questions about the events that were committed when it was made. It works while an engine runs. Memory follows the
 /// limits that it is given, not the size of the history. Not thread-safe.
-class History {
+class EventHistory {
  public:
   /// Both must outlive it, and the store also the events that it returns.
-  History(const Store& store, Environment& environment);
+  EventHistory(const Store& store, Environment& environment);
 
   /// The newest that match.
   FoundEvents search(const EventQuery& query);

@@ -51,7 +51,7 @@ bool EventLog::crowds_live_data() const {
       if (space.total == 0 || total_size_ <= reserve / min_segments) return false;
       return space.free / 2 < reserve ||
              (total_size_ > space.free / min_segments &&
-              store_.budget().lacks_room_on(store_.files().status(directory).value_or(FileStatus{}).device));
+              store_.budget().needs_space_on(store_.files().status(directory).value_or(FileStatus{}).device));
     } catch (const FileError&) {
       return false;  // writing there will tell what is wrong
     }
@@ -69,7 +69,7 @@ bool EventLog::is_full(const Segment& segment, TimePoint now) const {
          segment.range.earliest < now - settings.max_age / min_segments;
 }
 
-void EventLog::append(const std::vector<EventRun>& runs) {
+void EventLog::append(const std::vector<EventGroup>& runs) {
   const EventRange range = EventRange::of(runs, state_.next_id);
   if (range.count == 0) return;
   try {

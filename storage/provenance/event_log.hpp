@@ -30,7 +30,7 @@ class EventLog {
   bool has_excess() const { return is_out_of_bounds() || crowds_live_data(); }
 
   /// Writes one block, which counts from the next commit on.
-  void append(const std::vector<EventRun>& runs);
+  void append(const std::vector<EventGroup>& runs);
 
   /// Commits the changes, and with them all that was appended. Throws only what Store::commit() does.
   void commit(Changes& changes);

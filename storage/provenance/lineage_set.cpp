@@ -29,42 +29,42 @@ Uuid parse_uuid(std::string_view text) {
   return uuid;
 }
 
-void Kindred::add(const Uuid& uuid) {
+void LineageSet::add(const Uuid& uuid) {
   if (uuids_.insert(as_shown(uuid)).second) unidentified_.insert(as_shown(uuid));
 }
 
-void Kindred::add(const Uuid& seed, std::uint64_t serial) {
+void LineageSet::add(const Uuid& seed, std::uint64_t serial) {
   const Uuid uuid = as_shown(seed.derive(serial));
   uuids_.insert(uuid);
   unidentified_.erase(uuid);
   identified_.emplace(seed, serial);
 }
 
-void Kindred::remove(const Uuid& seed, std::uint64_t serial) {
+void LineageSet::remove(const Uuid& seed, std::uint64_t serial) {
   uuids_.erase(as_shown(seed.derive(serial)));
   identified_.erase({seed, serial});
 }
 
-bool Kindred::has(const Uuid& uuid) const { return uuids_.contains(as_shown(uuid)); }
+bool LineageSet::has(const Uuid& uuid) const { return uuids_.contains(as_shown(uuid)); }
 
-bool Kindred::has(const Uuid& seed, std::uint64_t serial) {
+bool LineageSet::has(const Uuid& seed, std::uint64_t serial) {
   if (!unidentified_.empty() && unidentified_.contains(as_shown(seed.derive(serial)))) add(seed, serial);
   return identified_.contains({seed, serial});
 }
 
-bool Kindred::may_have(const Uuid& seed) const {
+bool LineageSet::may_have(const Uuid& seed) const {
   const auto next = identified_.lower_bound({seed, 0});
   return !unidentified_.empty() || (next != identified_.end() && next->first == seed);
 }
 
-void Kindred::identify(const BlockIndex::Family& family) {
+void LineageSet::identify(const BlockIndex::SiblingRange& family) {
   for (std::uint64_t serial = family.serials.first; serial <= family.serials.last && !unidentified_.empty(); ++serial) {
     if (unidentified_.contains(as_shown(family.seed.derive(serial)))) add(family.seed, serial);
   }
 }
 
-bool Kindred::may_be_in(const BlockIndex& index) {
-  for (const BlockIndex::Family& family : index.families) {
+bool LineageSet::may_be_in(const BlockIndex& index) {
+  for (const BlockIndex::SiblingRange& family : index.sibling_ranges) {
     identify(family);
     const auto next = identified_.lower_bound({family.seed, family.serials.first});
     if (next != identified_.end() && *next <= std::pair(family.seed, family.serials.last)) return true;

@@ -17,7 +17,7 @@ Uuid parse_uuid(std::string_view text);
 ///
 /// Events name a flowfile by seed and serial, and no uuid is stored for it. So one that is known only by its uuid is
 /// found by deriving the uuid of each flowfile that goes by, and from then on costs next to nothing.
-class Kindred {
+class LineageSet {
  public:
   void add(const Uuid& uuid);
   void add(const Uuid& seed, std::uint64_t serial);
@@ -34,7 +34,7 @@ class Kindred {
   bool may_be_in(const BlockIndex& index);
 
  private:
-  void identify(const BlockIndex::Family& family);
+  void identify(const BlockIndex::SiblingRange& family);
 
   std::set<Uuid> uuids_;
   std::set<Uuid> unidentified_;

@@ -41,7 +41,7 @@ Contents read_contents(File& file, std::uint64_t size) {
     const std::uint64_t left = size - offset - BlockHeader::size;
     if (header.index_size > left || header.body_size > left - header.index_size) break;
     const std::string_view index = bytes_at(offset + BlockHeader::size, header.index_size);
-    if (!header.fits_index(index)) break;
+    if (!header.matches_index(index)) break;
     contents.blocks.push_back({header, offset, contents.indexes.size()});
     contents.indexes += index;
     offset += BlockHeader::size + header.index_size + header.body_size;
@@ -74,7 +74,7 @@ bool SegmentReader::walk(const Segment& segment, Order order, const Visitor& vis
   }
   if (order == Order::newest_first) std::ranges::reverse(contents.blocks);
 
-  const FileLookup lookup = [this](std::uint64_t id) { return store_.past_content(id); };
+  const FileLookup lookup = [this](std::uint64_t id) { return store_.historical_content(id); };
   BlockIndex index;
   for (const auto& [header, offset, index_offset] : contents.blocks) {
     index.decode(std::string_view(contents.indexes).substr(index_offset, header.index_size));
@@ -82,7 +82,7 @@ bool SegmentReader::walk(const Segment& segment, Order order, const Visitor& vis
 
     std::string body(header.body_size, '\0');
     file->read(offset + BlockHeader::size + header.index_size, body);
-    if (!header.fits_body(body)) {
+    if (!header.matches_body(body)) {
       problems_.insert(fmt::format("{} is damaged: events {} to {} are left out", *path, index.range.first_id,
                                    index.range.first_id + index.range.count - 1));
     } else if (!visitor.visit(index.range, decode_block_body(body, lookup))) {

@@ -22,7 +22,7 @@ class SegmentReader {
     /// Asked of each block that may matter.
     std::function<bool(const BlockIndex&)> matters;
     /// Returns whether to go on.
-    std::function<bool(const EventRange&, const std::vector<EventRun>&)> visit;
+    std::function<bool(const EventRange&, const std::vector<EventGroup>&)> visit;
   };
 
   SegmentReader(const Store& store, FileSystem& files)

@@ -29,14 +29,14 @@ std::optional<std::string> Segment::find(const Store& store, FileSystem& files) 
 void Segment::write(Changes& changes) const {
   Encoder out;
   range.encode(out.number(size));
-  changes[key_of(number)] = Record{out.take()};
+  changes[key_of(number)] = StoredValue{out.take()};
 }
 
 void Segment::erase(Changes& changes) const { changes[key_of(number)] = std::nullopt; }
 
 std::deque<Segment> read_segments(const Store& store) {
   std::deque<Segment> segments;
-  store.scan(segments_prefix, {}, [&](std::string_view key, const Record& record) {
+  store.scan(segments_prefix, {}, [&](std::string_view key, const StoredValue& record) {
     Decoder in(record.bytes);
     segments.push_back({Decoder(key.substr(segments_prefix.size())).ordered(), in.number(), EventRange::decode(in)});
     return true;
@@ -45,7 +45,7 @@ std::deque<Segment> read_segments(const Store& store) {
 }
 
 EventLogState EventLogState::read(const Store& store) {
-  const std::optional<Record> record = store.get(state_key);
+  const std::optional<StoredValue> record = store.get(state_key);
   if (!record) return {};
   Decoder in(record->bytes);
   return {{in.flag(), {in.number()}, Duration(in.integer())}, in.number(), in.number(), EventRange::decode(in)};
@@ -58,6 +58,6 @@ std::string EventLogState::encode() const {
   return out.take();
 }
 
-void EventLogState::write(Changes& changes) const { changes[state_key] = Record{encode()}; }
+void EventLogState::write(Changes& changes) const { changes[state_key] = StoredValue{encode()}; }
 
 }  // namespace sluice

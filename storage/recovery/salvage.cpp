@@ -29,11 +29,11 @@ class Salvage {
       : files_(files), fresh_(directory, files, Database::Mode::create, bytes) {}
 
   void take(std::string_view key, std::string_view value) {
-    if (key.starts_with(ContentAccount::prefix)) {
-      accounts_[ContentAccount::id_in(key)] = ContentAccount::decode(value);
+    if (key.starts_with(ContentFileRecord::prefix)) {
+      accounts_[ContentFileRecord::id_in(key)] = ContentFileRecord::decode(value);
       return;
     }
-    if (!is_internal_key(key)) add_uses(uses_, value, 1);
+    if (!is_internal_key(key)) add_references(uses_, value, 1);
     put(key, value);
   }
 
@@ -44,7 +44,7 @@ class Salvage {
       for (const ContentLocation& location : list_content(files_, directory)) {
         const auto account = accounts_.find(location.name.id);
         const auto use = uses_.find(location.name.id);
-        if (account != accounts_.end() && use != uses_.end() && account->second.use == use->second) continue;
+        if (account != accounts_.end() && use != uses_.end() && account->second.references == use->second) continue;
         keep(files_, location.path(), quarantine_in(directory.path), location.name.text());
         ++kept;
       }
@@ -53,7 +53,8 @@ class Salvage {
   }
 
   void finish() {
-    for (const auto& [id, use] : uses_) put(ContentAccount::key(id), ContentAccount{use, accounts_[id].seal}.encode());
+    for (const auto& [id, use] : uses_)
+      put(ContentFileRecord::key(id), ContentFileRecord{use, accounts_[id].checkpoint}.encode());
     put(recount_key, {});
     if (writing_) writing_->commit();
   }
@@ -71,10 +72,10 @@ class Salvage {
 
   FileSystem& files_;
   const Database fresh_;
-  std::optional<Database::Writing> writing_;
+  std::optional<Database::WriteTransaction> writing_;
   std::uint64_t uncommitted_ = 0;
-  std::map<std::uint64_t, ContentAccount> accounts_;
-  ContentUses uses_;
+  std::map<std::uint64_t, ContentFileRecord> accounts_;
+  ReferenceCounts uses_;
 };
 
 }  // namespace
@@ -95,7 +96,7 @@ void salvage(std::unique_ptr<Database> damaged, const std::string& directory,
   for (const std::string& litter : files.list(workshop)) files.remove(fmt::format("{}/{}", workshop, litter));
   {
     Salvage salvage(workshop, files, old.size);
-    const DatabaseDamage damage = damaged->survey([&](auto key, auto value) { salvage.take(key, value); });
+    const DatabaseDamage damage = damaged->scan_intact([&](auto key, auto value) { salvage.take(key, value); });
     const std::size_t kept = salvage.keep_doubtful_content(content);
     salvage.finish();
     write_small_file(files, quarantine, name + std::string(report_suffix),

@@ -11,19 +11,20 @@ namespace {
 /// What the intact records of one commit say.
 struct Census {
   explicit Census(const Database& database) {
-    damage = database.survey([&](std::string_view key, std::string_view value) {
-      if (key.starts_with(ContentAccount::prefix)) accounts[ContentAccount::id_in(key)] = ContentAccount::decode(value);
+    damage = database.scan_intact([&](std::string_view key, std::string_view value) {
+      if (key.starts_with(ContentFileRecord::prefix))
+        accounts[ContentFileRecord::id_in(key)] = ContentFileRecord::decode(value);
       if (is_internal_key(key)) return;
       ++records;
-      add_uses(uses, value, 1);
+      add_references(uses, value, 1);
       add_ranges(value, [&](std::uint64_t id) { return &ranges[id]; });
     });
   }
 
   DatabaseDamage damage;
   std::uint64_t records = 0;
-  std::map<std::uint64_t, ContentAccount> accounts;
-  ContentUses uses;
+  std::map<std::uint64_t, ContentFileRecord> accounts;
+  ReferenceCounts uses;
   std::map<std::uint64_t, ByteRanges> ranges;
 };
 
@@ -31,7 +32,8 @@ std::optional<Finding> read_content(std::uint64_t id, Census& census, ContentSto
   try {
     const std::shared_ptr<const ContentReader> reader = content.open(id);
     std::uint64_t needed = 0;
-    reader->read(census.ranges[id].joined(), census.accounts[id].seal, {}, [&](auto piece) { needed += piece.size(); });
+    reader->read(census.ranges[id].joined(), census.accounts[id].checkpoint, {},
+                 [&](auto piece) { needed += piece.size(); });
     result.content_bytes += reader->file().status().size;
     result.needed_bytes += needed;
     return std::nullopt;
@@ -56,12 +58,13 @@ Verification verify_store(const Database& database, ContentStore& content) {
 
   for (const auto& [id, use] : census.uses) census.accounts.try_emplace(id);
   for (const auto& [id, account] : census.accounts) {
-    const ContentUse found = census.uses.contains(id) ? census.uses.at(id) : ContentUse{};
-    if (found == account.use || census.damage.any()) continue;
+    const ReferenceCount found = census.uses.contains(id) ? census.uses.at(id) : ReferenceCount{};
+    if (found == account.references || census.damage.any()) continue;
     result.findings.push_back(
         {Finding::Kind::wrong_count,
          fmt::format("{} is counted as needed by {} records for {} bytes, but a full scan finds {} for {}",
-                     content.locate(id).path(), account.use.records, account.use.bytes, found.records, found.bytes)});
+                     content.locate(id).path(), account.references.records, account.references.bytes, found.records,
+                     found.bytes)});
   }
 
   std::vector<std::uint64_t> suspects;

@@ -51,10 +51,10 @@ DiskBudget::DiskBudget(const DataDirectory& directory, const ContentStore& conte
     if (std::ranges::find(disks_, place.device, &Disk::device) != disks_.end()) continue;
     disks_.push_back({place.path, place.device});
   }
-  note(directory.database().size());
+  record_metadata_size(directory.database().size());
 }
 
-void DiskBudget::note(const Database::Size& metadata) {
+void DiskBudget::record_metadata_size(const Database::Size& metadata) {
   metadata_used_ = metadata.used;
   metadata_reusable_ = metadata.reusable;
 }
@@ -70,7 +70,7 @@ std::int64_t DiskBudget::room_in(const std::string& path, std::uint64_t reusable
   return as_signed(space.free + std::min(reusable, reserve)) - as_signed(reserve);
 }
 
-void DiskBudget::give_way(std::uint64_t bytes) {
+void DiskBudget::free_up(std::uint64_t bytes) {
   while (limit_.bytes > 0 && live_bytes() + retained_.bytes() + bytes > limit_.bytes && retained_.drop_oldest()) {
   }
   std::uint64_t most_free = 0;
@@ -112,17 +112,17 @@ std::uint64_t DiskBudget::note_room(std::uint64_t most_free) const {
   return room_ = room;
 }
 
-std::uint64_t DiskBudget::room_of(const ContentDirectory& directory) const {
+std::uint64_t DiskBudget::free_space_in(const ContentDirectory& directory) const {
   return free_for_content(files_.space(directory.path));
 }
 
 bool DiskBudget::is_tight() const { return content_.live_bytes() * room_for_each_queued_byte >= room_ || is_spent(); }
 
-bool DiskBudget::lacks_room_on(std::uint64_t device) const {
+bool DiskBudget::needs_space_on(std::uint64_t device) const {
   return holds_content(device) && std::max<std::uint64_t>(content_.live_bytes(), wanted_) > room_;
 }
 
-std::optional<std::string> DiskBudget::shortage(const Intake& intake) const {
+std::optional<std::string> DiskBudget::shortage(const SpaceRequest& intake) const {
   const bool is_far_ahead = intake.may_use_reserve && intake.backlog.bytes > limit_.bytes / 4;
   if ((intake.begins_batch || is_far_ahead) && is_spent()) {
     return fmt::format(
@@ -135,9 +135,10 @@ std::optional<std::string> DiskBudget::shortage(const Intake& intake) const {
   return content_shortage(intake);
 }
 
-std::optional<std::string> DiskBudget::content_shortage(const Intake& intake) const {
+std::optional<std::string> DiskBudget::content_shortage(const SpaceRequest& intake) const {
   std::uint64_t most_free = 0;
-  for (const ContentDirectory& directory : content_.directories()) most_free = std::max(most_free, room_of(directory));
+  for (const ContentDirectory& directory : content_.directories())
+    most_free = std::max(most_free, free_space_in(directory));
   const std::uint64_t room = note_room(most_free);
   const std::string& path = content_.directories().front().path;
   if (room < intake.bytes) {

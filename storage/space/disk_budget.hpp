@@ -32,32 +32,32 @@ class DiskBudget {
              const Settings& settings);
 
   /// Call it after each commit.
-  void note(const Database::Size& metadata);
+  void record_metadata_size(const Database::Size& metadata);
 
   /// Drops retained content until `bytes` more fit or none is left, and sheds or restores the ballast.
-  void give_way(std::uint64_t bytes);
+  void free_up(std::uint64_t bytes);
 
   /// Why there is no room for this, if so. The text stays the same for as long as the cause does.
-  std::optional<std::string> shortage(const Intake& intake) const;
+  std::optional<std::string> shortage(const SpaceRequest& intake) const;
 
   /// How much content a processor could write to the emptiest disk, as of the last give_way() or shortage().
-  std::uint64_t room() const { return room_; }
+  std::uint64_t free_space() const { return room_; }
 
   /// How much one run should make at most, unless one flowfile is larger.
-  std::uint64_t room_for_one_run() const { return room_ / 32 + 1; }
+  std::uint64_t space_for_one_run() const { return room_ / 32 + 1; }
 
   /// The same as room() for one directory, now.
-  std::uint64_t room_of(const ContentDirectory& directory) const;
+  std::uint64_t free_space_in(const ContentDirectory& directory) const;
 
   /// Whether live content is large enough, beside room() or the budget, for a backlog to hold up a writer. It makes no
   /// system call.
   bool is_tight() const;
 
   /// Notes that a processor was refused this much.
-  void note_wanted(std::uint64_t bytes) { wanted_ = bytes; }
+  void record_refused_bytes(std::uint64_t bytes) { wanted_ = bytes; }
 
   /// Whether content has a use for more room on this device than it has: to be copied once, or for a refused output.
-  bool lacks_room_on(std::uint64_t device) const;
+  bool needs_space_on(std::uint64_t device) const;
 
   /// The content directory whose turn it is among those with room for `bytes`, or else the one with the most free.
   const ContentDirectory& next_directory(std::uint64_t bytes);
@@ -77,7 +77,7 @@ class DiskBudget {
   bool holds_content(std::uint64_t device) const;
   std::uint64_t note_room(std::uint64_t most_free) const;
   std::optional<std::string> reserve_shortage(std::uint64_t bytes) const;
-  std::optional<std::string> content_shortage(const Intake& intake) const;
+  std::optional<std::string> content_shortage(const SpaceRequest& intake) const;
 
   const ContentStore& content_;
   RetainedContent& retained_;

@@ -28,7 +28,7 @@ void Reclaimer::tolerate(Action action) {
   }
 }
 
-std::optional<TimePoint> Reclaimer::tidy(TimePoint now, const std::stop_token& stop) {
+std::optional<TimePoint> Reclaimer::reclaim(TimePoint now, const std::stop_token& stop) {
   const std::lock_guard lock(mutex_);
   now_ = now;
   const bool is_awaited = content_.begin_sweep();
@@ -38,23 +38,23 @@ std::optional<TimePoint> Reclaimer::tidy(TimePoint now, const std::stop_token& s
   for (const std::string& path : std::exchange(unremoved_, {})) tolerate([&] { remove(path, stop); });
   collect(stop);
   const std::optional<TimePoint> trimming = trim_what_is_due(is_awaited, stop);
-  budget_.give_way(0);
+  budget_.free_up(0);
   const std::optional<TimePoint> expiry = retained_.expire(now);
   if (failure_) throw Error(*std::exchange(failure_, std::nullopt));
   return trimming && expiry ? std::min(trimming, expiry) : std::max(trimming, expiry);
 }
 
-std::optional<std::string> Reclaimer::shortage(const Intake& intake, const std::stop_token& stop) {
+std::optional<std::string> Reclaimer::shortage(const SpaceRequest& intake, const std::stop_token& stop) {
   try {
     if (!budget_.shortage(intake)) return std::nullopt;
     const std::lock_guard lock(mutex_);
     const PathLock leave(content_.directories().front().path);
     const bool may_free = leave.try_take(PathLock::Kind::exclusive);
     if (may_free) collect(stop);
-    budget_.give_way(intake.bytes);
+    budget_.free_up(intake.bytes);
     if (may_free && budget_.shortage(intake)) {
       trim(content_.sparse_files(), stop);
-      budget_.give_way(intake.bytes);
+      budget_.free_up(intake.bytes);
     }
     return budget_.shortage(intake);
   } catch (const FileError& error) {
@@ -67,7 +67,7 @@ void Reclaimer::collect(const std::stop_token& stop) {
     tolerate([&] {
       const std::optional<ContentStore::Garbage> garbage = content_.take_garbage();
       has_more = garbage.has_value();
-      if (garbage) retire(garbage->file, garbage->is_history, stop);
+      if (garbage) retire(garbage->file, garbage->is_retainable, stop);
     });
   }
 }
@@ -90,7 +90,7 @@ std::optional<TimePoint> Reclaimer::trim_what_is_due(bool is_awaited, const std:
   std::map<std::uint64_t, TimePoint> waiting;
   for (const std::uint64_t id : content_.sparse_files()) {
     const TimePoint since = std::min(now_, sparse_since_.try_emplace(id, now_).first->second);
-    if (is_awaited || std::max(since, std::min(last_trimming_, now_)) + patience <= now_) {
+    if (is_awaited || std::max(since, std::min(last_trimming_, now_)) + trim_delay <= now_) {
       due.insert(id);
     } else {
       waiting.emplace(id, since);
@@ -101,19 +101,19 @@ std::optional<TimePoint> Reclaimer::trim_what_is_due(bool is_awaited, const std:
   trim(due, stop);
   if (sparse_since_.empty()) return std::nullopt;
   const auto first = std::ranges::min_element(sparse_since_, {}, [](const auto& entry) { return entry.second; });
-  return std::max(first->second, last_trimming_) + patience;
+  return std::max(first->second, last_trimming_) + trim_delay;
 }
 
 void Reclaimer::trim(const std::set<std::uint64_t>& ids, const std::stop_token& stop) {
   if (ids.empty()) return;
   std::map<std::uint64_t, ByteRanges> needed;
   for (const std::uint64_t id : ids) {
-    content_.pass_over(id);
+    content_.skip_trimming(id);
     needed.emplace(id, max_ranges);
   }
   const auto wanted = [&](std::uint64_t id) { return ids.contains(id) ? &needed.at(id) : nullptr; };
   tolerate([&] {
-    Database::Reading(database_).scan({}, {}, [&](std::string_view key, std::string_view stored) {
+    Database::ReadTransaction(database_).scan({}, {}, [&](std::string_view key, std::string_view stored) {
       if (stop.stop_requested()) throw Stopped();
       if (!is_internal_key(key)) add_ranges(stored, wanted);
       return true;
@@ -129,16 +129,16 @@ void Reclaimer::trim(std::uint64_t id, ByteRanges& needed, const std::stop_token
   std::optional<ContentReader> reader(std::in_place, original, files);
   std::vector<ByteRange> ranges;
   for (const ByteRange& range : needed.joined()) {
-    for (const ByteRange& part : reader->held(range)) ranges.push_back(part);
+    for (const ByteRange& part : reader->available_ranges(range)) ranges.push_back(part);
   }
   const SizedContent trimmed{{original.directory, {id, Form::trimmed}}, ContentReader::trimmed_size(ranges)};
   if (trimmed.bytes > reader->file().status().size / 2) return;
 
-  budget_.give_way(trimmed.bytes);
+  budget_.free_up(trimmed.bytes);
   const std::string unfinished = ContentLocation{original.directory, {id, Form::trimming}}.path();
   try {
     const std::unique_ptr<File> target = files.open(unfinished, OpenMode::create_private);
-    reader->write_trimmed(ranges, content_.seal_of(id), *target, stop);
+    reader->write_trimmed(ranges, content_.checkpoint_of(id), *target, stop);
     target->sync();
     files.rename(unfinished, trimmed.location.path());
   } catch (const Error&) {

@@ -18,16 +18,16 @@ class Reclaimer {
  public:
   /// How long a file stays mostly unneeded before it is trimmed, as most are about to go anyway. Finding the needed
   /// ranges reads all records, so it is also the least time between two trimmings.
-  static constexpr Duration patience = std::chrono::seconds(5);
+  static constexpr Duration trim_delay = std::chrono::seconds(5);
 
   Reclaimer(const Database& database, ContentStore& content, RetainedContent& retained, DiskBudget& budget)
       : database_(database), content_(content), retained_(retained), budget_(budget) {}
 
   /// See Store::tidy().
-  std::optional<TimePoint> tidy(TimePoint now, const std::stop_token& stop);
+  std::optional<TimePoint> reclaim(TimePoint now, const std::stop_token& stop);
 
   /// See Store::shortage().
-  std::optional<std::string> shortage(const Intake& intake, const std::stop_token& stop);
+  std::optional<std::string> shortage(const SpaceRequest& intake, const std::stop_token& stop);
 
  private:
   void collect(const std::stop_token& stop);

@@ -8,30 +8,30 @@ namespace {
 
 constexpr const char* standing_key = "ce";
 
-std::string marks_prefix(Mark mark) { return std::string(cluster_prefix) + static_cast<char>(mark); }
+std::string marks_prefix(Watermark mark) { return std::string(cluster_prefix) + static_cast<char>(mark); }
 
 }  // namespace
 
-std::optional<Standing> Standing::read(const Store& store) {
-  const std::optional<Record> record = store.get(standing_key);
+std::optional<MembershipRecord> MembershipRecord::read(const Store& store) {
+  const std::optional<StoredValue> record = store.get(standing_key);
   if (!record) return std::nullopt;
   Decoder in(record->bytes);
-  Standing standing{std::string(in.text()), in.member(), in.term()};
+  MembershipRecord standing{std::string(in.text()), in.member(), in.term()};
   for (std::size_t left = in.count(); left > 0; --left) standing.successors.push_back(in.term());
-  standing.is_passing_signals = in.flag();
-  standing.heir = in.member();
+  standing.is_transferring_signals = in.flag();
+  standing.drain_target = in.member();
   standing.has_left = in.flag();
   return standing;
 }
 
-void Standing::write(Changes& changes) const {
+void MembershipRecord::write(Changes& changes) const {
   Encoder out;
   out.text(cluster).number(self).term(term).number(successors.size());
   for (const Term& successor : successors) out.term(successor);
-  changes[standing_key] = {out.flag(is_passing_signals).number(heir).flag(has_left).take()};
+  changes[standing_key] = {out.flag(is_transferring_signals).number(drain_target).flag(has_left).take()};
 }
 
-Term Standing::keeper_of(Term lineage) const {
+Term MembershipRecord::signal_owner_term(Term lineage) const {
   if (lineage.primary == 0) lineage.primary = self;
   return lineage.primary == self ? successor_of(lineage, successors).value_or(lineage) : lineage;
 }
@@ -41,40 +41,40 @@ std::optional<Term> successor_of(Term term, const std::vector<Term>& successors)
   return later == successors.end() ? std::nullopt : std::optional(*later);
 }
 
-PlaceName transit_place() { return {PlaceName::Kind::transit, "to other nodes"}; }
+QueueName transit_place() { return {QueueName::Kind::transit, "to other nodes"}; }
 
 std::string outbox_prefix(MemberId to) { return Encoder(outboxes_prefix).ordered(to).take(); }
 
-std::string shipment_key(MemberId to, std::uint64_t sequence) {
+std::string outbox_key(MemberId to, std::uint64_t sequence) {
   return Encoder(outbox_prefix(to)).ordered(sequence).take();
 }
 
-std::uint64_t sequence_of_shipment(std::string_view key) { return Decoder(key.substr(key.size() - 8)).ordered(); }
+std::uint64_t sequence_in_outbox_key(std::string_view key) { return Decoder(key.substr(key.size() - 8)).ordered(); }
 
-void read_shipment_keys(const Store& store, const std::function<bool(MemberId, std::uint64_t)>& visit) {
+void read_outbox_keys(const Store& store, const std::function<bool(MemberId, std::uint64_t)>& visit) {
   store.scan_keys(outboxes_prefix, {}, [&](std::string_view key) {
     return visit(static_cast<MemberId>(Decoder(key.substr(outboxes_prefix.size())).ordered()),
-                 sequence_of_shipment(key));
+                 sequence_in_outbox_key(key));
   });
 }
 
-void write_mark(Changes& changes, Mark mark, MemberId member, std::uint64_t sequence) {
+void write_watermark(Changes& changes, Watermark mark, MemberId member, std::uint64_t sequence) {
   changes[Encoder(marks_prefix(mark)).number(member).take()] = {Encoder().number(sequence).take()};
 }
 
-std::map<MemberId, std::uint64_t> read_marks(const Store& store, Mark mark) {
+std::map<MemberId, std::uint64_t> read_watermarks(const Store& store, Watermark mark) {
   std::map<MemberId, std::uint64_t> marks;
   const std::string prefix = marks_prefix(mark);
-  store.scan(prefix, {}, [&](std::string_view key, const Record& record) {
+  store.scan(prefix, {}, [&](std::string_view key, const StoredValue& record) {
     marks[Decoder(key.substr(prefix.size())).member()] = Decoder(record.bytes).number();
     return true;
   });
   return marks;
 }
 
-std::string led_key(std::string_view state_prefix) { return Encoder("cs").raw(state_prefix).take(); }
+std::string primary_term_key(std::string_view state_prefix) { return Encoder("cs").raw(state_prefix).take(); }
 
-Record Hold::record() const {
+StoredValue HeldBatch::record() const {
   Encoder out;
   out.text(processor).number(static_cast<std::uint64_t>(destination.kind)).text(destination.name);
   out.text(relationship).flag(signal.has_value());
@@ -82,16 +82,16 @@ Record Hold::record() const {
   return {out.take(), batch};
 }
 
-Hold Hold::from(const Record& record) {
+HeldBatch HeldBatch::from(const StoredValue& record) {
   Decoder in(record.bytes);
   return {std::string(in.text()),
-          {static_cast<PlaceName::Kind>(in.number()), std::string(in.text())},
+          {static_cast<QueueName::Kind>(in.number()), std::string(in.text())},
           std::string(in.text()),
           in.flag() ? std::optional(std::string(in.text())) : std::nullopt,
           record.batch};
 }
 
-std::optional<Hold> Hold::next(const Table& table, std::string& key) {
+std::optional<HeldBatch> HeldBatch::next(const Table& table, std::string& key) {
   const std::optional<std::string> found = table.next(prefix, key);
   if (!found) return std::nullopt;
   key = *found;

@@ -19,69 +19,69 @@ namespace sluice {
 inline constexpr const char* cluster_prefix = "c";
 
 /// A directory's place in its cluster. It changes only while the flow is at rest.
-struct Standing {
+struct MembershipRecord {
   std::string cluster;
   MemberId self = 0;
   Term term;  ///< the latest that it has acted on
 
   /// The terms of others to whom it has handed its signals, rising. Each stands for this member's earlier terms.
   std::vector<Term> successors;
-  bool is_passing_signals = false;  ///< to the last of them
+  bool is_transferring_signals = false;  ///< to the last of them
 
-  MemberId heir = 0;  ///< once it drains
+  MemberId drain_target = 0;  ///< once it drains
   bool has_left = false;
 
   /// Nothing if the directory belongs to no cluster.
-  static std::optional<Standing> read(const Store& store);
+  static std::optional<MembershipRecord> read(const Store& store);
   void write(Changes& changes) const;
 
   /// The next term on the way to the keeper of a lineage's signals. Its primary is `self` if they are kept here.
-  Term keeper_of(Term lineage) const;
-  bool keeps_signals_of(Term lineage) const { return keeper_of(lineage).primary == self; }
+  Term signal_owner_term(Term lineage) const;
+  bool owns_signals_of(Term lineage) const { return signal_owner_term(lineage).primary == self; }
 };
 
 /// The first of `successors` that is later than `term`, if any.
 std::optional<Term> successor_of(Term term, const std::vector<Term>& successors);
 
 /// Where flowfiles are counted from when they are given to another member until it has confirmed them.
-PlaceName transit_place();
+QueueName transit_place();
 
 /// Each member has an outbox for each other, in the order of the commits. Member 0 stands for the cluster's state.
 inline constexpr std::string_view outboxes_prefix = "cm";
 std::string outbox_prefix(MemberId to);
-std::string shipment_key(MemberId to, std::uint64_t sequence);
-std::uint64_t sequence_of_shipment(std::string_view key);
+std::string outbox_key(MemberId to, std::uint64_t sequence);
+std::uint64_t sequence_in_outbox_key(std::string_view key);
 
 /// Visits the outboxes' keys, by member and sequence, while `visit` returns true.
-void read_shipment_keys(const Store& store, const std::function<bool(MemberId to, std::uint64_t sequence)>& visit);
+void read_outbox_keys(const Store& store, const std::function<bool(MemberId to, std::uint64_t sequence)>& visit);
 
 /// The sequence of the last shipment that came from each member, or that each has confirmed.
-enum class Mark : char { received = 'r', confirmed = 'a' };
-void write_mark(Changes& changes, Mark mark, MemberId member, std::uint64_t sequence);
-std::map<MemberId, std::uint64_t> read_marks(const Store& store, Mark mark);
+enum class Watermark : char { received = 'r', confirmed = 'a' };
+void write_watermark(Changes& changes, Watermark mark, MemberId member, std::uint64_t sequence);
+std::map<MemberId, std::uint64_t> read_watermarks(const Store& store, Watermark mark);
 
 /// Holds the number of the term in which a `primary_only` processor's state was last that of the cluster.
-std::string led_key(std::string_view state_prefix);
+std::string primary_term_key(std::string_view state_prefix);
 
 /// Flowfiles that are parked until an answer comes from elsewhere in the cluster.
-struct Hold {
+struct HeldBatch {
   /// Within `cluster_prefix`. A ticket and a number follow.
   static constexpr std::string_view prefix = "h";
 
   std::string processor;
-  PlaceName destination;
+  QueueName destination;
   std::string relationship;  ///< that they go straight on to, from an inbox
   std::optional<std::string> signal;
   std::shared_ptr<const Batch> batch;
 
-  Record record() const;
-  static Hold from(const Record& record);
+  StoredValue record() const;
+  static HeldBatch from(const StoredValue& record);
 
   /// Walks through all that a table of `cluster_prefix` has. `key` starts empty.
-  static std::optional<Hold> next(const Table& table, std::string& key);
+  static std::optional<HeldBatch> next(const Table& table, std::string& key);
 
   /// Whether it is a source's output, which waits for the cluster to have that source's state.
-  bool awaits_state() const { return destination.kind != PlaceName::Kind::inbox; }
+  bool awaits_state() const { return destination.kind != QueueName::Kind::inbox; }
 };
 
 }  // namespace sluice

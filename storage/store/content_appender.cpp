@@ -8,7 +8,7 @@
 namespace sluice {
 namespace {
 
-using Holding = ContentStore::Holding;
+using Holding = ContentStore::FileContents;
 
 constexpr std::uint64_t shared_file_bytes = mebibytes(2).bytes;
 constexpr std::uint64_t small_piece_bytes = kibibytes(256).bytes;
@@ -58,39 +58,40 @@ void ContentAppender::close_file(Holding holding) {
   file_size_ = piece_start_ = 0;
 }
 
-void ContentAppender::refuse(const std::string& reason, const Intake& wanted) {
+void ContentAppender::refuse(const std::string& reason, const SpaceRequest& wanted) {
   refusal_.emplace(reason, wanted);
   throw NoRoom(reason, wanted);
 }
 
 void ContentAppender::make_room(std::uint64_t bytes) {
-  guarded([&] { budget_.give_way(bytes + small_piece_bytes); });
-  if (budget_.room() < bytes) {
-    if (!full_disk_turn_) full_disk_turn_ = store_->take_turn_at_full_disk();
-    if (const auto reason = reclaimer_.shortage(Intake::output(bytes), {})) {
+  guarded([&] { budget_.free_up(bytes + small_piece_bytes); });
+  if (budget_.free_space() < bytes) {
+    if (!full_disk_turn_) full_disk_turn_ = store_->lock_full_disk();
+    if (const auto reason = reclaimer_.shortage(SpaceRequest::output(bytes), {})) {
       // Some of what it wrote may have been freed again, so the output is known only not to fit the room that it had.
       const std::uint64_t reached = std::min(output_bytes_, room_before_output_) + bytes;
-      const Intake wanted = Intake::output(reached + std::max(least_gain_bytes, reached / least_gain_share));
-      budget_.note_wanted(wanted.bytes);
+      const SpaceRequest wanted =
+          SpaceRequest::output(reached + std::max(least_gain_bytes, reached / least_gain_share));
+      budget_.record_refused_bytes(wanted.bytes);
       const std::string cause = reclaimer_.shortage(wanted, {}).value_or(*reason);
       if (file_) close_file(piece_start_ > 0 ? Holding::pieces : Holding::nothing);
       refuse(cause, wanted);
     }
   }
   full_disk_turn_.reset();
-  room_made_ = bytes + std::min(small_piece_bytes, budget_.room() / shared_files_in_room);
+  room_made_ = bytes + std::min(small_piece_bytes, budget_.free_space() / shared_files_in_room);
   if (!file_ || store_->directories().size() == 1) return;
   bool is_disk_full = false;
-  guarded([&] { is_disk_full = budget_.room_of(store_->locate(file_->id()).directory) < room_made_; });
+  guarded([&] { is_disk_full = budget_.free_space_in(store_->locate(file_->id()).directory) < room_made_; });
   if (is_disk_full) close_file(Holding::pieces);
 }
 
 void ContentAppender::write(std::string_view bytes) {
   if (bytes.empty()) return;
   is_used_ = true;
-  if (is_refusing_) refuse("the flowfiles queued further on need the room on the disk", Intake::output(0));
+  if (is_refusing_) refuse("the flowfiles queued further on need the room on the disk", SpaceRequest::output(0));
   if (piece_start_ > 0 && file_size_ - piece_start_ + bytes.size() > small_piece_bytes) close_file(Holding::pieces);
-  if (output_bytes_ == 0) room_before_output_ = budget_.room();
+  if (output_bytes_ == 0) room_before_output_ = budget_.free_space();
   if (bytes.size() > room_made_) make_room(bytes.size());
   guarded([&] {
     if (!file_) open_file(bytes.size());
@@ -102,7 +103,8 @@ void ContentAppender::write(std::string_view bytes) {
 }
 
 Content ContentAppender::finish() {
-  if (file_size_ >= std::clamp(budget_.room() / shared_files_in_room, least_shared_file_bytes, shared_file_bytes)) {
+  if (file_size_ >=
+      std::clamp(budget_.free_space() / shared_files_in_room, least_shared_file_bytes, shared_file_bytes)) {
     close_file(piece_start_ == 0 ? Holding::one_piece : Holding::pieces);
   }
   piece_.append(Slice{file_, piece_start_, file_size_ - piece_start_});
@@ -137,15 +139,15 @@ std::shared_ptr<const void> ContentAppender::hold() {
   return hold;
 }
 
-void ContentAppender::leave_room_for(const Backlog& backlog) {
+void ContentAppender::reserve_space_for(const Backlog& backlog) {
   backlog_ = backlog;
   has_copied_ = false;
 }
 
 void ContentAppender::require_room_to_copy(std::uint64_t bytes, const std::stop_token& stop) {
   is_used_ = true;
-  const Intake alone{.bytes = bytes, .begins_batch = false};
-  Intake intake = alone;
+  const SpaceRequest alone{.bytes = bytes, .begins_batch = false};
+  SpaceRequest intake = alone;
   if (backlog_) {
     if (std::exchange(has_copied_, true)) intake.backlog = *backlog_;
     backlog_->bytes += bytes;
@@ -183,7 +185,7 @@ Content ContentAppender::copy(File& source, std::stop_token stop) {
     }
   };
   on_target([&] {
-    budget_.give_way(size);
+    budget_.free_up(size);
     file = store_->reserve({{budget_.next_directory(size)}, size_in_blocks(size)}, 0);
     file->create();
   });
@@ -204,7 +206,7 @@ Content ContentAppender::adopt(const std::string& path, File& source, std::stop_
   if (status.size <= small_piece_bytes || status.links != 1 || !store_->may_adopt(status)) return copy(source, stop);
   // Only a try tells: a union file system gives files and directories different devices, and a bind mount the same.
   for (const ContentDirectory& directory : store_->directories()) {
-    const ContentName name{0, ContentName::Form::adopted, status.size, status.modified, directory.era};
+    const ContentName name{0, ContentName::Form::adopted, status.size, status.modified, directory.marker_time};
     const std::shared_ptr<StoredFile> file = store_->reserve({{directory, name}, status.size}, 0);
     if (!store_->files().link(path, store_->locate(file->id()).path())) continue;
     store_->finished(*file, Holding::one_piece);

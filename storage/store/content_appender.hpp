@@ -32,7 +32,7 @@ class ContentAppender final : public ContentWriter {
 
   /// From now on a copy() other than the first must leave room for this, and for what has been copied since. One
   /// that would not fit even if the flow were empty throws FileError, so that a source can pass over that file.
-  void leave_room_for(const Backlog& backlog);
+  void reserve_space_for(const Backlog& backlog);
 
   /// While this is set, nothing is written.
   void set_refusing(bool is_refusing) { is_refusing_ = is_refusing; }
@@ -49,11 +49,11 @@ class ContentAppender final : public ContentWriter {
  private:
   template <class Write>
   void guarded(Write write);
-  [[noreturn]] void refuse(const std::string& reason, const Intake& wanted);
+  [[noreturn]] void refuse(const std::string& reason, const SpaceRequest& wanted);
   void make_room(std::uint64_t bytes);
   void require_room_to_copy(std::uint64_t bytes, const std::stop_token& stop);
   void open_file(std::uint64_t bytes);
-  void close_file(ContentStore::Holding holding);
+  void close_file(ContentStore::FileContents holding);
 
   std::shared_ptr<ContentStore> store_;
   DiskBudget& budget_;

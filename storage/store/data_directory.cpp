@@ -137,7 +137,7 @@ void DataDirectory::create() {
   if (repositories_ != Repositories::recorded_in(path_, files_)) repositories_.record_in(path_, files_);
   files_.remove(metadata_path() + "/data.mdb");
   database_ = std::make_unique<Database>(metadata_path(), files_, Database::Mode::create);
-  Database::Writing writing(*database_);
+  Database::WriteTransaction writing(*database_);
   writing.put(next_id_key, Encoder().number(1).take());
   writing.commit();
   files_.sync_directory(metadata_path());
@@ -216,8 +216,8 @@ void DataDirectory::check_nothing_left_behind(const Repositories& recorded) cons
   std::size_t left_behind = 0;
   const Database database(metadata_path(), files_, Database::Mode::read_only);
   if (database.damage().any()) throw Error("{} is damaged: run once with the old settings first", database.path());
-  Database::Reading(database).scan(ContentAccount::prefix, {}, [&](std::string_view key, std::string_view) {
-    left_behind += at_hand.contains(ContentAccount::id_in(key)) ? 0 : 1;
+  Database::ReadTransaction(database).scan(ContentFileRecord::prefix, {}, [&](std::string_view key, std::string_view) {
+    left_behind += at_hand.contains(ContentFileRecord::id_in(key)) ? 0 : 1;
     return true;
   });
   if (left_behind == 0) return;

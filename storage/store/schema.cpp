@@ -16,48 +16,48 @@ std::string last_turn_key(const std::string& processor) {
   return Encoder(last_turns_prefix).uuid(digest(processor)).take();
 }
 
-std::string place_key(std::string_view prefix, const PlaceName& place) {
+std::string place_key(std::string_view prefix, const QueueName& place) {
   return Encoder(std::string(prefix) + static_cast<char>(place.kind)).uuid(digest(place.name)).take();
 }
 
-Parcel decode_parcel(std::string_view key, Record record) {
+QueueEntry decode_parcel(std::string_view key, StoredValue record) {
   Decoder in(record.bytes);
-  Parcel parcel{.key = std::string(key),
-                .batch = std::move(record.batch),
-                .relationship = std::string(in.text()),
-                .retries = in.number(),
-                .faults = in.number()};
+  QueueEntry parcel{.key = std::string(key),
+                    .batch = std::move(record.batch),
+                    .relationship = std::string(in.text()),
+                    .retries = in.number(),
+                    .faults = in.number()};
   if (in.flag()) parcel.notice = {static_cast<Gathering::Notice::Kind>(in.number()), in.uuid()};
   return parcel;
 }
 
 }  // namespace
 
-std::uint64_t Parcel::sequence() const { return Decoder(std::string_view(key).substr(key.size() - 8)).ordered(); }
+std::uint64_t QueueEntry::sequence() const { return Decoder(std::string_view(key).substr(key.size() - 8)).ordered(); }
 
-std::optional<TimePoint> Parcel::due() const {
+std::optional<TimePoint> QueueEntry::due() const {
   if (!key.starts_with(delayed_lane)) return std::nullopt;
   return Decoder(std::string_view(key).substr(1)).ordered_time();
 }
 
-QueueRecords::QueueRecords(const PlaceName& place) : prefix_(place_key("q", place)) {}
+QueueRecords::QueueRecords(const QueueName& place) : prefix_(place_key("q", place)) {}
 
-Record QueueRecords::parcel_record(const Parcel& parcel) {
+StoredValue QueueRecords::entry_record(const QueueEntry& parcel) {
   Encoder out;
   out.text(parcel.relationship).number(parcel.retries).number(parcel.faults).flag(parcel.notice.has_value());
   if (parcel.notice) out.number(static_cast<std::uint64_t>(parcel.notice->kind)).uuid(parcel.notice->split);
   return {out.take(), parcel.batch};
 }
 
-Record QueueRecords::cursor_record(const Cursor& cursor) {
+StoredValue QueueRecords::cursor_record(const Cursor& cursor) {
   return {Encoder().number(cursor.taken).text(cursor.position).take()};
 }
 
 void QueueRecords::read(const Store& store, std::string_view lane, const std::string& from,
-                        const std::function<bool(Parcel)>& visit) const {
+                        const std::function<bool(QueueEntry)>& visit) const {
   // A cursor's key comes right after its parcel's, so a parcel is complete once the next begins.
-  std::optional<Parcel> parcel;
-  store.scan(prefix_ + std::string(lane), prefix_ + from, [&](std::string_view key, Record record) {
+  std::optional<QueueEntry> parcel;
+  store.scan(prefix_ + std::string(lane), prefix_ + from, [&](std::string_view key, StoredValue record) {
     if (!record.batch) {
       Decoder in(record.bytes);
       if (parcel && key == cursor_key(parcel->key)) parcel->cursor = {in.number(), std::string(in.text())};
@@ -72,14 +72,14 @@ void QueueRecords::read(const Store& store, std::string_view lane, const std::st
 
 std::string dead_letters_key(std::uint64_t sequence) { return Encoder(dead_letters_prefix).ordered(sequence).take(); }
 
-Record dead_letters_record(const DeadLetters& letters) {
+StoredValue dead_letters_record(const DeadLetters& letters) {
   return {Encoder().text(letters.processor).text(letters.relationship).text(letters.reason).time(letters.time).take(),
           letters.batch};
 }
 
 void read_dead_letters(const Store& store, std::uint64_t from,
                        const std::function<bool(std::uint64_t, const DeadLetters&)>& visit) {
-  store.scan(dead_letters_prefix, dead_letters_key(from), [&](std::string_view key, Record record) {
+  store.scan(dead_letters_prefix, dead_letters_key(from), [&](std::string_view key, StoredValue record) {
     Decoder in(record.bytes);
     return visit(
         Decoder(key.substr(dead_letters_prefix.size())).ordered(),
@@ -87,18 +87,18 @@ void read_dead_letters(const Store& store, std::uint64_t from,
   });
 }
 
-void write_total(Changes& changes, const PlaceName& place, const PlaceTotal& total) {
-  std::optional<Record>& record = changes[place_key(totals_prefix, place)];
+void write_total(Changes& changes, const QueueName& place, const PlaceTotal& total) {
+  std::optional<StoredValue>& record = changes[place_key(totals_prefix, place)];
   record.reset();
   if (total.load.count == 0) return;
   record = {Encoder().text(place.name).number(total.load.count).number(total.load.bytes).text(total.ordering).take()};
 }
 
-std::map<PlaceName, PlaceTotal> read_totals(const Store& store) {
-  std::map<PlaceName, PlaceTotal> totals;
-  store.scan(totals_prefix, {}, [&](std::string_view key, const Record& record) {
+std::map<QueueName, PlaceTotal> read_totals(const Store& store) {
+  std::map<QueueName, PlaceTotal> totals;
+  store.scan(totals_prefix, {}, [&](std::string_view key, const StoredValue& record) {
     Decoder in(record.bytes);
-    const PlaceName place{static_cast<PlaceName::Kind>(key[totals_prefix.size()]), std::string(in.text())};
+    const QueueName place{static_cast<QueueName::Kind>(key[totals_prefix.size()]), std::string(in.text())};
     totals[place] = {{in.number(), in.number()}, std::string(in.text())};
     return true;
   });
@@ -110,19 +110,19 @@ void write_last_sequence(Changes& changes, std::uint64_t sequence) {
 }
 
 std::uint64_t read_last_sequence(const Store& store) {
-  const std::optional<Record> record = store.get(last_sequence_key);
+  const std::optional<StoredValue> record = store.get(last_sequence_key);
   return record ? Decoder(record->bytes).number() : 0;
 }
 
 void write_outage(Changes& changes, const std::string& processor, const std::string& reason) {
-  std::optional<Record>& record = changes[Encoder(outages_prefix).uuid(digest(processor)).take()];
+  std::optional<StoredValue>& record = changes[Encoder(outages_prefix).uuid(digest(processor)).take()];
   record.reset();
   if (!reason.empty()) record = {Encoder().text(processor).text(reason).take()};
 }
 
 std::map<std::string, std::string> read_outages(const Store& store) {
   std::map<std::string, std::string> outages;
-  store.scan(outages_prefix, {}, [&](std::string_view, const Record& record) {
+  store.scan(outages_prefix, {}, [&](std::string_view, const StoredValue& record) {
     Decoder in(record.bytes);
     const std::string processor(in.text());
     outages[processor] = in.text();
@@ -131,20 +131,20 @@ std::map<std::string, std::string> read_outages(const Store& store) {
   return outages;
 }
 
-void write_last_turn(Changes& changes, const std::string& processor, std::optional<TimePoint> time) {
-  std::optional<Record>& record = changes[last_turn_key(processor)];
+void write_last_scheduled_run(Changes& changes, const std::string& processor, std::optional<TimePoint> time) {
+  std::optional<StoredValue>& record = changes[last_turn_key(processor)];
   record.reset();
   if (time) record = {Encoder().time(*time).text(processor).take()};
 }
 
-std::optional<TimePoint> read_last_turn(const Store& store, const std::string& processor) {
-  const std::optional<Record> record = store.get(last_turn_key(processor));
+std::optional<TimePoint> read_last_scheduled_run(const Store& store, const std::string& processor) {
+  const std::optional<StoredValue> record = store.get(last_turn_key(processor));
   return record ? std::optional(Decoder(record->bytes).time()) : std::nullopt;
 }
 
-std::map<std::string, TimePoint> read_last_turns(const Store& store) {
+std::map<std::string, TimePoint> read_last_scheduled_runs(const Store& store) {
   std::map<std::string, TimePoint> turns;
-  store.scan(last_turns_prefix, {}, [&](std::string_view, const Record& record) {
+  store.scan(last_turns_prefix, {}, [&](std::string_view, const StoredValue& record) {
     Decoder in(record.bytes);
     const TimePoint time = in.time();
     turns.emplace(in.text(), time);

@@ -24,7 +24,7 @@ struct Cursor {
 };
 
 /// A batch in a queue. One task works through it from front to back.
-struct Parcel {
+struct QueueEntry {
   /// Its place in the queue: a lane, a rank within the lane, and a sequence number that no other parcel has.
   std::string key;
   std::shared_ptr<const Batch> batch;
@@ -49,12 +49,12 @@ struct Parcel {
 /// The records of one queue.
 class QueueRecords {
  public:
-  explicit QueueRecords(const PlaceName& place);
+  explicit QueueRecords(const QueueName& place);
 
-  std::string parcel_key(const std::string& key) const { return prefix_ + key; }
+  std::string entry_key(const std::string& key) const { return prefix_ + key; }
   std::string cursor_key(const std::string& key) const { return prefix_ + key + 'c'; }
-  static Record parcel_record(const Parcel& parcel);
-  static Record cursor_record(const Cursor& cursor);
+  static StoredValue entry_record(const QueueEntry& parcel);
+  static StoredValue cursor_record(const Cursor& cursor);
 
   /// Comes after the parcel with this key, and before the next.
   static std::string after(const std::string& key) { return key + '\xff'; }
@@ -62,7 +62,7 @@ class QueueRecords {
   /// Visits the committed parcels whose keys start with `lane`, which may be empty, from the key `from` on, while
   /// `visit` returns true.
   void read(const Store& store, std::string_view lane, const std::string& from,
-            const std::function<bool(Parcel)>& visit) const;
+            const std::function<bool(QueueEntry)>& visit) const;
 
  private:
   std::string prefix_;
@@ -78,7 +78,7 @@ struct DeadLetters {
 };
 
 std::string dead_letters_key(std::uint64_t sequence);
-Record dead_letters_record(const DeadLetters& letters);
+StoredValue dead_letters_record(const DeadLetters& letters);
 
 /// Visits them oldest first, from the sequence `from` on, while `visit` returns true.
 void read_dead_letters(const Store& store, std::uint64_t from,
@@ -90,8 +90,8 @@ struct PlaceTotal {
   std::string ordering;  ///< stands for the prioritizers that its keys were made by
 };
 
-void write_total(Changes& changes, const PlaceName& place, const PlaceTotal& total);
-std::map<PlaceName, PlaceTotal> read_totals(const Store& store);
+void write_total(Changes& changes, const QueueName& place, const PlaceTotal& total);
+std::map<QueueName, PlaceTotal> read_totals(const Store& store);
 
 void write_last_sequence(Changes& changes, std::uint64_t sequence);
 std::uint64_t read_last_sequence(const Store& store);
@@ -101,14 +101,14 @@ void write_outage(Changes& changes, const std::string& processor, const std::str
 std::map<std::string, std::string> read_outages(const Store& store);
 
 /// When a processor that has `every` last took a turn. Writing no time erases the record.
-void write_last_turn(Changes& changes, const std::string& processor, std::optional<TimePoint> time);
-std::optional<TimePoint> read_last_turn(const Store& store, const std::string& processor);
-std::map<std::string, TimePoint> read_last_turns(const Store& store);
+void write_last_scheduled_run(Changes& changes, const std::string& processor, std::optional<TimePoint> time);
+std::optional<TimePoint> read_last_scheduled_run(const Store& store, const std::string& processor);
+std::map<std::string, TimePoint> read_last_scheduled_runs(const Store& store);
 
 /// Prefixes for a StagedTable.
 std::string state_prefix(std::string_view processor, std::string_view type);
 inline constexpr const char* signals_prefix = "g";
-inline constexpr const char* census_prefix = "a";
+inline constexpr const char* descendants_prefix = "a";
 inline constexpr const char* shared_state_prefix = "k";
 
 }  // namespace sluice

@@ -2,7 +2,7 @@
 
 namespace sluice {
 
-std::optional<Record> StagedTable::get(std::string_view key) const {
+std::optional<StoredValue> StagedTable::get(std::string_view key) const {
   if (key.size() > max_key_bytes) return std::nullopt;
   const std::string full = prefix_ + std::string(key);
   if (const auto staged = records_.find(full); staged != records_.end()) return staged->second;
@@ -36,7 +36,7 @@ std::string StagedTable::touch(std::string_view key) {
   return full;
 }
 
-void StagedTable::put(std::string_view key, Record record) { records_[touch(key)] = std::move(record); }
+void StagedTable::put(std::string_view key, StoredValue record) { records_[touch(key)] = std::move(record); }
 void StagedTable::erase(std::string_view key) { records_.erase(touch(key)); }
 
 StagedChanges StagedTable::take_changes() {

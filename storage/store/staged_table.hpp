@@ -23,9 +23,9 @@ class StagedTable final : public Table {
  public:
   StagedTable(const Store& store, std::string prefix) : store_(store), prefix_(std::move(prefix)) {}
 
-  std::optional<Record> get(std::string_view key) const override;
+  std::optional<StoredValue> get(std::string_view key) const override;
   std::optional<std::string> seek(std::string_view prefix, std::string_view from) const override;
-  void put(std::string_view key, Record record) override;
+  void put(std::string_view key, StoredValue record) override;
   void erase(std::string_view key) override;
 
   /// The changes since the last call. They must be committed in the order in which they were taken.
@@ -45,7 +45,7 @@ class StagedTable final : public Table {
 
   const Store& store_;
   const std::string prefix_;
-  std::map<std::string, Record, std::less<>> records_;
+  std::map<std::string, StoredValue, std::less<>> records_;
   std::map<std::string, std::uint64_t, std::less<>> touched_;  ///< with the round of the last change
   std::uint64_t round_ = 0;
   std::vector<std::string> open_keys_;

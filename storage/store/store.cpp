@@ -14,7 +14,7 @@ Store::Store(const std::string& path, FileSystem& files, const Settings& setting
       retained_(content_->directories(), *directory_.files(), settings.provenance),
       budget_(directory_, *content_, retained_, settings) {
   load();
-  budget_.give_way(0);
+  budget_.free_up(0);
 }
 
 Store::Store(const std::string& path, FileSystem& files, Access access)
@@ -29,55 +29,58 @@ Store::Store(const std::string& path, FileSystem& files, Access access)
 void Store::load() {
   const auto take = [&](std::string_view key, std::string_view value) {
     if (key == next_id_key) stored_next_id_ = Decoder(value).number();
-    if (key.starts_with(ContentAccount::prefix)) {
-      content_->committed(ContentAccount::id_in(key), ContentAccount::decode(value));
+    if (key.starts_with(ContentFileRecord::prefix)) {
+      content_->committed(ContentFileRecord::id_in(key), ContentFileRecord::decode(value));
     }
     return true;
   };
   const Database& database = directory_.database();
   if (database.damage().any()) {
-    database.survey(take);
+    database.scan_intact(take);
   } else {
-    for (const std::string_view prefix : {ContentAccount::prefix, next_id_key}) {
-      Database::Reading(database).scan(prefix, {}, take);
+    for (const std::string_view prefix : {ContentFileRecord::prefix, next_id_key}) {
+      Database::ReadTransaction(database).scan(prefix, {}, take);
     }
   }
   content_->skip_ids_before(std::max(stored_next_id_, retained_.last_id() + 1));
 }
 
-std::vector<std::string> Store::losses() const {
+std::vector<std::string> Store::quarantine_messages() const {
   return quarantine_reports(directory_.metadata_path(), content_->files());
 }
 
-bool Store::needs_recount() const { return Database::Reading(directory_.database()).get(recount_key).has_value(); }
+bool Store::needs_recount() const {
+  return Database::ReadTransaction(directory_.database()).get(recount_key).has_value();
+}
 
 void Store::recounted() {
-  Database::Writing writing(directory_.database());
+  Database::WriteTransaction writing(directory_.database());
   writing.erase(recount_key);
   writing.commit();
 }
 
-Record Store::decode(std::string_view stored) const {
-  return record_in(stored, [&](std::uint64_t id) { return content_->handle(id); });
+StoredValue Store::decode(std::string_view stored) const {
+  return decode_with_references(stored, [&](std::uint64_t id) { return content_->handle(id); });
 }
 
-std::optional<Record> Store::get(std::string_view key) const {
-  const Database::Reading reading(directory_.database());
+std::optional<StoredValue> Store::get(std::string_view key) const {
+  const Database::ReadTransaction reading(directory_.database());
   const std::optional<std::string_view> stored = reading.get(key);
   if (!stored) return std::nullopt;
   return decode(*stored);
 }
 
 void Store::scan(std::string_view prefix, std::string_view from,
-                 const std::function<bool(std::string_view, Record)>& visit) const {
-  Database::Reading(directory_.database()).scan(prefix, from, [&](std::string_view key, std::string_view stored) {
-    return is_internal_key(key) || visit(key, decode(stored));
-  });
+                 const std::function<bool(std::string_view, StoredValue)>& visit) const {
+  Database::ReadTransaction(directory_.database())
+      .scan(prefix, from, [&](std::string_view key, std::string_view stored) {
+        return is_internal_key(key) || visit(key, decode(stored));
+      });
 }
 
 void Store::scan_keys(std::string_view prefix, std::string_view from,
                       const std::function<bool(std::string_view)>& visit) const {
-  Database::Reading(directory_.database()).scan(prefix, from, [&](std::string_view key, std::string_view) {
+  Database::ReadTransaction(directory_.database()).scan(prefix, from, [&](std::string_view key, std::string_view) {
     return is_internal_key(key) || visit(key);
   });
 }
@@ -108,53 +111,54 @@ void Store::start_writing(const Changes& changes) {
 }
 
 void Store::write(const Changes& changes) {
-  budget_.give_way(0);
-  std::map<std::uint64_t, ContentAccount> accounts;
+  budget_.free_up(0);
+  std::map<std::uint64_t, ContentFileRecord> accounts;
   std::uint64_t next_id = 0;
-  directory_.database().write([&](Database::Writing& writing) {
+  directory_.database().write([&](Database::WriteTransaction& writing) {
     accounts = write_records(changes, writing);
     next_id = content_->next_id();
     if (next_id != stored_next_id_) writing.put(next_id_key, Encoder().number(next_id).take());
   });
   stored_next_id_ = next_id;
   for (const auto& [id, account] : accounts) content_->committed(id, account);
-  budget_.note(directory_.database().size());
+  budget_.record_metadata_size(directory_.database().size());
 }
 
 /// Returns the accounts that have changed.
-std::map<std::uint64_t, ContentAccount> Store::write_records(const Changes& changes, Database::Writing& writing) {
-  ContentUses differences;
+std::map<std::uint64_t, ContentFileRecord> Store::write_records(const Changes& changes,
+                                                                Database::WriteTransaction& writing) {
+  ReferenceCounts differences;
   ContentFiles to_sync;
   ContentFiles files;
   for (const auto& [key, record] : changes) {
     if (is_internal_key(key)) throw Error("keys that start with '{}' are the store's own", key.front());
     if (const auto old = writing.get(key)) {
-      add_uses(differences, *old, -1);
+      add_references(differences, *old, -1);
       if (!record) writing.erase(key);
     }
     if (!record) continue;
-    const std::string stored = stored_form(*record, files);
+    const std::string stored = encode_with_references(*record, files);
     writing.put(key, stored);
-    add_uses(differences, stored, 1);
+    add_references(differences, stored, 1);
     to_sync.insert(to_sync.end(), files.begin(), files.end());
   }
 
-  const std::map<std::uint64_t, Seal> seals = content_->sync(to_sync);
-  std::map<std::uint64_t, ContentAccount> accounts;
+  const std::map<std::uint64_t, ContentCheckpoint> seals = content_->sync(to_sync);
+  std::map<std::uint64_t, ContentFileRecord> accounts;
   for (const auto& [id, difference] : differences) {
-    const std::string key = ContentAccount::key(id);
+    const std::string key = ContentFileRecord::key(id);
     const auto stored = writing.get(key);
-    ContentAccount account = stored ? ContentAccount::decode(*stored) : ContentAccount{};
+    ContentFileRecord account = stored ? ContentFileRecord::decode(*stored) : ContentFileRecord{};
     const auto seal = seals.find(id);
-    const bool has_grown = seal != seals.end() && seal->second.length > account.seal.length;
-    if (!has_grown && difference == ContentUse{}) continue;
+    const bool has_grown = seal != seals.end() && seal->second.length > account.checkpoint.length;
+    if (!has_grown && difference == ReferenceCount{}) continue;
 
-    if (has_grown) account.seal = seal->second;
-    account.use = {account.use.records + difference.records, account.use.bytes + difference.bytes};
-    if (account.use.records < 0) {
+    if (has_grown) account.checkpoint = seal->second;
+    account.references = {account.references.records + difference.records, account.references.bytes + difference.bytes};
+    if (account.references.records < 0) {
       throw Error("content file {} has lost count of its users: the data directory is damaged", id);
     }
-    account.use.records > 0 ? writing.put(key, account.encode()) : writing.erase(key);
+    account.references.records > 0 ? writing.put(key, account.encode()) : writing.erase(key);
     accounts.emplace(id, account);
   }
   return accounts;
@@ -164,11 +168,11 @@ std::unique_ptr<ContentAppender> Store::content_writer() {
   return std::make_unique<ContentAppender>(content_, budget_, reclaimer_);
 }
 
-std::shared_ptr<const ContentFile> Store::past_content(std::uint64_t id) const {
-  return std::make_shared<PastContent>(content_, id);
+std::shared_ptr<const ContentFile> Store::historical_content(std::uint64_t id) const {
+  return std::make_shared<HistoricalContent>(content_, id);
 }
 
-Content Store::revive(const Content& past) {
+Content Store::restore_content(const Content& past) {
   const auto writer = content_writer();
   for (std::uint64_t offset = 0; offset < past.size(); offset += mebibytes(1).bytes) {
     writer->write(past.part(offset, mebibytes(1).bytes).text());
@@ -185,7 +189,7 @@ void Store::pin(const Batch& batch) const {
   }
 }
 
-bool Store::is_short(const Intake& intake) const {
+bool Store::is_low_on_space(const SpaceRequest& intake) const {
   try {
     return budget_.shortage(intake).has_value();
   } catch (const FileError&) {
@@ -195,7 +199,8 @@ bool Store::is_short(const Intake& intake) const {
 
 Verification Store::verify() const {
   Verification verification = verify_store(directory_.database(), *content_);
-  for (std::string& loss : losses()) verification.findings.push_back({Finding::Kind::quarantined, std::move(loss)});
+  for (std::string& loss : quarantine_messages())
+    verification.findings.push_back({Finding::Kind::quarantined, std::move(loss)});
   return verification;
 }
 

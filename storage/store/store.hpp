@@ -15,7 +15,7 @@
 namespace sluice {
 
 /// Records to write, or with no value to erase.
-using Changes = std::map<std::string, std::optional<Record>, std::less<>>;
+using Changes = std::map<std::string, std::optional<StoredValue>, std::less<>>;
 
 /// All that is durable: records, and the content that their flowfiles refer to. Thread-safe, with one commit at a time.
 class Store {
@@ -33,18 +33,18 @@ class Store {
   std::vector<std::string> provenance_directories() const { return directory_.provenance_paths(); }
 
   /// A message for each time that damaged records were set aside, until their quarantine is removed.
-  std::vector<std::string> losses() const;
+  std::vector<std::string> quarantine_messages() const;
 
   /// Whether records have been lost since the last call of recounted(), so that totals kept in others may be wrong.
   bool needs_recount() const;
   void recounted();
 
   /// Reading a damaged record throws Error. The next Store that is opened for writing sets it aside.
-  std::optional<Record> get(std::string_view key) const;
+  std::optional<StoredValue> get(std::string_view key) const;
 
   /// These visit the keys from `from` on that start with `prefix`, in order, while `visit` returns true.
   void scan(std::string_view prefix, std::string_view from,
-            const std::function<bool(std::string_view key, Record record)>& visit) const;
+            const std::function<bool(std::string_view key, StoredValue record)>& visit) const;
   void scan_keys(std::string_view prefix, std::string_view from,
                  const std::function<bool(std::string_view key)>& visit) const;
 
@@ -61,10 +61,10 @@ class Store {
   /// A content file for looking back at, whether flowfiles still need it or it is only retained. It keeps nothing on
   /// the disk and must not be committed. It costs nothing until it is read, which throws Error ("... is no longer
   /// retained") if those bytes have gone. An id that was given out before a commit is never given out again.
-  std::shared_ptr<const ContentFile> past_content(std::uint64_t id) const;
+  std::shared_ptr<const ContentFile> historical_content(std::uint64_t id) const;
 
   /// Content that may be committed, with the bytes of content from past_content(). Blocks, and throws as reading does.
-  Content revive(const Content& past);
+  Content restore_content(const Content& past);
 
   /// Reads every record and all live content. Changes nothing, and works while an engine runs. Blocks.
   Verification verify() const;
@@ -81,24 +81,24 @@ class Store {
   /// Frees content that no flowfile needs, or retains it for provenance, and trims files that are mostly unneeded.
   /// Returns when it should be called again if ContentStore::on_garbage() does not ask first. Blocks. Throws Error for
   /// a file that it had to leave, having done the rest.
-  std::optional<TimePoint> tidy(TimePoint now, const std::stop_token& stop) { return reclaimer_.tidy(now, stop); }
+  std::optional<TimePoint> reclaim(TimePoint now, const std::stop_token& stop) { return reclaimer_.reclaim(now, stop); }
 
   /// The same, by the system's clock.
-  void sweep(const std::stop_token& stop) { tidy(std::chrono::system_clock::now(), stop); }
+  void sweep(const std::stop_token& stop) { reclaim(std::chrono::system_clock::now(), stop); }
 
   /// Why this must not be written, if so, after freeing all that can be freed. Blocks only if room is short.
-  std::optional<std::string> shortage(const Intake& intake, const std::stop_token& stop) {
+  std::optional<std::string> shortage(const SpaceRequest& intake, const std::stop_token& stop) {
     return reclaimer_.shortage(intake, stop);
   }
 
   /// Whether shortage() would block.
-  bool is_short(const Intake& intake) const;
+  bool is_low_on_space(const SpaceRequest& intake) const;
 
  private:
   void load();
   void write(const Changes& changes);
-  std::map<std::uint64_t, ContentAccount> write_records(const Changes& changes, Database::Writing& writing);
-  Record decode(std::string_view stored) const;
+  std::map<std::uint64_t, ContentFileRecord> write_records(const Changes& changes, Database::WriteTransaction& writing);
+  StoredValue decode(std::string_view stored) const;
 
   DataDirectory directory_;
   std::shared_ptr<ContentStore> content_;

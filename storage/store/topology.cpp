@@ -10,9 +10,9 @@ constexpr const char* topology_key = "y";
 WaitRules rules_of(const Flow& flow, std::size_t node, const Parking& parking) {
   WaitRules rules{parking.claim()};
   for (const Route& route : flow.nodes[node].routes) {
-    if (route.relationship == "wait") rules.parks = route.fate == Fate::parked;
+    if (route.relationship == "wait") rules.parks = route.disposition == Disposition::parked;
     if (route.relationship != "expired") continue;
-    rules.expired_return = route.fate == Fate::dead_letter;
+    rules.expired_return = route.disposition == Disposition::dead_letter;
     for (const std::size_t connection : route.connections) {
       if (flow.reachable_from(flow.connections[connection].to)[node]) rules.expired_return = true;
     }
@@ -45,12 +45,12 @@ Topology Topology::of(const Flow& flow, const std::vector<std::unique_ptr<Proces
     const auto* source = dynamic_cast<const Source*>(processor);
     const auto* gathering = dynamic_cast<const Gathering*>(processor);
     const auto* parking = dynamic_cast<const Parking*>(processor);
-    topology.stations.push_back({node.name, node.setup.spec().type, node.disabled, source != nullptr,
-                                 source != nullptr && source->generates(),
-                                 dynamic_cast<const Sink*>(processor) != nullptr, gathering != nullptr,
-                                 gathering != nullptr && gathering->reassembles(), processor->awaits_descendants(),
-                                 parking != nullptr ? std::optional(rules_of(flow, index, *parking)) : std::nullopt});
-    Station& station = topology.stations.back();
+    topology.processors.push_back({node.name, node.setup.spec().type, node.disabled, source != nullptr,
+                                   source != nullptr && source->generates(),
+                                   dynamic_cast<const Sink*>(processor) != nullptr, gathering != nullptr,
+                                   gathering != nullptr && gathering->reassembles(), processor->awaits_descendants(),
+                                   parking != nullptr ? std::optional(rules_of(flow, index, *parking)) : std::nullopt});
+    ProcessorInfo& station = topology.processors.back();
     for (const Route& route : node.routes) station.relationships.push_back(route.relationship);
     for (const std::string& name : processor->ignored_failures()) {
       for (std::string& label : relationships_named(flow, index, name))
@@ -68,15 +68,15 @@ Topology Topology::of(const Flow& flow, const std::vector<std::unique_ptr<Proces
 
 Topology Topology::read(const Store& store) {
   Topology topology;
-  const std::optional<Record> record = store.get(topology_key);
+  const std::optional<StoredValue> record = store.get(topology_key);
   if (!record) return topology;
 
   Decoder in(record->bytes);
   topology.name = in.text();
   for (std::size_t left = in.count(); left > 0; --left) {
-    topology.stations.push_back({std::string(in.text()), std::string(in.text()), in.flag(), in.flag(), in.flag(),
-                                 in.flag(), in.flag(), in.flag(), in.flag(),
-                                 in.flag() ? std::optional(decode_rules(in)) : std::nullopt});
+    topology.processors.push_back({std::string(in.text()), std::string(in.text()), in.flag(), in.flag(), in.flag(),
+                                   in.flag(), in.flag(), in.flag(), in.flag(),
+                                   in.flag() ? std::optional(decode_rules(in)) : std::nullopt});
   }
   for (std::size_t left = in.count(); left > 0; --left) {
     Connection connection{std::string(in.text()), in.number(), in.number(), in.number(), {in.number()}};
@@ -93,8 +93,8 @@ Topology Topology::read(const Store& store) {
 
 void Topology::write(const Store& store, Changes& changes) const {
   Encoder out;
-  out.text(name).number(stations.size());
-  for (const Station& station : stations) {
+  out.text(name).number(processors.size());
+  for (const ProcessorInfo& station : processors) {
     out.text(station.name).text(station.type).flag(station.disabled).flag(station.is_source);
     out.flag(station.generates).flag(station.is_sink).flag(station.gathers);
     out.flag(station.reassembles).flag(station.awaits_descendants).flag(station.wait.has_value());
@@ -110,21 +110,21 @@ void Topology::write(const Store& store, Changes& changes) const {
   }
   if (!secret_attributes.empty()) out.number(secret_attributes.size());
   for (const std::string& attribute : secret_attributes) out.text(attribute);
-  Record record{out.take()};
-  if (store.get(topology_key).value_or(Record{}).bytes != record.bytes) changes[topology_key] = std::move(record);
+  StoredValue record{out.take()};
+  if (store.get(topology_key).value_or(StoredValue{}).bytes != record.bytes) changes[topology_key] = std::move(record);
 }
 
 std::vector<bool> Topology::follows_splits() const {
   std::vector<bool> reassembles;
-  reassembles.reserve(stations.size());
-  for (const Station& station : stations) reassembles.push_back(station.reassembles);
+  reassembles.reserve(processors.size());
+  for (const ProcessorInfo& station : processors) reassembles.push_back(station.reassembles);
   return shape().leading_to(reassembles);
 }
 
-Shape Topology::shape() const {
-  Shape::Edges edges;
+Reachability Topology::shape() const {
+  Reachability::Edges edges;
   for (const Connection& connection : connections) edges.emplace_back(connection.from, connection.to);
-  return {stations.size(), edges};
+  return {processors.size(), edges};
 }
 
 }  // namespace sluice

@@ -15,7 +15,7 @@ namespace sluice {
 /// What the data needs to know of the flow: no properties, and so no secrets. The data directory keeps that of the
 /// last run, so that it can be looked at and repaired without the flow file.
 struct Topology {
-  struct Station {
+  struct ProcessorInfo {
     std::string name;
     std::string type;
     bool disabled = false;
@@ -38,7 +38,7 @@ struct Topology {
   };
 
   std::string name;
-  std::vector<Station> stations;  ///< in the order of Flow::nodes
+  std::vector<ProcessorInfo> processors;  ///< in the order of Flow::nodes
   std::vector<Connection> connections;
   std::vector<std::string> secret_attributes;  ///< as in Settings
 
@@ -51,7 +51,7 @@ struct Topology {
   /// Adds nothing if it is what is stored.
   void write(const Store& store, Changes& changes) const;
 
-  Shape shape() const;
+  Reachability shape() const;
 
   /// For each station, whether it leads to a merge that puts fragments back together.
   std::vector<bool> follows_splits() const;

@@ -25,7 +25,7 @@ TEST(Engine, MakesADeadLetterOfThePoisonedFlowFileAloneAndUndoesWhatWasDoneForIt
   SimulatedFlow run;
   run.flow = scripted_flow(split_then_script, [](FlowFile& flowfile, Step& step) {
     const std::string text = flowfile.content().text();
-    const std::string seen = step.state().get("seen").value_or(Record{}).bytes + text;
+    const std::string seen = step.state().get("seen").value_or(StoredValue{}).bytes + text;
     step.state().put("seen", {seen});
     step.send(step.clone(flowfile), {});
     flowfile.set_content(step.store(seen));

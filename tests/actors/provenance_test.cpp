@@ -29,24 +29,24 @@ struct Past {
 
   std::vector<Event> search(EventQuery query = {}) {
     query.limit = 1'000'000;
-    return History(store, environment).search(query).events;
+    return EventHistory(store, environment).search(query).events;
   }
   std::vector<Event> lineage(const FlowFile& flowfile) {
-    return History(store, environment).lineage(parse_uuid(flowfile.uuid().text()), 1000).events;
+    return EventHistory(store, environment).lineage(parse_uuid(flowfile.uuid().text()), 1000).events;
   }
 
   Environment& environment;
   Store store;
   Topology topology = Topology::read(store);
   spdlog::logger logger{"test"};
-  Editor editor{store, topology, environment, logger};
+  StoreEditor editor{store, topology, environment, logger};
 };
 
 std::vector<std::string> story(const std::vector<Event>& events) {
   std::vector<std::string> lines;
   lines.reserve(events.size());
   for (const Event& event : events) {
-    lines.push_back(fmt::format("{} {}", name_of(event.occasion.kind), event.occasion.processor));
+    lines.push_back(fmt::format("{} {}", name_of(event.header.kind), event.header.processor));
   }
   return lines;
 }
@@ -61,7 +61,7 @@ std::map<std::string, std::size_t> audit(const std::vector<Event>& events) {
     ++counts[story({event}).front()];
     const auto known = latest.find(event.after.uuid());
     EXPECT_EQ(known != latest.end(), event.before.has_value()) << id;
-    if (event.before && known != latest.end() && event.occasion.kind != EventKind::drop) {
+    if (event.before && known != latest.end() && event.header.kind != EventKind::drop) {
       EXPECT_EQ(event.before->attributes(), known->second) << id;
     }
     latest[event.after.uuid()] = event.after.attributes();
@@ -152,7 +152,7 @@ TEST(Provenance, FollowsALineageThroughSplitCloneAndMerge) {
 
     const Event& source = of_bundle.front();
     EXPECT_THAT(past.lineage(source.after), SizeIs(past.search().back().id - source.id + 1));
-    const FoundEvents few = History(past.store, past.environment).lineage(source.after.uuid(), 3);
+    const FoundEvents few = EventHistory(past.store, past.environment).lineage(source.after.uuid(), 3);
     EXPECT_TRUE(few.has_more);
     EXPECT_THAT(few.events, SizeIs(6));
   }
@@ -169,9 +169,9 @@ TEST(Provenance, TellsOfGeneratedExpiredAndDeadFlowFiles) {
   Past past(run);
   const std::vector<Event> events = past.search();
   ASSERT_THAT(story(events), ElementsAre("CREATE make", "CLONE make", "DEAD_LETTER throw", "EXPIRE stuck"));
-  EXPECT_THAT(events[2].occasion.details, HasSubstr("zero"));
-  EXPECT_THAT(story(past.search({.since = events[0].occasion.time + 1min})), ElementsAre("EXPIRE stuck"));
-  EXPECT_THAT(past.search({.until = events[0].occasion.time + 30s}), SizeIs(3));
+  EXPECT_THAT(events[2].header.details, HasSubstr("zero"));
+  EXPECT_THAT(story(past.search({.since = events[0].header.time + 1min})), ElementsAre("EXPIRE stuck"));
+  EXPECT_THAT(past.search({.until = events[0].header.time + 30s}), SizeIs(3));
 }
 
 TEST(Provenance, ReplaysAnEventsInputAsACopyThatDescendsFromIt) {
@@ -188,7 +188,7 @@ TEST(Provenance, ReplaysAnEventsInputAsACopyThatDescendsFromIt) {
     EXPECT_EQ(event.before.value().content().text(), "input");
     uuid = replay_event(event, past.editor, past.topology, past.environment).uuid.text();
     const Event replay = past.search({.uuid = parse_uuid(uuid)}).at(0);
-    EXPECT_EQ(replay.occasion.kind, EventKind::replay);
+    EXPECT_EQ(replay.header.kind, EventKind::replay);
     EXPECT_EQ(replay.parent(), event.after.uuid());
     EXPECT_EQ(replay.after.content().text(), "input");
   }
@@ -203,15 +203,15 @@ TEST(Provenance, RecordsChangesByHandUnlessItWasOffInTheLastRun) {
     run.flow.settings.provenance.enabled = enabled;
     run.feed("a");
     Past past(run);
-    Place& first = past.editor.places().at(PlaceName::Kind::inbox, "a");
-    Place& second = past.editor.places().at(PlaceName::Kind::inbox, "b");
-    past.editor.for_each_parcel(first, [&](const Parcel& parcel, Transaction& transaction) {
-      transaction.progress.push_back(Progress::all_of(first, parcel));
+    QueueState& first = past.editor.queues().at(QueueName::Kind::inbox, "a");
+    QueueState& second = past.editor.queues().at(QueueName::Kind::inbox, "b");
+    past.editor.for_each_entry(first, [&](const QueueEntry& parcel, Transaction& transaction) {
+      transaction.progress.push_back(InputProgress::all_of(first, parcel));
       transaction.deliver(second, parcel.rest());
     });
-    past.editor.for_each_parcel(second, [&](const Parcel& parcel, Transaction& transaction) {
-      transaction.progress.push_back(Progress::all_of(second, parcel));
-      transaction.endings.push_back({Ending::Kind::purged, "b", "purged", parcel.rest()});
+    past.editor.for_each_entry(second, [&](const QueueEntry& parcel, Transaction& transaction) {
+      transaction.progress.push_back(InputProgress::all_of(second, parcel));
+      transaction.drops.push_back({Drop::Kind::purged, "b", "purged", parcel.rest()});
     });
     const std::vector<std::string> all{"RECEIVE a", "ROUTE b", "DROP b"};
     EXPECT_EQ(story(past.search()), enabled ? all : std::vector<std::string>());
@@ -230,7 +230,7 @@ TEST(Provenance, ThatCannotBeWrittenHoldsUpNoFlowFile) {
   fs::rename(run.directory / "away", run.directory / "data/provenance");
   run.feed("split", {}, "a\nb\n");
   Past past(run);
-  EXPECT_EQ(History(past.store, past.environment).lost().count, past.search().size());
+  EXPECT_EQ(EventHistory(past.store, past.environment).lost().count, past.search().size());
 }
 
 TEST(Provenance, IsSpreadOverItsDirectories) {

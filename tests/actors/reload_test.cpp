@@ -111,7 +111,7 @@ TEST(Reload, TakesUpNewSettings) {
 TEST(Repair, ThatCannotBeCommittedHasTheStoreOpenedAnew) {
   SimulatedFlow run(marking("."));
   run.feed("in", {}, "a");
-  EXPECT_THROW(run.engine().store_to_repair()->commit({{"v", Record{}}}), Error);
+  EXPECT_THROW(run.engine().store_to_repair()->commit({{"v", StoredValue{}}}), Error);
   run.engine().settle();
   run.feed("in", {}, "b");
   EXPECT_EQ(run.engine().statistics().restarts, 1U);

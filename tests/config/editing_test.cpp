@@ -12,8 +12,8 @@ using ::testing::HasSubstr;
 using ::testing::Not;
 
 std::string after(std::string text, std::string_view operation, std::string_view path, std::string_view value = "0") {
-  return patched(std::move(text),
-                 Json::array({Json::object({{"op", operation}, {"path", path}, {"value", parse_json(value)}})}));
+  return apply_json_patch(
+      std::move(text), Json::array({Json::object({{"op", operation}, {"path", path}, {"value", parse_json(value)}})}));
 }
 
 TEST(JsonPatch, ChangesNothingButTheValue) {
@@ -85,7 +85,7 @@ constexpr std::string_view with_secrets = R"({
     "Authorization": "#{inner}"}}}}}})";
 
 TEST(Masking, HidesEverySecretAndNothingElse) {
-  const std::string shown = to_text(masked(parse_json(with_secrets), Catalog::built_in()));
+  const std::string shown = to_text(mask_secrets(parse_json(with_secrets), Catalog::built_in()));
   EXPECT_THAT(shown, Not(HasSubstr("hidden")));
   for (const char* kept : {"plain", "https://********@example.org/a@b", "#{inner}"})
     EXPECT_THAT(shown, HasSubstr(kept));
@@ -93,7 +93,7 @@ TEST(Masking, HidesEverySecretAndNothingElse) {
 
 TEST(Masking, HidesAllPropertiesOfAnUnknownType) {
   const Json flow = parse_json(R"({"processors": {"p": {"type": "FromAPlugin", "properties": {"Key": "hidden"}}}})");
-  EXPECT_THAT(to_text(masked(flow, Catalog::built_in())), Not(HasSubstr("hidden")));
+  EXPECT_THAT(to_text(mask_secrets(flow, Catalog::built_in())), Not(HasSubstr("hidden")));
 }
 
 TEST(Masking, ShowsThatASecretChangedButNotHowEvenIfTheEditUncoversIt) {
@@ -102,7 +102,7 @@ TEST(Masking, ShowsThatASecretChangedButNotHowEvenIfTheEditUncoversIt) {
   EXPECT_EQ(masked_difference(before, parse_json(edited), Catalog::built_in()),
             "- /parameters/used: \"********\"\n+ /parameters/used: \"********\"\n");
   edited = after(std::string(with_secrets), "replace", "/groups/g/processors/call/type", R"("UpdateAttribute")");
-  EXPECT_THAT(to_text(masked(parse_json(edited), Catalog::built_in(), &before)), Not(HasSubstr("hidden")));
+  EXPECT_THAT(to_text(mask_secrets(parse_json(edited), Catalog::built_in(), &before)), Not(HasSubstr("hidden")));
 }
 
 }  // namespace

@@ -37,11 +37,11 @@ TEST(FlowFiles, TheExamplesHaveNoProblems) {
   EXPECT_THAT(check_flow_file("examples/plain.json").problems, IsEmpty());
   const CheckedFlow checked = check_flow_file("examples/wait-notify.json");
   ASSERT_THAT(checked.problems, IsEmpty());
-  EXPECT_EQ(route_of(*checked.flow, "wait-chunks", "wait").fate, Fate::parked);
-  EXPECT_EQ(route_of(*checked.flow, "wait-chunks", "expired").fate, Fate::dead_letter);
-  EXPECT_EQ(route_of(*checked.flow, "write", "failure").fate, Fate::dead_letter);
-  EXPECT_EQ(route_of(*checked.flow, "write", "success").fate, Fate::terminated);
-  EXPECT_EQ(route_of(*checked.flow, "route", "filtered").fate, Fate::connected);
+  EXPECT_EQ(route_of(*checked.flow, "wait-chunks", "wait").disposition, Disposition::parked);
+  EXPECT_EQ(route_of(*checked.flow, "wait-chunks", "expired").disposition, Disposition::dead_letter);
+  EXPECT_EQ(route_of(*checked.flow, "write", "failure").disposition, Disposition::dead_letter);
+  EXPECT_EQ(route_of(*checked.flow, "write", "success").disposition, Disposition::terminated);
+  EXPECT_EQ(route_of(*checked.flow, "route", "filtered").disposition, Disposition::connected);
 }
 
 TEST(FlowFiles, ReportEveryMistakeOnceWithItsLine) {
@@ -122,7 +122,7 @@ TEST(FlowFiles, ParkAWaitThatLoopsBack) {
     {"from": "f", "on": "success", "to": "w"}, {"from": "w", "on": "success", "to": "log"})");
   EXPECT_THAT(problems_of(through_funnel), IsEmpty());
   const Flow flow = parse_flow(through_funnel, loose);
-  EXPECT_EQ(route_of(flow, "w", "wait").fate, Fate::parked);
+  EXPECT_EQ(route_of(flow, "w", "wait").disposition, Disposition::parked);
   EXPECT_THAT(names_of(flow.connections), ElementsAre("f -> w", "w -> log"));
   EXPECT_THAT(route_of(flow, "w", "success").connections, ElementsAre(1));
 
@@ -133,10 +133,10 @@ TEST(FlowFiles, ParkAWaitThatLoopsBack) {
 
 TEST(FlowFiles, KeepAConnectionThatWaitSharesOrThatLeadsAway) {
   const Flow shared = parse_flow(waiting_flow(R"({"from": "w", "on": ["wait", "expired"], "to": "w"})"), loose);
-  EXPECT_EQ(route_of(shared, "w", "wait").fate, Fate::parked);
+  EXPECT_EQ(route_of(shared, "w", "wait").disposition, Disposition::parked);
   EXPECT_THAT(route_of(shared, "w", "expired").connections, ElementsAre(0));
   const Flow away = parse_flow(waiting_flow(R"({"from": "w", "on": "wait", "to": "log"})"), loose);
-  EXPECT_EQ(route_of(away, "w", "wait").fate, Fate::connected);
+  EXPECT_EQ(route_of(away, "w", "wait").disposition, Disposition::connected);
 }
 
 TEST(FlowFiles, ScheduleProcessors) {

@@ -38,10 +38,10 @@ TEST(Groups, AreLaidFlatUnderTheirFullNames) {
     "connections": [{"from": "in", "to": "g/in"}]})");
   EXPECT_THAT(names_of(flow.nodes), ElementsAre("in", "g/in", "g/h/in", "g/h/p", "g/h/out", "g/out"));
   EXPECT_EQ(value_of(flow, "g/h/p", "x"), "top/g top");
-  ASSERT_EQ(flow.enclosures.size(), 1);
-  EXPECT_THAT(flow.enclosures[0].members, ElementsAre(1, 2, 3, 4, 5));
-  EXPECT_THAT(flow.enclosures[0].inputs, ElementsAre(1));
-  EXPECT_THAT(flow.enclosures[0].outputs, ElementsAre(5));
+  ASSERT_EQ(flow.exclusive_groups.size(), 1);
+  EXPECT_THAT(flow.exclusive_groups[0].members, ElementsAre(1, 2, 3, 4, 5));
+  EXPECT_THAT(flow.exclusive_groups[0].inputs, ElementsAre(1));
+  EXPECT_THAT(flow.exclusive_groups[0].outputs, ElementsAre(5));
   for (const Connection& queue : flow.connections) EXPECT_EQ(queue.max_count == 0, queue.name == "g/h/out -> g/out");
 }
 

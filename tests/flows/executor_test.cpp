@@ -8,7 +8,7 @@ namespace sluice {
 namespace {
 
 /// One helper comes at once, and one only when it is told to.
-class UnevenCrew final : public Crew {
+class UnevenCrew final : public Executor {
  public:
   std::function<void()> latecomer;
 

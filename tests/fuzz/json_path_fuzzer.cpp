@@ -23,8 +23,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     projection.keep(path.scope());
     const Value part = Reader(text).read(&projection);
     if (serialize(path.find(document).value()) != serialize(path.find(part).value())) std::abort();
-    path.route();
-    path.update(document, [](Value& value) { value = Value(Array{value.is_null() ? Value::whole(1) : Value()}); });
+    path.stream_plan();
+    path.update(document, [](Value& value) { value = Value(Array{value.is_null() ? Value::integer(1) : Value()}); });
     path.erase(document);
   } catch (const sluice::Error&) {
     return 0;

@@ -93,7 +93,7 @@ TEST_F(Damage, AnAdoptedFileIsCheckedBySizeAndTime) {
 TEST_F(Damage, ADamagedRecordIsSetAsideWithItsContentAndTheRestIsKept) {
   {
     const auto store = open();
-    Record doomed = holding(written(*store, "doomed content"));
+    StoredValue doomed = holding(written(*store, "doomed content"));
     doomed.bytes = "NEEDLE";
     store->commit({{"a", holding(written(*store, "intact"))}, {"b", doomed}});
     overwrite(directory / "data/metadata/data.mdb", directory.read("data/metadata/data.mdb").find("NEEDLE"), "n");
@@ -105,7 +105,7 @@ TEST_F(Damage, ADamagedRecordIsSetAsideWithItsContentAndTheRestIsKept) {
   store->sweep({});
   EXPECT_EQ(content_at(*store, "a").text(), "intact");
   EXPECT_FALSE(store->get("b"));
-  EXPECT_THAT(store->losses(), ElementsAre(HasSubstr("1 damaged record")));
+  EXPECT_THAT(store->quarantine_messages(), ElementsAre(HasSubstr("1 damaged record")));
   EXPECT_THAT(directory.read("data/metadata/quarantine/1.mdb"), HasSubstr("nEEDLE"));
   EXPECT_THAT(directory.read(content_paths("data/content/quarantine").at(0)), HasSubstr("doomed content"));
   EXPECT_TRUE(store->needs_recount());
@@ -147,14 +147,14 @@ TEST_F(Damage, WhateverIsDoneToItsPagesTheStoreOpensInventsNothingAndReportsAnyL
 
     const auto store = open();
     std::size_t found = 0;
-    store->scan({}, {}, [&](std::string_view key, const Record& record) {
+    store->scan({}, {}, [&](std::string_view key, const StoredValue& record) {
       EXPECT_TRUE(model.at(std::string(key)) == record.bytes);
       EXPECT_TRUE(store->get(key));
       return ++found > 0;
     });
-    EXPECT_TRUE(found == model.size() || !store->losses().empty()) << trial;
+    EXPECT_TRUE(found == model.size() || !store->quarantine_messages().empty()) << trial;
     salvages += store->needs_recount() ? 1 : 0;
-    store->commit({{"more", Record{noise(30'000)}}});
+    store->commit({{"more", StoredValue{noise(30'000)}}});
   }
   EXPECT_GT(salvages, 8);
 }
@@ -163,8 +163,8 @@ TEST_F(Damage, ACountThatDiffersFromAFullScanIsFound) {
   open()->commit({});
   {
     const Database database(directory / "data/metadata", files, Database::Mode::write);
-    Database::Writing writing(database);
-    writing.put(ContentAccount::key(7), ContentAccount{{1, 5}}.encode());
+    Database::WriteTransaction writing(database);
+    writing.put(ContentFileRecord::key(7), ContentFileRecord{{1, 5}}.encode());
     writing.commit();
   }
   EXPECT_EQ(open()->verify().findings.at(0).kind, Finding::Kind::wrong_count);
@@ -269,7 +269,7 @@ TEST_F(Stored, InspectionNeedsADirectoryThatExistsAndReadingChangesNothing) {
   }
   written(*open(), "orphan");
   Store store(directory / "data", files, Store::Access::read_only);
-  EXPECT_THROW(store.commit({{"k", Record{}}}), Error);
+  EXPECT_THROW(store.commit({{"k", StoredValue{}}}), Error);
   EXPECT_EQ(content_files(), 1);
 }
 

@@ -55,7 +55,7 @@ class StoredEvents : public ::testing::Test {
     log().append({{{EventKind::create, bench.time, "p"}, {{{}, Siblings::of(flowfile)}}}});
   }
   void commit() {
-    Changes changes{{"live", Record{std::to_string(++commits)}}};
+    Changes changes{{"live", StoredValue{std::to_string(++commits)}}};
     log().commit(changes);
     EXPECT_EQ(store.get("live").value().bytes, std::to_string(commits));
   }
@@ -65,7 +65,7 @@ class StoredEvents : public ::testing::Test {
   }
 
   std::vector<std::string> filenames() {
-    History history(store, bench);
+    EventHistory history(store, bench);
     std::vector<std::string> names;
     for (const Event& event : history.search({.limit = 1000}).events)
       names.push_back(event.after.get("filename").text());
@@ -111,7 +111,7 @@ TEST_F(StoredEvents, CountOnlyFromTheirCommitOn) {
   open_log.reset();
   record("b");
   EXPECT_THAT(filenames(), ElementsAre("a", "b"));
-  EXPECT_EQ(History(store, bench).event(2).value().after.get("filename").text(), "b");
+  EXPECT_EQ(EventHistory(store, bench).event(2).value().after.get("filename").text(), "b");
   EXPECT_THAT(problems, IsEmpty());
 }
 
@@ -178,7 +178,7 @@ TEST_F(StoredEvents, ThatCannotBeWrittenAreCountedAndStopNoCommit) {
     EXPECT_EQ(filenames(), kept);
     EXPECT_THAT(problems, IsEmpty());
     EXPECT_EQ(segment_files().size(), kept.size());
-    EXPECT_EQ(History(store, bench).lost().count, lost += 2);
+    EXPECT_EQ(EventHistory(store, bench).lost().count, lost += 2);
     EXPECT_THAT(warnings, ElementsAre(HasSubstr("goes on without provenance"), HasSubstr("2 events were lost")));
   }
 }
@@ -190,7 +190,7 @@ TEST_F(StoredEvents, MakeRoomOnAFullDiskByDroppingTheOldest) {
   fail_with(ENOSPC, "write", 1);
   record("c");
   EXPECT_THAT(filenames(), ElementsAre("b", "c"));
-  EXPECT_EQ(History(store, bench).lost().count, 0U);
+  EXPECT_EQ(EventHistory(store, bench).lost().count, 0U);
 }
 
 TEST_F(StoredEvents, KeepClearOfTheDiskReserveAtWhichSourcesPause) {
@@ -208,11 +208,11 @@ TEST_F(StoredEvents, KeepClearOfTheDiskReserveAtWhichSourcesPause) {
   bench.intercepted.room = kibibytes(16).bytes;
   record("drained");
   EXPECT_LT(filenames().size(), 10U);
-  EXPECT_EQ(History(store, bench).lost().count, 0U);
+  EXPECT_EQ(EventHistory(store, bench).lost().count, 0U);
 
   bench.intercepted.room = kibibytes(4).bytes;
   record("lost");
-  EXPECT_EQ(History(store, bench).lost().count, 1U);
+  EXPECT_EQ(EventHistory(store, bench).lost().count, 1U);
 }
 
 TEST_F(StoredEvents, ThatAreDamagedAreReportedAndNeverShownWrong) {

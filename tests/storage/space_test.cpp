@@ -14,19 +14,19 @@ class Space : public Stored {
  protected:
   /// Lets enough time pass for all that is due.
   void tidy(Store& store) {
-    store.tidy(now, {});
-    store.tidy(now += Reclaimer::patience, {});
+    store.reclaim(now, {});
+    store.reclaim(now += Reclaimer::trim_delay, {});
   }
 
   /// Writes content that no one needs, and returns what provenance would keep of it.
   Content past(Store& store, const std::string& bytes) {
     const Slice slice = written(store, bytes).slices().at(0);
-    return Content({store.past_content(slice.file->id()), slice.offset, slice.length});
+    return Content({store.historical_content(slice.file->id()), slice.offset, slice.length});
   }
 
   static bool is_retained(const Store& store, const Content& past) {
     try {
-      return !Content({store.past_content(past.slices().at(0).file->id()), 0, 1}).text().empty();
+      return !Content({store.historical_content(past.slices().at(0).file->id()), 0, 1}).text().empty();
     } catch (const Error& error) {
       EXPECT_THAT(error.what(), HasSubstr("no longer retained"));
       return false;
@@ -49,8 +49,8 @@ TEST_F(Space, ASmallSurvivorDoesNotPinALargeFile) {
     EXPECT_GE(content_bytes(), bytes.size());
 
     store->commit({{"b", holding(content_at(*store, "b").part(5, 500'000))}});
-    EXPECT_EQ(store->tidy(now, {}), now + Reclaimer::patience);
-    EXPECT_EQ(store->tidy(now += Reclaimer::patience, {}), std::nullopt);
+    EXPECT_EQ(store->reclaim(now, {}), now + Reclaimer::trim_delay);
+    EXPECT_EQ(store->reclaim(now += Reclaimer::trim_delay, {}), std::nullopt);
     EXPECT_LT(content_bytes(), 510'000);
     EXPECT_TRUE(content_at(*store, "b").text() == bytes.substr(5, 500'000));
 
@@ -96,7 +96,7 @@ TEST_F(Space, WhatAJobHasWrittenButNotYetSentIsNotTrimmed) {
 
 TEST_F(Space, FlowFilesThatWereHandedOutStayWholeUntilTheyGo) {
   const auto store = open();
-  std::optional<Record> handed_out = holding(written(*store, noise(3'000'000)));
+  std::optional<StoredValue> handed_out = holding(written(*store, noise(3'000'000)));
   store->pin(*handed_out->batch);
   store->commit({{"k", holding(handed_out->batch->flowfiles().at(0).content().part(0, 1))}});
   tidy(*store);
@@ -191,12 +191,12 @@ TEST_F(Space, RetainedContentExpiresOnTimeAlsoAfterARestart) {
   settings.provenance = {.content_age = 1h};
   auto store = open();
   const Content old = past(*store, "old");
-  EXPECT_EQ(store->tidy(now, {}), now + 1h);
+  EXPECT_EQ(store->reclaim(now, {}), now + 1h);
   store.reset();
   store = open();
-  EXPECT_TRUE(store->tidy(now + 50min, {}));
+  EXPECT_TRUE(store->reclaim(now + 50min, {}));
   EXPECT_TRUE(is_retained(*store, old));
-  EXPECT_EQ(store->tidy(now + 70min, {}), std::nullopt);
+  EXPECT_EQ(store->reclaim(now + 70min, {}), std::nullopt);
   EXPECT_FALSE(is_retained(*store, old));
 }
 
@@ -205,7 +205,7 @@ TEST_F(Space, PastContentCanBeRevivedAndItsIdIsNeverUsedAgain) {
   auto store = open();
   const Content old = past(*store, noise(1'500'000));
   tidy(*store);
-  store->commit({{"k", holding(store->revive(old.part(7, 1'200'000)))}});
+  store->commit({{"k", holding(store->restore_content(old.part(7, 1'200'000)))}});
   EXPECT_TRUE(content_at(*store, "k").text() == noise(1'500'000).substr(7, 1'200'000));
   store->commit({{"k", std::nullopt}});
 
@@ -224,7 +224,7 @@ TEST_F(Space, WhatIsTrimmedAwayIsRetainedToo) {
   tidy(*store);
   EXPECT_LT(content_bytes(), 200);
   const std::uint64_t id = content_at(*store, "k").slices().at(0).file->id();
-  EXPECT_TRUE(Content({store->past_content(id), 0, 300'000}).text() == noise(300'000));
+  EXPECT_TRUE(Content({store->historical_content(id), 0, 300'000}).text() == noise(300'000));
 }
 
 TEST_F(Space, RetainedContentGivesWayToLiveDataWhichAloneSpendsTheBudget) {

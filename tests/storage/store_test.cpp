@@ -26,10 +26,10 @@ TEST_F(Stored, FlowFilesComeBackWhole) {
     content.append(written(*store, "xxbodyxx").part(2, 4));
     flowfile.set_content(content);
     attributes = flowfile.attributes();
-    store->commit({{"k", Record{"note", std::make_shared<Batch>(Siblings::of(flowfile))}}});
+    store->commit({{"k", StoredValue{"note", std::make_shared<Batch>(Siblings::of(flowfile))}}});
   }
   const auto store = open();
-  const Record record = store->get("k").value();
+  const StoredValue record = store->get("k").value();
   const FlowFile flowfile = record.batch->flowfiles().at(0);
   EXPECT_EQ(record.bytes, "note");
   EXPECT_EQ(flowfile.attributes(), attributes);
@@ -120,7 +120,7 @@ TEST_F(Stored, PiecesOfAnySizeReadBackAsTheyWereWritten) {
 
 TEST_F(Stored, AStagedTableActsAsAMapWhateverHasBeenCommitted) {
   const auto store = open();
-  store->commit({{"other", Record{"not ours"}}, {"q", Record{"nor this"}}});
+  store->commit({{"other", StoredValue{"not ours"}}, {"q", StoredValue{"nor this"}}});
   StagedTable table(*store, "p");
   std::map<std::string, std::string> model;
   std::deque<StagedChanges> on_their_way;
@@ -143,13 +143,13 @@ TEST_F(Stored, AStagedTableActsAsAMapWhateverHasBeenCommitted) {
     const std::string probe = std::to_string(random() % 40);
     const auto next = model.lower_bound(probe);
     ASSERT_EQ(table.seek("", probe), next == model.end() ? std::nullopt : std::optional(next->first));
-    ASSERT_EQ(table.get(probe).value_or(Record{"none"}).bytes, model.contains(probe) ? model[probe] : "none");
+    ASSERT_EQ(table.get(probe).value_or(StoredValue{"none"}).bytes, model.contains(probe) ? model[probe] : "none");
   }
 }
 
 TEST_F(Stored, TheMapGrowsForOneLargeCommitAndForManySmallOnesWhileOthersRead) {
   const auto store = open();
-  store->commit({{"k", Record{"1"}}});
+  store->commit({{"k", StoredValue{"1"}}});
   const std::jthread reader([&](const std::stop_token& stop) {
     while (!stop.stop_requested()) {
       store->scan_keys("k", {}, [&](std::string_view key) { return store->get(key).value().bytes == "1"; });
@@ -157,9 +157,9 @@ TEST_F(Stored, TheMapGrowsForOneLargeCommitAndForManySmallOnesWhileOthersRead) {
   });
   const std::string value = noise(mebibytes(10).bytes);
   Changes large;
-  for (int key = 0; key < 7; ++key) large.emplace(fmt::format("large{}", key), Record{value});
+  for (int key = 0; key < 7; ++key) large.emplace(fmt::format("large{}", key), StoredValue{value});
   store->commit(large);
-  for (int key = 0; key < 7; ++key) store->commit({{fmt::format("small{}", key), Record{value}}});
+  for (int key = 0; key < 7; ++key) store->commit({{fmt::format("small{}", key), StoredValue{value}}});
   EXPECT_TRUE(store->get("large0").value().bytes == value);
   EXPECT_TRUE(store->get("small6").value().bytes == value);
 }
@@ -176,7 +176,7 @@ TEST_F(Stored, ANewerFormatIsRefused) {
 }
 
 TEST_F(Stored, ATruncatedDatabaseIsRefusedAndLeftAlone) {
-  open()->commit({{"k", Record{std::string(100'000, 'x')}}});
+  open()->commit({{"k", StoredValue{std::string(100'000, 'x')}}});
   const fs::path database = directory / "data/metadata/data.mdb";
   for (const std::uintmax_t size :
        {fs::file_size(database) - 1, std::uintmax_t{8192}, std::uintmax_t{100}, std::uintmax_t{0}}) {

@@ -73,7 +73,7 @@ class Stored : public ::testing::Test {
     return content;
   }
 
-  static Record holding(const Content& content) {
+  static StoredValue holding(const Content& content) {
     FlowFile flowfile(reseed({}, {1, 2}), {});
     flowfile.set_content(content);
     return {"", std::make_shared<Batch>(Siblings::of(flowfile))};

@@ -269,7 +269,7 @@ TEST_F(Inspecting, CheckComparesTotalsWithAScan) {
   {
     FileSystem files;
     Changes changes;
-    write_total(changes, {PlaceName::Kind::connection, "split -> off"}, {{8, 7}});
+    write_total(changes, {QueueName::Kind::connection, "split -> off"}, {{8, 7}});
     Store(scratch / "sluice-data", files, Store::Access::repair).commit(changes);
   }
   const Finished finished = sluice({"check"});

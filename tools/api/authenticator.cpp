@@ -36,20 +36,21 @@ std::optional<std::pair<std::string, std::string>> login_of(const http::Request&
 
 }  // namespace
 
-Doorkeeper::Doorkeeper(ControlDirectory directory, const Deployment& deployment)
+Authenticator::Authenticator(ControlDirectory directory, const Deployment& deployment)
     : directory_(std::move(directory)), deployment_(deployment) {
   if (!read_users(directory_).contains(owner_name)) directory_.write(ControlDirectory::token_file, new_token() + "\n");
 }
 
-void Doorkeeper::refresh_users() {
-  std::string stamp = stamp_of(directory_.path(users_file)) + stamp_of(directory_.path(ControlDirectory::token_file));
+void Authenticator::refresh_users() {
+  std::string stamp =
+      file_fingerprint(directory_.path(users_file)) + file_fingerprint(directory_.path(ControlDirectory::token_file));
   if (stamp == users_stamp_) return;
   users_ = read_users(directory_);
   users_stamp_ = std::move(stamp);
 }
 
-std::optional<Caller> Doorkeeper::holder_of(const Passes& passes, const std::string& hash,
-                                            const http::Request& request) const {
+std::optional<Caller> Authenticator::holder_of(const Passes& passes, const std::string& hash,
+                                               const http::Request& request) const {
   const auto pass = passes.find(hash);
   if (pass == passes.end() || pass->second.expires < Clock::now()) return std::nullopt;
   const auto user = users_.find(pass->second.user);
@@ -57,7 +58,7 @@ std::optional<Caller> Doorkeeper::holder_of(const Passes& passes, const std::str
   return Caller{{user->first, request.peer->address}, user->second.role, hash};
 }
 
-std::optional<Caller> Doorkeeper::recognize(const http::Request& request) {
+std::optional<Caller> Authenticator::authenticate(const http::Request& request) {
   const std::optional<std::string_view> token = credential_of(request, "Bearer");
   if (!token) return std::nullopt;
   const std::string hash = token_hash(*token);
@@ -69,41 +70,42 @@ std::optional<Caller> Doorkeeper::recognize(const http::Request& request) {
   return holder_of(sessions_, hash, request);
 }
 
-std::optional<Caller> Doorkeeper::check_password(const http::Request& request) {
+std::optional<Caller> Authenticator::check_password(const http::Request& request) {
   const auto login = login_of(request);
   if (!login) return std::nullopt;
   std::unique_lock lock(mutex_);
   refresh_users();
   Tries& tries = tries_.at(std::hash<std::string>()(login->first) % tries_.size());
   if (Clock::now() < tries.next)
-    throw http::Refusal(429, "there have been too many wrong passwords: wait, and try again");
+    throw http::RequestError(429, "there have been too many wrong passwords: wait, and try again");
   const auto found = users_.find(login->first);
   const std::optional<User> user = found != users_.end() ? std::optional(found->second) : std::nullopt;
   lock.unlock();
   // A name that is unknown takes as long as one that is not.
-  const bool is_right = user.value_or(User{.salt = "none"}).is_proved_by(login->second);
+  const bool is_right = user.value_or(User{.salt = "none"}).verify(login->second);
   lock.lock();
   tries = is_right ? Tries{} : Tries{tries.failures + 1, Clock::now() + 500ms * (1U << std::min(tries.failures, 6U))};
   if (!is_right) return std::nullopt;
   return Caller{{login->first, request.peer->address}, user->role};
 }
 
-Caller Doorkeeper::sign_in(const http::Request& request) {
-  std::optional<Caller> caller = recognize(request);
+Caller Authenticator::sign_in(const http::Request& request) {
+  std::optional<Caller> caller = authenticate(request);
   if (const std::optional<std::string_view> code = credential_of(request, "Bearer"); code && !caller) {
     const std::lock_guard lock(mutex_);
     caller = holder_of(links_, token_hash(*code), request);
     links_.erase(token_hash(*code));
   }
   if (!caller) caller = check_password(request);
-  if (!caller) throw http::Refusal(401, "the name or the secret is wrong, or the link has been used or is too old");
+  if (!caller)
+    throw http::RequestError(401, "the name or the secret is wrong, or the link has been used or is too old");
   return *caller;
 }
 
-std::string Doorkeeper::issue(Passes& passes, const Caller& caller, Duration time) {
+std::string Authenticator::issue(Passes& passes, const Caller& caller, Duration time) {
   const std::lock_guard lock(mutex_);
-  const auto user = users_.find(caller.agent.user);
-  if (user == users_.end()) throw http::Refusal(401, "the user has been removed");
+  const auto user = users_.find(caller.principal.user);
+  if (user == users_.end()) throw http::RequestError(401, "the user has been removed");
   const Clock::time_point now = Clock::now();
   std::erase_if(passes, [&](const auto& pass) { return pass.second.expires < now; });
   std::multimap<Clock::time_point, std::string> own;
@@ -116,15 +118,15 @@ std::string Doorkeeper::issue(Passes& passes, const Caller& caller, Duration tim
   return secret;
 }
 
-std::string Doorkeeper::open_session(const Caller& caller) { return issue(sessions_, caller, session_time); }
-std::string Doorkeeper::make_link(const Caller& caller) { return issue(links_, caller, link_time); }
+std::string Authenticator::open_session(const Caller& caller) { return issue(sessions_, caller, session_time); }
+std::string Authenticator::make_link(const Caller& caller) { return issue(links_, caller, link_time); }
 
-void Doorkeeper::close_session(const Caller& caller) {
+void Authenticator::close_session(const Caller& caller) {
   const std::lock_guard lock(mutex_);
   sessions_.erase(caller.credential);
 }
 
-void Doorkeeper::note_failure(const http::Request& request) {
+void Authenticator::record_failure(const http::Request& request) {
   std::unique_lock lock(mutex_);
   if (Clock::now() - failures_since_ > 1min) {
     failures_since_ = Clock::now();
@@ -133,7 +135,7 @@ void Doorkeeper::note_failure(const http::Request& request) {
   if (++failures_ > audited_failures_per_minute) return;
   // What was typed as a name may be a password.
   const auto login = login_of(request);
-  const Agent agent{login && users_.contains(login->first) ? login->first : "", request.peer->address};
+  const Principal agent{login && users_.contains(login->first) ? login->first : "", request.peer->address};
   const bool is_last = failures_ == audited_failures_per_minute;
   lock.unlock();
   deployment_.audit(agent, {"sign-in failed", is_last ? "more in this minute are not recorded" : ""});

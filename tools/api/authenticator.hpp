@@ -13,13 +13,13 @@ namespace sluice::api {
 
 /// Knows who a request is from. Sessions and links last only as long as the process, and as their user's secret.
 /// Thread-safe.
-class Doorkeeper {
+class Authenticator {
  public:
   /// Makes the owner's token if there is none.
-  Doorkeeper(ControlDirectory directory, const Deployment& deployment);
+  Authenticator(ControlDirectory directory, const Deployment& deployment);
 
   /// By a token or a session, which is quick. Nothing if the request has neither.
-  std::optional<Caller> recognize(const http::Request& request);
+  std::optional<Caller> authenticate(const http::Request& request);
 
   /// Also by a password or a link, which is then used up. Throws http::Refusal.
   Caller sign_in(const http::Request& request);
@@ -31,7 +31,7 @@ class Doorkeeper {
   void close_session(const Caller& caller);
 
   /// For the audit log, which gets only so many a minute.
-  void note_failure(const http::Request& request);
+  void record_failure(const http::Request& request);
 
   static constexpr std::chrono::seconds session_time = std::chrono::hours(12);
   static constexpr std::chrono::seconds link_time = std::chrono::minutes(5);

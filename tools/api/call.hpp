@@ -33,7 +33,7 @@ struct Query {
 std::string percent_encoded(std::string_view text);
 
 struct Caller {
-  Agent agent;
+  Principal principal;
   UserRole role = UserRole::viewer;
   std::string credential;  ///< its hash
 
@@ -49,10 +49,10 @@ struct Call {
 };
 
 /// Which threads run it. A slow operation holds up only those of its own lane.
-enum class Pace { health, memory, disk, change, sign_in, cluster };
+enum class Workload { health, memory, disk, change, sign_in, cluster };
 
 struct Operation {
-  Pace pace;
+  Workload workload;
   /// Throws http::Refusal, Conflict, Outage for 503, or another Error for 400.
   std::function<http::Response(const Call&)> perform;
   /// Whether the server is to put it in the audit log, with its parameters.

@@ -24,8 +24,8 @@ Client::Client(const std::string& data_directory)
       token_(trim(ControlDirectory(data_directory).read(ControlDirectory::token_file).value_or(""))),
       client_({.read_timeout = std::chrono::minutes(6), .allows_http2 = false, .follows_redirects = false}) {}
 
-http::Result Client::call(std::string_view operation, const Query& query, http::Headers headers,
-                          const http::Client::Reader& reader) const {
+http::ResponseHead Client::call(std::string_view operation, const Query& query, http::Headers headers,
+                                const http::Client::Reader& reader) const {
   const Route& route = route_of(operation);
   headers.push_back({"Authorization", "Bearer " + token_});
   return client_.call({route.method, url_ + route.path + "?" + query.text(), std::move(headers)}, reader);
@@ -33,8 +33,8 @@ http::Result Client::call(std::string_view operation, const Query& query, http::
 
 Json Client::json(std::string_view operation, Query::Pairs parameters) const {
   std::string body;
-  const http::Result result =
-      call(operation, {std::move(parameters)}, {}, [&](const http::Result&, std::string_view bytes) {
+  const http::ResponseHead result =
+      call(operation, {std::move(parameters)}, {}, [&](const http::ResponseHead&, std::string_view bytes) {
         body += bytes;
         return true;
       });

@@ -13,8 +13,8 @@ class Client {
   /// Throws if no flow serves one there, or its token cannot be read.
   explicit Client(const std::string& data_directory);
 
-  http::Result call(std::string_view operation, const Query& query, http::Headers headers,
-                    const http::Client::Reader& reader) const;
+  http::ResponseHead call(std::string_view operation, const Query& query, http::Headers headers,
+                          const http::Client::Reader& reader) const;
 
   /// The answer, unless it is a refusal.
   Json json(std::string_view operation, Query::Pairs parameters = {}) const;

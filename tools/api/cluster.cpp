@@ -39,7 +39,7 @@ Json node_json(const Peers::Status& node, const Json& statistics) {
 
 }  // namespace
 
-Json cluster_json(const Plant& plant, const Caller& caller) {
+Json cluster_json(const ApiContext& plant, const Caller& caller) {
   std::map<std::string, std::string> answers;
   std::vector<Peers::Status> nodes{{.name = "local",
                                     .is_self = true,
@@ -63,14 +63,14 @@ Json cluster_json(const Plant& plant, const Caller& caller) {
                        {"totals", totals}});
 }
 
-Answering::Answering(const Plant& plant) : peers_(plant.peers) {
+StatisticsResponder::StatisticsResponder(const ApiContext& plant) : peers_(plant.peers) {
   if (peers_ == nullptr) return;
   peers_->answer_with([&plant](const std::string& question) {
     return question == statistics_question ? to_text(statistics_json(plant, Caller{})) : "";
   });
 }
 
-Answering::~Answering() {
+StatisticsResponder::~StatisticsResponder() {
   if (peers_ != nullptr) peers_->answer_with(nullptr);
 }
 

@@ -9,15 +9,15 @@
 namespace sluice::api {
 
 /// Asks the other nodes, and waits a short while for them. A lone node is a cluster of one with no name.
-Json cluster_json(const Plant& plant, const Caller& caller);
+Json cluster_json(const ApiContext& plant, const Caller& caller);
 
 /// While it lives, the other nodes get this one's figures. The plant must outlive it.
-class Answering {
+class StatisticsResponder {
  public:
-  explicit Answering(const Plant& plant);
-  ~Answering();
-  Answering(const Answering&) = delete;
-  Answering& operator=(const Answering&) = delete;
+  explicit StatisticsResponder(const ApiContext& plant);
+  ~StatisticsResponder();
+  StatisticsResponder(const StatisticsResponder&) = delete;
+  StatisticsResponder& operator=(const StatisticsResponder&) = delete;
 
  private:
   Peers* peers_;

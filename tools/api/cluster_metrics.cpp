@@ -24,7 +24,7 @@ int flag(bool is_set) { return is_set ? 1 : 0; }
 /// Of one node or, with no name, of all.
 class Figures {
  public:
-  Figures(Exposition& out, std::string_view node) : out_(out), node_(node) {}
+  Figures(PrometheusText& out, std::string_view node) : out_(out), node_(node) {}
 
   void add_all(const Json& statistics) {
     add("flowfiles", "Flowfiles that are queued or parked.", {}, at(statistics, {"remaining"}));
@@ -68,13 +68,13 @@ class Figures {
     out_.add((node_.empty() ? "sluice_cluster_" : "sluice_node_") + name, help, labels, value.text);
   }
 
-  Exposition& out_;
+  PrometheusText& out_;
   std::string_view node_;
 };
 
 }  // namespace
 
-void add_cluster_metrics(Exposition& out, const Json& cluster) {
+void add_cluster_metrics(PrometheusText& out, const Json& cluster) {
   const std::vector<Json>& nodes = at(cluster, {"nodes"}).items;
   int answering = 0;
   for (const Json& node : nodes) {

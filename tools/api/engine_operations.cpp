@@ -18,7 +18,7 @@ Json history_json(const Engine& engine, const Query& query) {
   const Duration span = parse_duration(query.find("span").value_or("5 min"));
   if (span > longest_history) throw Error("the history goes back {}", to_text(longest_history));
   const std::optional<TrafficHistory> history = engine.history(query.get("name"), span);
-  if (!history) throw http::Refusal(404, "the flow has no processor or connection of that name");
+  if (!history) throw http::RequestError(404, "the flow has no processor or connection of that name");
   return Json::object({{"start", utc_text(history->start)},
                        {"step_seconds", seconds_json(history->step)},
                        {"steps", Json::array_of(history->steps, [](const Traffic& step) {
@@ -55,7 +55,7 @@ void give(Order order, Engine& engine, const std::string& processor) {
 }
 
 /// To a group, an order goes to those of its processors that it makes sense for.
-http::Response steer(Order order, const Plant& plant, const Query& query) {
+http::Response steer(Order order, const ApiContext& plant, const Query& query) {
   const std::shared_ptr<const Revision> running = plant.deployment.running();
   const std::optional<std::string> processor = query.find("processor");
   const std::optional<std::string> group = query.find("group");
@@ -74,39 +74,39 @@ http::Response steer(Order order, const Plant& plant, const Query& query) {
     }
   }
   if (!is_known)
-    throw http::Refusal(404, fmt::format("the flow has no {} of that name", processor ? "processor" : "group"));
+    throw http::RequestError(404, fmt::format("the flow has no {} of that name", processor ? "processor" : "group"));
   return json_response(Json::object({{"processors", done}}));
 }
 
-Json tap_json(const Plant& plant, const Query& query) {
+Json tap_json(const ApiContext& plant, const Query& query) {
   const std::vector<QueueStatistics> queues = plant.engine.statistics().queues;
   const std::string wanted = query.get("connection");
   auto found = std::ranges::find(queues, wanted, &QueueStatistics::name);
   if (found == queues.end())
     found = std::ranges::find(queues, without_spaces(wanted), [](const auto& it) { return without_spaces(it.name); });
   if (found == queues.end()) {
-    throw http::Refusal(404,
-                        fmt::format("there is no connection {}; {}", quote(wanted), suggest(wanted, names_of(queues))));
+    throw http::RequestError(
+        404, fmt::format("there is no connection {}; {}", quote(wanted), suggest(wanted, names_of(queues))));
   }
   return plant.taps.read(*found, query.number("after"), plant.deployment.running()->checked.flow->redactor);
 }
 
 }  // namespace
 
-void add_engine_operations(Operations& operations, const Plant& plant) {
+void add_engine_operations(Operations& operations, const ApiContext& plant) {
   const auto add_reading = [&](const char* name, auto read) {
-    operations[name] = {Pace::memory, [read](const Call& call) { return json_response(read(call)); }};
+    operations[name] = {Workload::memory, [read](const Call& call) { return json_response(read(call)); }};
   };
   add_reading("getStatistics", [&](const Call& call) { return statistics_json(plant, call.caller); });
   add_reading("getHistory", [&](const Call& call) { return history_json(plant.engine, call.query); });
   add_reading("listBulletins", [&](const Call& call) { return bulletins_json(plant.engine, call); });
   add_reading("tapConnection", [&](const Call& call) { return tap_json(plant, call.query); });
-  operations["getCluster"] = {Pace::cluster,
+  operations["getCluster"] = {Workload::cluster,
                               [&](const Call& call) { return json_response(cluster_json(plant, call.caller)); }};
 
   for (const auto& [name, order] : {std::pair("start", Order::start), std::pair("stop", Order::stop),
                                     std::pair("runOnce", Order::run_once), std::pair("terminate", Order::terminate)}) {
-    operations[name] = {Pace::change,
+    operations[name] = {Workload::change,
                         [&plant, order = order](const Call& call) { return steer(order, plant, call.query); }, true};
   }
 }

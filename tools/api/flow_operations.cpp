@@ -19,7 +19,7 @@ Json revision_json(const Revision& revision, const Json* earlier = nullptr) {
   for (const auto& [processor, names] : revision.checked.relationships) relationships.add(processor, names_json(names));
   return Json::object({{"valid", revision.checked.flow.has_value()},
                        {"problems", problems_json(revision.checked.problems)},
-                       {"document", masked(revision.document(), command_catalog(), earlier)},
+                       {"document", mask_secrets(revision.document(), command_catalog(), earlier)},
                        {"relationships", relationships}});
 }
 
@@ -62,7 +62,7 @@ std::uint64_t base_of(const Call& call) { return call.query.number("base").value
 
 Version version_of(const Call& call, const Deployment& deployment) {
   std::optional<Version> version = deployment.versions().read(call.query.number("number").value_or(0));
-  if (!version) throw http::Refusal(404, "there is no such version");
+  if (!version) throw http::RequestError(404, "there is no such version");
   return *std::move(version);
 }
 
@@ -92,15 +92,15 @@ http::Response catalog_response() {
 
 }  // namespace
 
-void add_flow_operations(Operations& operations, const Plant& plant) {
+void add_flow_operations(Operations& operations, const ApiContext& plant) {
   Deployment& deployment = plant.deployment;
-  operations["getOpenApi"] = {Pace::memory, [](const Call&) {
+  operations["getOpenApi"] = {Workload::memory, [](const Call&) {
                                 return http::Response{
                                     200, {{"Content-Type", "application/json"}}, std::string(asset("openapi.json"))};
                               }};
-  operations["getCatalog"] = {Pace::memory, [](const Call&) { return catalog_response(); }};
-  operations["getFlow"] = {Pace::disk, [&](const Call&) { return json_response(flow_json(deployment)); }};
-  operations["checkFlow"] = {Pace::disk, [&](const Call& call) {
+  operations["getCatalog"] = {Workload::memory, [](const Call&) { return catalog_response(); }};
+  operations["getFlow"] = {Workload::disk, [&](const Call&) { return json_response(flow_json(deployment)); }};
+  operations["checkFlow"] = {Workload::disk, [&](const Call& call) {
                                const std::shared_ptr<const Revision> running = deployment.running();
                                const Revision draft = deployment.draft(base_of(call), patch_in(call));
                                Json json = revision_json(draft, &running->document());
@@ -109,15 +109,16 @@ void add_flow_operations(Operations& operations, const Plant& plant) {
                                return json_response(json);
                              }};
   operations["applyFlow"] = {
-      Pace::change, [&](const Call& call) {
-        return outcome_response(deployment.apply(base_of(call), patch_in(call), call.caller.agent));
+      Workload::change, [&](const Call& call) {
+        return outcome_response(deployment.apply(base_of(call), patch_in(call), call.caller.principal));
       }};
-  operations["reloadFlow"] = {
-      Pace::change, [&](const Call& call) { return outcome_response(deployment.reload(call.caller.agent, "reload")); }};
+  operations["reloadFlow"] = {Workload::change, [&](const Call& call) {
+                                return outcome_response(deployment.reload(call.caller.principal, "reload"));
+                              }};
   operations["listVersions"] = {
-      Pace::disk, [&](const Call& call) { return json_response(versions_json(call, deployment.versions())); }};
+      Workload::disk, [&](const Call& call) { return json_response(versions_json(call, deployment.versions())); }};
   operations["getVersion"] = {
-      Pace::disk, [&](const Call& call) {
+      Workload::disk, [&](const Call& call) {
         const Version version = version_of(call, deployment);
         const Revision then = Revision::load(deployment.arguments(), version.texts);
         Json json = version_json(call.query.number("number").value_or(0), version);
@@ -125,12 +126,12 @@ void add_flow_operations(Operations& operations, const Plant& plant) {
         return json_response(json);
       }};
   operations["restoreVersion"] = {
-      Pace::change, [&](const Call& call) {
+      Workload::change, [&](const Call& call) {
         const std::uint64_t base = call.query.number("base").value_or(deployment.running()->number);
-        return outcome_response(deployment.restore(base, version_of(call, deployment), call.caller.agent,
+        return outcome_response(deployment.restore(base, version_of(call, deployment), call.caller.principal,
                                                    call.query.get("overwrite") == "true"));
       }};
-  operations["getAudit"] = {Pace::disk, [&](const Call& call) {
+  operations["getAudit"] = {Workload::disk, [&](const Call& call) {
                               const AuditLog log{ControlDirectory(plant.data_directory)};
                               return json_response(log.read(call.query.number("below").value_or(UINT64_MAX),
                                                             call.query.number("limit").value_or(default_limit)));

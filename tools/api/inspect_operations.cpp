@@ -47,11 +47,11 @@ constexpr std::array inquiries{
     Inquiry{"listSignals", list_signals_command, Kind::reading, "signal"},
     Inquiry{"setSignal", set_signal_command, Kind::change, "signal"},
     Inquiry{"clearSignal", clear_signal_command, Kind::change, "signal"},
-    Inquiry{"listDeadLetters", list_letters_command},
-    Inquiry{"getDeadLetter", show_letter_command},
-    Inquiry{"getDeadLetterContent", show_letter_command, Kind::content},
-    Inquiry{"replayDeadLetters", replay_letters_command, Kind::change},
-    Inquiry{"purgeDeadLetters", purge_letters_command, Kind::change},
+    Inquiry{"listDeadLetters", list_dead_letters_command},
+    Inquiry{"getDeadLetter", show_dead_letter_command},
+    Inquiry{"getDeadLetterContent", show_dead_letter_command, Kind::content},
+    Inquiry{"replayDeadLetters", replay_dead_letters_command, Kind::change},
+    Inquiry{"purgeDeadLetters", purge_dead_letters_command, Kind::change},
     Inquiry{"searchEvents", search_events_command},
     Inquiry{"getLineage", lineage_command},
     Inquiry{"getEvent", show_event_command},
@@ -130,7 +130,7 @@ class Captured final : public Output {
   std::uint64_t most_content_;
 };
 
-http::Response answer(const Inquiry& inquiry, const Plant& plant, const Call& call) {
+http::Response answer(const Inquiry& inquiry, const ApiContext& plant, const Call& call) {
   const std::string* typed_directory = http::find_header(call.request.headers, directory_header);
   Captured output(call.query.number("bytes").value_or(UINT64_MAX));
   const auto revision = plant.deployment.running();
@@ -151,7 +151,7 @@ http::Response answer(const Inquiry& inquiry, const Plant& plant, const Call& ca
                                                        : "text/plain; charset=utf-8"}};
   if (request.content) response.headers.push_back({"Content-Disposition", "attachment"});
   if (code != ExitCode::fine && response.text.empty() && response.content.size() == 0 && !output.notes.empty()) {
-    response = http::Response::saying(404, output.notes.front());
+    response = http::Response::plain_text(404, output.notes.front());
   }
   response.headers.push_back({exit_header, std::to_string(static_cast<int>(code))});
   output.notes.resize(std::min<std::size_t>(output.notes.size(), 20));
@@ -162,10 +162,10 @@ http::Response answer(const Inquiry& inquiry, const Plant& plant, const Call& ca
 
 }  // namespace
 
-void add_inquiries(Operations& operations, const Plant& plant) {
+void add_inspect_operations(Operations& operations, const ApiContext& plant) {
   for (const Inquiry& inquiry : inquiries) {
     const bool is_change = inquiry.kind == Kind::change;
-    operations[std::string(inquiry.operation)] = {is_change ? Pace::change : Pace::disk,
+    operations[std::string(inquiry.operation)] = {is_change ? Workload::change : Workload::disk,
                                                   [&](const Call& call) { return answer(inquiry, plant, call); },
                                                   is_change};
   }
@@ -185,8 +185,8 @@ std::optional<ExitCode> ask_running_flow(Command command, const Request& given) 
     // The flow may run in another time zone.
     Request request = given;
     const TimePoint now = std::chrono::system_clock::now();
-    if (request.since) request.since = utc_text(parse_typed_time(*request.since, now).first);
-    if (request.until) request.until = utc_text(parse_typed_time(*request.until, now).last);
+    if (request.since) request.since = utc_text(parse_time_argument(*request.since, now).first);
+    if (request.until) request.until = utc_text(parse_time_argument(*request.until, now).last);
     for_each_part(request, *inquiry, [&](std::string_view name, const auto& part) {
       for (std::string& text : texts_of(part)) query.pairs.emplace_back(name, std::move(text));
     });
@@ -199,14 +199,15 @@ std::optional<ExitCode> ask_running_flow(Command command, const Request& given) 
   const http::Headers headers{
       {"Accept", given.json ? "application/json" : "text/plain"},
       {directory_header, percent_encoded(given.data_directory.value_or(RunArguments().data_directory))}};
-  http::Result result;
+  http::ResponseHead result;
   bool has_printed = false;
   try {
-    result = client->call(inquiry->operation, query, headers, [&](const http::Result& head, std::string_view bytes) {
-      has_printed = head.status == 200;
-      has_printed ? given.output->write(bytes) : static_cast<void>(refusal += bytes);
-      return true;
-    });
+    result =
+        client->call(inquiry->operation, query, headers, [&](const http::ResponseHead& head, std::string_view bytes) {
+          has_printed = head.status == 200;
+          has_printed ? given.output->write(bytes) : static_cast<void>(refusal += bytes);
+          return true;
+        });
   } catch (const http::CallError& error) {
     if (inquiry->kind != Kind::change && !has_printed) return std::nullopt;
     throw std::runtime_error(error.what());  // the command did start

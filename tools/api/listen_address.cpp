@@ -19,7 +19,7 @@ constexpr std::uint16_t default_port = 8780;
 
 }  // namespace
 
-Site::Site(const Listening& listening)
+ListenAddress::ListenAddress(const ListenOptions& listening)
     : options_{.port = default_port,
                .max_head_bytes = kibibytes(64).bytes,
                .client_timeout = std::chrono::seconds(10),
@@ -47,11 +47,11 @@ Site::Site(const Listening& listening)
   http::Server::check(options_);
 }
 
-std::vector<http::ServerOptions> Site::choices() const {
-  return is_default_ ? std::vector{options_, side_door()} : std::vector{options_};
+std::vector<http::ServerOptions> ListenAddress::choices() const {
+  return is_default_ ? std::vector{options_, local_options()} : std::vector{options_};
 }
 
-http::ServerOptions Site::side_door() const {
+http::ServerOptions ListenAddress::local_options() const {
   http::ServerOptions options = options_;
   options.host = "127.0.0.1";
   options.port = 0;
@@ -59,7 +59,7 @@ http::ServerOptions Site::side_door() const {
   return options;
 }
 
-std::string Site::url(std::uint16_t port) const {
+std::string ListenAddress::url(std::uint16_t port) const {
   std::string host = options_.host;
   if (host == "0.0.0.0" || host == "::") {
     const auto names = http::alternative_names(SSL_CTX_get0_certificate(options_.tls.get()));
@@ -72,7 +72,7 @@ std::string Site::url(std::uint16_t port) const {
                      host.find(':') == std::string::npos ? host : "[" + host + "]", port);
 }
 
-void Site::check(const http::Request& request) const {
+void ListenAddress::check(const http::Request& request) const {
   const std::string_view authority = http::header_text(request.headers, "Host");
   const std::string host = host_in(authority);
   X509* certificate = has_tls() ? SSL_CTX_get0_certificate(options_.tls.get()) : nullptr;
@@ -82,11 +82,11 @@ void Site::check(const http::Request& request) const {
                        (certificate != nullptr && !host.starts_with('.') &&
                         (X509_check_host(certificate, host.c_str(), host.size(), 0, nullptr) == 1 ||
                          X509_check_ip_asc(certificate, host.c_str(), 0) == 1));
-  if (!is_ours) throw http::Refusal(403, "this server does not answer to that Host: see --allow-host");
+  if (!is_ours) throw http::RequestError(403, "this server does not answer to that Host: see --allow-host");
 
   const std::string* origin = http::find_header(request.headers, "Origin");
   if (origin != nullptr && !http::is_own_origin(*origin, request)) {
-    throw http::Refusal(403, "requests from another site's pages are refused");
+    throw http::RequestError(403, "requests from another site's pages are refused");
   }
 }
 

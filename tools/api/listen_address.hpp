@@ -9,16 +9,16 @@
 namespace sluice::api {
 
 /// Where the server listens, and the names that it answers to.
-class Site {
+class ListenAddress {
  public:
   /// Throws Error if it could not listen there, or not safely. It lets no client in.
-  explicit Site(const Listening& listening);
+  explicit ListenAddress(const ListenOptions& listening);
 
   /// Without `--listen`, port 8780 or else any that is free.
   std::vector<http::ServerOptions> choices() const;
 
   /// For the commands on this machine, to which a certificate's names mean nothing.
-  http::ServerOptions side_door() const;
+  http::ServerOptions local_options() const;
 
   bool has_tls() const { return options_.tls != nullptr; }
 

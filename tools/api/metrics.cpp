@@ -14,7 +14,7 @@ constexpr std::uint64_t parked_sample = 1000;
 
 double seconds_of(Duration duration) { return std::chrono::duration<double>(duration).count(); }
 
-void add_processor(Exposition& out, const ProcessorStatistics& it, TimePoint now) {
+void add_processor(PrometheusText& out, const ProcessorStatistics& it, TimePoint now) {
   const Labels labels{{"processor", it.name}, {"type", it.type}};
   out.add("sluice_processor_running", "0 if it is stopped or disabled.", labels, it.is_running ? 1 : 0);
   out.add("sluice_processor_outage", "1 while it cannot work.", labels, it.outage.empty() ? 0 : 1);
@@ -33,7 +33,7 @@ void add_processor(Exposition& out, const ProcessorStatistics& it, TimePoint now
   }
 }
 
-void add_troubles(Exposition& out, const std::vector<Trouble>& troubles) {
+void add_troubles(PrometheusText& out, const std::vector<Trouble>& troubles) {
   out.add("sluice_healthy", "0 while /health fails.", {}, troubles.empty() ? 1 : 0);
   std::map<std::pair<std::string, std::string>, std::uint64_t> counts;
   for (const Trouble& trouble : troubles) ++counts[{trouble.processor, trouble.public_text()}];
@@ -43,17 +43,17 @@ void add_troubles(Exposition& out, const std::vector<Trouble>& troubles) {
   }
 }
 
-void add_stored(Exposition& out, const Store& store, TimePoint now) {
+void add_stored(PrometheusText& out, const Store& store, TimePoint now) {
   const inspection::StoredFlow flow(store, now);
   const inspection::Status status(flow, parked_sample);
   for (const inspection::PlaceStatus& place : status.places) {
-    if (place.place->name.kind == PlaceName::Kind::parked) continue;
-    const TimePoint first = place.load.count > 0 ? first_entered(flow, *place.place).value_or(now) : now;
+    if (place.place->name.kind == QueueName::Kind::parked) continue;
+    const TimePoint first = place.load.count > 0 ? oldest_entry_time(flow, *place.place).value_or(now) : now;
     out.add("sluice_queue_oldest_flowfile_age_seconds", "Since the oldest at the queue's front entered the flow.",
             {{"queue", inspection::label(place.place->name)}}, seconds_of(now - std::min(first, now)));
   }
-  std::map<std::string, TimePoint> parked = first_parked(status);
-  for (const Topology::Station& station : flow.topology().stations) {
+  std::map<std::string, TimePoint> parked = oldest_parked_times(status);
+  for (const Topology::ProcessorInfo& station : flow.topology().processors) {
     if (station.wait || station.gathers || station.awaits_descendants) parked.try_emplace(station.name, now);
   }
   for (const auto& [processor, since] : parked) {
@@ -61,14 +61,14 @@ void add_stored(Exposition& out, const Store& store, TimePoint now) {
             {{"processor", processor}}, seconds_of(now - std::min(since, now)));
   }
   std::uint64_t dead = 0;
-  for (const inspection::LetterTotal& total : status.dead_letters) dead += total.load.count;
+  for (const inspection::DeadLetterTotal& total : status.dead_letters) dead += total.load.count;
   out.add("sluice_dead_letters", "Dead letters in the store; of very many, a lower bound.", {}, dead);
 }
 
 }  // namespace
 
-std::string metrics_text(const Plant& plant) {
-  Exposition out;
+std::string metrics_text(const ApiContext& plant) {
+  PrometheusText out;
   const Statistics statistics = plant.engine.statistics();
   const TimePoint now = SystemEnvironment().now();
   add_troubles(out, troubles_of(plant, statistics));
@@ -87,7 +87,7 @@ std::string metrics_text(const Plant& plant) {
     out.add("sluice_queue_limit_flowfiles", "Where back pressure starts, or 0.", labels, queue.max_count);
     out.add("sluice_queue_full", "1 while it holds its producer back.", labels, queue.is_full() ? 1 : 0);
   }
-  const ProcessUse use = ProcessUse::read();
+  const ProcessUsage use = ProcessUsage::read();
   out.add("process_resident_memory_bytes", "Memory in use, with mapped files.", {}, use.resident_bytes);
   out.add("process_cpu_seconds_total", "Processor time.", {}, seconds_of(use.cpu));
   out.add("process_open_fds", "Open files and sockets.", {}, use.open_files);

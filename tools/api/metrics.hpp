@@ -8,9 +8,9 @@
 namespace sluice::api {
 
 /// In Prometheus's text format. While the store is not open, what is read from it is left out.
-std::string metrics_text(const Plant& plant);
+std::string metrics_text(const ApiContext& plant);
 
 /// From cluster_json().
-void add_cluster_metrics(Exposition& out, const Json& cluster);
+void add_cluster_metrics(PrometheusText& out, const Json& cluster);
 
 }  // namespace sluice::api

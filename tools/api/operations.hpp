@@ -7,9 +7,9 @@ namespace sluice::api {
 
 // Each adds its share of what openapi.json describes. The plant must outlive them.
 
-void add_flow_operations(Operations& operations, const Plant& plant);
-void add_engine_operations(Operations& operations, const Plant& plant);
-void add_system_operations(Operations& operations, const Plant& plant);
-void add_inquiries(Operations& operations, const Plant& plant);
+void add_flow_operations(Operations& operations, const ApiContext& plant);
+void add_engine_operations(Operations& operations, const ApiContext& plant);
+void add_system_operations(Operations& operations, const ApiContext& plant);
+void add_inspect_operations(Operations& operations, const ApiContext& plant);
 
 }  // namespace sluice::api

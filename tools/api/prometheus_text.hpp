@@ -14,7 +14,7 @@ namespace sluice::api {
 using Labels = std::vector<std::pair<std::string_view, std::string_view>>;
 
 /// Prometheus's text format. Keeps the samples of each metric together. One whose name ends in `_total` is a counter.
-class Exposition {
+class PrometheusText {
  public:
   void add(const std::string& name, std::string_view help, const Labels& labels, auto value) {
     std::string& lines = families_[name];

@@ -13,7 +13,7 @@
 namespace sluice::api {
 namespace {
 
-using http::Refusal;
+using http::RequestError;
 using http::Response;
 using ReplyTo = std::shared_ptr<http::Reply>;
 
@@ -47,18 +47,18 @@ Response guarded(Response response) {
 Response failure_response() {
   try {
     throw;
-  } catch (const Refusal& refusal) {
+  } catch (const RequestError& refusal) {
     return refusal.response();
   } catch (const Conflict& conflict) {
-    return Response::saying(409, conflict.what());
+    return Response::plain_text(409, conflict.what());
   } catch (const Outage& outage) {
-    return Response::saying(503, outage.what());
+    return Response::plain_text(503, outage.what());
   } catch (const FileError& error) {
-    return Response::saying(500, error.what());
+    return Response::plain_text(500, error.what());
   } catch (const Error& error) {
-    return Response::saying(400, error.what());
+    return Response::plain_text(400, error.what());
   } catch (const std::exception& error) {
-    return Response::saying(500, error.what());
+    return Response::plain_text(500, error.what());
   }
 }
 
@@ -84,11 +84,11 @@ std::string methods_at(std::string_view path) {
 
 void check_size(std::uint64_t size) {
   if (size > max_body.bytes)
-    throw Refusal(413, fmt::format("the body of a request may be at most {}", to_text(max_body)));
+    throw RequestError(413, fmt::format("the body of a request may be at most {}", to_text(max_body)));
 }
 
 /// Keeps the body, for a caller who is known.
-class Gathered final : public http::Receiver {
+class Gathered final : public http::BodyReceiver {
  public:
   Gathered(std::shared_ptr<Call> call, std::function<void(const ReplyTo&)> then)
       : call_(std::move(call)), then_(std::move(then)) {}
@@ -105,7 +105,7 @@ class Gathered final : public http::Receiver {
 };
 
 /// Drops the body of a request that gets its answer whatever that holds.
-class Ignored final : public http::Receiver {
+class Ignored final : public http::BodyReceiver {
  public:
   explicit Ignored(std::function<void(const ReplyTo&)> then) : then_(std::move(then)) {}
 
@@ -117,7 +117,7 @@ class Ignored final : public http::Receiver {
   std::uint64_t size_ = 0;
 };
 
-std::unique_ptr<http::Receiver> answered_with(Response response) {
+std::unique_ptr<http::BodyReceiver> answered_with(Response response) {
   return std::make_unique<Ignored>(
       [response = guarded(std::move(response))](const ReplyTo& reply) { reply->send(response); });
 }
@@ -126,13 +126,13 @@ std::unique_ptr<http::Receiver> answered_with(Response response) {
 
 class Server::Parts {
  public:
-  Parts(Site site, Plant plant)
+  Parts(ListenAddress site, ApiContext plant)
       : site_(std::move(site)),
         plant_(std::move(plant)),
         directory_(plant_.data_directory),
         doorkeeper_(directory_, plant_.deployment) {
     add_session_operations();
-    for (const auto add : {add_flow_operations, add_engine_operations, add_system_operations, add_inquiries}) {
+    for (const auto add : {add_flow_operations, add_engine_operations, add_system_operations, add_inspect_operations}) {
       add(operations_, plant_);
     }
     if (operations_.size() != routes().size()) throw std::logic_error("the operations are not those of openapi.json");
@@ -147,7 +147,7 @@ class Server::Parts {
       }
     }
     url = site_.url(server_->port());
-    if (site_.has_tls()) side_door_.emplace(site_.side_door(), handler);
+    if (site_.has_tls()) side_door_.emplace(site_.local_options(), handler);
     directory_.write(ControlDirectory::address_file,
                      (side_door_ ? fmt::format("http://127.0.0.1:{}", side_door_->port()) : url) + "\n");
     address_lock_.emplace(directory_.path(ControlDirectory::address_file)).wait_for(PathLock::Kind::exclusive);
@@ -158,76 +158,77 @@ class Server::Parts {
  private:
   void add_session_operations() {
     const auto caller_json = [](const Caller& caller) {
-      return Json::object({{"user", caller.agent.user}, {"role", name_of(caller.role)}});
+      return Json::object({{"user", caller.principal.user}, {"role", name_of(caller.role)}});
     };
-    operations_["signIn"] = {Pace::sign_in, [=, this](const Call& call) {
+    operations_["signIn"] = {Workload::sign_in, [=, this](const Call& call) {
                                const Caller caller = doorkeeper_.sign_in(call.request);
                                Json json = caller_json(caller);
                                json.add("token", doorkeeper_.open_session(caller));
-                               json.add("expires_in_seconds", Doorkeeper::session_time.count());
-                               plant_.deployment.audit(caller.agent, {"sign-in"});
+                               json.add("expires_in_seconds", Authenticator::session_time.count());
+                               plant_.deployment.audit(caller.principal, {"sign-in"});
                                return json_response(json);
                              }};
-    operations_["getSession"] = {Pace::memory,
+    operations_["getSession"] = {Workload::memory,
                                  [=](const Call& call) { return json_response(caller_json(call.caller)); }};
-    operations_["signOut"] = {Pace::memory, [this](const Call& call) {
+    operations_["signOut"] = {Workload::memory, [this](const Call& call) {
                                 doorkeeper_.close_session(call.caller);
                                 return Response{204};
                               }};
     operations_["makeLink"] = {
-        Pace::memory, [this](const Call& call) {
+        Workload::memory, [this](const Call& call) {
           return json_response(Json::object({{"url", url + "/#link=" + doorkeeper_.make_link(call.caller)},
-                                             {"expires_in_seconds", Doorkeeper::link_time.count()}}));
+                                             {"expires_in_seconds", Authenticator::link_time.count()}}));
         }};
   }
 
   /// On the server's thread, before the body is read.
-  std::unique_ptr<http::Receiver> admit(http::Request request) {
+  std::unique_ptr<http::BodyReceiver> admit(http::Request request) {
     check_size(request.length.value_or(0));
     try {
       site_.check(request);
       const std::string method = request.method == "HEAD" ? "GET" : request.method;
       for (const auto& [path, name, type] : page_files) {
         if (request.path != path) continue;
-        if (method != "GET") throw Refusal::of_method("GET, HEAD");
+        if (method != "GET") throw RequestError::method_not_allowed("GET, HEAD");
         return answered_with({200, {{"Content-Type", std::string(type)}}, std::string(asset(name))});
       }
       const auto found = std::ranges::find_if(
           routes(), [&](const Route& it) { return it.path == request.path && it.method == method; });
       return admit(found != routes().end() ? &*found : nullptr, std::make_shared<Call>(Call{std::move(request)}));
-    } catch (const Refusal&) {
+    } catch (const RequestError&) {
       return answered_with(failure_response());
     } catch (const Error&) {
-      return answered_with(Response::saying(500, "the users cannot be read: see `sluice user`"));
+      return answered_with(Response::plain_text(500, "the users cannot be read: see `sluice user`"));
     }
   }
 
-  std::unique_ptr<http::Receiver> admit(const Route* route, const std::shared_ptr<Call>& call) {
+  std::unique_ptr<http::BodyReceiver> admit(const Route* route, const std::shared_ptr<Call>& call) {
     const http::Request& request = call->request;
     if (route == nullptr || route->role) {
       if (http::find_header(request.headers, "Authorization") == nullptr) {
-        throw Refusal(
+        throw RequestError(
             401, "this needs a token, in the header 'Authorization: Bearer TOKEN'; `sluice open` signs a browser in");
       }
       const bool is_checked_later = route != nullptr && route->takes_password;
-      const std::optional<Caller> caller = is_checked_later ? Caller{} : doorkeeper_.recognize(request);
+      const std::optional<Caller> caller = is_checked_later ? Caller{} : doorkeeper_.authenticate(request);
       if (!caller) {
         return std::make_unique<Ignored>([this, call](const ReplyTo& reply) {
-          turn_away(call, Response::saying(401, "the token is wrong, or its session has ended"), reply);
+          turn_away(call, Response::plain_text(401, "the token is wrong, or its session has ended"), reply);
         });
       }
       call->caller = *caller;
     } else if (http::find_header(request.headers, "Authorization") != nullptr) {
-      call->caller = doorkeeper_.recognize(request).value_or(Caller{});
+      call->caller = doorkeeper_.authenticate(request).value_or(Caller{});
     }
     if (route == nullptr) {
-      if (const std::string methods = methods_at(request.path); !methods.empty()) throw Refusal::of_method(methods);
-      throw Refusal(404, "there is no such operation: /api/openapi.json lists them");
+      if (const std::string methods = methods_at(request.path); !methods.empty())
+        throw RequestError::method_not_allowed(methods);
+      throw RequestError(404, "there is no such operation: /api/openapi.json lists them");
     }
     if (route->role > call->caller.role)
-      throw Refusal(403, fmt::format("this needs the role {}", name_of(*route->role)));
+      throw RequestError(403, fmt::format("this needs the role {}", name_of(*route->role)));
     const auto hand_on = [this, route, call](const ReplyTo& reply) {
-      const Pace pace = operations_.at(route->operation).pace;
+      const Workload pace = operations_.at(route->operation).workload;
       lanes_.at(static_cast<std::size_t>(pace)).post([this, route, call, reply] { perform(*route, call, reply); });
     };
     if (route->takes_body) return std::make_unique<Gathered>(call, hand_on);
@@ -244,13 +245,13 @@ class Server::Parts {
     } catch (const std::exception&) {
       response = failure_response();
       if (!call->caller.sees_data() && response.status >= 500)
-        response = Response::saying(response.status, "the engine cannot answer just now");
+        response = Response::plain_text(response.status, "the engine cannot answer just now");
     }
     if (response.status == 401 || response.status == 429) return turn_away(call, std::move(response), reply);
     // One that failed half way has done a part.
     if (operation.is_audited && (response.status < 400 || response.status == 500)) {
       const auto redactor = plant_.deployment.running()->checked.flow->redactor;
-      plant_.deployment.audit(call->caller.agent, {route.operation, audited_text(call->query, *redactor)});
+      plant_.deployment.audit(call->caller.principal, {route.operation, audited_text(call->query, *redactor)});
     }
     reply->send(guarded(std::move(response)));
   }
@@ -258,28 +259,30 @@ class Server::Parts {
   void turn_away(const std::shared_ptr<Call>& call, Response response, const ReplyTo& reply) {
     const auto due = std::chrono::steady_clock::now() + failure_delay;
     failures_.post([this, call, reply, due, response = guarded(std::move(response))] {
-      doorkeeper_.note_failure(call->request);
+      doorkeeper_.record_failure(call->request);
       std::this_thread::sleep_until(due);
       reply->send(response);
     });
   }
 
-  const Site site_;
-  const Plant plant_;
+  const ListenAddress site_;
+  const ApiContext plant_;
   const ControlDirectory directory_;
-  Doorkeeper doorkeeper_;
+  Authenticator doorkeeper_;
   Operations operations_;
-  const Answering answering_{plant_};
+  const StatisticsResponder answering_{plant_};
 
   // A reply that a full lane drops says 503. The threads end in the reverse of this order.
-  Lane failures_{1};
-  std::array<Lane, 6> lanes_{Lane(1), Lane(2), Lane(3), Lane(2), Lane(1), Lane(4)};  ///< by Pace
+  WorkerPool failures_{1};
+  std::array<WorkerPool, 6> lanes_{WorkerPool(1), WorkerPool(2), WorkerPool(3),
+                                   WorkerPool(2), WorkerPool(1), WorkerPool(4)};  ///< by Workload
   std::optional<http::Server> server_;
   std::optional<http::Server> side_door_;
   std::optional<PathLock> address_lock_;
 };
 
-Server::Server(Site site, Plant plant) : parts_(std::make_unique<Parts>(std::move(site), std::move(plant))) {}
+Server::Server(ListenAddress site, ApiContext plant)
+    : parts_(std::make_unique<Parts>(std::move(site), std::move(plant))) {}
 Server::~Server() = default;
 
 const std::string& Server::url() const { return parts_->url; }

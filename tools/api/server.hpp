@@ -14,7 +14,7 @@ class Peers;
 namespace sluice::api {
 
 /// What the operations work on.
-struct Plant {
+struct ApiContext {
   Engine& engine;
   Deployment& deployment;
   Taps& taps;
@@ -27,7 +27,7 @@ struct Plant {
 class Server {
  public:
   /// Throws Error if it cannot listen.
-  Server(Site site, Plant plant);
+  Server(ListenAddress site, ApiContext plant);
   ~Server();
 
   const std::string& url() const;

@@ -10,7 +10,7 @@ namespace {
 using inspection::load_json;
 using inspection::time_json;
 
-std::vector<Peers::Status> nodes_of(const Plant& plant) {
+std::vector<Peers::Status> nodes_of(const ApiContext& plant) {
   return plant.peers != nullptr ? plant.peers->nodes() : std::vector<Peers::Status>();
 }
 
@@ -57,7 +57,7 @@ Json exchange_json(const std::vector<Peers::Status>& nodes) {
   };
   return Json::object({{"flowfiles_sent", sum(&Peers::Status::traffic, &PeerTraffic::flowfiles_sent)},
                        {"flowfiles_received", sum(&Peers::Status::traffic, &PeerTraffic::flowfiles_received)},
-                       {"unconfirmed", sum(&Peers::Status::traffic, &PeerTraffic::owed)},
+                       {"unconfirmed", sum(&Peers::Status::traffic, &PeerTraffic::unconfirmed)},
                        {"messages_sent", sum(&Peers::Status::link, &Links::Traffic::messages_sent)},
                        {"messages_received", sum(&Peers::Status::link, &Links::Traffic::messages_received)},
                        {"bytes_sent", sum(&Peers::Status::link, &Links::Traffic::bytes_sent)},
@@ -73,7 +73,7 @@ Json traffic_json(const Traffic& traffic) {
                        {"busy_seconds", seconds_json(traffic.busy)}});
 }
 
-std::vector<Trouble> troubles_of(const Plant& plant, const Statistics& now) {
+std::vector<Trouble> troubles_of(const ApiContext& plant, const Statistics& now) {
   std::vector<Trouble> troubles = plant.engine.troubles_with_causes(now);
   if (std::optional<Trouble> refusal = plant.deployment.refused_reload()) troubles.push_back(*std::move(refusal));
   if (plant.peers == nullptr) return troubles;
@@ -90,7 +90,7 @@ Json troubles_json(const std::vector<Trouble>& troubles, const Caller& caller) {
   return Json::array_of(troubles, [&](const Trouble& it) { return caller.sees_data() ? it.text() : it.public_text(); });
 }
 
-Json statistics_json(const Plant& plant, const Caller& caller) {
+Json statistics_json(const ApiContext& plant, const Caller& caller) {
   const Statistics statistics = plant.engine.statistics();
   const TimePoint now = std::chrono::system_clock::now();
   const std::vector<Bulletin> bulletins = plant.engine.bulletins();

@@ -11,9 +11,9 @@
 namespace sluice::api {
 namespace {
 
-Json diagnostics_json(const Plant& plant) {
+Json diagnostics_json(const ApiContext& plant) {
   const Statistics statistics = plant.engine.statistics();
-  const ProcessUse use = ProcessUse::read();
+  const ProcessUsage use = ProcessUsage::read();
   FileSystem files;
   return Json::object({{"sluice", SLUICE_VERSION},
                        {"started", utc_text(plant.started)},
@@ -33,18 +33,18 @@ Json diagnostics_json(const Plant& plant) {
 
 }  // namespace
 
-void add_system_operations(Operations& operations, const Plant& plant) {
-  operations["getHealth"] = {Pace::health, [&](const Call& call) {
+void add_system_operations(Operations& operations, const ApiContext& plant) {
+  operations["getHealth"] = {Workload::health, [&](const Call& call) {
                                const std::vector<Trouble> troubles = troubles_of(plant, plant.engine.statistics());
                                return json_response(Json::object({{"healthy", troubles.empty()},
                                                                   {"reasons", troubles_json(troubles, call.caller)}}),
                                                     troubles.empty() ? 200 : 503);
                              }};
   operations["getMetrics"] = {
-      Pace::disk, [&](const Call&) {
+      Workload::disk, [&](const Call&) {
         return http::Response{200, {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}}, metrics_text(plant)};
       }};
-  operations["getDiagnostics"] = {Pace::disk, [&](const Call&) { return json_response(diagnostics_json(plant)); }};
+  operations["getDiagnostics"] = {Workload::disk, [&](const Call&) { return json_response(diagnostics_json(plant)); }};
 }
 
 }  // namespace sluice::api

@@ -10,9 +10,9 @@
 namespace sluice::api {
 
 /// Threads that take jobs in order, and are started as they are needed. Its end waits for those that are under way.
-class Lane {
+class WorkerPool {
  public:
-  explicit Lane(std::size_t threads) : most_threads_(threads) {}
+  explicit WorkerPool(std::size_t threads) : most_threads_(threads) {}
 
   /// Drops the job if too many are waiting.
   void post(std::function<void()> job) {

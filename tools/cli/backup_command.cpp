@@ -12,16 +12,17 @@ ExitCode backup_command(const OperatingArguments& arguments) {
   if (arguments.subject.empty()) throw Error("the backup needs the name of a directory");
   FileSystem files;
   const ControlDirectory control(arguments.data_directory);
-  const BackedUp done = back_up(arguments.data_directory, arguments.subject, files, [&](const std::string& directory) {
-    if (!files.status(control.path())) return;
-    const ControlDirectory copy(directory);
-    copy.create();
-    const std::shared_ptr<FileSystem> owners_files = files_for_owner_of(arguments.data_directory, files);
-    for (const std::string& name : files.list(control.path())) {
-      if (name != ControlDirectory::address_file && !name.starts_with('.'))
-        copy_file(*owners_files, control.path(name), copy.path(name));
-    }
-  });
+  const BackupResult done =
+      back_up(arguments.data_directory, arguments.subject, files, [&](const std::string& directory) {
+        if (!files.status(control.path())) return;
+        const ControlDirectory copy(directory);
+        copy.create();
+        const std::shared_ptr<FileSystem> owners_files = files_for_owner_of(arguments.data_directory, files);
+        for (const std::string& name : files.list(control.path())) {
+          if (name != ControlDirectory::address_file && !name.starts_with('.'))
+            copy_file(*owners_files, control.path(name), copy.path(name));
+        }
+      });
   if (arguments.json) {
     fmt::print("{}\n", to_text(Json::object(
                            {{"records", done.records}, {"content_files", done.content_files}, {"bytes", done.bytes}})));

@@ -7,7 +7,7 @@
 
 namespace sluice {
 
-void IdleMemory::tend() {
+void IdleMemory::release_if_idle() {
   constexpr Duration little_work = std::chrono::milliseconds(10);
   const Duration used = api::process_cpu_time();
   if (used - std::exchange(at_last_look_, used) > little_work || used - at_last_release_ <= little_work) return;

@@ -8,7 +8,7 @@ namespace sluice {
 class IdleMemory {
  public:
   /// Call it about once a second.
-  void tend();
+  void release_if_idle();
 
  private:
   Duration at_last_look_{};  ///< these two are CPU time

@@ -44,7 +44,7 @@ void add_serving(CLI::App& run, RunArguments& arguments) {
       ->check(CLI::Range(1, 1000))
       ->capture_default_str();
 
-  Listening& listening = arguments.listening;
+  ListenOptions& listening = arguments.listen;
   add_path(run, "--listen", "HOST:PORT", listening.address,
            "Where the page and the API are served (default: 127.0.0.1:8780)");
   add_path(run, "--tls-cert", "FILE", listening.certificate, "Serve TLS with this PEM certificate chain");
@@ -57,7 +57,7 @@ void add_serving(CLI::App& run, RunArguments& arguments) {
   run.add_flag("--no-listen", listening.is_off, "Serve nothing")->excludes("--listen")->excludes("--allow-host");
 }
 
-void add_joining(CLI::App& run, Joining& joining) {
+void add_joining(CLI::App& run, ClusterOptions& joining) {
   add_path(run, "--cluster", "HOSTS/NAME", joining.cluster,
            "Run as a node of this cluster, such as 127.0.0.1:2181/sluice; FLOW may be left out once it has one");
   add_path(run, "--node", "ID", joining.node, "This node's name");
@@ -72,9 +72,9 @@ void add_joining(CLI::App& run, Joining& joining) {
     run.get_option(name)->needs("--cluster");
 }
 
-using Clustering = std::vector<std::pair<const CLI::App*, ExitCode (*)(const clustering::Arguments&)>>;
+using Clustering = std::vector<std::pair<const CLI::App*, ExitCode (*)(const clustering::ClusterArguments&)>>;
 
-Clustering add_clustering(CLI::App& app, clustering::Arguments& arguments) {
+Clustering add_clustering(CLI::App& app, clustering::ClusterArguments& arguments) {
   CLI::App& cluster = *app.add_subcommand("cluster", "Set up, show or change a cluster")->require_subcommand(1);
   Clustering commands;
   const auto add = [&](const char* name, const char* help, auto perform) -> CLI::App& {
@@ -177,9 +177,9 @@ std::variant<ExitCode, RunArguments> dispatch(int argc, char** argv) {
   run.add_flag("--once", arguments.once, "Take what the sources have now, finish it, and exit");
   add_log_level(run, arguments.log_level);
   add_serving(run, arguments);
-  add_joining(run, arguments.joining);
+  add_joining(run, arguments.cluster);
   run.callback([&] {
-    if (run.count("FLOW") == 0 && arguments.joining.cluster.empty()) throw CLI::RequiredError("FLOW");
+    if (run.count("FLOW") == 0 && arguments.cluster.cluster.empty()) throw CLI::RequiredError("FLOW");
     if (run.count("FLOW") > 0 && arguments.flow.path.empty()) throw CLI::ValidationError("FLOW", "the path is empty");
   });
 
@@ -226,7 +226,7 @@ std::variant<ExitCode, RunArguments> dispatch(int argc, char** argv) {
   inspection::CommandLine inspection_commands(app);
   OperatingArguments operating;
   const auto operating_commands = add_operating(app, operating);
-  clustering::Arguments cluster;
+  clustering::ClusterArguments cluster;
   const auto cluster_commands = add_clustering(app, cluster);
 
   const CLI::App& manual = *app.add_subcommand("manual", "Print the manual page, in roff");

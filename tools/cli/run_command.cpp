@@ -32,7 +32,7 @@ constexpr Duration idle_time = 1s;
 /// Waits for the end of a run, and meanwhile reloads the flow and keeps the live table and the troubles up to date.
 class Watch {
  public:
-  Watch(const api::Plant& plant, TroubleReport& report, StopSignals& signals, Console& console, bool follows_files)
+  Watch(const api::ApiContext& plant, TroubleReport& report, StopSignals& signals, Console& console, bool follows_files)
       : plant_(plant), report_(report), signals_(signals), console_(console) {
     if (follows_files) files_.emplace(deployment_);
   }
@@ -48,17 +48,17 @@ class Watch {
   }
 
   /// `node` may be null.
-  void until_stopped(const clustering::Participant* node) {
+  void until_stopped(const clustering::ClusterMember* node) {
     const auto is_over = [&] { return engine_.failure() || (node != nullptr && node->ending()); };
     while (!signals_.requested(moving_ || files_ ? frame_time : idle_time) && !is_over()) tend();
   }
 
  private:
   void tend() {
-    if (signals_.take_reload()) deployment_.reload(Agent::local(), "SIGHUP");
-    if (files_) files_->look();
+    if (signals_.take_reload()) deployment_.reload(Principal::local(), "SIGHUP");
+    if (files_) files_->poll();
     report_.update(api::troubles_of(plant_, engine_.statistics()));
-    memory_.tend();
+    memory_.release_if_idle();
     draw();
   }
 
@@ -77,7 +77,7 @@ class Watch {
     console_.show(progress_.frame(statistics, elapsed, lines));
   }
 
-  const api::Plant& plant_;
+  const api::ApiContext& plant_;
   Engine& engine_ = plant_.engine;
   Deployment& deployment_ = plant_.deployment;
   TroubleReport& report_;
@@ -93,7 +93,7 @@ class Watch {
 };
 
 /// A flow that cannot be watched still runs, unless the user has said where it is to be served.
-std::unique_ptr<api::Server> serve(api::Site site, const api::Plant& plant, const RunArguments& arguments,
+std::unique_ptr<api::Server> serve(api::ListenAddress site, const api::ApiContext& plant, const RunArguments& arguments,
                                    spdlog::logger& logger) {
   try {
     auto server = std::make_unique<api::Server>(std::move(site), plant);
@@ -105,7 +105,7 @@ std::unique_ptr<api::Server> serve(api::Site site, const api::Plant& plant, cons
       fmt::print(stderr, "sluice: {}\n", where);
     return server;
   } catch (const Error& error) {
-    if (!arguments.listening.address.empty()) throw;
+    if (!arguments.listen.address.empty()) throw;
     logger.error("the page and the API are not served: {}", printable(error.what()));
     return nullptr;
   }
@@ -121,7 +121,7 @@ ExitCode run_command(const RunArguments& arguments, TimePoint process_start) {
   std::signal(SIGCHLD, SIG_DFL);
   StopSignals signals;
 
-  const bool is_alone = arguments.joining.cluster.empty();
+  const bool is_alone = arguments.cluster.cluster.empty();
   std::optional<Revision> first;
   if (is_alone) {
     first = Revision::load(arguments.flow);
@@ -132,14 +132,14 @@ ExitCode run_command(const RunArguments& arguments, TimePoint process_start) {
   if (!arguments.log_file.empty())
     console.log_to(arguments.log_file, parse_size(arguments.log_max_size).bytes, arguments.log_files);
 
-  Summary summary{.once = arguments.once, .process_start = process_start};
+  RunSummary summary{.once = arguments.once, .process_start = process_start};
   api::Taps taps;
-  std::optional<api::Site> site;
-  std::unique_ptr<clustering::Participant> node;
+  std::optional<api::ListenAddress> site;
+  std::unique_ptr<clustering::ClusterMember> node;
   std::optional<Engine> started;
   const auto start = [&](const Flow& flow, ClusterLink* cluster) {
     check_mounted(arguments.data_directory, flow.settings);
-    const Listening& listening = arguments.listening;
+    const ListenOptions& listening = arguments.listen;
     if (!listening.is_off && (!arguments.once || !listening.address.empty())) site.emplace(listening);
     summary.flow = flow.name;
     started.emplace(flow, EngineOptions{.data_directory = arguments.data_directory,
@@ -154,8 +154,8 @@ ExitCode run_command(const RunArguments& arguments, TimePoint process_start) {
   if (is_alone) {
     start(*first->checked.flow, nullptr);
   } else {
-    std::optional<clustering::Entrance::Entry> entry =
-        clustering::Entrance(arguments, signals, console.logger()).enter(start);
+    std::optional<clustering::NodeStartup::Joined> entry =
+        clustering::NodeStartup(arguments, signals, console.logger()).join(start);
     if (!entry) return ExitCode::fine;
     node = std::move(entry->node);
     first = std::move(entry->revision);
@@ -164,9 +164,9 @@ ExitCode run_command(const RunArguments& arguments, TimePoint process_start) {
   Engine& engine = *started;
   Deployment deployment(arguments.flow, *std::move(first), engine, ControlDirectory(arguments.data_directory),
                         *console.logger(), node ? &node->flow() : nullptr);
-  std::optional<clustering::Participant::Service> service;
+  std::optional<clustering::ClusterMember::Running> service;
   std::unique_ptr<api::Server> server;
-  const api::Plant plant{engine, deployment, taps, arguments.data_directory, process_start, node.get()};
+  const api::ApiContext plant{engine, deployment, taps, arguments.data_directory, process_start, node.get()};
   TroubleReport report{ControlDirectory(arguments.data_directory)};
   report.update({});
   try {

@@ -36,7 +36,7 @@ Json queue_json(const QueueStatistics& queue) {
                        {"max_count", queue.max_count}});
 }
 
-Json reason_json(const Summary::Reason& reason) {
+Json reason_json(const RunSummary::Reason& reason) {
   return Json::object({{"processor", reason.processor}, {"reason", reason.text}, {"count", reason.count}});
 }
 
@@ -71,7 +71,7 @@ std::string whereabouts(const Statistics& statistics) {
 
 }  // namespace
 
-void Summary::observe(const Passage& passage) {
+void RunSummary::observe(const Passage& passage) {
   constexpr std::size_t max_reasons = 10;
   if (!passage.dead_letter) return;
   const std::string_view text = passage.reason.empty() ? passage.relationship : passage.reason;
@@ -84,14 +84,14 @@ void Summary::observe(const Passage& passage) {
   }
 }
 
-ExitCode Summary::exit_code() const {
+ExitCode RunSummary::exit_code() const {
   const bool in_outage = std::ranges::any_of(statistics.processors, [](const auto& it) { return !it.outage.empty(); });
   const bool unfinished =
       interrupted || in_outage || !troubles.empty() || statistics.dead_letters > 0 || statistics.remaining > 0;
   return failure || (once && unfinished) ? ExitCode::failed : ExitCode::fine;
 }
 
-std::string Summary::text() const {
+std::string RunSummary::text() const {
   std::string text = processor_table(statistics);
   const std::string_view end = failure ? "Failed" : interrupted ? "Stopped" : "Finished";
   text += fmt::format("\n{} after {}: {}, {} remaining.\n", end, to_text(elapsed),
@@ -116,7 +116,7 @@ std::string Summary::text() const {
   return text;
 }
 
-Json Summary::json() const {
+Json RunSummary::json() const {
   const auto since_start = [&](std::optional<TimePoint> time) {
     return time ? milliseconds(*time - process_start) : Json();
   };

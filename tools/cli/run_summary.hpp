@@ -11,7 +11,7 @@
 namespace sluice {
 
 /// How a run went.
-struct Summary {
+struct RunSummary {
   struct Reason {
     std::string processor;
     std::string text;

@@ -49,7 +49,7 @@ ExitCode set_secret(const OperatingArguments& arguments, const std::string& acti
     role = role_for(users);
     users[arguments.subject] = arguments.password ? User::with_password(role, secret) : User::with_token(role, secret);
   });
-  AuditLog(directory).add(Agent::local(), {action, fmt::format("{} ({})", arguments.subject, name_of(role))});
+  AuditLog(directory).add(Principal::local(), {action, fmt::format("{} ({})", arguments.subject, name_of(role))});
   if (arguments.json) {
     fmt::print("{}\n", to_text(Json::object({{"name", arguments.subject},
                                              {"role", name_of(role)},
@@ -98,7 +98,7 @@ ExitCode reset_user_command(const OperatingArguments& arguments) {
   }
   const ControlDirectory directory(arguments.data_directory);
   directory.write(ControlDirectory::token_file, new_token() + "\n");
-  AuditLog(directory).add(Agent::local(), {"user reset", arguments.subject});
+  AuditLog(directory).add(Principal::local(), {"user reset", arguments.subject});
   const std::string path = directory.path(ControlDirectory::token_file);
   fmt::print("{}\n", arguments.json ? to_text(Json::object({{"name", owner_name}, {"file", path}}))
                                     : "The new token is in " + path);
@@ -111,7 +111,7 @@ ExitCode remove_user_command(const OperatingArguments& arguments) {
     known(users, arguments.subject);
     users.erase(arguments.subject);
   });
-  AuditLog(directory).add(Agent::local(), {"user remove", arguments.subject});
+  AuditLog(directory).add(Principal::local(), {"user remove", arguments.subject});
   if (arguments.json) fmt::print("{}\n", to_text(Json::object({{"name", arguments.subject}})));
   return ExitCode::fine;
 }

@@ -14,13 +14,13 @@ constexpr Duration longest_delay = 10s;
 
 }  // namespace
 
-std::optional<SharedFlow::Latest> read_flow(const coordination::Registry& registry) {
-  const std::optional<coordination::Registry::StoredFlow> stored = registry.flow();
+std::optional<SharedFlow::Latest> read_flow(const coordination::ClusterRegistry& registry) {
+  const std::optional<coordination::ClusterRegistry::StoredFlow> stored = registry.flow();
   if (!stored) return std::nullopt;
   return SharedFlow::Latest{stored->version, Version::decode(stored->bytes)};
 }
 
-void publish_flow(const coordination::Registry& registry, std::uint64_t number, const Version& version) {
+void publish_flow(const coordination::ClusterRegistry& registry, std::uint64_t number, const Version& version) {
   try {
     if (registry.publish_flow(number - 1, version.encode())) return;
   } catch (const Outage& outage) {
@@ -32,18 +32,18 @@ void publish_flow(const coordination::Registry& registry, std::uint64_t number, 
 }
 
 SharedFlow::Latest ClusterFlow::latest() {
-  std::optional<Latest> latest = read_flow(coordination::Registry(*seat_.session()));
+  std::optional<Latest> latest = read_flow(coordination::ClusterRegistry(*seat_.session()));
   if (!latest) throw Outage("the cluster's flow has gone from ZooKeeper: restore its data");
   return *std::move(latest);
 }
 
 void ClusterFlow::publish(std::uint64_t number, const Version& version) {
-  publish_flow(coordination::Registry(*seat_.session()), number, version);
+  publish_flow(coordination::ClusterRegistry(*seat_.session()), number, version);
 }
 
 void ClusterFlow::note_running(const Revision& revision) {
   on_running_(revision);
-  ring();
+  on_snapshot_change();
 }
 
 void ClusterFlow::start(Deployment& deployment) {
@@ -55,13 +55,13 @@ void ClusterFlow::follow(Deployment& deployment, std::stop_token stop) {
   Duration delay{};
   Clock::time_point next_try;
   while (!stop.stop_requested()) {
-    if (const std::uint64_t number = seat_.survey()->flow_version; std::exchange(wanted, number) != number) {
+    if (const std::uint64_t number = seat_.snapshot()->flow_version; std::exchange(wanted, number) != number) {
       delay = first_delay;
       next_try = {};
     }
     const std::uint64_t running = deployment.running()->number;
     if (running >= wanted) {
-      troubles_.set(Troubles::Cause::flow, {});
+      troubles_.set(NodeTroubles::Cause::flow, {});
       bell_.wait(std::nullopt, stop);
     } else if (Clock::now() < next_try) {
       bell_.wait(next_try - Clock::now(), stop);
@@ -69,8 +69,9 @@ void ClusterFlow::follow(Deployment& deployment, std::stop_token stop) {
       try {
         deployment.adopt(latest());
       } catch (const std::exception& error) {
-        troubles_.set(Troubles::Cause::flow, fmt::format("version {} of the flow cannot run here, and {} goes on: {}",
-                                                         wanted, running, error.what()));
+        troubles_.set(
+            NodeTroubles::Cause::flow,
+            fmt::format("version {} of the flow cannot run here, and {} goes on: {}", wanted, running, error.what()));
       }
       next_try = Clock::now() + std::exchange(delay, std::min(2 * delay, longest_delay));
     }

@@ -11,16 +11,17 @@
 namespace sluice::clustering {
 
 /// Nothing if the cluster has no flow yet.
-std::optional<SharedFlow::Latest> read_flow(const coordination::Registry& registry);
+std::optional<SharedFlow::Latest> read_flow(const coordination::ClusterRegistry& registry);
 
 /// As SharedFlow::publish().
-void publish_flow(const coordination::Registry& registry, std::uint64_t number, const Version& version);
+void publish_flow(const coordination::ClusterRegistry& registry, std::uint64_t number, const Version& version);
 
 /// The cluster's flow, for a member.
 class ClusterFlow : public SharedFlow {
  public:
   /// `on_running` is told of each revision that this node goes on to. The others must outlive it.
-  ClusterFlow(coordination::Seat& seat, Troubles& troubles, std::function<void(const Revision&)> on_running)
+  ClusterFlow(coordination::MemberSession& seat, NodeTroubles& troubles,
+              std::function<void(const Revision&)> on_running)
       : seat_(seat), troubles_(troubles), on_running_(std::move(on_running)) {}
 
   /// Between these, it has the deployment adopt each later version, and tries again while that fails.
@@ -28,9 +29,9 @@ class ClusterFlow : public SharedFlow {
   void stop() { thread_ = {}; }
 
   /// The survey may have changed.
-  void ring() { bell_.ring(); }
+  void on_snapshot_change() { bell_.set(); }
 
-  std::string identity() const override { return seat_.survey()->roster.cluster; }
+  std::string identity() const override { return seat_.snapshot()->member_list.cluster; }
   Latest latest() override;
   void publish(std::uint64_t number, const Version& version) override;
   void note_running(const Revision& revision) override;
@@ -38,10 +39,10 @@ class ClusterFlow : public SharedFlow {
  private:
   void follow(Deployment& deployment, std::stop_token stop);
 
-  coordination::Seat& seat_;
-  Troubles& troubles_;
+  coordination::MemberSession& seat_;
+  NodeTroubles& troubles_;
   const std::function<void(const Revision&)> on_running_;
-  coordination::Bell bell_;
+  coordination::AutoResetEvent bell_;
   std::jthread thread_;
 };
 

@@ -23,7 +23,7 @@ void check_address(std::string_view option, const std::string& address, std::int
 
 }  // namespace
 
-Whereabouts Whereabouts::noted_in(const std::string& data_directory) {
+ClusterLocation ClusterLocation::load_from(const std::string& data_directory) {
   const Json note = parse_json(ControlDirectory(data_directory).read(note_file).value_or("{}"));
   const Json* cluster = note.find("cluster");
   const Json* credentials = note.find("certs");
@@ -32,13 +32,13 @@ Whereabouts Whereabouts::noted_in(const std::string& data_directory) {
   return {cluster->text, credentials->text, note.find("private_network") != nullptr};
 }
 
-void Whereabouts::note_in(const std::string& data_directory) const {
+void ClusterLocation::save_in(const std::string& data_directory) const {
   Json note = Json::object({{"cluster", cluster}, {"certs", std::filesystem::absolute(credentials).string()}});
   if (is_network_private) note.add("private_network", true);
   ControlDirectory(data_directory).write(note_file, to_text(note) + "\n");
 }
 
-coordination::ClusterAddress Whereabouts::address(const std::string& node) const {
+coordination::ClusterAddress ClusterLocation::address(const std::string& node) const {
   coordination::ClusterAddress address = coordination::ClusterAddress::parse(cluster);
   address.secret = CredentialsDirectory(credentials).zookeeper_secret();
   if (is_network_private) return address;
@@ -52,7 +52,7 @@ std::string credentials_path(const std::string& given) {
   return given.empty() ? std::string(CredentialsDirectory::default_path) : given;
 }
 
-void check_addresses(const Joining& joining) {
+void check_addresses(const ClusterOptions& joining) {
   check_address("--node-listen", joining.listen, 0);
   if (!joining.address.empty()) check_address("--node-address", joining.address, 1);
   const std::string host = host_of(joining.address.empty() ? joining.listen : joining.address);
@@ -60,18 +60,18 @@ void check_addresses(const Joining& joining) {
     throw Error("the other nodes cannot dial {}: say with --node-address where they reach this one", host);
 }
 
-std::string dialled_address(const Joining& joining, std::uint16_t port) {
+std::string dialled_address(const ClusterOptions& joining, std::uint16_t port) {
   return joining.address.empty() ? fmt::format("{}:{}", host_of(joining.listen), port) : joining.address;
 }
 
-std::string place_of(const std::string& data_directory) {
+std::string directory_lock_id(const std::string& data_directory) {
   std::string boot;
   std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
   const std::optional<FileStatus> status = FileSystem().status(data_directory);
   return boot.empty() || !status ? "" : fmt::format("{} {} {}", boot, status->device, status->inode);
 }
 
-void check_not_revoked(const Certificate& certificate, const coordination::Roster& roster) {
+void check_not_revoked(const Certificate& certificate, const coordination::MemberList& roster) {
   if (roster.revoked.contains(certificate.serial))
     throw Revoked("the certificate of {0} has been revoked: `sluice cluster renew {0}` makes a new one",
                   certificate.node);

@@ -14,14 +14,14 @@
 namespace sluice::clustering {
 
 /// As on the command line.
-struct Whereabouts {
+struct ClusterLocation {
   std::string cluster;
   std::string credentials;
   bool is_network_private = false;
 
   /// What a node has left in its data directory. Throws Error if there is nothing.
-  static Whereabouts noted_in(const std::string& data_directory);
-  void note_in(const std::string& data_directory) const;
+  static ClusterLocation load_from(const std::string& data_directory);
+  void save_in(const std::string& data_directory) const;
 
   /// With the secret, and with TLS unless the network is private, or ZooKeeper is on loopback and the credentials
   /// name no authority for it. `node` is whose certificate to show, if that matters. Throws Error.
@@ -32,17 +32,17 @@ struct Whereabouts {
 std::string credentials_path(const std::string& given);
 
 /// Throws Error unless the other nodes could dial what the options say.
-void check_addresses(const Joining& joining);
-std::string dialled_address(const Joining& joining, std::uint16_t port);
+void check_addresses(const ClusterOptions& joining);
+std::string dialled_address(const ClusterOptions& joining, std::uint16_t port);
 
-/// For Card::place. Empty if it cannot be told.
-std::string place_of(const std::string& data_directory);
+/// For MemberInfo::place. Empty if it cannot be told.
+std::string directory_lock_id(const std::string& data_directory);
 
 class Revoked : public Error {
  public:
   using Error::Error;
 };
 
-void check_not_revoked(const Certificate& certificate, const coordination::Roster& roster);
+void check_not_revoked(const Certificate& certificate, const coordination::MemberList& roster);
 
 }  // namespace sluice::clustering

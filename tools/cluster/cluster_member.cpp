@@ -11,9 +11,9 @@
 namespace sluice::clustering {
 namespace {
 
-using coordination::Card;
-using coordination::Report;
-using coordination::Survey;
+using coordination::ClusterSnapshot;
+using coordination::MemberInfo;
+using coordination::MemberReport;
 
 /// Worth waiting, so that the first flowfiles are spread too.
 constexpr Duration greeting_time = std::chrono::milliseconds(500);
@@ -25,23 +25,26 @@ Duration session_timeout_for(const Settings::Cluster& pace) {
 
 }  // namespace
 
-Participant::Participant(Options options)
+ClusterMember::ClusterMember(Options options)
     : options_(std::move(options)),
       troubles_(options_.logger,
                 [this](std::vector<std::string> all) {
-                  seat_.edit_report([&](Report& report) { report.troubles = std::move(all); });
+                  seat_.edit_report([&](MemberReport& report) { report.troubles = std::move(all); });
                 }),
-      seat_(
-          {options_.address, options_.joining.node, session_timeout_for(options_.pace), [this] { on_seat_change(); }}),
+      seat_({options_.address, options_.joining.node, session_timeout_for(options_.timing),
+             [this] { on_seat_change(); }}),
       state_([this] { return seat_.session(); }),
       flow_(seat_, troubles_, [this](const Revision& revision) { on_running(revision); }),
-      questions_([this](MemberId to, Mesh::Kind kind, std::string text) { mesh_.send(to, kind, std::move(text)); }),
+      questions_(
+          [this](MemberId to, HeartbeatMesh::Kind kind, std::string text) { mesh_.send(to, kind, std::move(text)); }),
       mesh_({options_.joining.node, options_.joining.credentials, options_.joining.listen, options_.logger},
-            options_.pace,
-            {[this](MemberId from, Mesh::Kind kind, std::string text) { on_message(from, kind, std::move(text)); },
+            options_.timing,
+            {[this](MemberId from, HeartbeatMesh::Kind kind, std::string text) {
+               on_message(from, kind, std::move(text));
+             },
              [this] { refresh(); }}) {}
 
-Participant::~Participant() {
+ClusterMember::~ClusterMember() {
   // The parts' threads call each other, so all must fall quiet before the first part goes.
   mesh_.stop();
   seat_.leave();
@@ -50,22 +53,22 @@ Participant::~Participant() {
   self_ = 0;
 }
 
-Participant::Service::Service(Participant& participant, Engine& engine, Deployment& deployment)
+ClusterMember::Running::Running(ClusterMember& participant, Engine& engine, Deployment& deployment)
     : participant_(participant), engine_(engine) {
   ClusterNode* node = engine.cluster_node();
   if (node == nullptr) throw Error("the engine was not started as a node of a cluster");
   participant.attach(node);
-  participant.state_.start([node](std::uint64_t number, bool is_kept) { node->state_kept(number, is_kept); });
-  conductor_.emplace(Conductor::Parts{participant.self_, *node, participant.seat_,
-                                      [&participant] { return participant.refresh(); },
-                                      [&participant] { return participant.state_.read(); }, participant.troubles_,
-                                      *participant.options_.logger, participant.conductor_news_});
+  participant.state_.start([node](std::uint64_t number, bool is_kept) { node->on_state_stored(number, is_kept); });
+  conductor_.emplace(RoleController::Parts{participant.self_, *node, participant.seat_,
+                                           [&participant] { return participant.refresh(); },
+                                           [&participant] { return participant.state_.read(); }, participant.troubles_,
+                                           *participant.options_.logger, participant.conductor_news_});
   participant.mesh_.start();
-  participant.seat_.stand();
+  participant.seat_.become_candidate();
   participant.flow_.start(deployment);
 }
 
-Participant::Service::~Service() {
+ClusterMember::Running::~Running() {
   engine_.abandon();
   participant_.mesh_.stop();
   participant_.seat_.leave();
@@ -75,21 +78,21 @@ Participant::Service::~Service() {
   participant_.attach(nullptr);
 }
 
-ClusterLink::Admission Participant::join(const std::string& directory_identity) {
+ClusterLink::JoinResult ClusterMember::join(const std::string& directory_identity) {
   options_.on_locked();
   self_ = seat_.join(directory_identity,
-                     {.place = place_of(options_.data_directory),
+                     {.directory_lock = directory_lock_id(options_.data_directory),
                       .address = dialled_address(options_.joining, mesh_.port()),
                       .flow_version = options_.flow_version},
                      options_.gives_up);
-  const std::shared_ptr<const Survey> survey = refresh();
+  const std::shared_ptr<const ClusterSnapshot> survey = refresh();
   mesh_.await_others(greeting_time);
   refresh();
   const std::lock_guard lock(view_mutex_);
-  return {survey->roster.cluster, self_, view_};
+  return {survey->member_list.cluster, self_, view_};
 }
 
-void Participant::attach(ClusterNode* node) {
+void ClusterMember::attach(ClusterNode* node) {
   const std::lock_guard view_lock(view_mutex_);
   const std::lock_guard node_lock(node_mutex_);
   node_ = node;
@@ -98,51 +101,51 @@ void Participant::attach(ClusterNode* node) {
   for (auto& [from, message] : std::exchange(early_, {})) node->receive(from, std::move(message));
 }
 
-void Participant::on_message(MemberId from, Mesh::Kind kind, std::string message) {
-  if (kind != Mesh::Kind::engine) return questions_.receive(from, kind, std::move(message));
+void ClusterMember::on_message(MemberId from, HeartbeatMesh::Kind kind, std::string message) {
+  if (kind != HeartbeatMesh::Kind::engine) return questions_.receive(from, kind, std::move(message));
   const std::shared_lock lock(node_mutex_);
   if (node_ != nullptr) return node_->receive(from, std::move(message));
   const std::lock_guard early_lock(early_mutex_);
   if (early_.size() < max_early_messages) early_.emplace_back(from, std::move(message));
 }
 
-void Participant::on_seat_change() {
-  troubles_.set(Troubles::Cause::zookeeper, seat_.trouble());
+void ClusterMember::on_seat_change() {
+  troubles_.set(NodeTroubles::Cause::zookeeper, seat_.trouble());
   refresh();
-  conductor_news_.ring();
-  flow_.ring();
+  conductor_news_.set();
+  flow_.on_snapshot_change();
 }
 
-void Participant::on_running(const Revision& revision) {
+void ClusterMember::on_running(const Revision& revision) {
   const Settings::Cluster& pace = revision.checked.flow->settings.cluster;
-  mesh_.set_pace(pace);
+  mesh_.set_timing(pace);
   seat_.set_session_timeout(session_timeout_for(pace));
-  seat_.edit_card([&](Card& card) { card.flow_version = revision.number; });
+  seat_.edit_info([&](MemberInfo& card) { card.flow_version = revision.number; });
 }
 
 /// Brings the links and the engine's view up to the latest survey, which it returns.
-std::shared_ptr<const Survey> Participant::refresh() {
+std::shared_ptr<const ClusterSnapshot> ClusterMember::refresh() {
   const std::lock_guard lock(view_mutex_);
-  std::shared_ptr<const Survey> survey = seat_.survey();
+  std::shared_ptr<const ClusterSnapshot> survey = seat_.snapshot();
   if (self_ == 0) return survey;
-  mesh_.follow(*survey, self_);
+  mesh_.update_peers(*survey, self_);
   look_for_ending(*survey);
-  coordination::Roster::Ids connected = mesh_.connected();
-  if (survey->roster_version == view_version_ && connected == connected_) return survey;
+  coordination::MemberList::Ids connected = mesh_.connected();
+  if (survey->member_list_version == view_version_ && connected == connected_) return survey;
 
   ClusterView view = survey->view();
   for (auto& [id, member] : view.members) member.is_connected = id == self_ || connected.contains(id);
   log_changes(view);
   view_ = std::move(view);
-  view_version_ = survey->roster_version;
+  view_version_ = survey->member_list_version;
   connected_ = std::move(connected);
   // Only attach() changes it, under both locks.
   if (node_ != nullptr) node_->set_view(view_);
-  seat_.edit_report([&](Report& report) { report.hears = connected_; });
+  seat_.edit_report([&](MemberReport& report) { report.connected = connected_; });
   return survey;
 }
 
-void Participant::log_changes(const ClusterView& view) const {
+void ClusterMember::log_changes(const ClusterView& view) const {
   spdlog::logger& logger = *options_.logger;
   for (const auto& [id, now] : view.members) {
     const auto before = view_.members.find(id);
@@ -159,21 +162,21 @@ void Participant::log_changes(const ClusterView& view) const {
     logger.info("{} is the primary, in term {}", view.members.at(view.term.primary).name, view.term.number);
 }
 
-void Participant::look_for_ending(const Survey& survey) {
+void ClusterMember::look_for_ending(const ClusterSnapshot& survey) {
   if (ending_) return;
   const std::string& name = options_.joining.node;
-  if (survey.roster.members.at(self_).departure) {
-    if (survey.testaments.at(self_).empty()) {
+  if (survey.member_list.members.at(self_).departure) {
+    if (survey.drain_records.at(self_).empty()) {
       ending_ = {false, fmt::format("the cluster has forgotten {}", name)};
     } else {
       ending_ = {true};
     }
   } else if (std::string reason = seat_.expulsion(); !reason.empty()) {
     ending_ = {false, std::move(reason)};
-  } else if (survey.roster_version != view_version_ && !survey.roster.revoked.empty()) {
+  } else if (survey.member_list_version != view_version_ && !survey.member_list.revoked.empty()) {
     try {
       // A renewed certificate is taken up by the next link, so it is the one on the disk that counts.
-      check_not_revoked(CredentialsDirectory(options_.joining.credentials).verify(name), survey.roster);
+      check_not_revoked(CredentialsDirectory(options_.joining.credentials).verify(name), survey.member_list);
     } catch (const Revoked& revoked) {
       ending_ = {false, revoked.what()};
     } catch (const Error& error) {
@@ -182,44 +185,46 @@ void Participant::look_for_ending(const Survey& survey) {
   }
 }
 
-std::optional<Participant::Ending> Participant::ending() const {
+std::optional<ClusterMember::Ending> ClusterMember::ending() const {
   const std::lock_guard lock(view_mutex_);
   return ending_;
 }
 
-std::string Participant::title() const {
+std::string ClusterMember::title() const {
   return fmt::format("as {} of the cluster {}", options_.joining.node, cluster_name());
 }
 
-void Participant::announce_page(const std::string& url) {
-  seat_.edit_card([&](Card& card) { card.page = url; });
+void ClusterMember::announce_page(const std::string& url) {
+  seat_.edit_info([&](MemberInfo& card) { card.page = url; });
 }
 
-void Participant::send(MemberId to, std::string message) { mesh_.send(to, Mesh::Kind::engine, std::move(message)); }
+void ClusterMember::send(MemberId to, std::string message) {
+  mesh_.send(to, HeartbeatMesh::Kind::engine, std::move(message));
+}
 
-bool Participant::is_sure_of(const Term& term) const {
-  const std::optional<coordination::PrimaryLease::Tenure> tenure = seat_.lease().tenure();
+bool ClusterMember::holds_lease(const Term& term) const {
+  const std::optional<coordination::PrimaryLease::Period> tenure = seat_.lease().period();
   return tenure && tenure->term == term;
 }
 
-void Participant::keep_state(const Term& term, std::uint64_t number, StateChanges changes) {
-  state_.keep(term, number, std::move(changes));
+void ClusterMember::store_state(const Term& term, std::uint64_t number, StateChanges changes) {
+  state_.store(term, number, std::move(changes));
 }
 
-std::vector<Peers::Status> Participant::nodes() const {
-  const std::shared_ptr<const Survey> survey = seat_.survey();
-  const coordination::Roster::Ids connected = mesh_.connected();
+std::vector<Peers::Status> ClusterMember::nodes() const {
+  const std::shared_ptr<const ClusterSnapshot> survey = seat_.snapshot();
+  const coordination::MemberList::Ids connected = mesh_.connected();
   std::map<std::string, Links::Traffic> links = mesh_.traffic();
   std::map<MemberId, PeerTraffic> traffic;
   if (const std::shared_lock lock(node_mutex_); node_ != nullptr) traffic = node_->traffic();
 
   std::vector<Status> nodes;
-  for (const auto& [id, entry] : survey->roster.members) {
+  for (const auto& [id, entry] : survey->member_list.members) {
     if (entry.departure) continue;
-    const Card& card = survey->cards.at(id);
+    const MemberInfo& card = survey->infos.at(id);
     nodes.push_back({.name = entry.name,
                      .is_self = id == self_,
-                     .is_primary = survey->primary_session != 0 && id == survey->roster.term.primary,
+                     .is_primary = survey->primary_session != 0 && id == survey->member_list.term.primary,
                      .is_connected = id == self_ || connected.contains(id),
                      .is_draining = entry.drains_to.has_value(),
                      .flow_version = card.flow_version,
@@ -233,10 +238,10 @@ std::vector<Peers::Status> Participant::nodes() const {
   return nodes;
 }
 
-std::vector<std::string> Participant::troubles() const {
+std::vector<std::string> ClusterMember::troubles() const {
   std::vector<std::string> all = troubles_.all();
   for (const Status& node : nodes()) {
-    if (node.is_connected || node.traffic.owed == 0) continue;
+    if (node.is_connected || node.traffic.unconfirmed == 0) continue;
     all.push_back(fmt::format(
         "flowfiles or counts wait for the node {}, which is disconnected: start it, or check the link to {}",
         quote(node.name), printable(node.address)));
@@ -244,15 +249,15 @@ std::vector<std::string> Participant::troubles() const {
   return all;
 }
 
-void Participant::answer_with(std::function<std::string(const std::string&)> answer) {
+void ClusterMember::answer_with(std::function<std::string(const std::string&)> answer) {
   questions_.answer_with(std::move(answer));
 }
 
-std::map<std::string, std::string> Participant::ask_all(const std::string& question, Duration timeout) {
+std::map<std::string, std::string> ClusterMember::ask_all(const std::string& question, Duration timeout) {
   std::map<MemberId, std::string> answers = questions_.ask(mesh_.connected(), question, timeout);
-  const std::shared_ptr<const Survey> survey = seat_.survey();
+  const std::shared_ptr<const ClusterSnapshot> survey = seat_.snapshot();
   std::map<std::string, std::string> by_name;
-  for (auto& [id, answer] : answers) by_name[survey->roster.members.at(id).name] = std::move(answer);
+  for (auto& [id, answer] : answers) by_name[survey->member_list.members.at(id).name] = std::move(answer);
   return by_name;
 }
 

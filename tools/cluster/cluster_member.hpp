@@ -19,34 +19,34 @@
 namespace sluice::clustering {
 
 /// This process as a node: the cluster that its engine and its API see. It must outlive both. Thread-safe.
-class Participant : public ClusterLink, public Peers {
+class ClusterMember : public ClusterLink, public Peers {
  public:
   struct Options {
     coordination::ClusterAddress address;
-    Joining joining;  ///< with its credentials named
+    ClusterOptions joining;  ///< with its credentials named
     std::string data_directory;
-    Settings::Cluster pace;
+    Settings::Cluster timing;
     std::uint64_t flow_version = 0;
     std::shared_ptr<spdlog::logger> logger;
 
     /// Called when the directory is locked, before the node takes its place. What it throws, join() throws.
     std::function<void()> on_locked;
-    std::function<bool()> gives_up;  ///< as for Seat::join()
+    std::function<bool()> gives_up;  ///< as for MemberSession::join()
   };
 
   /// While this lives the node does its part. At its end the engine is abandoned, unless it has been stopped, and only
   /// then does the node give up its session.
-  class Service {
+  class Running {
    public:
-    Service(Participant& participant, Engine& engine, Deployment& deployment);
-    Service(const Service&) = delete;
-    Service& operator=(const Service&) = delete;
-    ~Service();
+    Running(ClusterMember& participant, Engine& engine, Deployment& deployment);
+    Running(const Running&) = delete;
+    Running& operator=(const Running&) = delete;
+    ~Running();
 
    private:
-    Participant& participant_;
+    ClusterMember& participant_;
     Engine& engine_;
-    std::optional<Conductor> conductor_;
+    std::optional<RoleController> conductor_;
   };
 
   /// Why the process has to end.
@@ -56,8 +56,8 @@ class Participant : public ClusterLink, public Peers {
   };
 
   /// Listens and connects, or throws Error.
-  explicit Participant(Options options);
-  ~Participant() override;
+  explicit ClusterMember(Options options);
+  ~ClusterMember() override;
 
   SharedFlow& flow() { return flow_; }
   void announce_page(const std::string& url);
@@ -66,10 +66,10 @@ class Participant : public ClusterLink, public Peers {
   /// For the log.
   std::string title() const;
 
-  Admission join(const std::string& directory_identity) override;
+  JoinResult join(const std::string& directory_identity) override;
   void send(MemberId to, std::string message) override;
-  bool is_sure_of(const Term& term) const override;
-  void keep_state(const Term& term, std::uint64_t number, StateChanges changes) override;
+  bool holds_lease(const Term& term) const override;
+  void store_state(const Term& term, std::uint64_t number, StateChanges changes) override;
 
   std::string cluster_name() const override { return options_.address.name; }
   std::vector<Status> nodes() const override;
@@ -79,21 +79,21 @@ class Participant : public ClusterLink, public Peers {
 
  private:
   void on_seat_change();
-  void on_message(MemberId from, Mesh::Kind kind, std::string message);
+  void on_message(MemberId from, HeartbeatMesh::Kind kind, std::string message);
   void on_running(const Revision& revision);
   void attach(ClusterNode* node);
-  std::shared_ptr<const coordination::Survey> refresh();
+  std::shared_ptr<const coordination::ClusterSnapshot> refresh();
   void log_changes(const ClusterView& view) const;
-  void look_for_ending(const coordination::Survey& survey);
+  void look_for_ending(const coordination::ClusterSnapshot& survey);
 
   const Options options_;
   std::atomic<MemberId> self_ = 0;
-  coordination::Bell conductor_news_;
+  coordination::AutoResetEvent conductor_news_;
 
   mutable std::mutex view_mutex_;
   ClusterView view_;
   std::int32_t view_version_ = -1;  ///< of the roster
-  coordination::Roster::Ids connected_;
+  coordination::MemberList::Ids connected_;
   std::optional<Ending> ending_;
 
   mutable std::shared_mutex node_mutex_;
@@ -101,12 +101,12 @@ class Participant : public ClusterLink, public Peers {
   std::mutex early_mutex_;
   std::vector<std::pair<MemberId, std::string>> early_;  ///< messages that came while the engine was starting
 
-  Troubles troubles_;
-  coordination::Seat seat_;
-  coordination::StateKeeper state_;
+  NodeTroubles troubles_;
+  coordination::MemberSession seat_;
+  coordination::StateWriter state_;
   ClusterFlow flow_;
-  Questions questions_;
-  Mesh mesh_;
+  PeerRequests questions_;
+  HeartbeatMesh mesh_;
 };
 
 }  // namespace sluice::clustering

@@ -10,9 +10,9 @@
 namespace sluice::clustering {
 namespace {
 
-using Reports = std::map<MemberId, coordination::Report>;
+using Reports = std::map<MemberId, coordination::MemberReport>;
 
-const char* name_of(Overview::State state) {
+const char* name_of(ClusterStatus::State state) {
   constexpr std::array names{"connected", "disconnected", "draining", "left"};
   return names.at(static_cast<std::size_t>(state));
 }
@@ -24,20 +24,20 @@ bool is_heard(MemberId id, const Reports& reports) {
          std::ranges::any_of(reports, [&](const auto& it) { return it.second.hears.contains(id); });
 }
 
-Overview::Node node_of(MemberId id, const coordination::Survey& survey, const Reports& reports) {
-  const coordination::Roster::Entry& entry = survey.roster.members.at(id);
-  Overview::Node node{.id = id, .name = entry.name, .card = survey.cards.at(id)};
+ClusterStatus::Node node_of(MemberId id, const coordination::ClusterSnapshot& survey, const Reports& reports) {
+  const coordination::MemberList::Entry& entry = survey.member_list.members.at(id);
+  ClusterStatus::Node node{.id = id, .name = entry.name, .info = survey.infos.at(id)};
   const auto report = reports.find(id);
   if (entry.departure) {
-    node.state = Overview::State::left;
+    node.state = ClusterStatus::State::left;
   } else if (report == reports.end()) {
     if (entry.drains_to) node.waits_for = fmt::format("{} to be started again", entry.name);
   } else {
-    node.is_primary = survey.primary_session != 0 && survey.roster.term.primary == id;
+    node.is_primary = survey.primary_session != 0 && survey.member_list.term.primary == id;
     node.waits_for = report->second.waits_for;
     node.troubles = report->second.troubles;
     if (node.is_primary || is_heard(id, reports)) {
-      node.state = entry.drains_to ? Overview::State::draining : Overview::State::connected;
+      node.state = entry.drains_to ? ClusterStatus::State::draining : ClusterStatus::State::connected;
     } else {
       node.troubles.emplace_back("it has a session with ZooKeeper, but no other node hears it");
     }
@@ -47,24 +47,25 @@ Overview::Node node_of(MemberId id, const coordination::Survey& survey, const Re
 
 }  // namespace
 
-Overview Overview::of(const std::string& cluster, const coordination::Survey& survey, const Reports& reports) {
-  Overview overview{cluster, survey.flow_version};
-  for (const auto& [id, entry] : survey.roster.members) {
-    if (survey.roster.find(entry.name) == id) overview.nodes.push_back(node_of(id, survey, reports));
+ClusterStatus ClusterStatus::of(const std::string& cluster, const coordination::ClusterSnapshot& survey,
+                                const Reports& reports) {
+  ClusterStatus overview{cluster, survey.flow_version};
+  for (const auto& [id, entry] : survey.member_list.members) {
+    if (survey.member_list.find(entry.name) == id) overview.nodes.push_back(node_of(id, survey, reports));
   }
   std::ranges::sort(overview.nodes, {}, &Node::name);
   return overview;
 }
 
-Json Overview::json() const {
+Json ClusterStatus::json() const {
   const auto primary = std::ranges::find_if(nodes, &Node::is_primary);
   const auto node_json = [](const Node& node) {
     return Json::object({{"name", node.name},
                          {"state", name_of(node.state)},
                          {"primary", node.is_primary},
-                         {"flow_version", node.card.flow_version},
-                         {"address", node.card.address},
-                         {"page", unless_empty(node.card.page)},
+                         {"flow_version", node.info.flow_version},
+                         {"address", node.info.address},
+                         {"page", unless_empty(node.info.page)},
                          {"waits_for", unless_empty(node.waits_for)},
                          {"troubles", Json::array_of(node.troubles, std::identity())}});
   };
@@ -74,14 +75,14 @@ Json Overview::json() const {
                        {"nodes", Json::array_of(nodes, node_json)}});
 }
 
-std::string Overview::text() const {
+std::string ClusterStatus::text() const {
   TextTable table("<<<><<");
   table.add({"NODE", "STATE", "ROLE", "FLOW", "ADDRESS", "PAGE"});
   std::string notes;
   for (const Node& node : nodes) {
     const bool has_left = node.state == State::left;
-    table.add({node.name, name_of(node.state), node.is_primary ? "primary" : "", std::to_string(node.card.flow_version),
-               has_left ? "" : node.card.address, has_left ? "" : node.card.page});
+    table.add({node.name, name_of(node.state), node.is_primary ? "primary" : "", std::to_string(node.info.flow_version),
+               has_left ? "" : node.info.address, has_left ? "" : node.info.page});
     if (!node.waits_for.empty()) notes += fmt::format("{} waits for {}\n", node.name, printable(node.waits_for));
     for (const std::string& trouble : node.troubles) notes += fmt::format("{}: {}\n", node.name, printable(trouble));
   }

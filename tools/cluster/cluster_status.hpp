@@ -9,7 +9,7 @@
 namespace sluice::clustering {
 
 /// How a cluster stands, as far as ZooKeeper knows.
-struct Overview {
+struct ClusterStatus {
   enum class State { connected, disconnected, draining, left };
 
   struct Node {
@@ -17,14 +17,14 @@ struct Overview {
     std::string name;
     State state = State::disconnected;
     bool is_primary = false;
-    coordination::Card card;
+    coordination::MemberInfo info;
     std::string waits_for;
     std::vector<std::string> troubles;
   };
 
   /// A node that has a session is disconnected too if others run and none of them hears it, unless it is the primary.
-  static Overview of(const std::string& cluster, const coordination::Survey& survey,
-                     const std::map<MemberId, coordination::Report>& reports);
+  static ClusterStatus of(const std::string& cluster, const coordination::ClusterSnapshot& survey,
+                          const std::map<MemberId, coordination::MemberReport>& reports);
 
   Json json() const;
   std::string text() const;

@@ -9,7 +9,7 @@
 
 namespace sluice::clustering {
 
-struct Arguments {
+struct ClusterArguments {
   std::string cluster;      ///< empty for that of the data directory
   std::string credentials;  ///< empty for those of the data directory, or with a cluster for the default
   std::string data_directory = RunArguments().data_directory;
@@ -22,15 +22,15 @@ struct Arguments {
   bool json = false;
 };
 
-ExitCode init_command(const Arguments& arguments);
-ExitCode renew_command(const Arguments& arguments);
-ExitCode revoke_command(const Arguments& arguments);
+ExitCode init_command(const ClusterArguments& arguments);
+ExitCode renew_command(const ClusterArguments& arguments);
+ExitCode revoke_command(const ClusterArguments& arguments);
 
-ExitCode status_command(const Arguments& arguments);
-ExitCode drain_command(const Arguments& arguments);
-ExitCode forget_command(const Arguments& arguments);
+ExitCode status_command(const ClusterArguments& arguments);
+ExitCode drain_command(const ClusterArguments& arguments);
+ExitCode forget_command(const ClusterArguments& arguments);
 
-ExitCode flow_command(const Arguments& arguments);
-ExitCode publish_command(const Arguments& arguments);
+ExitCode flow_command(const ClusterArguments& arguments);
+ExitCode publish_command(const ClusterArguments& arguments);
 
 }  // namespace sluice::clustering

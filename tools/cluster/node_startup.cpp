@@ -10,7 +10,7 @@ namespace {
 
 constexpr Duration retry_delay = std::chrono::seconds(1);
 
-Joining checked(Joining joining) {
+ClusterOptions checked(ClusterOptions joining) {
   coordination::ClusterAddress::parse(joining.cluster);
   check_node_name(joining.node);
   check_addresses(joining);
@@ -21,21 +21,22 @@ Joining checked(Joining joining) {
 
 }  // namespace
 
-Entrance::Entrance(const RunArguments& arguments, StopSignals& signals, std::shared_ptr<spdlog::logger> logger)
+NodeStartup::NodeStartup(const RunArguments& arguments, StopSignals& signals, std::shared_ptr<spdlog::logger> logger)
     : arguments_(arguments),
       signals_(signals),
       logger_(std::move(logger)),
-      joining_(checked(arguments.joining)),
+      joining_(checked(arguments.cluster)),
       whereabouts_{joining_.cluster, joining_.credentials, joining_.is_network_private},
       address_(whereabouts_.address(joining_.node)) {}
 
-void Entrance::check_certificate() {
-  const coordination::Registry registry = lookout_->registry();
+void NodeStartup::check_certificate() {
+  const coordination::ClusterRegistry registry = lookout_->registry();
   if (registry.exists())
-    check_not_revoked(CredentialsDirectory(joining_.credentials).verify(joining_.node), registry.survey().roster);
+    check_not_revoked(CredentialsDirectory(joining_.credentials).verify(joining_.node),
+                      registry.snapshot().member_list);
 }
 
-std::optional<Entrance::Entry> Entrance::enter(const Start& start) {
+std::optional<NodeStartup::Joined> NodeStartup::join(const Start& start) {
   for (std::string said; !signals_.requested(); signals_.requested(retry_delay)) {
     try {
       lookout_.emplace(address_, [this] { return signals_.requested(); });
@@ -50,11 +51,11 @@ std::optional<Entrance::Entry> Entrance::enter(const Start& start) {
   return std::nullopt;
 }
 
-std::optional<Entrance::Entry> Entrance::stand_by(const Start& start) {
-  for (std::string said; await_vacancy(*lookout_, joining_.node, arguments_.data_directory, signals_, *logger_);) {
+std::optional<NodeStartup::Joined> NodeStartup::stand_by(const Start& start) {
+  for (std::string said; await_takeover(*lookout_, joining_.node, arguments_.data_directory, signals_, *logger_);) {
     try {
       check_certificate();
-      Entry entry = enter_now(start);
+      Joined entry = enter_now(start);
       logger_->info("this standby has taken over as {}", joining_.node);
       return entry;
     } catch (const Revoked&) {
@@ -69,7 +70,7 @@ std::optional<Entrance::Entry> Entrance::stand_by(const Start& start) {
   return std::nullopt;
 }
 
-Entrance::Entry Entrance::enter_now(const Start& start) {
+NodeStartup::Joined NodeStartup::enter_now(const Start& start) {
   std::optional<SharedFlow::Latest> latest = read_flow(lookout_->registry());
   if (!latest) {
     try {
@@ -81,7 +82,7 @@ Entrance::Entry Entrance::enter_now(const Start& start) {
   }
   has_locked_ = false;
   try {
-    Entry entry = start_with(*latest, start);
+    Joined entry = start_with(*latest, start);
     say_if_file_differs(entry);
     return entry;
   } catch (const Error& error) {
@@ -98,16 +99,16 @@ Entrance::Entry Entrance::enter_now(const Start& start) {
   }
 }
 
-Entrance::Entry Entrance::found_with_own_flow(const Start& start) {
+NodeStartup::Joined NodeStartup::found_with_own_flow(const Start& start) {
   if (arguments_.flow.path.empty())
     throw Error("the cluster {} has no flow yet: give its first node a FLOW", address_.text());
   const Revision own = Revision::load(arguments_.flow);
   throw_errors(own.checked.problems);
-  return start_with({1, {std::chrono::system_clock::now(), Agent::local().user, "start", own.texts}}, start, true);
+  return start_with({1, {std::chrono::system_clock::now(), Principal::local().user, "start", own.texts}}, start, true);
 }
 
-Entrance::Entry Entrance::start_with(const SharedFlow::Latest& flow, const Start& start, bool publishes) {
-  Entry entry{.revision = Revision::load(arguments_.flow, flow.version.texts)};
+NodeStartup::Joined NodeStartup::start_with(const SharedFlow::Latest& flow, const Start& start, bool publishes) {
+  Joined entry{.revision = Revision::load(arguments_.flow, flow.version.texts)};
   const CheckedFlow& checked = entry.revision.checked;
   try {
     throw_errors(checked.problems);
@@ -121,9 +122,9 @@ Entrance::Entry Entrance::start_with(const SharedFlow::Latest& flow, const Start
     has_locked_ = true;
     if (publishes) publish_flow(lookout_->registry(), flow.number, flow.version);
   };
-  entry.node = std::make_unique<Participant>(Participant::Options{address_, joining_, arguments_.data_directory,
-                                                                  checked.flow->settings.cluster, flow.number, logger_,
-                                                                  on_locked, [this] { return signals_.requested(); }});
+  entry.node = std::make_unique<ClusterMember>(
+      ClusterMember::Options{address_, joining_, arguments_.data_directory, checked.flow->settings.cluster, flow.number,
+                             logger_, on_locked, [this] { return signals_.requested(); }});
   const bool was_forgotten = is_forgotten_directory();
   try {
     start(*checked.flow, entry.node.get());
@@ -137,21 +138,21 @@ Entrance::Entry Entrance::start_with(const SharedFlow::Latest& flow, const Start
   return entry;
 }
 
-bool Entrance::is_forgotten_directory() {
+bool NodeStartup::is_forgotten_directory() {
   if (!lookout_->registry().exists()) return false;
-  const coordination::Survey survey = lookout_->registry().survey();
+  const coordination::ClusterSnapshot survey = lookout_->registry().snapshot();
   FileSystem files;
   const std::optional<std::string> directory = data_directory_identity(files, arguments_.data_directory);
   bool is_forgotten = false;
-  for (const auto& [id, entry] : survey.roster.members) {
-    if (entry.directory == directory) is_forgotten = entry.departure && survey.testaments.at(id).empty();
+  for (const auto& [id, entry] : survey.member_list.members) {
+    if (entry.directory == directory) is_forgotten = entry.departure && survey.drain_records.at(id).empty();
   }
   return is_forgotten;
 }
 
 /// The engine refuses a forgotten node's work only after the directory has become a new member. That member has
 /// nothing, and would keep the name from the new directory that the operator is told to use.
-void Entrance::free_name() {
+void NodeStartup::free_name() {
   try {
     FileSystem files;
     lookout_->registry().forget(joining_.node, data_directory_identity(files, arguments_.data_directory).value_or(""));
@@ -160,14 +161,15 @@ void Entrance::free_name() {
   }
 }
 
-std::optional<SharedFlow::Latest> Entrance::last_run_before(std::uint64_t number) {
-  const Versions versions(ControlDirectory(arguments_.data_directory), lookout_->registry().survey().roster.cluster);
+std::optional<SharedFlow::Latest> NodeStartup::last_run_before(std::uint64_t number) {
+  const Versions versions(ControlDirectory(arguments_.data_directory),
+                          lookout_->registry().snapshot().member_list.cluster);
   const std::vector<std::uint64_t> numbers = versions.numbers();
   if (numbers.empty() || numbers.front() >= number) return std::nullopt;
   return SharedFlow::Latest{numbers.front(), versions.read(numbers.front()).value_or(Version{})};
 }
 
-void Entrance::say_if_file_differs(const Entry& entry) const {
+void NodeStartup::say_if_file_differs(const Joined& entry) const {
   const std::string& path = arguments_.flow.path;
   if (path.empty()) {
     logger_->info("taking the cluster's flow, version {}", entry.revision.number);
@@ -179,14 +181,14 @@ void Entrance::say_if_file_differs(const Entry& entry) const {
   }
 }
 
-void Entrance::record(const Entry& entry, const Version& version) const {
+void NodeStartup::record(const Joined& entry, const Version& version) const {
   try {
-    whereabouts_.note_in(arguments_.data_directory);
+    whereabouts_.save_in(arguments_.data_directory);
     const ControlDirectory directory(arguments_.data_directory);
     const Versions versions(directory, entry.node->flow().identity());
     if (versions.read(entry.revision.number)) return;
     versions.write(entry.revision.number, version);
-    AuditLog(directory).add(Agent::local(), {"join", address_.name, entry.revision.number});
+    AuditLog(directory).add(Principal::local(), {"join", address_.name, entry.revision.number});
   } catch (const std::exception& error) {
     logger_->error("the start cannot be recorded: {}", printable(error.what()));
   }

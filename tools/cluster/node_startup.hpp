@@ -12,42 +12,42 @@
 namespace sluice::clustering {
 
 /// Takes `sluice run` into a cluster: it waits as a standby, settles which flow to start with, and joins.
-class Entrance {
+class NodeStartup {
  public:
   /// Makes the engine, or throws Error. It may be called again after it has thrown.
   using Start = std::function<void(const Flow& flow, ClusterLink* cluster)>;
 
-  struct Entry {
-    std::unique_ptr<Participant> node;
+  struct Joined {
+    std::unique_ptr<ClusterMember> node;
     Revision revision;
   };
 
   /// Checks the options and the credentials, or throws Error. Both references must outlive it.
-  Entrance(const RunArguments& arguments, StopSignals& signals, std::shared_ptr<spdlog::logger> logger);
+  NodeStartup(const RunArguments& arguments, StopSignals& signals, std::shared_ptr<spdlog::logger> logger);
 
   /// Waits for ZooKeeper for as long as it takes. Nothing if a signal ends that wait, or a standby is not needed after
   /// all. Throws Error.
-  std::optional<Entry> enter(const Start& start);
+  std::optional<Joined> join(const Start& start);
 
  private:
   void check_certificate();
-  std::optional<Entry> stand_by(const Start& start);
-  Entry enter_now(const Start& start);
-  Entry found_with_own_flow(const Start& start);
-  Entry start_with(const SharedFlow::Latest& flow, const Start& start, bool publishes = false);
+  std::optional<Joined> stand_by(const Start& start);
+  Joined enter_now(const Start& start);
+  Joined found_with_own_flow(const Start& start);
+  Joined start_with(const SharedFlow::Latest& flow, const Start& start, bool publishes = false);
   std::optional<SharedFlow::Latest> last_run_before(std::uint64_t number);
   bool is_forgotten_directory();
   void free_name();
-  void say_if_file_differs(const Entry& entry) const;
-  void record(const Entry& entry, const Version& version) const;
+  void say_if_file_differs(const Joined& entry) const;
+  void record(const Joined& entry, const Version& version) const;
 
   const RunArguments& arguments_;
   StopSignals& signals_;
   const std::shared_ptr<spdlog::logger> logger_;
-  const Joining joining_;
-  const Whereabouts whereabouts_;
+  const ClusterOptions joining_;
+  const ClusterLocation whereabouts_;
   const coordination::ClusterAddress address_;
-  std::optional<coordination::Lookout> lookout_;
+  std::optional<coordination::ClusterObserver> lookout_;
   bool has_locked_ = false;
 };
 

@@ -17,10 +17,10 @@ struct Look {
   std::string waits_for;
 };
 
-Look look_at(const coordination::Survey& survey, const std::string& node, const std::string& data_directory) {
-  const std::optional<MemberId> member = survey.roster.find(node);
+Look look_at(const coordination::ClusterSnapshot& survey, const std::string& node, const std::string& data_directory) {
+  const std::optional<MemberId> member = survey.member_list.find(node);
   if (!member) return {.waits_for = "it has not joined yet"};
-  const coordination::Roster::Entry& entry = survey.roster.members.at(*member);
+  const coordination::MemberList::Entry& entry = survey.member_list.members.at(*member);
   FileSystem files;
   const bool is_its_own = data_directory_identity(files, data_directory) == entry.directory;
   if (entry.departure) return is_its_own ? Look{Finding::left} : Look{.waits_for = "it has not joined again yet"};
@@ -33,12 +33,12 @@ Look look_at(const coordination::Survey& survey, const std::string& node, const 
 
 }  // namespace
 
-bool await_vacancy(coordination::Lookout& lookout, const std::string& node, const std::string& data_directory,
-                   StopSignals& signals, spdlog::logger& logger) {
-  for (std::string said; !signals.requested(); lookout.await_news(look_interval)) {
+bool await_takeover(coordination::ClusterObserver& lookout, const std::string& node, const std::string& data_directory,
+                    StopSignals& signals, spdlog::logger& logger) {
+  for (std::string said; !signals.requested(); lookout.await_change(look_interval)) {
     Look look;
     try {
-      look = look_at(lookout.registry().survey(), node, data_directory);
+      look = look_at(lookout.registry().snapshot(), node, data_directory);
     } catch (const Error& error) {
       look.waits_for = error.what();
     }

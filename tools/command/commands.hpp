@@ -27,7 +27,7 @@ Json problems_json(const Problems& problems);
 void print_problems(const Problems& problems);
 
 /// Where and how `run` serves the page and the API.
-struct Listening {
+struct ListenOptions {
   bool is_off = false;
   std::string address;  ///< empty for the default
   std::string certificate;
@@ -36,7 +36,7 @@ struct Listening {
 };
 
 /// How `run` takes part in a cluster.
-struct Joining {
+struct ClusterOptions {
   std::string cluster;  ///< HOSTS/NAME, or empty for a node on its own
   std::string node;
   std::string credentials;  ///< empty for the default
@@ -53,8 +53,8 @@ struct RunArguments {
   std::string log_file;
   std::string log_max_size = "100 MB";
   std::size_t log_files = 10;
-  Listening listening;
-  Joining joining;
+  ListenOptions listen;
+  ClusterOptions cluster;
   bool watch = false;
   bool once = false;
   bool json = false;

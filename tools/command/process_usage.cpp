@@ -12,8 +12,8 @@ Duration process_cpu_time() {
   return std::chrono::seconds(used.tv_sec) + Duration(used.tv_nsec);
 }
 
-ProcessUse ProcessUse::read() {
-  ProcessUse use;
+ProcessUsage ProcessUsage::read() {
+  ProcessUsage use;
   std::ifstream status("/proc/self/status");
   for (std::string line; std::getline(status, line);) {
     const auto number = [&] { return std::stoull(line.substr(line.find(':') + 1)); };

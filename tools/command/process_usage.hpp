@@ -10,8 +10,8 @@ namespace sluice::api {
 Duration process_cpu_time();
 
 /// What this process takes of the machine.
-struct ProcessUse {
-  static ProcessUse read();
+struct ProcessUsage {
+  static ProcessUsage read();
 
   std::uint64_t resident_bytes = 0;   ///< with the pages of files that the kernel may drop
   std::uint64_t anonymous_bytes = 0;  ///< without them

@@ -12,7 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-std::optional<TypedTime> parse_date(std::string text) {
+std::optional<TimeArgument> parse_date(std::string text) {
   std::ranges::transform(text, text.begin(),
                          [](unsigned char c) { return c == 't' || c == 'T' ? ' ' : std::toupper(c); });
   std::tm parts{};
@@ -42,13 +42,13 @@ std::optional<TypedTime> parse_date(std::string text) {
     day.tm_isdst = -1;
     return TimePoint(std::chrono::seconds(has_zone ? timegm(&day) - parts.tm_gmtoff : std::mktime(&day))) + fraction;
   };
-  return TypedTime{moment(0), (has_time ? moment(0) + std::max<Duration>(unit, 1ns) : moment(1)) - 1ns};
+  return TimeArgument{moment(0), (has_time ? moment(0) + std::max<Duration>(unit, 1ns) : moment(1)) - 1ns};
 }
 
 }  // namespace
 
-TypedTime parse_typed_time(std::string_view text, TimePoint now) {
-  if (const std::optional<TypedTime> date = parse_date(std::string(trim(text)))) return *date;
+TimeArgument parse_time_argument(std::string_view text, TimePoint now) {
+  if (const std::optional<TimeArgument> date = parse_date(std::string(trim(text)))) return *date;
   try {
     const TimePoint then = now - parse_duration(text.ends_with(" ago") ? text.substr(0, text.size() - 4) : text);
     return {then, then};

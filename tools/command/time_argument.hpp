@@ -8,13 +8,13 @@
 namespace sluice {
 
 /// The moments that a time stands for: a date is a whole day, and `14:30` a whole minute.
-struct TypedTime {
+struct TimeArgument {
   TimePoint first;
   TimePoint last;
 };
 
 /// Reads `2025-03-01`, then perhaps a time of day to the minute, second or millisecond, and then perhaps `Z` or
 /// `+01:00`, without which it is local time. Or reads an age, such as `10 min`. Throws Error.
-TypedTime parse_typed_time(std::string_view text, TimePoint now);
+TimeArgument parse_time_argument(std::string_view text, TimePoint now);
 
 }  // namespace sluice

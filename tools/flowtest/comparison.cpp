@@ -79,7 +79,7 @@ struct Actual {
   std::optional<Json> json;
 };
 
-std::vector<Actual> load(const Passed& traffic, const std::vector<Expectation>& expected) {
+std::vector<Actual> load(const Observed& traffic, const std::vector<Expectation>& expected) {
   const bool as_json = std::ranges::any_of(expected, [](const auto& it) { return it.content_json.has_value(); });
   std::uint64_t needed = as_json ? mebibytes(64).bytes : 0;
   for (const Expectation& one : expected) needed = std::max(needed, one.content ? one.content->size() : 0);
@@ -176,7 +176,7 @@ class Pairing {
 }  // namespace
 
 std::vector<std::string> compare(const std::string& route, const std::vector<Expectation>& expected,
-                                 const Passed& traffic, bool unordered) {
+                                 const Observed& traffic, bool unordered) {
   const std::vector<Actual> actual = load(traffic, expected);
   std::vector<std::string> lines;
   if (traffic.count != expected.size()) {

@@ -9,7 +9,7 @@
 namespace sluice {
 
 /// The flowfiles that took one relationship in a test.
-struct Passed {
+struct Observed {
   std::uint64_t count = 0;
   std::vector<FlowFile> flowfiles;  ///< the first of them: all that were expected, and a few more
   bool has_dead_letters = false;
@@ -18,6 +18,6 @@ struct Passed {
 
 /// How the traffic on `route` differs from what was expected, a line each.
 std::vector<std::string> compare(const std::string& route, const std::vector<Expectation>& expected,
-                                 const Passed& traffic, bool unordered);
+                                 const Observed& traffic, bool unordered);
 
 }  // namespace sluice

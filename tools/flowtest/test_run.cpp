@@ -131,7 +131,7 @@ class Recording {
     // A dead letter is a failure, unless the test knows it by the relationship that it took, such as `expired`.
     if (passage.dead_letter && !test_.expect.contains(route) && test_.expect.contains(failure)) route = failure;
 
-    Passed& traffic = traffic_[route];
+    Observed& traffic = traffic_[route];
     const auto expected = test_.expect.find(route);
     const std::size_t wanted = (expected == test_.expect.end() ? 0 : expected->second.size()) + 10;
     const std::size_t take = std::min(passage.batch.size(), wanted - traffic.flowfiles.size());
@@ -158,7 +158,7 @@ class Recording {
 
  private:
   const FlowTest& test_;
-  std::map<std::string, Passed> traffic_;
+  std::map<std::string, Observed> traffic_;
 };
 
 void play(const FlowTest& test, Engine& engine, Simulation& simulation) {

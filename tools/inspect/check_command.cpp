@@ -21,7 +21,7 @@ ExitCode check_command(const Request& request) {
   SystemEnvironment environment;
   const std::string path = data_directory_of(request);
   const Store store(path, environment.files(), Store::Access::read_only);
-  const Audit result = audit(store, environment.now());
+  const StoreCheck result = check_store(store, environment.now());
   const Verification& found = result.verification;
 
   if (request.json) {

@@ -108,12 +108,12 @@ void CommandLine::add_signals(CLI::App& app) {
 
 void CommandLine::add_dead_letters(CLI::App& app) {
   CLI::App& letters =
-      add(app, "dead-letters", "List, show, replay, export or purge dead letters", list_letters_command);
-  CLI::App& list = add(letters, "list", "List them, oldest first", list_letters_command);
-  CLI::App& show = add(letters, "show", "Print one's reason, attributes and content", show_letter_command);
-  CLI::App& replay = add(letters, "replay", "Send them back to where they failed", replay_letters_command);
-  CLI::App& copy = add(letters, "export", "Copy them into a directory", export_letters_command);
-  CLI::App& purge = add(letters, "purge", "Delete them for good", purge_letters_command);
+      add(app, "dead-letters", "List, show, replay, export or purge dead letters", list_dead_letters_command);
+  CLI::App& list = add(letters, "list", "List them, oldest first", list_dead_letters_command);
+  CLI::App& show = add(letters, "show", "Print one's reason, attributes and content", show_dead_letter_command);
+  CLI::App& replay = add(letters, "replay", "Send them back to where they failed", replay_dead_letters_command);
+  CLI::App& copy = add(letters, "export", "Copy them into a directory", export_dead_letters_command);
+  CLI::App& purge = add(letters, "purge", "Delete them for good", purge_dead_letters_command);
   for (CLI::App* command : {&letters, &list, &show, &replay, &copy, &purge}) add_letter_filter(*command);
   for (CLI::App* command : {&letters, &list}) add_limit(*command, listing_limit);
   for (CLI::App* command : {&replay, &copy, &purge}) add_limit(*command, change_limit);

@@ -11,8 +11,8 @@ namespace {
 
 constexpr std::string_view noun = "dead letter";
 
-LetterFilter filter_of(const Request& request) {
-  LetterFilter filter{request.processor.value_or(""), request.reason.value_or("")};
+DeadLetterFilter filter_of(const Request& request) {
+  DeadLetterFilter filter{request.processor.value_or(""), request.reason.value_or("")};
   const TimePoint now = std::chrono::system_clock::now();
   if (request.newer_than) filter.since = now - parse_duration(*request.newer_than);
   if (request.older_than) filter.until = now - parse_duration(*request.older_than);
@@ -32,7 +32,7 @@ Json letter_json(const DeadLetters& letters, const FlowFile& flowfile, const Red
 void for_each_letter(const Request& request, const StoredFlow& flow,
                      const std::function<bool(const DeadLetters&, const FlowFile&)>& visit) {
   Selection selection = selection_of(request, false);
-  Holdings(flow).dead_letters(filter_of(request), [&](std::uint64_t, const DeadLetters& letters) {
+  FlowFileScanner(flow).dead_letters(filter_of(request), [&](std::uint64_t, const DeadLetters& letters) {
     return std::ranges::all_of(selection.divide(*letters.batch).picked.flowfiles(),
                                [&](const FlowFile& flowfile) { return visit(letters, flowfile); });
   });
@@ -44,7 +44,7 @@ bool has_filter(const Request& request) {
 
 }  // namespace
 
-ExitCode list_letters_command(const Request& request) {
+ExitCode list_dead_letters_command(const Request& request) {
   const OpenedDirectory opened(request);
   Listing listing(request, "dead_letters", "<><><<", {"uuid", "failed", "processor", "size", "filename", "reason"});
   for_each_letter(request, opened.flow, [&](const DeadLetters& letters, const FlowFile& flowfile) {
@@ -63,7 +63,7 @@ ExitCode list_letters_command(const Request& request) {
   return ExitCode::fine;
 }
 
-ExitCode show_letter_command(const Request& request) {
+ExitCode show_dead_letter_command(const Request& request) {
   const OpenedDirectory opened(request);
   bool is_found = false;
   for_each_letter(request, opened.flow, [&](const DeadLetters& letters, const FlowFile& flowfile) {
@@ -83,32 +83,32 @@ ExitCode show_letter_command(const Request& request) {
   return ExitCode::failed;
 }
 
-ExitCode replay_letters_command(const Request& request) {
-  const LetterFilter filter = filter_of(request);
+ExitCode replay_dead_letters_command(const Request& request) {
+  const DeadLetterFilter filter = filter_of(request);
   const Selection selection = selection_of(request);
   OpenedDirectory opened(request, Store::Access::repair);
-  const Place* to = request.to.empty() ? nullptr : &opened.flow.destination(request.to);
-  const Repaired repaired =
+  const QueueState* to = request.to.empty() ? nullptr : &opened.flow.destination(request.to);
+  const RepairResult repaired =
       opened.repair([&](Repairs& repairs) { return repairs.replay_dead_letters(filter, selection, to); });
   return report(request, repaired, "Queued", noun,
                 (to != nullptr ? " in " + label(to->name) : "") + (opened.is_running ? "" : " for the next run"));
 }
 
-ExitCode purge_letters_command(const Request& request) {
-  const LetterFilter filter = filter_of(request);
+ExitCode purge_dead_letters_command(const Request& request) {
+  const DeadLetterFilter filter = filter_of(request);
   const Selection selection = selection_of(request);
   if (!request.all && filter.passes_all() && selection.picks_all()) {
     throw Error("with no filter this would delete every dead letter for good: add --all if you mean that");
   }
   OpenedDirectory opened(request, Store::Access::repair);
-  const Repaired repaired =
+  const RepairResult repaired =
       opened.repair([&](Repairs& repairs) { return repairs.purge_dead_letters(filter, selection); });
   return report(request, repaired, "Purged", noun, "");
 }
 
-ExitCode export_letters_command(const Request& request) {
+ExitCode export_dead_letters_command(const Request& request) {
   OpenedDirectory opened(request);
-  const Exported exported =
+  const ExportResult exported =
       export_dead_letters(opened.flow, filter_of(request), selection_of(request), request.subject, opened.environment);
   for (const std::string& reason : exported.reasons) request.output->note(printable(reason));
   if (request.json) {

@@ -20,8 +20,8 @@ std::string remarks_on(const Event& event) {
   std::vector<std::string> remarks;
   if (const auto parent = event.parent()) remarks.push_back("from " + parent->text());
   if (const auto bundle = event.bundle()) remarks.push_back("into " + bundle->text());
-  if (!event.occasion.relationship.empty()) remarks.push_back("to " + event.occasion.relationship);
-  if (!event.occasion.details.empty()) remarks.push_back('(' + event.occasion.details + ')');
+  if (!event.header.relationship.empty()) remarks.push_back("to " + event.header.relationship);
+  if (!event.header.details.empty()) remarks.push_back('(' + event.header.details + ')');
   return fmt::format("{}", fmt::join(remarks, " "));
 }
 
@@ -46,7 +46,7 @@ std::string attributes_table(const Event& event) {
 }  // namespace
 
 Json event_json(const Event& event) {
-  const Occasion& occasion = event.occasion;
+  const EventHeader& occasion = event.header;
   return Json::object({{"id", event.id},
                        {"time", utc_text(occasion.time)},
                        {"kind", name_of(occasion.kind)},
@@ -61,7 +61,7 @@ Json event_json(const Event& event) {
                        {"after", state_json(event.after)}});
 }
 
-void print_events_json(const Request& request, const FoundEvents& found, const History& history) {
+void print_events_json(const Request& request, const FoundEvents& found, const EventHistory& history) {
   request.print(R"({{"has_more": {}, "lost": {}, "problems": {}, "events": [)", found.has_more, history.lost().count,
                 to_text(Json::array_of(history.problems(), [](const std::string& problem) { return problem; })));
   for (const char* separator = ""; const Event& event : found.events) {
@@ -74,15 +74,15 @@ std::string events_table(const std::vector<Event>& events) {
   TextTable table("><<<<<><");
   table.add({"event", "time", "kind", "processor", "uuid", "filename", "size", "details"});
   for (const Event& event : events) {
-    table.add({std::to_string(event.id), utc_text(event.occasion.time), std::string(name_of(event.occasion.kind)),
-               event.occasion.processor, event.after.uuid().text(), event.after.get("filename").text(),
+    table.add({std::to_string(event.id), utc_text(event.header.time), std::string(name_of(event.header.kind)),
+               event.header.processor, event.after.uuid().text(), event.after.get("filename").text(),
                to_text(ByteSize{event.after.size()}), remarks_on(event)});
   }
   return table.text();
 }
 
 std::string event_page(const Event& event) {
-  const Occasion& occasion = event.occasion;
+  const EventHeader& occasion = event.header;
   TextTable table("<<");
   const auto add = [&](std::string name, std::string value) {
     if (!value.empty()) table.add({std::move(name), std::move(value)});

@@ -14,7 +14,7 @@ namespace sluice::inspection {
 Json event_json(const Event& event);
 
 /// An event a line, so that no more than one is text at a time.
-void print_events_json(const Request& request, const FoundEvents& found, const History& history);
+void print_events_json(const Request& request, const FoundEvents& found, const EventHistory& history);
 
 std::string events_table(const std::vector<Event>& events);
 

@@ -131,7 +131,7 @@ std::string places_table(const std::vector<PlaceStatus>& places) {
 
 Json place_json(const PlaceStatus& status) {
   constexpr std::array causes{"disabled", "stopped", "outage", "penalties", "backlog"};
-  const PlaceName& name = status.place->name;
+  const QueueName& name = status.place->name;
   const Connection* connection = status.place->connection;
   const std::optional<Blocker>& blocker = status.blocker;
   return Json::object(
@@ -162,7 +162,7 @@ std::string progress_text(const WaiterState& waiter) {
 }
 
 Json waiter_json(const WaiterState& waiter, const Redactor& redactor) {
-  const Parked& parked = waiter.parked;
+  const ParkedWaiter& parked = waiter.parked;
   const auto or_null = [](const std::string& text) { return text.empty() ? Json() : text; };
   return Json::object({{"processor", parked.processor},
                        {"signal", parked.waiter.signal.id},
@@ -178,7 +178,7 @@ Json waiter_json(const WaiterState& waiter, const Redactor& redactor) {
                        {"expires", time_json(parked.since + parked.waiter.patience)}});
 }
 
-ExitCode report(const Request& request, const Repaired& repaired, std::string_view verb, std::string_view noun,
+ExitCode report(const Request& request, const RepairResult& repaired, std::string_view verb, std::string_view noun,
                 std::string_view rest) {
   std::uint64_t left = 0;
   for (const auto& [processor, count] : repaired.left) {

@@ -54,7 +54,7 @@ Json waiter_json(const WaiterState& waiter, const Redactor& redactor);
 
 /// Prints what was done, as `<verb> 3 flowfiles (1 KB)<rest>.` Fails if dead letters were left, or a uuid was not
 /// found.
-ExitCode report(const Request& request, const Repaired& repaired, std::string_view verb, std::string_view noun,
+ExitCode report(const Request& request, const RepairResult& repaired, std::string_view verb, std::string_view noun,
                 std::string_view rest);
 
 }  // namespace sluice::inspection

@@ -23,7 +23,7 @@ Diagram diagram_of(const Flow& flow) {
 
 Diagram diagram_of(const Topology& topology) {
   Diagram diagram{topology.name};
-  for (const Topology::Station& station : topology.stations)
+  for (const Topology::ProcessorInfo& station : topology.processors)
     diagram.boxes.push_back({station.name, station.type, station.disabled});
   for (const Connection& connection : topology.connections)
     diagram.arrows.push_back({connection.name, connection.from, connection.to});
@@ -49,11 +49,11 @@ void add_depths(Diagram& diagram, const StoredFlow& flow) {
   };
 
   for (const PlaceStatus& status : read_places(flow)) {
-    const PlaceName& place = status.place->name;
-    if (status.load.count == 0 || place.kind == PlaceName::Kind::transit) continue;
-    if (place.kind == PlaceName::Kind::inbox || place.kind == PlaceName::Kind::parked) {
+    const QueueName& place = status.place->name;
+    if (status.load.count == 0 || place.kind == QueueName::Kind::transit) continue;
+    if (place.kind == QueueName::Kind::inbox || place.kind == QueueName::Kind::parked) {
       const std::size_t index = box_of(place.name);
-      (place.kind == PlaceName::Kind::inbox ? diagram.boxes[index].inbox : diagram.boxes[index].parked) = status.load;
+      (place.kind == QueueName::Kind::inbox ? diagram.boxes[index].inbox : diagram.boxes[index].parked) = status.load;
     } else if (const auto known = arrows.find(place.name); known != arrows.end()) {
       std::optional<Load>& queued = diagram.arrows[known->second].queued;
       (queued ? *queued : queued.emplace()) += status.load;

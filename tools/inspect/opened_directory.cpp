@@ -65,13 +65,13 @@ OpenedDirectory::OpenedDirectory(const Request& request, Store::Access access, s
                        : std::make_shared<Store>(path, environment.files(), access)),
       flow(recounted(store, access), environment.now(), stopped),
       redactor(request.running ? *request.running->redactor : Redactor(flow.topology().secret_attributes)),
-      trackers(request.running ? Trackers(*request.running) : Trackers()) {}
+      trackers(request.running ? FlowFileTrackers(*request.running) : FlowFileTrackers()) {}
 
-Repaired OpenedDirectory::repair(const std::function<Repaired(Repairs&)>& change) {
+RepairResult OpenedDirectory::repair(const std::function<RepairResult(Repairs&)>& change) {
   const Console console("warn");
-  for (const std::string& loss : store.losses()) console.logger()->warn("{}", printable(loss));
+  for (const std::string& loss : store.quarantine_messages()) console.logger()->warn("{}", printable(loss));
   const std::uint64_t sequence = read_last_sequence(store);
-  Repaired repaired;
+  RepairResult repaired;
   try {
     Repairs repairs(store, flow, environment, *console.logger());
     repairs.editor().set_trackers(trackers);

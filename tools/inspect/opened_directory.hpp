@@ -21,7 +21,7 @@ struct OpenedDirectory {
 
   /// Runs a repair, and frees the content that it has left unneeded. A failure after the first commit is thrown as no
   /// Error, since that would say that nothing was touched.
-  Repaired repair(const std::function<Repaired(Repairs&)>& change);
+  RepairResult repair(const std::function<RepairResult(Repairs&)>& change);
 
   const std::string path;
   SystemEnvironment environment;
@@ -32,7 +32,7 @@ struct OpenedDirectory {
   Store& store = *held;
   const StoredFlow flow;
   const Redactor redactor;
-  const Trackers trackers;
+  const FlowFileTrackers trackers;
 };
 
 /// The filters of a request, with its limit if that is one on what is picked.

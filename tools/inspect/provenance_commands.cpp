@@ -35,8 +35,8 @@ EventQuery query_of(const Request& request) {
   if (!request.uuids.empty()) query.uuid = sluice::parse_uuid(request.uuids.back());
   if (request.filename) query.attributes["filename"] = *request.filename;
   for (const std::string& kind : request.kinds) query.kinds.insert(parse_kind(kind));
-  if (request.since) query.since = parse_typed_time(*request.since, now).first;
-  if (request.until) query.until = parse_typed_time(*request.until, now).last;
+  if (request.since) query.since = parse_time_argument(*request.since, now).first;
+  if (request.until) query.until = parse_time_argument(*request.until, now).last;
   if (request.limit) query.limit = *request.limit;
   return query;
 }
@@ -100,7 +100,7 @@ class Inquiry {
     const Event shown = event();
     const Console console("warn");
     const Topology& topology = opened_.flow.topology();
-    Editor editor(opened_.store, topology, opened_.environment, *console.logger());
+    StoreEditor editor(opened_.store, topology, opened_.environment, *console.logger());
     editor.set_trackers(opened_.trackers);
     const auto [uuid, queue, omitted] = replay_event(shown, editor, topology, opened_.environment);
     if (request_.json) {
@@ -130,7 +130,7 @@ class Inquiry {
   /// The event may have been recorded before its attributes were known to be secret.
   void mask(Event& event) const {
     const Redactor& redactor = opened_.redactor;
-    event.occasion.details = redactor.message(event.occasion.details, &event.after);
+    event.header.details = redactor.message(event.header.details, &event.after);
     if (event.before) event.before = redactor.flowfile(*event.before);
     event.after = redactor.flowfile(event.after);
   }
@@ -144,7 +144,7 @@ class Inquiry {
   const Request& request_;
   const EventQuery query_;
   OpenedDirectory opened_;
-  History history_;
+  EventHistory history_;
 };
 
 }  // namespace

@@ -6,7 +6,7 @@
 namespace sluice::inspection {
 namespace {
 
-std::string state_text(const Held& held, TimePoint now) {
+std::string state_text(const ScannedFlowFiles& held, TimePoint now) {
   std::string text;
   const auto add = [&](const std::string& part) { text += (text.empty() ? "" : ", ") + part; };
   if (!held.relationship.empty()) add("released to " + held.relationship);
@@ -17,7 +17,8 @@ std::string state_text(const Held& held, TimePoint now) {
   return text;
 }
 
-Json held_json(const Place& place, const Held& held, const FlowFile& flowfile, const Redactor& redactor) {
+Json held_json(const QueueState& place, const ScannedFlowFiles& held, const FlowFile& flowfile,
+               const Redactor& redactor) {
   Json json = flowfile_json(flowfile, redactor);
   json.add("queue", label(place.name));
   json.add("penalized_until", time_json(held.penalized_until));
@@ -29,10 +30,10 @@ Json held_json(const Place& place, const Held& held, const FlowFile& flowfile, c
 }
 
 /// Visits the selected flowfiles of the places, while `visit` returns true.
-void for_each_selected(const StoredFlow& flow, const std::vector<const Place*>& places, Selection selection,
-                       const std::function<bool(const Place&, const Held&, const FlowFile&)>& visit) {
-  for (const Place* place : places) {
-    const bool goes_on = Holdings(flow).in_place(*place, [&](const Held& held) {
+void for_each_selected(const StoredFlow& flow, const std::vector<const QueueState*>& places, Selection selection,
+                       const std::function<bool(const QueueState&, const ScannedFlowFiles&, const FlowFile&)>& visit) {
+  for (const QueueState* place : places) {
+    const bool goes_on = FlowFileScanner(flow).in_place(*place, [&](const ScannedFlowFiles& held) {
       const Siblings picked = selection.divide(held.flowfiles).picked;
       for (std::size_t index = 0; index < picked.count; ++index) {
         if (!visit(*place, held, picked[index])) return false;
@@ -61,19 +62,20 @@ ExitCode list_queue_command(const Request& request) {
   const OpenedDirectory opened(request);
   const StoredFlow& flow = opened.flow;
   const bool is_everywhere = request.subject.empty();
-  const std::vector<const Place*> places =
+  const std::vector<const QueueState*> places =
       is_everywhere ? flow.listed_places() : std::vector{&flow.place(request.subject)};
   Listing listing(request, "flowfiles", "<>><<", {"uuid", "size", "entered", "filename", is_everywhere ? "queue" : ""});
-  for_each_selected(flow, places, selection, [&](const Place& place, const Held& held, const FlowFile& flowfile) {
-    return listing.add(
-        [&] {
-          return Listing::Cells{flowfile.uuid().text(), to_text(ByteSize{flowfile.size()}),
-                                relative(flowfile.entered(), flow.now()),
-                                shortened(shown_filename(flowfile, opened.redactor), 60),
-                                is_everywhere ? label(place.name) : state_text(held, flow.now())};
-        },
-        [&] { return held_json(place, held, flowfile, opened.redactor); });
-  });
+  for_each_selected(flow, places, selection,
+                    [&](const QueueState& place, const ScannedFlowFiles& held, const FlowFile& flowfile) {
+                      return listing.add(
+                          [&] {
+                            return Listing::Cells{flowfile.uuid().text(), to_text(ByteSize{flowfile.size()}),
+                                                  relative(flowfile.entered(), flow.now()),
+                                                  shortened(shown_filename(flowfile, opened.redactor), 60),
+                                                  is_everywhere ? label(place.name) : state_text(held, flow.now())};
+                          },
+                          [&] { return held_json(place, held, flowfile, opened.redactor); });
+                    });
   listing.finish(selection.picks_all() ? "It is empty." : "No flowfile matches.");
   return ExitCode::fine;
 }
@@ -82,7 +84,7 @@ ExitCode show_queued_command(const Request& request) {
   Selection selection = selection_of(request);
   const OpenedDirectory opened(request);
   const StoredFlow& flow = opened.flow;
-  std::vector<const Place*> places = flow.listed_places();
+  std::vector<const QueueState*> places = flow.listed_places();
   const bool is_uuid = request.subject.find_first_not_of("0123456789abcdefABCDEF- ") == std::string::npos;
   if (is_uuid) {
     selection.uuids = {parse_uuid(request.subject)};
@@ -91,15 +93,17 @@ ExitCode show_queued_command(const Request& request) {
   }
 
   bool is_found = false;
-  for_each_selected(flow, places, selection, [&](const Place& place, const Held& held, const FlowFile& flowfile) {
-    std::vector<std::pair<std::string, std::string>> facts{{"uuid", flowfile.uuid().text()},
-                                                           {"queue", label(place.name)},
-                                                           {"entered", relative(flowfile.entered(), flow.now())}};
-    if (std::string state = state_text(held, flow.now()); !state.empty()) facts.emplace_back("state", std::move(state));
-    show_flowfile(request, flowfile, opened.redactor, facts, held_json(place, held, flowfile, opened.redactor));
-    is_found = true;
-    return false;
-  });
+  for_each_selected(
+      flow, places, selection, [&](const QueueState& place, const ScannedFlowFiles& held, const FlowFile& flowfile) {
+        std::vector<std::pair<std::string, std::string>> facts{{"uuid", flowfile.uuid().text()},
+                                                               {"queue", label(place.name)},
+                                                               {"entered", relative(flowfile.entered(), flow.now())}};
+        if (std::string state = state_text(held, flow.now()); !state.empty())
+          facts.emplace_back("state", std::move(state));
+        show_flowfile(request, flowfile, opened.redactor, facts, held_json(place, held, flowfile, opened.redactor));
+        is_found = true;
+        return false;
+      });
   if (is_found) return ExitCode::fine;
   request.output->note(is_uuid
                            ? "no queued or parked flowfile has that uuid; " + command_text(request, "dead-letters") +
@@ -111,9 +115,9 @@ ExitCode show_queued_command(const Request& request) {
 ExitCode move_queued_command(const Request& request) {
   const Selection selection = selection_of(request);
   OpenedDirectory opened(request, Store::Access::repair, request.subject);
-  const Place& from = opened.flow.place(request.subject);
-  const Place& to = opened.flow.destination(request.to);
-  const Repaired repaired = opened.repair([&](Repairs& repairs) { return repairs.move(from, to, selection); });
+  const QueueState& from = opened.flow.place(request.subject);
+  const QueueState& to = opened.flow.destination(request.to);
+  const RepairResult repaired = opened.repair([&](Repairs& repairs) { return repairs.move(from, to, selection); });
   return report(request, repaired, "Moved", "flowfile",
                 fmt::format(" from {} to {}", label(from.name), label(to.name)));
 }
@@ -121,8 +125,8 @@ ExitCode move_queued_command(const Request& request) {
 ExitCode purge_queued_command(const Request& request) {
   const Selection selection = selection_of(request);
   OpenedDirectory opened(request, Store::Access::repair, request.subject);
-  const Place& from = opened.flow.place(request.subject);
-  const Repaired repaired = opened.repair([&](Repairs& repairs) { return repairs.purge(from, selection); });
+  const QueueState& from = opened.flow.place(request.subject);
+  const RepairResult repaired = opened.repair([&](Repairs& repairs) { return repairs.purge(from, selection); });
   return report(request, repaired, "Purged", "flowfile", " from " + label(from.name));
 }
 

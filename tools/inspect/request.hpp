@@ -82,11 +82,11 @@ ExitCode list_signals_command(const Request& request);
 ExitCode set_signal_command(const Request& request);
 ExitCode clear_signal_command(const Request& request);
 
-ExitCode list_letters_command(const Request& request);
-ExitCode show_letter_command(const Request& request);
-ExitCode replay_letters_command(const Request& request);
-ExitCode export_letters_command(const Request& request);
-ExitCode purge_letters_command(const Request& request);
+ExitCode list_dead_letters_command(const Request& request);
+ExitCode show_dead_letter_command(const Request& request);
+ExitCode replay_dead_letters_command(const Request& request);
+ExitCode export_dead_letters_command(const Request& request);
+ExitCode purge_dead_letters_command(const Request& request);
 
 ExitCode search_events_command(const Request& request);
 ExitCode lineage_command(const Request& request);

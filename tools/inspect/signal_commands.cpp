@@ -66,13 +66,13 @@ ExitCode list_waiters(const Request& request, const OpenedDirectory& opened) {
   TextTable waiters("<><><");
   waiters.add({"processor", "flowfiles", "first", "expires", "for"});
   for (const WaiterState& waiter : signal->waiters) {
-    const Parked& parked = waiter.parked;
+    const ParkedWaiter& parked = waiter.parked;
     waiters.add({parked.processor, grouped(parked.flowfiles.count), parked.flowfiles[0].uuid().text(),
                  relative(parked.since + parked.waiter.patience, flow.now()), progress_text(waiter)});
   }
   request.print("{}{}", facts.text(), signal->waiters.empty() ? "" : "\n" + waiters.text());
   if (has_more) {
-    const std::string parking = label({PlaceName::Kind::parked, signal->waiters.back().parked.processor});
+    const std::string parking = label({QueueName::Kind::parked, signal->waiters.back().parked.processor});
     request.print("There are more: {} lists them.\n", command_text(request, "queue list " + shell_word(parking)));
   }
   return ExitCode::fine;
@@ -110,7 +110,8 @@ ExitCode set_signal_command(const Request& request) {
   const SignalName name = reader.name_for(request.subject, request.service);
   const std::string counter = request.counter ? *request.counter : reader.counter_for(name);
   const bool is_new = !reader.read(name, 0);
-  const Repaired released = opened.repair([&](Repairs& repairs) { return repairs.set_signal(name, counter, value); });
+  const RepairResult released =
+      opened.repair([&](Repairs& repairs) { return repairs.set_signal(name, counter, value); });
   const SignalState after = reader.read(name, 1).value_or(SignalState{name});
   const std::string what = counter.empty() ? "the total" : "the counter " + quote(counter);
 
@@ -135,7 +136,7 @@ ExitCode clear_signal_command(const Request& request) {
   if (!before) return report_unknown(request);
   opened.repair([&](Repairs& repairs) {
     repairs.clear_signal(before->name);
-    return Repaired{};
+    return RepairResult{};
   });
 
   if (request.json) {

@@ -22,9 +22,9 @@ void print_section(const Request& request, std::string_view title, const Lines& 
 }
 
 Json processor_json(const ProcessorStatus& processor) {
-  return Json::object({{"name", processor.station->name},
-                       {"type", processor.station->type},
-                       {"disabled", processor.station->disabled},
+  return Json::object({{"name", processor.info->name},
+                       {"type", processor.info->type},
+                       {"disabled", processor.info->disabled},
                        {"outage", processor.outage.empty() ? Json() : processor.outage},
                        {"full_outputs", Json::array_of(processor.full_outputs, std::identity())}});
 }
@@ -53,7 +53,7 @@ Json bin_json(const BinStatus& bin) {
                        {"missing_fragments", bin.missing.empty() ? Json() : bin.missing}});
 }
 
-Json letters_json(const LetterTotal& total) {
+Json letters_json(const DeadLetterTotal& total) {
   return Json::object({{"processor", total.processor},
                        {"count", total.load.count},
                        {"bytes", total.load.bytes},
@@ -78,9 +78,9 @@ class Report {
         live_bytes_(opened_.store.content().live_bytes()) {
     if (request.disk) largest_ = read_largest_content(opened_.flow, opened_.store.content(), limit_of(request, 10));
     for (const PlaceStatus& place : status_.places) {
-      (place.place->name.kind == PlaceName::Kind::parked ? parked_ : queued_) += place.load;
+      (place.place->name.kind == QueueName::Kind::parked ? parked_ : queued_) += place.load;
     }
-    for (const LetterTotal& total : status_.dead_letters) dead_ += total.load;
+    for (const DeadLetterTotal& total : status_.dead_letters) dead_ += total.load;
   }
 
   Json json() const {
@@ -99,7 +99,7 @@ class Report {
                          {"more", status_.has_more},
                          {"dead_letters", Json::array_of(status_.dead_letters, letters_json)},
                          {"dead_letters_are_exact", status_.is_dead_letters_exact},
-                         {"losses", Json::array_of(opened_.store.losses(), std::identity())},
+                         {"losses", Json::array_of(opened_.store.quarantine_messages(), std::identity())},
                          {"repositories", Json::array_of(repositories_, repository_json)},
                          {"live_content_bytes", live_bytes_},
                          {"largest_content", request_.disk ? Json::array_of(largest_, content_file_json) : Json()}});
@@ -115,7 +115,7 @@ class Report {
     std::erase_if(holding, [](const PlaceStatus& place) { return place.load.count == 0; });
     if (!holding.empty()) request_.print("\n{}", places_table(holding));
 
-    print_section(request_, "Damage", opened_.store.losses());
+    print_section(request_, "Damage", opened_.store.quarantine_messages());
     print_section(request_, "Not moving", obstacles());
     print_section(request_, "Waiting", waits());
     print_section(request_, "Dead letters", dead_letters());
@@ -130,9 +130,9 @@ class Report {
       lines.push_back((opened_.is_running ? "" : "When the flow stopped: ") + shortened(trouble, 600));
     }
     for (const ProcessorStatus& processor : status_.processors) {
-      const std::string& name = processor.station->name;
-      if (opened_.flow.is_off(*processor.station)) {
-        lines.push_back(name + (processor.station->disabled ? " is disabled." : " is stopped."));
+      const std::string& name = processor.info->name;
+      if (opened_.flow.is_off(*processor.info)) {
+        lines.push_back(name + (processor.info->disabled ? " is disabled." : " is stopped."));
       }
       if (processor.outage.empty()) continue;
       lines.push_back(
@@ -148,7 +148,7 @@ class Report {
                                     command_text(request_, "queue move " + shell_word(name) + " TO")));
       }
       if (place.is_full) {
-        const std::string& producer = status_.processors[place.place->connection->from].station->name;
+        const std::string& producer = status_.processors[place.place->connection->from].info->name;
         lines.push_back(fmt::format("{} is full, and holds back {}.{}", name, producer,
                                     place.blocker ? " The blocker is " + blocker_text(*place.blocker) + "." : ""));
       } else if (place.blocker && place.blocker->cause <= Blocker::Cause::outage) {
@@ -171,7 +171,7 @@ class Report {
   Lines waits() const {
     Lines lines;
     for (const WaiterState& waiter : status_.waiters) {
-      const Parked& parked = waiter.parked;
+      const ParkedWaiter& parked = waiter.parked;
       lines.push_back(fmt::format(
           "{} holds {} on the signal {}: {}. {}.", parked.processor,
           parked.flowfiles.count == 1 ? file_text(parked.flowfiles[0]) : counted(parked.flowfiles.count, "flowfile"),
@@ -180,7 +180,7 @@ class Report {
     for (const Ancestor& ancestor : status_.ancestors) {
       const Descendants& descendants = ancestor.descendants;
       lines.push_back(fmt::format("{} holds {} for its descendants: {}{}. {}.", descendants.processor,
-                                  file_text(ancestor.flowfile[0]), descendants.whereabouts(),
+                                  file_text(ancestor.flowfile[0]), descendants.describe_live(),
                                   descendants.failed > 0 ? fmt::format("; {} failed", descendants.failed) : "",
                                   expiry(descendants.deadline)));
     }
@@ -198,7 +198,7 @@ class Report {
 
   Lines dead_letters() const {
     Lines lines;
-    for (const LetterTotal& total : status_.dead_letters) {
+    for (const DeadLetterTotal& total : status_.dead_letters) {
       lines.push_back(fmt::format(
           "{}{} at {}, {}: {}", status_.is_dead_letters_exact ? "" : "At least ", load_text(total.load),
           total.processor, total.load.count == 1 ? "because" : "the last because", shortened(total.last_reason, 300)));

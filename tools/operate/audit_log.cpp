@@ -20,9 +20,9 @@ Json or_null(const std::string& text) { return text.empty() ? Json() : inspectio
 
 }  // namespace
 
-Agent Agent::local() { return {"local:" + user_name(geteuid())}; }
+Principal Principal::local() { return {"local:" + user_name(geteuid())}; }
 
-void AuditLog::add(const Agent& agent, const Entry& entry) const {
+void AuditLog::add(const Principal& agent, const Entry& entry) const {
   directory_.create();
   const PathLock lock(directory_.path());
   lock.wait_for(PathLock::Kind::exclusive);

@@ -10,12 +10,12 @@
 namespace sluice {
 
 /// Who does something.
-struct Agent {
+struct Principal {
   std::string user;
   std::string address;  ///< of a client, or else empty
 
   /// The account that this process runs as.
-  static Agent local();
+  static Principal local();
 };
 
 /// `audit.jsonl`, to which any thread of any process may add. Failures throw Error.
@@ -31,7 +31,7 @@ class AuditLog {
   explicit AuditLog(ControlDirectory directory) : directory_(std::move(directory)) {}
 
   /// Returns when it is synced.
-  void add(const Agent& agent, const Entry& entry) const;
+  void add(const Principal& agent, const Entry& entry) const;
 
   /// `{"entries": [...], "more": false}`, newest first. An entry's `id` is where it is in the file.
   Json read(std::uint64_t below_id, std::size_t limit) const;

@@ -72,7 +72,7 @@ void Deployment::set_running(std::shared_ptr<const Revision> revision) {
   running_ = std::move(revision);
 }
 
-void Deployment::audit(const Agent& agent, const AuditLog::Entry& entry) const {
+void Deployment::audit(const Principal& agent, const AuditLog::Entry& entry) const {
   try {
     audit_.add(agent, entry);
   } catch (const Error& error) {
@@ -80,7 +80,7 @@ void Deployment::audit(const Agent& agent, const AuditLog::Entry& entry) const {
   }
 }
 
-std::uint64_t Deployment::save(const FlowTexts& texts, const Agent& agent, const std::string& action) {
+std::uint64_t Deployment::save(const FlowTexts& texts, const Principal& agent, const std::string& action) {
   save(++last_number_, {std::chrono::system_clock::now(), agent.user, action, texts});
   return last_number_;
 }
@@ -108,11 +108,11 @@ void Deployment::record_start() {
   }
   const std::string changed_parameters = parameters_.update(first->outside_values, logger_);
   const bool is_new = !last || last->texts != first->texts;
-  if (is_new) first->number = save(first->texts, Agent::local(), "start");
+  if (is_new) first->number = save(first->texts, Principal::local(), "start");
   if (is_new || !changed_parameters.empty()) {
     const std::string difference =
         is_new && last ? masked_difference(load(last->texts).document(), first->document(), command_catalog()) : "";
-    audit(Agent::local(), {"start", arguments_.path, first->number, difference + changed_parameters});
+    audit(Principal::local(), {"start", arguments_.path, first->number, difference + changed_parameters});
   }
   set_running(first);
 }
@@ -132,7 +132,7 @@ Revision Deployment::load(const FlowTexts& instead) const {
 
 void Deployment::warn_of_stranded(Revision& next) const {
   const Flow& flow = *next.checked.flow;
-  const Renamings renamed = renamed_queues(*running()->checked.flow, flow);
+  const QueueRenames renamed = renamed_queues(*running()->checked.flow, flow);
   for (const QueueStatistics& queue : engine_.statistics().queues) {
     if (queue.queued.count == 0 || renamed.contains(queue.name) ||
         std::ranges::count(flow.connections, queue.name, &Connection::name) > 0) {
@@ -174,10 +174,10 @@ Revision Deployment::draft(std::uint64_t base, const Json& patch) const {
   const std::shared_ptr<const Revision> now = running_at(base);
   if (shared_ == nullptr && !now->matches_disk(arguments_)) throw Conflict(file_has_changed);
   if (now->checked.is_imported) throw Error("the flow file is NiFi's: convert it with `sluice import` to edit it here");
-  return load({{"", patched(now->texts.at(""), patch)}});
+  return load({{"", apply_json_patch(now->texts.at(""), patch)}});
 }
 
-Deployment::Outcome Deployment::apply(std::uint64_t base, const Json& patch, const Agent& agent) {
+Deployment::Outcome Deployment::apply(std::uint64_t base, const Json& patch, const Principal& agent) {
   const std::lock_guard changing(changing_);
   Revision next = draft(base, patch);
   if (!writes_files()) return change(std::move(next), {agent, "apply"});
@@ -186,7 +186,7 @@ Deployment::Outcome Deployment::apply(std::uint64_t base, const Json& patch, con
   return change(std::move(next), {agent, "apply", replaced});
 }
 
-Deployment::Outcome Deployment::restore(std::uint64_t base, const Version& version, const Agent& agent,
+Deployment::Outcome Deployment::restore(std::uint64_t base, const Version& version, const Principal& agent,
                                         bool overwrites) {
   const std::lock_guard changing(changing_);
   const std::shared_ptr<const Revision> now = running_at(base);
@@ -212,7 +212,7 @@ bool Deployment::check_files() {
   return true;
 }
 
-Deployment::Outcome Deployment::reload(const Agent& agent, const std::string& action) {
+Deployment::Outcome Deployment::reload(const Principal& agent, const std::string& action) {
   const std::lock_guard changing(changing_);
   record_start();
   Outcome outcome = change_to_files(agent, action);
@@ -236,7 +236,7 @@ void Deployment::forget_refused_reload() {
   refused_reload_.reset();
 }
 
-Deployment::Outcome Deployment::change_to_files(const Agent& agent, const std::string& action) {
+Deployment::Outcome Deployment::change_to_files(const Principal& agent, const std::string& action) {
   if (shared_ == nullptr) return change(load({}), {agent, action});
   Revision next = arguments_.path.empty() ? load(running()->texts) : unless_stale(load({}));
   try {
@@ -352,7 +352,7 @@ Deployment::Outcome Deployment::change(Revision next, const Occasion& occasion) 
   return outcome;
 }
 
-void Deployment::go_on_with(Outcome& outcome, const Agent& agent, const std::string& action) {
+void Deployment::go_on_with(Outcome& outcome, const Principal& agent, const std::string& action) {
   const Revision& revision = *outcome.revision;
   outcome.difference = masked_difference(running()->document(), revision.document(), command_catalog()) +
                        parameters_.update(revision.outside_values, logger_);

@@ -66,21 +66,21 @@ class Deployment {
   void record_start();
 
   /// Logs a failure instead of throwing it: a full disk must not keep anyone from emptying it.
-  void audit(const Agent& agent, const AuditLog::Entry& entry) const;
+  void audit(const Principal& agent, const AuditLog::Entry& entry) const;
 
   /// What apply() would make of the patch. These three throw Conflict unless `base` is the running version and the
   /// files are still its, and Error for a patch that does not fit.
   Revision draft(std::uint64_t base, const Json& patch) const;
-  Outcome apply(std::uint64_t base, const Json& patch, const Agent& agent);
+  Outcome apply(std::uint64_t base, const Json& patch, const Principal& agent);
   /// With `overwrites` the files may have changed, and what they have becomes a version first. In a cluster it
   /// instead goes over a later version that this node has not been able to run.
-  Outcome restore(std::uint64_t base, const Version& version, const Agent& agent, bool overwrites);
+  Outcome restore(std::uint64_t base, const Version& version, const Principal& agent, bool overwrites);
 
   /// Whether the files have what runs. If so they are no longer stale.
   bool check_files();
 
   /// Goes on with what the files have now. `action` says why, for the record.
-  Outcome reload(const Agent& agent, const std::string& action);
+  Outcome reload(const Principal& agent, const std::string& action);
 
   /// Why the last reload was refused, until a change succeeds.
   std::optional<Trouble> refused_reload() const;
@@ -90,7 +90,7 @@ class Deployment {
 
  private:
   struct Occasion {
-    Agent agent;
+    Principal agent;
     std::string action;
     std::optional<FlowTexts> replaced;  ///< what the files have, if they are to be written
     bool overrules = false;             ///< whatever version the cluster has
@@ -101,13 +101,13 @@ class Deployment {
   void warn_of_stranded(Revision& next) const;
   FlowTexts on_disk(const Revision& next) const;
   bool writes_files() const;
-  Outcome change_to_files(const Agent& agent, const std::string& action);
+  Outcome change_to_files(const Principal& agent, const std::string& action);
   Revision unless_stale(Revision from_files) const;
   Outcome change(Revision next, const Occasion& occasion);
   Reloaded run_in_cluster(Revision& next, const Occasion& occasion);
   Reloaded write_and_run(const Revision& next, const Occasion& occasion, const std::function<void()>& publish = {});
-  void go_on_with(Outcome& outcome, const Agent& agent, const std::string& action);
-  std::uint64_t save(const FlowTexts& texts, const Agent& agent, const std::string& action);
+  void go_on_with(Outcome& outcome, const Principal& agent, const std::string& action);
+  std::uint64_t save(const FlowTexts& texts, const Principal& agent, const std::string& action);
   void save(std::uint64_t number, const Version& version) const;
   void forget_refused_reload();
   void set_running(std::shared_ptr<const Revision> revision);

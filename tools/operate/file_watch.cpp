@@ -13,28 +13,28 @@ FileWatch::FileWatch(Deployment& deployment) : deployment_(deployment) {
 void FileWatch::follow(const Revision& revision) {
   for (const auto& [name, text] : revision.texts) {
     const std::string path = Revision::path_of(deployment_.arguments(), name);
-    if (!settled_.contains(path)) settled_[path] = stamp_of(path);
+    if (!settled_.contains(path)) settled_[path] = file_fingerprint(path);
   }
   settled_.insert(revision.other_files.begin(), revision.other_files.end());
 }
 
 FileWatch::Stamps FileWatch::stamps() const {
   Stamps now;
-  for (const auto& [path, stamp] : settled_) now[path] = stamp_of(path);
+  for (const auto& [path, stamp] : settled_) now[path] = file_fingerprint(path);
   return now;
 }
 
-void FileWatch::look() {
+void FileWatch::poll() {
   follow(*deployment_.running());
   const Stamps now = stamps();
   if (std::exchange(last_, now) != now || now == settled_) return;
   const std::shared_ptr<const Revision> running = deployment_.running();
-  const auto has_changed = [](const auto& file) { return stamp_of(file.first) != file.second; };
+  const auto has_changed = [](const auto& file) { return file_fingerprint(file.first) != file.second; };
   // An apply has written what is running already.
   const bool is_news = deployment_.refused_reload() || std::ranges::any_of(running->other_files, has_changed) ||
                        !deployment_.check_files();
   settled_ = now;
-  if (is_news) follow(*deployment_.reload(Agent::local(), "watch").revision);
+  if (is_news) follow(*deployment_.reload(Principal::local(), "watch").revision);
 }
 
 }  // namespace sluice

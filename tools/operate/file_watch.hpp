@@ -14,7 +14,7 @@ class FileWatch {
   explicit FileWatch(Deployment& deployment);
 
   /// Reloads if the files have changed, and have stood still since the call before.
-  void look();
+  void poll();
 
  private:
   using Stamps = std::map<std::string, std::string>;

@@ -34,7 +34,7 @@ std::string change_time_of(const std::string& path) {
 
 }  // namespace
 
-std::string stamp_of(const std::string& path) {
+std::string file_fingerprint(const std::string& path) {
   try {
     const FileStatus status = FileSystem().status(path).value_or(FileStatus{});
     return fmt::format("{} {} {}", status.inode, status.size, status.changed.time_since_epoch().count());
@@ -57,12 +57,12 @@ Revision Revision::load(const FlowArguments& arguments, const FlowTexts& instead
   for (const auto& [option, path] :
        {std::pair("--params", arguments.parameters_file), std::pair("--settings", arguments.settings_file)}) {
     if (path.empty()) continue;
-    revision.other_files[path] = stamp_of(path);
+    revision.other_files[path] = file_fingerprint(path);
     revision.outside_values[option] = change_time_of(path);
   }
   const auto read_parameter = [&](const std::string& name, const std::string& path, bool is_secret,
                                   const auto& read_value) {
-    revision.other_files[path] = stamp_of(path);
+    revision.other_files[path] = file_fingerprint(path);
     std::string value = read_value();
     const bool is_shown = !is_secret && value.size() <= longest_audited_value && Redactor().message(value) == value;
     revision.outside_values[fmt::format("parameter {} from {}", quote(name), path)] =

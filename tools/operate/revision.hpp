@@ -6,7 +6,7 @@
 namespace sluice {
 
 /// A text that changes whenever the file does.
-std::string stamp_of(const std::string& path);
+std::string file_fingerprint(const std::string& path);
 
 /// A flow with the texts that it was read from. They may have errors.
 struct Revision {

@@ -63,7 +63,7 @@ User User::with_password(UserRole role, std::string_view password) {
   return {role, password_hash(password, salt), std::move(salt)};
 }
 
-bool User::is_proved_by(std::string_view secret) const {
+bool User::verify(std::string_view secret) const {
   const std::string given = has_password() ? password_hash(secret, salt) : token_hash(secret);
   return given.size() == hash.size() && CRYPTO_memcmp(given.data(), hash.data(), hash.size()) == 0;
 }

@@ -31,7 +31,7 @@ struct User {
   bool has_password() const { return !salt.empty(); }
 
   /// Slow for a password.
-  bool is_proved_by(std::string_view secret) const;
+  bool verify(std::string_view secret) const;
 
   UserRole role = UserRole::viewer;
   std::string hash;

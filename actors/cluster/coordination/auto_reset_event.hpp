@@ -10,9 +10,9 @@
 namespace sluice::coordination {
 
 /// Tells one thread that there may be something new. A ring is kept until that thread waits. Thread-safe.
-class Bell {
+class AutoResetEvent {
  public:
-  void ring() {
+  void set() {
     const std::lock_guard lock(mutex_);
     has_rung_ = true;
     rung_.notify_all();

@@ -10,22 +10,22 @@ namespace sluice::coordination {
 
 /// For one who looks at a cluster without being a member: a command, a standby, or a node that is about to start.
 /// Not thread-safe.
-class Lookout {
+class ClusterObserver {
  public:
   /// Throws Outage if ZooKeeper does not answer within a few seconds, or before `gives_up` says so. Throws Error if it
   /// refuses the secret.
-  explicit Lookout(const ClusterAddress& address, const std::function<bool()>& gives_up = {});
+  explicit ClusterObserver(const ClusterAddress& address, const std::function<bool()>& gives_up = {});
 
   /// Valid until the next call. It opens a new session if the last is of no more use, and throws Outage if it cannot.
-  Registry registry();
+  ClusterRegistry registry();
 
   /// Returns when something that was read may have changed, or after `limit`.
-  void await_news(std::optional<Duration> limit) { bell_.wait(limit); }
+  void await_change(std::optional<Duration> limit) { bell_.wait(limit); }
 
  private:
   void open(ClusterAddress address);
 
-  Bell bell_;
+  AutoResetEvent bell_;
   std::unique_ptr<ZooKeeper> zookeeper_;
   std::chrono::steady_clock::time_point last_contact_;
 };

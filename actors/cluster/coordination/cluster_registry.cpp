@@ -7,9 +7,9 @@
 namespace sluice::coordination {
 namespace {
 
-using Kind = ZooKeeper::Step::Kind;
+using Kind = ZooKeeper::Operation::Kind;
 
-ZooKeeper::Step creation(std::string path, std::string data = {}) {
+ZooKeeper::Operation creation(std::string path, std::string data = {}) {
   return {.kind = Kind::create, .path = std::move(path), .data = std::move(data)};
 }
 
@@ -19,10 +19,10 @@ std::uint64_t flow_version_of(const ZooKeeper::Found& flow) {
 
 }  // namespace
 
-bool Registry::exists() const {
+bool ClusterRegistry::exists() const {
   zookeeper_.sync();
   if (!zookeeper_.read("")) return false;
-  if (!zookeeper_.read(znodes::roster) || !zookeeper_.is_closed_to_others()) {
+  if (!zookeeper_.read(znodes::member_list) || !zookeeper_.is_closed_to_others()) {
     throw Error(
         "ZooKeeper has a znode {} that Sluice did not make, or that is open to other clients: choose another "
         "name for the cluster, such as one below it",
@@ -31,108 +31,109 @@ bool Registry::exists() const {
   return true;
 }
 
-void Registry::found() const {
+void ClusterRegistry::create() const {
   while (!exists()) {
-    const Roster roster{.cluster = SystemEnvironment().random_uuid().text()};
-    zookeeper_.found({creation(znodes::roster, roster.encode()), creation(znodes::term), creation(znodes::state),
-                      creation(znodes::cards), creation(znodes::live), creation(znodes::testaments)});
+    const MemberList roster{.cluster = SystemEnvironment().random_uuid().text()};
+    zookeeper_.create_root({creation(znodes::member_list, roster.encode()), creation(znodes::term),
+                            creation(znodes::state), creation(znodes::infos), creation(znodes::live),
+                            creation(znodes::drain_records)});
   }
 }
 
-Survey Registry::survey() const {
+ClusterSnapshot ClusterRegistry::snapshot() const {
   const auto required = [&](const std::string& path) {
     if (ZooKeeper::Found znode = zookeeper_.watched(path)) return znode;
     throw Error("ZooKeeper has no cluster {}: check the name, or start its first node", zookeeper_.address().text());
   };
-  const ZooKeeper::Found roster = required(znodes::roster);
-  Survey survey{Roster::decode(roster->data), roster->version};
-  for (const auto& [id, entry] : survey.roster.members) {
-    survey.cards[id] = Card::decode(required(znodes::of(znodes::cards, id))->data);
-    if (entry.departure) survey.testaments[id] = required(znodes::of(znodes::testaments, id))->data;
+  const ZooKeeper::Found roster = required(znodes::member_list);
+  ClusterSnapshot survey{MemberList::decode(roster->data), roster->version};
+  for (const auto& [id, entry] : survey.member_list.members) {
+    survey.infos[id] = MemberInfo::decode(required(znodes::of(znodes::infos, id))->data);
+    if (entry.departure) survey.drain_records[id] = required(znodes::of(znodes::drain_records, id))->data;
   }
   for (const std::string& name : zookeeper_.watched_children(znodes::live))
     survey.live.insert(static_cast<MemberId>(parse_integer(name).value_or(0)));
   // One may have joined since the roster was read.
-  std::erase_if(survey.live, [&](MemberId id) { return !survey.roster.members.contains(id); });
+  std::erase_if(survey.live, [&](MemberId id) { return !survey.member_list.members.contains(id); });
   if (const ZooKeeper::Found primary = zookeeper_.watched(znodes::primary)) survey.primary_session = primary->session;
   survey.flow_version = flow_version_of(zookeeper_.watched(znodes::flow));
   return survey;
 }
 
-std::map<MemberId, Report> Registry::reports(const Survey& survey) const {
-  std::map<MemberId, Report> reports;
+std::map<MemberId, MemberReport> ClusterRegistry::reports(const ClusterSnapshot& survey) const {
+  std::map<MemberId, MemberReport> reports;
   for (const MemberId id : survey.live) {
     if (const ZooKeeper::Found znode = zookeeper_.watched(znodes::of(znodes::live, id)))
-      reports[id] = Report::decode(znode->data);
+      reports[id] = MemberReport::decode(znode->data);
   }
   return reports;
 }
 
-void Registry::amend(const std::function<bool(Survey&, Steps&)>& change) const {
-  for (Steps steps;; steps.clear()) {
+void ClusterRegistry::update_members(const std::function<bool(ClusterSnapshot&, Operations&)>& change) const {
+  for (Operations steps;; steps.clear()) {
     zookeeper_.sync();
-    Survey now = survey();
-    const Term before = now.roster.term;
+    ClusterSnapshot now = snapshot();
+    const Term before = now.member_list.term;
     if (!change(now, steps)) return;
-    steps.push_back({Kind::set, znodes::roster, now.roster_version, now.roster.encode()});
-    if (now.roster.term != before) steps.push_back({Kind::set, znodes::term});
+    steps.push_back({Kind::set, znodes::member_list, now.member_list_version, now.member_list.encode()});
+    if (now.member_list.term != before) steps.push_back({Kind::set, znodes::term});
     if (zookeeper_.commit(steps)) return;
   }
 }
 
-MemberId Registry::start_drain(const std::string& name) const {
+MemberId ClusterRegistry::start_drain(const std::string& name) const {
   MemberId member = 0;
-  amend([&](Survey& now, Steps&) {
-    member = now.roster.named(name);
-    if (!now.roster.members.at(member).stays()) return false;
+  update_members([&](ClusterSnapshot& now, Operations&) {
+    member = now.member_list.named(name);
+    if (!now.member_list.members.at(member).stays()) return false;
     // One that has a session may yet be out of this member's reach.
-    Roster::Ids heard = reports(now)[member].hears;
+    MemberList::Ids heard = reports(now)[member].connected;
     std::erase_if(heard, [&](MemberId other) { return !now.live.contains(other); });
-    now.roster.start_drain(member, heard.empty() ? now.live : heard);
+    now.member_list.start_drain(member, heard.empty() ? now.live : heard);
     return true;
   });
   return member;
 }
 
-MemberId Registry::forget(const std::string& name, const std::optional<std::string>& directory) const {
+MemberId ClusterRegistry::forget(const std::string& name, const std::optional<std::string>& directory) const {
   MemberId member = 0;
-  amend([&](Survey& now, Steps& steps) {
+  update_members([&](ClusterSnapshot& now, Operations& steps) {
     // A member that starts meanwhile writes the roster, so this is then judged again.
-    member = now.roster.named(name);
-    const Roster::Entry& entry = now.roster.members.at(member);
+    member = now.member_list.named(name);
+    const MemberList::Entry& entry = now.member_list.members.at(member);
     if (entry.departure || (directory && entry.directory != directory)) return false;
-    now.roster.forget(member, now.live);
-    steps.push_back(creation(znodes::of(znodes::testaments, member)));
+    now.member_list.forget(member, now.live);
+    steps.push_back(creation(znodes::of(znodes::drain_records, member)));
     return true;
   });
   return member;
 }
 
-void Registry::depart(MemberId member, const std::string& testament) const {
-  amend([&](Survey& now, Steps& steps) {
-    if (now.roster.members.at(member).departure) return false;
-    now.roster.depart(member);
-    steps.push_back(creation(znodes::of(znodes::testaments, member), testament));
+void ClusterRegistry::depart(MemberId member, const std::string& testament) const {
+  update_members([&](ClusterSnapshot& now, Operations& steps) {
+    if (now.member_list.members.at(member).departure) return false;
+    now.member_list.depart(member);
+    steps.push_back(creation(znodes::of(znodes::drain_records, member), testament));
     return true;
   });
 }
 
-void Registry::revoke(const std::vector<std::string>& serials) const {
-  amend([&](Survey& now, Steps&) {
-    now.roster.revoked.insert(serials.begin(), serials.end());
+void ClusterRegistry::revoke(const std::vector<std::string>& serials) const {
+  update_members([&](ClusterSnapshot& now, Operations&) {
+    now.member_list.revoked.insert(serials.begin(), serials.end());
     return true;
   });
 }
 
-std::optional<Registry::StoredFlow> Registry::flow() const {
+std::optional<ClusterRegistry::StoredFlow> ClusterRegistry::flow() const {
   zookeeper_.sync();
   const ZooKeeper::Found znode = zookeeper_.watched(znodes::flow);
   if (!znode) return std::nullopt;
-  return StoredFlow{flow_version_of(znode), unpacked(znode->data)};
+  return StoredFlow{flow_version_of(znode), decompress_znode(znode->data)};
 }
 
-bool Registry::publish_flow(std::uint64_t base, std::string_view bytes) const {
-  std::string data = packed(bytes);
+bool ClusterRegistry::publish_flow(std::uint64_t base, std::string_view bytes) const {
+  std::string data = compress_znode(bytes);
   if (data.size() > ZooKeeper::max_data_bytes) {
     throw Error("the flow's files take {} compressed, and a cluster's may take {}: move large values into parameters",
                 to_text(ByteSize{data.size()}), to_text(ByteSize{ZooKeeper::max_data_bytes}));

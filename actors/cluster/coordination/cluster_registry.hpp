@@ -12,32 +12,32 @@ namespace sluice::coordination {
 
 /// Reads and changes a cluster through one session, which must outlive it. Calls throw as ZooKeeper's do, and Error
 /// for what the Roster refuses.
-class Registry {
+class ClusterRegistry {
  public:
-  using Steps = std::vector<ZooKeeper::Step>;
+  using Operations = std::vector<ZooKeeper::Operation>;
 
   struct StoredFlow {
     std::uint64_t version = 0;
     std::string bytes;
   };
 
-  explicit Registry(ZooKeeper& zookeeper) : zookeeper_(zookeeper) {}
+  explicit ClusterRegistry(ZooKeeper& zookeeper) : zookeeper_(zookeeper) {}
 
   /// Throws Error if there is something else under its name, or others have rights to it.
   bool exists() const;
 
   /// Makes a cluster without members, unless it exists.
-  void found() const;
+  void create() const;
 
   /// The session has news when any of it has changed. Throws Error if there is no cluster.
-  Survey survey() const;
+  ClusterSnapshot snapshot() const;
 
   /// Of the members that run. The session has news when one has changed.
-  std::map<MemberId, Report> reports(const Survey& survey) const;
+  std::map<MemberId, MemberReport> reports(const ClusterSnapshot& survey) const;
 
   /// Writes the roster as `change` leaves it, together with the steps that it adds, and starts over if another got
   /// there first. A `change` that returns false writes nothing.
-  void amend(const std::function<bool(Survey& survey, Steps& steps)>& change) const;
+  void update_members(const std::function<bool(ClusterSnapshot& survey, Operations& steps)>& change) const;
 
   /// These may be repeated. The first two return the member. With a `directory`, no other's member is forgotten.
   MemberId start_drain(const std::string& name) const;

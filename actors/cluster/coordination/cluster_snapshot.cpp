@@ -5,45 +5,52 @@
 
 namespace sluice::coordination {
 
-Card Card::decode(std::string_view bytes) {
+MemberInfo MemberInfo::decode(std::string_view bytes) {
   Decoder in(bytes);
   const auto text = [&] { return std::string(in.text()); };
   return {text(), text(), text(), text(), in.number(), in.flag()};
 }
 
-std::string Card::encode() const {
-  return Encoder().text(process).text(place).text(address).text(page).number(flow_version).flag(has_stopped).take();
+std::string MemberInfo::encode() const {
+  return Encoder()
+      .text(process)
+      .text(directory_lock)
+      .text(address)
+      .text(page)
+      .number(flow_version)
+      .flag(has_stopped)
+      .take();
 }
 
-Report Report::decode(std::string_view bytes) {
+MemberReport MemberReport::decode(std::string_view bytes) {
   Decoder in(bytes);
-  Report report;
-  for (std::size_t count = in.count(); count > 0; --count) report.hears.insert(in.member());
+  MemberReport report;
+  for (std::size_t count = in.count(); count > 0; --count) report.connected.insert(in.member());
   report.waits_for = in.text();
   for (std::size_t count = in.count(); count > 0; --count) report.troubles.emplace_back(in.text());
   return report;
 }
 
-std::string Report::encode() const {
+std::string MemberReport::encode() const {
   Encoder out;
-  out.number(hears.size());
-  for (const MemberId member : hears) out.number(member);
+  out.number(connected.size());
+  for (const MemberId member : connected) out.number(member);
   out.text(waits_for).number(troubles.size());
   for (const std::string& trouble : troubles) out.text(trouble);
   return out.take();
 }
 
-ClusterView Survey::view() const {
-  ClusterView view{.term = roster.term, .cache_home = roster.cache_home};
-  for (const auto& [id, entry] : roster.members) {
+ClusterView ClusterSnapshot::view() const {
+  ClusterView view{.term = member_list.term, .cache_owner = member_list.cache_owner};
+  for (const auto& [id, entry] : member_list.members) {
     Member& member = view.members[id] = {id, entry.name, false, entry.drains_to, entry.departure};
-    if (member.departure) member.departure->testament = testaments.at(id);
+    if (member.departure) member.departure->drain_record = drain_records.at(id);
   }
   return view;
 }
 
-bool Survey::has_candidate_besides(MemberId member) const {
-  return std::ranges::any_of(roster.members, [&](const auto& other) {
+bool ClusterSnapshot::has_candidate_besides(MemberId member) const {
+  return std::ranges::any_of(member_list.members, [&](const auto& other) {
     return other.first != member && other.second.stays() && live.contains(other.first);
   });
 }

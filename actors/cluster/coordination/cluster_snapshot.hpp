@@ -11,12 +11,12 @@
 namespace sluice::coordination {
 
 /// What a member tells all the others. It outlasts the member's process.
-struct Card {
-  static Card decode(std::string_view bytes);
+struct MemberInfo {
+  static MemberInfo decode(std::string_view bytes);
   std::string encode() const;
 
-  std::string process;  ///< new at each start
-  std::string place;    ///< the same for two processes only if they lock the very same directory
+  std::string process;         ///< new at each start
+  std::string directory_lock;  ///< the same for two processes only if they lock the very same directory
   std::string address;
   std::string page;
   std::uint64_t flow_version = 0;
@@ -24,30 +24,30 @@ struct Card {
 };
 
 /// What a running member tells an operator. No node watches it, so it may change often.
-struct Report {
-  static Report decode(std::string_view bytes);
+struct MemberReport {
+  static MemberReport decode(std::string_view bytes);
   std::string encode() const;
 
-  bool operator==(const Report&) const = default;
+  bool operator==(const MemberReport&) const = default;
 
-  Roster::Ids hears;
+  MemberList::Ids connected;
   std::string waits_for;  ///< in a drain
   std::vector<std::string> troubles;
 };
 
 /// A cluster as ZooKeeper has it. Its parts are read one after another, so it is for writes to check the versions.
-struct Survey {
+struct ClusterSnapshot {
   /// With no member connected.
   ClusterView view() const;
 
   /// Whether a member other than this one runs and could be elected.
   bool has_candidate_besides(MemberId member) const;
 
-  Roster roster;
-  std::int32_t roster_version = 0;
-  std::map<MemberId, Card> cards;
-  std::map<MemberId, std::string> testaments;
-  Roster::Ids live;                  ///< those that have a session
+  MemberList member_list;
+  std::int32_t member_list_version = 0;
+  std::map<MemberId, MemberInfo> infos;
+  std::map<MemberId, std::string> drain_records;
+  MemberList::Ids live;              ///< those that have a session
   std::int64_t primary_session = 0;  ///< zero while an election is due
   std::uint64_t flow_version = 0;    ///< zero while there is no flow
 };

@@ -13,11 +13,11 @@ constexpr std::uint64_t format = 1;
 
 }  // namespace
 
-Roster Roster::decode(std::string_view bytes) {
+MemberList MemberList::decode(std::string_view bytes) {
   Decoder in(bytes);
   if (const std::uint64_t found = in.number(); found != format)
     throw Error("the cluster is from another version of Sluice (format {}; this one reads {}): upgrade", found, format);
-  Roster roster{std::string(in.text()), in.term(), in.member()};
+  MemberList roster{std::string(in.text()), in.term(), in.member()};
   for (std::size_t count = in.count(); count > 0; --count) {
     Entry& entry = roster.members[in.member()];
     entry.name = in.text();
@@ -29,20 +29,20 @@ Roster Roster::decode(std::string_view bytes) {
   return roster;
 }
 
-std::string Roster::encode() const {
+std::string MemberList::encode() const {
   Encoder out;
-  out.number(format).text(cluster).term(term).number(cache_home).number(members.size());
+  out.number(format).text(cluster).term(term).number(cache_owner).number(members.size());
   for (const auto& [id, entry] : members) {
     out.number(id).text(entry.name).text(entry.directory).number(entry.drains_to.value_or(0));
     out.flag(entry.departure.has_value());
-    if (entry.departure) out.number(entry.departure->heir).term(entry.departure->term);
+    if (entry.departure) out.number(entry.departure->drain_target).term(entry.departure->term);
   }
   out.number(revoked.size());
   for (const std::string& serial : revoked) out.text(serial);
   return out.take();
 }
 
-std::optional<MemberId> Roster::find(std::string_view name) const {
+std::optional<MemberId> MemberList::find(std::string_view name) const {
   std::optional<MemberId> latest;
   for (const auto& [id, entry] : members) {
     if (entry.name == name) latest = id;
@@ -50,7 +50,7 @@ std::optional<MemberId> Roster::find(std::string_view name) const {
   return latest;
 }
 
-MemberId Roster::named(std::string_view name) const {
+MemberId MemberList::named(std::string_view name) const {
   if (const std::optional<MemberId> id = find(name)) return *id;
   Names names;
   for (const auto& [id, entry] : members) {
@@ -59,7 +59,7 @@ MemberId Roster::named(std::string_view name) const {
   throw Error("the cluster has no node {}; {}", quote(name), suggest(name, names));
 }
 
-MemberId Roster::admit(const std::string& name, const std::string& directory) {
+MemberId MemberList::admit(const std::string& name, const std::string& directory) {
   for (const auto& [id, entry] : members) {
     if (entry.departure || entry.directory != directory) continue;
     if (entry.name == name) return id;
@@ -79,12 +79,12 @@ MemberId Roster::admit(const std::string& name, const std::string& directory) {
   return id;
 }
 
-void Roster::elect(MemberId member) {
+void MemberList::elect(MemberId member) {
   term = {term.number + 1, member};
-  if (cache_home == 0) cache_home = member;
+  if (cache_owner == 0) cache_owner = member;
 }
 
-std::optional<MemberId> Roster::heir_among(const Ids& candidates, MemberId leaving) const {
+std::optional<MemberId> MemberList::heir_among(const Ids& candidates, MemberId leaving) const {
   const auto is_fit = [&](MemberId id) {
     return id != leaving && candidates.contains(id) && members.contains(id) && members.at(id).stays();
   };
@@ -93,12 +93,12 @@ std::optional<MemberId> Roster::heir_among(const Ids& candidates, MemberId leavi
   return found != candidates.end() ? std::optional(*found) : std::nullopt;
 }
 
-MemberId Roster::successor_of(MemberId member) const {
-  while (members.at(member).departure) member = members.at(member).departure->heir;
+MemberId MemberList::successor_of(MemberId member) const {
+  while (members.at(member).departure) member = members.at(member).departure->drain_target;
   return member;
 }
 
-void Roster::start_drain(MemberId member, const Ids& live) {
+void MemberList::start_drain(MemberId member, const Ids& live) {
   Entry& entry = members.at(member);
   if (!entry.stays()) return;
   for (const auto& [id, other] : members) {
@@ -110,14 +110,14 @@ void Roster::start_drain(MemberId member, const Ids& live) {
     throw Error("{} is the last node that runs, so none could take its work: start another first", entry.name);
 }
 
-void Roster::depart(MemberId member) {
+void MemberList::depart(MemberId member) {
   Entry& entry = members.at(member);
   if (!entry.drains_to || term.primary == member)
     throw Error("{} cannot leave before it has drained and another node is the primary", entry.name);
   entry.departure = {successor_of(*entry.drains_to), term};
 }
 
-void Roster::forget(MemberId member, const Ids& live) {
+void MemberList::forget(MemberId member, const Ids& live) {
   Entry& entry = members.at(member);
   if (entry.departure) return;
   if (live.contains(member)) {

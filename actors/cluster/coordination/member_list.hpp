@@ -12,7 +12,7 @@ namespace sluice::coordination {
 
 /// Who belongs to a cluster, and the rules for changing that. It is one znode, so a change is seen whole or not at all.
 /// A change that the rules refuse throws Error.
-struct Roster {
+struct MemberList {
   struct Entry {
     std::string name;
     std::string directory;  ///< its identity
@@ -23,7 +23,7 @@ struct Roster {
   };
   using Ids = std::set<MemberId>;
 
-  static Roster decode(std::string_view bytes);
+  static MemberList decode(std::string_view bytes);
   std::string encode() const;
 
   /// The latest member of that name, which may have left.
@@ -48,7 +48,7 @@ struct Roster {
 
   std::string cluster;  ///< tells it from an earlier one of its name
   Term term;
-  MemberId cache_home = 0;
+  MemberId cache_owner = 0;
   std::map<MemberId, Entry> members;
   std::set<std::string> revoked;  ///< serial numbers of certificates
 

@@ -7,7 +7,7 @@ namespace sluice::coordination {
 namespace {
 
 using namespace std::chrono_literals;
-using Kind = ZooKeeper::Step::Kind;
+using Kind = ZooKeeper::Operation::Kind;
 
 constexpr Duration connection_limit = 5s;
 constexpr Duration retry_delay = 250ms;
@@ -18,41 +18,42 @@ class Expelled : public Error {
   using Error::Error;
 };
 
-void claim_primacy(Survey& survey, MemberId member, Registry::Steps& steps) {
-  survey.roster.elect(member);
+void claim_primacy(ClusterSnapshot& survey, MemberId member, ClusterRegistry::Operations& steps) {
+  survey.member_list.elect(member);
   steps.push_back({Kind::create_ephemeral, znodes::primary});
 }
 
 }  // namespace
 
-Seat::Seat(Options options) : options_(std::move(options)), session_timeout_(options_.session_timeout) {
+MemberSession::MemberSession(Options options)
+    : options_(std::move(options)), session_timeout_(options_.session_timeout) {
   const std::shared_ptr<ZooKeeper> zookeeper = open_session();
   zookeeper->await_connection(connection_limit);
-  Registry(*zookeeper).found();
+  ClusterRegistry(*zookeeper).create();
 }
 
-Seat::~Seat() { leave(); }
+MemberSession::~MemberSession() { leave(); }
 
-std::shared_ptr<ZooKeeper> Seat::open_session() {
+std::shared_ptr<ZooKeeper> MemberSession::open_session() {
   out_of_touch_since_ = PrimaryLease::now();
-  auto zookeeper = std::make_shared<ZooKeeper>(options_.address, session_timeout_, [this] { bell_.ring(); });
+  auto zookeeper = std::make_shared<ZooKeeper>(options_.address, session_timeout_, [this] { bell_.set(); });
   std::shared_ptr<ZooKeeper> old;
   const std::lock_guard lock(mutex_);
-  if (is_leaving_) zookeeper->hurry({});
+  if (is_leaving_) zookeeper->limit_waits({});
   old = std::exchange(session_, zookeeper);
   return zookeeper;
 }
 
-std::shared_ptr<ZooKeeper> Seat::session() const {
+std::shared_ptr<ZooKeeper> MemberSession::session() const {
   const std::lock_guard lock(mutex_);
   if (!session_) throw Outage("the node has left ZooKeeper");
   return session_;
 }
 
-MemberId Seat::join(const std::string& directory, Card card, const std::function<bool()>& gives_up) {
+MemberId MemberSession::join(const std::string& directory, MemberInfo card, const std::function<bool()>& gives_up) {
   directory_ = directory;
   card.process = SystemEnvironment().random_uuid().text();
-  edit_card([&](Card& own) { own = card; });
+  edit_info([&](MemberInfo& own) { own = card; });
 
   // The server rounds an expiry up to its tick, which is at most half a timeout.
   const Duration deadline = PrimaryLease::now() + session()->timeout() * 3 / 2 + 1s;
@@ -80,43 +81,43 @@ MemberId Seat::join(const std::string& directory, Card card, const std::function
 }
 
 /// Returns false while the place is another process's.
-bool Seat::take_place(ZooKeeper& zookeeper) {
+bool MemberSession::take_place(ZooKeeper& zookeeper) {
   std::unique_lock lock(mutex_);
-  const Card card = card_;
+  const MemberInfo card = card_;
   lock.unlock();
 
   bool is_free = true;
   MemberId id = 0;
-  Registry(zookeeper).amend([&](Survey& now, Registry::Steps& steps) {
+  ClusterRegistry(zookeeper).update_members([&](ClusterSnapshot& now, ClusterRegistry::Operations& steps) {
     if (self_ != 0) {
-      if (now.roster.cluster != cluster_)
+      if (now.member_list.cluster != cluster_)
         throw Error("ZooKeeper has another cluster under the name {} now: restore its data", options_.address.text());
-      if (now.roster.members.at(self_).departure) {
+      if (now.member_list.members.at(self_).departure) {
         const std::lock_guard survey_lock(mutex_);
-        survey_ = std::make_shared<const Survey>(now);
+        survey_ = std::make_shared<const ClusterSnapshot>(now);
         throw Expelled("{} is no longer in the cluster", options_.name);
       }
-      if (now.cards.at(self_).process != card.process)
+      if (now.infos.at(self_).process != card.process)
         throw Expelled("another process has taken the place of {}, on a copy of its data directory", options_.name);
     }
-    cluster_ = now.roster.cluster;
-    id = now.roster.admit(options_.name, directory_);
+    cluster_ = now.member_list.cluster;
+    id = now.member_list.admit(options_.name, directory_);
     const std::string live = znodes::of(znodes::live, id);
-    bool is_elected = now.roster.term.number == 0;
+    bool is_elected = now.member_list.term.number == 0;
     if (now.live.contains(id)) {
       // Whoever had the same place is dead, or this very process, since it holds the lock.
-      is_free = !card.place.empty() && now.cards.at(id).place == card.place;
-      is_free = is_free || now.cards.at(id).process == card.process;
+      is_free = !card.directory_lock.empty() && now.infos.at(id).directory_lock == card.directory_lock;
+      is_free = is_free || now.infos.at(id).process == card.process;
       if (!is_free) return false;
       steps.push_back({Kind::remove, live});
-      if (now.primary_session != 0 && now.roster.term.primary == id) {
+      if (now.primary_session != 0 && now.member_list.term.primary == id) {
         steps.push_back({Kind::remove, znodes::primary});
-        is_elected = now.roster.members.at(id).stays();
+        is_elected = now.member_list.members.at(id).stays();
       }
     }
-    steps.push_back({now.cards.contains(id) ? Kind::set : Kind::create, znodes::of(znodes::cards, id),
+    steps.push_back({now.infos.contains(id) ? Kind::set : Kind::create, znodes::of(znodes::infos, id),
                      ZooKeeper::any_version, card.encode()});
-    steps.push_back({.kind = Kind::create_ephemeral, .path = live, .data = Report().encode()});
+    steps.push_back({.kind = Kind::create_ephemeral, .path = live, .data = MemberReport().encode()});
     if (is_elected) claim_primacy(now, id, steps);
     return true;
   });
@@ -127,7 +128,7 @@ bool Seat::take_place(ZooKeeper& zookeeper) {
   return true;
 }
 
-void Seat::keep(std::stop_token stop) {
+void MemberSession::keep(std::stop_token stop) {
   while (!stop.stop_requested()) {
     std::optional<Duration> pause = retry_delay;
     try {
@@ -149,7 +150,7 @@ void Seat::keep(std::stop_token stop) {
 }
 
 /// Returns how soon it is needed again, news apart.
-std::optional<Duration> Seat::tend() {
+std::optional<Duration> MemberSession::tend() {
   std::shared_ptr<ZooKeeper> zookeeper = session();
   if (!zookeeper->is_connected()) {
     lease_.end();
@@ -166,15 +167,15 @@ std::optional<Duration> Seat::tend() {
     if (!take_place(*zookeeper)) throw Outage("another process has the place of {}", options_.name);
   }
 
-  const Registry registry(*zookeeper);
-  auto survey = std::make_shared<const Survey>(registry.survey());
-  if (stands_ && survey->primary_session == 0 && survey->roster.members.at(self_).stays()) {
-    registry.amend([&](Survey& now, Registry::Steps& steps) {
-      if (now.primary_session != 0 || !now.roster.members.at(self_).stays()) return false;
+  const ClusterRegistry registry(*zookeeper);
+  auto survey = std::make_shared<const ClusterSnapshot>(registry.snapshot());
+  if (stands_ && survey->primary_session == 0 && survey->member_list.members.at(self_).stays()) {
+    registry.update_members([&](ClusterSnapshot& now, ClusterRegistry::Operations& steps) {
+      if (now.primary_session != 0 || !now.member_list.members.at(self_).stays()) return false;
       claim_primacy(now, self_, steps);
       return true;
     });
-    survey = std::make_shared<const Survey>(registry.survey());
+    survey = std::make_shared<const ClusterSnapshot>(registry.snapshot());
   }
   const std::optional<Duration> pause = tend_primacy(*zookeeper, *survey);
   {
@@ -185,16 +186,17 @@ std::optional<Duration> Seat::tend() {
   return pause;
 }
 
-std::optional<Duration> Seat::tend_primacy(ZooKeeper& zookeeper, const Survey& survey) {
-  const Term term = survey.roster.term;
+std::optional<Duration> MemberSession::tend_primacy(ZooKeeper& zookeeper, const ClusterSnapshot& survey) {
+  const Term term = survey.member_list.term;
   const bool holds = survey.primary_session == placed_session_ && term.primary == self_;
   const bool has_resigned = holds && resigned_term_ == term.number;
-  if (!holds || has_resigned || (survey.roster.members.at(self_).drains_to && survey.has_candidate_besides(self_))) {
+  if (!holds || has_resigned ||
+      (survey.member_list.members.at(self_).drains_to && survey.has_candidate_besides(self_))) {
     lease_.end();
     if (has_resigned) std::ignore = zookeeper.commit({znodes::fence(term), {Kind::remove, znodes::primary}});
     return std::nullopt;
   }
-  const std::optional<PrimaryLease::Tenure> tenure = lease_.tenure();
+  const std::optional<PrimaryLease::Period> tenure = lease_.period();
   if (const Duration start = PrimaryLease::now(); start >= next_renewal_ || !tenure || tenure->term != term) {
     // A read could be answered by a server that is cut off from the others.
     if (!zookeeper.commit({znodes::fence(term), {Kind::check, znodes::primary}})) {
@@ -207,15 +209,15 @@ std::optional<Duration> Seat::tend_primacy(ZooKeeper& zookeeper, const Survey& s
   return next_renewal_ - PrimaryLease::now();
 }
 
-void Seat::write_card_and_report(ZooKeeper& zookeeper) {
+void MemberSession::write_card_and_report(ZooKeeper& zookeeper) {
   std::unique_lock lock(mutex_);
-  const Card card = card_;
-  const Report report = report_;
+  const MemberInfo card = card_;
+  const MemberReport report = report_;
   lock.unlock();
 
-  const std::string path = znodes::of(znodes::cards, self_);
+  const std::string path = znodes::of(znodes::infos, self_);
   const ZooKeeper::Found stored = zookeeper.watched(path);
-  if (!stored || Card::decode(stored->data).process != card.process)
+  if (!stored || MemberInfo::decode(stored->data).process != card.process)
     throw Expelled("another process has taken the place of {}", options_.name);
   const bool is_card_new = stored->data != card.encode();
   if (!is_card_new && written_report_ == report) return;
@@ -228,26 +230,26 @@ void Seat::write_card_and_report(ZooKeeper& zookeeper) {
   written_report_ = report;
 }
 
-void Seat::stand() {
+void MemberSession::become_candidate() {
   stands_ = true;
-  bell_.ring();
+  bell_.set();
 }
 
-void Seat::resign(const Term& term) {
-  if (resigned_term_.exchange(term.number) != term.number) bell_.ring();
+void MemberSession::resign(const Term& term) {
+  if (resigned_term_.exchange(term.number) != term.number) bell_.set();
 }
 
-void Seat::leave() {
+void MemberSession::leave() {
   std::shared_ptr<ZooKeeper> zookeeper;
   {
     const std::lock_guard lock(mutex_);
     if (std::exchange(is_leaving_, true)) return;
-    if (session_) session_->hurry(farewell_limit);
+    if (session_) session_->limit_waits(farewell_limit);
   }
   const bool has_joined = thread_.joinable();
   thread_ = {};
   lease_.end();
-  edit_card([](Card& card) { card.has_stopped = true; });
+  edit_info([](MemberInfo& card) { card.has_stopped = true; });
   {
     const std::lock_guard lock(mutex_);
     zookeeper = std::move(session_);
@@ -260,25 +262,25 @@ void Seat::leave() {
   }
 }
 
-std::shared_ptr<const Survey> Seat::survey() const {
+std::shared_ptr<const ClusterSnapshot> MemberSession::snapshot() const {
   const std::lock_guard lock(mutex_);
   return survey_;
 }
 
-void Seat::edit_card(const std::function<void(Card&)>& edit) {
+void MemberSession::edit_info(const std::function<void(MemberInfo&)>& edit) {
   const std::lock_guard lock(mutex_);
   edit(card_);
-  bell_.ring();
+  bell_.set();
 }
 
-void Seat::edit_report(const std::function<void(Report&)>& edit) {
+void MemberSession::edit_report(const std::function<void(MemberReport&)>& edit) {
   const std::lock_guard lock(mutex_);
-  const Report before = report_;
+  const MemberReport before = report_;
   edit(report_);
-  if (report_ != before) bell_.ring();
+  if (report_ != before) bell_.set();
 }
 
-void Seat::set_trouble(std::string trouble) {
+void MemberSession::set_trouble(std::string trouble) {
   {
     const std::lock_guard lock(mutex_);
     trouble_ = std::move(trouble);
@@ -287,12 +289,12 @@ void Seat::set_trouble(std::string trouble) {
   options_.on_change();
 }
 
-std::string Seat::trouble() const {
+std::string MemberSession::trouble() const {
   const std::lock_guard lock(mutex_);
   return trouble_;
 }
 
-std::string Seat::expulsion() const {
+std::string MemberSession::expulsion() const {
   const std::lock_guard lock(mutex_);
   return expulsion_;
 }

@@ -20,7 +20,7 @@ namespace sluice::coordination {
 /// The primary is whoever has made the ephemeral `/primary`, in one write with the next term. ZooKeeper removes that
 /// no sooner than a session timeout after it last heard from the owner. So a write that the owner began at some moment,
 /// and that found the term unchanged, lets it be sure for two thirds of the timeout from then.
-class Seat {
+class MemberSession {
  public:
   struct Options {
     ClusterAddress address;
@@ -31,16 +31,16 @@ class Seat {
   };
 
   /// Connects, and founds the cluster if there is none. Throws Error.
-  explicit Seat(Options options);
+  explicit MemberSession(Options options);
   /// Leaves.
-  ~Seat();
+  ~MemberSession();
 
   /// Takes the directory's place; its lock must be held. If a process somewhere else has that place, this waits for
   /// its session to expire, or until `gives_up` says so. Throws Error. Afterwards the survey has a term.
-  MemberId join(const std::string& directory, Card card, const std::function<bool()>& gives_up = {});
+  MemberId join(const std::string& directory, MemberInfo card, const std::function<bool()>& gives_up = {});
 
   /// From now on it may be elected. Until then it only founds the first term, or keeps the primary's place.
-  void stand();
+  void become_candidate();
 
   /// Lets another be elected. The lease of a draining primary ends once there is a candidate; call this when its
   /// processors have stopped.
@@ -50,15 +50,15 @@ class Seat {
   void leave();
 
   /// Null until it has joined.
-  std::shared_ptr<const Survey> survey() const;
+  std::shared_ptr<const ClusterSnapshot> snapshot() const;
   const PrimaryLease& lease() const { return lease_; }
 
   /// The session of the moment. Throws Outage if there is none.
   std::shared_ptr<ZooKeeper> session() const;
 
   /// These reach ZooKeeper as soon as they can.
-  void edit_card(const std::function<void(Card&)>& edit);
-  void edit_report(const std::function<void(Report&)>& edit);
+  void edit_info(const std::function<void(MemberInfo&)>& edit);
+  void edit_report(const std::function<void(MemberReport&)>& edit);
 
   /// For the next session.
   void set_session_timeout(Duration timeout) { session_timeout_ = timeout; }
@@ -74,7 +74,7 @@ class Seat {
   bool take_place(ZooKeeper& zookeeper);
   void keep(std::stop_token stop);
   std::optional<Duration> tend();
-  std::optional<Duration> tend_primacy(ZooKeeper& zookeeper, const Survey& survey);
+  std::optional<Duration> tend_primacy(ZooKeeper& zookeeper, const ClusterSnapshot& survey);
   void write_card_and_report(ZooKeeper& zookeeper);
   void set_trouble(std::string trouble);
 
@@ -83,7 +83,7 @@ class Seat {
   std::atomic<bool> stands_ = false;
   std::atomic<std::uint32_t> resigned_term_ = 0;
   PrimaryLease lease_;
-  Bell bell_;
+  AutoResetEvent bell_;
 
   // For join(), and then the thread.
   std::string directory_;
@@ -92,12 +92,12 @@ class Seat {
   std::int64_t placed_session_ = 0;
   std::optional<Duration> out_of_touch_since_;
   Duration next_renewal_{};
-  std::optional<Report> written_report_;
+  std::optional<MemberReport> written_report_;
 
   mutable std::mutex mutex_;
-  std::shared_ptr<const Survey> survey_;
-  Card card_;
-  Report report_;
+  std::shared_ptr<const ClusterSnapshot> survey_;
+  MemberInfo card_;
+  MemberReport report_;
   std::string trouble_;
   std::string expulsion_;
   bool is_leaving_ = false;

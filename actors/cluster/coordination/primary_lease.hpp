@@ -13,11 +13,11 @@ namespace sluice::coordination {
 class PrimaryLease {
  public:
   /// An unbroken stretch of it.
-  struct Tenure {
+  struct Period {
     Term term;
-    std::uint64_t stretch = 0;
+    std::uint64_t number = 0;
 
-    bool operator==(const Tenure&) const = default;
+    bool operator==(const Period&) const = default;
   };
 
   /// Unlike the steady clock, this one goes on while the machine is suspended.
@@ -29,7 +29,7 @@ class PrimaryLease {
 
   void extend(const Term& term, Duration until) {
     const std::lock_guard lock(mutex_);
-    if (tenure_.term != term || now() >= until_) tenure_ = {term, tenure_.stretch + 1};
+    if (tenure_.term != term || now() >= until_) tenure_ = {term, tenure_.number + 1};
     until_ = until;
   }
 
@@ -38,7 +38,7 @@ class PrimaryLease {
     until_ = {};
   }
 
-  std::optional<Tenure> tenure() const {
+  std::optional<Period> period() const {
     const std::lock_guard lock(mutex_);
     return now() < until_ ? std::optional(tenure_) : std::nullopt;
   }
@@ -51,7 +51,7 @@ class PrimaryLease {
 
  private:
   mutable std::mutex mutex_;
-  Tenure tenure_;
+  Period tenure_;
   Duration until_{};
 };
 

@@ -9,7 +9,7 @@
 namespace sluice::coordination {
 namespace {
 
-using Kind = ZooKeeper::Step::Kind;
+using Kind = ZooKeeper::Operation::Kind;
 
 constexpr std::size_t max_recent_bytes = kibibytes(16).bytes;
 constexpr std::size_t piece_bytes = kibibytes(512).bytes;
@@ -32,19 +32,19 @@ void SharedState::load(ZooKeeper& zookeeper) {
   may_have_litter_ = true;
 }
 
-std::map<std::uint64_t, bool> SharedState::keep(ZooKeeper& zookeeper, const Term& term,
-                                                const std::map<std::uint64_t, StateChanges>& changes) {
+std::map<std::uint64_t, bool> SharedState::store(ZooKeeper& zookeeper, const Term& term,
+                                                 const std::map<std::uint64_t, StateChanges>& changes) {
   for (bool is_latest = true;;) {
     if (!stored_) load(zookeeper);
     StateHead head = stored_->head;
     std::map<std::uint64_t, bool> verdicts;
     bool has_news = false;
     for (const auto& [number, change] : changes) {
-      const bool was_kept = stored_->head.has_kept(term.primary, number);
+      const bool was_kept = stored_->head.has_stored(term.primary, number);
       verdicts[number] = was_kept || is_latest;
       if (was_kept || !is_latest) continue;
       has_news = true;
-      head.note_kept(term, number);
+      head.mark_stored(term, number);
       for (const auto& [key, value] : change) head.recent[key] = value;
     }
     if (!has_news || write(zookeeper, term, std::move(head))) return verdicts;
@@ -56,13 +56,13 @@ std::map<std::uint64_t, bool> SharedState::keep(ZooKeeper& zookeeper, const Term
 bool SharedState::write(ZooKeeper& zookeeper, const Term& term, StateHead head) {
   const std::int32_t version = std::exchange(stored_, std::nullopt)->version;
   if (const std::string recent = encode_changes(head.recent); recent.size() > max_recent_bytes) {
-    const std::string bytes = packed(recent);
+    const std::string bytes = compress_znode(recent);
     const StateHead::Segment segment{SystemEnvironment().random_uuid().low,
                                      (bytes.size() + piece_bytes - 1) / piece_bytes, recent.size()};
     for (std::uint64_t index = 0; index < segment.pieces; ++index) {
-      const ZooKeeper::Step piece{.kind = Kind::create,
-                                  .path = path_of(segment.piece_name(index)),
-                                  .data = bytes.substr(index * piece_bytes, piece_bytes)};
+      const ZooKeeper::Operation piece{.kind = Kind::create,
+                                       .path = path_of(segment.piece_name(index)),
+                                       .data = bytes.substr(index * piece_bytes, piece_bytes)};
       if (!zookeeper.commit({znodes::fence(term), piece})) return false;
     }
     head.segments.push_back(segment);
@@ -81,7 +81,7 @@ StateChanges SharedState::gather(ZooKeeper& zookeeper) const {
     std::string bytes;
     for (std::uint64_t index = 0; index < segment.pieces; ++index)
       bytes += required(zookeeper, path_of(segment.piece_name(index)))->data;
-    overlay_changes(unpacked(bytes), all);
+    overlay_changes(decompress_znode(bytes), all);
   }
   for (const auto& [key, value] : stored_->head.recent) all[key] = value;
   std::erase_if(all, [](const auto& record) { return !record.second; });
@@ -95,10 +95,10 @@ StateRecords SharedState::read(ZooKeeper& zookeeper) {
   return records;
 }
 
-void SharedState::tidy(ZooKeeper& zookeeper, const Term& term) {
-  if (stored_ && stored_->head.wants_folding()) {
+void SharedState::compact(ZooKeeper& zookeeper, const Term& term) {
+  if (stored_ && stored_->head.needs_compaction()) {
     may_have_litter_ = true;
-    write(zookeeper, term, {.kept = stored_->head.kept, .recent = gather(zookeeper)});
+    write(zookeeper, term, {.stored = stored_->head.stored, .recent = gather(zookeeper)});
   }
   if (stored_ && may_have_litter_) sweep(zookeeper, term);
 }
@@ -110,7 +110,7 @@ void SharedState::sweep(ZooKeeper& zookeeper, const Term& term) {
     for (std::uint64_t index = 0; index < segment.pieces; ++index) litter.erase(segment.piece_name(index));
   }
   while (!litter.empty()) {
-    std::vector<ZooKeeper::Step> steps{znodes::fence(term), {Kind::check, znodes::state, stored_->version}};
+    std::vector<ZooKeeper::Operation> steps{znodes::fence(term), {Kind::check, znodes::state, stored_->version}};
     while (!litter.empty() && steps.size() < removals_per_write)
       steps.push_back({Kind::remove, path_of(litter.extract(litter.begin()).value())});
     if (!zookeeper.commit(steps)) return;

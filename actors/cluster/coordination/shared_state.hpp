@@ -18,12 +18,12 @@ class SharedState {
  public:
   /// Applies, in one write, those that were not kept before, if `term` is the latest. Says of each whether it is kept;
   /// that is final. Within a term no number may be left out and asked for later.
-  std::map<std::uint64_t, bool> keep(ZooKeeper& zookeeper, const Term& term,
-                                     const std::map<std::uint64_t, StateChanges>& changes);
+  std::map<std::uint64_t, bool> store(ZooKeeper& zookeeper, const Term& term,
+                                      const std::map<std::uint64_t, StateChanges>& changes);
 
   /// Folds the segments into one if that is due, and removes pieces that no head names. It does nothing unless `term`
   /// is the latest.
-  void tidy(ZooKeeper& zookeeper, const Term& term);
+  void compact(ZooKeeper& zookeeper, const Term& term);
 
   StateRecords read(ZooKeeper& zookeeper);
 

@@ -22,7 +22,7 @@ StateHead StateHead::decode(std::string_view bytes) {
   if (bytes.empty()) return head;
   Decoder in(bytes);
   for (std::size_t members = in.count(); members > 0; --members) {
-    std::vector<Run>& runs = head.kept[in.member()];
+    std::vector<Run>& runs = head.stored[in.member()];
     for (std::size_t count = in.count(); count > 0; --count)
       runs.push_back({static_cast<std::uint32_t>(in.number()), in.number(), in.number()});
   }
@@ -34,8 +34,8 @@ StateHead StateHead::decode(std::string_view bytes) {
 
 std::string StateHead::encode() const {
   Encoder out;
-  out.number(kept.size());
-  for (const auto& [member, runs] : kept) {
+  out.number(stored.size());
+  for (const auto& [member, runs] : stored) {
     out.number(member).number(runs.size());
     for (const Run& run : runs) out.number(run.term).number(run.first).number(run.last);
   }
@@ -44,14 +44,14 @@ std::string StateHead::encode() const {
   return out.text(encode_changes(recent)).take();
 }
 
-bool StateHead::has_kept(MemberId member, std::uint64_t number) const {
-  const auto runs = kept.find(member);
-  return runs != kept.end() &&
+bool StateHead::has_stored(MemberId member, std::uint64_t number) const {
+  const auto runs = stored.find(member);
+  return runs != stored.end() &&
          std::ranges::any_of(runs->second, [&](const Run& run) { return run.first <= number && number <= run.last; });
 }
 
-void StateHead::note_kept(const Term& term, std::uint64_t number) {
-  std::vector<Run>& runs = kept[term.primary];
+void StateHead::mark_stored(const Term& term, std::uint64_t number) {
+  std::vector<Run>& runs = stored[term.primary];
   if (runs.empty() || runs.back().term != term.number) runs.push_back({term.number, number, number});
   runs.back().last = std::max(runs.back().last, number);
   if (runs.size() <= max_runs) return;
@@ -59,7 +59,7 @@ void StateHead::note_kept(const Term& term, std::uint64_t number) {
   runs.erase(runs.begin());
 }
 
-bool StateHead::wants_folding() const {
+bool StateHead::needs_compaction() const {
   if (segments.size() < 2) return false;
   std::uint64_t later_bytes = 0;
   for (std::size_t index = 1; index < segments.size(); ++index) later_bytes += segments[index].bytes;

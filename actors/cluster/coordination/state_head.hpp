@@ -32,13 +32,13 @@ struct StateHead {
   static StateHead decode(std::string_view bytes);
   std::string encode() const;
 
-  bool has_kept(MemberId member, std::uint64_t number) const;
-  void note_kept(const Term& term, std::uint64_t number);
+  bool has_stored(MemberId member, std::uint64_t number) const;
+  void mark_stored(const Term& term, std::uint64_t number);
 
   /// Whether what follows the first segment has grown enough to be worth rewriting all as one.
-  bool wants_folding() const;
+  bool needs_compaction() const;
 
-  std::map<MemberId, std::vector<Run>> kept;
+  std::map<MemberId, std::vector<Run>> stored;
   std::vector<Segment> segments;
   StateChanges recent;
 };

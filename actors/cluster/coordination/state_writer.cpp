@@ -8,24 +8,24 @@ constexpr Duration retry_delay = std::chrono::milliseconds(250);
 
 }  // namespace
 
-void StateKeeper::start(Answer answer) {
+void StateWriter::start(Answer answer) {
   answer_ = std::move(answer);
   thread_ = std::jthread([this](std::stop_token stop) { work(stop); });
 }
 
-void StateKeeper::keep(const Term& term, std::uint64_t number, StateChanges changes) {
+void StateWriter::store(const Term& term, std::uint64_t number, StateChanges changes) {
   const std::lock_guard lock(mutex_);
   asked_[term].emplace(number, std::move(changes));
-  bell_.ring();
+  bell_.set();
 }
 
-StateRecords StateKeeper::read() {
+StateRecords StateWriter::read() {
   const std::lock_guard working(working_);
   settle();
   return state_.read(*sessions_());
 }
 
-void StateKeeper::work(std::stop_token stop) {
+void StateWriter::work(std::stop_token stop) {
   while (!stop.stop_requested()) {
     std::optional<Duration> pause;
     try {
@@ -38,7 +38,7 @@ void StateKeeper::work(std::stop_token stop) {
   }
 }
 
-void StateKeeper::settle() {
+void StateWriter::settle() {
   {
     const std::lock_guard lock(mutex_);
     for (auto& [term, changes] : asked_) in_hand_[term].merge(changes);
@@ -47,10 +47,10 @@ void StateKeeper::settle() {
   while (!in_hand_.empty()) {
     const std::shared_ptr<ZooKeeper> zookeeper = sessions_();
     const Term term = in_hand_.begin()->first;
-    const std::map<std::uint64_t, bool> verdicts = state_.keep(*zookeeper, term, in_hand_.begin()->second);
+    const std::map<std::uint64_t, bool> verdicts = state_.store(*zookeeper, term, in_hand_.begin()->second);
     in_hand_.erase(in_hand_.begin());
     for (const auto& [number, is_kept] : verdicts) answer_(number, is_kept);
-    state_.tidy(*zookeeper, term);
+    state_.compact(*zookeeper, term);
   }
 }
 

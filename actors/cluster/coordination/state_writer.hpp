@@ -14,20 +14,20 @@ namespace sluice::coordination {
 
 /// Takes changes to the SharedState without blocking, and tries them in their order until each has an answer. All
 /// that gathers during one write goes into the next. Thread-safe.
-class StateKeeper {
+class StateWriter {
  public:
   /// Gives the session of the moment, or throws Outage.
   using Sessions = std::function<std::shared_ptr<ZooKeeper>()>;
   using Answer = std::function<void(std::uint64_t number, bool is_kept)>;
 
-  explicit StateKeeper(Sessions sessions) : sessions_(std::move(sessions)) {}
+  explicit StateWriter(Sessions sessions) : sessions_(std::move(sessions)) {}
 
   /// Until then changes only gather. `answer` must not block.
   void start(Answer answer);
   void stop() { thread_ = {}; }
 
   /// As ClusterLink::keep_state().
-  void keep(const Term& term, std::uint64_t number, StateChanges changes);
+  void store(const Term& term, std::uint64_t number, StateChanges changes);
 
   /// The state after all the changes that it has been given. Blocks, and throws as ZooKeeper does.
   StateRecords read();
@@ -40,7 +40,7 @@ class StateKeeper {
 
   const Sessions sessions_;
   Answer answer_;
-  Bell bell_;
+  AutoResetEvent bell_;
 
   std::mutex mutex_;
   Requests asked_;

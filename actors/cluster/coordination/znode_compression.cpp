@@ -5,7 +5,7 @@
 
 namespace sluice::coordination {
 
-std::string packed(std::string_view bytes) {
+std::string compress_znode(std::string_view bytes) {
   std::string result(ZSTD_compressBound(bytes.size()), '\0');
   const std::size_t size = ZSTD_compress(result.data(), result.size(), bytes.data(), bytes.size(), ZSTD_CLEVEL_DEFAULT);
   if (ZSTD_isError(size) != 0) throw Error("cannot compress for ZooKeeper: {}", ZSTD_getErrorName(size));
@@ -13,7 +13,7 @@ std::string packed(std::string_view bytes) {
   return result;
 }
 
-std::string unpacked(std::string_view bytes) {
+std::string decompress_znode(std::string_view bytes) {
   const std::uint64_t size = ZSTD_getFrameContentSize(bytes.data(), bytes.size());
   if (size != ZSTD_CONTENTSIZE_UNKNOWN && size != ZSTD_CONTENTSIZE_ERROR) {
     std::string result(size, '\0');

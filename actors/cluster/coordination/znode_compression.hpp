@@ -6,9 +6,9 @@
 namespace sluice::coordination {
 
 /// Compresses what goes into znodes.
-std::string packed(std::string_view bytes);
+std::string compress_znode(std::string_view bytes);
 
 /// Throws Error if they are not from packed().
-std::string unpacked(std::string_view bytes);
+std::string decompress_znode(std::string_view bytes);
 
 }  // namespace sluice::coordination

@@ -10,7 +10,7 @@
 namespace sluice::coordination::znodes {
 
 /// The Roster.
-inline const std::string roster = "/roster";
+inline const std::string member_list = "/roster";
 /// Empty. Its version is the number of the latest term, so a check of it fences a write.
 inline const std::string term = "/term";
 /// Ephemeral, made with each term by its primary.
@@ -20,16 +20,17 @@ inline const std::string flow = "/flow";
 /// The head of the SharedState, whose pieces are its children.
 inline const std::string state = "/state";
 
-/// These have a child for each member: its Card; while it runs its Report, ephemeral; once it has left its testament.
-inline const std::string cards = "/cards";
+/// These have a child for each member: its MemberInfo; while it runs its MemberReport, ephemeral; once it has left its
+/// testament.
+inline const std::string infos = "/cards";
 inline const std::string live = "/live";
-inline const std::string testaments = "/testaments";
+inline const std::string drain_records = "/testaments";
 
 inline std::string of(const std::string& parent, MemberId member) { return parent + "/" + std::to_string(member); }
 
 /// Holds while this is the latest term.
-inline ZooKeeper::Step fence(const Term& latest) {
-  return {ZooKeeper::Step::Kind::check, term, static_cast<std::int32_t>(latest.number)};
+inline ZooKeeper::Operation fence(const Term& latest) {
+  return {ZooKeeper::Operation::Kind::check, term, static_cast<std::int32_t>(latest.number)};
 }
 
 }  // namespace sluice::coordination::znodes

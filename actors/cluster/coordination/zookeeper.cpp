@@ -265,13 +265,13 @@ void ZooKeeper::await_connection(Duration limit, const std::function<bool()>& gi
                              : "it runs there");
 }
 
-void ZooKeeper::hurry(Duration grace) {
+void ZooKeeper::limit_waits(Duration grace) {
   const std::lock_guard lock(client_->mutex);
   client_->last_moment = std::min(client_->last_moment, Client::Clock::now() + grace);
   client_->changed.notify_all();
 }
 
-void ZooKeeper::found(std::vector<Step> steps) {
+void ZooKeeper::create_root(std::vector<Operation> steps) {
   // Other clusters, with other secrets, may want to live under the same parents.
   ACL right{ZOO_PERM_READ | ZOO_PERM_CREATE, ZOO_ANYONE_ID_UNSAFE};
   const ACL_vector shared{1, &right};
@@ -285,7 +285,7 @@ void ZooKeeper::found(std::vector<Step> steps) {
       return zoo_acreate(client_->handle, call.path.c_str(), "", 0, &shared, ZOO_PERSISTENT, Client::on_name, held);
     });
   }
-  steps.insert(steps.begin(), {Step::Kind::create, ""});
+  steps.insert(steps.begin(), {Operation::Kind::create, ""});
   std::ignore = commit(steps);
 }
 
@@ -322,7 +322,7 @@ std::vector<std::string> ZooKeeper::watched_children(const std::string& path) {
 
 std::vector<std::string> ZooKeeper::children(const std::string& path) { return client_->list(path, false)->names; }
 
-bool ZooKeeper::commit(const std::vector<Step>& steps) {
+bool ZooKeeper::commit(const std::vector<Operation>& steps) {
   // Over TLS, the creator's rights would also go to all who show a certificate with the same subject.
   std::string scheme = "digest";
   std::string id = address().tls ? digest_id(password_of(address())) : "";
@@ -333,7 +333,7 @@ bool ZooKeeper::commit(const std::vector<Step>& steps) {
   std::vector<std::string> paths(steps.size());
   std::vector<zoo_op_t> operations(steps.size());
   for (std::size_t index = 0; index < steps.size(); ++index) {
-    const Step& step = steps[index];
+    const Operation& step = steps[index];
     // The server would answer by dropping the connection.
     if (step.data.size() > max_data_bytes)
       throw Error("{} would take {}, more than ZooKeeper holds", step.path, to_text(ByteSize{step.data.size()}));
@@ -341,15 +341,15 @@ bool ZooKeeper::commit(const std::vector<Step>& steps) {
     const char* path = paths[index].c_str();
     const int size = static_cast<int>(step.data.size());
     zoo_op_t* operation = &operations[index];
-    if (step.kind == Step::Kind::check) {
+    if (step.kind == Operation::Kind::check) {
       zoo_check_op_init(operation, path, step.version);
-    } else if (step.kind == Step::Kind::set) {
+    } else if (step.kind == Operation::Kind::set) {
       zoo_set_op_init(operation, path, step.data.data(), size, step.version, nullptr);
-    } else if (step.kind == Step::Kind::remove) {
+    } else if (step.kind == Operation::Kind::remove) {
       zoo_delete_op_init(operation, path, step.version);
     } else {
       zoo_create_op_init(operation, path, step.data.data(), size, rights,
-                         step.kind == Step::Kind::create ? ZOO_PERSISTENT : ZOO_EPHEMERAL, nullptr, 0);
+                         step.kind == Operation::Kind::create ? ZOO_PERSISTENT : ZOO_EPHEMERAL, nullptr, 0);
     }
   }
   const auto submit = [&](Client::Call& call, const void* held) {

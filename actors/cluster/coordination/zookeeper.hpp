@@ -47,7 +47,7 @@ class ZooKeeper {
   /// Null if there is none.
   using Found = std::shared_ptr<const Znode>;
 
-  struct Step {
+  struct Operation {
     enum class Kind { check, set, remove, create, create_ephemeral };
 
     Kind kind;
@@ -78,10 +78,10 @@ class ZooKeeper {
   Duration timeout() const;
 
   /// From now on no call waits for longer than until `grace` is over.
-  void hurry(Duration grace);
+  void limit_waits(Duration grace);
 
   /// Makes the cluster's own znode and those above it, and takes the steps with it. Does nothing if it is there.
-  void found(std::vector<Step> steps);
+  void create_root(std::vector<Operation> steps);
 
   /// Whether only those who know a secret have any right to the cluster's own znode, which must be there.
   bool is_closed_to_others();
@@ -98,7 +98,7 @@ class ZooKeeper {
   std::vector<std::string> children(const std::string& path);
 
   /// All or none. Returns false if a version differs, or a znode is missing or in the way.
-  [[nodiscard]] bool commit(const std::vector<Step>& steps);
+  [[nodiscard]] bool commit(const std::vector<Operation>& steps);
 
  private:
   class Client;

@@ -15,31 +15,31 @@ std::uint64_t route(MemberId from, MemberId to) { return std::uint64_t{from} << 
 
 }  // namespace
 
-Mesh::Mesh(Links::Options links, Settings::Cluster pace, Listener listener)
+HeartbeatMesh::HeartbeatMesh(Links::Options links, Settings::Cluster pace, Listener listener)
     : listener_(std::move(listener)), pace_(pace), links_(with_callbacks(std::move(links))) {}
 
-Links::Options Mesh::with_callbacks(Links::Options options) {
+Links::Options HeartbeatMesh::with_callbacks(Links::Options options) {
   options.on_message = [this](const std::string& from, std::string message) { receive(from, std::move(message)); };
   options.on_linked = [this](const std::string& node) {
     const std::lock_guard lock(mutex_);
     for (auto& [id, peer] : peers_) peer.wants_greeting |= peer.name == node;
-    bell_.ring();
+    bell_.set();
   };
   return options;
 }
 
-void Mesh::follow(const coordination::Survey& survey, MemberId self) {
+void HeartbeatMesh::update_peers(const coordination::ClusterSnapshot& survey, MemberId self) {
   std::map<std::string, std::string> addresses;
   {
     const std::lock_guard lock(mutex_);
-    cluster_ = digest(survey.roster.cluster).low;
+    cluster_ = digest(survey.member_list.cluster).low;
     self_ = self;
-    for (const auto& [id, entry] : survey.roster.members) {
+    for (const auto& [id, entry] : survey.member_list.members) {
       if (id == self || entry.departure) {
         peers_.erase(id);
         continue;
       }
-      const coordination::Card& card = survey.cards.at(id);
+      const coordination::MemberInfo& card = survey.infos.at(id);
       Peer& peer = peers_[id];
       peer.name = entry.name;
       peer.has_session = survey.live.contains(id);
@@ -48,21 +48,21 @@ void Mesh::follow(const coordination::Survey& survey, MemberId self) {
       if (!card.has_stopped) addresses[entry.name] = card.address;
     }
   }
-  if (revoked_ != survey.roster.revoked) links_.set_revoked(revoked_ = survey.roster.revoked);
+  if (revoked_ != survey.member_list.revoked) links_.set_revoked(revoked_ = survey.member_list.revoked);
   if (addresses_ != addresses) links_.set_peers(addresses_ = std::move(addresses));
 }
 
-void Mesh::start() {
+void HeartbeatMesh::start() {
   thread_ = std::jthread([this](std::stop_token stop) { beat(stop); });
 }
 
-void Mesh::set_pace(Settings::Cluster pace) {
+void HeartbeatMesh::set_timing(Settings::Cluster pace) {
   const std::lock_guard lock(mutex_);
   pace_ = pace;
-  bell_.ring();
+  bell_.set();
 }
 
-void Mesh::send(MemberId to, Kind kind, std::string message) {
+void HeartbeatMesh::send(MemberId to, Kind kind, std::string message) {
   std::unique_lock lock(mutex_);
   const auto peer = peers_.find(to);
   if (peer == peers_.end()) return;
@@ -74,7 +74,7 @@ void Mesh::send(MemberId to, Kind kind, std::string message) {
   links_.send(name, std::move(message));
 }
 
-void Mesh::receive(const std::string& from, std::string message) {
+void HeartbeatMesh::receive(const std::string& from, std::string message) {
   if (message.size() < trailer_bytes) return;
   Decoder trailer(std::string_view(message).substr(message.size() - trailer_bytes));
   const std::uint64_t cluster = trailer.ordered();
@@ -100,7 +100,7 @@ void Mesh::receive(const std::string& from, std::string message) {
   if (kind != Kind::heartbeat) listener_.on_message(sender, kind, std::move(message));
 }
 
-void Mesh::beat(std::stop_token stop) {
+void HeartbeatMesh::beat(std::stop_token stop) {
   for (std::optional<Clock::time_point> last; !stop.stop_requested();) {
     std::vector<MemberId> receivers;
     std::unique_lock lock(mutex_);
@@ -120,7 +120,7 @@ void Mesh::beat(std::stop_token stop) {
   }
 }
 
-void Mesh::count_silence() {
+void HeartbeatMesh::count_silence() {
   std::vector<std::string> silent;
   bool has_lost = false;
   {
@@ -137,23 +137,23 @@ void Mesh::count_silence() {
   for (const std::string& name : silent) links_.reset(name);
 }
 
-coordination::Roster::Ids Mesh::connected() const {
+coordination::MemberList::Ids HeartbeatMesh::connected() const {
   const std::lock_guard lock(mutex_);
-  coordination::Roster::Ids ids;
+  coordination::MemberList::Ids ids;
   for (const auto& [id, peer] : peers_) {
     if (peer.is_connected) ids.insert(id);
   }
   return ids;
 }
 
-void Mesh::await_others(Duration limit) const {
+void HeartbeatMesh::await_others(Duration limit) const {
   std::unique_lock lock(mutex_);
   heard_.wait_for(lock, limit, [this] {
     return std::ranges::all_of(peers_, [](const auto& it) { return it.second.is_connected || !it.second.has_session; });
   });
 }
 
-std::optional<TimePoint> Mesh::last_heard(MemberId member) const {
+std::optional<TimePoint> HeartbeatMesh::last_heard(MemberId member) const {
   const std::lock_guard lock(mutex_);
   const auto peer = peers_.find(member);
   return peer != peers_.end() ? peer->second.last_heard : std::nullopt;

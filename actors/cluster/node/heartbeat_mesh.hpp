@@ -19,9 +19,9 @@ namespace sluice::clustering {
 ///
 /// A message ends with its kind, the cluster, the sender and the receiver, since a name and an address can pass to
 /// another member. Silence is counted in this node's own heartbeats, so a pause of its own counts as one.
-class Mesh {
+class HeartbeatMesh {
  public:
-  enum class Kind : char { heartbeat = 'h', engine = 'e', question = 'q', answer = 'a' };
+  enum class Kind : char { heartbeat = 'h', engine = 'e', request = 'q', response = 'a' };
 
   /// Neither may block.
   struct Listener {
@@ -30,22 +30,22 @@ class Mesh {
   };
 
   /// Listens, or throws Error. It sets the callbacks of `links` itself.
-  Mesh(Links::Options links, Settings::Cluster pace, Listener listener);
+  HeartbeatMesh(Links::Options links, Settings::Cluster pace, Listener listener);
 
   std::uint16_t port() const { return links_.port(); }
 
   /// Links to the members that have neither left nor stopped. One call at a time.
-  void follow(const coordination::Survey& survey, MemberId self);
+  void update_peers(const coordination::ClusterSnapshot& survey, MemberId self);
 
   /// Of the heartbeats. Without them it hears the others, but is not heard.
   void start();
   void stop() { thread_ = {}; }
-  void set_pace(Settings::Cluster pace);
+  void set_timing(Settings::Cluster pace);
 
   void send(MemberId to, Kind kind, std::string message);
 
   /// Without this node.
-  coordination::Roster::Ids connected() const;
+  coordination::MemberList::Ids connected() const;
 
   /// Returns when it has heard all that have a session, or after `limit`.
   void await_others(Duration limit) const;
@@ -70,7 +70,7 @@ class Mesh {
   void count_silence();
 
   const Listener listener_;
-  coordination::Bell bell_;
+  coordination::AutoResetEvent bell_;
   std::map<std::string, std::string> addresses_;
   std::set<std::string> revoked_;
 

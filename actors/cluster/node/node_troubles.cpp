@@ -11,7 +11,7 @@ constexpr std::size_t max_text_bytes = 2000;
 
 }  // namespace
 
-void Troubles::set(Cause cause, const std::string& text) {
+void NodeTroubles::set(Cause cause, const std::string& text) {
   const std::string shown = printable(text.substr(0, max_text_bytes));
   const std::lock_guard lock(mutex_);
   if (std::exchange(texts_[cause], shown) == shown) return;
@@ -23,12 +23,12 @@ void Troubles::set(Cause cause, const std::string& text) {
   on_change_(texts());
 }
 
-std::vector<std::string> Troubles::all() const {
+std::vector<std::string> NodeTroubles::all() const {
   const std::lock_guard lock(mutex_);
   return texts();
 }
 
-std::vector<std::string> Troubles::texts() const {
+std::vector<std::string> NodeTroubles::texts() const {
   std::vector<std::string> texts;
   for (const auto& [cause, text] : texts_) {
     if (!text.empty()) texts.push_back(text);

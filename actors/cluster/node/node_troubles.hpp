@@ -15,12 +15,12 @@ namespace sluice::clustering {
 
 /// What keeps a node from doing its part, one text for each cause. Each is logged when it changes, and not at every
 /// retry. Thread-safe.
-class Troubles {
+class NodeTroubles {
  public:
   enum class Cause { zookeeper, flow, role };
 
   /// `on_change` must neither block nor call this.
-  Troubles(std::shared_ptr<spdlog::logger> logger, std::function<void(std::vector<std::string>)> on_change)
+  NodeTroubles(std::shared_ptr<spdlog::logger> logger, std::function<void(std::vector<std::string>)> on_change)
       : logger_(std::move(logger)), on_change_(std::move(on_change)) {}
 
   /// Empty ends it.

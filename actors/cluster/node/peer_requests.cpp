@@ -14,35 +14,35 @@ constexpr std::size_t max_waiting_questions = 256;
 }  // namespace
 
 // A late answer to an earlier process must not fit a round of this one.
-Questions::Questions(Send send)
+PeerRequests::PeerRequests(Send send)
     : send_(std::move(send)),
       last_round_(SystemEnvironment().random_uuid().low),
       thread_([this](std::stop_token stop) { work(stop); }) {}
 
-void Questions::answer_with(Answer answer) {
+void PeerRequests::answer_with(Answer answer) {
   const std::lock_guard answering(answering_);
   answer_ = std::move(answer);
 }
 
-std::map<MemberId, std::string> Questions::ask(const coordination::Roster::Ids& members, const std::string& question,
-                                               Duration timeout) {
+std::map<MemberId, std::string> PeerRequests::ask(const coordination::MemberList::Ids& members,
+                                                  const std::string& question, Duration timeout) {
   std::unique_lock lock(mutex_);
   const std::uint64_t number = ++last_round_;
   const Round& round = rounds_[number] = {members};
   lock.unlock();
   for (const MemberId member : members)
-    send_(member, Mesh::Kind::question, Encoder().ordered(number).raw(question).take());
+    send_(member, HeartbeatMesh::Kind::request, Encoder().ordered(number).raw(question).take());
   lock.lock();
   changed_.wait_for(lock, timeout, [&] { return round.awaited.empty(); });
   return std::move(rounds_.extract(number).mapped().answers);
 }
 
-void Questions::receive(MemberId from, Mesh::Kind kind, std::string message) {
+void PeerRequests::receive(MemberId from, HeartbeatMesh::Kind kind, std::string message) {
   const std::lock_guard lock(mutex_);
-  if (kind == Mesh::Kind::question && message.size() >= round_bytes) {
+  if (kind == HeartbeatMesh::Kind::request && message.size() >= round_bytes) {
     if (asked_.size() == max_waiting_questions) asked_.pop_front();
     asked_.emplace_back(from, std::move(message));
-  } else if (kind == Mesh::Kind::answer && message.size() > round_bytes) {
+  } else if (kind == HeartbeatMesh::Kind::response && message.size() > round_bytes) {
     const auto round = rounds_.find(Decoder(message).ordered());
     if (round == rounds_.end() || round->second.awaited.erase(from) == 0) return;
     if (message[round_bytes] != 0) round->second.answers[from] = message.substr(round_bytes + 1);
@@ -50,18 +50,18 @@ void Questions::receive(MemberId from, Mesh::Kind kind, std::string message) {
   changed_.notify_all();
 }
 
-void Questions::work(std::stop_token stop) {
+void PeerRequests::work(std::stop_token stop) {
   std::unique_lock lock(mutex_);
   while (changed_.wait(lock, stop, [this] { return !asked_.empty(); }) && !stop.stop_requested()) {
     const auto [from, message] = std::move(asked_.front());
     asked_.pop_front();
     lock.unlock();
-    send_(from, Mesh::Kind::answer, reply_to(message));
+    send_(from, HeartbeatMesh::Kind::response, reply_to(message));
     lock.lock();
   }
 }
 
-std::string Questions::reply_to(std::string_view message) {
+std::string PeerRequests::reply_to(std::string_view message) {
   Encoder reply(message.substr(0, round_bytes));
   const std::lock_guard answering(answering_);
   if (!answer_) return reply.flag(false).take();

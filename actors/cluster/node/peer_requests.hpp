@@ -13,27 +13,27 @@
 namespace sluice::clustering {
 
 /// Asks other nodes, and answers them on a thread of its own. Thread-safe.
-class Questions {
+class PeerRequests {
  public:
-  using Send = std::function<void(MemberId to, Mesh::Kind kind, std::string message)>;
+  using Send = std::function<void(MemberId to, HeartbeatMesh::Kind kind, std::string message)>;
   using Answer = std::function<std::string(const std::string& question)>;
 
-  explicit Questions(Send send);
+  explicit PeerRequests(Send send);
 
   /// As in Peers. While there is no `answer`, those who ask are told so at once.
   void answer_with(Answer answer);
-  std::map<MemberId, std::string> ask(const coordination::Roster::Ids& members, const std::string& question,
+  std::map<MemberId, std::string> ask(const coordination::MemberList::Ids& members, const std::string& question,
                                       Duration timeout);
 
   /// For questions and answers. It does not block.
-  void receive(MemberId from, Mesh::Kind kind, std::string message);
+  void receive(MemberId from, HeartbeatMesh::Kind kind, std::string message);
 
   /// Afterwards it sends nothing unasked.
   void stop() { thread_ = {}; }
 
  private:
   struct Round {
-    coordination::Roster::Ids awaited;
+    coordination::MemberList::Ids awaited;
     std::map<MemberId, std::string> answers;
   };
 

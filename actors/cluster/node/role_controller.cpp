@@ -15,18 +15,19 @@ constexpr int outages_worth_telling = 25;
 
 }  // namespace
 
-Conductor::Conductor(Parts parts) : parts_(std::move(parts)), thread_([this](std::stop_token stop) { work(stop); }) {}
+RoleController::RoleController(Parts parts)
+    : parts_(std::move(parts)), thread_([this](std::stop_token stop) { work(stop); }) {}
 
-void Conductor::work(std::stop_token stop) {
+void RoleController::work(std::stop_token stop) {
   const auto tell = [&](const std::exception& error) {
-    parts_.troubles.set(Troubles::Cause::role, fmt::format("this node cannot take up its role: {}", error.what()));
+    parts_.troubles.set(NodeTroubles::Cause::role, fmt::format("this node cannot take up its role: {}", error.what()));
   };
   for (int outages = 0; !stop.stop_requested();) {
     std::optional<Duration> pause;
     try {
       pause = act();
       outages = 0;
-      parts_.troubles.set(Troubles::Cause::role, {});
+      parts_.troubles.set(NodeTroubles::Cause::role, {});
     } catch (const Outage& outage) {
       if (++outages == outages_worth_telling) tell(outage);
       pause = round_time;
@@ -34,26 +35,26 @@ void Conductor::work(std::stop_token stop) {
       tell(error);
       pause = failure_delay;
     }
-    parts_.news.wait(pause, stop);
+    parts_.session_changed.wait(pause, stop);
   }
 }
 
 /// Returns how soon it is needed again, news apart.
-std::optional<Duration> Conductor::act() {
-  const std::shared_ptr<const coordination::Survey> survey = parts_.brief();
-  const coordination::Roster::Entry& own = survey->roster.members.at(parts_.self);
+std::optional<Duration> RoleController::act() {
+  const std::shared_ptr<const coordination::ClusterSnapshot> survey = parts_.refresh_view();
+  const coordination::MemberList::Entry& own = survey->member_list.members.at(parts_.self);
   if (own.departure) return std::nullopt;
-  take_role(survey->roster.term);
+  take_role(survey->member_list.term);
   if (own.drains_to) {
     drain(*survey);
     return round_time;
   }
-  return led_ ? std::optional(parts_.seat.lease().remaining()) : std::nullopt;
+  return led_ ? std::optional(parts_.session.lease().remaining()) : std::nullopt;
 }
 
-void Conductor::take_role(const Term& term) {
-  const coordination::PrimaryLease& lease = parts_.seat.lease();
-  const std::optional<coordination::PrimaryLease::Tenure> tenure = lease.tenure();
+void RoleController::take_role(const Term& term) {
+  const coordination::PrimaryLease& lease = parts_.session.lease();
+  const std::optional<coordination::PrimaryLease::Period> tenure = lease.period();
   if (term != followed_ || (may_be_leading_ && (!led_ || led_ != tenure))) {
     parts_.node.follow();
     if (led_) parts_.logger.info("the primary's processors have stopped on this node");
@@ -63,28 +64,28 @@ void Conductor::take_role(const Term& term) {
   }
   if (led_ || !tenure || tenure->term != term) return;
   const StateRecords state = parts_.read_state();
-  if (lease.tenure() != tenure) return;
+  if (lease.period() != tenure) return;
   may_be_leading_ = true;
   parts_.node.lead(state);
   led_ = tenure;
   parts_.logger.info("this node is the primary, in term {}", term.number);
 }
 
-void Conductor::drain(const coordination::Survey& survey) {
-  if (survey.roster.term.primary == parts_.self) {
-    if (!may_be_leading_ && survey.has_candidate_besides(parts_.self)) parts_.seat.resign(survey.roster.term);
+void RoleController::drain(const coordination::ClusterSnapshot& survey) {
+  if (survey.member_list.term.primary == parts_.self) {
+    if (!may_be_leading_ && survey.has_candidate_besides(parts_.self)) parts_.session.resign(survey.member_list.term);
     return wait_for("another node to become the primary");
   }
   if (!testament_) {
-    ClusterNode::Handover handover = parts_.node.hand_over();
-    if (!handover.testament) return wait_for(handover.waits_for);
-    testament_ = std::move(handover.testament);
+    ClusterNode::DrainProgress handover = parts_.node.continue_drain();
+    if (!handover.drain_record) return wait_for(handover.waits_for);
+    testament_ = std::move(handover.drain_record);
   }
-  coordination::Registry(*parts_.seat.session()).depart(parts_.self, *testament_);
+  coordination::ClusterRegistry(*parts_.session.session()).depart(parts_.self, *testament_);
 }
 
-void Conductor::wait_for(const std::string& what) {
-  parts_.seat.edit_report([&](coordination::Report& report) { report.waits_for = what; });
+void RoleController::wait_for(const std::string& what) {
+  parts_.session.edit_report([&](coordination::MemberReport& report) { report.waits_for = what; });
 }
 
 }  // namespace sluice::clustering

@@ -20,102 +20,103 @@ constexpr Duration time_to_stale = std::chrono::milliseconds(500);
 
 }  // namespace
 
-Balancer::Balancer(Runtime& runtime)
-    : runtime_(runtime), member_(runtime.standing->self), view_(runtime.membership->view()) {}
+LoadBalancer::LoadBalancer(Runtime& runtime)
+    : runtime_(runtime), member_(runtime.membership_record->self), view_(runtime.membership->view()) {}
 
-std::size_t Balancer::add_lane(const Connection& connection, bool in_cycle) {
-  lanes_.push_back({&connection, &runtime_.places.at(PlaceName::Kind::outbound, connection.name),
-                    &runtime_.places.at(PlaceName::Kind::connection, connection.name), in_cycle,
-                    Spread(connection, runtime_.topology.stations[connection.to], member_)});
+std::size_t LoadBalancer::add_lane(const Connection& connection, bool in_cycle) {
+  lanes_.push_back({&connection, &runtime_.queues.at(QueueName::Kind::outbound, connection.name),
+                    &runtime_.queues.at(QueueName::Kind::connection, connection.name), in_cycle,
+                    Partitioner(connection, runtime_.topology.processors[connection.to], member_)});
   return lanes_.size() - 1;
 }
 
-void Balancer::on(Start) {
-  for (const Lane& lane : lanes_) lane.outbound->queue.send(QueueActor::Attended{true});
+void LoadBalancer::on(Start) {
+  for (const Lane& lane : lanes_) lane.outbound->actor.send(QueueActor::ConsumerRunning{true});
   on(ViewChanged{});
 }
 
-void Balancer::on(ViewChanged) {
+void LoadBalancer::on(ViewChanged) {
   view_ = runtime_.membership->view();
   work();
 }
 
-void Balancer::on(Leased leased) {
+void LoadBalancer::on(Leased leased) {
   Lane& lane = lanes_[leased.lane];
   lane.parcels = std::move(leased.parcels);
   lane.has_asked = false;
   work();
 }
 
-void Balancer::on(Credit credit) {
+void LoadBalancer::on(Credit credit) {
   for (Lane& lane : lanes_) {
     const auto confirmed = credit.confirmed.find(lane.connection->name);
     if (confirmed != credit.confirmed.end())
-      lane.on_the_way[credit.member] = less(lane.on_the_way[credit.member], confirmed->second);
+      lane.on_the_way[credit.member] = subtract_credit(lane.on_the_way[credit.member], confirmed->second);
   }
   credit.time = runtime_.environment.now();
   told_[credit.member] = std::move(credit);
   work();
 }
 
-void Balancer::on(Eased) {
-  runtime_.receiver.send(Receiver::Eased{});
+void LoadBalancer::on(QueueShrank) {
+  runtime_.receiver.send(MessageReceiver::QueueShrank{});
   work();
 }
 
-void Balancer::on(Accepted) {
+void LoadBalancer::on(Accepted) {
   awaits_accepted_ = false;
   work();
 }
 
-void Balancer::work() {
-  if (runtime_.is_resting() || awaits_accepted_ || runtime_.membership->is_leaving()) return;
+void LoadBalancer::work() {
+  if (runtime_.is_pausing_or_stopping() || awaits_accepted_ || runtime_.membership->is_leaving()) return;
   Transaction transaction;
   std::set<MemberId> wanted;
   for (Lane& lane : lanes_) {
     serve(lane, transaction, wanted);
     if (!lane.parcels.empty() || std::exchange(lane.has_asked, true)) continue;
-    lane.outbound->queue.send(QueueActor::Demand{1, max_batch.count});
+    lane.outbound->actor.send(QueueActor::Demand{1, max_batch.count});
   }
   wanted.erase(member_);
-  if (wanted != wanted_) runtime_.dispatcher.send(Dispatcher::Wanting{wanted_ = std::move(wanted)});
+  if (wanted != wanted_) runtime_.dispatcher.send(MessageSender::AwaitingRoom{wanted_ = std::move(wanted)});
   if (transaction.progress.empty()) return;
   transaction.on_accepted = [self = self_] { self.send(Accepted{}); };
   awaits_accepted_ = true;
   runtime_.submit(std::move(transaction));
 }
 
-void Balancer::serve(Lane& lane, Transaction& transaction, std::set<MemberId>& wanted) {
+void LoadBalancer::serve(Lane& lane, Transaction& transaction, std::set<MemberId>& wanted) {
   Batch batch;
   std::size_t parcels = 0;
   for (; parcels < lane.parcels.size() && batch.load().bytes < max_batch.bytes; ++parcels) {
     batch.append(lane.parcels[parcels].rest());
   }
   if (parcels == 0) return;
-  Spread::Division division = lane.spread.divide(batch, *view_, [&](MemberId member) { return end_at(lane, member); });
+  Partitioner::Partitioning division =
+      lane.spread.partition(batch, *view_, [&](MemberId member) { return end_at(lane, member); });
   wanted.merge(division.without_room);
   if (division.must_wait) return;
   const TimePoint now = runtime_.environment.now();
-  for (const MemberId member : division.passed_over) {
+  for (const MemberId member : division.skipped) {
     const auto told = told_.find(member);
     if (told == told_.end() || abs(now - told->second.time) < time_to_stale) continue;
     told->second.time = now;
-    runtime_.dispatcher.send(Dispatcher::Ask{member});
+    runtime_.dispatcher.send(MessageSender::RequestReceipt{member});
   }
 
   for (; parcels > 0; --parcels, lane.parcels.pop_front()) {
-    transaction.progress.push_back(Progress::all_of(*lane.outbound, lane.parcels.front()));
+    transaction.progress.push_back(InputProgress::all_of(*lane.outbound, lane.parcels.front()));
   }
   for (auto& [member, part] : division.parts) send(lane, member, std::move(part), transaction);
 }
 
-Spread::End Balancer::end_at(const Lane& lane, MemberId member) const {
+Partitioner::Destination LoadBalancer::end_at(const Lane& lane, MemberId member) const {
   Load queued = member == member_ ? lane.queue->load() : Load{};
-  Spread::End end;
+  Partitioner::Destination end;
   if (const auto told = told_.find(member); told != told_.end()) {
     const auto depth = told->second.depths.find(lane.connection->name);
     if (depth != told->second.depths.end()) queued = depth->second;
-    end.is_short = told->second.is_short;
+    end.is_low_on_disk = told->second.is_low_on_disk;
   }
   const auto sent = lane.on_the_way.find(member);
   const Load on_the_way = sent != lane.on_the_way.end() ? sent->second : Load{};
@@ -130,21 +131,21 @@ Spread::End Balancer::end_at(const Lane& lane, MemberId member) const {
   return end;
 }
 
-void Balancer::send(Lane& lane, MemberId member, Batch batch, Transaction& transaction) {
+void LoadBalancer::send(Lane& lane, MemberId member, Batch batch, Transaction& transaction) {
   const Connection& connection = *lane.connection;
   const Node& consumer = runtime_.flow.nodes[connection.to];
   if (member == member_) {
     // What is bound to this node goes by the inbox, which a processor serves on any node.
     const bool is_shut = consumer.primary_only && view_->term.primary != member_;
-    Place& queue = is_shut ? runtime_.places.at(PlaceName::Kind::inbox, consumer.name) : *lane.queue;
+    QueueState& queue = is_shut ? runtime_.queues.at(QueueName::Kind::inbox, consumer.name) : *lane.queue;
     const std::size_t share = (batch.size() + consumer.tasks - 1) / consumer.tasks;
     for (std::size_t first = 0; first < batch.size(); first += share)
       transaction.relay(queue, batch.part(first, share));
     return;
   }
   lane.on_the_way[member] += batch.load();
-  transaction.crossings.push_back({true, consumer.name, "to " + runtime_.membership->name_of(member), batch});
-  transaction.shipments.push_back(
+  transaction.transfers.push_back({true, consumer.name, "to " + runtime_.membership->name_of(member), batch});
+  transaction.outbound.push_back(
       {member, note::Flowfiles{lane.queue->name, consumer.name, connection.balance.compression}, std::move(batch)});
 }
 

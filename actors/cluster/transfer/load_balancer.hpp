@@ -12,29 +12,29 @@ namespace sluice {
 
 /// The actor in the middle of each balanced connection. It takes flowfiles from the connection's outbound queue, and
 /// gives them to this node's queue or to another's outbox, while that end has room.
-class Balancer {
+class LoadBalancer {
  public:
   struct Leased {
     std::size_t lane;
-    std::deque<Parcel> parcels;
+    std::deque<QueueEntry> parcels;
   };
 
   /// What a member has told of its queues, and confirmed, by connection.
   struct Credit {
     MemberId member;
     std::map<std::string, Load> depths;
-    bool is_short;
+    bool is_low_on_disk;
     std::map<std::string, Load> confirmed;
     TimePoint time;  ///< at which the balancer had it, or last asked for more
   };
 
   /// Flowfiles have left one of this node's queues.
-  struct Eased {};
+  struct QueueShrank {};
   struct ViewChanged {};
 
-  explicit Balancer(Runtime& runtime);
+  explicit LoadBalancer(Runtime& runtime);
 
-  const Address<Balancer>& address() const { return self_; }
+  const Address<LoadBalancer>& address() const { return self_; }
 
   /// Before the start. Returns the lane's number.
   std::size_t add_lane(const Connection& connection, bool in_cycle);
@@ -42,30 +42,30 @@ class Balancer {
   void on(Start);
   void on(Leased leased);
   void on(Credit credit);
-  void on(Eased);
+  void on(QueueShrank);
   void on(ViewChanged);
   void on(Accepted);
 
  private:
   struct Lane {
     const Connection* connection;
-    Place* outbound;
-    Place* queue;
+    QueueState* outbound;
+    QueueState* queue;
     bool in_cycle;
-    Spread spread;
-    std::deque<Parcel> parcels;
+    Partitioner spread;
+    std::deque<QueueEntry> parcels;
     bool has_asked = false;
     std::map<MemberId, Load> on_the_way;
   };
 
   void work();
   void serve(Lane& lane, Transaction& transaction, std::set<MemberId>& wanted);
-  Spread::End end_at(const Lane& lane, MemberId member) const;
+  Partitioner::Destination end_at(const Lane& lane, MemberId member) const;
   void send(Lane& lane, MemberId member, Batch batch, Transaction& transaction);
 
   Runtime& runtime_;
-  Mailbox mailbox_{runtime_.stage, Thread::pooled};
-  Address<Balancer> self_{*this, mailbox_};
+  Mailbox mailbox_{runtime_.actors, Thread::pooled};
+  Address<LoadBalancer> self_{*this, mailbox_};
   const MemberId member_;
   std::shared_ptr<const ClusterView> view_;
   std::deque<Lane> lanes_;

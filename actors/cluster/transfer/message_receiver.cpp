@@ -8,7 +8,7 @@
 namespace sluice {
 namespace {
 
-using Verdict = Receipt::Verdict;
+using Verdict = Receipt::Status;
 
 /// A writer that is shared keeps a piece of this size in one file.
 constexpr std::uint64_t max_shared_bytes = kibibytes(128).bytes;
@@ -18,29 +18,29 @@ constexpr std::size_t notable_bytes = kibibytes(32).bytes;
 
 }  // namespace
 
-Receiver::Receiver(Runtime& runtime) : runtime_(runtime), membership_(*runtime.membership) {
-  for (const auto& [member, sequence] : read_marks(runtime.store, Mark::received)) {
+MessageReceiver::MessageReceiver(Runtime& runtime) : runtime_(runtime), membership_(*runtime.membership) {
+  for (const auto& [member, sequence] : read_watermarks(runtime.store, Watermark::received)) {
     peers_[member] = {{sequence}, sequence};
   }
   for (std::size_t index = 0; index < runtime.flow.connections.size(); ++index) {
     const std::string& name = runtime.flow.connections[index].name;
-    if (runtime.is_balanced[index]) queues_[name] = &runtime.places.at(PlaceName::Kind::connection, name);
+    if (runtime.is_balanced[index]) queues_[name] = &runtime.queues.at(QueueName::Kind::connection, name);
   }
 }
 
-void Receiver::on(Start) {
+void MessageReceiver::on(Start) {
   for (const std::shared_ptr<const ClusterView> view = membership_.view(); const auto& [id, member] : view->members) {
-    if (member.is_connected && !member.departure && id != runtime_.standing->self)
+    if (member.is_connected && !member.departure && id != runtime_.membership_record->self)
       answer(id, peers_[id], Verdict::started);
   }
 }
 
-void Receiver::on(const Arrived& arrived) {
-  if (runtime_.is_resting()) return;
+void MessageReceiver::on(const PacketArrived& arrived) {
+  if (runtime_.is_pausing_or_stopping()) return;
   Peer& peer = peers_[arrived.from];
   const std::uint64_t before = peer.heard.after;
   Transaction transaction;
-  Verdict verdict = Verdict::refuses;
+  Verdict verdict = Verdict::refused;
   std::string trouble;
   try {
     const Packet packet = decode_packet(arrived.packet);
@@ -55,16 +55,16 @@ void Receiver::on(const Arrived& arrived) {
   }
   const bool has_news = peer.heard.after != before;
   if (has_news) submit(arrived.from, peer, std::move(transaction));
-  if (verdict != Verdict::goes_on || !has_news || arrived.packet.size() >= notable_bytes) {
+  if (verdict != Verdict::accepted || !has_news || arrived.packet.size() >= notable_bytes) {
     answer(arrived.from, peer, verdict, std::move(trouble));
   }
 }
 
-Verdict Receiver::take(MemberId from, Peer& peer, const Packet& packet, Transaction& transaction) {
-  Verdict verdict = packet.portions.empty() ? Verdict::go_back : Verdict::goes_on;
-  for (const Portion& portion : packet.portions) {
+Verdict MessageReceiver::take(MemberId from, Peer& peer, const Packet& packet, Transaction& transaction) {
+  Verdict verdict = packet.parts.empty() ? Verdict::rewind : Verdict::accepted;
+  for (const PacketPart& portion : packet.parts) {
     if (portion.start > peer.heard) {
-      verdict = Verdict::go_back;
+      verdict = Verdict::rewind;
       break;
     }
     if (portion.start.after < peer.heard.after) continue;
@@ -78,7 +78,7 @@ Verdict Receiver::take(MemberId from, Peer& peer, const Packet& packet, Transact
   return verdict;
 }
 
-void Receiver::write(Peer& peer, const Portion& portion, std::string_view bytes) {
+void MessageReceiver::write(Peer& peer, const PacketPart& portion, std::string_view bytes) {
   Unfinished& unfinished = peer.unfinished;
   if (peer.heard.offset == 0) unfinished.sequence = portion.sequence;
   if (portion.sequence != unfinished.sequence || portion.sequence <= peer.heard.after)
@@ -94,7 +94,7 @@ void Receiver::write(Peer& peer, const Portion& portion, std::string_view bytes)
   writer->write(bytes);
 }
 
-void Receiver::finish(MemberId from, Peer& peer, std::uint64_t flow_version, Transaction& transaction) {
+void MessageReceiver::finish(MemberId from, Peer& peer, std::uint64_t flow_version, Transaction& transaction) {
   const Unfinished whole = std::exchange(peer.unfinished, {});
   peer.heard = {whole.sequence};
   ContentWriter* writer = whole.own_writer ? whole.own_writer.get() : peer.writer.get();
@@ -102,32 +102,32 @@ void Receiver::finish(MemberId from, Peer& peer, std::uint64_t flow_version, Tra
   if (whole.own_writer) whole.own_writer->flush();
   if (content.slices().size() > 1) throw Outage("one of its content disks became full during a transfer");
 
-  const Record record = arrived_record(whole.record);
-  Consignment consignment{from, runtime_.standing->self, decode_note(record.bytes)};
+  const StoredValue record = decode_transferred(whole.record);
+  InboundMessage consignment{from, runtime_.membership_record->self, decode_cluster_message(record.bytes)};
   if (record.batch)
-    consignment.cargo = relocated(*record.batch, content.size() > 0 ? content.slices().front() : Slice{});
-  if (const auto* flowfiles = std::get_if<note::Flowfiles>(&consignment.note)) {
+    consignment.payload = relocated(*record.batch, content.size() > 0 ? content.slices().front() : Slice{});
+  if (const auto* flowfiles = std::get_if<note::Flowfiles>(&consignment.message)) {
     if (flow_version > runtime_.flow.version && !runtime_.flow.find(flowfiles->consumer)) {
       throw Outage("it does not run version {} of the flow yet", flow_version);
     }
-    transaction.crossings.push_back(
-        {false, flowfiles->consumer, "from " + membership_.name_of(from), consignment.cargo});
+    transaction.transfers.push_back(
+        {false, flowfiles->consumer, "from " + membership_.name_of(from), consignment.payload});
     if (!whole.damage.empty()) {
       consignment.damage =
           fmt::format("on {}, of it or a flowfile that came with it, {}", membership_.name_of(from), whole.damage);
     }
   }
-  transaction.consignments.push_back(std::move(consignment));
+  transaction.inbound.push_back(std::move(consignment));
 }
 
-void Receiver::submit(MemberId from, const Peer& peer, Transaction transaction) {
-  write_mark(transaction.tables.emplace_back().changes, Mark::received, from, peer.heard.after);
+void MessageReceiver::submit(MemberId from, const Peer& peer, Transaction transaction) {
+  write_watermark(transaction.tables.emplace_back().changes, Watermark::received, from, peer.heard.after);
   transaction.on_committed = [self = self_, stored = Stored{from, peer.heard.after}] { self.send(stored); };
 
   std::unique_lock cache(runtime_.shared_state_mutex, std::defer_lock);
-  for (const Consignment& consignment : transaction.consignments) {
-    membership_.note_received(from, consignment.cargo.size());
-    const auto* entries = std::get_if<note::Cache>(&consignment.note);
+  for (const InboundMessage& consignment : transaction.inbound) {
+    membership_.note_received(from, consignment.payload.size());
+    const auto* entries = std::get_if<note::Cache>(&consignment.message);
     if (entries == nullptr) continue;
     if (!cache) cache.lock();
     for (const auto& [key, value] : entries->records) runtime_.shared_state.put(key, {value});
@@ -136,16 +136,16 @@ void Receiver::submit(MemberId from, const Peer& peer, Transaction transaction) 
   runtime_.submit(std::move(transaction));
 }
 
-void Receiver::on(Stored stored) {
+void MessageReceiver::on(Stored stored) {
   Peer& peer = peers_[stored.from];
   peer.committed = stored.sequence;
-  answer(stored.from, peer, Verdict::goes_on);
+  answer(stored.from, peer, Verdict::accepted);
 }
 
 /// A sender hears again when a queue has room once more, and each time that it has halved.
-void Receiver::on(Eased) {
+void MessageReceiver::on(QueueShrank) {
   const auto has_eased = [&](const auto& told) {
-    const Place& queue = *queues_.at(told.first);
+    const QueueState& queue = *queues_.at(told.first);
     const auto is_full = [&](const Load& load) {
       return fills(load, queue.connection->max_count, queue.connection->max_size);
     };
@@ -153,11 +153,11 @@ void Receiver::on(Eased) {
     return !is_full(now) && (now.count <= told.second.count / 2 || is_full(told.second));
   };
   for (auto& [member, peer] : peers_) {
-    if (std::ranges::any_of(peer.told_depths, has_eased)) answer(member, peer, Verdict::goes_on);
+    if (std::ranges::any_of(peer.told_depths, has_eased)) answer(member, peer, Verdict::accepted);
   }
 }
 
-void Receiver::answer(MemberId to, Peer& peer, Verdict verdict, std::string trouble) {
+void MessageReceiver::answer(MemberId to, Peer& peer, Verdict verdict, std::string trouble) {
   peer.told_depths.clear();
   Backlog backlog;
   for (const auto& [name, queue] : queues_) {
@@ -172,7 +172,7 @@ void Receiver::answer(MemberId to, Peer& peer, Verdict verdict, std::string trou
                         peer.heard,
                         std::move(trouble),
                         peer.told_depths,
-                        runtime_.store.is_short({.backlog = backlog})};
+                        runtime_.store.is_low_on_space({.backlog = backlog})};
   membership_.link().send(to, receipt.encode());
 }
 

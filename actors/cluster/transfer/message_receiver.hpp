@@ -11,9 +11,9 @@ namespace sluice {
 
 /// The actor that takes in other members' shipments, on a thread of its own. It commits each with its sequence, and
 /// confirms it only then.
-class Receiver {
+class MessageReceiver {
  public:
-  struct Arrived {
+  struct PacketArrived {
     MemberId from;
     std::string packet;
   };
@@ -23,16 +23,16 @@ class Receiver {
     std::uint64_t sequence;
   };
   /// Flowfiles have left the queue of a balanced connection.
-  struct Eased {};
+  struct QueueShrank {};
 
-  explicit Receiver(Runtime& runtime);
+  explicit MessageReceiver(Runtime& runtime);
 
-  const Address<Receiver>& address() const { return self_; }
+  const Address<MessageReceiver>& address() const { return self_; }
 
   void on(Start);
-  void on(const Arrived& arrived);
+  void on(const PacketArrived& arrived);
   void on(Stored stored);
-  void on(Eased);
+  void on(QueueShrank);
 
  private:
   /// The shipment that is coming in.
@@ -44,7 +44,7 @@ class Receiver {
   };
 
   struct Peer {
-    Reach heard;
+    OutboxPosition heard;
     std::uint64_t committed = 0;
     std::uint64_t round = 0;
     Unfinished unfinished;
@@ -52,18 +52,18 @@ class Receiver {
     std::map<std::string, Load> told_depths;
   };
 
-  Receipt::Verdict take(MemberId from, Peer& peer, const Packet& packet, Transaction& transaction);
-  void write(Peer& peer, const Portion& portion, std::string_view bytes);
+  Receipt::Status take(MemberId from, Peer& peer, const Packet& packet, Transaction& transaction);
+  void write(Peer& peer, const PacketPart& portion, std::string_view bytes);
   void finish(MemberId from, Peer& peer, std::uint64_t flow_version, Transaction& transaction);
   void submit(MemberId from, const Peer& peer, Transaction transaction);
-  void answer(MemberId to, Peer& peer, Receipt::Verdict verdict, std::string trouble = {});
+  void answer(MemberId to, Peer& peer, Receipt::Status verdict, std::string trouble = {});
 
   Runtime& runtime_;
   Membership& membership_;
-  Mailbox mailbox_{runtime_.stage, Thread::own};
-  Address<Receiver> self_{*this, mailbox_};
+  Mailbox mailbox_{runtime_.actors, Thread::dedicated};
+  Address<MessageReceiver> self_{*this, mailbox_};
   std::map<MemberId, Peer> peers_;
-  std::map<std::string, const Place*> queues_;  ///< of the balanced connections
+  std::map<std::string, const QueueState*> queues_;  ///< of the balanced connections
   std::string plain_;
 };
 

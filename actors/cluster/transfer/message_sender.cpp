@@ -20,45 +20,45 @@ constexpr std::size_t returned_bytes_per_commit = mebibytes(4).bytes;
 
 }  // namespace
 
-Dispatcher::Dispatcher(Runtime& runtime)
+MessageSender::MessageSender(Runtime& runtime)
     : runtime_(runtime),
       membership_(*runtime.membership),
       view_(membership_.view()),
-      confirmed_at_start_(read_marks(runtime.store, Mark::confirmed)) {
-  read_shipment_keys(runtime.store, [&](MemberId to, std::uint64_t) {
+      confirmed_at_start_(read_watermarks(runtime.store, Watermark::confirmed)) {
+  read_outbox_keys(runtime.store, [&](MemberId to, std::uint64_t) {
     ++peer(to).owed;
     return true;
   });
 }
 
-Dispatcher::Peer& Dispatcher::peer(MemberId member) {
+MessageSender::Peer& MessageSender::peer(MemberId member) {
   if (const auto known = peers_.find(member); known != peers_.end()) return known->second;
   const auto mark = confirmed_at_start_.find(member);
   return peers_.emplace(member, Peer{{runtime_.store, member, mark != confirmed_at_start_.end() ? mark->second : 0}})
       .first->second;
 }
 
-void Dispatcher::on(Start) {
+void MessageSender::on(Start) {
   timer_.reset();
   // Answers were dropped during the pause.
   for (auto& [member, peer] : peers_) peer.is_connected = false;
   on(ViewChanged{});
 }
 
-void Dispatcher::on(ViewChanged) {
+void MessageSender::on(ViewChanged) {
   view_ = membership_.view();
   work();
 }
 
-void Dispatcher::on(const Posted& posted) {
-  for (const auto& [member, count] : posted.shipments) {
+void MessageSender::on(const Enqueued& posted) {
+  for (const auto& [member, count] : posted.messages) {
     peer(member).owed += static_cast<std::int64_t>(count);
     work(member, peer(member));
   }
   set_timer();
 }
 
-void Dispatcher::on(const Wanting& wanting) {
+void MessageSender::on(const AwaitingRoom& wanting) {
   for (const MemberId member : wanting.members) peer(member);
   for (auto& [member, peer] : peers_) {
     if (std::exchange(peer.is_wanted, wanting.members.contains(member)) != peer.is_wanted) work(member, peer);
@@ -66,18 +66,18 @@ void Dispatcher::on(const Wanting& wanting) {
   set_timer();
 }
 
-void Dispatcher::on(Ask request) {
+void MessageSender::on(RequestReceipt request) {
   // One that owes an answer will be heard from anyway.
   if (Peer& asked = peer(request.member); !asked.due) ask(request.member, asked);
   work();
 }
 
-void Dispatcher::on(Committed) {
+void MessageSender::on(Committed) {
   awaits_commit_ = false;
   work();
 }
 
-void Dispatcher::on(Due) {
+void MessageSender::on(Due) {
   timer_.reset();
   const TimePoint now = runtime_.environment.now();
   for (auto& [member, peer] : peers_) {
@@ -89,14 +89,14 @@ void Dispatcher::on(Due) {
   work();
 }
 
-void Dispatcher::work() {
+void MessageSender::work() {
   for (auto& [member, peer] : peers_) work(member, peer);
   set_timer();
 }
 
-void Dispatcher::work(MemberId member, Peer& peer) {
-  if (runtime_.is_resting()) return;
-  membership_.note_owed(member, static_cast<std::uint64_t>(std::max<std::int64_t>(peer.owed, 0)));
+void MessageSender::work(MemberId member, Peer& peer) {
+  if (runtime_.is_pausing_or_stopping()) return;
+  membership_.note_unconfirmed(member, static_cast<std::uint64_t>(std::max<std::int64_t>(peer.owed, 0)));
   const auto known = view_->members.find(member);
   if (known != view_->members.end() && known->second.departure) {
     peer.due.reset();
@@ -113,7 +113,7 @@ void Dispatcher::work(MemberId member, Peer& peer) {
   }
   if (!std::exchange(peer.is_connected, true)) {
     peer.silences = 0;
-    peer.stream.lose_step();
+    peer.stream.await_position();
     return ask(member, peer);
   }
   if (!peer.due) peer.due = runtime_.environment.now() + first_patience;
@@ -122,19 +122,19 @@ void Dispatcher::work(MemberId member, Peer& peer) {
       membership_.link().send(member, *std::move(packet));
     }
   } catch (const Outage& outage) {
-    peer.stream.lose_step();
+    peer.stream.await_position();
     set_trouble(member, peer, outage.what());
   }
 }
 
-void Dispatcher::ask(MemberId member, Peer& peer) {
-  if (runtime_.is_resting()) return;
+void MessageSender::ask(MemberId member, Peer& peer) {
+  if (runtime_.is_pausing_or_stopping()) return;
   peer.due = runtime_.environment.now() + first_patience * (1U << std::min(peer.silences, most_doublings));
   if (member == state_keeper) return send_state(peer);
   membership_.link().send(member, Packet::begin(peer.stream.round(), runtime_.flow.version));
 }
 
-void Dispatcher::set_timer() {
+void MessageSender::set_timer() {
   std::optional<TimePoint> first;
   for (const auto& [member, peer] : peers_) {
     if (peer.due && (!first || *peer.due < *first)) first = peer.due;
@@ -142,42 +142,42 @@ void Dispatcher::set_timer() {
   if (!first || (timer_ && *timer_ <= *first)) return;
   timer_ = first;
   clock_.address().send_after(*first - runtime_.environment.now(), [this] {
-    if (!runtime_.is_resting()) self_.send(Due{});
+    if (!runtime_.is_pausing_or_stopping()) self_.send(Due{});
   });
 }
 
-Transaction Dispatcher::erasing(MemberId member, Peer& peer, const std::vector<OutboxStream::Summary>& shipments) {
+Transaction MessageSender::erasing(MemberId member, Peer& peer, const std::vector<OutboxStream::Summary>& shipments) {
   Transaction transaction;
   Changes& changes = transaction.tables.emplace_back().changes;
   for (const OutboxStream::Summary& shipment : shipments) {
-    changes[shipment_key(member, shipment.sequence)] = std::nullopt;
+    changes[outbox_key(member, shipment.sequence)] = std::nullopt;
     transaction.confirmed += shipment.load;
   }
-  write_mark(changes, Mark::confirmed, member, peer.stream.confirmed());
+  write_watermark(changes, Watermark::confirmed, member, peer.stream.confirmed());
   peer.owed -= static_cast<std::int64_t>(shipments.size());
   return transaction;
 }
 
-void Dispatcher::on(const Heard& heard) {
-  if (runtime_.is_resting()) return;
+void MessageSender::on(const ReceiptArrived& heard) {
+  if (runtime_.is_pausing_or_stopping()) return;
   Peer& from = peer(heard.from);
   try {
     Receipt receipt = decode_receipt(heard.receipt);
-    const bool is_answer = receipt.round == from.stream.round() && receipt.verdict != Receipt::Verdict::goes_on;
+    const bool is_answer = receipt.round == from.stream.round() && receipt.status != Receipt::Status::accepted;
     const std::vector<OutboxStream::Summary> confirmed = from.stream.confirm(receipt.committed);
-    if (is_answer && receipt.heard.after < from.stream.confirmed() && from.silences > 1) {
+    if (is_answer && receipt.received.after < from.stream.confirmed() && from.silences > 1) {
       throw Error("it lacks shipments that it had confirmed: is its data directory an old copy?");
     }
-    if (from.stream.hear(receipt) || !confirmed.empty()) {
+    if (from.stream.on_receipt(receipt) || !confirmed.empty()) {
       from.silences = 0;
       from.due.reset();
       set_trouble(heard.from, from, {});
     }
-    if (is_answer && receipt.heard.after < from.stream.confirmed()) from.stream.lose_step();
-    if (is_answer && receipt.verdict == Receipt::Verdict::refuses) set_trouble(heard.from, from, receipt.trouble);
-    if (receipt.verdict == Receipt::Verdict::started) from.is_connected = false;
+    if (is_answer && receipt.received.after < from.stream.confirmed()) from.stream.await_position();
+    if (is_answer && receipt.status == Receipt::Status::refused) set_trouble(heard.from, from, receipt.trouble);
+    if (receipt.status == Receipt::Status::started) from.is_connected = false;
 
-    Balancer::Credit credit{heard.from, std::move(receipt.depths), receipt.is_short};
+    LoadBalancer::Credit credit{heard.from, std::move(receipt.depths), receipt.is_low_on_disk};
     if (!confirmed.empty()) {
       Transaction transaction = erasing(heard.from, from, confirmed);
       membership_.note_sent(heard.from, transaction.confirmed.count);
@@ -186,14 +186,14 @@ void Dispatcher::on(const Heard& heard) {
     }
     runtime_.balancer.send(std::move(credit));
   } catch (const Error& error) {
-    from.stream.lose_step();
+    from.stream.await_position();
     set_trouble(heard.from, from, error.what());
   }
   work(heard.from, from);
   set_timer();
 }
 
-void Dispatcher::set_trouble(MemberId member, Peer& peer, std::string trouble) {
+void MessageSender::set_trouble(MemberId member, Peer& peer, std::string trouble) {
   if (trouble == peer.trouble) return;
   peer.trouble = std::move(trouble);
   membership_.note_trouble(member, peer.trouble);
@@ -201,57 +201,59 @@ void Dispatcher::set_trouble(MemberId member, Peer& peer, std::string trouble) {
   runtime_.logger.error("nothing gets through to {}: {}", membership_.name_of(member), printable(peer.trouble));
 }
 
-void Dispatcher::submit_and_wait(Transaction transaction) {
+void MessageSender::submit_and_wait(Transaction transaction) {
   awaits_commit_ = true;
   transaction.on_committed = [self = self_] { self.send(Committed{}); };
   runtime_.submit(std::move(transaction));
 }
 
 /// One at a time, since the cluster remembers only the last that it kept.
-void Dispatcher::send_state(Peer& peer) {
+void MessageSender::send_state(Peer& peer) {
   const std::optional<std::uint64_t> next =
       peer.stream.next_after(peer.stream.confirmed(), runtime_.committed_sequence);
   if (!next || awaits_commit_) return peer.due.reset();
-  auto state = std::get<note::State>(decode_note(runtime_.store.get(shipment_key(state_keeper, *next)).value().bytes));
-  membership_.link().keep_state(state.term, *next, std::move(state.changes));
+  auto state =
+      std::get<note::State>(decode_cluster_message(runtime_.store.get(outbox_key(state_keeper, *next)).value().bytes));
+  membership_.link().store_state(state.term, *next, std::move(state.changes));
 }
 
-void Dispatcher::on(StateKept verdict) {
+void MessageSender::on(StateStored verdict) {
   Peer& keeper = peer(state_keeper);
-  if (runtime_.is_resting() ||
+  if (runtime_.is_pausing_or_stopping() ||
       keeper.stream.next_after(keeper.stream.confirmed(), verdict.sequence) != verdict.sequence)
     return;
-  const Record record = runtime_.store.get(shipment_key(state_keeper, verdict.sequence)).value();
+  const StoredValue record = runtime_.store.get(outbox_key(state_keeper, verdict.sequence)).value();
   Transaction transaction = erasing(state_keeper, keeper, keeper.stream.confirm(verdict.sequence));
-  if (const std::optional<Uuid> ticket = std::get<note::State>(decode_note(record.bytes)).ticket) {
-    transaction.consignments.push_back({state_keeper, runtime_.standing->self, note::Answer{*ticket, verdict.is_kept}});
+  if (const std::optional<Uuid> ticket = std::get<note::State>(decode_cluster_message(record.bytes)).ticket) {
+    transaction.inbound.push_back(
+        {state_keeper, runtime_.membership_record->self, note::Answer{*ticket, verdict.is_stored}});
   }
   // A refusal must not be asked for again once a later change has been kept.
-  verdict.is_kept ? runtime_.submit(std::move(transaction)) : submit_and_wait(std::move(transaction));
+  verdict.is_stored ? runtime_.submit(std::move(transaction)) : submit_and_wait(std::move(transaction));
   keeper.silences = 0;
   keeper.due.reset();
   work();
 }
 
-void Dispatcher::take_back(MemberId member, Peer& peer, const Departure& departure) {
+void MessageSender::take_back(MemberId member, Peer& peer, const Departure& departure) {
   if (awaits_commit_ || peer.owed <= 0) return;
-  const MemberId self = runtime_.standing->self;
-  const std::uint64_t received = Testament::decode(departure.testament).received[self];
-  std::vector<Consignment> returned;
+  const MemberId self = runtime_.membership_record->self;
+  const std::uint64_t received = DrainRecord::decode(departure.drain_record).received[self];
+  std::vector<InboundMessage> returned;
   std::uint64_t last = peer.stream.confirmed();
   for (std::size_t bytes = 0; bytes < returned_bytes_per_commit;) {
     const std::optional<std::uint64_t> next = peer.stream.next_after(last, runtime_.committed_sequence);
     if (!next) break;
     last = *next;
-    const Record record = runtime_.store.get(shipment_key(member, last)).value();
+    const StoredValue record = runtime_.store.get(outbox_key(member, last)).value();
     const Batch cargo = record.batch ? *record.batch : Batch();
     bytes += record.bytes.size() + cargo.memory_bytes();
-    if (last > received) returned.push_back({self, member, decode_note(record.bytes), cargo, departure});
+    if (last > received) returned.push_back({self, member, decode_cluster_message(record.bytes), cargo, departure});
   }
   if (last == peer.stream.confirmed()) return;
   set_trouble(member, peer, {});
   Transaction transaction = erasing(member, peer, peer.stream.confirm(last));
-  transaction.consignments = std::move(returned);
+  transaction.inbound = std::move(returned);
   submit_and_wait(std::move(transaction));
 }
 

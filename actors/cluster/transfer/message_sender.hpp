@@ -12,41 +12,41 @@ namespace sluice {
 
 /// The actor that empties the outboxes, on a thread of its own. A shipment is erased only when its member has committed
 /// it, and comes back if that member has left without it.
-class Dispatcher {
+class MessageSender {
  public:
   /// This many more shipments are committed, by member.
-  struct Posted {
-    std::map<MemberId, std::uint64_t> shipments;
+  struct Enqueued {
+    std::map<MemberId, std::uint64_t> messages;
   };
-  struct Heard {
+  struct ReceiptArrived {
     MemberId from;
     std::string receipt;
   };
   /// From the balancer: it waits for these members to have room.
-  struct Wanting {
+  struct AwaitingRoom {
     std::set<MemberId> members;
   };
   /// From the balancer: it wants to hear from this one once more.
-  struct Ask {
+  struct RequestReceipt {
     MemberId member;
   };
   /// See ClusterNode::state_kept().
-  struct StateKept {
+  struct StateStored {
     std::uint64_t sequence;
-    bool is_kept;
+    bool is_stored;
   };
   struct ViewChanged {};
 
-  explicit Dispatcher(Runtime& runtime);
+  explicit MessageSender(Runtime& runtime);
 
-  const Address<Dispatcher>& address() const { return self_; }
+  const Address<MessageSender>& address() const { return self_; }
 
   void on(Start);
-  void on(const Posted& posted);
-  void on(const Heard& heard);
-  void on(const Wanting& wanting);
-  void on(Ask request);
-  void on(StateKept verdict);
+  void on(const Enqueued& posted);
+  void on(const ReceiptArrived& heard);
+  void on(const AwaitingRoom& wanting);
+  void on(RequestReceipt request);
+  void on(StateStored verdict);
   void on(ViewChanged);
   void on(Committed);
   void on(Due);
@@ -75,9 +75,9 @@ class Dispatcher {
 
   Runtime& runtime_;
   Membership& membership_;
-  Mailbox mailbox_{runtime_.stage, Thread::own};
-  Address<Dispatcher> self_{*this, mailbox_};
-  Worker clock_{runtime_.stage, Thread::pooled};  ///< so that no timer reaches it while the stage is held
+  Mailbox mailbox_{runtime_.actors, Thread::dedicated};
+  Address<MessageSender> self_{*this, mailbox_};
+  Worker clock_{runtime_.actors, Thread::pooled};  ///< so that no timer reaches it while the stage is held
 
   std::shared_ptr<const ClusterView> view_;
   const std::map<MemberId, std::uint64_t> confirmed_at_start_;

@@ -14,9 +14,9 @@ constexpr std::size_t max_portion_bytes = Packet::max_bytes / 4;
 
 constexpr std::size_t least_packet_bytes = kibibytes(2).bytes;
 
-OutboxStream::Summary summary_of(std::uint64_t sequence, const Note& note, const Record& record) {
+OutboxStream::Summary summary_of(std::uint64_t sequence, const ClusterMessage& note, const StoredValue& record) {
   const auto* flowfiles = std::get_if<note::Flowfiles>(&note);
-  const bool is_balanced = flowfiles != nullptr && flowfiles->place.kind == PlaceName::Kind::connection;
+  const bool is_balanced = flowfiles != nullptr && flowfiles->place.kind == QueueName::Kind::connection;
   return {sequence, record.batch ? record.batch->load() : Load{}, is_balanced ? flowfiles->place.name : ""};
 }
 
@@ -24,8 +24,8 @@ OutboxStream::Summary summary_of(std::uint64_t sequence, const Note& note, const
 
 std::optional<std::uint64_t> OutboxStream::next_after(std::uint64_t sequence, std::uint64_t last) const {
   std::optional<std::uint64_t> next;
-  store_.scan_keys(outbox_prefix(to_), shipment_key(to_, sequence + 1), [&](std::string_view key) {
-    if (sequence_of_shipment(key) <= last) next = sequence_of_shipment(key);
+  store_.scan_keys(outbox_prefix(to_), outbox_key(to_, sequence + 1), [&](std::string_view key) {
+    if (sequence_in_outbox_key(key) <= last) next = sequence_in_outbox_key(key);
     return false;
   });
   return next;
@@ -34,18 +34,18 @@ std::optional<std::uint64_t> OutboxStream::next_after(std::uint64_t sequence, st
 bool OutboxStream::pack_next(std::uint64_t last) {
   const std::optional<std::uint64_t> sequence = next_after(sent_.after, last);
   if (!sequence) return false;
-  const Record record = store_.get(shipment_key(to_, *sequence)).value();
-  const Note note = decode_note(record.bytes);
+  const StoredValue record = store_.get(outbox_key(to_, *sequence)).value();
+  const ClusterMessage note = decode_cluster_message(record.bytes);
   const auto* flowfiles = std::get_if<note::Flowfiles>(&note);
   summaries_.insert_or_assign(*sequence, summary_of(*sequence, note, record));
-  packing_.emplace(*sequence, travelling_form(record), CargoReader(record.batch ? *record.batch : Batch()),
+  packing_.emplace(*sequence, encode_for_transfer(record), PayloadReader(record.batch ? *record.batch : Batch()),
                    flowfiles != nullptr ? flowfiles->compression : Balance::Compression::none);
   return true;
 }
 
 void OutboxStream::add_portion(std::string& packet) {
   const auto& [sequence, record, cargo, compression] = *packing_;
-  Portion portion{sent_, sequence, record.size(), record.size() + cargo.size()};
+  PacketPart portion{sent_, sequence, record.size(), record.size() + cargo.size()};
   const bool is_of_record = sent_.offset < record.size();
   const std::size_t most_bytes = std::min(packet_bytes_, max_portion_bytes);
   std::string damage;
@@ -59,8 +59,8 @@ void OutboxStream::add_portion(std::string& packet) {
     portion.bytes = {content.data(), content.size()};
     packet.reserve(portion.total_bytes > most_bytes ? packet_bytes_ + 2 * most_bytes : 0);
   }
-  append_portion(packet, portion,
-                 compression >= (is_of_record ? Balance::Compression::attributes : Balance::Compression::all));
+  append_part(packet, portion,
+              compression >= (is_of_record ? Balance::Compression::attributes : Balance::Compression::all));
   sent_.offset += portion.bytes.size();
   if (sent_.offset < portion.total_bytes) return;
   sent_ = {sequence};
@@ -72,7 +72,7 @@ std::optional<std::string> OutboxStream::next_packet(std::uint64_t last, std::ui
       unconfirmed_.size() >= max_unconfirmed_packets) {
     return std::nullopt;
   }
-  const Reach start = sent_;
+  const OutboxPosition start = sent_;
   std::string packet = Packet::begin(round_, flow_version);
   // A packet is measured before compression, as the receiver has to hold it.
   std::size_t plain_bytes = 0;
@@ -89,7 +89,7 @@ std::optional<std::string> OutboxStream::next_packet(std::uint64_t last, std::ui
   return packet;
 }
 
-void OutboxStream::go_to(Reach reach) {
+void OutboxStream::go_to(OutboxPosition reach) {
   if (reach.after != sent_.after) packing_.reset();
   sent_ = reach;
   unheard_.clear();
@@ -97,19 +97,19 @@ void OutboxStream::go_to(Reach reach) {
   while (!unconfirmed_.empty() && unconfirmed_.back() > reach.after) unconfirmed_.pop_back();
 }
 
-bool OutboxStream::hear(const Receipt& receipt) {
-  using Verdict = Receipt::Verdict;
-  if (receipt.round != round_ || receipt.verdict == Verdict::started) return false;
-  const Reach heard = std::max(receipt.heard, Reach{confirmed_});
+bool OutboxStream::on_receipt(const Receipt& receipt) {
+  using Verdict = Receipt::Status;
+  if (receipt.round != round_ || receipt.status == Verdict::started) return false;
+  const OutboxPosition heard = std::max(receipt.received, OutboxPosition{confirmed_});
   const bool is_news = std::exchange(heard_, heard) < heard;
-  if (is_news && receipt.verdict == Verdict::goes_on)
+  if (is_news && receipt.status == Verdict::accepted)
     packet_bytes_ = std::min<std::size_t>(packet_bytes_ * 2, Packet::max_bytes);
-  if (!is_news && receipt.verdict == Verdict::go_back && !unheard_.empty()) {
+  if (!is_news && receipt.status == Verdict::rewind && !unheard_.empty()) {
     packet_bytes_ = std::max(std::min(packet_bytes_, unheard_.front().second) / 4, least_packet_bytes);
   }
-  if (receipt.verdict != Verdict::goes_on) {
+  if (receipt.status != Verdict::accepted) {
     ++round_;
-    is_in_step_ = receipt.verdict == Verdict::go_back;
+    is_in_step_ = receipt.status == Verdict::rewind;
     go_to(heard);
   } else if (heard > sent_) {
     go_to(heard);
@@ -131,12 +131,12 @@ std::vector<OutboxStream::Summary> OutboxStream::confirm(std::uint64_t sequence)
     if (auto known = summaries_.extract(*next)) {
       all.push_back(std::move(known.mapped()));
     } else {
-      const Record record = store_.get(shipment_key(to_, *next)).value();
-      all.push_back(summary_of(*next, decode_note(record.bytes), record));
+      const StoredValue record = store_.get(outbox_key(to_, *next)).value();
+      all.push_back(summary_of(*next, decode_cluster_message(record.bytes), record));
     }
   }
   while (!unconfirmed_.empty() && unconfirmed_.front() <= confirmed_) unconfirmed_.pop_front();
-  if (sent_ < Reach{confirmed_}) go_to({confirmed_});
+  if (sent_ < OutboxPosition{confirmed_}) go_to({confirmed_});
   return all;
 }
 

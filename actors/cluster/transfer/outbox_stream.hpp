@@ -32,10 +32,10 @@ class OutboxStream {
   std::optional<std::string> next_packet(std::uint64_t last, std::uint64_t flow_version);
 
   /// Takes in how far the receiver has got, and returns whether that is news.
-  bool hear(const Receipt& receipt);
+  bool on_receipt(const Receipt& receipt);
 
   /// Sends nothing until the receiver has said where to go on.
-  void lose_step() { is_in_step_ = false; }
+  void await_position() { is_in_step_ = false; }
 
   /// Takes out the shipments up to this one. Throws Error if there has been none such.
   std::vector<Summary> confirm(std::uint64_t sequence);
@@ -44,24 +44,24 @@ class OutboxStream {
   struct Packing {
     std::uint64_t sequence;
     std::string record;
-    CargoReader cargo;
+    PayloadReader cargo;
     Balance::Compression compression;
   };
 
   bool pack_next(std::uint64_t last);
   void add_portion(std::string& packet);
-  void go_to(Reach reach);
+  void go_to(OutboxPosition reach);
 
   const Store& store_;
   const MemberId to_;
   std::uint64_t confirmed_;
   std::uint64_t round_ = 1;
   bool is_in_step_ = false;
-  Reach sent_;
-  Reach heard_;
+  OutboxPosition sent_;
+  OutboxPosition heard_;
   std::optional<Packing> packing_;  ///< the shipment that `sent_` is in
 
-  std::deque<std::pair<Reach, std::size_t>> unheard_;  ///< each packet's end and size
+  std::deque<std::pair<OutboxPosition, std::size_t>> unheard_;  ///< each packet's end and size
   std::size_t unheard_bytes_ = 0;
   /// It shrinks while none gets through, as on a link that is cut again and again.
   std::size_t packet_bytes_ = Packet::max_bytes;

@@ -21,7 +21,7 @@ std::string Packet::begin(std::uint64_t round, std::uint64_t flow_version) {
   return Encoder(packet_mark).number(round).number(flow_version).take();
 }
 
-void append_portion(std::string& packet, Portion portion, bool compresses) {
+void append_part(std::string& packet, PacketPart portion, bool compresses) {
   std::string compressed(compresses ? portion.bytes.size() : 0, '\0');
   if (compresses) {
     const std::size_t size = ZSTD_compress(compressed.data(), compressed.size(), portion.bytes.data(),
@@ -34,7 +34,7 @@ void append_portion(std::string& packet, Portion portion, bool compresses) {
   packet.append(out.take()).append(portion.bytes);
 }
 
-std::string_view plain_bytes_of(const Portion& portion, std::string& buffer) {
+std::string_view plain_bytes_of(const PacketPart& portion, std::string& buffer) {
   if (portion.plain_bytes == 0) return portion.bytes;
   if (portion.plain_bytes > Packet::max_bytes) damaged();
   buffer.resize(portion.plain_bytes);
@@ -48,7 +48,7 @@ Packet decode_packet(std::string_view message) {
   if (in.raw(packet_mark.size()) != packet_mark) damaged();
   Packet packet{in.number(), in.number()};
   while (!in.at_end()) {
-    packet.portions.push_back(
+    packet.parts.push_back(
         {{in.number(), in.number()}, in.number(), in.number(), in.number(), in.number(), in.text(), in.text()});
   }
   return packet;
@@ -58,15 +58,15 @@ bool is_receipt(std::string_view message) { return message.starts_with(receipt_m
 
 std::string Receipt::encode() const {
   Encoder out(receipt_mark);
-  out.number(static_cast<std::uint64_t>(verdict)).number(round).number(committed);
-  out.number(heard.after).number(heard.offset).text(trouble).number(depths.size());
+  out.number(static_cast<std::uint64_t>(status)).number(round).number(committed);
+  out.number(received.after).number(received.offset).text(trouble).number(depths.size());
   for (const auto& [connection, load] : depths) out.text(connection).number(load.count).number(load.bytes);
-  return out.flag(is_short).take();
+  return out.flag(is_low_on_disk).take();
 }
 
 Receipt decode_receipt(std::string_view message) {
   Decoder in(message.substr(receipt_mark.size()));
-  Receipt receipt{static_cast<Receipt::Verdict>(in.number()),
+  Receipt receipt{static_cast<Receipt::Status>(in.number()),
                   in.number(),
                   in.number(),
                   {in.number(), in.number()},
@@ -75,7 +75,7 @@ Receipt decode_receipt(std::string_view message) {
     Load& depth = receipt.depths[std::string(in.text())];
     depth = {in.number(), in.number()};
   }
-  receipt.is_short = in.flag();
+  receipt.is_low_on_disk = in.flag();
   return receipt;
 }
 

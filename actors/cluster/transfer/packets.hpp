@@ -16,16 +16,16 @@
 namespace sluice {
 
 /// A point in an outbox.
-struct Reach {
+struct OutboxPosition {
   std::uint64_t after = 0;   ///< the sequence of the last whole shipment
   std::uint64_t offset = 0;  ///< in the next
 
-  auto operator<=>(const Reach&) const = default;
+  auto operator<=>(const OutboxPosition&) const = default;
 };
 
 /// Part of a shipment's record, or of its content.
-struct Portion {
-  Reach start;
+struct PacketPart {
+  OutboxPosition start;
   std::uint64_t sequence = 0;
   std::uint64_t record_bytes = 0;
   std::uint64_t total_bytes = 0;
@@ -40,35 +40,35 @@ struct Packet {
   /// Grows each time that the sender goes back, so that it does so once for one loss.
   std::uint64_t round = 0;
   std::uint64_t flow_version = 0;
-  std::vector<Portion> portions;  ///< with none, it asks where to go on
+  std::vector<PacketPart> parts;  ///< with none, it asks where to go on
 
   /// The start of a message, to which append_portion() adds.
   static std::string begin(std::uint64_t round, std::uint64_t flow_version);
 };
 
 /// Compresses the portion's bytes if asked to and if that pays.
-void append_portion(std::string& packet, Portion portion, bool compresses);
+void append_part(std::string& packet, PacketPart portion, bool compresses);
 
 /// The portion's bytes as they were, in `buffer` if they were compressed. Throws Error if they are damaged.
-std::string_view plain_bytes_of(const Portion& portion, std::string& buffer);
+std::string_view plain_bytes_of(const PacketPart& portion, std::string& buffer);
 
 struct Receipt {
-  enum class Verdict {
-    goes_on,
-    go_back,  ///< to `heard`
-    refuses,  ///< for now
+  enum class Status {
+    accepted,
+    rewind,   ///< to `heard`
+    refused,  ///< for now
     started,  ///< it may have lost what it had not committed
   };
 
-  Verdict verdict = Verdict::goes_on;
+  Status status = Status::accepted;
   std::uint64_t round = 0;  ///< of the last packet
   std::uint64_t committed = 0;
-  Reach heard;
+  OutboxPosition received;
   std::string trouble;  ///< why it refuses, unless it drains
 
   /// The senders' credit follows from these: what its balanced connections hold, and whether its disk is short of room.
   std::map<std::string, Load> depths;
-  bool is_short = false;
+  bool is_low_on_disk = false;
 
   std::string encode() const;
 };

@@ -25,36 +25,36 @@ bool is_counted_here_alone(const Traits& traits) {
 
 }  // namespace
 
-MemberId present_holder(MemberId member, const ClusterView& view) {
+MemberId current_owner(MemberId member, const ClusterView& view) {
   for (auto found = view.members.find(member); found != view.members.end() && found->second.departure;
        found = view.members.find(member)) {
-    member = found->second.departure->heir;
+    member = found->second.departure->drain_target;
   }
   return member;
 }
 
-bool Spread::is_wanted(const Connection& connection, const Topology::Station& consumer) {
+bool Partitioner::is_needed(const Connection& connection, const Topology::ProcessorInfo& consumer) {
   return connection.balance.strategy != Strategy::none || consumer.primary_only || consumer.uses_cache ||
          consumer.reassembles || !consumer.node_attribute.empty();
 }
 
 /// Fragments are merged where they were cut, so that no change of the members parts a group.
-std::optional<MemberId> Spread::bound_to(const Siblings& flowfiles, const ClusterView& view) const {
+std::optional<MemberId> Partitioner::bound_to(const Siblings& flowfiles, const ClusterView& view) const {
   const Traits& traits = *flowfiles.traits;
   if (is_counted_here_alone(traits)) return self_;
   if (!consumer_.node_attribute.empty()) {
     const auto member =
         static_cast<MemberId>(parse_integer(flowfiles[0].get(consumer_.node_attribute).text()).value_or(0));
-    return view.members.contains(member) ? present_holder(member, view) : self_;
+    return view.members.contains(member) ? current_owner(member, view) : self_;
   }
   const Split* split = traits.fragment_of();
   if (!consumer_.reassembles || split == nullptr || split->home == 0) return std::nullopt;
-  return present_holder(split->home, view);
+  return current_owner(split->home, view);
 }
 
-Spread::Division Spread::divide(const Batch& batch, const ClusterView& view,
-                                const std::function<End(MemberId)>& end_at) {
-  Division division;
+Partitioner::Partitioning Partitioner::partition(const Batch& batch, const ClusterView& view,
+                                                 const std::function<Destination(MemberId)>& end_at) {
+  Partitioning division;
   Batch free;
   for (const Siblings& group : batch.groups()) {
     const std::optional<MemberId> member = bound_to(group, view);
@@ -65,15 +65,15 @@ Spread::Division Spread::divide(const Batch& batch, const ClusterView& view,
   const bool may_choose = balance_.strategy == Strategy::round_robin || balance_.strategy == Strategy::least_loaded;
   for (const auto& [id, member] : view.members) {
     if (!member.takes_work()) continue;
-    const End end = end_at(id);
-    if (may_choose && (end.is_short || !end.has_room)) division.passed_over.insert(id);
-    if (!may_choose || !end.is_short) members.push_back(&member);
+    const Destination end = end_at(id);
+    if (may_choose && (end.is_low_on_disk || !end.has_room)) division.skipped.insert(id);
+    if (!may_choose || !end.is_low_on_disk) members.push_back(&member);
   }
   if (free.empty()) {
     // All are bound.
   } else if (consumer_.uses_cache || consumer_.primary_only || balance_.strategy == Strategy::single_node) {
     // One that drains has the cache until it has left, and then all that it was sent in vain comes back.
-    const MemberId only = consumer_.uses_cache ? present_holder(view.cache_home, view) : view.term.primary;
+    const MemberId only = consumer_.uses_cache ? current_owner(view.cache_owner, view) : view.term.primary;
     const auto found = view.members.find(only);
     division.must_wait = found == view.members.end() || !found->second.is_connected || found->second.departure;
     if (!division.must_wait && !end_at(only).has_room) division.without_room.insert(only);
@@ -97,7 +97,7 @@ Spread::Division Spread::divide(const Batch& batch, const ClusterView& view,
   return division;
 }
 
-void Spread::in_turn(const Batch& batch, const Members& members, Division& division) const {
+void Partitioner::in_turn(const Batch& batch, const Members& members, Partitioning& division) const {
   for (std::size_t index = 0, first = 0; first < batch.size(); ++index) {
     const std::size_t share = batch.size() / members.size() + (index < batch.size() % members.size() ? 1 : 0);
     division.parts[members[(turn_ + index) % members.size()]->id].append(batch.part(first, share));
@@ -106,7 +106,7 @@ void Spread::in_turn(const Batch& batch, const Members& members, Division& divis
 }
 
 /// Each member draws a lot for the value, so one that comes or goes moves only the values that it wins.
-void Spread::by_attribute(const Batch& batch, const Members& members, Division& division) const {
+void Partitioner::by_attribute(const Batch& batch, const Members& members, Partitioning& division) const {
   std::vector<std::uint64_t> names;
   for (const Member* member : members) names.push_back(digest(member->name).low);
   const auto part_for = [&](const AttributeValue& value) -> Batch& {
@@ -131,11 +131,11 @@ void Spread::by_attribute(const Batch& batch, const Members& members, Division& 
   }
 }
 
-void Spread::by_load(const Batch& batch, const Members& members, const std::function<End(MemberId)>& end_at,
-                     Division& division) {
+void Partitioner::by_load(const Batch& batch, const Members& members,
+                          const std::function<Destination(MemberId)>& end_at, Partitioning& division) {
   std::map<MemberId, std::uint64_t> counts;
   for (const Member* member : members) {
-    if (const End end = end_at(member->id); end.has_room) counts[member->id] = end.load.count;
+    if (const Destination end = end_at(member->id); end.has_room) counts[member->id] = end.load.count;
   }
   if (counts.empty()) {
     for (const Member* member : members) division.without_room.insert(member->id);

@@ -11,48 +11,49 @@
 namespace sluice {
 
 /// Which member each of one connection's flowfiles goes to.
-class Spread {
+class Partitioner {
  public:
   /// How a member's end of the connection stands.
-  struct End {
+  struct Destination {
     Load load;  ///< queued there, or on the way
     bool has_room = true;
-    bool is_short = false;  ///< of room on its disk
+    bool is_low_on_disk = false;  ///< of room on its disk
   };
 
-  struct Division {
+  struct Partitioning {
     std::map<MemberId, Batch> parts;
-    std::set<MemberId> passed_over;  ///< on the strength of what they last said
+    std::set<MemberId> skipped;  ///< on the strength of what they last said
     std::set<MemberId> without_room;
     bool must_wait = false;  ///< for those, or for another view; `parts` then mean nothing
   };
 
   /// Whether the connection's flowfiles may have to go to another node: by its `balance`, or because its consumer works
   /// on one node only.
-  static bool is_wanted(const Connection& connection, const Topology::Station& consumer);
+  static bool is_needed(const Connection& connection, const Topology::ProcessorInfo& consumer);
 
   /// Both must outlive it.
-  Spread(const Connection& connection, const Topology::Station& consumer, MemberId self)
+  Partitioner(const Connection& connection, const Topology::ProcessorInfo& consumer, MemberId self)
       : balance_(connection.balance), consumer_(consumer), self_(self) {}
 
-  Division divide(const Batch& batch, const ClusterView& view, const std::function<End(MemberId)>& end_at);
+  Partitioning partition(const Batch& batch, const ClusterView& view,
+                         const std::function<Destination(MemberId)>& end_at);
 
  private:
   using Members = std::vector<const Member*>;
 
   std::optional<MemberId> bound_to(const Siblings& flowfiles, const ClusterView& view) const;
-  void in_turn(const Batch& batch, const Members& members, Division& division) const;
-  void by_attribute(const Batch& batch, const Members& members, Division& division) const;
-  static void by_load(const Batch& batch, const Members& members, const std::function<End(MemberId)>& end_at,
-                      Division& division);
+  void in_turn(const Batch& batch, const Members& members, Partitioning& division) const;
+  void by_attribute(const Batch& batch, const Members& members, Partitioning& division) const;
+  static void by_load(const Batch& batch, const Members& members, const std::function<Destination(MemberId)>& end_at,
+                      Partitioning& division);
 
   const Balance& balance_;
-  const Topology::Station& consumer_;
+  const Topology::ProcessorInfo& consumer_;
   MemberId self_;
   std::size_t turn_ = self_;
 };
 
 /// The member itself, or its heir if it has left, and so on.
-MemberId present_holder(MemberId member, const ClusterView& view);
+MemberId current_owner(MemberId member, const ClusterView& view);
 
 }  // namespace sluice

@@ -42,7 +42,7 @@ std::string salvage(const ContentFile& file, std::uint64_t offset, std::span<cha
 
 }  // namespace
 
-CargoReader::CargoReader(const Batch& batch) : batch_(batch) {
+PayloadReader::PayloadReader(const Batch& batch) : batch_(batch) {
   std::unordered_set<const Traits*> seen;
   for (const Siblings& group : batch_.groups()) {
     if (seen.insert(group.traits.get()).second) {
@@ -52,7 +52,7 @@ CargoReader::CargoReader(const Batch& batch) : batch_(batch) {
   }
 }
 
-void CargoReader::add(const ContentFile* file, std::uint64_t offset, std::uint64_t length) {
+void PayloadReader::add(const ContentFile* file, std::uint64_t offset, std::uint64_t length) {
   if (length == 0) return;
   const bool goes_on =
       !runs_.empty() && runs_.back().file == file && runs_.back().offset + size_ - runs_.back().start == offset;
@@ -60,7 +60,7 @@ void CargoReader::add(const ContentFile* file, std::uint64_t offset, std::uint64
   size_ += length;
 }
 
-std::string CargoReader::read(std::uint64_t offset, std::span<char> buffer) const {
+std::string PayloadReader::read(std::uint64_t offset, std::span<char> buffer) const {
   std::string damage;
   for (auto next = std::ranges::upper_bound(runs_, offset, {}, &Run::start); !buffer.empty(); ++next) {
     const Run& run = *std::prev(next);
@@ -76,13 +76,13 @@ std::string CargoReader::read(std::uint64_t offset, std::span<char> buffer) cons
   return damage;
 }
 
-std::string travelling_form(const Record& record) {
+std::string encode_for_transfer(const StoredValue& record) {
   ContentFiles files;
-  return encode_record(record, files);
+  return encode_value(record, files);
 }
 
-Record arrived_record(std::string_view bytes) {
-  return decode_record(bytes, [](std::uint64_t id) { return std::make_shared<FileElsewhere>(id); });
+StoredValue decode_transferred(std::string_view bytes) {
+  return decode_value(bytes, [](std::uint64_t id) { return std::make_shared<FileElsewhere>(id); });
 }
 
 Batch relocated(const Batch& batch, const Slice& slice) {

@@ -11,9 +11,9 @@
 namespace sluice {
 
 /// For the sender.
-class CargoReader {
+class PayloadReader {
  public:
-  explicit CargoReader(const Batch& batch);
+  explicit PayloadReader(const Batch& batch);
 
   std::uint64_t size() const { return size_; }
 
@@ -35,10 +35,10 @@ class CargoReader {
 };
 
 /// A record as it travels, and as it comes: its flowfiles' content cannot be read until relocated().
-std::string travelling_form(const Record& record);
-Record arrived_record(std::string_view bytes);
+std::string encode_for_transfer(const StoredValue& record);
+StoredValue decode_transferred(std::string_view bytes);
 
-/// The batch with its content in `slice`, where a CargoReader's bytes were written. Throws Error if they do not fit.
+/// The batch with its content in `slice`, where a PayloadReader's bytes were written. Throws Error if they do not fit.
 Batch relocated(const Batch& batch, const Slice& slice);
 
 }  // namespace sluice

@@ -21,7 +21,7 @@ Socket listening_on(const std::string& address) {
 
 }  // namespace
 
-Acceptor::Acceptor(EventLoop& loop, const std::string& address, Keyring& keyring, Duration timeout,
+Acceptor::Acceptor(EventLoop& loop, const std::string& address, CertificateReloader& keyring, Duration timeout,
                    std::shared_ptr<spdlog::logger> logger, Secured admit)
     : loop_(loop),
       keyring_(keyring),

@@ -18,7 +18,7 @@ class Acceptor {
   static constexpr std::size_t most_handshakes = 128;
 
   /// Throws Error if it cannot listen. So may `admit`, to refuse a client.
-  Acceptor(EventLoop& loop, const std::string& address, Keyring& keyring, Duration timeout,
+  Acceptor(EventLoop& loop, const std::string& address, CertificateReloader& keyring, Duration timeout,
            std::shared_ptr<spdlog::logger> logger, Secured admit);
 
   void start();
@@ -36,9 +36,9 @@ class Acceptor {
   void refuse(std::uint64_t number, const std::string& reason);
 
   EventLoop& loop_;
-  Keyring& keyring_;
+  CertificateReloader& keyring_;
   Duration timeout_;
-  RareWarning warn_;
+  ThrottledWarning warn_;
   Secured admit_;
   Socket socket_;
   std::uint16_t port_;

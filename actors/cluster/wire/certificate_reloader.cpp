@@ -15,7 +15,8 @@ bool is_unchanged(const std::optional<FileStatus>& before, const std::optional<F
 
 }  // namespace
 
-Keyring::Keyring(std::string directory, std::string node, std::shared_ptr<spdlog::logger> logger)
+CertificateReloader::CertificateReloader(std::string directory, std::string node,
+                                         std::shared_ptr<spdlog::logger> logger)
     : directory_(std::move(directory)),
       node_(std::move(node)),
       logger_(std::move(logger)),
@@ -23,7 +24,7 @@ Keyring::Keyring(std::string directory, std::string node, std::shared_ptr<spdlog
       versions_(versions()),
       context_(directory_.identity(node_)) {}
 
-const TlsContext& Keyring::current() {
+const TlsContext& CertificateReloader::current() {
   const auto now = std::chrono::steady_clock::now();
   const Versions latest = versions();
   // Parsing them takes milliseconds, which a stranger could otherwise make us spend with each connection.
@@ -41,7 +42,7 @@ const TlsContext& Keyring::current() {
   return context_;
 }
 
-Keyring::Versions Keyring::versions() const {
+CertificateReloader::Versions CertificateReloader::versions() const {
   const auto status = [&](const std::string& path) { return kernel_status(AT_FDCWD, path.c_str(), 0); };
   const auto [authority, certificate, key] = directory_.identity_files(node_);
   return {status(authority), status(certificate), status(key)};

@@ -13,10 +13,10 @@
 namespace sluice::wire {
 
 /// This node's certificate and key, kept in step with their files. Not thread-safe.
-class Keyring {
+class CertificateReloader {
  public:
   /// Throws Error if the files are not good.
-  Keyring(std::string directory, std::string node, std::shared_ptr<spdlog::logger> logger);
+  CertificateReloader(std::string directory, std::string node, std::shared_ptr<spdlog::logger> logger);
 
   /// For a new connection. While the files are not good, as in the middle of a renewal, the last good ones serve.
   const TlsContext& current();
@@ -29,7 +29,7 @@ class Keyring {
   CredentialsDirectory directory_;
   std::string node_;
   std::shared_ptr<spdlog::logger> logger_;
-  RareWarning warn_;
+  ThrottledWarning warn_;
   Versions versions_;
   TlsContext context_;
   std::optional<std::chrono::steady_clock::time_point> next_try_;  ///< while the files are not good

@@ -143,7 +143,7 @@ NodeIdentity CredentialsDirectory::identity(const std::string& node) const {
   const http::Certificate certificate = certificate_in(identity.certificate_pem, path);
   identity.certificate = wire::describe(certificate.get());
 
-  switch (const int verdict = wire::verdict_on(certificate.get(), authority.get())) {
+  switch (const int verdict = wire::verify_certificate(certificate.get(), authority.get())) {
     case X509_V_OK:
       break;
     case X509_V_ERR_CERT_HAS_EXPIRED:

@@ -16,7 +16,7 @@ constexpr std::size_t failures_worth_a_warning = 5;
 
 }  // namespace
 
-Dialer::Dialer(EventLoop& loop, std::string node, std::string address, Keyring& keyring, Duration timeout,
+Dialer::Dialer(EventLoop& loop, std::string node, std::string address, CertificateReloader& keyring, Duration timeout,
                std::shared_ptr<spdlog::logger> logger, Secured admit)
     : loop_(loop),
       node_(std::move(node)),

@@ -14,7 +14,7 @@ namespace sluice::wire {
 class Dialer {
  public:
   /// Starts at once. `admit` may throw Error, which counts as a failed call.
-  Dialer(EventLoop& loop, std::string node, std::string address, Keyring& keyring, Duration timeout,
+  Dialer(EventLoop& loop, std::string node, std::string address, CertificateReloader& keyring, Duration timeout,
          std::shared_ptr<spdlog::logger> logger, Secured admit);
 
   /// The call has led to a link, so the next need not wait long.
@@ -31,9 +31,9 @@ class Dialer {
   EventLoop& loop_;
   std::string node_;
   std::string address_;
-  Keyring& keyring_;
+  CertificateReloader& keyring_;
   Duration timeout_;
-  RareWarning warn_;
+  ThrottledWarning warn_;
   Secured admit_;
   Timer timer_;
   std::optional<Lookup> lookup_;

@@ -28,7 +28,7 @@ void call(spdlog::logger& logger, const Callback& callback, const std::string& n
 
 }  // namespace
 
-Switchboard::Switchboard(Links::Options options)
+LinkTable::LinkTable(Links::Options options)
     : options_(with_logger(std::move(options))),
       keyring_(options_.credentials, options_.node, options_.logger),
       gate_("sluice-gate", logging_to(options_.logger)),
@@ -40,9 +40,9 @@ Switchboard::Switchboard(Links::Options options)
   gate_.post([this] { acceptor_->start(); });
 }
 
-Switchboard::~Switchboard() { close(); }
+LinkTable::~LinkTable() { close(); }
 
-void Switchboard::close() {
+void LinkTable::close() {
   if (!pumps_) return;
   gate_.stop();
   pumps_->stop();
@@ -56,14 +56,14 @@ void Switchboard::close() {
   channels_.reset();
 }
 
-void Switchboard::set_peers(std::map<std::string, std::string> addresses) {
+void LinkTable::set_peers(std::map<std::string, std::string> addresses) {
   addresses.erase(options_.node);
   const std::lock_guard lock(mutex_);
   for (const auto& [node, address] : addresses) lines_.try_emplace(node);
   gate_.post([this, addresses = std::move(addresses)] { keep_peers(addresses); });
 }
 
-void Switchboard::set_revoked(std::set<std::string> serials) {
+void LinkTable::set_revoked(std::set<std::string> serials) {
   gate_.post([this, serials = std::move(serials)] {
     revoked_ = serials;
     for (auto& [node, peer] : peers_) {
@@ -73,7 +73,7 @@ void Switchboard::set_revoked(std::set<std::string> serials) {
   });
 }
 
-void Switchboard::reset(const std::string& node) {
+void LinkTable::reset(const std::string& node) {
   gate_.post([this, node] {
     // One that is still being made has its own deadline, and resets in quick succession would never let it finish.
     const auto found = peers_.find(node);
@@ -83,7 +83,7 @@ void Switchboard::reset(const std::string& node) {
   });
 }
 
-void Switchboard::send(const std::string& node, std::string message) {
+void LinkTable::send(const std::string& node, std::string message) {
   const bool fits = message.size() <= Links::largest_message_bytes;
   if (!fits)
     options_.logger->error("a message of {} for node {} is too large", to_text(ByteSize{message.size()}), node);
@@ -95,7 +95,7 @@ void Switchboard::send(const std::string& node, std::string message) {
                                                                                : line.messages_dropped);
 }
 
-std::map<std::string, Links::Traffic> Switchboard::traffic() const {
+std::map<std::string, Links::Traffic> LinkTable::traffic() const {
   std::map<std::string, Links::Traffic> all;
   const std::lock_guard lock(mutex_);
   for (const auto& [node, line] : lines_) {
@@ -109,7 +109,7 @@ std::map<std::string, Links::Traffic> Switchboard::traffic() const {
   return all;
 }
 
-void Switchboard::keep_peers(const std::map<std::string, std::string>& addresses) {
+void LinkTable::keep_peers(const std::map<std::string, std::string>& addresses) {
   for (auto entry = peers_.begin(); entry != peers_.end();) {
     auto& [node, peer] = *entry;
     const auto wanted = addresses.find(node);
@@ -131,7 +131,7 @@ void Switchboard::keep_peers(const std::map<std::string, std::string>& addresses
   }
 }
 
-void Switchboard::accept(std::unique_ptr<TlsStream> stream) {
+void LinkTable::accept(std::unique_ptr<TlsStream> stream) {
   const Certificate theirs = stream->peer_certificate();
   if (const auto reason = revocation_of(stream->own_certificate(), theirs)) throw Error(*reason);
   if (theirs.node >= options_.node) {
@@ -142,7 +142,7 @@ void Switchboard::accept(std::unique_ptr<TlsStream> stream) {
   attach(theirs.node, std::move(stream), Side::acceptor);
 }
 
-void Switchboard::attach(const std::string& node, std::unique_ptr<TlsStream> stream, Side side) {
+void LinkTable::attach(const std::string& node, std::unique_ptr<TlsStream> stream, Side side) {
   Link link{++links_made_, stream->own_certificate(), stream->peer_certificate(), Timer(gate_)};
   if (const auto reason = revocation_of(link.ours, link.theirs)) throw Error(*reason);
   Peer& peer = peers_.at(node);
@@ -163,7 +163,7 @@ void Switchboard::attach(const std::string& node, std::unique_ptr<TlsStream> str
   peer.link.emplace(std::move(link));
 }
 
-Channel::Events Switchboard::events_for(const std::string& node, std::uint64_t number, Line& line) {
+Channel::Events LinkTable::events_for(const std::string& node, std::uint64_t number, Line& line) {
   const auto on_open = [this, node, number] {
     post_for(node, number, [this, node](Peer& peer) { note_open(node, peer); });
     call(*options_.logger, options_.on_linked, node);
@@ -178,7 +178,7 @@ Channel::Events Switchboard::events_for(const std::string& node, std::uint64_t n
   return {on_open, on_message, on_fault};
 }
 
-void Switchboard::note_open(const std::string& node, Peer& peer) {
+void LinkTable::note_open(const std::string& node, Peer& peer) {
   Link& link = *peer.link;
   if (!link.pump) return;
   link.has_opened = true;
@@ -188,7 +188,7 @@ void Switchboard::note_open(const std::string& node, Peer& peer) {
   link.deadline.start(valid_for, [this, node, &peer] { cut(node, peer, "a certificate has expired"); });
 }
 
-void Switchboard::hang_up(const std::string& node, Peer& peer, const std::string& reason) {
+void LinkTable::hang_up(const std::string& node, Peer& peer, const std::string& reason) {
   if (!peer.link || !peer.link->pump) return;
   {
     const std::lock_guard lock(mutex_);
@@ -205,19 +205,19 @@ void Switchboard::hang_up(const std::string& node, Peer& peer, const std::string
                        reason));
 }
 
-void Switchboard::cut(const std::string& node, Peer& peer, const std::string& reason) {
+void LinkTable::cut(const std::string& node, Peer& peer, const std::string& reason) {
   hang_up(node, peer, reason);
   peer.link.reset();
 }
 
-void Switchboard::post_for(const std::string& node, std::uint64_t number, std::function<void(Peer&)> task) {
+void LinkTable::post_for(const std::string& node, std::uint64_t number, std::function<void(Peer&)> task) {
   gate_.post([this, node, number, task = std::move(task)] {
     const auto found = peers_.find(node);
     if (found != peers_.end() && found->second.link && found->second.link->number == number) task(found->second);
   });
 }
 
-std::optional<std::string> Switchboard::revocation_of(const Certificate& ours, const Certificate& theirs) const {
+std::optional<std::string> LinkTable::revocation_of(const Certificate& ours, const Certificate& theirs) const {
   for (const Certificate* certificate : {&theirs, &ours}) {
     if (!revoked_.contains(certificate->serial)) continue;
     return fmt::format("certificate {} of {} is revoked", certificate->serial, quote(certificate->node));

@@ -20,10 +20,10 @@ namespace sluice::wire {
 ///
 /// It has three busy threads: the gate, for handshakes and all decisions; one for the pumps, which strangers at the
 /// gate therefore cannot hold up; and CAF's, for the channels.
-class Switchboard {
+class LinkTable {
  public:
-  explicit Switchboard(Links::Options options);
-  ~Switchboard();
+  explicit LinkTable(Links::Options options);
+  ~LinkTable();
 
   /// Ends all links and threads. The other functions stay safe to call, and do nothing.
   void close();
@@ -81,7 +81,7 @@ class Switchboard {
   mutable std::mutex mutex_;  ///< for `lines_`
   std::map<std::string, Line> lines_;
 
-  Keyring keyring_;
+  CertificateReloader keyring_;
   EventLoop gate_;
   std::optional<ChannelSystem> channels_;
   std::optional<EventLoop> pumps_;

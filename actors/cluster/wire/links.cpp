@@ -3,8 +3,8 @@
 
 namespace sluice {
 
-struct Links::Parts : wire::Switchboard {
-  using Switchboard::Switchboard;
+struct Links::Parts : wire::LinkTable {
+  using LinkTable::LinkTable;
 };
 
 Links::Links(Options options) : parts_(std::make_unique<Parts>(std::move(options))) {}

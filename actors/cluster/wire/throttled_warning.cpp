@@ -4,7 +4,7 @@
 
 namespace sluice::wire {
 
-void RareWarning::operator()(const std::string& text) {
+void ThrottledWarning::operator()(const std::string& text) {
   const auto now = std::chrono::steady_clock::now();
   if (now < quiet_until_) {
     ++left_out_;

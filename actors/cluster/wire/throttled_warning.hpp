@@ -14,9 +14,9 @@ namespace sluice::wire {
 
 /// Warnings of a kind that others can cause at will. One in ten seconds is logged, with a count of those left out.
 /// Not thread-safe.
-class RareWarning {
+class ThrottledWarning {
  public:
-  explicit RareWarning(std::shared_ptr<spdlog::logger> logger) : logger_(std::move(logger)) {}
+  explicit ThrottledWarning(std::shared_ptr<spdlog::logger> logger) : logger_(std::move(logger)) {}
 
   void operator()(const std::string& text);
 

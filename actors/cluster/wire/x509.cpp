@@ -114,7 +114,7 @@ Certificate describe(const X509* certificate) {
   return description;
 }
 
-int verdict_on(X509* certificate, X509* authority) {
+int verify_certificate(X509* certificate, X509* authority) {
   const std::unique_ptr<X509_STORE, Release<X509_STORE_free>> store(X509_STORE_new());
   const std::unique_ptr<X509_STORE_CTX, Release<X509_STORE_CTX_free>> check(X509_STORE_CTX_new());
   require(store && check && X509_STORE_add_cert(store.get(), authority) == 1);

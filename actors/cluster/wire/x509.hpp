@@ -29,6 +29,6 @@ KeyPair new_node(const KeyPair& authority, const std::string& node, Duration lif
 Certificate describe(const X509* certificate);
 
 /// X509_V_OK, or why the authority does not vouch for the certificate now.
-int verdict_on(X509* certificate, X509* authority);
+int verify_certificate(X509* certificate, X509* authority);
 
 }  // namespace sluice::wire

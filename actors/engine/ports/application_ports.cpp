@@ -36,11 +36,11 @@ void recast(Node& node, Spec spec) { node.setup = Setup(std::make_shared<Spec>(s
 
 }  // namespace
 
-Ports::Ports(Engine& engine, const EngineOptions& options) : engine_(engine), options_(options) {
+ApplicationPorts::ApplicationPorts(Engine& engine, const EngineOptions& options) : engine_(engine), options_(options) {
   if (!options.inputs.empty() && options.sources != Sources::run) {
     throw Error("an input port is a source, so it needs Sources::run");
   }
-  for (const std::string& name : options.inputs) inputs_.emplace(name, Fed{std::make_shared<Feed>()});
+  for (const std::string& name : options.inputs) inputs_.emplace(name, Fed{std::make_shared<InputBuffer>()});
   for (const OutputPort& port : options.outputs) {
     const std::string what = "output " + quote(port.name);
     if (std::ranges::count(options.outputs, port.name, &OutputPort::name) > 1) {
@@ -54,21 +54,21 @@ Ports::Ports(Engine& engine, const EngineOptions& options) : engine_(engine), op
   }
 }
 
-Flow Ports::fit(Flow flow) {
+Flow ApplicationPorts::bind(Flow flow) {
   for (const auto& [name, input] : inputs_) {
     const std::size_t node = port_named(flow, flow.inputs, "inputs", name).node;
-    for (const Enclosure& enclosure : flow.enclosures) {
+    for (const ExclusiveGroup& enclosure : flow.exclusive_groups) {
       if (std::ranges::count(enclosure.inputs, node) == 0) continue;
       throw Error(R"(input {} cannot be fed while the flow itself has a "concurrency"; give that to a group inside it)",
                   quote(name));
     }
-    recast(flow.nodes[node], entry_spec(input.feed));
+    recast(flow.nodes[node], input_listener_spec(input.feed));
     input.feed->set_limit(smallest_queue_from(flow, node));
   }
   for (const OutputPort& output : options_.outputs) {
     const FlowPort& port = port_named(flow, flow.outputs, "outputs", output.name);
     Node& node = flow.nodes[port.node];
-    recast(node, exit_spec(engine_, output));
+    recast(node, output_sink_spec(engine_, output));
     node.disabled = port.disabled;
     node.tasks = output.max_handovers;
     // A handover that waits for its answer must not keep a source or another sink from working.
@@ -77,17 +77,17 @@ Flow Ports::fit(Flow flow) {
   return flow;
 }
 
-InputPort& Ports::input(std::string_view name) {
+InputPort& ApplicationPorts::input(std::string_view name) {
   const auto found = inputs_.find(name);
   if (found == inputs_.end()) throw Error("to send to the input {}, name it in EngineOptions::inputs", quote(name));
   return found->second.port;
 }
 
-void Ports::shut(Duration moment) {
+void ApplicationPorts::shut(Duration moment) {
   for (const auto& [name, input] : inputs_) input.feed->shut(moment);
 }
 
-std::size_t Ports::close() {
+std::size_t ApplicationPorts::close() {
   std::size_t failed = 0;
   for (const auto& [name, input] : inputs_) failed += input.feed->close();
   return failed;

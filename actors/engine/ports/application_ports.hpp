@@ -10,25 +10,25 @@
 namespace sluice {
 
 /// The ports of a flow that the application has taken over. Thread-safe.
-class Ports {
+class ApplicationPorts {
  public:
   /// The options must outlive it. Throws Error if what they say of ports is not valid.
-  Ports(Engine& engine, const EngineOptions& options);
+  ApplicationPorts(Engine& engine, const EngineOptions& options);
 
   /// The flow with a listener for each such input and a sink for each such output. Names stay as they are, and so the
   /// queues on disk are the same with or without an application. Throws Error if the flow lacks one of the ports.
   /// It sizes the inputs' buffers to the flow's queues.
-  Flow fit(Flow flow);
+  Flow bind(Flow flow);
 
   InputPort& input(std::string_view name);
 
-  /// See Feed for these.
+  /// See InputBuffer for these.
   void shut(Duration moment);
   std::size_t close();
 
  private:
   struct Fed {
-    std::shared_ptr<Feed> feed;
+    std::shared_ptr<InputBuffer> feed;
     InputPort port{feed};
   };
 

@@ -13,7 +13,7 @@
 namespace sluice {
 
 /// What the application says to a handover. Thread-safe.
-class Answer {
+class HandoverReply {
  public:
   /// Only the first call counts. No refusal is an acknowledgement.
   void give(std::optional<std::string> refusal);
@@ -29,16 +29,16 @@ class Answer {
 };
 
 /// What the copies of a Handover share. The engine keeps only the answer, so that it learns when the last copy goes.
-struct Handover::Offer {
-  Offer(Engine& offering, std::vector<FlowFile> offered, std::shared_ptr<Answer> awaited)
+struct Handover::Shared {
+  Shared(Engine& offering, std::vector<FlowFile> offered, std::shared_ptr<HandoverReply> awaited)
       : engine(offering), flowfiles(std::move(offered)), answer(std::move(awaited)) {}
-  Offer(const Offer&) = delete;
-  Offer& operator=(const Offer&) = delete;
-  ~Offer() { answer->give("the application let go of flowfiles without acknowledging them"); }
+  Shared(const Shared&) = delete;
+  Shared& operator=(const Shared&) = delete;
+  ~Shared() { answer->give("the application let go of flowfiles without acknowledging them"); }
 
   Engine& engine;
   const std::vector<FlowFile> flowfiles;
-  const std::shared_ptr<Answer> answer;
+  const std::shared_ptr<HandoverReply> answer;
 };
 
 }  // namespace sluice

@@ -21,13 +21,14 @@ std::exception_ptr failure_for(const std::string& reason) {
 
 }  // namespace
 
-bool Feed::offer(std::vector<Input>& inputs, InputPort::OnDurable on_durable, std::optional<Duration> timeout) {
+bool InputBuffer::offer(std::vector<Input>& inputs, InputPort::OnDurable on_durable, std::optional<Duration> timeout) {
   const Load load = load_of(inputs);
   std::unique_lock lock(mutex_);
   const auto may_go_on = [&] {
     return is_shut_ || inputs.empty() || (load_.count < limit_.count && load_.bytes < limit_.bytes);
   };
-  if (!changed_.wait_for(lock, std::min(timeout.value_or(Stage::longest_wait), Stage::longest_wait), may_go_on))
+  if (!changed_.wait_for(lock, std::min(timeout.value_or(ActorGroup::longest_wait), ActorGroup::longest_wait),
+                         may_go_on))
     return false;
   if (is_shut_) throw Stopped();
   if (inputs.empty()) {
@@ -43,36 +44,36 @@ bool Feed::offer(std::vector<Input>& inputs, InputPort::OnDurable on_durable, st
   return true;
 }
 
-void Feed::set_limit(const Load& limit) {
+void InputBuffer::set_limit(const Load& limit) {
   const std::lock_guard lock(mutex_);
   limit_ = limit;
   changed_.notify_all();
 }
 
-void Feed::attach(const void* listener, std::function<void()> wake) {
+void InputBuffer::attach(const void* listener, std::function<void()> wake) {
   const std::lock_guard lock(mutex_);
   listener_ = listener;
   wake_ = std::move(wake);
 }
 
-void Feed::detach(const void* listener) {
+void InputBuffer::detach(const void* listener) {
   const std::lock_guard lock(mutex_);
   if (listener_ == listener) wake_ = nullptr;
 }
 
-bool Feed::has_input() const {
+bool InputBuffer::has_input() const {
   const std::lock_guard lock(mutex_);
   return !waiting_.empty();
 }
 
-void Feed::shut(Duration moment) {
+void InputBuffer::shut(Duration moment) {
   std::unique_lock lock(mutex_);
   if (std::exchange(is_shut_, true)) return;
   changed_.notify_all();
   changed_.wait_for(lock, moment, [&] { return waiting_.empty(); });
 }
 
-std::size_t Feed::close() {
+std::size_t InputBuffer::close() {
   std::unique_lock lock(mutex_);
   const Sends sends(unended_.begin(), unended_.end());
   lock.unlock();
@@ -80,7 +81,7 @@ std::size_t Feed::close() {
   return sends.size();
 }
 
-void Feed::end(const Sends& sends, const std::exception_ptr& failure) {
+void InputBuffer::end(const Sends& sends, const std::exception_ptr& failure) {
   std::vector<InputPort::OnDurable> calls;
   {
     const std::lock_guard lock(mutex_);
@@ -99,7 +100,7 @@ void Feed::end(const Sends& sends, const std::exception_ptr& failure) {
   }
 }
 
-std::vector<Input> Feed::Claim::take(const Load& room) {
+std::vector<Input> InputBuffer::Claim::take(const Load& room) {
   std::vector<Input> inputs;
   Load taken;
   const auto has_room = [&] { return inputs.empty() || (taken.count < room.count && taken.bytes < room.bytes); };
@@ -116,7 +117,7 @@ std::vector<Input> Feed::Claim::take(const Load& room) {
   return inputs;
 }
 
-void Feed::Claim::commit() {
+void InputBuffer::Claim::commit() {
   Sends whole;
   {
     const std::lock_guard lock(feed_->mutex_);
@@ -128,7 +129,7 @@ void Feed::Claim::commit() {
   feed_->end(whole, nullptr);
 }
 
-void Feed::Claim::fail(const std::string& reason) {
+void InputBuffer::Claim::fail(const std::string& reason) {
   if (parts_.empty()) return;
   Sends sends;
   for (const auto& part : std::exchange(parts_, {})) sends.push_back(part.first);

@@ -16,14 +16,14 @@ namespace sluice {
 
 /// The buffer between the application's threads and the listener that stands for an input port. It lasts as long as
 /// the engine, while listeners come and go with failures and reloads. Thread-safe.
-class Feed : public std::enable_shared_from_this<Feed> {
+class InputBuffer : public std::enable_shared_from_this<InputBuffer> {
   struct Send;
 
  public:
   /// The flowfiles that one run of the listener has taken. If it goes before commit(), their sends fail.
   class Claim {
    public:
-    explicit Claim(std::shared_ptr<Feed> feed) : feed_(std::move(feed)) {}
+    explicit Claim(std::shared_ptr<InputBuffer> feed) : feed_(std::move(feed)) {}
     Claim(const Claim&) = delete;
     Claim& operator=(const Claim&) = delete;
     ~Claim() { fail("a commit failed"); }
@@ -35,7 +35,7 @@ class Feed : public std::enable_shared_from_this<Feed> {
     void fail(const std::string& reason);
 
    private:
-    std::shared_ptr<Feed> feed_;
+    std::shared_ptr<InputBuffer> feed_;
     std::vector<std::pair<std::shared_ptr<Send>, std::size_t>> parts_;
   };
 

@@ -15,7 +15,8 @@ constexpr Duration disk_pause = std::chrono::milliseconds(100);
 
 class Entry final : public Listener {
  public:
-  Entry(Setup& setup, std::shared_ptr<Feed> feed) : feed_(std::move(feed)), success_(setup.relationship("success")) {}
+  Entry(Setup& setup, std::shared_ptr<InputBuffer> feed)
+      : feed_(std::move(feed)), success_(setup.relationship("success")) {}
   Entry(const Entry&) = delete;
   Entry& operator=(const Entry&) = delete;
   ~Entry() override { feed_->detach(this); }
@@ -31,7 +32,7 @@ class Entry final : public Listener {
     // The next turn comes when the queues have room. If the door is shut even then, the disk is short.
     if (is_held_) return {Next::When::drained, was_held ? disk_pause : Duration{}};
 
-    const auto claim = std::make_shared<Feed::Claim>(feed_);
+    const auto claim = std::make_shared<InputBuffer::Claim>(feed_);
     try {
       while (step.room() > 0 && feed_->has_input()) {
         for (const Input& input : claim->take({std::min(step.room(), helping_count), helping_bytes})) {
@@ -49,7 +50,7 @@ class Entry final : public Listener {
   }
 
  private:
-  std::shared_ptr<Feed> feed_;
+  std::shared_ptr<InputBuffer> feed_;
   Relationship success_;
   Door door_;
   bool is_held_ = false;
@@ -64,7 +65,7 @@ void send_input(const Input& input, Step& step, Relationship relationship) {
   step.send(flowfile, relationship);
 }
 
-Spec entry_spec(std::shared_ptr<Feed> feed) {
+Spec input_listener_spec(std::shared_ptr<InputBuffer> feed) {
   return {
       .type = "InputPort",
       .summary = "Takes flowfiles from the application that runs the flow.",

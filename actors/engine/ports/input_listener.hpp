@@ -7,7 +7,7 @@
 namespace sluice {
 
 /// The listener that stands for an input port.
-Spec entry_spec(std::shared_ptr<Feed> feed);
+Spec input_listener_spec(std::shared_ptr<InputBuffer> feed);
 
 /// Makes a flowfile of it and sends that.
 void send_input(const Input& input, Step& step, Relationship relationship);

@@ -29,9 +29,9 @@ class Exit final : public Sink {
     if (!gathered) return;
     if (step.stop_token().stop_requested()) throw Stopped();
 
-    const auto answer = std::make_shared<Answer>();
+    const auto answer = std::make_shared<HandoverReply>();
     {
-      const Handover handover(std::make_shared<Handover::Offer>(engine_, std::move(gathered.mapped()), answer));
+      const Handover handover(std::make_shared<Handover::Shared>(engine_, std::move(gathered.mapped()), answer));
       try {
         port_->take(handover);
       } catch (const std::exception& error) {
@@ -53,7 +53,7 @@ class Exit final : public Sink {
 
 }  // namespace
 
-Spec exit_spec(Engine& engine, OutputPort port) {
+Spec output_sink_spec(Engine& engine, OutputPort port) {
   return {
       .type = "OutputPort",
       .summary = "Hands flowfiles to the application that runs the flow.",

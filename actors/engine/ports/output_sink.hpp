@@ -5,6 +5,6 @@
 namespace sluice {
 
 /// The sink that stands for an output port. Each of its runs is one handover, and lasts until that is answered.
-Spec exit_spec(Engine& engine, OutputPort port);
+Spec output_sink_spec(Engine& engine, OutputPort port);
 
 }  // namespace sluice

@@ -16,7 +16,7 @@ inline void limit_entries(std::uint64_t count) {
   if (count > max_entries) throw Error("it has more than {} entries; pack them into several archives", max_entries);
 }
 
-struct Entry {
+struct ArchiveEntry {
   std::string name;        ///< in UTF-8; empty for a packaged flowfile
   std::uint64_t size = 0;  ///< unpacked, as the archive declares it
   bool is_directory = false;
@@ -36,11 +36,11 @@ class EntryReader {
   virtual ~EntryReader() = default;
 
   /// Moves on to the next entry, if there is one.
-  virtual std::optional<Entry> next() = 0;
+  virtual std::optional<ArchiveEntry> next() = 0;
 
   /// For an entry that is wanted: reads one more header, if it needs others to learn the entry's size and content.
   /// Call it until it returns true.
-  virtual bool prepare(Entry& /*entry*/) { return true; }
+  virtual bool prepare(ArchiveEntry& /*entry*/) { return true; }
 
   virtual OpenEntry open() = 0;
 

@@ -24,7 +24,7 @@ class StreamReader final : public EntryReader {
   StreamReader(const Content& content, std::uint64_t offset, bool has_signatures)
       : window_(content), offset_(offset), has_signatures_(has_signatures) {}
 
-  std::optional<Entry> next() override {
+  std::optional<ArchiveEntry> next() override {
     if (offset_ == window_.size()) return std::nullopt;
     const std::uint64_t start = offset_;
     if (has_signatures_ && take(signature.size()) != signature) {
@@ -41,7 +41,7 @@ class StreamReader final : public EntryReader {
     const std::uint64_t size = number(8);
     content_ = window_.part(offset_, size);
     offset_ += size;
-    return Entry{.size = size, .header_bytes = offset_ - size - start};
+    return ArchiveEntry{.size = size, .header_bytes = offset_ - size - start};
   }
 
   OpenEntry open() override {
@@ -79,15 +79,15 @@ class StreamReader final : public EntryReader {
 class FlowFileTarReader final : public EntryReader {
  public:
   FlowFileTarReader(const Content& content, std::uint64_t offset)
-      : tar_(content, offset, TarEntries::Sequel::another_archive) {}
+      : tar_(content, offset, TarEntries::AfterEnd::another_archive) {}
 
-  std::optional<Entry> next() override {
-    const std::optional<Entry> first = tar_.next();
+  std::optional<ArchiveEntry> next() override {
+    const std::optional<ArchiveEntry> first = tar_.next();
     if (!first) return std::nullopt;
     xml_ = take(first, "flowfile.attributes");
     limit_attributes(0, xml_.size());
     content_ = take(tar_.next(), "flowfile.content");
-    return Entry{.size = content_.size(), .header_bytes = xml_.size()};
+    return ArchiveEntry{.size = content_.size(), .header_bytes = xml_.size()};
   }
 
   OpenEntry open() override {
@@ -100,7 +100,7 @@ class FlowFileTarReader final : public EntryReader {
   std::uint64_t offset() const override { return tar_.offset(); }
 
  private:
-  Content take(const std::optional<Entry>& entry, std::string_view name) {
+  Content take(const std::optional<ArchiveEntry>& entry, std::string_view name) {
     std::optional<Content> content = entry && entry->name == name ? tar_.open().stored : std::nullopt;
     if (!content) throw Error("it must hold the plain files flowfile.attributes and flowfile.content, in that order");
     return std::move(*content);

@@ -14,11 +14,11 @@ namespace sluice::unpack {
 class TarEntries final : public EntryReader {
  public:
   /// What may come after the blocks of zeros that end an archive.
-  enum class Sequel { nothing, another_archive };
+  enum class AfterEnd { nothing, another_archive };
 
-  TarEntries(const Content& content, std::uint64_t offset, Sequel sequel = Sequel::nothing);
+  TarEntries(const Content& content, std::uint64_t offset, AfterEnd sequel = AfterEnd::nothing);
 
-  std::optional<Entry> next() override;
+  std::optional<ArchiveEntry> next() override;
   OpenEntry open() override;
   std::size_t read(std::span<char> buffer) override;
   std::uint64_t offset() const override { return start_ + input_->consumed(); }
@@ -34,12 +34,12 @@ class TarEntries final : public EntryReader {
 
   ContentWindow window_;
   std::uint64_t start_;
-  Sequel sequel_;
+  AfterEnd sequel_;
   std::optional<ArchiveInput> input_;
 
   archive_entry* header_ = nullptr;
   std::string last_block_;  ///< before the data, which is the header unless the file is sparse
-  Entry entry_;
+  ArchiveEntry entry_;
   std::uint64_t header_offset_ = 0;
   std::uint64_t data_offset_ = 0;
   bool is_sparse_ = false;  ///< and not yet passed

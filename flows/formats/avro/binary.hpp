@@ -10,16 +10,17 @@
 
 namespace sluice::records::avro {
 
-class CutShort : public Error {
+class TruncatedInput : public Error {
  public:
-  explicit CutShort(std::uint64_t missing) : Error("it is cut short or damaged"), missing_bytes(missing) {}
+  explicit TruncatedInput(std::uint64_t missing) : Error("it is cut short or damaged"), missing_bytes(missing) {}
 
   std::uint64_t missing_bytes;  ///< at the least
 };
 
-/// The take functions cut from the front of `in`. They throw CutShort, or Error for what no writer would have made.
+/// The take functions cut from the front of `in`. They throw TruncatedInput, or Error for what no writer would have
+/// made.
 inline std::string_view take_fixed(std::string_view& in, std::uint64_t size) {
-  if (size > in.size()) throw CutShort(size - in.size());
+  if (size > in.size()) throw TruncatedInput(size - in.size());
   const std::string_view bytes = in.substr(0, size);
   in.remove_prefix(size);
   return bytes;

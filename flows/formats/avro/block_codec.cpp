@@ -103,11 +103,11 @@ std::string unpack_snappy(std::string_view block) {
 // A block is smaller than the dictionary of xz's level 1, so higher levels would only take more memory.
 constexpr auto codecs =
     std::to_array<BlockCodec>({{"null", copy, copy},
-                               {"deflate", pack_with<raw_deflate_packer, 6>, unpack_deflate},
+                               {"deflate", pack_with<raw_deflate_compressor, 6>, unpack_deflate},
                                {"snappy", pack_snappy, unpack_snappy},
-                               {"bzip2", pack_with<bzip2_packer, 9>, unpack_with<bzip2_unpacker>},
-                               {"xz", pack_with<xz_packer, 1>, unpack_with<xz_unpacker>},
-                               {"zstandard", pack_with<zstd_packer, 2>, unpack_with<zstd_unpacker>}});
+                               {"bzip2", pack_with<bzip2_compressor, 9>, unpack_with<bzip2_decompressor>},
+                               {"xz", pack_with<xz_compressor, 1>, unpack_with<xz_decompressor>},
+                               {"zstandard", pack_with<zstd_compressor, 2>, unpack_with<zstd_decompressor>}});
 
 }  // namespace
 

@@ -16,9 +16,9 @@ struct BlockCodec {
   static const BlockCodec& named(std::string_view name);
 
   std::string_view name;
-  std::string (*pack)(std::string_view block);
+  std::string (*compress)(std::string_view block);
   /// Throws Error if the block is damaged, or expands past `max_block_size`.
-  std::string (*unpack)(std::string_view block);
+  std::string (*decompress)(std::string_view block);
 };
 
 }  // namespace sluice::records::avro

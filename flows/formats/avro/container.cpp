@@ -56,7 +56,7 @@ Container Container::read_header(Input& input) {
   }
 }
 
-PackedBlock Container::take_packed_block(std::string_view& in) const {
+CompressedBlock Container::take_compressed_block(std::string_view& in) const {
   const std::uint64_t count = take_size(in);
   const std::uint64_t size = take_size(in);
   if (size > max_block_size.bytes) {
@@ -68,8 +68,8 @@ PackedBlock Container::take_packed_block(std::string_view& in) const {
 }
 
 Block Container::take_block(std::string_view& in) const {
-  const PackedBlock block = take_packed_block(in);
-  return {block.count, codec->unpack(block.bytes)};
+  const CompressedBlock block = take_compressed_block(in);
+  return {block.count, codec->decompress(block.bytes)};
 }
 
 void Container::put_header(std::string& out) const {
@@ -86,14 +86,14 @@ void Container::put_header(std::string& out) const {
   out += marker;
 }
 
-void Container::put_packed_block(const PackedBlock& block, std::string& out) const {
+void Container::put_compressed_block(const CompressedBlock& block, std::string& out) const {
   put_long(static_cast<std::int64_t>(block.count), out);
   put_bytes(block.bytes, out);
   out += marker;
 }
 
 void Container::put_block(const Block& block, std::string& out) const {
-  put_packed_block({block.count, codec->pack(block.datums)}, out);
+  put_compressed_block({block.count, codec->compress(block.datums)}, out);
 }
 
 }  // namespace sluice::records::avro

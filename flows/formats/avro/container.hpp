@@ -18,7 +18,7 @@ struct Block {
 };
 
 /// A block as it lies in the file.
-struct PackedBlock {
+struct CompressedBlock {
   std::uint64_t count = 0;
   std::string_view bytes;
 };
@@ -34,11 +34,11 @@ struct Container {
   /// For such content. Throws Error.
   static Container read_header(Input& input);
 
-  PackedBlock take_packed_block(std::string_view& in) const;
+  CompressedBlock take_compressed_block(std::string_view& in) const;
   Block take_block(std::string_view& in) const;
 
   void put_header(std::string& out) const;
-  void put_packed_block(const PackedBlock& block, std::string& out) const;
+  void put_compressed_block(const CompressedBlock& block, std::string& out) const;
   void put_block(const Block& block, std::string& out) const;
 
   std::string schema_text;

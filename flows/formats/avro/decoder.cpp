@@ -30,21 +30,21 @@ Real take_real(std::string_view& in) {
 
 std::int64_t take_int(std::string_view& in) {
   const std::int64_t number = take_long(in);
-  if (!std::in_range<std::int32_t>(number)) throw Misfit("", fmt::format("{} is not an int", number));
+  if (!std::in_range<std::int32_t>(number)) throw CoercionError("", fmt::format("{} is not an int", number));
   return number;
 }
 
 std::size_t take_index(std::string_view& in, std::size_t count, std::string_view of_what) {
   const std::int64_t index = take_long(in);
   if (index < 0 || std::cmp_greater_equal(index, count)) {
-    throw Misfit("", fmt::format("its {} has no option {}", of_what, index));
+    throw CoercionError("", fmt::format("its {} has no option {}", of_what, index));
   }
   return static_cast<std::size_t>(index);
 }
 
 std::string_view take_text(std::string_view& in) {
   const std::string_view text = take_bytes(in);
-  if (!is_valid_utf8(text)) throw Misfit("", quote(text) + " is not UTF-8");
+  if (!is_valid_utf8(text)) throw CoercionError("", quote(text) + " is not UTF-8");
   return text;
 }
 
@@ -52,19 +52,20 @@ Value take_scalar(const Type& type, std::string_view& in, Arena& arena) {
   switch (type.kind) {
     case TypeKind::boolean: {
       const char byte = take_fixed(in, 1).front();
-      if (byte != 0 && byte != 1) throw Misfit("", "it is not a boolean");
+      if (byte != 0 && byte != 1) throw CoercionError("", "it is not a boolean");
       return Value::boolean(byte == 1);
     }
     case TypeKind::int32:
-      return arena.whole(take_int(in));
+      return arena.integer(take_int(in));
     case TypeKind::int64:
-      return arena.whole(take_long(in));
+      return arena.integer(take_long(in));
     case TypeKind::float32:
       return arena.real(take_real<float>(in));
     case TypeKind::float64:
       return arena.real(take_real<double>(in));
     case TypeKind::decimal:
-      return Value::number(arena.keep(decimal_text(type.size > 0 ? take_fixed(in, type.size) : take_bytes(in), type)));
+      return Value::number(
+          arena.keep(avro_decimal_text(type.size > 0 ? take_fixed(in, type.size) : take_bytes(in), type)));
     case TypeKind::enumeration:
       return Value::string(type.symbols[take_index(in, type.symbols.size(), "enum")]);
     case TypeKind::bytes:
@@ -74,7 +75,7 @@ Value take_scalar(const Type& type, std::string_view& in, Arena& arena) {
     case TypeKind::date:
     case TypeKind::time:
     case TypeKind::timestamp:
-      return moment_of(type, take_long(in));
+      return avro_temporal(type, take_long(in));
     default:
       return Value::string(take_text(in));
   }
@@ -85,25 +86,26 @@ void require_distinct_keys(std::span<const Member> members) {
   std::ranges::transform(members, keys.begin(), &Member::name);
   std::ranges::sort(keys);
   const auto twice = std::ranges::adjacent_find(keys);
-  if (twice != keys.end()) throw Misfit("", fmt::format("it has the key {} twice", quote(*twice)));
+  if (twice != keys.end()) throw CoercionError("", fmt::format("it has the key {} twice", quote(*twice)));
 }
 
 }  // namespace
 
-Value moment_of(const Type& type, std::int64_t count) {
+Value avro_temporal(const Type& type, std::int64_t count) {
   if (type.kind == TypeKind::date) {
-    if (!std::in_range<std::int32_t>(count)) throw Misfit("", fmt::format("{} is not an int", count));
-    return Value::moment(Kind::date, {count * day_seconds});
+    if (!std::in_range<std::int32_t>(count)) throw CoercionError("", fmt::format("{} is not an int", count));
+    return Value::temporal(Kind::date, {count * day_seconds});
   }
   const std::int64_t unit = ticks_per_second(type.scale);
   const std::int64_t rest = count % unit;
   const Instant instant{count / unit - (rest < 0 ? 1 : 0),
                         static_cast<std::int32_t>((rest + unit) % unit * (1'000'000'000 / unit))};
   if (type.kind == TypeKind::timestamp) {
-    return Value::moment(Kind::timestamp, instant).with_second_digits(type.scale == 9 ? 9 : 3);
+    return Value::temporal(Kind::timestamp, instant).with_second_digits(type.scale == 9 ? 9 : 3);
   }
-  if (count < 0 || instant.seconds >= day_seconds) throw Misfit("", fmt::format("{} is not a time of day", count));
-  return Value::moment(Kind::time, instant);
+  if (count < 0 || instant.seconds >= day_seconds)
+    throw CoercionError("", fmt::format("{} is not a time of day", count));
+  return Value::temporal(Kind::time, instant);
 }
 
 Value Decoder::take(const Layout& layout, std::string_view& in, Arena& arena) {
@@ -124,32 +126,32 @@ void Decoder::expect(std::uint64_t values, std::uint64_t bytes_at_hand) const {
   }
 }
 
-Value Decoder::value(const Shape& shape, std::size_t depth) {
+Value Decoder::value(const LayoutNode& shape, std::size_t depth) {
   if (shape.is_union) return value(*shape.parts[take_index(in_, shape.parts.size(), "union")], depth);
   ++values_;
-  if (shape.type == nullptr) return Value().with_avro_tag(null_tag);
+  if (shape.type == nullptr) return Value().with_avro_tag(avro_null_tag);
   const Type& type = *shape.type;
-  if (type.kind < TypeKind::array) return take_scalar(type, in_, *arena_).with_avro_tag(tag_of(type));
+  if (type.kind < TypeKind::array) return take_scalar(type, in_, *arena_).with_avro_tag(avro_tag_of(type));
   if (depth >= max_depth) throw Error("it nests more than {} levels deep", max_depth);
   const Value container = type.kind == TypeKind::record ? record(shape, depth + 1) : items(shape, depth + 1);
-  return container.with_avro_tag(tag_of(type));
+  return container.with_avro_tag(avro_tag_of(type));
 }
 
-Value Decoder::record(const Shape& shape, std::size_t depth) {
+Value Decoder::record(const LayoutNode& shape, std::size_t depth) {
   const std::vector<Field>& fields = shape.type->record->fields();
   expect(fields.size(), given_bytes_);
   const std::span<Member> members = arena_->make<Member>(fields.size());
   for (std::size_t index = 0; index < fields.size(); ++index) {
     try {
       members[index] = {fields[index].name, value(*shape.parts[index], depth)};
-    } catch (const Misfit& inner) {
-      throw Misfit("/" + fields[index].name + inner.path(), inner.problem());
+    } catch (const CoercionError& inner) {
+      throw CoercionError("/" + fields[index].name + inner.path(), inner.problem());
     }
   }
   return Value::object(members);
 }
 
-Value Decoder::items(const Shape& shape, std::size_t depth) {
+Value Decoder::items(const LayoutNode& shape, std::size_t depth) {
   const bool is_map = shape.type->kind == TypeKind::map;
   const std::size_t start = items_.size();
   for (std::uint64_t count = take_count(in_); count > 0; count = take_count(in_)) {

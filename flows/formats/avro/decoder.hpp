@@ -8,14 +8,14 @@
 
 namespace sluice::records::avro {
 
-/// The date, time or timestamp that Avro stores as this count of its type's units. Throws Misfit.
-Value moment_of(const Type& type, std::int64_t count);
+/// The date, time or timestamp that Avro stores as this count of its type's units. Throws CoercionError.
+Value avro_temporal(const Type& type, std::int64_t count);
 
 /// Reads the datums of one content. Each value has the tag of its type.
 class Decoder {
  public:
-  /// Cuts one off the front of `in`. The value points into those bytes, the layout and the arena. Throws CutShort,
-  /// Misfit for a value that is not of its type, and Error.
+  /// Cuts one off the front of `in`. The value points into those bytes, the layout and the arena. Throws
+  /// TruncatedInput, Misfit for a value that is not of its type, and Error.
   Value take(const Layout& layout, std::string_view& in, Arena& arena);
 
   /// A null takes no bytes, so a few bytes can claim any number of values. Throws Error if so many more would be out of
@@ -26,9 +26,9 @@ class Decoder {
   std::uint64_t work() const { return bytes_ + values_; }
 
  private:
-  Value value(const Shape& shape, std::size_t depth);
-  Value record(const Shape& shape, std::size_t depth);
-  Value items(const Shape& shape, std::size_t depth);
+  Value value(const LayoutNode& shape, std::size_t depth);
+  Value record(const LayoutNode& shape, std::size_t depth);
+  Value items(const LayoutNode& shape, std::size_t depth);
 
   std::string_view in_;
   std::size_t given_bytes_ = 0;

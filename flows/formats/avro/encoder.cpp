@@ -31,7 +31,7 @@ std::int64_t ticks_of(const Type& type, Instant instant) {
   const bool is_date = type.kind == TypeKind::date;
   const std::optional<std::int64_t> ticks = is_date ? instant.seconds / day_seconds : to_ticks(instant, type.scale);
   if (!ticks || (is_date && !std::in_range<std::int32_t>(*ticks))) {
-    throw Misfit("", "it lies too far from 1970 for its type");
+    throw CoercionError("", "it lies too far from 1970 for its type");
   }
   return *ticks;
 }
@@ -49,7 +49,8 @@ void put_scalar(const Type& type, const Value& value, std::string& out) {
     case TypeKind::float64:
       return put_real<double>(text, out);
     case TypeKind::decimal:
-      return type.size > 0 ? void(out += decimal_bytes(text, type)) : put_bytes(decimal_bytes(text, type), out);
+      return type.size > 0 ? void(out += avro_decimal_bytes(text, type))
+                           : put_bytes(avro_decimal_bytes(text, type), out);
     case TypeKind::enumeration:
       return put_long(std::ranges::find(type.symbols, text) - type.symbols.begin(), out);
     case TypeKind::fixed:
@@ -65,8 +66,8 @@ void put_scalar(const Type& type, const Value& value, std::string& out) {
 
 /// For a moment where the schema has a string in its place, so that it cannot pass for a number.
 Value iso_text(const Value& moment, Arena& arena) {
-  static const TimeFormats formats{DatePattern("yyyy-MM-dd"), DatePattern("HH:mm:ss.SSSSSSSSS"),
-                                   DatePattern("yyyy-MM-dd'T'HH:mm:ss.SSSSSSSSSXXX")};
+  static const ValueFormats formats{DatePattern("yyyy-MM-dd"), DatePattern("HH:mm:ss.SSSSSSSSS"),
+                                    DatePattern("yyyy-MM-dd'T'HH:mm:ss.SSSSSSSSSXXX")};
   std::string buffer;
   return Value::string(arena.keep(to_text(moment, formats, buffer)));
 }
@@ -75,10 +76,10 @@ class Encoder {
  public:
   Encoder(const Coercion& coercion, std::string& out) : coercion_(coercion), out_(out) {}
 
-  void put(const Shape& shape, const Value& value) {
+  void put(const LayoutNode& shape, const Value& value) {
     if (shape.is_union) return put_union(shape, value);
     if (shape.type == nullptr) {
-      if (!value.is_null()) throw Misfit("", "it has a value, and its type allows only null");
+      if (!value.is_null()) throw CoercionError("", "it has a value, and its type allows only null");
       return;
     }
     if (value.is_null()) throw no_value();
@@ -95,27 +96,28 @@ class Encoder {
   }
 
  private:
-  static Misfit no_value() { return {"", "it has no value, and its type does not allow null"}; }
+  static CoercionError no_value() { return {"", "it has no value, and its type does not allow null"}; }
 
-  void put_union(const Shape& shape, Value value) {
+  void put_union(const LayoutNode& shape, Value value) {
     const Type* option = nullptr;
     if (!value.is_null()) {
-      if (value.is_moment() && shape.type->kind == TypeKind::string) value = iso_text(value, coercion_.arena);
-      if (value.is_container() && shape.type->kind == TypeKind::choice) option = branch_for(*shape.type, value);
+      if (value.is_temporal() && shape.type->kind == TypeKind::string) value = iso_text(value, coercion_.arena);
+      if (value.is_container() && shape.type->kind == TypeKind::choice) option = avro_branch_for(*shape.type, value);
       if (option == nullptr) option = option_for(*shape.type, value);
       if (option == nullptr) option = option_for(*shape.type, value = coercion_.to(*shape.type, value));
     }
-    const auto found = std::ranges::find_if(shape.parts, [&](const Shape* part) {
+    const auto found = std::ranges::find_if(shape.parts, [&](const LayoutNode* part) {
       if (part->type == nullptr || option == nullptr) return part->type == nullptr && value.is_null();
       // A record has one shape, wherever it is named.
       return part->type == option || (option->record && part->type->record == option->record);
     });
-    if (found == shape.parts.end()) throw value.is_null() ? no_value() : Misfit("", "it fits no option of its union");
+    if (found == shape.parts.end())
+      throw value.is_null() ? no_value() : CoercionError("", "it fits no option of its union");
     put_long(found - shape.parts.begin(), out_);
     put(**found, value);
   }
 
-  void put_record(const Shape& shape, const Value& object) {
+  void put_record(const LayoutNode& shape, const Value& object) {
     const Schema& schema = *shape.type->record;
     std::vector<const Value*> values;
     schema.align(object, values);
@@ -124,13 +126,13 @@ class Encoder {
           values[index] != nullptr && (!values[index]->is_null() || schema.fields()[index].type.is_nullable);
       try {
         put(*shape.parts[index], is_given ? *values[index] : schema.default_of(index));
-      } catch (const Misfit& inner) {
-        throw Misfit("/" + schema.fields()[index].name + inner.path(), inner.problem());
+      } catch (const CoercionError& inner) {
+        throw CoercionError("/" + schema.fields()[index].name + inner.path(), inner.problem());
       }
     }
   }
 
-  void put_items(const Shape& item, const Value& container) {
+  void put_items(const LayoutNode& item, const Value& container) {
     const bool is_map = container.kind() == Kind::object;
     const std::size_t count = is_map ? container.members().size() : container.elements().size();
     if (count > 0) put_long(static_cast<std::int64_t>(count), out_);
@@ -138,10 +140,10 @@ class Encoder {
       if (is_map) put_bytes(container.members()[index].name, out_);
       try {
         put(item, is_map ? container.members()[index].value : container.elements()[index]);
-      } catch (const Misfit& inner) {
+      } catch (const CoercionError& inner) {
         const std::string step =
             is_map ? fmt::format("/{}", container.members()[index].name) : fmt::format("[{}]", index);
-        throw Misfit(step + inner.path(), inner.problem());
+        throw CoercionError(step + inner.path(), inner.problem());
       }
     }
     put_long(0, out_);

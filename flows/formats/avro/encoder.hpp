@@ -7,8 +7,8 @@
 
 namespace sluice::records::avro {
 
-/// Appends an object as one datum, and converts on the way what is not of its type. Throws Misfit, and then leaves
-/// `out` as it was.
+/// Appends an object as one datum, and converts on the way what is not of its type. Throws CoercionError, and then
+/// leaves `out` as it was.
 void put_datum(const Layout& layout, const Value& object, const Coercion& coercion, std::string& out);
 
 }  // namespace sluice::records::avro

@@ -21,8 +21,8 @@ class Input {
   std::uint64_t offset() const { return offset_; }
   bool is_at_end() const { return offset_ == content_.size(); }
 
-  /// Calls `take` with the bytes at hand, and again with more for as long as it throws CutShort. What it returns may
-  /// point into them until the next call.
+  /// Calls `take` with the bytes at hand, and again with more for as long as it throws TruncatedInput. What it returns
+  /// may point into them until the next call.
   template <class Take>
   auto parse(Take take) {
     for (;;) {
@@ -32,7 +32,7 @@ class Input {
         offset_ += rest_.size() - in.size();
         rest_ = in;
         return result;
-      } catch (const CutShort& cut) {
+      } catch (const TruncatedInput& cut) {
         if (cut.missing_bytes > content_.size() - offset_ - rest_.size()) throw;
         fill(rest_.size() + cut.missing_bytes);
       }

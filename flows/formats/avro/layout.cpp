@@ -24,12 +24,12 @@ Layout::Layout(std::string_view text)
       top_(shape_of(json::parse(text, {.allows_comments = true}), top_type_)) {}
 
 // The text has been checked, and is walked in the order in which it was, so a record is first met at its definition.
-const Shape* Layout::shape_of(const json::Value& stated, const Type& type) {
+const LayoutNode* Layout::shape_of(const json::Value& stated, const Type& type) {
   const json::Value& value = *unwrapped(&stated);
   if (is_null(value)) return &shapes_.emplace_back();
   if (value.is_string() && type.kind == TypeKind::record) return records_.at(type.record.get());
 
-  Shape& shape = shapes_.emplace_back(Shape{.type = &type, .is_union = value.array() != nullptr});
+  LayoutNode& shape = shapes_.emplace_back(LayoutNode{.type = &type, .is_union = value.array() != nullptr});
   if (shape.is_union) {
     std::size_t next = 0;
     for (const json::Value& option : *value.array()) {

@@ -18,10 +18,10 @@ class Value;
 namespace sluice::records::avro {
 
 /// How a value lies in bytes. A Type does not tell all of that: it forgets where in a union null stands.
-struct Shape {
+struct LayoutNode {
   const Type* type = nullptr;  ///< null for Avro's `null`
   bool is_union = false;
-  std::vector<const Shape*> parts;  ///< a union's options, a record's fields, or an array's or a map's item
+  std::vector<const LayoutNode*> parts;  ///< a union's options, a record's fields, or an array's or a map's item
 };
 
 /// A schema with the shapes of its values. Immutable.
@@ -33,15 +33,15 @@ class Layout {
   Layout& operator=(const Layout&) = delete;
 
   const SchemaPtr& schema() const { return top_type_.record; }
-  const Shape& top() const { return *top_; }
+  const LayoutNode& top() const { return *top_; }
 
  private:
-  const Shape* shape_of(const json::Value& stated, const Type& type);
+  const LayoutNode* shape_of(const json::Value& stated, const Type& type);
 
   Type top_type_;
-  std::deque<Shape> shapes_;
-  std::map<const Schema*, const Shape*> records_;
-  const Shape* top_;
+  std::deque<LayoutNode> shapes_;
+  std::map<const Schema*, const LayoutNode*> records_;
+  const LayoutNode* top_;
 };
 
 inline constexpr std::int64_t day_seconds = 86'400;

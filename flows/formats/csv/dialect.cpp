@@ -118,7 +118,7 @@ DialectProperties::DialectProperties(Setup& setup)
   }
   fixed_.row_end = unescaped(setup.text(record_separator));
   if (setup.has(null_string)) fixed_.null_text = unescaped(setup.text(null_string));
-  fixed_.is_separator_open = !setup.given(value_separator);
+  fixed_.detects_separator = !setup.given(value_separator);
   fixed_.trims = fixed_.trims_unquoted = setup.boolean(trim_fields);
   if (separator_.constant() && quote_.constant() && escape_.constant() && comment_.constant()) marks_of({});
 }

@@ -20,7 +20,7 @@ struct Dialect {
   bool trims = false;
   bool trims_unquoted = false;
   /// The flow names no separator, so a first row with no comma may show it to be a semicolon or a tab.
-  bool is_separator_open = false;
+  bool detects_separator = false;
   std::uint64_t skipped_lines = 0;  ///< at the top
 };
 

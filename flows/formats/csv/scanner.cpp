@@ -43,7 +43,7 @@ Scanner::Scanner(Content content, Dialect dialect, const ContentCharset& charset
   if (content_.size() == 0) return;
   fill();
   skip_top_lines();
-  if (dialect_.is_separator_open) find_separator();
+  if (dialect_.detects_separator) find_separator();
 }
 
 void Scanner::fail(std::string_view problem) const { throw Error("line {}: {}", line_, problem); }
@@ -58,7 +58,7 @@ void Scanner::follow_byte_order_mark(std::string& bytes) {
     return;
   }
   const bool is_wide = transcoder_ && encode_text("a", charset_).size() > 1;
-  if ((is_utf16 && !is_wide) || (bytes.starts_with(utf8_mark) && transcoder_)) {
+  if ((is_utf16 && !is_wide) || (bytes.starts_with(utf8_bom) && transcoder_)) {
     fail(fmt::format("its byte order mark says that it is {}, but Character Set is {}", is_utf16 ? "UTF-16" : "UTF-8",
                      charset_));
   }
@@ -95,7 +95,7 @@ void Scanner::fill() {
   if (is_first) follow_byte_order_mark(target);
   if (transcoder_) transcoder_->convert(raw_, offset_ == content_.size(), buffer);
 
-  row_ = buffer.data() + (is_first && buffer.starts_with(utf8_mark) ? utf8_mark.size() : 0);
+  row_ = buffer.data() + (is_first && buffer.starts_with(utf8_bom) ? utf8_bom.size() : 0);
   end_ = buffer.data() + buffer.size();
   safe_end_ = end_ - std::min(buffer.size(), lookahead_bytes + dialect_.row_end.size());
 }

@@ -59,7 +59,7 @@ void append_text(std::string_view text, const ContentCharset& charset, std::stri
 
     const auto [bytes, code] = take_character(text);
     if ((code < ' ' && code != '\t' && code != '\n' && code != '\r') || code == 0xFFFE || code == 0xFFFF) {
-      throw Misfit("", fmt::format("it has the character U+{:04X}, which XML cannot hold", code));
+      throw CoercionError("", fmt::format("it has the character U+{:04X}, which XML cannot hold", code));
     }
     if (is_held || can_hold(charset, bytes)) {
       // A reader would turn a bare carriage return into a line feed.

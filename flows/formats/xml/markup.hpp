@@ -14,8 +14,8 @@ bool is_name(std::string_view name);
 /// With `_` for each character that a name cannot have, and before one that it cannot begin with.
 std::string to_name(std::string_view text);
 
-/// Appends UTF-8 that reads back as the text, and that the character set can hold. Throws Misfit for a character that
-/// XML 1.0 has no way to write.
+/// Appends UTF-8 that reads back as the text, and that the character set can hold. Throws CoercionError for a character
+/// that XML 1.0 has no way to write.
 void append_text(std::string_view text, const ContentCharset& charset, std::string& out);
 
 /// Whether the set has all the characters of the UTF-8.

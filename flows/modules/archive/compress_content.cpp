@@ -27,17 +27,17 @@ struct Format {
 
 // clang-format off
 constexpr auto formats = std::to_array<Format>({
-    {"gzip", ".gz", "gzip", {"gzip", "x-gzip"}, gzip_packer, gzip_unpacker},
-    {"deflate", ".zlib", "gzip", {"deflate", "x-deflate"}, zlib_packer, zlib_unpacker, "zlib"},
-    {"bzip2", ".bz2", "x-bzip2", {"bzip2", "x-bzip2"}, bzip2_packer, bzip2_unpacker},
-    {"xz-lzma2", ".xz", "x-xz", {}, xz_packer, xz_unpacker, "x-xz"},
-    {"lzma", ".lzma", "x-lzma", {"x-lzma"}, lzma_packer, lzma_unpacker},
-    {"snappy", ".snappy", "x-snappy", {"x-snappy"}, snappy_java_packer, snappy_java_unpacker},
-    {"snappy-hadoop", ".snappy", "x-snappy-hadoop", {"x-snappy-hadoop"}, snappy_hadoop_packer, nullptr},
-    {"snappy framed", ".sz", "x-snappy-framed", {"x-snappy-framed"}, snappy_framed_packer, snappy_framed_unpacker},
-    {"lz4-framed", ".lz4", "x-lz4-framed", {"x-lz4-framed"}, lz4_packer, lz4_unpacker, "x-lz4"},
-    {"zstd", ".zst", "zstd", {"zstd"}, zstd_packer, zstd_unpacker},
-    {"brotli", ".br", "x-brotli", {"x-brotli"}, brotli_packer, brotli_unpacker},
+    {"gzip", ".gz", "gzip", {"gzip", "x-gzip"}, gzip_compressor, gzip_decompressor},
+    {"deflate", ".zlib", "gzip", {"deflate", "x-deflate"}, zlib_compressor, zlib_decompressor, "zlib"},
+    {"bzip2", ".bz2", "x-bzip2", {"bzip2", "x-bzip2"}, bzip2_compressor, bzip2_decompressor},
+    {"xz-lzma2", ".xz", "x-xz", {}, xz_compressor, xz_decompressor, "x-xz"},
+    {"lzma", ".lzma", "x-lzma", {"x-lzma"}, lzma_compressor, lzma_decompressor},
+    {"snappy", ".snappy", "x-snappy", {"x-snappy"}, snappy_java_compressor, snappy_java_decompressor},
+    {"snappy-hadoop", ".snappy", "x-snappy-hadoop", {"x-snappy-hadoop"}, snappy_hadoop_compressor, nullptr},
+    {"snappy framed", ".sz", "x-snappy-framed", {"x-snappy-framed"}, snappy_framed_compressor, snappy_framed_decompressor},
+    {"lz4-framed", ".lz4", "x-lz4-framed", {"x-lz4-framed"}, lz4_compressor, lz4_decompressor, "x-lz4"},
+    {"zstd", ".zst", "zstd", {"zstd"}, zstd_compressor, zstd_decompressor},
+    {"brotli", ".br", "x-brotli", {"x-brotli"}, brotli_compressor, brotli_decompressor},
 });
 // clang-format on
 

@@ -12,7 +12,7 @@ namespace sluice {
 namespace {
 
 namespace fs = std::filesystem;
-using Conflict = Disposal::Conflict;
+using Conflict = CompletionAction::Conflict;
 
 constexpr std::chrono::seconds time_between_attempts{5};
 
@@ -21,22 +21,22 @@ struct FileChanged : Error {
   using Error::Error;
 };
 
-std::string home_of(const Disposal& disposal) { return fs::path(disposal.path).remove_filename(); }
-std::string hidden_path_of(const Disposal& disposal) { return home_of(disposal) + claimed_name(disposal.id); }
+std::string home_of(const CompletionAction& disposal) { return fs::path(disposal.path).remove_filename(); }
+std::string hidden_path_of(const CompletionAction& disposal) { return home_of(disposal) + claimed_name(disposal.id); }
 
-std::string encode(const Disposal& disposal) {
+std::string encode(const CompletionAction& disposal) {
   Encoder stored;
   stored.text(disposal.path).text(disposal.directory).number(static_cast<std::uint64_t>(disposal.conflict));
   stored.uuid(disposal.id).text(disposal.mount_point).time(disposal.keep_until);
   return stored.number(disposal.version.size).time(disposal.version.modified).take();
 }
 
-Disposal decode(const Record& record) {
+CompletionAction decode(const StoredValue& record) {
   Decoder stored(record.bytes);
-  Disposal disposal{.path = std::string(stored.text()),
-                    .directory = std::string(stored.text()),
-                    .conflict = static_cast<Conflict>(stored.number()),
-                    .id = stored.uuid()};
+  CompletionAction disposal{.path = std::string(stored.text()),
+                            .directory = std::string(stored.text()),
+                            .conflict = static_cast<Conflict>(stored.number()),
+                            .id = stored.uuid()};
   if (stored.at_end()) return disposal;
   disposal.mount_point = stored.text();
   disposal.keep_until = stored.time();
@@ -53,7 +53,7 @@ std::string key_of(const std::string& path, const FileStatus& version) {
 }
 
 /// Returns false if the name is taken and may not be replaced.
-bool give_name(FileSystem& files, const std::string& from, const Disposal& disposal) {
+bool give_name(FileSystem& files, const std::string& from, const CompletionAction& disposal) {
   const fs::path to = disposal.destination();
   if (disposal.conflict == Conflict::replace) {
     files.rename(from, to);
@@ -65,7 +65,7 @@ bool give_name(FileSystem& files, const std::string& from, const Disposal& dispo
 }
 
 /// Whether a copy was finished before a crash cut off the removal of the original. A copy gets the original's time.
-bool is_copied_already(FileSystem& files, File& source, const Disposal& disposal) {
+bool is_copied_already(FileSystem& files, File& source, const CompletionAction& disposal) {
   const FileStatus original = source.status();
   const auto there = files.link_status(disposal.destination());
   if (!there || there->kind != FileKind::regular || there->size != original.size ||
@@ -81,7 +81,7 @@ bool is_copied_already(FileSystem& files, File& source, const Disposal& disposal
   return true;
 }
 
-bool copy_across(FileSystem& files, File& source, const Disposal& disposal) {
+bool copy_across(FileSystem& files, File& source, const CompletionAction& disposal) {
   if (is_copied_already(files, source, disposal)) return true;
   const std::string unfinished = disposal.directory + unfinished_name(disposal.id);
   files.remove(unfinished);
@@ -106,7 +106,7 @@ bool copy_across(FileSystem& files, File& source, const Disposal& disposal) {
 }
 
 /// Returns whether the file is still under its old name. `must_copy` sees to that.
-bool move(FileSystem& files, File& file, const Disposal& disposal, bool must_copy) {
+bool move(FileSystem& files, File& file, const CompletionAction& disposal, bool must_copy) {
   bool is_there = false;
   try {
     if (!must_copy) is_there = give_name(files, disposal.path, disposal);
@@ -123,7 +123,7 @@ bool move(FileSystem& files, File& file, const Disposal& disposal, bool must_cop
 }
 
 /// For a file that is being kept under its hidden name. Returns whether it is gone.
-bool watch(FileSystem& files, const Disposal& disposal, bool is_due) {
+bool watch(FileSystem& files, const CompletionAction& disposal, bool is_due) {
   const std::string hidden = hidden_path_of(disposal);
   const FileStatus status = files.open(hidden, OpenMode::read)->status();
   if (status.size != disposal.version.size || status.modified != disposal.version.modified) {
@@ -141,7 +141,7 @@ bool watch(FileSystem& files, const Disposal& disposal, bool is_due) {
 }
 
 /// Returns whether all is done.
-bool carry_out(Environment& environment, const std::string& key, const Disposal& disposal, bool may_be_done) {
+bool carry_out(Environment& environment, const std::string& key, const CompletionAction& disposal, bool may_be_done) {
   FileSystem& files = environment.files();
   const bool is_due = environment.time_of_day() >= disposal.keep_until;
   if (disposal.keep_until != TimePoint{} && files.link_status(hidden_path_of(disposal)))
@@ -169,8 +169,8 @@ bool carry_out(Environment& environment, const std::string& key, const Disposal&
 
 }  // namespace
 
-Disposals::Progress Disposals::attempt(Environment& environment, const std::string& key, const Disposal& disposal,
-                                       bool may_be_done) {
+PendingCompletions::Progress PendingCompletions::attempt(Environment& environment, const std::string& key,
+                                                         const CompletionAction& disposal, bool may_be_done) {
   try {
     return {carry_out(environment, key, disposal, may_be_done)};
   } catch (const FileChanged& error) {
@@ -181,7 +181,7 @@ Disposals::Progress Disposals::attempt(Environment& environment, const std::stri
   }
 }
 
-void Disposals::conclude(Step& step, const std::string& key, const Progress& progress) {
+void PendingCompletions::conclude(Step& step, const std::string& key, const Progress& progress) {
   if (progress.problem.empty()) {
     step.clear_trouble(key);
   } else if (progress.is_done && !step.single_pass()) {
@@ -197,7 +197,7 @@ void Disposals::conclude(Step& step, const std::string& key, const Progress& pro
   retries_.emplace(std::chrono::ceil<std::chrono::seconds>(step.environment().now() + rest), key);
 }
 
-std::optional<TimePoint> Disposals::tend(Step& step) {
+std::optional<TimePoint> PendingCompletions::tend(Step& step) {
   Table& state = step.state();
   const TimePoint now = step.environment().now();
   for (auto key = std::exchange(has_recovered_, true) ? std::nullopt : state.first(""); key;
@@ -217,11 +217,11 @@ std::optional<TimePoint> Disposals::tend(Step& step) {
   return retries_.empty() ? std::nullopt : std::optional(retries_.begin()->first);
 }
 
-bool Disposals::is_due(Step& step, const std::string& path, const FileStatus& version) {
+bool PendingCompletions::is_due(Step& step, const std::string& path, const FileStatus& version) {
   return step.state().get(key_of(path, version)).has_value();
 }
 
-void Disposals::add(Step& step, const Disposal& disposal) {
+void PendingCompletions::add(Step& step, const CompletionAction& disposal) {
   const std::string key = key_of(disposal.path, disposal.version);
   step.state().put(key, {encode(disposal)});
   step.after_commit([this, &environment = step.environment(), key, disposal] {

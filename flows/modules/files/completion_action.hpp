@@ -10,7 +10,7 @@
 namespace sluice {
 
 /// What is to become of a file once its content is committed.
-struct Disposal {
+struct CompletionAction {
   /// The numbers are stored.
   enum class Conflict : std::uint8_t { rename = 0, replace = 1, keep_existing = 2, fail = 3 };
 
@@ -29,7 +29,7 @@ struct Disposal {
 
 /// The disposals that one sink of one task owes. Each is stored with its flowfile's commit and carried out after it, so
 /// one that a crash has cut off is still known. A file that has changed since it was read is left alone.
-class Disposals {
+class PendingCompletions {
  public:
   /// For Tending::tend(). Carries out those that an earlier start left open or that have failed, reports what goes
   /// wrong, and erases those that are done. Returns when to call it again.
@@ -38,7 +38,7 @@ class Disposals {
   /// Whether the file is as good as gone.
   static bool is_due(Step& step, const std::string& path, const FileStatus& version);
 
-  void add(Step& step, const Disposal& disposal);
+  void add(Step& step, const CompletionAction& disposal);
 
  private:
   /// What came of one attempt.
@@ -47,7 +47,8 @@ class Disposals {
     std::string problem;
   };
 
-  static Progress attempt(Environment& environment, const std::string& key, const Disposal& disposal, bool may_be_done);
+  static Progress attempt(Environment& environment, const std::string& key, const CompletionAction& disposal,
+                          bool may_be_done);
   void conclude(Step& step, const std::string& key, const Progress& progress);
 
   bool has_recovered_ = false;

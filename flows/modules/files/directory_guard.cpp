@@ -11,7 +11,7 @@ namespace sluice {
 namespace {
 
 /// A primary-only source's state passes from node to node, and each has its own mounts.
-std::string key_prefix(const Step& step) { return Encoder(lasting_state_prefix).number(step.member()).take(); }
+std::string key_prefix(const Step& step) { return Encoder(permanent_state_prefix).number(step.member()).take(); }
 
 std::string key_of(const Step& step, const std::string& path) {
   return Encoder(key_prefix(step)).uuid(digest(path)).take();
@@ -23,7 +23,7 @@ void DirectoryGuard::load(Step& step) {
   Table& state = step.state();
   const std::string prefix = key_prefix(step);
   for (auto key = state.first(prefix); key; key = state.next(prefix, *key)) {
-    const Record record = state.get(*key).value_or(Record{});
+    const StoredValue record = state.get(*key).value_or(StoredValue{});
     Decoder stored(record.bytes);
     const std::string path(stored.text());
     if (stored.at_end() && path.starts_with(directory_) && path != directory_) {
@@ -53,7 +53,7 @@ std::optional<std::string> DirectoryGuard::judge(Step& step, AtStake at_stake) {
   FileSystem& files = step.environment().files();
   const bool holds_claims = at_stake == AtStake::claims;
   if (!known_) {
-    MountWatch().require(directory_);
+    MountGuard().require(directory_);
   } else if (auto problem = unmounted(known_->mount_point, directory_)) {
     return problem;
   } else if (!identity) {
@@ -97,7 +97,7 @@ void DirectoryGuard::note_mounts(Step& step, const std::vector<std::string>& sub
   }
 }
 
-void DirectoryGuard::check_mounts(Step& step, StandingProblems& problems) {
+void DirectoryGuard::check_mounts(Step& step, RecurringProblems& problems) {
   unmounted_.clear();
   std::erase_if(mounts_, [&](const std::string& path) {
     try {

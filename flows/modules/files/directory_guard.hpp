@@ -39,7 +39,7 @@ class DirectoryGuard {
   void note_mounts(Step& step, const std::vector<std::string>& subdirectories);
 
   /// Reports each such mount point that is no longer mounted.
-  void check_mounts(Step& step, StandingProblems& problems);
+  void check_mounts(Step& step, RecurringProblems& problems);
 
   /// Whether the path is below one that check_mounts() has just reported.
   bool is_unmounted(const std::string& path) const;

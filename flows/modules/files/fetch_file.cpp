@@ -26,7 +26,7 @@ constexpr auto on_conflict = "Move Conflict Strategy";
 constexpr auto missing_level = "Log level when file not found";
 constexpr auto denied_level = "Log level when permission denied";
 
-/// Indexed by Disposal::Conflict.
+/// Indexed by CompletionAction::Conflict.
 std::vector<Choice> conflict_choices() { return {{"Rename"}, {"Replace File"}, {"Keep Existing"}, {"Fail"}}; }
 
 /// The way out for files that cannot be had for one reason.
@@ -34,7 +34,7 @@ class Exit {
  public:
   Exit(Setup& setup, const char* relationship, const char* level) : relationship_(setup.relationship(relationship)) {
     const std::string name = setup.text(level);
-    if (name != "NONE") level_ = name == "FATAL" ? LogLevel::error : level_named(name);
+    if (name != "NONE") level_ = name == "FATAL" ? LogLevel::error : parse_log_level(name);
   }
 
   Relationship take(Step& step, std::string_view message) const {
@@ -59,8 +59,8 @@ class FetchFile final : public StubbableSink, public Tending, public Remembering
         denied_(setup, "permission.denied", denied_level),
         readiness_(setup) {
     const std::vector<Choice> choices = conflict_choices();
-    conflict_ = static_cast<Disposal::Conflict>(std::ranges::find(choices, setup.text(on_conflict), &Choice::value) -
-                                                choices.begin());
+    conflict_ = static_cast<CompletionAction::Conflict>(
+        std::ranges::find(choices, setup.text(on_conflict), &Choice::value) - choices.begin());
     if (setup.text(completion) != "Move File") return;
     directory_ = setup.expression(destination);
     stated_destination_ = stated_directory(*directory_);
@@ -95,7 +95,7 @@ class FetchFile final : public StubbableSink, public Tending, public Remembering
   static std::string path_from(const Expression& property, const char* name, const FlowFile& flowfile) {
     const std::string path = property.text(flowfile);
     if (path.empty()) throw Unfit("{}, {}, is empty", name, quote(property.source()));
-    if (climbs_by_attribute(property, path)) {
+    if (has_dot_dot_from_attribute(property, path)) {
       throw Unfit("an attribute put \"..\" into {}; only the flow itself may lead upward", quote(path));
     }
     return path;
@@ -165,12 +165,13 @@ class FetchFile final : public StubbableSink, public Tending, public Remembering
 
     const FileStatus version = file->status();
     require_inside(flowfile, given, version, files);
-    if (disposes_ && Disposals::is_due(step, path, version)) {
+    if (disposes_ && PendingCompletions::is_due(step, path, version)) {
       return missing_.take(step, fmt::format("{} has just been fetched for another flowfile", path));
     }
-    std::optional<Disposal> disposal = disposes_ ? plan(flowfile, path, version, files, test_directory) : std::nullopt;
+    std::optional<CompletionAction> disposal =
+        disposes_ ? plan(flowfile, path, version, files, test_directory) : std::nullopt;
     if (disposal) {
-      const FileReadiness::Verdict verdict = readiness_.judge(step, path, *file, version);
+      const FileReadiness::Verdict verdict = readiness_.check(step, path, *file, version);
       if (verdict.kind != FileReadiness::Verdict::Kind::ready) return wait_for(path, verdict, step);
       disposal->mount_point = mount_point;
       if (verdict.writers_unseen) disposal->keep_until = readiness_.keep_until(step, version);
@@ -189,12 +190,12 @@ class FetchFile final : public StubbableSink, public Tending, public Remembering
   }
 
   /// Finds out now, while the flowfile can still fail, what would go wrong after the commit.
-  std::optional<Disposal> plan(const FlowFile& flowfile, const std::string& path, const FileStatus& version,
-                               FileSystem& files, const TestDirectory* test_directory) const {
+  std::optional<CompletionAction> plan(const FlowFile& flowfile, const std::string& path, const FileStatus& version,
+                                       FileSystem& files, const TestDirectory* test_directory) const {
     const std::string home = fs::path(path).parent_path();
     if (test_directory != nullptr && !test_directory->contains(home)) return std::nullopt;
     if (!files.may_change(home)) throw Unfit("cannot remove files from {}; allow it, or change {}", home, completion);
-    Disposal disposal{.path = path, .version = version, .conflict = conflict_, .id = flowfile.uuid()};
+    CompletionAction disposal{.path = path, .version = version, .conflict = conflict_, .id = flowfile.uuid()};
     if (!directory_) return disposal;
 
     const std::string given = path_from(*directory_, destination, flowfile);
@@ -209,7 +210,7 @@ class FetchFile final : public StubbableSink, public Tending, public Remembering
       return std::nullopt;
     }
     if (!files.may_change(disposal.directory)) throw Unfit("cannot move files to {}", disposal.directory);
-    if (conflict_ == Disposal::Conflict::fail && files.link_status(disposal.destination())) {
+    if (conflict_ == CompletionAction::Conflict::fail && files.link_status(disposal.destination())) {
       throw Unfit("{} exists; remove it, or change {}", disposal.destination(), on_conflict);
     }
     return disposal;
@@ -221,16 +222,16 @@ class FetchFile final : public StubbableSink, public Tending, public Remembering
   bool disposes_;
   std::optional<Expression> directory_;
   std::optional<std::string> stated_destination_;
-  Disposal::Conflict conflict_;
+  CompletionAction::Conflict conflict_;
   Relationship success_;
   Exit missing_;
   Exit denied_;
-  mutable MountWatch mounts_;
+  mutable MountGuard mounts_;
 
   // Only for one that disposes of files, and so has one task.
   mutable FileReadiness readiness_;
   mutable TimePoint next_round_;
-  mutable Disposals disposals_;
+  mutable PendingCompletions disposals_;
 };
 
 PropertySpec level_property(std::string name, std::string summary) {

@@ -53,7 +53,7 @@ class GetFile final : public Source {
   enum class Stage { starting, claiming, taking, releasing };
 
   struct Pick {
-    Claim claim;
+    FileClaim claim;
     bool hidden = false;
   };
 
@@ -86,7 +86,7 @@ class GetFile final : public Source {
       claims_.sync(step);
     } catch (...) {
       // The flowfiles are undone, and it may be long before the next poll settles the claims.
-      for (const Pick& pick : batch) claims_.give_back(step, pick.claim);
+      for (const Pick& pick : batch) claims_.restore_name(step, pick.claim);
       throw;
     }
     if (!batch_.empty()) {
@@ -121,7 +121,7 @@ class GetFile final : public Source {
   /// A file that is hidden and then not taken gets its name back in release().
   void take_one(Step& step, const Pick& pick) {
     FileSystem& files = step.environment().files();
-    Claim claim = pick.claim;
+    FileClaim claim = pick.claim;
     const bool keep = claim.hidden_name.empty();
     if (!keep && !pick.hidden && !claims_.hide(step, claim)) {
       if (files.status(claim.file.path())) intake_.leave_for_later(step, claim.file);
@@ -147,7 +147,7 @@ class GetFile final : public Source {
     pace_.note_input();
   }
 
-  void send(Step& step, const Claim& claim, const Content& content) {
+  void send(Step& step, const FileClaim& claim, const Content& content) {
     FlowFile flowfile = step.create();
     flowfile.set_content(content);
     describer_.name(flowfile, claim.file);
@@ -175,22 +175,22 @@ class GetFile final : public Source {
     in_round_ = false;
     left_in_turn_ = 0;
     const Duration since_listing = std::max(step.environment().now() - listed_at_, Duration::zero());
-    return {When::drained, std::max(pace_.next_rest(), polling_interval_ - since_listing)};
+    return {When::drained, std::max(pace_.next_delay(), polling_interval_ - since_listing)};
   }
 
-  FileIntake intake_;
+  ReadyFileQueue intake_;
   std::size_t batch_size_;
   Duration polling_interval_;
   Relationship success_;
 
-  Claims claims_;
+  FileClaims claims_;
   Stage stage_ = Stage::starting;
   std::vector<Pick> batch_;
   std::size_t left_in_turn_ = 0;
 
   bool in_round_ = false;
   TimePoint listed_at_;
-  ListingPace pace_;
+  PollingBackoff pace_;
   FileDescriber describer_ = new_describer();
 };
 

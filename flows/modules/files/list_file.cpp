@@ -61,14 +61,14 @@ class ListFile final : public Source {
   Next poll(Step& step) override {
     if (!std::exchange(in_round_, true)) begin_round(step);
     while (step.room() > 0) {
-      const std::optional<Claim> ready = intake_.next(step);
+      const std::optional<FileClaim> ready = intake_.next(step);
       if (!ready) break;
       send(step, *ready);
     }
     if (!intake_.empty()) return {When::continuing};
     if (const auto wait = intake_.end_round(step)) return {When::continuing, *wait};
     in_round_ = false;
-    return {When::drained, pace_.next_rest()};
+    return {When::drained, pace_.next_delay()};
   }
 
  private:
@@ -81,7 +81,7 @@ class ListFile final : public Source {
   }
 
   bool is_known(const Table& state, const std::string& key, const ListedFile& file) const {
-    const std::optional<Record> record = state.get(key);
+    const std::optional<StoredValue> record = state.get(key);
     if (!record) return false;
     Decoder known(record->bytes);
     if (known.text() != file.path() || known.number() != file.size || known.time() != file.modified) return false;
@@ -127,7 +127,7 @@ class ListFile final : public Source {
 
   /// A listing also lacks the files that it could not get at, and those must not come again.
   bool has_gone(Step& step, const std::string& key) {
-    const Record record = step.state().get(key).value_or(Record{});
+    const StoredValue record = step.state().get(key).value_or(StoredValue{});
     Decoder known(record.bytes);
     const std::string path(known.text());
     known.number();
@@ -144,7 +144,7 @@ class ListFile final : public Source {
     }
   }
 
-  void send(Step& step, const Claim& ready) {
+  void send(Step& step, const FileClaim& ready) {
     ListedFile file = ready.file;
     const FileStatus& status = ready.version;
     if (remembers_) {
@@ -167,7 +167,7 @@ class ListFile final : public Source {
     step.send(flowfile, success_);
   }
 
-  FileIntake intake_;
+  ReadyFileQueue intake_;
   bool remembers_;
   bool is_local_;
   bool describes_;
@@ -177,7 +177,7 @@ class ListFile final : public Source {
   Relationship success_;
 
   FileDescriber describer_ = new_describer();
-  ListingPace pace_;
+  PollingBackoff pace_;
   bool trusts_inodes_ = false;
   bool in_round_ = false;
 };

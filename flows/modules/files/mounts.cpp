@@ -31,7 +31,7 @@ std::optional<struct statx> examine(const std::string& path) {
     throw FileError("use a path with a NUL after", path.substr(0, nul), EINVAL);
   }
   struct statx found{};
-  if (uninterrupted([&] { return statx(AT_FDCWD, path.c_str(), 0, STATX_INO | STATX_BTIME, &found); }) == 0) {
+  if (retry_on_eintr([&] { return statx(AT_FDCWD, path.c_str(), 0, STATX_INO | STATX_BTIME, &found); }) == 0) {
     return found;
   }
   if (errno != ENOENT && errno != ENOTDIR) throw FileError("examine", path, errno);
@@ -67,7 +67,7 @@ std::string mount_point_of(const std::string& path) {
 
 bool has_lasting_inodes(const std::string& directory) {
   struct statfs system{};
-  if (uninterrupted([&] { return statfs(directory.c_str(), &system); }) != 0)
+  if (retry_on_eintr([&] { return statfs(directory.c_str(), &system); }) != 0)
     throw FileError("examine", directory, errno);
   const auto type = static_cast<std::uint32_t>(system.f_type);
   return type != FUSE_SUPER_MAGIC && type != CIFS_SUPER_MAGIC && type != SMB2_SUPER_MAGIC &&
@@ -87,7 +87,7 @@ std::optional<std::string> unmounted(const std::string& mount_point, const std::
                   mount_point, acceptance_name));
 }
 
-MountWatch::MountWatch() {
+MountGuard::MountGuard() {
   const auto close_table = [](FILE* table) { endmntent(table); };
   const std::unique_ptr<FILE, decltype(close_table)> table(setmntent("/etc/fstab", "re"));
   mntent entry{};
@@ -98,7 +98,7 @@ MountWatch::MountWatch() {
   }
 }
 
-std::string MountWatch::require(const std::string& directory) {
+std::string MountGuard::require(const std::string& directory) {
   const auto identity = identity_of(directory);
   const std::scoped_lock lock(mutex_);
   const auto known = directories_.find(directory);
@@ -120,7 +120,7 @@ std::string MountWatch::require(const std::string& directory) {
   return actual;
 }
 
-void MountWatch::recall(std::string_view record) {
+void MountGuard::recall(std::string_view record) {
   const std::scoped_lock lock(mutex_);
   std::set<std::string> stored;
   for (Decoder in(record); !in.at_end();) stored.emplace(in.text());
@@ -130,7 +130,7 @@ void MountWatch::recall(std::string_view record) {
   directories_.clear();
 }
 
-std::optional<std::string> MountWatch::changed_record() {
+std::optional<std::string> MountGuard::changed_record() {
   // A task may hold the lock for long, over a share that hangs. The end of its run brings another call.
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock || !std::exchange(has_changed_, false)) return std::nullopt;

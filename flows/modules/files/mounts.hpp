@@ -37,9 +37,9 @@ std::optional<std::string> unmounted(const std::string& mount_point, const std::
 
 /// For a sink: remembers the mount points of the directories that it has used. Those that `/etc/fstab` mounts at boot
 /// count from the start. Thread-safe.
-class MountWatch {
+class MountGuard {
  public:
-  MountWatch();
+  MountGuard();
 
   /// Throws Outage if the directory belongs on a file system that is not mounted, and FileError. Returns its mount
   /// point. It costs one system call for a directory that is as it was.

@@ -5,7 +5,7 @@
 
 namespace sluice {
 
-bool climbs_by_attribute(const Expression& property, const std::string& path) {
+bool has_dot_dot_from_attribute(const Expression& property, const std::string& path) {
   const auto steps_up = [](const std::filesystem::path& it) { return std::count(it.begin(), it.end(), ".."); };
   const std::ptrdiff_t steps = steps_up(path);
   if (steps == 0) return false;

@@ -9,7 +9,7 @@ namespace sluice {
 
 /// Whether an attribute has put `..` into `path`, which is the property's value for some flowfile. The flow's own text
 /// and parameters may hold `..`: they are what is left with no attributes to read.
-bool climbs_by_attribute(const Expression& property, const std::string& path);
+bool has_dot_dot_from_attribute(const Expression& property, const std::string& path);
 
 /// The directory that the property's text names before its first `${...}`: `out/` for `out/${path}`, and the empty text
 /// for `out-${year}`. Nothing if the property has no `${...}`, or leaves the whole path to one.

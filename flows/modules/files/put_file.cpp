@@ -121,7 +121,7 @@ class PutFile final : public StubbableSink, public Remembering {
     const std::string directory = directory_.text(flowfile);
     const std::string name = flowfile.get("filename").text();
     if (directory.empty()) return step.fail(fmt::format("Directory, {}, is empty", quote(directory_.source())));
-    if (climbs_by_attribute(directory_, directory)) {
+    if (has_dot_dot_from_attribute(directory_, directory)) {
       return step.fail(fmt::format(
           "an attribute put \"..\" into the directory {}; only the flow itself may lead upward", quote(directory)));
     }
@@ -131,7 +131,7 @@ class PutFile final : public StubbableSink, public Remembering {
                       "Directory",
                       quote(name), printable(directory)));
     }
-    if (is_private_name(name)) return step.fail(fmt::format("the filename {} is reserved; change it", quote(name)));
+    if (is_reserved_name(name)) return step.fail(fmt::format("the filename {} is reserved; change it", quote(name)));
     if (test_directory != nullptr && !test_directory->contains(directory)) return success_;
 
     try {
@@ -237,7 +237,7 @@ class PutFile final : public StubbableSink, public Remembering {
   /// Lists a directory once a run, and not once a flowfile.
   std::int64_t count(const std::string& directory, FileSystem& files) const {
     if (!counts_.contains(directory)) {
-      counts_.emplace(directory, std::ranges::count_if(files.list(directory), std::not_fn(is_private_name)));
+      counts_.emplace(directory, std::ranges::count_if(files.list(directory), std::not_fn(is_reserved_name)));
     }
     return counts_.at(directory);
   }
@@ -251,7 +251,7 @@ class PutFile final : public StubbableSink, public Remembering {
   FileSettingProperties settings_;
   Relationship success_;
 
-  mutable MountWatch mounts_;
+  mutable MountGuard mounts_;
   mutable std::mutex counts_mutex_;
   mutable std::map<std::string, std::int64_t> counts_;
   mutable std::mutex directories_mutex_;  ///< taken after counts_mutex_

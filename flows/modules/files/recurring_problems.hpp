@@ -17,7 +17,7 @@ inline void throw_if_exhausted(const FileError& error) {
 
 /// The problems that a source meets again at each round of polling. Each is logged when it begins, and ends with the
 /// first round that does not meet it.
-class StandingProblems {
+class RecurringProblems {
  public:
   /// For what is passed over by a rule. It is only logged.
   void warn(Step& step, const std::string& message) {

@@ -23,8 +23,8 @@ class TailFile final : public Source {
  public:
   explicit TailFile(Setup& setup)
       : files_(setup),
-        reader_{.patience_with_zeros = setup.boolean("Reread when NUL encountered") ? 300s : 5s,
-                .rest_after_rotation = setup.duration("Post-Rollover Tail Period")},
+        reader_{.zero_fill_timeout = setup.boolean("Reread when NUL encountered") ? 300s : 5s,
+                .post_rotation_delay = setup.duration("Post-Rollover Tail Period")},
         success_(setup.relationship("success")) {
     if (setup.text("State Location") != "Local") {
       setup.warn("State Location", "it has no effect, as the offsets are in the data directory");
@@ -51,7 +51,7 @@ class TailFile final : public Source {
     if (!due_.empty()) return {Next::When::continuing};
     trails_.report(step, problems_);
     problems_.end_round(step);
-    return {Next::When::drained, pace_.next_rest()};
+    return {Next::When::drained, pace_.next_delay()};
   }
 
  private:
@@ -72,17 +72,17 @@ class TailFile final : public Source {
   }
 
   /// Null if the name has passed to another file.
-  static std::shared_ptr<File> open(Step& step, Trail& trail) {
-    if (trail.held || !trail.has_more()) return trail.held;
-    if (trail.unpacked) return trail.unpacked;
+  static std::shared_ptr<File> open(Step& step, TrackedFile& trail) {
+    if (trail.open_file || !trail.has_more()) return trail.open_file;
+    if (trail.decompressed) return trail.decompressed;
     std::shared_ptr<File> file = step.environment().files().open(trail.path, OpenMode::read);
     if (file->status().inode != trail.inode) return nullptr;
-    if (!trail.packed) return file;
-    return trail.unpacked = std::make_shared<UnpackedFile>(std::move(file), trail.path, step.stop_token());
+    if (!trail.compressed_end) return file;
+    return trail.decompressed = std::make_shared<DecompressedFile>(std::move(file), trail.path, step.stop_token());
   }
 
   /// Returns whether the trail got further.
-  bool advance(Step& step, Trail& trail) {
+  bool advance(Step& step, TrackedFile& trail) {
     const std::uint64_t start = trail.bookmark.offset;
     Content lines;
     try {
@@ -94,7 +94,7 @@ class TailFile final : public Source {
       step.content().discard();
       problems_.report(step, fmt::format("cannot decompress {}: {}; it will be tried again", trail.path, error.what()));
     }
-    if (trail.bookmark.offset == start || !trail.has_more()) trail.unpacked.reset();
+    if (trail.bookmark.offset == start || !trail.has_more()) trail.decompressed.reset();
     if (trail.bookmark.offset == start) return false;
     trail.store(step.state());
     pace_.note_input();
@@ -111,16 +111,16 @@ class TailFile final : public Source {
     return true;
   }
 
-  TailedFiles files_;
-  TrailReader reader_;
+  TailFileFinder files_;
+  TailReader reader_;
   Relationship success_;
 
   bool is_loaded_ = false;
   DirectoryGuard guard_{files_.directory()};
-  TrailMap trails_;
-  std::deque<Trail*> due_;
-  ListingPace pace_;
-  StandingProblems problems_;
+  TrackedFileSet trails_;
+  std::deque<TrackedFile*> due_;
+  PollingBackoff pace_;
+  RecurringProblems problems_;
 };
 
 }  // namespace

@@ -19,7 +19,7 @@ inline constexpr std::string_view acceptance_name = ".sluice-accept";
 inline std::string claimed_name(const Uuid& id) { return std::string(claimed_prefix) + id.text(); }
 inline std::string unfinished_name(const Uuid& id) { return std::string(unfinished_prefix) + id.text(); }
 
-inline bool is_private_name(std::string_view name) {
+inline bool is_reserved_name(std::string_view name) {
   return name.starts_with(claimed_prefix) || name.starts_with(unfinished_prefix) || name == acceptance_name;
 }
 

@@ -84,14 +84,14 @@ class FormReader {
       const std::string_view line = next_line();
       const std::size_t colon = line.find(':');
       if (colon == std::string_view::npos) throw Error("a part of the form has a header with no colon");
-      headers.push_back({wire_text(trim(line.substr(0, colon))), wire_text(trim(line.substr(colon + 1)))});
+      headers.push_back({as_valid_utf8(trim(line.substr(0, colon))), as_valid_utf8(trim(line.substr(colon + 1)))});
     }
     return headers;
   }
 
   static AttributeMap describe(const Headers& headers, std::uint64_t size) {
     AttributeMap attributes{{"http.multipart.size", std::to_string(size)}};
-    for (const auto& [name, value] : joined(headers)) {
+    for (const auto& [name, value] : join_repeated_headers(headers)) {
       attributes.emplace("http.headers.multipart." + boost::to_lower_copy(name), value);
     }
     if (const std::string* type = find_header(headers, "Content-Type"))

@@ -58,7 +58,7 @@ class HandleHttpRequest final : public Listener {
     } catch (const Error& error) {
       setup.refuse(url_charset, error.what());
     }
-    endpoint_.options.answer_timeout = contexts_->patience();
+    endpoint_.options.answer_timeout = contexts_->request_expiration();
     endpoint_.options.max_connections += contexts_->capacity();
   }
 
@@ -73,27 +73,27 @@ class HandleHttpRequest final : public Listener {
     if (!std::exchange(has_begun_, true)) {
       step.log(LogLevel::info, fmt::format("listening on {} port {}", endpoint_.options.host, server_->port()));
     }
-    for (const http::Arrival& arrival : intake_.take(batch_)) send(arrival, step);
+    for (const http::ReceivedRequest& arrival : intake_.take(batch_)) send(arrival, step);
     return {Next::When::woken};
   }
 
  private:
   std::string allowed_methods() const { return boost::to_upper_copy(fmt::format("{}", fmt::join(methods_, ", "))); }
 
-  std::unique_ptr<http::Receiver> handle(http::Request request) {
+  std::unique_ptr<http::BodyReceiver> handle(http::Request request) {
     endpoint_.check_origin(request);
     if (std::ranges::none_of(methods_, [&](const auto& it) { return equals_ignoring_case(it, request.method); })) {
-      throw http::Refusal::of_method(allowed_methods());
+      throw http::RequestError::method_not_allowed(allowed_methods());
     }
     const std::string path = resolved_path(request);
-    if (paths_ && !paths_->matches(path)) throw http::Refusal(404, "there is nothing at this path");
+    if (paths_ && !paths_->matches(path)) throw http::RequestError(404, "there is nothing at this path");
     http::BodyRules rules = is_form(request) ? form_rules_ : http::BodyRules{};
     if (decompresses_) rules.coding = coding_of(request.headers);
     rules.max_expansion = endpoint_.max_expansion;
     return intake_.receive(std::move(request), rules);
   }
 
-  void send(const http::Arrival& arrival, Step& step) const {
+  void send(const http::ReceivedRequest& arrival, Step& step) const {
     const Content body = arrival.store_body(step);
     AttributeMap attributes;
     std::vector<http::Part> parts{{{}, body}};
@@ -103,12 +103,12 @@ class HandleHttpRequest final : public Listener {
     } catch (const Outage&) {
       throw;
     } catch (const Error& error) {
-      return arrival.reply->send(http::Response::saying(400, error.what()));
+      return arrival.reply->send(http::Response::plain_text(400, error.what()));
     }
 
     const std::string identifier = step.environment().random_uuid().text();
     if (!contexts_->add(identifier, arrival.reply)) {
-      return arrival.reply->send(http::Response::saying(503, "too many requests are waiting; try again later"));
+      return arrival.reply->send(http::Response::plain_text(503, "too many requests are waiting; try again later"));
     }
     attributes[http::ContextMap::attribute] = identifier;
     if (step.member() != 0) attributes[http::ContextMap::node_attribute] = std::to_string(step.member());
@@ -121,7 +121,7 @@ class HandleHttpRequest final : public Listener {
     }
   }
 
-  http::Endpoint endpoint_;
+  http::ListenerEndpoint endpoint_;
   ClientCertificate client_;
   std::shared_ptr<http::ContextMap> contexts_;
   NameSet methods_;
@@ -135,7 +135,7 @@ class HandleHttpRequest final : public Listener {
   bool has_begun_ = false;
 
   // The server comes last, so that its thread ends first.
-  http::Intake intake_;
+  http::RequestQueue intake_;
   std::optional<http::Server> server_;
 };
 

@@ -20,25 +20,25 @@ constexpr auto cache_enabled = "Response Cache Enabled";
 constexpr auto naming = "Response FlowFile Naming Strategy";
 constexpr AttributeKey truncated_key{"invokehttp.response.body.truncated"};
 
-bool is_success(const Result& result) { return result.status / 100 == 2; }
+bool is_success(const ResponseHead& result) { return result.status / 100 == 2; }
 
-AttributeMap header_attributes(const Result& result, std::string_view prefix) {
+AttributeMap header_attributes(const ResponseHead& result, std::string_view prefix) {
   AttributeMap attributes;
-  for (const auto& [name, value] : joined(result.headers)) {
-    attributes[std::string(prefix) + wire_text(name)] = wire_text(value);
+  for (const auto& [name, value] : join_repeated_headers(result.headers)) {
+    attributes[std::string(prefix) + as_valid_utf8(name)] = as_valid_utf8(value);
   }
-  if (!result.server.empty()) attributes["invokehttp.remote.dn"] = result.server;
+  if (!result.server_subject.empty()) attributes["invokehttp.remote.dn"] = result.server_subject;
   unpack::confine_names(attributes);
   return attributes;
 }
 
-std::string body_text(std::string_view bytes, const Result& result) {
+std::string body_text(std::string_view bytes, const ResponseHead& result) {
   try {
     return decode_text(bytes,
                        header_parameter(header_text(result.headers, "Content-Type"), "charset").value_or("UTF-8"));
   } catch (const Error&) {
     // The request has had its effect, so a character set that no one knows must not fail it.
-    return wire_text(bytes);
+    return as_valid_utf8(bytes);
   }
 }
 
@@ -99,16 +99,18 @@ const Client& Invocation::client() const {
   return *(client_ = std::make_unique<Client>(std::move(options)));
 }
 
-Result Invocation::run(FlowFile* request, Step& step, Transport transport) const {
+ResponseHead Invocation::run(FlowFile* request, Step& step, Transport transport) const {
   Environment& environment = step.environment();
-  const Call call = builder_.build(request, environment);
-  const auto makes_response = [&](const Result& it) {
+  const ClientRequest call = builder_.build(request, environment);
+  const auto makes_response = [&](const ResponseHead& it) {
     return always_responds_ || (is_success(it) && !body_attribute_);
   };
-  const auto notes_body = [&](const Result& it) { return request != nullptr && (!is_success(it) || body_attribute_); };
+  const auto notes_body = [&](const ResponseHead& it) {
+    return request != nullptr && (!is_success(it) || body_attribute_);
+  };
 
   std::string start_of_body;  // with one byte more than is wanted, if there is more
-  const auto reader = [&](const Result& result, std::string_view bytes) {
+  const auto reader = [&](const ResponseHead& result, std::string_view bytes) {
     if (ignores_body_) return false;
     if (notes_body(result)) start_of_body += bytes.substr(0, body_attribute_bytes_ + 1 - start_of_body.size());
     if (makes_response(result)) step.content().write(bytes);
@@ -116,13 +118,14 @@ Result Invocation::run(FlowFile* request, Step& step, Transport transport) const
   };
   const TimePoint start = environment.now();
   const Url url(call.url);
-  Result result = transport == Transport::none ? Result{.status = 200, .reason = "OK", .url = url.without_user}
-                                               : client().call(call, reader, step.stop_token());
+  ResponseHead result = transport == Transport::none
+                            ? ResponseHead{.status = 200, .reason = "OK", .url = url.without_user}
+                            : client().call(call, reader, step.stop_token());
 
   const Redactor url_secrets({}, builder_.secrets_in_url(step.redactor()));
   const AttributeMap outcome{
       {"invokehttp.status.code", std::to_string(result.status)},
-      {"invokehttp.status.message", wire_text(result.reason)},
+      {"invokehttp.status.message", as_valid_utf8(result.reason)},
       {"invokehttp.request.url",
        url_secrets.without_parameters(url.text == url.without_user ? call.url : url.without_user)},
       {"invokehttp.request.duration", std::to_string(epoch_millis(environment.now()) - epoch_millis(start))},
@@ -147,7 +150,7 @@ Result Invocation::run(FlowFile* request, Step& step, Transport transport) const
   return result;
 }
 
-void Invocation::note_body(FlowFile& request, std::string_view start, const Result& result,
+void Invocation::note_body(FlowFile& request, std::string_view start, const ResponseHead& result,
                            const Redactor& redactor) const {
   const std::string text = body_text(start.substr(0, body_attribute_bytes_), result);
   if (body_attribute_) {
@@ -163,19 +166,19 @@ void Invocation::note_body(FlowFile& request, std::string_view start, const Resu
   }
 }
 
-AttributeMap Invocation::response_attributes(const Result& result, std::string_view filename) const {
+AttributeMap Invocation::response_attributes(const ResponseHead& result, std::string_view filename) const {
   AttributeMap attributes = header_attributes(result, "");
   if (!filename.empty()) {
     attributes["filename"] = filename;
     unpack::confine_names(attributes);
   }
   const std::string_view type = header_text(result.headers, "Content-Type");
-  if (!ignores_body_ && !type.empty()) attributes["mime.type"] = wire_text(type);
+  if (!ignores_body_ && !type.empty()) attributes["mime.type"] = as_valid_utf8(type);
   return attributes;
 }
 
 std::vector<PropertySpec> Invocation::properties() {
-  std::vector<PropertySpec> all = CallBuilder::properties();
+  std::vector<PropertySpec> all = RequestBuilder::properties();
   all.insert(
       all.end(),
       {{"HTTP/2 Disabled", "Keeps to HTTP/1.1 where an https server offers HTTP/2.", PropertyType::boolean, "false"},

@@ -18,7 +18,7 @@ class Invocation {
 
   /// Makes the request, notes the outcome on `request` if there is one, and sends on the response's flowfile if one is
   /// due. Throws Error if no whole response came.
-  Result run(FlowFile* request, Step& step, Transport transport = Transport::network) const;
+  ResponseHead run(FlowFile* request, Step& step, Transport transport = Transport::network) const;
 
   bool always_has_body() const { return builder_.always_has_body(); }
   bool has_one_server() const { return builder_.has_one_server(); }
@@ -29,10 +29,10 @@ class Invocation {
 
  private:
   const Client& client() const;
-  void note_body(FlowFile& request, std::string_view start, const Result& result, const Redactor& redactor) const;
-  AttributeMap response_attributes(const Result& result, std::string_view filename) const;
+  void note_body(FlowFile& request, std::string_view start, const ResponseHead& result, const Redactor& redactor) const;
+  AttributeMap response_attributes(const ResponseHead& result, std::string_view filename) const;
 
-  CallBuilder builder_;
+  RequestBuilder builder_;
   ClientOptions options_;
   std::shared_ptr<TlsProvider> tls_;
   std::optional<Expression> body_attribute_;

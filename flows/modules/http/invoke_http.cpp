@@ -41,14 +41,15 @@ const char* exception_class(const Error& error) {
   return "java.io.IOException";
 }
 
-std::string refusal_text(const http::Result& result) {
+std::string refusal_text(const http::ResponseHead& result) {
   std::string text = fmt::format("{} answered {}", http::Url(result.url).origin, result.status);
-  if (!result.objection.empty()) text += fmt::format(", a redirect that is not followed: {}", result.objection);
+  if (!result.redirect_refusal.empty())
+    text += fmt::format(", a redirect that is not followed: {}", result.redirect_refusal);
   return text;
 }
 
 /// Never zero, or a `Retry-After` of 0 or with a past date would have the server called without a pause.
-std::optional<Duration> pause_asked_by(const http::Result& result, Step& step) {
+std::optional<Duration> pause_asked_by(const http::ResponseHead& result, Step& step) {
   const std::optional<Duration> asked = retry_after(result.headers, step.environment().time_of_day());
   return asked ? std::max(*asked, rest_after_refusal) : asked;
 }
@@ -62,7 +63,7 @@ class Routing {
         retry_(setup.relationship("Retry")),
         no_retry_(setup.relationship("No Retry")) {}
 
-  Relationship of(const http::Result& result, Step& step) const {
+  Relationship of(const http::ResponseHead& result, Step& step) const {
     if (result.status / 100 == 2) return original_;
     const bool is_temporary = result.status == 429 || result.status / 100 == 5;
     const Relationship relationship = is_temporary ? retry_ : no_retry_;
@@ -123,7 +124,7 @@ class InvokeHttpSource final : public Source {
   Next poll(Step& step) override {
     std::optional<FlowFile> request;
     if (invocation_.keeps_body_in_attribute()) request = step.create();
-    const http::Result result = invocation_.run(request ? &*request : nullptr, step);
+    const http::ResponseHead result = invocation_.run(request ? &*request : nullptr, step);
     if (request) step.send(*request, routing_.of(result, step));
     const bool reaches_flow = request || invocation_.always_responds();
     if (result.status / 100 == 2 || result.status == 304 || reaches_flow) {
@@ -142,7 +143,7 @@ class InvokeHttpSource final : public Source {
 
 std::unique_ptr<Processor> create(Setup& setup) {
   // With nothing to send, a POST is a sink that has not been connected yet.
-  if (setup.has_input() || http::CallBuilder(setup).always_has_body()) return construct<InvokeHttpSink>(setup);
+  if (setup.has_input() || http::RequestBuilder(setup).always_has_body()) return construct<InvokeHttpSink>(setup);
   return construct<InvokeHttpSource>(setup);
 }
 

@@ -11,8 +11,8 @@ namespace sluice {
 namespace {
 
 using http::ClientCertificate;
-using http::Refusal;
 using http::Request;
+using http::RequestError;
 
 constexpr auto address = "Listening Address";
 constexpr auto threads = "Maximum Thread Pool Size";
@@ -121,30 +121,30 @@ class ListenHttp final : public Listener {
     return options;
   }
 
-  std::unique_ptr<http::Receiver> handle_health(const Request& request) const {
+  std::unique_ptr<http::BodyReceiver> handle_health(const Request& request) const {
     if (http::percent_decoded(request.path) != path_ + "/healthcheck")
-      throw Refusal(404, "there is nothing at this path");
-    if (request.method != "GET" && request.method != "HEAD") throw Refusal::of_method("GET, HEAD");
-    return http::answering({.headers = {{"Content-Type", "text/plain"}}, .text = "OK"});
+      throw RequestError(404, "there is nothing at this path");
+    if (request.method != "GET" && request.method != "HEAD") throw RequestError::method_not_allowed("GET, HEAD");
+    return http::respond_with({.headers = {{"Content-Type", "text/plain"}}, .text = "OK"});
   }
 
-  std::unique_ptr<http::Receiver> handle(Request request) {
+  std::unique_ptr<http::BodyReceiver> handle(Request request) {
     if (request.path != path_ && http::percent_decoded(request.path) != path_) {
-      if (health_port_) throw Refusal(404, "there is nothing at this path");
+      if (health_port_) throw RequestError(404, "there is nothing at this path");
       return handle_health(request);
     }
     endpoint_.check_origin(request);
     if (request.method == "HEAD") {
       // NiFi asks this way what it may send.
-      return http::answering({.headers = {{"Accept", "application/flowfile-v3,application/flowfile-v2,*/*;q=0.8"},
-                                          {"Accept-Encoding", "gzip"},
-                                          {"x-nifi-transfer-protocol-version", "3"}}});
+      return http::respond_with({.headers = {{"Accept", "application/flowfile-v3,application/flowfile-v2,*/*;q=0.8"},
+                                             {"Accept-Encoding", "gzip"},
+                                             {"x-nifi-transfer-protocol-version", "3"}}});
     }
-    if (request.method != "POST") throw Refusal::of_method("POST, HEAD");
-    const http::Identity& identity = request.peer->identity;
+    if (request.method != "POST") throw RequestError::method_not_allowed("POST, HEAD");
+    const http::PeerIdentity& identity = request.peer->identity;
     if ((subjects_ && !subjects_->matches(or_none(identity.subject))) ||
         (issuers_ && !issuers_->matches(or_none(identity.issuer)))) {
-      throw Refusal(403, "the client has no certificate that is authorized here");
+      throw RequestError(403, "the client has no certificate that is authorized here");
     }
     http::BodyRules rules = is_form(request) ? form_rules_ : http::BodyRules{};
     rules.coding = posted_coding(request);
@@ -153,25 +153,25 @@ class ListenHttp final : public Listener {
   }
 
   /// Returns how many flowfiles it made, and none if it has refused the post.
-  std::size_t send(const http::Arrival& post, Step& step) const {
+  std::size_t send(const http::ReceivedRequest& post, Step& step) const {
     const Request& request = post.request;
     const Content body = post.store_body(step);
     std::vector<http::Part> parts;
     AttributeMap from_headers;
     try {
-      for (const auto& [name, value] : headers_ ? joined(request.headers) : http::Headers()) {
-        if (headers_->matches(name)) from_headers.emplace(name, http::wire_text(value));
+      for (const auto& [name, value] : headers_ ? join_repeated_headers(request.headers) : http::Headers()) {
+        if (headers_->matches(name)) from_headers.emplace(name, http::as_valid_utf8(value));
       }
       parts = posted_parts(request, body);
     } catch (const Outage&) {
       throw;
     } catch (const Error& error) {
-      post.reply->send(http::Response::saying(400, error.what()));
+      post.reply->send(http::Response::plain_text(400, error.what()));
     }
 
     const std::string_view filename = header_text(request.headers, "filename");
     for (http::Part& part : parts) {
-      if (!filename.empty()) part.attributes.emplace("filename", http::wire_text(filename));
+      if (!filename.empty()) part.attributes.emplace("filename", http::as_valid_utf8(filename));
       for (const auto& [name, value] : from_headers) part.attributes[name] = value;
       unpack::confine_names(part.attributes);
 
@@ -179,7 +179,7 @@ class ListenHttp final : public Listener {
       flowfile.set_content(part.content);
       for (const auto& [name, value] : part.attributes) flowfile.set(name, value);
       flowfile.set(host_key, request.peer->address);
-      flowfile.set(uri_key, http::wire_text(request.path));
+      flowfile.set(uri_key, http::as_valid_utf8(request.path));
       flowfile.set(subject_key, or_none(request.peer->identity.subject));
       flowfile.set(issuer_key, or_none(request.peer->identity.issuer));
       step.send(flowfile, success_);
@@ -187,7 +187,7 @@ class ListenHttp final : public Listener {
     return parts.size();
   }
 
-  http::Endpoint endpoint_;
+  http::ListenerEndpoint endpoint_;
   std::optional<ClientCertificate> client_;
   std::optional<std::uint16_t> health_port_;
   std::string path_;
@@ -199,10 +199,10 @@ class ListenHttp final : public Listener {
   Relationship success_;
 
   bool has_begun_ = false;
-  std::deque<http::Arrival> posts_;
+  std::deque<http::ReceivedRequest> posts_;
 
   // The servers come last, so that their threads end first.
-  http::Intake intake_;
+  http::RequestQueue intake_;
   std::optional<http::Server> server_;
   std::optional<http::Server> health_server_;
 };

@@ -80,7 +80,7 @@ std::uint16_t read_port(Setup& setup, std::string_view property) {
   return static_cast<std::uint16_t>(port);
 }
 
-Endpoint::Endpoint(Setup& setup, const char* host, const char* threads)
+ListenerEndpoint::ListenerEndpoint(Setup& setup, const char* host, const char* threads)
     : options{.host = setup.text(host),
               .port = read_port(setup, "Listening Port"),
               .max_head_bytes = setup.size(head_size).bytes,
@@ -101,7 +101,7 @@ Endpoint::Endpoint(Setup& setup, const char* host, const char* threads)
   if (setup.text(protocols) == "H2_HTTP_1_1") setup.warn(protocols, "every client will be served HTTP/1.1");
 }
 
-void Endpoint::check_origin(const Request& request) const {
+void ListenerEndpoint::check_origin(const Request& request) const {
   const std::string* origin = find_header(request.headers, "Origin");
   if ((origin == nullptr && !is_embedded_by_other_site(request)) || origins.contains("*")) return;
   const bool is_private = options.host != "0.0.0.0" && options.host != "::" && is_loopback(request.peer->local_address);
@@ -112,10 +112,10 @@ void Endpoint::check_origin(const Request& request) const {
     const bool is_own_name = !is_private || is_loopback(host_in(header_text(request.headers, "Host")));
     if (is_own_name && is_own_origin(*origin, request)) return;
   }
-  throw Refusal(403, "requests from another site's pages are refused, unless Allowed Origins names it");
+  throw RequestError(403, "requests from another site's pages are refused, unless Allowed Origins names it");
 }
 
-ServerOptions Endpoint::load(std::optional<ClientCertificate> client) const {
+ServerOptions ListenerEndpoint::load(std::optional<ClientCertificate> client) const {
   ServerOptions loaded = options;
   if (!tls) return loaded;
   const TlsSettings settings = tls->load();

@@ -19,13 +19,13 @@ std::vector<PropertySpec> with_endpoint_properties(std::vector<PropertySpec> own
 
 std::uint16_t read_port(Setup& setup, std::string_view property);
 
-struct Endpoint {
-  Endpoint(Setup& setup, const char* host, const char* threads);
+struct ListenerEndpoint {
+  ListenerEndpoint(Setup& setup, const char* host, const char* threads);
 
   /// Reads the keys. With no `client`, a certificate is required if there are authorities to check it against.
   ServerOptions load(std::optional<ClientCertificate> client) const;
 
-  /// Throws Refusal for a request that a browser makes for a page whose origin is not allowed.
+  /// Throws RequestError for a request that a browser makes for a page whose origin is not allowed.
   void check_origin(const Request& request) const;
 
   ServerOptions options;

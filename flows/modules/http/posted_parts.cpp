@@ -30,7 +30,7 @@ std::vector<Part> posted_parts(const Request& request, const Content& body) {
 
   std::vector<Part> parts;
   std::uint64_t attribute_bytes = 0;
-  while (const std::optional<unpack::Entry> entry = package->next()) {
+  while (const std::optional<unpack::ArchiveEntry> entry = package->next()) {
     unpack::OpenEntry opened = package->open();
     attribute_bytes += head_bytes + entry->header_bytes + opened.attributes.size() * overhead_bytes;
     if (parts.size() == max_flowfiles || attribute_bytes > max_attributes.bytes) {

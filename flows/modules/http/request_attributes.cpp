@@ -24,16 +24,16 @@ void add_parameters(AttributeMap& attributes, std::string_view pairs, const std:
 
 void add_cookies(AttributeMap& attributes, std::string_view cookies) {
   for_each_pair(cookies, ';', [&](std::string_view name, std::string_view value) {
-    const std::string prefix = "http.cookie." + wire_text(trim(name));
+    const std::string prefix = "http.cookie." + as_valid_utf8(trim(name));
     value = trim(value);
     if (value.size() >= 2 && value.starts_with('"') && value.ends_with('"')) value = value.substr(1, value.size() - 2);
-    attributes[prefix + ".value"] = wire_text(value);
+    attributes[prefix + ".value"] = as_valid_utf8(value);
     attributes[prefix + ".max.age"] = "-1";
     attributes[prefix + ".secure"] = "false";
   });
 }
 
-void add_identity(AttributeMap& attributes, const Identity& identity) {
+void add_identity(AttributeMap& attributes, const PeerIdentity& identity) {
   if (identity.subject.empty() && identity.issuer.empty()) return;
   attributes["http.subject.dn"] = identity.subject;
   attributes["http.issuer.dn"] = identity.issuer;
@@ -50,22 +50,22 @@ void add_identity(AttributeMap& attributes, const Identity& identity) {
 /// What the client took the server to be.
 void add_server(AttributeMap& attributes, const Request& request, std::uint16_t port) {
   const Peer& peer = *request.peer;
-  std::string host = wire_text(header_text(request.headers, "Host"));
+  std::string host = as_valid_utf8(header_text(request.headers, "Host"));
   if (host.empty()) host = fmt::format("{}:{}", peer.local_address, port);
   const std::size_t colon = host.ends_with(']') ? std::string::npos : host.rfind(':');
   attributes["http.server.name"] = host.substr(0, colon);
   attributes["http.server.port"] = colon != std::string::npos ? host.substr(colon + 1) : peer.is_secure ? "443" : "80";
   attributes["http.request.url"] =
-      fmt::format("http{}://{}{}", peer.is_secure ? "s" : "", host, wire_text(request.path));
+      fmt::format("http{}://{}{}", peer.is_secure ? "s" : "", host, as_valid_utf8(request.path));
 }
 
 }  // namespace
 
 std::string resolved_path(const Request& request) {
-  const std::string path = wire_text(percent_decoded(request.path));
+  const std::string path = as_valid_utf8(percent_decoded(request.path));
   const std::filesystem::path below = std::filesystem::path("." + path).lexically_normal();
   if (!path.starts_with('/') || path.find('\0') != std::string::npos || *below.begin() == "..") {
-    throw Refusal(400, "the path is not valid");
+    throw RequestError(400, "the path is not valid");
   }
   return below == "." ? "/" : "/" + below.string();
 }
@@ -74,7 +74,7 @@ AttributeMap request_attributes(const Request& request, const Content& body, std
                                 const std::string& charset, const NameSet& parameters) {
   AttributeMap attributes{{"http.method", request.method},
                           {"http.protocol", fmt::format("HTTP/1.{}", request.minor_version)},
-                          {"http.request.uri", wire_text(request.path)},
+                          {"http.request.uri", as_valid_utf8(request.path)},
                           {"http.servlet.path", resolved_path(request)},
                           {"http.context.path", ""},
                           {"http.dispatcher.type", "REQUEST"},
@@ -84,17 +84,17 @@ AttributeMap request_attributes(const Request& request, const Content& body, std
                           {"http.remote.host", request.peer->address}};
   add_server(attributes, request, port);
   add_identity(attributes, request.peer->identity);
-  for (const auto& [name, value] : joined(request.headers)) {
-    attributes.emplace("http.headers." + name, wire_text(value));
+  for (const auto& [name, value] : join_repeated_headers(request.headers)) {
+    attributes.emplace("http.headers." + name, as_valid_utf8(value));
     if (equals_ignoring_case(name, "Cookie")) add_cookies(attributes, value);
   }
 
   const std::string_view languages = header_text(request.headers, "Accept-Language");
-  std::string locale = wire_text(trim(languages.substr(0, languages.find_first_of(",;"))));
+  std::string locale = as_valid_utf8(trim(languages.substr(0, languages.find_first_of(",;"))));
   std::ranges::replace(locale, '-', '_');
   if (!locale.empty()) attributes["http.locale"] = locale;
 
-  const std::string type = wire_text(header_text(request.headers, "Content-Type"));
+  const std::string type = as_valid_utf8(header_text(request.headers, "Content-Type"));
   if (!type.empty()) attributes["mime.type"] = type;
   const std::optional<std::string> own_charset = header_parameter(type, "charset");
   if (own_charset) attributes["http.character.encoding"] = *own_charset;

@@ -13,7 +13,8 @@ namespace sluice::http {
 AttributeMap request_attributes(const Request& request, const Content& body, std::uint16_t port,
                                 const std::string& charset, const NameSet& parameters);
 
-/// Decoded, and with `.` and `..` resolved, so that a pattern cannot be got round. Throws Refusal if it leads above
+/// Decoded, and with `.` and `..` resolved, so that a pattern cannot be got round. Throws RequestError if it leads
+/// above
 /// `/`.
 std::string resolved_path(const Request& request);
 

@@ -50,7 +50,7 @@ std::string form_quoted(std::string_view text) {
 
 }  // namespace
 
-CallBuilder::CallBuilder(Setup& setup)
+RequestBuilder::RequestBuilder(Setup& setup)
     : method_(setup.expression("HTTP Method")),
       url_(setup.expression("HTTP URL")),
       user_agent_(setup.expression("Request User-Agent")),
@@ -83,20 +83,20 @@ CallBuilder::CallBuilder(Setup& setup)
   }
 }
 
-std::string CallBuilder::method(const Scope& scope) const {
+std::string RequestBuilder::method(const Scope& scope) const {
   return boost::to_upper_copy(std::string(trim(method_.text(scope))));
 }
 
-bool CallBuilder::always_has_body() const { return method_.constant() && takes_body(method({})); }
+bool RequestBuilder::always_has_body() const { return method_.constant() && takes_body(method({})); }
 
-bool CallBuilder::has_one_server() const {
+bool RequestBuilder::has_one_server() const {
   if (url_.constant()) return true;
   const std::vector<Expression> pieces = url_.pieces();
   const std::string_view start = pieces.front().constant().value_or("");
   return std::ranges::count(start, '/') >= 3 || start.find('?') != std::string_view::npos;  // http://host/
 }
 
-std::vector<std::string> CallBuilder::secrets_in_url(const Redactor& redactor) const {
+std::vector<std::string> RequestBuilder::secrets_in_url(const Redactor& redactor) const {
   const std::string& written = url_.source();
   if (written.find("#{") == std::string::npos) return {};
   std::vector<std::string> secrets = redactor.values();
@@ -105,9 +105,9 @@ std::vector<std::string> CallBuilder::secrets_in_url(const Redactor& redactor) c
   return secrets;
 }
 
-Call CallBuilder::build(const FlowFile* flowfile, Environment& environment) const {
+ClientRequest RequestBuilder::build(const FlowFile* flowfile, Environment& environment) const {
   const Scope scope = flowfile != nullptr ? Scope(*flowfile) : Scope();
-  Call call{method(scope), std::string(trim(url_.text(scope))), headers_.named(scope)};
+  ClientRequest call{method(scope), std::string(trim(url_.text(scope))), headers_.named(scope)};
   if (flowfile != nullptr) {
     for (Header& header : headers_.matching(*flowfile)) {
       if (!is_private(header)) call.headers.push_back(std::move(header));
@@ -123,7 +123,7 @@ Call CallBuilder::build(const FlowFile* flowfile, Environment& environment) cons
   return call;
 }
 
-void CallBuilder::add_body(Call& call, const FlowFile& flowfile, Environment& environment) const {
+void RequestBuilder::add_body(ClientRequest& call, const FlowFile& flowfile, Environment& environment) const {
   Body body{.content = sends_content_ ? flowfile.content() : Content()};
   Header type{"Content-Type", std::string(trim(content_type_.text(flowfile)))};
   if (type.value.empty()) type.value = "application/octet-stream";
@@ -169,7 +169,7 @@ void CallBuilder::add_body(Call& call, const FlowFile& flowfile, Environment& en
   };
 }
 
-std::vector<PropertySpec> CallBuilder::properties() {
+std::vector<PropertySpec> RequestBuilder::properties() {
   return {
       {.name = "HTTP Method",
        .summary = "Any method. POST, PUT and PATCH send the content.",

@@ -10,12 +10,12 @@
 namespace sluice::http {
 
 /// Turns a flowfile into the request that InvokeHTTP's properties describe.
-class CallBuilder {
+class RequestBuilder {
  public:
-  explicit CallBuilder(Setup& setup);
+  explicit RequestBuilder(Setup& setup);
 
   /// `flowfile` may be null. Throws Error if an expression fails.
-  Call build(const FlowFile* flowfile, Environment& environment) const;
+  ClientRequest build(const FlowFile* flowfile, Environment& environment) const;
 
   /// Whether the method is one that sends a flowfile, and known without one.
   bool always_has_body() const;
@@ -30,7 +30,7 @@ class CallBuilder {
 
  private:
   std::string method(const Scope& scope) const;
-  void add_body(Call& call, const FlowFile& flowfile, Environment& environment) const;
+  void add_body(ClientRequest& call, const FlowFile& flowfile, Environment& environment) const;
 
   Expression method_;
   Expression url_;

@@ -4,11 +4,13 @@
 
 namespace sluice::http {
 
-Content Arrival::store_body(Step& step) const { return small_body.empty() ? large_body : step.store(small_body); }
+Content ReceivedRequest::store_body(Step& step) const {
+  return small_body.empty() ? large_body : step.store(small_body);
+}
 
-class Intake::Spool final : public Receiver {
+class RequestQueue::Spool final : public BodyReceiver {
  public:
-  Spool(Intake& intake, Request request, const BodyRules& rules)
+  Spool(RequestQueue& intake, Request request, const BodyRules& rules)
       : intake_(intake), rules_(rules), arrival_{std::move(request)} {
     if (rules.coding != Coding::identity) {
       inflater_.emplace(rules.coding, rules.max_expansion);
@@ -45,18 +47,18 @@ class Intake::Spool final : public Receiver {
       work();
     } catch (const Outage&) {
       throw;
-    } catch (const Refusal&) {
+    } catch (const RequestError&) {
       throw;
     } catch (const ExpansionError& error) {
-      throw Refusal(413, error.what());
+      throw RequestError(413, error.what());
     } catch (const Error& error) {
-      throw Refusal(400, error.what());
+      throw RequestError(400, error.what());
     }
   }
 
   void limit(std::uint64_t size) const {
     if (rules_.max_size && size > rules_.max_size->bytes) {
-      throw Refusal(413, fmt::format("such a request may have at most {}", to_text(*rules_.max_size)));
+      throw RequestError(413, fmt::format("such a request may have at most {}", to_text(*rules_.max_size)));
     }
   }
 
@@ -73,17 +75,17 @@ class Intake::Spool final : public Receiver {
     writer_->write(bytes);
   }
 
-  Intake& intake_;
+  RequestQueue& intake_;
   BodyRules rules_;
-  Arrival arrival_;
+  ReceivedRequest arrival_;
   std::uint64_t size_ = 0;
-  std::optional<Inflater> inflater_;
+  std::optional<BodyDecoder> inflater_;
   std::unique_ptr<ContentWriter> writer_;
 };
 
 // The door asks the file system for its free space, which costs more than a small request. So one answer serves for a
 // burst, until take() has made the queues longer.
-bool Intake::is_open() {
+bool RequestQueue::is_open() {
   const auto now = std::chrono::steady_clock::now();
   if (now < open_until_.load()) return true;
   if (!door_.is_open()) return false;
@@ -91,18 +93,18 @@ bool Intake::is_open() {
   return true;
 }
 
-std::unique_ptr<Receiver> Intake::receive(Request request, const BodyRules& rules) {
+std::unique_ptr<BodyReceiver> RequestQueue::receive(Request request, const BodyRules& rules) {
   if (rules.coding == Coding::other_compression || rules.coding == Coding::unknown) {
-    throw Refusal(415, "the Content-Encoding must be either gzip or deflate, or be left out",
-                  {{"Accept-Encoding", "gzip, deflate"}});
+    throw RequestError(415, "the Content-Encoding must be either gzip or deflate, or be left out",
+                       {{"Accept-Encoding", "gzip, deflate"}});
   }
-  if (!is_open()) throw Refusal(503, "the flow has no room just now; try again later");
+  if (!is_open()) throw RequestError(503, "the flow has no room just now; try again later");
   return std::make_unique<Spool>(*this, std::move(request), rules);
 }
 
-std::deque<Arrival> Intake::take(std::size_t most) {
+std::deque<ReceivedRequest> RequestQueue::take(std::size_t most) {
   open_until_.store({});
-  std::deque<Arrival> taken;
+  std::deque<ReceivedRequest> taken;
   const std::lock_guard lock(mutex_);
   for (; !waiting_.empty() && taken.size() < most; waiting_.pop_front()) taken.push_back(std::move(waiting_.front()));
   if (!waiting_.empty()) door_.wake();

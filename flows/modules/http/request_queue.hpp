@@ -15,7 +15,7 @@
 namespace sluice::http {
 
 /// A request that has come in whole.
-struct Arrival {
+struct ReceivedRequest {
   /// Call it once.
   Content store_body(Step& step) const;
 
@@ -33,15 +33,15 @@ struct BodyRules {
 };
 
 /// Carries requests from a server's thread to a listener's poll(). It must outlive the server.
-class Intake {
+class RequestQueue {
  public:
   void open(Listener::Door door) { door_ = std::move(door); }
 
-  /// For a Handler. Throws Refusal under back pressure, and for a coding that it cannot undo.
-  std::unique_ptr<Receiver> receive(Request request, const BodyRules& rules);
+  /// For a Handler. Throws RequestError under back pressure, and for a coding that it cannot undo.
+  std::unique_ptr<BodyReceiver> receive(Request request, const BodyRules& rules);
 
   /// The oldest that wait. If it leaves some, it asks for another poll().
-  std::deque<Arrival> take(std::size_t most = SIZE_MAX);
+  std::deque<ReceivedRequest> take(std::size_t most = SIZE_MAX);
 
  private:
   class Spool;
@@ -51,7 +51,7 @@ class Intake {
   Listener::Door door_;
   std::atomic<std::chrono::steady_clock::time_point> open_until_;
   std::mutex mutex_;
-  std::deque<Arrival> waiting_;  ///< one at most for each connection
+  std::deque<ReceivedRequest> waiting_;  ///< one at most for each connection
 };
 
 }  // namespace sluice::http

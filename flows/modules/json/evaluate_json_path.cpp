@@ -16,10 +16,10 @@ constexpr auto return_type = "Return Type";
 constexpr auto not_found = "Path Not Found Behavior";
 
 using json::Kind;
-using Route = json::Path::Route;
+using Route = json::Path::StreamPlan;
 
 /// Passes over the reader's next value, and returns where in it the turns lead.
-std::optional<json::Reader::Position> locate(json::Reader& reader, std::span<const Route::Turn> turns) {
+std::optional<json::Reader::Position> locate(json::Reader& reader, std::span<const Route::Selector> turns) {
   std::optional<json::Reader::Position> place;
   if (turns.empty()) place = reader.position();
   if (turns.empty() || reader.kind() != (turns.front().name ? Kind::object : Kind::array)) {
@@ -69,7 +69,7 @@ class EvaluateJsonPath final : public Plain {
       if (!path) continue;
       queries_.push_back({AttributeName(name), *path});
       projection_.keep(path->scope());
-      route_ = path->route();
+      route_ = path->stream_plan();
     }
   }
 
@@ -93,8 +93,8 @@ class EvaluateJsonPath final : public Plain {
     throw Error("the path of {} gives an array or object: set {} to json", quote(query.name.name()), return_type);
   }
 
-  json::Found find(const Query& query, const json::Value& document) const {
-    json::Found found = query.path.find(document);
+  json::PathResult find(const Query& query, const json::Value& document) const {
+    json::PathResult found = query.path.find(document);
     if (found) check_kind(query, found.one() != nullptr && !found.one()->is_container());
     return found;
   }
@@ -102,18 +102,18 @@ class EvaluateJsonPath final : public Plain {
   Relationship fill_content(json::Reader& reader, FlowFile& flowfile, Step& step) const {
     NewContent out{step.content()};
     if (route_ && route_->items == Route::Items::elements) {
-      const std::optional<json::Reader::Position> place = locate(reader, route_->turns);
+      const std::optional<json::Reader::Position> place = locate(reader, route_->selectors);
       reader.end_document();
       if (!place) return unmatched_;
       reader.seek(*place);
       check_kind(queries_.front(), reader.kind() < Kind::array);
-      take_excerpt(reader, flowfile.content(), null_text_, out);
+      extract_next(reader, flowfile.content(), null_text_, out);
     } else {
       const json::Value document = reader.read(&projection_);
       reader.end_document();
-      const json::Found found = find(queries_.front(), document);
+      const json::PathResult found = find(queries_.front(), document);
       if (!found) return unmatched_;
-      write_excerpt(found, null_text_, out);
+      write_extracted(found, null_text_, out);
     }
     flowfile.set_content(out.finish());
     return matched_;
@@ -124,12 +124,12 @@ class EvaluateJsonPath final : public Plain {
     const json::Value document = reader.read(&projection_);
     while (reader.next()) reader.skip();
     // Every path must have succeeded before an attribute changes.
-    std::vector<json::Found> results;
+    std::vector<json::PathResult> results;
     results.reserve(queries_.size());
     for (const Query& query : queries_) results.push_back(find(query, document));
 
     for (std::size_t index = 0; index < results.size(); ++index) {
-      const json::Found& found = results[index];
+      const json::PathResult& found = results[index];
       const AttributeName& name = queries_[index].name;
       if (!found) {
         if (warns_) step.log(LogLevel::warn, fmt::format("the path of {} finds nothing", quote(name.name())));

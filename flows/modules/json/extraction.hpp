@@ -23,14 +23,14 @@ void write_compactly(Out& out, Fill fill) {
 }
 
 template <class Out>
-void write_excerpt(const json::Found& found, std::string_view null_text, Out& out) {
+void write_extracted(const json::PathResult& found, std::string_view null_text, Out& out) {
   if (found.one() != nullptr && !found.one()->is_container()) return out.write(bare_text(*found.one(), null_text));
   write_compactly(out, [&](JsonWriter& writer) { found.write(writer); });
 }
 
 /// Takes the reader's next value, of any size. No bytes are copied if `source` has them as they are wanted.
 template <class Out>
-void take_excerpt(json::Reader& reader, const Content& source, std::string_view null_text, Out& out) {
+void extract_next(json::Reader& reader, const Content& source, std::string_view null_text, Out& out) {
   const json::Reader::Extent& extent = reader.extent();
   if (reader.kind() < json::Kind::array) {
     const json::Value scalar = reader.read();

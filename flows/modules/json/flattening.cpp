@@ -154,7 +154,7 @@ json::Value& place_of(json::Value& top, std::string_view name, const std::vector
       throw Error("the name {} leads through {}", quote(name), describe(place->kind()));
     }
     if (!part.index && place->find(part.key) == nullptr) budget.spend(sizeof(json::Member) + part.key.size());
-    place = part.index ? &budget.reach(*place->array(), *part.index) : &(*place->object())[part.key];
+    place = part.index ? &budget.extend_to(*place->array(), *part.index) : &(*place->object())[part.key];
   }
   if (!place->is_null()) throw Error("the name {} leads to a place that an earlier name has filled", quote(name));
   return *place;

@@ -9,8 +9,8 @@ using namespace records;
 
 class Jolting final : public ReshapingTask {
  public:
-  Jolting(RecordRun& run, json::Jolt jolt, const TimeFormats& formats, Relationship success, Relationship original)
-      : ReshapingTask(run, {{success, blank_schema()}}),
+  Jolting(RecordContext& run, json::Jolt jolt, const ValueFormats& formats, Relationship success, Relationship original)
+      : ReshapingTask(run, {{success, empty_schema()}}),
         jolt_(std::move(jolt)),
         formats_(formats),
         original_(original) {}
@@ -35,7 +35,7 @@ class Jolting final : public ReshapingTask {
   }
 
   json::Jolt jolt_;
-  const TimeFormats& formats_;
+  const ValueFormats& formats_;
   Relationship original_;
 };
 
@@ -50,7 +50,7 @@ class JoltTransformRecord final : public RecordProcessor {
   void check(Environment& environment) const override { jolt_.check(environment); }
 
  private:
-  std::unique_ptr<RecordTask> task(RecordRun& run) const override {
+  std::unique_ptr<RecordTask> task(RecordContext& run) const override {
     return std::make_unique<Jolting>(run, jolt_.transformation(run.flowfile(), run.step().environment()),
                                      reader().formats(), success_, original_);
   }
@@ -69,7 +69,7 @@ Spec jolt_transform_record_spec() {
       .details =
           "A result that is an array gives a record for each element, and a null gives none. The schema of the "
           "results is inferred from all of them.",
-      .properties = JoltProperties::specs({reader_property(), writer_property()}),
+      .properties = JoltProperties::specs({record_reader_property(), record_writer_property()}),
       .relationships = {{"success", "A flowfile with the results."},
                         {"original", "The flowfile, as it came."},
                         {"failure", "A flowfile with a record that cannot be read, reshaped or written."}},

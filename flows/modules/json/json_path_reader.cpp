@@ -31,7 +31,7 @@ std::shared_ptr<RecordReader> object_reader(const Setup& setup) {
   return std::dynamic_pointer_cast<RecordReader>(inner.create_service());
 }
 
-class PathParser final : public Parser {
+class PathParser final : public RecordParser {
  public:
   PathParser(std::unique_ptr<RecordSource> objects, const std::vector<PathField>& fields)
       : objects_(std::move(objects)), fields_(fields) {
@@ -47,7 +47,7 @@ class PathParser final : public Parser {
       try {
         return Member{field.name, from_json(field.path.find(document).value(), record.arena)};
       } catch (const Error& error) {
-        throw Error("{}: the path of {} fails: {}", objects_->place(), quote(field.name), error.what());
+        throw Error("{}: the path of {} fails: {}", objects_->location(), quote(field.name), error.what());
       }
     });
     record.fields = Value::object(members);
@@ -56,8 +56,8 @@ class PathParser final : public Parser {
 
   std::uint64_t progress() const override { return objects_->progress(); }
 
-  std::string place() const override {
-    const std::string place = objects_->place();
+  std::string location() const override {
+    const std::string place = objects_->location();
     return place.substr(std::min(place.find("line"), place.size()));
   }
 
@@ -83,8 +83,8 @@ class JsonPathReader final : public RecordReader {
   }
 
  private:
-  std::unique_ptr<Parser> parser(const FlowFile& flowfile, const SchemaPtr& /*schema*/) const override {
-    return std::make_unique<PathParser>(objects_->open(flowfile, Reading::raw), fields_);
+  std::unique_ptr<RecordParser> parser(const FlowFile& flowfile, const SchemaPtr& /*schema*/) const override {
+    return std::make_unique<PathParser>(objects_->open(flowfile, RecordReadMode::raw), fields_);
   }
 
   std::shared_ptr<RecordReader> objects_;
@@ -107,7 +107,7 @@ Spec json_path_reader_spec() {
   for (PropertySpec& property : json_tree_reader_spec().properties) {
     if (std::ranges::count(parsing_properties, property.name) > 0) spec.properties.push_back(std::move(property));
   }
-  std::ranges::move(TimeFormats::properties(), std::back_inserter(spec.properties));
+  std::ranges::move(ValueFormats::properties(), std::back_inserter(spec.properties));
   return spec;
 }
 

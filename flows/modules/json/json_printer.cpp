@@ -52,15 +52,15 @@ std::string since_1970(const Value& timestamp, JsonStyle::Timestamps unit) {
   return fmt::format("{}{}.{:03}", millis < 0 ? "-" : "", std::abs(millis / 1000), std::abs(millis % 1000));
 }
 
-class JsonPrinter final : public Printer {
+class JsonPrinter final : public RecordPrinter {
  public:
-  JsonPrinter(const Schema& schema, JsonStyle style, const TimeFormats& formats)
+  JsonPrinter(const Schema& schema, JsonStyle style, const ValueFormats& formats)
       : schema_(schema),
         style_(style),
         formats_(formats),
         writer_(style.layout, [this](std::string_view text) { out_->append(text); }) {}
 
-  void expect_lone_record() override { style_.is_array = false; }
+  void expect_single_record() override { style_.is_array = false; }
 
   void keep_own_fields() override { keeps_own_fields_ = true; }
 
@@ -171,7 +171,7 @@ class JsonPrinter final : public Printer {
     }
     if (value.kind() > Kind::string) return json::write(to_json(value, formats_), writer_);
     if (style_.expands_exponents && value.kind() == Kind::number && !PlainNumber::parse(text)) {
-      const std::optional<Numeral> numeral = Numeral::parse(text);
+      const std::optional<DecimalNumber> numeral = DecimalNumber::parse(text);
       if (numeral && std::abs(numeral->point) <= max_expanded_digits) return writer_.literal(numeral->plain());
     }
     writer_.literal(value.is_null() ? "null" : text);
@@ -179,7 +179,7 @@ class JsonPrinter final : public Printer {
 
   const Schema& schema_;
   JsonStyle style_;
-  const TimeFormats& formats_;
+  const ValueFormats& formats_;
   bool has_plain_names_ = std::ranges::none_of(schema_.fields(), needs_escapes, &Field::name);
   JsonWriter writer_;
   std::string* out_ = nullptr;
@@ -190,7 +190,7 @@ class JsonPrinter final : public Printer {
 
 }  // namespace
 
-std::unique_ptr<Printer> json_printer(const Schema& schema, JsonStyle style, const TimeFormats& formats) {
+std::unique_ptr<RecordPrinter> json_printer(const Schema& schema, JsonStyle style, const ValueFormats& formats) {
   return std::make_unique<JsonPrinter>(schema, style, formats);
 }
 

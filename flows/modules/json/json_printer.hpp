@@ -21,6 +21,6 @@ struct JsonStyle {
 };
 
 /// The schema and the formats must outlive it.
-std::unique_ptr<Printer> json_printer(const Schema& schema, JsonStyle style, const TimeFormats& formats);
+std::unique_ptr<RecordPrinter> json_printer(const Schema& schema, JsonStyle style, const ValueFormats& formats);
 
 }  // namespace sluice::records

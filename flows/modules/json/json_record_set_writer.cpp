@@ -27,20 +27,20 @@ struct Compression {
 };
 
 constexpr auto compressions =
-    std::to_array<Compression>({{"gzip", "application/gzip", gzip_packer},
-                                {"bzip2", "application/x-bzip2", bzip2_packer},
-                                {"xz-lzma2", "application/x-xz", xz_packer},
-                                {"snappy", "application/x-snappy", snappy_java_packer},
-                                {"snappy framed", "application/x-snappy-framed", snappy_framed_packer},
-                                {"zstd", "application/zstd", zstd_packer}});
+    std::to_array<Compression>({{"gzip", "application/gzip", gzip_compressor},
+                                {"bzip2", "application/x-bzip2", bzip2_compressor},
+                                {"xz-lzma2", "application/x-xz", xz_compressor},
+                                {"snappy", "application/x-snappy", snappy_java_compressor},
+                                {"snappy framed", "application/x-snappy-framed", snappy_framed_compressor},
+                                {"zstd", "application/zstd", zstd_compressor}});
 
 /// A packer takes much memory, so it is made only once there is a block to pack.
-class CompressingPrinter final : public Printer {
+class CompressingPrinter final : public RecordPrinter {
  public:
-  CompressingPrinter(std::unique_ptr<Printer> inner, const Compression& compression, int level)
+  CompressingPrinter(std::unique_ptr<RecordPrinter> inner, const Compression& compression, int level)
       : inner_(std::move(inner)), compression_(compression), level_(level) {}
 
-  void expect_lone_record() override { inner_->expect_lone_record(); }
+  void expect_single_record() override { inner_->expect_single_record(); }
   void keep_own_fields() override { inner_->keep_own_fields(); }
   void begin(std::string& /*out*/) override { inner_->begin(plain_); }
 
@@ -66,7 +66,7 @@ class CompressingPrinter final : public Printer {
     plain_.clear();
   }
 
-  std::unique_ptr<Printer> inner_;
+  std::unique_ptr<RecordPrinter> inner_;
   const Compression& compression_;
   int level_;
   std::unique_ptr<Codec> codec_;
@@ -97,8 +97,8 @@ class JsonRecordSetWriter final : public RecordWriter {
   }
 
  private:
-  std::unique_ptr<Printer> printer(const FlowFile& /*flowfile*/, const SchemaPtr& schema) const override {
-    std::unique_ptr<Printer> plain = json_printer(*schema, style_, formats());
+  std::unique_ptr<RecordPrinter> printer(const FlowFile& /*flowfile*/, const SchemaPtr& schema) const override {
+    std::unique_ptr<RecordPrinter> plain = json_printer(*schema, style_, formats());
     if (compression_ == compressions.end()) return plain;
     return std::make_unique<CompressingPrinter>(std::move(plain), *compression_, level_);
   }
@@ -151,7 +151,7 @@ Spec json_record_set_writer_spec() {
        choice(compression_format, "How the content is compressed.", "none", formats),
        choice(compression_level, "From 0, the quickest, to 9, the smallest.", "1",
               {{"0"}, {"1"}, {"2"}, {"3"}, {"4"}, {"5"}, {"6"}, {"7"}, {"8"}, {"9"}})});
-  std::ranges::move(TimeFormats::properties(), std::back_inserter(spec.properties));
+  std::ranges::move(ValueFormats::properties(), std::back_inserter(spec.properties));
   return spec;
 }
 

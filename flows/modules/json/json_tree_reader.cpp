@@ -40,7 +40,7 @@ struct JsonRules {
   json::Leniency leniency = json::Leniency::none;
 };
 
-class JsonParser final : public Parser {
+class JsonParser final : public RecordParser {
  public:
   JsonParser(const Content& content, const JsonRules& rules) : starting_field_(rules.starting_field) {
     if (rules.leniency != json::Leniency::none) {
@@ -67,15 +67,16 @@ class JsonParser final : public Parser {
         continue;
       }
       reader.skip();
-      if (kind != json::Kind::null) throw Error("{}: a record must be an object, and not {}", place(), describe(kind));
+      if (kind != json::Kind::null)
+        throw Error("{}: a record must be an object, and not {}", location(), describe(kind));
     }
     return false;
   }
 
   std::uint64_t progress() const override { return reader_->position().offset; }
 
-  std::string place() const override {
-    const std::string place = reader_->place_of(reader_->extent().offset);
+  std::string location() const override {
+    const std::string place = reader_->location_of(reader_->extent().offset);
     return place.substr(0, place.find(','));
   }
 
@@ -136,7 +137,7 @@ class JsonTreeReader final : public RecordReader {
   }
 
  private:
-  std::unique_ptr<Parser> parser(const FlowFile& flowfile, const SchemaPtr& /*schema*/) const override {
+  std::unique_ptr<RecordParser> parser(const FlowFile& flowfile, const SchemaPtr& /*schema*/) const override {
     return std::make_unique<JsonParser>(flowfile.content(), rules_);
   }
 
@@ -191,7 +192,7 @@ Spec json_tree_reader_spec() {
         .type = PropertyType::choice,
         .default_value = "STANDARD",
         .choices = {{"STANDARD", "Standard"}, {"LENIENT", "Lenient"}}}});
-  std::ranges::move(TimeFormats::properties(), std::back_inserter(spec.properties));
+  std::ranges::move(ValueFormats::properties(), std::back_inserter(spec.properties));
   return spec;
 }
 

@@ -12,7 +12,7 @@ namespace {
 constexpr auto path_property = "JsonPath Expression";
 
 using json::Kind;
-using Route = json::Path::Route;
+using Route = json::Path::StreamPlan;
 
 struct SplitRules {
   SplitRules(std::string source, std::string null_text, ByteSize max_string)
@@ -22,17 +22,17 @@ struct SplitRules {
   std::string null_text;
   ByteSize max_string;
   json::Path path{source};
-  std::optional<Route> route = path.route();
+  std::optional<Route> route = path.stream_plan();
 };
 
 /// Walks along the route to its container, and takes the items there one at a time. Where a path must see a whole
 /// value (an element for a filter, or at worst the document), that value is read as a tree and its matches are sent
 /// from there.
-class JsonExtractor final : public Extractor {
+class JsonExtractor final : public FragmentExtractor {
  public:
   JsonExtractor(std::shared_ptr<const SplitRules> rules, const Content& content, std::string_view bookmark)
       : rules_(std::move(rules)), content_(content), reader_(content, {.max_string = rules_->max_string}) {
-    if (rules_->route) turns_ = rules_->route->turns;
+    if (rules_->route) turns_ = rules_->route->selectors;
     if (bookmark.empty()) return;
     Decoder in(bookmark);
     reader_.seek(json::Reader::Position::decode(in.text()));
@@ -43,10 +43,10 @@ class JsonExtractor final : public Extractor {
     }
   }
 
-  bool advance(FragmentDraft& draft) override {
+  bool advance(FragmentBuilder& draft) override {
     const std::uint64_t start = reader_.position().offset;
     if (matches_ && sent_ < matches_.size()) {
-      write_excerpt(json::Found(&matches_[sent_++]), rules_->null_text, draft);
+      write_extracted(json::PathResult(&matches_[sent_++]), rules_->null_text, draft);
       draft.complete({});
     } else if (!std::exchange(has_begun_, true)) {
       reader_.begin_document();
@@ -59,7 +59,7 @@ class JsonExtractor final : public Extractor {
     } else if (reader_.next()) {
       reader_.depth() > turns_.size() ? take_item(draft) : pass_or_turn();
     }
-    draft.spend(reader_.position().offset - start);
+    draft.count_work(reader_.position().offset - start);
     return true;
   }
 
@@ -93,20 +93,20 @@ class JsonExtractor final : public Extractor {
   }
 
   void pass_or_turn() {
-    const Route::Turn& turn = turns_[reader_.depth() - 1];
+    const Route::Selector& turn = turns_[reader_.depth() - 1];
     const bool has_turned_here = turns_taken_ >= reader_.depth();
     if (turn.name ? reader_.key() != *turn.name : (has_turned_here || index_++ != turn.index)) return reader_.skip();
     if (has_turned_here) {
       throw Error("the name {} comes twice in one object, the second time at {}", quote(reader_.key()),
-                  reader_.place_of(reader_.position().offset));
+                  reader_.location_of(reader_.position().offset));
     }
     turns_taken_ = reader_.depth();
     follow_route();
   }
 
-  void take_item(FragmentDraft& draft) {
+  void take_item(FragmentBuilder& draft) {
     if (rules_->route->items == Route::Items::selected) return select();
-    take_excerpt(reader_, content_, rules_->null_text, draft);
+    extract_next(reader_, content_, rules_->null_text, draft);
     draft.complete({});
   }
 
@@ -127,7 +127,7 @@ class JsonExtractor final : public Extractor {
   }
 
   std::shared_ptr<const SplitRules> rules_;
-  std::span<const Route::Turn> turns_;
+  std::span<const Route::Selector> turns_;
   Content content_;
   json::Reader reader_;
 
@@ -138,7 +138,7 @@ class JsonExtractor final : public Extractor {
 
   json::Reader::Position tree_start_;
   json::Value tree_;
-  json::Found matches_;
+  json::PathResult matches_;
   std::size_t sent_ = 0;  ///< of the matches
 };
 
@@ -150,12 +150,12 @@ class SplitJson final : public ExtractingSplitter {
   }
 
  private:
-  std::unique_ptr<Extractor> extractor(const FlowFile& flowfile) const override {
+  std::unique_ptr<FragmentExtractor> extractor(const FlowFile& flowfile) const override {
     return std::make_unique<JsonExtractor>(rules_, flowfile.content(), "");
   }
 
-  std::unique_ptr<Extractor> extractor_at(const Content& content, std::string_view bookmark,
-                                          std::string_view plan) const override {
+  std::unique_ptr<FragmentExtractor> extractor_at(const Content& content, std::string_view bookmark,
+                                                  std::string_view plan) const override {
     Decoder in(plan);
     const SplitRules rules{std::string(in.text()), std::string(in.text()), {in.number()}};
     return std::make_unique<JsonExtractor>(std::make_shared<SplitRules>(rules), content, bookmark);

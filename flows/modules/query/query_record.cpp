@@ -34,17 +34,17 @@ struct QuerySettings {
 /// Runs the queries one after another, and sends nothing until all have ended.
 class Querying final : public RecordTask {
  public:
-  Querying(const QuerySettings& settings, const records::TimeFormats& formats)
+  Querying(const QuerySettings& settings, const records::ValueFormats& formats)
       : settings_(settings), formats_(formats) {}
 
-  bool advance(RecordRun& run) override {
+  bool advance(RecordContext& run) override {
     if (done_ == settings_.routes.size()) return false;
     const Route& route = settings_.routes[done_];
     try {
       if (!query_) start(route, run);
       const std::uint64_t before = query_->spent();
       const bool has_record = query_->next(result_, run.step().stop_token());
-      run.spend(query_->spent() - before);
+      run.count_work(query_->spent() - before);
       if (has_record) {
         outputs_.back()->write(result_);
       } else {
@@ -52,8 +52,8 @@ class Querying final : public RecordTask {
         ++done_;
       }
     } catch (const Error& error) {
-      const std::string reason = blame(error, nullptr);
-      const std::string place = query_ ? query_->place() : "";
+      const std::string reason = record_failure_reason(error, nullptr);
+      const std::string place = query_ ? query_->location() : "";
       throw Error("query {}: {}{}{}", quote(route.name), place, place.empty() ? "" : ": ", reason);
     }
     return true;
@@ -73,7 +73,7 @@ class Querying final : public RecordTask {
   }
 
  private:
-  void start(const Route& route, RecordRun& run) {
+  void start(const Route& route, RecordContext& run) {
     const FlowFile& flowfile = run.flowfile();
     const auto number = [&](const Expression& property) { return parse_integer(trim(property.text(flowfile))); };
     const auto now =
@@ -89,7 +89,7 @@ class Querying final : public RecordTask {
   }
 
   const QuerySettings& settings_;
-  const records::TimeFormats& formats_;
+  const records::ValueFormats& formats_;
   std::size_t done_ = 0;
   std::optional<sql::Query> query_;
   records::Record result_;
@@ -100,7 +100,7 @@ Route route_of(Setup& setup, const std::string& name) {
   Route route{name, setup.relationship(name)};
   for (const Expression& piece : setup.expression(name).pieces()) {
     const std::optional<std::string_view> text = piece.constant();
-    route.query += text.value_or(std::string_view(&sql::hole, 1));
+    route.query += text.value_or(std::string_view(&sql::placeholder, 1));
     if (!text) route.values.push_back(piece);
   }
   if (name == "original" || name == "failure")
@@ -127,7 +127,7 @@ class QueryRecord final : public RecordProcessor {
   }
 
  private:
-  std::unique_ptr<RecordTask> task(RecordRun& /*run*/) const override {
+  std::unique_ptr<RecordTask> task(RecordContext& /*run*/) const override {
     return std::make_unique<Querying>(settings_, reader().formats());
   }
 
@@ -151,8 +151,8 @@ Spec query_record_spec() {
       .type = "QueryRecord",
       .summary = "Filters, reshapes and sums up records with SQL, into a flowfile for each query.",
       .details = "The records are the table `FLOWFILE`. See [sql.md](sql.md).",
-      .properties = {records::reader_property(),
-                     records::writer_property(),
+      .properties = {records::record_reader_property(),
+                     records::record_writer_property(),
                      {include_empty, "Whether a query with no rows still sends a flowfile.", PropertyType::boolean,
                       "true"},
                      digits(default_precision, "The digits of a `DECIMAL` that a cast gives no size.", "10", 1),

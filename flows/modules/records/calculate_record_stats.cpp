@@ -24,10 +24,10 @@ struct StatsSettings {
 
 class Tallying final : public RecordTask {
  public:
-  Tallying(RecordRun& run, const StatsSettings& settings, const TimeFormats& formats)
+  Tallying(RecordContext& run, const StatsSettings& settings, const ValueFormats& formats)
       : settings_(settings),
         formats_(formats),
-        paths_(paths_of(settings.stats, run.flowfile())),
+        paths_(record_paths_of(settings.stats, run.flowfile())),
         type_(record_type(run.source().schema())),
         limit_(count_of(stats_limit, settings.limit, run.flowfile(), 1)),
         totals_(paths_.size()) {}
@@ -67,7 +67,7 @@ class Tallying final : public RecordTask {
 
  private:
   const StatsSettings& settings_;
-  const TimeFormats& formats_;
+  const ValueFormats& formats_;
   std::vector<RecordPath> paths_;
   Type type_;
   std::size_t limit_;
@@ -87,7 +87,7 @@ class CalculateRecordStats final : public RecordProcessor {
                   setup.relationship("success")} {}
 
  private:
-  std::unique_ptr<RecordTask> task(RecordRun& run) const override {
+  std::unique_ptr<RecordTask> task(RecordContext& run) const override {
     return std::make_unique<Tallying>(run, settings_, reader().formats());
   }
 
@@ -102,7 +102,7 @@ Spec calculate_record_stats_spec() {
       .summary = "Counts a flowfile's records, and how often each value occurs at some [RecordPaths](record-path.md).",
       .details = fmt::format("The counts are kept in memory, up to {}: about two million different values.",
                              to_text(max_tally_size)),
-      .properties = {reader_property(),
+      .properties = {record_reader_property(),
                      {.name = stats_limit,
                       .summary = "How many of the commonest values, over all paths, get an attribute.",
                       .type = PropertyType::integer,

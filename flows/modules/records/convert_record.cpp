@@ -31,7 +31,7 @@ class ConvertRecord final : public RecordProcessor {
         empty_(setup.boolean(include_empty) ? success_ : setup.relationship("empty")) {}
 
  private:
-  std::unique_ptr<RecordTask> task(RecordRun& run) const override {
+  std::unique_ptr<RecordTask> task(RecordContext& run) const override {
     return std::make_unique<Conversion>(run.open_output(run.source().schema()), success_, empty_);
   }
 
@@ -46,8 +46,8 @@ Spec convert_record_spec() {
       .type = "ConvertRecord",
       .summary = "Reads records in one format or schema, and writes them in another.",
       .details = "It streams, so the content may be of any size. See [records.md](records.md).",
-      .properties = {records::reader_property(),
-                     records::writer_property(),
+      .properties = {records::record_reader_property(),
+                     records::record_writer_property(),
                      {.name = include_empty,
                       .summary = "Whether a flowfile with no records goes to `success`, and not to `empty`.",
                       .type = PropertyType::boolean,

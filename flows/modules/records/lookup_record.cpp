@@ -32,13 +32,14 @@ struct LookupSettings {
 
 class Lookup final : public ReshapingTask {
  public:
-  Lookup(RecordRun& run, std::vector<Lane> lanes, const LookupSettings& settings, const TimeFormats& formats)
+  Lookup(RecordContext& run, std::vector<Destination> lanes, const LookupSettings& settings,
+         const ValueFormats& formats)
       : ReshapingTask(run, std::move(lanes)),
         settings_(settings),
         formats_(formats),
         table_(settings.service->table(run.step().environment())),
         type_(record_type(run.source().schema())),
-        keys_(paths_of(settings.keys, run.flowfile())),
+        keys_(record_paths_of(settings.keys, run.flowfile())),
         root_(settings.root ? settings.root->of(run.flowfile()) : RecordPath("/")) {
     if (settings.result) result_ = settings.result->of(run.flowfile());
   }
@@ -98,7 +99,7 @@ class Lookup final : public ReshapingTask {
   }
 
   void put(const PathSubject& subject, const Match& target, const Value& value) {
-    if (target.place == Match::Place::root && value.kind() != Kind::object) {
+    if (target.position == Match::Position::root && value.kind() != Kind::object) {
       throw Error("the service gives text, which cannot take the place of the record: name a field in {}", result_path);
     }
     subject.assign(target, value);
@@ -106,7 +107,7 @@ class Lookup final : public ReshapingTask {
   }
 
   const LookupSettings& settings_;
-  const TimeFormats& formats_;
+  const ValueFormats& formats_;
   std::shared_ptr<const LookupTable> table_;
   Type type_;
   std::vector<RecordPath> keys_;
@@ -136,8 +137,8 @@ class LookupRecord final : public RecordProcessor {
   }
 
  private:
-  std::unique_ptr<RecordTask> task(RecordRun& run) const override {
-    std::vector<ReshapingTask::Lane> lanes;
+  std::unique_ptr<RecordTask> task(RecordContext& run) const override {
+    std::vector<ReshapingTask::Destination> lanes;
     lanes.reserve(settings_.ways.size());
     for (const Relationship way : settings_.ways) lanes.push_back({way, run.source().schema()});
     return std::make_unique<Lookup>(run, std::move(lanes), settings_, reader().formats());
@@ -160,8 +161,8 @@ Spec lookup_record_spec() {
           "A record is matched if all its lookups find something. A null key finds nothing. See "
           "[record-path.md](record-path.md).",
       .properties =
-          {reader_property(),
-           writer_property(),
+          {record_reader_property(),
+           record_writer_property(),
            {.name = lookup_service,
             .summary = "Has the table.",
             .type = PropertyType::service,

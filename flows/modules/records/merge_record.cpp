@@ -33,7 +33,7 @@ class RecordMerging final : public BundleJob {
         }
       }
     } catch (const Error& error) {
-      throw Error(blame(error, source_.get()));
+      throw Error(record_failure_reason(error, source_.get()));
     }
     return false;
   }
@@ -48,7 +48,7 @@ class RecordMerging final : public BundleJob {
   /// At the end it returns false, and starts the walk again.
   bool open_next(const BinMembers& members) {
     if (next_ == stride_.end) {
-      std::optional<MemberWalk::Stride> stride = walk_.next(members);
+      std::optional<MemberCursor::Range> stride = walk_.next(members);
       if (!stride) {
         walk_ = {};
         return false;
@@ -90,8 +90,8 @@ class RecordMerging final : public BundleJob {
   bool is_surveying_;
   std::uint64_t spent_bytes_ = 0;
 
-  MemberWalk walk_;
-  MemberWalk::Stride stride_;
+  MemberCursor walk_;
+  MemberCursor::Range stride_;
   std::size_t next_ = 0;
   std::unique_ptr<records::RecordSource> source_;
   records::Record record_;
@@ -102,12 +102,12 @@ class RecordMerging final : public BundleJob {
   RecordOutput* output_ = nullptr;
 };
 
-class MergeRecord final : public Binning {
+class MergeRecord final : public Merger {
  public:
   explicit MergeRecord(Setup& setup)
-      : Binning(setup, BinRules::Unit::records),
-        reader_(setup.service<records::RecordReader>(records::reader_property().name)),
-        writer_(setup.service<records::RecordWriter>(records::writer_property().name)),
+      : Merger(setup, BinRules::Unit::records),
+        reader_(setup.service<records::RecordReader>(records::record_reader_property().name)),
+        writer_(setup.service<records::RecordWriter>(records::record_writer_property().name)),
         keep_(MergedAttributes::keep_of(setup)) {}
 
  private:
@@ -121,7 +121,7 @@ class MergeRecord final : public Binning {
       while (!source->prepare()) mind_stop();
       while (source->next(record)) mind_stop();
     } catch (const Error& error) {
-      throw Error(blame(error, source.get()));
+      throw Error(record_failure_reason(error, source.get()));
     }
     return {record.number, digest(records::to_avro_text(*source->schema()))};
   }
@@ -145,8 +145,9 @@ Spec merge_record_spec() {
           "Bins work as for MergeContent: see [merging.md](merging.md). In bin packing only flowfiles with the "
           "same schema share a bin, and one that cannot be read fails alone. Defragment gives the bundle the "
           "fields of all its fragments. See [records.md](records.md).",
-      .properties = {records::reader_property(), records::writer_property(), MergedAttributes::property()},
-      .relationships = Binning::relationships(),
+      .properties = {records::record_reader_property(), records::record_writer_property(),
+                     MergedAttributes::property()},
+      .relationships = Merger::relationships(),
       .writes = {{"record.count", "How many records the bundle has."},
                  {"mime.type", "The writer's."},
                  {"merge.completion.reason", "`merge.reason` in words, such as `Bin is full`."}},
@@ -154,7 +155,7 @@ Spec merge_record_spec() {
       .create = construct<MergeRecord>,
   };
   std::ranges::move(BinRules::properties(BinRules::Unit::records), std::back_inserter(spec.properties));
-  std::ranges::move(Binning::written_attributes(), std::back_inserter(spec.writes));
+  std::ranges::move(Merger::written_attributes(), std::back_inserter(spec.writes));
   return spec;
 }
 

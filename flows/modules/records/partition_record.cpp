@@ -18,11 +18,11 @@ struct PartitionSettings {
 
 class Partitioning final : public RecordTask {
  public:
-  Partitioning(RecordRun& run, const PartitionSettings& settings, const TimeFormats& formats)
+  Partitioning(RecordContext& run, const PartitionSettings& settings, const ValueFormats& formats)
       : run_(run),
         settings_(settings),
         formats_(formats),
-        paths_(paths_of(settings.keys, run.flowfile())),
+        paths_(record_paths_of(settings.keys, run.flowfile())),
         type_(record_type(run.source().schema())) {}
 
   void take(records::Record& record) override {
@@ -57,7 +57,7 @@ class Partitioning final : public RecordTask {
     const Fragments fragments = step.split(flowfile, step.environment().random_uuid(), order_.size(), 0);
     for (std::size_t index = 0; index < order_.size(); ++index) {
       FlowFile model = fragments.model;
-      order_[index]->second->sink().label(model);
+      order_[index]->second->sink().set_attributes(model);
       name(order_[index]->first, model);
       const Row row{.serial = index};
       step.send_fragments(model, contents[index], nullptr, {&row, 1}, settings_.success);
@@ -76,9 +76,9 @@ class Partitioning final : public RecordTask {
     }
   }
 
-  RecordRun& run_;
+  RecordContext& run_;
   const PartitionSettings& settings_;
-  const TimeFormats& formats_;
+  const ValueFormats& formats_;
   std::vector<RecordPath> paths_;
   Type type_;
   std::unordered_map<std::string, RecordOutput*> outputs_;
@@ -95,7 +95,7 @@ class PartitionRecord final : public RecordProcessor {
         settings_{RecordPathProperty::dynamic(setup), setup.relationship("success"), setup.relationship("original")} {}
 
  private:
-  std::unique_ptr<RecordTask> task(RecordRun& run) const override {
+  std::unique_ptr<RecordTask> task(RecordContext& run) const override {
     return std::make_unique<Partitioning>(run, settings_, reader().formats());
   }
 
@@ -111,7 +111,7 @@ Spec partition_record_spec() {
       .details = fmt::format("Partitions leave in the order of their first records, once all are written. A flowfile "
                              "may make {} of them. See [record-path.md](record-path.md).",
                              RecordOutputs::max_outputs),
-      .properties = {reader_property(), writer_property()},
+      .properties = {record_reader_property(), record_writer_property()},
       .dynamic_properties = PropertySpec{.name = "an attribute",
                                          .summary = "A RecordPath. The attribute gets the partition's value there, "
                                                     "unless that is null, a container or more than one.",

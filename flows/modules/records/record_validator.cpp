@@ -15,15 +15,15 @@ constexpr ByteSize max_reasons_size = kibibytes(256);
 
 }  // namespace
 
-std::span<const FieldFault> RecordValidator::faults_of(const Schema& schema, const records::Value& fields,
-                                                       const Coercion& coercion) {
+std::span<const FieldViolation> RecordValidator::violations_of(const Schema& schema, const records::Value& fields,
+                                                               const Coercion& coercion) {
   coercion_ = &coercion;
   faults_.clear();
   check(schema, fields);
   return faults_;
 }
 
-bool RecordValidator::note(FieldFault::Kind kind, std::string_view name, std::string problem) {
+bool RecordValidator::note(FieldViolation::Kind kind, std::string_view name, std::string problem) {
   faults_.push_back({kind, fmt::format("{}/{}", path_, name), std::move(problem)});
   return false;
 }
@@ -37,14 +37,14 @@ bool RecordValidator::check(const Schema& schema, const records::Value& object) 
     if (values[index] != nullptr && !values[index]->is_null()) {
       check_field(field, *values[index]);
     } else if (!field.type.is_nullable && !field.default_json) {
-      note(FieldFault::Kind::missing, field.name, "it has no value, and its type does not allow null");
+      note(FieldViolation::Kind::missing, field.name, "it has no value, and its type does not allow null");
     }
   }
   for (const Member& member : rules_.allows_extra_fields ? std::span<Member>() : object.members()) {
     // Rows that were set aside in a format with no ragged rows have such a field, which is null once they are
     // corrected.
     if (member.value.is_null() && member.name.starts_with(surplus_field_prefix)) continue;
-    if (!schema.find(member.name)) note(FieldFault::Kind::extra, member.name, "it is not in the schema");
+    if (!schema.find(member.name)) note(FieldViolation::Kind::extra, member.name, "it is not in the schema");
   }
   return faults_.size() == faults_before;
 }
@@ -56,7 +56,7 @@ bool RecordValidator::check_field(const Field& field, const records::Value& valu
   path_.resize(size);
   // The faults of a record are noted field by field.
   if (is_valid || (field.type.record && value.kind() == Kind::object)) return is_valid;
-  return note(FieldFault::Kind::mistyped, field.name, coercion_->why_not(field.type, value));
+  return note(FieldViolation::Kind::mistyped, field.name, coercion_->why_not(field.type, value));
 }
 
 bool RecordValidator::fits(const Type& type, const records::Value& value) {
@@ -81,12 +81,12 @@ bool RecordValidator::fits(const Type& type, const records::Value& value) {
          std::ranges::all_of(value.members(), item_fits, &Member::value);
 }
 
-void ValidationReport::add(std::string_view reason, std::span<const FieldFault> faults) {
+void ValidationReport::add(std::string_view reason, std::span<const FieldViolation> faults) {
   if (count_++ == kept_ && kept_ < max_reasons && reasons_.size() + reason.size() < max_reasons_size.bytes) {
     reasons_.append(kept_++ > 0 ? "\n" : "").append(reason);
   }
-  for (const FieldFault& fault : faults) {
-    using enum FieldFault::Kind;
+  for (const FieldViolation& fault : faults) {
+    using enum FieldViolation::Kind;
     std::set<std::string>& paths = fault.kind == missing ? missing_ : (fault.kind == extra ? extra_ : mistyped_);
     if (paths.size() < max_fields) paths.insert(fault.path);
   }

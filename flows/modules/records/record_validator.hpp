@@ -12,7 +12,7 @@
 namespace sluice {
 
 /// One reason for which a record is invalid.
-struct FieldFault {
+struct FieldViolation {
   enum class Kind : std::uint8_t { missing, extra, mistyped };
 
   Kind kind;
@@ -31,19 +31,19 @@ class RecordValidator {
   explicit RecordValidator(Rules rules) : rules_(rules) {}
 
   /// Empty for a valid record. It lasts until the next call.
-  std::span<const FieldFault> faults_of(const records::Schema& schema, const records::Value& fields,
-                                        const records::Coercion& coercion);
+  std::span<const FieldViolation> violations_of(const records::Schema& schema, const records::Value& fields,
+                                                const records::Coercion& coercion);
 
  private:
   bool check(const records::Schema& schema, const records::Value& object);
   bool check_field(const records::Field& field, const records::Value& value);
   bool fits(const records::Type& type, const records::Value& value);
-  bool note(FieldFault::Kind kind, std::string_view name, std::string problem);
+  bool note(FieldViolation::Kind kind, std::string_view name, std::string problem);
 
   Rules rules_;
   const records::Coercion* coercion_ = nullptr;
   std::string path_;
-  std::vector<FieldFault> faults_;
+  std::vector<FieldViolation> faults_;
 };
 
 /// Why the invalid records of one flowfile are invalid.
@@ -53,7 +53,7 @@ class ValidationReport {
   static constexpr std::size_t max_reasons = 1000;
 
   /// `reason` is a line, which starts with the record's place.
-  void add(std::string_view reason, std::span<const FieldFault> faults);
+  void add(std::string_view reason, std::span<const FieldViolation> faults);
 
   std::uint64_t count() const { return count_; }
 

@@ -38,7 +38,7 @@ class RecordSplitting final : public Resumable::Job {
       }
       if (!is_counted_ && !count(flowfile, step)) return std::nullopt;
     } catch (const Error& error) {
-      return fail_records(flowfile, step, blame(error, source_.get()));
+      return fail_records(flowfile, step, record_failure_reason(error, source_.get()));
     }
 
     Fragments fragments = step.split(flowfile, progress_.id, progress_.count, 0);
@@ -68,7 +68,7 @@ class RecordSplitting final : public Resumable::Job {
 
   std::unique_ptr<records::RecordSink> open_sink(const FlowFile& flowfile) const {
     std::unique_ptr<records::RecordSink> sink = settings_.writer->open(flowfile, source_->schema());
-    if (size_ == 1) sink->expect_lone_record();
+    if (size_ == 1) sink->expect_single_record();
     return sink;
   }
 
@@ -89,7 +89,7 @@ class RecordSplitting final : public Resumable::Job {
     progress_.id = step.environment().random_uuid();
     progress_.plan = Encoder().number(size_).take();
     is_counted_ = true;
-    source_ = source_->again();
+    source_ = source_->reopen();
     turn_start_ = source_->progress();
     return true;
   }
@@ -105,7 +105,7 @@ class RecordSplitting final : public Resumable::Job {
       }
       if (output_ != nullptr && (!has_record || output_->count() == size_)) {
         if (!std::exchange(is_labelled, true)) {
-          output_->sink().label(model);
+          output_->sink().set_attributes(model);
           Step::measure_as(model, "record.count");
         }
         send(model, step);
@@ -141,8 +141,8 @@ class RecordSplitting final : public Resumable::Job {
 class SplitRecord final : public Resumable {
  public:
   explicit SplitRecord(Setup& setup)
-      : settings_{setup.service<records::RecordReader>(records::reader_property().name),
-                  setup.service<records::RecordWriter>(records::writer_property().name),
+      : settings_{setup.service<records::RecordReader>(records::record_reader_property().name),
+                  setup.service<records::RecordWriter>(records::record_writer_property().name),
                   setup.expression(records_per_split), setup.relationship("splits"), setup.relationship("original")} {}
 
   std::unique_ptr<Job> begin(const FlowFile& /*flowfile*/, std::string_view position, Step& /*step*/) const override {
@@ -162,8 +162,8 @@ Spec split_record_spec() {
       .details =
           "All records are checked before any fragment is sent. With one record in each, JSON has no array "
           "around it. See [records.md](records.md).",
-      .properties = {records::reader_property(),
-                     records::writer_property(),
+      .properties = {records::record_reader_property(),
+                     records::record_writer_property(),
                      {.name = records_per_split,
                       .summary = "How many records each fragment has, but for the last.",
                       .type = PropertyType::integer,

@@ -27,13 +27,13 @@ constexpr auto type_names = std::to_array<std::string_view>(
      "DATE", "TIME", "TIMESTAMP", "ARRAY", "MAP", "RECORD", "CHOICE"});
 
 /// The text as a value of the field's type if it is the very spelling of one, or else as a string.
-Value typed(std::string_view text, const Type* type, const TimeFormats& formats, Arena& arena) {
+Value typed(std::string_view text, const Type* type, const ValueFormats& formats, Arena& arena) {
   const Value string = Value::string(text);
   if (type == nullptr) return string;
   const std::optional<Value> value = Coercion{formats, arena, false, true}.attempt(*type, string);
   const bool is_same_number = value && value->kind() == Kind::number && PlainNumber::parse(text);
   if (is_same_number) return is_of(*type, Value::number(text)) ? Value::number(text) : string;
-  return value && (value->is_moment() || value->text() == text) ? *value : string;
+  return value && (value->is_temporal() || value->text() == text) ? *value : string;
 }
 
 /// Several fields make a record, and several values of one field an array.
@@ -51,7 +51,7 @@ Value combined(const Matches& matches, Arena& arena) {
 
 class Updating final : public ReshapingTask {
  public:
-  Updating(RecordRun& run, Lane lane, const std::vector<Update>& updates, const TimeFormats& formats)
+  Updating(RecordContext& run, Destination lane, const std::vector<Update>& updates, const ValueFormats& formats)
       : ReshapingTask(run, {std::move(lane)}),
         updates_(updates),
         formats_(formats),
@@ -68,7 +68,7 @@ class Updating final : public ReshapingTask {
       for (const Match* target : updates_[index].target.find(subject)) {
         const Value value = sources_.empty() ? literal(updates_[index].literal, *target, record)
                                              : selected(sources_[index].find(subject, target), *target, record.arena);
-        if (target->place == Match::Place::root && value.kind() != Kind::object) {
+        if (target->position == Match::Position::root && value.kind() != Kind::object) {
           throw Error("only a record or fields can take the place of the whole record");
         }
         subject.assign(*target, value);
@@ -95,12 +95,12 @@ class Updating final : public ReshapingTask {
   static Value selected(const Matches& matches, const Match& target, Arena& arena) {
     if (matches.empty()) return {};
     const Match& first = *matches.front();
-    const bool needs_wrapping = target.place == Match::Place::root && first.value.kind() != Kind::object;
+    const bool needs_wrapping = target.position == Match::Position::root && first.value.kind() != Kind::object;
     return matches.size() > 1 || (needs_wrapping && !first.name.empty()) ? combined(matches, arena) : first.value;
   }
 
   const std::vector<Update>& updates_;
-  const TimeFormats& formats_;
+  const ValueFormats& formats_;
   Type type_;
   std::vector<RecordPath> sources_;
   // A value from literal() may be a view of any of these.
@@ -125,10 +125,10 @@ class UpdateRecord final : public RecordProcessor {
   }
 
  private:
-  std::unique_ptr<RecordTask> task(RecordRun& run) const override {
+  std::unique_ptr<RecordTask> task(RecordContext& run) const override {
     const bool replaces_all = std::ranges::any_of(updates_, &RecordPath::is_root, &Update::target);
     return std::make_unique<Updating>(
-        run, ReshapingTask::Lane{success_, replaces_all ? blank_schema() : run.source().schema()}, updates_,
+        run, ReshapingTask::Destination{success_, replaces_all ? empty_schema() : run.source().schema()}, updates_,
         reader().formats());
   }
 
@@ -145,8 +145,8 @@ Spec update_record_spec() {
       .details =
           "Updates apply in the order of the flow, and the schema grows to hold what they set. An expression in "
           "a literal value can read `field.name`, `field.value`, `field.type` and `record.index`, from 1.",
-      .properties = {reader_property(),
-                     writer_property(),
+      .properties = {record_reader_property(),
+                     record_writer_property(),
                      {.name = strategy,
                       .summary = "Whether a property's value is the new value, or a RecordPath that gives it.",
                       .type = PropertyType::choice,

@@ -76,8 +76,8 @@ SchemaPtr schema_as_read(const RecordSource& source, Typing typing, const std::s
 
 class Validation final : public ReshapingTask {
  public:
-  Validation(RecordRun& run, const Lane& valid, const Lane& invalid, const ValidationSettings& settings,
-             const RecordReader& reader)
+  Validation(RecordContext& run, const Destination& valid, const Destination& invalid,
+             const ValidationSettings& settings, const RecordReader& reader)
       : ReshapingTask(run, {valid, invalid}),
         settings_(settings),
         reader_(reader),
@@ -87,7 +87,8 @@ class Validation final : public ReshapingTask {
  private:
   void reshape(records::Record& record) override {
     if (record.number == 1) report_ = {};
-    if (!record.ragged.empty()) return reject(record, faults_of_ragged(record.fields), std::string(record.ragged));
+    if (!record.cell_count_error.empty())
+      return reject(record, faults_of_ragged(record.fields), std::string(record.cell_count_error));
 
     const bool is_textual = reader_.typing() == Typing::textual;
     const Coercion lenient{reader_.formats(), record.arena, true, is_textual};
@@ -99,33 +100,33 @@ class Validation final : public ReshapingTask {
     }
     // Text has no types to be strict about: a cell is of a type if it reads as one.
     if (is_textual) fields = lenient.to(*schema_, fields);
-    const std::span<const FieldFault> faults = validator_.faults_of(*schema_, fields, lenient);
+    const std::span<const FieldViolation> faults = validator_.violations_of(*schema_, fields, lenient);
     if (faults.empty()) {
       record.fields = fields;
       return write(valid_lane, record);
     }
     std::string problems;
-    for (const FieldFault& fault : faults) {
+    for (const FieldViolation& fault : faults) {
       problems += fmt::format("{}field {}: {}", problems.empty() ? "" : "; ", printable(fault.path), fault.problem);
     }
     reject(record, faults, problems);
   }
 
-  std::vector<FieldFault> faults_of_ragged(const Value& row) const {
+  std::vector<FieldViolation> faults_of_ragged(const Value& row) const {
     const std::vector<std::string>& columns = run().source().columns();
     const std::span<const Member> cells = row.members();
-    std::vector<FieldFault> faults;
+    std::vector<FieldViolation> faults;
     for (std::size_t index = cells.size(); index < columns.size(); ++index) {
-      faults.push_back({FieldFault::Kind::missing, "/" + columns[index]});
+      faults.push_back({FieldViolation::Kind::missing, "/" + columns[index]});
     }
     for (std::size_t index = columns.size(); index < cells.size(); ++index) {
-      faults.push_back({FieldFault::Kind::extra, fmt::format("/{}", cells[index].name)});
+      faults.push_back({FieldViolation::Kind::extra, fmt::format("/{}", cells[index].name)});
     }
     return faults;
   }
 
-  void reject(records::Record& record, std::span<const FieldFault> faults, const std::string& problems) {
-    const std::string reason = fmt::format("{}: {}", source().place(), problems);
+  void reject(records::Record& record, std::span<const FieldViolation> faults, const std::string& problems) {
+    const std::string reason = fmt::format("{}: {}", source().location(), problems);
     report_.add(reason, faults);
     // A number would be written with another separator than it came with.
     if (reader_.typing() == Typing::textual && reader_.formats().numbers.is_default()) {
@@ -140,7 +141,7 @@ class Validation final : public ReshapingTask {
     write(invalid_lane, record);
   }
 
-  void label(std::size_t lane, FlowFile& flowfile) const override {
+  void set_attributes(std::size_t lane, FlowFile& flowfile) const override {
     if (lane != invalid_lane) return;
     const std::string reasons = report_.reasons(
         settings_.details_field.empty() ? fmt::format("; set {} to get all reasons", details_field) : "");
@@ -165,7 +166,7 @@ class Validation final : public ReshapingTask {
 class ValidateRecord final : public RecordProcessor {
  public:
   explicit ValidateRecord(Setup& setup)
-      : RecordProcessor(setup, Reading::raw),
+      : RecordProcessor(setup, RecordReadMode::raw),
         access_(setup),
         settings_{{setup.boolean(allow_extra), setup.boolean(strict_types)},
                   setup.boolean(force_types),
@@ -177,15 +178,15 @@ class ValidateRecord final : public RecordProcessor {
         invalid_(setup.relationship("invalid")) {}
 
  private:
-  std::unique_ptr<RecordTask> task(RecordRun& run) const override {
+  std::unique_ptr<RecordTask> task(RecordContext& run) const override {
     const SchemaPtr named = access_.find(run.flowfile());
-    const ReshapingTask::Lane valid{
+    const ReshapingTask::Destination valid{
         .relationship = valid_, .schema = named ? named : run.source().schema(), .keeps_types = true};
-    const ReshapingTask::Lane invalid{
+    const ReshapingTask::Destination invalid{
         .relationship = invalid_,
         .schema = schema_as_read(run.source(), reader().typing(), settings_.details_field),
         .writer = invalid_writer_ ? invalid_writer_.get() : &writer(),
-        .writing = Writing::raw};
+        .writing = RecordWriteMode::raw};
     return std::make_unique<Validation>(run, valid, invalid, settings_, reader());
   }
 
@@ -207,8 +208,8 @@ Spec validate_record_spec() {
           "CSV has more or fewer cells than its header. Invalid records keep the fields and values that they came "
           "with. A flowfile with no records is valid. See [records.md](records.md#invalid-records).",
       .properties =
-          {reader_property(),
-           writer_property(),
+          {record_reader_property(),
+           record_writer_property(),
            {.name = invalid_writer,
             .summary =
                 "Writes invalid records in another format than `Record Writer`, such as the one that they came in.",

@@ -27,14 +27,14 @@ struct StartTag {
 };
 
 /// The parser cannot start in the middle, so a bookmark is a number of fragments to pass over.
-class XmlExtractor final : public Extractor {
+class XmlExtractor final : public FragmentExtractor {
  public:
   XmlExtractor(Content content, std::uint64_t depth, std::uint64_t made)
       : content_(std::move(content)), depth_(depth), to_pass_(made), made_(made), parser_(new_parser(), false) {
     if (content_.size() == 0) throw Error("the XML cannot be read: it is empty");
   }
 
-  bool advance(FragmentDraft& draft) override {
+  bool advance(FragmentBuilder& draft) override {
     if (!complete_.empty()) {
       draft.write(complete_.front());
       complete_.pop_front();
@@ -52,7 +52,7 @@ class XmlExtractor final : public Extractor {
     xmlParseChunk(parser_.context(), buffer.data(), static_cast<int>(size), offset_ == content_.size() ? 1 : 0);
     if (offset_ == content_.size()) parser_.note_unread_end();
     parser_.check();
-    draft.spend(size);
+    draft.count_work(size);
     return true;
   }
 
@@ -190,12 +190,12 @@ class SplitXml final : public ExtractingSplitter {
   explicit SplitXml(Setup& setup) : ExtractingSplitter(setup, "split", 0), depth_(setup.integer(split_depth)) {}
 
  private:
-  std::unique_ptr<Extractor> extractor(const FlowFile& flowfile) const override {
+  std::unique_ptr<FragmentExtractor> extractor(const FlowFile& flowfile) const override {
     return std::make_unique<XmlExtractor>(flowfile.content(), depth_, 0);
   }
 
-  std::unique_ptr<Extractor> extractor_at(const Content& content, std::string_view bookmark,
-                                          std::string_view plan) const override {
+  std::unique_ptr<FragmentExtractor> extractor_at(const Content& content, std::string_view bookmark,
+                                                  std::string_view plan) const override {
     return std::make_unique<XmlExtractor>(content, Decoder(plan).number(),
                                           bookmark.empty() ? 0 : Decoder(bookmark).number());
   }

@@ -10,7 +10,7 @@
 namespace sluice::records::xml {
 namespace {
 
-std::string record_tag_of(const Schema& schema, const Style& style) {
+std::string record_tag_of(const Schema& schema, const XmlStyle& style) {
   if (!style.record_tag.empty()) return style.record_tag;
   const Schema::Label& label = schema.label();
   if (label.is_inferred) throw Error("set Name of Record Tag: a schema that comes from the content has no name");
@@ -19,18 +19,18 @@ std::string record_tag_of(const Schema& schema, const Style& style) {
 
 /// A reader needs no telling of UTF-8, of ASCII, which is a part of it, or of a set that has a byte order mark.
 std::string declaration_of(const ContentCharset& charset) {
-  const bool is_evident = charset.is_utf8 || charset.mark_bytes > 0 || equals_ignoring_case(charset.name, "US-ASCII");
+  const bool is_evident = charset.is_utf8 || charset.bom_bytes > 0 || equals_ignoring_case(charset.name, "US-ASCII");
   return is_evident ? R"(<?xml version="1.0" ?>)" : fmt::format(R"(<?xml version="1.0" encoding="{}"?>)", charset.name);
 }
 
-class XmlPrinter final : public Printer {
+class XmlPrinter final : public RecordPrinter {
  public:
-  XmlPrinter(const Schema& schema, const Style& style, const TimeFormats& formats)
+  XmlPrinter(const Schema& schema, const XmlStyle& style, const ValueFormats& formats)
       : schema_(schema), style_(style), formats_(formats), record_tag_(record_tag_of(schema, style)) {
     if (!style.charset.is_utf8) encoder_.emplace("UTF-8", style.charset.name);
   }
 
-  void expect_lone_record() override { is_lone_ = true; }
+  void expect_single_record() override { is_lone_ = true; }
 
   void begin(std::string& out) override {
     if (style_.has_declaration && !is_lone_) text_ += declaration_of(style_.charset);
@@ -86,7 +86,7 @@ class XmlPrinter final : public Printer {
     print_inside();
     if (text_.size() > inside) {
       new_line(depth);
-    } else if (!stays && style_.nulls == Style::Nulls::left_out) {
+    } else if (!stays && style_.nulls == XmlStyle::Nulls::left_out) {
       return text_.resize(before);
     }
     close(tag);
@@ -104,26 +104,27 @@ class XmlPrinter final : public Printer {
     std::string tag;
     for (std::size_t index = 0; index < count; ++index) {
       const Value* value = schema != nullptr ? values[index] : &object.members()[index].value;
-      if (value == nullptr && style_.nulls != Style::Nulls::written) continue;
+      if (value == nullptr && style_.nulls != XmlStyle::Nulls::written) continue;
       const std::string_view name = name_at(index);
       try {
         const bool is_renamed = !is_name(name);
         if (is_renamed) {
           for (std::size_t other = taken.size(); other < count; ++other) taken.emplace(name_at(other));
           tag = to_name(name);
-          if (!taken.insert(tag).second) throw Misfit("", "in XML its name is " + quote(tag) + ", as is another's");
+          if (!taken.insert(tag).second)
+            throw CoercionError("", "in XML its name is " + quote(tag) + ", as is another's");
         }
-        if (!can_hold(style_.charset, name)) throw Misfit("", style_.charset.name + " cannot hold its name");
+        if (!can_hold(style_.charset, name)) throw CoercionError("", style_.charset.name + " cannot hold its name");
         print_value(is_renamed ? tag : name, schema != nullptr ? &schema->fields()[index].type : item,
                     value != nullptr ? *value : Value(), depth);
-      } catch (const Misfit& inner) {
-        throw Misfit(fmt::format("/{}{}", name, inner.path()), inner.problem());
+      } catch (const CoercionError& inner) {
+        throw CoercionError(fmt::format("/{}{}", name, inner.path()), inner.problem());
       }
     }
   }
 
   void print_value(std::string_view tag, const Type* stated, const Value& value, std::size_t depth) {
-    if (value.is_null() && style_.nulls == Style::Nulls::left_out) return;
+    if (value.is_null() && style_.nulls == XmlStyle::Nulls::left_out) return;
     if (!value.is_container() && value.kind() != Kind::bytes) {
       return print_text(tag, to_text(value, formats_, buffer_), depth);
     }
@@ -133,8 +134,8 @@ class XmlPrinter final : public Printer {
       const Schema* const schema = type != nullptr ? type->record.get() : nullptr;
       return wrap(tag, depth, false, [&] { print_members(schema, item, value, depth + 1); });
     }
-    if (style_.arrays == Style::Arrays::unwrapped) return print_elements(tag, item, value, depth);
-    const bool tag_wraps = style_.arrays == Style::Arrays::tag_wraps;
+    if (style_.arrays == XmlStyle::Arrays::unwrapped) return print_elements(tag, item, value, depth);
+    const bool tag_wraps = style_.arrays == XmlStyle::Arrays::tag_wraps;
     wrap(tag_wraps ? style_.array_tag : tag, depth, false,
          [&] { print_elements(tag_wraps ? tag : style_.array_tag, item, value, depth + 1); });
   }
@@ -155,8 +156,8 @@ class XmlPrinter final : public Printer {
   }
 
   const Schema& schema_;
-  const Style& style_;
-  const TimeFormats& formats_;
+  const XmlStyle& style_;
+  const ValueFormats& formats_;
   std::string record_tag_;
   std::optional<Transcoder> encoder_;
   bool is_lone_ = false;
@@ -168,7 +169,7 @@ class XmlPrinter final : public Printer {
 
 }  // namespace
 
-std::unique_ptr<Printer> printer(const Schema& schema, const Style& style, const TimeFormats& formats) {
+std::unique_ptr<RecordPrinter> xml_printer(const Schema& schema, const XmlStyle& style, const ValueFormats& formats) {
   return std::make_unique<XmlPrinter>(schema, style, formats);
 }
 

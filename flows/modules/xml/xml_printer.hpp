@@ -8,7 +8,7 @@
 
 namespace sluice::records::xml {
 
-struct Style {
+struct XmlStyle {
   enum class Nulls { written, missing_left_out, left_out };
   /// What `array_tag` names.
   enum class Arrays { unwrapped, tag_wraps, tag_names_elements };
@@ -24,6 +24,6 @@ struct Style {
 };
 
 /// The arguments must outlive the printer. Throws Error if there is no name for the records.
-std::unique_ptr<Printer> printer(const Schema& schema, const Style& style, const TimeFormats& formats);
+std::unique_ptr<RecordPrinter> xml_printer(const Schema& schema, const XmlStyle& style, const ValueFormats& formats);
 
 }  // namespace sluice::records::xml

@@ -23,7 +23,7 @@ bool to_truth(std::string_view text) {
   throw Error("{} must be true or false, and is {}", expect_array, quote(text));
 }
 
-class XmlRecordParser final : public Parser {
+class XmlRecordParser final : public RecordParser {
  public:
   XmlRecordParser(const Content& content, bool is_array, bool keeps_attributes, SchemaPtr schema, xml::Naming naming)
       : stream_(content, is_array ? 1 : 0, keeps_attributes),
@@ -40,11 +40,11 @@ class XmlRecordParser final : public Parser {
     element_ = std::move(*element);
     // Most often this is a field of a lone record that was taken for an array.
     if (element_.parts.empty() && !element_.text.empty() && !takes_bare_text_) {
-      throw Error("{}: the record {} has only text; check {}, or set {}", place(), quote(element_.name), expect_array,
-                  content_field);
+      throw Error("{}: the record {} has only text; check {}, or set {}", location(), quote(element_.name),
+                  expect_array, content_field);
     }
     if (schema_ && holds_the_records()) {
-      throw Error("{}: the schema's fields are not in {} but one level further in; check {}", place(),
+      throw Error("{}: the schema's fields are not in {} but one level further in; check {}", location(),
                   quote(element_.name), expect_array);
     }
     record.fields = xml::to_object(element_, schema_.get(), naming_, record.arena);
@@ -52,7 +52,7 @@ class XmlRecordParser final : public Parser {
   }
 
   std::uint64_t progress() const override { return stream_.offset(); }
-  std::string place() const override { return fmt::format("line {}", element_.line); }
+  std::string location() const override { return fmt::format("line {}", element_.line); }
 
  private:
   /// Such an element would give one record of nulls.
@@ -92,7 +92,7 @@ class XmlReader final : public RecordReader {
   }
 
  private:
-  std::unique_ptr<Parser> parser(const FlowFile& flowfile, const SchemaPtr& schema) const override {
+  std::unique_ptr<RecordParser> parser(const FlowFile& flowfile, const SchemaPtr& schema) const override {
     return std::make_unique<XmlRecordParser>(
         flowfile.content(), to_truth(is_array_.text(flowfile)), schema || infers_attributes_, schema,
         xml::Naming{std::string(trim(prefix_.text(flowfile))), std::string(trim(content_field_.text(flowfile)))});
@@ -131,7 +131,7 @@ Spec xml_reader_spec() {
         .expressions = Expressions::flowfile}});
   spec.properties.push_back(NumberFormat::decimal_property());
   spec.properties.push_back(NumberFormat::thousands_property());
-  std::ranges::move(TimeFormats::properties(), std::back_inserter(spec.properties));
+  std::ranges::move(ValueFormats::properties(), std::back_inserter(spec.properties));
   return spec;
 }
 

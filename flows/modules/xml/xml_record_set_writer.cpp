@@ -30,11 +30,11 @@ class XmlRecordSetWriter final : public RecordWriter {
     style_.root_tag = tag(setup, root_tag);
     style_.record_tag = tag(setup, record_tag);
     style_.array_tag = tag(setup, array_tag);
-    if (setup.text(suppress_nulls) == "always-suppress") style_.nulls = xml::Style::Nulls::left_out;
-    if (setup.text(suppress_nulls) == "suppress-missing") style_.nulls = xml::Style::Nulls::missing_left_out;
-    if (setup.text(array_wrapping) == as_wrapper) style_.arrays = xml::Style::Arrays::tag_wraps;
-    if (setup.text(array_wrapping) == for_elements) style_.arrays = xml::Style::Arrays::tag_names_elements;
-    if (style_.arrays != xml::Style::Arrays::unwrapped && !setup.has(array_tag)) {
+    if (setup.text(suppress_nulls) == "always-suppress") style_.nulls = xml::XmlStyle::Nulls::left_out;
+    if (setup.text(suppress_nulls) == "suppress-missing") style_.nulls = xml::XmlStyle::Nulls::missing_left_out;
+    if (setup.text(array_wrapping) == as_wrapper) style_.arrays = xml::XmlStyle::Arrays::tag_wraps;
+    if (setup.text(array_wrapping) == for_elements) style_.arrays = xml::XmlStyle::Arrays::tag_names_elements;
+    if (style_.arrays != xml::XmlStyle::Arrays::unwrapped && !setup.has(array_tag)) {
       setup.refuse(array_tag, "it is needed to wrap arrays");
     }
   }
@@ -49,11 +49,11 @@ class XmlRecordSetWriter final : public RecordWriter {
     return name;
   }
 
-  std::unique_ptr<Printer> printer(const FlowFile& /*flowfile*/, const SchemaPtr& schema) const override {
-    return xml::printer(*schema, style_, formats());
+  std::unique_ptr<RecordPrinter> printer(const FlowFile& /*flowfile*/, const SchemaPtr& schema) const override {
+    return xml::xml_printer(*schema, style_, formats());
   }
 
-  xml::Style style_;
+  xml::XmlStyle style_;
 };
 
 }  // namespace
@@ -91,7 +91,7 @@ Spec xml_record_set_writer_spec() {
        {pretty_print, "Whether it is indented.", PropertyType::boolean, "false"},
        {omit_declaration, "Whether to leave out `<?xml ... ?>`.", PropertyType::boolean, "false"},
        ContentCharset::property()});
-  std::ranges::move(TimeFormats::properties(), std::back_inserter(spec.properties));
+  std::ranges::move(ValueFormats::properties(), std::back_inserter(spec.properties));
   return spec;
 }
 

@@ -66,7 +66,7 @@ class UrlParser {
   std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> url_{curl_url(), curl_url_cleanup};
 };
 
-void check(const Call& call) {
+void check(const ClientRequest& call) {
   try {
     if (!is_token(call.method)) throw Error("{} cannot be an HTTP method", quote(call.method));
     std::ranges::for_each(call.headers, check_header);
@@ -139,19 +139,19 @@ class Client::Pool {
     cookies.reset();
   }
 
-  Session take() {
+  CurlHandles take() {
     if (const std::lock_guard lock(mutex_); !idle_.empty()) {
-      Session session = std::move(idle_.back());
+      CurlHandles session = std::move(idle_.back());
       idle_.pop_back();
       return session;
     }
-    Session session;
+    CurlHandles session;
     if (!session.multi || !session.easy) throw Outage("libcurl cannot start: the process is out of files or memory");
     curl_multi_setopt(session.multi.get(), CURLMOPT_MAXCONNECTS, static_cast<long>(options.idle_connections));
     return session;
   }
 
-  void give_back(Session session) {
+  void give_back(CurlHandles session) {
     const std::lock_guard lock(mutex_);
     idle_.push_back(std::move(session));
   }
@@ -162,19 +162,19 @@ class Client::Pool {
  private:
   std::recursive_mutex cookie_mutex_;
   std::mutex mutex_;
-  std::vector<Session> idle_;  ///< no more than there have been calls at once
+  std::vector<CurlHandles> idle_;  ///< no more than there have been calls at once
 };
 
 Client::Client(ClientOptions options) : pool_(std::make_unique<Pool>(std::move(options))) {}
 Client::~Client() = default;
 
-Result Client::call(Call call, const Reader& reader, const std::stop_token& stop) const {
+ResponseHead Client::call(ClientRequest call, const Reader& reader, const std::stop_token& stop) const {
   check(call);
   Url url(call.url);
-  Session session = pool_->take();
+  CurlHandles session = pool_->take();
   bool may_log_in = true;
   for (int redirects = 0; redirects <= max_redirects; ++redirects) {
-    Result result;
+    ResponseHead result;
     try {
       result = transfer(session, {pool_->options, call, url, may_log_in, pool_->cookies.get()}, reader, stop);
     } catch (CallError& error) {

@@ -37,7 +37,7 @@ struct RequestBody {
   std::optional<std::uint64_t> size;  ///< without it the body goes in chunks
 };
 
-struct Call {
+struct ClientRequest {
   std::string method = "GET";
   std::string url;
   Headers headers;
@@ -45,13 +45,13 @@ struct Call {
 };
 
 /// The head of the last response, after any redirects.
-struct Result {
+struct ResponseHead {
   int status = 0;
   std::string reason;
   Headers headers;
-  std::string url;             ///< with no user or password
-  std::string server;          ///< the subject of its certificate
-  std::string_view objection;  ///< for a redirect that it would not follow: why
+  std::string url;                    ///< with no user or password
+  std::string server_subject;         ///< the subject of its certificate
+  std::string_view redirect_refusal;  ///< for a redirect that it would not follow: why
 };
 
 /// No whole response came. The message shows no part of the URL but its host and port, and no header's value.
@@ -95,13 +95,13 @@ std::optional<Duration> retry_after(const Headers& headers, TimePoint now);
 class Client {
  public:
   /// Is given the body piece by piece, decompressed, and returns whether it wants more.
-  using Reader = std::function<bool(const Result&, std::string_view)>;
+  using Reader = std::function<bool(const ResponseHead&, std::string_view)>;
 
   explicit Client(ClientOptions options);
   ~Client();
 
   /// Throws CallError, Stopped, and whatever the request's body or the reader throws.
-  Result call(Call call, const Reader& reader, const std::stop_token& stop = {}) const;
+  ResponseHead call(ClientRequest call, const Reader& reader, const std::stop_token& stop = {}) const;
 
  private:
   class Pool;

@@ -35,7 +35,7 @@ class Connection::Answer final : public Reply {
       : gate_(connection.site_.gate), connection_(connection.weak_from_this()), serial_(connection.serial_) {}
 
   ~Answer() override {
-    if (gate_) send(Response::saying(503, "the request could not be dealt with"));
+    if (gate_) send(Response::plain_text(503, "the request could not be dealt with"));
   }
 
   void send(Response response) override {
@@ -49,12 +49,12 @@ class Connection::Answer final : public Reply {
   }
 
  private:
-  std::shared_ptr<Gate> gate_;
+  std::shared_ptr<ServerThreadHandle> gate_;
   std::weak_ptr<Connection> connection_;
   std::uint64_t serial_;
 };
 
-Connection::Connection(Site& site) : site_(site), parser_(site.options.max_head_bytes) {}
+Connection::Connection(ServerState& site) : site_(site), parser_(site.options.max_head_bytes) {}
 
 // The deadline moves at each request, and the alarm only when it must.
 void Connection::allow(Duration time) {
@@ -127,7 +127,7 @@ void Connection::on_read(std::size_t size) {
 void Connection::advance() {
   try {
     parse();
-  } catch (const Refusal& refusal) {
+  } catch (const RequestError& refusal) {
     refuse(refusal);
   } catch (const Outage&) {
     refuse({503, "the request cannot be stored just now"});
@@ -170,12 +170,12 @@ void Connection::parse() {
   }
 }
 
-void Connection::refuse(const Refusal& refusal) {
+void Connection::refuse(const RequestError& refusal) {
   receiver_.reset();
   // If all of the body is here, the connection is good for another request.
   try {
     if (parser_.has_head() && refusal.status() != 400) parser_.read_body(input_, nullptr);
-  } catch (const Refusal&) {
+  } catch (const RequestError&) {
     parser_.reset();
   }
   send(std::make_shared<Delivery>(refusal.response()));

@@ -17,11 +17,11 @@ namespace sluice::http {
 using Clock = std::chrono::steady_clock;
 
 /// The way onto the server's thread, for as long as there is one.
-class Gate {
+class ServerThreadHandle {
  public:
   using Task = std::function<void()>;
 
-  explicit Gate(std::function<void(Task)> post) : post_(std::move(post)) {}
+  explicit ServerThreadHandle(std::function<void(Task)> post) : post_(std::move(post)) {}
 
   void post(Task task) {
     const std::lock_guard lock(mutex_);
@@ -38,10 +38,10 @@ class Gate {
 };
 
 /// What the connections of one server share.
-struct Site {
+struct ServerState {
   ServerOptions options;
   Handler handler;
-  std::shared_ptr<Gate> gate;
+  std::shared_ptr<ServerThreadHandle> gate;
   bool is_crowded = false;        ///< clients wait to be let in, so no connection is kept alive
   Clock::time_point next_intake;  ///< under ServerOptions::max_per_second
 };
@@ -49,7 +49,7 @@ struct Site {
 /// Used on the server's thread only.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  explicit Connection(Site& site);
+  explicit Connection(ServerState& site);
   virtual ~Connection() = default;
 
   /// Whether it has sat between requests since then.
@@ -90,11 +90,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void advance();
   void parse();
   void read_more();
-  void refuse(const Refusal& refusal);
+  void refuse(const RequestError& refusal);
   void send(std::shared_ptr<Delivery> delivery);
   void send_more();
 
-  Site& site_;
+  ServerState& site_;
   std::shared_ptr<const Peer> peer_;
   Phase phase_ = Phase::handshake;
   Clock::time_point deadline_;
@@ -103,7 +103,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::vector<char> buffer_;
   std::string_view input_;  ///< what is not yet parsed of `buffer_`
   RequestParser parser_;
-  std::unique_ptr<Receiver> receiver_;
+  std::unique_ptr<BodyReceiver> receiver_;
   std::uint64_t serial_ = 0;    ///< of the request at hand
   std::size_t progress_ = 0;    ///< bytes of the body since the deadline last moved
   bool owes_continue_ = false;  ///< the client waits for leave to send its body

@@ -79,18 +79,18 @@ Coding coding_of(const Headers& headers) {
   return found;
 }
 
-Inflater::Inflater(Coding coding, std::uint64_t max_expansion)
+BodyDecoder::BodyDecoder(Coding coding, std::uint64_t max_expansion)
     : stream_(std::make_unique<z_stream>()), coding_(coding), max_expansion_(max_expansion) {
   if (inflateInit2(stream_.get(), gzip_window) != Z_OK) throw std::bad_alloc();
 }
 
-Inflater::~Inflater() { inflateEnd(stream_.get()); }
+BodyDecoder::~BodyDecoder() { inflateEnd(stream_.get()); }
 
-void Inflater::fail(std::string_view reason) const {
+void BodyDecoder::fail(std::string_view reason) const {
   throw Error("the body is not valid {}: {}", coding_ == Coding::gzip ? "gzip" : "deflate", reason);
 }
 
-void Inflater::write(std::string_view bytes, const Push& output) {
+void BodyDecoder::write(std::string_view bytes, const Push& output) {
   if (bytes.empty()) return;
   std::array<char, buffer_bytes> buffer;
   stream_->next_in = reinterpret_cast<const Bytef*>(bytes.data());
@@ -122,7 +122,7 @@ void Inflater::write(std::string_view bytes, const Push& output) {
   } while (stream_->avail_in > 0 || (stream_->avail_out == 0 && !is_whole_));
 }
 
-void Inflater::finish() const {
+void BodyDecoder::finish() const {
   if (!is_whole_) fail("it is cut short");
 }
 

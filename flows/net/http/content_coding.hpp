@@ -40,14 +40,14 @@ enum class Coding {
 /// What `Content-Encoding` says.
 Coding coding_of(const Headers& headers);
 
-class Inflater {
+class BodyDecoder {
  public:
   /// Any body may expand to this size.
   static constexpr ByteSize free_expansion = mebibytes(64);
 
   /// A larger one may be `max_expansion` times what has been read of it. `coding` is `gzip` or `deflate`.
-  Inflater(Coding coding, std::uint64_t max_expansion);
-  ~Inflater();
+  BodyDecoder(Coding coding, std::uint64_t max_expansion);
+  ~BodyDecoder();
 
   /// Throws ExpansionError past the limit, and Error if the bytes are not in that coding.
   void write(std::string_view bytes, const Push& output);

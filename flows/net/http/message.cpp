@@ -40,7 +40,7 @@ void remove_header(Headers& headers, std::string_view name) {
   std::erase_if(headers, [&](const Header& header) { return equals_ignoring_case(header.name, name); });
 }
 
-Headers joined(const Headers& headers) {
+Headers join_repeated_headers(const Headers& headers) {
   Headers all;
   std::map<std::string, std::size_t> places;
   for (const Header& header : headers) {
@@ -90,7 +90,7 @@ std::optional<std::string> header_parameter(std::string_view value, std::string_
   return std::nullopt;
 }
 
-std::string wire_text(std::string_view bytes) {
+std::string as_valid_utf8(std::string_view bytes) {
   const bool is_ascii = std::ranges::all_of(bytes, [](unsigned char c) { return c < 0x80; });
   return is_ascii ? std::string(bytes) : decode_text(bytes, "UTF-8");
 }

@@ -27,7 +27,7 @@ std::string_view header_text(const Headers& headers, std::string_view name);
 void remove_header(Headers& headers, std::string_view name);
 
 /// With the values of each name, in any letter case, joined under its first spelling.
-Headers joined(const Headers& headers);
+Headers join_repeated_headers(const Headers& headers);
 
 /// Whether it can be a method or the name of a header.
 bool is_token(std::string_view text);
@@ -43,7 +43,7 @@ bool has_media_type(std::string_view value, std::string_view type);
 std::optional<std::string> header_parameter(std::string_view value, std::string_view name);
 
 /// Bytes from the wire as valid UTF-8.
-std::string wire_text(std::string_view bytes);
+std::string as_valid_utf8(std::string_view bytes);
 
 /// With each `%41` as its byte. A `%` that begins no escape stays.
 std::string percent_decoded(std::string_view text);

@@ -11,7 +11,7 @@ constexpr auto harmless_headers =
     std::to_array<std::string_view>({"Accept", "Accept-Encoding", "Accept-Language", "Content-Encoding", "Content-Type",
                                      "Date", "Range", "User-Agent"});
 
-Url target_of(const Url& url, const Result& result) {
+Url target_of(const Url& url, const ResponseHead& result) {
   try {
     return url.resolve(std::string(header_text(result.headers, "Location")));
   } catch (const CallError& error) {
@@ -21,16 +21,18 @@ Url target_of(const Url& url, const Result& result) {
 }
 
 /// Only 303 says that a POST has had its effect, and that the result is to be fetched.
-bool becomes_get(const Call& call, const Result& result) { return call.method == "POST" && result.status == 303; }
+bool becomes_get(const ClientRequest& call, const ResponseHead& result) {
+  return call.method == "POST" && result.status == 303;
+}
 
 }  // namespace
 
-bool is_redirect(const Result& result) {
+bool is_redirect(const ResponseHead& result) {
   constexpr std::array redirects{300, 301, 302, 303, 307, 308};
   return std::ranges::count(redirects, result.status) > 0 && !header_text(result.headers, "Location").empty();
 }
 
-std::string_view objection_to_redirect(const Call& call, const Url& url, const Result& result) {
+std::string_view redirect_refusal(const ClientRequest& call, const Url& url, const ResponseHead& result) {
   if (call.method == "GET" || call.method == "HEAD" || becomes_get(call, result)) return {};
   // The other statuses often lead to a login page, which would answer 200 and take nothing.
   if (result.status < 307) return "only 307 and 308 ask for the same request at another URL";
@@ -40,7 +42,7 @@ std::string_view objection_to_redirect(const Call& call, const Url& url, const R
   return {};
 }
 
-Url follow_redirect(Call& call, const Url& url, const Result& result) {
+Url follow_redirect(ClientRequest& call, const Url& url, const ResponseHead& result) {
   Url target = target_of(url, result);
   if (target.origin != url.origin) {
     // Any other header may hold a secret.

@@ -9,12 +9,12 @@
 namespace sluice::http {
 
 /// Whether the response names another URL to go on to.
-bool is_redirect(const Result& result);
+bool is_redirect(const ResponseHead& result);
 
 /// Why the call must not follow this redirect from `url`. Empty if it may. Throws CallError if the target is no URL.
-std::string_view objection_to_redirect(const Call& call, const Url& url, const Result& result);
+std::string_view redirect_refusal(const ClientRequest& call, const Url& url, const ResponseHead& result);
 
 /// Turns the call into the one for the redirect's target, and returns that.
-Url follow_redirect(Call& call, const Url& url, const Result& result);
+Url follow_redirect(ClientRequest& call, const Url& url, const ResponseHead& result);
 
 }  // namespace sluice::http

@@ -15,7 +15,7 @@ namespace beast = boost::beast;
 using View = beast::string_view;
 using Code = beast::error_code;
 
-class Answering final : public Receiver {
+class Answering final : public BodyReceiver {
  public:
   explicit Answering(Response response) : response_(std::move(response)) {}
   void write(std::string_view /*bytes*/) override {}
@@ -62,7 +62,7 @@ class RequestParser::Beast final : public beast::http::basic_parser<true> {
     Code code;
     const std::size_t taken = put(boost::asio::const_buffer(input.data(), input.size()), code);
     if (code && code != beast::http::error::need_more) {
-      throw Refusal(400, fmt::format("the request is malformed: {}", code.message()));
+      throw RequestError(400, fmt::format("the request is malformed: {}", code.message()));
     }
     return taken;
   }
@@ -118,8 +118,8 @@ std::optional<Request> RequestParser::read_head(std::string_view& input) {
   const std::size_t allowed = state_->max_head_bytes - parser.head_bytes;
   const std::size_t taken = parser.take(input.substr(0, allowed));
   if (!has_head() && input.size() >= allowed) {
-    throw Refusal(431,
-                  fmt::format("the head of a request may take at most {}", to_text(ByteSize{state_->max_head_bytes})));
+    throw RequestError(
+        431, fmt::format("the head of a request may take at most {}", to_text(ByteSize{state_->max_head_bytes})));
   }
   parser.head_bytes += taken;
   input.remove_prefix(taken);
@@ -129,13 +129,13 @@ std::optional<Request> RequestParser::read_head(std::string_view& input) {
   const std::string* coding = find_header(parser.request.headers, "Transfer-Encoding");
   if (coding != nullptr && !(parser.chunked() && equals_ignoring_case(*coding, "chunked"))) {
     reset();
-    throw Refusal(501, "the only Transfer-Encoding is chunked");
+    throw RequestError(501, "the only Transfer-Encoding is chunked");
   }
   if (const auto length = parser.content_length()) parser.request.length = *length;
   return std::move(parser.request);
 }
 
-void RequestParser::read_body(std::string_view& input, Receiver* receiver) {
+void RequestParser::read_body(std::string_view& input, BodyReceiver* receiver) {
   Beast& parser = *state_->parser;
   while (!input.empty() && !is_done()) {
     const std::size_t taken = parser.take(input);
@@ -144,7 +144,7 @@ void RequestParser::read_body(std::string_view& input, Receiver* receiver) {
     if (receiver != nullptr && !piece.empty()) receiver->write(piece);
     if (taken > 0) continue;
     if (input.size() < state_->max_head_bytes) return;
-    throw Refusal(431, "a chunk's size line or the trailer is too long");
+    throw RequestError(431, "a chunk's size line or the trailer is too long");
   }
 }
 
@@ -167,23 +167,25 @@ std::string response_head(const Response& response, bool keeps_alive) {
   return head.append("\r\n");
 }
 
-Response Response::saying(int status, std::string_view message) {
+Response Response::plain_text(int status, std::string_view message) {
   Response response{status, {{"Content-Type", "text/plain; charset=utf-8"}, {"X-Content-Type-Options", "nosniff"}}};
   if (status == 503) response.headers.push_back({"Retry-After", "1"});
   response.text = fmt::format("{}\n", message);
   return response;
 }
 
-Refusal Refusal::of_method(const std::string& allowed) {
+RequestError RequestError::method_not_allowed(const std::string& allowed) {
   return {405, "this method is not allowed here; use one of: " + allowed, {{"Allow", allowed}}};
 }
 
-Response Refusal::response() const {
-  Response response = Response::saying(status_, what());
+Response RequestError::response() const {
+  Response response = Response::plain_text(status_, what());
   response.headers.insert(response.headers.end(), headers_.begin(), headers_.end());
   return response;
 }
 
-std::unique_ptr<Receiver> answering(Response response) { return std::make_unique<Answering>(std::move(response)); }
+std::unique_ptr<BodyReceiver> respond_with(Response response) {
+  return std::make_unique<Answering>(std::move(response));
+}
 
 }  // namespace sluice::http

@@ -10,8 +10,8 @@
 
 namespace sluice::http {
 
-/// Reads one request after another. Each call takes what it can use off the front of `input`, and throws Refusal if the
-/// request is malformed or its head too large.
+/// Reads one request after another. Each call takes what it can use off the front of `input`, and throws RequestError
+/// if the request is malformed or its head too large.
 class RequestParser {
  public:
   explicit RequestParser(std::size_t max_head_bytes);
@@ -24,7 +24,7 @@ class RequestParser {
   std::optional<Request> read_head(std::string_view& input);
 
   /// With no receiver the body is dropped.
-  void read_body(std::string_view& input, Receiver* receiver);
+  void read_body(std::string_view& input, BodyReceiver* receiver);
 
   bool has_head() const;
   bool is_done() const;

@@ -44,7 +44,7 @@ void ResponseReader::begin_head(std::string_view line) {
   const curl_tlssessioninfo* tls = nullptr;
   curl_easy_getinfo(easy_, CURLINFO_TLS_SSL_PTR, &tls);
   if (tls != nullptr && tls->backend == CURLSSLBACKEND_OPENSSL && tls->internals != nullptr) {
-    result_.server = peer_identity(static_cast<const ssl_st*>(tls->internals)).compact_subject;
+    result_.server_subject = peer_identity(static_cast<const ssl_st*>(tls->internals)).compact_subject;
   }
   has_head_ = false;
   inflater_.reset();
@@ -53,10 +53,10 @@ void ResponseReader::begin_head(std::string_view line) {
 void ResponseReader::end_head() {
   if (std::exchange(has_head_, true)) return;
   if (hop_.options.follows_redirects && is_redirect(result_)) {
-    result_.objection = objection_to_redirect(hop_.call, hop_.url, result_);
+    result_.redirect_refusal = redirect_refusal(hop_.request, hop_.url, result_);
   }
   wants_more_ = !is_followed(result_, hop_.options);
-  if (result_.status == 206 && find_header(hop_.call.headers, "Range") == nullptr) {
+  if (result_.status == 206 && find_header(hop_.request.headers, "Range") == nullptr) {
     fail("the response is a part of the content (206), and the whole was asked for");
   }
   // libcurl would undo a compression here without noticing that it is cut short.
@@ -104,7 +104,7 @@ void ResponseReader::add_body(std::string_view bytes) {
 
 bool ResponseReader::has_given_up() const { return unwanted_bytes_ > max_unwanted_bytes; }
 
-Result ResponseReader::finish() {
+ResponseHead ResponseReader::finish() {
   if (!has_head_ || result_.status < 200) fail("the head of the response is cut short");
   if (inflater_ && wants_more_) decode([&] { inflater_->finish(); });
   return std::move(result_);

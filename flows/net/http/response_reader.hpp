@@ -9,12 +9,13 @@
 
 namespace sluice::http {
 
-/// Makes a Result of the header lines that libcurl delivers, and passes the body on, decompressed. Its methods throw
-/// CallError if the response is damaged or is only a part, and also whatever the reader throws.
+/// Makes a ResponseHead of the header lines that libcurl delivers, and passes the body on, decompressed. Its methods
+/// throw CallError if the response is damaged or is only a part, and also whatever the reader throws.
 class ResponseReader {
  public:
   /// All must outlive it.
-  ResponseReader(CURL* easy, const Hop& hop, const Client::Reader& reader) : easy_(easy), hop_(hop), reader_(reader) {}
+  ResponseReader(CURL* easy, const SingleRequest& hop, const Client::Reader& reader)
+      : easy_(easy), hop_(hop), reader_(reader) {}
 
   void add_header_line(std::string_view bytes);
   void add_body(std::string_view bytes);
@@ -22,7 +23,7 @@ class ResponseReader {
   /// Whether so much has come of a body that no one wants that the transfer should be broken off.
   bool has_given_up() const;
 
-  Result finish();
+  ResponseHead finish();
 
  private:
   [[noreturn]] void fail(std::string_view reason) const { hop_.fail(CallError::Kind::other, reason); }
@@ -32,12 +33,12 @@ class ResponseReader {
   void decode(Work work);
 
   CURL* easy_;
-  const Hop& hop_;
+  const SingleRequest& hop_;
   const Client::Reader& reader_;
-  Result result_;
+  ResponseHead result_;
   std::size_t head_bytes_ = 0;
   bool has_head_ = false;
-  std::optional<Inflater> inflater_;
+  std::optional<BodyDecoder> inflater_;
   bool is_undecodable_ = false;
   bool wants_more_ = true;
   std::uint64_t unwanted_bytes_ = 0;

@@ -63,7 +63,7 @@ class Channel final : public Connection {
  public:
   using All = std::unordered_set<std::shared_ptr<Connection>>;
 
-  Channel(Site& site, All& all, Socket socket)
+  Channel(ServerState& site, All& all, Socket socket)
       : Connection(site), all_(all), socket_(std::move(socket)), timer_(socket_.get_executor()) {}
 
   void open(asio::ssl::context* tls, Duration timeout) {
@@ -94,7 +94,7 @@ class Channel final : public Connection {
     Code ignored;
     start(std::make_shared<Peer>(Peer{address_text(socket_.remote_endpoint(ignored)),
                                       address_text(socket_.local_endpoint(ignored)), tls_.has_value(),
-                                      tls_ ? peer_identity(tls_->native_handle()) : Identity{}}));
+                                      tls_ ? peer_identity(tls_->native_handle()) : PeerIdentity{}}));
   }
 
   void read(std::span<char> buffer) override {
@@ -144,7 +144,8 @@ class Server::Loop {
  public:
   Loop(ServerOptions options, Handler handler)
       : site_{std::move(options), std::move(handler),
-              std::make_shared<Gate>([this](Gate::Task task) { asio::post(io_, std::move(task)); })},
+              std::make_shared<ServerThreadHandle>(
+                  [this](ServerThreadHandle::Task task) { asio::post(io_, std::move(task)); })},
         acceptor_(bound(io_, site_.options)),
         port_(acceptor_.local_endpoint().port()) {
     if (Code code; acceptor_.listen(asio::socket_base::max_listen_connections, code)) {
@@ -199,7 +200,7 @@ class Server::Loop {
   }
 
   asio::io_context io_{1};
-  Site site_;
+  ServerState site_;
   std::optional<asio::ssl::context> tls_;
   Acceptor acceptor_;
   std::uint16_t port_;

@@ -23,7 +23,7 @@ struct Peer {
   std::string address;
   std::string local_address;
   bool is_secure = false;
-  Identity identity;
+  PeerIdentity identity;
 };
 
 struct Request {
@@ -45,17 +45,17 @@ struct Response {
   std::function<void(bool)> on_sent;
 
   /// A line of plain text.
-  static Response saying(int status, std::string_view message);
+  static Response plain_text(int status, std::string_view message);
 };
 
 /// Thrown by a Handler or a Receiver to answer at once with this status and message.
-class Refusal : public Error {
+class RequestError : public Error {
  public:
-  Refusal(int status, const std::string& message, Headers headers = {})
+  RequestError(int status, const std::string& message, Headers headers = {})
       : Error(message), status_(status), headers_(std::move(headers)) {}
 
   /// 405. `allowed` are the methods that the path has, with commas between them.
-  static Refusal of_method(const std::string& allowed);
+  static RequestError method_not_allowed(const std::string& allowed);
 
   int status() const { return status_; }
   Response response() const;
@@ -75,18 +75,18 @@ class Reply {
 };
 
 /// Takes one request's body, on the server's thread. It is destroyed with no finish() if the body does not all come.
-class Receiver {
+class BodyReceiver {
  public:
-  virtual ~Receiver() = default;
+  virtual ~BodyReceiver() = default;
   virtual void write(std::string_view bytes) = 0;
   virtual void finish(std::shared_ptr<Reply> reply) = 0;
 };
 
 /// A receiver that drops the body and then gives this answer.
-std::unique_ptr<Receiver> answering(Response response);
+std::unique_ptr<BodyReceiver> respond_with(Response response);
 
 /// Called on the server's thread when the head of a request has come.
-using Handler = std::function<std::unique_ptr<Receiver>(Request)>;
+using Handler = std::function<std::unique_ptr<BodyReceiver>(Request)>;
 
 struct ServerOptions {
   std::string host = "127.0.0.1";  ///< an address or a name

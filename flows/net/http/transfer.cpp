@@ -44,7 +44,7 @@ long millis(Duration duration) { return std::chrono::ceil<std::chrono::milliseco
 
 class Transfer {
  public:
-  Transfer(Session& session, const Hop& hop, const Client::Reader& reader)
+  Transfer(CurlHandles& session, const SingleRequest& hop, const Client::Reader& reader)
       : multi_(session.multi.get()),
         easy_(session.easy.get()),
         hop_(hop),
@@ -58,7 +58,7 @@ class Transfer {
     curl_slist_free_all(headers_);
   }
 
-  Result run(const std::stop_token& stop) {
+  ResponseHead run(const std::stop_token& stop) {
     set_connection();
     set_tls();
     set_request();
@@ -98,7 +98,8 @@ class Transfer {
     set(CURLOPT_PROXY, "");  // and not one from the environment
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_CONNECTTIMEOUT_MS, millis(options_.connect_timeout));
-    const Duration longest_rest = is_idempotent(hop_.call.method) ? options_.idle_timeout : longest_rest_without_repeat;
+    const Duration longest_rest =
+        is_idempotent(hop_.request.method) ? options_.idle_timeout : longest_rest_without_repeat;
     set(CURLOPT_MAXAGE_CONN, std::max(1L, millis(longest_rest) / 1000));
     set(CURLOPT_FORBID_REUSE, options_.idle_connections == 0 ? 1L : 0L);
     if (!options_.allows_http2) set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
@@ -136,7 +137,7 @@ class Transfer {
   }
 
   void set_request() {
-    const Call& call = hop_.call;
+    const ClientRequest& call = hop_.request;
     if (call.body) {
       set(CURLOPT_POST, 1L);
       set(CURLOPT_POSTFIELDSIZE_LARGE, call.body->size ? static_cast<curl_off_t>(*call.body->size) : curl_off_t{-1});
@@ -219,16 +220,16 @@ class Transfer {
   /// Returns whether the request may go out. libcurl sends one again if a reused connection closes with no answer.
   bool on_request() {
     note_progress();
-    return is_idempotent(hop_.call.method) || !std::exchange(is_unanswered_, true);
+    return is_idempotent(hop_.request.method) || !std::exchange(is_unanswered_, true);
   }
 
   std::size_t on_send(std::span<char> buffer) {
     if (!body_) {
-      body_ = hop_.call.body->open();
+      body_ = hop_.request.body->open();
       sent_bytes_ = 0;
     }
     const std::size_t size = body_(buffer);
-    is_sending_ = size > 0 && (sent_bytes_ += size) != hop_.call.body->size;
+    is_sending_ = size > 0 && (sent_bytes_ += size) != hop_.request.body->size;
     return size;
   }
 
@@ -245,7 +246,7 @@ class Transfer {
 
   CURLM* multi_;
   CURL* easy_;
-  const Hop& hop_;
+  const SingleRequest& hop_;
   const ClientOptions& options_;
   ResponseReader response_;
   curl_slist* headers_ = nullptr;
@@ -261,19 +262,20 @@ class Transfer {
 
 }  // namespace
 
-bool Hop::offers_gzip() const {
-  return find_header(call.headers, "Accept-Encoding") == nullptr && find_header(call.headers, "Range") == nullptr;
+bool SingleRequest::offers_gzip() const {
+  return find_header(request.headers, "Accept-Encoding") == nullptr && find_header(request.headers, "Range") == nullptr;
 }
 
-void Hop::fail(CallError::Kind kind, std::string_view reason) const {
-  throw CallError(kind, fmt::format("{} to {} failed: {}", call.method, url.origin, printable(reason)));
+void SingleRequest::fail(CallError::Kind kind, std::string_view reason) const {
+  throw CallError(kind, fmt::format("{} to {} failed: {}", request.method, url.origin, printable(reason)));
 }
 
-bool is_followed(const Result& result, const ClientOptions& options) {
-  return options.follows_redirects && is_redirect(result) && result.objection.empty();
+bool is_followed(const ResponseHead& result, const ClientOptions& options) {
+  return options.follows_redirects && is_redirect(result) && result.redirect_refusal.empty();
 }
 
-Result transfer(Session& session, const Hop& hop, const Client::Reader& reader, const std::stop_token& stop) {
+ResponseHead transfer(CurlHandles& session, const SingleRequest& hop, const Client::Reader& reader,
+                      const std::stop_token& stop) {
   return Transfer(session, hop, reader).run(stop);
 }
 

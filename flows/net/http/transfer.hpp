@@ -13,12 +13,12 @@
 namespace sluice::http {
 
 /// What one thread needs for a transfer. The multi handle holds the open connections.
-struct Session {
+struct CurlHandles {
   std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> multi{curl_multi_init(), curl_multi_cleanup};
   std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> easy{curl_easy_init(), curl_easy_cleanup};
 };
 
-struct Hop {
+struct SingleRequest {
   /// Whether the client asks for compression by itself, and so undoes it.
   bool offers_gzip() const;
 
@@ -26,16 +26,17 @@ struct Hop {
   [[noreturn]] void fail(CallError::Kind kind, std::string_view reason) const;
 
   const ClientOptions& options;
-  const Call& call;
+  const ClientRequest& request;
   const Url& url;
   bool may_log_in;
   CURLSH* cookies;  ///< or null
 };
 
 /// Whether the client is to go on to another URL. The reader sees nothing of such a response.
-bool is_followed(const Result& result, const ClientOptions& options);
+bool is_followed(const ResponseHead& result, const ClientOptions& options);
 
 /// Throws as Client::call() does.
-Result transfer(Session& session, const Hop& hop, const Client::Reader& reader, const std::stop_token& stop);
+ResponseHead transfer(CurlHandles& session, const SingleRequest& hop, const Client::Reader& reader,
+                      const std::stop_token& stop);
 
 }  // namespace sluice::http

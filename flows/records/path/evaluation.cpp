@@ -60,16 +60,16 @@ class Stepping {
  private:
   const Match* member(const Match& from, const Type* type, std::size_t index) const {
     const auto& [name, value] = from.value.members()[index];
-    return context_.keep({value, member_type(type, name), &from, name, index, Match::Place::member});
+    return context_.keep({value, member_type(type, name), &from, name, index, Match::Position::member});
   }
 
   const Match* element(const Match& from, const Type* type, std::size_t index) const {
     if (from.value.kind() == Kind::bytes) {
-      const Value byte = context_.arena.whole(static_cast<std::int8_t>(from.value.text()[index]));
-      return context_.keep({byte, nullptr, &from, from.name, index, Match::Place::nowhere});
+      const Value byte = context_.arena.integer(static_cast<std::int8_t>(from.value.text()[index]));
+      return context_.keep({byte, nullptr, &from, from.name, index, Match::Position::nowhere});
     }
     const Type* const item = type != nullptr && type->kind == TypeKind::array ? &type->items.front() : nullptr;
-    return context_.keep({from.value.elements()[index], item, &from, from.name, index, Match::Place::element});
+    return context_.keep({from.value.elements()[index], item, &from, from.name, index, Match::Position::element});
   }
 
   void named(const Match& from, std::string_view name) {
@@ -82,7 +82,7 @@ class Stepping {
     }
     out_.push_back(found != all.end()
                        ? member(from, type, found - all.begin())
-                       : context_.keep({{}, member_type(type, name), &from, name, SIZE_MAX, Match::Place::member}));
+                       : context_.keep({{}, member_type(type, name), &from, name, SIZE_MAX, Match::Position::member}));
   }
 
   void members(const Match& from) {
@@ -135,8 +135,8 @@ std::string_view plain_text(const Value& value, const Context& context) {
     return context.text(with_plain_boolean(value));
   std::string buffer;
   const std::string_view digits = with_decimal_point(value.text(), buffer);
-  if (spelling_of(digits) != CellSpelling::number) return value.text();
-  return context.arena.keep(Numeral::parse(digits).value_or(Numeral()).plain());
+  if (syntax_of(digits) != CellSyntax::number) return value.text();
+  return context.arena.keep(DecimalNumber::parse(digits).value_or(DecimalNumber()).plain());
 }
 
 bool compare(std::string_view sign, const Value& one, const Value& other, const Context& context) {

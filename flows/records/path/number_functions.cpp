@@ -31,7 +31,7 @@ const Match& argument(const Node& call, std::size_t index, const Context& contex
 
 Operand operand_of(const Match& match, const Node& call, const Context& context) {
   std::string_view text = context.text(match.value);
-  const auto whole = match.value.is_moment() ? match.value.instant().millis() : parse_integer(text);
+  const auto whole = match.value.is_temporal() ? match.value.instant().millis() : parse_integer(text);
   if (whole && !has_decimal_type(match)) return {whole, static_cast<double>(*whole)};
   if (text.starts_with('+')) text.remove_prefix(1);
   Operand operand;
@@ -47,7 +47,7 @@ Matches to_number(const Node& call, const Context& context) {
   const Match& match = argument(call, 0, context);
   if (match.value.is_null() || match.value.kind() == Kind::number) return {&match};
   const Operand number = operand_of(match, call, context);
-  return context.only(number.whole ? context.arena.whole(*number.whole) : context.arena.real(number.decimal));
+  return context.only(number.whole ? context.arena.integer(*number.whole) : context.arena.real(number.decimal));
 }
 
 /// Nothing if the result needs more than 64 bits.
@@ -78,7 +78,7 @@ Matches calculate(const Node& call, const Context& context) {
   if (sign == '/' && other.decimal == 0) throw Error("divide() cannot divide by zero");
   if (one.whole && other.whole) {
     if (const auto result = whole_result(sign, *one.whole, *other.whole))
-      return context.only(context.arena.whole(*result));
+      return context.only(context.arena.integer(*result));
   } else if (const double result = decimal_result(sign, one.decimal, other.decimal); std::isfinite(result)) {
     return context.only(context.arena.real(result));
   }

@@ -14,7 +14,7 @@ std::pair<std::size_t, std::string_view> order_of(std::string_view text, const P
   return {parts.whole_digits, text};
 }
 
-int sign_of(const Numeral& number) {
+int sign_of(const DecimalNumber& number) {
   if (number.digits.empty()) return 0;
   return number.is_negative ? -1 : 1;
 }
@@ -27,8 +27,8 @@ std::partial_ordering compare_numbers(std::string_view one, std::string_view oth
     const std::optional<PlainNumber> right = PlainNumber::parse(other);
     if (left && right) return order_of(one, *left) <=> order_of(other, *right);
   }
-  const std::optional<Numeral> left = Numeral::parse(one);
-  const std::optional<Numeral> right = Numeral::parse(other);
+  const std::optional<DecimalNumber> left = DecimalNumber::parse(one);
+  const std::optional<DecimalNumber> right = DecimalNumber::parse(other);
   if (!left || !right) return std::partial_ordering::unordered;
   const int sign = sign_of(*left);
   if (sign == 0 || sign != sign_of(*right)) return sign <=> sign_of(*right);

@@ -45,7 +45,7 @@ Value take_item(std::string_view& rest, Arena& arena) {
 void pack(const Value& value, std::string& out) {
   out += static_cast<char>(value.kind());
   out += value.text();
-  if (value.is_moment()) {
+  if (value.is_temporal()) {
     put(static_cast<std::uint64_t>(value.instant().seconds) ^ sign_bit, seconds_bytes, out);
     put(value.instant().nanos, count_bytes, out);
   }
@@ -80,8 +80,8 @@ Value unpack(std::string_view bytes, Arena& arena) {
       return Value::object(members);
     }
     default:
-      return Value::moment(kind, {static_cast<std::int64_t>(take_number(bytes, seconds_bytes) ^ sign_bit),
-                                  static_cast<std::int32_t>(take_number(bytes, count_bytes))});
+      return Value::temporal(kind, {static_cast<std::int64_t>(take_number(bytes, seconds_bytes) ^ sign_bit),
+                                    static_cast<std::int32_t>(take_number(bytes, count_bytes))});
   }
 }
 

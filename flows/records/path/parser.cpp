@@ -83,10 +83,10 @@ class PathParser {
     while (!rest_.starts_with(mark)) {
       if (rest_.empty()) fail("a quote is not closed");
       const char next = take_until(1).front();
-      if (next == RecordPath::hole && !texts_.empty()) {
+      if (next == RecordPath::placeholder && !texts_.empty()) {
         result += texts_.front();
         texts_ = texts_.subspan(1);
-      } else if (next == '\\' && !rest_.empty() && rest_[0] != RecordPath::hole) {
+      } else if (next == '\\' && !rest_.empty() && rest_[0] != RecordPath::placeholder) {
         unescape(take_until(1).front(), result);
       } else {
         result += next;

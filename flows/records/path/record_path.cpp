@@ -4,16 +4,16 @@
 namespace sluice::records {
 
 const Match* PathSubject::root() const {
-  return &(
-      arena_.make<Match>(1).front() = {.value = fields_, .type = type_, .name = "root", .place = Match::Place::root});
+  return &(arena_.make<Match>(1).front() = {
+               .value = fields_, .type = type_, .name = "root", .position = Match::Position::root});
 }
 
 // Adding a field moves its neighbours, so a match knows its place by indexes and not by an address.
 Value* PathSubject::locate(const Match& match) const {
-  if (match.place == Match::Place::root) return &fields_;
+  if (match.position == Match::Position::root) return &fields_;
   const Value* const parent = match.parent != nullptr ? locate(*match.parent) : nullptr;
   if (parent == nullptr) return nullptr;
-  if (match.place == Match::Place::element) {
+  if (match.position == Match::Position::element) {
     return match.index < parent->elements().size() ? &parent->elements()[match.index] : nullptr;
   }
   const std::span<Member> members = parent->members();
@@ -22,13 +22,13 @@ Value* PathSubject::locate(const Match& match) const {
 }
 
 void PathSubject::assign(const Match& match, const Value& value) const {
-  if (match.place == Match::Place::nowhere) {
+  if (match.position == Match::Position::nowhere) {
     throw Error("the RecordPath to set gives a computed value or a single byte: it must lead to a field or an element");
   }
   const Value copy = arena_.keep(value);
   if (Value* const place = locate(match)) {
     *place = copy;
-  } else if (match.place == Match::Place::member) {
+  } else if (match.position == Match::Position::member) {
     Value* const parent = locate(*match.parent);
     if (parent != nullptr && parent->kind() == Kind::object) arena_.set(*parent, match.name, copy);
   }

@@ -19,14 +19,14 @@ struct Node;
 
 /// A value that a path found or computed, and its place in the record. It lies in the record's arena.
 struct Match {
-  enum class Place : std::uint8_t { root, member, element, nowhere };
+  enum class Position : std::uint8_t { root, member, element, nowhere };
 
   Value value;
   const Type* type = nullptr;  ///< what the schema says of the place, if anything
   const Match* parent = nullptr;
   std::string_view name;  ///< of the field; an element has its array's
   std::size_t index = 0;  ///< in the parent. Past the end for a member that is missing.
-  Place place = Place::nowhere;
+  Position position = Position::nowhere;
 };
 
 using Matches = std::vector<const Match*>;
@@ -56,7 +56,7 @@ class PathSubject {
 class RecordPath {
  public:
   /// Stands, between quotes, for the next of the constructor's `texts`.
-  static constexpr char hole = '\0';
+  static constexpr char placeholder = '\0';
   static constexpr std::size_t max_nesting = 100;
 
   /// Throws SyntaxError.

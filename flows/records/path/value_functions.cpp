@@ -83,13 +83,13 @@ TimeZone zone_of(const Node& call, const Context& context) {
 Value to_date(const Value& subject, const Node& call, const Context& context) {
   if (subject.kind() != Kind::string && subject.kind() != Kind::number) return subject;
   const std::optional<Instant> moment = pattern_of(call, context).parse(subject.text(), zone_of(call, context));
-  return moment ? Value::moment(Kind::timestamp, *moment) : subject;
+  return moment ? Value::temporal(Kind::timestamp, *moment) : subject;
 }
 
 Value format_date(const Value& subject, const Node& call, const Context& context) {
   const std::optional<std::int64_t> millis =
       subject.kind() == Kind::number ? parse_integer(subject.text()) : std::nullopt;
-  if (!millis && !subject.is_moment()) return subject;
+  if (!millis && !subject.is_temporal()) return subject;
   // A date or a time of day is in no zone.
   const TimeZone zone = millis || subject.kind() == Kind::timestamp ? zone_of(call, context) : TimeZone();
   return context.string(
@@ -147,7 +147,7 @@ Matches field_name(const Node& call, const Context& context) {
   const Node& operand = call.operands.front();
   Matches matches = context.evaluate(operand);
   for (const Match*& match : matches) {
-    const bool is_computed = match->parent == nullptr && match->place == Match::Place::nowhere;
+    const bool is_computed = match->parent == nullptr && match->position == Match::Position::nowhere;
     if (is_computed && operand.function == nullptr) throw Error("fieldName() needs a path, and got a value");
     Match result = *match;
     result.value = Value::string(is_computed ? operand.function->name : match->name);
@@ -165,7 +165,7 @@ Matches coalesce(const Node& call, const Context& context) {
 }
 
 Matches count(const Node& call, const Context& context) {
-  return context.only(context.arena.whole(std::ssize(context.evaluate(call.operands.front()))));
+  return context.only(context.arena.integer(std::ssize(context.evaluate(call.operands.front()))));
 }
 
 template <bool holds_text>

@@ -47,8 +47,8 @@ std::shared_ptr<const Split> split_meant(const MemberRun& run, std::optional<std
   const FlowFile first = run.flowfiles[0];
   std::shared_ptr<const Split> split = first.fragment_of();
   if (!split || first.get(identifier_key).text() == split->id.text()) return split;
-  for (std::size_t index = 0; index < run.places.size(); ++index) {
-    if (count != split->count || run.places[index] != run.flowfiles[index].fragment_index()) return nullptr;
+  for (std::size_t index = 0; index < run.positions.size(); ++index) {
+    if (count != split->count || run.positions[index] != run.flowfiles[index].fragment_index()) return nullptr;
   }
   return split;
 }
@@ -84,7 +84,7 @@ BinFiller::Alike BinFiller::leading_alike(const Siblings& input) const {
   if (terminates(input[0])) return {input.part(0, 1), digest(group), true};
 
   const std::size_t most = std::min<std::uint64_t>(
-      {input.count, MemberRun::page_places, rules_.defragments ? input.count : rules_.maximum.count});
+      {input.count, MemberRun::page_positions, rules_.defragments ? input.count : rules_.maximum.count});
   std::size_t count = may_differ ? 1 : most;
   try {
     while (count < most && group_of(input[count]) == group && !terminates(input[count])) ++count;
@@ -135,7 +135,7 @@ std::size_t BinFiller::pack(const Alike& input) {
   }
   if (starts_anew ? !ids.empty() : !bin && passed_over >= max_bins_in_group) {
     const Bin oldest = shelf_.open_bin(shelf_.open_in(input.group).front());
-    close(oldest, starts_anew ? terminated : oldest.is_ripe ? full_enough : evicted);
+    close(oldest, starts_anew ? terminated : oldest.is_ready ? full_enough : evicted);
   }
   if (!bin) bin = shelf_.create(input.group, step_.environment().now());
 
@@ -156,7 +156,7 @@ std::size_t BinFiller::pack_records(const Alike& input, const RecordCounter& cou
   Bin before;
   MemberRun run;
   do {
-    const FlowFile flowfile = input.flowfiles[run.places.size()];
+    const FlowFile flowfile = input.flowfiles[run.positions.size()];
     RecordCount found;
     try {
       found = count_records(flowfile);
@@ -174,19 +174,19 @@ std::size_t BinFiller::pack_records(const Alike& input, const RecordCounter& cou
       bin = before = ids.empty() ? shelf_.create(group, step_.environment().now()) : shelf_.open_bin(ids.front());
     }
     if (group != bin->group) break;
-    run.places.push_back(bin->load.count);
+    run.positions.push_back(bin->load.count);
     bin->load += {1, flowfile.size()};
     bin->records += found.records;
-  } while (run.places.size() < input.flowfiles.count && bin->load.count % MemberRun::page_places != 0 &&
+  } while (run.positions.size() < input.flowfiles.count && bin->load.count % MemberRun::page_positions != 0 &&
            bin->records < rules_.maximum.count && bin->load.bytes < rules_.maximum.bytes && !step_.is_overdue());
-  run.flowfiles = input.flowfiles.part(0, run.places.size());
+  run.flowfiles = input.flowfiles.part(0, run.positions.size());
   store(*bin, before, run);
   close_if_full(*bin);
-  return run.places.size();
+  return run.positions.size();
 }
 
 void BinFiller::store(Bin& bin, const Bin& before, const MemberRun& run) {
-  bin.is_ripe = bin.is_ripe || (count_in(bin) >= rules_.minimum.count && bin.load.bytes >= rules_.minimum.bytes);
+  bin.is_ready = bin.is_ready || (count_in(bin) >= rules_.minimum.count && bin.load.bytes >= rules_.minimum.bytes);
   shelf_.members(bin).add(run);
   shelf_.store(bin, before.load.count > 0 ? &before : nullptr);
 }
@@ -207,14 +207,14 @@ std::size_t BinFiller::add(Bin& bin, const Siblings& input, std::optional<std::u
     const std::uint64_t size = head_size + row.length;
     const bool belongs = bin.load.count < rules_.maximum.count && bin.load.bytes < rules_.maximum.bytes &&
                          size <= rules_.maximum.bytes - bin.load.bytes && size > room_elsewhere &&
-                         bin.load.count % MemberRun::page_places != 0;
-    if (!belongs && !run.places.empty()) break;
-    run.places.push_back(bin.load.count);
+                         bin.load.count % MemberRun::page_positions != 0;
+    if (!belongs && !run.positions.empty()) break;
+    run.positions.push_back(bin.load.count);
     bin.load += {1, size};
   }
-  run.flowfiles = input.part(0, run.places.size());
+  run.flowfiles = input.part(0, run.positions.size());
   store(bin, before, run);
-  return run.places.size();
+  return run.positions.size();
 }
 
 std::size_t BinFiller::defragment(const Alike& input) {
@@ -234,7 +234,7 @@ std::size_t BinFiller::defragment(const Alike& input) {
 
   Bin bin = ids.empty() ? shelf_.create(input.group, step_.environment().now()) : shelf_.open_bin(ids.front());
   const Bin before = bin;
-  Bin::Whole& whole = bin.whole ? *bin.whole : bin.whole.emplace();
+  Bin::FragmentSet& whole = bin.fragment_set ? *bin.fragment_set : bin.fragment_set.emplace();
   const std::optional<std::uint64_t> expected = count ? count : whole.count;
 
   // Either new fragments up to the one that completes the group, or repeated ones.
@@ -242,18 +242,19 @@ std::size_t BinFiller::defragment(const Alike& input) {
   const FragmentMarks arrived = members.marks_around(BinMembers::Mark::arrived, *place);
   const bool is_repeated = arrived.has(*place);
   MemberRun run{{}, {*place}};
-  while (run.places.size() < flowfiles.count &&
-         (is_repeated || !expected || bin.load.count + run.places.size() < *expected)) {
-    const std::optional<std::uint64_t> next = whole_number(flowfiles[run.places.size()].get(index_key));
-    if (next <= run.places.back() || *next / MemberRun::page_places != *place / MemberRun::page_places) break;
+  while (run.positions.size() < flowfiles.count &&
+         (is_repeated || !expected || bin.load.count + run.positions.size() < *expected)) {
+    const std::optional<std::uint64_t> next = whole_number(flowfiles[run.positions.size()].get(index_key));
+    if (next <= run.positions.back() || *next / MemberRun::page_positions != *place / MemberRun::page_positions) break;
     if (arrived.has(*next) != is_repeated) break;
-    run.places.push_back(*next);
+    run.positions.push_back(*next);
   }
-  run.flowfiles = flowfiles.part(0, run.places.size());
+  run.flowfiles = flowfiles.part(0, run.positions.size());
   if (is_repeated) return refuse(run.flowfiles, "its group already has a fragment with this fragment.index");
 
   if (whole.count && expected != whole.count) {
-    bin.fault = fmt::format("the fragments of its group disagree on fragment.count: {} or {}", *whole.count, *expected);
+    bin.failure_reason =
+        fmt::format("the fragments of its group disagree on fragment.count: {} or {}", *whole.count, *expected);
   }
   whole.count = expected;
   const std::shared_ptr<const Split> split = split_meant(run, count);
@@ -264,25 +265,26 @@ std::size_t BinFiller::defragment(const Alike& input) {
 
   bin.load += run.flowfiles.load();
   members.add(run);
-  members.mark(BinMembers::Mark::arrived, run.places);
+  members.mark(BinMembers::Mark::arrived, run.positions);
   shelf_.store(bin, ids.empty() ? nullptr : &before);
   if (expected && bin.load.count >= *expected) close(bin, full_by_count);
-  return run.places.size();
+  return run.positions.size();
 }
 
 void BinFiller::close(Bin bin, std::string_view reason, std::string_view why) {
   bin.reason = reason;
-  if (bin.whole && bin.fault.empty() && bin.whole->count != bin.load.count) {
-    const std::optional<std::uint64_t> count = bin.whole->count;
+  if (bin.fragment_set && bin.failure_reason.empty() && bin.fragment_set->count != bin.load.count) {
+    const std::optional<std::uint64_t> count = bin.fragment_set->count;
     bin.missing =
-        shelf_.members(bin).marks(BinMembers::Mark::arrived).missing(bin.whole->first_index, count.value_or(0));
+        shelf_.members(bin).marks(BinMembers::Mark::arrived).missing(bin.fragment_set->first_index, count.value_or(0));
     if (count && bin.load.count > *count) {
-      bin.fault = fmt::format("its group has {} fragments, but a fragment.count of {}", bin.load.count, *count);
+      bin.failure_reason =
+          fmt::format("its group has {} fragments, but a fragment.count of {}", bin.load.count, *count);
     } else if (!rules_.merges_incomplete) {
       const std::string lack = count ? fmt::format("its group lacks {} of {} fragments (fragment.index {})",
                                                    *count - bin.load.count, *count, bin.missing)
                                      : "no fragment of its group has a fragment.count";
-      bin.fault = fmt::format("{}, and {}; to merge what there is, set Missing Fragments to merge", lack, why);
+      bin.failure_reason = fmt::format("{}, and {}; to merge what there is, set Missing Fragments to merge", lack, why);
     } else if (!count) {
       bin.missing += bin.missing.empty() ? "unknown" : ", unknown";
     }
@@ -292,7 +294,7 @@ void BinFiller::close(Bin bin, std::string_view reason, std::string_view why) {
 
 bool BinFiller::evict() {
   if (rules_.defragments || shelf_.open_count() <= rules_.max_bins) return false;
-  if (std::optional<Bin> ripe = shelf_.oldest_ripe()) {
+  if (std::optional<Bin> ripe = shelf_.oldest_ready()) {
     close(std::move(*ripe), full_enough);
   } else {
     close(shelf_.oldest().value(), evicted);
@@ -305,12 +307,12 @@ bool BinFiller::close_next(bool is_drained) {
     close(std::move(*bin), exhausted, "no more can come");
     return true;
   }
-  if (std::optional<Bin> bin = is_drained ? shelf_.oldest_ripe() : std::nullopt) {
+  if (std::optional<Bin> bin = is_drained ? shelf_.oldest_ready() : std::nullopt) {
     close(std::move(*bin), full_enough);
     return true;
   }
   if (std::optional<Bin> bin = shelf_.next_flushed()) {
-    if (!bin->whole || !bin->whole->is_followed) close(std::move(*bin), too_old, "the input has ended");
+    if (!bin->fragment_set || !bin->fragment_set->is_followed) close(std::move(*bin), too_old, "the input has ended");
     return true;
   }
   if (const std::optional<TimePoint> due = deadline(); due && *due <= step_.environment().now()) {

@@ -26,7 +26,7 @@ std::string_view completion_reason(std::string_view reason);
 /// Applies the rules to a shelf, for one call of the processor: puts flowfiles into bins, and closes those.
 class BinFiller {
  public:
-  BinFiller(const BinRules& rules, BinShelf& shelf, Step& step) : rules_(rules), shelf_(shelf), step_(step) {}
+  BinFiller(const BinRules& rules, BinStore& shelf, Step& step) : rules_(rules), shelf_(shelf), step_(step) {}
 
   /// Bins or fails the first few of the siblings, at least one, and returns how many.
   std::size_t take(const Siblings& input, const RecordCounter& count_records);
@@ -62,7 +62,7 @@ class BinFiller {
   void close(Bin bin, std::string_view reason, std::string_view why = "its bin was closed early");
 
   const BinRules& rules_;
-  BinShelf& shelf_;
+  BinStore& shelf_;
   Step& step_;
 };
 

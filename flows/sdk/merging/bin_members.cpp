@@ -9,7 +9,7 @@
 namespace sluice {
 namespace {
 
-static_assert(FragmentMarks::page_bits % MemberRun::page_places == 0);
+static_assert(FragmentMarks::page_bits % MemberRun::page_positions == 0);
 
 std::string_view name_of(BinMembers::Mark mark) { return mark == BinMembers::Mark::arrived ? "arrived" : "left out"; }
 
@@ -22,12 +22,12 @@ std::string BinMembers::mark_prefix() const { return Encoder("p").ordered(bin_).
 // The key has the first place, and the bytes the step to each further one; no bytes if every step is 1.
 void BinMembers::add(const MemberRun& run) {
   Encoder steps;
-  if (run.places.back() - run.places.front() >= run.places.size()) {
-    for (std::size_t index = 1; index < run.places.size(); ++index) {
-      steps.number(run.places[index] - run.places[index - 1]);
+  if (run.positions.back() - run.positions.front() >= run.positions.size()) {
+    for (std::size_t index = 1; index < run.positions.size(); ++index) {
+      steps.number(run.positions[index] - run.positions[index - 1]);
     }
   }
-  table_.put(run_key(run.places.front()), {steps.take(), std::make_shared<Batch>(run.flowfiles)});
+  table_.put(run_key(run.positions.front()), {steps.take(), std::make_shared<Batch>(run.flowfiles)});
 }
 
 std::optional<MemberRun> BinMembers::first(std::uint64_t from) const {
@@ -35,18 +35,18 @@ std::optional<MemberRun> BinMembers::first(std::uint64_t from) const {
   const std::optional<std::string> key = table_.seek(prefix, run_key(from));
   if (!key) return std::nullopt;
 
-  const Record record = table_.get(*key).value();
+  const StoredValue record = table_.get(*key).value();
   MemberRun run{record.batch->groups().front(), {Decoder(std::string_view(*key).substr(prefix.size())).ordered()}};
-  run.places.reserve(run.flowfiles.count);
-  for (Decoder steps(record.bytes); run.places.size() < run.flowfiles.count;) {
-    run.places.push_back(run.places.back() + (record.bytes.empty() ? 1 : steps.number()));
+  run.positions.reserve(run.flowfiles.count);
+  for (Decoder steps(record.bytes); run.positions.size() < run.flowfiles.count;) {
+    run.positions.push_back(run.positions.back() + (record.bytes.empty() ? 1 : steps.number()));
   }
   return run;
 }
 
 void BinMembers::remove(const MemberRun& run, std::size_t count) {
-  table_.erase(run_key(run.places.front()));
-  const std::span<const std::uint64_t> rest = std::span(run.places).subspan(count);
+  table_.erase(run_key(run.positions.front()));
+  const std::span<const std::uint64_t> rest = std::span(run.positions).subspan(count);
   if (!rest.empty()) add({run.flowfiles.part(count, rest.size()), {rest.begin(), rest.end()}});
 }
 
@@ -66,9 +66,9 @@ void BinMembers::erase_marks() {
 }
 
 // Runs are stored by their first place. So the heap need only hold those that are begun, and the one after them.
-std::optional<MemberWalk::Stride> MemberWalk::next(const BinMembers& members) {
-  const auto place = [](const Stride& stride) { return stride.run->places[stride.first]; };
-  const auto push = [&](Stride rest) {
+std::optional<MemberCursor::Range> MemberCursor::next(const BinMembers& members) {
+  const auto place = [](const Range& stride) { return stride.run->positions[stride.first]; };
+  const auto push = [&](Range rest) {
     heap_.push_back(std::move(rest));
     std::ranges::push_heap(heap_, std::greater(), place);
   };
@@ -79,11 +79,11 @@ std::optional<MemberWalk::Stride> MemberWalk::next(const BinMembers& members) {
   if (!std::exchange(has_begun_, true)) load(0);
   if (heap_.empty()) return std::nullopt;
   std::ranges::pop_heap(heap_, std::greater(), place);
-  Stride stride = std::move(heap_.back());
+  Range stride = std::move(heap_.back());
   heap_.pop_back();
   if (stride.first == 0) load(place(stride) + 1);
 
-  const std::vector<std::uint64_t>& places = stride.run->places;
+  const std::vector<std::uint64_t>& places = stride.run->positions;
   const std::uint64_t limit = heap_.empty() ? std::numeric_limits<std::uint64_t>::max() : place(heap_.front());
   for (stride.end = stride.first + 1; stride.end < places.size() && places[stride.end] < limit;) ++stride.end;
   if (stride.end < places.size()) push({stride.run, stride.end});

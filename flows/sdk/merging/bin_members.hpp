@@ -14,10 +14,10 @@ namespace sluice {
 /// Siblings that are stored in a bin as one record. A member's place is its fragment index, or its turn of arrival.
 struct MemberRun {
   /// A run's places share one page of this size, which bounds what must be in memory to put interleaved runs in order.
-  static constexpr std::uint64_t page_places = 1024;
+  static constexpr std::uint64_t page_positions = 1024;
 
   Siblings flowfiles;
-  std::vector<std::uint64_t> places;  ///< rising, one for each flowfile
+  std::vector<std::uint64_t> positions;  ///< rising, one for each flowfile
 };
 
 /// The members of one bin, in a processor's state.
@@ -52,19 +52,19 @@ class BinMembers {
 };
 
 /// A walk through a closed bin in the order of the places. It may go on from one run of the processor to the next.
-class MemberWalk {
+class MemberCursor {
  public:
   /// The members that are next in order. Each stored run comes once with `first` at 0.
-  struct Stride {
+  struct Range {
     std::shared_ptr<const MemberRun> run;
     std::size_t first = 0;
     std::size_t end = 0;
   };
 
-  std::optional<Stride> next(const BinMembers& members);
+  std::optional<Range> next(const BinMembers& members);
 
  private:
-  std::vector<Stride> heap_;  ///< what is left of some runs, with the lowest place on top
+  std::vector<Range> heap_;  ///< what is left of some runs, with the lowest place on top
   bool has_begun_ = false;
 };
 

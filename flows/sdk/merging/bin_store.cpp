@@ -16,15 +16,17 @@ std::string split_prefix(Uuid split) { return Encoder("s").uuid(split).take(); }
 
 /// Empty if the bin stands for no split.
 std::string split_key(const Bin* bin) {
-  return bin != nullptr && bin->whole && bin->whole->split ? numbered(split_prefix(*bin->whole->split), bin->id) : "";
+  return bin != nullptr && bin->fragment_set && bin->fragment_set->split
+             ? numbered(split_prefix(*bin->fragment_set->split), bin->id)
+             : "";
 }
 
-Record to_record(const Bin& bin) {
+StoredValue to_record(const Bin& bin) {
   Encoder out;
   out.number(bin.id).uuid(bin.group).time(bin.opened).number(bin.load.count).number(bin.load.bytes);
-  out.flag(bin.is_ripe).text(bin.fault).text(bin.reason).text(bin.missing).uuid(bin.attempt);
-  out.text(bin.left_out_because).number(bin.next_place).flag(bin.whole.has_value());
-  if (const auto& whole = bin.whole) {
+  out.flag(bin.is_ready).text(bin.failure_reason).text(bin.reason).text(bin.missing).uuid(bin.attempt);
+  out.text(bin.left_out_because).number(bin.next_position).flag(bin.fragment_set.has_value());
+  if (const auto& whole = bin.fragment_set) {
     out.number(whole->first_index).flag(whole->is_followed).flag(whole->count.has_value());
     if (whole->count) out.number(*whole->count);
     out.flag(whole->split.has_value());
@@ -34,20 +36,20 @@ Record to_record(const Bin& bin) {
   return {out.take(), bin.bundle ? std::make_shared<Batch>(Siblings::of(*bin.bundle)) : nullptr};
 }
 
-Bin to_bin(const Record& record) {
+Bin to_bin(const StoredValue& record) {
   Decoder in(record.bytes);
   Bin bin{.id = in.number(), .group = in.uuid(), .opened = in.time(), .load = {in.number(), in.number()}};
-  bin.is_ripe = in.flag();
-  bin.fault = in.text();
+  bin.is_ready = in.flag();
+  bin.failure_reason = in.text();
   bin.reason = in.text();
   bin.missing = in.text();
   bin.attempt = in.uuid();
   bin.left_out_because = in.text();
-  bin.next_place = in.number();
+  bin.next_position = in.number();
   if (in.flag()) {
-    bin.whole = Bin::Whole{.first_index = in.number(), .is_followed = in.flag()};
-    if (in.flag()) bin.whole->count = in.number();
-    if (in.flag()) bin.whole->split = in.uuid();
+    bin.fragment_set = Bin::FragmentSet{.first_index = in.number(), .is_followed = in.flag()};
+    if (in.flag()) bin.fragment_set->count = in.number();
+    if (in.flag()) bin.fragment_set->split = in.uuid();
   }
   if (!in.at_end()) bin.records = in.number();
   if (record.batch && !record.batch->empty()) bin.bundle = record.batch->groups().front()[0];
@@ -56,8 +58,8 @@ Bin to_bin(const Record& record) {
 
 }  // namespace
 
-BinShelf::BinShelf(Table& table) : table_(table) {
-  if (const std::optional<Record> record = table.get(ledger_key)) {
+BinStore::BinStore(Table& table) : table_(table) {
+  if (const std::optional<StoredValue> record = table.get(ledger_key)) {
     Decoder in(record->bytes);
     for (std::uint64_t* field : {&next_id_, &open_count_, &front_turn_, &end_turn_, &input_count_, &flush_from_,
                                  &flush_end_, &exhausted_count_}) {
@@ -67,19 +69,19 @@ BinShelf::BinShelf(Table& table) : table_(table) {
   saved_ = ledger();
 }
 
-std::string BinShelf::ledger() const {
+std::string BinStore::ledger() const {
   Encoder out;
   out.number(next_id_).number(open_count_).number(front_turn_).number(end_turn_).number(input_count_);
   return out.number(flush_from_).number(flush_end_).number(exhausted_count_).take();
 }
 
-void BinShelf::save() {
+void BinStore::save() {
   if (std::string now = ledger(); now != saved_) table_.put(ledger_key, {saved_ = std::move(now)});
 }
 
-Bin BinShelf::create(Uuid group, TimePoint now) { return {.id = next_id_++, .group = group, .opened = now}; }
+Bin BinStore::create(Uuid group, TimePoint now) { return {.id = next_id_++, .group = group, .opened = now}; }
 
-void BinShelf::store(const Bin& bin, const Bin* before) {
+void BinStore::store(const Bin& bin, const Bin* before) {
   table_.put(numbered(open_prefix, bin.id), to_record(bin));
   if (before == nullptr) {
     std::vector<std::uint64_t> ids = open_in(bin.group);
@@ -87,7 +89,7 @@ void BinShelf::store(const Bin& bin, const Bin* before) {
     store_group(bin.group, ids);
     ++open_count_;
   }
-  if (bin.is_ripe && (before == nullptr || !before->is_ripe)) {
+  if (bin.is_ready && (before == nullptr || !before->is_ready)) {
     table_.put(numbered(ripe_prefix, bin.id), {});
     ripe_from_ = 0;
   }
@@ -97,9 +99,9 @@ void BinShelf::store(const Bin& bin, const Bin* before) {
   }
 }
 
-void BinShelf::close(const Bin& bin) {
+void BinStore::close(const Bin& bin) {
   table_.erase(numbered(open_prefix, bin.id));
-  if (bin.is_ripe) table_.erase(numbered(ripe_prefix, bin.id));
+  if (bin.is_ready) table_.erase(numbered(ripe_prefix, bin.id));
   if (const std::string key = split_key(&bin); !key.empty()) table_.erase(key);
   std::vector<std::uint64_t> ids = open_in(bin.group);
   std::erase(ids, bin.id);
@@ -108,23 +110,23 @@ void BinShelf::close(const Bin& bin) {
   table_.put(numbered(closed_prefix, end_turn_++), to_record(bin));
 }
 
-void BinShelf::store_group(Uuid group, const std::vector<std::uint64_t>& ids) {
+void BinStore::store_group(Uuid group, const std::vector<std::uint64_t>& ids) {
   if (ids.empty()) return table_.erase(group_key(group));
   Encoder out;
   for (const std::uint64_t id : ids) out.number(id);
   table_.put(group_key(group), {out.take()});
 }
 
-std::vector<std::uint64_t> BinShelf::open_in(Uuid group) const {
+std::vector<std::uint64_t> BinStore::open_in(Uuid group) const {
   std::vector<std::uint64_t> ids;
-  const Record record = table_.get(group_key(group)).value_or(Record{});
+  const StoredValue record = table_.get(group_key(group)).value_or(StoredValue{});
   for (Decoder in(record.bytes); !in.at_end();) ids.push_back(in.number());
   return ids;
 }
 
-Bin BinShelf::open_bin(std::uint64_t id) const { return to_bin(table_.get(numbered(open_prefix, id)).value()); }
+Bin BinStore::open_bin(std::uint64_t id) const { return to_bin(table_.get(numbered(open_prefix, id)).value()); }
 
-std::optional<Bin> BinShelf::seek_bin(std::string_view prefix, std::uint64_t& from) const {
+std::optional<Bin> BinStore::seek_bin(std::string_view prefix, std::uint64_t& from) const {
   if (open_count_ == 0) return std::nullopt;
   const std::optional<std::string> key = table_.seek(prefix, numbered(prefix, from));
   if (!key) return std::nullopt;
@@ -132,23 +134,23 @@ std::optional<Bin> BinShelf::seek_bin(std::string_view prefix, std::uint64_t& fr
   return open_bin(from);
 }
 
-std::optional<Bin> BinShelf::oldest() { return seek_bin(open_prefix, oldest_from_); }
-std::optional<Bin> BinShelf::oldest_ripe() { return seek_bin(ripe_prefix, ripe_from_); }
+std::optional<Bin> BinStore::oldest() { return seek_bin(open_prefix, oldest_from_); }
+std::optional<Bin> BinStore::oldest_ready() { return seek_bin(ripe_prefix, ripe_from_); }
 
-bool BinShelf::count_input(std::uint64_t count, std::uint64_t period) {
+bool BinStore::count_input(std::uint64_t count, std::uint64_t period) {
   input_count_ += count;
   if (input_count_ < period) return false;
   input_count_ = 0;
   return true;
 }
 
-void BinShelf::note_flush() {
+void BinStore::note_flush() {
   if (open_count_ == 0) return;
   flush_from_ = 0;
   flush_end_ = next_id_;
 }
 
-std::optional<Bin> BinShelf::next_flushed() {
+std::optional<Bin> BinStore::next_flushed() {
   if (flush_from_ >= flush_end_) return std::nullopt;
   std::optional<Bin> bin = seek_bin(open_prefix, flush_from_);
   if (bin && bin->id >= flush_end_) bin.reset();
@@ -156,14 +158,14 @@ std::optional<Bin> BinShelf::next_flushed() {
   return bin;
 }
 
-void BinShelf::note_exhausted(Uuid split) {
+void BinStore::note_exhausted(Uuid split) {
   const std::string key = Encoder(exhausted_prefix).uuid(split).take();
   if (open_count_ == 0 || !table_.first(split_prefix(split)) || table_.get(key)) return;
   table_.put(key, {});
   ++exhausted_count_;
 }
 
-std::optional<Bin> BinShelf::next_exhausted() {
+std::optional<Bin> BinStore::next_exhausted() {
   for (; exhausted_count_ > 0; --exhausted_count_) {
     const std::string key = table_.first(exhausted_prefix).value();
     const Uuid split = Decoder(std::string_view(key).substr(exhausted_prefix.size())).uuid();
@@ -174,12 +176,12 @@ std::optional<Bin> BinShelf::next_exhausted() {
   return std::nullopt;
 }
 
-std::optional<Bin> BinShelf::front() const {
+std::optional<Bin> BinStore::front() const {
   if (front_turn_ == end_turn_) return std::nullopt;
   return to_bin(table_.get(numbered(closed_prefix, front_turn_)).value());
 }
 
-void BinShelf::store_front(const Bin& bin) { table_.put(numbered(closed_prefix, front_turn_), to_record(bin)); }
-void BinShelf::pop_front() { table_.erase(numbered(closed_prefix, front_turn_++)); }
+void BinStore::store_front(const Bin& bin) { table_.put(numbered(closed_prefix, front_turn_), to_record(bin)); }
+void BinStore::pop_front() { table_.erase(numbered(closed_prefix, front_turn_++)); }
 
 }  // namespace sluice

@@ -23,7 +23,7 @@ namespace sluice {
 
 struct Bin {
   /// What a bin of fragments knows of them.
-  struct Whole {
+  struct FragmentSet {
     std::optional<std::uint64_t> count;
     std::uint64_t first_index = 1;
     /// The level of the fragment stack that the bin stands for. Nothing if the flow has regrouped the fragments.
@@ -36,23 +36,23 @@ struct Bin {
   TimePoint opened;
   Load load;
   std::uint64_t records = 0;  ///< in its members, if the rules count those
-  std::optional<Whole> whole;
-  bool is_ripe = false;
-  std::string fault;  ///< if there is any, the members go to `failure`
+  std::optional<FragmentSet> fragment_set;
+  bool is_ready = false;
+  std::string failure_reason;  ///< if there is any, the members go to `failure`
 
   // Once it is closed.
-  std::string reason;              ///< for `merge.reason`
-  std::string missing;             ///< the indexes that it is merged without
-  Uuid attempt;                    ///< names the job that is making its bundle
-  std::optional<FlowFile> bundle;  ///< made, and held until the members have left
-  std::string left_out_because;    ///< for the members that are marked so
-  std::uint64_t next_place = 0;    ///< all runs that started before it have left
+  std::string reason;               ///< for `merge.reason`
+  std::string missing;              ///< the indexes that it is merged without
+  Uuid attempt;                     ///< names the job that is making its bundle
+  std::optional<FlowFile> bundle;   ///< made, and held until the members have left
+  std::string left_out_because;     ///< for the members that are marked so
+  std::uint64_t next_position = 0;  ///< all runs that started before it have left
 };
 
 /// Valid for one call of the processor, which must end with save().
-class BinShelf {
+class BinStore {
  public:
-  explicit BinShelf(Table& table);
+  explicit BinStore(Table& table);
   void save();
 
   BinMembers members(const Bin& bin) const { return {table_, bin.id}; }
@@ -71,7 +71,7 @@ class BinShelf {
   std::vector<std::uint64_t> open_in(Uuid group) const;
   Bin open_bin(std::uint64_t id) const;
   std::optional<Bin> oldest();
-  std::optional<Bin> oldest_ripe();
+  std::optional<Bin> oldest_ready();
 
   /// Counts input, and returns true whenever `period` more has come.
   bool count_input(std::uint64_t count, std::uint64_t period);

@@ -24,11 +24,11 @@ void uncover(FlowFile& bundle, const Split& split) {
 
 }  // namespace
 
-Binning::Binning(Setup& setup, BinRules::Unit unit)
+Merger::Merger(Setup& setup, BinRules::Unit unit)
     : rules_(setup, unit), merged_(setup.relationship("merged")), original_(setup.relationship("original")) {}
 
-std::size_t Binning::gather(const Siblings& input, Step& step) const {
-  BinShelf shelf(step.state());
+std::size_t Merger::gather(const Siblings& input, Step& step) const {
+  BinStore shelf(step.state());
   const std::size_t taken = BinFiller(rules_, shelf, step).take(input, [&](const FlowFile& flowfile) {
     return count_records(flowfile, step);
   });
@@ -36,8 +36,8 @@ std::size_t Binning::gather(const Siblings& input, Step& step) const {
   return taken;
 }
 
-void Binning::notice(const Notice& notice, Step& step) const {
-  BinShelf shelf(step.state());
+void Merger::notice(const Notice& notice, Step& step) const {
+  BinStore shelf(step.state());
   if (notice.kind == Notice::Kind::flush) {
     shelf.note_flush();
   } else {
@@ -46,8 +46,8 @@ void Binning::notice(const Notice& notice, Step& step) const {
   shelf.save();
 }
 
-std::optional<TimePoint> Binning::tend(Step& step, bool is_drained) const {
-  BinShelf shelf(step.state());
+std::optional<TimePoint> Merger::tend(Step& step, bool is_drained) const {
+  BinStore shelf(step.state());
   BinFiller filler(rules_, shelf, step);
   bool has_more = true;
   for (std::size_t effort = 0; has_more; ++effort) {
@@ -68,8 +68,8 @@ std::optional<TimePoint> Binning::tend(Step& step, bool is_drained) const {
 }
 
 /// Returns whether the bin has its bundle, or a fault.
-bool Binning::make_bundle(Bin& bin, BinMembers& members, Step& step) const {
-  if (bin.bundle || !bin.fault.empty()) return true;
+bool Merger::make_bundle(Bin& bin, BinMembers& members, Step& step) const {
+  if (bin.bundle || !bin.failure_reason.empty()) return true;
 
   // A job that throws is dropped, and so is one whose beginning the state has no record of.
   std::unique_ptr<BundleJob> job = std::move(job_);
@@ -91,14 +91,14 @@ bool Binning::make_bundle(Bin& bin, BinMembers& members, Step& step) const {
     throw;
   } catch (const Error& error) {
     step.content().discard();
-    bin.fault = fmt::format("its bin of {} cannot be merged: {}", bin.load.count, error.what());
+    bin.failure_reason = fmt::format("its bin of {} cannot be merged: {}", bin.load.count, error.what());
   }
   return true;
 }
 
-FlowFile Binning::finish_bundle(Bin& bin, BundleJob& job, BinMembers& members, Step& step) const {
+FlowFile Merger::finish_bundle(Bin& bin, BundleJob& job, BinMembers& members, Step& step) const {
   const std::shared_ptr<const Split> split =
-      bin.whole && bin.whole->split ? members.first().value().flowfiles[0].fragment_of() : nullptr;
+      bin.fragment_set && bin.fragment_set->split ? members.first().value().flowfiles[0].fragment_of() : nullptr;
   FlowFile bundle = split ? step.create_whole(*split) : step.create();
   BundleJob::LeftOut left_out = job.fill(bundle);
   if (split) uncover(bundle, *split);
@@ -114,14 +114,14 @@ FlowFile Binning::finish_bundle(Bin& bin, BundleJob& job, BinMembers& members, S
     bundle.remove(missing_key);
   }
 
-  members.mark(BinMembers::Mark::left_out, left_out.places);
+  members.mark(BinMembers::Mark::left_out, left_out.positions);
   bin.left_out_because = std::move(left_out.reason);
   return bundle;
 }
 
 /// Returns whether all members have left, and the bundle with them.
-bool Binning::let_go(Bin& bin, BinMembers& members, Step& step, std::size_t& effort) const {
-  for (; const std::optional<MemberRun> run = members.first(bin.next_place); ++effort) {
+bool Merger::let_go(Bin& bin, BinMembers& members, Step& step, std::size_t& effort) const {
+  for (; const std::optional<MemberRun> run = members.first(bin.next_position); ++effort) {
     if (step.room() == 0 || effort > max_effort) return false;
     Siblings leaving = run->flowfiles.part(0, std::min(run->flowfiles.count, step.room()));
     if (bin.bundle) {
@@ -130,32 +130,32 @@ bool Binning::let_go(Bin& bin, BinMembers& members, Step& step, std::size_t& eff
       leaving.count = step.send_all({model.traits(), leaving.storage, leaving.first, leaving.count}, original_);
       step.join(*bin.bundle, leaving);
     } else {
-      step.fail_all(leaving, bin.fault);
+      step.fail_all(leaving, bin.failure_reason);
     }
 
     if (!bin.left_out_because.empty()) {
-      const FragmentMarks marks = members.marks_around(BinMembers::Mark::left_out, run->places.front());
+      const FragmentMarks marks = members.marks_around(BinMembers::Mark::left_out, run->positions.front());
       for (std::size_t index = 0; index < leaving.count; ++index) {
-        if (marks.has(run->places[index]))
+        if (marks.has(run->positions[index]))
           step.fail_all(Siblings::of(step.clone(leaving[index])), bin.left_out_because);
       }
     }
     members.remove(*run, leaving.count);
-    bin.next_place = run->places.front() + 1;
+    bin.next_position = run->positions.front() + 1;
   }
-  if (bin.whole || !bin.left_out_because.empty()) members.erase_marks();
+  if (bin.fragment_set || !bin.left_out_because.empty()) members.erase_marks();
   if (bin.bundle) step.send(*bin.bundle, merged_);
   return true;
 }
 
-std::vector<RelationshipSpec> Binning::relationships() {
+std::vector<RelationshipSpec> Merger::relationships() {
   return {{"merged", "The bundles. Each leaves with the last of its members."},
           {"original", "The members of each bundle."},
           {"failure",
            "The members of a bin that cannot be merged, and a fragment that comes twice or has no valid index."}};
 }
 
-std::vector<AttributeSpec> Binning::written_attributes() {
+std::vector<AttributeSpec> Merger::written_attributes() {
   return {{"merge.count", "How many flowfiles were in the bin."},
           {"merge.bin.age", "The milliseconds from the bin's first member to the merge."},
           {"merge.reason",

@@ -15,7 +15,7 @@ class BundleJob {
  public:
   /// Members that the bundle cannot hold. A copy of each goes to `failure`.
   struct LeftOut {
-    std::vector<std::uint64_t> places;
+    std::vector<std::uint64_t> positions;
     std::string reason;
   };
 
@@ -33,7 +33,7 @@ class BundleJob {
 ///
 /// A bin is open, then closed, then has its bundle, then lets its members go, and the bundle leaves with the last of
 /// them. Each of these is a change to the state, so a crash repeats none. Closed bins take their turns in order.
-class Binning : public Gathering {
+class Merger : public Gathering {
  public:
   static std::vector<RelationshipSpec> relationships();
   static std::vector<AttributeSpec> written_attributes();
@@ -44,7 +44,7 @@ class Binning : public Gathering {
   std::optional<TimePoint> tend(Step& step, bool is_drained) const final;
 
  protected:
-  explicit Binning(Setup& setup, BinRules::Unit unit = BinRules::Unit::flowfiles);
+  explicit Merger(Setup& setup, BinRules::Unit unit = BinRules::Unit::flowfiles);
 
   /// For bin packing by records. Throws Error, which fails that flowfile alone.
   virtual RecordCount count_records(const FlowFile& /*flowfile*/, Step& /*step*/) const { return {}; }

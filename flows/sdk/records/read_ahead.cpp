@@ -30,9 +30,9 @@ struct alignas(64) Block {
   std::exception_ptr failure;  ///< comes after the entries
 };
 
-class ParsingAhead final : public Parser {
+class ParsingAhead final : public RecordParser {
  public:
-  ParsingAhead(std::unique_ptr<Parser> parser, Crew& crew, std::function<void(Record&)> refine)
+  ParsingAhead(std::unique_ptr<RecordParser> parser, Executor& crew, std::function<void(Record&)> refine)
       : parser_(std::move(parser)), crew_(crew), refine_(std::move(refine)), progress_(parser_->progress()) {
     begin_errand();
   }
@@ -48,14 +48,14 @@ class ParsingAhead final : public Parser {
     }
     const Block::Entry& entry = current_.entries[given_++];
     record.fields = entry.fields;
-    record.ragged = entry.ragged;
+    record.cell_count_error = entry.ragged;
     line_ = entry.line;
     progress_ = entry.progress;
     return true;
   }
 
   std::uint64_t progress() const override { return progress_; }
-  std::string place() const override { return fmt::format("line {}", line_); }
+  std::string location() const override { return fmt::format("line {}", line_); }
 
  private:
   void begin_errand() {
@@ -73,7 +73,7 @@ class ParsingAhead final : public Parser {
     block.entries.clear();
     block.scratch.arena.clear();
     block.memory.clear();
-    auto& parser = dynamic_cast<LastingParser&>(*parser_);
+    auto& parser = dynamic_cast<ReadAheadCapableParser&>(*parser_);
     std::uint64_t progress = parser.progress();
     const std::uint64_t until = progress + block_bytes;
     while (block.entries.size() < block_records && progress <= until &&
@@ -84,24 +84,25 @@ class ParsingAhead final : public Parser {
       if (block.memory.empty() || block.memory.back() != memory) block.memory.push_back(memory);
       refine_(block.scratch);
       progress = parser.progress();
-      block.entries.push_back({block.scratch.fields, block.scratch.ragged, parser.line(), progress});
+      block.entries.push_back({block.scratch.fields, block.scratch.cell_count_error, parser.line(), progress});
     }
   }
 
-  std::unique_ptr<Parser> parser_;
-  Crew& crew_;
+  std::unique_ptr<RecordParser> parser_;
+  Executor& crew_;
   std::function<void(Record&)> refine_;
   Block coming_;
   Block current_;
   std::size_t given_ = 0;
   std::uint64_t line_ = 0;
   std::uint64_t progress_;
-  std::optional<Errand> errand_;  ///< last, so that it ends first
+  std::optional<Task> errand_;  ///< last, so that it ends first
 };
 
 }  // namespace
 
-std::unique_ptr<Parser> parse_ahead(std::unique_ptr<Parser> parser, Crew& crew, std::function<void(Record&)> refine) {
+std::unique_ptr<RecordParser> read_ahead(std::unique_ptr<RecordParser> parser, Executor& crew,
+                                         std::function<void(Record&)> refine) {
   return std::make_unique<ParsingAhead>(std::move(parser), crew, std::move(refine));
 }
 

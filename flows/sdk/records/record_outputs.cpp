@@ -22,7 +22,7 @@ void RecordOutput::write(const records::Record& record) {
 
 void RecordOutput::finish_into(FlowFile& flowfile) {
   flowfile.set_content(finish());
-  sink_->label(flowfile);
+  sink_->set_attributes(flowfile);
 }
 
 Content RecordOutput::finish() {

@@ -16,7 +16,7 @@ class RecordOutput {
   RecordOutput(RecordOutputs& owner, std::unique_ptr<records::RecordSink> sink)
       : owner_(owner), sink_(std::move(sink)) {}
 
-  /// Throws Misfit.
+  /// Throws CoercionError.
   void write(const records::Record& record);
 
   std::uint64_t count() const { return sink_->count(); }

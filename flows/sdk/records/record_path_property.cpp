@@ -51,7 +51,7 @@ records::RecordPath RecordPathProperty::of(const FlowFile& flowfile) const {
       if (piece.constant() || open_quote(source) == 0) {
         source += piece.text(flowfile);
       } else {
-        source += records::RecordPath::hole;
+        source += records::RecordPath::placeholder;
         texts.push_back(piece.text(flowfile));
       }
     }
@@ -61,7 +61,8 @@ records::RecordPath RecordPathProperty::of(const FlowFile& flowfile) const {
   }
 }
 
-std::vector<records::RecordPath> paths_of(const std::vector<RecordPathProperty>& properties, const FlowFile& flowfile) {
+std::vector<records::RecordPath> record_paths_of(const std::vector<RecordPathProperty>& properties,
+                                                 const FlowFile& flowfile) {
   std::vector<records::RecordPath> paths;
   paths.reserve(properties.size());
   for (const RecordPathProperty& property : properties) paths.push_back(property.of(flowfile));

@@ -29,7 +29,8 @@ class RecordPathProperty {
   std::optional<records::RecordPath> fixed_;
 };
 
-std::vector<records::RecordPath> paths_of(const std::vector<RecordPathProperty>& properties, const FlowFile& flowfile);
+std::vector<records::RecordPath> record_paths_of(const std::vector<RecordPathProperty>& properties,
+                                                 const FlowFile& flowfile);
 
 /// The type of a whole record, for a PathSubject.
 inline records::Type record_type(records::SchemaPtr schema) {

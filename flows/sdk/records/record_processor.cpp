@@ -2,9 +2,9 @@
 
 namespace sluice {
 
-std::string blame(const Error& error, const records::RecordSource* source) {
+std::string record_failure_reason(const Error& error, const records::RecordSource* source) {
   if (dynamic_cast<const Outage*>(&error) != nullptr || dynamic_cast<const Stopped*>(&error) != nullptr) throw;
-  const std::string place = source != nullptr ? source->place() : "";
+  const std::string place = source != nullptr ? source->location() : "";
   return place.empty() ? error.what() : fmt::format("{}: {}", place, error.what());
 }
 
@@ -14,7 +14,7 @@ Relationship fail_records(FlowFile& flowfile, Step& step, std::string reason) {
   return step.fail(std::move(reason));
 }
 
-class RecordProcessor::RecordJob final : public Job, private RecordRun {
+class RecordProcessor::RecordJob final : public Job, private RecordContext {
  public:
   RecordJob(const RecordProcessor& processor, FlowFile flowfile)
       : processor_(processor), flowfile_(std::move(flowfile)) {}
@@ -25,7 +25,7 @@ class RecordProcessor::RecordJob final : public Job, private RecordRun {
     try {
       return work() ? std::optional(task_->finish(flowfile, step)) : std::nullopt;
     } catch (const Error& error) {
-      std::string reason = blame(error, source_.get());
+      std::string reason = record_failure_reason(error, source_.get());
       flowfile = flowfile_;
       processor_.mark_failure(flowfile);
       return fail_records(flowfile, step, std::move(reason));
@@ -54,10 +54,10 @@ class RecordProcessor::RecordJob final : public Job, private RecordRun {
   const FlowFile& flowfile() const override { return flowfile_; }
   Step& step() override { return *step_; }
   records::RecordSource& source() override { return *source_; }
-  void spend(std::uint64_t bytes) override { spent_bytes_ += bytes; }
+  void count_work(std::uint64_t bytes) override { spent_bytes_ += bytes; }
 
   RecordOutput& open_output(const records::SchemaPtr& schema, const records::RecordWriter* writer,
-                            records::Writing writing) override {
+                            records::RecordWriteMode writing) override {
     return outputs_.open((writer != nullptr ? *writer : *processor_.writer_).open(flowfile_, schema, writing));
   }
 
@@ -70,9 +70,9 @@ class RecordProcessor::RecordJob final : public Job, private RecordRun {
   std::unique_ptr<RecordTask> task_;
 };
 
-RecordProcessor::RecordProcessor(Setup& setup, records::Reading reading)
-    : reader_(setup.service<records::RecordReader>(records::reader_property().name)),
-      writer_(setup.service<records::RecordWriter>(records::writer_property().name)),
+RecordProcessor::RecordProcessor(Setup& setup, records::RecordReadMode reading)
+    : reader_(setup.service<records::RecordReader>(records::record_reader_property().name)),
+      writer_(setup.service<records::RecordWriter>(records::record_writer_property().name)),
       reading_(reading) {}
 
 std::unique_ptr<Resumable::Job> RecordProcessor::begin(const FlowFile& flowfile, std::string_view /*position*/,

@@ -15,9 +15,9 @@
 namespace sluice {
 
 /// What the base lends to a task, for as long as that lives.
-class RecordRun {
+class RecordContext {
  public:
-  virtual ~RecordRun() = default;
+  virtual ~RecordContext() = default;
 
   /// As it came.
   virtual const FlowFile& flowfile() const = 0;
@@ -31,10 +31,10 @@ class RecordRun {
   /// A new content for records of that schema, by `Record Writer` unless another writer is given. Any number may be
   /// open at once, and one that is never finished leaves nothing behind.
   virtual RecordOutput& open_output(const records::SchemaPtr& schema, const records::RecordWriter* writer = nullptr,
-                                    records::Writing writing = records::Writing::conformed) = 0;
+                                    records::RecordWriteMode writing = records::RecordWriteMode::conformed) = 0;
 
   /// Counts work besides source() and the outputs towards the end of the turn, as so many bytes to parse.
-  virtual void spend(std::uint64_t bytes) = 0;
+  virtual void count_work(std::uint64_t bytes) = 0;
 };
 
 /// The work on one flowfile.
@@ -47,7 +47,7 @@ class RecordTask {
 
   /// Does a little work, and returns false when there is none left. Override it to read in another way than once
   /// through take(), such as twice with RecordSource::again().
-  virtual bool advance(RecordRun& run) {
+  virtual bool advance(RecordContext& run) {
     if (!run.source().next(record_)) return false;
     take(record_);
     return true;
@@ -63,7 +63,7 @@ class RecordTask {
 
 /// Call it while handling an Error. Throws that on if no flowfile is to blame, and else returns its message, after the
 /// place of the record at hand if there is one.
-std::string blame(const Error& error, const records::RecordSource* source);
+std::string record_failure_reason(const Error& error, const records::RecordSource* source);
 
 /// Sends the flowfile to `failure` with the reason in `record.error.message`.
 Relationship fail_records(FlowFile& flowfile, Step& step, std::string reason);
@@ -78,10 +78,10 @@ class RecordProcessor : public Resumable {
 
  protected:
   /// The spec has the relationship `failure`, records::reader_property() and, if it writes, writer_property().
-  explicit RecordProcessor(Setup& setup, records::Reading reading = records::Reading::conformed);
+  explicit RecordProcessor(Setup& setup, records::RecordReadMode reading = records::RecordReadMode::conformed);
 
   /// Called once the schema is known. May throw Error.
-  virtual std::unique_ptr<RecordTask> task(RecordRun& run) const = 0;
+  virtual std::unique_ptr<RecordTask> task(RecordContext& run) const = 0;
 
   /// Adds to a flowfile that is on its way to `failure`.
   virtual void mark_failure(FlowFile& /*flowfile*/) const {}
@@ -94,7 +94,7 @@ class RecordProcessor : public Resumable {
 
   std::shared_ptr<records::RecordReader> reader_;
   std::shared_ptr<records::RecordWriter> writer_;
-  records::Reading reading_;
+  records::RecordReadMode reading_;
 };
 
 }  // namespace sluice

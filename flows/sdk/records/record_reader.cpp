@@ -18,7 +18,7 @@ void require_values(const Schema& schema, const Value& object) {
   for (const Field& field : schema.fields()) {
     const bool is_there = at < members.size() && members[at].name.data() == field.name.data();
     if (!field.type.is_nullable && (!is_there || members[at].value.is_null())) {
-      throw Misfit("/" + field.name, "it has no value, and its type does not allow null");
+      throw CoercionError("/" + field.name, "it has no value, and its type does not allow null");
     }
     at += is_there ? 1 : 0;
   }
@@ -26,20 +26,21 @@ void require_values(const Schema& schema, const Value& object) {
 
 }  // namespace
 
-std::string LastingParser::place() const { return fmt::format("line {}", line()); }
+std::string ReadAheadCapableParser::location() const { return fmt::format("line {}", line()); }
 
-std::unique_ptr<RecordSource> RecordReader::open(const FlowFile& flowfile, Reading reading, Crew* crew) const {
+std::unique_ptr<RecordSource> RecordReader::open(const FlowFile& flowfile, RecordReadMode reading,
+                                                 Executor* crew) const {
   return std::make_unique<RecordSource>(*this, flowfile, reading, crew);
 }
 
-RecordSource::RecordSource(const RecordReader& reader, FlowFile flowfile, Reading reading, Crew* crew)
+RecordSource::RecordSource(const RecordReader& reader, FlowFile flowfile, RecordReadMode reading, Executor* crew)
     : reader_(reader),
       flowfile_(std::move(flowfile)),
       reading_(reading),
       crew_(crew),
       given_(reader.access_.find(flowfile_)) {
   if (given_) given_ = reader.select(given_);
-  if (reader.infers_moments()) inferred_formats_ = reader.formats();
+  if (reader.infers_temporal_types()) inferred_formats_ = reader.formats();
   inferred_formats_.numbers = reader.formats().numbers;
 }
 
@@ -48,18 +49,18 @@ RecordSource::~RecordSource() = default;
 void RecordSource::start_pass() {
   earlier_bytes_ = progress();
   parser_ = reader_.parser(flowfile_, given_);
-  if (reading_ == Reading::raw) parser_->tolerate_flaws();
-  may_run_ahead_ = crew_ != nullptr && dynamic_cast<LastingParser*>(parser_.get()) != nullptr;
+  if (reading_ == RecordReadMode::raw) parser_->allow_ragged_rows();
+  may_run_ahead_ = crew_ != nullptr && dynamic_cast<ReadAheadCapableParser*>(parser_.get()) != nullptr;
   runs_ahead_ = false;
 }
 
 bool RecordSource::parse(Record& record) {
   const auto give_inferred_kinds = [this](Record& parsed) {
-    if (!is_inferred_ || reading_ == Reading::raw) return;
+    if (!is_inferred_ || reading_ == RecordReadMode::raw) return;
     apply_inferred(*schema_, reader_.typing(), inferred_formats_, parsed.fields, parsed.arena);
   };
   if (may_run_ahead_ && !runs_ahead_ && parser_->progress() >= bytes_before_running_ahead) {
-    parser_ = parse_ahead(std::move(parser_), *crew_, give_inferred_kinds);
+    parser_ = read_ahead(std::move(parser_), *crew_, give_inferred_kinds);
     runs_ahead_ = true;
   }
   record.arena.clear();
@@ -76,7 +77,7 @@ bool RecordSource::prepare() {
     schema_ = given_ ? given_ : parser_->own_schema();
     if (schema_) return true;
 
-    inference_ = std::make_unique<Inference>(reader_.typing(), inferred_formats_);
+    inference_ = std::make_unique<SchemaInference>(reader_.typing(), inferred_formats_);
     std::vector<Member> nulls;
     nulls.reserve(columns_.size());
     for (const std::string& name : columns_) nulls.push_back({name, {}});
@@ -91,7 +92,7 @@ bool RecordSource::prepare() {
       start_pass();
       return true;
     }
-    if (sample_.ragged.empty()) inference_->add(sample_.fields);
+    if (sample_.cell_count_error.empty()) inference_->add(sample_.fields);
   }
   return false;
 }
@@ -102,7 +103,7 @@ bool RecordSource::next(Record& record) {
   if (!parse(record)) return false;
   has_record_ = true;
   record.number = ++count_;
-  if (given_ && reading_ != Reading::raw) conform(record);
+  if (given_ && reading_ != RecordReadMode::raw) conform(record);
   return true;
 }
 
@@ -119,7 +120,7 @@ Value RecordSource::with_inferred_kinds(Record& record) const {
   return fields;
 }
 
-std::unique_ptr<RecordSource> RecordSource::again() const {
+std::unique_ptr<RecordSource> RecordSource::reopen() const {
   auto source = std::make_unique<RecordSource>(reader_, flowfile_, reading_, crew_);
   source->given_ = given_;
   source->schema_ = schema_;
@@ -130,13 +131,13 @@ std::unique_ptr<RecordSource> RecordSource::again() const {
 
 std::uint64_t RecordSource::progress() const { return earlier_bytes_ + (parser_ ? parser_->progress() : 0); }
 
-std::string RecordSource::place() const {
+std::string RecordSource::location() const {
   if (!has_record_) return {};
-  const std::string line = parser_->place();
+  const std::string line = parser_->location();
   return fmt::format("record {}{}{}", count_, line.empty() ? "" : ", ", line);
 }
 
-PropertySpec reader_property(std::string name) {
+PropertySpec record_reader_property(std::string name) {
   return {.name = std::move(name),
           .summary = "Reads the records.",
           .type = PropertyType::service,

@@ -24,14 +24,15 @@ std::vector<PropertySpec> RecordWriter::properties(std::vector<Choice> own) {
 }
 
 RecordWriter::RecordWriter(Setup& setup)
-    : access_(setup), formats_(TimeFormats::of(setup)), write_strategy_(setup.text(write_strategy_property)) {}
+    : access_(setup), formats_(ValueFormats::of(setup)), write_strategy_(setup.text(write_strategy_property)) {}
 
 std::unique_ptr<RecordSink> RecordWriter::open(const FlowFile& flowfile, const SchemaPtr& schema,
-                                               Writing writing) const {
+                                               RecordWriteMode writing) const {
   return std::make_unique<RecordSink>(*this, flowfile, schema, writing);
 }
 
-RecordSink::RecordSink(const RecordWriter& writer, const FlowFile& flowfile, const SchemaPtr& schema, Writing writing)
+RecordSink::RecordSink(const RecordWriter& writer, const FlowFile& flowfile, const SchemaPtr& schema,
+                       RecordWriteMode writing)
     : writer_(writer), schema_(writer.access_.find(flowfile)) {
   const bool has_own_schema = schema_ != nullptr;
   if (!has_own_schema) schema_ = schema;
@@ -39,7 +40,7 @@ RecordSink::RecordSink(const RecordWriter& writer, const FlowFile& flowfile, con
     throw Error("{} is {}, but a schema that comes from the content has no name", write_strategy_property, writes_name);
   }
   printer_ = writer.printer(flowfile, schema_);
-  converts_ = (has_own_schema && writing == Writing::conformed) || printer_->needs_exact_types();
+  converts_ = (has_own_schema && writing == RecordWriteMode::conformed) || printer_->needs_exact_types();
   if (has_own_schema && !converts_) {
     // The fields are the records' own, under the name of the writer's schema.
     Schema::Label label = schema_->label();
@@ -48,7 +49,7 @@ RecordSink::RecordSink(const RecordWriter& writer, const FlowFile& flowfile, con
     printer_ = writer.printer(flowfile, relabelled);
     schema_ = relabelled;
   }
-  if (writing == Writing::raw) printer_->keep_own_fields();
+  if (writing == RecordWriteMode::raw) printer_->keep_own_fields();
   const std::string& text = schema_->label().avro_text;
   keeps_verbatim_ = schema && !text.empty() && text == schema->label().avro_text;
 }
@@ -68,7 +69,7 @@ void RecordSink::finish() {
   printer_->end(bytes_);
 }
 
-void RecordSink::label(FlowFile& flowfile) const {
+void RecordSink::set_attributes(FlowFile& flowfile) const {
   flowfile.set("record.count", std::to_string(count_));
   flowfile.set("mime.type", printer_->mime_type());
   const Schema::Label& label = schema_->label();
@@ -78,7 +79,7 @@ void RecordSink::label(FlowFile& flowfile) const {
   if (writer_.write_strategy_ == writes_text) flowfile.set("avro.schema", to_avro_text(*schema_));
 }
 
-PropertySpec writer_property(std::string name) {
+PropertySpec record_writer_property(std::string name) {
   return {.name = std::move(name),
           .summary = "Writes the records.",
           .type = PropertyType::service,

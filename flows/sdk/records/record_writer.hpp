@@ -1,7 +1,7 @@
 #pragma once
 
-// A format supplies a Printer, which appends bytes to a string. A RecordSink adds what all formats share: choosing the
-// schema, converting each record to it, and the attributes.
+// A format supplies a RecordPrinter, which appends bytes to a string. A RecordSink adds what all formats share:
+// choosing the schema, converting each record to it, and the attributes.
 
 #include <cstdint>
 #include <memory>
@@ -14,12 +14,12 @@
 namespace sluice::records {
 
 /// Prints one content. The caller may drain `out` between calls. Thousands may be open at once, so one holds little.
-class Printer {
+class RecordPrinter {
  public:
-  virtual ~Printer() = default;
+  virtual ~RecordPrinter() = default;
 
   /// Says, before begin(), that there will be just one record, which need not be wrapped as a set is.
-  virtual void expect_lone_record() {}
+  virtual void expect_single_record() {}
 
   /// Says, before begin(), that a record is to get no field that it lacks, where the format allows that.
   virtual void keep_own_fields() {}
@@ -27,8 +27,8 @@ class Printer {
   virtual void begin(std::string& /*out*/) {}
 
   /// Prints the schema's fields of the record, which may lack some, have others, and have them in any order
-  /// (Schema::align). Unless Printer::needs_exact_types(), a value may be of another kind than its field's type.
-  /// Throws Misfit for a value that the format cannot hold.
+  /// (Schema::align). Unless RecordPrinter::needs_exact_types(), a value may be of another kind than its field's type.
+  /// Throws CoercionError for a value that the format cannot hold.
   virtual void print(const Record& record, std::string& out) = 0;
 
   virtual void end(std::string& /*out*/) {}
@@ -42,12 +42,12 @@ class Printer {
 class RecordSink;
 
 /// What a sink does to a record.
-enum class Writing {
+enum class RecordWriteMode {
   conformed,  ///< converts it to the writer's own schema, if that has one
   raw,        ///< converts it only if the format cannot do otherwise
 };
 
-/// The service "record writer". Its spec may have RecordWriter::properties() and TimeFormats::properties().
+/// The service "record writer". Its spec may have RecordWriter::properties() and ValueFormats::properties().
 class RecordWriter : public Service {
  public:
   static constexpr auto kind = "record writer";
@@ -59,12 +59,12 @@ class RecordWriter : public Service {
   /// `schema` is that of the records that it will be given. Throws Error if its own schema cannot be found. The sink
   /// must not outlive the service.
   std::unique_ptr<RecordSink> open(const FlowFile& flowfile, const SchemaPtr& schema,
-                                   Writing writing = Writing::conformed) const;
+                                   RecordWriteMode writing = RecordWriteMode::conformed) const;
 
   /// Whether a Record::ragged row is printed with just its own cells, so that the schema need not have them.
   virtual bool prints_ragged_rows() const { return false; }
 
-  const TimeFormats& formats() const { return formats_; }
+  const ValueFormats& formats() const { return formats_; }
 
  protected:
   explicit RecordWriter(Setup& setup);
@@ -72,25 +72,25 @@ class RecordWriter : public Service {
   const std::string& write_strategy() const { return write_strategy_; }
 
   /// The schema outlives the printer, which copies what it needs of the flowfile.
-  virtual std::unique_ptr<Printer> printer(const FlowFile& flowfile, const SchemaPtr& schema) const = 0;
+  virtual std::unique_ptr<RecordPrinter> printer(const FlowFile& flowfile, const SchemaPtr& schema) const = 0;
 
  private:
   friend class RecordSink;
 
   SchemaAccess access_;
-  TimeFormats formats_;
+  ValueFormats formats_;
   std::string write_strategy_;
 };
 
 /// Turns records into the bytes of one content.
 class RecordSink {
  public:
-  RecordSink(const RecordWriter& writer, const FlowFile& flowfile, const SchemaPtr& schema, Writing writing);
+  RecordSink(const RecordWriter& writer, const FlowFile& flowfile, const SchemaPtr& schema, RecordWriteMode writing);
 
-  /// Before anything is written. See Printer::expect_lone_record().
-  void expect_lone_record() { printer_->expect_lone_record(); }
+  /// Before anything is written. See RecordPrinter::expect_lone_record().
+  void expect_single_record() { printer_->expect_single_record(); }
 
-  /// Leaves the record as it is. Throws Misfit.
+  /// Leaves the record as it is. Throws CoercionError.
   void write(const Record& record);
   void finish();
 
@@ -101,12 +101,12 @@ class RecordSink {
   const SchemaPtr& schema() const { return schema_; }
 
   /// Sets `record.count`, `mime.type` and what the write strategy asks for.
-  void label(FlowFile& flowfile) const;
+  void set_attributes(FlowFile& flowfile) const;
 
  private:
   const RecordWriter& writer_;
   SchemaPtr schema_;
-  std::unique_ptr<Printer> printer_;
+  std::unique_ptr<RecordPrinter> printer_;
   bool converts_ = false;
   bool keeps_verbatim_ = false;
   Record converted_;
@@ -115,6 +115,6 @@ class RecordSink {
 };
 
 /// The property `Record Writer`, or one like it.
-PropertySpec writer_property(std::string name = "Record Writer");
+PropertySpec record_writer_property(std::string name = "Record Writer");
 
 }  // namespace sluice::records

@@ -13,7 +13,7 @@ bool covers(const Type& type, const Value& value);
 
 /// The option of a choice that a container from Avro stays in, whatever is set within it.
 const Type* own_branch(const Type& type, const Value& value) {
-  return type.kind == TypeKind::choice && value.is_container() ? avro::branch_for(type, value) : nullptr;
+  return type.kind == TypeKind::choice && value.is_container() ? avro::avro_branch_for(type, value) : nullptr;
 }
 
 bool covers(const Schema& schema, const Value& object) {
@@ -86,27 +86,28 @@ SchemaPtr widened(const SchemaPtr& schema, const Value& object, bool keeps_types
 
 }  // namespace
 
-bool ReshapingTask::advance(RecordRun& run) {
+bool ReshapingTask::advance(RecordContext& run) {
   RecordSource& source = this->source();
   const std::uint64_t before = source.progress();
   try {
     if (source.next(current_)) {
       reshape(current_);
-      if (again_) run.spend(source.progress() - before);
+      if (again_) run.count_work(source.progress() - before);
       return true;
     }
   } catch (const Error& error) {
-    throw Error(blame(error, again_.get()));
+    throw Error(record_failure_reason(error, again_.get()));
   }
   if (!std::exchange(is_outgrown_, false)) return false;
-  again_ = source.again();
-  for (Lane& lane : lanes_) lane.output = nullptr;
+  again_ = source.reopen();
+  for (Destination& lane : lanes_) lane.output = nullptr;
   return true;
 }
 
 void ReshapingTask::write(std::size_t index, const records::Record& record) {
-  Lane& lane = lanes_[index];
-  const bool needs_schema = record.ragged.empty() || lane.writer == nullptr || !lane.writer->prints_ragged_rows();
+  Destination& lane = lanes_[index];
+  const bool needs_schema =
+      record.cell_count_error.empty() || lane.writer == nullptr || !lane.writer->prints_ragged_rows();
   if (SchemaPtr wider = needs_schema ? widened(lane.schema, record.fields, lane.keeps_types) : lane.schema;
       wider != lane.schema) {
     lane.schema = std::move(wider);
@@ -123,19 +124,19 @@ Relationship ReshapingTask::finish(FlowFile& flowfile, Step& step) {
     if (lanes_[index].output != nullptr) used.push_back(index);
   }
   if (used.empty()) {
-    Lane& lane = lanes_[used.emplace_back(0)];
+    Destination& lane = lanes_[used.emplace_back(0)];
     lane.output = &run_.open_output(lane.schema->fields().empty() ? run_.source().schema() : lane.schema, lane.writer);
   }
   std::vector<FlowFile> others;
   for (const std::size_t index : used) {
     FlowFile& carrier = index == used.back() ? flowfile : others.emplace_back(step.clone(flowfile));
     lanes_[index].output->finish_into(carrier);
-    label(index, carrier);
+    set_attributes(index, carrier);
   }
   for (std::size_t at = 0; at < others.size(); ++at) step.send(others[at], lanes_[used[at]].relationship);
   return lanes_[used.back()].relationship;
 }
 
-SchemaPtr blank_schema() { return std::make_shared<Schema>(std::vector<Field>(), Schema::Label{.is_inferred = true}); }
+SchemaPtr empty_schema() { return std::make_shared<Schema>(std::vector<Field>(), Schema::Label{.is_inferred = true}); }
 
 }  // namespace sluice

@@ -13,44 +13,44 @@ namespace sluice {
 class ReshapingTask : public RecordTask {
  public:
   /// One of the contents that it may write.
-  struct Lane {
+  struct Destination {
     Relationship relationship;
     records::SchemaPtr schema;
     const records::RecordWriter* writer = nullptr;
     bool keeps_types = false;  ///< so the schema only gains fields
-    records::Writing writing = records::Writing::conformed;
+    records::RecordWriteMode writing = records::RecordWriteMode::conformed;
     RecordOutput* output = nullptr;
   };
 
-  bool advance(RecordRun& run) final;
+  bool advance(RecordContext& run) final;
 
   /// Sends a flowfile for each lane that has records, or else an empty one on the first.
   Relationship finish(FlowFile& flowfile, Step& step) override;
 
  protected:
-  ReshapingTask(RecordRun& run, std::vector<Lane> lanes) : run_(run), lanes_(std::move(lanes)) {}
+  ReshapingTask(RecordContext& run, std::vector<Destination> lanes) : run_(run), lanes_(std::move(lanes)) {}
 
   /// Calls write() as often as it likes. It may see a record more than once.
   virtual void reshape(records::Record& record) = 0;
 
   /// Sets attributes of its own.
-  virtual void label(std::size_t /*lane*/, FlowFile& /*flowfile*/) const {}
+  virtual void set_attributes(std::size_t /*lane*/, FlowFile& /*flowfile*/) const {}
 
   void write(std::size_t index, const records::Record& record);
 
-  RecordRun& run() const { return run_; }
+  RecordContext& run() const { return run_; }
   /// That of the record at hand.
   records::RecordSource& source() const { return again_ ? *again_ : run_.source(); }
 
  private:
-  RecordRun& run_;
-  std::vector<Lane> lanes_;
+  RecordContext& run_;
+  std::vector<Destination> lanes_;
   std::unique_ptr<records::RecordSource> again_;
   records::Record current_;
   bool is_outgrown_ = false;
 };
 
 /// With no fields, for records that owe nothing to the reader's schema.
-records::SchemaPtr blank_schema();
+records::SchemaPtr empty_schema();
 
 }  // namespace sluice

@@ -30,7 +30,7 @@ struct MadeFragment {
 
 }  // namespace
 
-class ExtractingSplitter::ExtractJob final : public Job, private FragmentDraft {
+class ExtractingSplitter::ExtractJob final : public Job, private FragmentBuilder {
  public:
   ExtractJob(const ExtractingSplitter& splitter, Content content, std::string_view position)
       : splitter_(splitter),
@@ -135,7 +135,7 @@ class ExtractingSplitter::ExtractJob final : public Job, private FragmentDraft {
   }
 
   bool advance() {
-    spend(advance_cost_bytes);
+    count_work(advance_cost_bytes);
     const bool has_worked = extractor_->advance(*this);
     if (!std::exchange(is_complete_, false)) return has_worked;
 
@@ -157,7 +157,7 @@ class ExtractingSplitter::ExtractJob final : public Job, private FragmentDraft {
   }
 
   void write(std::string_view bytes) override {
-    spend(bytes.size());
+    count_work(bytes.size());
     if (!keeps_) return;
     is_writing_ = true;
     written_bytes_ += bytes.size();
@@ -175,13 +175,13 @@ class ExtractingSplitter::ExtractJob final : public Job, private FragmentDraft {
     is_complete_ = true;
   }
 
-  void spend(std::uint64_t bytes) override { spent_bytes_ += bytes; }
+  void count_work(std::uint64_t bytes) override { spent_bytes_ += bytes; }
 
   const ExtractingSplitter& splitter_;
   const Content content_;
   bool counted_;
   SplitProgress progress_;
-  std::unique_ptr<Extractor> extractor_;
+  std::unique_ptr<FragmentExtractor> extractor_;
 
   Step* step_ = nullptr;  ///< during resume()
   std::uint64_t spent_bytes_ = 0;

@@ -1,7 +1,7 @@
 #pragma once
 
 // The base of processors whose fragments have attributes of their own, and content that may be new. Such a processor
-// supplies an Extractor, which makes the fragments; the base does the counting, back pressure and resuming.
+// supplies an FragmentExtractor, which makes the fragments; the base does the counting, back pressure and resuming.
 //
 // There are two passes, as in a Splitter. The first sends nothing, and keeps the first fragments that it makes. The
 // second sends those, and makes again only the ones past that bound, or after a restart.
@@ -18,10 +18,10 @@ namespace sluice {
 class Setup;
 struct Fragments;
 
-/// The fragment that an Extractor is making.
-class FragmentDraft {
+/// The fragment that an FragmentExtractor is making.
+class FragmentBuilder {
  public:
-  virtual ~FragmentDraft() = default;
+  virtual ~FragmentBuilder() = default;
 
   /// Adds new bytes to its content.
   virtual void write(std::string_view bytes) = 0;
@@ -33,17 +33,17 @@ class FragmentDraft {
   virtual void complete(AttributeMap attributes) = 0;
 
   /// Counts work besides write() towards the end of the turn, as so many bytes to parse.
-  virtual void spend(std::uint64_t bytes) = 0;
+  virtual void count_work(std::uint64_t bytes) = 0;
 };
 
 /// Makes the fragments of one flowfile's content, the same ones each time. If it throws Error in the first pass, the
 /// flowfile goes to `failure` with that reason.
-class Extractor {
+class FragmentExtractor {
  public:
-  virtual ~Extractor() = default;
+  virtual ~FragmentExtractor() = default;
 
   /// Does a little work, which completes one fragment at most. Returns false if there was none left to do.
-  virtual bool advance(FragmentDraft& draft) = 0;
+  virtual bool advance(FragmentBuilder& draft) = 0;
 
   /// Right after a fragment is complete: where the work on the next one begins.
   virtual std::string bookmark() const = 0;
@@ -71,11 +71,11 @@ class ExtractingSplitter : public Resumable {
   ExtractingSplitter(Setup& setup, std::string_view relationship, std::uint64_t first_index);
 
   /// For the first pass. With null, the flowfile itself takes the fragments' relationship. May throw as it does.
-  virtual std::unique_ptr<Extractor> extractor(const FlowFile& flowfile) const = 0;
+  virtual std::unique_ptr<FragmentExtractor> extractor(const FlowFile& flowfile) const = 0;
 
   /// For the fragments after a bookmark, or for all of them if that is empty. The content has been checked.
-  virtual std::unique_ptr<Extractor> extractor_at(const Content& content, std::string_view bookmark,
-                                                  std::string_view plan) const = 0;
+  virtual std::unique_ptr<FragmentExtractor> extractor_at(const Content& content, std::string_view bookmark,
+                                                          std::string_view plan) const = 0;
 
  private:
   class ExtractJob;

@@ -24,7 +24,7 @@ constexpr std::size_t most_sketched = 128;
 /// One cutter's way through the content.
 class Pass {
  public:
-  Pass(std::unique_ptr<Cutter> cutter, const Content& content, std::uint64_t offset)
+  Pass(std::unique_ptr<BoundaryFinder> cutter, const Content& content, std::uint64_t offset)
       : cutter_(std::move(cutter)),
         content_(content),
         offset_(offset),
@@ -38,11 +38,11 @@ class Pass {
   /// The next bytes, or their sketch. There are none at the end of the content.
   struct Part {
     std::size_t size;
-    std::optional<Sketch> sketch;
+    std::optional<ScanSummary> sketch;
   };
 
   Part read(const Step& step) {
-    if (sketches_.empty() && is_worth_sketching_ && step.crew() != nullptr && cutter_->goes_by_sketches())
+    if (sketches_.empty() && is_worth_sketching_ && step.crew() != nullptr && cutter_->can_scan_summaries())
       sketch_ahead(*step.crew());
     Part part{buffer_size_};
     if (!sketches_.empty()) {
@@ -56,10 +56,10 @@ class Pass {
   }
 
   /// Shows the cutter what read() gave, and returns the cost.
-  std::uint64_t cut(const Part& part, std::vector<Piece>& pieces) {
+  std::uint64_t cut(const Part& part, std::vector<FragmentRange>& pieces) {
     const std::size_t known = pieces.size();
     if (part.sketch) {
-      cutter_->scan_sketch(*part.sketch, part.size, pieces);
+      cutter_->scan_summary(*part.sketch, part.size, pieces);
     } else if (part.size > 0) {
       cutter_->scan({buffer_.get(), part.size}, pieces);
     } else {
@@ -70,7 +70,7 @@ class Pass {
   }
 
  private:
-  void sketch_ahead(Crew& crew) {
+  void sketch_ahead(Executor& crew) {
     const std::size_t count = std::min<std::uint64_t>((content_.size() - offset_) / buffer_bytes, most_sketched);
     if (count < fewest_sketched) return;
     sketches_.resize(count);
@@ -78,19 +78,19 @@ class Pass {
       thread_local const auto buffer = std::make_unique_for_overwrite<char[]>(buffer_bytes);
       try {
         const std::size_t size = content_.read(offset_ + index * buffer_bytes, {buffer.get(), buffer_bytes});
-        sketches_[index] = cutter_->sketch({buffer.get(), size});
+        sketches_[index] = cutter_->summarize({buffer.get(), size});
       } catch (const std::exception&) {
         sketches_[index].reset();  // read() meets the fault again, in its turn
       }
     });
   }
 
-  std::unique_ptr<Cutter> cutter_;
+  std::unique_ptr<BoundaryFinder> cutter_;
   const Content& content_;
   std::uint64_t offset_;
   std::size_t buffer_size_;
   std::unique_ptr<char[]> buffer_;
-  std::deque<std::optional<Sketch>> sketches_;  ///< of the next full buffers
+  std::deque<std::optional<ScanSummary>> sketches_;  ///< of the next full buffers
   bool is_worth_sketching_ = true;
   bool finished_ = false;
 };
@@ -100,13 +100,13 @@ struct PlacedSlice {
   const Slice* slice;
   std::uint64_t start;
 
-  bool holds(const Piece& piece) const {
+  bool holds(const FragmentRange& piece) const {
     return piece.offset >= start && piece.offset + piece.length <= start + slice->length;
   }
 };
 
 /// The slice that a piece ends in.
-PlacedSlice last_slice_of(const Piece& piece, const Content& content) {
+PlacedSlice last_slice_of(const FragmentRange& piece, const Content& content) {
   static const Slice nothing;
   if (content.size() == 0) return {&nothing, 0};
   PlacedSlice placed{content.slices().data(), 0};
@@ -133,7 +133,7 @@ class Splitter::SplitJob final : public Job {
         content_(flowfile.content()),
         counted_(!position.empty()),
         progress_(SplitProgress::decode(position, splitter.type_)) {
-    if (!counted_) pass_.emplace(splitter.cutter(flowfile), content_, 0);
+    if (!counted_) pass_.emplace(splitter.boundary_finder(flowfile), content_, 0);
   }
 
   std::optional<Relationship> resume(FlowFile& flowfile, Step& step) override {
@@ -178,7 +178,7 @@ class Splitter::SplitJob final : public Job {
       return error.what();
     }
     progress_.count += pieces_.size() - known;
-    if (pieces_.size() > max_remembered_pieces) pieces_.resize(max_remembered_pieces);
+    if (pieces_.size() > max_remembered_ranges) pieces_.resize(max_remembered_ranges);
 
     if (pass_->finished()) end_counting(step);
     return std::nullopt;
@@ -197,7 +197,7 @@ class Splitter::SplitJob final : public Job {
     if (!pass_) {
       repeats_piece_ = progress_.sent > 0;
       const std::uint64_t offset = repeats_piece_ ? Decoder(progress_.bookmark).number() : 0;
-      pass_.emplace(splitter_.cutter_at(offset, progress_.plan), content_, offset);
+      pass_.emplace(splitter_.boundary_finder_at(offset, progress_.plan), content_, offset);
     }
     if (pass_->finished()) throw progress_.ended_early();
     spent_bytes_ += pass_->cut(pass_->read(step), pieces_);
@@ -211,7 +211,7 @@ class Splitter::SplitJob final : public Job {
   void send_run(FlowFile model, Step& step) {
     const std::size_t most =
         std::min<std::uint64_t>({step.room(), pieces_.size() - next_, progress_.count - progress_.sent});
-    const Piece first = pieces_[next_];
+    const FragmentRange first = pieces_[next_];
     const PlacedSlice last = last_slice_of(first, content_);
 
     // A row is a range of one file, so what the first piece has in earlier slices joins the head.
@@ -219,21 +219,21 @@ class Splitter::SplitJob final : public Job {
     Content head = content_.part(0, first.header_length);
     head.append(content_.part(first.offset, spilled));
 
-    const std::span<const Piece> ready = std::span(pieces_).subspan(next_, spilled > 0 ? 1 : most);
-    const auto is_sibling = [&](const Piece& piece) {
-      return piece.tally == first.tally && piece.header_length == first.header_length && last.holds(piece);
+    const std::span<const FragmentRange> ready = std::span(pieces_).subspan(next_, spilled > 0 ? 1 : most);
+    const auto is_sibling = [&](const FragmentRange& piece) {
+      return piece.item_count == first.item_count && piece.header_length == first.header_length && last.holds(piece);
     };
     rows_.resize(std::ranges::find_if_not(ready.subspan(1), is_sibling) - ready.begin());
     const std::uint64_t first_serial = splitter_.naming_.first_index + progress_.sent;
     for (std::size_t index = 0; index < rows_.size(); ++index) {
-      const Piece& piece = ready[index];
+      const FragmentRange& piece = ready[index];
       rows_[index] = {.serial = first_serial + index,
                       .measure = piece.header_length + piece.length,
                       .offset = last.slice->offset + piece.offset + spilled - last.start,
                       .length = piece.length - spilled};
     }
 
-    if (splitter_.naming_.tally) model.set(*splitter_.naming_.tally, std::to_string(first.tally));
+    if (splitter_.naming_.item_count) model.set(*splitter_.naming_.item_count, std::to_string(first.item_count));
     const std::size_t sent = step.send_fragments(model, head, last.slice->file, rows_, splitter_.fragments_);
     next_ += sent;
     progress_.sent += sent;
@@ -249,7 +249,7 @@ class Splitter::SplitJob final : public Job {
   bool repeats_piece_ = false;  ///< whether the next piece that the pass finds has been sent already
   std::uint64_t spent_bytes_ = 0;
 
-  std::vector<Piece> pieces_;
+  std::vector<FragmentRange> pieces_;
   std::size_t next_ = 0;  ///< the first of them that has not been sent
   std::vector<Row> rows_;
 };

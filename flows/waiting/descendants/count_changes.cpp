@@ -17,7 +17,7 @@ void write(Encoder& out, const PlaceCounts& counts) {
 PlaceCounts read_counts(Decoder& in) {
   PlaceCounts counts;
   for (std::size_t left = in.count(); left > 0; --left) {
-    PlaceName place{static_cast<PlaceName::Kind>(in.number()), std::string(in.text())};
+    QueueName place{static_cast<QueueName::Kind>(in.number()), std::string(in.text())};
     counts[std::move(place)] = in.integer();
   }
   return counts;
@@ -126,12 +126,12 @@ const FailureCause* Descendants::first_failure() const {
   return earliest;
 }
 
-std::string Descendants::whereabouts() const {
+std::string Descendants::describe_live() const {
   std::string text;
   bool travels = false;
   for (const auto& [place, count] : live) {
-    travels = travels || place.kind == PlaceName::Kind::transit;
-    if (place.kind != PlaceName::Kind::transit)
+    travels = travels || place.kind == QueueName::Kind::transit;
+    if (place.kind != QueueName::Kind::transit)
       text += fmt::format("{}{} {}", text.empty() ? "" : ", ", count, place.where());
   }
   return travels ? text + (text.empty() ? "" : ", ") + "some on the way between nodes" : text;
@@ -155,22 +155,22 @@ void FragmentCounts::add(const FragmentCounts& change) {
   if (change.is_open) is_open = change.is_open;
 }
 
-Tally Tally::decode(std::string_view bytes) {
-  Tally tally;
+CountChanges CountChanges::decode(std::string_view bytes) {
+  CountChanges tally;
   Decoder in(bytes);
   read_all(in, tally.waits);
   read_all(in, tally.splits);
   return tally;
 }
 
-std::string Tally::encode() const {
+std::string CountChanges::encode() const {
   Encoder out;
   write_all(out, waits);
   write_all(out, splits);
   return out.take();
 }
 
-void Tally::add(Tally other) {
+void CountChanges::add(CountChanges other) {
   waits.merge(other.waits);
   splits.merge(other.splits);
   for (const auto& [id, change] : other.waits) waits[id].add(change);

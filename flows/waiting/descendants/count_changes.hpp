@@ -14,7 +14,7 @@
 
 namespace sluice {
 
-using PlaceCounts = std::map<PlaceName, std::int64_t>;
+using PlaceCounts = std::map<QueueName, std::int64_t>;
 
 /// The descendants that failed by one relationship of one processor.
 struct FailureCount {
@@ -51,7 +51,7 @@ struct Descendants {
   const FailureCause* first_failure() const;
 
   /// `3 in queue a -> b, 1 parked by w`
-  std::string whereabouts() const;
+  std::string describe_live() const;
 };
 
 /// Where the fragments of a split are. Or a change of that.
@@ -66,13 +66,13 @@ struct FragmentCounts {
 };
 
 /// Changes, by the id of the wait or the split.
-struct Tally {
+struct CountChanges {
   std::map<Uuid, Descendants> waits;
   std::map<Uuid, FragmentCounts> splits;
 
-  static Tally decode(std::string_view bytes);
+  static CountChanges decode(std::string_view bytes);
   std::string encode() const;
-  void add(Tally other);
+  void add(CountChanges other);
 };
 
 }  // namespace sluice

@@ -53,29 +53,29 @@ void describe(const Descendants& descendants, FlowFile& flowfile) {
     flowfile.set("descendants.failure.relationship", first->relationship);
     flowfile.set("descendants.failure.reason", first->reason);
   }
-  if (!descendants.live.empty()) flowfile.set("descendants.stragglers", descendants.whereabouts());
+  if (!descendants.live.empty()) flowfile.set("descendants.stragglers", descendants.describe_live());
 }
 
 }  // namespace
 
-bool Census::is_empty() const { return !table_.first({}); }
+bool DescendantTracker::is_empty() const { return !table_.first({}); }
 
-void Census::begin(const std::string& processor, const std::vector<std::string>& ignored_failures, const Vigil& vigil,
-                   TimePoint now) {
+void DescendantTracker::begin(const std::string& processor, const std::vector<std::string>& ignored_failures,
+                              const DescendantWait& vigil, TimePoint now) {
   const Descendants descendants{
-      .processor = processor, .deadline = now + vigil.patience, .ignored_failures = ignored_failures};
+      .processor = processor, .deadline = now + vigil.timeout, .ignored_failures = ignored_failures};
   adopt(vigil.id, descendants.encode(), vigil.flowfile);
   noted_[self_].waits[vigil.id];
 }
 
-void Census::move(const PlaceName& place, const Batch& batch, int sign) {
+void DescendantTracker::move(const QueueName& place, const Batch& batch, int sign) {
   for (const Siblings& group : batch.groups()) {
     const Traits& traits = *group.traits;
     const std::int64_t change = sign * static_cast<std::int64_t>(group.count);
     if (traits.awaited_by) {
       for (const Uuid& id : *traits.awaited_by) noted_[home_of_wait(id)].waits[id].live[place] += change;
     }
-    bool is_binned = place.kind == PlaceName::Kind::parked;
+    bool is_binned = place.kind == QueueName::Kind::parked;
     for (const Split* level = traits.fragment_of(); level != nullptr; level = level->outer.get(), is_binned = false) {
       if (!level->is_followed) continue;
       FragmentCounts& fragments = noted_[level->home].splits[level->id];
@@ -84,7 +84,7 @@ void Census::move(const PlaceName& place, const Batch& batch, int sign) {
   }
 }
 
-void Census::end(const FailureCause& way, const Batch& batch, bool failed, int sign) {
+void DescendantTracker::end(const FailureCause& way, const Batch& batch, bool failed, int sign) {
   const std::string label = way.processor + '.' + way.relationship;
   for (const Siblings& group : batch.groups()) {
     if (!group.traits->awaited_by) continue;
@@ -103,24 +103,24 @@ void Census::end(const FailureCause& way, const Batch& batch, bool failed, int s
   }
 }
 
-void Census::open_split(const Birth& birth) {
+void DescendantTracker::open_split(const LineageOrigin& birth) {
   table_.put(key_of(parent_prefix, birth.parent), {Encoder().uuid(birth.seed).take()});
   noted_[self_].splits[birth.seed].is_open = true;
 }
 
-void Census::close_split(const Uuid& parent) {
-  const std::optional<Record> split = table_.get(key_of(parent_prefix, parent));
+void DescendantTracker::close_split(const Uuid& parent) {
+  const std::optional<StoredValue> split = table_.get(key_of(parent_prefix, parent));
   if (!split) return;
   table_.erase(key_of(parent_prefix, parent));
   noted_[self_].splits[Decoder(split->bytes).uuid()].is_open = false;
 }
 
-void Census::add_tally(std::string_view tally) { heard_.add(Tally::decode(tally)); }
+void DescendantTracker::add_remote_changes(std::string_view tally) { heard_.add(CountChanges::decode(tally)); }
 
 /// Sorts out what is counted elsewhere, and returns the rest.
-Tally Census::keep_own(Effects& effects) {
-  Tally own = std::exchange(heard_, {});
-  std::map<MemberId, Tally> elsewhere;
+CountChanges DescendantTracker::keep_own(Effects& effects) {
+  CountChanges own = std::exchange(heard_, {});
+  std::map<MemberId, CountChanges> elsewhere;
   for (auto& [home, tally] : std::exchange(noted_, {})) {
     (home == 0 || self_ == 0 || home == self_ ? own : elsewhere[home]).add(std::move(tally));
   }
@@ -136,13 +136,13 @@ Tally Census::keep_own(Effects& effects) {
       return true;
     });
   }
-  for (const auto& [home, tally] : elsewhere) effects.tallies[home] = tally.encode();
+  for (const auto& [home, tally] : elsewhere) effects.remote_changes[home] = tally.encode();
   return own;
 }
 
-void Census::settle_split(const Uuid& id, const FragmentCounts& change, Effects& effects) {
+void DescendantTracker::settle_split(const Uuid& id, const FragmentCounts& change, Effects& effects) {
   const std::string key = key_of(fragments_prefix, id);
-  const std::optional<Record> record = table_.get(key);
+  const std::optional<StoredValue> record = table_.get(key);
   FragmentCounts now = record ? FragmentCounts::decode(record->bytes) : FragmentCounts{};
   now.add(change);
   const bool is_open = now.is_open.value_or(false);
@@ -152,7 +152,7 @@ void Census::settle_split(const Uuid& id, const FragmentCounts& change, Effects&
   if (is_open) return;
 
   for (const auto& bin : now.binned) {
-    const PlaceName& merge = bin.first;
+    const QueueName& merge = bin.first;
     if (!paths_.reassembles(merge.name)) continue;
     const auto may_come = [&](const auto& it) { return paths_.leads_to(it.first, merge.name); };
     const auto may_come_from_bin = [&](const auto& it) { return it.first != merge && may_come(it); };
@@ -167,13 +167,13 @@ void Census::settle_split(const Uuid& id, const FragmentCounts& change, Effects&
   }
 }
 
-Census::Effects Census::settle() {
+DescendantTracker::Effects DescendantTracker::apply_changes() {
   Effects effects;
-  const Tally own = keep_own(effects);
+  const CountChanges own = keep_own(effects);
   for (const auto& [id, change] : own.splits) settle_split(id, change, effects);
   for (const auto& [id, change] : own.waits) {
     const std::string key = key_of(descendants_prefix, id);
-    const std::optional<Record> record = table_.get(key);
+    const std::optional<StoredValue> record = table_.get(key);
     if (!record) continue;  // the flowfile that waited has left, and these run on by themselves
 
     Descendants descendants = Descendants::decode(record->bytes);
@@ -192,9 +192,9 @@ Census::Effects Census::settle() {
   return effects;
 }
 
-void Census::release(const Uuid& id, const Descendants& descendants, Effects& effects) {
+void DescendantTracker::release(const Uuid& id, const Descendants& descendants, Effects& effects) {
   const char* relationship = !descendants.live.empty() ? "expired" : descendants.failed > 0 ? "failure" : "success";
-  const std::optional<Record> record = table_.get(key_of(flowfile_prefix, id));
+  const std::optional<StoredValue> record = table_.get(key_of(flowfile_prefix, id));
   withdraw(table_, id, descendants.deadline);
   if (!record) return;
 
@@ -210,26 +210,26 @@ void Census::release(const Uuid& id, const Descendants& descendants, Effects& ef
   effects.releases.push_back({descendants.processor, relationship, std::move(parked)});
 }
 
-std::optional<TimePoint> Census::next_deadline(TimePoint from) const {
+std::optional<TimePoint> DescendantTracker::next_deadline(TimePoint from) const {
   const auto key = table_.seek(deadline_prefix, deadline_key(from));
   if (!key) return std::nullopt;
   return Decoder(std::string_view(*key).substr(deadline_prefix.size())).ordered_time();
 }
 
-Census::Effects Census::expire(TimePoint from, TimePoint now) {
+DescendantTracker::Effects DescendantTracker::expire(TimePoint from, TimePoint now) {
   Effects effects;
   const std::string end = deadline_key(now + Duration(1));
   for (auto key = table_.seek(deadline_prefix, deadline_key(from));
        key && *key < end && effects.releases.size() < max_releases; key = table_.next(deadline_prefix, *key)) {
     table_.erase(*key);
-    if (const std::optional<Record> record = table_.get(key_of(descendants_prefix, id_in(*key)))) {
+    if (const std::optional<StoredValue> record = table_.get(key_of(descendants_prefix, id_in(*key)))) {
       release(id_in(*key), Descendants::decode(record->bytes), effects);
     }
   }
   return effects;
 }
 
-std::optional<Ancestor> Census::next(const Table& table, std::string& position) {
+std::optional<Ancestor> DescendantTracker::next(const Table& table, std::string& position) {
   while (const std::optional<std::string> key = table.next(deadline_prefix, position)) {
     position = *key;
     const Uuid id = id_in(*key);
@@ -241,7 +241,7 @@ std::optional<Ancestor> Census::next(const Table& table, std::string& position) 
   return std::nullopt;
 }
 
-std::optional<std::pair<Ancestor, std::string>> Census::take_ancestor(std::string& position) {
+std::optional<std::pair<Ancestor, std::string>> DescendantTracker::take_ancestor(std::string& position) {
   const auto is_here = [&](const Uuid& id) { return table_.get(key_of(descendants_prefix, id)).has_value(); };
   while (std::optional<Ancestor> ancestor = next(table_, position)) {
     const auto& outer = ancestor->flowfile.traits->awaited_by;
@@ -253,14 +253,14 @@ std::optional<std::pair<Ancestor, std::string>> Census::take_ancestor(std::strin
   return std::nullopt;
 }
 
-void Census::adopt(const Uuid& id, std::string_view descendants, const Siblings& flowfile) {
+void DescendantTracker::adopt(const Uuid& id, std::string_view descendants, const Siblings& flowfile) {
   table_.put(key_of(descendants_prefix, id), {std::string(descendants)});
   table_.put(key_of(flowfile_prefix, id), {{}, std::make_shared<Batch>(flowfile)});
   table_.put(key_of(deadline_key(Descendants::decode(descendants).deadline), id), {});
 }
 
-std::string Census::take_splits() {
-  Tally taken;
+std::string DescendantTracker::take_splits() {
+  CountChanges taken;
   for (auto key = table_.first(fragments_prefix); key && taken.splits.size() < max_releases;
        key = table_.next(fragments_prefix, *key)) {
     FragmentCounts counts = FragmentCounts::decode(table_.get(*key).value().bytes);
@@ -271,7 +271,7 @@ std::string Census::take_splits() {
   return taken.splits.empty() ? "" : taken.encode();
 }
 
-void Census::withdraw(Table& table, const Uuid& id, TimePoint deadline) {
+void DescendantTracker::withdraw(Table& table, const Uuid& id, TimePoint deadline) {
   table.erase(key_of(descendants_prefix, id));
   table.erase(key_of(flowfile_prefix, id));
   table.erase(key_of(deadline_key(deadline), id));

@@ -30,41 +30,41 @@ struct Ancestor {
   Descendants descendants;
 };
 
-class Census {
+class DescendantTracker {
  public:
   /// Which way flowfiles can go.
   struct Paths {
     std::function<bool(const std::string& processor)> reassembles;
     /// Whether one in the place can still be given to the processor, which reassembles.
-    std::function<bool(const PlaceName& place, const std::string& processor)> leads_to;
+    std::function<bool(const QueueName& place, const std::string& processor)> leads_to;
   };
 
   struct Effects {
     std::vector<Release> releases;
-    std::vector<Stay> unparked;
+    std::vector<ParkedFlowfiles> unparked;
     std::vector<std::pair<std::string, Uuid>> exhausted;  ///< a merge, and a split of which it will get no more
-    std::map<MemberId, std::string> tallies;              ///< for add_tally() at those members
+    std::map<MemberId, std::string> remote_changes;       ///< for add_tally() at those members
   };
 
   /// In a cluster, `self` is this member, and `heir` gets the moves of what it has handed over.
-  Census(Table& table, Paths paths, MemberId self = 0, MemberId heir = 0)
+  DescendantTracker(Table& table, Paths paths, MemberId self = 0, MemberId heir = 0)
       : table_(table), paths_(std::move(paths)), self_(self), heir_(heir) {}
 
   /// Whether anything is being counted.
   bool is_empty() const;
 
   // Notes of one transaction, in any order. A `sign` is 1 or -1.
-  void begin(const std::string& processor, const std::vector<std::string>& ignored_failures, const Vigil& vigil,
-             TimePoint now);
-  void move(const PlaceName& place, const Batch& batch, int sign);
+  void begin(const std::string& processor, const std::vector<std::string>& ignored_failures,
+             const DescendantWait& vigil, TimePoint now);
+  void move(const QueueName& place, const Batch& batch, int sign);
   /// The flowfiles have ended at the processor and relationship of `way`. Its reason counts only if they `failed`.
   void end(const FailureCause& way, const Batch& batch, bool failed, int sign);
-  void open_split(const Birth& birth);
+  void open_split(const LineageOrigin& birth);
   void close_split(const Uuid& parent);
-  void add_tally(std::string_view tally);
+  void add_remote_changes(std::string_view tally);
 
   /// Applies the notes. The moves that the effects call for must be noted in turn.
-  Effects settle();
+  Effects apply_changes();
 
   /// Both pass over deadlines before `from`.
   std::optional<TimePoint> next_deadline(TimePoint from) const;
@@ -86,7 +86,7 @@ class Census {
   std::string take_splits();
 
  private:
-  Tally keep_own(Effects& effects);
+  CountChanges keep_own(Effects& effects);
   void settle_split(const Uuid& id, const FragmentCounts& change, Effects& effects);
   void release(const Uuid& id, const Descendants& descendants, Effects& effects);
 
@@ -94,8 +94,8 @@ class Census {
   Paths paths_;
   MemberId self_;
   MemberId heir_;
-  std::map<MemberId, Tally> noted_;  ///< by home
-  Tally heard_;
+  std::map<MemberId, CountChanges> noted_;  ///< by home
+  CountChanges heard_;
 };
 
 }  // namespace sluice

@@ -15,18 +15,20 @@ std::string replayed_key(const Uuid& signal, std::uint64_t order) {
 
 }  // namespace
 
-std::string Parked::scope_prefix(const Uuid& signal, const Split* scope) {
+std::string ParkedWaiter::scope_prefix(const Uuid& signal, const Split* scope) {
   Encoder key(prefix);
   key.uuid(signal);
   return scope != nullptr ? key.ordered(digest(scope->splitter).high).uuid(scope->id).take()
                           : key.ordered(0).uuid({}).take();
 }
 
-std::string Parked::deadline_key(TimePoint deadline) { return Encoder(deadline_prefix).ordered_time(deadline).take(); }
+std::string ParkedWaiter::deadline_key(TimePoint deadline) {
+  return Encoder(deadline_prefix).ordered_time(deadline).take();
+}
 
-std::uint64_t Parked::order_in(std::string_view key) { return Decoder(key.substr(target_end)).ordered(); }
+std::uint64_t ParkedWaiter::order_in(std::string_view key) { return Decoder(key.substr(target_end)).ordered(); }
 
-std::string Parked::key(const Uuid& signal) const {
+std::string ParkedWaiter::key(const Uuid& signal) const {
   return Encoder(scope_prefix(signal, scope()))
       .ordered(digest(waiter.counter).high)
       .ordered(static_cast<std::uint64_t>(waiter.target))
@@ -34,15 +36,17 @@ std::string Parked::key(const Uuid& signal) const {
       .take();
 }
 
-std::string Parked::timer_key() const { return Encoder(deadline_key(since + waiter.patience)).ordered(order).take(); }
+std::string ParkedWaiter::timer_key() const {
+  return Encoder(deadline_key(since + waiter.patience)).ordered(order).take();
+}
 
-Parked Parked::decode(std::string_view key, const Record& record) {
-  Parked parked = from(record);
+ParkedWaiter ParkedWaiter::decode(std::string_view key, const StoredValue& record) {
+  ParkedWaiter parked = from(record);
   parked.order = order_in(key);
   return parked;
 }
 
-Parked Parked::from(const Record& record) {
+ParkedWaiter ParkedWaiter::from(const StoredValue& record) {
   Decoder in(record.bytes);
   return {.processor = std::string(in.text()),
           .waiter = {.signal = {std::string(in.text()), std::string(in.text())},
@@ -57,22 +61,22 @@ Parked Parked::from(const Record& record) {
           .ticket = in.at_end() ? std::nullopt : std::optional(in.uuid())};
 }
 
-std::optional<Parked> Parked::with_ticket(const Table& table, const Uuid& ticket) {
-  const std::optional<Record> pointer = table.get(ticket_key(ticket));
-  const std::optional<Record> record = pointer ? table.get(pointer->bytes) : std::nullopt;
+std::optional<ParkedWaiter> ParkedWaiter::with_ticket(const Table& table, const Uuid& ticket) {
+  const std::optional<StoredValue> pointer = table.get(ticket_key(ticket));
+  const std::optional<StoredValue> record = pointer ? table.get(pointer->bytes) : std::nullopt;
   return record ? std::optional(decode(pointer->bytes, *record)) : std::nullopt;
 }
 
-std::optional<Parked> Parked::next(const Table& table, std::string& position) {
+std::optional<ParkedWaiter> ParkedWaiter::next(const Table& table, std::string& position) {
   while (const std::optional<std::string> timer = table.next(deadline_prefix, position)) {
     position = *timer;
-    const std::optional<Record> pointer = table.get(*timer);
+    const std::optional<StoredValue> pointer = table.get(*timer);
     if (const auto record = pointer ? table.get(pointer->bytes) : std::nullopt) return decode(pointer->bytes, *record);
   }
   return std::nullopt;
 }
 
-Record Parked::record() const {
+StoredValue ParkedWaiter::record() const {
   Encoder out;
   out.text(processor).text(waiter.signal.space).text(waiter.signal.id).text(waiter.counter);
   out.integer(waiter.target).integer(waiter.releasable).flag(waiter.own_fragments).flag(waiter.replace_attributes);
@@ -81,21 +85,21 @@ Record Parked::record() const {
   return {out.take(), std::make_shared<Batch>(flowfiles)};
 }
 
-void Parked::store(Table& table, const Uuid& signal) const {
+void ParkedWaiter::store(Table& table, const Uuid& signal) const {
   table.put(key(signal), record());
   table.put(timer_key(), {key(signal)});
   if (ticket) table.put(ticket_key(*ticket), {key(signal)});
   if (flowfiles.traits->is_replayed) table.put(replayed_key(signal, order), {});
 }
 
-void Parked::erase(Table& table, const Uuid& signal) const {
+void ParkedWaiter::erase(Table& table, const Uuid& signal) const {
   table.erase(key(signal));
   table.erase(timer_key());
   if (ticket) table.erase(ticket_key(*ticket));
   if (flowfiles.traits->is_replayed) table.erase(replayed_key(signal, order));
 }
 
-Siblings Parked::leaving(Siblings part, const SignalView& view, TimePoint now, const AttributeMap& more) const {
+Siblings ParkedWaiter::leaving(Siblings part, const SignalView& view, TimePoint now, const AttributeMap& more) const {
   FlowFile model = part[0];
   for (const auto& [name, value] : view.attributes) {
     if (waiter.replace_attributes || !model.get(name)) model.set(name, value);

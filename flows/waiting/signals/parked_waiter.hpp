@@ -13,7 +13,7 @@ namespace sluice {
 ///
 /// The key is the signal, the splitter and split whose fragments count, the counter, the target and the order of
 /// arrival. So an update finds the waiters that it may have satisfied without passing any other.
-struct Parked {
+struct ParkedWaiter {
   /// The lengths of a key up to and including each part.
   static constexpr std::size_t signal_end = 1 + 16;
   static constexpr std::size_t splitter_end = signal_end + 8;
@@ -33,17 +33,17 @@ struct Parked {
   std::optional<Uuid> ticket;
 
   /// All but its order.
-  Record record() const;
-  static Parked from(const Record& record);
+  StoredValue record() const;
+  static ParkedWaiter from(const StoredValue& record);
 
-  static Parked decode(std::string_view key, const Record& record);
-  static Parked load(const Table& table, const std::string& key) { return decode(key, table.get(key).value()); }
+  static ParkedWaiter decode(std::string_view key, const StoredValue& record);
+  static ParkedWaiter load(const Table& table, const std::string& key) { return decode(key, table.get(key).value()); }
 
-  static std::optional<Parked> with_ticket(const Table& table, const Uuid& ticket);
+  static std::optional<ParkedWaiter> with_ticket(const Table& table, const Uuid& ticket);
 
   /// Walks through all in the order of their deadlines, which for one processor is that of arrival. `position` starts
   /// empty. Passes over any that leave the table meanwhile.
-  static std::optional<Parked> next(const Table& table, std::string& position);
+  static std::optional<ParkedWaiter> next(const Table& table, std::string& position);
 
   static std::string scope_prefix(const Uuid& signal, const Split* scope);
   static std::string deadline_key(TimePoint deadline);

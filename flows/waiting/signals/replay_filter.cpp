@@ -56,7 +56,7 @@ void append_indexes(const Siblings& flowfiles, Indexes& indexes) {
 }
 
 /// An inner split is known by what it cut, and not by its identifier, which is new when a copy is split again.
-std::string Replays::marks_prefix(char kind, const Split* origin, const std::string& counted_by) const {
+std::string ReplayFilter::marks_prefix(char kind, const Split* origin, const std::string& counted_by) const {
   Encoder name;
   name.text(counted_by);
   std::uint64_t chunk = 0;
@@ -70,25 +70,25 @@ std::string Replays::marks_prefix(char kind, const Split* origin, const std::str
   return Encoder(marks_key).uuid(whole).ordered(chunk).uuid(digest(name.take())).take() + kind;
 }
 
-std::uint64_t Replays::next_number() const {
-  const std::optional<Record> next = table_.get(ring_key);
+std::uint64_t ReplayFilter::next_number() const {
+  const std::optional<StoredValue> next = table_.get(ring_key);
   return next ? Decoder(next->bytes).number() : 0;
 }
 
 /// Lists the key of a new record, in place of the oldest.
-void Replays::keep(const std::string& key) {
+void ReplayFilter::keep(const std::string& key) {
   const std::uint64_t number = next_number();
   const std::string slot = Encoder(ring_key).ordered(number % max_records).take();
-  if (const std::optional<Record> oldest = table_.get(slot)) table_.erase(oldest->bytes);
+  if (const std::optional<StoredValue> oldest = table_.get(slot)) table_.erase(oldest->bytes);
   table_.put(slot, {key});
   table_.put(ring_key, {Encoder().number(number + 1).take()});
 }
 
-void Replays::mark(const std::string& prefix, const Indexes& indexes) {
+void ReplayFilter::mark(const std::string& prefix, const Indexes& indexes) {
   for (const std::string& key : FragmentMarks::mark_under(table_, prefix, indexes)) keep(key);
 }
 
-std::optional<SignalUpdate> Replays::without_repeats(const SignalUpdate& update, TimePoint now) {
+std::optional<SignalUpdate> ReplayFilter::without_repeats(const SignalUpdate& update, TimePoint now) {
   const Indexes& all = update.fragment_indexes;
   const std::string counted_by = Encoder().text(update.notifier).raw(update.sum.counter).take();
   const std::string originals = marks_prefix(counted_originals, update.origin.get(), counted_by);
@@ -120,7 +120,7 @@ std::optional<SignalUpdate> Replays::without_repeats(const SignalUpdate& update,
   return part_of(update, std::move(rest));
 }
 
-void Replays::set_aside(const SignalUpdate& repeats, TimePoint now) {
+void ReplayFilter::set_aside(const SignalUpdate& repeats, TimePoint now) {
   Encoder out;
   out.text(repeats.sum.counter).integer(repeats.sum.delta).attributes(repeats.sum.attributes);
   write(out, repeats.origin.get());
@@ -131,7 +131,7 @@ void Replays::set_aside(const SignalUpdate& repeats, TimePoint now) {
   keep(key);
 }
 
-std::vector<SignalUpdate> Replays::admit(const Parked& copies, TimePoint now) {
+std::vector<SignalUpdate> ReplayFilter::admit(const ParkedWaiter& copies, TimePoint now) {
   Indexes indexes;
   append_indexes(copies.flowfiles, indexes);
   mark(marks_prefix(copies_that_waited, copies.flowfiles.traits->fragment_of()), indexes);
@@ -140,7 +140,7 @@ std::vector<SignalUpdate> Replays::admit(const Parked& copies, TimePoint now) {
   const std::string prefix = Encoder(repeats_key).uuid(signal_).take();
   for (auto key = table_.seek(prefix, Encoder(prefix).ordered_time(now - copies.waiter.patience).take()); key;
        key = table_.next(prefix, *key)) {
-    const Record record = table_.get(*key).value();
+    const StoredValue record = table_.get(*key).value();
     Decoder in(record.bytes);
     SignalUpdate update{{copies.waiter.signal, std::string(in.text()), in.integer(), in.attributes()}, read_split(in)};
     update.fragment_indexes.resize(in.count());

@@ -21,11 +21,11 @@ void append_indexes(const Siblings& flowfiles, std::vector<std::uint64_t>& index
 /// Starts the keys that list the replayed flowfiles parked on a signal. While there is one, repeats count.
 std::string replayed_waiters_prefix(const Uuid& signal);
 
-class Replays {
+class ReplayFilter {
  public:
   static constexpr std::uint64_t max_records = 100'000;
 
-  Replays(Table& table, const Uuid& signal) : table_(table), signal_(signal) {}
+  ReplayFilter(Table& table, const Uuid& signal) : table_(table), signal_(signal) {}
 
   /// Notes that the update's flowfiles have counted. Some may repeat what the same Notify has added to the counter,
   /// with the earlier or the later being a replayed copy. It then sets those aside, and returns the rest of the update.
@@ -33,7 +33,7 @@ class Replays {
 
   /// For replayed flowfiles that come to wait. They take from the signal again, so they may add to it again, as when
   /// they return a permit. Returns the repeats that were set aside within their patience, which they need too.
-  std::vector<SignalUpdate> admit(const Parked& copies, TimePoint now);
+  std::vector<SignalUpdate> admit(const ParkedWaiter& copies, TimePoint now);
 
  private:
   std::string marks_prefix(char kind, const Split* origin, const std::string& counted_by = {}) const;

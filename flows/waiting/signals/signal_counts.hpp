@@ -46,8 +46,8 @@ class SignalCounts {
  public:
   /// Starts the key of each signal's root.
   static constexpr std::string_view root_prefix = "r";
-  static SignalName name_in(const Record& root);
-  static TimePoint last_change_in(const Record& root);
+  static SignalName name_in(const StoredValue& root);
+  static TimePoint last_change_in(const StoredValue& root);
 
   SignalCounts(Table& table, const SignalName& name, TimePoint now);
 

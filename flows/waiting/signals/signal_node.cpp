@@ -34,7 +34,7 @@ std::string SignalCounts::children_prefix(const Uuid& split) const {
 std::string SignalCounts::marks_prefix(const Uuid& split) const { return Encoder("m").uuid(key_).uuid(split).take(); }
 
 SignalCounts::Node SignalCounts::load(const std::string& key) const {
-  const std::optional<Record> record = table_.get(key);
+  const std::optional<StoredValue> record = table_.get(key);
   return record ? decode(key, record->bytes) : Node{};
 }
 
@@ -85,13 +85,13 @@ void SignalCounts::save(const std::string& key, const Node& node) {
   table_.put(key, {out.flag(node.is_pool).take()});
 }
 
-SignalName SignalCounts::name_in(const Record& root) {
+SignalName SignalCounts::name_in(const StoredValue& root) {
   Decoder in(root.bytes);
   in.time();
   return {std::string(in.text()), std::string(in.text())};
 }
 
-TimePoint SignalCounts::last_change_in(const Record& root) { return Decoder(root.bytes).time(); }
+TimePoint SignalCounts::last_change_in(const StoredValue& root) { return Decoder(root.bytes).time(); }
 
 SignalRecords SignalCounts::records() const {
   SignalRecords all{name_};
@@ -106,11 +106,11 @@ SignalRecords SignalCounts::records() const {
 
 void SignalCounts::add_records(const SignalRecords& other) {
   for (const auto& [key, bytes] : other.records) {
-    const std::optional<Record> own = table_.get(key);
+    const std::optional<StoredValue> own = table_.get(key);
     if (!own) {
       table_.put(key, {bytes});
     } else if (key.starts_with('m')) {
-      table_.put(key, {FragmentMarks::united(own->bytes, bytes)});
+      table_.put(key, {FragmentMarks::merge_pages(own->bytes, bytes)});
     } else {
       Node node = decode(key, own->bytes);
       node.add_earlier(decode(key, bytes));

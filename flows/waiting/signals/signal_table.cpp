@@ -19,15 +19,15 @@ std::string backlog_key(const Uuid& signal) { return Encoder(backlog_prefix).uui
 /// The first key under `prefix` that differs from `key` within its first `length` bytes.
 std::optional<std::string> skip(const Table& table, std::string_view prefix, const std::string& key,
                                 std::size_t length) {
-  return table.seek(prefix, key.substr(0, length) + std::string(Parked::target_end + 9 - length, '\xff'));
+  return table.seek(prefix, key.substr(0, length) + std::string(ParkedWaiter::target_end + 9 - length, '\xff'));
 }
 
 bool may_name(const SignalClaim& claim, const SignalName& signal) {
   return claim.space == signal.space && (!claim.is_identifier_fixed || claim.identifier == signal.id);
 }
 
-void send(const Parked& parked, const Siblings& part, const char* relationship, const SignalView& view, TimePoint now,
-          SignalBook::Effects& effects, const AttributeMap& more = {}) {
+void send(const ParkedWaiter& parked, const Siblings& part, const char* relationship, const SignalView& view,
+          TimePoint now, SignalTable::Effects& effects, const AttributeMap& more = {}) {
   try {
     effects.releases.push_back({parked.processor, relationship, parked.leaving(part, view, now, more), parked.ticket});
   } catch (const Error& error) {
@@ -38,10 +38,10 @@ void send(const Parked& parked, const Siblings& part, const char* relationship, 
 
 }  // namespace
 
-SignalBook::SignalBook(Table& table, std::map<std::string, WaitRules> rules, Duration retention)
+SignalTable::SignalTable(Table& table, std::map<std::string, WaitRules> rules, Duration retention)
     : table_(table), rules_(std::move(rules)), unclaimed_(table, retention) {}
 
-SignalCounts::Tracking SignalBook::tracking_for(const SignalName& signal) const {
+SignalCounts::Tracking SignalTable::tracking_for(const SignalName& signal) const {
   using Tracking = SignalCounts::Tracking;
   Tracking tracking = Tracking::none;
   for (const auto& [processor, rules] : rules_) {
@@ -52,7 +52,7 @@ SignalCounts::Tracking SignalBook::tracking_for(const SignalName& signal) const 
   return tracking;
 }
 
-void SignalBook::notify(const std::vector<SignalUpdate>& updates, TimePoint now, Effects& effects) {
+void SignalTable::notify(const std::vector<SignalUpdate>& updates, TimePoint now, Effects& effects) {
   const auto origin_of = [&](const SignalUpdate& update) {
     return tracking_for(update.sum.signal) == SignalCounts::Tracking::counts ? update.origin.get() : nullptr;
   };
@@ -70,7 +70,7 @@ void SignalBook::notify(const std::vector<SignalUpdate>& updates, TimePoint now,
     const SignalCounts::Tracking tracking = tracking_for(update.sum.signal);
     std::optional<SignalUpdate> rest;
     if (tracking != SignalCounts::Tracking::none && update.sum.delta != 0 && !update.fragment_indexes.empty()) {
-      rest = Replays(table_, counts.key()).without_repeats(update, now);
+      rest = ReplayFilter(table_, counts.key()).without_repeats(update, now);
     }
     if (rest) {
       effects.warnings.push_back(fmt::format(
@@ -89,7 +89,7 @@ void SignalBook::notify(const std::vector<SignalUpdate>& updates, TimePoint now,
   unclaimed_.note_change(now);
 }
 
-void SignalBook::sweep(TimePoint now, Effects& effects) {
+void SignalTable::sweep(TimePoint now, Effects& effects) {
   const auto is_kept = [&](const SignalName& signal, const Counters& counters) {
     return std::ranges::any_of(rules_, [&](const auto& rules) {
       const SignalClaim& claim = rules.second.claim;
@@ -101,23 +101,23 @@ void SignalBook::sweep(TimePoint now, Effects& effects) {
   for (std::string& line : unclaimed_.sweep(now, is_kept)) effects.warnings.push_back(std::move(line));
 }
 
-void SignalBook::clear(const SignalName& signal, TimePoint now) { SignalCounts(table_, signal, now).forget(); }
+void SignalTable::clear(const SignalName& signal, TimePoint now) { SignalCounts(table_, signal, now).forget(); }
 
-void SignalBook::withdraw(Parked parked, const Siblings& keep, TimePoint now) {
+void SignalTable::withdraw(ParkedWaiter parked, const Siblings& keep, TimePoint now) {
   const Uuid signal = SignalCounts(table_, parked.waiter.signal, now).key();
   if (keep.count == 0) return parked.erase(table_, signal);
   parked.flowfiles = keep;
   parked.store(table_, signal);
 }
 
-void SignalBook::withdraw_stand_ins(const Uuid& ticket, std::size_t count, TimePoint now) {
-  const std::optional<Parked> parked = Parked::with_ticket(table_, ticket);
+void SignalTable::withdraw_proxies(const Uuid& ticket, std::size_t count, TimePoint now) {
+  const std::optional<ParkedWaiter> parked = ParkedWaiter::with_ticket(table_, ticket);
   if (!parked) return;
   const Siblings& all = parked->flowfiles;
   withdraw(*parked, all.part(0, all.count - std::min(all.count, count)), now);
 }
 
-std::optional<SignalRecords> SignalBook::take_counts(TimePoint now) {
+std::optional<SignalRecords> SignalTable::take_counts(TimePoint now) {
   const std::optional<std::string> root = table_.first(SignalCounts::root_prefix);
   if (!root) return std::nullopt;
   const SignalName name = SignalCounts::name_in(table_.get(*root).value());
@@ -127,26 +127,26 @@ std::optional<SignalRecords> SignalBook::take_counts(TimePoint now) {
   return taken;
 }
 
-std::optional<Parked> SignalBook::take_waiter(std::string& position, TimePoint now) {
-  std::optional<Parked> parked = Parked::next(table_, position);
+std::optional<ParkedWaiter> SignalTable::take_waiter(std::string& position, TimePoint now) {
+  std::optional<ParkedWaiter> parked = ParkedWaiter::next(table_, position);
   if (parked) withdraw(*parked, {}, now);
   return parked;
 }
 
-void SignalBook::add_counts(const SignalRecords& counts, TimePoint now, Effects& effects) {
+void SignalTable::add_counts(const SignalRecords& counts, TimePoint now, Effects& effects) {
   SignalCounts(table_, counts.signal, now).add_records(counts);
   wake(counts.signal, {}, now, effects);
   unclaimed_.note_change(now);
 }
 
-void SignalBook::arrive(Parked parked, TimePoint now, Effects& effects) {
+void SignalTable::arrive(ParkedWaiter parked, TimePoint now, Effects& effects) {
   SignalCounts counts(table_, parked.waiter.signal, now);
   // A stand-in may come from a node with another version of the flow.
   const auto rules = rules_.find(parked.processor);
   const bool parks = rules == rules_.end() || rules->second.parks;
 
   std::vector<SignalUpdate> repeats;
-  if (parked.flowfiles.traits->is_replayed) repeats = Replays(table_, counts.key()).admit(parked, now);
+  if (parked.flowfiles.traits->is_replayed) repeats = ReplayFilter(table_, counts.key()).admit(parked, now);
   for (const SignalUpdate& update : repeats) counts.apply(update, tracking_for(parked.waiter.signal));
   if (!repeats.empty()) unclaimed_.note_change(now);
 
@@ -162,7 +162,7 @@ void SignalBook::arrive(Parked parked, TimePoint now, Effects& effects) {
     return send(parked, parked.flowfiles, "wait", counts.view(parked.scope(), parked.waiter.counter), now, effects);
   }
 
-  const std::optional<Record> last = table_.get(order_key);
+  const std::optional<StoredValue> last = table_.get(order_key);
   parked.order = last ? Decoder(last->bytes).number() + 1 : 0;
   table_.put(order_key, {Encoder().number(parked.order).take()});
   parked.store(table_, counts.key());
@@ -170,8 +170,8 @@ void SignalBook::arrive(Parked parked, TimePoint now, Effects& effects) {
 }
 
 /// A Wait with a target of 0 reads counters, and takes those that nothing else may need.
-void SignalBook::take_counters(SignalCounts& counts, const Parked& reader, const SignalView& view) {
-  if (view.counters.empty() || table_.first(Encoder(Parked::prefix).uuid(counts.key()).take())) return;
+void SignalTable::take_counters(SignalCounts& counts, const ParkedWaiter& reader, const SignalView& view) {
+  if (view.counters.empty() || table_.first(Encoder(ParkedWaiter::prefix).uuid(counts.key()).take())) return;
   const std::string& named = reader.waiter.counter;
   for (const auto& [counter, count] : view.counters) {
     if ((named.empty() || named == counter) && !is_claimed(reader, counter)) counts.reset(counter);
@@ -180,7 +180,7 @@ void SignalBook::take_counters(SignalCounts& counts, const Parked& reader, const
 }
 
 /// Releases as many of the flowfiles as the signal allows, and returns the rest.
-Siblings SignalBook::release(SignalCounts& counts, const Parked& parked, TimePoint now, Effects& effects) {
+Siblings SignalTable::release(SignalCounts& counts, const ParkedWaiter& parked, TimePoint now, Effects& effects) {
   const Waiter& waiter = parked.waiter;
   const bool spends = waiter.target > 0 && waiter.releasable > 0;
   Siblings rest = parked.flowfiles;
@@ -210,8 +210,8 @@ Siblings SignalBook::release(SignalCounts& counts, const Parked& parked, TimePoi
 }
 
 /// Returns whether all of the flowfiles left.
-bool SignalBook::release_stored(SignalCounts& counts, const Parked& parked, TimePoint now, Effects& effects) {
-  Parked rest = parked;
+bool SignalTable::release_stored(SignalCounts& counts, const ParkedWaiter& parked, TimePoint now, Effects& effects) {
+  ParkedWaiter rest = parked;
   rest.flowfiles = release(counts, parked, now, effects);
   const std::size_t left = parked.flowfiles.count - rest.flowfiles.count;
   if (left == 0) return false;
@@ -226,40 +226,40 @@ bool SignalBook::release_stored(SignalCounts& counts, const Parked& parked, Time
   return true;
 }
 
-void SignalBook::find_ready(const SignalCounts& counts, const std::string& scope_prefix, const Change& change,
-                            std::map<std::uint64_t, std::string>& ready) const {
+void SignalTable::find_ready(const SignalCounts& counts, const std::string& scope_prefix, const Change& change,
+                             std::map<std::uint64_t, std::string>& ready) const {
   for (auto key = table_.first(scope_prefix); key;) {
-    const std::uint64_t counter = Decoder(std::string_view(*key).substr(Parked::scope_end)).ordered();
+    const std::uint64_t counter = Decoder(std::string_view(*key).substr(ParkedWaiter::scope_end)).ordered();
     if (change.counters != nullptr && !change.counters->contains(counter)) {
-      key = skip(table_, scope_prefix, *key, Parked::counter_end);
+      key = skip(table_, scope_prefix, *key, ParkedWaiter::counter_end);
       continue;
     }
-    const Parked first = Parked::load(table_, *key);
+    const ParkedWaiter first = ParkedWaiter::load(table_, *key);
     const SignalView view = counts.view(first.scope(), first.waiter.counter);
     const bool may_go = view.passes > 0 || view.count(first.waiter.counter) >= first.waiter.target;
     if (may_go) ready.emplace(first.order, *key);
     // Targets ascend, so once one is out of reach, so are this counter's others.
-    key = skip(table_, scope_prefix, *key, may_go ? Parked::target_end : Parked::counter_end);
+    key = skip(table_, scope_prefix, *key, may_go ? ParkedWaiter::target_end : ParkedWaiter::counter_end);
   }
 }
 
 /// Releases the waiters that a change has satisfied, in the order in which they came.
-void SignalBook::wake(const SignalName& signal, const Change& change, TimePoint now, Effects& effects) {
+void SignalTable::wake(const SignalName& signal, const Change& change, TimePoint now, Effects& effects) {
   SignalCounts counts(table_, signal, now);
-  const std::string prefix = Encoder(Parked::prefix).uuid(counts.key()).take();
+  const std::string prefix = Encoder(ParkedWaiter::prefix).uuid(counts.key()).take();
 
   std::map<std::uint64_t, std::string> ready;
   for (auto key = table_.first(prefix); key;) {
     // Of the waiters on a splitter that the fragments went through, only those on their own splits can see them.
     bool went_through = false;
     for (const Split* level = change.origin; level != nullptr; level = level->outer.get()) {
-      const std::string own = Parked::scope_prefix(counts.key(), level);
-      if (own.compare(0, Parked::splitter_end, *key, 0, Parked::splitter_end) != 0) continue;
+      const std::string own = ParkedWaiter::scope_prefix(counts.key(), level);
+      if (own.compare(0, ParkedWaiter::splitter_end, *key, 0, ParkedWaiter::splitter_end) != 0) continue;
       went_through = true;
       find_ready(counts, own, change, ready);
     }
-    if (!went_through) find_ready(counts, key->substr(0, Parked::scope_end), change, ready);
-    key = skip(table_, prefix, *key, went_through ? Parked::splitter_end : Parked::scope_end);
+    if (!went_through) find_ready(counts, key->substr(0, ParkedWaiter::scope_end), change, ready);
+    key = skip(table_, prefix, *key, went_through ? ParkedWaiter::splitter_end : ParkedWaiter::scope_end);
   }
 
   while (!ready.empty()) {
@@ -267,26 +267,26 @@ void SignalBook::wake(const SignalName& signal, const Change& change, TimePoint 
       return table_.put(backlog_key(counts.key()), {Encoder().text(signal.space).text(signal.id).take()});
     }
     const std::string key = std::move(ready.extract(ready.begin()).mapped());
-    if (!release_stored(counts, Parked::load(table_, key), now, effects)) continue;
-    if (const auto next = table_.next(key.substr(0, Parked::target_end), key)) {
-      ready.emplace(Parked::order_in(*next), *next);
+    if (!release_stored(counts, ParkedWaiter::load(table_, key), now, effects)) continue;
+    if (const auto next = table_.next(key.substr(0, ParkedWaiter::target_end), key)) {
+      ready.emplace(ParkedWaiter::order_in(*next), *next);
     }
   }
 }
 
-bool SignalBook::has_backlog() const { return table_.first(backlog_prefix).has_value(); }
+bool SignalTable::has_backlog() const { return table_.first(backlog_prefix).has_value(); }
 
-void SignalBook::release_backlog(TimePoint now, Effects& effects) {
+void SignalTable::release_backlog(TimePoint now, Effects& effects) {
   for (auto key = table_.first(backlog_prefix); key && effects.releases.size() < max_releases;
        key = table_.next(backlog_prefix, *key)) {
-    const Record record = table_.get(*key).value();
+    const StoredValue record = table_.get(*key).value();
     Decoder in(record.bytes);
     table_.erase(*key);
     wake({std::string(in.text()), std::string(in.text())}, {}, now, effects);
   }
 }
 
-bool SignalBook::is_claimed(const Parked& gone, const std::string& counter) const {
+bool SignalTable::is_claimed(const ParkedWaiter& gone, const std::string& counter) const {
   const auto own = rules_.find(gone.processor);
   return std::ranges::any_of(rules_, [&](const auto& other) {
     const SignalClaim& claim = other.second.claim;
@@ -300,7 +300,7 @@ bool SignalBook::is_claimed(const Parked& gone, const std::string& counter) cons
 }
 
 /// Removes what no one needs once a waiter has gone.
-void SignalBook::tidy(SignalCounts& counts, const Parked& gone, bool expired) {
+void SignalTable::tidy(SignalCounts& counts, const ParkedWaiter& gone, bool expired) {
   const Waiter& waiter = gone.waiter;
   if (waiter.releasable == 0 || waiter.target == 0) return;
   const Split* scope = gone.scope();
@@ -309,7 +309,8 @@ void SignalBook::tidy(SignalCounts& counts, const Parked& gone, bool expired) {
     return;
   }
   if (!expired) counts.set_expired(*scope, false);
-  if (table_.first(Parked::scope_prefix(counts.key(), scope)) || counts.view(scope, waiter.counter).passes > 0) return;
+  if (table_.first(ParkedWaiter::scope_prefix(counts.key(), scope)) || counts.view(scope, waiter.counter).passes > 0)
+    return;
 
   // A surplus stays for a clone of the flowfile that may yet come, however the batches fell.
   const SignalView own{counts.own(*scope)};
@@ -321,27 +322,27 @@ void SignalBook::tidy(SignalCounts& counts, const Parked& gone, bool expired) {
   if (!expired) counts.forget_if_spent();
 }
 
-std::optional<TimePoint> SignalBook::next_deadline(TimePoint from) const {
-  const auto key = table_.seek(Parked::deadline_prefix, Parked::deadline_key(from));
+std::optional<TimePoint> SignalTable::next_deadline(TimePoint from) const {
+  const auto key = table_.seek(ParkedWaiter::deadline_prefix, ParkedWaiter::deadline_key(from));
   if (!key) return std::nullopt;
-  return Decoder(std::string_view(*key).substr(Parked::deadline_prefix.size())).ordered_time();
+  return Decoder(std::string_view(*key).substr(ParkedWaiter::deadline_prefix.size())).ordered_time();
 }
 
-void SignalBook::expire(TimePoint from, TimePoint now, Effects& effects) {
-  const std::string end = Parked::deadline_key(now + Duration(1));
-  for (auto timer = table_.seek(Parked::deadline_prefix, Parked::deadline_key(from));
+void SignalTable::expire(TimePoint from, TimePoint now, Effects& effects) {
+  const std::string end = ParkedWaiter::deadline_key(now + Duration(1));
+  for (auto timer = table_.seek(ParkedWaiter::deadline_prefix, ParkedWaiter::deadline_key(from));
        timer && *timer < end && effects.releases.size() < max_releases;
-       timer = table_.next(Parked::deadline_prefix, *timer)) {
-    const std::string key = table_.get(*timer).value_or(Record{}).bytes;
+       timer = table_.next(ParkedWaiter::deadline_prefix, *timer)) {
+    const std::string key = table_.get(*timer).value_or(StoredValue{}).bytes;
     if (!table_.get(key)) {  // it was damaged, and has been set aside
       table_.erase(*timer);
       continue;
     }
-    Parked parked = Parked::load(table_, key);
+    ParkedWaiter parked = ParkedWaiter::load(table_, key);
     SignalCounts counts(table_, parked.waiter.signal, now);
     if (release_stored(counts, parked, now, effects)) continue;  // a complete count wins
 
-    parked.flowfiles = Parked::load(table_, key).flowfiles;
+    parked.flowfiles = ParkedWaiter::load(table_, key).flowfiles;
     AttributeMap more;
     if (const Split* scope = parked.scope()) {
       more["wait.missing.fragments"] = counts.missing(*scope, parked.waiter.counter);

@@ -24,31 +24,31 @@ struct Release {
   std::string processor;
   std::string relationship;
   Siblings flowfiles;
-  std::optional<Uuid> ticket;  ///< see Parked
+  std::optional<Uuid> ticket;  ///< see ParkedWaiter
 };
 
 /// Flowfiles that a processor has parked.
-struct Stay {
+struct ParkedFlowfiles {
   std::string processor;
   Siblings flowfiles;
 };
 
 /// All signals and the flowfiles parked on them. It keeps nothing in memory: each call reads and writes the table, and
 /// adds to `Effects`, which must commit together with those writes.
-class SignalBook {
+class SignalTable {
  public:
   struct Effects {
     std::vector<Release> releases;
-    std::vector<Stay> parked;  ///< these two leave out stand-ins
-    std::vector<Stay> unparked;
+    std::vector<ParkedFlowfiles> parked;  ///< these two leave out stand-ins
+    std::vector<ParkedFlowfiles> unparked;
     std::vector<std::string> warnings;
   };
 
   /// `rules` is by processor name. Counts that no one claims are kept for `retention`.
-  SignalBook(Table& table, std::map<std::string, WaitRules> rules, Duration retention);
+  SignalTable(Table& table, std::map<std::string, WaitRules> rules, Duration retention);
 
   void notify(const std::vector<SignalUpdate>& updates, TimePoint now, Effects& effects);
-  void arrive(Parked parked, TimePoint now, Effects& effects);
+  void arrive(ParkedWaiter parked, TimePoint now, Effects& effects);
 
   /// One call releases a bounded number of waiters. This says whether some that could go are left.
   bool has_backlog() const;
@@ -66,14 +66,14 @@ class SignalBook {
   void clear(const SignalName& signal, TimePoint now);
 
   /// Takes stored waiters out, except those to `keep`. The counts stay, for a flowfile that comes to wait again.
-  void withdraw(Parked parked, const Siblings& keep, TimePoint now);
+  void withdraw(ParkedWaiter parked, const Siblings& keep, TimePoint now);
 
   /// The same for up to `count` of the stand-ins with this ticket.
-  void withdraw_stand_ins(const Uuid& ticket, std::size_t count, TimePoint now);
+  void withdraw_proxies(const Uuid& ticket, std::size_t count, TimePoint now);
 
   // To move a book into another: first all counts, and then the waiters. Each returns nothing when none is left.
   std::optional<SignalRecords> take_counts(TimePoint now);
-  std::optional<Parked> take_waiter(std::string& position, TimePoint now);
+  std::optional<ParkedWaiter> take_waiter(std::string& position, TimePoint now);
   void add_counts(const SignalRecords& counts, TimePoint now, Effects& effects);
 
  private:
@@ -84,14 +84,14 @@ class SignalBook {
   };
 
   SignalCounts::Tracking tracking_for(const SignalName& signal) const;
-  void take_counters(SignalCounts& counts, const Parked& reader, const SignalView& view);
+  void take_counters(SignalCounts& counts, const ParkedWaiter& reader, const SignalView& view);
   void wake(const SignalName& signal, const Change& change, TimePoint now, Effects& effects);
   void find_ready(const SignalCounts& counts, const std::string& scope_prefix, const Change& change,
                   std::map<std::uint64_t, std::string>& ready) const;
-  bool release_stored(SignalCounts& counts, const Parked& parked, TimePoint now, Effects& effects);
-  Siblings release(SignalCounts& counts, const Parked& parked, TimePoint now, Effects& effects);
-  void tidy(SignalCounts& counts, const Parked& gone, bool expired);
-  bool is_claimed(const Parked& gone, const std::string& counter) const;
+  bool release_stored(SignalCounts& counts, const ParkedWaiter& parked, TimePoint now, Effects& effects);
+  Siblings release(SignalCounts& counts, const ParkedWaiter& parked, TimePoint now, Effects& effects);
+  void tidy(SignalCounts& counts, const ParkedWaiter& gone, bool expired);
+  bool is_claimed(const ParkedWaiter& gone, const std::string& counter) const;
 
   Table& table_;
   std::map<std::string, WaitRules> rules_;

@@ -17,18 +17,18 @@ struct Sweep {
   std::string resume_at;
   TimePoint oldest_seen = TimePoint::max();
 
-  static Sweep of(const Record& record) {
+  static Sweep of(const StoredValue& record) {
     Decoder in(record.bytes);
     return {in.time(), std::string(in.text()), in.time()};
   }
-  Record record() const { return {Encoder().time(oldest).text(resume_at).time(oldest_seen).take()}; }
+  StoredValue record() const { return {Encoder().time(oldest).text(resume_at).time(oldest_seen).take()}; }
 };
 
 }  // namespace
 
 void UnclaimedSignals::note_change(TimePoint now) {
   if (is_scheduled_) return;
-  const std::optional<Record> record = table_.get(sweep_key);
+  const std::optional<StoredValue> record = table_.get(sweep_key);
   Sweep sweep = record ? Sweep::of(*record) : Sweep{now};
   // A sweep that is under way may have passed this signal.
   if (!sweep.resume_at.empty()) sweep.oldest_seen = std::min(sweep.oldest_seen, now);
@@ -37,7 +37,7 @@ void UnclaimedSignals::note_change(TimePoint now) {
 }
 
 std::optional<TimePoint> UnclaimedSignals::next_sweep() const {
-  const std::optional<Record> record = table_.get(sweep_key);
+  const std::optional<StoredValue> record = table_.get(sweep_key);
   return record ? std::optional(Sweep::of(*record).oldest + retention_) : std::nullopt;
 }
 
@@ -52,7 +52,7 @@ std::vector<std::string> UnclaimedSignals::sweep(TimePoint now, const KeepTest& 
     const SignalName name = SignalCounts::name_in(table_.get(*key).value());
     SignalCounts counts(table_, name, now);
     if (is_kept(name, counts.view(nullptr, {}).counters)) continue;
-    if (table_.first(Encoder(Parked::prefix).uuid(counts.key()).take())) {
+    if (table_.first(Encoder(ParkedWaiter::prefix).uuid(counts.key()).take())) {
       sweep.oldest_seen = std::min(sweep.oldest_seen, now);
       continue;
     }

@@ -42,7 +42,7 @@ class ScriptedServer {
   }
 
  private:
-  struct Recorder : http::Receiver {
+  struct Recorder : http::BodyReceiver {
     Recorder(ScriptedServer& server, http::Request request) : owner(server), seen{std::move(request)} {}
     void write(std::string_view bytes) override { seen.body += bytes; }
     void finish(std::shared_ptr<http::Reply> reply) override {

@@ -40,16 +40,16 @@ std::string sample(std::size_t size, std::mt19937& random) {
 
 TEST(Codecs, CompressedContentComesBackHoweverItIsCutAndFailsIfItsEndIsMissing) {
   std::mt19937 random = seeded(1);
-  for (const auto& [packer, unpacker] : {std::pair{&gzip_packer, &gzip_unpacker},
-                                         {zlib_packer, zlib_unpacker},
-                                         {bzip2_packer, bzip2_unpacker},
-                                         {xz_packer, xz_unpacker},
-                                         {lzma_packer, lzma_unpacker},
-                                         {lz4_packer, lz4_unpacker},
-                                         {zstd_packer, zstd_unpacker},
-                                         {brotli_packer, brotli_unpacker},
-                                         {snappy_java_packer, snappy_java_unpacker},
-                                         {snappy_framed_packer, snappy_framed_unpacker}}) {
+  for (const auto& [packer, unpacker] : {std::pair{&gzip_compressor, &gzip_decompressor},
+                                         {zlib_compressor, zlib_decompressor},
+                                         {bzip2_compressor, bzip2_decompressor},
+                                         {xz_compressor, xz_decompressor},
+                                         {lzma_compressor, lzma_decompressor},
+                                         {lz4_compressor, lz4_decompressor},
+                                         {zstd_compressor, zstd_decompressor},
+                                         {brotli_compressor, brotli_decompressor},
+                                         {snappy_java_compressor, snappy_java_decompressor},
+                                         {snappy_framed_compressor, snappy_framed_decompressor}}) {
     for (const std::size_t size : {0, 1, 300'000}) {
       const std::string plain = sample(size, random);
       const std::string packed = through(packer(1), plain, random);
@@ -84,7 +84,7 @@ struct CountingWriter final : ContentWriter {
 
 TEST(CompressContent, StopsAtItsLimitOnExpansion) {
   std::mt19937 random = seeded(1);
-  const std::string frame = through(zstd_packer(1), std::string(mebibytes(4).bytes, '\0'), random);
+  const std::string frame = through(zstd_compressor(1), std::string(mebibytes(4).bytes, '\0'), random);
   FlowFile bomb(std::make_shared<Traits>(), {});
   bomb.set_content(Content(Slice{std::make_shared<testing::RepeatingFile>(frame), 0, frame.size() * 1000}));
 

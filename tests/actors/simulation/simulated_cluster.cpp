@@ -16,14 +16,14 @@ using namespace std::chrono_literals;
 struct SimulatedCluster::Node final : ClusterLink {
   Node(SimulatedCluster& whole, MemberId id) : cluster(whole), self(id) {}
 
-  Admission join(const std::string& /*directory_identity*/) override { return {"simulated", self, cluster.view_}; }
-  bool is_sure_of(const Term& term) const override { return term == cluster.view_.term; }
+  JoinResult join(const std::string& /*directory_identity*/) override { return {"simulated", self, cluster.view_}; }
+  bool holds_lease(const Term& term) const override { return term == cluster.view_.term; }
 
   void send(MemberId to, std::string message) override {
     cluster.bytes_sent += message.size();
     cluster.network_.push_back({self, to, std::move(message)});
   }
-  void keep_state(const Term& term, std::uint64_t number, StateChanges changes) override {
+  void store_state(const Term& term, std::uint64_t number, StateChanges changes) override {
     cluster.requests_.push_back({self, term, number, std::move(changes)});
   }
 
@@ -134,7 +134,7 @@ void SimulatedCluster::inform(MemberId member) {
   view_.term.primary == member ? node.lead(state_) : node.follow();
   const std::optional<MemberId> heir = view_.members[member].drains_to;
   if (!heir) return;
-  if (const std::optional<std::string> testament = node.hand_over().testament) {
+  if (const std::optional<std::string> testament = node.continue_drain().drain_record) {
     view_.members[member].departure = {*heir, view_.term, *testament};
     crash(member);
   }
@@ -158,7 +158,7 @@ void SimulatedCluster::keep_state() {
     last = request.number;
     for (const auto& [key, value] : request.changes) value ? void(state_[key] = *value) : void(state_.erase(key));
   }
-  if (!happens()) engine(request.from).cluster_node()->state_kept(request.number, request.number <= last);
+  if (!happens()) engine(request.from).cluster_node()->on_state_stored(request.number, request.number <= last);
 }
 
 void SimulatedCluster::step() {
@@ -236,10 +236,10 @@ std::vector<std::string> SimulatedCluster::leftovers() {
     nodes_[member]->engine.reset();
     const Store store(nodes_[member]->data(), simulation.environment().files(), Store::Access::read_only);
     const auto add = [&](const std::string& what) { found.push_back(fmt::format("n{}: {}", member, what)); };
-    for (const Finding& finding : inspection::audit(store, {}).verification.findings) add(finding.message);
+    for (const Finding& finding : inspection::check_store(store, {}).verification.findings) add(finding.message);
     for (const auto& [place, total] : read_totals(store)) add(fmt::format("{} {}", total.load.count, place.where()));
-    read_shipment_keys(store, [&](MemberId to, std::uint64_t) { return add(fmt::format("a note for {}", to)), false; });
-    store.scan_keys(census_prefix, {}, [&](std::string_view) { return add("a count in the census"), false; });
+    read_outbox_keys(store, [&](MemberId to, std::uint64_t) { return add(fmt::format("a note for {}", to)), false; });
+    store.scan_keys(descendants_prefix, {}, [&](std::string_view) { return add("a count in the census"), false; });
   }
   return found;
 }

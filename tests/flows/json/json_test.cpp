@@ -77,7 +77,8 @@ TEST(JsonReader, SaysWhereAndWhyTextIsNotJson) {
            {"// note\n{}", "no comments"},
            {"\xFF\xFE[", "UTF-16"},
            {std::string(json::max_depth + 1, '['), "nests more than 1000"}}) {
-    EXPECT_THAT([&] { json::parse(content_of(fault.first)); }, ThrowsMessage<json::Malformed>(HasSubstr(fault.second)));
+    EXPECT_THAT([&] { json::parse(content_of(fault.first)); },
+                ThrowsMessage<json::ParseError>(HasSubstr(fault.second)));
   }
 }
 
@@ -90,7 +91,7 @@ TEST(JsonReader, KeepsOnlyWhatAProjectionNames) {
 
 TEST(JsonObject, FindsEachOfManyMembersAfterSomeAreRemoved) {
   json::Object object;
-  for (int index = 0; index < 1000; ++index) object[std::to_string(index)] = json::Value::whole(index);
+  for (int index = 0; index < 1000; ++index) object[std::to_string(index)] = json::Value::integer(index);
   object.rearrange([](std::vector<json::Member>& members) { members.erase(members.begin(), members.begin() + 500); });
   const json::Value copy(object);
   for (int index = 0; index < 1000; ++index) {

@@ -56,8 +56,8 @@ Result model(const std::string& text, const LineRules& rules) {
   return fragments;
 }
 
-std::vector<Piece> pieces_of(LineCutter& cutter, std::string_view text, std::size_t buffer_size) {
-  std::vector<Piece> pieces;
+std::vector<FragmentRange> pieces_of(LineBoundaryFinder& cutter, std::string_view text, std::size_t buffer_size) {
+  std::vector<FragmentRange> pieces;
   // Each part is a copy, so that looking outside it finds nothing of use.
   for (std::size_t at = 0; at < text.size(); at += buffer_size) {
     cutter.scan(std::string(text.substr(at, buffer_size)), pieces);
@@ -68,11 +68,11 @@ std::vector<Piece> pieces_of(LineCutter& cutter, std::string_view text, std::siz
 
 Result cut(const std::string& text, const LineRules& rules, std::size_t buffer_size) {
   try {
-    LineCutter cutter(rules);
+    LineBoundaryFinder cutter(rules);
     Result::value_type fragments;
-    for (const Piece& piece : pieces_of(cutter, text, buffer_size)) {
+    for (const FragmentRange& piece : pieces_of(cutter, text, buffer_size)) {
       fragments.emplace_back(text.substr(0, piece.header_length) + text.substr(piece.offset, piece.length),
-                             piece.tally);
+                             piece.item_count);
     }
     return fragments;
   } catch (const Error&) {
@@ -125,16 +125,16 @@ TEST(LineCutter, FindsTheSamePiecesBySketches) {
     while (text.size() < 70'000) text += std::string(random() % 200, 'a') + random_text(random, random() % 4, "\r\n");
     const LineRules rules{.max_lines = 1 + random() % 3, .trims = random() % 2 == 0, .header_lines = random() % 2};
     const std::size_t size = 1 + random() % (random() % 2 == 0 ? 100 : 40'000);
-    LineCutter cutter(rules);
-    std::vector<Piece> pieces;
+    LineBoundaryFinder cutter(rules);
+    std::vector<FragmentRange> pieces;
     for (std::size_t at = 0; at < text.size(); at += size) {
       const std::string part = text.substr(at, size);
-      const std::optional<Sketch> sketch = cutter.goes_by_sketches() ? cutter.sketch(part) : std::nullopt;
-      sketch ? cutter.scan_sketch(*sketch, part.size(), pieces) : cutter.scan(part, pieces);
+      const std::optional<ScanSummary> sketch = cutter.can_scan_summaries() ? cutter.summarize(part) : std::nullopt;
+      sketch ? cutter.scan_summary(*sketch, part.size(), pieces) : cutter.scan(part, pieces);
       sketched += sketch ? 1 : 0;
     }
     cutter.finish(pieces);
-    LineCutter plain(rules);
+    LineBoundaryFinder plain(rules);
     ASSERT_EQ(pieces, pieces_of(plain, text, text.size())) << "seed " << seed;
   }
   EXPECT_GT(sketched, 10'000U);
@@ -146,15 +146,15 @@ TEST(LineCutter, FindsTheSamePiecesFromAnyPieceOn) {
     const std::string text = random_text(random, random() % 60);
     const LineRules rules = random_rules(random);
     if (!model(text, rules)) continue;
-    LineCutter first(rules);
-    const std::vector<Piece> all = pieces_of(first, text, 7);
+    LineBoundaryFinder first(rules);
+    const std::vector<FragmentRange> all = pieces_of(first, text, 7);
 
-    LineCutter again(0, first.plan());
+    LineBoundaryFinder again(0, first.plan());
     ASSERT_EQ(pieces_of(again, text, 5), all) << "seed " << seed;
     for (auto piece = all.begin(); all.end() - piece > 1; ++piece) {
-      LineCutter resumed(piece->offset, first.plan());
-      std::vector<Piece> rest = pieces_of(resumed, text.substr(piece->offset), 5);
-      rest.at(0).tally = piece->tally;
+      LineBoundaryFinder resumed(piece->offset, first.plan());
+      std::vector<FragmentRange> rest = pieces_of(resumed, text.substr(piece->offset), 5);
+      rest.at(0).item_count = piece->item_count;
       ASSERT_EQ(rest, std::vector(piece, all.end())) << "seed " << seed << ", offset " << piece->offset;
     }
   }

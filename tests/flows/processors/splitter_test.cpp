@@ -66,7 +66,7 @@ TEST(Splitter, ReadsContentOnceAndSendsItsFragmentsAsSiblings) {
 }
 
 TEST(Splitter, FindsTheFragmentsPastThoseThatItRemembers) {
-  Texts expected(2 * Splitter::max_remembered_pieces + 3);
+  Texts expected(2 * Splitter::max_remembered_ranges + 3);
   std::string text = "h\n";
   for (std::size_t index = 0; index < expected.size(); ++index) {
     expected[index] = "h\n" + std::to_string(index);

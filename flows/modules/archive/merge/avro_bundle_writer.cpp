@@ -28,7 +28,7 @@ json::Value essence_of(const Container& container) {
   return schema;
 }
 
-class AvroPacker final : public Packer {
+class AvroPacker final : public BundleWriter {
  public:
   explicit AvroPacker(AvroMetadata metadata) : metadata_(metadata) {}
 
@@ -52,8 +52,8 @@ class AvroPacker final : public Packer {
     given_bytes_ += content.size();
     naming_member([&] {
       for (records::avro::Input& input = input_.value(); input.offset() < given_bytes_;) {
-        const auto block = input.parse([&](std::string_view& in) { return member_.take_packed_block(in); });
-        bundle_.put_packed_block(block, output);
+        const auto block = input.parse([&](std::string_view& in) { return member_.take_compressed_block(in); });
+        bundle_.put_compressed_block(block, output);
       }
     });
   }
@@ -96,6 +96,8 @@ class AvroPacker final : public Packer {
 
 }  // namespace
 
-std::unique_ptr<Packer> avro_packer(AvroMetadata metadata) { return std::make_unique<AvroPacker>(metadata); }
+std::unique_ptr<BundleWriter> avro_bundle_writer(AvroMetadata metadata) {
+  return std::make_unique<AvroPacker>(metadata);
+}
 
 }  // namespace sluice

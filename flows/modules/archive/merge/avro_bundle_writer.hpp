@@ -16,6 +16,6 @@ enum class AvroMetadata {
 
 /// Joins the blocks of Avro container files, still compressed. A member whose schema or codec is not that of the first
 /// is left out. One that is no container, or is cut short, throws Error.
-std::unique_ptr<Packer> avro_packer(AvroMetadata metadata);
+std::unique_ptr<BundleWriter> avro_bundle_writer(AvroMetadata metadata);
 
 }  // namespace sluice

@@ -6,7 +6,7 @@
 namespace sluice {
 namespace {
 
-class ConcatenationPacker final : public Packer {
+class ConcatenationPacker final : public BundleWriter {
  public:
   explicit ConcatenationPacker(Delimiters delimiters) : delimiters_(std::move(delimiters)) {}
 
@@ -22,7 +22,7 @@ class ConcatenationPacker final : public Packer {
   bool has_begun_ = false;
 };
 
-class FlowFileStreamPacker final : public Packer {
+class FlowFileStreamPacker final : public BundleWriter {
  public:
   explicit FlowFileStreamPacker(int version) : magic_(version == 3 ? "NiFiFF3" : "") {}
 
@@ -60,10 +60,12 @@ class FlowFileStreamPacker final : public Packer {
 
 }  // namespace
 
-std::unique_ptr<Packer> concatenation_packer(Delimiters delimiters) {
+std::unique_ptr<BundleWriter> concatenating_bundle_writer(Delimiters delimiters) {
   return std::make_unique<ConcatenationPacker>(std::move(delimiters));
 }
 
-std::unique_ptr<Packer> flowfile_stream_packer(int version) { return std::make_unique<FlowFileStreamPacker>(version); }
+std::unique_ptr<BundleWriter> flowfile_stream_bundle_writer(int version) {
+  return std::make_unique<FlowFileStreamPacker>(version);
+}
 
 }  // namespace sluice

@@ -11,9 +11,9 @@ namespace sluice {
 
 /// Writes one bundle in one format: for each member open(), write() and close(), and at the end finish().
 /// What cannot be written in the format throws Error.
-class Packer {
+class BundleWriter {
  public:
-  virtual ~Packer() = default;
+  virtual ~BundleWriter() = default;
 
   /// Returns why the member must be left out, in which case nothing follows for it.
   virtual std::optional<std::string_view> open(const FlowFile& member) = 0;
@@ -31,9 +31,9 @@ struct Delimiters {
   std::string footer;
 };
 
-std::unique_ptr<Packer> concatenation_packer(Delimiters delimiters);
+std::unique_ptr<BundleWriter> concatenating_bundle_writer(Delimiters delimiters);
 
 /// NiFi's FlowFile Stream, in version 2 or 3: each member's attributes and content.
-std::unique_ptr<Packer> flowfile_stream_packer(int version);
+std::unique_ptr<BundleWriter> flowfile_stream_bundle_writer(int version);
 
 }  // namespace sluice

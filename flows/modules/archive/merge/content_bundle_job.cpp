@@ -50,7 +50,7 @@ class ReadWindow {
 
 class PackingJob final : public BundleJob {
  public:
-  explicit PackingJob(PackingPlan plan) : plan_(std::move(plan)), copies_(!plan_.delimiters) {}
+  explicit PackingJob(ContentBundlePlan plan) : plan_(std::move(plan)), copies_(!plan_.delimiters) {}
 
   bool resume(const BinMembers& members, Step& step) override {
     spent_bytes_ = 0;
@@ -80,7 +80,7 @@ class PackingJob final : public BundleJob {
 
  private:
   bool next_stride(const BinMembers& members) {
-    std::optional<MemberWalk::Stride> stride = walk_.next(members);
+    std::optional<MemberCursor::Range> stride = walk_.next(members);
     if (!stride) return false;
     stride_ = std::move(*stride);
     next_ = stride_.first;
@@ -116,7 +116,7 @@ class PackingJob final : public BundleJob {
 
   /// Packs the next member, or a block of it.
   void copy_some(Step& step) {
-    Packer& packer = *plan_.packer;
+    BundleWriter& packer = *plan_.writer;
     const Siblings& flowfiles = stride_.run->flowfiles;
     const Traits& traits = *flowfiles.traits;
     const Row& row = flowfiles.rows()[next_];
@@ -125,7 +125,7 @@ class PackingJob final : public BundleJob {
 
     if (copied_ == 0) {
       if (const std::optional<std::string_view> reason = packer.open(flowfiles[next_])) {
-        left_out_.places.push_back(stride_.run->places[next_++]);
+        left_out_.positions.push_back(stride_.run->positions[next_++]);
         left_out_.reason = *reason;
         return;
       }
@@ -150,26 +150,26 @@ class PackingJob final : public BundleJob {
 
   /// The piece of content stays open from run to run, so that it becomes one slice.
   void store_output(Step& step) {
-    step.content().write(plan_.packer->output);
-    written_ += plan_.packer->output.size();
-    plan_.packer->output.clear();
+    step.content().write(plan_.writer->output);
+    written_ += plan_.writer->output.size();
+    plan_.writer->output.clear();
   }
 
   void finish(Step& step) {
     if (!copies_) return list_text(plan_.delimiters->footer, step);
-    plan_.packer->finish();
+    plan_.writer->finish();
     store_output(step);
     content_ = step.content().finish();
     if (content_.size() != written_) throw Outage("a part of the bundle was not written, so it will be made again");
   }
 
-  PackingPlan plan_;
+  ContentBundlePlan plan_;
   MergedAttributes attributes_{plan_.keep};
   bool copies_;
   std::uint64_t spent_bytes_ = 0;
 
-  MemberWalk walk_;
-  MemberWalk::Stride stride_;
+  MemberCursor walk_;
+  MemberCursor::Range stride_;
   std::size_t next_ = 0;      ///< the member at hand, in the stride's run
   std::uint64_t copied_ = 0;  ///< of that member
   bool has_begun_ = false;
@@ -183,6 +183,8 @@ class PackingJob final : public BundleJob {
 
 }  // namespace
 
-std::unique_ptr<BundleJob> packing_job(PackingPlan plan) { return std::make_unique<PackingJob>(std::move(plan)); }
+std::unique_ptr<BundleJob> content_bundle_job(ContentBundlePlan plan) {
+  return std::make_unique<PackingJob>(std::move(plan));
+}
 
 }  // namespace sluice

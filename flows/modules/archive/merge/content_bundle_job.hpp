@@ -10,8 +10,8 @@
 
 namespace sluice {
 
-struct PackingPlan {
-  std::unique_ptr<Packer> packer;
+struct ContentBundlePlan {
+  std::unique_ptr<BundleWriter> writer;
   /// Set if the bundle is just the members' bytes and these. It is then made of slices, if a short list will do.
   std::optional<Delimiters> delimiters;
   MergedAttributes::Keep keep = MergedAttributes::Keep::common;
@@ -21,6 +21,6 @@ struct PackingPlan {
 };
 
 /// Passes the members' content through a packer, a few megabytes a run.
-std::unique_ptr<BundleJob> packing_job(PackingPlan plan);
+std::unique_ptr<BundleJob> content_bundle_job(ContentBundlePlan plan);
 
 }  // namespace sluice

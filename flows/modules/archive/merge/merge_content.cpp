@@ -47,10 +47,10 @@ std::string read_delimiter(const std::string& path, FileSystem& files) {
   return bytes;
 }
 
-class MergeContent final : public Binning {
+class MergeContent final : public Merger {
  public:
   explicit MergeContent(Setup& setup)
-      : Binning(setup),
+      : Merger(setup),
         format_(setup.text(merge_format)),
         keep_(MergedAttributes::keep_of(setup)),
         reads_files_(setup.text(delimiter_strategy) == "Filename"),
@@ -92,29 +92,29 @@ class MergeContent final : public Binning {
     }
   }
 
-  PackingPlan plan_format(const FlowFile& first, Step& step) const {
-    const auto plan = [](std::unique_ptr<Packer> packer, const char* extension, const char* mime_type) {
-      return PackingPlan{.packer = std::move(packer), .extension = extension, .mime_type = mime_type};
+  ContentBundlePlan plan_format(const FlowFile& first, Step& step) const {
+    const auto plan = [](std::unique_ptr<BundleWriter> packer, const char* extension, const char* mime_type) {
+      return ContentBundlePlan{.writer = std::move(packer), .extension = extension, .mime_type = mime_type};
     };
-    if (format_ == "TAR") return plan(tar_packer(keeps_path_, modified_), ".tar", "application/tar");
-    if (format_ == "ZIP") return plan(zip_packer(keeps_path_, compression_level_), ".zip", "application/zip");
-    if (format_ == "Avro") return plan(avro_packer(metadata_), "", "application/avro-binary");
-    if (format_ == stream_v3) return plan(flowfile_stream_packer(3), ".pkg", "application/flowfile-v3");
-    if (format_ == stream_v2) return plan(flowfile_stream_packer(2), ".pkg", "application/flowfile-v2");
-    if (format_ == tar_v1) return plan(flowfile_tar_packer(), ".pkg", "application/flowfile-v1");
+    if (format_ == "TAR") return plan(tar_bundle_writer(keeps_path_, modified_), ".tar", "application/tar");
+    if (format_ == "ZIP") return plan(zip_bundle_writer(keeps_path_, compression_level_), ".zip", "application/zip");
+    if (format_ == "Avro") return plan(avro_bundle_writer(metadata_), "", "application/avro-binary");
+    if (format_ == stream_v3) return plan(flowfile_stream_bundle_writer(3), ".pkg", "application/flowfile-v3");
+    if (format_ == stream_v2) return plan(flowfile_stream_bundle_writer(2), ".pkg", "application/flowfile-v2");
+    if (format_ == tar_v1) return plan(flowfile_tar_bundle_writer(), ".pkg", "application/flowfile-v1");
 
     const Delimiters texts{delimiter(delimiters_[0], first, step), delimiter(delimiters_[1], first, step),
                            delimiter(delimiters_[2], first, step)};
-    return {.packer = concatenation_packer(texts), .delimiters = texts, .mime_type = "application/octet-stream"};
+    return {.writer = concatenating_bundle_writer(texts), .delimiters = texts, .mime_type = "application/octet-stream"};
   }
 
   std::unique_ptr<BundleJob> begin(const FlowFile& first, std::uint64_t count, Step& step) const override {
-    PackingPlan plan = plan_format(first, step);
+    ContentBundlePlan plan = plan_format(first, step);
     plan.keep = keep_;
     if (const AttributeValue name = first.get(count == 1 ? "filename" : "segment.original.filename")) {
       plan.name = name.text();
     }
-    return packing_job(std::move(plan));
+    return content_bundle_job(std::move(plan));
   }
 
   std::string format_;
@@ -177,7 +177,7 @@ Spec merge_content_spec() {
           "the bundle then gets back the `fragment.*` attributes that the split overwrote. See "
           "[merging.md](merging.md).",
       .properties = BinRules::properties(),
-      .relationships = Binning::relationships(),
+      .relationships = Merger::relationships(),
       .writes = {{"filename",
                   "That of a lone member, or else the first one's `segment.original.filename`, or else the bundle's "
                   "uuid; then `.tar`, `.zip` or, for the FlowFile formats, `.pkg`."},
@@ -186,7 +186,7 @@ Spec merge_content_spec() {
       .create = construct<MergeContent>,
   };
   std::ranges::move(format_properties(), std::back_inserter(spec.properties));
-  std::ranges::move(Binning::written_attributes(), std::back_inserter(spec.writes));
+  std::ranges::move(Merger::written_attributes(), std::back_inserter(spec.writes));
   return spec;
 }
 

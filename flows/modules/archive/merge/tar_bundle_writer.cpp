@@ -56,7 +56,7 @@ class TarWriter {
   std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry_{archive_entry_new(), archive_entry_free};
 };
 
-class TarPacker final : public Packer {
+class TarPacker final : public BundleWriter {
  public:
   TarPacker(bool keeps_path, Expression modified) : keeps_path_(keeps_path), modified_(std::move(modified)) {}
 
@@ -92,7 +92,7 @@ std::string as_xml(std::string_view text) {
   return xml;
 }
 
-class FlowFileTarPacker final : public Packer {
+class FlowFileTarPacker final : public BundleWriter {
  public:
   std::optional<std::string_view> open(const FlowFile& member) override {
     // Java reads properties from XML only under this DOCTYPE, which it knows without fetching.
@@ -119,10 +119,10 @@ class FlowFileTarPacker final : public Packer {
 
 }  // namespace
 
-std::unique_ptr<Packer> tar_packer(bool keeps_path, Expression modified) {
+std::unique_ptr<BundleWriter> tar_bundle_writer(bool keeps_path, Expression modified) {
   return std::make_unique<TarPacker>(keeps_path, std::move(modified));
 }
 
-std::unique_ptr<Packer> flowfile_tar_packer() { return std::make_unique<FlowFileTarPacker>(); }
+std::unique_ptr<BundleWriter> flowfile_tar_bundle_writer() { return std::make_unique<FlowFileTarPacker>(); }
 
 }  // namespace sluice

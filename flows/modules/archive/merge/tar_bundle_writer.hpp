@@ -8,9 +8,9 @@
 namespace sluice {
 
 /// `modified` gives an entry's time.
-std::unique_ptr<Packer> tar_packer(bool keeps_path, Expression modified);
+std::unique_ptr<BundleWriter> tar_bundle_writer(bool keeps_path, Expression modified);
 
 /// NiFi's FlowFile Tar: for each member a whole archive of two entries, its attributes as XML and its content.
-std::unique_ptr<Packer> flowfile_tar_packer();
+std::unique_ptr<BundleWriter> flowfile_tar_bundle_writer();
 
 }  // namespace sluice

@@ -107,7 +107,7 @@ struct ZipEntry {
   }
 };
 
-class ZipPacker final : public Packer {
+class ZipPacker final : public BundleWriter {
  public:
   ZipPacker(bool keeps_path, int level) : keeps_path_(keeps_path), level_(level) {}
 
@@ -124,7 +124,7 @@ class ZipPacker final : public Packer {
     }
     const std::optional<std::int64_t> modified = parse_entry_time(member.get("file.lastModifiedTime").text());
     entry_ = {name, modified.value_or(default_entry_time), member.size(), offset_};
-    deflater_ = raw_deflate_packer(level_);
+    deflater_ = raw_deflate_compressor(level_);
     put(entry_.local_header());
     return std::nullopt;
   }
@@ -192,7 +192,7 @@ class ZipPacker final : public Packer {
 
 }  // namespace
 
-std::unique_ptr<Packer> zip_packer(bool keeps_path, int compression_level) {
+std::unique_ptr<BundleWriter> zip_bundle_writer(bool keeps_path, int compression_level) {
   return std::make_unique<ZipPacker>(keeps_path, compression_level);
 }
 

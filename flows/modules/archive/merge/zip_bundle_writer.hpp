@@ -7,6 +7,6 @@
 namespace sluice {
 
 /// An entry's time is the member's `file.lastModifiedTime`. It leaves out a member whose name is taken.
-std::unique_ptr<Packer> zip_packer(bool keeps_path, int compression_level);
+std::unique_ptr<BundleWriter> zip_bundle_writer(bool keeps_path, int compression_level);
 
 }  // namespace sluice

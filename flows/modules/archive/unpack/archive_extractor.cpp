@@ -29,21 +29,22 @@ void uncover(FlowFile& flowfile, std::string_view name, const Split& split) {
 
 }  // namespace
 
-std::string_view name_of(Format format) {
+std::string_view name_of(ArchiveFormat format) {
   constexpr std::array names{"tar", "zip", "flowfile-stream-v3", "flowfile-stream-v2", "flowfile-tar-v1"};
   return names.at(static_cast<std::size_t>(format));
 }
 
-Unpacker::Unpacker(Content content, Format format, Options options)
+ArchiveExtractor::ArchiveExtractor(Content content, ArchiveFormat format, UnpackOptions options)
     : content_(std::move(content)), format_(format), options_(std::move(options)), stage_(Stage::surveying) {}
 
-Unpacker::Unpacker(Content content, Options options, std::string_view bookmark, std::string_view plan)
+ArchiveExtractor::ArchiveExtractor(Content content, UnpackOptions options, std::string_view bookmark,
+                                   std::string_view plan)
     : content_(std::move(content)),
       options_(std::move(options)),
       stage_(Stage::repeating),
       start_offset_(bookmark.empty() ? 0 : Decoder(bookmark).number()) {
   Decoder in(plan);
-  format_ = static_cast<Format>(in.number());
+  format_ = static_cast<ArchiveFormat>(in.number());
   if (const std::string_view pattern = in.text(); pattern != options_.filter_pattern) {
     options_.filter_pattern = pattern;
     options_.filter = Regex(pattern);
@@ -53,22 +54,22 @@ Unpacker::Unpacker(Content content, Options options, std::string_view bookmark, 
   first_identifier_ = in.text();
 }
 
-std::string Unpacker::bookmark() const { return Encoder().number(reader_->offset()).take(); }
+std::string ArchiveExtractor::bookmark() const { return Encoder().number(reader_->offset()).take(); }
 
-std::string Unpacker::plan() const {
+std::string ArchiveExtractor::plan() const {
   Encoder out;
   out.number(static_cast<std::uint64_t>(format_)).text(options_.filter_pattern).text(options_.zip.charset);
   return out.text(first_identifier_.value_or("")).take();
 }
 
-std::unique_ptr<EntryReader> Unpacker::make_reader() const {
-  if (format_ == Format::tar) return read_tar(content_, start_offset_);
-  if (format_ == Format::zip) return read_zip(content_, start_offset_, options_.zip);
-  if (format_ == Format::flowfile_v1) return read_flowfile_tar(content_, start_offset_);
-  return read_flowfile_stream(content_, start_offset_, format_ == Format::flowfile_v3);
+std::unique_ptr<EntryReader> ArchiveExtractor::make_reader() const {
+  if (format_ == ArchiveFormat::tar) return read_tar(content_, start_offset_);
+  if (format_ == ArchiveFormat::zip) return read_zip(content_, start_offset_, options_.zip);
+  if (format_ == ArchiveFormat::flowfile_v1) return read_flowfile_tar(content_, start_offset_);
+  return read_flowfile_stream(content_, start_offset_, format_ == ArchiveFormat::flowfile_v3);
 }
 
-bool Unpacker::advance(FragmentDraft& draft) {
+bool ArchiveExtractor::advance(FragmentBuilder& draft) {
   try {
     if (!wanted_ && !open_) return next_entry(draft);
     wanted_ ? prepare_entry(draft) : read_entry(draft);
@@ -83,17 +84,17 @@ bool Unpacker::advance(FragmentDraft& draft) {
   }
 }
 
-bool Unpacker::next_entry(FragmentDraft& draft) {
+bool ArchiveExtractor::next_entry(FragmentBuilder& draft) {
   name_.clear();
   if (!reader_) reader_ = make_reader();
-  const std::optional<Entry> entry = reader_->next();
+  const std::optional<ArchiveEntry> entry = reader_->next();
   if (!entry) {
     if (stage_ != Stage::surveying) return false;
     end_survey();
     return true;
   }
 
-  draft.spend(header_cost_bytes + entry->header_bytes);
+  draft.count_work(header_cost_bytes + entry->header_bytes);
   if (stage_ == Stage::surveying) limit_entries(++entries_);
   if (!holds_files() || (!entry->is_directory && options_.filter.is_found_in(entry->name))) {
     name_ = entry->name;
@@ -102,19 +103,19 @@ bool Unpacker::next_entry(FragmentDraft& draft) {
   return true;
 }
 
-void Unpacker::prepare_entry(FragmentDraft& draft) {
-  if (!reader_->prepare(wanted_.value())) return draft.spend(header_cost_bytes);
+void ArchiveExtractor::prepare_entry(FragmentBuilder& draft) {
+  if (!reader_->prepare(wanted_.value())) return draft.count_work(header_cost_bytes);
   if (stage_ == Stage::surveying) {
     name_.clear();
     survey(wanted_.value());
   } else {
-    draft.spend(opening_cost_bytes);
+    draft.count_work(opening_cost_bytes);
     open_ = reader_->open();
   }
   wanted_.reset();
 }
 
-void Unpacker::survey(const Entry& entry) {
+void ArchiveExtractor::survey(const ArchiveEntry& entry) {
   ++wanted_entries_;
   const std::uint64_t by_ratio = std::min(options_.max_expansion, UINT64_MAX / content_.size()) * content_.size();
   const std::uint64_t allowed = std::max(free_expansion.bytes, by_ratio);
@@ -125,26 +126,26 @@ void Unpacker::survey(const Entry& entry) {
   wanted_bytes_ += entry.size;
 }
 
-void Unpacker::end_survey() {
+void ArchiveExtractor::end_survey() {
   if (entries_ == 0) throw Error("it has no entries");
   if (wanted_entries_ == 0) throw Error("none of its {} entries is a file that File Filter matches", entries_);
   stage_ = Stage::checking;
   reader_.reset();
 }
 
-void Unpacker::read_entry(FragmentDraft& draft) {
+void ArchiveExtractor::read_entry(FragmentBuilder& draft) {
   if (open_->stored && (!open_->has_checksum || stage_ != Stage::checking)) return complete_entry(draft);
   buffer_.resize(buffer_bytes);
   const std::size_t size = reader_->read(buffer_);
   if (size == 0) return complete_entry(draft);
   if (open_->stored) {
-    draft.spend(size);
+    draft.count_work(size);
   } else {
     draft.write({buffer_.data(), size});
   }
 }
 
-void Unpacker::complete_entry(FragmentDraft& draft) {
+void ArchiveExtractor::complete_entry(FragmentBuilder& draft) {
   if (open_->stored) draft.append(*open_->stored);
   AttributeMap& attributes = open_->attributes;
   confine_names(attributes);
@@ -156,7 +157,7 @@ void Unpacker::complete_entry(FragmentDraft& draft) {
   open_.reset();
 }
 
-void Unpacker::label_fragments(Fragments& fragments) const {
+void ArchiveExtractor::label_fragments(Fragments& fragments) const {
   FlowFile& model = fragments.model;
   model.set("mime.type", "application/octet-stream");
   if (holds_files()) {
@@ -173,7 +174,7 @@ void Unpacker::label_fragments(Fragments& fragments) const {
   }
 }
 
-void Unpacker::label_original(FlowFile& original, const Fragments& fragments) const {
+void ArchiveExtractor::label_original(FlowFile& original, const Fragments& fragments) const {
   if (holds_files()) return;
   uncover(original, "fragment.identifier", *fragments.split);
   if (first_identifier_ && !first_identifier_->empty()) original.set("fragment.identifier", *first_identifier_);

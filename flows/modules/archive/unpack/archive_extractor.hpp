@@ -13,12 +13,12 @@
 namespace sluice::unpack {
 
 /// The numbers are stored on disk.
-enum class Format : std::uint8_t { tar = 0, zip = 1, flowfile_v3 = 2, flowfile_v2 = 3, flowfile_v1 = 4 };
+enum class ArchiveFormat : std::uint8_t { tar = 0, zip = 1, flowfile_v3 = 2, flowfile_v2 = 3, flowfile_v1 = 4 };
 
 /// As a flow spells it.
-std::string_view name_of(Format format);
+std::string_view name_of(ArchiveFormat format);
 
-struct Options {
+struct UnpackOptions {
   std::string filter_pattern;
   Regex filter;
   ZipOptions zip;
@@ -27,17 +27,17 @@ struct Options {
 
 /// Makes a fragment of each of an archive's files. The first pass begins with a survey of all the headers, so that an
 /// archive past the limits is refused before any of it is decompressed.
-class Unpacker final : public Extractor {
+class ArchiveExtractor final : public FragmentExtractor {
  public:
   /// Any archive may expand to this.
   static constexpr ByteSize free_expansion = gibibytes(1);
 
-  Unpacker(Content content, Format format, Options options);
+  ArchiveExtractor(Content content, ArchiveFormat format, UnpackOptions options);
 
   /// See ExtractingSplitter::extractor_at(). The plan overrides `options`, all but the password.
-  Unpacker(Content content, Options options, std::string_view bookmark, std::string_view plan);
+  ArchiveExtractor(Content content, UnpackOptions options, std::string_view bookmark, std::string_view plan);
 
-  bool advance(FragmentDraft& draft) override;
+  bool advance(FragmentBuilder& draft) override;
   std::string bookmark() const override;
   std::string plan() const override;
   void label_fragments(Fragments& fragments) const override;
@@ -46,18 +46,18 @@ class Unpacker final : public Extractor {
  private:
   enum class Stage { surveying, checking, repeating };
 
-  bool holds_files() const { return format_ == Format::tar || format_ == Format::zip; }
+  bool holds_files() const { return format_ == ArchiveFormat::tar || format_ == ArchiveFormat::zip; }
   std::unique_ptr<EntryReader> make_reader() const;
-  bool next_entry(FragmentDraft& draft);
-  void prepare_entry(FragmentDraft& draft);
-  void survey(const Entry& entry);
+  bool next_entry(FragmentBuilder& draft);
+  void prepare_entry(FragmentBuilder& draft);
+  void survey(const ArchiveEntry& entry);
   void end_survey();
-  void read_entry(FragmentDraft& draft);
-  void complete_entry(FragmentDraft& draft);
+  void read_entry(FragmentBuilder& draft);
+  void complete_entry(FragmentBuilder& draft);
 
   Content content_;
-  Format format_ = Format::tar;
-  Options options_;
+  ArchiveFormat format_ = ArchiveFormat::tar;
+  UnpackOptions options_;
   Stage stage_;
   std::uint64_t start_offset_ = 0;
   std::unique_ptr<EntryReader> reader_;
@@ -66,8 +66,8 @@ class Unpacker final : public Extractor {
   std::uint64_t wanted_entries_ = 0;
   std::uint64_t wanted_bytes_ = 0;
 
-  std::string name_;             ///< of the entry at hand, if any
-  std::optional<Entry> wanted_;  ///< until it is prepared
+  std::string name_;                    ///< of the entry at hand, if any
+  std::optional<ArchiveEntry> wanted_;  ///< until it is prepared
   std::optional<OpenEntry> open_;
   std::vector<char> buffer_;
   std::optional<std::string> first_identifier_;  ///< the `fragment.identifier` that the first entry brings, or empty

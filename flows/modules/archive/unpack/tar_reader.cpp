@@ -17,7 +17,7 @@ class LinkTargets {
   /// Reads one header. Returns true instead once it has read as far as the one at the offset.
   bool reach(std::uint64_t header_offset) {
     if (has_names_ && last_offset_ >= header_offset) return true;
-    const std::optional<Entry> entry = entries_->next();
+    const std::optional<ArchiveEntry> entry = entries_->next();
     if (!entry) {
       entries_.emplace(content_, 0);
       return std::exchange(has_names_, true);
@@ -53,12 +53,12 @@ class TarReader final : public EntryReader {
  public:
   TarReader(const Content& content, std::uint64_t offset) : content_(content), entries_(content, offset) {}
 
-  std::optional<Entry> next() override {
+  std::optional<ArchiveEntry> next() override {
     target_.reset();
     return entries_.next();
   }
 
-  bool prepare(Entry& entry) override {
+  bool prepare(ArchiveEntry& entry) override {
     const std::optional<std::string> link = entries_.hard_link();
     if (!link) return true;
     if (!targets_) targets_.emplace(content_);

@@ -8,7 +8,7 @@
 namespace sluice {
 namespace {
 
-using unpack::Format;
+using unpack::ArchiveFormat;
 
 constexpr auto packaging_format = "Packaging Format";
 constexpr auto name_charset = "Filename Character Set";
@@ -18,15 +18,15 @@ constexpr auto allow_descriptors = "Allow Stored Entries With Data Descriptor";
 constexpr auto max_expansion = "Maximum Expansion";
 constexpr auto by_mime_type = "use mime.type attribute";
 
-constexpr auto media_types = std::to_array<std::pair<std::string_view, Format>>({
-    {"application/tar", Format::tar},
-    {"application/x-tar", Format::tar},
-    {"application/x-gtar", Format::tar},
-    {"application/zip", Format::zip},
-    {"application/x-zip-compressed", Format::zip},
-    {"application/flowfile-v3", Format::flowfile_v3},
-    {"application/flowfile-v2", Format::flowfile_v2},
-    {"application/flowfile-v1", Format::flowfile_v1},
+constexpr auto media_types = std::to_array<std::pair<std::string_view, ArchiveFormat>>({
+    {"application/tar", ArchiveFormat::tar},
+    {"application/x-tar", ArchiveFormat::tar},
+    {"application/x-gtar", ArchiveFormat::tar},
+    {"application/zip", ArchiveFormat::zip},
+    {"application/x-zip-compressed", ArchiveFormat::zip},
+    {"application/flowfile-v3", ArchiveFormat::flowfile_v3},
+    {"application/flowfile-v2", ArchiveFormat::flowfile_v2},
+    {"application/flowfile-v1", ArchiveFormat::flowfile_v1},
 });
 
 class UnpackContent final : public ExtractingSplitter {
@@ -47,26 +47,26 @@ class UnpackContent final : public ExtractingSplitter {
       setup.refuse(name_charset, error.what());
     }
 
-    if (!format_ || format_ == Format::zip) return;
+    if (!format_ || format_ == ArchiveFormat::zip) return;
     if (setup.has(password)) setup.warn(password, "only zip archives have one");
     if (options_.zip.charset != "UTF-8") setup.warn(name_charset, "it applies to zip archives alone");
-    if (format_ != Format::tar && options_.filter_pattern != ".*") {
+    if (format_ != ArchiveFormat::tar && options_.filter_pattern != ".*") {
       setup.warn(file_filter, "it applies to tar and zip archives alone");
     }
   }
 
  private:
-  std::unique_ptr<Extractor> extractor(const FlowFile& flowfile) const override {
-    const std::optional<Format> format = format_ ? format_ : format_by_type(flowfile);
-    return format ? std::make_unique<unpack::Unpacker>(flowfile.content(), *format, options_) : nullptr;
+  std::unique_ptr<FragmentExtractor> extractor(const FlowFile& flowfile) const override {
+    const std::optional<ArchiveFormat> format = format_ ? format_ : format_by_type(flowfile);
+    return format ? std::make_unique<unpack::ArchiveExtractor>(flowfile.content(), *format, options_) : nullptr;
   }
 
-  std::unique_ptr<Extractor> extractor_at(const Content& content, std::string_view bookmark,
-                                          std::string_view plan) const override {
-    return std::make_unique<unpack::Unpacker>(content, options_, bookmark, plan);
+  std::unique_ptr<FragmentExtractor> extractor_at(const Content& content, std::string_view bookmark,
+                                                  std::string_view plan) const override {
+    return std::make_unique<unpack::ArchiveExtractor>(content, options_, bookmark, plan);
   }
 
-  static std::optional<Format> format_by_type(const FlowFile& flowfile) {
+  static std::optional<ArchiveFormat> format_by_type(const FlowFile& flowfile) {
     const AttributeValue given = flowfile.get("mime.type");
     if (!given) throw Error("it has no mime.type to tell its format by; set that attribute, or {}", packaging_format);
     for (const auto& [type, format] : media_types) {
@@ -75,8 +75,8 @@ class UnpackContent final : public ExtractingSplitter {
     return std::nullopt;
   }
 
-  unpack::Options options_;
-  std::optional<Format> format_;
+  unpack::UnpackOptions options_;
+  std::optional<ArchiveFormat> format_;
 };
 
 }  // namespace

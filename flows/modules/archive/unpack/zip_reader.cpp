@@ -120,7 +120,7 @@ class ZipReader final : public EntryReader {
   ZipReader(const Content& content, std::uint64_t offset, ZipOptions options)
       : options_(std::move(options)), directory_(content, offset), window_(content) {}
 
-  std::optional<Entry> next() override {
+  std::optional<ArchiveEntry> next() override {
     decoder_.reset();
     const std::uint64_t start = directory_.offset();
     auto record = directory_.next();
@@ -134,7 +134,7 @@ class ZipReader final : public EntryReader {
     if (name_.ends_with('/') && record_.size > 0) {
       throw Error("it is damaged: {} has the name of a directory, and content", quote(name_));
     }
-    return Entry{name_, record_.size, name_.ends_with('/'), directory_.offset() - start};
+    return ArchiveEntry{name_, record_.size, name_.ends_with('/'), directory_.offset() - start};
   }
 
   OpenEntry open() override {

@@ -16,22 +16,22 @@ constexpr std::chrono::hours abandoned_after{1};
 /// Files that are only being kept are looked at no more often than this for each of them.
 constexpr std::chrono::milliseconds rest_per_kept_file{1};
 
-bool is_kept(const Claim& claim) { return claim.taken && claim.keep_until != TimePoint{}; }
+bool is_kept(const FileClaim& claim) { return claim.taken && claim.keep_until != TimePoint{}; }
 
 /// A writer that was already opening the file as it was renamed can get at it after all checks.
-bool was_written_to(const Claim& claim, const FileStatus& now) {
+bool was_written_to(const FileClaim& claim, const FileStatus& now) {
   if (now.size < claim.version.size) return !claim.may_be_cut;
   return now.size > claim.version.size || now.modified != claim.version.modified;
 }
 
 }  // namespace
 
-void Claims::load(Step& step) {
+void FileClaims::load(Step& step) {
   const Table& state = step.state();
   for (auto key = state.first(claimed_prefix); key; key = state.next(claimed_prefix, *key)) {
-    const Record record = *state.get(*key);
+    const StoredValue record = *state.get(*key);
     Decoder decoder(record.bytes);
-    Claim claim{.hidden_name = *key, .may_be_cut = true};
+    FileClaim claim{.hidden_name = *key, .may_be_cut = true};
     claim.file.folder =
         std::make_shared<const Folder>(Folder{std::string(decoder.text()), std::string(decoder.text())});
     claim.file.name = decoder.text();
@@ -43,7 +43,7 @@ void Claims::load(Step& step) {
   }
 }
 
-void Claims::store(Step& step, const Claim& claim) {
+void FileClaims::store(Step& step, const FileClaim& claim) {
   Encoder encoder;
   encoder.text(claim.file.folder->path).text(claim.file.folder->relative).text(claim.file.name);
   encoder.number(claim.version.size).time(claim.version.modified).flag(claim.taken).time(claim.keep_until);
@@ -53,12 +53,12 @@ void Claims::store(Step& step, const Claim& claim) {
   if (claim.taken && !step.single_pass()) taken_too_soon_.erase(claim.file.path());
 }
 
-void Claims::erase(Step& step, const Claim& claim) {
+void FileClaims::erase(Step& step, const FileClaim& claim) {
   step.state().erase(claim.hidden_name);
   open_.erase(claim.hidden_name);
 }
 
-bool Claims::hide(Step& step, const Claim& claim) {
+bool FileClaims::hide(Step& step, const FileClaim& claim) {
   FileSystem& files = step.environment().files();
   const auto now = files.status(claim.file.path());
   if (!now || !now->is_same_version(claim.version)) {
@@ -78,7 +78,7 @@ bool Claims::hide(Step& step, const Claim& claim) {
   return true;
 }
 
-void Claims::give_back(Step& step, const Claim& claim) {
+void FileClaims::restore_name(Step& step, const FileClaim& claim) {
   if (!open_.contains(claim.hidden_name)) return;
   try {
     step.environment().files().rename_unless_taken(claim.hidden_path(), claim.file.path());
@@ -87,7 +87,7 @@ void Claims::give_back(Step& step, const Claim& claim) {
   }
 }
 
-void Claims::sync(Step& step) {
+void FileClaims::sync(Step& step) {
   for (const std::string& directory : unsynced_) {
     try {
       step.environment().files().sync_directory(directory);
@@ -98,7 +98,7 @@ void Claims::sync(Step& step) {
   unsynced_.clear();
 }
 
-Claims::Fate Claims::resolve(Step& step, Claim& claim, StandingProblems& problems) {
+FileClaims::Fate FileClaims::resolve(Step& step, FileClaim& claim, RecurringProblems& problems) {
   FileSystem& files = step.environment().files();
   const std::string path = claim.hidden_path();
   const auto hidden = files.link_status(path);
@@ -131,13 +131,13 @@ Claims::Fate Claims::resolve(Step& step, Claim& claim, StandingProblems& problem
   return files.link_status(path) ? Fate::pending : Fate::ended;
 }
 
-std::vector<Claim> Claims::settle(Step& step, const std::vector<Claim*>& claims, DirectoryGuard& guard,
-                                  StandingProblems& problems) {
+std::vector<FileClaim> FileClaims::settle(Step& step, const std::vector<FileClaim*>& claims, DirectoryGuard& guard,
+                                          RecurringProblems& problems) {
   recent_.clear();
-  const bool had_unfinished = std::ranges::any_of(claims, [](const Claim* claim) { return !is_kept(*claim); });
-  std::vector<Claim> ended;
-  std::vector<Claim> displaced;
-  for (Claim* claim : claims) {
+  const bool had_unfinished = std::ranges::any_of(claims, [](const FileClaim* claim) { return !is_kept(*claim); });
+  std::vector<FileClaim> ended;
+  std::vector<FileClaim> displaced;
+  for (FileClaim* claim : claims) {
     if (guard.is_unmounted(claim->file.path())) continue;
     try {
       const Fate fate = resolve(step, *claim, problems);
@@ -158,17 +158,17 @@ std::vector<Claim> Claims::settle(Step& step, const std::vector<Claim*>& claims,
   }
   if (ended.empty()) return displaced;
   guard.require(step, had_unfinished ? AtStake::claims : AtStake::memory);
-  for (const Claim& claim : ended) unsynced_.insert(claim.file.folder->path);
+  for (const FileClaim& claim : ended) unsynced_.insert(claim.file.folder->path);
   sync(step);
-  for (const Claim& claim : ended) erase(step, claim);
+  for (const FileClaim& claim : ended) erase(step, claim);
   return displaced;
 }
 
-std::vector<Claim> Claims::settle(Step& step, DirectoryGuard& guard, StandingProblems& problems) {
+std::vector<FileClaim> FileClaims::settle(Step& step, DirectoryGuard& guard, RecurringProblems& problems) {
   const TimePoint now = step.environment().now();
   const bool looks_at_kept = now >= next_look_at_kept_;
   if (looks_at_kept) next_look_at_kept_ = now + rest_per_kept_file * open_.size();
-  std::vector<Claim*> claims;
+  std::vector<FileClaim*> claims;
   for (auto& [name, claim] : open_) {
     if (looks_at_kept || !is_kept(claim)) claims.push_back(&claim);
   }
@@ -177,21 +177,21 @@ std::vector<Claim> Claims::settle(Step& step, DirectoryGuard& guard, StandingPro
   return settle(step, claims, guard, problems);
 }
 
-void Claims::settle_recent(Step& step, DirectoryGuard& guard, StandingProblems& problems) {
-  std::vector<Claim*> claims;
+void FileClaims::settle_recent(Step& step, DirectoryGuard& guard, RecurringProblems& problems) {
+  std::vector<FileClaim*> claims;
   for (const std::string& name : recent_) {
     if (const auto found = open_.find(name); found != open_.end()) claims.push_back(&found->second);
   }
   settle(step, claims, guard, problems);
 }
 
-AtStake Claims::at_stake() const {
+AtStake FileClaims::at_stake() const {
   if (open_.empty()) return AtStake::nothing;
   const bool are_all_kept = std::ranges::all_of(open_, [](const auto& entry) { return is_kept(entry.second); });
   return are_all_kept ? AtStake::memory : AtStake::claims;
 }
 
-bool Claims::locate(Step& step, const std::vector<ListedFile>& hidden, StandingProblems& problems) {
+bool FileClaims::locate(Step& step, const std::vector<ListedFile>& hidden, RecurringProblems& problems) {
   bool moved = false;
   for (const ListedFile& file : hidden) {
     if (const auto ours = open_.find(file.name); ours != open_.end()) {

@@ -22,7 +22,7 @@
 
 namespace sluice {
 
-struct Claim {
+struct FileClaim {
   ListedFile file;
   std::string hidden_name;
   FileStatus version;  ///< of which only size and modification time are stored
@@ -35,49 +35,49 @@ struct Claim {
 };
 
 /// The open claims of one GetFile, kept in step with Step::state().
-class Claims {
+class FileClaims {
  public:
   /// Reads those that an earlier run left open.
   void load(Step& step);
 
   /// Stores a new claim, or a change to one.
-  void store(Step& step, const Claim& claim);
+  void store(Step& step, const FileClaim& claim);
 
   /// For a claim whose file was never renamed.
-  void erase(Step& step, const Claim& claim);
+  void erase(Step& step, const FileClaim& claim);
 
   /// Renames the file. Returns false if it has gone or changed since it was claimed.
-  bool hide(Step& step, const Claim& claim);
+  bool hide(Step& step, const FileClaim& claim);
 
   /// Gives the file its name back, if it is hidden and the name is free, and leaves the claim for settle().
   /// Never throws, as it serves while an error is under way.
-  void give_back(Step& step, const Claim& claim);
+  void restore_name(Step& step, const FileClaim& claim);
 
   /// Makes the renames and removals so far durable. Throws Outage.
   void sync(Step& step);
 
   /// Ends each claim that can be ended, by steps 4 and 5 or by giving its file back. All that was stored must have been
   /// committed. Returns the claims whose files have to be taken from under the hidden name, as their own is in use.
-  std::vector<Claim> settle(Step& step, DirectoryGuard& guard, StandingProblems& problems);
+  std::vector<FileClaim> settle(Step& step, DirectoryGuard& guard, RecurringProblems& problems);
 
   /// The same for only those that were stored since the last call of either.
-  void settle_recent(Step& step, DirectoryGuard& guard, StandingProblems& problems);
+  void settle_recent(Step& step, DirectoryGuard& guard, RecurringProblems& problems);
 
   DirectoryGuard::AtStake at_stake() const;
 
   /// Learns where a listing saw hidden files, since their directory may have been moved. Reports those that no claim
   /// of ours covers and that have been there too long to be another's work in progress.
   /// Returns whether any of ours has moved.
-  bool locate(Step& step, const std::vector<ListedFile>& hidden, StandingProblems& problems);
+  bool locate(Step& step, const std::vector<ListedFile>& hidden, RecurringProblems& problems);
 
  private:
   enum class Fate { ended, pending, displaced };
 
-  std::vector<Claim> settle(Step& step, const std::vector<Claim*>& claims, DirectoryGuard& guard,
-                            StandingProblems& problems);
-  Fate resolve(Step& step, Claim& claim, StandingProblems& problems);
+  std::vector<FileClaim> settle(Step& step, const std::vector<FileClaim*>& claims, DirectoryGuard& guard,
+                                RecurringProblems& problems);
+  Fate resolve(Step& step, FileClaim& claim, RecurringProblems& problems);
 
-  std::map<std::string, Claim> open_;  ///< by hidden name
+  std::map<std::string, FileClaim> open_;  ///< by hidden name
   std::set<std::string> recent_;
   std::set<std::string> unsynced_;
   std::set<std::string>

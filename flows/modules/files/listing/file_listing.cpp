@@ -14,7 +14,7 @@ constexpr std::string_view data_directory_mark = "sluice.format";
 
 class Walk {
  public:
-  Walk(const FileSelection& selection, Step& step, StandingProblems& problems)
+  Walk(const FileSelection& selection, Step& step, RecurringProblems& problems)
       : selection_(selection), step_(step), files_(step.environment().files()), problems_(problems) {}
 
   Listing run() && {
@@ -122,7 +122,7 @@ class Walk {
   }
 
   void consider(const std::shared_ptr<const Folder>& folder, DirectoryEntry entry, bool folder_wanted) {
-    if (is_private_name(entry.name)) {
+    if (is_reserved_name(entry.name)) {
       if (entry.name.starts_with(claimed_prefix)) listing_.claimed.push_back({folder, std::move(entry.name)});
       return;
     }
@@ -163,7 +163,7 @@ class Walk {
   const FileSelection& selection_;
   Step& step_;
   FileSystem& files_;
-  StandingProblems& problems_;
+  RecurringProblems& problems_;
   std::set<std::pair<std::uint64_t, std::uint64_t>> visited_;
   std::set<std::uint64_t> devices_;
   std::deque<Folder> subdirectories_;
@@ -181,7 +181,7 @@ bool FileSelection::admits(const FileStatus& status, TimePoint time_of_day) cons
          young_enough;
 }
 
-Listing list_files(const FileSelection& selection, Step& step, StandingProblems& problems) {
+Listing list_files(const FileSelection& selection, Step& step, RecurringProblems& problems) {
   return Walk(selection, step, problems).run();
 }
 

@@ -59,6 +59,6 @@ struct Listing {
 
 /// Enters no directory twice, none above the listed one, and no data directory of an engine. Reports what it cannot
 /// read below the directory. Throws Outage if it cannot read the directory itself, or has run out of descriptors.
-Listing list_files(const FileSelection& selection, Step& step, StandingProblems& problems);
+Listing list_files(const FileSelection& selection, Step& step, RecurringProblems& problems);
 
 }  // namespace sluice

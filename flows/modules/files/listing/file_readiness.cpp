@@ -28,7 +28,7 @@ PropertySpec FileReadiness::property() {
 FileReadiness::FileReadiness(Setup& setup)
     : quiet_period_(std::min<Duration>(setup.duration(quiet_period), std::chrono::days(365))) {}
 
-FileReadiness::Verdict FileReadiness::judge(Step& step, const std::string& path, File& file, const FileStatus& status) {
+FileReadiness::Verdict FileReadiness::check(Step& step, const std::string& path, File& file, const FileStatus& status) {
   const Writers writers = file.writers();
   if (writers == Writers::none || (writers == Writers::unknown && quiet_period_ == Duration::zero())) return {};
 

@@ -30,7 +30,7 @@ class FileReadiness {
 
   explicit FileReadiness(Setup& setup);
 
-  Verdict judge(Step& step, const std::string& path, File& file, const FileStatus& status);
+  Verdict check(Step& step, const std::string& path, File& file, const FileStatus& status);
 
   /// For a file that was ready though its writers are unseen: the time of day until which it is not to be deleted, as a
   /// writer may only have paused.

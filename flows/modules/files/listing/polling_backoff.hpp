@@ -8,13 +8,13 @@ namespace sluice {
 
 /// How long a source rests between two looks at its directory. An idle one is listed less and less often, down to a
 /// rate at which listing takes 0.1% of a core at most.
-class ListingPace {
+class PollingBackoff {
  public:
   void note_listing(Duration took) { listing_time_ = std::clamp(took, Duration::zero(), longest_rest); }
   void note_input() { rest_ = Duration::zero(); }
 
   /// At the end of a round.
-  Duration next_rest() {
+  Duration next_delay() {
     const Duration ceiling = std::clamp(listing_time_ * rest_per_listing_time, usual_rest, longest_rest);
     return rest_ = std::clamp(rest_ * 2, shortest_rest, ceiling);
   }

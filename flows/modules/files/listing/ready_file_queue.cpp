@@ -12,7 +12,7 @@ constexpr std::chrono::seconds setback_time{30};
 
 }  // namespace
 
-void FileIntake::begin_round(Step& step) {
+void ReadyFileQueue::begin_round(Step& step) {
   guard_.check_mounts(step, problems_);
   readiness_.begin_round();
   fresh_.clear();
@@ -21,13 +21,13 @@ void FileIntake::begin_round(Step& step) {
   std::erase_if(set_aside_, [&](const auto& entry) { return entry.second.until <= now; });
 }
 
-Listing FileIntake::list(Step& step) {
+Listing ReadyFileQueue::list(Step& step) {
   Listing listing = list_files(selection_, step, problems_);
   guard_.note_mounts(step, listing.other_devices);
   return listing;
 }
 
-void FileIntake::refill(Step& step, const std::function<void(std::deque<ListedFile>&)>& narrow) {
+void ReadyFileQueue::refill(Step& step, const std::function<void(std::deque<ListedFile>&)>& narrow) {
   guard_.require(step);
   begin_round(step);
   listed_ = list(step).files;
@@ -35,7 +35,7 @@ void FileIntake::refill(Step& step, const std::function<void(std::deque<ListedFi
   guard_.require(step);
 }
 
-void FileIntake::refill(Step& step, Claims& claims) {
+void ReadyFileQueue::refill(Step& step, FileClaims& claims) {
   guard_.require(step, claims.at_stake());
   begin_round(step);
   displaced_ = claims.settle(step, guard_, problems_);
@@ -47,10 +47,10 @@ void FileIntake::refill(Step& step, Claims& claims) {
   listed_ = std::move(listing.files);
 }
 
-std::optional<Claim> FileIntake::next(Step& step) {
+std::optional<FileClaim> ReadyFileQueue::next(Step& step) {
   if (step.only_finishes() && selection_.to_remove) listed_.clear();
   while (!empty() && !step.stop_token().stop_requested()) {
-    Claim claim;
+    FileClaim claim;
     if (displaced_.empty()) {
       claim.file = std::move(listed_.front());
       listed_.pop_front();
@@ -71,7 +71,7 @@ std::optional<Claim> FileIntake::next(Step& step) {
   return std::nullopt;
 }
 
-bool FileIntake::complete_if_ready(Step& step, Claim& claim) {
+bool ReadyFileQueue::complete_if_ready(Step& step, FileClaim& claim) {
   using Kind = FileReadiness::Verdict::Kind;
   if (set_aside_.contains(claim.file.path())) return false;
   FileSystem& files = step.environment().files();
@@ -88,7 +88,7 @@ bool FileIntake::complete_if_ready(Step& step, Claim& claim) {
     return false;
   }
 
-  const FileReadiness::Verdict verdict = readiness_.judge(step, path, *file, claim.version);
+  const FileReadiness::Verdict verdict = readiness_.check(step, path, *file, claim.version);
   if (verdict.kind == Kind::ready) {
     claim.writers_unseen = verdict.writers_unseen;
     if (verdict.writers_unseen) claim.keep_until = readiness_.keep_until(step, claim.version);
@@ -103,12 +103,12 @@ bool FileIntake::complete_if_ready(Step& step, Claim& claim) {
   return false;
 }
 
-void FileIntake::leave_for_later(Step& step, const ListedFile& file) {
+void ReadyFileQueue::leave_for_later(Step& step, const ListedFile& file) {
   if (!step.single_pass()) return;
   problems_.report(step, FileReadiness::explain(file.path(), FileReadiness::Verdict::Kind::being_written));
 }
 
-std::optional<Duration> FileIntake::end_round(Step& step) {
+std::optional<Duration> ReadyFileQueue::end_round(Step& step) {
   if (fresh_.empty()) {
     problems_.end_round(step);
     return std::nullopt;
@@ -118,12 +118,12 @@ std::optional<Duration> FileIntake::end_round(Step& step) {
   return std::max(fresh_until_ - step.environment().now(), Duration::zero());
 }
 
-void FileIntake::set_aside(Step& step, const ListedFile& file, const FileError& error) {
+void ReadyFileQueue::set_aside(Step& step, const ListedFile& file, const FileError& error) {
   if (error.code() == ENOENT) return;
   set_aside_.insert_or_assign(file.path(), Setback{step.environment().now() + setback_time, report(step, file, error)});
 }
 
-std::string FileIntake::report(Step& step, const ListedFile& file, const FileError& error) {
+std::string ReadyFileQueue::report(Step& step, const ListedFile& file, const FileError& error) {
   // One file with a bad block must not hold up the others.
   if (error.is_outage() && error.code() != EIO) throw Outage(printable(error.what()));
   // The error's own message may hold a hidden name, which differs each time and means nothing to the reader.

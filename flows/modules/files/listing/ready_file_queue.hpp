@@ -14,17 +14,17 @@
 namespace sluice {
 
 /// The files that one listing found, handed out oldest first as far as they are ready.
-class FileIntake {
+class ReadyFileQueue {
  public:
-  FileIntake(Setup& setup, FileSelection selection)
+  ReadyFileQueue(Setup& setup, FileSelection selection)
       : selection_(std::move(selection)), guard_(selection_.directory), readiness_(setup) {}
 
   const FileSelection& selection() const { return selection_; }
-  StandingProblems& problems() { return problems_; }
+  RecurringProblems& problems() { return problems_; }
   DirectoryGuard& guard() { return guard_; }
 
   /// Begins a round: settles the open claims and lists the directory.
-  void refill(Step& step, Claims& claims);
+  void refill(Step& step, FileClaims& claims);
 
   /// The same for a source that claims nothing. `narrow` removes the files that it does not want.
   void refill(Step& step, const std::function<void(std::deque<ListedFile>&)>& narrow);
@@ -32,7 +32,7 @@ class FileIntake {
   bool empty() const { return displaced_.empty() && listed_.empty(); }
 
   /// The next file that is ready, as a claim that is not yet stored. It has a hidden name only if it is hidden already.
-  std::optional<Claim> next(Step& step);
+  std::optional<FileClaim> next(Step& step);
 
   /// Call it once empty(). In a single pass, the first call offers the files that were too fresh one more time, and
   /// returns how long to wait for them. Otherwise it ends the round, and returns nothing.
@@ -53,14 +53,14 @@ class FileIntake {
 
   void begin_round(Step& step);
   Listing list(Step& step);
-  bool complete_if_ready(Step& step, Claim& claim);
+  bool complete_if_ready(Step& step, FileClaim& claim);
   std::string report(Step& step, const ListedFile& file, const FileError& error);
 
   FileSelection selection_;
   DirectoryGuard guard_;
-  StandingProblems problems_;
+  RecurringProblems problems_;
   FileReadiness readiness_;
-  std::vector<Claim> displaced_;
+  std::vector<FileClaim> displaced_;
   std::deque<ListedFile> listed_;
   std::deque<ListedFile> fresh_;
   TimePoint fresh_until_;

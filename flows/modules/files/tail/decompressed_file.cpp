@@ -20,11 +20,11 @@ struct Packing {
   std::unique_ptr<Codec> (*unpacker)();  ///< null for zip
 };
 
-constexpr std::array<Packing, 6> packings{{{".gz", gzip_unpacker},
-                                           {".bz2", bzip2_unpacker},
-                                           {".xz", xz_unpacker},
-                                           {".zst", zstd_unpacker},
-                                           {".lz4", lz4_unpacker},
+constexpr std::array<Packing, 6> packings{{{".gz", gzip_decompressor},
+                                           {".bz2", bzip2_decompressor},
+                                           {".xz", xz_decompressor},
+                                           {".zst", zstd_decompressor},
+                                           {".lz4", lz4_decompressor},
                                            {".zip", nullptr}}};
 
 const Packing* packing_of(std::string_view name) {
@@ -119,7 +119,7 @@ class ZipStream {
   std::unique_ptr<archive, int (*)(archive*)> archive_;
 };
 
-UnpackedFile::Stream open_stream(File& file, const Packing& packing) {
+DecompressedFile::Stream open_stream(File& file, const Packing& packing) {
   if (packing.unpacker == nullptr) {
     return [stream = std::make_shared<ZipStream>(file)](std::string& out) { return stream->next(out); };
   }
@@ -130,12 +130,12 @@ UnpackedFile::Stream open_stream(File& file, const Packing& packing) {
 
 bool is_compressed(std::string_view name) { return packing_of(name) != nullptr; }
 
-UnpackedFile::UnpackedFile(std::shared_ptr<File> packed, std::string path, std::stop_token stop)
+DecompressedFile::DecompressedFile(std::shared_ptr<File> packed, std::string path, std::stop_token stop)
     : packed_(std::move(packed)), path_(std::move(path)), stop_(std::move(stop)) {}
 
-void UnpackedFile::refuse() const { throw FileError("change", path_, EBADF); }
+void DecompressedFile::refuse() const { throw FileError("change", path_, EBADF); }
 
-void UnpackedFile::fill(std::uint64_t from, std::uint64_t to) {
+void DecompressedFile::fill(std::uint64_t from, std::uint64_t to) {
   if (!stream_ || from < window_start_) {
     const Packing* packing = packing_of(path_);
     if (packing == nullptr) throw BadInput("its name no longer says how it is compressed");
@@ -155,13 +155,13 @@ void UnpackedFile::fill(std::uint64_t from, std::uint64_t to) {
   }
 }
 
-std::size_t UnpackedFile::read(std::uint64_t offset, std::span<char> buffer) {
+std::size_t DecompressedFile::read(std::uint64_t offset, std::span<char> buffer) {
   if (offset + buffer.size() <= head_.size()) return head_.copy(buffer.data(), buffer.size(), offset);
   fill(offset, offset + buffer.size());
   return offset >= size_ ? 0 : window_.copy(buffer.data(), buffer.size(), offset - window_start_);
 }
 
-FileStatus UnpackedFile::status() {
+FileStatus DecompressedFile::status() {
   if (size_ == UINT64_MAX) fill(UINT64_MAX, UINT64_MAX);
   FileStatus status = packed_->status();
   status.size = size_;

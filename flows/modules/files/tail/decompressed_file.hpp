@@ -17,11 +17,11 @@ bool is_compressed(std::string_view name);
 
 /// What a compressed file holds, for reading. Reads are fast if they go forward, stay within the first kilobyte, or go
 /// back by no more than `look_back`. They throw BadInput if the file is damaged, and Stopped. Not thread-safe.
-class UnpackedFile final : public File {
+class DecompressedFile final : public File {
  public:
   static constexpr ByteSize look_back = mebibytes(9);
 
-  UnpackedFile(std::shared_ptr<File> packed, std::string path, std::stop_token stop);
+  DecompressedFile(std::shared_ptr<File> packed, std::string path, std::stop_token stop);
 
   std::size_t read(std::uint64_t offset, std::span<char> buffer) override;
 

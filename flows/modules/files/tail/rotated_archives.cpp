@@ -11,7 +11,7 @@ const RotatedArchives::Findings& RotatedArchives::examine(const std::string& pat
   Findings& findings = this_round_[path];
   if (findings.version.is_same_version(version)) return findings;
   try {
-    findings = {version, Bookmark::at(unpacked, unpacked.status().size)};
+    findings = {version, ReadPosition::at(unpacked, unpacked.status().size)};
   } catch (const BadInput& error) {
     findings = {.version = version, .damage = error.what()};
   }

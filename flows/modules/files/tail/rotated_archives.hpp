@@ -12,7 +12,7 @@ class RotatedArchives {
  public:
   struct Findings {
     FileStatus version;
-    Bookmark end;        ///< of what it holds
+    ReadPosition end;    ///< of what it holds
     std::string damage;  ///< empty if it is sound
   };
 

@@ -21,14 +21,14 @@ constexpr Duration time_precision = std::chrono::seconds(2);
 
 std::string folder_of(const std::string& path) { return std::filesystem::path(path).remove_filename(); }
 
-bool is_copy(const Sighting& sighting, File& file, const Trail& trail) {
+bool is_copy(const FoundFile& sighting, File& file, const TrackedFile& trail) {
   if (trail.bookmark.offset == 0) return false;
   // A new log may well begin as the old one did, so under a live name it takes more than a few lines.
   if (sighting.is_live()) {
-    return trail.inode == 0 && trail.bookmark.offset >= 2 * Bookmark::sample_bytes && trail.bookmark.fits(file);
+    return trail.inode == 0 && trail.bookmark.offset >= 2 * ReadPosition::sample_bytes && trail.bookmark.matches(file);
   }
   return trail.origin == sighting.origin && (trail.inode == 0 || trail.is_live) && trail.bookmark.begins(file) &&
-         (trail.bookmark.fits(file) || trail.bookmark.lies_beyond(file));
+         (trail.bookmark.matches(file) || trail.bookmark.lies_beyond(file));
 }
 
 /// Such as `app.log.1`, `app.log.old` and `app-2024-03-01.log.gz` for `app.log`.
@@ -42,11 +42,12 @@ bool looks_rotated(const std::string& name, const std::filesystem::path& origin)
 
 }  // namespace
 
-TrailRound::TrailRound(std::list<Trail>& trails, RotatedArchives& archives, Step& step, StandingProblems& problems)
+RotationMatcher::RotationMatcher(std::list<TrackedFile>& trails, RotatedArchives& archives, Step& step,
+                                 RecurringProblems& problems)
     : trails_(trails), archives_(archives), step_(step), files_(step.environment().files()), problems_(problems) {}
 
 template <class Action>
-void TrailRound::tolerate(const std::string& origin, Action action) {
+void RotationMatcher::tolerate(const std::string& origin, Action action) {
   try {
     action();
   } catch (const FileError& error) {
@@ -55,34 +56,34 @@ void TrailRound::tolerate(const std::string& origin, Action action) {
   }
 }
 
-TrailRound::Result TrailRound::run(const std::vector<Sighting>& sightings, const DirectoryGuard& guard) && {
+RotationMatcher::Result RotationMatcher::run(const std::vector<FoundFile>& sightings, const DirectoryGuard& guard) && {
   archives_.begin_round();
-  const auto place_of = [](const Sighting& it) { return Place{folder_of(it.path), it.status.inode}; };
-  for (const Sighting& sighting : sightings) unclaimed_.try_emplace(place_of(sighting), &sighting);
+  const auto place_of = [](const FoundFile& it) { return Place{folder_of(it.path), it.status.inode}; };
+  for (const FoundFile& sighting : sightings) unclaimed_.try_emplace(place_of(sighting), &sighting);
 
-  std::set<const Trail*> lost_before;
-  std::vector<std::pair<const Trail*, TimePoint>> moved_unseen;
-  for (Trail& trail : trails_) {
+  std::set<const TrackedFile*> lost_before;
+  std::vector<std::pair<const TrackedFile*, TimePoint>> moved_unseen;
+  for (TrackedFile& trail : trails_) {
     if (guard.is_unmounted(trail.path)) continue;
-    const bool was_out_of_reach = trail.path == trail.origin && !trail.held;
+    const bool was_out_of_reach = trail.path == trail.origin && !trail.open_file;
     const TimePoint modified = trail.modified;
     if (trail.inode == 0) lost_before.insert(&trail);
     if (trail.inode != 0) tolerate(trail.origin, [&] { follow(trail); });
     if (trail.may_have_gap || (was_out_of_reach && trail.path != trail.origin))
       moved_unseen.emplace_back(&trail, modified);
   }
-  for (const Sighting& sighting : sightings) {
+  for (const FoundFile& sighting : sightings) {
     if (unclaimed_.erase(place_of(sighting)) > 0) tolerate(sighting.origin, [&] { take_up(sighting); });
   }
   for (const auto& moved : moved_unseen) {
     tolerate(moved.first->origin, [&] { look_beside(*moved.first, moved.second, sightings); });
   }
 
-  for (Trail& trail : trails_) {
+  for (TrackedFile& trail : trails_) {
     if (trail.may_have_gap && !undecided_.contains(trail.origin)) report_gap(trail);
   }
   // A lost trail lasts one more round, as its copy may have been made since the directory was listed.
-  trails_.remove_if([&](const Trail& trail) {
+  trails_.remove_if([&](const TrackedFile& trail) {
     const bool is_over = trail.inode == 0 && lost_before.contains(&trail) && !undecided_.contains(trail.origin);
     if (is_over) step_.state().erase(trail.key);
     return is_over;
@@ -91,35 +92,36 @@ TrailRound::Result TrailRound::run(const std::vector<Sighting>& sightings, const
 }
 
 /// Throws ENOENT if the name has passed to another file since it was seen.
-std::shared_ptr<File> TrailRound::open(const std::string& path, std::uint64_t inode) {
+std::shared_ptr<File> RotationMatcher::open(const std::string& path, std::uint64_t inode) {
   std::shared_ptr<File> file = files_.open(path, OpenMode::read);
   if (file->status().inode != inode) throw FileError("open", path, ENOENT);
   return file;
 }
 
-void TrailRound::follow(Trail& trail) {
-  std::optional<Sighting> found;
+void RotationMatcher::follow(TrackedFile& trail) {
+  std::optional<FoundFile> found;
   auto claim = unclaimed_.extract({folder_of(trail.path), trail.inode});
   if (claim) found = *claim.mapped();
   if (!found && !trail.is_nameless) found = search(trail);
   // Its share has been mounted again.
-  if (found && found->status.device != trail.status.device) trail.held.reset();
-  if (!found && !trail.held) return lose(trail);
+  if (found && found->status.device != trail.status.device) trail.open_file.reset();
+  if (!found && !trail.open_file) return lose(trail);
   if (!found) {
     // An NFS server does not keep a file that another machine has deleted, so this may throw.
-    std::shared_ptr<File> held = std::move(trail.held);
-    found = Sighting{.status = held->status()};
-    trail.held = std::move(held);
+    std::shared_ptr<File> held = std::move(trail.open_file);
+    found = FoundFile{.status = held->status()};
+    trail.open_file = std::move(held);
   }
 
   const bool has_changed = !found->status.is_same_version(trail.status);
   const bool is_live = !found->path.empty() && found->is_live();
-  std::shared_ptr<File> file = trail.held;
+  std::shared_ptr<File> file = trail.open_file;
   if (!file && has_changed) file = open(found->path, trail.inode);
   // A copy may have been given the inode of a file that was just removed, and a bookmark at the start fits any file.
   const bool is_unproven = claim && has_changed && trail.bookmark.offset == 0 && trail.path != trail.origin;
-  const bool is_other = !trail.packed && !trail.held && !is_live && (is_unproven || is_compressed(found->path));
-  if (is_other || (has_changed && !trail.packed.value_or(trail.bookmark).fits(*file))) {
+  const bool is_other =
+      !trail.compressed_end && !trail.open_file && !is_live && (is_unproven || is_compressed(found->path));
+  if (is_other || (has_changed && !trail.compressed_end.value_or(trail.bookmark).matches(*file))) {
     truncated_.insert(found->path);
     if (claim) unclaimed_.insert(std::move(claim));
     return lose(trail);
@@ -136,18 +138,18 @@ void TrailRound::follow(Trail& trail) {
 }
 
 /// For a file that has been given a name of which the settings say nothing.
-std::optional<Sighting> TrailRound::search(const Trail& trail) {
-  const auto look = [&](const std::string& path) -> std::optional<Sighting> {
+std::optional<FoundFile> RotationMatcher::search(const TrackedFile& trail) {
+  const auto look = [&](const std::string& path) -> std::optional<FoundFile> {
     const std::optional<FileStatus> status = files_.status(path);
     if (!status || status->inode != trail.inode || status->kind != FileKind::regular) return std::nullopt;
-    return Sighting{path, trail.origin, *status};
+    return FoundFile{path, trail.origin, *status};
   };
   if (auto found = look(trail.path)) return found;
   // Its inode may have passed to any other file, which only the bookmark could tell.
-  if (!trail.held && trail.packed.value_or(trail.bookmark).offset == 0) return std::nullopt;
+  if (!trail.open_file && trail.compressed_end.value_or(trail.bookmark).offset == 0) return std::nullopt;
   const std::string folder = folder_of(trail.path);
   // With no file at hand, a missing directory throws and leaves the trail as it is: it may come back.
-  if (trail.held && !files_.status(folder)) return std::nullopt;
+  if (trail.open_file && !files_.status(folder)) return std::nullopt;
   for (const DirectoryEntry& entry : files_.entries(folder)) {
     if (entry.kind != FileKind::regular) continue;
     if (auto found = look(folder + entry.name)) return found;
@@ -155,33 +157,33 @@ std::optional<Sighting> TrailRound::search(const Trail& trail) {
   return std::nullopt;
 }
 
-void TrailRound::lose(Trail& trail) {
+void RotationMatcher::lose(TrackedFile& trail) {
   const bool may_have_grown = trail.path == trail.origin && !(trail.is_nameless && trail.is_exhausted);
   trail.may_have_gap = may_have_grown || trail.bookmark.offset < trail.size;
   trail.inode = 0;
-  trail.held.reset();
-  trail.unpacked.reset();
+  trail.open_file.reset();
+  trail.decompressed.reset();
   trail.store(step_.state());
 }
 
-void TrailRound::settle(Trail& trail, const FileStatus& status, bool is_live, std::shared_ptr<File> file) {
+void RotationMatcher::settle(TrackedFile& trail, const FileStatus& status, bool is_live, std::shared_ptr<File> file) {
   trail.note(status, step_.environment().now());
   trail.is_live = is_live;
-  if (is_live && file && !trail.held) trail.held = keep_open_if_allowed(std::move(file));
-  if (!is_live && !trail.is_nameless && trail.is_exhausted) trail.held.reset();
-  if (!is_live && trail.bookmark.offset >= status.size && trail.held) {
-    const Writers writers = trail.held->writers();
+  if (is_live && file && !trail.open_file) trail.open_file = keep_open_if_allowed(std::move(file));
+  if (!is_live && !trail.is_nameless && trail.is_exhausted) trail.open_file.reset();
+  if (!is_live && trail.bookmark.offset >= status.size && trail.open_file) {
+    const Writers writers = trail.open_file->writers();
     const bool is_quiet = step_.environment().time_of_day() - status.modified >= patience_with_unseen_writer;
     trail.is_exhausted = writers == Writers::none || (writers == Writers::unknown && is_quiet);
   }
   result_.present.push_back(&trail);
 }
 
-bool TrailRound::has_lost(const std::string& origin) const {
-  return std::ranges::any_of(trails_, [&](const Trail& it) { return it.inode == 0 && it.origin == origin; });
+bool RotationMatcher::has_lost(const std::string& origin) const {
+  return std::ranges::any_of(trails_, [&](const TrackedFile& it) { return it.inode == 0 && it.origin == origin; });
 }
 
-void TrailRound::take_up(const Sighting& sighting) {
+void RotationMatcher::take_up(const FoundFile& sighting) {
   if (!sighting.may_start && sighting.is_live()) {
     return problems_.warn(step_,
                           fmt::format("{} is older than Maximum age, and is not read until it changes", sighting.path));
@@ -201,27 +203,28 @@ void TrailRound::take_up(const Sighting& sighting) {
 
   const bool may_be_copy = sighting.is_live() || !sighting.starts_at_end;
   const auto old =
-      std::ranges::find_if(trails_, [&](const Trail& it) { return may_be_copy && is_copy(sighting, *file, it); });
+      std::ranges::find_if(trails_, [&](const TrackedFile& it) { return may_be_copy && is_copy(sighting, *file, it); });
   if (old == trails_.end() ? !sighting.may_start : old->inode != 0) return;  // the original is about to be truncated
-  Trail& trail = old != trails_.end()
-                     ? *old
-                     : add(sighting, Bookmark::at(*file, sighting.starts_at_end ? sighting.status.size : 0));
-  if (trail.bookmark.offset > sighting.status.size) trail.bookmark = Bookmark::at(*file, sighting.status.size);
-  trail.packed.reset();
+  TrackedFile& trail = old != trails_.end()
+                           ? *old
+                           : add(sighting, ReadPosition::at(*file, sighting.starts_at_end ? sighting.status.size : 0));
+  if (trail.bookmark.offset > sighting.status.size) trail.bookmark = ReadPosition::at(*file, sighting.status.size);
+  trail.compressed_end.reset();
   move_to(trail, sighting, std::move(file));
 }
 
-void TrailRound::take_up_archive(const Sighting& sighting, const std::shared_ptr<File>& file) {
-  const Bookmark packed = Bookmark::at(*file, sighting.status.size);
+void RotationMatcher::take_up_archive(const FoundFile& sighting, const std::shared_ptr<File>& file) {
+  const ReadPosition packed = ReadPosition::at(*file, sighting.status.size);
   const auto find_lost = [&](const auto& matches) {
-    const auto found = std::ranges::find_if(trails_, [&](const Trail& it) { return it.inode == 0 && matches(it); });
+    const auto found =
+        std::ranges::find_if(trails_, [&](const TrackedFile& it) { return it.inode == 0 && matches(it); });
     return found == trails_.end() ? nullptr : &*found;
   };
-  if (Trail* same = find_lost([&](const Trail& it) { return it.packed == packed; }))
+  if (TrackedFile* same = find_lost([&](const TrackedFile& it) { return it.compressed_end == packed; }))
     return move_to(*same, sighting, file);
 
-  UnpackedFile unpacked(file, sighting.path, step_.stop_token());
-  const auto begins_alike = [&](const Trail& it) {
+  DecompressedFile unpacked(file, sighting.path, step_.stop_token());
+  const auto begins_alike = [&](const TrackedFile& it) {
     try {
       return it.origin == sighting.origin && it.bookmark.offset > 0 && it.bookmark.begins(unpacked);
     } catch (const BadInput&) {
@@ -229,7 +232,7 @@ void TrailRound::take_up_archive(const Sighting& sighting, const std::shared_ptr
     }
   };
   const bool is_wanted = sighting.may_start && !sighting.starts_at_end;
-  Trail* trail = nullptr;
+  TrackedFile* trail = nullptr;
   std::uint64_t size = 0;
   if (is_wanted || find_lost(begins_alike) != nullptr) {
     const Duration age = step_.environment().time_of_day() - sighting.status.changed;
@@ -237,7 +240,7 @@ void TrailRound::take_up_archive(const Sighting& sighting, const std::shared_ptr
       undecided_.insert(sighting.origin);
       return;
     }
-    UnpackedFile checked(file, sighting.path, step_.stop_token());
+    DecompressedFile checked(file, sighting.path, step_.stop_token());
     const RotatedArchives::Findings& findings = archives_.examine(sighting.path, sighting.status, checked);
     if (!findings.damage.empty()) {
       undecided_.insert(sighting.origin);
@@ -247,35 +250,36 @@ void TrailRound::take_up_archive(const Sighting& sighting, const std::shared_ptr
                                           sighting.path, findings.damage));
     }
     size = findings.end.offset;
-    trail = find_lost([&](const Trail& it) { return is_copy(sighting, unpacked, it); });
+    trail = find_lost([&](const TrackedFile& it) { return is_copy(sighting, unpacked, it); });
     if (trail == nullptr && is_wanted && copies_present_file(sighting, findings.end)) return;
     if (trail != nullptr && trail->bookmark.offset > size) trail->bookmark = findings.end;
   }
   if (trail == nullptr && !sighting.may_start) return;
   if (trail == nullptr && !is_wanted) size = 0;
-  if (trail == nullptr) trail = &add(sighting, Bookmark::at(*file, 0));
-  trail->packed = packed;
+  if (trail == nullptr) trail = &add(sighting, ReadPosition::at(*file, 0));
+  trail->compressed_end = packed;
   trail->size = size;
   move_to(*trail, sighting, file);
 }
 
 /// Whether what a compressed file holds can also be read from a file that is yet to be removed.
-bool TrailRound::copies_present_file(const Sighting& sighting, const Bookmark& end) {
-  return end.offset > 0 && std::ranges::any_of(trails_, [&](const Trail& it) {
-           return it.inode != 0 && !it.packed && it.origin == sighting.origin && it.size >= end.offset &&
-                  end.fits(*(it.held ? it.held : open(it.path, it.inode)));
+bool RotationMatcher::copies_present_file(const FoundFile& sighting, const ReadPosition& end) {
+  return end.offset > 0 && std::ranges::any_of(trails_, [&](const TrackedFile& it) {
+           return it.inode != 0 && !it.compressed_end && it.origin == sighting.origin && it.size >= end.offset &&
+                  end.matches(*(it.open_file ? it.open_file : open(it.path, it.inode)));
          });
 }
 
-Trail& TrailRound::add(const Sighting& sighting, const Bookmark& start) {
+TrackedFile& RotationMatcher::add(const FoundFile& sighting, const ReadPosition& start) {
   if (!sighting.is_live() && !sighting.starts_at_end) with_new_rotation_.insert(sighting.origin);
-  return trails_.emplace_back(Trail{.key = Encoder(Trail::key_prefix).uuid(step_.environment().random_uuid()).take(),
-                                    .origin = sighting.origin,
-                                    .bookmark = start,
-                                    .follows_truncation = sighting.is_live() && truncated_.contains(sighting.path)});
+  return trails_.emplace_back(
+      TrackedFile{.key = Encoder(TrackedFile::key_prefix).uuid(step_.environment().random_uuid()).take(),
+                  .origin = sighting.origin,
+                  .bookmark = start,
+                  .follows_truncation = sighting.is_live() && truncated_.contains(sighting.path)});
 }
 
-void TrailRound::move_to(Trail& trail, const Sighting& sighting, std::shared_ptr<File> file) {
+void RotationMatcher::move_to(TrackedFile& trail, const FoundFile& sighting, std::shared_ptr<File> file) {
   trail.path = sighting.path;
   trail.inode = sighting.status.inode;
   trail.may_have_gap = false;
@@ -288,21 +292,21 @@ void TrailRound::move_to(Trail& trail, const Sighting& sighting, std::shared_ptr
 
 /// For a file that was rotated out of sight. Among the names beside it that the settings say nothing of, and that have
 /// been written to `since`, finds its copy if it is lost, and warns of the others.
-void TrailRound::look_beside(const Trail& trail, TimePoint since, const std::vector<Sighting>& sightings) {
+void RotationMatcher::look_beside(const TrackedFile& trail, TimePoint since, const std::vector<FoundFile>& sightings) {
   const std::string folder = folder_of(trail.origin);
   const auto is_known = [&](const std::string& path) {
-    return std::ranges::find(sightings, path, &Sighting::path) != sightings.end() ||
-           std::ranges::any_of(trails_, [&](const Trail& it) { return it.inode != 0 && it.path == path; });
+    return std::ranges::find(sightings, path, &FoundFile::path) != sightings.end() ||
+           std::ranges::any_of(trails_, [&](const TrackedFile& it) { return it.inode != 0 && it.path == path; });
   };
-  std::vector<Sighting> strays;
+  std::vector<FoundFile> strays;
   for (const DirectoryEntry& entry : files_.entries(folder)) {
     if (!looks_rotated(entry.name, trail.origin) || is_known(folder + entry.name)) continue;
     const auto status = files_.link_status(folder + entry.name);
     if (!status || status->kind != FileKind::regular || status->modified < since - time_precision) continue;
     strays.push_back({.path = folder + entry.name, .origin = trail.origin, .status = *status, .may_start = false});
   }
-  std::ranges::sort(strays, {}, [](const Sighting& it) { return it.status.modified; });
-  for (const Sighting& stray : strays) {
+  std::ranges::sort(strays, {}, [](const FoundFile& it) { return it.status.modified; });
+  for (const FoundFile& stray : strays) {
     take_up(stray);
     if (is_known(stray.path) || stray.status.modified <= since || since == TimePoint{}) continue;
     problems_.warn(step_, fmt::format("{} may hold lines of {} that were never read; to read such files, set Rolling "
@@ -311,7 +315,7 @@ void TrailRound::look_beside(const Trail& trail, TimePoint since, const std::vec
   }
 }
 
-void TrailRound::report_gap(Trail& trail) {
+void RotationMatcher::report_gap(TrackedFile& trail) {
   const std::string what = fmt::format("{} was truncated or removed, and no copy of it was found", trail.path);
   trail.may_have_gap = false;
   trail.store(step_.state());

@@ -23,7 +23,7 @@
 namespace sluice {
 
 /// A file under a tailed name, or under a name that one of those is rotated to.
-struct Sighting {
+struct FoundFile {
   std::string path;
   std::string origin;
   FileStatus status;
@@ -34,17 +34,17 @@ struct Sighting {
 };
 
 /// One round of that matching. It keeps Step::state() in step with the trails.
-class TrailRound {
+class RotationMatcher {
  public:
-  TrailRound(std::list<Trail>& trails, RotatedArchives& archives, Step& step, StandingProblems& problems);
+  RotationMatcher(std::list<TrackedFile>& trails, RotatedArchives& archives, Step& step, RecurringProblems& problems);
 
   struct Result {
-    std::deque<Trail*> present;
+    std::deque<TrackedFile*> present;
     std::vector<std::string> gaps;  ///< a message for each file that went with bytes unread
   };
 
   /// `sightings` has the rotated files first, oldest first. Trails on a share that is unmounted are left as they are.
-  Result run(const std::vector<Sighting>& sightings, const DirectoryGuard& guard) &&;
+  Result run(const std::vector<FoundFile>& sightings, const DirectoryGuard& guard) &&;
 
  private:
   /// Device numbers do not outlast a reboot, so the directory stands in for the device.
@@ -54,27 +54,27 @@ class TrailRound {
   void tolerate(const std::string& origin, Action action);
   std::shared_ptr<File> open(const std::string& path, std::uint64_t inode);
 
-  void follow(Trail& trail);
-  std::optional<Sighting> search(const Trail& trail);
-  void lose(Trail& trail);
-  void settle(Trail& trail, const FileStatus& status, bool is_live, std::shared_ptr<File> file);
+  void follow(TrackedFile& trail);
+  std::optional<FoundFile> search(const TrackedFile& trail);
+  void lose(TrackedFile& trail);
+  void settle(TrackedFile& trail, const FileStatus& status, bool is_live, std::shared_ptr<File> file);
 
   bool has_lost(const std::string& origin) const;
-  void take_up(const Sighting& sighting);
-  void take_up_archive(const Sighting& sighting, const std::shared_ptr<File>& file);
-  bool copies_present_file(const Sighting& sighting, const Bookmark& end);
-  Trail& add(const Sighting& sighting, const Bookmark& start);
-  void move_to(Trail& trail, const Sighting& sighting, std::shared_ptr<File> file);
+  void take_up(const FoundFile& sighting);
+  void take_up_archive(const FoundFile& sighting, const std::shared_ptr<File>& file);
+  bool copies_present_file(const FoundFile& sighting, const ReadPosition& end);
+  TrackedFile& add(const FoundFile& sighting, const ReadPosition& start);
+  void move_to(TrackedFile& trail, const FoundFile& sighting, std::shared_ptr<File> file);
 
-  void look_beside(const Trail& trail, TimePoint since, const std::vector<Sighting>& sightings);
-  void report_gap(Trail& trail);
+  void look_beside(const TrackedFile& trail, TimePoint since, const std::vector<FoundFile>& sightings);
+  void report_gap(TrackedFile& trail);
 
-  std::list<Trail>& trails_;
+  std::list<TrackedFile>& trails_;
   RotatedArchives& archives_;
   Step& step_;
   FileSystem& files_;
-  StandingProblems& problems_;
-  std::map<Place, const Sighting*> unclaimed_;
+  RecurringProblems& problems_;
+  std::map<Place, const FoundFile*> unclaimed_;
   std::set<std::string> truncated_;
   std::set<std::string> undecided_;          ///< the origins that have a rotated file which cannot be read yet
   std::set<std::string> with_new_rotation_;  ///< the origins of which a rotated file has been begun in this round

@@ -36,7 +36,7 @@ std::string directory_of(Setup& setup) {
 
 }  // namespace
 
-TailedFiles::TailedFiles(Setup& setup)
+TailFileFinder::TailFileFinder(Setup& setup)
     : directory_(directory_of(setup)),
       follows_links_(setup.boolean(follow_links)),
       rolling_(setup.text(rolling_pattern)),
@@ -70,23 +70,23 @@ TailedFiles::TailedFiles(Setup& setup)
   }
 }
 
-std::string TailedFiles::settings() const {
+std::string TailFileFinder::settings() const {
   return Encoder().text(target_).text(rolling_).text(search_ ? search_->directory : "").take();
 }
 
-bool TailedFiles::is_wanted(const std::string& path) const {
+bool TailFileFinder::is_wanted(const std::string& path) const {
   if (!search_) return path == target_;
   return path.starts_with(search_->directory) && wanted_->matches(path.substr(search_->directory.size()));
 }
 
-void TailedFiles::check(Environment& environment) const {
+void TailFileFinder::check(Environment& environment) const {
   if (search_ && !environment.files().status(search_->directory)) {
     throw Error("there is no directory {}; create it, or change {}", printable(search_->directory),
                 tail_base_directory);
   }
 }
 
-void TailedFiles::look_up(Step& step, const TrailMap& trails, DirectoryGuard& guard) {
+void TailFileFinder::look_up(Step& step, const TrackedFileSet& trails, DirectoryGuard& guard) {
   const TimePoint now = step.environment().now();
   if (!search_ || now < next_lookup_) return;
   names_ = trails.origins();
@@ -99,7 +99,7 @@ void TailedFiles::look_up(Step& step, const TrailMap& trails, DirectoryGuard& gu
   next_lookup_ = now + lookup_period_;
 }
 
-std::vector<Sighting> TailedFiles::look(Step& step, const TrailMap& trails, StandingProblems& problems) {
+std::vector<FoundFile> TailFileFinder::look(Step& step, const TrackedFileSet& trails, RecurringProblems& problems) {
   Look look{step, trails, problems};
   for (const std::string& name : names_) {
     try {
@@ -113,7 +113,7 @@ std::vector<Sighting> TailedFiles::look(Step& step, const TrailMap& trails, Stan
 }
 
 /// A path that the flow itself states may be a link to anywhere.
-bool TailedFiles::may_read(Look& look, const std::string& path, const FileStatus& status) {
+bool TailFileFinder::may_read(Look& look, const std::string& path, const FileStatus& status) {
   if (follows_links_ || (!search_ && path == target_)) return true;
   if (const auto known = inside_.find(path); known != inside_.end() && known->second.is_same_file(status)) return true;
   FileSystem& files = look.step.environment().files();
@@ -126,7 +126,7 @@ bool TailedFiles::may_read(Look& look, const std::string& path, const FileStatus
   return false;
 }
 
-void TailedFiles::look_at(Look& look, const std::string& path, const std::string& origin) {
+void TailFileFinder::look_at(Look& look, const std::string& path, const std::string& origin) {
   const std::optional<FileStatus> status = look.step.environment().files().status(path);
   const bool is_live = path == origin;
   if (!status || status->kind != FileKind::regular) {
@@ -145,7 +145,7 @@ void TailedFiles::look_at(Look& look, const std::string& path, const std::string
   look.sightings.push_back({path, origin, *status, starts_at_end, starts_at_end || is_recent});
 }
 
-void TailedFiles::look_for_rotated(Look& look, const fs::path& origin) {
+void TailFileFinder::look_for_rotated(Look& look, const fs::path& origin) {
   const fs::path folder = origin.parent_path();
   if (!look.folders.contains(folder)) {
     const std::vector<std::string> listed = look.step.environment().files().list(folder);

@@ -19,9 +19,9 @@ inline constexpr auto tail_base_directory = "Base directory";
 inline constexpr auto tail_start_position = "Initial Start Position";
 
 /// Finds the files that a TailFile's properties name, and their rotated ones.
-class TailedFiles {
+class TailFileFinder {
  public:
-  explicit TailedFiles(Setup& setup);
+  explicit TailFileFinder(Setup& setup);
 
   /// The one that holds them all, with a closing slash.
   const std::string& directory() const { return directory_; }
@@ -35,17 +35,17 @@ class TailedFiles {
   void check(Environment& environment) const;
 
   /// Searches the directory for new names, if it is time for that.
-  void look_up(Step& step, const TrailMap& trails, DirectoryGuard& guard);
+  void look_up(Step& step, const TrackedFileSet& trails, DirectoryGuard& guard);
 
-  std::vector<Sighting> look(Step& step, const TrailMap& trails, StandingProblems& problems);
+  std::vector<FoundFile> look(Step& step, const TrackedFileSet& trails, RecurringProblems& problems);
 
  private:
   struct Look {
     Step& step;
-    const TrailMap& trails;
-    StandingProblems& problems;
+    const TrackedFileSet& trails;
+    RecurringProblems& problems;
     std::map<std::filesystem::path, std::set<std::string>> folders;
-    std::vector<Sighting> sightings;
+    std::vector<FoundFile> sightings;
   };
 
   bool may_read(Look& look, const std::string& path, const FileStatus& status);
@@ -66,7 +66,7 @@ class TailedFiles {
   std::set<std::string> names_;
   TimePoint next_lookup_;
   std::map<std::string, FileStatus> inside_;  ///< files that are known to be inside `directory_`
-  StandingProblems lookup_problems_;
+  RecurringProblems lookup_problems_;
 };
 
 }  // namespace sluice

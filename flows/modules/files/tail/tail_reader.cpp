@@ -13,8 +13,8 @@ namespace {
 /// count as whole.
 constexpr Duration quiet_time = std::chrono::seconds(5);
 
-constexpr std::uint64_t piece_bytes = TrailReader::largest_piece.bytes;
-static_assert(piece_bytes < UnpackedFile::look_back.bytes);
+constexpr std::uint64_t piece_bytes = TailReader::largest_piece.bytes;
+static_assert(piece_bytes < DecompressedFile::look_back.bytes);
 
 /// The size without the last line if that has no end. A carriage return may be the first half of one.
 std::size_t whole_lines(std::string_view units) {
@@ -25,7 +25,7 @@ std::size_t whole_lines(std::string_view units) {
 /// Looks for the place where the next flowfile ends, a piece at a time, and goes on where the last look stopped.
 class EndSearch {
  public:
-  EndSearch(const TrailReader& rules, Step& step, Trail& trail, File& file)
+  EndSearch(const TailReader& rules, Step& step, TrackedFile& trail, File& file)
       : rules_(rules),
         step_(step),
         trail_(trail),
@@ -37,7 +37,7 @@ class EndSearch {
   /// The bookmark's offset if nothing is complete. A `hole` at the bookmark is a piece of its own.
   std::uint64_t run(std::uint64_t hole) {
     const std::size_t unit = encoding_.unit_bytes;
-    Trail::Search& search = trail_.search;
+    TrackedFile::Search& search = trail_.search;
     if (search.offset <= start_ || search.offset > trail_.size) search = {(start_ + unit - 1) / unit * unit, start_};
     for (const bool is_closed = is_finished();;) {
       if (step_.stop_token().stop_requested()) throw Stopped();
@@ -63,8 +63,8 @@ class EndSearch {
 
  private:
   bool is_finished() {
-    if (trail_.packed) return true;
-    return !trail_.is_live && age_ >= rules_.rest_after_rotation &&
+    if (trail_.compressed_end) return true;
+    return !trail_.is_live && age_ >= rules_.post_rotation_delay &&
            (age_ >= quiet_time || file_.writers() == Writers::none) && file_.status().size == trail_.size;
   }
 
@@ -83,10 +83,10 @@ class EndSearch {
   /// A network file system may show a file's new size before the new bytes, and zeros in their place. Those that stay
   /// for a while are real. Returns whether all of the piece can be trusted.
   bool drop_doubtful_zeros() {
-    if (trail_.packed || age_ >= rules_.patience_with_zeros) return true;
+    if (trail_.compressed_end || age_ >= rules_.zero_fill_timeout) return true;
     const TimePoint now = step_.environment().now();
-    std::optional<Trail::Doubt>& doubt = trail_.doubt;
-    const bool is_past = doubt && now - doubt->since >= rules_.patience_with_zeros;
+    std::optional<TrackedFile::ZeroFillWait>& doubt = trail_.zero_fill_wait;
+    const bool is_past = doubt && now - doubt->since >= rules_.zero_fill_timeout;
     const std::uint64_t vouched = is_past ? doubt->size - std::min(doubt->size, offset_) : 0;
     const std::size_t zero = units_.find('\0', vouched / encoding_.unit_bytes);
     if (zero == std::string_view::npos) return true;
@@ -111,9 +111,9 @@ class EndSearch {
     return std::nullopt;
   }
 
-  const TrailReader& rules_;
+  const TailReader& rules_;
   Step& step_;
-  Trail& trail_;
+  TrackedFile& trail_;
   File& file_;
   std::uint64_t start_;
   LineEncoding encoding_;
@@ -126,7 +126,7 @@ class EndSearch {
 };
 
 /// A writer that goes on at its old offset after a truncation leaves a hole, which no one wrote.
-std::uint64_t hole_at_bookmark(const Trail& trail, File& file) {
+std::uint64_t hole_at_bookmark(const TrackedFile& trail, File& file) {
   if (!trail.follows_truncation) return 0;
   if (trail.bookmark.offset == 0 && LineEncoding::of(file).unit_bytes > 1) return 0;
   std::string bytes(std::min(trail.size - trail.bookmark.offset, piece_bytes), '\0');
@@ -148,16 +148,16 @@ bool copy_range(File& file, std::uint64_t start, std::uint64_t end, Step& step) 
 
 }  // namespace
 
-Content TrailReader::read(Step& step, Trail& trail, File& file) const {
+Content TailReader::read(Step& step, TrackedFile& trail, File& file) const {
   const std::uint64_t start = trail.bookmark.offset;
   if (start >= trail.size) return {};
   const std::uint64_t hole = hole_at_bookmark(trail, file);
   const std::uint64_t end = EndSearch(*this, step, trail, file).run(hole);
   if (end == start) return {};
 
-  const Bookmark next = Bookmark::at(file, end);
+  const ReadPosition next = ReadPosition::at(file, end);
   const bool is_copied = copy_range(file, std::min(start + hole, end), end, step);
-  if (!is_copied || (!trail.packed && !(next.fits(file) && trail.bookmark.fits(file)))) {
+  if (!is_copied || (!trail.compressed_end && !(next.matches(file) && trail.bookmark.matches(file)))) {
     step.content().discard();
     trail.status = {};  // it was truncated meanwhile, and the next round must look
     return {};

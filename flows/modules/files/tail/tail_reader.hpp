@@ -10,18 +10,18 @@
 namespace sluice {
 
 /// Decides how much of what is new in a file is complete.
-struct TrailReader {
+struct TailReader {
   /// The most that one flowfile holds, unless a single line or message is longer.
   static constexpr ByteSize largest_piece = mebibytes(8);
 
   /// Returns the next complete lines, which end at the bookmark, and moves the bookmark there. If it stays where it is,
   /// there is nothing more for now.
-  Content read(Step& step, Trail& trail, File& file) const;
+  Content read(Step& step, TrackedFile& trail, File& file) const;
 
   std::optional<Regex> message_start;  ///< found at the start of a line
   std::uint64_t largest_message = UINT64_MAX;
-  Duration patience_with_zeros{};
-  Duration rest_after_rotation{};
+  Duration zero_fill_timeout{};
+  Duration post_rotation_delay{};
 };
 
 }  // namespace sluice

@@ -7,58 +7,58 @@ namespace sluice {
 namespace {
 
 Uuid digest_before(File& file, std::uint64_t end) {
-  std::string bytes(std::min<std::uint64_t>(end, Bookmark::sample_bytes), '\0');
+  std::string bytes(std::min<std::uint64_t>(end, ReadPosition::sample_bytes), '\0');
   bytes.resize(file.read(end - bytes.size(), bytes));
   return digest(bytes);
 }
 
 Uuid digest_of_start(File& file, std::uint64_t offset) {
-  return digest_before(file, std::min<std::uint64_t>(offset, Bookmark::sample_bytes));
+  return digest_before(file, std::min<std::uint64_t>(offset, ReadPosition::sample_bytes));
 }
 
 }  // namespace
 
-Bookmark Bookmark::at(File& file, std::uint64_t offset) {
+ReadPosition ReadPosition::at(File& file, std::uint64_t offset) {
   return {offset, digest_of_start(file, offset), digest_before(file, offset)};
 }
 
-bool Bookmark::begins(File& file) const { return digest_of_start(file, offset) == first; }
+bool ReadPosition::begins(File& file) const { return digest_of_start(file, offset) == first; }
 
-bool Bookmark::lies_beyond(File& file) const { return begins(file) && file.status().size < offset; }
+bool ReadPosition::lies_beyond(File& file) const { return begins(file) && file.status().size < offset; }
 
-Trail Trail::load(std::string key, const Record& record) {
+TrackedFile TrackedFile::load(std::string key, const StoredValue& record) {
   Decoder stored(record.bytes);
-  const auto bookmark = [&] { return Bookmark{stored.number(), stored.uuid(), stored.uuid()}; };
-  Trail trail{.key = std::move(key),
-              .origin = std::string(stored.text()),
-              .path = std::string(stored.text()),
-              .inode = stored.number(),
-              .bookmark = bookmark(),
-              .follows_truncation = stored.flag()};
+  const auto bookmark = [&] { return ReadPosition{stored.number(), stored.uuid(), stored.uuid()}; };
+  TrackedFile trail{.key = std::move(key),
+                    .origin = std::string(stored.text()),
+                    .path = std::string(stored.text()),
+                    .inode = stored.number(),
+                    .bookmark = bookmark(),
+                    .follows_truncation = stored.flag()};
   if (stored.at_end()) return trail;
   trail.size = stored.number();
   trail.modified = stored.time();
   trail.may_have_gap = stored.flag();
-  if (!stored.at_end()) trail.packed = bookmark();
+  if (!stored.at_end()) trail.compressed_end = bookmark();
   return trail;
 }
 
-void Trail::store(Table& state) const {
+void TrackedFile::store(Table& state) const {
   Encoder stored;
   stored.text(origin).text(path).number(inode).number(bookmark.offset).uuid(bookmark.first).uuid(bookmark.last);
   stored.flag(follows_truncation).number(size).time(modified).flag(may_have_gap);
-  if (packed) stored.number(packed->offset).uuid(packed->first).uuid(packed->last);
+  if (compressed_end) stored.number(compressed_end->offset).uuid(compressed_end->first).uuid(compressed_end->last);
   state.put(key, {stored.take()});
 }
 
-void Trail::note(const FileStatus& seen, TimePoint now) {
+void TrackedFile::note(const FileStatus& seen, TimePoint now) {
   if (!seen.is_same_version(status)) {
     unchanged_since = now;
     is_exhausted = false;
   }
   status = seen;
   modified = seen.modified;
-  if (!packed) size = seen.size;
+  if (!compressed_end) size = seen.size;
 }
 
 }  // namespace sluice

@@ -14,13 +14,13 @@ namespace sluice {
 
 /// How far a file has been read, with digests of the first and the last bytes before that point. They tell whether a
 /// file, be it the same one or a copy, still holds what was read. Times and sizes cannot.
-struct Bookmark {
+struct ReadPosition {
   /// How many bytes each digest covers.
   static constexpr std::size_t sample_bytes = 512;
 
-  static Bookmark at(File& file, std::uint64_t offset);
+  static ReadPosition at(File& file, std::uint64_t offset);
 
-  bool fits(File& file) const { return at(file, offset) == *this; }
+  bool matches(File& file) const { return at(file, offset) == *this; }
 
   /// Whether the file's first bytes are those that were read.
   bool begins(File& file) const;
@@ -28,7 +28,7 @@ struct Bookmark {
   /// Whether the file may be a copy that ends before the bookmark.
   bool lies_beyond(File& file) const;
 
-  bool operator==(const Bookmark&) const = default;
+  bool operator==(const ReadPosition&) const = default;
 
   std::uint64_t offset = 0;
   Uuid first;
@@ -36,9 +36,9 @@ struct Bookmark {
 };
 
 /// One file that is being tailed, under whatever name it has by now.
-struct Trail {
+struct TrackedFile {
   /// Waits for zero bytes to be filled in.
-  struct Doubt {
+  struct ZeroFillWait {
     std::uint64_t size;  ///< of the file when they were first seen
     TimePoint since;
   };
@@ -51,7 +51,7 @@ struct Trail {
 
   static constexpr std::string_view key_prefix = "t";
 
-  static Trail load(std::string key, const Record& record);
+  static TrackedFile load(std::string key, const StoredValue& record);
   void store(Table& state) const;
 
   /// Takes in a status of its file.
@@ -63,27 +63,27 @@ struct Trail {
   std::string origin;       ///< the tailed path, which it has or had
   std::string path;         ///< where it was last seen
   std::uint64_t inode = 0;  ///< 0 once that file no longer holds what was read
-  Bookmark bookmark;
+  ReadPosition bookmark;
   bool follows_truncation = false;  ///< and nothing but zero bytes has been read since
   std::uint64_t size = 0;           ///< of what it holds, when it was last seen
   TimePoint modified;               ///< when it was last seen
   bool may_have_gap = false;        ///< it was lost before it was known to have been read to its end
 
   /// If the file is compressed, the end of its bytes as they are. `bookmark` and `size` then count what it holds.
-  std::optional<Bookmark> packed;
+  std::optional<ReadPosition> compressed_end;
 
   // The rest is not stored.
 
   /// Keeps the file within reach if it is deleted or moved away, and its inode from being used again.
-  std::shared_ptr<File> held;
-  std::shared_ptr<File> unpacked;  ///< while a compressed file is being read
-  FileStatus status;               ///< when the bookmark was last found to fit
+  std::shared_ptr<File> open_file;
+  std::shared_ptr<File> decompressed;  ///< while a compressed file is being read
+  FileStatus status;                   ///< when the bookmark was last found to fit
   TimePoint unchanged_since;
   Search search;
   bool is_live = false;
   bool is_nameless = false;
   bool is_exhausted = false;  ///< nothing more can be had before the file changes
-  std::optional<Doubt> doubt;
+  std::optional<ZeroFillWait> zero_fill_wait;
 };
 
 }  // namespace sluice

@@ -16,21 +16,22 @@ constexpr Duration gap_shown_for = std::chrono::minutes(15);
 
 constexpr Duration patience_with_unfinished_line = std::chrono::minutes(1);
 
-std::deque<Trail*> in_reading_order(std::deque<Trail*> trails) {
-  std::erase_if(trails, [](const Trail* it) { return !it->has_more(); });
-  std::ranges::sort(trails, {}, [](const Trail* it) { return std::tie(it->is_live, it->status.modified, it->path); });
+std::deque<TrackedFile*> in_reading_order(std::deque<TrackedFile*> trails) {
+  std::erase_if(trails, [](const TrackedFile* it) { return !it->has_more(); });
+  std::ranges::sort(trails, {},
+                    [](const TrackedFile* it) { return std::tie(it->is_live, it->status.modified, it->path); });
   return trails;
 }
 
 }  // namespace
 
-void TrailMap::load(Step& step, std::string settings, const std::function<bool(const std::string&)>& is_wanted) {
+void TrackedFileSet::load(Step& step, std::string settings, const std::function<bool(const std::string&)>& is_wanted) {
   Table& state = step.state();
   settings_ = std::move(settings);
-  is_new_ = state.get(settings_key).value_or(Record{}).bytes != settings_;
+  is_new_ = state.get(settings_key).value_or(StoredValue{}).bytes != settings_;
   if (const auto since = state.get(since_key); since && !is_new_) watched_since_ = Decoder(since->bytes).time();
-  for (auto key = state.first(Trail::key_prefix); key; key = state.next(Trail::key_prefix, *key)) {
-    Trail trail = Trail::load(*key, state.get(*key).value_or(Record{}));
+  for (auto key = state.first(TrackedFile::key_prefix); key; key = state.next(TrackedFile::key_prefix, *key)) {
+    TrackedFile trail = TrackedFile::load(*key, state.get(*key).value_or(StoredValue{}));
     if (is_wanted(trail.origin)) {
       trails_.push_back(std::move(trail));
     } else {
@@ -39,14 +40,14 @@ void TrailMap::load(Step& step, std::string settings, const std::function<bool(c
   }
 }
 
-std::set<std::string> TrailMap::origins() const {
+std::set<std::string> TrackedFileSet::origins() const {
   std::set<std::string> paths;
-  for (const Trail& trail : trails_) paths.insert(trail.origin);
+  for (const TrackedFile& trail : trails_) paths.insert(trail.origin);
   return paths;
 }
 
-std::deque<Trail*> TrailMap::update(Step& step, std::vector<Sighting> sightings, const DirectoryGuard& guard,
-                                    StandingProblems& problems) {
+std::deque<TrackedFile*> TrackedFileSet::update(Step& step, std::vector<FoundFile> sightings,
+                                                const DirectoryGuard& guard, RecurringProblems& problems) {
   if (std::exchange(is_new_, false)) step.state().put(settings_key, {settings_});
   if (!watched_since_) {
     watched_since_ = step.environment().time_of_day();
@@ -54,41 +55,41 @@ std::deque<Trail*> TrailMap::update(Step& step, std::vector<Sighting> sightings,
   }
   // A file that is live under one name and rotated by another's pattern counts as live.
   std::set<std::string> live;
-  for (const Sighting& sighting : sightings) {
+  for (const FoundFile& sighting : sightings) {
     if (sighting.is_live()) live.insert(sighting.path);
   }
-  std::erase_if(sightings, [&](const Sighting& it) { return !it.is_live() && live.contains(it.path); });
-  std::ranges::sort(sightings, {}, [](const Sighting& it) {
+  std::erase_if(sightings, [&](const FoundFile& it) { return !it.is_live() && live.contains(it.path); });
+  std::ranges::sort(sightings, {}, [](const FoundFile& it) {
     return std::tuple(it.is_live(), it.status.modified, std::string_view(it.path));
   });
-  TrailRound::Result round = TrailRound(trails_, archives_, step, problems).run(sightings, guard);
+  RotationMatcher::Result round = RotationMatcher(trails_, archives_, step, problems).run(sightings, guard);
   for (const std::string& gap : round.gaps) gaps_.insert_or_assign(gap, step.environment().now());
   return in_reading_order(std::move(round.present));
 }
 
-std::optional<std::deque<Trail*>> TrailMap::update_open_files(Step& step) {
-  std::deque<Trail*> open;
-  for (Trail& trail : trails_) {
+std::optional<std::deque<TrackedFile*>> TrackedFileSet::update_open_files(Step& step) {
+  std::deque<TrackedFile*> open;
+  for (TrackedFile& trail : trails_) {
     try {
-      if (trail.held && trail.bookmark.fits(*trail.held)) {
-        trail.note(trail.held->status(), step.environment().now());
+      if (trail.open_file && trail.bookmark.matches(*trail.open_file)) {
+        trail.note(trail.open_file->status(), step.environment().now());
         open.push_back(&trail);
       }
     } catch (const FileError&) {
-      trail.held.reset();
+      trail.open_file.reset();
     }
   }
   if (open.empty()) return std::nullopt;
   return in_reading_order(std::move(open));
 }
 
-void TrailMap::report(Step& step, StandingProblems& problems) {
+void TrackedFileSet::report(Step& step, RecurringProblems& problems) {
   const TimePoint now = step.environment().now();
   for (const auto& [gap, since] : gaps_) problems.report(step, gap);
   std::erase_if(gaps_, [&](const auto& gap) { return now - gap.second >= gap_shown_for; });
 
   const TimePoint long_ago = step.environment().time_of_day() - patience_with_unfinished_line;
-  for (const Trail& trail : trails_) {
+  for (const TrackedFile& trail : trails_) {
     if (trail.inode == 0 || trail.bookmark.offset >= trail.size) continue;
     if (!trail.is_exhausted && step.single_pass()) {
       problems.warn(step, fmt::format("the last {} bytes of {} may not be complete, and are left for a later run",

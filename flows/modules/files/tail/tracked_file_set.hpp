@@ -14,7 +14,7 @@
 namespace sluice {
 
 /// The trails of one TailFile, kept in step with Step::state().
-class TrailMap {
+class TrackedFileSet {
  public:
   /// `settings` stands for the choice of files. Trails whose origin is no longer wanted are erased.
   void load(Step& step, std::string settings, const std::function<bool(const std::string&)>& is_wanted);
@@ -31,20 +31,20 @@ class TrailMap {
 
   /// Returns the trails that have bytes to read: rotated files, oldest first, and then the live ones. They are valid
   /// until the next call.
-  std::deque<Trail*> update(Step& step, std::vector<Sighting> sightings, const DirectoryGuard& guard,
-                            StandingProblems& problems);
+  std::deque<TrackedFile*> update(Step& step, std::vector<FoundFile> sightings, const DirectoryGuard& guard,
+                                  RecurringProblems& problems);
 
   /// The same for while the directory cannot be used: looks only at the files that are open. Nothing if none is.
-  std::optional<std::deque<Trail*>> update_open_files(Step& step);
+  std::optional<std::deque<TrackedFile*>> update_open_files(Step& step);
 
   /// At the end of a round, names the recent gaps, and the last lines that have long lacked a line break.
-  void report(Step& step, StandingProblems& problems);
+  void report(Step& step, RecurringProblems& problems);
 
  private:
   std::string settings_;
   bool is_new_ = true;
   std::optional<TimePoint> watched_since_;
-  std::list<Trail> trails_;
+  std::list<TrackedFile> trails_;
   RotatedArchives archives_;
   std::map<std::string, TimePoint> gaps_;  ///< messages, with the time at which each was new
 };

@@ -20,7 +20,7 @@ class ContextMap : public Service {
   virtual std::size_t capacity() const = 0;
 
   /// How long a request waits.
-  virtual Duration patience() const = 0;
+  virtual Duration request_expiration() const = 0;
 
   /// Returns false if it is full.
   virtual bool add(const std::string& identifier, std::shared_ptr<Reply> reply) = 0;

@@ -20,7 +20,7 @@ class StandardHttpContextMap final : public http::ContextMap, public FlowFileTra
         answers_abandoned_(setup.boolean(answers_abandoned)) {}
 
   std::size_t capacity() const override { return capacity_; }
-  Duration patience() const override { return patience_; }
+  Duration request_expiration() const override { return patience_; }
 
   bool add(const std::string& identifier, std::shared_ptr<http::Reply> reply) override {
     const std::lock_guard lock(mutex_);
@@ -54,7 +54,7 @@ class StandardHttpContextMap final : public http::ContextMap, public FlowFileTra
       request.is_on_other_node = request.is_on_other_node || change.has_left;
       if (request.flowfiles != 0 || !change.has_ended || request.is_on_other_node) continue;
       extract(identifier)
-          ->send(http::Response::saying(500, "the flow has ended its work on the request with no answer"));
+          ->send(http::Response::plain_text(500, "the flow has ended its work on the request with no answer"));
     }
   }
 

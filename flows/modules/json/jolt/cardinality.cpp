@@ -58,7 +58,7 @@ void adjust(const Rule& rule, Value& value) {
 }  // namespace
 
 Operation compile_cardinality(const Value& spec) {
-  return [top = compile_rule("spec", spec)](Value& document, Work& /*work*/) { adjust(top, document); };
+  return [top = compile_rule("spec", spec)](Value& document, WorkBudget& /*work*/) { adjust(top, document); };
 }
 
 }  // namespace sluice::json::jolt

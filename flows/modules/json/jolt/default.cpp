@@ -49,9 +49,9 @@ Rule compile_rule(std::string_view key, const Value& spec) {
   return rule;
 }
 
-void fill(const Rule& rule, Value& value, Work& work);
+void fill(const Rule& rule, Value& value, WorkBudget& work);
 
-void fill_children(const Rule& rule, Value& container, Work& work) {
+void fill_children(const Rule& rule, Value& container, WorkBudget& work) {
   for (const Rule& child : rule.children) {
     if (child.type == Rule::Type::any) {
       container.each([&](Value& item) { fill(child, item, work); });
@@ -63,14 +63,14 @@ void fill_children(const Rule& rule, Value& container, Work& work) {
       work.spend(sizeof(Member) + child.names.front().size());
       fill(child, (*members)[child.names.front()], work);
     } else if (const std::optional<std::size_t> index = to_index(child.names.front())) {
-      fill(child, work.reach(*container.array(), *index), work);
+      fill(child, work.extend_to(*container.array(), *index), work);
     } else {
       refuse(child.names.front(), "the document is an array, whose keys are indices or *");
     }
   }
 }
 
-void fill(const Rule& rule, Value& value, Work& work) {
+void fill(const Rule& rule, Value& value, WorkBudget& work) {
   work.visit();
   if (rule.is_leaf) {
     if (value.is_null()) value = work.copy(rule.value);
@@ -83,7 +83,7 @@ void fill(const Rule& rule, Value& value, Work& work) {
 }  // namespace
 
 Operation compile_default(const Value& spec) {
-  return [top = compile_rule("", spec)](Value& document, Work& work) {
+  return [top = compile_rule("", spec)](Value& document, WorkBudget& work) {
     document.array() != nullptr ? fill_children(top, document, work) : fill(top, document, work);
   };
 }

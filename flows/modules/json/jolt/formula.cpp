@@ -40,7 +40,7 @@ std::vector<std::string_view> split_arguments(std::string_view text) {
 
 }  // namespace
 
-std::vector<const Value*> spread(Arguments arguments) {
+std::vector<const Value*> flatten_arguments(Arguments arguments) {
   if (arguments.size() != 1 || arguments[0]->array() == nullptr) return {arguments.begin(), arguments.end()};
   std::vector<const Value*> elements;
   arguments[0]->each([&](const Value& element) { elements.push_back(&element); });
@@ -75,17 +75,17 @@ Formula::Term Formula::argument(std::string_view source) {
   }
   if (equals_ignoring_case(source, "true")) return {.literal = Value::boolean(true)};
   if (equals_ignoring_case(source, "false")) return {.literal = Value::boolean(false)};
-  if (const auto whole = parse_integer(source)) return {.literal = Value::whole(*whole)};
+  if (const auto whole = parse_integer(source)) return {.literal = Value::integer(*whole)};
   if (const auto number = parse_number(source)) return {.literal = Value::decimal(static_cast<double>(*number))};
   return {.literal = Value::string(std::string(source))};
 }
 
-const Value* Formula::Term::in(const Trail& trail) const {
+const Value* Formula::Term::in(const MatchStack& trail) const {
   if (lookup) return lookup->in(trail);
   return literal ? &*literal : nullptr;
 }
 
-std::optional<Value> Formula::evaluate(const Trail& trail, bool exists, Work& work) const {
+std::optional<Value> Formula::evaluate(const MatchStack& trail, bool exists, WorkBudget& work) const {
   if (function_ == nullptr) {
     const Value* value = terms_.front().in(trail);
     return value != nullptr ? std::optional(work.copy(*value)) : std::nullopt;

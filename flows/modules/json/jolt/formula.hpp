@@ -25,7 +25,7 @@ std::span<const Function> number_functions();
 std::span<const Function> list_functions();
 
 /// A lone array stands for its elements.
-std::vector<const Value*> spread(Arguments arguments);
+std::vector<const Value*> flatten_arguments(Arguments arguments);
 
 /// Whether they are several, or one array that has elements.
 inline bool is_list(Arguments arguments) {
@@ -41,7 +41,7 @@ std::optional<Value> convert_each(Arguments arguments, Convert convert) {
                                                                                             : convert(*arguments[0]);
   }
   Array converted;
-  for (const Value* value : spread(arguments)) converted.push_back(convert(*value).value_or(*value));
+  for (const Value* value : flatten_arguments(arguments)) converted.push_back(convert(*value).value_or(*value));
   return Value(std::move(converted));
 }
 
@@ -52,12 +52,12 @@ class Formula {
   explicit Formula(const Value& spec);
 
   /// `exists` says whether the input has the value at hand.
-  std::optional<Value> evaluate(const Trail& trail, bool exists, Work& work) const;
+  std::optional<Value> evaluate(const MatchStack& trail, bool exists, WorkBudget& work) const;
 
  private:
   /// A lookup, a literal, or neither for `^name`: that reads a context, which a flow does not have.
   struct Term {
-    const Value* in(const Trail& trail) const;
+    const Value* in(const MatchStack& trail) const;
 
     std::optional<Lookup> lookup;
     std::optional<Value> literal;

@@ -32,7 +32,7 @@ constexpr auto compilers = std::to_array<Compiler>({
     {"sort", nullptr},
 });
 
-void sort_members(Value& value, Work& work) {
+void sort_members(Value& value, WorkBudget& work) {
   value.each([&](Value& item) { sort_members(item, work); });
   if (value.object() == nullptr) return;
   value.object()->rearrange([](std::vector<Member>& members) {
@@ -84,7 +84,7 @@ Jolt::Jolt(std::string_view operation, std::string_view spec) {
 }
 
 Value Jolt::apply(Value document) const {
-  Work work;
+  WorkBudget work;
   for (const Operation& operation : chain_->operations) {
     operation(document, work);
     if (document.depth() > max_depth) throw Error("the result nests more than {} levels deep", max_depth);

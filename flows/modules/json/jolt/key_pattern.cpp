@@ -13,7 +13,7 @@ constexpr std::size_t nowhere = std::string_view::npos;
 
 std::vector<std::string_view> split_at(std::string_view text, std::string_view mark) {
   std::vector<std::string_view> parts;
-  for (std::size_t at = find_mark(text, mark); at != nowhere; at = find_mark(text, mark)) {
+  for (std::size_t at = find_unescaped(text, mark); at != nowhere; at = find_unescaped(text, mark)) {
     parts.push_back(text.substr(0, at));
     text.remove_prefix(at + 1);
   }
@@ -23,7 +23,7 @@ std::vector<std::string_view> split_at(std::string_view text, std::string_view m
 
 }  // namespace
 
-std::size_t find_mark(std::string_view text, std::string_view marks, std::size_t from) {
+std::size_t find_unescaped(std::string_view text, std::string_view marks, std::size_t from) {
   for (std::size_t at = from; at < text.size(); at += text[at] == '\\' ? 2 : 1) {
     if (marks.find(text[at]) != nowhere) return at;
   }

@@ -11,9 +11,9 @@
 namespace sluice::json::jolt {
 
 /// As `text.find_first_of(marks, from)`, but a backslash hides the character after it.
-std::size_t find_mark(std::string_view text, std::string_view marks, std::size_t from = 0);
-inline bool has_mark(std::string_view text, std::string_view marks) {
-  return find_mark(text, marks) != std::string_view::npos;
+std::size_t find_unescaped(std::string_view text, std::string_view marks, std::size_t from = 0);
+inline bool has_unescaped(std::string_view text, std::string_view marks) {
+  return find_unescaped(text, marks) != std::string_view::npos;
 }
 std::string unescape(std::string_view text);
 

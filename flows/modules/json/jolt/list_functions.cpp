@@ -18,10 +18,10 @@ Result subject_of(Arguments arguments) {
 
 Result size(Arguments arguments) {
   if (arguments.empty()) return std::nullopt;
-  if (arguments.size() > 1) return Value::whole(std::ssize(arguments));
+  if (arguments.size() > 1) return Value::integer(std::ssize(arguments));
   const Value& value = *arguments[0];
   if (!value.is_string() && !value.is_container()) return std::nullopt;
-  return Value::whole(static_cast<std::int64_t>(value.size() + expression::utf16_length(value.text())));
+  return Value::integer(static_cast<std::int64_t>(value.size() + expression::utf16_length(value.text())));
 }
 
 /// A negative index counts from the end.
@@ -34,8 +34,8 @@ Result element(Arguments arguments, std::int64_t index) {
 }
 
 Result element_at(Arguments arguments) {
-  const std::vector<const Value*> all = spread(arguments);
-  const std::int64_t index = all.empty() ? -1 : all[0]->to_whole().value_or(-1);
+  const std::vector<const Value*> all = flatten_arguments(arguments);
+  const std::int64_t index = all.empty() ? -1 : all[0]->to_integer().value_or(-1);
   return index >= 0 ? element(Arguments(all).subspan(1), index) : std::nullopt;
 }
 
@@ -101,7 +101,7 @@ Result squash_duplicates(Arguments arguments) {
   if (!is_list(arguments)) return subject_of(arguments);
   Array distinct;
   std::unordered_set<std::string> seen;
-  for (const Value* value : spread(arguments)) {
+  for (const Value* value : flatten_arguments(arguments)) {
     std::string signature;
     append_signature(*value, signature);
     if (seen.insert(std::move(signature)).second) distinct.push_back(*value);

@@ -41,7 +41,7 @@ Rule compile_key(std::string_view key, Overwrites overwrites, std::shared_ptr<co
   if (is_index) {
     if (!key.ends_with(']') || !to_index(key.substr(1, key.size() - 2))) refuse(source, "an index is written as [0]");
     key = key.substr(1, key.size() - 2);
-  } else if (has_mark(key, "@&") || key.starts_with('$') || key.starts_with('#')) {
+  } else if (has_unescaped(key, "@&") || key.starts_with('$') || key.starts_with('#')) {
     refuse(source, "a key of modify is a name, a pattern with * or an index");
   }
   return {KeyPattern(key), overwrites, needs_key, is_index, std::move(body)};
@@ -78,13 +78,13 @@ std::shared_ptr<const Body> compile_body(const Value& spec, Overwrites overwrite
 
 class Modify {
  public:
-  explicit Modify(Work& work) : work_(work) {}
+  explicit Modify(WorkBudget& work) : work_(work) {}
 
   /// `trail` stands at the container.
-  void run(const Body& body, Value& container, const Trail& trail) {
+  void run(const Body& body, Value& container, const MatchStack& trail) {
     if (!container.is_container() || body.container.value_or(container.kind()) != container.kind()) return;
     const std::size_t first_size = container.size();
-    if (body.last_index) work_.reach(*container.array(), *body.last_index);
+    if (body.last_index) work_.extend_to(*container.array(), *body.last_index);
     // A null with which the array has just grown counts as no value.
     const auto unless_padding = [&](Value* value) {
       const Array* elements = container.array();
@@ -110,7 +110,7 @@ class Modify {
 
  private:
   /// `value` is null if the container has none under that key.
-  void apply(const Rule& rule, Match& match, Value& container, Value* value, const Trail& outer) {
+  void apply(const Rule& rule, Match& match, Value& container, Value* value, const MatchStack& outer) {
     work_.visit();
     if (rule.needs_key && value == nullptr) return;
     const bool may_write = value == nullptr || rule.overwrites == Overwrites::all ||
@@ -119,7 +119,7 @@ class Modify {
     if (body.rules.empty()) {
       if (!may_write) return;
       const Value null;
-      const Trail trail{&outer, value != nullptr ? *value : null, match};
+      const MatchStack trail{&outer, value != nullptr ? *value : null, match};
       for (const Formula& formula : body.formulas) {
         std::optional<Value> result = evaluate(formula, trail, value != nullptr);
         if (!result) continue;
@@ -136,7 +136,7 @@ class Modify {
   }
 
   /// Unlike a shift, a modify takes a reference that leads nowhere for a lookup that finds nothing.
-  std::optional<Value> evaluate(const Formula& formula, const Trail& trail, bool exists) {
+  std::optional<Value> evaluate(const Formula& formula, const MatchStack& trail, bool exists) {
     try {
       return formula.evaluate(trail, exists, work_);
     } catch (const BadReference&) {
@@ -150,16 +150,16 @@ class Modify {
     return (*container.object())[key];
   }
 
-  Work& work_;
+  WorkBudget& work_;
 };
 
 }  // namespace
 
 Operation compile_modify(const Value& spec, Overwrites overwrites) {
-  return [body = compile_body(spec, overwrites)](Value& document, Work& work) {
+  return [body = compile_body(spec, overwrites)](Value& document, WorkBudget& work) {
     // Jolt has two levels at the top, both named `root`.
     Match match{"root"};
-    const Trail start{nullptr, document, match};
+    const MatchStack start{nullptr, document, match};
     Modify(work).run(*body, document, {&start, document, match});
   };
 }

@@ -15,7 +15,7 @@ using Result = std::optional<Value>;
 Result as_number(const Value& value) {
   if (value.is_number()) return value;
   if (!value.is_string()) return std::nullopt;
-  if (const auto whole = parse_integer(value.text())) return Value::whole(*whole);
+  if (const auto whole = parse_integer(value.text())) return Value::integer(*whole);
   const std::optional<double> number = Value::number(std::string(trim(value.text()))).to_decimal();
   return number && std::isfinite(*number) ? Result(Value::decimal(*number)) : std::nullopt;
 }
@@ -25,7 +25,7 @@ std::optional<double> decimal_of(const Value& value) { return as_number(value).v
 /// Nothing for one that does not fit 64 bits, where Jolt would wrap around.
 std::optional<std::int64_t> whole_of(const Value& value) {
   const Value number = as_number(value).value_or(Value());
-  if (const auto whole = number.to_whole()) return whole;
+  if (const auto whole = number.to_integer()) return whole;
   const std::optional<double> decimal = number.to_decimal();
   if (!decimal || std::abs(*decimal) >= 0x1p63) return std::nullopt;
   return static_cast<std::int64_t>(*decimal);
@@ -34,7 +34,7 @@ std::optional<std::int64_t> whole_of(const Value& value) {
 Result to_whole(Arguments arguments) {
   return convert_each(arguments, [](const Value& value) {
     const auto whole = whole_of(value);
-    return whole ? Result(Value::whole(*whole)) : std::nullopt;
+    return whole ? Result(Value::integer(*whole)) : std::nullopt;
   });
 }
 
@@ -57,7 +57,7 @@ template <class Order>
 Result extreme(Arguments arguments) {
   if (!is_list(arguments) && !arguments.empty() && !arguments[0]->is_number()) return std::nullopt;
   Result best;
-  for (const Value* value : spread(arguments)) {
+  for (const Value* value : flatten_arguments(arguments)) {
     Result number = as_number(*value);
     if (number && (!best || Order()(parse_number(number->text()), parse_number(best->text()))))
       best = std::move(number);
@@ -67,7 +67,7 @@ Result extreme(Arguments arguments) {
 
 std::vector<double> decimals_of(Arguments arguments) {
   std::vector<double> numbers;
-  for (const Value* value : spread(arguments)) {
+  for (const Value* value : flatten_arguments(arguments)) {
     if (const auto number = decimal_of(*value)) numbers.push_back(*number);
   }
   return numbers;
@@ -88,40 +88,40 @@ Result decimal_sum(Arguments arguments) {
 Result whole_sum(Arguments arguments) {
   if (!is_list(arguments)) return std::nullopt;
   std::int64_t sum = 0;
-  for (const Value* value : spread(arguments)) {
+  for (const Value* value : flatten_arguments(arguments)) {
     if (__builtin_add_overflow(sum, whole_of(*value).value_or(0), &sum)) throw Error("a sum needs more than 64 bits");
   }
-  return Value::whole(sum);
+  return Value::integer(sum);
 }
 
 Result whole_difference(Arguments arguments) {
-  const std::vector<const Value*> pair = spread(arguments);
-  if (pair.size() != 2 || !pair[0]->to_whole() || !pair[1]->to_whole()) return std::nullopt;
+  const std::vector<const Value*> pair = flatten_arguments(arguments);
+  if (pair.size() != 2 || !pair[0]->to_integer() || !pair[1]->to_integer()) return std::nullopt;
   std::int64_t difference = 0;
-  if (__builtin_sub_overflow(*pair[0]->to_whole(), *pair[1]->to_whole(), &difference)) {
+  if (__builtin_sub_overflow(*pair[0]->to_integer(), *pair[1]->to_integer(), &difference)) {
     throw Error("a difference needs more than 64 bits");
   }
-  return Value::whole(difference);
+  return Value::integer(difference);
 }
 
 Result decimal_difference(Arguments arguments) {
-  const std::vector<const Value*> pair = spread(arguments);
+  const std::vector<const Value*> pair = flatten_arguments(arguments);
   if (pair.size() != 2 || !pair[0]->to_decimal() || !pair[1]->to_decimal()) return std::nullopt;
   return Value::decimal(*pair[0]->to_decimal() - *pair[1]->to_decimal());
 }
 
 Result divide(Arguments arguments) {
   const std::vector<double> pair = decimals_of(arguments);
-  if (spread(arguments).size() != 2 || pair.size() != 2 || pair[1] == 0) return std::nullopt;
+  if (flatten_arguments(arguments).size() != 2 || pair.size() != 2 || pair[1] == 0) return std::nullopt;
   return Value::decimal(pair[0] / pair[1]);
 }
 
 Result divide_and_round(Arguments arguments) {
-  const std::vector<const Value*> all = spread(arguments);
-  if (all.empty() || !all[0]->to_whole()) return std::nullopt;
+  const std::vector<const Value*> all = flatten_arguments(arguments);
+  if (all.empty() || !all[0]->to_integer()) return std::nullopt;
   const std::optional<double> quotient = divide(Arguments(all).subspan(1)).value_or(Value()).to_decimal();
   if (!quotient) return std::nullopt;
-  const long double scale = std::pow(10.0L, std::clamp<std::int64_t>(*all[0]->to_whole(), -300, 300));
+  const long double scale = std::pow(10.0L, std::clamp<std::int64_t>(*all[0]->to_integer(), -300, 300));
   return Value::decimal(static_cast<double>(std::round(*quotient * scale) / scale));
 }
 

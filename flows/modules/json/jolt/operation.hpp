@@ -13,7 +13,7 @@ namespace sluice::json::jolt {
 inline constexpr std::size_t max_spec_depth = 200;
 
 /// What one transformation has used up. Alternatives and lookups within each other multiply the work.
-class Work : public TreeBudget {
+class WorkBudget : public TreeBudget {
  public:
   static constexpr std::uint64_t max_visits = 200'000'000;
 
@@ -32,7 +32,7 @@ class Work : public TreeBudget {
   std::uint64_t visits_ = 0;
 };
 
-using Operation = std::function<void(Value& document, Work& work)>;
+using Operation = std::function<void(Value& document, WorkBudget& work)>;
 
 /// Which of the values that are there a modify replaces.
 enum class Overwrites { all, nulls, nothing };

@@ -22,7 +22,7 @@ std::size_t number_in(std::string_view text, std::string_view source) {
 std::size_t find_outside(std::string_view text, std::string_view marks) {
   const std::string all = std::string(marks) + "()";
   std::size_t open = 0;
-  for (std::size_t at = find_mark(text, all); at != nowhere; at = find_mark(text, all, at + 1)) {
+  for (std::size_t at = find_unescaped(text, all); at != nowhere; at = find_unescaped(text, all, at + 1)) {
     if (text[at] == '(') {
       if (open > 0 || (at > 0 && (text[at - 1] == '@' || text[at - 1] == '&'))) ++open;
     } else if (text[at] == ')') {
@@ -36,7 +36,7 @@ std::size_t find_outside(std::string_view text, std::string_view marks) {
 
 PathStep member_step(std::string_view source, std::size_t depth) {
   if (source.starts_with('@')) return {.lookup = Lookup(source, depth + 1)};
-  if (has_mark(source, "@*]") || source.starts_with('$') || source.starts_with('#')) {
+  if (has_unescaped(source, "@*]") || source.starts_with('$') || source.starts_with('#')) {
     refuse(source, "a path cannot have this: put \\\\ before a character that is part of a name");
   }
   return {.key = KeyTemplate(source)};
@@ -55,8 +55,8 @@ PathStep element_step(std::string_view source, std::size_t depth) {
 
 }  // namespace
 
-const Trail& Trail::up(std::size_t levels) const {
-  const Trail* level = this;
+const MatchStack& MatchStack::up(std::size_t levels) const {
+  const MatchStack* level = this;
   for (std::size_t left = levels; left > 0; --left) {
     level = level->outer;
     if (level == nullptr)
@@ -80,14 +80,14 @@ KeyReference KeyReference::take(std::string_view& text) {
   return {number_in(inner.substr(0, comma), source), comma == nowhere ? 0 : number_in(inner.substr(comma + 1), source)};
 }
 
-std::string_view KeyReference::in(const Trail& trail) const {
+std::string_view KeyReference::in(const MatchStack& trail) const {
   const Match& match = trail.up(levels).match;
   if (part > match.parts.size()) throw BadReference("the spec refers to part {} of a key that has no such part", part);
   return part == 0 ? match.key : match.parts[part - 1];
 }
 
 KeyTemplate::KeyTemplate(std::string_view source) {
-  for (std::size_t at = find_mark(source, "&"); at != nowhere; at = find_mark(source, "&")) {
+  for (std::size_t at = find_unescaped(source, "&"); at != nowhere; at = find_unescaped(source, "&")) {
     texts_.push_back(unescape(source.substr(0, at)));
     source.remove_prefix(at + 1);
     references_.push_back(KeyReference::take(source));
@@ -95,7 +95,7 @@ KeyTemplate::KeyTemplate(std::string_view source) {
   texts_.push_back(unescape(source));
 }
 
-std::string KeyTemplate::in(const Trail& trail) const {
+std::string KeyTemplate::in(const MatchStack& trail) const {
   std::string key = texts_.front();
   for (std::size_t index = 0; index < references_.size(); ++index) {
     key.append(references_[index].in(trail)).append(texts_[index + 1]);
@@ -138,7 +138,7 @@ Lookup::Lookup(std::string_view source, std::size_t depth) {
   path_ = parse_dotted_path(inner, depth);
 }
 
-const Value* Lookup::in(const Trail& trail) const {
+const Value* Lookup::in(const MatchStack& trail) const {
   const Value* value = &trail.up(levels_).value;
   for (const PathStep& step : path_) {
     const std::optional<std::string> key = step.key_in(trail);
@@ -149,7 +149,7 @@ const Value* Lookup::in(const Trail& trail) const {
   return value;
 }
 
-std::optional<std::string> PathStep::key_in(const Trail& trail) const {
+std::optional<std::string> PathStep::key_in(const MatchStack& trail) const {
   if (counted_level) return std::to_string(trail.up(*counted_level).match.matched_children);
   std::string text;
   if (lookup) {

@@ -33,7 +33,7 @@ std::vector<Rule> compile_rules(const Object& spec) {
   return rules;
 }
 
-void remove_from(const std::vector<Rule>& rules, Value& container, Work& work) {
+void remove_from(const std::vector<Rule>& rules, Value& container, WorkBudget& work) {
   std::vector<bool> removed;
   each_keyed(container, [&](std::string_view key, Value& value) {
     work.visit();
@@ -54,7 +54,9 @@ void remove_from(const std::vector<Rule>& rules, Value& container, Work& work) {
 }  // namespace
 
 Operation compile_remove(const Value& spec) {
-  return [rules = compile_rules(*spec.object())](Value& document, Work& work) { remove_from(rules, document, work); };
+  return [rules = compile_rules(*spec.object())](Value& document, WorkBudget& work) {
+    remove_from(rules, document, work);
+  };
 }
 
 }  // namespace sluice::json::jolt

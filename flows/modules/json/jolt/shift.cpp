@@ -52,10 +52,10 @@ Rule compile_key(std::string_view key, std::shared_ptr<const Body> body) {
   } else if (key.starts_with('#')) {
     rule.type = Type::constant;
     rule.text = unescape(key.substr(1));
-  } else if (has_mark(key, "@") || key.starts_with('[')) {
+  } else if (has_unescaped(key, "@") || key.starts_with('[')) {
     refuse(key, "put \\\\ before an @ or [ that is part of a name");
-  } else if (has_mark(key, "&")) {
-    if (has_mark(key, "*")) refuse(key, "a key cannot have both & and *");
+  } else if (has_unescaped(key, "&")) {
+    if (has_unescaped(key, "*")) refuse(key, "a key cannot have both & and *");
     rule.type = Type::computed_key;
     rule.computed = KeyTemplate(key);
   } else {
@@ -112,11 +112,11 @@ std::shared_ptr<const Body> compile_body(std::string_view key, const Value& spec
 
 class Shift {
  public:
-  explicit Shift(Work& work) : work_(work) {}
+  explicit Shift(WorkBudget& work) : work_(work) {}
 
   Value take() { return std::move(output_); }
 
-  void run(const Body& body, const Trail& trail) {
+  void run(const Body& body, const MatchStack& trail) {
     work_.visit();
     for (const DottedPath& path : body.outputs) write(path, trail);
     for (const Rule& rule : body.sources) run_source(rule, trail);
@@ -145,7 +145,7 @@ class Shift {
   }
 
  private:
-  bool run_if_matching(const Rule& rule, std::string_view key, const Value& value, const Trail& outer) {
+  bool run_if_matching(const Rule& rule, std::string_view key, const Value& value, const MatchStack& outer) {
     Match match{key};
     const bool is_computed = rule.type == Rule::Type::computed_key;
     if (is_computed ? rule.computed.in(outer) != key : !rule.pattern.matches(key, &match.parts)) return false;
@@ -154,7 +154,7 @@ class Shift {
     return true;
   }
 
-  void run_source(const Rule& rule, const Trail& outer) {
+  void run_source(const Rule& rule, const MatchStack& outer) {
     if (rule.type == Rule::Type::value_at_hand) return run(*rule.body, {&outer, outer.value, outer.match});
     if (rule.type == Rule::Type::lookup) {
       const Value* found = rule.lookup->in(outer);
@@ -168,13 +168,13 @@ class Shift {
     write_all(*rule.body, Value::string(std::string(match.key)), {&outer, outer.value, match});
   }
 
-  void write_all(const Body& body, const Value& value, const Trail& trail) {
+  void write_all(const Body& body, const Value& value, const MatchStack& trail) {
     for (const DottedPath& path : body.outputs) write(path, value, trail);
   }
 
-  void write(const DottedPath& path, const Trail& trail) { write(path, trail.value, trail); }
+  void write(const DottedPath& path, const MatchStack& trail) { write(path, trail.value, trail); }
 
-  void write(const DottedPath& path, const Value& value, const Trail& trail) {
+  void write(const DottedPath& path, const Value& value, const MatchStack& trail) {
     work_.visit();
     keys_.clear();
     for (const PathStep& step : path) {
@@ -211,10 +211,10 @@ class Shift {
     }
     Array* elements = container.array();
     if (elements == nullptr) return nullptr;
-    return &work_.reach(*elements, into == PathStep::Into::array ? *to_index(key) : elements->size());
+    return &work_.extend_to(*elements, into == PathStep::Into::array ? *to_index(key) : elements->size());
   }
 
-  Work& work_;
+  WorkBudget& work_;
   Value output_;
   std::vector<std::string> keys_;
 };
@@ -222,11 +222,11 @@ class Shift {
 }  // namespace
 
 Operation compile_shift(const Value& spec) {
-  return [body = compile_body("spec", spec)](Value& document, Work& work) {
+  return [body = compile_body("spec", spec)](Value& document, WorkBudget& work) {
     // Jolt has two levels at the top, both named `root`.
     Match above{"root"};
     Match top{"root"};
-    const Trail start{nullptr, document, above};
+    const MatchStack start{nullptr, document, above};
     Shift shift(work);
     shift.run(*body, {&start, document, top});
     document = shift.take();

@@ -68,14 +68,16 @@ Value joined(const std::vector<const Value*>& values, std::string_view separator
   return Value::string(std::move(text));
 }
 
-Result concat(Arguments arguments) { return is_list(arguments) ? Result(joined(spread(arguments), "")) : std::nullopt; }
+Result concat(Arguments arguments) {
+  return is_list(arguments) ? Result(joined(flatten_arguments(arguments), "")) : std::nullopt;
+}
 
 Result join(Arguments arguments) {
-  const std::vector<const Value*> all = spread(arguments);
+  const std::vector<const Value*> all = flatten_arguments(arguments);
   if (all.size() < 2 || !all[0]->is_string()) return std::nullopt;
   const Arguments rest = Arguments(all).subspan(1);
   if (rest.size() == 1 && rest[0]->array() == nullptr) return std::nullopt;
-  return joined(spread(rest), all[0]->text());
+  return joined(flatten_arguments(rest), all[0]->text());
 }
 
 /// As Java's String.split(): empty parts at the end are dropped.
@@ -95,7 +97,7 @@ Value split_text(const Regex& separator, std::string_view text) {
 }
 
 Result split(Arguments arguments) {
-  const std::vector<const Value*> all = spread(arguments);
+  const std::vector<const Value*> all = flatten_arguments(arguments);
   if (all.size() < 2 || !all[0]->is_string()) return std::nullopt;
   // Compiling takes far longer than most splits do.
   static const RegexCache patterns;
@@ -106,10 +108,10 @@ Result split(Arguments arguments) {
 }
 
 Result substring(Arguments arguments) {
-  const std::vector<const Value*> all = spread(arguments);
+  const std::vector<const Value*> all = flatten_arguments(arguments);
   if (all.size() != 3 || !all[0]->is_string()) return std::nullopt;
-  const std::int64_t begin = all[1]->to_whole().value_or(-1);
-  const std::int64_t end = all[2]->to_whole().value_or(-1);
+  const std::int64_t begin = all[1]->to_integer().value_or(-1);
+  const std::int64_t end = all[2]->to_integer().value_or(-1);
   if (begin < 0 || end <= begin || std::cmp_greater(end, expression::utf16_length(all[0]->text()))) return std::nullopt;
   expression::Scratch scratch;
   return Value::string(std::string(expression::utf16_slice(all[0]->text(), begin, end, scratch).text()));
@@ -117,9 +119,9 @@ Result substring(Arguments arguments) {
 
 template <bool is_left>
 Result pad(Arguments arguments) {
-  const std::vector<const Value*> all = spread(arguments);
+  const std::vector<const Value*> all = flatten_arguments(arguments);
   if (all.size() < 3 || !all[0]->is_string() || !all[2]->is_string()) return std::nullopt;
-  const std::int64_t width = all[1]->to_whole().value_or(0);
+  const std::int64_t width = all[1]->to_integer().value_or(0);
   if (width <= 0 || width > max_padded_width || expression::utf16_length(all[2]->text()) != 1) return std::nullopt;
   std::string padding;
   for (std::size_t size = expression::utf16_length(all[0]->text()); std::cmp_less(size, width); ++size) {

@@ -148,7 +148,7 @@ Term Translator::record_path(const std::string& name) {
   const Term subject = expression();
   tokens_.expect(",");
   const Token& path = tokens_.peek();
-  if (path.kind != Token::Kind::string || path.is_filled) tokens_.fail("a RecordPath in quotes");
+  if (path.kind != Token::Kind::string || path.is_parameter) tokens_.fail("a RecordPath in quotes");
   try {
     static_cast<void>(RecordPath(path.text));
   } catch (const Error& error) {
@@ -249,7 +249,7 @@ Term Translator::aggregate(const std::string& name) {
     return make("s_count(" + counter + rest + ")", operands, {int64});
   };
   if (is_rank || name == "COUNT") return count(name);
-  if ((name == "MIN" || name == "MAX") && argument.is_spelled() && argument.is_number()) {
+  if ((name == "MIN" || name == "MAX") && argument.has_typed_strings() && argument.is_number()) {
     return apply("plain_number", {make(name + rest, operands, {})},
                  merge(number_type(argument, argument), argument.type));
   }

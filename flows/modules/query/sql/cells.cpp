@@ -84,7 +84,7 @@ void encode(const Value& value, std::string& out) {
     out += value.compared_as() == Kind::number ? number_text_tag : boolean_text_tag;
   }
   out += value.text();
-  if (value.is_moment()) {
+  if (value.is_temporal()) {
     put(out, value.instant().seconds);
     put(out, value.instant().nanos);
     put(out, value.second_digits());
@@ -128,7 +128,7 @@ Value decode(std::string_view cell, Arena& arena) {
       return Value::object(members);
     }
     default:
-      return Value::moment(kind, get_instant(cell)).with_second_digits(static_cast<unsigned char>(cell.back()));
+      return Value::temporal(kind, get_instant(cell)).with_second_digits(static_cast<unsigned char>(cell.back()));
   }
 }
 
@@ -142,7 +142,7 @@ std::string_view to_cell(const Value& value, std::string& buffer) {
   return buffer;
 }
 
-void give(sqlite3_context* context, const Value& value, std::string& buffer) {
+void set_result(sqlite3_context* context, const Value& value, std::string& buffer) {
   if (value.is_null()) return sqlite3_result_null(context);
   if (value.kind() == Kind::boolean) return sqlite3_result_int(context, value.is_true() ? 1 : 0);
   const std::string_view cell = to_cell(value, buffer);
@@ -157,7 +157,7 @@ Value from_cell(sqlite3_value* cell, Arena& arena) {
   return decode({bytes != nullptr ? bytes : "", static_cast<std::size_t>(sqlite3_value_bytes(cell))}, arena);
 }
 
-int compare_spelled(const Value& one, const Value& other) {
+int compare_as_typed(const Value& one, const Value& other) {
   if (one.compared_as() == Kind::boolean) {
     return with_plain_boolean(one).text().compare(with_plain_boolean(other).text());
   }
@@ -166,7 +166,7 @@ int compare_spelled(const Value& one, const Value& other) {
       compare_numbers(with_decimal_point(one.text(), buffers[0]), with_decimal_point(other.text(), buffers[1]));
   if (order != 0) return order;
   const auto code = [](const Value& value) {
-    const bool may_be_code = value.kind() == Kind::string && spelling_of(value.text()) == CellSpelling::number_or_code;
+    const bool may_be_code = value.kind() == Kind::string && syntax_of(value.text()) == CellSyntax::number_or_code;
     return may_be_code ? trim(value.text()) : std::string_view();
   };
   return code(one).compare(code(other));
@@ -179,7 +179,7 @@ int compare_cells(std::string_view one, std::string_view other) {
   const Kind other_kind = kind_of_cell(other);
   if (kind != other_kind) return kind == Kind::string || (other_kind != Kind::string && kind < other_kind) ? -1 : 1;
   if (kind <= Kind::number && (is_tagged_text(one) || is_tagged_text(other))) {
-    return compare_spelled(scalar_in(one), scalar_in(other));
+    return compare_as_typed(scalar_in(one), scalar_in(other));
   }
   if (kind == Kind::number) return compare_numbers(one.substr(1), other.substr(1));
   if (kind < Kind::date || kind > Kind::timestamp) return one.compare(other);

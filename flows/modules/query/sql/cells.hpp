@@ -19,14 +19,14 @@ namespace sluice::records::sql {
 std::string_view to_cell(const Value& value, std::string& buffer);
 
 /// Makes it the result of a function or a column.
-void give(sqlite3_context* context, const Value& value, std::string& buffer);
+void set_result(sqlite3_context* context, const Value& value, std::string& buffer);
 
 /// Its texts point into the cell.
 Value from_cell(sqlite3_value* cell, Arena& arena);
 
 /// For two values that are compared as the same kind, numbers or booleans, and may be strings. `08` equals 8. `1e3` and
 /// `+5` may be codes, so each sorts beside its number and equals only itself.
-int compare_spelled(const Value& one, const Value& other);
+int compare_as_typed(const Value& one, const Value& other);
 
 /// The collation: strings by code point, and then each other kind by its own order.
 int compare_cells(std::string_view one, std::string_view other);

@@ -53,7 +53,7 @@ int collate(void* /*data*/, int size, const void* one, int other_size, const voi
 void Database::Closer::operator()(sqlite3* handle) const { sqlite3_close_v2(handle); }
 void Database::Closer::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
 
-Database::Database(const TimeFormats& formats, std::uint64_t content_bytes)
+Database::Database(const ValueFormats& formats, std::uint64_t content_bytes)
     : formats_(formats), allowed_(free_steps + steps_for_each_byte * content_bytes) {
   sqlite3* opened = nullptr;
   const int code = sqlite3_open_v2(":memory:", &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
@@ -77,7 +77,7 @@ void Database::answer(sqlite3_context* context, int count, sqlite3_value** cells
     const std::optional<Value> result = compute(Operands{self.operands_, self.arena_, self.formats_});
     if (!result) return;
     self.spent_ += result->text().size();
-    give(context, *result, self.buffer_);
+    set_result(context, *result, self.buffer_);
   });
   if (code != SQLITE_OK) sqlite3_result_error_code(context, code);
 }
@@ -96,8 +96,9 @@ void Database::add_functions() {
   }
   // What SQLite has counted is an integer, which would pass for a boolean.
   const auto count = [](sqlite3_context* context, int /*count*/, sqlite3_value** cells) {
-    answer(context, 1, cells,
-           [&](const Operands& in) { return in[0].is_null() ? Value() : in.arena.whole(sqlite3_value_int64(*cells)); });
+    answer(context, 1, cells, [&](const Operands& in) {
+      return in[0].is_null() ? Value() : in.arena.integer(sqlite3_value_int64(*cells));
+    });
   };
   check(sqlite3_create_function(handle(), "s_count", 1, function_flags, &own_, count, nullptr, nullptr));
 }

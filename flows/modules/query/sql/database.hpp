@@ -23,7 +23,7 @@ class Database {
   static constexpr std::uint64_t free_steps = 100'000'000;
   static constexpr std::uint64_t steps_for_each_byte = 200;
 
-  Database(const TimeFormats& formats, std::uint64_t content_bytes);
+  Database(const ValueFormats& formats, std::uint64_t content_bytes);
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
 
@@ -69,7 +69,7 @@ class Database {
   void add_functions();
   void add_aggregates();
 
-  const TimeFormats& formats_;
+  const ValueFormats& formats_;
   std::uint64_t allowed_;
   std::uint64_t spent_ = 0;
   const std::stop_token* stop_ = nullptr;

@@ -12,8 +12,8 @@ namespace {
 
 constexpr std::int64_t max_digits = 38;
 
-Numeral numeral_of(std::string_view digits) {
-  std::optional<Numeral> numeral = Numeral::parse(digits);
+DecimalNumber numeral_of(std::string_view digits) {
+  std::optional<DecimalNumber> numeral = DecimalNumber::parse(digits);
   if (!numeral) throw Error("{} is not a number that can be worked with", quote(digits));
   return std::move(*numeral);
 }
@@ -22,7 +22,7 @@ void check_divisor(const Number& divisor) {
   if (divisor.real() == 0) throw Error("division by zero");
 }
 
-int sign_of(const Numeral& numeral) {
+int sign_of(const DecimalNumber& numeral) {
   if (numeral.digits.empty()) return 0;
   return numeral.is_negative ? -1 : 1;
 }
@@ -47,7 +47,7 @@ Number Number::parse(std::string_view digits) {
     number.scale_ = static_cast<std::int64_t>(plain->fraction_digits);
     return digits.front() == '-' ? -number : number;
   }
-  const Numeral numeral = numeral_of(digits);
+  const DecimalNumber numeral = numeral_of(digits);
   if (numeral.whole_digits() + numeral.fraction_digits() < max_digits) return parse(numeral.plain());
   double real = 0;
   if (std::from_chars(digits.begin(), digits.end(), real).ec != std::errc()) {
@@ -154,8 +154,8 @@ int compare_numbers(std::string_view one, std::string_view other) {
     const auto has_more = [&](std::string_view text) { return text.find_first_not_of(".0", shared) < text.size(); };
     return static_cast<int>(has_more(one)) - static_cast<int>(has_more(other));
   }
-  const Numeral x = Numeral::parse(one).value_or(Numeral());
-  const Numeral y = Numeral::parse(other).value_or(Numeral());
+  const DecimalNumber x = DecimalNumber::parse(one).value_or(DecimalNumber());
+  const DecimalNumber y = DecimalNumber::parse(other).value_or(DecimalNumber());
   if (sign_of(x) != sign_of(y)) return sign_of(x) - sign_of(y);
   if (x.point != y.point) return x.point < y.point ? -sign_of(x) : sign_of(x);
   return sign_of(x) * std::clamp(x.digits.compare(y.digits), -1, 1);

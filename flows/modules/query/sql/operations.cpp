@@ -24,8 +24,8 @@ using In = const Operands&;
 constexpr std::int64_t max_plain_digits = 40;
 
 Value as_text(const Value& value, Arena& arena) {
-  static const TimeFormats seconds{DatePattern("yyyy-MM-dd"), DatePattern("HH:mm:ss"),
-                                   DatePattern("yyyy-MM-dd HH:mm:ss")};
+  static const ValueFormats seconds{DatePattern("yyyy-MM-dd"), DatePattern("HH:mm:ss"),
+                                    DatePattern("yyyy-MM-dd HH:mm:ss")};
   if (value.kind() <= Kind::string) return Value::string(value.text());
   std::string buffer;
   std::string text(to_text(value, seconds, buffer));
@@ -48,14 +48,14 @@ Value as_boolean(const Value& value) {
 }
 
 /// Text is ISO 8601, or has the reader's pattern. Digits are milliseconds only in a number: 20240105 may be a day.
-Value as_moment_of(Kind kind, const Value& value, const TimeFormats& formats) {
-  if (value.is_moment()) return as_moment(kind, value);
+Value as_moment_of(Kind kind, const Value& value, const ValueFormats& formats) {
+  if (value.is_temporal()) return as_temporal(kind, value);
   const std::string_view text = trim(value.text());
   for (const Kind written : {kind, Kind::timestamp, kind == Kind::time ? kind : Kind::date}) {
     std::optional<Value> moment;
     if (formats.pattern(written)) moment = formats.parse(written, text);
-    if (!moment && (value.kind() == Kind::number || !parse_integer(text))) moment = TimeFormats().parse(written, text);
-    if (moment) return as_moment(kind, *moment);
+    if (!moment && (value.kind() == Kind::number || !parse_integer(text))) moment = ValueFormats().parse(written, text);
+    if (moment) return as_temporal(kind, *moment);
   }
   refuse(value, kind == Kind::time ? "a time" : "a date or a timestamp");
 }
@@ -65,17 +65,17 @@ int compare_strings(const Value& one, const Value& other) {
   const Kind kind = std::min(one.compared_as(), other.compared_as());
   const auto spells_it = [&](const Value& value) {
     if (value.compared_as() == kind) return true;
-    const CellSpelling spelling = spelling_of(value.text());
-    return spelling != CellSpelling::other && (spelling == CellSpelling::boolean) == (kind == Kind::boolean);
+    const CellSyntax spelling = syntax_of(value.text());
+    return spelling != CellSyntax::other && (spelling == CellSyntax::boolean) == (kind == Kind::boolean);
   };
   if (kind >= Kind::string || !spells_it(one) || !spells_it(other)) return one.text().compare(other.text());
-  return compare_spelled(one.with_compared_as(kind), other.with_compared_as(kind));
+  return compare_as_typed(one.with_compared_as(kind), other.with_compared_as(kind));
 }
 
 int compare(const Value& one, const Value& other, In in) {
   const auto either = [&](Kind kind) { return one.kind() == kind || other.kind() == kind; };
   if (one.is_container() || other.is_container()) throw Error("an array, a map or a record cannot be compared");
-  if (one.is_moment() || other.is_moment()) {
+  if (one.is_temporal() || other.is_temporal()) {
     const Kind kind = either(Kind::time) ? Kind::time : Kind::timestamp;
     const Instant a = as_moment_of(kind, one, in.formats).instant();
     const Instant b = as_moment_of(kind, other, in.formats).instant();
@@ -153,7 +153,7 @@ Value to_integer(In in) {
 
 Value to_decimal(In in) {
   const Value result = number(in, 0).rounded(whole(in, 2), Rounding::towards_zero).value(in.arena);
-  if (Numeral::parse(result.text()).value_or(Numeral()).whole_digits() > whole(in, 1) - whole(in, 2)) {
+  if (DecimalNumber::parse(result.text()).value_or(DecimalNumber()).whole_digits() > whole(in, 1) - whole(in, 2)) {
     refuse(in[0], fmt::format("within the range of a DECIMAL({},{})", in[1].text(), in[2].text()));
   }
   return result;
@@ -201,7 +201,7 @@ Value item(In in) {
 
 Value cardinality(In in) {
   if (!in[0].is_container()) refuse(in[0], "an array or a map");
-  return in.arena.whole(std::ssize(in[0].elements()) + std::ssize(in[0].members()));
+  return in.arena.integer(std::ssize(in[0].elements()) + std::ssize(in[0].members()));
 }
 
 /// The type of the only field of an Avro schema.
@@ -295,7 +295,7 @@ Value as_number(const Value& value, Arena& arena) {
   if (value.kind() != Kind::string) refuse(value, "a number");
   if (PlainNumber::parse(value.text())) return Value::number(value.text());
   std::string buffer;
-  const std::optional<Numeral> numeral = Numeral::parse(
+  const std::optional<DecimalNumber> numeral = DecimalNumber::parse(
       value.compared_as() == Kind::number ? with_decimal_point(value.text(), buffer) : trim(value.text()));
   if (!numeral) refuse(value, "a number");
   return Value::number(

@@ -10,7 +10,7 @@ namespace sluice::records::sql {
 struct Operands {
   std::span<const Value> values;
   Arena& arena;
-  const TimeFormats& formats;  ///< the reader's
+  const ValueFormats& formats;  ///< the reader's
 
   const Value& operator[](std::size_t index) const { return values[index]; }
 };

@@ -26,7 +26,7 @@ struct Query::Cursor : sqlite3_vtab_cursor {
   int rewind() {
     const int code = query.database_.guard([&] {
       query.database_.spend(scan_steps);
-      source = query.source_.again();
+      source = query.source_.reopen();
       progress = 0;
     });
     return code == SQLITE_OK ? advance() : code;
@@ -44,15 +44,15 @@ struct Query::Cursor : sqlite3_vtab_cursor {
 
   int give_column(sqlite3_context* context, std::size_t index) {
     return query.database_.guard([&] {
-      if (index >= values.size() || values[index] == nullptr) return give(context, Value(), buffer);
+      if (index >= values.size() || values[index] == nullptr) return set_result(context, Value(), buffer);
       const Type& type = source->schema()->fields()[index].type;
       // The type tells the tag, but for a choice or a moment. A cell without one is quicker.
-      const bool needs_tag = type.kind == TypeKind::choice || values[index]->is_moment();
+      const bool needs_tag = type.kind == TypeKind::choice || values[index]->is_temporal();
       const Value value = needs_tag ? *values[index] : values[index]->with_avro_tag(AvroTag::none);
       // In any format, text that spells a number is sorted among the numbers of its column.
       const bool is_among_numbers = value.compared_as() == Kind::string && std::ranges::any_of(type.items, is_number) &&
-                                    Numeral::parse(value.text());
-      give(context, is_among_numbers ? value.with_compared_as(Kind::number) : value, buffer);
+                                    DecimalNumber::parse(value.text());
+      set_result(context, is_among_numbers ? value.with_compared_as(Kind::number) : value, buffer);
     });
   }
 
@@ -118,7 +118,7 @@ struct Query::Table : sqlite3_vtab {
   Query& query;
 };
 
-Query::Query(const Translation& translation, const RecordSource& source, const TimeFormats& formats,
+Query::Query(const Translation& translation, const RecordSource& source, const ValueFormats& formats,
              std::uint64_t content_bytes)
     : source_(source), schema_(translation.schema), database_(formats, content_bytes) {
   if (source.schema()->fields().size() > max_columns) throw Error("the records have more than {} fields", max_columns);

@@ -10,7 +10,7 @@ namespace sluice::records::sql {
 class Query {
  public:
   /// The source is prepared, and must outlive it. Throws Error.
-  Query(const Translation& translation, const RecordSource& source, const TimeFormats& formats,
+  Query(const Translation& translation, const RecordSource& source, const ValueFormats& formats,
         std::uint64_t content_bytes);
 
   /// Returns false at the end. The record lasts until the next call. Throws Error, or Stopped.
@@ -20,7 +20,7 @@ class Query {
   std::uint64_t spent() const { return database_.spent(); }
 
   /// For a message: that of the record that was read last, if its scan has not ended.
-  std::string place() const { return latest_ ? latest_->place() : ""; }
+  std::string location() const { return latest_ ? latest_->location() : ""; }
 
  private:
   struct Table;

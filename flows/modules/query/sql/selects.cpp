@@ -32,7 +32,7 @@ Translation translate(std::string_view query, const Inputs& inputs, const Schema
   return Translator(query, inputs, schema).run();
 }
 
-Translator::Descent::Descent(Translator& translator) : depth_(translator.depth_) {
+Translator::DepthGuard::DepthGuard(Translator& translator) : depth_(translator.depth_) {
   if (++depth_ > max_nesting) throw Error("the query nests more than {} deep", max_nesting);
 }
 
@@ -60,7 +60,7 @@ Translation Translator::run() {
 }
 
 Relation Translator::query() {
-  const Descent descent(*this);
+  const DepthGuard descent(*this);
   const std::size_t outer_views = views_.size();
   for (bool more = tokens_.accept("WITH"); more; more = tokens_.accept(",")) {
     if (tokens_.is_at("RECURSIVE")) throw Error("WITH RECURSIVE is not supported");
@@ -286,7 +286,7 @@ std::string Translator::order_by(const std::vector<Field>& outputs) {
                              ? !tokens_.is_at_any({"IS", "IN", "NOT", "LIKE", "BETWEEN", "AND", "OR"})
                              : tokens_.is_at_any({",", ")", ";"});
     tokens_.seek(start);
-    if (is_lone && first.is_filled) tokens_.fail("a column");
+    if (is_lone && first.is_parameter) tokens_.fail("a column");
     Term key;
     if (const auto index = is_lone && is_name ? index_of(outputs, first.text) : std::nullopt) {
       tokens_.take();

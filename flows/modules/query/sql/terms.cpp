@@ -72,7 +72,8 @@ Term Translator::as_condition(const Term& term) {
 }
 
 Term Translator::as_text(const Term& term) {
-  return term.is(TypeKind::string) && !term.is_spelled() ? term : apply("text", {term}, {.kind = TypeKind::string});
+  return term.is(TypeKind::string) && !term.has_typed_strings() ? term
+                                                                : apply("text", {term}, {.kind = TypeKind::string});
 }
 
 /// A boolean is an integer, which no collation sees. Beside a `True` it must be text too.
@@ -98,8 +99,8 @@ Term Translator::comparison(std::string_view operation, Terms operands) {
 }
 
 Type Translator::number_type(const Term& one, const Term& other, bool is_product) {
-  if (one.is_whole() && other.is_whole()) return {.kind = TypeKind::int64};
-  const auto is_exact = [](const Term& term) { return term.is_whole() || term.is(TypeKind::decimal); };
+  if (one.is_integer() && other.is_integer()) return {.kind = TypeKind::int64};
+  const auto is_exact = [](const Term& term) { return term.is_integer() || term.is(TypeKind::decimal); };
   const std::uint32_t scale =
       is_product ? one.type.scale + other.type.scale : std::max(one.type.scale, other.type.scale);
   if (!is_exact(one) || !is_exact(other) || scale >= max_precision) return real_type();
@@ -107,7 +108,7 @@ Type Translator::number_type(const Term& one, const Term& other, bool is_product
 }
 
 Term Translator::arithmetic(std::string_view operation, const Term& one, const Term& other) {
-  if (operation == "divide" && one.is_whole() && other.is_whole()) operation = "quotient";
+  if (operation == "divide" && one.is_integer() && other.is_integer()) operation = "quotient";
   return apply(operation, {one, other},
                operation == "divide" ? real_type() : number_type(one, other, operation == "multiply"));
 }
@@ -132,7 +133,7 @@ Term Translator::connective(bool is_and) {
 
 Term Translator::negation() {
   if (!tokens_.accept("NOT")) return predicate();
-  const Descent descent(*this);
+  const DepthGuard descent(*this);
   return make("(NOT {})", {as_condition(negation())}, boolean());
 }
 
@@ -181,7 +182,7 @@ Relation Translator::one_column() {
 }
 
 Term Translator::in_test(const Term& subject) {
-  const Descent descent(*this);
+  const DepthGuard descent(*this);
   tokens_.expect("(");
   if (is_at_query()) {
     const Relation rows = one_column();
@@ -195,7 +196,7 @@ Term Translator::in_test(const Term& subject) {
       if (either(TypeKind::boolean) || are_booleans) return as_condition(term);
       // A column of codes such as 01234 may be looked up among any text.
       const auto needs_number = [](const Term& one, const Term& other) {
-        return one.is_number() && (!one.is_spelled() || other.is_number());
+        return one.is_number() && (!one.has_typed_strings() || other.is_number());
       };
       return needs_number(subject, item) || needs_number(item, subject) ? apply("number", {term}, {}) : as_text(term);
     };
@@ -251,7 +252,7 @@ Term Translator::product() {
 }
 
 Term Translator::operand() {
-  const Descent descent(*this);
+  const DepthGuard descent(*this);
   if (tokens_.is_at_any({"-", "+"})) {
     const bool is_minus = tokens_.take().text == "-";
     const Term term = operand();
@@ -267,7 +268,7 @@ Term Translator::operand() {
     }
     const Token& key = tokens_.peek();
     const bool is_name = key.kind == Token::Kind::string && tokens_.is_at("]", 1);
-    const bool is_alias = is_name && !key.is_filled && own_name(term.type, key.text) != key.text;
+    const bool is_alias = is_name && !key.is_parameter && own_name(term.type, key.text) != key.text;
     Term place = expression();
     if (is_alias) place = literal(Value::string(own_name(term.type, key.text)));
     term = apply("item", {term, place}, item_type(term.type, is_name ? &key.text : nullptr));
@@ -283,7 +284,7 @@ Term Translator::primary() {
     Arena arena;
     const std::string& text = tokens_.take().text;
     Term term = literal(as_number(Value::string(text), arena));
-    if (term.is_whole() && text.find_first_of(".eE") != std::string::npos) term.type = real_type();
+    if (term.is_integer() && text.find_first_of(".eE") != std::string::npos) term.type = real_type();
     return term;
   }
   if (tokens_.accept("NULL")) return {"NULL"};
@@ -300,10 +301,10 @@ Term Translator::primary() {
     tokens_.expect(")");
     return term;
   }
-  const Value now = Value::moment(Kind::timestamp, inputs_.now);
+  const Value now = Value::temporal(Kind::timestamp, inputs_.now);
   if (tokens_.accept("CURRENT_TIMESTAMP") || tokens_.accept("LOCALTIMESTAMP")) return literal(now);
-  if (tokens_.accept("CURRENT_DATE")) return literal(as_moment(Kind::date, now));
-  if (tokens_.accept("CURRENT_TIME") || tokens_.accept("LOCALTIME")) return literal(as_moment(Kind::time, now));
+  if (tokens_.accept("CURRENT_DATE")) return literal(as_temporal(Kind::date, now));
+  if (tokens_.accept("CURRENT_TIME") || tokens_.accept("LOCALTIME")) return literal(as_temporal(Kind::time, now));
   for (const auto& [word, type] : {std::pair{"date", TypeKind::date}, std::pair{"time", TypeKind::time},
                                    std::pair{"timestamp", TypeKind::timestamp}}) {
     if (tokens_.peek(1).kind == Token::Kind::string && tokens_.accept(word)) return apply(word, {primary()}, {type});

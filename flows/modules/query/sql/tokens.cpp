@@ -25,7 +25,7 @@ class Lexer {
     skip_blanks();
     if (rest_.empty()) return {};
     const char first = rest_.front();
-    if (first == hole) return filled();
+    if (first == placeholder) return filled();
     if (first == '\'' || first == '"' || first == '`') return quoted();
     if (is_digit(first) || (first == '.' && is_digit(at(1)))) return number();
     if (is_letter(first)) return cut(Token::Kind::word, std::ranges::find_if_not(rest_, is_letter) - rest_.begin());
@@ -59,14 +59,14 @@ class Lexer {
       } else {
         return;
       }
-      for (auto holes = std::ranges::count(rest_.substr(0, size), hole); holes > 0; --holes) next_value();
+      for (auto holes = std::ranges::count(rest_.substr(0, size), placeholder); holes > 0; --holes) next_value();
     }
   }
 
   Token filled() {
     rest_.remove_prefix(1);
     const std::string text(trim(next_value()));
-    if (Numeral::parse(text)) return {Token::Kind::number, text, true};
+    if (DecimalNumber::parse(text)) return {Token::Kind::number, text, true};
     if (equals_ignoring_case(text, "true") || equals_ignoring_case(text, "false"))
       return {Token::Kind::word, text, true};
     throw Error("an expression outside quotes gave {}, which is neither a number nor a boolean{}", quote(text),
@@ -77,10 +77,10 @@ class Lexer {
     const char mark = rest_.front();
     Token token{mark == '\'' ? Token::Kind::string : Token::Kind::name};
     for (std::size_t index = 1; index < rest_.size(); ++index) {
-      if (rest_[index] == hole) {
+      if (rest_[index] == placeholder) {
         if (mark != '\'') throw Error("a quoted name holds an expression{}", hole_advice);
         token.text += decode_text(next_value(), "UTF-8");
-        token.is_filled = true;
+        token.is_parameter = true;
       } else if (rest_[index] != mark) {
         token.text += rest_[index];
       } else if (at(index + 1) == mark) {
@@ -98,7 +98,8 @@ class Lexer {
     const auto is_sign = [&] { return (at(size) == '-' || at(size) == '+') && (at(size - 1) | ' ') == 'e'; };
     while (is_letter(at(size)) || at(size) == '.' || is_sign()) ++size;
     Token token = cut(Token::Kind::number, size);
-    if (!Numeral::parse(token.text)) throw Error("{} is not a number; put a name in double quotes", quote(token.text));
+    if (!DecimalNumber::parse(token.text))
+      throw Error("{} is not a number; put a name in double quotes", quote(token.text));
     return token;
   }
 
@@ -163,7 +164,7 @@ std::int64_t Tokens::count() {
 }
 
 void Tokens::fail(std::string_view expected) const {
-  if (peek().is_filled) throw Error("expected {} but found an expression{}", expected, hole_advice);
+  if (peek().is_parameter) throw Error("expected {} but found an expression{}", expected, hole_advice);
   throw Error("expected {} but found {}", expected, peek().kind == Token::Kind::end ? "the end" : quote(peek().text));
 }
 

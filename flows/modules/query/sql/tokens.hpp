@@ -10,14 +10,14 @@
 namespace sluice::records::sql {
 
 /// Stands in a query for the next of its values.
-inline constexpr char hole = '\0';
+inline constexpr char placeholder = '\0';
 
 struct Token {
   enum class Kind : std::uint8_t { word, name, number, string, symbol, end };
 
   Kind kind = Kind::end;
   std::string text;
-  bool is_filled = false;  ///< from a hole, so it is a value and nothing else
+  bool is_parameter = false;  ///< from a hole, so it is a value and nothing else
 };
 
 /// The tokens of a query, and a place among them. Any call throws Error for what is out of place.

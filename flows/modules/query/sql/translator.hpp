@@ -23,13 +23,13 @@ struct Term {
 
   bool is(TypeKind kind) const { return type.kind == kind; }
   /// Whether it has strings that are compared as numbers or booleans.
-  bool is_spelled() const { return type.compared_as != TypeKind::unknown; }
+  bool has_typed_strings() const { return type.compared_as != TypeKind::unknown; }
   /// Whether it has both booleans and such strings.
   bool mixes_booleans() const {
-    return is_spelled() && std::ranges::count(type.items, TypeKind::boolean, &Type::kind) > 0;
+    return has_typed_strings() && std::ranges::count(type.items, TypeKind::boolean, &Type::kind) > 0;
   }
-  TypeKind compared_as() const { return is_spelled() ? type.compared_as : type.kind; }
-  bool is_whole() const { return compared_as() == TypeKind::int32 || compared_as() == TypeKind::int64; }
+  TypeKind compared_as() const { return has_typed_strings() ? type.compared_as : type.kind; }
+  bool is_integer() const { return compared_as() == TypeKind::int32 || compared_as() == TypeKind::int64; }
   bool is_number() const { return compared_as() >= TypeKind::int32 && compared_as() <= TypeKind::decimal; }
 };
 
@@ -65,12 +65,12 @@ class Translator {
   };
 
   /// Counts the depth of the descent while it lives.
-  class Descent {
+  class DepthGuard {
    public:
-    explicit Descent(Translator& translator);
-    ~Descent() { --depth_; }
-    Descent(const Descent&) = delete;
-    Descent& operator=(const Descent&) = delete;
+    explicit DepthGuard(Translator& translator);
+    ~DepthGuard() { --depth_; }
+    DepthGuard(const DepthGuard&) = delete;
+    DepthGuard& operator=(const DepthGuard&) = delete;
 
    private:
     std::size_t& depth_;

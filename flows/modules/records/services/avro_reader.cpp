@@ -13,7 +13,7 @@ using namespace records;
 
 PropertySpec cache_size() { return avro::LayoutCache::tuning_property("Cache Size", "1000"); }
 
-class AvroParser final : public Parser {
+class AvroParser final : public RecordParser {
  public:
   AvroParser(const Content& content, const SchemaPtr& schema, const avro::LayoutCache& layouts) : input_(content) {
     if (avro::Container::starts(content)) {
@@ -31,7 +31,7 @@ class AvroParser final : public Parser {
   bool next(Record& record) override {
     try {
       const bool is_found = container_ ? next_in_block(record) : next_bare(record);
-      if (is_found && stated_) avro::resolve(*stated_, record.fields, requires_values_, record.arena);
+      if (is_found && stated_) avro::resolve_avro(*stated_, record.fields, requires_values_, record.arena);
       count_ += is_found ? 1 : 0;
       return is_found;
     } catch (const Outage&) {
@@ -42,9 +42,9 @@ class AvroParser final : public Parser {
   }
 
   std::uint64_t progress() const override { return input_.offset() + decoder_.work(); }
-  std::string place() const override { return {}; }
+  std::string location() const override { return {}; }
   SchemaPtr own_schema() override { return known_->layout.schema(); }
-  void tolerate_flaws() override { requires_values_ = false; }
+  void allow_ragged_rows() override { requires_values_ = false; }
 
  private:
   bool next_in_block(Record& record) {
@@ -89,7 +89,7 @@ class AvroReader final : public RecordReader {
   }
 
  private:
-  std::unique_ptr<Parser> parser(const FlowFile& flowfile, const SchemaPtr& schema) const override {
+  std::unique_ptr<RecordParser> parser(const FlowFile& flowfile, const SchemaPtr& schema) const override {
     return std::make_unique<AvroParser>(flowfile.content(), schema, layouts_);
   }
 

@@ -28,11 +28,11 @@ std::vector<PropertySpec> tuning_properties() {
           avro::LayoutCache::tuning_property("Encoder Pool Size", "32")};
 }
 
-class AvroPrinter final : public Printer {
+class AvroPrinter final : public RecordPrinter {
  public:
   /// With no codec, it prints bare datums.
   AvroPrinter(std::shared_ptr<const avro::LayoutCache::Entry> known, const avro::BlockCodec* codec,
-              const TimeFormats& formats)
+              const ValueFormats& formats)
       : known_(std::move(known)), formats_(formats) {
     if (codec != nullptr) container_ = avro::Container::of(known_->text, *codec);
   }
@@ -69,7 +69,7 @@ class AvroPrinter final : public Printer {
 
   std::shared_ptr<const avro::LayoutCache::Entry> known_;
   std::optional<avro::Container> container_;
-  const TimeFormats& formats_;
+  const ValueFormats& formats_;
   avro::Block block_;
   Arena arena_;
 };
@@ -88,7 +88,7 @@ class AvroRecordSetWriter final : public RecordWriter {
   }
 
  private:
-  std::unique_ptr<Printer> printer(const FlowFile& /*flowfile*/, const SchemaPtr& schema) const override {
+  std::unique_ptr<RecordPrinter> printer(const FlowFile& /*flowfile*/, const SchemaPtr& schema) const override {
     return std::make_unique<AvroPrinter>(layouts_.get(to_avro_text(*schema)),
                                          write_strategy() == embedded ? &codec_ : nullptr, formats());
   }

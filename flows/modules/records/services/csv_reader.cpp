@@ -39,7 +39,7 @@ Cells without_padding(Cells cells, std::size_t least) {
   return cells;
 }
 
-class CsvParser final : public LastingParser {
+class CsvParser final : public ReadAheadCapableParser {
  public:
   CsvParser(Content content, csv::Dialect dialect, const ContentCharset& charset, HeaderRules rules, SchemaPtr schema)
       : scanner_(std::move(content), std::move(dialect), charset), rules_(rules), schema_(std::move(schema)) {
@@ -61,7 +61,7 @@ class CsvParser final : public LastingParser {
     if (!scanner_.next(record.arena)) return false;
     if (++rows_ == 1) check_first_record();
     Cells cells = scanner_.cells();
-    record.ragged = {};
+    record.cell_count_error = {};
     if (cells.size() != width_) {
       cells = fit(cells, record);
     } else if (cells.back().empty()) {
@@ -87,7 +87,7 @@ class CsvParser final : public LastingParser {
   std::uint64_t line() const override { return scanner_.line(); }
   std::vector<std::string> known_names() override { return names_; }
 
-  void tolerate_flaws() override {
+  void allow_ragged_rows() override {
     marks_ragged_rows_ = true;
     // One cell that is ignored is a title, which says nothing of the rows.
     goes_by_header_ = header_width_ > (rules_.is_ignored ? 1 : 0);
@@ -105,7 +105,7 @@ class CsvParser final : public LastingParser {
   }
 
  private:
-  [[noreturn]] void fail(const std::string& problem) const { throw Error("{}: {}", place(), problem); }
+  [[noreturn]] void fail(const std::string& problem) const { throw Error("{}: {}", location(), problem); }
 
   void check_first_row() {
     has_begun_ = true;
@@ -183,7 +183,7 @@ class CsvParser final : public LastingParser {
                                             goes_by_header_ ? "header" : "schema", width_, advice_for(cells));
     const bool is_under_title = !schema_ && width_ == 1 && cells.size() > 1 && usual_width() > 1;
     if (!marks_ragged_rows_ || is_under_title) fail(problem);
-    record.ragged = record.arena.keep(problem);
+    record.cell_count_error = record.arena.keep(problem);
     return all;
   }
 
@@ -253,13 +253,13 @@ class CsvReader final : public RecordReader {
   }
 
  private:
-  std::unique_ptr<Parser> parser(const FlowFile& flowfile, const SchemaPtr& schema) const override {
+  std::unique_ptr<RecordParser> parser(const FlowFile& flowfile, const SchemaPtr& schema) const override {
     csv::Dialect dialect = dialect_.of(flowfile);
-    if (!rules_.is_present || (schema && schema->fields().size() == 1)) dialect.is_separator_open = false;
+    if (!rules_.is_present || (schema && schema->fields().size() == 1)) dialect.detects_separator = false;
     return std::make_unique<CsvParser>(flowfile.content(), std::move(dialect), dialect_.charset(), rules_, schema);
   }
 
-  bool infers_moments() const override { return false; }
+  bool infers_temporal_types() const override { return false; }
   bool requires_values() const override { return true; }
 
   csv::DialectProperties dialect_;
@@ -297,7 +297,7 @@ Spec csv_reader_spec() {
         .choices = {{"commons-csv", "Apache Commons CSV"}, {"jackson-csv", "Jackson CSV"}, {"fast-csv", "FastCSV"}}}});
   spec.properties.push_back(NumberFormat::decimal_property());
   spec.properties.push_back(NumberFormat::thousands_property());
-  std::ranges::move(TimeFormats::properties(), std::back_inserter(spec.properties));
+  std::ranges::move(ValueFormats::properties(), std::back_inserter(spec.properties));
   return spec;
 }
 

@@ -29,13 +29,13 @@ struct Style {
 
 bool is_formula(std::string_view text) {
   return !text.empty() && std::string_view("=+-@\t\r").find(text.front()) != std::string_view::npos &&
-         !Numeral::parse(text);
+         !DecimalNumber::parse(text);
 }
 
-class CsvPrinter final : public Printer {
+class CsvPrinter final : public RecordPrinter {
  public:
   CsvPrinter(const Schema& schema, csv::Dialect dialect, Style style, const ContentCharset& charset,
-             const TimeFormats& formats)
+             const ValueFormats& formats)
       : schema_(schema), dialect_(std::move(dialect)), style_(style), charset_(charset), formats_(formats) {
     if (dialect_.quote.empty()) style_.quoting = Quoting::none;
     for (const std::string& mark : {dialect_.separator, dialect_.escape, dialect_.row_end, std::string("\n"),
@@ -51,7 +51,7 @@ class CsvPrinter final : public Printer {
   }
 
   void print(const Record& record, std::string& out) override {
-    if (!record.ragged.empty()) {
+    if (!record.cell_count_error.empty()) {
       const std::span<const Member> cells = record.fields.members();
       return print_row(out, cells, [&](std::size_t index) { return cells[index].value; });
     }
@@ -72,8 +72,8 @@ class CsvPrinter final : public Printer {
       if (index > 0) row += dialect_.separator;
       try {
         print_cell(value_at(index), index == 0, row);
-      } catch (const Misfit& misfit) {
-        throw Misfit(fmt::format("/{}", fields[index].name), misfit.problem());
+      } catch (const CoercionError& misfit) {
+        throw CoercionError(fmt::format("/{}", fields[index].name), misfit.problem());
       }
     }
     // A reader would take a record of nulls for a blank row.
@@ -100,7 +100,7 @@ class CsvPrinter final : public Printer {
       text = text_ = "'" + std::string(text);
     }
     if (encoder_ && !is_ascii(text) && decode_text(encode_text(text, charset_.name), charset_.name) != text) {
-      throw Misfit("", fmt::format("{} has a character that {} lacks", quote(text), charset_.name));
+      throw CoercionError("", fmt::format("{} has a character that {} lacks", quote(text), charset_.name));
     }
 
     const bool has_marks = std::ranges::any_of(text, [&](unsigned char byte) { return is_special_[byte]; });
@@ -141,7 +141,8 @@ class CsvPrinter final : public Printer {
       if (c == '\n' || c == '\r' || starts(text, dialect_.separator) || starts(text, dialect_.escape) ||
           starts(text, dialect_.row_end)) {
         if (dialect_.escape.empty()) {
-          throw Misfit("", quote(whole) + " has a separator or a line break: allow quotes, or set an Escape Character");
+          throw CoercionError(
+              "", quote(whole) + " has a separator or a line break: allow quotes, or set an Escape Character");
         }
         out += dialect_.escape;
       }
@@ -153,7 +154,7 @@ class CsvPrinter final : public Printer {
   csv::Dialect dialect_;
   Style style_;
   const ContentCharset& charset_;
-  const TimeFormats& formats_;
+  const ValueFormats& formats_;
   std::array<bool, 256> is_special_{};
   std::optional<Transcoder> encoder_;
   std::vector<const Value*> values_;
@@ -180,7 +181,7 @@ class CsvRecordSetWriter final : public RecordWriter {
   bool prints_ragged_rows() const override { return true; }
 
  private:
-  std::unique_ptr<Printer> printer(const FlowFile& flowfile, const SchemaPtr& schema) const override {
+  std::unique_ptr<RecordPrinter> printer(const FlowFile& flowfile, const SchemaPtr& schema) const override {
     return std::make_unique<CsvPrinter>(*schema, dialect_.of(flowfile), style_, dialect_.charset(), formats());
   }
 
@@ -222,7 +223,7 @@ Spec csv_record_set_writer_spec() {
         .default_value = "commons-csv",
         .choices = {{"commons-csv", "Apache Commons CSV"}, {"fast-csv", "FastCSV"}}}});
   spec.properties.push_back(NumberFormat::decimal_property());
-  std::ranges::move(TimeFormats::properties(), std::back_inserter(spec.properties));
+  std::ranges::move(ValueFormats::properties(), std::back_inserter(spec.properties));
   return spec;
 }
 

@@ -10,9 +10,9 @@ using namespace records;
 
 constexpr auto text_property = "Text";
 
-const TimeFormats& plain_formats() {
-  static const TimeFormats formats{DatePattern("yyyy-MM-dd"), DatePattern("HH:mm:ss"),
-                                   DatePattern("yyyy-MM-dd HH:mm:ss")};
+const ValueFormats& plain_formats() {
+  static const ValueFormats formats{DatePattern("yyyy-MM-dd"), DatePattern("HH:mm:ss"),
+                                    DatePattern("yyyy-MM-dd HH:mm:ss")};
   return formats;
 }
 
@@ -33,7 +33,7 @@ void append_plain(const Value& value, std::string& out) {
   while (out.ends_with("000")) out.resize(out.size() - 3);
 }
 
-class TemplatePrinter final : public Printer {
+class TemplatePrinter final : public RecordPrinter {
  public:
   TemplatePrinter(const Schema& schema, FlowFile flowfile, const Expression& text, const ContentCharset& charset)
       : schema_(schema), flowfile_(std::move(flowfile)), text_(text), charset_(charset) {
@@ -81,7 +81,7 @@ class FreeFormTextRecordSetWriter final : public RecordWriter {
         charset_(ContentCharset::of(setup, character_set_property)) {}
 
  private:
-  std::unique_ptr<Printer> printer(const FlowFile& flowfile, const SchemaPtr& schema) const override {
+  std::unique_ptr<RecordPrinter> printer(const FlowFile& flowfile, const SchemaPtr& schema) const override {
     return std::make_unique<TemplatePrinter>(*schema, flowfile, text_, charset_);
   }
 

@@ -9,7 +9,7 @@
 namespace sluice {
 
 /// Gives an attribute a value.
-struct Assignment {
+struct AttributeAssignment {
   AttributeName name;
   Expression value;
 };
@@ -18,7 +18,7 @@ struct Assignment {
 struct AttributeRule {
   std::string name;
   std::vector<Expression> conditions;
-  std::vector<Assignment> actions;
+  std::vector<AttributeAssignment> actions;
 };
 
 /// Reads `[{"name": ..., "conditions": [...], "actions": {...}}]`. Throws Error.

@@ -63,10 +63,11 @@ class UpdateAttribute final : public Plain {
       return success_;
     }
 
-    const std::optional<Record> stored = step.state().get(state_key);
+    const std::optional<StoredValue> stored = step.state().get(state_key);
     AttributeMap old_state = stored ? Decoder(stored->bytes).attributes() : AttributeMap();
-    const auto begin = [&](const std::vector<Assignment>& assignments) {
-      for (const Assignment& assignment : assignments) old_state.try_emplace(assignment.name.name(), *initial_value_);
+    const auto begin = [&](const std::vector<AttributeAssignment>& assignments) {
+      for (const AttributeAssignment& assignment : assignments)
+        old_state.try_emplace(assignment.name.name(), *initial_value_);
     };
     begin(assignments_);
     for (const AttributeRule& rule : rules_) begin(rule.actions);
@@ -128,7 +129,7 @@ class UpdateAttribute final : public Plain {
 
   static bool assigns(Matched matched, AttributeKey name) {
     return std::ranges::any_of(matched, [&](const AttributeRule* rule) {
-      return std::ranges::any_of(rule->actions, [&](const Assignment& action) { return name == action.name; });
+      return std::ranges::any_of(rule->actions, [&](const AttributeAssignment& action) { return name == action.name; });
     });
   }
 
@@ -138,7 +139,7 @@ class UpdateAttribute final : public Plain {
     }
   }
 
-  std::vector<Assignment> assignments_;
+  std::vector<AttributeAssignment> assignments_;
   std::vector<AttributeRule> rules_;
   bool clones_;
   std::optional<Regex> fixed_deletion_;

@@ -37,7 +37,7 @@ class CacheClient : public Plain {
   explicit CacheClient(Setup& setup)
       : space_(setup.text(space_property().name)), identifier_(setup.expression(identifier_property)) {}
 
-  AgingEntry look_up(std::string_view identifier, Step& step) const {
+  ExpiringEntry look_up(std::string_view identifier, Step& step) const {
     return {step.state(), Encoder().text(space_).raw(identifier).take(), step.environment().now()};
   }
 

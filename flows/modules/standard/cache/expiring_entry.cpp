@@ -32,9 +32,9 @@ std::string joined(std::string_view prefix, std::string_view key) { return Encod
 
 }  // namespace
 
-AgingEntry::AgingEntry(Table& table, std::string_view name, TimePoint now)
+ExpiringEntry::ExpiringEntry(Table& table, std::string_view name, TimePoint now)
     : table_(table), key_(strong_digest(name)), now_(now) {
-  std::optional<Record> record = table_.get(joined(lasting_prefix, key_));
+  std::optional<StoredValue> record = table_.get(joined(lasting_prefix, key_));
   is_lasting_ = record.has_value();
   if (!record) record = table_.get(joined(aging_prefix, key_));
   is_aging_ = record && !is_lasting_;
@@ -45,7 +45,7 @@ AgingEntry::AgingEntry(Table& table, std::string_view name, TimePoint now)
   value_ = std::move(record->bytes.erase(0, header_bytes));
 }
 
-void AgingEntry::write(std::string_view value, TimePoint until) {
+void ExpiringEntry::write(std::string_view value, TimePoint until) {
   const bool lasts = until == TimePoint::max();
   if (lasts != is_lasting_) erase();
   if (!lasts && !is_aging_) sweep();
@@ -53,17 +53,17 @@ void AgingEntry::write(std::string_view value, TimePoint until) {
              {Encoder().ordered_time(until).ordered_time(now_).raw(value).take()});
 }
 
-void AgingEntry::erase() {
+void ExpiringEntry::erase() {
   if (is_lasting_ || is_aging_) table_.erase(joined(is_lasting_ ? lasting_prefix : aging_prefix, key_));
 }
 
-void AgingEntry::sweep() {
+void ExpiringEntry::sweep() {
   std::optional<std::string> key = joined(aging_prefix, key_);
   for (int live = 0, looks = 0; live < live_per_sweep && looks < looks_per_sweep; ++looks) {
     key = table_.next(aging_prefix, *key);
     if (!key) key = table_.first(aging_prefix);
     if (!key) return;
-    if (Decoder(table_.get(*key).value_or(Record{}).bytes).ordered_time() <= now_) {
+    if (Decoder(table_.get(*key).value_or(StoredValue{}).bytes).ordered_time() <= now_) {
       table_.erase(*key);
     } else {
       ++live;

@@ -13,10 +13,10 @@ namespace sluice {
 ///
 /// Keys are digests, so the entries that follow one are a random sample. Writing a new entry erases those of them that
 /// have aged off, which keeps such entries a fraction of the table with no timer and no second index.
-class AgingEntry {
+class ExpiringEntry {
  public:
   /// Looks it up.
-  AgingEntry(Table& table, std::string_view name, TimePoint now);
+  ExpiringEntry(Table& table, std::string_view name, TimePoint now);
 
   bool exists() const { return value_.has_value(); }
 

@@ -39,8 +39,8 @@ class IdentifyMimeType final : public Plain {
   void check(Environment& environment) const override { types(environment); }
 
   Relationship process(FlowFile& flowfile, Step& step) const override {
-    const MediaTypes& known = types(step.environment());
-    const std::string head = flowfile.content().part(0, MediaTypes::head_bytes).text();
+    const MediaTypeDetector& known = types(step.environment());
+    const std::string head = flowfile.content().part(0, MediaTypeDetector::head_bytes).text();
     const std::string type = known.identify(head, uses_name_ ? flowfile.get("filename").text() : "");
     flowfile.set("mime.type", type);
     flowfile.set("mime.extension", known.extension_of(type));
@@ -71,7 +71,7 @@ class IdentifyMimeType final : public Plain {
   }
 
   /// Validation touches no files, so a file of types is read at the start.
-  const MediaTypes& types(Environment& environment) const {
+  const MediaTypeDetector& types(Environment& environment) const {
     const std::scoped_lock lock(mutex_);
     if (types_) return *types_;
     try {
@@ -91,7 +91,7 @@ class IdentifyMimeType final : public Plain {
   std::string path_;
   Relationship success_;
   mutable std::mutex mutex_;
-  mutable std::optional<MediaTypes> types_;
+  mutable std::optional<MediaTypeDetector> types_;
 };
 
 }  // namespace

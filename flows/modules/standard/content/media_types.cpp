@@ -24,7 +24,7 @@ bool is_high(char byte) { return static_cast<unsigned char>(byte) >= 0x80; }
 
 /// The last character of a head may be cut in two.
 bool is_utf8(std::string_view head) {
-  for (int cut = 0; cut < 3 && head.size() > MediaTypes::head_bytes - 4 && is_high(head.back()); ++cut) {
+  for (int cut = 0; cut < 3 && head.size() > MediaTypeDetector::head_bytes - 4 && is_high(head.back()); ++cut) {
     const bool is_lead = static_cast<unsigned char>(head.back()) >= 0xC0;
     head.remove_suffix(1);
     if (is_lead) break;
@@ -65,7 +65,7 @@ MediaType::Root root_of(std::string_view head) {
 
 }  // namespace
 
-bool Signature::is_in(std::string_view head) const {
+bool MagicSignature::is_in(std::string_view head) const {
   const auto is_same = [&](std::string_view there) {
     if (mask.empty()) return ignores_case ? equals_ignoring_case(there, bytes) : there == bytes;
     return std::ranges::all_of(std::views::iota(std::size_t{0}, bytes.size()),
@@ -73,12 +73,13 @@ bool Signature::is_in(std::string_view head) const {
   };
   for (std::size_t offset = first_offset; offset <= last_offset && offset + bytes.size() <= head.size(); ++offset) {
     if (!is_same(head.substr(offset, bytes.size()))) continue;
-    return and_one_of.empty() || std::ranges::any_of(and_one_of, [&](const Signature& it) { return it.is_in(head); });
+    return and_one_of.empty() ||
+           std::ranges::any_of(and_one_of, [&](const MagicSignature& it) { return it.is_in(head); });
   }
   return false;
 }
 
-MediaTypes::MediaTypes(std::vector<MediaType> types) : types_(std::move(types)) {
+MediaTypeDetector::MediaTypeDetector(std::vector<MediaType> types) : types_(std::move(types)) {
   for (std::size_t index = 0; index < types_.size(); ++index) {
     const auto [known, is_new] = by_type_.try_emplace(types_[index].name, index);
     if (!is_new && !types_[index].extensions.empty()) {
@@ -89,19 +90,19 @@ MediaTypes::MediaTypes(std::vector<MediaType> types) : types_(std::move(types)) 
   }
 }
 
-std::string MediaTypes::identify(std::string_view head, const std::string& filename) const {
+std::string MediaTypeDetector::identify(std::string_view head, const std::string& filename) const {
   std::string shown = by_content(head);
   std::string named = by_name(filename.substr(filename.find_last_of("/\\") + 1));
   return !named.empty() && is_kind_of(named, shown) ? named : shown;
 }
 
-std::string_view MediaTypes::extension_of(std::string_view type) const {
+std::string_view MediaTypeDetector::extension_of(std::string_view type) const {
   const auto found = by_type_.find(type);
   if (found == by_type_.end() || types_[found->second].extensions.empty()) return {};
   return types_[found->second].extensions.front();
 }
 
-std::string MediaTypes::by_content(std::string_view head) const {
+std::string MediaTypeDetector::by_content(std::string_view head) const {
   std::string_view best;
   int best_priority = 0;
   for (const MediaType& type : types_) {
@@ -116,7 +117,7 @@ std::string MediaTypes::by_content(std::string_view head) const {
   return std::string(best);
 }
 
-std::string MediaTypes::by_root(std::string_view head) const {
+std::string MediaTypeDetector::by_root(std::string_view head) const {
   const MediaType::Root root = root_of(head);
   for (const MediaType& type : std::views::reverse(types_)) {
     for (const auto& [name, space] : type.roots) {
@@ -126,7 +127,7 @@ std::string MediaTypes::by_root(std::string_view head) const {
   return std::string(any_xml);
 }
 
-std::string MediaTypes::by_name(const std::string& filename) const {
+std::string MediaTypeDetector::by_name(const std::string& filename) const {
   for (const MediaType& type : std::views::reverse(types_)) {
     for (const std::string& glob : type.globs) {
       if (fnmatch(glob.c_str(), filename.c_str(), 0) == 0) return type.name;
@@ -140,7 +141,7 @@ std::string MediaTypes::by_name(const std::string& filename) const {
   return {};
 }
 
-bool MediaTypes::is_kind_of(std::string_view type, std::string_view ancestor) const {
+bool MediaTypeDetector::is_kind_of(std::string_view type, std::string_view ancestor) const {
   // A user's types may be each other's parents.
   for (std::size_t steps = 0; steps < types_.size() + 4 && type != ancestor; ++steps) {
     const auto found = by_type_.find(type);

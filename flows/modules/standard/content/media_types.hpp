@@ -9,13 +9,13 @@
 namespace sluice {
 
 /// Bytes that content of some type has near its start.
-struct Signature {
+struct MagicSignature {
   std::string bytes;
   std::size_t first_offset = 0;
   std::size_t last_offset = 0;
   std::string mask;  ///< empty, or as long as `bytes`
   bool ignores_case = false;
-  std::vector<Signature> and_one_of;
+  std::vector<MagicSignature> and_one_of;
 
   bool is_in(std::string_view head) const;
 };
@@ -23,7 +23,7 @@ struct Signature {
 struct MediaType {
   struct Magic {
     int priority;
-    Signature signature;
+    MagicSignature signature;
   };
 
   /// The root element of an XML document. An empty part matches any.
@@ -41,13 +41,13 @@ struct MediaType {
 };
 
 /// Tells types apart by the start of the content and by the file's name.
-class MediaTypes {
+class MediaTypeDetector {
  public:
   /// How much of the content counts.
   static constexpr std::size_t head_bytes = 65536;
 
   /// Of two types that fit equally well, the later wins. A type that is defined again takes the later usual extension.
-  explicit MediaTypes(std::vector<MediaType> types);
+  explicit MediaTypeDetector(std::vector<MediaType> types);
 
   /// The name decides only where it narrows down what the content shows.
   std::string identify(std::string_view head, const std::string& filename) const;

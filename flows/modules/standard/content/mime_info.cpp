@@ -74,15 +74,15 @@ std::string bytes_of(std::string_view text, const std::string& kind) {
   return bytes;
 }
 
-Signature signature_of(const xmlNode& match) {
+MagicSignature signature_of(const xmlNode& match) {
   if (!attribute(match, "minShouldMatch").empty()) throw Error("minShouldMatch is not supported");
   const std::string kind = attribute(match, "type", "string");
   const std::string offsets = attribute(match, "offset", "0");
-  Signature signature{.bytes = bytes_of(attribute(match, "value"), kind),
-                      .first_offset = number_of(offsets.substr(0, offsets.find(':'))),
-                      .last_offset = number_of(offsets.substr(offsets.find(':') + 1)),
-                      .mask = bytes_of(attribute(match, "mask"), kind),
-                      .ignores_case = kind == "stringignorecase"};
+  MagicSignature signature{.bytes = bytes_of(attribute(match, "value"), kind),
+                           .first_offset = number_of(offsets.substr(0, offsets.find(':'))),
+                           .last_offset = number_of(offsets.substr(offsets.find(':') + 1)),
+                           .mask = bytes_of(attribute(match, "mask"), kind),
+                           .ignores_case = kind == "stringignorecase"};
   if (!signature.mask.empty()) signature.mask.resize(signature.bytes.size(), '\xFF');
   for (const xmlNode* inner : children(match, "match")) signature.and_one_of.push_back(signature_of(*inner));
   if (signature.bytes.empty() && signature.and_one_of.empty()) throw Error("a <match> has no value");

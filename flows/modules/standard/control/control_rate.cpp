@@ -50,7 +50,7 @@ class ControlRate final : public Plain {
     }
 
     const TimePoint now = step.environment().now();
-    AgingEntry entry(step.state(), name_of_group(flowfile), now);
+    ExpiringEntry entry(step.state(), name_of_group(flowfile), now);
     std::vector<RateWindow> windows = read_windows(entry);
     TimePoint opens = now;
     for (RateWindow& window : windows) opens = std::max(opens, window.opens_at(now));
@@ -109,7 +109,7 @@ class ControlRate final : public Plain {
     return name.take();
   }
 
-  std::vector<RateWindow> read_windows(const AgingEntry& entry) const {
+  std::vector<RateWindow> read_windows(const ExpiringEntry& entry) const {
     std::vector<RateWindow> windows;
     windows.reserve(limits_.size());
     Decoder decoder(entry.value());

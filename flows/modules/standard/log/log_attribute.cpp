@@ -26,7 +26,7 @@ constexpr ByteSize payload_limit = mebibytes(1);
 class LogAttribute final : public Plain {
  public:
   explicit LogAttribute(Setup& setup)
-      : level_(level_named(setup.text(log_level))),
+      : level_(parse_log_level(setup.text(log_level))),
         wanted_(parse_name_list(setup.text(wanted_list))),
         ignored_(parse_name_list(setup.text(ignored_list))),
         prefix_(setup.expression(log_prefix)),
@@ -108,7 +108,7 @@ Spec log_attribute_spec() {
                       .summary = "The level to log at.",
                       .type = PropertyType::choice,
                       .default_value = "info",
-                      .choices = level_choices()},
+                      .choices = log_level_choices()},
                      {.name = log_payload,
                       .summary = "Whether to log the content too, if it is under 1 MB.",
                       .type = PropertyType::boolean,

@@ -18,7 +18,7 @@ class LogMessage final : public Plain {
         success_(setup.relationship("success")) {}
 
   Relationship process(FlowFile& flowfile, Step& step) const override {
-    const LogLevel level = level_named(level_.text(flowfile));
+    const LogLevel level = parse_log_level(level_.text(flowfile));
     if (step.logs(level)) {
       const std::string prefix = prefix_.text(flowfile);
       const std::string message = (trim(prefix).empty() ? "" : prefix) + message_.text(flowfile);
@@ -49,7 +49,7 @@ Spec log_message_spec() {
                       .type = PropertyType::choice,
                       .default_value = "info",
                       .expressions = Expressions::flowfile,
-                      .choices = level_choices()},
+                      .choices = log_level_choices()},
                      {.name = log_prefix,
                       .summary = "Goes right in front of the message.",
                       .expressions = Expressions::flowfile},

@@ -72,7 +72,7 @@ ssize_t write_without_signal(int descriptor, std::string_view bytes) {
   return written;
 }
 
-std::vector<std::string> variables_for(const Launch& launch) {
+std::vector<std::string> variables_for(const LaunchOptions& launch) {
   std::vector<std::string> all;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
@@ -95,7 +95,7 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
   return pointers;
 }
 
-pid_t spawn(const Launch& launch, const std::array<int, 3>& streams) {
+pid_t spawn(const LaunchOptions& launch, const std::array<int, 3>& streams) {
   std::vector<std::string> arguments = launch.arguments;
   std::vector<std::string> variables = variables_for(launch);
   const std::vector<char*> argument_list = pointers_to(arguments);
@@ -161,7 +161,7 @@ struct ChildProcess::Parts {
   int reap() {
     int status = 0;
     const pid_t child = std::exchange(id, 0);
-    if (uninterrupted([&] { return waitpid(child, &status, 0); }) < 0) return -1;
+    if (retry_on_eintr([&] { return waitpid(child, &status, 0); }) < 0) return -1;
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
   }
 
@@ -175,7 +175,7 @@ struct ChildProcess::Parts {
 
   void drain(Descriptor& pipe, std::size_t most, const Receive& receive) {
     buffer.resize(most);
-    const ssize_t count = require(uninterrupted([&] { return read(pipe.number(), buffer.data(), most); }));
+    const ssize_t count = require(retry_on_eintr([&] { return read(pipe.number(), buffer.data(), most); }));
     count == 0 ? pipe.reset() : receive({buffer.data(), static_cast<std::size_t>(count)});
   }
 
@@ -199,7 +199,7 @@ struct ChildProcess::Parts {
   std::string buffer;
 };
 
-ChildProcess::ChildProcess(const Launch& launch, Content input) : parts_(std::make_unique<Parts>()) {
+ChildProcess::ChildProcess(const LaunchOptions& launch, Content input) : parts_(std::make_unique<Parts>()) {
   Parts& parts = *parts_;
   parts.content = std::move(input);
   std::array<Descriptor, 3> theirs;
@@ -217,7 +217,7 @@ ChildProcess::~ChildProcess() = default;
 
 bool ChildProcess::has_left_output_open() const { return parts_->output.number() >= 0; }
 
-std::string output_left_open(const Launch& launch) {
+std::string output_left_open(const LaunchOptions& launch) {
   return fmt::format(
       "{} has ended, but a process that it started still holds its output, and what that prints from now on is lost; "
       "have the program wait for it, or redirect its output",
@@ -236,7 +236,7 @@ std::optional<int> ChildProcess::exchange(const Receive& output, const Receive& 
                                    {parts.wake.number(), POLLIN, 0}}};
     millis = millis_until(deadline);
     const int patience = parts.status ? millis_until(std::min(deadline, parts.last_output + grace)) : millis;
-    require(uninterrupted([&] { return poll(watched.data(), watched.size(), patience); }));
+    require(retry_on_eintr([&] { return poll(watched.data(), watched.size(), patience); }));
     if (watched[0].revents != 0) {
       parts.status = require(parts.reap());
       parts.exit.reset();

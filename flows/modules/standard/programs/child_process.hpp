@@ -15,7 +15,7 @@
 
 namespace sluice {
 
-struct Launch {
+struct LaunchOptions {
   std::vector<std::string> arguments;            ///< the program first; one without a slash is looked for on the PATH
   std::string directory;                         ///< empty for the engine's own
   std::map<std::string, std::string> variables;  ///< over those of the engine
@@ -29,7 +29,7 @@ class LaunchError : public Error {
 };
 
 /// The warning for ChildProcess::has_left_output_open().
-std::string output_left_open(const Launch& launch);
+std::string output_left_open(const LaunchOptions& launch);
 
 /// A running program, started with no shell, with three pipes as its only descriptors and in a session of its own.
 /// If it still runs when the object goes, it is ended with its process group: by SIGTERM, and a second later by
@@ -40,7 +40,7 @@ class ChildProcess {
   using Receive = std::function<void(std::string_view)>;
 
   /// `input` is for its standard input. Throws Error, or Outage if the machine can start no program just now.
-  ChildProcess(const Launch& launch, Content input);
+  ChildProcess(const LaunchOptions& launch, Content input);
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
   ~ChildProcess();

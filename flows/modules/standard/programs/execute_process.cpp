@@ -32,7 +32,7 @@ class ExecuteProcess final : public Source {
 
   Next poll(Step& step) override {
     if (!child_) start(step);
-    ErrorStream errors;
+    StderrBuffer errors;
     const std::optional<int> status = read_batch(step, errors);
     const std::string said = printable(trim(errors.start() + errors.rest()));
     if (!said.empty()) step.log(LogLevel::warn, fmt::format("the program says: {}", said));
@@ -71,7 +71,7 @@ class ExecuteProcess final : public Source {
   }
 
   /// Returns the program's status if it has ended.
-  std::optional<int> read_batch(Step& step, ErrorStream& errors) {
+  std::optional<int> read_batch(Step& step, StderrBuffer& errors) {
     ContentWriter& writer = step.content();
     for (;;) {
       const std::optional<int> status = child_->exchange(
@@ -107,7 +107,7 @@ class ExecuteProcess final : public Source {
     step.send(flowfile, success_);
   }
 
-  Launch launch_;
+  LaunchOptions launch_;
   ArgumentLine line_;
   std::optional<Duration> batch_;
   std::string type_;

@@ -43,12 +43,12 @@ class ExecuteStreamCommand final : public StubbableSink {
   }
 
   Relationship process(FlowFile& flowfile, Step& step) const override {
-    Launch launch = launch_for(flowfile);
+    LaunchOptions launch = launch_for(flowfile);
     const std::string shown = add_arguments(flowfile, launch.arguments);
 
     std::string output;
     std::uint64_t output_size = 0;
-    ErrorStream errors;
+    StderrBuffer errors;
     ContentWriter& writer = step.content();
     const std::unique_ptr<ChildProcess> child = start(launch, flowfile, step);
     const std::optional<int> status = child->exchange(
@@ -67,7 +67,7 @@ class ExecuteStreamCommand final : public StubbableSink {
     if (errors.is_longer_than_start()) {
       step.log(LogLevel::warn,
                fmt::format("execution.error has only the first {} bytes of the standard error. It goes on: {}",
-                           ErrorStream::kept_bytes, printable(trim(errors.rest()))));
+                           StderrBuffer::kept_bytes, printable(trim(errors.rest()))));
     }
     if (attribute_ && output_size > output.size()) {
       const std::string problem =
@@ -81,7 +81,7 @@ class ExecuteStreamCommand final : public StubbableSink {
 
   /// As if the program had printed nothing and ended with 0.
   Relationship process_as_stub(FlowFile& flowfile, Step& step, const TestDirectory& /*directory*/) const override {
-    Launch launch = launch_for(flowfile);
+    LaunchOptions launch = launch_for(flowfile);
     const std::string shown = add_arguments(flowfile, launch.arguments);
     return route(flowfile, step, {.program = launch.arguments.front(), .arguments = shown});
   }
@@ -95,7 +95,7 @@ class ExecuteStreamCommand final : public StubbableSink {
     std::string errors;
   };
 
-  Launch launch_for(const FlowFile& flowfile) const {
+  LaunchOptions launch_for(const FlowFile& flowfile) const {
     return {.arguments = {path_from(program_, flowfile)},
             .directory = path_from(directory_, flowfile),
             .variables = variables_};
@@ -117,7 +117,7 @@ class ExecuteStreamCommand final : public StubbableSink {
     return original_;
   }
 
-  std::unique_ptr<ChildProcess> start(const Launch& launch, const FlowFile& flowfile, Step& step) const {
+  std::unique_ptr<ChildProcess> start(const LaunchOptions& launch, const FlowFile& flowfile, Step& step) const {
     try {
       if (!launch.directory.empty()) step.environment().files().make_directories(launch.directory);
       return std::make_unique<ChildProcess>(launch, feeds_ ? flowfile.content() : Content());
@@ -147,7 +147,7 @@ class ExecuteStreamCommand final : public StubbableSink {
 
   static std::string path_from(const Expression& property, const FlowFile& flowfile) {
     std::string path = property.text(flowfile);
-    if (climbs_by_attribute(property, path) || path.find('\0') != std::string::npos) {
+    if (has_dot_dot_from_attribute(property, path) || path.find('\0') != std::string::npos) {
       throw Error("an attribute put \"..\" or a zero byte into the path {}", quote(path));
     }
     return path;

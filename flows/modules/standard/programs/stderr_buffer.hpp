@@ -10,7 +10,7 @@ namespace sluice {
 
 /// Keeps the start and the end of what a program writes to its standard error. The cause of a failure is mostly at the
 /// end.
-class ErrorStream {
+class StderrBuffer {
  public:
   static constexpr std::size_t kept_bytes = 4000;
 

@@ -12,7 +12,7 @@ constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 }  // namespace
 
-inline void LineCutter::Run::add(const Line& line) {
+inline void LineBoundaryFinder::Run::add(const Line& line) {
   end = line.end;
   ++lines;
   if (line.blank()) return;
@@ -20,20 +20,20 @@ inline void LineCutter::Run::add(const Line& line) {
   ++tally;
 }
 
-inline void LineCutter::close(Run& body, std::vector<Piece>& pieces) const {
+inline void LineBoundaryFinder::close(Run& body, std::vector<FragmentRange>& pieces) const {
   const std::uint64_t length = (rules_.trims ? body.text_end : body.end) - body.start;
   if (length > 0 || header_.end > 0) {
     // Filled in place: a temporary is stored in words and loaded in vectors, which stalls for longer than a line takes.
-    Piece& piece = pieces.emplace_back();
+    FragmentRange& piece = pieces.emplace_back();
     piece.offset = body.start;
     piece.length = length;
     piece.header_length = length > 0 ? header_.end : bare_header_length();
-    piece.tally = body.tally;
+    piece.item_count = body.tally;
   }
   body = Run::at(body.end);
 }
 
-inline void LineCutter::add_to_body(const Line& line, Run& body, std::vector<Piece>& pieces) const {
+inline void LineBoundaryFinder::add_to_body(const Line& line, Run& body, std::vector<FragmentRange>& pieces) const {
   if (header_.end + (line.end - body.start) > rules_.max_bytes && body.lines > 0) {
     close(body, pieces);
     // NiFi counts the line that did not fit even if it is blank.
@@ -43,14 +43,15 @@ inline void LineCutter::add_to_body(const Line& line, Run& body, std::vector<Pie
   if (body.lines == rules_.max_lines) close(body, pieces);
 }
 
-LineCutter::LineCutter(LineRules rules)
+LineBoundaryFinder::LineBoundaryFinder(LineRules rules)
     : rules_(std::move(rules)), in_header_(rules_.header_lines > 0 || !rules_.header_marker.empty()) {}
 
-LineCutter::LineCutter(std::uint64_t offset, std::string_view plan) : scanner_(offset), body_(Run::at(offset)) {
+LineBoundaryFinder::LineBoundaryFinder(std::uint64_t offset, std::string_view plan)
+    : scanner_(offset), body_(Run::at(offset)) {
   Decoder in(plan);
   rules_ = {in.number(), in.number(), in.flag(), in.number(), std::string(in.text())};
   if (offset == 0) {
-    *this = LineCutter(rules_);
+    *this = LineBoundaryFinder(rules_);
   } else {
     header_.text_end = in.number();
     header_.end = in.number();
@@ -58,7 +59,7 @@ LineCutter::LineCutter(std::uint64_t offset, std::string_view plan) : scanner_(o
   checks_start_ = false;
 }
 
-std::string LineCutter::plan() const {
+std::string LineBoundaryFinder::plan() const {
   Encoder out;
   out.number(rules_.max_lines).number(rules_.max_bytes).flag(rules_.trims);
   out.number(rules_.header_lines).text(rules_.header_marker);
@@ -66,7 +67,7 @@ std::string LineCutter::plan() const {
 }
 
 // Flattened, and with the body in a local, so that the work for a line stays in registers.
-[[gnu::flatten]] void LineCutter::scan(std::string_view bytes, std::vector<Piece>& pieces) {
+[[gnu::flatten]] void LineBoundaryFinder::scan(std::string_view bytes, std::vector<FragmentRange>& pieces) {
   // In UTF-16, a cut after the byte of a line break would part a character.
   if (std::exchange(checks_start_, false) && (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))) {
     throw Error("its byte order mark says that it is UTF-16: make it UTF-8 first, with ConvertCharacterSet");
@@ -86,13 +87,14 @@ std::string LineCutter::plan() const {
   if (in_header_) note_opening(bytes, offset, scanner_.line_start(), scanner_.offset());
 }
 
-[[gnu::flatten]] void LineCutter::scan_sketch(const Sketch& sketch, std::size_t size, std::vector<Piece>& pieces) {
+[[gnu::flatten]] void LineBoundaryFinder::scan_summary(const ScanSummary& sketch, std::size_t size,
+                                                       std::vector<FragmentRange>& pieces) {
   Run body = body_;
-  scanner_.scan_sketch(sketch, size, [&](const Line& line) { add_to_body(line, body, pieces); });
+  scanner_.scan_summary(sketch, size, [&](const Line& line) { add_to_body(line, body, pieces); });
   body_ = body;
 }
 
-void LineCutter::finish(std::vector<Piece>& pieces) {
+void LineBoundaryFinder::finish(std::vector<FragmentRange>& pieces) {
   scanner_.finish([&](const Line& line) {
     if (!add_to_header(line)) add_to_body(line, body_, pieces);
   });
@@ -106,7 +108,7 @@ void LineCutter::finish(std::vector<Piece>& pieces) {
   pieces.push_back({.length = bare_header_length()});
 }
 
-bool LineCutter::add_to_header(const Line& line) {
+bool LineBoundaryFinder::add_to_header(const Line& line) {
   if (!in_header_) return false;
   if (rules_.header_lines == 0) {
     const bool has_bom = line.start == 0 && opening_.starts_with(byte_order_mark);
@@ -129,7 +131,8 @@ bool LineCutter::add_to_header(const Line& line) {
   return true;
 }
 
-void LineCutter::note_opening(std::string_view bytes, std::uint64_t offset, std::uint64_t start, std::uint64_t end) {
+void LineBoundaryFinder::note_opening(std::string_view bytes, std::uint64_t offset, std::uint64_t start,
+                                      std::uint64_t end) {
   const std::uint64_t from = std::max(start, offset);
   const std::size_t wanted = byte_order_mark.size() + rules_.header_marker.size() - opening_.size();
   opening_ += bytes.substr(from - offset, std::min<std::uint64_t>(end - from, wanted));

@@ -22,18 +22,18 @@ struct LineRules {
 };
 
 /// Cuts text into runs of whole lines, each behind the header. A piece's tally is its number of lines with text.
-class LineCutter final : public Cutter {
+class LineBoundaryFinder final : public BoundaryFinder {
  public:
-  explicit LineCutter(LineRules rules);
+  explicit LineBoundaryFinder(LineRules rules);
 
   /// See Splitter::cutter_at().
-  LineCutter(std::uint64_t offset, std::string_view plan);
+  LineBoundaryFinder(std::uint64_t offset, std::string_view plan);
 
-  void scan(std::string_view bytes, std::vector<Piece>& pieces) override;
-  bool goes_by_sketches() const override { return !in_header_ && !checks_start_; }
-  std::optional<Sketch> sketch(std::string_view bytes) const override { return scanner_.sketch(bytes); }
-  void scan_sketch(const Sketch& sketch, std::size_t size, std::vector<Piece>& pieces) override;
-  void finish(std::vector<Piece>& pieces) override;
+  void scan(std::string_view bytes, std::vector<FragmentRange>& pieces) override;
+  bool can_scan_summaries() const override { return !in_header_ && !checks_start_; }
+  std::optional<ScanSummary> summarize(std::string_view bytes) const override { return scanner_.summarize(bytes); }
+  void scan_summary(const ScanSummary& sketch, std::size_t size, std::vector<FragmentRange>& pieces) override;
+  void finish(std::vector<FragmentRange>& pieces) override;
   std::string plan() const override;
 
  private:
@@ -51,8 +51,8 @@ class LineCutter final : public Cutter {
 
   /// Returns whether the line belongs to the header. `opening_` holds its first bytes.
   bool add_to_header(const Line& line);
-  void add_to_body(const Line& line, Run& body, std::vector<Piece>& pieces) const;
-  void close(Run& body, std::vector<Piece>& pieces) const;
+  void add_to_body(const Line& line, Run& body, std::vector<FragmentRange>& pieces) const;
+  void close(Run& body, std::vector<FragmentRange>& pieces) const;
 
   /// Adds to `opening_` what `bytes`, which lie at `offset`, hold of the range from `start` to `end`.
   void note_opening(std::string_view bytes, std::uint64_t offset, std::uint64_t start, std::uint64_t end);

@@ -82,7 +82,7 @@ std::uint64_t sse2_mask(const char* bytes) {
 
 }  // namespace
 
-std::optional<std::vector<std::uint16_t>> LineScanner::sketch(std::string_view bytes) const {
+std::optional<std::vector<std::uint16_t>> LineScanner::summarize(std::string_view bytes) const {
   constexpr std::size_t shortest_lines = 16;
   std::vector<std::uint16_t> sketch;
   std::array<std::uint16_t, block_bytes> indexes;

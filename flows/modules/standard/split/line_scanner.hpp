@@ -51,11 +51,11 @@ class LineScanner {
 
   /// For each block of the bytes, the number of its breaks and then their indexes, with `cr_bit` for a CR. Nothing if
   /// lines are very short. For any thread.
-  std::optional<std::vector<std::uint16_t>> sketch(std::string_view bytes) const;
+  std::optional<std::vector<std::uint16_t>> summarize(std::string_view bytes) const;
 
   /// As scan() does for the `size` bytes that were sketched.
   template <class Take>
-  void scan_sketch(std::span<const std::uint16_t> sketch, std::size_t size, Take take) {
+  void scan_summary(std::span<const std::uint16_t> sketch, std::size_t size, Take take) {
     for (std::size_t done = 0; done < size; done += block_bytes) {
       const auto breaks = sketch.subspan(1, sketch.front());
       scan_block(breaks, std::min(size - done, block_bytes), [](std::uint16_t index) { return index >= cr_bit; }, take);

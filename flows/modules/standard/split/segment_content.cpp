@@ -10,16 +10,16 @@ namespace {
 
 constexpr auto segment_size = "Segment Size";
 
-class SegmentCutter final : public Cutter {
+class SegmentCutter final : public BoundaryFinder {
  public:
   SegmentCutter(std::uint64_t segment_bytes, std::uint64_t content_bytes, std::uint64_t offset)
       : segment_bytes_(segment_bytes), content_bytes_(content_bytes), next_(offset / segment_bytes) {}
 
   std::optional<std::uint64_t> known_count() const override { return count(); }
 
-  void scan(std::string_view /*bytes*/, std::vector<Piece>& /*pieces*/) override {}
+  void scan(std::string_view /*bytes*/, std::vector<FragmentRange>& /*pieces*/) override {}
 
-  void finish(std::vector<Piece>& pieces) override {
+  void finish(std::vector<FragmentRange>& pieces) override {
     for (const std::uint64_t end = std::min(count(), next_ + pieces_at_a_time); next_ < end; ++next_) {
       const std::uint64_t offset = next_ * segment_bytes_;
       pieces.push_back({offset, std::min(segment_bytes_, content_bytes_ - offset)});
@@ -44,7 +44,7 @@ class SegmentContent final : public Splitter {
       : Splitter(setup, {.relationship = "segments"}), size_(setup.expression(segment_size)) {}
 
  private:
-  std::unique_ptr<Cutter> cutter(const FlowFile& flowfile) const override {
+  std::unique_ptr<BoundaryFinder> boundary_finder(const FlowFile& flowfile) const override {
     const std::string text = size_.text(flowfile);
     try {
       const ByteSize size = parse_size(trim(text));
@@ -55,7 +55,7 @@ class SegmentContent final : public Splitter {
     }
   }
 
-  std::unique_ptr<Cutter> cutter_at(std::uint64_t offset, std::string_view plan) const override {
+  std::unique_ptr<BoundaryFinder> boundary_finder_at(std::uint64_t offset, std::string_view plan) const override {
     Decoder in(plan);
     const std::uint64_t segment_bytes = in.number();
     return std::make_unique<SegmentCutter>(segment_bytes, in.number(), offset);

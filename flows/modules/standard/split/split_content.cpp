@@ -24,12 +24,12 @@ struct Separator {
   bool starts_piece = false;
 };
 
-class SeparatorCutter final : public Cutter {
+class SeparatorCutter final : public BoundaryFinder {
  public:
   SeparatorCutter(Separator separator, std::uint64_t offset)
       : separator_(std::move(separator)), start_(offset), window_offset_(offset) {}
 
-  void scan(std::string_view bytes, std::vector<Piece>& pieces) override {
+  void scan(std::string_view bytes, std::vector<FragmentRange>& pieces) override {
     const std::string& wanted = separator_.bytes;
     window_ += bytes;
     std::size_t from = 0;
@@ -47,7 +47,7 @@ class SeparatorCutter final : public Cutter {
     window_offset_ += settled;
   }
 
-  void finish(std::vector<Piece>& pieces) override {
+  void finish(std::vector<FragmentRange>& pieces) override {
     const std::uint64_t end = window_offset_ + window_.size();
     if (end > start_ || end == 0) pieces.push_back({start_, end - start_});
   }
@@ -83,11 +83,11 @@ class SplitContent final : public Splitter {
   }
 
  private:
-  std::unique_ptr<Cutter> cutter(const FlowFile& /*flowfile*/) const override {
+  std::unique_ptr<BoundaryFinder> boundary_finder(const FlowFile& /*flowfile*/) const override {
     return std::make_unique<SeparatorCutter>(separator_, 0);
   }
 
-  std::unique_ptr<Cutter> cutter_at(std::uint64_t offset, std::string_view plan) const override {
+  std::unique_ptr<BoundaryFinder> boundary_finder_at(std::uint64_t offset, std::string_view plan) const override {
     Decoder in(plan);
     return std::make_unique<SeparatorCutter>(Separator{std::string(in.text()), in.flag(), in.flag()}, offset);
   }

@@ -12,7 +12,7 @@ constexpr auto remove_newlines = "Remove Trailing Newlines";
 
 class SplitText final : public Splitter {
  public:
-  explicit SplitText(Setup& setup) : Splitter(setup, {.size = "fragment.size", .tally = "text.line.count"}) {
+  explicit SplitText(Setup& setup) : Splitter(setup, {.size = "fragment.size", .item_count = "text.line.count"}) {
     if (setup.integer(line_count) > 0) {
       rules_.max_lines = setup.integer(line_count);
     } else if (!setup.has(max_size)) {
@@ -28,12 +28,12 @@ class SplitText final : public Splitter {
   }
 
  private:
-  std::unique_ptr<Cutter> cutter(const FlowFile& /*flowfile*/) const override {
-    return std::make_unique<LineCutter>(rules_);
+  std::unique_ptr<BoundaryFinder> boundary_finder(const FlowFile& /*flowfile*/) const override {
+    return std::make_unique<LineBoundaryFinder>(rules_);
   }
 
-  std::unique_ptr<Cutter> cutter_at(std::uint64_t offset, std::string_view plan) const override {
-    return std::make_unique<LineCutter>(offset, plan);
+  std::unique_ptr<BoundaryFinder> boundary_finder_at(std::uint64_t offset, std::string_view plan) const override {
+    return std::make_unique<LineBoundaryFinder>(offset, plan);
   }
 
   LineRules rules_;

@@ -9,7 +9,7 @@ constexpr auto malformed_input = "Malformed Input";
 
 /// Whether a byte order mark can be carried over: the set has the character, and does not write one of its own.
 bool keeps_mark(const ContentCharset& charset) {
-  return charset.mark_bytes == 0 && encode_text(utf8_mark, charset.name).size() > 1;
+  return charset.bom_bytes == 0 && encode_text(utf8_bom, charset.name).size() > 1;
 }
 
 class ConvertCharacterSet final : public Plain {
@@ -29,8 +29,8 @@ class ConvertCharacterSet final : public Plain {
     const ContentCharset from = charsets_.get(from_.text(flowfile));
     const ContentCharset to = charsets_.get(to_.text(flowfile));
     Content content = flowfile.content();
-    if (from.is_utf8 && content.part(0, utf8_mark.size()).text() == utf8_mark && !keeps_mark(to)) {
-      content = content.part(utf8_mark.size(), content.size());
+    if (from.is_utf8 && content.part(0, utf8_bom.size()).text() == utf8_bom && !keeps_mark(to)) {
+      content = content.part(utf8_bom.size(), content.size());
     }
     std::string piece;
     for (TextSource source(content, from, step, malformed_, &to); !source.at_end(); piece.clear()) {

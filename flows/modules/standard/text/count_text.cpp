@@ -109,7 +109,7 @@ class CountText final : public Plain {
     std::string text;
     for (bool is_first = true; !source.at_end(); is_first = false) {
       source.read(text);
-      if (is_first && text.starts_with(utf8_mark)) text.erase(0, utf8_mark.size());
+      if (is_first && text.starts_with(utf8_bom)) text.erase(0, utf8_bom.size());
       if (wants_only_lines) tally.add_lines(text);
       text.erase(0, wants_only_lines ? text.size() : tally.add(text, source.at_end()));
     }

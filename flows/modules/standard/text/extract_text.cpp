@@ -65,7 +65,7 @@ class ExtractText final : public Plain {
     const std::string text = charset_.read_for_search(flowfile.content(), limit_, buffer_size);
     Results results{flowfile};
     for (const Search& search : searches_) {
-      Matcher matcher(search.regex, without_mark(text));
+      Matcher matcher(search.regex, without_bom(text));
       for (std::size_t earlier = 0; (earlier == 0 || repeats_) && matcher.find(); ++earlier) {
         if (by_name_) {
           take_named(search, matcher, earlier, results);

@@ -106,9 +106,9 @@ class ReplaceText final : public Plain {
     }
     return edited(flowfile, step, [&](const Line& line, TextSink& out) {
       if (strategy_ == Strategy::surround) {
-        if (line.whole.starts_with(utf8_mark)) out.write(utf8_mark);
+        if (line.whole.starts_with(utf8_bom)) out.write(utf8_bom);
         out.write(before);
-        out.write(without_mark(line.body()));
+        out.write(without_bom(line.body()));
       }
       out.write(after);
       out.write(line.ending());
@@ -136,9 +136,9 @@ class ReplaceText final : public Plain {
       matcher.reset(text);
       bool is_found = matcher.find();
       // A byte order mark must not hide the start of the text, but some patterns are there to remove it.
-      if (text.starts_with(utf8_mark) && (!is_found || matcher.begin() > 0 || matcher.end() == 0)) {
-        out.write(utf8_mark);
-        matcher.reset(text = without_mark(text));
+      if (text.starts_with(utf8_bom) && (!is_found || matcher.begin() > 0 || matcher.end() == 0)) {
+        out.write(utf8_bom);
+        matcher.reset(text = without_bom(text));
         is_found = matcher.find();
       }
       std::size_t copied = 0;
@@ -181,7 +181,7 @@ class ReplaceText final : public Plain {
   }
 
   Content surrounded(const Content& content, std::string_view before, std::string_view after, Step& step) const {
-    if (charset_.mark_bytes > 0) {
+    if (charset_.bom_bytes > 0) {
       // The content's own mark may give either byte order, so it cannot be joined as it is.
       TextSink out(charset_, step);
       out.write(before);
@@ -193,8 +193,8 @@ class ReplaceText final : public Plain {
       out.write(after);
       return out.finish();
     }
-    const bool has_mark = charset_.is_utf8 && !before.empty() && content.part(0, utf8_mark.size()).text() == utf8_mark;
-    Content result = content.part(0, has_mark ? utf8_mark.size() : 0);
+    const bool has_mark = charset_.is_utf8 && !before.empty() && content.part(0, utf8_bom.size()).text() == utf8_bom;
+    Content result = content.part(0, has_mark ? utf8_bom.size() : 0);
     const Content body = content.part(result.size(), content.size());
     result.append(step.store(charset_.encode_more(before)));
     result.append(body);

@@ -36,7 +36,7 @@ class RouteOnContent final : public Plain {
     for (const Route& route : routes_) {
       const Regex regex = route.pattern.for_flowfile(flowfile);
       // A pattern may be there to find a byte order mark, or know nothing of one.
-      if (!(regex.*test_)(text) && !(text.starts_with(utf8_mark) && (regex.*test_)(without_mark(text)))) continue;
+      if (!(regex.*test_)(text) && !(text.starts_with(utf8_bom) && (regex.*test_)(without_bom(text)))) continue;
       if (first == nullptr) {
         first = &route;
       } else {

@@ -114,7 +114,7 @@ class RouteText final : public Plain {
       case Test::contains:
         return expression::find_bytes(line, probe.text) != std::string_view::npos;
       case Test::equals:
-        return flags_.ignores_case ? expression::same_but_for_case(line, probe.text) : line == probe.text;
+        return flags_.ignores_case ? expression::unicode_equals_ignoring_case(line, probe.text) : line == probe.text;
       case Test::matches:
         return probe.regex->matches(line);
       case Test::is_found:
@@ -151,16 +151,16 @@ class RouteText final : public Plain {
     TextLines lines(flowfile.content(), charset_, step, mebibytes(64), "check that the content is text");
     for (std::uint64_t number = 1; const auto line = lines.next(); ++number) {
       // As in NiFi, an empty line keeps its ending unless white space is ignored.
-      std::string_view text = trims_                 ? trim(without_mark(line->body()))
+      std::string_view text = trims_                 ? trim(without_bom(line->body()))
                               : line->body_size == 0 ? line->whole.substr(0, 1)
-                                                     : without_mark(line->body());
+                                                     : without_bom(line->body());
       if (grouper) {
         grouper->reset(text);
         name_group(*grouper, key, label);
       }
       if (lowers()) text = spare = lowered(text);
       if (test_ == Test::expression) {
-        variables[0].value = without_mark(line->whole);
+        variables[0].value = without_bom(line->whole);
         variables[1].value = spare = std::to_string(number);
       }
 

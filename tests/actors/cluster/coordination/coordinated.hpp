@@ -25,23 +25,23 @@ class Coordinated : public ::testing::Test {
     return zookeeper;
   }
 
-  std::unique_ptr<Seat> unjoined(const std::string& name, Duration timeout = std::chrono::seconds(30)) const {
-    return std::make_unique<Seat>(Seat::Options{address(), name, timeout, [] {}});
+  std::unique_ptr<MemberSession> unjoined(const std::string& name, Duration timeout = std::chrono::seconds(30)) const {
+    return std::make_unique<MemberSession>(MemberSession::Options{address(), name, timeout, [] {}});
   }
 
   /// It stands for election.
-  std::unique_ptr<Seat> member(const std::string& name, Duration timeout = std::chrono::seconds(30)) const {
-    std::unique_ptr<Seat> seat = unjoined(name, timeout);
-    seat->join("disk of " + name, {.place = "place of " + name});
-    seat->stand();
+  std::unique_ptr<MemberSession> member(const std::string& name, Duration timeout = std::chrono::seconds(30)) const {
+    std::unique_ptr<MemberSession> seat = unjoined(name, timeout);
+    seat->join("disk of " + name, {.directory_lock = "place of " + name});
+    seat->become_candidate();
     return seat;
   }
 
   /// Waits until it is sure of one.
-  static Term term_of(const Seat& seat) {
-    std::optional<PrimaryLease::Tenure> tenure;
-    EXPECT_TRUE(eventually([&] { return (tenure = seat.lease().tenure()).has_value(); }));
-    return tenure.value_or(PrimaryLease::Tenure{}).term;
+  static Term term_of(const MemberSession& seat) {
+    std::optional<PrimaryLease::Period> tenure;
+    EXPECT_TRUE(eventually([&] { return (tenure = seat.lease().period()).has_value(); }));
+    return tenure.value_or(PrimaryLease::Period{}).term;
   }
 
   /// Bytes that cannot be compressed.

@@ -13,15 +13,15 @@ using ::testing::HasSubstr;
 auto refused(const char* reason) { return ::testing::ThrowsMessage<Error>(HasSubstr(reason)); }
 
 /// The first is the primary.
-Roster three_members() {
-  Roster roster;
+MemberList three_members() {
+  MemberList roster;
   for (const std::string name : {"a", "b", "c"}) roster.admit(name, "disk of " + name);
   roster.elect(1);
   return roster;
 }
 
 TEST(Roster, TiesANameToADirectoryUntilItsMemberLeaves) {
-  Roster roster = three_members();
+  MemberList roster = three_members();
   EXPECT_EQ(roster.admit("b", "disk of b"), 2);
   EXPECT_THAT([&] { roster.admit("b", "new disk"); }, refused("sluice cluster forget b"));
   EXPECT_THAT([&] { roster.admit("d", "disk of b"); }, refused("belongs to the node b"));
@@ -29,11 +29,11 @@ TEST(Roster, TiesANameToADirectoryUntilItsMemberLeaves) {
   roster.forget(2, {1, 3});
   EXPECT_EQ(roster.admit("b", "new disk"), 4);
   EXPECT_EQ(roster.admit("d", "disk of b"), 5);
-  EXPECT_EQ(Roster::decode(roster.encode()).named("b"), 4);
+  EXPECT_EQ(MemberList::decode(roster.encode()).named("b"), 4);
 }
 
 TEST(Roster, DrainsOneMemberAtATimeToOneThatRuns) {
-  Roster roster = three_members();
+  MemberList roster = three_members();
   EXPECT_THAT([&] { roster.start_drain(1, {1}); }, refused("last node"));
   roster.start_drain(1, {1, 3});
   roster.start_drain(1, {1, 2});
@@ -43,14 +43,14 @@ TEST(Roster, DrainsOneMemberAtATimeToOneThatRuns) {
   EXPECT_THAT([&] { roster.depart(1); }, refused("another node is the primary"));
   roster.elect(2);
   roster.depart(1);
-  const Departure departure = *Roster::decode(roster.encode()).members.at(1).departure;
-  EXPECT_EQ(departure.heir, 3);
+  const Departure departure = *MemberList::decode(roster.encode()).members.at(1).departure;
+  EXPECT_EQ(departure.drain_target, 3);
   EXPECT_EQ(departure.term, (Term{2, 2}));
-  EXPECT_EQ(roster.cache_home, 1);
+  EXPECT_EQ(roster.cache_owner, 1);
 }
 
 TEST(Roster, MovesTheTermOffAMemberThatIsForgotten) {
-  Roster roster = three_members();
+  MemberList roster = three_members();
   EXPECT_THAT([&] { roster.forget(1, {1}); }, refused("is running"));
   roster.forget(1, {});
   EXPECT_EQ(roster.term, (Term{2, 2}));
@@ -60,22 +60,22 @@ TEST(Roster, MovesTheTermOffAMemberThatIsForgotten) {
 }
 
 TEST(Roster, PassesADrainOnWhenItsHeirIsForgotten) {
-  Roster roster = three_members();
+  MemberList roster = three_members();
   roster.start_drain(2, {1, 2, 3});
   roster.forget(1, {2, 3});
   roster.depart(2);
   EXPECT_EQ(roster.members.at(2).drains_to, 1);
-  EXPECT_EQ(roster.members.at(2).departure->heir, 3);
+  EXPECT_EQ(roster.members.at(2).departure->drain_target, 3);
 }
 
 TEST(StateHead, RemembersTheLatestGapsInAMembersNumbers) {
   StateHead head;
-  for (std::uint32_t term = 1; term <= 100; ++term) head.note_kept({term, 1}, std::uint64_t{10} * term);
+  for (std::uint32_t term = 1; term <= 100; ++term) head.mark_stored({term, 1}, std::uint64_t{10} * term);
   head = StateHead::decode(head.encode());
-  EXPECT_TRUE(head.has_kept(1, 10));
-  EXPECT_TRUE(head.has_kept(1, 990));
-  EXPECT_FALSE(head.has_kept(1, 991));
-  EXPECT_FALSE(head.has_kept(2, 990));
+  EXPECT_TRUE(head.has_stored(1, 10));
+  EXPECT_TRUE(head.has_stored(1, 990));
+  EXPECT_FALSE(head.has_stored(1, 991));
+  EXPECT_FALSE(head.has_stored(2, 990));
   EXPECT_LT(head.encode().size(), 100);
 }
 

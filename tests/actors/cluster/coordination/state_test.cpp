@@ -15,18 +15,18 @@ TEST_F(ClusterState, IsFencedByTheTermAndTellsLaterWhatWasKept) {
   const auto zookeeper = connect(address());
   SharedState state;
   const Term first = term_of(*a);
-  EXPECT_EQ(state.keep(*zookeeper, first, {{1, {{"x", "1"}, {"y", "1"}}}, {2, {{"y", std::nullopt}}}}),
+  EXPECT_EQ(state.store(*zookeeper, first, {{1, {{"x", "1"}, {"y", "1"}}}, {2, {{"y", std::nullopt}}}}),
             (Verdicts{{1, true}, {2, true}}));
 
   a.reset();
   a = member("a");
   const Term second = term_of(*a);
   ASSERT_GT(second, first);
-  EXPECT_EQ(state.keep(*zookeeper, first, {{3, {{"x", "late"}}}}), (Verdicts{{3, false}}));
-  EXPECT_EQ(state.keep(*zookeeper, first, {{4, {{"x", noise(700'000)}}}}), (Verdicts{{4, false}}));
-  EXPECT_EQ(SharedState().keep(*zookeeper, second, {{5, {{"x", "5"}}}}), (Verdicts{{5, true}}));
+  EXPECT_EQ(state.store(*zookeeper, first, {{3, {{"x", "late"}}}}), (Verdicts{{3, false}}));
+  EXPECT_EQ(state.store(*zookeeper, first, {{4, {{"x", noise(700'000)}}}}), (Verdicts{{4, false}}));
+  EXPECT_EQ(SharedState().store(*zookeeper, second, {{5, {{"x", "5"}}}}), (Verdicts{{5, true}}));
 
-  EXPECT_EQ(SharedState().keep(*zookeeper, first, {{1, {{"x", "1"}}}, {3, {{"x", "late"}}}}),
+  EXPECT_EQ(SharedState().store(*zookeeper, first, {{1, {{"x", "1"}}}, {3, {{"x", "late"}}}}),
             (Verdicts{{1, true}, {3, false}}));
   EXPECT_EQ(state.read(*zookeeper), (StateRecords{{"x", "5"}}));
   EXPECT_TRUE(zookeeper->children(znodes::state).empty());
@@ -43,8 +43,8 @@ TEST_F(ClusterState, HoldsManyRecordsInBoundedRoom) {
     StateChanges changes;
     for (int key = first; key < first + count; ++key)
       changes[std::to_string(key)] = expected[std::to_string(key)] = noise(200);
-    ASSERT_TRUE(state.keep(*zookeeper, term, {{++number, changes}}).begin()->second);
-    state.tidy(*zookeeper, term);
+    ASSERT_TRUE(state.store(*zookeeper, term, {{++number, changes}}).begin()->second);
+    state.compact(*zookeeper, term);
   };
   rewrite(0, 100'000);
   const std::size_t pieces = zookeeper->children(znodes::state).size();
@@ -54,7 +54,7 @@ TEST_F(ClusterState, HoldsManyRecordsInBoundedRoom) {
   EXPECT_LE(zookeeper->children(znodes::state).size(), pieces + 1);
 
   expected.erase("99999");
-  state.keep(*zookeeper, term, {{++number, {{"99999", std::nullopt}}}});
+  state.store(*zookeeper, term, {{++number, {{"99999", std::nullopt}}}});
   EXPECT_TRUE(SharedState().read(*zookeeper) == expected);
 }
 
@@ -62,7 +62,7 @@ TEST_F(ClusterState, HasJustWhatWasAnsweredAsKeptThroughRestartsAndExpiry) {
   const auto a = member("a", 1s);
   std::mutex mutex;
   Verdicts verdicts;
-  StateKeeper keeper([&] { return a->session(); });
+  StateWriter keeper([&] { return a->session(); });
   keeper.start([&](std::uint64_t number, bool is_kept) {
     const std::lock_guard lock(mutex);
     verdicts[number] = is_kept;
@@ -72,7 +72,8 @@ TEST_F(ClusterState, HasJustWhatWasAnsweredAsKeptThroughRestartsAndExpiry) {
   std::jthread writer([&](std::stop_token stop) {
     for (; !stop.stop_requested(); std::this_thread::sleep_for(10ms)) {
       const std::uint64_t number = ++asked;
-      keeper.keep(a->survey()->roster.term, number, {{std::to_string(number), noise(number % 10 == 0 ? 20'000 : 10)}});
+      keeper.store(a->snapshot()->member_list.term, number,
+                   {{std::to_string(number), noise(number % 10 == 0 ? 20'000 : 10)}});
     }
   });
   const auto goes_on = [&] {
@@ -87,11 +88,11 @@ TEST_F(ClusterState, HasJustWhatWasAnsweredAsKeptThroughRestartsAndExpiry) {
   server.kill();
   server.start();
   ASSERT_TRUE(goes_on());
-  const Term before = a->survey()->roster.term;
+  const Term before = a->snapshot()->member_list.term;
   server.signal(SIGSTOP);
   std::this_thread::sleep_for(4s);
   server.signal(SIGCONT);
-  ASSERT_TRUE(eventually([&] { return a->survey()->roster.term > before; }));
+  ASSERT_TRUE(eventually([&] { return a->snapshot()->member_list.term > before; }));
   ASSERT_TRUE(goes_on());
   writer = {};
 
