@@ -6,13 +6,13 @@
 
 #include <sluice/actors/admin/status.hpp>
 
-namespace sluice::inspection {
+namespace sluice::admin {
 
 /// When the oldest flowfile of a queue entered the flow. It reads only the front, which is a few megabytes of records
 /// if the queue has prioritizers.
-std::optional<TimePoint> oldest_entry_time(const StoredFlow& flow, const QueueState& queue);
+std::optional<TimePoint> oldest_entry_time(const StoredFlow& flow, const transactions::QueueState& queue);
 
 /// By processor, since when the longest of the status's waiters, ancestors and bins has been held.
 std::map<std::string, TimePoint> oldest_parked_times(const Status& status);
 
-}  // namespace sluice::inspection
+}  // namespace sluice::admin

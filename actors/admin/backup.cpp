@@ -7,7 +7,7 @@
 #include <sluice/storage/provenance/segments.hpp>
 #include <sluice/storage/store/owned_files.hpp>
 
-namespace sluice {
+namespace sluice::admin {
 namespace {
 
 namespace fs = std::filesystem;
@@ -15,14 +15,14 @@ namespace fs = std::filesystem;
 constexpr std::size_t bytes_per_commit = mebibytes(16).bytes;
 
 /// Returns the ids of the content files that the records need.
-std::set<std::uint64_t> copy_records(const Database& from, const std::string& directory, FileSystem& files,
+std::set<std::uint64_t> copy_records(const metadata::Database& from, const std::string& directory, FileSystem& files,
                                      BackupResult& done) {
   std::set<std::uint64_t> needed;
-  const Database to(directory, files, Database::Mode::create, from.size().used);
-  std::optional<Database::WriteTransaction> writing(std::in_place, to);
+  const metadata::Database to(directory, files, metadata::Database::Mode::create, from.size().used);
+  std::optional<metadata::Database::WriteTransaction> writing(std::in_place, to);
   std::size_t bytes = 0;
-  Database::ReadTransaction(from).scan({}, {}, [&](std::string_view key, std::string_view value) {
-    if (key.starts_with(ContentFileRecord::prefix)) needed.insert(ContentFileRecord::id_in(key));
+  metadata::Database::ReadTransaction(from).scan({}, {}, [&](std::string_view key, std::string_view value) {
+    if (key.starts_with(metadata::ContentFileRecord::prefix)) needed.insert(metadata::ContentFileRecord::id_in(key));
     writing->put(key, value);
     ++done.records;
     bytes += key.size() + value.size();
@@ -37,10 +37,11 @@ std::set<std::uint64_t> copy_records(const Database& from, const std::string& di
 }
 
 /// The engine may drop the oldest events meanwhile, and the copy then goes without them too.
-void copy_provenance(const DataDirectory& from, const std::string& directory, FileSystem& files, BackupResult& done) {
-  Store copy(directory, files, Store::Access::repair);
-  Changes dropped;
-  for (const Segment& segment : read_segments(copy)) {
+void copy_provenance(const store::DataDirectory& from, const std::string& directory, FileSystem& files,
+                     BackupResult& done) {
+  store::Store copy(directory, files, store::Store::Access::repair);
+  store::Changes dropped;
+  for (const provenance::Segment& segment : provenance::read_segments(copy)) {
     bool is_copied = false;
     for (const std::string& repository : from.provenance_paths()) {
       try {
@@ -57,12 +58,12 @@ void copy_provenance(const DataDirectory& from, const std::string& directory, Fi
   if (!dropped.empty()) copy.commit(dropped);
 }
 
-void copy_content(const DataDirectory& from, const std::set<std::uint64_t>& needed, const std::string& directory,
+void copy_content(const store::DataDirectory& from, const std::set<std::uint64_t>& needed, const std::string& directory,
                   FileSystem& files, BackupResult& done) {
   std::set<std::uint64_t> missing = needed;
-  for (const ContentDirectory& repository : from.content_directories()) {
-    for (const ContentLocation& location : list_content(files, repository)) {
-      if (!needed.contains(location.name.id) || location.name.form == ContentName::Form::trimming) continue;
+  for (const content::ContentDirectory& repository : from.content_directories()) {
+    for (const content::ContentLocation& location : content::list_content(files, repository)) {
+      if (!needed.contains(location.name.id) || location.name.form == content::ContentName::Form::trimming) continue;
       done.bytes += copy_file(files, location.path(), fs::path(directory) / "content" / location.name.text());
       done.content_files += missing.erase(location.name.id);
     }
@@ -90,18 +91,18 @@ std::uint64_t copy_file(FileSystem& files, const std::string& from, const std::s
 
 BackupResult back_up(const std::string& data_directory, const std::string& target, FileSystem& callers_files,
                      const std::function<void(const std::string&)>& add) {
-  const DataDirectory from(data_directory, callers_files, DataDirectory::Access::read_only);
+  const store::DataDirectory from(data_directory, callers_files, store::DataDirectory::Access::read_only);
   FileSystem& files = *from.files();
   if (files.status(target) && std::ranges::any_of(files.list(target), [](auto& it) { return it != "lost+found"; })) {
     throw Error("{} is not empty: name a new directory for the backup", target);
   }
-  const PathLock keeps_content(from.content_directories().front().path);
-  keeps_content.wait_for(PathLock::Kind::shared);
+  const store::PathLock keeps_content(from.content_directories().front().path);
+  keeps_content.wait_for(store::PathLock::Kind::shared);
 
   callers_files.make_directories(target);
-  give_to_owner_of(data_directory, fs::canonical(target), files);
+  store::give_to_owner_of(data_directory, fs::canonical(target), files);
   const std::string draft = fs::path(target) / "unfinished";
-  const Repositories repositories;
+  const store::Repositories repositories;
   for (const std::string& repository : repositories.all()) {
     files.make_directories(fs::path(draft) / repository);
     fs::permissions(fs::path(draft) / repository, fs::perms::owner_all);
@@ -109,22 +110,23 @@ BackupResult back_up(const std::string& data_directory, const std::string& targe
   BackupResult done;
   const std::set<std::uint64_t> needed =
       copy_records(from.database(), fs::path(draft) / repositories.metadata, files, done);
-  write_small_file(files, draft, marker_name, data_directory_identity(files, data_directory).value_or(""));
+  store::write_small_file(files, draft, store::marker_name,
+                          store::data_directory_identity(files, data_directory).value_or(""));
   copy_provenance(from, draft, files, done);
   copy_content(from, needed, draft, files, done);
   if (add) add(draft);
 
-  files.remove(fs::path(draft) / DirectoryLock::file_name);
+  files.remove(fs::path(draft) / store::DirectoryLock::file_name);
   for (const std::string& name : files.list(draft)) {
-    if (name == marker_name) continue;
+    if (name == store::marker_name) continue;
     files.sync_directory(fs::path(draft) / name);
     files.rename(fs::path(draft) / name, fs::path(target) / name);
   }
   files.sync_directory(target);
-  files.rename(fs::path(draft) / marker_name, fs::path(target) / marker_name);
+  files.rename(fs::path(draft) / store::marker_name, fs::path(target) / store::marker_name);
   fs::remove(draft);
   files.sync_directory(target);
   return done;
 }
 
-}  // namespace sluice
+}  // namespace sluice::admin

@@ -6,7 +6,7 @@
 
 #include <sluice/flows/os/file_system.hpp>
 
-namespace sluice {
+namespace sluice::admin {
 
 struct BackupResult {
   std::uint64_t records = 0;
@@ -24,4 +24,4 @@ BackupResult back_up(const std::string& data_directory, const std::string& targe
 std::uint64_t copy_file(FileSystem& files, const std::string& from, const std::string& to,
                         std::uint64_t most = UINT64_MAX);
 
-}  // namespace sluice
+}  // namespace sluice::admin

@@ -4,7 +4,7 @@
 #include <sluice/flows/model/redactor.hpp>
 #include <sluice/flows/os/environment.hpp>
 
-namespace sluice::inspection {
+namespace sluice::admin {
 namespace {
 
 constexpr std::size_t max_reasons = 10;
@@ -22,8 +22,8 @@ std::string content_name(const FlowFile& flowfile) {
   return flowfile.uuid().text() + '_' + name;
 }
 
-std::string description(const DeadLetters& letters, const FlowFile& flowfile) {
-  JsonWriter json(JsonLayout::indented);
+std::string description(const store::DeadLetters& letters, const FlowFile& flowfile) {
+  json::JsonWriter json(json::JsonLayout::indented);
   const auto member = [&](std::string_view name, std::string_view value) {
     json.key(name);
     json.string(value);
@@ -50,7 +50,7 @@ class Export {
         files_(environment.files()),
         unfinished_(directory_ + ".sluice-" + environment.random_uuid().text()) {}
 
-  void write(const DeadLetters& letters, const FlowFile& flowfile) {
+  void write(const store::DeadLetters& letters, const FlowFile& flowfile) {
     const std::string content_path = directory_ + content_name(flowfile);
     const std::string description_path = directory_ + flowfile.uuid().text() + ".json";
     for (const std::string& path : {content_path, description_path}) {
@@ -93,7 +93,7 @@ ExportResult export_dead_letters(const StoredFlow& flow, const DeadLetterFilter&
   Export target(directory, environment);
   const Redactor redactor(flow.topology().secret_attributes);
   ExportResult exported;
-  FlowFileScanner(flow).dead_letters(filter, [&](std::uint64_t, const DeadLetters& letters) {
+  FlowFileScanner(flow).dead_letters(filter, [&](std::uint64_t, const store::DeadLetters& letters) {
     for (const FlowFile& flowfile : selection.divide(*letters.batch).picked.flowfiles()) {
       try {
         target.write(letters, redactor.flowfile(flowfile));
@@ -108,4 +108,4 @@ ExportResult export_dead_letters(const StoredFlow& flow, const DeadLetterFilter&
   return exported;
 }
 
-}  // namespace sluice::inspection
+}  // namespace sluice::admin

@@ -5,7 +5,7 @@
 
 #include <sluice/actors/admin/flowfile_scanner.hpp>
 
-namespace sluice::inspection {
+namespace sluice::admin {
 
 struct ExportResult {
   Load load;
@@ -18,4 +18,4 @@ struct ExportResult {
 ExportResult export_dead_letters(const StoredFlow& flow, const DeadLetterFilter& filter, Selection selection,
                                  const std::string& directory, Environment& environment);
 
-}  // namespace sluice::inspection
+}  // namespace sluice::admin

@@ -10,7 +10,7 @@
 #include <sluice/storage/store/directory_lock.hpp>
 #include <sluice/storage/store/repositories.hpp>
 
-namespace sluice::inspection {
+namespace sluice::admin {
 namespace {
 
 namespace fs = std::filesystem;
@@ -42,7 +42,7 @@ bool holds_for(const std::string& path, const std::function<bool(int descriptor)
 }  // namespace
 
 std::vector<RepositoryUse> read_repositories(const std::string& data_directory, FileSystem& files) {
-  const Repositories repositories = Repositories::recorded_in(full_path(data_directory), files);
+  const store::Repositories repositories = store::Repositories::recorded_in(store::full_path(data_directory), files);
   std::vector<RepositoryUse> uses;
   const auto add = [&](const char* kind, const std::string& repository) {
     const std::string path = fs::path(data_directory) / repository;
@@ -54,7 +54,7 @@ std::vector<RepositoryUse> read_repositories(const std::string& data_directory, 
   return uses;
 }
 
-std::vector<ContentFileUse> read_largest_content(const StoredFlow& flow, const ContentStore& content,
+std::vector<ContentFileUse> read_largest_content(const StoredFlow& flow, const content::ContentStore& content,
                                                  std::uint64_t limit) {
   std::map<std::uint64_t, ContentFileUse> files;
   FlowFileScanner(flow).everywhere([&](const QueueName* place, const Siblings& flowfiles) {
@@ -85,13 +85,13 @@ std::vector<ContentFileUse> read_largest_content(const StoredFlow& flow, const C
 bool is_in_use(const std::string& data_directory, FileSystem& files) {
   // The only way to test the directory's lock is to take it, which could turn away an engine that is just starting.
   // The database's own lock can be asked about, and no one has that one unless an engine or another reader is there.
-  const std::string metadata = Repositories::recorded_in(full_path(data_directory), files).metadata;
+  const std::string metadata = store::Repositories::recorded_in(store::full_path(data_directory), files).metadata;
   const bool is_open = holds_for(fs::path(data_directory) / metadata / "lock.mdb", [](int descriptor) {
     struct flock lock{};
     lock.l_type = F_WRLCK;
     return fcntl(descriptor, F_GETLK, &lock) != 0 || lock.l_type != F_UNLCK;
   });
-  return is_open && DirectoryLock::is_held(data_directory, files);
+  return is_open && store::DirectoryLock::is_held(data_directory, files);
 }
 
-}  // namespace sluice::inspection
+}  // namespace sluice::admin

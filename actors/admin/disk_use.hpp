@@ -6,7 +6,7 @@
 
 #include <sluice/actors/admin/stored_flow.hpp>
 
-namespace sluice::inspection {
+namespace sluice::admin {
 
 struct RepositoryUse {
   std::string kind;  ///< `metadata`, `content` or `provenance`
@@ -26,10 +26,10 @@ struct ContentFileUse {
 };
 
 /// The largest content files that flowfiles need, largest first. Reads every record. `content` is the flow's store's.
-std::vector<ContentFileUse> read_largest_content(const StoredFlow& flow, const ContentStore& content,
+std::vector<ContentFileUse> read_largest_content(const StoredFlow& flow, const content::ContentStore& content,
                                                  std::uint64_t limit);
 
 /// Whether a process has the data directory locked. This process must not have it open.
 bool is_in_use(const std::string& data_directory, FileSystem& files);
 
-}  // namespace sluice::inspection
+}  // namespace sluice::admin

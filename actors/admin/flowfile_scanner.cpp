@@ -7,7 +7,7 @@
 #include <sluice/flows/waiting/descendants/descendant_tracker.hpp>
 #include <sluice/storage/store/cluster_records.hpp>
 
-namespace sluice::inspection {
+namespace sluice::admin {
 namespace {
 
 using Kind = QueueName::Kind;
@@ -17,25 +17,25 @@ constexpr std::size_t page_bytes = mebibytes(1).bytes;
 
 }  // namespace
 
-bool DeadLetterFilter::passes(const DeadLetters& letters) const {
+bool DeadLetterFilter::passes(const store::DeadLetters& letters) const {
   const auto lower = [](unsigned char c) { return std::tolower(c); };
   return (processor.empty() || processor == letters.processor) && (!since || letters.time >= *since) &&
          (!until || letters.time <= *until) &&
          (reason.empty() || !std::ranges::search(letters.reason, reason, {}, lower, lower).empty());
 }
 
-bool FlowFileScanner::in_lane(const QueueState& queue, char lane,
+bool FlowFileScanner::in_lane(const transactions::QueueState& queue, char lane,
                               const std::function<bool(const ScannedFlowFiles&)>& visit) const {
   for (std::optional<std::string> from = std::string(1, lane); from;) {
-    std::vector<QueueEntry> page;
+    std::vector<store::QueueEntry> page;
     std::size_t bytes = 0;
-    queue.records.read(flow_.store(), {&lane, 1}, *std::exchange(from, std::nullopt), [&](QueueEntry parcel) {
+    queue.records.read(flow_.store(), {&lane, 1}, *std::exchange(from, std::nullopt), [&](store::QueueEntry parcel) {
       bytes += parcel.batch->memory_bytes();
-      if (bytes >= page_bytes) from = QueueRecords::after(parcel.key);
+      if (bytes >= page_bytes) from = store::QueueRecords::after(parcel.key);
       page.push_back(std::move(parcel));
       return !from;
     });
-    for (const QueueEntry& parcel : page) {
+    for (const store::QueueEntry& parcel : page) {
       ScannedFlowFiles held{.retries = parcel.retries + parcel.faults, .relationship = parcel.relationship};
       if (parcel.due() > flow_.now()) held.penalized_until = parcel.due();
       const Batch rest = parcel.rest();
@@ -49,36 +49,38 @@ bool FlowFileScanner::in_lane(const QueueState& queue, char lane,
 }
 
 bool FlowFileScanner::in_waits(const std::function<bool(const std::string&, const ScannedFlowFiles&)>& visit) const {
-  const TableView signals(flow_.store(), signals_prefix);
-  for (std::string position; const std::optional<ParkedWaiter> parked = ParkedWaiter::next(signals, position);) {
+  const TableView signals(flow_.store(), store::signals_prefix);
+  for (std::string position;
+       const std::optional<waiting::ParkedWaiter> parked = waiting::ParkedWaiter::next(signals, position);) {
     if (parked->ticket) continue;
     const Waiter& waiter = parked->waiter;
     const ScannedFlowFiles held{
         .flowfiles = parked->flowfiles, .signal = waiter.signal.id, .expires = parked->since + waiter.patience};
     if (!visit(parked->processor, held)) return false;
   }
-  const TableView cluster(flow_.store(), cluster_prefix);
-  for (std::string key; const std::optional<HeldBatch> hold = HeldBatch::next(cluster, key);) {
+  const TableView cluster(flow_.store(), store::cluster_prefix);
+  for (std::string key; const std::optional<store::HeldBatch> hold = store::HeldBatch::next(cluster, key);) {
     for (const Siblings& group : hold->batch->groups()) {
       if (!visit(hold->processor, {.flowfiles = group, .relationship = hold->relationship, .signal = hold->signal}))
         return false;
     }
   }
-  const TableView census(flow_.store(), descendants_prefix);
-  for (std::string position; const std::optional<Ancestor> ancestor = DescendantTracker::next(census, position);) {
-    const Descendants& descendants = ancestor->descendants;
+  const TableView census(flow_.store(), store::descendants_prefix);
+  for (std::string position;
+       const std::optional<waiting::Ancestor> ancestor = waiting::DescendantTracker::next(census, position);) {
+    const waiting::Descendants& descendants = ancestor->descendants;
     if (!visit(descendants.processor, {.flowfiles = ancestor->flowfile, .expires = descendants.deadline})) return false;
   }
   return true;
 }
 
-bool FlowFileScanner::in_bins(const QueueState& parking,
+bool FlowFileScanner::in_bins(const transactions::QueueState& parking,
                               const std::function<bool(const ScannedFlowFiles&)>& visit) const {
   const std::vector<std::string> bins = flow_.bin_states(parking.name.name);
   std::set<std::string> states(bins.begin(), bins.end());
   if (parking.processor) {
-    const Topology::ProcessorInfo& station = flow_.topology().processors[*parking.processor];
-    if (station.gathers) states.insert(state_prefix(station.name, station.type));
+    const store::Topology::ProcessorInfo& station = flow_.topology().processors[*parking.processor];
+    if (station.gathers) states.insert(store::state_prefix(station.name, station.type));
   }
   for (const std::string& prefix : states) {
     const TableView state(flow_.store(), prefix);
@@ -94,7 +96,7 @@ bool FlowFileScanner::in_bins(const QueueState& parking,
 }
 
 bool FlowFileScanner::in_outboxes(const std::function<bool(const ScannedFlowFiles&)>& visit) const {
-  const TableView outboxes(flow_.store(), std::string(outboxes_prefix));
+  const TableView outboxes(flow_.store(), std::string(store::outboxes_prefix));
   for (auto key = outboxes.first({}); key; key = outboxes.next({}, *key)) {
     const std::shared_ptr<const Batch> cargo = outboxes.get(*key)->batch;
     if (cargo && !std::ranges::all_of(cargo->groups(), [&](const Siblings& group) { return visit({group}); }))
@@ -103,11 +105,12 @@ bool FlowFileScanner::in_outboxes(const std::function<bool(const ScannedFlowFile
   return true;
 }
 
-bool FlowFileScanner::in_place(const QueueState& place,
+bool FlowFileScanner::in_place(const transactions::QueueState& place,
                                const std::function<bool(const ScannedFlowFiles&)>& visit) const {
   if (place.name.kind == Kind::transit) return in_outboxes(visit);
   if (place.name.kind != Kind::parked) {
-    return in_lane(place, QueueEntry::ready_lane, visit) && in_lane(place, QueueEntry::delayed_lane, visit);
+    return in_lane(place, store::QueueEntry::ready_lane, visit) &&
+           in_lane(place, store::QueueEntry::delayed_lane, visit);
   }
   // Waiters are not stored by processor. Stopping at the total spares a walk through those of the others.
   std::uint64_t seen = 0;
@@ -138,31 +141,31 @@ void FlowFileScanner::everywhere(const std::function<void(const QueueName*, cons
     visit(&parking, held.flowfiles);
     return true;
   });
-  dead_letters({}, [&](std::uint64_t, const DeadLetters& letters) {
+  dead_letters({}, [&](std::uint64_t, const store::DeadLetters& letters) {
     for (const Siblings& group : letters.batch->groups()) visit(nullptr, group);
     return true;
   });
 }
 
 void FlowFileScanner::dead_letters(const DeadLetterFilter& filter,
-                                   const std::function<bool(std::uint64_t, const DeadLetters&)>& visit) const {
+                                   const std::function<bool(std::uint64_t, const store::DeadLetters&)>& visit) const {
   // A flow that keeps making them must not keep the walk from ending.
-  const std::uint64_t last = read_last_sequence(flow_.store());
+  const std::uint64_t last = store::read_last_sequence(flow_.store());
   for (std::optional<std::uint64_t> from = 0; from;) {
-    std::vector<std::pair<std::uint64_t, DeadLetters>> page;
+    std::vector<std::pair<std::uint64_t, store::DeadLetters>> page;
     std::size_t bytes = 0;
-    read_dead_letters(flow_.store(), *std::exchange(from, std::nullopt),
-                      [&](std::uint64_t sequence, const DeadLetters& letters) {
-                        if (sequence > last) return false;
-                        bytes += letters.reason.size() + letters.batch->memory_bytes();
-                        if (bytes >= page_bytes) from = sequence + 1;
-                        if (filter.passes(letters)) page.emplace_back(sequence, letters);
-                        return !from;
-                      });
+    store::read_dead_letters(flow_.store(), *std::exchange(from, std::nullopt),
+                             [&](std::uint64_t sequence, const store::DeadLetters& letters) {
+                               if (sequence > last) return false;
+                               bytes += letters.reason.size() + letters.batch->memory_bytes();
+                               if (bytes >= page_bytes) from = sequence + 1;
+                               if (filter.passes(letters)) page.emplace_back(sequence, letters);
+                               return !from;
+                             });
     for (const auto& [sequence, letters] : page) {
       if (!visit(sequence, letters)) return;
     }
   }
 }
 
-}  // namespace sluice::inspection
+}  // namespace sluice::admin

@@ -7,7 +7,7 @@
 #include <sluice/actors/admin/selection.hpp>
 #include <sluice/actors/admin/stored_flow.hpp>
 
-namespace sluice::inspection {
+namespace sluice::admin {
 
 /// Siblings in a place, and what they are waiting for.
 struct ScannedFlowFiles {
@@ -27,7 +27,7 @@ struct DeadLetterFilter {
   std::optional<TimePoint> until;
 
   bool passes_all() const { return processor.empty() && reason.empty() && !since && !until; }
-  bool passes(const DeadLetters& letters) const;
+  bool passes(const store::DeadLetters& letters) const;
 };
 
 /// Walks through stored flowfiles with bounded memory, while the visitor returns true. No read transaction is open
@@ -37,7 +37,7 @@ class FlowFileScanner {
   explicit FlowFileScanner(const StoredFlow& flow) : flow_(flow) {}
 
   /// In the order of service, but penalized ones last. Returns false if the visitor ended the walk.
-  bool in_place(const QueueState& place, const std::function<bool(const ScannedFlowFiles&)>& visit) const;
+  bool in_place(const transactions::QueueState& place, const std::function<bool(const ScannedFlowFiles&)>& visit) const;
 
   /// What Wait and AwaitDescendants hold, of all processors in one pass.
   bool in_waits(const std::function<bool(const std::string& processor, const ScannedFlowFiles&)>& visit) const;
@@ -47,14 +47,16 @@ class FlowFileScanner {
 
   /// Oldest first.
   void dead_letters(const DeadLetterFilter& filter,
-                    const std::function<bool(std::uint64_t sequence, const DeadLetters&)>& visit) const;
+                    const std::function<bool(std::uint64_t sequence, const store::DeadLetters&)>& visit) const;
 
  private:
-  bool in_lane(const QueueState& queue, char lane, const std::function<bool(const ScannedFlowFiles&)>& visit) const;
+  bool in_lane(const transactions::QueueState& queue, char lane,
+               const std::function<bool(const ScannedFlowFiles&)>& visit) const;
   bool in_outboxes(const std::function<bool(const ScannedFlowFiles&)>& visit) const;
-  bool in_bins(const QueueState& parking, const std::function<bool(const ScannedFlowFiles&)>& visit) const;
+  bool in_bins(const transactions::QueueState& parking,
+               const std::function<bool(const ScannedFlowFiles&)>& visit) const;
 
   const StoredFlow& flow_;
 };
 
-}  // namespace sluice::inspection
+}  // namespace sluice::admin

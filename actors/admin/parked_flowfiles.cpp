@@ -4,30 +4,32 @@
 #include <sluice/storage/store/schema.hpp>
 #include <sluice/storage/store/staged_table.hpp>
 
-namespace sluice {
+namespace sluice::admin {
 
-std::vector<ParkedBatch> read_parked(const Store& store, const Topology& topology) {
+std::vector<ParkedBatch> read_parked(const store::Store& store, const store::Topology& topology) {
   std::map<std::uint64_t, ParkedBatch> waiters;
-  store.scan(
-      signals_prefix + std::string(ParkedWaiter::prefix), {}, [&](std::string_view key, const StoredValue& record) {
-        const ParkedWaiter parked = ParkedWaiter::decode(key.substr(std::string_view(signals_prefix).size()), record);
-        if (!parked.ticket) waiters[parked.order] = {parked.processor, Batch(parked.flowfiles)};
-        return true;
-      });
+  store.scan(store::signals_prefix + std::string(waiting::ParkedWaiter::prefix), {},
+             [&](std::string_view key, const StoredValue& record) {
+               const waiting::ParkedWaiter parked =
+                   waiting::ParkedWaiter::decode(key.substr(std::string_view(store::signals_prefix).size()), record);
+               if (!parked.ticket) waiters[parked.order] = {parked.processor, Batch(parked.flowfiles)};
+               return true;
+             });
   std::vector<ParkedBatch> all;
   all.reserve(waiters.size());
   for (auto& [order, parked] : waiters) all.push_back(std::move(parked));
 
-  const StagedTable cluster(store, cluster_prefix);
-  for (std::string key; const std::optional<HeldBatch> hold = HeldBatch::next(cluster, key);)
+  const store::StagedTable cluster(store, store::cluster_prefix);
+  for (std::string key; const std::optional<store::HeldBatch> hold = store::HeldBatch::next(cluster, key);)
     all.push_back({hold->processor, *hold->batch});
-  const StagedTable census(store, descendants_prefix);
-  for (std::string position; const std::optional<Ancestor> ancestor = DescendantTracker::next(census, position);) {
+  const store::StagedTable census(store, store::descendants_prefix);
+  for (std::string position;
+       const std::optional<waiting::Ancestor> ancestor = waiting::DescendantTracker::next(census, position);) {
     all.push_back({ancestor->descendants.processor, Batch(ancestor->flowfile)});
   }
-  for (const Topology::ProcessorInfo& station : topology.processors) {
+  for (const store::Topology::ProcessorInfo& station : topology.processors) {
     if (!station.gathers) continue;
-    store.scan(state_prefix(station.name, station.type), {}, [&](std::string_view, const StoredValue& record) {
+    store.scan(store::state_prefix(station.name, station.type), {}, [&](std::string_view, const StoredValue& record) {
       if (record.batch) all.push_back({station.name, *record.batch});
       return true;
     });
@@ -35,4 +37,4 @@ std::vector<ParkedBatch> read_parked(const Store& store, const Topology& topolog
   return all;
 }
 
-}  // namespace sluice
+}  // namespace sluice::admin

@@ -5,7 +5,7 @@
 
 #include <sluice/storage/store/topology.hpp>
 
-namespace sluice {
+namespace sluice::admin {
 
 struct ParkedBatch {
   std::string processor;
@@ -14,6 +14,6 @@ struct ParkedBatch {
 
 /// All that is committed as parked: waiters in the order in which they came, then flowfiles that wait for descendants,
 /// then what merges hold. All in memory at once.
-std::vector<ParkedBatch> read_parked(const Store& store, const Topology& topology);
+std::vector<ParkedBatch> read_parked(const store::Store& store, const store::Topology& topology);
 
-}  // namespace sluice
+}  // namespace sluice::admin

@@ -6,46 +6,46 @@
 #include <sluice/flows/waiting/signals/parked_waiter.hpp>
 #include <sluice/storage/store/cluster_records.hpp>
 
-namespace sluice {
+namespace sluice::admin {
 
-void recount(Store& store, const Topology& topology) {
+void recount(store::Store& store, const store::Topology& topology) {
   std::map<std::string, Load> parked;
   for (const ParkedBatch& it : read_parked(store, topology)) parked[it.processor] += it.batch.load();
 
-  Changes changes;
-  std::uint64_t last_sequence = read_last_sequence(store);
-  const QueueStates places(topology, store);
+  store::Changes changes;
+  std::uint64_t last_sequence = store::read_last_sequence(store);
+  const transactions::QueueStates places(topology, store);
   for (const auto& [name, place] : places.all()) {
     const bool is_parking = name.kind == QueueName::Kind::parked;
     if (is_parking && !place.processor) continue;  // only the processor's type tells where its bins are
     Load load = is_parking ? parked[name.name] : Load{};
-    place.records.read(store, {}, {}, [&](const QueueEntry& parcel) {
+    place.records.read(store, {}, {}, [&](const store::QueueEntry& parcel) {
       load += parcel.rest().load();
       last_sequence = std::max(last_sequence, parcel.sequence());
       return true;
     });
-    if (name == transit_place()) {
-      read_outbox_keys(store, [&](MemberId to, std::uint64_t sequence) {
-        if (const auto cargo = store.get(outbox_key(to, sequence)).value().batch) load += cargo->load();
+    if (name == store::transit_place()) {
+      store::read_outbox_keys(store, [&](MemberId to, std::uint64_t sequence) {
+        if (const auto cargo = store.get(store::outbox_key(to, sequence)).value().batch) load += cargo->load();
         last_sequence = std::max(last_sequence, sequence);
         return true;
       });
     }
-    write_total(changes, name, {load, place.ordering});
+    store::write_total(changes, name, {load, place.ordering});
   }
-  read_dead_letters(store, last_sequence, [&](std::uint64_t sequence, const DeadLetters&) {
+  store::read_dead_letters(store, last_sequence, [&](std::uint64_t sequence, const store::DeadLetters&) {
     last_sequence = sequence;
     return true;
   });
-  write_last_sequence(changes, last_sequence + 1);
+  store::write_last_sequence(changes, last_sequence + 1);
 
-  const std::string timers = signals_prefix + std::string(ParkedWaiter::deadline_prefix);
+  const std::string timers = store::signals_prefix + std::string(waiting::ParkedWaiter::deadline_prefix);
   store.scan(timers, {}, [&](std::string_view key, const StoredValue& timer) {
-    if (!store.get(signals_prefix + timer.bytes)) changes.emplace(key, std::nullopt);
+    if (!store.get(store::signals_prefix + timer.bytes)) changes.emplace(key, std::nullopt);
     return true;
   });
   store.commit(changes);
   store.recounted();
 }
 
-}  // namespace sluice
+}  // namespace sluice::admin

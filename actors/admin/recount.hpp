@@ -2,10 +2,10 @@
 
 #include <sluice/storage/store/topology.hpp>
 
-namespace sluice {
+namespace sluice::admin {
 
 /// After damaged records have been set aside: makes the totals, the last sequence number and the waiters' timers agree
 /// with the records that are left. No flow may be running. It may be cut short and repeated.
-void recount(Store& store, const Topology& topology);
+void recount(store::Store& store, const store::Topology& topology);
 
-}  // namespace sluice
+}  // namespace sluice::admin

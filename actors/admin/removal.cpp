@@ -5,7 +5,7 @@
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/sdk/merging/bin_store.hpp>
 
-namespace sluice::inspection {
+namespace sluice::admin {
 namespace {
 
 constexpr std::size_t max_parcel_count = 5000;
@@ -18,8 +18,9 @@ RepairResult Removal::run() {
         "another node may have these already. If it is lost for good, `sluice cluster forget` brings them back");
   }
   if (from_.name.kind != QueueName::Kind::parked) {
-    editor_.for_each_entry(from_,
-                           [&](const QueueEntry& parcel, Transaction& transaction) { take_from(parcel, transaction); });
+    editor_.for_each_entry(from_, [&](const store::QueueEntry& parcel, transactions::Transaction& transaction) {
+      take_from(parcel, transaction);
+    });
     return repaired_;
   }
   for (const std::string& prefix : flow_.bin_states(from_.name.name)) take_bins(prefix);
@@ -29,14 +30,14 @@ RepairResult Removal::run() {
   return repaired_;
 }
 
-void Removal::dispose(const Batch& batch, Transaction& transaction) {
+void Removal::dispose(const Batch& batch, transactions::Transaction& transaction) {
   if (batch.empty()) return;
   repaired_.load += batch.load();
   if (to_ != nullptr) return transaction.deliver(*to_, batch);
-  transaction.drops.push_back({Drop::Kind::purged, flow_.processor_of(from_), "purged", batch});
+  transaction.drops.push_back({transactions::Drop::Kind::purged, flow_.processor_of(from_), "purged", batch});
 }
 
-void Removal::take_from(const QueueEntry& parcel, Transaction& transaction) {
+void Removal::take_from(const store::QueueEntry& parcel, transactions::Transaction& transaction) {
   if (parcel.notice || selection_.is_exhausted()) return;
   const Batch all = parcel.rest();
   auto [picked, rest] = selection_.divide(all);
@@ -44,15 +45,17 @@ void Removal::take_from(const QueueEntry& parcel, Transaction& transaction) {
 
   const FlowFile first = all.groups().front()[0];
   const bool takes_first = picked.groups().front()[0].uuid() == first.uuid();
-  InputProgress& progress = transaction.progress.emplace_back(InputProgress::all_of(from_, parcel));
+  transactions::InputProgress& progress =
+      transaction.progress.emplace_back(transactions::InputProgress::all_of(from_, parcel));
   progress.taken = picked;
   progress.is_forwarded = false;
   if (!rest.empty()) {
     // The rest is stored under the same key, since a new parcel would go to the back of the queue.
-    progress.cursor = Cursor{0, takes_first ? "" : parcel.cursor.position};
-    QueueEntry kept = parcel;
+    progress.cursor = store::Cursor{0, takes_first ? "" : parcel.cursor.position};
+    store::QueueEntry kept = parcel;
     kept.batch = std::make_shared<Batch>(std::move(rest));
-    transaction.tables.emplace_back().changes[from_.records.entry_key(parcel.key)] = QueueRecords::entry_record(kept);
+    transaction.tables.emplace_back().changes[from_.records.entry_key(parcel.key)] =
+        store::QueueRecords::entry_record(kept);
   }
 
   if (takes_first && !parcel.cursor.position.empty()) {
@@ -75,9 +78,9 @@ bool Removal::unpark(const Siblings& flowfiles) {
   return unparked_bytes_ >= bytes_per_commit || unparked_.size() >= max_parcel_count;
 }
 
-void Removal::commit_unparked(StagedChanges changes) {
+void Removal::commit_unparked(store::StagedChanges changes) {
   if (unparked_.empty() && changes.changes.empty()) return;
-  Transaction transaction;
+  transactions::Transaction transaction;
   transaction.tables.push_back(std::move(changes));
   transaction.inbound = std::exchange(withdrawals_, {});
   transaction.unparked.emplace_back(&from_, unparked_);
@@ -87,9 +90,9 @@ void Removal::commit_unparked(StagedChanges changes) {
 }
 
 void Removal::take_waiters() {
-  const TableView signals(flow_.store(), signals_prefix);
+  const TableView signals(flow_.store(), store::signals_prefix);
   for (std::string position; from_.count > unparked_.size() && !selection_.is_exhausted();) {
-    const std::optional<ParkedWaiter> parked = ParkedWaiter::next(signals, position);
+    const std::optional<waiting::ParkedWaiter> parked = waiting::ParkedWaiter::next(signals, position);
     if (!parked) break;
     if (parked->processor != from_.name.name || parked->ticket) continue;
     const auto [picked, rest] = selection_.divide(parked->flowfiles);
@@ -101,9 +104,9 @@ void Removal::take_waiters() {
 }
 
 void Removal::take_holds() {
-  SignalRouter* exchange = editor_.wait_coordinator().exchange();
+  signals::SignalRouter* exchange = editor_.wait_coordinator().exchange();
   if (exchange == nullptr) return;
-  for (std::string key; std::optional<HeldBatch> hold = HeldBatch::next(exchange->table(), key);) {
+  for (std::string key; std::optional<store::HeldBatch> hold = store::HeldBatch::next(exchange->table(), key);) {
     if (hold->processor != from_.name.name) continue;
     auto [picked, rest] = selection_.divide(*hold->batch);
     if (picked.empty()) continue;
@@ -118,7 +121,7 @@ void Removal::take_holds() {
 }
 
 void Removal::take_ancestors() {
-  StagedTable census(flow_.store(), descendants_prefix);
+  store::StagedTable census(flow_.store(), store::descendants_prefix);
   // The editor updates the waits around those that end here. So no commit may also end one of those.
   std::set<Uuid> ended;
   std::set<Uuid> around;
@@ -130,7 +133,7 @@ void Removal::take_ancestors() {
   const std::vector<Uuid> none;
   for (std::string position; from_.count > unparked_.size() && !selection_.is_exhausted();) {
     const std::string before = position;
-    const std::optional<Ancestor> ancestor = DescendantTracker::next(census, position);
+    const std::optional<waiting::Ancestor> ancestor = waiting::DescendantTracker::next(census, position);
     if (!ancestor) break;
     if (ancestor->descendants.processor != from_.name.name) continue;
 
@@ -143,7 +146,7 @@ void Removal::take_ancestors() {
       continue;
     }
     if (selection_.divide(ancestor->flowfile).picked.count == 0) continue;
-    DescendantTracker::withdraw(census, ancestor->id, ancestor->descendants.deadline);
+    waiting::DescendantTracker::withdraw(census, ancestor->id, ancestor->descendants.deadline);
     ended.insert(ancestor->id);
     around.insert(outer.begin(), outer.end());
     if (unpark(ancestor->flowfile)) commit();
@@ -152,7 +155,7 @@ void Removal::take_ancestors() {
 }
 
 void Removal::take_bins(const std::string& prefix) {
-  StagedTable state(flow_.store(), prefix);
+  store::StagedTable state(flow_.store(), prefix);
   BinStore shelf(state);
   if (!shelf.front() && shelf.open_count() == 0) return;
   if (!selection_.picks_all()) {
@@ -189,4 +192,4 @@ void Removal::take_bins(const std::string& prefix) {
   commit();
 }
 
-}  // namespace sluice::inspection
+}  // namespace sluice::admin

@@ -1,7 +1,7 @@
 #include <sluice/actors/admin/removal.hpp>
 #include <sluice/actors/admin/signal_reader.hpp>
 
-namespace sluice::inspection {
+namespace sluice::admin {
 namespace {
 
 using Kind = QueueName::Kind;
@@ -22,15 +22,17 @@ Batch as_replayed(const Batch& batch) {
 
 }  // namespace
 
-RepairResult Repairs::move(const QueueState& from, const QueueState& to, Selection selection) {
+RepairResult Repairs::move(const transactions::QueueState& from, const transactions::QueueState& to,
+                           Selection selection) {
   return Removal(flow_, editor_, own(from), &own(to), std::move(selection)).run();
 }
 
-RepairResult Repairs::purge(const QueueState& from, Selection selection) {
+RepairResult Repairs::purge(const transactions::QueueState& from, Selection selection) {
   return Removal(flow_, editor_, own(from), nullptr, std::move(selection)).run();
 }
 
-RepairResult Repairs::replay_dead_letters(const DeadLetterFilter& filter, Selection selection, const QueueState* to) {
+RepairResult Repairs::replay_dead_letters(const DeadLetterFilter& filter, Selection selection,
+                                          const transactions::QueueState* to) {
   return exhume(filter, selection, true, to);
 }
 
@@ -39,11 +41,11 @@ RepairResult Repairs::purge_dead_letters(const DeadLetterFilter& filter, Selecti
 }
 
 RepairResult Repairs::exhume(const DeadLetterFilter& filter, Selection& selection, bool is_replay,
-                             const QueueState* to) {
+                             const transactions::QueueState* to) {
   RepairResult repaired;
-  Transaction transaction;
+  transactions::Transaction transaction;
   std::size_t bytes = 0;
-  FlowFileScanner(flow_).dead_letters(filter, [&](std::uint64_t sequence, const DeadLetters& letters) {
+  FlowFileScanner(flow_).dead_letters(filter, [&](std::uint64_t sequence, const store::DeadLetters& letters) {
     auto [picked, rest] = selection.divide(*letters.batch);
     if (picked.empty()) return true;
     if (is_replay) {
@@ -58,7 +60,7 @@ RepairResult Repairs::exhume(const DeadLetterFilter& filter, Selection& selectio
     }
     repaired.load += picked.load();
     bytes += letters.batch->memory_bytes();
-    DeadLetters taken = letters;
+    store::DeadLetters taken = letters;
     taken.batch = std::make_shared<Batch>(std::move(picked));
     transaction.dead_letter_removals.push_back(
         {sequence, std::move(taken), rest.empty() ? nullptr : std::make_shared<Batch>(std::move(rest)), is_replay});
@@ -81,9 +83,9 @@ Load Repairs::parked_load() {
 }
 
 Term Repairs::term_of_signals() {
-  const SignalRouter* exchange = editor_.wait_coordinator().exchange();
+  const signals::SignalRouter* exchange = editor_.wait_coordinator().exchange();
   if (exchange == nullptr) return {};
-  const MembershipRecord& standing = exchange->membership();
+  const store::MembershipRecord& standing = exchange->membership();
   if (standing.term.primary != standing.self)
     throw Error("a cluster's signals are kept by its primary: change them there");
   return standing.term;
@@ -100,15 +102,15 @@ RepairResult Repairs::set_signal(const SignalName& signal, const std::string& co
 
   // A reset takes the counts of fragments too, which each waiter would see differently.
   const std::string name = counter.empty() ? default_counter : counter;
-  Transaction change;
+  transactions::Transaction change;
   change.outcome.signal_updates.push_back({{signal, name, 0}, {}, {}, term});
   if (value != 0) change.outcome.signal_updates.push_back({{signal, name, value}, {}, {}, term});
   editor_.commit(std::move(change));
 
-  for (SignalTable& book = editor_.wait_coordinator().signals(); book.has_backlog();) {
-    SignalTable::Effects effects;
+  for (waiting::SignalTable& book = editor_.wait_coordinator().signals(); book.has_backlog();) {
+    waiting::SignalTable::Effects effects;
     book.release_backlog(flow_.now(), effects);
-    Transaction transaction;
+    transactions::Transaction transaction;
     editor_.wait_coordinator().add_effects(effects, transaction);
     editor_.commit(std::move(transaction));
   }
@@ -122,4 +124,4 @@ void Repairs::clear_signal(const SignalName& signal) {
   editor_.commit({});
 }
 
-}  // namespace sluice::inspection
+}  // namespace sluice::admin

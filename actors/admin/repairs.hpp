@@ -7,7 +7,7 @@
 #include <sluice/actors/admin/flowfile_scanner.hpp>
 #include <sluice/actors/admin/store_editor.hpp>
 
-namespace sluice::inspection {
+namespace sluice::admin {
 
 /// What a repair did.
 struct RepairResult {
@@ -21,17 +21,18 @@ struct RepairResult {
 class Repairs {
  public:
   /// `flow` is of the same store. All must outlive it.
-  Repairs(Store& store, const StoredFlow& flow, Environment& environment, spdlog::logger& logger)
+  Repairs(store::Store& store, const StoredFlow& flow, Environment& environment, spdlog::logger& logger)
       : flow_(flow), editor_(store, flow.topology(), environment, logger) {}
 
   StoreEditor& editor() { return editor_; }
 
   /// To the back of a StoredFlow::destination(), without their penalties. Those that stay keep their order.
-  RepairResult move(const QueueState& from, const QueueState& to, Selection selection);
-  RepairResult purge(const QueueState& from, Selection selection);
+  RepairResult move(const transactions::QueueState& from, const transactions::QueueState& to, Selection selection);
+  RepairResult purge(const transactions::QueueState& from, Selection selection);
 
   /// With no destination, each goes to the processor where it failed.
-  RepairResult replay_dead_letters(const DeadLetterFilter& filter, Selection selection, const QueueState* to);
+  RepairResult replay_dead_letters(const DeadLetterFilter& filter, Selection selection,
+                                   const transactions::QueueState* to);
   RepairResult purge_dead_letters(const DeadLetterFilter& filter, Selection selection);
 
   /// Makes the counter, or if it is empty the total, stand at `value` for every waiter, and releases those that it
@@ -42,8 +43,11 @@ class Repairs {
   void clear_signal(const SignalName& signal);
 
  private:
-  RepairResult exhume(const DeadLetterFilter& filter, Selection& selection, bool is_replay, const QueueState* to);
-  QueueState& own(const QueueState& place) { return editor_.queues().at(place.name.kind, place.name.name); }
+  RepairResult exhume(const DeadLetterFilter& filter, Selection& selection, bool is_replay,
+                      const transactions::QueueState* to);
+  transactions::QueueState& own(const transactions::QueueState& place) {
+    return editor_.queues().at(place.name.kind, place.name.name);
+  }
   Load parked_load();
   /// Throws Error if another node keeps them.
   Term term_of_signals();
@@ -52,4 +56,4 @@ class Repairs {
   StoreEditor editor_;
 };
 
-}  // namespace sluice::inspection
+}  // namespace sluice::admin

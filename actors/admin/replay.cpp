@@ -3,9 +3,10 @@
 #include <sluice/flows/model/redactor.hpp>
 #include <sluice/flows/os/environment.hpp>
 
-namespace sluice {
+namespace sluice::admin {
 
-Replayed replay_event(const Event& event, StoreEditor& editor, const Topology& topology, Environment& environment) {
+Replayed replay_event(const provenance::Event& event, StoreEditor& editor, const store::Topology& topology,
+                      Environment& environment) {
   const std::optional<QueueName>& into = event.header.replay_into;
   if (!into) {
     throw Error("event {} cannot be replayed, because its flowfile was never in a queue: replay its parent's event",
@@ -32,11 +33,11 @@ Replayed replay_event(const Event& event, StoreEditor& editor, const Topology& t
   traits->is_replayed = true;
   const FlowFile copy(traits, past.row());
 
-  Transaction transaction;
+  transactions::Transaction transaction;
   transaction.outcome.origins.push_back({LineageOrigin::Kind::cloned, traits->seed, past.traits()->seed});
   transaction.deliver(found->second, Batch(Siblings::of(copy)));
   editor.commit(std::move(transaction));
   return {copy.uuid(), *into, std::move(omitted)};
 }
 
-}  // namespace sluice
+}  // namespace sluice::admin

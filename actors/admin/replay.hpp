@@ -6,7 +6,7 @@
 #include <sluice/actors/admin/store_editor.hpp>
 #include <sluice/storage/provenance/event.hpp>
 
-namespace sluice {
+namespace sluice::admin {
 
 struct Replayed {
   Uuid uuid;
@@ -17,6 +17,7 @@ struct Replayed {
 /// Queues a copy of the event's flowfile, with a uuid of its own: as it came to the processor, for that processor; or,
 /// if the event began its life, as it left, in the queue that it went into. Returns when that is synced. Throws Error,
 /// having queued nothing, if the content is no longer retained or the flow has no such queue.
-Replayed replay_event(const Event& event, StoreEditor& editor, const Topology& topology, Environment& environment);
+Replayed replay_event(const provenance::Event& event, StoreEditor& editor, const store::Topology& topology,
+                      Environment& environment);
 
-}  // namespace sluice
+}  // namespace sluice::admin

@@ -6,7 +6,7 @@
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/base/text.hpp>
 
-namespace sluice::inspection {
+namespace sluice::admin {
 namespace {
 
 bool matches(const Selection& selection, const FlowFile& flowfile) {
@@ -62,4 +62,4 @@ std::string parse_uuid(std::string_view text) {
   return uuid;
 }
 
-}  // namespace sluice::inspection
+}  // namespace sluice::admin

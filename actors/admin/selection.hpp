@@ -7,7 +7,7 @@
 
 #include <sluice/flows/model/batch.hpp>
 
-namespace sluice::inspection {
+namespace sluice::admin {
 
 inline constexpr std::uint64_t unlimited = std::numeric_limits<std::uint64_t>::max();
 
@@ -34,4 +34,4 @@ struct Selection {
 /// The uuid in lower case. Throws Error if the text is none.
 std::string parse_uuid(std::string_view text);
 
-}  // namespace sluice::inspection
+}  // namespace sluice::admin

@@ -6,7 +6,7 @@
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/base/spelling.hpp>
 
-namespace sluice::inspection {
+namespace sluice::admin {
 namespace {
 
 /// No count of a signal's waiters is stored, and a gate may have millions.
@@ -23,26 +23,26 @@ std::string quoted_list(const std::set<std::string>& names) {
 
 }  // namespace
 
-WaiterState SignalReader::state_of(ParkedWaiter parked) {
+WaiterState SignalReader::state_of(waiting::ParkedWaiter parked) {
   WaiterState state{std::move(parked)};
   const Waiter& waiter = state.parked.waiter;
   const Split* scope = state.parked.scope();
-  const SignalCounts counts(table_, waiter.signal, flow_.now());
+  const waiting::SignalCounts counts(table_, waiter.signal, flow_.now());
   state.count = counts.progress(counts.view(scope, waiter.counter), scope, waiter.counter);
   if (scope != nullptr) state.missing = counts.missing(*scope, waiter.counter);
   return state;
 }
 
 std::optional<SignalState> SignalReader::read(const SignalName& name, std::uint64_t max_waiters) {
-  const SignalCounts counts(table_, name, flow_.now());
+  const waiting::SignalCounts counts(table_, name, flow_.now());
   SignalState state{name, counts.view(nullptr, {}).counters};
-  if (const auto root = table_.get(Encoder(SignalCounts::root_prefix).uuid(counts.key()).take())) {
-    state.changed = SignalCounts::last_change_in(*root);
+  if (const auto root = table_.get(Encoder(waiting::SignalCounts::root_prefix).uuid(counts.key()).take())) {
+    state.changed = waiting::SignalCounts::last_change_in(*root);
   }
-  const std::string prefix = Encoder(ParkedWaiter::prefix).uuid(counts.key()).take();
+  const std::string prefix = Encoder(waiting::ParkedWaiter::prefix).uuid(counts.key()).take();
   std::uint64_t records = 0;
   for (auto key = table_.first(prefix); key && state.is_waiting_exact; key = table_.next(prefix, *key)) {
-    ParkedWaiter parked = ParkedWaiter::load(table_, *key);
+    waiting::ParkedWaiter parked = waiting::ParkedWaiter::load(table_, *key);
     state.is_waiting_exact = ++records <= max_counted_records;
     if (state.is_waiting_exact) state.waiting += parked.flowfiles.count;
     if (state.waiters.size() < max_waiters) state.waiters.push_back(state_of(std::move(parked)));
@@ -53,16 +53,16 @@ std::optional<SignalState> SignalReader::read(const SignalName& name, std::uint6
 
 void SignalReader::for_each(const std::function<bool(const SignalState&)>& visit) {
   // Those that someone waits on come first, since a listing is cut short.
-  for (auto key = table_.first(ParkedWaiter::prefix); key;) {
-    const auto state = read(ParkedWaiter::load(table_, *key).waiter.signal, waiters_in_listing);
+  for (auto key = table_.first(waiting::ParkedWaiter::prefix); key;) {
+    const auto state = read(waiting::ParkedWaiter::load(table_, *key).waiter.signal, waiters_in_listing);
     if (state && !visit(*state)) return;
-    key =
-        table_.seek(ParkedWaiter::prefix, key->substr(0, ParkedWaiter::signal_end) + std::string(key->size(), '\xff'));
+    key = table_.seek(waiting::ParkedWaiter::prefix,
+                      key->substr(0, waiting::ParkedWaiter::signal_end) + std::string(key->size(), '\xff'));
   }
-  constexpr std::string_view roots = SignalCounts::root_prefix;
+  constexpr std::string_view roots = waiting::SignalCounts::root_prefix;
   for (auto key = table_.first(roots); key; key = table_.next(roots, *key)) {
-    const SignalName name = SignalCounts::name_in(*table_.get(*key));
-    if (table_.first(std::string(ParkedWaiter::prefix) + key->substr(roots.size()))) continue;
+    const SignalName name = waiting::SignalCounts::name_in(*table_.get(*key));
+    if (table_.first(std::string(waiting::ParkedWaiter::prefix) + key->substr(roots.size()))) continue;
     if (const auto state = read(name, 0); state && !visit(*state)) return;
   }
 }
@@ -70,7 +70,7 @@ void SignalReader::for_each(const std::function<bool(const SignalState&)>& visit
 std::vector<WaiterState> SignalReader::first_waiters(std::uint64_t limit) {
   std::vector<WaiterState> waiters;
   for (std::string position; waiters.size() < limit;) {
-    std::optional<ParkedWaiter> parked = ParkedWaiter::next(table_, position);
+    std::optional<waiting::ParkedWaiter> parked = waiting::ParkedWaiter::next(table_, position);
     if (!parked) break;
     waiters.push_back(state_of(std::move(*parked)));
   }
@@ -80,7 +80,7 @@ std::vector<WaiterState> SignalReader::first_waiters(std::uint64_t limit) {
 SignalName SignalReader::name_for(const std::string& id, const std::optional<std::string>& space) {
   if (space) return {*space, id};
   std::set<std::string> spaces;
-  for (const Topology::ProcessorInfo& station : flow_.topology().processors) {
+  for (const store::Topology::ProcessorInfo& station : flow_.topology().processors) {
     if (station.wait) spaces.insert(station.wait->claim.space);
   }
   std::set<std::string> in_use;
@@ -99,7 +99,7 @@ std::string SignalReader::counter_for(const SignalName& name) {
   std::set<std::string> counters;
   const SignalState state = read(name, waiters_consulted).value_or(SignalState{});
   for (const WaiterState& waiter : state.waiters) counters.insert(waiter.parked.waiter.counter);
-  for (const Topology::ProcessorInfo& station : flow_.topology().processors) {
+  for (const store::Topology::ProcessorInfo& station : flow_.topology().processors) {
     if (!station.wait || !state.waiters.empty()) continue;
     const SignalClaim& claim = station.wait->claim;
     const bool may_ask = claim.space == name.space && (!claim.is_identifier_fixed || claim.identifier == name.id);
@@ -112,13 +112,13 @@ std::string SignalReader::counter_for(const SignalName& name) {
   return counters.empty() ? "" : *counters.begin();
 }
 
-Counters SignalReader::counters_in_total(const SignalName& name) {
+waiting::Counters SignalReader::counters_in_total(const SignalName& name) {
   const SignalState state = read(name, waiters_consulted).value_or(SignalState{});
   for (const WaiterState& waiter : state.waiters) {
     if (!waiter.parked.waiter.counter.empty()) continue;
-    return SignalCounts(table_, name, flow_.now()).view(waiter.parked.scope(), {}).counters;
+    return waiting::SignalCounts(table_, name, flow_.now()).view(waiter.parked.scope(), {}).counters;
   }
   return state.counters;
 }
 
-}  // namespace sluice::inspection
+}  // namespace sluice::admin

@@ -8,18 +8,18 @@
 #include <sluice/actors/admin/stored_flow.hpp>
 #include <sluice/actors/admin/table_view.hpp>
 
-namespace sluice::inspection {
+namespace sluice::admin {
 
 /// Flowfiles on a signal, and how far it has come as they see it.
 struct WaiterState {
-  ParkedWaiter parked;
+  waiting::ParkedWaiter parked;
   std::int64_t count = 0;
   std::string missing;  ///< the fragments that have sent nothing, as `3, 7-9`, if it counts its own
 };
 
 struct SignalState {
   SignalName name;
-  Counters counters;
+  waiting::Counters counters;
   std::optional<TimePoint> changed;  ///< nothing if it has only waiters
   std::uint64_t waiting = 0;         ///< flowfiles
   bool is_waiting_exact = true;      ///< or else there are more than were counted
@@ -29,7 +29,7 @@ struct SignalState {
 /// Not thread-safe.
 class SignalReader {
  public:
-  explicit SignalReader(const StoredFlow& flow) : flow_(flow), table_(flow.store(), signals_prefix) {}
+  explicit SignalReader(const StoredFlow& flow) : flow_(flow), table_(flow.store(), store::signals_prefix) {}
 
   /// Those with counters or waiters, in no useful order, while `visit` returns true.
   void for_each(const std::function<bool(const SignalState&)>& visit);
@@ -47,13 +47,13 @@ class SignalReader {
   std::string counter_for(const SignalName& name);
 
   /// As the first waiter on the total sees them, if there is one.
-  Counters counters_in_total(const SignalName& name);
+  waiting::Counters counters_in_total(const SignalName& name);
 
  private:
-  WaiterState state_of(ParkedWaiter parked);
+  WaiterState state_of(waiting::ParkedWaiter parked);
 
   const StoredFlow& flow_;
   TableView table_;
 };
 
-}  // namespace sluice::inspection
+}  // namespace sluice::admin

@@ -7,7 +7,7 @@
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/sdk/merging/bin_store.hpp>
 
-namespace sluice::inspection {
+namespace sluice::admin {
 namespace {
 
 using Cause = Blocker::Cause;
@@ -16,10 +16,10 @@ using Cause = Blocker::Cause;
 constexpr std::size_t max_counted_bytes = mebibytes(16).bytes;
 
 void count_penalized(const StoredFlow& flow, PlaceStatus& status) {
-  const std::string_view lane(&QueueEntry::delayed_lane, 1);
+  const std::string_view lane(&store::QueueEntry::delayed_lane, 1);
   std::size_t bytes = 0;
   status.place->records.read(flow.store(), lane, Encoder(lane).ordered_time(flow.now()).take(),
-                             [&](const QueueEntry& parcel) {
+                             [&](const store::QueueEntry& parcel) {
                                status.is_penalized_exact = bytes < max_counted_bytes;
                                if (!status.is_penalized_exact) return false;
                                bytes += parcel.batch->memory_bytes();
@@ -31,8 +31,8 @@ void count_penalized(const StoredFlow& flow, PlaceStatus& status) {
 
 /// Works upstream from each processor that cannot work, and then from each that is merely behind.
 void find_blockers(const StoredFlow& flow, std::vector<PlaceStatus>& places) {
-  const std::vector<Topology::ProcessorInfo>& stations = flow.topology().processors;
-  const Reachability shape = flow.topology().shape();
+  const std::vector<store::Topology::ProcessorInfo>& stations = flow.topology().processors;
+  const session::Reachability shape = flow.topology().shape();
   std::vector<std::vector<PlaceStatus*>> inputs(stations.size());
   for (PlaceStatus& status : places) {
     const QueueName::Kind kind = status.place->name.kind;
@@ -56,14 +56,14 @@ void find_blockers(const StoredFlow& flow, std::vector<PlaceStatus>& places) {
     }
   };
 
-  const std::map<std::string, std::string> outages = read_outages(flow.store());
+  const std::map<std::string, std::string> outages = store::read_outages(flow.store());
   std::vector<std::size_t> downstream_first;
   for (std::size_t index = 0; index < stations.size(); ++index) {
     is_explained[index] = flow.is_off(stations[index]) || outages.contains(stations[index].name);
     downstream_first.push_back(index);
   }
   for (std::size_t index = 0; index < stations.size(); ++index) {
-    const Topology::ProcessorInfo& station = stations[index];
+    const store::Topology::ProcessorInfo& station = stations[index];
     if (flow.is_off(station)) {
       spread(index, {station.name, station.disabled ? Cause::disabled : Cause::stopped});
     } else if (outages.contains(station.name)) {
@@ -101,7 +101,7 @@ void read_bins(const StoredFlow& flow, const std::string& processor, std::uint64
 void count_dead_letters(const StoredFlow& flow, Status& status) {
   std::map<std::string, DeadLetterTotal> totals;
   std::size_t bytes = 0;
-  FlowFileScanner(flow).dead_letters({}, [&](std::uint64_t, const DeadLetters& letters) {
+  FlowFileScanner(flow).dead_letters({}, [&](std::uint64_t, const store::DeadLetters& letters) {
     status.is_dead_letters_exact = bytes < max_counted_bytes;
     if (!status.is_dead_letters_exact) return false;
     bytes += letters.batch->memory_bytes();
@@ -117,7 +117,7 @@ void count_dead_letters(const StoredFlow& flow, Status& status) {
 
 std::vector<PlaceStatus> read_places(const StoredFlow& flow) {
   std::vector<PlaceStatus> places;
-  for (const QueueState* place : flow.listed_places()) {
+  for (const transactions::QueueState* place : flow.listed_places()) {
     PlaceStatus& status = places.emplace_back(PlaceStatus{place, place->load(), flow.is_gone(*place)});
     if (const Connection* connection = place->connection) {
       status.is_full = fills(status.load, connection->max_count, connection->max_size);
@@ -129,8 +129,8 @@ std::vector<PlaceStatus> read_places(const StoredFlow& flow) {
 }
 
 Status::Status(const StoredFlow& flow, std::uint64_t limit) : places(read_places(flow)) {
-  std::map<std::string, std::string> outages = read_outages(flow.store());
-  for (const Topology::ProcessorInfo& station : flow.topology().processors)
+  std::map<std::string, std::string> outages = store::read_outages(flow.store());
+  for (const store::Topology::ProcessorInfo& station : flow.topology().processors)
     processors.push_back({&station, outages[station.name]});
   for (const PlaceStatus& status : places) {
     if (status.is_full) processors[status.place->connection->from].full_outputs.push_back(status.place->name.name);
@@ -139,9 +139,9 @@ Status::Status(const StoredFlow& flow, std::uint64_t limit) : places(read_places
   // One more than the limit shows whether there are more.
   const std::uint64_t most = limit == unlimited ? limit : limit + 1;
   waiters = SignalReader(flow).first_waiters(most);
-  const TableView census(flow.store(), descendants_prefix);
+  const TableView census(flow.store(), store::descendants_prefix);
   for (std::string position; ancestors.size() < most;) {
-    std::optional<Ancestor> ancestor = DescendantTracker::next(census, position);
+    std::optional<waiting::Ancestor> ancestor = waiting::DescendantTracker::next(census, position);
     if (!ancestor) break;
     ancestors.push_back(std::move(*ancestor));
   }
@@ -159,4 +159,4 @@ Status::Status(const StoredFlow& flow, std::uint64_t limit) : places(read_places
   count_dead_letters(flow, *this);
 }
 
-}  // namespace sluice::inspection
+}  // namespace sluice::admin

@@ -7,7 +7,7 @@
 #include <sluice/actors/admin/signal_reader.hpp>
 #include <sluice/flows/waiting/descendants/descendant_tracker.hpp>
 
-namespace sluice::inspection {
+namespace sluice::admin {
 
 /// The processor at the far end of a chain of full queues.
 struct Blocker {
@@ -24,7 +24,7 @@ struct Blocker {
 };
 
 struct PlaceStatus {
-  const QueueState* place;
+  const transactions::QueueState* place;
   Load load;
   bool is_gone = false;
   bool is_full = false;
@@ -36,7 +36,7 @@ struct PlaceStatus {
 };
 
 struct ProcessorStatus {
-  const Topology::ProcessorInfo* info;
+  const store::Topology::ProcessorInfo* info;
   std::string outage;
   std::vector<std::string> full_outputs;  ///< the queues that hold it back
 };
@@ -65,7 +65,7 @@ struct Status {
   std::vector<PlaceStatus> places;  ///< StoredFlow::listed_places()
 
   std::vector<WaiterState> waiters;
-  std::vector<Ancestor> ancestors;
+  std::vector<waiting::Ancestor> ancestors;
   std::vector<BinStatus> bins;
   bool has_more = false;  ///< of any of those three
 
@@ -76,4 +76,4 @@ struct Status {
 /// Status::places alone.
 std::vector<PlaceStatus> read_places(const StoredFlow& flow);
 
-}  // namespace sluice::inspection
+}  // namespace sluice::admin

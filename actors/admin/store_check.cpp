@@ -3,14 +3,15 @@
 #include <sluice/actors/admin/flowfile_scanner.hpp>
 #include <sluice/actors/admin/store_check.hpp>
 
-namespace sluice::inspection {
+namespace sluice::admin {
 
-StoreCheck check_store(const Store& store, TimePoint now) {
+StoreCheck check_store(const store::Store& store, TimePoint now) {
   StoreCheck result{store.verify()};
-  std::vector<Finding>& findings = result.verification.findings;
-  if (std::ranges::count(findings, Finding::Kind::damaged_record, &Finding::kind) > 0) return result;
+  std::vector<recovery::Finding>& findings = result.verification.findings;
+  if (std::ranges::count(findings, recovery::Finding::Kind::damaged_record, &recovery::Finding::kind) > 0)
+    return result;
 
-  const std::uint64_t sequence = read_last_sequence(store);
+  const std::uint64_t sequence = store::read_last_sequence(store);
   const StoredFlow flow(store, now);
   std::map<QueueName, Load> scanned;
   FlowFileScanner(flow).everywhere([&](const QueueName* place, const Siblings& flowfiles) {
@@ -18,7 +19,7 @@ StoreCheck check_store(const Store& store, TimePoint now) {
     result.flowfiles += load;
     if (place != nullptr) scanned[*place] += load;
   });
-  if (read_last_sequence(store) != sequence) return result;
+  if (store::read_last_sequence(store) != sequence) return result;
 
   result.compared_totals = true;
   const auto& places = flow.places().all();
@@ -26,11 +27,11 @@ StoreCheck check_store(const Store& store, TimePoint now) {
   for (const auto& [name, found] : scanned) {
     const Load stored = places.contains(name) ? places.at(name).load() : Load{};
     if (stored == found) continue;
-    findings.push_back({Finding::Kind::wrong_count,
+    findings.push_back({recovery::Finding::Kind::wrong_count,
                         fmt::format("{} flowfiles of {} bytes are counted as {}, but a full scan finds {} of {}",
                                     stored.count, stored.bytes, name.where(), found.count, found.bytes)});
   }
   return result;
 }
 
-}  // namespace sluice::inspection
+}  // namespace sluice::admin

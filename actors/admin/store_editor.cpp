@@ -3,16 +3,17 @@
 #include <sluice/actors/provenance/provenance_recorder.hpp>
 #include <sluice/flows/os/environment.hpp>
 
-namespace sluice {
+namespace sluice::admin {
 namespace {
 
 constexpr std::size_t bytes_per_commit = mebibytes(4).bytes;
 
 /// It keeps its penalty, its tries and the job that is under way on it.
-void requeue(const QueueEntry& parcel, QueueState& from, QueueState& to, Transaction& transaction) {
-  transaction.progress.push_back(InputProgress::all_of(from, parcel));
+void requeue(const store::QueueEntry& parcel, transactions::QueueState& from, transactions::QueueState& to,
+             transactions::Transaction& transaction) {
+  transaction.progress.push_back(transactions::InputProgress::all_of(from, parcel));
   const std::size_t first_delivery = transaction.deliveries.size();
-  QueueEntry model{.retries = parcel.retries, .faults = parcel.faults, .cursor = {0, parcel.cursor.position}};
+  store::QueueEntry model{.retries = parcel.retries, .faults = parcel.faults, .cursor = {0, parcel.cursor.position}};
   Batch rest = parcel.rest();
   if (!parcel.cursor.position.empty()) {
     transaction.deliver(to, rest.part(0, 1), model, parcel.due());
@@ -27,7 +28,8 @@ void requeue(const QueueEntry& parcel, QueueState& from, QueueState& to, Transac
 
 }  // namespace
 
-StoreEditor::StoreEditor(Store& store, const Topology& topology, Environment& environment, spdlog::logger& logger)
+StoreEditor::StoreEditor(store::Store& store, const store::Topology& topology, Environment& environment,
+                         spdlog::logger& logger)
     : store_(store),
       topology_(topology),
       environment_(environment),
@@ -35,44 +37,46 @@ StoreEditor::StoreEditor(Store& store, const Topology& topology, Environment& en
       places_(topology, store),
       waiting_(store, topology, places_, Settings{}.signal_retention, logger) {}
 
-void StoreEditor::commit(Transaction transaction) {
+void StoreEditor::commit(transactions::Transaction transaction) {
   waiting_.apply(transaction, environment_.now());
   trackers_.track(transaction);
-  CommitGroup group(read_last_sequence(store_));
+  commit::CommitGroup group(store::read_last_sequence(store_));
   group.add(transaction);
   group.seal();
 
-  PendingEvents trail;
+  provenance::PendingEvents trail;
   trail.add(transaction, environment_.time_of_day());
-  ProvenanceRecorder recorder(store_, topology_, environment_, logger_);
+  provenance::ProvenanceRecorder recorder(store_, topology_, environment_, logger_);
   recorder.record(trail);
   group.commit(recorder.log());
 }
 
-void StoreEditor::for_each_entry(const QueueState& queue,
-                                 const std::function<void(const QueueEntry&, Transaction&)>& change) {
-  const std::uint64_t last_sequence = read_last_sequence(store_);
+void StoreEditor::for_each_entry(
+    const transactions::QueueState& queue,
+    const std::function<void(const store::QueueEntry&, transactions::Transaction&)>& change) {
+  const std::uint64_t last_sequence = store::read_last_sequence(store_);
   for (std::optional<std::string> from = ""; from;) {
-    std::vector<QueueEntry> parcels;
+    std::vector<store::QueueEntry> parcels;
     std::size_t bytes = 0;
-    queue.records.read(store_, {}, *std::exchange(from, std::nullopt), [&](QueueEntry parcel) {
+    queue.records.read(store_, {}, *std::exchange(from, std::nullopt), [&](store::QueueEntry parcel) {
       if (parcel.sequence() > last_sequence) return true;
       bytes += parcel.batch->memory_bytes();
-      if (bytes >= bytes_per_commit) from = QueueRecords::after(parcel.key);
+      if (bytes >= bytes_per_commit) from = store::QueueRecords::after(parcel.key);
       parcels.push_back(std::move(parcel));
       return !from;
     });
-    Transaction transaction;
-    for (const QueueEntry& parcel : parcels) change(parcel, transaction);
+    transactions::Transaction transaction;
+    for (const store::QueueEntry& parcel : parcels) change(parcel, transaction);
     if (!transaction.progress.empty()) commit(std::move(transaction));
   }
 }
 
-Batch StoreEditor::take_unstarted(const QueueEntry& parcel, QueueState& queue, Transaction& transaction) {
+Batch StoreEditor::take_unstarted(const store::QueueEntry& parcel, transactions::QueueState& queue,
+                                  transactions::Transaction& transaction) {
   Batch rest = parcel.rest();
   const bool is_begun = !parcel.cursor.position.empty();
   if (is_begun && rest.size() == 1) return {};
-  transaction.progress.push_back(InputProgress::all_of(queue, parcel));
+  transaction.progress.push_back(transactions::InputProgress::all_of(queue, parcel));
   if (!is_begun) return rest;
   transaction.relay(queue, rest.part(0, 1),
                     {.retries = parcel.retries, .faults = parcel.faults, .cursor = {0, parcel.cursor.position}},
@@ -82,27 +86,28 @@ Batch StoreEditor::take_unstarted(const QueueEntry& parcel, QueueState& queue, T
 
 void StoreEditor::move_connection(const std::string& old_name, const std::string& new_name) {
   for (const QueueName::Kind kind : {QueueName::Kind::connection, QueueName::Kind::outbound}) {
-    QueueState* from = places_.find({kind, old_name});
+    transactions::QueueState* from = places_.find({kind, old_name});
     if (from == nullptr) continue;
-    QueueState& to = places_.at(kind, new_name);
-    for_each_entry(
-        *from, [&](const QueueEntry& parcel, Transaction& transaction) { requeue(parcel, *from, to, transaction); });
+    transactions::QueueState& to = places_.at(kind, new_name);
+    for_each_entry(*from, [&](const store::QueueEntry& parcel, transactions::Transaction& transaction) {
+      requeue(parcel, *from, to, transaction);
+    });
   }
 }
 
 void StoreEditor::reorder_queues() {
   for (auto& entry : places_.all()) {
-    QueueState& queue = entry.second;
+    transactions::QueueState& queue = entry.second;
     if (queue.connection == nullptr || queue.ordering == queue.wanted_ordering()) continue;
     queue.ordering = "mixed";
-    for_each_entry(queue, [&](const QueueEntry& parcel, Transaction& transaction) {
+    for_each_entry(queue, [&](const store::QueueEntry& parcel, transactions::Transaction& transaction) {
       if (!parcel.due()) requeue(parcel, queue, queue, transaction);
     });
     queue.ordering = queue.wanted_ordering();
-    Changes changes;
-    write_total(changes, queue.name, {queue.load(), queue.ordering});
+    store::Changes changes;
+    store::write_total(changes, queue.name, {queue.load(), queue.ordering});
     store_.commit(changes);
   }
 }
 
-}  // namespace sluice
+}  // namespace sluice::admin

@@ -6,30 +6,32 @@
 #include <sluice/actors/commit/flowfile_trackers.hpp>
 #include <sluice/actors/signals/wait_coordinator.hpp>
 
-namespace sluice {
+namespace sluice::admin {
 
 /// Changes a store on which no flow is running, with the same transactions and the same bookkeeping as a flow's.
 class StoreEditor {
  public:
   /// All must outlive it.
-  StoreEditor(Store& store, const Topology& topology, Environment& environment, spdlog::logger& logger);
+  StoreEditor(store::Store& store, const store::Topology& topology, Environment& environment, spdlog::logger& logger);
 
-  Store& store() { return store_; }
-  QueueStates& queues() { return places_; }
-  WaitCoordinator& wait_coordinator() { return waiting_; }
+  store::Store& store() { return store_; }
+  transactions::QueueStates& queues() { return places_; }
+  signals::WaitCoordinator& wait_coordinator() { return waiting_; }
 
   /// For a store that is borrowed from an engine, whose flow goes on afterwards.
-  void set_trackers(FlowFileTrackers trackers) { trackers_ = std::move(trackers); }
+  void set_trackers(commit::FlowFileTrackers trackers) { trackers_ = std::move(trackers); }
 
   /// Returns when it is synced, with its provenance events.
-  void commit(Transaction transaction);
+  void commit(transactions::Transaction transaction);
 
   /// Hands each parcel that is in the queue now to `change`, and commits what that adds to the transaction, a bounded
   /// amount at a time.
-  void for_each_entry(const QueueState& queue, const std::function<void(const QueueEntry&, Transaction&)>& change);
+  void for_each_entry(const transactions::QueueState& queue,
+                      const std::function<void(const store::QueueEntry&, transactions::Transaction&)>& change);
 
   /// Takes out of the queue, and returns, all of the parcel but a flowfile on which a job is under way.
-  static Batch take_unstarted(const QueueEntry& parcel, QueueState& queue, Transaction& transaction);
+  static Batch take_unstarted(const store::QueueEntry& parcel, transactions::QueueState& queue,
+                              transactions::Transaction& transaction);
 
   /// Moves all that a connection holds, as it is, to one of the flow with the same consumer.
   void move_connection(const std::string& old_name, const std::string& new_name);
@@ -38,13 +40,13 @@ class StoreEditor {
   void reorder_queues();
 
  private:
-  Store& store_;
-  const Topology& topology_;
+  store::Store& store_;
+  const store::Topology& topology_;
   Environment& environment_;
   spdlog::logger& logger_;
-  QueueStates places_;
-  WaitCoordinator waiting_;
-  FlowFileTrackers trackers_;
+  transactions::QueueStates places_;
+  signals::WaitCoordinator waiting_;
+  commit::FlowFileTrackers trackers_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::admin

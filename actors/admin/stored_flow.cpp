@@ -5,7 +5,7 @@
 #include <sluice/flows/sdk/catalog.hpp>
 #include <sluice/storage/store/cluster_records.hpp>
 
-namespace sluice::inspection {
+namespace sluice::admin {
 namespace {
 
 using Kind = QueueName::Kind;
@@ -43,8 +43,8 @@ std::string without_spaces(std::string_view text) {
   return tight;
 }
 
-std::vector<const QueueState*> StoredFlow::listed_places() const {
-  std::vector<const QueueState*> listed;
+std::vector<const transactions::QueueState*> StoredFlow::listed_places() const {
+  std::vector<const transactions::QueueState*> listed;
   listed.reserve(topology_.connections.size());
   for (const Connection& connection : topology_.connections) {
     listed.push_back(&places_.at(Kind::connection, connection.name));
@@ -55,9 +55,9 @@ std::vector<const QueueState*> StoredFlow::listed_places() const {
   return listed;
 }
 
-const QueueState* StoredFlow::find(std::string_view wanted) const {
+const transactions::QueueState* StoredFlow::find(std::string_view wanted) const {
   const std::string tight = without_spaces(wanted);
-  std::vector<const QueueState*> near;
+  std::vector<const transactions::QueueState*> near;
   for (const auto& [name, place] : places_.all()) {
     if (label(name) == wanted) return &place;
     if (without_spaces(label(name)) == tight) near.push_back(&place);
@@ -65,11 +65,11 @@ const QueueState* StoredFlow::find(std::string_view wanted) const {
   return near.size() == 1 ? near.front() : nullptr;
 }
 
-const QueueState& StoredFlow::place(std::string_view wanted) const {
-  if (const QueueState* found = find(wanted)) return *found;
+const transactions::QueueState& StoredFlow::place(std::string_view wanted) const {
+  if (const transactions::QueueState* found = find(wanted)) return *found;
   std::vector<std::string> all;
   std::vector<std::string> of_processor;
-  for (const QueueState* place : listed_places()) {
+  for (const transactions::QueueState* place : listed_places()) {
     all.push_back(label(place->name));
     if (processor_of(*place) == wanted) of_processor.push_back(all.back());
   }
@@ -77,12 +77,12 @@ const QueueState& StoredFlow::place(std::string_view wanted) const {
               suggest_among(wanted, of_processor.empty() ? all : of_processor));
 }
 
-const QueueState& StoredFlow::destination(std::string_view wanted) const {
-  const QueueState* found = find(wanted);
+const transactions::QueueState& StoredFlow::destination(std::string_view wanted) const {
+  const transactions::QueueState* found = find(wanted);
   if (found == nullptr) found = find(label({Kind::inbox, std::string(wanted)}));
   if (found == nullptr) {
     std::vector<std::string> valid;
-    for (const Topology::ProcessorInfo& station : topology_.processors) {
+    for (const store::Topology::ProcessorInfo& station : topology_.processors) {
       if (!station.is_source) valid.push_back(station.name);
     }
     for (const Connection& connection : topology_.connections) valid.push_back(connection.name);
@@ -97,15 +97,16 @@ const QueueState& StoredFlow::destination(std::string_view wanted) const {
   return *found;
 }
 
-bool StoredFlow::is_gone(const QueueState& place) const {
+bool StoredFlow::is_gone(const transactions::QueueState& place) const {
   if (!place.processor) return place.name.kind != Kind::transit;
-  const Topology::ProcessorInfo& station = topology_.processors[*place.processor];
+  const store::Topology::ProcessorInfo& station = topology_.processors[*place.processor];
   if (place.name.kind != Kind::parked) return station.is_source;
   // In a cluster, others hold flowfiles until another node answers.
-  return !places_.all().contains(transit_place()) && !station.wait && !station.gathers && !station.awaits_descendants;
+  return !places_.all().contains(store::transit_place()) && !station.wait && !station.gathers &&
+         !station.awaits_descendants;
 }
 
-std::string StoredFlow::processor_of(const QueueState& place) const {
+std::string StoredFlow::processor_of(const transactions::QueueState& place) const {
   if (place.processor) return topology_.processors[*place.processor].name;
   if (place.name.kind != Kind::connection && place.name.kind != Kind::outbound) return place.name.name;
 
@@ -132,8 +133,8 @@ std::vector<std::string> StoredFlow::bin_states(const std::string& processor) co
   }();
   std::vector<std::string> prefixes;
   prefixes.reserve(merges.size());
-  for (const std::string& type : merges) prefixes.push_back(state_prefix(processor, type));
+  for (const std::string& type : merges) prefixes.push_back(store::state_prefix(processor, type));
   return prefixes;
 }
 
-}  // namespace sluice::inspection
+}  // namespace sluice::admin

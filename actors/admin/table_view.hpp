@@ -5,13 +5,13 @@
 
 #include <sluice/storage/store/store.hpp>
 
-namespace sluice::inspection {
+namespace sluice::admin {
 
 /// The committed records under one prefix, for reading while someone else commits. The key that seek() has just found
 /// can be read even if it has been erased since.
 class TableView final : public Table {
  public:
-  TableView(const Store& store, std::string prefix) : store_(store), prefix_(std::move(prefix)) {}
+  TableView(const store::Store& store, std::string prefix) : store_(store), prefix_(std::move(prefix)) {}
 
   std::optional<StoredValue> get(std::string_view key) const override {
     return found_ == key ? record_ : store_.get(prefix_ + std::string(key));
@@ -34,10 +34,10 @@ class TableView final : public Table {
  private:
   static void refuse() { throw Error("a view of the store cannot be changed"); }
 
-  const Store& store_;
+  const store::Store& store_;
   const std::string prefix_;
   mutable std::optional<std::string> found_;
   mutable std::optional<StoredValue> record_;
 };
 
-}  // namespace sluice::inspection
+}  // namespace sluice::admin

@@ -11,7 +11,7 @@
 
 #include <sluice/flows/base/term.hpp>
 
-namespace sluice {
+namespace sluice::cluster {
 
 /// What a member that has left for good leaves behind. It never changes.
 struct Departure {
@@ -108,4 +108,4 @@ class ClusterNode {
   virtual DrainProgress continue_drain() = 0;
 };
 
-}  // namespace sluice
+}  // namespace sluice::cluster

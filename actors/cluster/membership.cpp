@@ -9,22 +9,23 @@
 #include <sluice/actors/engine/engine_supervisor.hpp>
 #include <sluice/flows/base/spelling.hpp>
 
-namespace sluice {
+namespace sluice::cluster {
 namespace {
 
-std::set<MemberId> owed_members(const Store& store) {
+std::set<MemberId> owed_members(const store::Store& store) {
   std::set<MemberId> members;
-  read_outbox_keys(store, [&](MemberId to, std::uint64_t) { return members.insert(to), true; });
+  store::read_outbox_keys(store, [&](MemberId to, std::uint64_t) { return members.insert(to), true; });
   return members;
 }
 
-Changes erasing_cluster_records(const Store& store) {
-  Changes changes;
-  store.scan_keys(cluster_prefix, {}, [&](std::string_view key) { return changes.emplace(key, std::nullopt), true; });
+store::Changes erasing_cluster_records(const store::Store& store) {
+  store::Changes changes;
+  store.scan_keys(store::cluster_prefix, {},
+                  [&](std::string_view key) { return changes.emplace(key, std::nullopt), true; });
   return changes;
 }
 
-void commit(Store& store, const MembershipRecord& standing, Changes changes = {}) {
+void commit(store::Store& store, const store::MembershipRecord& standing, store::Changes changes = {}) {
   standing.write(changes);
   store.commit(changes);
 }
@@ -33,8 +34,8 @@ bool is_primary_only(const Node& node) { return node.primary_only; }
 
 }  // namespace
 
-void clear_former_membership(Store& store) {
-  const std::optional<MembershipRecord> standing = MembershipRecord::read(store);
+void clear_former_membership(store::Store& store) {
+  const std::optional<store::MembershipRecord> standing = store::MembershipRecord::read(store);
   if (!standing) return;
   if (!standing->has_left) {
     throw Error(
@@ -43,17 +44,17 @@ void clear_former_membership(Store& store) {
   store.commit(erasing_cluster_records(store));
 }
 
-void Membership::join(Store& store, const std::string& directory_identity) {
+void Membership::join(store::Store& store, const std::string& directory_identity) {
   if (self_ != 0) return;
   ClusterLink::JoinResult admission = link_.join(directory_identity);
-  std::optional<MembershipRecord> standing = MembershipRecord::read(store);
+  std::optional<store::MembershipRecord> standing = store::MembershipRecord::read(store);
   if (!standing || standing->cluster != admission.cluster || standing->self != admission.self) {
-    if (standing && !(read_totals(store).empty() && owed_members(store).empty())) {
+    if (standing && !(store::read_totals(store).empty() && owed_members(store).empty())) {
       throw Error(
           "the data directory holds the unfinished work of a node that this cluster does not know, or has forgotten. "
           "Look at it with `sluice status`, and start the node on a new directory");
     }
-    standing = MembershipRecord{admission.cluster, admission.self};
+    standing = store::MembershipRecord{admission.cluster, admission.self};
     commit(store, *standing, erasing_cluster_records(store));
   }
   self_ = admission.self;
@@ -61,20 +62,21 @@ void Membership::join(Store& store, const std::string& directory_identity) {
   set_view(std::move(admission.view));
 }
 
-void Membership::reconcile(const Runtime& runtime, const std::function<bool(const std::string&)>& is_running) {
-  Store& store = runtime.store;
+void Membership::reconcile(const runtime::Runtime& runtime, const std::function<bool(const std::string&)>& is_running) {
+  store::Store& store = runtime.store;
   const std::shared_ptr<const ClusterView> now = view();
-  const auto pass_signals = [&](MembershipRecord& standing) {
+  const auto pass_signals = [&](store::MembershipRecord& standing) {
     if (!standing.is_transferring_signals) return;
-    StoreEditor editor(store, runtime.topology, runtime.environment, runtime.logger);
-    for (Transaction part; editor.wait_coordinator().exchange()->transfer_signals(part, runtime.environment.now());) {
+    admin::StoreEditor editor(store, runtime.topology, runtime.environment, runtime.logger);
+    for (transactions::Transaction part;
+         editor.wait_coordinator().exchange()->transfer_signals(part, runtime.environment.now());) {
       editor.commit(std::exchange(part, {}));
     }
     standing.is_transferring_signals = false;
     commit(store, standing);
   };
 
-  MembershipRecord standing = MembershipRecord::read(store).value();
+  store::MembershipRecord standing = store::MembershipRecord::read(store).value();
   pass_signals(standing);
   if (now->term > standing.term) {
     standing.term = now->term;
@@ -90,8 +92,8 @@ void Membership::reconcile(const Runtime& runtime, const std::function<bool(cons
     standing.drain_target = now->members.at(self_).drains_to.value();
     commit(store, standing);
   }
-  StoreEditor editor(store, runtime.topology, runtime.environment, runtime.logger);
-  for (const Topology::ProcessorInfo& station : runtime.topology.processors) {
+  admin::StoreEditor editor(store, runtime.topology, runtime.environment, runtime.logger);
+  for (const store::Topology::ProcessorInfo& station : runtime.topology.processors) {
     if (!station.primary_only || is_running(station.name)) continue;
     if (const Term led = led_; led.number != 0 && station.has_cluster_state)
       adopt_cluster_state(editor, station, led, state_);
@@ -100,18 +102,19 @@ void Membership::reconcile(const Runtime& runtime, const std::function<bool(cons
   if (!evacuates) return;
   // Others go on sending here what needs the cache, until it is known who has it.
   drain_store(editor, standing.drain_target, current_owner(now->cache_owner, *now) == self_);
-  if (!read_totals(store).empty() || !owed_members(store).empty()) return;
+  if (!store::read_totals(store).empty() || !owed_members(store).empty()) return;
   standing.has_left = true;
   commit(store, standing);
-  testament_ = DrainRecord{read_watermarks(store, Watermark::received), standing.successors}.encode();
+  testament_ = transactions::DrainRecord{store::read_watermarks(store, store::Watermark::received), standing.successors}
+                   .encode();
 }
 
-void Membership::attach(const Runtime& runtime) {
+void Membership::attach(const runtime::Runtime& runtime) {
   const std::lock_guard lock(mutex_);
   runtime_ = &runtime;
 }
 
-void Membership::detach(const Runtime& runtime) {
+void Membership::detach(const runtime::Runtime& runtime) {
   const std::lock_guard lock(mutex_);
   if (runtime_ == &runtime) runtime_ = nullptr;
 }
@@ -176,13 +179,13 @@ std::string Membership::unfinished_work() {
   for (const ProcessorStatistics& processor : keeper_.statistics().processors) {
     if (processor.tasks_at_work > 0) return fmt::format("a task of {}", quote(processor.name));
   }
-  const std::shared_ptr<FlowInstance> troupe = keeper_.instance();
-  const Store& store = troupe->runtime().store;
+  const std::shared_ptr<engine::FlowInstance> troupe = keeper_.instance();
+  const store::Store& store = troupe->runtime().store;
   if (const auto source = troupe->wake_claiming_sources())
     return fmt::format("{} to take what it has claimed", quote(*source));
-  const std::map<QueueName, PlaceTotal> totals = read_totals(store);
+  const std::map<QueueName, store::PlaceTotal> totals = store::read_totals(store);
   const std::set<MemberId> owed = owed_members(store);
-  if (owed.empty() || totals.size() > totals.count(transit_place())) return {};
+  if (owed.empty() || totals.size() > totals.count(store::transit_place())) return {};
   return fmt::format("{} to confirm what it was sent", name_of(*owed.begin()));
 }
 
@@ -203,8 +206,9 @@ ClusterNode::DrainProgress Membership::continue_drain() {
 
   keeper_.restart_processors([](const Node&) { return true; }, [&] { is_to_evacuate_ = true; });
   if (testament_) return {testament_};
-  for (const auto& [place, total] : read_totals(keeper_.instance()->runtime().store)) {
-    if (place != transit_place()) return {.waits_for = fmt::format("{} flowfiles {}", total.load.count, place.where())};
+  for (const auto& [place, total] : store::read_totals(keeper_.instance()->runtime().store)) {
+    if (place != store::transit_place())
+      return {.waits_for = fmt::format("{} flowfiles {}", total.load.count, place.where())};
   }
   return {.waits_for = "the others to confirm what they were sent"};
 }
@@ -236,4 +240,4 @@ void Membership::note_trouble(MemberId with, std::string trouble) {
   traffic_[with].trouble = std::move(trouble);
 }
 
-}  // namespace sluice
+}  // namespace sluice::cluster

@@ -9,14 +9,16 @@
 #include <sluice/actors/cluster/cluster_link.hpp>
 #include <sluice/actors/runtime/runtime.hpp>
 
-namespace sluice {
-
+namespace sluice::engine {
 class EngineSupervisor;
+}
+
+namespace sluice::cluster {
 
 /// An engine's place in its cluster, which outlasts its troupes. Thread-safe unless stated.
 class Membership final : public ClusterNode {
  public:
-  Membership(ClusterLink& link, EngineSupervisor& keeper) : link_(link), keeper_(keeper) {}
+  Membership(ClusterLink& link, engine::EngineSupervisor& keeper) : link_(link), keeper_(keeper) {}
 
   void receive(MemberId from, std::string message) override;
   void set_view(ClusterView view) override;
@@ -29,15 +31,15 @@ class Membership final : public ClusterNode {
   // For the troupe, while nothing runs.
 
   /// Joins, the first time. Throws Error if the store holds the work of another membership.
-  void join(Store& store, const std::string& directory_identity);
+  void join(store::Store& store, const std::string& directory_identity);
 
   /// Brings the store in line with the view and with what was asked for. `is_running` tells of a processor whether it
   /// has an actor just now.
-  void reconcile(const Runtime& runtime, const std::function<bool(const std::string&)>& is_running);
+  void reconcile(const runtime::Runtime& runtime, const std::function<bool(const std::string&)>& is_running);
 
   /// Messages reach the actors only between these two.
-  void attach(const Runtime& runtime);
-  void detach(const Runtime& runtime);
+  void attach(const runtime::Runtime& runtime);
+  void detach(const runtime::Runtime& runtime);
 
   // For the actors.
 
@@ -63,7 +65,7 @@ class Membership final : public ClusterNode {
   std::string unfinished_work();
 
   ClusterLink& link_;
-  EngineSupervisor& keeper_;
+  engine::EngineSupervisor& keeper_;
   MemberId self_ = 0;
   std::atomic<Term> term_{};
   std::atomic<Term> led_{};
@@ -79,11 +81,11 @@ class Membership final : public ClusterNode {
 
   mutable std::mutex mutex_;  ///< guards all below
   std::shared_ptr<const ClusterView> view_;
-  const Runtime* runtime_ = nullptr;
+  const runtime::Runtime* runtime_ = nullptr;
   std::map<MemberId, PeerTraffic> traffic_;
 };
 
 /// For an engine outside any cluster. Throws Error if the store is a member's that has not left.
-void clear_former_membership(Store& store);
+void clear_former_membership(store::Store& store);
 
-}  // namespace sluice
+}  // namespace sluice::cluster

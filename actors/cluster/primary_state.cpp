@@ -1,26 +1,27 @@
 #include <sluice/actors/cluster/primary_state.hpp>
 #include <sluice/flows/base/encoding.hpp>
 
-namespace sluice {
+namespace sluice::cluster {
 
-StateChanges state_changes_of(const Changes& changes) {
+StateChanges state_changes_of(const store::Changes& changes) {
   StateChanges state;
   for (const auto& [key, record] : changes) state[key] = record ? std::optional(record->bytes) : std::nullopt;
   return state;
 }
 
-void adopt_cluster_state(StoreEditor& editor, const Topology::ProcessorInfo& station, Term term, StateRecords& state) {
-  const std::string prefix = state_prefix(station.name, station.type);
+void adopt_cluster_state(admin::StoreEditor& editor, const store::Topology::ProcessorInfo& station, Term term,
+                         StateRecords& state) {
+  const std::string prefix = store::state_prefix(station.name, station.type);
   // The cluster has this key too, which tells a state that is empty from none.
-  const std::string marker = primary_term_key(prefix);
+  const std::string marker = store::primary_term_key(prefix);
   const auto is_its = [&](const StateRecords::value_type& entry) { return entry.first.starts_with(prefix); };
   const std::optional<StoredValue> led = editor.store().get(marker);
   const StoredValue now{Encoder().number(term.number).take()};
 
   if (!led || led->bytes != now.bytes) {
-    Transaction transaction;
-    Changes& changes = transaction.tables.emplace_back().changes;
-    note::State first{term, std::nullopt, {{marker, ""}}};
+    transactions::Transaction transaction;
+    store::Changes& changes = transaction.tables.emplace_back().changes;
+    transactions::note::State first{term, std::nullopt, {{marker, ""}}};
     const bool is_known = state.contains(marker);
     editor.store().scan(prefix, {}, [&](std::string_view key, StoredValue record) {
       if (is_known || led) {
@@ -40,16 +41,17 @@ void adopt_cluster_state(StoreEditor& editor, const Topology::ProcessorInfo& sta
   std::erase_if(state, is_its);
 }
 
-void send_input_to_primary(StoreEditor& editor, const Topology& topology, const Topology::ProcessorInfo& station) {
+void send_input_to_primary(admin::StoreEditor& editor, const store::Topology& topology,
+                           const store::Topology::ProcessorInfo& station) {
   for (const Connection& connection : topology.connections) {
     if (&topology.processors[connection.to] != &station) continue;
-    QueueState& queue = editor.queues().at(QueueName::Kind::connection, connection.name);
-    QueueState& outbound = editor.queues().at(QueueName::Kind::outbound, connection.name);
-    editor.for_each_entry(queue, [&](const QueueEntry& parcel, Transaction& transaction) {
-      const Batch rest = StoreEditor::take_unstarted(parcel, queue, transaction);
+    transactions::QueueState& queue = editor.queues().at(QueueName::Kind::connection, connection.name);
+    transactions::QueueState& outbound = editor.queues().at(QueueName::Kind::outbound, connection.name);
+    editor.for_each_entry(queue, [&](const store::QueueEntry& parcel, transactions::Transaction& transaction) {
+      const Batch rest = admin::StoreEditor::take_unstarted(parcel, queue, transaction);
       if (!rest.empty()) transaction.relay(outbound, rest, {}, parcel.due());
     });
   }
 }
 
-}  // namespace sluice
+}  // namespace sluice::cluster

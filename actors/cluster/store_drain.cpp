@@ -3,7 +3,7 @@
 #include <sluice/flows/sdk/counters.hpp>
 #include <sluice/flows/sdk/merging/bin_store.hpp>
 
-namespace sluice {
+namespace sluice::cluster {
 namespace {
 
 using Kind = QueueName::Kind;
@@ -13,7 +13,7 @@ constexpr std::size_t bytes_per_note = 512;
 
 class Evacuation {
  public:
-  Evacuation(StoreEditor& editor, MemberId heir)
+  Evacuation(admin::StoreEditor& editor, MemberId heir)
       : editor_(editor), flow_(editor.store(), {}, std::set<std::string>()), heir_(heir) {}
 
   /// Counts go ahead of the flowfiles that they count, and the cache ahead of those that will ask it.
@@ -31,7 +31,7 @@ class Evacuation {
   }
 
  private:
-  void ship(ClusterMessage note, Batch cargo = {}, QueueState* parking = nullptr) {
+  void ship(transactions::ClusterMessage note, Batch cargo = {}, transactions::QueueState* parking = nullptr) {
     bytes_ += bytes_per_note + cargo.memory_bytes();
     if (parking != nullptr) transaction_.unparked.emplace_back(parking, cargo);
     transaction_.outbound.push_back({heir_, std::move(note), std::move(cargo)});
@@ -47,17 +47,20 @@ class Evacuation {
     return true;
   }
 
-  QueueState* parking_of(const std::string& processor) { return &editor_.queues().at(Kind::parked, processor); }
+  transactions::QueueState* parking_of(const std::string& processor) {
+    return &editor_.queues().at(Kind::parked, processor);
+  }
 
   void send_census() {
-    DescendantTracker& census = editor_.wait_coordinator().descendants();
-    for (std::string tally; !(tally = census.take_splits()).empty(); commit()) ship(note::Moves{std::move(tally)});
+    waiting::DescendantTracker& census = editor_.wait_coordinator().descendants();
+    for (std::string tally; !(tally = census.take_splits()).empty(); commit())
+      ship(transactions::note::Moves{std::move(tally)});
     do {
       for (std::string position; !is_full();) {
         auto taken = census.take_ancestor(position);
         if (!taken) break;
         auto& [ancestor, descendants] = *taken;
-        ship(note::Ancestor{ancestor.id, std::move(descendants)}, Batch(ancestor.flowfile),
+        ship(transactions::note::Ancestor{ancestor.id, std::move(descendants)}, Batch(ancestor.flowfile),
              parking_of(ancestor.descendants.processor));
       }
     } while (commit());
@@ -65,10 +68,10 @@ class Evacuation {
 
   void send_cache() {
     do {
-      note::Cache cache;
-      Changes erased;
-      editor_.store().scan(shared_state_prefix, {}, [&](std::string_view key, StoredValue record) {
-        const std::string_view own_key = key.substr(std::string_view(shared_state_prefix).size());
+      transactions::note::Cache cache;
+      store::Changes erased;
+      editor_.store().scan(store::shared_state_prefix, {}, [&](std::string_view key, StoredValue record) {
+        const std::string_view own_key = key.substr(std::string_view(store::shared_state_prefix).size());
         if (own_key.starts_with(counter_prefix)) return true;
         bytes_ += key.size() + record.bytes.size() + bytes_per_note;
         cache.records.emplace(own_key, std::move(record.bytes));
@@ -83,20 +86,20 @@ class Evacuation {
 
   void send_holds() {
     Table& table = editor_.wait_coordinator().exchange()->table();
-    for (std::string key; const std::optional<HeldBatch> hold = HeldBatch::next(table, key);) {
+    for (std::string key; const std::optional<store::HeldBatch> hold = store::HeldBatch::next(table, key);) {
       if (hold->awaits_state()) continue;
       table.erase(key);
-      ship(note::Held{key, hold->record().bytes}, *hold->batch, parking_of(hold->processor));
+      ship(transactions::note::Held{key, hold->record().bytes}, *hold->batch, parking_of(hold->processor));
       if (is_full()) commit();
     }
     commit();
   }
 
   /// The members of open bins are gathered anew.
-  void send_bins(QueueState& parking) {
+  void send_bins(transactions::QueueState& parking) {
     const std::string& merge = parking.name.name;
     for (const std::string& prefix : flow_.bin_states(merge)) {
-      StagedTable state(editor_.store(), prefix);
+      store::StagedTable state(editor_.store(), prefix);
       BinStore shelf(state);
       const auto save = [&] {
         shelf.save();
@@ -115,7 +118,7 @@ class Evacuation {
         members.erase_marks();
         shelf.pop_front();
         for (std::size_t first = 0; first < batch.size(); first += max_members) {
-          ship(note::Flowfiles{{Kind::inbox, merge}, merge}, batch.part(first, max_members), &parking);
+          ship(transactions::note::Flowfiles{{Kind::inbox, merge}, merge}, batch.part(first, max_members), &parking);
         }
         if (is_full()) save();
       }
@@ -123,28 +126,29 @@ class Evacuation {
     }
   }
 
-  void send_queue(QueueState& queue) {
+  void send_queue(transactions::QueueState& queue) {
     const std::string consumer = flow_.processor_of(queue);
-    editor_.for_each_entry(queue, [&](const QueueEntry& parcel, Transaction& transaction) {
+    editor_.for_each_entry(queue, [&](const store::QueueEntry& parcel, transactions::Transaction& transaction) {
       // A notice to a merge comes again when its bins have been filled anew.
-      Batch rest = StoreEditor::take_unstarted(parcel, queue, transaction);
+      Batch rest = admin::StoreEditor::take_unstarted(parcel, queue, transaction);
       if (rest.empty()) return;
       // The heir shares out again what was balanced.
       const QueueName place{queue.name.kind == Kind::inbox ? Kind::inbox : Kind::outbound, queue.name.name};
       transaction.transfers.push_back({true, consumer, "to the heir of this node", rest});
       transaction.outbound.push_back(
           {heir_,
-           note::Flowfiles{place, consumer, {}, parcel.relationship, parcel.retries, parcel.faults, parcel.due()},
+           transactions::note::Flowfiles{
+               place, consumer, {}, parcel.relationship, parcel.retries, parcel.faults, parcel.due()},
            std::move(rest)});
     });
   }
 
   void send_dead_letters() {
     do {
-      Changes erased;
-      read_dead_letters(editor_.store(), 0, [&](std::uint64_t sequence, const DeadLetters& letters) {
-        erased[dead_letters_key(sequence)];
-        ship(note::DrainedDeadLetters{letters}, *letters.batch);
+      store::Changes erased;
+      store::read_dead_letters(editor_.store(), 0, [&](std::uint64_t sequence, const store::DeadLetters& letters) {
+        erased[store::dead_letters_key(sequence)];
+        ship(transactions::note::DrainedDeadLetters{letters}, *letters.batch);
         return !is_full();
       });
       transaction_.tables.push_back({std::move(erased)});
@@ -153,15 +157,15 @@ class Evacuation {
 
   static constexpr std::size_t max_members = 5000;
 
-  StoreEditor& editor_;
-  const inspection::StoredFlow flow_;
+  admin::StoreEditor& editor_;
+  const admin::StoredFlow flow_;
   const MemberId heir_;
-  Transaction transaction_;
+  transactions::Transaction transaction_;
   std::size_t bytes_ = 0;
 };
 
 }  // namespace
 
-void drain_store(StoreEditor& editor, MemberId heir, bool has_cache) { Evacuation(editor, heir).run(has_cache); }
+void drain_store(admin::StoreEditor& editor, MemberId heir, bool has_cache) { Evacuation(editor, heir).run(has_cache); }
 
-}  // namespace sluice
+}  // namespace sluice::cluster

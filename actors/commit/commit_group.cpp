@@ -3,7 +3,7 @@
 #include <sluice/storage/provenance/event_log.hpp>
 #include <sluice/storage/store/cluster_records.hpp>
 
-namespace sluice {
+namespace sluice::commit {
 namespace {
 
 /// LMDB holds each page that a commit changes in memory, and about half of a table's keys are scattered, a page each.
@@ -24,7 +24,7 @@ void CommitGroup::change(std::string key, std::optional<StoredValue> record) {
   memory_bytes_ += memory_of(entry->first, entry->second);
 }
 
-void CommitGroup::adjust(QueueState& place, const Load& load, int sign) {
+void CommitGroup::adjust(transactions::QueueState& place, const Load& load, int sign) {
   places_.insert(&place);
   Load total = place.load();
   sign > 0 ? total += load : total -= load;
@@ -33,14 +33,14 @@ void CommitGroup::adjust(QueueState& place, const Load& load, int sign) {
   if (total.count > place.peak_count) place.peak_count = total.count;
 }
 
-void CommitGroup::apply(const InputProgress& progress) {
-  const QueueRecords& records = progress.queue->records;
+void CommitGroup::apply(const transactions::InputProgress& progress) {
+  const store::QueueRecords& records = progress.queue->records;
   adjust(*progress.queue, progress.taken.load(), -1);
-  if (progress.cursor && *progress.cursor != Cursor{}) {
-    return change(records.cursor_key(progress.key), QueueRecords::cursor_record(*progress.cursor));
+  if (progress.cursor && *progress.cursor != store::Cursor{}) {
+    return change(records.cursor_key(progress.key), store::QueueRecords::cursor_record(*progress.cursor));
   }
 
-  const bool was_never_written = QueueEntry{progress.key}.sequence() >= first_sequence_;
+  const bool was_never_written = store::QueueEntry{progress.key}.sequence() >= first_sequence_;
   const auto erase = [&](std::string key) {
     if (!was_never_written) return change(std::move(key), std::nullopt);
     const auto entry = changes_.find(key);
@@ -51,37 +51,40 @@ void CommitGroup::apply(const InputProgress& progress) {
   if (progress.had_cursor) erase(records.cursor_key(progress.key));
 }
 
-void CommitGroup::add(Transaction& transaction) {
-  for (const InputProgress& progress : transaction.progress) apply(progress);
-  for (Delivery& delivery : transaction.deliveries) {
-    QueueEntry& parcel = delivery.entry;
-    const QueueRecords& records = delivery.queue->records;
+void CommitGroup::add(transactions::Transaction& transaction) {
+  for (const transactions::InputProgress& progress : transaction.progress) apply(progress);
+  for (transactions::Delivery& delivery : transaction.deliveries) {
+    store::QueueEntry& parcel = delivery.entry;
+    const store::QueueRecords& records = delivery.queue->records;
     parcel.key = Encoder(parcel.key).ordered(++last_sequence_).take();
     adjust(*delivery.queue, parcel.batch->load(), 1);
-    change(records.entry_key(parcel.key), QueueRecords::entry_record(parcel));
-    if (parcel.cursor != Cursor{}) change(records.cursor_key(parcel.key), QueueRecords::cursor_record(parcel.cursor));
+    change(records.entry_key(parcel.key), store::QueueRecords::entry_record(parcel));
+    if (parcel.cursor != store::Cursor{})
+      change(records.cursor_key(parcel.key), store::QueueRecords::cursor_record(parcel.cursor));
   }
   for (const auto* all : {&transaction.dead_letters, &transaction.inherited_dead_letters}) {
-    for (const DeadLetters& letters : *all) change(dead_letters_key(++last_sequence_), dead_letters_record(letters));
+    for (const store::DeadLetters& letters : *all)
+      change(store::dead_letters_key(++last_sequence_), store::dead_letters_record(letters));
   }
-  for (OutboundMessage& shipment : transaction.outbound) {
-    StoredValue record{encode_cluster_message(shipment.message)};
+  for (transactions::OutboundMessage& shipment : transaction.outbound) {
+    StoredValue record{transactions::encode_cluster_message(shipment.message)};
     if (!shipment.payload.empty()) {
       adjust(*transaction.transit, shipment.payload.load(), 1);
       record.batch = std::make_shared<Batch>(std::move(shipment.payload));
     }
-    change(outbox_key(shipment.to, ++last_sequence_), std::move(record));
+    change(store::outbox_key(shipment.to, ++last_sequence_), std::move(record));
     ++shipments_[shipment.to];
   }
   if (transaction.confirmed.count > 0) adjust(*transaction.transit, transaction.confirmed, -1);
-  for (const DeadLetterRemoval& exhumation : transaction.dead_letter_removals) {
-    DeadLetters rest = exhumation.taken;
+  for (const transactions::DeadLetterRemoval& exhumation : transaction.dead_letter_removals) {
+    store::DeadLetters rest = exhumation.taken;
     rest.batch = exhumation.rest;
-    change(dead_letters_key(exhumation.sequence), rest.batch ? std::optional(dead_letters_record(rest)) : std::nullopt);
+    change(store::dead_letters_key(exhumation.sequence),
+           rest.batch ? std::optional(store::dead_letters_record(rest)) : std::nullopt);
   }
   for (const auto& [place, batch] : transaction.parked) adjust(*place, batch.load(), 1);
   for (const auto& [place, batch] : transaction.unparked) adjust(*place, batch.load(), -1);
-  for (StagedChanges& staged : transaction.tables) {
+  for (store::StagedChanges& staged : transaction.tables) {
     const std::size_t keys_before = changes_.size();
     for (auto& [key, record] : staged.changes) change(key, std::move(record));
     memory_bytes_ += (changes_.size() - keys_before) * dirty_bytes_per_table_key;
@@ -91,14 +94,15 @@ void CommitGroup::add(Transaction& transaction) {
 }
 
 void CommitGroup::seal() {
-  for (const QueueState* place : places_) write_total(changes_, place->name, {place->load(), place->ordering});
-  write_last_sequence(changes_, last_sequence_);
+  for (const transactions::QueueState* place : places_)
+    store::write_total(changes_, place->name, {place->load(), place->ordering});
+  store::write_last_sequence(changes_, last_sequence_);
 }
 
-void CommitGroup::commit(EventLog& log) {
+void CommitGroup::commit(provenance::EventLog& log) {
   log.commit(changes_);
   changes_.clear();
   for (const auto& flag : flags_) *flag = true;
 }
 
-}  // namespace sluice
+}  // namespace sluice::commit

@@ -3,7 +3,7 @@
 #include <sluice/actors/provenance/provenance_recorder.hpp>
 #include <sluice/actors/queues/queue_actor.hpp>
 
-namespace sluice {
+namespace sluice::commit {
 namespace {
 
 /// How long a busy flow runs ahead when no one waits for the disk. A crash repeats about this much work.
@@ -14,21 +14,21 @@ constexpr std::size_t max_trail_bytes = mebibytes(4).bytes;
 
 }  // namespace
 
-Committer::Committer(Runtime& runtime)
+Committer::Committer(runtime::Runtime& runtime)
     : runtime_(runtime),
-      disk_(runtime.actors, Thread::dedicated),
-      open_{CommitGroup(read_last_sequence(runtime.store))},
-      recorder_(std::make_unique<ProvenanceRecorder>(runtime.store, runtime.topology, runtime.flow, runtime.environment,
-                                                     runtime.logger, runtime.troubles)),
-      trail_(std::make_unique<PendingEvents>()) {
+      disk_(runtime.actors, host::Thread::dedicated),
+      open_{CommitGroup(store::read_last_sequence(runtime.store))},
+      recorder_(std::make_unique<provenance::ProvenanceRecorder>(
+          runtime.store, runtime.topology, runtime.flow, runtime.environment, runtime.logger, runtime.troubles)),
+      trail_(std::make_unique<provenance::PendingEvents>()) {
   runtime.committed_sequence = open_.group.last_sequence();
   // Old events go with a commit, which an idle flow would not make.
-  if (recorder_->log().has_excess()) self_.send(Transaction{});
+  if (recorder_->log().has_excess()) self_.send(transactions::Transaction{});
 }
 
 Committer::~Committer() = default;
 
-void Committer::observe(const Transaction& transaction) const {
+void Committer::observe(const transactions::Transaction& transaction) const {
   const Node& node = runtime_.flow.nodes[*transaction.node];
   const auto& observer = runtime_.options.observer;
   for (std::size_t index = 0; index < transaction.outcome.sent.size(); ++index) {
@@ -37,38 +37,39 @@ void Committer::observe(const Transaction& transaction) const {
     if (!batch.empty() && route.disposition != Disposition::dead_letter)
       observer({node.name, route.relationship, batch});
   }
-  for (const Failure& failure : transaction.outcome.failures) {
+  for (const session::Failure& failure : transaction.outcome.failures) {
     if (!failure.relationship || node.routes[failure.relationship->index].disposition == Disposition::dead_letter)
       continue;
     observer(
         {node.name, node.routes[failure.relationship->index].relationship, Batch(failure.flowfiles), failure.reason});
   }
-  for (const DeadLetters& letters : transaction.dead_letters) {
+  for (const store::DeadLetters& letters : transaction.dead_letters) {
     observer({node.name, letters.relationship, *letters.batch, letters.reason, true});
   }
 }
 
-void Committer::hand_over(Transaction& transaction) const {
-  std::vector<std::pair<const QueueState*, QueueActor::Update>> updates;
-  const auto update_of = [&](const QueueState* place) -> QueueActor::Update& {
+void Committer::hand_over(transactions::Transaction& transaction) const {
+  std::vector<std::pair<const transactions::QueueState*, queues::QueueActor::Update>> updates;
+  const auto update_of = [&](const transactions::QueueState* place) -> queues::QueueActor::Update& {
     for (auto& [known, update] : updates) {
       if (known == place) return update;
     }
-    return updates.emplace_back(place, QueueActor::Update{open_.group.last_sequence()}).second;
+    return updates.emplace_back(place, queues::QueueActor::Update{open_.group.last_sequence()}).second;
   };
-  for (InputProgress& progress : transaction.progress) {
+  for (transactions::InputProgress& progress : transaction.progress) {
     update_of(progress.queue).credit += progress.credit;
     if (!progress.cursor) update_of(progress.queue).finished.push_back(std::move(progress.key));
   }
-  for (Delivery& delivery : transaction.returns) update_of(delivery.queue).entries.push_back(std::move(delivery.entry));
-  for (Delivery& delivery : transaction.deliveries)
+  for (transactions::Delivery& delivery : transaction.returns)
+    update_of(delivery.queue).entries.push_back(std::move(delivery.entry));
+  for (transactions::Delivery& delivery : transaction.deliveries)
     update_of(delivery.queue).entries.push_back(std::move(delivery.entry));
   for (auto& [place, update] : updates) {
     if (place->actor) place->actor.send(std::move(update));
   }
 }
 
-void Committer::on(Transaction transaction) {
+void Committer::on(transactions::Transaction transaction) {
   trackers_.track(transaction);
   open_.group.add(transaction);
   open_.is_due = open_.is_due || !transaction.outbound.empty();
@@ -97,14 +98,14 @@ void Committer::on(AwaitCommit request) {
   commit_if_due();
 }
 
-void Committer::on(Stalled) {
+void Committer::on(host::Stalled) {
   open_.is_due = true;
   commit_if_due();
 }
 
-void Committer::on(Due) {
+void Committer::on(host::Due) {
   has_timer_ = false;
-  on(Stalled{});
+  on(host::Stalled{});
 }
 
 void Committer::commit_if_due() {
@@ -118,11 +119,11 @@ void Committer::commit_if_due() {
       runtime_.metrics.begin_commit(runtime_.environment.now());
       group->commit(recorder_->log());
       runtime_.metrics.count_commit(runtime_.environment.now());
-      self_.send(Committed{});
+      self_.send(host::Committed{});
     });
   } else if (!open_.is_due && !has_timer_) {
     has_timer_ = true;
-    self_.send_after(linger, Due{});
+    self_.send_after(linger, host::Due{});
   }
 
   if (is_full() || unrecorded_bytes_ > runtime_.budget.pending_bytes) return;
@@ -145,13 +146,13 @@ void Committer::on(Recorded recorded) {
   commit_if_due();
 }
 
-void Committer::on(Committed) {
+void Committer::on(host::Committed) {
   const Round done = *std::exchange(writing_, std::nullopt);
   runtime_.committed_sequence = done.group.last_sequence();
   if (!done.group.outbound_counts().empty())
-    runtime_.dispatcher.send(MessageSender::Enqueued{done.group.outbound_counts()});
+    runtime_.dispatcher.send(cluster::MessageSender::Enqueued{done.group.outbound_counts()});
   for (const auto& notify : done.waiting) notify();
   commit_if_due();
 }
 
-}  // namespace sluice
+}  // namespace sluice::commit

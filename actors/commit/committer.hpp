@@ -16,10 +16,12 @@
 #include <sluice/actors/host/worker.hpp>
 #include <sluice/actors/runtime/runtime.hpp>
 
-namespace sluice {
-
+namespace sluice::provenance {
 class ProvenanceRecorder;
 class PendingEvents;
+}  // namespace sluice::provenance
+
+namespace sluice::commit {
 
 class Committer {
  public:
@@ -34,19 +36,19 @@ class Committer {
     std::size_t memory_bytes;
   };
 
-  explicit Committer(Runtime& runtime);
+  explicit Committer(runtime::Runtime& runtime);
   ~Committer();
 
-  const Address<Committer>& address() const { return self_; }
+  const host::Address<Committer>& address() const { return self_; }
 
   /// Whether all that it has had is synced. For one who holds the stage.
   bool is_all_synced() const { return open_.group.is_empty() && !writing_; }
 
-  void on(Transaction transaction);
+  void on(transactions::Transaction transaction);
   void on(AwaitCommit request);
-  void on(Stalled);
-  void on(Due);
-  void on(Committed);
+  void on(host::Stalled);
+  void on(host::Due);
+  void on(host::Committed);
   void on(Recorded recorded);
 
  private:
@@ -56,26 +58,26 @@ class Committer {
     bool is_due = false;
   };
 
-  void hand_over(Transaction& transaction) const;
-  void observe(const Transaction& transaction) const;
+  void hand_over(transactions::Transaction& transaction) const;
+  void observe(const transactions::Transaction& transaction) const;
   bool is_full() const { return open_.group.memory_bytes() > runtime_.budget.pending_bytes; }
   void commit_if_due();
   void record_trail();
 
-  Runtime& runtime_;
+  runtime::Runtime& runtime_;
   FlowFileTrackers trackers_{runtime_.flow};
-  Mailbox mailbox_{runtime_.actors, Thread::pooled};
-  Address<Committer> self_{*this, mailbox_};
-  Worker disk_;
+  host::Mailbox mailbox_{runtime_.actors, host::Thread::pooled};
+  host::Address<Committer> self_{*this, mailbox_};
+  host::Worker disk_;
 
   Round open_;
   std::optional<Round> writing_;  ///< its group is the worker's until that reports back
   std::vector<std::function<void()>> held_back_;
   bool has_timer_ = false;
 
-  std::unique_ptr<ProvenanceRecorder> recorder_;  ///< the worker's
-  std::unique_ptr<PendingEvents> trail_;          ///< of the open group
-  std::size_t unrecorded_bytes_ = 0;              ///< of the trails that the worker has
+  std::unique_ptr<provenance::ProvenanceRecorder> recorder_;  ///< the worker's
+  std::unique_ptr<provenance::PendingEvents> trail_;          ///< of the open group
+  std::size_t unrecorded_bytes_ = 0;                          ///< of the trails that the worker has
 };
 
-}  // namespace sluice
+}  // namespace sluice::commit

@@ -1,12 +1,12 @@
 #include <sluice/actors/commit/flowfile_trackers.hpp>
 #include <sluice/flows/sdk/flowfile_tracker.hpp>
 
-namespace sluice {
+namespace sluice::commit {
 namespace {
 
 using Change = FlowFileTracker::Change;
 
-FlowFileTracker::Changes changes_in(const Transaction& transaction, AttributeKey attribute) {
+FlowFileTracker::Changes changes_in(const transactions::Transaction& transaction, AttributeKey attribute) {
   FlowFileTracker::Changes changes;
   const auto add = [&](const Batch& batch, const Change& each) {
     for (const Siblings& group : batch.groups()) {
@@ -19,13 +19,13 @@ FlowFileTracker::Changes changes_in(const Transaction& transaction, AttributeKey
       change.has_left = change.has_left || each.has_left;
     }
   };
-  for (const InputProgress& progress : transaction.progress) add(progress.taken, {.gained = -1});
+  for (const transactions::InputProgress& progress : transaction.progress) add(progress.taken, {.gained = -1});
   for (const auto& [place, batch] : transaction.unparked) add(batch, {.gained = -1});
-  for (const Delivery& delivery : transaction.deliveries) add(*delivery.entry.batch, {.gained = 1});
+  for (const transactions::Delivery& delivery : transaction.deliveries) add(*delivery.entry.batch, {.gained = 1});
   for (const auto& [place, batch] : transaction.parked) add(batch, {.gained = 1});
-  for (const Drop& ending : transaction.drops) add(ending.batch, {.has_ended = true});
-  for (const DeadLetters& letters : transaction.dead_letters) add(*letters.batch, {.has_ended = true});
-  for (const OutboundMessage& shipment : transaction.outbound) add(shipment.payload, {.has_left = true});
+  for (const transactions::Drop& ending : transaction.drops) add(ending.batch, {.has_ended = true});
+  for (const store::DeadLetters& letters : transaction.dead_letters) add(*letters.batch, {.has_ended = true});
+  for (const transactions::OutboundMessage& shipment : transaction.outbound) add(shipment.payload, {.has_left = true});
   return changes;
 }
 
@@ -39,10 +39,10 @@ FlowFileTrackers::FlowFileTrackers(const Flow& flow) {
   }
 }
 
-void FlowFileTrackers::track(const Transaction& transaction) const {
+void FlowFileTrackers::track(const transactions::Transaction& transaction) const {
   for (const auto& tracker : trackers_) {
     if (tracker->is_tracking()) tracker->track(changes_in(transaction, tracker->tracked_attribute()));
   }
 }
 
-}  // namespace sluice
+}  // namespace sluice::commit

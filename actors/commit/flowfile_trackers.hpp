@@ -7,8 +7,10 @@
 #include <sluice/flows/session/flow.hpp>
 
 namespace sluice {
-
 class FlowFileTracker;
+}
+
+namespace sluice::commit {
 
 /// The services of a flow that follow its flowfiles: see FlowFileTracker.
 class FlowFileTrackers {
@@ -17,10 +19,10 @@ class FlowFileTrackers {
   explicit FlowFileTrackers(const Flow& flow);
 
   /// Call it for each transaction, before that is added to a commit.
-  void track(const Transaction& transaction) const;
+  void track(const transactions::Transaction& transaction) const;
 
  private:
   std::vector<std::shared_ptr<FlowFileTracker>> trackers_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::commit

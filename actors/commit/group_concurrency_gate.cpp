@@ -2,21 +2,21 @@
 
 #include <sluice/actors/commit/group_concurrency_gate.hpp>
 
-namespace sluice {
+namespace sluice::commit {
 namespace {
 
 using Admission = ExclusiveGroup::Admission;
 
-bool hold_any(const std::vector<const QueueState*>& places) {
-  return std::ranges::any_of(places, [](const QueueState* place) { return place->count > 0; });
+bool hold_any(const std::vector<const transactions::QueueState*>& places) {
+  return std::ranges::any_of(places, [](const transactions::QueueState* place) { return place->count > 0; });
 }
 
 }  // namespace
 
-GroupConcurrencyGate::GroupConcurrencyGate(const Flow& flow, const QueueStates& places,
+GroupConcurrencyGate::GroupConcurrencyGate(const Flow& flow, const transactions::QueueStates& places,
                                            std::function<void(std::size_t)> on_open)
     : on_open_(std::move(on_open)) {
-  std::vector<std::vector<const QueueState*>> places_of(flow.nodes.size());
+  std::vector<std::vector<const transactions::QueueState*>> places_of(flow.nodes.size());
   for (const auto& [name, place] : places.all()) {
     if (place.processor) places_of[*place.processor].push_back(&place);
   }
@@ -92,4 +92,4 @@ void GroupConcurrencyGate::update(Yard& yard, std::optional<std::size_t> node) {
   }
 }
 
-}  // namespace sluice
+}  // namespace sluice::commit

@@ -3,7 +3,7 @@
 #include <sluice/actors/engine/content_sweeper.hpp>
 #include <sluice/flows/base/text.hpp>
 
-namespace sluice {
+namespace sluice::engine {
 namespace {
 
 constexpr auto unfreed_subject = "unused content";
@@ -11,7 +11,7 @@ constexpr auto losses_subject = "damaged records";
 
 }  // namespace
 
-ContentSweeper::ContentSweeper(Runtime& runtime, std::function<void()> on_swept)
+ContentSweeper::ContentSweeper(runtime::Runtime& runtime, std::function<void()> on_swept)
     : runtime_(runtime), on_swept_(std::move(on_swept)) {
   report_losses();
 }
@@ -41,14 +41,14 @@ void ContentSweeper::on(Sweep) {
       runtime_.troubles.report(unfreed_subject, cause);
     }
   }
-  if (has_failed_ || has_losses_) next = now + Reclaimer::trim_delay;
+  if (has_failed_ || has_losses_) next = now + space::Reclaimer::trim_delay;
   alarm_.set(self_, next, now);
   on_swept_();
 }
 
-void ContentSweeper::on(const WakeupTimer::Fired& rang) {
+void ContentSweeper::on(const host::WakeupTimer::Fired& rang) {
   alarm_.on(rang);
   self_.send_uncounted(Sweep{});
 }
 
-}  // namespace sluice
+}  // namespace sluice::engine

@@ -37,12 +37,12 @@ struct Engine::Parts {
   }
 
   const EngineOptions options;
-  ApplicationPorts ports;
+  engine::ApplicationPorts ports;
   Environment& environment = options.environment != nullptr  ? *options.environment
                              : options.simulation != nullptr ? options.simulation->environment()
                                                              : real_environment();
-  BulletinLog journal{options.logger};
-  EngineSupervisor keeper;
+  metrics::BulletinLog journal{options.logger};
+  engine::EngineSupervisor keeper;
 };
 
 Engine::Engine(Flow flow, EngineOptions options)
@@ -57,21 +57,21 @@ InputPort& Engine::input(std::string_view port) { return parts_->ports.input(por
 
 void Engine::send(std::string_view processor, const std::vector<Input>& inputs) {
   const std::string name(processor);
-  parts_->keeper.accept([&](FlowInstance& troupe) {
+  parts_->keeper.accept([&](engine::FlowInstance& troupe) {
     if (!troupe.runtime().flow.find(name)) throw Error("the flow has no processor named '{}'", name);
-    QueueState& inbox = troupe.runtime().queues.at(QueueName::Kind::inbox, name);
+    transactions::QueueState& inbox = troupe.runtime().queues.at(QueueName::Kind::inbox, name);
     if (!inbox.actor) throw Error("'{}' is a source, and takes no input", name);
 
     const std::vector<std::string> ways{"in"};
     Step step(troupe.runtime().with_cluster_identity(
         {name, ways, parts_->environment, troupe.input_content(), nullptr, parts_->journal.logger()}));
-    for (const Input& input : inputs) send_input(input, step, {});
+    for (const Input& input : inputs) engine::send_input(input, step, {});
     troupe.input_content().flush();
 
-    Transaction transaction{.outcome = step.finish()};
+    transactions::Transaction transaction{.outcome = step.finish()};
     const Batch all = transaction.outcome.sent.front();
-    for (std::size_t first = 0; first < all.size(); first += max_batch.count) {
-      transaction.deliver(inbox, all.part(first, max_batch.count));
+    for (std::size_t first = 0; first < all.size(); first += runtime::max_batch.count) {
+      transaction.deliver(inbox, all.part(first, runtime::max_batch.count));
     }
     return transaction;
   });
@@ -94,7 +94,7 @@ void Engine::run_once(std::string_view processor) { parts_->keeper.run_once(proc
 void Engine::terminate(std::string_view processor) { parts_->keeper.terminate(processor); }
 Reloaded Engine::reload(Flow flow) { return parts_->keeper.reload(parts_->ports.bind(std::move(flow))); }
 
-ClusterNode* Engine::cluster_node() { return parts_->keeper.cluster_node(); }
+cluster::ClusterNode* Engine::cluster_node() { return parts_->keeper.cluster_node(); }
 
 Statistics Engine::statistics() const { return parts_->keeper.statistics(); }
 std::vector<Bulletin> Engine::bulletins() const { return parts_->journal.bulletins(); }
@@ -112,19 +112,19 @@ std::optional<TrafficHistory> Engine::history(std::string_view name, Duration sp
   return parts_->keeper.metrics().history(name, span, parts_->environment.now());
 }
 
-std::shared_ptr<Store> Engine::store_to_read() const {
-  const std::shared_ptr<FlowInstance> troupe = parts_->keeper.instance();
+std::shared_ptr<store::Store> Engine::store_to_read() const {
+  const std::shared_ptr<engine::FlowInstance> troupe = parts_->keeper.instance();
   return {troupe, &troupe->runtime().store};
 }
 
-std::shared_ptr<Store> Engine::store_to_repair(std::string_view processor) {
+std::shared_ptr<store::Store> Engine::store_to_repair(std::string_view processor) {
   return parts_->keeper.store_to_repair(processor);
 }
 
 std::vector<DeadLetter> Engine::dead_letters() const {
   std::vector<DeadLetter> all;
-  const std::shared_ptr<const Store> store = store_to_read();
-  read_dead_letters(*store, 0, [&](std::uint64_t, const DeadLetters& letters) {
+  const std::shared_ptr<const store::Store> store = store_to_read();
+  store::read_dead_letters(*store, 0, [&](std::uint64_t, const store::DeadLetters& letters) {
     store->pin(*letters.batch);
     for (FlowFile& flowfile : letters.batch->flowfiles()) {
       all.push_back({letters.processor, letters.relationship, letters.reason, letters.time, std::move(flowfile)});
@@ -136,8 +136,8 @@ std::vector<DeadLetter> Engine::dead_letters() const {
 
 std::vector<ParkedFlowFile> Engine::parked() const {
   std::vector<ParkedFlowFile> all;
-  const std::shared_ptr<const Store> store = store_to_read();
-  for (ParkedBatch& parked : read_parked(*store, Topology::read(*store))) {
+  const std::shared_ptr<const store::Store> store = store_to_read();
+  for (admin::ParkedBatch& parked : admin::read_parked(*store, store::Topology::read(*store))) {
     store->pin(parked.batch);
     for (FlowFile& flowfile : parked.batch.flowfiles()) all.push_back({parked.processor, std::move(flowfile)});
   }

@@ -18,15 +18,24 @@ namespace spdlog {
 class logger;
 }
 
-namespace sluice {
-
+namespace sluice::cluster {
 class ClusterLink;
 class ClusterNode;
+}  // namespace sluice::cluster
+
+namespace sluice::host {
+class Simulation;
+}
+
+namespace sluice::store {
+class Store;
+}
+
+namespace sluice {
+
 class Environment;
 class Handover;
 class InputPort;
-class Simulation;
-class Store;
 
 /// A flowfile as plain values, to hand to the engine.
 struct Input {
@@ -102,13 +111,13 @@ struct EngineOptions {
   /// Where the actors run: in the caller's system, in a simulation or, with neither, in a system of the engine's own.
   /// These and `environment` must outlive the engine.
   caf::actor_system* actor_system = nullptr;
-  Simulation* simulation = nullptr;
+  host::Simulation* simulation = nullptr;
 
   /// Null is the simulation's environment if there is one, or else the real one.
   Environment* environment = nullptr;
 
   /// Makes the engine a node of a cluster. It must outlive the engine.
-  ClusterLink* cluster = nullptr;
+  cluster::ClusterLink* cluster = nullptr;
 
   /// Called for all that passes, in the order of the commits and ahead of them, one call at a time, on the engine's
   /// threads. It must not call the engine.
@@ -160,7 +169,7 @@ class Engine {
   Reloaded reload(Flow flow);
 
   /// Null unless it is a node of a cluster. Valid while the engine lives.
-  ClusterNode* cluster_node();
+  cluster::ClusterNode* cluster_node();
 
   Statistics statistics() const;
 
@@ -179,8 +188,8 @@ class Engine {
   /// For the classes in inspection/. Both throw Outage while the store is not open. Let go of the result soon, on the
   /// same thread. The second brings the flow to rest until then, and restarts the processor whose flowfiles are to be
   /// taken, if any; meanwhile the caller must not call the engine.
-  std::shared_ptr<Store> store_to_read() const;
-  std::shared_ptr<Store> store_to_repair(std::string_view processor = {});
+  std::shared_ptr<store::Store> store_to_read() const;
+  std::shared_ptr<store::Store> store_to_repair(std::string_view processor = {});
 
   /// What is committed, oldest first, all in memory at once.
   std::vector<DeadLetter> dead_letters() const;

@@ -10,7 +10,7 @@
 #include <sluice/flows/base/text.hpp>
 #include <sluice/storage/store/data_directory.hpp>
 
-namespace sluice {
+namespace sluice::engine {
 namespace {
 
 constexpr Duration first_pause = std::chrono::milliseconds(20);
@@ -33,11 +33,12 @@ constexpr Duration patience_with_a_change = std::chrono::seconds(1);
 }  // namespace
 
 EngineSupervisor::EngineSupervisor(Flow flow, const EngineOptions& options, Environment& environment,
-                                   BulletinLog& journal)
+                                   metrics::BulletinLog& journal)
     : flow_(std::move(flow)),
       system_(options.actor_system, options.simulation, flow_.settings.threads),
       stage_(system_, {}),
-      membership_(options.cluster != nullptr ? std::make_unique<Membership>(*options.cluster, *this) : nullptr),
+      membership_(options.cluster != nullptr ? std::make_unique<cluster::Membership>(*options.cluster, *this)
+                                             : nullptr),
       company_{flow_,
                renamed_,
                options,
@@ -70,7 +71,7 @@ void EngineSupervisor::start() {
   }
   const std::lock_guard lock(mutex_);
   open(std::move(processors));
-  identity_ = data_directory_identity(company_.environment.files(), company_.options.data_directory);
+  identity_ = store::data_directory_identity(company_.environment.files(), company_.options.data_directory);
 }
 
 EngineSupervisor::~EngineSupervisor() { stop(true); }
@@ -98,7 +99,7 @@ void EngineSupervisor::on(Closed) {
   closed_ = std::exchange(troupe_, nullptr);
   if (closed_.use_count() == 1) closed_.reset();
   if (unsynced_inputs_.exchange(0) > 0) has_dropped_inputs_ = true;
-  is_reopening_ ? self_.send(Due{}) : try_again();
+  is_reopening_ ? self_.send(host::Due{}) : try_again();
 }
 
 void EngineSupervisor::try_again() {
@@ -108,13 +109,13 @@ void EngineSupervisor::try_again() {
   }
   const Duration pause = std::min(first_pause * (1U << std::min<std::size_t>(failures_ - 1, 16)), longest_pause);
   company_.bulletin_log.logger().error("{}; going back to the last commit in {}", printable(reason_), to_text(pause));
-  self_.send_after(pause, Due{});
+  self_.send_after(pause, host::Due{});
 }
 
-void EngineSupervisor::on(Due) {
+void EngineSupervisor::on(host::Due) {
   const std::lock_guard lock(mutex_);
   if (is_stopped_) return;
-  if (closed_.use_count() > 1) return self_.send_after(first_pause, Due{});
+  if (closed_.use_count() > 1) return self_.send_after(first_pause, host::Due{});
   closed_.reset();
   try {
     if (!is_reopening_) meters_.count_restart();
@@ -131,7 +132,7 @@ void EngineSupervisor::on(Due) {
 
 void EngineSupervisor::check_data_directory() const {
   const std::string& directory = company_.options.data_directory;
-  if (data_directory_identity(company_.environment.files(), directory) != identity_) {
+  if (store::data_directory_identity(company_.environment.files(), directory) != identity_) {
     throw Error("the data directory {} has gone, or is another now: put it back", directory);
   }
 }
@@ -148,12 +149,12 @@ std::shared_ptr<FlowInstance> EngineSupervisor::troupe_in_step() {
   return running;
 }
 
-void EngineSupervisor::accept(const std::function<Transaction(FlowInstance&)>& make) {
+void EngineSupervisor::accept(const std::function<transactions::Transaction(FlowInstance&)>& make) {
   const std::lock_guard changing(changing_);
   const std::lock_guard lock(mutex_);
   if (!troupe_ || is_out_of_step_) throw Outage("the engine is not running: {}", reason_);
   if (is_stopped_) throw Stopped();
-  Transaction transaction = make(*troupe_);
+  transactions::Transaction transaction = make(*troupe_);
   ++unsynced_inputs_;
   transaction.on_committed = [this] { --unsynced_inputs_; };
   transaction.is_urgent = false;
@@ -171,7 +172,7 @@ void EngineSupervisor::notify(Notification notification) {
     if (is_stopped_) throw Stopped();
     failed_before = failed_troupes_;
     if (!troupe_ || is_out_of_step_ || has_failed_) throw Outage("the engine is not running: {}", reason_);
-    Transaction transaction{.on_committed = [this, is_committed] {
+    transactions::Transaction transaction{.on_committed = [this, is_committed] {
       *is_committed = true;
       stage_.wake_waiters();
     }};
@@ -205,7 +206,7 @@ bool EngineSupervisor::settle(bool flush, std::optional<Duration> timeout) {
 }
 
 bool EngineSupervisor::free_space(std::optional<Duration> timeout) {
-  std::shared_ptr<ContentStore> content;
+  std::shared_ptr<content::ContentStore> content;
   {
     const std::lock_guard lock(mutex_);
     if (!troupe_ || is_stopped_) return true;
@@ -228,7 +229,8 @@ void EngineSupervisor::set_running(std::string_view processor, bool running) {
   const std::size_t node = node_named(processor);
   if (running) stopped_.erase(std::string(processor));
   if (!running) stopped_.emplace(processor);
-  if (troupe_ && !is_out_of_step_) troupe_->processor(node).address().send(ProcessorActor::SetRunning{running});
+  if (troupe_ && !is_out_of_step_)
+    troupe_->processor(node).address().send(processors::ProcessorActor::SetRunning{running});
 }
 
 void EngineSupervisor::run_once(std::string_view processor) {
@@ -236,14 +238,14 @@ void EngineSupervisor::run_once(std::string_view processor) {
   const std::shared_ptr<FlowInstance> running = troupe_in_step();
   const std::size_t node = node_named(processor);
   if (!stopped_.contains(processor)) throw Error("{} is running: stop it first", quote(processor));
-  const auto* source = dynamic_cast<const SourceActor*>(&running->processor(node));
+  const auto* source = dynamic_cast<const processors::SourceActor*>(&running->processor(node));
   if (source != nullptr && source->is_listener()) throw Error("{} listens, and takes no turns", quote(processor));
   if (source == nullptr && std::ranges::none_of(running->runtime().queues.all(), [&](const auto& entry) {
-        return entry.second.station == node && entry.second.queue && entry.second.count > 0;
+        return entry.second.processor == node && entry.second.queue && entry.second.count > 0;
       })) {
     throw Error("nothing is queued for {}", quote(processor));
   }
-  running->processor(node).address().send(ProcessorActor::RunOnce{});
+  running->processor(node).address().send(processors::ProcessorActor::RunOnce{});
 }
 
 void EngineSupervisor::terminate(std::string_view processor) {
@@ -253,7 +255,7 @@ void EngineSupervisor::terminate(std::string_view processor) {
   stopped_.emplace(processor);
   if (!troupe_ || is_out_of_step_) return;
   troupe_->processor(node).interrupt();
-  troupe_->processor(node).address().send(ProcessorActor::Terminate{});
+  troupe_->processor(node).address().send(processors::ProcessorActor::Terminate{});
 }
 
 Statistics EngineSupervisor::statistics() {
@@ -318,10 +320,10 @@ void EngineSupervisor::stop(bool commit) {
   }
   // From here on the troupe is not replaced.
   if (troupe_ && commit && !is_out_of_step_) {
-    Runtime& runtime = troupe_->runtime();
+    runtime::Runtime& runtime = troupe_->runtime();
     runtime.stop.request_stop();
     if (membership_) membership_->detach(runtime);
-    runtime.idle_detector.send(Stop{});
+    runtime.idle_detector.send(host::Stop{});
     runtime.idle_detector.send(IdleDetector::Settle{ticket, false});
     stage_.wait_until([&] { return settled_ticket_ >= ticket || has_failed_; }, std::nullopt);
   }
@@ -329,4 +331,4 @@ void EngineSupervisor::stop(bool commit) {
   stage_.close();
 }
 
-}  // namespace sluice
+}  // namespace sluice::engine

@@ -11,7 +11,7 @@
 #include <sluice/actors/cluster/membership.hpp>
 #include <sluice/actors/engine/flow_instance.hpp>
 
-namespace sluice {
+namespace sluice::engine {
 
 /// The engine's own actor, which outlives the others. When one of them crashes or a commit fails, it drops them all
 /// with whatever ran ahead of the disk, and starts anew from what is committed. Its public methods other than on() are
@@ -23,7 +23,7 @@ class EngineSupervisor {
   };
   struct Closed {};
 
-  EngineSupervisor(Flow flow, const EngineOptions& options, Environment& environment, BulletinLog& journal);
+  EngineSupervisor(Flow flow, const EngineOptions& options, Environment& environment, metrics::BulletinLog& journal);
   EngineSupervisor(const EngineSupervisor&) = delete;
   EngineSupervisor& operator=(const EngineSupervisor&) = delete;
   ~EngineSupervisor();
@@ -35,14 +35,14 @@ class EngineSupervisor {
   std::shared_ptr<FlowInstance> instance();
 
   /// Submits a transaction that holds flowfiles from outside.
-  void accept(const std::function<Transaction(FlowInstance&)>& make);
+  void accept(const std::function<transactions::Transaction(FlowInstance&)>& make);
 
   /// Restarts the processors that `restarts` picks, and fits the store anew. `at_rest` is called in between. Throws
   /// Outage, having changed nothing, if the flow does not come to rest.
   void restart_processors(const std::function<bool(const Node&)>& restarts, const std::function<void()>& at_rest);
 
   /// See Engine for these.
-  ClusterNode* cluster_node() { return membership_.get(); }
+  cluster::ClusterNode* cluster_node() { return membership_.get(); }
   void notify(Notification notification);
   bool settle(bool flush, std::optional<Duration> timeout);
   bool free_space(std::optional<Duration> timeout);
@@ -50,16 +50,16 @@ class EngineSupervisor {
   void run_once(std::string_view processor);
   void terminate(std::string_view processor);
   Reloaded reload(Flow next);
-  std::shared_ptr<Store> store_to_repair(std::string_view processor);
+  std::shared_ptr<store::Store> store_to_repair(std::string_view processor);
   Statistics statistics();
-  const FlowMetrics& metrics() const { return meters_; }
+  const metrics::FlowMetrics& metrics() const { return meters_; }
   std::optional<std::string> failure();
   std::vector<Trouble> troubles(const Statistics& now);
   void stop(bool commit);
 
   void on(const Failed& failed);
   void on(Closed);
-  void on(Due);
+  void on(host::Due);
 
  private:
   class PauseGuard;
@@ -74,12 +74,12 @@ class EngineSupervisor {
 
   Flow flow_;  ///< changed under both `changing_` and `mutex_`
   QueueRenames renamed_;
-  FlowMetrics meters_;
-  ActorSystem system_;
-  ActorGroup stage_;
-  Mailbox mailbox_{stage_, Thread::dedicated};
-  Address<EngineSupervisor> self_{*this, mailbox_};
-  std::unique_ptr<Membership> membership_;
+  metrics::FlowMetrics meters_;
+  host::ActorSystem system_;
+  host::ActorGroup stage_;
+  host::Mailbox mailbox_{stage_, host::Thread::dedicated};
+  host::Address<EngineSupervisor> self_{*this, mailbox_};
+  std::unique_ptr<cluster::Membership> membership_;
   EngineContext company_;
 
   std::atomic<std::uint64_t> settled_ticket_ = 0;
@@ -107,4 +107,4 @@ class EngineSupervisor {
   std::optional<std::string> identity_;  ///< of the data directory
 };
 
-}  // namespace sluice
+}  // namespace sluice::engine

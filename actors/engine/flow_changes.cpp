@@ -6,7 +6,7 @@
 #include <sluice/actors/engine/processor_factory.hpp>
 #include <sluice/actors/processors/source_actor.hpp>
 
-namespace sluice {
+namespace sluice::engine {
 namespace {
 
 /// For the processors that leave to end their runs, and for the last commit.
@@ -151,7 +151,7 @@ Reloaded EngineSupervisor::reload(Flow next) {
   // A new listener may want the port of one that leaves.
   const bool frees_ports = running && std::ranges::any_of(leaving, [&](const std::string& name) {
                              const auto* source =
-                                 dynamic_cast<const SourceActor*>(&running->processor(node_named(name)));
+                                 dynamic_cast<const processors::SourceActor*>(&running->processor(node_named(name)));
                              return source != nullptr && source->is_listener();
                            });
   std::vector<std::size_t> to_check_later;
@@ -198,7 +198,7 @@ void EngineSupervisor::restart_processors(const std::function<bool(const Node&)>
   at_rest();
 }
 
-std::shared_ptr<Store> EngineSupervisor::store_to_repair(std::string_view processor) {
+std::shared_ptr<store::Store> EngineSupervisor::store_to_repair(std::string_view processor) {
   struct Loan {
     std::unique_lock<std::timed_mutex> changing;
     std::optional<PauseGuard> interlude;
@@ -216,4 +216,4 @@ std::shared_ptr<Store> EngineSupervisor::store_to_repair(std::string_view proces
   return {loan, &running->runtime().store};
 }
 
-}  // namespace sluice
+}  // namespace sluice::engine

@@ -13,23 +13,23 @@
 #include <sluice/actors/processors/step_actor.hpp>
 #include <sluice/flows/base/text.hpp>
 
-namespace sluice {
+namespace sluice::engine {
 
 FlowInstance::FlowInstance(const EngineContext& company, Processors processors, const ProcessorNames& stopped)
     : company_(company),
-      topology_(Topology::of(company.flow, processors)),
+      topology_(store::Topology::of(company.flow, processors)),
       store_(company.options.data_directory, company.environment.files(), company.flow.settings),
       stage_(company.system, company.on_failed),
       runtime_{company.flow, topology_,       company.options, company.environment, company.bulletin_log, store_,
                places_,      company.metrics, stage_,          turnstiles_,         company.membership} {
   if (company.membership != nullptr) {
     company.membership->join(
-        store_, data_directory_identity(company.environment.files(), company.options.data_directory).value());
+        store_, store::data_directory_identity(company.environment.files(), company.options.data_directory).value());
   } else {
-    clear_former_membership(store_);
+    cluster::clear_former_membership(store_);
   }
   for (const std::string& loss : store_.quarantine_messages()) runtime_.logger.error("{}", printable(loss));
-  if (store_.needs_recount()) recount(store_, topology_);
+  if (store_.needs_recount()) admin::recount(store_, topology_);
   fit_store();
   std::uint64_t stored = 0;
   for (const auto& [name, place] : places_.all()) stored += place.count;
@@ -54,11 +54,11 @@ FlowInstance::~FlowInstance() { close(); }
 /// Fits what is stored to the flow, which may have been edited since it last ran.
 void FlowInstance::fit_store() {
   {
-    StoreEditor editor(store_, topology_, runtime_.environment, runtime_.logger);
+    admin::StoreEditor editor(store_, topology_, runtime_.environment, runtime_.logger);
     editor.reorder_queues();
     for (const auto& [old_name, new_name] : company_.renamed) editor.move_connection(old_name, new_name);
   }
-  if (Membership* membership = company_.membership) {
+  if (cluster::Membership* membership = company_.membership) {
     membership->reconcile(runtime_, [&](const std::string& processor) { return processors_.contains(processor); });
   }
   places_.reload(topology_, store_);
@@ -69,29 +69,31 @@ void FlowInstance::fit_store() {
   }
 }
 
-GroupConcurrencyGate FlowInstance::new_turnstiles() {
-  return {company_.flow, places_, [this](std::size_t node) { processor(node).address().send(ProcessorActor::Wake{}); }};
+commit::GroupConcurrencyGate FlowInstance::new_turnstiles() {
+  return {company_.flow, places_,
+          [this](std::size_t node) { processor(node).address().send(processors::ProcessorActor::Wake{}); }};
 }
 
 void FlowInstance::cast(Processors processors, const ProcessorNames& stopped) {
   runtime_.shape = topology_.shape();
-  runtime_.budget = MemoryBudget(runtime_.flow);
+  runtime_.budget = runtime::MemoryBudget(runtime_.flow);
   runtime_.follows_splits = topology_.follows_splits();
   runtime_.metrics.attach(runtime_.flow, places_, runtime_.environment.now());
   turnstiles_ = new_turnstiles();
 
-  StagedChanges start;
+  store::StagedChanges start;
   topology_.write(store_, start.changes);
-  for (const auto& [processor, reason] : read_outages(store_)) {
-    if (!processors_.contains(processor)) write_outage(start.changes, processor, {});
+  for (const auto& [processor, reason] : store::read_outages(store_)) {
+    if (!processors_.contains(processor)) store::write_outage(start.changes, processor, {});
   }
-  for (const auto& [processor, time] : read_last_scheduled_runs(store_)) {
+  for (const auto& [processor, time] : store::read_last_scheduled_runs(store_)) {
     const std::optional<std::size_t> node = runtime_.flow.find(processor);
-    if (!node || !runtime_.flow.nodes[*node].every) write_last_scheduled_run(start.changes, processor, std::nullopt);
+    if (!node || !runtime_.flow.nodes[*node].every)
+      store::write_last_scheduled_run(start.changes, processor, std::nullopt);
   }
 
-  committer_ = std::make_unique<Committer>(runtime_);
-  signal_store_ = std::make_unique<SignalStore>(runtime_);
+  committer_ = std::make_unique<commit::Committer>(runtime_);
+  signal_store_ = std::make_unique<signals::SignalStore>(runtime_);
   runtime_.committer = committer_->address();
   runtime_.signal_store = signal_store_->address();
   cast_cluster();
@@ -106,17 +108,17 @@ void FlowInstance::cast(Processors processors, const ProcessorNames& stopped) {
 }
 
 void FlowInstance::add_processor(std::size_t node, std::unique_ptr<Processor> processor, bool is_stopped) {
-  const Topology::ProcessorInfo& station = topology_.processors[node];
+  const store::Topology::ProcessorInfo& station = topology_.processors[node];
   const std::lock_guard lock(processors_mutex_);
-  std::unique_ptr<ProcessorActor>& actor = processors_[station.name];
+  std::unique_ptr<processors::ProcessorActor>& actor = processors_[station.name];
   if (actor) {
     actor->rebind(node);
   } else {
     if (station.is_source)
-      actor = std::make_unique<SourceActor>(runtime_, node, std::move(processor));
+      actor = std::make_unique<processors::SourceActor>(runtime_, node, std::move(processor));
     else
-      actor = std::make_unique<StepActor>(runtime_, node, std::move(processor));
-    if (is_stopped != station.disabled) actor->address().send(ProcessorActor::SetRunning{!is_stopped});
+      actor = std::make_unique<processors::StepActor>(runtime_, node, std::move(processor));
+    if (is_stopped != station.disabled) actor->address().send(processors::ProcessorActor::SetRunning{!is_stopped});
   }
   by_node_.push_back(actor.get());
   supervisor_->add(*actor);
@@ -126,15 +128,15 @@ void FlowInstance::cast_cluster() {
   const std::vector<Connection>& connections = runtime_.flow.connections;
   runtime_.is_balanced.assign(connections.size(), false);
   if (company_.membership == nullptr) return;
-  runtime_.membership_record = MembershipRecord::read(store_);
+  runtime_.membership_record = store::MembershipRecord::read(store_);
   for (std::size_t index = 0; index < connections.size(); ++index) {
     const Connection& connection = connections[index];
-    runtime_.is_balanced[index] = Partitioner::is_needed(connection, topology_.processors[connection.to]) ||
+    runtime_.is_balanced[index] = cluster::Partitioner::is_needed(connection, topology_.processors[connection.to]) ||
                                   places_.at(QueueName::Kind::outbound, connection.name).count > 0;
   }
-  balancer_ = std::make_unique<LoadBalancer>(runtime_);
-  dispatcher_ = std::make_unique<MessageSender>(runtime_);
-  receiver_ = std::make_unique<MessageReceiver>(runtime_);
+  balancer_ = std::make_unique<cluster::LoadBalancer>(runtime_);
+  dispatcher_ = std::make_unique<cluster::MessageSender>(runtime_);
+  receiver_ = std::make_unique<cluster::MessageReceiver>(runtime_);
   runtime_.balancer = balancer_->address();
   runtime_.dispatcher = dispatcher_->address();
   runtime_.receiver = receiver_->address();
@@ -142,18 +144,20 @@ void FlowInstance::cast_cluster() {
 
 void FlowInstance::add_queues() {
   const Flow& flow = runtime_.flow;
-  const auto open = [&](QueueState& place, QueueActor::Endpoints ends) {
-    if (std::unique_ptr<QueueActor>& queue = queues_[&place]) {
+  const auto open = [&](transactions::QueueState& place, queues::QueueActor::Endpoints ends) {
+    if (std::unique_ptr<queues::QueueActor>& queue = queues_[&place]) {
       queue->reconfigure(std::move(ends));
     } else {
-      queue = std::make_unique<QueueActor>(runtime_, place, std::move(ends));
+      queue = std::make_unique<queues::QueueActor>(runtime_, place, std::move(ends));
     }
   };
-  const auto add = [&](QueueState& place, bool in_cycle, std::function<void(Load)> give_credit) {
-    auto* consumer = dynamic_cast<StepActor*>(by_node_[*place.processor]);
+  const auto add = [&](transactions::QueueState& place, bool in_cycle, std::function<void(Load)> give_credit) {
+    auto* consumer = dynamic_cast<processors::StepActor*>(by_node_[*place.processor]);
     if (consumer == nullptr) return;
-    const auto lease = [to = consumer->step_address(), input = consumer->add_input(place, in_cycle)](
-                           std::deque<QueueEntry> parcels) { to.send(StepActor::Leased{input, std::move(parcels)}); };
+    const auto lease = [to = consumer->step_address(),
+                        input = consumer->add_input(place, in_cycle)](std::deque<store::QueueEntry> parcels) {
+      to.send(processors::StepActor::Leased{input, std::move(parcels)});
+    };
     open(place, {std::move(give_credit), lease, flow.nodes[*place.processor].tasks, consumer->is_sink()});
   };
   // What a processor releases from its parking was in the cycle already, if there is one.
@@ -162,14 +166,15 @@ void FlowInstance::add_queues() {
     const Connection& connection = flow.connections[index];
     const bool in_cycle = runtime_.shape.share_a_cycle(connection.from, connection.to);
     std::function<void(Load)> give_credit = [to = processor(connection.from).address(), index](Load load) {
-      to.send(ProcessorActor::Credit{index, load});
+      to.send(processors::ProcessorActor::Credit{index, load});
     };
-    if (const Address<LoadBalancer> balancer = runtime_.balancer; runtime_.is_balanced[index]) {
-      const auto lease = [balancer, lane = balancer_->add_lane(connection, in_cycle)](std::deque<QueueEntry> parcels) {
-        balancer.send(LoadBalancer::Leased{lane, std::move(parcels)});
+    if (const host::Address<cluster::LoadBalancer> balancer = runtime_.balancer; runtime_.is_balanced[index]) {
+      const auto lease = [balancer,
+                          lane = balancer_->add_lane(connection, in_cycle)](std::deque<store::QueueEntry> parcels) {
+        balancer.send(cluster::LoadBalancer::Leased{lane, std::move(parcels)});
       };
       open(runtime_.producer_queue_of(index), {std::move(give_credit), lease});
-      give_credit = [balancer](Load) { balancer.send(LoadBalancer::QueueShrank{}); };
+      give_credit = [balancer](Load) { balancer.send(cluster::LoadBalancer::QueueShrank{}); };
     }
     add(places_.at(QueueName::Kind::connection, connection.name), in_cycle, std::move(give_credit));
   }
@@ -179,9 +184,9 @@ std::optional<std::string> FlowInstance::wake_claiming_sources() {
   std::optional<std::string> one;
   const std::lock_guard lock(processors_mutex_);
   for (const auto& [name, actor] : processors_) {
-    const auto* source = dynamic_cast<const SourceActor*>(actor.get());
+    const auto* source = dynamic_cast<const processors::SourceActor*>(actor.get());
     if (source == nullptr || !source->has_stored_claims()) continue;
-    source->address().send(ProcessorActor::Wake{});
+    source->address().send(processors::ProcessorActor::Wake{});
     one = name;
   }
   return one;
@@ -204,36 +209,36 @@ void FlowInstance::pause(const ProcessorNames& leaving) {
   runtime_.is_paused = true;
   if (company_.membership != nullptr) company_.membership->detach(runtime_);
   for (const std::string& name : leaving) processors_.at(name)->interrupt();
-  runtime_.idle_detector.send(Stop{});
+  runtime_.idle_detector.send(host::Stop{});
 }
 
 void FlowInstance::resume() {
   runtime_.is_paused = false;
-  runtime_.idle_detector.send(Start{});
+  runtime_.idle_detector.send(host::Start{});
   if (company_.membership == nullptr) return;
   company_.membership->attach(runtime_);
-  runtime_.balancer.send(Start{});
-  runtime_.dispatcher.send(Start{});
-  runtime_.receiver.send(Start{});
+  runtime_.balancer.send(host::Start{});
+  runtime_.dispatcher.send(host::Start{});
+  runtime_.receiver.send(host::Start{});
 }
 
 bool FlowInstance::is_quiescent() const { return runtime_.actors.activity().is_idle() && committer_->is_all_synced(); }
 
 bool FlowInstance::has_tasks_left_behind() const {
-  return std::ranges::any_of(lingering_, &ProcessorActor::has_calls_under_way) ||
-         std::ranges::any_of(by_node_, &ProcessorActor::has_calls_under_way);
+  return std::ranges::any_of(lingering_, &processors::ProcessorActor::has_calls_under_way) ||
+         std::ranges::any_of(by_node_, &processors::ProcessorActor::has_calls_under_way);
 }
 
 void FlowInstance::stop_processors(const ProcessorNames& leaving) {
   std::erase_if(queues_, [&](const auto& queue) {
-    const QueueState& place = *queue.first;
+    const transactions::QueueState& place = *queue.first;
     return place.name.kind == QueueName::Kind::outbound ||
            leaving.contains(topology_.processors[*place.processor].name);
   });
   by_node_.clear();
   for (const std::string& name : leaving) {
     std::unique_lock lock(processors_mutex_);
-    std::unique_ptr<ProcessorActor> actor = std::move(processors_.extract(name).mapped());
+    std::unique_ptr<processors::ProcessorActor> actor = std::move(processors_.extract(name).mapped());
     lock.unlock();
     if (!actor->has_abandoned_tasks()) continue;
     actor->close_mailbox();
@@ -248,7 +253,7 @@ void FlowInstance::stop_processors(const ProcessorNames& leaving) {
 
 void FlowInstance::respawn(Processors processors, const ProcessorNames& stopped) {
   if (store_.content().is_frozen()) throw Error("a repair could not be committed");
-  topology_ = Topology::of(runtime_.flow, processors);
+  topology_ = store::Topology::of(runtime_.flow, processors);
   fit_store();
   cast(std::move(processors), stopped);
 }
@@ -265,4 +270,4 @@ void FlowInstance::close() {
   stage_.close();
 }
 
-}  // namespace sluice
+}  // namespace sluice::engine

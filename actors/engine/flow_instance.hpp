@@ -14,7 +14,7 @@
 #include <sluice/actors/queues/queue_actor.hpp>
 #include <sluice/actors/signals/signal_store.hpp>
 
-namespace sluice {
+namespace sluice::engine {
 
 /// What lasts as long as an engine.
 struct EngineContext {
@@ -22,10 +22,10 @@ struct EngineContext {
   const QueueRenames& renamed;  ///< from the flow before it
   const EngineOptions& options;
   Environment& environment;
-  BulletinLog& bulletin_log;
-  FlowMetrics& metrics;
-  const ActorSystem& system;
-  Membership* membership;  ///< null outside a cluster
+  metrics::BulletinLog& bulletin_log;
+  metrics::FlowMetrics& metrics;
+  const host::ActorSystem& system;
+  cluster::Membership* membership;  ///< null outside a cluster
 
   // Called from the actors' threads.
   std::function<void(std::uint64_t ticket)> on_settled;
@@ -49,9 +49,9 @@ class FlowInstance {
   FlowInstance& operator=(const FlowInstance&) = delete;
   ~FlowInstance();
 
-  Runtime& runtime() { return runtime_; }
+  runtime::Runtime& runtime() { return runtime_; }
   ContentWriter& input_content() { return *input_content_; }
-  ProcessorActor& processor(std::size_t node) const { return *by_node_[node]; }
+  processors::ProcessorActor& processor(std::size_t node) const { return *by_node_[node]; }
 
   /// Adds what only the processor's actor knows. For any thread.
   void describe(ProcessorStatistics& processor);
@@ -86,31 +86,31 @@ class FlowInstance {
   void add_processor(std::size_t node, std::unique_ptr<Processor> processor, bool is_stopped);
   void cast_cluster();
   void add_queues();
-  GroupConcurrencyGate new_turnstiles();
+  commit::GroupConcurrencyGate new_turnstiles();
   void note_freed();
 
   const EngineContext& company_;
-  Topology topology_;
-  Store store_;
-  QueueStates places_{topology_, store_};
-  ActorGroup stage_;
-  GroupConcurrencyGate turnstiles_ = new_turnstiles();
-  Runtime runtime_;
+  store::Topology topology_;
+  store::Store store_;
+  transactions::QueueStates places_{topology_, store_};
+  host::ActorGroup stage_;
+  commit::GroupConcurrencyGate turnstiles_ = new_turnstiles();
+  runtime::Runtime runtime_;
   std::unique_ptr<ContentWriter> input_content_ = store_.content_writer();
 
   // The stage is closed before any of these goes.
   std::unique_ptr<IdleDetector> supervisor_;
-  std::unique_ptr<Committer> committer_;
-  std::unique_ptr<SignalStore> signal_store_;
-  std::unique_ptr<LoadBalancer> balancer_;
-  std::unique_ptr<MessageSender> dispatcher_;
-  std::unique_ptr<MessageReceiver> receiver_;
+  std::unique_ptr<commit::Committer> committer_;
+  std::unique_ptr<signals::SignalStore> signal_store_;
+  std::unique_ptr<cluster::LoadBalancer> balancer_;
+  std::unique_ptr<cluster::MessageSender> dispatcher_;
+  std::unique_ptr<cluster::MessageReceiver> receiver_;
   std::mutex processors_mutex_;  ///< for other threads than the one that changes it
-  std::map<std::string, std::unique_ptr<ProcessorActor>, std::less<>> processors_;
-  std::vector<std::unique_ptr<ProcessorActor>> lingering_;  ///< dismissed, with tasks that do not end
-  std::vector<ProcessorActor*> by_node_;
-  std::map<const QueueState*, std::unique_ptr<QueueActor>> queues_;
+  std::map<std::string, std::unique_ptr<processors::ProcessorActor>, std::less<>> processors_;
+  std::vector<std::unique_ptr<processors::ProcessorActor>> lingering_;  ///< dismissed, with tasks that do not end
+  std::vector<processors::ProcessorActor*> by_node_;
+  std::map<const transactions::QueueState*, std::unique_ptr<queues::QueueActor>> queues_;
   std::unique_ptr<ContentSweeper> sweeper_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::engine

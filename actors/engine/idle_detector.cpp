@@ -5,9 +5,9 @@
 #include <sluice/actors/queues/queue_actor.hpp>
 #include <sluice/actors/signals/signal_store.hpp>
 
-namespace sluice {
+namespace sluice::engine {
 
-IdleDetector::IdleDetector(Runtime& runtime, std::function<void(std::uint64_t)> on_settled,
+IdleDetector::IdleDetector(runtime::Runtime& runtime, std::function<void(std::uint64_t)> on_settled,
                            std::function<void()> on_rested)
     : runtime_(runtime), on_settled_(std::move(on_settled)), on_rested_(std::move(on_rested)) {
   runtime.actors.on_idle([self = self_] { self.send_uncounted(Idle{}); });
@@ -19,24 +19,24 @@ void IdleDetector::forget_processors() {
   flushed_at_.clear();
 }
 
-void IdleDetector::add(const ProcessorActor& processor) {
+void IdleDetector::add(const processors::ProcessorActor& processor) {
   processors_.push_back(&processor);
   is_down_.push_back(false);
 }
 
-void IdleDetector::on(Start) {
+void IdleDetector::on(host::Start) {
   stalled_at_.reset();
-  runtime_.signal_store.send(Start{});
+  runtime_.signal_store.send(host::Start{});
   for (const auto& [name, place] : runtime_.queues.all()) {
-    if (place.actor && place.count > 0) place.actor.send(Start{});
+    if (place.actor && place.count > 0) place.actor.send(host::Start{});
   }
-  for (const ProcessorActor* processor : processors_) processor->address().send(Start{});
+  for (const processors::ProcessorActor* processor : processors_) processor->address().send(host::Start{});
 }
 
-void IdleDetector::on(Stop) {
-  for (const ProcessorActor* processor : processors_) processor->address().send(Stop{});
+void IdleDetector::on(host::Stop) {
+  for (const processors::ProcessorActor* processor : processors_) processor->address().send(host::Stop{});
   for (const auto& [name, place] : runtime_.queues.all()) {
-    if (place.actor) place.actor.send(Stop{});
+    if (place.actor) place.actor.send(host::Stop{});
   }
 }
 
@@ -50,13 +50,14 @@ void IdleDetector::on(Health health) {
   std::vector<bool> is_clear = runtime_.shape.leading_to(is_down_);
   is_clear.flip();
   const auto has_way_on = std::make_shared<const std::vector<bool>>(runtime_.shape.leading_to(is_clear));
-  for (const ProcessorActor* processor : processors_) processor->address().send(ProcessorActor::OpenPaths{has_way_on});
+  for (const processors::ProcessorActor* processor : processors_)
+    processor->address().send(processors::ProcessorActor::OpenPaths{has_way_on});
 }
 
 bool IdleDetector::flush_most_upstream() {
   std::optional<std::size_t> first;
   for (std::size_t node = 0; node < processors_.size(); ++node) {
-    const Topology::ProcessorInfo& station = runtime_.topology.processors[node];
+    const store::Topology::ProcessorInfo& station = runtime_.topology.processors[node];
     if (!station.gathers || station.disabled || runtime_.queues.at(QueueName::Kind::parked, station.name).count == 0)
       continue;
     const auto flushed = flushed_at_.find(node);
@@ -66,7 +67,7 @@ bool IdleDetector::flush_most_upstream() {
   if (!first) return false;
 
   flushed_at_[*first] = runtime_.metrics.taken_by(*first);
-  Transaction transaction;
+  transactions::Transaction transaction;
   transaction.deliver(runtime_.queues.at(QueueName::Kind::inbox, runtime_.flow.nodes[*first].name), {},
                       {.notice = {{Gathering::Notice::Kind::flush}}});
   runtime_.submit(std::move(transaction));
@@ -76,7 +77,7 @@ bool IdleDetector::flush_most_upstream() {
 template <class Message>
 bool IdleDetector::tell_waiting(Message message) const {
   bool has_told = false;
-  for (const ProcessorActor* processor : processors_) {
+  for (const processors::ProcessorActor* processor : processors_) {
     if (!processor->wants_stalls()) continue;
     processor->address().send(message);
     has_told = true;
@@ -88,17 +89,17 @@ void IdleDetector::on(Idle) {
   if (!runtime_.actors.activity().is_idle()) return;  // another Idle follows
   const std::uint64_t transactions = runtime_.metrics.transactions();
   if (std::exchange(stalled_at_, transactions) != transactions) {
-    runtime_.committer.send(Stalled{});
-    runtime_.signal_store.send(Stalled{});
-    tell_waiting(Stalled{});
+    runtime_.committer.send(host::Stalled{});
+    runtime_.signal_store.send(host::Stalled{});
+    tell_waiting(host::Stalled{});
     has_told_blocked_ = false;
   } else if (runtime_.is_paused) {
     on_rested_();
-  } else if (!std::exchange(has_told_blocked_, true) && tell_waiting(ProcessorActor::Blocked{})) {
+  } else if (!std::exchange(has_told_blocked_, true) && tell_waiting(processors::ProcessorActor::Blocked{})) {
     return;  // another Idle follows
   } else if (request_ && (!request_->flush || runtime_.stop.stop_requested() || !flush_most_upstream())) {
     on_settled_(std::exchange(request_, std::nullopt)->ticket);
   }
 }
 
-}  // namespace sluice
+}  // namespace sluice::engine

@@ -8,7 +8,7 @@
 
 #include <sluice/actors/processors/processor_actor.hpp>
 
-namespace sluice {
+namespace sluice::engine {
 
 /// Starts and stops the other actors, and knows when the flow has settled: when it has fallen idle, all have been told
 /// so, and it has fallen idle again with no new transaction.
@@ -29,16 +29,17 @@ class IdleDetector {
   };
 
   /// `on_rested` is called instead while the flow is paused, each time that it has settled.
-  IdleDetector(Runtime& runtime, std::function<void(std::uint64_t ticket)> on_settled, std::function<void()> on_rested);
+  IdleDetector(runtime::Runtime& runtime, std::function<void(std::uint64_t ticket)> on_settled,
+               std::function<void()> on_rested);
 
-  const Address<IdleDetector>& address() const { return self_; }
+  const host::Address<IdleDetector>& address() const { return self_; }
 
   /// Before a start. Then add() all processors, in the order of the nodes.
   void forget_processors();
-  void add(const ProcessorActor& processor);
+  void add(const processors::ProcessorActor& processor);
 
-  void on(Start);
-  void on(Stop);
+  void on(host::Start);
+  void on(host::Stop);
   void on(Idle);
   void on(Settle request);
   void on(Health health);
@@ -50,12 +51,12 @@ class IdleDetector {
   template <class Message>
   bool tell_waiting(Message message) const;
 
-  Runtime& runtime_;
-  Mailbox mailbox_{runtime_.actors, Thread::pooled};
-  Address<IdleDetector> self_{*this, mailbox_};
+  runtime::Runtime& runtime_;
+  host::Mailbox mailbox_{runtime_.actors, host::Thread::pooled};
+  host::Address<IdleDetector> self_{*this, mailbox_};
   std::function<void(std::uint64_t)> on_settled_;
   std::function<void()> on_rested_;
-  std::vector<const ProcessorActor*> processors_;
+  std::vector<const processors::ProcessorActor*> processors_;
   std::vector<bool> is_down_;
 
   std::optional<std::uint64_t> stalled_at_;  ///< the number of transactions at the last Stalled
@@ -64,4 +65,4 @@ class IdleDetector {
   std::map<std::size_t, std::uint64_t> flushed_at_;  ///< by node, how many flowfiles it had taken then
 };
 
-}  // namespace sluice
+}  // namespace sluice::engine

@@ -4,7 +4,7 @@
 namespace sluice {
 namespace {
 
-std::optional<std::future<void>> promised(InputBuffer& feed, std::vector<Input>& inputs,
+std::optional<std::future<void>> promised(engine::InputBuffer& feed, std::vector<Input>& inputs,
                                           std::optional<Duration> timeout) {
   const auto promise = std::make_shared<std::promise<void>>();
   std::future<void> future = promise->get_future();

@@ -9,9 +9,11 @@
 
 #include <sluice/actors/engine/engine.hpp>
 
-namespace sluice {
-
+namespace sluice::engine {
 class InputBuffer;
+}
+
+namespace sluice {
 
 /// The application's way into one of a flow's `inputs`. Engine::input() gives it. Thread-safe.
 ///
@@ -28,7 +30,7 @@ class InputPort {
   /// soon, throw nothing and not call the engine.
   using OnDurable = std::function<void(std::exception_ptr failure)>;
 
-  explicit InputPort(std::shared_ptr<InputBuffer> feed) : feed_(std::move(feed)) {}
+  explicit InputPort(std::shared_ptr<engine::InputBuffer> feed) : feed_(std::move(feed)) {}
 
   /// Blocks while the buffer is full. The future is ready when the send has ended. It need not be kept if
   /// Engine::settle() comes before the stop. Throws Stopped if the engine stops first.
@@ -41,7 +43,7 @@ class InputPort {
   bool try_send(std::vector<Input>& inputs, OnDurable on_durable, Duration timeout = {});
 
  private:
-  std::shared_ptr<InputBuffer> feed_;
+  std::shared_ptr<engine::InputBuffer> feed_;
 };
 
 }  // namespace sluice

@@ -1,7 +1,7 @@
 #include <sluice/actors/engine/processor_factory.hpp>
 #include <sluice/flows/session/prioritizers.hpp>
 
-namespace sluice {
+namespace sluice::engine {
 
 Processors make_processors(const Flow& flow) {
   Processors processors;
@@ -38,8 +38,8 @@ void check_services(const Flow& flow, const Flow* running, Environment& environm
   }
 }
 
-ProcessorNames processors_to_stop(const Flow& next, const Processors& processors, const Runtime& running) {
-  const std::vector<bool> follows_splits = Topology::of(next, processors).follows_splits();
+ProcessorNames processors_to_stop(const Flow& next, const Processors& processors, const runtime::Runtime& running) {
+  const std::vector<bool> follows_splits = store::Topology::of(next, processors).follows_splits();
   std::map<std::string_view, std::size_t> nodes;
   for (const Node& node : next.nodes) nodes.emplace(node.name, nodes.size());
   std::map<std::string_view, const Connection*> connections;
@@ -60,7 +60,8 @@ ProcessorNames processors_to_stop(const Flow& next, const Processors& processors
     const auto same = connections.find(connection.name);
     if (same == connections.end() || next.nodes[same->second->to].name != consumer ||
         same->second->expire_after != connection.expire_after ||
-        effective_prioritizers(same->second->prioritizers) != effective_prioritizers(connection.prioritizers)) {
+        session::effective_prioritizers(same->second->prioritizers) !=
+            session::effective_prioritizers(connection.prioritizers)) {
       leaving.insert(consumer);
     }
   }
@@ -75,4 +76,4 @@ void check_reloadable(const Settings& next, const Settings& running) {
   }
 }
 
-}  // namespace sluice
+}  // namespace sluice::engine

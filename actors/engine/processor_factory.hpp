@@ -4,7 +4,7 @@
 
 #include <sluice/actors/engine/flow_instance.hpp>
 
-namespace sluice {
+namespace sluice::engine {
 
 Processors make_processors(const Flow& flow);
 
@@ -16,9 +16,9 @@ void check_services(const Flow& flow, const Flow* running, Environment& environm
 
 /// Those of the running flow that `next` lacks, defines otherwise, or no longer feeds as it did. `processors` are the
 /// next flow's.
-ProcessorNames processors_to_stop(const Flow& next, const Processors& processors, const Runtime& running);
+ProcessorNames processors_to_stop(const Flow& next, const Processors& processors, const runtime::Runtime& running);
 
 /// Throws Error if the settings differ in what is fixed for as long as the process runs.
 void check_reloadable(const Settings& next, const Settings& running);
 
-}  // namespace sluice
+}  // namespace sluice::engine

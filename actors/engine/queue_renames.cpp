@@ -3,7 +3,7 @@
 #include <sluice/actors/engine/queue_renames.hpp>
 #include <sluice/flows/base/encoding.hpp>
 
-namespace sluice {
+namespace sluice::engine {
 namespace {
 
 /// The ends and relationships of each connection, by its name.
@@ -40,4 +40,4 @@ QueueRenames renamed_queues(const Flow& before, const Flow& after) {
   return renamed;
 }
 
-}  // namespace sluice
+}  // namespace sluice::engine

@@ -5,7 +5,7 @@
 
 #include <sluice/flows/session/flow.hpp>
 
-namespace sluice {
+namespace sluice::engine {
 
 using QueueRenames = std::map<std::string, std::string>;
 
@@ -13,4 +13,4 @@ using QueueRenames = std::map<std::string, std::string>;
 /// any. A name changes when another connection between the same two processors comes or goes.
 QueueRenames renamed_queues(const Flow& before, const Flow& after);
 
-}  // namespace sluice
+}  // namespace sluice::engine

@@ -6,7 +6,7 @@
 #include <memory>
 #include <utility>
 
-namespace sluice {
+namespace sluice::host {
 
 /// Counts the reasons to think that something will still move: messages on their way or being handled, and waits that
 /// end by themselves in more work. At zero the flow is idle, and no one had to poll to find that out.
@@ -37,4 +37,4 @@ class ActivityCounter {
   std::function<void()> on_idle_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::host

@@ -18,7 +18,7 @@
 #include <sluice/actors/host/simulation.hpp>
 #include <sluice/flows/base/error.hpp>
 
-namespace sluice {
+namespace sluice::host {
 
 /// What CAF carries. It never leaves the process.
 struct Envelope {
@@ -26,11 +26,11 @@ struct Envelope {
   bool is_timer = false;
 };
 
-}  // namespace sluice
+}  // namespace sluice::host
 
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(sluice::Envelope)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(sluice::host::Envelope)
 
-namespace sluice {
+namespace sluice::host {
 namespace {
 
 /// Keeps an actor with a full mailbox from starving the others on its thread.
@@ -275,4 +275,4 @@ void ActorGroup::close() {
   wait([&] { return shared_->hosts == 0; }, std::nullopt);
 }
 
-}  // namespace sluice
+}  // namespace sluice::host

@@ -19,7 +19,7 @@ namespace caf {
 class actor_system;
 }
 
-namespace sluice {
+namespace sluice::host {
 
 class Simulation;
 
@@ -172,4 +172,4 @@ class ActorGroup {
   std::shared_ptr<Mailbox::Shared> shared_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::host

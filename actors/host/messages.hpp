@@ -2,7 +2,7 @@
 
 // Messages that several kinds of actor take.
 
-namespace sluice {
+namespace sluice::host {
 
 /// All actors exist, at first or after a pause.
 struct Start {};
@@ -22,4 +22,4 @@ struct Committed {};
 /// A timer has run out.
 struct Due {};
 
-}  // namespace sluice
+}  // namespace sluice::host

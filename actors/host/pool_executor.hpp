@@ -6,7 +6,7 @@
 #include <sluice/actors/host/worker.hpp>
 #include <sluice/flows/base/executor.hpp>
 
-namespace sluice {
+namespace sluice::host {
 
 /// A crew of actors on the pool, so it has no threads beyond those that the settings allow.
 class PoolExecutor final : public Executor {
@@ -40,4 +40,4 @@ class PoolExecutor final : public Executor {
   std::deque<Hand> hands_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::host

@@ -6,7 +6,7 @@
 
 #include <sluice/actors/host/simulation.hpp>
 
-namespace sluice {
+namespace sluice::host {
 
 struct Simulation::World final : SystemEnvironment {
   struct Config : caf::actor_system_config {
@@ -60,4 +60,4 @@ void Simulation::advance(Duration duration) {
 Environment& Simulation::environment() { return *world_; }
 caf::actor_system& Simulation::actor_system() { return world_->system; }
 
-}  // namespace sluice
+}  // namespace sluice::host

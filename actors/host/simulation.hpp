@@ -10,7 +10,7 @@ namespace caf {
 class actor_system;
 }
 
-namespace sluice {
+namespace sluice::host {
 
 /// CAF's deterministic scheduler with a virtual clock. An engine that is given one runs only while the simulation is
 /// driven, by these methods or by Engine::settle(), and on the calling thread. Files are real. Not thread-safe.
@@ -41,4 +41,4 @@ class Simulation {
   std::unique_ptr<World> world_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::host

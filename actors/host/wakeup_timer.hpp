@@ -4,7 +4,7 @@
 
 #include <sluice/actors/host/actor_group.hpp>
 
-namespace sluice {
+namespace sluice::host {
 
 /// An actor's alarm clock. Timers cannot be cancelled, so it sets one only if none rings sooner. It may ring early or
 /// for nothing: the actor then sets it again.
@@ -29,4 +29,4 @@ class WakeupTimer {
   std::optional<TimePoint> set_for_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::host

@@ -2,7 +2,7 @@
 
 #include <sluice/actors/host/actor_group.hpp>
 
-namespace sluice {
+namespace sluice::host {
 
 /// An actor that runs whatever it is sent, so that its owner stays free to take messages.
 class Worker {
@@ -21,4 +21,4 @@ class Worker {
   Address<Worker> address_{*this, mailbox_};
 };
 
-}  // namespace sluice
+}  // namespace sluice::host

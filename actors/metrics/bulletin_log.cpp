@@ -9,7 +9,7 @@
 
 #include <sluice/actors/metrics/bulletin_log.hpp>
 
-namespace sluice {
+namespace sluice::metrics {
 
 /// Each processor has its own few places, so that a noisy one does not hide the others.
 class BulletinLog::Board {
@@ -82,4 +82,4 @@ void BulletinLog::set_level(spdlog::logger& logger, std::optional<int> level) co
 
 std::vector<Bulletin> BulletinLog::bulletins() const { return board_->all(); }
 
-}  // namespace sluice
+}  // namespace sluice::metrics

@@ -12,7 +12,7 @@ namespace spdlog {
 class logger;
 }
 
-namespace sluice {
+namespace sluice::metrics {
 
 /// The engine's loggers. They write to the caller's, and keep the latest warnings and errors whatever its level is.
 /// Thread-safe.
@@ -41,4 +41,4 @@ class BulletinLog {
   std::shared_ptr<spdlog::logger> logger_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::metrics

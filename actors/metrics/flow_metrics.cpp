@@ -3,7 +3,7 @@
 
 #include <sluice/actors/metrics/flow_metrics.hpp>
 
-namespace sluice {
+namespace sluice::metrics {
 
 namespace {
 
@@ -16,7 +16,7 @@ std::map<std::string_view, std::size_t> indexes_of(const std::vector<Named>& all
 
 }  // namespace
 
-void FlowMetrics::attach(const Flow& flow, const QueueStates& places, TimePoint now) {
+void FlowMetrics::attach(const Flow& flow, const transactions::QueueStates& places, TimePoint now) {
   const std::lock_guard lock(mutex_);
   places_ = &places;
 
@@ -82,21 +82,21 @@ void FlowMetrics::note_processor(std::size_t node, TimePoint now) {
   gauge.log.record({processor.taken, gauge.left, processor.dead_letters, processor.busy, gauge.place->load()}, now);
 }
 
-void FlowMetrics::count(const Transaction& transaction, TimePoint now) {
+void FlowMetrics::count(const transactions::Transaction& transaction, TimePoint now) {
   const std::lock_guard lock(mutex_);
   ++statistics_.transactions;
-  const Outcome& outcome = transaction.outcome;
+  const session::Outcome& outcome = transaction.outcome;
   if (!outcome.signal_updates.empty()) ++statistics_.signal_updates;
-  for (const Drop& ending : transaction.drops) {
-    if (ending.kind == Drop::Kind::expired) statistics_.expired += ending.batch.size();
+  for (const transactions::Drop& ending : transaction.drops) {
+    if (ending.kind == transactions::Drop::Kind::expired) statistics_.expired += ending.batch.size();
   }
-  for (const Delivery& delivery : transaction.deliveries) {
+  for (const transactions::Delivery& delivery : transaction.deliveries) {
     if (const auto queue = queue_indexes_.find(delivery.queue); queue != queue_indexes_.end()) {
       statistics_.queues[queue->second].received += delivery.entry.batch->load();
       note_queue(queue->second, now);
     }
   }
-  for (const InputProgress& progress : transaction.progress) {
+  for (const transactions::InputProgress& progress : transaction.progress) {
     if (const auto queue = queue_indexes_.find(progress.queue); queue != queue_indexes_.end()) {
       queues_[queue->second].left += progress.taken.load();
       note_queue(queue->second, now);
@@ -105,8 +105,8 @@ void FlowMetrics::count(const Transaction& transaction, TimePoint now) {
   if (transaction.node) count_run(transaction, now);
 }
 
-void FlowMetrics::count_run(const Transaction& transaction, TimePoint now) {
-  const Outcome& outcome = transaction.outcome;
+void FlowMetrics::count_run(const transactions::Transaction& transaction, TimePoint now) {
+  const session::Outcome& outcome = transaction.outcome;
   ProcessorStatistics& processor = statistics_.processors[*transaction.node];
   const auto count_sent = [&](std::size_t relationship, const Load& load) {
     processor.sent[relationship].load += load;
@@ -114,25 +114,25 @@ void FlowMetrics::count_run(const Transaction& transaction, TimePoint now) {
   };
   ++processor.runs;
   processor.busy += transaction.busy;
-  for (const InputProgress& progress : transaction.progress) {
+  for (const transactions::InputProgress& progress : transaction.progress) {
     if (!progress.is_forwarded) processor.taken += progress.taken.load();
   }
-  for (const Delivery& delivery : transaction.deliveries) {
+  for (const transactions::Delivery& delivery : transaction.deliveries) {
     if (!delivery.is_retry) continue;
     processor.taken -= delivery.entry.batch->load();
     processor.retries += delivery.entry.batch->size();
   }
-  for (const Drop& ending : transaction.drops) {
-    if (ending.kind == Drop::Kind::expired) processor.taken -= ending.batch.load();
+  for (const transactions::Drop& ending : transaction.drops) {
+    if (ending.kind == transactions::Drop::Kind::expired) processor.taken -= ending.batch.load();
   }
   for (std::size_t index = 0; index < outcome.sent.size(); ++index) {
     count_sent(index, outcome.sent[index].load());
     if (!statistics_.first_flowfile && !outcome.sent[index].empty()) statistics_.first_flowfile = now;
   }
-  for (const Failure& failure : outcome.failures) {
+  for (const session::Failure& failure : outcome.failures) {
     if (failure.relationship) count_sent(failure.relationship->index, failure.flowfiles.load());
   }
-  for (const DeadLetters& letters : transaction.dead_letters) {
+  for (const store::DeadLetters& letters : transaction.dead_letters) {
     processor.dead_letters += letters.batch->size();
     statistics_.dead_letters += letters.batch->size();
   }
@@ -182,7 +182,7 @@ void FlowMetrics::read_depths() {
   for (std::size_t index = 0; index < queues_.size(); ++index) {
     QueueStatistics& queue = statistics_.queues[index];
     queue.queued = queues_[index].place->load();
-    if (const QueueState* outbound = queues_[index].outbound) queue.queued += outbound->load();
+    if (const transactions::QueueState* outbound = queues_[index].outbound) queue.queued += outbound->load();
     queue.peak_count = std::max<std::uint64_t>(queue.peak_count, queues_[index].place->peak_count);
   }
   for (std::size_t node = 0; node < processors_.size(); ++node) {
@@ -220,4 +220,4 @@ std::optional<TrafficHistory> FlowMetrics::history(std::string_view processor_or
   return std::nullopt;
 }
 
-}  // namespace sluice
+}  // namespace sluice::metrics

@@ -7,18 +7,18 @@
 #include <sluice/actors/metrics/traffic_log.hpp>
 #include <sluice/actors/transactions/transaction.hpp>
 
-namespace sluice {
+namespace sluice::metrics {
 
 /// Keeps the statistics. Thread-safe.
 class FlowMetrics {
  public:
   /// Follows this flow from now on. What has the same name as before keeps its counts.
-  void attach(const Flow& flow, const QueueStates& places, TimePoint now);
+  void attach(const Flow& flow, const transactions::QueueStates& places, TimePoint now);
 
   /// Before the places go. The depths stay as they are.
   void detach();
 
-  void count(const Transaction& transaction, TimePoint now);
+  void count(const transactions::Transaction& transaction, TimePoint now);
   void count_work(std::size_t node, Duration busy);
   void begin_commit(TimePoint now);
   void count_commit(TimePoint now);
@@ -33,23 +33,23 @@ class FlowMetrics {
 
  private:
   struct Gauge {
-    const QueueState* place = nullptr;     ///< the queue, or the processor's parking
-    const QueueState* outbound = nullptr;  ///< the queue's other part, in a cluster
+    const transactions::QueueState* place = nullptr;     ///< the queue, or the processor's parking
+    const transactions::QueueState* outbound = nullptr;  ///< the queue's other part, in a cluster
     TrafficLog log;
     Load left;  ///< what has gone out of it
   };
 
-  void count_run(const Transaction& transaction, TimePoint now);
+  void count_run(const transactions::Transaction& transaction, TimePoint now);
   void note_processor(std::size_t node, TimePoint now);
   void note_queue(std::size_t index, TimePoint now);
   void read_depths();
 
   mutable std::mutex mutex_;
   Statistics statistics_;
-  const QueueStates* places_ = nullptr;
+  const transactions::QueueStates* places_ = nullptr;
   std::vector<Gauge> processors_;
   std::vector<Gauge> queues_;
-  std::unordered_map<const QueueState*, std::size_t> queue_indexes_;
+  std::unordered_map<const transactions::QueueState*, std::size_t> queue_indexes_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::metrics

@@ -2,7 +2,7 @@
 
 #include <sluice/actors/metrics/traffic_log.hpp>
 
-namespace sluice {
+namespace sluice::metrics {
 namespace {
 
 constexpr Duration fine_tick = std::chrono::seconds(5);
@@ -58,4 +58,4 @@ TrafficHistory TrafficLog::history(Duration span, TimePoint now) const {
   return history;
 }
 
-}  // namespace sluice
+}  // namespace sluice::metrics

@@ -4,7 +4,7 @@
 
 #include <sluice/actors/metrics/statistics.hpp>
 
-namespace sluice {
+namespace sluice::metrics {
 
 /// Running totals over time, by 5 seconds for the recent time and by the minute before that. It is written only when
 /// they change, so an idle flow needs no timer for its history.
@@ -28,4 +28,4 @@ class TrafficLog {
   std::deque<Mark> marks_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::metrics

@@ -3,7 +3,7 @@
 #include <sluice/actors/commit/committer.hpp>
 #include <sluice/actors/processors/disk_gate.hpp>
 
-namespace sluice {
+namespace sluice::processors {
 namespace {
 
 /// An input that did not fit may have been taken away, so after this many rings the source looks again.
@@ -11,7 +11,7 @@ constexpr std::size_t patient_rings = 20;
 
 }  // namespace
 
-DiskGate::DiskGate(Runtime& runtime, std::size_t node, Mailbox& mailbox, const Worker& worker,
+DiskGate::DiskGate(runtime::Runtime& runtime, std::size_t node, host::Mailbox& mailbox, const host::Worker& worker,
                    std::function<void(const std::string&)> on_change)
     : runtime_(runtime), self_(*this, mailbox), worker_(worker), on_change_(std::move(on_change)) {
   rebind(node);
@@ -60,8 +60,8 @@ void DiskGate::note_freed() const {
 }
 
 // The flow has drained as far as it can, so a single pass ends here unless the last commit makes room.
-void DiskGate::on(Stalled) {
-  if (is_shut_) runtime_.committer.send(Committer::AwaitCommit{[self = self_] { self.send(Freed{}); }});
+void DiskGate::on(host::Stalled) {
+  if (is_shut_) runtime_.committer.send(commit::Committer::AwaitCommit{[self = self_] { self.send(Freed{}); }});
 }
 
 void DiskGate::note_blocked() {
@@ -102,4 +102,4 @@ void DiskGate::on(const Checked& checked) {
   on_change_(is_ordinary ? "" : checked.shortage.value_or(""));
 }
 
-}  // namespace sluice
+}  // namespace sluice::processors

@@ -11,7 +11,7 @@
 #include <sluice/actors/processors/downstream_queues.hpp>
 #include <sluice/actors/runtime/runtime.hpp>
 
-namespace sluice {
+namespace sluice::processors {
 
 /// Keeps one source from taking input while the disk or its budget has no room, or only what the flowfiles that
 /// are queued after it may need. It is part of the source's actor, and
@@ -37,7 +37,7 @@ class DiskGate {
 
   /// `on_change` is called with the reason why the gate has shut, or with none when input may be taken again or
   /// the reason is ordinary back pressure.
-  DiskGate(Runtime& runtime, std::size_t node, Mailbox& mailbox, const Worker& worker,
+  DiskGate(runtime::Runtime& runtime, std::size_t node, host::Mailbox& mailbox, const host::Worker& worker,
            std::function<void(const std::string&)> on_change);
   void rebind(std::size_t node);
 
@@ -58,7 +58,7 @@ class DiskGate {
   bool is_shut() const { return is_shut_; }
   void note_freed() const;
 
-  void on(Stalled);
+  void on(host::Stalled);
   void on(Freed);
   void on(Tick);
   void on(const Checked& checked);
@@ -66,9 +66,9 @@ class DiskGate {
  private:
   void check();
 
-  Runtime& runtime_;
-  Address<DiskGate> self_;
-  const Worker& worker_;
+  runtime::Runtime& runtime_;
+  host::Address<DiskGate> self_;
+  const host::Worker& worker_;
   std::function<void(const std::string&)> on_change_;
 
   std::optional<DownstreamQueues> downstream_;
@@ -84,4 +84,4 @@ class DiskGate {
   bool has_timer_ = false;
 };
 
-}  // namespace sluice
+}  // namespace sluice::processors

@@ -3,7 +3,7 @@
 
 #include <sluice/actors/processors/downstream_queues.hpp>
 
-namespace sluice {
+namespace sluice::processors {
 namespace {
 
 template <class Visit>
@@ -29,7 +29,7 @@ std::set<std::size_t> nodes_after(const Flow& flow, std::size_t start) {
 }
 
 /// The ranks of the cycles in which flowfiles go round until a signal, a cache entry or a file comes.
-std::set<std::size_t> waiting_cycles(const Runtime& runtime) {
+std::set<std::size_t> waiting_cycles(const runtime::Runtime& runtime) {
   std::set<std::size_t> ranks;
   for (std::size_t node = 0; node < runtime.flow.nodes.size(); ++node) {
     for_each_connection(runtime.flow.nodes[node], [&](const Route& route, std::size_t connection) {
@@ -52,11 +52,11 @@ Backlog when_idle(Backlog backlog) {
 
 std::uint64_t mean_bytes(const Load& load) { return load.bytes / std::max<std::uint64_t>(load.count, 1); }
 
-DownstreamQueues::DownstreamQueues(const Runtime& runtime, std::size_t node) {
+DownstreamQueues::DownstreamQueues(const runtime::Runtime& runtime, std::size_t node) {
   const Flow& flow = runtime.flow;
   const std::set<std::size_t> after = nodes_after(flow, node);
   const std::set<std::size_t> waiting = waiting_cycles(runtime);
-  const auto add = [&](const QueueState& place, std::size_t consumer) {
+  const auto add = [&](const transactions::QueueState& place, std::size_t consumer) {
     bool is_at_port = false;
     for (const ExclusiveGroup& group : flow.exclusive_groups) {
       if (!has(group.inputs, consumer) && !(group.releases_together && has(group.outputs, consumer))) continue;
@@ -99,11 +99,11 @@ Backlog DownstreamQueues::backlog() const {
   return sum([](const Queue& queue, const Load&) { return !(queue.is_in_cycle && queue.is_at_port); });
 }
 
-Backlog DownstreamQueues::backlog_in_cycle(const QueueState& input) const {
+Backlog DownstreamQueues::backlog_in_cycle(const transactions::QueueState& input) const {
   const std::uint64_t own = mean_bytes(input.load());
   return sum([&](const Queue& queue, const Load& load) {
     return !queue.is_in_cycle || (queue.place != &input && !queue.is_at_port && mean_bytes(load) > own);
   });
 }
 
-}  // namespace sluice
+}  // namespace sluice::processors

@@ -4,7 +4,7 @@
 #include <sluice/flows/sdk/tending.hpp>
 #include <sluice/flows/sdk/unreachable.hpp>
 
-namespace sluice {
+namespace sluice::processors {
 namespace {
 
 /// A flowfile that makes a processor throw is tried this often. The pauses are short, because a cause outside the
@@ -89,7 +89,7 @@ class Lease::Run {
 
  private:
   struct Visit {
-    Cursor cursor;
+    store::Cursor cursor;
     Load put_back;
   };
 
@@ -101,7 +101,7 @@ class Lease::Run {
       result_.tend_at = TimePoint{};
       return step_.run([&] { result_.tend_at = tending->tend(step_); });
     }
-    for (const QueueEntry& parcel : lease_.parcels_) {
+    for (const store::QueueEntry& parcel : lease_.parcels_) {
       if (must_pause_) break;
       parcel_ = &parcel;
       visit_ = &visits_.emplace_back(Visit{parcel.cursor});
@@ -119,7 +119,7 @@ class Lease::Run {
   }
 
   void advance() {
-    Cursor& cursor = visit_->cursor;
+    store::Cursor& cursor = visit_->cursor;
     const std::optional<Duration> expire_after = lease_.queue_->expire_after;
     std::size_t start = 0;
     for (const Siblings& group : parcel_->batch->groups()) {
@@ -150,7 +150,7 @@ class Lease::Run {
 
   /// Deals with the first of the siblings or more, or sets `must_pause_`.
   void process(const Siblings& input) {
-    Cursor& cursor = visit_->cursor;
+    store::Cursor& cursor = visit_->cursor;
     if (orders_.isolates_first) return defer(input.part(0, 1), {});
     if (orders_.smallest > 0 && !lease_.job_ && cursor.position.empty() && input[0].size() < orders_.smallest) {
       return defer(input.part(0, 1), pause_of_smaller_flowfiles);
@@ -185,7 +185,7 @@ class Lease::Run {
   }
 
   void defer(const Siblings& flowfile, Duration pause) {
-    Cursor& cursor = visit_->cursor;
+    store::Cursor& cursor = visit_->cursor;
     put_back(Batch(flowfile), {.retries = parcel_->retries, .faults = parcel_->faults, .cursor = {0, cursor.position}},
              pause);
     cursor = {cursor.taken + 1};
@@ -230,7 +230,7 @@ class Lease::Run {
   }
 
   void blame(const Siblings& flowfile, const std::exception_ptr& thrown) {
-    Cursor& cursor = visit_->cursor;
+    store::Cursor& cursor = visit_->cursor;
     try {
       std::rethrow_exception(thrown);
     } catch (...) {
@@ -248,9 +248,9 @@ class Lease::Run {
     cursor = {cursor.taken + 1};
   }
 
-  void put_back(const Batch& batch, const QueueEntry& model, Duration pause) {
+  void put_back(const Batch& batch, const store::QueueEntry& model, Duration pause) {
     visit_->put_back += batch.load();
-    if (put_back_.empty() || !model.cursor.position.empty() || put_back_.back().model.cursor != Cursor{} ||
+    if (put_back_.empty() || !model.cursor.position.empty() || put_back_.back().model.cursor != store::Cursor{} ||
         put_back_.back().model.retries != model.retries || put_back_.back().model.faults != model.faults ||
         put_back_.back().pause != pause) {
       put_back_.push_back({{}, model, pause});
@@ -268,8 +268,8 @@ class Lease::Run {
   }
 
   void record() {
-    Transaction& transaction = result_.transaction;
-    QueueState& queue = *lease_.queue_;
+    transactions::Transaction& transaction = result_.transaction;
+    transactions::QueueState& queue = *lease_.queue_;
     const TimePoint now = orders_.context.environment.now();
     transaction.outcome = step_.finish();
     transaction.busy = now - start_;
@@ -278,19 +278,20 @@ class Lease::Run {
       transaction.deliveries.back().is_retry = true;
     }
     if (!expired_.empty()) {
-      transaction.drops.push_back({Drop::Kind::expired, std::string(orders_.context.processor), "expired", expired_});
+      transaction.drops.push_back(
+          {transactions::Drop::Kind::expired, std::string(orders_.context.processor), "expired", expired_});
     }
 
     for (Visit& visit : visits_) {
-      QueueEntry& parcel = lease_.parcels_.front();
+      store::QueueEntry& parcel = lease_.parcels_.front();
       if (visit.cursor == parcel.cursor) break;
       Batch taken = parcel.batch->part(parcel.cursor.taken, visit.cursor.taken - parcel.cursor.taken);
       Load credit = taken.load();
       credit -= visit.put_back;
       const bool is_done = visit.cursor.taken == parcel.length();
       transaction.progress.push_back({&queue, parcel.key, std::move(taken),
-                                      is_done ? std::nullopt : std::optional(visit.cursor), parcel.cursor != Cursor{},
-                                      !parcel.relationship.empty(), credit});
+                                      is_done ? std::nullopt : std::optional(visit.cursor),
+                                      parcel.cursor != store::Cursor{}, !parcel.relationship.empty(), credit});
       parcel.cursor = std::move(visit.cursor);
       if (is_done) lease_.parcels_.pop_front();
     }
@@ -298,7 +299,7 @@ class Lease::Run {
 
   struct PutBack {
     Batch batch;
-    QueueEntry model;
+    store::QueueEntry model;
     Duration pause;
   };
 
@@ -310,7 +311,7 @@ class Lease::Run {
   bool must_pause_ = false;
 
   std::deque<Visit> visits_;
-  const QueueEntry* parcel_ = nullptr;
+  const store::QueueEntry* parcel_ = nullptr;
   Visit* visit_ = nullptr;
   std::vector<PutBack> put_back_;
   Batch expired_;
@@ -319,13 +320,13 @@ class Lease::Run {
 
 std::size_t Lease::flowfiles_left() const {
   std::size_t count = 0;
-  for (const QueueEntry& parcel : parcels_) count += parcel.length() - parcel.cursor.taken;
+  for (const store::QueueEntry& parcel : parcels_) count += parcel.length() - parcel.cursor.taken;
   return count;
 }
 
 std::optional<FlowFile> Lease::first() const {
   if (is_finished() || is_under_way()) return std::nullopt;
-  const QueueEntry& parcel = parcels_.front();
+  const store::QueueEntry& parcel = parcels_.front();
   return parcel.batch->part(parcel.cursor.taken, 1).groups().front()[0];
 }
 
@@ -340,9 +341,9 @@ bool Lease::is_under_way() const { return job_ || !parcels_.front().relationship
 
 Lease::Result Lease::run(const RunOptions& orders) { return Run(*this, orders).finish(); }
 
-void Lease::give_back(Transaction& transaction) {
-  for (QueueEntry& parcel : parcels_) transaction.returns.push_back({queue_, std::move(parcel)});
+void Lease::give_back(transactions::Transaction& transaction) {
+  for (store::QueueEntry& parcel : parcels_) transaction.returns.push_back({queue_, std::move(parcel)});
   parcels_.clear();
 }
 
-}  // namespace sluice
+}  // namespace sluice::processors

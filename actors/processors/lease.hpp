@@ -9,7 +9,7 @@
 #include <sluice/actors/transactions/transaction.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice {
+namespace sluice::processors {
 
 /// Parcels that a queue has handed to its consumer, and the work on them so far. One task has it at a time.
 class Lease {
@@ -34,14 +34,15 @@ class Lease {
   };
 
   struct Result {
-    Transaction transaction;
+    transactions::Transaction transaction;
     std::string outage;                ///< if the run ended in one; what it did before still counts
     std::optional<TimePoint> tend_at;  ///< for the gathering form, and for Tending
     std::optional<TimePoint> paused_until;
     bool is_interrupted = false;  ///< a job ran out of time, and not of room
   };
 
-  Lease(QueueState& queue, std::deque<QueueEntry> parcels) : queue_(&queue), parcels_(std::move(parcels)) {}
+  Lease(transactions::QueueState& queue, std::deque<store::QueueEntry> parcels)
+      : queue_(&queue), parcels_(std::move(parcels)) {}
 
   bool is_finished() const { return parcels_.empty(); }
   std::size_t flowfiles_left() const;
@@ -66,15 +67,15 @@ class Lease {
   Lease backup() const { return {*queue_, parcels_}; }
 
   /// Ends the lease, with the parcels on their way back to the queue.
-  void give_back(Transaction& transaction);
+  void give_back(transactions::Transaction& transaction);
 
  private:
   class Run;
 
-  QueueState* queue_;
-  std::deque<QueueEntry> parcels_;
+  transactions::QueueState* queue_;
+  std::deque<store::QueueEntry> parcels_;
   std::unique_ptr<Resumable::Job> job_;
   std::set<std::shared_ptr<const void>> holds_;  ///< on what the job has written: see ContentWriter::hold()
 };
 
-}  // namespace sluice
+}  // namespace sluice::processors

@@ -8,7 +8,7 @@
 #include <sluice/flows/model/failure_marks.hpp>
 #include <sluice/flows/model/redactor.hpp>
 
-namespace sluice {
+namespace sluice::processors {
 namespace {
 
 std::uint64_t room_under(std::uint64_t limit, std::uint64_t used, std::uint64_t most) {
@@ -21,14 +21,14 @@ std::string describe(const FlowFile& flowfile, const Flow& flow) {
 }
 
 /// The last that the processor gave for a penalty on the relationship, if any.
-std::string_view penalty_reason(const Outcome& outcome, std::size_t relationship) {
+std::string_view penalty_reason(const session::Outcome& outcome, std::size_t relationship) {
   const auto found = std::find_if(outcome.penalties.rbegin(), outcome.penalties.rend(),
-                                  [&](const Penalty& it) { return it.relationship.index == relationship; });
+                                  [&](const session::Penalty& it) { return it.relationship.index == relationship; });
   return found != outcome.penalties.rend() ? found->reason : std::string_view();
 }
 
-std::vector<const QueueState*> queues_in_loops_with(const Runtime& runtime, std::size_t node) {
-  std::vector<const QueueState*> queues;
+std::vector<const transactions::QueueState*> queues_in_loops_with(const runtime::Runtime& runtime, std::size_t node) {
+  std::vector<const transactions::QueueState*> queues;
   for (const Connection& connection : runtime.flow.connections) {
     if (runtime.shape.share_a_cycle(node, connection.from) && runtime.shape.share_a_cycle(node, connection.to))
       queues.push_back(&runtime.queues.at(QueueName::Kind::connection, connection.name));
@@ -38,7 +38,8 @@ std::vector<const QueueState*> queues_in_loops_with(const Runtime& runtime, std:
 
 }  // namespace
 
-OutputRouter::OutputRouter(Runtime& runtime, std::size_t node, spdlog::logger& logger, RetryLoopDetector& loops)
+OutputRouter::OutputRouter(runtime::Runtime& runtime, std::size_t node, spdlog::logger& logger,
+                           RetryLoopDetector& loops)
     : runtime_(runtime),
       node_(runtime.flow.nodes[node]),
       is_merge_(runtime.topology.processors[node].gathers),
@@ -47,7 +48,7 @@ OutputRouter::OutputRouter(Runtime& runtime, std::size_t node, spdlog::logger& l
   for (const Route& route : node_.routes) {
     for (const std::size_t index : route.connections) {
       const Connection& connection = runtime.flow.connections[index];
-      QueueState& place = runtime.producer_queue_of(index);
+      transactions::QueueState& place = runtime.producer_queue_of(index);
       place.is_given_up = false;
       const bool in_cycle = runtime.shape.share_a_cycle(connection.from, connection.to);
       queues_[index] = {&place, &connection, in_cycle, in_cycle && is_endless_loop(runtime.flow, connection),
@@ -55,7 +56,7 @@ OutputRouter::OutputRouter(Runtime& runtime, std::size_t node, spdlog::logger& l
     }
   }
   const bool is_in_loop = std::ranges::any_of(queues_, [](const auto& entry) { return entry.second.in_cycle; });
-  loops_.set_queues(is_in_loop ? queues_in_loops_with(runtime, node) : std::vector<const QueueState*>());
+  loops_.set_queues(is_in_loop ? queues_in_loops_with(runtime, node) : std::vector<const transactions::QueueState*>());
 }
 
 void OutputRouter::set_open_paths(const std::vector<bool>& has_way_on) {
@@ -71,7 +72,7 @@ void OutputRouter::narrow(Load& room, const Queue& queue, bool from_cycle, std::
 }
 
 Load OutputRouter::room(bool from_cycle, std::uint64_t reserved) const {
-  Load room = max_batch;
+  Load room = runtime::max_batch;
   for (const auto& [index, queue] : queues_) narrow(room, queue, from_cycle, reserved);
   return room;
 }
@@ -79,16 +80,16 @@ Load OutputRouter::room(bool from_cycle, std::uint64_t reserved) const {
 std::vector<std::uint64_t> OutputRouter::room_by_relationship(bool from_cycle) const {
   std::vector<std::uint64_t> rooms;
   for (const Route& route : node_.routes) {
-    Load room = max_batch;
+    Load room = runtime::max_batch;
     for (const std::size_t index : route.connections) narrow(room, queues_.at(index), from_cycle, 0);
     rooms.push_back(room.count);
   }
   return rooms;
 }
 
-std::optional<Duration> OutputRouter::penalty_for(const Route& route, const Outcome& outcome) const {
+std::optional<Duration> OutputRouter::penalty_for(const Route& route, const session::Outcome& outcome) const {
   std::optional<Duration> longest;
-  for (const Penalty& penalty : outcome.penalties) {
+  for (const session::Penalty& penalty : outcome.penalties) {
     if (&node_.routes[penalty.relationship.index] != &route) continue;
     longest = std::max(longest.value_or(Duration{}), penalty.duration.value_or(node_.penalty));
   }
@@ -101,9 +102,10 @@ void OutputRouter::note_round(const Queue& queue, const Batch& batch, const Retr
     queue.place->is_given_up = loops_.has_given_up(round.now);
 }
 
-void OutputRouter::deliver(const Route& route, const Batch& batch, Transaction& transaction, std::string_view reason) {
+void OutputRouter::deliver(const Route& route, const Batch& batch, transactions::Transaction& transaction,
+                           std::string_view reason) {
   if (route.disposition == Disposition::terminated) {
-    return transaction.drops.push_back({Drop::Kind::terminated, node_.name, route.relationship, batch});
+    return transaction.drops.push_back({transactions::Drop::Kind::terminated, node_.name, route.relationship, batch});
   }
   for (const std::size_t index : route.connections) {
     Batch clones;
@@ -159,13 +161,13 @@ std::optional<Batch> OutputRouter::marked(const Route& route, const Batch& batch
 }
 
 void OutputRouter::bury(std::string relationship, std::string reason, const Batch& batch,
-                        Transaction& transaction) const {
+                        transactions::Transaction& transaction) const {
   transaction.dead_letters.push_back({node_.name, std::move(relationship), std::move(reason),
                                       runtime_.environment.time_of_day(), std::make_shared<Batch>(batch)});
 }
 
-void OutputRouter::dispatch(Transaction& transaction) {
-  const Outcome& outcome = transaction.outcome;
+void OutputRouter::dispatch(transactions::Transaction& transaction) {
+  const session::Outcome& outcome = transaction.outcome;
   for (std::size_t index = 0; index < outcome.sent.size(); ++index) {
     const Route& route = node_.routes[index];
     if (outcome.sent[index].empty()) continue;
@@ -180,16 +182,16 @@ void OutputRouter::dispatch(Transaction& transaction) {
   }
 
   if (!outcome.added_to_state.empty() || !outcome.removed_from_state.empty()) {
-    QueueState& parking = runtime_.queues.at(QueueName::Kind::parked, node_.name);
+    transactions::QueueState& parking = runtime_.queues.at(QueueName::Kind::parked, node_.name);
     transaction.parked.emplace_back(&parking, outcome.added_to_state);
     transaction.unparked.emplace_back(&parking, outcome.removed_from_state);
   }
 
   Batch routed;
-  const Failure* first_routed = nullptr;
+  const session::Failure* first_routed = nullptr;
   for (auto failure = outcome.failures.begin(); failure != outcome.failures.end();) {
     Batch alike;
-    const Failure& first = *failure;
+    const session::Failure& first = *failure;
     for (; failure != outcome.failures.end() && failure->reason == first.reason &&
            failure->relationship == first.relationship;
          ++failure) {
@@ -213,11 +215,11 @@ void OutputRouter::dispatch(Transaction& transaction) {
   loops_.note_run(transaction);
   if (!transaction.dead_letters.empty()) {
     std::size_t count = 0;
-    for (const DeadLetters& letters : transaction.dead_letters) count += letters.batch->size();
-    const DeadLetters& first = transaction.dead_letters.front();
+    for (const store::DeadLetters& letters : transaction.dead_letters) count += letters.batch->size();
+    const store::DeadLetters& first = transaction.dead_letters.front();
     logger_.error("{}: {} to the dead letters, the first being {}: {}", node_.name, count,
                   describe(first.batch->groups().front()[0], runtime_.flow), printable(first.reason));
   }
 }
 
-}  // namespace sluice
+}  // namespace sluice::processors

@@ -6,12 +6,12 @@
 #include <sluice/actors/processors/retry_loop_detector.hpp>
 #include <sluice/actors/runtime/runtime.hpp>
 
-namespace sluice {
+namespace sluice::processors {
 
 /// One processor's outgoing connections: how much room they have, and what goes into them.
 class OutputRouter {
  public:
-  OutputRouter(Runtime& runtime, std::size_t node, spdlog::logger& logger, RetryLoopDetector& loops);
+  OutputRouter(runtime::Runtime& runtime, std::size_t node, spdlog::logger& logger, RetryLoopDetector& loops);
 
   /// What every connection can still take, up to a batch; a count of zero if any is full. Work that is already in a
   /// cycle is not held up by the cycle's own queues: only entry to it is. `reserved` is promised to runs in progress.
@@ -25,16 +25,16 @@ class OutputRouter {
   void set_open_paths(const std::vector<bool>& has_way_on);
 
   /// Turns the transaction's outcome into deliveries and dead letters, and spends credit on them.
-  void dispatch(Transaction& transaction);
+  void dispatch(transactions::Transaction& transaction);
 
   void credit(std::size_t connection, const Load& load) {
     Load& outstanding = queues_.at(connection).outstanding;
-    outstanding = subtract_credit(outstanding, load);
+    outstanding = runtime::subtract_credit(outstanding, load);
   }
 
  private:
   struct Queue {
-    QueueState* place;
+    transactions::QueueState* place;
     const Connection* connection;
     bool in_cycle;
     bool is_endless_loop;
@@ -43,16 +43,18 @@ class OutputRouter {
   };
 
   static void narrow(Load& room, const Queue& queue, bool from_cycle, std::uint64_t reserved);
-  std::optional<Duration> penalty_for(const Route& route, const Outcome& outcome) const;
+  std::optional<Duration> penalty_for(const Route& route, const session::Outcome& outcome) const;
   bool leads_into_cycle(const Route& route) const;
   /// See marked_after().
   std::optional<Batch> marked(const Route& route, const Batch& batch, std::string_view reason = {}) const;
   /// `reason` is for flowfiles that failed.
-  void deliver(const Route& route, const Batch& batch, Transaction& transaction, std::string_view reason = {});
+  void deliver(const Route& route, const Batch& batch, transactions::Transaction& transaction,
+               std::string_view reason = {});
   void note_round(const Queue& queue, const Batch& batch, const RetryLoopDetector::Round& round);
-  void bury(std::string relationship, std::string reason, const Batch& batch, Transaction& transaction) const;
+  void bury(std::string relationship, std::string reason, const Batch& batch,
+            transactions::Transaction& transaction) const;
 
-  Runtime& runtime_;
+  runtime::Runtime& runtime_;
   const Node& node_;
   const bool is_merge_;
   spdlog::logger& logger_;
@@ -60,4 +62,4 @@ class OutputRouter {
   std::map<std::size_t, Queue> queues_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::processors

@@ -9,7 +9,7 @@
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/model/redactor.hpp>
 
-namespace sluice {
+namespace sluice::processors {
 namespace {
 
 using std::chrono::milliseconds;
@@ -31,16 +31,16 @@ constexpr Duration shortest_recorded_idle_every = std::chrono::minutes(1);
 
 }  // namespace
 
-ProcessorActor::ProcessorActor(Runtime& runtime, std::size_t node, std::unique_ptr<Processor> processor)
+ProcessorActor::ProcessorActor(runtime::Runtime& runtime, std::size_t node, std::unique_ptr<Processor> processor)
     : runtime_(runtime),
       index_(node),
       node_(runtime.flow.nodes[node]),
       logger_(runtime.bulletin_log.logger_for(node_.name, node_.log_level)),
       processor_(std::move(processor)),
-      mailbox_(runtime.actors, Thread::pooled),
+      mailbox_(runtime.actors, host::Thread::pooled),
       outputs_(std::in_place, runtime, node, *logger_, loops_),
       self_(*this, mailbox_),
-      own_state_(runtime.store, state_prefix(node_.name, node_.setup.spec().type)),
+      own_state_(runtime.store, store::state_prefix(node_.name, node_.setup.spec().type)),
       state_(processor_->shares_state() ? runtime.shared_state : own_state_),
       uses_signals_(processor_->uses_signals()),
       keeps_state_(processor_->keeps_state() || dynamic_cast<Source*>(processor_.get()) != nullptr),
@@ -83,8 +83,8 @@ void ProcessorActor::note_tasks(std::size_t count, std::optional<TimePoint> sinc
 }
 
 void ProcessorActor::mind_tasks() {
-  at_work_ = tasks_at_work_ > 0 && !sits_out_pause() ? ActivityCounter::Token(runtime_.actors.activity())
-                                                     : ActivityCounter::Token();
+  at_work_ = tasks_at_work_ > 0 && !sits_out_pause() ? host::ActivityCounter::Token(runtime_.actors.activity())
+                                                     : host::ActivityCounter::Token();
 }
 
 void ProcessorActor::catch_up() {
@@ -92,7 +92,7 @@ void ProcessorActor::catch_up() {
   for (const auto& call : std::exchange(put_off_, {})) call();
 }
 
-void ProcessorActor::on(Start) {
+void ProcessorActor::on(host::Start) {
   if (!std::exchange(is_started_, true)) rest(until_first_turn());
   renew_stop();
   report_health();
@@ -100,7 +100,7 @@ void ProcessorActor::on(Start) {
   work();
 }
 
-void ProcessorActor::on(Stop) {
+void ProcessorActor::on(host::Stop) {
   awaited_ = {};
   catch_up();
 }
@@ -133,12 +133,12 @@ void ProcessorActor::on(const OpenPaths& detours) {
   work();
 }
 
-void ProcessorActor::on(Accepted) {
+void ProcessorActor::on(host::Accepted) {
   --unaccepted_;
   work();
 }
 
-void ProcessorActor::on(Due) {
+void ProcessorActor::on(host::Due) {
   has_timer_ = false;
   awaited_ = {};
   if (follows_cron()) {
@@ -161,7 +161,7 @@ void ProcessorActor::on(RecheckPrimary) {
 bool ProcessorActor::is_leaving() const { return runtime_.membership != nullptr && runtime_.membership->is_leaving(); }
 
 bool ProcessorActor::may_begin() {
-  const Membership* membership = runtime_.membership;
+  const cluster::Membership* membership = runtime_.membership;
   if (membership == nullptr || !node_.primary_only || is_leaving()) return !is_leaving();
   const Term term = membership->led_term();
   if (term.number == 0) return false;
@@ -177,10 +177,10 @@ bool ProcessorActor::is_time(bool is_awaited) {
   if (not_before_ == TimePoint{}) return true;
   const Duration left = not_before_ - schedule_time();
   if (left <= Duration::zero()) return true;
-  if (is_awaited && !has_given_up()) awaited_ = ActivityCounter::Token(runtime_.actors.activity());
+  if (is_awaited && !has_given_up()) awaited_ = host::ActivityCounter::Token(runtime_.actors.activity());
   if (!std::exchange(has_timer_, true)) {
-    is_last_timer_ = left <= Mailbox::longest_timer;
-    self_.send_after(left, Due{});
+    is_last_timer_ = left <= host::Mailbox::longest_timer;
+    self_.send_after(left, host::Due{});
   }
   return false;
 }
@@ -204,15 +204,16 @@ Duration ProcessorActor::until_next_turn() const {
 Duration ProcessorActor::until_first_turn() const {
   if (follows_cron()) return until_next_turn();
   if (!node_.every || runtime_.options.sources != Sources::run) return {};
-  const std::optional<TimePoint> last = read_last_scheduled_run(runtime_.store, node_.name);
+  const std::optional<TimePoint> last = store::read_last_scheduled_run(runtime_.store, node_.name);
   if (!last) return {};
   return *node_.every - std::clamp(runtime_.environment.time_of_day() - *last, Duration::zero(), *node_.every);
 }
 
-void ProcessorActor::record_turn(Transaction& transaction, bool has_worked) const {
+void ProcessorActor::record_turn(transactions::Transaction& transaction, bool has_worked) const {
   const Duration shortest = has_worked ? shortest_recorded_every : shortest_recorded_idle_every;
   if (runtime_.options.sources != Sources::run || node_.every.value_or(Duration{}) < shortest) return;
-  write_last_scheduled_run(transaction.tables.emplace_back().changes, node_.name, runtime_.environment.time_of_day());
+  store::write_last_scheduled_run(transaction.tables.emplace_back().changes, node_.name,
+                                  runtime_.environment.time_of_day());
 }
 
 void ProcessorActor::back_off(const std::string& outage) {
@@ -241,14 +242,14 @@ void ProcessorActor::report_health() {
   is_down_ = has_given_up();
   const bool is_down = is_stuck_ || is_down_;
   if (std::exchange(is_reported_down_, is_down) != is_down)
-    runtime_.idle_detector.send(IdleDetector::Health{index_, is_down});
+    runtime_.idle_detector.send(engine::IdleDetector::Health{index_, is_down});
 }
 
 void ProcessorActor::set_outage(std::string reason) {
   outage_ = std::move(reason);
   runtime_.metrics.set_outage(index_, outage_);
-  Transaction transaction;
-  write_outage(transaction.tables.emplace_back().changes, node_.name, outage_);
+  transactions::Transaction transaction;
+  store::write_outage(transaction.tables.emplace_back().changes, node_.name, outage_);
   submit(std::move(transaction));
 }
 
@@ -283,7 +284,7 @@ void ProcessorActor::while_blocking(const std::function<void()>& call) {
 }
 
 /// See SignalRouter.
-void ProcessorActor::withhold(Transaction& transaction) const {
+void ProcessorActor::withhold(transactions::Transaction& transaction) const {
   std::vector<Batch>& sent = transaction.outcome.sent;
   for (std::size_t way = 0; way < sent.size(); ++way) {
     Batch free;
@@ -296,7 +297,7 @@ void ProcessorActor::withhold(Transaction& transaction) const {
   }
 }
 
-void ProcessorActor::publish(Transaction transaction, const Worker* worker) {
+void ProcessorActor::publish(transactions::Transaction transaction, const host::Worker* worker) {
   if (runtime_.membership_record && !transaction.outcome.signal_updates.empty()) withhold(transaction);
   outputs_->dispatch(transaction);
   if (!transaction.outcome.after_commit.empty()) {
@@ -316,13 +317,13 @@ void ProcessorActor::publish(Transaction transaction, const Worker* worker) {
     };
   }
   if (keeps_state_) {
-    StagedChanges staged = state_.take_changes();
+    store::StagedChanges staged = state_.take_changes();
     if (staged.committed && led_term_.number != 0) {
-      transaction.cluster_state = {led_term_, std::nullopt, state_changes_of(staged.changes)};
+      transaction.cluster_state = {led_term_, std::nullopt, cluster::state_changes_of(staged.changes)};
     }
     if (staged.committed) transaction.tables.push_back(std::move(staged));
   }
-  const Outcome& outcome = transaction.outcome;
+  const session::Outcome& outcome = transaction.outcome;
   if (transaction.progress.empty() && std::ranges::all_of(outcome.sent, &Batch::empty) && outcome.failures.empty() &&
       outcome.origins.empty() && outcome.signal_updates.empty() && transaction.tables.empty() &&
       !transaction.on_committed) {
@@ -333,10 +334,10 @@ void ProcessorActor::publish(Transaction transaction, const Worker* worker) {
   submit(std::move(transaction));
 }
 
-void ProcessorActor::submit(Transaction transaction) {
-  transaction.on_accepted = [self = self_] { self.send(Accepted{}); };
+void ProcessorActor::submit(transactions::Transaction transaction) {
+  transaction.on_accepted = [self = self_] { self.send(host::Accepted{}); };
   ++unaccepted_;
   runtime_.submit(std::move(transaction), uses_signals_);
 }
 
-}  // namespace sluice
+}  // namespace sluice::processors

@@ -13,7 +13,7 @@
 #include <sluice/flows/sdk/step.hpp>
 #include <sluice/storage/store/staged_table.hpp>
 
-namespace sluice {
+namespace sluice::processors {
 
 /// What the actors of all processors share: credit, the schedule, backing off, and the way to the committer. One
 /// outlasts the changes of the flow that leave its own definition alone, and so does a task that is at work meanwhile.
@@ -42,10 +42,10 @@ class ProcessorActor {
   /// It is time to ask again whether this node is still the primary.
   struct RecheckPrimary {};
 
-  ProcessorActor(Runtime& runtime, std::size_t node, std::unique_ptr<Processor> processor);
+  ProcessorActor(runtime::Runtime& runtime, std::size_t node, std::unique_ptr<Processor> processor);
   virtual ~ProcessorActor() = default;
 
-  const Address<ProcessorActor>& address() const { return self_; }
+  const host::Address<ProcessorActor>& address() const { return self_; }
 
   // For any thread.
 
@@ -69,17 +69,17 @@ class ProcessorActor {
   virtual bool has_abandoned_tasks() const { return false; }
   void close_mailbox() { mailbox_.close(); }
 
-  void on(Start);
-  virtual void on(Stalled) {}
+  void on(host::Start);
+  virtual void on(host::Stalled) {}
   virtual void on(Blocked) {}
-  void on(Stop);
+  void on(host::Stop);
   void on(RunOnce);
   virtual void on(Terminate);
   void on(Credit credit);
   void on(SetRunning request);
   void on(const OpenPaths& detours);
-  void on(Accepted);
-  void on(Due);
+  void on(host::Accepted);
+  void on(host::Due);
   void on(Wake);
   void on(RecheckPrimary);
 
@@ -121,7 +121,7 @@ class ProcessorActor {
 
   /// Records in the transaction that a turn is taken now, so that `every` outlasts a restart. Of frequent turns only
   /// those that did something are recorded, so that an idle flow does not write.
-  void record_turn(Transaction& transaction, bool has_worked) const;
+  void record_turn(transactions::Transaction& transaction, bool has_worked) const;
 
   bool follows_cron() const { return node_.next_turn && runtime_.options.sources == Sources::run; }
 
@@ -143,21 +143,21 @@ class ProcessorActor {
   void while_blocking(const std::function<void()>& call);
 
   /// Sends the outcome on its way, with the changes to the state. `worker` is for Step::after_commit().
-  void publish(Transaction transaction, const Worker* worker);
-  void submit(Transaction transaction);
+  void publish(transactions::Transaction transaction, const host::Worker* worker);
+  void submit(transactions::Transaction transaction);
 
-  Runtime& runtime_;
+  runtime::Runtime& runtime_;
   std::size_t index_;
   const Node node_;  ///< a copy for its tasks, whose routes may be out of date
   const std::shared_ptr<spdlog::logger> logger_;
   std::unique_ptr<Processor> processor_;
-  TroubleList troubles_;  ///< that the processor has reported
+  session::TroubleList troubles_;  ///< that the processor has reported
   RetryLoopDetector loops_;
-  Mailbox mailbox_;
+  host::Mailbox mailbox_;
   std::optional<OutputRouter> outputs_;
 
  private:
-  void withhold(Transaction& transaction) const;
+  void withhold(transactions::Transaction& transaction) const;
   void set_outage(std::string reason);
   Duration until_first_turn() const;
   /// The time of day for a cron schedule, and otherwise the clock that does not go back.
@@ -167,9 +167,9 @@ class ProcessorActor {
   void mind_tasks();
   void catch_up();
 
-  Address<ProcessorActor> self_;
-  StagedTable own_state_;
-  StagedTable& state_;
+  host::Address<ProcessorActor> self_;
+  store::StagedTable own_state_;
+  store::StagedTable& state_;
   const bool uses_signals_;
   const bool keeps_state_;
   const Term led_term_;  ///< in which it was made, if the cluster has its state
@@ -184,7 +184,7 @@ class ProcessorActor {
   Duration last_rest_{};
   bool has_timer_ = false;
   bool is_last_timer_ = false;  ///< it runs until `not_before_`
-  ActivityCounter::Token awaited_;
+  host::ActivityCounter::Token awaited_;
   std::size_t outages_ = 0;
   std::string outage_;
   bool is_stuck_ = false;
@@ -194,7 +194,7 @@ class ProcessorActor {
   std::atomic<std::size_t> tasks_at_work_ = 0;
   std::atomic<TimePoint> at_work_since_;
   std::atomic<std::size_t> blocking_calls_ = 0;  ///< those of tasks that it has given up on too
-  ActivityCounter::Token at_work_;
+  host::ActivityCounter::Token at_work_;
   std::vector<std::function<void()>> put_off_;
 
   std::mutex stop_mutex_;  ///< against interrupt(), while `stop_` is replaced
@@ -202,4 +202,4 @@ class ProcessorActor {
   std::stop_callback<std::function<void()>> on_engine_stop_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::processors

@@ -6,7 +6,7 @@
 #include <sluice/actors/processors/retry_loop_detector.hpp>
 #include <sluice/flows/base/text.hpp>
 
-namespace sluice {
+namespace sluice::processors {
 namespace {
 
 constexpr std::size_t sample_size = 100;
@@ -43,7 +43,7 @@ bool is_counted_round(const Node& node, const Route& route) {
   return route.relationship == "retry" && node.setup.spec().type == "RetryFlowFile";
 }
 
-void RetryLoopDetector::set_queues(std::vector<const QueueState*> queues) {
+void RetryLoopDetector::set_queues(std::vector<const transactions::QueueState*> queues) {
   const std::lock_guard lock(mutex_);
   queues_ = std::move(queues);
 }
@@ -52,7 +52,7 @@ void RetryLoopDetector::set_queues(std::vector<const QueueState*> queues) {
 /// queued behind others.
 void RetryLoopDetector::forget_missing(TimePoint now) {
   std::uint64_t queued = 0;
-  for (const QueueState* queue : queues_) queued += queue->count;
+  for (const transactions::QueueState* queue : queues_) queued += queue->count;
   std::erase_if(followed_, [&](const auto& entry) {
     const Followed& it = entry.second;
     return it.due + time_to_forget < now && returns_ - it.returns_before >= 2 * queued;
@@ -90,17 +90,17 @@ void RetryLoopDetector::note_round(const Batch& batch, const Round& round) {
   forget_missing(round.now);
 }
 
-void RetryLoopDetector::note_run(const Transaction& transaction) {
+void RetryLoopDetector::note_run(const transactions::Transaction& transaction) {
   const std::lock_guard lock(mutex_);
   if (followed_.empty()) return;
-  for (const Delivery& delivery : transaction.deliveries) {
+  for (const transactions::Delivery& delivery : transaction.deliveries) {
     if (!delivery.is_retry) continue;
     for_each_followed(*delivery.entry.batch, [&](auto found) {
       found->second.last_run = run_;
       found->second.due = delivery.entry.due().value_or(found->second.due);
     });
   }
-  for (const InputProgress& progress : transaction.progress) {
+  for (const transactions::InputProgress& progress : transaction.progress) {
     if (std::ranges::count(queues_, progress.queue) > 0) returns_ += progress.taken.size();
     for_each_followed(progress.taken, [&](auto found) {
       if (found->second.last_run != run_) followed_.erase(found);
@@ -128,4 +128,4 @@ std::optional<std::string> RetryLoopDetector::trouble(TimePoint now) {
   return std::nullopt;
 }
 
-}  // namespace sluice
+}  // namespace sluice::processors

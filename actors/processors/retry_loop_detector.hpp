@@ -12,7 +12,7 @@
 #include <sluice/actors/transactions/transaction.hpp>
 #include <sluice/flows/session/flow.hpp>
 
-namespace sluice {
+namespace sluice::processors {
 
 /// Whether all that enters the connection comes back to its producer: nothing on the way can count the rounds and lead
 /// a flowfile out.
@@ -34,13 +34,13 @@ class RetryLoopDetector {
   };
 
   /// The queues of the loops that the processor is part of.
-  void set_queues(std::vector<const QueueState*> queues);
+  void set_queues(std::vector<const transactions::QueueState*> queues);
 
   /// The run sends these into a loop.
   void note_round(const Batch& batch, const Round& round);
 
   /// After all calls of note_round() for a run: the other flowfiles that it took have left their loop.
-  void note_run(const Transaction& transaction);
+  void note_run(const transactions::Transaction& transaction);
 
   /// Whether all that it follows have been in an endless loop for too long for a single pass to wait for them.
   bool has_given_up(TimePoint now) const;
@@ -69,10 +69,10 @@ class RetryLoopDetector {
   void forget_missing(TimePoint now);
 
   mutable std::mutex mutex_;
-  std::vector<const QueueState*> queues_;
+  std::vector<const transactions::QueueState*> queues_;
   std::map<Identity, Followed> followed_;
   std::uint64_t run_ = 0;
   std::uint64_t returns_ = 0;  ///< flowfiles taken from `queues_` while any was followed
 };
 
-}  // namespace sluice
+}  // namespace sluice::processors

@@ -6,7 +6,7 @@
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/sdk/source_state.hpp>
 
-namespace sluice {
+namespace sluice::processors {
 namespace {
 
 using When = Source::Next::When;
@@ -16,11 +16,11 @@ constexpr Duration time_between_warnings = std::chrono::minutes(1);
 
 }  // namespace
 
-SourceActor::SourceActor(Runtime& runtime, std::size_t node, std::unique_ptr<Processor> processor)
+SourceActor::SourceActor(runtime::Runtime& runtime, std::size_t node, std::unique_ptr<Processor> processor)
     : ProcessorActor(runtime, node, std::move(processor)),
       self_(*this, mailbox_),
       content_(runtime.store.content_writer()),
-      worker_(runtime.actors, Thread::dedicated),
+      worker_(runtime.actors, host::Thread::dedicated),
       phase_(Phase::resting),
       gate_(runtime, node, mailbox_, worker_, [this](const std::string& reason) { report_shortage(reason); }),
       consumes_(runtime.topology.processors[node].consumes),
@@ -41,8 +41,8 @@ void SourceActor::rebind(std::size_t node) {
 }
 
 bool SourceActor::has_stored_claims() const {
-  return consumes_ &&
-         has_unfinished_work(StagedTable(runtime_.store, state_prefix(node_.name, node_.setup.spec().type)));
+  return consumes_ && has_unfinished_work(
+                          store::StagedTable(runtime_.store, store::state_prefix(node_.name, node_.setup.spec().type)));
 }
 
 void SourceActor::work() {
@@ -67,8 +67,8 @@ void SourceActor::report_shortage(const std::string& reason) {
     shortage_ = reason;
     if (!reason.empty() || !is_in_outage()) {
       runtime_.metrics.set_outage(index_, reason);
-      Transaction transaction;
-      write_outage(transaction.tables.emplace_back().changes, node_.name, reason);
+      transactions::Transaction transaction;
+      store::write_outage(transaction.tables.emplace_back().changes, node_.name, reason);
       submit(std::move(transaction));
     }
   }
@@ -90,14 +90,14 @@ Listener::Door SourceActor::door() {
           [this] { return runtime_.store.content_writer(); }};
 }
 
-void SourceActor::on(Committed) { poll(); }
+void SourceActor::on(host::Committed) { poll(); }
 
 void SourceActor::poll() {
   phase_ = Phase::polling;
   is_woken_ = false;
   Load room = outputs_->room(false, 0);
   if (room.count == 0) room = {1, 1};
-  if (batch_limit_ < max_batch.count) room.count = std::min<std::uint64_t>(room.count, batch_limit_);
+  if (batch_limit_ < runtime::max_batch.count) room.count = std::min<std::uint64_t>(room.count, batch_limit_);
   if (!is_listener_) room.bytes = std::min(room.bytes, runtime_.store.budget().space_for_one_run());
   content_->begin_output();
   content_->reserve_space_for(gate_.read_backlog());
@@ -168,7 +168,7 @@ void SourceActor::on(Polled polled) {
   const auto [when, delay] = *polled.next;
   if (when != When::committed) {
     if (!gate_.is_shut()) recover();
-    batch_limit_ = std::min<std::uint64_t>(batch_limit_ * 2, max_batch.count);
+    batch_limit_ = std::min<std::uint64_t>(batch_limit_ * 2, runtime::max_batch.count);
   }
   const bool single_pass = runtime_.options.sources == Sources::single_pass;
   const bool ends_turn = when == When::next_turn || when == When::drained;
@@ -185,7 +185,7 @@ void SourceActor::on(Polled polled) {
   if (when == When::committed) {
     has_acknowledged_ = true;
     phase_ = Phase::awaiting_commit;
-    polled.transaction.on_committed = [self = self_] { self.send(Committed{}); };
+    polled.transaction.on_committed = [self = self_] { self.send(host::Committed{}); };
   }
   publish(std::move(polled.transaction), &worker_);
   is_open_ = is_switched_on() && may_begin() && outputs_->room(false, 0).count > 0;
@@ -196,4 +196,4 @@ void SourceActor::on(Recovered) {
   work();
 }
 
-}  // namespace sluice
+}  // namespace sluice::processors

@@ -8,14 +8,14 @@
 #include <sluice/actors/processors/disk_gate.hpp>
 #include <sluice/actors/processors/processor_actor.hpp>
 
-namespace sluice {
+namespace sluice::processors {
 
 /// The actor of a source. It polls on a thread of its own, when the source has asked for that and there is room in
 /// its queues and on the disk.
 class SourceActor final : public ProcessorActor {
  public:
   struct Polled {
-    Transaction transaction;
+    transactions::Transaction transaction;
     std::optional<Source::Next> next;  ///< nothing if the poll threw
     std::string outage;
     std::optional<NoRoom> refusal;
@@ -27,7 +27,7 @@ class SourceActor final : public ProcessorActor {
   /// A listener has input.
   struct Woken {};
 
-  SourceActor(Runtime& runtime, std::size_t node, std::unique_ptr<Processor> processor);
+  SourceActor(runtime::Runtime& runtime, std::size_t node, std::unique_ptr<Processor> processor);
   ~SourceActor() override;
 
   bool is_listener() const { return is_listener_; }
@@ -40,10 +40,10 @@ class SourceActor final : public ProcessorActor {
   void note_freed() const override { gate_.note_freed(); }
 
   using ProcessorActor::on;
-  void on(Stalled) override { gate_.on(Stalled{}); }
+  void on(host::Stalled) override { gate_.on(host::Stalled{}); }
   void on(Blocked) override { gate_.note_blocked(); }
   void on(Polled polled);
-  void on(Committed);
+  void on(host::Committed);
   void on(Recovered);
   void on(Woken);
 
@@ -57,9 +57,9 @@ class SourceActor final : public ProcessorActor {
   Listener::Door door();
   Polled run(const StepContext& context);
 
-  Address<SourceActor> self_;
-  std::unique_ptr<ContentAppender> content_;
-  Worker worker_;
+  host::Address<SourceActor> self_;
+  std::unique_ptr<store::ContentAppender> content_;
+  host::Worker worker_;
   Phase phase_;
   bool has_sent_ = false;  ///< in this turn
   bool has_more_ = true;   ///< input is known to be waiting, so the flow is not idle while the source rests
@@ -71,7 +71,7 @@ class SourceActor final : public ProcessorActor {
 
   /// A failed poll is undone whole, so a batch that does not fit the disk would never get in. After one, batches start
   /// at one flowfile and double.
-  std::uint64_t batch_limit_ = max_batch.count;
+  std::uint64_t batch_limit_ = runtime::max_batch.count;
 
   bool has_acknowledged_ = false;
 
@@ -82,4 +82,4 @@ class SourceActor final : public ProcessorActor {
   std::atomic<bool> is_woken_ = false;
 };
 
-}  // namespace sluice
+}  // namespace sluice::processors

@@ -11,10 +11,10 @@
 #include <sluice/flows/sdk/remembering.hpp>
 #include <sluice/flows/sdk/tending.hpp>
 
-namespace sluice {
+namespace sluice::processors {
 namespace {
 
-std::string remembered_key(const std::string& processor) { return state_prefix(processor, "remembered"); }
+std::string remembered_key(const std::string& processor) { return store::state_prefix(processor, "remembered"); }
 
 bool throttles(const Processor& processor) {
   const auto* parking = dynamic_cast<const Parking*>(&processor);
@@ -42,7 +42,7 @@ bool has_use_for_failure(const Node& node) {
 
 }  // namespace
 
-StepActor::StepActor(Runtime& runtime, std::size_t node, std::unique_ptr<Processor> processor)
+StepActor::StepActor(runtime::Runtime& runtime, std::size_t node, std::unique_ptr<Processor> processor)
     : ProcessorActor(runtime, node, std::move(processor)),
       self_(*this, mailbox_),
       is_sink_(dynamic_cast<Sink*>(processor_.get()) != nullptr),
@@ -69,7 +69,7 @@ StepActor::StepActor(Runtime& runtime, std::size_t node, std::unique_ptr<Process
 void StepActor::store_remembered() {
   auto record = remembering_ != nullptr ? remembering_->changed_record() : std::nullopt;
   if (!record) return;
-  Transaction transaction;
+  transactions::Transaction transaction;
   transaction.tables.emplace_back().changes[remembered_key(node_.name)] = StoredValue{*std::move(record)};
   submit(std::move(transaction));
 }
@@ -77,12 +77,13 @@ void StepActor::store_remembered() {
 StepActor::Task StepActor::new_task() const {
   Task task{runtime_.store.content_writer()};
   if (is_sink_ || tasks_.size() > 1) {
-    task.worker = std::make_unique<Worker>(runtime_.actors, is_sink_ ? Thread::dedicated : Thread::pooled);
+    task.worker =
+        std::make_unique<host::Worker>(runtime_.actors, is_sink_ ? host::Thread::dedicated : host::Thread::pooled);
   }
   return task;
 }
 
-std::size_t StepActor::add_input(QueueState& queue, bool in_cycle) {
+std::size_t StepActor::add_input(transactions::QueueState& queue, bool in_cycle) {
   const auto index = static_cast<std::size_t>(std::ranges::find(inputs_, &queue, &Input::queue) - inputs_.begin());
   if (index == inputs_.size()) {
     const std::lock_guard lock(inputs_mutex_);
@@ -140,9 +141,9 @@ void StepActor::note_busy_tasks() {
   note_tasks(count, since);
 }
 
-void StepActor::on(Stalled) {
+void StepActor::on(host::Stalled) {
   refund_withheld();
-  disk_.on(Stalled{});
+  disk_.on(host::Stalled{});
 }
 
 void StepActor::report_lack_of_room(const std::string& reason) {
@@ -157,7 +158,8 @@ void StepActor::report_lack_of_room(const std::string& reason) {
 
 void StepActor::refund_withheld() {
   for (Input& input : inputs_) {
-    if (input.withheld.count > 0) input.queue->actor.send(QueueActor::Refund{std::exchange(input.withheld, {})});
+    if (input.withheld.count > 0)
+      input.queue->actor.send(queues::QueueActor::Refund{std::exchange(input.withheld, {})});
   }
 }
 
@@ -186,7 +188,7 @@ void StepActor::on(Finished finished) {
   work();
 }
 
-void StepActor::on(WakeupTimer::Fired rang) {
+void StepActor::on(host::WakeupTimer::Fired rang) {
   alarm_.on(rang);
   work();
 }
@@ -195,7 +197,7 @@ void StepActor::work() {
   if (is_on()) store_remembered();
   if (is_attending_ != is_on()) {
     is_attending_ = is_on();
-    for (const Input& input : inputs_) input.queue->actor.send(QueueActor::ConsumerRunning{*is_attending_});
+    for (const Input& input : inputs_) input.queue->actor.send(queues::QueueActor::ConsumerRunning{*is_attending_});
   }
   for (auto& [input, lease] : disk_.begin_round()) {
     inputs_[input].leases.push_front(std::move(lease));
@@ -220,10 +222,10 @@ Load StepActor::room_for(const Input& input) {
 }
 
 Load StepActor::room_in_outputs(bool in_cycle) const {
-  if (is_leaving()) return max_batch;
+  if (is_leaving()) return runtime::max_batch;
   if (processor_->picks_by_room()) {
     const std::vector<std::uint64_t> rooms = outputs_->room_by_relationship(in_cycle);
-    return {std::ranges::max(rooms), max_batch.bytes};
+    return {std::ranges::max(rooms), runtime::max_batch.bytes};
   }
   std::uint64_t reserved = 0;
   for (const Task& task : tasks_) reserved += task.reserved;
@@ -245,12 +247,13 @@ void StepActor::claim(Input& input) {
     // One more than can run, so that the next lease is here when a run ends.
     const std::size_t wanted = tasks_.size() + 1;
     if (is_on() && input.claimed < wanted) {
-      input.queue->actor.send(QueueActor::Demand{wanted - std::exchange(input.claimed, wanted), max_batch.count});
+      input.queue->actor.send(
+          queues::QueueActor::Demand{wanted - std::exchange(input.claimed, wanted), runtime::max_batch.count});
     }
     return;
   }
 
-  Transaction transaction;
+  transactions::Transaction transaction;
   input.claimed -= std::erase_if(input.leases, [&](Lease& lease) {
     if (!lease.is_under_way()) lease.give_back(transaction);
     return lease.is_finished();
@@ -270,7 +273,7 @@ void StepActor::claim(Input& input) {
   input.has_waiting = false;
   const std::size_t leases = std::min(tasks_.size() - input.claimed, tasks_.size() - busy);
   input.claimed += leases;
-  input.queue->actor.send(QueueActor::Demand{leases, std::min<std::uint64_t>(room.count, turn_limit(input))});
+  input.queue->actor.send(queues::QueueActor::Demand{leases, std::min<std::uint64_t>(room.count, turn_limit(input))});
 }
 
 bool StepActor::start_next(std::size_t task) {
@@ -372,7 +375,7 @@ void StepActor::finish(Finished finished) {
   tasks_[finished.task].busy_since.reset();
   tasks_[finished.task].spare.reset();
   note_busy_tasks();
-  const auto has_taken = [](const InputProgress& progress) { return !progress.taken.empty(); };
+  const auto has_taken = [](const transactions::InputProgress& progress) { return !progress.taken.empty(); };
   if (!finished.result.outage.empty() || std::ranges::any_of(finished.result.transaction.progress, has_taken))
     end_turn();
   if (std::ranges::any_of(finished.result.transaction.progress, has_taken))
@@ -386,8 +389,9 @@ void StepActor::finish(Finished finished) {
   }
   store_remembered();
   note_result(finished);
-  if (const Transaction& done = finished.result.transaction; is_sink_ && !done.progress.empty()) {
-    set_stuck(!done.outcome.penalties.empty() || std::ranges::any_of(done.deliveries, &Delivery::is_retry));
+  if (const transactions::Transaction& done = finished.result.transaction; is_sink_ && !done.progress.empty()) {
+    set_stuck(!done.outcome.penalties.empty() ||
+              std::ranges::any_of(done.deliveries, &transactions::Delivery::is_retry));
   }
   is_paused_ = finished.result.paused_until.has_value();
   if (is_paused_) rest(*finished.result.paused_until - runtime_.environment.now());
@@ -406,10 +410,10 @@ void StepActor::finish(Finished finished) {
 
 void StepActor::note_result(const Finished& finished) {
   const Lease::Result& result = finished.result;
-  const Outcome& outcome = result.transaction.outcome;
+  const session::Outcome& outcome = result.transaction.outcome;
   const bool has_moved = !result.transaction.progress.empty() || !outcome.failures.empty() ||
                          !std::ranges::all_of(outcome.sent, &Batch::empty);
-  ContentAppender& content = *tasks_[finished.task].content;
+  store::ContentAppender& content = *tasks_[finished.task].content;
   disk_.note_run(content.is_used());
   const std::optional<NoRoom> refusal = content.take_refusal();
   if (has_moved || !result.outage.empty()) content.begin_output();
@@ -428,9 +432,9 @@ void StepActor::note_result(const Finished& finished) {
 }
 
 /// Keeps back the credit for all that is taken, and refunds as much as has been released.
-void StepActor::withhold_credit(Transaction& transaction) {
+void StepActor::withhold_credit(transactions::Transaction& transaction) {
   Load released;
-  for (InputProgress& progress : transaction.progress) {
+  for (transactions::InputProgress& progress : transaction.progress) {
     const auto input = std::ranges::find(inputs_, progress.queue, &Input::queue);
     if (progress.is_forwarded) released += progress.taken.load();
     if (progress.queue->connection != nullptr) input->withheld += std::exchange(progress.credit, {});
@@ -443,10 +447,10 @@ void StepActor::withhold_credit(Transaction& transaction) {
     if (due.count == input.withheld.count) due.bytes = input.withheld.bytes;
     input.withheld -= due;
     released -= {due.count, std::min(due.bytes, released.bytes)};
-    input.queue->actor.send(QueueActor::Refund{due});
+    input.queue->actor.send(queues::QueueActor::Refund{due});
   }
   const bool withholds = std::ranges::any_of(inputs_, [](const Input& input) { return input.withheld.count > 0; });
   if (withholds && !throttles_until_) throttles_until_ = runtime_.environment.now() + patience_ / throttling_share;
 }
 
-}  // namespace sluice
+}  // namespace sluice::processors

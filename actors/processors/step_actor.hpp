@@ -12,8 +12,10 @@
 #include <sluice/actors/processors/write_throttle.hpp>
 
 namespace sluice {
-
 class Remembering;
+}
+
+namespace sluice::processors {
 
 /// The actor of a processor that takes input. It asks its queues for leases, and runs them while its outputs and
 /// the disk have room.
@@ -21,13 +23,13 @@ class StepActor final : public ProcessorActor {
  public:
   struct Leased {
     std::size_t input;
-    std::deque<QueueEntry> parcels;
+    std::deque<store::QueueEntry> parcels;
   };
 
   /// A task's run is over.
   struct Finished {
     std::size_t task;
-    const Worker* worker;  ///< tells a task from the one that it has replaced
+    const host::Worker* worker;  ///< tells a task from the one that it has replaced
     std::size_t input;
     Lease lease;
     Lease::Result result;
@@ -41,13 +43,13 @@ class StepActor final : public ProcessorActor {
   /// The actions of a Tending sink that follow a commit have been carried out.
   struct AfterCommitDone {};
 
-  StepActor(Runtime& runtime, std::size_t node, std::unique_ptr<Processor> processor);
+  StepActor(runtime::Runtime& runtime, std::size_t node, std::unique_ptr<Processor> processor);
 
-  const Address<StepActor>& step_address() const { return self_; }
+  const host::Address<StepActor>& step_address() const { return self_; }
   bool is_sink() const { return is_sink_; }
 
   /// Before each start, and the inbox first. Returns the input's number, which stays the same.
-  std::size_t add_input(QueueState& queue, bool in_cycle);
+  std::size_t add_input(transactions::QueueState& queue, bool in_cycle);
 
   void describe(ProcessorStatistics& statistics) override;
   void rebind(std::size_t node) override;
@@ -56,18 +58,18 @@ class StepActor final : public ProcessorActor {
   void note_freed() const override { disk_.note_freed(); }
 
   using ProcessorActor::on;
-  void on(Stalled) override;
+  void on(host::Stalled) override;
   void on(Blocked) override { disk_.note_blocked(); }
   void on(Terminate) override;
   void on(TerminateTimeout overdue);
   void on(AfterCommitDone);
   void on(Leased leased);
   void on(Finished finished);
-  void on(WakeupTimer::Fired rang);
+  void on(host::WakeupTimer::Fired rang);
 
  private:
   struct Input {
-    QueueState* queue;
+    transactions::QueueState* queue;
     bool in_cycle;
     /// The queue reorders or drops what waits in it, so nothing may wait here instead. Other queues lease ahead.
     bool is_strict;
@@ -78,8 +80,8 @@ class StepActor final : public ProcessorActor {
   };
 
   struct Task {
-    std::unique_ptr<ContentAppender> content;
-    std::unique_ptr<Worker> worker;  ///< none if the actor runs it itself
+    std::unique_ptr<store::ContentAppender> content;
+    std::unique_ptr<host::Worker> worker;  ///< none if the actor runs it itself
     std::optional<TimePoint> busy_since;
     std::optional<std::pair<std::size_t, Lease>> spare;  ///< of a sink's run, with its input
     std::uint64_t reserved = 0;                          ///< room that its run may fill
@@ -106,11 +108,11 @@ class StepActor final : public ProcessorActor {
   void note_result(const Finished& finished);
   void set_aside_what_does_not_fit(std::size_t input);
   void report_lack_of_room(const std::string& reason);
-  void withhold_credit(Transaction& transaction);
+  void withhold_credit(transactions::Transaction& transaction);
   void refund_withheld();
   void claim(Input& input);
 
-  Address<StepActor> self_;
+  host::Address<StepActor> self_;
   const bool is_sink_;
   const bool is_tending_;
   const Remembering* const remembering_;  ///< the processor, if it is one
@@ -130,8 +132,8 @@ class StepActor final : public ProcessorActor {
   std::optional<TimePoint> throttles_until_;
   Duration patience_{};  ///< of the last flowfile that it parked
   std::optional<TimePoint> tend_at_;
-  WakeupTimer alarm_;
+  host::WakeupTimer alarm_;
   WriteThrottle disk_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::processors

@@ -5,7 +5,7 @@
 #include <sluice/actors/processors/write_throttle.hpp>
 #include <sluice/flows/base/spelling.hpp>
 
-namespace sluice {
+namespace sluice::processors {
 namespace {
 
 /// After this many rings, an output that has not fitted lets others pass.
@@ -24,7 +24,7 @@ std::size_t rings_after_move(std::size_t rings) { return rings >= rings_until_id
 
 }  // namespace
 
-WriteThrottle::WriteThrottle(Runtime& runtime, std::size_t node, Mailbox& mailbox, Owner owner)
+WriteThrottle::WriteThrottle(runtime::Runtime& runtime, std::size_t node, host::Mailbox& mailbox, Owner owner)
     : runtime_(runtime), node_(node), self_(*this, mailbox), owner_(std::move(owner)) {}
 
 void WriteThrottle::rebind(std::size_t node) {
@@ -74,7 +74,7 @@ std::string WriteThrottle::reason() const {
                      set_aside_.size() - 1);
 }
 
-Backlog WriteThrottle::backlog(const QueueState& input, bool in_cycle) {
+Backlog WriteThrottle::backlog(const transactions::QueueState& input, bool in_cycle) {
   if (!downstream_) downstream_.emplace(runtime_, node_);
   if (in_cycle) return downstream_->backlog_in_cycle(input);
   Backlog backlog = downstream_->backlog();
@@ -87,13 +87,13 @@ Backlog WriteThrottle::backlog(const QueueState& input, bool in_cycle) {
   return backlog;
 }
 
-Load WriteThrottle::limit(const Load& room, const QueueState& input, bool in_cycle) {
+Load WriteThrottle::limit(const Load& room, const transactions::QueueState& input, bool in_cycle) {
   if (room.count == 0 || (has_run_ && !is_writer_)) return room;
   if (refused_) {
     held_by_ = refused_->wanted;
     return {};
   }
-  const DiskBudget& budget = runtime_.store.budget();
+  const space::DiskBudget& budget = runtime_.store.budget();
   // An empty queue is still asked for a lease, or nothing would tell of its next flowfile. A merge works from its
   // inbox.
   const bool has_work = input.count > 0 || input.connection == nullptr;
@@ -107,12 +107,12 @@ Load WriteThrottle::limit(const Load& room, const QueueState& input, bool in_cyc
   return {room.count, std::min(room.bytes, budget.space_for_one_run())};
 }
 
-bool WriteThrottle::forbids_writing(const QueueState& input, bool in_cycle) {
+bool WriteThrottle::forbids_writing(const transactions::QueueState& input, bool in_cycle) {
   if (is_writer_ || !runtime_.store.budget().is_tight()) return false;
   return is_short(SpaceRequest::output(0, backlog(input, in_cycle)));
 }
 
-std::uint64_t WriteThrottle::smallest_to_take(const QueueState& input) const {
+std::uint64_t WriteThrottle::smallest_to_take(const transactions::QueueState& input) const {
   if (!is_writer_ || !set_aside_.empty() || input.connection == nullptr || !runtime_.store.budget().is_tight())
     return 0;
   const Load load = input.load();
@@ -127,7 +127,7 @@ void WriteThrottle::note_run(bool has_written) {
 }
 
 void WriteThrottle::note_refusal(const NoRoom& refusal, const std::optional<FlowFile>& flowfile,
-                                 const QueueState& input) {
+                                 const transactions::QueueState& input) {
   const Duration longest = std::min(longest_set_aside, input.expire_after.value_or(longest_set_aside));
   refused_ = {refusal.wanted(), refusal.what(), std::nullopt, runtime_.environment.now() + longest};
   rings_ = 0;
@@ -152,8 +152,8 @@ void WriteThrottle::note_freed() const {
   if (is_waiting_) self_.send(Freed{});
 }
 
-void WriteThrottle::on(Stalled) {
-  if (is_waiting_) runtime_.committer.send(Committer::AwaitCommit{[self = self_] { self.send(Settled{}); }});
+void WriteThrottle::on(host::Stalled) {
+  if (is_waiting_) runtime_.committer.send(commit::Committer::AwaitCommit{[self = self_] { self.send(Settled{}); }});
 }
 
 void WriteThrottle::on(Settled) { reclaim(false); }
@@ -195,4 +195,4 @@ void WriteThrottle::reclaim(bool has_waited_long) {
   owner_.work();
 }
 
-}  // namespace sluice
+}  // namespace sluice::processors

@@ -19,7 +19,7 @@
 #include <sluice/actors/processors/downstream_queues.hpp>
 #include <sluice/actors/processors/lease.hpp>
 
-namespace sluice {
+namespace sluice::processors {
 
 /// It is part of the processor's actor, and unless stated its methods are for that actor alone.
 class WriteThrottle {
@@ -40,7 +40,7 @@ class WriteThrottle {
   /// A lease, with the number of its input.
   using InputLease = std::pair<std::size_t, Lease>;
 
-  WriteThrottle(Runtime& runtime, std::size_t node, Mailbox& mailbox, Owner owner);
+  WriteThrottle(runtime::Runtime& runtime, std::size_t node, host::Mailbox& mailbox, Owner owner);
   void rebind(std::size_t node);
 
   /// The owner's search for work goes between these two. The first returns what was set aside and may fit now, the
@@ -49,18 +49,19 @@ class WriteThrottle {
   void end_round();
 
   /// What is left of `room` for a run on this input. With none, Owner::work follows when there may be more.
-  Load limit(const Load& room, const QueueState& input, bool in_cycle);
+  Load limit(const Load& room, const transactions::QueueState& input, bool in_cycle);
 
   /// Whether a run on this input must stop at its first write. That is how a processor is found to be a writer.
-  bool forbids_writing(const QueueState& input, bool in_cycle);
+  bool forbids_writing(const transactions::QueueState& input, bool in_cycle);
 
   /// In a cycle, flowfiles that are smaller than this let the others of their queue go first. Mostly it is zero.
-  std::uint64_t smallest_to_take(const QueueState& input) const;
+  std::uint64_t smallest_to_take(const transactions::QueueState& input) const;
 
   void note_run(bool has_written);
 
   /// For a run that got nowhere. `flowfile` is the one at fault, if the processor can do without it.
-  void note_refusal(const NoRoom& refusal, const std::optional<FlowFile>& flowfile, const QueueState& input);
+  void note_refusal(const NoRoom& refusal, const std::optional<FlowFile>& flowfile,
+                    const transactions::QueueState& input);
 
   /// Such a flowfile is not to be run, but given to keep() in a lease of its own.
   bool is_set_aside(const Lease& lease) const;
@@ -73,7 +74,7 @@ class WriteThrottle {
   bool is_waiting() const { return is_waiting_; }
   void note_freed() const;
 
-  void on(Stalled);
+  void on(host::Stalled);
   void on(Freed) const { owner_.work(); }
   void on(Tick);
   void on(Settled);
@@ -87,15 +88,15 @@ class WriteThrottle {
     std::optional<InputLease> lease;
   };
 
-  Backlog backlog(const QueueState& input, bool in_cycle);
+  Backlog backlog(const transactions::QueueState& input, bool in_cycle);
   bool is_short(const SpaceRequest& intake) const { return runtime_.store.is_low_on_space(intake); }
   bool may_fit(const Refused& refused) const;
   void reclaim(bool has_waited_long);
   std::string reason() const;
 
-  Runtime& runtime_;
+  runtime::Runtime& runtime_;
   std::size_t node_;
-  Address<WriteThrottle> self_;
+  host::Address<WriteThrottle> self_;
   Owner owner_;
   std::optional<DownstreamQueues> downstream_;  ///< found when first needed
 
@@ -114,4 +115,4 @@ class WriteThrottle {
   std::atomic<bool> is_waiting_ = false;
 };
 
-}  // namespace sluice
+}  // namespace sluice::processors

@@ -3,7 +3,7 @@
 
 #include <sluice/actors/provenance/input_index.hpp>
 
-namespace sluice {
+namespace sluice::provenance {
 namespace {
 
 /// A transaction has few groups of this size, so they can be searched one by one.
@@ -110,4 +110,4 @@ void InputIndex::match(const Siblings& after, const std::function<void(Transitio
   }
 }
 
-}  // namespace sluice
+}  // namespace sluice::provenance

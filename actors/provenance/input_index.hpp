@@ -6,7 +6,7 @@
 
 #include <sluice/storage/provenance/event.hpp>
 
-namespace sluice {
+namespace sluice::provenance {
 
 /// The flowfiles that a transaction took, for telling what those that it put out were before.
 class InputIndex {
@@ -36,4 +36,4 @@ class InputIndex {
   std::vector<Slot> slots_;  ///< a hash table of all rows, once it is needed
 };
 
-}  // namespace sluice
+}  // namespace sluice::provenance

@@ -6,7 +6,7 @@
 #include <sluice/actors/provenance/provenance_event_builder.hpp>
 #include <sluice/flows/base/text.hpp>
 
-namespace sluice {
+namespace sluice::provenance {
 namespace {
 
 bool has_new_content(const Transition& passing) {
@@ -36,10 +36,10 @@ bool is_straight_on(std::string_view relationship) {
 
 class ProvenanceEventBuilder::Telling {
  public:
-  Telling(const ProvenanceEventBuilder& chronicler, const Transaction& transaction, TimePoint time,
+  Telling(const ProvenanceEventBuilder& chronicler, const transactions::Transaction& transaction, TimePoint time,
           std::vector<EventGroup>& runs)
       : chronicler_(chronicler), transaction_(transaction), outcome_(transaction.outcome), time_(time), runs_(runs) {
-    for (const InputProgress& progress : transaction.progress) taken_.add(progress.taken);
+    for (const transactions::InputProgress& progress : transaction.progress) taken_.add(progress.taken);
     for (const auto& [place, batch] : transaction.unparked) taken_.add(batch);
     for (const LineageOrigin& birth : outcome_.origins) births_.emplace(birth.seed, birth);
   }
@@ -87,12 +87,12 @@ class ProvenanceEventBuilder::Telling {
   }
 
   void tell_run(const Role& role) {
-    for (const Join& join : outcome_.joins) {
+    for (const session::Join& join : outcome_.joins) {
       add(EventKind::join, {role.name}, {join.members, join.members}, {Relative::Kind::bundle, join.bundle});
       bundles_.insert(join.bundle);
     }
     for (const Arrival& arrival : outcome_.arrivals) pass(role, {role.name}, arrival.flowfiles);
-    for (const DescendantWait& vigil : outcome_.descendant_waits) pass(role, {role.name}, vigil.flowfile);
+    for (const session::DescendantWait& vigil : outcome_.descendant_waits) pass(role, {role.name}, vigil.flowfile);
     for (const Batch& batch : transaction_.withheld) {
       for (const Siblings& group : batch.groups()) pass(role, {role.name}, group);
     }
@@ -101,7 +101,7 @@ class ProvenanceEventBuilder::Telling {
       const Scene scene{role.name, way.relationship, {}, way.queue ? &*way.queue : nullptr};
       for (const Siblings& group : outcome_.sent[index].groups()) pass(role, scene, group);
     }
-    for (const Failure& failure : outcome_.failures) {
+    for (const session::Failure& failure : outcome_.failures) {
       if (!failure.relationship) continue;
       const Way& way = role.ways[failure.relationship->index];
       pass(role, {role.name, way.relationship, failure.reason, way.queue ? &*way.queue : nullptr}, failure.flowfiles);
@@ -144,7 +144,7 @@ class ProvenanceEventBuilder::Telling {
   }
 
   void tell_crossings() {
-    for (const NodeTransfer& crossing : transaction_.transfers) {
+    for (const transactions::NodeTransfer& crossing : transaction_.transfers) {
       const Scene scene{crossing.processor, {}, crossing.details};
       for (const Siblings& group : crossing.batch.groups()) {
         add(crossing.is_sent ? EventKind::send : EventKind::receive, scene,
@@ -159,14 +159,14 @@ class ProvenanceEventBuilder::Telling {
     for (const auto& [place, batch] : transaction_.unparked) parked.add(batch);
     for (const Arrival& arrival : outcome_.arrivals) parked.add(arrival.flowfiles);
 
-    for (const DeadLetterRemoval& exhumation : transaction_.dead_letter_removals) {
-      const DeadLetters& letters = exhumation.taken;
+    for (const transactions::DeadLetterRemoval& exhumation : transaction_.dead_letter_removals) {
+      const store::DeadLetters& letters = exhumation.taken;
       const Scene scene{letters.processor, {}, exhumation.is_replay ? "from the dead letters" : "purged"};
       for (const Siblings& group : letters.batch->groups()) {
         add(exhumation.is_replay ? EventKind::replay : EventKind::drop, scene, {group, group});
       }
     }
-    for (const Delivery& delivery : transaction_.deliveries) {
+    for (const transactions::Delivery& delivery : transaction_.deliveries) {
       if (delivery.is_retry || delivery.is_relayed) continue;
       const QueueName& queue = delivery.queue->name;
       const std::string& released_to = delivery.entry.relationship;
@@ -189,7 +189,7 @@ class ProvenanceEventBuilder::Telling {
   }
 
   /// Flowfiles that a program has handed in, or copies of past ones.
-  void tell_entry(const LineageOrigin& birth, const QueueState& queue, const Siblings& group) {
+  void tell_entry(const LineageOrigin& birth, const transactions::QueueState& queue, const Siblings& group) {
     const Scene scene{consumer_of(queue), {}, {}, &queue.name};
     if (birth.kind != LineageOrigin::Kind::cloned) return add(EventKind::receive, scene, {{}, group});
     add(EventKind::replay, scene, {{}, group}, {Relative::Kind::original, birth.parent});
@@ -201,7 +201,7 @@ class ProvenanceEventBuilder::Telling {
         {Relative::Kind::original, birth.parent});
   }
 
-  std::string_view consumer_of(const QueueState& queue) const {
+  std::string_view consumer_of(const transactions::QueueState& queue) const {
     return queue.processor ? std::string_view(chronicler_.roles_[*queue.processor].name) : std::string_view();
   }
 
@@ -217,18 +217,18 @@ class ProvenanceEventBuilder::Telling {
       }
     };
     for (const auto& [kind, processor, relationship, batch] : transaction_.drops) {
-      if (kind == Drop::Kind::terminated) end(EventKind::drop, {processor, relationship}, batch);
-      if (kind == Drop::Kind::expired) end(EventKind::expire, {processor}, batch);
-      if (kind == Drop::Kind::purged) end(EventKind::drop, {processor, {}, "purged"}, batch);
+      if (kind == transactions::Drop::Kind::terminated) end(EventKind::drop, {processor, relationship}, batch);
+      if (kind == transactions::Drop::Kind::expired) end(EventKind::expire, {processor}, batch);
+      if (kind == transactions::Drop::Kind::purged) end(EventKind::drop, {processor, {}, "purged"}, batch);
     }
-    for (const DeadLetters& letters : transaction_.dead_letters) {
+    for (const store::DeadLetters& letters : transaction_.dead_letters) {
       end(EventKind::dead_letter, {letters.processor, letters.relationship, letters.reason}, *letters.batch);
     }
   }
 
   const ProvenanceEventBuilder& chronicler_;
-  const Transaction& transaction_;
-  const Outcome& outcome_;
+  const transactions::Transaction& transaction_;
+  const session::Outcome& outcome_;
   const TimePoint time_;
   std::vector<EventGroup>& runs_;
   std::optional<std::tuple<EventKind, Scene, Relative, bool>> heading_;  ///< of the last run
@@ -239,8 +239,8 @@ class ProvenanceEventBuilder::Telling {
   std::set<Uuid> bundles_;
 };
 
-ProvenanceEventBuilder::ProvenanceEventBuilder(const Topology& topology) {
-  for (const Topology::ProcessorInfo& station : topology.processors) {
+ProvenanceEventBuilder::ProvenanceEventBuilder(const store::Topology& topology) {
+  for (const store::Topology::ProcessorInfo& station : topology.processors) {
     types_.emplace(station.name, station.type);
     Role& role = roles_.emplace_back(Role{station.name});
     if (station.is_source) role.form = station.generates ? Form::generator : Form::source;
@@ -248,7 +248,7 @@ ProvenanceEventBuilder::ProvenanceEventBuilder(const Topology& topology) {
   }
 }
 
-ProvenanceEventBuilder::ProvenanceEventBuilder(const Topology& topology, const Flow& flow)
+ProvenanceEventBuilder::ProvenanceEventBuilder(const store::Topology& topology, const Flow& flow)
     : ProvenanceEventBuilder(topology) {
   for (std::size_t index = 0; index < roles_.size(); ++index) {
     const Node& node = flow.nodes[index];
@@ -261,28 +261,28 @@ ProvenanceEventBuilder::ProvenanceEventBuilder(const Topology& topology, const F
   }
 }
 
-bool ProvenanceEventBuilder::has_events(const Transaction& transaction) {
+bool ProvenanceEventBuilder::has_events(const transactions::Transaction& transaction) {
   return !transaction.deliveries.empty() || !transaction.drops.empty() || !transaction.dead_letters.empty() ||
          !transaction.dead_letter_removals.empty() || !transaction.parked.empty() ||
          !transaction.outcome.joins.empty() || !transaction.transfers.empty();
 }
 
-std::size_t ProvenanceEventBuilder::memory_bytes(const Transaction& transaction) {
+std::size_t ProvenanceEventBuilder::memory_bytes(const transactions::Transaction& transaction) {
   // What comes out shares most of its memory with what went in.
   std::size_t taken = 0;
-  for (const InputProgress& progress : transaction.progress) taken += progress.taken.memory_bytes();
+  for (const transactions::InputProgress& progress : transaction.progress) taken += progress.taken.memory_bytes();
   for (const auto& [place, batch] : transaction.unparked) taken += batch.memory_bytes();
   std::size_t given = 0;
-  for (const Delivery& delivery : transaction.deliveries) given += delivery.entry.batch->memory_bytes();
+  for (const transactions::Delivery& delivery : transaction.deliveries) given += delivery.entry.batch->memory_bytes();
   for (const Batch& batch : transaction.withheld) given += batch.memory_bytes();
-  for (const Drop& ending : transaction.drops) given += ending.batch.memory_bytes();
-  for (const DeadLetters& letters : transaction.dead_letters) given += letters.batch->memory_bytes();
-  return sizeof(Transaction) + std::max(taken, given);
+  for (const transactions::Drop& ending : transaction.drops) given += ending.batch.memory_bytes();
+  for (const store::DeadLetters& letters : transaction.dead_letters) given += letters.batch->memory_bytes();
+  return sizeof(transactions::Transaction) + std::max(taken, given);
 }
 
-void ProvenanceEventBuilder::build(const Transaction& transaction, TimePoint time,
+void ProvenanceEventBuilder::build(const transactions::Transaction& transaction, TimePoint time,
                                    std::vector<EventGroup>& runs) const {
   Telling(*this, transaction, time, runs).tell();
 }
 
-}  // namespace sluice
+}  // namespace sluice::provenance

@@ -7,24 +7,24 @@
 #include <sluice/actors/transactions/transaction.hpp>
 #include <sluice/storage/provenance/event.hpp>
 
-namespace sluice {
+namespace sluice::provenance {
 
 /// Works out a transaction's provenance events from what went in and what came out, so that processors report none.
 /// Immutable.
 class ProvenanceEventBuilder {
  public:
   /// For transactions that are no processor's run.
-  explicit ProvenanceEventBuilder(const Topology& topology);
-  ProvenanceEventBuilder(const Topology& topology, const Flow& flow);
+  explicit ProvenanceEventBuilder(const store::Topology& topology);
+  ProvenanceEventBuilder(const store::Topology& topology, const Flow& flow);
 
   /// Whether the transaction can have any events.
-  static bool has_events(const Transaction& transaction);
+  static bool has_events(const transactions::Transaction& transaction);
 
   /// An estimate of the memory that its events keep alive.
-  static std::size_t memory_bytes(const Transaction& transaction);
+  static std::size_t memory_bytes(const transactions::Transaction& transaction);
 
   /// Adds the events. A flowfile's come after those that made it, and before those of flowfiles that are made of it.
-  void build(const Transaction& transaction, TimePoint time, std::vector<EventGroup>& runs) const;
+  void build(const transactions::Transaction& transaction, TimePoint time, std::vector<EventGroup>& runs) const;
 
  private:
   class Telling;
@@ -46,4 +46,4 @@ class ProvenanceEventBuilder {
   std::vector<Role> roles_;                                ///< by node
 };
 
-}  // namespace sluice
+}  // namespace sluice::provenance

@@ -3,7 +3,7 @@
 #include <sluice/actors/provenance/provenance_recorder.hpp>
 #include <sluice/flows/base/text.hpp>
 
-namespace sluice {
+namespace sluice::provenance {
 namespace {
 
 EventLog::Warn warn_to(spdlog::logger& logger) {
@@ -12,14 +12,15 @@ EventLog::Warn warn_to(spdlog::logger& logger) {
 
 }  // namespace
 
-void PendingEvents::add(Transaction& transaction, TimePoint time) {
+void PendingEvents::add(transactions::Transaction& transaction, TimePoint time) {
   if (!ProvenanceEventBuilder::has_events(transaction)) return;
   memory_bytes_ += ProvenanceEventBuilder::memory_bytes(transaction);
-  Transaction& kept = entries_.emplace_back(time, Transaction{transaction.node}).second;
+  transactions::Transaction& kept = entries_.emplace_back(time, transactions::Transaction{transaction.node}).second;
   kept.outcome = std::move(transaction.outcome);
   kept.outcome.after_commit.clear();
   kept.outcome.signal_updates.clear();
-  for (InputProgress& progress : transaction.progress) kept.progress.push_back({.taken = std::move(progress.taken)});
+  for (transactions::InputProgress& progress : transaction.progress)
+    kept.progress.push_back({.taken = std::move(progress.taken)});
   kept.deliveries = transaction.deliveries;
   kept.drops = std::move(transaction.drops);
   kept.dead_letters = std::move(transaction.dead_letters);
@@ -29,14 +30,14 @@ void PendingEvents::add(Transaction& transaction, TimePoint time) {
   kept.unparked = std::move(transaction.unparked);
 }
 
-ProvenanceRecorder::ProvenanceRecorder(Store& store, const Topology& topology, const Flow& flow,
-                                       Environment& environment, spdlog::logger& logger, TroubleList& troubles)
+ProvenanceRecorder::ProvenanceRecorder(store::Store& store, const store::Topology& topology, const Flow& flow,
+                                       Environment& environment, spdlog::logger& logger, session::TroubleList& troubles)
     : chronicler_(flow.settings.provenance.enabled ? ProvenanceEventBuilder(topology, flow)
                                                    : ProvenanceEventBuilder(topology)),
       redactor_(flow.redactor ? *flow.redactor : Redactor()),
       log_(store, environment, &flow.settings, warn_to(logger), &troubles) {}
 
-ProvenanceRecorder::ProvenanceRecorder(Store& store, const Topology& topology, Environment& environment,
+ProvenanceRecorder::ProvenanceRecorder(store::Store& store, const store::Topology& topology, Environment& environment,
                                        spdlog::logger& logger)
     : chronicler_(topology),
       redactor_(topology.secret_attributes),
@@ -56,4 +57,4 @@ void ProvenanceRecorder::record(const PendingEvents& trail) {
   log_.append(runs);
 }
 
-}  // namespace sluice
+}  // namespace sluice::provenance

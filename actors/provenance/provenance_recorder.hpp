@@ -10,14 +10,14 @@ namespace spdlog {
 class logger;
 }
 
-namespace sluice {
+namespace sluice::provenance {
 
 /// Transactions whose events are still to be written. Keeping one costs little, so the committer can hand the real
 /// work to another thread.
 class PendingEvents {
  public:
   /// Moves the flowfiles out of the transaction, except those of its deliveries and returns.
-  void add(Transaction& transaction, TimePoint time);
+  void add(transactions::Transaction& transaction, TimePoint time);
 
   bool empty() const { return entries_.empty(); }
   std::size_t memory_bytes() const { return memory_bytes_; }
@@ -25,7 +25,7 @@ class PendingEvents {
  private:
   friend class ProvenanceRecorder;
 
-  std::vector<std::pair<TimePoint, Transaction>> entries_;
+  std::vector<std::pair<TimePoint, transactions::Transaction>> entries_;
   std::size_t memory_bytes_ = 0;
 };
 
@@ -33,11 +33,12 @@ class PendingEvents {
 class ProvenanceRecorder {
  public:
   /// For a flow that runs.
-  ProvenanceRecorder(Store& store, const Topology& topology, const Flow& flow, Environment& environment,
-                     spdlog::logger& logger, TroubleList& troubles);
+  ProvenanceRecorder(store::Store& store, const store::Topology& topology, const Flow& flow, Environment& environment,
+                     spdlog::logger& logger, session::TroubleList& troubles);
 
   /// For changes by hand, with the settings of the last run.
-  ProvenanceRecorder(Store& store, const Topology& topology, Environment& environment, spdlog::logger& logger);
+  ProvenanceRecorder(store::Store& store, const store::Topology& topology, Environment& environment,
+                     spdlog::logger& logger);
 
   EventLog& log() { return log_; }
 
@@ -50,4 +51,4 @@ class ProvenanceRecorder {
   EventLog log_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::provenance

@@ -5,15 +5,15 @@
 #include <sluice/actors/commit/committer.hpp>
 #include <sluice/actors/queues/queue_actor.hpp>
 
-namespace sluice {
+namespace sluice::queues {
 namespace {
 
-SpillingQueue::Limits limits_of(const Runtime& runtime) {
+SpillingQueue::Limits limits_of(const runtime::Runtime& runtime) {
   return {runtime.flow.settings.swap_threshold, runtime.budget.queue_bytes};
 }
 
 /// When the youngest of what is left of the parcel entered the flow.
-TimePoint last_entered(const QueueEntry& parcel) {
+TimePoint last_entered(const store::QueueEntry& parcel) {
   TimePoint last;
   std::size_t end = 0;
   for (const Siblings& group : parcel.batch->groups()) {
@@ -25,12 +25,14 @@ TimePoint last_entered(const QueueEntry& parcel) {
 
 }  // namespace
 
-QueueActor::QueueActor(Runtime& runtime, QueueState& place, Endpoints ends)
+QueueActor::QueueActor(runtime::Runtime& runtime, transactions::QueueState& place, Endpoints ends)
     : runtime_(runtime),
       place_(place),
       ends_(std::move(ends)),
-      ready_(runtime.store, place.records, QueueEntry::ready_lane, limits_of(runtime), runtime.committed_sequence),
-      delayed_(runtime.store, place.records, QueueEntry::delayed_lane, limits_of(runtime), runtime.committed_sequence),
+      ready_(runtime.store, place.records, store::QueueEntry::ready_lane, limits_of(runtime),
+             runtime.committed_sequence),
+      delayed_(runtime.store, place.records, store::QueueEntry::delayed_lane, limits_of(runtime),
+               runtime.committed_sequence),
       expire_after_(place.expire_after) {
   place.actor = {*this, mailbox_};
 }
@@ -41,14 +43,14 @@ void QueueActor::reconfigure(Endpoints ends) {
   delayed_.reload(limits_of(runtime_));
 }
 
-void QueueActor::on(Start) {
+void QueueActor::on(host::Start) {
   if (expire_after_) next_search_ = TimePoint{};
   work();
 }
 
 void QueueActor::on(Update update) {
   for (const std::string& key : update.finished) shelf_of(key).finish(key, update.sequence);
-  for (QueueEntry& parcel : update.entries) {
+  for (store::QueueEntry& parcel : update.entries) {
     if (expire_after_) note_entered(parcel);
     SpillingQueue& shelf = shelf_of(parcel.key);
     shelf.add(std::move(parcel), update.sequence);
@@ -74,17 +76,17 @@ void QueueActor::on(ConsumerRunning attended) {
   work();
 }
 
-void QueueActor::on(Committed) {
+void QueueActor::on(host::Committed) {
   awaits_commit_.reset();
   work();
 }
 
-void QueueActor::on(Accepted) {
+void QueueActor::on(host::Accepted) {
   awaits_accepted_ = false;
   work();
 }
 
-void QueueActor::on(WakeupTimer::Fired rang) {
+void QueueActor::on(host::WakeupTimer::Fired rang) {
   alarm_.on(rang);
   work();
 }
@@ -92,7 +94,8 @@ void QueueActor::on(WakeupTimer::Fired rang) {
 void QueueActor::await_commit(bool hurry) {
   if (awaits_commit_ >= hurry) return;
   awaits_commit_ = hurry;
-  runtime_.committer.send(Committer::AwaitCommit{[self = place_.actor] { self.send(Committed{}); }, hurry});
+  runtime_.committer.send(
+      commit::Committer::AwaitCommit{[self = place_.actor] { self.send(host::Committed{}); }, hurry});
 }
 
 void QueueActor::work() {
@@ -108,7 +111,7 @@ void QueueActor::work() {
   if (delayed == nullptr || !is_attended_ || place_.is_given_up) return;
   const TimePoint now = runtime_.environment.now();
   if (delayed->entry.due() <= now) return;
-  awaited_ = ActivityCounter::Token(runtime_.actors.activity());
+  awaited_ = host::ActivityCounter::Token(runtime_.actors.activity());
   alarm_.set(place_.actor, delayed->entry.due(), now);
 }
 
@@ -125,7 +128,7 @@ void QueueActor::serve() {
 
     // Small parcels go out together, so a batch that routing has thinned out grows again.
     const std::size_t share = (shelf->entries_in_memory() + ends_.consumer_tasks - 1) / ends_.consumer_tasks;
-    std::deque<QueueEntry> parcels;
+    std::deque<store::QueueEntry> parcels;
     std::size_t count = 0;
     std::size_t bytes = 0;
     while (parcels.size() < share && (parcels.empty() || next_shelf() == shelf)) {
@@ -144,7 +147,7 @@ void QueueActor::serve() {
   }
 }
 
-void QueueActor::note_entered(const QueueEntry& parcel) {
+void QueueActor::note_entered(const store::QueueEntry& parcel) {
   // A search reads the whole queue, so they are spaced out. The consumer drops what has expired in between.
   const TimePoint time = std::max(last_entered(parcel) + *expire_after_, last_search_ + *expire_after_ / 16);
   next_search_ = std::min(next_search_.value_or(time), time);
@@ -160,24 +163,24 @@ void QueueActor::expire() {
     ready_from_ = delayed_from_ = "";
   }
 
-  const auto has_expired = [&](const QueueEntry& parcel) {
+  const auto has_expired = [&](const store::QueueEntry& parcel) {
     if (!parcel.cursor.position.empty()) return false;  // half split: the rest must follow
     if (last_entered(parcel) + *expire_after_ <= now) return true;
     note_entered(parcel);
     return false;
   };
-  Transaction transaction{.on_accepted = [self = place_.actor] { self.send(Accepted{}); }};
+  transactions::Transaction transaction{.on_accepted = [self = place_.actor] { self.send(host::Accepted{}); }};
   Batch expired;
-  for (const QueueEntry& parcel :
+  for (const store::QueueEntry& parcel :
        ready_from_ ? ready_.take_if(ready_from_, has_expired) : delayed_.take_if(delayed_from_, has_expired)) {
-    expired.append(transaction.progress.emplace_back(InputProgress::all_of(place_, parcel)).taken);
+    expired.append(transaction.progress.emplace_back(transactions::InputProgress::all_of(place_, parcel)).taken);
   }
   awaits_accepted_ = true;
-  if (expired.empty()) return place_.actor.send(Accepted{});
+  if (expired.empty()) return place_.actor.send(host::Accepted{});
   runtime_.logger.info("{} expired {}", expired.size(), place_.name.where());
   transaction.drops.push_back(
-      {Drop::Kind::expired, runtime_.flow.nodes[*place_.processor].name, "expired", std::move(expired)});
+      {transactions::Drop::Kind::expired, runtime_.flow.nodes[*place_.processor].name, "expired", std::move(expired)});
   runtime_.submit(std::move(transaction));
 }
 
-}  // namespace sluice
+}  // namespace sluice::queues

@@ -11,15 +11,15 @@
 #include <sluice/actors/queues/spilling_queue.hpp>
 #include <sluice/actors/runtime/runtime.hpp>
 
-namespace sluice {
+namespace sluice::queues {
 
 /// A queue: parcels in, leases out to its consumer on demand, and credit back to its producer. Parcels that are
 /// penalized or to be retried wait in a lane of their own, and go first once they are due.
 class QueueActor {
  public:
   struct Endpoints {
-    std::function<void(Load)> give_credit;              ///< to its producer; none for an inbox
-    std::function<void(std::deque<QueueEntry>)> lease;  ///< to its consumer
+    std::function<void(Load)> give_credit;                     ///< to its producer; none for an inbox
+    std::function<void(std::deque<store::QueueEntry>)> lease;  ///< to its consumer
     std::size_t consumer_tasks = 1;
     bool committed_only = false;
   };
@@ -27,7 +27,7 @@ class QueueActor {
   /// From the committer: what one transaction did to this queue.
   struct Update {
     std::uint64_t sequence;
-    std::vector<QueueEntry> entries;
+    std::vector<store::QueueEntry> entries;
     std::vector<std::string> finished;
     Load credit;
   };
@@ -48,36 +48,36 @@ class QueueActor {
     bool is_running;
   };
 
-  QueueActor(Runtime& runtime, QueueState& place, Endpoints ends);
+  QueueActor(runtime::Runtime& runtime, transactions::QueueState& place, Endpoints ends);
   ~QueueActor() { place_.actor = {}; }
 
   /// After a pause in which the flow or the store may have changed, but not its consumer.
   void reconfigure(Endpoints ends);
 
-  void on(Start);
-  void on(Stop) { awaited_ = {}; }
+  void on(host::Start);
+  void on(host::Stop) { awaited_ = {}; }
   void on(Update update);
   void on(Demand demand);
   void on(Refund refund) const;
   void on(ConsumerRunning attended);
-  void on(Committed);
-  void on(Accepted);
-  void on(WakeupTimer::Fired rang);
+  void on(host::Committed);
+  void on(host::Accepted);
+  void on(host::WakeupTimer::Fired rang);
 
  private:
   SpillingQueue& shelf_of(const std::string& key) {
-    return key.starts_with(QueueEntry::delayed_lane) ? delayed_ : ready_;
+    return key.starts_with(store::QueueEntry::delayed_lane) ? delayed_ : ready_;
   }
   SpillingQueue* next_shelf();
   void await_commit(bool hurry);
   void serve();
-  void note_entered(const QueueEntry& parcel);
+  void note_entered(const store::QueueEntry& parcel);
   void expire();
   void work();
 
-  Runtime& runtime_;
-  QueueState& place_;
-  Mailbox mailbox_{runtime_.actors, Thread::pooled};
+  runtime::Runtime& runtime_;
+  transactions::QueueState& place_;
+  host::Mailbox mailbox_{runtime_.actors, host::Thread::pooled};
   Endpoints ends_;
   SpillingQueue ready_;
   SpillingQueue delayed_;
@@ -86,8 +86,8 @@ class QueueActor {
   std::uint64_t lease_flowfiles_ = 0;
   bool is_attended_ = false;
   std::optional<bool> awaits_commit_;  ///< and whether it has asked to hurry
-  WakeupTimer alarm_;
-  ActivityCounter::Token awaited_;
+  host::WakeupTimer alarm_;
+  host::ActivityCounter::Token awaited_;
 
   // The search for parcels that have expired.
   std::optional<Duration> expire_after_;
@@ -98,4 +98,4 @@ class QueueActor {
   bool awaits_accepted_ = false;
 };
 
-}  // namespace sluice
+}  // namespace sluice::queues

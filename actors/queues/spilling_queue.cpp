@@ -1,8 +1,8 @@
 #include <sluice/actors/queues/spilling_queue.hpp>
 
-namespace sluice {
+namespace sluice::queues {
 
-SpillingQueue::SpillingQueue(const Store& store, const QueueRecords& records, char lane, Limits limits,
+SpillingQueue::SpillingQueue(const store::Store& store, const store::QueueRecords& records, char lane, Limits limits,
                              const std::atomic<std::uint64_t>& committed)
     : store_(store), records_(records), lane_(1, lane), limits_(limits), committed_(committed), known_(committed) {}
 
@@ -35,7 +35,7 @@ void SpillingQueue::set_aside(Item entry) {
   unsaved_.emplace(std::move(key), std::move(entry));
 }
 
-void SpillingQueue::add(QueueEntry parcel, std::uint64_t stamp) {
+void SpillingQueue::add(store::QueueEntry parcel, std::uint64_t stamp) {
   out_.erase(parcel.key);
   const std::size_t bytes = sizeof(Item) + 2 * parcel.key.size() + parcel.batch->memory_bytes();
   Item entry{std::move(parcel), stamp, bytes};
@@ -59,19 +59,19 @@ bool SpillingQueue::forget_committed() {
   return !unsaved_.empty();
 }
 
-bool SpillingQueue::is_in_store_alone(const QueueEntry& parcel) const {
+bool SpillingQueue::is_in_store_alone(const store::QueueEntry& parcel) const {
   // A later one is committed and yet still in the queue's mailbox.
   return parcel.sequence() <= known_ && !out_.contains(parcel.key) && !unsaved_.contains(parcel.key);
 }
 
 void SpillingQueue::refill() {
   forget_committed();
-  records_.read(store_, lane_, *std::exchange(boundary_, std::nullopt), [&](QueueEntry parcel) {
+  records_.read(store_, lane_, *std::exchange(boundary_, std::nullopt), [&](store::QueueEntry parcel) {
     if (!is_in_store_alone(parcel)) return true;
     const std::string key = parcel.key;
     const std::size_t bytes = sizeof(Item) + 2 * key.size() + parcel.batch->memory_bytes();
     keep({std::move(parcel), 0, bytes});
-    if (is_over_limits()) boundary_ = QueueRecords::after(key);
+    if (is_over_limits()) boundary_ = store::QueueRecords::after(key);
     return !boundary_;
   });
   while (!unsaved_.empty() && (!boundary_ || unsaved_.begin()->first < *boundary_)) {
@@ -84,21 +84,21 @@ const SpillingQueue::Item* SpillingQueue::front() {
   return head_.empty() ? nullptr : &head_.begin()->second;
 }
 
-QueueEntry SpillingQueue::take_front() {
+store::QueueEntry SpillingQueue::take_front() {
   out_.insert(head_.begin()->first);
   return remove(head_.begin()).entry;
 }
 
-std::vector<QueueEntry> SpillingQueue::take_if(std::optional<std::string>& from,
-                                               const std::function<bool(const QueueEntry&)>& pick) {
+std::vector<store::QueueEntry> SpillingQueue::take_if(std::optional<std::string>& from,
+                                                      const std::function<bool(const store::QueueEntry&)>& pick) {
   forget_committed();
-  std::vector<QueueEntry> taken;
+  std::vector<store::QueueEntry> taken;
   const std::string start = *std::exchange(from, std::nullopt);
   if (boundary_) {
     std::size_t bytes = 0;
-    records_.read(store_, lane_, std::max(start, *boundary_), [&](QueueEntry parcel) {
+    records_.read(store_, lane_, std::max(start, *boundary_), [&](store::QueueEntry parcel) {
       bytes += parcel.batch->memory_bytes();
-      if (bytes > limits_.memory_bytes) from = QueueRecords::after(parcel.key);
+      if (bytes > limits_.memory_bytes) from = store::QueueRecords::after(parcel.key);
       if (is_in_store_alone(parcel) && pick(parcel)) taken.push_back(std::move(parcel));
       return !from;
     });
@@ -111,8 +111,8 @@ std::vector<QueueEntry> SpillingQueue::take_if(std::optional<std::string>& from,
     const auto current = entry++;
     if (pick(current->second.entry)) taken.push_back(std::move(unsaved_.extract(current).mapped().entry));
   }
-  for (const QueueEntry& parcel : taken) out_.insert(parcel.key);
+  for (const store::QueueEntry& parcel : taken) out_.insert(parcel.key);
   return taken;
 }
 
-}  // namespace sluice
+}  // namespace sluice::queues

@@ -11,7 +11,7 @@
 
 #include <sluice/storage/store/schema.hpp>
 
-namespace sluice {
+namespace sluice::queues {
 
 /// One lane of a queue: parcels in the order of their keys, the first in memory and the rest in the store.
 ///
@@ -25,12 +25,12 @@ class SpillingQueue {
   };
 
   struct Item {
-    QueueEntry entry;
+    store::QueueEntry entry;
     std::uint64_t sequence = 0;
     std::size_t memory_bytes = 0;
   };
 
-  SpillingQueue(const Store& store, const QueueRecords& records, char lane, Limits limits,
+  SpillingQueue(const store::Store& store, const store::QueueRecords& records, char lane, Limits limits,
                 const std::atomic<std::uint64_t>& committed);
 
   /// Reads the store anew, where all is committed and others may have added parcels. Those that are out stay so.
@@ -40,21 +40,22 @@ class SpillingQueue {
   void catch_up(std::uint64_t stamp) { known_ = stamp; }
 
   /// A new parcel, or one that was taken and comes back.
-  void add(QueueEntry parcel, std::uint64_t stamp);
+  void add(store::QueueEntry parcel, std::uint64_t stamp);
 
   /// A parcel that was taken has been erased.
   void finish(const std::string& key, std::uint64_t stamp) { finished_.emplace_back(stamp, key); }
 
   /// The first parcel, or null. Valid until the next call that is not const.
   const Item* front();
-  QueueEntry take_front();
+  store::QueueEntry take_front();
 
   /// Those in memory.
   std::size_t entries_in_memory() const { return head_.size(); }
 
   /// Takes the parcels that `pick` picks, looking at a bounded number from the key `from` on. Sets `from` to where to
   /// go on, or to nothing at the end.
-  std::vector<QueueEntry> take_if(std::optional<std::string>& from, const std::function<bool(const QueueEntry&)>& pick);
+  std::vector<store::QueueEntry> take_if(std::optional<std::string>& from,
+                                         const std::function<bool(const store::QueueEntry&)>& pick);
 
   /// Frees what is remembered of committed changes, and returns whether any parcel is still held for that reason.
   bool forget_committed();
@@ -63,14 +64,14 @@ class SpillingQueue {
   using Entries = std::map<std::string, Item, std::less<>>;
 
   bool is_over_limits() const { return count_ > limits_.count || memory_bytes_ > limits_.memory_bytes; }
-  bool is_in_store_alone(const QueueEntry& parcel) const;
+  bool is_in_store_alone(const store::QueueEntry& parcel) const;
   void keep(Item entry);
   Item remove(Entries::iterator entry);
   void set_aside(Item entry);
   void refill();
 
-  const Store& store_;
-  const QueueRecords& records_;
+  const store::Store& store_;
+  const store::QueueRecords& records_;
   const std::string lane_;
   Limits limits_;
   const std::atomic<std::uint64_t>& committed_;
@@ -87,4 +88,4 @@ class SpillingQueue {
   std::deque<std::pair<std::uint64_t, std::string>> finished_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::queues

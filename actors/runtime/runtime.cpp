@@ -5,7 +5,7 @@
 #include <sluice/actors/runtime/runtime.hpp>
 #include <sluice/actors/signals/signal_store.hpp>
 
-namespace sluice {
+namespace sluice::runtime {
 
 MemoryBudget::MemoryBudget(const Flow& flow) {
   const std::size_t memory = flow.settings.memory.bytes;
@@ -18,7 +18,7 @@ MemoryBudget::MemoryBudget(const Flow& flow) {
   pending_bytes = memory / 8;
 }
 
-QueueState& Runtime::producer_queue_of(std::size_t connection) const {
+transactions::QueueState& Runtime::producer_queue_of(std::size_t connection) const {
   return queues.at(is_balanced[connection] ? QueueName::Kind::outbound : QueueName::Kind::connection,
                    flow.connections[connection].name);
 }
@@ -30,7 +30,7 @@ StepContext Runtime::with_cluster_identity(StepContext context) const {
   return context;
 }
 
-void Runtime::submit(Transaction transaction, bool uses_signals) const {
+void Runtime::submit(transactions::Transaction transaction, bool uses_signals) const {
   if (uses_signals || counts_descendants) {
     signal_store.send(std::move(transaction));
   } else {
@@ -38,4 +38,4 @@ void Runtime::submit(Transaction transaction, bool uses_signals) const {
   }
 }
 
-}  // namespace sluice
+}  // namespace sluice::runtime

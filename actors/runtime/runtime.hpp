@@ -16,15 +16,26 @@
 #include <sluice/flows/session/trouble_list.hpp>
 #include <sluice/storage/store/cluster_records.hpp>
 
-namespace sluice {
-
+namespace sluice::cluster {
 class LoadBalancer;
-class Committer;
 class MessageSender;
 class Membership;
 class MessageReceiver;
-class SignalStore;
+}  // namespace sluice::cluster
+
+namespace sluice::commit {
+class Committer;
+}
+
+namespace sluice::engine {
 class IdleDetector;
+}
+
+namespace sluice::signals {
+class SignalStore;
+}
+
+namespace sluice::runtime {
 
 /// How the memory budget is shared out.
 struct MemoryBudget {
@@ -40,23 +51,23 @@ struct MemoryBudget {
 /// it.
 struct Runtime {
   const Flow& flow;
-  const Topology& topology;
+  const store::Topology& topology;
   const EngineOptions& options;
   Environment& environment;
-  BulletinLog& bulletin_log;
-  Store& store;
-  QueueStates& queues;
-  FlowMetrics& metrics;
-  ActorGroup& actors;
-  GroupConcurrencyGate& concurrency_gate;
-  Membership* membership;  ///< null outside a cluster
+  metrics::BulletinLog& bulletin_log;
+  store::Store& store;
+  transactions::QueueStates& queues;
+  metrics::FlowMetrics& metrics;
+  host::ActorGroup& actors;
+  commit::GroupConcurrencyGate& concurrency_gate;
+  cluster::Membership* membership;  ///< null outside a cluster
   spdlog::logger& logger = bulletin_log.logger();
-  Reachability shape = topology.shape();
+  session::Reachability shape = topology.shape();
   MemoryBudget budget{flow};
-  PoolExecutor executor{actors, actors.threads() - 1};
+  host::PoolExecutor executor{actors, actors.threads() - 1};
 
   /// What keeps work from moving, and is no processor's. `/health` shows it to anyone, so it must quote no flowfile.
-  TroubleList troubles;
+  session::TroubleList troubles;
 
   std::stop_source stop;
   /// The flow is coming to rest for a change.
@@ -68,34 +79,34 @@ struct Runtime {
 
   /// See Processor::shares_state(). The mutex is held from the start of a run until its transaction is on its way, so
   /// that the changes commit in the order in which they were made.
-  StagedTable shared_state{store, shared_state_prefix};
+  store::StagedTable shared_state{store, store::shared_state_prefix};
   std::mutex shared_state_mutex;
 
   /// Every transaction up to this one is synced.
   std::atomic<std::uint64_t> committed_sequence = 0;
 
-  Address<IdleDetector> idle_detector;
-  Address<Committer> committer;
-  Address<SignalStore> signal_store;
+  host::Address<engine::IdleDetector> idle_detector;
+  host::Address<commit::Committer> committer;
+  host::Address<signals::SignalStore> signal_store;
   bool counts_descendants = false;
   std::vector<bool> follows_splits;  ///< by node
 
   // In a cluster.
-  std::optional<MembershipRecord> membership_record;
+  std::optional<store::MembershipRecord> membership_record;
   std::vector<bool> is_balanced;  ///< by connection
-  Address<LoadBalancer> balancer;
-  Address<MessageSender> dispatcher;
-  Address<MessageReceiver> receiver;
+  host::Address<cluster::LoadBalancer> balancer;
+  host::Address<cluster::MessageSender> dispatcher;
+  host::Address<cluster::MessageReceiver> receiver;
 
   /// The queue that a connection's producer fills.
-  QueueState& producer_queue_of(std::size_t connection) const;
+  transactions::QueueState& producer_queue_of(std::size_t connection) const;
 
   /// Tells a run which lineages and counts are this node's.
   StepContext with_cluster_identity(StepContext context) const;
 
   /// Sends a transaction to the committer, through the signal store if need be. Those of one sender keep their order
   /// if it is constant in `uses_signals`.
-  void submit(Transaction transaction, bool uses_signals = false) const;
+  void submit(transactions::Transaction transaction, bool uses_signals = false) const;
 };
 
 /// Credit may come for flowfiles that were never charged, such as those from another node.
@@ -107,4 +118,4 @@ inline Load subtract_credit(const Load& load, const Load& credit) {
 /// The most that a batch holds, unless one flowfile is larger. More would only delay the next processor.
 inline constexpr Load max_batch{5000, mebibytes(16).bytes};
 
-}  // namespace sluice
+}  // namespace sluice::runtime

@@ -3,7 +3,7 @@
 #include <sluice/actors/commit/committer.hpp>
 #include <sluice/actors/signals/signal_store.hpp>
 
-namespace sluice {
+namespace sluice::signals {
 namespace {
 
 /// It ends sooner if the flow falls idle.
@@ -11,7 +11,7 @@ constexpr Duration longest_grace = std::chrono::minutes(10);
 
 }  // namespace
 
-SignalStore::SignalStore(Runtime& runtime)
+SignalStore::SignalStore(runtime::Runtime& runtime)
     : runtime_(runtime),
       waiting_(runtime.store, runtime.topology, runtime.queues, runtime.flow.settings.signal_retention, runtime.logger),
       started_(runtime.environment.now()) {
@@ -19,23 +19,23 @@ SignalStore::SignalStore(Runtime& runtime)
   if (waiting_.next_work({}).value_or(TimePoint::max()) <= started_) grace_until_ = started_ + longest_grace;
 }
 
-void SignalStore::on(Transaction transaction) {
+void SignalStore::on(transactions::Transaction transaction) {
   const bool may_have_work = waiting_.apply(transaction, runtime_.environment.now());
   runtime_.committer.send(std::move(transaction));
   if (may_have_work) work();
 }
 
-void SignalStore::on(Stalled) {
+void SignalStore::on(host::Stalled) {
   waiting_.forget_committed();
   if (std::exchange(grace_until_, std::nullopt)) work();
 }
 
-void SignalStore::on(Accepted) {
+void SignalStore::on(host::Accepted) {
   awaits_accepted_ = false;
   work();
 }
 
-void SignalStore::on(WakeupTimer::Fired rang) {
+void SignalStore::on(host::WakeupTimer::Fired rang) {
   alarm_.on(rang);
   work();
 }
@@ -51,10 +51,10 @@ void SignalStore::work() {
     alarm_.set(self_, grace_until_ ? std::min(next.value_or(*grace_until_), *grace_until_) : next, now);
     return;
   }
-  Transaction transaction = waiting_.work(from, now);
-  transaction.on_accepted = [self = self_] { self.send(Accepted{}); };
+  transactions::Transaction transaction = waiting_.work(from, now);
+  transaction.on_accepted = [self = self_] { self.send(host::Accepted{}); };
   awaits_accepted_ = true;
   runtime_.committer.send(std::move(transaction));
 }
 
-}  // namespace sluice
+}  // namespace sluice::signals

@@ -5,7 +5,7 @@
 #include <sluice/actors/signals/wait_coordinator.hpp>
 #include <sluice/flows/base/text.hpp>
 
-namespace sluice {
+namespace sluice::signals {
 namespace {
 
 using Kind = QueueName::Kind;
@@ -13,17 +13,17 @@ using Kind = QueueName::Kind;
 constexpr std::size_t max_parcel_count = 5000;
 constexpr std::size_t max_warning_lines = 10;
 
-std::map<std::string, WaitRules> rules_of(const Topology& topology) {
-  std::map<std::string, WaitRules> rules;
-  for (const Topology::ProcessorInfo& station : topology.processors) {
+std::map<std::string, waiting::WaitRules> rules_of(const store::Topology& topology) {
+  std::map<std::string, waiting::WaitRules> rules;
+  for (const store::Topology::ProcessorInfo& station : topology.processors) {
     if (station.wait) rules[station.name] = *station.wait;
   }
   return rules;
 }
 
-const char* reason_for(Drop::Kind kind) {
-  if (kind == Drop::Kind::terminated) return "";
-  return kind == Drop::Kind::expired ? "it expired in its queue" : "it was purged";
+const char* reason_for(transactions::Drop::Kind kind) {
+  if (kind == transactions::Drop::Kind::terminated) return "";
+  return kind == transactions::Drop::Kind::expired ? "it expired in its queue" : "it was purged";
 }
 
 std::optional<TimePoint> earlier(std::optional<TimePoint> one, std::optional<TimePoint> other) {
@@ -32,27 +32,27 @@ std::optional<TimePoint> earlier(std::optional<TimePoint> one, std::optional<Tim
 
 }  // namespace
 
-WaitCoordinator::WaitCoordinator(const Store& store, const Topology& topology, QueueStates& places,
-                                 Duration signal_retention, spdlog::logger& logger)
-    : WaitCoordinator(store, topology, places, signal_retention, logger, MembershipRecord::read(store)) {}
+WaitCoordinator::WaitCoordinator(const store::Store& store, const store::Topology& topology,
+                                 transactions::QueueStates& places, Duration signal_retention, spdlog::logger& logger)
+    : WaitCoordinator(store, topology, places, signal_retention, logger, store::MembershipRecord::read(store)) {}
 
-WaitCoordinator::WaitCoordinator(const Store& store, const Topology& topology, QueueStates& places,
-                                 Duration signal_retention, spdlog::logger& logger,
-                                 const std::optional<MembershipRecord>& standing)
+WaitCoordinator::WaitCoordinator(const store::Store& store, const store::Topology& topology,
+                                 transactions::QueueStates& places, Duration signal_retention, spdlog::logger& logger,
+                                 const std::optional<store::MembershipRecord>& standing)
     : topology_(topology),
       places_(places),
       logger_(logger),
-      signal_table_(store, signals_prefix),
-      census_table_(store, descendants_prefix),
-      cluster_table_(store, cluster_prefix),
+      signal_table_(store, store::signals_prefix),
+      census_table_(store, store::descendants_prefix),
+      cluster_table_(store, store::cluster_prefix),
       book_(signal_table_, rules_of(topology), signal_retention),
       census_(census_table_, paths(), standing ? standing->self : 0, standing ? standing->drain_target : 0),
       counts_descendants_(standing || !census_.is_empty()),
       is_in_cycle_(topology.processors.size()) {
   if (standing) exchange_.emplace(*standing, cluster_table_, topology, places, book_, census_);
-  const Reachability shape = topology.shape();
+  const session::Reachability shape = topology.shape();
   for (std::size_t index = 0; index < topology.processors.size(); ++index) {
-    const Topology::ProcessorInfo& station = topology.processors[index];
+    const store::Topology::ProcessorInfo& station = topology.processors[index];
     if (station.reassembles) upstream_[station.name] = shape.leading_to(index);
     counts_descendants_ = counts_descendants_ || station.reassembles || station.awaits_descendants;
   }
@@ -61,7 +61,7 @@ WaitCoordinator::WaitCoordinator(const Store& store, const Topology& topology, Q
   }
 }
 
-DescendantTracker::Paths WaitCoordinator::paths() {
+waiting::DescendantTracker::Paths WaitCoordinator::paths() {
   return {[this](const std::string& processor) { return upstream_.contains(processor); },
           [this](const QueueName& name, const std::string& merge) {
             const auto place = places_.all().find(name);
@@ -73,10 +73,10 @@ DescendantTracker::Paths WaitCoordinator::paths() {
           }};
 }
 
-bool WaitCoordinator::apply(Transaction& transaction, TimePoint now) {
-  const Outcome& outcome = transaction.outcome;
+bool WaitCoordinator::apply(transactions::Transaction& transaction, TimePoint now) {
+  const session::Outcome& outcome = transaction.outcome;
   const bool had_sweep = book_.has_sweep();
-  SignalTable::Effects effects;
+  waiting::SignalTable::Effects effects;
   if (exchange_) {
     exchange_->apply(transaction, now, effects);
   } else {
@@ -93,13 +93,13 @@ bool WaitCoordinator::apply(Transaction& transaction, TimePoint now) {
          !effects.releases.empty() || !transaction.inbound.empty() || had_sweep != book_.has_sweep();
 }
 
-void WaitCoordinator::deliver(const std::vector<Release>& releases, Transaction& transaction) {
+void WaitCoordinator::deliver(const std::vector<waiting::Release>& releases, transactions::Transaction& transaction) {
   for (auto release = releases.begin(); release != releases.end();) {
     if (release->ticket) {
       exchange_->answer(*release++, transaction);
       continue;
     }
-    const Release& first = *release;
+    const waiting::Release& first = *release;
     Batch batch;
     for (; release != releases.end() && !release->ticket && release->processor == first.processor &&
            release->relationship == first.relationship && batch.size() < max_parcel_count;
@@ -110,12 +110,12 @@ void WaitCoordinator::deliver(const std::vector<Release>& releases, Transaction&
   }
 }
 
-void WaitCoordinator::add_effects(SignalTable::Effects& effects, Transaction& transaction) {
+void WaitCoordinator::add_effects(waiting::SignalTable::Effects& effects, transactions::Transaction& transaction) {
   deliver(effects.releases, transaction);
-  for (const ParkedFlowfiles& stay : effects.parked) {
+  for (const waiting::ParkedFlowfiles& stay : effects.parked) {
     transaction.parked.emplace_back(&places_.at(Kind::parked, stay.processor), Batch(stay.flowfiles));
   }
-  for (const ParkedFlowfiles& stay : effects.unparked) {
+  for (const waiting::ParkedFlowfiles& stay : effects.unparked) {
     transaction.unparked.emplace_back(&places_.at(Kind::parked, stay.processor), Batch(stay.flowfiles));
   }
   const std::size_t shown = std::min(effects.warnings.size(), max_warning_lines);
@@ -123,20 +123,21 @@ void WaitCoordinator::add_effects(SignalTable::Effects& effects, Transaction& tr
   if (shown < effects.warnings.size()) logger_.warn("and {} more such signals", effects.warnings.size() - shown);
 }
 
-void WaitCoordinator::add_effects(DescendantTracker::Effects& effects, Transaction& transaction) {
-  SignalTable::Effects moves{.releases = std::move(effects.releases), .unparked = std::move(effects.unparked)};
+void WaitCoordinator::add_effects(waiting::DescendantTracker::Effects& effects,
+                                  transactions::Transaction& transaction) {
+  waiting::SignalTable::Effects moves{.releases = std::move(effects.releases), .unparked = std::move(effects.unparked)};
   add_effects(moves, transaction);
   for (const auto& [merge, split] : effects.exhausted) {
     transaction.deliver(places_.at(Kind::inbox, merge), {}, {.notice = {{Gathering::Notice::Kind::exhausted, split}}});
   }
   for (auto& [home, tally] : effects.remote_changes)
-    transaction.outbound.push_back({home, note::Moves{std::move(tally)}});
+    transaction.outbound.push_back({home, transactions::note::Moves{std::move(tally)}});
 }
 
-void WaitCoordinator::count(Transaction& transaction, TimePoint now) {
+void WaitCoordinator::count(transactions::Transaction& transaction, TimePoint now) {
   if (exchange_) exchange_->count_payloads(transaction);
-  for (const DescendantWait& vigil : transaction.outcome.descendant_waits) {
-    const Topology::ProcessorInfo& station = topology_.processors[*transaction.node];
+  for (const session::DescendantWait& vigil : transaction.outcome.descendant_waits) {
+    const store::Topology::ProcessorInfo& station = topology_.processors[*transaction.node];
     census_.begin(station.name, station.ignored_failures, vigil, now);
     transaction.parked.emplace_back(&places_.at(Kind::parked, station.name), Batch(vigil.flowfile));
   }
@@ -144,17 +145,18 @@ void WaitCoordinator::count(Transaction& transaction, TimePoint now) {
     if (birth.is_followed) census_.open_split(birth);
   }
   for (const Uuid& parent : transaction.finished_parents) census_.close_split(parent);
-  for (const InputProgress& progress : transaction.progress) census_.move(progress.queue->name, progress.taken, -1);
+  for (const transactions::InputProgress& progress : transaction.progress)
+    census_.move(progress.queue->name, progress.taken, -1);
   for (const auto& [place, batch] : transaction.parked) census_.move(place->name, batch, 1);
-  for (const Drop& ending : transaction.drops) {
+  for (const transactions::Drop& ending : transaction.drops) {
     census_.end({ending.processor, ending.relationship, reason_for(ending.kind), now}, ending.batch,
-                ending.kind != Drop::Kind::terminated, 1);
+                ending.kind != transactions::Drop::Kind::terminated, 1);
   }
-  const auto note_dead = [&](const DeadLetters& letters, int sign) {
+  const auto note_dead = [&](const store::DeadLetters& letters, int sign) {
     census_.end({letters.processor, letters.relationship, letters.reason, now}, *letters.batch, true, sign);
   };
-  for (const DeadLetters& letters : transaction.dead_letters) note_dead(letters, 1);
-  for (const DeadLetterRemoval& exhumation : transaction.dead_letter_removals) {
+  for (const store::DeadLetters& letters : transaction.dead_letters) note_dead(letters, 1);
+  for (const transactions::DeadLetterRemoval& exhumation : transaction.dead_letter_removals) {
     if (exhumation.is_replay) note_dead(exhumation.taken, -1);
   }
 
@@ -163,21 +165,22 @@ void WaitCoordinator::count(Transaction& transaction, TimePoint now) {
   std::size_t unparked = 0;
   do {
     for (; deliveries < transaction.deliveries.size(); ++deliveries) {
-      const Delivery& delivery = transaction.deliveries[deliveries];
+      const transactions::Delivery& delivery = transaction.deliveries[deliveries];
       census_.move(delivery.queue->name, *delivery.entry.batch, 1);
     }
     for (; unparked < transaction.unparked.size(); ++unparked) {
       census_.move(transaction.unparked[unparked].first->name, transaction.unparked[unparked].second, -1);
     }
-    DescendantTracker::Effects effects = census_.apply_changes();
+    waiting::DescendantTracker::Effects effects = census_.apply_changes();
     add_effects(effects, transaction);
   } while (unparked < transaction.unparked.size());
 }
 
-void WaitCoordinator::finish(Transaction& transaction, TimePoint now) {
+void WaitCoordinator::finish(transactions::Transaction& transaction, TimePoint now) {
   if (counts_descendants_) count(transaction, now);
-  for (StagedTable* table : {&signal_table_, &census_table_, &cluster_table_}) {
-    if (StagedChanges staged = table->take_changes(); staged.committed) transaction.tables.push_back(std::move(staged));
+  for (store::StagedTable* table : {&signal_table_, &census_table_, &cluster_table_}) {
+    if (store::StagedChanges staged = table->take_changes(); staged.committed)
+      transaction.tables.push_back(std::move(staged));
   }
 }
 
@@ -188,16 +191,16 @@ std::optional<TimePoint> WaitCoordinator::next_work(TimePoint from) const {
   return earlier(earlier(book_.next_deadline(from), census_.next_deadline(from)), sweep);
 }
 
-Transaction WaitCoordinator::work(TimePoint from, TimePoint now) {
+transactions::Transaction WaitCoordinator::work(TimePoint from, TimePoint now) {
   const auto is_due = [&](std::optional<TimePoint> time) { return time && *time <= now; };
-  Transaction transaction;
-  SignalTable::Effects effects;
+  transactions::Transaction transaction;
+  waiting::SignalTable::Effects effects;
   if (book_.has_backlog()) {
     book_.release_backlog(now, effects);
   } else if (is_due(book_.next_deadline(from))) {
     book_.expire(from, now, effects);
   } else if (is_due(census_.next_deadline(from))) {
-    DescendantTracker::Effects expired = census_.expire(from, now);
+    waiting::DescendantTracker::Effects expired = census_.expire(from, now);
     add_effects(expired, transaction);
   } else if (is_due(book_.next_sweep())) {
     book_.sweep(now, effects);
@@ -213,4 +216,4 @@ void WaitCoordinator::forget_committed() {
   cluster_table_.forget_committed();
 }
 
-}  // namespace sluice
+}  // namespace sluice::signals

@@ -3,7 +3,7 @@
 #include <sluice/flows/base/error.hpp>
 #include <sluice/storage/metadata/value_codec.hpp>
 
-namespace sluice {
+namespace sluice::transactions {
 namespace {
 
 [[noreturn]] void damaged() { throw Error("a note between nodes is damaged, or from a later version of Sluice"); }
@@ -18,11 +18,12 @@ std::optional<Uuid> ticket(Decoder& in) { return in.flag() ? std::optional(in.uu
 
 /// For flowfiles without content.
 void write(Encoder& out, const StoredValue& record) {
-  ContentFiles none;
-  out.text(encode_value(record, none));
+  metadata::ContentFiles none;
+  out.text(metadata::encode_value(record, none));
 }
 StoredValue bare_record(Decoder& in) {
-  StoredValue record = decode_value(in.text(), [](std::uint64_t) -> std::shared_ptr<const ContentFile> { damaged(); });
+  StoredValue record =
+      metadata::decode_value(in.text(), [](std::uint64_t) -> std::shared_ptr<const ContentFile> { damaged(); });
   if (!record.batch || record.batch->empty()) damaged();
   return record;
 }
@@ -99,7 +100,7 @@ void read(Decoder& in, note::Counts& note) {
 }
 
 void write(Encoder& out, const note::ProxyWaiter& note) { write(out.term(note.term), note.parked.record()); }
-void read(Decoder& in, note::ProxyWaiter& note) { note = {in.term(), ParkedWaiter::from(bare_record(in))}; }
+void read(Decoder& in, note::ProxyWaiter& note) { note = {in.term(), waiting::ParkedWaiter::from(bare_record(in))}; }
 
 void write(Encoder& out, const note::Withdrawal& note) { out.term(note.term).uuid(note.ticket).number(note.count); }
 void read(Decoder& in, note::Withdrawal& note) { note = {in.term(), in.uuid(), in.number()}; }
@@ -137,7 +138,7 @@ void read(Decoder& in, note::State& note) {
 }
 
 void write(Encoder& out, const note::DrainedDeadLetters& note) {
-  const DeadLetters& letters = note.letters;
+  const store::DeadLetters& letters = note.letters;
   out.text(letters.processor).text(letters.relationship).text(letters.reason).time(letters.time);
 }
 void read(Decoder& in, note::DrainedDeadLetters& note) { note = {{text(in), text(in), text(in), in.time()}}; }
@@ -196,4 +197,4 @@ std::string DrainRecord::encode() const {
   return out.take();
 }
 
-}  // namespace sluice
+}  // namespace sluice::transactions

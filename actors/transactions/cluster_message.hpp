@@ -13,7 +13,7 @@
 #include <sluice/flows/waiting/signals/parked_waiter.hpp>
 #include <sluice/storage/store/schema.hpp>
 
-namespace sluice {
+namespace sluice::transactions {
 namespace note {
 
 /// The cargo is for a queue.
@@ -38,7 +38,7 @@ struct Counts {
 
 struct ProxyWaiter {
   Term term;
-  ParkedWaiter parked;
+  waiting::ParkedWaiter parked;
 };
 
 /// So many of the flowfiles that had stand-ins were taken out by hand.
@@ -51,7 +51,7 @@ struct Withdrawal {
 /// From the keeper of an earlier term.
 struct Signal {
   Term term;
-  SignalRecords counts;
+  waiting::SignalRecords counts;
 };
 
 /// All that is held under the ticket goes on, or is dropped.
@@ -76,13 +76,13 @@ struct Moves {
 struct State {
   Term term;
   std::optional<Uuid> ticket;
-  StateChanges changes;
+  cluster::StateChanges changes;
 };
 
 // The rest are from a member that drains, to its heir.
 
 struct DrainedDeadLetters {
-  DeadLetters letters;  ///< their batch is the cargo
+  store::DeadLetters letters;  ///< their batch is the cargo
 };
 
 struct Held {
@@ -121,4 +121,4 @@ struct DrainRecord {
   std::string encode() const;
 };
 
-}  // namespace sluice
+}  // namespace sluice::transactions

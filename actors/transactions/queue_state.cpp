@@ -2,7 +2,7 @@
 #include <sluice/flows/session/prioritizers.hpp>
 #include <sluice/storage/store/cluster_records.hpp>
 
-namespace sluice {
+namespace sluice::transactions {
 
 using Kind = QueueName::Kind;
 
@@ -12,22 +12,22 @@ std::string QueueState::wanted_ordering() const {
   return digits;
 }
 
-bool QueueState::is_stranded() const { return !processor && name != transit_place(); }
+bool QueueState::is_stranded() const { return !processor && name != store::transit_place(); }
 
-void QueueStates::reload(const Topology& topology, const Store& store) {
+void QueueStates::reload(const store::Topology& topology, const store::Store& store) {
   for (auto& [name, place] : places_) {
     place.processor.reset();
     place.connection = nullptr;
     place.count = place.bytes = 0;
   }
-  const bool is_node = MembershipRecord::read(store).has_value();
-  if (is_node) add(Kind::transit, transit_place().name);
+  const bool is_node = store::MembershipRecord::read(store).has_value();
+  if (is_node) add(Kind::transit, store::transit_place().name);
   for (const Connection& connection : topology.connections) {
     if (is_node) add(Kind::outbound, connection.name).processor = connection.to;
     QueueState& place = add(Kind::connection, connection.name);
     place.processor = connection.to;
     place.connection = &connection;
-    if (auto wanted = effective_prioritizers(connection.prioritizers); place.prioritizers != wanted)
+    if (auto wanted = session::effective_prioritizers(connection.prioritizers); place.prioritizers != wanted)
       place.prioritizers = std::move(wanted);
     if (place.expire_after != connection.expire_after) place.expire_after = connection.expire_after;
     place.ordering = place.wanted_ordering();
@@ -36,7 +36,7 @@ void QueueStates::reload(const Topology& topology, const Store& store) {
     add(Kind::inbox, topology.processors[station].name).processor = station;
     add(Kind::parked, topology.processors[station].name).processor = station;
   }
-  for (const auto& [name, total] : read_totals(store)) {
+  for (const auto& [name, total] : store::read_totals(store)) {
     QueueState& place = add(name.kind, name.name);
     place.count = place.peak_count = total.load.count;
     place.bytes = total.load.bytes;
@@ -50,4 +50,4 @@ QueueState& QueueStates::add(Kind kind, const std::string& name) {
   return places_.try_emplace(key, key).first->second;
 }
 
-}  // namespace sluice
+}  // namespace sluice::transactions

@@ -10,16 +10,18 @@
 #include <sluice/storage/store/schema.hpp>
 #include <sluice/storage/store/topology.hpp>
 
-namespace sluice {
-
+namespace sluice::queues {
 class QueueActor;
+}
+
+namespace sluice::transactions {
 
 /// A queue, or a processor's parking.
 struct QueueState {
   explicit QueueState(QueueName place_name) : name(std::move(place_name)), records(name) {}
 
   const QueueName name;
-  const QueueRecords records;
+  const store::QueueRecords records;
 
   /// The processor that takes from it, or has parked in it. Nothing if the flow no longer has the place.
   std::optional<std::size_t> processor;
@@ -28,8 +30,8 @@ struct QueueState {
   std::vector<Prioritizer> prioritizers;
   std::optional<Duration> expire_after;
 
-  std::string ordering;       ///< see PlaceTotal
-  Address<QueueActor> actor;  ///< while an engine runs it
+  std::string ordering;                     ///< see PlaceTotal
+  host::Address<queues::QueueActor> actor;  ///< while an engine runs it
 
   /// What `ordering` is when the keys fit the prioritizers.
   std::string wanted_ordering() const;
@@ -51,10 +53,10 @@ struct QueueState {
 class QueueStates {
  public:
   /// The topology must outlive it.
-  QueueStates(const Topology& topology, const Store& store) { reload(topology, store); }
+  QueueStates(const store::Topology& topology, const store::Store& store) { reload(topology, store); }
 
   /// For another topology, or a store that others have changed. A place that neither has any more stays, empty.
-  void reload(const Topology& topology, const Store& store);
+  void reload(const store::Topology& topology, const store::Store& store);
 
   QueueState& at(QueueName::Kind kind, const std::string& name) { return places_.at({kind, name}); }
   const QueueState& at(QueueName::Kind kind, const std::string& name) const { return places_.at({kind, name}); }
@@ -74,4 +76,4 @@ class QueueStates {
   std::map<QueueName, QueueState> places_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::transactions

@@ -11,25 +11,25 @@
 #include <sluice/flows/session/outcome.hpp>
 #include <sluice/storage/store/staged_table.hpp>
 
-namespace sluice {
+namespace sluice::transactions {
 
 /// What happened to one parcel of input.
 struct InputProgress {
   QueueState* queue;
   std::string key;
   Batch taken;
-  std::optional<Cursor> cursor;  ///< nothing when the parcel is finished
+  std::optional<store::Cursor> cursor;  ///< nothing when the parcel is finished
   bool had_cursor = false;
   bool is_forwarded = false;  ///< the processor was done with these before, and has only sent them on now
   Load credit;                ///< for the queue's producer
 
   /// All that is left of the parcel is taken.
-  static InputProgress all_of(QueueState& queue, const QueueEntry& parcel);
+  static InputProgress all_of(QueueState& queue, const store::QueueEntry& parcel);
 };
 
 struct Delivery {
   QueueState* queue;
-  QueueEntry entry;
+  store::QueueEntry entry;
   bool is_retry = false;    ///< its flowfiles were taken from this queue, and go back as they were
   bool is_relayed = false;  ///< they only go on with a move that began earlier
 };
@@ -47,7 +47,7 @@ struct Drop {
 /// Dead letters that are taken out of the store.
 struct DeadLetterRemoval {
   std::uint64_t sequence;
-  DeadLetters taken;
+  store::DeadLetters taken;
   std::shared_ptr<const Batch> rest;  ///< stays, unless it is null
   bool is_replay;                     ///< the transaction also delivers them
 };
@@ -65,8 +65,8 @@ struct InboundMessage {
   MemberId to;
   ClusterMessage message;
   Batch payload;
-  std::optional<Departure> departure;  ///< of `to`
-  std::string damage;                  ///< why its cargo is not whole, if so
+  std::optional<cluster::Departure> departure;  ///< of `to`
+  std::string damage;                           ///< why its cargo is not whole, if so
 };
 
 /// Flowfiles that leave for another node or come from one, for their history.
@@ -82,17 +82,17 @@ struct NodeTransfer {
 struct Transaction {
   std::optional<std::size_t> node;
   Duration busy{};
-  Outcome outcome;
+  session::Outcome outcome;
 
   std::vector<InputProgress> progress;
   std::vector<Delivery> deliveries;
   std::vector<Drop> drops;
-  std::vector<DeadLetters> dead_letters;
+  std::vector<store::DeadLetters> dead_letters;
   std::vector<DeadLetterRemoval> dead_letter_removals;
   std::vector<std::pair<QueueState*, Batch>> parked;
   std::vector<std::pair<QueueState*, Batch>> unparked;
   std::vector<Uuid> finished_parents;  ///< flowfiles that will be split no further
-  std::vector<StagedChanges> tables;
+  std::vector<store::StagedChanges> tables;
 
   // In a cluster.
   std::vector<OutboundMessage> outbound;
@@ -104,7 +104,7 @@ struct Transaction {
   std::vector<Batch> withheld;
   /// Changes to a `primary_only` processor's state. A source's deliveries wait until the cluster has them.
   std::optional<note::State> cluster_state;
-  std::vector<DeadLetters> inherited_dead_letters;
+  std::vector<store::DeadLetters> inherited_dead_letters;
 
   /// Leased parcels that go back to their queues. They are stored already.
   std::vector<Delivery> returns;
@@ -117,10 +117,12 @@ struct Transaction {
 
   /// Adds the batch to a queue, in parcels like `model`: one if it is `due` later, or else one for each rank that the
   /// queue's prioritizers give.
-  void deliver(QueueState& queue, const Batch& batch, const QueueEntry& model = {}, std::optional<TimePoint> due = {});
+  void deliver(QueueState& queue, const Batch& batch, const store::QueueEntry& model = {},
+               std::optional<TimePoint> due = {});
 
   /// The same, with Delivery::is_relayed.
-  void relay(QueueState& queue, const Batch& batch, const QueueEntry& model = {}, std::optional<TimePoint> due = {});
+  void relay(QueueState& queue, const Batch& batch, const store::QueueEntry& model = {},
+             std::optional<TimePoint> due = {});
 };
 
-}  // namespace sluice
+}  // namespace sluice::transactions

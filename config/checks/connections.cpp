@@ -10,7 +10,7 @@
 #include <sluice/config/flow/queue_settings.hpp>
 #include <sluice/flows/base/text.hpp>
 
-namespace sluice {
+namespace sluice::checks {
 namespace {
 
 /// For each node, its neighbours in one direction.
@@ -28,13 +28,13 @@ std::vector<bool> walk(const Neighbours& neighbours, std::vector<std::size_t> op
   return reached;
 }
 
-bool takes_input(const NodeDraft& draft) {
-  return draft.form != NodeDraft::Form::source && draft.form != NodeDraft::Form::unknown;
+bool takes_input(const config::NodeDraft& draft) {
+  return draft.form != config::NodeDraft::Form::source && draft.form != config::NodeDraft::Form::unknown;
 }
 
-bool is_wait(const NodeDraft& draft, const Route& route) {
+bool is_wait(const config::NodeDraft& draft, const Route& route) {
   return route.relationship == "wait" &&
-         (draft.form == NodeDraft::Form::parking || draft.form == NodeDraft::Form::unknown);
+         (draft.form == config::NodeDraft::Form::parking || draft.form == config::NodeDraft::Form::unknown);
 }
 
 /// Whether the type says that flowfiles go there when they have failed, or the flow says so by trying them again.
@@ -47,7 +47,7 @@ bool means_failure(const Node& node, const std::string& relationship) {
 
 class Wiring {
  public:
-  Wiring(ConfigReader& reader, std::vector<NodeDraft> drafts, bool allow_loose_ends)
+  Wiring(config::ConfigReader& reader, std::vector<config::NodeDraft> drafts, bool allow_loose_ends)
       : reader_(reader),
         drafts_(std::move(drafts)),
         allow_loose_ends_(allow_loose_ends),
@@ -55,24 +55,24 @@ class Wiring {
         previous_(drafts_.size()),
         inputs_in_doubt_(drafts_.size()),
         outputs_in_doubt_(drafts_.size()) {
-    for (NodeDraft& draft : drafts_) {
+    for (config::NodeDraft& draft : drafts_) {
       names_.push_back(draft.part->name);
       const bool is_flows_input =
-          draft.part->kind == FlattenedFlow::Kind::input && draft.part->scope->parent == nullptr;
+          draft.part->kind == config::FlattenedFlow::Kind::input && draft.part->scope->parent == nullptr;
       has_entry_ = has_entry_ || is_flows_input || !takes_input(draft);
       if (!draft.node) continue;
       for (const std::string& name : draft.node->setup.relationships()) draft.node->routes.push_back({name});
     }
   }
 
-  void read_connection(const FlattenedFlow::Link& link) {
-    const ConfigReader::GroupGuard within(reader_, *link.scope);
+  void read_connection(const config::FlattenedFlow::Link& link) {
+    const config::ConfigReader::GroupGuard within(reader_, *link.scope);
     const auto& [place, scope, from, to] = link;
     const Json& json = *place;
     Connection connection{.from = from.value_or(0), .to = to.value_or(0)};
-    read_queue_settings(reader_, json, connection);
+    config::read_queue_settings(reader_, json, connection);
 
-    if (to && drafts_[*to].form == NodeDraft::Form::source) {
+    if (to && drafts_[*to].form == config::NodeDraft::Form::source) {
       reader_.error(*json.find("to"), fmt::format("{} is a source, and takes no input", title(*to)));
     }
     if (from && to) {
@@ -104,11 +104,11 @@ class Wiring {
 
   std::vector<std::string> finish(Flow& flow) {
     for (std::size_t index = 0; index < drafts_.size(); ++index) {
-      const ConfigReader::GroupGuard within(reader_, *drafts_[index].part->scope);
+      const config::ConfigReader::GroupGuard within(reader_, *drafts_[index].part->scope);
       read_retried(index);
       decide_fates(index);
     }
-    for (NodeDraft& draft : drafts_) {
+    for (config::NodeDraft& draft : drafts_) {
       if (draft.node) flow.nodes.push_back(std::move(*draft.node));
     }
     keep_used_connections(flow);
@@ -127,12 +127,13 @@ class Wiring {
   }
 
   void read_retried(std::size_t index) {
-    NodeDraft& draft = drafts_[index];
+    config::NodeDraft& draft = drafts_[index];
     const Json* retry = draft.part->json->find("retry");
     if (retry == nullptr || !draft.node) return;
-    if (draft.form != NodeDraft::Form::other && draft.form != NodeDraft::Form::unknown) {
-      reader_.error(*retry, fmt::format("{} {}, so it has nothing to try again; remove \"retry\"", title(index),
-                                        draft.form == NodeDraft::Form::source ? "is a source" : "parks its flowfiles"));
+    if (draft.form != config::NodeDraft::Form::other && draft.form != config::NodeDraft::Form::unknown) {
+      reader_.error(*retry,
+                    fmt::format("{} {}, so it has nothing to try again; remove \"retry\"", title(index),
+                                draft.form == config::NodeDraft::Form::source ? "is a source" : "parks its flowfiles"));
       return;
     }
     auto& retried = draft.node->retry.relationships;
@@ -143,7 +144,7 @@ class Wiring {
   }
 
   Route* find_route(std::size_t index, const Json& name) {
-    NodeDraft& draft = drafts_[index];
+    config::NodeDraft& draft = drafts_[index];
     if (!draft.node) return nullptr;
     const auto route = std::ranges::find(draft.node->routes, name.text, &Route::relationship);
     if (route != draft.node->routes.end()) return &*route;
@@ -161,7 +162,7 @@ class Wiring {
   }
 
   void decide_fates(std::size_t index) {
-    NodeDraft& draft = drafts_[index];
+    config::NodeDraft& draft = drafts_[index];
     for (const Json* name : reader_.strings(draft.part->json->find("terminate"))) {
       Route* route = find_route(index, *name);
       if (route == nullptr) continue;
@@ -194,7 +195,7 @@ class Wiring {
   }
 
   void decide_fate_of_port(std::size_t index) {
-    const FlattenedFlow::Component& port = *drafts_[index].part;
+    const config::FlattenedFlow::Component& port = *drafts_[index].part;
     Node& node = *drafts_[index].node;
     Route& route = node.routes.front();
     if (!route.connections.empty()) {
@@ -206,7 +207,7 @@ class Wiring {
     if (port.is_terminated) return;
     loose_ends_.push_back(node.name + "." + route.relationship);
     if (node.disabled || allow_loose_ends_ || outputs_in_doubt_[index]) return;
-    if (port.kind == FlattenedFlow::Kind::input) {
+    if (port.kind == config::FlattenedFlow::Kind::input) {
       reader_.error(*port.json, title(index) + " leads nowhere; connect it");
     } else if (port.scope->parent != nullptr) {
       reader_.error(*port.json, title(index) + " leads nowhere; connect it, or list it in its group's \"terminate\"");
@@ -223,12 +224,12 @@ class Wiring {
       return Disposition::dead_letter;
     }
     if (allow_loose_ends_ || outputs_in_doubt_[index]) return Disposition::terminated;
-    NodeDraft& draft = drafts_[index];
+    config::NodeDraft& draft = drafts_[index];
     if (means_failure(*draft.node, relationship)) return Disposition::dead_letter;
     const std::string message =
         fmt::format("{}: the relationship {} leads nowhere; connect it, or list it in \"terminate\"", title(index),
                     quote(relationship));
-    const bool is_tolerated = may_be_invalid(*draft.part);
+    const bool is_tolerated = config::may_be_invalid(*draft.part);
     reader_.report(*draft.part->json, {.is_error = !is_tolerated, .message = message, .unfinished = title(index)});
     if (is_tolerated && !draft.is_placeholder) draft.become_placeholder(message);
     return Disposition::terminated;
@@ -294,8 +295,8 @@ class Wiring {
     }
   }
 
-  ConfigReader& reader_;
-  std::vector<NodeDraft> drafts_;
+  config::ConfigReader& reader_;
+  std::vector<config::NodeDraft> drafts_;
   bool allow_loose_ends_;
   bool has_entry_ = false;  ///< whether a source or one of the flow's own inputs may bring flowfiles
   Names names_;
@@ -310,11 +311,11 @@ class Wiring {
 
 }  // namespace
 
-std::vector<std::string> read_connections(ConfigReader& reader, const FlattenedFlow& outline,
-                                          std::vector<NodeDraft> drafts, bool allow_loose_ends, Flow& flow) {
+std::vector<std::string> read_connections(config::ConfigReader& reader, const config::FlattenedFlow& outline,
+                                          std::vector<config::NodeDraft> drafts, bool allow_loose_ends, Flow& flow) {
   Wiring wiring(reader, std::move(drafts), allow_loose_ends);
-  for (const FlattenedFlow::Link& link : outline.links) wiring.read_connection(link);
+  for (const config::FlattenedFlow::Link& link : outline.links) wiring.read_connection(link);
   return wiring.finish(flow);
 }
 
-}  // namespace sluice
+}  // namespace sluice::checks

@@ -2,7 +2,7 @@
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/model/failure_marks.hpp>
 
-namespace sluice {
+namespace sluice::checks {
 namespace {
 
 constexpr std::string_view property = "Ignored Failures";
@@ -19,11 +19,11 @@ std::vector<std::string> failures_in(const Flow& flow) {
 
 }  // namespace
 
-void check_ignored_failures(ConfigReader& reader, const FlattenedFlow& outline, const Flow& flow) {
+void check_ignored_failures(config::ConfigReader& reader, const config::FlattenedFlow& outline, const Flow& flow) {
   for (std::size_t index = 0; index < flow.nodes.size(); ++index) {
     if (!flow.nodes[index].setup.given(property)) continue;
-    const FlattenedFlow::Component& part = outline.nodes[index];
-    const ConfigReader::GroupGuard within(reader, *part.scope);
+    const config::FlattenedFlow::Component& part = outline.nodes[index];
+    const config::ConfigReader::GroupGuard within(reader, *part.scope);
     for (const std::string& name : Setup(flow.nodes[index].setup).create()->ignored_failures()) {
       if (!relationships_named(flow, index, name).empty()) continue;
       const std::vector<std::string> known = failures_in(flow);
@@ -34,4 +34,4 @@ void check_ignored_failures(ConfigReader& reader, const FlattenedFlow& outline, 
   }
 }
 
-}  // namespace sluice
+}  // namespace sluice::checks

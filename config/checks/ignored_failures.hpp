@@ -4,10 +4,10 @@
 #include <sluice/config/flow/flattened_flow.hpp>
 #include <sluice/flows/session/flow.hpp>
 
-namespace sluice {
+namespace sluice::checks {
 
 /// Reports each name in an AwaitDescendants' `Ignored Failures` that stands for nothing in the flow. `flow` must be
 /// free of errors.
-void check_ignored_failures(ConfigReader& reader, const FlattenedFlow& outline, const Flow& flow);
+void check_ignored_failures(config::ConfigReader& reader, const config::FlattenedFlow& outline, const Flow& flow);
 
-}  // namespace sluice
+}  // namespace sluice::checks

@@ -5,7 +5,7 @@
 
 #include <sluice/config/checks/unset_attributes.hpp>
 
-namespace sluice {
+namespace sluice::checks {
 namespace {
 
 constexpr auto core_attributes =
@@ -81,12 +81,12 @@ class Settable {
 
 }  // namespace
 
-void warn_of_unset_attributes(ConfigReader& reader, const FlattenedFlow& outline, const Flow& flow) {
+void warn_of_unset_attributes(config::ConfigReader& reader, const config::FlattenedFlow& outline, const Flow& flow) {
   const Settable settable(flow);
   for (std::size_t index = 0; index < flow.nodes.size(); ++index) {
-    const FlattenedFlow::Component& part = outline.nodes[index];
+    const config::FlattenedFlow::Component& part = outline.nodes[index];
     const Setup& setup = flow.nodes[index].setup;
-    const ConfigReader::GroupGuard within(reader, *part.scope);
+    const config::ConfigReader::GroupGuard within(reader, *part.scope);
     for (const auto& [property, is_expression] : given_properties(setup)) {
       if (!is_expression) continue;
       for (const std::string& name : setup.expression(property).needed_attributes()) {
@@ -99,4 +99,4 @@ void warn_of_unset_attributes(ConfigReader& reader, const FlattenedFlow& outline
   }
 }
 
-}  // namespace sluice
+}  // namespace sluice::checks

@@ -9,7 +9,7 @@
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/model/redactor.hpp>
 
-namespace sluice {
+namespace sluice::config {
 namespace {
 
 constexpr std::size_t max_properties = 10'000;
@@ -21,7 +21,7 @@ std::shared_ptr<const Spec> read_type(ConfigReader& reader, const Json& json, co
   auto spec = catalog.find(*type);
   if (spec && spec->provides.empty() == (role == ComponentRole::processor)) return spec;
 
-  if (const auto explanation = spec ? std::nullopt : nifi::explain_missing_type(*type, catalog)) {
+  if (const auto explanation = spec ? std::nullopt : explain_missing_type(*type, catalog)) {
     reader.report(*json.find("type"), {.message = fmt::format("{}: {}", what, *explanation), .missing_type = *type});
     return nullptr;
   }
@@ -119,4 +119,4 @@ std::optional<Setup> read_component(ConfigReader& reader, const Json& json, cons
   return setup;
 }
 
-}  // namespace sluice
+}  // namespace sluice::config

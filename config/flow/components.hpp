@@ -10,7 +10,7 @@
 #include <sluice/flows/sdk/catalog.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 
-namespace sluice {
+namespace sluice::config {
 
 enum class ComponentRole { processor, service };
 
@@ -26,4 +26,4 @@ bool takes_secrets(const Spec& spec, std::string_view property, const Redactor& 
 /// Whether the property is a URL or a request's body, of which a secret may be a part.
 bool may_hold_secret(const Spec& spec, std::string_view property);
 
-}  // namespace sluice
+}  // namespace sluice::config

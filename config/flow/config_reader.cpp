@@ -6,7 +6,7 @@
 #include <sluice/config/flow/config_reader.hpp>
 #include <sluice/flows/base/text.hpp>
 
-namespace sluice {
+namespace sluice::config {
 namespace {
 
 constexpr std::size_t max_problems = 200;
@@ -186,4 +186,4 @@ std::optional<ByteSize> ConfigReader::size(const Json* value) { return convert<B
 
 std::optional<Duration> ConfigReader::duration(const Json* value) { return convert<Duration>(value, parse_duration); }
 
-}  // namespace sluice
+}  // namespace sluice::config

@@ -15,7 +15,7 @@
 #include <sluice/flows/base/units.hpp>
 #include <sluice/flows/expression/expression.hpp>
 
-namespace sluice {
+namespace sluice::config {
 
 /// Takes typed values out of one file's JSON. It notes what is wrong and goes on, so that the user learns of every
 /// problem at once: a value that is absent (a null pointer) or wrong reads as nothing.
@@ -109,4 +109,4 @@ class ConfigReader {
   std::size_t errors_ = 0;
 };
 
-}  // namespace sluice
+}  // namespace sluice::config

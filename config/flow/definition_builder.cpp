@@ -6,7 +6,7 @@
 #include <sluice/config/flow/definition_builder.hpp>
 #include <sluice/flows/base/encoding.hpp>
 
-namespace sluice {
+namespace sluice::config {
 
 DefinitionBuilder::DefinitionBuilder(const FlattenedFlow::Component& part) : text_(part.title()) {
   constexpr std::array<std::string_view, 4> incidental{"comment", "position", "terminate", "log_level"};
@@ -35,4 +35,4 @@ SetupContext DefinitionBuilder::recording(SetupContext surroundings) {
   return surroundings;
 }
 
-}  // namespace sluice
+}  // namespace sluice::config

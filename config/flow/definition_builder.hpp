@@ -4,7 +4,7 @@
 
 #include <sluice/config/flow/flattened_flow.hpp>
 
-namespace sluice {
+namespace sluice::config {
 
 /// Builds Node::definition for a processor, port or service.
 class DefinitionBuilder {
@@ -23,4 +23,4 @@ class DefinitionBuilder {
   std::string text_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::config

@@ -8,7 +8,7 @@
 #include <sluice/config/load/flow_file.hpp>
 #include <sluice/flows/base/text.hpp>
 
-namespace sluice {
+namespace sluice::config {
 namespace {
 
 namespace fs = std::filesystem;
@@ -253,4 +253,4 @@ std::optional<std::size_t> FlattenedFlow::find_end(const Json* json) {
   return found->second;
 }
 
-}  // namespace sluice
+}  // namespace sluice::config

@@ -10,8 +10,10 @@
 #include <sluice/flows/session/flow.hpp>
 
 namespace sluice {
-
 struct LoadOptions;
+}
+
+namespace sluice::config {
 
 /// See LoadOptions::read_file.
 std::string read_flow_file(const std::string& path, const LoadOptions& options);
@@ -77,4 +79,4 @@ class FlattenedFlow {
   std::size_t bytes_ = 0;  ///< of group files and parameters, for each use
 };
 
-}  // namespace sluice
+}  // namespace sluice::config

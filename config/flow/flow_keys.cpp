@@ -2,7 +2,7 @@
 
 #include <sluice/config/flow/flow_keys.hpp>
 
-namespace sluice {
+namespace sluice::config {
 
 bool check_keys(ConfigReader& reader, const Json& object, std::string_view what, std::span<const FlowKey> keys) {
   Names required;
@@ -25,4 +25,4 @@ bool check_keys(ConfigReader& reader, const Json& object, std::string_view what,
   return true;
 }
 
-}  // namespace sluice
+}  // namespace sluice::config

@@ -8,7 +8,7 @@
 
 #include <sluice/config/flow/config_reader.hpp>
 
-namespace sluice {
+namespace sluice::config {
 
 /// What a key holds. `comment` is free text and `point` is two numbers: both are for people, and only checked.
 enum class KeyShape { text, names, boolean, count, size, duration, nested, comment, point };
@@ -170,4 +170,4 @@ inline constexpr std::array provenance_keys{
 /// Refuses keys that are unknown, repeated or missing, and checks comments and points. Returns whether it is an object.
 bool check_keys(ConfigReader& reader, const Json& object, std::string_view what, std::span<const FlowKey> keys);
 
-}  // namespace sluice
+}  // namespace sluice::config

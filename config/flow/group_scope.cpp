@@ -2,7 +2,7 @@
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/expression/parameters.hpp>
 
-namespace sluice {
+namespace sluice::config {
 
 std::vector<std::string> parameters_in(std::string_view text) {
   std::vector<std::string> names;
@@ -29,4 +29,4 @@ std::string misplaced_secret_message(std::string_view name) {
       quote(name));
 }
 
-}  // namespace sluice
+}  // namespace sluice::config

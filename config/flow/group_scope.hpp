@@ -9,7 +9,7 @@
 
 #include <sluice/flows/expression/expression.hpp>
 
-namespace sluice {
+namespace sluice::config {
 
 /// The names that the text refers to, without regard to escapes: those differ inside an expression, and a name too many
 /// does less harm than one too few.
@@ -34,4 +34,4 @@ struct GroupScope {
   std::shared_ptr<const ParameterSet> parameters = std::make_shared<ParameterSet>();
 };
 
-}  // namespace sluice
+}  // namespace sluice::config

@@ -10,7 +10,7 @@
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/model/redactor.hpp>
 
-namespace sluice {
+namespace sluice::config {
 namespace {
 
 std::span<const Json> items_of(const Json& json, std::string_view key) {
@@ -155,7 +155,7 @@ void compare(const Shown& before, const Shown& after, const std::string& path, s
   }
   const auto identity = [&](const Json& item) { return are_objects ? item.key : to_text(item); };
   const auto path_of = [&](const Shown& whole, std::size_t index) {
-    return path + '/' + (are_objects ? pointer_token(whole.real.items[index].key) : std::to_string(index));
+    return path + '/' + (are_objects ? config_json::pointer_token(whole.real.items[index].key) : std::to_string(index));
   };
   std::multimap<std::string, std::size_t> unmatched;
   for (const Json& item : after.real.items) unmatched.emplace(identity(item), unmatched.size());
@@ -201,4 +201,4 @@ std::string masked_difference(const Json& before, const Json& after, const Catal
   return lines;
 }
 
-}  // namespace sluice
+}  // namespace sluice::config

@@ -8,7 +8,7 @@
 #include <sluice/flows/model/credentials.hpp>
 #include <sluice/flows/sdk/catalog.hpp>
 
-namespace sluice {
+namespace sluice::config {
 
 /// With `secret_mask` for each value that is or may be a secret: those of secret properties, of headers, environment
 /// variables and secret attributes, and of parameters that are secret, unused or used by those. The same for what
@@ -22,4 +22,4 @@ bool has_mask(std::string_view text);
 /// A line for each value that differs, such as `- /processors/a/tasks: 1` and `+ /processors/a/tasks: 2`, masked.
 std::string masked_difference(const Json& before, const Json& after, const Catalog& catalog);
 
-}  // namespace sluice
+}  // namespace sluice::config

@@ -7,7 +7,7 @@
 #include <sluice/config/flow/nifi_type_names.hpp>
 #include <sluice/flows/base/text.hpp>
 
-namespace sluice::nifi {
+namespace sluice::config {
 namespace {
 
 constexpr std::string_view nifi_package = "org.apache.nifi.";
@@ -81,4 +81,4 @@ std::optional<std::string> explain_missing_type(std::string_view type, const Cat
   return fmt::format("Sluice does not have the NiFi extension {}; {}", quote(type), advice_for(""));
 }
 
-}  // namespace sluice::nifi
+}  // namespace sluice::config

@@ -2,7 +2,7 @@
 
 #include <sluice/config/flow/nifi_type_names.hpp>
 
-namespace sluice::nifi {
+namespace sluice::config {
 namespace {
 
 /// With a space on each side of each name.
@@ -124,4 +124,4 @@ bool is_nifi_type(std::string_view name) {
          names.find(" " + std::string(name) + " ") != std::string_view::npos;
 }
 
-}  // namespace sluice::nifi
+}  // namespace sluice::config

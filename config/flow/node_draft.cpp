@@ -7,7 +7,7 @@
 #include <sluice/config/flow/placeholder.hpp>
 #include <sluice/flows/time/cron.hpp>
 
-namespace sluice {
+namespace sluice::config {
 namespace {
 
 constexpr int log_level_off = 6;
@@ -45,7 +45,7 @@ std::function<TimePoint(TimePoint)> read_cron(ConfigReader& reader, const Json& 
   }
   if (json.find("every") != nullptr) reader.error(*place, what + R"( has both "every" and "cron"; keep one)");
   try {
-    const Cron cron(*text, zone.value_or(""));
+    const time::Cron cron(*text, zone.value_or(""));
     if (!cron.next_after(std::chrono::system_clock::now())) {
       reader.warn(*place, what + R"(: all the times of its "cron" are past)");
     }
@@ -153,4 +153,4 @@ NodeDraft read_node(ConfigReader& reader, const FlattenedFlow::Component& part, 
   return draft;
 }
 
-}  // namespace sluice
+}  // namespace sluice::config

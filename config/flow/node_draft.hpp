@@ -8,7 +8,7 @@
 #include <sluice/flows/sdk/catalog.hpp>
 #include <sluice/flows/session/flow.hpp>
 
-namespace sluice {
+namespace sluice::config {
 
 /// A processor or port as read from the file, before its connections are known. What an error hides is left open, so
 /// that one mistake makes one message.
@@ -32,4 +32,4 @@ bool may_be_invalid(const FlattenedFlow::Component& part);
 NodeDraft read_node(ConfigReader& reader, const FlattenedFlow::Component& part, const Catalog& catalog,
                     const SetupContext& surroundings);
 
-}  // namespace sluice
+}  // namespace sluice::config

@@ -7,7 +7,7 @@
 #include <sluice/config/load/flow_file.hpp>
 #include <sluice/flows/base/text.hpp>
 
-namespace sluice {
+namespace sluice::config {
 namespace {
 
 constexpr std::size_t max_parameters = 10'000;
@@ -103,4 +103,4 @@ void check_declared(ConfigReader& reader, const Json& at, const Parameters& give
   }
 }
 
-}  // namespace sluice
+}  // namespace sluice::config

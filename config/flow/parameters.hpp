@@ -5,8 +5,10 @@
 #include <sluice/config/flow/config_reader.hpp>
 
 namespace sluice {
-
 struct LoadOptions;
+}
+
+namespace sluice::config {
 
 /// Adds an object's parameters to `parameters`. In their values `#{name}` refers to `outer`, unless that is null. One
 /// that is in `given` takes its value from there.
@@ -16,4 +18,4 @@ void read_parameters(ConfigReader& reader, const Json* declared, const Parameter
 /// Refuses those of `given` that `declared` lacks.
 void check_declared(ConfigReader& reader, const Json& at, const Parameters& given, const Parameters& declared);
 
-}  // namespace sluice
+}  // namespace sluice::config

@@ -4,7 +4,7 @@
 #include <sluice/config/flow/placeholder.hpp>
 #include <sluice/flows/base/error.hpp>
 
-namespace sluice {
+namespace sluice::config {
 namespace {
 
 class Placeholder final : public Plain {
@@ -26,4 +26,4 @@ Setup placeholder_setup(const std::string& type, const std::string& problem) {
   return {std::make_shared<const Spec>(std::move(spec)), {}, {}};
 }
 
-}  // namespace sluice
+}  // namespace sluice::config

@@ -6,7 +6,7 @@
 #include <sluice/config/flow/queue_settings.hpp>
 #include <sluice/flows/base/text.hpp>
 
-namespace sluice {
+namespace sluice::config {
 namespace {
 
 void add_prioritizer(ConfigReader& reader, const Json& order, Connection& connection) {
@@ -71,4 +71,4 @@ void remove_limits_before_batch_outputs(Flow& flow) {
   }
 }
 
-}  // namespace sluice
+}  // namespace sluice::config

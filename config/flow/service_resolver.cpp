@@ -4,7 +4,7 @@
 #include <sluice/config/flow/service_resolver.hpp>
 #include <sluice/flows/base/text.hpp>
 
-namespace sluice {
+namespace sluice::config {
 
 ServiceResolver::ServiceResolver(ConfigReader& reader, const std::vector<FlattenedFlow::Component>& services,
                                  const Catalog& catalog, const Flow* running)
@@ -67,4 +67,4 @@ std::map<std::string, FlowService> ServiceResolver::finish() {
   return used;
 }
 
-}  // namespace sluice
+}  // namespace sluice::config

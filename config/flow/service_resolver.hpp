@@ -10,7 +10,7 @@
 #include <sluice/flows/sdk/catalog.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 
-namespace sluice {
+namespace sluice::config {
 
 /// A flow file's `services`. Each is made when it is first asked for, so they may name each other in any order.
 class ServiceResolver {
@@ -41,4 +41,4 @@ class ServiceResolver {
   std::size_t depth_ = 0;
 };
 
-}  // namespace sluice
+}  // namespace sluice::config

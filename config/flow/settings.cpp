@@ -4,7 +4,7 @@
 #include <sluice/config/flow/flow_keys.hpp>
 #include <sluice/config/flow/settings.hpp>
 
-namespace sluice {
+namespace sluice::config {
 namespace {
 
 void read_size(ConfigReader& reader, const Json* json, ByteSize least, ByteSize& size) {
@@ -77,4 +77,4 @@ void read_settings(ConfigReader& reader, const Json& json, Settings& settings) {
   }
 }
 
-}  // namespace sluice
+}  // namespace sluice::config

@@ -3,9 +3,9 @@
 #include <sluice/config/flow/config_reader.hpp>
 #include <sluice/flows/session/flow.hpp>
 
-namespace sluice {
+namespace sluice::config {
 
 /// Changes those of `settings` that the object names, and leaves the rest.
 void read_settings(ConfigReader& reader, const Json& json, Settings& settings);
 
-}  // namespace sluice
+}  // namespace sluice::config

@@ -6,7 +6,7 @@
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/base/units.hpp>
 
-namespace sluice {
+namespace sluice::config_json {
 namespace {
 
 constexpr std::size_t max_operations = 2000;
@@ -187,4 +187,4 @@ std::string apply_json_patch(std::string text, const Json& patch) {
   return source.take();
 }
 
-}  // namespace sluice
+}  // namespace sluice::config_json

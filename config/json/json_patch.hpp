@@ -4,7 +4,7 @@
 
 #include <sluice/config/json/json.hpp>
 
-namespace sluice {
+namespace sluice::config_json {
 
 /// Applies a JSON Patch (RFC 6902) of `add`, `replace` and `remove` to the text of a relaxed JSON document. Only the
 /// bytes of the values that it names change: comments, order and layout stay, and what is added is laid out like its
@@ -14,4 +14,4 @@ std::string apply_json_patch(std::string text, const Json& patch);
 /// The token of a JSON Pointer for a key.
 std::string pointer_token(std::string_view key);
 
-}  // namespace sluice
+}  // namespace sluice::config_json

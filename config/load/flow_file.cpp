@@ -18,20 +18,20 @@
 namespace sluice {
 namespace {
 
-void note_ports(const FlattenedFlow& outline, const std::vector<NodeDraft>& drafts, Flow& flow) {
+void note_ports(const config::FlattenedFlow& outline, const std::vector<config::NodeDraft>& drafts, Flow& flow) {
   for (std::size_t index = 0; index < drafts.size(); ++index) {
-    const FlattenedFlow::Component& part = outline.nodes[index];
+    const config::FlattenedFlow::Component& part = outline.nodes[index];
     if (!part.is_port() || part.scope != &outline.top() || !drafts[index].node) continue;
-    (part.kind == FlattenedFlow::Kind::input ? flow.inputs : flow.outputs)
+    (part.kind == config::FlattenedFlow::Kind::input ? flow.inputs : flow.outputs)
         .push_back({index, drafts[index].node->disabled});
   }
 }
 
-std::vector<std::string> secret_values(const FlattenedFlow& outline) {
-  std::set<const ParameterSet*> scopes;
-  for (const FlattenedFlow::Component& part : outline.nodes) scopes.insert(part.scope->parameters.get());
+std::vector<std::string> secret_values(const config::FlattenedFlow& outline) {
+  std::set<const config::ParameterSet*> scopes;
+  for (const config::FlattenedFlow::Component& part : outline.nodes) scopes.insert(part.scope->parameters.get());
   std::set<std::string> values;
-  for (const ParameterSet* parameters : scopes) {
+  for (const config::ParameterSet* parameters : scopes) {
     for (const std::string& name : parameters->secrets) {
       if (const auto found = parameters->values.find(name); found != parameters->values.end())
         values.insert(found->second);
@@ -40,67 +40,69 @@ std::vector<std::string> secret_values(const FlattenedFlow& outline) {
   return {values.begin(), values.end()};
 }
 
-void read_flow(ConfigReader& reader, const Json& document, const LoadOptions& options, CheckedFlow& checked) {
-  if (!check_keys(reader, document, "the flow", flow_keys)) return;
-  const FlattenedFlow outline(reader, document, options);
-  const ConfigReader::GroupGuard within(reader, outline.top());
+void read_flow(config::ConfigReader& reader, const Json& document, const LoadOptions& options, CheckedFlow& checked) {
+  if (!config::check_keys(reader, document, "the flow", config::flow_keys)) return;
+  const config::FlattenedFlow outline(reader, document, options);
+  const config::ConfigReader::GroupGuard within(reader, outline.top());
 
   if (options.keeps_document) checked.document = std::make_shared<Json>(outline.with_group_files(document));
 
   Flow& flow = checked.flow.emplace();
   flow.name = reader.string(document.find("name")).value_or("");
   flow.description = reader.string(document.find("description")).value_or("");
-  if (const Json* settings = document.find("settings")) read_settings(reader, *settings, flow.settings);
+  if (const Json* settings = document.find("settings")) config::read_settings(reader, *settings, flow.settings);
   flow.redactor = std::make_shared<Redactor>(flow.settings.secret_attributes, secret_values(outline));
 
   std::optional<Catalog> built_in;
   const Catalog& catalog = options.catalog != nullptr ? *options.catalog : built_in.emplace(Catalog::built_in());
-  ServiceResolver services(reader, outline.services, catalog, options.running);
+  config::ServiceResolver services(reader, outline.services, catalog, options.running);
   std::vector<bool> is_fed(outline.nodes.size(), options.allow_loose_ends);
-  for (const FlattenedFlow::Link& link : outline.links) {
+  for (const config::FlattenedFlow::Link& link : outline.links) {
     if (link.to && link.from != link.to) is_fed[*link.to] = true;
   }
   std::vector<std::size_t> order(outline.nodes.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_partition(order, [&](std::size_t index) { return !may_be_invalid(outline.nodes[index]); });
-  std::vector<NodeDraft> drafts(order.size());
+  std::ranges::stable_partition(order,
+                                [&](std::size_t index) { return !config::may_be_invalid(outline.nodes[index]); });
+  std::vector<config::NodeDraft> drafts(order.size());
   for (const std::size_t index : order) {
-    const FlattenedFlow::Component& part = outline.nodes[index];
+    const config::FlattenedFlow::Component& part = outline.nodes[index];
     const SetupContext surroundings{[&](auto name, auto kind) { return services.find(name, kind); }, is_fed[index],
                                     flow.redactor.get()};
-    const NodeDraft& draft = drafts[index] = read_node(reader, part, catalog, surroundings);
+    const config::NodeDraft& draft = drafts[index] = config::read_node(reader, part, catalog, surroundings);
     if (!draft.node || !draft.relationships_known) continue;
     const auto& relationships = draft.node->setup.relationships();
     checked.relationships[part.name] = {relationships.begin(), relationships.end()};
   }
   note_ports(outline, drafts, flow);
-  const bool has_source = std::ranges::count(drafts, NodeDraft::Form::source, &NodeDraft::form) > 0;
-  checked.loose_ends = read_connections(reader, outline, std::move(drafts), options.allow_loose_ends, flow);
+  const bool has_source = std::ranges::count(drafts, config::NodeDraft::Form::source, &config::NodeDraft::form) > 0;
+  checked.loose_ends = checks::read_connections(reader, outline, std::move(drafts), options.allow_loose_ends, flow);
   flow.services = services.finish();
   flow.exclusive_groups = outline.exclusive_groups;
-  remove_limits_before_batch_outputs(flow);
-  if (!reader.has_errors()) check_ignored_failures(reader, outline, flow);
+  config::remove_limits_before_batch_outputs(flow);
+  if (!reader.has_errors()) checks::check_ignored_failures(reader, outline, flow);
   // Without a source, or in a test, flowfiles come from elsewhere with attributes of their own.
-  if (has_source && !options.allow_loose_ends && !reader.has_errors()) warn_of_unset_attributes(reader, outline, flow);
+  if (has_source && !options.allow_loose_ends && !reader.has_errors())
+    checks::warn_of_unset_attributes(reader, outline, flow);
 }
 
 /// `obtain` returns the document or a reference to it, and may throw JsonError.
 CheckedFlow check(const std::string& file, const LoadOptions& options, const auto& obtain) {
   CheckedFlow checked;
-  const Problems found = ConfigReader::run(file, [&](ConfigReader& reader) {
+  const Problems found = config::ConfigReader::run(file, [&](config::ConfigReader& reader) {
     const auto& held = obtain();
     const Json& document = held;
     if (!nifi::is_export(document)) return read_flow(reader, document, options, checked);
     LoadOptions without_settings = options;
     without_settings.settings_file.clear();
-    checked = check_nifi(document, file, without_settings);
+    checked = nifi::check_nifi(document, file, without_settings);
     checked.is_imported = true;
   });
   checked.problems.insert(checked.problems.end(), found.begin(), found.end());
   if (!options.settings_file.empty()) {
     Settings unused;
-    const Problems problems = ConfigReader::run(options.settings_file, [&](ConfigReader& reader) {
-      read_settings(reader, read_json_file(reader.file()), checked.flow ? checked.flow->settings : unused);
+    const Problems problems = config::ConfigReader::run(options.settings_file, [&](config::ConfigReader& reader) {
+      config::read_settings(reader, read_json_file(reader.file()), checked.flow ? checked.flow->settings : unused);
     });
     checked.problems.insert(checked.problems.end(), problems.begin(), problems.end());
     if (checked.flow && checked.flow->redactor) {
@@ -122,11 +124,11 @@ Flow flow_of(CheckedFlow checked) {
 Flow load_flow(const std::string& path, const LoadOptions& options) { return flow_of(check_flow_file(path, options)); }
 
 Flow parse_flow(std::string_view text, const LoadOptions& options) {
-  return flow_of(check("flow", options, [&] { return parse_flow_document(text); }));
+  return flow_of(check("flow", options, [&] { return nifi::parse_flow_document(text); }));
 }
 
 CheckedFlow check_flow_file(const std::string& path, const LoadOptions& options) {
-  return check(path, options, [&] { return parse_flow_document(read_flow_file(path, options)); });
+  return check(path, options, [&] { return nifi::parse_flow_document(config::read_flow_file(path, options)); });
 }
 
 CheckedFlow check_flow(const Json& document, const std::string& file, const LoadOptions& options) {
@@ -134,15 +136,15 @@ CheckedFlow check_flow(const Json& document, const std::string& file, const Load
 }
 
 Parameters load_parameters(const std::string& path) {
-  ParameterSet parameters;
-  throw_errors(ConfigReader::run(path, [&](ConfigReader& reader) {
+  config::ParameterSet parameters;
+  throw_errors(config::ConfigReader::run(path, [&](config::ConfigReader& reader) {
     Json document;
     try {
       document = read_json_file(path);
     } catch (const JsonError& error) {
       throw JsonError(error.line(), without_excerpt(error.what()));
     }
-    read_parameters(reader, &document, nullptr, {}, {}, parameters);
+    config::read_parameters(reader, &document, nullptr, {}, {}, parameters);
   }));
   return parameters.values;
 }

@@ -145,8 +145,8 @@ Json ComponentWriter::write_value(const Property& property, const PropertySpec* 
   const Expressions expressions = rules != nullptr ? rules->expressions : Expressions::flowfile;
   const std::string text =
       references_.translate(value, {owner.group, property.location, expressions, property.is_secret});
-  const bool may_be_secret = owner.spec == nullptr || takes_secrets(*owner.spec, property.key, Redactor()) ||
-                             may_hold_secret(*owner.spec, property.key);
+  const bool may_be_secret = owner.spec == nullptr || config::takes_secrets(*owner.spec, property.key, Redactor()) ||
+                             config::may_hold_secret(*owner.spec, property.key);
   return typed(references_.without_url_credentials(text, owner.name, property, may_be_secret),
                rules != nullptr ? rules->type : PropertyType::text);
 }

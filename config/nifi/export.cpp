@@ -293,7 +293,7 @@ Export read_export(const Json& document, const Catalog& catalog) {
   if (!is_bare_group) read_surroundings(*top, flow);
   for (Group& each_group : flow.groups) {
     for (Component& component : each_group.components) {
-      component.type = type_of_class(component.type, catalog);
+      component.type = config::type_of_class(component.type, catalog);
       if (is_xml && component.version.major == 0) component.version = {1, 0};
     }
   }

@@ -47,7 +47,7 @@ std::map<const Group*, GroupMembers> name_members(const Export& flow) {
   std::map<const Group*, GroupMembers> rosters;
   for (const Group& group : flow.groups) {
     GroupMembers& roster = rosters[&group];
-    const std::size_t room = max_name_bytes - std::min(max_name_bytes, roster.prefix.size());
+    const std::size_t room = config::max_name_bytes - std::min(config::max_name_bytes, roster.prefix.size());
     add_members(group, room, roster, group.parent != nullptr ? &rosters[group.parent] : nullptr);
 
     UniqueNames names;

@@ -8,11 +8,11 @@
 #include <sluice/config/nifi/successors.hpp>
 #include <sluice/config/nifi/xml.hpp>
 
-namespace sluice {
+namespace sluice::nifi {
 namespace {
 
 /// Adds what the check of a draft has shown. Returns whether any of it is new, so that another draft would differ.
-bool learn(const CheckedFlow& checked, const nifi::ImportReport& findings, nifi::DraftResults& known) {
+bool learn(const CheckedFlow& checked, const ImportReport& findings, DraftResults& known) {
   const std::size_t with_relationships = known.relationships.size();
   known.relationships.insert(checked.relationships.begin(), checked.relationships.end());
   // Until a draft is written with its relationships, some only seem to lead nowhere.
@@ -37,7 +37,7 @@ bool learn(const CheckedFlow& checked, const nifi::ImportReport& findings, nifi:
 }
 
 /// Joins the import's own problems to those of the check, leaving out what is said twice.
-void add_findings(const nifi::ImportReport& findings, Problems& problems) {
+void add_findings(const ImportReport& findings, Problems& problems) {
   std::erase_if(problems, [&](const Problem& problem) {
     const auto next = findings.explained.upper_bound(problem.message);
     return next != findings.explained.begin() && problem.message.starts_with(*std::prev(next));
@@ -46,24 +46,24 @@ void add_findings(const nifi::ImportReport& findings, Problems& problems) {
   std::ranges::stable_sort(problems, {}, [](const Problem& problem) { return Location{problem.line, problem.column}; });
 }
 
-ImportedFlow convert(const Json& document, const std::string& file, LoadOptions options, nifi::Secrets secrets) {
+ImportedFlow convert(const Json& document, const std::string& file, LoadOptions options, Secrets secrets) {
   std::optional<Catalog> built_in;
   if (options.catalog == nullptr) options.catalog = &built_in.emplace(Catalog::built_in());
-  nifi::ImportReport from_export(file);
-  nifi::Export flow = nifi::read_export(document, *options.catalog);
-  nifi::apply_run_states(flow);
-  nifi::replace_removed_types(flow, from_export);
-  for (const nifi::Item& task : flow.reporting_tasks) {
+  ImportReport from_export(file);
+  Export flow = read_export(document, *options.catalog);
+  apply_run_states(flow);
+  replace_removed_types(flow, from_export);
+  for (const Item& task : flow.reporting_tasks) {
     from_export.warn(task.location, fmt::format("the reporting task {} is left out", quote(task.name)));
   }
-  for (const nifi::Item& rule : flow.analysis_rules) {
+  for (const Item& rule : flow.analysis_rules) {
     from_export.warn(rule.location, fmt::format("the flow analysis rule {} is left out", quote(rule.name)));
   }
 
   // What is known only grows, and is bounded by the size of the flow. Two or three drafts are usual.
-  for (nifi::DraftResults known{.reports_loose_ends = !options.allow_loose_ends};;) {
-    nifi::ImportReport findings = from_export;
-    ImportedFlow imported{nifi::write_flow(flow, *options.catalog, secrets, known, findings)};
+  for (DraftResults known{.reports_loose_ends = !options.allow_loose_ends};;) {
+    ImportReport findings = from_export;
+    ImportedFlow imported{write_flow(flow, *options.catalog, secrets, known, findings)};
     imported.checked = check_flow(imported.file, file, options);
     if (learn(imported.checked, findings, known)) continue;
     add_findings(findings, imported.checked.problems);
@@ -75,18 +75,18 @@ ImportedFlow convert(const Json& document, const std::string& file, LoadOptions 
 }  // namespace
 
 Json parse_flow_document(std::string_view bytes) {
-  if (!nifi::looks_like_xml(bytes)) return parse_json(bytes);
-  Json document = nifi::parse_xml(bytes);
-  if (!nifi::is_export(document)) throw JsonError(0, "it is XML, but neither a NiFi template nor NiFi's flow.xml");
+  if (!looks_like_xml(bytes)) return parse_json(bytes);
+  Json document = parse_xml(bytes);
+  if (!is_export(document)) throw JsonError(0, "it is XML, but neither a NiFi template nor NiFi's flow.xml");
   return document;
 }
 
 ImportedFlow import_nifi(const Json& document, const std::string& file, const LoadOptions& options) {
-  return convert(document, file, options, nifi::Secrets::leave_out);
+  return convert(document, file, options, Secrets::leave_out);
 }
 
 CheckedFlow check_nifi(const Json& document, const std::string& file, const LoadOptions& options) {
-  return convert(document, file, options, nifi::Secrets::keep).checked;
+  return convert(document, file, options, Secrets::keep).checked;
 }
 
-}  // namespace sluice
+}  // namespace sluice::nifi

@@ -8,7 +8,7 @@
 #include <sluice/config/json/json.hpp>
 #include <sluice/config/load/flow_file.hpp>
 
-namespace sluice {
+namespace sluice::nifi {
 
 struct ImportedFlow {
   Json file;  ///< all that could be carried over, and what Sluice lacks as far as it can be written
@@ -26,4 +26,4 @@ ImportedFlow import_nifi(const Json& document, const std::string& file, const Lo
 /// The same for running, with the secrets that the document holds in the clear.
 CheckedFlow check_nifi(const Json& document, const std::string& file, const LoadOptions& options);
 
-}  // namespace sluice
+}  // namespace sluice::nifi

@@ -9,7 +9,7 @@
 #include <sluice/config/reference/reference.hpp>
 #include <sluice/flows/base/text.hpp>
 
-namespace sluice {
+namespace sluice::reference {
 namespace {
 
 std::string_view name_of(PropertyType type) {
@@ -193,4 +193,4 @@ std::string reference_page(const Catalog& catalog) {
   return page;
 }
 
-}  // namespace sluice
+}  // namespace sluice::reference

@@ -7,7 +7,7 @@
 #include <sluice/config/json/json.hpp>
 #include <sluice/flows/sdk/catalog.hpp>
 
-namespace sluice {
+namespace sluice::reference {
 
 /// One type's manual, for a terminal.
 std::string manual_text(const Spec& spec);
@@ -20,4 +20,4 @@ std::string reference_page(const Catalog& catalog);
 /// The JSON Schema (draft 7) of flow files. It accepts every valid flow, and knows less than `sluice validate`.
 Json flow_schema(const Catalog& catalog);
 
-}  // namespace sluice
+}  // namespace sluice::reference

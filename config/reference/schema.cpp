@@ -4,7 +4,7 @@
 #include <sluice/config/flow/flow_keys.hpp>
 #include <sluice/config/reference/reference.hpp>
 
-namespace sluice {
+namespace sluice::reference {
 namespace {
 
 Json of_type(Json type) { return Json::object({{"type", std::move(type)}}); }
@@ -31,23 +31,23 @@ std::string in_any_case(std::string_view word) {
 /// Text of that form, or with a parameter or an expression in it.
 Json spelled(std::string_view form) { return matching(fmt::format(R"(^({})$|[#$]\{{)", form)); }
 
-Json schema_of(KeyShape shape) {
+Json schema_of(config::KeyShape shape) {
   switch (shape) {
-    case KeyShape::names:
+    case config::KeyShape::names:
       return any_of({of_type("string"), list_of(of_type("string"))});
-    case KeyShape::boolean:
+    case config::KeyShape::boolean:
       return any_of({of_type("boolean"), spelled(in_any_case("true") + "|" + in_any_case("false"))});
-    case KeyShape::count:
+    case config::KeyShape::count:
       return any_of({of_type("integer"), spelled("[-+]?[0-9]+")});
-    case KeyShape::size:
+    case config::KeyShape::size:
       return spelled(R"(|[0-9.]+\s*[kKmMgGtT]?[bB])");
-    case KeyShape::duration:
+    case config::KeyShape::duration:
       return spelled(R"(|[0-9.]+\s*[a-zA-Z]+)");
-    case KeyShape::point:
+    case config::KeyShape::point:
       return Json::object({{"type", "array"}, {"items", of_type("number")}, {"minItems", 2}, {"maxItems", 2}});
-    case KeyShape::comment:
-    case KeyShape::text:
-    case KeyShape::nested:
+    case config::KeyShape::comment:
+    case config::KeyShape::text:
+    case config::KeyShape::nested:
       break;
   }
   return of_type("string");
@@ -55,10 +55,10 @@ Json schema_of(KeyShape shape) {
 
 Json schema_of_value(const PropertySpec& property) {
   if (property.may_be_empty) return scalar();
-  if (property.type == PropertyType::boolean) return schema_of(KeyShape::boolean);
-  if (property.type == PropertyType::integer) return schema_of(KeyShape::count);
-  if (property.type == PropertyType::size) return schema_of(KeyShape::size);
-  if (property.type == PropertyType::duration) return schema_of(KeyShape::duration);
+  if (property.type == PropertyType::boolean) return schema_of(config::KeyShape::boolean);
+  if (property.type == PropertyType::integer) return schema_of(config::KeyShape::count);
+  if (property.type == PropertyType::size) return schema_of(config::KeyShape::size);
+  if (property.type == PropertyType::duration) return schema_of(config::KeyShape::duration);
   if (property.type != PropertyType::choice) return scalar();
 
   std::string forms;
@@ -86,11 +86,11 @@ Json object_of(const Json& properties, const Json& required, Json others = false
 }
 
 /// `nested` has the schemas of the keys of that shape.
-Json schema_of(std::span<const FlowKey> keys, const std::map<std::string_view, Json>& nested = {}) {
+Json schema_of(std::span<const config::FlowKey> keys, const std::map<std::string_view, Json>& nested = {}) {
   Json properties = Json::object();
   Json required = Json::array();
-  for (const FlowKey& key : keys) {
-    Json schema = key.shape == KeyShape::nested ? nested.at(key.name) : schema_of(key.shape);
+  for (const config::FlowKey& key : keys) {
+    Json schema = key.shape == config::KeyShape::nested ? nested.at(key.name) : schema_of(key.shape);
     schema.add("description", key.summary);
     properties.add(key.name, std::move(schema));
     if (key.required) required.items.emplace_back(key.name);
@@ -122,9 +122,10 @@ Json component_schema(const Catalog& catalog, bool of_services) {
     types.items.emplace_back(type);
     rules.items.push_back(rule_for(*spec));
   }
-  Json schema = schema_of(
-      of_services ? std::span<const FlowKey>(service_keys) : processor_keys,
-      {{"type", Json::object({{"enum", types}})}, {"properties", map_of(scalar())}, {"retry", schema_of(retry_keys)}});
+  Json schema = schema_of(of_services ? std::span<const config::FlowKey>(config::service_keys) : config::processor_keys,
+                          {{"type", Json::object({{"enum", types}})},
+                           {"properties", map_of(scalar())},
+                           {"retry", schema_of(config::retry_keys)}});
   if (!rules.items.empty()) schema.add("allOf", std::move(rules));
   return schema;
 }
@@ -138,27 +139,30 @@ Json one_of(std::span<const std::string_view> names) {
 }  // namespace
 
 Json flow_schema(const Catalog& catalog) {
-  const Json parameters = map_of(any_of({scalar(), schema_of(parameter_keys, {{"value", scalar()}})}));
-  const Json ports = any_of({schema_of(KeyShape::names), map_of(schema_of(port_keys))});
-  const Json group = any_of({Json::object({{"$ref", "#"}}), schema_of(group_file_keys, {{"parameters", parameters}})});
+  const Json parameters = map_of(any_of({scalar(), schema_of(config::parameter_keys, {{"value", scalar()}})}));
+  const Json ports = any_of({schema_of(config::KeyShape::names), map_of(schema_of(config::port_keys))});
+  const Json group =
+      any_of({Json::object({{"$ref", "#"}}), schema_of(config::group_file_keys, {{"parameters", parameters}})});
   const Json connection = schema_of(
-      connection_keys, {{"prioritizers", any_of({one_of(prioritizer_names), list_of(one_of(prioritizer_names))})},
-                        {"balance", any_of({one_of(balance_names), schema_of(balance_keys)})},
-                        {"compress", one_of(compression_names)}});
+      config::connection_keys,
+      {{"prioritizers", any_of({one_of(config::prioritizer_names), list_of(one_of(config::prioritizer_names))})},
+       {"balance", any_of({one_of(config::balance_names), schema_of(config::balance_keys)})},
+       {"compress", one_of(config::compression_names)}});
 
   const Json flow =
-      schema_of(flow_keys, {{"parameters", parameters},
-                            {"services", map_of(component_schema(catalog, true))},
-                            {"processors", map_of(component_schema(catalog, false))},
-                            {"connections", list_of(connection)},
-                            {"groups", map_of(group)},
-                            {"inputs", ports},
-                            {"outputs", ports},
-                            {"concurrency", one_of(concurrency_names)},
-                            {"outbound", one_of(outbound_names)},
-                            {"labels", list_of(schema_of(label_keys))},
-                            {"settings", schema_of(settings_keys, {{"provenance", schema_of(provenance_keys)},
-                                                                   {"cluster", schema_of(cluster_keys)}})}});
+      schema_of(config::flow_keys,
+                {{"parameters", parameters},
+                 {"services", map_of(component_schema(catalog, true))},
+                 {"processors", map_of(component_schema(catalog, false))},
+                 {"connections", list_of(connection)},
+                 {"groups", map_of(group)},
+                 {"inputs", ports},
+                 {"outputs", ports},
+                 {"concurrency", one_of(config::concurrency_names)},
+                 {"outbound", one_of(config::outbound_names)},
+                 {"labels", list_of(schema_of(config::label_keys))},
+                 {"settings", schema_of(config::settings_keys, {{"provenance", schema_of(config::provenance_keys)},
+                                                                {"cluster", schema_of(config::cluster_keys)}})}});
   Json schema = Json::object({{"$schema", "http://json-schema.org/draft-07/schema#"},
                               {"title", "Sluice flow"},
                               {"allowComments", true},
@@ -167,4 +171,4 @@ Json flow_schema(const Catalog& catalog) {
   return schema;
 }
 
-}  // namespace sluice
+}  // namespace sluice::reference

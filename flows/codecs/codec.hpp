@@ -5,7 +5,7 @@
 
 #include <sluice/flows/base/error.hpp>
 
-namespace sluice {
+namespace sluice::codecs {
 
 /// The input is not in the format that a Codec reads. The message says how.
 class BadInput : public Error {
@@ -26,4 +26,4 @@ class Codec {
   virtual bool convert(std::string_view& input, bool is_last, const Emit& emit) = 0;
 };
 
-}  // namespace sluice
+}  // namespace sluice::codecs

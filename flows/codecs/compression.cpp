@@ -15,7 +15,7 @@
 #include <sluice/flows/base/units.hpp>
 #include <sluice/flows/codecs/compression.hpp>
 
-namespace sluice {
+namespace sluice::codecs {
 namespace {
 
 /// A header must not be able to claim any amount. The strongest presets need 65 MB.
@@ -263,4 +263,4 @@ std::unique_ptr<Codec> brotli_decompressor() {
   });
 }
 
-}  // namespace sluice
+}  // namespace sluice::codecs

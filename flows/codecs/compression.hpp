@@ -7,7 +7,7 @@
 
 #include <sluice/flows/codecs/codec.hpp>
 
-namespace sluice {
+namespace sluice::codecs {
 
 std::unique_ptr<Codec> gzip_compressor(int level);
 std::unique_ptr<Codec> gzip_decompressor();
@@ -28,4 +28,4 @@ std::unique_ptr<Codec> zstd_decompressor();
 std::unique_ptr<Codec> brotli_compressor(int level);
 std::unique_ptr<Codec> brotli_decompressor();
 
-}  // namespace sluice
+}  // namespace sluice::codecs

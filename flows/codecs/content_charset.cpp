@@ -1,7 +1,7 @@
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/codecs/content_charset.hpp>
 
-namespace sluice {
+namespace sluice::codecs {
 
 ContentCharset::ContentCharset(std::string_view charset)
     : name(charset),
@@ -46,4 +46,4 @@ std::string ContentCharset::encode_more(std::string_view utf8) const {
   return is_utf8 ? std::string(utf8) : encode_text(utf8, name).erase(0, bom_bytes);
 }
 
-}  // namespace sluice
+}  // namespace sluice::codecs

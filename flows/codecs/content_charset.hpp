@@ -7,7 +7,7 @@
 
 #include <sluice/flows/sdk/setup.hpp>
 
-namespace sluice {
+namespace sluice::codecs {
 
 /// U+FEFF in UTF-8. Editors put it before the text, of which it is no part.
 inline constexpr std::string_view utf8_bom = "\xEF\xBB\xBF";
@@ -48,4 +48,4 @@ struct ContentCharset {
 
 inline constexpr auto character_set_property = "Character Set";
 
-}  // namespace sluice
+}  // namespace sluice::codecs

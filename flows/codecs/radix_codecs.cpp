@@ -6,7 +6,7 @@
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/codecs/radix_codecs.hpp>
 
-namespace sluice {
+namespace sluice::codecs {
 namespace {
 
 template <unsigned bits>
@@ -156,4 +156,4 @@ std::unique_ptr<Codec> radix_encoder(Radix radix, std::size_t line_length) {
 
 std::unique_ptr<Codec> radix_decoder(Radix radix) { return for_radix<RadixDecoder>(radix); }
 
-}  // namespace sluice
+}  // namespace sluice::codecs

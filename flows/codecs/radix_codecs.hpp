@@ -7,7 +7,7 @@
 
 #include <sluice/flows/codecs/codec.hpp>
 
-namespace sluice {
+namespace sluice::codecs {
 
 /// By the bits that a digit stands for.
 enum class Radix : std::uint8_t { hex = 4, base32 = 5, base64 = 6 };
@@ -18,4 +18,4 @@ std::unique_ptr<Codec> radix_encoder(Radix radix, std::size_t line_length);
 /// Passes over white space and a byte order mark, and needs no padding at the end.
 std::unique_ptr<Codec> radix_decoder(Radix radix);
 
-}  // namespace sluice
+}  // namespace sluice::codecs

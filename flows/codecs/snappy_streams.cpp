@@ -9,7 +9,7 @@
 #include <sluice/flows/base/units.hpp>
 #include <sluice/flows/codecs/snappy_streams.hpp>
 
-namespace sluice {
+namespace sluice::codecs {
 namespace {
 
 using namespace std::string_view_literals;
@@ -181,4 +181,4 @@ std::unique_ptr<Codec> snappy_framed_compressor(int /*level*/) {
 std::unique_ptr<Codec> snappy_java_decompressor() { return std::make_unique<JavaUnpacker>(); }
 std::unique_ptr<Codec> snappy_framed_decompressor() { return std::make_unique<FramedUnpacker>(); }
 
-}  // namespace sluice
+}  // namespace sluice::codecs

@@ -6,7 +6,7 @@
 
 #include <sluice/flows/codecs/codec.hpp>
 
-namespace sluice {
+namespace sluice::codecs {
 
 /// That of Java's Snappy library. The unpacker also reads one bare block.
 std::unique_ptr<Codec> snappy_java_compressor(int level);
@@ -18,4 +18,4 @@ std::unique_ptr<Codec> snappy_hadoop_compressor(int level);
 std::unique_ptr<Codec> snappy_framed_compressor(int level);
 std::unique_ptr<Codec> snappy_framed_decompressor();
 
-}  // namespace sluice
+}  // namespace sluice::codecs

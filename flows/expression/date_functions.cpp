@@ -18,8 +18,8 @@ struct Layout {
   Layout(const Call& call, InvalidConstant faults)
       : pattern(call, 0, "date pattern", faults), zone(call, 1, "time zone", faults) {}
 
-  CompiledArgument<DatePattern> pattern;
-  CompiledArgument<TimeZone> zone;
+  CompiledArgument<time::DatePattern> pattern;
+  CompiledArgument<time::TimeZone> zone;
 };
 
 template <Kind kind>
@@ -32,57 +32,57 @@ Prepared prepare(const Call& call) {
 template <class Use>
 Value with_layout(const Arguments& arguments, const Use& use) {
   const auto& layout = arguments.prepared<Layout>();
-  std::optional<DatePattern> pattern_room;
-  std::optional<TimeZone> zone_room;
-  const DatePattern* pattern = layout.pattern.get(arguments, pattern_room);
+  std::optional<time::DatePattern> pattern_room;
+  std::optional<time::TimeZone> zone_room;
+  const time::DatePattern* pattern = layout.pattern.get(arguments, pattern_room);
   if (pattern == nullptr) return {};
-  const TimeZone* zone = layout.zone.get(arguments, zone_room);
+  const time::TimeZone* zone = layout.zone.get(arguments, zone_room);
   // Where the flow meant to name a zone, the host's must not slip in.
   if (zone == nullptr && arguments.size() > 1) arguments.fail_on_null(1);
-  return use(*pattern, zone != nullptr ? *zone : TimeZone::local());
+  return use(*pattern, zone != nullptr ? *zone : time::TimeZone::local());
 }
 
 template <Kind kind>
-Value moment_of(Instant moment) {
-  return Value::of(kind, kind == Kind::date ? Instant::of_millis(moment.millis()) : moment);
+Value moment_of(time::Instant moment) {
+  return Value::of(kind, kind == Kind::date ? time::Instant::of_millis(moment.millis()) : moment);
 }
 
 Value now(Value /*subject*/, const Arguments& arguments) {
   arguments.evaluation().depend_on_flowfile();
-  return moment_of<Kind::date>(Instant::of_millis(epoch_millis(std::chrono::system_clock::now())));
+  return moment_of<Kind::date>(time::Instant::of_millis(epoch_millis(std::chrono::system_clock::now())));
 }
 
 template <Kind kind>
 Value to_moment(Value subject, const Arguments& arguments) {
   if (arguments.size() == 0 || arguments.subject_type() != text) {
     const Value millis = arguments.evaluation().coerce(subject, whole);
-    return millis.is_null() ? millis : moment_of<kind>(Instant::of_millis(millis.whole()));
+    return millis.is_null() ? millis : moment_of<kind>(time::Instant::of_millis(millis.whole()));
   }
-  return with_layout(arguments, [&](const DatePattern& pattern, const TimeZone& zone) {
+  return with_layout(arguments, [&](const time::DatePattern& pattern, const time::TimeZone& zone) {
     const auto moment =
         pattern.parse(convert(subject, text, arguments.scratch()).text(), zone,
-                      kind == Kind::date ? DatePattern::Reading::lenient : DatePattern::Reading::strict);
+                      kind == Kind::date ? time::DatePattern::Reading::lenient : time::DatePattern::Reading::strict);
     if (!moment) arguments.fail("got text that does not fit the pattern, or a date that does not exist");
     return moment_of<kind>(*moment);
   });
 }
 
 template <Kind kind>
-Instant instant_of(Value subject, const Arguments& arguments) {
+time::Instant instant_of(Value subject, const Arguments& arguments) {
   if (subject.is_moment()) return subject.moment();
   if (const Value millis = convert(subject, whole, arguments.scratch()); !millis.is_null()) {
-    return Instant::of_millis(millis.whole());
+    return time::Instant::of_millis(millis.whole());
   }
   const std::string_view spelled = trim(convert(subject, text, arguments.scratch()).text());
-  const std::optional<Instant> moment = kind == Kind::date ? parse_date(spelled) : parse_instant(spelled);
+  const std::optional<time::Instant> moment = kind == Kind::date ? parse_date(spelled) : parse_instant(spelled);
   if (!moment) arguments.fail("got neither a date nor milliseconds: read the text with toDate(pattern) first");
   return *moment;
 }
 
 template <Kind kind>
 Value format(Value subject, const Arguments& arguments) {
-  const Instant moment = instant_of<kind>(subject, arguments);
-  return with_layout(arguments, [&](const DatePattern& pattern, const TimeZone& zone) {
+  const time::Instant moment = instant_of<kind>(subject, arguments);
+  return with_layout(arguments, [&](const time::DatePattern& pattern, const time::TimeZone& zone) {
     return arguments.scratch().join(pattern.format(moment, zone));
   });
 }
@@ -105,42 +105,42 @@ struct Zoned {
         zone(call, 1, "time zone", InvalidConstant::fails_validation) {}
 
   CompiledArgument<Compiled> first;
-  CompiledArgument<TimeZone> zone;
+  CompiledArgument<time::TimeZone> zone;
 };
 
-Prepared prepare_shift(const Call& call) { return std::make_shared<Zoned<dates::TimeAmount>>(call, "duration"); }
+Prepared prepare_shift(const Call& call) { return std::make_shared<Zoned<time::TimeAmount>>(call, "duration"); }
 
 template <Kind kind, int sign>
 Value shift(Value subject, const Arguments& arguments) {
-  const auto& operands = arguments.prepared<Zoned<dates::TimeAmount>>();
-  std::optional<dates::TimeAmount> amount_room;
-  std::optional<TimeZone> zone_room;
-  const dates::TimeAmount* amount = operands.first.get(arguments, amount_room);
+  const auto& operands = arguments.prepared<Zoned<time::TimeAmount>>();
+  std::optional<time::TimeAmount> amount_room;
+  std::optional<time::TimeZone> zone_room;
+  const time::TimeAmount* amount = operands.first.get(arguments, amount_room);
   if (amount == nullptr) arguments.fail_on_null(0);
-  const TimeZone* zone = operands.zone.get(arguments, zone_room);
+  const time::TimeZone* zone = operands.zone.get(arguments, zone_room);
   if (zone == nullptr && arguments.size() > 1) arguments.fail_on_null(1);
-  if (zone == nullptr) zone = kind == Kind::date ? &TimeZone::local() : &zone_room.emplace();
-  const std::optional<Instant> moment = amount->shift(instant_of<kind>(subject, arguments), sign, *zone);
+  if (zone == nullptr) zone = kind == Kind::date ? &time::TimeZone::local() : &zone_room.emplace();
+  const std::optional<time::Instant> moment = amount->shift(instant_of<kind>(subject, arguments), sign, *zone);
   if (!moment) arguments.fail("overflows: the result is too far from 1970");
   return moment_of<kind>(*moment);
 }
 
 Prepared prepare_validator(const Call& call) {
-  return std::make_shared<Zoned<dates::DateValidator>>(call, "date pattern");
+  return std::make_shared<Zoned<time::DateValidator>>(call, "date pattern");
 }
 
 Value is_valid_date(Value subject, const Arguments& arguments) {
-  const auto& operands = arguments.prepared<Zoned<dates::DateValidator>>();
-  std::optional<dates::DateValidator> validator_room;
-  std::optional<TimeZone> zone_room;
-  const dates::DateValidator* validator = operands.first.get(arguments, validator_room);
-  const TimeZone* zone = operands.zone.get(arguments, zone_room);
+  const auto& operands = arguments.prepared<Zoned<time::DateValidator>>();
+  std::optional<time::DateValidator> validator_room;
+  std::optional<time::TimeZone> zone_room;
+  const time::DateValidator* validator = operands.first.get(arguments, validator_room);
+  const time::TimeZone* zone = operands.zone.get(arguments, zone_room);
   return Value::of(validator != nullptr &&
-                   validator->accepts(trim(subject.text()), zone != nullptr ? *zone : TimeZone()));
+                   validator->accepts(trim(subject.text()), zone != nullptr ? *zone : time::TimeZone()));
 }
 
 Value is_valid_instant(Value subject, const Arguments& /*arguments*/) {
-  return Value::of(is_valid_instant(trim(subject.text())));
+  return Value::of(expression::is_valid_instant(trim(subject.text())));
 }
 
 constexpr auto functions = std::to_array<Function>({

@@ -13,10 +13,10 @@ namespace sluice::expression {
 std::string date_text(Value moment);
 
 /// Reads what moment_text() makes of a date, or `2024/02/29 13:05:09.123` in the host's zone.
-std::optional<Instant> parse_date(std::string_view text);
+std::optional<time::Instant> parse_date(std::string_view text);
 
 /// Reads ISO 8601 with an offset, or RFC 1123.
-std::optional<Instant> parse_instant(std::string_view text);
+std::optional<time::Instant> parse_instant(std::string_view text);
 
 /// Whether parse_instant() reads the text without having to move its day.
 bool is_valid_instant(std::string_view text);

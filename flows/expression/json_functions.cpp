@@ -67,7 +67,7 @@ Value json_path(Value subject, const Arguments& arguments) {
   // A list of one stands for that one.
   const json::Value* one = found.has_items() && found.size() == 1 ? &found[0] : found.one();
   if (one == nullptr) {
-    JsonWriter writer;
+    json::JsonWriter writer;
     found.write(writer);
     return arguments.scratch().join(writer.text());
   }

@@ -35,7 +35,7 @@ class Value {
   static constexpr Value of(bool truth) { return {{.whole = truth ? 1 : 0}, Kind::boolean}; }
   static constexpr Value of(std::int64_t whole) { return {{.whole = whole}, Kind::whole}; }
   static constexpr Value of(double decimal) { return {{.decimal = decimal}, Kind::decimal}; }
-  static constexpr Value of(Kind date_or_instant, Instant moment) {
+  static constexpr Value of(Kind date_or_instant, time::Instant moment) {
     return {{.whole = moment.seconds}, date_or_instant, static_cast<std::uint64_t>(moment.nanos)};
   }
   static Value of(const char*) = delete;  // would be taken for a bool
@@ -52,7 +52,7 @@ class Value {
   double decimal() const { return kind() == Kind::whole ? static_cast<double>(payload_.whole) : payload_.decimal; }
 
   bool is_moment() const { return kind() >= Kind::date; }
-  Instant moment() const { return {payload_.whole, static_cast<std::int32_t>(tag_ >> 8U)}; }
+  time::Instant moment() const { return {payload_.whole, static_cast<std::int32_t>(tag_ >> 8U)}; }
 
  private:
   union Payload {

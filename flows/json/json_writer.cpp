@@ -10,7 +10,7 @@
 #include <sluice/flows/json/json_writer.hpp>
 #include <sluice/flows/json/reader.hpp>
 
-namespace sluice {
+namespace sluice::json {
 namespace {
 
 constexpr ByteSize buffer_size = kibibytes(64);
@@ -87,7 +87,7 @@ void JsonWriter::literal(std::string_view value) {
 }
 
 void JsonWriter::embed(std::string_view document) {
-  json::Reader reader(document);
+  Reader reader(document);
   reader.begin_document();
   reader.copy(*this);
   reader.end_document();
@@ -156,4 +156,4 @@ void JsonWriter::append_quoted(std::string_view value) {
   text_ += '"';
 }
 
-}  // namespace sluice
+}  // namespace sluice::json

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-namespace sluice {
+namespace sluice::json {
 
 enum class JsonLayout {
   compact,
@@ -66,4 +66,4 @@ class JsonWriter {
   After after_ = After::key;
 };
 
-}  // namespace sluice
+}  // namespace sluice::json

@@ -11,7 +11,7 @@
 
 #include <sluice/flows/json/value.hpp>
 
-namespace sluice {
+namespace sluice::json {
 class JsonWriter;
 }
 

@@ -11,7 +11,7 @@
 #include <sluice/flows/json/value.hpp>
 #include <sluice/flows/model/content.hpp>
 
-namespace sluice {
+namespace sluice::json {
 class JsonWriter;
 }
 

@@ -77,7 +77,7 @@ Value& Object::operator[](std::string_view name) {
 
 Value Value::decimal(double number) {
   expression::Scratch scratch;
-  std::string text(convert(expression::Value::of(number), expression::Type::text, scratch).text());
+  std::string text(expression::convert(expression::Value::of(number), expression::Type::text, scratch).text());
   return std::isfinite(number) ? Value::number(std::move(text)) : string(std::move(text));
 }
 

@@ -6,7 +6,7 @@
 #include <sluice/flows/os/file_system.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 
-namespace sluice::http {
+namespace sluice::net {
 namespace {
 
 constexpr auto tls_protocol = "TLS Protocol";
@@ -114,4 +114,4 @@ TlsVersion read_tls_protocol(Setup& setup) {
   return protocol == "TLSv1.3" ? TlsVersion::v1_3 : TlsVersion::any;
 }
 
-}  // namespace sluice::http
+}  // namespace sluice::net

@@ -7,7 +7,7 @@
 #include <sluice/flows/net/tls.hpp>
 #include <sluice/flows/sdk/spec.hpp>
 
-namespace sluice::http {
+namespace sluice::net {
 
 /// Bytes, and what messages call them.
 struct KeyFile {
@@ -31,4 +31,4 @@ std::string conversion_advice(const std::string& path, const std::string& type);
 PropertySpec tls_protocol_property();
 TlsVersion read_tls_protocol(Setup& setup);
 
-}  // namespace sluice::http
+}  // namespace sluice::net

@@ -10,7 +10,7 @@
 #include <openssl/err.h>
 #include <openssl/pem.h>
 
-namespace sluice::http {
+namespace sluice::net {
 
 template <auto release>
 struct Release {
@@ -58,4 +58,4 @@ inline PrivateKey read_private_key(std::string_view pem, std::string password = 
   return PrivateKey(PEM_read_bio_PrivateKey(bio_over(pem).get(), nullptr, nullptr, password.data()));
 }
 
-}  // namespace sluice::http
+}  // namespace sluice::net

@@ -9,7 +9,7 @@
 #include <sluice/flows/net/openssl.hpp>
 #include <sluice/flows/net/tls.hpp>
 
-namespace sluice::http {
+namespace sluice::net {
 namespace {
 
 void require(long result) {
@@ -36,7 +36,7 @@ void ask_for_certificates(SSL_CTX* context, const TlsSettings& settings, ClientC
 
 std::string name_text(const X509_NAME* name, unsigned long separator) {
   constexpr unsigned long style = XN_FLAG_RFC2253 & ~XN_FLAG_SEP_MASK & ~ASN1_STRFLGS_ESC_MSB;
-  return as_valid_utf8(bio_text([&](BIO* bio) { X509_NAME_print_ex(bio, name, 0, style | separator); }));
+  return http::as_valid_utf8(bio_text([&](BIO* bio) { X509_NAME_print_ex(bio, name, 0, style | separator); }));
 }
 
 }  // namespace
@@ -53,7 +53,7 @@ std::vector<PeerIdentity::AlternativeName> alternative_names(const X509* certifi
     const std::string_view bytes(reinterpret_cast<const char*>(ASN1_STRING_get0_data(string)),
                                  static_cast<std::size_t>(ASN1_STRING_length(string)));
     if (type != GEN_IPADD) {
-      found.push_back({type, as_valid_utf8(bytes)});
+      found.push_back({type, http::as_valid_utf8(bytes)});
     } else if (std::array<char, INET6_ADDRSTRLEN> text{}; bytes.size() == 4 || bytes.size() == 16) {
       const std::string address(bytes);
       found.push_back(
@@ -91,4 +91,4 @@ PeerIdentity peer_identity(const ssl_st* connection) {
           name_text(X509_get_subject_name(certificate), XN_FLAG_SEP_COMMA_PLUS), alternative_names(certificate)};
 }
 
-}  // namespace sluice::http
+}  // namespace sluice::net

@@ -11,7 +11,7 @@ struct ssl_ctx_st;
 struct ssl_st;
 struct x509_st;
 
-namespace sluice::http {
+namespace sluice::net {
 
 /// `any` is 1.2 or later.
 enum class TlsVersion { any, v1_2, v1_3 };
@@ -56,4 +56,4 @@ struct PeerIdentity {
 PeerIdentity peer_identity(const ssl_st* connection);
 std::vector<PeerIdentity::AlternativeName> alternative_names(const x509_st* certificate);
 
-}  // namespace sluice::http
+}  // namespace sluice::net

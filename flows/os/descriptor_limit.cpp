@@ -5,7 +5,7 @@
 
 #include <sluice/flows/os/descriptor_limit.hpp>
 
-namespace sluice {
+namespace sluice::os {
 
 std::size_t descriptor_limit() {
   rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
@@ -26,4 +26,4 @@ std::shared_ptr<File> keep_open_if_allowed(std::shared_ptr<File> file) {
           }};
 }
 
-}  // namespace sluice
+}  // namespace sluice::os

@@ -6,8 +6,10 @@
 #include <memory>
 
 namespace sluice {
-
 class File;
+}
+
+namespace sluice::os {
 
 /// How many files the process may have open.
 std::size_t descriptor_limit();
@@ -16,4 +18,4 @@ std::size_t descriptor_limit();
 /// while a quarter of the limit is kept open in this way. Thread-safe.
 std::shared_ptr<File> keep_open_if_allowed(std::shared_ptr<File> file);
 
-}  // namespace sluice
+}  // namespace sluice::os

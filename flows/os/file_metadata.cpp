@@ -10,7 +10,7 @@
 #include <sluice/flows/os/file_metadata.hpp>
 #include <sluice/flows/os/file_system.hpp>
 
-namespace sluice {
+namespace sluice::os {
 namespace {
 
 constexpr const char* time_format = "%Y-%m-%dT%H:%M:%S%z";
@@ -93,4 +93,4 @@ std::optional<std::uint32_t> find_group(const std::string& name) {
   return found ? found : account_number(name);
 }
 
-}  // namespace sluice
+}  // namespace sluice::os

@@ -9,7 +9,7 @@
 
 #include <sluice/flows/base/units.hpp>
 
-namespace sluice {
+namespace sluice::os {
 
 /// `2024-03-01T14:30:00+0100`, in the local zone.
 std::string file_time_text(TimePoint time);
@@ -25,4 +25,4 @@ std::string group_name(std::uint32_t group);
 std::optional<std::uint32_t> find_user(const std::string& name);
 std::optional<std::uint32_t> find_group(const std::string& name);
 
-}  // namespace sluice
+}  // namespace sluice::os

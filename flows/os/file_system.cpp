@@ -28,7 +28,7 @@ const char* whole(const std::string& path) {
 }
 
 std::optional<FileStatus> status_if_present(const std::string& path, int flags) {
-  auto found = kernel_status(AT_FDCWD, whole(path), flags);
+  auto found = os::kernel_status(AT_FDCWD, whole(path), flags);
   if (!found && errno != ENOENT && errno != ENOTDIR) throw FileError("examine", path, errno);
   return found;
 }
@@ -42,7 +42,7 @@ FileKind kind_of(const dirent& entry, DIR* directory) {
     case DT_LNK:
       return FileKind::link;
     case DT_UNKNOWN:
-      return kernel_status(dirfd(directory), entry.d_name, AT_SYMLINK_NOFOLLOW).value_or(FileStatus{}).kind;
+      return os::kernel_status(dirfd(directory), entry.d_name, AT_SYMLINK_NOFOLLOW).value_or(FileStatus{}).kind;
     default:
       return FileKind::other;
   }
@@ -51,7 +51,7 @@ FileKind kind_of(const dirent& entry, DIR* directory) {
 /// Returns false if it was stopped before the file was small.
 bool shrink_if_unseen(const std::string& path, const std::stop_token& stop) {
   try {
-    KernelFile file(path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK);
+    os::KernelFile file(path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK);
     if (!file.is_open_only_here()) return true;
     for (FileStatus now = file.status(); now.links == 1 && now.size > removal_step_bytes; now = file.status()) {
       if (stop.stop_requested()) return false;
@@ -74,9 +74,10 @@ bool FileError::is_outage() const {
 }
 
 std::unique_ptr<File> FileSystem::open(const std::string& path, OpenMode mode) {
-  if (mode == OpenMode::read) return std::make_unique<KernelFile>(whole(path), O_RDONLY | O_NONBLOCK);
-  if (mode == OpenMode::update) return std::make_unique<KernelFile>(whole(path), O_RDWR | O_CREAT, 0666);
-  return std::make_unique<KernelFile>(whole(path), O_RDWR | O_CREAT | O_EXCL, mode == OpenMode::create ? 0666 : 0600);
+  if (mode == OpenMode::read) return std::make_unique<os::KernelFile>(whole(path), O_RDONLY | O_NONBLOCK);
+  if (mode == OpenMode::update) return std::make_unique<os::KernelFile>(whole(path), O_RDWR | O_CREAT, 0666);
+  return std::make_unique<os::KernelFile>(whole(path), O_RDWR | O_CREAT | O_EXCL,
+                                          mode == OpenMode::create ? 0666 : 0600);
 }
 
 std::optional<FileStatus> FileSystem::status(const std::string& path) { return status_if_present(path, 0); }
@@ -113,13 +114,13 @@ bool FileSystem::may_change(const std::string& directory) {
 
 DiskSpace FileSystem::space(const std::string& path) {
   struct statvfs disk{};
-  if (retry_on_eintr([&] { return statvfs(whole(path), &disk); }) != 0) throw FileError("examine", path, errno);
+  if (os::retry_on_eintr([&] { return statvfs(whole(path), &disk); }) != 0) throw FileError("examine", path, errno);
   return {disk.f_blocks * disk.f_frsize, disk.f_bavail * disk.f_frsize};
 }
 
 bool FileSystem::reserve(const std::string& path, std::uint64_t offset, std::uint64_t bytes) {
   try {
-    KernelFile(whole(path), O_RDWR | O_CREAT, 0600).reserve(offset, bytes);
+    os::KernelFile(whole(path), O_RDWR | O_CREAT, 0600).reserve(offset, bytes);
     return true;
   } catch (const FileError& error) {
     if (!is_among(error.code(), {ENOSPC, EDQUOT, EFBIG, EOPNOTSUPP, ENOSYS})) throw;
@@ -145,7 +146,7 @@ void FileSystem::make_directories(const std::string& directory) {
 
 void FileSystem::sync_directory(const std::string& directory) {
   try {
-    KernelFile(whole(directory), O_RDONLY | O_DIRECTORY).sync();
+    os::KernelFile(whole(directory), O_RDONLY | O_DIRECTORY).sync();
   } catch (const FileError& error) {
     // A drop box, which may be written to but not read, can only be synced along with all else.
     if (error.code() == EACCES) return ::sync();

@@ -11,7 +11,7 @@
 
 #include <sluice/flows/os/kernel_file.hpp>
 
-namespace sluice {
+namespace sluice::os {
 namespace {
 
 /// Enough to keep a fast disk busy, and little enough for a slow one to sync in under a second.
@@ -197,4 +197,4 @@ void KernelFile::set_modified(TimePoint time) {
   require(futimens(descriptor_, times.data()), "set the time of");
 }
 
-}  // namespace sluice
+}  // namespace sluice::os

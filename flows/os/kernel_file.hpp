@@ -6,7 +6,7 @@
 
 #include <sluice/flows/os/file_system.hpp>
 
-namespace sluice {
+namespace sluice::os {
 
 /// Repeats a system call that a signal has interrupted.
 template <class Call>
@@ -52,4 +52,4 @@ class KernelFile final : public File {
   int descriptor_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::os

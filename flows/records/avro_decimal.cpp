@@ -5,7 +5,7 @@
 #include <sluice/flows/records/coercion.hpp>
 #include <sluice/flows/records/decimal_number.hpp>
 
-namespace sluice::records::avro {
+namespace sluice::records {
 namespace {
 
 /// Some writers overstep the precision that they state, and the value is then still clear.
@@ -75,4 +75,4 @@ std::string avro_decimal_bytes(std::string_view number, const Type& type) {
   return {bytes.rbegin(), bytes.rend()};
 }
 
-}  // namespace sluice::records::avro
+}  // namespace sluice::records

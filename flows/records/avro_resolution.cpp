@@ -16,7 +16,7 @@
 #include <sluice/flows/records/scalar_coercion.hpp>
 #include <sluice/flows/records/value_formats.hpp>
 
-namespace sluice::records::avro {
+namespace sluice::records {
 namespace {
 
 bool is_moment(const Type& type) { return type.kind >= TypeKind::date && type.kind <= TypeKind::timestamp; }
@@ -87,7 +87,8 @@ Value default_of_record(const Schema& schema, const json::Object& stated, Arena&
 }
 
 Value default_of_option(const Type& type, const json::Value& stated, Arena& arena) {
-  if (const auto count = stated.to_integer(); count && is_moment(type)) return avro_temporal(type, *count);
+  if (const auto count = stated.to_integer(); count && is_moment(type))
+    return formats::avro::avro_temporal(type, *count);
   if (stated.is_string() && type.kind == TypeKind::decimal) {
     return Value::number(arena.keep(avro_decimal_text(bytes_of(stated.text()), type)));
   }
@@ -185,7 +186,8 @@ class Resolver {
       return arena_.integer(*count).with_avro_tag(avro_tag_of(type));
     }
     if (is_moment(type) && (tag == avro_tag_of(TypeKind::int32) || tag == avro_tag_of(TypeKind::int64))) {
-      return avro_temporal(type, parse_integer(value.text()).value_or(0)).with_avro_tag(avro_tag_of(type));
+      return formats::avro::avro_temporal(type, parse_integer(value.text()).value_or(0))
+          .with_avro_tag(avro_tag_of(type));
     }
     if (type.kind == TypeKind::float64 && tag == avro_tag_of(TypeKind::float32)) {
       // The shortest digits of a float are those of another double.
@@ -228,7 +230,7 @@ Value avro_default_value(const Type& type, const json::Value& stated, Arena& are
 std::optional<std::int64_t> avro_stored_count(const Value& value) {
   const AvroTag tag = value.avro_tag();
   if (!value.is_temporal() || tag == AvroTag::none) return std::nullopt;
-  if (value.kind() == Kind::date) return value.instant().seconds / day_seconds;
+  if (value.kind() == Kind::date) return value.instant().seconds / formats::avro::day_seconds;
   const bool is_micros = tag == avro_tag_of(TypeKind::time, 6) || tag == avro_tag_of(TypeKind::timestamp, 6);
   return to_ticks(value.instant(), is_micros ? 6 : value.second_digits());
 }
@@ -237,4 +239,4 @@ void resolve_avro(const Schema& reader_schema, const Value& object, bool require
   Resolver(requires_values, arena).record(reader_schema, object);
 }
 
-}  // namespace sluice::records::avro
+}  // namespace sluice::records

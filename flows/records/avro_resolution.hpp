@@ -12,7 +12,7 @@ namespace sluice::json {
 class Value;
 }
 
-namespace sluice::records::avro {
+namespace sluice::records {
 
 /// A field's default as a value of its type: Avro spells bytes and decimals as text, and moments as counts. One that
 /// is not of the type stays as it is. Throws Error.
@@ -26,4 +26,4 @@ std::optional<std::int64_t> avro_stored_count(const Value& value);
 /// Misfit for a null that a type does not allow, and for a missing field that allows no null and has no default.
 void resolve_avro(const Schema& reader_schema, const Value& object, bool requires_values, Arena& arena);
 
-}  // namespace sluice::records::avro
+}  // namespace sluice::records

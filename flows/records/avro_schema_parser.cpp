@@ -102,7 +102,7 @@ class AvroSchemaParser {
     const json::Value root = json::parse(text_, {.allows_comments = true});
     Type top = type(root, "");
     const auto names = std::views::keys(known_);
-    clashing_ = avro::avro_tags_for_clashes({names.begin(), names.end()});
+    clashing_ = avro_tags_for_clashes({names.begin(), names.end()});
     if (!clashing_.empty()) {
       known_.clear();
       field_count_ = 0;
@@ -170,13 +170,13 @@ class AvroSchemaParser {
   }
 
   Type& declare(const std::string& name, const json::Value& object, Type type) {
-    type.avro_tags = avro::avro_tags_of_name(name);
+    type.avro_tags = avro_tags_of_name(name);
     if (const auto own = clashing_.find(name); own != clashing_.end()) {
       type.avro_tags.insert(type.avro_tags.begin(), own->second);
     }
     if (const json::Value* aliases = object.find("aliases")) {
       aliases->each([&](const json::Value& alias) {
-        std::ranges::copy(avro::avro_tags_of_name(alias.text()), std::back_inserter(type.avro_tags));
+        std::ranges::copy(avro_tags_of_name(alias.text()), std::back_inserter(type.avro_tags));
       });
     }
     const auto [entry, is_new] = known_.emplace(name, std::move(type));

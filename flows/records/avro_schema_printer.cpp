@@ -164,7 +164,7 @@ class AvroSchemaPrinter {
     out_.end_object();
   }
 
-  JsonWriter out_;
+  json::JsonWriter out_;
   std::string space_;  ///< of the record that is open
   std::map<const Schema*, std::string> records_;
   std::map<std::tuple<std::string, std::vector<std::string>, std::uint32_t, std::uint32_t, std::uint32_t>, std::string>

@@ -5,7 +5,7 @@
 #include <sluice/flows/records/avro_tags.hpp>
 #include <sluice/flows/records/scalar_coercion.hpp>
 
-namespace sluice::records::avro {
+namespace sluice::records {
 namespace {
 
 constexpr std::uint64_t name_tags = UINT16_MAX + 1 - first_name_tag;
@@ -53,4 +53,4 @@ const Type* avro_branch_for(const Type& choice, const Value& value) {
   return by_other_name;
 }
 
-}  // namespace sluice::records::avro
+}  // namespace sluice::records

@@ -13,7 +13,7 @@
 
 #include <sluice/flows/records/schema.hpp>
 
-namespace sluice::records::avro {
+namespace sluice::records {
 
 /// Of a null that Avro data states. Unlike an empty cell, it does not take a field's default.
 inline constexpr AvroTag avro_null_tag{1};
@@ -43,4 +43,4 @@ std::map<std::string, AvroTag, std::less<>> avro_tags_for_clashes(const std::vec
 /// The option of a choice that the value was read as, or a null pointer.
 const Type* avro_branch_for(const Type& choice, const Value& value);
 
-}  // namespace sluice::records::avro
+}  // namespace sluice::records

@@ -64,9 +64,9 @@ int rank_as_fallback(const Type& option) {
 
 std::optional<Value> to_choice(const Coercion& coercion, const Type& type, const Value& value) {
   if (value.is_container()) {
-    if (const Type* own = avro::avro_branch_for(type, value)) return coercion.to(*own, value);
+    if (const Type* own = avro_branch_for(type, value)) return coercion.to(*own, value);
     // To pick among records by their fields would make one kind of record into another.
-    if (avro::is_of_named_type(value) && std::ranges::count_if(type.items, is_named_record) > 1) {
+    if (is_of_named_type(value) && std::ranges::count_if(type.items, is_named_record) > 1) {
       if (coercion.is_lenient) return value;
       throw CoercionError("",
                           "its union has no record of the name that it was written with: add that name, or an alias");
@@ -104,7 +104,7 @@ std::optional<Value> convert(const Coercion& coercion, const Type& type, const V
   if (type.kind == TypeKind::choice) return to_choice(coercion, type, value);
   if (value.avro_tag() == AvroTag::none) return to_option(coercion, type, value);
   const std::optional<Value> result = to_option(coercion, type, value);
-  return result ? std::optional(result->with_avro_tag(avro::avro_tag_of(type))) : std::nullopt;
+  return result ? std::optional(result->with_avro_tag(avro_tag_of(type))) : std::nullopt;
 }
 
 bool is_of_record(const Schema& schema, const Value& object) {
@@ -164,8 +164,7 @@ Value Coercion::to(const Schema& schema, const Value& object) const {
       members[index].value = {};
     }
     const Value& given = members[index].value;
-    const bool is_given =
-        !given.is_null() || (given.avro_tag() == avro::avro_null_tag && fields[index].type.is_nullable);
+    const bool is_given = !given.is_null() || (given.avro_tag() == avro_null_tag && fields[index].type.is_nullable);
     const Value value = is_given ? given : schema.default_of(index);
     if (value.is_null() && members[index].name.data() == nullptr) continue;
     members[count++] = {fields[index].name, to_member(*this, fields[index].type, fields[index].name, value)};
@@ -194,7 +193,7 @@ bool is_of(const Type& type, const Value& value) {
 
 const Type* option_for(const Type& type, const Value& value) {
   if (type.kind != TypeKind::choice) return &type;
-  if (const Type* own = avro::avro_branch_for(type, value)) {
+  if (const Type* own = avro_branch_for(type, value)) {
     if (is_of(*own, value)) return own;
     if (value.is_container()) return nullptr;
   }

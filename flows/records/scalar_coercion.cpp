@@ -81,7 +81,7 @@ std::optional<Value> from_count(const Type& type, std::int64_t count) {
   if (!moment) return std::nullopt;
   // 20240131, or a number of days, would be taken for the first day of 1970.
   if (kind == Kind::date && count > 0 && count < 100'000'000 && to_millis(*moment) != count) return std::nullopt;
-  Instant instant = moment->instant();
+  time::Instant instant = moment->instant();
   instant.nanos += static_cast<std::int32_t>(rest * (1'000'000 / per_milli));
   return Value::temporal(kind, instant).with_second_digits(digits);
 }
@@ -89,7 +89,7 @@ std::optional<Value> from_count(const Type& type, std::int64_t count) {
 /// The number that a moment was read from, or else its milliseconds. As in NiFi, a date in a long is milliseconds too.
 std::int64_t count_of(const Value& moment, const Type& type) {
   const bool is_date = moment.kind() == Kind::date;
-  const std::optional<std::int64_t> stored = avro::avro_stored_count(moment);
+  const std::optional<std::int64_t> stored = avro_stored_count(moment);
   if (stored && (!is_date || type.kind == TypeKind::int32)) return *stored;
   if (is_date || moment.second_digits() <= 3) return to_millis(moment);
   return to_ticks(moment.instant(), moment.second_digits()).value_or(to_millis(moment));

@@ -18,8 +18,8 @@ void Schema::define(std::vector<Field> fields) {
   fields_ = std::move(fields);
   for (const Field& field : fields_) {
     if (!index_.emplace(field.name, defaults_.size()).second) throw Error("two fields are named {}", quote(field.name));
-    defaults_.push_back(
-        field.default_json ? avro::avro_default_value(field.type, json::parse(*field.default_json), arena_) : Value());
+    defaults_.push_back(field.default_json ? avro_default_value(field.type, json::parse(*field.default_json), arena_)
+                                           : Value());
   }
   for (std::size_t index = 0; index < fields_.size(); ++index) {
     for (const std::string& alias : fields_[index].aliases) index_.emplace(alias, index);

@@ -83,8 +83,8 @@ class Widening {
       replace(type, {.kind = TypeKind::choice, .items = {type}});
     }
     // A union may have several records or numbers, and each takes in its own kind first.
-    const AvroTag tag = avro::avro_tag_of(other);
-    const auto same = std::ranges::find(type.items, tag, [](const Type& option) { return avro::avro_tag_of(option); });
+    const AvroTag tag = avro_tag_of(other);
+    const auto same = std::ranges::find(type.items, tag, [](const Type& option) { return avro_tag_of(option); });
     if (tag != AvroTag::none && same != type.items.end() && absorb(*same, other)) return;
     if (std::ranges::any_of(type.items, [&](Type& option) { return absorb(option, other); })) return;
     type.items.push_back(other);

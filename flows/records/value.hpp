@@ -45,7 +45,7 @@ class Value {
   static Value string(std::string_view text) { return viewing(Kind::string, text); }
   static Value bytes(std::string_view bytes) { return viewing(Kind::bytes, bytes); }
   /// A `date` is its midnight in UTC, and a `time` is that time on the first day of 1970 in UTC.
-  static Value temporal(Kind kind, Instant instant) {
+  static Value temporal(Kind kind, time::Instant instant) {
     Value value(kind, nullptr, static_cast<std::size_t>(instant.nanos));
     value.seconds_ = instant.seconds;
     return value;
@@ -90,7 +90,9 @@ class Value {
   std::string_view text() const {
     return has_text() ? std::string_view(static_cast<const char*>(data_), size_) : std::string_view();
   }
-  Instant instant() const { return is_temporal() ? Instant{seconds_, static_cast<std::int32_t>(size_)} : Instant(); }
+  time::Instant instant() const {
+    return is_temporal() ? time::Instant{seconds_, static_cast<std::int32_t>(size_)} : time::Instant();
+  }
   std::span<Value> elements() const { return items<Value>(Kind::array); }
   std::span<Member> members() const;
 

@@ -17,27 +17,28 @@ constexpr std::int64_t day_seconds = 86'400;
 constexpr std::int64_t max_millis = 1'000'000LL * 365 * day_seconds * 1000;
 
 /// Dates and times are the same everywhere.
-const TimeZone& zone_of(Kind kind) {
-  static const TimeZone utc;
-  return kind == Kind::timestamp ? TimeZone::local() : utc;
+const time::TimeZone& zone_of(Kind kind) {
+  static const time::TimeZone utc;
+  return kind == Kind::timestamp ? time::TimeZone::local() : utc;
 }
 
 /// The part of a clock's reading that a kind keeps.
-Value part_of(Kind kind, Instant clock) {
+Value part_of(Kind kind, time::Instant clock) {
   const std::int64_t of_day = (clock.seconds % day_seconds + day_seconds) % day_seconds;
   if (kind == Kind::date) return Value::temporal(kind, {clock.seconds - of_day});
-  return Value::temporal(kind, kind == Kind::time ? Instant{of_day, clock.nanos} : clock);
+  return Value::temporal(kind, kind == Kind::time ? time::Instant{of_day, clock.nanos} : clock);
 }
 
-Instant instant_of(const Value& moment) {
-  Instant instant = moment.instant();
-  if (moment.kind() != Kind::timestamp) instant.seconds = TimeZone::local().to_utc(instant.seconds);
+time::Instant instant_of(const Value& moment) {
+  time::Instant instant = moment.instant();
+  if (moment.kind() != Kind::timestamp) instant.seconds = time::TimeZone::local().to_utc(instant.seconds);
   return instant;
 }
 
 /// A pattern takes the 30th of February for that month's last day. Such a text is not what the moment prints as.
-bool is_moved_day(const DatePattern& pattern, std::string_view text, Instant instant, const TimeZone& zone) {
-  static const DatePattern day("d");
+bool is_moved_day(const time::DatePattern& pattern, std::string_view text, time::Instant instant,
+                  const time::TimeZone& zone) {
+  static const time::DatePattern day("d");
   const std::string next_day = day.format({instant.seconds + day_seconds}, zone);
   if (next_day != "1") return false;
   const std::string printed = pattern.format(instant, zone);
@@ -50,18 +51,18 @@ bool is_moved_day(const DatePattern& pattern, std::string_view text, Instant ins
   return false;
 }
 
-std::optional<Value> parse_by(const DatePattern& pattern, Kind kind, std::string_view text) {
-  const std::optional<Instant> instant = pattern.parse(text, zone_of(kind));
+std::optional<Value> parse_by(const time::DatePattern& pattern, Kind kind, std::string_view text) {
+  const std::optional<time::Instant> instant = pattern.parse(text, zone_of(kind));
   if (!instant || (kind != Kind::time && is_moved_day(pattern, text, *instant, zone_of(kind)))) return std::nullopt;
   return part_of(kind, *instant);
 }
 
 std::optional<Value> parse_iso(Kind kind, std::string_view text) {
-  static const DatePattern date("yyyy-MM-dd");
+  static const time::DatePattern date("yyyy-MM-dd");
   static const std::string clock = "HH:mm[:ss[.[SSSSSSSSS][SSSSSSSS][SSSSSSS][SSSSSS][SSSSS][SSSS][SSS][SS][S]]]";
-  static const DatePattern time(clock);
-  static const DatePattern with_t("yyyy-MM-dd'T'" + clock + "[XXX]");
-  static const DatePattern with_space("yyyy-MM-dd " + clock + "[XXX]");
+  static const time::DatePattern time(clock);
+  static const time::DatePattern with_t("yyyy-MM-dd'T'" + clock + "[XXX]");
+  static const time::DatePattern with_space("yyyy-MM-dd " + clock + "[XXX]");
   if (kind != Kind::timestamp) return parse_by(kind == Kind::date ? date : time, kind, text);
   return parse_by(text.find('T') != std::string_view::npos ? with_t : with_space, kind, text);
 }
@@ -79,9 +80,9 @@ std::vector<PropertySpec> ValueFormats::properties() {
 }
 
 ValueFormats ValueFormats::of(Setup& setup) {
-  const auto pattern = [&](const char* name) -> std::optional<DatePattern> {
+  const auto pattern = [&](const char* name) -> std::optional<time::DatePattern> {
     try {
-      if (setup.has(name)) return DatePattern(setup.text(name));
+      if (setup.has(name)) return time::DatePattern(setup.text(name));
     } catch (const Error& error) {
       setup.refuse(name, error.what());
     }
@@ -91,13 +92,13 @@ ValueFormats ValueFormats::of(Setup& setup) {
 }
 
 std::optional<Value> ValueFormats::parse(Kind kind, std::string_view text) const {
-  if (const std::optional<DatePattern>& stated = pattern(kind)) return parse_by(*stated, kind, text);
+  if (const std::optional<time::DatePattern>& stated = pattern(kind)) return parse_by(*stated, kind, text);
   const std::optional<std::int64_t> millis = parse_integer(text);
   return millis ? from_millis(kind, *millis) : parse_iso(kind, text);
 }
 
 void ValueFormats::format(const Value& moment, std::string& out) const {
-  if (const std::optional<DatePattern>& stated = pattern(moment.kind())) {
+  if (const std::optional<time::DatePattern>& stated = pattern(moment.kind())) {
     stated->format(moment.instant(), zone_of(moment.kind()), out);
   } else {
     const std::optional<std::int64_t> ticks = to_ticks(instant_of(moment), moment.second_digits());
@@ -106,7 +107,7 @@ void ValueFormats::format(const Value& moment, std::string& out) const {
   }
 }
 
-std::optional<std::int64_t> to_ticks(Instant instant, std::uint32_t digits) {
+std::optional<std::int64_t> to_ticks(time::Instant instant, std::uint32_t digits) {
   const std::int64_t unit = ticks_per_second(digits);
   const __int128_t ticks = __int128_t{instant.seconds} * unit + instant.nanos / (1'000'000'000 / unit);
   if (ticks != static_cast<std::int64_t>(ticks)) return std::nullopt;
@@ -117,13 +118,13 @@ std::int64_t to_millis(const Value& moment) { return instant_of(moment).millis()
 
 std::optional<Value> from_millis(Kind kind, std::int64_t millis) {
   if (millis > max_millis || millis < -max_millis) return std::nullopt;
-  return as_temporal(kind, Value::temporal(Kind::timestamp, Instant::of_millis(millis)));
+  return as_temporal(kind, Value::temporal(Kind::timestamp, time::Instant::of_millis(millis)));
 }
 
 Value as_temporal(Kind kind, const Value& moment) {
   if (kind == moment.kind()) return moment;
-  Instant instant = instant_of(moment);
-  if (kind != Kind::timestamp) instant.seconds += TimeZone::local().offset_at(instant);
+  time::Instant instant = instant_of(moment);
+  if (kind != Kind::timestamp) instant.seconds += time::TimeZone::local().offset_at(instant);
   return part_of(kind, instant);
 }
 

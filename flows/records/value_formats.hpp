@@ -19,9 +19,9 @@ namespace sluice::records {
 /// How dates, times and timestamps are spelled. With no pattern, one is milliseconds since 1970, and ISO 8601 is read
 /// too. Timestamps are in the host's zone unless their text names another.
 struct ValueFormats {
-  std::optional<DatePattern> date;
-  std::optional<DatePattern> time;
-  std::optional<DatePattern> timestamp;
+  std::optional<time::DatePattern> date;
+  std::optional<time::DatePattern> time;
+  std::optional<time::DatePattern> timestamp;
   /// Goes wherever the patterns do, as the same code reads both from text.
   NumberFormat numbers;
 
@@ -31,7 +31,7 @@ struct ValueFormats {
   static ValueFormats of(Setup& setup);
 
   /// `kind` is that of a moment.
-  const std::optional<DatePattern>& pattern(Kind kind) const {
+  const std::optional<time::DatePattern>& pattern(Kind kind) const {
     return kind == Kind::date ? date : (kind == Kind::time ? time : timestamp);
   }
 
@@ -53,7 +53,7 @@ inline std::int64_t ticks_per_second(std::uint32_t digits) {
 }
 
 /// Such units since 1970. Nothing if they are too many.
-std::optional<std::int64_t> to_ticks(Instant instant, std::uint32_t digits);
+std::optional<std::int64_t> to_ticks(time::Instant instant, std::uint32_t digits);
 
 /// The date, time or timestamp that clocks on the host show at a moment of any kind.
 Value as_temporal(Kind kind, const Value& moment);

@@ -12,7 +12,7 @@ constexpr std::uint64_t piece_bytes = kibibytes(128).bytes;
 std::optional<Relationship> CodecJob::resume(FlowFile& flowfile, Step& step) {
   try {
     if (codec_ && !work(flowfile.content(), step)) return std::nullopt;
-  } catch (const BadInput& error) {
+  } catch (const codecs::BadInput& error) {
     step.content().discard();
     return step.fail(error.what());
   }
@@ -22,7 +22,7 @@ std::optional<Relationship> CodecJob::resume(FlowFile& flowfile, Step& step) {
 bool CodecJob::work(const Content& content, Step& step) {
   ContentWriter& writer = step.content();
   bool has_written = false;
-  const Codec::Emit emit = [&](std::string_view bytes) {
+  const codecs::Codec::Emit emit = [&](std::string_view bytes) {
     if (bytes.empty()) return;
     writer.write(bytes);
     has_written = true;

@@ -17,7 +17,7 @@ class CodecJob final : public Resumable::Job {
   using Conclude = std::function<Relationship(FlowFile&, const Content& output, Step&)>;
 
   /// With no codec, it concludes at once.
-  CodecJob(std::unique_ptr<Codec> codec, Conclude conclude)
+  CodecJob(std::unique_ptr<codecs::Codec> codec, Conclude conclude)
       : codec_(std::move(codec)), conclude_(std::move(conclude)) {}
 
   std::optional<Relationship> resume(FlowFile& flowfile, Step& step) override;
@@ -26,7 +26,7 @@ class CodecJob final : public Resumable::Job {
  private:
   bool work(const Content& content, Step& step);
 
-  std::unique_ptr<Codec> codec_;
+  std::unique_ptr<codecs::Codec> codec_;
   Conclude conclude_;
   std::uint64_t read_ = 0;
   std::string buffer_;

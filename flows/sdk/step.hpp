@@ -19,11 +19,14 @@ namespace spdlog {
 class logger;
 }
 
+namespace sluice::session {
+class TroubleList;
+}
+
 namespace sluice {
 
 class Executor;
 class Redactor;
-class TroubleList;
 
 enum class LogLevel { trace, debug, info, warn, error };
 
@@ -47,7 +50,7 @@ struct StepContext {
   MemberId member = 0;                              ///< this node, in a cluster
   bool only_finishes = false;                       ///< see Step::only_finishes()
   Executor* crew = nullptr;                         ///< the pool's other threads, if it has any
-  TroubleList* troubles = nullptr;                  ///< for Step::report_trouble()
+  session::TroubleList* troubles = nullptr;         ///< for Step::report_trouble()
   std::shared_ptr<const Redactor> redactor;         ///< the flow's, or null
   std::vector<bool> dead_ends;                      ///< by relationship, for Step::explain(); may be empty
 };
@@ -239,7 +242,7 @@ class Step {
   bool is_overdue() const;
 
   /// Ends the run.
-  Outcome finish();
+  session::Outcome finish();
 
   /// Takes back the run's changes to the state, for a run that will not be committed.
   void abandon();

@@ -27,7 +27,7 @@ class ScopedFlowFile {
 }  // namespace
 
 void Step::place(const FlowFile& flowfile, Relationship relationship, const Siblings* alike) {
-  OutputBuffer& outlet = work_->outlets[relationship.index];
+  session::OutputBuffer& outlet = work_->outlets[relationship.index];
   if (std::ranges::none_of(work_->marks, [&](const auto& mark) { return mark.first == relationship; })) {
     work_->marks.emplace_back(relationship, outlet.mark());
   }
@@ -123,7 +123,7 @@ std::string Step::take_reason(const FlowFile& flowfile) {
 void Step::keep(const FlowFile& flowfile, Relationship relationship, const Siblings& input, bool for_all) {
   Work& work = *work_;
   if (is_retried(relationship)) {
-    for (const Penalty& penalty : std::span(work.outcome.penalties).subspan(work.penalties_mark)) {
+    for (const session::Penalty& penalty : std::span(work.outcome.penalties).subspan(work.penalties_mark)) {
       work.retry_after = std::max(work.retry_after, penalty.duration.value_or(Duration{}));
     }
     if (!work.reason.empty()) work.retry_reason = redactor().message(work.reason, &flowfile);
@@ -132,7 +132,7 @@ void Step::keep(const FlowFile& flowfile, Relationship relationship, const Sibli
   }
   bool is_routed = relationship.index < work.outlets.size();
   if (!work.reason.empty()) {
-    for (Penalty& penalty : std::span(work.outcome.penalties).subspan(work.penalties_mark)) {
+    for (session::Penalty& penalty : std::span(work.outcome.penalties).subspan(work.penalties_mark)) {
       penalty.reason = redactor().message(work.reason, &flowfile);
     }
     if (relationship.index < context_.dead_ends.size() && context_.dead_ends[relationship.index]) is_routed = false;
@@ -257,14 +257,14 @@ std::size_t Step::forward(const Siblings& input, std::string_view relationship) 
 void Step::reject(const Siblings& input, std::string reason) {
   const FlowFile first = input[0];
   reason = redactor().message(reason, &first);
-  work_->memory_bytes += sizeof(Failure) + reason.size();
+  work_->memory_bytes += sizeof(session::Failure) + reason.size();
   work_->outcome.failures.push_back({Siblings::of(first), std::move(reason), std::nullopt});
 }
 
 bool Step::is_overdue() const { return context_.stop.stop_requested() || context_.environment.now() > work_->deadline; }
 
-Outcome Step::finish() {
-  for (OutputBuffer& outlet : work_->outlets) work_->outcome.sent.push_back(outlet.take());
+session::Outcome Step::finish() {
+  for (session::OutputBuffer& outlet : work_->outlets) work_->outcome.sent.push_back(outlet.take());
   if (work_->state) work_->state->compare(work_->outcome.removed_from_state, work_->outcome.added_to_state);
   work_->outcome.signal_updates = work_->sums.take();
   for (SignalUpdate& update : work_->outcome.signal_updates) update.notifier = context_.processor;

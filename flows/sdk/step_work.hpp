@@ -24,19 +24,19 @@ struct Step::Work {
     if (context.state != nullptr) state.emplace(*context.state);
   }
 
-  void note(const OutputBuffer& outlet, std::size_t memory_before) {
+  void note(const session::OutputBuffer& outlet, std::size_t memory_before) {
     fullest = {std::max(fullest.count, outlet.load().count), std::max(fullest.bytes, outlet.load().bytes)};
     memory_bytes += outlet.memory_bytes() - memory_before;
   }
 
-  std::vector<OutputBuffer> outlets;
-  OutputBuffer aside;  ///< derives the traits of failed and parked flowfiles, and counts them
+  std::vector<session::OutputBuffer> outlets;
+  session::OutputBuffer aside;  ///< derives the traits of failed and parked flowfiles, and counts them
   Load fullest;
   std::size_t memory_bytes = 0;
   TimePoint deadline;
-  std::optional<UndoTable> state;
-  SignalSums sums;
-  Outcome outcome;
+  std::optional<session::UndoTable> state;
+  session::SignalSums sums;
+  session::Outcome outcome;
 
   std::shared_ptr<const Traits> created;
   std::uint64_t next_serial = 0;
@@ -59,12 +59,12 @@ struct Step::Work {
   std::size_t failures_mark = 0;
   std::size_t penalties_mark = 0;
   std::size_t actions_mark = 0;
-  std::vector<std::pair<Relationship, OutputBuffer::Mark>> marks;
+  std::vector<std::pair<Relationship, session::OutputBuffer::Mark>> marks;
   std::vector<std::pair<FlowFile, Relationship>> extras;
   std::vector<Notification> notifications;
   std::string reason;
   Waiter waiter;
-  DescendantWait vigil;
+  session::DescendantWait vigil;
 };
 
 }  // namespace sluice

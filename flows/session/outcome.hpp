@@ -10,7 +10,7 @@
 #include <sluice/flows/model/relationship.hpp>
 #include <sluice/flows/model/signal.hpp>
 
-namespace sluice {
+namespace sluice::session {
 
 /// Flowfiles that could not be handled, and why.
 struct Failure {
@@ -58,4 +58,4 @@ struct Outcome {
   Batch removed_from_state;
 };
 
-}  // namespace sluice
+}  // namespace sluice::session

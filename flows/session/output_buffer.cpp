@@ -1,6 +1,6 @@
 #include <sluice/flows/session/output_buffer.hpp>
 
-namespace sluice {
+namespace sluice::session {
 
 void OutputBuffer::derive(const std::shared_ptr<const Traits>& base, const AttributeChanges& changes) {
   const bool same_attributes = base_ && base->attributes == base_->attributes && changes == changes_;
@@ -58,4 +58,4 @@ Batch OutputBuffer::take() {
   return batch;
 }
 
-}  // namespace sluice
+}  // namespace sluice::session

@@ -5,7 +5,7 @@
 
 #include <sluice/flows/model/batch.hpp>
 
-namespace sluice {
+namespace sluice::session {
 
 /// Gathers the flowfiles that one run sends one way. Those that it changed alike end up as siblings.
 class OutputBuffer {
@@ -61,4 +61,4 @@ class OutputBuffer {
   std::shared_ptr<const Traits> derived_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::session

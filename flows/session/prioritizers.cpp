@@ -4,7 +4,7 @@
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/session/prioritizers.hpp>
 
-namespace sluice {
+namespace sluice::session {
 namespace {
 
 /// Priorities that agree this far are equal. A stored key cannot be much longer.
@@ -58,4 +58,4 @@ std::map<std::string, Batch> sort_by(const std::vector<Prioritizer>& prioritizer
   return sorted;
 }
 
-}  // namespace sluice
+}  // namespace sluice::session

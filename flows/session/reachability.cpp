@@ -2,7 +2,7 @@
 
 #include <sluice/flows/session/reachability.hpp>
 
-namespace sluice {
+namespace sluice::session {
 namespace {
 
 using Neighbours = std::vector<std::vector<std::size_t>>;
@@ -60,4 +60,4 @@ std::vector<bool> Reachability::leading_to(std::size_t target) const {
   return leading_to(targets);
 }
 
-}  // namespace sluice
+}  // namespace sluice::session

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-namespace sluice {
+namespace sluice::session {
 
 /// Which nodes of a graph lead to which.
 class Reachability {
@@ -28,4 +28,4 @@ class Reachability {
   std::vector<std::size_t> rank_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::session

@@ -1,7 +1,7 @@
 #include <sluice/flows/session/signal_sums.hpp>
 #include <sluice/flows/waiting/signals/replay_filter.hpp>
 
-namespace sluice {
+namespace sluice::session {
 
 void SignalSums::add(const Notification& notification, const Siblings& from) {
   std::shared_ptr<const Split> origin = from[0].fragment_of();
@@ -31,7 +31,7 @@ void SignalSums::add(const Notification& notification, const Siblings& from) {
   update.sum.delta += notification.delta * static_cast<std::int64_t>(from.count);
   for (const auto& [name, value] : notification.attributes) update.sum.attributes[name] = value;
 
-  append_indexes(from, update.fragment_indexes);
+  waiting::append_indexes(from, update.fragment_indexes);
 }
 
-}  // namespace sluice
+}  // namespace sluice::session

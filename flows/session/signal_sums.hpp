@@ -6,7 +6,7 @@
 
 #include <sluice/flows/model/signal.hpp>
 
-namespace sluice {
+namespace sluice::session {
 
 /// Sums the notifications of one run, so that the signal store gets a few updates and not one a flowfile.
 ///
@@ -28,4 +28,4 @@ class SignalSums {
   std::map<std::tuple<SignalName, std::string, Uuid, Term, bool, std::int64_t>, std::size_t> open_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::session

@@ -4,7 +4,7 @@
 
 #include <sluice/flows/session/trouble_list.hpp>
 
-namespace sluice {
+namespace sluice::session {
 namespace {
 
 constexpr std::size_t most_listed = 10;
@@ -45,4 +45,4 @@ std::vector<std::string> TroubleList::causes() const {
   return causes;
 }
 
-}  // namespace sluice
+}  // namespace sluice::session

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace sluice {
+namespace sluice::session {
 
 /// What keeps work from moving just now, with one cause for each subject. Thread-safe.
 class TroubleList {
@@ -26,4 +26,4 @@ class TroubleList {
   std::map<std::string, std::string, std::less<>> causes_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::session

@@ -8,7 +8,7 @@
 
 #include <sluice/flows/model/table.hpp>
 
-namespace sluice {
+namespace sluice::session {
 
 /// Passes everything on to another table, and can take changes back.
 class UndoTable final : public Table {
@@ -59,4 +59,4 @@ class UndoTable final : public Table {
   std::vector<std::pair<std::string, std::optional<StoredValue>>> before_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::session

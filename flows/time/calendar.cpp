@@ -4,7 +4,7 @@
 
 #include <sluice/flows/time/calendar.hpp>
 
-namespace sluice::dates {
+namespace sluice::time {
 namespace {
 
 using enum Field;
@@ -220,4 +220,4 @@ std::span<const std::string_view> value_names(Field field, NameLength length) {
 
 std::int64_t first_value(Field field) { return ranges.at(static_cast<std::size_t>(field)).least; }
 
-}  // namespace sluice::dates
+}  // namespace sluice::time

@@ -9,7 +9,7 @@
 #include <span>
 #include <string_view>
 
-namespace sluice::dates {
+namespace sluice::time {
 
 enum class Field : std::uint8_t {
   era,
@@ -90,4 +90,4 @@ enum class NameLength : std::uint8_t { brief, full, narrow };
 std::span<const std::string_view> value_names(Field field, NameLength length);
 std::int64_t first_value(Field field);
 
-}  // namespace sluice::dates
+}  // namespace sluice::time

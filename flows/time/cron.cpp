@@ -11,7 +11,7 @@
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/time/cron.hpp>
 
-namespace sluice {
+namespace sluice::time {
 namespace {
 
 namespace chrono = std::chrono;
@@ -256,4 +256,4 @@ std::optional<TimePoint> Cron::next_after(TimePoint time) const {
   }
 }
 
-}  // namespace sluice
+}  // namespace sluice::time

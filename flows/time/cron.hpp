@@ -6,7 +6,7 @@
 
 #include <sluice/flows/base/units.hpp>
 
-namespace sluice {
+namespace sluice::time {
 
 /// A schedule in Quartz's notation: second, minute, hour, day of the month, month, day of the week, and perhaps year.
 /// As in Spring's notation, both fields may name days: a day must then match both. Cheap to copy, and safe to use from
@@ -27,4 +27,4 @@ class Cron {
   std::shared_ptr<const Rules> rules_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::time

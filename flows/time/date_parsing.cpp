@@ -6,11 +6,9 @@
 #include <sluice/flows/time/pattern_item.hpp>
 #include <sluice/flows/time/zone_names.hpp>
 
-namespace sluice {
+namespace sluice::time {
 namespace {
 
-using dates::NameLength;
-using dates::PatternItem;
 using Kind = PatternItem::Kind;
 
 class DateReader {
@@ -36,12 +34,12 @@ class DateReader {
     if (!time) return std::nullopt;
     const std::int64_t seconds =
         offset_ ? time->seconds() - *offset_ : to_utc(time->seconds(), zone_ ? *zone_ : otherwise);
-    return Instant{seconds, static_cast<std::int32_t>(time->get(dates::Field::nano))};
+    return Instant{seconds, static_cast<std::int32_t>(time->get(Field::nano))};
   }
 
   bool names_real_time(const TimeZone& otherwise) const {
     const std::optional<Instant> moment = result(otherwise);
-    const std::optional<dates::LocalTime> time = fields_.resolve();
+    const std::optional<LocalTime> time = fields_.resolve();
     if (!moment || !time || !fields_.has_real_day()) return false;
     if (offset_ || !fields_.has_hour()) return true;
     return moment->seconds + (zone_ ? *zone_ : otherwise).offset_at(*moment) == time->seconds();
@@ -65,7 +63,7 @@ class DateReader {
     if (item.kind == Kind::zone) return zone(item);
     if (item.kind == Kind::gmt_offset) {
       if (!skip("GMT")) return false;
-      offset_ = dates::take_offset(text_).value_or(0);
+      offset_ = take_offset(text_).value_or(0);
       return true;
     }
     return offset(item);
@@ -83,7 +81,7 @@ class DateReader {
   }
 
   /// A value out of range spoils the whole text, and not just an optional section.
-  bool set(dates::Field field, std::int64_t value) {
+  bool set(Field field, std::int64_t value) {
     is_in_range_ = fields_.set(field, value) && is_in_range_;
     return true;
   }
@@ -122,22 +120,22 @@ class DateReader {
         ++value;
       }
     }
-    return !is_strict_ && item.field == dates::Field::month && number({Kind::number, item.field});
+    return !is_strict_ && item.field == Field::month && number({Kind::number, item.field});
   }
 
   bool offset(const PatternItem& item) {
     const std::string_view before = text_;
-    offset_ = (!item.text.empty() || !is_strict_) && skip("Z") ? 0 : dates::take_offset(text_);
+    offset_ = (!item.text.empty() || !is_strict_) && skip("Z") ? 0 : take_offset(text_);
     if (!offset_ || !is_strict_ || text_.size() + 1 == before.size()) return offset_.has_value();
     std::string written;
     append_offset(*offset_, item.layout, written);
-    return written.size() == before.size() - text_.size() || item.layout == dates::OffsetLayout::hours;
+    return written.size() == before.size() - text_.size() || item.layout == OffsetLayout::hours;
   }
 
   bool zone(const PatternItem& item) {
     constexpr std::size_t longest_id = 40;
     constexpr std::string_view id_characters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789/_+-:";
-    const auto named = item.style != TimeZone::NameStyle::id ? dates::zone_named_at(text_, !is_strict_) : std::nullopt;
+    const auto named = item.style != TimeZone::NameStyle::id ? zone_named_at(text_, !is_strict_) : std::nullopt;
     const std::size_t named_size = named ? named->name_size : 0;
     const std::string_view start = text_.substr(0, longest_id);
     for (std::string_view id = start.substr(0, start.find_first_not_of(id_characters)); id.size() > named_size;
@@ -155,7 +153,7 @@ class DateReader {
   std::string_view text_;
   bool is_strict_;
   bool is_in_range_ = true;
-  dates::Fields fields_;
+  Fields fields_;
   std::optional<std::int32_t> offset_;
   bool names_standard_time_ = false;
   std::optional<TimeZone> zone_;
@@ -169,10 +167,10 @@ std::optional<Instant> DatePattern::parse(std::string_view text, const TimeZone&
   return reader.section(item, item + items_->size()) ? reader.result(zone) : std::nullopt;
 }
 
-bool dates::DateValidator::accepts(std::string_view text, const TimeZone& zone) const {
+bool DateValidator::accepts(std::string_view text, const TimeZone& zone) const {
   DateReader reader(text, false);
   const PatternItem* item = items_->data();
   return reader.section(item, item + items_->size()) && reader.names_real_time(zone);
 }
 
-}  // namespace sluice
+}  // namespace sluice::time

@@ -9,13 +9,9 @@
 #include <sluice/flows/time/date_pattern.hpp>
 #include <sluice/flows/time/pattern_item.hpp>
 
-namespace sluice {
+namespace sluice::time {
 namespace {
 
-using dates::Field;
-using dates::NameLength;
-using dates::OffsetLayout;
-using dates::PatternItem;
 using Kind = PatternItem::Kind;
 using NameStyle = TimeZone::NameStyle;
 
@@ -170,7 +166,7 @@ void append_number(std::int64_t value, std::size_t least, bool marks_excess, std
 
 }  // namespace
 
-std::vector<PatternItem> dates::compile_pattern(std::string_view pattern) {
+std::vector<PatternItem> compile_pattern(std::string_view pattern) {
   try {
     return compile(pattern);
   } catch (const Error& error) {
@@ -179,11 +175,11 @@ std::vector<PatternItem> dates::compile_pattern(std::string_view pattern) {
 }
 
 DatePattern::DatePattern(std::string_view pattern)
-    : items_(std::make_shared<std::vector<PatternItem>>(dates::compile_pattern(pattern))) {}
+    : items_(std::make_shared<std::vector<PatternItem>>(compile_pattern(pattern))) {}
 
 void DatePattern::format(Instant moment, const TimeZone& zone, std::string& out) const {
   const std::int32_t offset = zone.offset_at(moment);
-  const dates::LocalTime time(moment.seconds + offset, moment.nanos);
+  const LocalTime time(moment.seconds + offset, moment.nanos);
   for (const PatternItem& item : *items_) {
     const std::size_t start = out.size();
     switch (item.kind) {
@@ -229,4 +225,4 @@ std::string DatePattern::format(Instant moment, const TimeZone& zone) const {
   return text;
 }
 
-}  // namespace sluice
+}  // namespace sluice::time

@@ -8,11 +8,9 @@
 
 #include <sluice/flows/time/time_zone.hpp>
 
-namespace sluice {
+namespace sluice::time {
 
-namespace dates {
 struct PatternItem;
-}
 
 /// A pattern of Java's DateTimeFormatter, such as `yyyy-MM-dd'T'HH:mm:ss[.SSS]XXX`, in American English. Compiled once,
 /// cheap to copy, and safe to use from several threads.
@@ -33,7 +31,7 @@ class DatePattern {
   std::optional<Instant> parse(std::string_view text, const TimeZone& zone, Reading reading = Reading::strict) const;
 
  private:
-  std::shared_ptr<const std::vector<dates::PatternItem>> items_;
+  std::shared_ptr<const std::vector<PatternItem>> items_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::time

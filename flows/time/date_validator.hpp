@@ -7,7 +7,7 @@
 #include <sluice/flows/time/pattern_item.hpp>
 #include <sluice/flows/time/time_zone.hpp>
 
-namespace sluice::dates {
+namespace sluice::time {
 
 /// Tells whether a text fits a DatePattern and names a time that exists. Cheap to copy.
 class DateValidator {
@@ -24,4 +24,4 @@ class DateValidator {
   std::shared_ptr<const std::vector<PatternItem>> items_;
 };
 
-}  // namespace sluice::dates
+}  // namespace sluice::time

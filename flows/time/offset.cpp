@@ -5,7 +5,7 @@
 
 #include <sluice/flows/time/offset.hpp>
 
-namespace sluice::dates {
+namespace sluice::time {
 namespace {
 
 std::optional<std::int32_t> take_digits(std::string_view& text, std::string_view before, std::size_t count) {
@@ -50,4 +50,4 @@ std::optional<std::int32_t> take_offset(std::string_view& text) {
   return is_behind ? -size : size;
 }
 
-}  // namespace sluice::dates
+}  // namespace sluice::time

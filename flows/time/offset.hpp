@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace sluice::dates {
+namespace sluice::time {
 
 /// How an offset from UTC is written. The numbers are the counts of the letter `X` in a pattern.
 enum class OffsetLayout : std::uint8_t {
@@ -23,4 +23,4 @@ void append_offset(std::int32_t seconds, OffsetLayout layout, std::string& out);
 /// Reads an offset of any layout from the start of `text`, and removes it.
 std::optional<std::int32_t> take_offset(std::string_view& text);
 
-}  // namespace sluice::dates
+}  // namespace sluice::time

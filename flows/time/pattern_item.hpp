@@ -10,7 +10,7 @@
 #include <sluice/flows/time/offset.hpp>
 #include <sluice/flows/time/time_zone.hpp>
 
-namespace sluice::dates {
+namespace sluice::time {
 
 /// One step of a compiled DatePattern.
 struct PatternItem {
@@ -46,4 +46,4 @@ struct PatternItem {
 /// Throws Error if the pattern is not valid.
 std::vector<PatternItem> compile_pattern(std::string_view pattern);
 
-}  // namespace sluice::dates
+}  // namespace sluice::time

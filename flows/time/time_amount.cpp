@@ -9,7 +9,7 @@
 #include <sluice/flows/time/calendar.hpp>
 #include <sluice/flows/time/time_amount.hpp>
 
-namespace sluice::dates {
+namespace sluice::time {
 namespace {
 
 using Base = TimeAmount::Base;
@@ -90,4 +90,4 @@ std::optional<Instant> TimeAmount::shift(Instant moment, int sign, const TimeZon
   return std::abs(moment.seconds) <= max_seconds ? std::optional(moment) : std::nullopt;
 }
 
-}  // namespace sluice::dates
+}  // namespace sluice::time

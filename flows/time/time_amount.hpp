@@ -6,7 +6,7 @@
 
 #include <sluice/flows/time/time_zone.hpp>
 
-namespace sluice::dates {
+namespace sluice::time {
 
 /// A length of time such as `3 months`.
 class TimeAmount {
@@ -25,4 +25,4 @@ class TimeAmount {
   std::int64_t count_ = 0;
 };
 
-}  // namespace sluice::dates
+}  // namespace sluice::time

@@ -14,7 +14,7 @@
 #include <sluice/flows/time/offset.hpp>
 #include <sluice/flows/time/time_zone.hpp>
 
-namespace sluice {
+namespace sluice::time {
 
 struct TimeZone::Rules {
   cctz::time_zone::absolute_lookup at(Instant moment) const {
@@ -73,7 +73,7 @@ std::optional<TimeZone> TimeZone::find(std::string_view name) {
   for (const std::string_view prefix : {"UTC", "GMT", "UT", ""}) {
     if (name.empty() || !name.starts_with(prefix)) continue;
     std::string_view rest = name.substr(prefix.size());
-    TimeZone zone = fixed(dates::take_offset(rest).value_or(0));
+    TimeZone zone = fixed(take_offset(rest).value_or(0));
     zone.prefix_ = prefix;
     if (rest.empty()) return zone;
   }
@@ -121,7 +121,7 @@ std::string TimeZone::name(NameStyle style, Instant moment) const {
   if (!rules_) {
     if (offset_ == 0 && prefix_.empty()) return "Z";
     std::string id(prefix_);
-    if (offset_ != 0) dates::append_offset(offset_, dates::OffsetLayout::colon_seconds, id);
+    if (offset_ != 0) append_offset(offset_, OffsetLayout::colon_seconds, id);
     const std::string full_name = style == full && offset_ == 0 ? english_name(id, UTZNM_LONG_STANDARD, moment) : "";
     return full_name.empty() ? id : full_name;
   }
@@ -139,8 +139,8 @@ std::string TimeZone::name(NameStyle style, Instant moment) const {
   }
   if (now.abbr[0] != '+' && now.abbr[0] != '-') return now.abbr;
   std::string numeric = "GMT";
-  dates::append_offset(now.offset, dates::OffsetLayout::colon_seconds, numeric);
+  append_offset(now.offset, OffsetLayout::colon_seconds, numeric);
   return numeric;
 }
 
-}  // namespace sluice
+}  // namespace sluice::time

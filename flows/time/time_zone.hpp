@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-namespace sluice {
+namespace sluice::time {
 
 /// A moment, counted from the start of 1970 in UTC. Unlike a TimePoint, it reaches the year 9999 and far beyond.
 struct Instant {
@@ -68,4 +68,4 @@ class TimeZone {
   std::string_view prefix_ = "UTC";  ///< of a fixed offset's name
 };
 
-}  // namespace sluice
+}  // namespace sluice::time

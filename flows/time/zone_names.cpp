@@ -13,7 +13,7 @@
 
 #include <sluice/flows/time/zone_names.hpp>
 
-namespace sluice::dates {
+namespace sluice::time {
 namespace {
 
 struct Abbreviations {
@@ -286,4 +286,4 @@ std::optional<NamedZone> zone_named_at(std::string_view text, bool ignores_case)
   return std::nullopt;
 }
 
-}  // namespace sluice::dates
+}  // namespace sluice::time

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-namespace sluice::dates {
+namespace sluice::time {
 
 /// A zone as a text names it, such as `CEST` or `Israel Standard Time`. As in Java, the name stands for a region in all
 /// seasons.
@@ -17,4 +17,4 @@ struct NamedZone {
 /// The zone with the longest English name that `text` starts with.
 std::optional<NamedZone> zone_named_at(std::string_view text, bool ignores_case);
 
-}  // namespace sluice::dates
+}  // namespace sluice::time

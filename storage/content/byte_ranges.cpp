@@ -2,7 +2,7 @@
 
 #include <sluice/storage/content/byte_ranges.hpp>
 
-namespace sluice {
+namespace sluice::content {
 
 void ByteRanges::add(ByteRange range) {
   if (!ranges_.empty() && range.start >= ranges_.back().start && range.start < ranges_.back().end + gap_) {
@@ -27,4 +27,4 @@ const std::vector<ByteRange>& ByteRanges::joined() {
   return ranges_;
 }
 
-}  // namespace sluice
+}  // namespace sluice::content

@@ -4,7 +4,7 @@
 #include <limits>
 #include <vector>
 
-namespace sluice {
+namespace sluice::content {
 
 struct ByteRange {
   std::uint64_t start = 0;
@@ -32,4 +32,4 @@ class ByteRanges {
   std::size_t join_at_ = 1024;
 };
 
-}  // namespace sluice
+}  // namespace sluice::content

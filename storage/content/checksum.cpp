@@ -6,7 +6,7 @@
 
 #include <sluice/storage/content/checksum.hpp>
 
-namespace sluice {
+namespace sluice::content {
 
 static_assert(std::endian::native == std::endian::little);
 
@@ -31,4 +31,4 @@ std::optional<std::string_view> checked_value(std::string_view key, std::string_
   return value;
 }
 
-}  // namespace sluice
+}  // namespace sluice::content

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-namespace sluice {
+namespace sluice::content {
 
 inline constexpr std::size_t checksum_bytes = 8;
 
@@ -21,4 +21,4 @@ std::uint64_t record_checksum(std::string_view key, std::string_view value);
 /// The value without its checksum, or nothing if they do not match.
 std::optional<std::string_view> checked_value(std::string_view key, std::string_view stored);
 
-}  // namespace sluice
+}  // namespace sluice::content

@@ -4,7 +4,7 @@
 
 #include <sluice/storage/content/content_blocks.hpp>
 
-namespace sluice {
+namespace sluice::content {
 namespace {
 
 // Both fit the processor's cache, so the passes that frame and check the bytes cost little beside the kernel's copy.
@@ -104,4 +104,4 @@ BlockFault read_blocks(File& file, std::uint64_t salt, const ContentCheckpoint& 
   return BlockFault::none;
 }
 
-}  // namespace sluice
+}  // namespace sluice::content

@@ -14,7 +14,7 @@
 #include <sluice/flows/os/file_system.hpp>
 #include <sluice/storage/content/checksum.hpp>
 
-namespace sluice {
+namespace sluice::content {
 
 inline constexpr std::size_t block_bytes = 4096;
 inline constexpr std::size_t block_payload_bytes = block_bytes - checksum_bytes;
@@ -65,4 +65,4 @@ enum class BlockFault { none, truncated, mismatch };
 BlockFault read_blocks(File& file, std::uint64_t salt, const ContentCheckpoint& seal, std::uint64_t offset,
                        std::span<char> buffer);
 
-}  // namespace sluice
+}  // namespace sluice::content

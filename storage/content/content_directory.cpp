@@ -3,7 +3,7 @@
 
 #include <sluice/storage/content/content_directory.hpp>
 
-namespace sluice {
+namespace sluice::content {
 namespace {
 
 std::uint64_t number_of(TimePoint time) { return static_cast<std::uint64_t>(time.time_since_epoch().count()); }
@@ -41,4 +41,4 @@ std::vector<ContentLocation> list_content(FileSystem& files, const ContentDirect
   return found;
 }
 
-}  // namespace sluice
+}  // namespace sluice::content

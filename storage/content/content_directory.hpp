@@ -8,7 +8,7 @@
 
 #include <sluice/flows/os/file_system.hpp>
 
-namespace sluice {
+namespace sluice::content {
 
 /// What the name of a content file says.
 struct ContentName {
@@ -54,4 +54,4 @@ struct ContentLocation {
 /// None if the directory is missing. Other names are passed over.
 std::vector<ContentLocation> list_content(FileSystem& files, const ContentDirectory& directory);
 
-}  // namespace sluice
+}  // namespace sluice::content

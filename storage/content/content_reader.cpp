@@ -3,7 +3,7 @@
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/storage/content/content_reader.hpp>
 
-namespace sluice {
+namespace sluice::content {
 namespace {
 
 using Form = ContentName::Form;
@@ -128,4 +128,4 @@ std::uint64_t ContentReader::trimmed_size(const std::vector<ByteRange>& ranges) 
   return size_in_blocks(length);
 }
 
-}  // namespace sluice
+}  // namespace sluice::content

@@ -10,7 +10,7 @@
 #include <sluice/storage/content/content_blocks.hpp>
 #include <sluice/storage/content/content_directory.hpp>
 
-namespace sluice {
+namespace sluice::content {
 
 /// An open content file of any form. It hands out only bytes that pass their check. Thread-safe.
 /// Damage throws Error, and a failed system call FileError.
@@ -56,4 +56,4 @@ class ContentReader {
   std::vector<Extent> extents_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::content

@@ -8,7 +8,7 @@
 #include <sluice/storage/content/content_store.hpp>
 #include <sluice/storage/content/stored_file.hpp>
 
-namespace sluice {
+namespace sluice::content {
 namespace {
 
 using Form = ContentName::Form;
@@ -25,7 +25,7 @@ constexpr std::uint64_t tolerated_bytes = kibibytes(64).bytes;
 ContentStore::ContentStore(std::vector<ContentDirectory> directories, std::shared_ptr<FileSystem> files)
     : directories_(std::move(directories)),
       files_(std::move(files)),
-      max_open_files_(std::min(most_open_files, descriptor_limit() / share_of_descriptors)) {
+      max_open_files_(std::min(most_open_files, os::descriptor_limit() / share_of_descriptors)) {
   const std::uint32_t owner = files_->status(directories_.front().path).value_or(FileStatus{}).owner;
   if (geteuid() == 0 && owner != 0) reader_ = owner;
   for (const ContentDirectory& directory : directories_) {
@@ -165,7 +165,7 @@ void ContentStore::opened(std::weak_ptr<const StoredFile> file) {
   if (const auto victim = oldest.lock()) victim->close();
 }
 
-std::map<std::uint64_t, ContentCheckpoint> ContentStore::sync(const ContentFiles& files) {
+std::map<std::uint64_t, ContentCheckpoint> ContentStore::sync(const metadata::ContentFiles& files) {
   std::map<std::uint64_t, ContentCheckpoint> seals;
   std::set<std::string> with_new_names;
   for (const auto& file : files) {
@@ -180,7 +180,7 @@ std::map<std::uint64_t, ContentCheckpoint> ContentStore::sync(const ContentFiles
   return seals;
 }
 
-void ContentStore::committed(std::uint64_t id, const ContentFileRecord& account) {
+void ContentStore::committed(std::uint64_t id, const metadata::ContentFileRecord& account) {
   const std::lock_guard lock(mutex_);
   next_id_ = std::max(next_id_, id + 1);
   Entry& entry = entries_[id];
@@ -337,4 +337,4 @@ std::optional<SizedContent> ContentStore::replace(const SizedContent& trimmed) {
   return replaced;
 }
 
-}  // namespace sluice
+}  // namespace sluice::content

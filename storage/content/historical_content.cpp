@@ -2,7 +2,7 @@
 
 #include <sluice/storage/content/historical_content.hpp>
 
-namespace sluice {
+namespace sluice::content {
 
 void HistoricalContent::read(std::uint64_t offset, std::span<char> buffer) const {
   const std::lock_guard lock(mutex_);
@@ -42,4 +42,4 @@ bool HistoricalContent::find(ByteRange range) const {
   return false;
 }
 
-}  // namespace sluice
+}  // namespace sluice::content

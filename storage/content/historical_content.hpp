@@ -5,7 +5,7 @@
 
 #include <sluice/storage/content/content_store.hpp>
 
-namespace sluice {
+namespace sluice::content {
 
 /// See Store::past_content().
 class HistoricalContent final : public ContentFile {
@@ -26,4 +26,4 @@ class HistoricalContent final : public ContentFile {
   mutable std::unique_ptr<ContentReader> reader_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::content

@@ -2,7 +2,7 @@
 
 #include <sluice/storage/content/read_ahead.hpp>
 
-namespace sluice {
+namespace sluice::content {
 namespace {
 
 constexpr std::uint64_t window_bytes = kibibytes(64).bytes;
@@ -52,4 +52,4 @@ void ReadAhead::read(const std::weak_ptr<const void>& owner, const ContentReader
   mark.bytes.clear();
 }
 
-}  // namespace sluice
+}  // namespace sluice::content

@@ -8,7 +8,7 @@
 
 #include <sluice/storage/content/content_reader.hpp>
 
-namespace sluice {
+namespace sluice::content {
 
 /// Serves small reads that follow one another, as those of a split's fragments do, from one large read. Content never
 /// changes, so what has been read and checked stays good. For one thread.
@@ -33,4 +33,4 @@ class ReadAhead {
   std::size_t next_ = 0;
 };
 
-}  // namespace sluice
+}  // namespace sluice::content

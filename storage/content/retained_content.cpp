@@ -2,7 +2,7 @@
 
 #include <sluice/storage/content/retained_content.hpp>
 
-namespace sluice {
+namespace sluice::content {
 namespace {
 
 std::uint64_t whole_blocks(std::uint64_t bytes) { return (bytes + block_bytes - 1) / block_bytes * block_bytes; }
@@ -82,4 +82,4 @@ std::uint64_t RetainedContent::bytes() const {
   return bytes_;
 }
 
-}  // namespace sluice
+}  // namespace sluice::content

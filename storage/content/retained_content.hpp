@@ -7,7 +7,7 @@
 #include <sluice/flows/session/flow.hpp>
 #include <sluice/storage/content/content_store.hpp>
 
-namespace sluice {
+namespace sluice::content {
 
 /// Content files that no flowfile needs, kept for provenance within a size and an age. Thread-safe.
 class RetainedContent {
@@ -46,4 +46,4 @@ class RetainedContent {
   std::uint64_t bytes_ = 0;
 };
 
-}  // namespace sluice
+}  // namespace sluice::content

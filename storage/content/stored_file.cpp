@@ -5,7 +5,7 @@
 #include <sluice/storage/content/read_ahead.hpp>
 #include <sluice/storage/content/stored_file.hpp>
 
-namespace sluice {
+namespace sluice::content {
 
 StoredFile::StoredFile(std::shared_ptr<ContentStore> store, std::uint64_t id, ContentCheckpoint seal, bool is_new)
     : store_(std::move(store)), id_(id), seal_(seal), is_dirty_(is_new), is_new_(is_new) {}
@@ -93,4 +93,4 @@ void StoredFile::close() const {
   if (!writer_) reader_.reset();
 }
 
-}  // namespace sluice
+}  // namespace sluice::content

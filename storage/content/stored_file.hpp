@@ -7,7 +7,7 @@
 #include <sluice/flows/model/content.hpp>
 #include <sluice/storage/content/content_reader.hpp>
 
-namespace sluice {
+namespace sluice::content {
 
 class ContentStore;
 
@@ -59,4 +59,4 @@ class StoredFile final : public ContentFile, public std::enable_shared_from_this
   mutable bool is_new_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::content

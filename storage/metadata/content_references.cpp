@@ -4,7 +4,7 @@
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/storage/metadata/content_references.hpp>
 
-namespace sluice {
+namespace sluice::metadata {
 namespace {
 
 /// Stands for a file where only its id matters.
@@ -61,7 +61,7 @@ std::string encode_with_references(const StoredValue& record, ContentFiles& file
     std::unordered_map<const ContentFile*, std::uint64_t> sums;
     const ContentFile* last = nullptr;
     std::uint64_t* sum = nullptr;
-    for_each_range(*record.batch, [&](const ContentFile& file, ByteRange range) {
+    for_each_range(*record.batch, [&](const ContentFile& file, content::ByteRange range) {
       if (std::exchange(last, &file) != &file) sum = &sums[&file];
       *sum += range.end - range.start;
     });
@@ -84,16 +84,16 @@ void add_references(ReferenceCounts& uses, std::string_view stored, int sign) {
   }
 }
 
-void add_ranges(std::string_view stored, const std::function<ByteRanges*(std::uint64_t)>& wanted) {
+void add_ranges(std::string_view stored, const std::function<content::ByteRanges*(std::uint64_t)>& wanted) {
   if (std::ranges::none_of(files_of_value(Envelope(stored).record), wanted)) return;
   const StoredValue record =
       decode_with_references(stored, [](std::uint64_t id) { return std::make_shared<NumberedFile>(id); });
   const ContentFile* last = nullptr;
-  ByteRanges* ranges = nullptr;
-  for_each_range(*record.batch, [&](const ContentFile& file, ByteRange range) {
+  content::ByteRanges* ranges = nullptr;
+  for_each_range(*record.batch, [&](const ContentFile& file, content::ByteRange range) {
     if (std::exchange(last, &file) != &file) ranges = wanted(file.id());
     if (ranges != nullptr) ranges->add(range);
   });
 }
 
-}  // namespace sluice
+}  // namespace sluice::metadata

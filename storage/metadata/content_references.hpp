@@ -12,7 +12,7 @@
 #include <sluice/storage/content/content_blocks.hpp>
 #include <sluice/storage/metadata/value_codec.hpp>
 
-namespace sluice {
+namespace sluice::metadata {
 
 /// What records need of one content file.
 struct ReferenceCount {
@@ -30,7 +30,7 @@ struct ContentFileRecord {
   static constexpr std::string_view prefix = "f";
 
   ReferenceCount references;
-  ContentCheckpoint checkpoint;  ///< of a written file, as last synced
+  content::ContentCheckpoint checkpoint;  ///< of a written file, as last synced
 
   static std::string key(std::uint64_t id);
   static std::uint64_t id_in(std::string_view key);
@@ -55,19 +55,19 @@ StoredValue decode_with_references(std::string_view stored, const FileLookup& lo
 void add_references(ReferenceCounts& uses, std::string_view stored, int sign);
 
 /// Visits the ranges that a stored record needs of the files for which `wanted` gives a place.
-void add_ranges(std::string_view stored, const std::function<ByteRanges*(std::uint64_t id)>& wanted);
+void add_ranges(std::string_view stored, const std::function<content::ByteRanges*(std::uint64_t id)>& wanted);
 
 /// Visits each range of content that a batch refers to.
 template <class Visit>
 void for_each_range(const Batch& batch, Visit visit) {
   for (const Siblings& group : batch.groups()) {
     for (const Slice& slice : group.traits->head.slices()) {
-      visit(*slice.file, ByteRange{slice.offset, slice.offset + slice.length});
+      visit(*slice.file, content::ByteRange{slice.offset, slice.offset + slice.length});
     }
     for (const Row& row : group.rows()) {
-      if (row.length > 0) visit(*group.traits->file, ByteRange{row.offset, row.offset + row.length});
+      if (row.length > 0) visit(*group.traits->file, content::ByteRange{row.offset, row.offset + row.length});
     }
   }
 }
 
-}  // namespace sluice
+}  // namespace sluice::metadata

@@ -11,7 +11,7 @@
 #include <sluice/storage/content/checksum.hpp>
 #include <sluice/storage/metadata/database.hpp>
 
-namespace sluice {
+namespace sluice::metadata {
 namespace {
 
 /// A survey reads about a gigabyte a second.
@@ -171,7 +171,7 @@ void Database::damaged(std::string_view what) const {
 }
 
 std::string_view Database::checked(std::string_view key, std::string_view stored) const {
-  const std::optional<std::string_view> value = checked_value(key, stored);
+  const std::optional<std::string_view> value = content::checked_value(key, stored);
   if (!value) damaged("a record");
   return *value;
 }
@@ -225,10 +225,10 @@ void Database::ReadTransaction::scan(std::string_view prefix, std::string_view f
 
 void Database::WriteTransaction::put(std::string_view key, std::string_view value) {
   MDB_val lmdb_key = to_lmdb(key);
-  MDB_val place{value.size() + checksum_bytes, nullptr};
+  MDB_val place{value.size() + content::checksum_bytes, nullptr};
   database_.check(mdb_put(transaction_, database_.table_, &lmdb_key, &place, MDB_RESERVE), "write");
   char* bytes = static_cast<char*>(place.mv_data);
-  store_checksum(record_checksum(key, value), bytes + value.copy(bytes, value.size()));
+  content::store_checksum(content::record_checksum(key, value), bytes + value.copy(bytes, value.size()));
 }
 
 void Database::WriteTransaction::erase(std::string_view key) {
@@ -242,4 +242,4 @@ void Database::WriteTransaction::commit() {
   database_.note_size();
 }
 
-}  // namespace sluice
+}  // namespace sluice::metadata

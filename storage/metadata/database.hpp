@@ -12,7 +12,7 @@
 struct MDB_env;
 struct MDB_txn;
 
-namespace sluice {
+namespace sluice::metadata {
 
 /// LMDB tells its readers apart by their process ids, and a process in another container has the same one as this.
 class ProcessIdTaken : public Error {
@@ -103,4 +103,4 @@ class Database {
   mutable std::uint64_t noted_size_ = 0;
 };
 
-}  // namespace sluice
+}  // namespace sluice::metadata

@@ -9,7 +9,7 @@
 #include <sluice/flows/base/units.hpp>
 #include <sluice/storage/metadata/database_map.hpp>
 
-namespace sluice {
+namespace sluice::metadata {
 namespace {
 
 constexpr std::uint64_t least_writer_step = mebibytes(64).bytes;
@@ -83,4 +83,4 @@ void DatabaseMap::fit() {
   spare_size_ = (wanted - used) / 2;
 }
 
-}  // namespace sluice
+}  // namespace sluice::metadata

@@ -8,7 +8,7 @@
 
 struct MDB_env;
 
-namespace sluice {
+namespace sluice::metadata {
 
 /// The address space into which LMDB maps its file. A machine may have little, so the map starts small. It can grow
 /// only while no thread of the process looks at it, so it grows at such moments, well before it is full. Thread-safe.
@@ -51,4 +51,4 @@ class DatabaseMap {
   bool is_full_ = false;
 };
 
-}  // namespace sluice
+}  // namespace sluice::metadata

@@ -7,7 +7,7 @@
 #include <sluice/storage/content/checksum.hpp>
 #include <sluice/storage/metadata/database_scan.hpp>
 
-namespace sluice {
+namespace sluice::metadata {
 namespace {
 
 // LMDB's data format 1, on a 64-bit machine with the low byte first.
@@ -158,7 +158,7 @@ class Surveyor {
     stored = stored.substr(0, size);
     if (in_free_list_) return node.key.size() == sizeof(std::uint64_t) && are_free(stored);
 
-    const auto value = checked_value(node.key, stored);
+    const auto value = content::checked_value(node.key, stored);
     if (!value) {
       ++damage_.records;
       return true;
@@ -206,4 +206,4 @@ DatabaseDamage scan_database_file(File& file, std::size_t page_bytes, const Reco
   return Surveyor(file, page_bytes, visit).run();
 }
 
-}  // namespace sluice
+}  // namespace sluice::metadata

@@ -9,7 +9,7 @@
 
 #include <sluice/flows/os/file_system.hpp>
 
-namespace sluice {
+namespace sluice::metadata {
 
 struct DatabaseDamage {
   std::uint64_t records = 0;  ///< that do not match their checksums
@@ -27,4 +27,4 @@ using RecordVisitor = std::function<void(std::string_view key, std::string_view 
 /// may write, the caller must have a transaction open. Throws FileError.
 DatabaseDamage scan_database_file(File& file, std::size_t page_bytes, const RecordVisitor& visit);
 
-}  // namespace sluice
+}  // namespace sluice::metadata

@@ -5,7 +5,7 @@
 #include <sluice/flows/model/failure_marks.hpp>
 #include <sluice/storage/metadata/value_codec.hpp>
 
-namespace sluice {
+namespace sluice::metadata {
 namespace {
 
 // A shared object is written where it is first used. After that its number stands for it.
@@ -275,4 +275,4 @@ std::vector<std::uint64_t> files_of_value(std::string_view bytes) {
   return read_file_ids(in);
 }
 
-}  // namespace sluice
+}  // namespace sluice::metadata

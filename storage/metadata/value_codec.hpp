@@ -9,7 +9,7 @@
 
 #include <sluice/flows/model/table.hpp>
 
-namespace sluice {
+namespace sluice::metadata {
 
 using ContentFiles = std::vector<std::shared_ptr<const ContentFile>>;
 using FileLookup = std::function<std::shared_ptr<const ContentFile>(std::uint64_t id)>;
@@ -24,4 +24,4 @@ StoredValue decode_value(std::string_view bytes, const FileLookup& lookup);
 /// The ids of the content files that a stored record refers to, without decoding the rest.
 std::vector<std::uint64_t> files_of_value(std::string_view bytes);
 
-}  // namespace sluice
+}  // namespace sluice::metadata

@@ -8,7 +8,7 @@
 #include <sluice/storage/content/checksum.hpp>
 #include <sluice/storage/provenance/block.hpp>
 
-namespace sluice {
+namespace sluice::provenance {
 namespace {
 
 constexpr int compression_level = 1;
@@ -103,8 +103,9 @@ class BlockEncoder {
   }
 
   std::string body() {
-    ContentFiles files;
-    return compress(Encoder().text(encode_value({{}, models_}, files)).text(rows_.take()).raw(runs_.take()).take());
+    metadata::ContentFiles files;
+    return compress(
+        Encoder().text(metadata::encode_value({{}, models_}, files)).text(rows_.take()).raw(runs_.take()).take());
   }
 
  private:
@@ -195,9 +196,9 @@ BlockHeader BlockHeader::decode(std::string_view bytes) {
 }
 
 bool BlockHeader::matches_index(std::string_view index) const {
-  return (checksum_of(index) ^ body_size) == index_checksum;
+  return (content::checksum_of(index) ^ body_size) == index_checksum;
 }
-bool BlockHeader::matches_body(std::string_view body) const { return checksum_of(body) == body_checksum; }
+bool BlockHeader::matches_body(std::string_view body) const { return content::checksum_of(body) == body_checksum; }
 
 std::string encode_block(const std::vector<EventGroup>& runs, const EventRange& range) {
   BlockEncoder writer;
@@ -206,14 +207,17 @@ std::string encode_block(const std::vector<EventGroup>& runs, const EventRange& 
   const std::string body = writer.body();
 
   Encoder out;
-  out.ordered(index.size()).ordered(body.size()).ordered(checksum_of(index) ^ body.size()).ordered(checksum_of(body));
+  out.ordered(index.size())
+      .ordered(body.size())
+      .ordered(content::checksum_of(index) ^ body.size())
+      .ordered(content::checksum_of(body));
   return out.raw(index).raw(body).take();
 }
 
-std::vector<EventGroup> decode_block_body(std::string_view body, const FileLookup& lookup) {
+std::vector<EventGroup> decode_block_body(std::string_view body, const metadata::FileLookup& lookup) {
   const std::string bytes = decompress(body);
   Decoder in(bytes);
-  const std::shared_ptr<const Batch> models = decode_value(in.text(), lookup).batch;
+  const std::shared_ptr<const Batch> models = metadata::decode_value(in.text(), lookup).batch;
   const auto rows = std::make_shared<std::vector<Row>>(RowTable::decode(in.text()));
   const auto siblings = [&](std::uint64_t traits, std::uint64_t position, std::uint64_t count) {
     if (!models || traits >= models->size() || position + count > rows->size()) damaged();
@@ -240,4 +244,4 @@ std::vector<EventGroup> decode_block_body(std::string_view body, const FileLooku
   return runs;
 }
 
-}  // namespace sluice
+}  // namespace sluice::provenance

@@ -11,7 +11,7 @@
 #include <sluice/storage/provenance/event.hpp>
 #include <sluice/storage/provenance/row_table.hpp>
 
-namespace sluice {
+namespace sluice::provenance {
 
 /// Which events something holds.
 struct EventRange {
@@ -62,6 +62,6 @@ struct BlockHeader {
 std::string encode_block(const std::vector<EventGroup>& runs, const EventRange& range);
 
 /// Throws Error if the bytes are damaged.
-std::vector<EventGroup> decode_block_body(std::string_view body, const FileLookup& lookup);
+std::vector<EventGroup> decode_block_body(std::string_view body, const metadata::FileLookup& lookup);
 
-}  // namespace sluice
+}  // namespace sluice::provenance

@@ -10,7 +10,7 @@
 #include <sluice/flows/model/batch.hpp>
 #include <sluice/flows/model/queue_name.hpp>
 
-namespace sluice {
+namespace sluice::provenance {
 
 /// The numbers are stored on disk.
 enum class EventKind : std::uint8_t {
@@ -95,4 +95,4 @@ struct Event {
   }
 };
 
-}  // namespace sluice
+}  // namespace sluice::provenance

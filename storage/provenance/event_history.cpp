@@ -4,7 +4,7 @@
 #include <sluice/storage/provenance/event_history.hpp>
 #include <sluice/storage/provenance/lineage_set.hpp>
 
-namespace sluice {
+namespace sluice::provenance {
 namespace {
 
 using Order = SegmentReader::Order;
@@ -61,7 +61,7 @@ bool has_attributes(const FlowFile& flowfile, const AttributeMap& wanted, bool f
 
 }  // namespace
 
-EventHistory::EventHistory(const Store& store, Environment& environment)
+EventHistory::EventHistory(const store::Store& store, Environment& environment)
     : state_(EventLogState::read(store)),
       oldest_(environment.time_of_day() - state_.settings.max_age),
       blocks_(store, environment.files()) {}
@@ -195,4 +195,4 @@ FoundEvents EventHistory::lineage(const Uuid& uuid, std::size_t limit) {
   return found;
 }
 
-}  // namespace sluice
+}  // namespace sluice::provenance

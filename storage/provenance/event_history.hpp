@@ -9,7 +9,7 @@
 #include <sluice/flows/os/environment.hpp>
 #include <sluice/storage/provenance/segment_reader.hpp>
 
-namespace sluice {
+namespace sluice::provenance {
 
 /// An event matches if it matches all that is set.
 struct EventQuery {
@@ -33,7 +33,7 @@ struct FoundEvents {
 class EventHistory {
  public:
   /// Both must outlive it, and the store also the events that it returns.
-  EventHistory(const Store& store, Environment& environment);
+  EventHistory(const store::Store& store, Environment& environment);
 
   /// The newest that match.
   FoundEvents search(const EventQuery& query);
@@ -59,4 +59,4 @@ class EventHistory {
   SegmentReader blocks_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::provenance

@@ -5,7 +5,7 @@
 #include <sluice/storage/provenance/event_log.hpp>
 #include <sluice/storage/space/disk_budget.hpp>
 
-namespace sluice {
+namespace sluice::provenance {
 namespace {
 
 /// Events go a segment at a time, so a segment has at most this share of the size and the age that are allowed.
@@ -23,7 +23,8 @@ bool is_out_of_space(const FileError& error) { return error.code() == ENOSPC || 
 
 }  // namespace
 
-EventLog::EventLog(Store& store, Environment& environment, const Settings* settings, Warn warn, TroubleList* troubles)
+EventLog::EventLog(store::Store& store, Environment& environment, const Settings* settings, Warn warn,
+                   session::TroubleList* troubles)
     : store_(store),
       environment_(environment),
       warn_(std::move(warn)),
@@ -47,7 +48,7 @@ bool EventLog::crowds_live_data() const {
   return std::ranges::any_of(directories_, [&](const std::string& directory) {
     try {
       const DiskSpace space = store_.files().space(directory);
-      const std::uint64_t reserve = disk_reserve(disk_reserve_, space);
+      const std::uint64_t reserve = space::disk_reserve(disk_reserve_, space);
       if (space.total == 0 || total_size_ <= reserve / min_segments) return false;
       return space.free / 2 < reserve ||
              (total_size_ > space.free / min_segments &&
@@ -97,7 +98,7 @@ void EventLog::write(std::string_view block, const EventRange& range) {
   if (!file_) open_segment(range.latest);
   const DiskSpace space = store_.files().space(directory_);
   if (space.total > 0 && space.free < block.size() + std::min({last_free_bytes, space.total / last_free_share,
-                                                               disk_reserve(disk_reserve_, space) / 2})) {
+                                                               space::disk_reserve(disk_reserve_, space) / 2})) {
     throw FileError("write provenance to", directory_, ENOSPC);
   }
   file_->write(segments_.back().size + unsynced_size_, block);
@@ -211,7 +212,7 @@ void EventLog::lose(const EventRange& range, std::string_view cause) {
   state_.lost.extend(range);
 }
 
-void EventLog::commit(Changes& changes) {
+void EventLog::commit(store::Changes& changes) {
   if (unsynced_size_ > 0) store_.start_writing(changes);
   sync();
   while (!segments_.empty() && crowds_live_data()) {
@@ -231,4 +232,4 @@ void EventLog::commit(Changes& changes) {
   for (const Segment& segment : dropped) remove_file(segment);
 }
 
-}  // namespace sluice
+}  // namespace sluice::provenance

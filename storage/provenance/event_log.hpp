@@ -11,7 +11,7 @@
 #include <sluice/flows/session/trouble_list.hpp>
 #include <sluice/storage/provenance/segments.hpp>
 
-namespace sluice {
+namespace sluice::provenance {
 
 /// Writes events, and drops the oldest. Live data comes first: when events cannot be written it counts them as lost
 /// and says so, and the commit goes on. A store has one at a time. It blocks, and is not thread-safe.
@@ -21,8 +21,8 @@ class EventLog {
 
   /// With null for `settings` it goes by those of the last run. Touches no file yet. `troubles` has an entry
   /// for as long as events are being lost.
-  EventLog(Store& store, Environment& environment, const Settings* settings, Warn warn,
-           TroubleList* troubles = nullptr);
+  EventLog(store::Store& store, Environment& environment, const Settings* settings, Warn warn,
+           session::TroubleList* troubles = nullptr);
 
   bool is_enabled() const { return state_.settings.enabled; }
 
@@ -33,7 +33,7 @@ class EventLog {
   void append(const std::vector<EventGroup>& runs);
 
   /// Commits the changes, and with them all that was appended. Throws only what Store::commit() does.
-  void commit(Changes& changes);
+  void commit(store::Changes& changes);
 
  private:
   bool is_out_of_bounds() const;
@@ -50,10 +50,10 @@ class EventLog {
   void remove_file(const Segment& segment);
   void lose(const EventRange& range, std::string_view cause);
 
-  Store& store_;
+  store::Store& store_;
   Environment& environment_;
   Warn warn_;
-  TroubleList* troubles_;
+  session::TroubleList* troubles_;
   const std::vector<std::string> directories_ = store_.provenance_directories();
   std::optional<ByteSize> disk_reserve_;
   EventLogState state_;
@@ -62,7 +62,7 @@ class EventLog {
   /// Of the last, `size` and `range` are of what is synced.
   std::deque<Segment> segments_;
   std::uint64_t total_size_ = 0;
-  Changes changes_;
+  store::Changes changes_;
 
   std::unique_ptr<File> file_;  ///< of the last segment
   std::string directory_;       ///< of `file_`
@@ -74,4 +74,4 @@ class EventLog {
   std::uint64_t lost_in_a_row_ = 0;
 };
 
-}  // namespace sluice
+}  // namespace sluice::provenance

@@ -7,7 +7,7 @@
 #include <sluice/flows/base/text.hpp>
 #include <sluice/storage/provenance/lineage_set.hpp>
 
-namespace sluice {
+namespace sluice::provenance {
 namespace {
 
 /// Without the bits that Uuid::text() overwrites with the version and the variant.
@@ -72,4 +72,4 @@ bool LineageSet::may_be_in(const BlockIndex& index) {
   return std::ranges::any_of(index.relatives, [&](const Uuid& relative) { return has(relative); });
 }
 
-}  // namespace sluice
+}  // namespace sluice::provenance

@@ -8,7 +8,7 @@
 
 #include <sluice/storage/provenance/block.hpp>
 
-namespace sluice {
+namespace sluice::provenance {
 
 /// Reads the 36 characters in any letter case, or the 32 digits alone. Throws Error.
 Uuid parse_uuid(std::string_view text);
@@ -41,4 +41,4 @@ class LineageSet {
   std::set<std::pair<Uuid, std::uint64_t>> identified_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::provenance

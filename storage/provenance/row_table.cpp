@@ -3,7 +3,7 @@
 
 #include <sluice/storage/provenance/row_table.hpp>
 
-namespace sluice {
+namespace sluice::provenance {
 namespace {
 
 /// Fewer rows than this are cheaper to store again than to look up.
@@ -102,4 +102,4 @@ std::vector<Row> RowTable::decode(std::string_view bytes) {
   return rows;
 }
 
-}  // namespace sluice
+}  // namespace sluice::provenance

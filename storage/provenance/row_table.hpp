@@ -10,7 +10,7 @@
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/model/batch.hpp>
 
-namespace sluice {
+namespace sluice::provenance {
 
 /// The rows of all the events of a block. Rows that went unchanged from processor to processor are stored once. Each
 /// row is stored as its step from the one before, and a step that repeats is stored once with a count.
@@ -50,4 +50,4 @@ class RowTable {
   Entry unshared_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::provenance

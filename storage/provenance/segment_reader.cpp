@@ -3,7 +3,7 @@
 
 #include <sluice/storage/provenance/segment_reader.hpp>
 
-namespace sluice {
+namespace sluice::provenance {
 namespace {
 
 /// A slow flow makes small blocks, of which one read brings many.
@@ -74,7 +74,7 @@ bool SegmentReader::walk(const Segment& segment, Order order, const Visitor& vis
   }
   if (order == Order::newest_first) std::ranges::reverse(contents.blocks);
 
-  const FileLookup lookup = [this](std::uint64_t id) { return store_.historical_content(id); };
+  const metadata::FileLookup lookup = [this](std::uint64_t id) { return store_.historical_content(id); };
   BlockIndex index;
   for (const auto& [header, offset, index_offset] : contents.blocks) {
     index.decode(std::string_view(contents.indexes).substr(index_offset, header.index_size));
@@ -92,4 +92,4 @@ bool SegmentReader::walk(const Segment& segment, Order order, const Visitor& vis
   return true;
 }
 
-}  // namespace sluice
+}  // namespace sluice::provenance

@@ -8,7 +8,7 @@
 
 #include <sluice/storage/provenance/segments.hpp>
 
-namespace sluice {
+namespace sluice::provenance {
 
 /// Walks over the blocks that were committed when it was made, with one in memory at a time. It passes over what is
 /// damaged, and notes it.
@@ -25,7 +25,7 @@ class SegmentReader {
     std::function<bool(const EventRange&, const std::vector<EventGroup>&)> visit;
   };
 
-  SegmentReader(const Store& store, FileSystem& files)
+  SegmentReader(const store::Store& store, FileSystem& files)
       : store_(store), files_(files), segments_(read_segments(store)) {}
 
   void walk(Order order, const Visitor& visitor);
@@ -35,10 +35,10 @@ class SegmentReader {
  private:
   bool walk(const Segment& segment, Order order, const Visitor& visitor);
 
-  const Store& store_;
+  const store::Store& store_;
   FileSystem& files_;
   std::deque<Segment> segments_;
   std::set<std::string> problems_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::provenance

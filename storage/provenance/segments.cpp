@@ -1,6 +1,6 @@
 #include <sluice/storage/provenance/segments.hpp>
 
-namespace sluice {
+namespace sluice::provenance {
 namespace {
 
 constexpr std::string_view segments_prefix = "ps";
@@ -18,7 +18,7 @@ std::optional<std::uint64_t> Segment::number_in(std::string_view file_name) {
   return parse_integer(file_name.substr(0, file_name.size() - extension.size()));
 }
 
-std::optional<std::string> Segment::find(const Store& store, FileSystem& files) const {
+std::optional<std::string> Segment::find(const store::Store& store, FileSystem& files) const {
   for (const std::string& directory : store.provenance_directories()) {
     std::string path = directory + '/' + file_name();
     if (files.status(path)) return path;
@@ -26,15 +26,15 @@ std::optional<std::string> Segment::find(const Store& store, FileSystem& files) 
   return std::nullopt;
 }
 
-void Segment::write(Changes& changes) const {
+void Segment::write(store::Changes& changes) const {
   Encoder out;
   range.encode(out.number(size));
   changes[key_of(number)] = StoredValue{out.take()};
 }
 
-void Segment::erase(Changes& changes) const { changes[key_of(number)] = std::nullopt; }
+void Segment::erase(store::Changes& changes) const { changes[key_of(number)] = std::nullopt; }
 
-std::deque<Segment> read_segments(const Store& store) {
+std::deque<Segment> read_segments(const store::Store& store) {
   std::deque<Segment> segments;
   store.scan(segments_prefix, {}, [&](std::string_view key, const StoredValue& record) {
     Decoder in(record.bytes);
@@ -44,7 +44,7 @@ std::deque<Segment> read_segments(const Store& store) {
   return segments;
 }
 
-EventLogState EventLogState::read(const Store& store) {
+EventLogState EventLogState::read(const store::Store& store) {
   const std::optional<StoredValue> record = store.get(state_key);
   if (!record) return {};
   Decoder in(record->bytes);
@@ -58,6 +58,6 @@ std::string EventLogState::encode() const {
   return out.take();
 }
 
-void EventLogState::write(Changes& changes) const { changes[state_key] = StoredValue{encode()}; }
+void EventLogState::write(store::Changes& changes) const { changes[state_key] = StoredValue{encode()}; }
 
-}  // namespace sluice
+}  // namespace sluice::provenance

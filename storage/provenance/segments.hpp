@@ -12,7 +12,7 @@
 #include <sluice/storage/provenance/block.hpp>
 #include <sluice/storage/store/store.hpp>
 
-namespace sluice {
+namespace sluice::provenance {
 
 /// One file of blocks. Its events' ids have no gaps.
 struct Segment {
@@ -26,14 +26,14 @@ struct Segment {
   static std::optional<std::uint64_t> number_in(std::string_view file_name);
 
   /// Nothing if it is in none of the store's directories.
-  std::optional<std::string> find(const Store& store, FileSystem& files) const;
+  std::optional<std::string> find(const store::Store& store, FileSystem& files) const;
 
-  void write(Changes& changes) const;
-  void erase(Changes& changes) const;
+  void write(store::Changes& changes) const;
+  void erase(store::Changes& changes) const;
 };
 
 /// Oldest first.
-std::deque<Segment> read_segments(const Store& store);
+std::deque<Segment> read_segments(const store::Store& store);
 
 struct EventLogState {
   Settings::Provenance settings;  ///< of the last run; those about content are not kept here
@@ -41,9 +41,9 @@ struct EventLogState {
   std::uint64_t next_segment = 1;
   EventRange lost;  ///< events that could not be written: how many, and between which times
 
-  static EventLogState read(const Store& store);
+  static EventLogState read(const store::Store& store);
   std::string encode() const;
-  void write(Changes& changes) const;
+  void write(store::Changes& changes) const;
 };
 
-}  // namespace sluice
+}  // namespace sluice::provenance

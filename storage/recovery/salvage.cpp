@@ -8,7 +8,7 @@
 #include <sluice/storage/recovery/salvage.hpp>
 #include <sluice/storage/store/repositories.hpp>
 
-namespace sluice {
+namespace sluice::recovery {
 namespace {
 
 constexpr std::uint64_t bytes_per_commit = mebibytes(16).bytes;
@@ -26,22 +26,22 @@ void keep(FileSystem& files, const std::string& path, const std::string& directo
 class Salvage {
  public:
   Salvage(const std::string& directory, FileSystem& files, std::uint64_t bytes)
-      : files_(files), fresh_(directory, files, Database::Mode::create, bytes) {}
+      : files_(files), fresh_(directory, files, metadata::Database::Mode::create, bytes) {}
 
   void take(std::string_view key, std::string_view value) {
-    if (key.starts_with(ContentFileRecord::prefix)) {
-      accounts_[ContentFileRecord::id_in(key)] = ContentFileRecord::decode(value);
+    if (key.starts_with(metadata::ContentFileRecord::prefix)) {
+      accounts_[metadata::ContentFileRecord::id_in(key)] = metadata::ContentFileRecord::decode(value);
       return;
     }
-    if (!is_internal_key(key)) add_references(uses_, value, 1);
+    if (!metadata::is_internal_key(key)) metadata::add_references(uses_, value, 1);
     put(key, value);
   }
 
   /// Returns how many.
-  std::size_t keep_doubtful_content(const std::vector<ContentDirectory>& content) {
+  std::size_t keep_doubtful_content(const std::vector<content::ContentDirectory>& content) {
     std::size_t kept = 0;
-    for (const ContentDirectory& directory : content) {
-      for (const ContentLocation& location : list_content(files_, directory)) {
+    for (const content::ContentDirectory& directory : content) {
+      for (const content::ContentLocation& location : content::list_content(files_, directory)) {
         const auto account = accounts_.find(location.name.id);
         const auto use = uses_.find(location.name.id);
         if (account != accounts_.end() && use != uses_.end() && account->second.references == use->second) continue;
@@ -54,8 +54,8 @@ class Salvage {
 
   void finish() {
     for (const auto& [id, use] : uses_)
-      put(ContentFileRecord::key(id), ContentFileRecord{use, accounts_[id].checkpoint}.encode());
-    put(recount_key, {});
+      put(metadata::ContentFileRecord::key(id), metadata::ContentFileRecord{use, accounts_[id].checkpoint}.encode());
+    put(metadata::recount_key, {});
     if (writing_) writing_->commit();
   }
 
@@ -71,17 +71,17 @@ class Salvage {
   }
 
   FileSystem& files_;
-  const Database fresh_;
-  std::optional<Database::WriteTransaction> writing_;
+  const metadata::Database fresh_;
+  std::optional<metadata::Database::WriteTransaction> writing_;
   std::uint64_t uncommitted_ = 0;
-  std::map<std::uint64_t, ContentFileRecord> accounts_;
-  ReferenceCounts uses_;
+  std::map<std::uint64_t, metadata::ContentFileRecord> accounts_;
+  metadata::ReferenceCounts uses_;
 };
 
 }  // namespace
 
-void salvage(std::unique_ptr<Database> damaged, const std::string& directory,
-             const std::vector<ContentDirectory>& content, FileSystem& files) {
+void salvage(std::unique_ptr<metadata::Database> damaged, const std::string& directory,
+             const std::vector<content::ContentDirectory>& content, FileSystem& files) {
   const std::string quarantine = quarantine_in(directory);
   const FileStatus old = files.open(damaged->path(), OpenMode::read)->status();
   std::string name;
@@ -96,17 +96,19 @@ void salvage(std::unique_ptr<Database> damaged, const std::string& directory,
   for (const std::string& litter : files.list(workshop)) files.remove(fmt::format("{}/{}", workshop, litter));
   {
     Salvage salvage(workshop, files, old.size);
-    const DatabaseDamage damage = damaged->scan_intact([&](auto key, auto value) { salvage.take(key, value); });
+    const metadata::DatabaseDamage damage =
+        damaged->scan_intact([&](auto key, auto value) { salvage.take(key, value); });
     const std::size_t kept = salvage.keep_doubtful_content(content);
     salvage.finish();
-    write_small_file(files, quarantine, name + std::string(report_suffix),
-                     fmt::format("{} had {}, and the flowfiles, signals or state in them are lost. All intact records "
-                                 "were kept. The old file is {}/{}, and {} content files that may be concerned are in "
-                                 "`quarantine` in their directories. Remove the quarantines when you have seen to it\n",
-                                 damaged->path(), damage.text(), quarantine, name, kept));
+    store::write_small_file(
+        files, quarantine, name + std::string(report_suffix),
+        fmt::format("{} had {}, and the flowfiles, signals or state in them are lost. All intact records "
+                    "were kept. The old file is {}/{}, and {} content files that may be concerned are in "
+                    "`quarantine` in their directories. Remove the quarantines when you have seen to it\n",
+                    damaged->path(), damage.text(), quarantine, name, kept));
   }
   damaged.reset();
-  Database::replace(directory, workshop, files);
+  metadata::Database::replace(directory, workshop, files);
 }
 
 std::vector<std::string> quarantine_reports(const std::string& directory, FileSystem& files) {
@@ -115,10 +117,10 @@ std::vector<std::string> quarantine_reports(const std::string& directory, FileSy
   if (!files.status(quarantine)) return reports;
   for (const std::string& name : files.list(quarantine)) {
     if (!name.ends_with(report_suffix)) continue;
-    reports.emplace_back(trim(read_small_file(files, fmt::format("{}/{}", quarantine, name))));
+    reports.emplace_back(trim(store::read_small_file(files, fmt::format("{}/{}", quarantine, name))));
   }
   std::ranges::sort(reports);
   return reports;
 }
 
-}  // namespace sluice
+}  // namespace sluice::recovery

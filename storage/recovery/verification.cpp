@@ -5,32 +5,33 @@
 #include <sluice/storage/metadata/database.hpp>
 #include <sluice/storage/recovery/verification.hpp>
 
-namespace sluice {
+namespace sluice::recovery {
 namespace {
 
 /// What the intact records of one commit say.
 struct Census {
-  explicit Census(const Database& database) {
+  explicit Census(const metadata::Database& database) {
     damage = database.scan_intact([&](std::string_view key, std::string_view value) {
-      if (key.starts_with(ContentFileRecord::prefix))
-        accounts[ContentFileRecord::id_in(key)] = ContentFileRecord::decode(value);
-      if (is_internal_key(key)) return;
+      if (key.starts_with(metadata::ContentFileRecord::prefix))
+        accounts[metadata::ContentFileRecord::id_in(key)] = metadata::ContentFileRecord::decode(value);
+      if (metadata::is_internal_key(key)) return;
       ++records;
-      add_references(uses, value, 1);
-      add_ranges(value, [&](std::uint64_t id) { return &ranges[id]; });
+      metadata::add_references(uses, value, 1);
+      metadata::add_ranges(value, [&](std::uint64_t id) { return &ranges[id]; });
     });
   }
 
-  DatabaseDamage damage;
+  metadata::DatabaseDamage damage;
   std::uint64_t records = 0;
-  std::map<std::uint64_t, ContentFileRecord> accounts;
-  ReferenceCounts uses;
-  std::map<std::uint64_t, ByteRanges> ranges;
+  std::map<std::uint64_t, metadata::ContentFileRecord> accounts;
+  metadata::ReferenceCounts uses;
+  std::map<std::uint64_t, content::ByteRanges> ranges;
 };
 
-std::optional<Finding> read_content(std::uint64_t id, Census& census, ContentStore& content, Verification& result) {
+std::optional<Finding> read_content(std::uint64_t id, Census& census, content::ContentStore& content,
+                                    Verification& result) {
   try {
-    const std::shared_ptr<const ContentReader> reader = content.open(id);
+    const std::shared_ptr<const content::ContentReader> reader = content.open(id);
     std::uint64_t needed = 0;
     reader->read(census.ranges[id].joined(), census.accounts[id].checkpoint, {},
                  [&](auto piece) { needed += piece.size(); });
@@ -47,7 +48,7 @@ std::optional<Finding> read_content(std::uint64_t id, Census& census, ContentSto
 
 }  // namespace
 
-Verification verify_store(const Database& database, ContentStore& content) {
+Verification verify_store(const metadata::Database& database, content::ContentStore& content) {
   Census census(database);
   Verification result{.records = census.records, .content_files = census.uses.size()};
   if (census.damage.any()) {
@@ -58,7 +59,7 @@ Verification verify_store(const Database& database, ContentStore& content) {
 
   for (const auto& [id, use] : census.uses) census.accounts.try_emplace(id);
   for (const auto& [id, account] : census.accounts) {
-    const ReferenceCount found = census.uses.contains(id) ? census.uses.at(id) : ReferenceCount{};
+    const metadata::ReferenceCount found = census.uses.contains(id) ? census.uses.at(id) : metadata::ReferenceCount{};
     if (found == account.references || census.damage.any()) continue;
     result.findings.push_back(
         {Finding::Kind::wrong_count,
@@ -82,4 +83,4 @@ Verification verify_store(const Database& database, ContentStore& content) {
   return result;
 }
 
-}  // namespace sluice
+}  // namespace sluice::recovery

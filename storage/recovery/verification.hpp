@@ -4,7 +4,15 @@
 #include <string>
 #include <vector>
 
-namespace sluice {
+namespace sluice::content {
+class ContentStore;
+}
+
+namespace sluice::metadata {
+class Database;
+}
+
+namespace sluice::recovery {
 
 /// Something that is wrong with a data directory.
 struct Finding {
@@ -29,10 +37,7 @@ struct Verification {
   std::vector<Finding> findings;    ///< none if all is well
 };
 
-class ContentStore;
-class Database;
-
 /// See Store::verify().
-Verification verify_store(const Database& database, ContentStore& content);
+Verification verify_store(const metadata::Database& database, content::ContentStore& content);
 
-}  // namespace sluice
+}  // namespace sluice::recovery

@@ -3,7 +3,7 @@
 
 #include <sluice/storage/space/disk_budget.hpp>
 
-namespace sluice {
+namespace sluice::space {
 namespace {
 
 constexpr std::uint64_t max_ballast = mebibytes(4).bytes;
@@ -38,8 +38,8 @@ std::int64_t as_signed(std::uint64_t bytes) {
 
 }  // namespace
 
-DiskBudget::DiskBudget(const DataDirectory& directory, const ContentStore& content, RetainedContent& retained,
-                       const Settings& settings)
+DiskBudget::DiskBudget(const store::DataDirectory& directory, const content::ContentStore& content,
+                       content::RetainedContent& retained, const Settings& settings)
     : content_(content),
       retained_(retained),
       files_(content.files()),
@@ -47,14 +47,14 @@ DiskBudget::DiskBudget(const DataDirectory& directory, const ContentStore& conte
       reserve_(settings.disk_reserve) {
   const std::string metadata = directory.metadata_path();
   disks_.push_back({metadata, files_.status(metadata).value_or(FileStatus{}).device});
-  for (const ContentDirectory& place : content.directories()) {
+  for (const content::ContentDirectory& place : content.directories()) {
     if (std::ranges::find(disks_, place.device, &Disk::device) != disks_.end()) continue;
     disks_.push_back({place.path, place.device});
   }
   record_metadata_size(directory.database().size());
 }
 
-void DiskBudget::record_metadata_size(const Database::Size& metadata) {
+void DiskBudget::record_metadata_size(const metadata::Database::Size& metadata) {
   metadata_used_ = metadata.used;
   metadata_reusable_ = metadata.reusable;
 }
@@ -103,7 +103,7 @@ DiskSpace DiskBudget::tend_ballast(Disk& disk) {
 }
 
 bool DiskBudget::holds_content(std::uint64_t device) const {
-  return std::ranges::count(content_.directories(), device, &ContentDirectory::device) > 0;
+  return std::ranges::count(content_.directories(), device, &content::ContentDirectory::device) > 0;
 }
 
 std::uint64_t DiskBudget::note_room(std::uint64_t most_free) const {
@@ -112,7 +112,7 @@ std::uint64_t DiskBudget::note_room(std::uint64_t most_free) const {
   return room_ = room;
 }
 
-std::uint64_t DiskBudget::free_space_in(const ContentDirectory& directory) const {
+std::uint64_t DiskBudget::free_space_in(const content::ContentDirectory& directory) const {
   return free_for_content(files_.space(directory.path));
 }
 
@@ -137,7 +137,7 @@ std::optional<std::string> DiskBudget::shortage(const SpaceRequest& intake) cons
 
 std::optional<std::string> DiskBudget::content_shortage(const SpaceRequest& intake) const {
   std::uint64_t most_free = 0;
-  for (const ContentDirectory& directory : content_.directories())
+  for (const content::ContentDirectory& directory : content_.directories())
     most_free = std::max(most_free, free_space_in(directory));
   const std::uint64_t room = note_room(most_free);
   const std::string& path = content_.directories().front().path;
@@ -162,24 +162,24 @@ std::optional<std::string> DiskBudget::reserve_shortage(std::uint64_t bytes) con
                        to_text(ByteSize{disk_reserve(reserve_, files_.space(path))}));
   };
   if (!has_room(disks_.front().path, disks_.front().device, 0)) return is_full(disks_.front().path);
-  const std::vector<ContentDirectory>& directories = content_.directories();
-  for (const ContentDirectory& directory : directories) {
+  const std::vector<content::ContentDirectory>& directories = content_.directories();
+  for (const content::ContentDirectory& directory : directories) {
     if (has_room(directory.path, directory.device, bytes)) return std::nullopt;
   }
-  const ContentDirectory& first = directories.front();
+  const content::ContentDirectory& first = directories.front();
   if (!has_room(first.path, first.device, 0)) return is_full(first.path);
   return fmt::format("the disk of {} is too full for the next input, of {}: drain the flow, or free some space",
                      first.path, to_text(ByteSize{bytes}));
 }
 
-const ContentDirectory& DiskBudget::next_directory(std::uint64_t bytes) {
-  const std::vector<ContentDirectory>& directories = content_.directories();
+const content::ContentDirectory& DiskBudget::next_directory(std::uint64_t bytes) {
+  const std::vector<content::ContentDirectory>& directories = content_.directories();
   if (directories.size() == 1) return directories.front();
   for (std::size_t tried = 0, first = turn_++; tried < directories.size(); ++tried) {
-    const ContentDirectory& directory = directories[(first + tried) % directories.size()];
+    const content::ContentDirectory& directory = directories[(first + tried) % directories.size()];
     if (room_in(directory.path) > as_signed(bytes)) return directory;
   }
   return *std::ranges::max_element(directories, {}, [&](const auto& it) { return files_.space(it.path).free; });
 }
 
-}  // namespace sluice
+}  // namespace sluice::space

@@ -20,7 +20,7 @@
 #include <sluice/storage/content/retained_content.hpp>
 #include <sluice/storage/store/data_directory.hpp>
 
-namespace sluice {
+namespace sluice::space {
 
 /// The bytes of a disk that sources may not use. `setting` is Settings::disk_reserve.
 std::uint64_t disk_reserve(std::optional<ByteSize> setting, const DiskSpace& space);
@@ -28,11 +28,11 @@ std::uint64_t disk_reserve(std::optional<ByteSize> setting, const DiskSpace& spa
 /// Thread-safe. Failures throw FileError.
 class DiskBudget {
  public:
-  DiskBudget(const DataDirectory& directory, const ContentStore& content, RetainedContent& retained,
-             const Settings& settings);
+  DiskBudget(const store::DataDirectory& directory, const content::ContentStore& content,
+             content::RetainedContent& retained, const Settings& settings);
 
   /// Call it after each commit.
-  void record_metadata_size(const Database::Size& metadata);
+  void record_metadata_size(const metadata::Database::Size& metadata);
 
   /// Drops retained content until `bytes` more fit or none is left, and sheds or restores the ballast.
   void free_up(std::uint64_t bytes);
@@ -47,7 +47,7 @@ class DiskBudget {
   std::uint64_t space_for_one_run() const { return room_ / 32 + 1; }
 
   /// The same as room() for one directory, now.
-  std::uint64_t free_space_in(const ContentDirectory& directory) const;
+  std::uint64_t free_space_in(const content::ContentDirectory& directory) const;
 
   /// Whether live content is large enough, beside room() or the budget, for a backlog to hold up a writer. It makes no
   /// system call.
@@ -60,7 +60,7 @@ class DiskBudget {
   bool needs_space_on(std::uint64_t device) const;
 
   /// The content directory whose turn it is among those with room for `bytes`, or else the one with the most free.
-  const ContentDirectory& next_directory(std::uint64_t bytes);
+  const content::ContentDirectory& next_directory(std::uint64_t bytes);
 
  private:
   struct Disk {
@@ -79,8 +79,8 @@ class DiskBudget {
   std::optional<std::string> reserve_shortage(std::uint64_t bytes) const;
   std::optional<std::string> content_shortage(const SpaceRequest& intake) const;
 
-  const ContentStore& content_;
-  RetainedContent& retained_;
+  const content::ContentStore& content_;
+  content::RetainedContent& retained_;
   FileSystem& files_;
   const ByteSize limit_;
   const std::optional<ByteSize> reserve_;
@@ -94,4 +94,4 @@ class DiskBudget {
   std::atomic<std::size_t> turn_ = 0;
 };
 
-}  // namespace sluice
+}  // namespace sluice::space

@@ -4,10 +4,10 @@
 
 #include <sluice/storage/space/reclaimer.hpp>
 
-namespace sluice {
+namespace sluice::space {
 namespace {
 
-using Form = ContentName::Form;
+using Form = content::ContentName::Form;
 
 /// An open trimmed file keeps its table in memory, 24 bytes a range.
 constexpr std::size_t max_ranges = 262'144;
@@ -32,9 +32,10 @@ std::optional<TimePoint> Reclaimer::reclaim(TimePoint now, const std::stop_token
   const std::lock_guard lock(mutex_);
   now_ = now;
   const bool is_awaited = content_.begin_sweep();
-  const std::unique_ptr<ContentStore, void (*)(ContentStore*)> end(&content_, [](auto* it) { it->end_sweep(); });
-  const PathLock leave(content_.directories().front().path);
-  if (!leave.try_take(PathLock::Kind::exclusive)) return now + backup_pause;
+  const std::unique_ptr<content::ContentStore, void (*)(content::ContentStore*)> end(&content_,
+                                                                                     [](auto* it) { it->end_sweep(); });
+  const store::PathLock leave(content_.directories().front().path);
+  if (!leave.try_take(store::PathLock::Kind::exclusive)) return now + backup_pause;
   for (const std::string& path : std::exchange(unremoved_, {})) tolerate([&] { remove(path, stop); });
   collect(stop);
   const std::optional<TimePoint> trimming = trim_what_is_due(is_awaited, stop);
@@ -48,8 +49,8 @@ std::optional<std::string> Reclaimer::shortage(const SpaceRequest& intake, const
   try {
     if (!budget_.shortage(intake)) return std::nullopt;
     const std::lock_guard lock(mutex_);
-    const PathLock leave(content_.directories().front().path);
-    const bool may_free = leave.try_take(PathLock::Kind::exclusive);
+    const store::PathLock leave(content_.directories().front().path);
+    const bool may_free = leave.try_take(store::PathLock::Kind::exclusive);
     if (may_free) collect(stop);
     budget_.free_up(intake.bytes);
     if (may_free && budget_.shortage(intake)) {
@@ -65,14 +66,14 @@ std::optional<std::string> Reclaimer::shortage(const SpaceRequest& intake, const
 void Reclaimer::collect(const std::stop_token& stop) {
   for (bool has_more = true; has_more && !stop.stop_requested();) {
     tolerate([&] {
-      const std::optional<ContentStore::Garbage> garbage = content_.take_garbage();
+      const std::optional<content::ContentStore::Garbage> garbage = content_.take_garbage();
       has_more = garbage.has_value();
       if (garbage) retire(garbage->file, garbage->is_retainable, stop);
     });
   }
 }
 
-void Reclaimer::retire(const SizedContent& file, bool is_history, const std::stop_token& stop) {
+void Reclaimer::retire(const content::SizedContent& file, bool is_history, const std::stop_token& stop) {
   if (!is_history || !retained_.take(file, now_)) remove(file.location.path(), stop);
 }
 
@@ -106,36 +107,37 @@ std::optional<TimePoint> Reclaimer::trim_what_is_due(bool is_awaited, const std:
 
 void Reclaimer::trim(const std::set<std::uint64_t>& ids, const std::stop_token& stop) {
   if (ids.empty()) return;
-  std::map<std::uint64_t, ByteRanges> needed;
+  std::map<std::uint64_t, content::ByteRanges> needed;
   for (const std::uint64_t id : ids) {
     content_.skip_trimming(id);
     needed.emplace(id, max_ranges);
   }
   const auto wanted = [&](std::uint64_t id) { return ids.contains(id) ? &needed.at(id) : nullptr; };
   tolerate([&] {
-    Database::ReadTransaction(database_).scan({}, {}, [&](std::string_view key, std::string_view stored) {
+    metadata::Database::ReadTransaction(database_).scan({}, {}, [&](std::string_view key, std::string_view stored) {
       if (stop.stop_requested()) throw Stopped();
-      if (!is_internal_key(key)) add_ranges(stored, wanted);
+      if (!metadata::is_internal_key(key)) metadata::add_ranges(stored, wanted);
       return true;
     });
     for (auto& entry : needed) tolerate([&] { trim(entry.first, entry.second, stop); });
   });
 }
 
-void Reclaimer::trim(std::uint64_t id, ByteRanges& needed, const std::stop_token& stop) {
+void Reclaimer::trim(std::uint64_t id, content::ByteRanges& needed, const std::stop_token& stop) {
   if (needed.joined().empty()) return;
   FileSystem& files = content_.files();
-  const ContentLocation original = content_.locate(id);
-  std::optional<ContentReader> reader(std::in_place, original, files);
-  std::vector<ByteRange> ranges;
-  for (const ByteRange& range : needed.joined()) {
-    for (const ByteRange& part : reader->available_ranges(range)) ranges.push_back(part);
+  const content::ContentLocation original = content_.locate(id);
+  std::optional<content::ContentReader> reader(std::in_place, original, files);
+  std::vector<content::ByteRange> ranges;
+  for (const content::ByteRange& range : needed.joined()) {
+    for (const content::ByteRange& part : reader->available_ranges(range)) ranges.push_back(part);
   }
-  const SizedContent trimmed{{original.directory, {id, Form::trimmed}}, ContentReader::trimmed_size(ranges)};
+  const content::SizedContent trimmed{{original.directory, {id, Form::trimmed}},
+                                      content::ContentReader::trimmed_size(ranges)};
   if (trimmed.bytes > reader->file().status().size / 2) return;
 
   budget_.free_up(trimmed.bytes);
-  const std::string unfinished = ContentLocation{original.directory, {id, Form::trimming}}.path();
+  const std::string unfinished = content::ContentLocation{original.directory, {id, Form::trimming}}.path();
   try {
     const std::unique_ptr<File> target = files.open(unfinished, OpenMode::create_private);
     reader->write_trimmed(ranges, content_.checkpoint_of(id), *target, stop);
@@ -148,11 +150,11 @@ void Reclaimer::trim(std::uint64_t id, ByteRanges& needed, const std::stop_token
   reader.reset();
 
   const bool was_trimmed = original.name.form == Form::trimmed;
-  const std::optional<SizedContent> replaced = content_.replace(trimmed);
+  const std::optional<content::SizedContent> replaced = content_.replace(trimmed);
   if (was_trimmed) return;
   if (!replaced) return files.remove(trimmed.location.path());
   files.sync_directory(original.directory.path);
   retire(*replaced, true, stop);
 }
 
-}  // namespace sluice
+}  // namespace sluice::space

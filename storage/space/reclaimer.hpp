@@ -10,7 +10,7 @@
 
 #include <sluice/storage/space/disk_budget.hpp>
 
-namespace sluice {
+namespace sluice::space {
 
 /// Gives disk space back: retires the content files that no flowfile needs, and trims those that are mostly unneeded
 /// by copying the rest out. Thread-safe. Blocks.
@@ -20,7 +20,8 @@ class Reclaimer {
   /// ranges reads all records, so it is also the least time between two trimmings.
   static constexpr Duration trim_delay = std::chrono::seconds(5);
 
-  Reclaimer(const Database& database, ContentStore& content, RetainedContent& retained, DiskBudget& budget)
+  Reclaimer(const metadata::Database& database, content::ContentStore& content, content::RetainedContent& retained,
+            DiskBudget& budget)
       : database_(database), content_(content), retained_(retained), budget_(budget) {}
 
   /// See Store::tidy().
@@ -32,18 +33,18 @@ class Reclaimer {
  private:
   void collect(const std::stop_token& stop);
   void remove(const std::string& path, const std::stop_token& stop);
-  void retire(const SizedContent& file, bool is_history, const std::stop_token& stop);
+  void retire(const content::SizedContent& file, bool is_history, const std::stop_token& stop);
   std::optional<TimePoint> trim_what_is_due(bool is_awaited, const std::stop_token& stop);
   void trim(const std::set<std::uint64_t>& ids, const std::stop_token& stop);
-  void trim(std::uint64_t id, ByteRanges& needed, const std::stop_token& stop);
+  void trim(std::uint64_t id, content::ByteRanges& needed, const std::stop_token& stop);
 
   /// One bad file must not hold up the others. tidy() reports the failure at its end.
   template <class Action>
   void tolerate(Action action);
 
-  const Database& database_;
-  ContentStore& content_;
-  RetainedContent& retained_;
+  const metadata::Database& database_;
+  content::ContentStore& content_;
+  content::RetainedContent& retained_;
   DiskBudget& budget_;
 
   std::mutex mutex_;
@@ -54,4 +55,4 @@ class Reclaimer {
   std::optional<std::string> failure_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::space

@@ -3,7 +3,7 @@
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/storage/store/cluster_records.hpp>
 
-namespace sluice {
+namespace sluice::store {
 namespace {
 
 constexpr const char* standing_key = "ce";
@@ -98,4 +98,4 @@ std::optional<HeldBatch> HeldBatch::next(const Table& table, std::string& key) {
   return from(table.get(key).value());
 }
 
-}  // namespace sluice
+}  // namespace sluice::store

@@ -13,7 +13,7 @@
 #include <sluice/flows/model/queue_name.hpp>
 #include <sluice/storage/store/store.hpp>
 
-namespace sluice {
+namespace sluice::store {
 
 /// Starts all their keys.
 inline constexpr const char* cluster_prefix = "c";
@@ -84,4 +84,4 @@ struct HeldBatch {
   bool awaits_state() const { return destination.kind != QueueName::Kind::inbox; }
 };
 
-}  // namespace sluice
+}  // namespace sluice::store

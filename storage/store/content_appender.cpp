@@ -5,15 +5,15 @@
 #include <sluice/storage/content/stored_file.hpp>
 #include <sluice/storage/store/content_appender.hpp>
 
-namespace sluice {
+namespace sluice::store {
 namespace {
 
-using Holding = ContentStore::FileContents;
+using Holding = content::ContentStore::FileContents;
 
 constexpr std::uint64_t shared_file_bytes = mebibytes(2).bytes;
 constexpr std::uint64_t small_piece_bytes = kibibytes(256).bytes;
 constexpr std::uint64_t unchecked_bytes = kibibytes(64).bytes;
-constexpr std::uint64_t copied_at_once = 64 * block_payload_bytes;
+constexpr std::uint64_t copied_at_once = 64 * content::block_payload_bytes;
 
 /// The file that a task is filling cannot be freed, so on a small disk it may take only this share of the room.
 constexpr std::uint64_t shared_files_in_room = 64;
@@ -176,7 +176,7 @@ Content ContentAppender::copy(File& source, std::stop_token stop) {
     return finish();
   }
 
-  std::shared_ptr<StoredFile> file;
+  std::shared_ptr<content::StoredFile> file;
   const auto on_target = [&](auto write) {
     try {
       write();
@@ -186,7 +186,7 @@ Content ContentAppender::copy(File& source, std::stop_token stop) {
   };
   on_target([&] {
     budget_.free_up(size);
-    file = store_->reserve({{budget_.next_directory(size)}, size_in_blocks(size)}, 0);
+    file = store_->reserve({{budget_.next_directory(size)}, content::size_in_blocks(size)}, 0);
     file->create();
   });
   std::string piece(copied_at_once, '\0');
@@ -205,9 +205,10 @@ Content ContentAppender::adopt(const std::string& path, File& source, std::stop_
   const FileStatus status = source.status();
   if (status.size <= small_piece_bytes || status.links != 1 || !store_->may_adopt(status)) return copy(source, stop);
   // Only a try tells: a union file system gives files and directories different devices, and a bind mount the same.
-  for (const ContentDirectory& directory : store_->directories()) {
-    const ContentName name{0, ContentName::Form::adopted, status.size, status.modified, directory.marker_time};
-    const std::shared_ptr<StoredFile> file = store_->reserve({{directory, name}, status.size}, 0);
+  for (const content::ContentDirectory& directory : store_->directories()) {
+    const content::ContentName name{0, content::ContentName::Form::adopted, status.size, status.modified,
+                                    directory.marker_time};
+    const std::shared_ptr<content::StoredFile> file = store_->reserve({{directory, name}, status.size}, 0);
     if (!store_->files().link(path, store_->locate(file->id()).path())) continue;
     store_->finished(*file, Holding::one_piece);
     return Content({file, 0, status.size});
@@ -215,4 +216,4 @@ Content ContentAppender::adopt(const std::string& path, File& source, std::stop_
   return copy(source, stop);
 }
 
-}  // namespace sluice
+}  // namespace sluice::store

@@ -8,7 +8,7 @@
 #include <sluice/flows/model/content.hpp>
 #include <sluice/storage/space/reclaimer.hpp>
 
-namespace sluice {
+namespace sluice::store {
 
 /// Packs small pieces of content into shared files of a few megabytes, and gives each large one a file of its own. So
 /// a commit syncs few files, and a small flowfile keeps little else on the disk. It throws NoRoom rather than fill
@@ -16,7 +16,7 @@ namespace sluice {
 class ContentAppender final : public ContentWriter {
  public:
   /// It may outlive `budget` and `reclaimer`, but must not be used then.
-  ContentAppender(std::shared_ptr<ContentStore> store, DiskBudget& budget, Reclaimer& reclaimer)
+  ContentAppender(std::shared_ptr<content::ContentStore> store, space::DiskBudget& budget, space::Reclaimer& reclaimer)
       : store_(std::move(store)), budget_(budget), reclaimer_(reclaimer) {}
   ~ContentAppender() override;
 
@@ -53,17 +53,17 @@ class ContentAppender final : public ContentWriter {
   void make_room(std::uint64_t bytes);
   void require_room_to_copy(std::uint64_t bytes, const std::stop_token& stop);
   void open_file(std::uint64_t bytes);
-  void close_file(ContentStore::FileContents holding);
+  void close_file(content::ContentStore::FileContents holding);
 
-  std::shared_ptr<ContentStore> store_;
-  DiskBudget& budget_;
-  Reclaimer& reclaimer_;
+  std::shared_ptr<content::ContentStore> store_;
+  space::DiskBudget& budget_;
+  space::Reclaimer& reclaimer_;
 
   std::shared_ptr<const void> full_disk_turn_;  ///< from a refusal to the end of that run
   std::uint64_t first_id_ = 0;
   std::weak_ptr<const void> hold_;
   std::uint64_t copied_unchecked_ = 0;  ///< since the last look at the disk
-  std::shared_ptr<StoredFile> file_;
+  std::shared_ptr<content::StoredFile> file_;
   std::uint64_t file_size_ = 0;
   std::uint64_t piece_start_ = 0;  ///< in `file_`
   Content piece_;                  ///< the part of the piece that is in earlier files
@@ -79,4 +79,4 @@ class ContentAppender final : public ContentWriter {
   std::optional<NoRoom> refusal_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::store

@@ -10,7 +10,7 @@
 #include <sluice/storage/store/data_directory.hpp>
 #include <sluice/storage/store/owned_files.hpp>
 
-namespace sluice {
+namespace sluice::store {
 namespace {
 
 namespace fs = std::filesystem;
@@ -69,13 +69,13 @@ DataDirectory::DataDirectory(const std::string& path, FileSystem& files, Access 
   repositories_ = Repositories::recorded_in(path_, files);
   check_not_a_copy(repositories_);
   for (const std::string& repository : repositories_.all()) check_present(repository);
-  open_database(lock_ ? Database::Mode::write : Database::Mode::read_only);
+  open_database(lock_ ? metadata::Database::Mode::write : metadata::Database::Mode::read_only);
 }
 
 std::string DataDirectory::full(const std::string& repository) const { return fs::path(path_) / repository; }
 
-std::vector<ContentDirectory> DataDirectory::content_directories() const {
-  std::vector<ContentDirectory> directories;
+std::vector<content::ContentDirectory> DataDirectory::content_directories() const {
+  std::vector<content::ContentDirectory> directories;
   for (const std::string& repository : repositories_.content) {
     const std::string path = full(repository);
     const auto marker = files_.status(marker_in(Repositories::is_default(repository) ? path_ : path));
@@ -136,9 +136,9 @@ void DataDirectory::create() {
   for (const std::string& repository : repositories_.all()) prepare(repository);
   if (repositories_ != Repositories::recorded_in(path_, files_)) repositories_.record_in(path_, files_);
   files_.remove(metadata_path() + "/data.mdb");
-  database_ = std::make_unique<Database>(metadata_path(), files_, Database::Mode::create);
-  Database::WriteTransaction writing(*database_);
-  writing.put(next_id_key, Encoder().number(1).take());
+  database_ = std::make_unique<metadata::Database>(metadata_path(), files_, metadata::Database::Mode::create);
+  metadata::Database::WriteTransaction writing(*database_);
+  writing.put(metadata::next_id_key, Encoder().number(1).take());
   writing.commit();
   files_.sync_directory(metadata_path());
 
@@ -146,11 +146,11 @@ void DataDirectory::create() {
   files_.sync_directory(path_);
 }
 
-void DataDirectory::open_database(Database::Mode mode) {
-  database_ = std::make_unique<Database>(metadata_path(), files_, mode);
-  if (mode == Database::Mode::read_only || !database_->damage().any()) return;
-  salvage(std::move(database_), metadata_path(), content_directories(), files_);
-  database_ = std::make_unique<Database>(metadata_path(), files_, mode);
+void DataDirectory::open_database(metadata::Database::Mode mode) {
+  database_ = std::make_unique<metadata::Database>(metadata_path(), files_, mode);
+  if (mode == metadata::Database::Mode::read_only || !database_->damage().any()) return;
+  recovery::salvage(std::move(database_), metadata_path(), content_directories(), files_);
+  database_ = std::make_unique<metadata::Database>(metadata_path(), files_, mode);
 }
 
 void DataDirectory::adopt_settings(const Repositories& recorded) {
@@ -174,7 +174,7 @@ void DataDirectory::adopt_settings(const Repositories& recorded) {
     check_nothing_left_behind(recorded);
   }
   for (const std::string& repository : repositories_.all()) prepare(repository);
-  open_database(Database::Mode::write);
+  open_database(metadata::Database::Mode::write);
   if (repositories_ != recorded) repositories_.record_in(path_, files_);
 }
 
@@ -210,16 +210,18 @@ void DataDirectory::check_usable(const std::string& repository) const {
 
 void DataDirectory::check_nothing_left_behind(const Repositories& recorded) const {
   std::set<std::uint64_t> at_hand;
-  for (const ContentDirectory& directory : content_directories()) {
-    for (const ContentLocation& location : list_content(files_, directory)) at_hand.insert(location.name.id);
+  for (const content::ContentDirectory& directory : content_directories()) {
+    for (const content::ContentLocation& location : content::list_content(files_, directory))
+      at_hand.insert(location.name.id);
   }
   std::size_t left_behind = 0;
-  const Database database(metadata_path(), files_, Database::Mode::read_only);
+  const metadata::Database database(metadata_path(), files_, metadata::Database::Mode::read_only);
   if (database.damage().any()) throw Error("{} is damaged: run once with the old settings first", database.path());
-  Database::ReadTransaction(database).scan(ContentFileRecord::prefix, {}, [&](std::string_view key, std::string_view) {
-    left_behind += at_hand.contains(ContentFileRecord::id_in(key)) ? 0 : 1;
-    return true;
-  });
+  metadata::Database::ReadTransaction(database).scan(
+      metadata::ContentFileRecord::prefix, {}, [&](std::string_view key, std::string_view) {
+        left_behind += at_hand.contains(metadata::ContentFileRecord::id_in(key)) ? 0 : 1;
+        return true;
+      });
   if (left_behind == 0) return;
   const auto dropped =
       std::ranges::find_if(recorded.content, [&](const auto& path) { return !contains(repositories_.content, path); });
@@ -241,4 +243,4 @@ void DataDirectory::prepare(const std::string& repository) const {
   if (needs_marker) write_small_file(files_, path, marker_name, marker_);
 }
 
-}  // namespace sluice
+}  // namespace sluice::store

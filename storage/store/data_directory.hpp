@@ -11,7 +11,7 @@
 #include <sluice/storage/store/directory_lock.hpp>
 #include <sluice/storage/store/repositories.hpp>
 
-namespace sluice {
+namespace sluice::store {
 
 inline constexpr std::string_view marker_name = "sluice.format";
 
@@ -41,9 +41,9 @@ class DataDirectory {
   /// For all that is written in it: see files_for_owner_of().
   const std::shared_ptr<FileSystem>& files() const { return owners_files_; }
 
-  const Database& database() const { return *database_; }
+  const metadata::Database& database() const { return *database_; }
   std::string metadata_path() const { return full(repositories_.metadata); }
-  std::vector<ContentDirectory> content_directories() const;
+  std::vector<content::ContentDirectory> content_directories() const;
   std::vector<std::string> provenance_paths() const;
 
  private:
@@ -53,7 +53,7 @@ class DataDirectory {
   void check_empty() const;
   void create();
   void read_marker();
-  void open_database(Database::Mode mode);
+  void open_database(metadata::Database::Mode mode);
   void adopt_settings(const Repositories& recorded);
   void check_not_a_copy(const Repositories& recorded) const;
   void check_present(const std::string& repository) const;
@@ -67,7 +67,7 @@ class DataDirectory {
   std::optional<DirectoryLock> lock_;
   std::string marker_;  ///< the text of `sluice.format`, which is the same in each repository
   Repositories repositories_;
-  std::unique_ptr<Database> database_;
+  std::unique_ptr<metadata::Database> database_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::store

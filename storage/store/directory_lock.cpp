@@ -4,7 +4,7 @@
 
 #include <sluice/storage/store/directory_lock.hpp>
 
-namespace sluice {
+namespace sluice::store {
 
 namespace fs = std::filesystem;
 
@@ -31,4 +31,4 @@ bool DirectoryLock::is_held(const std::string& directory, FileSystem& files) {
          (files.status(path) && !PathLock(path).try_take(PathLock::Kind::shared));
 }
 
-}  // namespace sluice
+}  // namespace sluice::store

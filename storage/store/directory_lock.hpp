@@ -7,7 +7,7 @@
 #include <sluice/flows/os/file_system.hpp>
 #include <sluice/storage/store/path_lock.hpp>
 
-namespace sluice {
+namespace sluice::store {
 
 /// Keeps every other writer out of a data directory, by two locks. The one on the directory itself is taken before
 /// anything is known of it, and no one can delete it. NFS, CIFS and FUSE pass on only the other, on a regular file.
@@ -32,4 +32,4 @@ class DirectoryLock {
   std::optional<PathLock> on_file_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::store

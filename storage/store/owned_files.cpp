@@ -7,7 +7,7 @@
 #include <sluice/storage/store/data_directory.hpp>
 #include <sluice/storage/store/owned_files.hpp>
 
-namespace sluice {
+namespace sluice::store {
 namespace {
 
 namespace fs = std::filesystem;
@@ -99,4 +99,4 @@ void give_to_owner_of(const std::string& data_directory, const std::string& path
   if (const auto owner = other_owner(data_directory, files)) give(path, *owner);
 }
 
-}  // namespace sluice
+}  // namespace sluice::store

@@ -7,7 +7,7 @@
 #include <sluice/flows/os/file_system.hpp>
 #include <sluice/storage/store/path_lock.hpp>
 
-namespace sluice {
+namespace sluice::store {
 
 PathLock::PathLock(std::string path, Opening opening)
     : path_(std::move(path)),
@@ -27,4 +27,4 @@ bool PathLock::take(Kind kind, bool waits) const {
   return false;
 }
 
-}  // namespace sluice
+}  // namespace sluice::store

@@ -6,7 +6,7 @@
 #include <sluice/flows/session/flow.hpp>
 #include <sluice/storage/store/repositories.hpp>
 
-namespace sluice {
+namespace sluice::store {
 namespace {
 
 namespace fs = std::filesystem;
@@ -112,4 +112,4 @@ bool Repositories::is_default(const std::string& path) {
   return path == "metadata" || path == "content" || path == "provenance";
 }
 
-}  // namespace sluice
+}  // namespace sluice::store

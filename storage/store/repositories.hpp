@@ -6,8 +6,10 @@
 #include <sluice/flows/os/file_system.hpp>
 
 namespace sluice {
-
 struct Settings;
+}
+
+namespace sluice::store {
 
 /// Where a data directory keeps what. Paths inside it are relative to it, so that it can be moved or copied.
 struct Repositories {
@@ -42,4 +44,4 @@ std::string read_small_file(FileSystem& files, const std::string& path);
 /// Makes or replaces it, atomically and durably, by way of a file with `.new` added to its name.
 void write_small_file(FileSystem& files, const std::string& directory, std::string_view name, std::string_view text);
 
-}  // namespace sluice
+}  // namespace sluice::store

@@ -3,7 +3,7 @@
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/storage/store/schema.hpp>
 
-namespace sluice {
+namespace sluice::store {
 namespace {
 
 constexpr std::string_view dead_letters_prefix = "d";
@@ -157,4 +157,4 @@ std::string state_prefix(std::string_view processor, std::string_view type) {
   return Encoder("s").uuid(digest(Encoder().text(processor).raw(type).take())).take();
 }
 
-}  // namespace sluice
+}  // namespace sluice::store

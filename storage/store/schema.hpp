@@ -13,7 +13,7 @@
 #include <sluice/flows/sdk/processor.hpp>
 #include <sluice/storage/store/store.hpp>
 
-namespace sluice {
+namespace sluice::store {
 
 /// How far a consumer has got with a parcel.
 struct Cursor {
@@ -111,4 +111,4 @@ inline constexpr const char* signals_prefix = "g";
 inline constexpr const char* descendants_prefix = "a";
 inline constexpr const char* shared_state_prefix = "k";
 
-}  // namespace sluice
+}  // namespace sluice::store

@@ -1,6 +1,6 @@
 #include <sluice/storage/store/staged_table.hpp>
 
-namespace sluice {
+namespace sluice::store {
 
 std::optional<StoredValue> StagedTable::get(std::string_view key) const {
   if (key.size() > max_key_bytes) return std::nullopt;
@@ -64,4 +64,4 @@ void StagedTable::forget_committed() {
   }
 }
 
-}  // namespace sluice
+}  // namespace sluice::store

@@ -9,7 +9,7 @@
 
 #include <sluice/storage/store/store.hpp>
 
-namespace sluice {
+namespace sluice::store {
 
 /// Changes on their way to a commit. Whoever commits them sets the flag, if there is one.
 struct StagedChanges {
@@ -52,4 +52,4 @@ class StagedTable final : public Table {
   std::deque<Round> rounds_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::store

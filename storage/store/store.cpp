@@ -6,11 +6,11 @@
 #include <sluice/storage/recovery/salvage.hpp>
 #include <sluice/storage/store/store.hpp>
 
-namespace sluice {
+namespace sluice::store {
 
 Store::Store(const std::string& path, FileSystem& files, const Settings& settings)
     : directory_(path, files, settings),
-      content_(std::make_shared<ContentStore>(directory_.content_directories(), directory_.files())),
+      content_(std::make_shared<content::ContentStore>(directory_.content_directories(), directory_.files())),
       retained_(content_->directories(), *directory_.files(), settings.provenance),
       budget_(directory_, *content_, retained_, settings) {
   load();
@@ -19,7 +19,7 @@ Store::Store(const std::string& path, FileSystem& files, const Settings& setting
 
 Store::Store(const std::string& path, FileSystem& files, Access access)
     : directory_(path, files, access),
-      content_(std::make_shared<ContentStore>(directory_.content_directories(), directory_.files())),
+      content_(std::make_shared<content::ContentStore>(directory_.content_directories(), directory_.files())),
       retained_(content_->directories(), *directory_.files(), std::nullopt),
       budget_(directory_, *content_, retained_, {}) {
   load();
@@ -28,43 +28,43 @@ Store::Store(const std::string& path, FileSystem& files, Access access)
 
 void Store::load() {
   const auto take = [&](std::string_view key, std::string_view value) {
-    if (key == next_id_key) stored_next_id_ = Decoder(value).number();
-    if (key.starts_with(ContentFileRecord::prefix)) {
-      content_->committed(ContentFileRecord::id_in(key), ContentFileRecord::decode(value));
+    if (key == metadata::next_id_key) stored_next_id_ = Decoder(value).number();
+    if (key.starts_with(metadata::ContentFileRecord::prefix)) {
+      content_->committed(metadata::ContentFileRecord::id_in(key), metadata::ContentFileRecord::decode(value));
     }
     return true;
   };
-  const Database& database = directory_.database();
+  const metadata::Database& database = directory_.database();
   if (database.damage().any()) {
     database.scan_intact(take);
   } else {
-    for (const std::string_view prefix : {ContentFileRecord::prefix, next_id_key}) {
-      Database::ReadTransaction(database).scan(prefix, {}, take);
+    for (const std::string_view prefix : {metadata::ContentFileRecord::prefix, metadata::next_id_key}) {
+      metadata::Database::ReadTransaction(database).scan(prefix, {}, take);
     }
   }
   content_->skip_ids_before(std::max(stored_next_id_, retained_.last_id() + 1));
 }
 
 std::vector<std::string> Store::quarantine_messages() const {
-  return quarantine_reports(directory_.metadata_path(), content_->files());
+  return recovery::quarantine_reports(directory_.metadata_path(), content_->files());
 }
 
 bool Store::needs_recount() const {
-  return Database::ReadTransaction(directory_.database()).get(recount_key).has_value();
+  return metadata::Database::ReadTransaction(directory_.database()).get(metadata::recount_key).has_value();
 }
 
 void Store::recounted() {
-  Database::WriteTransaction writing(directory_.database());
-  writing.erase(recount_key);
+  metadata::Database::WriteTransaction writing(directory_.database());
+  writing.erase(metadata::recount_key);
   writing.commit();
 }
 
 StoredValue Store::decode(std::string_view stored) const {
-  return decode_with_references(stored, [&](std::uint64_t id) { return content_->handle(id); });
+  return metadata::decode_with_references(stored, [&](std::uint64_t id) { return content_->handle(id); });
 }
 
 std::optional<StoredValue> Store::get(std::string_view key) const {
-  const Database::ReadTransaction reading(directory_.database());
+  const metadata::Database::ReadTransaction reading(directory_.database());
   const std::optional<std::string_view> stored = reading.get(key);
   if (!stored) return std::nullopt;
   return decode(*stored);
@@ -72,17 +72,17 @@ std::optional<StoredValue> Store::get(std::string_view key) const {
 
 void Store::scan(std::string_view prefix, std::string_view from,
                  const std::function<bool(std::string_view, StoredValue)>& visit) const {
-  Database::ReadTransaction(directory_.database())
+  metadata::Database::ReadTransaction(directory_.database())
       .scan(prefix, from, [&](std::string_view key, std::string_view stored) {
-        return is_internal_key(key) || visit(key, decode(stored));
+        return metadata::is_internal_key(key) || visit(key, decode(stored));
       });
 }
 
 void Store::scan_keys(std::string_view prefix, std::string_view from,
                       const std::function<bool(std::string_view)>& visit) const {
-  Database::ReadTransaction(directory_.database()).scan(prefix, from, [&](std::string_view key, std::string_view) {
-    return is_internal_key(key) || visit(key);
-  });
+  metadata::Database::ReadTransaction(directory_.database())
+      .scan(prefix, from,
+            [&](std::string_view key, std::string_view) { return metadata::is_internal_key(key) || visit(key); });
 }
 
 void Store::commit(const Changes& changes) {
@@ -100,7 +100,7 @@ void Store::start_writing(const Changes& changes) {
     for (const auto& [key, record] : changes) {
       if (!record || !record->batch) continue;
       for (const Siblings& group : record->batch->groups()) {
-        const auto* file = dynamic_cast<const StoredFile*>(group.traits->file.get());
+        const auto* file = dynamic_cast<const content::StoredFile*>(group.traits->file.get());
         if (file != nullptr && started.insert(file->id()).second) file->start_writing();
       }
     }
@@ -112,12 +112,12 @@ void Store::start_writing(const Changes& changes) {
 
 void Store::write(const Changes& changes) {
   budget_.free_up(0);
-  std::map<std::uint64_t, ContentFileRecord> accounts;
+  std::map<std::uint64_t, metadata::ContentFileRecord> accounts;
   std::uint64_t next_id = 0;
-  directory_.database().write([&](Database::WriteTransaction& writing) {
+  directory_.database().write([&](metadata::Database::WriteTransaction& writing) {
     accounts = write_records(changes, writing);
     next_id = content_->next_id();
-    if (next_id != stored_next_id_) writing.put(next_id_key, Encoder().number(next_id).take());
+    if (next_id != stored_next_id_) writing.put(metadata::next_id_key, Encoder().number(next_id).take());
   });
   stored_next_id_ = next_id;
   for (const auto& [id, account] : accounts) content_->committed(id, account);
@@ -125,33 +125,34 @@ void Store::write(const Changes& changes) {
 }
 
 /// Returns the accounts that have changed.
-std::map<std::uint64_t, ContentFileRecord> Store::write_records(const Changes& changes,
-                                                                Database::WriteTransaction& writing) {
-  ReferenceCounts differences;
-  ContentFiles to_sync;
-  ContentFiles files;
+std::map<std::uint64_t, metadata::ContentFileRecord> Store::write_records(
+    const Changes& changes, metadata::Database::WriteTransaction& writing) {
+  metadata::ReferenceCounts differences;
+  metadata::ContentFiles to_sync;
+  metadata::ContentFiles files;
   for (const auto& [key, record] : changes) {
-    if (is_internal_key(key)) throw Error("keys that start with '{}' are the store's own", key.front());
+    if (metadata::is_internal_key(key)) throw Error("keys that start with '{}' are the store's own", key.front());
     if (const auto old = writing.get(key)) {
-      add_references(differences, *old, -1);
+      metadata::add_references(differences, *old, -1);
       if (!record) writing.erase(key);
     }
     if (!record) continue;
-    const std::string stored = encode_with_references(*record, files);
+    const std::string stored = metadata::encode_with_references(*record, files);
     writing.put(key, stored);
-    add_references(differences, stored, 1);
+    metadata::add_references(differences, stored, 1);
     to_sync.insert(to_sync.end(), files.begin(), files.end());
   }
 
-  const std::map<std::uint64_t, ContentCheckpoint> seals = content_->sync(to_sync);
-  std::map<std::uint64_t, ContentFileRecord> accounts;
+  const std::map<std::uint64_t, content::ContentCheckpoint> seals = content_->sync(to_sync);
+  std::map<std::uint64_t, metadata::ContentFileRecord> accounts;
   for (const auto& [id, difference] : differences) {
-    const std::string key = ContentFileRecord::key(id);
+    const std::string key = metadata::ContentFileRecord::key(id);
     const auto stored = writing.get(key);
-    ContentFileRecord account = stored ? ContentFileRecord::decode(*stored) : ContentFileRecord{};
+    metadata::ContentFileRecord account =
+        stored ? metadata::ContentFileRecord::decode(*stored) : metadata::ContentFileRecord{};
     const auto seal = seals.find(id);
     const bool has_grown = seal != seals.end() && seal->second.length > account.checkpoint.length;
-    if (!has_grown && difference == ReferenceCount{}) continue;
+    if (!has_grown && difference == metadata::ReferenceCount{}) continue;
 
     if (has_grown) account.checkpoint = seal->second;
     account.references = {account.references.records + difference.records, account.references.bytes + difference.bytes};
@@ -169,7 +170,7 @@ std::unique_ptr<ContentAppender> Store::content_writer() {
 }
 
 std::shared_ptr<const ContentFile> Store::historical_content(std::uint64_t id) const {
-  return std::make_shared<HistoricalContent>(content_, id);
+  return std::make_shared<content::HistoricalContent>(content_, id);
 }
 
 Content Store::restore_content(const Content& past) {
@@ -197,11 +198,11 @@ bool Store::is_low_on_space(const SpaceRequest& intake) const {
   }
 }
 
-Verification Store::verify() const {
-  Verification verification = verify_store(directory_.database(), *content_);
+recovery::Verification Store::verify() const {
+  recovery::Verification verification = recovery::verify_store(directory_.database(), *content_);
   for (std::string& loss : quarantine_messages())
-    verification.findings.push_back({Finding::Kind::quarantined, std::move(loss)});
+    verification.findings.push_back({recovery::Finding::Kind::quarantined, std::move(loss)});
   return verification;
 }
 
-}  // namespace sluice
+}  // namespace sluice::store

@@ -12,7 +12,7 @@
 #include <sluice/storage/store/content_appender.hpp>
 #include <sluice/storage/store/data_directory.hpp>
 
-namespace sluice {
+namespace sluice::store {
 
 /// Records to write, or with no value to erase.
 using Changes = std::map<std::string, std::optional<StoredValue>, std::less<>>;
@@ -67,10 +67,10 @@ class Store {
   Content restore_content(const Content& past);
 
   /// Reads every record and all live content. Changes nothing, and works while an engine runs. Blocks.
-  Verification verify() const;
+  recovery::Verification verify() const;
 
-  ContentStore& content() { return *content_; }
-  const DiskBudget& budget() const { return budget_; }
+  content::ContentStore& content() { return *content_; }
+  const space::DiskBudget& budget() const { return budget_; }
 
   /// For all that is written in the repositories.
   FileSystem& files() const { return *directory_.files(); }
@@ -97,15 +97,16 @@ class Store {
  private:
   void load();
   void write(const Changes& changes);
-  std::map<std::uint64_t, ContentFileRecord> write_records(const Changes& changes, Database::WriteTransaction& writing);
+  std::map<std::uint64_t, metadata::ContentFileRecord> write_records(const Changes& changes,
+                                                                     metadata::Database::WriteTransaction& writing);
   StoredValue decode(std::string_view stored) const;
 
   DataDirectory directory_;
-  std::shared_ptr<ContentStore> content_;
-  RetainedContent retained_;
-  DiskBudget budget_;
-  Reclaimer reclaimer_{directory_.database(), *content_, retained_, budget_};
+  std::shared_ptr<content::ContentStore> content_;
+  content::RetainedContent retained_;
+  space::DiskBudget budget_;
+  space::Reclaimer reclaimer_{directory_.database(), *content_, retained_, budget_};
   std::uint64_t stored_next_id_ = 0;
 };
 
-}  // namespace sluice
+}  // namespace sluice::store

@@ -2,13 +2,13 @@
 #include <sluice/flows/model/failure_marks.hpp>
 #include <sluice/storage/store/topology.hpp>
 
-namespace sluice {
+namespace sluice::store {
 namespace {
 
 constexpr const char* topology_key = "y";
 
-WaitRules rules_of(const Flow& flow, std::size_t node, const Parking& parking) {
-  WaitRules rules{parking.claim()};
+waiting::WaitRules rules_of(const Flow& flow, std::size_t node, const Parking& parking) {
+  waiting::WaitRules rules{parking.claim()};
   for (const Route& route : flow.nodes[node].routes) {
     if (route.relationship == "wait") rules.parks = route.disposition == Disposition::parked;
     if (route.relationship != "expired") continue;
@@ -20,7 +20,7 @@ WaitRules rules_of(const Flow& flow, std::size_t node, const Parking& parking) {
   return rules;
 }
 
-void encode(Encoder& out, const WaitRules& rules) {
+void encode(Encoder& out, const waiting::WaitRules& rules) {
   const SignalClaim& claim = rules.claim;
   out.text(claim.space).text(claim.identifier).flag(claim.counter.has_value());
   if (claim.counter) out.text(*claim.counter);
@@ -28,7 +28,7 @@ void encode(Encoder& out, const WaitRules& rules) {
   out.flag(rules.parks).flag(rules.expired_return);
 }
 
-WaitRules decode_rules(Decoder& in) {
+waiting::WaitRules decode_rules(Decoder& in) {
   return {{std::string(in.text()), std::string(in.text()),
            in.flag() ? std::optional(std::string(in.text())) : std::nullopt, in.flag(), in.flag(), in.flag()},
           in.flag(),
@@ -121,10 +121,10 @@ std::vector<bool> Topology::follows_splits() const {
   return shape().leading_to(reassembles);
 }
 
-Reachability Topology::shape() const {
-  Reachability::Edges edges;
+session::Reachability Topology::shape() const {
+  session::Reachability::Edges edges;
   for (const Connection& connection : connections) edges.emplace_back(connection.from, connection.to);
   return {processors.size(), edges};
 }
 
-}  // namespace sluice
+}  // namespace sluice::store

@@ -10,7 +10,7 @@
 #include <sluice/flows/waiting/signals/signal_table.hpp>
 #include <sluice/storage/store/store.hpp>
 
-namespace sluice {
+namespace sluice::store {
 
 /// What the data needs to know of the flow: no properties, and so no secrets. The data directory keeps that of the
 /// last run, so that it can be looked at and repaired without the flow file.
@@ -25,7 +25,7 @@ struct Topology {
     bool gathers = false;
     bool reassembles = false;
     bool awaits_descendants = false;
-    std::optional<WaitRules> wait;
+    std::optional<waiting::WaitRules> wait;
 
     // Not stored.
     std::vector<std::string> relationships;
@@ -51,10 +51,10 @@ struct Topology {
   /// Adds nothing if it is what is stored.
   void write(const Store& store, Changes& changes) const;
 
-  Reachability shape() const;
+  session::Reachability shape() const;
 
   /// For each station, whether it leads to a merge that puts fragments back together.
   std::vector<bool> follows_splits() const;
 };
 
-}  // namespace sluice
+}  // namespace sluice::store

@@ -58,7 +58,7 @@ TEST_F(MainJob, CountsEveryRecordWithFewSignalUpdatesAndLeavesLittleBehind) {
 
   FileSystem files;
   std::string kinds;
-  Store(directory / "data", files).scan_keys("g", {}, [&](std::string_view key) {
+  store::Store(directory / "data", files).scan_keys("g", {}, [&](std::string_view key) {
     if (!kinds.ends_with(key[1])) kinds += key[1];
     return true;
   });

@@ -25,43 +25,45 @@ using ::testing::UnorderedElementsAre;
 struct Past {
   explicit Past(SimulatedFlow& run)
       : environment((run.stop(), run.simulation.environment())),
-        store(run.directory / "data", environment.files(), Store::Access::repair) {}
+        store(run.directory / "data", environment.files(), store::Store::Access::repair) {}
 
-  std::vector<Event> search(EventQuery query = {}) {
+  std::vector<provenance::Event> search(provenance::EventQuery query = {}) {
     query.limit = 1'000'000;
-    return EventHistory(store, environment).search(query).events;
+    return provenance::EventHistory(store, environment).search(query).events;
   }
-  std::vector<Event> lineage(const FlowFile& flowfile) {
-    return EventHistory(store, environment).lineage(parse_uuid(flowfile.uuid().text()), 1000).events;
+  std::vector<provenance::Event> lineage(const FlowFile& flowfile) {
+    return provenance::EventHistory(store, environment)
+        .lineage(provenance::parse_uuid(flowfile.uuid().text()), 1000)
+        .events;
   }
 
   Environment& environment;
-  Store store;
-  Topology topology = Topology::read(store);
+  store::Store store;
+  store::Topology topology = store::Topology::read(store);
   spdlog::logger logger{"test"};
-  StoreEditor editor{store, topology, environment, logger};
+  admin::StoreEditor editor{store, topology, environment, logger};
 };
 
-std::vector<std::string> story(const std::vector<Event>& events) {
+std::vector<std::string> story(const std::vector<provenance::Event>& events) {
   std::vector<std::string> lines;
   lines.reserve(events.size());
-  for (const Event& event : events) {
-    lines.push_back(fmt::format("{} {}", name_of(event.header.kind), event.header.processor));
+  for (const provenance::Event& event : events) {
+    lines.push_back(fmt::format("{} {}", provenance::name_of(event.header.kind), event.header.processor));
   }
   return lines;
 }
 
 /// Counts events by kind and processor, having checked that each takes up its flowfile where the last left it.
-std::map<std::string, std::size_t> audit(const std::vector<Event>& events) {
+std::map<std::string, std::size_t> audit(const std::vector<provenance::Event>& events) {
   std::map<std::string, std::size_t> counts;
   std::map<Uuid, AttributeMap> latest;
   std::uint64_t id = 0;
-  for (const Event& event : events) {
+  for (const provenance::Event& event : events) {
     EXPECT_EQ(event.id, ++id);
     ++counts[story({event}).front()];
     const auto known = latest.find(event.after.uuid());
     EXPECT_EQ(known != latest.end(), event.before.has_value()) << id;
-    if (event.before && known != latest.end() && event.header.kind != EventKind::drop) {
+    if (event.before && known != latest.end() && event.header.kind != provenance::EventKind::drop) {
       EXPECT_EQ(event.before->attributes(), known->second) << id;
     }
     latest[event.after.uuid()] = event.after.attributes();
@@ -135,24 +137,25 @@ TEST(Provenance, FollowsALineageThroughSplitCloneAndMerge) {
     audit(past.search());
 
     const AttributeMap second{{"segment.original.filename", "f"}, {"fragment.index", "2"}};
-    const Event fork = past.search({.attributes = second, .kinds = {EventKind::fork}}).at(0);
+    const provenance::Event fork = past.search({.attributes = second, .kinds = {provenance::EventKind::fork}}).at(0);
     EXPECT_THAT(
         story(past.lineage(fork.after)),
         UnorderedElementsAre("RECEIVE split", "FORK split", "CLONE split", "ATTRIBUTES_MODIFIED mark", "DROP mark",
                              "JOIN merge", "ATTRIBUTES_MODIFIED merge", "DROP merge", "JOIN merge", "DROP end"));
-    const Event clone = past.search({.attributes = second, .kinds = {EventKind::clone}}).at(0);
+    const provenance::Event clone = past.search({.attributes = second, .kinds = {provenance::EventKind::clone}}).at(0);
     EXPECT_EQ(clone.parent(), fork.after.uuid());
 
     const FlowFile bundle = past.search({.processor = "end"}).at(1).after;
-    const std::vector<Event> of_bundle = past.lineage(bundle);
+    const std::vector<provenance::Event> of_bundle = past.lineage(bundle);
     EXPECT_EQ(of_bundle.front().after.uuid(), fork.parent());
-    EXPECT_EQ(std::ranges::count(of_bundle, bundle.uuid(), &Event::bundle), 5);
+    EXPECT_EQ(std::ranges::count(of_bundle, bundle.uuid(), &provenance::Event::bundle), 5);
     EXPECT_EQ(std::ranges::count(story(of_bundle), "FORK split"), 5);
     EXPECT_EQ(story(of_bundle).back(), "DROP end");
 
-    const Event& source = of_bundle.front();
+    const provenance::Event& source = of_bundle.front();
     EXPECT_THAT(past.lineage(source.after), SizeIs(past.search().back().id - source.id + 1));
-    const FoundEvents few = EventHistory(past.store, past.environment).lineage(source.after.uuid(), 3);
+    const provenance::FoundEvents few =
+        provenance::EventHistory(past.store, past.environment).lineage(source.after.uuid(), 3);
     EXPECT_TRUE(few.has_more);
     EXPECT_THAT(few.events, SizeIs(6));
   }
@@ -167,7 +170,7 @@ TEST(Provenance, TellsOfGeneratedExpiredAndDeadFlowFiles) {
   run.engine().settle();
   run.simulation.advance(2min);
   Past past(run);
-  const std::vector<Event> events = past.search();
+  const std::vector<provenance::Event> events = past.search();
   ASSERT_THAT(story(events), ElementsAre("CREATE make", "CLONE make", "DEAD_LETTER throw", "EXPIRE stuck"));
   EXPECT_THAT(events[2].header.details, HasSubstr("zero"));
   EXPECT_THAT(story(past.search({.since = events[0].header.time + 1min})), ElementsAre("EXPIRE stuck"));
@@ -184,11 +187,11 @@ TEST(Provenance, ReplaysAnEventsInputAsACopyThatDescendsFromIt) {
   std::string uuid;
   {
     Past past(run);
-    const Event event = past.search({.kinds = {EventKind::content_modified}}).at(0);
+    const provenance::Event event = past.search({.kinds = {provenance::EventKind::content_modified}}).at(0);
     EXPECT_EQ(event.before.value().content().text(), "input");
-    uuid = replay_event(event, past.editor, past.topology, past.environment).uuid.text();
-    const Event replay = past.search({.uuid = parse_uuid(uuid)}).at(0);
-    EXPECT_EQ(replay.header.kind, EventKind::replay);
+    uuid = admin::replay_event(event, past.editor, past.topology, past.environment).uuid.text();
+    const provenance::Event replay = past.search({.uuid = provenance::parse_uuid(uuid)}).at(0);
+    EXPECT_EQ(replay.header.kind, provenance::EventKind::replay);
     EXPECT_EQ(replay.parent(), event.after.uuid());
     EXPECT_EQ(replay.after.content().text(), "input");
   }
@@ -203,15 +206,15 @@ TEST(Provenance, RecordsChangesByHandUnlessItWasOffInTheLastRun) {
     run.flow.settings.provenance.enabled = enabled;
     run.feed("a");
     Past past(run);
-    QueueState& first = past.editor.queues().at(QueueName::Kind::inbox, "a");
-    QueueState& second = past.editor.queues().at(QueueName::Kind::inbox, "b");
-    past.editor.for_each_entry(first, [&](const QueueEntry& parcel, Transaction& transaction) {
-      transaction.progress.push_back(InputProgress::all_of(first, parcel));
+    transactions::QueueState& first = past.editor.queues().at(QueueName::Kind::inbox, "a");
+    transactions::QueueState& second = past.editor.queues().at(QueueName::Kind::inbox, "b");
+    past.editor.for_each_entry(first, [&](const store::QueueEntry& parcel, transactions::Transaction& transaction) {
+      transaction.progress.push_back(transactions::InputProgress::all_of(first, parcel));
       transaction.deliver(second, parcel.rest());
     });
-    past.editor.for_each_entry(second, [&](const QueueEntry& parcel, Transaction& transaction) {
-      transaction.progress.push_back(InputProgress::all_of(second, parcel));
-      transaction.drops.push_back({Drop::Kind::purged, "b", "purged", parcel.rest()});
+    past.editor.for_each_entry(second, [&](const store::QueueEntry& parcel, transactions::Transaction& transaction) {
+      transaction.progress.push_back(transactions::InputProgress::all_of(second, parcel));
+      transaction.drops.push_back({transactions::Drop::Kind::purged, "b", "purged", parcel.rest()});
     });
     const std::vector<std::string> all{"RECEIVE a", "ROUTE b", "DROP b"};
     EXPECT_EQ(story(past.search()), enabled ? all : std::vector<std::string>());
@@ -230,7 +233,7 @@ TEST(Provenance, ThatCannotBeWrittenHoldsUpNoFlowFile) {
   fs::rename(run.directory / "away", run.directory / "data/provenance");
   run.feed("split", {}, "a\nb\n");
   Past past(run);
-  EXPECT_EQ(EventHistory(past.store, past.environment).lost().count, past.search().size());
+  EXPECT_EQ(provenance::EventHistory(past.store, past.environment).lost().count, past.search().size());
 }
 
 TEST(Provenance, IsSpreadOverItsDirectories) {

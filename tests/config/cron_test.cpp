@@ -18,7 +18,7 @@ using ::testing::ThrowsMessage;
 /// In UTC, without the year.
 std::vector<std::string> turns(std::string_view text, TimePoint time, std::size_t count,
                                std::string_view zone = "UTC") {
-  const Cron cron(text, zone);
+  const time::Cron cron(text, zone);
   std::vector<std::string> found;
   for (auto next = cron.next_after(time); next && found.size() < count; next = cron.next_after(*next)) {
     found.push_back(fmt::format("{:%m-%d %H:%M}", fmt::gmtime(system_clock::to_time_t(*next))));
@@ -71,7 +71,7 @@ TEST(Cron, HasOneDailyTurnForEachDayInEveryZone) {
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   for (const char* zone : {"America/New_York", "America/Santiago", "Australia/Lord_Howe", "Africa/Casablanca"}) {
     for (const int hour : {0, 1, 2, 23}) {
-      const Cron cron(fmt::format("0 {} {} * * ? 2026", random() % 60, hour), zone);
+      const time::Cron cron(fmt::format("0 {} {} * * ? 2026", random() % 60, hour), zone);
       int count = 0;
       for (auto turn = cron.next_after(new_year - days(2)); turn; turn = cron.next_after(*turn)) ++count;
       EXPECT_EQ(count, 365) << zone << " " << hour;
@@ -86,9 +86,9 @@ TEST(Cron, RefusesWhatIsNoSchedule) {
                                                                         {"0 0 0 1 * MON#2", "no date"},
                                                                         {"0 0 0 30 2 ?", "no date"},
                                                                         {"0 1, 0 * * ?", "minute must be"}}) {
-    EXPECT_THAT([text = text] { Cron{text}; }, ThrowsMessage<Error>(HasSubstr(message)));
+    EXPECT_THAT([text = text] { time::Cron{text}; }, ThrowsMessage<Error>(HasSubstr(message)));
   }
-  EXPECT_THAT([] { Cron("* * * * * ?", "Paris"); }, ThrowsMessage<Error>(HasSubstr("no time zone")));
+  EXPECT_THAT([] { time::Cron("* * * * * ?", "Paris"); }, ThrowsMessage<Error>(HasSubstr("no time zone")));
 }
 
 TEST(Cron, TakesThePlaceOfEveryInAFlow) {

@@ -12,7 +12,7 @@ using ::testing::HasSubstr;
 using ::testing::Not;
 
 std::string after(std::string text, std::string_view operation, std::string_view path, std::string_view value = "0") {
-  return apply_json_patch(
+  return config_json::apply_json_patch(
       std::move(text), Json::array({Json::object({{"op", operation}, {"path", path}, {"value", parse_json(value)}})}));
 }
 
@@ -85,7 +85,7 @@ constexpr std::string_view with_secrets = R"({
     "Authorization": "#{inner}"}}}}}})";
 
 TEST(Masking, HidesEverySecretAndNothingElse) {
-  const std::string shown = to_text(mask_secrets(parse_json(with_secrets), Catalog::built_in()));
+  const std::string shown = to_text(config::mask_secrets(parse_json(with_secrets), Catalog::built_in()));
   EXPECT_THAT(shown, Not(HasSubstr("hidden")));
   for (const char* kept : {"plain", "https://********@example.org/a@b", "#{inner}"})
     EXPECT_THAT(shown, HasSubstr(kept));
@@ -93,16 +93,17 @@ TEST(Masking, HidesEverySecretAndNothingElse) {
 
 TEST(Masking, HidesAllPropertiesOfAnUnknownType) {
   const Json flow = parse_json(R"({"processors": {"p": {"type": "FromAPlugin", "properties": {"Key": "hidden"}}}})");
-  EXPECT_THAT(to_text(mask_secrets(flow, Catalog::built_in())), Not(HasSubstr("hidden")));
+  EXPECT_THAT(to_text(config::mask_secrets(flow, Catalog::built_in())), Not(HasSubstr("hidden")));
 }
 
 TEST(Masking, ShowsThatASecretChangedButNotHowEvenIfTheEditUncoversIt) {
   std::string edited = after(std::string(with_secrets), "replace", "/parameters/used", R"("hidden6")");
   const Json before = parse_json(with_secrets);
-  EXPECT_EQ(masked_difference(before, parse_json(edited), Catalog::built_in()),
+  EXPECT_EQ(config::masked_difference(before, parse_json(edited), Catalog::built_in()),
             "- /parameters/used: \"********\"\n+ /parameters/used: \"********\"\n");
   edited = after(std::string(with_secrets), "replace", "/groups/g/processors/call/type", R"("UpdateAttribute")");
-  EXPECT_THAT(to_text(mask_secrets(parse_json(edited), Catalog::built_in(), &before)), Not(HasSubstr("hidden")));
+  EXPECT_THAT(to_text(config::mask_secrets(parse_json(edited), Catalog::built_in(), &before)),
+              Not(HasSubstr("hidden")));
 }
 
 }  // namespace

@@ -261,7 +261,7 @@ void add_services(const Catalog& catalog, const Spec& spec, Json& services) {
     const auto provider =
         std::ranges::find(catalog.specs(), property.service, [](const auto& entry) { return entry.second->provides; });
     ASSERT_NE(provider, catalog.specs().end()) << property.service;
-    services.add(name->text, *manual_json(*provider->second).find("example"));
+    services.add(name->text, *reference::manual_json(*provider->second).find("example"));
     add_services(catalog, *provider->second, services);
   }
 }
@@ -269,7 +269,7 @@ void add_services(const Catalog& catalog, const Spec& spec, Json& services) {
 TEST(Reference, EveryExampleIsValid) {
   const Catalog catalog = Catalog::built_in();
   for (const auto& [type, spec] : catalog.specs()) {
-    const Json example = *manual_json(*spec).find("example");
+    const Json example = *reference::manual_json(*spec).find("example");
     Json services = Json::object();
     add_services(catalog, *spec, services);
     if (!spec->provides.empty()) services.add("the example", example);
@@ -282,7 +282,7 @@ TEST(Reference, EveryExampleIsValid) {
 TEST(Reference, ThePageInTheDocsIsUpToDate) {
   std::ostringstream page;
   page << std::ifstream("docs/reference/processors.md").rdbuf();
-  EXPECT_TRUE(page.str() == reference_page(Catalog::built_in())) << "run: cmake --build build --target docs";
+  EXPECT_TRUE(page.str() == reference::reference_page(Catalog::built_in())) << "run: cmake --build build --target docs";
 }
 
 }  // namespace

@@ -9,7 +9,7 @@ namespace sluice {
 namespace {
 
 std::string embedded(std::string_view document) {
-  JsonWriter json;
+  json::JsonWriter json;
   json.embed(document);
   return json.text();
 }
@@ -17,7 +17,7 @@ std::string embedded(std::string_view document) {
 TEST(JsonWriter, WritesValidJsonWhateverTheBytes) {
   for (int byte = 0; byte < 256; ++byte) {
     const std::string text{'a', static_cast<char>(byte), 'z'};
-    JsonWriter json;
+    json::JsonWriter json;
     json.begin_object();
     json.key(text);
     json.string(text);

@@ -147,13 +147,14 @@ TEST(DatePattern, ReadsBackWhatItWrites) {
   std::mt19937_64 random(4);  // NOLINT(bugprone-random-generator-seed)
   for (const char* source : {"uuuu-MM-dd'T'HH:mm:ss.SSSXXXXX", "G y D A xxxxx", "YYYY ww e k m s n OOOO", "g N ZZZZZ",
                              "EEEE, ppd MMMM u h:mm:ss[.SSS] a O"}) {
-    const DatePattern pattern(source);
+    const time::DatePattern pattern(source);
     for (const char* name : {"UTC", "America/St_Johns", "Australia/Lord_Howe", "-09:30"}) {
-      const TimeZone zone(name);
+      const time::TimeZone zone(name);
       for (int round = 0; round < 200; ++round) {
-        const Instant moment = Instant::of_millis(static_cast<std::int64_t>(random()) >> (8 + random() % 20));
+        const time::Instant moment =
+            time::Instant::of_millis(static_cast<std::int64_t>(random()) >> (8 + random() % 20));
         const std::string text = pattern.format(moment, zone);
-        ASSERT_EQ(pattern.parse(text, TimeZone()), moment) << text;
+        ASSERT_EQ(pattern.parse(text, time::TimeZone()), moment) << text;
       }
     }
   }
@@ -161,7 +162,7 @@ TEST(DatePattern, ReadsBackWhatItWrites) {
 
 TEST(TimeZone, IsNeverReadFromAPath) {
   for (const char* name : {"", "/etc/localtime", "../zoneinfo/UTC", "localtime", "Europe", "BST"}) {
-    EXPECT_FALSE(TimeZone::find(name).has_value()) << name;
+    EXPECT_FALSE(time::TimeZone::find(name).has_value()) << name;
   }
 }
 

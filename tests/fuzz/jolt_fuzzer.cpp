@@ -17,7 +17,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   for (const char* operation :
        {"chain", "shift", "default", "remove", "cardinality", "modify-overwrite-beta", "modify-define-beta"}) {
     try {
-      serialize(Jolt(operation, input.substr(0, line_end)).apply(parse(text)));
+      serialize(sluice::json_module::Jolt(operation, input.substr(0, line_end)).apply(parse(text)));
     } catch (const sluice::Error&) {
       continue;
     }

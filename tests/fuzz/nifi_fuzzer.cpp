@@ -10,8 +10,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   static const Catalog catalog = Catalog::built_in();
   const LoadOptions options{.catalog = &catalog, .self_contained = true};
   try {
-    const ImportedFlow imported =
-        import_nifi(parse_flow_document({reinterpret_cast<const char*>(data), size}), "nifi", options);
+    const nifi::ImportedFlow imported =
+        nifi::import_nifi(nifi::parse_flow_document({reinterpret_cast<const char*>(data), size}), "nifi", options);
     const Json written = parse_json(to_wrapped_text(imported.file));
     if (imported.checked.flow && !check_flow(written, "flow", options).flow) std::abort();
   } catch (const JsonError&) {

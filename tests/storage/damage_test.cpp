@@ -34,11 +34,11 @@ TEST_F(Damage, SmallReadsInARowAreRightUpToADamagedBlockAndAfterIt) {
   const Content content = written(*store, bytes);
   const Content other = adopted(*store, noise(2'000'000, 2));
   for (const fs::path& path : content_paths()) {
-    if (fs::file_size(path) < other.size()) overwrite(path, 20 * block_bytes, "????");
+    if (fs::file_size(path) < other.size()) overwrite(path, 20 * content::block_bytes, "????");
   }
   for (std::size_t offset = 0; offset < bytes.size(); offset += piece) {
     other.part(offset, piece).text();
-    if (offset / block_payload_bytes == 20) {
+    if (offset / content::block_payload_bytes == 20) {
       EXPECT_THROW(content.part(offset, piece).text(), Error);
     } else {
       ASSERT_EQ(content.part(offset, piece).text(), bytes.substr(offset, piece)) << offset;
@@ -50,7 +50,7 @@ TEST_F(Damage, BlocksInTheWrongPlaceDoNotPass) {
   const auto store = open();
   store->commit({{"k", holding(written(*store, noise(20'000)))}});
   const fs::path path = content_paths().at(0);
-  overwrite(path, block_bytes, directory.read(path).substr(0, block_bytes));
+  overwrite(path, content::block_bytes, directory.read(path).substr(0, content::block_bytes));
   EXPECT_THROW(content_at(*store, "k").text(), Error);
 }
 
@@ -63,7 +63,7 @@ TEST_F(Damage, ATornTailLeavesCommittedBytesReadable) {
       store->commit({{"k", holding(written(*writer, noise(size)))}});
       written(*writer, noise(6000, 2));
     }
-    const std::uint64_t end = size + size / block_payload_bytes * checksum_bytes;
+    const std::uint64_t end = size + size / content::block_payload_bytes * content::checksum_bytes;
     overwrite(content_paths().at(0), end, noise(5000, 3));
     EXPECT_TRUE(content_at(*open(), "k").text() == noise(size)) << size;
     fs::resize_file(content_paths().at(0), end);
@@ -87,7 +87,7 @@ TEST_F(Damage, AnAdoptedFileIsCheckedBySizeAndTime) {
   EXPECT_THAT(read, ThrowsMessage<Error>(HasSubstr("truncated")));
   fs::remove(path);
   EXPECT_THAT(read, ThrowsMessage<Error>(HasSubstr("missing")));
-  EXPECT_EQ(store->verify().findings.at(0).kind, Finding::Kind::missing_file);
+  EXPECT_EQ(store->verify().findings.at(0).kind, recovery::Finding::Kind::missing_file);
 }
 
 TEST_F(Damage, ADamagedRecordIsSetAsideWithItsContentAndTheRestIsKept) {
@@ -99,7 +99,8 @@ TEST_F(Damage, ADamagedRecordIsSetAsideWithItsContentAndTheRestIsKept) {
     overwrite(directory / "data/metadata/data.mdb", directory.read("data/metadata/data.mdb").find("NEEDLE"), "n");
     EXPECT_THAT([&] { store->get("b"); }, ThrowsMessage<Error>(HasSubstr("data.mdb is damaged")));
   }
-  EXPECT_THAT(findings(Store(directory / "data", files, Store::Access::read_only)), HasSubstr("1 damaged record"));
+  EXPECT_THAT(findings(store::Store(directory / "data", files, store::Store::Access::read_only)),
+              HasSubstr("1 damaged record"));
 
   const auto store = open();
   store->sweep({});
@@ -112,7 +113,7 @@ TEST_F(Damage, ADamagedRecordIsSetAsideWithItsContentAndTheRestIsKept) {
   store->recounted();
   EXPECT_FALSE(store->needs_recount());
 
-  EXPECT_EQ(store->verify().findings.at(0).kind, Finding::Kind::quarantined);
+  EXPECT_EQ(store->verify().findings.at(0).kind, recovery::Finding::Kind::quarantined);
   fs::remove_all(directory / "data/metadata/quarantine");
   EXPECT_EQ(findings(*store), "");
 }
@@ -121,7 +122,7 @@ TEST_F(Damage, WhateverIsDoneToItsPagesTheStoreOpensInventsNothingAndReportsAnyL
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   std::map<std::string, std::string> model;
   for (int round = 0; round < 5; ++round) {
-    Changes changes;
+    store::Changes changes;
     for (int change = 0; change < 200; ++change) {
       const std::string key = fmt::format("k{:0100}", random() % 500);
       changes[key] = {model[key] = noise(random() % (change % 20 == 0 ? 20'000 : 300), random())};
@@ -162,12 +163,12 @@ TEST_F(Damage, WhateverIsDoneToItsPagesTheStoreOpensInventsNothingAndReportsAnyL
 TEST_F(Damage, ACountThatDiffersFromAFullScanIsFound) {
   open()->commit({});
   {
-    const Database database(directory / "data/metadata", files, Database::Mode::write);
-    Database::WriteTransaction writing(database);
-    writing.put(ContentFileRecord::key(7), ContentFileRecord{{1, 5}}.encode());
+    const metadata::Database database(directory / "data/metadata", files, metadata::Database::Mode::write);
+    metadata::Database::WriteTransaction writing(database);
+    writing.put(metadata::ContentFileRecord::key(7), metadata::ContentFileRecord{{1, 5}}.encode());
     writing.commit();
   }
-  EXPECT_EQ(open()->verify().findings.at(0).kind, Finding::Kind::wrong_count);
+  EXPECT_EQ(open()->verify().findings.at(0).kind, recovery::Finding::Kind::wrong_count);
 }
 
 class Spread : public Stored {
@@ -180,7 +181,7 @@ class Spread : public Stored {
     store->commit({{"a", holding(written(*store, "one"))}, {"b", holding(written(*store, "two"))}});
   }
 
-  static void expect_whole(const Store& store) {
+  static void expect_whole(const store::Store& store) {
     EXPECT_EQ(content_at(store, "a").text() + content_at(store, "b").text(), "onetwo");
   }
 };
@@ -189,8 +190,8 @@ TEST_F(Spread, EachRepositoryIsUsedAndFoundWithoutSettings) {
   EXPECT_EQ(content_paths("c1").size(), 1);
   EXPECT_EQ(content_paths("c2").size(), 1);
   EXPECT_TRUE(fs::exists(directory / "m/data.mdb"));
-  for (const auto access : {Store::Access::read_only, Store::Access::repair}) {
-    const Store store(directory / "data", files, access);
+  for (const auto access : {store::Store::Access::read_only, store::Store::Access::repair}) {
+    const store::Store store(directory / "data", files, access);
     expect_whole(store);
     EXPECT_THAT(store.provenance_directories(), ElementsAre(directory / "p"));
   }
@@ -230,7 +231,7 @@ TEST_F(Spread, AContentDirectoryCanBeDroppedOnlyWithoutLiveData) {
   fs::rename(file, directory / "c1" / file.filename());
   fs::remove_all(directory / "c2");
   expect_whole(*open());
-  expect_whole(Store(directory / "data", files, Store::Access::read_only));
+  expect_whole(store::Store(directory / "data", files, store::Store::Access::read_only));
 }
 
 TEST_F(Spread, TheMetadataCanBeMovedButNotLeftBehindOrDoubled) {
@@ -263,12 +264,12 @@ TEST_F(Stored, ACopyWithDefaultSettingsOpensThoughItsTimesHaveChanged) {
 }
 
 TEST_F(Stored, InspectionNeedsADirectoryThatExistsAndReadingChangesNothing) {
-  for (const auto access : {Store::Access::read_only, Store::Access::repair}) {
-    EXPECT_THROW(Store(directory / "data", files, access), Error);
+  for (const auto access : {store::Store::Access::read_only, store::Store::Access::repair}) {
+    EXPECT_THROW(store::Store(directory / "data", files, access), Error);
     EXPECT_FALSE(fs::exists(directory / "data"));
   }
   written(*open(), "orphan");
-  Store store(directory / "data", files, Store::Access::read_only);
+  store::Store store(directory / "data", files, store::Store::Access::read_only);
   EXPECT_THROW(store.commit({{"k", StoredValue{}}}), Error);
   EXPECT_EQ(content_files(), 1);
 }

@@ -42,7 +42,7 @@ struct Bench : SystemEnvironment {
 
 class StoredEvents : public ::testing::Test {
  protected:
-  EventLog& log() {
+  provenance::EventLog& log() {
     if (!open_log)
       open_log.emplace(store, bench, &all_settings, [this](const std::string& text) { warnings.push_back(text); });
     return *open_log;
@@ -52,10 +52,10 @@ class StoredEvents : public ::testing::Test {
   void append(const std::string& filename) {
     FlowFile flowfile(reseed({}, bench.random_uuid()), {});
     flowfile.set("filename", filename);
-    log().append({{{EventKind::create, bench.time, "p"}, {{{}, Siblings::of(flowfile)}}}});
+    log().append({{{provenance::EventKind::create, bench.time, "p"}, {{{}, Siblings::of(flowfile)}}}});
   }
   void commit() {
-    Changes changes{{"live", StoredValue{std::to_string(++commits)}}};
+    store::Changes changes{{"live", StoredValue{std::to_string(++commits)}}};
     log().commit(changes);
     EXPECT_EQ(store.get("live").value().bytes, std::to_string(commits));
   }
@@ -65,9 +65,9 @@ class StoredEvents : public ::testing::Test {
   }
 
   std::vector<std::string> filenames() {
-    EventHistory history(store, bench);
+    provenance::EventHistory history(store, bench);
     std::vector<std::string> names;
-    for (const Event& event : history.search({.limit = 1000}).events)
+    for (const provenance::Event& event : history.search({.limit = 1000}).events)
       names.push_back(event.after.get("filename").text());
     problems = history.problems();
     return names;
@@ -94,10 +94,10 @@ class StoredEvents : public ::testing::Test {
 
   ScratchDirectory directory;
   Bench bench;
-  Store store{directory / "data", bench.files()};
+  store::Store store{directory / "data", bench.files()};
   Settings all_settings;
   Settings::Provenance& settings = all_settings.provenance;
-  std::optional<EventLog> open_log;
+  std::optional<provenance::EventLog> open_log;
   std::vector<std::string> warnings;
   std::set<std::string> problems;
   int commits = 0;
@@ -111,7 +111,7 @@ TEST_F(StoredEvents, CountOnlyFromTheirCommitOn) {
   open_log.reset();
   record("b");
   EXPECT_THAT(filenames(), ElementsAre("a", "b"));
-  EXPECT_EQ(EventHistory(store, bench).event(2).value().after.get("filename").text(), "b");
+  EXPECT_EQ(provenance::EventHistory(store, bench).event(2).value().after.get("filename").text(), "b");
   EXPECT_THAT(problems, IsEmpty());
 }
 
@@ -178,7 +178,7 @@ TEST_F(StoredEvents, ThatCannotBeWrittenAreCountedAndStopNoCommit) {
     EXPECT_EQ(filenames(), kept);
     EXPECT_THAT(problems, IsEmpty());
     EXPECT_EQ(segment_files().size(), kept.size());
-    EXPECT_EQ(EventHistory(store, bench).lost().count, lost += 2);
+    EXPECT_EQ(provenance::EventHistory(store, bench).lost().count, lost += 2);
     EXPECT_THAT(warnings, ElementsAre(HasSubstr("goes on without provenance"), HasSubstr("2 events were lost")));
   }
 }
@@ -190,7 +190,7 @@ TEST_F(StoredEvents, MakeRoomOnAFullDiskByDroppingTheOldest) {
   fail_with(ENOSPC, "write", 1);
   record("c");
   EXPECT_THAT(filenames(), ElementsAre("b", "c"));
-  EXPECT_EQ(EventHistory(store, bench).lost().count, 0U);
+  EXPECT_EQ(provenance::EventHistory(store, bench).lost().count, 0U);
 }
 
 TEST_F(StoredEvents, KeepClearOfTheDiskReserveAtWhichSourcesPause) {
@@ -208,11 +208,11 @@ TEST_F(StoredEvents, KeepClearOfTheDiskReserveAtWhichSourcesPause) {
   bench.intercepted.room = kibibytes(16).bytes;
   record("drained");
   EXPECT_LT(filenames().size(), 10U);
-  EXPECT_EQ(EventHistory(store, bench).lost().count, 0U);
+  EXPECT_EQ(provenance::EventHistory(store, bench).lost().count, 0U);
 
   bench.intercepted.room = kibibytes(4).bytes;
   record("lost");
-  EXPECT_EQ(EventHistory(store, bench).lost().count, 1U);
+  EXPECT_EQ(provenance::EventHistory(store, bench).lost().count, 1U);
 }
 
 TEST_F(StoredEvents, ThatAreDamagedAreReportedAndNeverShownWrong) {
@@ -239,7 +239,7 @@ TEST(RowTable, GivesBackAnyRowsAndCoversTheirSerials) {
   const auto number = [&] { return random() % 8 == 0 ? random() : random() % 3; };
   std::vector<std::vector<Row>> lists(300);
   std::vector<std::uint64_t> positions;
-  RowTable table;
+  provenance::RowTable table;
   for (std::vector<Row>& rows : lists) {
     rows.push_back({number(), number(), number(), number()});
     for (std::size_t left = random() % 20; left > 0; --left) {
@@ -247,7 +247,7 @@ TEST(RowTable, GivesBackAnyRowsAndCoversTheirSerials) {
       rows.push_back(random() % 3 == 0 ? Row{number(), number(), number(), number()}
                                        : Row{last.serial + 2, last.measure, last.offset + last.length, last.length});
     }
-    const RowTable::Entry& entry = table.add(rows);
+    const provenance::RowTable::Entry& entry = table.add(rows);
     positions.push_back(entry.position);
     for (const Row& row : rows) {
       ASSERT_TRUE(std::ranges::any_of(entry.serials, [&](const auto& serials) {
@@ -255,7 +255,7 @@ TEST(RowTable, GivesBackAnyRowsAndCoversTheirSerials) {
       }));
     }
   }
-  const std::vector<Row> all = RowTable::decode(table.take());
+  const std::vector<Row> all = provenance::RowTable::decode(table.take());
   const auto fields = [](const Row& row) { return std::tuple(row.serial, row.measure, row.offset, row.length); };
   for (std::size_t list = 0; list < lists.size(); ++list) {
     for (std::size_t index = 0; index < lists[list].size(); ++index) {

@@ -13,18 +13,18 @@ using ::testing::Optional;
 class Space : public Stored {
  protected:
   /// Lets enough time pass for all that is due.
-  void tidy(Store& store) {
+  void tidy(store::Store& store) {
     store.reclaim(now, {});
-    store.reclaim(now += Reclaimer::trim_delay, {});
+    store.reclaim(now += space::Reclaimer::trim_delay, {});
   }
 
   /// Writes content that no one needs, and returns what provenance would keep of it.
-  Content past(Store& store, const std::string& bytes) {
+  Content past(store::Store& store, const std::string& bytes) {
     const Slice slice = written(store, bytes).slices().at(0);
     return Content({store.historical_content(slice.file->id()), slice.offset, slice.length});
   }
 
-  static bool is_retained(const Store& store, const Content& past) {
+  static bool is_retained(const store::Store& store, const Content& past) {
     try {
       return !Content({store.historical_content(past.slices().at(0).file->id()), 0, 1}).text().empty();
     } catch (const Error& error) {
@@ -49,8 +49,8 @@ TEST_F(Space, ASmallSurvivorDoesNotPinALargeFile) {
     EXPECT_GE(content_bytes(), bytes.size());
 
     store->commit({{"b", holding(content_at(*store, "b").part(5, 500'000))}});
-    EXPECT_EQ(store->reclaim(now, {}), now + Reclaimer::trim_delay);
-    EXPECT_EQ(store->reclaim(now += Reclaimer::trim_delay, {}), std::nullopt);
+    EXPECT_EQ(store->reclaim(now, {}), now + space::Reclaimer::trim_delay);
+    EXPECT_EQ(store->reclaim(now += space::Reclaimer::trim_delay, {}), std::nullopt);
     EXPECT_LT(content_bytes(), 510'000);
     EXPECT_TRUE(content_at(*store, "b").text() == bytes.substr(5, 500'000));
 
@@ -179,7 +179,7 @@ TEST_F(Space, ContentIsRetainedWithinItsSizeOldestOutFirst) {
     tidy(*store);
   }
   store.reset();
-  const Store reader(directory / "data", files, Store::Access::read_only);
+  const store::Store reader(directory / "data", files, store::Store::Access::read_only);
   EXPECT_EQ(content_files(), 0);
   EXPECT_FALSE(is_retained(reader, pasts[0]));
   EXPECT_TRUE(pasts[1].text() == noise(100'001));

@@ -67,7 +67,7 @@ TEST_F(Stored, ContentThatWasNeverCommittedGoesAtTheNextStart) {
 TEST_F(Stored, NothingIsCommittedUnlessItsContentAndTheFilesNameAreSynced) {
   for (const std::string_view failing : {"sync", "sync_directory"}) {
     const auto store = open();
-    const Changes changes{{"k", holding(written(*store, "text"))}};
+    const store::Changes changes{{"k", holding(written(*store, "text"))}};
     files.before = [&](std::string_view operation, const std::string& path) {
       if (operation == failing) throw FileError("sync", path, EIO);
     };
@@ -121,9 +121,9 @@ TEST_F(Stored, PiecesOfAnySizeReadBackAsTheyWereWritten) {
 TEST_F(Stored, AStagedTableActsAsAMapWhateverHasBeenCommitted) {
   const auto store = open();
   store->commit({{"other", StoredValue{"not ours"}}, {"q", StoredValue{"nor this"}}});
-  StagedTable table(*store, "p");
+  store::StagedTable table(*store, "p");
   std::map<std::string, std::string> model;
-  std::deque<StagedChanges> on_their_way;
+  std::deque<store::StagedChanges> on_their_way;
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   for (int turn = 0; turn < 5000; ++turn) {
     const std::string key = std::to_string(random() % 40);
@@ -156,7 +156,7 @@ TEST_F(Stored, TheMapGrowsForOneLargeCommitAndForManySmallOnesWhileOthersRead) {
     }
   });
   const std::string value = noise(mebibytes(10).bytes);
-  Changes large;
+  store::Changes large;
   for (int key = 0; key < 7; ++key) large.emplace(fmt::format("large{}", key), StoredValue{value});
   store->commit(large);
   for (int key = 0; key < 7; ++key) store->commit({{fmt::format("small{}", key), StoredValue{value}}});

@@ -21,8 +21,8 @@ using ::testing::ThrowsMessage;
 /// A store in a scratch directory, which retains nothing unless a test says so.
 class Stored : public ::testing::Test {
  protected:
-  std::unique_ptr<Store> open(const char* name = "data") {
-    return std::make_unique<Store>(directory / name, files, settings);
+  std::unique_ptr<store::Store> open(const char* name = "data") {
+    return std::make_unique<store::Store>(directory / name, files, settings);
   }
 
   void expect_refusal(const std::string& words) {
@@ -32,7 +32,7 @@ class Stored : public ::testing::Test {
   std::vector<fs::path> content_paths(const char* folder = "data/content") const {
     std::vector<fs::path> paths;
     for (const auto& entry : fs::directory_iterator(directory / folder)) {
-      if (ContentName::parse(entry.path().filename().string())) paths.push_back(entry.path());
+      if (content::ContentName::parse(entry.path().filename().string())) paths.push_back(entry.path());
     }
     return paths;
   }
@@ -62,9 +62,11 @@ class Stored : public ::testing::Test {
     writer.flush();
     return content;
   }
-  static Content written(Store& store, const std::string& bytes) { return written(*store.content_writer(), bytes); }
+  static Content written(store::Store& store, const std::string& bytes) {
+    return written(*store.content_writer(), bytes);
+  }
 
-  Content adopted(Store& store, const std::string& bytes) {
+  Content adopted(store::Store& store, const std::string& bytes) {
     const fs::path path = directory.write("input", bytes);
     const auto writer = store.content_writer();
     Content content = writer->adopt(path, *files.open(path, OpenMode::read), {});
@@ -79,13 +81,13 @@ class Stored : public ::testing::Test {
     return {"", std::make_shared<Batch>(Siblings::of(flowfile))};
   }
 
-  static Content content_at(const Store& store, std::string_view key) {
+  static Content content_at(const store::Store& store, std::string_view key) {
     return store.get(key).value().batch->flowfiles().at(0).content();
   }
 
-  static std::string findings(const Store& store) {
+  static std::string findings(const store::Store& store) {
     std::string all;
-    for (const Finding& finding : store.verify().findings) all += finding.message + '\n';
+    for (const recovery::Finding& finding : store.verify().findings) all += finding.message + '\n';
     return all;
   }
 

@@ -73,7 +73,7 @@ class SimulatedFlow {
   }
 
   ScratchDirectory directory;
-  Simulation simulation;
+  host::Simulation simulation;
   Flow flow;
   Environment* environment = nullptr;  ///< in place of the simulation's own
   Sources sources = Sources::single_pass;

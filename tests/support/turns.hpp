@@ -80,7 +80,7 @@ class Turns {
     if (!job_) job_ = dynamic_cast<Resumable&>(*processor_).begin(input_, position, step);
     const bool finished = step.run(*job_, Siblings::of(input_));
     position = job_->position();
-    const Outcome outcome = step.finish();
+    const session::Outcome outcome = step.finish();
     if (!outcome.failures.empty()) failure = outcome.failures.front().reason;
     EXPECT_LE(outcome.sent.at(0).size(), room);
     EXPECT_EQ(outcome.sent.at(1).size(), finished && failure.empty() ? 1U : 0U);

@@ -63,7 +63,7 @@ class Job {
       return "the output is " + ::testing::PrintToString(outputs);
     }
     FileSystem files;
-    const Verification stored = Store(disk / "data", files, Store::Access::read_only).verify();
+    const recovery::Verification stored = store::Store(disk / "data", files, store::Store::Access::read_only).verify();
     if (!stored.findings.empty()) return stored.findings.front().message;
     return stored.content_files == 0 ? "" : "content is still counted as needed";
   }
@@ -199,7 +199,7 @@ class FullDisk : public ::testing::Test {
 
   std::string outage() const {
     FileSystem files;
-    return read_outages(Store(small / "data", files, Store::Access::read_only))["read"];
+    return store::read_outages(store::Store(small / "data", files, store::Store::Access::read_only))["read"];
   }
 
   bool has_all_arrived() const {

@@ -268,9 +268,9 @@ TEST_F(Inspecting, CheckComparesTotalsWithAScan) {
   queue_seven();
   {
     FileSystem files;
-    Changes changes;
-    write_total(changes, {QueueName::Kind::connection, "split -> off"}, {{8, 7}});
-    Store(scratch / "sluice-data", files, Store::Access::repair).commit(changes);
+    store::Changes changes;
+    store::write_total(changes, {QueueName::Kind::connection, "split -> off"}, {{8, 7}});
+    store::Store(scratch / "sluice-data", files, store::Store::Access::repair).commit(changes);
   }
   const Finished finished = sluice({"check"});
   EXPECT_EQ(finished.exit_code, 1);

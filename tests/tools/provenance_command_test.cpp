@@ -147,7 +147,7 @@ TEST_F(ProvenanceCommand, NamesWhatIsWrong) {
 
 TEST(TypedTime, StandsForAllOfItsLastUnit) {
   const auto span = [](std::string_view text) {
-    const TimeArgument time = parse_time_argument(text, TimePoint(24h));
+    const command::TimeArgument time = command::parse_time_argument(text, TimePoint(24h));
     return utc_text(time.first) + " " + utc_text(time.last);
   };
   EXPECT_EQ(span("2025-03-01Z"), "2025-03-01T00:00:00.000Z 2025-03-01T23:59:59.999Z");

@@ -169,7 +169,7 @@ TEST_F(Running, EndsOnASignalEvenWhileItIsBlocked) {
 }
 
 TEST(LiveTable, ShowsRatesAndDepthsOfTheBusiestProcessors) {
-  LiveTable progress;
+  cli::LiveTable progress;
   Statistics statistics{.processors = {{.name = "first", .sent = {{"success", {1000, 0}}}}, {"idle"}, {"last"}},
                         .queues = {{.queued = {5000, 0}, .max_count = 10'000, .to = "last"}}};
   EXPECT_THAT(progress.frame(statistics, std::chrono::seconds(1), 10), HasSubstr("idle"));

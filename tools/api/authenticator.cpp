@@ -36,16 +36,17 @@ std::optional<std::pair<std::string, std::string>> login_of(const http::Request&
 
 }  // namespace
 
-Authenticator::Authenticator(ControlDirectory directory, const Deployment& deployment)
+Authenticator::Authenticator(operate::ControlDirectory directory, const operate::Deployment& deployment)
     : directory_(std::move(directory)), deployment_(deployment) {
-  if (!read_users(directory_).contains(owner_name)) directory_.write(ControlDirectory::token_file, new_token() + "\n");
+  if (!operate::read_users(directory_).contains(operate::owner_name))
+    directory_.write(operate::ControlDirectory::token_file, operate::new_token() + "\n");
 }
 
 void Authenticator::refresh_users() {
-  std::string stamp =
-      file_fingerprint(directory_.path(users_file)) + file_fingerprint(directory_.path(ControlDirectory::token_file));
+  std::string stamp = operate::file_fingerprint(directory_.path(operate::users_file)) +
+                      operate::file_fingerprint(directory_.path(operate::ControlDirectory::token_file));
   if (stamp == users_stamp_) return;
-  users_ = read_users(directory_);
+  users_ = operate::read_users(directory_);
   users_stamp_ = std::move(stamp);
 }
 
@@ -61,7 +62,7 @@ std::optional<Caller> Authenticator::holder_of(const Passes& passes, const std::
 std::optional<Caller> Authenticator::authenticate(const http::Request& request) {
   const std::optional<std::string_view> token = credential_of(request, "Bearer");
   if (!token) return std::nullopt;
-  const std::string hash = token_hash(*token);
+  const std::string hash = operate::token_hash(*token);
   const std::lock_guard lock(mutex_);
   refresh_users();
   for (const auto& [name, user] : users_) {
@@ -79,10 +80,10 @@ std::optional<Caller> Authenticator::check_password(const http::Request& request
   if (Clock::now() < tries.next)
     throw http::RequestError(429, "there have been too many wrong passwords: wait, and try again");
   const auto found = users_.find(login->first);
-  const std::optional<User> user = found != users_.end() ? std::optional(found->second) : std::nullopt;
+  const std::optional<operate::User> user = found != users_.end() ? std::optional(found->second) : std::nullopt;
   lock.unlock();
   // A name that is unknown takes as long as one that is not.
-  const bool is_right = user.value_or(User{.salt = "none"}).verify(login->second);
+  const bool is_right = user.value_or(operate::User{.salt = "none"}).verify(login->second);
   lock.lock();
   tries = is_right ? Tries{} : Tries{tries.failures + 1, Clock::now() + 500ms * (1U << std::min(tries.failures, 6U))};
   if (!is_right) return std::nullopt;
@@ -93,8 +94,8 @@ Caller Authenticator::sign_in(const http::Request& request) {
   std::optional<Caller> caller = authenticate(request);
   if (const std::optional<std::string_view> code = credential_of(request, "Bearer"); code && !caller) {
     const std::lock_guard lock(mutex_);
-    caller = holder_of(links_, token_hash(*code), request);
-    links_.erase(token_hash(*code));
+    caller = holder_of(links_, operate::token_hash(*code), request);
+    links_.erase(operate::token_hash(*code));
   }
   if (!caller) caller = check_password(request);
   if (!caller)
@@ -113,8 +114,8 @@ std::string Authenticator::issue(Passes& passes, const Caller& caller, Duration 
     if (pass.user == user->first) own.emplace(pass.expires, hash);
   }
   if (own.size() >= max_passes_per_user) passes.erase(own.begin()->second);
-  std::string secret = new_token();
-  passes[token_hash(secret)] = {user->first, user->second.hash, now + time};
+  std::string secret = operate::new_token();
+  passes[operate::token_hash(secret)] = {user->first, user->second.hash, now + time};
   return secret;
 }
 
@@ -135,7 +136,7 @@ void Authenticator::record_failure(const http::Request& request) {
   if (++failures_ > audited_failures_per_minute) return;
   // What was typed as a name may be a password.
   const auto login = login_of(request);
-  const Principal agent{login && users_.contains(login->first) ? login->first : "", request.peer->address};
+  const operate::Principal agent{login && users_.contains(login->first) ? login->first : "", request.peer->address};
   const bool is_last = failures_ == audited_failures_per_minute;
   lock.unlock();
   deployment_.audit(agent, {"sign-in failed", is_last ? "more in this minute are not recorded" : ""});

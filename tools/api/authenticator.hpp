@@ -16,7 +16,7 @@ namespace sluice::api {
 class Authenticator {
  public:
   /// Makes the owner's token if there is none.
-  Authenticator(ControlDirectory directory, const Deployment& deployment);
+  Authenticator(operate::ControlDirectory directory, const operate::Deployment& deployment);
 
   /// By a token or a session, which is quick. Nothing if the request has neither.
   std::optional<Caller> authenticate(const http::Request& request);
@@ -57,11 +57,11 @@ class Authenticator {
   std::optional<Caller> holder_of(const Passes& passes, const std::string& hash, const http::Request& request) const;
   std::optional<Caller> check_password(const http::Request& request);
 
-  const ControlDirectory directory_;
-  const Deployment& deployment_;
+  const operate::ControlDirectory directory_;
+  const operate::Deployment& deployment_;
 
   std::mutex mutex_;
-  Users users_;
+  operate::Users users_;
   std::string users_stamp_;
   Passes sessions_;
   Passes links_;

@@ -33,12 +33,12 @@ struct Query {
 std::string percent_encoded(std::string_view text);
 
 struct Caller {
-  Principal principal;
-  UserRole role = UserRole::viewer;
+  operate::Principal principal;
+  operate::UserRole role = operate::UserRole::viewer;
   std::string credential;  ///< its hash
 
   /// Messages and reasons may quote attributes, content and what is made of them.
-  bool sees_data() const { return role > UserRole::viewer; }
+  bool sees_data() const { return role > operate::UserRole::viewer; }
 };
 
 struct Call {

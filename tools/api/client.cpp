@@ -8,20 +8,20 @@ namespace {
 
 /// An address that its server has left may be anyone's by now, and must not be sent the token.
 std::string served_at(const std::string& data_directory) {
-  const ControlDirectory directory(data_directory);
-  const std::string path = directory.path(ControlDirectory::address_file);
-  if (!FileSystem().status(path) || PathLock(path).try_take(PathLock::Kind::shared)) {
+  const operate::ControlDirectory directory(data_directory);
+  const std::string path = directory.path(operate::ControlDirectory::address_file);
+  if (!FileSystem().status(path) || store::PathLock(path).try_take(store::PathLock::Kind::shared)) {
     throw Error("no flow serves its API on {}: start one with `sluice run`, or name its data directory with --data",
                 printable(data_directory));
   }
-  return std::string(trim(directory.read(ControlDirectory::address_file).value_or("")));
+  return std::string(trim(directory.read(operate::ControlDirectory::address_file).value_or("")));
 }
 
 }  // namespace
 
 Client::Client(const std::string& data_directory)
     : url_(served_at(data_directory)),
-      token_(trim(ControlDirectory(data_directory).read(ControlDirectory::token_file).value_or(""))),
+      token_(trim(operate::ControlDirectory(data_directory).read(operate::ControlDirectory::token_file).value_or(""))),
       client_({.read_timeout = std::chrono::minutes(6), .allows_http2 = false, .follows_redirects = false}) {}
 
 http::ResponseHead Client::call(std::string_view operation, const Query& query, http::Headers headers,

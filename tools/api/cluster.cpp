@@ -22,7 +22,7 @@ Json statistics_in(const std::string& answer) {
   }
 }
 
-Json node_json(const Peers::Status& node, const Json& statistics) {
+Json node_json(const cluster::Peers::Status& node, const Json& statistics) {
   const auto unless_empty = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   return Json::object({{"name", node.name},
                        {"self", node.is_self},
@@ -33,7 +33,7 @@ Json node_json(const Peers::Status& node, const Json& statistics) {
                        {"flow_version", node.flow_version},
                        {"address", unless_empty(node.address)},
                        {"page", unless_empty(node.page)},
-                       {"last_heard", inspection::time_json(node.last_heard)},
+                       {"last_heard", inspect::time_json(node.last_heard)},
                        {"statistics", statistics}});
 }
 
@@ -41,11 +41,11 @@ Json node_json(const Peers::Status& node, const Json& statistics) {
 
 Json cluster_json(const ApiContext& plant, const Caller& caller) {
   std::map<std::string, std::string> answers;
-  std::vector<Peers::Status> nodes{{.name = "local",
-                                    .is_self = true,
-                                    .is_primary = true,
-                                    .is_connected = true,
-                                    .flow_version = plant.deployment.running()->number}};
+  std::vector<cluster::Peers::Status> nodes{{.name = "local",
+                                             .is_self = true,
+                                             .is_primary = true,
+                                             .is_connected = true,
+                                             .flow_version = plant.deployment.running()->number}};
   if (plant.peers != nullptr) {
     answers = plant.peers->ask_all(statistics_question, patience);
     nodes = plant.peers->nodes();
@@ -53,7 +53,7 @@ Json cluster_json(const ApiContext& plant, const Caller& caller) {
   const Json own = statistics_json(plant, caller);
   Json totals = first_totals(own);
   Json listed = Json::array();
-  for (const Peers::Status& node : nodes) {
+  for (const cluster::Peers::Status& node : nodes) {
     const Json statistics = node.is_self ? own : statistics_in(answers[node.name]);
     if (!node.is_self && statistics.kind == Json::Kind::object) add_to_totals(totals, statistics);
     listed.items.push_back(node_json(node, statistics));

@@ -20,7 +20,7 @@ class StatisticsResponder {
   StatisticsResponder& operator=(const StatisticsResponder&) = delete;
 
  private:
-  Peers* peers_;
+  cluster::Peers* peers_;
 };
 
 }  // namespace sluice::api

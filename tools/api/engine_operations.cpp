@@ -11,8 +11,8 @@
 namespace sluice::api {
 namespace {
 
-using inspection::load_json;
-using inspection::without_spaces;
+using admin::without_spaces;
+using inspect::load_json;
 
 Json history_json(const Engine& engine, const Query& query) {
   const Duration span = parse_duration(query.find("span").value_or("5 min"));
@@ -50,13 +50,13 @@ void give(Order order, Engine& engine, const std::string& processor) {
   } catch (const Outage&) {
     throw;
   } catch (const Error& error) {
-    throw Conflict(error.what());
+    throw operate::Conflict(error.what());
   }
 }
 
 /// To a group, an order goes to those of its processors that it makes sense for.
 http::Response steer(Order order, const ApiContext& plant, const Query& query) {
-  const std::shared_ptr<const Revision> running = plant.deployment.running();
+  const std::shared_ptr<const operate::Revision> running = plant.deployment.running();
   const std::optional<std::string> processor = query.find("processor");
   const std::optional<std::string> group = query.find("group");
   if (processor.has_value() == group.has_value()) throw Error("name either a processor or a group");
@@ -69,7 +69,7 @@ http::Response steer(Order order, const ApiContext& plant, const Query& query) {
     try {
       give(order, plant.engine, node.name);
       done.items.emplace_back(node.name);
-    } catch (const Conflict&) {
+    } catch (const operate::Conflict&) {
       if (processor) throw;
     }
   }

@@ -14,17 +14,17 @@ constexpr std::uint64_t default_limit = 50;
 Json names_json(const auto& names) { return Json::array_of(names, std::identity()); }
 
 /// `earlier` is the document that it was edited from, if any.
-Json revision_json(const Revision& revision, const Json* earlier = nullptr) {
+Json revision_json(const operate::Revision& revision, const Json* earlier = nullptr) {
   Json relationships = Json::object();
   for (const auto& [processor, names] : revision.checked.relationships) relationships.add(processor, names_json(names));
   return Json::object({{"valid", revision.checked.flow.has_value()},
-                       {"problems", problems_json(revision.checked.problems)},
-                       {"document", mask_secrets(revision.document(), command_catalog(), earlier)},
+                       {"problems", command::problems_json(revision.checked.problems)},
+                       {"document", config::mask_secrets(revision.document(), command::command_catalog(), earlier)},
                        {"relationships", relationships}});
 }
 
-Json flow_json(const Deployment& deployment) {
-  const std::shared_ptr<const Revision> running = deployment.running();
+Json flow_json(const operate::Deployment& deployment) {
+  const std::shared_ptr<const operate::Revision> running = deployment.running();
   Json json = revision_json(*running);
   json.add("version", running->number);
   json.add("file", deployment.arguments().path);
@@ -33,11 +33,11 @@ Json flow_json(const Deployment& deployment) {
   return json;
 }
 
-http::Response outcome_response(const Deployment::Outcome& outcome) {
+http::Response outcome_response(const operate::Deployment::Outcome& outcome) {
   const CheckedFlow& checked = outcome.revision->checked;
-  if (!checked.flow) return json_response(Json::object({{"problems", problems_json(checked.problems)}}), 422);
+  if (!checked.flow) return json_response(Json::object({{"problems", command::problems_json(checked.problems)}}), 422);
   return json_response(Json::object({{"version", outcome.revision->number},
-                                     {"problems", problems_json(checked.problems)},
+                                     {"problems", command::problems_json(checked.problems)},
                                      {"added", names_json(outcome.reloaded.added)},
                                      {"removed", names_json(outcome.reloaded.removed)},
                                      {"restarted", names_json(outcome.reloaded.restarted)},
@@ -46,7 +46,7 @@ http::Response outcome_response(const Deployment::Outcome& outcome) {
 
 /// A mask that came back would take the secret's place.
 void refuse_masks(const Json& json) {
-  if (has_mask(json.text)) {
+  if (config::has_mask(json.text)) {
     throw Error("{} stands for a secret that is not shown: type the value in full, or leave it out", secret_mask);
   }
   for (const Json& item : json.items) refuse_masks(item);
@@ -60,24 +60,24 @@ Json patch_in(const Call& call) {
 
 std::uint64_t base_of(const Call& call) { return call.query.number("base").value_or(0); }
 
-Version version_of(const Call& call, const Deployment& deployment) {
-  std::optional<Version> version = deployment.versions().read(call.query.number("number").value_or(0));
+operate::Version version_of(const Call& call, const operate::Deployment& deployment) {
+  std::optional<operate::Version> version = deployment.versions().read(call.query.number("number").value_or(0));
   if (!version) throw http::RequestError(404, "there is no such version");
   return *std::move(version);
 }
 
-Json version_json(std::uint64_t number, const Version& version) {
+Json version_json(std::uint64_t number, const operate::Version& version) {
   return Json::object(
       {{"number", number}, {"time", utc_text(version.time)}, {"user", version.user}, {"action", version.action}});
 }
 
-Json versions_json(const Call& call, const Versions& versions) {
+Json versions_json(const Call& call, const operate::Versions& versions) {
   std::vector<std::uint64_t> numbers = versions.numbers();
   std::erase_if(numbers, [below = call.query.number("below")](std::uint64_t it) { return below && it >= *below; });
   Json listed = Json::array();
   for (const std::uint64_t number : numbers) {
     if (listed.items.size() == call.query.number("limit").value_or(default_limit)) break;
-    listed.items.push_back(version_json(number, versions.read(number).value_or(Version{})));
+    listed.items.push_back(version_json(number, versions.read(number).value_or(operate::Version{})));
   }
   return Json::object({{"versions", listed}, {"more", listed.items.size() < numbers.size()}});
 }
@@ -85,29 +85,29 @@ Json versions_json(const Call& call, const Versions& versions) {
 /// One manual at a time, since a tree of them all would stay in the idle process's memory.
 http::Response catalog_response() {
   std::string text;
-  for (const auto& [type, spec] : command_catalog().specs())
-    text += (text.empty() ? "[" : ",") + to_text(manual_json(*spec));
+  for (const auto& [type, spec] : command::command_catalog().specs())
+    text += (text.empty() ? "[" : ",") + to_text(reference::manual_json(*spec));
   return {200, {{"Content-Type", "application/json"}}, std::move(text += "]\n")};
 }
 
 }  // namespace
 
 void add_flow_operations(Operations& operations, const ApiContext& plant) {
-  Deployment& deployment = plant.deployment;
+  operate::Deployment& deployment = plant.deployment;
   operations["getOpenApi"] = {Workload::memory, [](const Call&) {
                                 return http::Response{
                                     200, {{"Content-Type", "application/json"}}, std::string(asset("openapi.json"))};
                               }};
   operations["getCatalog"] = {Workload::memory, [](const Call&) { return catalog_response(); }};
   operations["getFlow"] = {Workload::disk, [&](const Call&) { return json_response(flow_json(deployment)); }};
-  operations["checkFlow"] = {Workload::disk, [&](const Call& call) {
-                               const std::shared_ptr<const Revision> running = deployment.running();
-                               const Revision draft = deployment.draft(base_of(call), patch_in(call));
-                               Json json = revision_json(draft, &running->document());
-                               json.add("diff",
-                                        masked_difference(running->document(), draft.document(), command_catalog()));
-                               return json_response(json);
-                             }};
+  operations["checkFlow"] = {
+      Workload::disk, [&](const Call& call) {
+        const std::shared_ptr<const operate::Revision> running = deployment.running();
+        const operate::Revision draft = deployment.draft(base_of(call), patch_in(call));
+        Json json = revision_json(draft, &running->document());
+        json.add("diff", config::masked_difference(running->document(), draft.document(), command::command_catalog()));
+        return json_response(json);
+      }};
   operations["applyFlow"] = {
       Workload::change, [&](const Call& call) {
         return outcome_response(deployment.apply(base_of(call), patch_in(call), call.caller.principal));
@@ -119,10 +119,11 @@ void add_flow_operations(Operations& operations, const ApiContext& plant) {
       Workload::disk, [&](const Call& call) { return json_response(versions_json(call, deployment.versions())); }};
   operations["getVersion"] = {
       Workload::disk, [&](const Call& call) {
-        const Version version = version_of(call, deployment);
-        const Revision then = Revision::load(deployment.arguments(), version.texts);
+        const operate::Version version = version_of(call, deployment);
+        const operate::Revision then = operate::Revision::load(deployment.arguments(), version.texts);
         Json json = version_json(call.query.number("number").value_or(0), version);
-        json.add("diff", masked_difference(deployment.running()->document(), then.document(), command_catalog()));
+        json.add("diff", config::masked_difference(deployment.running()->document(), then.document(),
+                                                   command::command_catalog()));
         return json_response(json);
       }};
   operations["restoreVersion"] = {
@@ -132,7 +133,7 @@ void add_flow_operations(Operations& operations, const ApiContext& plant) {
                                                    call.query.get("overwrite") == "true"));
       }};
   operations["getAudit"] = {Workload::disk, [&](const Call& call) {
-                              const AuditLog log{ControlDirectory(plant.data_directory)};
+                              const operate::AuditLog log{operate::ControlDirectory(plant.data_directory)};
                               return json_response(log.read(call.query.number("below").value_or(UINT64_MAX),
                                                             call.query.number("limit").value_or(default_limit)));
                             }};

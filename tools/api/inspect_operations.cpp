@@ -14,8 +14,6 @@
 namespace sluice::api {
 namespace {
 
-using namespace inspection;
-
 constexpr ByteSize max_answer = mebibytes(64);
 
 // What a command needs beside the body.
@@ -27,7 +25,7 @@ struct Inquiry {
   enum class Kind { reading, content, change };
 
   std::string_view operation;
-  Command command;
+  inspect::Command command;
   Kind kind = Kind::reading;
   std::string_view subject;  ///< the parameter for Request::subject
 };
@@ -35,28 +33,28 @@ struct Inquiry {
 using Kind = Inquiry::Kind;
 
 constexpr std::array inquiries{
-    Inquiry{"getStatus", status_command},
-    Inquiry{"getGraph", graph_command},
-    Inquiry{"getCounters", counters_command},
-    Inquiry{"listQueues", list_places_command},
-    Inquiry{"listFlowFiles", list_queue_command, Kind::reading, "queue"},
-    Inquiry{"getFlowFile", show_queued_command, Kind::reading, "what"},
-    Inquiry{"getFlowFileContent", show_queued_command, Kind::content, "what"},
-    Inquiry{"moveFlowFiles", move_queued_command, Kind::change, "queue"},
-    Inquiry{"purgeFlowFiles", purge_queued_command, Kind::change, "queue"},
-    Inquiry{"listSignals", list_signals_command, Kind::reading, "signal"},
-    Inquiry{"setSignal", set_signal_command, Kind::change, "signal"},
-    Inquiry{"clearSignal", clear_signal_command, Kind::change, "signal"},
-    Inquiry{"listDeadLetters", list_dead_letters_command},
-    Inquiry{"getDeadLetter", show_dead_letter_command},
-    Inquiry{"getDeadLetterContent", show_dead_letter_command, Kind::content},
-    Inquiry{"replayDeadLetters", replay_dead_letters_command, Kind::change},
-    Inquiry{"purgeDeadLetters", purge_dead_letters_command, Kind::change},
-    Inquiry{"searchEvents", search_events_command},
-    Inquiry{"getLineage", lineage_command},
-    Inquiry{"getEvent", show_event_command},
-    Inquiry{"getEventContent", event_content_command, Kind::content},
-    Inquiry{"replayEvent", replay_event_command, Kind::change},
+    Inquiry{"getStatus", inspect::status_command},
+    Inquiry{"getGraph", inspect::graph_command},
+    Inquiry{"getCounters", inspect::counters_command},
+    Inquiry{"listQueues", inspect::list_places_command},
+    Inquiry{"listFlowFiles", inspect::list_queue_command, Kind::reading, "queue"},
+    Inquiry{"getFlowFile", inspect::show_queued_command, Kind::reading, "what"},
+    Inquiry{"getFlowFileContent", inspect::show_queued_command, Kind::content, "what"},
+    Inquiry{"moveFlowFiles", inspect::move_queued_command, Kind::change, "queue"},
+    Inquiry{"purgeFlowFiles", inspect::purge_queued_command, Kind::change, "queue"},
+    Inquiry{"listSignals", inspect::list_signals_command, Kind::reading, "signal"},
+    Inquiry{"setSignal", inspect::set_signal_command, Kind::change, "signal"},
+    Inquiry{"clearSignal", inspect::clear_signal_command, Kind::change, "signal"},
+    Inquiry{"listDeadLetters", inspect::list_dead_letters_command},
+    Inquiry{"getDeadLetter", inspect::show_dead_letter_command},
+    Inquiry{"getDeadLetterContent", inspect::show_dead_letter_command, Kind::content},
+    Inquiry{"replayDeadLetters", inspect::replay_dead_letters_command, Kind::change},
+    Inquiry{"purgeDeadLetters", inspect::purge_dead_letters_command, Kind::change},
+    Inquiry{"searchEvents", inspect::search_events_command},
+    Inquiry{"getLineage", inspect::lineage_command},
+    Inquiry{"getEvent", inspect::show_event_command},
+    Inquiry{"getEventContent", inspect::event_content_command, Kind::content},
+    Inquiry{"replayEvent", inspect::replay_event_command, Kind::change},
 };
 
 /// Calls `visit` with each part of a request, and the name of its parameter.
@@ -103,9 +101,9 @@ void take(bool& part, const std::string& text) { part = text == "true"; }
 void take(Texts& part, const std::string& text) { part.push_back(text); }
 void take(std::optional<std::string>& part, const std::string& text) { part = text; }
 void take(std::optional<std::uint64_t>& part, const std::string& text) { part = parse_integer(text); }
-void take(Parameters& part, const std::string& text) { assign(part, text); }
+void take(Parameters& part, const std::string& text) { command::assign(part, text); }
 
-class Captured final : public Output {
+class Captured final : public inspect::Output {
  public:
   explicit Captured(std::uint64_t most_content) : most_content_(most_content) {}
 
@@ -134,7 +132,7 @@ http::Response answer(const Inquiry& inquiry, const ApiContext& plant, const Cal
   const std::string* typed_directory = http::find_header(call.request.headers, directory_header);
   Captured output(call.query.number("bytes").value_or(UINT64_MAX));
   const auto revision = plant.deployment.running();
-  Request request{&output, &plant.engine, {revision, &*revision->checked.flow}, plant.data_directory};
+  inspect::Request request{&output, &plant.engine, {revision, &*revision->checked.flow}, plant.data_directory};
   request.json = inquiry.kind != Kind::content && http::header_text(call.request.headers, "Accept") != "text/plain";
   request.content = inquiry.kind == Kind::content;
   if (typed_directory != nullptr) request.typed_directory = http::percent_decoded(*typed_directory);
@@ -144,13 +142,14 @@ http::Response answer(const Inquiry& inquiry, const ApiContext& plant, const Cal
     });
   }
 
-  const ExitCode code = inquiry.command(request);
+  const command::ExitCode code = inquiry.command(request);
   http::Response response = std::move(output.response);
   response.headers = {{"Content-Type", request.content ? "application/octet-stream"
                                        : request.json  ? "application/json"
                                                        : "text/plain; charset=utf-8"}};
   if (request.content) response.headers.push_back({"Content-Disposition", "attachment"});
-  if (code != ExitCode::fine && response.text.empty() && response.content.size() == 0 && !output.notes.empty()) {
+  if (code != command::ExitCode::fine && response.text.empty() && response.content.size() == 0 &&
+      !output.notes.empty()) {
     response = http::Response::plain_text(404, output.notes.front());
   }
   response.headers.push_back({exit_header, std::to_string(static_cast<int>(code))});
@@ -171,22 +170,23 @@ void add_inspect_operations(Operations& operations, const ApiContext& plant) {
   }
 }
 
-std::optional<ExitCode> ask_running_flow(Command command, const Request& given) {
+std::optional<command::ExitCode> ask_running_flow(inspect::Command command, const inspect::Request& given) {
   const auto* const inquiry = std::ranges::find_if(inquiries, [&](const Inquiry& it) {
-    return it.command == command && (it.kind == Kind::content) == (given.content || command == event_content_command);
+    return it.command == command &&
+           (it.kind == Kind::content) == (given.content || command == inspect::event_content_command);
   });
-  if (inquiry == inquiries.end() || (command == graph_command && (!given.flow.path.empty() || !given.json)))
+  if (inquiry == inquiries.end() || (command == inspect::graph_command && (!given.flow.path.empty() || !given.json)))
     return std::nullopt;
 
   std::optional<Client> client;
   Query query;
   try {
-    client.emplace(data_directory_of(given));
+    client.emplace(inspect::data_directory_of(given));
     // The flow may run in another time zone.
-    Request request = given;
+    inspect::Request request = given;
     const TimePoint now = std::chrono::system_clock::now();
-    if (request.since) request.since = utc_text(parse_time_argument(*request.since, now).first);
-    if (request.until) request.until = utc_text(parse_time_argument(*request.until, now).last);
+    if (request.since) request.since = utc_text(command::parse_time_argument(*request.since, now).first);
+    if (request.until) request.until = utc_text(command::parse_time_argument(*request.until, now).last);
     for_each_part(request, *inquiry, [&](std::string_view name, const auto& part) {
       for (std::string& text : texts_of(part)) query.pairs.emplace_back(name, std::move(text));
     });
@@ -198,7 +198,7 @@ std::optional<ExitCode> ask_running_flow(Command command, const Request& given) 
   std::string refusal;
   const http::Headers headers{
       {"Accept", given.json ? "application/json" : "text/plain"},
-      {directory_header, percent_encoded(given.data_directory.value_or(RunArguments().data_directory))}};
+      {directory_header, percent_encoded(given.data_directory.value_or(command::RunArguments().data_directory))}};
   http::ResponseHead result;
   bool has_printed = false;
   try {
@@ -216,7 +216,7 @@ std::optional<ExitCode> ask_running_flow(Command command, const Request& given) 
     if (equals_ignoring_case(name, note_header)) given.output->note(http::percent_decoded(value));
   }
   if (const auto code = parse_integer(http::header_text(result.headers, exit_header)))
-    return static_cast<ExitCode>(*code);
+    return static_cast<command::ExitCode>(*code);
   if (result.status != 400 && inquiry->kind != Kind::change) return std::nullopt;
   if (result.status == 500) throw std::runtime_error(std::string(trim(refusal)));
   throw Error(std::string(trim(refusal)));

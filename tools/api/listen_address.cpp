@@ -19,7 +19,7 @@ constexpr std::uint16_t default_port = 8780;
 
 }  // namespace
 
-ListenAddress::ListenAddress(const ListenOptions& listening)
+ListenAddress::ListenAddress(const command::ListenOptions& listening)
     : options_{.port = default_port,
                .max_head_bytes = kibibytes(64).bytes,
                .client_timeout = std::chrono::seconds(10),
@@ -37,10 +37,10 @@ ListenAddress::ListenAddress(const ListenOptions& listening)
   options_.host = host_in(address);
   options_.port = static_cast<std::uint16_t>(port);
   if (!listening.certificate.empty()) {
-    http::TlsSettings tls;
-    http::load_pem_identity(tls, http::KeyFile::read("--tls-key", listening.key), "",
-                            http::KeyFile::read("--tls-cert", listening.certificate));
-    options_.tls = http::server_context(tls, http::ClientCertificate::none);
+    net::TlsSettings tls;
+    net::load_pem_identity(tls, net::KeyFile::read("--tls-key", listening.key), "",
+                           net::KeyFile::read("--tls-cert", listening.certificate));
+    options_.tls = net::server_context(tls, net::ClientCertificate::none);
   } else if (!is_loopback(options_.host)) {
     throw Error("listening on {}, beyond loopback, needs TLS: add --tls-cert and --tls-key", quote(options_.host));
   }
@@ -62,7 +62,7 @@ http::ServerOptions ListenAddress::local_options() const {
 std::string ListenAddress::url(std::uint16_t port) const {
   std::string host = options_.host;
   if (host == "0.0.0.0" || host == "::") {
-    const auto names = http::alternative_names(SSL_CTX_get0_certificate(options_.tls.get()));
+    const auto names = net::alternative_names(SSL_CTX_get0_certificate(options_.tls.get()));
     const auto plain = std::ranges::find_if(names, [](const auto& it) {
       return (it.type == GEN_DNS || it.type == GEN_IPADD) && !it.name.starts_with('*');
     });

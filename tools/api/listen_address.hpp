@@ -12,7 +12,7 @@ namespace sluice::api {
 class ListenAddress {
  public:
   /// Throws Error if it could not listen there, or not safely. It lets no client in.
-  explicit ListenAddress(const ListenOptions& listening);
+  explicit ListenAddress(const command::ListenOptions& listening);
 
   /// Without `--listen`, port 8780 or else any that is free.
   std::vector<http::ServerOptions> choices() const;

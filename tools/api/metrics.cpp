@@ -43,17 +43,17 @@ void add_troubles(PrometheusText& out, const std::vector<Trouble>& troubles) {
   }
 }
 
-void add_stored(PrometheusText& out, const Store& store, TimePoint now) {
-  const inspection::StoredFlow flow(store, now);
-  const inspection::Status status(flow, parked_sample);
-  for (const inspection::PlaceStatus& place : status.places) {
+void add_stored(PrometheusText& out, const store::Store& store, TimePoint now) {
+  const admin::StoredFlow flow(store, now);
+  const admin::Status status(flow, parked_sample);
+  for (const admin::PlaceStatus& place : status.places) {
     if (place.place->name.kind == QueueName::Kind::parked) continue;
-    const TimePoint first = place.load.count > 0 ? oldest_entry_time(flow, *place.place).value_or(now) : now;
+    const TimePoint first = place.load.count > 0 ? admin::oldest_entry_time(flow, *place.place).value_or(now) : now;
     out.add("sluice_queue_oldest_flowfile_age_seconds", "Since the oldest at the queue's front entered the flow.",
-            {{"queue", inspection::label(place.place->name)}}, seconds_of(now - std::min(first, now)));
+            {{"queue", admin::label(place.place->name)}}, seconds_of(now - std::min(first, now)));
   }
-  std::map<std::string, TimePoint> parked = oldest_parked_times(status);
-  for (const Topology::ProcessorInfo& station : flow.topology().processors) {
+  std::map<std::string, TimePoint> parked = admin::oldest_parked_times(status);
+  for (const store::Topology::ProcessorInfo& station : flow.topology().processors) {
     if (station.wait || station.gathers || station.awaits_descendants) parked.try_emplace(station.name, now);
   }
   for (const auto& [processor, since] : parked) {
@@ -61,7 +61,7 @@ void add_stored(PrometheusText& out, const Store& store, TimePoint now) {
             {{"processor", processor}}, seconds_of(now - std::min(since, now)));
   }
   std::uint64_t dead = 0;
-  for (const inspection::DeadLetterTotal& total : status.dead_letters) dead += total.load.count;
+  for (const admin::DeadLetterTotal& total : status.dead_letters) dead += total.load.count;
   out.add("sluice_dead_letters", "Dead letters in the store; of very many, a lower bound.", {}, dead);
 }
 
@@ -87,7 +87,7 @@ std::string metrics_text(const ApiContext& plant) {
     out.add("sluice_queue_limit_flowfiles", "Where back pressure starts, or 0.", labels, queue.max_count);
     out.add("sluice_queue_full", "1 while it holds its producer back.", labels, queue.is_full() ? 1 : 0);
   }
-  const ProcessUsage use = ProcessUsage::read();
+  const command::ProcessUsage use = command::ProcessUsage::read();
   out.add("process_resident_memory_bytes", "Memory in use, with mapped files.", {}, use.resident_bytes);
   out.add("process_cpu_seconds_total", "Processor time.", {}, seconds_of(use.cpu));
   out.add("process_open_fds", "Open files and sockets.", {}, use.open_files);
@@ -99,7 +99,7 @@ std::string metrics_text(const ApiContext& plant) {
   bool is_readable = true;
   try {
     FileSystem files;
-    for (const inspection::RepositoryUse& it : inspection::read_repositories(plant.data_directory, files)) {
+    for (const admin::RepositoryUse& it : admin::read_repositories(plant.data_directory, files)) {
       const Labels labels{{"kind", it.kind}, {"path", it.path}};
       out.add("sluice_repository_bytes", "What its files take.", labels, it.bytes);
       out.add("sluice_repository_free_bytes", "What is free on its disk.", labels, it.free_bytes);

@@ -17,7 +17,7 @@ std::vector<Route> read_routes() {
     for (const Json& operation : path.items) {
       Route& route =
           all.emplace_back(Route{operation.find("operationId")->text, boost::to_upper_copy(operation.key), path.key});
-      if (const Json* role = operation.find("x-role")) route.role = role_named(role->text);
+      if (const Json* role = operation.find("x-role")) route.role = operate::role_named(role->text);
       route.takes_body = operation.find("requestBody") != nullptr;
       if (const Json* schemes = operation.find("security")) {
         route.takes_password =

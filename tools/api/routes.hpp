@@ -23,7 +23,7 @@ struct Route {
   std::string operation;
   std::string method;
   std::string path;
-  std::optional<UserRole> role;  ///< the least; nothing if it needs no credential
+  std::optional<operate::UserRole> role;  ///< the least; nothing if it needs no credential
   std::vector<Parameter> parameters;
   bool takes_body = false;
   /// A password is slow to check, so the operation does that itself, off the server's thread.

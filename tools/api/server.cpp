@@ -49,7 +49,7 @@ Response failure_response() {
     throw;
   } catch (const RequestError& refusal) {
     return refusal.response();
-  } catch (const Conflict& conflict) {
+  } catch (const operate::Conflict& conflict) {
     return Response::plain_text(409, conflict.what());
   } catch (const Outage& outage) {
     return Response::plain_text(503, outage.what());
@@ -148,9 +148,10 @@ class Server::Parts {
     }
     url = site_.url(server_->port());
     if (site_.has_tls()) side_door_.emplace(site_.local_options(), handler);
-    directory_.write(ControlDirectory::address_file,
+    directory_.write(operate::ControlDirectory::address_file,
                      (side_door_ ? fmt::format("http://127.0.0.1:{}", side_door_->port()) : url) + "\n");
-    address_lock_.emplace(directory_.path(ControlDirectory::address_file)).wait_for(PathLock::Kind::exclusive);
+    address_lock_.emplace(directory_.path(operate::ControlDirectory::address_file))
+        .wait_for(store::PathLock::Kind::exclusive);
   }
 
   std::string url;
@@ -158,7 +159,7 @@ class Server::Parts {
  private:
   void add_session_operations() {
     const auto caller_json = [](const Caller& caller) {
-      return Json::object({{"user", caller.principal.user}, {"role", name_of(caller.role)}});
+      return Json::object({{"user", caller.principal.user}, {"role", operate::name_of(caller.role)}});
     };
     operations_["signIn"] = {Workload::sign_in, [=, this](const Call& call) {
                                const Caller caller = doorkeeper_.sign_in(call.request);
@@ -226,7 +227,7 @@ class Server::Parts {
       throw RequestError(404, "there is no such operation: /api/openapi.json lists them");
     }
     if (route->role > call->caller.role)
-      throw RequestError(403, fmt::format("this needs the role {}", name_of(*route->role)));
+      throw RequestError(403, fmt::format("this needs the role {}", operate::name_of(*route->role)));
     const auto hand_on = [this, route, call](const ReplyTo& reply) {
       const Workload pace = operations_.at(route->operation).workload;
       lanes_.at(static_cast<std::size_t>(pace)).post([this, route, call, reply] { perform(*route, call, reply); });
@@ -267,7 +268,7 @@ class Server::Parts {
 
   const ListenAddress site_;
   const ApiContext plant_;
-  const ControlDirectory directory_;
+  const operate::ControlDirectory directory_;
   Authenticator doorkeeper_;
   Operations operations_;
   const StatisticsResponder answering_{plant_};
@@ -278,7 +279,7 @@ class Server::Parts {
                                    WorkerPool(2), WorkerPool(1), WorkerPool(4)};  ///< by Workload
   std::optional<http::Server> server_;
   std::optional<http::Server> side_door_;
-  std::optional<PathLock> address_lock_;
+  std::optional<store::PathLock> address_lock_;
 };
 
 Server::Server(ListenAddress site, ApiContext plant)

@@ -7,7 +7,7 @@
 #include <sluice/tools/api/taps.hpp>
 #include <sluice/tools/operate/deployment.hpp>
 
-namespace sluice {
+namespace sluice::cluster {
 class Peers;
 }
 
@@ -16,11 +16,11 @@ namespace sluice::api {
 /// What the operations work on.
 struct ApiContext {
   Engine& engine;
-  Deployment& deployment;
+  operate::Deployment& deployment;
   Taps& taps;
   std::string data_directory;
   TimePoint started;
-  Peers* peers = nullptr;  ///< null outside a cluster
+  cluster::Peers* peers = nullptr;  ///< null outside a cluster
 };
 
 /// Serves the page and the API, and tells the commands where. Its end waits for the calls that are under way.

@@ -7,11 +7,11 @@
 namespace sluice::api {
 namespace {
 
-using inspection::load_json;
-using inspection::time_json;
+using inspect::load_json;
+using inspect::time_json;
 
-std::vector<Peers::Status> nodes_of(const ApiContext& plant) {
-  return plant.peers != nullptr ? plant.peers->nodes() : std::vector<Peers::Status>();
+std::vector<cluster::Peers::Status> nodes_of(const ApiContext& plant) {
+  return plant.peers != nullptr ? plant.peers->nodes() : std::vector<cluster::Peers::Status>();
 }
 
 Json processor_json(const ProcessorStatistics& processor, const Caller& caller) {
@@ -49,19 +49,20 @@ Json queue_json(const QueueStatistics& queue) {
                        {"recent", traffic_json(queue.recent)}});
 }
 
-Json exchange_json(const std::vector<Peers::Status>& nodes) {
+Json exchange_json(const std::vector<cluster::Peers::Status>& nodes) {
   const auto sum = [&](auto part, auto figure) {
     std::uint64_t total = 0;
-    for (const Peers::Status& node : nodes) total += node.*part.*figure;
+    for (const cluster::Peers::Status& node : nodes) total += node.*part.*figure;
     return total;
   };
-  return Json::object({{"flowfiles_sent", sum(&Peers::Status::traffic, &PeerTraffic::flowfiles_sent)},
-                       {"flowfiles_received", sum(&Peers::Status::traffic, &PeerTraffic::flowfiles_received)},
-                       {"unconfirmed", sum(&Peers::Status::traffic, &PeerTraffic::unconfirmed)},
-                       {"messages_sent", sum(&Peers::Status::link, &Links::Traffic::messages_sent)},
-                       {"messages_received", sum(&Peers::Status::link, &Links::Traffic::messages_received)},
-                       {"bytes_sent", sum(&Peers::Status::link, &Links::Traffic::bytes_sent)},
-                       {"bytes_received", sum(&Peers::Status::link, &Links::Traffic::bytes_received)}});
+  return Json::object(
+      {{"flowfiles_sent", sum(&cluster::Peers::Status::traffic, &cluster::PeerTraffic::flowfiles_sent)},
+       {"flowfiles_received", sum(&cluster::Peers::Status::traffic, &cluster::PeerTraffic::flowfiles_received)},
+       {"unconfirmed", sum(&cluster::Peers::Status::traffic, &cluster::PeerTraffic::unconfirmed)},
+       {"messages_sent", sum(&cluster::Peers::Status::link, &cluster::Links::Traffic::messages_sent)},
+       {"messages_received", sum(&cluster::Peers::Status::link, &cluster::Links::Traffic::messages_received)},
+       {"bytes_sent", sum(&cluster::Peers::Status::link, &cluster::Links::Traffic::bytes_sent)},
+       {"bytes_received", sum(&cluster::Peers::Status::link, &cluster::Links::Traffic::bytes_received)}});
 }
 
 }  // namespace
@@ -78,7 +79,7 @@ std::vector<Trouble> troubles_of(const ApiContext& plant, const Statistics& now)
   if (std::optional<Trouble> refusal = plant.deployment.refused_reload()) troubles.push_back(*std::move(refusal));
   if (plant.peers == nullptr) return troubles;
   for (std::string& summary : plant.peers->troubles()) troubles.push_back({.summary = std::move(summary)});
-  for (const Peers::Status& node : plant.peers->nodes()) {
+  for (const cluster::Peers::Status& node : plant.peers->nodes()) {
     if (node.traffic.trouble.empty()) continue;
     troubles.push_back({.summary = fmt::format("transfers to the node {} do not get through: {}", quote(node.name),
                                                node.traffic.trouble)});
@@ -94,8 +95,8 @@ Json statistics_json(const ApiContext& plant, const Caller& caller) {
   const Statistics statistics = plant.engine.statistics();
   const TimePoint now = std::chrono::system_clock::now();
   const std::vector<Bulletin> bulletins = plant.engine.bulletins();
-  const std::vector<Peers::Status> nodes = nodes_of(plant);
-  const auto self = std::ranges::find(nodes, true, &Peers::Status::is_self);
+  const std::vector<cluster::Peers::Status> nodes = nodes_of(plant);
+  const auto self = std::ranges::find(nodes, true, &cluster::Peers::Status::is_self);
   return Json::object({{"node", self != nodes.end() ? Json(self->name) : Json()},
                        {"time", utc_text(now)},
                        {"uptime_seconds", seconds_json(now - plant.started)},

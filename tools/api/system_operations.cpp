@@ -13,7 +13,7 @@ namespace {
 
 Json diagnostics_json(const ApiContext& plant) {
   const Statistics statistics = plant.engine.statistics();
-  const ProcessUsage use = ProcessUsage::read();
+  const command::ProcessUsage use = command::ProcessUsage::read();
   FileSystem files;
   return Json::object({{"sluice", SLUICE_VERSION},
                        {"started", utc_text(plant.started)},
@@ -25,10 +25,10 @@ Json diagnostics_json(const ApiContext& plant) {
                        {"cpu_seconds", seconds_json(use.cpu)},
                        {"transactions", statistics.transactions},
                        {"commits", statistics.commits},
-                       {"last_commit", inspection::time_json(statistics.last_commit)},
+                       {"last_commit", inspect::time_json(statistics.last_commit)},
                        {"restarts", statistics.restarts},
-                       {"repositories", Json::array_of(inspection::read_repositories(plant.data_directory, files),
-                                                       inspection::repository_json)}});
+                       {"repositories", Json::array_of(admin::read_repositories(plant.data_directory, files),
+                                                       inspect::repository_json)}});
 }
 
 }  // namespace

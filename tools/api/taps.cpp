@@ -11,7 +11,7 @@ constexpr std::uint64_t sampled_bytes = 256;
 constexpr Duration patience = std::chrono::seconds(10);
 
 Json sample_of(const FlowFile& flowfile, const Redactor& redactor) {
-  Json json = inspection::flowfile_json(flowfile, redactor);
+  Json json = inspect::flowfile_json(flowfile, redactor);
   try {
     json.add("content", redactor.message(flowfile.content().part(0, sampled_bytes).text(), &flowfile));
   } catch (const Error&) {

@@ -6,31 +6,31 @@
 #include <sluice/tools/command/text_table.hpp>
 #include <sluice/tools/operate/control_directory.hpp>
 
-namespace sluice {
+namespace sluice::cli {
 
-ExitCode backup_command(const OperatingArguments& arguments) {
+command::ExitCode backup_command(const OperatingArguments& arguments) {
   if (arguments.subject.empty()) throw Error("the backup needs the name of a directory");
   FileSystem files;
-  const ControlDirectory control(arguments.data_directory);
-  const BackupResult done =
-      back_up(arguments.data_directory, arguments.subject, files, [&](const std::string& directory) {
+  const operate::ControlDirectory control(arguments.data_directory);
+  const admin::BackupResult done =
+      admin::back_up(arguments.data_directory, arguments.subject, files, [&](const std::string& directory) {
         if (!files.status(control.path())) return;
-        const ControlDirectory copy(directory);
+        const operate::ControlDirectory copy(directory);
         copy.create();
-        const std::shared_ptr<FileSystem> owners_files = files_for_owner_of(arguments.data_directory, files);
+        const std::shared_ptr<FileSystem> owners_files = store::files_for_owner_of(arguments.data_directory, files);
         for (const std::string& name : files.list(control.path())) {
-          if (name != ControlDirectory::address_file && !name.starts_with('.'))
-            copy_file(*owners_files, control.path(name), copy.path(name));
+          if (name != operate::ControlDirectory::address_file && !name.starts_with('.'))
+            admin::copy_file(*owners_files, control.path(name), copy.path(name));
         }
       });
   if (arguments.json) {
     fmt::print("{}\n", to_text(Json::object(
                            {{"records", done.records}, {"content_files", done.content_files}, {"bytes", done.bytes}})));
   } else {
-    fmt::print("Copied {} and {} of content and provenance to {}.\n", counted(done.records, "record"),
+    fmt::print("Copied {} and {} of content and provenance to {}.\n", command::counted(done.records, "record"),
                to_text(ByteSize{done.bytes}), printable(arguments.subject));
   }
-  return ExitCode::fine;
+  return command::ExitCode::fine;
 }
 
-}  // namespace sluice
+}  // namespace sluice::cli

@@ -4,14 +4,15 @@
 #include <sluice/tools/command/commands.hpp>
 #include <sluice/tools/command/text_table.hpp>
 
-namespace sluice {
+namespace sluice::command {
 
 ExitCode list_command(ListFormat listing) {
   const Catalog& catalog = command_catalog();
   if (listing == ListFormat::markdown) {
-    fmt::print("{}", reference_page(catalog));
+    fmt::print("{}", reference::reference_page(catalog));
   } else if (listing == ListFormat::json) {
-    const Json manuals = Json::array_of(catalog.specs(), [](const auto& entry) { return manual_json(*entry.second); });
+    const Json manuals =
+        Json::array_of(catalog.specs(), [](const auto& entry) { return reference::manual_json(*entry.second); });
     fmt::print("{}\n", to_indented_text(manuals));
   } else {
     TextTable table("<<");
@@ -25,15 +26,15 @@ ExitCode describe_command(const std::string& type, bool json) {
   const Catalog& catalog = command_catalog();
   for (const auto& [name, spec] : catalog.specs()) {
     if (!equals_ignoring_case(name, type)) continue;
-    fmt::print("{}", json ? to_indented_text(manual_json(*spec)) + "\n" : manual_text(*spec));
+    fmt::print("{}", json ? to_indented_text(reference::manual_json(*spec)) + "\n" : reference::manual_text(*spec));
     return ExitCode::fine;
   }
   throw Error("unknown type {}; {}", quote(type), suggest(type, catalog.types()));
 }
 
 ExitCode schema_command() {
-  fmt::print("{}\n", to_indented_text(flow_schema(command_catalog())));
+  fmt::print("{}\n", to_indented_text(reference::flow_schema(command_catalog())));
   return ExitCode::fine;
 }
 
-}  // namespace sluice
+}  // namespace sluice::command

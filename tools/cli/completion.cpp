@@ -5,7 +5,7 @@
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/tools/command/usage.hpp>
 
-namespace sluice {
+namespace sluice::command {
 namespace {
 
 /// Where it offers nothing, bash falls back on file names.
@@ -118,4 +118,4 @@ std::string zsh_completion(const Usage& usage) {
   return script + "_sluice \"$@\"\n";
 }
 
-}  // namespace sluice
+}  // namespace sluice::command

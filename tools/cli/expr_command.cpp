@@ -1,7 +1,7 @@
 #include <sluice/flows/base/text.hpp>
 #include <sluice/tools/command/commands.hpp>
 
-namespace sluice {
+namespace sluice::command {
 namespace {
 
 /// A flowfile with these attributes and no others, `uuid` included.
@@ -33,4 +33,4 @@ ExitCode expr_command(const std::string& source, const AttributeMap& attributes,
   }
 }
 
-}  // namespace sluice
+}  // namespace sluice::command

@@ -2,7 +2,7 @@
 
 #include <sluice/flows/base/units.hpp>
 
-namespace sluice {
+namespace sluice::cli {
 
 /// Gives the memory that a burst of work has freed back to the system, once the process is idle again.
 class IdleMemory {
@@ -15,4 +15,4 @@ class IdleMemory {
   Duration at_last_release_{};
 };
 
-}  // namespace sluice
+}  // namespace sluice::cli

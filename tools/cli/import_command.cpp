@@ -9,7 +9,7 @@
 #include <sluice/tools/command/commands.hpp>
 #include <sluice/tools/command/text_table.hpp>
 
-namespace sluice {
+namespace sluice::command {
 namespace {
 
 void write_file(const std::string& path, const std::string& text) {
@@ -26,9 +26,10 @@ ExitCode import_command(const std::string& nifi_file, const std::string& output)
   if (std::filesystem::equivalent(nifi_file, output, ignored)) {
     throw Error("{} is the NiFi file itself; name another file to write", quote(output));
   }
-  ImportedFlow imported;
+  nifi::ImportedFlow imported;
   try {
-    imported = import_nifi(parse_flow_document(read_document(nifi_file)), nifi_file, {.catalog = &command_catalog()});
+    imported = nifi::import_nifi(nifi::parse_flow_document(read_document(nifi_file)), nifi_file,
+                                 {.catalog = &command_catalog()});
   } catch (const JsonError& error) {
     print_problems({{true, nifi_file, error.line(), error.what()}});
     return ExitCode::not_started;
@@ -48,4 +49,4 @@ ExitCode import_command(const std::string& nifi_file, const std::string& output)
   return ExitCode::failed;
 }
 
-}  // namespace sluice
+}  // namespace sluice::command

@@ -6,7 +6,7 @@
 #include <sluice/flows/os/file_system.hpp>
 #include <sluice/tools/cli/init_command.hpp>
 
-namespace sluice {
+namespace sluice::cli {
 namespace {
 
 namespace fs = std::filesystem;
@@ -54,7 +54,7 @@ constexpr auto next_steps = R"(  sluice test flow.test.json
 
 }  // namespace
 
-ExitCode init_command(const std::string& directory) {
+command::ExitCode init_command(const std::string& directory) {
   const fs::path root = directory;
   const std::array files{std::pair(root / "flow.json", flow), std::pair(root / "flow.test.json", test)};
   std::error_code error;
@@ -67,7 +67,7 @@ ExitCode init_command(const std::string& directory) {
   for (const auto& [path, text] : files) FileSystem().open(path, OpenMode::create)->write(0, text);
   fmt::print("Wrote flow.json and flow.test.json in {}. Try this there:\n\n{}", printable(fs::canonical(root).string()),
              next_steps);
-  return ExitCode::fine;
+  return command::ExitCode::fine;
 }
 
-}  // namespace sluice
+}  // namespace sluice::cli

@@ -4,9 +4,9 @@
 
 #include <sluice/tools/command/commands.hpp>
 
-namespace sluice {
+namespace sluice::cli {
 
 /// Writes a starter flow and its test. Throws Error, having written nothing, if either file is there.
-ExitCode init_command(const std::string& directory);
+command::ExitCode init_command(const std::string& directory);
 
-}  // namespace sluice
+}  // namespace sluice::cli

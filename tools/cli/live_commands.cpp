@@ -15,7 +15,7 @@
 #include <sluice/tools/command/text_table.hpp>
 #include <sluice/tools/inspect/formatting.hpp>
 
-namespace sluice {
+namespace sluice::cli {
 namespace {
 
 /// The member at a path of keys. Throws Error if the answer lacks it.
@@ -32,7 +32,7 @@ double number_at(const Json& json, Keys... keys) {
   return std::stod(at(json, keys...).text);
 }
 
-std::string whole(double number) { return grouped(std::llround(std::max(number, 0.0))); }
+std::string whole(double number) { return command::grouped(std::llround(std::max(number, 0.0))); }
 
 /// The busiest first. Rates are between the two readings.
 std::string top_frame(const Json& before, const Json& now, std::size_t most_rows) {
@@ -56,7 +56,7 @@ std::string top_frame(const Json& before, const Json& now, std::size_t most_rows
   }
   std::ranges::stable_sort(rows, std::greater(), [](const auto& row) { return row.first; });
   rows.resize(std::min(rows.size(), most_rows));
-  TextTable table("<<>>>>>>>>");
+  command::TextTable table("<<>>>>>>>>");
   table.add({"processor", "state", "tasks", "busy", "      in/s", "     out/s", "out, 5 min", "   queued", "parked",
              "dead letters"});
   for (auto& [weight, cells] : rows) table.add(std::move(cells));
@@ -66,13 +66,13 @@ std::string top_frame(const Json& before, const Json& now, std::size_t most_rows
 
 }  // namespace
 
-ExitCode open_command(const OperatingArguments& arguments) {
+command::ExitCode open_command(const OperatingArguments& arguments) {
   const Json link = api::Client(arguments.data_directory).json("makeLink");
   fmt::print("{}\n", arguments.json ? to_text(link) : at(link, "url").text);
-  return ExitCode::fine;
+  return command::ExitCode::fine;
 }
 
-ExitCode top_command(const OperatingArguments& arguments) {
+command::ExitCode top_command(const OperatingArguments& arguments) {
   const api::Client client(arguments.data_directory);
   const bool redraws = isatty(STDOUT_FILENO) == 1 && !arguments.json;
   Json before = client.json("getStatistics");
@@ -87,10 +87,10 @@ ExitCode top_command(const OperatingArguments& arguments) {
     std::fflush(stdout);
     before = std::move(now);
   }
-  return ExitCode::fine;
+  return command::ExitCode::fine;
 }
 
-ExitCode tap_command(const OperatingArguments& arguments) {
+command::ExitCode tap_command(const OperatingArguments& arguments) {
   const api::Client client(arguments.data_directory);
   Json answer = client.json("tapConnection", {{"connection", arguments.subject}});
   fmt::print(stderr, "Tapping {}; Ctrl-C ends it.\n", printable(at(answer, "connection").text));
@@ -106,13 +106,13 @@ ExitCode tap_command(const OperatingArguments& arguments) {
                              : printable(fmt::format("{}  {}  {}  {}", at(flowfile, "uuid").text,
                                                      filename != nullptr ? filename->text : "-",
                                                      to_text(ByteSize{std::stoull(at(flowfile, "size").text)}),
-                                                     inspection::shortened(at(flowfile, "content").text))));
+                                                     inspect::shortened(at(flowfile, "content").text))));
     }
     std::fflush(stdout);
     if (left > 0 && number_at(answer, "skipped") > 0)
       fmt::print(stderr, "({} more passed)\n", whole(number_at(answer, "skipped")));
   }
-  return ExitCode::fine;
+  return command::ExitCode::fine;
 }
 
-}  // namespace sluice
+}  // namespace sluice::cli

@@ -7,7 +7,7 @@
 #include <sluice/tools/cli/live_table.hpp>
 #include <sluice/tools/command/text_table.hpp>
 
-namespace sluice {
+namespace sluice::cli {
 namespace {
 
 struct Activity {
@@ -55,9 +55,10 @@ std::string LiveTable::frame(const Statistics& statistics, Duration elapsed, std
         std::max(row.fullness, static_cast<double>(queue.queued.count) / static_cast<double>(queue.max_count));
   }
 
-  std::string headline = fmt::format("running for {}: {} flowfiles/s, {} in the flow, {}\n",
-                                     to_text(std::chrono::floor<std::chrono::seconds>(elapsed)), grouped(top_rate),
-                                     grouped(statistics.remaining), counted(statistics.dead_letters, "dead letter"));
+  std::string headline =
+      fmt::format("running for {}: {} flowfiles/s, {} in the flow, {}\n",
+                  to_text(std::chrono::floor<std::chrono::seconds>(elapsed)), command::grouped(top_rate),
+                  command::grouped(statistics.remaining), command::counted(statistics.dead_letters, "dead letter"));
   if (lines < 3) return headline;
   if (rows.size() > lines - 2) {
     std::ranges::sort(rows, std::greater(), &Activity::weight);
@@ -65,14 +66,15 @@ std::string LiveTable::frame(const Statistics& statistics, Duration elapsed, std
     std::ranges::sort(rows, {}, &Activity::processor);
   }
 
-  TextTable table("<>>><><");
+  command::TextTable table("<>>><><");
   // The wide headings keep the columns still while the numbers change.
   table.add({"processor", "        out", "     out/s", "   queued", "", "parked", ""});
   for (const Activity& row : rows) {
-    table.add({row.processor->name, grouped(sent_by(*row.processor)), grouped(row.rate), grouped(row.queued),
-               gauge(row.fullness), grouped(row.processor->parked), row.processor->outage});
+    table.add({row.processor->name, command::grouped(sent_by(*row.processor)), command::grouped(row.rate),
+               command::grouped(row.queued), gauge(row.fullness), command::grouped(row.processor->parked),
+               row.processor->outage});
   }
   return headline + table.text();
 }
 
-}  // namespace sluice
+}  // namespace sluice::cli

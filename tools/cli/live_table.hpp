@@ -5,7 +5,7 @@
 
 #include <sluice/actors/metrics/statistics.hpp>
 
-namespace sluice {
+namespace sluice::cli {
 
 /// The live table of a run: each processor's rate and the depth of the queues before it.
 class LiveTable {
@@ -18,4 +18,4 @@ class LiveTable {
   Duration elapsed_{};
 };
 
-}  // namespace sluice
+}  // namespace sluice::cli

@@ -20,22 +20,22 @@
 #include <sluice/tools/inspect/command_line.hpp>
 #include <sluice/version.hpp>
 
-namespace sluice {
+namespace sluice::cli {
 namespace {
 
 /// The kernel tells a process's start only to 10 ms. Until main(), the loader has had the CPU nearly all the time.
-TimePoint estimate_process_start() { return std::chrono::system_clock::now() - api::process_cpu_time(); }
+TimePoint estimate_process_start() { return std::chrono::system_clock::now() - command::process_cpu_time(); }
 
 void add_log_level(CLI::App& command, std::string& level) {
   command.add_option("--log-level", level, "The least that is logged")
-      ->transform(
-          CLI::IsMember(std::vector<std::string>(log_level_names.begin(), log_level_names.end()), CLI::ignore_case))
+      ->transform(CLI::IsMember(
+          std::vector<std::string>(config::log_level_names.begin(), config::log_level_names.end()), CLI::ignore_case))
       ->capture_default_str();
 }
 
-void add_serving(CLI::App& run, RunArguments& arguments) {
+void add_serving(CLI::App& run, command::RunArguments& arguments) {
   run.add_flag("--watch", arguments.watch, "Reload the flow when its files change, as SIGHUP does");
-  add_path(run, "--log-file", "FILE", arguments.log_file, "Log to this file instead of stderr");
+  command::add_path(run, "--log-file", "FILE", arguments.log_file, "Log to this file instead of stderr");
   run.add_option("--log-max-size", arguments.log_max_size, "Then the file is rotated")
       ->needs("--log-file")
       ->capture_default_str();
@@ -44,11 +44,11 @@ void add_serving(CLI::App& run, RunArguments& arguments) {
       ->check(CLI::Range(1, 1000))
       ->capture_default_str();
 
-  ListenOptions& listening = arguments.listen;
-  add_path(run, "--listen", "HOST:PORT", listening.address,
-           "Where the page and the API are served (default: 127.0.0.1:8780)");
-  add_path(run, "--tls-cert", "FILE", listening.certificate, "Serve TLS with this PEM certificate chain");
-  add_path(run, "--tls-key", "FILE", listening.key, "Its PEM key");
+  command::ListenOptions& listening = arguments.listen;
+  command::add_path(run, "--listen", "HOST:PORT", listening.address,
+                    "Where the page and the API are served (default: 127.0.0.1:8780)");
+  command::add_path(run, "--tls-cert", "FILE", listening.certificate, "Serve TLS with this PEM certificate chain");
+  command::add_path(run, "--tls-key", "FILE", listening.key, "Its PEM key");
   run.get_option("--tls-cert")->needs("--tls-key")->needs("--listen");
   run.get_option("--tls-key")->needs("--tls-cert");
   run.add_option("--allow-host", listening.hosts, "Also answer to this name, such as a proxy's; may be repeated")
@@ -57,13 +57,16 @@ void add_serving(CLI::App& run, RunArguments& arguments) {
   run.add_flag("--no-listen", listening.is_off, "Serve nothing")->excludes("--listen")->excludes("--allow-host");
 }
 
-void add_joining(CLI::App& run, ClusterOptions& joining) {
-  add_path(run, "--cluster", "HOSTS/NAME", joining.cluster,
-           "Run as a node of this cluster, such as 127.0.0.1:2181/sluice; FLOW may be left out once it has one");
-  add_path(run, "--node", "ID", joining.node, "This node's name");
-  add_path(run, "--certs", "DIR", joining.credentials, "The cluster's credentials (default: ./sluice-cluster)");
-  add_path(run, "--node-listen", "HOST:PORT", joining.listen, "Where it listens for the others (default: 127.0.0.1:0)");
-  add_path(run, "--node-address", "HOST:PORT", joining.address, "What the others dial, if that differs");
+void add_joining(CLI::App& run, command::ClusterOptions& joining) {
+  command::add_path(
+      run, "--cluster", "HOSTS/NAME", joining.cluster,
+      "Run as a node of this cluster, such as 127.0.0.1:2181/sluice; FLOW may be left out once it has one");
+  command::add_path(run, "--node", "ID", joining.node, "This node's name");
+  command::add_path(run, "--certs", "DIR", joining.credentials,
+                    "The cluster's credentials (default: ./sluice-cluster)");
+  command::add_path(run, "--node-listen", "HOST:PORT", joining.listen,
+                    "Where it listens for the others (default: 127.0.0.1:0)");
+  command::add_path(run, "--node-address", "HOST:PORT", joining.address, "What the others dial, if that differs");
   run.add_flag("--standby", joining.is_standby, "Wait until that node is dead, then take over its data directory");
   run.add_flag("--private-network", joining.is_network_private,
                "Reach ZooKeeper without TLS: no one else can see or change that traffic");
@@ -72,50 +75,54 @@ void add_joining(CLI::App& run, ClusterOptions& joining) {
     run.get_option(name)->needs("--cluster");
 }
 
-using Clustering = std::vector<std::pair<const CLI::App*, ExitCode (*)(const clustering::ClusterArguments&)>>;
+using Clustering =
+    std::vector<std::pair<const CLI::App*, command::ExitCode (*)(const cluster_tools::ClusterArguments&)>>;
 
-Clustering add_clustering(CLI::App& app, clustering::ClusterArguments& arguments) {
+Clustering add_clustering(CLI::App& app, cluster_tools::ClusterArguments& arguments) {
   CLI::App& cluster = *app.add_subcommand("cluster", "Set up, show or change a cluster")->require_subcommand(1);
   Clustering commands;
   const auto add = [&](const char* name, const char* help, auto perform) -> CLI::App& {
     CLI::App& command = *cluster.add_subcommand(name, help);
-    add_path(command, "--certs", "DIR", arguments.credentials, "The cluster's credentials (default: ./sluice-cluster)");
+    command::add_path(command, "--certs", "DIR", arguments.credentials,
+                      "The cluster's credentials (default: ./sluice-cluster)");
     command.add_flag("--json", arguments.json, "Print the result as JSON");
     commands.emplace_back(&command, perform);
     return command;
   };
   const auto add_online = [&](const char* name, const char* help, auto perform) -> CLI::App& {
     CLI::App& command = add(name, help, perform);
-    add_path(command, "--cluster", "HOSTS/NAME", arguments.cluster, "As for `run`");
+    command::add_path(command, "--cluster", "HOSTS/NAME", arguments.cluster, "As for `run`");
     command.add_flag("--private-network", arguments.is_network_private, "As for `run`");
-    add_path(command, "--data", "DIR", arguments.data_directory,
-             "Or the data directory of one of its nodes (default: ./sluice-data)");
+    command::add_path(command, "--data", "DIR", arguments.data_directory,
+                      "Or the data directory of one of its nodes (default: ./sluice-data)");
     return command;
   };
-  add("init", "Make the authority, and certificates for nodes", clustering::init_command)
+  add("init", "Make the authority, and certificates for nodes", cluster_tools::init_command)
       .add_option("NODE", arguments.nodes, "Their names (default: node1 node2 node3)");
-  CLI::App& renew = add("renew", "Give a node a new key and certificate", clustering::renew_command);
-  CLI::App& revoke = add_online("revoke", "Shut out a node's certificates", clustering::revoke_command);
+  CLI::App& renew = add("renew", "Give a node a new key and certificate", cluster_tools::renew_command);
+  CLI::App& revoke = add_online("revoke", "Shut out a node's certificates", cluster_tools::revoke_command);
   revoke.add_flag("--superseded", arguments.superseded, "Only those from before its last renewal");
-  add_online("status", "Show the nodes", clustering::status_command);
-  CLI::App& drain = add_online("drain", "Have a node hand over all its work, and leave", clustering::drain_command);
+  add_online("status", "Show the nodes", cluster_tools::status_command);
+  CLI::App& drain = add_online("drain", "Have a node hand over all its work, and leave", cluster_tools::drain_command);
   drain.add_flag("--no-wait", arguments.no_wait, "Return once the request is recorded");
-  CLI::App& forget = add_online("forget", "Give up a node whose disk is lost", clustering::forget_command);
+  CLI::App& forget = add_online("forget", "Give up a node whose disk is lost", cluster_tools::forget_command);
   for (CLI::App* command : {&renew, &revoke, &drain, &forget})
     command->add_option("NODE", arguments.node, "Its name")->required();
-  add_online("flow", "Print the cluster's flow file", clustering::flow_command);
-  add_flow(add_online("publish", "Make a file the cluster's next flow", clustering::publish_command), arguments.flow);
+  add_online("flow", "Print the cluster's flow file", cluster_tools::flow_command);
+  command::add_flow(add_online("publish", "Make a file the cluster's next flow", cluster_tools::publish_command),
+                    arguments.flow);
   return commands;
 }
 
-using Operating = std::vector<std::pair<const CLI::App*, ExitCode (*)(const OperatingArguments&)>>;
+using Operating = std::vector<std::pair<const CLI::App*, command::ExitCode (*)(const OperatingArguments&)>>;
 
 /// Each comes before its parent.
 Operating add_operating(CLI::App& app, OperatingArguments& arguments) {
   Operating commands;
   const auto add = [&](CLI::App& parent, const char* name, const char* help, auto perform) -> CLI::App& {
     CLI::App& command = *parent.add_subcommand(name, help);
-    add_path(command, "--data", "DIR", arguments.data_directory, "The data directory (default: ./sluice-data)");
+    command::add_path(command, "--data", "DIR", arguments.data_directory,
+                      "The data directory (default: ./sluice-data)");
     command.add_flag("--json", arguments.json, "Print the result as JSON");
     commands.emplace(commands.begin(), &command, perform);
     return command;
@@ -157,7 +164,7 @@ void refuse_unknown_command(const CLI::App& app, std::string_view word) {
 }
 
 /// Performs any command but `run`, which lasts too long to keep the options of all the others in memory.
-std::variant<ExitCode, RunArguments> dispatch(int argc, char** argv) {
+std::variant<command::ExitCode, command::RunArguments> dispatch(int argc, char** argv) {
   CLI::App app("Sluice runs durable dataflows from one JSON file.", "sluice");
   app.set_version_flag("--version", "sluice " SLUICE_VERSION);
   app.require_subcommand(0, 1);
@@ -168,12 +175,13 @@ std::variant<ExitCode, RunArguments> dispatch(int argc, char** argv) {
 
   std::string new_directory = ".";
   CLI::App& init = *app.add_subcommand("init", "Write a starter flow and its test");
-  add_path(init, "DIR", "TEXT", new_directory, "Where (default: here)");
+  command::add_path(init, "DIR", "TEXT", new_directory, "Where (default: here)");
 
-  RunArguments arguments;
+  command::RunArguments arguments;
   CLI::App& run = *app.add_subcommand("run", "Run a flow until it is stopped, or once");
-  add_flow(run, arguments.flow, false);
-  add_path(run, "--data", "DIR", arguments.data_directory, "Where the queues are stored (default: ./sluice-data)");
+  command::add_flow(run, arguments.flow, false);
+  command::add_path(run, "--data", "DIR", arguments.data_directory,
+                    "Where the queues are stored (default: ./sluice-data)");
   run.add_flag("--once", arguments.once, "Take what the sources have now, finish it, and exit");
   add_log_level(run, arguments.log_level);
   add_serving(run, arguments);
@@ -184,13 +192,13 @@ std::variant<ExitCode, RunArguments> dispatch(int argc, char** argv) {
   });
 
   CLI::App& validate = *app.add_subcommand("validate", "Print every error and warning of a flow");
-  add_flow(validate, arguments.flow);
+  command::add_flow(validate, arguments.flow);
 
   std::string imported_flow;
   CLI::App& import = *app.add_subcommand("import", "Convert a NiFi flow, and name all that cannot be carried over");
   import.add_option("NIFI_FILE", arguments.flow.path, "A flow definition, snapshot, template or flow.json.gz")
       ->required();
-  add_path(import, "-o,--output", "FLOW", imported_flow, "The flow file to write (default: stdout)");
+  command::add_path(import, "-o,--output", "FLOW", imported_flow, "The flow file to write (default: stdout)");
 
   std::vector<std::string> test_files;
   std::string test_log_level = "off";
@@ -204,8 +212,8 @@ std::variant<ExitCode, RunArguments> dispatch(int argc, char** argv) {
   AttributeMap attributes;
   CLI::App& expr = *app.add_subcommand("expr", "Evaluate an expression");
   expr.add_option("EXPRESSION", source, "Such as '${filename:toUpper()}'")->required();
-  add_assignments(expr, "--attr", attributes, "Set an attribute; may be repeated");
-  add_assignments(expr, "--param", arguments.flow.parameters, "Set a parameter; may be repeated");
+  command::add_assignments(expr, "--attr", attributes, "Set an attribute; may be repeated");
+  command::add_assignments(expr, "--param", arguments.flow.parameters, "Set a parameter; may be repeated");
 
   CLI::App& list = *app.add_subcommand("list", "List the processor types");
   CLI::Option* markdown = list.add_flag("--markdown")->description("Print all their manuals as one Markdown page");
@@ -221,12 +229,12 @@ std::variant<ExitCode, RunArguments> dispatch(int argc, char** argv) {
     command->add_flag("--json", json, "Print the result as JSON");
   }
   markdown->excludes("--json");
-  for (CLI::App* command : {&import, &test, &list, &describe, &schema}) add_plugins(*command);
+  for (CLI::App* command : {&import, &test, &list, &describe, &schema}) command::add_plugins(*command);
 
-  inspection::CommandLine inspection_commands(app);
+  inspect::CommandLine inspection_commands(app);
   OperatingArguments operating;
   const auto operating_commands = add_operating(app, operating);
-  clustering::ClusterArguments cluster;
+  cluster_tools::ClusterArguments cluster;
   const auto cluster_commands = add_clustering(app, cluster);
 
   const CLI::App& manual = *app.add_subcommand("manual", "Print the manual page, in roff");
@@ -238,24 +246,29 @@ std::variant<ExitCode, RunArguments> dispatch(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? ExitCode::fine : ExitCode::not_started;
+    return app.exit(error) == 0 ? command::ExitCode::fine : command::ExitCode::not_started;
   }
 
   if (manual || completion) {
-    const auto write = manual ? manual_page : shell == "bash" ? bash_completion : zsh_completion;
-    fmt::print("{}", write(Usage::of(app)));
-    return ExitCode::fine;
+    const auto write = manual            ? command::manual_page
+                       : shell == "bash" ? command::bash_completion
+                                         : command::zsh_completion;
+    fmt::print("{}", write(command::Usage::of(app)));
+    return command::ExitCode::fine;
   }
   if (init) return init_command(new_directory);
   if (run) return arguments;
-  if (validate) return validate_command(arguments.flow, json);
-  if (import) return import_command(arguments.flow.path, imported_flow);
-  if (test) return test_command(test_files, test_log_level, is_live, json);
-  if (expr) return expr_command(source, attributes, arguments.flow.parameters);
-  if (list) return list_command(*markdown ? ListFormat::markdown : json ? ListFormat::json : ListFormat::text);
-  if (describe) return describe_command(type, json);
-  if (schema) return schema_command();
-  if (const std::optional<ExitCode> code = inspection_commands.run()) return *code;
+  if (validate) return command::validate_command(arguments.flow, json);
+  if (import) return command::import_command(arguments.flow.path, imported_flow);
+  if (test) return command::test_command(test_files, test_log_level, is_live, json);
+  if (expr) return command::expr_command(source, attributes, arguments.flow.parameters);
+  if (list)
+    return command::list_command(*markdown ? command::ListFormat::markdown
+                                 : json    ? command::ListFormat::json
+                                           : command::ListFormat::text);
+  if (describe) return command::describe_command(type, json);
+  if (schema) return command::schema_command();
+  if (const std::optional<command::ExitCode> code = inspection_commands.run()) return *code;
   for (const auto& [command, perform] : operating_commands) {
     if (*command) return perform(operating);
   }
@@ -263,30 +276,31 @@ std::variant<ExitCode, RunArguments> dispatch(int argc, char** argv) {
     if (*command) return perform(cluster);
   }
   std::fputs(app.help().c_str(), stderr);
-  return ExitCode::not_started;
+  return command::ExitCode::not_started;
 }
 
-std::variant<ExitCode, RunArguments> dispatch_under_free_id(int argc, char** argv) {
+std::variant<command::ExitCode, command::RunArguments> dispatch_under_free_id(int argc, char** argv) {
   for (;;) {
     try {
       return dispatch(argc, argv);
-    } catch (const ProcessIdTaken&) {
-      if (const std::optional<int> code = continue_in_child()) return static_cast<ExitCode>(*code);
+    } catch (const metadata::ProcessIdTaken&) {
+      if (const std::optional<int> code = continue_in_child()) return static_cast<command::ExitCode>(*code);
     }
   }
 }
 
 }  // namespace
-}  // namespace sluice
+}  // namespace sluice::cli
 
 int main(int argc, char** argv) {
-  using sluice::ExitCode;
+  using sluice::command::ExitCode;
   try {
-    const sluice::TimePoint process_start = sluice::estimate_process_start();
-    sluice::fit_address_space();
-    const auto outcome = sluice::dispatch_under_free_id(argc, argv);
-    const auto* run = std::get_if<sluice::RunArguments>(&outcome);
-    const ExitCode code = run != nullptr ? run_command(*run, process_start) : std::get<ExitCode>(outcome);
+    const sluice::TimePoint process_start = sluice::cli::estimate_process_start();
+    sluice::cli::fit_address_space();
+    const auto outcome = sluice::cli::dispatch_under_free_id(argc, argv);
+    const auto* run = std::get_if<sluice::command::RunArguments>(&outcome);
+    const sluice::command::ExitCode code = run != nullptr ? sluice::command::run_command(*run, process_start)
+                                                          : std::get<sluice::command::ExitCode>(outcome);
     if (std::fflush(stdout) != 0) throw std::system_error(errno, std::generic_category(), "cannot write the result");
     return static_cast<int>(code);
   } catch (const sluice::Error& error) {

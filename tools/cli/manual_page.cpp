@@ -3,7 +3,7 @@
 #include <sluice/tools/command/usage.hpp>
 #include <sluice/version.hpp>
 
-namespace sluice {
+namespace sluice::command {
 namespace {
 
 constexpr auto opening = R"(.SH NAME
@@ -104,4 +104,4 @@ std::string manual_page(const Usage& usage) {
   return page + closing;
 }
 
-}  // namespace sluice
+}  // namespace sluice::command

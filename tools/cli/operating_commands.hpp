@@ -8,10 +8,10 @@
 
 #include <sluice/tools/command/commands.hpp>
 
-namespace sluice {
+namespace sluice::cli {
 
 struct OperatingArguments {
-  std::string data_directory = RunArguments().data_directory;
+  std::string data_directory = command::RunArguments().data_directory;
   bool json = false;
   std::string subject;  ///< a connection, directory or user
   std::optional<std::uint64_t> count;
@@ -19,14 +19,14 @@ struct OperatingArguments {
   bool password = false;
 };
 
-ExitCode open_command(const OperatingArguments& arguments);
-ExitCode top_command(const OperatingArguments& arguments);
-ExitCode tap_command(const OperatingArguments& arguments);
-ExitCode backup_command(const OperatingArguments& arguments);
+command::ExitCode open_command(const OperatingArguments& arguments);
+command::ExitCode top_command(const OperatingArguments& arguments);
+command::ExitCode tap_command(const OperatingArguments& arguments);
+command::ExitCode backup_command(const OperatingArguments& arguments);
 
-ExitCode list_users_command(const OperatingArguments& arguments);
-ExitCode add_user_command(const OperatingArguments& arguments);
-ExitCode reset_user_command(const OperatingArguments& arguments);
-ExitCode remove_user_command(const OperatingArguments& arguments);
+command::ExitCode list_users_command(const OperatingArguments& arguments);
+command::ExitCode add_user_command(const OperatingArguments& arguments);
+command::ExitCode reset_user_command(const OperatingArguments& arguments);
+command::ExitCode remove_user_command(const OperatingArguments& arguments);
 
-}  // namespace sluice
+}  // namespace sluice::cli

@@ -14,7 +14,7 @@
 #include <sluice/flows/base/units.hpp>
 #include <sluice/tools/cli/process_limits.hpp>
 
-namespace sluice {
+namespace sluice::cli {
 
 void fit_address_space() {
   rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
@@ -50,4 +50,4 @@ std::optional<int> continue_in_child() {
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
-}  // namespace sluice
+}  // namespace sluice::cli

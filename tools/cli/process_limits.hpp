@@ -4,7 +4,7 @@
 
 #include <optional>
 
-namespace sluice {
+namespace sluice::cli {
 
 /// Under `ulimit -v`, makes threads' stacks and malloc's arenas take less address space. Call it before any thread
 /// starts.
@@ -14,4 +14,4 @@ void fit_address_space();
 /// ended. No other thread may be running.
 std::optional<int> continue_in_child();
 
-}  // namespace sluice
+}  // namespace sluice::cli

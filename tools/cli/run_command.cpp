@@ -19,7 +19,7 @@
 #include <sluice/tools/operate/mounts.hpp>
 #include <sluice/tools/operate/trouble_report.hpp>
 
-namespace sluice {
+namespace sluice::command {
 namespace {
 
 using namespace std::chrono_literals;
@@ -32,7 +32,8 @@ constexpr Duration idle_time = 1s;
 /// Waits for the end of a run, and meanwhile reloads the flow and keeps the live table and the troubles up to date.
 class Watch {
  public:
-  Watch(const api::ApiContext& plant, TroubleReport& report, StopSignals& signals, Console& console, bool follows_files)
+  Watch(const api::ApiContext& plant, operate::TroubleReport& report, StopSignals& signals, Console& console,
+        bool follows_files)
       : plant_(plant), report_(report), signals_(signals), console_(console) {
     if (follows_files) files_.emplace(deployment_);
   }
@@ -48,14 +49,14 @@ class Watch {
   }
 
   /// `node` may be null.
-  void until_stopped(const clustering::ClusterMember* node) {
+  void until_stopped(const cluster_tools::ClusterMember* node) {
     const auto is_over = [&] { return engine_.failure() || (node != nullptr && node->ending()); };
     while (!signals_.requested(moving_ || files_ ? frame_time : idle_time) && !is_over()) tend();
   }
 
  private:
   void tend() {
-    if (signals_.take_reload()) deployment_.reload(Principal::local(), "SIGHUP");
+    if (signals_.take_reload()) deployment_.reload(operate::Principal::local(), "SIGHUP");
     if (files_) files_->poll();
     report_.update(api::troubles_of(plant_, engine_.statistics()));
     memory_.release_if_idle();
@@ -79,13 +80,13 @@ class Watch {
 
   const api::ApiContext& plant_;
   Engine& engine_ = plant_.engine;
-  Deployment& deployment_ = plant_.deployment;
-  TroubleReport& report_;
+  operate::Deployment& deployment_ = plant_.deployment;
+  operate::TroubleReport& report_;
   StopSignals& signals_;
   Console& console_;
-  std::optional<FileWatch> files_;
-  IdleMemory memory_;
-  LiveTable progress_;
+  std::optional<operate::FileWatch> files_;
+  cli::IdleMemory memory_;
+  cli::LiveTable progress_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   Duration next_frame_ = frame_time;
   std::uint64_t commits_ = 0;
@@ -99,7 +100,7 @@ std::unique_ptr<api::Server> serve(api::ListenAddress site, const api::ApiContex
     auto server = std::make_unique<api::Server>(std::move(site), plant);
     const std::string where =
         fmt::format("the page and the API are at {}; {} gives a link that signs in", server->url(),
-                    inspection::command_text({.data_directory = arguments.data_directory}, "open"));
+                    inspect::command_text({.data_directory = arguments.data_directory}, "open"));
     logger.info("{}", where);
     if (!arguments.log_file.empty() || !logger.should_log(spdlog::level::info))
       fmt::print(stderr, "sluice: {}\n", where);
@@ -122,9 +123,9 @@ ExitCode run_command(const RunArguments& arguments, TimePoint process_start) {
   StopSignals signals;
 
   const bool is_alone = arguments.cluster.cluster.empty();
-  std::optional<Revision> first;
+  std::optional<operate::Revision> first;
   if (is_alone) {
-    first = Revision::load(arguments.flow);
+    first = operate::Revision::load(arguments.flow);
     print_problems(first->checked.problems);
     if (!first->checked.flow) return ExitCode::not_started;
   }
@@ -132,13 +133,13 @@ ExitCode run_command(const RunArguments& arguments, TimePoint process_start) {
   if (!arguments.log_file.empty())
     console.log_to(arguments.log_file, parse_size(arguments.log_max_size).bytes, arguments.log_files);
 
-  RunSummary summary{.once = arguments.once, .process_start = process_start};
+  cli::RunSummary summary{.once = arguments.once, .process_start = process_start};
   api::Taps taps;
   std::optional<api::ListenAddress> site;
-  std::unique_ptr<clustering::ClusterMember> node;
+  std::unique_ptr<cluster_tools::ClusterMember> node;
   std::optional<Engine> started;
-  const auto start = [&](const Flow& flow, ClusterLink* cluster) {
-    check_mounted(arguments.data_directory, flow.settings);
+  const auto start = [&](const Flow& flow, cluster::ClusterLink* cluster) {
+    operate::check_mounted(arguments.data_directory, flow.settings);
     const ListenOptions& listening = arguments.listen;
     if (!listening.is_off && (!arguments.once || !listening.address.empty())) site.emplace(listening);
     summary.flow = flow.name;
@@ -154,20 +155,21 @@ ExitCode run_command(const RunArguments& arguments, TimePoint process_start) {
   if (is_alone) {
     start(*first->checked.flow, nullptr);
   } else {
-    std::optional<clustering::NodeStartup::Joined> entry =
-        clustering::NodeStartup(arguments, signals, console.logger()).join(start);
+    std::optional<cluster_tools::NodeStartup::Joined> entry =
+        cluster_tools::NodeStartup(arguments, signals, console.logger()).join(start);
     if (!entry) return ExitCode::fine;
     node = std::move(entry->node);
     first = std::move(entry->revision);
   }
 
   Engine& engine = *started;
-  Deployment deployment(arguments.flow, *std::move(first), engine, ControlDirectory(arguments.data_directory),
-                        *console.logger(), node ? &node->flow() : nullptr);
-  std::optional<clustering::ClusterMember::Running> service;
+  operate::Deployment deployment(arguments.flow, *std::move(first), engine,
+                                 operate::ControlDirectory(arguments.data_directory), *console.logger(),
+                                 node ? &node->flow() : nullptr);
+  std::optional<cluster_tools::ClusterMember::Running> service;
   std::unique_ptr<api::Server> server;
   const api::ApiContext plant{engine, deployment, taps, arguments.data_directory, process_start, node.get()};
-  TroubleReport report{ControlDirectory(arguments.data_directory)};
+  operate::TroubleReport report{operate::ControlDirectory(arguments.data_directory)};
   report.update({});
   try {
     if (node) service.emplace(*node, engine, deployment);
@@ -209,4 +211,4 @@ ExitCode run_command(const RunArguments& arguments, TimePoint process_start) {
   return summary.exit_code();
 }
 
-}  // namespace sluice
+}  // namespace sluice::command

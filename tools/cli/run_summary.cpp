@@ -5,7 +5,7 @@
 #include <sluice/tools/cli/run_summary.hpp>
 #include <sluice/tools/command/text_table.hpp>
 
-namespace sluice {
+namespace sluice::cli {
 namespace {
 
 Json milliseconds(Duration duration) {
@@ -41,16 +41,19 @@ Json reason_json(const RunSummary::Reason& reason) {
 }
 
 std::string processor_table(const Statistics& statistics) {
-  TextTable table("<<>>><");
+  command::TextTable table("<<>>><");
   table.add({"processor", "type", "in", "content in", "busy", "out"});
   for (const ProcessorStatistics& processor : statistics.processors) {
     std::string out;
     for (const auto& [relationship, load] : processor.sent) {
-      if (load.count > 0) out += fmt::format("{}{} {}", out.empty() ? "" : ", ", grouped(load.count), relationship);
+      if (load.count > 0)
+        out += fmt::format("{}{} {}", out.empty() ? "" : ", ", command::grouped(load.count), relationship);
     }
-    table.add({processor.name, processor.type, grouped(processor.taken.count), to_text(ByteSize{processor.taken.bytes}),
-               fmt::format("{} ms", grouped(std::chrono::round<std::chrono::milliseconds>(processor.busy).count())),
-               out.empty() ? "-" : out});
+    table.add(
+        {processor.name, processor.type, command::grouped(processor.taken.count),
+         to_text(ByteSize{processor.taken.bytes}),
+         fmt::format("{} ms", command::grouped(std::chrono::round<std::chrono::milliseconds>(processor.busy).count())),
+         out.empty() ? "-" : out});
   }
   return table.text();
 }
@@ -60,7 +63,7 @@ std::string whereabouts(const Statistics& statistics) {
   std::string text;
   std::uint64_t found = 0;
   const auto add = [&](std::uint64_t count, std::string_view state, std::string_view place) {
-    if (count > 0) text += fmt::format("  {} {} {}\n", grouped(count), state, printable(place));
+    if (count > 0) text += fmt::format("  {} {} {}\n", command::grouped(count), state, printable(place));
     found += count;
   };
   for (const QueueStatistics& queue : statistics.queues) add(queue.queued.count, "queued in", queue.name);
@@ -84,29 +87,32 @@ void RunSummary::observe(const Passage& passage) {
   }
 }
 
-ExitCode RunSummary::exit_code() const {
+command::ExitCode RunSummary::exit_code() const {
   const bool in_outage = std::ranges::any_of(statistics.processors, [](const auto& it) { return !it.outage.empty(); });
   const bool unfinished =
       interrupted || in_outage || !troubles.empty() || statistics.dead_letters > 0 || statistics.remaining > 0;
-  return failure || (once && unfinished) ? ExitCode::failed : ExitCode::fine;
+  return failure || (once && unfinished) ? command::ExitCode::failed : command::ExitCode::fine;
 }
 
 std::string RunSummary::text() const {
   std::string text = processor_table(statistics);
   const std::string_view end = failure ? "Failed" : interrupted ? "Stopped" : "Finished";
   text += fmt::format("\n{} after {}: {}, {} remaining.\n", end, to_text(elapsed),
-                      counted(statistics.dead_letters, "dead letter"), counted(statistics.remaining, "flowfile"));
+                      command::counted(statistics.dead_letters, "dead letter"),
+                      command::counted(statistics.remaining, "flowfile"));
   text += whereabouts(statistics);
-  if (statistics.expired > 0) text += fmt::format("  {} expired in queues\n", counted(statistics.expired, "flowfile"));
+  if (statistics.expired > 0)
+    text += fmt::format("  {} expired in queues\n", command::counted(statistics.expired, "flowfile"));
 
   std::uint64_t explained = 0;
   for (const Reason& reason : reasons) {
-    text += fmt::format("  {} at {}: {}\n", counted(reason.count, "dead letter"), printable(reason.processor),
+    text += fmt::format("  {} at {}: {}\n", command::counted(reason.count, "dead letter"), printable(reason.processor),
                         printable(reason.text.substr(0, 500)));
     explained += reason.count;
   }
   if (explained < statistics.dead_letters) {
-    text += fmt::format("  {} for other reasons\n", counted(statistics.dead_letters - explained, "dead letter"));
+    text +=
+        fmt::format("  {} for other reasons\n", command::counted(statistics.dead_letters - explained, "dead letter"));
   }
   for (const ProcessorStatistics& processor : statistics.processors) {
     if (processor.outage.empty()) continue;
@@ -144,4 +150,4 @@ Json RunSummary::json() const {
                        {"queues", Json::array_of(statistics.queues, queue_json)}});
 }
 
-}  // namespace sluice
+}  // namespace sluice::cli

@@ -8,7 +8,7 @@
 #include <sluice/config/json/json.hpp>
 #include <sluice/tools/command/commands.hpp>
 
-namespace sluice {
+namespace sluice::cli {
 
 /// How a run went.
 struct RunSummary {
@@ -21,7 +21,7 @@ struct RunSummary {
   /// Counts dead letters under their reason, for the first few reasons.
   void observe(const Passage& passage);
 
-  ExitCode exit_code() const;
+  command::ExitCode exit_code() const;
   std::string text() const;
   Json json() const;
 
@@ -36,4 +36,4 @@ struct RunSummary {
   std::vector<Trouble> troubles;  ///< that stood at the end, other than outages
 };
 
-}  // namespace sluice
+}  // namespace sluice::cli

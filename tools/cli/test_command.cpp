@@ -6,13 +6,13 @@
 #include <sluice/tools/command/console.hpp>
 #include <sluice/tools/flowtest/flow_test.hpp>
 
-namespace sluice {
+namespace sluice::command {
 
 ExitCode test_command(const std::vector<std::string>& files, const std::string& log_level, bool live, bool json) {
-  std::vector<FlowTest> tests;
+  std::vector<flowtest::FlowTest> tests;
   bool readable = true;
   for (const std::string& file : files) {
-    const Problems problems = read_test_file(file, tests);
+    const Problems problems = flowtest::read_test_file(file, tests);
     print_problems(problems);
     readable = readable && !has_errors(problems);
   }
@@ -21,9 +21,9 @@ ExitCode test_command(const std::vector<std::string>& files, const std::string& 
   const Console console(log_level);
   Json results = Json::array();
   std::size_t failed = 0;
-  for (FlowTest& test : tests) {
+  for (flowtest::FlowTest& test : tests) {
     test.all_live = live;
-    const std::vector<std::string> failures = run_test(test, command_catalog(), console.logger());
+    const std::vector<std::string> failures = flowtest::run_test(test, command_catalog(), console.logger());
     if (!failures.empty()) ++failed;
     if (json) {
       results.items.push_back(Json::object({{"file", test.file},
@@ -47,4 +47,4 @@ ExitCode test_command(const std::vector<std::string>& files, const std::string& 
   return failed == 0 ? ExitCode::fine : ExitCode::failed;
 }
 
-}  // namespace sluice
+}  // namespace sluice::command

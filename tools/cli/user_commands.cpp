@@ -11,7 +11,7 @@
 #include <sluice/tools/operate/audit_log.hpp>
 #include <sluice/tools/operate/users.hpp>
 
-namespace sluice {
+namespace sluice::cli {
 namespace {
 
 constexpr std::size_t least_password_bytes = 12;
@@ -31,54 +31,57 @@ std::string read_password() {
   return password;
 }
 
-User& known(Users& users, const std::string& name) {
-  if (name == owner_name) throw Error("{} is whoever owns the data directory, and is always there", owner_name);
+operate::User& known(operate::Users& users, const std::string& name) {
+  if (name == operate::owner_name)
+    throw Error("{} is whoever owns the data directory, and is always there", operate::owner_name);
   const auto found = users.find(name);
   if (found == users.end()) throw Error("there is no user {}: `sluice user` lists them", quote(name));
   return found->second;
 }
 
 /// `role_for` checks the name, and says which role it is to have.
-ExitCode set_secret(const OperatingArguments& arguments, const std::string& action,
-                    const std::function<UserRole(Users&)>& role_for) {
-  const ControlDirectory directory(arguments.data_directory);
+command::ExitCode set_secret(const OperatingArguments& arguments, const std::string& action,
+                             const std::function<operate::UserRole(operate::Users&)>& role_for) {
+  const operate::ControlDirectory directory(arguments.data_directory);
   directory.create();
-  const std::string secret = arguments.password ? read_password() : new_token();
-  UserRole role{};
-  change_users(directory, [&](Users& users) {
+  const std::string secret = arguments.password ? read_password() : operate::new_token();
+  operate::UserRole role{};
+  operate::change_users(directory, [&](operate::Users& users) {
     role = role_for(users);
-    users[arguments.subject] = arguments.password ? User::with_password(role, secret) : User::with_token(role, secret);
+    users[arguments.subject] =
+        arguments.password ? operate::User::with_password(role, secret) : operate::User::with_token(role, secret);
   });
-  AuditLog(directory).add(Principal::local(), {action, fmt::format("{} ({})", arguments.subject, name_of(role))});
+  operate::AuditLog(directory).add(operate::Principal::local(),
+                                   {action, fmt::format("{} ({})", arguments.subject, operate::name_of(role))});
   if (arguments.json) {
     fmt::print("{}\n", to_text(Json::object({{"name", arguments.subject},
-                                             {"role", name_of(role)},
+                                             {"role", operate::name_of(role)},
                                              {"token", arguments.password ? Json() : secret}})));
   } else if (!arguments.password) {
-    fmt::print(stderr, "The token of {} ({}), which is shown only now:\n", arguments.subject, name_of(role));
+    fmt::print(stderr, "The token of {} ({}), which is shown only now:\n", arguments.subject, operate::name_of(role));
     fmt::print("{}\n", secret);
   }
-  return ExitCode::fine;
+  return command::ExitCode::fine;
 }
 
 }  // namespace
 
-ExitCode list_users_command(const OperatingArguments& arguments) {
-  const ControlDirectory directory(arguments.data_directory);
+command::ExitCode list_users_command(const OperatingArguments& arguments) {
+  const operate::ControlDirectory directory(arguments.data_directory);
   directory.create();
   Json json = Json::array();
-  TextTable table("<<<");
+  command::TextTable table("<<<");
   table.add({"user", "role", "signs in with"});
-  for (const auto& [name, user] : read_users(directory)) {
+  for (const auto& [name, user] : operate::read_users(directory)) {
     const char* secret = user.has_password() ? "password" : "token";
-    json.items.push_back(Json::object({{"name", name}, {"role", name_of(user.role)}, {"secret", secret}}));
-    table.add({name, std::string(name_of(user.role)), secret});
+    json.items.push_back(Json::object({{"name", name}, {"role", operate::name_of(user.role)}, {"secret", secret}}));
+    table.add({name, std::string(operate::name_of(user.role)), secret});
   }
   fmt::print("{}", arguments.json ? to_indented_text(Json::object({{"users", json}})) + "\n" : table.text());
-  return ExitCode::fine;
+  return command::ExitCode::fine;
 }
 
-ExitCode add_user_command(const OperatingArguments& arguments) {
+command::ExitCode add_user_command(const OperatingArguments& arguments) {
   const std::string& name = arguments.subject;
   const auto is_allowed = [](unsigned char c) {
     return std::isalnum(c) != 0 || c == '.' || c == '_' || c == '-' || c == '@';
@@ -86,34 +89,35 @@ ExitCode add_user_command(const OperatingArguments& arguments) {
   if (name.empty() || name.size() > 100 || !std::ranges::all_of(name, is_allowed)) {
     throw Error("a user's name takes 1 to 100 letters, digits and . _ - @");
   }
-  return set_secret(arguments, "user add", [&](const Users& users) {
-    if (name == owner_name || users.contains(name)) throw Error("there is a user {} already", quote(name));
-    return role_named(arguments.role);
+  return set_secret(arguments, "user add", [&](const operate::Users& users) {
+    if (name == operate::owner_name || users.contains(name)) throw Error("there is a user {} already", quote(name));
+    return operate::role_named(arguments.role);
   });
 }
 
-ExitCode reset_user_command(const OperatingArguments& arguments) {
-  if (arguments.subject != owner_name || arguments.password) {
-    return set_secret(arguments, "user reset", [&](Users& users) { return known(users, arguments.subject).role; });
+command::ExitCode reset_user_command(const OperatingArguments& arguments) {
+  if (arguments.subject != operate::owner_name || arguments.password) {
+    return set_secret(arguments, "user reset",
+                      [&](operate::Users& users) { return known(users, arguments.subject).role; });
   }
-  const ControlDirectory directory(arguments.data_directory);
-  directory.write(ControlDirectory::token_file, new_token() + "\n");
-  AuditLog(directory).add(Principal::local(), {"user reset", arguments.subject});
-  const std::string path = directory.path(ControlDirectory::token_file);
-  fmt::print("{}\n", arguments.json ? to_text(Json::object({{"name", owner_name}, {"file", path}}))
+  const operate::ControlDirectory directory(arguments.data_directory);
+  directory.write(operate::ControlDirectory::token_file, operate::new_token() + "\n");
+  operate::AuditLog(directory).add(operate::Principal::local(), {"user reset", arguments.subject});
+  const std::string path = directory.path(operate::ControlDirectory::token_file);
+  fmt::print("{}\n", arguments.json ? to_text(Json::object({{"name", operate::owner_name}, {"file", path}}))
                                     : "The new token is in " + path);
-  return ExitCode::fine;
+  return command::ExitCode::fine;
 }
 
-ExitCode remove_user_command(const OperatingArguments& arguments) {
-  const ControlDirectory directory(arguments.data_directory);
-  change_users(directory, [&](Users& users) {
+command::ExitCode remove_user_command(const OperatingArguments& arguments) {
+  const operate::ControlDirectory directory(arguments.data_directory);
+  operate::change_users(directory, [&](operate::Users& users) {
     known(users, arguments.subject);
     users.erase(arguments.subject);
   });
-  AuditLog(directory).add(Principal::local(), {"user remove", arguments.subject});
+  operate::AuditLog(directory).add(operate::Principal::local(), {"user remove", arguments.subject});
   if (arguments.json) fmt::print("{}\n", to_text(Json::object({{"name", arguments.subject}})));
-  return ExitCode::fine;
+  return command::ExitCode::fine;
 }
 
-}  // namespace sluice
+}  // namespace sluice::cli

@@ -6,7 +6,7 @@
 #include <sluice/tools/command/commands.hpp>
 #include <sluice/tools/command/text_table.hpp>
 
-namespace sluice {
+namespace sluice::command {
 
 CheckedFlow check_flow(const FlowArguments& arguments, LoadOptions options) {
   options.catalog = &command_catalog();
@@ -48,4 +48,4 @@ ExitCode validate_command(const FlowArguments& arguments, bool json) {
   return checked.flow ? ExitCode::fine : ExitCode::not_started;
 }
 
-}  // namespace sluice
+}  // namespace sluice::command

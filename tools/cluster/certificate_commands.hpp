@@ -7,13 +7,13 @@
 
 #include <sluice/tools/command/commands.hpp>
 
-namespace sluice {
+namespace sluice::cluster_tools {
 
 /// Makes the authority if there is none, and a certificate for each of these nodes that lacks one. A new authority
 /// with no names gets node1, node2 and node3.
-ExitCode cluster_init_command(const std::string& directory, std::vector<std::string> nodes, bool json);
+command::ExitCode cluster_init_command(const std::string& directory, std::vector<std::string> nodes, bool json);
 
 /// Replaces the key and certificate of a node that has been given one before.
-ExitCode cluster_renew_command(const std::string& directory, const std::string& node, bool json);
+command::ExitCode cluster_renew_command(const std::string& directory, const std::string& node, bool json);
 
-}  // namespace sluice
+}  // namespace sluice::cluster_tools

@@ -2,7 +2,7 @@
 
 #include <sluice/tools/cluster/cluster_flow.hpp>
 
-namespace sluice::clustering {
+namespace sluice::cluster_tools {
 namespace {
 
 using namespace std::chrono_literals;
@@ -14,43 +14,45 @@ constexpr Duration longest_delay = 10s;
 
 }  // namespace
 
-std::optional<SharedFlow::Latest> read_flow(const coordination::ClusterRegistry& registry) {
+std::optional<operate::SharedFlow::Latest> read_flow(const coordination::ClusterRegistry& registry) {
   const std::optional<coordination::ClusterRegistry::StoredFlow> stored = registry.flow();
   if (!stored) return std::nullopt;
-  return SharedFlow::Latest{stored->version, Version::decode(stored->bytes)};
+  return operate::SharedFlow::Latest{stored->version, operate::Version::decode(stored->bytes)};
 }
 
-void publish_flow(const coordination::ClusterRegistry& registry, std::uint64_t number, const Version& version) {
+void publish_flow(const coordination::ClusterRegistry& registry, std::uint64_t number,
+                  const operate::Version& version) {
   try {
     if (registry.publish_flow(number - 1, version.encode())) return;
   } catch (const Outage& outage) {
     throw Outage("{}, so the change may have been published or not: see `sluice cluster status`", outage.what());
   }
-  const SharedFlow::Latest latest = read_flow(registry).value_or(SharedFlow::Latest{});
+  const operate::SharedFlow::Latest latest = read_flow(registry).value_or(operate::SharedFlow::Latest{});
   if (latest.number != number || latest.version.texts != version.texts)
-    throw Conflict("the flow has changed meanwhile: the cluster is at version {}, not {}", latest.number, number - 1);
+    throw operate::Conflict("the flow has changed meanwhile: the cluster is at version {}, not {}", latest.number,
+                            number - 1);
 }
 
-SharedFlow::Latest ClusterFlow::latest() {
+operate::SharedFlow::Latest ClusterFlow::latest() {
   std::optional<Latest> latest = read_flow(coordination::ClusterRegistry(*seat_.session()));
   if (!latest) throw Outage("the cluster's flow has gone from ZooKeeper: restore its data");
   return *std::move(latest);
 }
 
-void ClusterFlow::publish(std::uint64_t number, const Version& version) {
+void ClusterFlow::publish(std::uint64_t number, const operate::Version& version) {
   publish_flow(coordination::ClusterRegistry(*seat_.session()), number, version);
 }
 
-void ClusterFlow::note_running(const Revision& revision) {
+void ClusterFlow::note_running(const operate::Revision& revision) {
   on_running_(revision);
   on_snapshot_change();
 }
 
-void ClusterFlow::start(Deployment& deployment) {
+void ClusterFlow::start(operate::Deployment& deployment) {
   thread_ = std::jthread([this, &deployment](std::stop_token stop) { follow(deployment, stop); });
 }
 
-void ClusterFlow::follow(Deployment& deployment, std::stop_token stop) {
+void ClusterFlow::follow(operate::Deployment& deployment, std::stop_token stop) {
   std::uint64_t wanted = 0;
   Duration delay{};
   Clock::time_point next_try;
@@ -61,7 +63,7 @@ void ClusterFlow::follow(Deployment& deployment, std::stop_token stop) {
     }
     const std::uint64_t running = deployment.running()->number;
     if (running >= wanted) {
-      troubles_.set(NodeTroubles::Cause::flow, {});
+      troubles_.set(cluster::NodeTroubles::Cause::flow, {});
       bell_.wait(std::nullopt, stop);
     } else if (Clock::now() < next_try) {
       bell_.wait(next_try - Clock::now(), stop);
@@ -70,7 +72,7 @@ void ClusterFlow::follow(Deployment& deployment, std::stop_token stop) {
         deployment.adopt(latest());
       } catch (const std::exception& error) {
         troubles_.set(
-            NodeTroubles::Cause::flow,
+            cluster::NodeTroubles::Cause::flow,
             fmt::format("version {} of the flow cannot run here, and {} goes on: {}", wanted, running, error.what()));
       }
       next_try = Clock::now() + std::exchange(delay, std::min(2 * delay, longest_delay));
@@ -78,4 +80,4 @@ void ClusterFlow::follow(Deployment& deployment, std::stop_token stop) {
   }
 }
 
-}  // namespace sluice::clustering
+}  // namespace sluice::cluster_tools

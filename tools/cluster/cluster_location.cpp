@@ -7,7 +7,7 @@
 #include <sluice/tools/cluster/cluster_location.hpp>
 #include <sluice/tools/operate/control_directory.hpp>
 
-namespace sluice::clustering {
+namespace sluice::cluster_tools {
 namespace {
 
 constexpr std::string_view note_file = "cluster";
@@ -24,7 +24,7 @@ void check_address(std::string_view option, const std::string& address, std::int
 }  // namespace
 
 ClusterLocation ClusterLocation::load_from(const std::string& data_directory) {
-  const Json note = parse_json(ControlDirectory(data_directory).read(note_file).value_or("{}"));
+  const Json note = parse_json(operate::ControlDirectory(data_directory).read(note_file).value_or("{}"));
   const Json* cluster = note.find("cluster");
   const Json* credentials = note.find("certs");
   if (cluster == nullptr || credentials == nullptr)
@@ -35,24 +35,24 @@ ClusterLocation ClusterLocation::load_from(const std::string& data_directory) {
 void ClusterLocation::save_in(const std::string& data_directory) const {
   Json note = Json::object({{"cluster", cluster}, {"certs", std::filesystem::absolute(credentials).string()}});
   if (is_network_private) note.add("private_network", true);
-  ControlDirectory(data_directory).write(note_file, to_text(note) + "\n");
+  operate::ControlDirectory(data_directory).write(note_file, to_text(note) + "\n");
 }
 
 coordination::ClusterAddress ClusterLocation::address(const std::string& node) const {
   coordination::ClusterAddress address = coordination::ClusterAddress::parse(cluster);
-  address.secret = CredentialsDirectory(credentials).zookeeper_secret();
+  address.secret = cluster::CredentialsDirectory(credentials).zookeeper_secret();
   if (is_network_private) return address;
-  wire::TlsClientFiles files = CredentialsDirectory(credentials).zookeeper_tls_files(node);
+  wire::TlsClientFiles files = cluster::CredentialsDirectory(credentials).zookeeper_tls_files(node);
   if (!files.authorities.empty() || !std::ranges::all_of(address.servers(), &wire::HostPort::is_loopback))
     address.tls = std::move(files);
   return address;
 }
 
 std::string credentials_path(const std::string& given) {
-  return given.empty() ? std::string(CredentialsDirectory::default_path) : given;
+  return given.empty() ? std::string(cluster::CredentialsDirectory::default_path) : given;
 }
 
-void check_addresses(const ClusterOptions& joining) {
+void check_addresses(const command::ClusterOptions& joining) {
   check_address("--node-listen", joining.listen, 0);
   if (!joining.address.empty()) check_address("--node-address", joining.address, 1);
   const std::string host = host_of(joining.address.empty() ? joining.listen : joining.address);
@@ -60,7 +60,7 @@ void check_addresses(const ClusterOptions& joining) {
     throw Error("the other nodes cannot dial {}: say with --node-address where they reach this one", host);
 }
 
-std::string dialled_address(const ClusterOptions& joining, std::uint16_t port) {
+std::string dialled_address(const command::ClusterOptions& joining, std::uint16_t port) {
   return joining.address.empty() ? fmt::format("{}:{}", host_of(joining.listen), port) : joining.address;
 }
 
@@ -71,10 +71,10 @@ std::string directory_lock_id(const std::string& data_directory) {
   return boot.empty() || !status ? "" : fmt::format("{} {} {}", boot, status->device, status->inode);
 }
 
-void check_not_revoked(const Certificate& certificate, const coordination::MemberList& roster) {
+void check_not_revoked(const cluster::Certificate& certificate, const coordination::MemberList& roster) {
   if (roster.revoked.contains(certificate.serial))
     throw Revoked("the certificate of {0} has been revoked: `sluice cluster renew {0}` makes a new one",
                   certificate.node);
 }
 
-}  // namespace sluice::clustering
+}  // namespace sluice::cluster_tools

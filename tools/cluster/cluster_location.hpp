@@ -11,7 +11,7 @@
 #include <sluice/flows/base/error.hpp>
 #include <sluice/tools/command/commands.hpp>
 
-namespace sluice::clustering {
+namespace sluice::cluster_tools {
 
 /// As on the command line.
 struct ClusterLocation {
@@ -32,8 +32,8 @@ struct ClusterLocation {
 std::string credentials_path(const std::string& given);
 
 /// Throws Error unless the other nodes could dial what the options say.
-void check_addresses(const ClusterOptions& joining);
-std::string dialled_address(const ClusterOptions& joining, std::uint16_t port);
+void check_addresses(const command::ClusterOptions& joining);
+std::string dialled_address(const command::ClusterOptions& joining, std::uint16_t port);
 
 /// For MemberInfo::place. Empty if it cannot be told.
 std::string directory_lock_id(const std::string& data_directory);
@@ -43,6 +43,6 @@ class Revoked : public Error {
   using Error::Error;
 };
 
-void check_not_revoked(const Certificate& certificate, const coordination::MemberList& roster);
+void check_not_revoked(const cluster::Certificate& certificate, const coordination::MemberList& roster);
 
-}  // namespace sluice::clustering
+}  // namespace sluice::cluster_tools

@@ -8,7 +8,7 @@
 #include <sluice/tools/cluster/cluster_location.hpp>
 #include <sluice/tools/cluster/cluster_member.hpp>
 
-namespace sluice::clustering {
+namespace sluice::cluster_tools {
 namespace {
 
 using coordination::ClusterSnapshot;
@@ -34,12 +34,13 @@ ClusterMember::ClusterMember(Options options)
       seat_({options_.address, options_.joining.node, session_timeout_for(options_.timing),
              [this] { on_seat_change(); }}),
       state_([this] { return seat_.session(); }),
-      flow_(seat_, troubles_, [this](const Revision& revision) { on_running(revision); }),
-      questions_(
-          [this](MemberId to, HeartbeatMesh::Kind kind, std::string text) { mesh_.send(to, kind, std::move(text)); }),
+      flow_(seat_, troubles_, [this](const operate::Revision& revision) { on_running(revision); }),
+      questions_([this](MemberId to, cluster::HeartbeatMesh::Kind kind, std::string text) {
+        mesh_.send(to, kind, std::move(text));
+      }),
       mesh_({options_.joining.node, options_.joining.credentials, options_.joining.listen, options_.logger},
             options_.timing,
-            {[this](MemberId from, HeartbeatMesh::Kind kind, std::string text) {
+            {[this](MemberId from, cluster::HeartbeatMesh::Kind kind, std::string text) {
                on_message(from, kind, std::move(text));
              },
              [this] { refresh(); }}) {}
@@ -53,16 +54,16 @@ ClusterMember::~ClusterMember() {
   self_ = 0;
 }
 
-ClusterMember::Running::Running(ClusterMember& participant, Engine& engine, Deployment& deployment)
+ClusterMember::Running::Running(ClusterMember& participant, Engine& engine, operate::Deployment& deployment)
     : participant_(participant), engine_(engine) {
-  ClusterNode* node = engine.cluster_node();
+  cluster::ClusterNode* node = engine.cluster_node();
   if (node == nullptr) throw Error("the engine was not started as a node of a cluster");
   participant.attach(node);
   participant.state_.start([node](std::uint64_t number, bool is_kept) { node->on_state_stored(number, is_kept); });
-  conductor_.emplace(RoleController::Parts{participant.self_, *node, participant.seat_,
-                                           [&participant] { return participant.refresh(); },
-                                           [&participant] { return participant.state_.read(); }, participant.troubles_,
-                                           *participant.options_.logger, participant.conductor_news_});
+  conductor_.emplace(cluster::RoleController::Parts{
+      participant.self_, *node, participant.seat_, [&participant] { return participant.refresh(); },
+      [&participant] { return participant.state_.read(); }, participant.troubles_, *participant.options_.logger,
+      participant.conductor_news_});
   participant.mesh_.start();
   participant.seat_.become_candidate();
   participant.flow_.start(deployment);
@@ -78,7 +79,7 @@ ClusterMember::Running::~Running() {
   participant_.attach(nullptr);
 }
 
-ClusterLink::JoinResult ClusterMember::join(const std::string& directory_identity) {
+cluster::ClusterLink::JoinResult ClusterMember::join(const std::string& directory_identity) {
   options_.on_locked();
   self_ = seat_.join(directory_identity,
                      {.directory_lock = directory_lock_id(options_.data_directory),
@@ -92,7 +93,7 @@ ClusterLink::JoinResult ClusterMember::join(const std::string& directory_identit
   return {survey->member_list.cluster, self_, view_};
 }
 
-void ClusterMember::attach(ClusterNode* node) {
+void ClusterMember::attach(cluster::ClusterNode* node) {
   const std::lock_guard view_lock(view_mutex_);
   const std::lock_guard node_lock(node_mutex_);
   node_ = node;
@@ -101,8 +102,8 @@ void ClusterMember::attach(ClusterNode* node) {
   for (auto& [from, message] : std::exchange(early_, {})) node->receive(from, std::move(message));
 }
 
-void ClusterMember::on_message(MemberId from, HeartbeatMesh::Kind kind, std::string message) {
-  if (kind != HeartbeatMesh::Kind::engine) return questions_.receive(from, kind, std::move(message));
+void ClusterMember::on_message(MemberId from, cluster::HeartbeatMesh::Kind kind, std::string message) {
+  if (kind != cluster::HeartbeatMesh::Kind::engine) return questions_.receive(from, kind, std::move(message));
   const std::shared_lock lock(node_mutex_);
   if (node_ != nullptr) return node_->receive(from, std::move(message));
   const std::lock_guard early_lock(early_mutex_);
@@ -110,13 +111,13 @@ void ClusterMember::on_message(MemberId from, HeartbeatMesh::Kind kind, std::str
 }
 
 void ClusterMember::on_seat_change() {
-  troubles_.set(NodeTroubles::Cause::zookeeper, seat_.trouble());
+  troubles_.set(cluster::NodeTroubles::Cause::zookeeper, seat_.trouble());
   refresh();
   conductor_news_.set();
   flow_.on_snapshot_change();
 }
 
-void ClusterMember::on_running(const Revision& revision) {
+void ClusterMember::on_running(const operate::Revision& revision) {
   const Settings::Cluster& pace = revision.checked.flow->settings.cluster;
   mesh_.set_timing(pace);
   seat_.set_session_timeout(session_timeout_for(pace));
@@ -133,7 +134,7 @@ std::shared_ptr<const ClusterSnapshot> ClusterMember::refresh() {
   coordination::MemberList::Ids connected = mesh_.connected();
   if (survey->member_list_version == view_version_ && connected == connected_) return survey;
 
-  ClusterView view = survey->view();
+  cluster::ClusterView view = survey->view();
   for (auto& [id, member] : view.members) member.is_connected = id == self_ || connected.contains(id);
   log_changes(view);
   view_ = std::move(view);
@@ -145,11 +146,12 @@ std::shared_ptr<const ClusterSnapshot> ClusterMember::refresh() {
   return survey;
 }
 
-void ClusterMember::log_changes(const ClusterView& view) const {
+void ClusterMember::log_changes(const cluster::ClusterView& view) const {
   spdlog::logger& logger = *options_.logger;
   for (const auto& [id, now] : view.members) {
     const auto before = view_.members.find(id);
-    const Member was = before != view_.members.end() ? before->second : Member{.departure = now.departure};
+    const cluster::Member was =
+        before != view_.members.end() ? before->second : cluster::Member{.departure = now.departure};
     if (now.departure) {
       if (!was.departure) logger.info("{} has left the cluster", now.name);
       continue;
@@ -176,7 +178,7 @@ void ClusterMember::look_for_ending(const ClusterSnapshot& survey) {
   } else if (survey.member_list_version != view_version_ && !survey.member_list.revoked.empty()) {
     try {
       // A renewed certificate is taken up by the next link, so it is the one on the disk that counts.
-      check_not_revoked(CredentialsDirectory(options_.joining.credentials).verify(name), survey.member_list);
+      check_not_revoked(cluster::CredentialsDirectory(options_.joining.credentials).verify(name), survey.member_list);
     } catch (const Revoked& revoked) {
       ending_ = {false, revoked.what()};
     } catch (const Error& error) {
@@ -199,7 +201,7 @@ void ClusterMember::announce_page(const std::string& url) {
 }
 
 void ClusterMember::send(MemberId to, std::string message) {
-  mesh_.send(to, HeartbeatMesh::Kind::engine, std::move(message));
+  mesh_.send(to, cluster::HeartbeatMesh::Kind::engine, std::move(message));
 }
 
 bool ClusterMember::holds_lease(const Term& term) const {
@@ -207,15 +209,15 @@ bool ClusterMember::holds_lease(const Term& term) const {
   return tenure && tenure->term == term;
 }
 
-void ClusterMember::store_state(const Term& term, std::uint64_t number, StateChanges changes) {
+void ClusterMember::store_state(const Term& term, std::uint64_t number, cluster::StateChanges changes) {
   state_.store(term, number, std::move(changes));
 }
 
-std::vector<Peers::Status> ClusterMember::nodes() const {
+std::vector<cluster::Peers::Status> ClusterMember::nodes() const {
   const std::shared_ptr<const ClusterSnapshot> survey = seat_.snapshot();
   const coordination::MemberList::Ids connected = mesh_.connected();
-  std::map<std::string, Links::Traffic> links = mesh_.traffic();
-  std::map<MemberId, PeerTraffic> traffic;
+  std::map<std::string, cluster::Links::Traffic> links = mesh_.traffic();
+  std::map<MemberId, cluster::PeerTraffic> traffic;
   if (const std::shared_lock lock(node_mutex_); node_ != nullptr) traffic = node_->traffic();
 
   std::vector<Status> nodes;
@@ -261,4 +263,4 @@ std::map<std::string, std::string> ClusterMember::ask_all(const std::string& que
   return by_name;
 }
 
-}  // namespace sluice::clustering
+}  // namespace sluice::cluster_tools

@@ -16,14 +16,14 @@
 #include <sluice/actors/cluster/node/role_controller.hpp>
 #include <sluice/tools/cluster/cluster_flow.hpp>
 
-namespace sluice::clustering {
+namespace sluice::cluster_tools {
 
 /// This process as a node: the cluster that its engine and its API see. It must outlive both. Thread-safe.
-class ClusterMember : public ClusterLink, public Peers {
+class ClusterMember : public cluster::ClusterLink, public cluster::Peers {
  public:
   struct Options {
     coordination::ClusterAddress address;
-    ClusterOptions joining;  ///< with its credentials named
+    command::ClusterOptions joining;  ///< with its credentials named
     std::string data_directory;
     Settings::Cluster timing;
     std::uint64_t flow_version = 0;
@@ -38,7 +38,7 @@ class ClusterMember : public ClusterLink, public Peers {
   /// then does the node give up its session.
   class Running {
    public:
-    Running(ClusterMember& participant, Engine& engine, Deployment& deployment);
+    Running(ClusterMember& participant, Engine& engine, operate::Deployment& deployment);
     Running(const Running&) = delete;
     Running& operator=(const Running&) = delete;
     ~Running();
@@ -46,7 +46,7 @@ class ClusterMember : public ClusterLink, public Peers {
    private:
     ClusterMember& participant_;
     Engine& engine_;
-    std::optional<RoleController> conductor_;
+    std::optional<cluster::RoleController> conductor_;
   };
 
   /// Why the process has to end.
@@ -59,7 +59,7 @@ class ClusterMember : public ClusterLink, public Peers {
   explicit ClusterMember(Options options);
   ~ClusterMember() override;
 
-  SharedFlow& flow() { return flow_; }
+  operate::SharedFlow& flow() { return flow_; }
   void announce_page(const std::string& url);
   std::optional<Ending> ending() const;
 
@@ -69,7 +69,7 @@ class ClusterMember : public ClusterLink, public Peers {
   JoinResult join(const std::string& directory_identity) override;
   void send(MemberId to, std::string message) override;
   bool holds_lease(const Term& term) const override;
-  void store_state(const Term& term, std::uint64_t number, StateChanges changes) override;
+  void store_state(const Term& term, std::uint64_t number, cluster::StateChanges changes) override;
 
   std::string cluster_name() const override { return options_.address.name; }
   std::vector<Status> nodes() const override;
@@ -79,11 +79,11 @@ class ClusterMember : public ClusterLink, public Peers {
 
  private:
   void on_seat_change();
-  void on_message(MemberId from, HeartbeatMesh::Kind kind, std::string message);
-  void on_running(const Revision& revision);
-  void attach(ClusterNode* node);
+  void on_message(MemberId from, cluster::HeartbeatMesh::Kind kind, std::string message);
+  void on_running(const operate::Revision& revision);
+  void attach(cluster::ClusterNode* node);
   std::shared_ptr<const coordination::ClusterSnapshot> refresh();
-  void log_changes(const ClusterView& view) const;
+  void log_changes(const cluster::ClusterView& view) const;
   void look_for_ending(const coordination::ClusterSnapshot& survey);
 
   const Options options_;
@@ -91,22 +91,22 @@ class ClusterMember : public ClusterLink, public Peers {
   coordination::AutoResetEvent conductor_news_;
 
   mutable std::mutex view_mutex_;
-  ClusterView view_;
+  cluster::ClusterView view_;
   std::int32_t view_version_ = -1;  ///< of the roster
   coordination::MemberList::Ids connected_;
   std::optional<Ending> ending_;
 
   mutable std::shared_mutex node_mutex_;
-  ClusterNode* node_ = nullptr;
+  cluster::ClusterNode* node_ = nullptr;
   std::mutex early_mutex_;
   std::vector<std::pair<MemberId, std::string>> early_;  ///< messages that came while the engine was starting
 
-  NodeTroubles troubles_;
+  cluster::NodeTroubles troubles_;
   coordination::MemberSession seat_;
   coordination::StateWriter state_;
   ClusterFlow flow_;
-  PeerRequests questions_;
-  HeartbeatMesh mesh_;
+  cluster::PeerRequests questions_;
+  cluster::HeartbeatMesh mesh_;
 };
 
-}  // namespace sluice::clustering
+}  // namespace sluice::cluster_tools

@@ -7,7 +7,7 @@
 #include <sluice/tools/cluster/cluster_status.hpp>
 #include <sluice/tools/command/text_table.hpp>
 
-namespace sluice::clustering {
+namespace sluice::cluster_tools {
 namespace {
 
 using Reports = std::map<MemberId, coordination::MemberReport>;
@@ -21,7 +21,7 @@ Json unless_empty(const std::string& text) { return text.empty() ? Json() : Json
 
 bool is_heard(MemberId id, const Reports& reports) {
   return reports.size() == 1 ||
-         std::ranges::any_of(reports, [&](const auto& it) { return it.second.hears.contains(id); });
+         std::ranges::any_of(reports, [&](const auto& it) { return it.second.connected.contains(id); });
 }
 
 ClusterStatus::Node node_of(MemberId id, const coordination::ClusterSnapshot& survey, const Reports& reports) {
@@ -76,7 +76,7 @@ Json ClusterStatus::json() const {
 }
 
 std::string ClusterStatus::text() const {
-  TextTable table("<<<><<");
+  command::TextTable table("<<<><<");
   table.add({"NODE", "STATE", "ROLE", "FLOW", "ADDRESS", "PAGE"});
   std::string notes;
   for (const Node& node : nodes) {
@@ -90,4 +90,4 @@ std::string ClusterStatus::text() const {
                      notes.empty() ? "" : "\n", notes);
 }
 
-}  // namespace sluice::clustering
+}  // namespace sluice::cluster_tools

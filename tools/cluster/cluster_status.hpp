@@ -6,7 +6,7 @@
 #include <sluice/actors/cluster/coordination/cluster_registry.hpp>
 #include <sluice/config/json/json.hpp>
 
-namespace sluice::clustering {
+namespace sluice::cluster_tools {
 
 /// How a cluster stands, as far as ZooKeeper knows.
 struct ClusterStatus {
@@ -34,4 +34,4 @@ struct ClusterStatus {
   std::vector<Node> nodes;  ///< the latest member of each name, by name
 };
 
-}  // namespace sluice::clustering
+}  // namespace sluice::cluster_tools

@@ -9,7 +9,7 @@
 #include <sluice/tools/cluster/commands.hpp>
 #include <sluice/tools/command/text_table.hpp>
 
-namespace sluice::clustering {
+namespace sluice::cluster_tools {
 namespace {
 
 using coordination::ClusterObserver;
@@ -65,30 +65,31 @@ void print_departure(const ClusterArguments& arguments, const ClusterSnapshot& s
 
 }  // namespace
 
-ExitCode init_command(const ClusterArguments& arguments) {
+command::ExitCode init_command(const ClusterArguments& arguments) {
   return cluster_init_command(credentials_path(arguments.credentials), arguments.nodes, arguments.json);
 }
 
-ExitCode renew_command(const ClusterArguments& arguments) {
+command::ExitCode renew_command(const ClusterArguments& arguments) {
   return cluster_renew_command(credentials_path(arguments.credentials), arguments.node, arguments.json);
 }
 
-ExitCode revoke_command(const ClusterArguments& arguments) {
-  check_node_name(arguments.node);
+command::ExitCode revoke_command(const ClusterArguments& arguments) {
+  cluster::check_node_name(arguments.node);
   const ClusterLocation whereabouts = whereabouts_of(arguments);
   std::vector<std::string> serials;
-  for (const Certificate& certificate : CredentialsDirectory(whereabouts.credentials).issued(arguments.node))
+  for (const cluster::Certificate& certificate :
+       cluster::CredentialsDirectory(whereabouts.credentials).issued(arguments.node))
     serials.push_back(certificate.serial);
   if (serials.empty())
     throw Error("the authority in {} has signed nothing for {}", whereabouts.credentials, arguments.node);
   if (arguments.superseded) serials.pop_back();
   ClusterObserver(whereabouts.address()).registry().revoke(serials);
   print(arguments, Json::object({{"node", arguments.node}, {"revoked", Json::array_of(serials, std::identity())}}),
-        fmt::format("revoked {} of {}", counted(serials.size(), "certificate"), arguments.node));
-  return ExitCode::fine;
+        fmt::format("revoked {} of {}", command::counted(serials.size(), "certificate"), arguments.node));
+  return command::ExitCode::fine;
 }
 
-ExitCode status_command(const ClusterArguments& arguments) {
+command::ExitCode status_command(const ClusterArguments& arguments) {
   const coordination::ClusterAddress address = whereabouts_of(arguments).address();
   ClusterObserver lookout(address);
   const ClusterRegistry registry = lookout.registry();
@@ -96,11 +97,11 @@ ExitCode status_command(const ClusterArguments& arguments) {
   const ClusterStatus overview = ClusterStatus::of(address.name, survey, registry.reports(survey));
   fmt::print("{}", arguments.json ? to_indented_text(overview.json()) + "\n" : overview.text());
   return std::ranges::count(overview.nodes, ClusterStatus::State::disconnected, &ClusterStatus::Node::state) > 0
-             ? ExitCode::failed
-             : ExitCode::fine;
+             ? command::ExitCode::failed
+             : command::ExitCode::fine;
 }
 
-ExitCode drain_command(const ClusterArguments& arguments) {
+command::ExitCode drain_command(const ClusterArguments& arguments) {
   ClusterObserver lookout(whereabouts_of(arguments).address());
   const MemberId member = lookout.registry().start_drain(arguments.node);
   if (arguments.no_wait) {
@@ -110,24 +111,24 @@ ExitCode drain_command(const ClusterArguments& arguments) {
       const std::string& heir = survey.member_list.members.at(*entry.drains_to).name;
       print(arguments, Json::object({{"node", arguments.node}, {"state", "draining"}, {"heir", heir}}),
             fmt::format("{} drains to {}; `sluice cluster status` shows how far it is", arguments.node, heir));
-      return ExitCode::fine;
+      return command::ExitCode::fine;
     }
   }
   const ClusterSnapshot survey = await_departure(lookout, member, arguments.node);
   print_departure(arguments, survey, member);
-  return survey.drain_records.at(member).empty() ? ExitCode::failed : ExitCode::fine;
+  return survey.drain_records.at(member).empty() ? command::ExitCode::failed : command::ExitCode::fine;
 }
 
-ExitCode forget_command(const ClusterArguments& arguments) {
+command::ExitCode forget_command(const ClusterArguments& arguments) {
   ClusterObserver lookout(whereabouts_of(arguments).address());
   const MemberId member = lookout.registry().forget(arguments.node);
   print_departure(arguments, await_departure(lookout, member, arguments.node), member);
-  return ExitCode::fine;
+  return command::ExitCode::fine;
 }
 
-ExitCode flow_command(const ClusterArguments& arguments) {
+command::ExitCode flow_command(const ClusterArguments& arguments) {
   const coordination::ClusterAddress address = whereabouts_of(arguments).address();
-  const std::optional<SharedFlow::Latest> latest = read_flow(ClusterObserver(address).registry());
+  const std::optional<operate::SharedFlow::Latest> latest = read_flow(ClusterObserver(address).registry());
   if (!latest) throw Error("the cluster {} has no flow: check the name, or start its first node", address.text());
   Json group_files = Json::object();
   for (const auto& [name, text] : latest->version.texts) {
@@ -136,27 +137,27 @@ ExitCode flow_command(const ClusterArguments& arguments) {
   const std::string& text = latest->version.texts.at("");
   const Json json = Json::object({{"version", latest->number}, {"text", text}, {"group_files", group_files}});
   fmt::print("{}", arguments.json ? to_indented_text(json) + "\n" : text);
-  return ExitCode::fine;
+  return command::ExitCode::fine;
 }
 
-ExitCode publish_command(const ClusterArguments& arguments) {
+command::ExitCode publish_command(const ClusterArguments& arguments) {
   if (arguments.flow.path.empty()) throw Error("FLOW: the path is empty");
-  const Revision revision = Revision::load(arguments.flow);
-  print_problems(revision.checked.problems);
-  if (!revision.checked.flow) return ExitCode::not_started;
+  const operate::Revision revision = operate::Revision::load(arguments.flow);
+  command::print_problems(revision.checked.problems);
+  if (!revision.checked.flow) return command::ExitCode::not_started;
 
   ClusterObserver lookout(whereabouts_of(arguments).address());
   const ClusterRegistry registry = lookout.registry();
   registry.snapshot();
-  SharedFlow::Latest latest = read_flow(registry).value_or(SharedFlow::Latest{});
+  operate::SharedFlow::Latest latest = read_flow(registry).value_or(operate::SharedFlow::Latest{});
   const bool is_new = latest.version.texts != revision.texts;
   if (is_new)
     publish_flow(registry, ++latest.number,
-                 {std::chrono::system_clock::now(), Principal::local().user, "publish", revision.texts});
+                 {std::chrono::system_clock::now(), operate::Principal::local().user, "publish", revision.texts});
   print(arguments, Json::object({{"version", latest.number}, {"changed", is_new}}),
         fmt::format("{} is version {} of the cluster's flow{}", printable(arguments.flow.path), latest.number,
                     is_new ? "" : " already"));
-  return ExitCode::fine;
+  return command::ExitCode::fine;
 }
 
-}  // namespace sluice::clustering
+}  // namespace sluice::cluster_tools

@@ -5,23 +5,24 @@
 #include <sluice/tools/cluster/node_startup.hpp>
 #include <sluice/tools/cluster/standby.hpp>
 
-namespace sluice::clustering {
+namespace sluice::cluster_tools {
 namespace {
 
 constexpr Duration retry_delay = std::chrono::seconds(1);
 
-ClusterOptions checked(ClusterOptions joining) {
+command::ClusterOptions checked(command::ClusterOptions joining) {
   coordination::ClusterAddress::parse(joining.cluster);
-  check_node_name(joining.node);
+  cluster::check_node_name(joining.node);
   check_addresses(joining);
   joining.credentials = credentials_path(joining.credentials);
-  CredentialsDirectory(joining.credentials).verify(joining.node);
+  cluster::CredentialsDirectory(joining.credentials).verify(joining.node);
   return joining;
 }
 
 }  // namespace
 
-NodeStartup::NodeStartup(const RunArguments& arguments, StopSignals& signals, std::shared_ptr<spdlog::logger> logger)
+NodeStartup::NodeStartup(const command::RunArguments& arguments, command::StopSignals& signals,
+                         std::shared_ptr<spdlog::logger> logger)
     : arguments_(arguments),
       signals_(signals),
       logger_(std::move(logger)),
@@ -32,7 +33,7 @@ NodeStartup::NodeStartup(const RunArguments& arguments, StopSignals& signals, st
 void NodeStartup::check_certificate() {
   const coordination::ClusterRegistry registry = lookout_->registry();
   if (registry.exists())
-    check_not_revoked(CredentialsDirectory(joining_.credentials).verify(joining_.node),
+    check_not_revoked(cluster::CredentialsDirectory(joining_.credentials).verify(joining_.node),
                       registry.snapshot().member_list);
 }
 
@@ -71,11 +72,11 @@ std::optional<NodeStartup::Joined> NodeStartup::stand_by(const Start& start) {
 }
 
 NodeStartup::Joined NodeStartup::enter_now(const Start& start) {
-  std::optional<SharedFlow::Latest> latest = read_flow(lookout_->registry());
+  std::optional<operate::SharedFlow::Latest> latest = read_flow(lookout_->registry());
   if (!latest) {
     try {
       return found_with_own_flow(start);
-    } catch (const Conflict&) {
+    } catch (const operate::Conflict&) {
       latest = read_flow(lookout_->registry());
       if (!latest) throw;
     }
@@ -87,7 +88,8 @@ NodeStartup::Joined NodeStartup::enter_now(const Start& start) {
     return entry;
   } catch (const Error& error) {
     // Once the directory is locked, the flow is not to blame.
-    const std::optional<SharedFlow::Latest> earlier = has_locked_ ? std::nullopt : last_run_before(latest->number);
+    const std::optional<operate::SharedFlow::Latest> earlier =
+        has_locked_ ? std::nullopt : last_run_before(latest->number);
     if (!earlier) throw;
     try {
       return start_with(*earlier, start);
@@ -102,13 +104,15 @@ NodeStartup::Joined NodeStartup::enter_now(const Start& start) {
 NodeStartup::Joined NodeStartup::found_with_own_flow(const Start& start) {
   if (arguments_.flow.path.empty())
     throw Error("the cluster {} has no flow yet: give its first node a FLOW", address_.text());
-  const Revision own = Revision::load(arguments_.flow);
+  const operate::Revision own = operate::Revision::load(arguments_.flow);
   throw_errors(own.checked.problems);
-  return start_with({1, {std::chrono::system_clock::now(), Principal::local().user, "start", own.texts}}, start, true);
+  return start_with({1, {std::chrono::system_clock::now(), operate::Principal::local().user, "start", own.texts}},
+                    start, true);
 }
 
-NodeStartup::Joined NodeStartup::start_with(const SharedFlow::Latest& flow, const Start& start, bool publishes) {
-  Joined entry{.revision = Revision::load(arguments_.flow, flow.version.texts)};
+NodeStartup::Joined NodeStartup::start_with(const operate::SharedFlow::Latest& flow, const Start& start,
+                                            bool publishes) {
+  Joined entry{.revision = operate::Revision::load(arguments_.flow, flow.version.texts)};
   const CheckedFlow& checked = entry.revision.checked;
   try {
     throw_errors(checked.problems);
@@ -133,7 +137,7 @@ NodeStartup::Joined NodeStartup::start_with(const SharedFlow::Latest& flow, cons
     if (was_forgotten) free_name();
     throw;
   }
-  print_problems(checked.problems);
+  command::print_problems(checked.problems);
   record(entry, flow.version);
   return entry;
 }
@@ -142,7 +146,7 @@ bool NodeStartup::is_forgotten_directory() {
   if (!lookout_->registry().exists()) return false;
   const coordination::ClusterSnapshot survey = lookout_->registry().snapshot();
   FileSystem files;
-  const std::optional<std::string> directory = data_directory_identity(files, arguments_.data_directory);
+  const std::optional<std::string> directory = store::data_directory_identity(files, arguments_.data_directory);
   bool is_forgotten = false;
   for (const auto& [id, entry] : survey.member_list.members) {
     if (entry.directory == directory) is_forgotten = entry.departure && survey.drain_records.at(id).empty();
@@ -155,18 +159,19 @@ bool NodeStartup::is_forgotten_directory() {
 void NodeStartup::free_name() {
   try {
     FileSystem files;
-    lookout_->registry().forget(joining_.node, data_directory_identity(files, arguments_.data_directory).value_or(""));
+    lookout_->registry().forget(joining_.node,
+                                store::data_directory_identity(files, arguments_.data_directory).value_or(""));
   } catch (const Error& error) {
     logger_->debug("the name {} was not freed: {}", joining_.node, error.what());
   }
 }
 
-std::optional<SharedFlow::Latest> NodeStartup::last_run_before(std::uint64_t number) {
-  const Versions versions(ControlDirectory(arguments_.data_directory),
-                          lookout_->registry().snapshot().member_list.cluster);
+std::optional<operate::SharedFlow::Latest> NodeStartup::last_run_before(std::uint64_t number) {
+  const operate::Versions versions(operate::ControlDirectory(arguments_.data_directory),
+                                   lookout_->registry().snapshot().member_list.cluster);
   const std::vector<std::uint64_t> numbers = versions.numbers();
   if (numbers.empty() || numbers.front() >= number) return std::nullopt;
-  return SharedFlow::Latest{numbers.front(), versions.read(numbers.front()).value_or(Version{})};
+  return operate::SharedFlow::Latest{numbers.front(), versions.read(numbers.front()).value_or(operate::Version{})};
 }
 
 void NodeStartup::say_if_file_differs(const Joined& entry) const {
@@ -181,17 +186,17 @@ void NodeStartup::say_if_file_differs(const Joined& entry) const {
   }
 }
 
-void NodeStartup::record(const Joined& entry, const Version& version) const {
+void NodeStartup::record(const Joined& entry, const operate::Version& version) const {
   try {
     whereabouts_.save_in(arguments_.data_directory);
-    const ControlDirectory directory(arguments_.data_directory);
-    const Versions versions(directory, entry.node->flow().identity());
+    const operate::ControlDirectory directory(arguments_.data_directory);
+    const operate::Versions versions(directory, entry.node->flow().identity());
     if (versions.read(entry.revision.number)) return;
     versions.write(entry.revision.number, version);
-    AuditLog(directory).add(Principal::local(), {"join", address_.name, entry.revision.number});
+    operate::AuditLog(directory).add(operate::Principal::local(), {"join", address_.name, entry.revision.number});
   } catch (const std::exception& error) {
     logger_->error("the start cannot be recorded: {}", printable(error.what()));
   }
 }
 
-}  // namespace sluice::clustering
+}  // namespace sluice::cluster_tools

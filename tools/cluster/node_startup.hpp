@@ -9,21 +9,22 @@
 #include <sluice/tools/cluster/cluster_member.hpp>
 #include <sluice/tools/command/stop_signals.hpp>
 
-namespace sluice::clustering {
+namespace sluice::cluster_tools {
 
 /// Takes `sluice run` into a cluster: it waits as a standby, settles which flow to start with, and joins.
 class NodeStartup {
  public:
   /// Makes the engine, or throws Error. It may be called again after it has thrown.
-  using Start = std::function<void(const Flow& flow, ClusterLink* cluster)>;
+  using Start = std::function<void(const Flow& flow, cluster::ClusterLink* cluster)>;
 
   struct Joined {
     std::unique_ptr<ClusterMember> node;
-    Revision revision;
+    operate::Revision revision;
   };
 
   /// Checks the options and the credentials, or throws Error. Both references must outlive it.
-  NodeStartup(const RunArguments& arguments, StopSignals& signals, std::shared_ptr<spdlog::logger> logger);
+  NodeStartup(const command::RunArguments& arguments, command::StopSignals& signals,
+              std::shared_ptr<spdlog::logger> logger);
 
   /// Waits for ZooKeeper for as long as it takes. Nothing if a signal ends that wait, or a standby is not needed after
   /// all. Throws Error.
@@ -34,21 +35,21 @@ class NodeStartup {
   std::optional<Joined> stand_by(const Start& start);
   Joined enter_now(const Start& start);
   Joined found_with_own_flow(const Start& start);
-  Joined start_with(const SharedFlow::Latest& flow, const Start& start, bool publishes = false);
-  std::optional<SharedFlow::Latest> last_run_before(std::uint64_t number);
+  Joined start_with(const operate::SharedFlow::Latest& flow, const Start& start, bool publishes = false);
+  std::optional<operate::SharedFlow::Latest> last_run_before(std::uint64_t number);
   bool is_forgotten_directory();
   void free_name();
   void say_if_file_differs(const Joined& entry) const;
-  void record(const Joined& entry, const Version& version) const;
+  void record(const Joined& entry, const operate::Version& version) const;
 
-  const RunArguments& arguments_;
-  StopSignals& signals_;
+  const command::RunArguments& arguments_;
+  command::StopSignals& signals_;
   const std::shared_ptr<spdlog::logger> logger_;
-  const ClusterOptions joining_;
+  const command::ClusterOptions joining_;
   const ClusterLocation whereabouts_;
   const coordination::ClusterAddress address_;
   std::optional<coordination::ClusterObserver> lookout_;
   bool has_locked_ = false;
 };
 
-}  // namespace sluice::clustering
+}  // namespace sluice::cluster_tools

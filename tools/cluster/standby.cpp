@@ -4,7 +4,7 @@
 #include <sluice/storage/store/data_directory.hpp>
 #include <sluice/tools/cluster/standby.hpp>
 
-namespace sluice::clustering {
+namespace sluice::cluster_tools {
 namespace {
 
 /// Neither a signal nor the end of another's lock can ring a bell. A look asks ZooKeeper nothing unless it has news.
@@ -22,11 +22,11 @@ Look look_at(const coordination::ClusterSnapshot& survey, const std::string& nod
   if (!member) return {.waits_for = "it has not joined yet"};
   const coordination::MemberList::Entry& entry = survey.member_list.members.at(*member);
   FileSystem files;
-  const bool is_its_own = data_directory_identity(files, data_directory) == entry.directory;
+  const bool is_its_own = store::data_directory_identity(files, data_directory) == entry.directory;
   if (entry.departure) return is_its_own ? Look{Finding::left} : Look{.waits_for = "it has not joined again yet"};
   if (!is_its_own) return {.waits_for = fmt::format("{} is not its data directory just now", data_directory)};
   if (survey.live.contains(*member)) return {.waits_for = "it is running"};
-  if (DirectoryLock::is_held(data_directory, files))
+  if (store::DirectoryLock::is_held(data_directory, files))
     return {.waits_for = "it has lost its session, but its data directory is still locked"};
   return {Finding::vacant};
 }
@@ -34,7 +34,7 @@ Look look_at(const coordination::ClusterSnapshot& survey, const std::string& nod
 }  // namespace
 
 bool await_takeover(coordination::ClusterObserver& lookout, const std::string& node, const std::string& data_directory,
-                    StopSignals& signals, spdlog::logger& logger) {
+                    command::StopSignals& signals, spdlog::logger& logger) {
   for (std::string said; !signals.requested(); lookout.await_change(look_interval)) {
     Look look;
     try {
@@ -53,4 +53,4 @@ bool await_takeover(coordination::ClusterObserver& lookout, const std::string& n
   return false;
 }
 
-}  // namespace sluice::clustering
+}  // namespace sluice::cluster_tools

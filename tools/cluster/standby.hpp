@@ -9,11 +9,11 @@ namespace spdlog {
 class logger;
 }
 
-namespace sluice::clustering {
+namespace sluice::cluster_tools {
 
 /// Waits until the node has no session and no process holds its data directory, in which it changes nothing. Returns
 /// false if the node has left the cluster, or a signal came first. Another standby may yet be quicker to the lock.
 bool await_takeover(coordination::ClusterObserver& lookout, const std::string& node, const std::string& data_directory,
-                    StopSignals& signals, spdlog::logger& logger);
+                    command::StopSignals& signals, spdlog::logger& logger);
 
-}  // namespace sluice::clustering
+}  // namespace sluice::cluster_tools

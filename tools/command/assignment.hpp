@@ -5,7 +5,7 @@
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/tools/command/commands.hpp>
 
-namespace sluice {
+namespace sluice::command {
 
 /// Sets one of the values from `NAME=VALUE`. Throws Error for any other form.
 inline void assign(Parameters& values, const std::string& assignment) {
@@ -14,4 +14,4 @@ inline void assign(Parameters& values, const std::string& assignment) {
   values[assignment.substr(0, equals)] = assignment.substr(equals + 1);
 }
 
-}  // namespace sluice
+}  // namespace sluice::command

@@ -1,7 +1,7 @@
 #include <sluice/flows/sdk/plugin.hpp>
 #include <sluice/tools/command/catalog.hpp>
 
-namespace sluice {
+namespace sluice::command {
 namespace {
 
 Catalog& the_catalog() {
@@ -15,4 +15,4 @@ const Catalog& command_catalog() { return the_catalog(); }
 
 void add_plugin(const std::string& path) { load_plugin(path, the_catalog()); }
 
-}  // namespace sluice
+}  // namespace sluice::command

@@ -4,7 +4,7 @@
 
 #include <sluice/flows/sdk/catalog.hpp>
 
-namespace sluice {
+namespace sluice::command {
 
 /// The types that the command knows: those that are built in, and those of its plugins.
 const Catalog& command_catalog();
@@ -12,4 +12,4 @@ const Catalog& command_catalog();
 /// For `--plugin`, before the process has a second thread. Throws Error.
 void add_plugin(const std::string& path);
 
-}  // namespace sluice
+}  // namespace sluice::command

@@ -7,7 +7,7 @@
 
 #include <sluice/config/load/flow_file.hpp>
 
-namespace sluice {
+namespace sluice::command {
 
 enum class ExitCode { fine = 0, failed = 1, not_started = 2 };
 
@@ -75,4 +75,4 @@ ExitCode list_command(ListFormat listing);
 ExitCode describe_command(const std::string& type, bool json);
 ExitCode schema_command();
 
-}  // namespace sluice
+}  // namespace sluice::command

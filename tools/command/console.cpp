@@ -12,7 +12,7 @@
 #include <sluice/flows/base/error.hpp>
 #include <sluice/tools/command/console.hpp>
 
-namespace sluice {
+namespace sluice::command {
 
 constexpr const char* line_pattern = "%Y-%m-%d %H:%M:%S.%e %-7l %v";
 
@@ -75,4 +75,4 @@ std::size_t Console::status_lines() const {
 
 void Console::show(std::string status) { screen_->show(std::move(status)); }
 
-}  // namespace sluice
+}  // namespace sluice::command

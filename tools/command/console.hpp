@@ -7,7 +7,7 @@ namespace spdlog {
 class logger;
 }
 
-namespace sluice {
+namespace sluice::command {
 
 /// Standard error: log lines and, on a terminal, a status that stays below them. Thread-safe.
 class Console {
@@ -34,4 +34,4 @@ class Console {
   std::shared_ptr<spdlog::logger> logger_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::command

@@ -11,7 +11,7 @@
 #include <sluice/tools/command/catalog.hpp>
 #include <sluice/tools/command/commands.hpp>
 
-namespace sluice {
+namespace sluice::command {
 
 inline void add_assignments(CLI::App& command, const std::string& option, Parameters& values, const std::string& help) {
   const auto assign_all = [&values, option](const std::vector<std::string>& assignments) {
@@ -51,4 +51,4 @@ inline void add_flow(CLI::App& command, FlowArguments& flow, bool required = tru
   add_plugins(command);
 }
 
-}  // namespace sluice
+}  // namespace sluice::command

@@ -4,7 +4,7 @@
 
 #include <sluice/tools/command/process_usage.hpp>
 
-namespace sluice::api {
+namespace sluice::command {
 
 Duration process_cpu_time() {
   timespec used{};
@@ -27,4 +27,4 @@ ProcessUsage ProcessUsage::read() {
   return use;
 }
 
-}  // namespace sluice::api
+}  // namespace sluice::command

@@ -4,7 +4,7 @@
 
 #include <sluice/flows/base/units.hpp>
 
-namespace sluice::api {
+namespace sluice::command {
 
 /// Of all its threads so far.
 Duration process_cpu_time();
@@ -20,4 +20,4 @@ struct ProcessUsage {
   Duration cpu{};
 };
 
-}  // namespace sluice::api
+}  // namespace sluice::command

@@ -11,7 +11,7 @@
 #include <sluice/tools/command/commands.hpp>
 #include <sluice/tools/command/stop_signals.hpp>
 
-namespace sluice {
+namespace sluice::command {
 namespace {
 
 sigset_t stop_set() {
@@ -96,4 +96,4 @@ void StopSignals::watch() {
   }
 }
 
-}  // namespace sluice
+}  // namespace sluice::command

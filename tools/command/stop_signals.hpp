@@ -6,7 +6,7 @@
 
 #include <sluice/flows/base/units.hpp>
 
-namespace sluice {
+namespace sluice::command {
 
 /// Turns SIGINT and SIGTERM into a request to stop. If the object still lives 1.8 s later, or at a second signal, it
 /// ends the process, which is as safe as any crash. SIGHUP asks for a reload. Make it before any other thread,
@@ -38,4 +38,4 @@ class StopSignals {
   std::thread watcher_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::command

@@ -5,7 +5,7 @@
 #include <sluice/flows/base/text.hpp>
 #include <sluice/tools/command/text_table.hpp>
 
-namespace sluice {
+namespace sluice::command {
 
 void TextTable::add(std::vector<std::string> cells) {
   for (std::size_t column = 0; column < cells.size(); ++column) {
@@ -35,4 +35,4 @@ std::string counted(std::uint64_t number, std::string_view noun) {
   return fmt::format("{} {}{}", grouped(number), noun, number == 1 ? "" : "s");
 }
 
-}  // namespace sluice
+}  // namespace sluice::command

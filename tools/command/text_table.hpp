@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace sluice {
+namespace sluice::command {
 
 /// Rows of text in aligned columns.
 class TextTable {
@@ -30,4 +30,4 @@ std::string grouped(std::uint64_t number);
 /// `1 error`, `2 errors`
 std::string counted(std::uint64_t number, std::string_view noun);
 
-}  // namespace sluice
+}  // namespace sluice::command

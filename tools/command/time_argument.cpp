@@ -7,7 +7,7 @@
 #include <sluice/flows/base/text.hpp>
 #include <sluice/tools/command/time_argument.hpp>
 
-namespace sluice {
+namespace sluice::command {
 namespace {
 
 using namespace std::chrono_literals;
@@ -58,4 +58,4 @@ TimeArgument parse_time_argument(std::string_view text, TimePoint now) {
   }
 }
 
-}  // namespace sluice
+}  // namespace sluice::command

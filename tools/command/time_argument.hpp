@@ -5,7 +5,7 @@
 
 #include <sluice/flows/base/units.hpp>
 
-namespace sluice {
+namespace sluice::command {
 
 /// The moments that a time stands for: a date is a whole day, and `14:30` a whole minute.
 struct TimeArgument {
@@ -17,4 +17,4 @@ struct TimeArgument {
 /// `+01:00`, without which it is local time. Or reads an age, such as `10 min`. Throws Error.
 TimeArgument parse_time_argument(std::string_view text, TimePoint now);
 
-}  // namespace sluice
+}  // namespace sluice::command

@@ -5,7 +5,7 @@
 #include <sluice/tools/command/catalog.hpp>
 #include <sluice/tools/command/usage.hpp>
 
-namespace sluice {
+namespace sluice::command {
 namespace {
 
 Usage::Option option_of(const CLI::Option& given) {
@@ -49,4 +49,4 @@ Usage usage_of(const CLI::App& app, const std::string& above) {
 
 Usage Usage::of(const CLI::App& app) { return usage_of(app, ""); }
 
-}  // namespace sluice
+}  // namespace sluice::command

@@ -9,7 +9,7 @@ namespace CLI {
 class App;
 }
 
-namespace sluice {
+namespace sluice::command {
 
 /// A command, as plain values.
 struct Usage {
@@ -44,4 +44,4 @@ std::string manual_page(const Usage& usage);
 std::string bash_completion(const Usage& usage);
 std::string zsh_completion(const Usage& usage);
 
-}  // namespace sluice
+}  // namespace sluice::command

@@ -7,7 +7,7 @@
 #include <sluice/tools/command/text_table.hpp>
 #include <sluice/tools/flowtest/comparison.hpp>
 
-namespace sluice {
+namespace sluice::flowtest {
 namespace {
 
 constexpr std::size_t most_shown = 10;
@@ -180,8 +180,8 @@ std::vector<std::string> compare(const std::string& route, const std::vector<Exp
   const std::vector<Actual> actual = load(traffic, expected);
   std::vector<std::string> lines;
   if (traffic.count != expected.size()) {
-    std::string line = fmt::format("{}: expected {}, got {}", printable(route), counted(expected.size(), "flowfile"),
-                                   grouped(traffic.count));
+    std::string line = fmt::format("{}: expected {}, got {}", printable(route),
+                                   command::counted(expected.size(), "flowfile"), command::grouped(traffic.count));
     for (std::size_t index = 0; index < std::min(actual.size(), most_shown); ++index) {
       line += (index == 0 ? ": " : ", ") + quote(actual[index].content);
     }
@@ -199,4 +199,4 @@ std::vector<std::string> compare(const std::string& route, const std::vector<Exp
   return lines;
 }
 
-}  // namespace sluice
+}  // namespace sluice::flowtest

@@ -6,7 +6,7 @@
 
 #include <sluice/tools/flowtest/flow_test.hpp>
 
-namespace sluice {
+namespace sluice::flowtest {
 
 /// The flowfiles that took one relationship in a test.
 struct Observed {
@@ -20,4 +20,4 @@ struct Observed {
 std::vector<std::string> compare(const std::string& route, const std::vector<Expectation>& expected,
                                  const Observed& traffic, bool unordered);
 
-}  // namespace sluice
+}  // namespace sluice::flowtest

@@ -11,7 +11,7 @@
 #include <sluice/config/json/problems.hpp>
 #include <sluice/flows/sdk/catalog.hpp>
 
-namespace sluice {
+namespace sluice::flowtest {
 
 /// What a test says of one flowfile. What it leaves out is not compared.
 struct Expectation {
@@ -48,4 +48,4 @@ Problems read_test_file(const std::string& path, std::vector<FlowTest>& tests);
 std::vector<std::string> run_test(const FlowTest& test, const Catalog& catalog,
                                   const std::shared_ptr<spdlog::logger>& logger);
 
-}  // namespace sluice
+}  // namespace sluice::flowtest

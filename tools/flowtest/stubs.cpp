@@ -6,7 +6,7 @@
 #include <sluice/flows/sdk/tending.hpp>
 #include <sluice/tools/flowtest/stubs.hpp>
 
-namespace sluice {
+namespace sluice::flowtest {
 namespace {
 
 /// Runs a sink by its own rules for tests.
@@ -62,4 +62,4 @@ bool replace_by_stub(Node& node, const TestDirectory& directory) {
   return true;
 }
 
-}  // namespace sluice
+}  // namespace sluice::flowtest

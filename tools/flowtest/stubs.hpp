@@ -3,9 +3,9 @@
 #include <sluice/flows/sdk/stubbable_sink.hpp>
 #include <sluice/flows/session/flow.hpp>
 
-namespace sluice {
+namespace sluice::flowtest {
 
 /// If the node is a sink, replaces its processor by a stub that changes nothing outside `directory`, and returns true.
 bool replace_by_stub(Node& node, const TestDirectory& directory);
 
-}  // namespace sluice
+}  // namespace sluice::flowtest

@@ -5,10 +5,10 @@
 #include <sluice/config/flow/config_reader.hpp>
 #include <sluice/tools/flowtest/flow_test.hpp>
 
-namespace sluice {
+namespace sluice::flowtest {
 namespace {
 
-std::string read_base64(ConfigReader& reader, const Json& json) {
+std::string read_base64(config::ConfigReader& reader, const Json& json) {
   namespace base64 = boost::beast::detail::base64;
   std::string text = reader.string(&json).value_or("");
   std::erase_if(text, [](char c) { return c == ' ' || c == '\r' || c == '\n'; });
@@ -22,7 +22,7 @@ std::string read_base64(ConfigReader& reader, const Json& json) {
 }
 
 /// Fills in the content from whichever of its three keys is there.
-void read_content(ConfigReader& reader, const Json& json, Expectation& flowfile) {
+void read_content(config::ConfigReader& reader, const Json& json, Expectation& flowfile) {
   if (std::ranges::count_if(json.items, [](const Json& item) { return item.key.starts_with("content"); }) > 1) {
     reader.error(json, R"(give only one of "content", "content_base64" and "content_json")");
   }
@@ -31,7 +31,7 @@ void read_content(ConfigReader& reader, const Json& json, Expectation& flowfile)
   if (const Json* value = json.find("content_json")) flowfile.content_json = *value;
 }
 
-FlowTest::Delivery read_input(ConfigReader& reader, const Json& json) {
+FlowTest::Delivery read_input(config::ConfigReader& reader, const Json& json) {
   if (!reader.check_keys(json, "an input", {"to", "attributes", "content", "content_base64", "content_json"}, {"to"})) {
     return {};
   }
@@ -42,7 +42,7 @@ FlowTest::Delivery read_input(ConfigReader& reader, const Json& json) {
            .content = given.content_json ? to_text(*given.content_json) : given.content.value_or("")}};
 }
 
-Expectation read_expectation(ConfigReader& reader, const Json& json) {
+Expectation read_expectation(config::ConfigReader& reader, const Json& json) {
   Expectation expected;
   if (!reader.check_keys(json, "an expected flowfile", {"attributes", "content", "content_base64", "content_json"})) {
     return expected;
@@ -54,7 +54,7 @@ Expectation read_expectation(ConfigReader& reader, const Json& json) {
   return expected;
 }
 
-FlowTest read_test(ConfigReader& reader, const Json& json, std::size_t number) {
+FlowTest read_test(config::ConfigReader& reader, const Json& json, std::size_t number) {
   FlowTest test{.file = reader.file(), .line = json.line};
   const Names keys{"name",    "description", "flow",     "parameters", "inputs", "expect",
                    "advance", "invalid",     "stepwise", "unordered",  "live"};
@@ -86,7 +86,7 @@ FlowTest read_test(ConfigReader& reader, const Json& json, std::size_t number) {
 }  // namespace
 
 Problems read_test_file(const std::string& path, std::vector<FlowTest>& tests) {
-  return ConfigReader::run(path, [&](ConfigReader& reader) {
+  return config::ConfigReader::run(path, [&](config::ConfigReader& reader) {
     const Json document = read_json_file(path);
     if (!reader.check_keys(document, "a test file", {"tests", "description"}, {"tests"})) return;
     reader.string(document.find("description"));
@@ -95,4 +95,4 @@ Problems read_test_file(const std::string& path, std::vector<FlowTest>& tests) {
   });
 }
 
-}  // namespace sluice
+}  // namespace sluice::flowtest

@@ -14,7 +14,7 @@
 #include <sluice/tools/flowtest/flow_test.hpp>
 #include <sluice/tools/flowtest/stubs.hpp>
 
-namespace sluice {
+namespace sluice::flowtest {
 namespace {
 
 namespace fs = std::filesystem;
@@ -161,7 +161,7 @@ class Recording {
   std::map<std::string, Observed> traffic_;
 };
 
-void play(const FlowTest& test, Engine& engine, Simulation& simulation) {
+void play(const FlowTest& test, Engine& engine, host::Simulation& simulation) {
   const auto settle = [&](bool flush = false) {
     if (!(flush ? engine.drain(settle_limit) : engine.settle(settle_limit)))
       throw Error("the flow did not come to rest; look for a loop with no way out");
@@ -199,7 +199,7 @@ Lines run(const FlowTest& test, const Catalog& catalog, const std::shared_ptr<sp
   if (!lines.empty()) return lines;
   const Lines stubs = isolate(*checked.flow, test, TestDirectory(directory));
 
-  Simulation simulation(std::chrono::system_clock::now());
+  host::Simulation simulation(std::chrono::system_clock::now());
   Recording recording(test);
   Engine engine(std::move(*checked.flow), {.data_directory = scratch.path() + "/data",
                                            .sources = Sources::off,
@@ -240,4 +240,4 @@ Lines run_test(const FlowTest& test, const Catalog& catalog, const std::shared_p
   }
 }
 
-}  // namespace sluice
+}  // namespace sluice::flowtest

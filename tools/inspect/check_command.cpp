@@ -6,23 +6,23 @@
 #include <sluice/tools/inspect/formatting.hpp>
 #include <sluice/tools/inspect/opened_directory.hpp>
 
-namespace sluice::inspection {
+namespace sluice::inspect {
 namespace {
 
-Json finding_json(const Finding& finding) {
+Json finding_json(const recovery::Finding& finding) {
   constexpr std::array kinds{"damaged_record", "damaged_content", "missing_file", "wrong_count", "quarantined"};
   return Json::object({{"kind", kinds.at(static_cast<std::size_t>(finding.kind))}, {"message", finding.message}});
 }
 
 }  // namespace
 
-ExitCode check_command(const Request& request) {
+command::ExitCode check_command(const Request& request) {
   // Not as an OpenedDirectory, which cannot read the flow from damaged records.
   SystemEnvironment environment;
   const std::string path = data_directory_of(request);
-  const Store store(path, environment.files(), Store::Access::read_only);
-  const StoreCheck result = check_store(store, environment.now());
-  const Verification& found = result.verification;
+  const store::Store store(path, environment.files(), store::Store::Access::read_only);
+  const admin::StoreCheck result = admin::check_store(store, environment.now());
+  const recovery::Verification& found = result.verification;
 
   if (request.json) {
     request.print("{}\n", to_indented_text(Json::object({{"ok", found.findings.empty()},
@@ -34,16 +34,16 @@ ExitCode check_command(const Request& request) {
                                                          {"needed_bytes", found.needed_bytes},
                                                          {"compared_totals", result.compared_totals}})));
   } else {
-    request.print("Read {} and {} of content in {}.\n", counted(found.records, "record"),
-                  to_text(ByteSize{found.needed_bytes}), counted(found.content_files, "file"));
+    request.print("Read {} and {} of content in {}.\n", command::counted(found.records, "record"),
+                  to_text(ByteSize{found.needed_bytes}), command::counted(found.content_files, "file"));
     if (!result.compared_totals && found.findings.empty()) {
       request.print("The queues' totals were not compared, since the flow moved meanwhile.\n");
     }
-    for (const Finding& finding : found.findings) request.print("  {}\n", printable(finding.message));
+    for (const recovery::Finding& finding : found.findings) request.print("  {}\n", printable(finding.message));
     request.print("{} {}.\n", printable(path),
-                  found.findings.empty() ? "is sound" : "has " + counted(found.findings.size(), "problem"));
+                  found.findings.empty() ? "is sound" : "has " + command::counted(found.findings.size(), "problem"));
   }
-  return found.findings.empty() ? ExitCode::fine : ExitCode::failed;
+  return found.findings.empty() ? command::ExitCode::fine : command::ExitCode::failed;
 }
 
-}  // namespace sluice::inspection
+}  // namespace sluice::inspect

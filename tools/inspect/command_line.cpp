@@ -2,7 +2,7 @@
 #include <sluice/tools/command/options.hpp>
 #include <sluice/tools/inspect/command_line.hpp>
 
-namespace sluice::inspection {
+namespace sluice::inspect {
 namespace {
 
 constexpr const char* listing_limit = "List at most so many; 0 is all (default: 50)";
@@ -48,7 +48,7 @@ void CommandLine::add_selection(CLI::App& command) {
     return true;
   };
   command.add_option("--uuid", take, "Only this flowfile; may be repeated")->type_name("UUID")->take_all();
-  add_assignments(command, "--attr", request_.attributes, "Only those with this attribute; may be repeated");
+  command::add_assignments(command, "--attr", request_.attributes, "Only those with this attribute; may be repeated");
 }
 
 void CommandLine::add_letter_filter(CLI::App& command) {
@@ -142,7 +142,7 @@ void CommandLine::add_provenance(CLI::App& app) {
     add_text(*command, "--uuid", "UUID", "Of this flowfile", take_uuid);
     command->add_option("--filename", request_.filename, "With this filename");
     command->add_option("--processor", request_.processor, "At the processor of this name");
-    add_assignments(*command, "--attr", request_.attributes, "With this attribute; may be repeated");
+    command::add_assignments(*command, "--attr", request_.attributes, "With this attribute; may be repeated");
     command->add_option("--kind", request_.kinds, "Of one of these kinds, such as RECEIVE,DROP")->delimiter(',');
     command->add_option("--since", request_.since, "From a time (2025-03-01 14:30) or an age (10 min) on");
     command->add_option("--until", request_.until, "Up to a time or an age");
@@ -177,14 +177,14 @@ CommandLine::CommandLine(CLI::App& app) {
   add(app, "check", "Verify a data directory", check_command);
 
   CLI::App& graph = add(app, "graph", "Draw a flow file, or a data directory with its queue depths", graph_command);
-  add_flow(graph, request_.flow, false);
+  command::add_flow(graph, request_.flow, false);
   graph.add_option("--format", request_.format, "For Graphviz or for Mermaid")
       ->transform(CLI::IsMember({"dot", "mermaid"}, CLI::ignore_case))
       ->capture_default_str()
       ->excludes("--json");
 }
 
-std::optional<ExitCode> CommandLine::run() const {
+std::optional<command::ExitCode> CommandLine::run() const {
   Command innermost = nullptr;
   for (const auto& [app, command] : commands_) {
     if (*app) innermost = command;
@@ -194,8 +194,8 @@ std::optional<ExitCode> CommandLine::run() const {
       request_.attributes.empty()) {
     innermost = list_places_command;
   }
-  const std::optional<ExitCode> answered = api::ask_running_flow(innermost, request_);
+  const std::optional<command::ExitCode> answered = api::ask_running_flow(innermost, request_);
   return answered ? *answered : innermost(request_);
 }
 
-}  // namespace sluice::inspection
+}  // namespace sluice::inspect

@@ -11,7 +11,7 @@ namespace CLI {  // NOLINT(readability-identifier-naming)
 class App;
 }
 
-namespace sluice::inspection {
+namespace sluice::inspect {
 
 /// Declares `status`, `queue`, `signals`, `dead-letters`, `provenance`, `counters`, `check` and `graph`. Parsing writes
 /// to it.
@@ -22,7 +22,7 @@ class CommandLine {
   CommandLine& operator=(const CommandLine&) = delete;
 
   /// After parsing. Nothing if the command is none of these.
-  std::optional<ExitCode> run() const;
+  std::optional<command::ExitCode> run() const;
 
  private:
   CLI::App& add(CLI::App& parent, const std::string& name, const std::string& help, Command command);
@@ -38,4 +38,4 @@ class CommandLine {
   std::vector<std::pair<const CLI::App*, Command>> commands_;  ///< each after its parent
 };
 
-}  // namespace sluice::inspection
+}  // namespace sluice::inspect

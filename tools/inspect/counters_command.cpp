@@ -4,21 +4,21 @@
 #include <sluice/tools/command/text_table.hpp>
 #include <sluice/tools/inspect/opened_directory.hpp>
 
-namespace sluice::inspection {
+namespace sluice::inspect {
 
-ExitCode counters_command(const Request& request) {
+command::ExitCode counters_command(const Request& request) {
   const OpenedDirectory opened(request);
   Json json = Json::object();
-  TextTable table("<>");
+  command::TextTable table("<>");
   table.add({"counter", "value"});
-  for (const auto& [name, value] : read_counters(StagedTable(opened.store, shared_state_prefix))) {
+  for (const auto& [name, value] : read_counters(store::StagedTable(opened.store, store::shared_state_prefix))) {
     json.add(name, value);
     table.add({name, std::to_string(value)});
   }
   request.print("{}", request.json         ? to_text(json) + "\n"
                       : json.items.empty() ? "No UpdateCounter has counted anything.\n"
                                            : table.text());
-  return ExitCode::fine;
+  return command::ExitCode::fine;
 }
 
-}  // namespace sluice::inspection
+}  // namespace sluice::inspect

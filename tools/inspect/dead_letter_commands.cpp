@@ -6,20 +6,20 @@
 #include <sluice/tools/inspect/listing.hpp>
 #include <sluice/tools/inspect/opened_directory.hpp>
 
-namespace sluice::inspection {
+namespace sluice::inspect {
 namespace {
 
 constexpr std::string_view noun = "dead letter";
 
-DeadLetterFilter filter_of(const Request& request) {
-  DeadLetterFilter filter{request.processor.value_or(""), request.reason.value_or("")};
+admin::DeadLetterFilter filter_of(const Request& request) {
+  admin::DeadLetterFilter filter{request.processor.value_or(""), request.reason.value_or("")};
   const TimePoint now = std::chrono::system_clock::now();
   if (request.newer_than) filter.since = now - parse_duration(*request.newer_than);
   if (request.older_than) filter.until = now - parse_duration(*request.older_than);
   return filter;
 }
 
-Json letter_json(const DeadLetters& letters, const FlowFile& flowfile, const Redactor& redactor) {
+Json letter_json(const store::DeadLetters& letters, const FlowFile& flowfile, const Redactor& redactor) {
   Json json = flowfile_json(flowfile, redactor);
   json.add("processor", letters.processor);
   json.add("relationship", letters.relationship);
@@ -29,10 +29,10 @@ Json letter_json(const DeadLetters& letters, const FlowFile& flowfile, const Red
 }
 
 /// Visits the dead letters that the request means, while `visit` returns true.
-void for_each_letter(const Request& request, const StoredFlow& flow,
-                     const std::function<bool(const DeadLetters&, const FlowFile&)>& visit) {
-  Selection selection = selection_of(request, false);
-  FlowFileScanner(flow).dead_letters(filter_of(request), [&](std::uint64_t, const DeadLetters& letters) {
+void for_each_letter(const Request& request, const admin::StoredFlow& flow,
+                     const std::function<bool(const store::DeadLetters&, const FlowFile&)>& visit) {
+  admin::Selection selection = selection_of(request, false);
+  admin::FlowFileScanner(flow).dead_letters(filter_of(request), [&](std::uint64_t, const store::DeadLetters& letters) {
     return std::ranges::all_of(selection.divide(*letters.batch).picked.flowfiles(),
                                [&](const FlowFile& flowfile) { return visit(letters, flowfile); });
   });
@@ -44,10 +44,10 @@ bool has_filter(const Request& request) {
 
 }  // namespace
 
-ExitCode list_dead_letters_command(const Request& request) {
+command::ExitCode list_dead_letters_command(const Request& request) {
   const OpenedDirectory opened(request);
   Listing listing(request, "dead_letters", "<><><<", {"uuid", "failed", "processor", "size", "filename", "reason"});
-  for_each_letter(request, opened.flow, [&](const DeadLetters& letters, const FlowFile& flowfile) {
+  for_each_letter(request, opened.flow, [&](const store::DeadLetters& letters, const FlowFile& flowfile) {
     return listing.add(
         [&] {
           return Listing::Cells{flowfile.uuid().text(),
@@ -60,13 +60,13 @@ ExitCode list_dead_letters_command(const Request& request) {
         [&] { return letter_json(letters, flowfile, opened.redactor); });
   });
   listing.finish(has_filter(request) ? "No dead letter matches." : "There are no dead letters.");
-  return ExitCode::fine;
+  return command::ExitCode::fine;
 }
 
-ExitCode show_dead_letter_command(const Request& request) {
+command::ExitCode show_dead_letter_command(const Request& request) {
   const OpenedDirectory opened(request);
   bool is_found = false;
-  for_each_letter(request, opened.flow, [&](const DeadLetters& letters, const FlowFile& flowfile) {
+  for_each_letter(request, opened.flow, [&](const store::DeadLetters& letters, const FlowFile& flowfile) {
     show_flowfile(
         request, flowfile, opened.redactor,
         {{"uuid", flowfile.uuid().text()},
@@ -78,38 +78,39 @@ ExitCode show_dead_letter_command(const Request& request) {
     is_found = true;
     return false;
   });
-  if (is_found) return ExitCode::fine;
+  if (is_found) return command::ExitCode::fine;
   request.output->note(has_filter(request) ? "no dead letter matches" : "there are no dead letters");
-  return ExitCode::failed;
+  return command::ExitCode::failed;
 }
 
-ExitCode replay_dead_letters_command(const Request& request) {
-  const DeadLetterFilter filter = filter_of(request);
-  const Selection selection = selection_of(request);
-  OpenedDirectory opened(request, Store::Access::repair);
-  const QueueState* to = request.to.empty() ? nullptr : &opened.flow.destination(request.to);
-  const RepairResult repaired =
-      opened.repair([&](Repairs& repairs) { return repairs.replay_dead_letters(filter, selection, to); });
-  return report(request, repaired, "Queued", noun,
-                (to != nullptr ? " in " + label(to->name) : "") + (opened.is_running ? "" : " for the next run"));
+command::ExitCode replay_dead_letters_command(const Request& request) {
+  const admin::DeadLetterFilter filter = filter_of(request);
+  const admin::Selection selection = selection_of(request);
+  OpenedDirectory opened(request, store::Store::Access::repair);
+  const transactions::QueueState* to = request.to.empty() ? nullptr : &opened.flow.destination(request.to);
+  const admin::RepairResult repaired =
+      opened.repair([&](admin::Repairs& repairs) { return repairs.replay_dead_letters(filter, selection, to); });
+  return report(
+      request, repaired, "Queued", noun,
+      (to != nullptr ? " in " + admin::label(to->name) : "") + (opened.is_running ? "" : " for the next run"));
 }
 
-ExitCode purge_dead_letters_command(const Request& request) {
-  const DeadLetterFilter filter = filter_of(request);
-  const Selection selection = selection_of(request);
+command::ExitCode purge_dead_letters_command(const Request& request) {
+  const admin::DeadLetterFilter filter = filter_of(request);
+  const admin::Selection selection = selection_of(request);
   if (!request.all && filter.passes_all() && selection.picks_all()) {
     throw Error("with no filter this would delete every dead letter for good: add --all if you mean that");
   }
-  OpenedDirectory opened(request, Store::Access::repair);
-  const RepairResult repaired =
-      opened.repair([&](Repairs& repairs) { return repairs.purge_dead_letters(filter, selection); });
+  OpenedDirectory opened(request, store::Store::Access::repair);
+  const admin::RepairResult repaired =
+      opened.repair([&](admin::Repairs& repairs) { return repairs.purge_dead_letters(filter, selection); });
   return report(request, repaired, "Purged", noun, "");
 }
 
-ExitCode export_dead_letters_command(const Request& request) {
+command::ExitCode export_dead_letters_command(const Request& request) {
   OpenedDirectory opened(request);
-  const ExportResult exported =
-      export_dead_letters(opened.flow, filter_of(request), selection_of(request), request.subject, opened.environment);
+  const admin::ExportResult exported = admin::export_dead_letters(
+      opened.flow, filter_of(request), selection_of(request), request.subject, opened.environment);
   for (const std::string& reason : exported.reasons) request.output->note(printable(reason));
   if (request.json) {
     Json json = load_json(exported.load);
@@ -117,9 +118,9 @@ ExitCode export_dead_letters_command(const Request& request) {
     request.print("{}\n", to_indented_text(json));
   } else {
     request.print("Exported {} to {}{}.\n", load_text(exported.load, noun), printable(request.subject),
-                  exported.failed > 0 ? fmt::format("; {} could not be", grouped(exported.failed)) : "");
+                  exported.failed > 0 ? fmt::format("; {} could not be", command::grouped(exported.failed)) : "");
   }
-  return exported.failed > 0 ? ExitCode::failed : ExitCode::fine;
+  return exported.failed > 0 ? command::ExitCode::failed : command::ExitCode::fine;
 }
 
-}  // namespace sluice::inspection
+}  // namespace sluice::inspect

@@ -5,7 +5,7 @@
 #include <sluice/tools/inspect/diagram.hpp>
 #include <sluice/tools/inspect/formatting.hpp>
 
-namespace sluice::inspection {
+namespace sluice::inspect {
 namespace {
 
 using Lines = std::vector<std::string>;
@@ -14,8 +14,8 @@ Lines lines_of(const Diagram::Box& box) {
   Lines lines{box.name, box.type.empty() ? "gone from the flow" : box.type};
   if (box.is_disabled) lines.emplace_back("disabled");
   if (box.is_in_outage) lines.emplace_back("cannot work");
-  if (box.inbox.count > 0) lines.push_back(grouped(box.inbox.count) + " in its inbox");
-  if (box.parked.count > 0) lines.push_back(grouped(box.parked.count) + " parked");
+  if (box.inbox.count > 0) lines.push_back(command::grouped(box.inbox.count) + " in its inbox");
+  if (box.parked.count > 0) lines.push_back(command::grouped(box.parked.count) + " parked");
   return lines;
 }
 
@@ -112,4 +112,4 @@ Json Diagram::json() const {
                        {"connections", Json::array_of(arrows, arrow_json)}});
 }
 
-}  // namespace sluice::inspection
+}  // namespace sluice::inspect

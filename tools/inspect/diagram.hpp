@@ -8,7 +8,7 @@
 #include <sluice/config/json/json.hpp>
 #include <sluice/flows/model/batch.hpp>
 
-namespace sluice::inspection {
+namespace sluice::inspect {
 
 /// A flow to draw. In every format, names are only ever text in labels.
 struct Diagram {
@@ -40,4 +40,4 @@ struct Diagram {
   Json json() const;
 };
 
-}  // namespace sluice::inspection
+}  // namespace sluice::inspect

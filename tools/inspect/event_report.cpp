@@ -4,7 +4,7 @@
 #include <sluice/tools/command/text_table.hpp>
 #include <sluice/tools/inspect/event_report.hpp>
 
-namespace sluice::inspection {
+namespace sluice::inspect {
 namespace {
 
 Json or_null(const std::string& text) { return text.empty() ? Json() : text; }
@@ -16,7 +16,7 @@ Json state_json(const FlowFile& flowfile) {
   return Json::object({{"size", flowfile.size()}, {"attributes", attributes}});
 }
 
-std::string remarks_on(const Event& event) {
+std::string remarks_on(const provenance::Event& event) {
   std::vector<std::string> remarks;
   if (const auto parent = event.parent()) remarks.push_back("from " + parent->text());
   if (const auto bundle = event.bundle()) remarks.push_back("into " + bundle->text());
@@ -25,13 +25,13 @@ std::string remarks_on(const Event& event) {
   return fmt::format("{}", fmt::join(remarks, " "));
 }
 
-std::string attributes_table(const Event& event) {
+std::string attributes_table(const provenance::Event& event) {
   const AttributeMap after = event.after.attributes();
   const AttributeMap before = event.before ? event.before->attributes() : after;
   AttributeMap all = after;
   all.insert(before.begin(), before.end());
 
-  TextTable table("<<");
+  command::TextTable table("<<");
   for (const auto& [name, value] : all) {
     const auto old = before.find(name);
     const std::string change = !after.contains(name)  ? "  (removed)"
@@ -45,11 +45,11 @@ std::string attributes_table(const Event& event) {
 
 }  // namespace
 
-Json event_json(const Event& event) {
-  const EventHeader& occasion = event.header;
+Json event_json(const provenance::Event& event) {
+  const provenance::EventHeader& occasion = event.header;
   return Json::object({{"id", event.id},
                        {"time", utc_text(occasion.time)},
-                       {"kind", name_of(occasion.kind)},
+                       {"kind", provenance::name_of(occasion.kind)},
                        {"processor", occasion.processor},
                        {"processor_type", or_null(occasion.processor_type)},
                        {"relationship", or_null(occasion.relationship)},
@@ -61,42 +61,43 @@ Json event_json(const Event& event) {
                        {"after", state_json(event.after)}});
 }
 
-void print_events_json(const Request& request, const FoundEvents& found, const EventHistory& history) {
+void print_events_json(const Request& request, const provenance::FoundEvents& found,
+                       const provenance::EventHistory& history) {
   request.print(R"({{"has_more": {}, "lost": {}, "problems": {}, "events": [)", found.has_more, history.lost().count,
                 to_text(Json::array_of(history.problems(), [](const std::string& problem) { return problem; })));
-  for (const char* separator = ""; const Event& event : found.events) {
+  for (const char* separator = ""; const provenance::Event& event : found.events) {
     request.print("{}\n{}", std::exchange(separator, ","), to_text(event_json(event)));
   }
   request.print("]}}\n");
 }
 
-std::string events_table(const std::vector<Event>& events) {
-  TextTable table("><<<<<><");
+std::string events_table(const std::vector<provenance::Event>& events) {
+  command::TextTable table("><<<<<><");
   table.add({"event", "time", "kind", "processor", "uuid", "filename", "size", "details"});
-  for (const Event& event : events) {
-    table.add({std::to_string(event.id), utc_text(event.header.time), std::string(name_of(event.header.kind)),
-               event.header.processor, event.after.uuid().text(), event.after.get("filename").text(),
-               to_text(ByteSize{event.after.size()}), remarks_on(event)});
+  for (const provenance::Event& event : events) {
+    table.add({std::to_string(event.id), utc_text(event.header.time),
+               std::string(provenance::name_of(event.header.kind)), event.header.processor, event.after.uuid().text(),
+               event.after.get("filename").text(), to_text(ByteSize{event.after.size()}), remarks_on(event)});
   }
   return table.text();
 }
 
-std::string event_page(const Event& event) {
-  const EventHeader& occasion = event.header;
-  TextTable table("<<");
+std::string event_page(const provenance::Event& event) {
+  const provenance::EventHeader& occasion = event.header;
+  command::TextTable table("<<");
   const auto add = [&](std::string name, std::string value) {
     if (!value.empty()) table.add({std::move(name), std::move(value)});
   };
   add("event", std::to_string(event.id));
   add("time", utc_text(occasion.time));
-  add("kind", std::string(name_of(occasion.kind)));
+  add("kind", std::string(provenance::name_of(occasion.kind)));
   add("processor", occasion.processor);
   add("type", occasion.processor_type);
   add("uuid", event.after.uuid().text());
   add("details", remarks_on(event));
-  if (event.before) add("content before", counted(event.before->size(), "byte"));
-  add("content after", counted(event.after.size(), "byte"));
+  if (event.before) add("content before", command::counted(event.before->size(), "byte"));
+  add("content after", command::counted(event.after.size(), "byte"));
   return table.text() + "attributes\n" + attributes_table(event);
 }
 
-}  // namespace sluice::inspection
+}  // namespace sluice::inspect

@@ -9,16 +9,17 @@
 #include <sluice/storage/provenance/event_history.hpp>
 #include <sluice/tools/inspect/request.hpp>
 
-namespace sluice::inspection {
+namespace sluice::inspect {
 
-Json event_json(const Event& event);
+Json event_json(const provenance::Event& event);
 
 /// An event a line, so that no more than one is text at a time.
-void print_events_json(const Request& request, const FoundEvents& found, const EventHistory& history);
+void print_events_json(const Request& request, const provenance::FoundEvents& found,
+                       const provenance::EventHistory& history);
 
-std::string events_table(const std::vector<Event>& events);
+std::string events_table(const std::vector<provenance::Event>& events);
 
 /// All of one event, with the attributes that it changed.
-std::string event_page(const Event& event);
+std::string event_page(const provenance::Event& event);
 
-}  // namespace sluice::inspection
+}  // namespace sluice::inspect

@@ -10,7 +10,7 @@
 #include <sluice/tools/inspect/formatting.hpp>
 #include <sluice/tools/inspect/opened_directory.hpp>
 
-namespace sluice::inspection {
+namespace sluice::inspect {
 namespace {
 
 constexpr std::uint64_t preview_bytes = kibibytes(4).bytes;
@@ -27,12 +27,12 @@ void print_preview(const Request& request, std::string_view start, std::uint64_t
   }
 }
 
-std::string place_note(const PlaceStatus& status) {
+std::string place_note(const admin::PlaceStatus& status) {
   if (status.is_gone) return "gone from the flow";
   std::string note = status.is_full ? "full" : "";
   if (status.penalized == 0) return note;
   return fmt::format("{}{}{} penalized", note.empty() ? "" : note + ", ", status.is_penalized_exact ? "" : "over ",
-                     grouped(status.penalized));
+                     command::grouped(status.penalized));
 }
 
 }  // namespace
@@ -46,7 +46,7 @@ std::string relative(TimePoint time, TimePoint now) {
 Json time_json(std::optional<TimePoint> time) { return time ? Json(utc_text(*time)) : Json(); }
 
 std::string load_text(const Load& load, std::string_view noun) {
-  return fmt::format("{} ({})", counted(load.count, noun), to_text(ByteSize{load.bytes}));
+  return fmt::format("{} ({})", command::counted(load.count, noun), to_text(ByteSize{load.bytes}));
 }
 
 Json load_json(const Load& load) { return Json::object({{"count", load.count}, {"bytes", load.bytes}}); }
@@ -70,7 +70,7 @@ std::string shell_word(std::string_view text) {
 std::string command_text(const Request& request, std::string_view words) {
   const std::string directory = request.typed_directory.value_or(data_directory_of(request));
   return fmt::format("`sluice {}{}`", words,
-                     directory == RunArguments().data_directory ? "" : " --data " + shell_word(directory));
+                     directory == command::RunArguments().data_directory ? "" : " --data " + shell_word(directory));
 }
 
 std::string shown_filename(const FlowFile& flowfile, const Redactor& redactor) {
@@ -89,9 +89,9 @@ Json flowfile_json(const FlowFile& flowfile, const Redactor& redactor) {
 void show_flowfile(const Request& request, const FlowFile& flowfile, const Redactor& redactor,
                    const std::vector<std::pair<std::string, std::string>>& facts, Json json) {
   if (!request.json && !request.content) {
-    TextTable table("<<");
+    command::TextTable table("<<");
     for (const auto& [name, value] : facts) table.add({name, value});
-    TextTable attributes("<<<");
+    command::TextTable attributes("<<<");
     for (const auto& [name, value] : redactor.flowfile(flowfile).attributes()) attributes.add({"", name, value});
     request.print("{}\nAttributes:\n{}", table.text(), attributes.text());
   }
@@ -108,35 +108,35 @@ void show_flowfile(const Request& request, const FlowFile& flowfile, const Redac
   request.print("{}\n", to_indented_text(json));
 }
 
-std::string blocker_text(const Blocker& blocker) {
+std::string blocker_text(const admin::Blocker& blocker) {
   constexpr std::array causes{"is disabled", "is stopped", "cannot work", "is waiting for penalties to end",
                               "has yet to catch up"};
   return fmt::format("{}, which {}", printable(blocker.processor), causes.at(static_cast<std::size_t>(blocker.cause)));
 }
 
-std::string places_table(const std::vector<PlaceStatus>& places) {
-  TextTable table("<>>><");
+std::string places_table(const std::vector<admin::PlaceStatus>& places) {
+  command::TextTable table("<>>><");
   table.add({"queue", "flowfiles", "content", "limit", ""});
-  for (const PlaceStatus& status : places) {
+  for (const admin::PlaceStatus& status : places) {
     std::string limit;
     if (const Connection* connection = status.place->connection) {
-      limit = fmt::format("{} / {}", connection->max_count > 0 ? grouped(connection->max_count) : "-",
+      limit = fmt::format("{} / {}", connection->max_count > 0 ? command::grouped(connection->max_count) : "-",
                           connection->max_size.bytes > 0 ? to_text(connection->max_size) : "-");
     }
-    table.add({label(status.place->name), grouped(status.load.count), to_text(ByteSize{status.load.bytes}), limit,
-               place_note(status)});
+    table.add({admin::label(status.place->name), command::grouped(status.load.count),
+               to_text(ByteSize{status.load.bytes}), limit, place_note(status)});
   }
   return table.text();
 }
 
-Json place_json(const PlaceStatus& status) {
+Json place_json(const admin::PlaceStatus& status) {
   constexpr std::array causes{"disabled", "stopped", "outage", "penalties", "backlog"};
   const QueueName& name = status.place->name;
   const Connection* connection = status.place->connection;
-  const std::optional<Blocker>& blocker = status.blocker;
+  const std::optional<admin::Blocker>& blocker = status.blocker;
   return Json::object(
-      {{"name", label(name)},
-       {"kind", kind_name(name.kind)},
+      {{"name", admin::label(name)},
+       {"kind", admin::kind_name(name.kind)},
        {"count", status.load.count},
        {"bytes", status.load.bytes},
        {"max_count", connection != nullptr ? connection->max_count : Json()},
@@ -151,18 +151,18 @@ Json place_json(const PlaceStatus& status) {
        {"next_due", time_json(status.next_due)}});
 }
 
-Json repository_json(const RepositoryUse& use) {
+Json repository_json(const admin::RepositoryUse& use) {
   return Json::object({{"kind", use.kind}, {"path", use.path}, {"bytes", use.bytes}, {"free_bytes", use.free_bytes}});
 }
 
-std::string progress_text(const WaiterState& waiter) {
+std::string progress_text(const admin::WaiterState& waiter) {
   const Waiter& wanted = waiter.parked.waiter;
   return fmt::format("{} at {} of {}{}", wanted.counter.empty() ? "total" : quote(wanted.counter), waiter.count,
                      wanted.target, waiter.missing.empty() ? "" : ", missing fragments " + waiter.missing);
 }
 
-Json waiter_json(const WaiterState& waiter, const Redactor& redactor) {
-  const ParkedWaiter& parked = waiter.parked;
+Json waiter_json(const admin::WaiterState& waiter, const Redactor& redactor) {
+  const waiting::ParkedWaiter& parked = waiter.parked;
   const auto or_null = [](const std::string& text) { return text.empty() ? Json() : text; };
   return Json::object({{"processor", parked.processor},
                        {"signal", parked.waiter.signal.id},
@@ -178,18 +178,18 @@ Json waiter_json(const WaiterState& waiter, const Redactor& redactor) {
                        {"expires", time_json(parked.since + parked.waiter.patience)}});
 }
 
-ExitCode report(const Request& request, const RepairResult& repaired, std::string_view verb, std::string_view noun,
-                std::string_view rest) {
+command::ExitCode report(const Request& request, const admin::RepairResult& repaired, std::string_view verb,
+                         std::string_view noun, std::string_view rest) {
   std::uint64_t left = 0;
   for (const auto& [processor, count] : repaired.left) {
     left += count;
     request.output->note(fmt::format("left {} of {}, which is a source or has gone from the flow: say where with --to",
-                                     counted(count, noun), quote(processor)));
+                                     command::counted(count, noun), quote(processor)));
   }
-  const Selection selection = selection_of(request);
+  const admin::Selection selection = selection_of(request);
   const std::uint64_t wanted = std::min<std::uint64_t>(selection.uuids.size(), selection.left);
   const std::uint64_t lacking = wanted - std::min(wanted, repaired.load.count + left);
-  if (lacking > 0) request.output->note(fmt::format("{} matched nothing", counted(lacking, "uuid")));
+  if (lacking > 0) request.output->note(fmt::format("{} matched nothing", command::counted(lacking, "uuid")));
 
   if (request.json) {
     Json json = load_json(repaired.load);
@@ -200,10 +200,10 @@ ExitCode report(const Request& request, const RepairResult& repaired, std::strin
     request.print("{} {}{}.\n", verb, load_text(repaired.load, noun), printable(rest));
     if (repaired.restarted > 0) {
       request.print("{} of them had been split in part, and will be read from the start again.\n",
-                    grouped(repaired.restarted));
+                    command::grouped(repaired.restarted));
     }
   }
-  return left + lacking > 0 ? ExitCode::failed : ExitCode::fine;
+  return left + lacking > 0 ? command::ExitCode::failed : command::ExitCode::fine;
 }
 
-}  // namespace sluice::inspection
+}  // namespace sluice::inspect

@@ -14,7 +14,7 @@
 #include <sluice/flows/model/redactor.hpp>
 #include <sluice/tools/inspect/request.hpp>
 
-namespace sluice::inspection {
+namespace sluice::inspect {
 
 /// `3 min ago`, `in 20 sec`
 std::string relative(TimePoint time, TimePoint now);
@@ -43,18 +43,18 @@ void show_flowfile(const Request& request, const FlowFile& flowfile, const Redac
                    const std::vector<std::pair<std::string, std::string>>& facts, Json json);
 
 /// `out, which is disabled`
-std::string blocker_text(const Blocker& blocker);
-std::string places_table(const std::vector<PlaceStatus>& places);
-Json place_json(const PlaceStatus& status);
-Json repository_json(const RepositoryUse& use);
+std::string blocker_text(const admin::Blocker& blocker);
+std::string places_table(const std::vector<admin::PlaceStatus>& places);
+Json place_json(const admin::PlaceStatus& status);
+Json repository_json(const admin::RepositoryUse& use);
 
 /// `chunks at 3 of 5, missing fragments 4-5`
-std::string progress_text(const WaiterState& waiter);
-Json waiter_json(const WaiterState& waiter, const Redactor& redactor);
+std::string progress_text(const admin::WaiterState& waiter);
+Json waiter_json(const admin::WaiterState& waiter, const Redactor& redactor);
 
 /// Prints what was done, as `<verb> 3 flowfiles (1 KB)<rest>.` Fails if dead letters were left, or a uuid was not
 /// found.
-ExitCode report(const Request& request, const RepairResult& repaired, std::string_view verb, std::string_view noun,
-                std::string_view rest);
+command::ExitCode report(const Request& request, const admin::RepairResult& repaired, std::string_view verb,
+                         std::string_view noun, std::string_view rest);
 
-}  // namespace sluice::inspection
+}  // namespace sluice::inspect

@@ -4,7 +4,7 @@
 #include <sluice/tools/inspect/diagram.hpp>
 #include <sluice/tools/inspect/opened_directory.hpp>
 
-namespace sluice::inspection {
+namespace sluice::inspect {
 namespace {
 
 Diagram diagram_of(const Flow& flow) {
@@ -21,9 +21,9 @@ Diagram diagram_of(const Flow& flow) {
   return diagram;
 }
 
-Diagram diagram_of(const Topology& topology) {
+Diagram diagram_of(const store::Topology& topology) {
   Diagram diagram{topology.name};
-  for (const Topology::ProcessorInfo& station : topology.processors)
+  for (const store::Topology::ProcessorInfo& station : topology.processors)
     diagram.boxes.push_back({station.name, station.type, station.disabled});
   for (const Connection& connection : topology.connections)
     diagram.arrows.push_back({connection.name, connection.from, connection.to});
@@ -31,7 +31,7 @@ Diagram diagram_of(const Topology& topology) {
 }
 
 /// Adds what is stored, with boxes and arrows for the places that the diagram lacks.
-void add_depths(Diagram& diagram, const StoredFlow& flow) {
+void add_depths(Diagram& diagram, const admin::StoredFlow& flow) {
   std::map<std::string, std::size_t> boxes;
   std::map<std::string, std::size_t> arrows;
   for (const Diagram::Box& box : diagram.boxes) boxes.emplace(box.name, boxes.size());
@@ -39,7 +39,7 @@ void add_depths(Diagram& diagram, const StoredFlow& flow) {
     arrows.emplace(arrow.name, arrows.size());
     arrow.queued = Load{};
   }
-  for (const auto& [processor, reason] : read_outages(flow.store())) {
+  for (const auto& [processor, reason] : store::read_outages(flow.store())) {
     if (boxes.contains(processor)) diagram.boxes[boxes[processor]].is_in_outage = true;
   }
   const auto box_of = [&](const std::string& name) {
@@ -48,7 +48,7 @@ void add_depths(Diagram& diagram, const StoredFlow& flow) {
     return entry->second;
   };
 
-  for (const PlaceStatus& status : read_places(flow)) {
+  for (const admin::PlaceStatus& status : admin::read_places(flow)) {
     const QueueName& place = status.place->name;
     if (status.load.count == 0 || place.kind == QueueName::Kind::transit) continue;
     if (place.kind == QueueName::Kind::inbox || place.kind == QueueName::Kind::parked) {
@@ -69,13 +69,13 @@ void add_depths(Diagram& diagram, const StoredFlow& flow) {
 
 }  // namespace
 
-ExitCode graph_command(const Request& request) {
+command::ExitCode graph_command(const Request& request) {
   Diagram diagram;
   const bool has_file = !request.flow.path.empty();
   if (has_file) {
-    const CheckedFlow checked = check_flow(request.flow);
-    print_problems(checked.problems);
-    if (!checked.flow) return ExitCode::not_started;
+    const CheckedFlow checked = command::check_flow(request.flow);
+    command::print_problems(checked.problems);
+    if (!checked.flow) return command::ExitCode::not_started;
     diagram = diagram_of(*checked.flow);
   }
   if (!has_file || request.data_directory) {
@@ -86,7 +86,7 @@ ExitCode graph_command(const Request& request) {
   request.print("{}", request.json              ? to_indented_text(diagram.json()) + "\n"
                       : request.format == "dot" ? diagram.dot()
                                                 : diagram.mermaid());
-  return ExitCode::fine;
+  return command::ExitCode::fine;
 }
 
-}  // namespace sluice::inspection
+}  // namespace sluice::inspect

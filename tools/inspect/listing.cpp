@@ -1,7 +1,7 @@
 #include <sluice/actors/admin/selection.hpp>
 #include <sluice/tools/inspect/listing.hpp>
 
-namespace sluice::inspection {
+namespace sluice::inspect {
 namespace {
 
 /// Columns are aligned within a page, which is all that is kept in memory.
@@ -10,7 +10,7 @@ constexpr std::uint64_t page_rows = 1000;
 }  // namespace
 
 std::uint64_t limit_of(const Request& request, std::uint64_t by_default) {
-  return request.limit == 0U ? unlimited : request.limit.value_or(by_default);
+  return request.limit == 0U ? admin::unlimited : request.limit.value_or(by_default);
 }
 
 Listing::Listing(const Request& request, std::string key, std::string alignments, Cells heading)
@@ -30,7 +30,7 @@ bool Listing::add(const std::function<Cells()>& cells, const std::function<Json(
     if (rows_ == 0) page_.add(heading_);
     page_.add(cells());
   }
-  if (++rows_ % page_rows == 0) request_.print("{}", std::exchange(page_, TextTable(alignments_)).text());
+  if (++rows_ % page_rows == 0) request_.print("{}", std::exchange(page_, command::TextTable(alignments_)).text());
   return true;
 }
 
@@ -44,4 +44,4 @@ void Listing::finish(std::string_view if_empty) {
   }
 }
 
-}  // namespace sluice::inspection
+}  // namespace sluice::inspect

@@ -9,7 +9,7 @@
 #include <sluice/tools/command/text_table.hpp>
 #include <sluice/tools/inspect/request.hpp>
 
-namespace sluice::inspection {
+namespace sluice::inspect {
 
 /// The request's limit on what is listed, where 0 is none.
 std::uint64_t limit_of(const Request& request, std::uint64_t by_default = 50);
@@ -34,9 +34,9 @@ class Listing {
   const std::string key_;
   const std::string alignments_;
   const Cells heading_;
-  TextTable page_;
+  command::TextTable page_;
   std::uint64_t rows_ = 0;
   bool has_more_ = false;
 };
 
-}  // namespace sluice::inspection
+}  // namespace sluice::inspect

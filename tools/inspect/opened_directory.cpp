@@ -7,15 +7,15 @@
 #include <sluice/tools/command/console.hpp>
 #include <sluice/tools/inspect/opened_directory.hpp>
 
-namespace sluice::inspection {
+namespace sluice::inspect {
 namespace {
 
-bool check_running(const std::string& path, FileSystem& files, Store::Access access) {
+bool check_running(const std::string& path, FileSystem& files, store::Store::Access access) {
   if (!files.status(path)) {
     throw Error("there is no data directory {}: name the one that the flow runs on with --data", printable(path));
   }
-  const bool is_running = is_in_use(path, files);
-  if (is_running && access == Store::Access::repair) {
+  const bool is_running = admin::is_in_use(path, files);
+  if (is_running && access == store::Store::Access::repair) {
     throw Error(
         "the data directory {} is in use by another Sluice. Its API cannot be reached, so stop it first: "
         "only looking works meanwhile",
@@ -33,51 +33,52 @@ std::optional<std::set<std::string>> stopped_in(const Engine* engine) {
   return stopped;
 }
 
-std::shared_ptr<Store> borrow(Engine& engine, Store::Access access, std::string_view source) {
-  if (access == Store::Access::read_only) return engine.store_to_read();
+std::shared_ptr<store::Store> borrow(Engine& engine, store::Store::Access access, std::string_view source) {
+  if (access == store::Store::Access::read_only) return engine.store_to_read();
   std::string consumer;
   if (!source.empty()) {
-    const std::shared_ptr<const Store> store = engine.store_to_read();
-    const StoredFlow flow(*store, {});
+    const std::shared_ptr<const store::Store> store = engine.store_to_read();
+    const admin::StoredFlow flow(*store, {});
     consumer = flow.processor_of(flow.place(source));
   }
   return engine.store_to_repair(consumer);
 }
 
 /// Opening for a repair may have set damaged records aside, and a repair relies on the totals.
-const Store& recounted(Store& store, Store::Access access) {
-  if (access == Store::Access::repair && store.needs_recount()) recount(store, Topology::read(store));
+const store::Store& recounted(store::Store& store, store::Store::Access access) {
+  if (access == store::Store::Access::repair && store.needs_recount())
+    admin::recount(store, store::Topology::read(store));
   return store;
 }
 
 }  // namespace
 
 std::string data_directory_of(const Request& request) {
-  return request.data_directory.value_or(RunArguments().data_directory);
+  return request.data_directory.value_or(command::RunArguments().data_directory);
 }
 
-OpenedDirectory::OpenedDirectory(const Request& request, Store::Access access, std::string_view source)
+OpenedDirectory::OpenedDirectory(const Request& request, store::Store::Access access, std::string_view source)
     : path(data_directory_of(request)),
       is_running(request.engine != nullptr || check_running(path, environment.files(), access)),
       is_borrowed(request.engine != nullptr),
       stopped(stopped_in(request.engine)),
       held(is_borrowed ? borrow(*request.engine, access, source)
-                       : std::make_shared<Store>(path, environment.files(), access)),
+                       : std::make_shared<store::Store>(path, environment.files(), access)),
       flow(recounted(store, access), environment.now(), stopped),
       redactor(request.running ? *request.running->redactor : Redactor(flow.topology().secret_attributes)),
-      trackers(request.running ? FlowFileTrackers(*request.running) : FlowFileTrackers()) {}
+      trackers(request.running ? commit::FlowFileTrackers(*request.running) : commit::FlowFileTrackers()) {}
 
-RepairResult OpenedDirectory::repair(const std::function<RepairResult(Repairs&)>& change) {
-  const Console console("warn");
+admin::RepairResult OpenedDirectory::repair(const std::function<admin::RepairResult(admin::Repairs&)>& change) {
+  const command::Console console("warn");
   for (const std::string& loss : store.quarantine_messages()) console.logger()->warn("{}", printable(loss));
-  const std::uint64_t sequence = read_last_sequence(store);
-  RepairResult repaired;
+  const std::uint64_t sequence = store::read_last_sequence(store);
+  admin::RepairResult repaired;
   try {
-    Repairs repairs(store, flow, environment, *console.logger());
+    admin::Repairs repairs(store, flow, environment, *console.logger());
     repairs.editor().set_trackers(trackers);
     repaired = change(repairs);
   } catch (const Error& error) {
-    if (read_last_sequence(store) == sequence) throw;
+    if (store::read_last_sequence(store) == sequence) throw;
     throw std::runtime_error(fmt::format("{}. A part is done; repeat the command for the rest", error.what()));
   }
   try {
@@ -88,11 +89,11 @@ RepairResult OpenedDirectory::repair(const std::function<RepairResult(Repairs&)>
   return repaired;
 }
 
-Selection selection_of(const Request& request, bool is_limited) {
-  Selection selection{.attributes = {request.attributes.begin(), request.attributes.end()}};
-  for (const std::string& uuid : request.uuids) selection.uuids.insert(parse_uuid(uuid));
+admin::Selection selection_of(const Request& request, bool is_limited) {
+  admin::Selection selection{.attributes = {request.attributes.begin(), request.attributes.end()}};
+  for (const std::string& uuid : request.uuids) selection.uuids.insert(admin::parse_uuid(uuid));
   if (is_limited && request.limit.value_or(0) > 0) selection.left = *request.limit;
   return selection;
 }
 
-}  // namespace sluice::inspection
+}  // namespace sluice::inspect

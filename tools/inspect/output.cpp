@@ -3,7 +3,7 @@
 #include <sluice/flows/base/units.hpp>
 #include <sluice/tools/inspect/output.hpp>
 
-namespace sluice::inspection {
+namespace sluice::inspect {
 
 Output& Output::standard() {
   static Output output;
@@ -21,4 +21,4 @@ void Output::write(const Content& content) {
 
 void Output::note(std::string_view line) { fmt::print(stderr, "sluice: {}\n", line); }
 
-}  // namespace sluice::inspection
+}  // namespace sluice::inspect

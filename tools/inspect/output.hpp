@@ -4,7 +4,7 @@
 
 #include <sluice/flows/model/content.hpp>
 
-namespace sluice::inspection {
+namespace sluice::inspect {
 
 /// Where the answer to a request goes. This class writes to stdout and stderr.
 class Output {
@@ -22,4 +22,4 @@ class Output {
   virtual void note(std::string_view line);
 };
 
-}  // namespace sluice::inspection
+}  // namespace sluice::inspect

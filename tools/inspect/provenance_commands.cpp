@@ -13,43 +13,44 @@
 #include <sluice/tools/inspect/event_report.hpp>
 #include <sluice/tools/inspect/opened_directory.hpp>
 
-namespace sluice::inspection {
+namespace sluice::inspect {
 namespace {
 
 constexpr std::size_t default_lineage_limit = 1000;
 
-EventKind parse_kind(std::string text) {
+provenance::EventKind parse_kind(std::string text) {
   std::ranges::replace(text, '-', '_');
-  const auto* const found =
-      std::ranges::find_if(event_kind_names, [&](auto name) { return equals_ignoring_case(name, trim(text)); });
-  if (found != event_kind_names.end()) return static_cast<EventKind>(found - event_kind_names.begin());
+  const auto* const found = std::ranges::find_if(provenance::event_kind_names,
+                                                 [&](auto name) { return equals_ignoring_case(name, trim(text)); });
+  if (found != provenance::event_kind_names.end())
+    return static_cast<provenance::EventKind>(found - provenance::event_kind_names.begin());
   throw Error("unknown kind of event {}; {}", quote(text),
-              suggest(text, Names(event_kind_names.begin(), event_kind_names.end())));
+              suggest(text, Names(provenance::event_kind_names.begin(), provenance::event_kind_names.end())));
 }
 
-EventQuery query_of(const Request& request) {
+provenance::EventQuery query_of(const Request& request) {
   const TimePoint now = std::chrono::system_clock::now();
-  EventQuery query{.processor = request.processor,
-                   .attributes = {request.attributes.begin(), request.attributes.end()},
-                   .below_id = request.below.value_or(UINT64_MAX)};
-  if (!request.uuids.empty()) query.uuid = sluice::parse_uuid(request.uuids.back());
+  provenance::EventQuery query{.processor = request.processor,
+                               .attributes = {request.attributes.begin(), request.attributes.end()},
+                               .below_id = request.below.value_or(UINT64_MAX)};
+  if (!request.uuids.empty()) query.uuid = provenance::parse_uuid(request.uuids.back());
   if (request.filename) query.attributes["filename"] = *request.filename;
   for (const std::string& kind : request.kinds) query.kinds.insert(parse_kind(kind));
-  if (request.since) query.since = parse_time_argument(*request.since, now).first;
-  if (request.until) query.until = parse_time_argument(*request.until, now).last;
+  if (request.since) query.since = command::parse_time_argument(*request.since, now).first;
+  if (request.until) query.until = command::parse_time_argument(*request.until, now).last;
   if (request.limit) query.limit = *request.limit;
   return query;
 }
 
 class Inquiry {
  public:
-  explicit Inquiry(const Request& request, Store::Access access = Store::Access::read_only)
+  explicit Inquiry(const Request& request, store::Store::Access access = store::Store::Access::read_only)
       : request_(request),
         query_(query_of(request)),
         opened_(request, access),
         history_(opened_.store, opened_.environment) {}
 
-  ExitCode run(void (Inquiry::*answer)()) {
+  command::ExitCode run(void (Inquiry::*answer)()) {
     bool is_fine = true;
     try {
       (this->*answer)();
@@ -58,16 +59,16 @@ class Inquiry {
       is_fine = false;
     }
     if (!history_.is_enabled()) note("provenance was off in the flow's last run");
-    if (const EventRange& lost = history_.lost(); lost.count > 0) {
-      note(fmt::format("{} between {} and {} could not be written", counted(lost.count, "event"),
+    if (const provenance::EventRange& lost = history_.lost(); lost.count > 0) {
+      note(fmt::format("{} between {} and {} could not be written", command::counted(lost.count, "event"),
                        utc_text(lost.earliest), utc_text(lost.latest)));
     }
     for (const std::string& problem : history_.problems()) note(problem);
-    return is_fine && history_.problems().empty() ? ExitCode::fine : ExitCode::failed;
+    return is_fine && history_.problems().empty() ? command::ExitCode::fine : command::ExitCode::failed;
   }
 
   void search() {
-    FoundEvents found = history_.search(query_);
+    provenance::FoundEvents found = history_.search(query_);
     list(found);
     if (request_.json) return;
     if (found.events.empty()) note("no event matches");
@@ -77,19 +78,19 @@ class Inquiry {
   }
 
   void trace() {
-    FoundEvents found = history_.lineage(*query_.uuid, request_.limit.value_or(default_lineage_limit));
+    provenance::FoundEvents found = history_.lineage(*query_.uuid, request_.limit.value_or(default_lineage_limit));
     list(found);
     if (found.events.empty()) throw Error("no retained event is about the flowfile {}", request_.uuids.back());
     if (found.has_more && !request_.json) note("the lineage has more events than these: raise --limit");
   }
 
   void show() {
-    const Event shown = event();
+    const provenance::Event shown = event();
     request_.print("{}", request_.json ? to_indented_text(event_json(shown)) + '\n' : event_page(shown));
   }
 
   void copy_content() {
-    const Event shown = event();
+    const provenance::Event shown = event();
     if (request_.before && !shown.before) {
       throw Error("the flowfile began with event {}, so it had no content before", shown.id);
     }
@@ -97,12 +98,12 @@ class Inquiry {
   }
 
   void replay() {
-    const Event shown = event();
-    const Console console("warn");
-    const Topology& topology = opened_.flow.topology();
-    StoreEditor editor(opened_.store, topology, opened_.environment, *console.logger());
+    const provenance::Event shown = event();
+    const command::Console console("warn");
+    const store::Topology& topology = opened_.flow.topology();
+    admin::StoreEditor editor(opened_.store, topology, opened_.environment, *console.logger());
     editor.set_trackers(opened_.trackers);
-    const auto [uuid, queue, omitted] = replay_event(shown, editor, topology, opened_.environment);
+    const auto [uuid, queue, omitted] = admin::replay_event(shown, editor, topology, opened_.environment);
     if (request_.json) {
       const Json names = Json::array_of(omitted, [](const std::string& name) { return name; });
       request_.print("{}\n",
@@ -120,42 +121,42 @@ class Inquiry {
  private:
   void note(std::string_view message) const { request_.output->note(printable(message)); }
 
-  Event event() {
-    std::optional<Event> found = history_.event(*request_.event);
+  provenance::Event event() {
+    std::optional<provenance::Event> found = history_.event(*request_.event);
     if (!found) throw Error("there is no event {}, or it is no longer retained", *request_.event);
     mask(*found);
     return std::move(*found);
   }
 
   /// The event may have been recorded before its attributes were known to be secret.
-  void mask(Event& event) const {
+  void mask(provenance::Event& event) const {
     const Redactor& redactor = opened_.redactor;
     event.header.details = redactor.message(event.header.details, &event.after);
     if (event.before) event.before = redactor.flowfile(*event.before);
     event.after = redactor.flowfile(event.after);
   }
 
-  void list(FoundEvents& found) const {
-    for (Event& event : found.events) mask(event);
+  void list(provenance::FoundEvents& found) const {
+    for (provenance::Event& event : found.events) mask(event);
     if (request_.json) return print_events_json(request_, found, history_);
     if (!found.events.empty()) request_.print("{}", events_table(found.events));
   }
 
   const Request& request_;
-  const EventQuery query_;
+  const provenance::EventQuery query_;
   OpenedDirectory opened_;
-  EventHistory history_;
+  provenance::EventHistory history_;
 };
 
 }  // namespace
 
-ExitCode search_events_command(const Request& request) { return Inquiry(request).run(&Inquiry::search); }
-ExitCode lineage_command(const Request& request) { return Inquiry(request).run(&Inquiry::trace); }
-ExitCode show_event_command(const Request& request) { return Inquiry(request).run(&Inquiry::show); }
-ExitCode event_content_command(const Request& request) { return Inquiry(request).run(&Inquiry::copy_content); }
+command::ExitCode search_events_command(const Request& request) { return Inquiry(request).run(&Inquiry::search); }
+command::ExitCode lineage_command(const Request& request) { return Inquiry(request).run(&Inquiry::trace); }
+command::ExitCode show_event_command(const Request& request) { return Inquiry(request).run(&Inquiry::show); }
+command::ExitCode event_content_command(const Request& request) { return Inquiry(request).run(&Inquiry::copy_content); }
 
-ExitCode replay_event_command(const Request& request) {
-  return Inquiry(request, Store::Access::repair).run(&Inquiry::replay);
+command::ExitCode replay_event_command(const Request& request) {
+  return Inquiry(request, store::Store::Access::repair).run(&Inquiry::replay);
 }
 
-}  // namespace sluice::inspection
+}  // namespace sluice::inspect

@@ -3,24 +3,24 @@
 #include <sluice/tools/inspect/listing.hpp>
 #include <sluice/tools/inspect/opened_directory.hpp>
 
-namespace sluice::inspection {
+namespace sluice::inspect {
 namespace {
 
-std::string state_text(const ScannedFlowFiles& held, TimePoint now) {
+std::string state_text(const admin::ScannedFlowFiles& held, TimePoint now) {
   std::string text;
   const auto add = [&](const std::string& part) { text += (text.empty() ? "" : ", ") + part; };
   if (!held.relationship.empty()) add("released to " + held.relationship);
   if (held.penalized_until) add("penalty ends " + relative(*held.penalized_until, now));
-  if (held.retries > 0) add("tried " + counted(held.retries, "time"));
+  if (held.retries > 0) add("tried " + command::counted(held.retries, "time"));
   if (held.signal) add("waits on " + quote(*held.signal));
   if (held.expires) add((*held.expires > now ? "expires " : "expired ") + relative(*held.expires, now));
   return text;
 }
 
-Json held_json(const QueueState& place, const ScannedFlowFiles& held, const FlowFile& flowfile,
+Json held_json(const transactions::QueueState& place, const admin::ScannedFlowFiles& held, const FlowFile& flowfile,
                const Redactor& redactor) {
   Json json = flowfile_json(flowfile, redactor);
-  json.add("queue", label(place.name));
+  json.add("queue", admin::label(place.name));
   json.add("penalized_until", time_json(held.penalized_until));
   json.add("tries", held.retries);
   json.add("released_to", held.relationship.empty() ? Json() : held.relationship);
@@ -30,10 +30,12 @@ Json held_json(const QueueState& place, const ScannedFlowFiles& held, const Flow
 }
 
 /// Visits the selected flowfiles of the places, while `visit` returns true.
-void for_each_selected(const StoredFlow& flow, const std::vector<const QueueState*>& places, Selection selection,
-                       const std::function<bool(const QueueState&, const ScannedFlowFiles&, const FlowFile&)>& visit) {
-  for (const QueueState* place : places) {
-    const bool goes_on = FlowFileScanner(flow).in_place(*place, [&](const ScannedFlowFiles& held) {
+void for_each_selected(const admin::StoredFlow& flow, const std::vector<const transactions::QueueState*>& places,
+                       admin::Selection selection,
+                       const std::function<bool(const transactions::QueueState&, const admin::ScannedFlowFiles&,
+                                                const FlowFile&)>& visit) {
+  for (const transactions::QueueState* place : places) {
+    const bool goes_on = admin::FlowFileScanner(flow).in_place(*place, [&](const admin::ScannedFlowFiles& held) {
       const Siblings picked = selection.divide(held.flowfiles).picked;
       for (std::size_t index = 0; index < picked.count; ++index) {
         if (!visit(*place, held, picked[index])) return false;
@@ -46,57 +48,59 @@ void for_each_selected(const StoredFlow& flow, const std::vector<const QueueStat
 
 }  // namespace
 
-ExitCode list_places_command(const Request& request) {
+command::ExitCode list_places_command(const Request& request) {
   const OpenedDirectory opened(request);
-  const std::vector<PlaceStatus> places = read_places(opened.flow);
+  const std::vector<admin::PlaceStatus> places = admin::read_places(opened.flow);
   if (request.json) {
     request.print("{}\n", to_indented_text(Json::object({{"queues", Json::array_of(places, place_json)}})));
   } else {
     request.print("{}", places.empty() ? "There are no queues.\n" : places_table(places));
   }
-  return ExitCode::fine;
+  return command::ExitCode::fine;
 }
 
-ExitCode list_queue_command(const Request& request) {
-  const Selection selection = selection_of(request, false);
+command::ExitCode list_queue_command(const Request& request) {
+  const admin::Selection selection = selection_of(request, false);
   const OpenedDirectory opened(request);
-  const StoredFlow& flow = opened.flow;
+  const admin::StoredFlow& flow = opened.flow;
   const bool is_everywhere = request.subject.empty();
-  const std::vector<const QueueState*> places =
+  const std::vector<const transactions::QueueState*> places =
       is_everywhere ? flow.listed_places() : std::vector{&flow.place(request.subject)};
   Listing listing(request, "flowfiles", "<>><<", {"uuid", "size", "entered", "filename", is_everywhere ? "queue" : ""});
-  for_each_selected(flow, places, selection,
-                    [&](const QueueState& place, const ScannedFlowFiles& held, const FlowFile& flowfile) {
-                      return listing.add(
-                          [&] {
-                            return Listing::Cells{flowfile.uuid().text(), to_text(ByteSize{flowfile.size()}),
-                                                  relative(flowfile.entered(), flow.now()),
-                                                  shortened(shown_filename(flowfile, opened.redactor), 60),
-                                                  is_everywhere ? label(place.name) : state_text(held, flow.now())};
-                          },
-                          [&] { return held_json(place, held, flowfile, opened.redactor); });
-                    });
+  for_each_selected(
+      flow, places, selection,
+      [&](const transactions::QueueState& place, const admin::ScannedFlowFiles& held, const FlowFile& flowfile) {
+        return listing.add(
+            [&] {
+              return Listing::Cells{flowfile.uuid().text(), to_text(ByteSize{flowfile.size()}),
+                                    relative(flowfile.entered(), flow.now()),
+                                    shortened(shown_filename(flowfile, opened.redactor), 60),
+                                    is_everywhere ? admin::label(place.name) : state_text(held, flow.now())};
+            },
+            [&] { return held_json(place, held, flowfile, opened.redactor); });
+      });
   listing.finish(selection.picks_all() ? "It is empty." : "No flowfile matches.");
-  return ExitCode::fine;
+  return command::ExitCode::fine;
 }
 
-ExitCode show_queued_command(const Request& request) {
-  Selection selection = selection_of(request);
+command::ExitCode show_queued_command(const Request& request) {
+  admin::Selection selection = selection_of(request);
   const OpenedDirectory opened(request);
-  const StoredFlow& flow = opened.flow;
-  std::vector<const QueueState*> places = flow.listed_places();
+  const admin::StoredFlow& flow = opened.flow;
+  std::vector<const transactions::QueueState*> places = flow.listed_places();
   const bool is_uuid = request.subject.find_first_not_of("0123456789abcdefABCDEF- ") == std::string::npos;
   if (is_uuid) {
-    selection.uuids = {parse_uuid(request.subject)};
+    selection.uuids = {admin::parse_uuid(request.subject)};
   } else {
     places = {&flow.place(request.subject)};
   }
 
   bool is_found = false;
   for_each_selected(
-      flow, places, selection, [&](const QueueState& place, const ScannedFlowFiles& held, const FlowFile& flowfile) {
+      flow, places, selection,
+      [&](const transactions::QueueState& place, const admin::ScannedFlowFiles& held, const FlowFile& flowfile) {
         std::vector<std::pair<std::string, std::string>> facts{{"uuid", flowfile.uuid().text()},
-                                                               {"queue", label(place.name)},
+                                                               {"queue", admin::label(place.name)},
                                                                {"entered", relative(flowfile.entered(), flow.now())}};
         if (std::string state = state_text(held, flow.now()); !state.empty())
           facts.emplace_back("state", std::move(state));
@@ -104,30 +108,32 @@ ExitCode show_queued_command(const Request& request) {
         is_found = true;
         return false;
       });
-  if (is_found) return ExitCode::fine;
+  if (is_found) return command::ExitCode::fine;
   request.output->note(is_uuid
                            ? "no queued or parked flowfile has that uuid; " + command_text(request, "dead-letters") +
                                  " lists those that failed"
                            : quote(request.subject) + (selection.picks_all() ? " is empty" : " has no such flowfile"));
-  return ExitCode::failed;
+  return command::ExitCode::failed;
 }
 
-ExitCode move_queued_command(const Request& request) {
-  const Selection selection = selection_of(request);
-  OpenedDirectory opened(request, Store::Access::repair, request.subject);
-  const QueueState& from = opened.flow.place(request.subject);
-  const QueueState& to = opened.flow.destination(request.to);
-  const RepairResult repaired = opened.repair([&](Repairs& repairs) { return repairs.move(from, to, selection); });
+command::ExitCode move_queued_command(const Request& request) {
+  const admin::Selection selection = selection_of(request);
+  OpenedDirectory opened(request, store::Store::Access::repair, request.subject);
+  const transactions::QueueState& from = opened.flow.place(request.subject);
+  const transactions::QueueState& to = opened.flow.destination(request.to);
+  const admin::RepairResult repaired =
+      opened.repair([&](admin::Repairs& repairs) { return repairs.move(from, to, selection); });
   return report(request, repaired, "Moved", "flowfile",
-                fmt::format(" from {} to {}", label(from.name), label(to.name)));
+                fmt::format(" from {} to {}", admin::label(from.name), admin::label(to.name)));
 }
 
-ExitCode purge_queued_command(const Request& request) {
-  const Selection selection = selection_of(request);
-  OpenedDirectory opened(request, Store::Access::repair, request.subject);
-  const QueueState& from = opened.flow.place(request.subject);
-  const RepairResult repaired = opened.repair([&](Repairs& repairs) { return repairs.purge(from, selection); });
-  return report(request, repaired, "Purged", "flowfile", " from " + label(from.name));
+command::ExitCode purge_queued_command(const Request& request) {
+  const admin::Selection selection = selection_of(request);
+  OpenedDirectory opened(request, store::Store::Access::repair, request.subject);
+  const transactions::QueueState& from = opened.flow.place(request.subject);
+  const admin::RepairResult repaired =
+      opened.repair([&](admin::Repairs& repairs) { return repairs.purge(from, selection); });
+  return report(request, repaired, "Purged", "flowfile", " from " + admin::label(from.name));
 }
 
-}  // namespace sluice::inspection
+}  // namespace sluice::inspect

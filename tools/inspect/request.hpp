@@ -16,7 +16,7 @@ class Engine;
 struct Flow;
 }  // namespace sluice
 
-namespace sluice::inspection {
+namespace sluice::inspect {
 
 /// What the command line or a call of the API says, as it was typed. Each command reads the parts that it has options
 /// for.
@@ -60,38 +60,38 @@ struct Request {
   std::optional<std::uint64_t> event;
   bool before = false;  ///< the content as it came to the processor
 
-  FlowArguments flow;
+  command::FlowArguments flow;
   std::string format = "dot";
 };
 
-using Command = ExitCode (*)(const Request&);
+using Command = command::ExitCode (*)(const Request&);
 
-ExitCode status_command(const Request& request);
-ExitCode check_command(const Request& request);
-ExitCode graph_command(const Request& request);
+command::ExitCode status_command(const Request& request);
+command::ExitCode check_command(const Request& request);
+command::ExitCode graph_command(const Request& request);
 
-ExitCode counters_command(const Request& request);
+command::ExitCode counters_command(const Request& request);
 
-ExitCode list_places_command(const Request& request);
-ExitCode list_queue_command(const Request& request);
-ExitCode show_queued_command(const Request& request);
-ExitCode move_queued_command(const Request& request);
-ExitCode purge_queued_command(const Request& request);
+command::ExitCode list_places_command(const Request& request);
+command::ExitCode list_queue_command(const Request& request);
+command::ExitCode show_queued_command(const Request& request);
+command::ExitCode move_queued_command(const Request& request);
+command::ExitCode purge_queued_command(const Request& request);
 
-ExitCode list_signals_command(const Request& request);
-ExitCode set_signal_command(const Request& request);
-ExitCode clear_signal_command(const Request& request);
+command::ExitCode list_signals_command(const Request& request);
+command::ExitCode set_signal_command(const Request& request);
+command::ExitCode clear_signal_command(const Request& request);
 
-ExitCode list_dead_letters_command(const Request& request);
-ExitCode show_dead_letter_command(const Request& request);
-ExitCode replay_dead_letters_command(const Request& request);
-ExitCode export_dead_letters_command(const Request& request);
-ExitCode purge_dead_letters_command(const Request& request);
+command::ExitCode list_dead_letters_command(const Request& request);
+command::ExitCode show_dead_letter_command(const Request& request);
+command::ExitCode replay_dead_letters_command(const Request& request);
+command::ExitCode export_dead_letters_command(const Request& request);
+command::ExitCode purge_dead_letters_command(const Request& request);
 
-ExitCode search_events_command(const Request& request);
-ExitCode lineage_command(const Request& request);
-ExitCode show_event_command(const Request& request);
-ExitCode event_content_command(const Request& request);
-ExitCode replay_event_command(const Request& request);
+command::ExitCode search_events_command(const Request& request);
+command::ExitCode lineage_command(const Request& request);
+command::ExitCode show_event_command(const Request& request);
+command::ExitCode event_content_command(const Request& request);
+command::ExitCode replay_event_command(const Request& request);
 
-}  // namespace sluice::inspection
+}  // namespace sluice::inspect

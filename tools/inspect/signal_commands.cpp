@@ -4,7 +4,7 @@
 #include <sluice/tools/inspect/listing.hpp>
 #include <sluice/tools/inspect/opened_directory.hpp>
 
-namespace sluice::inspection {
+namespace sluice::inspect {
 namespace {
 
 /// Leaves room for sums, and for what Notify adds later.
@@ -14,18 +14,18 @@ std::string name_text(const SignalName& name) {
   return name.space.empty() ? name.id : fmt::format("{} (in {})", name.id, name.space);
 }
 
-std::string counters_text(const Counters& counters) {
+std::string counters_text(const waiting::Counters& counters) {
   std::string text;
   for (const auto& [name, count] : counters) text += fmt::format("{}{} = {}", text.empty() ? "" : ", ", name, count);
   return text.empty() ? "-" : text;
 }
 
-std::string waiting_text(const SignalState& signal) {
-  return (signal.is_waiting_exact ? "" : "over ") + grouped(signal.waiting);
+std::string waiting_text(const admin::SignalState& signal) {
+  return (signal.is_waiting_exact ? "" : "over ") + command::grouped(signal.waiting);
 }
 
-Json signal_json(const SignalState& signal, const Redactor& redactor) {
-  const auto waiter = [&](const WaiterState& it) { return waiter_json(it, redactor); };
+Json signal_json(const admin::SignalState& signal, const Redactor& redactor) {
+  const auto waiter = [&](const admin::WaiterState& it) { return waiter_json(it, redactor); };
   Json counters = Json::object();
   for (const auto& [name, count] : signal.counters) counters.add(name, count);
   return Json::object({{"signal", signal.name.id},
@@ -37,55 +37,55 @@ Json signal_json(const SignalState& signal, const Redactor& redactor) {
                        {"waiters", Json::array_of(signal.waiters, waiter)}});
 }
 
-ExitCode report_unknown(const Request& request) {
+command::ExitCode report_unknown(const Request& request) {
   request.output->note(fmt::format("the signal {} has no counters and no waiters; {} lists those that do",
                                    quote(request.subject), command_text(request, "signals")));
-  return ExitCode::failed;
+  return command::ExitCode::failed;
 }
 
-ExitCode list_waiters(const Request& request, const OpenedDirectory& opened) {
-  const StoredFlow& flow = opened.flow;
-  SignalReader reader(flow);
-  const std::optional<SignalState> signal =
+command::ExitCode list_waiters(const Request& request, const OpenedDirectory& opened) {
+  const admin::StoredFlow& flow = opened.flow;
+  admin::SignalReader reader(flow);
+  const std::optional<admin::SignalState> signal =
       reader.read(reader.name_for(request.subject, request.service), limit_of(request));
   if (!signal) return report_unknown(request);
   std::uint64_t shown = 0;
-  for (const WaiterState& waiter : signal->waiters) shown += waiter.parked.flowfiles.count;
+  for (const admin::WaiterState& waiter : signal->waiters) shown += waiter.parked.flowfiles.count;
   const bool has_more = shown < signal->waiting || !signal->is_waiting_exact;
   if (request.json) {
     request.print("{}\n",
                   to_indented_text(Json::object(
                       {{"signals", Json::array({signal_json(*signal, opened.redactor)})}, {"more", has_more}})));
-    return ExitCode::fine;
+    return command::ExitCode::fine;
   }
-  TextTable facts("<<");
+  command::TextTable facts("<<");
   facts.add({"signal", name_text(signal->name)});
   facts.add({"counters", counters_text(signal->counters)});
   if (signal->changed) facts.add({"changed", relative(*signal->changed, flow.now())});
   facts.add({"waiting", waiting_text(*signal)});
-  TextTable waiters("<><><");
+  command::TextTable waiters("<><><");
   waiters.add({"processor", "flowfiles", "first", "expires", "for"});
-  for (const WaiterState& waiter : signal->waiters) {
-    const ParkedWaiter& parked = waiter.parked;
-    waiters.add({parked.processor, grouped(parked.flowfiles.count), parked.flowfiles[0].uuid().text(),
+  for (const admin::WaiterState& waiter : signal->waiters) {
+    const waiting::ParkedWaiter& parked = waiter.parked;
+    waiters.add({parked.processor, command::grouped(parked.flowfiles.count), parked.flowfiles[0].uuid().text(),
                  relative(parked.since + parked.waiter.patience, flow.now()), progress_text(waiter)});
   }
   request.print("{}{}", facts.text(), signal->waiters.empty() ? "" : "\n" + waiters.text());
   if (has_more) {
-    const std::string parking = label({QueueName::Kind::parked, signal->waiters.back().parked.processor});
+    const std::string parking = admin::label({QueueName::Kind::parked, signal->waiters.back().parked.processor});
     request.print("There are more: {} lists them.\n", command_text(request, "queue list " + shell_word(parking)));
   }
-  return ExitCode::fine;
+  return command::ExitCode::fine;
 }
 
 }  // namespace
 
-ExitCode list_signals_command(const Request& request) {
+command::ExitCode list_signals_command(const Request& request) {
   const OpenedDirectory opened(request);
   if (!request.subject.empty()) return list_waiters(request, opened);
 
   Listing listing(request, "signals", "<<>><", {"signal", "counters", "changed", "waiting", "for"});
-  SignalReader(opened.flow).for_each([&](const SignalState& signal) {
+  admin::SignalReader(opened.flow).for_each([&](const admin::SignalState& signal) {
     if (request.service && signal.name.space != *request.service) return true;
     return listing.add(
         [&] {
@@ -97,22 +97,22 @@ ExitCode list_signals_command(const Request& request) {
         [&] { return signal_json(signal, opened.redactor); });
   });
   listing.finish("There are no signals.");
-  return ExitCode::fine;
+  return command::ExitCode::fine;
 }
 
-ExitCode set_signal_command(const Request& request) {
+command::ExitCode set_signal_command(const Request& request) {
   const std::int64_t value = parse_integer(trim(request.value)).value_or(-1);
   if (value < 0 || value > max_value) {
-    throw Error("the value {} is not a whole number from 0 to {}", quote(request.value), grouped(max_value));
+    throw Error("the value {} is not a whole number from 0 to {}", quote(request.value), command::grouped(max_value));
   }
-  OpenedDirectory opened(request, Store::Access::repair);
-  SignalReader reader(opened.flow);
+  OpenedDirectory opened(request, store::Store::Access::repair);
+  admin::SignalReader reader(opened.flow);
   const SignalName name = reader.name_for(request.subject, request.service);
   const std::string counter = request.counter ? *request.counter : reader.counter_for(name);
   const bool is_new = !reader.read(name, 0);
-  const RepairResult released =
-      opened.repair([&](Repairs& repairs) { return repairs.set_signal(name, counter, value); });
-  const SignalState after = reader.read(name, 1).value_or(SignalState{name});
+  const admin::RepairResult released =
+      opened.repair([&](admin::Repairs& repairs) { return repairs.set_signal(name, counter, value); });
+  const admin::SignalState after = reader.read(name, 1).value_or(admin::SignalState{name});
   const std::string what = counter.empty() ? "the total" : "the counter " + quote(counter);
 
   if (request.json) {
@@ -123,20 +123,20 @@ ExitCode set_signal_command(const Request& request) {
     request.print("Set {} of the new signal {} to {}. Nothing waits on it yet.\n", what, quote(name.id), value);
   } else {
     request.print("Set {} of {} to {}, which released {}{}.\n", what, quote(name.id), value,
-                  counted(released.load.count, "flowfile"),
+                  command::counted(released.load.count, "flowfile"),
                   after.waiting > 0 ? fmt::format("; still waiting: {}", waiting_text(after)) : "");
   }
-  return ExitCode::fine;
+  return command::ExitCode::fine;
 }
 
-ExitCode clear_signal_command(const Request& request) {
-  OpenedDirectory opened(request, Store::Access::repair);
-  SignalReader reader(opened.flow);
-  const std::optional<SignalState> before = reader.read(reader.name_for(request.subject, request.service), 1);
+command::ExitCode clear_signal_command(const Request& request) {
+  OpenedDirectory opened(request, store::Store::Access::repair);
+  admin::SignalReader reader(opened.flow);
+  const std::optional<admin::SignalState> before = reader.read(reader.name_for(request.subject, request.service), 1);
   if (!before) return report_unknown(request);
-  opened.repair([&](Repairs& repairs) {
+  opened.repair([&](admin::Repairs& repairs) {
     repairs.clear_signal(before->name);
-    return RepairResult{};
+    return admin::RepairResult{};
   });
 
   if (request.json) {
@@ -146,7 +146,7 @@ ExitCode clear_signal_command(const Request& request) {
                   before->counters.empty() ? "no counters" : printable(counters_text(before->counters)),
                   before->waiting > 0 ? fmt::format("; still waiting: {}", waiting_text(*before)) : "");
   }
-  return ExitCode::fine;
+  return command::ExitCode::fine;
 }
 
-}  // namespace sluice::inspection
+}  // namespace sluice::inspect

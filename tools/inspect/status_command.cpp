@@ -8,7 +8,7 @@
 #include <sluice/tools/inspect/opened_directory.hpp>
 #include <sluice/tools/operate/trouble_report.hpp>
 
-namespace sluice::inspection {
+namespace sluice::inspect {
 namespace {
 
 using Lines = std::vector<std::string>;
@@ -21,7 +21,7 @@ void print_section(const Request& request, std::string_view title, const Lines& 
   for (const std::string& line : lines) request.print("  {}\n", printable(line));
 }
 
-Json processor_json(const ProcessorStatus& processor) {
+Json processor_json(const admin::ProcessorStatus& processor) {
   return Json::object({{"name", processor.info->name},
                        {"type", processor.info->type},
                        {"disabled", processor.info->disabled},
@@ -29,9 +29,9 @@ Json processor_json(const ProcessorStatus& processor) {
                        {"full_outputs", Json::array_of(processor.full_outputs, std::identity())}});
 }
 
-Json ancestor_json(const Ancestor& ancestor, const Redactor& redactor) {
+Json ancestor_json(const waiting::Ancestor& ancestor, const Redactor& redactor) {
   Json live = Json::object();
-  for (const auto& [place, count] : ancestor.descendants.live) live.add(label(place), count);
+  for (const auto& [place, count] : ancestor.descendants.live) live.add(admin::label(place), count);
   Json ended = Json::object();
   for (const auto& [where, count] : ancestor.descendants.ended) ended.add(where, count);
   return Json::object({{"processor", ancestor.descendants.processor},
@@ -43,7 +43,7 @@ Json ancestor_json(const Ancestor& ancestor, const Redactor& redactor) {
                        {"expires", time_json(ancestor.descendants.deadline)}});
 }
 
-Json bin_json(const BinStatus& bin) {
+Json bin_json(const admin::BinStatus& bin) {
   return Json::object({{"processor", bin.processor},
                        {"count", bin.load.count},
                        {"bytes", bin.load.bytes},
@@ -53,14 +53,14 @@ Json bin_json(const BinStatus& bin) {
                        {"missing_fragments", bin.missing.empty() ? Json() : bin.missing}});
 }
 
-Json letters_json(const DeadLetterTotal& total) {
+Json letters_json(const admin::DeadLetterTotal& total) {
   return Json::object({{"processor", total.processor},
                        {"count", total.load.count},
                        {"bytes", total.load.bytes},
                        {"last_reason", total.last_reason}});
 }
 
-Json content_file_json(const ContentFileUse& use) {
+Json content_file_json(const admin::ContentFileUse& use) {
   Json holders = Json::object();
   for (const auto& [holder, load] : use.holders) holders.add(holder, load_json(load));
   return Json::object({{"path", use.path}, {"bytes", use.bytes}, {"holders", holders}});
@@ -73,19 +73,20 @@ class Report {
         opened_(request),
         now_(opened_.flow.now()),
         status_(opened_.flow, limit_of(request, 10)),
-        troubles_(TroubleReport(ControlDirectory(opened_.path)).read()),
-        repositories_(read_repositories(opened_.path, opened_.environment.files())),
+        troubles_(operate::TroubleReport(operate::ControlDirectory(opened_.path)).read()),
+        repositories_(admin::read_repositories(opened_.path, opened_.environment.files())),
         live_bytes_(opened_.store.content().live_bytes()) {
-    if (request.disk) largest_ = read_largest_content(opened_.flow, opened_.store.content(), limit_of(request, 10));
-    for (const PlaceStatus& place : status_.places) {
+    if (request.disk)
+      largest_ = admin::read_largest_content(opened_.flow, opened_.store.content(), limit_of(request, 10));
+    for (const admin::PlaceStatus& place : status_.places) {
       (place.place->name.kind == QueueName::Kind::parked ? parked_ : queued_) += place.load;
     }
-    for (const DeadLetterTotal& total : status_.dead_letters) dead_ += total.load;
+    for (const admin::DeadLetterTotal& total : status_.dead_letters) dead_ += total.load;
   }
 
   Json json() const {
-    const auto waiter = [&](const WaiterState& it) { return waiter_json(it, opened_.redactor); };
-    const auto ancestor = [&](const Ancestor& it) { return ancestor_json(it, opened_.redactor); };
+    const auto waiter = [&](const admin::WaiterState& it) { return waiter_json(it, opened_.redactor); };
+    const auto ancestor = [&](const waiting::Ancestor& it) { return ancestor_json(it, opened_.redactor); };
     return Json::object({{"flow", opened_.flow.topology().name},
                          {"running", opened_.is_running},
                          {"queued", load_json(queued_)},
@@ -109,10 +110,11 @@ class Report {
     const std::string& name = opened_.flow.topology().name;
     request_.print("{} in {} is {}: {} queued, {} parked, {}{}.\n",
                    name.empty() ? "The flow" : "The flow " + quote(name), printable(opened_.path),
-                   opened_.is_running ? "running" : "stopped", grouped(queued_.count), grouped(parked_.count),
-                   status_.is_dead_letters_exact ? "" : "over ", counted(dead_.count, "dead letter"));
-    std::vector<PlaceStatus> holding = status_.places;
-    std::erase_if(holding, [](const PlaceStatus& place) { return place.load.count == 0; });
+                   opened_.is_running ? "running" : "stopped", command::grouped(queued_.count),
+                   command::grouped(parked_.count), status_.is_dead_letters_exact ? "" : "over ",
+                   command::counted(dead_.count, "dead letter"));
+    std::vector<admin::PlaceStatus> holding = status_.places;
+    std::erase_if(holding, [](const admin::PlaceStatus& place) { return place.load.count == 0; });
     if (!holding.empty()) request_.print("\n{}", places_table(holding));
 
     print_section(request_, "Damage", opened_.store.quarantine_messages());
@@ -129,7 +131,7 @@ class Report {
     for (const std::string& trouble : troubles_) {
       lines.push_back((opened_.is_running ? "" : "When the flow stopped: ") + shortened(trouble, 600));
     }
-    for (const ProcessorStatus& processor : status_.processors) {
+    for (const admin::ProcessorStatus& processor : status_.processors) {
       const std::string& name = processor.info->name;
       if (opened_.flow.is_off(*processor.info)) {
         lines.push_back(name + (processor.info->disabled ? " is disabled." : " is stopped."));
@@ -140,23 +142,24 @@ class Report {
                       opened_.is_running ? "cannot work, and keeps trying" : "could not work when the flow stopped",
                       shortened(processor.outage, 500)));
     }
-    for (const PlaceStatus& place : status_.places) {
-      const std::string name = label(place.place->name);
+    for (const admin::PlaceStatus& place : status_.places) {
+      const std::string name = admin::label(place.place->name);
       if (place.is_gone) {
         lines.push_back(fmt::format("{} has gone from the flow, and keeps {}: see {}.", name,
-                                    counted(place.load.count, "flowfile"),
+                                    command::counted(place.load.count, "flowfile"),
                                     command_text(request_, "queue move " + shell_word(name) + " TO")));
       }
       if (place.is_full) {
         const std::string& producer = status_.processors[place.place->connection->from].info->name;
         lines.push_back(fmt::format("{} is full, and holds back {}.{}", name, producer,
                                     place.blocker ? " The blocker is " + blocker_text(*place.blocker) + "." : ""));
-      } else if (place.blocker && place.blocker->cause <= Blocker::Cause::outage) {
+      } else if (place.blocker && place.blocker->cause <= admin::Blocker::Cause::outage) {
         lines.push_back(fmt::format("{} waits for {}.", name, blocker_text(*place.blocker)));
       }
       if (place.penalized > 0) {
         lines.push_back(fmt::format("{} has {}{}; the first is due {}.", name, place.is_penalized_exact ? "" : "over ",
-                                    counted(place.penalized, "penalized flowfile"), relative(*place.next_due, now_)));
+                                    command::counted(place.penalized, "penalized flowfile"),
+                                    relative(*place.next_due, now_)));
       }
     }
     return lines;
@@ -170,24 +173,25 @@ class Report {
 
   Lines waits() const {
     Lines lines;
-    for (const WaiterState& waiter : status_.waiters) {
-      const ParkedWaiter& parked = waiter.parked;
-      lines.push_back(fmt::format(
-          "{} holds {} on the signal {}: {}. {}.", parked.processor,
-          parked.flowfiles.count == 1 ? file_text(parked.flowfiles[0]) : counted(parked.flowfiles.count, "flowfile"),
-          quote(parked.waiter.signal.id), progress_text(waiter), expiry(parked.since + parked.waiter.patience)));
+    for (const admin::WaiterState& waiter : status_.waiters) {
+      const waiting::ParkedWaiter& parked = waiter.parked;
+      lines.push_back(fmt::format("{} holds {} on the signal {}: {}. {}.", parked.processor,
+                                  parked.flowfiles.count == 1 ? file_text(parked.flowfiles[0])
+                                                              : command::counted(parked.flowfiles.count, "flowfile"),
+                                  quote(parked.waiter.signal.id), progress_text(waiter),
+                                  expiry(parked.since + parked.waiter.patience)));
     }
-    for (const Ancestor& ancestor : status_.ancestors) {
-      const Descendants& descendants = ancestor.descendants;
+    for (const waiting::Ancestor& ancestor : status_.ancestors) {
+      const waiting::Descendants& descendants = ancestor.descendants;
       lines.push_back(fmt::format("{} holds {} for its descendants: {}{}. {}.", descendants.processor,
                                   file_text(ancestor.flowfile[0]), descendants.describe_live(),
                                   descendants.failed > 0 ? fmt::format("; {} failed", descendants.failed) : "",
                                   expiry(descendants.deadline)));
     }
-    for (const BinStatus& bin : status_.bins) {
-      const std::string members =
-          bin.fragments ? fmt::format("{} of {}", grouped(bin.load.count), counted(*bin.fragments, "fragment"))
-                        : load_text(bin.load);
+    for (const admin::BinStatus& bin : status_.bins) {
+      const std::string members = bin.fragments ? fmt::format("{} of {}", command::grouped(bin.load.count),
+                                                              command::counted(*bin.fragments, "fragment"))
+                                                : load_text(bin.load);
       lines.push_back(fmt::format("{} has a bin with {}{}{}. Opened {}.", bin.processor, members,
                                   bin.first ? ", first " + file_text(*bin.first) : "",
                                   bin.missing.empty() ? "" : ", missing " + bin.missing, relative(bin.opened, now_)));
@@ -198,7 +202,7 @@ class Report {
 
   Lines dead_letters() const {
     Lines lines;
-    for (const DeadLetterTotal& total : status_.dead_letters) {
+    for (const admin::DeadLetterTotal& total : status_.dead_letters) {
       lines.push_back(fmt::format(
           "{}{} at {}, {}: {}", status_.is_dead_letters_exact ? "" : "At least ", load_text(total.load),
           total.processor, total.load.count == 1 ? "because" : "the last because", shortened(total.last_reason, 300)));
@@ -210,7 +214,7 @@ class Report {
   Lines disk() const {
     Lines lines;
     std::uint64_t content = 0;
-    for (const RepositoryUse& use : repositories_) {
+    for (const admin::RepositoryUse& use : repositories_) {
       lines.push_back(fmt::format("{:<10}  {:>9}  in {} ({} free)", use.kind, size_text(use.bytes), use.path,
                                   size_text(use.free_bytes)));
       if (use.kind == "content") content += use.bytes;
@@ -228,7 +232,7 @@ class Report {
 
   Lines largest() const {
     Lines lines;
-    for (const ContentFileUse& use : largest_) {
+    for (const admin::ContentFileUse& use : largest_) {
       lines.push_back(fmt::format("{}  {}", size_text(use.bytes), use.path));
       for (const auto& [holder, load] : use.holders)
         lines.push_back(fmt::format("  held by {} in {}", load_text(load), holder));
@@ -239,11 +243,11 @@ class Report {
   const Request& request_;
   OpenedDirectory opened_;
   const TimePoint now_;
-  const Status status_;
+  const admin::Status status_;
   const Lines troubles_;
-  const std::vector<RepositoryUse> repositories_;
+  const std::vector<admin::RepositoryUse> repositories_;
   const std::uint64_t live_bytes_;
-  std::vector<ContentFileUse> largest_;
+  std::vector<admin::ContentFileUse> largest_;
   Load queued_;
   Load parked_;
   Load dead_;
@@ -251,14 +255,14 @@ class Report {
 
 }  // namespace
 
-ExitCode status_command(const Request& request) {
+command::ExitCode status_command(const Request& request) {
   const Report report(request);
   if (request.json) {
     request.print("{}\n", to_indented_text(report.json()));
   } else {
     report.print();
   }
-  return ExitCode::fine;
+  return command::ExitCode::fine;
 }
 
-}  // namespace sluice::inspection
+}  // namespace sluice::inspect

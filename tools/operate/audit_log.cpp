@@ -5,7 +5,7 @@
 #include <sluice/tools/inspect/formatting.hpp>
 #include <sluice/tools/operate/audit_log.hpp>
 
-namespace sluice {
+namespace sluice::operate {
 namespace {
 
 constexpr std::string_view log_file = "audit.jsonl";
@@ -16,16 +16,16 @@ constexpr std::size_t max_text_bytes = kibibytes(256).bytes;
 /// Holds the longest entry, with all its escapes.
 constexpr std::uint64_t window_bytes = mebibytes(4).bytes;
 
-Json or_null(const std::string& text) { return text.empty() ? Json() : inspection::shortened(text, max_text_bytes); }
+Json or_null(const std::string& text) { return text.empty() ? Json() : inspect::shortened(text, max_text_bytes); }
 
 }  // namespace
 
-Principal Principal::local() { return {"local:" + user_name(geteuid())}; }
+Principal Principal::local() { return {"local:" + os::user_name(geteuid())}; }
 
 void AuditLog::add(const Principal& agent, const Entry& entry) const {
   directory_.create();
-  const PathLock lock(directory_.path());
-  lock.wait_for(PathLock::Kind::exclusive);
+  const store::PathLock lock(directory_.path());
+  lock.wait_for(store::PathLock::Kind::exclusive);
   FileSystem files;
   if (!files.status(directory_.path(log_file))) directory_.write(log_file, "");
 
@@ -68,4 +68,4 @@ Json AuditLog::read(std::uint64_t below_id, std::size_t limit) const {
   return Json::object({{"entries", entries}, {"more", end > 1}});
 }
 
-}  // namespace sluice
+}  // namespace sluice::operate

@@ -7,7 +7,7 @@
 #include <sluice/config/json/json.hpp>
 #include <sluice/tools/operate/control_directory.hpp>
 
-namespace sluice {
+namespace sluice::operate {
 
 /// Who does something.
 struct Principal {
@@ -40,4 +40,4 @@ class AuditLog {
   ControlDirectory directory_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::operate

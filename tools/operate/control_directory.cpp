@@ -8,7 +8,7 @@
 #include <sluice/storage/store/data_directory.hpp>
 #include <sluice/tools/operate/control_directory.hpp>
 
-namespace sluice {
+namespace sluice::operate {
 
 namespace fs = std::filesystem;
 
@@ -16,7 +16,7 @@ std::string ControlDirectory::path(std::string_view file) const { return fs::pat
 
 void ControlDirectory::create() const {
   FileSystem files;
-  const std::optional<FileStatus> marker = files.status(fs::path(data_directory_) / marker_name);
+  const std::optional<FileStatus> marker = files.status(fs::path(data_directory_) / store::marker_name);
   if (!marker)
     throw Error("{} is not a data directory: run the flow on it first, or name it with --data", data_directory_);
   if (!files.status(path())) files.make_directories(path());
@@ -64,4 +64,4 @@ void FileReplacement::put_in_place() const {
   files.sync_directory(fs::path(path_).parent_path());
 }
 
-}  // namespace sluice
+}  // namespace sluice::operate

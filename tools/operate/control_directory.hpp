@@ -6,7 +6,7 @@
 
 #include <sluice/flows/os/file_system.hpp>
 
-namespace sluice {
+namespace sluice::operate {
 
 /// `control/` in a data directory: the users, the audit log and the flow's versions. Only its owner can read it, and
 /// what root writes there goes to that owner. Failures throw Error.
@@ -50,4 +50,4 @@ class FileReplacement {
   std::string draft_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::operate

@@ -13,7 +13,7 @@
 #include <sluice/tools/command/catalog.hpp>
 #include <sluice/tools/operate/deployment.hpp>
 
-namespace sluice {
+namespace sluice::operate {
 namespace {
 
 constexpr const char* file_has_changed = "the flow file has changed since it was loaded: reload it, and edit again";
@@ -29,12 +29,12 @@ std::string summary_of(const Reloaded& reloaded) {
   return parts.empty() ? "no processor was restarted" : fmt::format("{}", fmt::join(parts, "; "));
 }
 
-void refuse(Revision& revision, const FlowArguments& arguments, std::string reason) {
+void refuse(Revision& revision, const command::FlowArguments& arguments, std::string reason) {
   revision.checked.flow.reset();
   revision.checked.problems.push_back({true, arguments.path, 0, std::move(reason)});
 }
 
-void prepare_files(const FlowArguments& arguments, const FlowTexts& texts, const FlowTexts& replaced,
+void prepare_files(const command::FlowArguments& arguments, const FlowTexts& texts, const FlowTexts& replaced,
                    std::deque<FileReplacement>& replacements) {
   FileSystem files;
   const FileStatus by_default =
@@ -49,8 +49,8 @@ void prepare_files(const FlowArguments& arguments, const FlowTexts& texts, const
 
 }  // namespace
 
-Deployment::Deployment(FlowArguments arguments, Revision first, Engine& engine, const ControlDirectory& directory,
-                       spdlog::logger& logger, SharedFlow* shared)
+Deployment::Deployment(command::FlowArguments arguments, Revision first, Engine& engine,
+                       const ControlDirectory& directory, spdlog::logger& logger, SharedFlow* shared)
     : arguments_(std::move(arguments)),
       engine_(engine),
       shared_(shared),
@@ -111,7 +111,9 @@ void Deployment::record_start() {
   if (is_new) first->number = save(first->texts, Principal::local(), "start");
   if (is_new || !changed_parameters.empty()) {
     const std::string difference =
-        is_new && last ? masked_difference(load(last->texts).document(), first->document(), command_catalog()) : "";
+        is_new && last
+            ? config::masked_difference(load(last->texts).document(), first->document(), command::command_catalog())
+            : "";
     audit(Principal::local(), {"start", arguments_.path, first->number, difference + changed_parameters});
   }
   set_running(first);
@@ -132,7 +134,7 @@ Revision Deployment::load(const FlowTexts& instead) const {
 
 void Deployment::warn_of_stranded(Revision& next) const {
   const Flow& flow = *next.checked.flow;
-  const QueueRenames renamed = renamed_queues(*running()->checked.flow, flow);
+  const engine::QueueRenames renamed = engine::renamed_queues(*running()->checked.flow, flow);
   for (const QueueStatistics& queue : engine_.statistics().queues) {
     if (queue.queued.count == 0 || renamed.contains(queue.name) ||
         std::ranges::count(flow.connections, queue.name, &Connection::name) > 0) {
@@ -174,7 +176,7 @@ Revision Deployment::draft(std::uint64_t base, const Json& patch) const {
   const std::shared_ptr<const Revision> now = running_at(base);
   if (shared_ == nullptr && !now->matches_disk(arguments_)) throw Conflict(file_has_changed);
   if (now->checked.is_imported) throw Error("the flow file is NiFi's: convert it with `sluice import` to edit it here");
-  return load({{"", apply_json_patch(now->texts.at(""), patch)}});
+  return load({{"", config_json::apply_json_patch(now->texts.at(""), patch)}});
 }
 
 Deployment::Outcome Deployment::apply(std::uint64_t base, const Json& patch, const Principal& agent) {
@@ -354,8 +356,9 @@ Deployment::Outcome Deployment::change(Revision next, const Occasion& occasion) 
 
 void Deployment::go_on_with(Outcome& outcome, const Principal& agent, const std::string& action) {
   const Revision& revision = *outcome.revision;
-  outcome.difference = masked_difference(running()->document(), revision.document(), command_catalog()) +
-                       parameters_.update(revision.outside_values, logger_);
+  outcome.difference =
+      config::masked_difference(running()->document(), revision.document(), command::command_catalog()) +
+      parameters_.update(revision.outside_values, logger_);
   set_running(outcome.revision);
   forget_refused_reload();
   if (shared_ != nullptr) shared_->note_running(revision);
@@ -365,4 +368,4 @@ void Deployment::go_on_with(Outcome& outcome, const Principal& agent, const std:
   logger_.info("going on with version {} of the flow: {}", revision.number, printable(summary));
 }
 
-}  // namespace sluice
+}  // namespace sluice::operate

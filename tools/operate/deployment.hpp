@@ -10,7 +10,7 @@
 #include <sluice/tools/operate/parameter_history.hpp>
 #include <sluice/tools/operate/revision.hpp>
 
-namespace sluice {
+namespace sluice::operate {
 
 /// A change was based on a flow that is no longer the one that runs, or the one in the file.
 class Conflict : public Error {
@@ -55,10 +55,10 @@ class Deployment {
   };
 
   /// The engine runs `first`. It, the logger and `shared` must outlive this.
-  Deployment(FlowArguments arguments, Revision first, Engine& engine, const ControlDirectory& directory,
+  Deployment(command::FlowArguments arguments, Revision first, Engine& engine, const ControlDirectory& directory,
              spdlog::logger& logger, SharedFlow* shared = nullptr);
 
-  const FlowArguments& arguments() const { return arguments_; }
+  const command::FlowArguments& arguments() const { return arguments_; }
   const Versions& versions() const { return versions_; }
   std::shared_ptr<const Revision> running() const;
 
@@ -112,7 +112,7 @@ class Deployment {
   void forget_refused_reload();
   void set_running(std::shared_ptr<const Revision> revision);
 
-  const FlowArguments arguments_;
+  const command::FlowArguments arguments_;
   Engine& engine_;
   SharedFlow* const shared_;
   const Versions versions_;
@@ -128,4 +128,4 @@ class Deployment {
   std::optional<Trouble> refused_reload_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::operate

@@ -2,10 +2,10 @@
 
 #include <sluice/tools/operate/file_watch.hpp>
 
-namespace sluice {
+namespace sluice::operate {
 
 FileWatch::FileWatch(Deployment& deployment) : deployment_(deployment) {
-  const FlowArguments& arguments = deployment.arguments();
+  const command::FlowArguments& arguments = deployment.arguments();
   follow(*deployment.running());
   if (!deployment.running()->matches_disk(arguments)) settled_[arguments.path].clear();
 }
@@ -37,4 +37,4 @@ void FileWatch::poll() {
   if (is_news) follow(*deployment_.reload(Principal::local(), "watch").revision);
 }
 
-}  // namespace sluice
+}  // namespace sluice::operate

@@ -6,7 +6,7 @@
 
 #include <sluice/tools/operate/deployment.hpp>
 
-namespace sluice {
+namespace sluice::operate {
 
 /// For `--watch`. It asks for the files' status, which also works on network disks and through links that are swapped.
 class FileWatch {
@@ -27,4 +27,4 @@ class FileWatch {
   Stamps last_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::operate

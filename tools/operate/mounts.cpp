@@ -13,7 +13,7 @@
 #include <sluice/storage/store/data_directory.hpp>
 #include <sluice/tools/operate/mounts.hpp>
 
-namespace sluice {
+namespace sluice::operate {
 namespace {
 
 namespace fs = std::filesystem;
@@ -34,7 +34,7 @@ std::set<std::string> mount_points_in(const char* table) {
 
 void check_mounted(const std::string& data_directory, const Settings& settings) {
   FileSystem files;
-  if (data_directory_identity(files, data_directory)) return;
+  if (store::data_directory_identity(files, data_directory)) return;
   const char* chosen = std::getenv("LIBMOUNT_FSTAB");  // NOLINT(concurrency-mt-unsafe): nothing changes the environment
   const char* table = chosen != nullptr ? chosen : "/etc/fstab";
   const std::set<std::string> mounted = mount_points_in("/proc/self/mounts");
@@ -55,4 +55,4 @@ void check_mounted(const std::string& data_directory, const Settings& settings) 
   }
 }
 
-}  // namespace sluice
+}  // namespace sluice::operate

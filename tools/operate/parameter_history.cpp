@@ -4,7 +4,7 @@
 #include <sluice/flows/base/text.hpp>
 #include <sluice/tools/operate/parameter_history.hpp>
 
-namespace sluice {
+namespace sluice::operate {
 namespace {
 
 constexpr std::string_view file_name = "parameter-files.json";
@@ -31,4 +31,4 @@ std::string ParameterHistory::update(const std::map<std::string, std::string>& v
   return changes;
 }
 
-}  // namespace sluice
+}  // namespace sluice::operate

@@ -9,7 +9,7 @@ namespace spdlog {
 class logger;
 }
 
-namespace sluice {
+namespace sluice::operate {
 
 /// Remembers in `control/` what the flow last took from files other than its own, so that the audit log can tell of a
 /// change to them, also of one that was made while the flow was stopped. See Revision::outside_values.
@@ -24,4 +24,4 @@ class ParameterHistory {
   ControlDirectory directory_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::operate

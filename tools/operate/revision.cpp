@@ -7,7 +7,7 @@
 #include <sluice/tools/command/catalog.hpp>
 #include <sluice/tools/operate/revision.hpp>
 
-namespace sluice {
+namespace sluice::operate {
 namespace {
 
 namespace fs = std::filesystem;
@@ -17,7 +17,7 @@ constexpr const char* no_file = "the cluster's flow";
 
 constexpr std::size_t longest_audited_value = 200;
 
-fs::path directory_of(const FlowArguments& arguments) {
+fs::path directory_of(const command::FlowArguments& arguments) {
   return arguments.path.empty() ? fs::current_path() : fs::absolute(arguments.path).parent_path();
 }
 
@@ -43,7 +43,7 @@ std::string file_fingerprint(const std::string& path) {
   }
 }
 
-Revision Revision::load(const FlowArguments& arguments, const FlowTexts& instead, const Flow* running) {
+Revision Revision::load(const command::FlowArguments& arguments, const FlowTexts& instead, const Flow* running) {
   Revision revision;
   const auto name_of = [&](const std::string& path) {
     return fs::absolute(path).lexically_proximate(directory_of(arguments)).string();
@@ -69,22 +69,22 @@ Revision Revision::load(const FlowArguments& arguments, const FlowTexts& instead
         is_shown ? quote(value) : change_time_of(path);
     return value;
   };
-  FlowArguments named = arguments;
+  command::FlowArguments named = arguments;
   if (named.path.empty()) named.path = no_file;
-  revision.checked = check_flow(named, {.catalog = &command_catalog(),
-                                        .running = running,
-                                        .read_file = read,
-                                        .has_file = has,
-                                        .keeps_document = true,
-                                        .read_parameter_file = read_parameter});
+  revision.checked = command::check_flow(named, {.catalog = &command::command_catalog(),
+                                                 .running = running,
+                                                 .read_file = read,
+                                                 .has_file = has,
+                                                 .keeps_document = true,
+                                                 .read_parameter_file = read_parameter});
   return revision;
 }
 
-std::string Revision::path_of(const FlowArguments& arguments, const std::string& name) {
+std::string Revision::path_of(const command::FlowArguments& arguments, const std::string& name) {
   return name.empty() ? arguments.path : (directory_of(arguments) / name).string();
 }
 
-bool Revision::matches_disk(const FlowArguments& arguments) const {
+bool Revision::matches_disk(const command::FlowArguments& arguments) const {
   return arguments.path.empty() || std::ranges::all_of(texts, [&](const auto& entry) {
            const std::string path = path_of(arguments, entry.first);
            try {
@@ -106,4 +106,4 @@ const Json& Revision::document() const {
   return checked.document ? *checked.document : empty;
 }
 
-}  // namespace sluice
+}  // namespace sluice::operate

@@ -3,7 +3,7 @@
 #include <sluice/tools/command/commands.hpp>
 #include <sluice/tools/operate/versions.hpp>
 
-namespace sluice {
+namespace sluice::operate {
 
 /// A text that changes whenever the file does.
 std::string file_fingerprint(const std::string& path);
@@ -11,14 +11,15 @@ std::string file_fingerprint(const std::string& path);
 /// A flow with the texts that it was read from. They may have errors.
 struct Revision {
   /// Takes what `instead` has in place of the files on the disk. Throws Error for a bad file of parameters.
-  static Revision load(const FlowArguments& arguments, const FlowTexts& instead = {}, const Flow* running = nullptr);
+  static Revision load(const command::FlowArguments& arguments, const FlowTexts& instead = {},
+                       const Flow* running = nullptr);
 
   /// The path for a name in FlowTexts.
-  static std::string path_of(const FlowArguments& arguments, const std::string& name);
+  static std::string path_of(const command::FlowArguments& arguments, const std::string& name);
 
   /// Whether each file still has these bytes. A pipe, which cannot be read again, counts as unchanged, and so
   /// does a flow that has no file.
-  bool matches_disk(const FlowArguments& arguments) const;
+  bool matches_disk(const command::FlowArguments& arguments) const;
 
   /// An empty object if the texts could not be parsed.
   const Json& document() const;
@@ -36,4 +37,4 @@ struct Revision {
   std::uint64_t number = 0;  ///< as a Version, once it is one
 };
 
-}  // namespace sluice
+}  // namespace sluice::operate

@@ -3,7 +3,7 @@
 #include <sluice/flows/base/text.hpp>
 #include <sluice/tools/operate/trouble_report.hpp>
 
-namespace sluice {
+namespace sluice::operate {
 namespace {
 
 constexpr std::string_view file_name = "troubles";
@@ -36,4 +36,4 @@ std::vector<std::string> TroubleReport::read() const {
   return lines;
 }
 
-}  // namespace sluice
+}  // namespace sluice::operate

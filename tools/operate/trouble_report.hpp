@@ -7,7 +7,7 @@
 #include <sluice/actors/metrics/trouble.hpp>
 #include <sluice/tools/operate/control_directory.hpp>
 
-namespace sluice {
+namespace sluice::operate {
 
 /// The file in `control/` through which a running flow tells `sluice status` of its troubles, with or without an API.
 /// Outages are not in it, since the store has them.
@@ -26,4 +26,4 @@ class TroubleReport {
   std::optional<std::string> written_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::operate

@@ -12,7 +12,7 @@
 #include <sluice/storage/store/path_lock.hpp>
 #include <sluice/tools/operate/users.hpp>
 
-namespace sluice {
+namespace sluice::operate {
 namespace {
 
 using Bits = std::array<unsigned char, 32>;
@@ -86,8 +86,8 @@ Users read_users(const ControlDirectory& directory) {
 
 void change_users(const ControlDirectory& directory, const std::function<void(Users&)>& change) {
   directory.create();
-  const PathLock lock(directory.path());
-  lock.wait_for(PathLock::Kind::exclusive);
+  const store::PathLock lock(directory.path());
+  lock.wait_for(store::PathLock::Kind::exclusive);
   Users users = read_users(directory);
   users.erase(std::string(owner_name));
   change(users);
@@ -98,4 +98,4 @@ void change_users(const ControlDirectory& directory, const std::function<void(Us
   directory.write(users_file, to_indented_text(json) + "\n");
 }
 
-}  // namespace sluice
+}  // namespace sluice::operate

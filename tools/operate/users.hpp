@@ -8,7 +8,7 @@
 
 #include <sluice/tools/operate/control_directory.hpp>
 
-namespace sluice {
+namespace sluice::operate {
 
 /// Each may do all that those before it may.
 enum class UserRole { viewer, operating, admin };
@@ -50,4 +50,4 @@ Users read_users(const ControlDirectory& directory);
 /// Without the owner. No other process changes them meanwhile.
 void change_users(const ControlDirectory& directory, const std::function<void(Users&)>& change);
 
-}  // namespace sluice
+}  // namespace sluice::operate

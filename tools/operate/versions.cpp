@@ -3,7 +3,7 @@
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/tools/operate/versions.hpp>
 
-namespace sluice {
+namespace sluice::operate {
 
 Version Version::decode(std::string_view bytes) {
   Decoder in(bytes);
@@ -43,4 +43,4 @@ void Versions::write(std::uint64_t number, const Version& version) const {
   directory_.write(fmt::format("{}{}", prefix_, number), version.encode());
 }
 
-}  // namespace sluice
+}  // namespace sluice::operate

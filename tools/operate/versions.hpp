@@ -8,7 +8,7 @@
 
 #include <sluice/tools/operate/control_directory.hpp>
 
-namespace sluice {
+namespace sluice::operate {
 
 /// The bytes of a flow file, under the empty name, and of its group files, by their paths from its directory.
 using FlowTexts = std::map<std::string, std::string>;
@@ -42,4 +42,4 @@ class Versions {
   std::string prefix_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::operate

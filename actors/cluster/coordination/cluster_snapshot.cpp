@@ -40,10 +40,10 @@ std::string MemberReport::encode() const {
   return out.take();
 }
 
-ClusterView ClusterSnapshot::view() const {
-  ClusterView view{.term = member_list.term, .cache_owner = member_list.cache_owner};
+cluster::ClusterView ClusterSnapshot::view() const {
+  cluster::ClusterView view{.term = member_list.term, .cache_owner = member_list.cache_owner};
   for (const auto& [id, entry] : member_list.members) {
-    Member& member = view.members[id] = {id, entry.name, false, entry.drains_to, entry.departure};
+    cluster::Member& member = view.members[id] = {id, entry.name, false, entry.drains_to, entry.departure};
     if (member.departure) member.departure->drain_record = drain_records.at(id);
   }
   return view;

@@ -38,7 +38,7 @@ struct MemberReport {
 /// A cluster as ZooKeeper has it. Its parts are read one after another, so it is for writes to check the versions.
 struct ClusterSnapshot {
   /// With no member connected.
-  ClusterView view() const;
+  cluster::ClusterView view() const;
 
   /// Whether a member other than this one runs and could be elected.
   bool has_candidate_besides(MemberId member) const;

@@ -17,7 +17,7 @@ struct MemberList {
     std::string name;
     std::string directory;  ///< its identity
     std::optional<MemberId> drains_to;
-    std::optional<Departure> departure;  ///< without the testament, which has a znode of its own
+    std::optional<cluster::Departure> departure;  ///< without the testament, which has a znode of its own
 
     bool stays() const { return !drains_to && !departure; }
   };

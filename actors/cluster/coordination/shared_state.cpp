@@ -33,7 +33,7 @@ void SharedState::load(ZooKeeper& zookeeper) {
 }
 
 std::map<std::uint64_t, bool> SharedState::store(ZooKeeper& zookeeper, const Term& term,
-                                                 const std::map<std::uint64_t, StateChanges>& changes) {
+                                                 const std::map<std::uint64_t, cluster::StateChanges>& changes) {
   for (bool is_latest = true;;) {
     if (!stored_) load(zookeeper);
     StateHead head = stored_->head;
@@ -75,8 +75,8 @@ bool SharedState::write(ZooKeeper& zookeeper, const Term& term, StateHead head) 
 }
 
 /// All the records, and none that is erased.
-StateChanges SharedState::gather(ZooKeeper& zookeeper) const {
-  StateChanges all;
+cluster::StateChanges SharedState::gather(ZooKeeper& zookeeper) const {
+  cluster::StateChanges all;
   for (const StateHead::Segment& segment : stored_->head.segments) {
     std::string bytes;
     for (std::uint64_t index = 0; index < segment.pieces; ++index)
@@ -88,9 +88,9 @@ StateChanges SharedState::gather(ZooKeeper& zookeeper) const {
   return all;
 }
 
-StateRecords SharedState::read(ZooKeeper& zookeeper) {
+cluster::StateRecords SharedState::read(ZooKeeper& zookeeper) {
   load(zookeeper);
-  StateRecords records;
+  cluster::StateRecords records;
   for (auto& [key, value] : gather(zookeeper)) records.emplace_hint(records.end(), key, std::move(*value));
   return records;
 }

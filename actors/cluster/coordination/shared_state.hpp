@@ -19,13 +19,13 @@ class SharedState {
   /// Applies, in one write, those that were not kept before, if `term` is the latest. Says of each whether it is kept;
   /// that is final. Within a term no number may be left out and asked for later.
   std::map<std::uint64_t, bool> store(ZooKeeper& zookeeper, const Term& term,
-                                      const std::map<std::uint64_t, StateChanges>& changes);
+                                      const std::map<std::uint64_t, cluster::StateChanges>& changes);
 
   /// Folds the segments into one if that is due, and removes pieces that no head names. It does nothing unless `term`
   /// is the latest.
   void compact(ZooKeeper& zookeeper, const Term& term);
 
-  StateRecords read(ZooKeeper& zookeeper);
+  cluster::StateRecords read(ZooKeeper& zookeeper);
 
  private:
   struct Stored {
@@ -34,7 +34,7 @@ class SharedState {
   };
 
   void load(ZooKeeper& zookeeper);
-  StateChanges gather(ZooKeeper& zookeeper) const;
+  cluster::StateChanges gather(ZooKeeper& zookeeper) const;
   bool write(ZooKeeper& zookeeper, const Term& term, StateHead head);
   void sweep(ZooKeeper& zookeeper, const Term& term);
 

@@ -66,7 +66,7 @@ bool StateHead::needs_compaction() const {
   return segments.size() > max_segments || later_bytes > std::max(segments.front().bytes, min_bytes_to_fold);
 }
 
-std::string encode_changes(const StateChanges& changes) {
+std::string encode_changes(const cluster::StateChanges& changes) {
   Encoder out;
   for (const auto& [key, value] : changes) {
     out.text(key).flag(value.has_value());
@@ -75,7 +75,7 @@ std::string encode_changes(const StateChanges& changes) {
   return out.take();
 }
 
-void overlay_changes(std::string_view bytes, StateChanges& changes) {
+void overlay_changes(std::string_view bytes, cluster::StateChanges& changes) {
   for (Decoder in(bytes); !in.at_end();) {
     std::optional<std::string>& value = changes[std::string(in.text())];
     value = in.flag() ? std::optional<std::string>(in.text()) : std::nullopt;

@@ -40,12 +40,12 @@ struct StateHead {
 
   std::map<MemberId, std::vector<Run>> stored;
   std::vector<Segment> segments;
-  StateChanges recent;
+  cluster::StateChanges recent;
 };
 
-std::string encode_changes(const StateChanges& changes);
+std::string encode_changes(const cluster::StateChanges& changes);
 
 /// Lays the encoded changes over `changes`.
-void overlay_changes(std::string_view bytes, StateChanges& changes);
+void overlay_changes(std::string_view bytes, cluster::StateChanges& changes);
 
 }  // namespace sluice::coordination

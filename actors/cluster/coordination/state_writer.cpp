@@ -13,13 +13,13 @@ void StateWriter::start(Answer answer) {
   thread_ = std::jthread([this](std::stop_token stop) { work(stop); });
 }
 
-void StateWriter::store(const Term& term, std::uint64_t number, StateChanges changes) {
+void StateWriter::store(const Term& term, std::uint64_t number, cluster::StateChanges changes) {
   const std::lock_guard lock(mutex_);
   asked_[term].emplace(number, std::move(changes));
   bell_.set();
 }
 
-StateRecords StateWriter::read() {
+cluster::StateRecords StateWriter::read() {
   const std::lock_guard working(working_);
   settle();
   return state_.read(*sessions_());

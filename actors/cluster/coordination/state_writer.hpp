@@ -27,13 +27,13 @@ class StateWriter {
   void stop() { thread_ = {}; }
 
   /// As ClusterLink::keep_state().
-  void store(const Term& term, std::uint64_t number, StateChanges changes);
+  void store(const Term& term, std::uint64_t number, cluster::StateChanges changes);
 
   /// The state after all the changes that it has been given. Blocks, and throws as ZooKeeper does.
-  StateRecords read();
+  cluster::StateRecords read();
 
  private:
-  using Requests = std::map<Term, std::map<std::uint64_t, StateChanges>>;
+  using Requests = std::map<Term, std::map<std::uint64_t, cluster::StateChanges>>;
 
   void work(std::stop_token stop);
   void settle();

@@ -3,7 +3,7 @@
 #include <sluice/actors/cluster/node/heartbeat_mesh.hpp>
 #include <sluice/flows/base/encoding.hpp>
 
-namespace sluice::clustering {
+namespace sluice::cluster {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -159,4 +159,4 @@ std::optional<TimePoint> HeartbeatMesh::last_heard(MemberId member) const {
   return peer != peers_.end() ? peer->second.last_heard : std::nullopt;
 }
 
-}  // namespace sluice::clustering
+}  // namespace sluice::cluster

@@ -13,7 +13,7 @@
 #include <sluice/actors/cluster/wire/links.hpp>
 #include <sluice/flows/session/flow.hpp>
 
-namespace sluice::clustering {
+namespace sluice::cluster {
 
 /// Carries messages between members over Links, and tells by heartbeats which of them are there. Thread-safe.
 ///
@@ -85,4 +85,4 @@ class HeartbeatMesh {
   std::jthread thread_;
 };
 
-}  // namespace sluice::clustering
+}  // namespace sluice::cluster

@@ -3,7 +3,7 @@
 #include <sluice/actors/cluster/node/node_troubles.hpp>
 #include <sluice/flows/base/text.hpp>
 
-namespace sluice::clustering {
+namespace sluice::cluster {
 namespace {
 
 /// They go into a znode.
@@ -36,4 +36,4 @@ std::vector<std::string> NodeTroubles::texts() const {
   return texts;
 }
 
-}  // namespace sluice::clustering
+}  // namespace sluice::cluster

@@ -11,7 +11,7 @@ namespace spdlog {
 class logger;
 }
 
-namespace sluice::clustering {
+namespace sluice::cluster {
 
 /// What keeps a node from doing its part, one text for each cause. Each is logged when it changes, and not at every
 /// retry. Thread-safe.
@@ -37,4 +37,4 @@ class NodeTroubles {
   std::map<Cause, std::string> texts_;
 };
 
-}  // namespace sluice::clustering
+}  // namespace sluice::cluster

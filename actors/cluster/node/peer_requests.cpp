@@ -5,7 +5,7 @@
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/os/environment.hpp>
 
-namespace sluice::clustering {
+namespace sluice::cluster {
 namespace {
 
 constexpr std::size_t round_bytes = 8;
@@ -73,4 +73,4 @@ std::string PeerRequests::reply_to(std::string_view message) {
   }
 }
 
-}  // namespace sluice::clustering
+}  // namespace sluice::cluster

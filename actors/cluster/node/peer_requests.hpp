@@ -10,7 +10,7 @@
 
 #include <sluice/actors/cluster/node/heartbeat_mesh.hpp>
 
-namespace sluice::clustering {
+namespace sluice::cluster {
 
 /// Asks other nodes, and answers them on a thread of its own. Thread-safe.
 class PeerRequests {
@@ -53,4 +53,4 @@ class PeerRequests {
   std::jthread thread_;
 };
 
-}  // namespace sluice::clustering
+}  // namespace sluice::cluster

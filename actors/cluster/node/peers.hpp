@@ -11,7 +11,7 @@
 #include <sluice/actors/cluster/wire/links.hpp>
 #include <sluice/flows/base/units.hpp>
 
-namespace sluice {
+namespace sluice::cluster {
 
 /// A running node's cluster, for the API. Thread-safe.
 class Peers {
@@ -50,4 +50,4 @@ class Peers {
   virtual std::map<std::string, std::string> ask_all(const std::string& question, Duration timeout) = 0;
 };
 
-}  // namespace sluice
+}  // namespace sluice::cluster

@@ -3,7 +3,7 @@
 #include <sluice/actors/cluster/node/role_controller.hpp>
 #include <sluice/flows/base/error.hpp>
 
-namespace sluice::clustering {
+namespace sluice::cluster {
 namespace {
 
 using namespace std::chrono_literals;
@@ -88,4 +88,4 @@ void RoleController::wait_for(const std::string& what) {
   parts_.session.edit_report([&](coordination::MemberReport& report) { report.waits_for = what; });
 }
 
-}  // namespace sluice::clustering
+}  // namespace sluice::cluster

@@ -7,7 +7,7 @@
 #include <sluice/actors/cluster/coordination/member_session.hpp>
 #include <sluice/actors/cluster/node/node_troubles.hpp>
 
-namespace sluice::clustering {
+namespace sluice::cluster {
 
 /// Has the engine lead, follow or hand over, as its seat demands. Those calls block, so it has a thread.
 class RoleController {
@@ -44,4 +44,4 @@ class RoleController {
   std::jthread thread_;
 };
 
-}  // namespace sluice::clustering
+}  // namespace sluice::cluster

@@ -5,7 +5,7 @@
 #include <sluice/actors/cluster/transfer/message_receiver.hpp>
 #include <sluice/actors/cluster/transfer/message_sender.hpp>
 
-namespace sluice {
+namespace sluice::cluster {
 namespace {
 
 /// Flowfiles on the way pass two commits and the link. To keep all three busy, this many times a queue's threshold may
@@ -20,7 +20,7 @@ constexpr Duration time_to_stale = std::chrono::milliseconds(500);
 
 }  // namespace
 
-LoadBalancer::LoadBalancer(Runtime& runtime)
+LoadBalancer::LoadBalancer(runtime::Runtime& runtime)
     : runtime_(runtime), member_(runtime.membership_record->self), view_(runtime.membership->view()) {}
 
 std::size_t LoadBalancer::add_lane(const Connection& connection, bool in_cycle) {
@@ -30,8 +30,8 @@ std::size_t LoadBalancer::add_lane(const Connection& connection, bool in_cycle) 
   return lanes_.size() - 1;
 }
 
-void LoadBalancer::on(Start) {
-  for (const Lane& lane : lanes_) lane.outbound->actor.send(QueueActor::ConsumerRunning{true});
+void LoadBalancer::on(host::Start) {
+  for (const Lane& lane : lanes_) lane.outbound->actor.send(queues::QueueActor::ConsumerRunning{true});
   on(ViewChanged{});
 }
 
@@ -51,7 +51,7 @@ void LoadBalancer::on(Credit credit) {
   for (Lane& lane : lanes_) {
     const auto confirmed = credit.confirmed.find(lane.connection->name);
     if (confirmed != credit.confirmed.end())
-      lane.on_the_way[credit.member] = subtract_credit(lane.on_the_way[credit.member], confirmed->second);
+      lane.on_the_way[credit.member] = runtime::subtract_credit(lane.on_the_way[credit.member], confirmed->second);
   }
   credit.time = runtime_.environment.now();
   told_[credit.member] = std::move(credit);
@@ -63,32 +63,32 @@ void LoadBalancer::on(QueueShrank) {
   work();
 }
 
-void LoadBalancer::on(Accepted) {
+void LoadBalancer::on(host::Accepted) {
   awaits_accepted_ = false;
   work();
 }
 
 void LoadBalancer::work() {
   if (runtime_.is_pausing_or_stopping() || awaits_accepted_ || runtime_.membership->is_leaving()) return;
-  Transaction transaction;
+  transactions::Transaction transaction;
   std::set<MemberId> wanted;
   for (Lane& lane : lanes_) {
     serve(lane, transaction, wanted);
     if (!lane.parcels.empty() || std::exchange(lane.has_asked, true)) continue;
-    lane.outbound->actor.send(QueueActor::Demand{1, max_batch.count});
+    lane.outbound->actor.send(queues::QueueActor::Demand{1, runtime::max_batch.count});
   }
   wanted.erase(member_);
   if (wanted != wanted_) runtime_.dispatcher.send(MessageSender::AwaitingRoom{wanted_ = std::move(wanted)});
   if (transaction.progress.empty()) return;
-  transaction.on_accepted = [self = self_] { self.send(Accepted{}); };
+  transaction.on_accepted = [self = self_] { self.send(host::Accepted{}); };
   awaits_accepted_ = true;
   runtime_.submit(std::move(transaction));
 }
 
-void LoadBalancer::serve(Lane& lane, Transaction& transaction, std::set<MemberId>& wanted) {
+void LoadBalancer::serve(Lane& lane, transactions::Transaction& transaction, std::set<MemberId>& wanted) {
   Batch batch;
   std::size_t parcels = 0;
-  for (; parcels < lane.parcels.size() && batch.load().bytes < max_batch.bytes; ++parcels) {
+  for (; parcels < lane.parcels.size() && batch.load().bytes < runtime::max_batch.bytes; ++parcels) {
     batch.append(lane.parcels[parcels].rest());
   }
   if (parcels == 0) return;
@@ -105,7 +105,7 @@ void LoadBalancer::serve(Lane& lane, Transaction& transaction, std::set<MemberId
   }
 
   for (; parcels > 0; --parcels, lane.parcels.pop_front()) {
-    transaction.progress.push_back(InputProgress::all_of(*lane.outbound, lane.parcels.front()));
+    transaction.progress.push_back(transactions::InputProgress::all_of(*lane.outbound, lane.parcels.front()));
   }
   for (auto& [member, part] : division.parts) send(lane, member, std::move(part), transaction);
 }
@@ -131,13 +131,13 @@ Partitioner::Destination LoadBalancer::end_at(const Lane& lane, MemberId member)
   return end;
 }
 
-void LoadBalancer::send(Lane& lane, MemberId member, Batch batch, Transaction& transaction) {
+void LoadBalancer::send(Lane& lane, MemberId member, Batch batch, transactions::Transaction& transaction) {
   const Connection& connection = *lane.connection;
   const Node& consumer = runtime_.flow.nodes[connection.to];
   if (member == member_) {
     // What is bound to this node goes by the inbox, which a processor serves on any node.
     const bool is_shut = consumer.primary_only && view_->term.primary != member_;
-    QueueState& queue = is_shut ? runtime_.queues.at(QueueName::Kind::inbox, consumer.name) : *lane.queue;
+    transactions::QueueState& queue = is_shut ? runtime_.queues.at(QueueName::Kind::inbox, consumer.name) : *lane.queue;
     const std::size_t share = (batch.size() + consumer.tasks - 1) / consumer.tasks;
     for (std::size_t first = 0; first < batch.size(); first += share)
       transaction.relay(queue, batch.part(first, share));
@@ -146,7 +146,8 @@ void LoadBalancer::send(Lane& lane, MemberId member, Batch batch, Transaction& t
   lane.on_the_way[member] += batch.load();
   transaction.transfers.push_back({true, consumer.name, "to " + runtime_.membership->name_of(member), batch});
   transaction.outbound.push_back(
-      {member, note::Flowfiles{lane.queue->name, consumer.name, connection.balance.compression}, std::move(batch)});
+      {member, transactions::note::Flowfiles{lane.queue->name, consumer.name, connection.balance.compression},
+       std::move(batch)});
 }
 
-}  // namespace sluice
+}  // namespace sluice::cluster

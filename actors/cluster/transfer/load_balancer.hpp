@@ -8,7 +8,7 @@
 #include <sluice/actors/host/messages.hpp>
 #include <sluice/actors/queues/queue_actor.hpp>
 
-namespace sluice {
+namespace sluice::cluster {
 
 /// The actor in the middle of each balanced connection. It takes flowfiles from the connection's outbound queue, and
 /// gives them to this node's queue or to another's outbox, while that end has room.
@@ -16,7 +16,7 @@ class LoadBalancer {
  public:
   struct Leased {
     std::size_t lane;
-    std::deque<QueueEntry> parcels;
+    std::deque<store::QueueEntry> parcels;
   };
 
   /// What a member has told of its queues, and confirmed, by connection.
@@ -32,40 +32,40 @@ class LoadBalancer {
   struct QueueShrank {};
   struct ViewChanged {};
 
-  explicit LoadBalancer(Runtime& runtime);
+  explicit LoadBalancer(runtime::Runtime& runtime);
 
-  const Address<LoadBalancer>& address() const { return self_; }
+  const host::Address<LoadBalancer>& address() const { return self_; }
 
   /// Before the start. Returns the lane's number.
   std::size_t add_lane(const Connection& connection, bool in_cycle);
 
-  void on(Start);
+  void on(host::Start);
   void on(Leased leased);
   void on(Credit credit);
   void on(QueueShrank);
   void on(ViewChanged);
-  void on(Accepted);
+  void on(host::Accepted);
 
  private:
   struct Lane {
     const Connection* connection;
-    QueueState* outbound;
-    QueueState* queue;
+    transactions::QueueState* outbound;
+    transactions::QueueState* queue;
     bool in_cycle;
     Partitioner spread;
-    std::deque<QueueEntry> parcels;
+    std::deque<store::QueueEntry> parcels;
     bool has_asked = false;
     std::map<MemberId, Load> on_the_way;
   };
 
   void work();
-  void serve(Lane& lane, Transaction& transaction, std::set<MemberId>& wanted);
+  void serve(Lane& lane, transactions::Transaction& transaction, std::set<MemberId>& wanted);
   Partitioner::Destination end_at(const Lane& lane, MemberId member) const;
-  void send(Lane& lane, MemberId member, Batch batch, Transaction& transaction);
+  void send(Lane& lane, MemberId member, Batch batch, transactions::Transaction& transaction);
 
-  Runtime& runtime_;
-  Mailbox mailbox_{runtime_.actors, Thread::pooled};
-  Address<LoadBalancer> self_{*this, mailbox_};
+  runtime::Runtime& runtime_;
+  host::Mailbox mailbox_{runtime_.actors, host::Thread::pooled};
+  host::Address<LoadBalancer> self_{*this, mailbox_};
   const MemberId member_;
   std::shared_ptr<const ClusterView> view_;
   std::deque<Lane> lanes_;
@@ -74,4 +74,4 @@ class LoadBalancer {
   bool awaits_accepted_ = false;  ///< until then the local queues do not show what it has given them
 };
 
-}  // namespace sluice
+}  // namespace sluice::cluster

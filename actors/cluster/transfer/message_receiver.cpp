@@ -5,7 +5,7 @@
 #include <sluice/actors/cluster/transfer/payload.hpp>
 #include <sluice/actors/processors/downstream_queues.hpp>
 
-namespace sluice {
+namespace sluice::cluster {
 namespace {
 
 using Verdict = Receipt::Status;
@@ -18,8 +18,8 @@ constexpr std::size_t notable_bytes = kibibytes(32).bytes;
 
 }  // namespace
 
-MessageReceiver::MessageReceiver(Runtime& runtime) : runtime_(runtime), membership_(*runtime.membership) {
-  for (const auto& [member, sequence] : read_watermarks(runtime.store, Watermark::received)) {
+MessageReceiver::MessageReceiver(runtime::Runtime& runtime) : runtime_(runtime), membership_(*runtime.membership) {
+  for (const auto& [member, sequence] : store::read_watermarks(runtime.store, store::Watermark::received)) {
     peers_[member] = {{sequence}, sequence};
   }
   for (std::size_t index = 0; index < runtime.flow.connections.size(); ++index) {
@@ -28,7 +28,7 @@ MessageReceiver::MessageReceiver(Runtime& runtime) : runtime_(runtime), membersh
   }
 }
 
-void MessageReceiver::on(Start) {
+void MessageReceiver::on(host::Start) {
   for (const std::shared_ptr<const ClusterView> view = membership_.view(); const auto& [id, member] : view->members) {
     if (member.is_connected && !member.departure && id != runtime_.membership_record->self)
       answer(id, peers_[id], Verdict::started);
@@ -39,7 +39,7 @@ void MessageReceiver::on(const PacketArrived& arrived) {
   if (runtime_.is_pausing_or_stopping()) return;
   Peer& peer = peers_[arrived.from];
   const std::uint64_t before = peer.heard.after;
-  Transaction transaction;
+  transactions::Transaction transaction;
   Verdict verdict = Verdict::refused;
   std::string trouble;
   try {
@@ -60,7 +60,7 @@ void MessageReceiver::on(const PacketArrived& arrived) {
   }
 }
 
-Verdict MessageReceiver::take(MemberId from, Peer& peer, const Packet& packet, Transaction& transaction) {
+Verdict MessageReceiver::take(MemberId from, Peer& peer, const Packet& packet, transactions::Transaction& transaction) {
   Verdict verdict = packet.parts.empty() ? Verdict::rewind : Verdict::accepted;
   for (const PacketPart& portion : packet.parts) {
     if (portion.start > peer.heard) {
@@ -94,7 +94,8 @@ void MessageReceiver::write(Peer& peer, const PacketPart& portion, std::string_v
   writer->write(bytes);
 }
 
-void MessageReceiver::finish(MemberId from, Peer& peer, std::uint64_t flow_version, Transaction& transaction) {
+void MessageReceiver::finish(MemberId from, Peer& peer, std::uint64_t flow_version,
+                             transactions::Transaction& transaction) {
   const Unfinished whole = std::exchange(peer.unfinished, {});
   peer.heard = {whole.sequence};
   ContentWriter* writer = whole.own_writer ? whole.own_writer.get() : peer.writer.get();
@@ -103,10 +104,11 @@ void MessageReceiver::finish(MemberId from, Peer& peer, std::uint64_t flow_versi
   if (content.slices().size() > 1) throw Outage("one of its content disks became full during a transfer");
 
   const StoredValue record = decode_transferred(whole.record);
-  InboundMessage consignment{from, runtime_.membership_record->self, decode_cluster_message(record.bytes)};
+  transactions::InboundMessage consignment{from, runtime_.membership_record->self,
+                                           transactions::decode_cluster_message(record.bytes)};
   if (record.batch)
     consignment.payload = relocated(*record.batch, content.size() > 0 ? content.slices().front() : Slice{});
-  if (const auto* flowfiles = std::get_if<note::Flowfiles>(&consignment.message)) {
+  if (const auto* flowfiles = std::get_if<transactions::note::Flowfiles>(&consignment.message)) {
     if (flow_version > runtime_.flow.version && !runtime_.flow.find(flowfiles->consumer)) {
       throw Outage("it does not run version {} of the flow yet", flow_version);
     }
@@ -120,14 +122,14 @@ void MessageReceiver::finish(MemberId from, Peer& peer, std::uint64_t flow_versi
   transaction.inbound.push_back(std::move(consignment));
 }
 
-void MessageReceiver::submit(MemberId from, const Peer& peer, Transaction transaction) {
-  write_watermark(transaction.tables.emplace_back().changes, Watermark::received, from, peer.heard.after);
+void MessageReceiver::submit(MemberId from, const Peer& peer, transactions::Transaction transaction) {
+  store::write_watermark(transaction.tables.emplace_back().changes, store::Watermark::received, from, peer.heard.after);
   transaction.on_committed = [self = self_, stored = Stored{from, peer.heard.after}] { self.send(stored); };
 
   std::unique_lock cache(runtime_.shared_state_mutex, std::defer_lock);
-  for (const InboundMessage& consignment : transaction.inbound) {
+  for (const transactions::InboundMessage& consignment : transaction.inbound) {
     membership_.note_received(from, consignment.payload.size());
-    const auto* entries = std::get_if<note::Cache>(&consignment.message);
+    const auto* entries = std::get_if<transactions::note::Cache>(&consignment.message);
     if (entries == nullptr) continue;
     if (!cache) cache.lock();
     for (const auto& [key, value] : entries->records) runtime_.shared_state.put(key, {value});
@@ -145,7 +147,7 @@ void MessageReceiver::on(Stored stored) {
 /// A sender hears again when a queue has room once more, and each time that it has halved.
 void MessageReceiver::on(QueueShrank) {
   const auto has_eased = [&](const auto& told) {
-    const QueueState& queue = *queues_.at(told.first);
+    const transactions::QueueState& queue = *queues_.at(told.first);
     const auto is_full = [&](const Load& load) {
       return fills(load, queue.connection->max_count, queue.connection->max_size);
     };
@@ -164,7 +166,7 @@ void MessageReceiver::answer(MemberId to, Peer& peer, Verdict verdict, std::stri
     const Load load = queue->load();
     if (load.count > 0) peer.told_depths[name] = load;
     backlog.bytes += load.bytes;
-    backlog.flowfile_bytes = std::max(backlog.flowfile_bytes, mean_bytes(load));
+    backlog.flowfile_bytes = std::max(backlog.flowfile_bytes, processors::mean_bytes(load));
   }
   const Receipt receipt{verdict,
                         peer.round,
@@ -176,4 +178,4 @@ void MessageReceiver::answer(MemberId to, Peer& peer, Verdict verdict, std::stri
   membership_.link().send(to, receipt.encode());
 }
 
-}  // namespace sluice
+}  // namespace sluice::cluster

@@ -7,7 +7,7 @@
 #include <sluice/actors/host/messages.hpp>
 #include <sluice/actors/runtime/runtime.hpp>
 
-namespace sluice {
+namespace sluice::cluster {
 
 /// The actor that takes in other members' shipments, on a thread of its own. It commits each with its sequence, and
 /// confirms it only then.
@@ -25,11 +25,11 @@ class MessageReceiver {
   /// Flowfiles have left the queue of a balanced connection.
   struct QueueShrank {};
 
-  explicit MessageReceiver(Runtime& runtime);
+  explicit MessageReceiver(runtime::Runtime& runtime);
 
-  const Address<MessageReceiver>& address() const { return self_; }
+  const host::Address<MessageReceiver>& address() const { return self_; }
 
-  void on(Start);
+  void on(host::Start);
   void on(const PacketArrived& arrived);
   void on(Stored stored);
   void on(QueueShrank);
@@ -52,19 +52,19 @@ class MessageReceiver {
     std::map<std::string, Load> told_depths;
   };
 
-  Receipt::Status take(MemberId from, Peer& peer, const Packet& packet, Transaction& transaction);
+  Receipt::Status take(MemberId from, Peer& peer, const Packet& packet, transactions::Transaction& transaction);
   void write(Peer& peer, const PacketPart& portion, std::string_view bytes);
-  void finish(MemberId from, Peer& peer, std::uint64_t flow_version, Transaction& transaction);
-  void submit(MemberId from, const Peer& peer, Transaction transaction);
+  void finish(MemberId from, Peer& peer, std::uint64_t flow_version, transactions::Transaction& transaction);
+  void submit(MemberId from, const Peer& peer, transactions::Transaction transaction);
   void answer(MemberId to, Peer& peer, Receipt::Status verdict, std::string trouble = {});
 
-  Runtime& runtime_;
+  runtime::Runtime& runtime_;
   Membership& membership_;
-  Mailbox mailbox_{runtime_.actors, Thread::dedicated};
-  Address<MessageReceiver> self_{*this, mailbox_};
+  host::Mailbox mailbox_{runtime_.actors, host::Thread::dedicated};
+  host::Address<MessageReceiver> self_{*this, mailbox_};
   std::map<MemberId, Peer> peers_;
-  std::map<std::string, const QueueState*> queues_;  ///< of the balanced connections
+  std::map<std::string, const transactions::QueueState*> queues_;  ///< of the balanced connections
   std::string plain_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::cluster

@@ -7,7 +7,7 @@
 #include <sluice/actors/cluster/transfer/message_sender.hpp>
 #include <sluice/flows/base/text.hpp>
 
-namespace sluice {
+namespace sluice::cluster {
 namespace {
 
 constexpr MemberId state_keeper = 0;
@@ -20,12 +20,12 @@ constexpr std::size_t returned_bytes_per_commit = mebibytes(4).bytes;
 
 }  // namespace
 
-MessageSender::MessageSender(Runtime& runtime)
+MessageSender::MessageSender(runtime::Runtime& runtime)
     : runtime_(runtime),
       membership_(*runtime.membership),
       view_(membership_.view()),
-      confirmed_at_start_(read_watermarks(runtime.store, Watermark::confirmed)) {
-  read_outbox_keys(runtime.store, [&](MemberId to, std::uint64_t) {
+      confirmed_at_start_(store::read_watermarks(runtime.store, store::Watermark::confirmed)) {
+  store::read_outbox_keys(runtime.store, [&](MemberId to, std::uint64_t) {
     ++peer(to).owed;
     return true;
   });
@@ -38,7 +38,7 @@ MessageSender::Peer& MessageSender::peer(MemberId member) {
       .first->second;
 }
 
-void MessageSender::on(Start) {
+void MessageSender::on(host::Start) {
   timer_.reset();
   // Answers were dropped during the pause.
   for (auto& [member, peer] : peers_) peer.is_connected = false;
@@ -72,12 +72,12 @@ void MessageSender::on(RequestReceipt request) {
   work();
 }
 
-void MessageSender::on(Committed) {
+void MessageSender::on(host::Committed) {
   awaits_commit_ = false;
   work();
 }
 
-void MessageSender::on(Due) {
+void MessageSender::on(host::Due) {
   timer_.reset();
   const TimePoint now = runtime_.environment.now();
   for (auto& [member, peer] : peers_) {
@@ -142,18 +142,19 @@ void MessageSender::set_timer() {
   if (!first || (timer_ && *timer_ <= *first)) return;
   timer_ = first;
   clock_.address().send_after(*first - runtime_.environment.now(), [this] {
-    if (!runtime_.is_pausing_or_stopping()) self_.send(Due{});
+    if (!runtime_.is_pausing_or_stopping()) self_.send(host::Due{});
   });
 }
 
-Transaction MessageSender::erasing(MemberId member, Peer& peer, const std::vector<OutboxStream::Summary>& shipments) {
-  Transaction transaction;
-  Changes& changes = transaction.tables.emplace_back().changes;
+transactions::Transaction MessageSender::erasing(MemberId member, Peer& peer,
+                                                 const std::vector<OutboxStream::Summary>& shipments) {
+  transactions::Transaction transaction;
+  store::Changes& changes = transaction.tables.emplace_back().changes;
   for (const OutboxStream::Summary& shipment : shipments) {
-    changes[outbox_key(member, shipment.sequence)] = std::nullopt;
+    changes[store::outbox_key(member, shipment.sequence)] = std::nullopt;
     transaction.confirmed += shipment.load;
   }
-  write_watermark(changes, Watermark::confirmed, member, peer.stream.confirmed());
+  store::write_watermark(changes, store::Watermark::confirmed, member, peer.stream.confirmed());
   peer.owed -= static_cast<std::int64_t>(shipments.size());
   return transaction;
 }
@@ -179,7 +180,7 @@ void MessageSender::on(const ReceiptArrived& heard) {
 
     LoadBalancer::Credit credit{heard.from, std::move(receipt.depths), receipt.is_low_on_disk};
     if (!confirmed.empty()) {
-      Transaction transaction = erasing(heard.from, from, confirmed);
+      transactions::Transaction transaction = erasing(heard.from, from, confirmed);
       membership_.note_sent(heard.from, transaction.confirmed.count);
       runtime_.submit(std::move(transaction));
       for (const OutboxStream::Summary& shipment : confirmed) credit.confirmed[shipment.connection] += shipment.load;
@@ -201,9 +202,9 @@ void MessageSender::set_trouble(MemberId member, Peer& peer, std::string trouble
   runtime_.logger.error("nothing gets through to {}: {}", membership_.name_of(member), printable(peer.trouble));
 }
 
-void MessageSender::submit_and_wait(Transaction transaction) {
+void MessageSender::submit_and_wait(transactions::Transaction transaction) {
   awaits_commit_ = true;
-  transaction.on_committed = [self = self_] { self.send(Committed{}); };
+  transaction.on_committed = [self = self_] { self.send(host::Committed{}); };
   runtime_.submit(std::move(transaction));
 }
 
@@ -212,8 +213,8 @@ void MessageSender::send_state(Peer& peer) {
   const std::optional<std::uint64_t> next =
       peer.stream.next_after(peer.stream.confirmed(), runtime_.committed_sequence);
   if (!next || awaits_commit_) return peer.due.reset();
-  auto state =
-      std::get<note::State>(decode_cluster_message(runtime_.store.get(outbox_key(state_keeper, *next)).value().bytes));
+  auto state = std::get<transactions::note::State>(
+      transactions::decode_cluster_message(runtime_.store.get(store::outbox_key(state_keeper, *next)).value().bytes));
   membership_.link().store_state(state.term, *next, std::move(state.changes));
 }
 
@@ -222,11 +223,12 @@ void MessageSender::on(StateStored verdict) {
   if (runtime_.is_pausing_or_stopping() ||
       keeper.stream.next_after(keeper.stream.confirmed(), verdict.sequence) != verdict.sequence)
     return;
-  const StoredValue record = runtime_.store.get(outbox_key(state_keeper, verdict.sequence)).value();
-  Transaction transaction = erasing(state_keeper, keeper, keeper.stream.confirm(verdict.sequence));
-  if (const std::optional<Uuid> ticket = std::get<note::State>(decode_cluster_message(record.bytes)).ticket) {
+  const StoredValue record = runtime_.store.get(store::outbox_key(state_keeper, verdict.sequence)).value();
+  transactions::Transaction transaction = erasing(state_keeper, keeper, keeper.stream.confirm(verdict.sequence));
+  if (const std::optional<Uuid> ticket =
+          std::get<transactions::note::State>(transactions::decode_cluster_message(record.bytes)).ticket) {
     transaction.inbound.push_back(
-        {state_keeper, runtime_.membership_record->self, note::Answer{*ticket, verdict.is_stored}});
+        {state_keeper, runtime_.membership_record->self, transactions::note::Answer{*ticket, verdict.is_stored}});
   }
   // A refusal must not be asked for again once a later change has been kept.
   verdict.is_stored ? runtime_.submit(std::move(transaction)) : submit_and_wait(std::move(transaction));
@@ -238,23 +240,24 @@ void MessageSender::on(StateStored verdict) {
 void MessageSender::take_back(MemberId member, Peer& peer, const Departure& departure) {
   if (awaits_commit_ || peer.owed <= 0) return;
   const MemberId self = runtime_.membership_record->self;
-  const std::uint64_t received = DrainRecord::decode(departure.drain_record).received[self];
-  std::vector<InboundMessage> returned;
+  const std::uint64_t received = transactions::DrainRecord::decode(departure.drain_record).received[self];
+  std::vector<transactions::InboundMessage> returned;
   std::uint64_t last = peer.stream.confirmed();
   for (std::size_t bytes = 0; bytes < returned_bytes_per_commit;) {
     const std::optional<std::uint64_t> next = peer.stream.next_after(last, runtime_.committed_sequence);
     if (!next) break;
     last = *next;
-    const StoredValue record = runtime_.store.get(outbox_key(member, last)).value();
+    const StoredValue record = runtime_.store.get(store::outbox_key(member, last)).value();
     const Batch cargo = record.batch ? *record.batch : Batch();
     bytes += record.bytes.size() + cargo.memory_bytes();
-    if (last > received) returned.push_back({self, member, decode_cluster_message(record.bytes), cargo, departure});
+    if (last > received)
+      returned.push_back({self, member, transactions::decode_cluster_message(record.bytes), cargo, departure});
   }
   if (last == peer.stream.confirmed()) return;
   set_trouble(member, peer, {});
-  Transaction transaction = erasing(member, peer, peer.stream.confirm(last));
+  transactions::Transaction transaction = erasing(member, peer, peer.stream.confirm(last));
   transaction.inbound = std::move(returned);
   submit_and_wait(std::move(transaction));
 }
 
-}  // namespace sluice
+}  // namespace sluice::cluster

@@ -8,7 +8,7 @@
 #include <sluice/actors/host/worker.hpp>
 #include <sluice/actors/runtime/runtime.hpp>
 
-namespace sluice {
+namespace sluice::cluster {
 
 /// The actor that empties the outboxes, on a thread of its own. A shipment is erased only when its member has committed
 /// it, and comes back if that member has left without it.
@@ -37,19 +37,19 @@ class MessageSender {
   };
   struct ViewChanged {};
 
-  explicit MessageSender(Runtime& runtime);
+  explicit MessageSender(runtime::Runtime& runtime);
 
-  const Address<MessageSender>& address() const { return self_; }
+  const host::Address<MessageSender>& address() const { return self_; }
 
-  void on(Start);
+  void on(host::Start);
   void on(const Enqueued& posted);
   void on(const ReceiptArrived& heard);
   void on(const AwaitingRoom& wanting);
   void on(RequestReceipt request);
   void on(StateStored verdict);
   void on(ViewChanged);
-  void on(Committed);
-  void on(Due);
+  void on(host::Committed);
+  void on(host::Due);
 
  private:
   struct Peer {
@@ -68,16 +68,16 @@ class MessageSender {
   void ask(MemberId member, Peer& peer);
   void send_state(Peer& peer);
   void take_back(MemberId member, Peer& peer, const Departure& departure);
-  Transaction erasing(MemberId member, Peer& peer, const std::vector<OutboxStream::Summary>& shipments);
-  void submit_and_wait(Transaction transaction);
+  transactions::Transaction erasing(MemberId member, Peer& peer, const std::vector<OutboxStream::Summary>& shipments);
+  void submit_and_wait(transactions::Transaction transaction);
   void set_trouble(MemberId member, Peer& peer, std::string trouble);
   void set_timer();
 
-  Runtime& runtime_;
+  runtime::Runtime& runtime_;
   Membership& membership_;
-  Mailbox mailbox_{runtime_.actors, Thread::dedicated};
-  Address<MessageSender> self_{*this, mailbox_};
-  Worker clock_{runtime_.actors, Thread::pooled};  ///< so that no timer reaches it while the stage is held
+  host::Mailbox mailbox_{runtime_.actors, host::Thread::dedicated};
+  host::Address<MessageSender> self_{*this, mailbox_};
+  host::Worker clock_{runtime_.actors, host::Thread::pooled};  ///< so that no timer reaches it while the stage is held
 
   std::shared_ptr<const ClusterView> view_;
   const std::map<MemberId, std::uint64_t> confirmed_at_start_;
@@ -86,4 +86,4 @@ class MessageSender {
   std::optional<TimePoint> timer_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::cluster

@@ -2,7 +2,7 @@
 #include <sluice/flows/base/error.hpp>
 #include <sluice/storage/store/cluster_records.hpp>
 
-namespace sluice {
+namespace sluice::cluster {
 namespace {
 
 /// The first bounds the link's buffers, and the second what the receiver has waiting for its disk.
@@ -14,8 +14,9 @@ constexpr std::size_t max_portion_bytes = Packet::max_bytes / 4;
 
 constexpr std::size_t least_packet_bytes = kibibytes(2).bytes;
 
-OutboxStream::Summary summary_of(std::uint64_t sequence, const ClusterMessage& note, const StoredValue& record) {
-  const auto* flowfiles = std::get_if<note::Flowfiles>(&note);
+OutboxStream::Summary summary_of(std::uint64_t sequence, const transactions::ClusterMessage& note,
+                                 const StoredValue& record) {
+  const auto* flowfiles = std::get_if<transactions::note::Flowfiles>(&note);
   const bool is_balanced = flowfiles != nullptr && flowfiles->place.kind == QueueName::Kind::connection;
   return {sequence, record.batch ? record.batch->load() : Load{}, is_balanced ? flowfiles->place.name : ""};
 }
@@ -24,8 +25,8 @@ OutboxStream::Summary summary_of(std::uint64_t sequence, const ClusterMessage& n
 
 std::optional<std::uint64_t> OutboxStream::next_after(std::uint64_t sequence, std::uint64_t last) const {
   std::optional<std::uint64_t> next;
-  store_.scan_keys(outbox_prefix(to_), outbox_key(to_, sequence + 1), [&](std::string_view key) {
-    if (sequence_in_outbox_key(key) <= last) next = sequence_in_outbox_key(key);
+  store_.scan_keys(store::outbox_prefix(to_), store::outbox_key(to_, sequence + 1), [&](std::string_view key) {
+    if (store::sequence_in_outbox_key(key) <= last) next = store::sequence_in_outbox_key(key);
     return false;
   });
   return next;
@@ -34,9 +35,9 @@ std::optional<std::uint64_t> OutboxStream::next_after(std::uint64_t sequence, st
 bool OutboxStream::pack_next(std::uint64_t last) {
   const std::optional<std::uint64_t> sequence = next_after(sent_.after, last);
   if (!sequence) return false;
-  const StoredValue record = store_.get(outbox_key(to_, *sequence)).value();
-  const ClusterMessage note = decode_cluster_message(record.bytes);
-  const auto* flowfiles = std::get_if<note::Flowfiles>(&note);
+  const StoredValue record = store_.get(store::outbox_key(to_, *sequence)).value();
+  const transactions::ClusterMessage note = transactions::decode_cluster_message(record.bytes);
+  const auto* flowfiles = std::get_if<transactions::note::Flowfiles>(&note);
   summaries_.insert_or_assign(*sequence, summary_of(*sequence, note, record));
   packing_.emplace(*sequence, encode_for_transfer(record), PayloadReader(record.batch ? *record.batch : Batch()),
                    flowfiles != nullptr ? flowfiles->compression : Balance::Compression::none);
@@ -131,8 +132,8 @@ std::vector<OutboxStream::Summary> OutboxStream::confirm(std::uint64_t sequence)
     if (auto known = summaries_.extract(*next)) {
       all.push_back(std::move(known.mapped()));
     } else {
-      const StoredValue record = store_.get(outbox_key(to_, *next)).value();
-      all.push_back(summary_of(*next, decode_cluster_message(record.bytes), record));
+      const StoredValue record = store_.get(store::outbox_key(to_, *next)).value();
+      all.push_back(summary_of(*next, transactions::decode_cluster_message(record.bytes), record));
     }
   }
   while (!unconfirmed_.empty() && unconfirmed_.front() <= confirmed_) unconfirmed_.pop_front();
@@ -140,4 +141,4 @@ std::vector<OutboxStream::Summary> OutboxStream::confirm(std::uint64_t sequence)
   return all;
 }
 
-}  // namespace sluice
+}  // namespace sluice::cluster

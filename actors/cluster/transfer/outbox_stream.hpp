@@ -8,7 +8,7 @@
 #include <sluice/actors/cluster/transfer/payload.hpp>
 #include <sluice/actors/transactions/cluster_message.hpp>
 
-namespace sluice {
+namespace sluice::cluster {
 
 /// The sending end of one outbox. It sends only what is committed, and reads that from the store.
 class OutboxStream {
@@ -20,7 +20,7 @@ class OutboxStream {
     std::string connection;  ///< if its cargo was balanced on one
   };
 
-  OutboxStream(const Store& store, MemberId to, std::uint64_t confirmed)
+  OutboxStream(const store::Store& store, MemberId to, std::uint64_t confirmed)
       : store_(store), to_(to), confirmed_(confirmed), sent_{confirmed} {}
 
   /// The first shipment after this one that is not later than `last`.
@@ -52,7 +52,7 @@ class OutboxStream {
   void add_portion(std::string& packet);
   void go_to(OutboxPosition reach);
 
-  const Store& store_;
+  const store::Store& store_;
   const MemberId to_;
   std::uint64_t confirmed_;
   std::uint64_t round_ = 1;
@@ -69,4 +69,4 @@ class OutboxStream {
   std::map<std::uint64_t, Summary> summaries_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::cluster

@@ -4,7 +4,7 @@
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/base/error.hpp>
 
-namespace sluice {
+namespace sluice::cluster {
 namespace {
 
 // A later form of either message gets a letter of its own.
@@ -79,4 +79,4 @@ Receipt decode_receipt(std::string_view message) {
   return receipt;
 }
 
-}  // namespace sluice
+}  // namespace sluice::cluster

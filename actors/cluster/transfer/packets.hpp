@@ -13,7 +13,7 @@
 
 #include <sluice/flows/model/batch.hpp>
 
-namespace sluice {
+namespace sluice::cluster {
 
 /// A point in an outbox.
 struct OutboxPosition {
@@ -79,4 +79,4 @@ bool is_receipt(std::string_view message);
 Packet decode_packet(std::string_view message);
 Receipt decode_receipt(std::string_view message);
 
-}  // namespace sluice
+}  // namespace sluice::cluster

@@ -4,7 +4,7 @@
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/base/units.hpp>
 
-namespace sluice {
+namespace sluice::cluster {
 namespace {
 
 using Strategy = Balance::Strategy;
@@ -33,7 +33,7 @@ MemberId current_owner(MemberId member, const ClusterView& view) {
   return member;
 }
 
-bool Partitioner::is_needed(const Connection& connection, const Topology::ProcessorInfo& consumer) {
+bool Partitioner::is_needed(const Connection& connection, const store::Topology::ProcessorInfo& consumer) {
   return connection.balance.strategy != Strategy::none || consumer.primary_only || consumer.uses_cache ||
          consumer.reassembles || !consumer.node_attribute.empty();
 }
@@ -149,4 +149,4 @@ void Partitioner::by_load(const Batch& batch, const Members& members,
   }
 }
 
-}  // namespace sluice
+}  // namespace sluice::cluster

@@ -8,7 +8,7 @@
 #include <sluice/actors/cluster/cluster_link.hpp>
 #include <sluice/storage/store/topology.hpp>
 
-namespace sluice {
+namespace sluice::cluster {
 
 /// Which member each of one connection's flowfiles goes to.
 class Partitioner {
@@ -29,10 +29,10 @@ class Partitioner {
 
   /// Whether the connection's flowfiles may have to go to another node: by its `balance`, or because its consumer works
   /// on one node only.
-  static bool is_needed(const Connection& connection, const Topology::ProcessorInfo& consumer);
+  static bool is_needed(const Connection& connection, const store::Topology::ProcessorInfo& consumer);
 
   /// Both must outlive it.
-  Partitioner(const Connection& connection, const Topology::ProcessorInfo& consumer, MemberId self)
+  Partitioner(const Connection& connection, const store::Topology::ProcessorInfo& consumer, MemberId self)
       : balance_(connection.balance), consumer_(consumer), self_(self) {}
 
   Partitioning partition(const Batch& batch, const ClusterView& view,
@@ -48,7 +48,7 @@ class Partitioner {
                       Partitioning& division);
 
   const Balance& balance_;
-  const Topology::ProcessorInfo& consumer_;
+  const store::Topology::ProcessorInfo& consumer_;
   MemberId self_;
   std::size_t turn_ = self_;
 };
@@ -56,4 +56,4 @@ class Partitioner {
 /// The member itself, or its heir if it has left, and so on.
 MemberId current_owner(MemberId member, const ClusterView& view);
 
-}  // namespace sluice
+}  // namespace sluice::cluster

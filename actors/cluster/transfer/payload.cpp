@@ -7,7 +7,7 @@
 #include <sluice/storage/content/content_blocks.hpp>
 #include <sluice/storage/metadata/value_codec.hpp>
 
-namespace sluice {
+namespace sluice::cluster {
 namespace {
 
 class FileElsewhere final : public ContentFile {
@@ -32,7 +32,7 @@ std::string salvage(const ContentFile& file, std::uint64_t offset, std::span<cha
     throw;
   } catch (const Error& error) {
     std::ranges::fill(buffer, 0);
-    if (const std::size_t half = buffer.size() / 2; half >= block_payload_bytes / 2) {
+    if (const std::size_t half = buffer.size() / 2; half >= content::block_payload_bytes / 2) {
       salvage(file, offset, buffer.first(half));
       salvage(file, offset + half, buffer.subspan(half));
     }
@@ -77,12 +77,12 @@ std::string PayloadReader::read(std::uint64_t offset, std::span<char> buffer) co
 }
 
 std::string encode_for_transfer(const StoredValue& record) {
-  ContentFiles files;
-  return encode_value(record, files);
+  metadata::ContentFiles files;
+  return metadata::encode_value(record, files);
 }
 
 StoredValue decode_transferred(std::string_view bytes) {
-  return decode_value(bytes, [](std::uint64_t id) { return std::make_shared<FileElsewhere>(id); });
+  return metadata::decode_value(bytes, [](std::uint64_t id) { return std::make_shared<FileElsewhere>(id); });
 }
 
 Batch relocated(const Batch& batch, const Slice& slice) {
@@ -108,4 +108,4 @@ Batch relocated(const Batch& batch, const Slice& slice) {
   return result;
 }
 
-}  // namespace sluice
+}  // namespace sluice::cluster

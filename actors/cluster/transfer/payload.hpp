@@ -8,7 +8,7 @@
 
 #include <sluice/flows/model/table.hpp>
 
-namespace sluice {
+namespace sluice::cluster {
 
 /// For the sender.
 class PayloadReader {
@@ -41,4 +41,4 @@ StoredValue decode_transferred(std::string_view bytes);
 /// The batch with its content in `slice`, where a PayloadReader's bytes were written. Throws Error if they do not fit.
 Batch relocated(const Batch& batch, const Slice& slice);
 
-}  // namespace sluice
+}  // namespace sluice::cluster

@@ -31,7 +31,7 @@ const TlsContext& CertificateReloader::current() {
   if (std::ranges::equal(versions_, latest, is_unchanged) && !(next_try_ && now >= *next_try_)) return context_;
   versions_ = latest;
   try {
-    const Certificate before = context_.certificate;
+    const cluster::Certificate before = context_.certificate;
     context_ = TlsContext(directory_.identity(node_));
     next_try_.reset();
     if (context_.certificate != before) logger_->info("new links use certificate {}", context_.certificate.serial);
@@ -43,7 +43,7 @@ const TlsContext& CertificateReloader::current() {
 }
 
 CertificateReloader::Versions CertificateReloader::versions() const {
-  const auto status = [&](const std::string& path) { return kernel_status(AT_FDCWD, path.c_str(), 0); };
+  const auto status = [&](const std::string& path) { return os::kernel_status(AT_FDCWD, path.c_str(), 0); };
   const auto [authority, certificate, key] = directory_.identity_files(node_);
   return {status(authority), status(certificate), status(key)};
 }

@@ -26,7 +26,7 @@ class CertificateReloader {
 
   Versions versions() const;
 
-  CredentialsDirectory directory_;
+  cluster::CredentialsDirectory directory_;
   std::string node_;
   std::shared_ptr<spdlog::logger> logger_;
   ThrottledWarning warn_;

@@ -13,7 +13,7 @@
 #include <sluice/flows/os/file_system.hpp>
 #include <sluice/storage/store/path_lock.hpp>
 
-namespace sluice {
+namespace sluice::cluster {
 namespace {
 
 constexpr std::string_view authority_file = "ca.pem";
@@ -34,13 +34,13 @@ constexpr std::string_view copy_it =
 constexpr std::string_view go_to_authority =
     "run this where `sluice cluster init` made the authority, or name that directory with --certs";
 
-http::Certificate certificate_in(std::string_view pem, const std::string& path) {
-  std::vector<http::Certificate> found = http::read_certificates(pem);
+net::Certificate certificate_in(std::string_view pem, const std::string& path) {
+  std::vector<net::Certificate> found = net::read_certificates(pem);
   if (found.empty()) throw Error("{} holds no certificate: copy it again from the authority's directory", path);
   return std::move(found.front());
 }
 
-bool is_key_of(const http::Certificate& certificate, const http::PrivateKey& key) {
+bool is_key_of(const net::Certificate& certificate, const net::PrivateKey& key) {
   const bool matches = key && X509_check_private_key(certificate.get(), key.get()) == 1;
   ERR_clear_error();
   return matches;
@@ -74,8 +74,8 @@ bool CredentialsDirectory::has_certificate(const std::string& node) const {
 void CredentialsDirectory::make_authority() const {
   FileSystem files;
   files.make_directories(path_);
-  const PathLock lock(path_);
-  lock.wait_for(PathLock::Kind::exclusive);
+  const store::PathLock lock(path_);
+  lock.wait_for(store::PathLock::Kind::exclusive);
   if (has_authority()) throw Error("{} has an authority already: for a new cluster, name another directory", path_);
   // A directory with other things in it, such as /tmp, is not ours to close.
   if (files.list(path_).empty() && chmod(path_.c_str(), S_IRWXU) != 0) throw FileError("protect", path_, errno);
@@ -90,15 +90,15 @@ void CredentialsDirectory::make_authority() const {
 Certificate CredentialsDirectory::issue(const std::string& node, Duration lifetime) const {
   check_node_name(node);
   const wire::KeyPair authority{certificate_in(read(authority_file, go_to_authority), file(authority_file)),
-                                http::read_private_key(read(authority_key_file, go_to_authority))};
+                                net::read_private_key(read(authority_key_file, go_to_authority))};
   if (!is_key_of(authority.certificate, authority.key)) {
     throw Error("{} is not the key of {}: restore both from a backup", file(authority_key_file), file(authority_file));
   }
   const wire::KeyPair pair = wire::new_node(authority, node, lifetime);
   Certificate certificate = wire::describe(pair.certificate.get());
 
-  const PathLock lock(path_);
-  lock.wait_for(PathLock::Kind::exclusive);
+  const store::PathLock lock(path_);
+  lock.wait_for(store::PathLock::Kind::exclusive);
   // The record comes first, so that no crash leaves a certificate that cannot be revoked.
   std::string record = read(record_file, go_to_authority);
   if (!record.empty() && !record.ends_with('\n')) record += '\n';
@@ -139,8 +139,8 @@ NodeIdentity CredentialsDirectory::identity(const std::string& node) const {
                         .certificate_pem = read(node + ".pem", issue_it),
                         .key_pem = read(node + ".key", renew_it)};
   const std::string path = file(node + ".pem");
-  const http::Certificate authority = certificate_in(identity.authority_pem, file(authority_file));
-  const http::Certificate certificate = certificate_in(identity.certificate_pem, path);
+  const net::Certificate authority = certificate_in(identity.authority_pem, file(authority_file));
+  const net::Certificate certificate = certificate_in(identity.certificate_pem, path);
   identity.certificate = wire::describe(certificate.get());
 
   switch (const int verdict = wire::verify_certificate(certificate.get(), authority.get())) {
@@ -157,7 +157,7 @@ NodeIdentity CredentialsDirectory::identity(const std::string& node) const {
   if (identity.certificate.node != node) {
     throw Error("{} is the certificate of {}: {}", path, quote(identity.certificate.node), renew_it);
   }
-  if (!is_key_of(certificate, http::read_private_key(identity.key_pem))) {
+  if (!is_key_of(certificate, net::read_private_key(identity.key_pem))) {
     throw Error("{} is not the key of {}: {}", file(node + ".key"), path, renew_it);
   }
   return identity;
@@ -217,4 +217,4 @@ void CredentialsDirectory::write(std::string_view name, std::string_view bytes, 
   files.sync_directory(path_);
 }
 
-}  // namespace sluice
+}  // namespace sluice::cluster

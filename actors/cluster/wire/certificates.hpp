@@ -10,7 +10,7 @@
 #include <sluice/actors/cluster/wire/tls_tunnel.hpp>
 #include <sluice/flows/base/units.hpp>
 
-namespace sluice {
+namespace sluice::cluster {
 
 /// What lets one node into a cluster.
 struct Certificate {
@@ -83,4 +83,4 @@ class CredentialsDirectory {
   std::string path_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::cluster

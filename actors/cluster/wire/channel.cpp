@@ -159,7 +159,7 @@ class Broker final : public caf::io::basp_broker {
     if (header_.operation == basp::message_type::monitor_message) return is_short;
     return header_.operation == basp::message_type::direct_message && header_.flags == 0 &&
            header_.dest_actor == endpoint_.id() && header_.operation_data == caf::make_message_id().integer_value() &&
-           header_.payload_len <= Links::largest_message_bytes + overhead_bytes;
+           header_.payload_len <= cluster::Links::largest_message_bytes + overhead_bytes;
   }
 
   std::shared_ptr<Channel::Shared> shared_;
@@ -236,7 +236,7 @@ bool Channel::is_open() const {
 bool Channel::send(std::string message) {
   const std::lock_guard lock(shared_->mutex);
   if (!shared_->remote || shared_->is_over) return false;
-  if (shared_->bytes_in_mailbox + shared_->bytes_in_buffer >= Links::most_waiting_bytes) return false;
+  if (shared_->bytes_in_mailbox + shared_->bytes_in_buffer >= cluster::Links::most_waiting_bytes) return false;
   shared_->bytes_in_mailbox += message.size() + overhead_bytes;
   caf::anon_send(shared_->remote, std::move(message));
   return true;

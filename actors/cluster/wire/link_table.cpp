@@ -8,7 +8,7 @@
 namespace sluice::wire {
 namespace {
 
-Links::Options with_logger(Links::Options options) {
+cluster::Links::Options with_logger(cluster::Links::Options options) {
   if (!options.logger) options.logger = std::make_shared<spdlog::logger>("silent");
   return options;
 }
@@ -28,7 +28,7 @@ void call(spdlog::logger& logger, const Callback& callback, const std::string& n
 
 }  // namespace
 
-LinkTable::LinkTable(Links::Options options)
+LinkTable::LinkTable(cluster::Links::Options options)
     : options_(with_logger(std::move(options))),
       keyring_(options_.credentials, options_.node, options_.logger),
       gate_("sluice-gate", logging_to(options_.logger)),
@@ -84,7 +84,7 @@ void LinkTable::reset(const std::string& node) {
 }
 
 void LinkTable::send(const std::string& node, std::string message) {
-  const bool fits = message.size() <= Links::largest_message_bytes;
+  const bool fits = message.size() <= cluster::Links::largest_message_bytes;
   if (!fits)
     options_.logger->error("a message of {} for node {} is too large", to_text(ByteSize{message.size()}), node);
   const std::lock_guard lock(mutex_);
@@ -95,8 +95,8 @@ void LinkTable::send(const std::string& node, std::string message) {
                                                                                : line.messages_dropped);
 }
 
-std::map<std::string, Links::Traffic> LinkTable::traffic() const {
-  std::map<std::string, Links::Traffic> all;
+std::map<std::string, cluster::Links::Traffic> LinkTable::traffic() const {
+  std::map<std::string, cluster::Links::Traffic> all;
   const std::lock_guard lock(mutex_);
   for (const auto& [node, line] : lines_) {
     all[node] = {.is_linked = line.channel != nullptr && line.channel->is_open(),
@@ -132,7 +132,7 @@ void LinkTable::keep_peers(const std::map<std::string, std::string>& addresses) 
 }
 
 void LinkTable::accept(std::unique_ptr<TlsStream> stream) {
-  const Certificate theirs = stream->peer_certificate();
+  const cluster::Certificate theirs = stream->peer_certificate();
   if (const auto reason = revocation_of(stream->own_certificate(), theirs)) throw Error(*reason);
   if (theirs.node >= options_.node) {
     throw Error("it has the certificate of {}, which never dials node {}", quote(theirs.node), options_.node);
@@ -217,8 +217,9 @@ void LinkTable::post_for(const std::string& node, std::uint64_t number, std::fun
   });
 }
 
-std::optional<std::string> LinkTable::revocation_of(const Certificate& ours, const Certificate& theirs) const {
-  for (const Certificate* certificate : {&theirs, &ours}) {
+std::optional<std::string> LinkTable::revocation_of(const cluster::Certificate& ours,
+                                                    const cluster::Certificate& theirs) const {
+  for (const cluster::Certificate* certificate : {&theirs, &ours}) {
     if (!revoked_.contains(certificate->serial)) continue;
     return fmt::format("certificate {} of {} is revoked", certificate->serial, quote(certificate->node));
   }

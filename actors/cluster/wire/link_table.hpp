@@ -22,7 +22,7 @@ namespace sluice::wire {
 /// gate therefore cannot hold up; and CAF's, for the channels.
 class LinkTable {
  public:
-  explicit LinkTable(Links::Options options);
+  explicit LinkTable(cluster::Links::Options options);
   ~LinkTable();
 
   /// Ends all links and threads. The other functions stay safe to call, and do nothing.
@@ -33,7 +33,7 @@ class LinkTable {
   void set_revoked(std::set<std::string> serials);
   void reset(const std::string& node);
   void send(const std::string& node, std::string message);
-  std::map<std::string, Links::Traffic> traffic() const;
+  std::map<std::string, cluster::Links::Traffic> traffic() const;
 
  private:
   /// What other threads see of a peer. It is kept when the peer leaves.
@@ -48,8 +48,8 @@ class LinkTable {
   /// Once its connection has ended it has no pump, and stays only to deliver what had arrived.
   struct Link {
     std::uint64_t number = 0;
-    Certificate ours;
-    Certificate theirs;
+    cluster::Certificate ours;
+    cluster::Certificate theirs;
     Timer deadline;
     std::shared_ptr<Pump> pump;
     std::unique_ptr<Channel> channel;
@@ -75,9 +75,9 @@ class LinkTable {
 
   /// Runs it at the gate, unless that link is gone by then.
   void post_for(const std::string& node, std::uint64_t number, std::function<void(Peer&)> task);
-  std::optional<std::string> revocation_of(const Certificate& ours, const Certificate& theirs) const;
+  std::optional<std::string> revocation_of(const cluster::Certificate& ours, const cluster::Certificate& theirs) const;
 
-  const Links::Options options_;
+  const cluster::Links::Options options_;
   mutable std::mutex mutex_;  ///< for `lines_`
   std::map<std::string, Line> lines_;
 

@@ -12,7 +12,7 @@ namespace spdlog {
 class logger;
 }
 
-namespace sluice {
+namespace sluice::cluster {
 
 /// Carries messages between nodes, from one CAF remote actor to another, over mutual TLS. Thread-safe.
 ///
@@ -77,4 +77,4 @@ class Links {
   std::unique_ptr<Parts> parts_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::cluster

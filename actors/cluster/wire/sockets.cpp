@@ -110,13 +110,13 @@ std::optional<Socket> Socket::accept(SocketAddress& client) const {
 }
 
 std::size_t Socket::receive(std::span<char> buffer) const {
-  const ssize_t result = retry_on_eintr([&] { return recv(descriptor_, buffer.data(), buffer.size(), 0); });
+  const ssize_t result = os::retry_on_eintr([&] { return recv(descriptor_, buffer.data(), buffer.size(), 0); });
   if (result == 0) throw Error("the connection was closed");
   return moved(result);
 }
 
 std::size_t Socket::send(std::string_view bytes) const {
-  return moved(retry_on_eintr([&] { return ::send(descriptor_, bytes.data(), bytes.size(), MSG_NOSIGNAL); }));
+  return moved(os::retry_on_eintr([&] { return ::send(descriptor_, bytes.data(), bytes.size(), MSG_NOSIGNAL); }));
 }
 
 void Socket::close_abruptly() const {

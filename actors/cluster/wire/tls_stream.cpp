@@ -13,21 +13,21 @@ constexpr std::size_t buffer_bytes = TlsStream::piece_bytes + 4096;
 constexpr long largest_certificate_bytes = 16 << 10;
 
 void require(bool is_done) {
-  if (!is_done) throw Error("TLS cannot be set up: {}", http::openssl_reason());
+  if (!is_done) throw Error("TLS cannot be set up: {}", net::openssl_reason());
 }
 
 }  // namespace
 
-TlsContext::TlsContext(const NodeIdentity& identity)
+TlsContext::TlsContext(const cluster::NodeIdentity& identity)
     : certificate(identity.certificate), openssl(SSL_CTX_new(TLS_method()), SSL_CTX_free) {
   SSL_CTX* context = openssl.get();
-  const std::vector<http::Certificate> own = http::read_certificates(identity.certificate_pem);
-  const std::vector<http::Certificate> authority = http::read_certificates(identity.authority_pem);
+  const std::vector<net::Certificate> own = net::read_certificates(identity.certificate_pem);
+  const std::vector<net::Certificate> authority = net::read_certificates(identity.authority_pem);
   require(context != nullptr && !own.empty() && !authority.empty());
   require(SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION) == 1);
   require(SSL_CTX_set_ciphersuites(context, "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384") == 1);
   require(SSL_CTX_use_certificate(context, own.front().get()) == 1);
-  require(SSL_CTX_use_PrivateKey(context, http::read_private_key(identity.key_pem).get()) == 1);
+  require(SSL_CTX_use_PrivateKey(context, net::read_private_key(identity.key_pem).get()) == 1);
   require(X509_STORE_add_cert(SSL_CTX_get_cert_store(context), authority.front().get()) == 1);
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
   SSL_CTX_set_max_cert_list(context, largest_certificate_bytes);
@@ -70,7 +70,7 @@ bool TlsStream::shake_hands() {
   return result == 1;
 }
 
-Certificate TlsStream::peer_certificate() const { return describe(SSL_get0_peer_certificate(ssl_.get())); }
+cluster::Certificate TlsStream::peer_certificate() const { return describe(SSL_get0_peer_certificate(ssl_.get())); }
 
 bool TlsStream::receive() {
   char* room = nullptr;
@@ -101,7 +101,7 @@ std::string_view TlsStream::decrypt(std::span<char> buffer) {
 void TlsStream::encrypt(std::string_view bytes) {
   ERR_clear_error();
   if (SSL_write(ssl_.get(), bytes.data(), static_cast<int>(bytes.size())) <= 0) {
-    throw Error("TLS failed: {}", http::openssl_reason());
+    throw Error("TLS failed: {}", net::openssl_reason());
   }
 }
 
@@ -121,7 +121,7 @@ void TlsStream::require_hunger(int result) {
   const int error = SSL_get_error(ssl_.get(), result);
   if (error == SSL_ERROR_WANT_READ) return;
   if (error == SSL_ERROR_ZERO_RETURN) throw Error("the connection was closed");
-  const std::string reason = http::openssl_reason();
+  const std::string reason = net::openssl_reason();
   const long verdict = SSL_get_verify_result(ssl_.get());
   // The alert tells the other end why.
   flush();

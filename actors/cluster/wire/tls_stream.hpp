@@ -18,9 +18,9 @@ namespace sluice::wire {
 /// TLS 1.3 in which each end must show a certificate of the cluster's authority.
 struct TlsContext {
   /// Throws Error.
-  explicit TlsContext(const NodeIdentity& identity);
+  explicit TlsContext(const cluster::NodeIdentity& identity);
 
-  Certificate certificate;
+  cluster::Certificate certificate;
   std::shared_ptr<ssl_ctx_st> openssl;
 };
 
@@ -41,8 +41,8 @@ class TlsStream {
   bool shake_hands();
 
   /// After the handshake.
-  Certificate peer_certificate() const;
-  const Certificate& own_certificate() const { return own_certificate_; }
+  cluster::Certificate peer_certificate() const;
+  const cluster::Certificate& own_certificate() const { return own_certificate_; }
 
   /// Takes from the socket, once all before has been used. Returns false if nothing was there.
   bool receive();
@@ -67,7 +67,7 @@ class TlsStream {
   void require_hunger(int result);
 
   Socket socket_;
-  Certificate own_certificate_;
+  cluster::Certificate own_certificate_;
   bool is_between_nodes_ = false;
   std::unique_ptr<bio_st, int (*)(bio_st*)> network_;
   std::unique_ptr<ssl_st, void (*)(ssl_st*)> ssl_;

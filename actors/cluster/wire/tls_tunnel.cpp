@@ -22,7 +22,7 @@ std::shared_ptr<SSL_CTX> client_context(const TlsClientFiles& files) {
   std::shared_ptr<SSL_CTX> owner(SSL_CTX_new(TLS_client_method()), SSL_CTX_free);
   SSL_CTX* context = owner.get();
   const auto require = [](bool is_done, std::string_view what) {
-    if (!is_done) throw Error("TLS cannot be set up with {}: {}", what, http::openssl_reason());
+    if (!is_done) throw Error("TLS cannot be set up with {}: {}", what, net::openssl_reason());
   };
   require(context != nullptr && SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION) == 1, "this OpenSSL");
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);

@@ -12,7 +12,7 @@
 namespace sluice::wire {
 namespace {
 
-using http::Release;
+using net::Release;
 
 /// A node whose clock is behind the authority's must still take a new certificate.
 constexpr std::chrono::seconds backdating = std::chrono::days(1);
@@ -20,7 +20,7 @@ constexpr std::chrono::seconds backdating = std::chrono::days(1);
 constexpr std::size_t serial_bytes = 16;
 
 void require(bool is_done) {
-  if (!is_done) throw Error("OpenSSL cannot make or check a certificate: {}", http::openssl_reason());
+  if (!is_done) throw Error("OpenSSL cannot make or check a certificate: {}", net::openssl_reason());
 }
 
 std::string hexadecimal(std::span<const unsigned char> bytes) { return fmt::format("{:02x}", fmt::join(bytes, "")); }
@@ -30,7 +30,7 @@ std::span<const unsigned char> bytes_in(const ASN1_STRING* string) {
 }
 
 KeyPair unsigned_pair(const std::string& name, Duration lifetime) {
-  KeyPair pair{http::Certificate(X509_new()), http::PrivateKey(EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"))};
+  KeyPair pair{net::Certificate(X509_new()), net::PrivateKey(EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"))};
   X509* certificate = pair.certificate.get();
   const std::unique_ptr<BIGNUM, Release<BN_free>> serial(BN_new());
   require(certificate != nullptr && pair.key && serial);
@@ -61,11 +61,11 @@ void sign(X509* certificate, const KeyPair& issuer, std::initializer_list<std::p
 }  // namespace
 
 std::string KeyPair::certificate_pem() const {
-  return http::bio_text([&](BIO* bio) { require(PEM_write_bio_X509(bio, certificate.get()) == 1); });
+  return net::bio_text([&](BIO* bio) { require(PEM_write_bio_X509(bio, certificate.get()) == 1); });
 }
 
 std::string KeyPair::key_pem() const {
-  return http::bio_text(
+  return net::bio_text(
       [&](BIO* bio) { require(PEM_write_bio_PrivateKey(bio, key.get(), nullptr, nullptr, 0, nullptr, nullptr) == 1); });
 }
 
@@ -100,8 +100,8 @@ KeyPair new_node(const KeyPair& authority, const std::string& node, Duration lif
   return pair;
 }
 
-Certificate describe(const X509* certificate) {
-  Certificate description{.serial = hexadecimal(bytes_in(X509_get0_serialNumber(certificate)))};
+cluster::Certificate describe(const X509* certificate) {
+  cluster::Certificate description{.serial = hexadecimal(bytes_in(X509_get0_serialNumber(certificate)))};
   const X509_NAME* subject = X509_get_subject_name(certificate);
   if (const int index = X509_NAME_get_index_by_NID(subject, NID_commonName, -1); index >= 0) {
     const auto name = bytes_in(X509_NAME_ENTRY_get_data(X509_NAME_get_entry(subject, index)));

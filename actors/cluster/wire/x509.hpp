@@ -14,8 +14,8 @@ struct KeyPair {
   std::string certificate_pem() const;
   std::string key_pem() const;
 
-  http::Certificate certificate;
-  http::PrivateKey key;
+  net::Certificate certificate;
+  net::PrivateKey key;
 };
 
 /// Two lower-case digits for each byte.
@@ -26,7 +26,7 @@ KeyPair new_authority(Duration lifetime);
 /// Good for both ends of a connection, and for no longer than the authority is.
 KeyPair new_node(const KeyPair& authority, const std::string& node, Duration lifetime);
 
-Certificate describe(const X509* certificate);
+cluster::Certificate describe(const X509* certificate);
 
 /// X509_V_OK, or why the authority does not vouch for the certificate now.
 int verify_certificate(X509* certificate, X509* authority);

@@ -6,7 +6,7 @@
 #include <sluice/actors/runtime/runtime.hpp>
 #include <sluice/flows/base/spelling.hpp>
 
-namespace sluice {
+namespace sluice::engine {
 namespace {
 
 /// Each has a thread.
@@ -23,7 +23,7 @@ const FlowPort& port_named(const Flow& flow, const std::vector<FlowPort>& ports,
 }
 
 Load smallest_queue_from(const Flow& flow, std::size_t node) {
-  Load limit = max_batch;
+  Load limit = runtime::max_batch;
   for (const Connection& connection : flow.connections) {
     if (connection.from != node) continue;
     if (connection.max_count > 0) limit.count = std::min(limit.count, connection.max_count);
@@ -93,4 +93,4 @@ std::size_t ApplicationPorts::close() {
   return failed;
 }
 
-}  // namespace sluice
+}  // namespace sluice::engine

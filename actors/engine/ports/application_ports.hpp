@@ -7,7 +7,7 @@
 
 #include <sluice/actors/engine/input_port.hpp>
 
-namespace sluice {
+namespace sluice::engine {
 
 /// The ports of a flow that the application has taken over. Thread-safe.
 class ApplicationPorts {
@@ -37,4 +37,4 @@ class ApplicationPorts {
   std::map<std::string, Fed, std::less<>> inputs_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::engine

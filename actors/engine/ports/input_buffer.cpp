@@ -3,7 +3,7 @@
 #include <sluice/actors/engine/ports/input_buffer.hpp>
 #include <sluice/actors/host/actor_group.hpp>
 
-namespace sluice {
+namespace sluice::engine {
 namespace {
 
 Load load_of(std::span<const Input> inputs) {
@@ -27,8 +27,8 @@ bool InputBuffer::offer(std::vector<Input>& inputs, InputPort::OnDurable on_dura
   const auto may_go_on = [&] {
     return is_shut_ || inputs.empty() || (load_.count < limit_.count && load_.bytes < limit_.bytes);
   };
-  if (!changed_.wait_for(lock, std::min(timeout.value_or(ActorGroup::longest_wait), ActorGroup::longest_wait),
-                         may_go_on))
+  if (!changed_.wait_for(
+          lock, std::min(timeout.value_or(host::ActorGroup::longest_wait), host::ActorGroup::longest_wait), may_go_on))
     return false;
   if (is_shut_) throw Stopped();
   if (inputs.empty()) {
@@ -136,4 +136,4 @@ void InputBuffer::Claim::fail(const std::string& reason) {
   feed_->end(sends, failure_for(reason));
 }
 
-}  // namespace sluice
+}  // namespace sluice::engine

@@ -12,7 +12,7 @@
 
 #include <sluice/actors/engine/input_port.hpp>
 
-namespace sluice {
+namespace sluice::engine {
 
 /// The buffer between the application's threads and the listener that stands for an input port. It lasts as long as
 /// the engine, while listeners come and go with failures and reloads. Thread-safe.
@@ -79,4 +79,4 @@ class InputBuffer : public std::enable_shared_from_this<InputBuffer> {
   bool is_shut_ = false;
 };
 
-}  // namespace sluice
+}  // namespace sluice::engine

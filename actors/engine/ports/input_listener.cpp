@@ -3,7 +3,7 @@
 #include <sluice/actors/engine/ports/input_listener.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice {
+namespace sluice::engine {
 namespace {
 
 /// A run learns only after a flowfile is sent whether it has room for more bytes, so it takes this much at a time.
@@ -74,4 +74,4 @@ Spec input_listener_spec(std::shared_ptr<InputBuffer> feed) {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::engine

@@ -5,7 +5,7 @@
 #include <sluice/actors/engine/ports/output_sink.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice {
+namespace sluice::engine {
 namespace {
 
 class Exit final : public Sink {
@@ -63,4 +63,4 @@ Spec output_sink_spec(Engine& engine, OutputPort port) {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::engine

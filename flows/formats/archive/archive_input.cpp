@@ -6,7 +6,7 @@
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/formats/archive/archive_input.hpp>
 
-namespace sluice::unpack {
+namespace sluice::formats::archives {
 namespace {
 
 std::unique_ptr<archive, int (*)(archive*)> new_reader() {
@@ -86,4 +86,4 @@ std::uint64_t ArchiveInput::consumed() const {
   return static_cast<std::uint64_t>(archive_filter_bytes(archive_.get(), 0));
 }
 
-}  // namespace sluice::unpack
+}  // namespace sluice::formats::archives

@@ -11,7 +11,7 @@
 struct archive;
 struct archive_entry;
 
-namespace sluice::unpack {
+namespace sluice::formats::archives {
 
 /// libarchive, reading content. It throws Error for what libarchive refuses, and passes on what the content throws.
 class ArchiveInput {
@@ -49,4 +49,4 @@ class ArchiveInput {
   std::unique_ptr<archive, int (*)(archive*)> archive_;
 };
 
-}  // namespace sluice::unpack
+}  // namespace sluice::formats::archives

@@ -10,7 +10,7 @@
 #include <sluice/flows/base/error.hpp>
 #include <sluice/flows/model/content.hpp>
 
-namespace sluice::unpack {
+namespace sluice::formats::archives {
 
 /// Reads small parts of an archive through a buffer. A view lasts until the next call.
 class ContentWindow {
@@ -67,4 +67,4 @@ class ContentWindow {
   std::uint64_t start_ = 0;
 };
 
-}  // namespace sluice::unpack
+}  // namespace sluice::formats::archives

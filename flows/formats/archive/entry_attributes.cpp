@@ -8,7 +8,7 @@
 #include <sluice/flows/formats/archive/entry_attributes.hpp>
 #include <sluice/flows/os/file_metadata.hpp>
 
-namespace sluice::unpack {
+namespace sluice::formats::archives {
 namespace {
 
 using Components = std::vector<std::string_view>;
@@ -57,7 +57,7 @@ std::string decode_name(std::string_view bytes, std::string_view charset) {
 
 std::string entry_time_text(std::int64_t seconds) {
   constexpr std::int64_t farthest = std::chrono::floor<std::chrono::seconds>(Duration::max()).count();
-  return file_time_text(TimePoint(std::chrono::seconds(std::clamp(seconds, -farthest, farthest))));
+  return os::file_time_text(TimePoint(std::chrono::seconds(std::clamp(seconds, -farthest, farthest))));
 }
 
 AttributeMap file_attributes(std::string_view name, std::string_view path_ending, std::uint64_t size) {
@@ -81,4 +81,4 @@ void confine_names(AttributeMap& attributes) {
   }
 }
 
-}  // namespace sluice::unpack
+}  // namespace sluice::formats::archives

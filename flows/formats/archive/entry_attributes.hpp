@@ -8,7 +8,7 @@
 
 #include <sluice/flows/model/attributes.hpp>
 
-namespace sluice::unpack {
+namespace sluice::formats::archives {
 
 /// In UTF-8, with `?` for what is not valid in the character set.
 std::string decode_name(std::string_view bytes, std::string_view charset = "UTF-8");
@@ -23,4 +23,4 @@ AttributeMap file_attributes(std::string_view name, std::string_view path_ending
 /// value that had to change under its name with `.unsafe` added.
 void confine_names(AttributeMap& attributes);
 
-}  // namespace sluice::unpack
+}  // namespace sluice::formats::archives

@@ -9,7 +9,7 @@
 #include <sluice/flows/model/attributes.hpp>
 #include <sluice/flows/model/content.hpp>
 
-namespace sluice::unpack {
+namespace sluice::formats::archives {
 
 inline void limit_entries(std::uint64_t count) {
   constexpr std::uint64_t max_entries = 10'000'000;
@@ -52,4 +52,4 @@ class EntryReader {
   virtual std::uint64_t offset() const = 0;
 };
 
-}  // namespace sluice::unpack
+}  // namespace sluice::formats::archives

@@ -5,7 +5,7 @@
 #include <sluice/flows/formats/archive/properties_xml.hpp>
 #include <sluice/flows/formats/archive/tar_entries.hpp>
 
-namespace sluice::unpack {
+namespace sluice::formats::archives {
 namespace {
 
 constexpr std::string_view signature = "NiFiFF3";
@@ -121,4 +121,4 @@ std::unique_ptr<EntryReader> read_flowfile_tar(const Content& content, std::uint
   return std::make_unique<FlowFileTarReader>(content, offset);
 }
 
-}  // namespace sluice::unpack
+}  // namespace sluice::formats::archives

@@ -8,7 +8,7 @@
 #include <sluice/flows/base/units.hpp>
 #include <sluice/flows/formats/archive/properties_xml.hpp>
 
-namespace sluice::unpack {
+namespace sluice::formats::archives {
 namespace {
 
 // NiFi writes a control character as `&#1;`, which XML 1.0 forbids. Each passes the parser as one of the 32 code points
@@ -81,4 +81,4 @@ AttributeMap parse_properties_xml(std::string_view xml) {
   return attributes;
 }
 
-}  // namespace sluice::unpack
+}  // namespace sluice::formats::archives

@@ -4,10 +4,10 @@
 
 #include <sluice/flows/model/attributes.hpp>
 
-namespace sluice::unpack {
+namespace sluice::formats::archives {
 
 /// Reads Java's XML form of properties. It opens no file or address that the text names, and refuses text that
 /// declares entities. Throws Error.
 AttributeMap parse_properties_xml(std::string_view xml);
 
-}  // namespace sluice::unpack
+}  // namespace sluice::formats::archives

@@ -7,7 +7,7 @@
 #include <sluice/flows/formats/archive/tar_entries.hpp>
 #include <sluice/flows/os/file_metadata.hpp>
 
-namespace sluice::unpack {
+namespace sluice::formats::archives {
 namespace {
 
 constexpr std::uint64_t block_bytes = 512;
@@ -79,7 +79,7 @@ OpenEntry TarEntries::open() {
     throw Error("it holds only the rest of a file that begins in an earlier volume; unpack the volumes with tar");
   }
   AttributeMap attributes = file_attributes(entry_.name, "/", entry_.size);
-  attributes["file.permissions"] = permissions_text(archive_entry_perm(header_));
+  attributes["file.permissions"] = os::permissions_text(archive_entry_perm(header_));
   attributes["file.owner"] = owner_name(archive_entry_uname(header_), user_field);
   attributes["file.group"] = owner_name(archive_entry_gname(header_), group_field);
   attributes["file.lastModifiedTime"] = attributes["file.creationTime"] = entry_time_text(archive_entry_mtime(header_));
@@ -115,4 +115,4 @@ std::size_t TarEntries::read(std::span<char> buffer) {
   return buffer.size();
 }
 
-}  // namespace sluice::unpack
+}  // namespace sluice::formats::archives

@@ -8,7 +8,7 @@
 #include <sluice/flows/formats/archive/archive_input.hpp>
 #include <sluice/flows/formats/archive/entry_reader.hpp>
 
-namespace sluice::unpack {
+namespace sluice::formats::archives {
 
 /// The entries of a tar archive as they are stored, so a link is empty.
 class TarEntries final : public EntryReader {
@@ -46,4 +46,4 @@ class TarEntries final : public EntryReader {
   std::uint64_t left_ = 0;
 };
 
-}  // namespace sluice::unpack
+}  // namespace sluice::formats::archives

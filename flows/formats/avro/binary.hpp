@@ -8,7 +8,7 @@
 
 #include <sluice/flows/base/error.hpp>
 
-namespace sluice::records::avro {
+namespace sluice::formats::avro {
 
 class TruncatedInput : public Error {
  public:
@@ -63,4 +63,4 @@ inline void put_bytes(std::string_view bytes, std::string& out) {
   out += bytes;
 }
 
-}  // namespace sluice::records::avro
+}  // namespace sluice::formats::avro

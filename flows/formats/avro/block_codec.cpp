@@ -11,7 +11,7 @@
 #include <sluice/flows/codecs/compression.hpp>
 #include <sluice/flows/formats/avro/block_codec.hpp>
 
-namespace sluice::records::avro {
+namespace sluice::formats::avro {
 namespace {
 
 constexpr std::size_t checksum_bytes = 4;
@@ -22,9 +22,9 @@ void admit(std::size_t bytes) {
 
 std::string copy(std::string_view block) { return std::string(block); }
 
-std::string run(Codec& codec, std::string_view& input) {
+std::string run(codecs::Codec& codec, std::string_view& input) {
   std::string output;
-  const Codec::Emit emit = [&](std::string_view bytes) {
+  const codecs::Codec::Emit emit = [&](std::string_view bytes) {
     admit(output.size() + bytes.size());
     output += bytes;
   };
@@ -32,18 +32,18 @@ std::string run(Codec& codec, std::string_view& input) {
   return output;
 }
 
-template <std::unique_ptr<Codec> (*packer)(int), int Level>
+template <std::unique_ptr<codecs::Codec> (*packer)(int), int Level>
 std::string pack_with(std::string_view block) {
   return run(*packer(Level), block);
 }
 
-template <std::unique_ptr<Codec> (*unpacker)()>
+template <std::unique_ptr<codecs::Codec> (*unpacker)()>
 std::string unpack_with(std::string_view block) {
   try {
     std::string output = run(*unpacker(), block);
-    if (!block.empty()) throw BadInput("bytes follow its end");
+    if (!block.empty()) throw codecs::BadInput("bytes follow its end");
     return output;
-  } catch (const BadInput& error) {
+  } catch (const codecs::BadInput& error) {
     throw Error("a block cannot be decompressed: {}", error.what());
   }
 }
@@ -101,13 +101,13 @@ std::string unpack_snappy(std::string_view block) {
 }
 
 // A block is smaller than the dictionary of xz's level 1, so higher levels would only take more memory.
-constexpr auto codecs =
-    std::to_array<BlockCodec>({{"null", copy, copy},
-                               {"deflate", pack_with<raw_deflate_compressor, 6>, unpack_deflate},
-                               {"snappy", pack_snappy, unpack_snappy},
-                               {"bzip2", pack_with<bzip2_compressor, 9>, unpack_with<bzip2_decompressor>},
-                               {"xz", pack_with<xz_compressor, 1>, unpack_with<xz_decompressor>},
-                               {"zstandard", pack_with<zstd_compressor, 2>, unpack_with<zstd_decompressor>}});
+constexpr auto codecs = std::to_array<BlockCodec>(
+    {{"null", copy, copy},
+     {"deflate", pack_with<codecs::raw_deflate_compressor, 6>, unpack_deflate},
+     {"snappy", pack_snappy, unpack_snappy},
+     {"bzip2", pack_with<codecs::bzip2_compressor, 9>, unpack_with<codecs::bzip2_decompressor>},
+     {"xz", pack_with<codecs::xz_compressor, 1>, unpack_with<codecs::xz_decompressor>},
+     {"zstandard", pack_with<codecs::zstd_compressor, 2>, unpack_with<codecs::zstd_decompressor>}});
 
 }  // namespace
 
@@ -117,4 +117,4 @@ const BlockCodec& BlockCodec::named(std::string_view name) {
   return *found;
 }
 
-}  // namespace sluice::records::avro
+}  // namespace sluice::formats::avro

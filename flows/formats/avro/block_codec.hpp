@@ -5,7 +5,7 @@
 
 #include <sluice/flows/base/units.hpp>
 
-namespace sluice::records::avro {
+namespace sluice::formats::avro {
 
 /// The most that one block of a container file may take, packed or not. Writers make them of about 64 KB.
 inline constexpr ByteSize max_block_size = mebibytes(256);
@@ -21,4 +21,4 @@ struct BlockCodec {
   std::string (*decompress)(std::string_view block);
 };
 
-}  // namespace sluice::records::avro
+}  // namespace sluice::formats::avro

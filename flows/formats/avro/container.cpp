@@ -6,7 +6,7 @@
 #include <sluice/flows/formats/avro/binary.hpp>
 #include <sluice/flows/formats/avro/container.hpp>
 
-namespace sluice::records::avro {
+namespace sluice::formats::avro {
 namespace {
 
 constexpr std::string_view magic = "Obj\x01";
@@ -96,4 +96,4 @@ void Container::put_block(const Block& block, std::string& out) const {
   put_compressed_block({block.count, codec->compress(block.datums)}, out);
 }
 
-}  // namespace sluice::records::avro
+}  // namespace sluice::formats::avro

@@ -10,7 +10,7 @@
 #include <sluice/flows/formats/avro/block_codec.hpp>
 #include <sluice/flows/formats/avro/input.hpp>
 
-namespace sluice::records::avro {
+namespace sluice::formats::avro {
 
 struct Block {
   std::uint64_t count = 0;
@@ -47,4 +47,4 @@ struct Container {
   std::map<std::string, std::string> metadata;  ///< the header's entries that are not Avro's own
 };
 
-}  // namespace sluice::records::avro
+}  // namespace sluice::formats::avro

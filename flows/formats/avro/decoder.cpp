@@ -11,14 +11,14 @@
 #include <sluice/flows/records/avro_tags.hpp>
 #include <sluice/flows/records/coercion.hpp>
 
-namespace sluice::records::avro {
+namespace sluice::formats::avro {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "Avro's floats are copied as they lie in memory");
 
 constexpr std::uint64_t free_values = 1'000'000;
 constexpr std::uint64_t values_per_byte = 100;
-constexpr std::size_t max_items = max_record_size.bytes / sizeof(Member);
+constexpr std::size_t max_items = records::max_record_size.bytes / sizeof(records::Member);
 
 template <class Real>
 Real take_real(std::string_view& in) {
@@ -30,90 +30,90 @@ Real take_real(std::string_view& in) {
 
 std::int64_t take_int(std::string_view& in) {
   const std::int64_t number = take_long(in);
-  if (!std::in_range<std::int32_t>(number)) throw CoercionError("", fmt::format("{} is not an int", number));
+  if (!std::in_range<std::int32_t>(number)) throw records::CoercionError("", fmt::format("{} is not an int", number));
   return number;
 }
 
 std::size_t take_index(std::string_view& in, std::size_t count, std::string_view of_what) {
   const std::int64_t index = take_long(in);
   if (index < 0 || std::cmp_greater_equal(index, count)) {
-    throw CoercionError("", fmt::format("its {} has no option {}", of_what, index));
+    throw records::CoercionError("", fmt::format("its {} has no option {}", of_what, index));
   }
   return static_cast<std::size_t>(index);
 }
 
 std::string_view take_text(std::string_view& in) {
   const std::string_view text = take_bytes(in);
-  if (!is_valid_utf8(text)) throw CoercionError("", quote(text) + " is not UTF-8");
+  if (!is_valid_utf8(text)) throw records::CoercionError("", quote(text) + " is not UTF-8");
   return text;
 }
 
-Value take_scalar(const Type& type, std::string_view& in, Arena& arena) {
+records::Value take_scalar(const records::Type& type, std::string_view& in, records::Arena& arena) {
   switch (type.kind) {
-    case TypeKind::boolean: {
+    case records::TypeKind::boolean: {
       const char byte = take_fixed(in, 1).front();
-      if (byte != 0 && byte != 1) throw CoercionError("", "it is not a boolean");
-      return Value::boolean(byte == 1);
+      if (byte != 0 && byte != 1) throw records::CoercionError("", "it is not a boolean");
+      return records::Value::boolean(byte == 1);
     }
-    case TypeKind::int32:
+    case records::TypeKind::int32:
       return arena.integer(take_int(in));
-    case TypeKind::int64:
+    case records::TypeKind::int64:
       return arena.integer(take_long(in));
-    case TypeKind::float32:
+    case records::TypeKind::float32:
       return arena.real(take_real<float>(in));
-    case TypeKind::float64:
+    case records::TypeKind::float64:
       return arena.real(take_real<double>(in));
-    case TypeKind::decimal:
-      return Value::number(
-          arena.keep(avro_decimal_text(type.size > 0 ? take_fixed(in, type.size) : take_bytes(in), type)));
-    case TypeKind::enumeration:
-      return Value::string(type.symbols[take_index(in, type.symbols.size(), "enum")]);
-    case TypeKind::bytes:
-      return Value::bytes(take_bytes(in));
-    case TypeKind::fixed:
-      return Value::bytes(take_fixed(in, type.size));
-    case TypeKind::date:
-    case TypeKind::time:
-    case TypeKind::timestamp:
+    case records::TypeKind::decimal:
+      return records::Value::number(
+          arena.keep(records::avro_decimal_text(type.size > 0 ? take_fixed(in, type.size) : take_bytes(in), type)));
+    case records::TypeKind::enumeration:
+      return records::Value::string(type.symbols[take_index(in, type.symbols.size(), "enum")]);
+    case records::TypeKind::bytes:
+      return records::Value::bytes(take_bytes(in));
+    case records::TypeKind::fixed:
+      return records::Value::bytes(take_fixed(in, type.size));
+    case records::TypeKind::date:
+    case records::TypeKind::time:
+    case records::TypeKind::timestamp:
       return avro_temporal(type, take_long(in));
     default:
-      return Value::string(take_text(in));
+      return records::Value::string(take_text(in));
   }
 }
 
-void require_distinct_keys(std::span<const Member> members) {
+void require_distinct_keys(std::span<const records::Member> members) {
   std::vector<std::string_view> keys(members.size());
-  std::ranges::transform(members, keys.begin(), &Member::name);
+  std::ranges::transform(members, keys.begin(), &records::Member::name);
   std::ranges::sort(keys);
   const auto twice = std::ranges::adjacent_find(keys);
-  if (twice != keys.end()) throw CoercionError("", fmt::format("it has the key {} twice", quote(*twice)));
+  if (twice != keys.end()) throw records::CoercionError("", fmt::format("it has the key {} twice", quote(*twice)));
 }
 
 }  // namespace
 
-Value avro_temporal(const Type& type, std::int64_t count) {
-  if (type.kind == TypeKind::date) {
-    if (!std::in_range<std::int32_t>(count)) throw CoercionError("", fmt::format("{} is not an int", count));
-    return Value::temporal(Kind::date, {count * day_seconds});
+records::Value avro_temporal(const records::Type& type, std::int64_t count) {
+  if (type.kind == records::TypeKind::date) {
+    if (!std::in_range<std::int32_t>(count)) throw records::CoercionError("", fmt::format("{} is not an int", count));
+    return records::Value::temporal(records::Kind::date, {count * day_seconds});
   }
-  const std::int64_t unit = ticks_per_second(type.scale);
+  const std::int64_t unit = records::ticks_per_second(type.scale);
   const std::int64_t rest = count % unit;
-  const Instant instant{count / unit - (rest < 0 ? 1 : 0),
-                        static_cast<std::int32_t>((rest + unit) % unit * (1'000'000'000 / unit))};
-  if (type.kind == TypeKind::timestamp) {
-    return Value::temporal(Kind::timestamp, instant).with_second_digits(type.scale == 9 ? 9 : 3);
+  const time::Instant instant{count / unit - (rest < 0 ? 1 : 0),
+                              static_cast<std::int32_t>((rest + unit) % unit * (1'000'000'000 / unit))};
+  if (type.kind == records::TypeKind::timestamp) {
+    return records::Value::temporal(records::Kind::timestamp, instant).with_second_digits(type.scale == 9 ? 9 : 3);
   }
   if (count < 0 || instant.seconds >= day_seconds)
-    throw CoercionError("", fmt::format("{} is not a time of day", count));
-  return Value::temporal(Kind::time, instant);
+    throw records::CoercionError("", fmt::format("{} is not a time of day", count));
+  return records::Value::temporal(records::Kind::time, instant);
 }
 
-Value Decoder::take(const Layout& layout, std::string_view& in, Arena& arena) {
+records::Value Decoder::take(const Layout& layout, std::string_view& in, records::Arena& arena) {
   in_ = in;
   given_bytes_ = in.size();
   arena_ = &arena;
   items_.clear();
-  const Value datum = value(layout.top(), 0);
+  const records::Value datum = value(layout.top(), 0);
   bytes_ += in.size() - in_.size();
   in = in_;
   return datum;
@@ -126,33 +126,35 @@ void Decoder::expect(std::uint64_t values, std::uint64_t bytes_at_hand) const {
   }
 }
 
-Value Decoder::value(const LayoutNode& shape, std::size_t depth) {
+records::Value Decoder::value(const LayoutNode& shape, std::size_t depth) {
   if (shape.is_union) return value(*shape.parts[take_index(in_, shape.parts.size(), "union")], depth);
   ++values_;
-  if (shape.type == nullptr) return Value().with_avro_tag(avro_null_tag);
-  const Type& type = *shape.type;
-  if (type.kind < TypeKind::array) return take_scalar(type, in_, *arena_).with_avro_tag(avro_tag_of(type));
-  if (depth >= max_depth) throw Error("it nests more than {} levels deep", max_depth);
-  const Value container = type.kind == TypeKind::record ? record(shape, depth + 1) : items(shape, depth + 1);
-  return container.with_avro_tag(avro_tag_of(type));
+  if (shape.type == nullptr) return records::Value().with_avro_tag(records::avro_null_tag);
+  const records::Type& type = *shape.type;
+  if (type.kind < records::TypeKind::array)
+    return take_scalar(type, in_, *arena_).with_avro_tag(records::avro_tag_of(type));
+  if (depth >= records::max_depth) throw Error("it nests more than {} levels deep", records::max_depth);
+  const records::Value container =
+      type.kind == records::TypeKind::record ? record(shape, depth + 1) : items(shape, depth + 1);
+  return container.with_avro_tag(records::avro_tag_of(type));
 }
 
-Value Decoder::record(const LayoutNode& shape, std::size_t depth) {
-  const std::vector<Field>& fields = shape.type->record->fields();
+records::Value Decoder::record(const LayoutNode& shape, std::size_t depth) {
+  const std::vector<records::Field>& fields = shape.type->record->fields();
   expect(fields.size(), given_bytes_);
-  const std::span<Member> members = arena_->make<Member>(fields.size());
+  const std::span<records::Member> members = arena_->make<records::Member>(fields.size());
   for (std::size_t index = 0; index < fields.size(); ++index) {
     try {
       members[index] = {fields[index].name, value(*shape.parts[index], depth)};
-    } catch (const CoercionError& inner) {
-      throw CoercionError("/" + fields[index].name + inner.path(), inner.problem());
+    } catch (const records::CoercionError& inner) {
+      throw records::CoercionError("/" + fields[index].name + inner.path(), inner.problem());
     }
   }
-  return Value::object(members);
+  return records::Value::object(members);
 }
 
-Value Decoder::items(const LayoutNode& shape, std::size_t depth) {
-  const bool is_map = shape.type->kind == TypeKind::map;
+records::Value Decoder::items(const LayoutNode& shape, std::size_t depth) {
+  const bool is_map = shape.type->kind == records::TypeKind::map;
   const std::size_t start = items_.size();
   for (std::uint64_t count = take_count(in_); count > 0; count = take_count(in_)) {
     if (count > max_items || items_.size() + count > max_items)
@@ -160,23 +162,23 @@ Value Decoder::items(const LayoutNode& shape, std::size_t depth) {
     for (; count > 0; --count) {
       expect(1, given_bytes_);
       const std::string_view key = is_map ? take_text(in_) : "";
-      const Value item = value(*shape.parts.front(), depth);
+      const records::Value item = value(*shape.parts.front(), depth);
       items_.push_back({key, item});
     }
   }
 
-  const std::span<const Member> found = std::span(items_).subspan(start);
-  Value result;
+  const std::span<const records::Member> found = std::span(items_).subspan(start);
+  records::Value result;
   if (is_map) {
     require_distinct_keys(found);
-    result = Value::object(arena_->make<Member>(found.size()));
+    result = records::Value::object(arena_->make<records::Member>(found.size()));
     std::ranges::copy(found, result.members().begin());
   } else {
-    result = Value::array(arena_->make<Value>(found.size()));
-    std::ranges::transform(found, result.elements().begin(), &Member::value);
+    result = records::Value::array(arena_->make<records::Value>(found.size()));
+    std::ranges::transform(found, result.elements().begin(), &records::Member::value);
   }
   items_.resize(start);
   return result;
 }
 
-}  // namespace sluice::records::avro
+}  // namespace sluice::formats::avro

@@ -6,17 +6,17 @@
 
 #include <sluice/flows/formats/avro/layout.hpp>
 
-namespace sluice::records::avro {
+namespace sluice::formats::avro {
 
 /// The date, time or timestamp that Avro stores as this count of its type's units. Throws CoercionError.
-Value avro_temporal(const Type& type, std::int64_t count);
+records::Value avro_temporal(const records::Type& type, std::int64_t count);
 
 /// Reads the datums of one content. Each value has the tag of its type.
 class Decoder {
  public:
   /// Cuts one off the front of `in`. The value points into those bytes, the layout and the arena. Throws
   /// TruncatedInput, Misfit for a value that is not of its type, and Error.
-  Value take(const Layout& layout, std::string_view& in, Arena& arena);
+  records::Value take(const Layout& layout, std::string_view& in, records::Arena& arena);
 
   /// A null takes no bytes, so a few bytes can claim any number of values. Throws Error if so many more would be out of
   /// all proportion to the bytes that it has read, and `bytes_at_hand`.
@@ -26,16 +26,16 @@ class Decoder {
   std::uint64_t work() const { return bytes_ + values_; }
 
  private:
-  Value value(const LayoutNode& shape, std::size_t depth);
-  Value record(const LayoutNode& shape, std::size_t depth);
-  Value items(const LayoutNode& shape, std::size_t depth);
+  records::Value value(const LayoutNode& shape, std::size_t depth);
+  records::Value record(const LayoutNode& shape, std::size_t depth);
+  records::Value items(const LayoutNode& shape, std::size_t depth);
 
   std::string_view in_;
   std::size_t given_bytes_ = 0;
-  Arena* arena_ = nullptr;
-  std::vector<Member> items_;  ///< of the arrays and maps that are open, whose sizes are not known beforehand
+  records::Arena* arena_ = nullptr;
+  std::vector<records::Member> items_;  ///< of the arrays and maps that are open, whose sizes are not known beforehand
   std::uint64_t bytes_ = 0;
   std::uint64_t values_ = 0;
 };
 
-}  // namespace sluice::records::avro
+}  // namespace sluice::formats::avro

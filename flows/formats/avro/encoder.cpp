@@ -10,7 +10,7 @@
 #include <sluice/flows/records/avro_tags.hpp>
 #include <sluice/flows/records/value_formats.hpp>
 
-namespace sluice::records::avro {
+namespace sluice::formats::avro {
 namespace {
 
 /// For a text that is known to be one. It reads `NaN` and `Infinity` too.
@@ -27,37 +27,38 @@ void put_real(std::string_view text, std::string& out) {
   out.append(bytes.data(), bytes.size());
 }
 
-std::int64_t ticks_of(const Type& type, Instant instant) {
-  const bool is_date = type.kind == TypeKind::date;
-  const std::optional<std::int64_t> ticks = is_date ? instant.seconds / day_seconds : to_ticks(instant, type.scale);
+std::int64_t ticks_of(const records::Type& type, time::Instant instant) {
+  const bool is_date = type.kind == records::TypeKind::date;
+  const std::optional<std::int64_t> ticks =
+      is_date ? instant.seconds / day_seconds : records::to_ticks(instant, type.scale);
   if (!ticks || (is_date && !std::in_range<std::int32_t>(*ticks))) {
-    throw CoercionError("", "it lies too far from 1970 for its type");
+    throw records::CoercionError("", "it lies too far from 1970 for its type");
   }
   return *ticks;
 }
 
-void put_scalar(const Type& type, const Value& value, std::string& out) {
+void put_scalar(const records::Type& type, const records::Value& value, std::string& out) {
   const std::string_view text = value.text();
   switch (type.kind) {
-    case TypeKind::boolean:
+    case records::TypeKind::boolean:
       return out.push_back(value.is_true() ? 1 : 0);
-    case TypeKind::int32:
-    case TypeKind::int64:
+    case records::TypeKind::int32:
+    case records::TypeKind::int64:
       return put_long(number_in<std::int64_t>(text), out);
-    case TypeKind::float32:
+    case records::TypeKind::float32:
       return put_real<float>(text, out);
-    case TypeKind::float64:
+    case records::TypeKind::float64:
       return put_real<double>(text, out);
-    case TypeKind::decimal:
-      return type.size > 0 ? void(out += avro_decimal_bytes(text, type))
-                           : put_bytes(avro_decimal_bytes(text, type), out);
-    case TypeKind::enumeration:
+    case records::TypeKind::decimal:
+      return type.size > 0 ? void(out += records::avro_decimal_bytes(text, type))
+                           : put_bytes(records::avro_decimal_bytes(text, type), out);
+    case records::TypeKind::enumeration:
       return put_long(std::ranges::find(type.symbols, text) - type.symbols.begin(), out);
-    case TypeKind::fixed:
+    case records::TypeKind::fixed:
       return void(out += text);
-    case TypeKind::date:
-    case TypeKind::time:
-    case TypeKind::timestamp:
+    case records::TypeKind::date:
+    case records::TypeKind::time:
+    case records::TypeKind::timestamp:
       return put_long(ticks_of(type, value.instant()), out);
     default:
       return put_bytes(text, out);
@@ -65,46 +66,48 @@ void put_scalar(const Type& type, const Value& value, std::string& out) {
 }
 
 /// For a moment where the schema has a string in its place, so that it cannot pass for a number.
-Value iso_text(const Value& moment, Arena& arena) {
-  static const ValueFormats formats{DatePattern("yyyy-MM-dd"), DatePattern("HH:mm:ss.SSSSSSSSS"),
-                                    DatePattern("yyyy-MM-dd'T'HH:mm:ss.SSSSSSSSSXXX")};
+records::Value iso_text(const records::Value& moment, records::Arena& arena) {
+  static const records::ValueFormats formats{time::DatePattern("yyyy-MM-dd"), time::DatePattern("HH:mm:ss.SSSSSSSSS"),
+                                             time::DatePattern("yyyy-MM-dd'T'HH:mm:ss.SSSSSSSSSXXX")};
   std::string buffer;
-  return Value::string(arena.keep(to_text(moment, formats, buffer)));
+  return records::Value::string(arena.keep(records::to_text(moment, formats, buffer)));
 }
 
 class Encoder {
  public:
-  Encoder(const Coercion& coercion, std::string& out) : coercion_(coercion), out_(out) {}
+  Encoder(const records::Coercion& coercion, std::string& out) : coercion_(coercion), out_(out) {}
 
-  void put(const LayoutNode& shape, const Value& value) {
+  void put(const LayoutNode& shape, const records::Value& value) {
     if (shape.is_union) return put_union(shape, value);
     if (shape.type == nullptr) {
-      if (!value.is_null()) throw CoercionError("", "it has a value, and its type allows only null");
+      if (!value.is_null()) throw records::CoercionError("", "it has a value, and its type allows only null");
       return;
     }
     if (value.is_null()) throw no_value();
-    const Type& type = *shape.type;
-    if (type.kind < TypeKind::array)
-      return put_scalar(type, is_of(type, value) ? value : coercion_.to(type, value), out_);
+    const records::Type& type = *shape.type;
+    if (type.kind < records::TypeKind::array)
+      return put_scalar(type, records::is_of(type, value) ? value : coercion_.to(type, value), out_);
 
-    const Kind wanted = type.kind == TypeKind::array ? Kind::array : Kind::object;
-    const Value container = value.kind() == wanted ? value : coercion_.to(type, value);
+    const records::Kind wanted = type.kind == records::TypeKind::array ? records::Kind::array : records::Kind::object;
+    const records::Value container = value.kind() == wanted ? value : coercion_.to(type, value);
     // Defaults can nest without end.
-    if (++depth_ > max_depth) throw Error("a record nests more than {} levels deep", max_depth);
-    type.kind == TypeKind::record ? put_record(shape, container) : put_items(*shape.parts.front(), container);
+    if (++depth_ > records::max_depth) throw Error("a record nests more than {} levels deep", records::max_depth);
+    type.kind == records::TypeKind::record ? put_record(shape, container) : put_items(*shape.parts.front(), container);
     --depth_;
   }
 
  private:
-  static CoercionError no_value() { return {"", "it has no value, and its type does not allow null"}; }
+  static records::CoercionError no_value() { return {"", "it has no value, and its type does not allow null"}; }
 
-  void put_union(const LayoutNode& shape, Value value) {
-    const Type* option = nullptr;
+  void put_union(const LayoutNode& shape, records::Value value) {
+    const records::Type* option = nullptr;
     if (!value.is_null()) {
-      if (value.is_temporal() && shape.type->kind == TypeKind::string) value = iso_text(value, coercion_.arena);
-      if (value.is_container() && shape.type->kind == TypeKind::choice) option = avro_branch_for(*shape.type, value);
-      if (option == nullptr) option = option_for(*shape.type, value);
-      if (option == nullptr) option = option_for(*shape.type, value = coercion_.to(*shape.type, value));
+      if (value.is_temporal() && shape.type->kind == records::TypeKind::string)
+        value = iso_text(value, coercion_.arena);
+      if (value.is_container() && shape.type->kind == records::TypeKind::choice)
+        option = records::avro_branch_for(*shape.type, value);
+      if (option == nullptr) option = records::option_for(*shape.type, value);
+      if (option == nullptr) option = records::option_for(*shape.type, value = coercion_.to(*shape.type, value));
     }
     const auto found = std::ranges::find_if(shape.parts, [&](const LayoutNode* part) {
       if (part->type == nullptr || option == nullptr) return part->type == nullptr && value.is_null();
@@ -112,51 +115,52 @@ class Encoder {
       return part->type == option || (option->record && part->type->record == option->record);
     });
     if (found == shape.parts.end())
-      throw value.is_null() ? no_value() : CoercionError("", "it fits no option of its union");
+      throw value.is_null() ? no_value() : records::CoercionError("", "it fits no option of its union");
     put_long(found - shape.parts.begin(), out_);
     put(**found, value);
   }
 
-  void put_record(const LayoutNode& shape, const Value& object) {
-    const Schema& schema = *shape.type->record;
-    std::vector<const Value*> values;
+  void put_record(const LayoutNode& shape, const records::Value& object) {
+    const records::Schema& schema = *shape.type->record;
+    std::vector<const records::Value*> values;
     schema.align(object, values);
     for (std::size_t index = 0; index < values.size(); ++index) {
       const bool is_given =
           values[index] != nullptr && (!values[index]->is_null() || schema.fields()[index].type.is_nullable);
       try {
         put(*shape.parts[index], is_given ? *values[index] : schema.default_of(index));
-      } catch (const CoercionError& inner) {
-        throw CoercionError("/" + schema.fields()[index].name + inner.path(), inner.problem());
+      } catch (const records::CoercionError& inner) {
+        throw records::CoercionError("/" + schema.fields()[index].name + inner.path(), inner.problem());
       }
     }
   }
 
-  void put_items(const LayoutNode& item, const Value& container) {
-    const bool is_map = container.kind() == Kind::object;
+  void put_items(const LayoutNode& item, const records::Value& container) {
+    const bool is_map = container.kind() == records::Kind::object;
     const std::size_t count = is_map ? container.members().size() : container.elements().size();
     if (count > 0) put_long(static_cast<std::int64_t>(count), out_);
     for (std::size_t index = 0; index < count; ++index) {
       if (is_map) put_bytes(container.members()[index].name, out_);
       try {
         put(item, is_map ? container.members()[index].value : container.elements()[index]);
-      } catch (const CoercionError& inner) {
+      } catch (const records::CoercionError& inner) {
         const std::string step =
             is_map ? fmt::format("/{}", container.members()[index].name) : fmt::format("[{}]", index);
-        throw CoercionError(step + inner.path(), inner.problem());
+        throw records::CoercionError(step + inner.path(), inner.problem());
       }
     }
     put_long(0, out_);
   }
 
-  const Coercion& coercion_;
+  const records::Coercion& coercion_;
   std::string& out_;
   std::size_t depth_ = 0;
 };
 
 }  // namespace
 
-void put_datum(const Layout& layout, const Value& object, const Coercion& coercion, std::string& out) {
+void put_datum(const Layout& layout, const records::Value& object, const records::Coercion& coercion,
+               std::string& out) {
   const std::size_t start = out.size();
   try {
     Encoder(coercion, out).put(layout.top(), object);
@@ -166,4 +170,4 @@ void put_datum(const Layout& layout, const Value& object, const Coercion& coerci
   }
 }
 
-}  // namespace sluice::records::avro
+}  // namespace sluice::formats::avro

@@ -11,7 +11,7 @@
 #include <sluice/flows/model/content.hpp>
 #include <sluice/flows/records/value.hpp>
 
-namespace sluice::records::avro {
+namespace sluice::formats::avro {
 
 /// Content that is read in parts whose sizes show only as they are parsed.
 class Input {
@@ -41,10 +41,10 @@ class Input {
 
  private:
   static constexpr std::uint64_t least_bytes = kibibytes(256).bytes;
-  static constexpr std::uint64_t most_bytes = std::max(max_block_size.bytes, max_record_size.bytes) + 64;
+  static constexpr std::uint64_t most_bytes = std::max(max_block_size.bytes, records::max_record_size.bytes) + 64;
 
   void fill(std::uint64_t needed) {
-    if (needed > most_bytes) throw Error("a header or record takes more than {}", to_text(max_record_size));
+    if (needed > most_bytes) throw Error("a header or record takes more than {}", to_text(records::max_record_size));
     const std::uint64_t wanted = std::max({needed, least_bytes, std::uint64_t{2} * rest_.size()});
     buffer_.resize(std::min({wanted, most_bytes, content_.size() - offset_}));
     content_.read(offset_, buffer_);
@@ -57,4 +57,4 @@ class Input {
   std::string_view rest_;
 };
 
-}  // namespace sluice::records::avro
+}  // namespace sluice::formats::avro

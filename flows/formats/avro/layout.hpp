@@ -15,11 +15,11 @@ namespace sluice::json {
 class Value;
 }
 
-namespace sluice::records::avro {
+namespace sluice::formats::avro {
 
 /// How a value lies in bytes. A Type does not tell all of that: it forgets where in a union null stands.
 struct LayoutNode {
-  const Type* type = nullptr;  ///< null for Avro's `null`
+  const records::Type* type = nullptr;  ///< null for Avro's `null`
   bool is_union = false;
   std::vector<const LayoutNode*> parts;  ///< a union's options, a record's fields, or an array's or a map's item
 };
@@ -32,18 +32,18 @@ class Layout {
   Layout(const Layout&) = delete;
   Layout& operator=(const Layout&) = delete;
 
-  const SchemaPtr& schema() const { return top_type_.record; }
+  const records::SchemaPtr& schema() const { return top_type_.record; }
   const LayoutNode& top() const { return *top_; }
 
  private:
-  const LayoutNode* shape_of(const json::Value& stated, const Type& type);
+  const LayoutNode* shape_of(const json::Value& stated, const records::Type& type);
 
-  Type top_type_;
+  records::Type top_type_;
   std::deque<LayoutNode> shapes_;
-  std::map<const Schema*, const LayoutNode*> records_;
+  std::map<const records::Schema*, const LayoutNode*> records_;
   const LayoutNode* top_;
 };
 
 inline constexpr std::int64_t day_seconds = 86'400;
 
-}  // namespace sluice::records::avro
+}  // namespace sluice::formats::avro

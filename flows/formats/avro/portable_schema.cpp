@@ -9,7 +9,7 @@
 #include <sluice/flows/json/output.hpp>
 #include <sluice/flows/json/reader.hpp>
 
-namespace sluice::records::avro {
+namespace sluice::formats::avro {
 namespace {
 
 /// Java's Avro, unlike the specification, takes the letters of any script.
@@ -87,4 +87,4 @@ std::string portable_schema(std::string_view text) {
   return json::serialize(schema);
 }
 
-}  // namespace sluice::records::avro
+}  // namespace sluice::formats::avro

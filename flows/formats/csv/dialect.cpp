@@ -5,7 +5,7 @@
 #include <sluice/flows/formats/csv/dialect.hpp>
 #include <sluice/flows/sdk/merging/bin_rules.hpp>
 
-namespace sluice::records::csv {
+namespace sluice::formats::csv {
 namespace {
 
 constexpr auto value_separator = "Value Separator";
@@ -88,7 +88,7 @@ std::vector<PropertySpec> DialectProperties::properties() {
        .summary = "Whether white space is taken off both ends of each cell.",
        .type = PropertyType::boolean,
        .default_value = "true"},
-      ContentCharset::property(),
+      codecs::ContentCharset::property(),
   };
 }
 
@@ -103,7 +103,7 @@ PropertySpec DialectProperties::skip_property() {
 
 DialectProperties::DialectProperties(Setup& setup)
     : format_(setup.text(format_property)),
-      charset_(ContentCharset::of(setup, character_set_property)),
+      charset_(codecs::ContentCharset::of(setup, codecs::character_set_property)),
       separator_(setup.expression(value_separator)),
       quote_(setup.expression(quote_character)),
       escape_(setup.expression(escape_character)),
@@ -148,4 +148,4 @@ Dialect DialectProperties::marks_of(const Scope& scope) const {
   return dialect;
 }
 
-}  // namespace sluice::records::csv
+}  // namespace sluice::formats::csv

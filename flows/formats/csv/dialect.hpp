@@ -7,7 +7,7 @@
 
 #include <sluice/flows/codecs/content_charset.hpp>
 
-namespace sluice::records::csv {
+namespace sluice::formats::csv {
 
 /// How one content is spelled. The marks are one character each, or empty for none.
 struct Dialect {
@@ -43,13 +43,13 @@ class DialectProperties {
 
   const std::string& format() const { return format_; }
   bool is_custom() const { return format_ == "custom"; }
-  const ContentCharset& charset() const { return charset_; }
+  const codecs::ContentCharset& charset() const { return charset_; }
 
  private:
   Dialect marks_of(const Scope& scope) const;
 
   std::string format_;
-  ContentCharset charset_;
+  codecs::ContentCharset charset_;
   Dialect fixed_;
   Expression separator_;
   Expression quote_;
@@ -58,4 +58,4 @@ class DialectProperties {
   Expression skipped_lines_;
 };
 
-}  // namespace sluice::records::csv
+}  // namespace sluice::formats::csv

@@ -9,7 +9,7 @@
 #include <sluice/flows/formats/csv/scanner.hpp>
 #include <sluice/flows/records/schema.hpp>
 
-namespace sluice::records::csv {
+namespace sluice::formats::csv {
 namespace {
 
 constexpr std::uint64_t buffer_bytes = kibibytes(128).bytes;
@@ -30,7 +30,7 @@ std::string_view without_blanks(std::string_view text) {
 
 }  // namespace
 
-Scanner::Scanner(Content content, Dialect dialect, const ContentCharset& charset)
+Scanner::Scanner(Content content, Dialect dialect, const codecs::ContentCharset& charset)
     : content_(std::move(content)),
       dialect_(std::move(dialect)),
       charset_(charset.name),
@@ -58,7 +58,7 @@ void Scanner::follow_byte_order_mark(std::string& bytes) {
     return;
   }
   const bool is_wide = transcoder_ && encode_text("a", charset_).size() > 1;
-  if ((is_utf16 && !is_wide) || (bytes.starts_with(utf8_bom) && transcoder_)) {
+  if ((is_utf16 && !is_wide) || (bytes.starts_with(codecs::utf8_bom) && transcoder_)) {
     fail(fmt::format("its byte order mark says that it is {}, but Character Set is {}", is_utf16 ? "UTF-16" : "UTF-8",
                      charset_));
   }
@@ -84,8 +84,8 @@ void Scanner::fill() {
     buffer_->erase(0, row_ - buffer_->data());
   }
   std::string& buffer = *buffer_;
-  if (buffer.size() >= max_record_size.bytes) {
-    fail(fmt::format("the row is longer than {}; is a quote left open?", sluice::to_text(max_record_size)));
+  if (buffer.size() >= records::max_record_size.bytes) {
+    fail(fmt::format("the row is longer than {}; is a quote left open?", sluice::to_text(records::max_record_size)));
   }
   const bool is_first = offset_ == 0;
   std::string& target = transcoder_ ? raw_ : buffer;
@@ -95,12 +95,12 @@ void Scanner::fill() {
   if (is_first) follow_byte_order_mark(target);
   if (transcoder_) transcoder_->convert(raw_, offset_ == content_.size(), buffer);
 
-  row_ = buffer.data() + (is_first && buffer.starts_with(utf8_bom) ? utf8_bom.size() : 0);
+  row_ = buffer.data() + (is_first && buffer.starts_with(codecs::utf8_bom) ? codecs::utf8_bom.size() : 0);
   end_ = buffer.data() + buffer.size();
   safe_end_ = end_ - std::min(buffer.size(), lookahead_bytes + dialect_.row_end.size());
 }
 
-bool Scanner::next(Arena& arena) {
+bool Scanner::next(records::Arena& arena) {
   do {
     line_ += breaks_;
     row_ = at_;
@@ -130,7 +130,8 @@ void Scanner::scan_bare_cells() {
 
   const char* start = at_;
   bool goes_on = true;
-  for (const char* block = at_; goes_on && safe_end_ - block >= 16 && cells_.size() + 16 < max_fields; block += 16) {
+  for (const char* block = at_; goes_on && safe_end_ - block >= 16 && cells_.size() + 16 < records::max_fields;
+       block += 16) {
     const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(block));
     const __m128i stops = _mm_or_si128(
         _mm_or_si128(_mm_cmpeq_epi8(bytes, separators), _mm_cmpeq_epi8(bytes, escapes)),
@@ -149,7 +150,7 @@ void Scanner::scan_bare_cells() {
 }
 
 /// Returns false if the row may go on past the buffer.
-bool Scanner::scan_row(Arena& arena) {
+bool Scanner::scan_row(records::Arena& arena) {
   at_ = row_;
   cells_.clear();
   has_content_ = false;
@@ -158,7 +159,7 @@ bool Scanner::scan_row(Arena& arena) {
   Stop stop = is_at(dialect_.comment) ? pass_line() : Stop::separator;
   while (stop == Stop::separator) {
     scan_bare_cells();
-    if (cells_.size() == max_fields) fail(fmt::format("the row has more than {} cells", max_fields));
+    if (cells_.size() == records::max_fields) fail(fmt::format("the row has more than {} cells", records::max_fields));
     const char* const start = at_;
     while (dialect_.trims_unquoted && is_blank(*at_) && !is_at(dialect_.separator)) ++at_;
     if (is_at(dialect_.quote)) {
@@ -207,7 +208,7 @@ void Scanner::pass_escape() {
   breaks_ += *at_++ == '\n' ? 1 : 0;
 }
 
-Scanner::Stop Scanner::scan_plain(Arena& arena) {
+Scanner::Stop Scanner::scan_plain(records::Arena& arena) {
   const char* const start = at_;
   for (bool has_marks = false;;) {
     const char* end = at_;
@@ -226,7 +227,7 @@ Scanner::Stop Scanner::scan_plain(Arena& arena) {
   }
 }
 
-Scanner::Stop Scanner::scan_quoted(Arena& arena) {
+Scanner::Stop Scanner::scan_quoted(records::Arena& arena) {
   const std::string& quote = dialect_.quote;
   const char* const start = at_ += quote.size();
   bool has_marks = false;
@@ -259,7 +260,7 @@ Scanner::Stop Scanner::scan_quoted(Arena& arena) {
   return *stop;
 }
 
-inline void Scanner::add_cell(std::string_view raw, bool has_marks, bool is_quoted, Arena& arena) {
+inline void Scanner::add_cell(std::string_view raw, bool has_marks, bool is_quoted, records::Arena& arena) {
   std::string_view text = without_blanks(raw);
   has_content_ = has_content_ || is_quoted || !text.empty();
   if (!(is_quoted ? dialect_.trims : dialect_.trims_unquoted)) text = raw;
@@ -287,4 +288,4 @@ inline void Scanner::add_cell(std::string_view raw, bool has_marks, bool is_quot
   cells_.push_back(arena.keep(dialect_.trims ? without_blanks(plain_) : plain_));
 }
 
-}  // namespace sluice::records::csv
+}  // namespace sluice::formats::csv

@@ -12,16 +12,16 @@
 #include <sluice/flows/formats/csv/dialect.hpp>
 #include <sluice/flows/records/value.hpp>
 
-namespace sluice::records::csv {
+namespace sluice::formats::csv {
 
 /// Cuts content into rows of cells. It passes over a byte order mark, comments, and rows that have only separators and
 /// white space. Any call throws Error, with the line, for content that is not in the dialect or the character set.
 class Scanner {
  public:
-  Scanner(Content content, Dialect dialect, const ContentCharset& charset);
+  Scanner(Content content, Dialect dialect, const codecs::ContentCharset& charset);
 
   /// Returns false at the end. The cells point into the arena or the buffer.
-  bool next(Arena& arena);
+  bool next(records::Arena& arena);
 
   /// The next call may overwrite it, unless it is shared.
   const std::shared_ptr<std::string>& buffer() const { return buffer_; }
@@ -55,12 +55,12 @@ class Scanner {
   void skip_top_lines();
   Stop pass_line();
   void find_separator();
-  bool scan_row(Arena& arena);
+  bool scan_row(records::Arena& arena);
   void scan_bare_cells();
-  Stop scan_plain(Arena& arena);
-  Stop scan_quoted(Arena& arena);
+  Stop scan_plain(records::Arena& arena);
+  Stop scan_quoted(records::Arena& arena);
   std::optional<Stop> take_stop();
-  void add_cell(std::string_view raw, bool has_marks, bool is_quoted, Arena& arena);
+  void add_cell(std::string_view raw, bool has_marks, bool is_quoted, records::Arena& arena);
   void pass_escape();
   void check_text(std::string_view row) const;
 
@@ -95,4 +95,4 @@ class Scanner {
   std::string plain_;
 };
 
-}  // namespace sluice::records::csv
+}  // namespace sluice::formats::csv

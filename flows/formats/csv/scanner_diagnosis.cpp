@@ -6,7 +6,7 @@
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/formats/csv/scanner.hpp>
 
-namespace sluice::records::csv {
+namespace sluice::formats::csv {
 namespace {
 
 constexpr std::size_t sampled_rows = 20;
@@ -73,9 +73,9 @@ void Scanner::find_separator() {
 }
 
 std::size_t Scanner::usual_cell_count(std::size_t header_rows) const {
-  Scanner sample(content_, dialect_, ContentCharset(charset_));
+  Scanner sample(content_, dialect_, codecs::ContentCharset(charset_));
   std::map<std::size_t, std::size_t> rows_by_cells;
-  Arena arena;
+  records::Arena arena;
   for (std::size_t row = 0; row < header_rows + sampled_rows && sample.next(arena); ++row, arena.clear()) {
     if (row >= header_rows) ++rows_by_cells[sample.cells().size()];
   }
@@ -105,4 +105,4 @@ std::string Scanner::escape_advice() const {
   return {};
 }
 
-}  // namespace sluice::records::csv
+}  // namespace sluice::formats::csv

@@ -7,7 +7,7 @@
 #include <sluice/flows/formats/xml/element_stream.hpp>
 #include <sluice/flows/records/value.hpp>
 
-namespace sluice::records::xml {
+namespace sluice::formats::xml {
 namespace {
 
 constexpr std::size_t buffer_bytes = kibibytes(32).bytes;
@@ -125,8 +125,8 @@ void ElementStream::end_text() {
 
 void ElementStream::hold(std::size_t bytes) {
   held_bytes_ += bytes;
-  if (held_bytes_ <= max_record_size.bytes) return;
-  note(fmt::format("a record takes more than {}{}", to_text(max_record_size),
+  if (held_bytes_ <= records::max_record_size.bytes) return;
+  note(fmt::format("a record takes more than {}{}", to_text(records::max_record_size),
                    depth_ == 0 ? "; if the root holds many records, set Expect Records as Array" : ""));
 }
 
@@ -134,4 +134,4 @@ void ElementStream::note(std::string_view problem) {
   if (problem_.empty()) problem_ = fmt::format("at line {}: {}", xmlSAX2GetLineNumber(parser_.context()), problem);
 }
 
-}  // namespace sluice::records::xml
+}  // namespace sluice::formats::xml

@@ -11,7 +11,7 @@
 #include <sluice/flows/formats/xml/xml_parser.hpp>
 #include <sluice/flows/model/content.hpp>
 
-namespace sluice::records::xml {
+namespace sluice::formats::xml {
 
 /// An element, or an attribute.
 struct Element {
@@ -63,4 +63,4 @@ class ElementStream {
   XmlParser parser_;
 };
 
-}  // namespace sluice::records::xml
+}  // namespace sluice::formats::xml

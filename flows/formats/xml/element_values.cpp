@@ -5,7 +5,7 @@
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/formats/xml/element_values.hpp>
 
-namespace sluice::records::xml {
+namespace sluice::formats::xml {
 namespace {
 
 /// An attribute, an element or the text, under the name of its field.
@@ -20,23 +20,24 @@ using Run = std::span<const Part>;
 
 /// The type, or the first of its options, that passes the test.
 template <class Test>
-const Type* option_where(const Type* type, Test test) {
+const records::Type* option_where(const records::Type* type, Test test) {
   if (type == nullptr) return nullptr;
-  const std::span<const Type> options = type->kind == TypeKind::choice ? std::span(type->items) : std::span(type, 1);
-  const auto found = std::ranges::find_if(options, test, &Type::kind);
+  const std::span<const records::Type> options =
+      type->kind == records::TypeKind::choice ? std::span(type->items) : std::span(type, 1);
+  const auto found = std::ranges::find_if(options, test, &records::Type::kind);
   return found == options.end() ? nullptr : &*found;
 }
 
-bool is_scalar(TypeKind kind) { return kind < TypeKind::array; }
-bool is_array(TypeKind kind) { return kind == TypeKind::array; }
-bool is_object(TypeKind kind) { return kind == TypeKind::record || kind == TypeKind::map; }
+bool is_scalar(records::TypeKind kind) { return kind < records::TypeKind::array; }
+bool is_array(records::TypeKind kind) { return kind == records::TypeKind::array; }
+bool is_object(records::TypeKind kind) { return kind == records::TypeKind::record || kind == records::TypeKind::map; }
 
 class Conversion {
  public:
-  Conversion(const Naming& naming, Arena& arena) : naming_(naming), arena_(arena) {}
+  Conversion(const Naming& naming, records::Arena& arena) : naming_(naming), arena_(arena) {}
 
   /// `item` is the type of a map's values.
-  Value object(const Element& element, const Schema* schema, const Type* item) {
+  records::Value object(const Element& element, const records::Schema* schema, const records::Type* item) {
     std::vector<Part> parts = parts_of(element);
     std::ranges::sort(parts, {}, [](const Part& part) { return std::tuple(part.name.size(), part.name, part.place); });
     std::vector<Run> runs;
@@ -47,14 +48,14 @@ class Conversion {
     }
     std::ranges::sort(runs, {}, [](const Run& run) { return run.front().place; });
 
-    const std::span<Member> members = arena_.make<Member>(runs.size());
+    const std::span<records::Member> members = arena_.make<records::Member>(runs.size());
     for (std::size_t at = 0; at < runs.size(); ++at) {
       const Part& first = runs[at].front();
       const std::optional<std::size_t> index = schema != nullptr ? schema->find(first.name, at) : std::nullopt;
       if (schema != nullptr && !index) refuse_bare_name(first, element, *schema);
       members[at] = {first.name, field(runs[at], index ? &schema->fields()[*index].type : item)};
     }
-    return Value::object(members);
+    return records::Value::object(members);
   }
 
  private:
@@ -71,7 +72,7 @@ class Conversion {
   }
 
   /// The field would stay null, and the attribute be dropped.
-  static void refuse_bare_name(const Part& part, const Element& owner, const Schema& schema) {
+  static void refuse_bare_name(const Part& part, const Element& owner, const records::Schema& schema) {
     const std::string_view name = part.element->name;
     if (!part.element->is_attribute || !schema.find(name)) return;
     if (std::ranges::count(owner.parts, name, &Element::name) > 1) return;
@@ -79,24 +80,25 @@ class Conversion {
                 quote(name), quote(part.name));
   }
 
-  Value field(Run run, const Type* type) {
-    const Type* const array = option_where(type, is_array);
+  records::Value field(Run run, const records::Type* type) {
+    const records::Type* const array = option_where(type, is_array);
     const bool may_be_lone =
         array == nullptr || option_where(type, run.front().element->parts.empty() ? is_scalar : is_object) != nullptr;
     if (run.size() == 1 && may_be_lone) return value(run.front(), type);
-    const std::span<Value> elements = arena_.make<Value>(run.size());
+    const std::span<records::Value> elements = arena_.make<records::Value>(run.size());
     std::ranges::transform(run, elements.begin(), [&](const Part& part) {
       return value(part, array != nullptr ? &array->items.front() : nullptr);
     });
-    return run.size() == 1 && elements.front().is_null() ? Value() : Value::array(elements);
+    return run.size() == 1 && elements.front().is_null() ? records::Value() : records::Value::array(elements);
   }
 
-  Value value(const Part& part, const Type* type) {
+  records::Value value(const Part& part, const records::Type* type) {
     const Element& element = *part.element;
-    const Value text = element.text.empty() && !element.is_attribute ? Value() : Value::string(element.text);
+    const records::Value text =
+        element.text.empty() && !element.is_attribute ? records::Value() : records::Value::string(element.text);
     if (part.is_text || element.is_attribute || (element.parts.empty() && text.is_null())) return text;
 
-    const Type* const container = option_where(type, is_object);
+    const records::Type* const container = option_where(type, is_object);
     const bool may_be_scalar = option_where(type, is_scalar) != nullptr;
     const bool has_elements = !element.parts.empty() && !element.parts.back().is_attribute;
     if (element.parts.empty() ? container == nullptr || may_be_scalar
@@ -108,13 +110,14 @@ class Conversion {
   }
 
   const Naming& naming_;
-  Arena& arena_;
+  records::Arena& arena_;
 };
 
 }  // namespace
 
-Value to_object(const Element& element, const Schema* schema, const Naming& naming, Arena& arena) {
+records::Value to_object(const Element& element, const records::Schema* schema, const Naming& naming,
+                         records::Arena& arena) {
   return Conversion(naming, arena).object(element, schema, nullptr);
 }
 
-}  // namespace sluice::records::xml
+}  // namespace sluice::formats::xml

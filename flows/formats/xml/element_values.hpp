@@ -5,7 +5,7 @@
 #include <sluice/flows/formats/xml/element_stream.hpp>
 #include <sluice/flows/records/schema.hpp>
 
-namespace sluice::records::xml {
+namespace sluice::formats::xml {
 
 /// The names of the fields that are not elements.
 struct Naming {
@@ -16,6 +16,7 @@ struct Naming {
 /// An element as an object whose scalars are strings, which point into the element. XML does not show whether a lone
 /// element is an array, or one with attributes a scalar, so the schema decides that if there is one.
 /// Throws Error if the schema names an attribute without its prefix.
-Value to_object(const Element& element, const Schema* schema, const Naming& naming, Arena& arena);
+records::Value to_object(const Element& element, const records::Schema* schema, const Naming& naming,
+                         records::Arena& arena);
 
-}  // namespace sluice::records::xml
+}  // namespace sluice::formats::xml

@@ -7,7 +7,7 @@
 #include <sluice/flows/formats/xml/xml_parser.hpp>
 #include <sluice/flows/records/coercion.hpp>
 
-namespace sluice::records::xml {
+namespace sluice::formats::xml {
 namespace {
 
 struct Character {
@@ -49,7 +49,7 @@ std::string to_name(std::string_view text) {
   return is_name(name) ? name : "_" + name;
 }
 
-void append_text(std::string_view text, const ContentCharset& charset, std::string& out) {
+void append_text(std::string_view text, const codecs::ContentCharset& charset, std::string& out) {
   const bool is_held = can_hold(charset, text);
   while (!text.empty()) {
     const auto plain = static_cast<std::size_t>(std::ranges::find_if_not(text, is_plain) - text.begin());
@@ -59,7 +59,7 @@ void append_text(std::string_view text, const ContentCharset& charset, std::stri
 
     const auto [bytes, code] = take_character(text);
     if ((code < ' ' && code != '\t' && code != '\n' && code != '\r') || code == 0xFFFE || code == 0xFFFF) {
-      throw CoercionError("", fmt::format("it has the character U+{:04X}, which XML cannot hold", code));
+      throw records::CoercionError("", fmt::format("it has the character U+{:04X}, which XML cannot hold", code));
     }
     if (is_held || can_hold(charset, bytes)) {
       // A reader would turn a bare carriage return into a line feed.
@@ -70,8 +70,8 @@ void append_text(std::string_view text, const ContentCharset& charset, std::stri
   }
 }
 
-bool can_hold(const ContentCharset& charset, std::string_view text) {
+bool can_hold(const codecs::ContentCharset& charset, std::string_view text) {
   return charset.is_utf8 || is_ascii(text) || decode_text(encode_text(text, charset.name), charset.name) == text;
 }
 
-}  // namespace sluice::records::xml
+}  // namespace sluice::formats::xml

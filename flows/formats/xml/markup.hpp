@@ -7,7 +7,7 @@
 
 #include <sluice/flows/codecs/content_charset.hpp>
 
-namespace sluice::records::xml {
+namespace sluice::formats::xml {
 
 bool is_name(std::string_view name);
 
@@ -16,9 +16,9 @@ std::string to_name(std::string_view text);
 
 /// Appends UTF-8 that reads back as the text, and that the character set can hold. Throws CoercionError for a character
 /// that XML 1.0 has no way to write.
-void append_text(std::string_view text, const ContentCharset& charset, std::string& out);
+void append_text(std::string_view text, const codecs::ContentCharset& charset, std::string& out);
 
 /// Whether the set has all the characters of the UTF-8.
-bool can_hold(const ContentCharset& charset, std::string_view text);
+bool can_hold(const codecs::ContentCharset& charset, std::string_view text);
 
-}  // namespace sluice::records::xml
+}  // namespace sluice::formats::xml

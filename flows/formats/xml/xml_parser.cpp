@@ -8,7 +8,7 @@
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/formats/xml/xml_parser.hpp>
 
-namespace sluice {
+namespace sluice::formats::xml {
 namespace {
 
 std::string_view entity_name(char c) {
@@ -122,4 +122,4 @@ void XmlParser::check() const {
   }
 }
 
-}  // namespace sluice
+}  // namespace sluice::formats::xml

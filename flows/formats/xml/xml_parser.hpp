@@ -7,7 +7,7 @@
 
 #include <libxml/parser.h>
 
-namespace sluice {
+namespace sluice::formats::xml {
 
 inline std::string_view xml_view(const xmlChar* text) {
   return text != nullptr ? reinterpret_cast<const char*>(text) : "";
@@ -61,4 +61,4 @@ class XmlParser {
   std::string problem_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::formats::xml

@@ -7,7 +7,7 @@
 #include <sluice/flows/sdk/codec_job.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 
-namespace sluice {
+namespace sluice::archive_module {
 namespace {
 
 constexpr auto compression_format = "Compression Format";
@@ -20,24 +20,24 @@ struct Format {
   std::string_view extension;
   std::string_view type_written;
   std::array<std::string_view, 2> types_read;
-  std::unique_ptr<Codec> (*packer)(int level);
-  std::unique_ptr<Codec> (*unpacker)();
+  std::unique_ptr<codecs::Codec> (*packer)(int level);
+  std::unique_ptr<codecs::Codec> (*unpacker)();
   std::string_view type_unpacked{};  ///< what IdentifyMimeType calls it, where NiFi would pass it on still compressed
 };
 
 // clang-format off
 constexpr auto formats = std::to_array<Format>({
-    {"gzip", ".gz", "gzip", {"gzip", "x-gzip"}, gzip_compressor, gzip_decompressor},
-    {"deflate", ".zlib", "gzip", {"deflate", "x-deflate"}, zlib_compressor, zlib_decompressor, "zlib"},
-    {"bzip2", ".bz2", "x-bzip2", {"bzip2", "x-bzip2"}, bzip2_compressor, bzip2_decompressor},
-    {"xz-lzma2", ".xz", "x-xz", {}, xz_compressor, xz_decompressor, "x-xz"},
-    {"lzma", ".lzma", "x-lzma", {"x-lzma"}, lzma_compressor, lzma_decompressor},
-    {"snappy", ".snappy", "x-snappy", {"x-snappy"}, snappy_java_compressor, snappy_java_decompressor},
-    {"snappy-hadoop", ".snappy", "x-snappy-hadoop", {"x-snappy-hadoop"}, snappy_hadoop_compressor, nullptr},
-    {"snappy framed", ".sz", "x-snappy-framed", {"x-snappy-framed"}, snappy_framed_compressor, snappy_framed_decompressor},
-    {"lz4-framed", ".lz4", "x-lz4-framed", {"x-lz4-framed"}, lz4_compressor, lz4_decompressor, "x-lz4"},
-    {"zstd", ".zst", "zstd", {"zstd"}, zstd_compressor, zstd_decompressor},
-    {"brotli", ".br", "x-brotli", {"x-brotli"}, brotli_compressor, brotli_decompressor},
+    {"gzip", ".gz", "gzip", {"gzip", "x-gzip"}, codecs::gzip_compressor, codecs::gzip_decompressor},
+    {"deflate", ".zlib", "gzip", {"deflate", "x-deflate"}, codecs::zlib_compressor, codecs::zlib_decompressor, "zlib"},
+    {"bzip2", ".bz2", "x-bzip2", {"bzip2", "x-bzip2"}, codecs::bzip2_compressor, codecs::bzip2_decompressor},
+    {"xz-lzma2", ".xz", "x-xz", {}, codecs::xz_compressor, codecs::xz_decompressor, "x-xz"},
+    {"lzma", ".lzma", "x-lzma", {"x-lzma"}, codecs::lzma_compressor, codecs::lzma_decompressor},
+    {"snappy", ".snappy", "x-snappy", {"x-snappy"}, codecs::snappy_java_compressor, codecs::snappy_java_decompressor},
+    {"snappy-hadoop", ".snappy", "x-snappy-hadoop", {"x-snappy-hadoop"}, codecs::snappy_hadoop_compressor, nullptr},
+    {"snappy framed", ".sz", "x-snappy-framed", {"x-snappy-framed"}, codecs::snappy_framed_compressor, codecs::snappy_framed_decompressor},
+    {"lz4-framed", ".lz4", "x-lz4-framed", {"x-lz4-framed"}, codecs::lz4_compressor, codecs::lz4_decompressor, "x-lz4"},
+    {"zstd", ".zst", "zstd", {"zstd"}, codecs::zstd_compressor, codecs::zstd_decompressor},
+    {"brotli", ".br", "x-brotli", {"x-brotli"}, codecs::brotli_compressor, codecs::brotli_decompressor},
 });
 // clang-format on
 
@@ -54,7 +54,7 @@ const Format* format_of_type(std::string_view type, bool packs) {
 }
 
 /// Reads streams until the input ends, since joining compressed files is a common way to append to one.
-class Unpacking final : public Codec {
+class Unpacking final : public codecs::Codec {
  public:
   Unpacking(const Format& format, std::uint64_t packed_size, std::uint64_t ratio)
       : format_(format),
@@ -69,12 +69,12 @@ class Unpacking final : public Codec {
         emit(bytes);
       });
       if (has_ended) stream_.reset();
-    } catch (const BadInput& error) {
-      throw BadInput("cannot decompress the content as {}: {}", format_.name, error.what());
+    } catch (const codecs::BadInput& error) {
+      throw codecs::BadInput("cannot decompress the content as {}: {}", format_.name, error.what());
     }
     if (emitted_ > allowed_) {
-      throw BadInput("it expands from {} to more than {}; if it can be trusted, raise {}",
-                     to_text(ByteSize{packed_size_}), to_text(ByteSize{allowed_}), max_expansion);
+      throw codecs::BadInput("it expands from {} to more than {}; if it can be trusted, raise {}",
+                             to_text(ByteSize{packed_size_}), to_text(ByteSize{allowed_}), max_expansion);
     }
     return !stream_ && is_last && input.empty();
   }
@@ -84,7 +84,7 @@ class Unpacking final : public Codec {
   std::uint64_t packed_size_;
   std::uint64_t allowed_;
   std::uint64_t emitted_ = 0;
-  std::unique_ptr<Codec> stream_;
+  std::unique_ptr<codecs::Codec> stream_;
 };
 
 class CompressContent final : public Resumable {
@@ -191,4 +191,4 @@ Spec compress_content_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::archive_module

@@ -8,7 +8,7 @@
 #include <sluice/flows/modules/files/mounts.hpp>
 #include <sluice/flows/modules/files/temporary_names.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 namespace {
 
 namespace fs = std::filesystem;
@@ -229,4 +229,4 @@ void PendingCompletions::add(Step& step, const CompletionAction& disposal) {
   });
 }
 
-}  // namespace sluice
+}  // namespace sluice::files_module

@@ -7,7 +7,7 @@
 
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 
 /// What is to become of a file once its content is committed.
 struct CompletionAction {
@@ -56,4 +56,4 @@ class PendingCompletions {
   std::multimap<TimePoint, std::string> retries_;  ///< keys
 };
 
-}  // namespace sluice
+}  // namespace sluice::files_module

@@ -7,7 +7,7 @@
 #include <sluice/flows/modules/files/temporary_names.hpp>
 #include <sluice/flows/sdk/source_state.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 namespace {
 
 /// A primary-only source's state passes from node to node, and each has its own mounts.
@@ -120,4 +120,4 @@ bool DirectoryGuard::is_unmounted(const std::string& path) const {
   return std::ranges::any_of(unmounted_, [&](const std::string& mount) { return path.starts_with(mount); });
 }
 
-}  // namespace sluice
+}  // namespace sluice::files_module

@@ -9,7 +9,7 @@
 #include <sluice/flows/modules/files/mounts.hpp>
 #include <sluice/flows/modules/files/recurring_problems.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 
 /// Keeps a source from taking another directory for its own, such as the mount point of a share that is gone. It stores
 /// the directory's identity in Step::state(). A directory of another identity is accepted if it holds
@@ -62,4 +62,4 @@ class DirectoryGuard {
   std::vector<std::string> unmounted_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::files_module

@@ -14,7 +14,7 @@
 #include <sluice/flows/sdk/stubbable_sink.hpp>
 #include <sluice/flows/sdk/tending.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 namespace {
 
 namespace fs = std::filesystem;
@@ -286,4 +286,4 @@ Spec fetch_file_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::files_module

@@ -5,7 +5,7 @@
 #include <sluice/flows/modules/files/file_settings.hpp>
 #include <sluice/flows/os/file_metadata.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 namespace {
 
 constexpr std::string_view not_a_time = "is not a time such as 2024-03-01T14:30:00+0100";
@@ -53,19 +53,19 @@ FileSettingProperties::FileSettingProperties(Setup& setup)
       permissions_(setup.expression("Permissions")),
       user_(setup.expression("Owner")),
       group_(setup.expression("Group")) {
-  if (const auto text = permissions_.constant(); text && !text->empty() && !parse_permissions(*text)) {
+  if (const auto text = permissions_.constant(); text && !text->empty() && !os::parse_permissions(*text)) {
     setup.refuse("Permissions", fmt::format("{} {}", quote(*text), not_permissions));
   }
-  if (const auto text = modified_.constant(); text && !text->empty() && !parse_file_time(std::string(*text))) {
+  if (const auto text = modified_.constant(); text && !text->empty() && !os::parse_file_time(std::string(*text))) {
     setup.refuse("Last Modified Time", fmt::format("{} {}", quote(*text), not_a_time));
   }
 }
 
 FileSettings FileSettingProperties::evaluate(const FlowFile& flowfile) const {
-  return {.modified = parsed(modified_.text(flowfile), parse_file_time, not_a_time),
-          .permissions = parsed(permissions_.text(flowfile), parse_permissions, not_permissions),
-          .user = parsed(user_.text(flowfile), find_user, "is no user of this machine"),
-          .group = parsed(group_.text(flowfile), find_group, "is no group of this machine")};
+  return {.modified = parsed(modified_.text(flowfile), os::parse_file_time, not_a_time),
+          .permissions = parsed(permissions_.text(flowfile), os::parse_permissions, not_permissions),
+          .user = parsed(user_.text(flowfile), os::find_user, "is no user of this machine"),
+          .group = parsed(group_.text(flowfile), os::find_group, "is no group of this machine")};
 }
 
-}  // namespace sluice
+}  // namespace sluice::files_module

@@ -7,7 +7,7 @@
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 
 /// The time, permissions, owner and group that one new file is to have. What cannot be set throws
 /// FileError.
@@ -45,4 +45,4 @@ class FileSettingProperties {
   Expression group_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::files_module

@@ -9,7 +9,7 @@
 #include <sluice/flows/modules/files/temporary_names.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 namespace {
 
 using When = Source::Next::When;
@@ -229,4 +229,4 @@ Spec get_file_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::files_module

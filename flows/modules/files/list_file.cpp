@@ -7,7 +7,7 @@
 #include <sluice/flows/modules/files/mounts.hpp>
 #include <sluice/flows/os/file_metadata.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 namespace {
 
 using When = Source::Next::When;
@@ -162,7 +162,7 @@ class ListFile final : public Source {
     FlowFile flowfile = step.create();
     describer_.name(flowfile, file);
     flowfile.set("file.size", std::to_string(status.size));
-    flowfile.set("file.lastModifiedTime", file_time_text(status.modified));
+    flowfile.set("file.lastModifiedTime", os::file_time_text(status.modified));
     if (describes_) describer_.describe(flowfile, status);
     step.send(flowfile, success_);
   }
@@ -236,4 +236,4 @@ Spec list_file_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::files_module

@@ -18,7 +18,7 @@
 #include <sluice/flows/modules/files/temporary_names.hpp>
 #include <sluice/flows/os/kernel_file.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 namespace {
 
 namespace fs = std::filesystem;
@@ -31,7 +31,7 @@ std::optional<struct statx> examine(const std::string& path) {
     throw FileError("use a path with a NUL after", path.substr(0, nul), EINVAL);
   }
   struct statx found{};
-  if (retry_on_eintr([&] { return statx(AT_FDCWD, path.c_str(), 0, STATX_INO | STATX_BTIME, &found); }) == 0) {
+  if (os::retry_on_eintr([&] { return statx(AT_FDCWD, path.c_str(), 0, STATX_INO | STATX_BTIME, &found); }) == 0) {
     return found;
   }
   if (errno != ENOENT && errno != ENOTDIR) throw FileError("examine", path, errno);
@@ -67,7 +67,7 @@ std::string mount_point_of(const std::string& path) {
 
 bool has_lasting_inodes(const std::string& directory) {
   struct statfs system{};
-  if (retry_on_eintr([&] { return statfs(directory.c_str(), &system); }) != 0)
+  if (os::retry_on_eintr([&] { return statfs(directory.c_str(), &system); }) != 0)
     throw FileError("examine", directory, errno);
   const auto type = static_cast<std::uint32_t>(system.f_type);
   return type != FUSE_SUPER_MAGIC && type != CIFS_SUPER_MAGIC && type != SMB2_SUPER_MAGIC &&
@@ -139,4 +139,4 @@ std::optional<std::string> MountGuard::changed_record() {
   return record.take();
 }
 
-}  // namespace sluice
+}  // namespace sluice::files_module

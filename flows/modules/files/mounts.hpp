@@ -11,7 +11,7 @@
 #include <string>
 #include <string_view>
 
-namespace sluice {
+namespace sluice::files_module {
 
 struct DirectoryIdentity {
   std::uint64_t inode = 0;
@@ -62,4 +62,4 @@ class MountGuard {
   std::map<std::string, Known> directories_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::files_module

@@ -5,7 +5,7 @@
 
 #include <sluice/flows/expression/expression.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 
 /// Whether an attribute has put `..` into `path`, which is the property's value for some flowfile. The flow's own text
 /// and parameters may hold `..`: they are what is left with no attributes to read.
@@ -15,4 +15,4 @@ bool has_dot_dot_from_attribute(const Expression& property, const std::string& p
 /// for `out-${year}`. Nothing if the property has no `${...}`, or leaves the whole path to one.
 std::optional<std::string> stated_directory(const Expression& property);
 
-}  // namespace sluice
+}  // namespace sluice::files_module

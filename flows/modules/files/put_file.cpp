@@ -17,7 +17,7 @@
 #include <sluice/flows/sdk/remembering.hpp>
 #include <sluice/flows/sdk/stubbable_sink.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 namespace {
 
 constexpr std::uint64_t piece_bytes = mebibytes(1).bytes;
@@ -307,4 +307,4 @@ Spec put_file_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::files_module

@@ -8,7 +8,7 @@
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 
 /// Throws Outage if the process has run out of descriptors or memory, which is no fault of the file at hand.
 inline void throw_if_exhausted(const FileError& error) {
@@ -51,4 +51,4 @@ class RecurringProblems {
   std::set<std::string> this_round_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::files_module

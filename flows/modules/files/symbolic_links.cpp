@@ -3,7 +3,7 @@
 
 #include <sluice/flows/modules/files/symbolic_links.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 
 namespace fs = std::filesystem;
 
@@ -49,4 +49,4 @@ std::string leads_outside(const std::string& directory, const std::string& path)
                      directory.empty() ? "the working directory" : directory, follow_links);
 }
 
-}  // namespace sluice
+}  // namespace sluice::files_module

@@ -10,7 +10,7 @@
 #include <sluice/flows/os/file_system.hpp>
 #include <sluice/flows/sdk/spec.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 
 inline constexpr auto follow_links = "Follow Symbolic Links";
 
@@ -30,4 +30,4 @@ bool is_inside(FileSystem& files, const std::string& directory, const std::strin
 /// The message for a path that path_inside() refuses.
 std::string leads_outside(const std::string& directory, const std::string& path);
 
-}  // namespace sluice
+}  // namespace sluice::files_module

@@ -11,7 +11,7 @@
 #include <sluice/flows/modules/files/tail/tracked_file_set.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 namespace {
 
 namespace fs = std::filesystem;
@@ -90,7 +90,7 @@ class TailFile final : public Source {
     } catch (const FileError& error) {
       step.content().discard();
       problems_.report_retry(step, error);
-    } catch (const BadInput& error) {
+    } catch (const codecs::BadInput& error) {
       step.content().discard();
       problems_.report(step, fmt::format("cannot decompress {}: {}; it will be tried again", trail.path, error.what()));
     }
@@ -194,4 +194,4 @@ Spec tail_file_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::files_module

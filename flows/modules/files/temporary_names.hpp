@@ -8,7 +8,7 @@
 
 #include <sluice/flows/base/uuid.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 
 inline constexpr std::string_view claimed_prefix = ".sluice-get-";
 inline constexpr std::string_view unfinished_prefix = ".sluice-put-";
@@ -23,4 +23,4 @@ inline bool is_reserved_name(std::string_view name) {
   return name.starts_with(claimed_prefix) || name.starts_with(unfinished_prefix) || name == acceptance_name;
 }
 
-}  // namespace sluice
+}  // namespace sluice::files_module

@@ -6,7 +6,7 @@
 #include <sluice/flows/modules/http/form_parts.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 
-namespace sluice::http {
+namespace sluice::http_module {
 namespace {
 
 constexpr auto max_size = "Multipart Request Max Size";
@@ -28,7 +28,7 @@ class FormReader {
     std::vector<Part> parts;
     while (ahead(2) != "--") {
       if (parts.size() == max_parts) throw Error("a form may have at most {} parts", max_parts);
-      const Headers headers = read_head();
+      const http::Headers headers = read_head();
       // With no content, the empty line after the head may also serve as the start of the delimiter.
       offset_ -= line_end.size();
       const std::uint64_t end = find_delimiter();
@@ -65,7 +65,7 @@ class FormReader {
   }
 
   /// From the end of a delimiter.
-  Headers read_head() {
+  http::Headers read_head() {
     std::string_view head = ahead(max_part_head.bytes);
     const std::size_t size = head.find("\r\n\r\n");
     if (size == std::string_view::npos) {
@@ -79,46 +79,48 @@ class FormReader {
       return line;
     };
     if (!trim(next_line()).empty()) throw Error("the form's boundary occurs inside one of its parts");
-    Headers headers;
+    http::Headers headers;
     while (!head.empty()) {
       const std::string_view line = next_line();
       const std::size_t colon = line.find(':');
       if (colon == std::string_view::npos) throw Error("a part of the form has a header with no colon");
-      headers.push_back({as_valid_utf8(trim(line.substr(0, colon))), as_valid_utf8(trim(line.substr(colon + 1)))});
+      headers.push_back(
+          {http::as_valid_utf8(trim(line.substr(0, colon))), http::as_valid_utf8(trim(line.substr(colon + 1)))});
     }
     return headers;
   }
 
-  static AttributeMap describe(const Headers& headers, std::uint64_t size) {
+  static AttributeMap describe(const http::Headers& headers, std::uint64_t size) {
     AttributeMap attributes{{"http.multipart.size", std::to_string(size)}};
-    for (const auto& [name, value] : join_repeated_headers(headers)) {
+    for (const auto& [name, value] : http::join_repeated_headers(headers)) {
       attributes.emplace("http.headers.multipart." + boost::to_lower_copy(name), value);
     }
-    if (const std::string* type = find_header(headers, "Content-Type"))
+    if (const std::string* type = http::find_header(headers, "Content-Type"))
       attributes["http.multipart.content.type"] = *type;
-    const std::string_view disposition = header_text(headers, "Content-Disposition");
-    if (auto name = header_parameter(disposition, "name")) attributes["http.multipart.name"] = std::move(*name);
-    if (auto filename = header_parameter(disposition, "filename")) {
+    const std::string_view disposition = http::header_text(headers, "Content-Disposition");
+    if (auto name = http::header_parameter(disposition, "name")) attributes["http.multipart.name"] = std::move(*name);
+    if (auto filename = http::header_parameter(disposition, "filename")) {
       AttributeMap names{{"filename", std::move(*filename)}};
-      unpack::confine_names(names);
+      formats::archives::confine_names(names);
       for (auto& [name, value] : names) attributes["http.multipart." + name] = std::move(value);
     }
     return attributes;
   }
 
-  unpack::ContentWindow window_;
+  formats::archives::ContentWindow window_;
   std::string delimiter_;
   std::uint64_t offset_ = 0;
 };
 
 }  // namespace
 
-bool is_form(const Request& request) {
-  return has_media_type(header_text(request.headers, "Content-Type"), "multipart/form-data");
+bool is_form(const http::Request& request) {
+  return http::has_media_type(http::header_text(request.headers, "Content-Type"), "multipart/form-data");
 }
 
-std::vector<Part> form_parts(const Request& request, const Content& body) {
-  const std::string boundary = header_parameter(header_text(request.headers, "Content-Type"), "boundary").value_or("");
+std::vector<Part> form_parts(const http::Request& request, const Content& body) {
+  const std::string boundary =
+      http::header_parameter(http::header_text(request.headers, "Content-Type"), "boundary").value_or("");
   if (boundary.empty() || boundary.size() > max_boundary_bytes) {
     throw Error("the form's Content-Type must name a boundary of 1 to {} characters", max_boundary_bytes);
   }
@@ -150,4 +152,4 @@ std::vector<AttributeSpec> with_form_attributes(std::vector<AttributeSpec> own) 
 
 BodyRules read_form_rules(const Setup& setup) { return {setup.size(buffer_size), setup.size(max_size)}; }
 
-}  // namespace sluice::http
+}  // namespace sluice::http_module

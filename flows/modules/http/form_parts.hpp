@@ -8,7 +8,7 @@
 #include <sluice/flows/modules/http/request_queue.hpp>
 #include <sluice/flows/sdk/spec.hpp>
 
-namespace sluice::http {
+namespace sluice::http_module {
 
 /// What a request yields for one flowfile.
 struct Part {
@@ -16,13 +16,13 @@ struct Part {
   Content content;
 };
 
-bool is_form(const Request& request);
+bool is_form(const http::Request& request);
 
 /// With the attributes `http.multipart.*` and `http.headers.multipart.*`. Throws Error if the form is malformed.
-std::vector<Part> form_parts(const Request& request, const Content& body);
+std::vector<Part> form_parts(const http::Request& request, const Content& body);
 
 std::vector<PropertySpec> with_form_properties(std::vector<PropertySpec> own);
 std::vector<AttributeSpec> with_form_attributes(std::vector<AttributeSpec> own);
 BodyRules read_form_rules(const Setup& setup);
 
-}  // namespace sluice::http
+}  // namespace sluice::http_module

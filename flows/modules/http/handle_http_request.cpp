@@ -12,10 +12,10 @@
 #include <sluice/flows/modules/http/services/context_map.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice {
+namespace sluice::http_module {
 namespace {
 
-using http::ClientCertificate;
+using net::ClientCertificate;
 
 constexpr auto hostname = "Hostname";
 constexpr auto threads = "Maximum Threads";
@@ -41,11 +41,11 @@ class HandleHttpRequest final : public Listener {
   explicit HandleHttpRequest(Setup& setup)
       : endpoint_(setup, hostname, threads),
         client_(read_authentication(setup, endpoint_.tls != nullptr)),
-        contexts_(setup.service<http::ContextMap>("HTTP Context Map")),
+        contexts_(setup.service<ContextMap>("HTTP Context Map")),
         methods_(parse_name_list(setup.text(more_methods))),
         parameters_(parse_name_list(setup.text(parameter_names))),
         charset_(setup.text(url_charset)),
-        form_rules_(http::read_form_rules(setup)),
+        form_rules_(read_form_rules(setup)),
         decompresses_(setup.boolean(decompresses)),
         batch_(static_cast<std::size_t>(setup.integer("Container Queue Size"))),
         success_(setup.relationship("success")) {
@@ -73,7 +73,7 @@ class HandleHttpRequest final : public Listener {
     if (!std::exchange(has_begun_, true)) {
       step.log(LogLevel::info, fmt::format("listening on {} port {}", endpoint_.options.host, server_->port()));
     }
-    for (const http::ReceivedRequest& arrival : intake_.take(batch_)) send(arrival, step);
+    for (const ReceivedRequest& arrival : intake_.take(batch_)) send(arrival, step);
     return {Next::When::woken};
   }
 
@@ -87,16 +87,16 @@ class HandleHttpRequest final : public Listener {
     }
     const std::string path = resolved_path(request);
     if (paths_ && !paths_->matches(path)) throw http::RequestError(404, "there is nothing at this path");
-    http::BodyRules rules = is_form(request) ? form_rules_ : http::BodyRules{};
-    if (decompresses_) rules.coding = coding_of(request.headers);
+    BodyRules rules = is_form(request) ? form_rules_ : BodyRules{};
+    if (decompresses_) rules.coding = http::coding_of(request.headers);
     rules.max_expansion = endpoint_.max_expansion;
     return intake_.receive(std::move(request), rules);
   }
 
-  void send(const http::ReceivedRequest& arrival, Step& step) const {
+  void send(const ReceivedRequest& arrival, Step& step) const {
     const Content body = arrival.store_body(step);
     AttributeMap attributes;
-    std::vector<http::Part> parts{{{}, body}};
+    std::vector<Part> parts{{{}, body}};
     try {
       attributes = request_attributes(arrival.request, body, server_->port(), charset_, parameters_);
       if (is_form(arrival.request)) parts = form_parts(arrival.request, body);
@@ -110,9 +110,9 @@ class HandleHttpRequest final : public Listener {
     if (!contexts_->add(identifier, arrival.reply)) {
       return arrival.reply->send(http::Response::plain_text(503, "too many requests are waiting; try again later"));
     }
-    attributes[http::ContextMap::attribute] = identifier;
-    if (step.member() != 0) attributes[http::ContextMap::node_attribute] = std::to_string(step.member());
-    for (const http::Part& part : parts) {
+    attributes[ContextMap::attribute] = identifier;
+    if (step.member() != 0) attributes[ContextMap::node_attribute] = std::to_string(step.member());
+    for (const Part& part : parts) {
       FlowFile flowfile = step.create();
       flowfile.set_content(part.content);
       for (const auto& [name, value] : attributes) flowfile.set(name, value);
@@ -121,21 +121,21 @@ class HandleHttpRequest final : public Listener {
     }
   }
 
-  http::ListenerEndpoint endpoint_;
+  ListenerEndpoint endpoint_;
   ClientCertificate client_;
-  std::shared_ptr<http::ContextMap> contexts_;
+  std::shared_ptr<ContextMap> contexts_;
   NameSet methods_;
   std::optional<Regex> paths_;
   NameSet parameters_;
   std::string charset_;
-  http::BodyRules form_rules_;
+  BodyRules form_rules_;
   bool decompresses_;
   std::size_t batch_;
   Relationship success_;
   bool has_begun_ = false;
 
   // The server comes last, so that its thread ends first.
-  http::RequestQueue intake_;
+  RequestQueue intake_;
   std::optional<http::Server> server_;
 };
 
@@ -150,7 +150,7 @@ std::vector<PropertySpec> own_properties() {
        .summary = "Where requests wait for HandleHttpResponse.",
        .type = PropertyType::service,
        .required = true,
-       .service = http::ContextMap::kind},
+       .service = ContextMap::kind},
       {"Allowed Paths", "A request whose whole path does not match is answered with 404.", PropertyType::regex},
       {url_charset, "What the escapes of a query stand for, unless the request names a character set.",
        PropertyType::text, "UTF-8"},
@@ -188,11 +188,11 @@ Spec handle_http_request_spec() {
       .summary = "Makes a flowfile of each HTTP request, and keeps the client waiting for HandleHttpResponse.",
       .details =
           "A form makes a flowfile for each part. Under back pressure the answer is 503. See [http.md](http.md).",
-      .properties = http::with_form_properties(http::with_endpoint_properties(own_properties(), hostname, threads)),
+      .properties = with_form_properties(with_endpoint_properties(own_properties(), hostname, threads)),
       .relationships = {{"success", "The requests, with their bodies as content."}},
-      .writes = http::with_form_attributes({
-          {http::ContextMap::attribute, "What HandleHttpResponse finds the request by."},
-          {http::ContextMap::node_attribute, "In a cluster, the number of the node that has the request."},
+      .writes = with_form_attributes({
+          {ContextMap::attribute, "What HandleHttpResponse finds the request by."},
+          {ContextMap::node_attribute, "In a cluster, the number of the node that has the request."},
           {"http.method", "Such as `GET`."},
           {"http.protocol", "Such as `HTTP/1.1`."},
           {"http.request.uri", "The path as it was sent. `http.request.url` has the scheme and the host too."},
@@ -215,4 +215,4 @@ Spec handle_http_request_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::http_module

@@ -6,7 +6,7 @@
 #include <sluice/flows/modules/http/services/context_map.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice {
+namespace sluice::http_module {
 namespace {
 
 constexpr auto status_code = "HTTP Status Code";
@@ -41,7 +41,7 @@ class HandleHttpResponse final : public Sink {
  public:
   explicit HandleHttpResponse(Setup& setup)
       : status_(setup.expression(status_code)),
-        contexts_(setup.service<http::ContextMap>("HTTP Context Map")),
+        contexts_(setup.service<ContextMap>("HTTP Context Map")),
         headers_(setup, attribute_pattern),
         success_(setup.relationship("success")) {
     try {
@@ -51,10 +51,10 @@ class HandleHttpResponse final : public Sink {
     }
   }
 
-  std::string_view node_attribute() const override { return http::ContextMap::node_attribute; }
+  std::string_view node_attribute() const override { return ContextMap::node_attribute; }
 
   Relationship process(FlowFile& flowfile, Step& step) const override {
-    const AttributeValue identifier = flowfile.get(http::ContextMap::attribute);
+    const AttributeValue identifier = flowfile.get(ContextMap::attribute);
     if (!identifier) return step.fail("it has no attribute http.context.identifier, which HandleHttpRequest writes");
 
     // If this fails the request still waits, so that the flow can answer with an error.
@@ -79,8 +79,8 @@ class HandleHttpResponse final : public Sink {
     for (const http::Headers& some : {headers_.named(flowfile), headers_.matching(flowfile)}) {
       for (const http::Header& header : some) {
         if (header.value.empty()) continue;
-        check_header(header);
-        remove_header(headers, header.name);
+        http::check_header(header);
+        http::remove_header(headers, header.name);
         headers.push_back(header);
       }
     }
@@ -88,8 +88,8 @@ class HandleHttpResponse final : public Sink {
   }
 
   Expression status_;
-  std::shared_ptr<http::ContextMap> contexts_;
-  http::HeaderRules headers_;
+  std::shared_ptr<ContextMap> contexts_;
+  HeaderRules headers_;
   Relationship success_;
 };
 
@@ -108,9 +108,9 @@ Spec handle_http_response_spec() {
             .summary = "The one that HandleHttpRequest uses.",
             .type = PropertyType::service,
             .required = true,
-            .service = http::ContextMap::kind},
+            .service = ContextMap::kind},
            {attribute_pattern, "Attributes whose whole name matches become headers.", PropertyType::regex}},
-      .dynamic_properties = http::HeaderRules::property("Its value. An empty one is left out."),
+      .dynamic_properties = HeaderRules::property("Its value. An empty one is left out."),
       .relationships = {{"success", "Flowfiles that were sent."},
                         {"failure",
                          "Those whose request or client is gone, or whose status or headers are not valid."}},
@@ -119,4 +119,4 @@ Spec handle_http_response_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::http_module

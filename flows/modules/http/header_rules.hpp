@@ -8,7 +8,7 @@
 #include <sluice/flows/net/http/message.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 
-namespace sluice::http {
+namespace sluice::http_module {
 
 /// The headers that a flow asks for: its properties of its own naming, and the attributes that a pattern matches.
 class HeaderRules {
@@ -17,8 +17,8 @@ class HeaderRules {
   HeaderRules(Setup& setup, std::string_view pattern_property, std::string_view other_prefix = {});
 
   /// Neither is checked yet.
-  Headers named(const Scope& scope) const;
-  Headers matching(const FlowFile& flowfile) const;
+  http::Headers named(const Scope& scope) const;
+  http::Headers matching(const FlowFile& flowfile) const;
 
   /// For Spec::dynamic_properties.
   static PropertySpec property(std::string summary);
@@ -28,4 +28,4 @@ class HeaderRules {
   std::optional<Regex> pattern_;
 };
 
-}  // namespace sluice::http
+}  // namespace sluice::http_module

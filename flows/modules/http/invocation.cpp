@@ -6,7 +6,7 @@
 #include <sluice/flows/modules/http/invocation.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice::http {
+namespace sluice::http_module {
 namespace {
 
 constexpr auto body_attribute = "Response Body Attribute Name";
@@ -20,25 +20,25 @@ constexpr auto cache_enabled = "Response Cache Enabled";
 constexpr auto naming = "Response FlowFile Naming Strategy";
 constexpr AttributeKey truncated_key{"invokehttp.response.body.truncated"};
 
-bool is_success(const ResponseHead& result) { return result.status / 100 == 2; }
+bool is_success(const http::ResponseHead& result) { return result.status / 100 == 2; }
 
-AttributeMap header_attributes(const ResponseHead& result, std::string_view prefix) {
+AttributeMap header_attributes(const http::ResponseHead& result, std::string_view prefix) {
   AttributeMap attributes;
-  for (const auto& [name, value] : join_repeated_headers(result.headers)) {
-    attributes[std::string(prefix) + as_valid_utf8(name)] = as_valid_utf8(value);
+  for (const auto& [name, value] : http::join_repeated_headers(result.headers)) {
+    attributes[std::string(prefix) + http::as_valid_utf8(name)] = http::as_valid_utf8(value);
   }
   if (!result.server_subject.empty()) attributes["invokehttp.remote.dn"] = result.server_subject;
-  unpack::confine_names(attributes);
+  formats::archives::confine_names(attributes);
   return attributes;
 }
 
-std::string body_text(std::string_view bytes, const ResponseHead& result) {
+std::string body_text(std::string_view bytes, const http::ResponseHead& result) {
   try {
-    return decode_text(bytes,
-                       header_parameter(header_text(result.headers, "Content-Type"), "charset").value_or("UTF-8"));
+    return decode_text(
+        bytes, http::header_parameter(http::header_text(result.headers, "Content-Type"), "charset").value_or("UTF-8"));
   } catch (const Error&) {
     // The request has had its effect, so a character set that no one knows must not fail it.
-    return as_valid_utf8(bytes);
+    return http::as_valid_utf8(bytes);
   }
 }
 
@@ -67,7 +67,7 @@ Invocation::Invocation(Setup& setup)
                .password = std::string(trim(setup.text("Request Password"))),
                .uses_digest = setup.boolean(digest),
                .max_expansion = static_cast<std::uint64_t>(setup.integer("Maximum Expansion"))},
-      tls_(setup.service<TlsProvider>("SSL Context Service")),
+      tls_(setup.service<net::TlsProvider>("SSL Context Service")),
       body_attribute_bytes_(static_cast<std::size_t>(setup.integer(body_attribute_size))),
       ignores_body_(setup.boolean("Response Body Ignored")),
       always_responds_(setup.boolean("Response Generation Required")),
@@ -87,45 +87,45 @@ Invocation::Invocation(Setup& setup)
   }
 }
 
-const Client& Invocation::client() const {
+const http::Client& Invocation::client() const {
   const std::lock_guard lock(mutex_);
   if (client_) return *client_;
-  ClientOptions options = options_;
+  http::ClientOptions options = options_;
   try {
     if (tls_) options.tls = tls_->load();
   } catch (const Error& error) {
     throw Outage(error.what());
   }
-  return *(client_ = std::make_unique<Client>(std::move(options)));
+  return *(client_ = std::make_unique<http::Client>(std::move(options)));
 }
 
-ResponseHead Invocation::run(FlowFile* request, Step& step, Transport transport) const {
+http::ResponseHead Invocation::run(FlowFile* request, Step& step, Transport transport) const {
   Environment& environment = step.environment();
-  const ClientRequest call = builder_.build(request, environment);
-  const auto makes_response = [&](const ResponseHead& it) {
+  const http::ClientRequest call = builder_.build(request, environment);
+  const auto makes_response = [&](const http::ResponseHead& it) {
     return always_responds_ || (is_success(it) && !body_attribute_);
   };
-  const auto notes_body = [&](const ResponseHead& it) {
+  const auto notes_body = [&](const http::ResponseHead& it) {
     return request != nullptr && (!is_success(it) || body_attribute_);
   };
 
   std::string start_of_body;  // with one byte more than is wanted, if there is more
-  const auto reader = [&](const ResponseHead& result, std::string_view bytes) {
+  const auto reader = [&](const http::ResponseHead& result, std::string_view bytes) {
     if (ignores_body_) return false;
     if (notes_body(result)) start_of_body += bytes.substr(0, body_attribute_bytes_ + 1 - start_of_body.size());
     if (makes_response(result)) step.content().write(bytes);
     return makes_response(result) || (notes_body(result) && start_of_body.size() <= body_attribute_bytes_);
   };
   const TimePoint start = environment.now();
-  const Url url(call.url);
-  ResponseHead result = transport == Transport::none
-                            ? ResponseHead{.status = 200, .reason = "OK", .url = url.without_user}
-                            : client().call(call, reader, step.stop_token());
+  const http::Url url(call.url);
+  http::ResponseHead result = transport == Transport::none
+                                  ? http::ResponseHead{.status = 200, .reason = "OK", .url = url.without_user}
+                                  : client().call(call, reader, step.stop_token());
 
   const Redactor url_secrets({}, builder_.secrets_in_url(step.redactor()));
   const AttributeMap outcome{
       {"invokehttp.status.code", std::to_string(result.status)},
-      {"invokehttp.status.message", as_valid_utf8(result.reason)},
+      {"invokehttp.status.message", http::as_valid_utf8(result.reason)},
       {"invokehttp.request.url",
        url_secrets.without_parameters(url.text == url.without_user ? call.url : url.without_user)},
       {"invokehttp.request.duration", std::to_string(epoch_millis(environment.now()) - epoch_millis(start))},
@@ -150,7 +150,7 @@ ResponseHead Invocation::run(FlowFile* request, Step& step, Transport transport)
   return result;
 }
 
-void Invocation::note_body(FlowFile& request, std::string_view start, const ResponseHead& result,
+void Invocation::note_body(FlowFile& request, std::string_view start, const http::ResponseHead& result,
                            const Redactor& redactor) const {
   const std::string text = body_text(start.substr(0, body_attribute_bytes_), result);
   if (body_attribute_) {
@@ -166,14 +166,14 @@ void Invocation::note_body(FlowFile& request, std::string_view start, const Resp
   }
 }
 
-AttributeMap Invocation::response_attributes(const ResponseHead& result, std::string_view filename) const {
+AttributeMap Invocation::response_attributes(const http::ResponseHead& result, std::string_view filename) const {
   AttributeMap attributes = header_attributes(result, "");
   if (!filename.empty()) {
     attributes["filename"] = filename;
-    unpack::confine_names(attributes);
+    formats::archives::confine_names(attributes);
   }
-  const std::string_view type = header_text(result.headers, "Content-Type");
-  if (!ignores_body_ && !type.empty()) attributes["mime.type"] = as_valid_utf8(type);
+  const std::string_view type = http::header_text(result.headers, "Content-Type");
+  if (!ignores_body_ && !type.empty()) attributes["mime.type"] = http::as_valid_utf8(type);
   return attributes;
 }
 
@@ -185,7 +185,7 @@ std::vector<PropertySpec> Invocation::properties() {
        {.name = "SSL Context Service",
         .summary = "Whom to trust in place of the system's authorities, and a certificate to show.",
         .type = PropertyType::service,
-        .service = TlsProvider::kind},
+        .service = net::TlsProvider::kind},
        {"Connection Timeout", "The longest time to connect, with TLS.", PropertyType::duration, "5 secs"},
        {"Socket Read Timeout", "The longest that the server may send nothing.", PropertyType::duration, "15 secs"},
        {"Socket Write Timeout", "The longest that the server may take nothing.", PropertyType::duration, "15 secs"},
@@ -247,4 +247,4 @@ std::vector<PropertySpec> Invocation::properties() {
   return all;
 }
 
-}  // namespace sluice::http
+}  // namespace sluice::http_module

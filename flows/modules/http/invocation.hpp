@@ -6,7 +6,7 @@
 
 #include <sluice/flows/modules/http/request_builder.hpp>
 
-namespace sluice::http {
+namespace sluice::http_module {
 
 /// What InvokeHTTP does for one request, as a sink and as a source alike. Safe to use from several threads.
 class Invocation {
@@ -18,7 +18,7 @@ class Invocation {
 
   /// Makes the request, notes the outcome on `request` if there is one, and sends on the response's flowfile if one is
   /// due. Throws Error if no whole response came.
-  ResponseHead run(FlowFile* request, Step& step, Transport transport = Transport::network) const;
+  http::ResponseHead run(FlowFile* request, Step& step, Transport transport = Transport::network) const;
 
   bool always_has_body() const { return builder_.always_has_body(); }
   bool has_one_server() const { return builder_.has_one_server(); }
@@ -28,13 +28,14 @@ class Invocation {
   static std::vector<PropertySpec> properties();
 
  private:
-  const Client& client() const;
-  void note_body(FlowFile& request, std::string_view start, const ResponseHead& result, const Redactor& redactor) const;
-  AttributeMap response_attributes(const ResponseHead& result, std::string_view filename) const;
+  const http::Client& client() const;
+  void note_body(FlowFile& request, std::string_view start, const http::ResponseHead& result,
+                 const Redactor& redactor) const;
+  AttributeMap response_attributes(const http::ResponseHead& result, std::string_view filename) const;
 
   RequestBuilder builder_;
-  ClientOptions options_;
-  std::shared_ptr<TlsProvider> tls_;
+  http::ClientOptions options_;
+  std::shared_ptr<net::TlsProvider> tls_;
   std::optional<Expression> body_attribute_;
   std::size_t body_attribute_bytes_;
   std::optional<Expression> header_prefix_;  ///< set if the request's flowfile gets the headers
@@ -44,7 +45,7 @@ class Invocation {
   Relationship response_;
 
   mutable std::mutex mutex_;
-  mutable std::unique_ptr<Client> client_;  ///< made at the first request, since validation must read no key
+  mutable std::unique_ptr<http::Client> client_;  ///< made at the first request, since validation must read no key
 };
 
-}  // namespace sluice::http
+}  // namespace sluice::http_module

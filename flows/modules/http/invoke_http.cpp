@@ -7,7 +7,7 @@
 #include <sluice/flows/sdk/stubbable_sink.hpp>
 #include <sluice/flows/sdk/unreachable.hpp>
 
-namespace sluice {
+namespace sluice::http_module {
 namespace {
 
 using Kind = http::CallError::Kind;
@@ -50,7 +50,7 @@ std::string refusal_text(const http::ResponseHead& result) {
 
 /// Never zero, or a `Retry-After` of 0 or with a past date would have the server called without a pause.
 std::optional<Duration> pause_asked_by(const http::ResponseHead& result, Step& step) {
-  const std::optional<Duration> asked = retry_after(result.headers, step.environment().time_of_day());
+  const std::optional<Duration> asked = http::retry_after(result.headers, step.environment().time_of_day());
   return asked ? std::max(*asked, rest_after_refusal) : asked;
 }
 
@@ -84,15 +84,15 @@ class InvokeHttpSink final : public StubbableSink {
       : invocation_(setup), routing_(setup), failure_(setup.relationship("Failure")) {}
 
   Relationship process(FlowFile& flowfile, Step& step) const override {
-    return invoke(flowfile, step, http::Invocation::Transport::network);
+    return invoke(flowfile, step, Invocation::Transport::network);
   }
 
   Relationship process_as_stub(FlowFile& flowfile, Step& step, const TestDirectory& /*directory*/) const override {
-    return invoke(flowfile, step, http::Invocation::Transport::none);
+    return invoke(flowfile, step, Invocation::Transport::none);
   }
 
  private:
-  Relationship invoke(FlowFile& flowfile, Step& step, http::Invocation::Transport transport) const {
+  Relationship invoke(FlowFile& flowfile, Step& step, Invocation::Transport transport) const {
     try {
       return routing_.of(invocation_.run(&flowfile, step, transport), step);
     } catch (const Outage&) {
@@ -111,7 +111,7 @@ class InvokeHttpSink final : public StubbableSink {
     }
   }
 
-  http::Invocation invocation_;
+  Invocation invocation_;
   Routing routing_;
   Relationship failure_;
 };
@@ -137,20 +137,20 @@ class InvokeHttpSource final : public Source {
   }
 
  private:
-  http::Invocation invocation_;
+  Invocation invocation_;
   Routing routing_;
 };
 
 std::unique_ptr<Processor> create(Setup& setup) {
   // With nothing to send, a POST is a sink that has not been connected yet.
-  if (setup.has_input() || http::RequestBuilder(setup).always_has_body()) return construct<InvokeHttpSink>(setup);
+  if (setup.has_input() || RequestBuilder(setup).always_has_body()) return construct<InvokeHttpSink>(setup);
   return construct<InvokeHttpSource>(setup);
 }
 
 }  // namespace
 
 Spec invoke_http_spec() {
-  std::vector<PropertySpec> properties = http::Invocation::properties();
+  std::vector<PropertySpec> properties = Invocation::properties();
   properties.push_back({penalizes_refusals, "Penalizes what goes to `No Retry`.", PropertyType::boolean, "false"});
   return {
       .type = "InvokeHTTP",
@@ -159,8 +159,7 @@ Spec invoke_http_spec() {
           "With no connection leading to it, it is a source that makes one request at each turn: set `every` or "
           "`cron`. With `tasks`, that many requests are under way at once. See [http.md](http.md).",
       .properties = std::move(properties),
-      .dynamic_properties =
-          http::HeaderRules::property("Its value. `post:form:` before a name makes a field of a form."),
+      .dynamic_properties = HeaderRules::property("Its value. `post:form:` before a name makes a field of a form."),
       .relationships =
           {{"Original", "Requests that were answered with 2xx."},
            {"Response", "The responses to those, with the request's attributes and their own headers."},
@@ -190,4 +189,4 @@ Spec invoke_http_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::http_module

@@ -7,12 +7,12 @@
 #include <sluice/flows/modules/http/posted_parts.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice {
+namespace sluice::http_module {
 namespace {
 
-using http::ClientCertificate;
 using http::Request;
 using http::RequestError;
+using net::ClientCertificate;
 
 constexpr auto address = "Listening Address";
 constexpr auto threads = "Maximum Thread Pool Size";
@@ -53,8 +53,8 @@ std::string read_path(Setup& setup) {
 }
 
 http::Coding posted_coding(const Request& request) {
-  const http::Coding coding = coding_of(request.headers);
-  const bool is_gzipped_by_nifi = equals_ignoring_case(header_text(request.headers, "flowfile-gzipped"), "true");
+  const http::Coding coding = http::coding_of(request.headers);
+  const bool is_gzipped_by_nifi = equals_ignoring_case(http::header_text(request.headers, "flowfile-gzipped"), "true");
   return coding == http::Coding::identity && is_gzipped_by_nifi ? http::Coding::gzip : coding;
 }
 
@@ -66,12 +66,12 @@ class ListenHttp final : public Listener {
         path_(read_path(setup)),
         subjects_(narrowing(setup, subject_pattern)),
         issuers_(narrowing(setup, issuer_pattern)),
-        form_rules_(http::read_form_rules(setup)),
+        form_rules_(read_form_rules(setup)),
         status_(setup.integer("Return Code")),
         success_(setup.relationship("success")) {
     if (setup.has(header_pattern)) headers_ = setup.regex(header_pattern);
     if (setup.has(max_rate)) endpoint_.options.max_per_second = setup.size(max_rate);
-    if (setup.has(health_port)) health_port_ = http::read_port(setup, health_port);
+    if (setup.has(health_port)) health_port_ = read_port(setup, health_port);
     if (health_port_ == endpoint_.options.port && health_port_ != 0) {
       setup.refuse(health_port, "it must differ from Listening Port");
     }
@@ -141,25 +141,25 @@ class ListenHttp final : public Listener {
                                              {"x-nifi-transfer-protocol-version", "3"}}});
     }
     if (request.method != "POST") throw RequestError::method_not_allowed("POST, HEAD");
-    const http::PeerIdentity& identity = request.peer->identity;
+    const net::PeerIdentity& identity = request.peer->identity;
     if ((subjects_ && !subjects_->matches(or_none(identity.subject))) ||
         (issuers_ && !issuers_->matches(or_none(identity.issuer)))) {
       throw RequestError(403, "the client has no certificate that is authorized here");
     }
-    http::BodyRules rules = is_form(request) ? form_rules_ : http::BodyRules{};
+    BodyRules rules = is_form(request) ? form_rules_ : BodyRules{};
     rules.coding = posted_coding(request);
     rules.max_expansion = endpoint_.max_expansion;
     return intake_.receive(std::move(request), rules);
   }
 
   /// Returns how many flowfiles it made, and none if it has refused the post.
-  std::size_t send(const http::ReceivedRequest& post, Step& step) const {
+  std::size_t send(const ReceivedRequest& post, Step& step) const {
     const Request& request = post.request;
     const Content body = post.store_body(step);
-    std::vector<http::Part> parts;
+    std::vector<Part> parts;
     AttributeMap from_headers;
     try {
-      for (const auto& [name, value] : headers_ ? join_repeated_headers(request.headers) : http::Headers()) {
+      for (const auto& [name, value] : headers_ ? http::join_repeated_headers(request.headers) : http::Headers()) {
         if (headers_->matches(name)) from_headers.emplace(name, http::as_valid_utf8(value));
       }
       parts = posted_parts(request, body);
@@ -169,11 +169,11 @@ class ListenHttp final : public Listener {
       post.reply->send(http::Response::plain_text(400, error.what()));
     }
 
-    const std::string_view filename = header_text(request.headers, "filename");
-    for (http::Part& part : parts) {
+    const std::string_view filename = http::header_text(request.headers, "filename");
+    for (Part& part : parts) {
       if (!filename.empty()) part.attributes.emplace("filename", http::as_valid_utf8(filename));
       for (const auto& [name, value] : from_headers) part.attributes[name] = value;
-      unpack::confine_names(part.attributes);
+      formats::archives::confine_names(part.attributes);
 
       FlowFile flowfile = step.create();
       flowfile.set_content(part.content);
@@ -187,22 +187,22 @@ class ListenHttp final : public Listener {
     return parts.size();
   }
 
-  http::ListenerEndpoint endpoint_;
+  ListenerEndpoint endpoint_;
   std::optional<ClientCertificate> client_;
   std::optional<std::uint16_t> health_port_;
   std::string path_;
   std::optional<Regex> subjects_;
   std::optional<Regex> issuers_;
   std::optional<Regex> headers_;
-  http::BodyRules form_rules_;
+  BodyRules form_rules_;
   std::int64_t status_;
   Relationship success_;
 
   bool has_begun_ = false;
-  std::deque<http::ReceivedRequest> posts_;
+  std::deque<ReceivedRequest> posts_;
 
   // The servers come last, so that their threads end first.
-  http::RequestQueue intake_;
+  RequestQueue intake_;
   std::optional<http::Server> server_;
   std::optional<http::Server> health_server_;
 };
@@ -253,10 +253,9 @@ Spec listen_http_spec() {
       .details =
           "A body makes one flowfile, a form one for each part, and a package of flowfiles one for each of those. "
           "Under back pressure the answer is 503. See [http.md](http.md).",
-      .properties = http::with_form_properties(http::with_endpoint_properties(own_properties(), address, threads)),
+      .properties = with_form_properties(with_endpoint_properties(own_properties(), address, threads)),
       .relationships = {{"success", "What was posted."}},
-      .writes =
-          http::with_form_attributes({{"filename", "The header `filename`, made safe, if there is one."},
+      .writes = with_form_attributes({{"filename", "The header `filename`, made safe, if there is one."},
                                       {"<name>", "Each header that is asked for, and each attribute of a package."},
                                       {"restlistener.remote.source.host", "The client's address."},
                                       {"restlistener.request.uri", "The path that it posted to."},
@@ -267,4 +266,4 @@ Spec listen_http_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::http_module

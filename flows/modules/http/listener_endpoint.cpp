@@ -5,7 +5,7 @@
 #include <sluice/flows/modules/http/listener_endpoint.hpp>
 #include <sluice/flows/net/http/origin.hpp>
 
-namespace sluice::http {
+namespace sluice::http_module {
 namespace {
 
 constexpr auto ssl_service = "SSL Context Service";
@@ -21,9 +21,9 @@ bool is_origin(std::string_view text) {
 }
 
 /// A browser names no origin when it loads an image or a script, but it does say whether another site asked for that.
-bool is_embedded_by_other_site(const Request& request) {
-  return header_text(request.headers, "Sec-Fetch-Site") == "cross-site" &&
-         header_text(request.headers, "Sec-Fetch-Dest") != "document";
+bool is_embedded_by_other_site(const http::Request& request) {
+  return http::header_text(request.headers, "Sec-Fetch-Site") == "cross-site" &&
+         http::header_text(request.headers, "Sec-Fetch-Dest") != "document";
 }
 
 }  // namespace
@@ -40,7 +40,7 @@ std::vector<PropertySpec> with_endpoint_properties(std::vector<PropertySpec> own
        {.name = ssl_service,
         .summary = "With it, the listener speaks only HTTPS.",
         .type = PropertyType::service,
-        .service = TlsProvider::kind},
+        .service = net::TlsProvider::kind},
        {.name = protocols,
         .summary = "The listener speaks HTTP/1.1 alone, so `H2` is refused.",
         .type = PropertyType::choice,
@@ -86,7 +86,7 @@ ListenerEndpoint::ListenerEndpoint(Setup& setup, const char* host, const char* t
               .max_head_bytes = setup.size(head_size).bytes,
               .max_connections = static_cast<std::size_t>(setup.integer(threads)),
               .client_timeout = setup.duration(client_timeout)},
-      tls(setup.service<TlsProvider>(ssl_service)),
+      tls(setup.service<net::TlsProvider>(ssl_service)),
       origins(parse_name_list(setup.text(allowed_origins))),
       max_expansion(static_cast<std::uint64_t>(setup.integer(expansion))) {
   for (const std::string& origin : origins) {
@@ -101,27 +101,30 @@ ListenerEndpoint::ListenerEndpoint(Setup& setup, const char* host, const char* t
   if (setup.text(protocols) == "H2_HTTP_1_1") setup.warn(protocols, "every client will be served HTTP/1.1");
 }
 
-void ListenerEndpoint::check_origin(const Request& request) const {
-  const std::string* origin = find_header(request.headers, "Origin");
+void ListenerEndpoint::check_origin(const http::Request& request) const {
+  const std::string* origin = http::find_header(request.headers, "Origin");
   if ((origin == nullptr && !is_embedded_by_other_site(request)) || origins.contains("*")) return;
-  const bool is_private = options.host != "0.0.0.0" && options.host != "::" && is_loopback(request.peer->local_address);
+  const bool is_private =
+      options.host != "0.0.0.0" && options.host != "::" && http::is_loopback(request.peer->local_address);
   if (!is_private && origins.empty()) return;
   if (origin != nullptr) {
     if (std::ranges::any_of(origins, [&](const std::string& it) { return equals_ignoring_case(it, *origin); })) return;
     // Any site can point a name of its own at 127.0.0.1.
-    const bool is_own_name = !is_private || is_loopback(host_in(header_text(request.headers, "Host")));
-    if (is_own_name && is_own_origin(*origin, request)) return;
+    const bool is_own_name =
+        !is_private || http::is_loopback(http::host_in(http::header_text(request.headers, "Host")));
+    if (is_own_name && http::is_own_origin(*origin, request)) return;
   }
-  throw RequestError(403, "requests from another site's pages are refused, unless Allowed Origins names it");
+  throw http::RequestError(403, "requests from another site's pages are refused, unless Allowed Origins names it");
 }
 
-ServerOptions ListenerEndpoint::load(std::optional<ClientCertificate> client) const {
-  ServerOptions loaded = options;
+http::ServerOptions ListenerEndpoint::load(std::optional<net::ClientCertificate> client) const {
+  http::ServerOptions loaded = options;
   if (!tls) return loaded;
-  const TlsSettings settings = tls->load();
-  const auto by_default = settings.authorities.empty() ? ClientCertificate::none : ClientCertificate::required;
-  loaded.tls = server_context(settings, client.value_or(by_default));
+  const net::TlsSettings settings = tls->load();
+  const auto by_default =
+      settings.authorities.empty() ? net::ClientCertificate::none : net::ClientCertificate::required;
+  loaded.tls = net::server_context(settings, client.value_or(by_default));
   return loaded;
 }
 
-}  // namespace sluice::http
+}  // namespace sluice::http_module

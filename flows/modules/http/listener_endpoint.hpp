@@ -10,7 +10,7 @@
 #include <sluice/flows/net/http/server.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 
-namespace sluice::http {
+namespace sluice::http_module {
 
 /// All but the port and the client's authentication, which each listener spells in its own way. `host` and `threads`
 /// are its names for two more.
@@ -23,15 +23,15 @@ struct ListenerEndpoint {
   ListenerEndpoint(Setup& setup, const char* host, const char* threads);
 
   /// Reads the keys. With no `client`, a certificate is required if there are authorities to check it against.
-  ServerOptions load(std::optional<ClientCertificate> client) const;
+  http::ServerOptions load(std::optional<net::ClientCertificate> client) const;
 
   /// Throws RequestError for a request that a browser makes for a page whose origin is not allowed.
-  void check_origin(const Request& request) const;
+  void check_origin(const http::Request& request) const;
 
-  ServerOptions options;
-  std::shared_ptr<TlsProvider> tls;
+  http::ServerOptions options;
+  std::shared_ptr<net::TlsProvider> tls;
   NameSet origins;
   std::uint64_t max_expansion;
 };
 
-}  // namespace sluice::http
+}  // namespace sluice::http_module

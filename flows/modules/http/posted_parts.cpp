@@ -1,26 +1,29 @@
 #include <sluice/flows/formats/archive/flowfile_package.hpp>
 #include <sluice/flows/modules/http/posted_parts.hpp>
 
-namespace sluice::http {
+namespace sluice::http_module {
 namespace {
 
 // A post enters the flow in one transaction, so what describes its flowfiles is all in memory.
 constexpr std::size_t max_flowfiles = 100'000;
 constexpr ByteSize max_attributes = mebibytes(64);
 
-std::unique_ptr<unpack::EntryReader> package_reader(std::string_view type, const Content& body) {
-  if (has_media_type(type, "application/flowfile-v3")) return unpack::read_flowfile_stream(body, 0, true);
-  if (has_media_type(type, "application/flowfile-v2")) return unpack::read_flowfile_stream(body, 0, false);
-  const bool is_tar = has_media_type(type, "application/flowfile-v1") || has_media_type(type, "application/flowfile");
-  return is_tar ? unpack::read_flowfile_tar(body, 0) : nullptr;
+std::unique_ptr<formats::archives::EntryReader> package_reader(std::string_view type, const Content& body) {
+  if (http::has_media_type(type, "application/flowfile-v3"))
+    return formats::archives::read_flowfile_stream(body, 0, true);
+  if (http::has_media_type(type, "application/flowfile-v2"))
+    return formats::archives::read_flowfile_stream(body, 0, false);
+  const bool is_tar =
+      http::has_media_type(type, "application/flowfile-v1") || http::has_media_type(type, "application/flowfile");
+  return is_tar ? formats::archives::read_flowfile_tar(body, 0) : nullptr;
 }
 
 }  // namespace
 
-std::vector<Part> posted_parts(const Request& request, const Content& body) {
+std::vector<Part> posted_parts(const http::Request& request, const Content& body) {
   if (is_form(request)) return form_parts(request, body);
-  const std::unique_ptr<unpack::EntryReader> package =
-      package_reader(header_text(request.headers, "Content-Type"), body);
+  const std::unique_ptr<formats::archives::EntryReader> package =
+      package_reader(http::header_text(request.headers, "Content-Type"), body);
   if (!package) return {{{}, body}};
 
   // Each flowfile may get the headers too.
@@ -30,8 +33,8 @@ std::vector<Part> posted_parts(const Request& request, const Content& body) {
 
   std::vector<Part> parts;
   std::uint64_t attribute_bytes = 0;
-  while (const std::optional<unpack::ArchiveEntry> entry = package->next()) {
-    unpack::OpenEntry opened = package->open();
+  while (const std::optional<formats::archives::ArchiveEntry> entry = package->next()) {
+    formats::archives::OpenEntry opened = package->open();
     attribute_bytes += head_bytes + entry->header_bytes + opened.attributes.size() * overhead_bytes;
     if (parts.size() == max_flowfiles || attribute_bytes > max_attributes.bytes) {
       throw Error("a package may have at most {} flowfiles and {} of attributes; send several", max_flowfiles,
@@ -43,4 +46,4 @@ std::vector<Part> posted_parts(const Request& request, const Content& body) {
   return parts;
 }
 
-}  // namespace sluice::http
+}  // namespace sluice::http_module

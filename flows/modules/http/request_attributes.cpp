@@ -5,35 +5,35 @@
 #include <sluice/flows/modules/http/request_attributes.hpp>
 #include <sluice/flows/net/http/name_value_pairs.hpp>
 
-namespace sluice::http {
+namespace sluice::http_module {
 namespace {
 
 constexpr ByteSize max_encoded_form = mebibytes(1);
 
 std::string form_decoded(std::string_view text, const std::string& charset) {
-  return decode_text(form_bytes(text), charset);
+  return decode_text(http::form_bytes(text), charset);
 }
 
 void add_parameters(AttributeMap& attributes, std::string_view pairs, const std::string& charset,
                     const NameSet& wanted) {
-  for_each_pair(pairs, '&', [&](std::string_view escaped, std::string_view value) {
+  http::for_each_pair(pairs, '&', [&](std::string_view escaped, std::string_view value) {
     const std::string name = form_decoded(escaped, charset);
     if (wanted.contains(name)) attributes.emplace("http.param." + name, form_decoded(value, charset));
   });
 }
 
 void add_cookies(AttributeMap& attributes, std::string_view cookies) {
-  for_each_pair(cookies, ';', [&](std::string_view name, std::string_view value) {
-    const std::string prefix = "http.cookie." + as_valid_utf8(trim(name));
+  http::for_each_pair(cookies, ';', [&](std::string_view name, std::string_view value) {
+    const std::string prefix = "http.cookie." + http::as_valid_utf8(trim(name));
     value = trim(value);
     if (value.size() >= 2 && value.starts_with('"') && value.ends_with('"')) value = value.substr(1, value.size() - 2);
-    attributes[prefix + ".value"] = as_valid_utf8(value);
+    attributes[prefix + ".value"] = http::as_valid_utf8(value);
     attributes[prefix + ".max.age"] = "-1";
     attributes[prefix + ".secure"] = "false";
   });
 }
 
-void add_identity(AttributeMap& attributes, const PeerIdentity& identity) {
+void add_identity(AttributeMap& attributes, const net::PeerIdentity& identity) {
   if (identity.subject.empty() && identity.issuer.empty()) return;
   attributes["http.subject.dn"] = identity.subject;
   attributes["http.issuer.dn"] = identity.issuer;
@@ -48,33 +48,33 @@ void add_identity(AttributeMap& attributes, const PeerIdentity& identity) {
 }
 
 /// What the client took the server to be.
-void add_server(AttributeMap& attributes, const Request& request, std::uint16_t port) {
-  const Peer& peer = *request.peer;
-  std::string host = as_valid_utf8(header_text(request.headers, "Host"));
+void add_server(AttributeMap& attributes, const http::Request& request, std::uint16_t port) {
+  const http::Peer& peer = *request.peer;
+  std::string host = http::as_valid_utf8(http::header_text(request.headers, "Host"));
   if (host.empty()) host = fmt::format("{}:{}", peer.local_address, port);
   const std::size_t colon = host.ends_with(']') ? std::string::npos : host.rfind(':');
   attributes["http.server.name"] = host.substr(0, colon);
   attributes["http.server.port"] = colon != std::string::npos ? host.substr(colon + 1) : peer.is_secure ? "443" : "80";
   attributes["http.request.url"] =
-      fmt::format("http{}://{}{}", peer.is_secure ? "s" : "", host, as_valid_utf8(request.path));
+      fmt::format("http{}://{}{}", peer.is_secure ? "s" : "", host, http::as_valid_utf8(request.path));
 }
 
 }  // namespace
 
-std::string resolved_path(const Request& request) {
-  const std::string path = as_valid_utf8(percent_decoded(request.path));
+std::string resolved_path(const http::Request& request) {
+  const std::string path = http::as_valid_utf8(http::percent_decoded(request.path));
   const std::filesystem::path below = std::filesystem::path("." + path).lexically_normal();
   if (!path.starts_with('/') || path.find('\0') != std::string::npos || *below.begin() == "..") {
-    throw RequestError(400, "the path is not valid");
+    throw http::RequestError(400, "the path is not valid");
   }
   return below == "." ? "/" : "/" + below.string();
 }
 
-AttributeMap request_attributes(const Request& request, const Content& body, std::uint16_t port,
+AttributeMap request_attributes(const http::Request& request, const Content& body, std::uint16_t port,
                                 const std::string& charset, const NameSet& parameters) {
   AttributeMap attributes{{"http.method", request.method},
                           {"http.protocol", fmt::format("HTTP/1.{}", request.minor_version)},
-                          {"http.request.uri", as_valid_utf8(request.path)},
+                          {"http.request.uri", http::as_valid_utf8(request.path)},
                           {"http.servlet.path", resolved_path(request)},
                           {"http.context.path", ""},
                           {"http.dispatcher.type", "REQUEST"},
@@ -84,34 +84,34 @@ AttributeMap request_attributes(const Request& request, const Content& body, std
                           {"http.remote.host", request.peer->address}};
   add_server(attributes, request, port);
   add_identity(attributes, request.peer->identity);
-  for (const auto& [name, value] : join_repeated_headers(request.headers)) {
-    attributes.emplace("http.headers." + name, as_valid_utf8(value));
+  for (const auto& [name, value] : http::join_repeated_headers(request.headers)) {
+    attributes.emplace("http.headers." + name, http::as_valid_utf8(value));
     if (equals_ignoring_case(name, "Cookie")) add_cookies(attributes, value);
   }
 
-  const std::string_view languages = header_text(request.headers, "Accept-Language");
-  std::string locale = as_valid_utf8(trim(languages.substr(0, languages.find_first_of(",;"))));
+  const std::string_view languages = http::header_text(request.headers, "Accept-Language");
+  std::string locale = http::as_valid_utf8(trim(languages.substr(0, languages.find_first_of(",;"))));
   std::ranges::replace(locale, '-', '_');
   if (!locale.empty()) attributes["http.locale"] = locale;
 
-  const std::string type = as_valid_utf8(header_text(request.headers, "Content-Type"));
+  const std::string type = http::as_valid_utf8(http::header_text(request.headers, "Content-Type"));
   if (!type.empty()) attributes["mime.type"] = type;
-  const std::optional<std::string> own_charset = header_parameter(type, "charset");
+  const std::optional<std::string> own_charset = http::header_parameter(type, "charset");
   if (own_charset) attributes["http.character.encoding"] = *own_charset;
   const std::string& encoding = own_charset ? *own_charset : charset;
 
   if (request.query) {
     attributes["http.query.string"] = form_decoded(*request.query, encoding);
-    for_each_pair(*request.query, '&', [&](std::string_view name, std::string_view value) {
+    http::for_each_pair(*request.query, '&', [&](std::string_view name, std::string_view value) {
       attributes["http.query.param." + form_decoded(name, encoding)] = form_decoded(value, encoding);
     });
     if (!parameters.empty()) add_parameters(attributes, *request.query, encoding, parameters);
   }
-  if (!parameters.empty() && has_media_type(type, "application/x-www-form-urlencoded")) {
+  if (!parameters.empty() && http::has_media_type(type, "application/x-www-form-urlencoded")) {
     if (body.size() > max_encoded_form.bytes) throw Error("such a form may take at most {}", to_text(max_encoded_form));
     add_parameters(attributes, body.text(), encoding, parameters);
   }
   return attributes;
 }
 
-}  // namespace sluice::http
+}  // namespace sluice::http_module

@@ -6,16 +6,16 @@
 #include <sluice/flows/model/attributes.hpp>
 #include <sluice/flows/net/http/server.hpp>
 
-namespace sluice::http {
+namespace sluice::http_module {
 
 /// The attributes `http.*` and `mime.type` for a request. `charset` is that of its escapes, unless it names one itself.
 /// `parameters` are those to look for in the query and in a form that is encoded like one. Throws Error.
-AttributeMap request_attributes(const Request& request, const Content& body, std::uint16_t port,
+AttributeMap request_attributes(const http::Request& request, const Content& body, std::uint16_t port,
                                 const std::string& charset, const NameSet& parameters);
 
 /// Decoded, and with `.` and `..` resolved, so that a pattern cannot be got round. Throws RequestError if it leads
 /// above
 /// `/`.
-std::string resolved_path(const Request& request);
+std::string resolved_path(const http::Request& request);
 
-}  // namespace sluice::http
+}  // namespace sluice::http_module

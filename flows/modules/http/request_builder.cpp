@@ -7,7 +7,7 @@
 #include <sluice/flows/modules/http/request_builder.hpp>
 #include <sluice/flows/os/environment.hpp>
 
-namespace sluice::http {
+namespace sluice::http_module {
 namespace {
 
 constexpr auto body_enabled = "Request Body Enabled";
@@ -19,7 +19,7 @@ constexpr std::string_view field_prefix = "post:form:";
 
 bool takes_body(std::string_view method) { return method == "POST" || method == "PUT" || method == "PATCH"; }
 
-bool is_private(const Header& header) {
+bool is_private(const http::Header& header) {
   return header.name == "uuid" || header.name == "path" || header.name.starts_with("invokehttp.");
 }
 
@@ -77,7 +77,7 @@ RequestBuilder::RequestBuilder(Setup& setup)
   }
   if (!sends_content_ && setup.has(form_name)) setup.refuse(form_name, "it needs Request Body Enabled");
   try {
-    if (const auto constant = url_.constant()) static_cast<void>(Url(std::string(trim(*constant))));
+    if (const auto constant = url_.constant()) static_cast<void>(http::Url(std::string(trim(*constant))));
   } catch (const Error& error) {
     setup.refuse("HTTP URL", error.what());
   }
@@ -105,27 +105,27 @@ std::vector<std::string> RequestBuilder::secrets_in_url(const Redactor& redactor
   return secrets;
 }
 
-ClientRequest RequestBuilder::build(const FlowFile* flowfile, Environment& environment) const {
+http::ClientRequest RequestBuilder::build(const FlowFile* flowfile, Environment& environment) const {
   const Scope scope = flowfile != nullptr ? Scope(*flowfile) : Scope();
-  ClientRequest call{method(scope), std::string(trim(url_.text(scope))), headers_.named(scope)};
+  http::ClientRequest call{method(scope), std::string(trim(url_.text(scope))), headers_.named(scope)};
   if (flowfile != nullptr) {
-    for (Header& header : headers_.matching(*flowfile)) {
+    for (http::Header& header : headers_.matching(*flowfile)) {
       if (!is_private(header)) call.headers.push_back(std::move(header));
     }
   }
   const auto by_default = [&](const char* name, std::string_view value) {
-    if (!value.empty() && find_header(call.headers, name) == nullptr)
+    if (!value.empty() && http::find_header(call.headers, name) == nullptr)
       call.headers.push_back({name, std::string(value)});
   };
   by_default("User-Agent", trim(user_agent_.text(scope)));
-  if (sends_date_) by_default("Date", date_text(environment.time_of_day()));
+  if (sends_date_) by_default("Date", http::date_text(environment.time_of_day()));
   if (flowfile != nullptr && takes_body(call.method)) add_body(call, *flowfile, environment);
   return call;
 }
 
-void RequestBuilder::add_body(ClientRequest& call, const FlowFile& flowfile, Environment& environment) const {
+void RequestBuilder::add_body(http::ClientRequest& call, const FlowFile& flowfile, Environment& environment) const {
   Body body{.content = sends_content_ ? flowfile.content() : Content()};
-  Header type{"Content-Type", std::string(trim(content_type_.text(flowfile)))};
+  http::Header type{"Content-Type", std::string(trim(content_type_.text(flowfile)))};
   if (type.value.empty()) type.value = "application/octet-stream";
 
   const std::string name = form_name_.text(flowfile);
@@ -139,7 +139,7 @@ void RequestBuilder::add_body(ClientRequest& call, const FlowFile& flowfile, Env
       body.before += fmt::format("{}\r\n\r\n{}\r\n", opening(field), value.text(flowfile));
     }
     if (sends_content_) {
-      check_header(type);
+      http::check_header(type);
       body.before += opening(name);
       if (sends_filename_) body.before += "; filename=" + form_quoted(flowfile.get("filename").text());
       body.before += fmt::format("\r\nContent-Type: {}\r\n\r\n", type.value);
@@ -152,7 +152,7 @@ void RequestBuilder::add_body(ClientRequest& call, const FlowFile& flowfile, Env
   const bool has_body = is_form || sends_content_;
   const bool is_gzipped = has_body && is_gzipped_;
   if (has_body) {
-    remove_header(call.headers, type.name);
+    http::remove_header(call.headers, type.name);
     call.headers.push_back(std::move(type));
   }
   if (is_gzipped) call.headers.push_back({"Content-Encoding", "gzip"});
@@ -160,12 +160,12 @@ void RequestBuilder::add_body(ClientRequest& call, const FlowFile& flowfile, Env
   call.body.emplace();
   if (!has_body || !(is_gzipped || is_chunked_)) call.body->size = body.size();
   call.body->open = [body = std::move(body), is_gzipped] {
-    Pull pull = [body, offset = std::uint64_t{0}](std::span<char> buffer) mutable {
+    http::Pull pull = [body, offset = std::uint64_t{0}](std::span<char> buffer) mutable {
       const std::size_t size = body.read(offset, buffer);
       offset += size;
       return size;
     };
-    return is_gzipped ? gzipped(std::move(pull)) : pull;
+    return is_gzipped ? http::gzipped(std::move(pull)) : pull;
   };
 }
 
@@ -207,4 +207,4 @@ std::vector<PropertySpec> RequestBuilder::properties() {
   };
 }
 
-}  // namespace sluice::http
+}  // namespace sluice::http_module

@@ -7,7 +7,7 @@
 #include <sluice/flows/modules/http/header_rules.hpp>
 #include <sluice/flows/net/http/client.hpp>
 
-namespace sluice::http {
+namespace sluice::http_module {
 
 /// Turns a flowfile into the request that InvokeHTTP's properties describe.
 class RequestBuilder {
@@ -15,7 +15,7 @@ class RequestBuilder {
   explicit RequestBuilder(Setup& setup);
 
   /// `flowfile` may be null. Throws Error if an expression fails.
-  ClientRequest build(const FlowFile* flowfile, Environment& environment) const;
+  http::ClientRequest build(const FlowFile* flowfile, Environment& environment) const;
 
   /// Whether the method is one that sends a flowfile, and known without one.
   bool always_has_body() const;
@@ -30,7 +30,7 @@ class RequestBuilder {
 
  private:
   std::string method(const Scope& scope) const;
-  void add_body(ClientRequest& call, const FlowFile& flowfile, Environment& environment) const;
+  void add_body(http::ClientRequest& call, const FlowFile& flowfile, Environment& environment) const;
 
   Expression method_;
   Expression url_;
@@ -46,4 +46,4 @@ class RequestBuilder {
   bool is_gzipped_;
 };
 
-}  // namespace sluice::http
+}  // namespace sluice::http_module

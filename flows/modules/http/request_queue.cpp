@@ -2,20 +2,21 @@
 #include <sluice/flows/net/http/content_coding.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice::http {
+namespace sluice::http_module {
 
 Content ReceivedRequest::store_body(Step& step) const {
   return small_body.empty() ? large_body : step.store(small_body);
 }
 
-class RequestQueue::Spool final : public BodyReceiver {
+class RequestQueue::Spool final : public http::BodyReceiver {
  public:
-  Spool(RequestQueue& intake, Request request, const BodyRules& rules)
+  Spool(RequestQueue& intake, http::Request request, const BodyRules& rules)
       : intake_(intake), rules_(rules), arrival_{std::move(request)} {
-    if (rules.coding != Coding::identity) {
+    if (rules.coding != http::Coding::identity) {
       inflater_.emplace(rules.coding, rules.max_expansion);
       // They would no longer be true of the flowfile's content.
-      for (const char* name : {"Content-Encoding", "Content-Length"}) remove_header(arrival_.request.headers, name);
+      for (const char* name : {"Content-Encoding", "Content-Length"})
+        http::remove_header(arrival_.request.headers, name);
     }
     limit(arrival_.request.length.value_or(0));
   }
@@ -25,7 +26,7 @@ class RequestQueue::Spool final : public BodyReceiver {
     decode([&] { inflater_->write(bytes, [this](std::string_view plain) { keep(plain); }); });
   }
 
-  void finish(std::shared_ptr<Reply> reply) override {
+  void finish(std::shared_ptr<http::Reply> reply) override {
     if (inflater_) decode([&] { inflater_->finish(); });
     if (writer_) {
       arrival_.large_body = writer_->finish();
@@ -47,18 +48,18 @@ class RequestQueue::Spool final : public BodyReceiver {
       work();
     } catch (const Outage&) {
       throw;
-    } catch (const RequestError&) {
+    } catch (const http::RequestError&) {
       throw;
-    } catch (const ExpansionError& error) {
-      throw RequestError(413, error.what());
+    } catch (const http::ExpansionError& error) {
+      throw http::RequestError(413, error.what());
     } catch (const Error& error) {
-      throw RequestError(400, error.what());
+      throw http::RequestError(400, error.what());
     }
   }
 
   void limit(std::uint64_t size) const {
     if (rules_.max_size && size > rules_.max_size->bytes) {
-      throw RequestError(413, fmt::format("such a request may have at most {}", to_text(*rules_.max_size)));
+      throw http::RequestError(413, fmt::format("such a request may have at most {}", to_text(*rules_.max_size)));
     }
   }
 
@@ -79,7 +80,7 @@ class RequestQueue::Spool final : public BodyReceiver {
   BodyRules rules_;
   ReceivedRequest arrival_;
   std::uint64_t size_ = 0;
-  std::optional<BodyDecoder> inflater_;
+  std::optional<http::BodyDecoder> inflater_;
   std::unique_ptr<ContentWriter> writer_;
 };
 
@@ -93,12 +94,12 @@ bool RequestQueue::is_open() {
   return true;
 }
 
-std::unique_ptr<BodyReceiver> RequestQueue::receive(Request request, const BodyRules& rules) {
-  if (rules.coding == Coding::other_compression || rules.coding == Coding::unknown) {
-    throw RequestError(415, "the Content-Encoding must be either gzip or deflate, or be left out",
-                       {{"Accept-Encoding", "gzip, deflate"}});
+std::unique_ptr<http::BodyReceiver> RequestQueue::receive(http::Request request, const BodyRules& rules) {
+  if (rules.coding == http::Coding::other_compression || rules.coding == http::Coding::unknown) {
+    throw http::RequestError(415, "the Content-Encoding must be either gzip or deflate, or be left out",
+                             {{"Accept-Encoding", "gzip, deflate"}});
   }
-  if (!is_open()) throw RequestError(503, "the flow has no room just now; try again later");
+  if (!is_open()) throw http::RequestError(503, "the flow has no room just now; try again later");
   return std::make_unique<Spool>(*this, std::move(request), rules);
 }
 
@@ -111,4 +112,4 @@ std::deque<ReceivedRequest> RequestQueue::take(std::size_t most) {
   return taken;
 }
 
-}  // namespace sluice::http
+}  // namespace sluice::http_module

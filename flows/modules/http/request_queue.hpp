@@ -12,15 +12,15 @@
 #include <sluice/flows/net/http/server.hpp>
 #include <sluice/flows/sdk/processor.hpp>
 
-namespace sluice::http {
+namespace sluice::http_module {
 
 /// A request that has come in whole.
 struct ReceivedRequest {
   /// Call it once.
   Content store_body(Step& step) const;
 
-  Request request;
-  std::shared_ptr<Reply> reply;
+  http::Request request;
+  std::shared_ptr<http::Reply> reply;
   std::string small_body;
   Content large_body;  ///< which went to the disk as it came
 };
@@ -28,7 +28,7 @@ struct ReceivedRequest {
 struct BodyRules {
   ByteSize memory = kibibytes(128);  ///< a larger body streams to the disk
   std::optional<ByteSize> max_size;
-  Coding coding = Coding::identity;  ///< to undo
+  http::Coding coding = http::Coding::identity;  ///< to undo
   std::uint64_t max_expansion = 1;
 };
 
@@ -38,7 +38,7 @@ class RequestQueue {
   void open(Listener::Door door) { door_ = std::move(door); }
 
   /// For a Handler. Throws RequestError under back pressure, and for a coding that it cannot undo.
-  std::unique_ptr<BodyReceiver> receive(Request request, const BodyRules& rules);
+  std::unique_ptr<http::BodyReceiver> receive(http::Request request, const BodyRules& rules);
 
   /// The oldest that wait. If it leaves some, it asks for another poll().
   std::deque<ReceivedRequest> take(std::size_t most = SIZE_MAX);
@@ -54,4 +54,4 @@ class RequestQueue {
   std::deque<ReceivedRequest> waiting_;  ///< one at most for each connection
 };
 
-}  // namespace sluice::http
+}  // namespace sluice::http_module

@@ -7,7 +7,7 @@
 #include <sluice/flows/sdk/failure_route.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 
-namespace sluice {
+namespace sluice::json_module {
 namespace {
 
 constexpr auto destination = "Destination";
@@ -137,7 +137,7 @@ class EvaluateJsonPath final : public Plain {
       } else if (found.one() != nullptr && !found.one()->is_container()) {
         flowfile.set(name, bare_text(*found.one(), null_text_));
       } else {
-        JsonWriter writer;
+        json::JsonWriter writer;
         found.write(writer);
         flowfile.set(name, writer.text());
       }
@@ -197,4 +197,4 @@ Spec evaluate_json_path_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::json_module

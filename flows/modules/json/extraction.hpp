@@ -6,7 +6,7 @@
 #include <sluice/flows/json/path.hpp>
 #include <sluice/flows/json/reader.hpp>
 
-namespace sluice {
+namespace sluice::json_module {
 
 // A JSON value as a flowfile's content or attribute: a container is compact JSON, and a scalar its bare text.
 // `Out` has `write(std::string_view)` for new bytes, and `append(const Content&)` for those that exist.
@@ -17,7 +17,7 @@ inline std::string_view bare_text(const json::Value& scalar, std::string_view nu
 
 template <class Out, class Fill>
 void write_compactly(Out& out, Fill fill) {
-  JsonWriter writer(JsonLayout::compact, [&](std::string_view text) { out.write(text); });
+  json::JsonWriter writer(json::JsonLayout::compact, [&](std::string_view text) { out.write(text); });
   fill(writer);
   writer.flush();
 }
@@ -25,7 +25,7 @@ void write_compactly(Out& out, Fill fill) {
 template <class Out>
 void write_extracted(const json::PathResult& found, std::string_view null_text, Out& out) {
   if (found.one() != nullptr && !found.one()->is_container()) return out.write(bare_text(*found.one(), null_text));
-  write_compactly(out, [&](JsonWriter& writer) { found.write(writer); });
+  write_compactly(out, [&](json::JsonWriter& writer) { found.write(writer); });
 }
 
 /// Takes the reader's next value, of any size. No bytes are copied if `source` has them as they are wanted.
@@ -46,7 +46,7 @@ void extract_next(json::Reader& reader, const Content& source, std::string_view 
     return out.append(source.part(extent.offset, size));
   }
   reader.seek(start);
-  write_compactly(out, [&](JsonWriter& writer) { reader.copy(writer); });
+  write_compactly(out, [&](json::JsonWriter& writer) { reader.copy(writer); });
 }
 
-}  // namespace sluice
+}  // namespace sluice::json_module

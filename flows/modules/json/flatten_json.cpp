@@ -5,7 +5,7 @@
 #include <sluice/flows/sdk/failure_route.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 
-namespace sluice {
+namespace sluice::json_module {
 namespace {
 
 constexpr auto separator = "Separator";
@@ -41,7 +41,7 @@ class FlattenJson final : public Plain {
         names_{.arrays = arrays_for(setup.text(mode)), .ignores_reserved = setup.boolean(ignore_reserved)},
         flattens_(setup.text(return_type) == "flatten"),
         charset_(setup.text(character_set)),
-        layout_(setup.boolean(pretty_print) ? JsonLayout::indented : JsonLayout::compact),
+        layout_(setup.boolean(pretty_print) ? json::JsonLayout::indented : json::JsonLayout::compact),
         success_(setup.relationship("success")) {
     if (!is_separator(separator_.constant().value_or("."))) {
       setup.refuse(separator, "it must be one character, and not a double quote");
@@ -67,7 +67,7 @@ class FlattenJson final : public Plain {
   }
 
  private:
-  void rewrite(json::Reader reader, const FlatNames& names, JsonWriter& writer) const {
+  void rewrite(json::Reader reader, const FlatNames& names, json::JsonWriter& writer) const {
     reader.begin_document();
     (flattens_ ? flatten : unflatten)(reader, names, writer);
     reader.end_document();
@@ -75,7 +75,7 @@ class FlattenJson final : public Plain {
   }
 
   Content stream(const Content& content, const FlatNames& names, Step& step) const {
-    JsonWriter writer(layout_, [&](std::string_view text) {
+    json::JsonWriter writer(layout_, [&](std::string_view text) {
       flattens_ ? step.content().write(in_ascii(text)) : step.content().write(text);
     });
     rewrite(json::Reader(content, {.stop = step.stop_token()}), names, writer);
@@ -87,7 +87,7 @@ class FlattenJson final : public Plain {
       throw Error("content of more than {} must be UTF-8: use ConvertCharacterSet first", to_text(max_converted_size));
     }
     const std::string text = decode_text(content.text(), charset_);
-    JsonWriter writer(layout_);
+    json::JsonWriter writer(layout_);
     rewrite(json::Reader(text), names, writer);
     return step.store(encode_text(in_ascii(writer.text()), charset_));
   }
@@ -97,7 +97,7 @@ class FlattenJson final : public Plain {
   bool flattens_;
   std::string charset_;
   bool is_utf8_ = true;
-  JsonLayout layout_;
+  json::JsonLayout layout_;
   Relationship success_;
 };
 
@@ -144,4 +144,4 @@ Spec flatten_json_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::json_module

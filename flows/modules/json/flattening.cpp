@@ -3,7 +3,7 @@
 #include <sluice/flows/json/output.hpp>
 #include <sluice/flows/modules/json/flattening.hpp>
 
-namespace sluice {
+namespace sluice::json_module {
 namespace {
 
 using json::Kind;
@@ -16,7 +16,7 @@ constexpr ByteSize max_name_size = kibibytes(64);
 
 class Flattener {
  public:
-  Flattener(json::Reader& reader, const FlatNames& names, JsonWriter& writer)
+  Flattener(json::Reader& reader, const FlatNames& names, json::JsonWriter& writer)
       : reader_(reader), names_(names), writer_(writer) {}
 
   /// For the document, and for each element of an array that is kept.
@@ -99,7 +99,7 @@ class Flattener {
 
   json::Reader& reader_;
   const FlatNames& names_;
-  JsonWriter& writer_;
+  json::JsonWriter& writer_;
 };
 
 struct NamePart {
@@ -151,7 +151,7 @@ json::Value& place_of(json::Value& top, std::string_view name, const std::vector
   for (const NamePart& part : parts) {
     if (place->is_null()) *place = part.index ? json::Value(json::Array()) : json::Value(json::Object());
     if (place->kind() != (part.index ? Kind::array : Kind::object)) {
-      throw Error("the name {} leads through {}", quote(name), describe(place->kind()));
+      throw Error("the name {} leads through {}", quote(name), json::describe(place->kind()));
     }
     if (!part.index && place->find(part.key) == nullptr) budget.spend(sizeof(json::Member) + part.key.size());
     place = part.index ? &budget.extend_to(*place->array(), *part.index) : &(*place->object())[part.key];
@@ -178,11 +178,11 @@ void unflatten_tree(json::Value& value, const FlatNames& names, std::size_t dept
 
 }  // namespace
 
-void flatten(json::Reader& reader, const FlatNames& names, JsonWriter& writer) {
+void flatten(json::Reader& reader, const FlatNames& names, json::JsonWriter& writer) {
   Flattener(reader, names, writer).write_whole();
 }
 
-void unflatten(json::Reader& reader, const FlatNames& names, JsonWriter& writer) {
+void unflatten(json::Reader& reader, const FlatNames& names, json::JsonWriter& writer) {
   if (reader.kind() == Kind::array) {
     writer.begin_array();
     for (reader.enter(); reader.next();) unflatten(reader, names, writer);
@@ -194,4 +194,4 @@ void unflatten(json::Reader& reader, const FlatNames& names, JsonWriter& writer)
   json::write(value, writer);
 }
 
-}  // namespace sluice
+}  // namespace sluice::json_module

@@ -5,7 +5,7 @@
 #include <sluice/flows/json/json_writer.hpp>
 #include <sluice/flows/json/reader.hpp>
 
-namespace sluice {
+namespace sluice::json_module {
 
 /// How the names of a flat object spell the way to each value.
 struct FlatNames {
@@ -23,7 +23,7 @@ struct FlatNames {
 };
 
 /// Both take the reader's next value, and throw Error. Only unflatten() holds a whole object in memory.
-void flatten(json::Reader& reader, const FlatNames& names, JsonWriter& writer);
-void unflatten(json::Reader& reader, const FlatNames& names, JsonWriter& writer);
+void flatten(json::Reader& reader, const FlatNames& names, json::JsonWriter& writer);
+void unflatten(json::Reader& reader, const FlatNames& names, json::JsonWriter& writer);
 
-}  // namespace sluice
+}  // namespace sluice::json_module

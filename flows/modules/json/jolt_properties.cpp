@@ -6,7 +6,7 @@
 #include <sluice/flows/modules/json/jolt_properties.hpp>
 #include <sluice/flows/os/environment.hpp>
 
-namespace sluice {
+namespace sluice::json_module {
 namespace {
 
 constexpr auto transform = "Jolt Transform";
@@ -92,20 +92,20 @@ void JoltProperties::check(Environment& environment) const {
   if (!fixed_ && spec_.constant()) compiled(std::string(*spec_.constant()), environment);
 }
 
-json::Jolt JoltProperties::transformation(const FlowFile& flowfile, Environment& environment) const {
+Jolt JoltProperties::transformation(const FlowFile& flowfile, Environment& environment) const {
   return fixed_ ? *fixed_ : compiled(spec_.text(flowfile), environment);
 }
 
-json::Jolt JoltProperties::compiled(const std::string& source, Environment& environment) const {
+Jolt JoltProperties::compiled(const std::string& source, Environment& environment) const {
   const std::scoped_lock lock(mutex_);
-  const auto known = std::ranges::find(cache_, source, &std::pair<std::string, json::Jolt>::first);
+  const auto known = std::ranges::find(cache_, source, &std::pair<std::string, Jolt>::first);
   if (known != cache_.end()) {
     cache_.splice(cache_.begin(), cache_, known);
     return known->second;
   }
   try {
     const std::string text = is_json(source) ? source : read_spec(std::string(trim(source)), environment.files());
-    cache_.emplace_front(source, json::Jolt(operation_, text));
+    cache_.emplace_front(source, Jolt(operation_, text));
   } catch (const Error& error) {
     throw Error("{}: {}", specification, error.what());
   }
@@ -113,4 +113,4 @@ json::Jolt JoltProperties::compiled(const std::string& source, Environment& envi
   return cache_.front().second;
 }
 
-}  // namespace sluice
+}  // namespace sluice::json_module

@@ -11,7 +11,7 @@
 #include <sluice/flows/modules/json/jolt/jolt.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 
-namespace sluice {
+namespace sluice::json_module {
 
 /// The transformation that a processor's properties name. Safe to use from several threads.
 class JoltProperties {
@@ -25,18 +25,18 @@ class JoltProperties {
   void check(Environment& environment) const;
 
   /// Throws Error.
-  json::Jolt transformation(const FlowFile& flowfile, Environment& environment) const;
+  Jolt transformation(const FlowFile& flowfile, Environment& environment) const;
 
  private:
-  json::Jolt compiled(const std::string& source, Environment& environment) const;
+  Jolt compiled(const std::string& source, Environment& environment) const;
 
   std::string operation_;
   Expression spec_;
-  std::optional<json::Jolt> fixed_;
+  std::optional<Jolt> fixed_;
 
   std::size_t cache_size_;
   mutable std::mutex mutex_;
-  mutable std::list<std::pair<std::string, json::Jolt>> cache_;  ///< the last used first
+  mutable std::list<std::pair<std::string, Jolt>> cache_;  ///< the last used first
 };
 
-}  // namespace sluice
+}  // namespace sluice::json_module

@@ -4,7 +4,7 @@
 #include <sluice/flows/modules/json/json_properties.hpp>
 #include <sluice/flows/sdk/failure_route.hpp>
 
-namespace sluice {
+namespace sluice::json_module {
 namespace {
 
 constexpr auto source = "JSON Source";
@@ -21,7 +21,7 @@ class JoltTransformJson final : public Plain {
       : jolt_(setup),
         reads_lines_(setup.text(source) == from_lines),
         writes_ascii_(setup.boolean(escapes)),
-        layout_(setup.boolean(pretty_print) && !reads_lines_ ? JsonLayout::indented : JsonLayout::compact),
+        layout_(setup.boolean(pretty_print) && !reads_lines_ ? json::JsonLayout::indented : json::JsonLayout::compact),
         max_string_(max_string_of(setup)),
         success_(setup.relationship("success")) {
     if (reads_lines_ && setup.boolean(pretty_print)) {
@@ -41,7 +41,7 @@ class JoltTransformJson final : public Plain {
 
   Relationship process(FlowFile& flowfile, Step& step) const override {
     return route_errors_to_failure(step, [&] {
-      const json::Jolt jolt = jolt_.transformation(flowfile, step.environment());
+      const Jolt jolt = jolt_.transformation(flowfile, step.environment());
       const json::ReadOptions options{.max_string = max_string_, .stop = step.stop_token()};
       if (attribute_) {
         const json::Value result = jolt.apply(json::parse(flowfile.get(*attribute_).text(), options));
@@ -49,15 +49,15 @@ class JoltTransformJson final : public Plain {
         flowfile.set(*attribute_, writes_ascii_ ? json::escape_to_ascii(text) : text);
         return success_;
       }
-      JsonWriter writer(layout_, [&](std::string_view text) {
+      json::JsonWriter writer(layout_, [&](std::string_view text) {
         writes_ascii_ ? step.content().write(json::escape_to_ascii(text)) : step.content().write(text);
       });
       if (reads_lines_) {
         for (json::Reader reader(flowfile.content(), options); reader.next(); writer.separate("\n")) {
-          write(jolt.apply(reader.read()), writer);
+          json::write(jolt.apply(reader.read()), writer);
         }
       } else {
-        write(jolt.apply(json::parse(flowfile.content(), options)), writer);
+        json::write(jolt.apply(json::parse(flowfile.content(), options)), writer);
       }
       writer.flush();
       flowfile.set_content(step.content().finish());
@@ -71,7 +71,7 @@ class JoltTransformJson final : public Plain {
   std::optional<AttributeName> attribute_;
   bool reads_lines_;
   bool writes_ascii_;
-  JsonLayout layout_;
+  json::JsonLayout layout_;
   ByteSize max_string_;
   Relationship success_;
 };
@@ -111,4 +111,4 @@ Spec jolt_transform_json_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::json_module

@@ -2,14 +2,14 @@
 #include <sluice/flows/records/json_values.hpp>
 #include <sluice/flows/sdk/records/reshaping_task.hpp>
 
-namespace sluice {
+namespace sluice::json_module {
 namespace {
 
 using namespace records;
 
 class Jolting final : public ReshapingTask {
  public:
-  Jolting(RecordContext& run, json::Jolt jolt, const ValueFormats& formats, Relationship success, Relationship original)
+  Jolting(RecordContext& run, Jolt jolt, const ValueFormats& formats, Relationship success, Relationship original)
       : ReshapingTask(run, {{success, empty_schema()}}),
         jolt_(std::move(jolt)),
         formats_(formats),
@@ -23,7 +23,7 @@ class Jolting final : public ReshapingTask {
   }
 
  private:
-  void reshape(records::Record& record) override {
+  void reshape(Record& record) override {
     const Value result = from_json(jolt_.apply(to_json(record.fields, formats_)), record.arena);
     record.is_verbatim = false;
     for (const Value& one : result.kind() == Kind::array ? result.elements() : std::span(&result, 1)) {
@@ -34,7 +34,7 @@ class Jolting final : public ReshapingTask {
     }
   }
 
-  json::Jolt jolt_;
+  Jolt jolt_;
   const ValueFormats& formats_;
   Relationship original_;
 };
@@ -82,4 +82,4 @@ Spec jolt_transform_record_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::json_module

@@ -6,7 +6,7 @@
 #include <sluice/flows/records/json_values.hpp>
 #include <sluice/flows/sdk/records/record_reader.hpp>
 
-namespace sluice {
+namespace sluice::json_module {
 
 Spec json_tree_reader_spec();
 
@@ -111,4 +111,4 @@ Spec json_path_reader_spec() {
   return spec;
 }
 
-}  // namespace sluice
+}  // namespace sluice::json_module

@@ -7,7 +7,7 @@
 #include <sluice/flows/records/decimal_number.hpp>
 #include <sluice/flows/records/json_values.hpp>
 
-namespace sluice::records {
+namespace sluice::json_module {
 namespace {
 
 /// A number that would take more digits than this keeps its exponent.
@@ -31,30 +31,31 @@ bool needs_escapes(std::string_view text) {
   return found != 0;
 }
 
-bool has_null(const Value& value) {
+bool has_null(const records::Value& value) {
   return value.is_null() || std::ranges::any_of(value.elements(), has_null) ||
-         std::ranges::any_of(value.members(), has_null, &Member::value);
+         std::ranges::any_of(value.members(), has_null, &records::Member::value);
 }
 
 /// The option of a type, if any, that describes what is within the container.
-const Type* container_type(const Type* type, const Value& value) {
-  if (type == nullptr || type->kind != TypeKind::choice) return type;
-  const auto suits = [&](const Type& option) {
-    return option.kind >= TypeKind::array && (option.kind == TypeKind::array) == (value.kind() == Kind::array);
+const records::Type* container_type(const records::Type* type, const records::Value& value) {
+  if (type == nullptr || type->kind != records::TypeKind::choice) return type;
+  const auto suits = [&](const records::Type& option) {
+    return option.kind >= records::TypeKind::array &&
+           (option.kind == records::TypeKind::array) == (value.kind() == records::Kind::array);
   };
-  if (std::ranges::count_if(type->items, suits) != 1) return option_for(*type, value);
+  if (std::ranges::count_if(type->items, suits) != 1) return records::option_for(*type, value);
   return &*std::ranges::find_if(type->items, suits);
 }
 
-std::string since_1970(const Value& timestamp, JsonStyle::Timestamps unit) {
-  const std::int64_t millis = to_millis(timestamp);
+std::string since_1970(const records::Value& timestamp, JsonStyle::Timestamps unit) {
+  const std::int64_t millis = records::to_millis(timestamp);
   if (unit == JsonStyle::Timestamps::milliseconds) return std::to_string(millis);
   return fmt::format("{}{}.{:03}", millis < 0 ? "-" : "", std::abs(millis / 1000), std::abs(millis % 1000));
 }
 
-class JsonPrinter final : public RecordPrinter {
+class JsonPrinter final : public records::RecordPrinter {
  public:
-  JsonPrinter(const Schema& schema, JsonStyle style, const ValueFormats& formats)
+  JsonPrinter(const records::Schema& schema, JsonStyle style, const records::ValueFormats& formats)
       : schema_(schema),
         style_(style),
         formats_(formats),
@@ -68,8 +69,8 @@ class JsonPrinter final : public RecordPrinter {
     if (style_.is_array) out += '[';
   }
 
-  void print(const Record& record, std::string& out) override {
-    const bool is_indented = style_.layout == JsonLayout::indented;
+  void print(const records::Record& record, std::string& out) override {
+    const bool is_indented = style_.layout == json::JsonLayout::indented;
     if (std::exchange(has_begun_, true)) out += style_.is_array ? ',' : '\n';
     if (is_indented && style_.is_array) out += ' ';
     out_ = &out;
@@ -81,7 +82,7 @@ class JsonPrinter final : public RecordPrinter {
   }
 
   void end(std::string& out) override {
-    if (style_.is_array) out += style_.layout == JsonLayout::indented ? " ]" : "]";
+    if (style_.is_array) out += style_.layout == json::JsonLayout::indented ? " ]" : "]";
     if (style_.ends_last_line && has_begun_) out += '\n';
   }
 
@@ -89,16 +90,16 @@ class JsonPrinter final : public RecordPrinter {
 
  private:
   /// The usual record is a row: the schema's fields in order, all of them scalars. It takes one copy of each text.
-  bool print_flat(const Value& object, std::string& out) {
-    const std::span<const Member> members = object.members();
-    const std::vector<Field>& fields = schema_.fields();
+  bool print_flat(const records::Value& object, std::string& out) {
+    const std::span<const records::Member> members = object.members();
+    const std::vector<records::Field>& fields = schema_.fields();
     if (members.size() != fields.size() || !has_plain_names_) return false;
     std::size_t most_bytes = 2;
     for (std::size_t index = 0; index < members.size(); ++index) {
       const auto& [name, value] = members[index];
       const std::string& own = fields[index].name;
-      if (value.kind() > Kind::string || (name.data() != own.data() && name != own)) return false;
-      if (value.kind() == Kind::string && needs_escapes(value.text())) return false;
+      if (value.kind() > records::Kind::string || (name.data() != own.data() && name != own)) return false;
+      if (value.kind() == records::Kind::string && needs_escapes(value.text())) return false;
       most_bytes += name.size() + value.text().size() + sizeof R"(,"":null)";
     }
 
@@ -117,71 +118,71 @@ class JsonPrinter final : public RecordPrinter {
       put(name);
       *at++ = '"';
       *at++ = ':';
-      if (value.kind() == Kind::string) *at++ = '"';
+      if (value.kind() == records::Kind::string) *at++ = '"';
       put(value.is_null() ? "null" : value.text());
-      if (value.kind() == Kind::string) *at++ = '"';
+      if (value.kind() == records::Kind::string) *at++ = '"';
     }
     put(before == '{' ? "{}" : "}");
     out.resize(at - out.data());
     return true;
   }
 
-  void print_member(std::string_view name, const Type* type, const Value& value) {
+  void print_member(std::string_view name, const records::Type* type, const records::Value& value) {
     if (value.is_null() && style_.nulls == JsonStyle::Nulls::left_out) return;
     writer_.key(name);
     print_value(type, value);
   }
 
-  void print_record(const Schema& schema, const Value& object) {
+  void print_record(const records::Schema& schema, const records::Value& object) {
     writer_.begin_object();
     if (keeps_own_fields_ || (is_verbatim_ && !has_null(object))) {
-      for (const Member& member : object.members()) print_member(member.name, nullptr, member.value);
+      for (const records::Member& member : object.members()) print_member(member.name, nullptr, member.value);
       return writer_.end_object();
     }
-    std::vector<const Value*> values;
+    std::vector<const records::Value*> values;
     schema.align(object, values);
     for (std::size_t index = 0; index < values.size(); ++index) {
-      const Field& field = schema.fields()[index];
+      const records::Field& field = schema.fields()[index];
       if (values[index] != nullptr || style_.nulls == JsonStyle::Nulls::written) {
-        print_member(field.name, &field.type, values[index] != nullptr ? *values[index] : Value());
+        print_member(field.name, &field.type, values[index] != nullptr ? *values[index] : records::Value());
       }
     }
     writer_.end_object();
   }
 
-  void print_container(const Type* type, const Value& value) {
-    const Type* const item = type != nullptr && type->items.size() == 1 ? &type->items.front() : nullptr;
-    if (value.kind() == Kind::array) {
+  void print_container(const records::Type* type, const records::Value& value) {
+    const records::Type* const item = type != nullptr && type->items.size() == 1 ? &type->items.front() : nullptr;
+    if (value.kind() == records::Kind::array) {
       writer_.begin_array();
-      for (const Value& element : value.elements()) print_value(item, element);
+      for (const records::Value& element : value.elements()) print_value(item, element);
       return writer_.end_array();
     }
     if (type != nullptr && type->record) return print_record(*type->record, value);
     writer_.begin_object();
-    for (const Member& member : value.members()) print_member(member.name, item, member.value);
+    for (const records::Member& member : value.members()) print_member(member.name, item, member.value);
     writer_.end_object();
   }
 
-  void print_value(const Type* type, const Value& value) {
+  void print_value(const records::Type* type, const records::Value& value) {
     const std::string_view text = value.text();
     if (value.is_container()) return print_container(container_type(type, value), value);
-    if (value.kind() == Kind::string) return writer_.string(text);
-    if (value.kind() == Kind::timestamp && style_.timestamps != JsonStyle::Timestamps::by_format) {
+    if (value.kind() == records::Kind::string) return writer_.string(text);
+    if (value.kind() == records::Kind::timestamp && style_.timestamps != JsonStyle::Timestamps::by_format) {
       return writer_.literal(since_1970(value, style_.timestamps));
     }
-    if (value.kind() > Kind::string) return json::write(to_json(value, formats_), writer_);
-    if (style_.expands_exponents && value.kind() == Kind::number && !PlainNumber::parse(text)) {
-      const std::optional<DecimalNumber> numeral = DecimalNumber::parse(text);
+    if (value.kind() > records::Kind::string) return json::write(records::to_json(value, formats_), writer_);
+    if (style_.expands_exponents && value.kind() == records::Kind::number && !records::PlainNumber::parse(text)) {
+      const std::optional<records::DecimalNumber> numeral = records::DecimalNumber::parse(text);
       if (numeral && std::abs(numeral->point) <= max_expanded_digits) return writer_.literal(numeral->plain());
     }
     writer_.literal(value.is_null() ? "null" : text);
   }
 
-  const Schema& schema_;
+  const records::Schema& schema_;
   JsonStyle style_;
-  const ValueFormats& formats_;
-  bool has_plain_names_ = std::ranges::none_of(schema_.fields(), needs_escapes, &Field::name);
-  JsonWriter writer_;
+  const records::ValueFormats& formats_;
+  bool has_plain_names_ = std::ranges::none_of(schema_.fields(), needs_escapes, &records::Field::name);
+  json::JsonWriter writer_;
   std::string* out_ = nullptr;
   bool has_begun_ = false;
   bool is_verbatim_ = false;
@@ -190,8 +191,9 @@ class JsonPrinter final : public RecordPrinter {
 
 }  // namespace
 
-std::unique_ptr<RecordPrinter> json_printer(const Schema& schema, JsonStyle style, const ValueFormats& formats) {
+std::unique_ptr<records::RecordPrinter> json_printer(const records::Schema& schema, JsonStyle style,
+                                                     const records::ValueFormats& formats) {
   return std::make_unique<JsonPrinter>(schema, style, formats);
 }
 
-}  // namespace sluice::records
+}  // namespace sluice::json_module

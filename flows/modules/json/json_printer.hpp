@@ -5,13 +5,13 @@
 #include <sluice/flows/json/json_writer.hpp>
 #include <sluice/flows/sdk/records/record_writer.hpp>
 
-namespace sluice::records {
+namespace sluice::json_module {
 
 struct JsonStyle {
   enum class Nulls { written, missing_left_out, left_out };
   enum class Timestamps { by_format, milliseconds, seconds };
 
-  JsonLayout layout = JsonLayout::compact;
+  json::JsonLayout layout = json::JsonLayout::compact;
   Nulls nulls = Nulls::written;
   bool is_array = true;  ///< or else a line for each record
   bool ends_last_line = false;
@@ -21,6 +21,7 @@ struct JsonStyle {
 };
 
 /// The schema and the formats must outlive it.
-std::unique_ptr<RecordPrinter> json_printer(const Schema& schema, JsonStyle style, const ValueFormats& formats);
+std::unique_ptr<records::RecordPrinter> json_printer(const records::Schema& schema, JsonStyle style,
+                                                     const records::ValueFormats& formats);
 
-}  // namespace sluice::records
+}  // namespace sluice::json_module

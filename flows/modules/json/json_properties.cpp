@@ -1,7 +1,7 @@
 #include <sluice/flows/modules/json/json_properties.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 
-namespace sluice {
+namespace sluice::json_module {
 namespace {
 
 constexpr auto max_string = "Max String Length";
@@ -38,4 +38,4 @@ std::optional<json::Path> json_path_of(Setup& setup, std::string_view property) 
   }
 }
 
-}  // namespace sluice
+}  // namespace sluice::json_module

@@ -9,7 +9,7 @@
 #include <sluice/flows/json/path.hpp>
 #include <sluice/flows/sdk/spec.hpp>
 
-namespace sluice {
+namespace sluice::json_module {
 
 PropertySpec max_string_property();
 ByteSize max_string_of(const Setup& setup);
@@ -20,4 +20,4 @@ std::string null_text_of(const Setup& setup);
 /// Nothing if the property is refused.
 std::optional<json::Path> json_path_of(Setup& setup, std::string_view property);
 
-}  // namespace sluice
+}  // namespace sluice::json_module

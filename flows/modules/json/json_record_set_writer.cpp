@@ -5,7 +5,7 @@
 #include <sluice/flows/codecs/snappy_streams.hpp>
 #include <sluice/flows/modules/json/json_printer.hpp>
 
-namespace sluice {
+namespace sluice::json_module {
 namespace {
 
 using namespace records;
@@ -23,16 +23,16 @@ constexpr auto compression_level = "Compression Level";
 struct Compression {
   std::string_view name;
   std::string_view mime_type;
-  std::unique_ptr<Codec> (*packer)(int level);
+  std::unique_ptr<codecs::Codec> (*packer)(int level);
 };
 
 constexpr auto compressions =
-    std::to_array<Compression>({{"gzip", "application/gzip", gzip_compressor},
-                                {"bzip2", "application/x-bzip2", bzip2_compressor},
-                                {"xz-lzma2", "application/x-xz", xz_compressor},
-                                {"snappy", "application/x-snappy", snappy_java_compressor},
-                                {"snappy framed", "application/x-snappy-framed", snappy_framed_compressor},
-                                {"zstd", "application/zstd", zstd_compressor}});
+    std::to_array<Compression>({{"gzip", "application/gzip", codecs::gzip_compressor},
+                                {"bzip2", "application/x-bzip2", codecs::bzip2_compressor},
+                                {"xz-lzma2", "application/x-xz", codecs::xz_compressor},
+                                {"snappy", "application/x-snappy", codecs::snappy_java_compressor},
+                                {"snappy framed", "application/x-snappy-framed", codecs::snappy_framed_compressor},
+                                {"zstd", "application/zstd", codecs::zstd_compressor}});
 
 /// A packer takes much memory, so it is made only once there is a block to pack.
 class CompressingPrinter final : public RecordPrinter {
@@ -60,7 +60,7 @@ class CompressingPrinter final : public RecordPrinter {
  private:
   void pack(bool is_last, std::string& out) {
     if (!codec_) codec_ = compression_.packer(level_);
-    const Codec::Emit emit = [&](std::string_view bytes) { out += bytes; };
+    const codecs::Codec::Emit emit = [&](std::string_view bytes) { out += bytes; };
     std::string_view input = plain_;
     for (bool is_done = false; is_last ? !is_done : !input.empty();) is_done = codec_->convert(input, is_last, emit);
     plain_.clear();
@@ -69,7 +69,7 @@ class CompressingPrinter final : public RecordPrinter {
   std::unique_ptr<RecordPrinter> inner_;
   const Compression& compression_;
   int level_;
-  std::unique_ptr<Codec> codec_;
+  std::unique_ptr<codecs::Codec> codec_;
   std::string plain_;
 };
 
@@ -92,7 +92,7 @@ class JsonRecordSetWriter final : public RecordWriter {
     if (setup.text(suppress_nulls) == "always-suppress") style_.nulls = JsonStyle::Nulls::left_out;
     if (setup.text(suppress_nulls) == "suppress-missing") style_.nulls = JsonStyle::Nulls::missing_left_out;
     if (!setup.boolean(pretty_print)) return;
-    style_.layout = JsonLayout::indented;
+    style_.layout = json::JsonLayout::indented;
     if (!style_.is_array) setup.refuse(pretty_print, "an object cannot be indented and on one line too");
   }
 
@@ -155,4 +155,4 @@ Spec json_record_set_writer_spec() {
   return spec;
 }
 
-}  // namespace sluice
+}  // namespace sluice::json_module

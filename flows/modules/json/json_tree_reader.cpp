@@ -7,7 +7,7 @@
 #include <sluice/flows/records/json_values.hpp>
 #include <sluice/flows/sdk/records/record_reader.hpp>
 
-namespace sluice {
+namespace sluice::json_module {
 namespace {
 
 using namespace records;
@@ -68,7 +68,7 @@ class JsonParser final : public RecordParser {
       }
       reader.skip();
       if (kind != json::Kind::null)
-        throw Error("{}: a record must be an object, and not {}", location(), describe(kind));
+        throw Error("{}: a record must be an object, and not {}", location(), json::describe(kind));
     }
     return false;
   }
@@ -196,4 +196,4 @@ Spec json_tree_reader_spec() {
   return spec;
 }
 
-}  // namespace sluice
+}  // namespace sluice::json_module

@@ -6,7 +6,7 @@
 #include <sluice/flows/sdk/splitting/extracting_splitter.hpp>
 #include <sluice/flows/sdk/splitting/splitter.hpp>
 
-namespace sluice {
+namespace sluice::json_module {
 namespace {
 
 constexpr auto path_property = "JsonPath Expression";
@@ -74,7 +74,7 @@ class JsonExtractor final : public FragmentExtractor {
  private:
   [[noreturn]] void throw_not_found() const { throw Error("the path {} finds nothing", quote(rules_->source)); }
   [[noreturn]] void throw_not_an_array(Kind kind) const {
-    throw Error("the path {} gives {}, and not an array", quote(rules_->source), describe(kind));
+    throw Error("the path {} gives {}, and not an array", quote(rules_->source), json::describe(kind));
   }
 
   /// At a value that is on the route.
@@ -192,4 +192,4 @@ Spec split_json_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::json_module

@@ -6,10 +6,8 @@
 #include <sluice/flows/modules/query/sql/tokens.hpp>
 #include <sluice/flows/sdk/records/record_processor.hpp>
 
-namespace sluice {
+namespace sluice::query_module {
 namespace {
-
-namespace sql = records::sql;
 
 constexpr auto include_empty = "Include Zero Record FlowFiles";
 constexpr auto default_precision = "Default Decimal Precision";
@@ -32,12 +30,12 @@ struct QuerySettings {
 };
 
 /// Runs the queries one after another, and sends nothing until all have ended.
-class Querying final : public RecordTask {
+class Querying final : public records::RecordTask {
  public:
   Querying(const QuerySettings& settings, const records::ValueFormats& formats)
       : settings_(settings), formats_(formats) {}
 
-  bool advance(RecordContext& run) override {
+  bool advance(records::RecordContext& run) override {
     if (done_ == settings_.routes.size()) return false;
     const Route& route = settings_.routes[done_];
     try {
@@ -52,7 +50,7 @@ class Querying final : public RecordTask {
         ++done_;
       }
     } catch (const Error& error) {
-      const std::string reason = record_failure_reason(error, nullptr);
+      const std::string reason = records::record_failure_reason(error, nullptr);
       const std::string place = query_ ? query_->location() : "";
       throw Error("query {}: {}{}{}", quote(route.name), place, place.empty() ? "" : ": ", reason);
     }
@@ -73,12 +71,12 @@ class Querying final : public RecordTask {
   }
 
  private:
-  void start(const Route& route, RecordContext& run) {
+  void start(const Route& route, records::RecordContext& run) {
     const FlowFile& flowfile = run.flowfile();
     const auto number = [&](const Expression& property) { return parse_integer(trim(property.text(flowfile))); };
     const auto now =
         std::chrono::floor<std::chrono::milliseconds>(run.step().environment().time_of_day().time_since_epoch());
-    sql::Inputs inputs{.now = Instant::of_millis(now.count()),
+    sql::Inputs inputs{.now = time::Instant::of_millis(now.count()),
                        .default_precision = number(settings_.precision).value_or(-1),
                        .default_scale = number(settings_.scale).value_or(-1)};
     for (const Expression& value : route.values) inputs.values.push_back(value.text(flowfile));
@@ -93,7 +91,7 @@ class Querying final : public RecordTask {
   std::size_t done_ = 0;
   std::optional<sql::Query> query_;
   records::Record result_;
-  std::vector<RecordOutput*> outputs_;
+  std::vector<records::RecordOutput*> outputs_;
 };
 
 Route route_of(Setup& setup, const std::string& name) {
@@ -114,10 +112,10 @@ Route route_of(Setup& setup, const std::string& name) {
   return route;
 }
 
-class QueryRecord final : public RecordProcessor {
+class QueryRecord final : public records::RecordProcessor {
  public:
   explicit QueryRecord(Setup& setup)
-      : RecordProcessor(setup),
+      : records::RecordProcessor(setup),
         settings_{{},
                   setup.relationship("original"),
                   setup.boolean(include_empty),
@@ -127,7 +125,7 @@ class QueryRecord final : public RecordProcessor {
   }
 
  private:
-  std::unique_ptr<RecordTask> task(RecordContext& /*run*/) const override {
+  std::unique_ptr<records::RecordTask> task(records::RecordContext& /*run*/) const override {
     return std::make_unique<Querying>(settings_, reader().formats());
   }
 
@@ -172,4 +170,4 @@ Spec query_record_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::query_module

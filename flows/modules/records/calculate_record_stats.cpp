@@ -6,7 +6,7 @@
 #include <sluice/flows/sdk/records/record_path_property.hpp>
 #include <sluice/flows/sdk/records/record_processor.hpp>
 
-namespace sluice {
+namespace sluice::records_module {
 namespace {
 
 using namespace records;
@@ -32,7 +32,7 @@ class Tallying final : public RecordTask {
         limit_(count_of(stats_limit, settings.limit, run.flowfile(), 1)),
         totals_(paths_.size()) {}
 
-  void take(records::Record& record) override {
+  void take(Record& record) override {
     ++records_;
     const PathSubject subject(record.fields, &type_, record.arena);
     for (std::size_t index = 0; index < paths_.size(); ++index) {
@@ -40,7 +40,7 @@ class Tallying final : public RecordTask {
         const bool is_null = match->value.is_null();
         totals_[index] += is_null ? 0 : 1;
         key_.assign(settings_.stats[index].name()).append(".");
-        key_ += is_null ? "<null>" : to_text(with_plain_boolean(match->value), formats_, buffer_);
+        key_ += is_null ? "<null>" : records::to_text(with_plain_boolean(match->value), formats_, buffer_);
         if (++counts_[key_] == 1) bytes_ += key_.size() + bytes_for_each_value;
         if (bytes_ > max_tally_size.bytes) {
           throw Error("{} has so many different values that their counts take more than {}: narrow its RecordPath",
@@ -123,4 +123,4 @@ Spec calculate_record_stats_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::records_module

@@ -1,13 +1,13 @@
 #include <sluice/flows/sdk/records/record_processor.hpp>
 
-namespace sluice {
+namespace sluice::records_module {
 namespace {
 
 constexpr auto include_empty = "Include Zero Record FlowFiles";
 
-class Conversion final : public RecordTask {
+class Conversion final : public records::RecordTask {
  public:
-  Conversion(RecordOutput& output, Relationship success, Relationship empty)
+  Conversion(records::RecordOutput& output, Relationship success, Relationship empty)
       : output_(output), success_(success), empty_(empty) {}
 
   void take(records::Record& record) override { output_.write(record); }
@@ -18,20 +18,20 @@ class Conversion final : public RecordTask {
   }
 
  private:
-  RecordOutput& output_;
+  records::RecordOutput& output_;
   Relationship success_;
   Relationship empty_;
 };
 
-class ConvertRecord final : public RecordProcessor {
+class ConvertRecord final : public records::RecordProcessor {
  public:
   explicit ConvertRecord(Setup& setup)
-      : RecordProcessor(setup),
+      : records::RecordProcessor(setup),
         success_(setup.relationship("success")),
         empty_(setup.boolean(include_empty) ? success_ : setup.relationship("empty")) {}
 
  private:
-  std::unique_ptr<RecordTask> task(RecordContext& run) const override {
+  std::unique_ptr<records::RecordTask> task(records::RecordContext& run) const override {
     return std::make_unique<Conversion>(run.open_output(run.source().schema()), success_, empty_);
   }
 
@@ -63,4 +63,4 @@ Spec convert_record_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::records_module

@@ -7,7 +7,7 @@
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/expression/expression.hpp>
 
-namespace sluice {
+namespace sluice::records_module {
 
 /// The value, for one flowfile, of a property that is a whole number. Throws Error.
 inline std::size_t count_of(std::string_view property, const Expression& expression, const FlowFile& flowfile,
@@ -18,4 +18,4 @@ inline std::size_t count_of(std::string_view property, const Expression& express
   return static_cast<std::size_t>(*count);
 }
 
-}  // namespace sluice
+}  // namespace sluice::records_module

@@ -5,7 +5,7 @@
 #include <sluice/flows/sdk/records/record_path_property.hpp>
 #include <sluice/flows/sdk/records/reshaping_task.hpp>
 
-namespace sluice {
+namespace sluice::records_module {
 namespace {
 
 using namespace records;
@@ -45,7 +45,7 @@ class Lookup final : public ReshapingTask {
   }
 
  private:
-  void reshape(records::Record& record) override {
+  void reshape(Record& record) override {
     const PathSubject whole(record.fields, &type_, record.arena);
     is_changed_ = false;
     const Matches roots = root_.find(whole);
@@ -64,7 +64,7 @@ class Lookup final : public ReshapingTask {
   }
 
   const Value* find(const Value& key) {
-    return key.is_null() ? nullptr : table_->find(to_text(key, formats_, buffer_));
+    return key.is_null() ? nullptr : table_->find(records::to_text(key, formats_, buffer_));
   }
 
   /// Returns whether it found all that it looked for.
@@ -205,4 +205,4 @@ Spec lookup_record_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::records_module

@@ -5,7 +5,7 @@
 #include <sluice/flows/sdk/merging/merger.hpp>
 #include <sluice/flows/sdk/records/record_processor.hpp>
 
-namespace sluice {
+namespace sluice::records_module {
 namespace {
 
 /// Opening a member costs about as much as reading this many bytes.
@@ -25,7 +25,7 @@ class RecordMerging final : public BundleJob {
   bool resume(const BinMembers& members, Step& step) override {
     outputs_.begin_turn(step.content());
     try {
-      for (spent_bytes_ = 0; spent_bytes_ + outputs_.turn_bytes() < record_turn_bytes;) {
+      for (spent_bytes_ = 0; spent_bytes_ + outputs_.turn_bytes() < records::record_turn_bytes;) {
         if (source_) {
           advance();
         } else if (!open_next(members) && !std::exchange(is_surveying_, false)) {
@@ -33,7 +33,7 @@ class RecordMerging final : public BundleJob {
         }
       }
     } catch (const Error& error) {
-      throw Error(record_failure_reason(error, source_.get()));
+      throw Error(records::record_failure_reason(error, source_.get()));
     }
     return false;
   }
@@ -65,7 +65,7 @@ class RecordMerging final : public BundleJob {
   void advance() {
     const std::uint64_t before = source_->progress();
     const bool has_more = !source_->prepare() || use_source();
-    spent_bytes_ += source_->progress() - before + record_cost_bytes;
+    spent_bytes_ += source_->progress() - before + records::record_cost_bytes;
     if (!has_more) source_.reset();
   }
 
@@ -98,8 +98,8 @@ class RecordMerging final : public BundleJob {
 
   records::SchemaPtr schema_;
   std::vector<records::SchemaPtr> parts_;  ///< that it was merged from, and may point back into
-  RecordOutputs outputs_;
-  RecordOutput* output_ = nullptr;
+  records::RecordOutputs outputs_;
+  records::RecordOutput* output_ = nullptr;
 };
 
 class MergeRecord final : public Merger {
@@ -121,7 +121,7 @@ class MergeRecord final : public Merger {
       while (!source->prepare()) mind_stop();
       while (source->next(record)) mind_stop();
     } catch (const Error& error) {
-      throw Error(record_failure_reason(error, source.get()));
+      throw Error(records::record_failure_reason(error, source.get()));
     }
     return {record.number, digest(records::to_avro_text(*source->schema()))};
   }
@@ -159,4 +159,4 @@ Spec merge_record_spec() {
   return spec;
 }
 
-}  // namespace sluice
+}  // namespace sluice::records_module

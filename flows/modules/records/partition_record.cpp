@@ -5,7 +5,7 @@
 #include <sluice/flows/sdk/records/record_path_property.hpp>
 #include <sluice/flows/sdk/records/record_processor.hpp>
 
-namespace sluice {
+namespace sluice::records_module {
 namespace {
 
 using namespace records;
@@ -25,7 +25,7 @@ class Partitioning final : public RecordTask {
         paths_(record_paths_of(settings.keys, run.flowfile())),
         type_(record_type(run.source().schema())) {}
 
-  void take(records::Record& record) override {
+  void take(Record& record) override {
     const PathSubject subject(record.fields, &type_, record.arena);
     const std::span<Value> values = record.arena.make<Value>(paths_.size());
     for (std::size_t index = 0; index < paths_.size(); ++index) {
@@ -72,7 +72,7 @@ class Partitioning final : public RecordTask {
     for (std::size_t index = 0; index < values.size(); ++index) {
       if (values[index].is_null() || values[index].is_container()) continue;
       std::string buffer;
-      partition.set(settings_.keys[index].name(), to_text(values[index], formats_, buffer));
+      partition.set(settings_.keys[index].name(), records::to_text(values[index], formats_, buffer));
     }
   }
 
@@ -131,4 +131,4 @@ Spec partition_record_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::records_module

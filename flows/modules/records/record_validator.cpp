@@ -5,7 +5,7 @@
 #include <sluice/flows/modules/records/record_validator.hpp>
 #include <sluice/flows/records/scalar_coercion.hpp>
 
-namespace sluice {
+namespace sluice::records_module {
 
 using namespace records;
 
@@ -15,7 +15,7 @@ constexpr ByteSize max_reasons_size = kibibytes(256);
 
 }  // namespace
 
-std::span<const FieldViolation> RecordValidator::violations_of(const Schema& schema, const records::Value& fields,
+std::span<const FieldViolation> RecordValidator::violations_of(const Schema& schema, const Value& fields,
                                                                const Coercion& coercion) {
   coercion_ = &coercion;
   faults_.clear();
@@ -28,9 +28,9 @@ bool RecordValidator::note(FieldViolation::Kind kind, std::string_view name, std
   return false;
 }
 
-bool RecordValidator::check(const Schema& schema, const records::Value& object) {
+bool RecordValidator::check(const Schema& schema, const Value& object) {
   const std::size_t faults_before = faults_.size();
-  std::vector<const records::Value*> values;
+  std::vector<const Value*> values;
   schema.align(object, values);
   for (std::size_t index = 0; index < values.size(); ++index) {
     const Field& field = schema.fields()[index];
@@ -49,7 +49,7 @@ bool RecordValidator::check(const Schema& schema, const records::Value& object) 
   return faults_.size() == faults_before;
 }
 
-bool RecordValidator::check_field(const Field& field, const records::Value& value) {
+bool RecordValidator::check_field(const Field& field, const Value& value) {
   const std::size_t size = path_.size();
   if (value.is_container()) path_.append("/").append(field.name);
   const bool is_valid = fits(field.type, value);
@@ -59,7 +59,7 @@ bool RecordValidator::check_field(const Field& field, const records::Value& valu
   return note(FieldViolation::Kind::mistyped, field.name, coercion_->why_not(field.type, value));
 }
 
-bool RecordValidator::fits(const Type& type, const records::Value& value) {
+bool RecordValidator::fits(const Type& type, const Value& value) {
   if (value.is_null()) return type.is_nullable;
   if (type.kind == TypeKind::choice) {
     if (const Type* const option = option_for(type, value)) return fits(*option, value);
@@ -76,7 +76,7 @@ bool RecordValidator::fits(const Type& type, const records::Value& value) {
   }
   if (value.kind() != kind) return false;
   if (type.kind == TypeKind::record) return check(*type.record, value);
-  const auto item_fits = [&](const records::Value& item) { return fits(type.items.front(), item); };
+  const auto item_fits = [&](const Value& item) { return fits(type.items.front(), item); };
   return std::ranges::all_of(value.elements(), item_fits) &&
          std::ranges::all_of(value.members(), item_fits, &Member::value);
 }
@@ -109,4 +109,4 @@ std::string ValidationReport::summary() const {
   return text;
 }
 
-}  // namespace sluice
+}  // namespace sluice::records_module

@@ -9,7 +9,7 @@
 
 #include <sluice/flows/records/coercion.hpp>
 
-namespace sluice {
+namespace sluice::records_module {
 
 /// One reason for which a record is invalid.
 struct FieldViolation {
@@ -72,4 +72,4 @@ class ValidationReport {
   std::set<std::string> mistyped_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::records_module

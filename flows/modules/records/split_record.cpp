@@ -6,7 +6,7 @@
 #include <sluice/flows/sdk/records/record_processor.hpp>
 #include <sluice/flows/sdk/splitting/split_progress.hpp>
 
-namespace sluice {
+namespace sluice::records_module {
 namespace {
 
 constexpr auto type_name = "SplitRecord";
@@ -38,7 +38,7 @@ class RecordSplitting final : public Resumable::Job {
       }
       if (!is_counted_ && !count(flowfile, step)) return std::nullopt;
     } catch (const Error& error) {
-      return fail_records(flowfile, step, record_failure_reason(error, source_.get()));
+      return records::fail_records(flowfile, step, records::record_failure_reason(error, source_.get()));
     }
 
     Fragments fragments = step.split(flowfile, progress_.id, progress_.count, 0);
@@ -62,8 +62,8 @@ class RecordSplitting final : public Resumable::Job {
   }
 
   bool is_turn_over() {
-    spent_bytes_ += record_cost_bytes;
-    return source_->progress() - turn_start_ + outputs_.turn_bytes() + spent_bytes_ >= record_turn_bytes;
+    spent_bytes_ += records::record_cost_bytes;
+    return source_->progress() - turn_start_ + outputs_.turn_bytes() + spent_bytes_ >= records::record_turn_bytes;
   }
 
   std::unique_ptr<records::RecordSink> open_sink(const FlowFile& flowfile) const {
@@ -132,8 +132,8 @@ class RecordSplitting final : public Resumable::Job {
   std::unique_ptr<records::RecordSource> source_;
   records::Record record_;
   std::unique_ptr<records::RecordSink> trial_;
-  RecordOutputs outputs_;
-  RecordOutput* output_ = nullptr;
+  records::RecordOutputs outputs_;
+  records::RecordOutput* output_ = nullptr;
   std::uint64_t turn_start_ = 0;
   std::uint64_t spent_bytes_ = 0;
 };
@@ -185,4 +185,4 @@ Spec split_record_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::records_module

@@ -7,7 +7,7 @@
 #include <sluice/flows/sdk/records/record_path_property.hpp>
 #include <sluice/flows/sdk/records/reshaping_task.hpp>
 
-namespace sluice {
+namespace sluice::records_module {
 namespace {
 
 using namespace records;
@@ -62,7 +62,7 @@ class Updating final : public ReshapingTask {
   }
 
  private:
-  void reshape(records::Record& record) override {
+  void reshape(Record& record) override {
     const PathSubject subject(record.fields, &type_, record.arena);
     for (std::size_t index = 0; index < updates_.size(); ++index) {
       for (const Match* target : updates_[index].target.find(subject)) {
@@ -78,13 +78,13 @@ class Updating final : public ReshapingTask {
     write(0, record);
   }
 
-  Value literal(const Expression& expression, const Match& target, records::Record& record) {
+  Value literal(const Expression& expression, const Match& target, Record& record) {
     number_text_ = std::to_string(record.number);
     const std::array variables{
         Variable{"field.name", target.name},
         Variable{"field.type", type_names.at(target.type != nullptr ? static_cast<std::size_t>(target.type->kind) : 0)},
         Variable{"record.index", number_text_},
-        Variable{"field.value", to_text(target.value, formats_, old_text_)},
+        Variable{"field.value", records::to_text(target.value, formats_, old_text_)},
     };
     Scope scope(run().flowfile());
     // A null is no value at all, so that isNull() and replaceNull() see it.
@@ -166,4 +166,4 @@ Spec update_record_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::records_module

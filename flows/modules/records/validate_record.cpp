@@ -7,7 +7,7 @@
 #include <sluice/flows/records/decimal_number.hpp>
 #include <sluice/flows/sdk/records/reshaping_task.hpp>
 
-namespace sluice {
+namespace sluice::records_module {
 namespace {
 
 using namespace records;
@@ -85,7 +85,7 @@ class Validation final : public ReshapingTask {
         validator_(settings.rules) {}
 
  private:
-  void reshape(records::Record& record) override {
+  void reshape(Record& record) override {
     if (record.number == 1) report_ = {};
     if (!record.cell_count_error.empty())
       return reject(record, faults_of_ragged(record.fields), std::string(record.cell_count_error));
@@ -125,7 +125,7 @@ class Validation final : public ReshapingTask {
     return faults;
   }
 
-  void reject(records::Record& record, std::span<const FieldViolation> faults, const std::string& problems) {
+  void reject(Record& record, std::span<const FieldViolation> faults, const std::string& problems) {
     const std::string reason = fmt::format("{}: {}", source().location(), problems);
     report_.add(reason, faults);
     // A number would be written with another separator than it came with.
@@ -248,4 +248,4 @@ Spec validate_record_spec() {
   return spec;
 }
 
-}  // namespace sluice
+}  // namespace sluice::records_module

@@ -8,7 +8,7 @@
 #include <sluice/flows/sdk/failure_route.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 
-namespace sluice {
+namespace sluice::xml_module {
 namespace {
 
 constexpr auto destination = "Destination";
@@ -122,4 +122,4 @@ Spec evaluate_xpath_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::xml_module

@@ -9,7 +9,7 @@
 #include <sluice/flows/sdk/splitting/extracting_splitter.hpp>
 #include <sluice/flows/sdk/splitting/splitter.hpp>
 
-namespace sluice {
+namespace sluice::xml_module {
 namespace {
 
 constexpr auto split_depth = "Split Depth";
@@ -67,7 +67,7 @@ class XmlExtractor final : public FragmentExtractor {
   }
 
   xmlParserCtxt* new_parser() {
-    XmlParser::initialize();
+    formats::xml::XmlParser::initialize();
     xmlSAXHandler sax{};
     sax.initialized = XML_SAX2_MAGIC;
     sax._private = this;
@@ -98,7 +98,7 @@ class XmlExtractor final : public FragmentExtractor {
     if (++level_ <= depth_) {
       Namespaces& declared = outer_.emplace_back();
       for (std::size_t at = 0; at < tag.namespaces.size(); at += 2) {
-        declared.emplace(declaration_of(tag.namespaces[at]), xml_view(tag.namespaces[at + 1]));
+        declared.emplace(declaration_of(tag.namespaces[at]), formats::xml::xml_view(tag.namespaces[at + 1]));
       }
     }
     if (!is_writing()) return;
@@ -111,15 +111,15 @@ class XmlExtractor final : public FragmentExtractor {
         for (const auto& [name, uri] : declared) inherited[name] = uri;
       }
     }
-    text_.append("<").append(qualified_name(tag.prefix, tag.name));
+    text_.append("<").append(formats::xml::qualified_name(tag.prefix, tag.name));
     for (std::size_t at = 0; at < tag.namespaces.size(); at += 2) {
       const std::string name = declaration_of(tag.namespaces[at]);
-      write_attribute(name, xml_view(tag.namespaces[at + 1]));
+      write_attribute(name, formats::xml::xml_view(tag.namespaces[at + 1]));
       inherited.erase(name);
     }
     for (std::size_t at = 0; at < tag.attributes.size(); at += 5) {
       const std::span<const xmlChar*> one = tag.attributes.subspan(at, 5);
-      write_attribute(qualified_name(one[1], one[0]),
+      write_attribute(formats::xml::qualified_name(one[1], one[0]),
                       {reinterpret_cast<const char*>(one[3]), static_cast<std::size_t>(one[4] - one[3])});
     }
     for (const auto& [name, uri] : inherited) {
@@ -132,7 +132,7 @@ class XmlExtractor final : public FragmentExtractor {
   }
 
   void end(const xmlChar* prefix, const xmlChar* name) {
-    if (is_writing()) text_.append("</").append(qualified_name(prefix, name)).append(">");
+    if (is_writing()) text_.append("</").append(formats::xml::qualified_name(prefix, name)).append(">");
     if (--level_ < depth_) {
       outer_.pop_back();
     } else if (level_ == depth_ && to_pass_ > 0) {
@@ -144,7 +144,7 @@ class XmlExtractor final : public FragmentExtractor {
 
   void characters(std::string_view text) {
     follows_return_ = false;
-    if (is_writing()) append_escaped(text_, text, "<>&\"'\r", "<>&\"'");
+    if (is_writing()) formats::xml::append_escaped(text_, text, "<>&\"'\r", "<>&\"'");
   }
 
   /// The push parser leaves a CDATA section's line endings as they are, and XML has them all as LF.
@@ -160,12 +160,12 @@ class XmlExtractor final : public FragmentExtractor {
   }
 
   static std::string declaration_of(const xmlChar* prefix) {
-    return prefix != nullptr ? "xmlns:" + std::string(xml_view(prefix)) : "xmlns";
+    return prefix != nullptr ? "xmlns:" + std::string(formats::xml::xml_view(prefix)) : "xmlns";
   }
 
   void write_attribute(std::string_view name, std::string_view value) {
     text_.append(" ").append(name).append("=\"");
-    append_escaped(text_, value, "<>&\"'\r\n\t", "<>&\"'");
+    formats::xml::append_escaped(text_, value, "<>&\"'\r\n\t", "<>&\"'");
     text_ += '"';
   }
 
@@ -173,7 +173,7 @@ class XmlExtractor final : public FragmentExtractor {
   std::uint64_t depth_;
   std::uint64_t to_pass_;
   std::uint64_t made_;
-  XmlParser parser_;
+  formats::xml::XmlParser parser_;
   std::uint64_t offset_ = 0;
 
   std::uint64_t level_ = 0;
@@ -227,4 +227,4 @@ Spec split_xml_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::xml_module

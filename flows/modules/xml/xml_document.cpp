@@ -6,7 +6,7 @@
 #include <sluice/flows/base/error.hpp>
 #include <sluice/flows/modules/xml/xml_document.hpp>
 
-namespace sluice {
+namespace sluice::xml_module {
 namespace {
 
 constexpr std::size_t spaces_per_level = 3;
@@ -35,15 +35,16 @@ class Indenter {
     } else if (node.type == XML_DOCUMENT_NODE) {
       write_children(node, keeps_space);
     } else if (node.type == XML_TEXT_NODE) {
-      space_ += xml_view(node.content);
+      space_ += formats::xml::xml_view(node.content);
       if (!keeps_space && space_.find_first_not_of(" \t\r\n") == std::string::npos) return;
       separate(false);
       after_ = After::text;
     } else if (node.type == XML_COMMENT_NODE || node.type == XML_PI_NODE) {
       const bool indents = !keeps_space && after_ == After::end_tag;
       separate(indents);
-      text_ += node.type == XML_PI_NODE ? fmt::format("<?{} {}?>", xml_view(node.name), xml_view(node.content))
-                                        : fmt::format("<!--{}-->", xml_view(node.content));
+      text_ += node.type == XML_PI_NODE
+                   ? fmt::format("<?{} {}?>", formats::xml::xml_view(node.name), formats::xml::xml_view(node.content))
+                   : fmt::format("<!--{}-->", formats::xml::xml_view(node.content));
       if (!indents) after_ = After::text;
     }
   }
@@ -54,15 +55,16 @@ class Indenter {
 
   void write_element(const xmlNode& element, bool keeps_space) {
     separate(!keeps_space && after_ != After::text);
-    const std::string name = qualified_name(element.ns != nullptr ? element.ns->prefix : nullptr, element.name);
+    const std::string name =
+        formats::xml::qualified_name(element.ns != nullptr ? element.ns->prefix : nullptr, element.name);
     text_.append("<").append(name);
     write_namespaces(element);
     for (const xmlAttr* attribute = element.properties; attribute != nullptr; attribute = attribute->next) {
       std::string value;
       for (const xmlNode* part = attribute->children; part != nullptr; part = part->next)
-        value += xml_view(part->content);
+        value += formats::xml::xml_view(part->content);
       const std::string label =
-          qualified_name(attribute->ns != nullptr ? attribute->ns->prefix : nullptr, attribute->name);
+          formats::xml::qualified_name(attribute->ns != nullptr ? attribute->ns->prefix : nullptr, attribute->name);
       keeps_space = keeps_space || (label == "xml:space" && value == "preserve");
       write_attribute(label, value);
     }
@@ -85,9 +87,9 @@ class Indenter {
     std::set<std::string_view> declared;
     for (const xmlNode* owner = &element; owner != nullptr && owner->type == XML_ELEMENT_NODE; owner = owner->parent) {
       for (const xmlNs* one = owner->nsDef; one != nullptr; one = one->next) {
-        if (!declared.insert(xml_view(one->prefix)).second) continue;
-        write_attribute(one->prefix != nullptr ? "xmlns:" + std::string(xml_view(one->prefix)) : "xmlns",
-                        xml_view(one->href));
+        if (!declared.insert(formats::xml::xml_view(one->prefix)).second) continue;
+        write_attribute(one->prefix != nullptr ? "xmlns:" + std::string(formats::xml::xml_view(one->prefix)) : "xmlns",
+                        formats::xml::xml_view(one->href));
       }
       if (level_ > 0) break;
     }
@@ -95,7 +97,7 @@ class Indenter {
 
   void write_attribute(std::string_view name, std::string_view value) {
     text_.append(" ").append(name).append("=\"");
-    append_escaped(text_, value, "<>&\"\r\n\t", "<>&");
+    formats::xml::append_escaped(text_, value, "<>&\"\r\n\t", "<>&");
     text_ += '"';
   }
 
@@ -105,7 +107,7 @@ class Indenter {
       text_ += '\n';
       text_.append(spaces_per_level * level_, ' ');
     } else {
-      append_escaped(text_, space_, "<>&\r", "<>&");
+      formats::xml::append_escaped(text_, space_, "<>&\r", "<>&");
     }
     space_.clear();
     if (text_.size() > max_indented_size.bytes)
@@ -127,16 +129,16 @@ std::string XmlDocument::load(const Content& content) {
 }
 
 XmlDocument XmlDocument::parse(const std::string& text, bool allows_dtd) {
-  XmlParser::initialize();
+  formats::xml::XmlParser::initialize();
   // Without XML_PARSE_HUGE a text could take only 10 MB. The size and the depth have limits of their own here.
-  XmlParser parser(xmlCreateMemoryParserCtxt(text.data(), static_cast<int>(text.size())), allows_dtd,
-                   XML_PARSE_HUGE | XML_PARSE_NOCDATA | XML_PARSE_COMPACT);
+  formats::xml::XmlParser parser(xmlCreateMemoryParserCtxt(text.data(), static_cast<int>(text.size())), allows_dtd,
+                                 XML_PARSE_HUGE | XML_PARSE_NOCDATA | XML_PARSE_COMPACT);
   parser.context()->sax->startElementNs = [](void* context, auto... tag) {
-    if (XmlParser::of(context).admits_element()) xmlSAX2StartElementNs(context, tag...);
+    if (formats::xml::XmlParser::of(context).admits_element()) xmlSAX2StartElementNs(context, tag...);
   };
   xmlParseDocument(parser.context());
   parser.note_unread_end();
-  XmlDocument document{XmlPointer<xmlDoc, xmlFreeDoc>(std::exchange(parser.context()->myDoc, nullptr))};
+  XmlDocument document{formats::xml::XmlPointer<xmlDoc, xmlFreeDoc>(std::exchange(parser.context()->myDoc, nullptr))};
   parser.check();
   return document;
 }
@@ -148,4 +150,4 @@ std::string to_indented_xml(const xmlNode& node) {
   return Indenter().write(node);
 }
 
-}  // namespace sluice
+}  // namespace sluice::xml_module

@@ -6,7 +6,7 @@
 #include <sluice/flows/formats/xml/xml_parser.hpp>
 #include <sluice/flows/model/content.hpp>
 
-namespace sluice {
+namespace sluice::xml_module {
 
 /// A whole XML document in memory.
 struct XmlDocument {
@@ -17,10 +17,10 @@ struct XmlDocument {
   static std::string load(const Content& content);
   static XmlDocument parse(const std::string& text, bool allows_dtd);
 
-  XmlPointer<xmlDoc, xmlFreeDoc> tree;
+  formats::xml::XmlPointer<xmlDoc, xmlFreeDoc> tree;
 };
 
 /// A node as a document of its own, indented as NiFi does it. Throws Error for an attribute.
 std::string to_indented_xml(const xmlNode& node);
 
-}  // namespace sluice
+}  // namespace sluice::xml_module

@@ -7,25 +7,25 @@
 #include <sluice/flows/modules/xml/xml_printer.hpp>
 #include <sluice/flows/records/coercion.hpp>
 
-namespace sluice::records::xml {
+namespace sluice::xml_module {
 namespace {
 
-std::string record_tag_of(const Schema& schema, const XmlStyle& style) {
+std::string record_tag_of(const records::Schema& schema, const XmlStyle& style) {
   if (!style.record_tag.empty()) return style.record_tag;
-  const Schema::Label& label = schema.label();
+  const records::Schema::Label& label = schema.label();
   if (label.is_inferred) throw Error("set Name of Record Tag: a schema that comes from the content has no name");
-  return to_name(label.registered_name.empty() ? label.name : label.registered_name);
+  return formats::xml::to_name(label.registered_name.empty() ? label.name : label.registered_name);
 }
 
 /// A reader needs no telling of UTF-8, of ASCII, which is a part of it, or of a set that has a byte order mark.
-std::string declaration_of(const ContentCharset& charset) {
+std::string declaration_of(const codecs::ContentCharset& charset) {
   const bool is_evident = charset.is_utf8 || charset.bom_bytes > 0 || equals_ignoring_case(charset.name, "US-ASCII");
   return is_evident ? R"(<?xml version="1.0" ?>)" : fmt::format(R"(<?xml version="1.0" encoding="{}"?>)", charset.name);
 }
 
-class XmlPrinter final : public RecordPrinter {
+class XmlPrinter final : public records::RecordPrinter {
  public:
-  XmlPrinter(const Schema& schema, const XmlStyle& style, const ValueFormats& formats)
+  XmlPrinter(const records::Schema& schema, const XmlStyle& style, const records::ValueFormats& formats)
       : schema_(schema), style_(style), formats_(formats), record_tag_(record_tag_of(schema, style)) {
     if (!style.charset.is_utf8) encoder_.emplace("UTF-8", style.charset.name);
   }
@@ -38,7 +38,7 @@ class XmlPrinter final : public RecordPrinter {
     drain(out, false);
   }
 
-  void print(const Record& record, std::string& out) override {
+  void print(const records::Record& record, std::string& out) override {
     if (has_records_ && !has_root()) throw Error("there is more than one record: set Name of Root Tag");
     text_.clear();
     const std::size_t depth = has_root() ? 1 : 0;
@@ -93,8 +93,9 @@ class XmlPrinter final : public RecordPrinter {
   }
 
   /// A record has a `schema`. A map has an `item`, if its type is known.
-  void print_members(const Schema* schema, const Type* item, const Value& object, std::size_t depth) {
-    std::vector<const Value*> values;
+  void print_members(const records::Schema* schema, const records::Type* item, const records::Value& object,
+                     std::size_t depth) {
+    std::vector<const records::Value*> values;
     if (schema != nullptr) schema->align(object, values);
     const std::size_t count = schema != nullptr ? values.size() : object.members().size();
     const auto name_at = [&](std::size_t index) {
@@ -103,35 +104,36 @@ class XmlPrinter final : public RecordPrinter {
     std::set<std::string> taken;
     std::string tag;
     for (std::size_t index = 0; index < count; ++index) {
-      const Value* value = schema != nullptr ? values[index] : &object.members()[index].value;
+      const records::Value* value = schema != nullptr ? values[index] : &object.members()[index].value;
       if (value == nullptr && style_.nulls != XmlStyle::Nulls::written) continue;
       const std::string_view name = name_at(index);
       try {
-        const bool is_renamed = !is_name(name);
+        const bool is_renamed = !formats::xml::is_name(name);
         if (is_renamed) {
           for (std::size_t other = taken.size(); other < count; ++other) taken.emplace(name_at(other));
-          tag = to_name(name);
+          tag = formats::xml::to_name(name);
           if (!taken.insert(tag).second)
-            throw CoercionError("", "in XML its name is " + quote(tag) + ", as is another's");
+            throw records::CoercionError("", "in XML its name is " + quote(tag) + ", as is another's");
         }
-        if (!can_hold(style_.charset, name)) throw CoercionError("", style_.charset.name + " cannot hold its name");
+        if (!formats::xml::can_hold(style_.charset, name))
+          throw records::CoercionError("", style_.charset.name + " cannot hold its name");
         print_value(is_renamed ? tag : name, schema != nullptr ? &schema->fields()[index].type : item,
-                    value != nullptr ? *value : Value(), depth);
-      } catch (const CoercionError& inner) {
-        throw CoercionError(fmt::format("/{}{}", name, inner.path()), inner.problem());
+                    value != nullptr ? *value : records::Value(), depth);
+      } catch (const records::CoercionError& inner) {
+        throw records::CoercionError(fmt::format("/{}{}", name, inner.path()), inner.problem());
       }
     }
   }
 
-  void print_value(std::string_view tag, const Type* stated, const Value& value, std::size_t depth) {
+  void print_value(std::string_view tag, const records::Type* stated, const records::Value& value, std::size_t depth) {
     if (value.is_null() && style_.nulls == XmlStyle::Nulls::left_out) return;
-    if (!value.is_container() && value.kind() != Kind::bytes) {
-      return print_text(tag, to_text(value, formats_, buffer_), depth);
+    if (!value.is_container() && value.kind() != records::Kind::bytes) {
+      return print_text(tag, records::to_text(value, formats_, buffer_), depth);
     }
-    const Type* const type = stated != nullptr ? option_for(*stated, value) : nullptr;
-    const Type* const item = type != nullptr && !type->items.empty() ? &type->items.front() : nullptr;
-    if (value.kind() == Kind::object) {
-      const Schema* const schema = type != nullptr ? type->record.get() : nullptr;
+    const records::Type* const type = stated != nullptr ? records::option_for(*stated, value) : nullptr;
+    const records::Type* const item = type != nullptr && !type->items.empty() ? &type->items.front() : nullptr;
+    if (value.kind() == records::Kind::object) {
+      const records::Schema* const schema = type != nullptr ? type->record.get() : nullptr;
       return wrap(tag, depth, false, [&] { print_members(schema, item, value, depth + 1); });
     }
     if (style_.arrays == XmlStyle::Arrays::unwrapped) return print_elements(tag, item, value, depth);
@@ -141,23 +143,23 @@ class XmlPrinter final : public RecordPrinter {
   }
 
   /// Bytes are an array of numbers, as in JSON.
-  void print_elements(std::string_view tag, const Type* item, const Value& array, std::size_t depth) {
+  void print_elements(std::string_view tag, const records::Type* item, const records::Value& array, std::size_t depth) {
     for (const char byte : array.text()) print_text(tag, std::to_string(static_cast<std::int8_t>(byte)), depth);
-    for (const Value& element : array.elements()) print_value(tag, item, element, depth);
+    for (const records::Value& element : array.elements()) print_value(tag, item, element, depth);
   }
 
   void print_text(std::string_view tag, std::string_view text, std::size_t depth) {
     open(tag, depth);
-    append_text(text, style_.charset, text_);
+    formats::xml::append_text(text, style_.charset, text_);
     close(tag);
     // Each element of an array repeats its name.
-    if (text_.size() > max_record_size.bytes)
-      throw Error("a record takes more than {} as XML", sluice::to_text(max_record_size));
+    if (text_.size() > records::max_record_size.bytes)
+      throw Error("a record takes more than {} as XML", sluice::to_text(records::max_record_size));
   }
 
-  const Schema& schema_;
+  const records::Schema& schema_;
   const XmlStyle& style_;
-  const ValueFormats& formats_;
+  const records::ValueFormats& formats_;
   std::string record_tag_;
   std::optional<Transcoder> encoder_;
   bool is_lone_ = false;
@@ -169,8 +171,9 @@ class XmlPrinter final : public RecordPrinter {
 
 }  // namespace
 
-std::unique_ptr<RecordPrinter> xml_printer(const Schema& schema, const XmlStyle& style, const ValueFormats& formats) {
+std::unique_ptr<records::RecordPrinter> xml_printer(const records::Schema& schema, const XmlStyle& style,
+                                                    const records::ValueFormats& formats) {
   return std::make_unique<XmlPrinter>(schema, style, formats);
 }
 
-}  // namespace sluice::records::xml
+}  // namespace sluice::xml_module

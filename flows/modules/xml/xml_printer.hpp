@@ -6,14 +6,14 @@
 #include <sluice/flows/codecs/content_charset.hpp>
 #include <sluice/flows/sdk/records/record_writer.hpp>
 
-namespace sluice::records::xml {
+namespace sluice::xml_module {
 
 struct XmlStyle {
   enum class Nulls { written, missing_left_out, left_out };
   /// What `array_tag` names.
   enum class Arrays { unwrapped, tag_wraps, tag_names_elements };
 
-  ContentCharset charset;
+  codecs::ContentCharset charset;
   std::string root_tag;    ///< if empty, there may be only one record
   std::string record_tag;  ///< if empty, the schema's name
   std::string array_tag;
@@ -24,6 +24,7 @@ struct XmlStyle {
 };
 
 /// The arguments must outlive the printer. Throws Error if there is no name for the records.
-std::unique_ptr<RecordPrinter> xml_printer(const Schema& schema, const XmlStyle& style, const ValueFormats& formats);
+std::unique_ptr<records::RecordPrinter> xml_printer(const records::Schema& schema, const XmlStyle& style,
+                                                    const records::ValueFormats& formats);
 
-}  // namespace sluice::records::xml
+}  // namespace sluice::xml_module

@@ -5,7 +5,7 @@
 #include <sluice/flows/formats/xml/element_values.hpp>
 #include <sluice/flows/sdk/records/record_reader.hpp>
 
-namespace sluice {
+namespace sluice::xml_module {
 namespace {
 
 using namespace records;
@@ -25,7 +25,8 @@ bool to_truth(std::string_view text) {
 
 class XmlRecordParser final : public RecordParser {
  public:
-  XmlRecordParser(const Content& content, bool is_array, bool keeps_attributes, SchemaPtr schema, xml::Naming naming)
+  XmlRecordParser(const Content& content, bool is_array, bool keeps_attributes, SchemaPtr schema,
+                  formats::xml::Naming naming)
       : stream_(content, is_array ? 1 : 0, keeps_attributes),
         schema_(std::move(schema)),
         naming_(std::move(naming)),
@@ -35,7 +36,7 @@ class XmlRecordParser final : public RecordParser {
   }
 
   bool next(Record& record) override {
-    std::optional<xml::Element> element = stream_.next();
+    std::optional<formats::xml::Element> element = stream_.next();
     if (!element) return false;
     element_ = std::move(*element);
     // Most often this is a field of a lone record that was taken for an array.
@@ -47,7 +48,7 @@ class XmlRecordParser final : public RecordParser {
       throw Error("{}: the schema's fields are not in {} but one level further in; check {}", location(),
                   quote(element_.name), expect_array);
     }
-    record.fields = xml::to_object(element_, schema_.get(), naming_, record.arena);
+    record.fields = formats::xml::to_object(element_, schema_.get(), naming_, record.arena);
     return true;
   }
 
@@ -57,20 +58,20 @@ class XmlRecordParser final : public RecordParser {
  private:
   /// Such an element would give one record of nulls.
   bool holds_the_records() const {
-    const auto has_field = [&](const xml::Element& element) {
-      return std::ranges::any_of(element.parts, [&](const xml::Element& part) {
+    const auto has_field = [&](const formats::xml::Element& element) {
+      return std::ranges::any_of(element.parts, [&](const formats::xml::Element& part) {
         return !part.is_attribute && schema_->find(part.name).has_value();
       });
     };
     return is_root_ && !has_field(element_) && std::ranges::any_of(element_.parts, has_field);
   }
 
-  xml::ElementStream stream_;
+  formats::xml::ElementStream stream_;
   SchemaPtr schema_;
-  xml::Naming naming_;
+  formats::xml::Naming naming_;
   bool takes_bare_text_;
   bool is_root_;
-  xml::Element element_;
+  formats::xml::Element element_;
 };
 
 class XmlReader final : public RecordReader {
@@ -93,9 +94,10 @@ class XmlReader final : public RecordReader {
 
  private:
   std::unique_ptr<RecordParser> parser(const FlowFile& flowfile, const SchemaPtr& schema) const override {
-    return std::make_unique<XmlRecordParser>(
-        flowfile.content(), to_truth(is_array_.text(flowfile)), schema || infers_attributes_, schema,
-        xml::Naming{std::string(trim(prefix_.text(flowfile))), std::string(trim(content_field_.text(flowfile)))});
+    return std::make_unique<XmlRecordParser>(flowfile.content(), to_truth(is_array_.text(flowfile)),
+                                             schema || infers_attributes_, schema,
+                                             formats::xml::Naming{std::string(trim(prefix_.text(flowfile))),
+                                                                  std::string(trim(content_field_.text(flowfile)))});
   }
 
   Expression is_array_;
@@ -135,4 +137,4 @@ Spec xml_reader_spec() {
   return spec;
 }
 
-}  // namespace sluice
+}  // namespace sluice::xml_module

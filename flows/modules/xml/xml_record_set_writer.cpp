@@ -4,7 +4,7 @@
 #include <sluice/flows/formats/xml/markup.hpp>
 #include <sluice/flows/modules/xml/xml_printer.hpp>
 
-namespace sluice {
+namespace sluice::xml_module {
 namespace {
 
 using namespace records;
@@ -24,17 +24,17 @@ class XmlRecordSetWriter final : public RecordWriter {
  public:
   explicit XmlRecordSetWriter(Setup& setup)
       : RecordWriter(setup),
-        style_{.charset = ContentCharset::of(setup, character_set_property),
+        style_{.charset = codecs::ContentCharset::of(setup, codecs::character_set_property),
                .is_indented = setup.boolean(pretty_print),
                .has_declaration = !setup.boolean(omit_declaration)} {
     style_.root_tag = tag(setup, root_tag);
     style_.record_tag = tag(setup, record_tag);
     style_.array_tag = tag(setup, array_tag);
-    if (setup.text(suppress_nulls) == "always-suppress") style_.nulls = xml::XmlStyle::Nulls::left_out;
-    if (setup.text(suppress_nulls) == "suppress-missing") style_.nulls = xml::XmlStyle::Nulls::missing_left_out;
-    if (setup.text(array_wrapping) == as_wrapper) style_.arrays = xml::XmlStyle::Arrays::tag_wraps;
-    if (setup.text(array_wrapping) == for_elements) style_.arrays = xml::XmlStyle::Arrays::tag_names_elements;
-    if (style_.arrays != xml::XmlStyle::Arrays::unwrapped && !setup.has(array_tag)) {
+    if (setup.text(suppress_nulls) == "always-suppress") style_.nulls = XmlStyle::Nulls::left_out;
+    if (setup.text(suppress_nulls) == "suppress-missing") style_.nulls = XmlStyle::Nulls::missing_left_out;
+    if (setup.text(array_wrapping) == as_wrapper) style_.arrays = XmlStyle::Arrays::tag_wraps;
+    if (setup.text(array_wrapping) == for_elements) style_.arrays = XmlStyle::Arrays::tag_names_elements;
+    if (style_.arrays != XmlStyle::Arrays::unwrapped && !setup.has(array_tag)) {
       setup.refuse(array_tag, "it is needed to wrap arrays");
     }
   }
@@ -42,7 +42,7 @@ class XmlRecordSetWriter final : public RecordWriter {
  private:
   std::string tag(Setup& setup, std::string_view property) const {
     std::string name = setup.text(property);
-    if (setup.has(property) && !(xml::is_name(name) && xml::can_hold(style_.charset, name))) {
+    if (setup.has(property) && !(formats::xml::is_name(name) && formats::xml::can_hold(style_.charset, name))) {
       setup.refuse(property,
                    fmt::format("{} cannot be the name of an element in {}", quote(name), style_.charset.name));
     }
@@ -50,10 +50,10 @@ class XmlRecordSetWriter final : public RecordWriter {
   }
 
   std::unique_ptr<RecordPrinter> printer(const FlowFile& /*flowfile*/, const SchemaPtr& schema) const override {
-    return xml::xml_printer(*schema, style_, formats());
+    return xml_printer(*schema, style_, formats());
   }
 
-  xml::XmlStyle style_;
+  XmlStyle style_;
 };
 
 }  // namespace
@@ -90,9 +90,9 @@ Spec xml_record_set_writer_spec() {
        {array_tag, "For wrapped arrays."},
        {pretty_print, "Whether it is indented.", PropertyType::boolean, "false"},
        {omit_declaration, "Whether to leave out `<?xml ... ?>`.", PropertyType::boolean, "false"},
-       ContentCharset::property()});
+       codecs::ContentCharset::property()});
   std::ranges::move(ValueFormats::properties(), std::back_inserter(spec.properties));
   return spec;
 }
 
-}  // namespace sluice
+}  // namespace sluice::xml_module

@@ -12,16 +12,16 @@
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/modules/xml/xpath.hpp>
 
-namespace sluice {
+namespace sluice::xml_module {
 namespace {
 
-using Result = XmlPointer<xmlXPathObject, xmlXPathFreeObject>;
+using Result = formats::xml::XmlPointer<xmlXPathObject, xmlXPathFreeObject>;
 
 /// Predicates within each other multiply the work.
 constexpr unsigned long max_operations = 1'000'000'000;
 
 std::string taken(xmlChar* text) {
-  std::string copy(xml_view(text));
+  std::string copy(formats::xml::xml_view(text));
   xmlFree(text);
   return copy;
 }
@@ -37,7 +37,7 @@ void change_case(xmlXPathParserContext* parser, int count) {
   auto text = icu::UnicodeString::fromUTF8(taken(xmlXPathPopString(parser)));
   std::string changed;
   (is_upper ? text.toUpper(icu::Locale::getRoot()) : text.toLower(icu::Locale::getRoot())).toUTF8String(changed);
-  valuePush(parser, xmlXPathNewString(xml_text(changed)));
+  valuePush(parser, xmlXPathNewString(formats::xml::xml_text(changed)));
 }
 
 void ends_with(xmlXPathParserContext* parser, int count) {
@@ -57,13 +57,13 @@ void has_nodes(xmlXPathParserContext* parser, int count) {
 void string_join(xmlXPathParserContext* parser, int count) {
   if (!has_arity(parser, count, 2)) return;
   const std::string separator = taken(xmlXPathPopString(parser));
-  const XmlPointer<xmlNodeSet, xmlXPathFreeNodeSet> nodes(xmlXPathPopNodeSet(parser));
+  const formats::xml::XmlPointer<xmlNodeSet, xmlXPathFreeNodeSet> nodes(xmlXPathPopNodeSet(parser));
   std::string joined;
   for (int index = 0; nodes && index < nodes->nodeNr; ++index) {
     joined.append(index > 0 ? separator : "").append(taken(xmlXPathCastNodeToString(nodes->nodeTab[index])));
     if (joined.size() > XmlDocument::max_size.bytes) return xmlXPathErr(parser, XPATH_OP_LIMIT_EXCEEDED);
   }
-  valuePush(parser, xmlXPathNewString(xml_text(joined)));
+  valuePush(parser, xmlXPathNewString(formats::xml::xml_text(joined)));
 }
 
 struct AddedFunction {
@@ -95,7 +95,7 @@ class Context {
     xmlXPathRegisterFuncLookup(
         get(),
         [](void*, const xmlChar* name, const xmlChar*) -> xmlXPathFunction {
-          const auto found = std::ranges::find(added_functions, xml_view(name), &AddedFunction::name);
+          const auto found = std::ranges::find(added_functions, formats::xml::xml_view(name), &AddedFunction::name);
           return found != added_functions.end() ? found->function : nullptr;
         },
         nullptr);
@@ -110,7 +110,7 @@ class Context {
   Result evaluate(const std::string& source, const std::stop_token& stop) const {
     // libxml2 has no way to cancel an evaluation, but it reads this limit before each step.
     const std::stop_callback cancel(stop, [&] { std::atomic_ref(context_->opLimit).store(1); });
-    Result result(xmlXPathEval(xml_text(source), get()));
+    Result result(xmlXPathEval(formats::xml::xml_text(source), get()));
     if (stop.stop_requested()) throw Stopped();
     if (result) return result;
     if (failed_with(XPATH_OP_LIMIT_EXCEEDED)) throw Error("the XPath takes too many steps: make it more exact");
@@ -118,7 +118,7 @@ class Context {
   }
 
  private:
-  XmlPointer<xmlXPathContext, xmlXPathFreeContext> context_;
+  formats::xml::XmlPointer<xmlXPathContext, xmlXPathFreeContext> context_;
 };
 
 std::size_t name_size(std::string_view text) {
@@ -142,7 +142,7 @@ std::string translate(std::string_view rest, const Context& context) {
     const std::string name(rest.substr(0, size));
     const std::size_t next = rest.find_first_not_of(" \t\r\n", size);
     if (size > 0 && next < rest.size() && rest[next] == '(' && std::ranges::count(keywords, name) == 0 &&
-        xmlXPathFunctionLookup(context.get(), xml_text(name)) == nullptr) {
+        xmlXPathFunctionLookup(context.get(), formats::xml::xml_text(name)) == nullptr) {
       throw Error("there is no function {}: Sluice has XPath 1.0 and only a few later functions", quote(name));
     }
     if (rest.front() == '"' || rest.front() == '\'') size = std::min(rest.find(rest.front(), 1), rest.size() - 1) + 1;
@@ -156,11 +156,11 @@ std::string translate(std::string_view rest, const Context& context) {
 }  // namespace
 
 XPath::XPath(std::string_view source) {
-  XmlParser::initialize();
+  formats::xml::XmlParser::initialize();
   const Context context(nullptr);
   source_ = translate(source, context);
-  const XmlPointer<xmlXPathCompExpr, xmlXPathFreeCompExpr> compiled(
-      xmlXPathCtxtCompile(context.get(), xml_text(source_)));
+  const formats::xml::XmlPointer<xmlXPathCompExpr, xmlXPathFreeCompExpr> compiled(
+      xmlXPathCtxtCompile(context.get(), formats::xml::xml_text(source_)));
   if (context.failed_with(XPATH_UNDEF_PREFIX_ERROR)) throw Error("an XPath knows no prefixes here: write *:name");
   if (!compiled || context.get()->lastError.code != 0) throw Error("{} is not valid in XPath 1.0", quote(source));
 }
@@ -177,4 +177,4 @@ std::optional<std::string> XPath::node_in(const XmlDocument& document, const std
   return count == 1 ? std::optional(to_indented_xml(*result->nodesetval->nodeTab[0])) : std::nullopt;
 }
 
-}  // namespace sluice
+}  // namespace sluice::xml_module

@@ -7,7 +7,7 @@
 
 #include <sluice/flows/modules/xml/xml_document.hpp>
 
-namespace sluice {
+namespace sluice::xml_module {
 
 /// An expression of XPath 1.0, with `*:name` and a few functions from XPath 2.0. Safe to use from several threads.
 /// An evaluation throws Error if it fails or runs away, and Stopped at the first step after a stop is requested.
@@ -27,4 +27,4 @@ class XPath {
   std::string source_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::xml_module

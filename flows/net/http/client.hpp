@@ -28,7 +28,7 @@ struct ClientOptions {
   std::string password;
   bool uses_digest = false;
   std::uint64_t max_expansion = 200;
-  TlsSettings tls;
+  net::TlsSettings tls;
 };
 
 struct RequestBody {

@@ -44,7 +44,7 @@ void ResponseReader::begin_head(std::string_view line) {
   const curl_tlssessioninfo* tls = nullptr;
   curl_easy_getinfo(easy_, CURLINFO_TLS_SSL_PTR, &tls);
   if (tls != nullptr && tls->backend == CURLSSLBACKEND_OPENSSL && tls->internals != nullptr) {
-    result_.server_subject = peer_identity(static_cast<const ssl_st*>(tls->internals)).compact_subject;
+    result_.server_subject = net::peer_identity(static_cast<const ssl_st*>(tls->internals)).compact_subject;
   }
   has_head_ = false;
   inflater_.reset();

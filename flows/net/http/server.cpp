@@ -94,7 +94,7 @@ class Channel final : public Connection {
     Code ignored;
     start(std::make_shared<Peer>(Peer{address_text(socket_.remote_endpoint(ignored)),
                                       address_text(socket_.local_endpoint(ignored)), tls_.has_value(),
-                                      tls_ ? peer_identity(tls_->native_handle()) : PeerIdentity{}}));
+                                      tls_ ? net::peer_identity(tls_->native_handle()) : net::PeerIdentity{}}));
   }
 
   void read(std::span<char> buffer) override {

@@ -23,7 +23,7 @@ struct Peer {
   std::string address;
   std::string local_address;
   bool is_secure = false;
-  PeerIdentity identity;
+  net::PeerIdentity identity;
 };
 
 struct Request {

@@ -115,9 +115,9 @@ class Transfer {
   }
 
   void set_tls() {
-    const TlsSettings& tls = options_.tls;
-    long versions = tls.version == TlsVersion::v1_3 ? CURL_SSLVERSION_TLSv1_3 : CURL_SSLVERSION_TLSv1_2;
-    if (tls.version == TlsVersion::v1_2) versions |= CURL_SSLVERSION_MAX_TLSv1_2;
+    const net::TlsSettings& tls = options_.tls;
+    long versions = tls.version == net::TlsVersion::v1_3 ? CURL_SSLVERSION_TLSv1_3 : CURL_SSLVERSION_TLSv1_2;
+    if (tls.version == net::TlsVersion::v1_2) versions |= CURL_SSLVERSION_MAX_TLSv1_2;
     set(CURLOPT_SSLVERSION, versions);
     if (!tls.key.empty()) {
       set_blob(CURLOPT_SSLKEY_BLOB, tls.key);

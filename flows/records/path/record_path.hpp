@@ -11,11 +11,11 @@
 
 #include <sluice/flows/records/schema.hpp>
 
-namespace sluice::records {
-
-namespace path {
+namespace sluice::records::path {
 struct Node;
 }
+
+namespace sluice::records {
 
 /// A value that a path found or computed, and its place in the record. It lies in the record's arena.
 struct Match {

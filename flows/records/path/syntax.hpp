@@ -34,8 +34,8 @@ struct Node {
 
   /// What a call has made of a literal argument.
   std::optional<Regex> regex;
-  std::optional<DatePattern> pattern;
-  std::optional<TimeZone> zone;
+  std::optional<time::DatePattern> pattern;
+  std::optional<time::TimeZone> zone;
 };
 
 /// Throws SyntaxError.

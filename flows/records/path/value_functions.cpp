@@ -71,18 +71,18 @@ Value to_bytes(const Value& subject, const Node& call, const Context& context) {
   return Value::bytes(context.arena.keep(encode_text(context.text(subject), context.text(call.operands[1]))));
 }
 
-DatePattern pattern_of(const Node& call, const Context& context) {
-  return call.pattern ? *call.pattern : DatePattern(context.text(call.operands[1]));
+time::DatePattern pattern_of(const Node& call, const Context& context) {
+  return call.pattern ? *call.pattern : time::DatePattern(context.text(call.operands[1]));
 }
 
-TimeZone zone_of(const Node& call, const Context& context) {
+time::TimeZone zone_of(const Node& call, const Context& context) {
   if (call.zone) return *call.zone;
-  return call.operands.size() > 2 ? TimeZone(context.text(call.operands[2])) : TimeZone::local();
+  return call.operands.size() > 2 ? time::TimeZone(context.text(call.operands[2])) : time::TimeZone::local();
 }
 
 Value to_date(const Value& subject, const Node& call, const Context& context) {
   if (subject.kind() != Kind::string && subject.kind() != Kind::number) return subject;
-  const std::optional<Instant> moment = pattern_of(call, context).parse(subject.text(), zone_of(call, context));
+  const std::optional<time::Instant> moment = pattern_of(call, context).parse(subject.text(), zone_of(call, context));
   return moment ? Value::temporal(Kind::timestamp, *moment) : subject;
 }
 
@@ -91,9 +91,9 @@ Value format_date(const Value& subject, const Node& call, const Context& context
       subject.kind() == Kind::number ? parse_integer(subject.text()) : std::nullopt;
   if (!millis && !subject.is_temporal()) return subject;
   // A date or a time of day is in no zone.
-  const TimeZone zone = millis || subject.kind() == Kind::timestamp ? zone_of(call, context) : TimeZone();
+  const time::TimeZone zone = millis || subject.kind() == Kind::timestamp ? zone_of(call, context) : time::TimeZone();
   return context.string(
-      pattern_of(call, context).format(millis ? Instant::of_millis(*millis) : subject.instant(), zone));
+      pattern_of(call, context).format(millis ? time::Instant::of_millis(*millis) : subject.instant(), zone));
 }
 
 /// A copy in which each record has the fields of its type, in their order and with null for those that it lacks.

@@ -7,25 +7,25 @@
 #include <sluice/flows/records/value.hpp>
 #include <sluice/flows/sdk/service.hpp>
 
-namespace sluice {
+namespace sluice::records {
 
 /// Values by key. Immutable once shared.
 class LookupTable {
  public:
   /// Copies both. Returns false if the key had a value, which this one replaces. Throws Error past the arena's limit.
-  bool put(std::string_view key, const records::Value& value) {
+  bool put(std::string_view key, const Value& value) {
     return values_.insert_or_assign(arena_.keep(key), arena_.keep(value)).second;
   }
 
   /// Null if there is none.
-  const records::Value* find(std::string_view key) const {
+  const Value* find(std::string_view key) const {
     const auto found = values_.find(key);
     return found != values_.end() ? &found->second : nullptr;
   }
 
  private:
-  records::Arena arena_;
-  std::unordered_map<std::string_view, records::Value> values_;
+  Arena arena_;
+  std::unordered_map<std::string_view, Value> values_;
 };
 
 /// The service "lookup service".
@@ -37,4 +37,4 @@ class LookupService : public Service {
   virtual std::shared_ptr<const LookupTable> table(Environment& environment) const = 0;
 };
 
-}  // namespace sluice
+}  // namespace sluice::records

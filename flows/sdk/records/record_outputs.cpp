@@ -2,7 +2,7 @@
 
 #include <sluice/flows/sdk/records/record_outputs.hpp>
 
-namespace sluice {
+namespace sluice::records {
 namespace {
 
 /// More outputs hold more before they spill, so that their lists of slices stay short.
@@ -15,7 +15,7 @@ constexpr std::size_t first_write_bytes = kibibytes(512).bytes;
 
 }  // namespace
 
-void RecordOutput::write(const records::Record& record) {
+void RecordOutput::write(const Record& record) {
   sink_->write(record);
   owner_.note(*this);
 }
@@ -37,7 +37,7 @@ Content RecordOutput::finish() {
   return content_;
 }
 
-RecordOutput& RecordOutputs::open(std::unique_ptr<records::RecordSink> sink) {
+RecordOutput& RecordOutputs::open(std::unique_ptr<RecordSink> sink) {
   if (outputs_.size() >= max_outputs) {
     throw Error("its records make more than {} flowfiles: cut it with SplitRecord first", max_outputs);
   }
@@ -90,4 +90,4 @@ void RecordOutputs::spill() {
   held_bytes_ = 0;
 }
 
-}  // namespace sluice
+}  // namespace sluice::records

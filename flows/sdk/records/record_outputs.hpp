@@ -6,18 +6,17 @@
 
 #include <sluice/flows/sdk/records/record_writer.hpp>
 
-namespace sluice {
+namespace sluice::records {
 
 class RecordOutputs;
 
 /// One content that is being written.
 class RecordOutput {
  public:
-  RecordOutput(RecordOutputs& owner, std::unique_ptr<records::RecordSink> sink)
-      : owner_(owner), sink_(std::move(sink)) {}
+  RecordOutput(RecordOutputs& owner, std::unique_ptr<RecordSink> sink) : owner_(owner), sink_(std::move(sink)) {}
 
   /// Throws CoercionError.
-  void write(const records::Record& record);
+  void write(const Record& record);
 
   std::uint64_t count() const { return sink_->count(); }
 
@@ -27,13 +26,13 @@ class RecordOutput {
   /// Only ends it.
   Content finish();
 
-  records::RecordSink& sink() { return *sink_; }
+  RecordSink& sink() { return *sink_; }
 
  private:
   friend class RecordOutputs;
 
   RecordOutputs& owner_;
-  std::unique_ptr<records::RecordSink> sink_;
+  std::unique_ptr<RecordSink> sink_;
   Content content_;
   std::size_t held_bytes_ = 0;
 };
@@ -46,7 +45,7 @@ class RecordOutputs {
   static constexpr std::size_t max_outputs = 100'000;
 
   /// It lasts as long as this does. Throws Error past `max_outputs`.
-  RecordOutput& open(std::unique_ptr<records::RecordSink> sink);
+  RecordOutput& open(std::unique_ptr<RecordSink> sink);
 
   /// Ends the life of all outputs.
   void clear();
@@ -69,4 +68,4 @@ class RecordOutputs {
   std::uint64_t turn_bytes_ = 0;
 };
 
-}  // namespace sluice
+}  // namespace sluice::records

@@ -3,7 +3,7 @@
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/sdk/records/record_path_property.hpp>
 
-namespace sluice {
+namespace sluice::records {
 namespace {
 
 /// The quote that is open at the end of a path's source, if one is.
@@ -42,7 +42,7 @@ std::vector<RecordPathProperty> RecordPathProperty::dynamic(Setup& setup, bool m
   return properties;
 }
 
-records::RecordPath RecordPathProperty::of(const FlowFile& flowfile) const {
+RecordPath RecordPathProperty::of(const FlowFile& flowfile) const {
   if (fixed_) return *fixed_;
   try {
     std::string source;
@@ -51,22 +51,21 @@ records::RecordPath RecordPathProperty::of(const FlowFile& flowfile) const {
       if (piece.constant() || open_quote(source) == 0) {
         source += piece.text(flowfile);
       } else {
-        source += records::RecordPath::placeholder;
+        source += RecordPath::placeholder;
         texts.push_back(piece.text(flowfile));
       }
     }
-    return records::RecordPath(source, texts);
+    return RecordPath(source, texts);
   } catch (const Error& error) {
     throw Error("property {}: {}", quote(name_), error.what());
   }
 }
 
-std::vector<records::RecordPath> record_paths_of(const std::vector<RecordPathProperty>& properties,
-                                                 const FlowFile& flowfile) {
-  std::vector<records::RecordPath> paths;
+std::vector<RecordPath> record_paths_of(const std::vector<RecordPathProperty>& properties, const FlowFile& flowfile) {
+  std::vector<RecordPath> paths;
   paths.reserve(properties.size());
   for (const RecordPathProperty& property : properties) paths.push_back(property.of(flowfile));
   return paths;
 }
 
-}  // namespace sluice
+}  // namespace sluice::records

@@ -7,7 +7,7 @@
 #include <sluice/flows/records/path/record_path.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 
-namespace sluice {
+namespace sluice::records {
 
 /// A property whose value is a RecordPath. What an expression yields between quotes is text, and cannot end them.
 class RecordPathProperty {
@@ -21,20 +21,17 @@ class RecordPathProperty {
   const std::string& name() const { return name_; }
 
   /// Throws Error.
-  records::RecordPath of(const FlowFile& flowfile) const;
+  RecordPath of(const FlowFile& flowfile) const;
 
  private:
   std::string name_;
   std::vector<Expression> pieces_;
-  std::optional<records::RecordPath> fixed_;
+  std::optional<RecordPath> fixed_;
 };
 
-std::vector<records::RecordPath> record_paths_of(const std::vector<RecordPathProperty>& properties,
-                                                 const FlowFile& flowfile);
+std::vector<RecordPath> record_paths_of(const std::vector<RecordPathProperty>& properties, const FlowFile& flowfile);
 
 /// The type of a whole record, for a PathSubject.
-inline records::Type record_type(records::SchemaPtr schema) {
-  return {.kind = records::TypeKind::record, .record = std::move(schema)};
-}
+inline Type record_type(SchemaPtr schema) { return {.kind = TypeKind::record, .record = std::move(schema)}; }
 
-}  // namespace sluice
+}  // namespace sluice::records

@@ -1,8 +1,8 @@
 #include <sluice/flows/sdk/records/record_processor.hpp>
 
-namespace sluice {
+namespace sluice::records {
 
-std::string record_failure_reason(const Error& error, const records::RecordSource* source) {
+std::string record_failure_reason(const Error& error, const RecordSource* source) {
   if (dynamic_cast<const Outage*>(&error) != nullptr || dynamic_cast<const Stopped*>(&error) != nullptr) throw;
   const std::string place = source != nullptr ? source->location() : "";
   return place.empty() ? error.what() : fmt::format("{}: {}", place, error.what());
@@ -53,11 +53,10 @@ class RecordProcessor::RecordJob final : public Job, private RecordContext {
 
   const FlowFile& flowfile() const override { return flowfile_; }
   Step& step() override { return *step_; }
-  records::RecordSource& source() override { return *source_; }
+  RecordSource& source() override { return *source_; }
   void count_work(std::uint64_t bytes) override { spent_bytes_ += bytes; }
 
-  RecordOutput& open_output(const records::SchemaPtr& schema, const records::RecordWriter* writer,
-                            records::RecordWriteMode writing) override {
+  RecordOutput& open_output(const SchemaPtr& schema, const RecordWriter* writer, RecordWriteMode writing) override {
     return outputs_.open((writer != nullptr ? *writer : *processor_.writer_).open(flowfile_, schema, writing));
   }
 
@@ -65,14 +64,14 @@ class RecordProcessor::RecordJob final : public Job, private RecordContext {
   const FlowFile flowfile_;
   Step* step_ = nullptr;
   std::uint64_t spent_bytes_ = 0;
-  std::unique_ptr<records::RecordSource> source_;
+  std::unique_ptr<RecordSource> source_;
   RecordOutputs outputs_;
   std::unique_ptr<RecordTask> task_;
 };
 
-RecordProcessor::RecordProcessor(Setup& setup, records::RecordReadMode reading)
-    : reader_(setup.service<records::RecordReader>(records::record_reader_property().name)),
-      writer_(setup.service<records::RecordWriter>(records::record_writer_property().name)),
+RecordProcessor::RecordProcessor(Setup& setup, RecordReadMode reading)
+    : reader_(setup.service<RecordReader>(record_reader_property().name)),
+      writer_(setup.service<RecordWriter>(record_writer_property().name)),
       reading_(reading) {}
 
 std::unique_ptr<Resumable::Job> RecordProcessor::begin(const FlowFile& flowfile, std::string_view /*position*/,
@@ -80,4 +79,4 @@ std::unique_ptr<Resumable::Job> RecordProcessor::begin(const FlowFile& flowfile,
   return std::make_unique<RecordJob>(*this, flowfile);
 }
 
-}  // namespace sluice
+}  // namespace sluice::records

@@ -12,7 +12,7 @@
 #include <sluice/flows/sdk/records/record_reader.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice {
+namespace sluice::records {
 
 /// What the base lends to a task, for as long as that lives.
 class RecordContext {
@@ -26,12 +26,12 @@ class RecordContext {
   virtual Step& step() = 0;
 
   /// Prepared.
-  virtual records::RecordSource& source() = 0;
+  virtual RecordSource& source() = 0;
 
   /// A new content for records of that schema, by `Record Writer` unless another writer is given. Any number may be
   /// open at once, and one that is never finished leaves nothing behind.
-  virtual RecordOutput& open_output(const records::SchemaPtr& schema, const records::RecordWriter* writer = nullptr,
-                                    records::RecordWriteMode writing = records::RecordWriteMode::conformed) = 0;
+  virtual RecordOutput& open_output(const SchemaPtr& schema, const RecordWriter* writer = nullptr,
+                                    RecordWriteMode writing = RecordWriteMode::conformed) = 0;
 
   /// Counts work besides source() and the outputs towards the end of the turn, as so many bytes to parse.
   virtual void count_work(std::uint64_t bytes) = 0;
@@ -43,7 +43,7 @@ class RecordTask {
   virtual ~RecordTask() = default;
 
   /// Takes each record in turn, and may change it.
-  virtual void take(records::Record& /*record*/) {}
+  virtual void take(Record& /*record*/) {}
 
   /// Does a little work, and returns false when there is none left. Override it to read in another way than once
   /// through take(), such as twice with RecordSource::again().
@@ -58,12 +58,12 @@ class RecordTask {
   virtual Relationship finish(FlowFile& flowfile, Step& step) = 0;
 
  private:
-  records::Record record_;
+  Record record_;
 };
 
 /// Call it while handling an Error. Throws that on if no flowfile is to blame, and else returns its message, after the
 /// place of the record at hand if there is one.
-std::string record_failure_reason(const Error& error, const records::RecordSource* source);
+std::string record_failure_reason(const Error& error, const RecordSource* source);
 
 /// Sends the flowfile to `failure` with the reason in `record.error.message`.
 Relationship fail_records(FlowFile& flowfile, Step& step, std::string reason);
@@ -78,7 +78,7 @@ class RecordProcessor : public Resumable {
 
  protected:
   /// The spec has the relationship `failure`, records::reader_property() and, if it writes, writer_property().
-  explicit RecordProcessor(Setup& setup, records::RecordReadMode reading = records::RecordReadMode::conformed);
+  explicit RecordProcessor(Setup& setup, RecordReadMode reading = RecordReadMode::conformed);
 
   /// Called once the schema is known. May throw Error.
   virtual std::unique_ptr<RecordTask> task(RecordContext& run) const = 0;
@@ -86,15 +86,15 @@ class RecordProcessor : public Resumable {
   /// Adds to a flowfile that is on its way to `failure`.
   virtual void mark_failure(FlowFile& /*flowfile*/) const {}
 
-  const records::RecordReader& reader() const { return *reader_; }
-  const records::RecordWriter& writer() const { return *writer_; }
+  const RecordReader& reader() const { return *reader_; }
+  const RecordWriter& writer() const { return *writer_; }
 
  private:
   class RecordJob;
 
-  std::shared_ptr<records::RecordReader> reader_;
-  std::shared_ptr<records::RecordWriter> writer_;
-  records::RecordReadMode reading_;
+  std::shared_ptr<RecordReader> reader_;
+  std::shared_ptr<RecordWriter> writer_;
+  RecordReadMode reading_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::records

@@ -4,16 +4,14 @@
 #include <sluice/flows/records/coercion.hpp>
 #include <sluice/flows/sdk/records/reshaping_task.hpp>
 
-namespace sluice {
+namespace sluice::records {
 namespace {
-
-using namespace records;
 
 bool covers(const Type& type, const Value& value);
 
 /// The option of a choice that a container from Avro stays in, whatever is set within it.
 const Type* own_branch(const Type& type, const Value& value) {
-  return type.kind == TypeKind::choice && value.is_container() ? avro::avro_branch_for(type, value) : nullptr;
+  return type.kind == TypeKind::choice && value.is_container() ? avro_branch_for(type, value) : nullptr;
 }
 
 bool covers(const Schema& schema, const Value& object) {
@@ -104,7 +102,7 @@ bool ReshapingTask::advance(RecordContext& run) {
   return true;
 }
 
-void ReshapingTask::write(std::size_t index, const records::Record& record) {
+void ReshapingTask::write(std::size_t index, const Record& record) {
   Destination& lane = lanes_[index];
   const bool needs_schema =
       record.cell_count_error.empty() || lane.writer == nullptr || !lane.writer->prints_ragged_rows();
@@ -139,4 +137,4 @@ Relationship ReshapingTask::finish(FlowFile& flowfile, Step& step) {
 
 SchemaPtr empty_schema() { return std::make_shared<Schema>(std::vector<Field>(), Schema::Label{.is_inferred = true}); }
 
-}  // namespace sluice
+}  // namespace sluice::records

@@ -6,7 +6,7 @@
 
 #include <sluice/flows/sdk/records/record_processor.hpp>
 
-namespace sluice {
+namespace sluice::records {
 
 /// A task whose records may outgrow their schema. A writer needs the schema before the first record, so the task takes
 /// that record's. If a later one has more, it reads on only to learn the whole schema, and then starts again.
@@ -15,10 +15,10 @@ class ReshapingTask : public RecordTask {
   /// One of the contents that it may write.
   struct Destination {
     Relationship relationship;
-    records::SchemaPtr schema;
-    const records::RecordWriter* writer = nullptr;
+    SchemaPtr schema;
+    const RecordWriter* writer = nullptr;
     bool keeps_types = false;  ///< so the schema only gains fields
-    records::RecordWriteMode writing = records::RecordWriteMode::conformed;
+    RecordWriteMode writing = RecordWriteMode::conformed;
     RecordOutput* output = nullptr;
   };
 
@@ -31,26 +31,26 @@ class ReshapingTask : public RecordTask {
   ReshapingTask(RecordContext& run, std::vector<Destination> lanes) : run_(run), lanes_(std::move(lanes)) {}
 
   /// Calls write() as often as it likes. It may see a record more than once.
-  virtual void reshape(records::Record& record) = 0;
+  virtual void reshape(Record& record) = 0;
 
   /// Sets attributes of its own.
   virtual void set_attributes(std::size_t /*lane*/, FlowFile& /*flowfile*/) const {}
 
-  void write(std::size_t index, const records::Record& record);
+  void write(std::size_t index, const Record& record);
 
   RecordContext& run() const { return run_; }
   /// That of the record at hand.
-  records::RecordSource& source() const { return again_ ? *again_ : run_.source(); }
+  RecordSource& source() const { return again_ ? *again_ : run_.source(); }
 
  private:
   RecordContext& run_;
   std::vector<Destination> lanes_;
-  std::unique_ptr<records::RecordSource> again_;
-  records::Record current_;
+  std::unique_ptr<RecordSource> again_;
+  Record current_;
   bool is_outgrown_ = false;
 };
 
 /// With no fields, for records that owe nothing to the reader's schema.
-records::SchemaPtr empty_schema();
+SchemaPtr empty_schema();
 
-}  // namespace sluice
+}  // namespace sluice::records

@@ -5,7 +5,7 @@
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/waiting/descendants/count_changes.hpp>
 
-namespace sluice {
+namespace sluice::waiting {
 namespace {
 
 void write(Encoder& out, const PlaceCounts& counts) {
@@ -177,4 +177,4 @@ void CountChanges::add(CountChanges other) {
   for (const auto& [id, change] : other.splits) splits[id].add(change);
 }
 
-}  // namespace sluice
+}  // namespace sluice::waiting

@@ -12,7 +12,7 @@
 #include <sluice/flows/model/failure_marks.hpp>
 #include <sluice/flows/model/queue_name.hpp>
 
-namespace sluice {
+namespace sluice::waiting {
 
 using PlaceCounts = std::map<QueueName, std::int64_t>;
 
@@ -75,4 +75,4 @@ struct CountChanges {
   void add(CountChanges other);
 };
 
-}  // namespace sluice
+}  // namespace sluice::waiting

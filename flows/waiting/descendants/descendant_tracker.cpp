@@ -6,7 +6,7 @@
 #include <sluice/flows/model/wait_id.hpp>
 #include <sluice/flows/waiting/descendants/descendant_tracker.hpp>
 
-namespace sluice {
+namespace sluice::waiting {
 namespace {
 
 constexpr std::string_view descendants_prefix = "d";
@@ -61,7 +61,7 @@ void describe(const Descendants& descendants, FlowFile& flowfile) {
 bool DescendantTracker::is_empty() const { return !table_.first({}); }
 
 void DescendantTracker::begin(const std::string& processor, const std::vector<std::string>& ignored_failures,
-                              const DescendantWait& vigil, TimePoint now) {
+                              const session::DescendantWait& vigil, TimePoint now) {
   const Descendants descendants{
       .processor = processor, .deadline = now + vigil.timeout, .ignored_failures = ignored_failures};
   adopt(vigil.id, descendants.encode(), vigil.flowfile);
@@ -277,4 +277,4 @@ void DescendantTracker::withdraw(Table& table, const Uuid& id, TimePoint deadlin
   table.erase(key_of(deadline_key(deadline), id));
 }
 
-}  // namespace sluice
+}  // namespace sluice::waiting

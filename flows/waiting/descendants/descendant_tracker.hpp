@@ -21,7 +21,7 @@
 #include <sluice/flows/waiting/descendants/count_changes.hpp>
 #include <sluice/flows/waiting/signals/signal_table.hpp>
 
-namespace sluice {
+namespace sluice::waiting {
 
 /// A flowfile that waits for its descendants.
 struct Ancestor {
@@ -55,7 +55,7 @@ class DescendantTracker {
 
   // Notes of one transaction, in any order. A `sign` is 1 or -1.
   void begin(const std::string& processor, const std::vector<std::string>& ignored_failures,
-             const DescendantWait& vigil, TimePoint now);
+             const session::DescendantWait& vigil, TimePoint now);
   void move(const QueueName& place, const Batch& batch, int sign);
   /// The flowfiles have ended at the processor and relationship of `way`. Its reason counts only if they `failed`.
   void end(const FailureCause& way, const Batch& batch, bool failed, int sign);
@@ -98,4 +98,4 @@ class DescendantTracker {
   CountChanges heard_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::waiting

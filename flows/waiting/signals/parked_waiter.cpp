@@ -4,7 +4,7 @@
 #include <sluice/flows/waiting/signals/parked_waiter.hpp>
 #include <sluice/flows/waiting/signals/replay_filter.hpp>
 
-namespace sluice {
+namespace sluice::waiting {
 namespace {
 
 std::string ticket_key(const Uuid& ticket) { return Encoder("t").uuid(ticket).take(); }
@@ -115,4 +115,4 @@ Siblings ParkedWaiter::leaving(Siblings part, const SignalView& view, TimePoint 
   return part;
 }
 
-}  // namespace sluice
+}  // namespace sluice::waiting

@@ -7,7 +7,7 @@
 
 #include <sluice/flows/waiting/signals/signal_counts.hpp>
 
-namespace sluice {
+namespace sluice::waiting {
 
 /// Siblings that wait for the same thing, as the signal book stores them.
 ///
@@ -63,4 +63,4 @@ struct ParkedWaiter {
   std::string timer_key() const;
 };
 
-}  // namespace sluice
+}  // namespace sluice::waiting

@@ -8,7 +8,7 @@
 #include <sluice/flows/model/fragment_marks.hpp>
 #include <sluice/flows/waiting/signals/replay_filter.hpp>
 
-namespace sluice {
+namespace sluice::waiting {
 namespace {
 
 using Indexes = std::vector<std::uint64_t>;
@@ -151,4 +151,4 @@ std::vector<SignalUpdate> ReplayFilter::admit(const ParkedWaiter& copies, TimePo
   return repeats;
 }
 
-}  // namespace sluice
+}  // namespace sluice::waiting

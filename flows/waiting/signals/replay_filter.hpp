@@ -12,7 +12,7 @@
 
 #include <sluice/flows/waiting/signals/parked_waiter.hpp>
 
-namespace sluice {
+namespace sluice::waiting {
 
 /// Appends what tells each flowfile from the others, and is the same for a replayed copy: a fragment's index, or else
 /// a number made of the serial and the high half of the seed, which a replay keeps.
@@ -46,4 +46,4 @@ class ReplayFilter {
   Uuid signal_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::waiting

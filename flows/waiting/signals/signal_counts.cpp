@@ -5,7 +5,7 @@
 #include <sluice/flows/waiting/signals/signal_counts.hpp>
 #include <sluice/flows/waiting/signals/signal_node.hpp>
 
-namespace sluice {
+namespace sluice::waiting {
 namespace {
 
 Splitters splitters_of(const Split* split) {
@@ -261,4 +261,4 @@ void SignalCounts::erase_all(const std::string& prefix) {
   for (auto key = table_.first(prefix); key; key = table_.next(prefix, *key)) table_.erase(*key);
 }
 
-}  // namespace sluice
+}  // namespace sluice::waiting

@@ -18,7 +18,7 @@
 #include <sluice/flows/model/signal.hpp>
 #include <sluice/flows/model/table.hpp>
 
-namespace sluice {
+namespace sluice::waiting {
 
 using Counters = std::map<std::string, std::int64_t, std::less<>>;
 
@@ -123,4 +123,4 @@ class SignalCounts {
   TimePoint now_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::waiting

@@ -4,7 +4,7 @@
 #include <sluice/flows/model/fragment_marks.hpp>
 #include <sluice/flows/waiting/signals/signal_node.hpp>
 
-namespace sluice {
+namespace sluice::waiting {
 namespace {
 
 void encode(Encoder& out, const Counters& counters) {
@@ -119,4 +119,4 @@ void SignalCounts::add_records(const SignalRecords& other) {
   }
 }
 
-}  // namespace sluice
+}  // namespace sluice::waiting

@@ -10,7 +10,7 @@
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/waiting/signals/signal_counts.hpp>
 
-namespace sluice {
+namespace sluice::waiting {
 
 /// The digests of the names of the splitters that some fragments went through, sorted.
 using Splitters = std::vector<std::uint64_t>;
@@ -57,4 +57,4 @@ struct SignalCounts::Node {
   }
 };
 
-}  // namespace sluice
+}  // namespace sluice::waiting

@@ -5,7 +5,7 @@
 #include <sluice/flows/waiting/signals/replay_filter.hpp>
 #include <sluice/flows/waiting/signals/signal_table.hpp>
 
-namespace sluice {
+namespace sluice::waiting {
 namespace {
 
 /// Bounds the memory of one transaction when a gate opens on a crowd.
@@ -358,4 +358,4 @@ void SignalTable::expire(TimePoint from, TimePoint now, Effects& effects) {
   }
 }
 
-}  // namespace sluice
+}  // namespace sluice::waiting

@@ -10,7 +10,7 @@
 #include <sluice/flows/waiting/signals/signal_counts.hpp>
 #include <sluice/flows/waiting/signals/unclaimed_signals.hpp>
 
-namespace sluice {
+namespace sluice::waiting {
 
 /// How the flow uses one parking processor.
 struct WaitRules {
@@ -98,4 +98,4 @@ class SignalTable {
   UnclaimedSignals unclaimed_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::waiting

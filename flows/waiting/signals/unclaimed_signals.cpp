@@ -6,7 +6,7 @@
 #include <sluice/flows/waiting/signals/parked_waiter.hpp>
 #include <sluice/flows/waiting/signals/unclaimed_signals.hpp>
 
-namespace sluice {
+namespace sluice::waiting {
 namespace {
 
 constexpr std::string_view sweep_key = "u";
@@ -78,4 +78,4 @@ std::vector<std::string> UnclaimedSignals::sweep(TimePoint now, const KeepTest& 
   return lines;
 }
 
-}  // namespace sluice
+}  // namespace sluice::waiting

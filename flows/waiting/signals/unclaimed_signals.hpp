@@ -7,7 +7,7 @@
 
 #include <sluice/flows/waiting/signals/signal_counts.hpp>
 
-namespace sluice {
+namespace sluice::waiting {
 
 /// Drops the counts that no one has changed or waited on for a long time. It looks only when the oldest that it saw
 /// last time has come of age, and a part at a time.
@@ -34,4 +34,4 @@ class UnclaimedSignals {
   bool is_scheduled_ = false;
 };
 
-}  // namespace sluice
+}  // namespace sluice::waiting

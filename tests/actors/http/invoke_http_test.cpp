@@ -22,7 +22,7 @@ using ::testing::SizeIs;
 class ScriptedServer {
  public:
   struct Seen {
-    std::string_view header(std::string_view name) const { return header_text(request.headers, name); }
+    std::string_view header(std::string_view name) const { return http::header_text(request.headers, name); }
 
     http::Request request;
     std::string body;
@@ -101,7 +101,7 @@ TEST(InvokeHttp, SendsTheFlowfileAndMakesOneOfTheResponse) {
   EXPECT_EQ(seen.header("Authorization"), "Basic dTpw");
   EXPECT_EQ(seen.header("Content-Type"), "application/octet-stream");
   EXPECT_THAT(std::string(seen.header("Date")), HasSubstr(" GMT"));
-  EXPECT_NE(find_header(seen.request.headers, "Empty"), nullptr);
+  EXPECT_NE(http::find_header(seen.request.headers, "Empty"), nullptr);
 }
 
 TEST(InvokeHttp, RoutesByStatusOverOneConnection) {

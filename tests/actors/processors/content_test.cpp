@@ -19,7 +19,7 @@ using testing::SimulatedFlow;
 std::mt19937 seeded(unsigned seed) { return std::mt19937(seed); }
 
 /// Feeds it pieces of random sizes.
-std::string through(const std::unique_ptr<Codec>& codec, std::string_view bytes, std::mt19937& random) {
+std::string through(const std::unique_ptr<codecs::Codec>& codec, std::string_view bytes, std::mt19937& random) {
   std::string output;
   std::string_view input;
   for (bool is_done = false; !is_done;) {
@@ -40,32 +40,32 @@ std::string sample(std::size_t size, std::mt19937& random) {
 
 TEST(Codecs, CompressedContentComesBackHoweverItIsCutAndFailsIfItsEndIsMissing) {
   std::mt19937 random = seeded(1);
-  for (const auto& [packer, unpacker] : {std::pair{&gzip_compressor, &gzip_decompressor},
-                                         {zlib_compressor, zlib_decompressor},
-                                         {bzip2_compressor, bzip2_decompressor},
-                                         {xz_compressor, xz_decompressor},
-                                         {lzma_compressor, lzma_decompressor},
-                                         {lz4_compressor, lz4_decompressor},
-                                         {zstd_compressor, zstd_decompressor},
-                                         {brotli_compressor, brotli_decompressor},
-                                         {snappy_java_compressor, snappy_java_decompressor},
-                                         {snappy_framed_compressor, snappy_framed_decompressor}}) {
+  for (const auto& [packer, unpacker] : {std::pair{&codecs::gzip_compressor, &codecs::gzip_decompressor},
+                                         {codecs::zlib_compressor, codecs::zlib_decompressor},
+                                         {codecs::bzip2_compressor, codecs::bzip2_decompressor},
+                                         {codecs::xz_compressor, codecs::xz_decompressor},
+                                         {codecs::lzma_compressor, codecs::lzma_decompressor},
+                                         {codecs::lz4_compressor, codecs::lz4_decompressor},
+                                         {codecs::zstd_compressor, codecs::zstd_decompressor},
+                                         {codecs::brotli_compressor, codecs::brotli_decompressor},
+                                         {codecs::snappy_java_compressor, codecs::snappy_java_decompressor},
+                                         {codecs::snappy_framed_compressor, codecs::snappy_framed_decompressor}}) {
     for (const std::size_t size : {0, 1, 300'000}) {
       const std::string plain = sample(size, random);
       const std::string packed = through(packer(1), plain, random);
       EXPECT_TRUE(through(unpacker(), packed, random) == plain) << size;
-      EXPECT_THROW(through(unpacker(), packed.substr(0, packed.size() - 1), random), BadInput) << size;
+      EXPECT_THROW(through(unpacker(), packed.substr(0, packed.size() - 1), random), codecs::BadInput) << size;
     }
   }
 }
 
 TEST(Codecs, EncodedContentComesBackHoweverItIsCut) {
   std::mt19937 random = seeded(1);
-  for (const Radix radix : {Radix::hex, Radix::base32, Radix::base64}) {
+  for (const codecs::Radix radix : {codecs::Radix::hex, codecs::Radix::base32, codecs::Radix::base64}) {
     for (std::size_t size = 0; size < 100'000; size = size * 5 / 4 + 1) {
       const std::string plain = sample(size, random);
-      const std::string text = through(radix_encoder(radix, random() % 30), plain, random);
-      ASSERT_TRUE(through(radix_decoder(radix), text, random) == plain) << size;
+      const std::string text = through(codecs::radix_encoder(radix, random() % 30), plain, random);
+      ASSERT_TRUE(through(codecs::radix_decoder(radix), text, random) == plain) << size;
     }
   }
 }
@@ -84,7 +84,7 @@ struct CountingWriter final : ContentWriter {
 
 TEST(CompressContent, StopsAtItsLimitOnExpansion) {
   std::mt19937 random = seeded(1);
-  const std::string frame = through(zstd_compressor(1), std::string(mebibytes(4).bytes, '\0'), random);
+  const std::string frame = through(codecs::zstd_compressor(1), std::string(mebibytes(4).bytes, '\0'), random);
   FlowFile bomb(std::make_shared<Traits>(), {});
   bomb.set_content(Content(Slice{std::make_shared<testing::RepeatingFile>(frame), 0, frame.size() * 1000}));
 

@@ -29,8 +29,8 @@ template <class Look>
 auto look_at_shared_state(SimulatedFlow& flow, Look look) {
   flow.stop();
   FileSystem files;
-  const Store store(flow.directory / "data", files);
-  return look(StagedTable(store, "k"));
+  const store::Store store(flow.directory / "data", files);
+  return look(store::StagedTable(store, "k"));
 }
 
 /// How many of 12 flowfiles go to each of two queues that no one reads, and to a third that has no limit.

@@ -107,7 +107,7 @@ class FileFlow : public Environment {
   InterceptedFiles intercepted;
   std::ostringstream log;
   std::map<std::string, std::vector<Passed>> passed;  ///< by `processor.relationship`
-  Simulation simulation{std::chrono::system_clock::now(), 1};
+  host::Simulation simulation{std::chrono::system_clock::now(), 1};
   std::unique_ptr<Engine> engine;
 
  private:

@@ -62,12 +62,12 @@ TEST_F(GetFileTest, DescribesEachFile) {
   EXPECT_THAT(top, IsSupersetOf(AttributeMap{{"path", "/"},
                                              {"absolute.path", scratch / "in/"},
                                              {"file.permissions", "rw-r-----"},
-                                             {"file.owner", user_name(status.owner)},
-                                             {"file.group", group_name(status.group)}}));
+                                             {"file.owner", os::user_name(status.owner)},
+                                             {"file.group", os::group_name(status.group)}}));
   for (const auto& [name, time] : {std::pair{"file.lastModifiedTime", status.modified},
                                    {"file.creationTime", status.created},
                                    {"file.lastAccessTime", status.accessed}}) {
-    EXPECT_EQ(parse_file_time(top.at(name)), std::chrono::floor<std::chrono::seconds>(time)) << name;
+    EXPECT_EQ(os::parse_file_time(top.at(name)), std::chrono::floor<std::chrono::seconds>(time)) << name;
   }
 }
 

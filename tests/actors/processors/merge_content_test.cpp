@@ -250,9 +250,9 @@ TEST(MergeContent, GivesTarEntriesTheirPermissionsAndTime) {
   EXPECT_EQ(std::stoi(header.substr(100, 8), nullptr, 8), 0750);
   EXPECT_EQ(std::stoll(header.substr(136, 12), nullptr, 8), 1'000'000'000);
 
-  EXPECT_EQ(parse_entry_time("2001-09-09T01:46:40.123Z"), 1'000'000'000);
-  EXPECT_EQ(parse_entry_time("2001-09-08T20:16:40-05:30"), 1'000'000'000);
-  EXPECT_EQ(parse_entry_time("2001-09-09T01:46:40"), std::nullopt);
+  EXPECT_EQ(archive_module::parse_entry_time("2001-09-09T01:46:40.123Z"), 1'000'000'000);
+  EXPECT_EQ(archive_module::parse_entry_time("2001-09-08T20:16:40-05:30"), 1'000'000'000);
+  EXPECT_EQ(archive_module::parse_entry_time("2001-09-09T01:46:40"), std::nullopt);
 }
 
 }  // namespace

@@ -48,7 +48,7 @@ TEST(CsvReader, ReadsAnyCellWhereverItsBufferEnds) {
   for (const std::string separator : {",", "§"}) {
     std::mt19937 chance(separator.size());
     std::string csv = "a" + separator + "b\r\n";
-    JsonWriter expected;
+    json::JsonWriter expected;
     expected.begin_array();
     while (csv.size() < 1'500'000) {
       expected.begin_object();

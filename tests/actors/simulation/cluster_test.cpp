@@ -219,7 +219,8 @@ TEST(Placement, ACounterKeepsItsFlowFilesAndStaysWithItsNode) {
   EXPECT_THAT(cluster.remaining(), ElementsAre(1, 2));
   cluster.drain(1, 2);
   cluster.settle();
-  EXPECT_EQ(read_counters(StagedTable(*cluster.engine(2).store_to_read(), shared_state_prefix)).at("n"), 2);
+  EXPECT_EQ(read_counters(store::StagedTable(*cluster.engine(2).store_to_read(), store::shared_state_prefix)).at("n"),
+            2);
 }
 
 TEST(Placement, AResponseIsMadeWhereItsRequestCame) {
@@ -263,12 +264,11 @@ TEST(Placement, ANodeWhoseDiskWasShortGetsWorkAgain) {
 }
 
 void repair(Engine& engine, const std::string& processor,
-            const std::function<void(inspection::Repairs&, const inspection::StoredFlow&)>& change,
-            Environment& environment) {
-  const std::shared_ptr<Store> store = engine.store_to_repair(processor);
-  const inspection::StoredFlow flow(*store, environment.now());
+            const std::function<void(admin::Repairs&, const admin::StoredFlow&)>& change, Environment& environment) {
+  const std::shared_ptr<store::Store> store = engine.store_to_repair(processor);
+  const admin::StoredFlow flow(*store, environment.now());
   spdlog::logger silent("repair");
-  inspection::Repairs repairs(*store, flow, environment, silent);
+  admin::Repairs repairs(*store, flow, environment, silent);
   change(repairs, flow);
 }
 

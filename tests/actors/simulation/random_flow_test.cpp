@@ -55,9 +55,10 @@ void simulate(std::uint64_t seed, bool has_small_disk, std::size_t& compared) {
   ASSERT_TRUE(run.engine().drain(std::chrono::hours(1))) << "the flow does not finish\n" << run.log.str();
   run.stop();
   {
-    const Verification scan =
-        Store(run.directory / "data", run.simulation.environment().files(), Store::Access::read_only).verify();
-    for (const Finding& finding : scan.findings) ADD_FAILURE() << finding.message;
+    const recovery::Verification scan =
+        store::Store(run.directory / "data", run.simulation.environment().files(), store::Store::Access::read_only)
+            .verify();
+    for (const recovery::Finding& finding : scan.findings) ADD_FAILURE() << finding.message;
   }
 
   // Only now does anything pass `end`, so nothing that a crash repeated is seen twice.

@@ -13,7 +13,7 @@ namespace sluice::testing {
 
 using namespace std::chrono_literals;
 
-struct SimulatedCluster::Node final : ClusterLink {
+struct SimulatedCluster::Node final : cluster::ClusterLink {
   Node(SimulatedCluster& whole, MemberId id) : cluster(whole), self(id) {}
 
   JoinResult join(const std::string& /*directory_identity*/) override { return {"simulated", self, cluster.view_}; }
@@ -23,7 +23,7 @@ struct SimulatedCluster::Node final : ClusterLink {
     cluster.bytes_sent += message.size();
     cluster.network_.push_back({self, to, std::move(message)});
   }
-  void store_state(const Term& term, std::uint64_t number, StateChanges changes) override {
+  void store_state(const Term& term, std::uint64_t number, cluster::StateChanges changes) override {
     cluster.requests_.push_back({self, term, number, std::move(changes)});
   }
 
@@ -129,7 +129,7 @@ void SimulatedCluster::forget(MemberId member, MemberId heir) {
 
 void SimulatedCluster::inform(MemberId member) {
   if (!is_up(member)) return;
-  ClusterNode& node = *engine(member).cluster_node();
+  cluster::ClusterNode& node = *engine(member).cluster_node();
   node.set_view(view_);
   view_.term.primary == member ? node.lead(state_) : node.follow();
   const std::optional<MemberId> heir = view_.members[member].drains_to;
@@ -234,12 +234,15 @@ std::vector<std::string> SimulatedCluster::leftovers() {
   std::vector<std::string> found;
   for (const MemberId member : members()) {
     nodes_[member]->engine.reset();
-    const Store store(nodes_[member]->data(), simulation.environment().files(), Store::Access::read_only);
+    const store::Store store(nodes_[member]->data(), simulation.environment().files(), store::Store::Access::read_only);
     const auto add = [&](const std::string& what) { found.push_back(fmt::format("n{}: {}", member, what)); };
-    for (const Finding& finding : inspection::check_store(store, {}).verification.findings) add(finding.message);
-    for (const auto& [place, total] : read_totals(store)) add(fmt::format("{} {}", total.load.count, place.where()));
-    read_outbox_keys(store, [&](MemberId to, std::uint64_t) { return add(fmt::format("a note for {}", to)), false; });
-    store.scan_keys(descendants_prefix, {}, [&](std::string_view) { return add("a count in the census"), false; });
+    for (const recovery::Finding& finding : admin::check_store(store, {}).verification.findings) add(finding.message);
+    for (const auto& [place, total] : store::read_totals(store))
+      add(fmt::format("{} {}", total.load.count, place.where()));
+    store::read_outbox_keys(store,
+                            [&](MemberId to, std::uint64_t) { return add(fmt::format("a note for {}", to)), false; });
+    store.scan_keys(store::descendants_prefix, {},
+                    [&](std::string_view) { return add("a count in the census"), false; });
   }
   return found;
 }

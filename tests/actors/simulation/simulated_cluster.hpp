@@ -28,7 +28,7 @@ class SimulatedCluster {
   MemberId add_node();
   Engine& engine(MemberId member);
   bool is_up(MemberId member) const;
-  const ClusterView& view() const { return view_; }
+  const cluster::ClusterView& view() const { return view_; }
 
   /// Those that have not left.
   std::vector<MemberId> members() const;
@@ -64,7 +64,7 @@ class SimulatedCluster {
   std::vector<std::string> leftovers();
 
   ScratchDirectory directory;
-  Simulation simulation;
+  host::Simulation simulation;
   Sources sources = Sources::single_pass;
   std::size_t fault_odds = 8;  ///< one message in so many is lost, one repeated and one overtaken; zero for none
   std::ostringstream log;
@@ -81,7 +81,7 @@ class SimulatedCluster {
     MemberId from;
     Term term;
     std::uint64_t number;
-    StateChanges changes;
+    cluster::StateChanges changes;
   };
 
   bool happens() { return fault_odds > 0 && random_() % fault_odds == 0; }
@@ -92,10 +92,10 @@ class SimulatedCluster {
 
   std::mt19937_64 random_;
   Flow flow_;
-  ClusterView view_;
+  cluster::ClusterView view_;
   std::deque<Message> network_;
   std::deque<StateRequest> requests_;
-  StateRecords state_;
+  cluster::StateRecords state_;
   std::map<MemberId, std::uint64_t> last_kept_;
   std::map<MemberId, std::unique_ptr<Node>> nodes_;
 };

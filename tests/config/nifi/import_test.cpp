@@ -18,20 +18,20 @@ using ::testing::ThrowsMessage;
 
 std::string sample(const std::string& name) { return read_document("tests/config/nifi/" + name); }
 
-ImportedFlow imported(std::string_view text, const LoadOptions& options = {}) {
-  return import_nifi(parse_flow_document(text), "f", options);
+nifi::ImportedFlow imported(std::string_view text, const LoadOptions& options = {}) {
+  return nifi::import_nifi(nifi::parse_flow_document(text), "f", options);
 }
 
 /// `type` and `more` are those of a processor "p", whose relationships are all let go.
-ImportedFlow imported_processor(std::string_view type, std::string_view more, std::string_view services = "",
-                                const Catalog* catalog = nullptr) {
+nifi::ImportedFlow imported_processor(std::string_view type, std::string_view more, std::string_view services = "",
+                                      const Catalog* catalog = nullptr) {
   return imported(fmt::format(R"({{"flowContents": {{"controllerServices": [{}], "processors": [
     {{"identifier": "1", "name": "p", "type": "org.apache.nifi.{}", {}}}]}}}})",
                               services, type, more),
                   {.catalog = catalog, .allow_loose_ends = true});
 }
 
-std::string processor_text(const ImportedFlow& flow) { return to_text(*flow.file.find("processors")->find("p")); }
+std::string processor_text(const nifi::ImportedFlow& flow) { return to_text(*flow.file.find("processors")->find("p")); }
 
 TEST(Import, GivesTheSameShortFlowFromEachOfNiFisFiles) {
   const std::string definition = sample("definition.json");
@@ -39,7 +39,7 @@ TEST(Import, GivesTheSameShortFlowFromEachOfNiFisFiles) {
   whole_flow.replace(whole_flow.find("flowContents"), 12, "rootGroup");
   const std::string snapshot = R"({"header": {}, "content": {"flowSnapshot": )" + definition + "}}";
   for (const std::string& text : {definition, whole_flow, snapshot, sample("flow.xml")}) {
-    const ImportedFlow flow = imported(text);
+    const nifi::ImportedFlow flow = imported(text);
     EXPECT_THAT(texts_of(flow.checked.problems),
                 ElementsAre(HasSubstr(R"(warning: processor "make", property "file.size")")));
     EXPECT_EQ(to_indented_text(flow.file), to_indented_text(parse_json(sample("expected.json"))));
@@ -86,7 +86,7 @@ TEST(Import, NeverResolvesAnEntity) {
 }
 
 TEST(Import, NamesAllThatItCannotCarryOverAndWritesTheRest) {
-  const ImportedFlow flow = imported(R"({"flowContents": {"processors": [
+  const nifi::ImportedFlow flow = imported(R"({"flowContents": {"processors": [
     {"identifier": "1", "name": "mail", "type": "com.example.PutFile", "properties": {"To": "me", "Key": "enc{01}"}},
     {"identifier": "2", "name": "cut", "type": "org.apache.nifi.SplitText", "autoTerminatedRelationships": ["splits", "original"],
      "properties": {"Line Split Count": "many",
@@ -156,7 +156,7 @@ TEST(Import, NamesTheWeekdaysThatNiFi2Numbers) {
 }
 
 TEST(Import, KeepsTheParametersInAdvancedRules) {
-  const ImportedFlow flow = imported(
+  const nifi::ImportedFlow flow = imported(
       R"({"parameterContexts": [{"name": "c", "parameters": [{"name": "p", "value": "v"}]}],
     "flowContents": {"parameterContextName": "c", "variables": {"q": "it's"}, "processors": [
       {"name": "p", "type": "org.apache.nifi.UpdateAttribute", "annotationData": "<criteria><flowFilePolicy>USE_ORIGINAL)"
@@ -192,7 +192,7 @@ TEST(Import, GivesDroppedTypesTheirSuccessorsRelationshipsAndServices) {
 }
 
 TEST(Import, WritesNoCredentialHeader) {
-  const ImportedFlow flow =
+  const nifi::ImportedFlow flow =
       imported(R"({"flowContents": {"processors": [{"name": "p", "type": "org.apache.nifi.InvokeHTTP",
     "properties": {"Remote URL": "http://localhost/", "Authorization": "Bearer hunter2"}}]}})",
                {.allow_loose_ends = true});
@@ -201,7 +201,7 @@ TEST(Import, WritesNoCredentialHeader) {
 }
 
 TEST(Import, TerminatesTheEmptyFlowFilesThatConvertRecordDrops) {
-  const ImportedFlow flow = imported(R"({"flowContents": {"controllerServices": [
+  const nifi::ImportedFlow flow = imported(R"({"flowContents": {"controllerServices": [
       {"identifier": "r", "name": "r", "type": "org.apache.nifi.CSVReader"},
       {"identifier": "w", "name": "w", "type": "org.apache.nifi.CSVRecordSetWriter"}],
     "processors": [{"name": "p", "type": "org.apache.nifi.ConvertRecord", "autoTerminatedRelationships": ["success"],
@@ -210,7 +210,7 @@ TEST(Import, TerminatesTheEmptyFlowFilesThatConvertRecordDrops) {
 }
 
 TEST(Import, LeavesOutTheRetriesAndTheLoopOfASource) {
-  const ImportedFlow flow = imported(R"({"flowContents": {"processors": [
+  const nifi::ImportedFlow flow = imported(R"({"flowContents": {"processors": [
       {"identifier": "1", "name": "p", "type": "org.apache.nifi.InvokeHTTP", "properties": {"Remote URL": "http://localhost/"},
        "retriedRelationships": ["Failure"], "autoTerminatedRelationships": ["Original", "Response", "No Retry", "Failure"]}],
     "connections": [{"source": {"id": "1"}, "destination": {"id": "1"}, "selectedRelationships": ["Retry"]}]}})");
@@ -302,7 +302,7 @@ TEST(Import, WrittenAndReadBackIsTheSameGraph) {
     SCOPED_TRACE(seed);
     const RandomExport source(seed);
     const Flow direct = parse_flow(to_text(source.document), {.catalog = &catalog});
-    const Flow again = parse_flow(to_wrapped_text(import_nifi(source.document, "f", {.catalog = &catalog}).file),
+    const Flow again = parse_flow(to_wrapped_text(nifi::import_nifi(source.document, "f", {.catalog = &catalog}).file),
                                   {.catalog = &catalog});
     ASSERT_EQ(graph_of(again), graph_of(direct));
 

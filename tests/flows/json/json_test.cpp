@@ -52,7 +52,7 @@ TEST(JsonReader, ReadsTheSameWhereverItsBufferEnds) {
     EXPECT_EQ(reader.measure(), sample.size());
     EXPECT_EQ(content.part(reader.extent().offset, reader.extent().length).text(), sample);
     reader.seek(json::Reader::Position::decode(start.encode()));
-    EXPECT_EQ(serialize(reader.read()), sample) << before_edge;
+    EXPECT_EQ(json::serialize(reader.read()), sample) << before_edge;
     ASSERT_TRUE(reader.next());
     EXPECT_EQ(reader.read().text(), "12345");
     EXPECT_FALSE(reader.next());
@@ -62,7 +62,7 @@ TEST(JsonReader, ReadsTheSameWhereverItsBufferEnds) {
 TEST(JsonReader, TakesJsonLinesAfterAByteOrderMark) {
   json::Reader reader(std::string_view("\xEF\xBB\xBF{\"a\":1}\r\n\r\n[2]\r\n3"));
   Texts values;
-  while (reader.next()) values.push_back(serialize(reader.read()));
+  while (reader.next()) values.push_back(json::serialize(reader.read()));
   EXPECT_EQ(values, (Texts{R"({"a":1})", "[2]", "3"}));
 }
 
@@ -86,7 +86,7 @@ TEST(JsonReader, KeepsOnlyWhatAProjectionNames) {
   json::Projection projection;
   projection.keep(Texts{"b", "c-d"});
   projection.keep(Texts{"a", "b"});
-  EXPECT_EQ(serialize(json::Reader(sample).read(&projection)), R"({"a":[],"b":{"c-d":"é\n"}})");
+  EXPECT_EQ(json::serialize(json::Reader(sample).read(&projection)), R"({"a":[],"b":{"c-d":"é\n"}})");
 }
 
 TEST(JsonObject, FindsEachOfManyMembersAfterSomeAreRemoved) {
@@ -115,7 +115,7 @@ TEST(JsonPath, ParsesOrRefusesAnyTextAndNeedsOnlyItsScope) {
       json::Projection projection;
       projection.keep(path.scope());
       const json::Value part = json::Reader(sample).read(&projection);
-      ASSERT_EQ(serialize(path.find(part).value()), serialize(path.find(document).value())) << text;
+      ASSERT_EQ(json::serialize(path.find(part).value()), json::serialize(path.find(document).value())) << text;
       ++accepted;
     } catch (const Error& error) {
       ASSERT_STRNE(error.what(), "") << text;
@@ -136,12 +136,12 @@ TEST(Jolt, RunsOrRefusesAnySpec) {
   int accepted = 0;
   for (int round = 0; round < 5000; ++round) {
     std::mt19937 random(round);
-    const auto word = [&] { return serialize(json::Value::string(babble(random, words, 1 + round % 4))); };
+    const auto word = [&] { return json::serialize(json::Value::string(babble(random, words, 1 + round % 4))); };
     const std::string spec = "{\"*\":{" + word() + ":" + word() + "}}";
     const auto* operation = std::array{"shift", "modify-overwrite-beta", "default", "remove"}[random() % 4];
     std::string result;
     try {
-      result = serialize(json::Jolt(operation, spec).apply(json::parse(sample)));
+      result = json::serialize(json_module::Jolt(operation, spec).apply(json::parse(sample)));
     } catch (const Error&) {
       continue;
     }
@@ -158,7 +158,8 @@ TEST(SplitJson, GivesWhatThePathFindsThroughARestartAtEachFragment) {
   for (const std::string path :
        {"$.a", "$.a[1].b", "$.o.*", "$.a[*].b[*]", "$.a..c", "$.a[?(@.b)]", "$.a[-2:]", "$..b"}) {
     Texts expected;
-    json::Path(path).find(document).value().each([&](const json::Value& item) { expected.push_back(serialize(item)); });
+    json::Path(path).find(document).value().each(
+        [&](const json::Value& item) { expected.push_back(json::serialize(item)); });
     Turns turns("SplitJson", content_of(text), {{"JsonPath Expression", path}});
     while (turns.turn(1)) turns.restart({{"JsonPath Expression", "$.edited"}});
     EXPECT_EQ(fragments_of(turns), expected) << path;

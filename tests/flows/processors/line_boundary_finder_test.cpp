@@ -24,7 +24,7 @@ std::vector<std::string> lines_of(const std::string& text) {
 }
 
 /// What the rules mean, worked out on whole strings.
-Result model(const std::string& text, const LineRules& rules) {
+Result model(const std::string& text, const standard_module::LineRules& rules) {
   const std::vector<std::string> lines = lines_of(text);
   const bool by_marker = rules.header_lines == 0 && !rules.header_marker.empty();
   std::size_t next = 0;
@@ -56,7 +56,8 @@ Result model(const std::string& text, const LineRules& rules) {
   return fragments;
 }
 
-std::vector<FragmentRange> pieces_of(LineBoundaryFinder& cutter, std::string_view text, std::size_t buffer_size) {
+std::vector<FragmentRange> pieces_of(standard_module::LineBoundaryFinder& cutter, std::string_view text,
+                                     std::size_t buffer_size) {
   std::vector<FragmentRange> pieces;
   // Each part is a copy, so that looking outside it finds nothing of use.
   for (std::size_t at = 0; at < text.size(); at += buffer_size) {
@@ -66,9 +67,9 @@ std::vector<FragmentRange> pieces_of(LineBoundaryFinder& cutter, std::string_vie
   return pieces;
 }
 
-Result cut(const std::string& text, const LineRules& rules, std::size_t buffer_size) {
+Result cut(const std::string& text, const standard_module::LineRules& rules, std::size_t buffer_size) {
   try {
-    LineBoundaryFinder cutter(rules);
+    standard_module::LineBoundaryFinder cutter(rules);
     Result::value_type fragments;
     for (const FragmentRange& piece : pieces_of(cutter, text, buffer_size)) {
       fragments.emplace_back(text.substr(0, piece.header_length) + text.substr(piece.offset, piece.length),
@@ -86,8 +87,8 @@ std::string random_text(std::mt19937& random, std::size_t size, std::string_view
   return text;
 }
 
-LineRules random_rules(std::mt19937& random) {
-  LineRules rules;
+standard_module::LineRules random_rules(std::mt19937& random) {
+  standard_module::LineRules rules;
   if (random() % 4 != 0) rules.max_lines = 1 + random() % 4;
   if (random() % 2 == 0) rules.max_bytes = random() % 20;
   rules.trims = random() % 2 == 0;
@@ -100,7 +101,7 @@ TEST(LineCutter, AgreesWithANaiveModelAtEveryBufferSize) {
   for (unsigned seed = 0; seed < 1500; ++seed) {
     std::mt19937 random(seed);
     const std::string text = random_text(random, random() % 40);
-    const LineRules rules = random_rules(random);
+    const standard_module::LineRules rules = random_rules(random);
     const Result expected = model(text, rules);
     for (std::size_t size = 1; size <= text.size() + 1; ++size) {
       ASSERT_EQ(cut(text, rules, size), expected) << "seed " << seed << ", buffer size " << size;
@@ -112,7 +113,7 @@ TEST(LineCutter, FindsCrLfAcrossItsOwnBlocks) {
   for (const std::string_view start : {"", "x", "xx"}) {
     std::string text(start);
     while (text.size() < 40'000) text += "a\r\n";
-    const LineRules rules{.max_lines = 7, .trims = false};
+    const standard_module::LineRules rules{.max_lines = 7, .trims = false};
     EXPECT_EQ(cut(text, rules, text.size()), model(text, rules));
   }
 }
@@ -123,9 +124,10 @@ TEST(LineCutter, FindsTheSamePiecesBySketches) {
     std::mt19937 random(seed);
     std::string text;
     while (text.size() < 70'000) text += std::string(random() % 200, 'a') + random_text(random, random() % 4, "\r\n");
-    const LineRules rules{.max_lines = 1 + random() % 3, .trims = random() % 2 == 0, .header_lines = random() % 2};
+    const standard_module::LineRules rules{
+        .max_lines = 1 + random() % 3, .trims = random() % 2 == 0, .header_lines = random() % 2};
     const std::size_t size = 1 + random() % (random() % 2 == 0 ? 100 : 40'000);
-    LineBoundaryFinder cutter(rules);
+    standard_module::LineBoundaryFinder cutter(rules);
     std::vector<FragmentRange> pieces;
     for (std::size_t at = 0; at < text.size(); at += size) {
       const std::string part = text.substr(at, size);
@@ -134,7 +136,7 @@ TEST(LineCutter, FindsTheSamePiecesBySketches) {
       sketched += sketch ? 1 : 0;
     }
     cutter.finish(pieces);
-    LineBoundaryFinder plain(rules);
+    standard_module::LineBoundaryFinder plain(rules);
     ASSERT_EQ(pieces, pieces_of(plain, text, text.size())) << "seed " << seed;
   }
   EXPECT_GT(sketched, 10'000U);
@@ -144,15 +146,15 @@ TEST(LineCutter, FindsTheSamePiecesFromAnyPieceOn) {
   for (unsigned seed = 0; seed < 1500; ++seed) {
     std::mt19937 random(seed);
     const std::string text = random_text(random, random() % 60);
-    const LineRules rules = random_rules(random);
+    const standard_module::LineRules rules = random_rules(random);
     if (!model(text, rules)) continue;
-    LineBoundaryFinder first(rules);
+    standard_module::LineBoundaryFinder first(rules);
     const std::vector<FragmentRange> all = pieces_of(first, text, 7);
 
-    LineBoundaryFinder again(0, first.plan());
+    standard_module::LineBoundaryFinder again(0, first.plan());
     ASSERT_EQ(pieces_of(again, text, 5), all) << "seed " << seed;
     for (auto piece = all.begin(); all.end() - piece > 1; ++piece) {
-      LineBoundaryFinder resumed(piece->offset, first.plan());
+      standard_module::LineBoundaryFinder resumed(piece->offset, first.plan());
       std::vector<FragmentRange> rest = pieces_of(resumed, text.substr(piece->offset), 5);
       rest.at(0).item_count = piece->item_count;
       ASSERT_EQ(rest, std::vector(piece, all.end())) << "seed " << seed << ", offset " << piece->offset;
@@ -176,7 +178,7 @@ TEST(BreakFinders, AllFindEveryCrAndLfAndNothingElse) {
     for (std::size_t at = 0; at < size; ++at) {
       if (text[at] == '\r' || text[at] == '\n') expected.push_back(at);
     }
-    for (const BreakFinder find : break_finders()) {
+    for (const standard_module::BreakFinder find : standard_module::break_finders()) {
       std::vector<std::uint16_t> found(size);
       found.resize(find(text, found.data()));
       ASSERT_EQ(found, expected) << "size " << size;

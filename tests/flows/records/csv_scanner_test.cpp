@@ -6,15 +6,15 @@
 
 #include "tests/support/turns.hpp"
 
-namespace sluice::records::csv {
+namespace sluice::formats::csv {
 namespace {
 
 /// Each row's line and cells, and then the error if there is one.
 std::vector<std::string> scan(const std::string& text, const Dialect& dialect) {
   std::vector<std::string> found;
   try {
-    Scanner scanner(testing::content_of(text), dialect, ContentCharset("UTF-8"));
-    for (Arena arena; scanner.next(arena);) {
+    Scanner scanner(testing::content_of(text), dialect, codecs::ContentCharset("UTF-8"));
+    for (records::Arena arena; scanner.next(arena);) {
       found.push_back(fmt::format("line {}", scanner.line()));
       found.insert(found.end(), scanner.cells().begin(), scanner.cells().end());
     }
@@ -51,4 +51,4 @@ TEST(CsvScanner, FindsTheSameCellsManyAtATimeAsOneByOne) {
 }
 
 }  // namespace
-}  // namespace sluice::records::csv
+}  // namespace sluice::formats::csv

@@ -7,10 +7,10 @@
 #include <sluice/flows/json/reader.hpp>
 #include <sluice/flows/modules/archive/merge/avro_bundle_writer.hpp>
 
-namespace sluice {
+namespace sluice::archive_module {
 namespace {
 
-using records::avro::Container;
+using formats::avro::Container;
 
 /// Without the descriptions, which do not bear on the data.
 void remove_docs(json::Value& schema) {
@@ -51,7 +51,7 @@ class AvroPacker final : public BundleWriter {
   void write(std::string_view content) override {
     given_bytes_ += content.size();
     naming_member([&] {
-      for (records::avro::Input& input = input_.value(); input.offset() < given_bytes_;) {
+      for (formats::avro::Input& input = input_.value(); input.offset() < given_bytes_;) {
         const auto block = input.parse([&](std::string_view& in) { return member_.take_compressed_block(in); });
         bundle_.put_compressed_block(block, output);
       }
@@ -90,7 +90,7 @@ class AvroPacker final : public BundleWriter {
 
   std::string name_;
   Container member_;
-  std::optional<records::avro::Input> input_;
+  std::optional<formats::avro::Input> input_;
   std::uint64_t given_bytes_ = 0;
 };
 
@@ -100,4 +100,4 @@ std::unique_ptr<BundleWriter> avro_bundle_writer(AvroMetadata metadata) {
   return std::make_unique<AvroPacker>(metadata);
 }
 
-}  // namespace sluice
+}  // namespace sluice::archive_module

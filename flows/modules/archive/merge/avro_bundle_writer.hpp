@@ -4,7 +4,7 @@
 
 #include <sluice/flows/modules/archive/merge/bundle_writer.hpp>
 
-namespace sluice {
+namespace sluice::archive_module {
 
 /// What becomes of the entries in the members' headers that are not Avro's own.
 enum class AvroMetadata {
@@ -18,4 +18,4 @@ enum class AvroMetadata {
 /// is left out. One that is no container, or is cut short, throws Error.
 std::unique_ptr<BundleWriter> avro_bundle_writer(AvroMetadata metadata);
 
-}  // namespace sluice
+}  // namespace sluice::archive_module

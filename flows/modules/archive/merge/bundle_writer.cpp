@@ -3,7 +3,7 @@
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/modules/archive/merge/bundle_writer.hpp>
 
-namespace sluice {
+namespace sluice::archive_module {
 namespace {
 
 class ConcatenationPacker final : public BundleWriter {
@@ -68,4 +68,4 @@ std::unique_ptr<BundleWriter> flowfile_stream_bundle_writer(int version) {
   return std::make_unique<FlowFileStreamPacker>(version);
 }
 
-}  // namespace sluice
+}  // namespace sluice::archive_module

@@ -7,7 +7,7 @@
 
 #include <sluice/flows/model/flowfile.hpp>
 
-namespace sluice {
+namespace sluice::archive_module {
 
 /// Writes one bundle in one format: for each member open(), write() and close(), and at the end finish().
 /// What cannot be written in the format throws Error.
@@ -36,4 +36,4 @@ std::unique_ptr<BundleWriter> concatenating_bundle_writer(Delimiters delimiters)
 /// NiFi's FlowFile Stream, in version 2 or 3: each member's attributes and content.
 std::unique_ptr<BundleWriter> flowfile_stream_bundle_writer(int version);
 
-}  // namespace sluice
+}  // namespace sluice::archive_module

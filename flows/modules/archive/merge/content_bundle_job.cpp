@@ -4,7 +4,7 @@
 #include <sluice/flows/modules/archive/merge/content_bundle_job.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice {
+namespace sluice::archive_module {
 namespace {
 
 constexpr std::size_t block_bytes = kibibytes(256).bytes;
@@ -187,4 +187,4 @@ std::unique_ptr<BundleJob> content_bundle_job(ContentBundlePlan plan) {
   return std::make_unique<PackingJob>(std::move(plan));
 }
 
-}  // namespace sluice
+}  // namespace sluice::archive_module

@@ -8,7 +8,7 @@
 #include <sluice/flows/sdk/merging/merged_attributes.hpp>
 #include <sluice/flows/sdk/merging/merger.hpp>
 
-namespace sluice {
+namespace sluice::archive_module {
 
 struct ContentBundlePlan {
   std::unique_ptr<BundleWriter> writer;
@@ -23,4 +23,4 @@ struct ContentBundlePlan {
 /// Passes the members' content through a packer, a few megabytes a run.
 std::unique_ptr<BundleJob> content_bundle_job(ContentBundlePlan plan);
 
-}  // namespace sluice
+}  // namespace sluice::archive_module

@@ -6,7 +6,7 @@
 #include <sluice/flows/base/error.hpp>
 #include <sluice/flows/modules/archive/merge/entry_metadata.hpp>
 
-namespace sluice {
+namespace sluice::archive_module {
 
 std::string entry_name(const FlowFile& member, bool keeps_path) {
   std::string wanted = (keeps_path ? member.get("path").text() + "/" : "") + member.get("filename").text();
@@ -40,4 +40,4 @@ std::optional<std::int64_t> parse_entry_time(const std::string& text) {
   return timegm(&time) - offset;
 }
 
-}  // namespace sluice
+}  // namespace sluice::archive_module

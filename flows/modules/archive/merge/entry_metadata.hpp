@@ -9,7 +9,7 @@
 
 #include <sluice/flows/model/flowfile.hpp>
 
-namespace sluice {
+namespace sluice::archive_module {
 
 inline constexpr unsigned default_entry_permissions = 0644;
 
@@ -27,4 +27,4 @@ void limit_entry_name(const std::string& name);
 /// Reads a time such as `2024-05-06T07:08:09+0200`, in seconds since 1970. The zone may also be `Z` or `+02:00`.
 std::optional<std::int64_t> parse_entry_time(const std::string& text);
 
-}  // namespace sluice
+}  // namespace sluice::archive_module

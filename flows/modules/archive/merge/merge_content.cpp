@@ -10,7 +10,7 @@
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice {
+namespace sluice::archive_module {
 namespace {
 
 constexpr auto merge_format = "Merge Format";
@@ -190,4 +190,4 @@ Spec merge_content_spec() {
   return spec;
 }
 
-}  // namespace sluice
+}  // namespace sluice::archive_module

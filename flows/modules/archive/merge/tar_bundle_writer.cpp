@@ -8,7 +8,7 @@
 #include <sluice/flows/modules/archive/merge/entry_metadata.hpp>
 #include <sluice/flows/modules/archive/merge/tar_bundle_writer.hpp>
 
-namespace sluice {
+namespace sluice::archive_module {
 namespace {
 
 /// Writes a tar archive to the end of a string.
@@ -125,4 +125,4 @@ std::unique_ptr<BundleWriter> tar_bundle_writer(bool keeps_path, Expression modi
 
 std::unique_ptr<BundleWriter> flowfile_tar_bundle_writer() { return std::make_unique<FlowFileTarPacker>(); }
 
-}  // namespace sluice
+}  // namespace sluice::archive_module

@@ -5,7 +5,7 @@
 #include <sluice/flows/expression/expression.hpp>
 #include <sluice/flows/modules/archive/merge/bundle_writer.hpp>
 
-namespace sluice {
+namespace sluice::archive_module {
 
 /// `modified` gives an entry's time.
 std::unique_ptr<BundleWriter> tar_bundle_writer(bool keeps_path, Expression modified);
@@ -13,4 +13,4 @@ std::unique_ptr<BundleWriter> tar_bundle_writer(bool keeps_path, Expression modi
 /// NiFi's FlowFile Tar: for each member a whole archive of two entries, its attributes as XML and its content.
 std::unique_ptr<BundleWriter> flowfile_tar_bundle_writer();
 
-}  // namespace sluice
+}  // namespace sluice::archive_module

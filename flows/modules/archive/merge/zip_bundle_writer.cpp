@@ -15,7 +15,7 @@
 #include <sluice/flows/modules/archive/merge/entry_metadata.hpp>
 #include <sluice/flows/modules/archive/merge/zip_bundle_writer.hpp>
 
-namespace sluice {
+namespace sluice::archive_module {
 namespace {
 
 /// A ZIP file ends with a list of its entries, which is in memory until then.
@@ -124,7 +124,7 @@ class ZipPacker final : public BundleWriter {
     }
     const std::optional<std::int64_t> modified = parse_entry_time(member.get("file.lastModifiedTime").text());
     entry_ = {name, modified.value_or(default_entry_time), member.size(), offset_};
-    deflater_ = raw_deflate_compressor(level_);
+    deflater_ = codecs::raw_deflate_compressor(level_);
     put(entry_.local_header());
     return std::nullopt;
   }
@@ -168,7 +168,7 @@ class ZipPacker final : public BundleWriter {
   }
 
   void deflate_piece(bool is_last) {
-    const Codec::Emit emit = [this](std::string_view bytes) {
+    const codecs::Codec::Emit emit = [this](std::string_view bytes) {
       entry_.packed_size += bytes.size();
       put(bytes);
     };
@@ -186,7 +186,7 @@ class ZipPacker final : public BundleWriter {
   std::uint64_t offset_ = 0;
 
   ZipEntry entry_;
-  std::unique_ptr<Codec> deflater_;
+  std::unique_ptr<codecs::Codec> deflater_;
   std::string piece_;
 };
 
@@ -196,4 +196,4 @@ std::unique_ptr<BundleWriter> zip_bundle_writer(bool keeps_path, int compression
   return std::make_unique<ZipPacker>(keeps_path, compression_level);
 }
 
-}  // namespace sluice
+}  // namespace sluice::archive_module

@@ -9,7 +9,7 @@
 #include <sluice/flows/modules/archive/unpack/tar_reader.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice::unpack {
+namespace sluice::archive_module {
 namespace {
 
 constexpr std::size_t buffer_bytes = kibibytes(128).bytes;
@@ -62,11 +62,11 @@ std::string ArchiveExtractor::plan() const {
   return out.text(first_identifier_.value_or("")).take();
 }
 
-std::unique_ptr<EntryReader> ArchiveExtractor::make_reader() const {
+std::unique_ptr<formats::archives::EntryReader> ArchiveExtractor::make_reader() const {
   if (format_ == ArchiveFormat::tar) return read_tar(content_, start_offset_);
   if (format_ == ArchiveFormat::zip) return read_zip(content_, start_offset_, options_.zip);
-  if (format_ == ArchiveFormat::flowfile_v1) return read_flowfile_tar(content_, start_offset_);
-  return read_flowfile_stream(content_, start_offset_, format_ == ArchiveFormat::flowfile_v3);
+  if (format_ == ArchiveFormat::flowfile_v1) return formats::archives::read_flowfile_tar(content_, start_offset_);
+  return formats::archives::read_flowfile_stream(content_, start_offset_, format_ == ArchiveFormat::flowfile_v3);
 }
 
 bool ArchiveExtractor::advance(FragmentBuilder& draft) {
@@ -87,7 +87,7 @@ bool ArchiveExtractor::advance(FragmentBuilder& draft) {
 bool ArchiveExtractor::next_entry(FragmentBuilder& draft) {
   name_.clear();
   if (!reader_) reader_ = make_reader();
-  const std::optional<ArchiveEntry> entry = reader_->next();
+  const std::optional<formats::archives::ArchiveEntry> entry = reader_->next();
   if (!entry) {
     if (stage_ != Stage::surveying) return false;
     end_survey();
@@ -95,7 +95,7 @@ bool ArchiveExtractor::next_entry(FragmentBuilder& draft) {
   }
 
   draft.count_work(header_cost_bytes + entry->header_bytes);
-  if (stage_ == Stage::surveying) limit_entries(++entries_);
+  if (stage_ == Stage::surveying) formats::archives::limit_entries(++entries_);
   if (!holds_files() || (!entry->is_directory && options_.filter.is_found_in(entry->name))) {
     name_ = entry->name;
     wanted_ = entry;
@@ -115,7 +115,7 @@ void ArchiveExtractor::prepare_entry(FragmentBuilder& draft) {
   wanted_.reset();
 }
 
-void ArchiveExtractor::survey(const ArchiveEntry& entry) {
+void ArchiveExtractor::survey(const formats::archives::ArchiveEntry& entry) {
   ++wanted_entries_;
   const std::uint64_t by_ratio = std::min(options_.max_expansion, UINT64_MAX / content_.size()) * content_.size();
   const std::uint64_t allowed = std::max(free_expansion.bytes, by_ratio);
@@ -148,7 +148,7 @@ void ArchiveExtractor::read_entry(FragmentBuilder& draft) {
 void ArchiveExtractor::complete_entry(FragmentBuilder& draft) {
   if (open_->stored) draft.append(*open_->stored);
   AttributeMap& attributes = open_->attributes;
-  confine_names(attributes);
+  formats::archives::confine_names(attributes);
   if (!first_identifier_) {
     const auto found = attributes.find("fragment.identifier");
     first_identifier_ = found != attributes.end() ? found->second : "";
@@ -180,4 +180,4 @@ void ArchiveExtractor::label_original(FlowFile& original, const Fragments& fragm
   if (first_identifier_ && !first_identifier_->empty()) original.set("fragment.identifier", *first_identifier_);
 }
 
-}  // namespace sluice::unpack
+}  // namespace sluice::archive_module

@@ -10,7 +10,7 @@
 #include <sluice/flows/regex/regex.hpp>
 #include <sluice/flows/sdk/splitting/extracting_splitter.hpp>
 
-namespace sluice::unpack {
+namespace sluice::archive_module {
 
 /// The numbers are stored on disk.
 enum class ArchiveFormat : std::uint8_t { tar = 0, zip = 1, flowfile_v3 = 2, flowfile_v2 = 3, flowfile_v1 = 4 };
@@ -47,10 +47,10 @@ class ArchiveExtractor final : public FragmentExtractor {
   enum class Stage { surveying, checking, repeating };
 
   bool holds_files() const { return format_ == ArchiveFormat::tar || format_ == ArchiveFormat::zip; }
-  std::unique_ptr<EntryReader> make_reader() const;
+  std::unique_ptr<formats::archives::EntryReader> make_reader() const;
   bool next_entry(FragmentBuilder& draft);
   void prepare_entry(FragmentBuilder& draft);
-  void survey(const ArchiveEntry& entry);
+  void survey(const formats::archives::ArchiveEntry& entry);
   void end_survey();
   void read_entry(FragmentBuilder& draft);
   void complete_entry(FragmentBuilder& draft);
@@ -60,17 +60,17 @@ class ArchiveExtractor final : public FragmentExtractor {
   UnpackOptions options_;
   Stage stage_;
   std::uint64_t start_offset_ = 0;
-  std::unique_ptr<EntryReader> reader_;
+  std::unique_ptr<formats::archives::EntryReader> reader_;
 
   std::uint64_t entries_ = 0;
   std::uint64_t wanted_entries_ = 0;
   std::uint64_t wanted_bytes_ = 0;
 
-  std::string name_;                    ///< of the entry at hand, if any
-  std::optional<ArchiveEntry> wanted_;  ///< until it is prepared
-  std::optional<OpenEntry> open_;
+  std::string name_;                                       ///< of the entry at hand, if any
+  std::optional<formats::archives::ArchiveEntry> wanted_;  ///< until it is prepared
+  std::optional<formats::archives::OpenEntry> open_;
   std::vector<char> buffer_;
   std::optional<std::string> first_identifier_;  ///< the `fragment.identifier` that the first entry brings, or empty
 };
 
-}  // namespace sluice::unpack
+}  // namespace sluice::archive_module

@@ -5,7 +5,7 @@
 #include <sluice/flows/formats/archive/tar_entries.hpp>
 #include <sluice/flows/modules/archive/unpack/tar_reader.hpp>
 
-namespace sluice::unpack {
+namespace sluice::archive_module {
 namespace {
 
 /// Finds the entries that hard links name. It first reads all headers for those names, so that it need remember no
@@ -17,7 +17,7 @@ class LinkTargets {
   /// Reads one header. Returns true instead once it has read as far as the one at the offset.
   bool reach(std::uint64_t header_offset) {
     if (has_names_ && last_offset_ >= header_offset) return true;
-    const std::optional<ArchiveEntry> entry = entries_->next();
+    const std::optional<formats::archives::ArchiveEntry> entry = entries_->next();
     if (!entry) {
       entries_.emplace(content_, 0);
       return std::exchange(has_names_, true);
@@ -43,22 +43,22 @@ class LinkTargets {
   }
 
   Content content_;
-  std::optional<TarEntries> entries_;
+  std::optional<formats::archives::TarEntries> entries_;
   bool has_names_ = false;
   std::uint64_t last_offset_ = 0;  ///< of the last header that the second pass has read
   std::map<Uuid, std::optional<std::uint64_t>> targets_;
 };
 
-class TarReader final : public EntryReader {
+class TarReader final : public formats::archives::EntryReader {
  public:
   TarReader(const Content& content, std::uint64_t offset) : content_(content), entries_(content, offset) {}
 
-  std::optional<ArchiveEntry> next() override {
+  std::optional<formats::archives::ArchiveEntry> next() override {
     target_.reset();
     return entries_.next();
   }
 
-  bool prepare(ArchiveEntry& entry) override {
+  bool prepare(formats::archives::ArchiveEntry& entry) override {
     const std::optional<std::string> link = entries_.hard_link();
     if (!link) return true;
     if (!targets_) targets_.emplace(content_);
@@ -69,10 +69,10 @@ class TarReader final : public EntryReader {
     return true;
   }
 
-  OpenEntry open() override {
-    OpenEntry own = entries_.open();
+  formats::archives::OpenEntry open() override {
+    formats::archives::OpenEntry own = entries_.open();
     if (!target_) return own;
-    OpenEntry shared = target_->open();
+    formats::archives::OpenEntry shared = target_->open();
     own.attributes["file.size"] = shared.attributes["file.size"];
     return {std::move(own.attributes), std::move(shared.stored)};
   }
@@ -82,15 +82,15 @@ class TarReader final : public EntryReader {
 
  private:
   Content content_;
-  TarEntries entries_;
-  std::optional<LinkTargets> targets_;  ///< from the first hard link on
-  std::optional<TarEntries> target_;    ///< at the target of the hard link at hand
+  formats::archives::TarEntries entries_;
+  std::optional<LinkTargets> targets_;                   ///< from the first hard link on
+  std::optional<formats::archives::TarEntries> target_;  ///< at the target of the hard link at hand
 };
 
 }  // namespace
 
-std::unique_ptr<EntryReader> read_tar(const Content& content, std::uint64_t offset) {
+std::unique_ptr<formats::archives::EntryReader> read_tar(const Content& content, std::uint64_t offset) {
   return std::make_unique<TarReader>(content, offset);
 }
 
-}  // namespace sluice::unpack
+}  // namespace sluice::archive_module

@@ -4,9 +4,9 @@
 
 #include <sluice/flows/formats/archive/entry_reader.hpp>
 
-namespace sluice::unpack {
+namespace sluice::archive_module {
 
 /// A link or a device is an entry without content.
-std::unique_ptr<EntryReader> read_tar(const Content& content, std::uint64_t offset);
+std::unique_ptr<formats::archives::EntryReader> read_tar(const Content& content, std::uint64_t offset);
 
-}  // namespace sluice::unpack
+}  // namespace sluice::archive_module

@@ -5,10 +5,8 @@
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/splitting/splitter.hpp>
 
-namespace sluice {
+namespace sluice::archive_module {
 namespace {
-
-using unpack::ArchiveFormat;
 
 constexpr auto packaging_format = "Packaging Format";
 constexpr auto name_charset = "Filename Character Set";
@@ -38,7 +36,7 @@ class UnpackContent final : public ExtractingSplitter {
                  {setup.text(name_charset), setup.text(password), setup.boolean(allow_descriptors)},
                  static_cast<std::uint64_t>(setup.integer(max_expansion))} {
     for (const auto& [type, format] : media_types) {
-      if (unpack::name_of(format) == setup.text(packaging_format)) format_ = format;
+      if (name_of(format) == setup.text(packaging_format)) format_ = format;
     }
     if (setup.has(password) && trim(options_.zip.password).empty()) setup.refuse(password, "it must not be blank");
     try {
@@ -58,12 +56,12 @@ class UnpackContent final : public ExtractingSplitter {
  private:
   std::unique_ptr<FragmentExtractor> extractor(const FlowFile& flowfile) const override {
     const std::optional<ArchiveFormat> format = format_ ? format_ : format_by_type(flowfile);
-    return format ? std::make_unique<unpack::ArchiveExtractor>(flowfile.content(), *format, options_) : nullptr;
+    return format ? std::make_unique<ArchiveExtractor>(flowfile.content(), *format, options_) : nullptr;
   }
 
   std::unique_ptr<FragmentExtractor> extractor_at(const Content& content, std::string_view bookmark,
                                                   std::string_view plan) const override {
-    return std::make_unique<unpack::ArchiveExtractor>(content, options_, bookmark, plan);
+    return std::make_unique<ArchiveExtractor>(content, options_, bookmark, plan);
   }
 
   static std::optional<ArchiveFormat> format_by_type(const FlowFile& flowfile) {
@@ -75,7 +73,7 @@ class UnpackContent final : public ExtractingSplitter {
     return std::nullopt;
   }
 
-  unpack::UnpackOptions options_;
+  UnpackOptions options_;
   std::optional<ArchiveFormat> format_;
 };
 
@@ -158,4 +156,4 @@ Spec unpack_content_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::archive_module

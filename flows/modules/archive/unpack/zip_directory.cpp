@@ -1,7 +1,7 @@
 #include <sluice/flows/formats/archive/entry_reader.hpp>
 #include <sluice/flows/modules/archive/unpack/zip_directory.hpp>
 
-namespace sluice::unpack {
+namespace sluice::archive_module {
 namespace {
 
 constexpr std::size_t record_size = 46;
@@ -54,7 +54,7 @@ ZipDirectory::ZipDirectory(const Content& content, std::uint64_t offset) : windo
     }
   }
   if (disk != 0) throw Error("it is one part of an archive in several parts; join them first");
-  limit_entries(count);
+  formats::archives::limit_entries(count);
   if (size > end_ || declared_start > end_ - size || count > size / record_size) throw damaged_directory();
   prefix_size_ = end_ - size - declared_start;
   offset_ = offset > 0 ? offset : end_ - size;
@@ -121,4 +121,4 @@ std::optional<ZipRecord> ZipDirectory::next() {
   return record;
 }
 
-}  // namespace sluice::unpack
+}  // namespace sluice::archive_module

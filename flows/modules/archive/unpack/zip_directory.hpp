@@ -11,7 +11,7 @@
 
 #include <sluice/flows/formats/archive/content_window.hpp>
 
-namespace sluice::unpack {
+namespace sluice::archive_module {
 
 inline constexpr std::string_view entry_signature = "PK\3\4";
 
@@ -51,11 +51,11 @@ class ZipDirectory {
  private:
   std::uint64_t find_end_record();
 
-  ContentWindow window_;
+  formats::archives::ContentWindow window_;
   std::uint64_t offset_ = 0;
   std::uint64_t end_ = 0;
   std::optional<std::uint64_t> records_left_;  ///< if it began at the first
   std::uint64_t prefix_size_ = 0;              ///< of what stands before the archive, such as a program that unpacks it
 };
 
-}  // namespace sluice::unpack
+}  // namespace sluice::archive_module

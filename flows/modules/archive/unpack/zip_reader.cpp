@@ -11,7 +11,7 @@
 #include <sluice/flows/modules/archive/unpack/zip_reader.hpp>
 #include <sluice/flows/os/file_metadata.hpp>
 
-namespace sluice::unpack {
+namespace sluice::archive_module {
 namespace {
 
 constexpr std::size_t local_header_size = 30;
@@ -34,8 +34,9 @@ std::string name_of(const ZipRecord& record, std::string_view charset) {
   const std::string_view unicode = extra_field(record.extras, unicode_name_field);
   // That field is stale unless it has the CRC of the plain name.
   const bool has_unicode = unicode.size() > 5 && little_endian(unicode, 1, 4) == add_to_crc(0, record.name);
-  std::string name = has_unicode ? decode_name(unicode.substr(5))
-                                 : decode_name(record.name, record.has(ZipRecord::name_is_utf8) ? "UTF-8" : charset);
+  std::string name = has_unicode ? formats::archives::decode_name(unicode.substr(5))
+                                 : formats::archives::decode_name(
+                                       record.name, record.has(ZipRecord::name_is_utf8) ? "UTF-8" : charset);
   // Some programs for Windows write its separator.
   if (name.find('/') == std::string::npos) std::ranges::replace(name, '\\', '/');
   return name;
@@ -84,8 +85,8 @@ void add_times(const ZipRecord& record, std::string_view local_extras, Attribute
     if (posix.size() >= 9 && (little_endian(posix, 0, 1) & 2U) != 0) accessed = little_endian(posix, 5, 4);
   }
   attributes["file.lastModifiedTime"] = attributes["file.creationTime"] =
-      entry_time_text(modified ? *modified : seconds_of_dos_time(record.dos_time));
-  if (accessed) attributes["file.lastAccessTime"] = entry_time_text(*accessed);
+      formats::archives::entry_time_text(modified ? *modified : seconds_of_dos_time(record.dos_time));
+  if (accessed) attributes["file.lastAccessTime"] = formats::archives::entry_time_text(*accessed);
 }
 
 /// A local header that tells libarchive the sizes. The archive's own may leave them to a descriptor after the data,
@@ -115,12 +116,12 @@ std::string header_for_decoding(const ZipRecord& record, std::string_view aes) {
   return header.append(aes);
 }
 
-class ZipReader final : public EntryReader {
+class ZipReader final : public formats::archives::EntryReader {
  public:
   ZipReader(const Content& content, std::uint64_t offset, ZipOptions options)
       : options_(std::move(options)), directory_(content, offset), window_(content) {}
 
-  std::optional<ArchiveEntry> next() override {
+  std::optional<formats::archives::ArchiveEntry> next() override {
     decoder_.reset();
     const std::uint64_t start = directory_.offset();
     auto record = directory_.next();
@@ -134,10 +135,10 @@ class ZipReader final : public EntryReader {
     if (name_.ends_with('/') && record_.size > 0) {
       throw Error("it is damaged: {} has the name of a directory, and content", quote(name_));
     }
-    return ArchiveEntry{name_, record_.size, name_.ends_with('/'), directory_.offset() - start};
+    return formats::archives::ArchiveEntry{name_, record_.size, name_.ends_with('/'), directory_.offset() - start};
   }
 
-  OpenEntry open() override {
+  formats::archives::OpenEntry open() override {
     const std::string_view header = window_.at(record_.header_offset, local_header_size);
     if (!header.starts_with(entry_signature)) throw Error("its header is damaged");
     const std::size_t name_size = little_endian(header, 26, 2);
@@ -155,9 +156,9 @@ class ZipReader final : public EntryReader {
     // The second version of AES entries has an authentication code, which libarchive checks, in place of a CRC.
     has_crc_ = aes.empty() || little_endian(aes, 0, 2) != 2;
 
-    AttributeMap attributes = file_attributes(name_, "", record_.size);
+    AttributeMap attributes = formats::archives::file_attributes(name_, "", record_.size);
     add_times(record_, local_extras, attributes);
-    if (record_.unix_mode != 0) attributes["file.permissions"] = permissions_text(record_.unix_mode);
+    if (record_.unix_mode != 0) attributes["file.permissions"] = os::permissions_text(record_.unix_mode);
     const char* encryption = aes.empty() ? "ZIP_STANDARD" : "AES";
     attributes["file.encryptionMethod"] = record_.has(ZipRecord::encrypted) ? encryption : "NONE";
 
@@ -205,12 +206,12 @@ class ZipReader final : public EntryReader {
 
   ZipOptions options_;
   ZipDirectory directory_;
-  ContentWindow window_;
+  formats::archives::ContentWindow window_;
 
   ZipRecord record_;
   std::string name_;
   std::uint64_t data_offset_ = 0;
-  std::optional<ArchiveInput> decoder_;  ///< unless the entry is stored
+  std::optional<formats::archives::ArchiveInput> decoder_;  ///< unless the entry is stored
   std::uint64_t given_ = 0;
   std::uint64_t crc_ = 0;
   bool has_crc_ = true;
@@ -218,8 +219,9 @@ class ZipReader final : public EntryReader {
 
 }  // namespace
 
-std::unique_ptr<EntryReader> read_zip(const Content& content, std::uint64_t offset, const ZipOptions& options) {
+std::unique_ptr<formats::archives::EntryReader> read_zip(const Content& content, std::uint64_t offset,
+                                                         const ZipOptions& options) {
   return std::make_unique<ZipReader>(content, offset, options);
 }
 
-}  // namespace sluice::unpack
+}  // namespace sluice::archive_module

@@ -5,7 +5,7 @@
 
 #include <sluice/flows/formats/archive/entry_reader.hpp>
 
-namespace sluice::unpack {
+namespace sluice::archive_module {
 
 struct ZipOptions {
   std::string charset;   ///< of names that are not marked as UTF-8
@@ -13,6 +13,7 @@ struct ZipOptions {
   bool allows_stored_with_descriptor = false;
 };
 
-std::unique_ptr<EntryReader> read_zip(const Content& content, std::uint64_t offset, const ZipOptions& options);
+std::unique_ptr<formats::archives::EntryReader> read_zip(const Content& content, std::uint64_t offset,
+                                                         const ZipOptions& options);
 
-}  // namespace sluice::unpack
+}  // namespace sluice::archive_module

@@ -6,7 +6,7 @@
 #include <sluice/flows/modules/files/symbolic_links.hpp>
 #include <sluice/flows/os/file_metadata.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 
 std::vector<PropertySpec> selection_properties(std::vector<PropertySpec> more) {
   using enum PropertyType;
@@ -90,14 +90,14 @@ void FileDescriber::name(FlowFile& flowfile, const ListedFile& file) const {
 }
 
 void FileDescriber::describe(FlowFile& flowfile, const FileStatus& status) {
-  if (!users_.contains(status.owner)) users_.emplace(status.owner, user_name(status.owner));
-  if (!groups_.contains(status.group)) groups_.emplace(status.group, group_name(status.group));
-  flowfile.set("file.creationTime", file_time_text(status.created));
-  flowfile.set("file.lastModifiedTime", file_time_text(status.modified));
-  flowfile.set("file.lastAccessTime", file_time_text(status.accessed));
+  if (!users_.contains(status.owner)) users_.emplace(status.owner, os::user_name(status.owner));
+  if (!groups_.contains(status.group)) groups_.emplace(status.group, os::group_name(status.group));
+  flowfile.set("file.creationTime", os::file_time_text(status.created));
+  flowfile.set("file.lastModifiedTime", os::file_time_text(status.modified));
+  flowfile.set("file.lastAccessTime", os::file_time_text(status.accessed));
   flowfile.set("file.owner", users_.at(status.owner));
   flowfile.set("file.group", groups_.at(status.group));
-  flowfile.set("file.permissions", permissions_text(status.permissions));
+  flowfile.set("file.permissions", os::permissions_text(status.permissions));
 }
 
 void FileDescriber::forget_accounts() {
@@ -105,4 +105,4 @@ void FileDescriber::forget_accounts() {
   groups_.clear();
 }
 
-}  // namespace sluice
+}  // namespace sluice::files_module

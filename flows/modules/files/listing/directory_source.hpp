@@ -9,7 +9,7 @@
 #include <sluice/flows/modules/files/listing/file_listing.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 
 /// Those that selection_of() reads, followed by `more`.
 std::vector<PropertySpec> selection_properties(std::vector<PropertySpec> more);
@@ -42,4 +42,4 @@ class FileDescriber {
   std::map<std::uint32_t, std::string> groups_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::files_module

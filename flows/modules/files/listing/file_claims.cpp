@@ -6,7 +6,7 @@
 #include <sluice/flows/modules/files/listing/file_claims.hpp>
 #include <sluice/flows/modules/files/temporary_names.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 namespace {
 
 using AtStake = DirectoryGuard::AtStake;
@@ -215,4 +215,4 @@ bool FileClaims::locate(Step& step, const std::vector<ListedFile>& hidden, Recur
   return moved;
 }
 
-}  // namespace sluice
+}  // namespace sluice::files_module

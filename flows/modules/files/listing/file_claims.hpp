@@ -20,7 +20,7 @@
 #include <sluice/flows/modules/files/directory_guard.hpp>
 #include <sluice/flows/modules/files/listing/file_listing.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 
 struct FileClaim {
   ListedFile file;
@@ -85,4 +85,4 @@ class FileClaims {
   TimePoint next_look_at_kept_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::files_module

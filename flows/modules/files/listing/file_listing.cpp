@@ -7,7 +7,7 @@
 #include <sluice/flows/modules/files/symbolic_links.hpp>
 #include <sluice/flows/modules/files/temporary_names.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 namespace {
 
 constexpr std::string_view data_directory_mark = "sluice.format";
@@ -185,4 +185,4 @@ Listing list_files(const FileSelection& selection, Step& step, RecurringProblems
   return Walk(selection, step, problems).run();
 }
 
-}  // namespace sluice
+}  // namespace sluice::files_module

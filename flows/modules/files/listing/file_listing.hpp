@@ -10,7 +10,7 @@
 #include <sluice/flows/os/file_system.hpp>
 #include <sluice/flows/regex/regex.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 
 /// A directory at or below the one that is listed.
 struct Folder {
@@ -61,4 +61,4 @@ struct Listing {
 /// read below the directory. Throws Outage if it cannot read the directory itself, or has run out of descriptors.
 Listing list_files(const FileSelection& selection, Step& step, RecurringProblems& problems);
 
-}  // namespace sluice
+}  // namespace sluice::files_module

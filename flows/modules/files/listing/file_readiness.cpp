@@ -4,7 +4,7 @@
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/modules/files/listing/file_readiness.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 namespace {
 
 using Kind = FileReadiness::Verdict::Kind;
@@ -69,4 +69,4 @@ std::string FileReadiness::explain(const std::string& path, Verdict::Kind kind) 
       to_text(Duration(abandoned_after)));
 }
 
-}  // namespace sluice
+}  // namespace sluice::files_module

@@ -7,7 +7,7 @@
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 
 /// Decides whether a file is complete: no process has it open for writing, or, where the kernel does not tell that, it
 /// has not changed for the `Quiet Period`. It remembers a file for as long as each round of polling asks about it.
@@ -54,4 +54,4 @@ class FileReadiness {
   std::map<std::string, Sighting> this_round_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::files_module

@@ -4,7 +4,7 @@
 
 #include <sluice/flows/base/units.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 
 /// How long a source rests between two looks at its directory. An idle one is listed less and less often, down to a
 /// rate at which listing takes 0.1% of a core at most.
@@ -29,4 +29,4 @@ class PollingBackoff {
   Duration rest_{};
 };
 
-}  // namespace sluice
+}  // namespace sluice::files_module

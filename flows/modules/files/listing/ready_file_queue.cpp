@@ -5,7 +5,7 @@
 #include <sluice/flows/modules/files/listing/ready_file_queue.hpp>
 #include <sluice/flows/modules/files/symbolic_links.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 namespace {
 
 constexpr std::chrono::seconds setback_time{30};
@@ -135,4 +135,4 @@ std::string ReadyFileQueue::report(Step& step, const ListedFile& file, const Fil
   return message;
 }
 
-}  // namespace sluice
+}  // namespace sluice::files_module

@@ -11,7 +11,7 @@
 #include <sluice/flows/modules/files/listing/file_claims.hpp>
 #include <sluice/flows/modules/files/listing/file_readiness.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 
 /// The files that one listing found, handed out oldest first as far as they are ready.
 class ReadyFileQueue {
@@ -68,4 +68,4 @@ class ReadyFileQueue {
   std::map<std::string, Setback> set_aside_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::files_module

@@ -9,7 +9,7 @@
 #include <sluice/flows/codecs/compression.hpp>
 #include <sluice/flows/modules/files/tail/decompressed_file.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 namespace {
 
 constexpr std::size_t piece_bytes = kibibytes(128).bytes;
@@ -17,14 +17,14 @@ constexpr std::size_t head_bytes = kibibytes(1).bytes;
 
 struct Packing {
   std::string_view extension;
-  std::unique_ptr<Codec> (*unpacker)();  ///< null for zip
+  std::unique_ptr<codecs::Codec> (*unpacker)();  ///< null for zip
 };
 
-constexpr std::array<Packing, 6> packings{{{".gz", gzip_decompressor},
-                                           {".bz2", bzip2_decompressor},
-                                           {".xz", xz_decompressor},
-                                           {".zst", zstd_decompressor},
-                                           {".lz4", lz4_decompressor},
+constexpr std::array<Packing, 6> packings{{{".gz", codecs::gzip_decompressor},
+                                           {".bz2", codecs::bzip2_decompressor},
+                                           {".xz", codecs::xz_decompressor},
+                                           {".zst", codecs::zstd_decompressor},
+                                           {".lz4", codecs::lz4_decompressor},
                                            {".zip", nullptr}}};
 
 const Packing* packing_of(std::string_view name) {
@@ -66,7 +66,7 @@ class CodecStream {
  private:
   PackedBytes bytes_;
   const Packing& packing_;
-  std::unique_ptr<Codec> codec_;
+  std::unique_ptr<codecs::Codec> codec_;
   std::string_view input_;
 };
 
@@ -110,7 +110,7 @@ class ZipStream {
     if (failure_) std::rethrow_exception(failure_);
     if (status >= 0) return;
     const char* reason = archive_error_string(archive_.get());
-    throw BadInput(reason != nullptr ? reason : "it is damaged");
+    throw codecs::BadInput(reason != nullptr ? reason : "it is damaged");
   }
 
   PackedBytes bytes_;
@@ -138,7 +138,7 @@ void DecompressedFile::refuse() const { throw FileError("change", path_, EBADF);
 void DecompressedFile::fill(std::uint64_t from, std::uint64_t to) {
   if (!stream_ || from < window_start_) {
     const Packing* packing = packing_of(path_);
-    if (packing == nullptr) throw BadInput("its name no longer says how it is compressed");
+    if (packing == nullptr) throw codecs::BadInput("its name no longer says how it is compressed");
     stream_ = open_stream(*packed_, *packing);
     window_.clear();
     window_start_ = 0;
@@ -168,4 +168,4 @@ FileStatus DecompressedFile::status() {
   return status;
 }
 
-}  // namespace sluice
+}  // namespace sluice::files_module

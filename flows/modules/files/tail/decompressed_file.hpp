@@ -10,7 +10,7 @@
 #include <sluice/flows/codecs/codec.hpp>
 #include <sluice/flows/os/file_system.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 
 /// Whether the name ends as that of a compressed log does: `.gz`, `.bz2`, `.xz`, `.zst`, `.lz4` or `.zip`.
 bool is_compressed(std::string_view name);
@@ -55,4 +55,4 @@ class DecompressedFile final : public File {
   std::uint64_t size_ = UINT64_MAX;  ///< until the end has been seen
 };
 
-}  // namespace sluice
+}  // namespace sluice::files_module

@@ -3,7 +3,7 @@
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/modules/files/tail/line_encoding.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 
 LineEncoding LineEncoding::of(File& file) {
   using namespace std::string_view_literals;
@@ -41,4 +41,4 @@ std::string LineEncoding::decode(std::string_view bytes) const {
   return text;
 }
 
-}  // namespace sluice
+}  // namespace sluice::files_module

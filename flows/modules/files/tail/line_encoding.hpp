@@ -6,7 +6,7 @@
 
 #include <sluice/flows/os/file_system.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 
 /// What must be known of a text file's encoding to find its line breaks.
 struct LineEncoding {
@@ -23,4 +23,4 @@ struct LineEncoding {
   bool is_big_endian = false;
 };
 
-}  // namespace sluice
+}  // namespace sluice::files_module

@@ -3,7 +3,7 @@
 #include <sluice/flows/codecs/codec.hpp>
 #include <sluice/flows/modules/files/tail/rotated_archives.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 
 const RotatedArchives::Findings& RotatedArchives::examine(const std::string& path, const FileStatus& version,
                                                           File& unpacked) {
@@ -12,7 +12,7 @@ const RotatedArchives::Findings& RotatedArchives::examine(const std::string& pat
   if (findings.version.is_same_version(version)) return findings;
   try {
     findings = {version, ReadPosition::at(unpacked, unpacked.status().size)};
-  } catch (const BadInput& error) {
+  } catch (const codecs::BadInput& error) {
     findings = {.version = version, .damage = error.what()};
   }
   return findings;
@@ -20,4 +20,4 @@ const RotatedArchives::Findings& RotatedArchives::examine(const std::string& pat
 
 void RotatedArchives::begin_round() { last_round_ = std::exchange(this_round_, {}); }
 
-}  // namespace sluice
+}  // namespace sluice::files_module

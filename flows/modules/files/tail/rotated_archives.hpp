@@ -5,7 +5,7 @@
 
 #include <sluice/flows/modules/files/tail/tracked_file.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 
 /// What TailFile has found out about compressed files that have no trail yet, so that each is checked only once.
 class RotatedArchives {
@@ -27,4 +27,4 @@ class RotatedArchives {
   std::map<std::string, Findings> this_round_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::files_module

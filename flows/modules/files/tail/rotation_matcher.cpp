@@ -7,7 +7,7 @@
 #include <sluice/flows/modules/files/tail/rotation_matcher.hpp>
 #include <sluice/flows/os/descriptor_limit.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 namespace {
 
 /// How long a rotated file is held if the kernel does not say whether it has a writer.
@@ -169,7 +169,7 @@ void RotationMatcher::lose(TrackedFile& trail) {
 void RotationMatcher::settle(TrackedFile& trail, const FileStatus& status, bool is_live, std::shared_ptr<File> file) {
   trail.note(status, step_.environment().now());
   trail.is_live = is_live;
-  if (is_live && file && !trail.open_file) trail.open_file = keep_open_if_allowed(std::move(file));
+  if (is_live && file && !trail.open_file) trail.open_file = os::keep_open_if_allowed(std::move(file));
   if (!is_live && !trail.is_nameless && trail.is_exhausted) trail.open_file.reset();
   if (!is_live && trail.bookmark.offset >= status.size && trail.open_file) {
     const Writers writers = trail.open_file->writers();
@@ -227,7 +227,7 @@ void RotationMatcher::take_up_archive(const FoundFile& sighting, const std::shar
   const auto begins_alike = [&](const TrackedFile& it) {
     try {
       return it.origin == sighting.origin && it.bookmark.offset > 0 && it.bookmark.begins(unpacked);
-    } catch (const BadInput&) {
+    } catch (const codecs::BadInput&) {
       return false;
     }
   };
@@ -330,4 +330,4 @@ void RotationMatcher::report_gap(TrackedFile& trail) {
   }
 }
 
-}  // namespace sluice
+}  // namespace sluice::files_module

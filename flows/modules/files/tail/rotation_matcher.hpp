@@ -20,7 +20,7 @@
 #include <sluice/flows/modules/files/tail/rotated_archives.hpp>
 #include <sluice/flows/modules/files/tail/tracked_file.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 
 /// A file under a tailed name, or under a name that one of those is rotated to.
 struct FoundFile {
@@ -81,4 +81,4 @@ class RotationMatcher {
   Result result_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::files_module

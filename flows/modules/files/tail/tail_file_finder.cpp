@@ -8,7 +8,7 @@
 #include <sluice/flows/modules/files/tail/decompressed_file.hpp>
 #include <sluice/flows/modules/files/tail/tail_file_finder.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 namespace {
 
 namespace fs = std::filesystem;
@@ -160,4 +160,4 @@ void TailFileFinder::look_for_rotated(Look& look, const fs::path& origin) {
   }
 }
 
-}  // namespace sluice
+}  // namespace sluice::files_module

@@ -11,7 +11,7 @@
 #include <sluice/flows/modules/files/tail/tracked_file_set.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 
 inline constexpr auto files_to_tail = "File(s) to Tail";
 inline constexpr auto rolling_pattern = "Rolling Filename Pattern";
@@ -69,4 +69,4 @@ class TailFileFinder {
   RecurringProblems lookup_problems_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::files_module

@@ -6,7 +6,7 @@
 #include <sluice/flows/modules/files/tail/line_encoding.hpp>
 #include <sluice/flows/modules/files/tail/tail_reader.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 namespace {
 
 /// How long a file that may have a writer must stand still for its last message, or after a rotation its last line, to
@@ -168,4 +168,4 @@ Content TailReader::read(Step& step, TrackedFile& trail, File& file) const {
   return hole > 0 ? Content() : step.content().finish();
 }
 
-}  // namespace sluice
+}  // namespace sluice::files_module

@@ -7,7 +7,7 @@
 #include <sluice/flows/regex/regex.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 
 /// Decides how much of what is new in a file is complete.
 struct TailReader {
@@ -24,4 +24,4 @@ struct TailReader {
   Duration post_rotation_delay{};
 };
 
-}  // namespace sluice
+}  // namespace sluice::files_module

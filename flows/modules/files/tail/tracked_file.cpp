@@ -3,7 +3,7 @@
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/modules/files/tail/tracked_file.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 namespace {
 
 Uuid digest_before(File& file, std::uint64_t end) {
@@ -61,4 +61,4 @@ void TrackedFile::note(const FileStatus& seen, TimePoint now) {
   if (!compressed_end) size = seen.size;
 }
 
-}  // namespace sluice
+}  // namespace sluice::files_module

@@ -10,7 +10,7 @@
 #include <sluice/flows/model/table.hpp>
 #include <sluice/flows/os/file_system.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 
 /// How far a file has been read, with digests of the first and the last bytes before that point. They tell whether a
 /// file, be it the same one or a copy, still holds what was read. Times and sizes cannot.
@@ -86,4 +86,4 @@ struct TrackedFile {
   std::optional<ZeroFillWait> zero_fill_wait;
 };
 
-}  // namespace sluice
+}  // namespace sluice::files_module

@@ -5,7 +5,7 @@
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/modules/files/tail/tracked_file_set.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 namespace {
 
 constexpr std::string_view settings_key = "settings";
@@ -103,4 +103,4 @@ void TrackedFileSet::report(Step& step, RecurringProblems& problems) {
   }
 }
 
-}  // namespace sluice
+}  // namespace sluice::files_module

@@ -11,7 +11,7 @@
 
 #include <sluice/flows/modules/files/tail/rotation_matcher.hpp>
 
-namespace sluice {
+namespace sluice::files_module {
 
 /// The trails of one TailFile, kept in step with Step::state().
 class TrackedFileSet {
@@ -49,4 +49,4 @@ class TrackedFileSet {
   std::map<std::string, TimePoint> gaps_;  ///< messages, with the time at which each was new
 };
 
-}  // namespace sluice
+}  // namespace sluice::files_module

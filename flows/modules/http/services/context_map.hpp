@@ -6,7 +6,7 @@
 #include <sluice/flows/net/http/server.hpp>
 #include <sluice/flows/sdk/service.hpp>
 
-namespace sluice::http {
+namespace sluice::http_module {
 
 /// Holds the requests that wait for a flow's answer.
 class ContextMap : public Service {
@@ -23,10 +23,10 @@ class ContextMap : public Service {
   virtual Duration request_expiration() const = 0;
 
   /// Returns false if it is full.
-  virtual bool add(const std::string& identifier, std::shared_ptr<Reply> reply) = 0;
+  virtual bool add(const std::string& identifier, std::shared_ptr<http::Reply> reply) = 0;
 
   /// Null if the request has been answered, has expired or never was.
-  virtual std::shared_ptr<Reply> take(const std::string& identifier) = 0;
+  virtual std::shared_ptr<http::Reply> take(const std::string& identifier) = 0;
 };
 
-}  // namespace sluice::http
+}  // namespace sluice::http_module

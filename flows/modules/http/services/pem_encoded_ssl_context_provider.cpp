@@ -1,10 +1,10 @@
 #include <sluice/flows/net/key_files.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 
-namespace sluice {
+namespace sluice::http_module {
 namespace {
 
-using http::KeyFile;
+using net::KeyFile;
 
 constexpr auto key_source = "Private Key Source";
 constexpr auto key_text = "Private Key";
@@ -28,9 +28,9 @@ PemProperty needed(Setup& setup, const char* name, const char* source, bool is_t
   return {name, setup.text(name), is_text};
 }
 
-class PemEncodedSslContextProvider final : public http::TlsProvider {
+class PemEncodedSslContextProvider final : public net::TlsProvider {
  public:
-  explicit PemEncodedSslContextProvider(Setup& setup) : version_(http::read_tls_protocol(setup)) {
+  explicit PemEncodedSslContextProvider(Setup& setup) : version_(net::read_tls_protocol(setup)) {
     if (const std::string source = setup.text(key_source); source != "UNDEFINED") {
       const bool is_text = source == "PROPERTIES";
       key_ = needed(setup, is_text ? key_text : key_location, key_source, is_text);
@@ -42,15 +42,15 @@ class PemEncodedSslContextProvider final : public http::TlsProvider {
     }
   }
 
-  http::TlsSettings load() const override {
-    http::TlsSettings settings{.version = version_};
-    if (key_) load_pem_identity(settings, key_->read(), {}, chain_->read());
-    if (authorities_) settings.authorities = pem_authorities(authorities_->read());
+  net::TlsSettings load() const override {
+    net::TlsSettings settings{.version = version_};
+    if (key_) net::load_pem_identity(settings, key_->read(), {}, chain_->read());
+    if (authorities_) settings.authorities = net::pem_authorities(authorities_->read());
     return settings;
   }
 
  private:
-  http::TlsVersion version_;
+  net::TlsVersion version_;
   std::optional<PemProperty> key_;
   std::optional<PemProperty> chain_;
   std::optional<PemProperty> authorities_;
@@ -64,7 +64,7 @@ Spec pem_encoded_ssl_context_provider_spec() {
       .summary = "Gives TLS a key and the authorities to trust, as PEM text or files.",
       .properties =
           {
-              http::tls_protocol_property(),
+              net::tls_protocol_property(),
               {.name = key_source,
                .summary = "Where this end's key and certificates are. A client may have none.",
                .type = PropertyType::choice,
@@ -83,9 +83,9 @@ Spec pem_encoded_ssl_context_provider_spec() {
           },
       .example = R"({"Private Key Source": "FILES", "Private Key Location": "server.key", )"
                  R"("Certificate Chain Location": "server.pem", "Certificate Authorities Source": "SYSTEM"})",
-      .provides = http::TlsProvider::kind,
+      .provides = net::TlsProvider::kind,
       .create_service = construct_service<PemEncodedSslContextProvider>,
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::http_module

@@ -7,12 +7,12 @@
 #include <sluice/flows/sdk/flowfile_tracker.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 
-namespace sluice {
+namespace sluice::http_module {
 namespace {
 
 constexpr auto answers_abandoned = "Answer Abandoned Requests";
 
-class StandardHttpContextMap final : public http::ContextMap, public FlowFileTracker {
+class StandardHttpContextMap final : public ContextMap, public FlowFileTracker {
  public:
   explicit StandardHttpContextMap(Setup& setup)
       : capacity_(static_cast<std::size_t>(setup.integer("Maximum Outstanding Requests"))),
@@ -114,9 +114,9 @@ Spec standard_http_context_map_spec() {
             "`http.context.identifier` to another system, and gets it back on a new flowfile. Not in NiFi.",
             PropertyType::boolean, "true"}},
       .example = R"({"Request Expiration": "10 sec"})",
-      .provides = http::ContextMap::kind,
+      .provides = ContextMap::kind,
       .create_service = construct_service<StandardHttpContextMap>,
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::http_module

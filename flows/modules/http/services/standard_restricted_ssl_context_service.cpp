@@ -1,6 +1,6 @@
 #include <sluice/flows/sdk/spec.hpp>
 
-namespace sluice {
+namespace sluice::http_module {
 
 Spec standard_ssl_context_service_spec();
 
@@ -11,4 +11,4 @@ Spec standard_restricted_ssl_context_service_spec() {
   return spec;
 }
 
-}  // namespace sluice
+}  // namespace sluice::http_module

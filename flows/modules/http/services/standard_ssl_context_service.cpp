@@ -1,10 +1,10 @@
 #include <sluice/flows/net/key_files.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 
-namespace sluice {
+namespace sluice::http_module {
 namespace {
 
-using http::KeyFile;
+using net::KeyFile;
 
 constexpr auto key_password = "Key Password";
 
@@ -17,7 +17,7 @@ struct StoreSettings {
         type(setup.text(kind + " Type")) {
     if (setup.has(property) && path.empty()) setup.refuse(property, "it must not be empty");
     if (!path.empty() && (type == "JKS" || type == "BCFKS")) {
-      setup.refuse(kind + " Type", http::conversion_advice(path, type));
+      setup.refuse(kind + " Type", net::conversion_advice(path, type));
     }
   }
 
@@ -29,10 +29,10 @@ struct StoreSettings {
   std::string type;
 };
 
-class StandardSslContextService final : public http::TlsProvider {
+class StandardSslContextService final : public net::TlsProvider {
  public:
   explicit StandardSslContextService(Setup& setup)
-      : keys_(setup, "Keystore"), trust_(setup, "Truststore"), version_(http::read_tls_protocol(setup)) {
+      : keys_(setup, "Keystore"), trust_(setup, "Truststore"), version_(net::read_tls_protocol(setup)) {
     if (keys_.path.empty() && trust_.path.empty())
       setup.refuse("", "set Keystore Filename, Truststore Filename or both");
     const std::string password = setup.text(key_password);
@@ -42,16 +42,17 @@ class StandardSslContextService final : public http::TlsProvider {
     keys_.password = password;
   }
 
-  http::TlsSettings load() const override {
-    http::TlsSettings settings{.version = version_};
+  net::TlsSettings load() const override {
+    net::TlsSettings settings{.version = version_};
     if (!keys_.path.empty()) {
       const KeyFile store = keys_.read();
-      keys_.type == "PEM" ? load_pem_identity(settings, store, keys_.password, store)
-                          : load_pkcs12_identity(settings, store, keys_.password);
+      keys_.type == "PEM" ? net::load_pem_identity(settings, store, keys_.password, store)
+                          : net::load_pkcs12_identity(settings, store, keys_.password);
     }
     if (!trust_.path.empty()) {
       const KeyFile store = trust_.read();
-      settings.authorities = trust_.type == "PEM" ? pem_authorities(store) : pkcs12_authorities(store, trust_.password);
+      settings.authorities =
+          trust_.type == "PEM" ? net::pem_authorities(store) : net::pkcs12_authorities(store, trust_.password);
     }
     return settings;
   }
@@ -59,7 +60,7 @@ class StandardSslContextService final : public http::TlsProvider {
  private:
   StoreSettings keys_;
   StoreSettings trust_;
-  http::TlsVersion version_;
+  net::TlsVersion version_;
 };
 
 PropertySpec password_property(std::string name, std::string summary) {
@@ -93,12 +94,12 @@ Spec standard_ssl_context_service_spec() {
                .expressions = Expressions::environment},
               password_property("Truststore Password", "Opens the truststore."),
               type_property("Truststore Type"),
-              http::tls_protocol_property(),
+              net::tls_protocol_property(),
           },
       .example = R"({"Truststore Filename": "authority.pem", "Truststore Type": "PEM"})",
-      .provides = http::TlsProvider::kind,
+      .provides = net::TlsProvider::kind,
       .create_service = construct_service<StandardSslContextService>,
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::http_module

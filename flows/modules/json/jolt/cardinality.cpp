@@ -5,7 +5,7 @@
 #include <sluice/flows/modules/json/jolt/key_pattern.hpp>
 #include <sluice/flows/modules/json/jolt/operation.hpp>
 
-namespace sluice::json::jolt {
+namespace sluice::json_module::jolt {
 namespace {
 
 enum class Cardinality { unchanged, one, many };
@@ -16,19 +16,19 @@ struct Rule {
   std::vector<Rule> children;
 };
 
-Cardinality cardinality_of(std::string_view key, const Value& spec) {
+Cardinality cardinality_of(std::string_view key, const json::Value& spec) {
   if (spec.text() == "ONE") return Cardinality::one;
   if (spec.text() != "MANY") refuse(key, "it must lead to \"ONE\", \"MANY\" or an object");
   return Cardinality::many;
 }
 
-Rule compile_rule(std::string_view key, const Value& spec) {
+Rule compile_rule(std::string_view key, const json::Value& spec) {
   Rule rule{KeyPattern(key)};
   if (spec.object() == nullptr) {
     rule.cardinality = cardinality_of(key, spec);
     return rule;
   }
-  for (const Member& member : *spec.object()) {
+  for (const json::Member& member : *spec.object()) {
     if (member.name == "@") {
       rule.cardinality = cardinality_of(key, member.value);
     } else {
@@ -39,17 +39,17 @@ Rule compile_rule(std::string_view key, const Value& spec) {
   return rule;
 }
 
-void adjust(const Rule& rule, Value& value) {
+void adjust(const Rule& rule, json::Value& value) {
   if (rule.cardinality == Cardinality::one && value.array() != nullptr) {
-    Value first = value.size() > 0 ? std::move(value.array()->front()) : Value();
+    json::Value first = value.size() > 0 ? std::move(value.array()->front()) : json::Value();
     value = std::move(first);
   } else if (rule.cardinality == Cardinality::many && value.array() == nullptr) {
-    Array elements;
+    json::Array elements;
     if (!value.is_null()) elements.push_back(std::move(value));
-    value = Value(std::move(elements));
+    value = json::Value(std::move(elements));
   }
   if (rule.children.empty()) return;
-  each_keyed(value, [&](std::string_view key, Value& item) {
+  each_keyed(value, [&](std::string_view key, json::Value& item) {
     const auto child = std::ranges::find_if(rule.children, [&](const Rule& one) { return one.pattern.matches(key); });
     if (child != rule.children.end()) adjust(*child, item);
   });
@@ -57,8 +57,8 @@ void adjust(const Rule& rule, Value& value) {
 
 }  // namespace
 
-Operation compile_cardinality(const Value& spec) {
-  return [top = compile_rule("spec", spec)](Value& document, WorkBudget& /*work*/) { adjust(top, document); };
+Operation compile_cardinality(const json::Value& spec) {
+  return [top = compile_rule("spec", spec)](json::Value& document, WorkBudget& /*work*/) { adjust(top, document); };
 }
 
-}  // namespace sluice::json::jolt
+}  // namespace sluice::json_module::jolt

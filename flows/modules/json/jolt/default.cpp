@@ -6,7 +6,7 @@
 #include <sluice/flows/modules/json/jolt/key_pattern.hpp>
 #include <sluice/flows/modules/json/jolt/operation.hpp>
 
-namespace sluice::json::jolt {
+namespace sluice::json_module::jolt {
 namespace {
 
 struct Rule {
@@ -18,11 +18,11 @@ struct Rule {
   std::vector<std::string> names;
   bool holds_array = false;  ///< the key ends in `[]`
   bool is_leaf = true;
-  Value value;
+  json::Value value;
   std::vector<Rule> children;
 };
 
-Rule compile_rule(std::string_view key, const Value& spec) {
+Rule compile_rule(std::string_view key, const json::Value& spec) {
   Rule rule{.holds_array = key.ends_with("[]"), .is_leaf = spec.object() == nullptr};
   if (rule.holds_array) key.remove_suffix(2);
   rule.key = key;
@@ -33,7 +33,7 @@ Rule compile_rule(std::string_view key, const Value& spec) {
     rule.value = spec;
     return rule;
   }
-  for (const Member& member : *spec.object()) {
+  for (const json::Member& member : *spec.object()) {
     Rule child = compile_rule(member.name, member.value);
     const bool has_indices = std::ranges::all_of(child.names, [](const auto& name) { return !!to_index(name); });
     if (rule.holds_array && child.type != Rule::Type::any && !has_indices) {
@@ -49,18 +49,18 @@ Rule compile_rule(std::string_view key, const Value& spec) {
   return rule;
 }
 
-void fill(const Rule& rule, Value& value, WorkBudget& work);
+void fill(const Rule& rule, json::Value& value, WorkBudget& work);
 
-void fill_children(const Rule& rule, Value& container, WorkBudget& work) {
+void fill_children(const Rule& rule, json::Value& container, WorkBudget& work) {
   for (const Rule& child : rule.children) {
     if (child.type == Rule::Type::any) {
-      container.each([&](Value& item) { fill(child, item, work); });
+      container.each([&](json::Value& item) { fill(child, item, work); });
     } else if (child.type == Rule::Type::alternatives) {
       for (const std::string& name : child.names) {
-        if (Value* item = find_keyed(container, name)) fill(child, *item, work);
+        if (json::Value* item = find_keyed(container, name)) fill(child, *item, work);
       }
-    } else if (Object* members = container.object()) {
-      work.spend(sizeof(Member) + child.names.front().size());
+    } else if (json::Object* members = container.object()) {
+      work.spend(sizeof(json::Member) + child.names.front().size());
       fill(child, (*members)[child.names.front()], work);
     } else if (const std::optional<std::size_t> index = to_index(child.names.front())) {
       fill(child, work.extend_to(*container.array(), *index), work);
@@ -70,22 +70,22 @@ void fill_children(const Rule& rule, Value& container, WorkBudget& work) {
   }
 }
 
-void fill(const Rule& rule, Value& value, WorkBudget& work) {
+void fill(const Rule& rule, json::Value& value, WorkBudget& work) {
   work.visit();
   if (rule.is_leaf) {
     if (value.is_null()) value = work.copy(rule.value);
     return;
   }
-  if (value.is_null()) value = rule.holds_array ? Value(Array()) : Value(Object());
-  if (value.kind() == (rule.holds_array ? Kind::array : Kind::object)) fill_children(rule, value, work);
+  if (value.is_null()) value = rule.holds_array ? json::Value(json::Array()) : json::Value(json::Object());
+  if (value.kind() == (rule.holds_array ? json::Kind::array : json::Kind::object)) fill_children(rule, value, work);
 }
 
 }  // namespace
 
-Operation compile_default(const Value& spec) {
-  return [top = compile_rule("", spec)](Value& document, WorkBudget& work) {
+Operation compile_default(const json::Value& spec) {
+  return [top = compile_rule("", spec)](json::Value& document, WorkBudget& work) {
     document.array() != nullptr ? fill_children(top, document, work) : fill(top, document, work);
   };
 }
 
-}  // namespace sluice::json::jolt
+}  // namespace sluice::json_module::jolt

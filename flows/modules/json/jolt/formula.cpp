@@ -5,7 +5,7 @@
 #include <sluice/flows/modules/json/jolt/formula.hpp>
 #include <sluice/flows/modules/json/jolt/key_pattern.hpp>
 
-namespace sluice::json::jolt {
+namespace sluice::json_module::jolt {
 namespace {
 
 const Function& function_named(std::string_view name, std::string_view source) {
@@ -40,14 +40,14 @@ std::vector<std::string_view> split_arguments(std::string_view text) {
 
 }  // namespace
 
-std::vector<const Value*> flatten_arguments(Arguments arguments) {
+std::vector<const json::Value*> flatten_arguments(Arguments arguments) {
   if (arguments.size() != 1 || arguments[0]->array() == nullptr) return {arguments.begin(), arguments.end()};
-  std::vector<const Value*> elements;
-  arguments[0]->each([&](const Value& element) { elements.push_back(&element); });
+  std::vector<const json::Value*> elements;
+  arguments[0]->each([&](const json::Value& element) { elements.push_back(&element); });
   return elements;
 }
 
-Formula::Formula(const Value& spec) {
+Formula::Formula(const json::Value& spec) {
   const std::string_view source = spec.is_string() ? spec.text() : "";
   if (source.starts_with('@') || source.starts_with('^')) {
     terms_.push_back(argument(source));
@@ -66,43 +66,44 @@ Formula::Formula(const Value& spec) {
 }
 
 Formula::Term Formula::argument(std::string_view source) {
-  if (source == "^") return {.literal = Value()};
+  if (source == "^") return {.literal = json::Value()};
   if (source.starts_with('^')) return {};
   if (source.starts_with('@')) return {.lookup = Lookup(source)};
-  if (source.empty()) return {.literal = Value()};
+  if (source.empty()) return {.literal = json::Value()};
   if (source.size() > 1 && source.starts_with('\'') && source.ends_with('\'')) {
-    return {.literal = Value::string(std::string(source.substr(1, source.size() - 2)))};
+    return {.literal = json::Value::string(std::string(source.substr(1, source.size() - 2)))};
   }
-  if (equals_ignoring_case(source, "true")) return {.literal = Value::boolean(true)};
-  if (equals_ignoring_case(source, "false")) return {.literal = Value::boolean(false)};
-  if (const auto whole = parse_integer(source)) return {.literal = Value::integer(*whole)};
-  if (const auto number = parse_number(source)) return {.literal = Value::decimal(static_cast<double>(*number))};
-  return {.literal = Value::string(std::string(source))};
+  if (equals_ignoring_case(source, "true")) return {.literal = json::Value::boolean(true)};
+  if (equals_ignoring_case(source, "false")) return {.literal = json::Value::boolean(false)};
+  if (const auto whole = parse_integer(source)) return {.literal = json::Value::integer(*whole)};
+  if (const auto number = json::parse_number(source))
+    return {.literal = json::Value::decimal(static_cast<double>(*number))};
+  return {.literal = json::Value::string(std::string(source))};
 }
 
-const Value* Formula::Term::in(const MatchStack& trail) const {
+const json::Value* Formula::Term::in(const MatchStack& trail) const {
   if (lookup) return lookup->in(trail);
   return literal ? &*literal : nullptr;
 }
 
-std::optional<Value> Formula::evaluate(const MatchStack& trail, bool exists, WorkBudget& work) const {
+std::optional<json::Value> Formula::evaluate(const MatchStack& trail, bool exists, WorkBudget& work) const {
   if (function_ == nullptr) {
-    const Value* value = terms_.front().in(trail);
+    const json::Value* value = terms_.front().in(trail);
     return value != nullptr ? std::optional(work.copy(*value)) : std::nullopt;
   }
-  const Value null;
-  std::vector<const Value*> arguments;
+  const json::Value null;
+  std::vector<const json::Value*> arguments;
   if (terms_.empty() && exists) arguments.push_back(&trail.value);
   // A function may copy all of its arguments before its result can be counted.
-  TreeBudget budget;
+  json::TreeBudget budget;
   for (const Term& term : terms_) {
-    const Value* value = term.in(trail);
+    const json::Value* value = term.in(trail);
     if (value != nullptr || terms_.size() > 1) arguments.push_back(value != nullptr ? value : &null);
     if (value != nullptr && terms_.size() > 2) budget.spend(value->memory_bytes());
   }
-  std::optional<Value> result = function_->apply(arguments);
+  std::optional<json::Value> result = function_->apply(arguments);
   if (result) work.spend(result->memory_bytes());
   return result;
 }
 
-}  // namespace sluice::json::jolt
+}  // namespace sluice::json_module::jolt

@@ -8,15 +8,15 @@
 #include <sluice/flows/modules/json/jolt/operation.hpp>
 #include <sluice/flows/modules/json/jolt/references.hpp>
 
-namespace sluice::json::jolt {
+namespace sluice::json_module::jolt {
 
 /// None of them is a null pointer.
-using Arguments = std::span<const Value* const>;
+using Arguments = std::span<const json::Value* const>;
 
 struct Function {
   std::string_view name;
   /// Gives nothing for arguments that it has no use for.
-  std::optional<Value> (*apply)(Arguments arguments);
+  std::optional<json::Value> (*apply)(Arguments arguments);
 };
 
 /// The families, each in a file of its name.
@@ -25,7 +25,7 @@ std::span<const Function> number_functions();
 std::span<const Function> list_functions();
 
 /// A lone array stands for its elements.
-std::vector<const Value*> flatten_arguments(Arguments arguments);
+std::vector<const json::Value*> flatten_arguments(Arguments arguments);
 
 /// Whether they are several, or one array that has elements.
 inline bool is_list(Arguments arguments) {
@@ -35,32 +35,32 @@ inline bool is_list(Arguments arguments) {
 
 /// Converts a lone value other than null, or each of a list. There, what cannot be converted stays as it is.
 template <class Convert>
-std::optional<Value> convert_each(Arguments arguments, Convert convert) {
+std::optional<json::Value> convert_each(Arguments arguments, Convert convert) {
   if (!is_list(arguments)) {
     return arguments.empty() || arguments[0]->is_null() || arguments[0]->array() != nullptr ? std::nullopt
                                                                                             : convert(*arguments[0]);
   }
-  Array converted;
-  for (const Value* value : flatten_arguments(arguments)) converted.push_back(convert(*value).value_or(*value));
-  return Value(std::move(converted));
+  json::Array converted;
+  for (const json::Value* value : flatten_arguments(arguments)) converted.push_back(convert(*value).value_or(*value));
+  return json::Value(std::move(converted));
 }
 
 /// Where a modify gets a value: a literal, `@(1,name)` or `=function(arguments)`.
 class Formula {
  public:
   /// Throws Error.
-  explicit Formula(const Value& spec);
+  explicit Formula(const json::Value& spec);
 
   /// `exists` says whether the input has the value at hand.
-  std::optional<Value> evaluate(const MatchStack& trail, bool exists, WorkBudget& work) const;
+  std::optional<json::Value> evaluate(const MatchStack& trail, bool exists, WorkBudget& work) const;
 
  private:
   /// A lookup, a literal, or neither for `^name`: that reads a context, which a flow does not have.
   struct Term {
-    const Value* in(const MatchStack& trail) const;
+    const json::Value* in(const MatchStack& trail) const;
 
     std::optional<Lookup> lookup;
-    std::optional<Value> literal;
+    std::optional<json::Value> literal;
   };
 
   static Term argument(std::string_view source);
@@ -69,4 +69,4 @@ class Formula {
   std::vector<Term> terms_;  ///< the function's arguments, or else the one term
 };
 
-}  // namespace sluice::json::jolt
+}  // namespace sluice::json_module::jolt

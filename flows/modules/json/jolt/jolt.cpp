@@ -6,43 +6,41 @@
 #include <sluice/flows/modules/json/jolt/jolt.hpp>
 #include <sluice/flows/modules/json/jolt/operation.hpp>
 
-namespace sluice::json {
+namespace sluice::json_module {
 namespace {
-
-using namespace jolt;
 
 struct Compiler {
   std::string_view name;
-  Operation (*compile)(const Value& spec);
+  jolt::Operation (*compile)(const json::Value& spec);
 };
 
-template <Overwrites overwrites>
-Operation compile_modify_as(const Value& spec) {
-  return compile_modify(spec, overwrites);
+template <jolt::Overwrites overwrites>
+jolt::Operation compile_modify_as(const json::Value& spec) {
+  return jolt::compile_modify(spec, overwrites);
 }
 
 constexpr auto compilers = std::to_array<Compiler>({
-    {"shift", compile_shift},
-    {"default", compile_default},
-    {"remove", compile_remove},
-    {"cardinality", compile_cardinality},
-    {"modify-overwrite-beta", compile_modify_as<Overwrites::all>},
-    {"modify-default-beta", compile_modify_as<Overwrites::nulls>},
-    {"modify-define-beta", compile_modify_as<Overwrites::nothing>},
+    {"shift", jolt::compile_shift},
+    {"default", jolt::compile_default},
+    {"remove", jolt::compile_remove},
+    {"cardinality", jolt::compile_cardinality},
+    {"modify-overwrite-beta", compile_modify_as<jolt::Overwrites::all>},
+    {"modify-default-beta", compile_modify_as<jolt::Overwrites::nulls>},
+    {"modify-define-beta", compile_modify_as<jolt::Overwrites::nothing>},
     {"sort", nullptr},
 });
 
-void sort_members(Value& value, WorkBudget& work) {
-  value.each([&](Value& item) { sort_members(item, work); });
+void sort_members(json::Value& value, jolt::WorkBudget& work) {
+  value.each([&](json::Value& item) { sort_members(item, work); });
   if (value.object() == nullptr) return;
-  value.object()->rearrange([](std::vector<Member>& members) {
-    std::ranges::sort(members, {}, [](const Member& member) {
+  value.object()->rearrange([](std::vector<json::Member>& members) {
+    std::ranges::sort(members, {}, [](const json::Member& member) {
       return std::pair(!member.name.starts_with('~'), std::string_view(member.name));
     });
   });
 }
 
-Operation compile(std::string_view name, const Value* spec) {
+jolt::Operation compile(std::string_view name, const json::Value* spec) {
   const auto known = std::ranges::find_if(compilers, [&](const Compiler& compiler) {
     return compiler.name == name || compiler.name == std::string(name) + "-beta";
   });
@@ -57,12 +55,12 @@ Operation compile(std::string_view name, const Value* spec) {
 }  // namespace
 
 struct Jolt::Chain {
-  std::vector<Operation> operations;
+  std::vector<jolt::Operation> operations;
 };
 
 Jolt::Jolt(std::string_view operation, std::string_view spec) {
-  const Value tree = operation == "sort" ? Value() : parse(spec, {.allows_comments = true});
-  if (tree.depth() > max_spec_depth) throw Error("the spec nests more than {} levels deep", max_spec_depth);
+  const json::Value tree = operation == "sort" ? json::Value() : json::parse(spec, {.allows_comments = true});
+  if (tree.depth() > jolt::max_spec_depth) throw Error("the spec nests more than {} levels deep", jolt::max_spec_depth);
   auto chain = std::make_shared<Chain>();
   chain_ = chain;
   if (operation != "chain") {
@@ -72,9 +70,9 @@ Jolt::Jolt(std::string_view operation, std::string_view spec) {
   if (tree.array() == nullptr || tree.size() == 0) {
     throw Error(R"(a chain is an array of operations, such as [{"operation": "shift", "spec": {"a": "b"}}])");
   }
-  for (const Value& link : *tree.array()) {
+  for (const json::Value& link : *tree.array()) {
     try {
-      const Value* name = link.find("operation");
+      const json::Value* name = link.find("operation");
       if (name == nullptr) throw Error("it has no \"operation\"");
       chain->operations.push_back(compile(name->text(), link.find("spec")));
     } catch (const Error& error) {
@@ -83,13 +81,13 @@ Jolt::Jolt(std::string_view operation, std::string_view spec) {
   }
 }
 
-Value Jolt::apply(Value document) const {
-  WorkBudget work;
-  for (const Operation& operation : chain_->operations) {
+json::Value Jolt::apply(json::Value document) const {
+  jolt::WorkBudget work;
+  for (const jolt::Operation& operation : chain_->operations) {
     operation(document, work);
-    if (document.depth() > max_depth) throw Error("the result nests more than {} levels deep", max_depth);
+    if (document.depth() > json::max_depth) throw Error("the result nests more than {} levels deep", json::max_depth);
   }
   return document;
 }
 
-}  // namespace sluice::json
+}  // namespace sluice::json_module

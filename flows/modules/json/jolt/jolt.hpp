@@ -5,7 +5,7 @@
 
 #include <sluice/flows/json/value.hpp>
 
-namespace sluice::json {
+namespace sluice::json_module {
 
 /// A transformation in the Jolt language (see docs/guides/json.md). Cheap to copy, and safe to use from several
 /// threads.
@@ -15,11 +15,11 @@ class Jolt {
   Jolt(std::string_view operation, std::string_view spec);
 
   /// Throws Error if the spec refers to what the document does not have, or if the result passes a limit.
-  Value apply(Value document) const;
+  json::Value apply(json::Value document) const;
 
  private:
   struct Chain;
   std::shared_ptr<const Chain> chain_;
 };
 
-}  // namespace sluice::json
+}  // namespace sluice::json_module

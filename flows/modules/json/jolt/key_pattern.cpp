@@ -6,7 +6,7 @@
 #include <sluice/flows/expression/characters.hpp>
 #include <sluice/flows/modules/json/jolt/key_pattern.hpp>
 
-namespace sluice::json::jolt {
+namespace sluice::json_module::jolt {
 namespace {
 
 constexpr std::size_t nowhere = std::string_view::npos;
@@ -82,4 +82,4 @@ bool KeyPattern::precedes(const KeyPattern& other) const {
   return rank(*this) < rank(other);
 }
 
-}  // namespace sluice::json::jolt
+}  // namespace sluice::json_module::jolt

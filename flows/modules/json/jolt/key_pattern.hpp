@@ -8,7 +8,7 @@
 
 #include <sluice/flows/json/value.hpp>
 
-namespace sluice::json::jolt {
+namespace sluice::json_module::jolt {
 
 /// As `text.find_first_of(marks, from)`, but a backslash hides the character after it.
 std::size_t find_unescaped(std::string_view text, std::string_view marks, std::size_t from = 0);
@@ -64,4 +64,4 @@ Tree* find_keyed(Tree& container, std::string_view key) {
   return index && *index < container.size() ? &(*container.array())[*index] : nullptr;
 }
 
-}  // namespace sluice::json::jolt
+}  // namespace sluice::json_module::jolt

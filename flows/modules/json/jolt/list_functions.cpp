@@ -6,22 +6,22 @@
 #include <sluice/flows/json/output.hpp>
 #include <sluice/flows/modules/json/jolt/formula.hpp>
 
-namespace sluice::json::jolt {
+namespace sluice::json_module::jolt {
 namespace {
 
-using Result = std::optional<Value>;
+using Result = std::optional<json::Value>;
 
 /// A list as an array, and any other lone value but null as it is.
 Result subject_of(Arguments arguments) {
-  return convert_each(arguments, [](const Value& value) { return Result(value); });
+  return convert_each(arguments, [](const json::Value& value) { return Result(value); });
 }
 
 Result size(Arguments arguments) {
   if (arguments.empty()) return std::nullopt;
-  if (arguments.size() > 1) return Value::integer(std::ssize(arguments));
-  const Value& value = *arguments[0];
+  if (arguments.size() > 1) return json::Value::integer(std::ssize(arguments));
+  const json::Value& value = *arguments[0];
   if (!value.is_string() && !value.is_container()) return std::nullopt;
-  return Value::integer(static_cast<std::int64_t>(value.size() + expression::utf16_length(value.text())));
+  return json::Value::integer(static_cast<std::int64_t>(value.size() + expression::utf16_length(value.text())));
 }
 
 /// A negative index counts from the end.
@@ -34,7 +34,7 @@ Result element(Arguments arguments, std::int64_t index) {
 }
 
 Result element_at(Arguments arguments) {
-  const std::vector<const Value*> all = flatten_arguments(arguments);
+  const std::vector<const json::Value*> all = flatten_arguments(arguments);
   const std::int64_t index = all.empty() ? -1 : all[0]->to_integer().value_or(-1);
   return index >= 0 ? element(Arguments(all).subspan(1), index) : std::nullopt;
 }
@@ -42,31 +42,32 @@ Result element_at(Arguments arguments) {
 Result to_list(Arguments arguments) {
   Result subject = subject_of(arguments);
   if (!subject || subject->array() != nullptr) return subject;
-  return Value(Array{std::move(*subject)});
+  return json::Value(json::Array{std::move(*subject)});
 }
 
 Result sort(Arguments arguments) {
   Result subject = subject_of(arguments);
   if (!subject || subject->size() < 2 || subject->array() == nullptr) return subject;
-  Array& elements = *subject->array();
-  const Kind kind = elements.front().kind();
-  const auto is_comparable = [&](const Value& one) { return one.kind() == kind && !one.is_container(); };
-  if (kind == Kind::null || !std::ranges::all_of(elements, is_comparable)) return std::nullopt;
-  std::ranges::sort(elements, [&](const Value& one, const Value& other) {
-    return kind == Kind::number ? parse_number(one.text()) < parse_number(other.text()) : one.text() < other.text();
+  json::Array& elements = *subject->array();
+  const json::Kind kind = elements.front().kind();
+  const auto is_comparable = [&](const json::Value& one) { return one.kind() == kind && !one.is_container(); };
+  if (kind == json::Kind::null || !std::ranges::all_of(elements, is_comparable)) return std::nullopt;
+  std::ranges::sort(elements, [&](const json::Value& one, const json::Value& other) {
+    return kind == json::Kind::number ? json::parse_number(one.text()) < json::parse_number(other.text())
+                                      : one.text() < other.text();
   });
   return subject;
 }
 
-void drop_nulls(Value& value, bool is_recursive) {
-  if (Array* elements = value.array()) {
-    std::erase_if(*elements, [](const Value& element) { return element.is_null(); });
-  } else if (Object* object = value.object()) {
-    object->rearrange([](std::vector<Member>& members) {
-      std::erase_if(members, [](const Member& member) { return member.value.is_null(); });
+void drop_nulls(json::Value& value, bool is_recursive) {
+  if (json::Array* elements = value.array()) {
+    std::erase_if(*elements, [](const json::Value& element) { return element.is_null(); });
+  } else if (json::Object* object = value.object()) {
+    object->rearrange([](std::vector<json::Member>& members) {
+      std::erase_if(members, [](const json::Member& member) { return member.value.is_null(); });
     });
   }
-  if (is_recursive) value.each([](Value& item) { drop_nulls(item, true); });
+  if (is_recursive) value.each([](json::Value& item) { drop_nulls(item, true); });
 }
 
 template <bool is_recursive>
@@ -77,36 +78,36 @@ Result squash_nulls(Arguments arguments) {
 }
 
 /// The same for objects whose members differ only in order.
-void append_signature(const Value& value, std::string& signature) {
+void append_signature(const json::Value& value, std::string& signature) {
   if (!value.is_container()) {
-    signature += serialize(value) + ',';
+    signature += json::serialize(value) + ',';
     return;
   }
   signature += value.array() != nullptr ? '[' : '{';
-  if (const Object* object = value.object()) {
-    std::vector<const Member*> members;
-    for (const Member& member : *object) members.push_back(&member);
-    std::ranges::sort(members, {}, &Member::name);
-    for (const Member* member : members) {
-      signature += serialize(Value::string(member->name));
+  if (const json::Object* object = value.object()) {
+    std::vector<const json::Member*> members;
+    for (const json::Member& member : *object) members.push_back(&member);
+    std::ranges::sort(members, {}, &json::Member::name);
+    for (const json::Member* member : members) {
+      signature += json::serialize(json::Value::string(member->name));
       append_signature(member->value, signature);
     }
   } else {
-    value.each([&](const Value& element) { append_signature(element, signature); });
+    value.each([&](const json::Value& element) { append_signature(element, signature); });
   }
   signature += ']';
 }
 
 Result squash_duplicates(Arguments arguments) {
   if (!is_list(arguments)) return subject_of(arguments);
-  Array distinct;
+  json::Array distinct;
   std::unordered_set<std::string> seen;
-  for (const Value* value : flatten_arguments(arguments)) {
+  for (const json::Value* value : flatten_arguments(arguments)) {
     std::string signature;
     append_signature(*value, signature);
     if (seen.insert(std::move(signature)).second) distinct.push_back(*value);
   }
-  return Value(std::move(distinct));
+  return json::Value(std::move(distinct));
 }
 
 template <bool takes_null, bool takes_others>
@@ -135,4 +136,4 @@ constexpr auto functions = std::to_array<Function>({
 
 std::span<const Function> list_functions() { return functions; }
 
-}  // namespace sluice::json::jolt
+}  // namespace sluice::json_module::jolt

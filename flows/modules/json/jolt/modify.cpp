@@ -7,7 +7,7 @@
 #include <sluice/flows/modules/json/jolt/formula.hpp>
 #include <sluice/flows/modules/json/jolt/key_pattern.hpp>
 
-namespace sluice::json::jolt {
+namespace sluice::json_module::jolt {
 namespace {
 
 struct Rule;
@@ -16,7 +16,7 @@ struct Rule;
 struct Body {
   std::vector<Formula> formulas;
   std::vector<Rule> rules;
-  std::optional<Kind> container;          ///< unless its only key is `*`, which suits both kinds
+  std::optional<json::Kind> container;    ///< unless its only key is `*`, which suits both kinds
   std::optional<std::size_t> last_index;  ///< up to which an array grows
   bool applies_one_rule = false;          ///< to an element, so that `*` passes over those that an index names
 };
@@ -47,17 +47,17 @@ Rule compile_key(std::string_view key, Overwrites overwrites, std::shared_ptr<co
   return {KeyPattern(key), overwrites, needs_key, is_index, std::move(body)};
 }
 
-std::shared_ptr<const Body> compile_body(const Value& spec, Overwrites overwrites) {
+std::shared_ptr<const Body> compile_body(const json::Value& spec, Overwrites overwrites) {
   auto body = std::make_shared<Body>();
   if (spec.size() == 0) {
     body->formulas.emplace_back(spec);
     return body;
   }
   if (spec.array() != nullptr) {
-    spec.each([&](const Value& formula) { body->formulas.emplace_back(formula); });
+    spec.each([&](const json::Value& formula) { body->formulas.emplace_back(formula); });
     return body;
   }
-  for (const Member& member : *spec.object()) {
+  for (const json::Member& member : *spec.object()) {
     const std::shared_ptr<const Body> inner = compile_body(member.value, overwrites);
     for (const std::string_view key : alternatives(member.name)) {
       const Rule rule = compile_key(key, overwrites, inner);
@@ -66,13 +66,13 @@ std::shared_ptr<const Body> compile_body(const Value& spec, Overwrites overwrite
       if (rule.pattern.is_any()) continue;
       if (rule.is_index && !rule.needs_key)
         body->last_index = std::max(body->last_index, to_index(rule.pattern.literal()));
-      const Kind container = rule.is_index ? Kind::array : Kind::object;
+      const json::Kind container = rule.is_index ? json::Kind::array : json::Kind::object;
       if (body->container.value_or(container) != container) refuse(key, "names and indices cannot be side by side");
       body->container = container;
     }
   }
   body->applies_one_rule =
-      overwrites == Overwrites::nothing && body->container == Kind::array && body->rules.back().pattern.is_any();
+      overwrites == Overwrites::nothing && body->container == json::Kind::array && body->rules.back().pattern.is_any();
   return body;
 }
 
@@ -81,13 +81,13 @@ class Modify {
   explicit Modify(WorkBudget& work) : work_(work) {}
 
   /// `trail` stands at the container.
-  void run(const Body& body, Value& container, const MatchStack& trail) {
+  void run(const Body& body, json::Value& container, const MatchStack& trail) {
     if (!container.is_container() || body.container.value_or(container.kind()) != container.kind()) return;
     const std::size_t first_size = container.size();
     if (body.last_index) work_.extend_to(*container.array(), *body.last_index);
     // A null with which the array has just grown counts as no value.
-    const auto unless_padding = [&](Value* value) {
-      const Array* elements = container.array();
+    const auto unless_padding = [&](json::Value* value) {
+      const json::Array* elements = container.array();
       const bool is_padding = elements != nullptr && value != nullptr && value->is_null() &&
                               std::cmp_greater_equal(value - elements->data(), first_size);
       return is_padding ? nullptr : value;
@@ -99,7 +99,7 @@ class Modify {
       apply(*rule, match, container, unless_padding(find_keyed(container, match.key)), trail);
     }
     if (rule == body.rules.end()) return;
-    each_keyed(container, [&](std::string_view key, Value& value) {
+    each_keyed(container, [&](std::string_view key, json::Value& value) {
       for (auto star = rule; star != body.rules.end(); ++star) {
         Match match{key};
         if (star->pattern.matches(key, &match.parts))
@@ -110,7 +110,7 @@ class Modify {
 
  private:
   /// `value` is null if the container has none under that key.
-  void apply(const Rule& rule, Match& match, Value& container, Value* value, const MatchStack& outer) {
+  void apply(const Rule& rule, Match& match, json::Value& container, json::Value* value, const MatchStack& outer) {
     work_.visit();
     if (rule.needs_key && value == nullptr) return;
     const bool may_write = value == nullptr || rule.overwrites == Overwrites::all ||
@@ -118,10 +118,10 @@ class Modify {
     const Body& body = *rule.body;
     if (body.rules.empty()) {
       if (!may_write) return;
-      const Value null;
+      const json::Value null;
       const MatchStack trail{&outer, value != nullptr ? *value : null, match};
       for (const Formula& formula : body.formulas) {
-        std::optional<Value> result = evaluate(formula, trail, value != nullptr);
+        std::optional<json::Value> result = evaluate(formula, trail, value != nullptr);
         if (!result) continue;
         place(container, match.key) = std::move(*result);
         return;
@@ -130,13 +130,13 @@ class Modify {
     }
     if (may_write && body.container && (value == nullptr || value->is_null())) {
       value = &place(container, match.key);
-      *value = body.container == Kind::array ? Value(Array()) : Value(Object());
+      *value = body.container == json::Kind::array ? json::Value(json::Array()) : json::Value(json::Object());
     }
     if (value != nullptr) run(body, *value, {&outer, *value, match});
   }
 
   /// Unlike a shift, a modify takes a reference that leads nowhere for a lookup that finds nothing.
-  std::optional<Value> evaluate(const Formula& formula, const MatchStack& trail, bool exists) {
+  std::optional<json::Value> evaluate(const Formula& formula, const MatchStack& trail, bool exists) {
     try {
       return formula.evaluate(trail, exists, work_);
     } catch (const BadReference&) {
@@ -144,9 +144,9 @@ class Modify {
     }
   }
 
-  Value& place(Value& container, std::string_view key) {
-    if (Value* known = find_keyed(container, key)) return *known;
-    work_.spend(sizeof(Member) + key.size());
+  json::Value& place(json::Value& container, std::string_view key) {
+    if (json::Value* known = find_keyed(container, key)) return *known;
+    work_.spend(sizeof(json::Member) + key.size());
     return (*container.object())[key];
   }
 
@@ -155,8 +155,8 @@ class Modify {
 
 }  // namespace
 
-Operation compile_modify(const Value& spec, Overwrites overwrites) {
-  return [body = compile_body(spec, overwrites)](Value& document, WorkBudget& work) {
+Operation compile_modify(const json::Value& spec, Overwrites overwrites) {
+  return [body = compile_body(spec, overwrites)](json::Value& document, WorkBudget& work) {
     // Jolt has two levels at the top, both named `root`.
     Match match{"root"};
     const MatchStack start{nullptr, document, match};
@@ -164,4 +164,4 @@ Operation compile_modify(const Value& spec, Overwrites overwrites) {
   };
 }
 
-}  // namespace sluice::json::jolt
+}  // namespace sluice::json_module::jolt

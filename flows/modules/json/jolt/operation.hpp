@@ -7,13 +7,13 @@
 #include <sluice/flows/base/interruption.hpp>
 #include <sluice/flows/json/value.hpp>
 
-namespace sluice::json::jolt {
+namespace sluice::json_module::jolt {
 
 /// For a spec, and for the dotted paths in it.
 inline constexpr std::size_t max_spec_depth = 200;
 
 /// What one transformation has used up. Alternatives and lookups within each other multiply the work.
-class WorkBudget : public TreeBudget {
+class WorkBudget : public json::TreeBudget {
  public:
   static constexpr std::uint64_t max_visits = 200'000'000;
 
@@ -23,7 +23,7 @@ class WorkBudget : public TreeBudget {
     if (visits_ > max_visits) throw Error("the spec makes more than {} matches: simplify it", max_visits);
   }
 
-  Value copy(const Value& value) {
+  json::Value copy(const json::Value& value) {
     spend(value.memory_bytes());
     return value;
   }
@@ -32,16 +32,16 @@ class WorkBudget : public TreeBudget {
   std::uint64_t visits_ = 0;
 };
 
-using Operation = std::function<void(Value& document, WorkBudget& work)>;
+using Operation = std::function<void(json::Value& document, WorkBudget& work)>;
 
 /// Which of the values that are there a modify replaces.
 enum class Overwrites { all, nulls, nothing };
 
 /// Each is in a file of its name. `spec` is an object. They throw Error.
-Operation compile_shift(const Value& spec);
-Operation compile_default(const Value& spec);
-Operation compile_remove(const Value& spec);
-Operation compile_cardinality(const Value& spec);
-Operation compile_modify(const Value& spec, Overwrites overwrites);
+Operation compile_shift(const json::Value& spec);
+Operation compile_default(const json::Value& spec);
+Operation compile_remove(const json::Value& spec);
+Operation compile_cardinality(const json::Value& spec);
+Operation compile_modify(const json::Value& spec, Overwrites overwrites);
 
-}  // namespace sluice::json::jolt
+}  // namespace sluice::json_module::jolt

@@ -6,7 +6,7 @@
 #include <sluice/flows/modules/json/jolt/operation.hpp>
 #include <sluice/flows/modules/json/jolt/references.hpp>
 
-namespace sluice::json::jolt {
+namespace sluice::json_module::jolt {
 namespace {
 
 constexpr std::size_t nowhere = std::string_view::npos;
@@ -99,7 +99,7 @@ std::string KeyTemplate::in(const MatchStack& trail) const {
   std::string key = texts_.front();
   for (std::size_t index = 0; index < references_.size(); ++index) {
     key.append(references_[index].in(trail)).append(texts_[index + 1]);
-    if (key.size() > max_tree_size.bytes / max_spec_depth) throw Error("the spec makes a key that is too long");
+    if (key.size() > json::max_tree_size.bytes / max_spec_depth) throw Error("the spec makes a key that is too long");
   }
   return key;
 }
@@ -138,11 +138,12 @@ Lookup::Lookup(std::string_view source, std::size_t depth) {
   path_ = parse_dotted_path(inner, depth);
 }
 
-const Value* Lookup::in(const MatchStack& trail) const {
-  const Value* value = &trail.up(levels_).value;
+const json::Value* Lookup::in(const MatchStack& trail) const {
+  const json::Value* value = &trail.up(levels_).value;
   for (const PathStep& step : path_) {
     const std::optional<std::string> key = step.key_in(trail);
-    if (!key || value->kind() != (step.into == PathStep::Into::object ? Kind::object : Kind::array)) return nullptr;
+    if (!key || value->kind() != (step.into == PathStep::Into::object ? json::Kind::object : json::Kind::array))
+      return nullptr;
     value = find_keyed(*value, *key);
     if (value == nullptr) break;
   }
@@ -153,7 +154,7 @@ std::optional<std::string> PathStep::key_in(const MatchStack& trail) const {
   if (counted_level) return std::to_string(trail.up(*counted_level).match.matched_children);
   std::string text;
   if (lookup) {
-    const Value* value = lookup->in(trail);
+    const json::Value* value = lookup->in(trail);
     if (value == nullptr || value->is_null() || value->is_container()) return std::nullopt;
     text = value->text();
     // As in Jolt, a key has the whole part of a number.
@@ -167,4 +168,4 @@ std::optional<std::string> PathStep::key_in(const MatchStack& trail) const {
   return text;
 }
 
-}  // namespace sluice::json::jolt
+}  // namespace sluice::json_module::jolt

@@ -11,7 +11,7 @@
 #include <sluice/flows/base/error.hpp>
 #include <sluice/flows/json/value.hpp>
 
-namespace sluice::json::jolt {
+namespace sluice::json_module::jolt {
 
 /// The spec refers to a level above the top of the document, or to a part that a key lacks.
 class BadReference : public Error {
@@ -29,7 +29,7 @@ struct Match {
 /// A level of the way from the top of the input to the value at hand. Each lives on the stack.
 struct MatchStack {
   const MatchStack* outer;
-  const Value& value;
+  const json::Value& value;
   Match& match;
 
   /// Throws BadReference past the top.
@@ -72,7 +72,7 @@ class Lookup {
   explicit Lookup(std::string_view source, std::size_t depth = 0);
 
   /// Null if the input has nothing there.
-  const Value* in(const MatchStack& trail) const;
+  const json::Value* in(const MatchStack& trail) const;
 
  private:
   std::size_t levels_ = 0;
@@ -91,4 +91,4 @@ struct PathStep {
   std::optional<std::size_t> counted_level;
 };
 
-}  // namespace sluice::json::jolt
+}  // namespace sluice::json_module::jolt

@@ -5,7 +5,7 @@
 #include <sluice/flows/modules/json/jolt/key_pattern.hpp>
 #include <sluice/flows/modules/json/jolt/operation.hpp>
 
-namespace sluice::json::jolt {
+namespace sluice::json_module::jolt {
 namespace {
 
 struct Rule {
@@ -18,12 +18,12 @@ struct Rule {
   std::vector<Rule> children;
 };
 
-std::vector<Rule> compile_rules(const Object& spec) {
+std::vector<Rule> compile_rules(const json::Object& spec) {
   std::vector<Rule> rules;
-  for (const Member& member : spec) {
+  for (const json::Member& member : spec) {
     Rule& rule = rules.emplace_back();
     for (const std::string_view key : alternatives(member.name)) rule.patterns.emplace_back(key);
-    if (const Object* inner = member.value.object()) {
+    if (const json::Object* inner = member.value.object()) {
       rule.is_leaf = false;
       rule.children = compile_rules(*inner);
     } else if (!member.value.is_string() || member.value.text().find_first_not_of(' ') != std::string_view::npos) {
@@ -33,9 +33,9 @@ std::vector<Rule> compile_rules(const Object& spec) {
   return rules;
 }
 
-void remove_from(const std::vector<Rule>& rules, Value& container, WorkBudget& work) {
+void remove_from(const std::vector<Rule>& rules, json::Value& container, WorkBudget& work) {
   std::vector<bool> removed;
-  each_keyed(container, [&](std::string_view key, Value& value) {
+  each_keyed(container, [&](std::string_view key, json::Value& value) {
     work.visit();
     removed.push_back(false);
     for (const Rule& rule : rules) {
@@ -53,10 +53,10 @@ void remove_from(const std::vector<Rule>& rules, Value& container, WorkBudget& w
 
 }  // namespace
 
-Operation compile_remove(const Value& spec) {
-  return [rules = compile_rules(*spec.object())](Value& document, WorkBudget& work) {
+Operation compile_remove(const json::Value& spec) {
+  return [rules = compile_rules(*spec.object())](json::Value& document, WorkBudget& work) {
     remove_from(rules, document, work);
   };
 }
 
-}  // namespace sluice::json::jolt
+}  // namespace sluice::json_module::jolt

@@ -7,7 +7,7 @@
 #include <sluice/flows/modules/json/jolt/operation.hpp>
 #include <sluice/flows/modules/json/jolt/references.hpp>
 
-namespace sluice::json::jolt {
+namespace sluice::json_module::jolt {
 namespace {
 
 struct Rule;
@@ -74,9 +74,9 @@ bool is_tried_before(const Rule& one, const Rule& other) {
   return one.text.size() != other.text.size() ? one.text.size() > other.text.size() : one.text < other.text;
 }
 
-std::shared_ptr<const Body> compile_body(std::string_view key, const Value& spec) {
+std::shared_ptr<const Body> compile_body(std::string_view key, const json::Value& spec) {
   auto body = std::make_shared<Body>();
-  const auto add_output = [&](const Value& path) {
+  const auto add_output = [&](const json::Value& path) {
     if (!path.is_string()) refuse(key, "it must lead to a path, an array of paths, null or an object");
     body->outputs.push_back(parse_dotted_path(path.text()));
   };
@@ -88,7 +88,7 @@ std::shared_ptr<const Body> compile_body(std::string_view key, const Value& spec
 
   if (spec.size() == 0) refuse(key, "an empty object matches nothing");
   body->is_leaf = false;
-  for (const Member& member : *spec.object()) {
+  for (const json::Member& member : *spec.object()) {
     const std::shared_ptr<const Body> inner = compile_body(member.name, member.value);
     for (const std::string_view alternative : alternatives(member.name)) {
       Rule rule = compile_key(alternative, inner);
@@ -114,7 +114,7 @@ class Shift {
  public:
   explicit Shift(WorkBudget& work) : work_(work) {}
 
-  Value take() { return std::move(output_); }
+  json::Value take() { return std::move(output_); }
 
   void run(const Body& body, const MatchStack& trail) {
     work_.visit();
@@ -122,30 +122,31 @@ class Shift {
     for (const Rule& rule : body.sources) run_source(rule, trail);
     if (body.literals.empty() && body.patterns.empty()) return;
 
-    const Value& input = trail.value;
-    const auto match_first = [&](const std::vector<Rule>& rules, std::string_view key, const Value& value) {
+    const json::Value& input = trail.value;
+    const auto match_first = [&](const std::vector<Rule>& rules, std::string_view key, const json::Value& value) {
       return std::ranges::any_of(rules, [&](const Rule& rule) { return run_if_matching(rule, key, value, trail); });
     };
-    const auto match_any = [&](std::string_view key, const Value& value) {
+    const auto match_any = [&](std::string_view key, const json::Value& value) {
       if (!match_first(body.literals, key, value)) match_first(body.patterns, key, value);
     };
     if (!input.is_container()) {
       // A scalar matches as a key that has no value.
-      if (!input.is_null()) match_any(input.text(), Value());
+      if (!input.is_null()) match_any(input.text(), json::Value());
     } else if (body.has_overlap) {
       each_keyed(input, match_any);
     } else {
       for (const Rule& rule : body.literals) {
         const std::string& key = rule.pattern.literal();
-        if (const Value* value = find_keyed(input, key)) run_if_matching(rule, key, *value, trail);
+        if (const json::Value* value = find_keyed(input, key)) run_if_matching(rule, key, *value, trail);
       }
       if (body.patterns.empty()) return;
-      each_keyed(input, [&](std::string_view key, const Value& value) { match_first(body.patterns, key, value); });
+      each_keyed(input,
+                 [&](std::string_view key, const json::Value& value) { match_first(body.patterns, key, value); });
     }
   }
 
  private:
-  bool run_if_matching(const Rule& rule, std::string_view key, const Value& value, const MatchStack& outer) {
+  bool run_if_matching(const Rule& rule, std::string_view key, const json::Value& value, const MatchStack& outer) {
     Match match{key};
     const bool is_computed = rule.type == Rule::Type::computed_key;
     if (is_computed ? rule.computed.in(outer) != key : !rule.pattern.matches(key, &match.parts)) return false;
@@ -157,7 +158,7 @@ class Shift {
   void run_source(const Rule& rule, const MatchStack& outer) {
     if (rule.type == Rule::Type::value_at_hand) return run(*rule.body, {&outer, outer.value, outer.match});
     if (rule.type == Rule::Type::lookup) {
-      const Value* found = rule.lookup->in(outer);
+      const json::Value* found = rule.lookup->in(outer);
       if (found == nullptr) return;
       if (rule.body->is_leaf) return write_all(*rule.body, *found, {&outer, outer.value, outer.match});
       run(*rule.body, {&outer, *found, outer.match});
@@ -165,16 +166,16 @@ class Shift {
       return;
     }
     Match match{rule.type == Rule::Type::constant ? std::string_view(rule.text) : rule.reference.in(outer)};
-    write_all(*rule.body, Value::string(std::string(match.key)), {&outer, outer.value, match});
+    write_all(*rule.body, json::Value::string(std::string(match.key)), {&outer, outer.value, match});
   }
 
-  void write_all(const Body& body, const Value& value, const MatchStack& trail) {
+  void write_all(const Body& body, const json::Value& value, const MatchStack& trail) {
     for (const DottedPath& path : body.outputs) write(path, value, trail);
   }
 
   void write(const DottedPath& path, const MatchStack& trail) { write(path, trail.value, trail); }
 
-  void write(const DottedPath& path, const Value& value, const MatchStack& trail) {
+  void write(const DottedPath& path, const json::Value& value, const MatchStack& trail) {
     work_.visit();
     keys_.clear();
     for (const PathStep& step : path) {
@@ -182,7 +183,7 @@ class Shift {
       if (!key) return;
       keys_.push_back(std::move(*key));
     }
-    Value* place = &output_;
+    json::Value* place = &output_;
     for (std::size_t index = 0; index < path.size() && place != nullptr; ++index) {
       place = descend(*place, path[index].into, keys_[index]);
     }
@@ -192,37 +193,38 @@ class Shift {
       return;
     }
     if (place->array() == nullptr) {
-      Array gathered;
+      json::Array gathered;
       gathered.push_back(std::move(*place));
-      *place = Value(std::move(gathered));
+      *place = json::Value(std::move(gathered));
     }
     place->array()->push_back(work_.copy(value));
   }
 
   /// Makes what is missing. Returns null if something of another kind is in the way.
-  Value* descend(Value& container, PathStep::Into into, std::string_view key) {
-    if (container.is_null()) container = into == PathStep::Into::object ? Value(Object()) : Value(Array());
+  json::Value* descend(json::Value& container, PathStep::Into into, std::string_view key) {
+    if (container.is_null())
+      container = into == PathStep::Into::object ? json::Value(json::Object()) : json::Value(json::Array());
     if (into == PathStep::Into::object) {
-      Object* members = container.object();
+      json::Object* members = container.object();
       if (members == nullptr) return nullptr;
-      if (Value* known = members->find(key)) return known;
-      work_.spend(sizeof(Member) + key.size());
+      if (json::Value* known = members->find(key)) return known;
+      work_.spend(sizeof(json::Member) + key.size());
       return &(*members)[key];
     }
-    Array* elements = container.array();
+    json::Array* elements = container.array();
     if (elements == nullptr) return nullptr;
     return &work_.extend_to(*elements, into == PathStep::Into::array ? *to_index(key) : elements->size());
   }
 
   WorkBudget& work_;
-  Value output_;
+  json::Value output_;
   std::vector<std::string> keys_;
 };
 
 }  // namespace
 
-Operation compile_shift(const Value& spec) {
-  return [body = compile_body("spec", spec)](Value& document, WorkBudget& work) {
+Operation compile_shift(const json::Value& spec) {
+  return [body = compile_body("spec", spec)](json::Value& document, WorkBudget& work) {
     // Jolt has two levels at the top, both named `root`.
     Match above{"root"};
     Match top{"root"};
@@ -233,4 +235,4 @@ Operation compile_shift(const Value& spec) {
   };
 }
 
-}  // namespace sluice::json::jolt
+}  // namespace sluice::json_module::jolt

@@ -6,20 +6,20 @@
 #include <sluice/flows/modules/json/jolt/formula.hpp>
 #include <sluice/flows/regex/regex.hpp>
 
-namespace sluice::json::jolt {
+namespace sluice::json_module::jolt {
 namespace {
 
-using Result = std::optional<Value>;
+using Result = std::optional<json::Value>;
 
 constexpr std::int64_t max_padded_width = 500;
 
 /// As Java prints a value: `[1, 2]`, `{a=b}`.
-void print(const Value& value, std::string& text) {
+void print(const json::Value& value, std::string& text) {
   if (!value.is_container()) {
     text += value.text();
     return;
   }
-  const Object* members = value.object();
+  const json::Object* members = value.object();
   text += members != nullptr ? '{' : '[';
   for (std::size_t index = 0; index < value.size(); ++index) {
     if (index > 0) text += ", ";
@@ -30,19 +30,19 @@ void print(const Value& value, std::string& text) {
 }
 
 Result to_string(Arguments arguments) {
-  return convert_each(arguments, [](const Value& value) -> Result {
+  return convert_each(arguments, [](const json::Value& value) -> Result {
     std::string text;
     print(value, text);
-    return Value::string(std::move(text));
+    return json::Value::string(std::move(text));
   });
 }
 
 template <expression::Value (*change)(std::string_view, expression::Scratch&)>
 Result change_text(Arguments arguments) {
-  return convert_each(arguments, [](const Value& value) -> Result {
+  return convert_each(arguments, [](const json::Value& value) -> Result {
     if (!value.is_string()) return std::nullopt;
     expression::Scratch scratch;
-    return Value::string(std::string(change(value.text(), scratch).text()));
+    return json::Value::string(std::string(change(value.text(), scratch).text()));
   });
 }
 
@@ -51,21 +51,22 @@ expression::Value trimmed(std::string_view text, expression::Scratch& /*scratch*
 }
 
 Result to_boolean(Arguments arguments) {
-  return convert_each(arguments, [](const Value& value) -> Result {
+  return convert_each(arguments, [](const json::Value& value) -> Result {
     const bool is_true = equals_ignoring_case(value.text(), "true");
-    return is_true || equals_ignoring_case(value.text(), "false") ? Result(Value::boolean(is_true)) : std::nullopt;
+    return is_true || equals_ignoring_case(value.text(), "false") ? Result(json::Value::boolean(is_true))
+                                                                  : std::nullopt;
   });
 }
 
-Value joined(const std::vector<const Value*>& values, std::string_view separator) {
-  TreeBudget().spend(values.size() * separator.size());
+json::Value joined(const std::vector<const json::Value*>& values, std::string_view separator) {
+  json::TreeBudget().spend(values.size() * separator.size());
   std::string text;
   for (std::size_t index = 0; index < values.size(); ++index) {
     const std::size_t before = text.size();
     if (!values[index]->is_null()) print(*values[index], text);
     if (text.size() > before && index + 1 < values.size()) text += separator;
   }
-  return Value::string(std::move(text));
+  return json::Value::string(std::move(text));
 }
 
 Result concat(Arguments arguments) {
@@ -73,7 +74,7 @@ Result concat(Arguments arguments) {
 }
 
 Result join(Arguments arguments) {
-  const std::vector<const Value*> all = flatten_arguments(arguments);
+  const std::vector<const json::Value*> all = flatten_arguments(arguments);
   if (all.size() < 2 || !all[0]->is_string()) return std::nullopt;
   const Arguments rest = Arguments(all).subspan(1);
   if (rest.size() == 1 && rest[0]->array() == nullptr) return std::nullopt;
@@ -81,45 +82,45 @@ Result join(Arguments arguments) {
 }
 
 /// As Java's String.split(): empty parts at the end are dropped.
-Value split_text(const Regex& separator, std::string_view text) {
-  Array parts;
-  TreeBudget budget;
+json::Value split_text(const Regex& separator, std::string_view text) {
+  json::Array parts;
+  json::TreeBudget budget;
   std::size_t start = 0;
   for (Matcher matcher(separator, text); matcher.find();) {
     if (matcher.end() == 0) continue;
-    budget.spend(sizeof(Value));
-    parts.push_back(Value::string(std::string(text.substr(start, matcher.begin() - start))));
+    budget.spend(sizeof(json::Value));
+    parts.push_back(json::Value::string(std::string(text.substr(start, matcher.begin() - start))));
     start = matcher.end();
   }
-  parts.push_back(Value::string(std::string(text.substr(start))));
+  parts.push_back(json::Value::string(std::string(text.substr(start))));
   while (!text.empty() && !parts.empty() && parts.back().text().empty()) parts.pop_back();
-  return Value(std::move(parts));
+  return json::Value(std::move(parts));
 }
 
 Result split(Arguments arguments) {
-  const std::vector<const Value*> all = flatten_arguments(arguments);
+  const std::vector<const json::Value*> all = flatten_arguments(arguments);
   if (all.size() < 2 || !all[0]->is_string()) return std::nullopt;
   // Compiling takes far longer than most splits do.
   static const RegexCache patterns;
   const Regex separator = patterns.get(all[0]->text());
-  return convert_each(Arguments(all).subspan(1), [&](const Value& value) {
+  return convert_each(Arguments(all).subspan(1), [&](const json::Value& value) {
     return value.is_string() ? Result(split_text(separator, value.text())) : std::nullopt;
   });
 }
 
 Result substring(Arguments arguments) {
-  const std::vector<const Value*> all = flatten_arguments(arguments);
+  const std::vector<const json::Value*> all = flatten_arguments(arguments);
   if (all.size() != 3 || !all[0]->is_string()) return std::nullopt;
   const std::int64_t begin = all[1]->to_integer().value_or(-1);
   const std::int64_t end = all[2]->to_integer().value_or(-1);
   if (begin < 0 || end <= begin || std::cmp_greater(end, expression::utf16_length(all[0]->text()))) return std::nullopt;
   expression::Scratch scratch;
-  return Value::string(std::string(expression::utf16_slice(all[0]->text(), begin, end, scratch).text()));
+  return json::Value::string(std::string(expression::utf16_slice(all[0]->text(), begin, end, scratch).text()));
 }
 
 template <bool is_left>
 Result pad(Arguments arguments) {
-  const std::vector<const Value*> all = flatten_arguments(arguments);
+  const std::vector<const json::Value*> all = flatten_arguments(arguments);
   if (all.size() < 3 || !all[0]->is_string() || !all[2]->is_string()) return std::nullopt;
   const std::int64_t width = all[1]->to_integer().value_or(0);
   if (width <= 0 || width > max_padded_width || expression::utf16_length(all[2]->text()) != 1) return std::nullopt;
@@ -127,7 +128,7 @@ Result pad(Arguments arguments) {
   for (std::size_t size = expression::utf16_length(all[0]->text()); std::cmp_less(size, width); ++size) {
     padding += all[2]->text();
   }
-  return Value::string(is_left ? padding.append(all[0]->text()) : padding.insert(0, all[0]->text()));
+  return json::Value::string(is_left ? padding.append(all[0]->text()) : padding.insert(0, all[0]->text()));
 }
 
 constexpr auto functions = std::to_array<Function>({
@@ -148,4 +149,4 @@ constexpr auto functions = std::to_array<Function>({
 
 std::span<const Function> text_functions() { return functions; }
 
-}  // namespace sluice::json::jolt
+}  // namespace sluice::json_module::jolt

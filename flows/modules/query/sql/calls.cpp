@@ -6,10 +6,10 @@
 #include <sluice/flows/modules/query/sql/translator.hpp>
 #include <sluice/flows/records/path/record_path.hpp>
 
-namespace sluice::records::sql {
+namespace sluice::query_module::sql {
 namespace {
 
-using enum TypeKind;
+using enum records::TypeKind;
 
 constexpr std::size_t any_number = 100;
 
@@ -19,7 +19,7 @@ struct Function {
   std::size_t most;
   /// An operation, or else a pattern of SQLite's own functions over text. Empty if Translator::function() has a rule.
   std::string_view sql;
-  TypeKind result;  ///< `decimal` stands for that of the first argument, as a number
+  records::TypeKind result;  ///< `decimal` stands for that of the first argument, as a number
 };
 
 constexpr auto functions = std::to_array<Function>({
@@ -123,14 +123,14 @@ Term Translator::function(const std::string& name, Terms arguments) {
   if (name == "NULLIF")
     return make("CASE WHEN {} THEN NULL ELSE {} END", {comparison("eq", arguments), first}, first.type);
 
-  Type type = found->result == float64 ? real_type() : Type{found->result};
+  records::Type type = found->result == float64 ? real_type() : records::Type{found->result};
   if (found->result == decimal) type = number_type(first, first);
   if (!found->sql.empty() && !found->sql.ends_with(')')) return apply(found->sql, arguments, type);
 
   const bool is_coalesce = name == "COALESCE";
   std::string pattern = is_coalesce ? "coalesce(" : "(";
   for (Term& argument : arguments) {
-    if (is_coalesce) type = merge(type, argument.type);
+    if (is_coalesce) type = records::merge(type, argument.type);
     if (!is_coalesce) argument = as_text(argument);
     if (&argument != &arguments.front()) pattern += is_coalesce ? ", " : " || ";
     pattern += "{}";
@@ -141,7 +141,7 @@ Term Translator::function(const std::string& name, Terms arguments) {
 Term Translator::extract(std::string_view unit, const Term& moment) {
   const auto* const found = std::ranges::find(units, unit, &Unit::name);
   if (found == units.end()) throw Error("cannot extract {}; {}", unit, suggest(unit, names_of(units)));
-  return apply("extract", {moment, literal(Value::string(found->pattern))}, {int64});
+  return apply("extract", {moment, literal(records::Value::string(found->pattern))}, {int64});
 }
 
 Term Translator::record_path(const std::string& name) {
@@ -150,14 +150,14 @@ Term Translator::record_path(const std::string& name) {
   const Token& path = tokens_.peek();
   if (path.kind != Token::Kind::string || path.is_parameter) tokens_.fail("a RecordPath in quotes");
   try {
-    static_cast<void>(RecordPath(path.text));
+    static_cast<void>(records::RecordPath(path.text));
   } catch (const Error& error) {
     throw Error("the RecordPath {}: {}", quote(path.text), error.what());
   }
   Terms operands{subject, primary()};
   // Only aliases make the type matter to a path, and only then does each row pay for it.
-  const std::string schema = to_avro_text(Schema({{"subject", subject.type}}));
-  if (schema.find("\"aliases\"") != std::string::npos) operands.push_back(literal(Value::string(schema)));
+  const std::string schema = records::to_avro_text(records::Schema({{"subject", subject.type}}));
+  if (schema.find("\"aliases\"") != std::string::npos) operands.push_back(literal(records::Value::string(schema)));
   Term found = apply("path", operands, {});
   if (name == "RPATH") return found;
   if (name == "RPATH_STRING") return as_text(found);
@@ -172,7 +172,7 @@ Term Translator::trim() {
   if (tokens_.is_at("LEADING")) name = "ltrim";
   if (tokens_.is_at("TRAILING")) name = "rtrim";
   if (tokens_.is_at_any({"LEADING", "TRAILING", "BOTH"})) tokens_.take();
-  const Term space = literal(Value::string(" "));
+  const Term space = literal(records::Value::string(" "));
   const Term first = tokens_.is_at("FROM") ? space : as_text(expression());
   return make(name + "({}, {})", tokens_.accept("FROM") ? Terms{as_text(expression()), first} : Terms{first, space},
               {string});
@@ -251,7 +251,7 @@ Term Translator::aggregate(const std::string& name) {
   if (is_rank || name == "COUNT") return count(name);
   if ((name == "MIN" || name == "MAX") && argument.has_typed_strings() && argument.is_number()) {
     return apply("plain_number", {make(name + rest, operands, {})},
-                 merge(number_type(argument, argument), argument.type));
+                 records::merge(number_type(argument, argument), argument.type));
   }
   if (name != "SUM" && name != "AVG") return make(name + rest, operands, argument.type);
   const Term total = make("s_sum" + rest, operands, argument.type);
@@ -273,4 +273,4 @@ Term Translator::window() {
   return {sql};
 }
 
-}  // namespace sluice::records::sql
+}  // namespace sluice::query_module::sql

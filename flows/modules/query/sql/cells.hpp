@@ -12,23 +12,23 @@
 struct sqlite3_context;
 struct sqlite3_value;
 
-namespace sluice::records::sql {
+namespace sluice::query_module::sql {
 
 /// For a value that is not null. A boolean is text here, which sorts among strings such as `True`. The view lasts as
 /// long as the value and `buffer`.
-std::string_view to_cell(const Value& value, std::string& buffer);
+std::string_view to_cell(const records::Value& value, std::string& buffer);
 
 /// Makes it the result of a function or a column.
-void set_result(sqlite3_context* context, const Value& value, std::string& buffer);
+void set_result(sqlite3_context* context, const records::Value& value, std::string& buffer);
 
 /// Its texts point into the cell.
-Value from_cell(sqlite3_value* cell, Arena& arena);
+records::Value from_cell(sqlite3_value* cell, records::Arena& arena);
 
 /// For two values that are compared as the same kind, numbers or booleans, and may be strings. `08` equals 8. `1e3` and
 /// `+5` may be codes, so each sorts beside its number and equals only itself.
-int compare_as_typed(const Value& one, const Value& other);
+int compare_as_typed(const records::Value& one, const records::Value& other);
 
 /// The collation: strings by code point, and then each other kind by its own order.
 int compare_cells(std::string_view one, std::string_view other);
 
-}  // namespace sluice::records::sql
+}  // namespace sluice::query_module::sql

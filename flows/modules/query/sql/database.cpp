@@ -7,7 +7,7 @@
 #include <sluice/flows/modules/query/sql/cells.hpp>
 #include <sluice/flows/modules/query/sql/database.hpp>
 
-namespace sluice::records::sql {
+namespace sluice::query_module::sql {
 namespace {
 
 constexpr int steps_between_checks = 1000;
@@ -53,14 +53,14 @@ int collate(void* /*data*/, int size, const void* one, int other_size, const voi
 void Database::Closer::operator()(sqlite3* handle) const { sqlite3_close_v2(handle); }
 void Database::Closer::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
 
-Database::Database(const ValueFormats& formats, std::uint64_t content_bytes)
+Database::Database(const records::ValueFormats& formats, std::uint64_t content_bytes)
     : formats_(formats), allowed_(free_steps + steps_for_each_byte * content_bytes) {
   sqlite3* opened = nullptr;
   const int code = sqlite3_open_v2(":memory:", &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
   handle_.reset(opened);
   check(code);
   sqlite3_limit(opened, SQLITE_LIMIT_ATTACHED, 0);
-  sqlite3_limit(opened, SQLITE_LIMIT_LENGTH, static_cast<int>(max_record_size.bytes));
+  sqlite3_limit(opened, SQLITE_LIMIT_LENGTH, static_cast<int>(records::max_record_size.bytes));
   check(sqlite3_exec(opened, settings, nullptr, nullptr, nullptr));
   check(sqlite3_create_collation(opened, "by_value", SQLITE_UTF8, nullptr, collate));
   add_functions();
@@ -74,7 +74,7 @@ void Database::answer(sqlite3_context* context, int count, sqlite3_value** cells
     self.arena_.clear();
     self.operands_.clear();
     for (sqlite3_value* cell : std::span(cells, count)) self.operands_.push_back(from_cell(cell, self.arena_));
-    const std::optional<Value> result = compute(Operands{self.operands_, self.arena_, self.formats_});
+    const std::optional<records::Value> result = compute(Operands{self.operands_, self.arena_, self.formats_});
     if (!result) return;
     self.spent_ += result->text().size();
     set_result(context, *result, self.buffer_);
@@ -86,7 +86,8 @@ void Database::add_functions() {
   const auto apply = [](sqlite3_context* context, int count, sqlite3_value** cells) {
     const Operation& operation = *static_cast<Binding*>(sqlite3_user_data(context))->operation;
     answer(context, count, cells, [&](const Operands& in) {
-      return operation.takes_null || std::ranges::none_of(in.values, &Value::is_null) ? operation.apply(in) : Value();
+      return operation.takes_null || std::ranges::none_of(in.values, &records::Value::is_null) ? operation.apply(in)
+                                                                                               : records::Value();
     });
   };
   bindings_.reserve(operations().size());
@@ -97,7 +98,7 @@ void Database::add_functions() {
   // What SQLite has counted is an integer, which would pass for a boolean.
   const auto count = [](sqlite3_context* context, int /*count*/, sqlite3_value** cells) {
     answer(context, 1, cells, [&](const Operands& in) {
-      return in[0].is_null() ? Value() : in.arena.integer(sqlite3_value_int64(*cells));
+      return in[0].is_null() ? records::Value() : in.arena.integer(sqlite3_value_int64(*cells));
     });
   };
   check(sqlite3_create_function(handle(), "s_count", 1, function_flags, &own_, count, nullptr, nullptr));
@@ -107,7 +108,7 @@ void Database::add_aggregates() {
   static constexpr auto change = [](sqlite3_context* context, sqlite3_value** cells, std::int64_t sign) {
     answer(context, 1, cells, [&](const Operands& in) {
       add_to_total(context, in, sign);
-      return std::optional<Value>();
+      return std::optional<records::Value>();
     });
   };
   const auto add = [](sqlite3_context* context, int /*count*/, sqlite3_value** cells) { change(context, cells, 1); };
@@ -115,7 +116,7 @@ void Database::add_aggregates() {
   const auto sum = [](sqlite3_context* context) {
     answer(context, 0, nullptr, [&](const Operands& in) {
       const Total total = add_to_total(context, in, 0);
-      return total.count > 0 ? total.sum.value(in.arena) : Value();
+      return total.count > 0 ? total.sum.value(in.arena) : records::Value();
     });
   };
   check(sqlite3_create_window_function(handle(), "s_sum", 1, function_flags, &own_, add, sum, sum, drop, nullptr));
@@ -126,7 +127,7 @@ void Database::add_aggregates() {
       if (kept != nullptr && *kept != nullptr) throw Error("a query that stands for one value gave more than one row");
       if (kept != nullptr) *kept = sqlite3_value_dup(*cells);
       if (kept == nullptr || *kept == nullptr) throw std::bad_alloc();
-      return std::optional<Value>();
+      return std::optional<records::Value>();
     });
   };
   const auto only = [](sqlite3_context* context) {
@@ -180,4 +181,4 @@ void Database::check(int code) {
   throw Error(sqlite3_errmsg(handle()));
 }
 
-}  // namespace sluice::records::sql
+}  // namespace sluice::query_module::sql

@@ -14,7 +14,7 @@ struct sqlite3_context;
 struct sqlite3_stmt;
 struct sqlite3_value;
 
-namespace sluice::records::sql {
+namespace sluice::query_module::sql {
 
 /// A connection to SQLite with no file, which has the operations and the collation. Not thread-safe.
 class Database {
@@ -23,7 +23,7 @@ class Database {
   static constexpr std::uint64_t free_steps = 100'000'000;
   static constexpr std::uint64_t steps_for_each_byte = 200;
 
-  Database(const ValueFormats& formats, std::uint64_t content_bytes);
+  Database(const records::ValueFormats& formats, std::uint64_t content_bytes);
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
 
@@ -69,18 +69,18 @@ class Database {
   void add_functions();
   void add_aggregates();
 
-  const ValueFormats& formats_;
+  const records::ValueFormats& formats_;
   std::uint64_t allowed_;
   std::uint64_t spent_ = 0;
   const std::stop_token* stop_ = nullptr;
   std::exception_ptr failure_;
   std::vector<Binding> bindings_;
   Binding own_{this, nullptr};
-  std::vector<Value> operands_;
-  Arena arena_;
+  std::vector<records::Value> operands_;
+  records::Arena arena_;
   std::string buffer_;
   std::unique_ptr<sqlite3, Closer> handle_;
   std::unique_ptr<sqlite3_stmt, Closer> statement_;
 };
 
-}  // namespace sluice::records::sql
+}  // namespace sluice::query_module::sql

@@ -7,13 +7,13 @@
 #include <sluice/flows/modules/query/sql/number.hpp>
 #include <sluice/flows/records/decimal_number.hpp>
 
-namespace sluice::records::sql {
+namespace sluice::query_module::sql {
 namespace {
 
 constexpr std::int64_t max_digits = 38;
 
-DecimalNumber numeral_of(std::string_view digits) {
-  std::optional<DecimalNumber> numeral = DecimalNumber::parse(digits);
+records::DecimalNumber numeral_of(std::string_view digits) {
+  std::optional<records::DecimalNumber> numeral = records::DecimalNumber::parse(digits);
   if (!numeral) throw Error("{} is not a number that can be worked with", quote(digits));
   return std::move(*numeral);
 }
@@ -22,7 +22,7 @@ void check_divisor(const Number& divisor) {
   if (divisor.real() == 0) throw Error("division by zero");
 }
 
-int sign_of(const DecimalNumber& numeral) {
+int sign_of(const records::DecimalNumber& numeral) {
   if (numeral.digits.empty()) return 0;
   return numeral.is_negative ? -1 : 1;
 }
@@ -38,7 +38,7 @@ Number Number::of_real(double real) {
 }
 
 Number Number::parse(std::string_view digits) {
-  const std::optional<PlainNumber> plain = PlainNumber::parse(digits);
+  const std::optional<records::PlainNumber> plain = records::PlainNumber::parse(digits);
   if (plain && plain->whole_digits + plain->fraction_digits <= max_digits) {
     Number number;
     for (const char c : digits) {
@@ -47,7 +47,7 @@ Number Number::parse(std::string_view digits) {
     number.scale_ = static_cast<std::int64_t>(plain->fraction_digits);
     return digits.front() == '-' ? -number : number;
   }
-  const DecimalNumber numeral = numeral_of(digits);
+  const records::DecimalNumber numeral = numeral_of(digits);
   if (numeral.whole_digits() + numeral.fraction_digits() < max_digits) return parse(numeral.plain());
   double real = 0;
   if (std::from_chars(digits.begin(), digits.end(), real).ec != std::errc()) {
@@ -137,16 +137,16 @@ double Number::real() const {
   return real;
 }
 
-Value Number::value(Arena& arena) const {
+records::Value Number::value(records::Arena& arena) const {
   if (is_real_) return arena.real(real_);
   std::string text = fmt::format("{:0{}}", units_, scale_ + (units_ < 0 ? 2 : 1));
   if (scale_ > 0) text.insert(text.size() - scale_, 1, '.');
-  return Value::number(arena.keep(text));
+  return records::Value::number(arena.keep(text));
 }
 
 int compare_numbers(std::string_view one, std::string_view other) {
-  const std::optional<PlainNumber> a = PlainNumber::parse(one);
-  const std::optional<PlainNumber> b = PlainNumber::parse(other);
+  const std::optional<records::PlainNumber> a = records::PlainNumber::parse(one);
+  const std::optional<records::PlainNumber> b = records::PlainNumber::parse(other);
   if (a && b && one.front() != '-' && other.front() != '-') {
     if (a->whole_digits != b->whole_digits) return a->whole_digits < b->whole_digits ? -1 : 1;
     const std::size_t shared = std::min(one.size(), other.size());
@@ -154,11 +154,11 @@ int compare_numbers(std::string_view one, std::string_view other) {
     const auto has_more = [&](std::string_view text) { return text.find_first_not_of(".0", shared) < text.size(); };
     return static_cast<int>(has_more(one)) - static_cast<int>(has_more(other));
   }
-  const DecimalNumber x = DecimalNumber::parse(one).value_or(DecimalNumber());
-  const DecimalNumber y = DecimalNumber::parse(other).value_or(DecimalNumber());
+  const records::DecimalNumber x = records::DecimalNumber::parse(one).value_or(records::DecimalNumber());
+  const records::DecimalNumber y = records::DecimalNumber::parse(other).value_or(records::DecimalNumber());
   if (sign_of(x) != sign_of(y)) return sign_of(x) - sign_of(y);
   if (x.point != y.point) return x.point < y.point ? -sign_of(x) : sign_of(x);
   return sign_of(x) * std::clamp(x.digits.compare(y.digits), -1, 1);
 }
 
-}  // namespace sluice::records::sql
+}  // namespace sluice::query_module::sql

@@ -5,7 +5,7 @@
 
 #include <sluice/flows/records/value.hpp>
 
-namespace sluice::records::sql {
+namespace sluice::query_module::sql {
 
 /// A number to compute with. It is exact while it fits in 38 digits, and a double from then on. All bytes zero is 0.
 /// An operation with no finite result throws Error.
@@ -32,7 +32,7 @@ class Number {
   Number rounded(std::int64_t digits, Rounding rounding) const;
 
   double real() const;
-  Value value(Arena& arena) const;
+  records::Value value(records::Arena& arena) const;
 
  private:
   __extension__ using Wide = __int128;
@@ -51,4 +51,4 @@ class Number {
 /// Exactly, for numbers of any size in JSON's spelling. Negative, zero or positive.
 int compare_numbers(std::string_view one, std::string_view other);
 
-}  // namespace sluice::records::sql
+}  // namespace sluice::query_module::sql

@@ -8,7 +8,7 @@
 #include <sluice/flows/records/decimal_number.hpp>
 #include <sluice/flows/records/scalar_coercion.hpp>
 
-namespace sluice::records::sql {
+namespace sluice::query_module::sql {
 namespace {
 
 constexpr std::size_t max_columns = 2000;
@@ -44,26 +44,27 @@ struct Query::Cursor : sqlite3_vtab_cursor {
 
   int give_column(sqlite3_context* context, std::size_t index) {
     return query.database_.guard([&] {
-      if (index >= values.size() || values[index] == nullptr) return set_result(context, Value(), buffer);
-      const Type& type = source->schema()->fields()[index].type;
+      if (index >= values.size() || values[index] == nullptr) return set_result(context, records::Value(), buffer);
+      const records::Type& type = source->schema()->fields()[index].type;
       // The type tells the tag, but for a choice or a moment. A cell without one is quicker.
-      const bool needs_tag = type.kind == TypeKind::choice || values[index]->is_temporal();
-      const Value value = needs_tag ? *values[index] : values[index]->with_avro_tag(AvroTag::none);
+      const bool needs_tag = type.kind == records::TypeKind::choice || values[index]->is_temporal();
+      const records::Value value = needs_tag ? *values[index] : values[index]->with_avro_tag(records::AvroTag::none);
       // In any format, text that spells a number is sorted among the numbers of its column.
-      const bool is_among_numbers = value.compared_as() == Kind::string && std::ranges::any_of(type.items, is_number) &&
-                                    DecimalNumber::parse(value.text());
-      set_result(context, is_among_numbers ? value.with_compared_as(Kind::number) : value, buffer);
+      const bool is_among_numbers = value.compared_as() == records::Kind::string &&
+                                    std::ranges::any_of(type.items, is_number) &&
+                                    records::DecimalNumber::parse(value.text());
+      set_result(context, is_among_numbers ? value.with_compared_as(records::Kind::number) : value, buffer);
     });
   }
 
-  static bool is_number(const Type& type) { return kind_of(type.kind) == Kind::number; }
+  static bool is_number(const records::Type& type) { return records::kind_of(type.kind) == records::Kind::number; }
 
   Query& query;
-  std::shared_ptr<RecordSource> source;
+  std::shared_ptr<records::RecordSource> source;
   std::uint64_t progress = 0;
-  Record record;
+  records::Record record;
   bool has_record = false;
-  std::vector<const Value*> values;
+  std::vector<const records::Value*> values;
   std::string buffer;
 };
 
@@ -118,7 +119,7 @@ struct Query::Table : sqlite3_vtab {
   Query& query;
 };
 
-Query::Query(const Translation& translation, const RecordSource& source, const ValueFormats& formats,
+Query::Query(const Translation& translation, const records::RecordSource& source, const records::ValueFormats& formats,
              std::uint64_t content_bytes)
     : source_(source), schema_(translation.schema), database_(formats, content_bytes) {
   if (source.schema()->fields().size() > max_columns) throw Error("the records have more than {} fields", max_columns);
@@ -129,11 +130,11 @@ Query::Query(const Translation& translation, const RecordSource& source, const V
   statement_ = database_.prepare(translation.sql, translation.parameters);
 }
 
-bool Query::next(Record& record, const std::stop_token& stop) {
+bool Query::next(records::Record& record, const std::stop_token& stop) {
   if (!database_.step(stop)) return false;
   record.arena.clear();
-  const std::vector<Field>& fields = schema_->fields();
-  const std::span<Member> members = record.arena.make<Member>(fields.size());
+  const std::vector<records::Field>& fields = schema_->fields();
+  const std::span<records::Member> members = record.arena.make<records::Member>(fields.size());
   std::uint64_t bytes = 0;
   for (std::size_t index = 0; index < members.size(); ++index) {
     sqlite3_value* const cell = sqlite3_column_value(statement_, static_cast<int>(index));
@@ -141,9 +142,9 @@ bool Query::next(Record& record, const std::stop_token& stop) {
     bytes += members[index].value.is_container() ? sqlite3_value_bytes(cell) : members[index].value.text().size();
   }
   database_.spend(bytes);
-  record.fields = Value::object(members);
+  record.fields = records::Value::object(members);
   ++record.number;
   return true;
 }
 
-}  // namespace sluice::records::sql
+}  // namespace sluice::query_module::sql

@@ -4,17 +4,17 @@
 #include <sluice/flows/modules/query/sql/translation.hpp>
 #include <sluice/flows/sdk/records/record_reader.hpp>
 
-namespace sluice::records::sql {
+namespace sluice::query_module::sql {
 
 /// One run of a query. The records stream through a virtual table, in a pass of their own for each scan.
 class Query {
  public:
   /// The source is prepared, and must outlive it. Throws Error.
-  Query(const Translation& translation, const RecordSource& source, const ValueFormats& formats,
+  Query(const Translation& translation, const records::RecordSource& source, const records::ValueFormats& formats,
         std::uint64_t content_bytes);
 
   /// Returns false at the end. The record lasts until the next call. Throws Error, or Stopped.
-  bool next(Record& record, const std::stop_token& stop);
+  bool next(records::Record& record, const std::stop_token& stop);
 
   /// The work so far, in the Database's steps.
   std::uint64_t spent() const { return database_.spent(); }
@@ -26,11 +26,11 @@ class Query {
   struct Table;
   struct Cursor;
 
-  const RecordSource& source_;
-  SchemaPtr schema_;
-  std::shared_ptr<RecordSource> latest_;
+  const records::RecordSource& source_;
+  records::SchemaPtr schema_;
+  std::shared_ptr<records::RecordSource> latest_;
   Database database_;
   sqlite3_stmt* statement_ = nullptr;
 };
 
-}  // namespace sluice::records::sql
+}  // namespace sluice::query_module::sql

@@ -5,30 +5,30 @@
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/modules/query/sql/translator.hpp>
 
-namespace sluice::records::sql {
+namespace sluice::query_module::sql {
 namespace {
 
 constexpr std::size_t max_nesting = 64;
 constexpr std::size_t max_sql_bytes = mebibytes(4).bytes;
 
 /// By its very name, or else in any letter case.
-std::optional<std::size_t> index_of(const std::vector<Field>& columns, std::string_view name) {
-  auto found = std::ranges::find(columns, name, &Field::name);
+std::optional<std::size_t> index_of(const std::vector<records::Field>& columns, std::string_view name) {
+  auto found = std::ranges::find(columns, name, &records::Field::name);
   if (found != columns.end()) return found - columns.begin();
-  const auto is_alike = [&](const Field& column) { return equals_ignoring_case(column.name, name); };
+  const auto is_alike = [&](const records::Field& column) { return equals_ignoring_case(column.name, name); };
   if (std::ranges::count_if(columns, is_alike) > 1) throw Error("{} could be more than one column", quote(name));
   found = std::ranges::find_if(columns, is_alike);
   return found != columns.end() ? std::optional<std::size_t>(found - columns.begin()) : std::nullopt;
 }
 
 Term term_of(std::string_view alias, const Relation& relation, std::size_t index) {
-  const Field& column = relation.columns[index];
+  const records::Field& column = relation.columns[index];
   return {fmt::format("{}.c{}", alias, index), column.type, column.name, column.name};
 }
 
 }  // namespace
 
-Translation translate(std::string_view query, const Inputs& inputs, const SchemaPtr& schema) {
+Translation translate(std::string_view query, const Inputs& inputs, const records::SchemaPtr& schema) {
   return Translator(query, inputs, schema).run();
 }
 
@@ -48,13 +48,14 @@ Translation Translator::run() {
 
   Translation translation{std::move(result.sql), std::vector<std::string>(parameters_.size()), schema_};
   for (const auto& [cell, index] : parameters_) translation.parameters[index] = cell;
-  const auto is_same = [](const Field& one, const Field& other) {
-    return one.name == other.name && describe(one.type) == describe(other.type) &&
+  const auto is_same = [](const records::Field& one, const records::Field& other) {
+    return one.name == other.name && records::describe(one.type) == records::describe(other.type) &&
            one.type.record == other.type.record && one.type.is_nullable == other.type.is_nullable;
   };
   if (!std::ranges::equal(result.columns, schema_->fields(), is_same)) {
-    for (Field& column : result.columns) column.type.is_nullable = true;
-    translation.schema = std::make_shared<Schema>(std::move(result.columns), Schema::Label{.is_inferred = true});
+    for (records::Field& column : result.columns) column.type.is_nullable = true;
+    translation.schema =
+        std::make_shared<records::Schema>(std::move(result.columns), records::Schema::Label{.is_inferred = true});
   }
   return translation;
 }
@@ -111,9 +112,11 @@ Relation Translator::combination(bool is_intersection) {
       throw Error("the two sides of {} differ in their number of columns", word);
     }
     for (std::size_t index = 0; index < std::min(result.columns.size(), next.columns.size()); ++index) {
-      result.columns[index].type = merge(result.columns[index].type, next.columns[index].type);
+      result.columns[index].type = records::merge(result.columns[index].type, next.columns[index].type);
     }
-    const auto has_spelled_booleans = [](const Field& column) { return Term{.type = column.type}.mixes_booleans(); };
+    const auto has_spelled_booleans = [](const records::Field& column) {
+      return Term{.type = column.type}.mixes_booleans();
+    };
     // A side that has only plain booleans must give them in the form that the other side does.
     const auto alike = [&](const Relation& side) {
       if (result.is_open || next.is_open || std::ranges::none_of(result.columns, has_spelled_booleans)) return side.sql;
@@ -241,7 +244,8 @@ std::string Translator::from() {
     if (!tokens_.accept(",")) tokens_.expect("JOIN");
     sql = bounded(fmt::format("{} JOIN {}", sql, source()));
     for (Source& joined : levels_.back().sources) {
-      for (Field& column : joined.relation.columns) column.type.is_nullable = column.type.is_nullable || is_outer;
+      for (records::Field& column : joined.relation.columns)
+        column.type.is_nullable = column.type.is_nullable || is_outer;
     }
     if (!has_condition) continue;
     tokens_.expect("ON");
@@ -274,7 +278,7 @@ std::string Translator::source() {
 }
 
 /// Null sorts as the highest value.
-std::string Translator::order_by(const std::vector<Field>& outputs) {
+std::string Translator::order_by(const std::vector<records::Field>& outputs) {
   if (!tokens_.accept("ORDER")) return {};
   tokens_.expect("BY");
   std::string sql;
@@ -350,10 +354,10 @@ Term Translator::column() {
   for (const Level& level : std::views::reverse(levels_)) {
     if (std::optional<Term> found = find_column(level, table, name)) return std::move(*found);
     for (const Source& source : level.sources) {
-      for (const Field& field : source.relation.columns) known.emplace_back(field.name);
+      for (const records::Field& field : source.relation.columns) known.emplace_back(field.name);
     }
   }
   throw Error("there is no column {}{}", quote(name), known.empty() ? "" : "; " + suggest(name, known));
 }
 
-}  // namespace sluice::records::sql
+}  // namespace sluice::query_module::sql

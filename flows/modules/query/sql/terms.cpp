@@ -7,7 +7,7 @@
 #include <sluice/flows/modules/query/sql/translator.hpp>
 #include <sluice/flows/records/inference.hpp>
 
-namespace sluice::records::sql {
+namespace sluice::query_module::sql {
 namespace {
 
 /// SQLite allows a function 127.
@@ -17,7 +17,7 @@ constexpr std::uint32_t max_precision = 38;
 constexpr auto comparisons = std::to_array<std::pair<std::string_view, std::string_view>>(
     {{"=", "eq"}, {"<>", "ne"}, {"!=", "ne"}, {"<", "lt"}, {"<=", "le"}, {">", "gt"}, {">=", "ge"}});
 
-Type boolean() { return {.kind = TypeKind::boolean}; }
+records::Type boolean() { return {.kind = records::TypeKind::boolean}; }
 
 std::string joined(std::size_t count, std::string_view separator) {
   std::string pattern;
@@ -26,24 +26,25 @@ std::string joined(std::size_t count, std::string_view separator) {
 }
 
 /// `name` is null for an element, or for a member whose name is computed.
-Type item_type(const Type& container, const std::string* name) {
-  if (container.kind == TypeKind::array || container.kind == TypeKind::map) return container.items.front();
-  if (container.kind != TypeKind::record || name == nullptr) return {};
-  const std::vector<Field>& fields = container.record->fields();
+records::Type item_type(const records::Type& container, const std::string* name) {
+  if (container.kind == records::TypeKind::array || container.kind == records::TypeKind::map)
+    return container.items.front();
+  if (container.kind != records::TypeKind::record || name == nullptr) return {};
+  const std::vector<records::Field>& fields = container.record->fields();
   const std::optional<std::size_t> index = container.record->find(*name);
   if (!index) throw Error("there is no field {}; {}", quote(*name), suggest(*name, names_of(fields)));
   return fields[*index].type;
 }
 
 /// The name under which a record holds the field that has this name or alias.
-std::string own_name(const Type& container, const std::string& name) {
+std::string own_name(const records::Type& container, const std::string& name) {
   const std::optional<std::size_t> index = container.record ? container.record->find(name) : std::nullopt;
   return index ? container.record->fields()[*index].name : name;
 }
 
 }  // namespace
 
-Term Translator::make(std::string_view pattern, const Terms& operands, Type type) {
+Term Translator::make(std::string_view pattern, const Terms& operands, records::Type type) {
   Term term{.type = std::move(type)};
   term.type.is_nullable = true;
   for (const Term& operand : operands) {
@@ -57,54 +58,57 @@ Term Translator::make(std::string_view pattern, const Terms& operands, Type type
   return term;
 }
 
-Term Translator::apply(std::string_view operation, const Terms& operands, Type type) {
+Term Translator::apply(std::string_view operation, const Terms& operands, records::Type type) {
   return make(fmt::format("s_{}({})", operation, joined(operands.size(), ", ")), operands, std::move(type));
 }
 
-Term Translator::literal(const Value& value) {
+Term Translator::literal(const records::Value& value) {
   std::string buffer;
   const std::size_t index = parameters_.emplace(to_cell(value, buffer), parameters_.size()).first->second;
-  return {fmt::format("?{}", index + 1), type_of(value)};
+  return {fmt::format("?{}", index + 1), records::type_of(value)};
 }
 
 Term Translator::as_condition(const Term& term) {
-  return term.is(TypeKind::boolean) ? term : apply("boolean", {term}, boolean());
+  return term.is(records::TypeKind::boolean) ? term : apply("boolean", {term}, boolean());
 }
 
 Term Translator::as_text(const Term& term) {
-  return term.is(TypeKind::string) && !term.has_typed_strings() ? term
-                                                                : apply("text", {term}, {.kind = TypeKind::string});
+  return term.is(records::TypeKind::string) && !term.has_typed_strings()
+             ? term
+             : apply("text", {term}, {.kind = records::TypeKind::string});
 }
 
 /// A boolean is an integer, which no collation sees. Beside a `True` it must be text too.
 Term Translator::collated(const Term& term) {
   if (!term.mixes_booleans()) return make("({}) COLLATE by_value", {term}, term.type);
   return make("(CASE {} WHEN 1 THEN {} WHEN 0 THEN {} ELSE {} END) COLLATE by_value",
-              {term, literal(Value::boolean(true)), literal(Value::boolean(false)), term}, term.type);
+              {term, literal(records::Value::boolean(true)), literal(records::Value::boolean(false)), term}, term.type);
 }
 
 /// A column of mixed kinds is tested for equality with text as text.
 Term Translator::comparison(std::string_view operation, Terms operands) {
   const auto is_mixed = [](const Term& term) {
-    return term.compared_as() == TypeKind::choice || term.is(TypeKind::unknown);
+    return term.compared_as() == records::TypeKind::choice || term.is(records::TypeKind::unknown);
   };
-  const auto is_textual = [&](const Term& term) { return is_mixed(term) || term.compared_as() == TypeKind::string; };
+  const auto is_textual = [&](const Term& term) {
+    return is_mixed(term) || term.compared_as() == records::TypeKind::string;
+  };
   const bool is_ordering = operation.front() == 'l' || operation.front() == 'g';
   if (!is_ordering && std::ranges::all_of(operands, is_textual) && !std::ranges::all_of(operands, is_mixed)) {
     for (Term& operand : operands) {
-      if (is_mixed(operand)) operand = apply("label", {operand}, {.kind = TypeKind::string});
+      if (is_mixed(operand)) operand = apply("label", {operand}, {.kind = records::TypeKind::string});
     }
   }
   return apply(operation, operands, boolean());
 }
 
-Type Translator::number_type(const Term& one, const Term& other, bool is_product) {
-  if (one.is_integer() && other.is_integer()) return {.kind = TypeKind::int64};
-  const auto is_exact = [](const Term& term) { return term.is_integer() || term.is(TypeKind::decimal); };
+records::Type Translator::number_type(const Term& one, const Term& other, bool is_product) {
+  if (one.is_integer() && other.is_integer()) return {.kind = records::TypeKind::int64};
+  const auto is_exact = [](const Term& term) { return term.is_integer() || term.is(records::TypeKind::decimal); };
   const std::uint32_t scale =
       is_product ? one.type.scale + other.type.scale : std::max(one.type.scale, other.type.scale);
   if (!is_exact(one) || !is_exact(other) || scale >= max_precision) return real_type();
-  return {.kind = TypeKind::decimal, .precision = max_precision, .scale = scale};
+  return {.kind = records::TypeKind::decimal, .precision = max_precision, .scale = scale};
 }
 
 Term Translator::arithmetic(std::string_view operation, const Term& one, const Term& other) {
@@ -189,11 +193,13 @@ Term Translator::in_test(const Term& subject) {
     const Term item{"c0", rows.columns.front().type};
     // SQLite looks the value up by the collation, so both sides must be of one kind.
     const auto alike = [&](const Term& term) {
-      const auto either = [&](TypeKind kind) { return subject.is(kind) || item.is(kind); };
-      if (either(TypeKind::date) || either(TypeKind::timestamp)) return apply("timestamp", {term}, {});
-      if (either(TypeKind::time)) return apply("time", {term}, {});
-      const bool are_booleans = subject.compared_as() == TypeKind::boolean && item.compared_as() == TypeKind::boolean;
-      if (either(TypeKind::boolean) || are_booleans) return as_condition(term);
+      const auto either = [&](records::TypeKind kind) { return subject.is(kind) || item.is(kind); };
+      if (either(records::TypeKind::date) || either(records::TypeKind::timestamp))
+        return apply("timestamp", {term}, {});
+      if (either(records::TypeKind::time)) return apply("time", {term}, {});
+      const bool are_booleans =
+          subject.compared_as() == records::TypeKind::boolean && item.compared_as() == records::TypeKind::boolean;
+      if (either(records::TypeKind::boolean) || are_booleans) return as_condition(term);
       // A column of codes such as 01234 may be looked up among any text.
       const auto needs_number = [](const Term& one, const Term& other) {
         return one.is_number() && (!one.has_typed_strings() || other.is_number());
@@ -223,7 +229,7 @@ Term Translator::like_test(const Term& subject) {
 /// A run of additions is one call, since SQLite allows calls little nesting.
 Term Translator::sum() {
   Terms addends{product()};
-  Type type = addends.front().type;
+  records::Type type = addends.front().type;
   while (tokens_.is_at_any({"+", "-"})) {
     const bool is_minus = tokens_.take().text == "-";
     const Term next = product();
@@ -262,7 +268,8 @@ Term Translator::operand() {
   while (tokens_.is_at_any({"[", "."})) {
     if (tokens_.take().text == ".") {
       const std::string name = tokens_.name();
-      term = apply("item", {term, literal(Value::string(own_name(term.type, name)))}, item_type(term.type, &name));
+      term = apply("item", {term, literal(records::Value::string(own_name(term.type, name)))},
+                   item_type(term.type, &name));
       term.name = name;
       continue;
     }
@@ -270,7 +277,7 @@ Term Translator::operand() {
     const bool is_name = key.kind == Token::Kind::string && tokens_.is_at("]", 1);
     const bool is_alias = is_name && !key.is_parameter && own_name(term.type, key.text) != key.text;
     Term place = expression();
-    if (is_alias) place = literal(Value::string(own_name(term.type, key.text)));
+    if (is_alias) place = literal(records::Value::string(own_name(term.type, key.text)));
     term = apply("item", {term, place}, item_type(term.type, is_name ? &key.text : nullptr));
     tokens_.expect("]");
   }
@@ -279,11 +286,11 @@ Term Translator::operand() {
 
 Term Translator::primary() {
   const Token::Kind kind = tokens_.peek().kind;
-  if (kind == Token::Kind::string) return literal(Value::string(tokens_.take().text));
+  if (kind == Token::Kind::string) return literal(records::Value::string(tokens_.take().text));
   if (kind == Token::Kind::number) {
-    Arena arena;
+    records::Arena arena;
     const std::string& text = tokens_.take().text;
-    Term term = literal(as_number(Value::string(text), arena));
+    Term term = literal(as_number(records::Value::string(text), arena));
     if (term.is_integer() && text.find_first_of(".eE") != std::string::npos) term.type = real_type();
     return term;
   }
@@ -301,12 +308,14 @@ Term Translator::primary() {
     tokens_.expect(")");
     return term;
   }
-  const Value now = Value::temporal(Kind::timestamp, inputs_.now);
+  const records::Value now = records::Value::temporal(records::Kind::timestamp, inputs_.now);
   if (tokens_.accept("CURRENT_TIMESTAMP") || tokens_.accept("LOCALTIMESTAMP")) return literal(now);
-  if (tokens_.accept("CURRENT_DATE")) return literal(as_temporal(Kind::date, now));
-  if (tokens_.accept("CURRENT_TIME") || tokens_.accept("LOCALTIME")) return literal(as_temporal(Kind::time, now));
-  for (const auto& [word, type] : {std::pair{"date", TypeKind::date}, std::pair{"time", TypeKind::time},
-                                   std::pair{"timestamp", TypeKind::timestamp}}) {
+  if (tokens_.accept("CURRENT_DATE")) return literal(records::as_temporal(records::Kind::date, now));
+  if (tokens_.accept("CURRENT_TIME") || tokens_.accept("LOCALTIME"))
+    return literal(records::as_temporal(records::Kind::time, now));
+  for (const auto& [word, type] :
+       {std::pair{"date", records::TypeKind::date}, std::pair{"time", records::TypeKind::time},
+        std::pair{"timestamp", records::TypeKind::timestamp}}) {
     if (tokens_.peek(1).kind == Token::Kind::string && tokens_.accept(word)) return apply(word, {primary()}, {type});
   }
   if (!tokens_.is_at_name()) tokens_.fail("a value");
@@ -317,20 +326,20 @@ Term Translator::case_term() {
   const std::optional<Term> subject = tokens_.is_at("WHEN") ? std::nullopt : std::optional(expression());
   std::string pattern = "CASE";
   Terms parts;
-  Type type;
+  records::Type type;
   if (!tokens_.is_at("WHEN")) tokens_.fail("WHEN");
   while (tokens_.accept("WHEN")) {
     parts.push_back(subject ? comparison("eq", {*subject, expression()}) : condition());
     tokens_.expect("THEN");
-    type = merge(type, parts.emplace_back(expression()).type);
+    type = records::merge(type, parts.emplace_back(expression()).type);
     pattern += " WHEN {} THEN {}";
   }
   if (tokens_.accept("ELSE")) {
-    type = merge(type, parts.emplace_back(expression()).type);
+    type = records::merge(type, parts.emplace_back(expression()).type);
     pattern += " ELSE {}";
   }
   tokens_.expect("END");
   return make(pattern + " END", parts, std::move(type));
 }
 
-}  // namespace sluice::records::sql
+}  // namespace sluice::query_module::sql

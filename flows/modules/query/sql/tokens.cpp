@@ -9,7 +9,7 @@
 #include <sluice/flows/modules/query/sql/tokens.hpp>
 #include <sluice/flows/records/decimal_number.hpp>
 
-namespace sluice::records::sql {
+namespace sluice::query_module::sql {
 namespace {
 
 constexpr auto hole_advice = "; an expression stands for a value, and cannot supply a name or a piece of SQL";
@@ -66,7 +66,7 @@ class Lexer {
   Token filled() {
     rest_.remove_prefix(1);
     const std::string text(trim(next_value()));
-    if (DecimalNumber::parse(text)) return {Token::Kind::number, text, true};
+    if (records::DecimalNumber::parse(text)) return {Token::Kind::number, text, true};
     if (equals_ignoring_case(text, "true") || equals_ignoring_case(text, "false"))
       return {Token::Kind::word, text, true};
     throw Error("an expression outside quotes gave {}, which is neither a number nor a boolean{}", quote(text),
@@ -98,7 +98,7 @@ class Lexer {
     const auto is_sign = [&] { return (at(size) == '-' || at(size) == '+') && (at(size - 1) | ' ') == 'e'; };
     while (is_letter(at(size)) || at(size) == '.' || is_sign()) ++size;
     Token token = cut(Token::Kind::number, size);
-    if (!DecimalNumber::parse(token.text))
+    if (!records::DecimalNumber::parse(token.text))
       throw Error("{} is not a number; put a name in double quotes", quote(token.text));
     return token;
   }
@@ -168,4 +168,4 @@ void Tokens::fail(std::string_view expected) const {
   throw Error("expected {} but found {}", expected, peek().kind == Token::Kind::end ? "the end" : quote(peek().text));
 }
 
-}  // namespace sluice::records::sql
+}  // namespace sluice::query_module::sql

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace sluice::records::sql {
+namespace sluice::query_module::sql {
 
 /// Stands in a query for the next of its values.
 inline constexpr char placeholder = '\0';
@@ -50,4 +50,4 @@ class Tokens {
   std::size_t at_ = 0;
 };
 
-}  // namespace sluice::records::sql
+}  // namespace sluice::query_module::sql

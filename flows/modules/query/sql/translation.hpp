@@ -7,12 +7,12 @@
 
 #include <sluice/flows/records/schema.hpp>
 
-namespace sluice::records::sql {
+namespace sluice::query_module::sql {
 
 /// What a query is given besides the records.
 struct Inputs {
   std::vector<std::string> values;  ///< one for each hole
-  Instant now;
+  time::Instant now;
   std::int64_t default_precision = 10;  ///< of a DECIMAL that states none
   std::int64_t default_scale = 0;
 };
@@ -22,11 +22,11 @@ struct Inputs {
 struct Translation {
   std::string sql;
   std::vector<std::string> parameters;  ///< as cells
-  SchemaPtr schema;                     ///< of the result
+  records::SchemaPtr schema;            ///< of the result
 };
 
 /// From the SQL of docs/reference/sql.md. With a schema of no fields, as when there are no records to infer one from,
 /// every name is a column of nulls. Throws Error.
-Translation translate(std::string_view query, const Inputs& inputs, const SchemaPtr& schema);
+Translation translate(std::string_view query, const Inputs& inputs, const records::SchemaPtr& schema);
 
-}  // namespace sluice::records::sql
+}  // namespace sluice::query_module::sql

@@ -12,25 +12,29 @@
 #include <sluice/flows/modules/query/sql/tokens.hpp>
 #include <sluice/flows/modules/query/sql/translation.hpp>
 
-namespace sluice::records::sql {
+namespace sluice::query_module::sql {
 
 /// A translated expression.
 struct Term {
   std::string sql;
-  Type type;
+  records::Type type;
   std::string name;       ///< if it is just a column
   std::string ungrouped;  ///< a column in it that is neither grouped by nor within an aggregate
 
-  bool is(TypeKind kind) const { return type.kind == kind; }
+  bool is(records::TypeKind kind) const { return type.kind == kind; }
   /// Whether it has strings that are compared as numbers or booleans.
-  bool has_typed_strings() const { return type.compared_as != TypeKind::unknown; }
+  bool has_typed_strings() const { return type.compared_as != records::TypeKind::unknown; }
   /// Whether it has both booleans and such strings.
   bool mixes_booleans() const {
-    return has_typed_strings() && std::ranges::count(type.items, TypeKind::boolean, &Type::kind) > 0;
+    return has_typed_strings() && std::ranges::count(type.items, records::TypeKind::boolean, &records::Type::kind) > 0;
   }
-  TypeKind compared_as() const { return has_typed_strings() ? type.compared_as : type.kind; }
-  bool is_integer() const { return compared_as() == TypeKind::int32 || compared_as() == TypeKind::int64; }
-  bool is_number() const { return compared_as() >= TypeKind::int32 && compared_as() <= TypeKind::decimal; }
+  records::TypeKind compared_as() const { return has_typed_strings() ? type.compared_as : type.kind; }
+  bool is_integer() const {
+    return compared_as() == records::TypeKind::int32 || compared_as() == records::TypeKind::int64;
+  }
+  bool is_number() const {
+    return compared_as() >= records::TypeKind::int32 && compared_as() <= records::TypeKind::decimal;
+  }
 };
 
 using Terms = std::vector<Term>;
@@ -38,13 +42,13 @@ using Terms = std::vector<Term>;
 /// A translated table or query.
 struct Relation {
   std::string sql;
-  std::vector<Field> columns;
+  std::vector<records::Field> columns;
   bool is_open = false;  ///< any name is a column
 };
 
 class Translator {
  public:
-  Translator(std::string_view query, const Inputs& inputs, SchemaPtr schema)
+  Translator(std::string_view query, const Inputs& inputs, records::SchemaPtr schema)
       : tokens_(query, inputs.values), inputs_(inputs), schema_(std::move(schema)) {}
 
   Translation run();
@@ -83,7 +87,7 @@ class Translator {
   Terms select_list(Relation& result);
   std::string from();
   std::string source();
-  std::string order_by(const std::vector<Field>& outputs);
+  std::string order_by(const std::vector<records::Field>& outputs);
   std::string limit();
   std::string alias();
   Term output(Term term);
@@ -117,10 +121,10 @@ class Translator {
   Term extract(std::string_view unit, const Term& moment);
 
   /// `pattern` has `{}` for each operand.
-  Term make(std::string_view pattern, const Terms& operands, Type type);
-  Term apply(std::string_view operation, const Terms& operands, Type type);
-  Term literal(const Value& value);
-  Term whole(std::int64_t number) { return literal(Value::number(std::to_string(number))); }
+  Term make(std::string_view pattern, const Terms& operands, records::Type type);
+  Term apply(std::string_view operation, const Terms& operands, records::Type type);
+  Term literal(const records::Value& value);
+  Term whole(std::int64_t number) { return literal(records::Value::number(std::to_string(number))); }
   Term comparison(std::string_view operation, Terms operands);
   Term arithmetic(std::string_view operation, const Term& one, const Term& other);
   Term as_condition(const Term& term);
@@ -130,12 +134,12 @@ class Translator {
 
   static std::string bounded(std::string sql);
   /// The type of sums and products of these.
-  static Type number_type(const Term& one, const Term& other, bool is_product = false);
-  static Type real_type() { return {.kind = TypeKind::float64, .is_inferred = true}; }
+  static records::Type number_type(const Term& one, const Term& other, bool is_product = false);
+  static records::Type real_type() { return {.kind = records::TypeKind::float64, .is_inferred = true}; }
 
   Tokens tokens_;
   const Inputs& inputs_;
-  SchemaPtr schema_;
+  records::SchemaPtr schema_;
   std::vector<Level> levels_;
   std::vector<Source> views_;  ///< from WITH
   std::map<std::string, std::size_t, std::less<>> parameters_;
@@ -143,4 +147,4 @@ class Translator {
   std::size_t depth_ = 0;
 };
 
-}  // namespace sluice::records::sql
+}  // namespace sluice::query_module::sql

@@ -9,16 +9,16 @@
 #include <sluice/flows/formats/avro/portable_schema.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 
-namespace sluice::records::avro {
+namespace sluice::records_module {
 
 /// The layouts of the schemas that one service meets.
 class LayoutCache {
  public:
   struct Entry {
     Entry(std::string_view stated, bool is_portable)
-        : text(is_portable ? portable_schema(stated) : std::string(stated)), layout(text) {}
+        : text(is_portable ? formats::avro::portable_schema(stated) : std::string(stated)), layout(text) {}
     std::string text;
-    Layout layout;
+    formats::avro::Layout layout;
   };
 
   /// `Cache Size`, or another property that only tunes NiFi's memory.
@@ -50,4 +50,4 @@ class LayoutCache {
   CompileCache<Shared> cache_;
 };
 
-}  // namespace sluice::records::avro
+}  // namespace sluice::records_module

@@ -6,18 +6,18 @@
 #include <sluice/flows/records/coercion.hpp>
 #include <sluice/flows/sdk/records/record_reader.hpp>
 
-namespace sluice {
+namespace sluice::records_module {
 namespace {
 
 using namespace records;
 
-PropertySpec cache_size() { return avro::LayoutCache::tuning_property("Cache Size", "1000"); }
+PropertySpec cache_size() { return LayoutCache::tuning_property("Cache Size", "1000"); }
 
 class AvroParser final : public RecordParser {
  public:
-  AvroParser(const Content& content, const SchemaPtr& schema, const avro::LayoutCache& layouts) : input_(content) {
-    if (avro::Container::starts(content)) {
-      container_ = avro::Container::read_header(input_);
+  AvroParser(const Content& content, const SchemaPtr& schema, const LayoutCache& layouts) : input_(content) {
+    if (formats::avro::Container::starts(content)) {
+      container_ = formats::avro::Container::read_header(input_);
       known_ = layouts.get(container_->schema_text);
       stated_ = schema;
     } else if (schema) {
@@ -31,7 +31,7 @@ class AvroParser final : public RecordParser {
   bool next(Record& record) override {
     try {
       const bool is_found = container_ ? next_in_block(record) : next_bare(record);
-      if (is_found && stated_) avro::resolve_avro(*stated_, record.fields, requires_values_, record.arena);
+      if (is_found && stated_) resolve_avro(*stated_, record.fields, requires_values_, record.arena);
       count_ += is_found ? 1 : 0;
       return is_found;
     } catch (const Outage&) {
@@ -71,13 +71,13 @@ class AvroParser final : public RecordParser {
     return true;
   }
 
-  avro::Input input_;
-  std::optional<avro::Container> container_;
-  std::shared_ptr<const avro::LayoutCache::Entry> known_;
+  formats::avro::Input input_;
+  std::optional<formats::avro::Container> container_;
+  std::shared_ptr<const LayoutCache::Entry> known_;
   SchemaPtr stated_;  ///< if a container is read under another schema than its own
   bool requires_values_ = true;
-  avro::Decoder decoder_;
-  avro::Block block_;
+  formats::avro::Decoder decoder_;
+  formats::avro::Block block_;
   std::string_view datums_;  ///< the rest of the block's
   std::uint64_t count_ = 0;
 };
@@ -85,7 +85,7 @@ class AvroParser final : public RecordParser {
 class AvroReader final : public RecordReader {
  public:
   explicit AvroReader(Setup& setup) : RecordReader(setup, Typing::typed) {
-    avro::LayoutCache::warn_if_tuned(setup, cache_size());
+    LayoutCache::warn_if_tuned(setup, cache_size());
   }
 
  private:
@@ -93,7 +93,7 @@ class AvroReader final : public RecordReader {
     return std::make_unique<AvroParser>(flowfile.content(), schema, layouts_);
   }
 
-  avro::LayoutCache layouts_{false};
+  LayoutCache layouts_{false};
 };
 
 }  // namespace
@@ -117,4 +117,4 @@ Spec avro_reader_spec() {
   return spec;
 }
 
-}  // namespace sluice
+}  // namespace sluice::records_module

@@ -6,7 +6,7 @@
 #include <sluice/flows/modules/records/services/avro_layout_cache.hpp>
 #include <sluice/flows/sdk/records/record_writer.hpp>
 
-namespace sluice {
+namespace sluice::records_module {
 namespace {
 
 using namespace records;
@@ -24,17 +24,16 @@ constexpr auto compressions = std::to_array<Compression>(
     {{"NONE", "null"}, {"DEFLATE", "deflate"}, {"SNAPPY", "snappy"}, {"BZIP2", "bzip2"}, {"LZO", "xz"}});
 
 std::vector<PropertySpec> tuning_properties() {
-  return {avro::LayoutCache::tuning_property("Cache Size", "1000"),
-          avro::LayoutCache::tuning_property("Encoder Pool Size", "32")};
+  return {LayoutCache::tuning_property("Cache Size", "1000"), LayoutCache::tuning_property("Encoder Pool Size", "32")};
 }
 
 class AvroPrinter final : public RecordPrinter {
  public:
   /// With no codec, it prints bare datums.
-  AvroPrinter(std::shared_ptr<const avro::LayoutCache::Entry> known, const avro::BlockCodec* codec,
+  AvroPrinter(std::shared_ptr<const LayoutCache::Entry> known, const formats::avro::BlockCodec* codec,
               const ValueFormats& formats)
       : known_(std::move(known)), formats_(formats) {
-    if (codec != nullptr) container_ = avro::Container::of(known_->text, *codec);
+    if (codec != nullptr) container_ = formats::avro::Container::of(known_->text, *codec);
   }
 
   void begin(std::string& out) override {
@@ -46,7 +45,7 @@ class AvroPrinter final : public RecordPrinter {
 
   void print(const Record& record, std::string& out) override {
     arena_.clear();
-    avro::put_datum(known_->layout, record.fields, {formats_, arena_}, container_ ? block_.datums : out);
+    formats::avro::put_datum(known_->layout, record.fields, {formats_, arena_}, container_ ? block_.datums : out);
     if (!container_) return;
     ++block_.count;
     // Each open printer holds a block, and only compression gains from a large one.
@@ -67,10 +66,10 @@ class AvroPrinter final : public RecordPrinter {
     block_.datums.clear();
   }
 
-  std::shared_ptr<const avro::LayoutCache::Entry> known_;
-  std::optional<avro::Container> container_;
+  std::shared_ptr<const LayoutCache::Entry> known_;
+  std::optional<formats::avro::Container> container_;
   const ValueFormats& formats_;
-  avro::Block block_;
+  formats::avro::Block block_;
   Arena arena_;
 };
 
@@ -78,13 +77,13 @@ class AvroRecordSetWriter final : public RecordWriter {
  public:
   explicit AvroRecordSetWriter(Setup& setup)
       : RecordWriter(setup),
-        codec_(avro::BlockCodec::named(
+        codec_(formats::avro::BlockCodec::named(
             std::ranges::find(compressions, setup.text(compression_format), &Compression::name)->codec)),
         layouts_(write_strategy() == embedded) {
     if (write_strategy() != embedded && codec_.name != "null") {
       setup.refuse(compression_format, fmt::format("bare datums have none: set Schema Write Strategy to {}", embedded));
     }
-    for (const PropertySpec& property : tuning_properties()) avro::LayoutCache::warn_if_tuned(setup, property);
+    for (const PropertySpec& property : tuning_properties()) LayoutCache::warn_if_tuned(setup, property);
   }
 
  private:
@@ -93,8 +92,8 @@ class AvroRecordSetWriter final : public RecordWriter {
                                          write_strategy() == embedded ? &codec_ : nullptr, formats());
   }
 
-  const avro::BlockCodec& codec_;
-  avro::LayoutCache layouts_;
+  const formats::avro::BlockCodec& codec_;
+  LayoutCache layouts_;
 };
 
 }  // namespace
@@ -121,4 +120,4 @@ Spec avro_record_set_writer_spec() {
   return spec;
 }
 
-}  // namespace sluice
+}  // namespace sluice::records_module

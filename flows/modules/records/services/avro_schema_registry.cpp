@@ -6,7 +6,7 @@
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/sdk/records/schema_access.hpp>
 
-namespace sluice {
+namespace sluice::records_module {
 namespace {
 
 using namespace records;
@@ -69,4 +69,4 @@ Spec avro_schema_registry_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::records_module

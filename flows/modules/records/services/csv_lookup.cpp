@@ -6,7 +6,7 @@
 #include <sluice/flows/modules/records/services/csv_lookup.hpp>
 #include <sluice/flows/os/environment.hpp>
 
-namespace sluice {
+namespace sluice::records_module {
 namespace {
 
 using namespace records;
@@ -29,7 +29,7 @@ class OutsideFile final : public ContentFile {
   std::unique_ptr<File> file_;
 };
 
-std::vector<std::string> read_header(csv::Scanner& scanner) {
+std::vector<std::string> read_header(formats::csv::Scanner& scanner) {
   Arena arena;
   if (!scanner.next(arena)) throw Error("it is empty, and needs a header");
   std::vector<std::string> names(scanner.cells().begin(), scanner.cells().end());
@@ -41,14 +41,15 @@ std::vector<std::string> read_header(csv::Scanner& scanner) {
   return names;
 }
 
-std::size_t column_of(std::string_view name, const std::vector<std::string>& names, const csv::Scanner& scanner) {
+std::size_t column_of(std::string_view name, const std::vector<std::string>& names,
+                      const formats::csv::Scanner& scanner) {
   auto found = std::ranges::find(names, name);
   if (found == names.end()) {
     found = std::ranges::find_if(names, [&](const std::string& one) { return equals_ignoring_case(one, name); });
   }
   if (found != names.end()) return found - names.begin();
   std::string advice = scanner.separator_advice();
-  if (advice.empty() && names.size() == 1) advice = csv::title_advice;
+  if (advice.empty() && names.size() == 1) advice = formats::csv::title_advice;
   throw Error("the header, on line {}, has no column {}{}", scanner.line(), quote(name),
               advice.empty() ? "; " + suggest(name, {names.begin(), names.end()}) : advice);
 }
@@ -72,13 +73,13 @@ std::vector<PropertySpec> CsvLookup::properties() {
                    {"NON_NUMERIC", "Quote Non-Numeric Values"},
                    {"NONE", "Do Not Quote Values"}}},
   };
-  for (PropertySpec& property : csv::DialectProperties::properties()) {
-    if (property.name == csv::DialectProperties::format_property) {
+  for (PropertySpec& property : formats::csv::DialectProperties::properties()) {
+    if (property.name == formats::csv::DialectProperties::format_property) {
       property.choices.insert(property.choices.end(), {{"default", "Default Format"}, {"RFC4180"}});
     }
     all.push_back(std::move(property));
   }
-  all.push_back(csv::DialectProperties::skip_property());
+  all.push_back(formats::csv::DialectProperties::skip_property());
   return all;
 }
 
@@ -105,7 +106,7 @@ std::shared_ptr<const LookupTable> CsvLookup::table(Environment& environment) co
 }
 
 std::shared_ptr<const LookupTable> CsvLookup::read(Content content) const {
-  csv::Scanner scanner(std::move(content), dialect_.of({}), dialect_.charset());
+  formats::csv::Scanner scanner(std::move(content), dialect_.of({}), dialect_.charset());
   const std::vector<std::string> names = read_header(scanner);
   const std::size_t key = column_of(key_column_, names, scanner);
   const std::size_t value = value_column_.empty() ? 0 : column_of(value_column_, names, scanner);
@@ -131,4 +132,4 @@ std::shared_ptr<const LookupTable> CsvLookup::read(Content content) const {
   return table;
 }
 
-}  // namespace sluice
+}  // namespace sluice::records_module

@@ -8,10 +8,10 @@
 #include <sluice/flows/os/file_system.hpp>
 #include <sluice/flows/sdk/records/lookup_service.hpp>
 
-namespace sluice {
+namespace sluice::records_module {
 
 /// A table from a CSV file with a header, which is read again when it changes.
-class CsvLookup final : public LookupService {
+class CsvLookup final : public records::LookupService {
  public:
   /// If the spec has this too, a key gives that column's text. Otherwise it gives a record of all other columns.
   static constexpr auto value_property = "Lookup Value Column";
@@ -24,20 +24,20 @@ class CsvLookup final : public LookupService {
   explicit CsvLookup(Setup& setup);
 
   void check(Environment& environment) const override { table(environment); }
-  std::shared_ptr<const LookupTable> table(Environment& environment) const override;
+  std::shared_ptr<const records::LookupTable> table(Environment& environment) const override;
 
  private:
-  std::shared_ptr<const LookupTable> read(Content content) const;
+  std::shared_ptr<const records::LookupTable> read(Content content) const;
 
   std::string path_;
   std::string key_column_;
   std::string value_column_;
   bool ignores_duplicates_;
-  records::csv::DialectProperties dialect_;
+  formats::csv::DialectProperties dialect_;
 
   mutable std::mutex mutex_;
-  mutable std::shared_ptr<const LookupTable> table_;
+  mutable std::shared_ptr<const records::LookupTable> table_;
   mutable FileStatus version_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::records_module

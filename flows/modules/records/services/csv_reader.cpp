@@ -6,11 +6,11 @@
 #include <sluice/flows/formats/csv/scanner.hpp>
 #include <sluice/flows/sdk/records/record_reader.hpp>
 
-namespace sluice {
+namespace sluice::records_module {
 namespace {
 
 using namespace records;
-using csv::title_advice;
+using formats::csv::title_advice;
 
 constexpr auto from_header = "csv-header-derived";
 constexpr auto has_header = "Treat First Line as Header";
@@ -41,7 +41,8 @@ Cells without_padding(Cells cells, std::size_t least) {
 
 class CsvParser final : public ReadAheadCapableParser {
  public:
-  CsvParser(Content content, csv::Dialect dialect, const ContentCharset& charset, HeaderRules rules, SchemaPtr schema)
+  CsvParser(Content content, formats::csv::Dialect dialect, const codecs::ContentCharset& charset, HeaderRules rules,
+            SchemaPtr schema)
       : scanner_(std::move(content), std::move(dialect), charset), rules_(rules), schema_(std::move(schema)) {
     Arena arena;
     if (rules.is_present && scanner_.next(arena)) {
@@ -224,7 +225,7 @@ class CsvParser final : public ReadAheadCapableParser {
     return advice.empty() && rules_.is_present && is_suspect ? title_advice : advice;
   }
 
-  csv::Scanner scanner_;
+  formats::csv::Scanner scanner_;
   HeaderRules rules_;
   SchemaPtr schema_;
   std::vector<std::string> names_;
@@ -254,7 +255,7 @@ class CsvReader final : public RecordReader {
 
  private:
   std::unique_ptr<RecordParser> parser(const FlowFile& flowfile, const SchemaPtr& schema) const override {
-    csv::Dialect dialect = dialect_.of(flowfile);
+    formats::csv::Dialect dialect = dialect_.of(flowfile);
     if (!rules_.is_present || (schema && schema->fields().size() == 1)) dialect.detects_separator = false;
     return std::make_unique<CsvParser>(flowfile.content(), std::move(dialect), dialect_.charset(), rules_, schema);
   }
@@ -262,7 +263,7 @@ class CsvReader final : public RecordReader {
   bool infers_temporal_types() const override { return false; }
   bool requires_values() const override { return true; }
 
-  csv::DialectProperties dialect_;
+  formats::csv::DialectProperties dialect_;
   HeaderRules rules_;
 };
 
@@ -281,8 +282,8 @@ Spec csv_reader_spec() {
       .provides = RecordReader::kind,
       .create_service = construct_service<CsvReader>,
   };
-  std::ranges::move(csv::DialectProperties::properties(), std::back_inserter(spec.properties));
-  spec.properties.push_back(csv::DialectProperties::skip_property());
+  std::ranges::move(formats::csv::DialectProperties::properties(), std::back_inserter(spec.properties));
+  spec.properties.push_back(formats::csv::DialectProperties::skip_property());
   spec.properties.insert(
       spec.properties.end(),
       {flag(has_header, "With a stated schema: whether the first row names the columns. Otherwise it always does.",
@@ -301,4 +302,4 @@ Spec csv_reader_spec() {
   return spec;
 }
 
-}  // namespace sluice
+}  // namespace sluice::records_module

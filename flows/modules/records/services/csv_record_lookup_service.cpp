@@ -1,6 +1,6 @@
 #include <sluice/flows/modules/records/services/csv_lookup.hpp>
 
-namespace sluice {
+namespace sluice::records_module {
 
 Spec csv_record_lookup_service_spec() {
   return {
@@ -9,9 +9,9 @@ Spec csv_record_lookup_service_spec() {
       .details = CsvLookup::details,
       .properties = CsvLookup::properties(),
       .example = R"({"CSV File": "countries.csv", "Lookup Key Column": "code"})",
-      .provides = LookupService::kind,
+      .provides = records::LookupService::kind,
       .create_service = construct_service<CsvLookup>,
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::records_module

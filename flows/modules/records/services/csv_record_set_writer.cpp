@@ -9,7 +9,7 @@
 #include <sluice/flows/sdk/merging/bin_rules.hpp>
 #include <sluice/flows/sdk/records/record_writer.hpp>
 
-namespace sluice {
+namespace sluice::records_module {
 namespace {
 
 using namespace records;
@@ -34,7 +34,7 @@ bool is_formula(std::string_view text) {
 
 class CsvPrinter final : public RecordPrinter {
  public:
-  CsvPrinter(const Schema& schema, csv::Dialect dialect, Style style, const ContentCharset& charset,
+  CsvPrinter(const Schema& schema, formats::csv::Dialect dialect, Style style, const codecs::ContentCharset& charset,
              const ValueFormats& formats)
       : schema_(schema), dialect_(std::move(dialect)), style_(style), charset_(charset), formats_(formats) {
     if (dialect_.quote.empty()) style_.quoting = Quoting::none;
@@ -91,7 +91,7 @@ class CsvPrinter final : public RecordPrinter {
       out.append(quote).append(*dialect_.null_text).append(quote);
       return;
     }
-    std::string_view text = value.kind() == Kind::string ? value.text() : to_text(value, formats_, text_);
+    std::string_view text = value.kind() == Kind::string ? value.text() : records::to_text(value, formats_, text_);
     if (dialect_.trims) text = trim(text);
     if (value.kind() == Kind::number && formats_.numbers.decimal_separator != '.') {
       std::ranges::replace(text_.assign(text), '.', formats_.numbers.decimal_separator);
@@ -151,9 +151,9 @@ class CsvPrinter final : public RecordPrinter {
   }
 
   const Schema& schema_;
-  csv::Dialect dialect_;
+  formats::csv::Dialect dialect_;
   Style style_;
-  const ContentCharset& charset_;
+  const codecs::ContentCharset& charset_;
   const ValueFormats& formats_;
   std::array<bool, 256> is_special_{};
   std::optional<Transcoder> encoder_;
@@ -185,7 +185,7 @@ class CsvRecordSetWriter final : public RecordWriter {
     return std::make_unique<CsvPrinter>(*schema, dialect_.of(flowfile), style_, dialect_.charset(), formats());
   }
 
-  csv::DialectProperties dialect_;
+  formats::csv::DialectProperties dialect_;
   Style style_;
 };
 
@@ -203,7 +203,7 @@ Spec csv_record_set_writer_spec() {
       .provides = RecordWriter::kind,
       .create_service = construct_service<CsvRecordSetWriter>,
   };
-  std::ranges::move(csv::DialectProperties::properties(), std::back_inserter(spec.properties));
+  std::ranges::move(formats::csv::DialectProperties::properties(), std::back_inserter(spec.properties));
   spec.properties.insert(
       spec.properties.end(),
       {{include_header, "Whether the first row names the fields, even if no record follows.", PropertyType::boolean,
@@ -227,4 +227,4 @@ Spec csv_record_set_writer_spec() {
   return spec;
 }
 
-}  // namespace sluice
+}  // namespace sluice::records_module

@@ -3,7 +3,7 @@
 #include <sluice/flows/codecs/content_charset.hpp>
 #include <sluice/flows/sdk/records/record_writer.hpp>
 
-namespace sluice {
+namespace sluice::records_module {
 namespace {
 
 using namespace records;
@@ -11,8 +11,8 @@ using namespace records;
 constexpr auto text_property = "Text";
 
 const ValueFormats& plain_formats() {
-  static const ValueFormats formats{DatePattern("yyyy-MM-dd"), DatePattern("HH:mm:ss"),
-                                    DatePattern("yyyy-MM-dd HH:mm:ss")};
+  static const ValueFormats formats{time::DatePattern("yyyy-MM-dd"), time::DatePattern("HH:mm:ss"),
+                                    time::DatePattern("yyyy-MM-dd HH:mm:ss")};
   return formats;
 }
 
@@ -27,7 +27,7 @@ void append_plain(const Value& value, std::string& out) {
     return;
   }
   std::string buffer;
-  out += value.is_null() ? "null" : to_text(value, plain_formats(), buffer);
+  out += value.is_null() ? "null" : records::to_text(value, plain_formats(), buffer);
   if (value.instant().nanos == 0) return;
   out += fmt::format(".{:09}", value.instant().nanos);
   while (out.ends_with("000")) out.resize(out.size() - 3);
@@ -35,7 +35,8 @@ void append_plain(const Value& value, std::string& out) {
 
 class TemplatePrinter final : public RecordPrinter {
  public:
-  TemplatePrinter(const Schema& schema, FlowFile flowfile, const Expression& text, const ContentCharset& charset)
+  TemplatePrinter(const Schema& schema, FlowFile flowfile, const Expression& text,
+                  const codecs::ContentCharset& charset)
       : schema_(schema), flowfile_(std::move(flowfile)), text_(text), charset_(charset) {
     if (!charset.is_utf8) encoder_.emplace("UTF-8", charset.name);
   }
@@ -66,7 +67,7 @@ class TemplatePrinter final : public RecordPrinter {
   const Schema& schema_;
   FlowFile flowfile_;
   const Expression& text_;
-  const ContentCharset& charset_;
+  const codecs::ContentCharset& charset_;
   std::optional<Transcoder> encoder_;
   std::vector<const Value*> values_;
   std::vector<std::string> texts_;
@@ -78,7 +79,7 @@ class FreeFormTextRecordSetWriter final : public RecordWriter {
   explicit FreeFormTextRecordSetWriter(Setup& setup)
       : RecordWriter(setup),
         text_(setup.expression(text_property)),
-        charset_(ContentCharset::of(setup, character_set_property)) {}
+        charset_(codecs::ContentCharset::of(setup, codecs::character_set_property)) {}
 
  private:
   std::unique_ptr<RecordPrinter> printer(const FlowFile& flowfile, const SchemaPtr& schema) const override {
@@ -86,7 +87,7 @@ class FreeFormTextRecordSetWriter final : public RecordWriter {
   }
 
   Expression text_;
-  ContentCharset charset_;
+  codecs::ContentCharset charset_;
 };
 
 }  // namespace
@@ -100,11 +101,11 @@ Spec free_form_text_record_set_writer_spec() {
                       .summary = "The line. `${name}` is the record's field or, if that is null, the attribute.",
                       .required = true,
                       .expressions = Expressions::flowfile},
-                     ContentCharset::property()},
+                     codecs::ContentCharset::property()},
       .example = R"({"Text": "${id}: ${city:toUpper()}"})",
       .provides = RecordWriter::kind,
       .create_service = construct_service<FreeFormTextRecordSetWriter>,
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::records_module

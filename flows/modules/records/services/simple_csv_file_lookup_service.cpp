@@ -1,6 +1,6 @@
 #include <sluice/flows/modules/records/services/csv_lookup.hpp>
 
-namespace sluice {
+namespace sluice::records_module {
 
 Spec simple_csv_file_lookup_service_spec() {
   Spec spec{
@@ -9,7 +9,7 @@ Spec simple_csv_file_lookup_service_spec() {
       .details = CsvLookup::details,
       .properties = CsvLookup::properties(),
       .example = R"({"CSV File": "countries.csv", "Lookup Key Column": "code", "Lookup Value Column": "name"})",
-      .provides = LookupService::kind,
+      .provides = records::LookupService::kind,
       .create_service = construct_service<CsvLookup>,
   };
   spec.properties.push_back({.name = CsvLookup::value_property,
@@ -19,4 +19,4 @@ Spec simple_csv_file_lookup_service_spec() {
   return spec;
 }
 
-}  // namespace sluice
+}  // namespace sluice::records_module

@@ -1,19 +1,19 @@
 #include <sluice/flows/sdk/records/lookup_service.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 
-namespace sluice {
+namespace sluice::records_module {
 namespace {
 
-class SimpleKeyValueLookupService final : public LookupService {
+class SimpleKeyValueLookupService final : public records::LookupService {
  public:
   explicit SimpleKeyValueLookupService(Setup& setup) {
     for (const std::string& key : setup.dynamic_names()) table_->put(key, records::Value::string(setup.text(key)));
   }
 
-  std::shared_ptr<const LookupTable> table(Environment& /*environment*/) const override { return table_; }
+  std::shared_ptr<const records::LookupTable> table(Environment& /*environment*/) const override { return table_; }
 
  private:
-  std::shared_ptr<LookupTable> table_ = std::make_shared<LookupTable>();
+  std::shared_ptr<records::LookupTable> table_ = std::make_shared<records::LookupTable>();
 };
 
 }  // namespace
@@ -24,9 +24,9 @@ Spec simple_key_value_lookup_service_spec() {
       .summary = "A table of texts that is written out in the flow.",
       .dynamic_properties = PropertySpec{.name = "a key", .summary = "Its value.", .may_be_empty = true},
       .example = R"({"NO": "Norway", "PE": "Peru"})",
-      .provides = LookupService::kind,
+      .provides = records::LookupService::kind,
       .create_service = construct_service<SimpleKeyValueLookupService>,
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::records_module

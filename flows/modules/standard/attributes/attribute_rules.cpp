@@ -6,7 +6,7 @@
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/modules/standard/attributes/attribute_rules.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 Expression expression_of(const Setup& setup, const boost::json::value& source, std::string_view place) {
@@ -66,4 +66,4 @@ std::vector<AttributeRule> parse_attribute_rules(const Setup& setup, std::string
   return rules;
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

@@ -6,7 +6,7 @@
 
 #include <sluice/flows/sdk/setup.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 
 /// Gives an attribute a value.
 struct AttributeAssignment {
@@ -24,4 +24,4 @@ struct AttributeRule {
 /// Reads `[{"name": ..., "conditions": [...], "actions": {...}}]`. Throws Error.
 std::vector<AttributeRule> parse_attribute_rules(const Setup& setup, std::string_view json);
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

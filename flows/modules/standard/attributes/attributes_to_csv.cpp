@@ -5,7 +5,7 @@
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 constexpr auto list = "Attribute List";
@@ -144,4 +144,4 @@ Spec attributes_to_csv_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

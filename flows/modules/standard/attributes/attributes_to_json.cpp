@@ -6,7 +6,7 @@
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 constexpr auto list = "Attributes List";
@@ -36,14 +36,14 @@ class AttributesToJson final : public Plain {
     if (setup.has(pattern)) pattern_ = setup.regex(pattern);
     if (!setup.boolean(pretty_print)) return;
     if (replaces_content_) {
-      layout_ = JsonLayout::indented;
+      layout_ = json::JsonLayout::indented;
     } else {
       setup.warn(pretty_print, fmt::format("it has no effect unless {} is {}", destination, to_content));
     }
   }
 
   Relationship process(FlowFile& flowfile, Step& step) const override {
-    JsonWriter json(layout_);
+    json::JsonWriter json(layout_);
     json.begin_object();
     for (const std::string& name : chosen_names(flowfile)) {
       json.key(name);
@@ -76,7 +76,7 @@ class AttributesToJson final : public Plain {
     return names;
   }
 
-  void write(const AttributeValue& value, JsonWriter& json) const {
+  void write(const AttributeValue& value, json::JsonWriter& json) const {
     const std::string text = value.text();
     if (!value && writes_null_) {
       json.literal("null");
@@ -94,7 +94,7 @@ class AttributesToJson final : public Plain {
   bool writes_null_;
   bool nests_;
   bool replaces_content_;
-  JsonLayout layout_ = JsonLayout::compact;
+  json::JsonLayout layout_ = json::JsonLayout::compact;
   Relationship success_;
 };
 
@@ -145,4 +145,4 @@ Spec attributes_to_json_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

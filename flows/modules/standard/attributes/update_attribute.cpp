@@ -5,7 +5,7 @@
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 constexpr auto deletion = "Delete Attributes Expression";
@@ -208,4 +208,4 @@ Spec update_attribute_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

@@ -9,7 +9,7 @@
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 
 /// The base of the processors that use the flow's cache.
 class CacheClient : public Plain {
@@ -49,4 +49,4 @@ class CacheClient : public Plain {
   Expression identifier_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

@@ -1,6 +1,6 @@
 #include <sluice/flows/modules/standard/cache/cache_client.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 constexpr auto age_off = "Age Off Duration";
@@ -73,4 +73,4 @@ Spec detect_duplicate_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

@@ -5,7 +5,7 @@
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/modules/standard/cache/expiring_entry.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 // Entries that never age lie apart, so that a sweep does not spend its looks on them.
@@ -71,4 +71,4 @@ void ExpiringEntry::sweep() {
   }
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

@@ -7,7 +7,7 @@
 #include <sluice/flows/base/units.hpp>
 #include <sluice/flows/model/table.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 
 /// A value in a table under a name of any length, which lasts until a given time.
 ///
@@ -40,4 +40,4 @@ class ExpiringEntry {
   bool is_aging_ = false;
 };
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

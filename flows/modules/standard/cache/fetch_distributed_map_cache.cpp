@@ -5,7 +5,7 @@
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/modules/standard/cache/cache_client.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 constexpr auto into_attribute = "Put Cache Value In Attribute";
@@ -114,4 +114,4 @@ Spec fetch_distributed_map_cache_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

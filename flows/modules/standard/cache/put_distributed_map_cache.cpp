@@ -3,7 +3,7 @@
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/modules/standard/cache/cache_client.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 constexpr auto max_entry = "Max cache entry size";
@@ -73,4 +73,4 @@ Spec put_distributed_map_cache_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

@@ -9,7 +9,7 @@
 #include <sluice/flows/sdk/codec_job.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 struct Algorithm {
@@ -38,7 +38,7 @@ constexpr auto algorithms = std::to_array<Algorithm>({
 });
 
 /// Emits nothing. Libgcrypt has all the algorithms but MD2, which comes from Nettle.
-class Hasher final : public Codec {
+class Hasher final : public codecs::Codec {
  public:
   explicit Hasher(const Algorithm& algorithm) : id_(algorithm.id) {
     md2_init(&md2_);
@@ -128,4 +128,4 @@ Spec cryptographic_hash_content_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

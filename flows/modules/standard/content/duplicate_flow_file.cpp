@@ -4,7 +4,7 @@
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 constexpr AttributeKey index_key{"copy.index"};
@@ -75,4 +75,4 @@ Spec duplicate_flow_file_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

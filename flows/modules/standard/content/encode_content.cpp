@@ -6,14 +6,14 @@
 #include <sluice/flows/sdk/codec_job.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 constexpr auto line_length = "Encoded Line Length";
 
-Radix radix_named(std::string_view name) {
-  if (name == "hex") return Radix::hex;
-  return name == "base32" ? Radix::base32 : Radix::base64;
+codecs::Radix radix_named(std::string_view name) {
+  if (name == "hex") return codecs::Radix::hex;
+  return name == "base32" ? codecs::Radix::base32 : codecs::Radix::base64;
 }
 
 class EncodeContent final : public Resumable {
@@ -21,16 +21,17 @@ class EncodeContent final : public Resumable {
   explicit EncodeContent(Setup& setup)
       : encodes_(setup.text("Mode") == "Encode"),
         radix_(radix_named(setup.text("Encoding"))),
-        has_lines_(setup.text("Line Output Mode") == "MULTIPLE_LINES" && radix_ != Radix::hex),
+        has_lines_(setup.text("Line Output Mode") == "MULTIPLE_LINES" && radix_ != codecs::Radix::hex),
         line_length_(setup.expression(line_length)),
         success_(setup.relationship("success")) {}
 
   std::unique_ptr<Job> begin(const FlowFile& flowfile, std::string_view /*position*/, Step& /*step*/) const override {
-    return std::make_unique<CodecJob>(encodes_ ? radix_encoder(radix_, length_for(flowfile)) : radix_decoder(radix_),
-                                      [this](FlowFile& done, const Content& output, Step&) {
-                                        done.set_content(output);
-                                        return success_;
-                                      });
+    return std::make_unique<CodecJob>(
+        encodes_ ? codecs::radix_encoder(radix_, length_for(flowfile)) : codecs::radix_decoder(radix_),
+        [this](FlowFile& done, const Content& output, Step&) {
+          done.set_content(output);
+          return success_;
+        });
   }
 
  private:
@@ -43,7 +44,7 @@ class EncodeContent final : public Resumable {
   }
 
   bool encodes_;
-  Radix radix_;
+  codecs::Radix radix_;
   bool has_lines_;
   Expression line_length_;
   Relationship success_;
@@ -85,4 +86,4 @@ Spec encode_content_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

@@ -5,7 +5,7 @@
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 constexpr std::uint64_t piece_bytes = kibibytes(256).bytes;
@@ -150,4 +150,4 @@ Spec generate_flow_file_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

@@ -8,7 +8,7 @@
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 constexpr auto strategy = "Config Strategy";
@@ -126,4 +126,4 @@ Spec identify_mime_type_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

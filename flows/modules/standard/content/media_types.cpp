@@ -8,7 +8,7 @@
 #include <sluice/flows/formats/xml/xml_parser.hpp>
 #include <sluice/flows/modules/standard/content/media_types.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 constexpr std::string_view any_bytes = "application/octet-stream";
@@ -50,10 +50,10 @@ MediaType::Root root_of(std::string_view head) {
   handler.startElementNs = [](void* data, const xmlChar* name, const xmlChar*, const xmlChar* space, int,
                               const xmlChar**, int, int, const xmlChar**) {
     auto& state = *static_cast<Search*>(data);
-    state.root = {std::string(xml_view(name)), std::string(xml_view(space))};
+    state.root = {std::string(formats::xml::xml_view(name)), std::string(formats::xml::xml_view(space))};
     xmlStopParser(state.parser);
   };
-  XmlParser::initialize();
+  formats::xml::XmlParser::initialize();
   const std::unique_ptr<xmlParserCtxt, void (*)(xmlParserCtxt*)> parser(
       xmlCreatePushParserCtxt(&handler, &search, nullptr, 0, nullptr), xmlFreeParserCtxt);
   if (!parser) throw std::bad_alloc();
@@ -169,4 +169,4 @@ std::string charset_of(std::string_view head) {
   return std::ranges::any_of(head, is_mark) ? "windows-1252" : "ISO-8859-1";
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

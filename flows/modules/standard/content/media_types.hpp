@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace sluice {
+namespace sluice::standard_module {
 
 /// Bytes that content of some type has near its start.
 struct MagicSignature {
@@ -69,4 +69,4 @@ class MediaTypeDetector {
 /// The character set of a text that starts so, by Java's name for it.
 std::string charset_of(std::string_view head);
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

@@ -8,18 +8,18 @@
 #include <sluice/flows/formats/xml/xml_parser.hpp>
 #include <sluice/flows/modules/standard/content/mime_info.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 std::string attribute(const xmlNode& node, const std::string& name, const char* otherwise = "") {
-  const std::unique_ptr<void, xmlFreeFunc> value(xmlGetProp(&node, xml_text(name)), xmlFree);
+  const std::unique_ptr<void, xmlFreeFunc> value(xmlGetProp(&node, formats::xml::xml_text(name)), xmlFree);
   return value ? static_cast<const char*>(value.get()) : otherwise;
 }
 
 std::vector<const xmlNode*> children(const xmlNode& node, std::string_view name) {
   std::vector<const xmlNode*> found;
   for (const xmlNode* child = node.children; child != nullptr; child = child->next) {
-    if (child->type == XML_ELEMENT_NODE && xml_view(child->name) == name) found.push_back(child);
+    if (child->type == XML_ELEMENT_NODE && formats::xml::xml_view(child->name) == name) found.push_back(child);
   }
   return found;
 }
@@ -115,7 +115,7 @@ MediaType type_of(const xmlNode& node) {
 }  // namespace
 
 std::vector<MediaType> parse_mime_info(std::string_view xml) {
-  XmlParser::initialize();
+  formats::xml::XmlParser::initialize();
   xml.remove_prefix(std::min(xml.size(), xml.find_first_not_of(" \t\r\n")));
   const std::unique_ptr<xmlDoc, void (*)(xmlDoc*)> document(
       xmlReadMemory(xml.data(), static_cast<int>(xml.size()), nullptr, nullptr,
@@ -127,7 +127,7 @@ std::vector<MediaType> parse_mime_info(std::string_view xml) {
     throw Error("it is not well-formed XML: line {}: {}", error->line, printable(trim(error->message)));
   }
   const xmlNode& root = *xmlDocGetRootElement(document.get());
-  if (xml_view(root.name) != "mime-info" ||
+  if (formats::xml::xml_view(root.name) != "mime-info" ||
       (document->intSubset != nullptr && document->intSubset->entities != nullptr)) {
     throw Error("it must be XML of <mime-info>, and declare no entities");
   }
@@ -136,4 +136,4 @@ std::vector<MediaType> parse_mime_info(std::string_view xml) {
   return types;
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

@@ -2,9 +2,9 @@
 
 #include <sluice/flows/modules/standard/content/media_types.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 
 /// Reads a `<mime-info>` document. Throws Error if it is not valid, or uses what is not supported.
 std::vector<MediaType> parse_mime_info(std::string_view xml);
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

@@ -2,7 +2,7 @@
 
 #include <sluice/flows/sdk/setup.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 class ModifyBytes final : public Plain {
@@ -51,4 +51,4 @@ Spec modify_bytes_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

@@ -3,7 +3,7 @@
 
 #include <sluice/flows/modules/standard/content/preset_media_types.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 using namespace std::string_view_literals;
@@ -185,4 +185,4 @@ std::vector<MediaType> preset_media_types() {
   return types;
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

@@ -6,7 +6,7 @@
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 constexpr auto criteria = "Rate Control Criteria";
@@ -168,4 +168,4 @@ Spec control_rate_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

@@ -3,7 +3,7 @@
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 constexpr auto way_count = "Number of Relationships";
@@ -106,4 +106,4 @@ Spec distribute_load_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

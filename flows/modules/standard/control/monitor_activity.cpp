@@ -5,7 +5,7 @@
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 /// It holds no flowfiles, and has the gathering form for the sake of its timer.
@@ -166,4 +166,4 @@ Spec monitor_activity_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

@@ -2,7 +2,7 @@
 
 #include <sluice/flows/modules/standard/control/rate_window.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 /// Shares that end this close together become one, which bounds their number.
@@ -62,4 +62,4 @@ TimePoint RateWindow::periods_after(TimePoint time, std::uint64_t count) const {
   return time + period_ * static_cast<std::int64_t>(std::min(count, most));
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

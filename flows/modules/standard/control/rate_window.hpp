@@ -5,7 +5,7 @@
 
 #include <sluice/flows/base/encoding.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 
 /// How much has passed in the last period. Anything may pass while that is under the limit. What it brings beyond the
 /// limit is a debt on the following periods, so that large flowfiles pass and the average still holds.
@@ -41,4 +41,4 @@ class RateWindow {
   std::uint64_t debt_ = 0;
 };
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

@@ -6,7 +6,7 @@
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 std::optional<std::int64_t> small_integer(std::string_view text) {
@@ -112,4 +112,4 @@ Spec retry_flow_file_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

@@ -4,7 +4,7 @@
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 class UpdateCounter final : public Plain {
@@ -55,4 +55,4 @@ Spec update_counter_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

@@ -4,7 +4,7 @@
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 class AwaitDescendants final : public Plain {
@@ -68,4 +68,4 @@ Spec await_descendants_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

@@ -4,7 +4,7 @@
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 class Notify final : public Plain {
@@ -104,4 +104,4 @@ Spec notify_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

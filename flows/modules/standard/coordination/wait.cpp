@@ -2,7 +2,7 @@
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 class Wait final : public Parking {
@@ -138,4 +138,4 @@ Spec wait_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

@@ -5,7 +5,7 @@
 #include <sluice/flows/sdk/log_levels.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 constexpr auto log_level = "Log Level";
@@ -144,4 +144,4 @@ Spec log_attribute_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

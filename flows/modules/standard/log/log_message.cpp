@@ -2,7 +2,7 @@
 #include <sluice/flows/sdk/log_levels.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 constexpr auto log_level = "Log Level";
@@ -60,4 +60,4 @@ Spec log_message_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

@@ -2,7 +2,7 @@
 
 #include <sluice/flows/modules/standard/programs/argument_line.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 constexpr auto line_name = "Command Arguments";
@@ -57,4 +57,4 @@ std::string ArgumentLine::evaluate(const Scope& scope, std::vector<std::string>&
   return line;
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

@@ -5,7 +5,7 @@
 
 #include <sluice/flows/sdk/setup.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 
 /// The properties `Command Arguments` and `Argument Delimiter`. Delimiters and quotes count only in the flow's own
 /// text, so what an expression yields can neither add an argument nor run into the next.
@@ -24,4 +24,4 @@ class ArgumentLine {
   std::string delimiter_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

@@ -18,7 +18,7 @@
 #include <sluice/flows/modules/standard/programs/child_process.hpp>
 #include <sluice/flows/os/kernel_file.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 constexpr std::size_t piece_bytes = 65536;
@@ -161,7 +161,7 @@ struct ChildProcess::Parts {
   int reap() {
     int status = 0;
     const pid_t child = std::exchange(id, 0);
-    if (retry_on_eintr([&] { return waitpid(child, &status, 0); }) < 0) return -1;
+    if (os::retry_on_eintr([&] { return waitpid(child, &status, 0); }) < 0) return -1;
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
   }
 
@@ -175,7 +175,7 @@ struct ChildProcess::Parts {
 
   void drain(Descriptor& pipe, std::size_t most, const Receive& receive) {
     buffer.resize(most);
-    const ssize_t count = require(retry_on_eintr([&] { return read(pipe.number(), buffer.data(), most); }));
+    const ssize_t count = require(os::retry_on_eintr([&] { return read(pipe.number(), buffer.data(), most); }));
     count == 0 ? pipe.reset() : receive({buffer.data(), static_cast<std::size_t>(count)});
   }
 
@@ -236,7 +236,7 @@ std::optional<int> ChildProcess::exchange(const Receive& output, const Receive& 
                                    {parts.wake.number(), POLLIN, 0}}};
     millis = millis_until(deadline);
     const int patience = parts.status ? millis_until(std::min(deadline, parts.last_output + grace)) : millis;
-    require(retry_on_eintr([&] { return poll(watched.data(), watched.size(), patience); }));
+    require(os::retry_on_eintr([&] { return poll(watched.data(), watched.size(), patience); }));
     if (watched[0].revents != 0) {
       parts.status = require(parts.reap());
       parts.exit.reset();
@@ -258,4 +258,4 @@ std::optional<int> ChildProcess::exchange(const Receive& output, const Receive& 
   return std::nullopt;
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

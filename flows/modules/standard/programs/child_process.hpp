@@ -13,7 +13,7 @@
 #include <sluice/flows/base/error.hpp>
 #include <sluice/flows/model/content.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 
 struct LaunchOptions {
   std::vector<std::string> arguments;            ///< the program first; one without a slash is looked for on the PATH
@@ -59,4 +59,4 @@ class ChildProcess {
   std::unique_ptr<Parts> parts_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

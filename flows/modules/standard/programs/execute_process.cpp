@@ -7,7 +7,7 @@
 #include <sluice/flows/modules/standard/programs/stderr_buffer.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 constexpr auto batch_duration = "Batch Duration";
@@ -164,4 +164,4 @@ Spec execute_process_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

@@ -12,7 +12,7 @@
 #include <sluice/flows/sdk/step.hpp>
 #include <sluice/flows/sdk/stubbable_sink.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 constexpr auto strategy = "Command Arguments Strategy";
@@ -147,7 +147,7 @@ class ExecuteStreamCommand final : public StubbableSink {
 
   static std::string path_from(const Expression& property, const FlowFile& flowfile) {
     std::string path = property.text(flowfile);
-    if (has_dot_dot_from_attribute(property, path) || path.find('\0') != std::string::npos) {
+    if (files_module::has_dot_dot_from_attribute(property, path) || path.find('\0') != std::string::npos) {
       throw Error("an attribute put \"..\" or a zero byte into the path {}", quote(path));
     }
     return path;
@@ -232,4 +232,4 @@ Spec execute_stream_command_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

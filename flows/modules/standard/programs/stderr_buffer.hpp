@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-namespace sluice {
+namespace sluice::standard_module {
 
 /// Keeps the start and the end of what a program writes to its standard error. The cause of a failure is mostly at the
 /// end.
@@ -37,4 +37,4 @@ class StderrBuffer {
   std::uint64_t size_ = 0;
 };
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

@@ -1,6 +1,6 @@
 #include <sluice/flows/sdk/setup.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 class Funnel final : public Plain {
@@ -25,4 +25,4 @@ Spec funnel_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

@@ -1,7 +1,7 @@
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 constexpr auto strategy = "Routing Strategy";
@@ -100,4 +100,4 @@ Spec route_on_attribute_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

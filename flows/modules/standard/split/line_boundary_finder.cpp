@@ -5,7 +5,7 @@
 #include <sluice/flows/base/error.hpp>
 #include <sluice/flows/modules/standard/split/line_boundary_finder.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
@@ -138,4 +138,4 @@ void LineBoundaryFinder::note_opening(std::string_view bytes, std::uint64_t offs
   opening_ += bytes.substr(from - offset, std::min<std::uint64_t>(end - from, wanted));
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

@@ -9,7 +9,7 @@
 #include <sluice/flows/modules/standard/split/line_scanner.hpp>
 #include <sluice/flows/sdk/splitting/splitter.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 
 struct LineRules {
   static constexpr std::uint64_t unlimited = std::numeric_limits<std::uint64_t>::max();
@@ -69,4 +69,4 @@ class LineBoundaryFinder final : public BoundaryFinder {
   Run body_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

@@ -7,7 +7,7 @@
 
 #include <sluice/flows/modules/standard/split/line_scanner.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 std::uint16_t* find_bytewise(std::string_view bytes, std::size_t from, std::size_t to, std::uint16_t* out) {
@@ -108,4 +108,4 @@ std::span<const BreakFinder> break_finders() {
 #endif
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

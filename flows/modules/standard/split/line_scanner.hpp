@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-namespace sluice {
+namespace sluice::standard_module {
 
 /// A line, as offsets in its content.
 struct Line {
@@ -114,4 +114,4 @@ class LineScanner {
   bool after_cr_ = false;  ///< the last byte was a CR, and only the next can tell where its line ends
 };
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

@@ -5,7 +5,7 @@
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/splitting/splitter.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 constexpr auto segment_size = "Segment Size";
@@ -93,4 +93,4 @@ Spec segment_content_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

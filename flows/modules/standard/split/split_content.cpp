@@ -8,7 +8,7 @@
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/splitting/splitter.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 constexpr auto sequence_format = "Byte Sequence Format";
@@ -126,4 +126,4 @@ Spec split_content_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

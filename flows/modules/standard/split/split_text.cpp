@@ -1,7 +1,7 @@
 #include <sluice/flows/modules/standard/split/line_boundary_finder.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 constexpr auto line_count = "Line Split Count";
@@ -87,4 +87,4 @@ Spec split_text_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

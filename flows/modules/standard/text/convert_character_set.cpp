@@ -1,6 +1,6 @@
 #include <sluice/flows/modules/standard/text/text_stream.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 constexpr auto input = "Input Character Set";
@@ -8,8 +8,8 @@ constexpr auto output = "Output Character Set";
 constexpr auto malformed_input = "Malformed Input";
 
 /// Whether a byte order mark can be carried over: the set has the character, and does not write one of its own.
-bool keeps_mark(const ContentCharset& charset) {
-  return charset.bom_bytes == 0 && encode_text(utf8_bom, charset.name).size() > 1;
+bool keeps_mark(const codecs::ContentCharset& charset) {
+  return charset.bom_bytes == 0 && encode_text(codecs::utf8_bom, charset.name).size() > 1;
 }
 
 class ConvertCharacterSet final : public Plain {
@@ -21,16 +21,16 @@ class ConvertCharacterSet final : public Plain {
                                                          : Transcoder::Malformed::question_mark),
         success_(setup.relationship("success")) {
     for (const char* property : {input, output}) {
-      if (setup.expression(property).constant()) ContentCharset::of(setup, property);
+      if (setup.expression(property).constant()) codecs::ContentCharset::of(setup, property);
     }
   }
 
   Relationship process(FlowFile& flowfile, Step& step) const override {
-    const ContentCharset from = charsets_.get(from_.text(flowfile));
-    const ContentCharset to = charsets_.get(to_.text(flowfile));
+    const codecs::ContentCharset from = charsets_.get(from_.text(flowfile));
+    const codecs::ContentCharset to = charsets_.get(to_.text(flowfile));
     Content content = flowfile.content();
-    if (from.is_utf8 && content.part(0, utf8_bom.size()).text() == utf8_bom && !keeps_mark(to)) {
-      content = content.part(utf8_bom.size(), content.size());
+    if (from.is_utf8 && content.part(0, codecs::utf8_bom.size()).text() == codecs::utf8_bom && !keeps_mark(to)) {
+      content = content.part(codecs::utf8_bom.size(), content.size());
     }
     std::string piece;
     for (TextSource source(content, from, step, malformed_, &to); !source.at_end(); piece.clear()) {
@@ -45,7 +45,7 @@ class ConvertCharacterSet final : public Plain {
   Expression from_;
   Expression to_;
   Transcoder::Malformed malformed_;
-  CompileCache<ContentCharset> charsets_;
+  CompileCache<codecs::ContentCharset> charsets_;
   Relationship success_;
 };
 
@@ -77,4 +77,4 @@ Spec convert_character_set_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

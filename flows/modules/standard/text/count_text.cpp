@@ -5,7 +5,7 @@
 #include <sluice/flows/base/icu.hpp>
 #include <sluice/flows/modules/standard/text/text_stream.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 constexpr auto on_symbols = "Split Words on Symbols";
@@ -94,7 +94,7 @@ constexpr auto counts = std::to_array<Count>({
 class CountText final : public Plain {
  public:
   explicit CountText(Setup& setup)
-      : charset_(ContentCharset::of(setup, encoding)),
+      : charset_(codecs::ContentCharset::of(setup, encoding)),
         splits_on_symbols_(setup.boolean(on_symbols)),
         success_(setup.relationship("success")) {
     std::ranges::copy_if(counts, std::back_inserter(wanted_),
@@ -109,7 +109,7 @@ class CountText final : public Plain {
     std::string text;
     for (bool is_first = true; !source.at_end(); is_first = false) {
       source.read(text);
-      if (is_first && text.starts_with(utf8_bom)) text.erase(0, utf8_bom.size());
+      if (is_first && text.starts_with(codecs::utf8_bom)) text.erase(0, codecs::utf8_bom.size());
       if (wants_only_lines) tally.add_lines(text);
       text.erase(0, wants_only_lines ? text.size() : tally.add(text, source.at_end()));
     }
@@ -119,7 +119,7 @@ class CountText final : public Plain {
   }
 
  private:
-  ContentCharset charset_;
+  codecs::ContentCharset charset_;
   bool splits_on_symbols_;
   std::vector<Count> wanted_;
   Relationship success_;
@@ -160,4 +160,4 @@ Spec count_text_spec() {
   return spec;
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

@@ -6,7 +6,7 @@
 #include <sluice/flows/expression/characters.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 constexpr auto buffer_size = "Maximum Buffer Size";
@@ -42,7 +42,7 @@ constexpr auto flag_properties = std::to_array<FlagProperty>({
 class ExtractText final : public Plain {
  public:
   explicit ExtractText(Setup& setup)
-      : charset_(ContentCharset::of(setup, character_set_property)),
+      : charset_(codecs::ContentCharset::of(setup, codecs::character_set_property)),
         limit_(setup.has(buffer_size) ? std::optional(setup.size(buffer_size)) : std::nullopt),
         max_length_(setup.has(group_length) ? static_cast<std::size_t>(setup.integer(group_length)) : SIZE_MAX),
         takes_whole_match_(setup.boolean(group_zero)),
@@ -65,7 +65,7 @@ class ExtractText final : public Plain {
     const std::string text = charset_.read_for_search(flowfile.content(), limit_, buffer_size);
     Results results{flowfile};
     for (const Search& search : searches_) {
-      Matcher matcher(search.regex, without_bom(text));
+      Matcher matcher(search.regex, codecs::without_bom(text));
       for (std::size_t earlier = 0; (earlier == 0 || repeats_) && matcher.find(); ++earlier) {
         if (by_name_) {
           take_named(search, matcher, earlier, results);
@@ -127,7 +127,7 @@ class ExtractText final : public Plain {
     if (earlier == 0 && takes_whole_match_) results.set(search.name, match.group(0).value_or(""));
   }
 
-  ContentCharset charset_;
+  codecs::ContentCharset charset_;
   std::optional<ByteSize> limit_;
   std::size_t max_length_;
   bool takes_whole_match_;
@@ -151,7 +151,7 @@ Spec extract_text_spec() {
           "`id.name.1` and so on. An empty group sets nothing. A flowfile that would get more than 20,000 attributes, "
           "or 64 MB of them, "
           "becomes a dead letter.",
-      .properties = {ContentCharset::property(),
+      .properties = {codecs::ContentCharset::property(),
                      {.name = buffer_size,
                       .summary = "If set, only this much of the start of the content is searched. Otherwise all of it "
                                  "is, and more than 256 MB makes a dead letter.",
@@ -176,4 +176,4 @@ Spec extract_text_spec() {
   return spec;
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

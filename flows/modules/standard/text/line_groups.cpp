@@ -1,7 +1,7 @@
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/modules/standard/text/line_groups.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 constexpr std::size_t max_groups = 100'000;
@@ -51,4 +51,4 @@ const std::deque<LineGroups::Group>& LineGroups::finish() {
   return groups_;
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

@@ -10,7 +10,7 @@
 #include <sluice/flows/codecs/content_charset.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 
 /// Sorts lines into many pieces of content at once, in bounded memory. A step writes only one piece at a time, so lines
 /// are held until there are many, and each piece is then the slices that were written for it.
@@ -23,7 +23,7 @@ class LineGroups {
     std::string held;
   };
 
-  LineGroups(const ContentCharset& charset, std::size_t routes, Step& step)
+  LineGroups(const codecs::ContentCharset& charset, std::size_t routes, Step& step)
       : charset_(charset), step_(step), by_key_(routes) {}
 
   /// Lines with the same route and key stay together. Throws Error if there are too many groups.
@@ -35,7 +35,7 @@ class LineGroups {
  private:
   void write_held();
 
-  const ContentCharset& charset_;
+  const codecs::ContentCharset& charset_;
   Step& step_;
   std::vector<std::unordered_map<std::string, Group*>> by_key_;
   std::deque<Group> groups_;
@@ -44,4 +44,4 @@ class LineGroups {
   std::size_t slices_ = 0;
 };
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

@@ -2,7 +2,7 @@
 #include <sluice/flows/modules/standard/text/replacement.hpp>
 #include <sluice/flows/modules/standard/text/search_pattern.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 constexpr auto strategy = "Replacement Strategy";
@@ -19,7 +19,7 @@ using Line = TextLines::Line;
 class ReplaceText final : public Plain {
  public:
   explicit ReplaceText(Setup& setup)
-      : charset_(ContentCharset::of(setup, character_set_property)),
+      : charset_(codecs::ContentCharset::of(setup, codecs::character_set_property)),
         limit_(setup.size(buffer_size)),
         by_line_(setup.text(mode) == "Line-by-Line"),
         success_(setup.relationship("success")) {
@@ -106,9 +106,9 @@ class ReplaceText final : public Plain {
     }
     return edited(flowfile, step, [&](const Line& line, TextSink& out) {
       if (strategy_ == Strategy::surround) {
-        if (line.whole.starts_with(utf8_bom)) out.write(utf8_bom);
+        if (line.whole.starts_with(codecs::utf8_bom)) out.write(codecs::utf8_bom);
         out.write(before);
-        out.write(without_bom(line.body()));
+        out.write(codecs::without_bom(line.body()));
       }
       out.write(after);
       out.write(line.ending());
@@ -136,9 +136,9 @@ class ReplaceText final : public Plain {
       matcher.reset(text);
       bool is_found = matcher.find();
       // A byte order mark must not hide the start of the text, but some patterns are there to remove it.
-      if (text.starts_with(utf8_bom) && (!is_found || matcher.begin() > 0 || matcher.end() == 0)) {
-        out.write(utf8_bom);
-        matcher.reset(text = without_bom(text));
+      if (text.starts_with(codecs::utf8_bom) && (!is_found || matcher.begin() > 0 || matcher.end() == 0)) {
+        out.write(codecs::utf8_bom);
+        matcher.reset(text = codecs::without_bom(text));
         is_found = matcher.find();
       }
       std::size_t copied = 0;
@@ -193,8 +193,9 @@ class ReplaceText final : public Plain {
       out.write(after);
       return out.finish();
     }
-    const bool has_mark = charset_.is_utf8 && !before.empty() && content.part(0, utf8_bom.size()).text() == utf8_bom;
-    Content result = content.part(0, has_mark ? utf8_bom.size() : 0);
+    const bool has_mark =
+        charset_.is_utf8 && !before.empty() && content.part(0, codecs::utf8_bom.size()).text() == codecs::utf8_bom;
+    Content result = content.part(0, has_mark ? codecs::utf8_bom.size() : 0);
     const Content body = content.part(result.size(), content.size());
     result.append(step.store(charset_.encode_more(before)));
     result.append(body);
@@ -202,7 +203,7 @@ class ReplaceText final : public Plain {
     return result;
   }
 
-  ContentCharset charset_;
+  codecs::ContentCharset charset_;
   ByteSize limit_;
   bool by_line_;
   Picks picks_ = Picks::all;
@@ -255,11 +256,11 @@ Spec replace_text_spec() {
            text_property(replacement_value, "What to put in, prepend or append.", "$1"),
            text_property(text_to_prepend, "What `Surround` puts before."),
            text_property(text_to_append, "What `Surround` puts after."),
-           ContentCharset::property(),
+           codecs::ContentCharset::property(),
            {.name = buffer_size,
             .summary = "The longest line (8 KB always fit), or the largest content that is searched whole.",
             .type = PropertyType::size,
-            .default_value = to_text(max_searched_size)},
+            .default_value = to_text(codecs::max_searched_size)},
            {.name = mode,
             .summary = "Whether to work on each line, which streams, or on the whole text.",
             .type = PropertyType::choice,
@@ -279,4 +280,4 @@ Spec replace_text_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

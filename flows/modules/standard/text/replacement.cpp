@@ -2,7 +2,7 @@
 
 #include <sluice/flows/modules/standard/text/replacement.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 constexpr std::size_t nowhere = std::string_view::npos;
@@ -97,4 +97,4 @@ void substitute_attributes(std::string_view text, const FlowFile& flowfile, Text
   out.write(text);
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

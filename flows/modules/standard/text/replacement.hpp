@@ -10,7 +10,7 @@
 #include <sluice/flows/modules/standard/text/text_stream.hpp>
 #include <sluice/flows/regex/regex.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 
 /// What ReplaceText puts in place of a match. Only the text of the flow can name a group or escape a character: what an
 /// expression yields is written as it is.
@@ -49,4 +49,4 @@ class Replacement {
 /// Writes `text` with each `${name}` or `${name:-default}` in it replaced by that attribute. `$${` is a plain `${`.
 void substitute_attributes(std::string_view text, const FlowFile& flowfile, TextSink& out);
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

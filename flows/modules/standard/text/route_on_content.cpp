@@ -5,7 +5,7 @@
 #include <sluice/flows/modules/standard/text/search_pattern.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 constexpr auto requirement = "Match Requirement";
@@ -17,7 +17,7 @@ constexpr AttributeKey route_key{"RouteOnContent.Route"};
 class RouteOnContent final : public Plain {
  public:
   explicit RouteOnContent(Setup& setup)
-      : charset_(ContentCharset::of(setup, character_set_property)),
+      : charset_(codecs::ContentCharset::of(setup, codecs::character_set_property)),
         limit_(setup.has(buffer_size) ? std::optional(setup.size(buffer_size)) : std::nullopt),
         test_(setup.text(requirement) == exactly ? &Regex::matches : &Regex::is_found_in),
         unmatched_(setup.relationship("unmatched")) {
@@ -36,7 +36,8 @@ class RouteOnContent final : public Plain {
     for (const Route& route : routes_) {
       const Regex regex = route.pattern.for_flowfile(flowfile);
       // A pattern may be there to find a byte order mark, or know nothing of one.
-      if (!(regex.*test_)(text) && !(text.starts_with(utf8_bom) && (regex.*test_)(without_bom(text)))) continue;
+      if (!(regex.*test_)(text) && !(text.starts_with(codecs::utf8_bom) && (regex.*test_)(codecs::without_bom(text))))
+        continue;
       if (first == nullptr) {
         first = &route;
       } else {
@@ -59,7 +60,7 @@ class RouteOnContent final : public Plain {
     SearchPattern pattern;
   };
 
-  ContentCharset charset_;
+  codecs::ContentCharset charset_;
   std::optional<ByteSize> limit_;
   bool (Regex::*test_)(std::string_view) const;
   std::deque<Route> routes_;
@@ -78,7 +79,7 @@ Spec route_on_content_spec() {
                       .type = PropertyType::choice,
                       .default_value = exactly,
                       .choices = {{exactly}, {"content must contain match"}}},
-                     ContentCharset::property(),
+                     codecs::ContentCharset::property(),
                      {.name = buffer_size,
                       .summary = "If set, only this much of the start of the content is looked at. Otherwise all of it "
                                  "is, and more than 256 MB makes a dead letter.",
@@ -94,4 +95,4 @@ Spec route_on_content_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

@@ -5,7 +5,7 @@
 #include <sluice/flows/modules/standard/text/line_groups.hpp>
 #include <sluice/flows/modules/standard/text/text_stream.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 namespace {
 
 constexpr auto routing = "Routing Strategy";
@@ -35,7 +35,7 @@ std::string lowered(std::string_view text) {
 class RouteText final : public Plain {
  public:
   explicit RouteText(Setup& setup)
-      : charset_(ContentCharset::of(setup, character_set_property)),
+      : charset_(codecs::ContentCharset::of(setup, codecs::character_set_property)),
         test_(static_cast<Test>(std::ranges::find(test_names, setup.text(matching)) - test_names.begin())),
         has_own_routes_(setup.text(routing) == by_name),
         needs_all_(setup.text(routing) == if_all),
@@ -151,16 +151,16 @@ class RouteText final : public Plain {
     TextLines lines(flowfile.content(), charset_, step, mebibytes(64), "check that the content is text");
     for (std::uint64_t number = 1; const auto line = lines.next(); ++number) {
       // As in NiFi, an empty line keeps its ending unless white space is ignored.
-      std::string_view text = trims_                 ? trim(without_bom(line->body()))
+      std::string_view text = trims_                 ? trim(codecs::without_bom(line->body()))
                               : line->body_size == 0 ? line->whole.substr(0, 1)
-                                                     : without_bom(line->body());
+                                                     : codecs::without_bom(line->body());
       if (grouper) {
         grouper->reset(text);
         name_group(*grouper, key, label);
       }
       if (lowers()) text = spare = lowered(text);
       if (test_ == Test::expression) {
-        variables[0].value = without_bom(line->whole);
+        variables[0].value = codecs::without_bom(line->whole);
         variables[1].value = spare = std::to_string(number);
       }
 
@@ -177,7 +177,7 @@ class RouteText final : public Plain {
     }
   }
 
-  ContentCharset charset_;
+  codecs::ContentCharset charset_;
   Test test_;
   bool has_own_routes_;
   bool needs_all_;
@@ -216,7 +216,7 @@ Spec route_text_spec() {
                       .type = PropertyType::choice,
                       .required = true,
                       .choices = tests},
-                     ContentCharset::property(),
+                     codecs::ContentCharset::property(),
                      {.name = trimming,
                       .summary = "Whether lines are compared without the white space at their ends.",
                       .type = PropertyType::boolean,
@@ -242,4 +242,4 @@ Spec route_text_spec() {
   };
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

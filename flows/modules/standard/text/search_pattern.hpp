@@ -7,7 +7,7 @@
 #include <sluice/flows/expression/expression.hpp>
 #include <sluice/flows/regex/regex.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 
 /// A regular expression with `${...}` in it. What each of those yields is matched as plain text.
 class SearchPattern {
@@ -37,4 +37,4 @@ class SearchPattern {
   RegexCache cache_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

@@ -2,10 +2,10 @@
 
 #include <sluice/flows/modules/standard/text/text_stream.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 
-TextSource::TextSource(Content content, const ContentCharset& charset, const Step& step,
-                       Transcoder::Malformed malformed, const ContentCharset* transcoding)
+TextSource::TextSource(Content content, const codecs::ContentCharset& charset, const Step& step,
+                       Transcoder::Malformed malformed, const codecs::ContentCharset* transcoding)
     : content_(std::move(content)), stop_(step.stop_token()) {
   if (transcoding != nullptr || !charset.is_utf8) {
     transcoder_.emplace(charset.name, transcoding != nullptr ? transcoding->name : "UTF-8", malformed);
@@ -54,7 +54,7 @@ std::optional<TextLines::Line> TextLines::next() {
   return line;
 }
 
-TextSink::TextSink(const ContentCharset& charset, Step& step) : writer_(step.content()) {
+TextSink::TextSink(const codecs::ContentCharset& charset, Step& step) : writer_(step.content()) {
   if (!charset.is_utf8) transcoder_.emplace("UTF-8", charset.name);
 }
 
@@ -70,4 +70,4 @@ Content TextSink::finish() {
   return writer_.finish();
 }
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

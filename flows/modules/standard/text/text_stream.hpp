@@ -12,14 +12,14 @@
 #include <sluice/flows/codecs/content_charset.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
-namespace sluice {
+namespace sluice::standard_module {
 
 class TextSource {
  public:
   /// With `transcoding`, it gives bytes of that set instead, and `malformed` applies to UTF-8 too.
-  TextSource(Content content, const ContentCharset& charset, const Step& step,
+  TextSource(Content content, const codecs::ContentCharset& charset, const Step& step,
              Transcoder::Malformed malformed = Transcoder::Malformed::error,
-             const ContentCharset* transcoding = nullptr);
+             const codecs::ContentCharset* transcoding = nullptr);
 
   bool at_end() const { return offset_ == content_.size(); }
 
@@ -47,7 +47,8 @@ class TextLines {
   };
 
   /// `advice` ends the message for a line of more than `limit`.
-  TextLines(Content content, const ContentCharset& charset, const Step& step, ByteSize limit, std::string_view advice)
+  TextLines(Content content, const codecs::ContentCharset& charset, const Step& step, ByteSize limit,
+            std::string_view advice)
       : source_(std::move(content), charset, step), limit_(limit), advice_(advice) {}
 
   /// The line lasts until the next call. Throws Error if it is too long.
@@ -69,7 +70,7 @@ class TextLines {
 /// Writes one piece of content.
 class TextSink {
  public:
-  TextSink(const ContentCharset& charset, Step& step);
+  TextSink(const codecs::ContentCharset& charset, Step& step);
 
   void write(std::string_view utf8) {
     buffer_ += utf8;
@@ -89,4 +90,4 @@ class TextSink {
   std::string encoded_;
 };
 
-}  // namespace sluice
+}  // namespace sluice::standard_module

@@ -43,7 +43,7 @@ TEST(Roster, DrainsOneMemberAtATimeToOneThatRuns) {
   EXPECT_THAT([&] { roster.depart(1); }, refused("another node is the primary"));
   roster.elect(2);
   roster.depart(1);
-  const Departure departure = *MemberList::decode(roster.encode()).members.at(1).departure;
+  const cluster::Departure departure = *MemberList::decode(roster.encode()).members.at(1).departure;
   EXPECT_EQ(departure.drain_target, 3);
   EXPECT_EQ(departure.term, (Term{2, 2}));
   EXPECT_EQ(roster.cache_owner, 1);

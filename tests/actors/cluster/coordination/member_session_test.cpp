@@ -24,20 +24,20 @@ TEST_F(Members, KeepThePrimaryUntilItStopsOrDrains) {
   a.reset();
   EXPECT_EQ(term_of(*b), (Term{2, 2}));
   EXPECT_LT(std::chrono::steady_clock::now() - stopped, 15s) << "it waited for the session to expire";
-  EXPECT_TRUE(eventually([&] { return b->snapshot()->infos.at(1).has_stopped; }));
+  EXPECT_TRUE(testing::eventually([&] { return b->snapshot()->infos.at(1).has_stopped; }));
 
   a = member("a");
   EXPECT_EQ(a->snapshot()->member_list.term, (Term{2, 2}));
   ClusterObserver lookout(address());
   lookout.registry().start_drain("b");
-  ASSERT_TRUE(eventually([&] { return !b->lease().period(); }));
+  ASSERT_TRUE(testing::eventually([&] { return !b->lease().period(); }));
   EXPECT_FALSE(a->lease().period()) << "b has not yet said that its processors have stopped";
   EXPECT_THROW(lookout.registry().depart(2, "all"), Error);
   b->resign({2, 2});
   EXPECT_EQ(term_of(*a), (Term{3, 1}));
 
   lookout.registry().depart(2, "all");
-  ASSERT_TRUE(eventually([&] { return a->snapshot()->drain_records.contains(2); }));
+  ASSERT_TRUE(testing::eventually([&] { return a->snapshot()->drain_records.contains(2); }));
   EXPECT_EQ(a->snapshot()->view().members.at(2).departure->drain_record, "all");
 }
 
@@ -52,7 +52,7 @@ TEST_F(Members, TakeTheirOwnPlaceAtOnceButNotACopysOrAnothers) {
   const auto restarted = member("a");
   EXPECT_GT(term_of(*restarted), (Term{1, 1}));
   EXPECT_EQ(restarted->snapshot()->member_list.members.size(), 1);
-  ASSERT_TRUE(eventually([&] { return !old->expulsion().empty(); }));
+  ASSERT_TRUE(testing::eventually([&] { return !old->expulsion().empty(); }));
   EXPECT_FALSE(old->lease().period());
 }
 
@@ -60,23 +60,23 @@ TEST_F(Members, LoseTheLeaseWithoutZooKeeperAndComeBackUnaided) {
   const auto a = member("a", 1s);
   const auto b = member("b", 1s);
   const auto has_one_primary = [&] { return a->lease().period().has_value() != b->lease().period().has_value(); };
-  ASSERT_TRUE(eventually(has_one_primary));
+  ASSERT_TRUE(testing::eventually(has_one_primary));
 
   server.signal(SIGSTOP);
   std::this_thread::sleep_for(1s);
   EXPECT_FALSE(a->lease().period());
   EXPECT_FALSE(b->lease().period());
-  ASSERT_TRUE(eventually([&] { return !a->trouble().empty(); }));
+  ASSERT_TRUE(testing::eventually([&] { return !a->trouble().empty(); }));
   server.signal(SIGCONT);
-  ASSERT_TRUE(eventually(has_one_primary));
+  ASSERT_TRUE(testing::eventually(has_one_primary));
 
   const Term before = a->snapshot()->member_list.term;
   const std::weak_ptr<ZooKeeper> session_of_a = a->session();
   const std::weak_ptr<ZooKeeper> session_of_b = b->session();
   server.kill();
-  ASSERT_TRUE(eventually([&] { return session_of_a.expired() && session_of_b.expired(); }));
+  ASSERT_TRUE(testing::eventually([&] { return session_of_a.expired() && session_of_b.expired(); }));
   server.start();
-  ASSERT_TRUE(eventually([&] {
+  ASSERT_TRUE(testing::eventually([&] {
     return has_one_primary() && a->trouble().empty() && b->trouble().empty() && a->snapshot()->live.size() == 2 &&
            a->snapshot()->member_list.term > before;
   }));
@@ -132,7 +132,7 @@ TEST_F(Members, PublishAFlowOnlyOverTheLatestVersion) {
               ThrowsMessage<Error>(HasSubstr("compressed")));
   EXPECT_EQ(registry.flow()->version, 2);
   EXPECT_TRUE(registry.flow()->bytes == large);
-  EXPECT_TRUE(eventually([&] { return a->snapshot()->flow_version == 2; }));
+  EXPECT_TRUE(testing::eventually([&] { return a->snapshot()->flow_version == 2; }));
 }
 
 }  // namespace

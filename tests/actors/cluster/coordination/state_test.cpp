@@ -28,7 +28,7 @@ TEST_F(ClusterState, IsFencedByTheTermAndTellsLaterWhatWasKept) {
 
   EXPECT_EQ(SharedState().store(*zookeeper, first, {{1, {{"x", "1"}}}, {3, {{"x", "late"}}}}),
             (Verdicts{{1, true}, {3, false}}));
-  EXPECT_EQ(state.read(*zookeeper), (StateRecords{{"x", "5"}}));
+  EXPECT_EQ(state.read(*zookeeper), (cluster::StateRecords{{"x", "5"}}));
   EXPECT_TRUE(zookeeper->children(znodes::state).empty());
 }
 
@@ -37,10 +37,10 @@ TEST_F(ClusterState, HoldsManyRecordsInBoundedRoom) {
   const Term term = term_of(*a);
   const auto zookeeper = connect(address());
   SharedState state;
-  StateRecords expected;
+  cluster::StateRecords expected;
   std::uint64_t number = 0;
   const auto rewrite = [&](int first, int count) {
-    StateChanges changes;
+    cluster::StateChanges changes;
     for (int key = first; key < first + count; ++key)
       changes[std::to_string(key)] = expected[std::to_string(key)] = noise(200);
     ASSERT_TRUE(state.store(*zookeeper, term, {{++number, changes}}).begin()->second);
@@ -79,7 +79,7 @@ TEST_F(ClusterState, HasJustWhatWasAnsweredAsKeptThroughRestartsAndExpiry) {
   const auto goes_on = [&] {
     term_of(*a);
     const std::uint64_t after = asked;
-    return eventually([&] {
+    return testing::eventually([&] {
       const std::lock_guard lock(mutex);
       return !verdicts.empty() && verdicts.rbegin()->first > after && verdicts.rbegin()->second;
     });
@@ -92,12 +92,12 @@ TEST_F(ClusterState, HasJustWhatWasAnsweredAsKeptThroughRestartsAndExpiry) {
   server.signal(SIGSTOP);
   std::this_thread::sleep_for(4s);
   server.signal(SIGCONT);
-  ASSERT_TRUE(eventually([&] { return a->snapshot()->member_list.term > before; }));
+  ASSERT_TRUE(testing::eventually([&] { return a->snapshot()->member_list.term > before; }));
   ASSERT_TRUE(goes_on());
   writer = {};
 
-  StateRecords records;
-  ASSERT_TRUE(eventually([&] {
+  cluster::StateRecords records;
+  ASSERT_TRUE(testing::eventually([&] {
     try {
       records = keeper.read();
       return true;

@@ -80,7 +80,7 @@ class Strangers : public ::testing::Test {
   }
 
   TestAuthority authority;
-  NodeIdentity identity_of_a = authority.credentials.identity("a");
+  cluster::NodeIdentity identity_of_a = authority.credentials.identity("a");
   LinkedNode b{authority, "b"};
   LinkedNode c{authority, "c"};
 };
@@ -92,7 +92,7 @@ TEST_F(Strangers, OneWithNoCertificateIsDropped) {
 }
 
 TEST_F(Strangers, OneWithAForeignCertificateIsDropped) {
-  NodeIdentity foreign = TestAuthority().credentials.identity("a");
+  cluster::NodeIdentity foreign = TestAuthority().credentials.identity("a");
   foreign.authority_pem = identity_of_a.authority_pem;
   expect_refusal(TlsContext(foreign), "not of this cluster's authority");
 }
