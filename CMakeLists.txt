@@ -20,8 +20,13 @@ add_subdirectory(storage)
 add_subdirectory(actors)
 include(cmake/library.cmake)
 
+add_custom_target(sluice_rooms COMMAND ${CMAKE_COMMAND} -P ${PROJECT_SOURCE_DIR}/cmake/rooms.cmake
+  COMMENT "Checking the order of includes")
+add_dependencies(sluice_library sluice_rooms)
+
 if(SLUICE_PROGRAM)
   add_subdirectory(tools)
+  add_dependencies(sluice sluice_rooms)
 endif()
 
 if(SLUICE_INSTALL)
