@@ -50,6 +50,7 @@ void FlowMetrics::attach(const Flow& flow, const transactions::QueueStates& plac
     const bool is_new = old == old_indexes.end() || old_processors[old->second].type != type;
     auto& processor = statistics_.processors.emplace_back(is_new ? ProcessorStatistics{node.name, type}
                                                                  : old_processors[old->second]);
+    processor.sends_signals = node.setup.spec().sends_signals;
     const auto sent = std::exchange(processor.sent, {});
     for (const Route& route : node.routes) {
       const auto same = std::ranges::find(sent, route.relationship, &ProcessorStatistics::Sent::relationship);

@@ -63,6 +63,7 @@ struct ProcessorStatistics {
   std::vector<std::string> troubles;  ///< what keeps some of its work from moving, while the rest goes on
   std::size_t tasks_at_work = 0;
   std::optional<TimePoint> at_work_since;  ///< the one of them that began first
+  bool sends_signals = false;              ///< see Spec::sends_signals
 };
 
 /// Whether the load reaches either of a queue's thresholds, of which zero is none.

@@ -40,7 +40,9 @@ bool is_endless_loop(const Flow& flow, const Connection& connection) {
 }
 
 bool is_counted_round(const Node& node, const Route& route) {
-  return route.relationship == "retry" && node.setup.spec().type == "RetryFlowFile";
+  return std::ranges::any_of(node.setup.spec().relationships, [&](const RelationshipSpec& relationship) {
+    return relationship.counts_retries && relationship.name == route.relationship;
+  });
 }
 
 void RetryLoopDetector::set_queues(std::vector<const transactions::QueueState*> queues) {

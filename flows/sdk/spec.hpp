@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include <sluice/flows/sdk/nifi_mapping.hpp>
 #include <sluice/flows/sdk/processor.hpp>
 #include <sluice/flows/sdk/service.hpp>
 
@@ -23,6 +24,16 @@ enum class Expressions { none, environment, flowfile };
 struct Choice {
   std::string value;
   std::string display_name;  ///< a second spelling, or empty
+};
+
+/// A property that has an effect only under some values of another, which lists it in PropertySpec::dependents. NiFi
+/// hides such a property but keeps its value, so the importer leaves it out when it has no effect.
+struct DependentProperty {
+  std::string property;
+  /// It has an effect if the other property's value starts with this, in any letter case.
+  std::string value_prefix;
+  /// Whether the other property's default counts too. Leave it false if that has changed between NiFi's releases.
+  bool follows_default = false;
 };
 
 struct PropertySpec {
@@ -43,6 +54,9 @@ struct PropertySpec {
   bool may_hold_secret = false;
   /// For dynamic properties: the value becomes the attribute of that name, and so is secret if that attribute is.
   bool is_attribute_value = false;
+  std::vector<DependentProperty> dependents;
+  /// The value lists other processors' failure relationships, which must exist in the flow.
+  bool names_failures = false;
 };
 
 struct RelationshipSpec {
@@ -50,6 +64,8 @@ struct RelationshipSpec {
   std::string summary;
   bool conditional = false;  ///< exists only under some settings, when the processor asks Setup for it
   bool is_failure = false;   ///< if the flow leaves it unconnected, its flowfiles become dead letters, as for `failure`
+  /// The processor limits how often a flowfile takes it, so a loop through it ends by itself.
+  bool counts_retries = false;
 };
 
 struct AttributeSpec {
@@ -75,6 +91,13 @@ struct Spec {
   /// A service has these instead of `create`: its kind in words, such as "record reader", and a way to make it.
   std::string provides;
   std::function<std::shared_ptr<Service>(Setup&)> create_service;
+
+  /// With this value of a property, the processor runs on a cluster's primary node only, whatever the flow says.
+  std::optional<PropertyValue> primary_only_when;
+  /// It raises signals that other processors wait for. The web UI looks upstream of it for the cause of a long wait.
+  bool sends_signals = false;
+  /// How the type differs from NiFi's, for the importer.
+  NifiMapping nifi;
 };
 
 /// For Spec::create.

@@ -27,6 +27,7 @@ Json processor_json(const ProcessorStatistics& processor, const Caller& caller) 
                                  : processor.outage.empty() ? "running"
                                                             : "outage"},
                        {"outage", processor.outage.empty() || !caller.sees_data() ? Json() : processor.outage},
+                       {"sends_signals", processor.sends_signals},
                        {"tasks_at_work", processor.tasks_at_work},
                        {"at_work_since", time_json(processor.at_work_since)},
                        {"parked", processor.parked},

@@ -283,6 +283,8 @@ Spec fetch_file_spec() {
                         {"failure", "It cannot be read for another reason, or could not be moved or deleted."}},
       .example = R"({"Completion Strategy": "Move File", "Move Destination Directory": "done/${path}"})",
       .create = construct<FetchFile>,
+      .nifi = {.new_keys = {{"File not Found Log Level", "Log level when file not found"},
+                            {"Permission Denied Log Level", "Log level when permission denied"}}},
   };
 }
 

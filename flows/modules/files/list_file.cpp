@@ -233,6 +233,16 @@ Spec list_file_spec() {
       .writes = new_describer().attributes({{"file.size", "Its size in bytes."}}),
       .example = R"({"Input Directory": "in", "File Filter": ".*\\.csv"})",
       .create = construct<ListFile>,
+      .nifi = {.old_keys = {{"et-initial-listing-target", "Entity Tracking Initial Listing Target"},
+                            {"et-node-identifier", "Entity Tracking Node Identifier"},
+                            {"et-state-cache", "Entity Tracking State Cache"},
+                            {"et-time-window", "Entity Tracking Time Window"},
+                            {"max-listing-time", "Max Directory Listing Time"},
+                            {"max-operation-time", "Max Disk Operation Time"},
+                            {"max-performance-metrics", "Maximum Number of Files to Track"}},
+               .dropped_keys = {{"Entity Tracking Node Identifier", "*"},
+                                {"Entity Tracking State Cache", "*"},
+                                {"Maximum Number of Files to Track", "100000"}}},
   };
 }
 

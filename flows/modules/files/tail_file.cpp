@@ -123,6 +123,29 @@ class TailFile final : public Source {
   RecurringProblems problems_;
 };
 
+NifiMapping nifi_mapping() {
+  return {
+      .old_keys = {{"File Location", "State Location"},
+                   {"File to Tail", "File(s) to Tail"},
+                   {"reread-on-nul", "Reread when NUL encountered"},
+                   {"tail-base-directory", "Base directory"},
+                   {"tail-mode", "Tailing mode"},
+                   {"tailfile-lookup-frequency", "Lookup frequency"},
+                   {"tailfile-maximum-age", "Maximum age"},
+                   {"tailfile-recursive-lookup", "Recursive lookup"}},
+      .new_keys = {{"Base Directory", "Base directory"},
+                   {"Files to Tail", "File(s) to Tail"},
+                   {"Lookup Frequency", "Lookup frequency"},
+                   {"Maximum Age", "Maximum age"},
+                   {"Preallocated Buffer Size", "Pre-Allocated Buffer Size"},
+                   {"Recursive Lookup", "Recursive lookup"},
+                   {"Reread on NUL Encountered", "Reread when NUL encountered"},
+                   {"Tailing Mode", "Tailing mode"}},
+      .dropped_keys = {{"State File", "*"}, {"tailfile-rolling-strategy", "Fixed name"}},
+      .default_limits = {{"Max Buffer Size", "64 KB", "Line Start Pattern"}},
+  };
+}
+
 }  // namespace
 
 Spec tail_file_spec() {
@@ -191,6 +214,7 @@ Spec tail_file_spec() {
                  {"tailfile.original.path", "The full path that is tailed."}},
       .example = R"json({"File(s) to Tail": "/var/log/app.log", "Rolling Filename Pattern": "app.log.*"})json",
       .create = construct<TailFile>,
+      .nifi = nifi_mapping(),
   };
 }
 

@@ -212,6 +212,9 @@ Spec handle_http_request_spec() {
       }),
       .example = R"({"Listening Port": 8080, "HTTP Context Map": "requests", "Allowed Paths": "/orders/.*"})",
       .create = construct<HandleHttpRequest>,
+      .nifi = {.old_keys = {{"parameters-to-attributes", "Parameters to Attributes List"}},
+               .new_keys = {{"Parameters to Attributes", "Parameters to Attributes List"}},
+               .listen_address = "Hostname"},
   };
 }
 

@@ -116,6 +116,7 @@ Spec handle_http_response_spec() {
                          "Those whose request or client is gone, or whose status or headers are not valid."}},
       .example = R"({"HTTP Status Code": 200, "HTTP Context Map": "requests", "Content-Type": "${mime.type}"})",
       .create = construct<HandleHttpResponse>,
+      .nifi = {.new_keys = {{"Attributes for HTTP Response", "Attributes to add to the HTTP Response (Regex)"}}},
   };
 }
 

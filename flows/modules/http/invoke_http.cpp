@@ -147,6 +147,100 @@ std::unique_ptr<Processor> create(Setup& setup) {
   return construct<InvokeHttpSource>(setup);
 }
 
+void convert_get_http(NifiConversion& old) {
+  const bool keeps_cookies = old.take("redirect-cookie-policy", "default") != "ignoreCookies";
+  const std::string follows = old.take("Follow Redirects", "false");
+  old.set("Response Redirects Enabled", follows);
+  if (keeps_cookies && equals_ignoring_case(follows, "true")) old.set("Response Cookie Strategy", "ACCEPT_ALL");
+  if (const std::string name = old.take("Filename"); !name.empty()) {
+    old.insert_after("Response", "filename", "UpdateAttribute", {{"filename", name}});
+  }
+  old.warn("GetHTTP became InvokeHTTP, which also fetches a resource that has not changed");
+}
+
+void convert_post_http(NifiConversion& old) {
+  old.take("Max Batch Size");
+  if (old.take("Compression Level", "0") != "0") old.set("Request Content-Encoding", "GZIP");
+  if (equals_ignoring_case(old.take("Send as FlowFile"), "true")) {
+    old.refuse("Send as FlowFile", "put a MergeContent with the format FlowFile Stream v3 before it");
+  }
+  if (!old.take("Max Data to Post per Second").empty()) {
+    old.refuse("Max Data to Post per Second", "put a ControlRate before it");
+  }
+}
+
+NifiMapping nifi_mapping() {
+  return {
+      .old_keys = {{"Add Response Headers to Request", "Response Header Request Attributes Enabled"},
+                   {"Always Output Response", "Response Generation Required"},
+                   {"Attributes to Send", "Request Header Attributes Pattern"},
+                   {"Basic Authentication Password", "Request Password"},
+                   {"Basic Authentication Username", "Request Username"},
+                   {"Content-Encoding", "Request Content-Encoding"},
+                   {"Content-Type", "Request Content-Type"},
+                   {"Digest Authentication", "Request Digest Authentication Enabled"},
+                   {"Follow Redirects", "Response Redirects Enabled"},
+                   {"Include Date Header", "Request Date Header Enabled"},
+                   {"Max Length To Put In Attribute", "Response Body Attribute Size"},
+                   {"Penalize on \"No Retry\"", "Request Failure Penalization Enabled"},
+                   {"Put Response Body In Attribute", "Response Body Attribute Name"},
+                   {"Read Timeout", "Socket Read Timeout"},
+                   {"Remote URL", "HTTP URL"},
+                   {"Use Chunked Encoding", "Request Chunked Transfer-Encoding Enabled"},
+                   {"Useragent", "Request User-Agent"},
+                   {"Write Timeout", "Socket Write Timeout"},
+                   {"cookie-strategy", "Response Cookie Strategy"},
+                   {"disable-http2", "HTTP/2 Disabled"},
+                   {"etag-max-cache-size", "Response Cache Size"},
+                   {"flow-file-naming-strategy", "Response FlowFile Naming Strategy"},
+                   {"form-body-form-name", "Request Multipart Form-Data Name"},
+                   {"idle-timeout", "Socket Idle Timeout"},
+                   {"ignore-response-content", "Response Body Ignored"},
+                   {"max-idle-connections", "Socket Idle Connections"},
+                   {"oauth2-access-token-provider", "Request OAuth2 Access Token Provider"},
+                   {"proxy-configuration-service", "Proxy Configuration Service"},
+                   {"send-message-body", "Request Body Enabled"},
+                   {"set-form-filename", "Request Multipart Form-Data Filename Enabled"},
+                   {"use-etag", "Response Cache Enabled"}},
+      .dropped_keys = {{"Proxy Port", "*"},
+                       {"Proxy Type", "*"},
+                       {"invokehttp-proxy-password", "*"},
+                       {"invokehttp-proxy-user", "*"},
+                       {"Proxy Host", ""},
+                       {"Trusted Hostname", ""},
+                       {"OAuth2 Access Token Refresh Strategy", "ON_TOKEN_EXPIRATION"}},
+      .default_limits = {{"Response Body Attribute Size", "256", "Response Body Attribute Name"}},
+      .companion_secrets = {{"Request Password", "Request Username"}},
+      .has_header_properties = true,
+      .drops_loop_as_source = true,
+      .predecessors =
+          {{.type = "GetHTTP",
+            .keys = {{"URL", "HTTP URL"},
+                     {"Username", "Request Username"},
+                     {"Password", "Request Password"},
+                     {"Data Timeout", "Socket Read Timeout"},
+                     {"User Agent", "Request User-Agent"},
+                     {"Accept Content-Type", "Accept"}},
+            .defaults = {{"Connection Timeout", "30 sec"}, {"Socket Read Timeout", "30 sec"}},
+            .relationships = {{"success", "Response"}, {"", "Original"}, {"", "Retry"}, {"", "No Retry"}},
+            .convert = convert_get_http},
+           {.type = "PostHTTP",
+            .keys = {{"URL", "HTTP URL"},
+                     {"Username", "Request Username"},
+                     {"Password", "Request Password"},
+                     {"Data Timeout", "Socket Read Timeout"},
+                     {"User Agent", "Request User-Agent"},
+                     {"Attributes to Send as HTTP Headers (Regex)", "Request Header Attributes Pattern"}},
+            .defaults = {{"HTTP Method", "POST"}, {"Connection Timeout", "30 sec"}, {"Socket Read Timeout", "30 sec"}},
+            .relationships = {{"success", "Original"},
+                              {"failure", "Failure"},
+                              {"failure", "Retry"},
+                              {"failure", "No Retry"},
+                              {"", "Response"}},
+            .convert = convert_post_http}},
+  };
+}
+
 }  // namespace
 
 Spec invoke_http_spec() {
@@ -186,6 +280,7 @@ Spec invoke_http_spec() {
                  {"mime.type", "On the response: its `Content-Type`."}},
       .example = R"({"HTTP Method": "POST", "HTTP URL": "http://localhost:8081/events", "X-Origin": "${filename}"})",
       .create = create,
+      .nifi = nifi_mapping(),
   };
 }
 

@@ -263,6 +263,11 @@ Spec listen_http_spec() {
                                       {"restlistener.remote.issuer.dn", "The issuer of its certificate, or `none`."}}),
       .example = R"({"Listening Port": 8081, "Base Path": "events"})",
       .create = construct<ListenHttp>,
+      .nifi = {.old_keys = {{"Authorized DN Pattern", "Authorized Subject DN Pattern"},
+                            {"health-check-port", "Listening Port for Health Check Requests"},
+                            {"max-thread-pool-size", "Maximum Thread Pool Size"}},
+               .new_keys = {{"HTTP Headers for Attributes", "HTTP Headers to receive as Attributes (Regex)"}},
+               .listen_address = "Listening Address"},
   };
 }
 

@@ -141,6 +141,10 @@ Spec flatten_json_spec() {
                         {"failure", "Flowfiles that are not JSON, or whose names cannot be converted."}},
       .example = R"({"Separator": "_", "Flatten Mode": "normal"})",
       .create = construct<FlattenJson>,
+      .nifi = {.old_keys = {{"flatten-json-character-set", "Character Set"},
+                            {"flatten-json-pretty-print-json", "Pretty Print JSON"},
+                            {"flatten-json-return-type", "Return Type"},
+                            {"flatten-json-separator", "Separator"}}},
   };
 }
 

@@ -79,6 +79,11 @@ Spec jolt_transform_record_spec() {
       .example = R"({"Record Reader": "reader", "Record Writer": "writer", "Jolt Transform": "Shift",
                      "Jolt Specification": "{\"id\": \"order.id\"}"})",
       .create = construct<JoltTransformRecord>,
+      .nifi = {.old_keys = {{"jolt-record-record-reader", "Record Reader"},
+                            {"jolt-record-record-writer", "Record Writer"},
+                            {"jolt-record-spec", "Jolt Specification"},
+                            {"jolt-record-transform", "Jolt Transform"},
+                            {"jolt-record-transform-cache-size", "Transform Cache Size"}}},
   };
 }
 

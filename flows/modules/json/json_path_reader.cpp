@@ -103,6 +103,7 @@ Spec json_path_reader_spec() {
       .example = R"({"id": "$.id", "city": "$.address.city"})",
       .provides = RecordReader::kind,
       .create_service = construct_service<JsonPathReader>,
+      .nifi = {.defaults = {{"Schema Access Strategy", "schema-name", NifiVersion{1, 9}}}},
   };
   for (PropertySpec& property : json_tree_reader_spec().properties) {
     if (std::ranges::count(parsing_properties, property.name) > 0) spec.properties.push_back(std::move(property));

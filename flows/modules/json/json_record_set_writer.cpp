@@ -124,6 +124,8 @@ Spec json_record_set_writer_spec() {
       .example = R"({"Output Grouping": "output-lines"})",
       .provides = RecordWriter::kind,
       .create_service = construct_service<JsonRecordSetWriter>,
+      .nifi = {.old_keys = {{"suppress-nulls", "Suppress Null Values"}},
+               .defaults = {{"Schema Access Strategy", "schema-name", NifiVersion{1, 4}}}},
   };
   spec.properties.insert(
       spec.properties.end(),

@@ -169,6 +169,7 @@ Spec json_tree_reader_spec() {
       .example = R"({"Starting Field Strategy": "NESTED_FIELD", "Starting Field Name": "items"})",
       .provides = RecordReader::kind,
       .create_service = construct_service<JsonTreeReader>,
+      .nifi = {.defaults = {{"Schema Access Strategy", "schema-name", NifiVersion{1, 9}}}},
   };
   spec.properties.insert(
       spec.properties.end(),

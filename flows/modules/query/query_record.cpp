@@ -167,6 +167,9 @@ Spec query_record_spec() {
       .example = R"({"Record Reader": "reader", "Record Writer": "writer",
                      "large": "SELECT * FROM FLOWFILE WHERE amount > 1000"})",
       .create = construct<QueryRecord>,
+      .nifi = {.old_keys = {{"dbf-default-precision", "Default Decimal Precision"},
+                            {"dbf-default-scale", "Default Decimal Scale"}},
+               .dropped_keys = {{"cache-schema", "*"}}},
   };
 }
 

@@ -120,6 +120,8 @@ Spec calculate_record_stats_spec() {
                  {"record.error.message", "On a failure: the reason."}},
       .example = R"({"Record Reader": "reader", "city": "/city"})",
       .create = construct<CalculateRecordStats>,
+      .nifi = {.old_keys = {{"record-stats-reader", "Record Reader"}},
+               .new_keys = {{"Record Stats Limit", "record-stats-limit"}}},
   };
 }
 

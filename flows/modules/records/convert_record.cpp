@@ -1,3 +1,4 @@
+#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/sdk/records/record_processor.hpp>
 
 namespace sluice::records_module {
@@ -39,6 +40,22 @@ class ConvertRecord final : public records::RecordProcessor {
   Relationship empty_;
 };
 
+/// NiFi's ConvertAvroToJSON needs a reader and a writer here.
+void convert_avro_to_json(NifiConversion& old) {
+  const std::string schema = old.take("Avro schema");
+  const bool in_array = old.take("JSON container options", "array") == "array";
+  const bool wraps_one = equals_ignoring_case(old.take("Wrap Single Record"), "true");
+  NifiConversion::Properties reading;
+  if (!schema.empty()) reading = {{"Schema Access Strategy", "schema-text-property"}, {"Schema Text", schema}};
+  old.set("Record Reader", old.add_service("reader", "AvroReader", reading));
+  old.set("Record Writer", old.add_service("writer", "JsonRecordSetWriter",
+                                           {{"Output Grouping", in_array ? "output-array" : "output-oneline"}}));
+  if (!in_array || wraps_one) return;
+  // It wrote a single record without the array's brackets.
+  const std::string bracket = "${record.count:equals(1):ifElse(1, 0)} B";
+  old.insert_after("success", "unwrap", "ModifyBytes", {{"Start Offset", bracket}, {"End Offset", bracket}});
+}
+
 }  // namespace
 
 Spec convert_record_spec() {
@@ -60,6 +77,8 @@ Spec convert_record_spec() {
                  {"record.error.message", "On a failure: the reason, with the record, line and field."}},
       .example = R"({"Record Reader": "reader", "Record Writer": "writer"})",
       .create = construct<ConvertRecord>,
+      .nifi = {.terminated = {"empty"},
+               .predecessors = {{.type = "ConvertAvroToJSON", .convert = convert_avro_to_json}}},
   };
 }
 

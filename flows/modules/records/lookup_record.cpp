@@ -202,6 +202,12 @@ Spec lookup_record_spec() {
       .example = R"({"Record Reader": "reader", "Record Writer": "writer", "Lookup Service": "countries",
                      "key": "/code", "Result RecordPath": "/country"})",
       .create = construct<LookupRecord>,
+      .nifi = {.old_keys = {{"lookup-service", "Lookup Service"},
+                            {"record-path-lookup-miss-result-cache-size", "Cache Size"},
+                            {"record-update-strategy", "Record Update Strategy"},
+                            {"result-contents", "Record Result Contents"},
+                            {"result-record-path", "Result RecordPath"},
+                            {"routing-strategy", "Routing Strategy"}}},
   };
 }
 

@@ -153,6 +153,11 @@ Spec merge_record_spec() {
                  {"merge.completion.reason", "`merge.reason` in words, such as `Bin is full`."}},
       .example = R"({"Record Reader": "reader", "Record Writer": "writer", "Minimum Number of Records": 1000})",
       .create = construct<MergeRecord>,
+      .nifi = {.old_keys = {{"max-bin-size", "Maximum Bin Size"},
+                            {"max-records", "Maximum Number of Records"},
+                            {"max.bin.count", "Maximum Number of Bins"},
+                            {"min-bin-size", "Minimum Bin Size"},
+                            {"min-records", "Minimum Number of Records"}}},
   };
   std::ranges::move(BinRules::properties(BinRules::Unit::records), std::back_inserter(spec.properties));
   std::ranges::move(Merger::written_attributes(), std::back_inserter(spec.writes));

@@ -153,6 +153,16 @@ class SplitRecord final : public Resumable {
   SplitSettings settings_;
 };
 
+/// NiFi's SplitAvro needs a reader and a writer here.
+void convert_split_avro(NifiConversion& old) {
+  old.take("Split Strategy");
+  old.take("Transfer Metadata");
+  const bool is_bare = old.take("Output Strategy") == "Bare Record";
+  old.set("Record Reader", old.add_service("reader", "AvroReader", {}));
+  old.set("Record Writer", old.add_service("writer", "AvroRecordSetWriter",
+                                           {{"Schema Write Strategy", is_bare ? "no-schema" : "avro-embedded"}}));
+}
+
 }  // namespace
 
 Spec split_record_spec() {
@@ -182,6 +192,11 @@ Spec split_record_spec() {
                  {"record.error.message", "On a failure: the reason, with the record, line and field."}},
       .example = R"({"Record Reader": "reader", "Record Writer": "writer", "Records Per Split": 1000})",
       .create = construct<SplitRecord>,
+      .nifi = {.predecessors = {{.type = "SplitAvro",
+                                 .keys = {{"Output Size", "Records Per Split"}},
+                                 .defaults = {{"Records Per Split", "1"}},
+                                 .relationships = {{"split", "splits"}},
+                                 .convert = convert_split_avro}}},
   };
 }
 

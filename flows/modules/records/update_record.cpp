@@ -163,6 +163,7 @@ Spec update_record_spec() {
                  {"record.error.message", "On a failure: the reason."}},
       .example = R"({"Record Reader": "reader", "Record Writer": "writer", "/city": "${field.value:toUpper()}"})",
       .create = construct<UpdateRecord>,
+      .nifi = {.old_keys = {{"replacement-value-strategy", "Replacement Value Strategy"}}},
   };
 }
 

@@ -242,6 +242,11 @@ Spec validate_record_spec() {
                                                       ValidationReport::max_reasons)}},
       .example = R"({"Record Reader": "reader", "Record Writer": "writer", "Allow Extra Fields": false})",
       .create = construct<ValidateRecord>,
+      .nifi = {.old_keys = {{"coerce-types", "Force Types From Reader's Schema"},
+                            {"invalid-record-writer", "Record Writer for Invalid Records"}},
+               .new_keys = {{"Force Types From Reader Schema", "Force Types From Reader's Schema"}},
+               .values = {{"Schema Access Strategy", "schema-name-property", "schema-name"}},
+               .default_limits = {{"Maximum Validation Details Length", "1024", "Validation Details Attribute Name"}}},
   };
   std::ranges::move(SchemaAccess::properties({{"reader-schema", "Use Reader's Schema"}}),
                     std::back_inserter(spec.properties));

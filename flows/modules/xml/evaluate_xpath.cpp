@@ -119,6 +119,7 @@ Spec evaluate_xpath_spec() {
                          "Flowfiles that are not well-formed XML, or give several nodes or a value for one."}},
       .example = R"({"Destination": "flowfile-attribute", "id": "/order/@id", "city": "//address/city"})",
       .create = construct<EvaluateXPath>,
+      .nifi = {.old_keys = {{"Validate DTD", "Allow DTD"}}, .defaults = {{"Allow DTD", "true", NifiVersion{1, 17}}}},
   };
 }
 

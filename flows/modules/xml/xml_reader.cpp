@@ -117,6 +117,9 @@ Spec xml_reader_spec() {
       .example = R"({"Expect Records as Array": true})",
       .provides = RecordReader::kind,
       .create_service = construct_service<XmlReader>,
+      .nifi = {.old_keys = {{"content_field_name", "Field Name for Content"},
+                            {"record_format", "Expect Records as Array"}},
+               .defaults = {{"Schema Access Strategy", "schema-name", NifiVersion{1, 9}}}},
   };
   spec.properties.insert(
       spec.properties.end(),

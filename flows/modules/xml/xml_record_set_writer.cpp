@@ -67,6 +67,10 @@ Spec xml_record_set_writer_spec() {
       .example = R"({"Name of Root Tag": "rows", "Name of Record Tag": "row"})",
       .provides = RecordWriter::kind,
       .create_service = construct_service<XmlRecordSetWriter>,
+      .nifi = {.old_keys = {{"array_wrapping", "Wrap Elements of Arrays"},
+                            {"record_tag_name", "Name of Record Tag"},
+                            {"root_tag_name", "Name of Root Tag"},
+                            {"suppress_nulls", "Suppress Null Values"}}},
   };
   spec.properties.insert(
       spec.properties.end(),

@@ -19,7 +19,8 @@ std::vector<PropertySpec> RecordWriter::properties(std::vector<Choice> own) {
                  .summary = "How the schema is passed on.",
                  .type = PropertyType::choice,
                  .default_value = own.front().value,
-                 .choices = own});
+                 .choices = own,
+                 .dependents = {{"Schema Reference Writer", "schema-reference"}}});
   return all;
 }
 

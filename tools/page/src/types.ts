@@ -11,6 +11,7 @@ export type ProcessorStatistics = {
   type: string;
   state: "running" | "stopped" | "outage";
   outage: string | null;
+  sends_signals: boolean;
   tasks_at_work: number;
   at_work_since: string | null;
   parked: number;

@@ -184,6 +184,12 @@ Spec merge_content_spec() {
                  {"mime.type", "The format's. For concatenation, the members' if they all have the same."}},
       .example = R"({"Merge Strategy": "Defragment", "Delimiter Strategy": "Text", "Demarcator": "\n"})",
       .create = construct<MergeContent>,
+      .nifi = {.old_keys = {{"Demarcator File", "Demarcator"},
+                            {"Footer File", "Footer"},
+                            {"Header File", "Header"},
+                            {"mergecontent-metadata-strategy", "Metadata Strategy"}},
+               .new_keys = {{"Maximum Number of Bins", "Maximum number of Bins"}},
+               .defaults = {{"Delimiter Strategy", "Filename", NifiVersion{1, 13}}}},
   };
   std::ranges::move(format_properties(), std::back_inserter(spec.properties));
   std::ranges::move(Merger::written_attributes(), std::back_inserter(spec.writes));

@@ -153,6 +153,7 @@ Spec unpack_content_spec() {
            {"file.encryptionMethod", "For a zip: `NONE`, `ZIP_STANDARD` or `AES`."}}),
       .example = R"({"Packaging Format": "zip", "File Filter": "\\.csv$"})",
       .create = construct<UnpackContent>,
+      .nifi = {.old_keys = {{"allow-stored-entries-wdd", "Allow Stored Entries With Data Descriptor"}}},
   };
 }
 

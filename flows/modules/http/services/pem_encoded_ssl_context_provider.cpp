@@ -69,7 +69,8 @@ Spec pem_encoded_ssl_context_provider_spec() {
                .summary = "Where this end's key and certificates are. A client may have none.",
                .type = PropertyType::choice,
                .default_value = "PROPERTIES",
-               .choices = {{"UNDEFINED"}, {"PROPERTIES"}, {"FILES"}}},
+               .choices = {{"UNDEFINED"}, {"PROPERTIES"}, {"FILES"}},
+               .dependents = {{chain_text, "PROPERTIES"}}},
               {.name = key_text, .summary = "With `PROPERTIES`: the key, not encrypted.", .is_secret = true},
               {key_location, "With `FILES`: the path of the key."},
               {chain_text, "With `PROPERTIES`: the key's certificate, and then those that vouch for it."},
@@ -85,6 +86,8 @@ Spec pem_encoded_ssl_context_provider_spec() {
                  R"("Certificate Chain Location": "server.pem", "Certificate Authorities Source": "SYSTEM"})",
       .provides = net::TlsProvider::kind,
       .create_service = construct_service<PemEncodedSslContextProvider>,
+      .nifi = {.old_keys = {{"SSL Protocol", "TLS Protocol"}},
+               .companion_secrets = {{"Private Key", "Certificate Chain"}}},
   };
 }
 

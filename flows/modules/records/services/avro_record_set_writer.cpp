@@ -110,6 +110,7 @@ Spec avro_record_set_writer_spec() {
       .example = R"({"Compression Format": "SNAPPY"})",
       .provides = RecordWriter::kind,
       .create_service = construct_service<AvroRecordSetWriter>,
+      .nifi = {.defaults = {{"Schema Access Strategy", "schema-name", NifiVersion{1, 4}}}},
   };
   spec.properties.push_back({.name = compression_format,
                              .summary = "How a container file's blocks are compressed. As in NiFi, `LZO` gives xz.",

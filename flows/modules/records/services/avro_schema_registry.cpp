@@ -66,6 +66,9 @@ Spec avro_schema_registry_spec() {
       .example = R"({"user": "{\"type\": \"record\", \"name\": \"user\", \"fields\": []}"})",
       .provides = SchemaRegistry::kind,
       .create_service = construct_service<AvroSchemaRegistry>,
+      .nifi = {.old_keys = {{"avro-reg-validated-field-names", "Validate Field Names"}},
+               .new_keys = {{"Validation Strategy", "Validate Field Names"}},
+               .values = {{"Validate Field Names", "NONE", "false"}, {"Validate Field Names", "VALIDATE", "true"}}},
   };
 }
 

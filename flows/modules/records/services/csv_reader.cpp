@@ -281,6 +281,17 @@ Spec csv_reader_spec() {
       .example = R"({"Value Separator": ";", "Character Set": "windows-1252"})",
       .provides = RecordReader::kind,
       .create_service = construct_service<CsvReader>,
+      .nifi = {.old_keys = {{"csvutils-character-set", "Character Set"},
+                            {"Skip Header Line", "Treat First Line as Header"},
+                            {"csv-reader-csv-parser", "CSV Parser"},
+                            {"csvutils-allow-duplicate-header-names", "Allow Duplicate Header Names"},
+                            {"ignore-csv-header", "Ignore CSV Header Column Names"}},
+               .new_keys = {{"Trim Double Quote", "Trim double quote"}},
+               .defaults = {{"Value Separator", ","},
+                            {"Escape Character", "\\"},
+                            {"Trim double quote", "true"},
+                            {"Schema Access Strategy", "csv-header-derived", NifiVersion{1, 9}},
+                            {"Treat First Line as Header", "true", NifiVersion{1, 3}}}},
   };
   std::ranges::move(formats::csv::DialectProperties::properties(), std::back_inserter(spec.properties));
   spec.properties.push_back(formats::csv::DialectProperties::skip_property());

@@ -11,6 +11,11 @@ Spec csv_record_lookup_service_spec() {
       .example = R"({"CSV File": "countries.csv", "Lookup Key Column": "code"})",
       .provides = records::LookupService::kind,
       .create_service = construct_service<CsvLookup>,
+      .nifi = {.old_keys = {{"csvutils-character-set", "Character Set"},
+                            {"csv-file", "CSV File"},
+                            {"lookup-key-column", "Lookup Key Column"},
+                            {"ignore-duplicates", "Ignore Duplicates"}},
+               .defaults = {{"CSV Format", "default"}, {"Value Separator", ","}, {"Escape Character", "\\"}}},
   };
 }
 

@@ -11,6 +11,11 @@ Spec simple_csv_file_lookup_service_spec() {
       .example = R"({"CSV File": "countries.csv", "Lookup Key Column": "code", "Lookup Value Column": "name"})",
       .provides = records::LookupService::kind,
       .create_service = construct_service<CsvLookup>,
+      .nifi = {.old_keys = {{"csvutils-character-set", "Character Set"},
+                            {"csv-file", "CSV File"},
+                            {"lookup-key-column", "Lookup Key Column"},
+                            {"ignore-duplicates", "Ignore Duplicates"}},
+               .defaults = {{"CSV Format", "default"}, {"Value Separator", ","}, {"Escape Character", "\\"}}},
   };
   spec.properties.push_back({.name = CsvLookup::value_property,
                              .summary = "The column of the values.",

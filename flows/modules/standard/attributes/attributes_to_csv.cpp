@@ -141,6 +141,7 @@ Spec attributes_to_csv_spec() {
       .example =
           R"({"Attribute List": "id,name", "Include Core Attributes": false, "Destination": "flowfile-content"})",
       .create = construct<AttributesToCsv>,
+      .nifi = {.old_keys = {{"attributes-regex", "Attributes Regular Expression"}}},
   };
 }
 

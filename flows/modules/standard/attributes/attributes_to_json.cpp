@@ -142,6 +142,7 @@ Spec attributes_to_json_spec() {
                  {"mime.type", "`application/json`, if it does."}},
       .example = R"({"Attributes List": "filename, fragment.count", "Destination": "flowfile-content"})",
       .create = construct<AttributesToJson>,
+      .nifi = {.old_keys = {{"attributes-to-json-regex", "Attributes Regular Expression"}}},
   };
 }
 

@@ -205,6 +205,8 @@ Spec update_attribute_spec() {
       .example =
           R"({"filename": "${filename:substringBeforeLast('.')}.csv", "Delete Attributes Expression": "tmp\\..*"})",
       .create = construct<UpdateAttribute>,
+      .nifi = {.old_keys = {{"canonical-value-lookup-cache-size", "Cache Value Lookup Cache Size"}},
+               .advanced_rules = NifiAdvancedRules{rules, policy}},
   };
 }
 

@@ -111,6 +111,7 @@ Spec fetch_distributed_map_cache_spec() {
                         {"failure", "A key is empty, or there are several and no attribute to take them."}},
       .example = R"({"Cache Entry Identifier": "${customer.id}", "Put Cache Value In Attribute": "customer"})",
       .create = construct<FetchDistributedMapCache>,
+      .nifi = {.default_limits = {{"Max Length To Put In Attribute", "256", "Put Cache Value In Attribute"}}},
   };
 }
 

@@ -70,6 +70,8 @@ Spec put_distributed_map_cache_spec() {
       .writes = {{"cached", "`true`, or `false` if the old entry was kept."}},
       .example = R"({"Cache Entry Identifier": "${customer.id}"})",
       .create = construct<PutDistributedMapCache>,
+      .nifi = {.new_keys = {{"Cache Update Strategy", "Cache update strategy"},
+                            {"Max Cache Size", "Max cache entry size"}}},
   };
 }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <span>
 
 #include <fmt/ranges.h>
@@ -104,6 +105,24 @@ class CryptographicHashContent final : public Resumable {
   Relationship success_;
 };
 
+/// NiFi's HashContent let the user name the attribute, so a second processor renames ours.
+void convert_hash_content(NifiConversion& old) {
+  std::string algorithm = old.take("Hash Algorithm", "MD5");
+  if (!algorithm.starts_with('#')) {
+    for (char& c : algorithm) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  }
+  if (algorithm == "SHA" || algorithm == "SHA1") algorithm = "SHA-1";
+  old.set("Hash Algorithm", algorithm);
+  const std::string written = "content_" + algorithm;
+  const std::string wanted = old.take("Hash Attribute Name", "hash.value");
+  if (algorithm.starts_with('#') || wanted.find("#{") != std::string::npos) {
+    return old.refuse("Hash Algorithm", "give it and the attribute's name without parameters");
+  }
+  if (wanted == written) return;
+  old.insert_after("success", "attribute", "UpdateAttribute",
+                   {{wanted, "${'" + written + "'}"}, {"Delete Attributes Expression", written}});
+}
+
 }  // namespace
 
 Spec cryptographic_hash_content_spec() {
@@ -125,6 +144,10 @@ Spec cryptographic_hash_content_spec() {
       .writes = {{"content_<Hash Algorithm>", "The hash, in lower-case hexadecimal."}},
       .example = R"({"Hash Algorithm": "SHA-512"})",
       .create = construct<CryptographicHashContent>,
+      .nifi = {.old_keys = {{"fail_when_empty", "Fail if the content is empty"}},
+               .new_keys = {{"Fail When Content Empty", "Fail if the content is empty"}},
+               .values = {{"Hash Algorithm", "SHA", "SHA-1"}, {"Hash Algorithm", "SHA1", "SHA-1"}},
+               .predecessors = {{.type = "HashContent", .convert = convert_hash_content}}},
   };
 }
 

@@ -83,6 +83,7 @@ Spec encode_content_spec() {
       .relationships = {{"success", "With its new content."}, {"failure", "Unchanged: it cannot be decoded."}},
       .example = R"({"Mode": "Decode", "Encoding": "hex"})",
       .create = construct<EncodeContent>,
+      .nifi = {.predecessors = {{.type = "Base64EncodeContent", .defaults = {{"Line Output Mode", "MULTIPLE_LINES"}}}}},
   };
 }
 

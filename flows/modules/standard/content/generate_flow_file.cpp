@@ -147,6 +147,9 @@ Spec generate_flow_file_spec() {
       .default_every = std::chrono::minutes(1),
       .example = R"({"Custom Text": "hello", "Batch Size": 3, "greeting.language": "en"})",
       .create = construct<GenerateFlowFile>,
+      .nifi = {.old_keys = {{"character-set", "Character Set"},
+                            {"generate-ff-custom-text", "Custom Text"},
+                            {"mime-type", "Mime Type"}}},
   };
 }
 

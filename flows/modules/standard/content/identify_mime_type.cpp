@@ -123,6 +123,7 @@ Spec identify_mime_type_spec() {
                  {"mime.charset", "For `text/` types: UTF-8 or UTF-16 where that shows, and else a Western set."}},
       .example = R"({"Use Filename In Detection": false})",
       .create = construct<IdentifyMimeType>,
+      .nifi = {.added_properties = {{"Config Strategy", "Replace", {"Config Body", "Config File"}}}},
   };
 }
 

@@ -163,6 +163,8 @@ Spec monitor_activity_spec() {
                  {"inactivityDurationMillis", "How long it has lasted."}},
       .example = R"({"Threshold Duration": "15 min", "Inactivity Message": "down", "Activity Restored Message": "up"})",
       .create = construct<MonitorActivity>,
+      // To watch the traffic of a whole cluster, all of it must pass one node.
+      .primary_only_when = PropertyValue{"Monitoring Scope", "cluster"},
   };
 }
 

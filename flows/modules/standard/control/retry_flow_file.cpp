@@ -102,13 +102,18 @@ Spec retry_flow_file_spec() {
                                          .summary = "Set on flowfiles that go to `retries_exceeded`.",
                                          .expressions = Expressions::flowfile,
                                          .may_be_empty = true},
-      .relationships = {{"retry", "It may be tried again."},
+      .relationships = {{.name = "retry", .summary = "It may be tried again.", .counts_retries = true},
                         {"retries_exceeded", "It has had its retries. The two attributes below are removed."},
                         {"failure", "The count or the maximum is no number, or the count is another's."}},
       .writes = {{"<Retry Attribute>", "The number of this retry, from 1."},
                  {"<Retry Attribute>.uuid", "Stands for the processor that counted."}},
       .example = R"({"Maximum Retries": 5, "gave.up.on": "${filename}"})",
       .create = construct<RetryFlowFile>,
+      .nifi = {.old_keys = {{"maximum-retries", "Maximum Retries"},
+                            {"penalize-retries", "Penalize Retries"},
+                            {"retry-attribute", "Retry Attribute"},
+                            {"reuse-mode", "Reuse Mode"}},
+               .new_keys = {{"Fail on Nonnumerical Overwrite", "Fail on Non-numerical Overwrite"}}},
   };
 }
 

@@ -48,7 +48,8 @@ Spec await_descendants_spec() {
                      {.name = "Ignored Failures",
                       .summary = "Failure relationships that are ordinary branches of the work, separated by commas. "
                                  "Each is `processor.relationship`, or `processor` for all of its own. A dead letter "
-                                 "is a failure all the same."}},
+                                 "is a failure all the same.",
+                      .names_failures = true}},
       .relationships =
           {{"work", "The copy."},
            {"success", "All descendants have ended, and none has failed."},

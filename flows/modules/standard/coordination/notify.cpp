@@ -101,6 +101,9 @@ Spec notify_spec() {
       .writes = {{"notified", "`true` or `false`."}},
       .example = R"({"Release Signal Identifier": "${fragment.identifier}", "Signal Counter Name": "done"})",
       .create = construct<Notify>,
+      .sends_signals = true,
+      .nifi = {.old_keys = {{"release-signal-id", "Release Signal Identifier"}},
+               .new_keys = {{"Attribute Cache Regular Expression", "Attribute Cache Regex"}}},
   };
 }
 

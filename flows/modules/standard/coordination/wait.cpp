@@ -135,6 +135,7 @@ Spec wait_spec() {
       .example =
           R"({"Release Signal Identifier": "${fragment.identifier}", "Target Signal Count": "${fragment.count}"})",
       .create = construct<Wait>,
+      .nifi = {.old_keys = {{"release-signal-id", "Release Signal Identifier"}}},
   };
 }
 

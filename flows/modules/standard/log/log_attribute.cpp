@@ -141,6 +141,11 @@ Spec log_attribute_spec() {
       .relationships = {{"success", "Every flowfile."}},
       .example = R"({"Attributes to Log by Regular Expression": "wait\\..*", "Output Format": "Single Line"})",
       .create = construct<LogAttribute>,
+      .nifi = {.old_keys = {{"attributes-to-ignore-regex", "Attributes to Ignore by Regular Expression"},
+                            {"attributes-to-log-regex", "Attributes to Log by Regular Expression"}},
+               .new_keys = {{"Attributes to Ignore Regular Expression", "Attributes to Ignore by Regular Expression"},
+                            {"Attributes to Log Regular Expression", "Attributes to Log by Regular Expression"},
+                            {"Log Prefix", "Log prefix"}}},
   };
 }
 

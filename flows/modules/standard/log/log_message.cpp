@@ -57,6 +57,7 @@ Spec log_message_spec() {
       .relationships = {{"success", "Every flowfile."}},
       .example = R"({"Log Level": "warn", "Log message": "${filename} has no records"})",
       .create = construct<LogMessage>,
+      .nifi = {.new_keys = {{"Log Message", "Log message"}, {"Log Prefix", "Log prefix"}}},
   };
 }
 

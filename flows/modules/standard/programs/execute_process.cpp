@@ -161,6 +161,7 @@ Spec execute_process_spec() {
       .default_every = std::chrono::seconds(1),
       .example = R"({"Command": "df", "Command Arguments": "-k /"})",
       .create = construct<ExecuteProcess>,
+      .nifi = {.old_keys = {{"Output MIME type", "Output MIME Type"}}, .new_keys = {{"MIME Type", "Output MIME Type"}}},
   };
 }
 

@@ -229,6 +229,9 @@ Spec execute_stream_command_spec() {
                   "The first 4,000 bytes of its standard error. If there are more, the log has the end."}},
       .example = R"({"Command Path": "grep", "Command Arguments": "-F;--;${word}"})",
       .create = construct<ExecuteStreamCommand>,
+      .nifi = {.old_keys = {{"argumentsStrategy", "Command Arguments Strategy"}},
+               .default_limits = {{"Max Attribute Length", "256", "Output Destination Attribute"}},
+               .added_relationships = {{"nonzero status", "output stream", {1, 5}}}},
   };
 }
 

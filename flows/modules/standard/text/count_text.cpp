@@ -148,6 +148,11 @@ Spec count_text_spec() {
                         {"failure", "Exists as in NiFi. Any bytes can be counted, so nothing goes there."}},
       .example = R"({"Count Words": true})",
       .create = construct<CountText>,
+      .nifi = {.old_keys = {{"ajust-immediately", "Call Immediate Adjustment"},
+                            {"text-character-count", "Count Characters"},
+                            {"text-line-count", "Count Lines"},
+                            {"text-line-nonempty-count", "Count Non-Empty Lines"},
+                            {"text-word-count", "Count Words"}}},
   };
   for (const Count& count : counts) {
     spec.properties.insert(spec.properties.begin() + std::ssize(spec.writes),

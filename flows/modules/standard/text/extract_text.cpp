@@ -164,6 +164,11 @@ Spec extract_text_spec() {
       .relationships = {{"matched", "Flowfiles that got an attribute."}, {"unmatched", "The others."}},
       .example = R"json({"order.id": "order #(\\d+)"})json",
       .create = construct<ExtractText>,
+      .nifi = {.old_keys = {{"extract-text-enable-named-groups", "Enable named group support"},
+                            {"extract-text-enable-repeating-capture-group", "Enable repeating capture group"}},
+               .new_keys = {{"Enable Named Groups", "Enable named group support"},
+                            {"Enable Repeating Capture Group", "Enable repeating capture group"}},
+               .default_limits = {{"Maximum Buffer Size", "1 MB"}, {"Maximum Capture Group Length", "1024"}}},
   };
   const auto add_switch = [&](const char* name, const char* summary, const char* value) {
     spec.properties.push_back(

@@ -277,6 +277,8 @@ Spec replace_text_spec() {
                          "an expression failed. They are unchanged."}},
       .example = R"json({"Search Value": "(\\d{4})-(\\d\\d)-(\\d\\d)", "Replacement Value": "$3.$2.$1"})json",
       .create = construct<ReplaceText>,
+      .nifi = {.old_keys = {{"Regular Expression", "Search Value"}},
+               .defaults = {{"Evaluation Mode", "Entire text", NifiVersion{1, 13}}}},
   };
 }
 

@@ -92,6 +92,7 @@ Spec route_on_content_spec() {
       .writes = {{std::string(route_key.name()), "The relationship that the flowfile took."}},
       .example = R"({"Match Requirement": "content must contain match", "errors": "ERROR|FATAL"})",
       .create = construct<RouteOnContent>,
+      .nifi = {.default_limits = {{"Content Buffer Size", "1 MB"}}},
   };
 }
 

@@ -69,7 +69,7 @@ function Cards({
   refresh: () => void;
 }): ReactElement {
   const notifiers = leadingTo(
-    statistics.processors.filter((it) => it.type === "Notify").map((it) => it.name),
+    statistics.processors.filter((it) => it.sends_signals).map((it) => it.name),
     statistics,
   );
   const sum = (counts: Record<string, number>): number => Object.values(counts).reduce((a, b) => a + b, 0);
