@@ -74,7 +74,7 @@ class Export {
       fill(*file);
       file->sync();
       if (!files_.rename_unless_taken(unfinished_, path)) throw taken(path);
-    } catch (const Error&) {
+    } catch (const Exception&) {
       files_.remove(unfinished_);
       throw;
     }
@@ -98,7 +98,7 @@ ExportResult export_dead_letters(const StoredFlow& flow, const DeadLetterFilter&
       try {
         target.write(letters, redactor.flowfile(flowfile));
         exported.load += {1, flowfile.size()};
-      } catch (const Error& error) {
+      } catch (const Exception& error) {
         if (++exported.failed <= max_reasons) exported.reasons.emplace_back(error.what());
       }
     }

@@ -33,7 +33,7 @@ void ContentSweeper::on(Sweep) {
     next = runtime_.store.reclaim(now, runtime_.stop.get_token());
     if (std::exchange(has_failed_, false)) runtime_.troubles.clear(unfreed_subject);
     if (has_losses_) report_losses();
-  } catch (const Error& error) {
+  } catch (const Exception& error) {
     const std::string cause = fmt::format("some unused content stays on the disk: {}", error.what());
     if (!std::exchange(has_failed_, true)) {
       runtime_.logger.warn("{}", printable(cause));

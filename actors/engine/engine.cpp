@@ -1,6 +1,7 @@
 #include <spdlog/logger.h>
 
 #include <sluice/actors/admin/parked_flowfiles.hpp>
+#include <sluice/actors/engine/caller_errors.hpp>
 #include <sluice/actors/engine/engine.hpp>
 #include <sluice/actors/engine/engine_supervisor.hpp>
 #include <sluice/actors/engine/ports/application_ports.hpp>
@@ -45,17 +46,19 @@ struct Engine::Parts {
   engine::EngineSupervisor keeper;
 };
 
-Engine::Engine(Flow flow, EngineOptions options)
+Engine::Engine(Flow flow, EngineOptions options) try
     : parts_(std::make_unique<Parts>(*this, std::move(flow), std::move(options))) {
   // Not before, since an output may call the engine at once.
   parts_->keeper.start();
+} catch (const Exception&) {
+  engine::rethrow_for_caller();
 }
 
 Engine::~Engine() { stop(); }
 
 InputPort& Engine::input(std::string_view port) { return parts_->ports.input(port); }
 
-void Engine::send(std::string_view processor, const std::vector<Input>& inputs) {
+void Engine::send(std::string_view processor, const std::vector<Input>& inputs) try {
   const std::string name(processor);
   parts_->keeper.accept([&](engine::FlowInstance& troupe) {
     if (!troupe.runtime().flow.find(name)) throw Error("the flow has no processor named '{}'", name);
@@ -75,24 +78,59 @@ void Engine::send(std::string_view processor, const std::vector<Input>& inputs) 
     }
     return transaction;
   });
+} catch (const Exception&) {
+  engine::rethrow_for_caller();
 }
 
-void Engine::notify(Notification notification) {
+void Engine::notify(Notification notification) try {
   if (trim(notification.signal.id).empty()) throw Error("a signal needs an identifier");
   if (!std::in_range<std::int32_t>(notification.delta)) throw Error("a signal's delta must fit in 32 bits");
   if (notification.counter.empty()) notification.counter = "default";
   notification.attributes.erase("uuid");
   parts_->keeper.notify(std::move(notification));
+} catch (const Exception&) {
+  engine::rethrow_for_caller();
 }
 
-bool Engine::settle(std::optional<Duration> timeout) { return parts_->keeper.settle(false, timeout); }
-bool Engine::drain(std::optional<Duration> timeout) { return parts_->keeper.settle(true, timeout); }
-bool Engine::free_space(std::optional<Duration> timeout) { return parts_->keeper.free_space(timeout); }
+bool Engine::settle(std::optional<Duration> timeout) try {
+  return parts_->keeper.settle(false, timeout);
+} catch (const Exception&) {
+  engine::rethrow_for_caller();
+}
 
-void Engine::set_running(std::string_view processor, bool running) { parts_->keeper.set_running(processor, running); }
-void Engine::run_once(std::string_view processor) { parts_->keeper.run_once(processor); }
-void Engine::terminate(std::string_view processor) { parts_->keeper.terminate(processor); }
-Reloaded Engine::reload(Flow flow) { return parts_->keeper.reload(parts_->ports.bind(std::move(flow))); }
+bool Engine::drain(std::optional<Duration> timeout) try {
+  return parts_->keeper.settle(true, timeout);
+} catch (const Exception&) {
+  engine::rethrow_for_caller();
+}
+
+bool Engine::free_space(std::optional<Duration> timeout) try {
+  return parts_->keeper.free_space(timeout);
+} catch (const Exception&) {
+  engine::rethrow_for_caller();
+}
+
+void Engine::set_running(std::string_view processor, bool running) try {
+  parts_->keeper.set_running(processor, running);
+} catch (const Exception&) {
+  engine::rethrow_for_caller();
+}
+
+void Engine::run_once(std::string_view processor) try { parts_->keeper.run_once(processor); } catch (const Exception&) {
+  engine::rethrow_for_caller();
+}
+
+void Engine::terminate(std::string_view processor) try {
+  parts_->keeper.terminate(processor);
+} catch (const Exception&) {
+  engine::rethrow_for_caller();
+}
+
+Reloaded Engine::reload(Flow flow) try {
+  return parts_->keeper.reload(parts_->ports.bind(std::move(flow)));
+} catch (const Exception&) {
+  engine::rethrow_for_caller();
+}
 
 cluster::ClusterNode* Engine::cluster_node() { return parts_->keeper.cluster_node(); }
 
@@ -112,16 +150,20 @@ std::optional<TrafficHistory> Engine::history(std::string_view name, Duration sp
   return parts_->keeper.metrics().history(name, span, parts_->environment.now());
 }
 
-std::shared_ptr<store::Store> Engine::store_to_read() const {
+std::shared_ptr<store::Store> Engine::store_to_read() const try {
   const std::shared_ptr<engine::FlowInstance> troupe = parts_->keeper.instance();
   return {troupe, &troupe->runtime().store};
+} catch (const Exception&) {
+  engine::rethrow_for_caller();
 }
 
-std::shared_ptr<store::Store> Engine::store_to_repair(std::string_view processor) {
+std::shared_ptr<store::Store> Engine::store_to_repair(std::string_view processor) try {
   return parts_->keeper.store_to_repair(processor);
+} catch (const Exception&) {
+  engine::rethrow_for_caller();
 }
 
-std::vector<DeadLetter> Engine::dead_letters() const {
+std::vector<DeadLetter> Engine::dead_letters() const try {
   std::vector<DeadLetter> all;
   const std::shared_ptr<const store::Store> store = store_to_read();
   store::read_dead_letters(*store, 0, [&](std::uint64_t, const store::DeadLetters& letters) {
@@ -132,9 +174,11 @@ std::vector<DeadLetter> Engine::dead_letters() const {
     return true;
   });
   return all;
+} catch (const Exception&) {
+  engine::rethrow_for_caller();
 }
 
-std::vector<ParkedFlowFile> Engine::parked() const {
+std::vector<ParkedFlowFile> Engine::parked() const try {
   std::vector<ParkedFlowFile> all;
   const std::shared_ptr<const store::Store> store = store_to_read();
   for (admin::ParkedBatch& parked : admin::read_parked(*store, store::Topology::read(*store))) {
@@ -142,6 +186,8 @@ std::vector<ParkedFlowFile> Engine::parked() const {
     for (FlowFile& flowfile : parked.batch.flowfiles()) all.push_back({parked.processor, std::move(flowfile)});
   }
   return all;
+} catch (const Exception&) {
+  engine::rethrow_for_caller();
 }
 
 void Engine::stop() { parts_->stop(true); }

@@ -284,7 +284,7 @@ std::vector<Trouble> EngineSupervisor::troubles(const Statistics& now) {
     if (instance()->runtime().store.is_low_on_space({})) {
       troubles.push_back({.summary = "the disk or its budget is full, so no input is taken"});
     }
-  } catch (const Error& error) {
+  } catch (const Exception& error) {
     troubles.push_back({.summary = error.what()});
   }
   if (now.committing_since && company_.environment.now() - *now.committing_since > longest_commit) {

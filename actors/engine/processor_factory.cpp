@@ -19,7 +19,7 @@ void check_processor(const Node& node, const Processor& processor, const EngineC
                        dynamic_cast<const Listener*>(&processor) != nullptr);
   try {
     if (!node.disabled && !is_off) processor.check(company.environment);
-  } catch (const Error& error) {
+  } catch (const Exception& error) {
     throw Error("{}: {}", node.name, error.what());
   }
 }
@@ -32,7 +32,7 @@ void check_services(const Flow& flow, const Flow* running, Environment& environm
     }
     try {
       service.instance->check(environment);
-    } catch (const Error& error) {
+    } catch (const Exception& error) {
       throw Error("{}: {}", name, error.what());
     }
   }

@@ -308,7 +308,7 @@ void ProcessorActor::publish(transactions::Transaction transaction, const host::
         for (const auto& action : actions) {
           try {
             action();
-          } catch (const Error& error) {
+          } catch (const Exception& error) {
             logger_->warn("{}: {}", node_.name, printable(error.what()));
           }
         }

@@ -11,10 +11,6 @@ template <class Work>
 Relationship route_errors_to_failure(Step& step, Work work) {
   try {
     return work();
-  } catch (const Outage&) {
-    throw;
-  } catch (const Stopped&) {
-    throw;
   } catch (const Error& error) {
     step.content().discard();
     return step.fail(error.what());

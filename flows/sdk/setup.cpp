@@ -152,7 +152,7 @@ auto Setup::make(const Make& construct) {
   if (has_errors() || lacks_service_) return made;
   try {
     made = construct(*this);
-  } catch (const Error& error) {
+  } catch (const Exception& error) {
     refuse("", error.what());
   }
   if (has_errors()) made.reset();

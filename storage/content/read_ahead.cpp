@@ -23,7 +23,7 @@ bool ReadAhead::fill(Window& window, const ContentReader& reader, const ContentC
       reader.read(range.start, window.bytes, seal);
       if (range.end >= needed.end) return true;
     }
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the fault may lie in a neighbour's bytes alone
+  } catch (const Exception&) {  // NOLINT(bugprone-empty-catch): the fault may lie in a neighbour's bytes alone
   }
   window.bytes.clear();
   return false;

@@ -41,7 +41,7 @@ std::optional<Finding> read_content(std::uint64_t id, Census& census, content::C
   } catch (const FileError& error) {
     if (error.code() != ENOENT) return Finding{Finding::Kind::damaged_content, error.what()};
     return Finding{Finding::Kind::missing_file, fmt::format("{} is missing, and flowfiles need it", error.path())};
-  } catch (const Error& error) {
+  } catch (const Exception& error) {
     return Finding{Finding::Kind::damaged_content, fmt::format("a flowfile cannot be read: {}", error.what())};
   }
 }

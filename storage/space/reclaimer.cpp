@@ -23,7 +23,7 @@ void Reclaimer::tolerate(Action action) {
     action();
   } catch (const Stopped&) {
     return;
-  } catch (const Error& error) {
+  } catch (const Exception& error) {
     failure_ = error.what();
   }
 }
@@ -143,7 +143,7 @@ void Reclaimer::trim(std::uint64_t id, content::ByteRanges& needed, const std::s
     reader->write_trimmed(ranges, content_.checkpoint_of(id), *target, stop);
     target->sync();
     files.rename(unfinished, trimmed.location.path());
-  } catch (const Error&) {
+  } catch (const Exception&) {
     files.remove(unfinished);
     throw;
   }

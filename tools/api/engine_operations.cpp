@@ -49,7 +49,7 @@ void give(Order order, Engine& engine, const std::string& processor) {
     engine.set_running(processor, order == Order::start);
   } catch (const Outage&) {
     throw;
-  } catch (const Error& error) {
+  } catch (const Exception& error) {
     throw operate::Conflict(error.what());
   }
 }

@@ -105,7 +105,7 @@ std::string metrics_text(const ApiContext& plant) {
       out.add("sluice_repository_free_bytes", "What is free on its disk.", labels, it.free_bytes);
     }
     add_stored(out, *plant.engine.store_to_read(), now);
-  } catch (const Error&) {
+  } catch (const Exception&) {
     is_readable = false;
   }
   out.add("sluice_store_readable", "0 if the ages, dead letters or repositories could not be read.", {},

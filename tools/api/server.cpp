@@ -55,7 +55,7 @@ Response failure_response() {
     return Response::plain_text(503, outage.what());
   } catch (const FileError& error) {
     return Response::plain_text(500, error.what());
-  } catch (const Error& error) {
+  } catch (const Exception& error) {
     return Response::plain_text(400, error.what());
   } catch (const std::exception& error) {
     return Response::plain_text(500, error.what());

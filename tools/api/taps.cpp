@@ -14,7 +14,7 @@ Json sample_of(const FlowFile& flowfile, const Redactor& redactor) {
   Json json = inspect::flowfile_json(flowfile, redactor);
   try {
     json.add("content", redactor.message(flowfile.content().part(0, sampled_bytes).text(), &flowfile));
-  } catch (const Error&) {
+  } catch (const Exception&) {
     json.add("content", Json());
   }
   return json;

@@ -303,7 +303,7 @@ int main(int argc, char** argv) {
                                                           : std::get<sluice::command::ExitCode>(outcome);
     if (std::fflush(stdout) != 0) throw std::system_error(errno, std::generic_category(), "cannot write the result");
     return static_cast<int>(code);
-  } catch (const sluice::Error& error) {
+  } catch (const sluice::Exception& error) {
     std::fprintf(stderr, "sluice: %s\n", error.what());
     return static_cast<int>(ExitCode::not_started);
   } catch (const std::exception& error) {

@@ -105,7 +105,7 @@ std::unique_ptr<api::Server> serve(api::ListenAddress site, const api::ApiContex
     if (!arguments.log_file.empty() || !logger.should_log(spdlog::level::info))
       fmt::print(stderr, "sluice: {}\n", where);
     return server;
-  } catch (const Error& error) {
+  } catch (const Exception& error) {
     if (!arguments.listen.address.empty()) throw;
     logger.error("the page and the API are not served: {}", printable(error.what()));
     return nullptr;
@@ -190,7 +190,7 @@ ExitCode run_command(const RunArguments& arguments, TimePoint process_start) {
       if (summary.interrupted && !engine.failure()) signals.accept_late_stop();
     }
     engine.stop();
-  } catch (const Error& error) {
+  } catch (const Exception& error) {
     summary.failure = error.what();
     engine.abandon();
   }

@@ -181,7 +181,7 @@ void ClusterMember::look_for_ending(const ClusterSnapshot& survey) {
       check_not_revoked(cluster::CredentialsDirectory(options_.joining.credentials).verify(name), survey.member_list);
     } catch (const Revoked& revoked) {
       ending_ = {false, revoked.what()};
-    } catch (const Error& error) {
+    } catch (const Exception& error) {
       options_.logger->warn("cannot tell whether this node's certificate is revoked: {}", error.what());
     }
   }

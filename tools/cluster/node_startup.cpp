@@ -61,7 +61,7 @@ std::optional<NodeStartup::Joined> NodeStartup::stand_by(const Start& start) {
       return entry;
     } catch (const Revoked&) {
       throw;
-    } catch (const Error& error) {
+    } catch (const Exception& error) {
       if (std::exchange(said, error.what()) != error.what())
         logger_->warn("cannot take over as {} just now: {}", joining_.node, printable(error.what()));
     }
@@ -86,7 +86,7 @@ NodeStartup::Joined NodeStartup::enter_now(const Start& start) {
     Joined entry = start_with(*latest, start);
     say_if_file_differs(entry);
     return entry;
-  } catch (const Error& error) {
+  } catch (const Exception& error) {
     // Once the directory is locked, the flow is not to blame.
     const std::optional<operate::SharedFlow::Latest> earlier =
         has_locked_ ? std::nullopt : last_run_before(latest->number);
@@ -95,7 +95,7 @@ NodeStartup::Joined NodeStartup::enter_now(const Start& start) {
       return start_with(*earlier, start);
     } catch (const Outage&) {
       throw;
-    } catch (const Error&) {
+    } catch (const Exception&) {
       throw Error(error.what());
     }
   }
@@ -116,7 +116,7 @@ NodeStartup::Joined NodeStartup::start_with(const operate::SharedFlow::Latest& f
   const CheckedFlow& checked = entry.revision.checked;
   try {
     throw_errors(checked.problems);
-  } catch (const Error& error) {
+  } catch (const Exception& error) {
     throw Error("version {} of the cluster's flow cannot run on this node:\n{}", flow.number, error.what());
   }
   entry.revision.number_in_cluster(flow.number);
@@ -132,7 +132,7 @@ NodeStartup::Joined NodeStartup::start_with(const operate::SharedFlow::Latest& f
   const bool was_forgotten = is_forgotten_directory();
   try {
     start(*checked.flow, entry.node.get());
-  } catch (const Error&) {
+  } catch (const Exception&) {
     entry.node.reset();
     if (was_forgotten) free_name();
     throw;
@@ -161,7 +161,7 @@ void NodeStartup::free_name() {
     FileSystem files;
     lookout_->registry().forget(joining_.node,
                                 store::data_directory_identity(files, arguments_.data_directory).value_or(""));
-  } catch (const Error& error) {
+  } catch (const Exception& error) {
     logger_->debug("the name {} was not freed: {}", joining_.node, error.what());
   }
 }

@@ -39,7 +39,7 @@ bool await_takeover(coordination::ClusterObserver& lookout, const std::string& n
     Look look;
     try {
       look = look_at(lookout.registry().snapshot(), node, data_directory);
-    } catch (const Error& error) {
+    } catch (const Exception& error) {
       look.waits_for = error.what();
     }
     if (look.finding == Finding::vacant) return true;

@@ -68,7 +68,7 @@ bool can_start(const Flow& flow) {
   SystemEnvironment environment;
   try {
     for (const Node& node : flow.nodes) Setup(node.setup).create()->check(environment);
-  } catch (const Error&) {
+  } catch (const Exception&) {
     return false;
   }
   return true;
@@ -212,7 +212,7 @@ Lines run(const FlowTest& test, const Catalog& catalog, const std::shared_ptr<sp
       recording.add({parked.processor, "wait", Batch(Siblings::of(parked.flowfile))});
     }
     lines = recording.judge(checked.loose_ends);
-  } catch (const Error& error) {
+  } catch (const Exception& error) {
     lines.push_back(printable(error.what()));
   }
   for (const ProcessorStatistics& processor : engine.statistics().processors) {

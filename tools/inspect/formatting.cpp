@@ -99,7 +99,7 @@ void show_flowfile(const Request& request, const FlowFile& flowfile, const Redac
   try {
     if (request.content) return request.output->write(flowfile.content());
     start = redactor.message(flowfile.content().part(0, preview_bytes).text(), &flowfile);
-  } catch (const Error& error) {
+  } catch (const Exception& error) {
     throw std::runtime_error(error.what());  // the command did start
   }
   if (!request.json) return print_preview(request, start, flowfile.size());

@@ -77,13 +77,13 @@ admin::RepairResult OpenedDirectory::repair(const std::function<admin::RepairRes
     admin::Repairs repairs(store, flow, environment, *console.logger());
     repairs.editor().set_trackers(trackers);
     repaired = change(repairs);
-  } catch (const Error& error) {
+  } catch (const Exception& error) {
     if (store::read_last_sequence(store) == sequence) throw;
     throw std::runtime_error(fmt::format("{}. A part is done; repeat the command for the rest", error.what()));
   }
   try {
     if (!is_borrowed) store.sweep({});
-  } catch (const Error& error) {
+  } catch (const Exception& error) {
     console.logger()->warn("unused content stays until the next run: {}", error.what());
   }
   return repaired;

@@ -54,7 +54,7 @@ class Inquiry {
     bool is_fine = true;
     try {
       (this->*answer)();
-    } catch (const Error& error) {
+    } catch (const Exception& error) {
       note(error.what());
       is_fine = false;
     }

@@ -75,7 +75,7 @@ void Deployment::set_running(std::shared_ptr<const Revision> revision) {
 void Deployment::audit(const Principal& agent, const AuditLog::Entry& entry) const {
   try {
     audit_.add(agent, entry);
-  } catch (const Error& error) {
+  } catch (const Exception& error) {
     logger_.error("the audit log lacks '{}' by {}: {}", entry.action, printable(agent.user), printable(error.what()));
   }
 }
@@ -88,7 +88,7 @@ std::uint64_t Deployment::save(const FlowTexts& texts, const Principal& agent, c
 void Deployment::save(std::uint64_t number, const Version& version) const {
   try {
     versions_.write(number, version);
-  } catch (const Error& error) {
+  } catch (const Exception& error) {
     logger_.error("version {} of the flow cannot be kept: {}", number, printable(error.what()));
   }
 }
@@ -103,7 +103,7 @@ void Deployment::record_start() {
       first->number = last_number_ = numbers.front();
       last = versions_.read(first->number);
     }
-  } catch (const Error& error) {
+  } catch (const Exception& error) {
     logger_.warn("the last version of the flow cannot be read: {}", printable(error.what()));
   }
   const std::string changed_parameters = parameters_.update(first->outside_values, logger_);
@@ -124,7 +124,7 @@ Revision Deployment::load(const FlowTexts& instead) const {
   Revision revision;
   try {
     revision = Revision::load(arguments_, instead, &*now->checked.flow);
-  } catch (const Error& error) {
+  } catch (const Exception& error) {
     refuse(revision, arguments_, error.what());
   }
   for (Problem& problem : revision.checked.problems) problem.message = without_excerpt(problem.message);
@@ -243,7 +243,7 @@ Deployment::Outcome Deployment::change_to_files(const Principal& agent, const st
   Revision next = arguments_.path.empty() ? load(running()->texts) : unless_stale(load({}));
   try {
     return change(next, {agent, action});
-  } catch (const Error& error) {
+  } catch (const Exception& error) {
     // A signal has no one to throw to.
     refuse(next, arguments_, error.what());
     return change(std::move(next), {agent, action});
@@ -294,7 +294,7 @@ Reloaded Deployment::write_and_run(const Revision& next, const Occasion& occasio
       is_published = true;
     }
     for (const FileReplacement& replacement : replacements) replacement.put_in_place();
-  } catch (const Error& error) {
+  } catch (const Exception& error) {
     if (!is_published) {
       engine_.reload(*old->checked.flow);
       throw;
@@ -334,7 +334,7 @@ Deployment::Outcome Deployment::change(Revision next, const Occasion& occasion) 
       outcome.reloaded = shared_ != nullptr ? run_in_cluster(*revision, occasion) : write_and_run(*revision, occasion);
   } catch (const Conflict&) {
     throw;
-  } catch (const Error& error) {
+  } catch (const Exception& error) {
     refuse(*revision, arguments_, error.what());
   }
   for (const Problem& problem : revision->checked.problems) {

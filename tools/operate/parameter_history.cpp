@@ -25,7 +25,7 @@ std::string ParameterHistory::update(const std::map<std::string, std::string>& v
         changes += fmt::format("~ {}: {} -> {}\n", old.key, old.text, now->second);
       }
     }
-  } catch (const Error& error) {
+  } catch (const Exception& error) {
     logger.error("the audit log may lack a change to a parameter's file: {}", printable(error.what()));
   }
   return changes;

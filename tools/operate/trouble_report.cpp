@@ -24,7 +24,7 @@ void TroubleReport::update(const std::vector<Trouble>& troubles) {
       files.remove(directory_.path(file_name));
     }
     written_ = std::move(lines);
-  } catch (const Error&) {
+  } catch (const Exception&) {
     written_.reset();
   }
 }

@@ -141,7 +141,7 @@ void MemberSession::keep(std::stop_token stop) {
       lock.unlock();
       options_.on_change();
       return;
-    } catch (const Error& error) {
+    } catch (const Exception& error) {
       lease_.end();
       set_trouble(error.what());
     }
@@ -256,7 +256,7 @@ void MemberSession::leave() {
   }
   try {
     if (has_joined) write_card_and_report(*zookeeper);
-  } catch (const Error& error) {
+  } catch (const Exception& error) {
     // The others then notice by the silence.
     set_trouble(error.what());
   }

@@ -31,7 +31,7 @@ void StateWriter::work(std::stop_token stop) {
     try {
       const std::lock_guard working(working_);
       settle();
-    } catch (const Error&) {
+    } catch (const Exception&) {
       pause = retry_delay;
     }
     bell_.wait(pause, stop);

@@ -46,7 +46,7 @@ void MessageReceiver::on(const PacketArrived& arrived) {
     const Packet packet = decode_packet(arrived.packet);
     peer.round = packet.round;
     if (!membership_.is_leaving()) verdict = take(arrived.from, peer, packet, transaction);
-  } catch (const Error& error) {
+  } catch (const Exception& error) {
     trouble = error.what();
     transaction = {};
     peer.heard = {before};

@@ -186,7 +186,7 @@ void MessageSender::on(const ReceiptArrived& heard) {
       for (const OutboxStream::Summary& shipment : confirmed) credit.confirmed[shipment.connection] += shipment.load;
     }
     runtime_.balancer.send(std::move(credit));
-  } catch (const Error& error) {
+  } catch (const Exception& error) {
     from.stream.await_position();
     set_trouble(heard.from, from, error.what());
   }

@@ -28,8 +28,6 @@ std::string salvage(const ContentFile& file, std::uint64_t offset, std::span<cha
   try {
     file.read(offset, buffer);
     return {};
-  } catch (const Outage&) {
-    throw;
   } catch (const Error& error) {
     std::ranges::fill(buffer, 0);
     if (const std::size_t half = buffer.size() / 2; half >= content::block_payload_bytes / 2) {

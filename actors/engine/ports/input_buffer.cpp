@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <sluice/actors/engine/caller_errors.hpp>
 #include <sluice/actors/engine/ports/input_buffer.hpp>
 #include <sluice/actors/host/actor_group.hpp>
 
@@ -16,7 +17,8 @@ Load load_of(std::span<const Input> inputs) {
 }
 
 std::exception_ptr failure_for(const std::string& reason) {
-  return std::make_exception_ptr(Outage("not all the flowfiles may have been stored, so send them again: {}", reason));
+  return std::make_exception_ptr(
+      OutageForCaller("not all the flowfiles may have been stored, so send them again: " + reason));
 }
 
 }  // namespace
@@ -30,7 +32,7 @@ bool InputBuffer::offer(std::vector<Input>& inputs, InputPort::OnDurable on_dura
   if (!changed_.wait_for(
           lock, std::min(timeout.value_or(host::ActorGroup::longest_wait), host::ActorGroup::longest_wait), may_go_on))
     return false;
-  if (is_shut_) throw Stopped();
+  if (is_shut_) throw StoppedForCaller();
   if (inputs.empty()) {
     lock.unlock();
     if (on_durable) on_durable(nullptr);

@@ -49,8 +49,6 @@ bool Container::starts(const Content& content) { return content.part(0, magic.si
 Container Container::read_header(Input& input) {
   try {
     return input.parse(take_header);
-  } catch (const Outage&) {
-    throw;
   } catch (const Error& error) {
     throw Error("the Avro file's header cannot be read: {}", error.what());
   }

@@ -164,7 +164,7 @@ void put_datum(const Layout& layout, const records::Value& object, const records
   const std::size_t start = out.size();
   try {
     Encoder(coercion, out).put(layout.top(), object);
-  } catch (const Error&) {
+  } catch (const Exception&) {
     out.resize(start);
     throw;
   }

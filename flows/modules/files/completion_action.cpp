@@ -97,7 +97,7 @@ bool copy_across(FileSystem& files, File& source, const CompletionAction& dispos
     copy->sync();
     if (!source.status().is_same_version(status)) throw FileChanged("{} changed as it was being moved", disposal.path);
     if (give_name(files, unfinished, disposal)) return true;
-  } catch (const Error&) {
+  } catch (const Exception&) {
     files.remove(unfinished);
     throw;
   }
@@ -175,7 +175,7 @@ PendingCompletions::Progress PendingCompletions::attempt(Environment& environmen
     return {carry_out(environment, key, disposal, may_be_done)};
   } catch (const FileChanged& error) {
     return {true, error.what()};
-  } catch (const Error& error) {
+  } catch (const Exception& error) {
     return {false, fmt::format("{} has been fetched, and cannot be {} yet: {}", disposal.path,
                                disposal.directory.empty() ? "deleted" : "moved", error.what())};
   }

@@ -84,7 +84,7 @@ class PutFile final : public StubbableSink, public Remembering {
     const auto directory = directory_.constant() ? std::string(*directory_.constant()) : stated_directory(directory_);
     try {
       if (directory) mounts_.require(*directory);
-    } catch (const Error&) {
+    } catch (const Exception&) {
       return;  // The first flowfile meets the same, and waits or fails.
     }
   }
@@ -209,7 +209,7 @@ class PutFile final : public StubbableSink, public Remembering {
         return true;
       }
       if (files.rename_unless_taken(unfinished, path)) return true;
-    } catch (const Error&) {
+    } catch (const Exception&) {
       files.remove_gradually(unfinished, step.stop_token());
       throw;
     }

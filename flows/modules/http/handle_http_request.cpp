@@ -100,8 +100,6 @@ class HandleHttpRequest final : public Listener {
     try {
       attributes = request_attributes(arrival.request, body, server_->port(), charset_, parameters_);
       if (is_form(arrival.request)) parts = form_parts(arrival.request, body);
-    } catch (const Outage&) {
-      throw;
     } catch (const Error& error) {
       return arrival.reply->send(http::Response::plain_text(400, error.what()));
     }

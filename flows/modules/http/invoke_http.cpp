@@ -95,10 +95,6 @@ class InvokeHttpSink final : public StubbableSink {
   Relationship invoke(FlowFile& flowfile, Step& step, Invocation::Transport transport) const {
     try {
       return routing_.of(invocation_.run(&flowfile, step, transport), step);
-    } catch (const Outage&) {
-      throw;
-    } catch (const Stopped&) {
-      throw;
     } catch (const Error& error) {
       step.content().discard();
       const std::string message = step.redactor().message(error.what(), &flowfile);

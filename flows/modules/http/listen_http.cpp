@@ -163,8 +163,6 @@ class ListenHttp final : public Listener {
         if (headers_->matches(name)) from_headers.emplace(name, http::as_valid_utf8(value));
       }
       parts = posted_parts(request, body);
-    } catch (const Outage&) {
-      throw;
     } catch (const Error& error) {
       post.reply->send(http::Response::plain_text(400, error.what()));
     }

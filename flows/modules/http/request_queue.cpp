@@ -46,8 +46,6 @@ class RequestQueue::Spool final : public http::BodyReceiver {
   static void decode(Work work) {
     try {
       work();
-    } catch (const Outage&) {
-      throw;
     } catch (const http::RequestError&) {
       throw;
     } catch (const http::ExpansionError& error) {

@@ -202,7 +202,7 @@ void Connection::send_more() {
   output_.resize(start + std::min<std::uint64_t>(piece_bytes, content.size() - content_sent_));
   try {
     content_sent_ += content.read(content_sent_, std::span(output_).subspan(start));
-  } catch (const Error&) {
+  } catch (const Exception&) {
     return close();
   }
   allow(timeout());

@@ -76,8 +76,6 @@ template <class Work>
 void ResponseReader::decode(Work work) {
   try {
     work();
-  } catch (const Outage&) {
-    throw;
   } catch (const Error& error) {
     fail(error.what());
   }

@@ -160,10 +160,6 @@ std::size_t BinFiller::pack_records(const Alike& input, const RecordCounter& cou
     RecordCount found;
     try {
       found = count_records(flowfile);
-    } catch (const Outage&) {
-      throw;
-    } catch (const Stopped&) {
-      throw;
     } catch (const Error& error) {
       if (bin) break;
       return refuse(input.flowfiles.part(0, 1), error.what());

@@ -85,10 +85,6 @@ bool Merger::make_bundle(Bin& bin, BinMembers& members, Step& step) const {
       return false;
     }
     bin.bundle = finish_bundle(bin, *job, members, step);
-  } catch (const Outage&) {
-    throw;
-  } catch (const Stopped&) {
-    throw;
   } catch (const Error& error) {
     step.content().discard();
     bin.failure_reason = fmt::format("its bin of {} cannot be merged: {}", bin.load.count, error.what());

@@ -3,7 +3,6 @@
 namespace sluice::records {
 
 std::string record_failure_reason(const Error& error, const RecordSource* source) {
-  if (dynamic_cast<const Outage*>(&error) != nullptr || dynamic_cast<const Stopped*>(&error) != nullptr) throw;
   const std::string place = source != nullptr ? source->location() : "";
   return place.empty() ? error.what() : fmt::format("{}: {}", place, error.what());
 }

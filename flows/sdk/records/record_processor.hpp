@@ -61,8 +61,7 @@ class RecordTask {
   Record record_;
 };
 
-/// Call it while handling an Error. Throws that on if no flowfile is to blame, and else returns its message, after the
-/// place of the record at hand if there is one.
+/// The error's message, after the location of the current record if there is one.
 std::string record_failure_reason(const Error& error, const RecordSource* source);
 
 /// Sends the flowfile to `failure` with the reason in `record.error.message`.

@@ -62,10 +62,6 @@ class ExtractingSplitter::ExtractJob final : public Job, private FragmentBuilder
       while (advance()) {
         if (spent_bytes_ >= turn_bytes) return std::nullopt;
       }
-    } catch (const Outage&) {
-      throw;
-    } catch (const Stopped&) {
-      throw;
     } catch (const Error& error) {
       if (std::exchange(is_writing_, false)) step_->content().discard();
       return step_->fail(error.what());

@@ -67,8 +67,6 @@ class AvroPacker final : public BundleWriter {
   void naming_member(Call call) const {
     try {
       call();
-    } catch (const Outage&) {
-      throw;
     } catch (const Error& error) {
       throw Error("{}: {}", quote(name_), error.what());
     }

@@ -74,10 +74,6 @@ bool ArchiveExtractor::advance(FragmentBuilder& draft) {
     if (!wanted_ && !open_) return next_entry(draft);
     wanted_ ? prepare_entry(draft) : read_entry(draft);
     return true;
-  } catch (const Outage&) {
-    throw;
-  } catch (const Stopped&) {
-    throw;
   } catch (const Error& error) {
     throw Error("cannot unpack it as {}: {}{}", name_of(format_), name_.empty() ? "" : quote(name_) + ": ",
                 error.what());

@@ -59,10 +59,6 @@ class Walk {
   void tolerate(Action action, bool may_hold_input = true) {
     try {
       action();
-    } catch (const Stopped&) {
-      throw;
-    } catch (const Outage&) {
-      throw;
     } catch (const FileError& error) {
       throw_if_exhausted(error);
       if (error.code() == ENOENT) return;

@@ -34,8 +34,6 @@ class AvroParser final : public RecordParser {
       if (is_found && stated_) resolve_avro(*stated_, record.fields, requires_values_, record.arena);
       count_ += is_found ? 1 : 0;
       return is_found;
-    } catch (const Outage&) {
-      throw;
     } catch (const Error& error) {
       throw Error("the Avro cannot be read at record {}: {}", count_ + 1, error.what());
     }

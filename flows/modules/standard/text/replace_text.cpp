@@ -33,10 +33,6 @@ class ReplaceText final : public Plain {
     try {
       flowfile.set_content(rewritten(flowfile, step));
       return success_;
-    } catch (const Outage&) {
-      throw;
-    } catch (const Stopped&) {
-      throw;
     } catch (const Error& error) {
       step.content().discard();
       return step.fail(error.what());
