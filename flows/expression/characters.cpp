@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cstring>
 #include <string>
 
 #include <unicode/bytestream.h>
@@ -44,8 +43,6 @@ Value map_case(std::string_view text, char from_a, char to_a, IcuCaseMapping map
 
 }  // namespace
 
-std::size_t utf16_length(std::string_view text) { return advance(text, {}, std::string_view::npos).unit; }
-
 Value utf16_slice(std::string_view text, std::size_t begin, std::size_t end, Scratch& scratch) {
   if (begin >= end) return Value::of(text.substr(0, 0));
   const Place first = advance(text, {}, begin);
@@ -56,8 +53,6 @@ Value utf16_slice(std::string_view text, std::size_t begin, std::size_t end, Scr
   if (!cuts_first && !cuts_last) return Value::of(whole);
   return scratch.join(cuts_first ? "?" : "", whole, cuts_last ? "?" : "");
 }
-
-std::string_view first_character(std::string_view text) { return text.substr(0, advance(text, {}, 1).byte); }
 
 Value upper_case(std::string_view text, Scratch& scratch) {
   return map_case(text, 'a', 'A', icu::CaseMap::utf8ToUpper, scratch);
@@ -82,13 +77,6 @@ bool unicode_equals_ignoring_case(std::string_view a, std::string_view b) {
     }
   }
   return in_a == a.size() && in_b == b.size();
-}
-
-std::size_t find_bytes(std::string_view text, std::string_view part, std::size_t from) {
-  if (part.size() <= 1 || from >= text.size()) return text.find(part, from);
-  const void* found = memmem(text.data() + from, text.size() - from, part.data(), part.size());
-  return found == nullptr ? std::string_view::npos
-                          : static_cast<std::size_t>(static_cast<const char*>(found) - text.data());
 }
 
 }  // namespace sluice::expression

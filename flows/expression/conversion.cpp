@@ -8,6 +8,7 @@
 #include <string>
 
 #include <sluice/flows/base/error.hpp>
+#include <sluice/flows/base/java_text.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/expression/conversion.hpp>
 #include <sluice/flows/expression/date_text.hpp>
@@ -92,31 +93,9 @@ std::int64_t truncate(double decimal) {
   return static_cast<std::int64_t>(decimal);
 }
 
-Value text_of(double decimal, Scratch& scratch) {
-  using namespace std::string_view_literals;
-  if (std::isnan(decimal)) return Value::of("NaN"sv);
-  if (std::isinf(decimal)) return Value::of(decimal > 0 ? "Infinity"sv : "-Infinity"sv);
-
-  std::array<char, 32> room{};
-  const auto write = [&](auto... format) {
-    return std::string_view(room.data(), std::to_chars(room.data(), room.data() + room.size(), decimal, format...).ptr);
-  };
-  if (const double size = std::abs(decimal); size == 0 || (size >= 1e-3 && size < 1e7)) {
-    const std::string_view plain = write(std::chars_format::fixed);
-    return scratch.join(plain, plain.find('.') == std::string_view::npos ? ".0" : "");
-  }
-
-  std::string_view scientific = write(std::chars_format::scientific);
-  // Java writes two digits at the least, and takes the nearest two: 4.9E-324, not 5.0E-324.
-  if (scientific.find('.') == std::string_view::npos) scientific = write(std::chars_format::scientific, 1);
-  const std::size_t e = scientific.find('e');
-  const std::string_view exponent = scientific.substr(scientific.find_first_not_of('0', e + 2));
-  return scratch.join(scientific.substr(0, e), scientific[e + 1] == '-' ? "E-" : "E", exponent);
-}
-
 Value text_of(Value value, Scratch& scratch) {
   if (value.kind() == Kind::boolean) return Value::of(std::string_view(value.is_true() ? "true" : "false"));
-  if (value.kind() == Kind::decimal) return text_of(value.decimal(), scratch);
+  if (value.kind() == Kind::decimal) return scratch.join(java_double_text(value.decimal()));
   if (value.is_moment()) return scratch.join(date_text(value));
   std::array<char, WholeLimits::digits10 + 2> room{};
   return scratch.join({room.data(), std::to_chars(room.data(), room.data() + room.size(), value.whole()).ptr});

@@ -1,5 +1,5 @@
+#include <sluice/flows/base/java_text.hpp>
 #include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/expression/characters.hpp>
 #include <sluice/flows/expression/expression.hpp>
 #include <sluice/flows/expression/scanner.hpp>
 

@@ -1,4 +1,4 @@
-#include <sluice/flows/expression/characters.hpp>
+#include <sluice/flows/base/java_text.hpp>
 #include <sluice/flows/expression/evaluation.hpp>
 
 namespace sluice::expression {

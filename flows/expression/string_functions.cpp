@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <sluice/flows/base/java_text.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/expression/characters.hpp>
 #include <sluice/flows/expression/evaluation.hpp>

@@ -2,7 +2,7 @@
 
 #include <compare>
 
-#include <sluice/flows/expression/characters.hpp>
+#include <sluice/flows/base/java_text.hpp>
 #include <sluice/flows/json/path_evaluation.hpp>
 
 namespace sluice::json {
@@ -47,7 +47,7 @@ bool matches(const Value& value, const Regex& pattern) {
 }
 
 bool has_size(const Value& value, const Value& size) {
-  if (value.is_string()) return size.to_decimal() == static_cast<double>(expression::utf16_length(value.text()));
+  if (value.is_string()) return size.to_decimal() == static_cast<double>(utf16_length(value.text()));
   return value.array() != nullptr && size.to_decimal() == static_cast<double>(value.size());
 }
 
@@ -75,7 +75,7 @@ bool compare(Test test, const Value& left, const Value& right) {
       return !has(right, left);
     case Test::contains:
       if (!left.is_string()) return has(left, right);
-      return right.is_string() && expression::find_bytes(left.text(), right.text()) != std::string_view::npos;
+      return right.is_string() && find_bytes(left.text(), right.text()) != std::string_view::npos;
     case Test::subset_of:
       return overlap(left, right) == left.size();
     case Test::any_of:

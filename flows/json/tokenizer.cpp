@@ -3,7 +3,7 @@
 #include <boost/json/basic_parser_impl.hpp>
 
 #include <sluice/flows/base/error.hpp>
-#include <sluice/flows/expression/characters.hpp>
+#include <sluice/flows/base/java_text.hpp>
 #include <sluice/flows/json/tokenizer.hpp>
 
 namespace sluice::json {
@@ -46,7 +46,7 @@ class Handler {
   }
   bool on_string(Text rest, std::size_t size, Code& code) {
     const std::string_view text = whole(rest);
-    if (size > max_characters_ && expression::utf16_length(text) > max_characters_) {
+    if (size > max_characters_ && utf16_length(text) > max_characters_) {
       return refuse(Fault::string_too_large, code);
     }
     return scalar(Kind::string, text);

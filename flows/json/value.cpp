@@ -6,7 +6,7 @@
 #include <cstdlib>
 
 #include <sluice/flows/base/error.hpp>
-#include <sluice/flows/expression/conversion.hpp>
+#include <sluice/flows/base/java_text.hpp>
 #include <sluice/flows/json/value.hpp>
 
 namespace sluice::json {
@@ -76,8 +76,7 @@ Value& Object::operator[](std::string_view name) {
 }
 
 Value Value::decimal(double number) {
-  expression::Scratch scratch;
-  std::string text(expression::convert(expression::Value::of(number), expression::Type::text, scratch).text());
+  std::string text = java_double_text(number);
   return std::isfinite(number) ? Value::number(std::move(text)) : string(std::move(text));
 }
 

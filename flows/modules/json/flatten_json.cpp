@@ -1,5 +1,5 @@
+#include <sluice/flows/base/java_text.hpp>
 #include <sluice/flows/base/text.hpp>
-#include <sluice/flows/expression/characters.hpp>
 #include <sluice/flows/json/output.hpp>
 #include <sluice/flows/modules/json/flattening.hpp>
 #include <sluice/flows/sdk/failure_route.hpp>
@@ -29,7 +29,7 @@ FlatNames::Arrays arrays_for(std::string_view name) {
   return name == dot_notation ? separated : kept_if_scalars;
 }
 
-bool is_separator(std::string_view text) { return expression::utf16_length(text) == 1 && text != "\""; }
+bool is_separator(std::string_view text) { return utf16_length(text) == 1 && text != "\""; }
 
 /// JSON with slashes and all that is not ASCII escaped, as NiFi writes it here. Every character set can hold that.
 std::string in_ascii(std::string_view text) { return json::escape_to_ascii(text, true); }

@@ -2,6 +2,7 @@
 #include <array>
 
 #include <sluice/flows/base/error.hpp>
+#include <sluice/flows/base/java_text.hpp>
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/expression/characters.hpp>
@@ -10,9 +11,7 @@
 namespace sluice::records::path {
 namespace {
 
-using expression::find_bytes;
 using expression::Scratch;
-using expression::utf16_length;
 
 constexpr auto npos = std::string_view::npos;
 
@@ -62,7 +61,7 @@ Value replace(const Value& subject, const Node& call, const Context& context) {
   const std::string_view replacement = context.text(substitute);
   std::string result(part.empty() ? replacement : "");
   while (!rest.empty()) {
-    const std::size_t at = part.empty() ? expression::first_character(rest).size() : find_bytes(rest, part);
+    const std::size_t at = part.empty() ? first_character(rest).size() : find_bytes(rest, part);
     if (at == npos) break;
     result.append(rest.substr(0, at)).append(replacement);
     expression::check_text_size(result.size());

@@ -2,8 +2,8 @@
 #include <tuple>
 
 #include <sluice/flows/base/error.hpp>
+#include <sluice/flows/base/java_text.hpp>
 #include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/expression/characters.hpp>
 #include <sluice/flows/modules/json/jolt/key_pattern.hpp>
 
 namespace sluice::json_module::jolt {
@@ -64,8 +64,8 @@ bool KeyPattern::matches(std::string_view key, std::vector<std::string_view>* pa
   for (std::size_t star = 1; star < pieces_.size(); ++star) {
     if (key.empty()) return false;
     const bool is_last = star + 1 == pieces_.size();
-    const std::size_t least = expression::first_character(key).size();
-    const std::size_t end = is_last ? key.size() : expression::find_bytes(key, pieces_[star], least);
+    const std::size_t least = first_character(key).size();
+    const std::size_t end = is_last ? key.size() : find_bytes(key, pieces_[star], least);
     if (end == nowhere) return false;
     if (parts != nullptr) parts->push_back(key.substr(0, end));
     if (!is_last) key.remove_prefix(end + pieces_[star].size());

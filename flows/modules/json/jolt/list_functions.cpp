@@ -2,7 +2,7 @@
 #include <array>
 #include <unordered_set>
 
-#include <sluice/flows/expression/characters.hpp>
+#include <sluice/flows/base/java_text.hpp>
 #include <sluice/flows/json/output.hpp>
 #include <sluice/flows/modules/json/jolt/formula.hpp>
 
@@ -21,7 +21,7 @@ Result size(Arguments arguments) {
   if (arguments.size() > 1) return json::Value::integer(std::ssize(arguments));
   const json::Value& value = *arguments[0];
   if (!value.is_string() && !value.is_container()) return std::nullopt;
-  return json::Value::integer(static_cast<std::int64_t>(value.size() + expression::utf16_length(value.text())));
+  return json::Value::integer(static_cast<std::int64_t>(value.size() + utf16_length(value.text())));
 }
 
 /// A negative index counts from the end.

@@ -1,6 +1,7 @@
 #include <array>
 #include <utility>
 
+#include <sluice/flows/base/java_text.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/expression/characters.hpp>
 #include <sluice/flows/modules/json/jolt/formula.hpp>
@@ -113,7 +114,7 @@ Result substring(Arguments arguments) {
   if (all.size() != 3 || !all[0]->is_string()) return std::nullopt;
   const std::int64_t begin = all[1]->to_integer().value_or(-1);
   const std::int64_t end = all[2]->to_integer().value_or(-1);
-  if (begin < 0 || end <= begin || std::cmp_greater(end, expression::utf16_length(all[0]->text()))) return std::nullopt;
+  if (begin < 0 || end <= begin || std::cmp_greater(end, utf16_length(all[0]->text()))) return std::nullopt;
   expression::Scratch scratch;
   return json::Value::string(std::string(expression::utf16_slice(all[0]->text(), begin, end, scratch).text()));
 }
@@ -123,9 +124,9 @@ Result pad(Arguments arguments) {
   const std::vector<const json::Value*> all = flatten_arguments(arguments);
   if (all.size() < 3 || !all[0]->is_string() || !all[2]->is_string()) return std::nullopt;
   const std::int64_t width = all[1]->to_integer().value_or(0);
-  if (width <= 0 || width > max_padded_width || expression::utf16_length(all[2]->text()) != 1) return std::nullopt;
+  if (width <= 0 || width > max_padded_width || utf16_length(all[2]->text()) != 1) return std::nullopt;
   std::string padding;
-  for (std::size_t size = expression::utf16_length(all[0]->text()); std::cmp_less(size, width); ++size) {
+  for (std::size_t size = utf16_length(all[0]->text()); std::cmp_less(size, width); ++size) {
     padding += all[2]->text();
   }
   return json::Value::string(is_left ? padding.append(all[0]->text()) : padding.insert(0, all[0]->text()));

@@ -4,6 +4,7 @@
 
 #include <sluice/flows/base/compile_cache.hpp>
 #include <sluice/flows/base/error.hpp>
+#include <sluice/flows/base/java_text.hpp>
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/expression/characters.hpp>
@@ -173,7 +174,7 @@ records::Value change_case(In in) {
 records::Value substring(In in) {
   std::string_view rest = as_text(in[0], in.arena).text();
   const auto pass = [&](std::int64_t count) {
-    for (; count > 0 && !rest.empty(); --count) rest.remove_prefix(expression::first_character(rest).size());
+    for (; count > 0 && !rest.empty(); --count) rest.remove_prefix(first_character(rest).size());
   };
   const std::int64_t first = std::max<std::int64_t>(whole(in, 1), INT32_MIN);
   pass(first - 1);

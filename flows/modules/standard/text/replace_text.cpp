@@ -1,4 +1,4 @@
-#include <sluice/flows/expression/characters.hpp>
+#include <sluice/flows/base/java_text.hpp>
 #include <sluice/flows/modules/standard/text/replacement.hpp>
 #include <sluice/flows/modules/standard/text/search_pattern.hpp>
 
@@ -114,8 +114,7 @@ class ReplaceText final : public Plain {
 
   static bool replace(std::string_view text, std::string_view old, std::string_view fresh, TextSink& out) {
     std::size_t copied = 0;
-    for (std::size_t at = 0; (at = expression::find_bytes(text, old, copied)) != std::string_view::npos;
-         copied = at + old.size()) {
+    for (std::size_t at = 0; (at = find_bytes(text, old, copied)) != std::string_view::npos; copied = at + old.size()) {
       out.write(text.substr(copied, at - copied));
       out.write(fresh);
     }

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <sluice/flows/base/java_text.hpp>
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/expression/characters.hpp>
 #include <sluice/flows/modules/standard/text/line_groups.hpp>
@@ -112,7 +113,7 @@ class RouteText final : public Plain {
       case Test::ends_with:
         return line.ends_with(probe.text);
       case Test::contains:
-        return expression::find_bytes(line, probe.text) != std::string_view::npos;
+        return find_bytes(line, probe.text) != std::string_view::npos;
       case Test::equals:
         return flags_.ignores_case ? expression::unicode_equals_ignoring_case(line, probe.text) : line == probe.text;
       case Test::matches:
