@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include <sluice/flows/base/text.hpp>
+#include <sluice/flows/os/atomic_write.hpp>
 #include <sluice/flows/session/flow.hpp>
 #include <sluice/storage/store/repositories.hpp>
 
@@ -45,12 +46,7 @@ std::string read_small_file(FileSystem& files, const std::string& path) {
 
 void write_small_file(FileSystem& files, const std::string& directory, std::string_view name, std::string_view text) {
   const std::string path = fmt::format("{}/{}", directory, name);
-  files.remove(path + ".new");
-  const std::unique_ptr<File> file = files.open(path + ".new", OpenMode::create);
-  file->write(0, text);
-  file->sync();
-  files.rename(path + ".new", path);
-  files.sync_directory(directory);
+  os::write_atomically(files, path, text, {.temporary_path = path + ".new"});
 }
 
 Repositories Repositories::wanted_by(const Settings& settings, const std::string& root) {

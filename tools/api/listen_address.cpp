@@ -5,6 +5,7 @@
 
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/base/text.hpp>
+#include <sluice/flows/net/address.hpp>
 #include <sluice/flows/net/http/origin.hpp>
 #include <sluice/flows/net/key_files.hpp>
 #include <sluice/tools/api/listen_address.hpp>
@@ -12,8 +13,8 @@
 namespace sluice::api {
 namespace {
 
-using http::host_in;
-using http::is_loopback;
+using net::host_in;
+using net::is_loopback;
 
 constexpr std::uint16_t default_port = 8780;
 
@@ -28,14 +29,12 @@ ListenAddress::ListenAddress(const command::ListenOptions& listening)
   for (const std::string& host : listening.hosts) hosts_.push_back(host_in(host));
   if (is_default_) return;
 
-  const std::string& address = listening.address;
-  const std::size_t colon = address.rfind(':');
-  const std::int64_t port = parse_integer(address.substr(colon + 1)).value_or(-1);
-  if (colon == std::string::npos || colon == 0 || port < 0 || port > UINT16_MAX) {
-    throw Error("--listen takes HOST:PORT, such as 127.0.0.1:{}, and not {}", default_port, quote(address));
+  const std::optional<net::HostPort> address = net::HostPort::parse(listening.address);
+  if (!address) {
+    throw Error("--listen takes HOST:PORT, such as 127.0.0.1:{}, and not {}", default_port, quote(listening.address));
   }
-  options_.host = host_in(address);
-  options_.port = static_cast<std::uint16_t>(port);
+  options_.host = address->host;
+  options_.port = address->port;
   if (!listening.certificate.empty()) {
     net::TlsSettings tls;
     net::load_pem_identity(tls, net::KeyFile::read("--tls-key", listening.key), "",

@@ -4,6 +4,7 @@
 
 #include <sluice/config/json/json.hpp>
 #include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/net/address.hpp>
 #include <sluice/tools/cluster/cluster_location.hpp>
 #include <sluice/tools/operate/control_directory.hpp>
 
@@ -12,12 +13,11 @@ namespace {
 
 constexpr std::string_view note_file = "cluster";
 
-std::string host_of(const std::string& address) { return address.substr(0, address.rfind(':')); }
+std::string host_of(const std::string& address) { return std::string(net::Authority(address).host); }
 
 void check_address(std::string_view option, const std::string& address, std::int64_t least_port) {
-  const std::size_t colon = address.rfind(':');
-  const std::int64_t port = parse_integer(address.substr(colon + 1)).value_or(-1);
-  if (colon == std::string::npos || colon == 0 || port < least_port || port > UINT16_MAX)
+  const std::optional<net::HostPort> parsed = net::HostPort::parse(address);
+  if (!parsed || parsed->port < least_port)
     throw Error("{} takes HOST:PORT, such as 10.0.0.1:8790, and not {}", option, quote(address));
 }
 

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <sluice/flows/os/environment.hpp>
+#include <sluice/flows/os/atomic_write.hpp>
 #include <sluice/storage/store/data_directory.hpp>
 #include <sluice/tools/operate/control_directory.hpp>
 
@@ -35,33 +35,10 @@ std::optional<std::string> ControlDirectory::read(std::string_view file) const {
 
 void ControlDirectory::write(std::string_view file, std::string_view bytes) const {
   create();
-  FileStatus like = FileSystem().status(path()).value_or(FileStatus{});
-  like.permissions = S_IRUSR | S_IWUSR;
-  FileReplacement(path(file), bytes, like).put_in_place();
-}
-
-FileReplacement::FileReplacement(const std::string& path, std::string_view bytes, const FileStatus& like)
-    : path_(fs::weakly_canonical(fs::absolute(path))),
-      draft_(fs::path(path_).replace_filename(".sluice-" + SystemEnvironment().random_uuid().text())) {
   FileSystem files;
-  const std::unique_ptr<File> file = files.open(draft_, OpenMode::create_private);
-  try {
-    file->write(0, bytes);
-    if (chown(draft_.c_str(), like.owner, like.group) != 0) std::ignore = chown(draft_.c_str(), geteuid(), like.group);
-    file->set_permissions(like.permissions);
-    file->sync();
-  } catch (const Error&) {
-    files.remove(draft_);
-    throw;
-  }
-}
-
-FileReplacement::~FileReplacement() { unlink(draft_.c_str()); }
-
-void FileReplacement::put_in_place() const {
-  FileSystem files;
-  files.rename(draft_, path_);
-  files.sync_directory(fs::path(path_).parent_path());
+  const FileStatus directory = files.status(path()).value_or(FileStatus{});
+  os::write_atomically(files, fs::weakly_canonical(fs::absolute(path(file))), bytes,
+                       {.permissions = S_IRUSR | S_IWUSR, .owner = {{directory.owner, directory.group}}});
 }
 
 }  // namespace sluice::operate

@@ -34,20 +34,4 @@ class ControlDirectory {
   std::string data_directory_;
 };
 
-/// A file's successor, written and synced beside it under a hidden name. It is removed unless it is put in place.
-class FileReplacement {
- public:
-  /// It gets these permissions and, where that is allowed, this owner and group. A link is followed.
-  FileReplacement(const std::string& path, std::string_view bytes, const FileStatus& like);
-  FileReplacement(const FileReplacement&) = delete;
-  FileReplacement& operator=(const FileReplacement&) = delete;
-  ~FileReplacement();
-
-  void put_in_place() const;
-
- private:
-  std::string path_;
-  std::string draft_;
-};
-
 }  // namespace sluice::operate

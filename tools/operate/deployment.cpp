@@ -10,6 +10,7 @@
 #include <sluice/config/flow/masking.hpp>
 #include <sluice/config/json/json_patch.hpp>
 #include <sluice/flows/base/text.hpp>
+#include <sluice/flows/os/atomic_write.hpp>
 #include <sluice/tools/command/catalog.hpp>
 #include <sluice/tools/operate/deployment.hpp>
 
@@ -35,15 +36,18 @@ void refuse(Revision& revision, const command::FlowArguments& arguments, std::st
 }
 
 void prepare_files(const command::FlowArguments& arguments, const FlowTexts& texts, const FlowTexts& replaced,
-                   std::deque<FileReplacement>& replacements) {
-  FileSystem files;
+                   FileSystem& files, std::deque<os::FileReplacement>& replacements) {
   const FileStatus by_default =
       files.status(arguments.path).value_or(FileStatus{.permissions = 0600, .owner = geteuid(), .group = getegid()});
   for (const auto& file : texts) {
     if (std::ranges::count(replaced, file) > 0) continue;
     const std::string path = Revision::path_of(arguments, file.first);
     files.make_directories(std::filesystem::absolute(path).parent_path());
-    replacements.emplace_back(path, file.second, files.status(path).value_or(by_default));
+    const FileStatus old = files.status(path).value_or(by_default);
+    // A link stays a link: its target is what gets replaced.
+    replacements.emplace_back(
+        files, std::filesystem::weakly_canonical(std::filesystem::absolute(path)), file.second,
+        os::AtomicWriteOptions{.permissions = old.permissions, .owner = {{old.owner, old.group}}});
   }
 }
 
@@ -283,8 +287,9 @@ void Deployment::adopt(const SharedFlow::Latest& latest) {
 Reloaded Deployment::write_and_run(const Revision& next, const Occasion& occasion,
                                    const std::function<void()>& publish) {
   const std::shared_ptr<const Revision> old = running();
-  std::deque<FileReplacement> replacements;
-  if (occasion.replaced) prepare_files(arguments_, next.texts, *occasion.replaced, replacements);
+  FileSystem files;
+  std::deque<os::FileReplacement> replacements;
+  if (occasion.replaced) prepare_files(arguments_, next.texts, *occasion.replaced, files, replacements);
   Reloaded reloaded = engine_.reload(*next.checked.flow);
   bool is_published = false;
   try {
@@ -293,7 +298,7 @@ Reloaded Deployment::write_and_run(const Revision& next, const Occasion& occasio
       publish();
       is_published = true;
     }
-    for (const FileReplacement& replacement : replacements) replacement.put_in_place();
+    for (os::FileReplacement& replacement : replacements) replacement.put_in_place();
   } catch (const Exception& error) {
     if (!is_published) {
       engine_.reload(*old->checked.flow);

@@ -6,6 +6,7 @@
 #include <sluice/flows/base/error.hpp>
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/base/text.hpp>
+#include <sluice/flows/net/address.hpp>
 
 namespace sluice::coordination {
 namespace {
@@ -16,10 +17,8 @@ bool all_parts(std::string_view text, char separator, bool (*is_fine)(std::strin
 }
 
 bool is_host_and_port(std::string_view text) {
-  const std::size_t colon = text.rfind(':');
-  if (colon == std::string_view::npos || colon == 0) return false;
-  const std::int64_t port = parse_integer(text.substr(colon + 1)).value_or(0);
-  return port > 0 && port <= UINT16_MAX;
+  const std::optional<net::HostPort> address = net::HostPort::parse(text);
+  return address && address->port > 0;
 }
 
 bool is_word(std::string_view text) {

@@ -1,13 +1,9 @@
-#include <array>
 #include <cerrno>
-#include <cstdio>
 #include <filesystem>
-#include <memory>
 #include <utility>
 
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <mntent.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
@@ -17,6 +13,7 @@
 #include <sluice/flows/modules/files/symbolic_links.hpp>
 #include <sluice/flows/modules/files/temporary_names.hpp>
 #include <sluice/flows/os/kernel_file.hpp>
+#include <sluice/flows/os/mount_table.hpp>
 
 namespace sluice::files_module {
 namespace {
@@ -88,13 +85,8 @@ std::optional<std::string> unmounted(const std::string& mount_point, const std::
 }
 
 MountGuard::MountGuard() {
-  const auto close_table = [](FILE* table) { endmntent(table); };
-  const std::unique_ptr<FILE, decltype(close_table)> table(setmntent("/etc/fstab", "re"));
-  mntent entry{};
-  std::array<char, 4096> strings{};
-  while (table && getmntent_r(table.get(), &entry, strings.data(), strings.size()) != nullptr) {
-    const fs::path directory = fs::path(entry.mnt_dir) / "";
-    if (hasmntopt(&entry, MNTOPT_NOAUTO) == nullptr) mount_points_.insert(directory.parent_path());
+  for (const os::MountEntry& entry : os::read_mount_table(os::fstab_path())) {
+    if (!entry.is_noauto) mount_points_.insert(entry.mount_point);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/modules/http/listener_endpoint.hpp>
+#include <sluice/flows/net/address.hpp>
 #include <sluice/flows/net/http/origin.hpp>
 
 namespace sluice::http_module {
@@ -105,13 +106,12 @@ void ListenerEndpoint::check_origin(const http::Request& request) const {
   const std::string* origin = http::find_header(request.headers, "Origin");
   if ((origin == nullptr && !is_embedded_by_other_site(request)) || origins.contains("*")) return;
   const bool is_private =
-      options.host != "0.0.0.0" && options.host != "::" && http::is_loopback(request.peer->local_address);
+      options.host != "0.0.0.0" && options.host != "::" && net::is_loopback(request.peer->local_address);
   if (!is_private && origins.empty()) return;
   if (origin != nullptr) {
     if (std::ranges::any_of(origins, [&](const std::string& it) { return equals_ignoring_case(it, *origin); })) return;
     // Any site can point a name of its own at 127.0.0.1.
-    const bool is_own_name =
-        !is_private || http::is_loopback(http::host_in(http::header_text(request.headers, "Host")));
+    const bool is_own_name = !is_private || net::is_loopback(net::host_in(http::header_text(request.headers, "Host")));
     if (is_own_name && http::is_own_origin(*origin, request)) return;
   }
   throw http::RequestError(403, "requests from another site's pages are refused, unless Allowed Origins names it");

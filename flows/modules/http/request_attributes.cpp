@@ -3,6 +3,7 @@
 
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/modules/http/request_attributes.hpp>
+#include <sluice/flows/net/address.hpp>
 #include <sluice/flows/net/http/name_value_pairs.hpp>
 
 namespace sluice::http_module {
@@ -52,9 +53,9 @@ void add_server(AttributeMap& attributes, const http::Request& request, std::uin
   const http::Peer& peer = *request.peer;
   std::string host = http::as_valid_utf8(http::header_text(request.headers, "Host"));
   if (host.empty()) host = fmt::format("{}:{}", peer.local_address, port);
-  const std::size_t colon = host.ends_with(']') ? std::string::npos : host.rfind(':');
-  attributes["http.server.name"] = host.substr(0, colon);
-  attributes["http.server.port"] = colon != std::string::npos ? host.substr(colon + 1) : peer.is_secure ? "443" : "80";
+  const net::Authority server(host);
+  attributes["http.server.name"] = server.host;
+  attributes["http.server.port"] = server.port.value_or(peer.is_secure ? "443" : "80");
   attributes["http.request.url"] =
       fmt::format("http{}://{}{}", peer.is_secure ? "s" : "", host, http::as_valid_utf8(request.path));
 }

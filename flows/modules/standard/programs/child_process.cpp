@@ -16,10 +16,13 @@
 
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/modules/standard/programs/child_process.hpp>
+#include <sluice/flows/os/descriptor.hpp>
 #include <sluice/flows/os/kernel_file.hpp>
 
 namespace sluice::standard_module {
 namespace {
+
+using os::Descriptor;
 
 constexpr std::size_t piece_bytes = 65536;
 constexpr std::chrono::milliseconds grace{1000};
@@ -29,25 +32,6 @@ Result require(Result result) {
   if (result < 0) throw Outage("cannot run a program: {}", std::generic_category().message(errno));
   return result;
 }
-
-class Descriptor {
- public:
-  Descriptor() = default;
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() { reset(); }
-
-  /// Negative if closed, which poll(2) passes over.
-  int number() const { return number_; }
-
-  void reset(int number = -1) {
-    if (number_ >= 0) close(number_);
-    number_ = number;
-  }
-
- private:
-  int number_ = -1;
-};
 
 void open_pipe(Descriptor& reading, Descriptor& writing) {
   std::array<int, 2> ends{};
