@@ -1,11 +1,10 @@
 #include <algorithm>
 #include <array>
 
-#include <sluice/flows/base/text.hpp>
-#include <sluice/flows/codecs/compression.hpp>
-#include <sluice/flows/codecs/snappy_streams.hpp>
 #include <sluice/flows/sdk/codec_job.hpp>
+#include <sluice/flows/sdk/codecs.hpp>
 #include <sluice/flows/sdk/setup.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::archive_module {
 namespace {

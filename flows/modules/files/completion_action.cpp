@@ -2,11 +2,11 @@
 #include <filesystem>
 #include <utility>
 
-#include <sluice/flows/base/encoding.hpp>
-#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/modules/files/completion_action.hpp>
 #include <sluice/flows/modules/files/mounts.hpp>
 #include <sluice/flows/modules/files/temporary_names.hpp>
+#include <sluice/flows/sdk/encoding.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::files_module {
 namespace {

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <filesystem>
 
-#include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/modules/files/directory_guard.hpp>
 #include <sluice/flows/modules/files/symbolic_links.hpp>
 #include <sluice/flows/modules/files/temporary_names.hpp>
+#include <sluice/flows/sdk/encoding.hpp>
 #include <sluice/flows/sdk/source_state.hpp>
 
 namespace sluice::files_module {

@@ -2,7 +2,6 @@
 #include <cerrno>
 #include <filesystem>
 
-#include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/modules/files/completion_action.hpp>
 #include <sluice/flows/modules/files/listing/file_readiness.hpp>
 #include <sluice/flows/modules/files/mounts.hpp>
@@ -13,6 +12,7 @@
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/stubbable_sink.hpp>
 #include <sluice/flows/sdk/tending.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::files_module {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include <sluice/flows/model/no_room.hpp>
 #include <sluice/flows/modules/files/listing/directory_source.hpp>
 #include <sluice/flows/modules/files/listing/polling_backoff.hpp>
 #include <sluice/flows/modules/files/listing/ready_file_queue.hpp>
 #include <sluice/flows/modules/files/temporary_names.hpp>
+#include <sluice/flows/sdk/files.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 
 namespace sluice::files_module {

@@ -1,11 +1,11 @@
 #include <algorithm>
 
-#include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/modules/files/listing/directory_source.hpp>
 #include <sluice/flows/modules/files/listing/polling_backoff.hpp>
 #include <sluice/flows/modules/files/listing/ready_file_queue.hpp>
 #include <sluice/flows/modules/files/mounts.hpp>
-#include <sluice/flows/os/file_metadata.hpp>
+#include <sluice/flows/sdk/encoding.hpp>
+#include <sluice/flows/sdk/files.hpp>
 
 namespace sluice::files_module {
 namespace {

@@ -7,13 +7,13 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
-#include <sluice/flows/base/encoding.hpp>
-#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/modules/files/mounts.hpp>
 #include <sluice/flows/modules/files/symbolic_links.hpp>
 #include <sluice/flows/modules/files/temporary_names.hpp>
-#include <sluice/flows/os/kernel_file.hpp>
 #include <sluice/flows/os/mount_table.hpp>
+#include <sluice/flows/sdk/encoding.hpp>
+#include <sluice/flows/sdk/files.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::files_module {
 namespace {

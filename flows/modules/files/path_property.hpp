@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include <sluice/flows/expression/expression.hpp>
+#include <sluice/flows/sdk/expressions.hpp>
 
 namespace sluice::files_module {
 

@@ -7,8 +7,6 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
-#include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/modules/files/file_settings.hpp>
 #include <sluice/flows/modules/files/mounts.hpp>
 #include <sluice/flows/modules/files/path_property.hpp>
@@ -16,6 +14,7 @@
 #include <sluice/flows/modules/files/temporary_names.hpp>
 #include <sluice/flows/sdk/remembering.hpp>
 #include <sluice/flows/sdk/stubbable_sink.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::files_module {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <utility>
 
-#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/sdk/step.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::files_module {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include <sluice/flows/base/uuid.hpp>
+#include <sluice/flows/sdk/encoding.hpp>
 
 namespace sluice::files_module {
 

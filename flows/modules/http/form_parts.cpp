@@ -1,10 +1,9 @@
 #include <boost/algorithm/string/case_conv.hpp>
 
-#include <sluice/flows/base/text.hpp>
-#include <sluice/flows/formats/archive/content_window.hpp>
-#include <sluice/flows/formats/archive/entry_attributes.hpp>
 #include <sluice/flows/modules/http/form_parts.hpp>
+#include <sluice/flows/sdk/archives.hpp>
 #include <sluice/flows/sdk/setup.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::http_module {
 namespace {

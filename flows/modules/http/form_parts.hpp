@@ -4,8 +4,8 @@
 
 #include <vector>
 
-#include <sluice/flows/model/attributes.hpp>
 #include <sluice/flows/modules/http/request_queue.hpp>
+#include <sluice/flows/sdk/flowfiles.hpp>
 #include <sluice/flows/sdk/spec.hpp>
 
 namespace sluice::http_module {

@@ -4,13 +4,13 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <fmt/format.h>
 
-#include <sluice/flows/base/text.hpp>
-#include <sluice/flows/model/attribute_name_list.hpp>
 #include <sluice/flows/modules/http/form_parts.hpp>
 #include <sluice/flows/modules/http/listener_endpoint.hpp>
 #include <sluice/flows/modules/http/request_attributes.hpp>
 #include <sluice/flows/modules/http/services/context_map.hpp>
+#include <sluice/flows/sdk/flowfiles.hpp>
 #include <sluice/flows/sdk/step.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::http_module {
 namespace {

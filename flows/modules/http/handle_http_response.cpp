@@ -1,10 +1,10 @@
 #include <condition_variable>
 #include <mutex>
 
-#include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/modules/http/header_rules.hpp>
 #include <sluice/flows/modules/http/services/context_map.hpp>
 #include <sluice/flows/sdk/step.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::http_module {
 namespace {

@@ -1,5 +1,5 @@
-#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/modules/http/header_rules.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::http_module {
 

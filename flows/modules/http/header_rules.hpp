@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include <sluice/flows/net/http/message.hpp>
+#include <sluice/flows/sdk/http.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 
 namespace sluice::http_module {

@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include <sluice/flows/base/text.hpp>
-#include <sluice/flows/formats/archive/entry_attributes.hpp>
-#include <sluice/flows/model/redactor.hpp>
 #include <sluice/flows/modules/http/invocation.hpp>
+#include <sluice/flows/sdk/archives.hpp>
+#include <sluice/flows/sdk/secrets.hpp>
 #include <sluice/flows/sdk/step.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::http_module {
 namespace {

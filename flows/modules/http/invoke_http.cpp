@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include <sluice/flows/base/text.hpp>
-#include <sluice/flows/model/redactor.hpp>
 #include <sluice/flows/modules/http/invocation.hpp>
+#include <sluice/flows/sdk/secrets.hpp>
 #include <sluice/flows/sdk/step.hpp>
 #include <sluice/flows/sdk/stubbable_sink.hpp>
+#include <sluice/flows/sdk/text.hpp>
 #include <sluice/flows/sdk/unreachable.hpp>
 
 namespace sluice::http_module {

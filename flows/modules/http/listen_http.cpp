@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <iterator>
 
-#include <sluice/flows/base/text.hpp>
-#include <sluice/flows/formats/archive/entry_attributes.hpp>
 #include <sluice/flows/modules/http/listener_endpoint.hpp>
 #include <sluice/flows/modules/http/posted_parts.hpp>
+#include <sluice/flows/sdk/archives.hpp>
 #include <sluice/flows/sdk/step.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::http_module {
 namespace {

@@ -1,10 +1,9 @@
 #include <algorithm>
 
-#include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/modules/http/listener_endpoint.hpp>
 #include <sluice/flows/net/address.hpp>
-#include <sluice/flows/net/http/origin.hpp>
+#include <sluice/flows/sdk/http.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::http_module {
 namespace {

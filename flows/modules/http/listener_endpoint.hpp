@@ -6,8 +6,8 @@
 #include <memory>
 #include <vector>
 
-#include <sluice/flows/model/attribute_name_list.hpp>
-#include <sluice/flows/net/http/server.hpp>
+#include <sluice/flows/sdk/flowfiles.hpp>
+#include <sluice/flows/sdk/http.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 
 namespace sluice::http_module {

@@ -1,5 +1,5 @@
-#include <sluice/flows/formats/archive/flowfile_package.hpp>
 #include <sluice/flows/modules/http/posted_parts.hpp>
+#include <sluice/flows/sdk/archives.hpp>
 
 namespace sluice::http_module {
 namespace {

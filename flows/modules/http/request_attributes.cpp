@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <filesystem>
 
-#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/modules/http/request_attributes.hpp>
 #include <sluice/flows/net/address.hpp>
-#include <sluice/flows/net/http/name_value_pairs.hpp>
+#include <sluice/flows/sdk/http.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::http_module {
 namespace {

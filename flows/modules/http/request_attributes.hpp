@@ -2,9 +2,8 @@
 
 #include <string>
 
-#include <sluice/flows/model/attribute_name_list.hpp>
-#include <sluice/flows/model/attributes.hpp>
-#include <sluice/flows/net/http/server.hpp>
+#include <sluice/flows/sdk/flowfiles.hpp>
+#include <sluice/flows/sdk/http.hpp>
 
 namespace sluice::http_module {
 

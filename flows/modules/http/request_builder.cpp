@@ -2,10 +2,10 @@
 
 #include <boost/algorithm/string/case_conv.hpp>
 
-#include <sluice/flows/base/text.hpp>
-#include <sluice/flows/model/redactor.hpp>
 #include <sluice/flows/modules/http/request_builder.hpp>
-#include <sluice/flows/os/environment.hpp>
+#include <sluice/flows/sdk/files.hpp>
+#include <sluice/flows/sdk/secrets.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::http_module {
 namespace {

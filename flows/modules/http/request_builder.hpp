@@ -5,7 +5,7 @@
 #include <vector>
 
 #include <sluice/flows/modules/http/header_rules.hpp>
-#include <sluice/flows/net/http/client.hpp>
+#include <sluice/flows/sdk/http.hpp>
 
 namespace sluice::http_module {
 

@@ -1,5 +1,5 @@
 #include <sluice/flows/modules/http/request_queue.hpp>
-#include <sluice/flows/net/http/content_coding.hpp>
+#include <sluice/flows/sdk/http.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
 namespace sluice::http_module {

@@ -8,8 +8,7 @@
 #include <optional>
 #include <string>
 
-#include <sluice/flows/net/http/content_coding.hpp>
-#include <sluice/flows/net/http/server.hpp>
+#include <sluice/flows/sdk/http.hpp>
 #include <sluice/flows/sdk/processor.hpp>
 
 namespace sluice::http_module {

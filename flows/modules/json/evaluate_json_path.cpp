@@ -1,11 +1,11 @@
 #include <span>
 
-#include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/json/tree_builder.hpp>
 #include <sluice/flows/modules/json/extraction.hpp>
 #include <sluice/flows/modules/json/json_properties.hpp>
 #include <sluice/flows/sdk/failure_route.hpp>
+#include <sluice/flows/sdk/json.hpp>
 #include <sluice/flows/sdk/setup.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::json_module {
 namespace {

@@ -2,9 +2,7 @@
 
 #include <string_view>
 
-#include <sluice/flows/json/output.hpp>
-#include <sluice/flows/json/path.hpp>
-#include <sluice/flows/json/reader.hpp>
+#include <sluice/flows/sdk/json.hpp>
 
 namespace sluice::json_module {
 

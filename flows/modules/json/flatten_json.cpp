@@ -1,9 +1,9 @@
 #include <sluice/flows/base/java_text.hpp>
-#include <sluice/flows/base/text.hpp>
-#include <sluice/flows/json/output.hpp>
 #include <sluice/flows/modules/json/flattening.hpp>
 #include <sluice/flows/sdk/failure_route.hpp>
+#include <sluice/flows/sdk/json.hpp>
 #include <sluice/flows/sdk/setup.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::json_module {
 namespace {

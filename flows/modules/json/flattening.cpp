@@ -1,7 +1,6 @@
-#include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/base/text.hpp>
-#include <sluice/flows/json/output.hpp>
 #include <sluice/flows/modules/json/flattening.hpp>
+#include <sluice/flows/sdk/json.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::json_module {
 namespace {

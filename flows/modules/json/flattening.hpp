@@ -2,8 +2,7 @@
 
 #include <string>
 
-#include <sluice/flows/json/json_writer.hpp>
-#include <sluice/flows/json/reader.hpp>
+#include <sluice/flows/sdk/json.hpp>
 
 namespace sluice::json_module {
 

@@ -1,10 +1,9 @@
 #include <algorithm>
 #include <array>
 
-#include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/modules/json/jolt_properties.hpp>
-#include <sluice/flows/os/environment.hpp>
+#include <sluice/flows/sdk/files.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::json_module {
 namespace {

@@ -1,8 +1,7 @@
-#include <sluice/flows/json/output.hpp>
-#include <sluice/flows/json/reader.hpp>
 #include <sluice/flows/modules/json/jolt_properties.hpp>
 #include <sluice/flows/modules/json/json_properties.hpp>
 #include <sluice/flows/sdk/failure_route.hpp>
+#include <sluice/flows/sdk/json.hpp>
 
 namespace sluice::json_module {
 namespace {

@@ -1,5 +1,5 @@
 #include <sluice/flows/modules/json/jolt_properties.hpp>
-#include <sluice/flows/records/json_values.hpp>
+#include <sluice/flows/sdk/json_records.hpp>
 #include <sluice/flows/sdk/records/reshaping_task.hpp>
 
 namespace sluice::json_module {

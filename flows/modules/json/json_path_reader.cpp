@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <array>
 
-#include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/modules/json/json_properties.hpp>
-#include <sluice/flows/records/json_values.hpp>
+#include <sluice/flows/sdk/json_records.hpp>
 #include <sluice/flows/sdk/records/record_reader.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::json_module {
 

@@ -1,11 +1,10 @@
 #include <algorithm>
 #include <cstring>
 
-#include <sluice/flows/json/output.hpp>
 #include <sluice/flows/modules/json/json_printer.hpp>
-#include <sluice/flows/records/coercion.hpp>
-#include <sluice/flows/records/decimal_number.hpp>
-#include <sluice/flows/records/json_values.hpp>
+#include <sluice/flows/sdk/json.hpp>
+#include <sluice/flows/sdk/json_records.hpp>
+#include <sluice/flows/sdk/records.hpp>
 
 namespace sluice::json_module {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include <sluice/flows/json/json_writer.hpp>
+#include <sluice/flows/sdk/json.hpp>
 #include <sluice/flows/sdk/records/record_writer.hpp>
 
 namespace sluice::json_module {

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include <sluice/flows/json/path.hpp>
+#include <sluice/flows/sdk/json.hpp>
 #include <sluice/flows/sdk/spec.hpp>
 
 namespace sluice::json_module {

@@ -1,9 +1,8 @@
 #include <algorithm>
 #include <array>
 
-#include <sluice/flows/codecs/compression.hpp>
-#include <sluice/flows/codecs/snappy_streams.hpp>
 #include <sluice/flows/modules/json/json_printer.hpp>
+#include <sluice/flows/sdk/codecs.hpp>
 
 namespace sluice::json_module {
 namespace {

@@ -1,11 +1,9 @@
 #include <algorithm>
 
-#include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/json/lenient.hpp>
-#include <sluice/flows/json/reader.hpp>
-#include <sluice/flows/json/utf8_view.hpp>
-#include <sluice/flows/records/json_values.hpp>
+#include <sluice/flows/sdk/json.hpp>
+#include <sluice/flows/sdk/json_records.hpp>
 #include <sluice/flows/sdk/records/record_reader.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::json_module {
 namespace {

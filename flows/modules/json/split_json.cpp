@@ -1,10 +1,10 @@
-#include <sluice/flows/base/encoding.hpp>
-#include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/modules/json/extraction.hpp>
 #include <sluice/flows/modules/json/json_properties.hpp>
+#include <sluice/flows/sdk/encoding.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/splitting/extracting_splitter.hpp>
 #include <sluice/flows/sdk/splitting/splitter.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::json_module {
 namespace {

@@ -1,10 +1,9 @@
 #include <chrono>
 
-#include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/modules/query/sql/query.hpp>
 #include <sluice/flows/modules/query/sql/tokens.hpp>
 #include <sluice/flows/sdk/records/record_processor.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::query_module {
 namespace {

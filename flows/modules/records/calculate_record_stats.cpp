@@ -2,7 +2,7 @@
 #include <unordered_map>
 
 #include <sluice/flows/modules/records/count_property.hpp>
-#include <sluice/flows/records/cell_syntax.hpp>
+#include <sluice/flows/sdk/records.hpp>
 #include <sluice/flows/sdk/records/record_path_property.hpp>
 #include <sluice/flows/sdk/records/record_processor.hpp>
 

@@ -1,5 +1,5 @@
-#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/sdk/records/record_processor.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::records_module {
 namespace {

@@ -3,9 +3,8 @@
 #include <cstdint>
 #include <string_view>
 
-#include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/base/text.hpp>
-#include <sluice/flows/expression/expression.hpp>
+#include <sluice/flows/sdk/expressions.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::records_module {
 

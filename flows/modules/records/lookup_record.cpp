@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <sluice/flows/records/coercion.hpp>
+#include <sluice/flows/sdk/records.hpp>
 #include <sluice/flows/sdk/records/lookup_service.hpp>
 #include <sluice/flows/sdk/records/record_path_property.hpp>
 #include <sluice/flows/sdk/records/reshaping_task.hpp>

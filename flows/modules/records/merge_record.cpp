@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <sluice/flows/base/encoding.hpp>
+#include <sluice/flows/sdk/encoding.hpp>
 #include <sluice/flows/sdk/merging/merged_attributes.hpp>
 #include <sluice/flows/sdk/merging/merger.hpp>
 #include <sluice/flows/sdk/records/record_processor.hpp>

@@ -1,7 +1,6 @@
 #include <unordered_map>
 
-#include <sluice/flows/records/cell_syntax.hpp>
-#include <sluice/flows/records/path/packing.hpp>
+#include <sluice/flows/sdk/records.hpp>
 #include <sluice/flows/sdk/records/record_path_property.hpp>
 #include <sluice/flows/sdk/records/record_processor.hpp>
 

@@ -3,7 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <sluice/flows/modules/records/record_validator.hpp>
-#include <sluice/flows/records/scalar_coercion.hpp>
+#include <sluice/flows/sdk/records.hpp>
 
 namespace sluice::records_module {
 

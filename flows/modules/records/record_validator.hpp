@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include <sluice/flows/records/coercion.hpp>
+#include <sluice/flows/sdk/records.hpp>
 
 namespace sluice::records_module {
 

@@ -1,10 +1,9 @@
 // The first pass reads and prints every record, and keeps nothing: so each fragment has `fragment.count`, and a bad
 // file fails whole. The second makes the fragments under back pressure. After a restart it passes over those sent.
 
-#include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/sdk/records/record_processor.hpp>
 #include <sluice/flows/sdk/splitting/split_progress.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::records_module {
 namespace {

@@ -2,8 +2,7 @@
 #include <array>
 #include <unordered_set>
 
-#include <sluice/flows/records/coercion.hpp>
-#include <sluice/flows/records/decimal_number.hpp>
+#include <sluice/flows/sdk/records.hpp>
 #include <sluice/flows/sdk/records/record_path_property.hpp>
 #include <sluice/flows/sdk/records/reshaping_task.hpp>
 

@@ -1,11 +1,10 @@
 #include <algorithm>
 
-#include <sluice/flows/base/text.hpp>
-#include <sluice/flows/expression/characters.hpp>
 #include <sluice/flows/modules/records/count_property.hpp>
 #include <sluice/flows/modules/records/record_validator.hpp>
-#include <sluice/flows/records/decimal_number.hpp>
+#include <sluice/flows/sdk/records.hpp>
 #include <sluice/flows/sdk/records/reshaping_task.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::records_module {
 namespace {

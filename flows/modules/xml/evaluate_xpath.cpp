@@ -3,10 +3,10 @@
 #include <utility>
 #include <vector>
 
-#include <sluice/flows/base/abandonable.hpp>
 #include <sluice/flows/modules/xml/xpath.hpp>
 #include <sluice/flows/sdk/failure_route.hpp>
 #include <sluice/flows/sdk/setup.hpp>
+#include <sluice/flows/sdk/threads.hpp>
 
 namespace sluice::xml_module {
 namespace {

@@ -3,11 +3,11 @@
 #include <map>
 #include <span>
 
-#include <sluice/flows/base/encoding.hpp>
-#include <sluice/flows/formats/xml/xml_parser.hpp>
+#include <sluice/flows/sdk/encoding.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/splitting/extracting_splitter.hpp>
 #include <sluice/flows/sdk/splitting/splitter.hpp>
+#include <sluice/flows/sdk/xml.hpp>
 
 namespace sluice::xml_module {
 namespace {

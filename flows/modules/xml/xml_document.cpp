@@ -3,8 +3,8 @@
 #include <libxml/SAX2.h>
 #include <libxml/parserInternals.h>
 
-#include <sluice/flows/base/error.hpp>
 #include <sluice/flows/modules/xml/xml_document.hpp>
+#include <sluice/flows/sdk/errors.hpp>
 
 namespace sluice::xml_module {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include <sluice/flows/base/units.hpp>
-#include <sluice/flows/formats/xml/xml_parser.hpp>
-#include <sluice/flows/model/content.hpp>
+#include <sluice/flows/sdk/flowfiles.hpp>
+#include <sluice/flows/sdk/text.hpp>
+#include <sluice/flows/sdk/xml.hpp>
 
 namespace sluice::xml_module {
 

@@ -1,11 +1,10 @@
 #include <algorithm>
 #include <set>
 
-#include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/base/text.hpp>
-#include <sluice/flows/formats/xml/markup.hpp>
 #include <sluice/flows/modules/xml/xml_printer.hpp>
-#include <sluice/flows/records/coercion.hpp>
+#include <sluice/flows/sdk/records.hpp>
+#include <sluice/flows/sdk/text.hpp>
+#include <sluice/flows/sdk/xml.hpp>
 
 namespace sluice::xml_module {
 namespace {

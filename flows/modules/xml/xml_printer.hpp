@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include <sluice/flows/codecs/content_charset.hpp>
+#include <sluice/flows/sdk/charsets.hpp>
 #include <sluice/flows/sdk/records/record_writer.hpp>
 
 namespace sluice::xml_module {

@@ -1,9 +1,8 @@
 #include <algorithm>
 
-#include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/base/text.hpp>
-#include <sluice/flows/formats/xml/element_values.hpp>
 #include <sluice/flows/sdk/records/record_reader.hpp>
+#include <sluice/flows/sdk/text.hpp>
+#include <sluice/flows/sdk/xml.hpp>
 
 namespace sluice::xml_module {
 namespace {

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/formats/xml/markup.hpp>
 #include <sluice/flows/modules/xml/xml_printer.hpp>
+#include <sluice/flows/sdk/text.hpp>
+#include <sluice/flows/sdk/xml.hpp>
 
 namespace sluice::xml_module {
 namespace {

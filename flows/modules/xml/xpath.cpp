@@ -8,9 +8,9 @@
 #include <unicode/locid.h>
 #include <unicode/unistr.h>
 
-#include <sluice/flows/base/error.hpp>
-#include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/modules/xml/xpath.hpp>
+#include <sluice/flows/sdk/errors.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::xml_module {
 namespace {

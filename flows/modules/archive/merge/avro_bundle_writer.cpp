@@ -2,10 +2,10 @@
 #include <optional>
 #include <string>
 
-#include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/formats/avro/container.hpp>
-#include <sluice/flows/json/reader.hpp>
 #include <sluice/flows/modules/archive/merge/avro_bundle_writer.hpp>
+#include <sluice/flows/sdk/avro.hpp>
+#include <sluice/flows/sdk/json.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::archive_module {
 namespace {

@@ -1,7 +1,7 @@
 #include <utility>
 
-#include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/modules/archive/merge/bundle_writer.hpp>
+#include <sluice/flows/sdk/encoding.hpp>
 
 namespace sluice::archive_module {
 namespace {

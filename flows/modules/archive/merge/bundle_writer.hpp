@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include <sluice/flows/model/flowfile.hpp>
+#include <sluice/flows/sdk/flowfiles.hpp>
 
 namespace sluice::archive_module {
 

@@ -3,8 +3,8 @@
 #include <cstring>
 #include <ctime>
 
-#include <sluice/flows/base/error.hpp>
 #include <sluice/flows/modules/archive/merge/entry_metadata.hpp>
+#include <sluice/flows/sdk/errors.hpp>
 
 namespace sluice::archive_module {
 

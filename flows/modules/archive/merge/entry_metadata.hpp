@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include <sluice/flows/model/flowfile.hpp>
+#include <sluice/flows/sdk/flowfiles.hpp>
 
 namespace sluice::archive_module {
 

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 
-#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/modules/archive/merge/avro_bundle_writer.hpp>
 #include <sluice/flows/modules/archive/merge/content_bundle_job.hpp>
 #include <sluice/flows/modules/archive/merge/entry_metadata.hpp>
@@ -9,6 +8,7 @@
 #include <sluice/flows/modules/archive/merge/zip_bundle_writer.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::archive_module {
 namespace {

@@ -3,10 +3,10 @@
 #include <archive.h>
 #include <archive_entry.h>
 
-#include <sluice/flows/base/error.hpp>
-#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/modules/archive/merge/entry_metadata.hpp>
 #include <sluice/flows/modules/archive/merge/tar_bundle_writer.hpp>
+#include <sluice/flows/sdk/errors.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::archive_module {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include <sluice/flows/expression/expression.hpp>
 #include <sluice/flows/modules/archive/merge/bundle_writer.hpp>
+#include <sluice/flows/sdk/expressions.hpp>
 
 namespace sluice::archive_module {
 

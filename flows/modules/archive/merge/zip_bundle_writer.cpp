@@ -8,12 +8,11 @@
 
 #include <zlib.h>
 
-#include <sluice/flows/base/encoding.hpp>
-#include <sluice/flows/base/text.hpp>
-#include <sluice/flows/base/units.hpp>
-#include <sluice/flows/codecs/compression.hpp>
 #include <sluice/flows/modules/archive/merge/entry_metadata.hpp>
 #include <sluice/flows/modules/archive/merge/zip_bundle_writer.hpp>
+#include <sluice/flows/sdk/codecs.hpp>
+#include <sluice/flows/sdk/encoding.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::archive_module {
 namespace {

@@ -1,13 +1,12 @@
 #include <array>
 
-#include <sluice/flows/base/encoding.hpp>
-#include <sluice/flows/base/error.hpp>
-#include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/formats/archive/entry_attributes.hpp>
-#include <sluice/flows/formats/archive/flowfile_package.hpp>
 #include <sluice/flows/modules/archive/unpack/archive_extractor.hpp>
 #include <sluice/flows/modules/archive/unpack/tar_reader.hpp>
+#include <sluice/flows/sdk/archives.hpp>
+#include <sluice/flows/sdk/encoding.hpp>
+#include <sluice/flows/sdk/errors.hpp>
 #include <sluice/flows/sdk/step.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::archive_module {
 namespace {

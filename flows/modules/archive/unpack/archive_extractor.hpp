@@ -7,7 +7,7 @@
 #include <vector>
 
 #include <sluice/flows/modules/archive/unpack/zip_reader.hpp>
-#include <sluice/flows/regex/regex.hpp>
+#include <sluice/flows/sdk/regex.hpp>
 #include <sluice/flows/sdk/splitting/extracting_splitter.hpp>
 
 namespace sluice::archive_module {

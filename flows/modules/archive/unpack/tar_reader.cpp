@@ -1,9 +1,9 @@
 #include <map>
 
-#include <sluice/flows/base/encoding.hpp>
-#include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/formats/archive/tar_entries.hpp>
 #include <sluice/flows/modules/archive/unpack/tar_reader.hpp>
+#include <sluice/flows/sdk/archives.hpp>
+#include <sluice/flows/sdk/encoding.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::archive_module {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include <sluice/flows/formats/archive/entry_reader.hpp>
+#include <sluice/flows/sdk/archives.hpp>
 
 namespace sluice::archive_module {
 

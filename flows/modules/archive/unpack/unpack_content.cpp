@@ -1,9 +1,9 @@
 #include <array>
 
-#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/modules/archive/unpack/archive_extractor.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/splitting/splitter.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::archive_module {
 namespace {

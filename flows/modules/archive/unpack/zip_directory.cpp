@@ -1,5 +1,5 @@
-#include <sluice/flows/formats/archive/entry_reader.hpp>
 #include <sluice/flows/modules/archive/unpack/zip_directory.hpp>
+#include <sluice/flows/sdk/archives.hpp>
 
 namespace sluice::archive_module {
 namespace {

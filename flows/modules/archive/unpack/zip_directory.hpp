@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include <sluice/flows/formats/archive/content_window.hpp>
+#include <sluice/flows/sdk/archives.hpp>
 
 namespace sluice::archive_module {
 

@@ -3,13 +3,11 @@
 
 #include <zlib.h>
 
-#include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/base/text.hpp>
-#include <sluice/flows/formats/archive/archive_input.hpp>
-#include <sluice/flows/formats/archive/entry_attributes.hpp>
 #include <sluice/flows/modules/archive/unpack/zip_directory.hpp>
 #include <sluice/flows/modules/archive/unpack/zip_reader.hpp>
-#include <sluice/flows/os/file_metadata.hpp>
+#include <sluice/flows/sdk/archives.hpp>
+#include <sluice/flows/sdk/files.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::archive_module {
 namespace {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include <sluice/flows/formats/archive/entry_reader.hpp>
+#include <sluice/flows/sdk/archives.hpp>
 
 namespace sluice::archive_module {
 

@@ -4,7 +4,7 @@
 #include <sluice/flows/modules/files/listing/directory_source.hpp>
 #include <sluice/flows/modules/files/listing/file_readiness.hpp>
 #include <sluice/flows/modules/files/symbolic_links.hpp>
-#include <sluice/flows/os/file_metadata.hpp>
+#include <sluice/flows/sdk/files.hpp>
 
 namespace sluice::files_module {
 

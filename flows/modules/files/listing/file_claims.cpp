@@ -2,9 +2,9 @@
 #include <cerrno>
 #include <utility>
 
-#include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/modules/files/listing/file_claims.hpp>
 #include <sluice/flows/modules/files/temporary_names.hpp>
+#include <sluice/flows/sdk/encoding.hpp>
 
 namespace sluice::files_module {
 namespace {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include <sluice/flows/modules/files/recurring_problems.hpp>
-#include <sluice/flows/os/file_system.hpp>
-#include <sluice/flows/regex/regex.hpp>
+#include <sluice/flows/sdk/files.hpp>
+#include <sluice/flows/sdk/regex.hpp>
 
 namespace sluice::files_module {
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <utility>
 
-#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/modules/files/listing/file_readiness.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::files_module {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <sluice/flows/base/units.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::files_module {
 

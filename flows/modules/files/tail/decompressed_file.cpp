@@ -6,8 +6,8 @@
 
 #include <archive.h>
 
-#include <sluice/flows/codecs/compression.hpp>
 #include <sluice/flows/modules/files/tail/decompressed_file.hpp>
+#include <sluice/flows/sdk/codecs.hpp>
 
 namespace sluice::files_module {
 namespace {

@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
-#include <sluice/flows/codecs/codec.hpp>
-#include <sluice/flows/os/file_system.hpp>
+#include <sluice/flows/sdk/codecs.hpp>
+#include <sluice/flows/sdk/files.hpp>
 
 namespace sluice::files_module {
 

@@ -1,7 +1,7 @@
 #include <cstdint>
 
-#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/modules/files/tail/line_encoding.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::files_module {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include <sluice/flows/os/file_system.hpp>
+#include <sluice/flows/sdk/files.hpp>
 
 namespace sluice::files_module {
 

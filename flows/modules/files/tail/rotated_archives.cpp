@@ -1,7 +1,7 @@
 #include <utility>
 
-#include <sluice/flows/codecs/codec.hpp>
 #include <sluice/flows/modules/files/tail/rotated_archives.hpp>
+#include <sluice/flows/sdk/codecs.hpp>
 
 namespace sluice::files_module {
 

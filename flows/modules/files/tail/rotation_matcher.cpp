@@ -2,10 +2,10 @@
 #include <cerrno>
 #include <filesystem>
 
-#include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/modules/files/tail/decompressed_file.hpp>
 #include <sluice/flows/modules/files/tail/rotation_matcher.hpp>
-#include <sluice/flows/os/descriptor_limit.hpp>
+#include <sluice/flows/sdk/encoding.hpp>
+#include <sluice/flows/sdk/files.hpp>
 
 namespace sluice::files_module {
 namespace {

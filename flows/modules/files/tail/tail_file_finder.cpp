@@ -3,10 +3,10 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <fnmatch.h>
 
-#include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/modules/files/symbolic_links.hpp>
 #include <sluice/flows/modules/files/tail/decompressed_file.hpp>
 #include <sluice/flows/modules/files/tail/tail_file_finder.hpp>
+#include <sluice/flows/sdk/encoding.hpp>
 
 namespace sluice::files_module {
 namespace {

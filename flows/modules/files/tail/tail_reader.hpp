@@ -4,7 +4,7 @@
 #include <optional>
 
 #include <sluice/flows/modules/files/tail/tracked_file.hpp>
-#include <sluice/flows/regex/regex.hpp>
+#include <sluice/flows/sdk/regex.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
 namespace sluice::files_module {

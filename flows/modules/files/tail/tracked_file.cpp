@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/modules/files/tail/tracked_file.hpp>
+#include <sluice/flows/sdk/encoding.hpp>
 
 namespace sluice::files_module {
 namespace {

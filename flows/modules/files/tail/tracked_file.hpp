@@ -6,9 +6,9 @@
 #include <string>
 #include <string_view>
 
-#include <sluice/flows/base/uuid.hpp>
-#include <sluice/flows/model/table.hpp>
-#include <sluice/flows/os/file_system.hpp>
+#include <sluice/flows/sdk/encoding.hpp>
+#include <sluice/flows/sdk/files.hpp>
+#include <sluice/flows/sdk/flowfiles.hpp>
 
 namespace sluice::files_module {
 

@@ -2,8 +2,8 @@
 #include <tuple>
 #include <utility>
 
-#include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/modules/files/tail/tracked_file_set.hpp>
+#include <sluice/flows/sdk/encoding.hpp>
 
 namespace sluice::files_module {
 namespace {

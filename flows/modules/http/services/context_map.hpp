@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include <sluice/flows/net/http/server.hpp>
+#include <sluice/flows/sdk/http.hpp>
 #include <sluice/flows/sdk/service.hpp>
 
 namespace sluice::http_module {

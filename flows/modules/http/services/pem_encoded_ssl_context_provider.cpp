@@ -1,5 +1,5 @@
-#include <sluice/flows/net/key_files.hpp>
 #include <sluice/flows/sdk/setup.hpp>
+#include <sluice/flows/sdk/tls.hpp>
 
 namespace sluice::http_module {
 namespace {

@@ -1,9 +1,8 @@
 #include <algorithm>
 
-#include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/modules/json/jolt/formula.hpp>
 #include <sluice/flows/modules/json/jolt/key_pattern.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::json_module::jolt {
 namespace {

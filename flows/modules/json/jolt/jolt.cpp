@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <array>
 
-#include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/json/reader.hpp>
 #include <sluice/flows/modules/json/jolt/jolt.hpp>
 #include <sluice/flows/modules/json/jolt/operation.hpp>
+#include <sluice/flows/sdk/json.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::json_module {
 namespace {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string_view>
 
-#include <sluice/flows/json/value.hpp>
+#include <sluice/flows/sdk/json.hpp>
 
 namespace sluice::json_module {
 

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <tuple>
 
-#include <sluice/flows/base/error.hpp>
 #include <sluice/flows/base/java_text.hpp>
-#include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/modules/json/jolt/key_pattern.hpp>
+#include <sluice/flows/sdk/errors.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::json_module::jolt {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include <sluice/flows/json/value.hpp>
+#include <sluice/flows/sdk/json.hpp>
 
 namespace sluice::json_module::jolt {
 

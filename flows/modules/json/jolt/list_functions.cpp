@@ -3,8 +3,8 @@
 #include <unordered_set>
 
 #include <sluice/flows/base/java_text.hpp>
-#include <sluice/flows/json/output.hpp>
 #include <sluice/flows/modules/json/jolt/formula.hpp>
+#include <sluice/flows/sdk/json.hpp>
 
 namespace sluice::json_module::jolt {
 namespace {

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <numeric>
 
-#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/modules/json/jolt/formula.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::json_module::jolt {
 namespace {

@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <functional>
 
-#include <sluice/flows/base/error.hpp>
-#include <sluice/flows/base/interruption.hpp>
-#include <sluice/flows/json/value.hpp>
+#include <sluice/flows/sdk/errors.hpp>
+#include <sluice/flows/sdk/json.hpp>
+#include <sluice/flows/sdk/threads.hpp>
 
 namespace sluice::json_module::jolt {
 

@@ -1,10 +1,9 @@
 #include <cmath>
 
-#include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/modules/json/jolt/key_pattern.hpp>
 #include <sluice/flows/modules/json/jolt/operation.hpp>
 #include <sluice/flows/modules/json/jolt/references.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::json_module::jolt {
 namespace {

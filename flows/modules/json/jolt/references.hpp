@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include <sluice/flows/base/error.hpp>
-#include <sluice/flows/json/value.hpp>
+#include <sluice/flows/sdk/errors.hpp>
+#include <sluice/flows/sdk/json.hpp>
 
 namespace sluice::json_module::jolt {
 

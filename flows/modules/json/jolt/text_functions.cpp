@@ -2,10 +2,9 @@
 #include <utility>
 
 #include <sluice/flows/base/java_text.hpp>
-#include <sluice/flows/base/text.hpp>
-#include <sluice/flows/expression/characters.hpp>
 #include <sluice/flows/modules/json/jolt/formula.hpp>
-#include <sluice/flows/regex/regex.hpp>
+#include <sluice/flows/sdk/regex.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::json_module::jolt {
 namespace {

@@ -2,9 +2,9 @@
 #include <array>
 #include <cctype>
 
-#include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/modules/query/sql/translator.hpp>
-#include <sluice/flows/records/path/record_path.hpp>
+#include <sluice/flows/sdk/records.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::query_module::sql {
 namespace {

@@ -7,7 +7,7 @@
 
 #include <sluice/flows/modules/query/sql/cells.hpp>
 #include <sluice/flows/modules/query/sql/number.hpp>
-#include <sluice/flows/records/cell_syntax.hpp>
+#include <sluice/flows/sdk/records.hpp>
 
 namespace sluice::query_module::sql {
 namespace {

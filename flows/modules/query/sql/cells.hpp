@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include <sluice/flows/records/value.hpp>
+#include <sluice/flows/sdk/records.hpp>
 
 struct sqlite3_context;
 struct sqlite3_value;

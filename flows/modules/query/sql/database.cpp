@@ -3,9 +3,9 @@
 
 #include <sqlite3.h>
 
-#include <sluice/flows/base/error.hpp>
 #include <sluice/flows/modules/query/sql/cells.hpp>
 #include <sluice/flows/modules/query/sql/database.hpp>
+#include <sluice/flows/sdk/errors.hpp>
 
 namespace sluice::query_module::sql {
 namespace {

@@ -2,10 +2,10 @@
 #include <charconv>
 #include <cmath>
 
-#include <sluice/flows/base/error.hpp>
-#include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/modules/query/sql/number.hpp>
-#include <sluice/flows/records/decimal_number.hpp>
+#include <sluice/flows/sdk/errors.hpp>
+#include <sluice/flows/sdk/records.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::query_module::sql {
 namespace {

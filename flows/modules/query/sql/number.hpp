@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include <sluice/flows/records/value.hpp>
+#include <sluice/flows/sdk/records.hpp>
 
 namespace sluice::query_module::sql {
 

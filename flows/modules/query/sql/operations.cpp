@@ -2,18 +2,13 @@
 #include <array>
 #include <cmath>
 
-#include <sluice/flows/base/compile_cache.hpp>
-#include <sluice/flows/base/error.hpp>
 #include <sluice/flows/base/java_text.hpp>
-#include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/base/text.hpp>
-#include <sluice/flows/expression/characters.hpp>
 #include <sluice/flows/modules/query/sql/cells.hpp>
 #include <sluice/flows/modules/query/sql/operations.hpp>
-#include <sluice/flows/records/cell_syntax.hpp>
-#include <sluice/flows/records/coercion.hpp>
-#include <sluice/flows/records/decimal_number.hpp>
-#include <sluice/flows/records/path/record_path.hpp>
+#include <sluice/flows/sdk/errors.hpp>
+#include <sluice/flows/sdk/expressions.hpp>
+#include <sluice/flows/sdk/records.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::query_module::sql {
 namespace {

@@ -3,7 +3,7 @@
 #include <span>
 
 #include <sluice/flows/modules/query/sql/number.hpp>
-#include <sluice/flows/records/value_formats.hpp>
+#include <sluice/flows/sdk/records.hpp>
 
 namespace sluice::query_module::sql {
 

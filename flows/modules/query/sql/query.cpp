@@ -2,11 +2,10 @@
 
 #include <sqlite3.h>
 
-#include <sluice/flows/base/error.hpp>
 #include <sluice/flows/modules/query/sql/cells.hpp>
 #include <sluice/flows/modules/query/sql/query.hpp>
-#include <sluice/flows/records/decimal_number.hpp>
-#include <sluice/flows/records/scalar_coercion.hpp>
+#include <sluice/flows/sdk/errors.hpp>
+#include <sluice/flows/sdk/records.hpp>
 
 namespace sluice::query_module::sql {
 namespace {

@@ -1,9 +1,8 @@
 #include <algorithm>
 #include <ranges>
 
-#include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/modules/query/sql/translator.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::query_module::sql {
 namespace {

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <array>
 
-#include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/modules/query/sql/cells.hpp>
 #include <sluice/flows/modules/query/sql/operations.hpp>
 #include <sluice/flows/modules/query/sql/translator.hpp>
-#include <sluice/flows/records/inference.hpp>
+#include <sluice/flows/sdk/records.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::query_module::sql {
 namespace {

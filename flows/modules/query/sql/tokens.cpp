@@ -2,12 +2,10 @@
 #include <cctype>
 #include <span>
 
-#include <sluice/flows/base/error.hpp>
-#include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/base/text.hpp>
-#include <sluice/flows/base/units.hpp>
 #include <sluice/flows/modules/query/sql/tokens.hpp>
-#include <sluice/flows/records/decimal_number.hpp>
+#include <sluice/flows/sdk/errors.hpp>
+#include <sluice/flows/sdk/records.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::query_module::sql {
 namespace {

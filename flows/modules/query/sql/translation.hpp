@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include <sluice/flows/records/schema.hpp>
+#include <sluice/flows/sdk/records.hpp>
 
 namespace sluice::query_module::sql {
 

@@ -8,9 +8,9 @@
 #include <optional>
 #include <set>
 
-#include <sluice/flows/base/error.hpp>
 #include <sluice/flows/modules/query/sql/tokens.hpp>
 #include <sluice/flows/modules/query/sql/translation.hpp>
+#include <sluice/flows/sdk/errors.hpp>
 
 namespace sluice::query_module::sql {
 

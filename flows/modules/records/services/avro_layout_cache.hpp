@@ -4,9 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include <sluice/flows/base/compile_cache.hpp>
-#include <sluice/flows/formats/avro/layout.hpp>
-#include <sluice/flows/formats/avro/portable_schema.hpp>
+#include <sluice/flows/sdk/avro.hpp>
+#include <sluice/flows/sdk/expressions.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 
 namespace sluice::records_module {

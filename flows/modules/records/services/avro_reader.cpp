@@ -1,9 +1,6 @@
-#include <sluice/flows/formats/avro/container.hpp>
-#include <sluice/flows/formats/avro/decoder.hpp>
-#include <sluice/flows/formats/avro/input.hpp>
 #include <sluice/flows/modules/records/services/avro_layout_cache.hpp>
-#include <sluice/flows/records/avro_resolution.hpp>
-#include <sluice/flows/records/coercion.hpp>
+#include <sluice/flows/sdk/avro.hpp>
+#include <sluice/flows/sdk/records.hpp>
 #include <sluice/flows/sdk/records/record_reader.hpp>
 
 namespace sluice::records_module {

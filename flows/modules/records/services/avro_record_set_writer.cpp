@@ -1,9 +1,8 @@
 #include <algorithm>
 #include <array>
 
-#include <sluice/flows/formats/avro/container.hpp>
-#include <sluice/flows/formats/avro/encoder.hpp>
 #include <sluice/flows/modules/records/services/avro_layout_cache.hpp>
+#include <sluice/flows/sdk/avro.hpp>
 #include <sluice/flows/sdk/records/record_writer.hpp>
 
 namespace sluice::records_module {

@@ -3,8 +3,8 @@
 #include <map>
 #include <set>
 
-#include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/sdk/records/schema_access.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::records_module {
 namespace {

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <set>
 
-#include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/formats/csv/scanner.hpp>
 #include <sluice/flows/modules/records/services/csv_lookup.hpp>
-#include <sluice/flows/os/environment.hpp>
+#include <sluice/flows/sdk/csv.hpp>
+#include <sluice/flows/sdk/files.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::records_module {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include <sluice/flows/formats/csv/dialect.hpp>
-#include <sluice/flows/os/file_system.hpp>
+#include <sluice/flows/sdk/csv.hpp>
+#include <sluice/flows/sdk/files.hpp>
 #include <sluice/flows/sdk/records/lookup_service.hpp>
 
 namespace sluice::records_module {

@@ -2,9 +2,9 @@
 #include <cctype>
 #include <map>
 
-#include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/formats/csv/scanner.hpp>
+#include <sluice/flows/sdk/csv.hpp>
 #include <sluice/flows/sdk/records/record_reader.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::records_module {
 namespace {

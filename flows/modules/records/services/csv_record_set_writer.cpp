@@ -1,13 +1,11 @@
 #include <algorithm>
 #include <array>
 
-#include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/base/text.hpp>
-#include <sluice/flows/formats/csv/dialect.hpp>
-#include <sluice/flows/records/coercion.hpp>
-#include <sluice/flows/records/decimal_number.hpp>
+#include <sluice/flows/sdk/csv.hpp>
 #include <sluice/flows/sdk/merging/bin_rules.hpp>
+#include <sluice/flows/sdk/records.hpp>
 #include <sluice/flows/sdk/records/record_writer.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::records_module {
 namespace {

@@ -1,7 +1,6 @@
-#include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/base/text.hpp>
-#include <sluice/flows/codecs/content_charset.hpp>
+#include <sluice/flows/sdk/charsets.hpp>
 #include <sluice/flows/sdk/records/record_writer.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::records_module {
 namespace {

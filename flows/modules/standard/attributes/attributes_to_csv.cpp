@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include <sluice/flows/expression/csv_field.hpp>
-#include <sluice/flows/model/attribute_name_list.hpp>
+#include <sluice/flows/sdk/csv.hpp>
+#include <sluice/flows/sdk/flowfiles.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>
 

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <sluice/flows/json/json_writer.hpp>
-#include <sluice/flows/model/attribute_name_list.hpp>
+#include <sluice/flows/sdk/flowfiles.hpp>
+#include <sluice/flows/sdk/json.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>
 

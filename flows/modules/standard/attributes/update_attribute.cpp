@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/modules/standard/attributes/attribute_rules.hpp>
+#include <sluice/flows/sdk/encoding.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>
 

@@ -3,11 +3,11 @@
 #include <string>
 #include <string_view>
 
-#include <sluice/flows/base/encoding.hpp>
-#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/modules/standard/cache/expiring_entry.hpp>
+#include <sluice/flows/sdk/encoding.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::standard_module {
 

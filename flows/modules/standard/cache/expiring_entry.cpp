@@ -2,8 +2,8 @@
 
 #include <nettle/sha2.h>
 
-#include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/modules/standard/cache/expiring_entry.hpp>
+#include <sluice/flows/sdk/encoding.hpp>
 
 namespace sluice::standard_module {
 namespace {

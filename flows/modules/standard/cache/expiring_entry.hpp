@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include <sluice/flows/base/units.hpp>
-#include <sluice/flows/model/table.hpp>
+#include <sluice/flows/sdk/flowfiles.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::standard_module {
 

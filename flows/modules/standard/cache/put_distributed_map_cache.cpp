@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/modules/standard/cache/cache_client.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::standard_module {
 namespace {

@@ -1,10 +1,9 @@
 #include <algorithm>
 
-#include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/base/text.hpp>
-#include <sluice/flows/codecs/radix_codecs.hpp>
 #include <sluice/flows/sdk/codec_job.hpp>
+#include <sluice/flows/sdk/codecs.hpp>
 #include <sluice/flows/sdk/setup.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::standard_module {
 namespace {

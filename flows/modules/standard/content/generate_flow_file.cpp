@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <random>
 
-#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::standard_module {
 namespace {

@@ -2,11 +2,11 @@
 #include <iterator>
 #include <mutex>
 
-#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/modules/standard/content/mime_info.hpp>
 #include <sluice/flows/modules/standard/content/preset_media_types.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::standard_module {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <fnmatch.h>
 
-#include <sluice/flows/base/text.hpp>
-#include <sluice/flows/formats/xml/xml_parser.hpp>
 #include <sluice/flows/modules/standard/content/media_types.hpp>
+#include <sluice/flows/sdk/text.hpp>
+#include <sluice/flows/sdk/xml.hpp>
 
 namespace sluice::standard_module {
 namespace {

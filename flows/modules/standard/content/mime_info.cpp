@@ -2,11 +2,10 @@
 #include <charconv>
 #include <memory>
 
-#include <sluice/flows/base/error.hpp>
-#include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/base/text.hpp>
-#include <sluice/flows/formats/xml/xml_parser.hpp>
 #include <sluice/flows/modules/standard/content/mime_info.hpp>
+#include <sluice/flows/sdk/errors.hpp>
+#include <sluice/flows/sdk/text.hpp>
+#include <sluice/flows/sdk/xml.hpp>
 
 namespace sluice::standard_module {
 namespace {

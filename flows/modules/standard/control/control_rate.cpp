@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/modules/standard/cache/expiring_entry.hpp>
 #include <sluice/flows/modules/standard/control/rate_window.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::standard_module {
 namespace {

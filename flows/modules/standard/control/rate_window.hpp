@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <deque>
 
-#include <sluice/flows/base/encoding.hpp>
+#include <sluice/flows/sdk/encoding.hpp>
 
 namespace sluice::standard_module {
 

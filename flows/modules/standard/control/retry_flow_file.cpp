@@ -1,10 +1,9 @@
 #include <utility>
 
-#include <sluice/flows/base/encoding.hpp>
-#include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/base/text.hpp>
+#include <sluice/flows/sdk/encoding.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::standard_module {
 namespace {

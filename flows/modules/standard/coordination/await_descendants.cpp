@@ -1,8 +1,8 @@
 #include <sstream>
 
-#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::standard_module {
 namespace {

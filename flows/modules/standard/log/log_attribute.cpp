@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include <sluice/flows/model/attribute_name_list.hpp>
-#include <sluice/flows/model/redactor.hpp>
+#include <sluice/flows/sdk/flowfiles.hpp>
 #include <sluice/flows/sdk/log_levels.hpp>
+#include <sluice/flows/sdk/secrets.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 
 namespace sluice::standard_module {

@@ -1,5 +1,5 @@
-#include <sluice/flows/model/redactor.hpp>
 #include <sluice/flows/sdk/log_levels.hpp>
+#include <sluice/flows/sdk/secrets.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 
 namespace sluice::standard_module {

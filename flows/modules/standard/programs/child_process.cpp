@@ -14,10 +14,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/modules/standard/programs/child_process.hpp>
 #include <sluice/flows/os/descriptor.hpp>
-#include <sluice/flows/os/kernel_file.hpp>
+#include <sluice/flows/sdk/files.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::standard_module {
 namespace {

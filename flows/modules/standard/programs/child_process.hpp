@@ -10,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
-#include <sluice/flows/base/error.hpp>
-#include <sluice/flows/model/content.hpp>
+#include <sluice/flows/sdk/errors.hpp>
+#include <sluice/flows/sdk/flowfiles.hpp>
 
 namespace sluice::standard_module {
 

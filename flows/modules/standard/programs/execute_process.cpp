@@ -1,11 +1,10 @@
 #include <algorithm>
 
-#include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/modules/standard/programs/argument_line.hpp>
 #include <sluice/flows/modules/standard/programs/child_process.hpp>
 #include <sluice/flows/modules/standard/programs/stderr_buffer.hpp>
 #include <sluice/flows/sdk/step.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::standard_module {
 namespace {

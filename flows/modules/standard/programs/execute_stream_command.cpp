@@ -3,14 +3,13 @@
 
 #include <fmt/ranges.h>
 
-#include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/modules/files/path_property.hpp>
 #include <sluice/flows/modules/standard/programs/argument_line.hpp>
 #include <sluice/flows/modules/standard/programs/child_process.hpp>
 #include <sluice/flows/modules/standard/programs/stderr_buffer.hpp>
 #include <sluice/flows/sdk/step.hpp>
 #include <sluice/flows/sdk/stubbable_sink.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::standard_module {
 namespace {

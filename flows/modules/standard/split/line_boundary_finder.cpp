@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <utility>
 
-#include <sluice/flows/base/encoding.hpp>
-#include <sluice/flows/base/error.hpp>
 #include <sluice/flows/modules/standard/split/line_boundary_finder.hpp>
+#include <sluice/flows/sdk/encoding.hpp>
+#include <sluice/flows/sdk/errors.hpp>
 
 namespace sluice::standard_module {
 namespace {

@@ -3,10 +3,10 @@
 
 #include <boost/algorithm/hex.hpp>
 
-#include <sluice/flows/base/encoding.hpp>
-#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/sdk/encoding.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/splitting/splitter.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::standard_module {
 namespace {

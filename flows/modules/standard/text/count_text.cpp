@@ -2,8 +2,8 @@
 
 #include <unicode/uchar.h>
 
-#include <sluice/flows/base/icu.hpp>
 #include <sluice/flows/modules/standard/text/text_stream.hpp>
+#include <sluice/flows/sdk/unicode.hpp>
 
 namespace sluice::standard_module {
 namespace {

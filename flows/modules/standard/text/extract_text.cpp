@@ -2,9 +2,9 @@
 #include <cstdint>
 #include <optional>
 
-#include <sluice/flows/codecs/content_charset.hpp>
-#include <sluice/flows/expression/characters.hpp>
+#include <sluice/flows/sdk/charsets.hpp>
 #include <sluice/flows/sdk/step.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::standard_module {
 namespace {

@@ -1,5 +1,5 @@
-#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/modules/standard/text/line_groups.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::standard_module {
 namespace {

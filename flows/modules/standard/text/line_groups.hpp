@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include <sluice/flows/codecs/content_charset.hpp>
+#include <sluice/flows/sdk/charsets.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
 namespace sluice::standard_module {

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include <sluice/flows/expression/expression.hpp>
 #include <sluice/flows/modules/standard/text/text_stream.hpp>
-#include <sluice/flows/regex/regex.hpp>
+#include <sluice/flows/sdk/expressions.hpp>
+#include <sluice/flows/sdk/regex.hpp>
 
 namespace sluice::standard_module {
 

@@ -1,8 +1,8 @@
 #include <deque>
 #include <optional>
 
-#include <sluice/flows/codecs/content_charset.hpp>
 #include <sluice/flows/modules/standard/text/search_pattern.hpp>
+#include <sluice/flows/sdk/charsets.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
 namespace sluice::standard_module {

@@ -1,10 +1,9 @@
 #include <algorithm>
 
 #include <sluice/flows/base/java_text.hpp>
-#include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/expression/characters.hpp>
 #include <sluice/flows/modules/standard/text/line_groups.hpp>
 #include <sluice/flows/modules/standard/text/text_stream.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::standard_module {
 namespace {

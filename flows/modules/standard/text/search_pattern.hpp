@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include <sluice/flows/expression/expression.hpp>
-#include <sluice/flows/regex/regex.hpp>
+#include <sluice/flows/sdk/expressions.hpp>
+#include <sluice/flows/sdk/regex.hpp>
 
 namespace sluice::standard_module {
 

@@ -8,9 +8,9 @@
 #include <string>
 #include <string_view>
 
-#include <sluice/flows/base/text.hpp>
-#include <sluice/flows/codecs/content_charset.hpp>
+#include <sluice/flows/sdk/charsets.hpp>
 #include <sluice/flows/sdk/step.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::standard_module {
 

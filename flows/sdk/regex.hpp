@@ -1,0 +1,5 @@
+#pragma once
+
+// Regular expressions, in Java's syntax.
+
+#include <sluice/flows/regex/regex.hpp>

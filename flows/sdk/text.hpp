@@ -1,0 +1,9 @@
+#pragma once
+
+// Parsing and printing text: trimming, numbers, character sets, quoting for messages, sizes and durations with units,
+// and Java's rules for characters.
+
+#include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/base/text.hpp>
+#include <sluice/flows/base/units.hpp>
+#include <sluice/flows/expression/characters.hpp>
