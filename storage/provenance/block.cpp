@@ -12,6 +12,8 @@ namespace sluice::provenance {
 namespace {
 
 constexpr int compression_level = 1;
+/// The best that zstd can do: four bytes stand for a run of 128 KB.
+constexpr std::uint64_t max_compression_ratio = 32'768;
 
 /// How a passing tells what its flowfiles were before.
 enum class Before : std::uint8_t { nothing = 0, same_rows = 1, other_rows = 2 };
@@ -33,6 +35,7 @@ std::string compress(std::string_view bytes) {
 std::string decompress(std::string_view packed) {
   const std::uint64_t size = ZSTD_getFrameContentSize(packed.data(), packed.size());
   if (size == ZSTD_CONTENTSIZE_UNKNOWN || size == ZSTD_CONTENTSIZE_ERROR) damaged();
+  if (size / max_compression_ratio > packed.size()) damaged();
   std::string bytes(size, '\0');
   if (ZSTD_decompress(bytes.data(), bytes.size(), packed.data(), packed.size()) != size) damaged();
   return bytes;
@@ -49,7 +52,9 @@ void write_occasion(Encoder& out, const EventHeader& occasion) {
 
 EventHeader read_occasion(Decoder& in) {
   const auto text = [&] { return std::string(in.text()); };
-  EventHeader occasion{static_cast<EventKind>(in.number()), in.time(), text(), text(), text(), text()};
+  const std::uint64_t kind = in.number();
+  if (kind >= event_kind_names.size()) damaged();
+  EventHeader occasion{static_cast<EventKind>(kind), in.time(), text(), text(), text(), text()};
   occasion.relative.kind = static_cast<Relative::Kind>(in.number());
   if (occasion.relative.kind != Relative::Kind::none) occasion.relative.id = in.uuid();
   if (const std::uint64_t place = in.number()) occasion.replay_into = {static_cast<QueueName::Kind>(place), text()};
@@ -214,13 +219,16 @@ std::string encode_block(const std::vector<EventGroup>& runs, const EventRange& 
   return out.raw(index).raw(body).take();
 }
 
-std::vector<EventGroup> decode_block_body(std::string_view body, const metadata::FileLookup& lookup) {
+std::vector<EventGroup> decode_block_body(std::string_view body, std::uint64_t event_count,
+                                          const metadata::FileLookup& lookup) {
   const std::string bytes = decompress(body);
   Decoder in(bytes);
   const std::shared_ptr<const Batch> models = metadata::decode_value(in.text(), lookup).batch;
-  const auto rows = std::make_shared<std::vector<Row>>(RowTable::decode(in.text()));
+  // An event has at most two rows: its flowfile before and after.
+  const auto rows = std::make_shared<std::vector<Row>>(RowTable::decode(in.text(), 2 * event_count));
   const auto siblings = [&](std::uint64_t traits, std::uint64_t position, std::uint64_t count) {
-    if (!models || traits >= models->size() || position + count > rows->size()) damaged();
+    if (!models || traits >= models->groups().size() || position > rows->size() || count > rows->size() - position)
+      damaged();
     return Siblings{models->groups()[traits].traits, rows, position, count};
   };
 

@@ -61,7 +61,8 @@ struct BlockHeader {
 
 std::string encode_block(const std::vector<EventGroup>& runs, const EventRange& range);
 
-/// Throws Error if the bytes are damaged.
-std::vector<EventGroup> decode_block_body(std::string_view body, const metadata::FileLookup& lookup);
+/// `event_count` is that of the block's index. Throws Error if the bytes are damaged.
+std::vector<EventGroup> decode_block_body(std::string_view body, std::uint64_t event_count,
+                                          const metadata::FileLookup& lookup);
 
 }  // namespace sluice::provenance

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include <sluice/flows/base/error.hpp>
 #include <sluice/storage/provenance/row_table.hpp>
 
 namespace sluice::provenance {
@@ -11,6 +12,8 @@ constexpr std::size_t min_shared_rows = 8;
 constexpr std::uint64_t max_serial_gap = 4;
 
 constexpr std::array fields{&Row::serial, &Row::measure, &Row::offset, &Row::length};
+
+[[noreturn]] void damaged() { throw Error("a block of events is damaged: it has more rows than its events need"); }
 
 // The differences wrap around, and are stored as signed numbers.
 Row step_between(const Row& last, const Row& row) {
@@ -86,10 +89,12 @@ std::string RowTable::take() {
   return Encoder().number(count_).raw(out_.take()).take();
 }
 
-std::vector<Row> RowTable::decode(std::string_view bytes) {
+std::vector<Row> RowTable::decode(std::string_view bytes, std::uint64_t max_rows) {
   Decoder in(bytes);
   std::vector<Row> rows;
-  rows.reserve(in.number());
+  const std::uint64_t count = in.number();
+  if (count > max_rows) damaged();
+  rows.reserve(count);
   Row last;
   Row step;
   while (!in.at_end()) {
@@ -97,6 +102,7 @@ std::vector<Row> RowTable::decode(std::string_view bytes) {
     for (std::size_t index = 0; index < fields.size(); ++index) {
       if ((tag >> index & 1U) != 0) step.*fields[index] = static_cast<std::uint64_t>(in.integer());
     }
+    if (tag >> fields.size() > count - rows.size()) damaged();
     for (std::uint64_t left = tag >> fields.size(); left > 0; --left) rows.push_back(last = step_from(last, step));
   }
   return rows;

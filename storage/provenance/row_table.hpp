@@ -33,7 +33,9 @@ class RowTable {
   const Entry& add(std::span<const Row> rows);
 
   std::string take();
-  static std::vector<Row> decode(std::string_view bytes);
+
+  /// Throws Error if the bytes are damaged, or stand for more than `max_rows`.
+  static std::vector<Row> decode(std::string_view bytes, std::uint64_t max_rows);
 
  private:
   void append(std::span<const Row> rows, Entry& entry);

@@ -85,7 +85,7 @@ bool SegmentReader::walk(const Segment& segment, Order order, const Visitor& vis
     if (!header.matches_body(body)) {
       problems_.insert(fmt::format("{} is damaged: events {} to {} are left out", *path, index.range.first_id,
                                    index.range.first_id + index.range.count - 1));
-    } else if (!visitor.visit(index.range, decode_block_body(body, lookup))) {
+    } else if (!visitor.visit(index.range, decode_block_body(body, index.range.count, lookup))) {
       return false;
     }
   }

@@ -255,7 +255,7 @@ TEST(RowTable, GivesBackAnyRowsAndCoversTheirSerials) {
       }));
     }
   }
-  const std::vector<Row> all = provenance::RowTable::decode(table.take());
+  const std::vector<Row> all = provenance::RowTable::decode(table.take(), UINT64_MAX);
   const auto fields = [](const Row& row) { return std::tuple(row.serial, row.measure, row.offset, row.length); };
   for (std::size_t list = 0; list < lists.size(); ++list) {
     for (std::size_t index = 0; index < lists[list].size(); ++index) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <sluice/flows/base/encoding.hpp>
+#include <sluice/flows/base/error.hpp>
 #include <sluice/flows/sdk/merging/bin_members.hpp>
 
 namespace sluice {
@@ -36,6 +37,7 @@ std::optional<MemberRun> BinMembers::first(std::uint64_t from) const {
   if (!key) return std::nullopt;
 
   const StoredValue record = table_.get(*key).value();
+  if (!record.batch || record.batch->empty()) throw Error("a stored bin is damaged: a run of its members is empty");
   MemberRun run{record.batch->groups().front(), {Decoder(std::string_view(*key).substr(prefix.size())).ordered()}};
   run.positions.reserve(run.flowfiles.count);
   for (Decoder steps(record.bytes); run.positions.size() < run.flowfiles.count;) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <sluice/flows/base/encoding.hpp>
+#include <sluice/flows/base/error.hpp>
 #include <sluice/flows/waiting/signals/parked_waiter.hpp>
 #include <sluice/flows/waiting/signals/replay_filter.hpp>
 
@@ -47,6 +48,7 @@ ParkedWaiter ParkedWaiter::decode(std::string_view key, const StoredValue& recor
 }
 
 ParkedWaiter ParkedWaiter::from(const StoredValue& record) {
+  if (!record.batch || record.batch->empty()) throw Error("a stored waiter is damaged: it has no flowfiles");
   Decoder in(record.bytes);
   return {.processor = std::string(in.text()),
           .waiter = {.signal = {std::string(in.text()), std::string(in.text())},

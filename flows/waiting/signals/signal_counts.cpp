@@ -24,7 +24,7 @@ void overwrite(AttributeMap& attributes, const AttributeMap& newer) {
 
 std::int64_t SignalView::count(std::string_view counter) const {
   std::int64_t total = 0;
-  for (const auto& [name, value] : counters) total += counter.empty() || name == counter ? value : 0;
+  for (const auto& [name, value] : counters) add_count(total, counter.empty() || name == counter ? value : 0);
   return total;
 }
 
@@ -39,7 +39,7 @@ const Split* SignalCounts::add(const Split* origin, const std::string& counter, 
     const std::string key = node_key(level);
     Node node = load(key);
     Node::Sum& sum = node.sums[splitters];
-    sum.counters[counter] += delta;
+    add_count(sum.counters[counter], delta);
     overwrite(node.attributes, attributes);
     if (level == nullptr) {
       overwrite(sum.attributes, attributes);
@@ -47,7 +47,7 @@ const Split* SignalCounts::add(const Split* origin, const std::string& counter, 
       return expired;
     }
     if (node.has_expired) expired = level;
-    if (level == origin && notifications != 0) node.notifications[counter] += notifications;
+    if (level == origin && notifications != 0) add_count(node.notifications[counter], notifications);
     node.outer_index = level->outer_index;
     save(key, node);
   }
@@ -121,7 +121,7 @@ SignalView SignalCounts::view(const Split* scope, std::string_view counter) cons
   const std::uint64_t splitter = digest(scope->splitter).high;
   for (const auto& [splitters, sum] : load(node_key(nullptr)).sums) {
     if (std::ranges::binary_search(splitters, splitter)) continue;
-    for (const auto& [name, count] : sum.counters) view.counters[name] += count;
+    for (const auto& [name, count] : sum.counters) add_count(view.counters[name], count);
     view.attributes.insert(sum.attributes.begin(), sum.attributes.end());
   }
   return view;
@@ -222,7 +222,7 @@ Counters SignalCounts::drop_older_than(TimePoint limit, TimePoint& oldest) {
     const Counters own = node.counters();
     const auto is_there = [&](const auto& it) { return left.contains(it.first) && left.at(it.first) >= it.second; };
     if (!std::ranges::all_of(own, is_there) || SignalView{left}.count("") < SignalView{own}.count("")) continue;
-    for (const auto& [name, count] : own) dropped[name] += count;
+    for (const auto& [name, count] : own) add_count(dropped[name], count);
     drop({.id = split_in_key(*key)}, keep_none, false);
   }
   return dropped;

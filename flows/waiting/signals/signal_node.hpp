@@ -15,6 +15,11 @@ namespace sluice::waiting {
 /// The digests of the names of the splitters that some fragments went through, sorted.
 using Splitters = std::vector<std::uint64_t>;
 
+/// Stops at the limits of the type, so that no stored or received count can make a sum overflow.
+inline void add_count(std::int64_t& total, std::int64_t count) {
+  if (__builtin_add_overflow(total, count, &total)) total = count > 0 ? INT64_MAX : INT64_MIN;
+}
+
 /// The split that a node's key stands for.
 inline Uuid split_in_key(std::string_view key) { return Decoder(key.substr(key.size() - 16)).uuid(); }
 
@@ -38,7 +43,7 @@ struct SignalCounts::Node {
   Counters counters() const {
     Counters all;
     for (const auto& [splitters, sum] : sums) {
-      for (const auto& [name, count] : sum.counters) all[name] += count;
+      for (const auto& [name, count] : sum.counters) add_count(all[name], count);
     }
     return all;
   }
@@ -46,13 +51,13 @@ struct SignalCounts::Node {
   void add_earlier(const Node& other) {
     for (const auto& [splitters, sum] : other.sums) {
       Sum& own = sums[splitters];
-      for (const auto& [name, count] : sum.counters) own.counters[name] += count;
+      for (const auto& [name, count] : sum.counters) add_count(own.counters[name], count);
       own.attributes.insert(sum.attributes.begin(), sum.attributes.end());
     }
     attributes.insert(other.attributes.begin(), other.attributes.end());
-    for (const auto& [name, count] : other.passes) passes[name] += count;
+    for (const auto& [name, count] : other.passes) add_count(passes[name], count);
     has_expired = has_expired || other.has_expired;
-    for (const auto& [name, count] : other.notifications) notifications[name] += count;
+    for (const auto& [name, count] : other.notifications) add_count(notifications[name], count);
     is_pool = is_pool || other.is_pool;
   }
 };
