@@ -1,3 +1,4 @@
+#include <sluice/flows/base/error.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/codecs/content_charset.hpp>
 
@@ -8,19 +9,6 @@ ContentCharset::ContentCharset(std::string_view charset)
       is_utf8(names_utf8(charset)),
       bom_bytes(is_utf8 ? 0 : 2 * encode_text("a", charset).size() - encode_text("aa", charset).size()) {
   if (is_utf8) name = "UTF-8";
-}
-
-ContentCharset ContentCharset::of(Setup& setup, std::string_view property) {
-  try {
-    return ContentCharset(setup.text(property));
-  } catch (const Error& error) {
-    setup.refuse(property, error.what());
-    return ContentCharset("UTF-8");
-  }
-}
-
-PropertySpec ContentCharset::property() {
-  return {.name = character_set_property, .summary = "The character set of the content.", .default_value = "UTF-8"};
 }
 
 std::string ContentCharset::read_for_search(const Content& content, std::optional<ByteSize> stated_limit,

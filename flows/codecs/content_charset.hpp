@@ -1,11 +1,14 @@
 #pragma once
 
+// Converts between a flowfile's content, in the character set that the flow names, and the UTF-8 that Sluice works in.
+
 #include <cstddef>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include <sluice/flows/sdk/setup.hpp>
+#include <sluice/flows/base/units.hpp>
+#include <sluice/flows/model/content.hpp>
 
 namespace sluice::codecs {
 
@@ -24,12 +27,6 @@ struct ContentCharset {
   /// Throws Error if there is no such set.
   explicit ContentCharset(std::string_view charset);
 
-  /// From a property, which it refuses if there is no such set.
-  static ContentCharset of(Setup& setup, std::string_view property);
-
-  /// The property that most text processors have.
-  static PropertySpec property();
-
   /// The content as valid UTF-8, to search it: its first `stated_limit` bytes, if the flow gives that property. Throws
   /// Error if there is none and the content is larger than `max_searched_size`.
   std::string read_for_search(const Content& content, std::optional<ByteSize> stated_limit,
@@ -45,7 +42,5 @@ struct ContentCharset {
   bool is_utf8;
   std::size_t bom_bytes;  ///< what encoding puts before any text
 };
-
-inline constexpr auto character_set_property = "Character Set";
 
 }  // namespace sluice::codecs

@@ -3,6 +3,7 @@
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/formats/csv/dialect.hpp>
+#include <sluice/flows/sdk/charsets.hpp>
 #include <sluice/flows/sdk/merging/bin_rules.hpp>
 
 namespace sluice::formats::csv {
@@ -91,7 +92,7 @@ std::vector<PropertySpec> DialectProperties::properties() {
        .summary = "Whether white space is taken off both ends of each cell.",
        .type = PropertyType::boolean,
        .default_value = "true"},
-      codecs::ContentCharset::property(),
+      character_set_spec(),
   };
 }
 
@@ -106,7 +107,7 @@ PropertySpec DialectProperties::skip_property() {
 
 DialectProperties::DialectProperties(Setup& setup)
     : format_(setup.text(format_property)),
-      charset_(codecs::ContentCharset::of(setup, codecs::character_set_property)),
+      charset_(read_charset(setup)),
       separator_(setup.expression(value_separator)),
       quote_(setup.expression(quote_character)),
       escape_(setup.expression(escape_character)),

@@ -185,7 +185,7 @@ Spec handle_http_request_spec() {
       .type = "HandleHttpRequest",
       .summary = "Makes a flowfile of each HTTP request, and keeps the client waiting for HandleHttpResponse.",
       .details =
-          "A form makes a flowfile for each part. Under back pressure the answer is 503. See [http.md](http.md).",
+          "A form makes a flowfile for each part. Under back pressure the answer is 503. See [HTTP](guides/http.md).",
       .properties = with_form_properties(with_endpoint_properties(own_properties(), hostname, threads)),
       .relationships = {{"success", "The requests, with their bodies as content."}},
       .writes = with_form_attributes({

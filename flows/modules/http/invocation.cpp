@@ -236,7 +236,7 @@ std::vector<PropertySpec> Invocation::properties() {
         .summary = "What the names of those attributes begin with.",
         .expressions = Expressions::flowfile,
         .may_be_empty = true},
-       {"Response Redirects Enabled", "Follows up to 20 redirects: see [http.md](http.md#redirects).",
+       {"Response Redirects Enabled", "Follows up to 20 redirects: see [HTTP](guides/http.md#redirects).",
         PropertyType::boolean, "true"},
        {.name = "Maximum Expansion",
         .summary =

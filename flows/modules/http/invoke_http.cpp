@@ -247,7 +247,7 @@ Spec invoke_http_spec() {
       .summary = "Makes an HTTP request for each flowfile, and a flowfile of the response.",
       .details =
           "With no connection leading to it, it is a source that makes one request at each turn: set `every` or "
-          "`cron`. With `tasks`, that many requests are under way at once. See [http.md](http.md).",
+          "`cron`. With `tasks`, that many requests are under way at once. See [HTTP](guides/http.md).",
       .properties = std::move(properties),
       .dynamic_properties = HeaderRules::property("Its value. `post:form:` before a name makes a field of a form."),
       .relationships =

@@ -250,7 +250,7 @@ Spec listen_http_spec() {
       .summary = "Makes flowfiles of what clients post, and answers once they are on the disk.",
       .details =
           "A body makes one flowfile, a form one for each part, and a package of flowfiles one for each of those. "
-          "Under back pressure the answer is 503. See [http.md](http.md).",
+          "Under back pressure the answer is 503. See [HTTP](guides/http.md).",
       .properties = with_form_properties(with_endpoint_properties(own_properties(), address, threads)),
       .relationships = {{"success", "What was posted."}},
       .writes = with_form_attributes({{"filename", "The header `filename`, made safe, if there is one."},

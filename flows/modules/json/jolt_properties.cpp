@@ -52,20 +52,21 @@ std::vector<PropertySpec> JoltProperties::specs(std::vector<PropertySpec> own) {
   std::vector<Choice> choices;
   choices.reserve(transforms.size());
   for (const Transform& one : transforms) choices.push_back({one.value, one.display_name});
-  own.insert(own.begin(),
-             {{.name = transform,
-               .summary = "The operation that the spec is for, or a chain of them.",
-               .type = PropertyType::choice,
-               .default_value = transforms.front().value,
-               .choices = std::move(choices)},
-              {.name = specification,
-               .summary = "The [spec](json.md#jolt) as JSON, or the path of a file that holds it. Sorting needs none.",
-               .expressions = Expressions::flowfile},
-              {.name = cache_size,
-               .summary = "How many compiled specs to keep, where an expression or a file gives them.",
-               .type = PropertyType::integer,
-               .default_value = "1",
-               .minimum = 1}});
+  own.insert(
+      own.begin(),
+      {{.name = transform,
+        .summary = "The operation that the spec is for, or a chain of them.",
+        .type = PropertyType::choice,
+        .default_value = transforms.front().value,
+        .choices = std::move(choices)},
+       {.name = specification,
+        .summary = "The [spec](guides/json.md#jolt) as JSON, or the path of a file that holds it. Sorting needs none.",
+        .expressions = Expressions::flowfile},
+       {.name = cache_size,
+        .summary = "How many compiled specs to keep, where an expression or a file gives them.",
+        .type = PropertyType::integer,
+        .default_value = "1",
+        .minimum = 1}});
   return own;
 }
 

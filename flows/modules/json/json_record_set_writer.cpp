@@ -118,7 +118,7 @@ Spec json_record_set_writer_spec() {
   Spec spec{
       .type = "JsonRecordSetWriter",
       .summary = "Writes records as a JSON array, or as JSON lines.",
-      .details = "See [records.md](records.md).",
+      .details = "See [Records](guides/records.md).",
       .properties = RecordWriter::properties(),
       .example = R"({"Output Grouping": "output-lines"})",
       .provides = RecordWriter::kind,

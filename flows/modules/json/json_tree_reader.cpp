@@ -162,7 +162,7 @@ Spec json_tree_reader_spec() {
   Spec spec{
       .type = "JsonTreeReader",
       .summary = "Reads JSON objects as records: from an array, or one after another as in JSON lines.",
-      .details = "See [records.md](records.md).",
+      .details = "See [Records](guides/records.md).",
       .properties = SchemaAccess::properties({SchemaAccess::infer()}),
       .example = R"({"Starting Field Strategy": "NESTED_FIELD", "Starting Field Name": "items"})",
       .provides = RecordReader::kind,

@@ -170,7 +170,8 @@ Spec split_json_spec() {
   return {
       .type = "SplitJson",
       .summary =
-          "Makes a fragment of each item of the array or list that a [path](json.md#paths) finds in JSON content.",
+          "Makes a fragment of each item of the array or list that a [path](guides/json.md#paths) finds in JSON "
+          "content.",
       .details =
           "A string or number is written bare, and anything else as compact JSON. No bytes are copied where the input "
           "has them so already.\n\n"

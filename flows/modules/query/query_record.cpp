@@ -147,7 +147,7 @@ Spec query_record_spec() {
   return {
       .type = "QueryRecord",
       .summary = "Filters, reshapes and sums up records with SQL, into a flowfile for each query.",
-      .details = "The records are the table `FLOWFILE`. See [sql.md](sql.md).",
+      .details = "The records are the table `FLOWFILE`. See [SQL](reference/sql.md).",
       .properties = {records::record_reader_property(),
                      records::record_writer_property(),
                      {include_empty, "Whether a query with no rows still sends a flowfile.", PropertyType::boolean,

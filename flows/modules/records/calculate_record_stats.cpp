@@ -99,7 +99,9 @@ class CalculateRecordStats final : public RecordProcessor {
 Spec calculate_record_stats_spec() {
   return {
       .type = "CalculateRecordStats",
-      .summary = "Counts a flowfile's records, and how often each value occurs at some [RecordPaths](record-path.md).",
+      .summary =
+          "Counts a flowfile's records, and how often each value occurs at some "
+          "[RecordPaths](reference/record-path.md).",
       .details = fmt::format("The counts are kept in memory, up to {}: about two million different values.",
                              to_text(max_tally_size)),
       .properties = {record_reader_property(),

@@ -62,7 +62,7 @@ Spec convert_record_spec() {
   return {
       .type = "ConvertRecord",
       .summary = "Reads records in one format or schema, and writes them in another.",
-      .details = "It streams, so the content may be of any size. See [records.md](records.md).",
+      .details = "It streams, so the content may be of any size. See [Records](guides/records.md).",
       .properties = {records::record_reader_property(),
                      records::record_writer_property(),
                      {.name = include_empty,

@@ -159,7 +159,7 @@ Spec lookup_record_spec() {
       .summary = "Looks a value of each record up in a table, and adds what it finds or routes by it.",
       .details =
           "A record is matched if all its lookups find something. A null key finds nothing. See "
-          "[record-path.md](record-path.md).",
+          "[RecordPath](reference/record-path.md).",
       .properties =
           {record_reader_property(),
            record_writer_property(),

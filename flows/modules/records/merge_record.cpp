@@ -142,9 +142,9 @@ Spec merge_record_spec() {
       .type = "MergeRecord",
       .summary = "Joins the records of flowfiles: by count and size, or by putting fragments back together.",
       .details =
-          "Bins work as for MergeContent: see [merging.md](merging.md). In bin packing only flowfiles with the "
+          "Bins work as for MergeContent: see [Merging](guides/merging.md). In bin packing only flowfiles with the "
           "same schema share a bin, and one that cannot be read fails alone. Defragment gives the bundle the "
-          "fields of all its fragments. See [records.md](records.md).",
+          "fields of all its fragments. See [Records](guides/records.md).",
       .properties = {records::record_reader_property(), records::record_writer_property(),
                      MergedAttributes::property()},
       .relationships = Merger::relationships(),

@@ -108,7 +108,7 @@ Spec partition_record_spec() {
       .type = "PartitionRecord",
       .summary = "Makes a flowfile for each group of records that have the same values at some RecordPaths.",
       .details = fmt::format("Partitions leave in the order of their first records, once all are written. A flowfile "
-                             "may make {} of them. See [record-path.md](record-path.md).",
+                             "may make {} of them. See [RecordPath](reference/record-path.md).",
                              RecordOutputs::max_outputs),
       .properties = {record_reader_property(), record_writer_property()},
       .dynamic_properties = PropertySpec{.name = "an attribute",

@@ -170,7 +170,7 @@ Spec split_record_spec() {
       .summary = "Cuts a flowfile of records into flowfiles of so many records each.",
       .details =
           "All records are checked before any fragment is sent. With one record in each, JSON has no array "
-          "around it. See [records.md](records.md).",
+          "around it. See [Records](guides/records.md).",
       .properties = {records::record_reader_property(),
                      records::record_writer_property(),
                      {.name = records_per_split,

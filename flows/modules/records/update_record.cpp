@@ -140,7 +140,7 @@ class UpdateRecord final : public RecordProcessor {
 Spec update_record_spec() {
   return {
       .type = "UpdateRecord",
-      .summary = "Sets the fields of each record that [RecordPaths](record-path.md) select.",
+      .summary = "Sets the fields of each record that [RecordPaths](reference/record-path.md) select.",
       .details =
           "Updates apply in the order of the flow, and the schema grows to hold what they set. An expression in "
           "a literal value can read `field.name`, `field.value`, `field.type` and `record.index`, from 1.",

@@ -205,7 +205,7 @@ Spec validate_record_spec() {
       .details =
           "A record is invalid if a required field is missing or null, a value is not of its field's type, or a row of "
           "CSV has more or fewer cells than its header. Invalid records keep the fields and values that they came "
-          "with. A flowfile with no records is valid. See [records.md](records.md#invalid-records).",
+          "with. A flowfile with no records is valid. See [Records](guides/records.md#invalid-records).",
       .properties =
           {record_reader_property(),
            record_writer_property(),

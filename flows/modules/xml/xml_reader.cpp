@@ -111,7 +111,7 @@ Spec xml_reader_spec() {
   Spec spec{
       .type = "XMLReader",
       .summary = "Reads XML as records: the root element, or each element in it.",
-      .details = "See [records.md](records.md#xml).",
+      .details = "See [Records](guides/records.md#xml).",
       .properties = SchemaAccess::properties({SchemaAccess::infer()}),
       .example = R"({"Expect Records as Array": true})",
       .provides = RecordReader::kind,

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <sluice/flows/modules/xml/xml_printer.hpp>
+#include <sluice/flows/sdk/charsets.hpp>
 #include <sluice/flows/sdk/text.hpp>
 #include <sluice/flows/sdk/xml.hpp>
 
@@ -24,7 +25,7 @@ class XmlRecordSetWriter final : public RecordWriter {
  public:
   explicit XmlRecordSetWriter(Setup& setup)
       : RecordWriter(setup),
-        style_{.charset = codecs::ContentCharset::of(setup, codecs::character_set_property),
+        style_{.charset = read_charset(setup),
                .is_indented = setup.boolean(pretty_print),
                .has_declaration = !setup.boolean(omit_declaration)} {
     style_.root_tag = tag(setup, root_tag);
@@ -62,7 +63,7 @@ Spec xml_record_set_writer_spec() {
   Spec spec{
       .type = "XMLRecordSetWriter",
       .summary = "Writes records as XML, with an element for each field.",
-      .details = "See [records.md](records.md#xml).",
+      .details = "See [Records](guides/records.md#xml).",
       .properties = RecordWriter::properties(),
       .example = R"({"Name of Root Tag": "rows", "Name of Record Tag": "row"})",
       .provides = RecordWriter::kind,
@@ -94,7 +95,7 @@ Spec xml_record_set_writer_spec() {
        {array_tag, "For wrapped arrays."},
        {pretty_print, "Whether it is indented.", PropertyType::boolean, "false"},
        {omit_declaration, "Whether to leave out `<?xml ... ?>`.", PropertyType::boolean, "false"},
-       codecs::ContentCharset::property()});
+       character_set_spec()});
   std::ranges::move(ValueFormats::properties(), std::back_inserter(spec.properties));
   return spec;
 }

@@ -175,7 +175,7 @@ Spec merge_content_spec() {
           "Flowfiles wait in bins on disk, outside their queue, so no threshold cuts a bundle short. Defragment groups "
           "by `fragment.identifier`, orders by `fragment.index`, and merges when it has `fragment.count` fragments; "
           "the bundle then gets back the `fragment.*` attributes that the split overwrote. See "
-          "[merging.md](merging.md).",
+          "[Merging](guides/merging.md).",
       .properties = BinRules::properties(),
       .relationships = Merger::relationships(),
       .writes = {{"filename",

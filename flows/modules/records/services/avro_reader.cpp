@@ -97,7 +97,7 @@ Spec avro_reader_spec() {
   Spec spec{
       .type = "AvroReader",
       .summary = "Reads Avro: a container file or, given their schema, bare datums.",
-      .details = "See [records.md](records.md#avro).",
+      .details = "See [Records](guides/records.md#avro).",
       .properties = SchemaAccess::properties({{"embedded-avro-schema", "Use Embedded Avro Schema"}}),
       .example = "{}",
       .provides = RecordReader::kind,

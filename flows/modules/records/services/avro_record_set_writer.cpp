@@ -104,7 +104,7 @@ Spec avro_record_set_writer_spec() {
   Spec spec{
       .type = "AvroRecordSetWriter",
       .summary = "Writes records as an Avro container file or, unless the schema is embedded, as bare datums.",
-      .details = "See [records.md](records.md#avro).",
+      .details = "See [Records](guides/records.md#avro).",
       .properties = RecordWriter::properties({{embedded, "Embed Avro Schema"}}),
       .example = R"({"Compression Format": "SNAPPY"})",
       .provides = RecordWriter::kind,

@@ -276,7 +276,7 @@ Spec csv_reader_spec() {
   Spec spec{
       .type = "CSVReader",
       .summary = "Reads the rows of CSV and its relatives as records.",
-      .details = "See [records.md](records.md).",
+      .details = "See [Records](guides/records.md).",
       .properties = SchemaAccess::properties({SchemaAccess::infer(), {from_header, "Use String Fields From Header"}}),
       .example = R"({"Value Separator": ";", "Character Set": "windows-1252"})",
       .provides = RecordReader::kind,

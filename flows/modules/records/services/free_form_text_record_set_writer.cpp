@@ -76,9 +76,7 @@ class TemplatePrinter final : public RecordPrinter {
 class FreeFormTextRecordSetWriter final : public RecordWriter {
  public:
   explicit FreeFormTextRecordSetWriter(Setup& setup)
-      : RecordWriter(setup),
-        text_(setup.expression(text_property)),
-        charset_(codecs::ContentCharset::of(setup, codecs::character_set_property)) {}
+      : RecordWriter(setup), text_(setup.expression(text_property)), charset_(read_charset(setup)) {}
 
  private:
   std::unique_ptr<RecordPrinter> printer(const FlowFile& flowfile, const SchemaPtr& schema) const override {
@@ -95,12 +93,12 @@ Spec free_form_text_record_set_writer_spec() {
   return {
       .type = "FreeFormTextRecordSetWriter",
       .summary = "Writes a line of text for each record.",
-      .details = "See [records.md](records.md#free-text).",
+      .details = "See [Records](guides/records.md#free-text).",
       .properties = {{.name = text_property,
                       .summary = "The line. `${name}` is the record's field or, if that is null, the attribute.",
                       .required = true,
                       .expressions = Expressions::flowfile},
-                     codecs::ContentCharset::property()},
+                     character_set_spec()},
       .example = R"({"Text": "${id}: ${city:toUpper()}"})",
       .provides = RecordWriter::kind,
       .create_service = construct_service<FreeFormTextRecordSetWriter>,

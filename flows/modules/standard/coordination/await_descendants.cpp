@@ -40,7 +40,7 @@ Spec await_descendants_spec() {
       .details =
           "The engine follows the copy through splits, clones, filters, retries and merges, so there is no identifier, "
           "target or Notify to get right. It nests. A bundle descends from all of its members. NiFi has no such "
-          "processor. [Waiting](waiting.md) has the rules.",
+          "processor. [Waiting](guides/waiting.md) has the rules.",
       .properties = {{.name = "Expiration Duration",
                       .summary = "How long a flowfile waits before it goes to `expired`. Its descendants go on.",
                       .type = PropertyType::duration,

@@ -69,7 +69,7 @@ Spec notify_spec() {
       .summary = "Adds to a counter of a signal, which releases the flowfiles that Wait holds for it.",
       .details =
           "The count and the flowfile's move are one commit, so each flowfile counts once through any crash. One "
-          "that is [replayed](waiting.md#replays) is not counted again.",
+          "that is [replayed](guides/waiting.md#replays) is not counted again.",
       .properties =
           {{.name = "Release Signal Identifier",
             .summary = "The signal to add to.",

@@ -73,7 +73,7 @@ Spec wait_spec() {
           "leave in the order in which they came. With `${fragment.count}` as the target, fragments that the same "
           "splitter cut from another flowfile do not count, so two files of one name do not mix, and each of its own "
           "fragments counts once. "
-          "[Waiting](waiting.md) has the rules.",
+          "[Waiting](guides/waiting.md) has the rules.",
       .properties =
           {{.name = "Release Signal Identifier",
             .summary = "The signal to wait on.",

@@ -102,7 +102,8 @@ Spec log_attribute_spec() {
       .summary = "Logs each flowfile's attributes and, if asked to, its content.",
       .details =
           "An attribute is logged, as `name='value'`, if it passes both ways of choosing and neither way of ignoring. "
-          "Line breaks and other control characters are logged as escapes, such as `\\n`. [Secrets](secrets.md) are "
+          "Line breaks and other control characters are logged as escapes, such as `\\n`. "
+          "[Secrets](reference/secrets.md) are "
           "masked.",
       .properties = {{.name = log_level,
                       .summary = "The level to log at.",

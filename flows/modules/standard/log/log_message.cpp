@@ -42,7 +42,8 @@ Spec log_message_spec() {
       .type = "LogMessage",
       .summary = "Logs a line for each flowfile.",
       .details =
-          "Line breaks and other control characters are logged as escapes, such as `\\n`. [Secrets](secrets.md) are "
+          "Line breaks and other control characters are logged as escapes, such as `\\n`. "
+          "[Secrets](reference/secrets.md) are "
           "masked.",
       .properties = {{.name = log_level,
                       .summary = "The level to log at. If an expression gives none of these, the flowfile fails.",

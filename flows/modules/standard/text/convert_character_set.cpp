@@ -1,4 +1,5 @@
 #include <sluice/flows/modules/standard/text/text_stream.hpp>
+#include <sluice/flows/sdk/charsets.hpp>
 
 namespace sluice::standard_module {
 namespace {
@@ -21,7 +22,7 @@ class ConvertCharacterSet final : public Plain {
                                                          : Transcoder::Malformed::question_mark),
         success_(setup.relationship("success")) {
     for (const char* property : {input, output}) {
-      if (setup.expression(property).constant()) codecs::ContentCharset::of(setup, property);
+      if (setup.expression(property).constant()) read_charset(setup, property);
     }
   }
 

@@ -3,6 +3,7 @@
 #include <unicode/uchar.h>
 
 #include <sluice/flows/modules/standard/text/text_stream.hpp>
+#include <sluice/flows/sdk/charsets.hpp>
 #include <sluice/flows/sdk/unicode.hpp>
 
 namespace sluice::standard_module {
@@ -94,7 +95,7 @@ constexpr auto counts = std::to_array<Count>({
 class CountText final : public Plain {
  public:
   explicit CountText(Setup& setup)
-      : charset_(codecs::ContentCharset::of(setup, encoding)),
+      : charset_(read_charset(setup, encoding)),
         splits_on_symbols_(setup.boolean(on_symbols)),
         success_(setup.relationship("success")) {
     std::ranges::copy_if(counts, std::back_inserter(wanted_),

@@ -42,7 +42,7 @@ constexpr auto flag_properties = std::to_array<FlagProperty>({
 class ExtractText final : public Plain {
  public:
   explicit ExtractText(Setup& setup)
-      : charset_(codecs::ContentCharset::of(setup, codecs::character_set_property)),
+      : charset_(read_charset(setup)),
         limit_(setup.has(buffer_size) ? std::optional(setup.size(buffer_size)) : std::nullopt),
         max_length_(setup.has(group_length) ? static_cast<std::size_t>(setup.integer(group_length)) : SIZE_MAX),
         takes_whole_match_(setup.boolean(group_zero)),
@@ -151,7 +151,7 @@ Spec extract_text_spec() {
           "`id.name.1` and so on. An empty group sets nothing. A flowfile that would get more than 20,000 attributes, "
           "or 64 MB of them, "
           "becomes a dead letter.",
-      .properties = {codecs::ContentCharset::property(),
+      .properties = {character_set_spec(),
                      {.name = buffer_size,
                       .summary = "If set, only this much of the start of the content is searched. Otherwise all of it "
                                  "is, and more than 256 MB makes a dead letter.",

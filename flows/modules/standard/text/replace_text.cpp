@@ -1,6 +1,7 @@
 #include <sluice/flows/base/java_text.hpp>
 #include <sluice/flows/modules/standard/text/replacement.hpp>
 #include <sluice/flows/modules/standard/text/search_pattern.hpp>
+#include <sluice/flows/sdk/charsets.hpp>
 
 namespace sluice::standard_module {
 namespace {
@@ -19,7 +20,7 @@ using Line = TextLines::Line;
 class ReplaceText final : public Plain {
  public:
   explicit ReplaceText(Setup& setup)
-      : charset_(codecs::ContentCharset::of(setup, codecs::character_set_property)),
+      : charset_(read_charset(setup)),
         limit_(setup.size(buffer_size)),
         by_line_(setup.text(mode) == "Line-by-Line"),
         success_(setup.relationship("success")) {
@@ -251,7 +252,7 @@ Spec replace_text_spec() {
            text_property(replacement_value, "What to put in, prepend or append.", "$1"),
            text_property(text_to_prepend, "What `Surround` puts before."),
            text_property(text_to_append, "What `Surround` puts after."),
-           codecs::ContentCharset::property(),
+           character_set_spec(),
            {.name = buffer_size,
             .summary = "The longest line (8 KB always fit), or the largest content that is searched whole.",
             .type = PropertyType::size,

@@ -17,7 +17,7 @@ constexpr AttributeKey route_key{"RouteOnContent.Route"};
 class RouteOnContent final : public Plain {
  public:
   explicit RouteOnContent(Setup& setup)
-      : charset_(codecs::ContentCharset::of(setup, codecs::character_set_property)),
+      : charset_(read_charset(setup)),
         limit_(setup.has(buffer_size) ? std::optional(setup.size(buffer_size)) : std::nullopt),
         test_(setup.text(requirement) == exactly ? &Regex::matches : &Regex::is_found_in),
         unmatched_(setup.relationship("unmatched")) {
@@ -79,7 +79,7 @@ Spec route_on_content_spec() {
                       .type = PropertyType::choice,
                       .default_value = exactly,
                       .choices = {{exactly}, {"content must contain match"}}},
-                     codecs::ContentCharset::property(),
+                     character_set_spec(),
                      {.name = buffer_size,
                       .summary = "If set, only this much of the start of the content is looked at. Otherwise all of it "
                                  "is, and more than 256 MB makes a dead letter.",

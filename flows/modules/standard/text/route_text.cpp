@@ -3,6 +3,7 @@
 #include <sluice/flows/base/java_text.hpp>
 #include <sluice/flows/modules/standard/text/line_groups.hpp>
 #include <sluice/flows/modules/standard/text/text_stream.hpp>
+#include <sluice/flows/sdk/charsets.hpp>
 #include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::standard_module {
@@ -35,7 +36,7 @@ std::string lowered(std::string_view text) {
 class RouteText final : public Plain {
  public:
   explicit RouteText(Setup& setup)
-      : charset_(codecs::ContentCharset::of(setup, codecs::character_set_property)),
+      : charset_(read_charset(setup)),
         test_(static_cast<Test>(std::ranges::find(test_names, setup.text(matching)) - test_names.begin())),
         has_own_routes_(setup.text(routing) == by_name),
         needs_all_(setup.text(routing) == if_all),
@@ -216,7 +217,7 @@ Spec route_text_spec() {
                       .type = PropertyType::choice,
                       .required = true,
                       .choices = tests},
-                     codecs::ContentCharset::property(),
+                     character_set_spec(),
                      {.name = trimming,
                       .summary = "Whether lines are compared without the white space at their ends.",
                       .type = PropertyType::boolean,
