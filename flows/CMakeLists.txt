@@ -3,7 +3,7 @@ target_link_libraries(sluice_flows
   PUBLIC fmt::fmt
   PRIVATE spdlog::spdlog Boost::json ICU::uc ICU::i18n LibXml2::LibXml2 ZLIB::ZLIB
           PkgConfig::ARCHIVE PkgConfig::XXHASH)
-target_link_libraries(sluice_flows PRIVATE BZip2::BZip2 PkgConfig::COMPRESSORS PkgConfig::HASHES)
+target_link_libraries(sluice_flows PRIVATE BZip2::BZip2 PkgConfig::COMPRESSORS)
 target_link_libraries(sluice_flows PRIVATE PkgConfig::PCRE2 ${CCTZ_LIBRARY})
 target_link_libraries(sluice_flows PRIVATE CURL::libcurl OpenSSL::SSL)
 target_link_libraries(sluice_flows PRIVATE SQLite::SQLite3 ${CMAKE_DL_LIBS})

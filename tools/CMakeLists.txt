@@ -3,7 +3,7 @@ find_package(CLI11 REQUIRED)
 sluice_layer(tools COLD EXCEPT cli/main.cpp)
 target_link_libraries(sluice_tools
   PUBLIC sluice_actors sluice_config
-  PRIVATE spdlog::spdlog Boost::headers CLI11::CLI11 OpenSSL::SSL PkgConfig::HASHES)
+  PRIVATE spdlog::spdlog Boost::headers CLI11::CLI11 OpenSSL::SSL)
 
 if(SLUICE_PAGE)
   include(page/page.cmake)

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include <fmt/format.h>
-#include <nettle/sha2.h>
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
 #include <unistd.h>
@@ -9,6 +8,7 @@
 #include <sluice/config/json/json.hpp>
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/base/text.hpp>
+#include <sluice/flows/codecs/digest.hpp>
 #include <sluice/storage/store/path_lock.hpp>
 #include <sluice/tools/operate/users.hpp>
 
@@ -39,7 +39,7 @@ UserRole role_named(std::string_view name) {
   return static_cast<UserRole>(found - role_names.begin());
 }
 
-// These two do without OpenSSL, whose set-up would take megabytes in every flow that serves its page.
+// These two avoid the set-up of OpenSSL, which would take megabytes in every flow that serves its page.
 
 std::string new_token() {
   Bits bits{};
@@ -48,12 +48,7 @@ std::string new_token() {
 }
 
 std::string token_hash(std::string_view token) {
-  Bits hash{};
-  sha256_ctx context{};
-  sha256_init(&context);
-  sha256_update(&context, token.size(), bytes_of(token));
-  sha256_digest(&context, hash.size(), hash.data());
-  return hexadecimal(hash);
+  return codecs::digest_of(codecs::DigestAlgorithm::sha256, token).hexadecimal();
 }
 
 User User::with_token(UserRole role, std::string_view token) { return {role, token_hash(token)}; }

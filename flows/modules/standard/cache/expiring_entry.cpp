@@ -1,8 +1,7 @@
 #include <array>
 
-#include <nettle/sha2.h>
-
 #include <sluice/flows/modules/standard/cache/expiring_entry.hpp>
+#include <sluice/flows/sdk/digest.hpp>
 #include <sluice/flows/sdk/encoding.hpp>
 
 namespace sluice::standard_module {
@@ -20,12 +19,7 @@ constexpr int looks_per_sweep = 32;
 
 /// Names may come from outsiders, who must not be able to make one pass for another.
 std::string strong_digest(std::string_view name) {
-  sha256_ctx context{};
-  sha256_init(&context);
-  sha256_update(&context, name.size(), reinterpret_cast<const std::uint8_t*>(name.data()));
-  std::array<std::uint8_t, SHA256_DIGEST_SIZE> bytes{};
-  sha256_digest(&context, bytes.size(), bytes.data());
-  return {bytes.begin(), bytes.end()};
+  return std::string(codecs::digest_of(codecs::DigestAlgorithm::sha256, name).bytes());
 }
 
 std::string joined(std::string_view prefix, std::string_view key) { return Encoder(prefix).raw(key).take(); }

@@ -1,82 +1,56 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <span>
-
-#include <fmt/ranges.h>
-#include <gcrypt.h>
-#include <nettle/md2.h>
 
 #include <sluice/flows/sdk/codec_job.hpp>
+#include <sluice/flows/sdk/digest.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 
 namespace sluice::standard_module {
 namespace {
 
+using codecs::DigestAlgorithm;
+
 struct Algorithm {
   std::string_view name;
-  int id;
+  DigestAlgorithm id;
 };
 
 constexpr auto algorithms = std::to_array<Algorithm>({
-    {"MD2", GCRY_MD_MD2},
-    {"MD5", GCRY_MD_MD5},
-    {"SHA-1", GCRY_MD_SHA1},
-    {"SHA-224", GCRY_MD_SHA224},
-    {"SHA-256", GCRY_MD_SHA256},
-    {"SHA-384", GCRY_MD_SHA384},
-    {"SHA-512", GCRY_MD_SHA512},
-    {"SHA-512/224", GCRY_MD_SHA512_224},
-    {"SHA-512/256", GCRY_MD_SHA512_256},
-    {"SHA3-224", GCRY_MD_SHA3_224},
-    {"SHA3-256", GCRY_MD_SHA3_256},
-    {"SHA3-384", GCRY_MD_SHA3_384},
-    {"SHA3-512", GCRY_MD_SHA3_512},
-    {"BLAKE2-160", GCRY_MD_BLAKE2B_160},
-    {"BLAKE2-256", GCRY_MD_BLAKE2B_256},
-    {"BLAKE2-384", GCRY_MD_BLAKE2B_384},
-    {"BLAKE2-512", GCRY_MD_BLAKE2B_512},
+    {"MD2", DigestAlgorithm::md2},
+    {"MD5", DigestAlgorithm::md5},
+    {"SHA-1", DigestAlgorithm::sha1},
+    {"SHA-224", DigestAlgorithm::sha224},
+    {"SHA-256", DigestAlgorithm::sha256},
+    {"SHA-384", DigestAlgorithm::sha384},
+    {"SHA-512", DigestAlgorithm::sha512},
+    {"SHA-512/224", DigestAlgorithm::sha512_224},
+    {"SHA-512/256", DigestAlgorithm::sha512_256},
+    {"SHA3-224", DigestAlgorithm::sha3_224},
+    {"SHA3-256", DigestAlgorithm::sha3_256},
+    {"SHA3-384", DigestAlgorithm::sha3_384},
+    {"SHA3-512", DigestAlgorithm::sha3_512},
+    {"BLAKE2-160", DigestAlgorithm::blake2b_160},
+    {"BLAKE2-256", DigestAlgorithm::blake2b_256},
+    {"BLAKE2-384", DigestAlgorithm::blake2b_384},
+    {"BLAKE2-512", DigestAlgorithm::blake2b_512},
 });
 
-/// Emits nothing. Libgcrypt has all the algorithms but MD2, which comes from Nettle.
+/// Hashes what a CodecJob feeds it, and emits nothing.
 class Hasher final : public codecs::Codec {
  public:
-  explicit Hasher(const Algorithm& algorithm) : id_(algorithm.id) {
-    md2_init(&md2_);
-    if (id_ == GCRY_MD_MD2) return;
-    [[maybe_unused]] static const char* const once = gcry_check_version(nullptr);
-    gcry_md_hd_t handle = nullptr;
-    if (const gcry_error_t error = gcry_md_open(&handle, id_, 0); error != 0) {
-      throw Outage("this system does not offer {}: {}", algorithm.name, gcry_strerror(error));
-    }
-    handle_.reset(handle);
-  }
+  explicit Hasher(const Algorithm& algorithm) : digest_(codecs::Digest::create(algorithm.id)) {}
 
   bool convert(std::string_view& input, bool is_last, const Emit& /*emit*/) override {
-    if (handle_) {
-      gcry_md_write(handle_.get(), input.data(), input.size());
-    } else {
-      md2_update(&md2_, input.size(), reinterpret_cast<const std::uint8_t*>(input.data()));
-    }
+    digest_->update(input);
     input = {};
     return is_last;
   }
 
-  std::string finish() {
-    if (handle_) return hexadecimal({gcry_md_read(handle_.get(), id_), gcry_md_get_algo_dlen(id_)});
-    std::array<std::uint8_t, MD2_DIGEST_SIZE> bytes{};
-    md2_digest(&md2_, bytes.size(), bytes.data());
-    return hexadecimal(bytes);
-  }
+  std::string finish() { return digest_->finish().hexadecimal(); }
 
  private:
-  static std::string hexadecimal(std::span<const std::uint8_t> bytes) {
-    return fmt::format("{:02x}", fmt::join(bytes, ""));
-  }
-
-  int id_;
-  std::unique_ptr<gcry_md_handle, void (*)(gcry_md_hd_t)> handle_{nullptr, gcry_md_close};
-  md2_ctx md2_{};
+  std::unique_ptr<codecs::Digest> digest_;
 };
 
 class CryptographicHashContent final : public Resumable {

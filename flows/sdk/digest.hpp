@@ -1,0 +1,5 @@
+#pragma once
+
+// Cryptographic hashes, for processors and services.
+
+#include <sluice/flows/codecs/digest.hpp>  // IWYU pragma: export
