@@ -9,6 +9,7 @@ option(SLUICE_INSTALL "Add the rules that install and package Sluice" ${PROJECT_
 option(SLUICE_FUZZ "Link the fuzz targets with libFuzzer" OFF)
 option(SLUICE_LINT "Only write the compile commands for clang-tidy, without GCC's own options" OFF)
 option(SLUICE_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+set(SLUICE_CAF_SOURCE "" CACHE PATH "The source of the installed CAF, to compile it with this build's sanitizer")
 
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)

@@ -19,6 +19,9 @@ pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 
 # Debian's CAF ships neither a CMake package nor a pkg-config file.
 find_path(CAF_INCLUDE_DIR caf/actor_system.hpp REQUIRED)
+if(SLUICE_CAF_SOURCE)
+  include(${CMAKE_CURRENT_LIST_DIR}/caf_from_source.cmake)
+endif()
 foreach(part IN ITEMS core io)
   string(TOUPPER CAF_${part}_LIBRARY library)
   find_library(${library} caf_${part} REQUIRED)

@@ -1,0 +1,17 @@
+# Compiles CAF with this build's flags. ThreadSanitizer cannot see the atomic operations inside Debian's build of it,
+# and would report every message between two actors as a race.
+foreach(part IN ITEMS core io)
+  # As one translation unit it compiles much faster. Several of its files define the macro F.
+  file(GLOB_RECURSE sources ${SLUICE_CAF_SOURCE}/libcaf_${part}/src/*.cpp)
+  # This file and another have private functions of one name.
+  file(GLOB separate ${SLUICE_CAF_SOURCE}/libcaf_${part}/src/io/network/native_socket.cpp)
+  list(REMOVE_ITEM sources ${separate} "")
+  list(TRANSFORM sources REPLACE "(.+)" "#include \"\\1\"\n#undef F\n")
+  string(JOIN "" text ${sources})
+  file(CONFIGURE OUTPUT caf_${part}.cpp CONTENT "${text}" @ONLY)
+  add_library(caf_${part} SHARED ${PROJECT_BINARY_DIR}/caf_${part}.cpp ${separate})
+  add_library(CAF::${part} ALIAS caf_${part})
+  set_target_properties(caf_${part} PROPERTIES CXX_STANDARD 17)
+  target_compile_options(caf_${part} PRIVATE -w)
+endforeach()
+target_link_libraries(caf_io PUBLIC caf_core)
