@@ -76,6 +76,9 @@ set_tests_properties(import PROPERTIES TIMEOUT 240 ENVIRONMENT SLUICE=$<TARGET_F
 add_test(NAME files COMMAND /usr/bin/python3 -B -m unittest discover
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/files)
 set_tests_properties(files PROPERTIES TIMEOUT 400 ENVIRONMENT SLUICE=$<TARGET_FILE:sluice>)
+add_test(NAME docs COMMAND /usr/bin/python3 -B -m unittest discover
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/docs)
+set_tests_properties(docs PROPERTIES TIMEOUT 400 ENVIRONMENT SLUICE=$<TARGET_FILE:sluice>)
 add_test(NAME source COMMAND /usr/bin/python3 -B -m unittest discover
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/source)
 foreach(subject IN ITEMS access changes http_client http_server limits operating secrets stopping troubles unfinished waiting)
