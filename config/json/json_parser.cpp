@@ -1,16 +1,17 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstdio>
 #include <memory>
 #include <system_error>
 
 #include <boost/json/basic_parser_impl.hpp>
-#include <zlib.h>
 
 #include <sluice/config/json/json.hpp>
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/base/units.hpp>
+#include <sluice/flows/codecs/compression.hpp>
 
 namespace sluice {
 namespace {
@@ -105,6 +106,23 @@ void check_size(std::string_view text) {
   throw JsonError(0, fmt::format("it is larger than {}", to_text(ByteSize{max_document_bytes})));
 }
 
+constexpr std::string_view gzip_magic = "\x1F\x8B";
+
+/// Reads one gzip member after another, and ignores what follows the last, as gzip(1) does.
+std::string gunzip(std::string_view input) {
+  std::string text;
+  try {
+    while (input.starts_with(gzip_magic)) {
+      const std::unique_ptr<codecs::Codec> member = codecs::gzip_decompressor();
+      while (!member->convert(input, true, [&](std::string_view bytes) { check_size(text.append(bytes)); })) {
+      }
+    }
+  } catch (const codecs::BadInput&) {
+    throw JsonError(0, "it is a gzip file that is damaged or cut short");
+  }
+  return text;
+}
+
 /// Why the parser stopped at `offset` of a line.
 std::string explain(Code code, std::string_view line, std::size_t offset) {
   if (code == boost::json::error::too_deep) return fmt::format("it is nested more than {} levels deep", max_depth);
@@ -193,17 +211,18 @@ Json parse_json(std::string_view text, JsonSyntax syntax) {
 
 std::string read_document(const std::string& path) {
   const auto unreadable = [] { return JsonError(0, "cannot read it: " + std::generic_category().message(errno)); };
-  const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rbe"), gzclose);
+  // The path may name a pipe, which cannot be read by offset as a File is.
+  const auto close_file = [](FILE* file) { std::fclose(file); };
+  const std::unique_ptr<FILE, decltype(close_file)> file(std::fopen(path.c_str(), "rbe"));
   if (!file) throw unreadable();
   std::string text;
   std::array<char, 65'536> buffer{};
-  for (int count = 0; (count = gzread(file.get(), buffer.data(), buffer.size())) > 0;) {
+  while (std::feof(file.get()) == 0) {
+    const std::size_t count = std::fread(buffer.data(), 1, buffer.size(), file.get());
+    if (std::ferror(file.get()) != 0) throw unreadable();
     check_size(text.append(buffer.data(), count));
   }
-  int status = Z_OK;
-  gzerror(file.get(), &status);
-  if (status == Z_ERRNO) throw unreadable();
-  if (status != Z_OK) throw JsonError(0, "it is a gzip file that is damaged or cut short");
+  if (text.starts_with(gzip_magic)) return gunzip(text);
   return text;
 }
 

@@ -185,6 +185,7 @@ std::unique_ptr<Codec> gzip_decompressor() { return deflate_codec(Way::unpack, g
 std::unique_ptr<Codec> zlib_compressor(int level) { return deflate_codec(Way::pack, MAX_WBITS, level); }
 std::unique_ptr<Codec> zlib_decompressor() { return deflate_codec(Way::unpack, MAX_WBITS); }
 std::unique_ptr<Codec> raw_deflate_compressor(int level) { return deflate_codec(Way::pack, -MAX_WBITS, level); }
+std::unique_ptr<Codec> raw_deflate_decompressor() { return deflate_codec(Way::unpack, -MAX_WBITS); }
 std::unique_ptr<Codec> bzip2_compressor(int /*level*/) { return bzip2_codec(Way::pack); }
 std::unique_ptr<Codec> bzip2_decompressor() { return bzip2_codec(Way::unpack); }
 

@@ -15,6 +15,7 @@ std::unique_ptr<Codec> zlib_compressor(int level);
 std::unique_ptr<Codec> zlib_decompressor();
 /// With no header or checksum, as in ZIP and Avro files.
 std::unique_ptr<Codec> raw_deflate_compressor(int level);
+std::unique_ptr<Codec> raw_deflate_decompressor();
 std::unique_ptr<Codec> bzip2_compressor(int level);
 std::unique_ptr<Codec> bzip2_decompressor();
 std::unique_ptr<Codec> xz_compressor(int level);

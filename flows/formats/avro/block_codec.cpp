@@ -1,8 +1,5 @@
-#define ZLIB_CONST
-
 #include <algorithm>
 #include <array>
-#include <new>
 
 #include <snappy.h>
 #include <zlib.h>
@@ -55,22 +52,13 @@ std::string big_endian_checksum(uLong sum) {
 
 /// The codec has no checksum, but Python's writers leave three bytes of zlib's after the end.
 std::string unpack_deflate(std::string_view block) {
-  z_stream stream{};
-  if (inflateInit2(&stream, -MAX_WBITS) != Z_OK) throw std::bad_alloc();
-  const std::unique_ptr<z_stream, int (*)(z_stream*)> ender(&stream, inflateEnd);
-  stream.next_in = reinterpret_cast<const Bytef*>(block.data());
-  stream.avail_in = static_cast<uInt>(block.size());
   std::string output;
-  for (int code = Z_OK; code != Z_STREAM_END;) {
-    stream.avail_out = kibibytes(64).bytes;
-    output.resize(stream.total_out + stream.avail_out);
-    stream.next_out = reinterpret_cast<Bytef*>(&output[stream.total_out]);
-    code = inflate(&stream, Z_NO_FLUSH);
-    if (code != Z_OK && code != Z_STREAM_END) throw Error("a block cannot be decompressed: it is damaged");
-    admit(stream.total_out);
+  try {
+    output = run(*codecs::raw_deflate_decompressor(), block);
+  } catch (const codecs::BadInput&) {
+    throw Error("a block cannot be decompressed: it is damaged");
   }
-  output.resize(stream.total_out);
-  if (const std::string_view rest = block.substr(stream.total_in); rest.size() == checksum_bytes - 1) {
+  if (const std::string_view rest = block; rest.size() == checksum_bytes - 1) {
     const uLong sum = adler32_z(1, reinterpret_cast<const Bytef*>(output.data()), output.size());
     if (!big_endian_checksum(sum).starts_with(rest)) throw Error("a block cannot be decompressed: it is damaged");
   }

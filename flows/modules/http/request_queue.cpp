@@ -27,7 +27,7 @@ class RequestQueue::Spool final : public http::BodyReceiver {
   }
 
   void finish(std::shared_ptr<http::Reply> reply) override {
-    if (inflater_) decode([&] { inflater_->finish(); });
+    if (inflater_) decode([&] { inflater_->finish([this](std::string_view plain) { keep(plain); }); });
     if (writer_) {
       arrival_.large_body = writer_->finish();
       writer_->flush();

@@ -1,20 +1,25 @@
-#define ZLIB_CONST
 #include <algorithm>
 #include <array>
+#include <utility>
 
-#include <zlib.h>
-
+#include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/base/text.hpp>
+#include <sluice/flows/codecs/compression.hpp>
 #include <sluice/flows/net/http/content_coding.hpp>
 
 namespace sluice::http {
 namespace {
 
-constexpr int gzip_window = MAX_WBITS + 16;
+/// A better ratio would cost more time than it saves on any but a slow network.
+constexpr int gzip_level = 1;
 constexpr std::size_t buffer_bytes = kibibytes(32).bytes;
 
-/// `deflate` means a zlib stream, but many send it without zlib's header, whose first byte ends in the method.
-bool has_zlib_header(char first_byte) { return (static_cast<unsigned char>(first_byte) & 0x0fU) == Z_DEFLATED; }
+/// `deflate` means a zlib stream, but many send it without zlib's header, whose first byte ends in the method, 8.
+std::unique_ptr<codecs::Codec> decompressor_for(Coding coding, char first_byte) {
+  if (coding == Coding::gzip) return codecs::gzip_decompressor();
+  const bool has_zlib_header = (static_cast<unsigned char>(first_byte) & 0x0fU) == 8;
+  return has_zlib_header ? codecs::zlib_decompressor() : codecs::raw_deflate_decompressor();
+}
 
 Coding coding_named(std::string_view name) {
   const auto is = [&](std::string_view known) { return equals_ignoring_case(name, known); };
@@ -25,36 +30,32 @@ Coding coding_named(std::string_view name) {
   return std::ranges::any_of(others, is) ? Coding::other_compression : Coding::unknown;
 }
 
+/// Turns the compressor, which pushes its output, into a Pull.
 class Gzip {
  public:
-  explicit Gzip(Pull source) : source_(std::move(source)) {
-    // A better ratio would cost more time than it saves on any but a slow network.
-    if (deflateInit2(&stream_, Z_BEST_SPEED, Z_DEFLATED, gzip_window, 8, Z_DEFAULT_STRATEGY) != Z_OK) {
-      throw std::bad_alloc();
-    }
-  }
-  Gzip(const Gzip&) = delete;
-  Gzip& operator=(const Gzip&) = delete;
-  ~Gzip() { deflateEnd(&stream_); }
+  explicit Gzip(Pull source) : source_(std::move(source)) {}
 
   std::size_t read(std::span<char> buffer) {
-    stream_.next_out = reinterpret_cast<Bytef*>(buffer.data());
-    stream_.avail_out = static_cast<uInt>(buffer.size());
-    while (stream_.avail_out > 0 && !is_done_) {
-      if (stream_.avail_in == 0 && !is_drained_) {
-        stream_.next_in = reinterpret_cast<const Bytef*>(input_.data());
-        stream_.avail_in = static_cast<uInt>(source_(input_));
-        is_drained_ = stream_.avail_in == 0;
+    while (output_.size() - sent_ < buffer.size() && !is_done_) {
+      output_.erase(0, std::exchange(sent_, 0));
+      if (input_.empty() && !is_drained_) {
+        input_ = {storage_.data(), source_(storage_)};
+        is_drained_ = input_.empty();
       }
-      is_done_ = deflate(&stream_, is_drained_ ? Z_FINISH : Z_NO_FLUSH) == Z_STREAM_END;
+      is_done_ = compressor_->convert(input_, is_drained_, [this](std::string_view bytes) { output_ += bytes; });
     }
-    return buffer.size() - stream_.avail_out;
+    const std::size_t size = output_.copy(buffer.data(), buffer.size(), sent_);
+    sent_ += size;
+    return size;
   }
 
  private:
   Pull source_;
-  z_stream stream_{};
-  std::array<char, buffer_bytes> input_;
+  std::unique_ptr<codecs::Codec> compressor_ = codecs::gzip_compressor(gzip_level);
+  std::array<char, buffer_bytes> storage_{};
+  std::string_view input_;  ///< what is left of `storage_`
+  std::string output_;
+  std::size_t sent_ = 0;  ///< of `output_`
   bool is_drained_ = false;
   bool is_done_ = false;
 };
@@ -79,51 +80,44 @@ Coding coding_of(const Headers& headers) {
   return found;
 }
 
-BodyDecoder::BodyDecoder(Coding coding, std::uint64_t max_expansion)
-    : stream_(std::make_unique<z_stream>()), coding_(coding), max_expansion_(max_expansion) {
-  if (inflateInit2(stream_.get(), gzip_window) != Z_OK) throw std::bad_alloc();
+BodyDecoder::BodyDecoder(Coding coding, std::uint64_t max_expansion) : coding_(coding), max_expansion_(max_expansion) {
+  SLUICE_ASSERT(coding == Coding::gzip || coding == Coding::deflate);
 }
-
-BodyDecoder::~BodyDecoder() { inflateEnd(stream_.get()); }
 
 void BodyDecoder::fail(std::string_view reason) const {
   throw Error("the body is not valid {}: {}", coding_ == Coding::gzip ? "gzip" : "deflate", reason);
 }
 
 void BodyDecoder::write(std::string_view bytes, const Push& output) {
-  if (bytes.empty()) return;
-  std::array<char, buffer_bytes> buffer;
-  stream_->next_in = reinterpret_cast<const Bytef*>(bytes.data());
-  stream_->avail_in = static_cast<uInt>(bytes.size());
-  if (read_ == 0) {
-    is_whole_ = false;
-    if (coding_ == Coding::deflate)
-      inflateReset2(stream_.get(), has_zlib_header(bytes.front()) ? MAX_WBITS : -MAX_WBITS);
-  }
   read_ += bytes.size();
-  do {
-    // In gzip one member may follow another.
-    if (is_whole_ && coding_ == Coding::deflate) fail("more bytes follow its end");
-    if (is_whole_) inflateReset(stream_.get());
-    stream_->next_out = reinterpret_cast<Bytef*>(buffer.data());
-    stream_->avail_out = buffer.size();
-    const int result = inflate(stream_.get(), Z_NO_FLUSH);
-    if (result != Z_OK && result != Z_STREAM_END && result != Z_BUF_ERROR) {
-      fail(stream_->msg != nullptr ? stream_->msg : zError(result));
+  while (!bytes.empty()) {
+    if (!decompressor_) {
+      // In gzip one member may follow another.
+      if (coding_ == Coding::deflate && read_ > bytes.size()) fail("more bytes follow its end");
+      decompressor_ = decompressor_for(coding_, bytes.front());
     }
-    is_whole_ = result == Z_STREAM_END;
-    const std::size_t size = buffer.size() - stream_->avail_out;
-    written_ += size;
+    advance(bytes, false, output);
+  }
+}
+
+void BodyDecoder::finish(const Push& output) {
+  for (std::string_view nothing; decompressor_;) advance(nothing, true, output);
+}
+
+void BodyDecoder::advance(std::string_view& bytes, bool is_last, const Push& output) {
+  const auto pass_on = [&](std::string_view piece) {
+    written_ += piece.size();
     if (written_ > free_expansion.bytes && written_ / read_ >= max_expansion_) {
       throw ExpansionError("the body expands more than {} times; if it can be trusted, raise Maximum Expansion",
                            max_expansion_);
     }
-    output({buffer.data(), size});
-  } while (stream_->avail_in > 0 || (stream_->avail_out == 0 && !is_whole_));
-}
-
-void BodyDecoder::finish() const {
-  if (!is_whole_) fail("it is cut short");
+    output(piece);
+  };
+  try {
+    if (decompressor_->convert(bytes, is_last, pass_on)) decompressor_.reset();
+  } catch (const codecs::BadInput& error) {
+    fail(error.what());
+  }
 }
 
 }  // namespace sluice::http

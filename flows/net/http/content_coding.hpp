@@ -11,9 +11,8 @@
 
 #include <sluice/flows/base/error.hpp>
 #include <sluice/flows/base/units.hpp>
+#include <sluice/flows/codecs/codec.hpp>
 #include <sluice/flows/net/http/message.hpp>
-
-struct z_stream_s;
 
 namespace sluice::http {
 
@@ -40,6 +39,7 @@ enum class Coding {
 /// What `Content-Encoding` says.
 Coding coding_of(const Headers& headers);
 
+/// Decompresses a body as it arrives, and refuses one that expands too far. Not thread-safe.
 class BodyDecoder {
  public:
   /// Any body may expand to this size.
@@ -47,23 +47,22 @@ class BodyDecoder {
 
   /// A larger one may be `max_expansion` times what has been read of it. `coding` is `gzip` or `deflate`.
   BodyDecoder(Coding coding, std::uint64_t max_expansion);
-  ~BodyDecoder();
 
   /// Throws ExpansionError past the limit, and Error if the bytes are not in that coding.
   void write(std::string_view bytes, const Push& output);
 
-  /// Throws Error if the body is cut short. An empty one is whole.
-  void finish() const;
+  /// Passes on the last of the output. Throws as write() does, and if the body is cut short. An empty one is whole.
+  void finish(const Push& output);
 
  private:
   [[noreturn]] void fail(std::string_view reason) const;
+  void advance(std::string_view& bytes, bool is_last, const Push& output);
 
-  std::unique_ptr<z_stream_s> stream_;
+  std::unique_ptr<codecs::Codec> decompressor_;  ///< null before a compressed stream and after its end
   Coding coding_;
   std::uint64_t max_expansion_;
   std::uint64_t read_ = 0;
   std::uint64_t written_ = 0;
-  bool is_whole_ = true;
 };
 
 }  // namespace sluice::http

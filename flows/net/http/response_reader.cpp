@@ -1,3 +1,4 @@
+#include <functional>
 #include <utility>
 
 #include <sluice/flows/base/spelling.hpp>
@@ -81,8 +82,9 @@ void ResponseReader::decode(Work work) {
   }
 }
 
+void ResponseReader::pass_on(std::string_view piece) { wants_more_ = wants_more_ && reader_(result_, piece); }
+
 void ResponseReader::add_body(std::string_view bytes) {
-  const auto pass_on = [this](std::string_view piece) { wants_more_ = wants_more_ && reader_(result_, piece); };
   if (!wants_more_) {
     unwanted_bytes_ += bytes.size();
   } else if (is_undecodable_) {
@@ -94,7 +96,7 @@ void ResponseReader::add_body(std::string_view bytes) {
                     "it is, add a property Accept-Encoding",
                     quote(header_text(result_.headers, "Content-Encoding"))));
   } else if (inflater_) {
-    decode([&] { inflater_->write(bytes, pass_on); });
+    decode([&] { inflater_->write(bytes, std::bind_front(&ResponseReader::pass_on, this)); });
   } else {
     pass_on(bytes);
   }
@@ -104,7 +106,7 @@ bool ResponseReader::has_given_up() const { return unwanted_bytes_ > max_unwante
 
 ResponseHead ResponseReader::finish() {
   if (!has_head_ || result_.status < 200) fail("the head of the response is cut short");
-  if (inflater_ && wants_more_) decode([&] { inflater_->finish(); });
+  if (inflater_ && wants_more_) decode([&] { inflater_->finish(std::bind_front(&ResponseReader::pass_on, this)); });
   return std::move(result_);
 }
 

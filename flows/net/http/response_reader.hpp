@@ -29,6 +29,7 @@ class ResponseReader {
   [[noreturn]] void fail(std::string_view reason) const { hop_.fail(CallError::Kind::other, reason); }
   void begin_head(std::string_view line);
   void end_head();
+  void pass_on(std::string_view piece);
   template <class Work>
   void decode(Work work);
 
