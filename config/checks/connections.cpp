@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <sluice/config/checks/connections.hpp>
+#include <sluice/config/flow/components.hpp>
 #include <sluice/config/flow/flow_keys.hpp>
 #include <sluice/config/flow/queue_settings.hpp>
 #include <sluice/flows/base/text.hpp>
@@ -249,7 +250,9 @@ class Wiring {
     std::string names;
     for (std::size_t other = 0; other < drafts_.size() && names.size() < 500; ++other) {
       const auto& node = drafts_[other].node;
-      if (other == index || !after[other] || !skipped[other] || (node && node->setup.spec().type == "Funnel")) continue;
+      if (other == index || !after[other] || !skipped[other] ||
+          (node && node->setup.spec().type == config::funnel_type))
+        continue;
       names += (names.empty() ? "" : ", ") + quote(names_[other]);
     }
     if (!names.empty()) {

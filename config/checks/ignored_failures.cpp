@@ -1,11 +1,12 @@
+#include <algorithm>
+
 #include <sluice/config/checks/ignored_failures.hpp>
+#include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/model/failure_marks.hpp>
 
 namespace sluice::checks {
 namespace {
-
-constexpr std::string_view property = "Ignored Failures";
 
 std::vector<std::string> failures_in(const Flow& flow) {
   std::vector<std::string> labels;
@@ -20,8 +21,11 @@ std::vector<std::string> failures_in(const Flow& flow) {
 }  // namespace
 
 void check_ignored_failures(config::ConfigReader& reader, const config::FlattenedFlow& outline, const Flow& flow) {
+  SLUICE_ASSERT(flow.nodes.size() == outline.nodes.size());
   for (std::size_t index = 0; index < flow.nodes.size(); ++index) {
-    if (!flow.nodes[index].setup.given(property)) continue;
+    const auto& properties = flow.nodes[index].setup.spec().properties;
+    const auto property = std::ranges::find_if(properties, &PropertySpec::names_failures);
+    if (property == properties.end() || !flow.nodes[index].setup.given(property->name)) continue;
     const config::FlattenedFlow::Component& part = outline.nodes[index];
     const config::ConfigReader::GroupGuard within(reader, *part.scope);
     for (const std::string& name : Setup(flow.nodes[index].setup).create()->ignored_failures()) {
@@ -29,7 +33,7 @@ void check_ignored_failures(config::ConfigReader& reader, const config::Flattene
       const std::vector<std::string> known = failures_in(flow);
       reader.error(*part.json,
                    fmt::format("{}, property {}: the flow has no processor or relationship {}: {}", part.title(),
-                               quote(property), quote(name), suggest(name, {known.begin(), known.end()})));
+                               quote(property->name), quote(name), suggest(name, {known.begin(), known.end()})));
     }
   }
 }

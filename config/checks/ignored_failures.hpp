@@ -6,7 +6,7 @@
 
 namespace sluice::checks {
 
-/// Reports each name in an AwaitDescendants' `Ignored Failures` that stands for nothing in the flow. `flow` must be
+/// Reports each name in such a property that is no processor or relationship in the flow. `flow` must be
 /// free of errors.
 void check_ignored_failures(config::ConfigReader& reader, const config::FlattenedFlow& outline, const Flow& flow);
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include <sluice/config/checks/unset_attributes.hpp>
+#include <sluice/flows/base/assert.hpp>
 
 namespace sluice::checks {
 namespace {
@@ -82,6 +83,7 @@ class Settable {
 }  // namespace
 
 void warn_of_unset_attributes(config::ConfigReader& reader, const config::FlattenedFlow& outline, const Flow& flow) {
+  SLUICE_ASSERT(flow.nodes.size() == outline.nodes.size());
   const Settable settable(flow);
   for (std::size_t index = 0; index < flow.nodes.size(); ++index) {
     const config::FlattenedFlow::Component& part = outline.nodes[index];

@@ -5,7 +5,7 @@
 
 #include <sluice/config/flow/components.hpp>
 #include <sluice/config/flow/missing_types.hpp>
-#include <sluice/config/nifi/property_keys.hpp>
+#include <sluice/config/flow/property_names.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/model/redactor.hpp>
 
@@ -37,32 +37,30 @@ std::shared_ptr<const Spec> read_type(ConfigReader& reader, const Json& json, co
 bool shows_unfinished(const PropertyProblem& problem, const Setup& setup, const Json* value, bool is_from_spec) {
   const Spec& spec = setup.spec();
   if (problem.property.empty()) return spec.dynamic_properties && setup.dynamic_names().empty();
-  const auto rules = std::ranges::find(spec.properties, problem.property, &PropertySpec::name);
+  const PropertySpec* rules = find_property(spec, problem.property);
   // An export lacks a secret whether or not it was set.
-  if (value == nullptr) return rules == spec.properties.end() || !rules->is_secret;
+  if (value == nullptr) return rules == nullptr || !rules->is_secret;
   if (!is_from_spec || !parameters_in(value->text).empty()) return false;
   if (value->text.empty()) return true;
   constexpr std::array plain_types{PropertyType::boolean, PropertyType::integer, PropertyType::size,
                                    PropertyType::duration, PropertyType::regex};
-  return rules != spec.properties.end() && std::ranges::count(plain_types, rules->type) > 0 &&
+  return rules != nullptr && std::ranges::count(plain_types, rules->type) > 0 &&
          value->text.find("${") == std::string::npos;
 }
 
 }  // namespace
 
 bool takes_secrets(const Spec& spec, std::string_view property, const Redactor& redactor) {
-  // The properties that their users name become headers or environment variables.
-  constexpr std::array<std::string_view, 3> callers{"ExecuteProcess", "ExecuteStreamCommand", "InvokeHTTP"};
-  const auto rules = std::ranges::find(spec.properties, property, &PropertySpec::name);
-  if (rules != spec.properties.end()) return rules->is_secret;
-  if (!spec.dynamic_properties || std::ranges::count(callers, spec.type) > 0) return true;
+  if (const PropertySpec* rules = find_property(spec, property)) return rules->is_secret;
+  // The property is a mistake, perhaps a misspelled password.
+  if (!spec.dynamic_properties) return true;
   return spec.dynamic_properties->is_secret ||
          (spec.dynamic_properties->is_attribute_value && redactor.is_secret(property));
 }
 
 bool may_hold_secret(const Spec& spec, std::string_view property) {
-  const auto rules = std::ranges::find(spec.properties, property, &PropertySpec::name);
-  return rules != spec.properties.end() && rules->may_hold_secret;
+  const PropertySpec* rules = find_property(spec, property);
+  return rules != nullptr && rules->may_hold_secret;
 }
 
 std::optional<Setup> read_component(ConfigReader& reader, const Json& json, const std::string& what, ComponentRole role,
@@ -90,7 +88,7 @@ std::optional<Setup> read_component(ConfigReader& reader, const Json& json, cons
         text.reset();
       }
     }
-    auto [name, value] = nifi::from_newest_name(*spec, member->key, text.value_or(""));
+    auto [name, value] = from_newest_name(*spec, member->key, text.value_or(""));
     if (!places.emplace(name, text ? member : nullptr).second) {
       reader.error(*member, fmt::format("{} sets the property {} under two names; remove one", what, quote(name)));
       continue;

@@ -14,6 +14,10 @@ namespace sluice::config {
 
 enum class ComponentRole { processor, service };
 
+/// The one type that the file formats depend on: it implements a flow file's ports, and NiFi's files have an element
+/// for it.
+inline constexpr std::string_view funnel_type = "Funnel";
+
 /// Reads `type` and `properties`, and checks them by calling `make` once. Nothing if the type is unknown. `what` names
 /// the component in messages.
 std::optional<Setup> read_component(ConfigReader& reader, const Json& json, const std::string& what, ComponentRole role,

@@ -5,7 +5,6 @@
 #include <sluice/config/flow/flattened_flow.hpp>
 #include <sluice/config/flow/flow_keys.hpp>
 #include <sluice/config/flow/parameters.hpp>
-#include <sluice/config/load/flow_file.hpp>
 #include <sluice/flows/base/text.hpp>
 
 namespace sluice::config {

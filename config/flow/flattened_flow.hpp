@@ -7,11 +7,8 @@
 #include <vector>
 
 #include <sluice/config/flow/config_reader.hpp>
+#include <sluice/config/flow/load_options.hpp>
 #include <sluice/flows/session/flow.hpp>
-
-namespace sluice {
-struct LoadOptions;
-}
 
 namespace sluice::config {
 

@@ -44,7 +44,7 @@ constexpr auto alternatives = std::to_array<Alternative>({
     {"PutElasticsearchHttp PutElasticsearchHttpRecord PutElasticsearchJson PutElasticsearchRecord",
      "post to Elasticsearch's REST API with InvokeHTTP"},
     {"PutEmail", "run a mail program such as sendmail with ExecuteStreamCommand"},
-    {"RemoteProcessGroup", "send with InvokeHTTP to a ListenHTTP or, within one cluster, balance a connection"},
+    {remote_group_type, "send with InvokeHTTP to a ListenHTTP or, within one cluster, balance a connection"},
     {"ScriptedFilterRecord ScriptedPartitionRecord ScriptedTransformRecord ScriptedValidateRecord",
      "use QueryRecord, UpdateRecord or PartitionRecord, or run a program with ExecuteStreamCommand"},
     {"SplitAvro", "use SplitRecord with an AvroReader"},
@@ -65,9 +65,17 @@ std::string_view advice_for(std::string_view type) {
 
 }  // namespace
 
+std::optional<Succession> find_successor(std::string_view type, const Catalog& catalog) {
+  for (const auto& [name, spec] : catalog.specs()) {
+    const auto found = std::ranges::find(spec->nifi.predecessors, type, &NifiPredecessor::type);
+    if (found != spec->nifi.predecessors.end()) return Succession{&*found, spec.get()};
+  }
+  return std::nullopt;
+}
+
 std::string type_of_class(std::string_view class_name, const Catalog& catalog) {
   const std::string_view name = last_part(class_name);
-  const bool is_known = catalog.find(name) || is_nifi_type(name);
+  const bool is_known = catalog.find(name) || is_nifi_type(name) || find_successor(name, catalog);
   return std::string(is_known && class_name.starts_with(nifi_package) ? name : class_name);
 }
 
@@ -75,7 +83,7 @@ std::optional<std::string> explain_missing_type(std::string_view type, const Cat
   const std::string_view name = last_part(type);
   if (type.starts_with(nifi_package) && catalog.find(name))
     return fmt::format("write the type without its Java package, as {}", quote(name));
-  if (type.starts_with(nifi_package) || is_nifi_type(type) || type == "RemoteProcessGroup")
+  if (type.starts_with(nifi_package) || is_nifi_type(type) || type == remote_group_type)
     return fmt::format("Sluice does not have NiFi's {}; {}", printable(name), advice_for(name));
   if (name == type) return std::nullopt;
   return fmt::format("Sluice does not have the NiFi extension {}; {}", quote(type), advice_for(""));

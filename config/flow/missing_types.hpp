@@ -8,6 +8,19 @@
 
 namespace sluice::config {
 
+/// NiFi's files have an element for it. It is imported as a processor of a missing type, to keep its place in the
+/// graph.
+inline constexpr std::string_view remote_group_type = "RemoteProcessGroup";
+
+/// A type that NiFi has removed, and the spec that replaces it. Both belong to the catalog.
+struct Succession {
+  const NifiPredecessor* predecessor;
+  const Spec* successor;
+};
+
+/// Nothing if no spec lists `type` in NifiMapping::predecessors.
+std::optional<Succession> find_successor(std::string_view type, const Catalog& catalog);
+
 /// The `type` for a Java class in a flow file: its last part, if that is enough to know it by.
 std::string type_of_class(std::string_view class_name, const Catalog& catalog);
 

@@ -59,9 +59,9 @@ std::function<TimePoint(TimePoint)> read_cron(ConfigReader& reader, const Json& 
 NodeDraft read_port(ConfigReader& reader, const FlattenedFlow::Component& part, const Catalog& catalog) {
   NodeDraft draft{.part = &part, .form = NodeDraft::Form::other, .relationships_known = true};
   if (part.json->kind != Json::Kind::string && !check_keys(reader, *part.json, part.title(), port_keys)) return draft;
-  const auto funnel = catalog.find("Funnel");
+  const auto funnel = catalog.find(funnel_type);
   if (!funnel) {
-    reader.error(*part.json, part.title() + " needs the type Funnel, which the catalog lacks");
+    reader.error(*part.json, fmt::format("{} needs the type {}, which the catalog lacks", part.title(), funnel_type));
     return draft;
   }
   draft.node = Node{.name = part.name, .setup = Setup(funnel, {}, {})};
@@ -109,9 +109,8 @@ NodeDraft read_processor(ConfigReader& reader, const FlattenedFlow::Component& p
   if (node.every == Duration::zero() || next_turn) node.every.reset();
   node.next_turn = std::move(next_turn);
   node.disabled = disabled;
-  // To watch the traffic of a whole cluster, it must all pass one node.
-  node.primary_only =
-      primary_only || (spec->type == "MonitorActivity" && node.setup.text("Monitoring Scope") == "cluster");
+  const auto& condition = spec->primary_only_when;
+  node.primary_only = primary_only || (condition && node.setup.text(condition->property) == condition->value);
   node.penalty = penalty.value_or(node.penalty);
   node.retry = retry;
   if (log_level)

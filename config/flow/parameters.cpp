@@ -4,7 +4,6 @@
 
 #include <sluice/config/flow/flow_keys.hpp>
 #include <sluice/config/flow/parameters.hpp>
-#include <sluice/config/load/flow_file.hpp>
 #include <sluice/flows/base/text.hpp>
 
 namespace sluice::config {

@@ -3,10 +3,7 @@
 // Reads parameters: plain values, and those that come from the environment or a file.
 
 #include <sluice/config/flow/config_reader.hpp>
-
-namespace sluice {
-struct LoadOptions;
-}
+#include <sluice/config/flow/load_options.hpp>
 
 namespace sluice::config {
 

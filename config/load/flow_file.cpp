@@ -1,14 +1,10 @@
-#include <algorithm>
-#include <numeric>
-#include <set>
+#include <functional>
+#include <memory>
+#include <utility>
 
-#include <sluice/config/checks/connections.hpp>
-#include <sluice/config/checks/ignored_failures.hpp>
-#include <sluice/config/checks/unset_attributes.hpp>
-#include <sluice/config/flow/flow_keys.hpp>
+#include <sluice/config/checks/check_document.hpp>
+#include <sluice/config/flow/flattened_flow.hpp>
 #include <sluice/config/flow/parameters.hpp>
-#include <sluice/config/flow/queue_settings.hpp>
-#include <sluice/config/flow/service_resolver.hpp>
 #include <sluice/config/flow/settings.hpp>
 #include <sluice/config/load/flow_file.hpp>
 #include <sluice/config/nifi/export.hpp>
@@ -18,99 +14,32 @@
 namespace sluice {
 namespace {
 
-void note_ports(const config::FlattenedFlow& outline, const std::vector<config::NodeDraft>& drafts, Flow& flow) {
-  for (std::size_t index = 0; index < drafts.size(); ++index) {
-    const config::FlattenedFlow::Component& part = outline.nodes[index];
-    if (!part.is_port() || part.scope != &outline.top() || !drafts[index].node) continue;
-    (part.kind == config::FlattenedFlow::Kind::input ? flow.inputs : flow.outputs)
-        .push_back({index, drafts[index].node->disabled});
+void apply_settings_file(const std::string& path, CheckedFlow& checked) {
+  Settings unused;
+  const Problems problems = config::ConfigReader::run(path, [&](config::ConfigReader& reader) {
+    config::read_settings(reader, read_json_file(path), checked.flow ? checked.flow->settings : unused);
+  });
+  checked.problems.insert(checked.problems.end(), problems.begin(), problems.end());
+  if (has_errors(problems)) checked.flow.reset();
+  if (checked.flow && checked.flow->redactor) {
+    Flow& flow = *checked.flow;
+    flow.redactor = std::make_shared<Redactor>(flow.settings.secret_attributes, flow.redactor->values());
   }
-}
-
-std::vector<std::string> secret_values(const config::FlattenedFlow& outline) {
-  std::set<const config::ParameterSet*> scopes;
-  for (const config::FlattenedFlow::Component& part : outline.nodes) scopes.insert(part.scope->parameters.get());
-  std::set<std::string> values;
-  for (const config::ParameterSet* parameters : scopes) {
-    for (const std::string& name : parameters->secrets) {
-      if (const auto found = parameters->values.find(name); found != parameters->values.end())
-        values.insert(found->second);
-    }
-  }
-  return {values.begin(), values.end()};
-}
-
-void read_flow(config::ConfigReader& reader, const Json& document, const LoadOptions& options, CheckedFlow& checked) {
-  if (!config::check_keys(reader, document, "the flow", config::flow_keys)) return;
-  const config::FlattenedFlow outline(reader, document, options);
-  const config::ConfigReader::GroupGuard within(reader, outline.top());
-
-  if (options.keeps_document) checked.document = std::make_shared<Json>(outline.with_group_files(document));
-
-  Flow& flow = checked.flow.emplace();
-  flow.name = reader.string(document.find("name")).value_or("");
-  flow.description = reader.string(document.find("description")).value_or("");
-  if (const Json* settings = document.find("settings")) config::read_settings(reader, *settings, flow.settings);
-  flow.redactor = std::make_shared<Redactor>(flow.settings.secret_attributes, secret_values(outline));
-
-  std::optional<Catalog> built_in;
-  const Catalog& catalog = options.catalog != nullptr ? *options.catalog : built_in.emplace(Catalog::built_in());
-  config::ServiceResolver services(reader, outline.services, catalog, options.running);
-  std::vector<bool> is_fed(outline.nodes.size(), options.allow_loose_ends);
-  for (const config::FlattenedFlow::Link& link : outline.links) {
-    if (link.to && link.from != link.to) is_fed[*link.to] = true;
-  }
-  std::vector<std::size_t> order(outline.nodes.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_partition(order,
-                                [&](std::size_t index) { return !config::may_be_invalid(outline.nodes[index]); });
-  std::vector<config::NodeDraft> drafts(order.size());
-  for (const std::size_t index : order) {
-    const config::FlattenedFlow::Component& part = outline.nodes[index];
-    const SetupContext surroundings{[&](auto name, auto kind) { return services.find(name, kind); }, is_fed[index],
-                                    flow.redactor.get()};
-    const config::NodeDraft& draft = drafts[index] = config::read_node(reader, part, catalog, surroundings);
-    if (!draft.node || !draft.relationships_known) continue;
-    const auto& relationships = draft.node->setup.relationships();
-    checked.relationships[part.name] = {relationships.begin(), relationships.end()};
-  }
-  note_ports(outline, drafts, flow);
-  const bool has_source = std::ranges::count(drafts, config::NodeDraft::Form::source, &config::NodeDraft::form) > 0;
-  checked.loose_ends = checks::read_connections(reader, outline, std::move(drafts), options.allow_loose_ends, flow);
-  flow.services = services.finish();
-  flow.exclusive_groups = outline.exclusive_groups;
-  config::remove_limits_before_batch_outputs(flow);
-  if (!reader.has_errors()) checks::check_ignored_failures(reader, outline, flow);
-  // Without a source, or in a test, flowfiles come from elsewhere with attributes of their own.
-  if (has_source && !options.allow_loose_ends && !reader.has_errors())
-    checks::warn_of_unset_attributes(reader, outline, flow);
 }
 
 /// `obtain` returns the document or a reference to it, and may throw JsonError.
 CheckedFlow check(const std::string& file, const LoadOptions& options, const auto& obtain) {
   CheckedFlow checked;
-  const Problems found = config::ConfigReader::run(file, [&](config::ConfigReader& reader) {
+  try {
     const auto& held = obtain();
     const Json& document = held;
-    if (!nifi::is_export(document)) return read_flow(reader, document, options, checked);
-    LoadOptions without_settings = options;
-    without_settings.settings_file.clear();
-    checked = nifi::check_nifi(document, file, without_settings);
-    checked.is_imported = true;
-  });
-  checked.problems.insert(checked.problems.end(), found.begin(), found.end());
-  if (!options.settings_file.empty()) {
-    Settings unused;
-    const Problems problems = config::ConfigReader::run(options.settings_file, [&](config::ConfigReader& reader) {
-      config::read_settings(reader, read_json_file(reader.file()), checked.flow ? checked.flow->settings : unused);
-    });
-    checked.problems.insert(checked.problems.end(), problems.begin(), problems.end());
-    if (checked.flow && checked.flow->redactor) {
-      Flow& flow = *checked.flow;
-      flow.redactor = std::make_shared<Redactor>(flow.settings.secret_attributes, flow.redactor->values());
-    }
+    const bool is_export = nifi::is_export(document);
+    checked = is_export ? nifi::check_nifi(document, file, options) : checks::check_document(document, file, options);
+    checked.is_imported = is_export;
+  } catch (const JsonError& error) {
+    checked.problems.push_back({true, file, error.line(), error.what()});
   }
-  if (has_errors(checked.problems)) checked.flow.reset();
+  if (!options.settings_file.empty()) apply_settings_file(options.settings_file, checked);
   return checked;
 }
 

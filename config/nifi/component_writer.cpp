@@ -1,10 +1,11 @@
 #include <algorithm>
-#include <array>
 
 #include <sluice/config/flow/components.hpp>
+#include <sluice/config/flow/property_names.hpp>
 #include <sluice/config/nifi/component_writer.hpp>
 #include <sluice/config/nifi/property_keys.hpp>
 #include <sluice/config/nifi/xml.hpp>
+#include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/model/credentials.hpp>
 #include <sluice/flows/model/redactor.hpp>
@@ -12,11 +13,9 @@
 namespace sluice::nifi {
 namespace {
 
-/// In NiFi these bind every interface by default. Each with the property that names its address.
-constexpr auto listeners = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"HandleHttpRequest", "Hostname"},
-    {"ListenHTTP", "Listening Address"},
-});
+/// In NiFi, every type that uses a map cache names its client service in this property. Sluice's cache is built in, and
+/// takes the property's value as a namespace.
+constexpr std::string_view cache_client_property = "Distributed Cache Service";
 
 bool is_default(const PropertySpec& rules, const std::string& value) {
   return rules.default_value && is_same_value(rules.type, value, *rules.default_value);
@@ -132,7 +131,7 @@ Json ComponentWriter::write_value(const Property& property, const PropertySpec* 
   }
 
   const std::string id = references_.resolve(value, owner.group);
-  if (rules != nullptr && rules->name == "Distributed Cache Service") return cache_namespace(id, owner.group);
+  if (rules != nullptr && rules->name == cache_client_property) return cache_namespace(id, owner.group);
   if (rules == nullptr || rules->type == PropertyType::service) {
     if (Service* service = find_service(id, owner.group)) {
       findings_.users.emplace("service " + quote(use(*service)), owner.title);
@@ -151,7 +150,8 @@ Json ComponentWriter::write_value(const Property& property, const PropertySpec* 
                rules != nullptr ? rules->type : PropertyType::text);
 }
 
-void ComponentWriter::write_rules(const Component& component, const Owner& owner, Json& properties) {
+void ComponentWriter::write_rules(const Component& component, const Owner& owner, const NifiAdvancedRules& names,
+                                  Json& properties) {
   Json criteria;
   try {
     criteria = parse_xml(trim(component.annotation)).items.at(0);
@@ -162,8 +162,8 @@ void ComponentWriter::write_rules(const Component& component, const Owner& owner
   const auto expression = [&](const Json& element, std::string_view key) {
     const std::string text =
         references_.translate(child_text(element, key), {owner.group, component.location, Expressions::flowfile});
-    return references_.without_url_credentials(text, owner.name, {.key = "Rules", .location = component.location},
-                                               false);
+    return references_.without_url_credentials(text, owner.name,
+                                               {.key = names.rules_property, .location = component.location}, false);
   };
   Json rules = Json::array();
   for (const Json& rule : criteria.items) {
@@ -178,8 +178,8 @@ void ComponentWriter::write_rules(const Component& component, const Owner& owner
         Json::object({{"name", child_text(rule, "name")}, {"conditions", conditions}, {"actions", actions}}));
   }
   if (rules.items.empty()) return;
-  properties.add("Rules", to_text(rules));
-  if (child_text(criteria, "flowFilePolicy") == "USE_ORIGINAL") properties.add("FlowFile Policy", "use_original");
+  properties.add(names.rules_property, to_text(rules));
+  if (child_text(criteria, "flowFilePolicy") == "USE_ORIGINAL") properties.add(names.policy_property, "use_original");
 }
 
 Json ComponentWriter::write(const Component& component, const Group& group, const std::string& name, bool is_disabled) {
@@ -194,19 +194,20 @@ Json ComponentWriter::write(const Component& component, const Group& group, cons
       if (!property.is_secret && !is_credential_name(property.key)) continue;
       property.is_secret = true;
     }
-    const PropertySpec* rules = nullptr;
-    if (spec != nullptr) {
-      const auto found = std::ranges::find(spec->properties, property.key, &PropertySpec::name);
-      rules = found != spec->properties.end() ? &*found : &*spec->dynamic_properties;
+    const PropertySpec* rules = spec != nullptr ? config::find_property(*spec, property.key) : nullptr;
+    if (spec != nullptr && rules == nullptr) {
+      SLUICE_ASSERT(spec->dynamic_properties.has_value());  // or else current_properties() has left it out
+      rules = &*spec->dynamic_properties;
     }
     Json value = write_value(property, rules, owner);
     value.set_location(property.location);
     if (value.kind != Json::Kind::null) properties.add(property.key, std::move(value));
   }
-  if (component.type == "UpdateAttribute" && !trim(component.annotation).empty())
-    write_rules(component, owner, properties);
-  for (const auto& [type, address] : listeners) {
-    if (component.type != type || properties.find(address) != nullptr) continue;
+  if (spec != nullptr && spec->nifi.advanced_rules && !trim(component.annotation).empty()) {
+    write_rules(component, owner, *spec->nifi.advanced_rules, properties);
+  }
+  const std::string_view address = spec != nullptr ? spec->nifi.listen_address : std::string_view();
+  if (!address.empty() && properties.find(address) == nullptr) {
     findings_.warn(
         component.location,
         fmt::format("{} listens on loopback only; for other machines to reach it, set its {} in the imported flow",

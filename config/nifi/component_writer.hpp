@@ -47,7 +47,7 @@ class ComponentWriter {
   std::string cache_namespace(const std::string& id, const Group& group);
   std::string report_absent_service(const std::string& id, const Property& property, const Owner& owner);
   Json write_value(const Property& property, const PropertySpec* rules, const Owner& owner);
-  void write_rules(const Component& component, const Owner& owner, Json& properties);
+  void write_rules(const Component& component, const Owner& owner, const NifiAdvancedRules& names, Json& properties);
 
   const Export& flow_;
   const Catalog& catalog_;

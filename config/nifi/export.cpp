@@ -82,8 +82,8 @@ std::optional<Point> point_of(const std::string& x, const std::string& y) {
   return Point{rounded(x), rounded(y)};
 }
 
-Version version_of(std::string_view digits) {
-  Version version;
+NifiVersion version_of(std::string_view digits) {
+  NifiVersion version;
   const char* end = digits.end();
   const char* dot = std::from_chars(digits.begin(), end, version.major).ptr;
   if (dot != end) std::from_chars(dot + 1, end, version.minor);
@@ -203,11 +203,10 @@ const Group& read_group(const Json& json, const Group* parent, Export& flow) {
   read_components(contents, {"processors", "processor"}, Kind::processor, group);
   read_components(contents, {"funnels", "funnel"}, Kind::funnel, group);
   read_components(contents, {"controllerServices", "controllerService"}, Kind::service, group);
-  // As a processor of a type that is missing, it keeps its place in the graph.
   for (const Json* item : each(contents, {"remoteProcessGroups", "remoteProcessGroup"})) {
     Component& remote = group.components.emplace_back();
     read_item(*item, remote);
-    remote.type = "RemoteProcessGroup";
+    remote.type = config::remote_group_type;
     remote.properties.push_back({"URL", text(*item, {"targetUris", "targetUri", "urls", "url"}), item->location()});
   }
   for (const Json* item : each(contents, {"connections", "connection"})) group.links.push_back(read_link(*item));
@@ -287,7 +286,8 @@ Export read_export(const Json& document, const Catalog& catalog) {
   }
   const bool is_xml = top->key == "template" || top->key == "flowController";
   if (is_xml) {
-    flow.knows_parameters = version_of(text(*top, {"encoding-version"})) >= Version{1, top->key == "template" ? 3 : 4};
+    flow.knows_parameters =
+        version_of(text(*top, {"encoding-version"})) >= NifiVersion{1, top->key == "template" ? 3 : 4};
   }
   flow.is_whole = root.key == "rootGroup";
   if (!is_bare_group) read_surroundings(*top, flow);

@@ -33,12 +33,6 @@ struct Point {
   std::int64_t y = 0;
 };
 
-struct Version {
-  int major = 0;  ///< zero if a JSON file does not say. XML that does not is from before 1.2, and counts as 1.0
-  int minor = 0;
-  auto operator<=>(const Version&) const = default;
-};
-
 /// What all things on the canvas have.
 struct Item {
   std::string id;
@@ -57,7 +51,8 @@ struct Component : Item {
 
   Kind kind = Kind::processor;
   std::string type;  ///< as type_of_class() gives it
-  Version version;
+  /// Zero if a JSON file does not say. XML that does not say is from before 1.2, and counts as 1.0.
+  NifiVersion version;
   std::vector<Property> properties;
   std::string annotation;
   State state = State::unknown;

@@ -2,6 +2,8 @@
 #include <array>
 #include <set>
 
+#include <sluice/config/flow/components.hpp>
+#include <sluice/config/flow/missing_types.hpp>
 #include <sluice/config/nifi/component_writer.hpp>
 #include <sluice/config/nifi/cron_dialects.hpp>
 #include <sluice/config/nifi/flow_writer.hpp>
@@ -125,7 +127,7 @@ class FlowWriter {
     }
     const Component& source = *from->component;
     const bool is_port = source.kind == Kind::input || source.kind == Kind::output;
-    const bool is_plain = source.kind != Kind::processor || source.type == "RemoteProcessGroup";
+    const bool is_plain = source.kind != Kind::processor || source.type == config::remote_group_type;
     const auto on = is_plain ? std::set<std::string>{"success"} : existing(link.relationships, *from);
     if (on.empty()) {
       findings_.warn(link.location,
@@ -133,7 +135,8 @@ class FlowWriter {
                                  quote(from->name), quote(to->name)));
       return {};
     }
-    if (from == to && !from->has_input && source.type == "InvokeHTTP") {
+    const Spec* spec = components_.spec_of(source);
+    if (from == to && !from->has_input && spec != nullptr && spec->nifi.drops_loop_as_source) {
       findings_.warn(
           link.location,
           fmt::format("the loop of {} is left out: as a source, it asks again at its next turn", quote(from->name)));
@@ -176,10 +179,9 @@ class FlowWriter {
     Json json = components_.write(component, group, member.name, disabled);
     // A connection wins over termination.
     auto terminated = existing(component.terminated, member);
-    // What NiFi drops, ConvertRecord sends here.
+    const Spec* spec = components_.spec_of(component);
     const auto known = relationships_.find(member.name);
-    if (component.type == "ConvertRecord" && known != relationships_.end() && known->second.contains("empty"))
-      terminated.insert("empty");
+    if (spec != nullptr && known != relationships_.end()) terminated.merge(existing(spec->nifi.terminated, member));
     terminated.insert(member.unlooped.begin(), member.unlooped.end());
     std::erase_if(terminated, [&](const std::string& name) { return member.connected.contains(name); });
     add_if_any(json, "terminate", Json::array_of(terminated, std::identity()));
@@ -188,8 +190,6 @@ class FlowWriter {
         if (!terminated.contains(name) && !member.connected.contains(name)) note_loose_end(member, name, findings_);
       }
     }
-
-    const Spec* spec = components_.spec_of(component);
 
     add_schedule(json, component, period_of(component, group),
                  spec != nullptr ? spec->default_every.value_or(Duration()) : Duration());
@@ -204,7 +204,7 @@ class FlowWriter {
   Json write_member(const Member& member, const Group& group) {
     const Component& component = *member.component;
     if (component.kind == Kind::processor) return write_processor(member, group);
-    Json json = component.kind == Kind::funnel ? Json::object({{"type", "Funnel"}}) : Json::object();
+    Json json = component.kind == Kind::funnel ? Json::object({{"type", config::funnel_type}}) : Json::object();
     const bool is_dead_end = member.connected.empty() && (component.kind != Kind::output || group.parent != nullptr);
     if (is_dead_end && component.kind == Kind::funnel) json.add("terminate", Json::array({"success"}));
     if (component.is_public) {

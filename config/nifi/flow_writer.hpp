@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sluice/config/load/flow_file.hpp>
+#include <sluice/config/checks/checked_flow.hpp>
 #include <sluice/config/nifi/export.hpp>
 #include <sluice/config/nifi/import_report.hpp>
 #include <sluice/config/nifi/parameter_translator.hpp>

@@ -2,6 +2,7 @@
 #include <iterator>
 #include <vector>
 
+#include <sluice/config/checks/check_document.hpp>
 #include <sluice/config/nifi/flow_writer.hpp>
 #include <sluice/config/nifi/import.hpp>
 #include <sluice/config/nifi/run_states.hpp>
@@ -52,7 +53,7 @@ ImportedFlow convert(const Json& document, const std::string& file, LoadOptions 
   ImportReport from_export(file);
   Export flow = read_export(document, *options.catalog);
   apply_run_states(flow);
-  replace_removed_types(flow, from_export);
+  replace_removed_types(flow, *options.catalog, from_export);
   for (const Item& task : flow.reporting_tasks) {
     from_export.warn(task.location, fmt::format("the reporting task {} is left out", quote(task.name)));
   }
@@ -64,7 +65,7 @@ ImportedFlow convert(const Json& document, const std::string& file, LoadOptions 
   for (DraftResults known{.reports_loose_ends = !options.allow_loose_ends};;) {
     ImportReport findings = from_export;
     ImportedFlow imported{write_flow(flow, *options.catalog, secrets, known, findings)};
-    imported.checked = check_flow(imported.file, file, options);
+    imported.checked = checks::check_document(imported.file, file, options);
     if (learn(imported.checked, findings, known)) continue;
     add_findings(findings, imported.checked.problems);
     if (has_errors(imported.checked.problems)) imported.checked.flow.reset();

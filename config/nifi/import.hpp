@@ -5,8 +5,9 @@
 #include <string>
 #include <string_view>
 
+#include <sluice/config/checks/checked_flow.hpp>
+#include <sluice/config/flow/load_options.hpp>
 #include <sluice/config/json/json.hpp>
-#include <sluice/config/load/flow_file.hpp>
 
 namespace sluice::nifi {
 

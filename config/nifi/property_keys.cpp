@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <array>
 #include <set>
+#include <utility>
 
+#include <sluice/config/flow/property_names.hpp>
 #include <sluice/config/nifi/property_keys.hpp>
-#include <sluice/config/nifi/property_tables.hpp>
 #include <sluice/config/nifi/unique_names.hpp>
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/base/text.hpp>
@@ -11,43 +13,55 @@
 namespace sluice::nifi {
 namespace {
 
-/// The row for that type, or for all types, that has the key.
-template <class Row>
-const Row* find_row(std::span<const Row> table, std::string_view type, std::string_view key) {
-  const auto found = std::ranges::find_if(
-      table, [&](const Row& row) { return row.key == key && (row.type == type || row.type.empty()); });
-  return found == table.end() ? nullptr : &*found;
+using config::find_property;
+
+// NiFi's record API defines these keys for every type that reads or writes records, a plugin's too.
+constexpr auto record_api_keys = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"record-reader", "Record Reader"},
+    {"record-writer", "Record Writer"},
+    {"include-zero-record-flowfiles", "Include Zero Record FlowFiles"},
+    {"schema-access-strategy", "Schema Access Strategy"},
+    {"schema-registry", "Schema Registry"},
+    {"schema-name", "Schema Name"},
+    {"schema-version", "Schema Version"},
+    {"schema-branch", "Schema Branch"},
+    {"schema-text", "Schema Text"},
+    {"schema-reference-reader", "Schema Reference Reader"},
+});
+/// Sluice caches schemas by itself, and the protocol version belongs to a strategy that is refused anyway.
+constexpr auto ignored_record_api_keys = std::to_array<std::string_view>(
+    {"Schema Cache", "Schema Inference Cache", "schema-cache", "schema-inference-cache", "schema-protocol-version"});
+
+enum class Dropped { no, harmlessly, with_loss };
+
+/// Whether the property is one of NiFi's that the type lacks, and whether leaving it out changes the flow's results.
+Dropped dropped_state(const Property& property, const Spec& spec) {
+  if (std::ranges::count(ignored_record_api_keys, property.key) > 0) return Dropped::harmlessly;
+  const auto row = std::ranges::find(spec.nifi.dropped_keys, property.key, &NifiDroppedKey::key);
+  if (row == spec.nifi.dropped_keys.end()) return Dropped::no;
+  const bool is_harmless =
+      row->harmless == "*" || !property.value || equals_ignoring_case(*property.value, row->harmless);
+  return is_harmless ? Dropped::harmlessly : Dropped::with_loss;
 }
 
-const PropertySpec* rules_named(const Spec& spec, std::string_view name) {
-  const auto found = std::ranges::find(spec.properties, name, &PropertySpec::name);
-  return found == spec.properties.end() ? nullptr : &*found;
-}
-
-/// The property of the spec that a name of NiFi's newest release stands for, or null.
-const PropertySpec* newly_named(const Spec& spec, std::string_view name) {
-  const auto* row = find_row(newest_keys(), spec.type, name);
-  return row != nullptr ? rules_named(spec, row->name) : nullptr;
-}
-
-std::string current_value(const Spec& spec, std::string_view name, std::string value) {
-  const auto row = std::ranges::find_if(renamed_values(), [&](const RenamedValue& each) {
-    return each.type == spec.type && each.key == name && equals_ignoring_case(value, each.old_value);
-  });
-  return row != renamed_values().end() ? std::string(row->value) : std::move(value);
-}
-
-/// The property of the spec that an older or newer key stands for.
-const PropertySpec* renamed(const Property& property, const Spec& spec) {
-  if (const auto* rules = newly_named(spec, property.key)) return rules;
-  if (const auto* row = find_row(renamed_keys(), spec.type, property.key)) {
-    if (const auto* rules = rules_named(spec, row->name)) return rules;
+const PropertySpec* find_by_old_key(const Spec& spec, std::string_view key) {
+  const auto row = std::ranges::find(spec.nifi.old_keys, key, &NifiRename::from);
+  if (row != spec.nifi.old_keys.end()) return find_property(spec, row->to);
+  for (const auto& [old_key, name] : record_api_keys) {
+    if (old_key == key) return find_property(spec, name);
   }
+  return nullptr;
+}
+
+/// The property of the spec that an older or newer key stands for, or null.
+const PropertySpec* renamed(const Property& property, const Spec& spec) {
+  if (const auto* rules = config::find_by_new_key(spec, property.key)) return rules;
+  if (const auto* rules = find_by_old_key(spec, property.key)) return rules;
   // Where users name properties themselves, `mime.type` is not `Mime Type`.
-  const bool is_nifis = !spec.dynamic_properties || property.is_dynamic == false;
+  const bool is_declared = !spec.dynamic_properties || property.is_dynamic == false;
   const auto found = std::ranges::find_if(spec.properties, [&](const PropertySpec& rules) {
     if (property.display_name != property.key && property.display_name == rules.name) return true;
-    return is_nifis && slug(property.key, "") == slug(rules.name, "");
+    return is_declared && slug(property.key, "") == slug(rules.name, "");
   });
   return found == spec.properties.end() ? nullptr : &*found;
 }
@@ -81,14 +95,12 @@ void add_nifi_defaults(std::vector<Property>& properties, const Component& compo
     if (!property.value) property.value = value;
     return property;
   };
-  if (spec.type.ends_with("LookupService") && rules_named(spec, "CSV Format") != nullptr) add("CSV Format", "default");
-  // Before NiFi had this choice, a configuration replaced its own types.
-  if (value_of(properties, "Config Body") != nullptr || value_of(properties, "Config File") != nullptr) {
-    if (spec.type == "IdentifyMimeType" && find(properties, "Config Strategy") == nullptr)
-      add("Config Strategy", "Replace");
+  for (const auto& [key, value, used_with] : spec.nifi.added_properties) {
+    const auto is_set = [&](const std::string& other) { return value_of(properties, other) != nullptr; };
+    if (std::ranges::any_of(used_with, is_set) && find(properties, key) == nullptr) add(key, value);
   }
-  for (const auto& [type, key, value, before] : nifi_defaults()) {
-    if ((type != spec.type && !type.empty()) || rules_named(spec, key) == nullptr) continue;
+  for (const auto& [key, value, before] : spec.nifi.defaults) {
+    if (find_property(spec, key) == nullptr) continue;
     if (before && (component.version.major == 0 || component.version >= *before)) continue;
     Property& property = add(key, value);
     property.is_kept_at_default = property.value == value;
@@ -98,8 +110,8 @@ void add_nifi_defaults(std::vector<Property>& properties, const Component& compo
 /// An export spells out NiFi's default limits, though no one chose them.
 void lift_default_limits(std::vector<Property>& properties, const Spec& spec, const std::string& title,
                          ImportReport& findings) {
-  for (const auto& [type, key, value, used_with] : default_limits()) {
-    const PropertySpec* rules = type == spec.type ? rules_named(spec, key) : nullptr;
+  for (const auto& [key, value, used_with] : spec.nifi.default_limits) {
+    const PropertySpec* rules = find_property(spec, key);
     Property* property = find(properties, key);
     if (rules == nullptr || rules->default_value || property == nullptr || !property->value) continue;
     if (!is_same_value(rules->type, *property->value, value)) continue;
@@ -112,26 +124,29 @@ void lift_default_limits(std::vector<Property>& properties, const Spec& spec, co
   }
 }
 
-/// What holds between one property and another.
-void apply_dependencies(std::vector<Property>& properties, const Component& component, const Spec& spec) {
-  for (const auto& [key, switch_key, switch_value] : dependent_keys()) {
-    const PropertySpec* rules = rules_named(spec, switch_key);
-    Property* property = find(properties, key);
-    if (property == nullptr || rules == nullptr) continue;
-    const std::string* stated = value_of(properties, switch_key);
-    // A default strategy for schemas depends on the release, but a default format does not.
-    if (stated == nullptr && switch_key != "CSV Format") continue;
-    const std::string setting = stated != nullptr ? *stated : rules->default_value.value_or("");
-    const bool is_active = equals_ignoring_case(setting.substr(0, switch_value.size()), switch_value);
-    if (!is_active && !setting.starts_with('#')) property->value.reset();
+/// Unsets the properties that have no effect, because of the value of the property that they depend on.
+void unset_inactive(std::vector<Property>& properties, const Spec& spec) {
+  for (const PropertySpec& rules : spec.properties) {
+    for (const auto& [key, prefix, follows_default] : rules.dependents) {
+      Property* property = find(properties, key);
+      const std::string* stated = value_of(properties, rules.name);
+      if (property == nullptr || (stated == nullptr && !follows_default)) continue;
+      const std::string setting = stated != nullptr ? *stated : rules.default_value.value_or("");
+      const bool is_active = equals_ignoring_case(setting.substr(0, prefix.size()), prefix);
+      // A parameter may have any value.
+      if (!is_active && !setting.starts_with('#')) property->value.reset();
+    }
   }
+}
 
-  // A secret of the user's own naming is there only because it was set.
+/// Removes the properties without a value, except for the secrets that the export must have left out.
+void keep_set_properties(std::vector<Property>& properties, const Component& component, const Spec& spec) {
+  // A sensitive dynamic property is in the export only because it was set.
   std::erase_if(properties, [&](const Property& property) {
-    return !property.value && (!property.is_secret || rules_named(spec, property.key) != nullptr);
+    return !property.value && (!property.is_secret || find_property(spec, property.key) != nullptr);
   });
-  for (const auto& [secret, companion] : companion_secrets()) {
-    const PropertySpec* rules = rules_named(spec, secret);
+  for (const auto& [secret, companion] : spec.nifi.companion_secrets) {
+    const PropertySpec* rules = find_property(spec, secret);
     const std::string* value = value_of(properties, companion);
     if (rules != nullptr && value != nullptr && !value->empty())
       find_or_add(properties, secret, component.location).is_secret = true;
@@ -142,12 +157,6 @@ void apply_dependencies(std::vector<Property>& properties, const Component& comp
 }
 
 }  // namespace
-
-std::pair<std::string, std::string> from_newest_name(const Spec& spec, const std::string& name, std::string value) {
-  const PropertySpec* rules = rules_named(spec, name) == nullptr ? newly_named(spec, name) : nullptr;
-  if (rules == nullptr) return {name, std::move(value)};
-  return {rules->name, current_value(spec, rules->name, std::move(value))};
-}
 
 bool is_same_value(PropertyType type, const std::string& value, std::string_view standard) {
   try {
@@ -171,34 +180,37 @@ std::vector<Property> current_properties(const Component& component, const Spec&
       findings.report(!component.disabled || component.kind == Component::Kind::service, property.location,
                       fmt::format("{}, property {}: {}", title, quote(property.key), why));
     };
-    const bool is_users = property.is_dynamic == true && spec.dynamic_properties;
-    const PropertySpec* rules = rules_named(spec, property.key);
-    if (is_users && (rules != nullptr || newly_named(spec, property.key) != nullptr)) {
+    const bool is_dynamic = property.is_dynamic == true && spec.dynamic_properties;
+    const PropertySpec* rules = find_property(spec, property.key);
+    if (is_dynamic && (rules != nullptr || config::find_by_new_key(spec, property.key) != nullptr)) {
       if (property.value) refuse(fmt::format("{} has a setting of that name here; rename the property", spec.type));
       continue;
     }
-    if (rules == nullptr && !is_users) {
+    if (rules == nullptr && !is_dynamic) {
       rules = renamed(property, spec);
       // An export that has the present key too means something else by the old one.
       if (rules != nullptr && !keys.insert(rules->name).second) rules = nullptr;
     }
 
     if (rules != nullptr) property.key = rules->name;
-    const DroppedKey* dropped = is_users ? nullptr : find_row(dropped_keys(), spec.type, property.key);
-    if (dropped != nullptr && dropped->is_harmless(property.value)) continue;
-    if (rules == nullptr && (dropped != nullptr || !spec.dynamic_properties || property.is_dynamic == false)) {
+    const Dropped dropped = is_dynamic ? Dropped::no : dropped_state(property, spec);
+    if (dropped == Dropped::harmlessly) continue;
+    if (rules == nullptr &&
+        (dropped == Dropped::with_loss || !spec.dynamic_properties || property.is_dynamic == false)) {
       if (property.value) refuse(fmt::format("it cannot be carried over: {} has no such setting here", spec.type));
       continue;
     }
-    if (property.value) property.value = current_value(spec, property.key, *property.value);
+    if (property.value) property.value = config::current_value(spec, property.key, *property.value);
     // Sluice knows which of its own properties are secret.
     if (rules != nullptr) property.is_secret = rules->is_secret;
-    if (rules == nullptr && spec.type == "InvokeHTTP" && is_credential_header(property)) property.is_secret = true;
+    if (rules == nullptr && spec.nifi.has_header_properties && is_credential_header(property))
+      property.is_secret = true;
     properties.push_back(std::move(property));
   }
   add_nifi_defaults(properties, component, spec);
   lift_default_limits(properties, spec, title, findings);
-  apply_dependencies(properties, component, spec);
+  unset_inactive(properties, spec);
+  keep_set_properties(properties, component, spec);
   return properties;
 }
 

@@ -12,9 +12,6 @@
 
 namespace sluice::nifi {
 
-/// The spec's name and value for a property that has the name of NiFi's newest release. Others come back as they are.
-std::pair<std::string, std::string> from_newest_name(const Spec& spec, const std::string& name, std::string value);
-
 /// Whether the value is the same as `standard`, however it is spelled.
 bool is_same_value(PropertyType type, const std::string& value, std::string_view standard);
 

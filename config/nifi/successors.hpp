@@ -5,9 +5,8 @@
 
 namespace sluice::nifi {
 
-/// Puts present types in the place of those that NiFi has dropped or renamed. Where one alone would give another
-/// result, a second processor follows it. Relationships that NiFi has added since lead where those flowfiles went
-/// before.
-void replace_removed_types(Export& flow, ImportReport& findings);
+/// Where the successor alone would give another result, a second processor follows it. A relationship that NiFi has
+/// added since the export's release gets the connections of the one that it was split from.
+void replace_removed_types(Export& flow, const Catalog& catalog, ImportReport& findings);
 
 }  // namespace sluice::nifi

@@ -1,0 +1,98 @@
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include <sluice/config/checks/check_document.hpp>
+#include <sluice/config/checks/connections.hpp>
+#include <sluice/config/checks/ignored_failures.hpp>
+#include <sluice/config/checks/unset_attributes.hpp>
+#include <sluice/config/flow/flow_keys.hpp>
+#include <sluice/config/flow/queue_settings.hpp>
+#include <sluice/config/flow/service_resolver.hpp>
+#include <sluice/config/flow/settings.hpp>
+#include <sluice/flows/base/assert.hpp>
+#include <sluice/flows/model/redactor.hpp>
+
+namespace sluice::checks {
+namespace {
+
+void note_ports(const config::FlattenedFlow& outline, const std::vector<config::NodeDraft>& drafts, Flow& flow) {
+  for (std::size_t index = 0; index < drafts.size(); ++index) {
+    const config::FlattenedFlow::Component& part = outline.nodes[index];
+    if (!part.is_port() || part.scope != &outline.top() || !drafts[index].node) continue;
+    (part.kind == config::FlattenedFlow::Kind::input ? flow.inputs : flow.outputs)
+        .push_back({index, drafts[index].node->disabled});
+  }
+}
+
+std::vector<std::string> secret_values(const config::FlattenedFlow& outline) {
+  std::set<const config::ParameterSet*> scopes;
+  for (const config::FlattenedFlow::Component& part : outline.nodes) scopes.insert(part.scope->parameters.get());
+  std::set<std::string> values;
+  for (const config::ParameterSet* parameters : scopes) {
+    for (const std::string& name : parameters->secrets) {
+      if (const auto found = parameters->values.find(name); found != parameters->values.end())
+        values.insert(found->second);
+    }
+  }
+  return {values.begin(), values.end()};
+}
+
+void read_flow(config::ConfigReader& reader, const Json& document, const LoadOptions& options, CheckedFlow& checked) {
+  if (!config::check_keys(reader, document, "the flow", config::flow_keys)) return;
+  const config::FlattenedFlow outline(reader, document, options);
+  const config::ConfigReader::GroupGuard within(reader, outline.top());
+
+  if (options.keeps_document) checked.document = std::make_shared<Json>(outline.with_group_files(document));
+
+  Flow& flow = checked.flow.emplace();
+  flow.name = reader.string(document.find("name")).value_or("");
+  flow.description = reader.string(document.find("description")).value_or("");
+  if (const Json* settings = document.find("settings")) config::read_settings(reader, *settings, flow.settings);
+  flow.redactor = std::make_shared<Redactor>(flow.settings.secret_attributes, secret_values(outline));
+
+  std::optional<Catalog> built_in;
+  const Catalog& catalog = options.catalog != nullptr ? *options.catalog : built_in.emplace(Catalog::built_in());
+  config::ServiceResolver services(reader, outline.services, catalog, options.running);
+  std::vector<bool> is_fed(outline.nodes.size(), options.allow_loose_ends);
+  for (const config::FlattenedFlow::Link& link : outline.links) {
+    if (link.to && link.from != link.to) is_fed[*link.to] = true;
+  }
+  std::vector<std::size_t> order(outline.nodes.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_partition(order,
+                                [&](std::size_t index) { return !config::may_be_invalid(outline.nodes[index]); });
+  std::vector<config::NodeDraft> drafts(order.size());
+  for (const std::size_t index : order) {
+    const config::FlattenedFlow::Component& part = outline.nodes[index];
+    const SetupContext surroundings{[&](auto name, auto kind) { return services.find(name, kind); }, is_fed[index],
+                                    flow.redactor.get()};
+    const config::NodeDraft& draft = drafts[index] = config::read_node(reader, part, catalog, surroundings);
+    if (!draft.node || !draft.relationships_known) continue;
+    const auto& relationships = draft.node->setup.relationships();
+    checked.relationships[part.name] = {relationships.begin(), relationships.end()};
+  }
+  note_ports(outline, drafts, flow);
+  const bool has_source = std::ranges::count(drafts, config::NodeDraft::Form::source, &config::NodeDraft::form) > 0;
+  checked.loose_ends = read_connections(reader, outline, std::move(drafts), options.allow_loose_ends, flow);
+  flow.services = services.finish();
+  flow.exclusive_groups = outline.exclusive_groups;
+  config::remove_limits_before_batch_outputs(flow);
+  if (!reader.has_errors()) check_ignored_failures(reader, outline, flow);
+  // Without a source, or in a test, flowfiles come from elsewhere with attributes of their own.
+  if (has_source && !options.allow_loose_ends && !reader.has_errors()) warn_of_unset_attributes(reader, outline, flow);
+}
+
+}  // namespace
+
+CheckedFlow check_document(const Json& document, const std::string& file, const LoadOptions& options) {
+  CheckedFlow checked;
+  checked.problems = config::ConfigReader::run(
+      file, [&](config::ConfigReader& reader) { read_flow(reader, document, options, checked); });
+  if (has_errors(checked.problems)) checked.flow.reset();
+  // Callers take a result without errors to have a flow.
+  SLUICE_ASSERT(checked.flow || has_errors(checked.problems));
+  return checked;
+}
+
+}  // namespace sluice::checks

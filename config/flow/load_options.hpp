@@ -1,0 +1,39 @@
+#pragma once
+
+// The options of load_flow() and the other functions that read a flow.
+
+#include <functional>
+#include <string>
+
+#include <sluice/flows/sdk/catalog.hpp>
+#include <sluice/flows/session/flow.hpp>
+
+namespace sluice {
+
+struct LoadOptions {
+  /// Replace the defaults of parameters that the flow declares.
+  Parameters parameters;
+  /// Null is Catalog::built_in().
+  const Catalog* catalog = nullptr;
+  /// For tests: a relationship that is neither connected nor terminated counts as terminated, and a processor needs no
+  /// input.
+  bool allow_loose_ends = false;
+  /// A JSON object of settings, which replace the flow's own. Empty is none.
+  std::string settings_file;
+  /// For a flow from a stranger: refuses group files, and parameters from files or the environment.
+  bool self_contained = false;
+  /// A flow that this one is to replace. Services that have not changed are then the same objects in both.
+  const Flow* running = nullptr;
+  /// Gives the bytes of the flow file and of group files, or throws JsonError. Null reads them from the disk.
+  std::function<std::string(const std::string& path)> read_file;
+  /// Whether `read_file` has a group file that the disk lacks. Null is never.
+  std::function<bool(const std::string& path)> has_file;
+  /// Whether to fill in CheckedFlow::document.
+  bool keeps_document = false;
+  /// Lets the caller follow the parameters that come from files. It returns what `read` does. Null only reads.
+  std::function<std::string(const std::string& name, const std::string& path, bool is_secret,
+                            const std::function<std::string()>& read)>
+      read_parameter_file;
+};
+
+}  // namespace sluice
