@@ -45,8 +45,6 @@ Value hash(Value subject, const Arguments& arguments) {
       std::ranges::find_if(algorithms, [&](const Algorithm& known) { return equals_ignoring_case(known.name, name); });
   if (found == algorithms.end()) arguments.fail("has no such algorithm: use one such as SHA-256, SHA3-512 or MD5");
   return arguments.scratch().join(codecs::digest_of(found->id, subject.text()).hexadecimal());
-  base16_encode_update(room.data(), found->hash->digest_size, digest_of(*found->hash, subject.text()).data());
-  return Value::of({room.data(), room.size()});
 }
 
 constexpr std::array<std::size_t, 5> uuid_group_bytes{4, 2, 2, 2, 6};

@@ -2,4 +2,4 @@
 
 // Cryptographic hashes, for processors and services.
 
-#include <sluice/flows/codecs/digest.hpp>  // IWYU pragma: export
+#include <sluice/flows/codecs/digest.hpp>

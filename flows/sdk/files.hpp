@@ -4,8 +4,11 @@
 // times as text, and what a source does when the disk is full.
 
 #include <sluice/flows/model/no_room.hpp>
+#include <sluice/flows/os/atomic_write.hpp>
+#include <sluice/flows/os/descriptor.hpp>
 #include <sluice/flows/os/descriptor_limit.hpp>
 #include <sluice/flows/os/environment.hpp>
 #include <sluice/flows/os/file_metadata.hpp>
 #include <sluice/flows/os/file_system.hpp>
 #include <sluice/flows/os/kernel_file.hpp>
+#include <sluice/flows/os/mount_table.hpp>

@@ -2,6 +2,7 @@
 
 // An HTTP client and server, and the parsing of headers, forms and content codings.
 
+#include <sluice/flows/net/address.hpp>
 #include <sluice/flows/net/http/client.hpp>
 #include <sluice/flows/net/http/content_coding.hpp>
 #include <sluice/flows/net/http/message.hpp>

@@ -10,7 +10,6 @@
 #include <sluice/flows/modules/files/mounts.hpp>
 #include <sluice/flows/modules/files/symbolic_links.hpp>
 #include <sluice/flows/modules/files/temporary_names.hpp>
-#include <sluice/flows/os/mount_table.hpp>
 #include <sluice/flows/sdk/encoding.hpp>
 #include <sluice/flows/sdk/files.hpp>
 #include <sluice/flows/sdk/text.hpp>

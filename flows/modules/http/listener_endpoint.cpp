@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include <sluice/flows/modules/http/listener_endpoint.hpp>
-#include <sluice/flows/net/address.hpp>
 #include <sluice/flows/sdk/http.hpp>
 #include <sluice/flows/sdk/text.hpp>
 

@@ -2,7 +2,6 @@
 #include <filesystem>
 
 #include <sluice/flows/modules/http/request_attributes.hpp>
-#include <sluice/flows/net/address.hpp>
 #include <sluice/flows/sdk/http.hpp>
 #include <sluice/flows/sdk/text.hpp>
 

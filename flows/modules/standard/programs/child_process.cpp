@@ -15,7 +15,6 @@
 #include <unistd.h>
 
 #include <sluice/flows/modules/standard/programs/child_process.hpp>
-#include <sluice/flows/os/descriptor.hpp>
 #include <sluice/flows/sdk/files.hpp>
 #include <sluice/flows/sdk/text.hpp>
 
