@@ -133,4 +133,15 @@ std::string FragmentMarks::missing(std::uint64_t first_index, std::uint64_t coun
   return ranges > max_listed_ranges ? text + ", ..." : text;
 }
 
+void append_indexes(const Siblings& flowfiles, std::vector<std::uint64_t>& indexes) {
+  const Traits& traits = *flowfiles.traits;
+  const std::size_t at = indexes.size();
+  if (!traits.is_fragment && traits.fragment_of() != nullptr) {
+    return indexes.resize(at + flowfiles.count, flowfiles[0].fragment_index());
+  }
+  const std::uint64_t base = traits.fragment_of() != nullptr ? 0 : traits.seed.high * FragmentMarks::page_bits;
+  indexes.resize(at + flowfiles.count);
+  std::ranges::transform(flowfiles.rows(), indexes.data() + at, [base](const Row& row) { return base + row.serial; });
+}
+
 }  // namespace sluice

@@ -56,4 +56,8 @@ class FragmentMarks {
   std::map<std::uint64_t, std::string> pages_;
 };
 
+/// Appends what tells each flowfile from the others, and is the same for a replayed copy: a fragment's index, or else
+/// a number made of the serial and the high half of the seed, which a replay keeps.
+void append_indexes(const Siblings& flowfiles, std::vector<std::uint64_t>& indexes);
+
 }  // namespace sluice

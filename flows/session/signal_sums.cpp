@@ -1,5 +1,5 @@
+#include <sluice/flows/model/fragment_marks.hpp>
 #include <sluice/flows/session/signal_sums.hpp>
-#include <sluice/flows/waiting/signals/replay_filter.hpp>
 
 namespace sluice::session {
 
@@ -31,7 +31,7 @@ void SignalSums::add(const Notification& notification, const Siblings& from) {
   update.sum.delta += notification.delta * static_cast<std::int64_t>(from.count);
   for (const auto& [name, value] : notification.attributes) update.sum.attributes[name] = value;
 
-  waiting::append_indexes(from, update.fragment_indexes);
+  append_indexes(from, update.fragment_indexes);
 }
 
 }  // namespace sluice::session

@@ -44,17 +44,6 @@ std::shared_ptr<const Split> read_split(Decoder& in) {
 
 std::string replayed_waiters_prefix(const Uuid& signal) { return Encoder("p").uuid(signal).take(); }
 
-void append_indexes(const Siblings& flowfiles, Indexes& indexes) {
-  const Traits& traits = *flowfiles.traits;
-  const std::size_t at = indexes.size();
-  if (!traits.is_fragment && traits.fragment_of() != nullptr) {
-    return indexes.resize(at + flowfiles.count, flowfiles[0].fragment_index());
-  }
-  const std::uint64_t base = traits.fragment_of() != nullptr ? 0 : traits.seed.high * FragmentMarks::page_bits;
-  indexes.resize(at + flowfiles.count);
-  std::ranges::transform(flowfiles.rows(), indexes.data() + at, [base](const Row& row) { return base + row.serial; });
-}
-
 /// An inner split is known by what it cut, and not by its identifier, which is new when a copy is split again.
 std::string ReplayFilter::marks_prefix(char kind, const Split* origin, const std::string& counted_by) const {
   Encoder name;

@@ -14,10 +14,6 @@
 
 namespace sluice::waiting {
 
-/// Appends what tells each flowfile from the others, and is the same for a replayed copy: a fragment's index, or else
-/// a number made of the serial and the high half of the seed, which a replay keeps.
-void append_indexes(const Siblings& flowfiles, std::vector<std::uint64_t>& indexes);
-
 /// Starts the keys that list the replayed flowfiles parked on a signal. While there is one, repeats count.
 std::string replayed_waiters_prefix(const Uuid& signal);
 
