@@ -68,6 +68,19 @@ class PlainZooKeeper(NamedZooKeeperTest):
         self.check_that_the_session_outlasts_a_dns_fault(node)
         self.assertEqual(self.status("--data", node.data).returncode, 0)
 
+    def test_a_name_lookup_that_hangs_holds_up_neither_another_link_nor_a_stop(self):
+        hosts, port = f"127.0.0.1:{self.zookeeper.port}", reserve_port(self.owner)
+        dialer = self.add_at(hosts)
+        unreachable = self.add_at(hosts, "--node-address", "slow.test:1", name="b")
+        named = self.add_at(hosts, "--node-listen", f"127.0.0.1:{port}", "--node-address", f"other.test:{port}",
+                            name="c")
+        self.cluster.start(dialer)
+        unreachable.start()
+        self.wait_for("the lookup to begin", (dialer.directory / "dns-is-asked").exists)
+        named.start()
+        self.await_log(dialer, "linked to node c")
+        self.assertEqual(dialer.stop(), 0)
+
     def test_beyond_loopback_nothing_is_sent_in_clear_unless_the_network_is_called_private(self):
         self.add("a", FLOW)
         self.cluster.start()

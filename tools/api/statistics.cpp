@@ -60,10 +60,10 @@ Json exchange_json(const std::vector<cluster::Peers::Status>& nodes) {
       {{"flowfiles_sent", sum(&cluster::Peers::Status::traffic, &cluster::PeerTraffic::flowfiles_sent)},
        {"flowfiles_received", sum(&cluster::Peers::Status::traffic, &cluster::PeerTraffic::flowfiles_received)},
        {"unconfirmed", sum(&cluster::Peers::Status::traffic, &cluster::PeerTraffic::unconfirmed)},
-       {"messages_sent", sum(&cluster::Peers::Status::link, &cluster::Links::Traffic::messages_sent)},
-       {"messages_received", sum(&cluster::Peers::Status::link, &cluster::Links::Traffic::messages_received)},
-       {"bytes_sent", sum(&cluster::Peers::Status::link, &cluster::Links::Traffic::bytes_sent)},
-       {"bytes_received", sum(&cluster::Peers::Status::link, &cluster::Links::Traffic::bytes_received)}});
+       {"messages_sent", sum(&cluster::Peers::Status::link, &wire::Links::Traffic::messages_sent)},
+       {"messages_received", sum(&cluster::Peers::Status::link, &wire::Links::Traffic::messages_received)},
+       {"bytes_sent", sum(&cluster::Peers::Status::link, &wire::Links::Traffic::bytes_sent)},
+       {"bytes_received", sum(&cluster::Peers::Status::link, &wire::Links::Traffic::bytes_received)}});
 }
 
 }  // namespace

@@ -10,12 +10,12 @@
 namespace sluice::cluster_tools {
 namespace {
 
-Json certificate_json(const cluster::Certificate& certificate) {
+Json certificate_json(const wire::Certificate& certificate) {
   return Json::object(
       {{"node", certificate.node}, {"serial", certificate.serial}, {"expires", utc_text(certificate.expires)}});
 }
 
-void print_issued(const cluster::Certificate& certificate) {
+void print_issued(const wire::Certificate& certificate) {
   fmt::print("Issued {0}.pem and {0}.key, serial {1}, valid until {2}\n", certificate.node, certificate.serial,
              utc_text(certificate.expires));
 }
@@ -23,13 +23,13 @@ void print_issued(const cluster::Certificate& certificate) {
 }  // namespace
 
 command::ExitCode cluster_init_command(const std::string& directory, std::vector<std::string> nodes, bool json) {
-  for (const std::string& node : nodes) cluster::check_node_name(node);
-  const cluster::CredentialsDirectory credentials(directory);
+  for (const std::string& node : nodes) wire::check_node_name(node);
+  const wire::CredentialsDirectory credentials(directory);
   const bool is_new = !credentials.has_authority();
   if (is_new) credentials.make_authority();
   if (is_new && nodes.empty()) nodes = {"node1", "node2", "node3"};
 
-  std::vector<cluster::Certificate> issued;
+  std::vector<wire::Certificate> issued;
   std::vector<std::string> kept;
   std::set<std::string> seen;
   for (const std::string& node : nodes) {
@@ -49,7 +49,7 @@ command::ExitCode cluster_init_command(const std::string& directory, std::vector
     return command::ExitCode::fine;
   }
   fmt::print("{} in {}\n", is_new ? "Made a cluster's authority" : "Kept the authority", printable(directory));
-  for (const cluster::Certificate& certificate : issued) print_issued(certificate);
+  for (const wire::Certificate& certificate : issued) print_issued(certificate);
   for (const std::string& node : kept) fmt::print("Kept {0}.pem: `sluice cluster renew {0}` replaces it\n", node);
   if (nodes.empty()) fmt::print("To add nodes, name them: sluice cluster init NODE...\n");
   if (!issued.empty()) {
@@ -59,13 +59,13 @@ command::ExitCode cluster_init_command(const std::string& directory, std::vector
 }
 
 command::ExitCode cluster_renew_command(const std::string& directory, const std::string& node, bool json) {
-  const cluster::CredentialsDirectory credentials(directory);
-  const std::vector<cluster::Certificate> earlier = credentials.issued(node);
+  const wire::CredentialsDirectory credentials(directory);
+  const std::vector<wire::Certificate> earlier = credentials.issued(node);
   if (earlier.empty()) {
     throw Error("the authority in {} has issued nothing to {}: add the node with `sluice cluster init {}`", directory,
                 quote(node), node);
   }
-  const cluster::Certificate certificate = credentials.issue(node);
+  const wire::Certificate certificate = credentials.issue(node);
   if (json) {
     fmt::print("{}\n", to_indented_text(Json::object({{"directory", directory},
                                                       {"issued", certificate_json(certificate)},

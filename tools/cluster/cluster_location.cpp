@@ -40,16 +40,16 @@ void ClusterLocation::save_in(const std::string& data_directory) const {
 
 coordination::ClusterAddress ClusterLocation::address(const std::string& node) const {
   coordination::ClusterAddress address = coordination::ClusterAddress::parse(cluster);
-  address.secret = cluster::CredentialsDirectory(credentials).zookeeper_secret();
+  address.secret = wire::CredentialsDirectory(credentials).zookeeper_secret();
   if (is_network_private) return address;
-  wire::TlsClientFiles files = cluster::CredentialsDirectory(credentials).zookeeper_tls_files(node);
-  if (!files.authorities.empty() || !std::ranges::all_of(address.servers(), &wire::HostPort::is_loopback))
+  wire::TlsClientFiles files = wire::CredentialsDirectory(credentials).zookeeper_tls_files(node);
+  if (!files.authorities.empty() || !std::ranges::all_of(address.servers(), &net::HostPort::is_loopback))
     address.tls = std::move(files);
   return address;
 }
 
 std::string credentials_path(const std::string& given) {
-  return given.empty() ? std::string(cluster::CredentialsDirectory::default_path) : given;
+  return given.empty() ? std::string(wire::CredentialsDirectory::default_path) : given;
 }
 
 void check_addresses(const command::ClusterOptions& joining) {
@@ -71,7 +71,7 @@ std::string directory_lock_id(const std::string& data_directory) {
   return boot.empty() || !status ? "" : fmt::format("{} {} {}", boot, status->device, status->inode);
 }
 
-void check_not_revoked(const cluster::Certificate& certificate, const coordination::MemberList& roster) {
+void check_not_revoked(const wire::Certificate& certificate, const coordination::MemberList& roster) {
   if (roster.revoked.contains(certificate.serial))
     throw Revoked("the certificate of {0} has been revoked: `sluice cluster renew {0}` makes a new one",
                   certificate.node);

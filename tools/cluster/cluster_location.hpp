@@ -43,6 +43,6 @@ class Revoked : public Error {
   using Error::Error;
 };
 
-void check_not_revoked(const cluster::Certificate& certificate, const coordination::MemberList& roster);
+void check_not_revoked(const wire::Certificate& certificate, const coordination::MemberList& roster);
 
 }  // namespace sluice::cluster_tools

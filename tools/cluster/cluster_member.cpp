@@ -178,7 +178,7 @@ void ClusterMember::look_for_ending(const ClusterSnapshot& survey) {
   } else if (survey.member_list_version != view_version_ && !survey.member_list.revoked.empty()) {
     try {
       // A renewed certificate is taken up by the next link, so it is the one on the disk that counts.
-      check_not_revoked(cluster::CredentialsDirectory(options_.joining.credentials).verify(name), survey.member_list);
+      check_not_revoked(wire::CredentialsDirectory(options_.joining.credentials).verify(name), survey.member_list);
     } catch (const Revoked& revoked) {
       ending_ = {false, revoked.what()};
     } catch (const Exception& error) {
@@ -216,7 +216,7 @@ void ClusterMember::store_state(const Term& term, std::uint64_t number, cluster:
 std::vector<cluster::Peers::Status> ClusterMember::nodes() const {
   const std::shared_ptr<const ClusterSnapshot> survey = seat_.snapshot();
   const coordination::MemberList::Ids connected = mesh_.connected();
-  std::map<std::string, cluster::Links::Traffic> links = mesh_.traffic();
+  std::map<std::string, wire::Links::Traffic> links = mesh_.traffic();
   std::map<MemberId, cluster::PeerTraffic> traffic;
   if (const std::shared_lock lock(node_mutex_); node_ != nullptr) traffic = node_->traffic();
 

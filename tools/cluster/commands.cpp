@@ -74,11 +74,11 @@ command::ExitCode renew_command(const ClusterArguments& arguments) {
 }
 
 command::ExitCode revoke_command(const ClusterArguments& arguments) {
-  cluster::check_node_name(arguments.node);
+  wire::check_node_name(arguments.node);
   const ClusterLocation whereabouts = whereabouts_of(arguments);
   std::vector<std::string> serials;
-  for (const cluster::Certificate& certificate :
-       cluster::CredentialsDirectory(whereabouts.credentials).issued(arguments.node))
+  for (const wire::Certificate& certificate :
+       wire::CredentialsDirectory(whereabouts.credentials).issued(arguments.node))
     serials.push_back(certificate.serial);
   if (serials.empty())
     throw Error("the authority in {} has signed nothing for {}", whereabouts.credentials, arguments.node);

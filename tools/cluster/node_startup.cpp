@@ -12,10 +12,10 @@ constexpr Duration retry_delay = std::chrono::seconds(1);
 
 command::ClusterOptions checked(command::ClusterOptions joining) {
   coordination::ClusterAddress::parse(joining.cluster);
-  cluster::check_node_name(joining.node);
+  wire::check_node_name(joining.node);
   check_addresses(joining);
   joining.credentials = credentials_path(joining.credentials);
-  cluster::CredentialsDirectory(joining.credentials).verify(joining.node);
+  wire::CredentialsDirectory(joining.credentials).verify(joining.node);
   return joining;
 }
 
@@ -33,7 +33,7 @@ NodeStartup::NodeStartup(const command::RunArguments& arguments, command::StopSi
 void NodeStartup::check_certificate() {
   const coordination::ClusterRegistry registry = lookout_->registry();
   if (registry.exists())
-    check_not_revoked(cluster::CredentialsDirectory(joining_.credentials).verify(joining_.node),
+    check_not_revoked(wire::CredentialsDirectory(joining_.credentials).verify(joining_.node),
                       registry.snapshot().member_list);
 }
 

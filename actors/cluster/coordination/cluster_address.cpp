@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include <sluice/actors/cluster/coordination/zookeeper.hpp>
+#include <sluice/actors/cluster/wire/network.hpp>
 #include <sluice/flows/base/error.hpp>
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/base/text.hpp>
@@ -45,10 +46,10 @@ ClusterAddress ClusterAddress::parse(std::string_view text) {
   return {std::string(text.substr(0, slash)), std::string(name)};
 }
 
-std::vector<wire::HostPort> ClusterAddress::servers() const {
-  std::vector<wire::HostPort> all;
+std::vector<net::HostPort> ClusterAddress::servers() const {
+  std::vector<net::HostPort> all;
   for (const auto& part : std::views::split(std::string_view(hosts), ',')) {
-    all.push_back(wire::HostPort::parse(trim({part.begin(), part.end()})));
+    all.push_back(wire::parse_address(trim({part.begin(), part.end()})));
   }
   return all;
 }

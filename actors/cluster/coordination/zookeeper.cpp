@@ -19,6 +19,7 @@
 #include <zookeeper/zookeeper.h>
 
 #include <sluice/actors/cluster/coordination/zookeeper.hpp>
+#include <sluice/actors/cluster/wire/tls_tunnel.hpp>
 #include <sluice/flows/base/error.hpp>
 
 namespace sluice::coordination {

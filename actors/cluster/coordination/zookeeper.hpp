@@ -8,8 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include <sluice/actors/cluster/wire/tls_tunnel.hpp>
+#include <sluice/actors/cluster/wire/certificates.hpp>
 #include <sluice/flows/base/units.hpp>
+#include <sluice/flows/net/address.hpp>
 
 namespace sluice::coordination {
 
@@ -23,7 +24,7 @@ struct ClusterAddress {
   /// Reads `HOSTS/NAME`. Throws Error.
   static ClusterAddress parse(std::string_view text);
 
-  std::vector<wire::HostPort> servers() const;
+  std::vector<net::HostPort> servers() const;
 
   /// Without the secret.
   std::string text() const { return hosts + "/" + name; }

@@ -15,10 +15,10 @@ std::uint64_t route(MemberId from, MemberId to) { return std::uint64_t{from} << 
 
 }  // namespace
 
-HeartbeatMesh::HeartbeatMesh(Links::Options links, Settings::Cluster pace, Listener listener)
+HeartbeatMesh::HeartbeatMesh(wire::Links::Options links, Settings::Cluster pace, Listener listener)
     : listener_(std::move(listener)), pace_(pace), links_(with_callbacks(std::move(links))) {}
 
-Links::Options HeartbeatMesh::with_callbacks(Links::Options options) {
+wire::Links::Options HeartbeatMesh::with_callbacks(wire::Links::Options options) {
   options.on_message = [this](const std::string& from, std::string message) { receive(from, std::move(message)); };
   options.on_linked = [this](const std::string& node) {
     const std::lock_guard lock(mutex_);

@@ -30,7 +30,7 @@ class HeartbeatMesh {
   };
 
   /// Listens, or throws Error. It sets the callbacks of `links` itself.
-  HeartbeatMesh(Links::Options links, Settings::Cluster pace, Listener listener);
+  HeartbeatMesh(wire::Links::Options links, Settings::Cluster pace, Listener listener);
 
   std::uint16_t port() const { return links_.port(); }
 
@@ -51,7 +51,7 @@ class HeartbeatMesh {
   void await_others(Duration limit) const;
 
   std::optional<TimePoint> last_heard(MemberId member) const;
-  std::map<std::string, Links::Traffic> traffic() const { return links_.traffic(); }
+  std::map<std::string, wire::Links::Traffic> traffic() const { return links_.traffic(); }
 
  private:
   struct Peer {
@@ -64,7 +64,7 @@ class HeartbeatMesh {
     std::optional<TimePoint> last_heard;
   };
 
-  Links::Options with_callbacks(Links::Options options);
+  wire::Links::Options with_callbacks(wire::Links::Options options);
   void receive(const std::string& from, std::string message);
   void beat(std::stop_token stop);
   void count_silence();
@@ -81,7 +81,7 @@ class HeartbeatMesh {
   MemberId self_ = 0;
   std::map<MemberId, Peer> peers_;
 
-  Links links_;
+  wire::Links links_;
   std::jthread thread_;
 };
 

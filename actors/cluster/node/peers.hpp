@@ -27,8 +27,8 @@ class Peers {
     std::string address;             ///< where the other nodes reach it
     std::string page;                ///< the URL of its page, or empty
     std::optional<TimePoint> last_heard;
-    Links::Traffic link;  ///< between this node and it
-    PeerTraffic traffic;  ///< the same
+    wire::Links::Traffic link;  ///< between this node and it
+    PeerTraffic traffic;        ///< the same
   };
 
   virtual ~Peers() = default;

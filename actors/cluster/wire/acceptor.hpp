@@ -1,50 +1,51 @@
 #pragma once
 
+// The cluster's listening port. Anyone may connect to it, so it limits what an unauthenticated client can cost.
+
 #include <cstdint>
 #include <map>
 #include <memory>
 #include <string>
 
 #include <sluice/actors/cluster/wire/certificate_reloader.hpp>
-#include <sluice/actors/cluster/wire/handshake.hpp>
 #include <sluice/actors/cluster/wire/throttled_warning.hpp>
+#include <sluice/actors/cluster/wire/tls_connection.hpp>
 
 namespace sluice::wire {
 
-/// Listens, and passes on the clients that get through TLS. After start() it belongs to the loop's thread.
+/// Listens, and passes on the clients that complete the TLS handshake. From start() on, it is used only on the
+/// network's control thread.
 class Acceptor {
  public:
-  /// One more pushes another out. Turning it away instead would let strangers keep a peer from ever getting in.
+  /// With this many unfinished, a new client replaces one of them. Refusing the new one instead would let strangers
+  /// keep a node from ever connecting.
   static constexpr std::size_t most_handshakes = 128;
 
-  /// Throws Error if it cannot listen. So may `admit`, to refuse a client.
-  Acceptor(EventLoop& loop, const std::string& address, CertificateReloader& keyring, Duration timeout,
-           std::shared_ptr<spdlog::logger> logger, Secured admit);
+  /// Throws Error if it cannot listen.
+  Acceptor(Network& network, const std::string& address, CertificateReloader& certificates, Duration timeout,
+           std::shared_ptr<spdlog::logger> logger, OnAuthenticated on_authenticated);
 
   void start();
-  std::uint16_t port() const { return port_; }
+  std::uint16_t port() const { return listener_.port(); }
 
  private:
   struct Client {
     std::string host;
-    std::unique_ptr<Handshake> handshake;
+    std::unique_ptr<TlsConnection> connection;
   };
 
-  void accept();
-  void greet(Socket socket, const std::string& host);
+  void begin_handshake(os::Descriptor socket, const std::string& host);
+  void finish_handshake(std::uint64_t number);
   void make_room();
   void refuse(std::uint64_t number, const std::string& reason);
 
-  EventLoop& loop_;
-  CertificateReloader& keyring_;
+  Network& network_;
+  CertificateReloader& certificates_;
   Duration timeout_;
   ThrottledWarning warn_;
-  Secured admit_;
-  Socket socket_;
-  std::uint16_t port_;
-  Watch watch_;
-  Timer pause_;
-  std::map<std::uint64_t, Client> clients_;  ///< by order of arrival
+  OnAuthenticated on_authenticated_;
+  TcpListener listener_;
+  std::map<std::uint64_t, Client> clients_;  ///< in the handshake, by order of arrival
   std::uint64_t arrivals_ = 0;
 };
 

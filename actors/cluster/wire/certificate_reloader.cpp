@@ -31,7 +31,7 @@ const TlsContext& CertificateReloader::current() {
   if (std::ranges::equal(versions_, latest, is_unchanged) && !(next_try_ && now >= *next_try_)) return context_;
   versions_ = latest;
   try {
-    const cluster::Certificate before = context_.certificate;
+    const Certificate before = context_.certificate;
     context_ = TlsContext(directory_.identity(node_));
     next_try_.reset();
     if (context_.certificate != before) logger_->info("new links use certificate {}", context_.certificate.serial);

@@ -10,10 +10,11 @@
 #include <sluice/actors/cluster/wire/x509.hpp>
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/base/text.hpp>
+#include <sluice/flows/os/atomic_write.hpp>
 #include <sluice/flows/os/file_system.hpp>
 #include <sluice/storage/store/path_lock.hpp>
 
-namespace sluice::cluster {
+namespace sluice::wire {
 namespace {
 
 constexpr std::string_view authority_file = "ca.pem";
@@ -77,11 +78,11 @@ void CredentialsDirectory::make_authority() const {
   const store::PathLock lock(path_);
   lock.wait_for(store::PathLock::Kind::exclusive);
   if (has_authority()) throw Error("{} has an authority already: for a new cluster, name another directory", path_);
-  // A directory with other things in it, such as /tmp, is not ours to close.
+  // A directory with other things in it, such as /tmp, keeps its permissions.
   if (files.list(path_).empty() && chmod(path_.c_str(), S_IRWXU) != 0) throw FileError("protect", path_, errno);
 
-  const wire::KeyPair authority = wire::new_authority(authority_lifetime);
-  write(secret_file, wire::random_hexadecimal(secret_bytes) + "\n", owner_only);
+  const KeyPair authority = new_authority(authority_lifetime);
+  write(secret_file, random_hexadecimal(secret_bytes) + "\n", owner_only);
   write(record_file, "", readable);
   write(authority_key_file, authority.key_pem(), owner_only);
   write(authority_file, authority.certificate_pem(), readable);
@@ -89,13 +90,13 @@ void CredentialsDirectory::make_authority() const {
 
 Certificate CredentialsDirectory::issue(const std::string& node, Duration lifetime) const {
   check_node_name(node);
-  const wire::KeyPair authority{certificate_in(read(authority_file, go_to_authority), file(authority_file)),
-                                net::read_private_key(read(authority_key_file, go_to_authority))};
+  const KeyPair authority{certificate_in(read(authority_file, go_to_authority), file(authority_file)),
+                          net::read_private_key(read(authority_key_file, go_to_authority))};
   if (!is_key_of(authority.certificate, authority.key)) {
     throw Error("{} is not the key of {}: restore both from a backup", file(authority_key_file), file(authority_file));
   }
-  const wire::KeyPair pair = wire::new_node(authority, node, lifetime);
-  Certificate certificate = wire::describe(pair.certificate.get());
+  const KeyPair pair = new_node(authority, node, lifetime);
+  Certificate certificate = describe(pair.certificate.get());
 
   const store::PathLock lock(path_);
   lock.wait_for(store::PathLock::Kind::exclusive);
@@ -121,7 +122,7 @@ std::vector<Certificate> CredentialsDirectory::issued(const std::string& node) c
     std::int64_t millis = 0;
     if (!(std::istringstream(line) >> certificate.node >> certificate.serial >> millis) || millis < 0 ||
         millis > epoch_millis(TimePoint::max())) {
-      throw Error("line {} of {} is not a node, a serial number and a time: mend it", number, file(record_file));
+      throw Error("line {} of {} is not a node, a serial number and a time: correct it", number, file(record_file));
     }
     certificate.expires = TimePoint(std::chrono::milliseconds(millis));
     if (certificate.node == node) found.push_back(std::move(certificate));
@@ -141,9 +142,9 @@ NodeIdentity CredentialsDirectory::identity(const std::string& node) const {
   const std::string path = file(node + ".pem");
   const net::Certificate authority = certificate_in(identity.authority_pem, file(authority_file));
   const net::Certificate certificate = certificate_in(identity.certificate_pem, path);
-  identity.certificate = wire::describe(certificate.get());
+  identity.certificate = describe(certificate.get());
 
-  switch (const int verdict = wire::verify_certificate(certificate.get(), authority.get())) {
+  switch (const int result = verify_certificate(certificate.get(), authority.get())) {
     case X509_V_OK:
       break;
     case X509_V_ERR_CERT_HAS_EXPIRED:
@@ -152,7 +153,7 @@ NodeIdentity CredentialsDirectory::identity(const std::string& node) const {
       throw Error("{} is not valid yet: set the clocks of this machine and the authority's", path);
     default:
       throw Error("{} was not issued by the authority in {} ({}): copy both from the same cluster", path,
-                  file(authority_file), X509_verify_cert_error_string(verdict));
+                  file(authority_file), X509_verify_cert_error_string(result));
   }
   if (identity.certificate.node != node) {
     throw Error("{} is the certificate of {}: {}", path, quote(identity.certificate.node), renew_it);
@@ -175,9 +176,9 @@ std::string CredentialsDirectory::zookeeper_secret() const {
   return secret;
 }
 
-wire::TlsClientFiles CredentialsDirectory::zookeeper_tls_files(const std::string& node) const {
+TlsClientFiles CredentialsDirectory::zookeeper_tls_files(const std::string& node) const {
   FileSystem files;
-  wire::TlsClientFiles found;
+  TlsClientFiles found;
   if (const std::string path = file("zookeeper-ca.pem"); files.status(path)) found.authorities = path;
   std::vector<std::string> owners;
   for (const std::string& name : files.list(path_)) {
@@ -207,14 +208,7 @@ std::string CredentialsDirectory::read(std::string_view name, std::string_view a
 void CredentialsDirectory::write(std::string_view name, std::string_view bytes, unsigned permissions) const {
   FileSystem files;
   // Writers hold the directory's lock, so one name serves, and what a crash has left under it is cleared away.
-  const std::string draft = file(".draft");
-  files.remove(draft);
-  const std::unique_ptr<File> opened = files.open(draft, OpenMode::create_private);
-  opened->write(0, bytes);
-  opened->set_permissions(permissions);
-  opened->sync();
-  files.rename(draft, file(name));
-  files.sync_directory(path_);
+  os::write_atomically(files, file(name), bytes, {.temporary_path = file(".draft"), .permissions = permissions});
 }
 
-}  // namespace sluice::cluster
+}  // namespace sluice::wire

@@ -1,5 +1,8 @@
 #pragma once
 
+// A cluster's credentials on disk: its certificate authority, the nodes' certificates and keys, and the secret for
+// ZooKeeper.
+
 #include <array>
 #include <chrono>
 #include <string>
@@ -7,12 +10,11 @@
 #include <utility>
 #include <vector>
 
-#include <sluice/actors/cluster/wire/tls_tunnel.hpp>
 #include <sluice/flows/base/units.hpp>
 
-namespace sluice::cluster {
+namespace sluice::wire {
 
-/// What lets one node into a cluster.
+/// What Sluice needs to know of a node's X.509 certificate.
 struct Certificate {
   std::string node;
   std::string serial;  ///< in lower-case hexadecimal
@@ -29,11 +31,18 @@ struct NodeIdentity {
   std::string key_pem;
 };
 
+/// The paths of a TLS client's PEM files.
+struct TlsClientFiles {
+  std::string authorities;  ///< empty for the system's
+  std::string certificate;  ///< both empty if it has none to show
+  std::string key;
+};
+
 /// Throws Error unless it is 1 to 64 letters, digits, `.`, `_` and `-`, and not `ca` or `zookeeper-ca`.
 void check_node_name(std::string_view node);
 
-/// A cluster's credentials. A node needs `ca.pem`, `zookeeper.secret`, `<node>.pem` and `<node>.key`. The authority's
-/// directory has `ca.key` too, and in `issued.txt` every certificate that it has signed.
+/// The directory of `--certs`. A node needs `ca.pem`, `zookeeper.secret`, `<node>.pem` and `<node>.key`. The
+/// authority's directory has `ca.key` too, and in `issued.txt` every certificate that it has signed.
 ///
 /// Each call reads the files anew, and each file is replaced atomically. Failures throw Error.
 class CredentialsDirectory {
@@ -71,7 +80,7 @@ class CredentialsDirectory {
 
   /// For TLS to ZooKeeper. The authorities are `zookeeper-ca.pem`, if that is there. The certificate is the first of
   /// these that is there with its key: `zookeeper-client.pem`, that of `node`, which may be empty, and any node's.
-  wire::TlsClientFiles zookeeper_tls_files(const std::string& node) const;
+  TlsClientFiles zookeeper_tls_files(const std::string& node) const;
 
  private:
   std::string file(std::string_view name) const;
@@ -83,4 +92,4 @@ class CredentialsDirectory {
   std::string path_;
 };
 
-}  // namespace sluice::cluster
+}  // namespace sluice::wire

@@ -1,7 +1,10 @@
 #include <algorithm>
+#include <array>
 #include <atomic>
+#include <cerrno>
 #include <mutex>
 #include <random>
+#include <system_error>
 
 #include <caf/actor_system.hpp>
 #include <caf/actor_system_config.hpp>
@@ -10,9 +13,11 @@
 #include <caf/io/middleman.hpp>
 #include <caf/io/scribe.hpp>
 #include <caf/send.hpp>
+#include <sys/socket.h>
 
 #include <sluice/actors/cluster/wire/channel.hpp>
 #include <sluice/actors/cluster/wire/links.hpp>
+#include <sluice/flows/base/error.hpp>
 
 namespace sluice::wire {
 
@@ -34,13 +39,13 @@ namespace {
 
 namespace basp = caf::io::basp;
 
-/// BASP files a published actor under a port. Nothing listens on it.
+/// BASP registers a published actor under a port. Nothing listens on it.
 constexpr std::uint16_t port_label = 1;
 
 /// More than BASP puts around a message, and about what CAF needs to hold one.
 constexpr std::size_t overhead_bytes = 256;
 
-constexpr std::size_t largest_greeting_bytes = 4096;
+constexpr std::size_t largest_handshake_bytes = 4096;
 
 template <class Actor>
 void report_failures(Actor& actor, const std::shared_ptr<Channel::Shared>& shared) {
@@ -111,7 +116,7 @@ class Broker final : public caf::io::basp_broker {
     string_prefix_.pop_back();  // the length
     const caf::message_handler guards{
         [this](const caf::io::new_data_msg& data) {
-          if (admits(data.buf)) return pass_on();
+          if (is_allowed(data.buf)) return pass_on();
           shared_->fail("it sent something that no node of this version sends");
           quit();
         },
@@ -136,30 +141,30 @@ class Broker final : public caf::io::basp_broker {
   /// CAF's own would go on to ask the peer for its server that spawns actors.
   void learned_new_node_directly(const caf::node_id&, bool) override { ack_writes(this_context->hdl, true); }
 
-  /// An endpoint ends only with its connection, so a peer needs no other news of that.
+  /// An endpoint ends only with its connection, so a peer needs no other notice of that.
   void proxy_announced(const caf::node_id&, caf::actor_id) override {}
 
  private:
   void pass_on() { basp_(current_mailbox_element()->content()); }
 
   /// Headers and payloads come in turn.
-  bool admits(const std::vector<char>& bytes) {
+  bool is_allowed(const std::vector<char>& bytes) {
     if (std::exchange(awaits_payload_, !awaits_payload_)) {
       return header_.operation != basp::message_type::direct_message ||
              std::string_view(bytes.data(), bytes.size()).starts_with({string_prefix_.data(), string_prefix_.size()});
     }
     if (caf::binary_deserializer(system(), bytes)(header_) || header_.payload_len == 0) return false;
-    const bool is_short = header_.payload_len <= largest_greeting_bytes;
-    // A client greets twice: at once, and again to confirm its choice of this connection.
-    if (greetings_ < (side_ == Side::dialer ? 1 : 2)) {
-      ++greetings_;
+    const bool is_short = header_.payload_len <= largest_handshake_bytes;
+    // A client sends two handshakes: at once, and again to confirm its choice of this connection.
+    if (handshakes_ < (side_ == Side::dialer ? 1 : 2)) {
+      ++handshakes_;
       return is_short && header_.operation == (side_ == Side::dialer ? basp::message_type::server_handshake
                                                                      : basp::message_type::client_handshake);
     }
     if (header_.operation == basp::message_type::monitor_message) return is_short;
     return header_.operation == basp::message_type::direct_message && header_.flags == 0 &&
            header_.dest_actor == endpoint_.id() && header_.operation_data == caf::make_message_id().integer_value() &&
-           header_.payload_len <= cluster::Links::largest_message_bytes + overhead_bytes;
+           header_.payload_len <= Links::largest_message_bytes + overhead_bytes;
   }
 
   std::shared_ptr<Channel::Shared> shared_;
@@ -169,7 +174,7 @@ class Broker final : public caf::io::basp_broker {
   std::vector<char> string_prefix_;
   basp::header header_{};
   bool awaits_payload_ = false;
-  int greetings_ = 0;
+  int handshakes_ = 0;
 };
 
 template <class Actor, class... Arguments>
@@ -179,6 +184,16 @@ caf::actor spawn_on_io_thread(caf::actor_system& system, Arguments&&... argument
 }
 
 }  // namespace
+
+std::pair<os::Descriptor, os::Descriptor> socket_pair() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    throw Error(std::generic_category().message(errno));
+  }
+  constexpr int buffer_bytes = 1 << 20;  // the kernel gives no more than `net.core.wmem_max`
+  for (const int end : ends) setsockopt(end, SOL_SOCKET, SO_SNDBUF, &buffer_bytes, sizeof buffer_bytes);
+  return {os::Descriptor(ends[0]), os::Descriptor(ends[1])};
+}
 
 struct ChannelSystem::State {
   struct Config : caf::actor_system_config {
@@ -199,15 +214,16 @@ struct ChannelSystem::State {
 ChannelSystem::ChannelSystem() : state_(std::make_unique<State>()) {
   // CAF's own id is the machine's and the process's, which two containers can share. BASP would then take the peer for
   // itself and hang up. CAF has no setting for it, but each actor and broker that we spawn takes it from here.
-  std::random_device chance;
+  std::random_device random;
   caf::node_id::default_data::host_id_type host{};
-  std::ranges::generate(host, [&] { return static_cast<std::uint8_t>(chance()); });
+  std::ranges::generate(host, [&] { return static_cast<std::uint8_t>(random()); });
   const_cast<caf::node_id&>(state_->system.node()) = caf::make_node_id(1, host);
 }
 
 ChannelSystem::~ChannelSystem() = default;
 
-Channel::Channel(ChannelSystem& system, Socket socket, Side side, Events events) : shared_(std::make_shared<Shared>()) {
+Channel::Channel(ChannelSystem& system, os::Descriptor socket, Side side, Events events)
+    : shared_(std::make_shared<Shared>()) {
   shared_->events = std::move(events);
   caf::actor_system& actors = system.state_->system;
   const caf::actor endpoint = spawn_on_io_thread<Endpoint>(actors, shared_);
@@ -236,7 +252,7 @@ bool Channel::is_open() const {
 bool Channel::send(std::string message) {
   const std::lock_guard lock(shared_->mutex);
   if (!shared_->remote || shared_->is_over) return false;
-  if (shared_->bytes_in_mailbox + shared_->bytes_in_buffer >= cluster::Links::most_waiting_bytes) return false;
+  if (shared_->bytes_in_mailbox + shared_->bytes_in_buffer >= Links::most_waiting_bytes) return false;
   shared_->bytes_in_mailbox += message.size() + overhead_bytes;
   caf::anon_send(shared_->remote, std::move(message));
   return true;

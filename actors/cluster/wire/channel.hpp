@@ -1,13 +1,21 @@
 #pragma once
 
+// The CAF end of a link. It speaks BASP, CAF's protocol for remote actors, over a local socket that a TlsConnection
+// relays to the other node.
+
 #include <functional>
 #include <memory>
 #include <string>
+#include <utility>
 
-#include <sluice/actors/cluster/wire/event_loop.hpp>
-#include <sluice/actors/cluster/wire/tls_stream.hpp>
+#include <sluice/actors/cluster/wire/network.hpp>
 
 namespace sluice::wire {
+
+enum class Side { dialer, acceptor };
+
+/// The two ends of a stream within this process, neither of which blocks. Throws Error.
+std::pair<os::Descriptor, os::Descriptor> socket_pair();
 
 /// The CAF actor system of the links. It listens on no port. Its destructor waits for the actors of all channels, so
 /// those must be gone, and the far ends of their sockets closed.
@@ -23,20 +31,20 @@ class ChannelSystem {
   std::unique_ptr<State> state_;
 };
 
-/// An actor that talks to its like on one other node, in BASP over a socket. Thread-safe.
+/// An actor that exchanges strings with the channel of one other node. Thread-safe.
 ///
 /// Each channel has a broker of its own. One shared broker would route by the node id that a peer claims, confuse a new
 /// connection with a half-dead one, and relay from one peer to another.
 class Channel {
  public:
-  /// Those of all channels are called on one thread, and must not throw.
+  /// The callbacks of all channels run on CAF's I/O thread, and must not throw.
   struct Events {
-    Task on_open;
+    Callback on_open;
     std::function<void(std::string)> on_message;
-    Failure on_fault;
+    OnFailure on_fault;
   };
 
-  Channel(ChannelSystem& system, Socket socket, Side side, Events events);
+  Channel(ChannelSystem& system, os::Descriptor socket, Side side, Events events);
 
   /// No event begins afterwards. The actors end when the far end of the socket is closed.
   ~Channel();

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include <sluice/actors/cluster/wire/dialer.hpp>
 #include <sluice/flows/base/error.hpp>
@@ -11,25 +12,25 @@ namespace {
 constexpr Duration shortest_pause = std::chrono::milliseconds(50);
 constexpr Duration longest_pause = std::chrono::seconds(1);
 
-/// Fewer are usual while a peer starts.
+/// Fewer failures are usual while the other node starts.
 constexpr std::size_t failures_worth_a_warning = 5;
 
 }  // namespace
 
-Dialer::Dialer(EventLoop& loop, std::string node, std::string address, CertificateReloader& keyring, Duration timeout,
-               std::shared_ptr<spdlog::logger> logger, Secured admit)
-    : loop_(loop),
+Dialer::Dialer(Network& network, std::string node, std::string address, CertificateReloader& certificates,
+               Duration timeout, std::shared_ptr<spdlog::logger> logger, OnAuthenticated on_authenticated)
+    : network_(network),
       node_(std::move(node)),
       address_(std::move(address)),
-      keyring_(keyring),
+      certificates_(certificates),
       timeout_(timeout),
       warn_(std::move(logger)),
-      admit_(std::move(admit)),
-      timer_(loop) {
+      on_authenticated_(std::move(on_authenticated)),
+      timer_(network) {
   look_up();
 }
 
-void Dialer::succeed() {
+void Dialer::reset_backoff() {
   failures_ = 0;
   last_warning_.clear();
 }
@@ -42,40 +43,38 @@ void Dialer::retry(const std::string& reason) {
                       reason));
   }
   lookup_.reset();
-  handshake_.reset();
+  connection_.reset();
   timer_.start(pause, [this] { look_up(); });
 }
 
 void Dialer::look_up() {
   try {
     lookup_.emplace(
-        loop_, HostPort::parse(address_), [this](const std::vector<SocketAddress>& found) { connect(found); },
+        network_, parse_address(address_), [this](const std::vector<net::HostPort>& found) { connect(found); },
         [this](const std::string& reason) { retry(reason); });
   } catch (const std::exception& error) {
     retry(error.what());
   }
 }
 
-void Dialer::connect(const std::vector<SocketAddress>& addresses) {
+void Dialer::connect(const std::vector<net::HostPort>& addresses) {
   try {
-    Socket socket = Socket::connect_to(addresses[failures_ % addresses.size()]);
-    handshake_.emplace(
-        loop_, std::make_unique<TlsStream>(std::move(socket), keyring_.current(), Side::dialer), timeout_,
-        [this](std::unique_ptr<TlsStream> stream) { finish(std::move(stream)); },
-        [this](const std::string& reason) { retry(reason); });
-  } catch (const Error& error) {
+    connection_ =
+        std::make_unique<TlsConnection>(network_, addresses[failures_ % addresses.size()], certificates_.current(),
+                                        TlsConnection::Handshake{timeout_, [this] { finish_handshake(); },
+                                                                 [this](const std::string& reason) { retry(reason); }});
+  } catch (const std::exception& error) {
     retry(error.what());
   }
 }
 
-void Dialer::finish(std::unique_ptr<TlsStream> stream) {
-  handshake_.reset();
+void Dialer::finish_handshake() {
   try {
-    if (const std::string name = stream->peer_certificate().node; name != node_) {
+    if (const std::string name = connection_->peer_certificate().node; name != node_) {
       throw Error("the node there has the certificate of {}", quote(name));
     }
-    admit_(std::move(stream));
-  } catch (const Error& error) {
+    on_authenticated_(std::move(connection_));
+  } catch (const std::exception& error) {
     retry(error.what());
   }
 }

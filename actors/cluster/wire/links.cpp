@@ -1,9 +1,9 @@
 #include <sluice/actors/cluster/wire/link_table.hpp>
 #include <sluice/actors/cluster/wire/links.hpp>
 
-namespace sluice::cluster {
+namespace sluice::wire {
 
-struct Links::Parts : wire::LinkTable {
+struct Links::Parts : LinkTable {
   using LinkTable::LinkTable;
 };
 
@@ -19,4 +19,4 @@ void Links::reset(const std::string& node) { parts_->reset(node); }
 void Links::send(const std::string& node, std::string message) { parts_->send(node, std::move(message)); }
 std::map<std::string, Links::Traffic> Links::traffic() const { return parts_->traffic(); }
 
-}  // namespace sluice::cluster
+}  // namespace sluice::wire

@@ -1,5 +1,7 @@
 #pragma once
 
+// The connections between nodes. This header and certificates.hpp are what the rest of the cluster uses of `wire`.
+
 #include <chrono>
 #include <cstdint>
 #include <functional>
@@ -12,16 +14,16 @@ namespace spdlog {
 class logger;
 }
 
-namespace sluice::cluster {
+namespace sluice::wire {
 
 /// Carries messages between nodes, from one CAF remote actor to another, over mutual TLS. Thread-safe.
 ///
 /// Two nodes share one connection, which the one with the smaller name dials. Once TLS has shown who is at the other
-/// end, a pump moves the bytes between it and a socket pair, at whose far end is a BASP broker of that link's own.
+/// end, the decrypted bytes go through a socket pair to a CAF broker that serves only that link: see channel.hpp.
 class Links {
  public:
   struct Options {
-    std::string node;         ///< this one's name, which its certificate must bear
+    std::string node;         ///< this node's name, which its certificate must have
     std::string credentials;  ///< the directory that has `ca.pem`, `<node>.pem` and `<node>.key`
     std::string listen;       ///< HOST:PORT; port 0 picks one
     std::shared_ptr<spdlog::logger> logger;
@@ -32,11 +34,11 @@ class Links {
     /// A link has come up, so what was sent before may have been lost.
     std::function<void(const std::string& node)> on_linked;
 
-    /// For TLS, and as long again for the remote actors to find each other.
+    /// For the TLS handshake. CAF's own handshake then gets as long again.
     std::chrono::milliseconds handshake_timeout = std::chrono::seconds(5);
   };
 
-  /// With one peer, since the start. Bytes are those on the socket.
+  /// With one peer, since the start. Bytes are counted as encrypted.
   struct Traffic {
     bool is_linked = false;
     std::uint64_t messages_sent = 0;
@@ -53,7 +55,7 @@ class Links {
 
   /// Listens, or throws Error.
   explicit Links(Options options);
-  /// No callback runs afterwards. What has not yet left is lost.
+  /// No callback runs afterwards. Messages that are not yet sent are lost.
   ~Links();
 
   std::uint16_t port() const;
@@ -61,10 +63,10 @@ class Links {
   /// HOST:PORT by name. It keeps a link to each of these, and to no other.
   void set_peers(std::map<std::string, std::string> addresses);
 
-  /// Serial numbers of certificates, as in Certificate::serial. Links that rest on one end at once.
+  /// Serial numbers of certificates, as in Certificate::serial. A link that uses one is closed at once.
   void set_revoked(std::set<std::string> serials);
 
-  /// Ends the link to a peer that has fallen silent, and makes a new one.
+  /// Ends the link to a peer whose heartbeats have stopped, and makes a new one.
   void reset(const std::string& node);
 
   /// Never blocks. The message is dropped while there is no link, or too much is waiting for it.
@@ -77,4 +79,4 @@ class Links {
   std::unique_ptr<Parts> parts_;
 };
 
-}  // namespace sluice::cluster
+}  // namespace sluice::wire

@@ -1,5 +1,7 @@
 #pragma once
 
+// Keeps a client that connects again and again from flooding the log.
+
 #include <chrono>
 #include <cstdint>
 #include <memory>

@@ -1,59 +1,36 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <utility>
 
-#include <openssl/ssl.h>
+#include <arpa/inet.h>
+#include <sys/socket.h>
 
-#include <sluice/actors/cluster/wire/handshake.hpp>
-#include <sluice/actors/cluster/wire/pump.hpp>
+#include <sluice/actors/cluster/wire/tls_connection.hpp>
 #include <sluice/actors/cluster/wire/tls_tunnel.hpp>
 #include <sluice/flows/base/error.hpp>
-#include <sluice/flows/net/openssl.hpp>
 
 namespace sluice::wire {
 namespace {
 
-constexpr Duration handshake_limit = std::chrono::seconds(4);
+constexpr Duration handshake_timeout = std::chrono::seconds(4);
 
-/// With no descriptors left the listener stays readable, and trying again at once would spin.
-constexpr Duration pause_after_failure = std::chrono::milliseconds(100);
+constexpr const char* loopback = "127.0.0.1";
 
-std::shared_ptr<SSL_CTX> client_context(const TlsClientFiles& files) {
-  std::shared_ptr<SSL_CTX> owner(SSL_CTX_new(TLS_client_method()), SSL_CTX_free);
-  SSL_CTX* context = owner.get();
-  const auto require = [](bool is_done, std::string_view what) {
-    if (!is_done) throw Error("TLS cannot be set up with {}: {}", what, net::openssl_reason());
-  };
-  require(context != nullptr && SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION) == 1, "this OpenSSL");
-  SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
-  if (files.authorities.empty()) {
-    require(SSL_CTX_set_default_verify_paths(context) == 1, "the system's authorities");
-  } else {
-    require(SSL_CTX_load_verify_file(context, files.authorities.c_str()) == 1, files.authorities);
-    // Whatever is in that file is trusted, and not only roots.
-    X509_STORE_set_flags(SSL_CTX_get_cert_store(context), X509_V_FLAG_PARTIAL_CHAIN);
-  }
-  if (files.certificate.empty()) return owner;
-  // Without this, OpenSSL would ask at the terminal for the password of an encrypted key.
-  SSL_CTX_set_default_passwd_cb(context, [](char*, int, int, void*) { return 0; });
-  require(SSL_CTX_use_certificate_chain_file(context, files.certificate.c_str()) == 1, files.certificate);
-  require(SSL_CTX_use_PrivateKey_file(context, files.key.c_str(), SSL_FILETYPE_PEM) == 1, files.key);
-  return owner;
+/// Whether `get_address`, which is getsockname or getpeername, gives this IPv4 address for the socket.
+bool has_address(int socket, decltype(getsockname) get_address, const net::HostPort& expected) {
+  sockaddr_in address{};
+  socklen_t size = sizeof address;
+  return get_address(socket, reinterpret_cast<sockaddr*>(&address), &size) == 0 && address.sin_family == AF_INET &&
+         address.sin_addr.s_addr == inet_addr(expected.host.c_str()) && ntohs(address.sin_port) == expected.port;
 }
 
-/// Whether one of this process's sockets is connected from `client` to `port`.
-bool is_of_this_process(const HostPort& client, std::uint16_t port) {
+/// Whether one of this process's sockets is connected from `client` to `port` on loopback.
+bool is_of_this_process(const net::HostPort& client, std::uint16_t port) {
   std::error_code unreadable;
   for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", unreadable)) {
-    const auto descriptor = static_cast<int>(parse_integer(entry.path().filename().native()).value_or(-1));
-    SocketAddress near;
-    SocketAddress far;
-    if (getsockname(descriptor, reinterpret_cast<sockaddr*>(&near.bytes), &near.size) != 0 ||
-        getpeername(descriptor, reinterpret_cast<sockaddr*>(&far.bytes), &far.size) != 0) {
-      continue;
-    }
-    const HostPort own = near.numeric();
-    if (own.host == client.host && own.port == client.port && far.numeric().port == port) return true;
+    const auto socket = static_cast<int>(parse_integer(entry.path().filename().native()).value_or(-1));
+    if (has_address(socket, getsockname, client) && has_address(socket, getpeername, {loopback, port})) return true;
   }
   if (unreadable) throw Error("cannot read /proc/self/fd: {}", unreadable.message());
   return false;
@@ -61,49 +38,33 @@ bool is_of_this_process(const HostPort& client, std::uint16_t port) {
 
 }  // namespace
 
-/// One server's port and connections. It belongs to the loop's thread, but for its port and its failure.
+/// One server's local port and connections. All but port() and failure() is for the network's control thread.
 class TlsTunnel::Forwarder {
  public:
-  Forwarder(TlsTunnel& tunnel, HostPort server)
-      : tunnel_(tunnel),
-        server_(std::move(server)),
-        listener_(Socket::listen_on(Lookup::first({"127.0.0.1", 0}))),
-        port_(listener_.port()),
-        watch_(tunnel.loop_, listener_),
-        pause_(tunnel.loop_) {}
+  Forwarder(TlsTunnel& tunnel, net::HostPort server)
+      : tunnel_(tunnel), server_(std::move(server)), listener_(tunnel.network_, {loopback, 0}) {}
 
-  std::uint16_t port() const { return port_; }
+  std::uint16_t port() const { return listener_.port(); }
   const std::string& failure() const { return failure_; }
 
-  void listen() {
-    watch_.when_readable([this] { accept(); });
+  void start() {
+    listener_.start(
+        [this](os::Descriptor socket, const net::HostPort& client) {
+          if (is_of_this_process(client, port())) look_up(std::move(socket));
+        },
+        [this](const std::string& reason) { record_failure(reason); });
   }
 
  private:
-  struct Link {
-    explicit Link(Socket client) : plain(std::move(client)) {}
-
-    Socket plain;
-    std::optional<Lookup> lookup;
-    std::optional<Handshake> handshake;
-    std::optional<Pump> pump;
+  struct Client {
+    os::Descriptor socket;  ///< until the relay takes it
+    std::unique_ptr<NameLookup> lookup;
+    std::unique_ptr<TlsConnection> connection;
   };
 
-  void accept() {
-    try {
-      SocketAddress address;
-      std::optional<Socket> client = listener_.accept(address);
-      if (client && is_of_this_process(address.numeric(), port_)) look_up(*std::move(client));
-      listen();
-    } catch (const Error& error) {
-      note_failure(error.what());
-      pause_.start(pause_after_failure, [this] { listen(); });
-    }
-  }
-
-  void look_up(Socket client) {
+  void look_up(os::Descriptor socket) {
     const std::uint64_t number = ++last_number_;
-    const auto on_found = [this, number](const std::vector<SocketAddress>& found) {
+    const auto on_found = [this, number](const std::vector<net::HostPort>& found) {
       addresses_ = found;
       connect(number);
     };
@@ -111,66 +72,61 @@ class TlsTunnel::Forwarder {
     const auto on_failed = [this, number](const std::string& reason) {
       addresses_.empty() ? end(number, reason) : connect(number);
     };
-    links_.try_emplace(number, std::move(client))
-        .first->second.lookup.emplace(tunnel_.loop_, server_, on_found, on_failed);
+    auto lookup = std::make_unique<NameLookup>(tunnel_.network_, server_, on_found, on_failed);
+    clients_.emplace(number, Client{std::move(socket), std::move(lookup)});
   }
 
   void connect(std::uint64_t number) {
-    const Failure on_failed = [this, number](const std::string& reason) { end(number, reason); };
     try {
-      Socket socket = Socket::connect_to(addresses_[(number - 1) % addresses_.size()]);
-      links_.at(number).handshake.emplace(
-          tunnel_.loop_, std::make_unique<TlsStream>(std::move(socket), *tunnel_.context_, server_.host),
-          handshake_limit, [this, number](std::unique_ptr<TlsStream> stream) { carry(number, std::move(stream)); },
-          on_failed);
-    } catch (const Error& error) {
-      on_failed(error.what());
+      clients_.at(number).connection = std::make_unique<TlsConnection>(
+          tunnel_.network_, addresses_[(number - 1) % addresses_.size()], tunnel_.context_,
+          TlsConnection::Handshake{handshake_timeout, [this, number] { relay(number); },
+                                   [this, number](const std::string& reason) { end(number, reason); }},
+          server_.host);
+    } catch (const std::exception& error) {
+      end(number, error.what());
     }
   }
 
-  void carry(std::uint64_t number, std::unique_ptr<TlsStream> stream) {
-    const Failure on_ended = [this, number](const std::string& reason) { end(number, reason); };
+  void relay(std::uint64_t number) {
     try {
-      Link& link = links_.at(number);
-      link.pump.emplace(tunnel_.loop_, std::move(stream), std::move(link.plain), counts_, on_ended).start();
-    } catch (const Error& error) {
-      on_ended(error.what());
+      Client& client = clients_.at(number);
+      client.connection->relay(std::move(client.socket), counts_,
+                               [this, number](const std::string& reason) { end(number, reason); });
+    } catch (const std::exception& error) {
+      end(number, error.what());
     }
   }
 
   void end(std::uint64_t number, const std::string& reason) {
-    note_failure(reason);
-    // A pump must outlast its own call of this.
-    tunnel_.loop_.post([this, number] { links_.erase(number); });
+    record_failure(reason);
+    clients_.erase(number);
   }
 
-  void note_failure(const std::string& reason) {
+  void record_failure(const std::string& reason) {
     const std::lock_guard lock(tunnel_.failures_mutex_);
     failure_ = fmt::format("{}:{}: {}", server_.host, server_.port, reason);
   }
 
   TlsTunnel& tunnel_;
-  const HostPort server_;
-  const Socket listener_;
-  const std::uint16_t port_;
-  Watch watch_;
-  Timer pause_;
-  std::vector<SocketAddress> addresses_;
+  const net::HostPort server_;
+  TcpListener listener_;
+  std::vector<net::HostPort> addresses_;
   ByteCounts counts_;
-  std::map<std::uint64_t, Link> links_;
+  std::map<std::uint64_t, Client> clients_;
   std::uint64_t last_number_ = 0;
   std::string failure_;
 };
 
-TlsTunnel::TlsTunnel(const std::vector<HostPort>& servers, const TlsClientFiles& files)
-    : context_(client_context(files)), loop_("tls-tunnel", [](const std::string& /*reason*/) {}) {
-  for (const HostPort& server : servers) forwarders_.push_back(std::make_unique<Forwarder>(*this, server));
-  loop_.post([this] {
-    for (const auto& forwarder : forwarders_) forwarder->listen();
+TlsTunnel::TlsTunnel(const std::vector<net::HostPort>& servers, const TlsClientFiles& files)
+    : context_(files), network_("tunnel", [](const std::string& /*reason*/) {}) {
+  for (const net::HostPort& server : servers) forwarders_.push_back(std::make_unique<Forwarder>(*this, server));
+  network_.post([this] {
+    for (const auto& forwarder : forwarders_) forwarder->start();
   });
 }
 
-TlsTunnel::~TlsTunnel() { loop_.stop(); }
+TlsTunnel::~TlsTunnel() { network_.stop(); }
 
 std::vector<std::uint16_t> TlsTunnel::ports() const {
   std::vector<std::uint16_t> ports;

@@ -100,8 +100,8 @@ KeyPair new_node(const KeyPair& authority, const std::string& node, Duration lif
   return pair;
 }
 
-cluster::Certificate describe(const X509* certificate) {
-  cluster::Certificate description{.serial = hexadecimal(bytes_in(X509_get0_serialNumber(certificate)))};
+Certificate describe(const X509* certificate) {
+  Certificate description{.serial = hexadecimal(bytes_in(X509_get0_serialNumber(certificate)))};
   const X509_NAME* subject = X509_get_subject_name(certificate);
   if (const int index = X509_NAME_get_index_by_NID(subject, NID_commonName, -1); index >= 0) {
     const auto name = bytes_in(X509_NAME_ENTRY_get_data(X509_NAME_get_entry(subject, index)));

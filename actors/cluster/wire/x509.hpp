@@ -26,9 +26,9 @@ KeyPair new_authority(Duration lifetime);
 /// Good for both ends of a connection, and for no longer than the authority is.
 KeyPair new_node(const KeyPair& authority, const std::string& node, Duration lifetime);
 
-cluster::Certificate describe(const X509* certificate);
+Certificate describe(const X509* certificate);
 
-/// X509_V_OK, or why the authority does not vouch for the certificate now.
+/// X509_V_OK, or why the authority does not make the certificate valid now.
 int verify_certificate(X509* certificate, X509* authority);
 
 }  // namespace sluice::wire

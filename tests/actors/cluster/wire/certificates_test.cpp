@@ -19,7 +19,7 @@ auto verifying(const TestAuthority& authority, const std::string& node) {
 
 TEST(Certificates, SecretsAreForTheOwnerAlone) {
   const ScratchDirectory scratch;
-  const cluster::CredentialsDirectory credentials(scratch / "new");
+  const wire::CredentialsDirectory credentials(scratch / "new");
   credentials.make_authority();
   credentials.issue("a");
   EXPECT_EQ(fs::status(scratch / "new").permissions(), fs::perms(0700));
@@ -39,8 +39,8 @@ TEST(Certificates, AnAuthorityIsNeverOverwritten) {
 
 TEST(Certificates, EachRenewalIsRecorded) {
   const TestAuthority authority;
-  const cluster::Certificate first = authority.credentials.verify("a");
-  const cluster::Certificate second = authority.credentials.issue("a", 1h);
+  const wire::Certificate first = authority.credentials.verify("a");
+  const wire::Certificate second = authority.credentials.issue("a", 1h);
   EXPECT_EQ(second.node, "a");
   EXPECT_THAT(second.serial, MatchesRegex("[0-9a-f]{32}"));
   EXPECT_NE(second.serial, first.serial);
@@ -57,7 +57,7 @@ TEST(Certificates, ANodeNeedsFourFilesAndCannotIssue) {
   const TestAuthority authority;
   const ScratchDirectory node;
   for (const char* name : {"ca.pem", "zookeeper.secret", "a.pem", "a.key"}) node.write(name, authority.read(name));
-  const cluster::CredentialsDirectory credentials(node.path());
+  const wire::CredentialsDirectory credentials(node.path());
   EXPECT_EQ(credentials.verify("a"), authority.credentials.verify("a"));
   EXPECT_EQ(credentials.zookeeper_secret(), authority.credentials.zookeeper_secret());
   EXPECT_THAT([&] { credentials.issue("a"); }, fails_with("ca.key is missing"));

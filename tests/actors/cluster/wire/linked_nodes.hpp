@@ -28,7 +28,7 @@ struct TestAuthority : ScratchDirectory {
     for (const char* node : {"a", "b", "c"}) credentials.issue(node);
   }
 
-  cluster::CredentialsDirectory credentials{path()};
+  wire::CredentialsDirectory credentials{path()};
 };
 
 /// Links on loopback, and all that they have reported.
@@ -61,7 +61,7 @@ class LinkedNode {
     links_->set_peers(peers_);
   }
 
-  cluster::Links* operator->() { return &*links_; }
+  wire::Links* operator->() { return &*links_; }
   const std::string& name() const { return options_.node; }
   const std::string& address() const { return options_.listen; }
   bool is_linked_to(const LinkedNode& other) const { return links_->traffic()[other.name()].is_linked; }
@@ -124,9 +124,9 @@ class LinkedNode {
   std::vector<Received> received_;
   std::shared_ptr<spdlog::sinks::ringbuffer_sink_mt> log_ = std::make_shared<spdlog::sinks::ringbuffer_sink_mt>(1000);
   std::map<std::string, std::string> peers_;
-  cluster::Links::Options options_;
-  std::atomic<cluster::Links*> sender_ = nullptr;  ///< for callbacks, which may run while `links_` is being emptied
-  std::optional<cluster::Links> links_;
+  wire::Links::Options options_;
+  std::atomic<wire::Links*> sender_ = nullptr;  ///< for callbacks, which may run while `links_` is being emptied
+  std::optional<wire::Links> links_;
 };
 
 /// Whether each has been linked that many times, and greeted over each link.

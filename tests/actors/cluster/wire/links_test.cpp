@@ -89,11 +89,11 @@ TEST_F(LinkedPair, WhatWaitsForAFrozenPeerIsBoundedAndArrivesWhenItThaws) {
       a->send("b", std::string(1 << 20, 'x'));
       std::this_thread::sleep_for(1ms);
     }
-    const cluster::Links::Traffic traffic = a->traffic()["b"];
+    const wire::Links::Traffic traffic = a->traffic()["b"];
     taken = traffic.messages_sent - 1;
     EXPECT_EQ(taken + traffic.messages_dropped, 200);
     EXPECT_GE(taken, 32);
-    EXPECT_LE((taken << 20U) - traffic.bytes_sent, cluster::Links::most_waiting_bytes + (4U << 20U));
+    EXPECT_LE((taken << 20U) - traffic.bytes_sent, wire::Links::most_waiting_bytes + (4U << 20U));
     EXPECT_GT(traffic.messages_dropped, 100);
   }
   ASSERT_TRUE(b.receives(taken));
@@ -126,7 +126,7 @@ TEST_F(LinkedPair, ABacklogForAFrozenPeerHoldsUpNeitherAResetNorAStop) {
 }
 
 TEST_F(LinkedPair, AMessageOverTheLimitIsDroppedAndTheLinkStays) {
-  a->send("b", std::string(cluster::Links::largest_message_bytes + 1, 'x'));
+  a->send("b", std::string(wire::Links::largest_message_bytes + 1, 'x'));
   EXPECT_EQ(a.lines_with("too large"), 1);
   EXPECT_TRUE(a.reaches(b));
 }
@@ -224,7 +224,7 @@ TEST(Links, AChannelThatEndsAsItBeginsLeavesNoSocket) {
   {
     wire::ChannelSystem system;
     for (int round = 0; round < 200; ++round) {
-      auto [near, far] = wire::Socket::pair();
+      auto [near, far] = wire::socket_pair();
       const wire::Channel channel(system, std::move(far), round % 2 == 0 ? wire::Side::dialer : wire::Side::acceptor,
                                   {.on_fault = [](const std::string&) {}});
     }
@@ -247,7 +247,7 @@ TEST(Links, NoDescriptorPassesToAChildProcess) {
 
 TEST_F(LinkedPair, AStartThatCannotWorkSaysWhy) {
   const auto starting = [&](const std::string& node, const std::string& listen) {
-    return [=, this] { const cluster::Links links({.node = node, .credentials = authority.path(), .listen = listen}); };
+    return [=, this] { const wire::Links links({.node = node, .credentials = authority.path(), .listen = listen}); };
   };
   EXPECT_THAT(starting("c", a.address()), ThrowsMessage<Error>(HasSubstr("Address already in use")));
   EXPECT_THAT(starting("c", "127.0.0.1"), ThrowsMessage<Error>(HasSubstr("is not HOST:PORT")));

@@ -1,14 +1,15 @@
 #include <ctime>
 #include <list>
+#include <optional>
 
 #include <openssl/ssl.h>
 
 #include <sluice/actors/cluster/wire/acceptor.hpp>
 #include <sluice/actors/cluster/wire/channel.hpp>
-#include <sluice/actors/cluster/wire/pump.hpp>
 #include <sluice/flows/base/error.hpp>
 
 #include "tests/actors/cluster/wire/linked_nodes.hpp"
+#include "tests/actors/cluster/wire/raw_client.hpp"
 
 namespace sluice::testing {
 namespace {
@@ -16,16 +17,16 @@ namespace {
 using namespace std::chrono_literals;
 using namespace wire;
 
-Socket call(const LinkedNode& node) { return Socket::connect_to(Lookup::first(HostPort::parse(node.address()))); }
+RawSocket call(const LinkedNode& node) { return RawSocket(parse_address(node.address()).port); }
 
-void send_all(const Socket& socket, std::string_view bytes) {
+void send_all(const RawSocket& socket, std::string_view bytes) {
   ASSERT_TRUE(eventually([&] {
     bytes.remove_prefix(socket.send(bytes));
     return bytes.empty();
   }));
 }
 
-bool has_ended(const Socket& socket) {
+bool has_ended(const RawSocket& socket) {
   try {
     for (std::array<char, 4096> buffer{}; socket.receive(buffer) > 0;) {
     }
@@ -35,17 +36,14 @@ bool has_ended(const Socket& socket) {
   }
 }
 
-bool is_dropped(const Socket& socket) {
+bool is_dropped(const RawSocket& socket) {
   return eventually([&] { return has_ended(socket); });
 }
 
 /// In TLS 1.3 a client is through before the server has judged it.
-std::unique_ptr<TlsStream> call_securely(const LinkedNode& node, const TlsContext& context) {
-  auto stream = std::make_unique<TlsStream>(call(node), context, Side::dialer);
-  EXPECT_TRUE(eventually([&] {
-    const bool is_done = stream->shake_hands() || (stream->receive() && stream->shake_hands());
-    return stream->flush() && is_done;
-  }));
+std::unique_ptr<RawTlsClient> call_securely(const LinkedNode& node, const TlsContext& context) {
+  auto stream = std::make_unique<RawTlsClient>(call(node), context);
+  EXPECT_TRUE(eventually([&] { return stream->shake_hands(); }));
   return stream;
 }
 
@@ -80,7 +78,7 @@ class Strangers : public ::testing::Test {
   }
 
   TestAuthority authority;
-  cluster::NodeIdentity identity_of_a = authority.credentials.identity("a");
+  NodeIdentity identity_of_a = authority.credentials.identity("a");
   LinkedNode b{authority, "b"};
   LinkedNode c{authority, "c"};
 };
@@ -92,16 +90,16 @@ TEST_F(Strangers, OneWithNoCertificateIsDropped) {
 }
 
 TEST_F(Strangers, OneWithAForeignCertificateIsDropped) {
-  cluster::NodeIdentity foreign = TestAuthority().credentials.identity("a");
+  NodeIdentity foreign = TestAuthority().credentials.identity("a");
   foreign.authority_pem = identity_of_a.authority_pem;
   expect_refusal(TlsContext(foreign), "not of this cluster's authority");
 }
 
 TEST_F(Strangers, OneWithAnExpiredCertificateIsDropped) {
   authority.credentials.issue("a", -1h);
-  expect_refusal(TlsContext({.authority_pem = identity_of_a.authority_pem,
-                             .certificate_pem = authority.read("a.pem"),
-                             .key_pem = authority.read("a.key")}),
+  expect_refusal(TlsContext(NodeIdentity{.authority_pem = identity_of_a.authority_pem,
+                                         .certificate_pem = authority.read("a.pem"),
+                                         .key_pem = authority.read("a.key")}),
                  "its certificate has expired");
 }
 
@@ -120,7 +118,7 @@ TEST_F(Strangers, OneWithAnOlderTlsIsDropped) {
 TEST_F(Strangers, GarbageIsDroppedAndSeldomLogged) {
   const auto start = std::chrono::steady_clock::now();
   for (int round = 0; round < 50; ++round) {
-    const Socket socket = call(c);
+    const RawSocket socket = call(c);
     send_all(socket, round % 2 == 0 ? "GET / HTTP/1.1\r\n\r\n" : basp_header(1, 0));
     ASSERT_TRUE(is_dropped(socket));
   }
@@ -129,7 +127,7 @@ TEST_F(Strangers, GarbageIsDroppedAndSeldomLogged) {
 }
 
 TEST_F(Strangers, SilenceCostsNoProcessorTime) {
-  std::list<Socket> silent;
+  std::list<RawSocket> silent;
   for (int count = 0; count < 20; ++count) silent.push_back(call(c));
   send_all(silent.front(), "\x16\x03");
   const std::clock_t before = std::clock();
@@ -140,14 +138,14 @@ TEST_F(Strangers, SilenceCostsNoProcessorTime) {
 TEST_F(Strangers, SilenceIsDroppedAtTheDeadlineBeforeOrAfterTls) {
   LinkedNode impatient(authority, "c", 1s);
   impatient->set_peers({{"a", ""}});
-  const Socket silent = call(impatient);
+  const RawSocket silent = call(impatient);
   EXPECT_TRUE(is_dropped(call_securely(impatient, TlsContext(identity_of_a))->socket()));
   EXPECT_TRUE(is_dropped(silent));
   EXPECT_TRUE(impatient.logs("did not finish the handshake within"));
 }
 
 TEST_F(Strangers, ACrowdIsCappedAndCannotKeepAPeerOut) {
-  std::list<Socket> crowd;
+  std::list<RawSocket> crowd;
   for (std::size_t count = 0; count < 2 * Acceptor::most_handshakes; ++count) {
     crowd.push_back(call(c));
     if (count % 2 == 0) send_all(crowd.back(), "\x16");
@@ -171,20 +169,24 @@ TEST_F(Strangers, AMemberThatSendsBadHeadersIsDropped) {
 TEST_F(Strangers, AHalfDeadConnectionGivesWayToANewOneFromTheSameProcess) {
   ChannelSystem system;
   ByteCounts counts;
-  const Failure ignore = [](const std::string&) {};
-  std::list<EventLoop> loops;
-  std::list<Pump> pumps;
-  std::list<Channel> channels;
+  const OnFailure ignore = [](const std::string&) {};
+  const TlsContext context(identity_of_a);
   std::atomic<int> greetings = 0;
+  std::list<Network> networks;
+  std::list<std::optional<TlsConnection>> connections;
+  std::list<Channel> channels;
   for (int round = 1; round <= 3; ++round) {
-    auto [near, far] = Socket::pair();
-    EventLoop& loop = loops.emplace_back("test", ignore);
-    Pump& pump = pumps.emplace_back(loop, call_securely(c, TlsContext(identity_of_a)), std::move(near), counts, ignore);
-    channels.emplace_back(system, std::move(far), Side::dialer,
+    auto ends = socket_pair();
+    channels.emplace_back(system, std::move(ends.second), Side::dialer,
                           Channel::Events{[] {}, [&](const std::string&) { ++greetings; }, ignore});
-    loop.post([&pump] { pump.start(); });
+    Network& network = networks.emplace_back("test", ignore);
+    std::optional<TlsConnection>& connection = connections.emplace_back();
+    const Callback relay = [&] { connection->relay(std::move(ends.first), counts, ignore); };
+    network.post([&] {
+      connection.emplace(network, parse_address(c.address()), context, TlsConnection::Handshake{60s, relay, ignore});
+    });
     EXPECT_TRUE(eventually([&] { return greetings == round; }));
-    loop.stop();
+    network.stop();  // the connection stays open, and nothing serves it
   }
 }
 
@@ -194,27 +196,29 @@ TEST(Channel, AMessageForAnyOtherActorEndsIt) {
   const Channel::Events events{[] {}, [&](const std::string&) { ++messages; }, [&](const std::string&) { ++faults; }};
   ChannelSystem dialer_system;
   ChannelSystem acceptor_system;
-  auto dialer_ends = Socket::pair();
-  auto acceptor_ends = Socket::pair();
+  auto dialer_ends = socket_pair();
+  auto acceptor_ends = socket_pair();
+  const RawSocket at_dialer(std::move(dialer_ends.first));
+  const RawSocket at_acceptor(std::move(acceptor_ends.first));
   Channel dialer(dialer_system, std::move(dialer_ends.second), Side::dialer, events);
   const Channel acceptor(acceptor_system, std::move(acceptor_ends.second), Side::acceptor, events);
-  const auto read = [](const Socket& socket) {
+  const auto read = [](const RawSocket& socket) {
     std::string bytes(4096, '\0');
     bytes.resize(socket.receive(bytes));
     return bytes;
   };
   ASSERT_TRUE(eventually([&] {
-    send_all(acceptor_ends.first, read(dialer_ends.first));
-    send_all(dialer_ends.first, read(acceptor_ends.first));
+    send_all(at_acceptor, read(at_dialer));
+    send_all(at_dialer, read(at_acceptor));
     return dialer.is_open() && acceptor.is_open();
   }));
 
   for (const bool is_misaddressed : {false, true}) {
     ASSERT_TRUE(dialer.send("payload"));
     std::string bytes;
-    ASSERT_TRUE(eventually([&] { return (bytes += read(dialer_ends.first)).ends_with("payload"); }));
+    ASSERT_TRUE(eventually([&] { return (bytes += read(at_dialer)).ends_with("payload"); }));
     if (is_misaddressed) ++bytes[31];  // the last byte of the header, and of the receiver's id
-    send_all(acceptor_ends.first, bytes);
+    send_all(at_acceptor, bytes);
     EXPECT_TRUE(eventually([&] { return (is_misaddressed ? faults : messages) == 1; }));
   }
   EXPECT_EQ(messages, 1);
