@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(Sluice VERSION 0.4.0 DESCRIPTION "A durable dataflow engine" LANGUAGES CXX)
 
 include(CMakeDependentOption)
+include(GNUInstallDirs)
 option(SLUICE_PROGRAM "Build the sluice command, and not only the library" ${PROJECT_IS_TOP_LEVEL})
 cmake_dependent_option(SLUICE_PAGE "Build the command's web page, which needs npm" ON SLUICE_PROGRAM OFF)
 cmake_dependent_option(SLUICE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL} SLUICE_PAGE OFF)
@@ -14,6 +15,7 @@ set(SLUICE_CAF_SOURCE "" CACHE PATH "The source of the installed CAF, to compile
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/layer.cmake)
+include(cmake/module.cmake)
 
 add_subdirectory(flows)
 add_subdirectory(config)

@@ -1,4 +1,3 @@
-include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 set(doc_dir ${CMAKE_INSTALL_DATAROOTDIR}/doc/sluice)
 
@@ -26,17 +25,19 @@ function(sluice_install_header name)
   endforeach()
 endfunction()
 
-foreach(header IN ITEMS sluice.hpp processor.hpp actors/to_actor.hpp)
+file(GLOB_RECURSE sdk_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} flows/sdk/*.hpp)
+foreach(header IN ITEMS sluice.hpp processor.hpp actors/to_actor.hpp ${sdk_headers})
   sluice_install_header(${header})
 endforeach()
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/Sluice)
 install(TARGETS sluice_library sluice_plugin EXPORT SluiceTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS sluice_write_manifest EXPORT SluiceTargets DESTINATION ${CMAKE_INSTALL_LIBEXECDIR})
 install(EXPORT SluiceTargets NAMESPACE Sluice:: DESTINATION ${package_dir})
 configure_package_config_file(cmake/SluiceConfig.cmake.in SluiceConfig.cmake INSTALL_DESTINATION ${package_dir})
 write_basic_package_version_file(SluiceConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/SluiceConfig.cmake ${PROJECT_BINARY_DIR}/SluiceConfigVersion.cmake
-  DESTINATION ${package_dir})
+  cmake/SluiceAddModule.cmake DESTINATION ${package_dir})
 
 install(FILES README.md CHANGELOG.md DESTINATION ${doc_dir})
 install(DIRECTORY docs examples DESTINATION ${doc_dir} USE_SOURCE_PERMISSIONS

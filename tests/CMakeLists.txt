@@ -9,7 +9,8 @@ foreach(layer IN ITEMS flows config storage actors tools)
   endif()
   add_executable(${layer}_tests ${sources})
   target_include_directories(${layer}_tests PRIVATE ${PROJECT_SOURCE_DIR})
-  target_link_libraries(${layer}_tests PRIVATE sluice_${layer} spdlog::spdlog Boost::json GTest::gmock GTest::gtest_main)
+  target_link_libraries(${layer}_tests PRIVATE sluice_${layer} sluice_modules
+    spdlog::spdlog Boost::json GTest::gmock GTest::gtest_main)
   # Test code is not worth optimising, and compiles in half the time.
   target_compile_options(${layer}_tests PRIVATE -O0)
   target_precompile_headers(${layer}_tests PRIVATE ${SLUICE_COMMON_HEADERS} <gmock/gmock.h>)
@@ -19,6 +20,12 @@ endforeach()
 
 set_source_files_properties(flows/compiler_test.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 target_link_libraries(actors_tests PRIVATE sluice_config CAF::core)
+
+# The tests of examples and reference pages cover the loadable modules too, and look for them beside the program.
+file(CREATE_LINK ${SLUICE_MODULE_BUILD_DIR} ${CMAKE_CURRENT_BINARY_DIR}/sluice-modules SYMBOLIC)
+set_target_properties(config_tests PROPERTIES ENABLE_EXPORTS ON)
+target_sources(config_tests PRIVATE $<TARGET_OBJECTS:sluice_flows>)
+add_subdirectory(modules)
 
 # For tests/support/process.hpp.
 foreach(program IN ITEMS actors_tests tools_tests)

@@ -32,7 +32,8 @@ add_executable(sluice cli/main.cpp)
 target_link_libraries(sluice PRIVATE sluice_tools CLI11::CLI11)
 target_compile_options(sluice PRIVATE "$<$<CONFIG:Release>:${SLUICE_SIZE_OPTIONS}>")
 set_target_properties(sluice PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-# Plugins call the command's own copy of Sluice.
+# Modules and plugins call the command's own copy of Sluice, so it has all of flows/, whether or not it uses it itself.
+target_sources(sluice PRIVATE $<TARGET_OBJECTS:sluice_flows>)
 target_link_options(sluice PRIVATE LINKER:--dynamic-list=${PROJECT_BINARY_DIR}/exports.list)
 # These make an idle process smaller.
 include(CheckLinkerFlag)
@@ -52,7 +53,3 @@ add_custom_command(OUTPUT sluice.1.gz sluice.bash sluice.zsh
   COMMAND sluice completion zsh > sluice.zsh
   DEPENDS sluice)
 add_custom_target(sluice_usage ALL DEPENDS sluice.1.gz sluice.bash sluice.zsh)
-
-add_custom_target(docs
-  COMMAND sluice list --markdown > ${PROJECT_SOURCE_DIR}/docs/reference/processors.md
-  COMMENT "Writing docs/reference/processors.md")

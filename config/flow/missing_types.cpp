@@ -75,12 +75,14 @@ std::optional<Succession> find_successor(std::string_view type, const Catalog& c
 
 std::string type_of_class(std::string_view class_name, const Catalog& catalog) {
   const std::string_view name = last_part(class_name);
-  const bool is_known = catalog.find(name) || is_nifi_type(name) || find_successor(name, catalog);
+  const bool is_known =
+      catalog.find(name) || is_nifi_type(name) || find_successor(name, catalog) || catalog.why_unavailable(name);
   return std::string(is_known && class_name.starts_with(nifi_package) ? name : class_name);
 }
 
 std::optional<std::string> explain_missing_type(std::string_view type, const Catalog& catalog) {
   const std::string_view name = last_part(type);
+  if (auto reason = catalog.why_unavailable(type)) return reason;
   if (type.starts_with(nifi_package) && catalog.find(name))
     return fmt::format("write the type without its Java package, as {}", quote(name));
   if (type.starts_with(nifi_package) || is_nifi_type(type) || type == remote_group_type)

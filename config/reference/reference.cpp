@@ -136,6 +136,50 @@ Json property_json(const PropertySpec& property) {
   return json;
 }
 
+constexpr std::string_view page_notes =
+    "`sluice describe TYPE` prints a type's reference in a terminal.\n\n"
+    "In a property with *flowfile expressions*, `${...}` is evaluated for each flowfile. With *environment "
+    "expressions*\n"
+    "it cannot read a flowfile. In any other property it is plain text.\n\n"
+    "This page is generated from the types' specs: edit those, and run `cmake --build build --target docs`.\n";
+
+/// Each type links to its section of `page`.
+std::string summary_table(const Catalog& catalog, const Names& types, std::string_view page) {
+  std::string table = "| Type | What it does |\n|---|---|\n";
+  for (const std::string_view type : types) {
+    table += fmt::format("| [{}]({}#{}) | {} |\n", type, page, boost::to_lower_copy(std::string(type)),
+                         table_cell(catalog.find(type)->summary));
+  }
+  return table;
+}
+
+std::string manual_markdown(const Spec& spec) {
+  std::string text = fmt::format("## {}\n\n{}", spec.type, introduction_of(spec));
+  text += fmt::format("\n```json\n{}\n```\n", to_indented_text(example_of(spec)));
+  for (const Section& section : sections_of(spec)) {
+    text += fmt::format("\n| {} | |\n|---|---|\n", section.title);
+    for (const auto& [name, rules, summary] : section.entries) {
+      text += fmt::format("| `{}` | {} |\n", table_cell(name),
+                          table_cell(rules.empty() ? summary : fmt::format("{}<br>*{}*", summary, rules)));
+    }
+  }
+  return text;
+}
+
+std::string types_markdown(const Catalog& catalog, const Names& types) {
+  std::string text = summary_table(catalog, types, "");
+  for (const std::string_view type : types) text += "\n" + manual_markdown(*catalog.find(type));
+  return text;
+}
+
+/// A spec's links start at the root of the manual. `root` is the way there from the page.
+std::string with_links_from(const std::string& root, std::string page) {
+  for (const std::string folder : {"guides/", "reference/", "internals/"}) {
+    boost::replace_all(page, "](" + folder, fmt::format("]({}{}", root, folder));
+  }
+  return page;
+}
+
 }  // namespace
 
 std::string manual_text(const Spec& spec) {
@@ -170,27 +214,26 @@ Json manual_json(const Spec& spec) {
 }
 
 std::string reference_page(const Catalog& catalog) {
-  std::string page =
-      "# Processors and services\n\n"
-      "This page is made from their specs: edit those, and run `cmake --build build --target docs`.\n"
-      "`sluice describe TYPE` prints the same in a terminal. In a property with *flowfile expressions*, `${...}` is\n"
-      "evaluated for each flowfile; with *environment expressions* it sees no flowfile; elsewhere it is plain text.\n\n"
-      "| Type | Does |\n|---|---|\n";
-  for (const auto& [type, spec] : catalog.specs()) {
-    page += fmt::format("| [{}](#{}) | {} |\n", type, boost::to_lower_copy(type), table_cell(spec->summary));
+  const std::string page =
+      fmt::format("# Processors and services\n\n{}\n{}", page_notes, types_markdown(catalog, catalog.types()));
+  return with_links_from("../", page);
+}
+
+std::map<std::string, std::string> reference_pages(const Catalog& catalog) {
+  std::map<std::string, std::string> pages;
+  std::string index = fmt::format("# Processors and services\n\nEach module has its own page. {}", page_notes);
+  for (const auto& [name, info] : catalog.modules()) {
+    if (!info.problem.empty()) continue;
+    const std::string path = fmt::format("modules/{}.md", name);
+    const Names types(info.types.begin(), info.types.end());
+    const std::string page =
+        fmt::format("# The module {}\n\n{} [The index](../processors.md) lists the types of all modules.\n\n{}\n{}",
+                    name, info.summary, page_notes, types_markdown(catalog, types));
+    pages[path] = with_links_from("../../", page);
+    index += fmt::format("\n## [{}]({})\n\n{}\n\n{}", name, path, info.summary, summary_table(catalog, types, path));
   }
-  for (const auto& [type, spec] : catalog.specs()) {
-    page += fmt::format("\n## {}\n\n{}", type, introduction_of(*spec));
-    for (const Section& section : sections_of(*spec)) {
-      page += fmt::format("\n| {} | |\n|---|---|\n", section.title);
-      for (const auto& [name, rules, summary] : section.entries) {
-        page += fmt::format("| `{}` | {} |\n", table_cell(name),
-                            table_cell(rules.empty() ? summary : fmt::format("{}<br>*{}*", summary, rules)));
-      }
-    }
-    page += fmt::format("\n```json\n{}\n```\n", to_indented_text(example_of(*spec)));
-  }
-  return page;
+  pages["processors.md"] = with_links_from("../", index);
+  return pages;
 }
 
 }  // namespace sluice::reference

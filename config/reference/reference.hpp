@@ -2,6 +2,7 @@
 
 // What the processors' specs say, for people and for programs.
 
+#include <map>
 #include <string>
 
 #include <sluice/config/json/json.hpp>
@@ -16,6 +17,9 @@ Json manual_json(const Spec& spec);
 
 /// The manuals of all types as one Markdown page.
 std::string reference_page(const Catalog& catalog);
+
+/// The pages in docs/reference, by their paths there: one for each module that is available, and their index.
+std::map<std::string, std::string> reference_pages(const Catalog& catalog);
 
 /// The JSON Schema (draft 7) of flow files. It accepts every valid flow, and knows less than `sluice validate`.
 Json flow_schema(const Catalog& catalog);

@@ -78,7 +78,7 @@ void load_plugin(const std::string& path, Catalog& catalog) {
   try {
     const Catalog types = types_in(path);
     for (const auto& [type, spec] : types.specs()) {
-      if (catalog.find(type)) throw Error("there is already a type named {}: rename the plugin's", type);
+      if (catalog.was_added(type)) throw Error("there is already a type named {}: rename the plugin's", type);
     }
     for (const auto& [type, spec] : types.specs()) catalog.add(*spec);
   } catch (const std::exception& error) {

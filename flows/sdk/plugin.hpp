@@ -1,10 +1,12 @@
 #pragma once
 
-// Types of processor or service from a shared object. Its source ends with
+// Processors and services from a shared object. Its source ends with
 //
 //     SLUICE_PLUGIN(catalog) { catalog.add(my_spec()); }
 //
-// and it is linked with Sluice::plugin, which leaves Sluice's own code to the program that loads it.
+// and it is linked with Sluice::plugin, which leaves Sluice's own code to the program that loads it. If CMake's
+// sluice_add_module() builds it, it is a loadable module, which the Catalog finds and loads when a flow needs it.
+// load_plugin() loads any such file at once.
 
 #include <string>
 

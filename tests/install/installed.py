@@ -31,10 +31,14 @@ def example(name):
     return prefix() / "share/doc/sluice/examples" / name
 
 
-@functools.cache
 def built(name):
-    directory = prefix().parent / name
-    run("cmake", "-S", example(name), "-B", directory, "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix()}")
+    return build_of(example(name))
+
+
+@functools.cache
+def build_of(source):
+    directory = Path(tempfile.mkdtemp(dir=prefix().parent))
+    run("cmake", "-S", source, "-B", directory, "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix()}")
     run("cmake", "--build", directory, "--parallel", "1")
     return directory
 

@@ -3,6 +3,21 @@ import re
 from installed import InstalledTest, PROJECT, built, example, prefix, run
 
 
+def included_by(*names):
+    """These installed headers, and all of Sluice's that they include."""
+    found, pending = set(), list(names)
+    while pending:
+        header = prefix() / "include" / pending.pop()
+        if header not in found:
+            found.add(header)
+            pending += re.findall(r"^#include <(sluice/.*)>", header.read_text(), re.MULTILINE)
+    return found
+
+
+def libraries_of(header):
+    return set(re.findall(r"^#include <(\w+)/", header.read_text(), re.MULTILINE)) - {"sluice", "fmt", "sys"}
+
+
 class Embedding(InstalledTest):
     def test_the_simplest_example_is_short_and_prints_its_lines(self):
         source = (example("embed") / "simplest.cpp").read_text()
@@ -17,9 +32,16 @@ class Embedding(InstalledTest):
         self.assertIn("a yacht", self.sluice("queue", "show", "parked:approval").stdout)
 
     def test_the_headers_need_only_fmt_but_for_the_one_with_caf(self):
-        needs = {(header.name, library) for header in (prefix() / "include").rglob("*.hpp")
-                 for library in re.findall(r"^#include <(\w+)/", header.read_text(), re.MULTILINE)}
-        self.assertEqual({need for need in needs if need[1] not in ("sluice", "fmt")}, {("to_actor.hpp", "caf")})
+        headers = included_by("sluice/sluice.hpp", "sluice/processor.hpp", "sluice/actors/to_actor.hpp")
+        needs = {(header.name, library) for header in headers for library in libraries_of(header)}
+        self.assertEqual(needs, {("to_actor.hpp", "caf")})
+
+    def test_the_whole_sdk_is_installed_and_says_which_packages_it_needs(self):
+        for source in (PROJECT / "flows/sdk").rglob("*.hpp"):
+            with self.subTest(source.name):
+                headers = included_by(f"sluice/{source.relative_to(PROJECT)}")
+                if any(map(libraries_of, headers)):
+                    self.assertRegex(source.read_text(), r"Needs lib[\w.+-]+-dev")
 
     def test_the_library_links_to_nothing_that_exits_prints_or_handles_signals(self):
         library = next(prefix().rglob("libsluice.so"))

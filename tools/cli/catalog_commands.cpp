@@ -8,6 +8,9 @@ namespace sluice::command {
 
 ExitCode list_command(ListFormat listing) {
   const Catalog& catalog = command_catalog();
+  for (const auto& [name, info] : catalog.modules()) {
+    if (!info.problem.empty()) fmt::print(stderr, "sluice: warning: {}\n", info.problem);
+  }
   if (listing == ListFormat::markdown) {
     fmt::print("{}", reference::reference_page(catalog));
   } else if (listing == ListFormat::json) {
@@ -29,6 +32,7 @@ ExitCode describe_command(const std::string& type, bool json) {
     fmt::print("{}", json ? to_indented_text(reference::manual_json(*spec)) + "\n" : reference::manual_text(*spec));
     return ExitCode::fine;
   }
+  if (const auto reason = catalog.why_unavailable(type)) throw Error(*reason);
   throw Error("unknown type {}; {}", quote(type), suggest(type, catalog.types()));
 }
 

@@ -26,10 +26,10 @@ ExitCode import_command(const std::string& nifi_file, const std::string& output)
   if (std::filesystem::equivalent(nifi_file, output, ignored)) {
     throw Error("{} is the NiFi file itself; name another file to write", quote(output));
   }
+  const Catalog catalog = command_catalog().without_loading();
   nifi::ImportedFlow imported;
   try {
-    imported = nifi::import_nifi(nifi::parse_flow_document(read_document(nifi_file)), nifi_file,
-                                 {.catalog = &command_catalog()});
+    imported = nifi::import_nifi(nifi::parse_flow_document(read_document(nifi_file)), nifi_file, {.catalog = &catalog});
   } catch (const JsonError& error) {
     print_problems({{true, nifi_file, error.line(), error.what()}});
     return ExitCode::not_started;

@@ -1,0 +1,3 @@
+sluice_module(
+  SUMMARY "Reads, lists, tails and writes local files."
+  LIBRARIES PkgConfig::ARCHIVE)
