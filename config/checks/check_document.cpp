@@ -16,18 +16,18 @@
 namespace sluice::checks {
 namespace {
 
-void note_ports(const config::FlattenedFlow& outline, const std::vector<config::NodeDraft>& drafts, Flow& flow) {
+void note_ports(const config::FlattenedFlow& flattened, const std::vector<config::NodeDraft>& drafts, Flow& flow) {
   for (std::size_t index = 0; index < drafts.size(); ++index) {
-    const config::FlattenedFlow::Component& part = outline.nodes[index];
-    if (!part.is_port() || part.scope != &outline.top() || !drafts[index].node) continue;
+    const config::FlattenedFlow::Component& part = flattened.nodes[index];
+    if (!part.is_port() || part.scope != &flattened.top() || !drafts[index].node) continue;
     (part.kind == config::FlattenedFlow::Kind::input ? flow.inputs : flow.outputs)
         .push_back({index, drafts[index].node->disabled});
   }
 }
 
-std::vector<std::string> secret_values(const config::FlattenedFlow& outline) {
+std::vector<std::string> secret_values(const config::FlattenedFlow& flattened) {
   std::set<const config::ParameterSet*> scopes;
-  for (const config::FlattenedFlow::Component& part : outline.nodes) scopes.insert(part.scope->parameters.get());
+  for (const config::FlattenedFlow::Component& part : flattened.nodes) scopes.insert(part.scope->parameters.get());
   std::set<std::string> values;
   for (const config::ParameterSet* parameters : scopes) {
     for (const std::string& name : parameters->secrets) {
@@ -40,47 +40,48 @@ std::vector<std::string> secret_values(const config::FlattenedFlow& outline) {
 
 void read_flow(config::ConfigReader& reader, const Json& document, const LoadOptions& options, CheckedFlow& checked) {
   if (!config::check_keys(reader, document, "the flow", config::flow_keys)) return;
-  const config::FlattenedFlow outline(reader, document, options);
-  const config::ConfigReader::GroupGuard within(reader, outline.top());
+  const config::FlattenedFlow flattened(reader, document, options);
+  const config::ConfigReader::GroupGuard in_group(reader, flattened.top());
 
-  if (options.keeps_document) checked.document = std::make_shared<Json>(outline.with_group_files(document));
+  if (options.keeps_document) checked.document = std::make_shared<Json>(flattened.with_group_files(document));
 
   Flow& flow = checked.flow.emplace();
   flow.name = reader.string(document.find("name")).value_or("");
   flow.description = reader.string(document.find("description")).value_or("");
   if (const Json* settings = document.find("settings")) config::read_settings(reader, *settings, flow.settings);
-  flow.redactor = std::make_shared<Redactor>(flow.settings.secret_attributes, secret_values(outline));
+  flow.redactor = std::make_shared<Redactor>(flow.settings.secret_attributes, secret_values(flattened));
 
   std::optional<Catalog> built_in;
   const Catalog& catalog = options.catalog != nullptr ? *options.catalog : built_in.emplace(Catalog::built_in());
-  config::ServiceResolver services(reader, outline.services, catalog, options.running);
-  std::vector<bool> is_fed(outline.nodes.size(), options.allow_loose_ends);
-  for (const config::FlattenedFlow::Link& link : outline.links) {
+  config::ServiceResolver services(reader, flattened.services, catalog, options.running);
+  std::vector<bool> is_fed(flattened.nodes.size(), options.allow_loose_ends);
+  for (const config::FlattenedFlow::Link& link : flattened.links) {
     if (link.to && link.from != link.to) is_fed[*link.to] = true;
   }
-  std::vector<std::size_t> order(outline.nodes.size());
+  std::vector<std::size_t> order(flattened.nodes.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_partition(order,
-                                [&](std::size_t index) { return !config::may_be_invalid(outline.nodes[index]); });
+                                [&](std::size_t index) { return !config::may_be_invalid(flattened.nodes[index]); });
   std::vector<config::NodeDraft> drafts(order.size());
   for (const std::size_t index : order) {
-    const config::FlattenedFlow::Component& part = outline.nodes[index];
-    const SetupContext surroundings{[&](auto name, auto kind) { return services.find(name, kind); }, is_fed[index],
-                                    flow.redactor.get()};
-    const config::NodeDraft& draft = drafts[index] = config::read_node(reader, part, catalog, surroundings);
+    const config::FlattenedFlow::Component& part = flattened.nodes[index];
+    const SetupContext context{[&](auto name, auto kind) { return services.find(name, kind); }, is_fed[index],
+                               flow.redactor.get()};
+    const config::NodeDraft& draft = drafts[index] = config::read_node(reader, part, catalog, context);
     if (!draft.node || !draft.relationships_known) continue;
     const auto& relationships = draft.node->setup.relationships();
     checked.relationships[part.name] = {relationships.begin(), relationships.end()};
   }
-  note_ports(outline, drafts, flow);
+  note_ports(flattened, drafts, flow);
   const bool has_source = std::ranges::count(drafts, config::NodeDraft::Form::source, &config::NodeDraft::form) > 0;
-  checked.loose_ends = read_connections(reader, outline, std::move(drafts), options.allow_loose_ends, flow);
+  checked.loose_ends = read_connections(reader, flattened, std::move(drafts), options.allow_loose_ends, flow);
   flow.services = services.finish();
-  flow.exclusive_groups = outline.exclusive_groups;
+  flow.exclusive_groups = flattened.exclusive_groups;
   config::remove_limits_before_batch_outputs(flow);
-  if (!reader.has_errors()) check_ignored_failures(reader, outline, flow);
+  if (!reader.has_errors()) check_ignored_failures(reader, flattened, flow);
   // Without a source, or in a test, flowfiles come from elsewhere with attributes of their own.
-  if (has_source && !options.allow_loose_ends && !reader.has_errors()) warn_of_unset_attributes(reader, outline, flow);
+  if (has_source && !options.allow_loose_ends && !reader.has_errors())
+    warn_of_unset_attributes(reader, flattened, flow);
 }
 
 }  // namespace

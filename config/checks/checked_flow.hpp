@@ -23,7 +23,7 @@ struct CheckedFlow {
   Problems problems;         ///< errors and warnings
   /// Each `processor.relationship` that the file neither connects nor terminates.
   std::vector<std::string> loose_ends;
-  /// By processor, where no error hides them.
+  /// The relationships of each processor, unless an error keeps them from being known.
   RelationshipsByName relationships;
   /// The flow as it was read or imported, with its secrets. A group from a file has that file's document as `body`.
   std::shared_ptr<const Json> document;

@@ -46,16 +46,16 @@ bool means_failure(const Node& node, const std::string& relationship) {
          std::ranges::count(node.retry.relationships, relationship) > 0;
 }
 
-class Wiring {
+class ConnectionReader {
  public:
-  Wiring(config::ConfigReader& reader, std::vector<config::NodeDraft> drafts, bool allow_loose_ends)
+  ConnectionReader(config::ConfigReader& reader, std::vector<config::NodeDraft> drafts, bool allow_loose_ends)
       : reader_(reader),
         drafts_(std::move(drafts)),
         allow_loose_ends_(allow_loose_ends),
         next_(drafts_.size()),
         previous_(drafts_.size()),
-        inputs_in_doubt_(drafts_.size()),
-        outputs_in_doubt_(drafts_.size()) {
+        has_broken_input_(drafts_.size()),
+        has_broken_output_(drafts_.size()) {
     for (config::NodeDraft& draft : drafts_) {
       names_.push_back(draft.part->name);
       const bool is_flows_input =
@@ -67,7 +67,7 @@ class Wiring {
   }
 
   void read_connection(const config::FlattenedFlow::Link& link) {
-    const config::ConfigReader::GroupGuard within(reader_, *link.scope);
+    const config::ConfigReader::GroupGuard in_group(reader_, *link.scope);
     const auto& [place, scope, from, to] = link;
     const Json& json = *place;
     Connection connection{.from = from.value_or(0), .to = to.value_or(0)};
@@ -80,7 +80,7 @@ class Wiring {
       next_[*from].push_back(*to);
       previous_[*to].push_back(*from);
     } else if (to) {
-      inputs_in_doubt_[*to] = true;
+      has_broken_input_[*to] = true;
     }
 
     auto relationships = read_on(json);
@@ -91,7 +91,7 @@ class Wiring {
     } else if (json.find("on") == nullptr) {
       reader_.error(json, "a connection needs the key \"on\"");
     }
-    if (relationships.empty() || !to) outputs_in_doubt_[*from] = true;
+    if (relationships.empty() || !to) has_broken_output_[*from] = true;
     for (const Json* name : relationships) {
       Route* route = find_route(*from, *name);
       if (route == nullptr || !to) continue;
@@ -105,7 +105,7 @@ class Wiring {
 
   std::vector<std::string> finish(Flow& flow) {
     for (std::size_t index = 0; index < drafts_.size(); ++index) {
-      const config::ConfigReader::GroupGuard within(reader_, *drafts_[index].part->scope);
+      const config::ConfigReader::GroupGuard in_group(reader_, *drafts_[index].part->scope);
       read_retried(index);
       decide_fates(index);
     }
@@ -157,7 +157,7 @@ class Wiring {
       const auto& known = draft.node->setup.relationships();
       reader_.error(name, fmt::format("{} has no relationship {}; {}", title(index), quote(name.text),
                                       suggest(name.text, {known.begin(), known.end()})));
-      if (misspelling_of(name.text, {known.begin(), known.end()})) outputs_in_doubt_[index] = true;
+      if (misspelling_of(name.text, {known.begin(), known.end()})) has_broken_output_[index] = true;
     }
     return nullptr;
   }
@@ -186,9 +186,9 @@ class Wiring {
       if (route.disposition == Disposition::connected && is_wait(draft, route)) park_if_looped(index, route);
     }
 
-    const bool is_fed = !previous_[index].empty() || inputs_in_doubt_[index] || allow_loose_ends_;
+    const bool is_fed = !previous_[index].empty() || has_broken_input_[index] || allow_loose_ends_;
     if (is_fed || !takes_input(draft) || draft.node->disabled) return;
-    // A flow with no source at all is a part, for a test or another flow to feed.
+    // A flow with no source at all is meant to be fed by a test or by another flow.
     reader_.report(*draft.part->json,
                    {.is_error = false,
                     .message = fmt::format("{} has no input: no connection leads to it", title(index)),
@@ -207,7 +207,7 @@ class Wiring {
     route.disposition = Disposition::terminated;
     if (port.is_terminated) return;
     loose_ends_.push_back(node.name + "." + route.relationship);
-    if (node.disabled || allow_loose_ends_ || outputs_in_doubt_[index]) return;
+    if (node.disabled || allow_loose_ends_ || has_broken_output_[index]) return;
     if (port.kind == config::FlattenedFlow::Kind::input) {
       reader_.error(*port.json, title(index) + " leads nowhere; connect it");
     } else if (port.scope->parent != nullptr) {
@@ -224,7 +224,7 @@ class Wiring {
     if (equals_ignoring_case(relationship, "failure") || equals_ignoring_case(relationship, "expired")) {
       return Disposition::dead_letter;
     }
-    if (allow_loose_ends_ || outputs_in_doubt_[index]) return Disposition::terminated;
+    if (allow_loose_ends_ || has_broken_output_[index]) return Disposition::terminated;
     config::NodeDraft& draft = drafts_[index];
     if (means_failure(*draft.node, relationship)) return Disposition::dead_letter;
     const std::string message =
@@ -262,7 +262,7 @@ class Wiring {
     }
   }
 
-  /// Leaves out the connections that only a parked `wait` used, and names the rest.
+  /// Leaves out the connections that only a `wait` loop used, since waiting flowfiles never enter them. Names the rest.
   void keep_used_connections(Flow& flow) {
     std::vector<std::optional<std::size_t>> places(connections_.size());
     std::vector<std::set<std::string>> relationships(connections_.size());
@@ -282,7 +282,7 @@ class Wiring {
       places[index] = flow.connections.size();
       Connection& connection = flow.connections.emplace_back(connections_[index]);
       std::string ends = fmt::format("{} -> {}", names_[connection.from], names_[connection.to]);
-      // Not by their order, or an edit of the file would hand one's flowfiles to another.
+      // Parallel connections are not told apart by their order, or reordering them would swap their queued flowfiles.
       if (parallels[{connection.from, connection.to}] > 1)
         ends += fmt::format(" ({})", fmt::join(relationships[index], ", "));
       // A processor's own name may end in " (2)".
@@ -306,19 +306,20 @@ class Wiring {
   std::vector<Connection> connections_;
   Neighbours next_;
   Neighbours previous_;
-  /// Nodes with a connection that was refused. What they seem to lack is likely that connection, and not news.
-  std::vector<bool> inputs_in_doubt_;
-  std::vector<bool> outputs_in_doubt_;
+  /// Nodes with a connection that has an error. If they lack an input or output, that error is the likely cause, so the
+  /// lack is not reported.
+  std::vector<bool> has_broken_input_;
+  std::vector<bool> has_broken_output_;
   std::vector<std::string> loose_ends_;
 };
 
 }  // namespace
 
-std::vector<std::string> read_connections(config::ConfigReader& reader, const config::FlattenedFlow& outline,
+std::vector<std::string> read_connections(config::ConfigReader& reader, const config::FlattenedFlow& flattened,
                                           std::vector<config::NodeDraft> drafts, bool allow_loose_ends, Flow& flow) {
-  Wiring wiring(reader, std::move(drafts), allow_loose_ends);
-  for (const config::FlattenedFlow::Link& link : outline.links) wiring.read_connection(link);
-  return wiring.finish(flow);
+  ConnectionReader connections(reader, std::move(drafts), allow_loose_ends);
+  for (const config::FlattenedFlow::Link& link : flattened.links) connections.read_connection(link);
+  return connections.finish(flow);
 }
 
 }  // namespace sluice::checks

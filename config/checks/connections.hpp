@@ -1,5 +1,7 @@
 #pragma once
 
+// Joins a flow's processors by their connections, and checks that every relationship is connected or terminated.
+
 #include <string>
 #include <vector>
 
@@ -7,9 +9,9 @@
 
 namespace sluice::checks {
 
-/// Reads the connections, decides the fate of every relationship, and moves the nodes into `flow`, which is whole only
-/// if the reader has seen no error. Returns CheckedFlow::loose_ends.
-std::vector<std::string> read_connections(config::ConfigReader& reader, const config::FlattenedFlow& outline,
+/// Reads the connections, decides where the flowfiles of every relationship go, and moves the nodes into `flow`, which
+/// is complete only if the reader has seen no error. Returns CheckedFlow::loose_ends.
+std::vector<std::string> read_connections(config::ConfigReader& reader, const config::FlattenedFlow& flattened,
                                           std::vector<config::NodeDraft> drafts, bool allow_loose_ends, Flow& flow);
 
 }  // namespace sluice::checks

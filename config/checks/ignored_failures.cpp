@@ -20,14 +20,14 @@ std::vector<std::string> failures_in(const Flow& flow) {
 
 }  // namespace
 
-void check_ignored_failures(config::ConfigReader& reader, const config::FlattenedFlow& outline, const Flow& flow) {
-  SLUICE_ASSERT(flow.nodes.size() == outline.nodes.size());
+void check_ignored_failures(config::ConfigReader& reader, const config::FlattenedFlow& flattened, const Flow& flow) {
+  SLUICE_ASSERT(flow.nodes.size() == flattened.nodes.size());
   for (std::size_t index = 0; index < flow.nodes.size(); ++index) {
     const auto& properties = flow.nodes[index].setup.spec().properties;
     const auto property = std::ranges::find_if(properties, &PropertySpec::names_failures);
     if (property == properties.end() || !flow.nodes[index].setup.given(property->name)) continue;
-    const config::FlattenedFlow::Component& part = outline.nodes[index];
-    const config::ConfigReader::GroupGuard within(reader, *part.scope);
+    const config::FlattenedFlow::Component& part = flattened.nodes[index];
+    const config::ConfigReader::GroupGuard in_group(reader, *part.scope);
     for (const std::string& name : Setup(flow.nodes[index].setup).create()->ignored_failures()) {
       if (!relationships_named(flow, index, name).empty()) continue;
       const std::vector<std::string> known = failures_in(flow);

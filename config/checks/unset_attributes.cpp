@@ -26,10 +26,10 @@ std::vector<std::pair<std::string, bool>> given_properties(const Setup& setup) {
   return given;
 }
 
-/// All that a flow might set, in any branch: Wait copies attributes from one to another.
-class Settable {
+/// All attributes that a flow might set. Branches are not told apart, since a signal can carry attributes between them.
+class SettableAttributes {
  public:
-  explicit Settable(const Flow& flow) : names_(core_attributes.begin(), core_attributes.end()) {
+  explicit SettableAttributes(const Flow& flow) : names_(core_attributes.begin(), core_attributes.end()) {
     for (const Node& node : flow.nodes) {
       for (const AttributeSpec& written : node.setup.spec().writes) add_written(written);
       for (std::string& name : node.setup.dynamic_names()) names_.insert(std::move(name));
@@ -41,7 +41,7 @@ class Settable {
   bool contains(std::string_view name) const {
     if (std::ranges::any_of(prefixes_, [&](const std::string& prefix) { return name.starts_with(prefix); }))
       return true;
-    // A name stands for those below it too, as ExtractText's `id` does for `id.1`.
+    // A name such as `id` also covers `id.1`, as processors number what they extract.
     while (!names_.contains(name)) {
       if (name.find('.') == std::string_view::npos) return false;
       name = name.substr(0, name.rfind('.'));
@@ -50,7 +50,7 @@ class Settable {
   }
 
  private:
-  /// Its summary may name more, in backquotes.
+  /// The attribute's summary may name further attributes, in backquotes.
   void add_written(const AttributeSpec& written) {
     if (const std::size_t blank = written.name.find('<'); blank != std::string::npos) {
       prefixes_.insert(written.name.substr(0, blank));
@@ -82,13 +82,13 @@ class Settable {
 
 }  // namespace
 
-void warn_of_unset_attributes(config::ConfigReader& reader, const config::FlattenedFlow& outline, const Flow& flow) {
-  SLUICE_ASSERT(flow.nodes.size() == outline.nodes.size());
-  const Settable settable(flow);
+void warn_of_unset_attributes(config::ConfigReader& reader, const config::FlattenedFlow& flattened, const Flow& flow) {
+  SLUICE_ASSERT(flow.nodes.size() == flattened.nodes.size());
+  const SettableAttributes settable(flow);
   for (std::size_t index = 0; index < flow.nodes.size(); ++index) {
-    const config::FlattenedFlow::Component& part = outline.nodes[index];
+    const config::FlattenedFlow::Component& part = flattened.nodes[index];
     const Setup& setup = flow.nodes[index].setup;
-    const config::ConfigReader::GroupGuard within(reader, *part.scope);
+    const config::ConfigReader::GroupGuard in_group(reader, *part.scope);
     for (const auto& [property, is_expression] : given_properties(setup)) {
       if (!is_expression) continue;
       for (const std::string& name : setup.expression(property).needed_attributes()) {

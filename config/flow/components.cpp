@@ -32,9 +32,9 @@ std::shared_ptr<const Spec> read_type(ConfigReader& reader, const Json& json, co
   return nullptr;
 }
 
-/// Whether an error says that something is left out or makes no sense, and cannot be about a feature that Sluice lacks.
-/// `value` is null if the flow does not give the property. The type's own code finds what `is_from_spec` does not.
-bool shows_unfinished(const PropertyProblem& problem, const Setup& setup, const Json* value, bool is_from_spec) {
+/// Whether NiFi would find the error too: something is missing or malformed, and it is not a feature that Sluice lacks.
+/// `value` is null if the flow does not set the property. `is_from_spec` is false if the type's constructor found it.
+bool makes_invalid(const PropertyProblem& problem, const Setup& setup, const Json* value, bool is_from_spec) {
   const Spec& spec = setup.spec();
   if (problem.property.empty()) return spec.dynamic_properties && setup.dynamic_names().empty();
   const PropertySpec* rules = find_property(spec, problem.property);
@@ -64,7 +64,7 @@ bool may_hold_secret(const Spec& spec, std::string_view property) {
 }
 
 std::optional<Setup> read_component(ConfigReader& reader, const Json& json, const std::string& what, ComponentRole role,
-                                    const Catalog& catalog, const SetupContext& surroundings,
+                                    const Catalog& catalog, const SetupContext& context,
                                     const std::function<void(Setup&)>& make) {
   const auto spec = read_type(reader, json, what, role, catalog);
   if (!spec) return std::nullopt;
@@ -81,7 +81,7 @@ std::optional<Setup> read_component(ConfigReader& reader, const Json& json, cons
     auto text = reader.scalar(member);
     if (const auto secret = parameters.secret_in(text.value_or(""))) {
       with_secrets.insert(member->key);
-      const Redactor redactor = surroundings.redactor != nullptr ? *surroundings.redactor : Redactor();
+      const Redactor redactor = context.redactor != nullptr ? *context.redactor : Redactor();
       if (!takes_secrets(*spec, member->key, redactor) && !may_hold_secret(*spec, member->key)) {
         reader.error(*member,
                      fmt::format("{}, property {}: {}", what, quote(member->key), misplaced_secret_message(*secret)));
@@ -96,23 +96,23 @@ std::optional<Setup> read_component(ConfigReader& reader, const Json& json, cons
     values.emplace_back(std::move(name), std::move(value));
   }
 
-  Setup setup(spec, values, parameters.values, surroundings);
+  Setup setup(spec, values, parameters.values, context);
   const std::size_t problems_from_spec = setup.problems().size();
   make(setup);
   for (std::size_t index = 0; index < setup.problems().size(); ++index) {
     const PropertyProblem& problem = setup.problems()[index];
     const auto place = places.find(problem.property);
     const Json* at = place == places.end() ? &json : place->second;
-    if (at == nullptr) continue;  // Its shape is wrong, which has been said.
+    if (at == nullptr) continue;  // The value has already been reported.
     const bool may_show_secret = with_secrets.contains(problem.property) && setup.has(problem.property);
     if (may_show_secret && !problem.is_error) continue;
     std::string message =
         fmt::format("{}{}: {}", what, problem.property.empty() ? "" : ", property " + quote(problem.property),
                     may_show_secret ? "it is empty or not valid, or it names an unknown parameter" : problem.message);
-    const bool is_unfinished =
-        problem.is_error && shows_unfinished(problem, setup, at == &json ? nullptr : at, index < problems_from_spec);
-    reader.report(
-        *at, {.is_error = problem.is_error, .message = std::move(message), .unfinished = is_unfinished ? what : ""});
+    const bool is_invalid =
+        problem.is_error && makes_invalid(problem, setup, at == &json ? nullptr : at, index < problems_from_spec);
+    reader.report(*at,
+                  {.is_error = problem.is_error, .message = std::move(message), .unfinished = is_invalid ? what : ""});
   }
   return setup;
 }

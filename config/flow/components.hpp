@@ -1,6 +1,6 @@
 #pragma once
 
-// What processors and services have in common in a flow file: a type, and properties.
+// Reads what processors and services have in common in a flow file: a `type` and its `properties`.
 
 #include <functional>
 #include <optional>
@@ -21,7 +21,7 @@ inline constexpr std::string_view funnel_type = "Funnel";
 /// Reads `type` and `properties`, and checks them by calling `make` once. Nothing if the type is unknown. `what` names
 /// the component in messages.
 std::optional<Setup> read_component(ConfigReader& reader, const Json& json, const std::string& what, ComponentRole role,
-                                    const Catalog& catalog, const SetupContext& surroundings,
+                                    const Catalog& catalog, const SetupContext& context,
                                     const std::function<void(Setup&)>& make);
 
 /// Whether the property keeps its value out of attributes, content and logs.

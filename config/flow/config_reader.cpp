@@ -42,8 +42,8 @@ void ConfigReader::report(const Json& at, Problem problem) {
   problem.file = file();
   problem.line = at.line;
   problem.column = at.column;
-  if (problem.is_error && tolerance_ != nullptr) {
-    if (!tolerance_->first_error) tolerance_->first_error = problem.message;
+  if (problem.is_error && as_warnings_ != nullptr) {
+    if (!as_warnings_->first_error) as_warnings_->first_error = problem.message;
     problem.is_error = false;
   }
   if (problem.is_error) {

@@ -1,5 +1,8 @@
 #pragma once
 
+// Reads typed values (counts, sizes, durations, names) from a flow file's JSON, fills in parameters, and collects the
+// errors and warnings. Not thread-safe.
+
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -17,8 +20,8 @@
 
 namespace sluice::config {
 
-/// Takes typed values out of one file's JSON. It notes what is wrong and goes on, so that the user learns of every
-/// problem at once: a value that is absent (a null pointer) or wrong reads as nothing.
+/// The reader of one file. It records each problem and goes on, so that the user learns of all of them at once. A value
+/// that is absent (a null pointer) or invalid reads as an empty result.
 class ConfigReader {
  public:
   /// Lets `read` read a file, and returns the problems in the order of their lines. A JsonError from `read` is one of
@@ -28,7 +31,7 @@ class ConfigReader {
   ConfigReader(const ConfigReader&) = delete;
   ConfigReader& operator=(const ConfigReader&) = delete;
 
-  /// While it lives, messages name the group's file and values take the group's parameters.
+  /// While it exists, messages name the group's file and values use the group's parameters.
   class GroupGuard {
    public:
     GroupGuard(ConfigReader& reader, const GroupScope& scope)
@@ -42,13 +45,14 @@ class ConfigReader {
     const GroupScope* outer_;
   };
 
-  /// While it lives, errors are noted as warnings. For the parts of a flow that are disabled.
+  /// While it exists, errors are reported as warnings. For the disabled parts of a flow.
   class ErrorsAsWarnings {
    public:
-    explicit ErrorsAsWarnings(ConfigReader& reader) : reader_(reader), outer_(std::exchange(reader.tolerance_, this)) {}
+    explicit ErrorsAsWarnings(ConfigReader& reader)
+        : reader_(reader), outer_(std::exchange(reader.as_warnings_, this)) {}
     ErrorsAsWarnings(const ErrorsAsWarnings&) = delete;
     ErrorsAsWarnings& operator=(const ErrorsAsWarnings&) = delete;
-    ~ErrorsAsWarnings() { reader_.tolerance_ = outer_; }
+    ~ErrorsAsWarnings() { reader_.as_warnings_ = outer_; }
 
     std::optional<std::string> first_error;
 
@@ -83,7 +87,7 @@ class ConfigReader {
   /// An object of scalars.
   Parameters scalars(const Json* object, std::string_view what);
 
-  // These take strings too, and fill in parameters.
+  // These also accept the value as a string, and fill in its parameters.
   std::optional<std::string> text(const Json* value);
   std::optional<std::string> path(const Json* value);
   std::optional<bool> boolean(const Json* value);
@@ -104,7 +108,7 @@ class ConfigReader {
 
   GroupScope top_;
   const GroupScope* scope_ = &top_;
-  ErrorsAsWarnings* tolerance_ = nullptr;
+  ErrorsAsWarnings* as_warnings_ = nullptr;
   Problems problems_;
   std::size_t errors_ = 0;
 };

@@ -25,14 +25,14 @@ void DefinitionBuilder::add(const Json& json, const Parameters& parameters) {
   for (const Json& item : json.items) add(item, parameters);
 }
 
-SetupContext DefinitionBuilder::recording(SetupContext surroundings) {
-  text_ += surroundings.has_input ? '+' : '-';
-  surroundings.find_service = [this, find = std::move(surroundings.find_service)](auto name, auto kind) {
+SetupContext DefinitionBuilder::recording(SetupContext context) {
+  text_ += context.has_input ? '+' : '-';
+  context.find_service = [this, find = std::move(context.find_service)](auto name, auto kind) {
     std::shared_ptr<Service> service = find(name, kind);
     text_ += fmt::format("@{}", fmt::ptr(service.get()));
     return service;
   };
-  return surroundings;
+  return context;
 }
 
 }  // namespace sluice::config

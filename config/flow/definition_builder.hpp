@@ -1,19 +1,23 @@
 #pragma once
 
+// Builds the fingerprint of a processor, port or service. A reload compares fingerprints to tell which components have
+// changed and must be restarted.
+
 #include <string>
 
 #include <sluice/config/flow/flattened_flow.hpp>
 
 namespace sluice::config {
 
-/// Builds Node::definition for a processor, port or service.
+/// Builds the text of Node::definition or FlowService::definition.
 class DefinitionBuilder {
  public:
-  /// With the values of the parameters that it names, and without what is only for people or for its routes.
+  /// Takes in the component's JSON and the values of the parameters that it uses. Leaves out the keys that need no
+  /// restart, such as `comment` and `terminate`.
   explicit DefinitionBuilder(const FlattenedFlow::Component& part);
 
-  /// The same surroundings, which now add what they are asked for. This must outlive them.
-  SetupContext recording(SetupContext surroundings);
+  /// Returns a context that adds each service that it finds to the fingerprint. This builder must outlive it.
+  SetupContext recording(SetupContext context);
 
   const std::string& text() const { return text_; }
 

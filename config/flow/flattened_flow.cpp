@@ -74,7 +74,7 @@ void FlattenedFlow::set_parameters(GroupScope& scope, ParameterSet parameters) {
 }
 
 void FlattenedFlow::read_body(const Json& body, const GroupScope& scope) {
-  const ConfigReader::GroupGuard within(reader_, scope);
+  const ConfigReader::GroupGuard in_group(reader_, scope);
   reader_.string(body.find("$schema"));
   if (scope.parent != nullptr) {
     reader_.string(body.find("name"));
@@ -97,7 +97,7 @@ void FlattenedFlow::read_body(const Json& body, const GroupScope& scope) {
   for (const Json* group : reader_.members(body.find("groups"), "\"groups\"")) read_group(*group);
   add_ports(Kind::output, body.find("outputs"));
   terminate_outputs(body, scope);
-  enclose(body, first_node);
+  read_concurrency(body, first_node);
   for (const Json& connection : reader_.list(body.find("connections"))) add_link(connection);
 }
 
@@ -145,7 +145,7 @@ void FlattenedFlow::read_group_file(const Json& json, GroupScope& scope) {
   ParameterSet parameters;
   const Json* body = nullptr;
   {
-    const ConfigReader::GroupGuard within(reader_, scope);
+    const ConfigReader::GroupGuard in_group(reader_, scope);
     const std::string identity = fs::weakly_canonical(path, ignored);
     try {
       if (!files_.contains(identity)) files_.emplace(identity, parse_json(read_flow_file(path, options_)));
@@ -197,7 +197,7 @@ void FlattenedFlow::terminate_outputs(const Json& json, const GroupScope& group)
   }
 }
 
-void FlattenedFlow::enclose(const Json& body, std::size_t first_node) {
+void FlattenedFlow::read_concurrency(const Json& body, std::size_t first_node) {
   const auto concurrency =
       reader_.choice(body.find("concurrency"), {concurrency_names.begin(), concurrency_names.end()});
   const bool together = reader_.choice(body.find("outbound"), {outbound_names.begin(), outbound_names.end()}) == 1U;
@@ -206,14 +206,14 @@ void FlattenedFlow::enclose(const Json& body, std::size_t first_node) {
     return reader_.error(*body.find("outbound"),
                          R"("outbound": "batch" needs a "concurrency" of "one_flowfile" or "one_batch")");
   }
-  ExclusiveGroup& enclosure = exclusive_groups.emplace_back();
-  enclosure.admission =
+  ExclusiveGroup& exclusive = exclusive_groups.emplace_back();
+  exclusive.admission =
       concurrency == 1U ? ExclusiveGroup::Admission::one_flowfile : ExclusiveGroup::Admission::one_batch;
-  enclosure.releases_together = together;
+  exclusive.releases_together = together;
   for (std::size_t index = first_node; index < nodes.size(); ++index) {
-    enclosure.members.push_back(index);
+    exclusive.members.push_back(index);
     if (!nodes[index].is_port() || nodes[index].scope != &reader_.scope()) continue;
-    (nodes[index].kind == Kind::input ? enclosure.inputs : enclosure.outputs).push_back(index);
+    (nodes[index].kind == Kind::input ? exclusive.inputs : exclusive.outputs).push_back(index);
   }
 }
 

@@ -1,5 +1,8 @@
 #pragma once
 
+// The first pass over a flow file. It reads the nested groups and group files, and lists their processors, ports,
+// services and connections under their full names.
+
 #include <deque>
 #include <map>
 #include <optional>
@@ -15,8 +18,8 @@ namespace sluice::config {
 /// See LoadOptions::read_file.
 std::string read_flow_file(const std::string& path, const LoadOptions& options);
 
-/// A flow with its groups laid flat: what is in it, under which full name, and what each connection joins. It points
-/// into the document, and owns the group files.
+/// A flow without its nesting. It points into the flow's document, which must outlive it, and owns the documents of
+/// group files.
 class FlattenedFlow {
  public:
   enum class Kind { processor, input, output, service };
@@ -63,7 +66,7 @@ class FlattenedFlow {
   void add_node(Kind kind, const std::string& name, const Json& json);
   void add_ports(Kind kind, const Json* ports);
   void terminate_outputs(const Json& json, const GroupScope& group);
-  void enclose(const Json& body, std::size_t first_node);
+  void read_concurrency(const Json& body, std::size_t first_node);
   void add_link(const Json& json);
   std::optional<std::size_t> find_end(const Json* json);
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// The keys of a flow file. The reader and the JSON Schema both follow from these tables.
+// The keys that a flow file may have. The reader checks a file against these tables, and the JSON Schema is generated
+// from them.
 
 #include <array>
 #include <span>
@@ -10,7 +11,8 @@
 
 namespace sluice::config {
 
-/// What a key holds. `comment` is free text and `point` is two numbers: both are for people, and only checked.
+/// What a key holds. `comment` is free text and `point` is two numbers. Both are checked, and have no effect on the
+/// run.
 enum class KeyShape { text, names, boolean, count, size, duration, nested, comment, point };
 
 struct FlowKey {
@@ -20,7 +22,8 @@ struct FlowKey {
   bool required = false;
 };
 
-/// With those of its groups. The names at a connection's ends make its key on disk, which has 511 bytes at most.
+/// The longest full name of a processor, with the names of its groups. The names at a connection's ends make its key on
+/// disk, which has 511 bytes at most.
 inline constexpr std::size_t max_name_bytes = 200;
 
 inline constexpr FlowKey comment_key{"comment", KeyShape::comment, "A note for people."};
@@ -28,7 +31,7 @@ inline constexpr FlowKey position_key{"position", KeyShape::point, "Where it is 
 inline constexpr FlowKey terminated_outputs_key{"terminate", KeyShape::names,
                                                 "The outputs whose flowfiles are finished with."};
 
-/// A group has these too.
+/// The keys of a flow, which an inline group has too.
 inline constexpr std::array flow_keys{
     FlowKey{"$schema", KeyShape::text, "Where an editor finds the JSON Schema."},
     FlowKey{"name", KeyShape::text, "The flow's name."},

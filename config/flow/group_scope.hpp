@@ -1,5 +1,7 @@
 #pragma once
 
+// The parameters and the name prefix that apply inside one process group of a flow.
+
 #include <memory>
 #include <optional>
 #include <set>
@@ -11,8 +13,8 @@
 
 namespace sluice::config {
 
-/// The names that the text refers to, without regard to escapes: those differ inside an expression, and a name too many
-/// does less harm than one too few.
+/// The parameters that the text refers to. Escapes are ignored, since they differ inside an expression, and listing a
+/// parameter too many does less harm than missing one.
 std::vector<std::string> parameters_in(std::string_view text);
 
 struct ParameterSet {
@@ -26,7 +28,7 @@ struct ParameterSet {
 /// What to tell someone who uses a secret where it might be shown.
 std::string misplaced_secret_message(std::string_view name);
 
-/// What names mean in one group of a flow, or at its top.
+/// One group of a flow, or the flow's top level.
 struct GroupScope {
   std::string file;
   std::string prefix;  ///< `outer/inner/`, or empty at the top

@@ -20,17 +20,17 @@ struct LoadOptions {
   bool allow_loose_ends = false;
   /// A JSON object of settings, which replace the flow's own. Empty is none.
   std::string settings_file;
-  /// For a flow from a stranger: refuses group files, and parameters from files or the environment.
+  /// For an untrusted flow: refuses group files, and parameters from files or the environment.
   bool self_contained = false;
   /// A flow that this one is to replace. Services that have not changed are then the same objects in both.
   const Flow* running = nullptr;
   /// Gives the bytes of the flow file and of group files, or throws JsonError. Null reads them from the disk.
   std::function<std::string(const std::string& path)> read_file;
-  /// Whether `read_file` has a group file that the disk lacks. Null is never.
+  /// Whether `read_file` has a group file that the disk lacks. May be null.
   std::function<bool(const std::string& path)> has_file;
   /// Whether to fill in CheckedFlow::document.
   bool keeps_document = false;
-  /// Lets the caller follow the parameters that come from files. It returns what `read` does. Null only reads.
+  /// Lets the caller watch the files that parameters come from. It must return the result of `read`. May be null.
   std::function<std::string(const std::string& name, const std::string& path, bool is_secret,
                             const std::function<std::string()>& read)>
       read_parameter_file;

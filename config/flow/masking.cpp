@@ -50,7 +50,7 @@ class Secrets {
   Secrets(const Json& document, const Catalog& catalog) : catalog_(catalog), redactor_(secret_attributes_in(document)) {
     search(document);
     note_uses(document);
-    // Nothing tells what an unused one is for, and it may have been a password until the last edit.
+    // An unused parameter is masked too: it may have been a password until the last edit.
     for (const auto& [name, declared] : parameters_) {
       if (!used_.contains(name) || is_credential_name(name)) names_.insert(name);
     }
@@ -142,7 +142,7 @@ void add_line(char sign, const std::string& path, const Shown& value, std::strin
   lines += fmt::format("{} {}: {}\n", sign, printable(path), to_text(value.masked));
 }
 
-/// Members go by their keys, and the objects in a list by all that they hold.
+/// Members of objects are matched by their keys, and the objects in a list by their whole content.
 void compare(const Shown& before, const Shown& after, const std::string& path, std::string& lines) {
   const bool are_objects = before.is(Json::Kind::object) && after.is(Json::Kind::object);
   const auto has_objects = [](const Shown& list) {

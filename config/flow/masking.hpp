@@ -1,6 +1,6 @@
 #pragma once
 
-// A flow's document as others may see it.
+// Replaces the secrets in a flow's JSON by a mask, before the API or the audit log shows it.
 
 #include <string>
 

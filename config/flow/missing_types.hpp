@@ -1,5 +1,7 @@
 #pragma once
 
+// Maps NiFi's Java class names to types, and says what to use in place of a NiFi type that Sluice lacks.
+
 #include <optional>
 #include <string>
 #include <string_view>

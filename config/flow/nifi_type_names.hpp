@@ -1,5 +1,7 @@
 #pragma once
 
+// The names of NiFi's types that Sluice lacks, to tell a missing type from a misspelled one.
+
 #include <string_view>
 
 namespace sluice::config {

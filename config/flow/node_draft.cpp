@@ -19,14 +19,14 @@ NodeDraft::Form form_of(const Processor* processor) {
   return dynamic_cast<const Parking*>(processor) != nullptr ? NodeDraft::Form::parking : NodeDraft::Form::other;
 }
 
-/// All but the relationships, which the wiring looks up.
+/// Reads all but the relationships, which read_connections() looks up.
 Retry read_retry(ConfigReader& reader, const Json* json, const std::string& what) {
   Retry retry;
   if (json == nullptr || !check_keys(reader, *json, "the \"retry\" of " + what, retry_keys)) return retry;
   retry.attempts = reader.count(json->find("attempts"), 0, 1'000'000'000).value_or(retry.attempts);
   const auto first = reader.duration(json->find("backoff"));
   const auto longest = reader.duration(json->find("max_backoff"));
-  // A default gives way to what the flow says.
+  // If the flow sets only one of the two, the other's default is adjusted to fit.
   retry.backoff = first.value_or(std::min(retry.backoff, longest.value_or(retry.backoff)));
   retry.max_backoff = longest.value_or(std::max(retry.max_backoff, retry.backoff));
   if (retry.max_backoff < retry.backoff) {
@@ -70,7 +70,7 @@ NodeDraft read_port(ConfigReader& reader, const FlattenedFlow::Component& part, 
 }
 
 NodeDraft read_processor(ConfigReader& reader, const FlattenedFlow::Component& part, const Catalog& catalog,
-                         const SetupContext& surroundings) {
+                         const SetupContext& context) {
   NodeDraft draft{.part = &part};
   const Json& json = *part.json;
   const std::string what = part.title();
@@ -86,15 +86,15 @@ NodeDraft read_processor(ConfigReader& reader, const FlattenedFlow::Component& p
   const Retry retry = read_retry(reader, json.find("retry"), what);
 
   std::unique_ptr<Processor> processor;
-  std::optional<ConfigReader::ErrorsAsWarnings> tolerance;
-  if (may_be_invalid(part)) tolerance.emplace(reader);
-  std::optional<Setup> setup = read_component(reader, json, what, ComponentRole::processor, catalog, surroundings,
+  std::optional<ConfigReader::ErrorsAsWarnings> as_warnings;
+  if (may_be_invalid(part)) as_warnings.emplace(reader);
+  std::optional<Setup> setup = read_component(reader, json, what, ComponentRole::processor, catalog, context,
                                               [&](Setup& checked) { processor = checked.create(); });
-  if (tolerance && (tolerance->first_error || !processor)) {
+  if (as_warnings && (as_warnings->first_error || !processor)) {
     const Json* type = json.find("type");
     draft.node =
         Node{.name = part.name, .setup = placeholder_setup(type != nullptr ? type->text : "", ""), .disabled = true};
-    draft.become_placeholder(tolerance->first_error.value_or(what + " uses a service that has an error"));
+    draft.become_placeholder(as_warnings->first_error.value_or(what + " uses a service that has an error"));
     return draft;
   }
   if (!setup) return draft;
@@ -142,11 +142,11 @@ bool may_be_invalid(const FlattenedFlow::Component& part) {
 }
 
 NodeDraft read_node(ConfigReader& reader, const FlattenedFlow::Component& part, const Catalog& catalog,
-                    const SetupContext& surroundings) {
-  const ConfigReader::GroupGuard within(reader, *part.scope);
+                    const SetupContext& context) {
+  const ConfigReader::GroupGuard in_group(reader, *part.scope);
   DefinitionBuilder definition(part);
   NodeDraft draft = part.kind == FlattenedFlow::Kind::processor
-                        ? read_processor(reader, part, catalog, definition.recording(surroundings))
+                        ? read_processor(reader, part, catalog, definition.recording(context))
                         : read_port(reader, part, catalog);
   if (draft.node) draft.node->definition += definition.text();
   return draft;

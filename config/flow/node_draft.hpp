@@ -1,5 +1,8 @@
 #pragma once
 
+// Reads one processor or port of a flow file: its type, properties and schedule. Its connections are read later, by
+// checks/connections.hpp.
+
 #include <optional>
 #include <vector>
 
@@ -10,8 +13,8 @@
 
 namespace sluice::config {
 
-/// A processor or port as read from the file, before its connections are known. What an error hides is left open, so
-/// that one mistake makes one message.
+/// A processor or port before its connections are known. What cannot be known because of an error is marked as unknown,
+/// so that one mistake causes only one message.
 struct NodeDraft {
   enum class Form { unknown, source, parking, gathering, other };
 
@@ -25,11 +28,11 @@ struct NodeDraft {
   void become_placeholder(const std::string& problem);
 };
 
-/// Whether it says `"disabled": true`. Errors in its type, properties and relationships are then only warnings, as are
-/// those of services that nothing else uses. So such parts must be read after the others.
+/// Whether it is a processor with `"disabled": true`. Errors in its type, properties and relationships are then only
+/// warnings, as are those of services that nothing else uses. So it must be read after the enabled processors.
 bool may_be_invalid(const FlattenedFlow::Component& part);
 
 NodeDraft read_node(ConfigReader& reader, const FlattenedFlow::Component& part, const Catalog& catalog,
-                    const SetupContext& surroundings);
+                    const SetupContext& context);
 
 }  // namespace sluice::config

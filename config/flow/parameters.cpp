@@ -12,10 +12,10 @@ namespace {
 constexpr std::size_t max_parameters = 10'000;
 constexpr std::size_t max_bytes = max_document_bytes;
 
-/// Takes the place of a value that is missing, so that its users do not each report it again.
-constexpr std::string_view stand_in = "1";
+/// Replaces a value that is missing, so that the properties that use it do not each report another error.
+constexpr std::string_view placeholder_value = "1";
 
-/// Without what an editor adds: a byte order mark, and the last line's end.
+/// The file's text without what an editor adds: a byte order mark, and trailing line breaks.
 std::string value_in_file(const std::string& path) {
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(path, ignored)) throw Error("there is no such file");
@@ -51,7 +51,7 @@ std::optional<std::string> outside_value(ConfigReader& reader, const Json& json,
                           variable ? fmt::format("set the environment variable {}, or ", printable(*variable)) : "");
   }
   reader.error(json, fmt::format("the parameter {} {}", quote(json.key), problem));
-  return std::string(stand_in);
+  return std::string(placeholder_value);
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #pragma once
 
-// Reads parameters: plain values, and those that come from the environment or a file.
+// Reads a flow's parameters: plain values, and those that come from an environment variable or a file.
 
 #include <sluice/config/flow/config_reader.hpp>
 #include <sluice/config/flow/load_options.hpp>

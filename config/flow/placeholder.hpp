@@ -1,5 +1,7 @@
 #pragma once
 
+// What takes the place of a disabled processor that is invalid, so that the rest of the flow can run.
+
 #include <string>
 
 #include <sluice/flows/sdk/setup.hpp>

@@ -61,8 +61,8 @@ void read_queue_settings(ConfigReader& reader, const Json& json, Connection& con
 
 void remove_limits_before_batch_outputs(Flow& flow) {
   std::set<std::size_t> held;
-  for (const ExclusiveGroup& enclosure : flow.exclusive_groups) {
-    if (enclosure.releases_together) held.insert(enclosure.outputs.begin(), enclosure.outputs.end());
+  for (const ExclusiveGroup& exclusive : flow.exclusive_groups) {
+    if (exclusive.releases_together) held.insert(exclusive.outputs.begin(), exclusive.outputs.end());
   }
   for (Connection& connection : flow.connections) {
     if (!held.contains(connection.to)) continue;

@@ -11,7 +11,7 @@ ServiceResolver::ServiceResolver(ConfigReader& reader, const std::vector<Flatten
     : reader_(reader), catalog_(catalog), running_(running) {
   for (const FlattenedFlow::Component& part : services) {
     if (entries_.emplace(part.name, Entry{&part}).second) continue;
-    const ConfigReader::GroupGuard within(reader, *part.scope);
+    const ConfigReader::GroupGuard in_group(reader, *part.scope);
     reader.error(*part.json, fmt::format("two services are named {}; rename one", quote(part.name)));
   }
 }
@@ -20,12 +20,12 @@ void ServiceResolver::read(Entry& entry) {
   if (entry.state != Entry::State::unread) return;
   entry.state = Entry::State::being_read;
   ++depth_;
-  const ConfigReader::GroupGuard within(reader_, *entry.part->scope);
+  const ConfigReader::GroupGuard in_group(reader_, *entry.part->scope);
   const std::string what = "service " + quote(entry.part->name);
   if (check_keys(reader_, *entry.part->json, what, service_keys)) {
     DefinitionBuilder definition(*entry.part);
-    const SetupContext surroundings = definition.recording({[this](auto name, auto kind) { return find(name, kind); }});
-    read_component(reader_, *entry.part->json, what, ComponentRole::service, catalog_, surroundings, [&](Setup& setup) {
+    const SetupContext context = definition.recording({[this](auto name, auto kind) { return find(name, kind); }});
+    read_component(reader_, *entry.part->json, what, ComponentRole::service, catalog_, context, [&](Setup& setup) {
       entry.kind = setup.spec().provides;
       entry.service = {setup.create_service(), definition.text()};
     });

@@ -1,5 +1,7 @@
 #pragma once
 
+// Creates a flow's controller services, and finds the one that a property names. Not thread-safe.
+
 #include <map>
 #include <memory>
 #include <string>
@@ -12,7 +14,7 @@
 
 namespace sluice::config {
 
-/// A flow file's `services`. Each is made when it is first asked for, so they may name each other in any order.
+/// Each service is created when it is first asked for, so services may refer to each other in any order.
 class ServiceResolver {
  public:
   ServiceResolver(ConfigReader& reader, const std::vector<FlattenedFlow::Component>& services, const Catalog& catalog,
@@ -21,7 +23,7 @@ class ServiceResolver {
   /// See SetupContext::find_service. It looks in the group that the reader is in, then in those around it.
   std::shared_ptr<Service> find(std::string_view name, std::string_view kind);
 
-  /// Checks those that nothing has asked for too, and returns the others.
+  /// Checks the services that nothing has asked for, and returns those that are in use.
   std::map<std::string, FlowService> finish();
 
  private:

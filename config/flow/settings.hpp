@@ -1,5 +1,7 @@
 #pragma once
 
+// Reads the `settings` of a flow file or of a `--settings` file: threads, memory, disk, provenance and cluster.
+
 #include <sluice/config/flow/config_reader.hpp>
 #include <sluice/flows/session/flow.hpp>
 

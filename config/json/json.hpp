@@ -1,5 +1,8 @@
 #pragma once
 
+// JSON documents as the configuration and the API use them: a tree of values that remember their place in the file,
+// with its parser and writers. Flowfile content does not go through this; see flows/json/.
+
 #include <concepts>
 #include <cstddef>
 #include <initializer_list>

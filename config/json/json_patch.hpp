@@ -1,5 +1,7 @@
 #pragma once
 
+// Edits a flow file's text in place, so that a change made in the web UI keeps the author's comments and layout.
+
 #include <string>
 
 #include <sluice/config/json/json.hpp>

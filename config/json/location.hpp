@@ -1,5 +1,7 @@
 #pragma once
 
+// A line and column in a file that the user wrote, for error messages.
+
 #include <algorithm>
 #include <compare>
 #include <cstddef>

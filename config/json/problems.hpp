@@ -1,5 +1,7 @@
 #pragma once
 
+// The errors and warnings found in a flow file, and how they are printed.
+
 #include <cstddef>
 #include <string>
 #include <vector>
@@ -15,8 +17,8 @@ struct Problem {
   std::size_t column = 0;  ///< zero unless the file's lines are very long
   /// The type that Sluice lacks, if that is the problem.
   std::string missing_type;
-  /// `processor "name"` or `service "name"`, if the problem is that it is unfinished: it lacks a property or a
-  /// connection, or has a value that makes no sense. NiFi calls such a component invalid, and runs the others.
+  /// `processor "name"` or `service "name"`, if the problem makes that component invalid in NiFi's sense: it lacks a
+  /// property or a connection, or has a malformed value. NiFi runs the rest of such a flow.
   std::string unfinished;
 
   /// `flow.json:12: error: ...` or, with a column, `flow.json:1:5310: error: ...`. Safe to print.

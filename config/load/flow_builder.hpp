@@ -1,5 +1,7 @@
 #pragma once
 
+// For an application that builds its flow in C++ and not in a file.
+
 #include <initializer_list>
 #include <string>
 #include <string_view>

@@ -1,6 +1,7 @@
 #pragma once
 
-// A flow file, or one of NiFi's, to a checked Flow. Nothing here touches a directory or a network that the flow names.
+// Loads a flow file, or a flow exported from NiFi, as a checked Flow. Loading opens no directory or network connection
+// that the flow's processors name.
 
 #include <string>
 #include <string_view>

@@ -34,9 +34,9 @@ std::string child_text(const Json& element, std::string_view key) {
 
 }  // namespace
 
-ComponentWriter::ComponentWriter(const Export& flow, const Catalog& catalog, ParameterTranslator& references,
-                                 ImportReport& findings)
-    : flow_(flow), catalog_(catalog), references_(references), findings_(findings) {
+ComponentWriter::ComponentWriter(const Export& flow, const Catalog& catalog, ParameterTranslator& translator,
+                                 ImportReport& import_report)
+    : flow_(flow), catalog_(catalog), translator_(translator), report_(import_report) {
   for (const Group& group : flow.groups) {
     for (const Component& component : group.components) {
       if (component.kind != Component::Kind::service) continue;
@@ -68,7 +68,7 @@ const std::string& ComponentWriter::use(Service& service) {
   if (service.name.empty()) {
     service.name = take_name(service.component->name);
     const std::string title = "service " + quote(service.name);
-    if (service.component->disabled) findings_.invalid.emplace(title, title + " was not enabled");
+    if (service.component->disabled) report_.invalid.emplace(title, title + " was not enabled");
     unwritten_.push_back(&service);
   }
   return service.name;
@@ -81,14 +81,14 @@ std::string ComponentWriter::cache_namespace(const std::string& id, const Group&
   const Component& client = *service->component;
   const auto setting = [&](std::string_view key, const char* otherwise) {
     const std::string* value = client.value_of(key);
-    return value != nullptr ? references_.resolve(*value, *service->group) : otherwise;
+    return value != nullptr ? translator_.resolve(*value, *service->group) : otherwise;
   };
 
   if (client.value_of("Server Hostname") == nullptr) {
-    findings_.warn(client.location,
-                   fmt::format("service {}: Sluice's own cache takes the place of this {}, so what other "
-                               "programs keep there is not seen",
-                               quote(client.name), printable(client.type)));
+    report_.warn(client.location,
+                 fmt::format("service {}: Sluice's own cache takes the place of this {}, so what other "
+                             "programs keep there is not seen",
+                             quote(client.name), printable(client.type)));
     const Service* pool =
         find_service(setting("redis-connection-pool", setting("Redis Connection Pool", "").c_str()), *service->group);
     return service->name = names_.take(pool != nullptr ? pool->component->name : client.name);
@@ -98,7 +98,7 @@ std::string ComponentWriter::cache_namespace(const std::string& id, const Group&
   return service->name = host + ":" + slug(setting("Server Port", "4557"), "");
 }
 
-/// Returns a name for it.
+/// Returns the name under which the flow refers to the absent service.
 std::string ComponentWriter::report_absent_service(const std::string& id, const Property& property,
                                                    const Owner& owner) {
   const auto outside = flow_.outside_services.find(id);
@@ -106,11 +106,11 @@ std::string ComponentWriter::report_absent_service(const std::string& id, const 
   std::string& name = absent_[id];
   if (name.empty()) name = take_name(outside != flow_.outside_services.end() ? outside->second : id);
   const std::string place = fmt::format("{}, property {}: ", owner.title, quote(property.key));
-  findings_.explained.insert(place + "there is no service");
+  report_.explained.insert(place + "there is no service");
   if (flow_.is_whole) {
-    findings_.invalid.emplace(owner.title, place + "the service that it names has been deleted");
+    report_.invalid.emplace(owner.title, place + "the service that it names has been deleted");
   } else {
-    findings_.report(
+    report_.report(
         !owner.is_disabled, property.location,
         fmt::format("{}the service {} is not in the export, as it belongs to a group further out; in NiFi, choose "
                     "\"Download flow definition\" and \"With external services\", or export the outer group",
@@ -119,7 +119,7 @@ std::string ComponentWriter::report_absent_service(const std::string& id, const 
   return name;
 }
 
-/// Null if there is nothing to say.
+/// Returns null if the property is to be left out.
 Json ComponentWriter::write_value(const Property& property, const PropertySpec* rules, const Owner& owner) {
   const std::string value = property.value.value_or("");
   const bool refers = flow_.knows_parameters && value.find("#{") != std::string::npos;
@@ -127,14 +127,14 @@ Json ComponentWriter::write_value(const Property& property, const PropertySpec* 
   if (is_hidden || (property.is_secret && !refers && property.value != "")) {
     // Of a type that Sluice lacks, it cannot tell which secrets were set.
     const bool is_needed = !owner.is_disabled && (owner.spec != nullptr || property.value);
-    return references_.add_secret(owner.name, property, is_needed);
+    return translator_.add_secret(owner.name, property, is_needed);
   }
 
-  const std::string id = references_.resolve(value, owner.group);
+  const std::string id = translator_.resolve(value, owner.group);
   if (rules != nullptr && rules->name == cache_client_property) return cache_namespace(id, owner.group);
   if (rules == nullptr || rules->type == PropertyType::service) {
     if (Service* service = find_service(id, owner.group)) {
-      findings_.users.emplace("service " + quote(use(*service)), owner.title);
+      report_.users.emplace("service " + quote(use(*service)), owner.title);
       return service->name;
     }
     const bool is_id = rules != nullptr && !id.empty() && id.find("#{") == std::string::npos;
@@ -143,10 +143,10 @@ Json ComponentWriter::write_value(const Property& property, const PropertySpec* 
   if (rules != nullptr && !property.is_kept_at_default && is_default(*rules, value)) return {};
   const Expressions expressions = rules != nullptr ? rules->expressions : Expressions::flowfile;
   const std::string text =
-      references_.translate(value, {owner.group, property.location, expressions, property.is_secret});
+      translator_.translate(value, {owner.group, property.location, expressions, property.is_secret});
   const bool may_be_secret = owner.spec == nullptr || config::takes_secrets(*owner.spec, property.key, Redactor()) ||
                              config::may_hold_secret(*owner.spec, property.key);
-  return typed(references_.without_url_credentials(text, owner.name, property, may_be_secret),
+  return typed(translator_.without_url_credentials(text, owner.name, property, may_be_secret),
                rules != nullptr ? rules->type : PropertyType::text);
 }
 
@@ -156,13 +156,13 @@ void ComponentWriter::write_rules(const Component& component, const Owner& owner
   try {
     criteria = parse_xml(trim(component.annotation)).items.at(0);
   } catch (const JsonError& error) {
-    return findings_.error(component.location,
-                           fmt::format("{}: its advanced rules cannot be read: {}", owner.title, error.what()));
+    return report_.error(component.location,
+                         fmt::format("{}: its advanced rules cannot be read: {}", owner.title, error.what()));
   }
   const auto expression = [&](const Json& element, std::string_view key) {
     const std::string text =
-        references_.translate(child_text(element, key), {owner.group, component.location, Expressions::flowfile});
-    return references_.without_url_credentials(text, owner.name,
+        translator_.translate(child_text(element, key), {owner.group, component.location, Expressions::flowfile});
+    return translator_.without_url_credentials(text, owner.name,
                                                {.key = names.rules_property, .location = component.location}, false);
   };
   Json rules = Json::array();
@@ -188,7 +188,7 @@ Json ComponentWriter::write(const Component& component, const Group& group, cons
   const Owner owner{group, name, title, spec, is_disabled};
   Json properties = Json::object();
   for (Property property :
-       spec != nullptr ? current_properties(component, *spec, title, findings_) : component.properties) {
+       spec != nullptr ? current_properties(component, *spec, title, report_) : component.properties) {
     if (spec == nullptr && !property.value) {
       // Most templates do not say which properties are sensitive.
       if (!property.is_secret && !is_credential_name(property.key)) continue;
@@ -208,7 +208,7 @@ Json ComponentWriter::write(const Component& component, const Group& group, cons
   }
   const std::string_view address = spec != nullptr ? spec->nifi.listen_address : std::string_view();
   if (!address.empty() && properties.find(address) == nullptr) {
-    findings_.warn(
+    report_.warn(
         component.location,
         fmt::format("{} listens on loopback only; for other machines to reach it, set its {} in the imported flow",
                     title, quote(address)));

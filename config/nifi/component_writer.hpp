@@ -1,5 +1,7 @@
 #pragma once
 
+// Converts the type and properties of NiFi's processors and controller services to a flow file's JSON.
+
 #include <deque>
 #include <map>
 #include <string>
@@ -14,7 +16,8 @@ namespace sluice::nifi {
 /// Writes the `type` and `properties` of processors, and gathers the services that they use at the top of the flow.
 class ComponentWriter {
  public:
-  ComponentWriter(const Export& flow, const Catalog& catalog, ParameterTranslator& references, ImportReport& findings);
+  ComponentWriter(const Export& flow, const Catalog& catalog, ParameterTranslator& translator,
+                  ImportReport& import_report);
 
   /// `name` is its full name in the flow.
   Json write(const Component& component, const Group& group, const std::string& name, bool is_disabled);
@@ -51,8 +54,8 @@ class ComponentWriter {
 
   const Export& flow_;
   const Catalog& catalog_;
-  ParameterTranslator& references_;
-  ImportReport& findings_;
+  ParameterTranslator& translator_;
+  ImportReport& report_;
   std::deque<Service> services_;
   /// By the group that holds it, and again by null.
   std::map<std::pair<const Group*, std::string>, Service*> by_id_;

@@ -1,7 +1,7 @@
 #pragma once
 
-// NiFi 1 reads a cron schedule with Quartz, and NiFi 2 with Spring. These give the text that has the same turns in a
-// flow file. What they do not understand stays, for the flow's reader to refuse.
+// NiFi 1 reads a cron schedule with Quartz, and NiFi 2 with Spring. These functions return the text that runs at the
+// same times in a flow file. They leave what they do not understand as it is, for the flow's reader to refuse.
 
 #include <string>
 

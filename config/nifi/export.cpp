@@ -241,7 +241,7 @@ ParameterContext read_context(const Json& json) {
 }
 
 /// What a file has beside its root group.
-void read_surroundings(const Json& top, Export& flow) {
+void read_top_level(const Json& top, Export& flow) {
   for (const Json& item : member(top, {"controllerServices"}).items)
     flow.groups.front().components.push_back(read_component(item, Kind::service));
   for (const Json& item : member(top, {"parameterContexts"}).items) flow.contexts.push_back(read_context(item));
@@ -290,7 +290,7 @@ Export read_export(const Json& document, const Catalog& catalog) {
         version_of(text(*top, {"encoding-version"})) >= NifiVersion{1, top->key == "template" ? 3 : 4};
   }
   flow.is_whole = root.key == "rootGroup";
-  if (!is_bare_group) read_surroundings(*top, flow);
+  if (!is_bare_group) read_top_level(*top, flow);
   for (Group& each_group : flow.groups) {
     for (Component& component : each_group.components) {
       component.type = config::type_of_class(component.type, catalog);

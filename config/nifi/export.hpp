@@ -1,6 +1,7 @@
 #pragma once
 
-// A NiFi flow in one form, whichever file it came from. It still speaks NiFi's words: ids, keys and class names.
+// A flow exported from NiFi, in one form whichever kind of file it came from. It still has NiFi's ids, property keys
+// and class names. The other files of this folder convert it.
 
 #include <compare>
 #include <cstdint>
@@ -24,7 +25,7 @@ struct Property {
   std::string display_name;
   bool is_secret = false;
   std::optional<bool> is_dynamic;
-  /// Stating it means something else to Sluice than leaving it out.
+  /// It is written even if it equals the default, since setting it means something else than leaving it out.
   bool is_kept_at_default = false;
 };
 
@@ -33,7 +34,7 @@ struct Point {
   std::int64_t y = 0;
 };
 
-/// What all things on the canvas have.
+/// What everything on NiFi's canvas has.
 struct Item {
   std::string id;
   std::string instance_id;
@@ -140,7 +141,7 @@ struct Export {
 /// Whether the JSON, or what parse_xml() made, has the outer keys of one of NiFi's files.
 bool is_export(const Json& document);
 
-/// Takes what it understands, and never minds other keys. Throws JsonError if there is no flow in it.
+/// Reads the keys that it knows, and ignores the others. Throws JsonError if there is no flow in it.
 Export read_export(const Json& document, const Catalog& catalog);
 
 }  // namespace sluice::nifi

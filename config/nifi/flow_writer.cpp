@@ -79,15 +79,15 @@ bool is_usual_size(const std::string& size) {
 class FlowWriter {
  public:
   FlowWriter(const Export& flow, const Catalog& catalog, Secrets secrets, const DraftResults& known,
-             ImportReport& findings)
+             ImportReport& import_report)
       : flow_(flow),
-        references_(flow, secrets),
-        components_(flow, catalog, references_, findings),
+        translator_(flow, secrets),
+        components_(flow, catalog, translator_, import_report),
         relationships_(known.relationships),
-        unfinished_(known.invalid),
-        minds_loose_ends_(known.reports_loose_ends),
-        findings_(findings),
-        rosters_(name_members(flow)) {}
+        invalid_(known.invalid),
+        reports_loose_ends_(known.reports_loose_ends),
+        report_(import_report),
+        members_(name_members(flow)) {}
 
   Json write() {
     const Group& root = flow_.groups.front();
@@ -97,7 +97,7 @@ class FlowWriter {
     Json json = Json::object();
     add_if_any(json, "name", root.name);
     add_if_any(json, "description", root.comment);
-    add_if_any(json, "parameters", references_.parameters());
+    add_if_any(json, "parameters", translator_.parameters());
     add_if_any(json, "services", std::move(services));
     std::ranges::move(body.items, std::back_inserter(json.items));
     json.set_location(root.location);
@@ -116,13 +116,13 @@ class FlowWriter {
   }
 
   /// Null if it is left out.
-  Json write_link(const Link& link, const GroupMembers& roster) {
-    Member* from = roster.find(link.from);
-    const Member* to = roster.find(link.to);
+  Json write_link(const Link& link, const GroupMembers& members) {
+    Member* from = members.find(link.from);
+    const Member* to = members.find(link.to);
     if (from == nullptr || to == nullptr) {
       const Member* known = from != nullptr ? from : to;
-      findings_.error(link.location, fmt::format("a connection{} has an end that is not in the file",
-                                                 known != nullptr ? " of " + quote(known->name) : ""));
+      report_.error(link.location, fmt::format("a connection{} has an end that is not in the file",
+                                               known != nullptr ? " of " + quote(known->name) : ""));
       return {};
     }
     const Component& source = *from->component;
@@ -130,24 +130,23 @@ class FlowWriter {
     const bool is_plain = source.kind != Kind::processor || source.type == config::remote_group_type;
     const auto on = is_plain ? std::set<std::string>{"success"} : existing(link.relationships, *from);
     if (on.empty()) {
-      findings_.warn(link.location,
-                     fmt::format("the connection from {} to {} is left out: it has no relationship that exists",
-                                 quote(from->name), quote(to->name)));
+      report_.warn(link.location,
+                   fmt::format("the connection from {} to {} is left out: it has no relationship that exists",
+                               quote(from->name), quote(to->name)));
       return {};
     }
     const Spec* spec = components_.spec_of(source);
     if (from == to && !from->has_input && spec != nullptr && spec->nifi.drops_loop_as_source) {
-      findings_.warn(
-          link.location,
-          fmt::format("the loop of {} is left out: as a source, it asks again at its next turn", quote(from->name)));
+      report_.warn(link.location, fmt::format("the loop of {} is left out: as a source, it asks again at its next turn",
+                                              quote(from->name)));
       from->unlooped.insert(on.begin(), on.end());
       return {};
     }
     from->connected.insert(on.begin(), on.end());
 
-    Json json = Json::object({{"from", from->name.substr(roster.prefix.size())}});
+    Json json = Json::object({{"from", from->name.substr(members.prefix.size())}});
     if (!is_port) json.add("on", one_or_list(on));
-    json.add("to", to->name.substr(roster.prefix.size()));
+    json.add("to", to->name.substr(members.prefix.size()));
     add_count(json, "max_count", link.max_count, static_cast<std::int64_t>(Connection().max_count));
     if (!is_usual_size(link.max_size)) json.add("max_size", link.max_size);
     add_if_any(json, "prioritizers", Json::array_of(link.prioritizers, [](const std::string& name) {
@@ -163,19 +162,19 @@ class FlowWriter {
     return json;
   }
 
-  /// A cron schedule in a parameter stays a reference, unless it would have other turns in a flow file.
+  /// A cron schedule in a parameter stays a reference, unless it would run at other times in a flow file.
   std::string period_of(const Component& processor, const Group& group) {
     if (processor.follows_cron) {
-      const std::string stated = references_.resolve(processor.period, group);
+      const std::string stated = translator_.resolve(processor.period, group);
       const std::string cron = processor.version.major >= 2 ? from_spring_cron(stated) : from_quartz_cron(stated);
       if (cron != stated) return cron;
     }
-    return references_.translate(processor.period, {group, processor.location});
+    return translator_.translate(processor.period, {group, processor.location});
   }
 
   Json write_processor(const Member& member, const Group& group) {
     const Component& component = *member.component;
-    const bool disabled = decide_disabled(member, unfinished_, findings_);
+    const bool disabled = decide_disabled(member, invalid_, report_);
     Json json = components_.write(component, group, member.name, disabled);
     // A connection wins over termination.
     auto terminated = existing(component.terminated, member);
@@ -185,15 +184,15 @@ class FlowWriter {
     terminated.insert(member.unlooped.begin(), member.unlooped.end());
     std::erase_if(terminated, [&](const std::string& name) { return member.connected.contains(name); });
     add_if_any(json, "terminate", Json::array_of(terminated, std::identity()));
-    if (!disabled && minds_loose_ends_ && known != relationships_.end()) {
+    if (!disabled && reports_loose_ends_ && known != relationships_.end()) {
       for (const std::string& name : known->second) {
-        if (!terminated.contains(name) && !member.connected.contains(name)) note_loose_end(member, name, findings_);
+        if (!terminated.contains(name) && !member.connected.contains(name)) note_loose_end(member, name, report_);
       }
     }
 
     add_schedule(json, component, period_of(component, group),
                  spec != nullptr ? spec->default_every.value_or(Duration()) : Duration());
-    // NiFi tries again only what came from a queue.
+    // NiFi retries only flowfiles that came from a queue.
     if (const auto retried = existing(component.retried, member); !retried.empty() && member.has_input)
       add_retry(json, component, one_or_list(retried));
     if (disabled) json.add("disabled", true);
@@ -208,59 +207,58 @@ class FlowWriter {
     const bool is_dead_end = member.connected.empty() && (component.kind != Kind::output || group.parent != nullptr);
     if (is_dead_end && component.kind == Kind::funnel) json.add("terminate", Json::array({"success"}));
     if (component.is_public) {
-      findings_.warn(component.location, fmt::format("port {} is open to site-to-site in NiFi, which Sluice does not "
-                                                     "speak; use ListenHTTP and InvokeHTTP instead",
-                                                     quote(member.name)));
+      report_.warn(component.location, fmt::format("port {} is open to site-to-site in NiFi, which Sluice does not "
+                                                   "speak; use ListenHTTP and InvokeHTTP instead",
+                                                   quote(member.name)));
     }
-    if (is_dead_end || decide_disabled(member, unfinished_, findings_)) json.add("disabled", true);
+    if (is_dead_end || decide_disabled(member, invalid_, report_)) json.add("disabled", true);
     return json;
   }
 
   Json write_members(const Group& group, std::initializer_list<Kind> kinds) {
-    const GroupMembers& roster = rosters_[&group];
-    std::vector<const Member*> members;
-    for (const Member& member : roster.members) {
-      if (std::ranges::count(kinds, member.component->kind) > 0) members.push_back(&member);
+    const GroupMembers& members = members_[&group];
+    std::vector<const Member*> chosen;
+    for (const Member& member : members.all) {
+      if (std::ranges::count(kinds, member.component->kind) > 0) chosen.push_back(&member);
     }
-    std::ranges::stable_sort(members, {}, [](const Member* member) {
+    std::ranges::stable_sort(chosen, {}, [](const Member* member) {
       const Point place = member->component->position.value_or(Point());
       return std::pair(place.y, place.x);
     });
     Json json = Json::object();
-    for (const Member* member : members) {
-      json.add(member->name.substr(roster.prefix.size()), annotated(write_member(*member, group), *member->component));
+    for (const Member* member : chosen) {
+      json.add(member->name.substr(members.prefix.size()), annotated(write_member(*member, group), *member->component));
     }
     return json;
   }
 
   Json write_group(const Group& group) {
-    const GroupMembers& roster = rosters_[&group];
+    const GroupMembers& members = members_[&group];
     if (group.is_stateless) {
-      findings_.warn(
+      report_.warn(
           group.location,
           fmt::format("group {} is stateless in NiFi; here each of its steps commits by itself", quote(group.name)));
     }
     if (group.is_in_registry) {
-      findings_.error(
-          group.location,
-          fmt::format("group {} is only a reference to another flow in a Registry; download the outer flow's "
-                      "definition from NiFi, which includes it",
-                      quote(group.name)));
+      report_.error(group.location,
+                    fmt::format("group {} is only a reference to another flow in a Registry; download the outer flow's "
+                                "definition from NiFi, which includes it",
+                                quote(group.name)));
     }
     for (const Link& link : group.links) {
-      Member* to = roster.find(link.to);
-      if (to != nullptr && to != roster.find(link.from)) to->has_input = true;
+      Member* to = members.find(link.to);
+      if (to != nullptr && to != members.find(link.from)) to->has_input = true;
     }
-    // First, since the connections decide what the members terminate.
+    // Connections come first, since they decide which relationships the members terminate.
     Json connections = Json::array();
     for (const Link& link : group.links) {
-      if (Json json = write_link(link, roster); json.kind != Json::Kind::null)
+      if (Json json = write_link(link, members); json.kind != Json::Kind::null)
         connections.items.push_back(std::move(json));
     }
     Json groups = Json::object();
     for (const Group* child : group.children) {
-      const std::string& prefix = rosters_[child].prefix;
-      groups.add(prefix.substr(roster.prefix.size(), prefix.size() - roster.prefix.size() - 1),
+      const std::string& prefix = members_[child].prefix;
+      groups.add(prefix.substr(members.prefix.size(), prefix.size() - members.prefix.size() - 1),
                  annotated(write_group(*child), *child));
     }
     Json labels = Json::array();
@@ -272,7 +270,7 @@ class FlowWriter {
 
     Json json = Json::object();
     add_if_any(json, "concurrency", translated(setting_words, group.concurrency));
-    // NiFi too holds nothing back in a group that takes any number of flowfiles.
+    // NiFi too ignores the outbound policy of a group whose concurrency is unbounded.
     if (!json.items.empty()) add_if_any(json, "outbound", translated(setting_words, group.outbound));
     add_if_any(json, "inputs", write_members(group, {Kind::input}));
     add_if_any(json, "outputs", write_members(group, {Kind::output}));
@@ -284,20 +282,20 @@ class FlowWriter {
   }
 
   const Export& flow_;
-  ParameterTranslator references_;
+  ParameterTranslator translator_;
   ComponentWriter components_;
   const RelationshipsByName& relationships_;
-  const InvalidComponents& unfinished_;
-  bool minds_loose_ends_;
-  ImportReport& findings_;
-  std::map<const Group*, GroupMembers> rosters_;
+  const InvalidComponents& invalid_;
+  bool reports_loose_ends_;
+  ImportReport& report_;
+  std::map<const Group*, GroupMembers> members_;
 };
 
 }  // namespace
 
 Json write_flow(const Export& flow, const Catalog& catalog, Secrets secrets, const DraftResults& known,
-                ImportReport& findings) {
-  return FlowWriter(flow, catalog, secrets, known, findings).write();
+                ImportReport& import_report) {
+  return FlowWriter(flow, catalog, secrets, known, import_report).write();
 }
 
 }  // namespace sluice::nifi

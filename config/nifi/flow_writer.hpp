@@ -1,5 +1,7 @@
 #pragma once
 
+// Converts a whole NiFi export to a flow file's JSON: its groups, processors, ports and connections.
+
 #include <sluice/config/checks/checked_flow.hpp>
 #include <sluice/config/nifi/export.hpp>
 #include <sluice/config/nifi/import_report.hpp>
@@ -7,7 +9,8 @@
 
 namespace sluice::nifi {
 
-/// What the checks of earlier drafts of a flow have shown.
+/// The importer writes a flow and checks it, again and again until the check shows nothing new. This is what the checks
+/// have shown so far.
 struct DraftResults {
   /// NiFi remembers relationships that a processor no longer has. They are left out for these processors.
   RelationshipsByName relationships;
@@ -19,6 +22,6 @@ struct DraftResults {
 
 /// The flow file for an export. Each value has the location of what it came from.
 Json write_flow(const Export& flow, const Catalog& catalog, Secrets secrets, const DraftResults& known,
-                ImportReport& findings);
+                ImportReport& import_report);
 
 }  // namespace sluice::nifi

@@ -10,7 +10,7 @@ namespace {
 
 using Kind = Component::Kind;
 
-void add_members(const Group& group, std::size_t room, GroupMembers& roster, GroupMembers* outer) {
+void add_members(const Group& group, std::size_t room, GroupMembers& members, GroupMembers* outer) {
   std::vector<const Component*> components;
   for (const Component& component : group.components) {
     if (component.kind != Kind::service) components.push_back(&component);
@@ -21,10 +21,10 @@ void add_members(const Group& group, std::size_t room, GroupMembers& roster, Gro
   for (const Component* component : components) {
     std::string_view name = component->kind == Kind::funnel ? "funnel" : trim(component->name);
     if (name.empty()) name = "unnamed";
-    Member& member = roster.members.emplace_back(Member{component, roster.prefix + names.take(name, room)});
+    Member& member = members.all.emplace_back(Member{component, members.prefix + names.take(name, room)});
     for (const std::string_view id : {std::string_view(component->id), std::string_view(component->instance_id)}) {
       if (id.empty()) continue;
-      roster.by_id.emplace(id, &member);
+      members.by_id.emplace(id, &member);
       if (outer == nullptr || (component->kind != Kind::input && component->kind != Kind::output)) continue;
       outer->inner_ports.try_emplace({group.id, id}, &member);
       outer->inner_ports.try_emplace({"", id}, &member);
@@ -44,21 +44,21 @@ Member* GroupMembers::find(const Link::End& end) const {
 }
 
 std::map<const Group*, GroupMembers> name_members(const Export& flow) {
-  std::map<const Group*, GroupMembers> rosters;
+  std::map<const Group*, GroupMembers> all_members;
   for (const Group& group : flow.groups) {
-    GroupMembers& roster = rosters[&group];
-    const std::size_t room = config::max_name_bytes - std::min(config::max_name_bytes, roster.prefix.size());
-    add_members(group, room, roster, group.parent != nullptr ? &rosters[group.parent] : nullptr);
+    GroupMembers& members = all_members[&group];
+    const std::size_t room = config::max_name_bytes - std::min(config::max_name_bytes, members.prefix.size());
+    add_members(group, room, members, group.parent != nullptr ? &all_members[group.parent] : nullptr);
 
     UniqueNames names;
     std::vector children = group.children;
     std::ranges::stable_sort(children, {}, &Group::id);
     for (const Group* child : children) {
       const std::string_view name = trim(child->name);
-      rosters[child].prefix = roster.prefix + names.take(name.empty() ? "group" : name, room / 3) + "/";
+      all_members[child].prefix = members.prefix + names.take(name.empty() ? "group" : name, room / 3) + "/";
     }
   }
-  return rosters;
+  return all_members;
 }
 
 }  // namespace sluice::nifi

@@ -1,5 +1,7 @@
 #pragma once
 
+// Gives the processors, funnels and ports of an export unique names, since a flow file has names where NiFi has ids.
+
 #include <deque>
 #include <map>
 #include <set>
@@ -19,19 +21,20 @@ struct Member {
   bool has_input = false;           ///< from another member
 };
 
-/// One group's members, and the way from a connection's ids to them.
+/// One group's members, indexed by the ids that connections refer to.
 struct GroupMembers {
   /// Null if it is not in the export.
   Member* find(const Link::End& end) const;
 
   std::string prefix;  ///< `outer/inner/`, or empty for the root
-  std::deque<Member> members;
+  std::deque<Member> all;
   std::map<std::string_view, Member*> by_id;
   /// The ports of the groups just inside, by the ids of the group and the port, and again with no group's.
   std::map<std::pair<std::string_view, std::string_view>, Member*> inner_ports;
 };
 
-/// Namesakes are numbered in the order of their ids, so that queues keep their names from one export to the next.
+/// Members of the same name are numbered in the order of their ids, so that queues keep their names from one export to
+/// the next.
 std::map<const Group*, GroupMembers> name_members(const Export& flow);
 
 }  // namespace sluice::nifi

@@ -13,17 +13,17 @@ namespace sluice::nifi {
 namespace {
 
 /// Adds what the check of a draft has shown. Returns whether any of it is new, so that another draft would differ.
-bool learn(const CheckedFlow& checked, const ImportReport& findings, DraftResults& known) {
+bool add_results(const CheckedFlow& checked, const ImportReport& import_report, DraftResults& known) {
   const std::size_t with_relationships = known.relationships.size();
   known.relationships.insert(checked.relationships.begin(), checked.relationships.end());
-  // Until a draft is written with its relationships, some only seem to lead nowhere.
+  // A draft that was written before the relationships were known may wrongly report some as unconnected.
   if (known.relationships.size() > with_relationships) return true;
 
   std::vector<std::string> found;
   const auto add = [&](const std::string& title, const std::string& reason) {
     if (known.invalid.emplace(title, reason).second) found.push_back(title);
   };
-  for (const auto& [title, reason] : findings.invalid) add(title, reason);
+  for (const auto& [title, reason] : import_report.invalid) add(title, reason);
   for (const Problem& problem : checked.problems) {
     if (!problem.unfinished.empty()) add(problem.unfinished, problem.message);
   }
@@ -31,19 +31,19 @@ bool learn(const CheckedFlow& checked, const ImportReport& findings, DraftResult
   while (!found.empty()) {
     const std::string title = std::move(found.back());
     found.pop_back();
-    const auto [first, last] = findings.users.equal_range(title);
+    const auto [first, last] = import_report.users.equal_range(title);
     for (auto use = first; use != last; ++use) add(use->second, known.invalid.at(title));
   }
   return is_new;
 }
 
-/// Joins the import's own problems to those of the check, leaving out what is said twice.
-void add_findings(const ImportReport& findings, Problems& problems) {
+/// Merges the import's own problems with those of the check, without duplicates.
+void add_problems(const ImportReport& import_report, Problems& problems) {
   std::erase_if(problems, [&](const Problem& problem) {
-    const auto next = findings.explained.upper_bound(problem.message);
-    return next != findings.explained.begin() && problem.message.starts_with(*std::prev(next));
+    const auto next = import_report.explained.upper_bound(problem.message);
+    return next != import_report.explained.begin() && problem.message.starts_with(*std::prev(next));
   });
-  problems.insert(problems.begin(), findings.problems.begin(), findings.problems.end());
+  problems.insert(problems.begin(), import_report.problems.begin(), import_report.problems.end());
   std::ranges::stable_sort(problems, {}, [](const Problem& problem) { return Location{problem.line, problem.column}; });
 }
 
@@ -63,11 +63,11 @@ ImportedFlow convert(const Json& document, const std::string& file, LoadOptions 
 
   // What is known only grows, and is bounded by the size of the flow. Two or three drafts are usual.
   for (DraftResults known{.reports_loose_ends = !options.allow_loose_ends};;) {
-    ImportReport findings = from_export;
-    ImportedFlow imported{write_flow(flow, *options.catalog, secrets, known, findings)};
+    ImportReport import_report = from_export;
+    ImportedFlow imported{write_flow(flow, *options.catalog, secrets, known, import_report)};
     imported.checked = checks::check_document(imported.file, file, options);
-    if (learn(imported.checked, findings, known)) continue;
-    add_findings(findings, imported.checked.problems);
+    if (add_results(imported.checked, import_report, known)) continue;
+    add_problems(import_report, imported.checked.problems);
     if (has_errors(imported.checked.problems)) imported.checked.flow.reset();
     return imported;
   }

@@ -1,6 +1,8 @@
 #pragma once
 
-// NiFi's files as flow files. All that is known of NiFi's formats, old keys and dropped types is in this folder.
+// Imports NiFi's files. An import reads the export (export.hpp), replaces removed types (successors.hpp), writes a flow
+// file (flow_writer.hpp) and checks it. This folder knows NiFi's file formats. What differs for one type is in that
+// type's Spec::nifi.
 
 #include <string>
 #include <string_view>
@@ -20,8 +22,8 @@ struct ImportedFlow {
 /// Reads JSON, or XML as nifi::parse_xml() does. Throws JsonError.
 Json parse_flow_document(std::string_view bytes);
 
-/// Converts a NiFi document for writing: it never holds a secret. `file` is for the messages. Throws JsonError if there
-/// is no NiFi flow in it.
+/// Converts a NiFi document for writing: the result never holds a secret. LoadOptions::settings_file is ignored. `file`
+/// is for the messages. Throws JsonError if there is no NiFi flow in it.
 ImportedFlow import_nifi(const Json& document, const std::string& file, const LoadOptions& options = {});
 
 /// The same for running, with the secrets that the document holds in the clear.

@@ -1,5 +1,7 @@
 #pragma once
 
+// Collects the errors and warnings of an import, and the components that NiFi would call invalid.
+
 #include <map>
 #include <set>
 #include <string>
@@ -13,7 +15,7 @@ namespace sluice::nifi {
 /// Why each processor or service is one that NiFi would not run, by its title, such as `processor "name"`.
 using InvalidComponents = std::map<std::string, std::string>;
 
-/// What an import learns while it writes a flow. Locations are in the NiFi file.
+/// Locations are in the NiFi file.
 class ImportReport {
  public:
   explicit ImportReport(std::string file) : file_(std::move(file)) {}
@@ -25,7 +27,7 @@ class ImportReport {
   }
 
   Problems problems;
-  /// How those messages of the flow's own check begin that would only repeat one of `problems`.
+  /// The check of the imported flow would repeat some of `problems`. Its messages with these prefixes are dropped.
   std::set<std::string> explained;
   InvalidComponents invalid;
   /// The titles of the processors and services that use a service, by its title.

@@ -1,5 +1,7 @@
 #pragma once
 
+// Converts NiFi's parameter contexts, variables and sensitive properties to a flow file's `parameters`.
+
 #include <map>
 #include <string>
 #include <string_view>

@@ -109,7 +109,7 @@ void add_nifi_defaults(std::vector<Property>& properties, const Component& compo
 
 /// An export spells out NiFi's default limits, though no one chose them.
 void lift_default_limits(std::vector<Property>& properties, const Spec& spec, const std::string& title,
-                         ImportReport& findings) {
+                         ImportReport& import_report) {
   for (const auto& [key, value, used_with] : spec.nifi.default_limits) {
     const PropertySpec* rules = find_property(spec, key);
     Property* property = find(properties, key);
@@ -117,10 +117,10 @@ void lift_default_limits(std::vector<Property>& properties, const Spec& spec, co
     if (!is_same_value(rules->type, *property->value, value)) continue;
     property->value.reset();
     if (!used_with.empty() && value_of(properties, used_with) == nullptr) continue;
-    findings.warn(property->location,
-                  fmt::format("{}, property {}: NiFi's default of {} is left out, so that larger values "
-                              "are handled whole; to keep the limit, state it in the imported flow",
-                              title, quote(key), value));
+    import_report.warn(property->location,
+                       fmt::format("{}, property {}: NiFi's default of {} is left out, so that larger values "
+                                   "are handled whole; to keep the limit, state it in the imported flow",
+                                   title, quote(key), value));
   }
 }
 
@@ -170,15 +170,15 @@ bool is_same_value(PropertyType type, const std::string& value, std::string_view
 }
 
 std::vector<Property> current_properties(const Component& component, const Spec& spec, const std::string& title,
-                                         ImportReport& findings) {
+                                         ImportReport& import_report) {
   std::set<std::string_view> keys;
   for (const Property& property : component.properties) keys.insert(property.key);
 
   std::vector<Property> properties;
   for (Property property : component.properties) {
     const auto refuse = [&](std::string_view why) {
-      findings.report(!component.disabled || component.kind == Component::Kind::service, property.location,
-                      fmt::format("{}, property {}: {}", title, quote(property.key), why));
+      import_report.report(!component.disabled || component.kind == Component::Kind::service, property.location,
+                           fmt::format("{}, property {}: {}", title, quote(property.key), why));
     };
     const bool is_dynamic = property.is_dynamic == true && spec.dynamic_properties;
     const PropertySpec* rules = find_property(spec, property.key);
@@ -208,7 +208,7 @@ std::vector<Property> current_properties(const Component& component, const Spec&
     properties.push_back(std::move(property));
   }
   add_nifi_defaults(properties, component, spec);
-  lift_default_limits(properties, spec, title, findings);
+  lift_default_limits(properties, spec, title, import_report);
   unset_inactive(properties, spec);
   keep_set_properties(properties, component, spec);
   return properties;

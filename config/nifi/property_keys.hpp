@@ -1,6 +1,6 @@
 #pragma once
 
-// What NiFi's releases have called each property, and which properties they have dropped.
+// Converts the properties of one imported component to the names and values of its spec, by Spec::nifi.
 
 #include <string>
 #include <utility>
@@ -19,6 +19,6 @@ bool is_same_value(PropertyType type, const std::string& value, std::string_view
 /// Sluice cannot honour is reported as an error of `title`, and left out. A secret that the export must have left out
 /// comes with `is_secret` and no value; no other property lacks one.
 std::vector<Property> current_properties(const Component& component, const Spec& spec, const std::string& title,
-                                         ImportReport& findings);
+                                         ImportReport& import_report);
 
 }  // namespace sluice::nifi

@@ -43,29 +43,30 @@ void apply_run_states(Export& flow) {
   }
 }
 
-bool decide_disabled(const Member& member, const InvalidComponents& unfinished, ImportReport& findings) {
+bool decide_disabled(const Member& member, const InvalidComponents& invalid, ImportReport& import_report) {
   const Component& component = *member.component;
   const std::string title = (component.kind == Kind::processor ? "processor " : "port ") + quote(member.name);
   if (component.disabled && component.state != Component::State::disabled) {
-    findings.warn(component.location, fmt::format("{} was stopped while other processors ran, so it is imported "
-                                                  "disabled; to run it, remove its \"disabled\" from the imported flow",
-                                                  title));
+    import_report.warn(component.location,
+                       fmt::format("{} was stopped while other processors ran, so it is imported "
+                                   "disabled; to run it, remove its \"disabled\" from the imported flow",
+                                   title));
   }
-  const auto found = unfinished.find(title);
-  if (component.disabled || found == unfinished.end()) return component.disabled;
-  findings.warn(component.location, fmt::format("{} is imported disabled, as NiFi would not run it either: {}", title,
-                                                without_title(found->second, title)));
-  findings.explained.insert(found->second);
+  const auto found = invalid.find(title);
+  if (component.disabled || found == invalid.end()) return component.disabled;
+  import_report.warn(component.location, fmt::format("{} is imported disabled, as NiFi would not run it either: {}",
+                                                     title, without_title(found->second, title)));
+  import_report.explained.insert(found->second);
   return true;
 }
 
-void note_loose_end(const Member& member, const std::string& relationship, ImportReport& findings) {
+void note_loose_end(const Member& member, const std::string& relationship, ImportReport& import_report) {
   const std::string title = "processor " + quote(member.name);
   const std::string message = fmt::format("{}: the relationship {} leads nowhere", title, quote(relationship));
   if (equals_ignoring_case(relationship, "failure") || relationship == "expired") {
-    findings.warn(member.component->location, message + ", so flowfiles that take it become dead letters");
+    import_report.warn(member.component->location, message + ", so flowfiles that take it become dead letters");
   } else if (relationship != "wait") {
-    findings.invalid.emplace(title, message);
+    import_report.invalid.emplace(title, message);
   }
 }
 

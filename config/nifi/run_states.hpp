@@ -1,6 +1,6 @@
 #pragma once
 
-// Which parts of an imported flow run: those that NiFi would run.
+// Decides which parts of an imported flow are disabled: those that NiFi would not run.
 
 #include <string>
 
@@ -17,10 +17,10 @@ namespace sluice::nifi {
 void apply_run_states(Export& flow);
 
 /// Whether the processor or port is to be written as disabled. Warns of it, unless NiFi had it disabled too.
-bool decide_disabled(const Member& member, const InvalidComponents& unfinished, ImportReport& findings);
+bool decide_disabled(const Member& member, const InvalidComponents& invalid, ImportReport& import_report);
 
 /// For a relationship that is neither connected nor terminated. A flow file allows that for several kinds of failure,
-/// but to NiFi it makes the processor unfinished. Only `failure`, `expired` and `wait` are let pass.
-void note_loose_end(const Member& member, const std::string& relationship, ImportReport& findings);
+/// but in NiFi it makes the processor invalid. The import allows it only for `failure`, `expired` and `wait`.
+void note_loose_end(const Member& member, const std::string& relationship, ImportReport& import_report);
 
 }  // namespace sluice::nifi

@@ -40,7 +40,7 @@ void add_schedule(Json& json, const Component& processor, const std::string& per
   } else {
     add_duration(json, "every", period, default_every);
   }
-  // Zero is for a processor driven by events.
+  // An event-driven processor has zero tasks.
   if (processor.tasks != "0") add_count(json, "tasks", processor.tasks, 1);
   add_duration(json, "penalty", processor.penalty, std::chrono::seconds(30));
   if (processor.primary_only) json.add("primary_only", true);

@@ -1,5 +1,7 @@
 #pragma once
 
+// Converts a NiFi processor's run schedule, concurrent tasks, penalty and retries to the keys of a flow file.
+
 #include <sluice/config/nifi/export.hpp>
 #include <sluice/flows/base/units.hpp>
 
@@ -14,7 +16,7 @@ void add_count(Json& json, std::string_view key, const std::string& text, std::i
 /// Adds when and how a processor runs. `period` is as the flow file must have it.
 void add_schedule(Json& json, const Component& processor, const std::string& period, Duration default_every);
 
-/// Adds how the processor tries again.
+/// Adds the processor's `retry`.
 void add_retry(Json& json, const Component& processor, Json relationships);
 
 }  // namespace sluice::nifi

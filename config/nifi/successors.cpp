@@ -14,8 +14,8 @@ namespace {
 /// invalidated.
 class Replacement final : public NifiConversion {
  public:
-  Replacement(Component& component, std::vector<Link*> outputs, Group& additions, ImportReport& findings)
-      : component_(component), outputs_(std::move(outputs)), additions_(additions), findings_(findings) {}
+  Replacement(Component& component, std::vector<Link*> outputs, Group& additions, ImportReport& import_report)
+      : component_(component), outputs_(std::move(outputs)), additions_(additions), report_(import_report) {}
 
   using NifiConversion::take;
   std::string take(std::string_view key, std::string_view otherwise) override {
@@ -81,11 +81,11 @@ class Replacement final : public NifiConversion {
   }
 
   void warn(std::string_view message) override {
-    findings_.warn(component_.location, fmt::format("{}: {}", title(), message));
+    report_.warn(component_.location, fmt::format("{}: {}", title(), message));
   }
   void refuse(std::string_view key, std::string_view advice) override {
-    findings_.error(component_.location,
-                    fmt::format("{}, property {}: it cannot be carried over; {}", title(), quote(key), advice));
+    report_.error(component_.location,
+                  fmt::format("{}, property {}: it cannot be carried over; {}", title(), quote(key), advice));
   }
 
  private:
@@ -108,7 +108,7 @@ class Replacement final : public NifiConversion {
   Component& component_;
   std::vector<Link*> outputs_;
   Group& additions_;
-  ImportReport& findings_;
+  ImportReport& report_;
 };
 
 void add_new_relationships(Component& component, const Spec& spec, const std::vector<Link*>& outputs) {
@@ -124,7 +124,7 @@ void add_new_relationships(Component& component, const Spec& spec, const std::ve
 
 }  // namespace
 
-void replace_removed_types(Export& flow, const Catalog& catalog, ImportReport& findings) {
+void replace_removed_types(Export& flow, const Catalog& catalog, ImportReport& import_report) {
   for (Group& group : flow.groups) {
     std::map<std::string, std::vector<Link*>> outputs;
     for (Link& link : group.links) outputs[link.from.id].push_back(&link);
@@ -136,7 +136,7 @@ void replace_removed_types(Export& flow, const Catalog& catalog, ImportReport& f
       if (!succession) continue;
       const NifiPredecessor& old = *succession->predecessor;
       component.type = succession->successor->type;
-      Replacement replacement(component, std::exchange(outputs[component.id], {}), additions, findings);
+      Replacement replacement(component, std::exchange(outputs[component.id], {}), additions, import_report);
       replacement.rename_keys(old.keys);
       replacement.set_defaults(old.defaults);
       replacement.rename_relationships(old.relationships);

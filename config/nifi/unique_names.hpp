@@ -1,5 +1,7 @@
 #pragma once
 
+// Turns the names in a NiFi export, which may repeat or hold any character, into names that a flow file accepts.
+
 #include <map>
 #include <set>
 #include <string>
@@ -7,7 +9,7 @@
 
 namespace sluice::nifi {
 
-/// Hands out names that a flow file accepts, each once.
+/// Returns each name only once.
 class UniqueNames {
  public:
   /// The name on one line, cut to `max_bytes`, and with `separator` and a number if it is taken.

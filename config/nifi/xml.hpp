@@ -1,5 +1,7 @@
 #pragma once
 
+// Reads NiFi's XML files (templates and flow.xml) into the same tree as its JSON files, so that one reader serves both.
+
 #include <string_view>
 
 #include <sluice/config/json/json.hpp>

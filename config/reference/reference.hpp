@@ -1,6 +1,6 @@
 #pragma once
 
-// What the processors' specs say, for people and for programs.
+// Generates documentation from the specs: the output of `sluice describe`, the reference page and the JSON Schema.
 
 #include <map>
 #include <string>

@@ -1,5 +1,8 @@
 #pragma once
 
+// String operations that behave as Java's do, on UTF-8. Lengths and positions count UTF-16 units, and malformed bytes
+// are left as they are.
+
 #include <cstddef>
 #include <string_view>
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Compiles a function's regular expression, date pattern or JSON path once, and not for each flowfile.
+
 #include <cstddef>
 #include <optional>
 

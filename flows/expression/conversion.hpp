@@ -1,5 +1,7 @@
 #pragma once
 
+// The Expression Language's conversions between text, numbers, booleans and dates.
+
 #include <array>
 #include <cstddef>
 #include <string_view>

@@ -1,5 +1,7 @@
 #pragma once
 
+// Quotes and unquotes one CSV field, as escapeCsv() and unescapeCsv() do.
+
 #include <string>
 #include <string_view>
 

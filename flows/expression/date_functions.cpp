@@ -37,7 +37,7 @@ Value with_layout(const Arguments& arguments, const Use& use) {
   const time::DatePattern* pattern = layout.pattern.get(arguments, pattern_room);
   if (pattern == nullptr) return {};
   const time::TimeZone* zone = layout.zone.get(arguments, zone_room);
-  // Where the flow meant to name a zone, the host's must not slip in.
+  // If the flow names a zone, a null one must not fall back to the host's.
   if (zone == nullptr && arguments.size() > 1) arguments.fail_on_null(1);
   return use(*pattern, zone != nullptr ? *zone : time::TimeZone::local());
 }
@@ -99,8 +99,8 @@ Value since_1970(Value subject, const Arguments& arguments) {
 
 /// A call's first argument, and the zone that may follow it.
 template <class Compiled>
-struct Zoned {
-  Zoned(const Call& call, std::string_view noun)
+struct PatternAndZone {
+  PatternAndZone(const Call& call, std::string_view noun)
       : first(call, 0, noun, InvalidConstant::fails_validation),
         zone(call, 1, "time zone", InvalidConstant::fails_validation) {}
 
@@ -108,11 +108,13 @@ struct Zoned {
   CompiledArgument<time::TimeZone> zone;
 };
 
-Prepared prepare_shift(const Call& call) { return std::make_shared<Zoned<time::TimeAmount>>(call, "duration"); }
+Prepared prepare_shift(const Call& call) {
+  return std::make_shared<PatternAndZone<time::TimeAmount>>(call, "duration");
+}
 
 template <Kind kind, int sign>
 Value shift(Value subject, const Arguments& arguments) {
-  const auto& operands = arguments.prepared<Zoned<time::TimeAmount>>();
+  const auto& operands = arguments.prepared<PatternAndZone<time::TimeAmount>>();
   std::optional<time::TimeAmount> amount_room;
   std::optional<time::TimeZone> zone_room;
   const time::TimeAmount* amount = operands.first.get(arguments, amount_room);
@@ -126,11 +128,11 @@ Value shift(Value subject, const Arguments& arguments) {
 }
 
 Prepared prepare_validator(const Call& call) {
-  return std::make_shared<Zoned<time::DateValidator>>(call, "date pattern");
+  return std::make_shared<PatternAndZone<time::DateValidator>>(call, "date pattern");
 }
 
 Value is_valid_date(Value subject, const Arguments& arguments) {
-  const auto& operands = arguments.prepared<Zoned<time::DateValidator>>();
+  const auto& operands = arguments.prepared<PatternAndZone<time::DateValidator>>();
   std::optional<time::DateValidator> validator_room;
   std::optional<time::TimeZone> zone_room;
   const time::DateValidator* validator = operands.first.get(arguments, validator_room);

@@ -1,5 +1,7 @@
 #pragma once
 
+// Converts dates and instants to and from text where an expression gives no pattern.
+
 #include <optional>
 #include <string>
 #include <string_view>

@@ -13,7 +13,7 @@
 namespace sluice::expression {
 namespace {
 
-// Loops nest, and the data may bring expressions of its own.
+// A limit is needed because loops nest, and evaluateELString() runs expressions from the data.
 constexpr std::size_t max_repetitions = 10'000'000;
 constexpr std::size_t repetitions_per_source = 100;
 constexpr std::size_t max_source_depth = 8;
@@ -177,7 +177,7 @@ void Evaluation::depend_on_flowfile() const {
 
 std::uint64_t Evaluation::random_bits() {
   const Uuid seed = scope_.flowfile != nullptr ? scope_.flowfile->uuid() : Uuid{std::random_device()(), 0};
-  return seed.derive(draws_++).high;
+  return seed.derive(random_count_++).high;
 }
 
 Value Arguments::required(std::size_t index) const {

@@ -1,5 +1,8 @@
 #pragma once
 
+// Evaluates a compiled expression for one flowfile, and gives each function its arguments. Not thread-safe: every
+// evaluation has its own objects.
+
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -39,10 +42,10 @@ class Evaluation {
   const Scope& scope() const { return scope_; }
   Scratch& scratch() { return scratch_; }
 
-  /// Random bits. They derive from the flowfile's uuid, so that a step run again draws the same.
+  /// Random bits. They derive from the flowfile's uuid, so that a retried step gets the same bits.
   std::uint64_t random_bits();
 
-  /// Keeps the engine from taking the result for that of the flowfile's siblings too.
+  /// Marks the result as specific to this flowfile, so that the engine does not reuse it for the flowfile's siblings.
   void depend_on_flowfile() const;
 
  private:
@@ -55,7 +58,7 @@ class Evaluation {
 
   const Scope& scope_;
   bool is_strict_;
-  std::uint64_t draws_ = 0;
+  std::uint64_t random_count_ = 0;
   std::size_t repetitions_ = 0;
   std::size_t source_depth_ = 0;
   Scratch scratch_;

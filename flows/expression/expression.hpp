@@ -1,5 +1,8 @@
 #pragma once
 
+// NiFi's Expression Language. This is the header for its users. Inside, parser.hpp compiles a text to a Term,
+// evaluation.hpp evaluates that, and function.hpp lists the functions.
+
 #include <cstddef>
 #include <functional>
 #include <map>

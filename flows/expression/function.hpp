@@ -1,5 +1,7 @@
 #pragma once
 
+// The table of the Expression Language's functions. Each `*_functions.cpp` contributes the rows of one family.
+
 #include <array>
 #include <cstddef>
 #include <functional>
@@ -16,7 +18,7 @@ namespace sluice::expression {
 class Arguments;
 struct Call;
 
-/// What a function works out once for each place where it is called.
+/// What a function precomputes once for each call site.
 using Prepared = std::shared_ptr<const void>;
 
 /// Takes one of several values, and returns whether it wants more.
@@ -37,10 +39,10 @@ struct Function {
   /// For Arguments::prepared(). An Error that it throws refuses the expression.
   Prepared (*prepare)(const Call& call) = nullptr;
 
-  /// The part that it plays in an expression over several values.
+  /// Its role in an expression over several values.
   enum class Role : std::uint8_t { plain, any_of, all_of, counts, joins };
   Role role = Role::plain;
-  /// What `any_of` and `all_of` have in place of `apply`.
+  /// For `any_of` and `all_of`, in place of `apply`: passes each value to `visit`.
   void (*select)(const Arguments& arguments, const Visit& visit) = nullptr;
 
   bool reduces() const { return role >= Role::counts; }

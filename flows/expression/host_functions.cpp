@@ -15,8 +15,8 @@ namespace {
 
 using enum Type;
 
-/// From the kernel, since users make tokens of them. Unlike Evaluation::draw() they never repeat, not even for one
-/// flowfile.
+/// From the kernel, since users make tokens of them. Unlike Evaluation::random_bits() they never repeat, not even for
+/// one flowfile.
 std::uint64_t random_bits(const Arguments& arguments) {
   arguments.evaluation().depend_on_flowfile();
   thread_local std::array<std::uint64_t, 32> stock;  // the most that getrandom() never cuts short

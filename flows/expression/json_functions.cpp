@@ -83,9 +83,9 @@ Value edited(Value subject, const Arguments& arguments, Edit edit) {
 }
 
 /// Copies a value to any number of places, within the limit on a text.
-class Stamp {
+class ValueCopier {
  public:
-  explicit Stamp(json::Value value, std::size_t extra_bytes = 0)
+  explicit ValueCopier(json::Value value, std::size_t extra_bytes = 0)
       : value_(std::move(value)), bytes_(value_.text().size() + extra_bytes) {}
 
   const json::Value& next() {
@@ -109,18 +109,18 @@ Value json_path_delete(Value subject, const Arguments& arguments) {
 Value json_path_set(Value subject, const Arguments& arguments) {
   return edited(subject, arguments, [&](const json::Path& path, json::Value& document) {
     if (path.is_root()) arguments.fail("cannot replace the whole document");
-    Stamp stamp(new_value(arguments));
-    path.update(document, [&](json::Value& value) { value = stamp.next(); });
+    ValueCopier copier(new_value(arguments));
+    path.update(document, [&](json::Value& value) { value = copier.next(); });
   });
 }
 
 Value json_path_add(Value subject, const Arguments& arguments) {
   return edited(subject, arguments, [&](const json::Path& path, json::Value& document) {
-    Stamp stamp(new_value(arguments));
+    ValueCopier copier(new_value(arguments));
     path.update(document, [&](json::Value& value) {
       if (value.is_null()) return;
       if (value.array() == nullptr) arguments.fail("needs an array, and its path finds something else");
-      value.array()->push_back(stamp.next());
+      value.array()->push_back(copier.next());
     });
   });
 }
@@ -128,11 +128,11 @@ Value json_path_add(Value subject, const Arguments& arguments) {
 Value json_path_put(Value subject, const Arguments& arguments) {
   return edited(subject, arguments, [&](const json::Path& path, json::Value& document) {
     const std::string_view name = arguments.required(1).text();
-    Stamp stamp(new_value(arguments), name.size());
+    ValueCopier copier(new_value(arguments), name.size());
     const bool is_found = path.update(document, [&](json::Value& value) {
       if (value.is_null()) return;
       if (value.object() == nullptr) arguments.fail("needs an object, and its path finds something else");
-      (*value.object())[name] = stamp.next();
+      (*value.object())[name] = copier.next();
     });
     if (!is_found) arguments.fail("needs an object, and its path finds nothing");
   });

@@ -39,7 +39,7 @@ Value is_in(Value subject, const Arguments& arguments) {
   return Value::of(false);
 }
 
-// As in NiFi, a null subject settles neither of these two, and the argument decides.
+// As in NiFi, with a null subject the argument decides the result of these two.
 Value both(Value subject, const Arguments& arguments) {
   return subject.is_null() || subject.is_true() ? arguments[0] : subject;
 }

@@ -76,7 +76,7 @@ void delineated(const Arguments& arguments, const Visit& visit) {
   }
 }
 
-// What these two make of one value.
+// The result of these two for a single value.
 Value count(Value subject, const Arguments& arguments) {
   return Value::of(std::int64_t{arguments.subject_type() != boolean || subject.is_true() ? 1 : 0});
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+// Finds, renames and substitutes the `#{name}` references in a property's text.
+
 #include <functional>
 #include <string>
 #include <string_view>

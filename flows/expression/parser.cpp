@@ -196,8 +196,8 @@ class Parser {
   std::optional<Term> string_or_expression(Scanner& in) {
     if (in.skip("$")) return expression(in, in.position() - 1);
     if (!in.at_quote()) return std::nullopt;
-    const QuotedString quotation = in.take_quoted_string();
-    Scanner inside(quotation, in);
+    const QuotedString quoted = in.take_quoted_string();
+    Scanner inside(quoted, in);
     Term term = text(inside, Setting::string);
     term.type = Type::text;
     return term;

@@ -1,5 +1,7 @@
 #pragma once
 
+// Parses the Expression Language. parser.cpp opens with the grammar.
+
 #include <cstddef>
 #include <deque>
 #include <string>

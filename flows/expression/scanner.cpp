@@ -37,7 +37,7 @@ QuotedString Scanner::take_quoted_string() {
   constexpr std::string_view escaped = "'\"\n\r\t";
   const std::size_t start = position_;
   const std::string_view mark = take(1);
-  QuotedString quotation;
+  QuotedString quoted;
   while (!skip(mark)) {
     if (at_end()) fail(start, fmt::format("this string has no closing {}", mark));
     if (at("\n") || at("\r") || at("\t")) {
@@ -46,12 +46,12 @@ QuotedString Scanner::take_quoted_string() {
     const std::size_t origin = position_;
     const std::string_view piece = take(at("\\") ? 2 : 1);
     const std::size_t escape = piece.size() == 2 ? escapes.find(piece[1]) : std::string_view::npos;
-    quotation.text += escape == std::string_view::npos ? piece : escaped.substr(escape, 1);
-    while (quotation.origins.size() < quotation.text.size()) quotation.origins.push_back(origin);
-    if (escape == std::string_view::npos) quotation.origins.back() = position_ - 1;
+    quoted.text += escape == std::string_view::npos ? piece : escaped.substr(escape, 1);
+    while (quoted.origins.size() < quoted.text.size()) quoted.origins.push_back(origin);
+    if (escape == std::string_view::npos) quoted.origins.back() = position_ - 1;
   }
-  quotation.origins.push_back(position_ - 1);
-  return quotation;
+  quoted.origins.push_back(position_ - 1);
+  return quoted;
 }
 
 void Scanner::fail(std::size_t position, const std::string& problem) const {

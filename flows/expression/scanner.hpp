@@ -1,5 +1,7 @@
 #pragma once
 
+// The tokenizer of the Expression Language. It keeps positions, so that an error can name its column.
+
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -13,13 +15,13 @@ struct QuotedString {
   std::vector<std::size_t> origins;  ///< for each byte and for the end, its position in the enclosing text
 };
 
-/// A place in a text that is being compiled. Positions count bytes.
+/// A cursor in a text that is being compiled. Positions count bytes.
 class Scanner {
  public:
   explicit Scanner(std::string_view text) : text_(text) {}
   /// Over a string that `outer` has read. Both must outlive this scanner.
-  Scanner(const QuotedString& quotation, const Scanner& outer)
-      : text_(quotation.text), origins_(&quotation.origins), outer_(&outer) {}
+  Scanner(const QuotedString& quoted, const Scanner& outer)
+      : text_(quoted.text), origins_(&quoted.origins), outer_(&outer) {}
 
   std::size_t position() const { return position_; }
   std::string_view rest() const { return text_.substr(position_); }

@@ -23,9 +23,9 @@ void check_text_size(std::size_t bytes) {
 }
 
 std::span<char> Scratch::allocate(std::size_t bytes) {
-  if (bytes <= room_.size() - used_) {
+  if (bytes <= buffer_.size() - used_) {
     used_ += bytes;
-    return {room_.data() + used_ - bytes, bytes};
+    return {buffer_.data() + used_ - bytes, bytes};
   }
   check_text_size(bytes);
   if (block_bytes_ + bytes > max_live_bytes) {

@@ -1,5 +1,7 @@
 #pragma once
 
+// The arena for the intermediate strings of one evaluation, so that most evaluations allocate nothing. Not thread-safe.
+
 #include <array>
 #include <cstddef>
 #include <span>
@@ -17,10 +19,10 @@ inline constexpr std::size_t max_text_bytes = max_attribute_bytes;
 /// Throws Error past `max_text_bytes`.
 void check_text_size(std::size_t bytes);
 
-/// Room for the text that one evaluation makes. Small pieces stay on the stack.
+/// Small strings stay on the stack.
 class Scratch {
  public:
-  Scratch() {}  // NOLINT(modernize-use-equals-default): `Scratch{}` would then spend time on clearing the room
+  Scratch() {}  // NOLINT(modernize-use-equals-default): `Scratch{}` would then spend time on clearing the buffer
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
 
@@ -45,7 +47,7 @@ class Scratch {
   std::size_t used_ = 0;
   std::size_t block_bytes_ = 0;
   std::vector<std::vector<char>> blocks_;
-  std::array<char, 2048> room_;
+  std::array<char, 2048> buffer_;
 };
 
 }  // namespace sluice::expression

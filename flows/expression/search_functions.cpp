@@ -40,7 +40,7 @@ Value index_of(Value subject, const Arguments& arguments) {
 
 template <Side side, Match match>
 Value cut(Value subject, const Arguments& arguments) {
-  // NiFi passes over a null separator when it looks for the first, and fails when it looks for the last.
+  // NiFi ignores a null separator when it looks for the first, and fails when it looks for the last.
   const std::string_view separator = (match == Match::first ? arguments[0] : arguments.required(0)).text();
   const std::size_t at = separator.empty() ? nowhere : locate(subject.text(), separator, match);
   if (at == nowhere) return subject;

@@ -1,5 +1,7 @@
 #pragma once
 
+// The compiled form of an expression. It does not change once it is built, so threads share it.
+
 #include <cstdint>
 #include <vector>
 
@@ -13,7 +15,7 @@ class FlowFile;
 
 namespace sluice::expression {
 
-/// Reads what is no attribute but goes by a name like one, such as `fileSize`.
+/// Reads a property of a flowfile that expressions name like an attribute, such as `fileSize`.
 using FlowFileProperty = std::int64_t (*)(const FlowFile&);
 
 /// Null if the name is an attribute's.
@@ -34,7 +36,7 @@ struct Term {
   enum class Origin : std::uint8_t {
     constant,   ///< `value`
     attribute,  ///< the attribute `key`, or `value` if it is absent
-    property,   ///< what `fact` reads
+    property,   ///< what `property` reads
     indirect,   ///< the attribute that the one item of `parts` names
     joined,     ///< the texts of `parts`, end to end
     each,       ///< the one item of `parts`, whose first call selects several values

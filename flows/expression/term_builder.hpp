@@ -1,5 +1,7 @@
 #pragma once
 
+// The parser's back end: it builds the compiled form of an expression.
+
 #include <cstddef>
 #include <deque>
 #include <string>
@@ -11,7 +13,7 @@
 
 namespace sluice::expression {
 
-/// Makes terms: checks their types, and does once what need not wait for a flowfile.
+/// Checks the types of each call, and does at compile time what does not depend on a flowfile.
 class TermBuilder {
  public:
   /// The terms will be views of `texts`.

@@ -1,5 +1,7 @@
 #pragma once
 
+// The types and values of the Expression Language.
+
 #include <cstdint>
 #include <string_view>
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Character classes such as `[a-z]` and `\p{Upper}` with Java's meaning, used while a pattern is translated.
+
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,7 +12,7 @@
 
 namespace sluice::regex {
 
-/// What one step of a pattern may match.
+/// The characters that one atom of a pattern may match.
 class CharacterSet {
  public:
   /// The empty set.

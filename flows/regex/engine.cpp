@@ -38,7 +38,7 @@ Code compile_code(const std::string& pattern, std::uint32_t options, int& error)
   return code;
 }
 
-/// What a match needs besides its pattern. It is dear to make, so each thread keeps one.
+/// What a match needs besides its pattern. It is expensive to make, so each thread keeps one.
 struct Workspace {
   Workspace() {
     if (!context) throw std::bad_alloc();

@@ -1,5 +1,7 @@
 #pragma once
 
+// The interface to the libraries that run a translated pattern: PCRE2, and ICU for the few patterns that PCRE2 refuses.
+
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -16,7 +18,7 @@ class Engine {
     std::string_view text;
     bool is_whole = false;
     std::size_t first_start = 0;  ///< at the start of a character
-    std::size_t last_start = 0;   ///< heeded unless searches_at_once()
+    std::size_t last_start = 0;   ///< ignored if searches_at_once()
     std::uint32_t max_steps = 0;  ///< for each start
   };
 

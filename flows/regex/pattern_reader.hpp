@@ -1,5 +1,7 @@
 #pragma once
 
+// The tokenizer for Java's regular expressions. Not thread-safe.
+
 #include <cstddef>
 #include <string>
 #include <string_view>

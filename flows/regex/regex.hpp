@@ -1,5 +1,8 @@
 #pragma once
 
+// Regular expressions in Java's syntax, which NiFi flows use. A pattern is translated (translation.hpp) and then run by
+// PCRE2 or ICU (engine.hpp).
+
 #include <cstddef>
 #include <memory>
 #include <optional>

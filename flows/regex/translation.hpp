@@ -1,5 +1,7 @@
 #pragma once
 
+// Translates a regular expression from Java's syntax to one that PCRE2 and ICU share.
+
 #include <string>
 #include <string_view>
 #include <vector>

@@ -1,6 +1,7 @@
 #pragma once
 
-// The Gregorian calendar, for all time. Weeks are American: they begin on Sunday, and the first holds 1 January.
+// Converts between a timestamp and its calendar fields, for date patterns. The calendar is Gregorian for all years.
+// Weeks are American: they begin on Sunday, and the first is the one with 1 January.
 
 #include <array>
 #include <cstddef>
@@ -39,7 +40,7 @@ enum class Field : std::uint8_t {
   nano_of_day,
 };
 
-/// What clocks and calendars show.
+/// A date and time of day, without a zone.
 class LocalTime {
  public:
   /// From the start of 1970.

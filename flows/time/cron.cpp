@@ -189,7 +189,7 @@ struct Cron::Rules {
         years(Field{"year", first_year, last_year}.values(fields[6])),
         zone(zone_named(time_zone)) {}
 
-  /// The first reading of a clock that matches, from `reading` on.
+  /// The first local time that matches, from `reading` on.
   std::optional<chrono::sys_seconds> first_reading(chrono::sys_seconds reading) const {
     for (reading = std::max(reading, chrono::sys_seconds());;) {
       const auto date = chrono::floor<chrono::days>(reading);
@@ -244,7 +244,7 @@ std::optional<TimePoint> Cron::next_after(TimePoint time) const {
     auto earliest = from + offset;
     icu::TimeZoneTransition change;
     if (names_hours && rules_->zone->getPreviousTransition(icu_date(from), 1, change) != 0) {
-      // Going on from the reading at which the old time ended takes in a gap, and leaves out a repeat.
+      // Continuing from the local time at which the old offset ended includes a skipped hour, and omits a repeated one.
       const auto old_end = time_of(change) + rules_->offset_at(time_of(change) - second);
       earliest = from == time_of(change) ? old_end : std::max(earliest, old_end);
     }

@@ -80,7 +80,7 @@ class DateReader {
     return true;
   }
 
-  /// A value out of range spoils the whole text, and not just an optional section.
+  /// A value out of range fails the whole text, and not just an optional section.
   bool set(Field field, std::int64_t value) {
     is_in_range_ = fields_.set(field, value) && is_in_range_;
     return true;

@@ -1,4 +1,4 @@
-// Compiles patterns and formats by them. dates/parsing.cpp reads by them.
+// Compiles patterns and formats by them. date_parsing.cpp parses by them.
 
 #include <algorithm>
 #include <charconv>

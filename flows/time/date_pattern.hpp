@@ -1,5 +1,7 @@
 #pragma once
 
+// Formats and parses timestamps by Java's date patterns, which NiFi flows use.
+
 #include <memory>
 #include <optional>
 #include <string>
@@ -22,7 +24,7 @@ class DatePattern {
   /// Throws Error if the pattern is not valid.
   explicit DatePattern(std::string_view pattern);
 
-  /// Appends the moment as clocks in `zone` show it.
+  /// Appends the instant as clocks in `zone` show it.
   void format(Instant moment, const TimeZone& zone, std::string& out) const;
   std::string format(Instant moment, const TimeZone& zone) const;
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Checks a text against a date pattern, for the Expression Language's isValidDate().
+
 #include <memory>
 #include <string_view>
 #include <vector>

@@ -1,5 +1,7 @@
 #pragma once
 
+// Formats and parses an offset from UTC, such as `+01:00`.
+
 #include <cstddef>
 #include <cstdint>
 #include <optional>

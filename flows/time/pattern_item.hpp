@@ -1,5 +1,7 @@
 #pragma once
 
+// The compiled form of a date pattern, which formatting and parsing share.
+
 #include <cstddef>
 #include <cstdint>
 #include <string>

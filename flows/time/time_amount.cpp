@@ -17,7 +17,7 @@ using Base = TimeAmount::Base;
 constexpr std::int64_t nanos_per_second = 1'000'000'000;
 constexpr std::int64_t seconds_per_day = 86'400;
 
-/// On either side of 1970. It keeps a moment's milliseconds, and every sum below, within 64 bits.
+/// On either side of 1970. It keeps an instant's milliseconds, and every sum below, within 64 bits.
 constexpr std::int64_t max_days = 100'000'000'000;
 constexpr std::int64_t max_seconds = max_days * seconds_per_day;
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Calendar arithmetic, for the Expression Language's plusDuration() and minusDuration().
+
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -14,7 +16,7 @@ class TimeAmount {
   /// A whole number, white space and a unit. Throws Error.
   explicit TimeAmount(std::string_view text);
 
-  /// The moment this much later, or earlier if `sign` is -1. Days and longer units keep the time of day in `zone`, and
+  /// The instant this much later, or earlier if `sign` is -1. Days and longer units keep the time of day in `zone`, and
   /// a day that the new month lacks becomes its last. Nothing if the result is out of range.
   std::optional<Instant> shift(Instant moment, int sign, const TimeZone& zone) const;
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Timestamps and time zones, with Java's names and its rules for daylight saving time.
+
 #include <compare>
 #include <cstdint>
 #include <memory>
@@ -9,7 +11,7 @@
 
 namespace sluice::time {
 
-/// A moment, counted from the start of 1970 in UTC. Unlike a TimePoint, it reaches the year 9999 and far beyond.
+/// A timestamp, counted from the start of 1970 in UTC. Unlike a TimePoint, it reaches the year 9999 and far beyond.
 struct Instant {
   std::int64_t seconds = 0;
   std::int32_t nanos = 0;  ///< never negative
@@ -44,10 +46,10 @@ class TimeZone {
   /// The host's, as it was when this was first called.
   static const TimeZone& local();
 
-  /// Seconds ahead of UTC at a moment.
+  /// Seconds ahead of UTC at an instant.
   std::int32_t offset_at(Instant moment) const;
 
-  /// The moment when clocks there show this many seconds from the start of 1970. As in Java, a time that comes twice
+  /// The instant when clocks there show this many seconds from the start of 1970. As in Java, a time that comes twice
   /// means the first, and one that is skipped moves later by the length of the gap.
   std::int64_t to_utc(std::int64_t local_seconds) const;
 

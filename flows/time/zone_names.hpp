@@ -1,5 +1,7 @@
 #pragma once
 
+// Recognizes the English names of time zones in a text that is being parsed.
+
 #include <cstddef>
 #include <optional>
 #include <string_view>
