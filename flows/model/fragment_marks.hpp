@@ -1,5 +1,7 @@
 #pragma once
 
+// Bitmaps of fragment indexes, stored in pages in a Table. Signals and Defragment merges use them.
+
 #include <cstdint>
 #include <map>
 #include <string>

@@ -1,5 +1,7 @@
 #pragma once
 
+// The values of Wait and Notify: a signal's name, a notification, and what a parked flowfile waits for.
+
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -43,11 +45,12 @@ struct Waiter {
   std::int64_t releasable = 1;  ///< flowfiles that pass each time the target is met; zero is a gate, and spends nothing
   bool own_fragments = false;   ///< ignore fragments that the same splitter cut from another flowfile
   bool replace_attributes = false;
-  Duration patience{};
+  Duration patience{};  ///< how long it waits before it expires
 
   bool operator==(const Waiter&) const = default;
 };
 
+/// Flowfiles that a processor parks on a signal.
 struct Arrival {
   Waiter waiter;
   Siblings flowfiles;

@@ -1,5 +1,7 @@
 #pragma once
 
+// Turns the notifications of one run of a processor into a few SignalUpdates.
+
 #include <map>
 #include <tuple>
 #include <vector>

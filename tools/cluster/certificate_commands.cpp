@@ -72,7 +72,7 @@ command::ExitCode cluster_renew_command(const std::string& directory, const std:
                                                       {"superseded", Json::array_of(earlier, certificate_json)}})));
   } else {
     print_issued(certificate);
-    fmt::print("Copy both to the node, which takes them up without a restart.\n");
+    fmt::print("Copy both to the node, which uses them without a restart.\n");
     fmt::print("Superseded, but valid until expired or revoked: {}\n", command::counted(earlier.size(), "certificate"));
   }
   return command::ExitCode::fine;

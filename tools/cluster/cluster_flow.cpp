@@ -8,7 +8,7 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-/// Each try may bring the flow to rest for a moment.
+/// Each attempt may pause the flow for a moment.
 constexpr Duration first_delay = 500ms;
 constexpr Duration longest_delay = 10s;
 
@@ -34,13 +34,13 @@ void publish_flow(const coordination::ClusterRegistry& registry, std::uint64_t n
 }
 
 operate::SharedFlow::Latest ClusterFlow::latest() {
-  std::optional<Latest> latest = read_flow(coordination::ClusterRegistry(*seat_.session()));
+  std::optional<Latest> latest = read_flow(coordination::ClusterRegistry(*session_.session()));
   if (!latest) throw Outage("the cluster's flow has gone from ZooKeeper: restore its data");
   return *std::move(latest);
 }
 
 void ClusterFlow::publish(std::uint64_t number, const operate::Version& version) {
-  publish_flow(coordination::ClusterRegistry(*seat_.session()), number, version);
+  publish_flow(coordination::ClusterRegistry(*session_.session()), number, version);
 }
 
 void ClusterFlow::note_running(const operate::Revision& revision) {
@@ -57,16 +57,16 @@ void ClusterFlow::follow(operate::Deployment& deployment, std::stop_token stop) 
   Duration delay{};
   Clock::time_point next_try;
   while (!stop.stop_requested()) {
-    if (const std::uint64_t number = seat_.snapshot()->flow_version; std::exchange(wanted, number) != number) {
+    if (const std::uint64_t number = session_.snapshot()->flow_version; std::exchange(wanted, number) != number) {
       delay = first_delay;
       next_try = {};
     }
     const std::uint64_t running = deployment.running()->number;
     if (running >= wanted) {
       troubles_.set(cluster::NodeTroubles::Cause::flow, {});
-      bell_.wait(std::nullopt, stop);
+      wakeup_.wait(std::nullopt, stop);
     } else if (Clock::now() < next_try) {
-      bell_.wait(next_try - Clock::now(), stop);
+      wakeup_.wait(next_try - Clock::now(), stop);
     } else {
       try {
         deployment.adopt(latest());

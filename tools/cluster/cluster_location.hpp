@@ -1,6 +1,6 @@
 #pragma once
 
-// Where a cluster and a node are, and what lets one in.
+// The options that say where a cluster and a node are, and the checks of them.
 
 #include <cstdint>
 #include <string>
@@ -19,7 +19,7 @@ struct ClusterLocation {
   std::string credentials;
   bool is_network_private = false;
 
-  /// What a node has left in its data directory. Throws Error if there is nothing.
+  /// The location that a node has saved in its data directory. Throws Error if there is nothing.
   static ClusterLocation load_from(const std::string& data_directory);
   void save_in(const std::string& data_directory) const;
 
@@ -32,17 +32,18 @@ struct ClusterLocation {
 std::string credentials_path(const std::string& given);
 
 /// Throws Error unless the other nodes could dial what the options say.
-void check_addresses(const command::ClusterOptions& joining);
-std::string dialled_address(const command::ClusterOptions& joining, std::uint16_t port);
+void check_addresses(const command::ClusterOptions& cluster_options);
+std::string dialled_address(const command::ClusterOptions& cluster_options, std::uint16_t port);
 
 /// For MemberInfo::place. Empty if it cannot be told.
 std::string directory_lock_id(const std::string& data_directory);
 
+/// The node's own certificate has been revoked.
 class Revoked : public Error {
  public:
   using Error::Error;
 };
 
-void check_not_revoked(const wire::Certificate& certificate, const coordination::MemberList& roster);
+void check_not_revoked(const wire::Certificate& certificate, const coordination::MemberList& member_list);
 
 }  // namespace sluice::cluster_tools

@@ -15,12 +15,13 @@ using coordination::ClusterSnapshot;
 using coordination::MemberInfo;
 using coordination::MemberReport;
 
-/// Worth waiting, so that the first flowfiles are spread too.
-constexpr Duration greeting_time = std::chrono::milliseconds(500);
+/// How long a node that joins waits for links to the others, so that its first flowfiles are balanced too.
+constexpr Duration wait_for_peers = std::chrono::milliseconds(500);
 constexpr std::size_t max_early_messages = 32;
 
-Duration session_timeout_for(const Settings::Cluster& pace) {
-  return std::min<Duration>(pace.heartbeat, std::chrono::hours(1)) * static_cast<std::int64_t>(pace.missed_heartbeats);
+Duration session_timeout_for(const Settings::Cluster& timing) {
+  return std::min<Duration>(timing.heartbeat, std::chrono::hours(1)) *
+         static_cast<std::int64_t>(timing.missed_heartbeats);
 }
 
 }  // namespace
@@ -29,16 +30,17 @@ ClusterMember::ClusterMember(Options options)
     : options_(std::move(options)),
       troubles_(options_.logger,
                 [this](std::vector<std::string> all) {
-                  seat_.edit_report([&](MemberReport& report) { report.troubles = std::move(all); });
+                  session_.edit_report([&](MemberReport& report) { report.troubles = std::move(all); });
                 }),
-      seat_({options_.address, options_.joining.node, session_timeout_for(options_.timing),
-             [this] { on_seat_change(); }}),
-      state_([this] { return seat_.session(); }),
-      flow_(seat_, troubles_, [this](const operate::Revision& revision) { on_running(revision); }),
-      questions_([this](MemberId to, cluster::HeartbeatMesh::Kind kind, std::string text) {
+      session_({options_.address, options_.cluster_options.node, session_timeout_for(options_.timing),
+                [this] { on_session_change(); }}),
+      state_([this] { return session_.session(); }),
+      flow_(session_, troubles_, [this](const operate::Revision& revision) { on_running(revision); }),
+      requests_([this](MemberId to, cluster::HeartbeatMesh::Kind kind, std::string text) {
         mesh_.send(to, kind, std::move(text));
       }),
-      mesh_({options_.joining.node, options_.joining.credentials, options_.joining.listen, options_.logger},
+      mesh_({options_.cluster_options.node, options_.cluster_options.credentials, options_.cluster_options.listen,
+             options_.logger},
             options_.timing,
             {[this](MemberId from, cluster::HeartbeatMesh::Kind kind, std::string text) {
                on_message(from, kind, std::move(text));
@@ -46,51 +48,50 @@ ClusterMember::ClusterMember(Options options)
              [this] { refresh(); }}) {}
 
 ClusterMember::~ClusterMember() {
-  // The parts' threads call each other, so all must fall quiet before the first part goes.
+  // The parts' threads call each other, so all must stop before the first part is destroyed.
   mesh_.stop();
-  seat_.leave();
-  questions_.stop();
+  session_.leave();
+  requests_.stop();
   const std::lock_guard lock(view_mutex_);
   self_ = 0;
 }
 
-ClusterMember::Running::Running(ClusterMember& participant, Engine& engine, operate::Deployment& deployment)
-    : participant_(participant), engine_(engine) {
+ClusterMember::Running::Running(ClusterMember& member, Engine& engine, operate::Deployment& deployment)
+    : member_(member), engine_(engine) {
   cluster::ClusterNode* node = engine.cluster_node();
   if (node == nullptr) throw Error("the engine was not started as a node of a cluster");
-  participant.attach(node);
-  participant.state_.start([node](std::uint64_t number, bool is_kept) { node->on_state_stored(number, is_kept); });
-  conductor_.emplace(cluster::RoleController::Parts{
-      participant.self_, *node, participant.seat_, [&participant] { return participant.refresh(); },
-      [&participant] { return participant.state_.read(); }, participant.troubles_, *participant.options_.logger,
-      participant.conductor_news_});
-  participant.mesh_.start();
-  participant.seat_.become_candidate();
-  participant.flow_.start(deployment);
+  member.attach(node);
+  member.state_.start([node](std::uint64_t number, bool is_stored) { node->on_state_stored(number, is_stored); });
+  role_controller_.emplace(cluster::RoleController::Parts{
+      member.self_, *node, member.session_, [&member] { return member.refresh(); },
+      [&member] { return member.state_.read(); }, member.troubles_, *member.options_.logger, member.session_changed_});
+  member.mesh_.start();
+  member.session_.become_candidate();
+  member.flow_.start(deployment);
 }
 
 ClusterMember::Running::~Running() {
   engine_.abandon();
-  participant_.mesh_.stop();
-  participant_.seat_.leave();
-  conductor_.reset();
-  participant_.flow_.stop();
-  participant_.state_.stop();
-  participant_.attach(nullptr);
+  member_.mesh_.stop();
+  member_.session_.leave();
+  role_controller_.reset();
+  member_.flow_.stop();
+  member_.state_.stop();
+  member_.attach(nullptr);
 }
 
 cluster::ClusterLink::JoinResult ClusterMember::join(const std::string& directory_identity) {
   options_.on_locked();
-  self_ = seat_.join(directory_identity,
-                     {.directory_lock = directory_lock_id(options_.data_directory),
-                      .address = dialled_address(options_.joining, mesh_.port()),
-                      .flow_version = options_.flow_version},
-                     options_.gives_up);
-  const std::shared_ptr<const ClusterSnapshot> survey = refresh();
-  mesh_.await_others(greeting_time);
+  self_ = session_.join(directory_identity,
+                        {.directory_lock = directory_lock_id(options_.data_directory),
+                         .address = dialled_address(options_.cluster_options, mesh_.port()),
+                         .flow_version = options_.flow_version},
+                        options_.gives_up);
+  const std::shared_ptr<const ClusterSnapshot> snapshot = refresh();
+  mesh_.await_others(wait_for_peers);
   refresh();
   const std::lock_guard lock(view_mutex_);
-  return {survey->member_list.cluster, self_, view_};
+  return {snapshot->member_list.cluster, self_, view_};
 }
 
 void ClusterMember::attach(cluster::ClusterNode* node) {
@@ -103,47 +104,47 @@ void ClusterMember::attach(cluster::ClusterNode* node) {
 }
 
 void ClusterMember::on_message(MemberId from, cluster::HeartbeatMesh::Kind kind, std::string message) {
-  if (kind != cluster::HeartbeatMesh::Kind::engine) return questions_.receive(from, kind, std::move(message));
+  if (kind != cluster::HeartbeatMesh::Kind::engine) return requests_.receive(from, kind, std::move(message));
   const std::shared_lock lock(node_mutex_);
   if (node_ != nullptr) return node_->receive(from, std::move(message));
   const std::lock_guard early_lock(early_mutex_);
   if (early_.size() < max_early_messages) early_.emplace_back(from, std::move(message));
 }
 
-void ClusterMember::on_seat_change() {
-  troubles_.set(cluster::NodeTroubles::Cause::zookeeper, seat_.trouble());
+void ClusterMember::on_session_change() {
+  troubles_.set(cluster::NodeTroubles::Cause::zookeeper, session_.trouble());
   refresh();
-  conductor_news_.set();
+  session_changed_.set();
   flow_.on_snapshot_change();
 }
 
 void ClusterMember::on_running(const operate::Revision& revision) {
-  const Settings::Cluster& pace = revision.checked.flow->settings.cluster;
-  mesh_.set_timing(pace);
-  seat_.set_session_timeout(session_timeout_for(pace));
-  seat_.edit_info([&](MemberInfo& card) { card.flow_version = revision.number; });
+  const Settings::Cluster& timing = revision.checked.flow->settings.cluster;
+  mesh_.set_timing(timing);
+  session_.set_session_timeout(session_timeout_for(timing));
+  session_.edit_info([&](MemberInfo& info) { info.flow_version = revision.number; });
 }
 
-/// Brings the links and the engine's view up to the latest survey, which it returns.
+/// Brings the links and the engine's view up to the latest snapshot, which it returns.
 std::shared_ptr<const ClusterSnapshot> ClusterMember::refresh() {
   const std::lock_guard lock(view_mutex_);
-  std::shared_ptr<const ClusterSnapshot> survey = seat_.snapshot();
-  if (self_ == 0) return survey;
-  mesh_.update_peers(*survey, self_);
-  look_for_ending(*survey);
+  std::shared_ptr<const ClusterSnapshot> snapshot = session_.snapshot();
+  if (self_ == 0) return snapshot;
+  mesh_.update_peers(*snapshot, self_);
+  look_for_ending(*snapshot);
   coordination::MemberList::Ids connected = mesh_.connected();
-  if (survey->member_list_version == view_version_ && connected == connected_) return survey;
+  if (snapshot->member_list_version == view_version_ && connected == connected_) return snapshot;
 
-  cluster::ClusterView view = survey->view();
+  cluster::ClusterView view = snapshot->view();
   for (auto& [id, member] : view.members) member.is_connected = id == self_ || connected.contains(id);
   log_changes(view);
   view_ = std::move(view);
-  view_version_ = survey->member_list_version;
+  view_version_ = snapshot->member_list_version;
   connected_ = std::move(connected);
   // Only attach() changes it, under both locks.
   if (node_ != nullptr) node_->set_view(view_);
-  seat_.edit_report([&](MemberReport& report) { report.connected = connected_; });
-  return survey;
+  session_.edit_report([&](MemberReport& report) { report.connected = connected_; });
+  return snapshot;
 }
 
 void ClusterMember::log_changes(const cluster::ClusterView& view) const {
@@ -164,21 +165,22 @@ void ClusterMember::log_changes(const cluster::ClusterView& view) const {
     logger.info("{} is the primary, in term {}", view.members.at(view.term.primary).name, view.term.number);
 }
 
-void ClusterMember::look_for_ending(const ClusterSnapshot& survey) {
+void ClusterMember::look_for_ending(const ClusterSnapshot& snapshot) {
   if (ending_) return;
-  const std::string& name = options_.joining.node;
-  if (survey.member_list.members.at(self_).departure) {
-    if (survey.drain_records.at(self_).empty()) {
+  const std::string& name = options_.cluster_options.node;
+  if (snapshot.member_list.members.at(self_).departure) {
+    if (snapshot.drain_records.at(self_).empty()) {
       ending_ = {false, fmt::format("the cluster has forgotten {}", name)};
     } else {
       ending_ = {true};
     }
-  } else if (std::string reason = seat_.expulsion(); !reason.empty()) {
+  } else if (std::string reason = session_.expulsion(); !reason.empty()) {
     ending_ = {false, std::move(reason)};
-  } else if (survey.member_list_version != view_version_ && !survey.member_list.revoked.empty()) {
+  } else if (snapshot.member_list_version != view_version_ && !snapshot.member_list.revoked.empty()) {
     try {
-      // A renewed certificate is taken up by the next link, so it is the one on the disk that counts.
-      check_not_revoked(wire::CredentialsDirectory(options_.joining.credentials).verify(name), survey.member_list);
+      // A renewed certificate is used by the next link, so it is the one on the disk that counts.
+      check_not_revoked(wire::CredentialsDirectory(options_.cluster_options.credentials).verify(name),
+                        snapshot.member_list);
     } catch (const Revoked& revoked) {
       ending_ = {false, revoked.what()};
     } catch (const Exception& error) {
@@ -193,11 +195,11 @@ std::optional<ClusterMember::Ending> ClusterMember::ending() const {
 }
 
 std::string ClusterMember::title() const {
-  return fmt::format("as {} of the cluster {}", options_.joining.node, cluster_name());
+  return fmt::format("as {} of the cluster {}", options_.cluster_options.node, cluster_name());
 }
 
 void ClusterMember::announce_page(const std::string& url) {
-  seat_.edit_info([&](MemberInfo& card) { card.page = url; });
+  session_.edit_info([&](MemberInfo& info) { info.page = url; });
 }
 
 void ClusterMember::send(MemberId to, std::string message) {
@@ -205,8 +207,8 @@ void ClusterMember::send(MemberId to, std::string message) {
 }
 
 bool ClusterMember::holds_lease(const Term& term) const {
-  const std::optional<coordination::PrimaryLease::Period> tenure = seat_.lease().period();
-  return tenure && tenure->term == term;
+  const std::optional<coordination::PrimaryLease::Period> period = session_.lease().period();
+  return period && period->term == term;
 }
 
 void ClusterMember::store_state(const Term& term, std::uint64_t number, cluster::StateChanges changes) {
@@ -214,24 +216,24 @@ void ClusterMember::store_state(const Term& term, std::uint64_t number, cluster:
 }
 
 std::vector<cluster::Peers::Status> ClusterMember::nodes() const {
-  const std::shared_ptr<const ClusterSnapshot> survey = seat_.snapshot();
+  const std::shared_ptr<const ClusterSnapshot> snapshot = session_.snapshot();
   const coordination::MemberList::Ids connected = mesh_.connected();
   std::map<std::string, wire::Links::Traffic> links = mesh_.traffic();
   std::map<MemberId, cluster::PeerTraffic> traffic;
   if (const std::shared_lock lock(node_mutex_); node_ != nullptr) traffic = node_->traffic();
 
   std::vector<Status> nodes;
-  for (const auto& [id, entry] : survey->member_list.members) {
+  for (const auto& [id, entry] : snapshot->member_list.members) {
     if (entry.departure) continue;
-    const MemberInfo& card = survey->infos.at(id);
+    const MemberInfo& info = snapshot->infos.at(id);
     nodes.push_back({.name = entry.name,
                      .is_self = id == self_,
-                     .is_primary = survey->primary_session != 0 && id == survey->member_list.term.primary,
+                     .is_primary = snapshot->primary_session != 0 && id == snapshot->member_list.term.primary,
                      .is_connected = id == self_ || connected.contains(id),
                      .is_draining = entry.drains_to.has_value(),
-                     .flow_version = card.flow_version,
-                     .address = card.address,
-                     .page = card.page,
+                     .flow_version = info.flow_version,
+                     .address = info.address,
+                     .page = info.page,
                      .last_heard = mesh_.last_heard(id),
                      .link = links[entry.name],
                      .traffic = traffic[id]});
@@ -252,14 +254,14 @@ std::vector<std::string> ClusterMember::troubles() const {
 }
 
 void ClusterMember::answer_with(std::function<std::string(const std::string&)> answer) {
-  questions_.answer_with(std::move(answer));
+  requests_.answer_with(std::move(answer));
 }
 
 std::map<std::string, std::string> ClusterMember::ask_all(const std::string& question, Duration timeout) {
-  std::map<MemberId, std::string> answers = questions_.ask(mesh_.connected(), question, timeout);
-  const std::shared_ptr<const ClusterSnapshot> survey = seat_.snapshot();
+  std::map<MemberId, std::string> answers = requests_.ask(mesh_.connected(), question, timeout);
+  const std::shared_ptr<const ClusterSnapshot> snapshot = session_.snapshot();
   std::map<std::string, std::string> by_name;
-  for (auto& [id, answer] : answers) by_name[survey->member_list.members.at(id).name] = std::move(answer);
+  for (auto& [id, answer] : answers) by_name[snapshot->member_list.members.at(id).name] = std::move(answer);
   return by_name;
 }
 

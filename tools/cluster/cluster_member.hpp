@@ -1,5 +1,8 @@
 #pragma once
 
+// Joins the parts of a real cluster into one node: the ZooKeeper session, the links with their heartbeats, and the
+// engine. The simulation has a ClusterLink of its own instead.
+
 #include <atomic>
 #include <functional>
 #include <memory>
@@ -23,30 +26,30 @@ class ClusterMember : public cluster::ClusterLink, public cluster::Peers {
  public:
   struct Options {
     coordination::ClusterAddress address;
-    command::ClusterOptions joining;  ///< with its credentials named
+    command::ClusterOptions cluster_options;  ///< with its credentials named
     std::string data_directory;
     Settings::Cluster timing;
     std::uint64_t flow_version = 0;
     std::shared_ptr<spdlog::logger> logger;
 
-    /// Called when the directory is locked, before the node takes its place. What it throws, join() throws.
+    /// Called when the directory is locked, before the node registers in ZooKeeper. What it throws, join() throws.
     std::function<void()> on_locked;
     std::function<bool()> gives_up;  ///< as for MemberSession::join()
   };
 
-  /// While this lives the node does its part. At its end the engine is abandoned, unless it has been stopped, and only
-  /// then does the node give up its session.
+  /// While this exists, the node sends heartbeats, may be elected, and follows the flow. At its end the engine is
+  /// abandoned, unless it has been stopped, and only then does the node give up its session.
   class Running {
    public:
-    Running(ClusterMember& participant, Engine& engine, operate::Deployment& deployment);
+    Running(ClusterMember& member, Engine& engine, operate::Deployment& deployment);
     Running(const Running&) = delete;
     Running& operator=(const Running&) = delete;
     ~Running();
 
    private:
-    ClusterMember& participant_;
+    ClusterMember& member_;
     Engine& engine_;
-    std::optional<cluster::RoleController> conductor_;
+    std::optional<cluster::RoleController> role_controller_;
   };
 
   /// Why the process has to end.
@@ -78,21 +81,21 @@ class ClusterMember : public cluster::ClusterLink, public cluster::Peers {
   std::map<std::string, std::string> ask_all(const std::string& question, Duration timeout) override;
 
  private:
-  void on_seat_change();
+  void on_session_change();
   void on_message(MemberId from, cluster::HeartbeatMesh::Kind kind, std::string message);
   void on_running(const operate::Revision& revision);
   void attach(cluster::ClusterNode* node);
   std::shared_ptr<const coordination::ClusterSnapshot> refresh();
   void log_changes(const cluster::ClusterView& view) const;
-  void look_for_ending(const coordination::ClusterSnapshot& survey);
+  void look_for_ending(const coordination::ClusterSnapshot& snapshot);
 
   const Options options_;
   std::atomic<MemberId> self_ = 0;
-  coordination::AutoResetEvent conductor_news_;
+  coordination::AutoResetEvent session_changed_;
 
   mutable std::mutex view_mutex_;
   cluster::ClusterView view_;
-  std::int32_t view_version_ = -1;  ///< of the roster
+  std::int32_t view_version_ = -1;  ///< of the member list
   coordination::MemberList::Ids connected_;
   std::optional<Ending> ending_;
 
@@ -102,10 +105,10 @@ class ClusterMember : public cluster::ClusterLink, public cluster::Peers {
   std::vector<std::pair<MemberId, std::string>> early_;  ///< messages that came while the engine was starting
 
   cluster::NodeTroubles troubles_;
-  coordination::MemberSession seat_;
+  coordination::MemberSession session_;
   coordination::StateWriter state_;
   ClusterFlow flow_;
-  cluster::PeerRequests questions_;
+  cluster::PeerRequests requests_;
   cluster::HeartbeatMesh mesh_;
 };
 

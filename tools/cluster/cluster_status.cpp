@@ -24,16 +24,16 @@ bool is_heard(MemberId id, const Reports& reports) {
          std::ranges::any_of(reports, [&](const auto& it) { return it.second.connected.contains(id); });
 }
 
-ClusterStatus::Node node_of(MemberId id, const coordination::ClusterSnapshot& survey, const Reports& reports) {
-  const coordination::MemberList::Entry& entry = survey.member_list.members.at(id);
-  ClusterStatus::Node node{.id = id, .name = entry.name, .info = survey.infos.at(id)};
+ClusterStatus::Node node_of(MemberId id, const coordination::ClusterSnapshot& snapshot, const Reports& reports) {
+  const coordination::MemberList::Entry& entry = snapshot.member_list.members.at(id);
+  ClusterStatus::Node node{.id = id, .name = entry.name, .info = snapshot.infos.at(id)};
   const auto report = reports.find(id);
   if (entry.departure) {
     node.state = ClusterStatus::State::left;
   } else if (report == reports.end()) {
     if (entry.drains_to) node.waits_for = fmt::format("{} to be started again", entry.name);
   } else {
-    node.is_primary = survey.primary_session != 0 && survey.member_list.term.primary == id;
+    node.is_primary = snapshot.primary_session != 0 && snapshot.member_list.term.primary == id;
     node.waits_for = report->second.waits_for;
     node.troubles = report->second.troubles;
     if (node.is_primary || is_heard(id, reports)) {
@@ -47,14 +47,14 @@ ClusterStatus::Node node_of(MemberId id, const coordination::ClusterSnapshot& su
 
 }  // namespace
 
-ClusterStatus ClusterStatus::of(const std::string& cluster, const coordination::ClusterSnapshot& survey,
+ClusterStatus ClusterStatus::of(const std::string& cluster, const coordination::ClusterSnapshot& snapshot,
                                 const Reports& reports) {
-  ClusterStatus overview{cluster, survey.flow_version};
-  for (const auto& [id, entry] : survey.member_list.members) {
-    if (survey.member_list.find(entry.name) == id) overview.nodes.push_back(node_of(id, survey, reports));
+  ClusterStatus status{cluster, snapshot.flow_version};
+  for (const auto& [id, entry] : snapshot.member_list.members) {
+    if (snapshot.member_list.find(entry.name) == id) status.nodes.push_back(node_of(id, snapshot, reports));
   }
-  std::ranges::sort(overview.nodes, {}, &Node::name);
-  return overview;
+  std::ranges::sort(status.nodes, {}, &Node::name);
+  return status;
 }
 
 Json ClusterStatus::json() const {

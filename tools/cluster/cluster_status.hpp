@@ -1,5 +1,7 @@
 #pragma once
 
+// What `sluice cluster status` prints.
+
 #include <string>
 #include <vector>
 
@@ -8,7 +10,7 @@
 
 namespace sluice::cluster_tools {
 
-/// How a cluster stands, as far as ZooKeeper knows.
+/// The state of a cluster's nodes, as far as ZooKeeper knows.
 struct ClusterStatus {
   enum class State { connected, disconnected, draining, left };
 
@@ -22,8 +24,9 @@ struct ClusterStatus {
     std::vector<std::string> troubles;
   };
 
-  /// A node that has a session is disconnected too if others run and none of them hears it, unless it is the primary.
-  static ClusterStatus of(const std::string& cluster, const coordination::ClusterSnapshot& survey,
+  /// A node that has a session is disconnected too if others run and none of them gets its heartbeats, unless it is the
+  /// primary.
+  static ClusterStatus of(const std::string& cluster, const coordination::ClusterSnapshot& snapshot,
                           const std::map<MemberId, coordination::MemberReport>& reports);
 
   Json json() const;

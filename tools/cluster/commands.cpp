@@ -18,49 +18,51 @@ using coordination::ClusterSnapshot;
 
 constexpr Duration retry_delay = std::chrono::seconds(1);
 
-ClusterLocation whereabouts_of(const ClusterArguments& arguments) {
+ClusterLocation location_of(const ClusterArguments& arguments) {
   if (!arguments.cluster.empty())
     return {arguments.cluster, credentials_path(arguments.credentials), arguments.is_network_private};
-  ClusterLocation noted = ClusterLocation::load_from(arguments.data_directory);
-  if (!arguments.credentials.empty()) noted.credentials = arguments.credentials;
-  if (arguments.is_network_private) noted.is_network_private = true;
-  return noted;
+  ClusterLocation saved = ClusterLocation::load_from(arguments.data_directory);
+  if (!arguments.credentials.empty()) saved.credentials = arguments.credentials;
+  if (arguments.is_network_private) saved.is_network_private = true;
+  return saved;
 }
 
 void print(const ClusterArguments& arguments, const Json& json, const std::string& text) {
   fmt::print("{}\n", arguments.json ? to_indented_text(json) : text);
 }
 
-/// Returns the survey in which the member has left and its session has ended.
-ClusterSnapshot await_departure(ClusterObserver& lookout, MemberId member, const std::string& name) {
-  for (std::string said;;) {
+/// Returns the snapshot in which the member has left and its session has ended.
+ClusterSnapshot await_departure(ClusterObserver& observer, MemberId member, const std::string& name) {
+  for (std::string last_logged;;) {
     std::string waits_for;
     std::optional<Duration> pause;
     try {
-      const ClusterRegistry registry = lookout.registry();
-      ClusterSnapshot survey = registry.snapshot();
-      if (survey.member_list.members.at(member).departure && !survey.live.contains(member)) return survey;
-      for (const ClusterStatus::Node& node : ClusterStatus::of({}, survey, registry.reports(survey)).nodes) {
+      const ClusterRegistry registry = observer.registry();
+      ClusterSnapshot snapshot = registry.snapshot();
+      if (snapshot.member_list.members.at(member).departure && !snapshot.live.contains(member)) return snapshot;
+      for (const ClusterStatus::Node& node : ClusterStatus::of({}, snapshot, registry.reports(snapshot)).nodes) {
         if (node.id == member) waits_for = node.waits_for;
       }
     } catch (const Outage&) {
       waits_for = "ZooKeeper";
       pause = retry_delay;
     }
-    if (!waits_for.empty() && std::exchange(said, waits_for) != waits_for)
+    if (!waits_for.empty() && std::exchange(last_logged, waits_for) != waits_for)
       fmt::print(stderr, "{} waits for {}\n", name, printable(waits_for));
-    lookout.await_change(pause);
+    observer.await_change(pause);
   }
 }
 
-void print_departure(const ClusterArguments& arguments, const ClusterSnapshot& survey, MemberId member) {
-  const std::string& heir =
-      survey.member_list.members.at(survey.member_list.members.at(member).departure->drain_target).name;
-  const bool is_forgotten = survey.drain_records.at(member).empty();
-  print(arguments,
-        Json::object({{"node", arguments.node}, {"state", "left"}, {"heir", heir}, {"forgotten", is_forgotten}}),
-        is_forgotten ? fmt::format("{} is forgotten, with all that it held; {} takes its place", arguments.node, heir)
-                     : fmt::format("{} has left the cluster, and {} has its work", arguments.node, heir));
+void print_departure(const ClusterArguments& arguments, const ClusterSnapshot& snapshot, MemberId member) {
+  const std::string& drain_target =
+      snapshot.member_list.members.at(snapshot.member_list.members.at(member).departure->drain_target).name;
+  const bool is_forgotten = snapshot.drain_records.at(member).empty();
+  print(
+      arguments,
+      Json::object({{"node", arguments.node}, {"state", "left"}, {"heir", drain_target}, {"forgotten", is_forgotten}}),
+      is_forgotten
+          ? fmt::format("{} is forgotten, with all that it held; {} takes its place", arguments.node, drain_target)
+          : fmt::format("{} has left the cluster, and {} has its work", arguments.node, drain_target));
 }
 
 }  // namespace
@@ -75,59 +77,58 @@ command::ExitCode renew_command(const ClusterArguments& arguments) {
 
 command::ExitCode revoke_command(const ClusterArguments& arguments) {
   wire::check_node_name(arguments.node);
-  const ClusterLocation whereabouts = whereabouts_of(arguments);
+  const ClusterLocation location = location_of(arguments);
   std::vector<std::string> serials;
-  for (const wire::Certificate& certificate :
-       wire::CredentialsDirectory(whereabouts.credentials).issued(arguments.node))
+  for (const wire::Certificate& certificate : wire::CredentialsDirectory(location.credentials).issued(arguments.node))
     serials.push_back(certificate.serial);
   if (serials.empty())
-    throw Error("the authority in {} has signed nothing for {}", whereabouts.credentials, arguments.node);
+    throw Error("the authority in {} has signed nothing for {}", location.credentials, arguments.node);
   if (arguments.superseded) serials.pop_back();
-  ClusterObserver(whereabouts.address()).registry().revoke(serials);
+  ClusterObserver(location.address()).registry().revoke(serials);
   print(arguments, Json::object({{"node", arguments.node}, {"revoked", Json::array_of(serials, std::identity())}}),
         fmt::format("revoked {} of {}", command::counted(serials.size(), "certificate"), arguments.node));
   return command::ExitCode::fine;
 }
 
 command::ExitCode status_command(const ClusterArguments& arguments) {
-  const coordination::ClusterAddress address = whereabouts_of(arguments).address();
-  ClusterObserver lookout(address);
-  const ClusterRegistry registry = lookout.registry();
-  const ClusterSnapshot survey = registry.snapshot();
-  const ClusterStatus overview = ClusterStatus::of(address.name, survey, registry.reports(survey));
-  fmt::print("{}", arguments.json ? to_indented_text(overview.json()) + "\n" : overview.text());
-  return std::ranges::count(overview.nodes, ClusterStatus::State::disconnected, &ClusterStatus::Node::state) > 0
+  const coordination::ClusterAddress address = location_of(arguments).address();
+  ClusterObserver observer(address);
+  const ClusterRegistry registry = observer.registry();
+  const ClusterSnapshot snapshot = registry.snapshot();
+  const ClusterStatus status = ClusterStatus::of(address.name, snapshot, registry.reports(snapshot));
+  fmt::print("{}", arguments.json ? to_indented_text(status.json()) + "\n" : status.text());
+  return std::ranges::count(status.nodes, ClusterStatus::State::disconnected, &ClusterStatus::Node::state) > 0
              ? command::ExitCode::failed
              : command::ExitCode::fine;
 }
 
 command::ExitCode drain_command(const ClusterArguments& arguments) {
-  ClusterObserver lookout(whereabouts_of(arguments).address());
-  const MemberId member = lookout.registry().start_drain(arguments.node);
+  ClusterObserver observer(location_of(arguments).address());
+  const MemberId member = observer.registry().start_drain(arguments.node);
   if (arguments.no_wait) {
-    const ClusterSnapshot survey = lookout.registry().snapshot();
-    const coordination::MemberList::Entry& entry = survey.member_list.members.at(member);
+    const ClusterSnapshot snapshot = observer.registry().snapshot();
+    const coordination::MemberList::Entry& entry = snapshot.member_list.members.at(member);
     if (entry.drains_to && !entry.departure) {
-      const std::string& heir = survey.member_list.members.at(*entry.drains_to).name;
-      print(arguments, Json::object({{"node", arguments.node}, {"state", "draining"}, {"heir", heir}}),
-            fmt::format("{} drains to {}; `sluice cluster status` shows how far it is", arguments.node, heir));
+      const std::string& drain_target = snapshot.member_list.members.at(*entry.drains_to).name;
+      print(arguments, Json::object({{"node", arguments.node}, {"state", "draining"}, {"heir", drain_target}}),
+            fmt::format("{} drains to {}; `sluice cluster status` shows how far it is", arguments.node, drain_target));
       return command::ExitCode::fine;
     }
   }
-  const ClusterSnapshot survey = await_departure(lookout, member, arguments.node);
-  print_departure(arguments, survey, member);
-  return survey.drain_records.at(member).empty() ? command::ExitCode::failed : command::ExitCode::fine;
+  const ClusterSnapshot snapshot = await_departure(observer, member, arguments.node);
+  print_departure(arguments, snapshot, member);
+  return snapshot.drain_records.at(member).empty() ? command::ExitCode::failed : command::ExitCode::fine;
 }
 
 command::ExitCode forget_command(const ClusterArguments& arguments) {
-  ClusterObserver lookout(whereabouts_of(arguments).address());
-  const MemberId member = lookout.registry().forget(arguments.node);
-  print_departure(arguments, await_departure(lookout, member, arguments.node), member);
+  ClusterObserver observer(location_of(arguments).address());
+  const MemberId member = observer.registry().forget(arguments.node);
+  print_departure(arguments, await_departure(observer, member, arguments.node), member);
   return command::ExitCode::fine;
 }
 
 command::ExitCode flow_command(const ClusterArguments& arguments) {
-  const coordination::ClusterAddress address = whereabouts_of(arguments).address();
+  const coordination::ClusterAddress address = location_of(arguments).address();
   const std::optional<operate::SharedFlow::Latest> latest = read_flow(ClusterObserver(address).registry());
   if (!latest) throw Error("the cluster {} has no flow: check the name, or start its first node", address.text());
   Json group_files = Json::object();
@@ -146,8 +147,8 @@ command::ExitCode publish_command(const ClusterArguments& arguments) {
   command::print_problems(revision.checked.problems);
   if (!revision.checked.flow) return command::ExitCode::not_started;
 
-  ClusterObserver lookout(whereabouts_of(arguments).address());
-  const ClusterRegistry registry = lookout.registry();
+  ClusterObserver observer(location_of(arguments).address());
+  const ClusterRegistry registry = observer.registry();
   registry.snapshot();
   operate::SharedFlow::Latest latest = read_flow(registry).value_or(operate::SharedFlow::Latest{});
   const bool is_new = latest.version.texts != revision.texts;

@@ -1,5 +1,7 @@
 #pragma once
 
+// The start of `sluice run --cluster`.
+
 #include <functional>
 #include <memory>
 #include <optional>
@@ -11,7 +13,8 @@
 
 namespace sluice::cluster_tools {
 
-/// Takes `sluice run` into a cluster: it waits as a standby, settles which flow to start with, and joins.
+/// Waits as a standby if asked to, chooses the version of the flow to start with, and joins the cluster. Not
+/// thread-safe.
 class NodeStartup {
  public:
   /// Makes the engine, or throws Error. It may be called again after it has thrown.
@@ -33,22 +36,22 @@ class NodeStartup {
  private:
   void check_certificate();
   std::optional<Joined> stand_by(const Start& start);
-  Joined enter_now(const Start& start);
-  Joined found_with_own_flow(const Start& start);
+  Joined join_now(const Start& start);
+  Joined create_with_own_flow(const Start& start);
   Joined start_with(const operate::SharedFlow::Latest& flow, const Start& start, bool publishes = false);
   std::optional<operate::SharedFlow::Latest> last_run_before(std::uint64_t number);
   bool is_forgotten_directory();
   void free_name();
-  void say_if_file_differs(const Joined& entry) const;
-  void record(const Joined& entry, const operate::Version& version) const;
+  void log_if_file_differs(const Joined& joined) const;
+  void record(const Joined& joined, const operate::Version& version) const;
 
   const command::RunArguments& arguments_;
   command::StopSignals& signals_;
   const std::shared_ptr<spdlog::logger> logger_;
-  const command::ClusterOptions joining_;
-  const ClusterLocation whereabouts_;
+  const command::ClusterOptions options_;
+  const ClusterLocation location_;
   const coordination::ClusterAddress address_;
-  std::optional<coordination::ClusterObserver> lookout_;
+  std::optional<coordination::ClusterObserver> observer_;
   bool has_locked_ = false;
 };
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Wakes a thread that sleeps until there is something for it to do.
+
 #include <condition_variable>
 #include <mutex>
 #include <optional>
@@ -9,27 +11,27 @@
 
 namespace sluice::coordination {
 
-/// Tells one thread that there may be something new. A ring is kept until that thread waits. Thread-safe.
+/// An event for one waiting thread. It stays set until a wait() returns. Thread-safe.
 class AutoResetEvent {
  public:
   void set() {
     const std::lock_guard lock(mutex_);
-    has_rung_ = true;
-    rung_.notify_all();
+    is_set_ = true;
+    changed_.notify_all();
   }
 
-  /// Returns at a ring, after `limit` or when a stop is requested.
+  /// Returns when it is set, after `limit` or when a stop is requested.
   void wait(std::optional<Duration> limit = std::nullopt, std::stop_token stop = {}) {
     std::unique_lock lock(mutex_);
-    const auto has_rung = [this] { return has_rung_; };
-    limit ? rung_.wait_for(lock, stop, *limit, has_rung) : rung_.wait(lock, stop, has_rung);
-    has_rung_ = false;
+    const auto is_set = [this] { return is_set_; };
+    limit ? changed_.wait_for(lock, stop, *limit, is_set) : changed_.wait(lock, stop, is_set);
+    is_set_ = false;
   }
 
  private:
   std::mutex mutex_;
-  std::condition_variable_any rung_;
-  bool has_rung_ = false;
+  std::condition_variable_any changed_;
+  bool is_set_ = false;
 };
 
 }  // namespace sluice::coordination

@@ -18,7 +18,7 @@ ClusterObserver::ClusterObserver(const ClusterAddress& address, const std::funct
 
 void ClusterObserver::open(ClusterAddress address) {
   last_contact_ = std::chrono::steady_clock::now();
-  zookeeper_ = std::make_unique<ZooKeeper>(std::move(address), session_timeout, [this] { bell_.set(); });
+  zookeeper_ = std::make_unique<ZooKeeper>(std::move(address), session_timeout, [this] { wakeup_.set(); });
 }
 
 ClusterRegistry ClusterObserver::registry() {

@@ -1,6 +1,7 @@
 #include <sluice/actors/cluster/coordination/cluster_registry.hpp>
 #include <sluice/actors/cluster/coordination/znode_compression.hpp>
 #include <sluice/actors/cluster/coordination/znodes.hpp>
+#include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/base/error.hpp>
 #include <sluice/flows/os/environment.hpp>
 
@@ -33,8 +34,8 @@ bool ClusterRegistry::exists() const {
 
 void ClusterRegistry::create() const {
   while (!exists()) {
-    const MemberList roster{.cluster = SystemEnvironment().random_uuid().text()};
-    zookeeper_.create_root({creation(znodes::member_list, roster.encode()), creation(znodes::term),
+    const MemberList member_list{.cluster = SystemEnvironment().random_uuid().text()};
+    zookeeper_.create_root({creation(znodes::member_list, member_list.encode()), creation(znodes::term),
                             creation(znodes::state), creation(znodes::infos), creation(znodes::live),
                             creation(znodes::drain_records)});
   }
@@ -45,24 +46,24 @@ ClusterSnapshot ClusterRegistry::snapshot() const {
     if (ZooKeeper::Found znode = zookeeper_.watched(path)) return znode;
     throw Error("ZooKeeper has no cluster {}: check the name, or start its first node", zookeeper_.address().text());
   };
-  const ZooKeeper::Found roster = required(znodes::member_list);
-  ClusterSnapshot survey{MemberList::decode(roster->data), roster->version};
-  for (const auto& [id, entry] : survey.member_list.members) {
-    survey.infos[id] = MemberInfo::decode(required(znodes::of(znodes::infos, id))->data);
-    if (entry.departure) survey.drain_records[id] = required(znodes::of(znodes::drain_records, id))->data;
+  const ZooKeeper::Found member_list = required(znodes::member_list);
+  ClusterSnapshot current{MemberList::decode(member_list->data), member_list->version};
+  for (const auto& [id, entry] : current.member_list.members) {
+    current.infos[id] = MemberInfo::decode(required(znodes::of(znodes::infos, id))->data);
+    if (entry.departure) current.drain_records[id] = required(znodes::of(znodes::drain_records, id))->data;
   }
   for (const std::string& name : zookeeper_.watched_children(znodes::live))
-    survey.live.insert(static_cast<MemberId>(parse_integer(name).value_or(0)));
-  // One may have joined since the roster was read.
-  std::erase_if(survey.live, [&](MemberId id) { return !survey.member_list.members.contains(id); });
-  if (const ZooKeeper::Found primary = zookeeper_.watched(znodes::primary)) survey.primary_session = primary->session;
-  survey.flow_version = flow_version_of(zookeeper_.watched(znodes::flow));
-  return survey;
+    current.live.insert(static_cast<MemberId>(parse_integer(name).value_or(0)));
+  // A member may have joined since the list was read.
+  std::erase_if(current.live, [&](MemberId id) { return !current.member_list.members.contains(id); });
+  if (const ZooKeeper::Found primary = zookeeper_.watched(znodes::primary)) current.primary_session = primary->session;
+  current.flow_version = flow_version_of(zookeeper_.watched(znodes::flow));
+  return current;
 }
 
-std::map<MemberId, MemberReport> ClusterRegistry::reports(const ClusterSnapshot& survey) const {
+std::map<MemberId, MemberReport> ClusterRegistry::reports(const ClusterSnapshot& current) const {
   std::map<MemberId, MemberReport> reports;
-  for (const MemberId id : survey.live) {
+  for (const MemberId id : current.live) {
     if (const ZooKeeper::Found znode = zookeeper_.watched(znodes::of(znodes::live, id)))
       reports[id] = MemberReport::decode(znode->data);
   }
@@ -70,14 +71,16 @@ std::map<MemberId, MemberReport> ClusterRegistry::reports(const ClusterSnapshot&
 }
 
 void ClusterRegistry::update_members(const std::function<bool(ClusterSnapshot&, Operations&)>& change) const {
-  for (Operations steps;; steps.clear()) {
+  for (Operations operations;; operations.clear()) {
     zookeeper_.sync();
     ClusterSnapshot now = snapshot();
     const Term before = now.member_list.term;
-    if (!change(now, steps)) return;
-    steps.push_back({Kind::set, znodes::member_list, now.member_list_version, now.member_list.encode()});
-    if (now.member_list.term != before) steps.push_back({Kind::set, znodes::term});
-    if (zookeeper_.commit(steps)) return;
+    if (!change(now, operations)) return;
+    operations.push_back({Kind::set, znodes::member_list, now.member_list_version, now.member_list.encode()});
+    // The version of /term is the term's number, and one write raises it by one.
+    SLUICE_ASSERT(now.member_list.term.number - before.number <= 1);
+    if (now.member_list.term != before) operations.push_back({Kind::set, znodes::term});
+    if (zookeeper_.commit(operations)) return;
   }
 }
 
@@ -86,10 +89,10 @@ MemberId ClusterRegistry::start_drain(const std::string& name) const {
   update_members([&](ClusterSnapshot& now, Operations&) {
     member = now.member_list.named(name);
     if (!now.member_list.members.at(member).stays()) return false;
-    // One that has a session may yet be out of this member's reach.
-    MemberList::Ids heard = reports(now)[member].connected;
-    std::erase_if(heard, [&](MemberId other) { return !now.live.contains(other); });
-    now.member_list.start_drain(member, heard.empty() ? now.live : heard);
+    // A member that has a session may still be unreachable from the one that drains.
+    MemberList::Ids reachable = reports(now)[member].connected;
+    std::erase_if(reachable, [&](MemberId other) { return !now.live.contains(other); });
+    now.member_list.start_drain(member, reachable.empty() ? now.live : reachable);
     return true;
   });
   return member;
@@ -97,23 +100,23 @@ MemberId ClusterRegistry::start_drain(const std::string& name) const {
 
 MemberId ClusterRegistry::forget(const std::string& name, const std::optional<std::string>& directory) const {
   MemberId member = 0;
-  update_members([&](ClusterSnapshot& now, Operations& steps) {
-    // A member that starts meanwhile writes the roster, so this is then judged again.
+  update_members([&](ClusterSnapshot& now, Operations& operations) {
+    // A member that starts meanwhile writes the member list, so this then runs again.
     member = now.member_list.named(name);
     const MemberList::Entry& entry = now.member_list.members.at(member);
     if (entry.departure || (directory && entry.directory != directory)) return false;
     now.member_list.forget(member, now.live);
-    steps.push_back(creation(znodes::of(znodes::drain_records, member)));
+    operations.push_back(creation(znodes::of(znodes::drain_records, member)));
     return true;
   });
   return member;
 }
 
-void ClusterRegistry::depart(MemberId member, const std::string& testament) const {
-  update_members([&](ClusterSnapshot& now, Operations& steps) {
+void ClusterRegistry::depart(MemberId member, const std::string& drain_record) const {
+  update_members([&](ClusterSnapshot& now, Operations& operations) {
     if (now.member_list.members.at(member).departure) return false;
     now.member_list.depart(member);
-    steps.push_back(creation(znodes::of(znodes::drain_records, member), testament));
+    operations.push_back(creation(znodes::of(znodes::drain_records, member), drain_record));
     return true;
   });
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+// The operations on a cluster's membership and flow in ZooKeeper. znodes.hpp lists where they are stored.
+
 #include <functional>
 #include <optional>
 #include <string>
@@ -11,7 +13,7 @@
 namespace sluice::coordination {
 
 /// Reads and changes a cluster through one session, which must outlive it. Calls throw as ZooKeeper's do, and Error
-/// for what the Roster refuses.
+/// for a change that MemberList refuses.
 class ClusterRegistry {
  public:
   using Operations = std::vector<ZooKeeper::Operation>;
@@ -23,29 +25,30 @@ class ClusterRegistry {
 
   explicit ClusterRegistry(ZooKeeper& zookeeper) : zookeeper_(zookeeper) {}
 
-  /// Throws Error if there is something else under its name, or others have rights to it.
+  /// Throws Error if the cluster's znode is not Sluice's, or is open to other clients.
   bool exists() const;
 
   /// Makes a cluster without members, unless it exists.
   void create() const;
 
-  /// The session has news when any of it has changed. Throws Error if there is no cluster.
+  /// Sets watches, so the session's `on_change` is called when any of it changes. Throws Error if there is no cluster.
   ClusterSnapshot snapshot() const;
 
-  /// Of the members that run. The session has news when one has changed.
-  std::map<MemberId, MemberReport> reports(const ClusterSnapshot& survey) const;
+  /// The reports of the members that run. It sets watches too.
+  std::map<MemberId, MemberReport> reports(const ClusterSnapshot& snapshot) const;
 
-  /// Writes the roster as `change` leaves it, together with the steps that it adds, and starts over if another got
-  /// there first. A `change` that returns false writes nothing.
-  void update_members(const std::function<bool(ClusterSnapshot& survey, Operations& steps)>& change) const;
+  /// Writes the member list as `change` leaves it, together with the operations that it adds, and starts over if
+  /// another client has written first. A `change` that returns false writes nothing.
+  void update_members(const std::function<bool(ClusterSnapshot& snapshot, Operations& operations)>& change) const;
 
-  /// These may be repeated. The first two return the member. With a `directory`, no other's member is forgotten.
+  /// These are idempotent. The first two return the member's id. With a `directory`, forget() does nothing unless the
+  /// member has that data directory.
   MemberId start_drain(const std::string& name) const;
   MemberId forget(const std::string& name, const std::optional<std::string>& directory = {}) const;
-  void depart(MemberId member, const std::string& testament) const;
+  void depart(MemberId member, const std::string& drain_record) const;
   void revoke(const std::vector<std::string>& serials) const;
 
-  /// The latest, if there is one.
+  /// The latest version, if there is one.
   std::optional<StoredFlow> flow() const;
 
   /// Makes it version `base + 1`, or returns false if `base` is not the latest. Throws Error if it is too large.

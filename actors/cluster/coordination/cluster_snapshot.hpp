@@ -1,5 +1,7 @@
 #pragma once
 
+// What ZooKeeper holds about a cluster and each of its members, as plain values.
+
 #include <map>
 #include <set>
 #include <string>
@@ -15,10 +17,10 @@ struct MemberInfo {
   static MemberInfo decode(std::string_view bytes);
   std::string encode() const;
 
-  std::string process;         ///< new at each start
+  std::string process;         ///< a random id, new at each start
   std::string directory_lock;  ///< the same for two processes only if they lock the very same directory
-  std::string address;
-  std::string page;
+  std::string address;         ///< where the other nodes connect
+  std::string page;            ///< the URL of its web UI, or empty
   std::uint64_t flow_version = 0;
   bool has_stopped = false;  ///< cleanly
 };
@@ -35,7 +37,8 @@ struct MemberReport {
   std::vector<std::string> troubles;
 };
 
-/// A cluster as ZooKeeper has it. Its parts are read one after another, so it is for writes to check the versions.
+/// A cluster as ZooKeeper has it. Its parts are read one after another, so a write that depends on them must check
+/// their versions.
 struct ClusterSnapshot {
   /// With no member connected.
   cluster::ClusterView view() const;

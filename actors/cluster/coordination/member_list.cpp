@@ -8,7 +8,7 @@
 namespace sluice::coordination {
 namespace {
 
-/// Of all the cluster's znodes.
+/// The version of the format of all the cluster's znodes.
 constexpr std::uint64_t format = 1;
 
 }  // namespace
@@ -17,16 +17,16 @@ MemberList MemberList::decode(std::string_view bytes) {
   Decoder in(bytes);
   if (const std::uint64_t found = in.number(); found != format)
     throw Error("the cluster is from another version of Sluice (format {}; this one reads {}): upgrade", found, format);
-  MemberList roster{std::string(in.text()), in.term(), in.member()};
+  MemberList member_list{std::string(in.text()), in.term(), in.member()};
   for (std::size_t count = in.count(); count > 0; --count) {
-    Entry& entry = roster.members[in.member()];
+    Entry& entry = member_list.members[in.member()];
     entry.name = in.text();
     entry.directory = in.text();
-    if (const MemberId heir = in.member(); heir != 0) entry.drains_to = heir;
+    if (const MemberId drain_target = in.member(); drain_target != 0) entry.drains_to = drain_target;
     if (in.flag()) entry.departure = {in.member(), in.term()};
   }
-  for (std::size_t count = in.count(); count > 0; --count) roster.revoked.emplace(in.text());
-  return roster;
+  for (std::size_t count = in.count(); count > 0; --count) member_list.revoked.emplace(in.text());
+  return member_list;
 }
 
 std::string MemberList::encode() const {
@@ -84,12 +84,12 @@ void MemberList::elect(MemberId member) {
   if (cache_owner == 0) cache_owner = member;
 }
 
-std::optional<MemberId> MemberList::heir_among(const Ids& candidates, MemberId leaving) const {
-  const auto is_fit = [&](MemberId id) {
+std::optional<MemberId> MemberList::drain_target_among(const Ids& candidates, MemberId leaving) const {
+  const auto is_eligible = [&](MemberId id) {
     return id != leaving && candidates.contains(id) && members.contains(id) && members.at(id).stays();
   };
-  if (is_fit(term.primary)) return term.primary;
-  const auto found = std::ranges::find_if(candidates, is_fit);
+  if (is_eligible(term.primary)) return term.primary;
+  const auto found = std::ranges::find_if(candidates, is_eligible);
   return found != candidates.end() ? std::optional(*found) : std::nullopt;
 }
 
@@ -105,7 +105,7 @@ void MemberList::start_drain(MemberId member, const Ids& live) {
     if (other.drains_to && !other.departure)
       throw Error("{0} is draining, and one node drains at a time: wait for `sluice cluster drain {0}`", other.name);
   }
-  entry.drains_to = heir_among(live, member);
+  entry.drains_to = drain_target_among(live, member);
   if (!entry.drains_to)
     throw Error("{} is the last node that runs, so none could take its work: start another first", entry.name);
 }
@@ -124,14 +124,16 @@ void MemberList::forget(MemberId member, const Ids& live) {
     throw Error("{0} is running, or was a moment ago: `sluice cluster drain {0}` takes it out and keeps its work",
                 entry.name);
   }
-  std::optional<MemberId> heir = entry.drains_to ? successor_of(*entry.drains_to) : heir_among(live, member);
-  if (!heir) {
+  std::optional<MemberId> drain_target =
+      entry.drains_to ? successor_of(*entry.drains_to) : drain_target_among(live, member);
+  if (!drain_target) {
     const auto all = std::views::keys(members);
-    heir = heir_among({all.begin(), all.end()}, member);
+    drain_target = drain_target_among({all.begin(), all.end()}, member);
   }
-  if (!heir) throw Error("no node would stay to take the place of {}: start one under a new name first", entry.name);
-  if (term.primary == member) elect(*heir);
-  entry.departure = {*heir, term};
+  if (!drain_target)
+    throw Error("no node would stay to take the place of {}: start one under a new name first", entry.name);
+  if (term.primary == member) elect(*drain_target);
+  entry.departure = {*drain_target, term};
 }
 
 }  // namespace sluice::coordination

@@ -1,5 +1,7 @@
 #pragma once
 
+// Who belongs to a cluster, and the rules for joining, electing and leaving. It does no I/O: ClusterRegistry stores it.
+
 #include <map>
 #include <optional>
 #include <set>
@@ -10,14 +12,14 @@
 
 namespace sluice::coordination {
 
-/// Who belongs to a cluster, and the rules for changing that. It is one znode, so a change is seen whole or not at all.
+/// It is stored in one znode, so a change is seen whole or not at all.
 /// A change that the rules refuse throws Error.
 struct MemberList {
   struct Entry {
     std::string name;
-    std::string directory;  ///< its identity
+    std::string directory;  ///< the identity of its data directory
     std::optional<MemberId> drains_to;
-    std::optional<cluster::Departure> departure;  ///< without the testament, which has a znode of its own
+    std::optional<cluster::Departure> departure;  ///< without the drain record, which has a znode of its own
 
     bool stays() const { return !drains_to && !departure; }
   };
@@ -32,28 +34,28 @@ struct MemberList {
   /// The same, but throws if there has never been one.
   MemberId named(std::string_view name) const;
 
-  /// The member that the directory is, which is a new one if need be.
+  /// The member that has this data directory. Adds one if there is none.
   MemberId admit(const std::string& name, const std::string& directory);
 
   void elect(MemberId member);
 
-  /// Fixes the heir among those that are `live`. Does nothing if the member drains or has left already.
+  /// Chooses the drain target among those that are `live`. Does nothing if the member drains or has left already.
   void start_drain(MemberId member, const Ids& live);
 
-  /// Ends a drain. The term must have moved off the member.
+  /// Ends a drain. Another member must be the primary by now.
   void depart(MemberId member);
 
-  /// Lets a member go without a drain. If the term is its own, the heir gets the next.
+  /// Removes a member without a drain. If it was the primary, the member that takes its place gets the next term.
   void forget(MemberId member, const Ids& live);
 
-  std::string cluster;  ///< tells it from an earlier one of its name
+  std::string cluster;  ///< a random id, which tells it from an earlier cluster of the same name
   Term term;
   MemberId cache_owner = 0;
   std::map<MemberId, Entry> members;
   std::set<std::string> revoked;  ///< serial numbers of certificates
 
  private:
-  std::optional<MemberId> heir_among(const Ids& candidates, MemberId leaving) const;
+  std::optional<MemberId> drain_target_among(const Ids& candidates, MemberId leaving) const;
   MemberId successor_of(MemberId member) const;
 };
 

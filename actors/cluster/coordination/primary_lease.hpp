@@ -1,5 +1,7 @@
 #pragma once
 
+// The primary node runs `primary_only` processors only while it holds this lease. MemberSession renews it.
+
 #include <ctime>
 #include <mutex>
 #include <optional>
@@ -12,7 +14,7 @@ namespace sluice::coordination {
 /// The time in which no other node can have begun a later term. Thread-safe.
 class PrimaryLease {
  public:
-  /// An unbroken stretch of it.
+  /// A time in which the lease was held without a gap.
   struct Period {
     Term term;
     std::uint64_t number = 0;
@@ -29,7 +31,7 @@ class PrimaryLease {
 
   void extend(const Term& term, Duration until) {
     const std::lock_guard lock(mutex_);
-    if (tenure_.term != term || now() >= until_) tenure_ = {term, tenure_.number + 1};
+    if (period_.term != term || now() >= until_) period_ = {term, period_.number + 1};
     until_ = until;
   }
 
@@ -40,7 +42,7 @@ class PrimaryLease {
 
   std::optional<Period> period() const {
     const std::lock_guard lock(mutex_);
-    return now() < until_ ? std::optional(tenure_) : std::nullopt;
+    return now() < until_ ? std::optional(period_) : std::nullopt;
   }
 
   /// Not above zero once it is over.
@@ -51,7 +53,7 @@ class PrimaryLease {
 
  private:
   mutable std::mutex mutex_;
-  Period tenure_;
+  Period period_;
   Duration until_{};
 };
 

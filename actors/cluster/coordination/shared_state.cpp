@@ -3,6 +3,7 @@
 #include <sluice/actors/cluster/coordination/shared_state.hpp>
 #include <sluice/actors/cluster/coordination/znode_compression.hpp>
 #include <sluice/actors/cluster/coordination/znodes.hpp>
+#include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/base/error.hpp>
 #include <sluice/flows/os/environment.hpp>
 
@@ -29,7 +30,7 @@ void SharedState::load(ZooKeeper& zookeeper) {
   zookeeper.sync();
   const ZooKeeper::Found head = required(zookeeper, znodes::state);
   stored_ = {StateHead::decode(head->data), head->version};
-  may_have_litter_ = true;
+  may_have_orphans_ = true;
 }
 
 std::map<std::uint64_t, bool> SharedState::store(ZooKeeper& zookeeper, const Term& term,
@@ -37,23 +38,24 @@ std::map<std::uint64_t, bool> SharedState::store(ZooKeeper& zookeeper, const Ter
   for (bool is_latest = true;;) {
     if (!stored_) load(zookeeper);
     StateHead head = stored_->head;
-    std::map<std::uint64_t, bool> verdicts;
-    bool has_news = false;
+    std::map<std::uint64_t, bool> results;
+    bool has_changes = false;
     for (const auto& [number, change] : changes) {
-      const bool was_kept = stored_->head.has_stored(term.primary, number);
-      verdicts[number] = was_kept || is_latest;
-      if (was_kept || !is_latest) continue;
-      has_news = true;
+      const bool was_stored = stored_->head.has_stored(term.primary, number);
+      results[number] = was_stored || is_latest;
+      if (was_stored || !is_latest) continue;
+      has_changes = true;
       head.mark_stored(term, number);
       for (const auto& [key, value] : change) head.recent[key] = value;
     }
-    if (!has_news || write(zookeeper, term, std::move(head))) return verdicts;
-    // Once the term is seen to be over, the head that is read next has all that was ever kept in it.
+    if (!has_changes || write(zookeeper, term, std::move(head))) return results;
+    // Once the term is seen to be over, the head that is read next has all that was ever stored in it.
     is_latest = zookeeper.commit({znodes::fence(term)});
   }
 }
 
 bool SharedState::write(ZooKeeper& zookeeper, const Term& term, StateHead head) {
+  SLUICE_ASSERT(stored_);
   const std::int32_t version = std::exchange(stored_, std::nullopt)->version;
   if (const std::string recent = encode_changes(head.recent); recent.size() > max_recent_bytes) {
     const std::string bytes = compress_znode(recent);
@@ -75,7 +77,7 @@ bool SharedState::write(ZooKeeper& zookeeper, const Term& term, StateHead head) 
 }
 
 /// All the records, and none that is erased.
-cluster::StateChanges SharedState::gather(ZooKeeper& zookeeper) const {
+cluster::StateChanges SharedState::merged_records(ZooKeeper& zookeeper) const {
   cluster::StateChanges all;
   for (const StateHead::Segment& segment : stored_->head.segments) {
     std::string bytes;
@@ -91,31 +93,31 @@ cluster::StateChanges SharedState::gather(ZooKeeper& zookeeper) const {
 cluster::StateRecords SharedState::read(ZooKeeper& zookeeper) {
   load(zookeeper);
   cluster::StateRecords records;
-  for (auto& [key, value] : gather(zookeeper)) records.emplace_hint(records.end(), key, std::move(*value));
+  for (auto& [key, value] : merged_records(zookeeper)) records.emplace_hint(records.end(), key, std::move(*value));
   return records;
 }
 
 void SharedState::compact(ZooKeeper& zookeeper, const Term& term) {
   if (stored_ && stored_->head.needs_compaction()) {
-    may_have_litter_ = true;
-    write(zookeeper, term, {.stored = stored_->head.stored, .recent = gather(zookeeper)});
+    may_have_orphans_ = true;
+    write(zookeeper, term, {.stored = stored_->head.stored, .recent = merged_records(zookeeper)});
   }
-  if (stored_ && may_have_litter_) sweep(zookeeper, term);
+  if (stored_ && may_have_orphans_) remove_orphans(zookeeper, term);
 }
 
-void SharedState::sweep(ZooKeeper& zookeeper, const Term& term) {
+void SharedState::remove_orphans(ZooKeeper& zookeeper, const Term& term) {
   const std::vector<std::string> pieces = zookeeper.children(znodes::state);
-  std::set<std::string> litter(pieces.begin(), pieces.end());
+  std::set<std::string> orphans(pieces.begin(), pieces.end());
   for (const StateHead::Segment& segment : stored_->head.segments) {
-    for (std::uint64_t index = 0; index < segment.pieces; ++index) litter.erase(segment.piece_name(index));
+    for (std::uint64_t index = 0; index < segment.pieces; ++index) orphans.erase(segment.piece_name(index));
   }
-  while (!litter.empty()) {
-    std::vector<ZooKeeper::Operation> steps{znodes::fence(term), {Kind::check, znodes::state, stored_->version}};
-    while (!litter.empty() && steps.size() < removals_per_write)
-      steps.push_back({Kind::remove, path_of(litter.extract(litter.begin()).value())});
-    if (!zookeeper.commit(steps)) return;
+  while (!orphans.empty()) {
+    std::vector<ZooKeeper::Operation> operations{znodes::fence(term), {Kind::check, znodes::state, stored_->version}};
+    while (!orphans.empty() && operations.size() < removals_per_write)
+      operations.push_back({Kind::remove, path_of(orphans.extract(orphans.begin()).value())});
+    if (!zookeeper.commit(operations)) return;
   }
-  may_have_litter_ = false;
+  may_have_orphans_ = false;
 }
 
 }  // namespace sluice::coordination

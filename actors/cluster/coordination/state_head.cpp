@@ -11,7 +11,7 @@ namespace {
 /// A member asks only about its last few changes.
 constexpr std::size_t max_runs = 16;
 constexpr std::size_t max_segments = 512;
-constexpr std::uint64_t min_bytes_to_fold = mebibytes(1).bytes;
+constexpr std::uint64_t min_bytes_to_compact = mebibytes(1).bytes;
 
 }  // namespace
 
@@ -63,7 +63,7 @@ bool StateHead::needs_compaction() const {
   if (segments.size() < 2) return false;
   std::uint64_t later_bytes = 0;
   for (std::size_t index = 1; index < segments.size(); ++index) later_bytes += segments[index].bytes;
-  return segments.size() > max_segments || later_bytes > std::max(segments.front().bytes, min_bytes_to_fold);
+  return segments.size() > max_segments || later_bytes > std::max(segments.front().bytes, min_bytes_to_compact);
 }
 
 std::string encode_changes(const cluster::StateChanges& changes) {

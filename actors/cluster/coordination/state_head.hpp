@@ -1,5 +1,7 @@
 #pragma once
 
+// The stored form of the SharedState.
+
 #include <cstdint>
 #include <map>
 #include <string>
@@ -21,14 +23,14 @@ struct StateHead {
     std::string piece_name(std::uint64_t index) const;
   };
 
-  /// The numbers of a member's changes that were kept in one term. Those between two runs were refused.
+  /// The numbers of a member's changes that were stored in one term. Those between two runs were refused.
   struct Run {
     std::uint32_t term = 0;
     std::uint64_t first = 0;
     std::uint64_t last = 0;
   };
 
-  /// No bytes are an empty state.
+  /// Empty bytes give an empty state.
   static StateHead decode(std::string_view bytes);
   std::string encode() const;
 
@@ -45,7 +47,7 @@ struct StateHead {
 
 std::string encode_changes(const cluster::StateChanges& changes);
 
-/// Lays the encoded changes over `changes`.
+/// Adds the encoded changes to `changes`, replacing those of the same key.
 void overlay_changes(std::string_view bytes, cluster::StateChanges& changes);
 
 }  // namespace sluice::coordination

@@ -15,13 +15,13 @@ void StateWriter::start(Answer answer) {
 
 void StateWriter::store(const Term& term, std::uint64_t number, cluster::StateChanges changes) {
   const std::lock_guard lock(mutex_);
-  asked_[term].emplace(number, std::move(changes));
-  bell_.set();
+  pending_[term].emplace(number, std::move(changes));
+  wakeup_.set();
 }
 
 cluster::StateRecords StateWriter::read() {
   const std::lock_guard working(working_);
-  settle();
+  write_pending();
   return state_.read(*sessions_());
 }
 
@@ -30,26 +30,26 @@ void StateWriter::work(std::stop_token stop) {
     std::optional<Duration> pause;
     try {
       const std::lock_guard working(working_);
-      settle();
+      write_pending();
     } catch (const Exception&) {
       pause = retry_delay;
     }
-    bell_.wait(pause, stop);
+    wakeup_.wait(pause, stop);
   }
 }
 
-void StateWriter::settle() {
+void StateWriter::write_pending() {
   {
     const std::lock_guard lock(mutex_);
-    for (auto& [term, changes] : asked_) in_hand_[term].merge(changes);
-    asked_.clear();
+    for (auto& [term, changes] : pending_) in_progress_[term].merge(changes);
+    pending_.clear();
   }
-  while (!in_hand_.empty()) {
+  while (!in_progress_.empty()) {
     const std::shared_ptr<ZooKeeper> zookeeper = sessions_();
-    const Term term = in_hand_.begin()->first;
-    const std::map<std::uint64_t, bool> verdicts = state_.store(*zookeeper, term, in_hand_.begin()->second);
-    in_hand_.erase(in_hand_.begin());
-    for (const auto& [number, is_kept] : verdicts) answer_(number, is_kept);
+    const Term term = in_progress_.begin()->first;
+    const std::map<std::uint64_t, bool> results = state_.store(*zookeeper, term, in_progress_.begin()->second);
+    in_progress_.erase(in_progress_.begin());
+    for (const auto& [number, is_stored] : results) answer_(number, is_stored);
     state_.compact(*zookeeper, term);
   }
 }

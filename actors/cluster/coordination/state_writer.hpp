@@ -1,5 +1,7 @@
 #pragma once
 
+// Writes the primary's state to ZooKeeper in the background, since the engine's actors must not block.
+
 #include <functional>
 #include <map>
 #include <memory>
@@ -12,17 +14,17 @@
 
 namespace sluice::coordination {
 
-/// Takes changes to the SharedState without blocking, and tries them in their order until each has an answer. All
-/// that gathers during one write goes into the next. Thread-safe.
+/// Takes changes to the SharedState without blocking, and retries them in order until each is stored or refused. All
+/// that arrive during one write go into the next. Thread-safe.
 class StateWriter {
  public:
-  /// Gives the session of the moment, or throws Outage.
+  /// Gives the current ZooKeeper session, or throws Outage.
   using Sessions = std::function<std::shared_ptr<ZooKeeper>()>;
-  using Answer = std::function<void(std::uint64_t number, bool is_kept)>;
+  using Answer = std::function<void(std::uint64_t number, bool is_stored)>;
 
   explicit StateWriter(Sessions sessions) : sessions_(std::move(sessions)) {}
 
-  /// Until then changes only gather. `answer` must not block.
+  /// Starts the thread; until then changes are only queued. `answer` must not block.
   void start(Answer answer);
   void stop() { thread_ = {}; }
 
@@ -36,17 +38,17 @@ class StateWriter {
   using Requests = std::map<Term, std::map<std::uint64_t, cluster::StateChanges>>;
 
   void work(std::stop_token stop);
-  void settle();
+  void write_pending();
 
   const Sessions sessions_;
   Answer answer_;
-  AutoResetEvent bell_;
+  AutoResetEvent wakeup_;
 
   std::mutex mutex_;
-  Requests asked_;
+  Requests pending_;
 
   std::mutex working_;
-  Requests in_hand_;
+  Requests in_progress_;
   SharedState state_;
   std::jthread thread_;
 };

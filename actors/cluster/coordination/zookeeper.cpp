@@ -1,6 +1,6 @@
 // The client library's blocking calls can be neither bounded nor cut short, so each call is made in its asynchronous
 // form and awaited here. The library runs completions and watchers on one thread, in the server's order. That is why
-// what has been watched can be remembered until the next event without missing a change.
+// what has been watched can be cached until the next event without missing a change.
 
 #include <algorithm>
 #include <array>
@@ -65,8 +65,11 @@ class ZooKeeper::Client {
   };
   using Held = std::shared_ptr<Call>;
 
-  Client(ClusterAddress cluster, Duration timeout, std::function<void()> on_news)
-      : address(std::move(cluster)), root("/" + address.name), on_news_(std::move(on_news)), patience_(timeout) {
+  Client(ClusterAddress cluster, Duration timeout, std::function<void()> on_change)
+      : address(std::move(cluster)),
+        root("/" + address.name),
+        on_change_(std::move(on_change)),
+        call_timeout_(timeout) {
     static std::once_flag silenced;
     // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the library takes zero for no log
     std::call_once(silenced, [] { zoo_set_debug_level(ZooLogLevel{}); });
@@ -83,9 +86,9 @@ class ZooKeeper::Client {
   Client& operator=(const Client&) = delete;
   ~Client() { zookeeper_close(handle); }
 
-  void stop_telling() {
+  void stop_notifying() {
     const std::lock_guard lock(mutex);
-    on_news_ = nullptr;
+    on_change_ = nullptr;
   }
 
   bool is_ready() const { return has_password_ && zoo_state(handle) == ZOO_CONNECTED_STATE; }
@@ -99,7 +102,7 @@ class ZooKeeper::Client {
       delete for_completion;
       throw unreachable();
     }
-    if (!await(patience_, [&] { return call->code.has_value(); })) throw unreachable();
+    if (!await(call_timeout_, [&] { return call->code.has_value(); })) throw unreachable();
     const int code = *call->code;
     if (code == ZOK || code == ZNONODE || code == ZNODEEXISTS || code == ZBADVERSION) return call;
     if (code == ZNOAUTH || code == ZAUTHFAILED) {
@@ -115,7 +118,7 @@ class ZooKeeper::Client {
     const Clock::time_point deadline = Clock::now() + limit;
     std::unique_lock lock(mutex);
     while (!is_done()) {
-      const Clock::time_point until = std::min(deadline, last_moment);
+      const Clock::time_point until = std::min(deadline, final_deadline);
       if (Clock::now() >= until) return false;
       changed.wait_until(lock, until);
     }
@@ -177,11 +180,11 @@ class ZooKeeper::Client {
   }
 
   template <class Value>
-  std::optional<Value> remembered(const std::map<std::string, Value>& memory, const std::string& path) {
+  std::optional<Value> cached(const std::map<std::string, Value>& cache, const std::string& path) {
     if (!is_ready()) throw unreachable();
     const std::lock_guard lock(mutex);
-    const auto found = memory.find(root + path);
-    return found != memory.end() ? std::optional(found->second) : std::nullopt;
+    const auto found = cache.find(root + path);
+    return found != cache.end() ? std::optional(found->second) : std::nullopt;
   }
 
   const ClusterAddress address;
@@ -190,7 +193,7 @@ class ZooKeeper::Client {
 
   std::mutex mutex;
   std::condition_variable changed;
-  Clock::time_point last_moment = Clock::time_point::max();
+  Clock::time_point final_deadline = Clock::time_point::max();
   std::map<std::string, Found> znodes;
   std::map<std::string, std::vector<std::string>> listings;
 
@@ -224,20 +227,20 @@ class ZooKeeper::Client {
       client.listings.erase(path);
     }
     client.changed.notify_all();
-    if (client.on_news_) client.on_news_();
+    if (client.on_change_) client.on_change_();
   }
 
   std::optional<wire::TlsTunnel> tunnel_;
-  std::function<void()> on_news_;
-  const Duration patience_;
+  std::function<void()> on_change_;
+  const Duration call_timeout_;
   std::atomic<bool> has_password_ = false;
 };
 
-ZooKeeper::ZooKeeper(ClusterAddress address, Duration timeout, std::function<void()> on_news)
-    : client_(std::make_unique<Client>(std::move(address), timeout, std::move(on_news))) {}
+ZooKeeper::ZooKeeper(ClusterAddress address, Duration timeout, std::function<void()> on_change)
+    : client_(std::make_unique<Client>(std::move(address), timeout, std::move(on_change))) {}
 
 ZooKeeper::~ZooKeeper() {
-  client_->stop_telling();
+  client_->stop_notifying();
   // The library waits 1.5 s for a silent server to confirm, which is more than a stopping process has.
   std::packaged_task<void()> close([client = std::move(client_)]() mutable { client.reset(); });
   const std::future<void> closed = close.get_future();
@@ -268,11 +271,11 @@ void ZooKeeper::await_connection(Duration limit, const std::function<bool()>& gi
 
 void ZooKeeper::limit_waits(Duration grace) {
   const std::lock_guard lock(client_->mutex);
-  client_->last_moment = std::min(client_->last_moment, Client::Clock::now() + grace);
+  client_->final_deadline = std::min(client_->final_deadline, Client::Clock::now() + grace);
   client_->changed.notify_all();
 }
 
-void ZooKeeper::create_root(std::vector<Operation> steps) {
+void ZooKeeper::create_root(std::vector<Operation> operations) {
   // Other clusters, with other secrets, may want to live under the same parents.
   ACL right{ZOO_PERM_READ | ZOO_PERM_CREATE, ZOO_ANYONE_ID_UNSAFE};
   const ACL_vector shared{1, &right};
@@ -286,8 +289,8 @@ void ZooKeeper::create_root(std::vector<Operation> steps) {
       return zoo_acreate(client_->handle, call.path.c_str(), "", 0, &shared, ZOO_PERSISTENT, Client::on_name, held);
     });
   }
-  steps.insert(steps.begin(), {Operation::Kind::create, ""});
-  std::ignore = commit(steps);
+  operations.insert(operations.begin(), {Operation::Kind::create, ""});
+  std::ignore = commit(operations);
 }
 
 bool ZooKeeper::is_closed_to_others() {
@@ -307,7 +310,7 @@ ZooKeeper::Found ZooKeeper::read(const std::string& path) { return client_->get(
 
 ZooKeeper::Found ZooKeeper::watched(const std::string& path) {
   for (;;) {
-    if (std::optional<Found> known = client_->remembered(client_->znodes, path)) return *std::move(known);
+    if (std::optional<Found> known = client_->cached(client_->znodes, path)) return *std::move(known);
     if (Found znode = client_->get(path, true)->znode) return znode;
     // Reading what is not there leaves no watch.
     client_->ask(client_->root + path, true, [&](Client::Call& call, const void* held) {
@@ -317,13 +320,13 @@ ZooKeeper::Found ZooKeeper::watched(const std::string& path) {
 }
 
 std::vector<std::string> ZooKeeper::watched_children(const std::string& path) {
-  if (auto known = client_->remembered(client_->listings, path)) return *std::move(known);
+  if (auto known = client_->cached(client_->listings, path)) return *std::move(known);
   return client_->list(path, true)->names;
 }
 
 std::vector<std::string> ZooKeeper::children(const std::string& path) { return client_->list(path, false)->names; }
 
-bool ZooKeeper::commit(const std::vector<Operation>& steps) {
+bool ZooKeeper::commit(const std::vector<Operation>& operations) {
   // Over TLS, the creator's rights would also go to all who show a certificate with the same subject.
   std::string scheme = "digest";
   std::string id = address().tls ? digest_id(password_of(address())) : "";
@@ -331,31 +334,32 @@ bool ZooKeeper::commit(const std::vector<Operation>& steps) {
   const ACL_vector by_secret{1, &right};
   const ACL_vector* rights = address().tls ? &by_secret : &ZOO_CREATOR_ALL_ACL;
 
-  std::vector<std::string> paths(steps.size());
-  std::vector<zoo_op_t> operations(steps.size());
-  for (std::size_t index = 0; index < steps.size(); ++index) {
-    const Operation& step = steps[index];
+  std::vector<std::string> paths(operations.size());
+  std::vector<zoo_op_t> native(operations.size());
+  for (std::size_t index = 0; index < operations.size(); ++index) {
+    const Operation& operation = operations[index];
     // The server would answer by dropping the connection.
-    if (step.data.size() > max_data_bytes)
-      throw Error("{} would take {}, more than ZooKeeper holds", step.path, to_text(ByteSize{step.data.size()}));
-    paths[index] = client_->root + step.path;
+    if (operation.data.size() > max_data_bytes)
+      throw Error("{} would take {}, more than ZooKeeper holds", operation.path,
+                  to_text(ByteSize{operation.data.size()}));
+    paths[index] = client_->root + operation.path;
     const char* path = paths[index].c_str();
-    const int size = static_cast<int>(step.data.size());
-    zoo_op_t* operation = &operations[index];
-    if (step.kind == Operation::Kind::check) {
-      zoo_check_op_init(operation, path, step.version);
-    } else if (step.kind == Operation::Kind::set) {
-      zoo_set_op_init(operation, path, step.data.data(), size, step.version, nullptr);
-    } else if (step.kind == Operation::Kind::remove) {
-      zoo_delete_op_init(operation, path, step.version);
+    const int size = static_cast<int>(operation.data.size());
+    zoo_op_t* target = &native[index];
+    if (operation.kind == Operation::Kind::check) {
+      zoo_check_op_init(target, path, operation.version);
+    } else if (operation.kind == Operation::Kind::set) {
+      zoo_set_op_init(target, path, operation.data.data(), size, operation.version, nullptr);
+    } else if (operation.kind == Operation::Kind::remove) {
+      zoo_delete_op_init(target, path, operation.version);
     } else {
-      zoo_create_op_init(operation, path, step.data.data(), size, rights,
-                         step.kind == Operation::Kind::create ? ZOO_PERSISTENT : ZOO_EPHEMERAL, nullptr, 0);
+      zoo_create_op_init(target, path, operation.data.data(), size, rights,
+                         operation.kind == Operation::Kind::create ? ZOO_PERSISTENT : ZOO_EPHEMERAL, nullptr, 0);
     }
   }
   const auto submit = [&](Client::Call& call, const void* held) {
-    call.results.resize(operations.size());
-    return zoo_amulti(client_->handle, static_cast<int>(operations.size()), operations.data(), call.results.data(),
+    call.results.resize(native.size());
+    return zoo_amulti(client_->handle, static_cast<int>(native.size()), native.data(), call.results.data(),
                       Client::on_done, held);
   };
   return client_->ask({}, false, submit)->code == ZOK;

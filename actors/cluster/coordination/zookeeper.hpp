@@ -1,5 +1,7 @@
 #pragma once
 
+// A blocking C++ interface to ZooKeeper's C client, with time limits and a cache of watched znodes.
+
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -14,7 +16,7 @@
 
 namespace sluice::coordination {
 
-/// Where a cluster's znodes are, and what opens them.
+/// Where a cluster's znodes are, and the credentials for them.
 struct ClusterAddress {
   std::string hosts;
   std::string name;  ///< its znodes are under /NAME
@@ -30,7 +32,8 @@ struct ClusterAddress {
   std::string text() const { return hosts + "/" + name; }
 };
 
-/// One session with ZooKeeper, confined to a cluster's znodes: paths are from there, such as `/roster`. Thread-safe.
+/// One session with ZooKeeper, confined to a cluster's znodes: paths are relative to its own znode, such as `/roster`.
+/// Thread-safe.
 ///
 /// A call throws Outage if no answer comes, and a write may then have happened or not. It throws Error if the secret
 /// is wrong. The session outlasts a lost connection if the server lets it, but is of no use once it has expired.
@@ -57,15 +60,15 @@ class ZooKeeper {
     std::string data;
   };
 
-  /// Starts to connect. `on_news` is called, and must neither block nor call this, when the connection comes or goes
+  /// Starts to connect. `on_change` is called, and must neither block nor call this, when the connection comes or goes
   /// and when something that was watched has changed.
-  ZooKeeper(ClusterAddress address, Duration timeout, std::function<void()> on_news = {});
+  ZooKeeper(ClusterAddress address, Duration timeout, std::function<void()> on_change = {});
   /// Ends the session and its ephemeral nodes, if it is connected.
   ~ZooKeeper();
 
   const ClusterAddress& address() const;
 
-  /// Throws Outage if it is not connected by then, or when `gives_up` says so.
+  /// Throws Outage if it is not connected by then, or when `gives_up` returns true.
   void await_connection(Duration limit, const std::function<bool()>& gives_up = {});
 
   /// A message that ZooKeeper does not answer, with what is known of the cause.
@@ -81,8 +84,9 @@ class ZooKeeper {
   /// From now on no call waits for longer than until `grace` is over.
   void limit_waits(Duration grace);
 
-  /// Makes the cluster's own znode and those above it, and takes the steps with it. Does nothing if it is there.
-  void create_root(std::vector<Operation> steps);
+  /// Makes the cluster's own znode and those above it, and applies the operations in the same write. Does nothing if it
+  /// is there.
+  void create_root(std::vector<Operation> operations);
 
   /// Whether only those who know a secret have any right to the cluster's own znode, which must be there.
   bool is_closed_to_others();
@@ -99,7 +103,7 @@ class ZooKeeper {
   std::vector<std::string> children(const std::string& path);
 
   /// All or none. Returns false if a version differs, or a znode is missing or in the way.
-  [[nodiscard]] bool commit(const std::vector<Operation>& steps);
+  [[nodiscard]] bool commit(const std::vector<Operation>& operations);
 
  private:
   class Client;

@@ -15,51 +15,51 @@ std::uint64_t route(MemberId from, MemberId to) { return std::uint64_t{from} << 
 
 }  // namespace
 
-HeartbeatMesh::HeartbeatMesh(wire::Links::Options links, Settings::Cluster pace, Listener listener)
-    : listener_(std::move(listener)), pace_(pace), links_(with_callbacks(std::move(links))) {}
+HeartbeatMesh::HeartbeatMesh(wire::Links::Options links, Settings::Cluster timing, Listener listener)
+    : listener_(std::move(listener)), timing_(timing), links_(with_callbacks(std::move(links))) {}
 
 wire::Links::Options HeartbeatMesh::with_callbacks(wire::Links::Options options) {
   options.on_message = [this](const std::string& from, std::string message) { receive(from, std::move(message)); };
   options.on_linked = [this](const std::string& node) {
     const std::lock_guard lock(mutex_);
-    for (auto& [id, peer] : peers_) peer.wants_greeting |= peer.name == node;
-    bell_.set();
+    for (auto& [id, peer] : peers_) peer.needs_heartbeat_now |= peer.name == node;
+    wakeup_.set();
   };
   return options;
 }
 
-void HeartbeatMesh::update_peers(const coordination::ClusterSnapshot& survey, MemberId self) {
+void HeartbeatMesh::update_peers(const coordination::ClusterSnapshot& snapshot, MemberId self) {
   std::map<std::string, std::string> addresses;
   {
     const std::lock_guard lock(mutex_);
-    cluster_ = digest(survey.member_list.cluster).low;
+    cluster_ = digest(snapshot.member_list.cluster).low;
     self_ = self;
-    for (const auto& [id, entry] : survey.member_list.members) {
+    for (const auto& [id, entry] : snapshot.member_list.members) {
       if (id == self || entry.departure) {
         peers_.erase(id);
         continue;
       }
-      const coordination::MemberInfo& card = survey.infos.at(id);
+      const coordination::MemberInfo& info = snapshot.infos.at(id);
       Peer& peer = peers_[id];
       peer.name = entry.name;
-      peer.has_session = survey.live.contains(id);
-      peer.has_stopped = card.has_stopped;
-      peer.is_connected &= !card.has_stopped;
-      if (!card.has_stopped) addresses[entry.name] = card.address;
+      peer.has_session = snapshot.live.contains(id);
+      peer.has_stopped = info.has_stopped;
+      peer.is_connected &= !info.has_stopped;
+      if (!info.has_stopped) addresses[entry.name] = info.address;
     }
   }
-  if (revoked_ != survey.member_list.revoked) links_.set_revoked(revoked_ = survey.member_list.revoked);
+  if (revoked_ != snapshot.member_list.revoked) links_.set_revoked(revoked_ = snapshot.member_list.revoked);
   if (addresses_ != addresses) links_.set_peers(addresses_ = std::move(addresses));
 }
 
 void HeartbeatMesh::start() {
-  thread_ = std::jthread([this](std::stop_token stop) { beat(stop); });
+  thread_ = std::jthread([this](std::stop_token stop) { send_heartbeats(stop); });
 }
 
-void HeartbeatMesh::set_timing(Settings::Cluster pace) {
+void HeartbeatMesh::set_timing(Settings::Cluster timing) {
   const std::lock_guard lock(mutex_);
-  pace_ = pace;
-  bell_.set();
+  timing_ = timing;
+  wakeup_.set();
 }
 
 void HeartbeatMesh::send(MemberId to, Kind kind, std::string message) {
@@ -88,47 +88,47 @@ void HeartbeatMesh::receive(const std::string& from, std::string message) {
   if (cluster != cluster_ || members != route(sender, self_) || found == peers_.end()) return;
   Peer& peer = found->second;
   if (peer.name != from) return;
-  peer.silent_beats = 0;
+  peer.missed_heartbeats = 0;
   peer.last_heard = std::chrono::system_clock::now();
-  const bool is_news = !peer.has_stopped && !std::exchange(peer.is_connected, true);
+  const bool has_connected = !peer.has_stopped && !std::exchange(peer.is_connected, true);
   lock.unlock();
 
-  if (is_news) {
+  if (has_connected) {
     listener_.on_change();
     heard_.notify_all();
   }
   if (kind != Kind::heartbeat) listener_.on_message(sender, kind, std::move(message));
 }
 
-void HeartbeatMesh::beat(std::stop_token stop) {
+void HeartbeatMesh::send_heartbeats(std::stop_token stop) {
   for (std::optional<Clock::time_point> last; !stop.stop_requested();) {
     std::vector<MemberId> receivers;
     std::unique_lock lock(mutex_);
-    const Duration interval = pace_.heartbeat;
+    const Duration interval = timing_.heartbeat;
     const bool is_due = !last || Clock::now() >= *last + interval;
     for (auto& [id, peer] : peers_) {
-      if (std::exchange(peer.wants_greeting, false) || is_due) receivers.push_back(id);
+      if (std::exchange(peer.needs_heartbeat_now, false) || is_due) receivers.push_back(id);
     }
     lock.unlock();
 
     for (const MemberId id : receivers) send(id, Kind::heartbeat, {});
     if (is_due) {
       last = Clock::now();
-      count_silence();
+      count_missed_heartbeats();
     }
-    bell_.wait(*last + interval - Clock::now(), stop);
+    wakeup_.wait(*last + interval - Clock::now(), stop);
   }
 }
 
-void HeartbeatMesh::count_silence() {
+void HeartbeatMesh::count_missed_heartbeats() {
   std::vector<std::string> silent;
   bool has_lost = false;
   {
     const std::lock_guard lock(mutex_);
     for (auto& [id, peer] : peers_) {
-      // The first beat after a message ends an interval that was not silent.
-      if (peer.has_stopped || ++peer.silent_beats <= pace_.missed_heartbeats) continue;
-      peer.silent_beats = 0;
+      // The first count after a message is for an interval in which nothing was missed.
+      if (peer.has_stopped || ++peer.missed_heartbeats <= timing_.missed_heartbeats) continue;
+      peer.missed_heartbeats = 0;
       has_lost |= std::exchange(peer.is_connected, false);
       silent.push_back(peer.name);
     }

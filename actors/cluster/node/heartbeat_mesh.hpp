@@ -1,5 +1,7 @@
 #pragma once
 
+// Messages and heartbeats between the members of a cluster, on top of wire::Links.
+
 #include <condition_variable>
 #include <functional>
 #include <map>
@@ -15,10 +17,11 @@
 
 namespace sluice::cluster {
 
-/// Carries messages between members over Links, and tells by heartbeats which of them are there. Thread-safe.
+/// Carries messages between members over Links, and tells by heartbeats which of them are connected. Thread-safe.
 ///
 /// A message ends with its kind, the cluster, the sender and the receiver, since a name and an address can pass to
-/// another member. Silence is counted in this node's own heartbeats, so a pause of its own counts as one.
+/// another member. Missed heartbeats are counted each time that this node sends its own, so a long pause of this node
+/// counts as only one.
 class HeartbeatMesh {
  public:
   enum class Kind : char { heartbeat = 'h', engine = 'e', request = 'q', response = 'a' };
@@ -30,24 +33,24 @@ class HeartbeatMesh {
   };
 
   /// Listens, or throws Error. It sets the callbacks of `links` itself.
-  HeartbeatMesh(wire::Links::Options links, Settings::Cluster pace, Listener listener);
+  HeartbeatMesh(wire::Links::Options links, Settings::Cluster timing, Listener listener);
 
   std::uint16_t port() const { return links_.port(); }
 
   /// Links to the members that have neither left nor stopped. One call at a time.
-  void update_peers(const coordination::ClusterSnapshot& survey, MemberId self);
+  void update_peers(const coordination::ClusterSnapshot& snapshot, MemberId self);
 
-  /// Of the heartbeats. Without them it hears the others, but is not heard.
+  /// Start and stop the heartbeats. Without them, the other nodes count this one as disconnected.
   void start();
   void stop() { thread_ = {}; }
-  void set_timing(Settings::Cluster pace);
+  void set_timing(Settings::Cluster timing);
 
   void send(MemberId to, Kind kind, std::string message);
 
   /// Without this node.
   coordination::MemberList::Ids connected() const;
 
-  /// Returns when it has heard all that have a session, or after `limit`.
+  /// Returns when all members that have a ZooKeeper session are connected, or after `limit`.
   void await_others(Duration limit) const;
 
   std::optional<TimePoint> last_heard(MemberId member) const;
@@ -59,24 +62,24 @@ class HeartbeatMesh {
     bool has_stopped = false;
     bool has_session = false;
     bool is_connected = false;
-    bool wants_greeting = false;
-    std::uint64_t silent_beats = 0;
+    bool needs_heartbeat_now = false;
+    std::uint64_t missed_heartbeats = 0;
     std::optional<TimePoint> last_heard;
   };
 
   wire::Links::Options with_callbacks(wire::Links::Options options);
   void receive(const std::string& from, std::string message);
-  void beat(std::stop_token stop);
-  void count_silence();
+  void send_heartbeats(std::stop_token stop);
+  void count_missed_heartbeats();
 
   const Listener listener_;
-  coordination::AutoResetEvent bell_;
+  coordination::AutoResetEvent wakeup_;
   std::map<std::string, std::string> addresses_;
   std::set<std::string> revoked_;
 
   mutable std::mutex mutex_;
   mutable std::condition_variable heard_;
-  Settings::Cluster pace_;
+  Settings::Cluster timing_;
   std::uint64_t cluster_ = 0;
   MemberId self_ = 0;
   std::map<MemberId, Peer> peers_;

@@ -1,5 +1,7 @@
 #pragma once
 
+// The cluster's share of a node's troubles, which `sluice cluster status` and `/health` show.
+
 #include <functional>
 #include <map>
 #include <memory>
@@ -13,8 +15,8 @@ class logger;
 
 namespace sluice::cluster {
 
-/// What keeps a node from doing its part, one text for each cause. Each is logged when it changes, and not at every
-/// retry. Thread-safe.
+/// What keeps a node from working in its cluster, one text for each cause. Each is logged when it changes, and not at
+/// every retry. Thread-safe.
 class NodeTroubles {
  public:
   enum class Cause { zookeeper, flow, role };
@@ -23,7 +25,7 @@ class NodeTroubles {
   NodeTroubles(std::shared_ptr<spdlog::logger> logger, std::function<void(std::vector<std::string>)> on_change)
       : logger_(std::move(logger)), on_change_(std::move(on_change)) {}
 
-  /// Empty ends it.
+  /// An empty text clears the trouble.
   void set(Cause cause, const std::string& text);
 
   std::vector<std::string> all() const;

@@ -1,5 +1,5 @@
-// A question is the number of its round and then its text. An answer has that number, whether there is one, and its
-// text.
+// A request is the number of its round and then its text. A response is that number, a flag for whether there is an
+// answer, and the answer.
 
 #include <sluice/actors/cluster/node/peer_requests.hpp>
 #include <sluice/flows/base/encoding.hpp>
@@ -9,11 +9,11 @@ namespace sluice::cluster {
 namespace {
 
 constexpr std::size_t round_bytes = 8;
-constexpr std::size_t max_waiting_questions = 256;
+constexpr std::size_t max_pending_requests = 256;
 
 }  // namespace
 
-// A late answer to an earlier process must not fit a round of this one.
+// Rounds start at a random number, so that a late response to an earlier process matches none.
 PeerRequests::PeerRequests(Send send)
     : send_(std::move(send)),
       last_round_(SystemEnvironment().random_uuid().low),
@@ -40,8 +40,8 @@ std::map<MemberId, std::string> PeerRequests::ask(const coordination::MemberList
 void PeerRequests::receive(MemberId from, HeartbeatMesh::Kind kind, std::string message) {
   const std::lock_guard lock(mutex_);
   if (kind == HeartbeatMesh::Kind::request && message.size() >= round_bytes) {
-    if (asked_.size() == max_waiting_questions) asked_.pop_front();
-    asked_.emplace_back(from, std::move(message));
+    if (pending_.size() == max_pending_requests) pending_.pop_front();
+    pending_.emplace_back(from, std::move(message));
   } else if (kind == HeartbeatMesh::Kind::response && message.size() > round_bytes) {
     const auto round = rounds_.find(Decoder(message).ordered());
     if (round == rounds_.end() || round->second.awaited.erase(from) == 0) return;
@@ -52,9 +52,9 @@ void PeerRequests::receive(MemberId from, HeartbeatMesh::Kind kind, std::string 
 
 void PeerRequests::work(std::stop_token stop) {
   std::unique_lock lock(mutex_);
-  while (changed_.wait(lock, stop, [this] { return !asked_.empty(); }) && !stop.stop_requested()) {
-    const auto [from, message] = std::move(asked_.front());
-    asked_.pop_front();
+  while (changed_.wait(lock, stop, [this] { return !pending_.empty(); }) && !stop.stop_requested()) {
+    const auto [from, message] = std::move(pending_.front());
+    pending_.pop_front();
     lock.unlock();
     send_(from, HeartbeatMesh::Kind::response, reply_to(message));
     lock.lock();

@@ -1,5 +1,7 @@
 #pragma once
 
+// Requests and responses between nodes. The API uses them to show the statistics of all nodes.
+
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -25,10 +27,10 @@ class PeerRequests {
   std::map<MemberId, std::string> ask(const coordination::MemberList::Ids& members, const std::string& question,
                                       Duration timeout);
 
-  /// For questions and answers. It does not block.
+  /// Takes a request or a response. It does not block.
   void receive(MemberId from, HeartbeatMesh::Kind kind, std::string message);
 
-  /// Afterwards it sends nothing unasked.
+  /// Afterwards it sends no response.
   void stop() { thread_ = {}; }
 
  private:
@@ -49,7 +51,7 @@ class PeerRequests {
   std::condition_variable_any changed_;
   std::uint64_t last_round_;
   std::map<std::uint64_t, Round> rounds_;
-  std::deque<std::pair<MemberId, std::string>> asked_;
+  std::deque<std::pair<MemberId, std::string>> pending_;
   std::jthread thread_;
 };
 

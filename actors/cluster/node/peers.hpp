@@ -1,5 +1,7 @@
 #pragma once
 
+// What the API may know of the cluster that this node is in.
+
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -13,7 +15,7 @@
 
 namespace sluice::cluster {
 
-/// A running node's cluster, for the API. Thread-safe.
+/// Thread-safe.
 class Peers {
  public:
   /// A member that has not left, as this node knows it.
@@ -25,7 +27,7 @@ class Peers {
     bool is_draining = false;
     std::uint64_t flow_version = 0;  ///< the one that it runs, or last ran
     std::string address;             ///< where the other nodes reach it
-    std::string page;                ///< the URL of its page, or empty
+    std::string page;                ///< the URL of its web UI, or empty
     std::optional<TimePoint> last_heard;
     wire::Links::Traffic link;  ///< between this node and it
     PeerTraffic traffic;        ///< the same
@@ -39,7 +41,7 @@ class Peers {
   /// By name.
   virtual std::vector<Status> nodes() const = 0;
 
-  /// What keeps this node from doing its part just now, such as a lost connection to ZooKeeper.
+  /// What keeps this node from working in the cluster just now, such as a lost connection to ZooKeeper.
   virtual std::vector<std::string> troubles() const = 0;
 
   /// `answer` is called, on a thread that may block, when a node calls ask_all(). Null ends that, and waits for a call

@@ -8,17 +8,17 @@
 namespace sluice::waiting {
 namespace {
 
-void write(Encoder& out, const PlaceCounts& counts) {
+void write(Encoder& out, const QueueCounts& counts) {
   out.number(counts.size());
-  for (const auto& [place, count] : counts)
-    out.number(static_cast<std::uint64_t>(place.kind)).text(place.name).integer(count);
+  for (const auto& [queue, count] : counts)
+    out.number(static_cast<std::uint64_t>(queue.kind)).text(queue.name).integer(count);
 }
 
-PlaceCounts read_counts(Decoder& in) {
-  PlaceCounts counts;
+QueueCounts read_counts(Decoder& in) {
+  QueueCounts counts;
   for (std::size_t left = in.count(); left > 0; --left) {
-    QueueName place{static_cast<QueueName::Kind>(in.number()), std::string(in.text())};
-    counts[std::move(place)] = in.integer();
+    QueueName queue{static_cast<QueueName::Kind>(in.number()), std::string(in.text())};
+    counts[std::move(queue)] = in.integer();
   }
   return counts;
 }
@@ -128,13 +128,13 @@ const FailureCause* Descendants::first_failure() const {
 
 std::string Descendants::describe_live() const {
   std::string text;
-  bool travels = false;
-  for (const auto& [place, count] : live) {
-    travels = travels || place.kind == QueueName::Kind::transit;
-    if (place.kind != QueueName::Kind::transit)
-      text += fmt::format("{}{} {}", text.empty() ? "" : ", ", count, place.where());
+  bool is_in_transit = false;
+  for (const auto& [queue, count] : live) {
+    is_in_transit = is_in_transit || queue.kind == QueueName::Kind::transit;
+    if (queue.kind != QueueName::Kind::transit)
+      text += fmt::format("{}{} {}", text.empty() ? "" : ", ", count, queue.where());
   }
-  return travels ? text + (text.empty() ? "" : ", ") + "some on the way between nodes" : text;
+  return is_in_transit ? text + (text.empty() ? "" : ", ") + "some on the way between nodes" : text;
 }
 
 FragmentCounts FragmentCounts::decode(std::string_view bytes) {
@@ -156,11 +156,11 @@ void FragmentCounts::add(const FragmentCounts& change) {
 }
 
 CountChanges CountChanges::decode(std::string_view bytes) {
-  CountChanges tally;
+  CountChanges changes;
   Decoder in(bytes);
-  read_all(in, tally.waits);
-  read_all(in, tally.splits);
-  return tally;
+  read_all(in, changes.waits);
+  read_all(in, changes.splits);
+  return changes;
 }
 
 std::string CountChanges::encode() const {

@@ -1,5 +1,7 @@
 #pragma once
 
+// The counts that the DescendantTracker stores, and the changes to them that nodes send each other.
+
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -14,7 +16,7 @@
 
 namespace sluice::waiting {
 
-using PlaceCounts = std::map<QueueName, std::int64_t>;
+using QueueCounts = std::map<QueueName, std::int64_t>;
 
 /// The descendants that failed by one relationship of one processor.
 struct FailureCount {
@@ -29,7 +31,7 @@ struct FailureCount {
 struct Descendants {
   std::string processor;
   TimePoint deadline;
-  PlaceCounts live;
+  QueueCounts live;
   std::map<std::string, std::int64_t> ended;  ///< by `processor.relationship`
   /// In a change it leaves out the handled failures, since only the wait knows which of those it ignores.
   std::int64_t failed = 0;
@@ -56,8 +58,8 @@ struct Descendants {
 
 /// Where the fragments of a split are. Or a change of that.
 struct FragmentCounts {
-  PlaceCounts binned;  ///< parked, and on the top level of the fragment stack
-  PlaceCounts others;
+  QueueCounts binned;  ///< parked, and on the top level of the fragment stack
+  QueueCounts others;
   std::optional<bool> is_open;  ///< it is still being cut
 
   static FragmentCounts decode(std::string_view bytes);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/base/error.hpp>
 #include <sluice/flows/base/units.hpp>
@@ -61,86 +62,88 @@ void describe(const Descendants& descendants, FlowFile& flowfile) {
 bool DescendantTracker::is_empty() const { return !table_.first({}); }
 
 void DescendantTracker::begin(const std::string& processor, const std::vector<std::string>& ignored_failures,
-                              const session::DescendantWait& vigil, TimePoint now) {
+                              const session::DescendantWait& wait, TimePoint now) {
   const Descendants descendants{
-      .processor = processor, .deadline = now + vigil.timeout, .ignored_failures = ignored_failures};
-  adopt(vigil.id, descendants.encode(), vigil.flowfile);
-  noted_[self_].waits[vigil.id];
+      .processor = processor, .deadline = now + wait.timeout, .ignored_failures = ignored_failures};
+  adopt(wait.id, descendants.encode(), wait.flowfile);
+  pending_[self_].waits[wait.id];
 }
 
-void DescendantTracker::move(const QueueName& place, const Batch& batch, int sign) {
+void DescendantTracker::move(const QueueName& queue, const Batch& batch, int sign) {
+  SLUICE_ASSERT(sign == 1 || sign == -1);
   for (const Siblings& group : batch.groups()) {
     const Traits& traits = *group.traits;
     const std::int64_t change = sign * static_cast<std::int64_t>(group.count);
     if (traits.awaited_by) {
-      for (const Uuid& id : *traits.awaited_by) noted_[home_of_wait(id)].waits[id].live[place] += change;
+      for (const Uuid& id : *traits.awaited_by) pending_[home_of_wait(id)].waits[id].live[queue] += change;
     }
-    bool is_binned = place.kind == QueueName::Kind::parked;
+    bool is_binned = queue.kind == QueueName::Kind::parked;
     for (const Split* level = traits.fragment_of(); level != nullptr; level = level->outer.get(), is_binned = false) {
       if (!level->is_followed) continue;
-      FragmentCounts& fragments = noted_[level->home].splits[level->id];
-      (is_binned ? fragments.binned : fragments.others)[place] += change;
+      FragmentCounts& fragments = pending_[level->home].splits[level->id];
+      (is_binned ? fragments.binned : fragments.others)[queue] += change;
     }
   }
 }
 
-void DescendantTracker::end(const FailureCause& way, const Batch& batch, bool failed, int sign) {
-  const std::string label = way.processor + '.' + way.relationship;
+void DescendantTracker::end(const FailureCause& exit, const Batch& batch, bool failed, int sign) {
+  SLUICE_ASSERT(sign == 1 || sign == -1);
+  const std::string label = exit.processor + '.' + exit.relationship;
   for (const Siblings& group : batch.groups()) {
     if (!group.traits->awaited_by) continue;
     const std::int64_t change = sign * static_cast<std::int64_t>(group.count);
     const std::optional<std::int64_t> records = records_in(group);
     for (const Uuid& id : *group.traits->awaited_by) {
-      Descendants& descendants = noted_[home_of_wait(id)].waits[id];
+      Descendants& descendants = pending_[home_of_wait(id)].waits[id];
       descendants.ended[label] += change;
       if (records) descendants.records[label] += sign * *records;
       for (const FailureMark& mark : marks_for(*group.traits, id))
         descendants.add(FailureCount{*mark.cause, true, change});
       if (!failed) continue;
       descendants.failed += change;
-      descendants.add(FailureCount{way, false, change});
+      descendants.add(FailureCount{exit, false, change});
     }
   }
 }
 
-void DescendantTracker::open_split(const LineageOrigin& birth) {
-  table_.put(key_of(parent_prefix, birth.parent), {Encoder().uuid(birth.seed).take()});
-  noted_[self_].splits[birth.seed].is_open = true;
+void DescendantTracker::open_split(const LineageOrigin& origin) {
+  table_.put(key_of(parent_prefix, origin.parent), {Encoder().uuid(origin.seed).take()});
+  pending_[self_].splits[origin.seed].is_open = true;
 }
 
 void DescendantTracker::close_split(const Uuid& parent) {
   const std::optional<StoredValue> split = table_.get(key_of(parent_prefix, parent));
   if (!split) return;
   table_.erase(key_of(parent_prefix, parent));
-  noted_[self_].splits[Decoder(split->bytes).uuid()].is_open = false;
+  pending_[self_].splits[Decoder(split->bytes).uuid()].is_open = false;
 }
 
-void DescendantTracker::add_remote_changes(std::string_view tally) { heard_.add(CountChanges::decode(tally)); }
+void DescendantTracker::add_remote_changes(std::string_view changes) { received_.add(CountChanges::decode(changes)); }
 
-/// Sorts out what is counted elsewhere, and returns the rest.
-CountChanges DescendantTracker::keep_own(Effects& effects) {
-  CountChanges own = std::exchange(heard_, {});
+/// Puts the changes for other nodes into the effects, and returns the rest.
+CountChanges DescendantTracker::take_local_changes(Effects& effects) {
+  CountChanges own = std::exchange(received_, {});
   std::map<MemberId, CountChanges> elsewhere;
-  for (auto& [home, tally] : std::exchange(noted_, {})) {
-    (home == 0 || self_ == 0 || home == self_ ? own : elsewhere[home]).add(std::move(tally));
+  for (auto& [home, changes] : std::exchange(pending_, {})) {
+    (home == 0 || self_ == 0 || home == self_ ? own : elsewhere[home]).add(std::move(changes));
   }
-  if (heir_ != 0) {
+  if (drain_target_ != 0) {
     std::erase_if(own.waits, [&](const auto& wait) {
       if (table_.get(key_of(descendants_prefix, wait.first))) return false;
-      elsewhere[heir_].waits[wait.first].add(wait.second);
+      elsewhere[drain_target_].waits[wait.first].add(wait.second);
       return true;
     });
     std::erase_if(own.splits, [&](const auto& split) {
       if (split.second.is_open || table_.get(key_of(fragments_prefix, split.first))) return false;
-      elsewhere[heir_].splits[split.first].add(split.second);
+      elsewhere[drain_target_].splits[split.first].add(split.second);
       return true;
     });
   }
-  for (const auto& [home, tally] : elsewhere) effects.remote_changes[home] = tally.encode();
+  for (const auto& [home, changes] : elsewhere) effects.remote_changes[home] = changes.encode();
   return own;
 }
 
-void DescendantTracker::settle_split(const Uuid& id, const FragmentCounts& change, Effects& effects) {
+void DescendantTracker::apply_split_change(const Uuid& id, const FragmentCounts& change, Effects& effects) {
   const std::string key = key_of(fragments_prefix, id);
   const std::optional<StoredValue> record = table_.get(key);
   FragmentCounts now = record ? FragmentCounts::decode(record->bytes) : FragmentCounts{};
@@ -158,7 +161,7 @@ void DescendantTracker::settle_split(const Uuid& id, const FragmentCounts& chang
     const auto may_come_from_bin = [&](const auto& it) { return it.first != merge && may_come(it); };
     if (std::ranges::any_of(now.others, may_come) || std::ranges::any_of(now.binned, may_come_from_bin)) continue;
 
-    // Only a change that bears on this merge is news to it.
+    // The merge is told only after a change that concerns it.
     const auto own = change.binned.find(merge);
     if (change.is_open || (own != change.binned.end() && own->second > 0) ||
         std::ranges::any_of(change.others, may_come) || std::ranges::any_of(change.binned, may_come_from_bin)) {
@@ -169,8 +172,8 @@ void DescendantTracker::settle_split(const Uuid& id, const FragmentCounts& chang
 
 DescendantTracker::Effects DescendantTracker::apply_changes() {
   Effects effects;
-  const CountChanges own = keep_own(effects);
-  for (const auto& [id, change] : own.splits) settle_split(id, change, effects);
+  const CountChanges own = take_local_changes(effects);
+  for (const auto& [id, change] : own.splits) apply_split_change(id, change, effects);
   for (const auto& [id, change] : own.waits) {
     const std::string key = key_of(descendants_prefix, id);
     const std::optional<StoredValue> record = table_.get(key);

@@ -1,12 +1,13 @@
 #pragma once
 
-// Counts, for each wait for descendants and each split that a merge will reassemble, how many of its flowfiles are in
-// each place. Every transaction brings its moves here before its output goes anywhere. So a count cannot reach zero
-// while a descendant lives, and the counts commit with the moves.
+// Counts, for each AwaitDescendants wait and each split that a merge will reassemble, how many of its flowfiles are in
+// each queue. Every transaction reports its moves here before its output goes anywhere. So a count cannot reach zero
+// while a descendant exists, and the counts commit with the moves.
 //
-// In a cluster each wait and split is counted at its home, and the other nodes send their moves there, in order. What
-// goes from one node to another is counted into a place for that pair by the one, and out of it by the other. Those
-// places are all empty only when what the home has heard is a true state of the whole, so no node need wait for it.
+// In a cluster each wait and split is counted at its home, the node where it began, and the other nodes send their
+// changes there, in order. Flowfiles that go from node A to node B are counted into a transit queue for that pair by A,
+// and out of it by B. All transit queues are at zero only when the home's counts are a consistent state of the whole
+// cluster, so no node has to wait for the home.
 
 #include <cstdint>
 #include <functional>
@@ -30,43 +31,45 @@ struct Ancestor {
   Descendants descendants;
 };
 
+/// Keeps its counts in a table, which must outlive it. Not thread-safe.
 class DescendantTracker {
  public:
   /// Which way flowfiles can go.
   struct Paths {
     std::function<bool(const std::string& processor)> reassembles;
-    /// Whether one in the place can still be given to the processor, which reassembles.
-    std::function<bool(const QueueName& place, const std::string& processor)> leads_to;
+    /// Whether a flowfile in the queue can still be given to the processor, which reassembles.
+    std::function<bool(const QueueName& queue, const std::string& processor)> leads_to;
   };
 
   struct Effects {
     std::vector<Release> releases;
     std::vector<ParkedFlowfiles> unparked;
     std::vector<std::pair<std::string, Uuid>> exhausted;  ///< a merge, and a split of which it will get no more
-    std::map<MemberId, std::string> remote_changes;       ///< for add_tally() at those members
+    std::map<MemberId, std::string> remote_changes;       ///< for add_remote_changes() at those members
   };
 
-  /// In a cluster, `self` is this member, and `heir` gets the moves of what it has handed over.
-  DescendantTracker(Table& table, Paths paths, MemberId self = 0, MemberId heir = 0)
-      : table_(table), paths_(std::move(paths)), self_(self), heir_(heir) {}
+  /// In a cluster, `self` is this member, and `drain_target` gets the changes for the waits and splits that a drain has
+  /// moved there.
+  DescendantTracker(Table& table, Paths paths, MemberId self = 0, MemberId drain_target = 0)
+      : table_(table), paths_(std::move(paths)), self_(self), drain_target_(drain_target) {}
 
-  /// Whether anything is being counted.
+  /// Whether nothing is being counted.
   bool is_empty() const;
 
-  // Notes of one transaction, in any order. A `sign` is 1 or -1.
+  // These record what one transaction did, in any order. A `sign` is 1 or -1.
   void begin(const std::string& processor, const std::vector<std::string>& ignored_failures,
-             const session::DescendantWait& vigil, TimePoint now);
-  void move(const QueueName& place, const Batch& batch, int sign);
-  /// The flowfiles have ended at the processor and relationship of `way`. Its reason counts only if they `failed`.
-  void end(const FailureCause& way, const Batch& batch, bool failed, int sign);
-  void open_split(const LineageOrigin& birth);
+             const session::DescendantWait& wait, TimePoint now);
+  void move(const QueueName& queue, const Batch& batch, int sign);
+  /// The flowfiles have ended at the processor and relationship of `exit`. Its reason counts only if they `failed`.
+  void end(const FailureCause& exit, const Batch& batch, bool failed, int sign);
+  void open_split(const LineageOrigin& origin);
   void close_split(const Uuid& parent);
-  void add_remote_changes(std::string_view tally);
+  void add_remote_changes(std::string_view changes);
 
-  /// Applies the notes. The moves that the effects call for must be noted in turn.
+  /// Applies what has been recorded. The moves that the effects call for must be recorded in turn.
   Effects apply_changes();
 
-  /// Both pass over deadlines before `from`.
+  /// Both skip deadlines before `from`.
   std::optional<TimePoint> next_deadline(TimePoint from) const;
   Effects expire(TimePoint from, TimePoint now);
 
@@ -78,24 +81,25 @@ class DescendantTracker {
 
   // For a member that drains.
 
-  /// Ends the next wait that lies within no other here. The text is for adopt().
+  /// Removes the next wait that is not nested in another on this node. The text is for adopt().
   std::optional<std::pair<Ancestor, std::string>> take_ancestor(std::string& position);
   void adopt(const Uuid& id, std::string_view descendants, const Siblings& flowfile);
 
-  /// Forgets a bounded number of the splits that are wholly cut, and returns their tally. Empty if there are none.
+  /// Removes a bounded number of the splits that are complete, and returns their encoded CountChanges. Empty if there
+  /// are none.
   std::string take_splits();
 
  private:
-  CountChanges keep_own(Effects& effects);
-  void settle_split(const Uuid& id, const FragmentCounts& change, Effects& effects);
+  CountChanges take_local_changes(Effects& effects);
+  void apply_split_change(const Uuid& id, const FragmentCounts& change, Effects& effects);
   void release(const Uuid& id, const Descendants& descendants, Effects& effects);
 
   Table& table_;
   Paths paths_;
   MemberId self_;
-  MemberId heir_;
-  std::map<MemberId, CountChanges> noted_;  ///< by home
-  CountChanges heard_;
+  MemberId drain_target_;
+  std::map<MemberId, CountChanges> pending_;  ///< by home
+  CountChanges received_;
 };
 
 }  // namespace sluice::waiting

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/base/error.hpp>
 #include <sluice/flows/waiting/signals/parked_waiter.hpp>
@@ -88,6 +89,7 @@ StoredValue ParkedWaiter::record() const {
 }
 
 void ParkedWaiter::store(Table& table, const Uuid& signal) const {
+  SLUICE_ASSERT(flowfiles.count > 0);
   table.put(key(signal), record());
   table.put(timer_key(), {key(signal)});
   if (ticket) table.put(ticket_key(*ticket), {key(signal)});

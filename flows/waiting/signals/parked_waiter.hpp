@@ -1,5 +1,7 @@
 #pragma once
 
+// The stored form of flowfiles that a Wait processor has parked on a signal.
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -9,7 +11,7 @@
 
 namespace sluice::waiting {
 
-/// Siblings that wait for the same thing, as the signal book stores them.
+/// Siblings that wait for the same thing, as the SignalTable stores them.
 ///
 /// The key is the signal, the splitter and split whose fragments count, the counter, the target and the order of
 /// arrival. So an update finds the waiters that it may have satisfied without passing any other.
@@ -29,10 +31,10 @@ struct ParkedWaiter {
   Siblings flowfiles;
   TimePoint since;
   std::uint64_t order = 0;
-  /// Set if the flowfiles only stand in for others, without their content, that another node holds under this ticket.
+  /// Set if the flowfiles are proxies, without content, for those that another node holds under this ticket.
   std::optional<Uuid> ticket;
 
-  /// All but its order.
+  /// Encodes all but `order`.
   StoredValue record() const;
   static ParkedWaiter from(const StoredValue& record);
 
@@ -42,7 +44,7 @@ struct ParkedWaiter {
   static std::optional<ParkedWaiter> with_ticket(const Table& table, const Uuid& ticket);
 
   /// Walks through all in the order of their deadlines, which for one processor is that of arrival. `position` starts
-  /// empty. Passes over any that leave the table meanwhile.
+  /// empty. Skips any that leave the table meanwhile.
   static std::optional<ParkedWaiter> next(const Table& table, std::string& position);
 
   static std::string scope_prefix(const Uuid& signal, const Split* scope);

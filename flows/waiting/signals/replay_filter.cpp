@@ -64,8 +64,8 @@ std::uint64_t ReplayFilter::next_number() const {
   return next ? Decoder(next->bytes).number() : 0;
 }
 
-/// Lists the key of a new record, in place of the oldest.
-void ReplayFilter::keep(const std::string& key) {
+/// Puts the key of a new record in a ring of `max_records`, and erases the record whose slot it takes.
+void ReplayFilter::track_for_eviction(const std::string& key) {
   const std::uint64_t number = next_number();
   const std::string slot = Encoder(ring_key).ordered(number % max_records).take();
   if (const std::optional<StoredValue> oldest = table_.get(slot)) table_.erase(oldest->bytes);
@@ -74,7 +74,7 @@ void ReplayFilter::keep(const std::string& key) {
 }
 
 void ReplayFilter::mark(const std::string& prefix, const Indexes& indexes) {
-  for (const std::string& key : FragmentMarks::mark_under(table_, prefix, indexes)) keep(key);
+  for (const std::string& key : FragmentMarks::mark_under(table_, prefix, indexes)) track_for_eviction(key);
 }
 
 std::optional<SignalUpdate> ReplayFilter::without_repeats(const SignalUpdate& update, TimePoint now) {
@@ -117,7 +117,7 @@ void ReplayFilter::set_aside(const SignalUpdate& repeats, TimePoint now) {
   for (const std::uint64_t index : repeats.fragment_indexes) out.number(index);
   const std::string key = Encoder(repeats_key).uuid(signal_).ordered_time(now).ordered(next_number()).take();
   table_.put(key, {out.take()});
-  keep(key);
+  track_for_eviction(key);
 }
 
 std::vector<SignalUpdate> ReplayFilter::admit(const ParkedWaiter& copies, TimePoint now) {

@@ -213,7 +213,8 @@ Counters SignalCounts::drop_older_than(TimePoint limit, TimePoint& oldest) {
       continue;
     }
     const auto keep_none = [](const std::string&) { return false; };
-    // What a Wait on all counts has taken was booked at the root. Dropping the split's share again would take it twice.
+    // What a Wait on all counts has taken was subtracted at the root. Dropping the split's share again would take it
+    // twice.
     if (is_pool()) {
       strip(*key, split_in_key(*key), keep_none, false);
       continue;

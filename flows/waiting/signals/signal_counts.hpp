@@ -3,7 +3,7 @@
 // The counters of all signals.
 //
 // Two files of the same name share a signal, and yet each must be released by its own fragments alone. So a signal is
-// a tree: the root has all that was counted, and below it stands a node for each split whose fragments contributed,
+// a tree: the root has all that was counted, and below it is a node for each split whose fragments contributed,
 // with the sum of its subtree. Each sum is kept apart by the set of splitters that its contributors went through.
 // A waiter on its own fragments then sees its split's node, plus those sums at the root that its splitter had no part
 // in. Adding and looking cost one record for each level of nesting.

@@ -37,7 +37,7 @@ struct SignalCounts::Node {
   TimePoint changed;
   /// How often the split's own fragments have added to each counter since it was last spent.
   Counters notifications;
-  /// For the root: a waiter on all counts has taken from it, and the signal has lasted. Such are permits.
+  /// For the root: a waiter on all counts has taken from it, and the signal still exists, as with a pool of permits.
   bool is_pool = false;
 
   Counters counters() const {

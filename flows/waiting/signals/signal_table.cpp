@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/base/error.hpp>
 #include <sluice/flows/waiting/signals/replay_filter.hpp>
@@ -8,7 +9,7 @@
 namespace sluice::waiting {
 namespace {
 
-/// Bounds the memory of one transaction when a gate opens on a crowd.
+/// Bounds the memory of one transaction when a gate releases many waiters.
 constexpr std::size_t max_releases = 1024;
 
 constexpr std::string_view backlog_prefix = "b";
@@ -58,14 +59,15 @@ void SignalTable::notify(const std::vector<SignalUpdate>& updates, TimePoint now
   };
   std::set<std::uint64_t> counters{digest("").high};
   for (const SignalUpdate& update : updates) counters.insert(digest(update.sum.counter).high);
-  std::size_t woken = 0;
-  const auto wake_up_to = [&](std::size_t end) {
-    for (; woken < end; ++woken) wake(updates[woken].sum.signal, {origin_of(updates[woken]), &counters}, now, effects);
+  std::size_t checked = 0;
+  const auto release_up_to = [&](std::size_t end) {
+    for (; checked < end; ++checked)
+      release_ready(updates[checked].sum.signal, {origin_of(updates[checked]), &counters}, now, effects);
   };
 
   for (std::size_t index = 0; index < updates.size(); ++index) {
     const SignalUpdate& update = updates[index];
-    if (update.sum.delta <= 0) wake_up_to(index);
+    if (update.sum.delta <= 0) release_up_to(index);
     SignalCounts counts(table_, update.sum.signal, now);
     const SignalCounts::Tracking tracking = tracking_for(update.sum.signal);
     std::optional<SignalUpdate> rest;
@@ -85,7 +87,7 @@ void SignalTable::notify(const std::vector<SignalUpdate>& updates, TimePoint now
                       update.sum.signal.id, update.sum.delta, update.sum.counter, expired->splitter));
     }
   }
-  wake_up_to(updates.size());
+  release_up_to(updates.size());
   unclaimed_.note_change(now);
 }
 
@@ -135,13 +137,13 @@ std::optional<ParkedWaiter> SignalTable::take_waiter(std::string& position, Time
 
 void SignalTable::add_counts(const SignalRecords& counts, TimePoint now, Effects& effects) {
   SignalCounts(table_, counts.signal, now).add_records(counts);
-  wake(counts.signal, {}, now, effects);
+  release_ready(counts.signal, {}, now, effects);
   unclaimed_.note_change(now);
 }
 
 void SignalTable::arrive(ParkedWaiter parked, TimePoint now, Effects& effects) {
   SignalCounts counts(table_, parked.waiter.signal, now);
-  // A stand-in may come from a node with another version of the flow.
+  // A proxy may come from a node with another version of the flow.
   const auto rules = rules_.find(parked.processor);
   const bool parks = rules == rules_.end() || rules->second.parks;
 
@@ -150,11 +152,11 @@ void SignalTable::arrive(ParkedWaiter parked, TimePoint now, Effects& effects) {
   for (const SignalUpdate& update : repeats) counts.apply(update, tracking_for(parked.waiter.signal));
   if (!repeats.empty()) unclaimed_.note_change(now);
 
-  // With a backlog, others came first. Without, no one who is parked can use what is there.
+  // With a backlog, earlier waiters go first. Without one, no parked waiter can use the present counts.
   if (!parks || !table_.get(backlog_key(counts.key()))) {
     const Siblings rest = release(counts, parked, now, effects);
-    if (rest.count == 0) tidy(counts, parked, false);
-    if (!repeats.empty()) wake(parked.waiter.signal, {}, now, effects);
+    if (rest.count == 0) drop_unneeded_counts(counts, parked, false);
+    if (!repeats.empty()) release_ready(parked.waiter.signal, {}, now, effects);
     if (rest.count == 0) return;
     parked.flowfiles = rest;
   }
@@ -203,6 +205,7 @@ Siblings SignalTable::release(SignalCounts& counts, const ParkedWaiter& parked, 
       leaving = std::min(leaving, static_cast<std::size_t>(waiter.releasable));
       take_counters(counts, parked, view);
     }
+    SLUICE_ASSERT(leaving > 0);
     send(parked, rest.part(0, leaving), "success", view, now, effects);
     rest = rest.part(leaving, rest.count - leaving);
   }
@@ -222,7 +225,7 @@ bool SignalTable::release_stored(SignalCounts& counts, const ParkedWaiter& parke
     return false;
   }
   parked.erase(table_, counts.key());
-  tidy(counts, parked, false);
+  drop_unneeded_counts(counts, parked, false);
   return true;
 }
 
@@ -244,22 +247,22 @@ void SignalTable::find_ready(const SignalCounts& counts, const std::string& scop
 }
 
 /// Releases the waiters that a change has satisfied, in the order in which they came.
-void SignalTable::wake(const SignalName& signal, const Change& change, TimePoint now, Effects& effects) {
+void SignalTable::release_ready(const SignalName& signal, const Change& change, TimePoint now, Effects& effects) {
   SignalCounts counts(table_, signal, now);
   const std::string prefix = Encoder(ParkedWaiter::prefix).uuid(counts.key()).take();
 
   std::map<std::uint64_t, std::string> ready;
   for (auto key = table_.first(prefix); key;) {
     // Of the waiters on a splitter that the fragments went through, only those on their own splits can see them.
-    bool went_through = false;
+    bool is_on_path = false;
     for (const Split* level = change.origin; level != nullptr; level = level->outer.get()) {
       const std::string own = ParkedWaiter::scope_prefix(counts.key(), level);
       if (own.compare(0, ParkedWaiter::splitter_end, *key, 0, ParkedWaiter::splitter_end) != 0) continue;
-      went_through = true;
+      is_on_path = true;
       find_ready(counts, own, change, ready);
     }
-    if (!went_through) find_ready(counts, key->substr(0, ParkedWaiter::scope_end), change, ready);
-    key = skip(table_, prefix, *key, went_through ? ParkedWaiter::splitter_end : ParkedWaiter::scope_end);
+    if (!is_on_path) find_ready(counts, key->substr(0, ParkedWaiter::scope_end), change, ready);
+    key = skip(table_, prefix, *key, is_on_path ? ParkedWaiter::splitter_end : ParkedWaiter::scope_end);
   }
 
   while (!ready.empty()) {
@@ -282,7 +285,7 @@ void SignalTable::release_backlog(TimePoint now, Effects& effects) {
     const StoredValue record = table_.get(*key).value();
     Decoder in(record.bytes);
     table_.erase(*key);
-    wake({std::string(in.text()), std::string(in.text())}, {}, now, effects);
+    release_ready({std::string(in.text()), std::string(in.text())}, {}, now, effects);
   }
 }
 
@@ -300,7 +303,7 @@ bool SignalTable::is_claimed(const ParkedWaiter& gone, const std::string& counte
 }
 
 /// Removes what no one needs once a waiter has gone.
-void SignalTable::tidy(SignalCounts& counts, const ParkedWaiter& gone, bool expired) {
+void SignalTable::drop_unneeded_counts(SignalCounts& counts, const ParkedWaiter& gone, bool expired) {
   const Waiter& waiter = gone.waiter;
   if (waiter.releasable == 0 || waiter.target == 0) return;
   const Split* scope = gone.scope();
@@ -354,7 +357,7 @@ void SignalTable::expire(TimePoint from, TimePoint now, Effects& effects) {
     parked.erase(table_, counts.key());
 
     const auto rules = rules_.find(parked.processor);
-    if (rules != rules_.end() && !rules->second.expired_return) tidy(counts, parked, true);
+    if (rules != rules_.end() && !rules->second.expired_return) drop_unneeded_counts(counts, parked, true);
   }
 }
 

@@ -1,5 +1,8 @@
 #pragma once
 
+// The logic of Wait and Notify: it adds notifications to signals, parks flowfiles on them, and releases or expires
+// those flowfiles. The signal store's actor owns the one instance. Not thread-safe.
+
 #include <map>
 #include <optional>
 #include <set>
@@ -39,7 +42,7 @@ class SignalTable {
  public:
   struct Effects {
     std::vector<Release> releases;
-    std::vector<ParkedFlowfiles> parked;  ///< these two leave out stand-ins
+    std::vector<ParkedFlowfiles> parked;  ///< these two leave out proxies for other nodes' waiters
     std::vector<ParkedFlowfiles> unparked;
     std::vector<std::string> warnings;
   };
@@ -54,7 +57,7 @@ class SignalTable {
   bool has_backlog() const;
   void release_backlog(TimePoint now, Effects& effects);
 
-  /// Both pass over deadlines before `from`.
+  /// Both skip deadlines before `from`.
   std::optional<TimePoint> next_deadline(TimePoint from) const;
   void expire(TimePoint from, TimePoint now, Effects& effects);
 
@@ -68,16 +71,17 @@ class SignalTable {
   /// Takes stored waiters out, except those to `keep`. The counts stay, for a flowfile that comes to wait again.
   void withdraw(ParkedWaiter parked, const Siblings& keep, TimePoint now);
 
-  /// The same for up to `count` of the stand-ins with this ticket.
+  /// The same for up to `count` of the proxies with this ticket.
   void withdraw_proxies(const Uuid& ticket, std::size_t count, TimePoint now);
 
-  // To move a book into another: first all counts, and then the waiters. Each returns nothing when none is left.
+  // To move all signals to another node: first all counts, and then the waiters. Each returns nothing when none is
+  // left.
   std::optional<SignalRecords> take_counts(TimePoint now);
   std::optional<ParkedWaiter> take_waiter(std::string& position, TimePoint now);
   void add_counts(const SignalRecords& counts, TimePoint now, Effects& effects);
 
  private:
-  /// What is known of a change to a signal, which spares a look at the waiters that cannot see it.
+  /// What is known of a change to a signal, so that the waiters that it cannot affect are skipped.
   struct Change {
     const Split* origin = nullptr;                      ///< it came from fragments of this
     const std::set<std::uint64_t>* counters = nullptr;  ///< to these at most, as in a waiter's key; with the total's
@@ -85,12 +89,12 @@ class SignalTable {
 
   SignalCounts::Tracking tracking_for(const SignalName& signal) const;
   void take_counters(SignalCounts& counts, const ParkedWaiter& reader, const SignalView& view);
-  void wake(const SignalName& signal, const Change& change, TimePoint now, Effects& effects);
+  void release_ready(const SignalName& signal, const Change& change, TimePoint now, Effects& effects);
   void find_ready(const SignalCounts& counts, const std::string& scope_prefix, const Change& change,
                   std::map<std::uint64_t, std::string>& ready) const;
   bool release_stored(SignalCounts& counts, const ParkedWaiter& parked, TimePoint now, Effects& effects);
   Siblings release(SignalCounts& counts, const ParkedWaiter& parked, TimePoint now, Effects& effects);
-  void tidy(SignalCounts& counts, const ParkedWaiter& gone, bool expired);
+  void drop_unneeded_counts(SignalCounts& counts, const ParkedWaiter& gone, bool expired);
   bool is_claimed(const ParkedWaiter& gone, const std::string& counter) const;
 
   Table& table_;

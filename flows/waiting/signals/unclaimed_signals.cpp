@@ -71,7 +71,7 @@ std::vector<std::string> UnclaimedSignals::sweep(TimePoint now, const KeepTest& 
     table_.erase(sweep_key);
     return lines;
   } else {
-    // Signals that come of age one after another must not each cost a pass over all.
+    // Signals that reach the age one after another must not each cost a pass over all.
     sweep = {std::max(sweep.oldest_seen, now - retention_ + retention_ / 16)};
   }
   table_.put(sweep_key, sweep.record());

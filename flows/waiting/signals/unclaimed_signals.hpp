@@ -1,5 +1,7 @@
 #pragma once
 
+// The `signal_retention` setting.
+
 #include <functional>
 #include <optional>
 #include <string>
@@ -9,8 +11,8 @@
 
 namespace sluice::waiting {
 
-/// Drops the counts that no one has changed or waited on for a long time. It looks only when the oldest that it saw
-/// last time has come of age, and a part at a time.
+/// Drops the counts that no one has changed or waited on for a long time. It scans only when the oldest that it saw
+/// last time has reached that age, and a bounded number of signals at a time. Not thread-safe.
 class UnclaimedSignals {
  public:
   using KeepTest = std::function<bool(const SignalName& signal, const Counters& counters)>;

@@ -31,17 +31,17 @@ class Coordinated : public ::testing::Test {
 
   /// It stands for election.
   std::unique_ptr<MemberSession> member(const std::string& name, Duration timeout = std::chrono::seconds(30)) const {
-    std::unique_ptr<MemberSession> seat = unjoined(name, timeout);
-    seat->join("disk of " + name, {.directory_lock = "place of " + name});
-    seat->become_candidate();
-    return seat;
+    std::unique_ptr<MemberSession> session = unjoined(name, timeout);
+    session->join("disk of " + name, {.directory_lock = "place of " + name});
+    session->become_candidate();
+    return session;
   }
 
   /// Waits until it is sure of one.
-  static Term term_of(const MemberSession& seat) {
-    std::optional<PrimaryLease::Period> tenure;
-    EXPECT_TRUE(eventually([&] { return (tenure = seat.lease().period()).has_value(); }));
-    return tenure.value_or(PrimaryLease::Period{}).term;
+  static Term term_of(const MemberSession& session) {
+    std::optional<PrimaryLease::Period> period;
+    EXPECT_TRUE(eventually([&] { return (period = session.lease().period()).has_value(); }));
+    return period.value_or(PrimaryLease::Period{}).term;
   }
 
   /// Bytes that cannot be compressed.

@@ -14,58 +14,58 @@ auto refused(const char* reason) { return ::testing::ThrowsMessage<Error>(HasSub
 
 /// The first is the primary.
 MemberList three_members() {
-  MemberList roster;
-  for (const std::string name : {"a", "b", "c"}) roster.admit(name, "disk of " + name);
-  roster.elect(1);
-  return roster;
+  MemberList member_list;
+  for (const std::string name : {"a", "b", "c"}) member_list.admit(name, "disk of " + name);
+  member_list.elect(1);
+  return member_list;
 }
 
 TEST(Roster, TiesANameToADirectoryUntilItsMemberLeaves) {
-  MemberList roster = three_members();
-  EXPECT_EQ(roster.admit("b", "disk of b"), 2);
-  EXPECT_THAT([&] { roster.admit("b", "new disk"); }, refused("sluice cluster forget b"));
-  EXPECT_THAT([&] { roster.admit("d", "disk of b"); }, refused("belongs to the node b"));
+  MemberList member_list = three_members();
+  EXPECT_EQ(member_list.admit("b", "disk of b"), 2);
+  EXPECT_THAT([&] { member_list.admit("b", "new disk"); }, refused("sluice cluster forget b"));
+  EXPECT_THAT([&] { member_list.admit("d", "disk of b"); }, refused("belongs to the node b"));
 
-  roster.forget(2, {1, 3});
-  EXPECT_EQ(roster.admit("b", "new disk"), 4);
-  EXPECT_EQ(roster.admit("d", "disk of b"), 5);
-  EXPECT_EQ(MemberList::decode(roster.encode()).named("b"), 4);
+  member_list.forget(2, {1, 3});
+  EXPECT_EQ(member_list.admit("b", "new disk"), 4);
+  EXPECT_EQ(member_list.admit("d", "disk of b"), 5);
+  EXPECT_EQ(MemberList::decode(member_list.encode()).named("b"), 4);
 }
 
 TEST(Roster, DrainsOneMemberAtATimeToOneThatRuns) {
-  MemberList roster = three_members();
-  EXPECT_THAT([&] { roster.start_drain(1, {1}); }, refused("last node"));
-  roster.start_drain(1, {1, 3});
-  roster.start_drain(1, {1, 2});
-  EXPECT_EQ(roster.members.at(1).drains_to, 3);
-  EXPECT_THAT([&] { roster.start_drain(2, {1, 2, 3}); }, refused("a is draining"));
+  MemberList member_list = three_members();
+  EXPECT_THAT([&] { member_list.start_drain(1, {1}); }, refused("last node"));
+  member_list.start_drain(1, {1, 3});
+  member_list.start_drain(1, {1, 2});
+  EXPECT_EQ(member_list.members.at(1).drains_to, 3);
+  EXPECT_THAT([&] { member_list.start_drain(2, {1, 2, 3}); }, refused("a is draining"));
 
-  EXPECT_THAT([&] { roster.depart(1); }, refused("another node is the primary"));
-  roster.elect(2);
-  roster.depart(1);
-  const cluster::Departure departure = *MemberList::decode(roster.encode()).members.at(1).departure;
+  EXPECT_THAT([&] { member_list.depart(1); }, refused("another node is the primary"));
+  member_list.elect(2);
+  member_list.depart(1);
+  const cluster::Departure departure = *MemberList::decode(member_list.encode()).members.at(1).departure;
   EXPECT_EQ(departure.drain_target, 3);
   EXPECT_EQ(departure.term, (Term{2, 2}));
-  EXPECT_EQ(roster.cache_owner, 1);
+  EXPECT_EQ(member_list.cache_owner, 1);
 }
 
 TEST(Roster, MovesTheTermOffAMemberThatIsForgotten) {
-  MemberList roster = three_members();
-  EXPECT_THAT([&] { roster.forget(1, {1}); }, refused("is running"));
-  roster.forget(1, {});
-  EXPECT_EQ(roster.term, (Term{2, 2}));
-  EXPECT_EQ(roster.members.at(1).departure->term, roster.term);
-  roster.forget(2, {});
-  EXPECT_THAT([&] { roster.forget(3, {}); }, refused("no node would stay"));
+  MemberList member_list = three_members();
+  EXPECT_THAT([&] { member_list.forget(1, {1}); }, refused("is running"));
+  member_list.forget(1, {});
+  EXPECT_EQ(member_list.term, (Term{2, 2}));
+  EXPECT_EQ(member_list.members.at(1).departure->term, member_list.term);
+  member_list.forget(2, {});
+  EXPECT_THAT([&] { member_list.forget(3, {}); }, refused("no node would stay"));
 }
 
 TEST(Roster, PassesADrainOnWhenItsHeirIsForgotten) {
-  MemberList roster = three_members();
-  roster.start_drain(2, {1, 2, 3});
-  roster.forget(1, {2, 3});
-  roster.depart(2);
-  EXPECT_EQ(roster.members.at(2).drains_to, 1);
-  EXPECT_EQ(roster.members.at(2).departure->drain_target, 3);
+  MemberList member_list = three_members();
+  member_list.start_drain(2, {1, 2, 3});
+  member_list.forget(1, {2, 3});
+  member_list.depart(2);
+  EXPECT_EQ(member_list.members.at(2).drains_to, 1);
+  EXPECT_EQ(member_list.members.at(2).departure->drain_target, 3);
 }
 
 TEST(StateHead, RemembersTheLatestGapsInAMembersNumbers) {

@@ -28,15 +28,15 @@ TEST_F(Members, KeepThePrimaryUntilItStopsOrDrains) {
 
   a = member("a");
   EXPECT_EQ(a->snapshot()->member_list.term, (Term{2, 2}));
-  ClusterObserver lookout(address());
-  lookout.registry().start_drain("b");
+  ClusterObserver observer(address());
+  observer.registry().start_drain("b");
   ASSERT_TRUE(testing::eventually([&] { return !b->lease().period(); }));
   EXPECT_FALSE(a->lease().period()) << "b has not yet said that its processors have stopped";
-  EXPECT_THROW(lookout.registry().depart(2, "all"), Error);
+  EXPECT_THROW(observer.registry().depart(2, "all"), Error);
   b->resign({2, 2});
   EXPECT_EQ(term_of(*a), (Term{3, 1}));
 
-  lookout.registry().depart(2, "all");
+  observer.registry().depart(2, "all");
   ASSERT_TRUE(testing::eventually([&] { return a->snapshot()->drain_records.contains(2); }));
   EXPECT_EQ(a->snapshot()->view().members.at(2).departure->drain_record, "all");
 }

@@ -61,11 +61,11 @@ TEST_F(ClusterState, HoldsManyRecordsInBoundedRoom) {
 TEST_F(ClusterState, HasJustWhatWasAnsweredAsKeptThroughRestartsAndExpiry) {
   const auto a = member("a", 1s);
   std::mutex mutex;
-  Verdicts verdicts;
+  Verdicts results;
   StateWriter keeper([&] { return a->session(); });
-  keeper.start([&](std::uint64_t number, bool is_kept) {
+  keeper.start([&](std::uint64_t number, bool is_stored) {
     const std::lock_guard lock(mutex);
-    verdicts[number] = is_kept;
+    results[number] = is_stored;
   });
 
   std::atomic<std::uint64_t> asked = 0;
@@ -81,7 +81,7 @@ TEST_F(ClusterState, HasJustWhatWasAnsweredAsKeptThroughRestartsAndExpiry) {
     const std::uint64_t after = asked;
     return testing::eventually([&] {
       const std::lock_guard lock(mutex);
-      return !verdicts.empty() && verdicts.rbegin()->first > after && verdicts.rbegin()->second;
+      return !results.empty() && results.rbegin()->first > after && results.rbegin()->second;
     });
   };
   ASSERT_TRUE(goes_on());
@@ -105,8 +105,9 @@ TEST_F(ClusterState, HasJustWhatWasAnsweredAsKeptThroughRestartsAndExpiry) {
       return false;
     }
   }));
-  ASSERT_EQ(verdicts.size(), asked);
-  for (const auto& [number, is_kept] : verdicts) EXPECT_EQ(records.contains(std::to_string(number)), is_kept) << number;
+  ASSERT_EQ(results.size(), asked);
+  for (const auto& [number, is_stored] : results)
+    EXPECT_EQ(records.contains(std::to_string(number)), is_stored) << number;
 }
 
 }  // namespace
