@@ -7,11 +7,11 @@
 
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/base/text.hpp>
-#include <sluice/flows/formats/avro/decoder.hpp>
 #include <sluice/flows/json/value.hpp>
 #include <sluice/flows/records/avro_decimal.hpp>
 #include <sluice/flows/records/avro_resolution.hpp>
 #include <sluice/flows/records/avro_tags.hpp>
+#include <sluice/flows/records/coercion.hpp>
 #include <sluice/flows/records/json_values.hpp>
 #include <sluice/flows/records/scalar_coercion.hpp>
 #include <sluice/flows/records/value_formats.hpp>
@@ -87,8 +87,7 @@ Value default_of_record(const Schema& schema, const json::Object& stated, Arena&
 }
 
 Value default_of_option(const Type& type, const json::Value& stated, Arena& arena) {
-  if (const auto count = stated.to_integer(); count && is_moment(type))
-    return formats::avro::avro_temporal(type, *count);
+  if (const auto count = stated.to_integer(); count && is_moment(type)) return avro_temporal(type, *count);
   if (stated.is_string() && type.kind == TypeKind::decimal) {
     return Value::number(arena.keep(avro_decimal_text(bytes_of(stated.text()), type)));
   }
@@ -186,8 +185,7 @@ class Resolver {
       return arena_.integer(*count).with_avro_tag(avro_tag_of(type));
     }
     if (is_moment(type) && (tag == avro_tag_of(TypeKind::int32) || tag == avro_tag_of(TypeKind::int64))) {
-      return formats::avro::avro_temporal(type, parse_integer(value.text()).value_or(0))
-          .with_avro_tag(avro_tag_of(type));
+      return avro_temporal(type, parse_integer(value.text()).value_or(0)).with_avro_tag(avro_tag_of(type));
     }
     if (type.kind == TypeKind::float64 && tag == avro_tag_of(TypeKind::float32)) {
       // The shortest digits of a float are those of another double.
@@ -217,6 +215,23 @@ class Resolver {
 
 }  // namespace
 
+Value avro_temporal(const Type& type, std::int64_t count) {
+  if (type.kind == TypeKind::date) {
+    if (!std::in_range<std::int32_t>(count)) throw CoercionError("", fmt::format("{} is not an int", count));
+    return Value::temporal(Kind::date, {count * day_seconds});
+  }
+  const std::int64_t unit = ticks_per_second(type.scale);
+  const std::int64_t rest = count % unit;
+  const time::Instant instant{count / unit - (rest < 0 ? 1 : 0),
+                              static_cast<std::int32_t>((rest + unit) % unit * (1'000'000'000 / unit))};
+  if (type.kind == TypeKind::timestamp) {
+    return Value::temporal(Kind::timestamp, instant).with_second_digits(type.scale == 9 ? 9 : 3);
+  }
+  if (count < 0 || instant.seconds >= day_seconds)
+    throw CoercionError("", fmt::format("{} is not a time of day", count));
+  return Value::temporal(Kind::time, instant);
+}
+
 Value avro_default_value(const Type& type, const json::Value& stated, Arena& arena) {
   if (stated.is_null()) return {};
   if (type.kind != TypeKind::choice) return default_of_option(type, stated, arena);
@@ -230,7 +245,7 @@ Value avro_default_value(const Type& type, const json::Value& stated, Arena& are
 std::optional<std::int64_t> avro_stored_count(const Value& value) {
   const AvroTag tag = value.avro_tag();
   if (!value.is_temporal() || tag == AvroTag::none) return std::nullopt;
-  if (value.kind() == Kind::date) return value.instant().seconds / formats::avro::day_seconds;
+  if (value.kind() == Kind::date) return value.instant().seconds / day_seconds;
   const bool is_micros = tag == avro_tag_of(TypeKind::time, 6) || tag == avro_tag_of(TypeKind::timestamp, 6);
   return to_ticks(value.instant(), is_micros ? 6 : value.second_digits());
 }

@@ -14,6 +14,9 @@ class Value;
 
 namespace sluice::records {
 
+/// The date, time or timestamp that Avro stores as this count of its type's units. Throws CoercionError.
+Value avro_temporal(const Type& type, std::int64_t count);
+
 /// A field's default as a value of its type: Avro spells bytes and decimals as text, and moments as counts. One that
 /// is not of the type stays as it is. Throws Error.
 Value avro_default_value(const Type& type, const json::Value& stated, Arena& arena);

@@ -1,15 +1,12 @@
 #include <algorithm>
 
+#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/records/cell_syntax.hpp>
 #include <sluice/flows/records/decimal_number.hpp>
 #include <sluice/flows/records/number_format.hpp>
-#include <sluice/flows/sdk/setup.hpp>
 
 namespace sluice::records {
 namespace {
-
-constexpr auto decimal_name = "Decimal Separator";
-constexpr auto thousands_name = "Thousands Separator";
 
 constexpr std::size_t group_digits = 3;
 
@@ -18,29 +15,6 @@ std::size_t leading_digits(std::string_view text) {
 }
 
 }  // namespace
-
-PropertySpec NumberFormat::decimal_property() {
-  return {.name = decimal_name,
-          .summary = "What stands before the fraction of a number: `,` for `1,5`.",
-          .type = PropertyType::choice,
-          .default_value = ".",
-          .choices = {{"."}, {","}}};
-}
-
-PropertySpec NumberFormat::thousands_property() {
-  return {.name = thousands_name,
-          .summary = "What may stand between groups of three digits: `.` for `1.234,5`.",
-          .may_be_empty = true};
-}
-
-NumberFormat NumberFormat::of(Setup& setup) {
-  NumberFormat format{setup.text(decimal_name) == "," ? ',' : '.', setup.text(thousands_name)};
-  if (format.thousands_separator.find_first_of(std::string("0123456789+-") + format.decimal_separator) !=
-      std::string::npos) {
-    setup.refuse(thousands_name, fmt::format("it cannot have a digit, a sign or the {}", decimal_name));
-  }
-  return format;
-}
 
 std::optional<std::string> NumberFormat::normalize(std::string_view text) const {
   const std::size_t sign = text.starts_with('-') || text.starts_with('+') ? 1 : 0;
@@ -70,7 +44,7 @@ std::string NumberFormat::advice(std::string_view text) const {
       (normal && DecimalNumber::parse(*normal))) {
     return {};
   }
-  return fmt::format("; check the {} and the {}", decimal_name, thousands_name);
+  return "; check the Decimal Separator and the Thousands Separator";
 }
 
 }  // namespace sluice::records

@@ -4,22 +4,12 @@
 #include <string>
 #include <string_view>
 
-namespace sluice {
-class Setup;
-struct PropertySpec;
-}  // namespace sluice
-
 namespace sluice::records {
 
 /// How a format that has only text spells numbers, such as `1.234,50`.
 struct NumberFormat {
   char decimal_separator = '.';
   std::string thousands_separator;
-
-  static PropertySpec decimal_property();
-  static PropertySpec thousands_property();
-  /// The default for each of those that the spec lacks.
-  static NumberFormat of(Setup& setup);
 
   bool is_default() const { return decimal_separator == '.' && thousands_separator.empty(); }
 

@@ -1,19 +1,14 @@
 #include <array>
 
+#include <sluice/flows/base/error.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/json/output.hpp>
 #include <sluice/flows/records/json_values.hpp>
 #include <sluice/flows/records/value_formats.hpp>
-#include <sluice/flows/sdk/setup.hpp>
 
 namespace sluice::records {
 namespace {
 
-constexpr auto date_format = "Date Format";
-constexpr auto time_format = "Time Format";
-constexpr auto timestamp_format = "Timestamp Format";
-
-constexpr std::int64_t day_seconds = 86'400;
 constexpr std::int64_t max_millis = 1'000'000LL * 365 * day_seconds * 1000;
 
 /// Dates and times are the same everywhere.
@@ -69,28 +64,6 @@ std::optional<Value> parse_iso(Kind kind, std::string_view text) {
 
 }  // namespace
 
-std::vector<PropertySpec> ValueFormats::properties() {
-  const auto property = [](const char* name, const char* what, const char* example) {
-    return PropertySpec{
-        .name = name,
-        .summary = fmt::format("The pattern of {}, such as `{}`. Without it, milliseconds since 1970.", what, example)};
-  };
-  return {property(date_format, "dates", "dd/MM/yyyy"), property(time_format, "times", "HH:mm:ss"),
-          property(timestamp_format, "timestamps", "yyyy-MM-dd HH:mm:ss")};
-}
-
-ValueFormats ValueFormats::of(Setup& setup) {
-  const auto pattern = [&](const char* name) -> std::optional<time::DatePattern> {
-    try {
-      if (setup.has(name)) return time::DatePattern(setup.text(name));
-    } catch (const Error& error) {
-      setup.refuse(name, error.what());
-    }
-    return std::nullopt;
-  };
-  return {pattern(date_format), pattern(time_format), pattern(timestamp_format), NumberFormat::of(setup)};
-}
-
 std::optional<Value> ValueFormats::parse(Kind kind, std::string_view text) const {
   if (const std::optional<time::DatePattern>& stated = pattern(kind)) return parse_by(*stated, kind, text);
   const std::optional<std::int64_t> millis = parse_integer(text);
@@ -102,7 +75,7 @@ void ValueFormats::format(const Value& moment, std::string& out) const {
     stated->format(moment.instant(), zone_of(moment.kind()), out);
   } else {
     const std::optional<std::int64_t> ticks = to_ticks(instant_of(moment), moment.second_digits());
-    if (!ticks) throw Error("a timestamp is too far from 1970 to be counted in its unit: set {}", timestamp_format);
+    if (!ticks) throw Error("a timestamp is too far from 1970 to be counted in its unit: set Timestamp Format");
     out += std::to_string(*ticks);
   }
 }

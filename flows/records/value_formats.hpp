@@ -1,20 +1,17 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include <sluice/flows/records/number_format.hpp>
 #include <sluice/flows/records/value.hpp>
 #include <sluice/flows/time/date_pattern.hpp>
 
-namespace sluice {
-class Setup;
-struct PropertySpec;
-}  // namespace sluice
-
 namespace sluice::records {
+
+inline constexpr std::int64_t day_seconds = 86'400;
 
 /// How dates, times and timestamps are spelled. With no pattern, one is milliseconds since 1970, and ISO 8601 is read
 /// too. Timestamps are in the host's zone unless their text names another.
@@ -24,11 +21,6 @@ struct ValueFormats {
   std::optional<time::DatePattern> timestamp;
   /// Goes wherever the patterns do, as the same code reads both from text.
   NumberFormat numbers;
-
-  /// `Date ArchiveFormat`, `Time ArchiveFormat` and `Timestamp ArchiveFormat`.
-  static std::vector<PropertySpec> properties();
-  /// Has no patterns if the spec lacks those properties.
-  static ValueFormats of(Setup& setup);
 
   /// `kind` is that of a moment.
   const std::optional<time::DatePattern>& pattern(Kind kind) const {

@@ -13,6 +13,10 @@
 #include <sluice/flows/records/schema.hpp>
 #include <sluice/flows/records/value.hpp>
 #include <sluice/flows/records/value_formats.hpp>
+#include <sluice/flows/sdk/records/lookup_service.hpp>
+#include <sluice/flows/sdk/records/record_path_property.hpp>
 #include <sluice/flows/sdk/records/record_processor.hpp>
 #include <sluice/flows/sdk/records/record_reader.hpp>
+#include <sluice/flows/sdk/records/record_transformer.hpp>
 #include <sluice/flows/sdk/records/record_writer.hpp>
+#include <sluice/flows/sdk/records/reshaping_task.hpp>

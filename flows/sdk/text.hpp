@@ -3,6 +3,7 @@
 // Parsing and printing text: trimming, numbers, character sets, quoting for messages, sizes and durations with units,
 // and Java's rules for characters.
 
+#include <sluice/flows/base/java_text.hpp>
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/base/units.hpp>

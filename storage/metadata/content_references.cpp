@@ -88,6 +88,7 @@ void add_ranges(std::string_view stored, const std::function<content::ByteRanges
   if (std::ranges::none_of(files_of_value(Envelope(stored).record), wanted)) return;
   const StoredValue record =
       decode_with_references(stored, [](std::uint64_t id) { return std::make_shared<NumberedFile>(id); });
+  if (!record.batch) throw Error("a stored value is damaged: it names content files, but has no flowfiles");
   const ContentFile* last = nullptr;
   content::ByteRanges* ranges = nullptr;
   for_each_range(*record.batch, [&](const ContentFile& file, content::ByteRange range) {

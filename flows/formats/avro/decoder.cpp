@@ -8,6 +8,7 @@
 #include <sluice/flows/formats/avro/binary.hpp>
 #include <sluice/flows/formats/avro/decoder.hpp>
 #include <sluice/flows/records/avro_decimal.hpp>
+#include <sluice/flows/records/avro_resolution.hpp>
 #include <sluice/flows/records/avro_tags.hpp>
 #include <sluice/flows/records/coercion.hpp>
 
@@ -75,7 +76,7 @@ records::Value take_scalar(const records::Type& type, std::string_view& in, reco
     case records::TypeKind::date:
     case records::TypeKind::time:
     case records::TypeKind::timestamp:
-      return avro_temporal(type, take_long(in));
+      return records::avro_temporal(type, take_long(in));
     default:
       return records::Value::string(take_text(in));
   }
@@ -90,23 +91,6 @@ void require_distinct_keys(std::span<const records::Member> members) {
 }
 
 }  // namespace
-
-records::Value avro_temporal(const records::Type& type, std::int64_t count) {
-  if (type.kind == records::TypeKind::date) {
-    if (!std::in_range<std::int32_t>(count)) throw records::CoercionError("", fmt::format("{} is not an int", count));
-    return records::Value::temporal(records::Kind::date, {count * day_seconds});
-  }
-  const std::int64_t unit = records::ticks_per_second(type.scale);
-  const std::int64_t rest = count % unit;
-  const time::Instant instant{count / unit - (rest < 0 ? 1 : 0),
-                              static_cast<std::int32_t>((rest + unit) % unit * (1'000'000'000 / unit))};
-  if (type.kind == records::TypeKind::timestamp) {
-    return records::Value::temporal(records::Kind::timestamp, instant).with_second_digits(type.scale == 9 ? 9 : 3);
-  }
-  if (count < 0 || instant.seconds >= day_seconds)
-    throw records::CoercionError("", fmt::format("{} is not a time of day", count));
-  return records::Value::temporal(records::Kind::time, instant);
-}
 
 records::Value Decoder::take(const Layout& layout, std::string_view& in, records::Arena& arena) {
   in_ = in;

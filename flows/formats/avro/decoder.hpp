@@ -8,9 +8,6 @@
 
 namespace sluice::formats::avro {
 
-/// The date, time or timestamp that Avro stores as this count of its type's units. Throws CoercionError.
-records::Value avro_temporal(const records::Type& type, std::int64_t count);
-
 /// Reads the datums of one content. Each value has the tag of its type.
 class Decoder {
  public:

@@ -30,7 +30,7 @@ void put_real(std::string_view text, std::string& out) {
 std::int64_t ticks_of(const records::Type& type, time::Instant instant) {
   const bool is_date = type.kind == records::TypeKind::date;
   const std::optional<std::int64_t> ticks =
-      is_date ? instant.seconds / day_seconds : records::to_ticks(instant, type.scale);
+      is_date ? instant.seconds / records::day_seconds : records::to_ticks(instant, type.scale);
   if (!ticks || (is_date && !std::in_range<std::int32_t>(*ticks))) {
     throw records::CoercionError("", "it lies too far from 1970 for its type");
   }

@@ -44,6 +44,4 @@ class Layout {
   const LayoutNode* top_;
 };
 
-inline constexpr std::int64_t day_seconds = 86'400;
-
 }  // namespace sluice::formats::avro

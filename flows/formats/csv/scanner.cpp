@@ -5,6 +5,7 @@
 #include <emmintrin.h>
 #endif
 
+#include <sluice/flows/base/error.hpp>
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/formats/csv/scanner.hpp>
 #include <sluice/flows/records/schema.hpp>

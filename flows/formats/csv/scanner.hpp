@@ -9,7 +9,9 @@
 #include <vector>
 
 #include <sluice/flows/base/text.hpp>
+#include <sluice/flows/codecs/content_charset.hpp>
 #include <sluice/flows/formats/csv/dialect.hpp>
+#include <sluice/flows/model/content.hpp>
 #include <sluice/flows/records/value.hpp>
 
 namespace sluice::formats::csv {

@@ -9,8 +9,8 @@ using namespace records;
 
 class Jolting final : public ReshapingTask {
  public:
-  Jolting(RecordContext& run, Jolt jolt, const ValueFormats& formats, Relationship success, Relationship original)
-      : ReshapingTask(run, {{success, empty_schema()}}),
+  Jolting(RecordContext& context, Jolt jolt, const ValueFormats& formats, Relationship success, Relationship original)
+      : ReshapingTask(context, {{success, empty_schema()}}),
         jolt_(std::move(jolt)),
         formats_(formats),
         original_(original) {}
@@ -50,8 +50,8 @@ class JoltTransformRecord final : public RecordProcessor {
   void check(Environment& environment) const override { jolt_.check(environment); }
 
  private:
-  std::unique_ptr<RecordTask> task(RecordContext& run) const override {
-    return std::make_unique<Jolting>(run, jolt_.transformation(run.flowfile(), run.step().environment()),
+  std::unique_ptr<RecordTask> task(RecordContext& context) const override {
+    return std::make_unique<Jolting>(context, jolt_.transformation(context.flowfile(), context.step().environment()),
                                      reader().formats(), success_, original_);
   }
 

@@ -108,7 +108,7 @@ Spec json_path_reader_spec() {
   for (PropertySpec& property : json_tree_reader_spec().properties) {
     if (std::ranges::count(parsing_properties, property.name) > 0) spec.properties.push_back(std::move(property));
   }
-  std::ranges::move(ValueFormats::properties(), std::back_inserter(spec.properties));
+  std::ranges::move(temporal_format_properties(), std::back_inserter(spec.properties));
   return spec;
 }
 

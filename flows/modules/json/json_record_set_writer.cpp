@@ -152,7 +152,7 @@ Spec json_record_set_writer_spec() {
        choice(compression_format, "How the content is compressed.", "none", formats),
        choice(compression_level, "From 0, the quickest, to 9, the smallest.", "1",
               {{"0"}, {"1"}, {"2"}, {"3"}, {"4"}, {"5"}, {"6"}, {"7"}, {"8"}, {"9"}})});
-  std::ranges::move(ValueFormats::properties(), std::back_inserter(spec.properties));
+  std::ranges::move(temporal_format_properties(), std::back_inserter(spec.properties));
   return spec;
 }
 

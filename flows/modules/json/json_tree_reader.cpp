@@ -191,7 +191,7 @@ Spec json_tree_reader_spec() {
         .type = PropertyType::choice,
         .default_value = "STANDARD",
         .choices = {{"STANDARD", "Standard"}, {"LENIENT", "Lenient"}}}});
-  std::ranges::move(ValueFormats::properties(), std::back_inserter(spec.properties));
+  std::ranges::move(temporal_format_properties(), std::back_inserter(spec.properties));
   return spec;
 }
 

@@ -34,14 +34,14 @@ class Querying final : public records::RecordTask {
   Querying(const QuerySettings& settings, const records::ValueFormats& formats)
       : settings_(settings), formats_(formats) {}
 
-  bool advance(records::RecordContext& run) override {
+  bool advance(records::RecordContext& context) override {
     if (done_ == settings_.routes.size()) return false;
     const Route& route = settings_.routes[done_];
     try {
-      if (!query_) start(route, run);
+      if (!query_) start(route, context);
       const std::uint64_t before = query_->spent();
-      const bool has_record = query_->next(result_, run.step().stop_token());
-      run.count_work(query_->spent() - before);
+      const bool has_record = query_->next(result_, context.step().stop_token());
+      context.count_work(query_->spent() - before);
       if (has_record) {
         outputs_.back()->write(result_);
       } else {
@@ -70,18 +70,18 @@ class Querying final : public records::RecordTask {
   }
 
  private:
-  void start(const Route& route, records::RecordContext& run) {
-    const FlowFile& flowfile = run.flowfile();
+  void start(const Route& route, records::RecordContext& context) {
+    const FlowFile& flowfile = context.flowfile();
     const auto number = [&](const Expression& property) { return parse_integer(trim(property.text(flowfile))); };
     const auto now =
-        std::chrono::floor<std::chrono::milliseconds>(run.step().environment().time_of_day().time_since_epoch());
+        std::chrono::floor<std::chrono::milliseconds>(context.step().environment().time_of_day().time_since_epoch());
     sql::Inputs inputs{.now = time::Instant::of_millis(now.count()),
                        .default_precision = number(settings_.precision).value_or(-1),
                        .default_scale = number(settings_.scale).value_or(-1)};
     for (const Expression& value : route.values) inputs.values.push_back(value.text(flowfile));
-    const sql::Translation translation = sql::translate(route.query, inputs, run.source().schema());
-    query_.emplace(translation, run.source(), formats_, flowfile.content().size());
-    outputs_.push_back(&run.open_output(translation.schema));
+    const sql::Translation translation = sql::translate(route.query, inputs, context.source().schema());
+    query_.emplace(translation, context.source(), formats_, flowfile.content().size());
+    outputs_.push_back(&context.open_output(translation.schema));
     result_.number = 0;
   }
 
@@ -124,7 +124,7 @@ class QueryRecord final : public records::RecordProcessor {
   }
 
  private:
-  std::unique_ptr<records::RecordTask> task(records::RecordContext& /*run*/) const override {
+  std::unique_ptr<records::RecordTask> task(records::RecordContext& /*context*/) const override {
     return std::make_unique<Querying>(settings_, reader().formats());
   }
 

@@ -24,12 +24,12 @@ struct StatsSettings {
 
 class Tallying final : public RecordTask {
  public:
-  Tallying(RecordContext& run, const StatsSettings& settings, const ValueFormats& formats)
+  Tallying(RecordContext& context, const StatsSettings& settings, const ValueFormats& formats)
       : settings_(settings),
         formats_(formats),
-        paths_(record_paths_of(settings.stats, run.flowfile())),
-        type_(record_type(run.source().schema())),
-        limit_(count_of(stats_limit, settings.limit, run.flowfile(), 1)),
+        paths_(record_paths_of(settings.stats, context.flowfile())),
+        type_(record_type(context.source().schema())),
+        limit_(count_of(stats_limit, settings.limit, context.flowfile(), 1)),
         totals_(paths_.size()) {}
 
   void take(Record& record) override {
@@ -87,8 +87,8 @@ class CalculateRecordStats final : public RecordProcessor {
                   setup.relationship("success")} {}
 
  private:
-  std::unique_ptr<RecordTask> task(RecordContext& run) const override {
-    return std::make_unique<Tallying>(run, settings_, reader().formats());
+  std::unique_ptr<RecordTask> task(RecordContext& context) const override {
+    return std::make_unique<Tallying>(context, settings_, reader().formats());
   }
 
   StatsSettings settings_;

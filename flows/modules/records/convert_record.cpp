@@ -32,8 +32,8 @@ class ConvertRecord final : public records::RecordProcessor {
         empty_(setup.boolean(include_empty) ? success_ : setup.relationship("empty")) {}
 
  private:
-  std::unique_ptr<records::RecordTask> task(records::RecordContext& run) const override {
-    return std::make_unique<Conversion>(run.open_output(run.source().schema()), success_, empty_);
+  std::unique_ptr<records::RecordTask> task(records::RecordContext& context) const override {
+    return std::make_unique<Conversion>(context.open_output(context.source().schema()), success_, empty_);
   }
 
   Relationship success_;

@@ -32,16 +32,16 @@ struct LookupSettings {
 
 class Lookup final : public ReshapingTask {
  public:
-  Lookup(RecordContext& run, std::vector<Destination> lanes, const LookupSettings& settings,
+  Lookup(RecordContext& context, std::vector<Destination> lanes, const LookupSettings& settings,
          const ValueFormats& formats)
-      : ReshapingTask(run, std::move(lanes)),
+      : ReshapingTask(context, std::move(lanes)),
         settings_(settings),
         formats_(formats),
-        table_(settings.service->table(run.step().environment())),
-        type_(record_type(run.source().schema())),
-        keys_(record_paths_of(settings.keys, run.flowfile())),
-        root_(settings.root ? settings.root->of(run.flowfile()) : RecordPath("/")) {
-    if (settings.result) result_ = settings.result->of(run.flowfile());
+        table_(settings.service->table(context.step().environment())),
+        type_(record_type(context.source().schema())),
+        keys_(record_paths_of(settings.keys, context.flowfile())),
+        root_(settings.root ? settings.root->of(context.flowfile()) : RecordPath("/")) {
+    if (settings.result) result_ = settings.result->of(context.flowfile());
   }
 
  private:
@@ -63,16 +63,16 @@ class Lookup final : public ReshapingTask {
     write(is_matched ? 0 : settings_.ways.size() - 1, record);
   }
 
-  const Value* find(const Value& key) {
-    return key.is_null() ? nullptr : table_->find(records::to_text(key, formats_, buffer_));
+  std::optional<Value> find(const Value& key, Arena& arena) {
+    return key.is_null() ? std::nullopt : table_->find(records::to_text(key, formats_, buffer_), arena);
   }
 
   /// Returns whether it found all that it looked for.
   bool enrich(const PathSubject& subject) {
     if (settings_.replaces_keys) return replace_keys(subject);
     const Matches keys = keys_.front().find(subject);
-    const Value* const found = keys.size() == 1 ? find(keys.front()->value) : nullptr;
-    if (found == nullptr || !result_) return found != nullptr;
+    const std::optional<Value> found = keys.size() == 1 ? find(keys.front()->value, subject.arena()) : std::nullopt;
+    if (!found || !result_) return found.has_value();
     for (const Match* target : result_->find(subject)) {
       Value value = *found;
       if (settings_.inserts_fields && value.kind() == Kind::object && target->value.kind() == Kind::object) {
@@ -90,9 +90,9 @@ class Lookup final : public ReshapingTask {
       const Matches keys = path.find(subject);
       has_all = has_all && !keys.empty();
       for (const Match* key : keys) {
-        const Value* const found = find(key->value);
-        if (found != nullptr) put(subject, *key, *found);
-        has_all = has_all && found != nullptr;
+        const std::optional<Value> found = find(key->value, subject.arena());
+        if (found) put(subject, *key, *found);
+        has_all = has_all && found.has_value();
       }
     }
     return has_all;
@@ -137,11 +137,11 @@ class LookupRecord final : public RecordProcessor {
   }
 
  private:
-  std::unique_ptr<RecordTask> task(RecordContext& run) const override {
+  std::unique_ptr<RecordTask> task(RecordContext& context) const override {
     std::vector<ReshapingTask::Destination> lanes;
     lanes.reserve(settings_.ways.size());
-    for (const Relationship way : settings_.ways) lanes.push_back({way, run.source().schema()});
-    return std::make_unique<Lookup>(run, std::move(lanes), settings_, reader().formats());
+    for (const Relationship way : settings_.ways) lanes.push_back({way, context.source().schema()});
+    return std::make_unique<Lookup>(context, std::move(lanes), settings_, reader().formats());
   }
 
   LookupSettings settings_;
@@ -163,11 +163,7 @@ Spec lookup_record_spec() {
       .properties =
           {record_reader_property(),
            record_writer_property(),
-           {.name = lookup_service,
-            .summary = "Has the table.",
-            .type = PropertyType::service,
-            .required = true,
-            .service = LookupService::kind},
+           lookup_service_property(lookup_service),
            {.name = root_path,
             .summary = "Selects records within each record. The other paths then start at each of those.",
             .expressions = Expressions::flowfile},

@@ -17,12 +17,12 @@ struct PartitionSettings {
 
 class Partitioning final : public RecordTask {
  public:
-  Partitioning(RecordContext& run, const PartitionSettings& settings, const ValueFormats& formats)
-      : run_(run),
+  Partitioning(RecordContext& context, const PartitionSettings& settings, const ValueFormats& formats)
+      : context_(context),
         settings_(settings),
         formats_(formats),
-        paths_(record_paths_of(settings.keys, run.flowfile())),
-        type_(record_type(run.source().schema())) {}
+        paths_(record_paths_of(settings.keys, context.flowfile())),
+        type_(record_type(context.source().schema())) {}
 
   void take(Record& record) override {
     const PathSubject subject(record.fields, &type_, record.arena);
@@ -41,7 +41,7 @@ class Partitioning final : public RecordTask {
       if (key_bytes_ > max_record_size.bytes) {
         throw Error("the values that name its partitions take more than {}", to_text(max_record_size));
       }
-      entry->second = &run_.open_output(run_.source().schema());
+      entry->second = &context_.open_output(context_.source().schema());
       order_.push_back(&*entry);
     }
     entry->second->write(record);
@@ -75,7 +75,7 @@ class Partitioning final : public RecordTask {
     }
   }
 
-  RecordContext& run_;
+  RecordContext& context_;
   const PartitionSettings& settings_;
   const ValueFormats& formats_;
   std::vector<RecordPath> paths_;
@@ -94,8 +94,8 @@ class PartitionRecord final : public RecordProcessor {
         settings_{RecordPathProperty::dynamic(setup), setup.relationship("success"), setup.relationship("original")} {}
 
  private:
-  std::unique_ptr<RecordTask> task(RecordContext& run) const override {
-    return std::make_unique<Partitioning>(run, settings_, reader().formats());
+  std::unique_ptr<RecordTask> task(RecordContext& context) const override {
+    return std::make_unique<Partitioning>(context, settings_, reader().formats());
   }
 
   PartitionSettings settings_;

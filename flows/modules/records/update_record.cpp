@@ -50,13 +50,13 @@ Value combined(const Matches& matches, Arena& arena) {
 
 class Updating final : public ReshapingTask {
  public:
-  Updating(RecordContext& run, Destination lane, const std::vector<Update>& updates, const ValueFormats& formats)
-      : ReshapingTask(run, {std::move(lane)}),
+  Updating(RecordContext& context, Destination lane, const std::vector<Update>& updates, const ValueFormats& formats)
+      : ReshapingTask(context, {std::move(lane)}),
         updates_(updates),
         formats_(formats),
-        type_(record_type(run.source().schema())) {
+        type_(record_type(context.source().schema())) {
     for (const Update& update : updates) {
-      if (update.source) sources_.push_back(update.source->of(run.flowfile()));
+      if (update.source) sources_.push_back(update.source->of(context.flowfile()));
     }
   }
 
@@ -85,7 +85,7 @@ class Updating final : public ReshapingTask {
         Variable{"record.index", number_text_},
         Variable{"field.value", records::to_text(target.value, formats_, old_text_)},
     };
-    Scope scope(run().flowfile());
+    Scope scope(context().flowfile());
     // A null is no value at all, so that isNull() and replaceNull() see it.
     scope.variables = std::span(variables).first(variables.size() - (target.value.is_null() ? 1 : 0));
     return typed(expression.text(scope, new_text_), target.type, formats_, record.arena);
@@ -124,11 +124,11 @@ class UpdateRecord final : public RecordProcessor {
   }
 
  private:
-  std::unique_ptr<RecordTask> task(RecordContext& run) const override {
+  std::unique_ptr<RecordTask> task(RecordContext& context) const override {
     const bool replaces_all = std::ranges::any_of(updates_, &RecordPath::is_root, &Update::target);
     return std::make_unique<Updating>(
-        run, ReshapingTask::Destination{success_, replaces_all ? empty_schema() : run.source().schema()}, updates_,
-        reader().formats());
+        context, ReshapingTask::Destination{success_, replaces_all ? empty_schema() : context.source().schema()},
+        updates_, reader().formats());
   }
 
   std::vector<Update> updates_;

@@ -75,9 +75,9 @@ SchemaPtr schema_as_read(const RecordSource& source, Typing typing, const std::s
 
 class Validation final : public ReshapingTask {
  public:
-  Validation(RecordContext& run, const Destination& valid, const Destination& invalid,
+  Validation(RecordContext& context, const Destination& valid, const Destination& invalid,
              const ValidationSettings& settings, const RecordReader& reader)
-      : ReshapingTask(run, {valid, invalid}),
+      : ReshapingTask(context, {valid, invalid}),
         settings_(settings),
         reader_(reader),
         schema_(valid.schema),
@@ -112,7 +112,7 @@ class Validation final : public ReshapingTask {
   }
 
   std::vector<FieldViolation> faults_of_ragged(const Value& row) const {
-    const std::vector<std::string>& columns = run().source().columns();
+    const std::vector<std::string>& columns = context().source().columns();
     const std::span<const Member> cells = row.members();
     std::vector<FieldViolation> faults;
     for (std::size_t index = cells.size(); index < columns.size(); ++index) {
@@ -145,11 +145,11 @@ class Validation final : public ReshapingTask {
     const std::string reasons = report_.reasons(
         settings_.details_field.empty() ? fmt::format("; set {} to get all reasons", details_field) : "");
     flowfile.set("record.error.message", reasons);
-    const std::string name = settings_.details_name.text(run().flowfile());
+    const std::string name = settings_.details_name.text(context().flowfile());
     if (name.empty()) return;
     const std::string details = report_.summary() + (report_.count() > 1 ? "\n" + reasons : "");
     const std::size_t length = settings_.details_length
-                                   ? count_of(details_length, *settings_.details_length, run().flowfile(), 1)
+                                   ? count_of(details_length, *settings_.details_length, context().flowfile(), 1)
                                    : details.size();
     expression::Scratch scratch;
     flowfile.set(name, expression::utf16_slice(details, 0, length, scratch).text());
@@ -177,16 +177,16 @@ class ValidateRecord final : public RecordProcessor {
         invalid_(setup.relationship("invalid")) {}
 
  private:
-  std::unique_ptr<RecordTask> task(RecordContext& run) const override {
-    const SchemaPtr named = access_.find(run.flowfile());
+  std::unique_ptr<RecordTask> task(RecordContext& context) const override {
+    const SchemaPtr named = access_.find(context.flowfile());
     const ReshapingTask::Destination valid{
-        .relationship = valid_, .schema = named ? named : run.source().schema(), .keeps_types = true};
+        .relationship = valid_, .schema = named ? named : context.source().schema(), .keeps_types = true};
     const ReshapingTask::Destination invalid{
         .relationship = invalid_,
-        .schema = schema_as_read(run.source(), reader().typing(), settings_.details_field),
+        .schema = schema_as_read(context.source(), reader().typing(), settings_.details_field),
         .writer = invalid_writer_ ? invalid_writer_.get() : &writer(),
         .writing = RecordWriteMode::raw};
-    return std::make_unique<Validation>(run, valid, invalid, settings_, reader());
+    return std::make_unique<Validation>(context, valid, invalid, settings_, reader());
   }
 
   SchemaAccess access_;

@@ -133,9 +133,9 @@ Spec xml_reader_spec() {
        {.name = content_field,
         .summary = "The field for the text of an element that has attributes or elements too. Without it, `value`.",
         .expressions = Expressions::flowfile}});
-  spec.properties.push_back(NumberFormat::decimal_property());
-  spec.properties.push_back(NumberFormat::thousands_property());
-  std::ranges::move(ValueFormats::properties(), std::back_inserter(spec.properties));
+  spec.properties.push_back(decimal_separator_property());
+  spec.properties.push_back(thousands_separator_property());
+  std::ranges::move(temporal_format_properties(), std::back_inserter(spec.properties));
   return spec;
 }
 

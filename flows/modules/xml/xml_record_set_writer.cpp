@@ -96,7 +96,7 @@ Spec xml_record_set_writer_spec() {
        {pretty_print, "Whether it is indented.", PropertyType::boolean, "false"},
        {omit_declaration, "Whether to leave out `<?xml ... ?>`.", PropertyType::boolean, "false"},
        character_set_spec()});
-  std::ranges::move(ValueFormats::properties(), std::back_inserter(spec.properties));
+  std::ranges::move(temporal_format_properties(), std::back_inserter(spec.properties));
   return spec;
 }
 

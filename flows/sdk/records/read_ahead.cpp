@@ -2,8 +2,6 @@
 #include <optional>
 #include <vector>
 
-#include <fmt/format.h>
-
 #include <sluice/flows/sdk/records/read_ahead.hpp>
 
 namespace sluice::records {
@@ -55,7 +53,7 @@ class ParsingAhead final : public RecordParser {
   }
 
   std::uint64_t progress() const override { return progress_; }
-  std::string location() const override { return fmt::format("line {}", line_); }
+  std::string location() const override { return line_location(line_); }
 
  private:
   void begin_errand() {

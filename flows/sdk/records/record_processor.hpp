@@ -47,8 +47,8 @@ class RecordTask {
 
   /// Does a little work, and returns false when there is none left. Override it to read in another way than once
   /// through take(), such as twice with RecordSource::again().
-  virtual bool advance(RecordContext& run) {
-    if (!run.source().next(record_)) return false;
+  virtual bool advance(RecordContext& context) {
+    if (!context.source().next(record_)) return false;
     take(record_);
     return true;
   }
@@ -80,7 +80,7 @@ class RecordProcessor : public Resumable {
   explicit RecordProcessor(Setup& setup, RecordReadMode reading = RecordReadMode::conformed);
 
   /// Called once the schema is known. May throw Error.
-  virtual std::unique_ptr<RecordTask> task(RecordContext& run) const = 0;
+  virtual std::unique_ptr<RecordTask> task(RecordContext& context) const = 0;
 
   /// Adds to a flowfile that is on its way to `failure`.
   virtual void mark_failure(FlowFile& /*flowfile*/) const {}

@@ -26,7 +26,7 @@ void require_values(const Schema& schema, const Value& object) {
 
 }  // namespace
 
-std::string ReadAheadCapableParser::location() const { return fmt::format("line {}", line()); }
+std::string line_location(std::uint64_t line) { return fmt::format("line {}", line); }
 
 std::unique_ptr<RecordSource> RecordReader::open(const FlowFile& flowfile, RecordReadMode reading,
                                                  Executor* crew) const {

@@ -12,6 +12,7 @@
 
 #include <sluice/flows/base/executor.hpp>
 #include <sluice/flows/records/inference.hpp>
+#include <sluice/flows/sdk/records/format_properties.hpp>
 #include <sluice/flows/sdk/records/schema_access.hpp>
 
 namespace sluice::records {
@@ -42,6 +43,9 @@ class RecordParser {
   virtual void allow_ragged_rows() {}
 };
 
+/// For RecordParser::location(): `line 7`.
+std::string line_location(std::uint64_t line);
+
 /// A parser whose records can outlast the next call, so that it may run ahead of its reader. It leaves alone what the
 /// arena holds already.
 class ReadAheadCapableParser : public RecordParser {
@@ -53,7 +57,7 @@ class ReadAheadCapableParser : public RecordParser {
   /// Where the last record begins, from 1.
   virtual std::uint64_t line() const = 0;
 
-  std::string location() const final;
+  std::string location() const final { return line_location(line()); }
 };
 
 /// What a source does to a record.
@@ -64,7 +68,7 @@ enum class RecordReadMode {
 
 class RecordSource;
 
-/// The service "record reader". Its spec has SchemaAccess::properties(), and may have ValueFormats::properties().
+/// The service "record reader". Its spec has SchemaAccess::properties(), and may have temporal_format_properties().
 class RecordReader : public Service {
  public:
   static constexpr auto kind = "record reader";
@@ -78,7 +82,7 @@ class RecordReader : public Service {
   const ValueFormats& formats() const { return formats_; }
 
  protected:
-  RecordReader(Setup& setup, Typing typing) : access_(setup), formats_(ValueFormats::of(setup)), typing_(typing) {}
+  RecordReader(Setup& setup, Typing typing) : access_(setup), formats_(read_value_formats(setup)), typing_(typing) {}
 
   const SchemaAccess& access() const { return access_; }
 

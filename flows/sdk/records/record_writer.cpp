@@ -25,7 +25,7 @@ std::vector<PropertySpec> RecordWriter::properties(std::vector<Choice> own) {
 }
 
 RecordWriter::RecordWriter(Setup& setup)
-    : access_(setup), formats_(ValueFormats::of(setup)), write_strategy_(setup.text(write_strategy_property)) {}
+    : access_(setup), formats_(read_value_formats(setup)), write_strategy_(setup.text(write_strategy_property)) {}
 
 std::unique_ptr<RecordSink> RecordWriter::open(const FlowFile& flowfile, const SchemaPtr& schema,
                                                RecordWriteMode writing) const {

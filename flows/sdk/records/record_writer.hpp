@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <sluice/flows/records/value_formats.hpp>
+#include <sluice/flows/sdk/records/format_properties.hpp>
 #include <sluice/flows/sdk/records/schema_access.hpp>
 
 namespace sluice::records {
@@ -47,7 +48,7 @@ enum class RecordWriteMode {
   raw,        ///< converts it only if the format cannot do otherwise
 };
 
-/// The service "record writer". Its spec may have RecordWriter::properties() and ValueFormats::properties().
+/// The service "record writer". Its spec may have RecordWriter::properties() and temporal_format_properties().
 class RecordWriter : public Service {
  public:
   static constexpr auto kind = "record writer";

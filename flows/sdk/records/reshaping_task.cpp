@@ -84,13 +84,13 @@ SchemaPtr widened(const SchemaPtr& schema, const Value& object, bool keeps_types
 
 }  // namespace
 
-bool ReshapingTask::advance(RecordContext& run) {
+bool ReshapingTask::advance(RecordContext& context) {
   RecordSource& source = this->source();
   const std::uint64_t before = source.progress();
   try {
     if (source.next(current_)) {
       reshape(current_);
-      if (again_) run.count_work(source.progress() - before);
+      if (again_) context.count_work(source.progress() - before);
       return true;
     }
   } catch (const Error& error) {
@@ -112,7 +112,7 @@ void ReshapingTask::write(std::size_t index, const Record& record) {
     is_outgrown_ = is_outgrown_ || lane.output != nullptr;
   }
   if (is_outgrown_) return;
-  if (lane.output == nullptr) lane.output = &run_.open_output(lane.schema, lane.writer, lane.writing);
+  if (lane.output == nullptr) lane.output = &context_.open_output(lane.schema, lane.writer, lane.writing);
   lane.output->write(record);
 }
 
@@ -123,7 +123,8 @@ Relationship ReshapingTask::finish(FlowFile& flowfile, Step& step) {
   }
   if (used.empty()) {
     Destination& lane = lanes_[used.emplace_back(0)];
-    lane.output = &run_.open_output(lane.schema->fields().empty() ? run_.source().schema() : lane.schema, lane.writer);
+    lane.output =
+        &context_.open_output(lane.schema->fields().empty() ? context_.source().schema() : lane.schema, lane.writer);
   }
   std::vector<FlowFile> others;
   for (const std::size_t index : used) {

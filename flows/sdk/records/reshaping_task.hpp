@@ -22,13 +22,13 @@ class ReshapingTask : public RecordTask {
     RecordOutput* output = nullptr;
   };
 
-  bool advance(RecordContext& run) final;
+  bool advance(RecordContext& context) final;
 
   /// Sends a flowfile for each lane that has records, or else an empty one on the first.
   Relationship finish(FlowFile& flowfile, Step& step) override;
 
  protected:
-  ReshapingTask(RecordContext& run, std::vector<Destination> lanes) : run_(run), lanes_(std::move(lanes)) {}
+  ReshapingTask(RecordContext& context, std::vector<Destination> lanes) : context_(context), lanes_(std::move(lanes)) {}
 
   /// Calls write() as often as it likes. It may see a record more than once.
   virtual void reshape(Record& record) = 0;
@@ -38,12 +38,12 @@ class ReshapingTask : public RecordTask {
 
   void write(std::size_t index, const Record& record);
 
-  RecordContext& run() const { return run_; }
+  RecordContext& context() const { return context_; }
   /// That of the record at hand.
-  RecordSource& source() const { return again_ ? *again_ : run_.source(); }
+  RecordSource& source() const { return again_ ? *again_ : context_.source(); }
 
  private:
-  RecordContext& run_;
+  RecordContext& context_;
   std::vector<Destination> lanes_;
   std::unique_ptr<RecordSource> again_;
   Record current_;

@@ -73,13 +73,13 @@ std::vector<PropertySpec> CsvLookup::properties() {
                    {"NON_NUMERIC", "Quote Non-Numeric Values"},
                    {"NONE", "Do Not Quote Values"}}},
   };
-  for (PropertySpec& property : formats::csv::DialectProperties::properties()) {
-    if (property.name == formats::csv::DialectProperties::format_property) {
+  for (PropertySpec& property : CsvDialectProperties::properties()) {
+    if (property.name == CsvDialectProperties::format_property) {
       property.choices.insert(property.choices.end(), {{"default", "Default Format"}, {"RFC4180"}});
     }
     all.push_back(std::move(property));
   }
-  all.push_back(formats::csv::DialectProperties::skip_property());
+  all.push_back(CsvDialectProperties::skip_property());
   return all;
 }
 
@@ -111,7 +111,7 @@ std::shared_ptr<const LookupTable> CsvLookup::read(Content content) const {
   const std::size_t key = column_of(key_column_, names, scanner);
   const std::size_t value = value_column_.empty() ? 0 : column_of(value_column_, names, scanner);
 
-  auto table = std::make_shared<LookupTable>();
+  auto table = std::make_shared<MemoryLookupTable>();
   std::vector<Member> members;
   for (Arena arena; scanner.next(arena); arena.clear()) {
     std::span<const std::string_view> cells = scanner.cells();

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <sluice/flows/modules/records/services/csv_dialect_properties.hpp>
 #include <sluice/flows/sdk/csv.hpp>
 #include <sluice/flows/sdk/files.hpp>
 #include <sluice/flows/sdk/records/lookup_service.hpp>
@@ -33,7 +34,7 @@ class CsvLookup final : public records::LookupService {
   std::string key_column_;
   std::string value_column_;
   bool ignores_duplicates_;
-  formats::csv::DialectProperties dialect_;
+  CsvDialectProperties dialect_;
 
   mutable std::mutex mutex_;
   mutable std::shared_ptr<const records::LookupTable> table_;

@@ -2,6 +2,7 @@
 #include <cctype>
 #include <map>
 
+#include <sluice/flows/modules/records/services/csv_dialect_properties.hpp>
 #include <sluice/flows/sdk/csv.hpp>
 #include <sluice/flows/sdk/records/record_reader.hpp>
 #include <sluice/flows/sdk/text.hpp>
@@ -263,7 +264,7 @@ class CsvReader final : public RecordReader {
   bool infers_temporal_types() const override { return false; }
   bool requires_values() const override { return true; }
 
-  formats::csv::DialectProperties dialect_;
+  CsvDialectProperties dialect_;
   HeaderRules rules_;
 };
 
@@ -293,8 +294,8 @@ Spec csv_reader_spec() {
                             {"Schema Access Strategy", "csv-header-derived", NifiVersion{1, 9}},
                             {"Treat First Line as Header", "true", NifiVersion{1, 3}}}},
   };
-  std::ranges::move(formats::csv::DialectProperties::properties(), std::back_inserter(spec.properties));
-  spec.properties.push_back(formats::csv::DialectProperties::skip_property());
+  std::ranges::move(CsvDialectProperties::properties(), std::back_inserter(spec.properties));
+  spec.properties.push_back(CsvDialectProperties::skip_property());
   spec.properties.insert(
       spec.properties.end(),
       {flag(has_header, "With a stated schema: whether the first row names the columns. Otherwise it always does.",
@@ -307,9 +308,9 @@ Spec csv_reader_spec() {
         .type = PropertyType::choice,
         .default_value = "commons-csv",
         .choices = {{"commons-csv", "Apache Commons CSV"}, {"jackson-csv", "Jackson CSV"}, {"fast-csv", "FastCSV"}}}});
-  spec.properties.push_back(NumberFormat::decimal_property());
-  spec.properties.push_back(NumberFormat::thousands_property());
-  std::ranges::move(ValueFormats::properties(), std::back_inserter(spec.properties));
+  spec.properties.push_back(decimal_separator_property());
+  spec.properties.push_back(thousands_separator_property());
+  std::ranges::move(temporal_format_properties(), std::back_inserter(spec.properties));
   return spec;
 }
 

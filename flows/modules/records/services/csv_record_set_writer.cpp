@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include <sluice/flows/modules/records/services/csv_dialect_properties.hpp>
 #include <sluice/flows/sdk/csv.hpp>
 #include <sluice/flows/sdk/merging/bin_rules.hpp>
 #include <sluice/flows/sdk/records.hpp>
@@ -183,7 +184,7 @@ class CsvRecordSetWriter final : public RecordWriter {
     return std::make_unique<CsvPrinter>(*schema, dialect_.of(flowfile), style_, dialect_.charset(), formats());
   }
 
-  formats::csv::DialectProperties dialect_;
+  CsvDialectProperties dialect_;
   Style style_;
 };
 
@@ -203,7 +204,7 @@ Spec csv_record_set_writer_spec() {
       .nifi = {.old_keys = {{"csvutils-character-set", "Character Set"}},
                .defaults = {{"Escape Character", "\\"}, {"Schema Access Strategy", "schema-name", NifiVersion{1, 4}}}},
   };
-  std::ranges::move(formats::csv::DialectProperties::properties(), std::back_inserter(spec.properties));
+  std::ranges::move(CsvDialectProperties::properties(), std::back_inserter(spec.properties));
   spec.properties.insert(
       spec.properties.end(),
       {{include_header, "Whether the first row names the fields, even if no record follows.", PropertyType::boolean,
@@ -222,8 +223,8 @@ Spec csv_record_set_writer_spec() {
         .type = PropertyType::choice,
         .default_value = "commons-csv",
         .choices = {{"commons-csv", "Apache Commons CSV"}, {"fast-csv", "FastCSV"}}}});
-  spec.properties.push_back(NumberFormat::decimal_property());
-  std::ranges::move(ValueFormats::properties(), std::back_inserter(spec.properties));
+  spec.properties.push_back(decimal_separator_property());
+  std::ranges::move(temporal_format_properties(), std::back_inserter(spec.properties));
   return spec;
 }
 

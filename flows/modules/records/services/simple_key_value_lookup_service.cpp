@@ -13,7 +13,7 @@ class SimpleKeyValueLookupService final : public records::LookupService {
   std::shared_ptr<const records::LookupTable> table(Environment& /*environment*/) const override { return table_; }
 
  private:
-  std::shared_ptr<records::LookupTable> table_ = std::make_shared<records::LookupTable>();
+  std::shared_ptr<records::MemoryLookupTable> table_ = std::make_shared<records::MemoryLookupTable>();
 };
 
 }  // namespace

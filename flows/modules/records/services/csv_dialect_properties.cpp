@@ -1,13 +1,13 @@
 #include <algorithm>
 
-#include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/base/text.hpp>
-#include <sluice/flows/formats/csv/dialect.hpp>
-#include <sluice/flows/sdk/charsets.hpp>
+#include <sluice/flows/modules/records/services/csv_dialect_properties.hpp>
 #include <sluice/flows/sdk/merging/bin_rules.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
-namespace sluice::formats::csv {
+namespace sluice::records_module {
 namespace {
+
+using formats::csv::Dialect;
 
 constexpr auto value_separator = "Value Separator";
 constexpr auto record_separator = "Record Separator";
@@ -38,7 +38,7 @@ std::string unescaped(std::string_view text) {
   return result;
 }
 
-std::string mark(std::string_view property, const Expression& expression, const Scope& scope) {
+std::string special_character(std::string_view property, const Expression& expression, const Scope& scope) {
   const std::string stated = expression.text(scope);
   std::string text = unescaped(stated);
   const auto characters = std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xC0U) != 0x80U; });
@@ -57,7 +57,7 @@ Dialect named_dialect(std::string_view format) {
 
 }  // namespace
 
-std::vector<PropertySpec> DialectProperties::properties() {
+std::vector<PropertySpec> CsvDialectProperties::properties() {
   const auto character = [](const char* name, const char* summary, std::optional<std::string> preset) {
     return PropertySpec{.name = name,
                         .summary = summary,
@@ -96,7 +96,7 @@ std::vector<PropertySpec> DialectProperties::properties() {
   };
 }
 
-PropertySpec DialectProperties::skip_property() {
+PropertySpec CsvDialectProperties::skip_property() {
   return {.name = skip_top_rows,
           .summary = "How many lines at the top, such as a title, are passed over unread. Blank lines count.",
           .type = PropertyType::integer,
@@ -105,7 +105,7 @@ PropertySpec DialectProperties::skip_property() {
           .minimum = 0};
 }
 
-DialectProperties::DialectProperties(Setup& setup)
+CsvDialectProperties::CsvDialectProperties(Setup& setup)
     : format_(setup.text(format_property)),
       charset_(read_charset(setup)),
       separator_(setup.expression(value_separator)),
@@ -124,11 +124,12 @@ DialectProperties::DialectProperties(Setup& setup)
   if (setup.has(null_string)) fixed_.null_text = unescaped(setup.text(null_string));
   fixed_.detects_separator = !setup.given(value_separator);
   fixed_.trims = fixed_.trims_unquoted = setup.boolean(trim_fields);
-  if (separator_.constant() && quote_.constant() && escape_.constant() && comment_.constant()) marks_of({});
+  if (separator_.constant() && quote_.constant() && escape_.constant() && comment_.constant())
+    with_special_characters({});
 }
 
-Dialect DialectProperties::of(const Scope& scope) const {
-  Dialect dialect = marks_of(scope);
+Dialect CsvDialectProperties::of(const Scope& scope) const {
+  Dialect dialect = with_special_characters(scope);
   if (skipped_lines_.source().empty()) return dialect;
   const std::string text = skipped_lines_.text(scope);
   const std::optional<std::int64_t> count = parse_integer(trim(text));
@@ -137,13 +138,13 @@ Dialect DialectProperties::of(const Scope& scope) const {
   return dialect;
 }
 
-Dialect DialectProperties::marks_of(const Scope& scope) const {
+Dialect CsvDialectProperties::with_special_characters(const Scope& scope) const {
   Dialect dialect = fixed_;
   if (!is_custom()) return dialect;
-  dialect.separator = mark(value_separator, separator_, scope);
-  dialect.quote = mark(quote_character, quote_, scope);
-  dialect.escape = mark(escape_character, escape_, scope);
-  dialect.comment = mark(comment_marker, comment_, scope);
+  dialect.separator = special_character(value_separator, separator_, scope);
+  dialect.quote = special_character(quote_character, quote_, scope);
+  dialect.escape = special_character(escape_character, escape_, scope);
+  dialect.comment = special_character(comment_marker, comment_, scope);
   // A quote that escapes itself is a doubled one.
   if (dialect.escape == dialect.quote) dialect.escape.clear();
   for (const std::string* other : {&dialect.quote, &dialect.escape, &dialect.comment, &dialect.row_end}) {
@@ -152,4 +153,4 @@ Dialect DialectProperties::marks_of(const Scope& scope) const {
   return dialect;
 }
 
-}  // namespace sluice::formats::csv
+}  // namespace sluice::records_module
