@@ -8,6 +8,7 @@
 #include <sluice/actors/engine/ports/input_listener.hpp>
 #include <sluice/actors/host/simulation.hpp>
 #include <sluice/flows/base/text.hpp>
+#include <sluice/flows/session/process_session.hpp>
 
 namespace sluice {
 namespace {
@@ -66,7 +67,7 @@ void Engine::send(std::string_view processor, const std::vector<Input>& inputs) 
     if (!inbox.actor) throw Error("'{}' is a source, and takes no input", name);
 
     const std::vector<std::string> ways{"in"};
-    Step step(troupe.runtime().with_cluster_identity(
+    session::ProcessSession step(troupe.runtime().with_cluster_identity(
         {name, ways, parts_->environment, troupe.input_content(), nullptr, parts_->journal.logger()}));
     for (const Input& input : inputs) engine::send_input(input, step, {});
     troupe.input_content().flush();

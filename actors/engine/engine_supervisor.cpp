@@ -238,9 +238,9 @@ void EngineSupervisor::run_once(std::string_view processor) {
   const std::shared_ptr<FlowInstance> running = troupe_in_step();
   const std::size_t node = node_named(processor);
   if (!stopped_.contains(processor)) throw Error("{} is running: stop it first", quote(processor));
-  const auto* source = dynamic_cast<const processors::SourceActor*>(&running->processor(node));
-  if (source != nullptr && source->is_listener()) throw Error("{} listens, and takes no turns", quote(processor));
-  if (source == nullptr && std::ranges::none_of(running->runtime().queues.all(), [&](const auto& entry) {
+  const session::ProcessorProfile& profile = running->processor(node).profile();
+  if (profile.is_listener) throw Error("{} listens, and takes no turns", quote(processor));
+  if (!profile.is_source && std::ranges::none_of(running->runtime().queues.all(), [&](const auto& entry) {
         return entry.second.processor == node && entry.second.queue && entry.second.count > 0;
       })) {
     throw Error("nothing is queued for {}", quote(processor));

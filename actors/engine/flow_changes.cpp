@@ -150,14 +150,12 @@ Reloaded EngineSupervisor::reload(Flow next) {
 
   // A new listener may want the port of one that leaves.
   const bool frees_ports = running && std::ranges::any_of(leaving, [&](const std::string& name) {
-                             const auto* source =
-                                 dynamic_cast<const processors::SourceActor*>(&running->processor(node_named(name)));
-                             return source != nullptr && source->is_listener();
+                             return running->processor(node_named(name)).profile().is_listener;
                            });
   std::vector<std::size_t> to_check_later;
   for (std::size_t node = 0; node < processors.size(); ++node) {
     if (before.contains(next.nodes[node].name) && !leaving.contains(next.nodes[node].name)) continue;
-    if (frees_ports && dynamic_cast<const Listener*>(processors[node].get()) != nullptr) {
+    if (frees_ports && session::profile_of(*processors[node]).is_listener) {
       to_check_later.push_back(node);
     } else {
       check_processor(next.nodes[node], *processors[node], company_);

@@ -152,7 +152,7 @@ void FlowInstance::add_queues() {
     }
   };
   const auto add = [&](transactions::QueueState& place, bool in_cycle, std::function<void(Load)> give_credit) {
-    auto* consumer = dynamic_cast<processors::StepActor*>(by_node_[*place.processor]);
+    auto* consumer = by_node_[*place.processor]->as_step_actor();
     if (consumer == nullptr) return;
     const auto lease = [to = consumer->step_address(),
                         input = consumer->add_input(place, in_cycle)](std::deque<store::QueueEntry> parcels) {
@@ -184,9 +184,8 @@ std::optional<std::string> FlowInstance::wake_claiming_sources() {
   std::optional<std::string> one;
   const std::lock_guard lock(processors_mutex_);
   for (const auto& [name, actor] : processors_) {
-    const auto* source = dynamic_cast<const processors::SourceActor*>(actor.get());
-    if (source == nullptr || !source->has_stored_claims()) continue;
-    source->address().send(processors::ProcessorActor::Wake{});
+    if (!actor || !actor->has_stored_claims()) continue;
+    actor->address().send(processors::ProcessorActor::Wake{});
     one = name;
   }
   return one;

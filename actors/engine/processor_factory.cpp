@@ -1,5 +1,6 @@
 #include <sluice/actors/engine/processor_factory.hpp>
 #include <sluice/flows/session/prioritizers.hpp>
+#include <sluice/flows/session/processor_profile.hpp>
 
 namespace sluice::engine {
 
@@ -12,11 +13,12 @@ Processors make_processors(const Flow& flow) {
   return processors;
 }
 
-void check_processor(const Node& node, const Processor& processor, const EngineContext& company) {
+void check_processor(const Node& node, Processor& processor, const EngineContext& company) {
   const Sources sources = company.options.sources;
-  const bool is_off = (sources == Sources::off && dynamic_cast<const Source*>(&processor) != nullptr) ||
-                      ((sources != Sources::run || (node.primary_only && company.membership != nullptr)) &&
-                       dynamic_cast<const Listener*>(&processor) != nullptr);
+  const session::ProcessorProfile profile = session::profile_of(processor);
+  const bool is_off =
+      (sources == Sources::off && profile.is_source) ||
+      ((sources != Sources::run || (node.primary_only && company.membership != nullptr)) && profile.is_listener);
   try {
     if (!node.disabled && !is_off) processor.check(company.environment);
   } catch (const Exception& error) {

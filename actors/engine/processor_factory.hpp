@@ -9,7 +9,7 @@ namespace sluice::engine {
 Processors make_processors(const Flow& flow);
 
 /// Throws Error if the node's processor is to run, and cannot start on this machine.
-void check_processor(const Node& node, const Processor& processor, const EngineContext& company);
+void check_processor(const Node& node, Processor& processor, const EngineContext& company);
 
 /// The same for the services that `running` does not have as well.
 void check_services(const Flow& flow, const Flow* running, Environment& environment);

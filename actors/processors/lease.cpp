@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include <sluice/actors/processors/lease.hpp>
-#include <sluice/flows/sdk/tending.hpp>
-#include <sluice/flows/sdk/unreachable.hpp>
+#include <sluice/flows/base/assert.hpp>
+#include <sluice/flows/session/process_session.hpp>
 
 namespace sluice::processors {
 namespace {
@@ -14,45 +14,10 @@ constexpr Duration first_fault_pause = std::chrono::milliseconds(50);
 
 constexpr Duration pause_of_smaller_flowfiles = std::chrono::milliseconds(100);
 
-/// The trouble that stands from the second failure of a flowfile under `retry`, until one such has left.
-
 Duration doubled(Duration first, std::uint64_t times, Duration most) {
   for (; times > 0 && first > Duration::zero() && first < most; --times) first *= 2;
   return std::min(first, most);
 }
-
-/// What the exception in flight says, unless it is no flowfile's fault: then it is thrown on.
-std::string fault_in_flight() {
-  try {
-    throw;
-  } catch (const Outage&) {
-    throw;
-  } catch (const Stopped&) {
-    throw;
-  } catch (const std::bad_alloc&) {
-    throw;
-  } catch (const std::exception& error) {
-    return error.what();
-  } catch (...) {
-    return "the processor threw something that is not an exception";
-  }
-}
-
-class FailingIfUnreachable final : public Plain {
- public:
-  explicit FailingIfUnreachable(const Plain& sink) : sink_(sink) {}
-
-  Relationship process(FlowFile& flowfile, Step& step) const override {
-    try {
-      return sink_.process(flowfile, step);
-    } catch (const Unreachable& error) {
-      return step.fail(error.what());
-    }
-  }
-
- private:
-  const Plain& sink_;
-};
 
 }  // namespace
 
@@ -63,24 +28,25 @@ class Lease::Run {
       : lease_(lease),
         orders_(orders),
         step_(orders.context),
+        driven_{step_, result_, lease.job_, orders.fails_if_unreachable},
         start_(orders.context.environment.now()),
         left_(orders.limit) {}
 
-  Result finish() {
+  RunResult finish() {
     try {
       work();
     } catch (const Stopped&) {
-      must_pause_ = true;
+      driven_.must_end = true;
     } catch (const std::exception& error) {
       result_.outage = error.what();
     }
     try {
       orders_.context.content.flush();
-      if (const auto* sink = dynamic_cast<const Sink*>(&orders_.processor)) sink->finish(step_);
+      orders_.driver.finish(driven_);
+    } catch (const Stopped&) {
+      return abandon("");
     } catch (const std::exception& error) {
-      step_.abandon();
-      lease_.job_.reset();
-      return {{}, dynamic_cast<const Stopped*>(&error) == nullptr ? error.what() : "", TimePoint{}};
+      return abandon(error.what());
     }
     record();
     hold_content();
@@ -93,29 +59,28 @@ class Lease::Run {
     Load put_back;
   };
 
+  RunResult abandon(std::string outage) {
+    step_.abandon();
+    lease_.job_.reset();
+    return {.outage = std::move(outage), .tend_at = TimePoint{}};
+  }
+
   void work() {
-    const auto* gathering = dynamic_cast<const Gathering*>(&orders_.processor);
-    if (gathering != nullptr) result_.tend_at = TimePoint{};
-    if (const auto* tending = dynamic_cast<const Tending*>(&orders_.processor);
-        tending != nullptr && lease_.is_finished()) {
-      result_.tend_at = TimePoint{};
-      return step_.run([&] { result_.tend_at = tending->tend(step_); });
-    }
+    orders_.driver.begin(driven_, !lease_.is_finished());
     for (const store::QueueEntry& parcel : lease_.parcels_) {
-      if (must_pause_) break;
+      if (driven_.must_end) break;
       parcel_ = &parcel;
       visit_ = &visits_.emplace_back(Visit{parcel.cursor});
       if (!parcel.notice) {
         advance();
         continue;
       }
-      if (gathering != nullptr) step_.run([&] { gathering->notice(*parcel.notice, step_); });
+      orders_.driver.notice(driven_, *parcel.notice);
       visit_->cursor.taken = 1;
     }
-    if (gathering == nullptr || step_.room() == 0) return;
     const bool is_through =
         visits_.size() == lease_.parcels_.size() && (visits_.empty() || visit_->cursor.taken == parcel_->length());
-    step_.run([&] { result_.tend_at = gathering->tend(step_, orders_.is_last && is_through); });
+    orders_.driver.end_input(driven_, orders_.is_last && is_through);
   }
 
   void advance() {
@@ -125,30 +90,43 @@ class Lease::Run {
     for (const Siblings& group : parcel_->batch->groups()) {
       const std::size_t end = start + group.count;
       const bool has_expired = expire_after && group.traits->entered + *expire_after <= start_;
-      while (cursor.taken < end && !must_pause_) {
+      while (cursor.taken < end && !driven_.must_end) {
         const std::size_t before = cursor.taken;
-        if (has_expired && cursor.position.empty()) {
+        const std::uint64_t put_back_before = visit_->put_back.count;
+        const bool expires = has_expired && cursor.position.empty();
+        const std::size_t count = expires ? end - before : has_expired ? 1 : std::min(end - before, left_);
+        const Siblings input = group.part(before - start, count);
+        if (expires) {
           lease_.job_.reset();
-          if (parcel_->retries > 0) step_.clear_trouble(retry_subject);
-          expired_.append(group.part(before - start, end - before));
+          expired_.append(input);
           cursor.taken = end;
-          break;
-        }
-        const Siblings input = group.part(before - start, has_expired ? 1 : std::min(end - before, left_));
-        if (parcel_->relationship.empty()) {
+        } else if (parcel_->relationship.empty()) {
           process(input);
         } else {
           cursor.taken += step_.forward(input, parcel_->relationship);
         }
+        update_retry_trouble(cursor.taken - before > visit_->put_back.count - put_back_before);
+        if (expires) break;
         left_ -= cursor.taken - before;
-        must_pause_ = must_pause_ || left_ == 0 || step_.room() == 0 || step_.is_overdue();
+        driven_.must_end = driven_.must_end || left_ == 0 || step_.room() == 0 || step_.is_overdue();
       }
-      if (must_pause_) return;
+      if (driven_.must_end) return;
       start = end;
     }
   }
 
-  /// Deals with the first of the siblings or more, or sets `must_pause_`.
+  /// The trouble stands from a flowfile's second failure under `retry`, until a flowfile that was retried has left.
+  void update_retry_trouble(bool have_some_left) {
+    const std::optional<std::string> reason = std::exchange(retry_reason_, std::nullopt);
+    if (parcel_->retries == 0) return;
+    if (!reason) {
+      if (have_some_left) step_.clear_trouble(retry_subject);
+    } else if (!reason->empty()) {
+      step_.report_trouble(retry_subject, "flowfiles keep failing, and wait to be tried again: " + *reason);
+    }
+  }
+
+  /// Deals with the first of the siblings or more, or sets `driven_.must_end`.
   void process(const Siblings& input) {
     store::Cursor& cursor = visit_->cursor;
     if (orders_.isolates_first) return defer(input.part(0, 1), {});
@@ -162,7 +140,7 @@ class Lease::Run {
     std::size_t done = 0;
     std::exception_ptr thrown;
     try {
-      call(input, done);
+      orders_.driver.process(driven_, input, cursor.position, done);
     } catch (...) {
       thrown = std::current_exception();
       lease_.job_.reset();
@@ -173,15 +151,12 @@ class Lease::Run {
           penalty > Duration::zero() ? std::min(penalty, orders_.retry.backoff) : orders_.retry.backoff;
       put_back(retried, {.retries = parcel_->retries + 1, .faults = parcel_->faults},
                std::max(penalty, doubled(first, parcel_->retries, orders_.retry.max_backoff)));
-      if (parcel_->retries > 0 && !reason.empty()) {
-        step_.report_trouble(retry_subject, "flowfiles keep failing, and wait to be tried again: " + reason);
-      }
-    } else if (parcel_->retries > 0 && done > 0) {
-      step_.clear_trouble(retry_subject);
+      retry_reason_ = reason;
     }
     if (done > 0) cursor = {cursor.taken + done};
     if (thrown) blame(input.part(done, 1), thrown);
-    if (const std::optional<Step::Delay> delay = step_.take_delay()) wait(input.part(done, 1), *delay);
+    if (const std::optional<session::ProcessSession::Delay> delay = step_.take_delay())
+      wait(input.part(done, 1), *delay);
   }
 
   void defer(const Siblings& flowfile, Duration pause) {
@@ -189,44 +164,16 @@ class Lease::Run {
     put_back(Batch(flowfile), {.retries = parcel_->retries, .faults = parcel_->faults, .cursor = {0, cursor.position}},
              pause);
     cursor = {cursor.taken + 1};
-    must_pause_ = must_pause_ || orders_.isolates_first;
+    driven_.must_end = driven_.must_end || orders_.isolates_first;
   }
 
-  void wait(const Siblings& flowfile, const Step::Delay& delay) {
+  void wait(const Siblings& flowfile, const session::ProcessSession::Delay& delay) {
     if (delay.holds_up_the_rest) {
       result_.paused_until = delay.until;
-      must_pause_ = true;
+      driven_.must_end = true;
       return;
     }
     defer(flowfile, delay.until - start_);
-  }
-
-  void call(const Siblings& input, std::size_t& done) {
-    if (const auto* plain = dynamic_cast<const Plain*>(&orders_.processor)) {
-      if (orders_.fails_if_unreachable) return step_.run(FailingIfUnreachable(*plain), input, done);
-      return step_.run(*plain, input, done);
-    }
-    if (const auto* gathering = dynamic_cast<const Gathering*>(&orders_.processor)) {
-      try {
-        return step_.run([&] { done = gathering->gather(input, step_); });
-      } catch (...) {
-        if (input.count == 1) throw;
-        fault_in_flight();
-      }
-      return step_.run([&] { done = gathering->gather(input.part(0, 1), step_); });
-    }
-
-    std::unique_ptr<Resumable::Job>& job = lease_.job_;
-    if (!job) job = dynamic_cast<const Resumable&>(orders_.processor).begin(input[0], visit_->cursor.position, step_);
-    if (step_.run(*job, input)) {
-      job.reset();
-      result_.transaction.finished_parents.push_back(input[0].uuid());
-      done = 1;
-    } else {
-      visit_->cursor.position = job->position();
-      result_.is_interrupted = step_.room() > 0;
-      must_pause_ = true;
-    }
   }
 
   void blame(const Siblings& flowfile, const std::exception_ptr& thrown) {
@@ -241,7 +188,6 @@ class Lease::Run {
                  doubled(first_fault_pause, parcel_->faults, Duration::max()));
       } else {
         step_.reject(flowfile, std::move(reason));
-        if (parcel_->retries > 0) step_.clear_trouble(retry_subject);
         if (!cursor.position.empty()) result_.transaction.finished_parents.push_back(flowfile[0].uuid());
       }
     }
@@ -288,6 +234,7 @@ class Lease::Run {
       Batch taken = parcel.batch->part(parcel.cursor.taken, visit.cursor.taken - parcel.cursor.taken);
       Load credit = taken.load();
       credit -= visit.put_back;
+      SLUICE_ASSERT(visit.cursor.taken <= parcel.length());
       const bool is_done = visit.cursor.taken == parcel.length();
       transaction.progress.push_back({&queue, parcel.key, std::move(taken),
                                       is_done ? std::nullopt : std::optional(visit.cursor),
@@ -305,17 +252,18 @@ class Lease::Run {
 
   Lease& lease_;
   const RunOptions& orders_;
-  Step step_;
+  RunResult result_;
+  session::ProcessSession step_;
+  DriverRun driven_;
   const TimePoint start_;
   std::size_t left_;
-  bool must_pause_ = false;
 
   std::deque<Visit> visits_;
   const store::QueueEntry* parcel_ = nullptr;
   Visit* visit_ = nullptr;
   std::vector<PutBack> put_back_;
   Batch expired_;
-  Result result_;
+  std::optional<std::string> retry_reason_;  ///< set if the last call sent flowfiles to a relationship that is retried
 };
 
 std::size_t Lease::flowfiles_left() const {
@@ -331,6 +279,7 @@ std::optional<FlowFile> Lease::first() const {
 }
 
 std::optional<Lease> Lease::split_off_first() {
+  SLUICE_ASSERT(!is_finished() && !job_);
   if (parcels_.front().cursor.taken + 1 < parcels_.front().length()) return std::nullopt;
   std::optional<Lease> first(std::in_place, *queue_, std::deque{std::move(parcels_.front())});
   parcels_.pop_front();
@@ -339,9 +288,10 @@ std::optional<Lease> Lease::split_off_first() {
 
 bool Lease::is_under_way() const { return job_ || !parcels_.front().relationship.empty() || parcels_.front().notice; }
 
-Lease::Result Lease::run(const RunOptions& orders) { return Run(*this, orders).finish(); }
+RunResult Lease::run(const RunOptions& orders) { return Run(*this, orders).finish(); }
 
 void Lease::give_back(transactions::Transaction& transaction) {
+  SLUICE_ASSERT(!job_);
   for (store::QueueEntry& parcel : parcels_) transaction.returns.push_back({queue_, std::move(parcel)});
   parcels_.clear();
 }

@@ -6,8 +6,10 @@
 #include <string>
 #include <vector>
 
+#include <sluice/actors/processors/drivers/driver.hpp>
 #include <sluice/actors/transactions/transaction.hpp>
-#include <sluice/flows/sdk/step.hpp>
+#include <sluice/flows/session/flow.hpp>
+#include <sluice/flows/session/step_context.hpp>
 
 namespace sluice::processors {
 
@@ -19,10 +21,10 @@ class Lease {
 
   /// What one run goes by.
   struct RunOptions {
-    const Processor& processor;
+    const Driver& driver;
     const Retry& retry;
     std::span<const char> retried;  ///< by relationship
-    StepContext context;
+    session::StepContext context;
     std::size_t limit;                  ///< finish at most this many flowfiles
     bool is_last;                       ///< the processor has no other lease at hand
     bool fails_if_unreachable = false;  ///< see Unreachable
@@ -31,14 +33,6 @@ class Lease {
     std::uint64_t smallest = 0;
     /// All that the run does is to put the first flowfile back, in a parcel of its own.
     bool isolates_first = false;
-  };
-
-  struct Result {
-    transactions::Transaction transaction;
-    std::string outage;                ///< if the run ended in one; what it did before still counts
-    std::optional<TimePoint> tend_at;  ///< for the gathering form, and for Tending
-    std::optional<TimePoint> paused_until;
-    bool is_interrupted = false;  ///< a job ran out of time, and not of room
   };
 
   Lease(transactions::QueueState& queue, std::deque<store::QueueEntry> parcels)
@@ -61,7 +55,7 @@ class Lease {
 
   /// One run. A flowfile that makes the processor throw is set aside, to be tried again or to become a dead letter,
   /// and the rest go on.
-  Result run(const RunOptions& orders);
+  RunResult run(const RunOptions& orders);
 
   /// The same parcels, for another run in place of one whose result will be dropped.
   Lease backup() const { return {*queue_, parcels_}; }

@@ -37,13 +37,12 @@ ProcessorActor::ProcessorActor(runtime::Runtime& runtime, std::size_t node, std:
       node_(runtime.flow.nodes[node]),
       logger_(runtime.bulletin_log.logger_for(node_.name, node_.log_level)),
       processor_(std::move(processor)),
+      profile_(session::profile_of(*processor_)),
       mailbox_(runtime.actors, host::Thread::pooled),
       outputs_(std::in_place, runtime, node, *logger_, loops_),
       self_(*this, mailbox_),
       own_state_(runtime.store, store::state_prefix(node_.name, node_.setup.spec().type)),
-      state_(processor_->shares_state() ? runtime.shared_state : own_state_),
-      uses_signals_(processor_->uses_signals()),
-      keeps_state_(processor_->keeps_state() || dynamic_cast<Source*>(processor_.get()) != nullptr),
+      state_(profile_.shares_state ? runtime.shared_state : own_state_),
       led_term_(runtime.membership != nullptr && runtime.topology.processors[node].has_cluster_state
                     ? runtime.membership->led_term()
                     : Term{}),
@@ -255,12 +254,12 @@ void ProcessorActor::set_outage(std::string reason) {
 
 bool ProcessorActor::has_given_up() const { return outages_ > patient_outages; }
 
-StepContext ProcessorActor::context(ContentWriter& content, const Load& room) {
+session::StepContext ProcessorActor::context(ContentWriter& content, const Load& room) {
   return runtime_.with_cluster_identity({.processor = node_.name,
                                          .relationships = node_.setup.relationships(),
                                          .environment = runtime_.environment,
                                          .content = content,
-                                         .state = keeps_state_ ? &state_ : nullptr,
+                                         .state = profile_.keeps_state ? &state_ : nullptr,
                                          .logger = *logger_,
                                          .stop = stop_.get_token(),
                                          .room = room,
@@ -268,7 +267,7 @@ StepContext ProcessorActor::context(ContentWriter& content, const Load& room) {
                                          .time_slice = time_slice,
                                          .single_pass = runtime_.options.sources == Sources::single_pass,
                                          .follows_splits = runtime_.follows_splits[index_],
-                                         .crew = runtime_.executor.if_any(),
+                                         .executor = runtime_.executor.if_any(),
                                          .troubles = &troubles_,
                                          .redactor = runtime_.flow.redactor});
 }
@@ -316,7 +315,7 @@ void ProcessorActor::publish(transactions::Transaction transaction, const host::
       if (then) then();
     };
   }
-  if (keeps_state_) {
+  if (profile_.keeps_state) {
     store::StagedChanges staged = state_.take_changes();
     if (staged.committed && led_term_.number != 0) {
       transaction.cluster_state = {led_term_, std::nullopt, cluster::state_changes_of(staged.changes)};
@@ -337,7 +336,7 @@ void ProcessorActor::publish(transactions::Transaction transaction, const host::
 void ProcessorActor::submit(transactions::Transaction transaction) {
   transaction.on_accepted = [self = self_] { self.send(host::Accepted{}); };
   ++unaccepted_;
-  runtime_.submit(std::move(transaction), uses_signals_);
+  runtime_.submit(std::move(transaction), profile_.uses_signals);
 }
 
 }  // namespace sluice::processors

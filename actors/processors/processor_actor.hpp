@@ -10,10 +10,13 @@
 #include <sluice/actors/host/messages.hpp>
 #include <sluice/actors/host/worker.hpp>
 #include <sluice/actors/processors/output_router.hpp>
-#include <sluice/flows/sdk/step.hpp>
+#include <sluice/flows/session/processor_profile.hpp>
+#include <sluice/flows/session/step_context.hpp>
 #include <sluice/storage/store/staged_table.hpp>
 
 namespace sluice::processors {
+
+class StepActor;
 
 /// What the actors of all processors share: credit, the schedule, backing off, and the way to the committer. One
 /// outlasts the changes of the flow that leave its own definition alone, and so does a task that is at work meanwhile.
@@ -47,7 +50,15 @@ class ProcessorActor {
 
   const host::Address<ProcessorActor>& address() const { return self_; }
 
+  /// Null for a source, which takes no input.
+  virtual StepActor* as_step_actor() { return nullptr; }
+
   // For any thread.
+
+  const session::ProcessorProfile& profile() const { return profile_; }
+
+  /// Whether it is a source that removes its input, and the store says that it has begun to.
+  virtual bool has_stored_claims() const { return false; }
 
   /// Cuts short what it is doing. It begins nothing more until Terminate or Start.
   void interrupt();
@@ -137,7 +148,7 @@ class ProcessorActor {
   bool has_given_up() const;
 
   const Table& own_state() const { return own_state_; }
-  StepContext context(ContentWriter& content, const Load& room);
+  session::StepContext context(ContentWriter& content, const Load& room);
 
   /// Calls `call` with one of the places for blocking tasks.
   void while_blocking(const std::function<void()>& call);
@@ -151,6 +162,7 @@ class ProcessorActor {
   const Node node_;  ///< a copy for its tasks, whose routes may be out of date
   const std::shared_ptr<spdlog::logger> logger_;
   std::unique_ptr<Processor> processor_;
+  const session::ProcessorProfile profile_;
   session::TroubleList troubles_;  ///< that the processor has reported
   RetryLoopDetector loops_;
   host::Mailbox mailbox_;
@@ -170,8 +182,6 @@ class ProcessorActor {
   host::Address<ProcessorActor> self_;
   store::StagedTable own_state_;
   store::StagedTable& state_;
-  const bool uses_signals_;
-  const bool keeps_state_;
   const Term led_term_;  ///< in which it was made, if the cluster has its state
   bool is_in_doubt_ = false;
 

@@ -3,8 +3,10 @@
 #include <spdlog/logger.h>
 
 #include <sluice/actors/processors/source_actor.hpp>
+#include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/sdk/source_state.hpp>
+#include <sluice/flows/session/process_session.hpp>
 
 namespace sluice::processors {
 namespace {
@@ -23,11 +25,9 @@ SourceActor::SourceActor(runtime::Runtime& runtime, std::size_t node, std::uniqu
       worker_(runtime.actors, host::Thread::dedicated),
       phase_(Phase::resting),
       gate_(runtime, node, mailbox_, worker_, [this](const std::string& reason) { report_shortage(reason); }),
-      consumes_(runtime.topology.processors[node].consumes),
-      is_listener_(dynamic_cast<Listener*>(processor_.get()) != nullptr),
-      is_listener_unopened_(is_listener_) {
+      driver_(make_source_driver(*processor_, listener_callbacks())) {
   const Sources sources = runtime.options.sources;
-  if (sources == Sources::off || (sources == Sources::single_pass && is_listener_unopened_)) phase_ = Phase::done;
+  if (sources == Sources::off || (sources == Sources::single_pass && profile_.is_listener)) phase_ = Phase::done;
   has_more_ = !follows_cron();
 }
 
@@ -41,23 +41,24 @@ void SourceActor::rebind(std::size_t node) {
 }
 
 bool SourceActor::has_stored_claims() const {
-  return consumes_ && has_unfinished_work(
-                          store::StagedTable(runtime_.store, store::state_prefix(node_.name, node_.setup.spec().type)));
+  return profile_.consumes && has_unfinished_work(store::StagedTable(
+                                  runtime_.store, store::state_prefix(node_.name, node_.setup.spec().type)));
 }
 
 void SourceActor::work() {
   // Input that it has claimed would be stranded on a node that drains, or is no longer the primary.
-  const bool must_finish = consumes_ && phase_ == Phase::resting && !may_begin() && has_unfinished_work(own_state());
+  const bool must_finish =
+      profile_.consumes && phase_ == Phase::resting && !may_begin() && has_unfinished_work(own_state());
   const bool has_room = must_finish || outputs_->room(false, 0).count > 0;
   const bool may_take = must_finish || may_begin();
   is_open_ = is_switched_on() && has_room && may_take;
-  if (is_listener_) gate_.read_backlog();
+  if (profile_.is_listener) gate_.read_backlog();
   if (phase_ == Phase::listening) {
     if (may_run() && is_woken_) poll();
-  } else if (phase_ == Phase::resting && may_take && may_run() && (has_room || is_listener_unopened_) &&
+  } else if (phase_ == Phase::resting && may_take && may_run() && (has_room || driver_->needs_opening()) &&
              is_time(has_more_)) {
     // What a listener has let in must be stored and answered. It is its door that shuts.
-    if (is_listener_ || gate_.pass()) poll();
+    if (profile_.is_listener || gate_.pass()) poll();
   }
 }
 
@@ -82,7 +83,7 @@ void SourceActor::report_shortage(const std::string& reason) {
 
 void SourceActor::on(Woken) { work(); }
 
-Listener::Door SourceActor::door() {
+Listener::EngineCallbacks SourceActor::listener_callbacks() {
   return {[this] {
             if (!is_woken_.exchange(true)) self_.send(Woken{});
           },
@@ -98,11 +99,11 @@ void SourceActor::poll() {
   Load room = outputs_->room(false, 0);
   if (room.count == 0) room = {1, 1};
   if (batch_limit_ < runtime::max_batch.count) room.count = std::min<std::uint64_t>(room.count, batch_limit_);
-  if (!is_listener_) room.bytes = std::min(room.bytes, runtime_.store.budget().space_for_one_run());
+  if (!profile_.is_listener) room.bytes = std::min(room.bytes, runtime_.store.budget().space_for_one_run());
   content_->begin_output();
   content_->reserve_space_for(gate_.read_backlog());
   note_tasks(1, runtime_.environment.now());
-  StepContext step = context(*content_, room);
+  session::StepContext step = context(*content_, room);
   step.only_finishes = !may_begin();
   worker_.address().send_uncounted([this, step] {
     Polled polled;
@@ -111,20 +112,21 @@ void SourceActor::poll() {
   });
 }
 
-SourceActor::Polled SourceActor::run(const StepContext& context) {
+SourceActor::Polled SourceActor::run(const session::StepContext& context) {
   Polled polled;
   const TimePoint start = context.environment.now();
-  Step step(context);
+  session::ProcessSession step(context);
   try {
-    if (std::exchange(is_listener_unopened_, false)) dynamic_cast<Listener&>(*processor_).open(door());
-    const Source::Next next = step.run(dynamic_cast<Source&>(*processor_));
+    const Source::Next next = driver_->poll(step);
     content_->flush();
     polled.transaction.outcome = step.finish();
     polled.transaction.busy = context.environment.now() - start;
     polled.next = next;
+  } catch (const Stopped&) {
+    step.abandon();
   } catch (const std::exception& error) {
     step.abandon();
-    if (dynamic_cast<const Stopped*>(&error) == nullptr) polled.outage = error.what();
+    polled.outage = error.what();
   }
   polled.refusal = content_->take_refusal();
   return polled;
@@ -137,9 +139,11 @@ void SourceActor::start_over(const Polled& failed) {
     return report_shortage(failed.outage);
   }
   content_ = runtime_.store.content_writer();
-  processor_ = Setup(node_.setup).create();
+  std::unique_ptr<Processor> replacement = Setup(node_.setup).create();
+  if (!replacement) throw Error("{}: its properties are no longer valid", node_.name);
+  driver_ = make_source_driver(*replacement, listener_callbacks());
+  processor_ = std::move(replacement);
   troubles_.clear_all();
-  is_listener_unopened_ = is_listener_;
   has_more_ = true;
   batch_limit_ = 1;
   if (failed.refusal) {
@@ -153,6 +157,7 @@ void SourceActor::start_over(const Polled& failed) {
 }
 
 void SourceActor::on(Polled polled) {
+  SLUICE_ASSERT(phase_ == Phase::polling);
   if (sits_out_pause()) {
     return put_off([this, later = std::make_shared<Polled>(std::move(polled))] { on(std::move(*later)); });
   }

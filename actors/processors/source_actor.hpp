@@ -6,6 +6,7 @@
 
 #include <sluice/actors/host/worker.hpp>
 #include <sluice/actors/processors/disk_gate.hpp>
+#include <sluice/actors/processors/drivers/source_driver.hpp>
 #include <sluice/actors/processors/processor_actor.hpp>
 
 namespace sluice::processors {
@@ -30,11 +31,7 @@ class SourceActor final : public ProcessorActor {
   SourceActor(runtime::Runtime& runtime, std::size_t node, std::unique_ptr<Processor> processor);
   ~SourceActor() override;
 
-  bool is_listener() const { return is_listener_; }
-
-  /// Whether it removes its input, and the store says that it has begun to. For any thread.
-  bool has_stored_claims() const;
-
+  bool has_stored_claims() const override;
   void rebind(std::size_t node) override;
   bool wants_stalls() const override { return gate_.is_shut(); }
   void note_freed() const override { gate_.note_freed(); }
@@ -54,8 +51,8 @@ class SourceActor final : public ProcessorActor {
   void poll();
   void report_shortage(const std::string& reason);
   void start_over(const Polled& failed);
-  Listener::Door door();
-  Polled run(const StepContext& context);
+  Listener::EngineCallbacks listener_callbacks();
+  Polled run(const session::StepContext& context);
 
   host::Address<SourceActor> self_;
   std::unique_ptr<store::ContentAppender> content_;
@@ -75,9 +72,7 @@ class SourceActor final : public ProcessorActor {
 
   bool has_acknowledged_ = false;
 
-  const bool consumes_;
-  const bool is_listener_;
-  bool is_listener_unopened_;
+  std::unique_ptr<SourceDriver> driver_;
   std::atomic<bool> is_open_ = false;
   std::atomic<bool> is_woken_ = false;
 };

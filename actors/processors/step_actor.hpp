@@ -11,10 +11,6 @@
 #include <sluice/actors/processors/processor_actor.hpp>
 #include <sluice/actors/processors/write_throttle.hpp>
 
-namespace sluice {
-class Remembering;
-}
-
 namespace sluice::processors {
 
 /// The actor of a processor that takes input. It asks its queues for leases, and runs them while its outputs and
@@ -32,7 +28,7 @@ class StepActor final : public ProcessorActor {
     const host::Worker* worker;  ///< tells a task from the one that it has replaced
     std::size_t input;
     Lease lease;
-    Lease::Result result;
+    RunResult result;
   };
 
   /// Tasks that were told to end, and began before then, have had their time.
@@ -40,13 +36,14 @@ class StepActor final : public ProcessorActor {
     TimePoint terminated;
   };
 
-  /// The actions of a Tending sink that follow a commit have been carried out.
+  /// The actions of a sink that follow a commit have been carried out, and it needs tending.
   struct AfterCommitDone {};
 
   StepActor(runtime::Runtime& runtime, std::size_t node, std::unique_ptr<Processor> processor);
 
   const host::Address<StepActor>& step_address() const { return self_; }
-  bool is_sink() const { return is_sink_; }
+  bool is_sink() const { return profile_.is_sink; }
+  StepActor* as_step_actor() override { return this; }
 
   /// Before each start, and the inbox first. Returns the input's number, which stays the same.
   std::size_t add_input(transactions::QueueState& queue, bool in_cycle);
@@ -54,7 +51,7 @@ class StepActor final : public ProcessorActor {
   void describe(ProcessorStatistics& statistics) override;
   void rebind(std::size_t node) override;
   bool has_abandoned_tasks() const override { return !abandoned_.empty(); }
-  bool wants_stalls() const override { return throttles_ || disk_.is_waiting(); }
+  bool wants_stalls() const override { return driver_->withholds_credit() || disk_.is_waiting(); }
   void note_freed() const override { disk_.note_freed(); }
 
   using ProcessorActor::on;
@@ -76,7 +73,6 @@ class StepActor final : public ProcessorActor {
     std::deque<Lease> leases;
     std::size_t claimed = 0;   ///< leases that are asked for, at hand or running
     bool has_waiting = false;  ///< a lease was given back
-    Load withheld;             ///< credit for flowfiles that are parked, where parking throttles
   };
 
   struct Task {
@@ -91,33 +87,34 @@ class StepActor final : public ProcessorActor {
     bool is_busy() const { return busy_since.has_value(); }
   };
 
-  Task new_task() const;
-  void note_busy_tasks();
-
+  // Choosing the next run, in step_actor.cpp.
   void work() override;
+  void read_routes();
   Load room_in_outputs(bool in_cycle) const;
   Load room_for(const Input& input);
   bool has_schedule() const { return node_.every > Duration::zero() || follows_cron(); }
   bool must_mind_time() const { return is_in_outage() || is_paused_; }
   std::size_t turn_limit(const Input& input);
   bool may_begin(const Input& input);
+  void claim(Input& input);
   bool start_next(std::size_t task);
-  void start(std::size_t task, std::size_t input, Lease lease, const Load& room);
-  void finish(Finished finished);
-  void store_remembered();
-  void note_result(const Finished& finished);
   void set_aside_what_does_not_fit(std::size_t input);
   void report_lack_of_room(const std::string& reason);
-  void withhold_credit(transactions::Transaction& transaction);
-  void refund_withheld();
-  void claim(Input& input);
+  void store_checkpoint();
+
+  // Starting and ending a run, in step_actor_tasks.cpp.
+  Task new_task() const;
+  void note_busy_tasks();
+  Lease::RunOptions options_for(const Task& task, const Input& input, const Lease& lease, const Load& room);
+  void start(std::size_t task, std::size_t input, Lease lease, const Load& room);
+  void finish(Finished finished);
+  void note_result(const Finished& finished);
 
   host::Address<StepActor> self_;
-  const bool is_sink_;
-  const bool is_tending_;
-  const Remembering* const remembering_;  ///< the processor, if it is one
-  const bool throttles_;
-  std::atomic<bool>* pass_;  ///< see GroupConcurrencyGate
+  const std::unique_ptr<Driver> driver_;
+  std::shared_ptr<const std::vector<bool>> dead_ends_;  ///< see StepContext
+  bool routes_failure_ = false;                         ///< the flow connects or terminates `failure`
+  std::atomic<bool>* pass_;                             ///< see GroupConcurrencyGate
   bool is_single_file_;
   bool is_paused_ = false;     ///< by Step::pause_until()
   std::vector<char> retried_;  ///< by relationship; empty if none is
@@ -128,10 +125,6 @@ class StepActor final : public ProcessorActor {
   std::vector<Task> tasks_;
   std::vector<Task> abandoned_;  ///< their workers stay, since an earlier run may yet act after its commit
 
-  /// Unless it releases a flowfile before then, it throttles no longer: what they wait for may be behind them.
-  std::optional<TimePoint> throttles_until_;
-  Duration patience_{};  ///< of the last flowfile that it parked
-  std::optional<TimePoint> tend_at_;
   host::WakeupTimer alarm_;
   WriteThrottle disk_;
 };

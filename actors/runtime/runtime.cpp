@@ -23,7 +23,7 @@ transactions::QueueState& Runtime::producer_queue_of(std::size_t connection) con
                    flow.connections[connection].name);
 }
 
-StepContext Runtime::with_cluster_identity(StepContext context) const {
+session::StepContext Runtime::with_cluster_identity(session::StepContext context) const {
   if (membership == nullptr) return context;
   context.term = membership->term();
   context.member = membership_record->self;

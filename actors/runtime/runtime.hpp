@@ -12,7 +12,7 @@
 #include <sluice/actors/metrics/bulletin_log.hpp>
 #include <sluice/actors/metrics/flow_metrics.hpp>
 #include <sluice/flows/os/environment.hpp>
-#include <sluice/flows/sdk/step.hpp>
+#include <sluice/flows/session/step_context.hpp>
 #include <sluice/flows/session/trouble_list.hpp>
 #include <sluice/storage/store/cluster_records.hpp>
 
@@ -77,7 +77,7 @@ struct Runtime {
 
   std::counting_semaphore<> blocking_tasks{static_cast<std::ptrdiff_t>(flow.settings.blocking_tasks)};
 
-  /// See Processor::shares_state(). The mutex is held from the start of a run until its transaction is on its way, so
+  /// See Plain::shares_state(). The mutex is held from the start of a run until its transaction is on its way, so
   /// that the changes commit in the order in which they were made.
   store::StagedTable shared_state{store, store::shared_state_prefix};
   std::mutex shared_state_mutex;
@@ -102,7 +102,7 @@ struct Runtime {
   transactions::QueueState& producer_queue_of(std::size_t connection) const;
 
   /// Tells a run which lineages and counts are this node's.
-  StepContext with_cluster_identity(StepContext context) const;
+  session::StepContext with_cluster_identity(session::StepContext context) const;
 
   /// Sends a transaction to the committer, through the signal store if need be. Those of one sender keep their order
   /// if it is constant in `uses_signals`.

@@ -4,6 +4,7 @@
 #include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/model/failure_marks.hpp>
+#include <sluice/flows/session/processor_profile.hpp>
 
 namespace sluice::checks {
 namespace {
@@ -28,7 +29,8 @@ void check_ignored_failures(config::ConfigReader& reader, const config::Flattene
     if (property == properties.end() || !flow.nodes[index].setup.given(property->name)) continue;
     const config::FlattenedFlow::Component& part = flattened.nodes[index];
     const config::ConfigReader::GroupGuard in_group(reader, *part.scope);
-    for (const std::string& name : Setup(flow.nodes[index].setup).create()->ignored_failures()) {
+    const session::ProcessorProfile profile = session::profile_of(*Setup(flow.nodes[index].setup).create());
+    for (const std::string& name : profile.ignored_failures) {
       if (!relationships_named(flow, index, name).empty()) continue;
       const std::vector<std::string> known = failures_in(flow);
       reader.error(*part.json,

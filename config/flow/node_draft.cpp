@@ -5,6 +5,7 @@
 #include <sluice/config/flow/flow_keys.hpp>
 #include <sluice/config/flow/node_draft.hpp>
 #include <sluice/config/flow/placeholder.hpp>
+#include <sluice/flows/session/processor_profile.hpp>
 #include <sluice/flows/time/cron.hpp>
 
 namespace sluice::config {
@@ -12,11 +13,12 @@ namespace {
 
 constexpr int log_level_off = 6;
 
-NodeDraft::Form form_of(const Processor* processor) {
+NodeDraft::Form form_of(Processor* processor) {
   if (processor == nullptr) return NodeDraft::Form::unknown;
-  if (dynamic_cast<const Source*>(processor) != nullptr) return NodeDraft::Form::source;
-  if (dynamic_cast<const Gathering*>(processor) != nullptr) return NodeDraft::Form::gathering;
-  return dynamic_cast<const Parking*>(processor) != nullptr ? NodeDraft::Form::parking : NodeDraft::Form::other;
+  const session::ProcessorProfile profile = session::profile_of(*processor);
+  if (profile.is_source) return NodeDraft::Form::source;
+  if (profile.gathers) return NodeDraft::Form::gathering;
+  return profile.signal_claim ? NodeDraft::Form::parking : NodeDraft::Form::other;
 }
 
 /// Reads all but the relationships, which read_connections() looks up.
@@ -116,7 +118,7 @@ NodeDraft read_processor(ConfigReader& reader, const FlattenedFlow::Component& p
   if (log_level)
     node.log_level = *log_level + 1 == log_level_names.size() ? log_level_off : static_cast<int>(*log_level);
   node.tasks = tasks;
-  if (tasks > 1 && processor && (draft.form == NodeDraft::Form::source || processor->keeps_state())) {
+  if (tasks > 1 && processor && session::profile_of(*processor).keeps_state) {
     reader.warn(*json.find("tasks"),
                 fmt::format("{} runs as one task, because it {}", what,
                             draft.form == NodeDraft::Form::source ? "is a source" : "keeps state"));

@@ -16,6 +16,10 @@ namespace sluice {
 
 struct FailureMark;
 
+namespace session {
+class ProcessSession;
+}
+
 /// One flowfile cut into fragments: a level of the fragment stack.
 struct Split {
   std::string splitter;  ///< the processor's name
@@ -107,8 +111,9 @@ class FlowFile {
 
  private:
   friend class Step;
+  friend class session::ProcessSession;
 
-  /// Every read of what siblings do not share comes through here. See Step::run().
+  /// Every read of what siblings do not share comes through here. See ProcessSession::run().
   const Row& own_row() const {
     if (singled_out_ != nullptr) *singled_out_ = true;
     return row_;

@@ -16,6 +16,9 @@ struct StoredValue {
   std::shared_ptr<const Batch> batch;
 };
 
+/// Another name for StoredValue.
+using Record = StoredValue;
+
 /// Durable records in the order of their keys. Changes commit with the transaction that made them. Not thread-safe.
 class Table {
  public:

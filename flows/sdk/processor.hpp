@@ -1,8 +1,16 @@
 #pragma once
 
-// The processor contract. A processor derives from the form that fits its work, and its file defines a Spec.
-// It acts only through the flowfile and the Step that it is given; the engine supplies batching, back pressure and
-// commits. If it throws, all that it did for that flowfile is undone (error.hpp says what happens next).
+// The base classes of processors, called forms. A processor derives from the form that fits its work, and describes
+// itself in a Spec. It acts only through the flowfile and the Step that it is given: the engine supplies batching, back
+// pressure and commits. If it throws, all that it did for that flowfile is undone (error.hpp says what happens next).
+//
+//   Plain       one flowfile in, a relationship out
+//   Resumable   the same, for work that takes several transactions
+//   Parking     holds flowfiles until a signal comes
+//   Gathering   holds flowfiles in its state, as a merge does
+//   Sink        acts on the outside world
+//   Source      polls the outside world
+//   Listener    is called by the outside world
 
 #include <cstddef>
 #include <functional>
@@ -10,6 +18,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include <sluice/flows/base/units.hpp>
@@ -20,8 +29,21 @@
 namespace sluice {
 
 class Environment;
+class Gathering;
+class Listener;
+class Parking;
+class Plain;
+class Resumable;
+class Sink;
+class Source;
 class Step;
+class StubbableSink;
 
+/// A processor, typed as the form that it derives from.
+using ProcessorForm = std::variant<Plain*, Resumable*, Parking*, Gathering*, Sink*, Source*, Listener*>;
+
+/// The root of all forms. Spec::create makes one, and the engine owns it. Its constructor only reads its Setup and
+/// opens nothing, since `sluice validate` constructs it too.
 class Processor {
  public:
   virtual ~Processor() = default;
@@ -29,18 +51,15 @@ class Processor {
   /// Throws Error if the processor cannot start on this machine. Called before the engine touches anything.
   virtual void check(Environment& /*environment*/) const {}
 
+  /// Tells the engine how to call it. Each form implements this, and a processor does not.
+  virtual ProcessorForm as_form() = 0;
+};
+
+/// The base of the forms that take flowfiles from queues. The answers must not change while the processor lives.
+class InputProcessor : public Processor {
+ public:
   /// Whether it calls Step::state(). It then runs as one task.
   virtual bool keeps_state() const { return false; }
-
-  /// Whether its state is the one table that all such processors of the flow share. They then run one at a time.
-  /// For the plain form only, which must also say keeps_state().
-  virtual bool shares_state() const { return false; }
-
-  /// Whether the shared state that it uses is the map cache, which one node of a cluster has for all.
-  virtual bool uses_cache() const { return false; }
-
-  /// An attribute, if any, that holds the Step::member() of the node on which a flowfile must come to it.
-  virtual std::string_view node_attribute() const { return {}; }
 
   /// Whether it runs while any one of its relationships has room, and not only while all have. See Step::room_in().
   virtual bool picks_by_room() const { return false; }
@@ -48,26 +67,41 @@ class Processor {
   /// Whether it calls Step::notify() or Step::park().
   virtual bool uses_signals() const { return false; }
 
-  /// Whether it calls Step::await().
-  virtual bool awaits_descendants() const { return false; }
-
-  /// If so, the failures of descendants that it passes over, each as `processor` or `processor.relationship`.
-  virtual std::vector<std::string> ignored_failures() const { return {}; }
-
-  /// How many flowfiles it takes at each turn when the flow gives it a schedule.
+  /// How many flowfiles it takes in each scheduled run, if the flow gives it a schedule.
   virtual std::size_t flowfiles_per_turn() const { return 1; }
 };
 
-/// The plain form: one flowfile in, and a relationship for it out.
-class Plain : public Processor {
+/// The simplest form: one flowfile in, and a relationship for it out.
+class Plain : public InputProcessor {
  public:
-  /// May be called from several threads at once. If the call reads only what the flowfile shares with its siblings,
-  /// the engine applies the result to them without calling again. So it must not act except through its arguments.
+  /// May be called from several threads at once.
+  ///
+  /// One call may stand for many flowfiles. If it reads only what the flowfile shares with its siblings, such as the
+  /// other fragments of a split, the engine applies the result to them without calling again. So it must have no effect
+  /// except through its arguments.
   virtual Relationship process(FlowFile& flowfile, Step& step) const = 0;
+
+  /// Whether Step::state() is the one table that all such processors of the flow share. They then run one at a time.
+  /// Needs keeps_state().
+  virtual bool shares_state() const { return false; }
+
+  /// Whether it uses the shared state as the map cache, which one node of a cluster holds for all.
+  virtual bool uses_cache() const { return false; }
+
+  /// In a cluster, each flowfile is brought to the node whose Step::member() is in this attribute. Empty for none.
+  virtual std::string_view node_attribute() const { return {}; }
+
+  /// Whether it calls Step::await().
+  virtual bool awaits_descendants() const { return false; }
+
+  /// If so, the failures of descendants that it ignores, each as `processor` or `processor.relationship`.
+  virtual std::vector<std::string> ignored_failures() const { return {}; }
+
+  ProcessorForm as_form() override { return this; }
 };
 
-/// The resumable form, for work that yields too much for one transaction.
-class Resumable : public Processor {
+/// The form for work that takes too long, or yields too much, for one transaction. Splitters are of this form.
+class Resumable : public InputProcessor {
  public:
   /// The work on one flowfile. It is given the same flowfile each time.
   class Job {
@@ -78,37 +112,43 @@ class Resumable : public Processor {
     /// and returns where it goes.
     virtual std::optional<Relationship> resume(FlowFile& flowfile, Step& step) = 0;
 
-    /// Committed with what resume() sent.
+    /// How far the job has got. It is committed with what resume() sent.
     virtual std::string position() const = 0;
   };
 
   /// `position` is empty at first, and after a restart the one that was last committed.
   virtual std::unique_ptr<Job> begin(const FlowFile& flowfile, std::string_view position, Step& step) const = 0;
+
+  ProcessorForm as_form() final { return this; }
 };
 
-/// The parking form: process() may return Step::park(). The flowfile then leaves its queue and is stored under its
-/// key until the engine sends it on to `success`, to `expired` or, where the flow leads that away, to `wait`.
+/// The form for waiting on a signal: process() may return Step::park(). The flowfile then leaves its queue, and is
+/// stored until the engine sends it to `success`, to `expired` or, if the flow connects that elsewhere, to `wait`.
 class Parking : public Plain {
  public:
   bool uses_signals() const final { return true; }
 
+  /// The signals that it will wait for, as far as its properties tell.
   virtual SignalClaim claim() const = 0;
 
   /// Whether parked flowfiles still count against the queue that they came from, for as long as anything else can move.
   virtual bool throttles() const { return false; }
+
+  ProcessorForm as_form() final { return this; }
 };
 
-/// The parking form for merges. Flowfiles that it puts into a Record of Step::state() are parked until it erases the
-/// record. It must send on, or fail, every flowfile that it was given. It has one task, and after any call that throws
+/// The form for merges. Flowfiles that it puts into a StoredValue of Step::state() are parked until it erases that
+/// value. It must send on, or fail, every flowfile that it was given. It has one task, and after any call that throws
 /// the state is as it was before the call.
-class Gathering : public Processor {
+class Gathering : public InputProcessor {
  public:
+  /// An event that the engine tells the processor of.
   struct Notice {
     enum class Kind {
-      /// Of the split `split`, no fragment that is not here already can come any more. It may be given for a split of
-      /// which the processor knows nothing, and more than once.
+      /// No further fragment of the split `split` can arrive. This may be given for a split of which the processor
+      /// knows nothing, and more than once.
       exhausted,
-      /// A single pass has come to rest: let go of partial bins.
+      /// A run with `--once` has nothing else left to do: release partial bins.
       flush,
     };
     Kind kind;
@@ -117,47 +157,69 @@ class Gathering : public Processor {
 
   bool keeps_state() const final { return true; }
 
-  /// Whether it puts fragments back together. The engine then follows the fragments of the splitters upstream
+  /// Whether it puts fragments back together. The engine then tracks the fragments of the splitters upstream
   /// (Split::is_followed), to give the notice `exhausted`.
   virtual bool reassembles() const { return false; }
 
   /// Takes in the first few of the siblings, at least one, and returns how many. If it throws, it is given the first
-  /// alone, and if it throws again that one is at fault.
+  /// alone, and if it throws again that flowfile is at fault.
   virtual std::size_t gather(const Siblings& input, Step& step) const = 0;
 
   virtual void notice(const Notice& notice, Step& step) const = 0;
 
-  /// Works on what it holds, until Step::room() is zero or for a few milliseconds. Called at the start, after input or
-  /// a notice, and at the time that it last returned; a time that has come asks for the next run before any more input.
-  /// `is_drained` says that no input is at hand. Whatever it throws is an outage.
+  /// Works on the flowfiles that it holds, until Step::room() is zero or for a few milliseconds. Called at the start,
+  /// after input or a notice, and at the time that it last returned. Returning a time that has passed asks for another
+  /// call before any more input. `is_drained` says that no input is waiting. Whatever it throws is an outage.
   virtual std::optional<TimePoint> tend(Step& step, bool is_drained) const = 0;
+
+  ProcessorForm as_form() final { return this; }
 };
 
-/// The outward form for output. It runs on a thread that may block, and sees only committed flowfiles, each of them.
-/// After a crash it may see one again, with the same uuid.
+/// The form for effects on the outside world. It runs on a thread that may block. process() is called for every single
+/// flowfile, and only once that is committed. After a crash it may get a flowfile again, with the same uuid.
 class Sink : public Plain {
  public:
   /// Called at the end of each run, before the commit, to make its effects durable. If it throws, the run is repeated.
   virtual void finish(Step& /*step*/) const {}
+
+  /// Whether it has work to do even when no flowfile comes, and so wants calls of tend(). Needs keeps_state().
+  virtual bool needs_tending() const { return false; }
+
+  /// Called in a run of its own: at the start, after the Step::after_commit() actions of any run, and at the time that
+  /// it last returned. A run with `--once` does not wait for that time. Whatever it throws is an outage.
+  virtual std::optional<TimePoint> tend(Step& /*step*/) const { return std::nullopt; }
+
+  /// A checkpoint is one small value that the sink keeps through a restart. Unlike Step::state(), it is committed apart
+  /// from any flowfile, so the sink may run as several tasks. Both calls must be thread-safe.
+  ///
+  /// The first returns the value to store, if it has changed since the last call. The second is called before the first
+  /// flowfile, if a value has been stored.
+  virtual std::optional<std::string> changed_checkpoint() const { return std::nullopt; }
+  virtual void restore_checkpoint(std::string_view /*checkpoint*/) const {}
+
+  /// Itself, if it derives from StubbableSink.
+  virtual const StubbableSink* as_stubbable() const { return nullptr; }
+
+  ProcessorForm as_form() final { return this; }
 };
 
-/// The outward form for input. It runs as one task, on a thread that may block. After poll() throws, the engine backs
-/// off and makes a new processor, which finds in Step::state() what the old one had committed.
+/// The form for fetching input from the outside world. It runs as one task, on a thread that may block. After poll()
+/// throws, the engine backs off and makes a new processor, which finds in Step::state() what the old one had committed.
 class Source : public Processor {
  public:
   /// When to call poll() again.
   struct Next {
     enum class When {
-      /// This turn goes on, as soon as there is room.
+      /// This scheduled run continues, as soon as there is room.
       continuing,
       /// Once all that the source has done so far is synced, with or without room, and even if the engine is stopping.
       /// That is the moment to acknowledge.
       committed,
-      /// At the next turn of the schedule; more input is waiting.
+      /// At the next scheduled run. More input is waiting.
       next_turn,
-      /// At the next turn of the schedule. All that was there is taken, so a single pass ends here.
+      /// At the next scheduled run. All that was there is taken, so a run with `--once` polls no more.
       drained,
-      /// For a listener: after its next call of Door::wake, with or without room.
+      /// For a listener: after its next call of EngineCallbacks::wake, with or without room.
       woken,
     };
 
@@ -165,31 +227,43 @@ class Source : public Processor {
     Duration delay{};  ///< no sooner than this
   };
 
+  /// Creates and sends flowfiles, until Step::room() is zero or nothing is left.
   virtual Next poll(Step& step) = 0;
 
-  /// Whether it removes its input. Its state then tells of what this node has begun, and stays here in a cluster.
+  /// A source may always call Step::state(), whatever this says.
+  virtual bool keeps_state() const { return true; }
+
+  /// Whether it removes its input. Its state then lists the work that this node has begun, and in a cluster stays on
+  /// this node.
   virtual bool consumes() const { return false; }
 
   /// Whether it makes its flowfiles up, rather than receives them.
   virtual bool generates() const { return false; }
+
+  ProcessorForm as_form() override { return this; }
 };
 
-/// A source whose input comes to it, on threads of its own. It stays shut in a single pass. Its destructor ends those
-/// threads.
+/// A source whose input comes to it, on threads of its own. It is not opened in a run with `--once`. Its destructor
+/// must end those threads.
 class Listener : public Source {
  public:
-  /// These may be called from any thread, until the listener is destroyed.
-  struct Door {
+  /// How the listener's threads reach the engine. Any thread may call these, until the listener is destroyed.
+  struct EngineCallbacks {
     /// Asks for a call of poll().
     std::function<void()> wake;
-    /// Whether the processor is running and its queues have room. If not, turn new input away.
+    /// Whether the processor is running and its queues have room. If not, refuse new input.
     std::function<bool()> is_open;
     /// For a body that streams in. Flush it before poll() sends its content.
     std::function<std::unique_ptr<ContentWriter>()> new_writer;
   };
 
+  /// Another name for EngineCallbacks.
+  using Door = EngineCallbacks;
+
   /// Called once, before the first poll(). What it throws is an outage.
-  virtual void open(Door door) = 0;
+  virtual void open(EngineCallbacks engine) = 0;
+
+  ProcessorForm as_form() final { return this; }
 };
 
 }  // namespace sluice

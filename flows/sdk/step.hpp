@@ -1,5 +1,9 @@
 #pragma once
 
+// Step is all that a processor can do besides reading and changing its flowfile: create and send other flowfiles, write
+// content, keep state, log. It is what NiFi's ProcessSession is to a processor there, without commit and rollback. The
+// engine implements it, and commits all that a run did as one transaction.
+
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -8,20 +12,13 @@
 #include <stop_token>
 #include <string>
 #include <string_view>
-#include <vector>
+#include <utility>
 
+#include <sluice/flows/base/error.hpp>
+#include <sluice/flows/model/signal.hpp>
 #include <sluice/flows/model/table.hpp>
 #include <sluice/flows/os/environment.hpp>
 #include <sluice/flows/sdk/processor.hpp>
-#include <sluice/flows/session/outcome.hpp>
-
-namespace spdlog {
-class logger;
-}
-
-namespace sluice::session {
-class TroubleList;
-}
 
 namespace sluice {
 
@@ -29,31 +26,6 @@ class Executor;
 class Redactor;
 
 enum class LogLevel { trace, debug, info, warn, error };
-
-/// What the engine lends to one run of a processor.
-struct StepContext {
-  std::string_view processor;
-  std::span<const std::string> relationships;
-  Environment& environment;
-  ContentWriter& content;
-  Table* state;  ///< null if the processor keeps none
-  spdlog::logger& logger;
-  std::stop_token stop;
-  Load room{4096, mebibytes(16).bytes};           ///< a run ends when any relationship has been sent this much
-  std::size_t memory_bytes = mebibytes(1).bytes;  ///< or when its output takes this much memory
-  Duration time_slice = std::chrono::hours(1);    ///< or after this long
-  bool single_pass = false;
-  bool follows_splits = false;                      ///< a merge downstream reassembles what it splits
-  bool one_by_one = false;                          ///< for sinks, whose every call has an effect outside
-  std::vector<std::uint64_t> room_by_relationship;  ///< for Processor::picks_by_room()
-  Term term;                                        ///< for the lineages that begin here
-  MemberId member = 0;                              ///< this node, in a cluster
-  bool only_finishes = false;                       ///< see Step::only_finishes()
-  Executor* crew = nullptr;                         ///< the pool's other threads, if it has any
-  session::TroubleList* troubles = nullptr;         ///< for Step::report_trouble()
-  std::shared_ptr<const Redactor> redactor;         ///< the flow's, or null
-  std::vector<bool> dead_ends;                      ///< by relationship, for Step::explain(); may be empty
-};
 
 /// The fragments of one split, as Step::split() prepares them.
 struct Fragments {
@@ -63,205 +35,165 @@ struct Fragments {
   FlowFile model;
 };
 
-/// One run of a processor, as the processor sees it. Not thread-safe.
+/// One run of a processor, as the processor sees it. It is valid only during the call that it was passed to, and is not
+/// thread-safe. The "current flowfile" is the one that was passed along with it.
 class Step {
  public:
-  explicit Step(StepContext context);
-  ~Step();
+  Step(const Step&) = delete;
+  Step& operator=(const Step&) = delete;
 
-  // Flowfiles besides the one at hand.
+  // Flowfiles other than the current one.
 
   /// A new flowfile with no content, `path` `./`, and its uuid as `filename`.
-  FlowFile create();
+  virtual FlowFile create() = 0;
 
   /// A copy with a uuid of its own.
-  FlowFile clone(const FlowFile& flowfile);
+  virtual FlowFile clone(const FlowFile& flowfile) = 0;
 
   /// Sends a flowfile that create() or clone() made.
-  void send(const FlowFile& flowfile, Relationship relationship);
+  virtual void send(const FlowFile& flowfile, Relationship relationship) = 0;
+
+  // Back pressure.
 
   /// How many more flowfiles this run should send. A source or a job returns when it is zero.
-  std::size_t room() const;
+  virtual std::size_t room() const = 0;
 
   /// The most content that one run should send. It is small when the disk is nearly full.
-  std::uint64_t room_bytes() const { return context_.room.bytes; }
+  virtual std::uint64_t room_bytes() const = 0;
 
-  /// How many more the queues of one relationship can take. Needs Processor::picks_by_room().
-  std::uint64_t room_in(Relationship relationship);
+  /// How many more flowfiles the queues of one relationship can take. Needs InputProcessor::picks_by_room().
+  virtual std::uint64_t room_in(Relationship relationship) = 0;
+
+  /// Whether the run has used up its time, or the engine is stopping. A processor that can continue later returns then.
+  virtual bool is_overdue() const = 0;
 
   // Splitting.
 
-  /// Pushes a level on the fragment stack. `id` is a random uuid, which a job keeps in its position.
-  Fragments split(const FlowFile& parent, Uuid id, std::uint64_t count, std::uint64_t first_index);
+  /// Starts a split of `parent` into `count` fragments. `id` is a random uuid, which a job keeps in its position.
+  virtual Fragments split(const FlowFile& parent, Uuid id, std::uint64_t count, std::uint64_t first_index) = 0;
 
-  /// Sends fragments that look like `model`. Each is `head` and then a range of `file`; Row::serial is its index and
-  /// Row::measure what measure_as() stands for. Returns how many there was room for, at least one.
-  std::size_t send_fragments(const FlowFile& model, const Content& head, const std::shared_ptr<const ContentFile>& file,
-                             std::span<const Row> rows, Relationship relationship);
+  /// Sends fragments with the attributes of `model`. The content of each is `head` and then a range of `file`.
+  /// Row::serial is its index, and Row::measure is the value for measure_as(). Returns how many there was room for, at
+  /// least one.
+  virtual std::size_t send_fragments(const FlowFile& model, const Content& head,
+                                     const std::shared_ptr<const ContentFile>& file, std::span<const Row> rows,
+                                     Relationship relationship) = 0;
 
-  /// Makes an attribute of the model stand for each fragment's Row::measure.
+  /// Gives the model an attribute whose value is each fragment's own Row::measure.
   static void measure_as(FlowFile& model, AttributeKey key);
 
   /// Marks the parent as the original of a split, with `fragment.identifier` and `fragment.count`.
   static void mark_original(FlowFile& parent, const Fragments& fragments);
 
-  // Gathering.
+  // Merging.
 
-  /// Sends as many as there is room for, at least one, and returns their number.
-  std::size_t send_all(const Siblings& flowfiles, Relationship relationship);
+  /// Sends as many of the flowfiles as there is room for, at least one, and returns their number.
+  virtual std::size_t send_all(const Siblings& flowfiles, Relationship relationship) = 0;
 
   /// Sends them all to `failure`, as fail() does.
-  void fail_all(const Siblings& flowfiles, std::string reason);
+  virtual void fail_all(const Siblings& flowfiles, std::string reason) = 0;
 
   /// Makes the members parents of a flowfile that create() made, perhaps in an earlier run. Call it for all members
   /// before the bundle is sent, and send the bundle no later than the last of them leaves the state.
-  void join(FlowFile& bundle, const Siblings& members);
+  virtual void join(FlowFile& bundle, const Siblings& members) = 0;
 
-  /// A flowfile like create()'s that takes the place of the one that `split` cut: it is on the outer level of the
-  /// fragment stack, if there is one. Split::covered has the attributes to restore.
-  FlowFile create_whole(const Split& split);
+  /// A new flowfile that replaces the one that `split` cut up. If that was itself a fragment, so is this one.
+  /// Split::covered has the attributes to restore.
+  virtual FlowFile create_whole(const Split& split) = 0;
 
   // Values for process() and resume() to return.
 
   /// Sends the flowfile to `failure`. The reason is logged, and stored with it if it becomes a dead letter.
-  Relationship fail(std::string reason);
+  virtual Relationship fail(std::string reason) = 0;
 
   /// Sends the flowfile to `relationship`, and says why. The reason is kept if the flowfile becomes a dead letter
   /// there, or is penalized. `relationship` may be what penalize() returned.
-  Relationship explain(Relationship relationship, std::string reason);
+  virtual Relationship explain(Relationship relationship, std::string reason) = 0;
 
-  /// Sends the flowfile to `relationship`, where it rests for `duration` or else for the processor's `penalty`.
-  Relationship penalize(Relationship relationship, std::optional<Duration> duration = std::nullopt);
+  /// Sends the flowfile to `relationship`. It stays in the next queue for `duration`, or else for the processor's
+  /// `penalty`.
+  virtual Relationship penalize(Relationship relationship, std::optional<Duration> duration = std::nullopt) = 0;
 
-  /// For the plain form. These undo the call and leave the flowfile in its queue until `time`. With postpone() those
-  /// behind it go on, and with pause_until() they wait too.
-  Relationship postpone(TimePoint time);
-  Relationship pause_until(TimePoint time);
+  /// For a Plain processor. Both undo the call and leave the flowfile in its queue until `time`. After postpone() the
+  /// flowfiles behind it are processed meanwhile. After pause_until() they wait too.
+  virtual Relationship postpone(TimePoint time) = 0;
+  virtual Relationship pause_until(TimePoint time) = 0;
 
-  /// For the parking form.
-  Relationship park(Waiter waiter);
+  /// For a Parking processor: takes the flowfile out of its queue until the waiter's signal comes.
+  virtual Relationship park(Waiter waiter) = 0;
 
-  /// Parks the flowfile at hand until `copy`, a clone that this sends, and all its descendants have ended.
-  Relationship await(FlowFile copy, Relationship relationship, Duration patience);
+  /// Sends `copy`, a clone, and parks the current flowfile until that and all its descendants have left the flow, or
+  /// `timeout` has passed. Needs Plain::awaits_descendants().
+  virtual Relationship await(FlowFile copy, Relationship relationship, Duration timeout) = 0;
 
-  // All else that a processor may touch.
+  // Content, state and other effects.
 
-  /// Adds to a signal on behalf of the flowfile at hand.
-  void notify(Notification notification);
+  /// Adds to a signal on behalf of the current flowfile. Needs InputProcessor::uses_signals().
+  virtual void notify(Notification notification) = 0;
 
-  /// For sources and sinks: calls `action` once this run is synced, on a thread that may block. A crash in between
-  /// skips it. What it throws is logged.
-  void after_commit(std::function<void()> action);
+  /// For sources and sinks: calls `action` once this run is synced to the disk, on a thread that may block. A crash in
+  /// between skips it. What it throws is logged.
+  virtual void after_commit(std::function<void()> action) = 0;
 
-  ContentWriter& content();
+  /// Writes new content in pieces.
+  virtual ContentWriter& content() = 0;
 
-  /// Writes a whole piece of content.
+  /// Writes new content in one piece.
   Content store(std::string_view bytes);
 
-  /// The processor's own durable records.
-  Table& state();
+  /// The processor's own durable key-value table, which commits with its flowfiles. Needs keeps_state(), except in a
+  /// source.
+  virtual Table& state() = 0;
 
-  Environment& environment();
+  /// The clock, random numbers and the file system.
+  virtual Environment& environment() = 0;
 
-  /// The processor's name in the flow.
-  std::string_view name() const { return context_.processor; }
-
-  /// The number of this node in its cluster, or zero.
-  MemberId member() const { return context_.member; }
+  // Logging and health.
 
   /// Masks the flow's secrets. The step applies it to messages and reasons by itself.
-  const Redactor& redactor() const;
+  virtual const Redactor& redactor() const = 0;
 
-  bool logs(LogLevel level) const;
-  void log(LogLevel level, std::string_view message);
+  virtual bool logs(LogLevel level) const = 0;
+  virtual void log(LogLevel level, std::string_view message) = 0;
 
-  /// Says what keeps some of the processor's work from moving while the rest goes on, such as one file that cannot be
-  /// read. `cause` is a whole message, and is logged when it is new. Until clear_trouble() is called for the same
-  /// `subject`, or the processor is made anew, it shows in `status`, `/health` and the metrics, and `--once` exits
-  /// with 1. Neither call is undone if the processor then throws.
-  void report_trouble(std::string subject, std::string cause);
-  void clear_trouble(std::string_view subject);
+  /// Reports that some of the processor's work is stuck while the rest continues, such as one file that cannot be read.
+  /// `cause` is a whole message, and is logged when it is new. It shows in `status`, `/health` and the metrics, and
+  /// `--once` exits with 1, until clear_trouble() is called for the same `subject` or the processor is restarted.
+  /// Neither call is undone if the processor then throws.
+  virtual void report_trouble(std::string subject, std::string cause) = 0;
+  virtual void clear_trouble(std::string_view subject) = 0;
 
-  /// The engine's idle threads, or null if it has no others. What they are given must not use the step. The crew
-  /// outlasts every run of the processor.
-  Executor* crew() const { return context_.crew; }
+  // Facts about the run.
 
-  /// Long work checks this, and throws Stopped.
-  const std::stop_token& stop_token() const { return context_.stop; }
+  /// The processor's name in the flow.
+  virtual std::string_view name() const = 0;
 
-  /// Whether sources are to take what is there now and no more.
-  bool single_pass() const { return context_.single_pass; }
+  /// The number of this node in its cluster, or zero.
+  virtual MemberId member() const = 0;
 
-  /// Whether a source that consumes is to take only what its state says that it has claimed, as on a node that drains.
-  bool only_finishes() const { return context_.only_finishes; }
+  /// The engine's idle threads, or null if it has only one thread. Work that is given to them must not use the step.
+  /// The executor outlasts every run of the processor.
+  virtual Executor* executor() const = 0;
 
-  // For the engine. When the processor throws, what it did in that call is undone.
+  /// Another name for executor().
+  Executor* crew() const { return executor(); }
 
-  /// Runs the processor on the siblings while there is room, and counts in `done` those that it has dealt with.
-  /// When it throws, the next one is at fault.
-  ///
-  /// A call that did not single its flowfile out (by reading its content, uuid or index, or by touching the state, the
-  /// clock or the log) would go the same way for each sibling. Its result is then applied to all of them at once.
-  void run(const Plain& processor, const Siblings& input, std::size_t& done);
+  /// Long work checks this, and throws Stopped when a stop is requested.
+  const std::stop_token& stop_token() const { return stop_; }
 
-  /// Returns whether the job is finished.
-  bool run(Resumable::Job& job, const Siblings& input);
+  /// Whether the flow runs with `--once`. A source then takes what is there now, and no more.
+  virtual bool single_pass() const = 0;
 
-  Source::Next run(Source& source);
+  /// Whether a source that consumes its input may only finish the work that its state lists, and take nothing new. That
+  /// is so on a cluster node that is being drained.
+  virtual bool only_finishes() const = 0;
 
-  /// Calls `call`, which works for a Gathering processor.
-  void run(const std::function<void()>& call);
-
-  /// From now on, flowfiles that take one of these relationships, by index, are left as they were. They have
-  /// been tried `earlier_tries` times before.
-  void retry(std::span<const char> relationships, std::uint64_t earlier_tries = 0);
-
-  /// Those that were, since the last call.
-  struct Retried {
-    Batch batch;
-    Duration penalty;    ///< the longest that the processor named for them
-    std::string reason;  ///< the last that it gave, if any
-  };
-  Retried take_retried();
-
-  /// If the last run() ended at a flowfile that the processor has no use for yet: until when, and whether the rest may
-  /// go on. That flowfile is not among those done.
-  struct Delay {
-    TimePoint until;
-    bool holds_up_the_rest;
-  };
-  std::optional<Delay> take_delay();
-
-  /// Sends on as many flowfiles as there is room for, as they are, and returns their number.
-  std::size_t forward(const Siblings& input, std::string_view relationship);
-
-  /// Makes a dead letter of the first of the siblings.
-  void reject(const Siblings& input, std::string reason);
-
-  /// Whether the run has had its time, or the engine is stopping.
-  bool is_overdue() const;
-
-  /// Ends the run.
-  session::Outcome finish();
-
-  /// Takes back the run's changes to the state, for a run that will not be committed.
-  void abandon();
+ protected:
+  explicit Step(std::stop_token stop) : stop_(std::move(stop)) {}
+  ~Step() = default;
 
  private:
-  struct Work;
-
-  template <class Call>
-  auto attempt(Call call);
-  void undo();
-  bool is_retried(Relationship relationship) const;
-  std::string take_reason(const FlowFile& flowfile);
-  std::size_t fitting(std::uint64_t head_size, std::span<const Row> rows) const;
-  std::optional<Relationship> find_relationship(std::string_view name) const;
-  void place(const FlowFile& flowfile, Relationship relationship, const Siblings* alike);
-  void keep(const FlowFile& flowfile, Relationship relationship, const Siblings& input, bool for_all);
-
-  StepContext context_;
-  std::unique_ptr<Work> work_;
+  std::stop_token stop_;
 };
 
 }  // namespace sluice

@@ -29,6 +29,8 @@ class StubbableSink : public Sink {
   /// Called in place of process(). It succeeds as process() would, and leaves out each effect that is not inside
   /// `directory`. finish() is called as usual.
   virtual Relationship process_as_stub(FlowFile& flowfile, Step& step, const TestDirectory& directory) const = 0;
+
+  const StubbableSink* as_stubbable() const final { return this; }
 };
 
 }  // namespace sluice

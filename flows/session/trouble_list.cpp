@@ -1,7 +1,9 @@
 #include <utility>
 
 #include <fmt/core.h>
+#include <spdlog/logger.h>
 
+#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/session/trouble_list.hpp>
 
 namespace sluice::session {
@@ -43,6 +45,13 @@ std::vector<std::string> TroubleList::causes() const {
     causes.push_back(cause);
   }
   return causes;
+}
+
+void report_and_log(TroubleList* troubles, spdlog::logger& logger, std::string_view processor, std::string subject,
+                    const std::string& cause) {
+  if (troubles == nullptr || troubles->report(std::move(subject), cause)) {
+    logger.warn("{}: {}", processor, printable(cause));
+  }
 }
 
 }  // namespace sluice::session

@@ -1,17 +1,23 @@
 #pragma once
 
+// Troubles are problems that keep some work from moving. They show in `status` and `/health` until they are cleared.
+
 #include <map>
 #include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
 
+namespace spdlog {
+class logger;
+}
+
 namespace sluice::session {
 
-/// What keeps work from moving just now, with one cause for each subject. Thread-safe.
+/// The current troubles, with one cause for each subject. Thread-safe.
 class TroubleList {
  public:
-  /// Returns whether this is news: the subject had no trouble, or another.
+  /// Returns whether the trouble is new: the subject had none, or one with another cause.
   bool report(std::string subject, std::string cause);
 
   /// Returns whether the subject had a trouble.
@@ -25,5 +31,9 @@ class TroubleList {
   mutable std::mutex mutex_;
   std::map<std::string, std::string, std::less<>> causes_;
 };
+
+/// Reports a processor's trouble, and logs a warning if it is new. Without a list, every report is new.
+void report_and_log(TroubleList* troubles, spdlog::logger& logger, std::string_view processor, std::string subject,
+                    const std::string& cause);
 
 }  // namespace sluice::session

@@ -1,5 +1,6 @@
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/model/failure_marks.hpp>
+#include <sluice/flows/session/processor_profile.hpp>
 #include <sluice/storage/store/topology.hpp>
 
 namespace sluice::store {
@@ -7,8 +8,8 @@ namespace {
 
 constexpr const char* topology_key = "y";
 
-waiting::WaitRules rules_of(const Flow& flow, std::size_t node, const Parking& parking) {
-  waiting::WaitRules rules{parking.claim()};
+waiting::WaitRules rules_of(const Flow& flow, std::size_t node, const SignalClaim& claim) {
+  waiting::WaitRules rules{claim};
   for (const Route& route : flow.nodes[node].routes) {
     if (route.relationship == "wait") rules.parks = route.disposition == Disposition::parked;
     if (route.relationship != "expired") continue;
@@ -41,27 +42,23 @@ Topology Topology::of(const Flow& flow, const std::vector<std::unique_ptr<Proces
   Topology topology{flow.name, {}, flow.connections, flow.settings.secret_attributes};
   for (std::size_t index = 0; index < flow.nodes.size(); ++index) {
     const Node& node = flow.nodes[index];
-    const Processor* processor = processors[index].get();
-    const auto* source = dynamic_cast<const Source*>(processor);
-    const auto* gathering = dynamic_cast<const Gathering*>(processor);
-    const auto* parking = dynamic_cast<const Parking*>(processor);
-    topology.processors.push_back({node.name, node.setup.spec().type, node.disabled, source != nullptr,
-                                   source != nullptr && source->generates(),
-                                   dynamic_cast<const Sink*>(processor) != nullptr, gathering != nullptr,
-                                   gathering != nullptr && gathering->reassembles(), processor->awaits_descendants(),
-                                   parking != nullptr ? std::optional(rules_of(flow, index, *parking)) : std::nullopt});
+    const session::ProcessorProfile profile = session::profile_of(*processors[index]);
+    topology.processors.push_back(
+        {node.name, node.setup.spec().type, node.disabled, profile.is_source, profile.generates, profile.is_sink,
+         profile.gathers, profile.reassembles, profile.awaits_descendants,
+         profile.signal_claim ? std::optional(rules_of(flow, index, *profile.signal_claim)) : std::nullopt});
     ProcessorInfo& station = topology.processors.back();
     for (const Route& route : node.routes) station.relationships.push_back(route.relationship);
-    for (const std::string& name : processor->ignored_failures()) {
+    for (const std::string& name : profile.ignored_failures) {
       for (std::string& label : relationships_named(flow, index, name))
         station.ignored_failures.push_back(std::move(label));
     }
     station.primary_only = node.primary_only;
-    station.uses_cache = processor->uses_cache();
-    station.node_attribute = processor->node_attribute();
-    station.consumes = source != nullptr && source->consumes();
-    station.has_cluster_state = node.primary_only && (station.is_source || processor->keeps_state()) &&
-                                !station.consumes && !processor->shares_state() && !station.gathers;
+    station.uses_cache = profile.uses_cache;
+    station.node_attribute = profile.node_attribute;
+    station.consumes = profile.consumes;
+    station.has_cluster_state =
+        node.primary_only && profile.keeps_state && !station.consumes && !profile.shares_state && !station.gathers;
   }
   return topology;
 }

@@ -56,8 +56,10 @@ TEST(Spelling, SuggestsTheNearestNameFirst) {
   EXPECT_EQ(quote("a\x1b\n"), R"("a\x1b\n")");
 }
 
-class Idle : public Processor {
+class Idle : public Plain {
  public:
+  Relationship process(FlowFile& /*flowfile*/, Step& /*step*/) const override { return {}; }
+
   explicit Idle(Setup& setup) {
     if (setup.text("Note") == "throw") throw Error("cannot be made");
     if (setup.text("Note") == "warn") setup.warn("Note", "is odd");

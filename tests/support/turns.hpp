@@ -12,6 +12,7 @@
 #include <sluice/flows/sdk/catalog.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>
+#include <sluice/flows/session/process_session.hpp>
 
 namespace sluice::testing {
 
@@ -76,8 +77,8 @@ class Turns {
 
   /// Returns whether there is more to do.
   bool turn(std::uint64_t room) {
-    Step step({"p", relationships_, environment_, writer, nullptr, logger_, {}, {room, UINT64_MAX}});
-    if (!job_) job_ = dynamic_cast<Resumable&>(*processor_).begin(input_, position, step);
+    session::ProcessSession step({"p", relationships_, environment_, writer, nullptr, logger_, {}, {room, UINT64_MAX}});
+    if (!job_) job_ = std::get<Resumable*>(processor_->as_form())->begin(input_, position, step);
     const bool finished = step.run(*job_, Siblings::of(input_));
     position = job_->position();
     const session::Outcome outcome = step.finish();

@@ -2,28 +2,28 @@
 #include <memory>
 #include <optional>
 #include <utility>
+#include <variant>
 
-#include <sluice/flows/sdk/tending.hpp>
 #include <sluice/tools/flowtest/stubs.hpp>
 
 namespace sluice::flowtest {
 namespace {
 
 /// Runs a sink by its own rules for tests.
-class DelegatingStub final : public Sink, public Tending {
+class DelegatingStub final : public Sink {
  public:
   DelegatingStub(std::unique_ptr<Processor> sink, TestDirectory directory)
-      : owner_(std::move(sink)), sink_(dynamic_cast<StubbableSink&>(*owner_)), directory_(std::move(directory)) {}
+      : owner_(std::move(sink)),
+        sink_(*std::get<Sink*>(owner_->as_form())->as_stubbable()),
+        directory_(std::move(directory)) {}
 
   Relationship process(FlowFile& flowfile, Step& step) const override {
     return sink_.process_as_stub(flowfile, step, directory_);
   }
   void finish(Step& step) const override { sink_.finish(step); }
   bool keeps_state() const override { return sink_.keeps_state(); }
-  std::optional<TimePoint> tend(Step& step) const override {
-    const auto* const tending = dynamic_cast<const Tending*>(owner_.get());
-    return tending != nullptr ? tending->tend(step) : std::nullopt;
-  }
+  bool needs_tending() const override { return sink_.needs_tending(); }
+  std::optional<TimePoint> tend(Step& step) const override { return sink_.tend(step); }
 
  private:
   std::unique_ptr<Processor> owner_;
@@ -49,11 +49,11 @@ class PassingStub final : public Sink {
 
 bool replace_by_stub(Node& node, const TestDirectory& directory) {
   const std::unique_ptr<Processor> processor = Setup(node.setup).create();
-  if (dynamic_cast<const Sink*>(processor.get()) == nullptr) return false;
+  if (!processor || !std::holds_alternative<Sink*>(processor->as_form())) return false;
 
   Spec spec{.type = node.setup.spec().type, .create = construct<PassingStub>};
   for (const std::string& name : node.setup.relationships()) spec.relationships.push_back({.name = name});
-  if (dynamic_cast<const StubbableSink*>(processor.get()) != nullptr) {
+  if (std::get<Sink*>(processor->as_form())->as_stubbable() != nullptr) {
     spec.create = [real = node.setup, directory](Setup& /*stub*/) {
       return std::make_unique<DelegatingStub>(Setup(real).create(), directory);
     };

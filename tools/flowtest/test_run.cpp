@@ -10,6 +10,7 @@
 #include <sluice/actors/host/simulation.hpp>
 #include <sluice/config/load/flow_file.hpp>
 #include <sluice/flows/base/text.hpp>
+#include <sluice/flows/session/processor_profile.hpp>
 #include <sluice/tools/flowtest/comparison.hpp>
 #include <sluice/tools/flowtest/flow_test.hpp>
 #include <sluice/tools/flowtest/stubs.hpp>
@@ -98,7 +99,8 @@ Lines unknown_names(const FlowTest& test, const Flow& flow) {
     if (!node) {
       lines.push_back(
           fmt::format("\"live\" names {}, which the flow lacks; {}", quote(name), suggest(name, names_of(flow.nodes))));
-    } else if (dynamic_cast<const Source*>(Setup(flow.nodes[*node].setup).create().get()) != nullptr) {
+    } else if (const auto processor = Setup(flow.nodes[*node].setup).create();
+               processor && session::profile_of(*processor).is_source) {
       lines.push_back(fmt::format("\"live\" names {}, but sources do not run in tests; use \"inputs\"", quote(name)));
     }
   }

@@ -31,7 +31,7 @@ struct CompletionAction {
 /// one that a crash has cut off is still known. A file that has changed since it was read is left alone.
 class PendingCompletions {
  public:
-  /// For Tending::tend(). Carries out those that an earlier start left open or that have failed, reports what goes
+  /// For Sink::tend(). Carries out those that an earlier start left open or that have failed, reports what goes
   /// wrong, and erases those that are done. Returns when to call it again.
   std::optional<TimePoint> tend(Step& step);
 

@@ -8,10 +8,8 @@
 #include <sluice/flows/modules/files/path_property.hpp>
 #include <sluice/flows/modules/files/symbolic_links.hpp>
 #include <sluice/flows/sdk/log_levels.hpp>
-#include <sluice/flows/sdk/remembering.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/stubbable_sink.hpp>
-#include <sluice/flows/sdk/tending.hpp>
 #include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::files_module {
@@ -47,7 +45,7 @@ class Exit {
   std::optional<LogLevel> level_;
 };
 
-class FetchFile final : public StubbableSink, public Tending, public Remembering {
+class FetchFile final : public StubbableSink {
  public:
   explicit FetchFile(Setup& setup)
       : path_(setup.expression(file_to_fetch)),
@@ -73,10 +71,11 @@ class FetchFile final : public StubbableSink, public Tending, public Remembering
     return try_fetch(flowfile, step, &directory);
   }
 
-  void recall(std::string_view record) const override { mounts_.recall(record); }
-  std::optional<std::string> changed_record() const override { return mounts_.changed_record(); }
+  void restore_checkpoint(std::string_view checkpoint) const override { mounts_.recall(checkpoint); }
+  std::optional<std::string> changed_checkpoint() const override { return mounts_.changed_record(); }
 
   bool keeps_state() const override { return disposes_; }
+  bool needs_tending() const override { return keeps_state(); }
 
   std::optional<TimePoint> tend(Step& step) const override {
     const TimePoint now = step.environment().now();

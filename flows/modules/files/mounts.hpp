@@ -45,7 +45,7 @@ class MountGuard {
   /// point. It costs one system call for a directory that is as it was.
   std::string require(const std::string& directory);
 
-  /// See Remembering.
+  /// See Sink::changed_checkpoint().
   void recall(std::string_view record);
   std::optional<std::string> changed_record();
 

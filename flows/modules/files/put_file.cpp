@@ -12,7 +12,6 @@
 #include <sluice/flows/modules/files/path_property.hpp>
 #include <sluice/flows/modules/files/symbolic_links.hpp>
 #include <sluice/flows/modules/files/temporary_names.hpp>
-#include <sluice/flows/sdk/remembering.hpp>
 #include <sluice/flows/sdk/stubbable_sink.hpp>
 #include <sluice/flows/sdk/text.hpp>
 
@@ -65,7 +64,7 @@ bool is_plain_name(std::string_view name) {
          name.find('\0') == std::string_view::npos;
 }
 
-class PutFile final : public StubbableSink, public Remembering {
+class PutFile final : public StubbableSink {
  public:
   explicit PutFile(Setup& setup)
       : directory_(setup.expression("Directory")),
@@ -94,8 +93,8 @@ class PutFile final : public StubbableSink, public Remembering {
     return write(flowfile, step, &directory);
   }
 
-  void recall(std::string_view record) const override { mounts_.recall(record); }
-  std::optional<std::string> changed_record() const override { return mounts_.changed_record(); }
+  void restore_checkpoint(std::string_view checkpoint) const override { mounts_.recall(checkpoint); }
+  std::optional<std::string> changed_checkpoint() const override { return mounts_.changed_record(); }
 
   void finish(Step& step) const override {
     {

@@ -5,6 +5,7 @@
 #include <sluice/flows/codecs/compression.hpp>
 #include <sluice/flows/codecs/radix_codecs.hpp>
 #include <sluice/flows/codecs/snappy_streams.hpp>
+#include <sluice/flows/session/process_session.hpp>
 
 #include "tests/support/simulated_flow.hpp"
 #include "tests/support/turns.hpp"
@@ -94,8 +95,8 @@ TEST(CompressContent, StopsAtItsLimitOnExpansion) {
   SystemEnvironment environment;
   CountingWriter writer;
   spdlog::logger logger("test");
-  Step step({"p", setup.relationships(), environment, writer, nullptr, logger});
-  ASSERT_TRUE(step.run(*dynamic_cast<Resumable&>(*processor).begin(bomb, "", step), Siblings::of(bomb)));
+  session::ProcessSession step({"p", setup.relationships(), environment, writer, nullptr, logger});
+  ASSERT_TRUE(step.run(*std::get<Resumable*>(processor->as_form())->begin(bomb, "", step), Siblings::of(bomb)));
   EXPECT_THAT(step.finish().failures.at(0).reason, HasSubstr("raise Maximum Expansion"));
   EXPECT_LT(writer.written, mebibytes(1025).bytes);
 }

@@ -1,0 +1,101 @@
+#pragma once
+
+// A driver holds all that is particular to one form of processor (see sdk/processor.hpp), so that Lease and StepActor
+// can treat all forms alike. This is the interface for the forms that take input. source_driver.hpp has the other two.
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <sluice/actors/transactions/transaction.hpp>
+#include <sluice/flows/sdk/processor.hpp>
+
+namespace sluice::session {
+class ProcessSession;
+}
+
+namespace sluice::processors {
+
+/// What one run of a processor came to.
+struct RunResult {
+  transactions::Transaction transaction;
+  std::string outage;                     ///< if the run ended in one; what it did before still counts
+  std::optional<TimePoint> tend_at;       ///< when Gathering::tend() or Sink::tend() is to be called next
+  std::optional<TimePoint> paused_until;  ///< see Step::pause_until()
+  bool is_interrupted = false;            ///< a job ran out of time, and not of room
+};
+
+/// The run that is in progress, as a driver sees it.
+struct DriverRun {
+  session::ProcessSession& session;
+  RunResult& result;
+  std::unique_ptr<Resumable::Job>& job;  ///< lasts from one run of a lease to the next
+  bool fails_if_unreachable = false;     ///< see Unreachable
+  bool must_end = false;                 ///< set to take no more input in this run
+};
+
+/// It refers to its processor, which must outlive it.
+class Driver {
+ public:
+  virtual ~Driver() = default;
+
+  // The steps of a run, in their order. Several tasks may be in them at once, so they change nothing in the driver.
+
+  virtual void begin(DriverRun& /*run*/, bool /*has_input*/) const {}
+
+  /// Gives the processor the first of the siblings or more, and counts in `done` those that it has finished. If this
+  /// throws, the next one is at fault. `position` is how far a job has got with the first.
+  virtual void process(DriverRun& run, const Siblings& input, std::string& position, std::size_t& done) const = 0;
+
+  virtual void notice(DriverRun& /*run*/, const Gathering::Notice& /*notice*/) const {}
+
+  /// Skipped after an outage. `is_drained` says that no more input is waiting.
+  virtual void end_input(DriverRun& /*run*/, bool /*is_drained*/) const {}
+
+  /// Called even after an outage. If it throws, nothing of the run is committed.
+  virtual void finish(DriverRun& /*run*/) const {}
+
+  // The rest is for the processor's actor alone.
+
+  /// Called for each input queue, at the start and after each change of the flow.
+  virtual void add_input(transactions::QueueState& /*queue*/) {}
+
+  /// How much of `room` to reserve for a run on that many flowfiles.
+  virtual std::uint64_t most_sent(std::uint64_t room, std::uint64_t /*flowfiles*/) const { return room; }
+
+  /// Sees each run's result, and may change its transaction, before that goes to the committer.
+  virtual void note_result(RunResult& /*result*/, const Environment& /*environment*/) {}
+
+  /// Whether the run only put its flowfiles off, because the outside world does not take them.
+  virtual bool is_stuck(const transactions::Transaction& /*run*/) const { return false; }
+
+  /// When the processor wants a run without input, if ever.
+  virtual std::optional<TimePoint> tend_at() const { return std::nullopt; }
+  virtual void request_tending() {}
+  virtual void begin_tending() {}
+
+  /// See Sink::changed_checkpoint().
+  virtual std::optional<std::string> changed_checkpoint() const { return std::nullopt; }
+  virtual void restore_checkpoint(std::string_view /*checkpoint*/) const {}
+
+  /// Whether it ever keeps back the credit for flowfiles that it has taken. Any thread may ask.
+  virtual bool withholds_credit() const { return false; }
+
+  /// From when on the actor is to call refund_credit(), if it is. It also does so whenever the flow stalls.
+  virtual std::optional<TimePoint> refund_at() const { return std::nullopt; }
+  virtual void refund_credit() {}
+};
+
+/// For a processor that is not a source. Any thread may call `request_tending`, which is to have the actor call
+/// Driver::request_tending().
+std::unique_ptr<Driver> make_driver(Processor& processor, std::function<void()> request_tending);
+
+/// Call it while handling what a processor threw. Returns the message if a flowfile is to blame, and otherwise throws
+/// the exception on.
+std::string fault_in_flight();
+
+}  // namespace sluice::processors

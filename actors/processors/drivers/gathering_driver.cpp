@@ -1,0 +1,27 @@
+#include <sluice/actors/processors/drivers/gathering_driver.hpp>
+#include <sluice/flows/session/process_session.hpp>
+
+namespace sluice::processors {
+
+void GatheringDriver::process(DriverRun& run, const Siblings& input, std::string& /*position*/,
+                              std::size_t& done) const {
+  try {
+    return run.session.run([&] { done = gathering_.gather(input, run.session); });
+  } catch (...) {
+    if (input.count == 1) throw;
+    fault_in_flight();
+  }
+  // One of them is at fault. Trying the first alone tells whether it is that one.
+  run.session.run([&] { done = gathering_.gather(input.part(0, 1), run.session); });
+}
+
+void GatheringDriver::notice(DriverRun& run, const Gathering::Notice& notice) const {
+  run.session.run([&] { gathering_.notice(notice, run.session); });
+}
+
+void GatheringDriver::end_input(DriverRun& run, bool is_drained) const {
+  if (run.session.room() == 0) return;
+  run.session.run([&] { run.result.tend_at = gathering_.tend(run.session, is_drained); });
+}
+
+}  // namespace sluice::processors

@@ -1,0 +1,173 @@
+// The part of StepActor that starts a run on a task, and deals with its result.
+
+#include <algorithm>
+#include <mutex>
+#include <utility>
+
+#include <spdlog/logger.h>
+
+#include <sluice/actors/processors/step_actor.hpp>
+#include <sluice/flows/base/assert.hpp>
+
+namespace sluice::processors {
+namespace {
+
+/// How long a task has to end by itself when it is terminated.
+constexpr Duration terminate_timeout = std::chrono::seconds(1);
+
+}  // namespace
+
+StepActor::Task StepActor::new_task() const {
+  Task task{runtime_.store.content_writer()};
+  if (is_sink() || tasks_.size() > 1) {
+    task.worker =
+        std::make_unique<host::Worker>(runtime_.actors, is_sink() ? host::Thread::dedicated : host::Thread::pooled);
+  }
+  return task;
+}
+
+void StepActor::note_busy_tasks() {
+  std::size_t count = 0;
+  std::optional<TimePoint> since;
+  for (const Task& task : tasks_) {
+    if (!task.busy_since) continue;
+    ++count;
+    since = std::min(since.value_or(TimePoint::max()), *task.busy_since);
+  }
+  note_tasks(count, since);
+}
+
+Lease::RunOptions StepActor::options_for(const Task& task, const Input& input, const Lease& lease, const Load& room) {
+  Lease::RunOptions options{
+      .driver = *driver_,
+      .retry = node_.retry,
+      .retried = retried_,
+      .context = context(*task.content, room),
+      .limit = turn_limit(input),
+      .is_last = std::ranges::all_of(inputs_, [](const Input& other) { return other.leases.empty(); }),
+      // No real server comes back within a simulation's time.
+      .fails_if_unreachable = routes_failure_ || runtime_.options.simulation != nullptr,
+      .isolates_first = disk_.is_set_aside(lease)};
+  options.context.one_by_one = is_sink();
+  options.context.dead_ends = dead_ends_;
+  if (profile_.picks_by_room) options.context.room_by_relationship = outputs_->room_by_relationship(input.in_cycle);
+  if (input.in_cycle && !is_sink() && !profile_.gathers) options.smallest = disk_.smallest_to_take(*input.queue);
+  return options;
+}
+
+void StepActor::start(std::size_t task_index, std::size_t input, Lease lease, const Load& room) {
+  Task& task = tasks_[task_index];
+  SLUICE_ASSERT(!task.is_busy() && room.count > 0);
+  const Input& from = inputs_[input];
+  const Lease::RunOptions options = options_for(task, from, lease, room);
+  // What a sink has done outside cannot be undone, so it is never stopped only to learn that it writes.
+  if (!is_sink()) task.content->set_refusing(disk_.forbids_writing(*from.queue, from.in_cycle));
+  if (is_sink()) task.spare.emplace(input, lease.backup());
+  task.busy_since = runtime_.environment.now();
+  note_busy_tasks();
+  Finished run{task_index, task.worker.get(), input, std::move(lease)};
+  if (!task.worker) {
+    std::unique_lock shared_state(runtime_.shared_state_mutex, std::defer_lock);
+    if (profile_.shares_state) shared_state.lock();
+    run.result = run.lease.run(options);
+    return finish(std::move(run));
+  }
+
+  task.reserved = driver_->most_sent(room.count, run.lease.flowfiles_left());
+  auto job = [this, options, run = std::move(run)]() mutable {
+    const auto call = [&] { run.result = run.lease.run(options); };
+    is_sink() ? while_blocking(call) : call();
+    self_.send(std::move(run));
+  };
+  is_sink() ? task.worker->address().send_uncounted(std::move(job)) : task.worker->address().send(std::move(job));
+}
+
+void StepActor::on(Finished finished) {
+  if (finished.worker != tasks_[finished.task].worker.get()) {
+    for (Task& task : abandoned_) {
+      if (task.worker.get() == finished.worker) task.content.reset();
+    }
+    return;
+  }
+  if (is_sink() && sits_out_pause()) {
+    return put_off([this, later = std::make_shared<Finished>(std::move(finished))] { on(std::move(*later)); });
+  }
+  finish(std::move(finished));
+  work();
+}
+
+void StepActor::finish(Finished finished) {
+  Task& task = tasks_[finished.task];
+  SLUICE_ASSERT(task.is_busy());
+  task.busy_since.reset();
+  task.spare.reset();
+  task.reserved = 0;
+  note_busy_tasks();
+
+  transactions::Transaction& transaction = finished.result.transaction;
+  const bool has_taken = std::ranges::any_of(
+      transaction.progress, [](const transactions::InputProgress& progress) { return !progress.taken.empty(); });
+  if (has_taken || !finished.result.outage.empty()) end_turn();
+  if (has_taken) record_turn(transaction, true);
+  store_checkpoint();
+  note_result(finished);
+  if (!transaction.progress.empty()) set_stuck(driver_->is_stuck(transaction));
+  is_paused_ = finished.result.paused_until.has_value();
+  if (is_paused_) rest(*finished.result.paused_until - runtime_.environment.now());
+
+  Input& input = inputs_[finished.input];
+  if (finished.lease.is_finished()) {
+    SLUICE_ASSERT(input.claimed > 0);
+    --input.claimed;
+  } else if (finished.result.is_interrupted) {
+    task.interrupted.emplace(finished.input, std::move(finished.lease));
+  } else {
+    input.leases.push_front(std::move(finished.lease));
+  }
+  driver_->note_result(finished.result, runtime_.environment);
+  publish(std::move(transaction), is_sink() ? task.worker.get() : nullptr);
+}
+
+void StepActor::note_result(const Finished& finished) {
+  const RunResult& result = finished.result;
+  const session::Outcome& outcome = result.transaction.outcome;
+  const bool has_moved = !result.transaction.progress.empty() || !outcome.failures.empty() ||
+                         !std::ranges::all_of(outcome.sent, &Batch::empty);
+  store::ContentAppender& content = *tasks_[finished.task].content;
+  disk_.note_run(content.is_used());
+  const std::optional<NoRoom> refusal = content.take_refusal();
+  if (has_moved || !result.outage.empty()) content.begin_output();
+
+  if (result.outage.empty()) {
+    // A job that is only begun may fail again where it failed before.
+    const bool is_midway = result.is_interrupted || (result.tend_at && *result.tend_at <= runtime_.environment.now());
+    if (has_moved || !is_midway) recover();
+  } else if (!refusal) {
+    back_off(result.outage);
+  } else if (!has_moved && refusal->wanted().bytes > 0) {
+    disk_.note_refusal(*refusal, profile_.gathers ? std::nullopt : finished.lease.first(),
+                       *inputs_[finished.input].queue);
+    submit({});  // provenance gives way at a commit
+  }
+}
+
+void StepActor::on(Terminate) {
+  // A task that shares the processor's state cannot be left to itself.
+  if (is_sink() && !profile_.keeps_state)
+    self_.send_after(terminate_timeout, TerminateTimeout{runtime_.environment.now()});
+  ProcessorActor::on(Terminate{});
+}
+
+void StepActor::on(TerminateTimeout overdue) {
+  for (Task& task : tasks_) {
+    if (!task.spare || task.busy_since > overdue.terminated) continue;
+    logger_->warn("{}: a task does not end, and is left behind; its input stays queued", node_.name);
+    auto [input, lease] = *std::exchange(task.spare, std::nullopt);
+    inputs_[input].leases.push_front(std::move(lease));
+    abandoned_.push_back(std::exchange(task, new_task()));
+  }
+  note_busy_tasks();
+  work();
+}
+
+}  // namespace sluice::processors
