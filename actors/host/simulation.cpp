@@ -4,6 +4,7 @@
 #include <caf/actor_system_config.hpp>
 #include <caf/scheduler/test_coordinator.hpp>
 
+#include <sluice/actors/host/simulated_network.hpp>
 #include <sluice/actors/host/simulation.hpp>
 
 namespace sluice::host {
@@ -13,7 +14,8 @@ struct Simulation::World final : SystemEnvironment {
     Config() { set("scheduler.policy", caf::atom("testing")); }
   };
 
-  World(TimePoint start_time, std::optional<std::uint64_t> seed) : start(start_time) {
+  World(TimePoint start_time, std::optional<std::uint64_t> seed)
+      : start(start_time), simulated_network(*this, seed.value_or(0)) {
     if (seed) random.emplace(*seed);
     system.await_actors_before_shutdown(false);
   }
@@ -21,6 +23,7 @@ struct Simulation::World final : SystemEnvironment {
   TimePoint now() const override { return start + (scheduler.clock().now() - origin); }
   TimePoint time_of_day() const override { return now(); }
   Uuid random_uuid() override { return random ? Uuid{(*random)(), (*random)()} : SystemEnvironment::random_uuid(); }
+  Network& network() override { return simulated_network; }
 
   Config config;
   caf::actor_system system{config};
@@ -28,6 +31,7 @@ struct Simulation::World final : SystemEnvironment {
   TimePoint start;
   caf::actor_clock::time_point origin = scheduler.clock().now();
   std::optional<std::mt19937_64> random;
+  SimulatedNetwork simulated_network;
 };
 
 Simulation::Simulation(TimePoint start, std::optional<std::uint64_t> seed)
@@ -58,6 +62,7 @@ void Simulation::advance(Duration duration) {
 }
 
 Environment& Simulation::environment() { return *world_; }
+SimulatedNetwork& Simulation::network() { return world_->simulated_network; }
 caf::actor_system& Simulation::actor_system() { return world_->system; }
 
 }  // namespace sluice::host

@@ -12,6 +12,8 @@ class actor_system;
 
 namespace sluice::host {
 
+class SimulatedNetwork;
+
 /// CAF's deterministic scheduler with a virtual clock. An engine that is given one runs only while the simulation is
 /// driven, by these methods or by Engine::settle(), and on the calling thread. Files are real. Not thread-safe.
 class Simulation {
@@ -34,6 +36,7 @@ class Simulation {
   void advance(Duration duration);
 
   Environment& environment();
+  SimulatedNetwork& network();
   caf::actor_system& actor_system();
 
  private:

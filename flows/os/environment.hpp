@@ -5,10 +5,12 @@
 #include <sluice/flows/base/units.hpp>
 #include <sluice/flows/base/uuid.hpp>
 #include <sluice/flows/os/file_system.hpp>
+#include <sluice/flows/os/network.hpp>
 
 namespace sluice {
 
-/// The time, chance and files of the world outside. A simulation replaces them. Safe to use from any thread.
+/// The clock, random numbers, file system and network that the engine and its processors use. A simulation or a test
+/// replaces them. Safe to use from any thread.
 class Environment {
  public:
   virtual ~Environment() = default;
@@ -22,6 +24,9 @@ class Environment {
 
   virtual Uuid random_uuid() = 0;
   virtual FileSystem& files() = 0;
+
+  /// For the connections that processors make. Listeners open their ports on the real network.
+  virtual Network& network() { return Network::system(); }
 };
 
 /// The real clock, the kernel's randomness and the real file system.

@@ -34,6 +34,7 @@ class SmallDisk final : public Environment {
   TimePoint time_of_day() const override { return rest_.time_of_day(); }
   Uuid random_uuid() override { return rest_.random_uuid(); }
   FileSystem& files() override { return files_; }
+  Network& network() override { return rest_.network(); }
 
   std::uint64_t size;
   std::uint64_t writes = 0;

@@ -87,10 +87,11 @@ Invocation::Invocation(Setup& setup)
   }
 }
 
-const http::Client& Invocation::client() const {
+const http::Client& Invocation::client(Environment& environment) const {
   const std::lock_guard lock(mutex_);
   if (client_) return *client_;
   http::ClientOptions options = options_;
+  options.network = &environment.network();
   try {
     if (tls_) options.tls = tls_->load();
   } catch (const Error& error) {
@@ -120,7 +121,7 @@ http::ResponseHead Invocation::run(FlowFile* request, Step& step, Transport tran
   const http::Url url(call.url);
   http::ResponseHead result = transport == Transport::none
                                   ? http::ResponseHead{.status = 200, .reason = "OK", .url = url.without_user}
-                                  : client().call(call, reader, step.stop_token());
+                                  : client(environment).call(call, reader, step.stop_token());
 
   const Redactor url_secrets({}, builder_.secrets_in_url(step.redactor()));
   const AttributeMap outcome{

@@ -28,7 +28,7 @@ class Invocation {
   static std::vector<PropertySpec> properties();
 
  private:
-  const http::Client& client() const;
+  const http::Client& client(Environment& environment) const;
   void note_body(FlowFile& request, std::string_view start, const http::ResponseHead& result,
                  const Redactor& redactor) const;
   AttributeMap response_attributes(const http::ResponseHead& result, std::string_view filename) const;

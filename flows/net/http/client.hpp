@@ -9,9 +9,11 @@
 #include <stop_token>
 #include <string>
 
+#include <sluice/flows/base/error.hpp>
 #include <sluice/flows/net/http/content_coding.hpp>
 #include <sluice/flows/net/http/message.hpp>
 #include <sluice/flows/net/tls.hpp>
+#include <sluice/flows/os/network.hpp>
 
 namespace sluice::http {
 
@@ -29,6 +31,7 @@ struct ClientOptions {
   bool uses_digest = false;
   std::uint64_t max_expansion = 200;
   net::TlsSettings tls;
+  Network* network = &Network::system();  ///< must outlive the client
 };
 
 struct RequestBody {

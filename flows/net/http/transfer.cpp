@@ -2,8 +2,6 @@
 #include <array>
 #include <exception>
 
-#include <fcntl.h>
-
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/net/http/redirect.hpp>
 #include <sluice/flows/net/http/response_reader.hpp>
@@ -184,11 +182,17 @@ class Transfer {
           return static_cast<Transfer*>(self)->on_request() ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
         });
     set(
-        CURLOPT_SOCKOPTFUNCTION, +[](void* /*self*/, curl_socket_t socket, curlsocktype /*type*/) {
-          return fcntl(socket, F_SETFD, FD_CLOEXEC) == 0 ? CURL_SOCKOPT_OK : CURL_SOCKOPT_ERROR;
+        CURLOPT_OPENSOCKETFUNCTION, +[](void* self, curlsocktype /*type*/, curl_sockaddr* peer) -> curl_socket_t {
+          auto& transfer = *static_cast<Transfer*>(self);
+          transfer.socket_ = transfer.options_.network->open_socket(peer->addr);
+          return transfer.socket_.descriptor < 0 ? CURL_SOCKET_BAD : transfer.socket_.descriptor;
         });
-    for (const CURLoption option :
-         {CURLOPT_READDATA, CURLOPT_HEADERDATA, CURLOPT_WRITEDATA, CURLOPT_SEEKDATA, CURLOPT_PREREQDATA}) {
+    set(
+        CURLOPT_SOCKOPTFUNCTION, +[](void* self, curl_socket_t /*socket*/, curlsocktype /*type*/) {
+          return static_cast<Transfer*>(self)->socket_.is_connected ? CURL_SOCKOPT_ALREADY_CONNECTED : CURL_SOCKOPT_OK;
+        });
+    for (const CURLoption option : {CURLOPT_READDATA, CURLOPT_HEADERDATA, CURLOPT_WRITEDATA, CURLOPT_SEEKDATA,
+                                    CURLOPT_PREREQDATA, CURLOPT_OPENSOCKETDATA, CURLOPT_SOCKOPTDATA}) {
       set(option, this);
     }
   }
@@ -249,6 +253,7 @@ class Transfer {
   const SingleRequest& hop_;
   const ClientOptions& options_;
   ResponseReader response_;
+  Network::Socket socket_;  ///< the last that was opened, which libcurl owns
   curl_slist* headers_ = nullptr;
   std::array<char, CURL_ERROR_SIZE> reason_{};
   std::exception_ptr thrown_;

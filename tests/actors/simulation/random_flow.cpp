@@ -58,8 +58,8 @@ Results RandomFlow::write_input(const ScratchDirectory& directory) {
   return expected;
 }
 
-RandomFlow::RandomFlow(std::mt19937_64& random, bool is_balanced, bool grows)
-    : random_(random), is_balanced_(is_balanced), grows_(grows) {
+RandomFlow::RandomFlow(std::mt19937_64& random, bool is_balanced, bool grows, std::string server_url)
+    : random_(random), is_balanced_(is_balanced), grows_(grows), server_url_(std::move(server_url)) {
   if (below(3) == 0) settings_.add("memory", "1 MB");
   if (below(2) == 0) settings_.add("swap_threshold", 1 + below(4));
 
@@ -140,6 +140,7 @@ RandomFlow::Block RandomFlow::sequence(const Block& first, const Block& second) 
 
 RandomFlow::Block RandomFlow::any_block(int depth, Freedom freedom) {
   if (grows_ && below(6) == 0) return growth(1, freedom, 0);
+  if (!server_url_.empty() && below(depth <= 0 ? 2 : 5) == 0) return call_server();
   const auto inner = [&] { return chain(depth - 1, freedom); };
   const std::size_t kinds = freedom == Freedom::keep_fragments ? 6 : freedom == Freedom::keep_families ? 10 : 11;
   switch (depth <= 0 ? below(3) : below(kinds)) {
@@ -303,6 +304,18 @@ RandomFlow::Block RandomFlow::await_descendants(int depth) {
             results.passed.push_back(
                 {item.content, fmt::format("{}[{}{}]", item.trail, ends.dead.empty() ? '+' : '-',
                                            ends.passed.empty() ? "" : std::to_string(ends.passed.size()))});
+          }};
+}
+
+RandomFlow::Block RandomFlow::call_server() {
+  const std::string call = add(
+      "InvokeHTTP",
+      Json::object({{"HTTP Method", "POST"}, {"HTTP URL", server_url_}, {"Response Body Attribute Name", "answer"}}),
+      Json::array({"Response"}));
+  const std::string note = add("UpdateAttribute", Json::object({{"trail", "${trail}<${answer}>"}}));
+  connect({{call, "Original"}}, note);
+  return {call, {{note, "success"}}, [](const Item& item, Results& results) {
+            results.passed.push_back({item.content, fmt::format("{}<{}>", item.trail, item.content.size())});
           }};
 }
 

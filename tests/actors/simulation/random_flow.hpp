@@ -40,8 +40,10 @@ struct Results {
 /// `end`.
 class RandomFlow {
  public:
-  /// With `grows`, its flowfiles become thousands of times as large on their way, and small again.
-  explicit RandomFlow(std::mt19937_64& random, bool is_balanced = false, bool grows = false);
+  /// With `grows`, its flowfiles become thousands of times as large on their way, and small again. With a
+  /// `server_url`, it posts flowfiles there, and the answer to each must be the size of its body.
+  explicit RandomFlow(std::mt19937_64& random, bool is_balanced = false, bool grows = false,
+                      std::string server_url = {});
 
   /// A random size of disk that has room for one flowfile at each processor, and for little more.
   std::uint64_t small_disk_bytes();
@@ -90,6 +92,7 @@ class RandomFlow {
   Block wait_and_notify();
   Block await_descendants(int depth);
   Block pack_and_unpack();
+  Block call_server();
 
   /// `bytes` is the most that a flowfile has when it comes.
   Block growth(int depth, Freedom freedom, std::uint64_t bytes);
@@ -99,6 +102,7 @@ class RandomFlow {
   std::mt19937_64& random_;
   bool is_balanced_;
   bool grows_;
+  std::string server_url_;
   std::size_t last_tasks_ = 1;  ///< of the processor that was added last
   std::uint64_t room_needed_ = 0;
   Json processors_ = Json::object();

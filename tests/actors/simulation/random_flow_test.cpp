@@ -1,12 +1,17 @@
-// The real actors on the deterministic scheduler, over random flows, orders, reloads and crashes, against a model.
+// The real actors on the deterministic scheduler, over random flows, orders, reloads, crashes and network outages,
+// against a model.
 
 #include "tests/actors/simulation/random_flow.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <numeric>
+#include <utility>
 
 #include <gmock/gmock.h>
 
+#include <sluice/actors/host/simulated_network.hpp>
+#include <sluice/flows/net/http/request_parser.hpp>
 #include <sluice/storage/store/store.hpp>
 
 #include "tests/support/simulated_flow.hpp"
@@ -40,9 +45,40 @@ void run_with_crashes(SimulatedFlow& run, std::mt19937_64& random) {
   }
 }
 
-void simulate(std::uint64_t seed, bool has_small_disk, std::size_t& compared) {
+/// A simulated server, which answers a request with the size of its body.
+std::optional<std::string> answer_with_size(std::string_view received) {
+  http::RequestParser parser(kibibytes(8).bytes);
+  const std::optional<http::Request> request = parser.read_head(received);
+  if (!request || received.size() < request->length.value_or(0)) return std::nullopt;
+  const http::Response response{.text = std::to_string(received.size())};
+  return http::response_head(response, false) + response.text;
+}
+
+/// Lets time pass until the flow has nothing more to send. Neither settle() nor drain() waits for an outage to end.
+void outlast_outages(SimulatedFlow& run) {
+  constexpr auto longer_than_any_backoff = std::chrono::seconds(11);
+  host::SimulatedNetwork& network = run.simulation.network();
+  run.engine().settle();
+  for (std::size_t known = SIZE_MAX; std::exchange(known, network.refusals()) != network.refusals();) {
+    run.simulation.advance(longer_than_any_backoff);
+  }
+  network.fail_one_in(0);
+}
+
+struct Conditions {
+  bool has_small_disk = false;
+  std::string server;  ///< the address of a simulated server for the flow to call
+};
+
+struct Totals {
+  std::size_t compared = 0;
+  std::size_t refused_connections = 0;
+};
+
+void simulate(std::uint64_t seed, const Conditions& conditions, Totals& totals) {
+  const auto& [has_small_disk, server] = conditions;
   std::mt19937_64 random(seed);
-  RandomFlow flow(random, false, has_small_disk);
+  RandomFlow flow(random, false, has_small_disk, server.empty() ? "" : "http://" + server);
   SCOPED_TRACE(flow.json());
   std::optional<SmallDisk> disk;  // outlives the engine
   SimulatedFlow run(flow.json(), seed);
@@ -51,7 +87,13 @@ void simulate(std::uint64_t seed, bool has_small_disk, std::size_t& compared) {
   }
   const Results expected = flow.write_input(run.directory);
 
+  if (!server.empty()) {
+    run.simulation.network().serve(server, answer_with_size);
+    run.simulation.network().fail_one_in(2 + random() % 10);
+  }
+
   run_with_crashes(run, random);
+  if (!server.empty()) outlast_outages(run);
   ASSERT_TRUE(run.engine().drain(std::chrono::hours(1))) << "the flow does not finish\n" << run.log.str();
   run.stop();
   {
@@ -79,7 +121,8 @@ void simulate(std::uint64_t seed, bool has_small_disk, std::size_t& compared) {
   EXPECT_EQ(found.passed, expected.passed) << run.log.str();
   EXPECT_EQ(found.dead, expected.dead) << run.log.str();
 
-  compared += expected.passed.size() + expected.dead.size();
+  totals.compared += expected.passed.size() + expected.dead.size();
+  totals.refused_connections += run.simulation.network().refusals();
 
   std::vector<std::size_t> one_to_n(numbers.size());
   std::iota(one_to_n.begin(), one_to_n.end(), 1);
@@ -90,15 +133,30 @@ void simulate(std::uint64_t seed, bool has_small_disk, std::size_t& compared) {
 }
 
 TEST(RandomFlows, MatchTheModelThroughRandomOrderAndCrashes) {
-  std::size_t compared = 0;
-  for_each_seed(200, [&](std::uint64_t seed) { simulate(seed, false, compared); });
-  fmt::print("compared {} flowfiles\n", compared);
+  Totals totals;
+  for_each_seed(200, [&](std::uint64_t seed) { simulate(seed, {}, totals); });
+  fmt::print("compared {} flowfiles\n", totals.compared);
 }
 
 TEST(RandomFlows, ThatExpandTheirInputMatchTheModelOnASmallDisk) {
-  std::size_t compared = 0;
-  for_each_seed(40, [&](std::uint64_t seed) { simulate(seed, true, compared); });
-  fmt::print("compared {} flowfiles\n", compared);
+  Totals totals;
+  for_each_seed(40, [&](std::uint64_t seed) { simulate(seed, {.has_small_disk = true}, totals); });
+  fmt::print("compared {} flowfiles\n", totals.compared);
+}
+
+TEST(RandomFlows, ThatCallAServerMatchTheModelThroughNetworkOutages) {
+  // The simulated server takes the address of a real one, which shows that no request leaves the simulation.
+  std::atomic<int> real_requests = 0;
+  const http::Server real({}, [&](const http::Request& /*request*/) {
+    ++real_requests;
+    return http::respond_with({.status = 500});
+  });
+  Totals totals;
+  for_each_seed(
+      60, [&](std::uint64_t seed) { simulate(seed, {.server = fmt::format("127.0.0.1:{}", real.port())}, totals); });
+  EXPECT_EQ(real_requests, 0);
+  EXPECT_GT(totals.refused_connections, 0U);
+  fmt::print("compared {} flowfiles, through {} refused connections\n", totals.compared, totals.refused_connections);
 }
 
 }  // namespace
