@@ -82,7 +82,7 @@ void Removal::commit_unparked(store::StagedChanges changes) {
   if (unparked_.empty() && changes.changes.empty()) return;
   transactions::Transaction transaction;
   transaction.tables.push_back(std::move(changes));
-  transaction.inbound = std::exchange(withdrawals_, {});
+  transaction.cluster.inbound = std::exchange(withdrawals_, {});
   transaction.unparked.emplace_back(&from_, unparked_);
   dispose(std::exchange(unparked_, {}), transaction);
   unparked_bytes_ = 0;

@@ -9,16 +9,14 @@
 #include <string>
 #include <vector>
 
+#include <sluice/actors/transactions/cluster_message.hpp>
+#include <sluice/actors/transactions/departure.hpp>
 #include <sluice/flows/base/term.hpp>
 
 namespace sluice::cluster {
 
-/// What a member that has left for good leaves behind. It never changes.
-struct Departure {
-  MemberId drain_target = 0;  ///< takes its place; not one that had left before
-  Term term;                  ///< at the time; its primary is another member
-  std::string drain_record;   ///< from ClusterNode::hand_over(), or empty if the member's disk was lost
-};
+using transactions::Departure;
+using transactions::StateChanges;
 
 struct Member {
   MemberId id = 0;
@@ -40,8 +38,7 @@ struct ClusterView {
   MemberId cache_owner = 0;
 };
 
-/// Records of `primary_only` processors' state. One without a value is erased.
-using StateChanges = std::map<std::string, std::optional<std::string>>;
+/// The state of `primary_only` processors, by key.
 using StateRecords = std::map<std::string, std::string>;
 
 /// What the engine needs. Called from any thread; only join() may block.

@@ -6,7 +6,6 @@
 #include <sluice/actors/cluster/transfer/load_balancer.hpp>
 #include <sluice/actors/cluster/transfer/message_receiver.hpp>
 #include <sluice/actors/cluster/transfer/message_sender.hpp>
-#include <sluice/actors/engine/engine_supervisor.hpp>
 #include <sluice/flows/base/spelling.hpp>
 
 namespace sluice::cluster {
@@ -109,37 +108,37 @@ void Membership::reconcile(const runtime::Runtime& runtime, const std::function<
                    .encode();
 }
 
-void Membership::attach(const runtime::Runtime& runtime) {
+void Membership::attach(const TransferAddresses& actors) {
   const std::lock_guard lock(mutex_);
-  runtime_ = &runtime;
+  actors_ = &actors;
 }
 
-void Membership::detach(const runtime::Runtime& runtime) {
+void Membership::detach(const TransferAddresses& actors) {
   const std::lock_guard lock(mutex_);
-  if (runtime_ == &runtime) runtime_ = nullptr;
+  if (actors_ == &actors) actors_ = nullptr;
 }
 
 void Membership::receive(MemberId from, std::string message) {
   const std::lock_guard lock(mutex_);
-  if (runtime_ == nullptr) return;
+  if (actors_ == nullptr) return;
   // A member that has left has been taken at its word, or given up.
   if (const auto sender = view_->members.find(from); sender != view_->members.end() && sender->second.departure) return;
-  if (is_receipt(message)) return runtime_->dispatcher.send(MessageSender::ReceiptArrived{from, std::move(message)});
-  runtime_->receiver.send(MessageReceiver::PacketArrived{from, std::move(message)});
+  if (is_receipt(message)) return actors_->sender.send(MessageSender::ReceiptArrived{from, std::move(message)});
+  actors_->receiver.send(MessageReceiver::PacketArrived{from, std::move(message)});
 }
 
 void Membership::on_state_stored(std::uint64_t number, bool is_kept) {
   const std::lock_guard lock(mutex_);
-  if (runtime_ != nullptr) runtime_->dispatcher.send(MessageSender::StateStored{number, is_kept});
+  if (actors_ != nullptr) actors_->sender.send(MessageSender::StateStored{number, is_kept});
 }
 
 void Membership::set_view(ClusterView view) {
   const std::lock_guard lock(mutex_);
   term_ = view.term;
   view_ = std::make_shared<const ClusterView>(std::move(view));
-  if (runtime_ == nullptr) return;
-  runtime_->dispatcher.send(MessageSender::ViewChanged{});
-  runtime_->balancer.send(LoadBalancer::ViewChanged{});
+  if (actors_ == nullptr) return;
+  actors_->sender.send(MessageSender::ViewChanged{});
+  actors_->balancer.send(LoadBalancer::ViewChanged{});
 }
 
 std::shared_ptr<const ClusterView> Membership::view() const {
@@ -158,7 +157,7 @@ void Membership::lead(const StateRecords& state) {
   const Term term = term_;
   if (term.primary != self_) throw Outage("another node is the primary by now");
   if (led_.load() == term) return;
-  keeper_.restart_processors(is_primary_only, [&] {
+  engine_.restart_processors(is_primary_only, [&] {
     state_ = state;
     led_ = term;
     must_stop_leading_ = true;
@@ -168,7 +167,7 @@ void Membership::lead(const StateRecords& state) {
 void Membership::follow() {
   led_ = Term{};
   if (!must_stop_leading_ && fitted_term_ == term_.load().number) return;
-  keeper_.restart_processors(is_primary_only, [&] {
+  engine_.restart_processors(is_primary_only, [&] {
     state_.clear();
     must_stop_leading_ = false;
   });
@@ -176,12 +175,12 @@ void Membership::follow() {
 
 /// What the next round of a drain would have to cut short, or could do nothing about.
 std::string Membership::unfinished_work() {
-  for (const ProcessorStatistics& processor : keeper_.statistics().processors) {
+  for (const ProcessorStatistics& processor : engine_.statistics().processors) {
     if (processor.tasks_at_work > 0) return fmt::format("a task of {}", quote(processor.name));
   }
-  const std::shared_ptr<engine::FlowInstance> troupe = keeper_.instance();
-  const store::Store& store = troupe->runtime().store;
-  if (const auto source = troupe->wake_claiming_sources())
+  const std::shared_ptr<const store::Store> open_store = engine_.store_to_read();
+  const store::Store& store = *open_store;
+  if (const auto source = engine_.wake_claiming_sources())
     return fmt::format("{} to take what it has claimed", quote(*source));
   const std::map<QueueName, store::PlaceTotal> totals = store::read_totals(store);
   const std::set<MemberId> owed = owed_members(store);
@@ -194,7 +193,7 @@ ClusterNode::DrainProgress Membership::continue_drain() {
   if (!now->members.at(self_).drains_to || now->term.primary == self_) return {.waits_for = "another primary"};
   if (!is_leaving_) {
     // From here on it takes no notes, which would hold up the others for as long as that one is away.
-    for (const MemberId owed : owed_members(keeper_.instance()->runtime().store)) {
+    for (const MemberId owed : owed_members(*engine_.store_to_read())) {
       const auto found = now->members.find(owed);
       if (found != now->members.end() && !found->second.is_connected && !found->second.departure)
         return {.waits_for = fmt::format("{} to come back", name_of(owed))};
@@ -204,9 +203,9 @@ ClusterNode::DrainProgress Membership::continue_drain() {
   led_ = Term{};
   if (std::string work = unfinished_work(); !work.empty()) return {.waits_for = std::move(work)};
 
-  keeper_.restart_processors([](const Node&) { return true; }, [&] { is_to_evacuate_ = true; });
+  engine_.restart_processors([](const Node&) { return true; }, [&] { is_to_evacuate_ = true; });
   if (testament_) return {testament_};
-  for (const auto& [place, total] : store::read_totals(keeper_.instance()->runtime().store)) {
+  for (const auto& [place, total] : store::read_totals(*engine_.store_to_read())) {
     if (place != store::transit_place())
       return {.waits_for = fmt::format("{} flowfiles {}", total.load.count, place.where())};
   }

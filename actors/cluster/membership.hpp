@@ -7,18 +7,16 @@
 #include <set>
 
 #include <sluice/actors/cluster/cluster_link.hpp>
+#include <sluice/actors/cluster/engine_control.hpp>
+#include <sluice/actors/cluster/transfer/transfer_addresses.hpp>
 #include <sluice/actors/runtime/runtime.hpp>
-
-namespace sluice::engine {
-class EngineSupervisor;
-}
 
 namespace sluice::cluster {
 
 /// An engine's place in its cluster, which outlasts its troupes. Thread-safe unless stated.
-class Membership final : public ClusterNode {
+class Membership final : public ClusterNode, public runtime::ClusterRole {
  public:
-  Membership(ClusterLink& link, engine::EngineSupervisor& keeper) : link_(link), keeper_(keeper) {}
+  Membership(ClusterLink& link, EngineControl& engine) : link_(link), engine_(engine) {}
 
   void receive(MemberId from, std::string message) override;
   void set_view(ClusterView view) override;
@@ -38,8 +36,8 @@ class Membership final : public ClusterNode {
   void reconcile(const runtime::Runtime& runtime, const std::function<bool(const std::string&)>& is_running);
 
   /// Messages reach the actors only between these two.
-  void attach(const runtime::Runtime& runtime);
-  void detach(const runtime::Runtime& runtime);
+  void attach(const TransferAddresses& actors);
+  void detach(const TransferAddresses& actors);
 
   // For the actors.
 
@@ -47,14 +45,10 @@ class Membership final : public ClusterNode {
   std::shared_ptr<const ClusterView> view() const;
   std::string name_of(MemberId member) const;
 
-  /// For lineages that begin now.
-  Term term() const { return term_; }
-
-  /// The one in which it runs the `primary_only` processors, or zero. It may no longer be sure of that.
-  Term led_term() const { return led_; }
-
-  /// Whether it takes no more work.
-  bool is_leaving() const { return is_leaving_; }
+  Term term() const override { return term_; }
+  Term led_term() const override { return led_; }
+  bool holds_lease(const Term& term) const override { return link_.holds_lease(term); }
+  bool is_leaving() const override { return is_leaving_; }
 
   void note_sent(MemberId to, std::uint64_t flowfiles);
   void note_received(MemberId from, std::uint64_t flowfiles);
@@ -65,7 +59,7 @@ class Membership final : public ClusterNode {
   std::string unfinished_work();
 
   ClusterLink& link_;
-  engine::EngineSupervisor& keeper_;
+  EngineControl& engine_;
   MemberId self_ = 0;
   std::atomic<Term> term_{};
   std::atomic<Term> led_{};
@@ -81,7 +75,7 @@ class Membership final : public ClusterNode {
 
   mutable std::mutex mutex_;  ///< guards all below
   std::shared_ptr<const ClusterView> view_;
-  const runtime::Runtime* runtime_ = nullptr;
+  const TransferAddresses* actors_ = nullptr;
   std::map<MemberId, PeerTraffic> traffic_;
 };
 

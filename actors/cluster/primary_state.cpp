@@ -3,12 +3,6 @@
 
 namespace sluice::cluster {
 
-StateChanges state_changes_of(const store::Changes& changes) {
-  StateChanges state;
-  for (const auto& [key, record] : changes) state[key] = record ? std::optional(record->bytes) : std::nullopt;
-  return state;
-}
-
 void adopt_cluster_state(admin::StoreEditor& editor, const store::Topology::ProcessorInfo& station, Term term,
                          StateRecords& state) {
   const std::string prefix = store::state_prefix(station.name, station.type);
@@ -35,7 +29,7 @@ void adopt_cluster_state(admin::StoreEditor& editor, const store::Topology::Proc
       if (is_its(entry)) changes[entry.first] = {entry.second};
     }
     changes[marker] = now;
-    if (!is_known) transaction.outbound.push_back({0, std::move(first)});
+    if (!is_known) transaction.cluster.outbound.push_back({0, std::move(first)});
     editor.commit(std::move(transaction));
   }
   std::erase_if(state, is_its);

@@ -16,6 +16,4 @@ void adopt_cluster_state(admin::StoreEditor& editor, const store::Topology::Proc
 void send_input_to_primary(admin::StoreEditor& editor, const store::Topology& topology,
                            const store::Topology::ProcessorInfo& station);
 
-StateChanges state_changes_of(const store::Changes& changes);
-
 }  // namespace sluice::cluster

@@ -34,14 +34,14 @@ class Evacuation {
   void ship(transactions::ClusterMessage note, Batch cargo = {}, transactions::QueueState* parking = nullptr) {
     bytes_ += bytes_per_note + cargo.memory_bytes();
     if (parking != nullptr) transaction_.unparked.emplace_back(parking, cargo);
-    transaction_.outbound.push_back({heir_, std::move(note), std::move(cargo)});
+    transaction_.cluster.outbound.push_back({heir_, std::move(note), std::move(cargo)});
   }
 
   bool is_full() const { return bytes_ >= bytes_per_commit; }
 
   /// Returns false if there was nothing.
   bool commit() {
-    if (transaction_.outbound.empty()) return false;
+    if (transaction_.cluster.outbound.empty()) return false;
     editor_.commit(std::exchange(transaction_, {}));
     bytes_ = 0;
     return true;
@@ -134,8 +134,8 @@ class Evacuation {
       if (rest.empty()) return;
       // The heir shares out again what was balanced.
       const QueueName place{queue.name.kind == Kind::inbox ? Kind::inbox : Kind::outbound, queue.name.name};
-      transaction.transfers.push_back({true, consumer, "to the heir of this node", rest});
-      transaction.outbound.push_back(
+      transaction.cluster.transfers.push_back({true, consumer, "to the heir of this node", rest});
+      transaction.cluster.outbound.push_back(
           {heir_,
            transactions::note::Flowfiles{
                place, consumer, {}, parcel.relationship, parcel.retries, parcel.faults, parcel.due()},

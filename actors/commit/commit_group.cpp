@@ -62,20 +62,20 @@ void CommitGroup::add(transactions::Transaction& transaction) {
     if (parcel.cursor != store::Cursor{})
       change(records.cursor_key(parcel.key), store::QueueRecords::cursor_record(parcel.cursor));
   }
-  for (const auto* all : {&transaction.dead_letters, &transaction.inherited_dead_letters}) {
+  for (const auto* all : {&transaction.dead_letters, &transaction.cluster.inherited_dead_letters}) {
     for (const store::DeadLetters& letters : *all)
       change(store::dead_letters_key(++last_sequence_), store::dead_letters_record(letters));
   }
-  for (transactions::OutboundMessage& shipment : transaction.outbound) {
+  for (transactions::OutboundMessage& shipment : transaction.cluster.outbound) {
     StoredValue record{transactions::encode_cluster_message(shipment.message)};
     if (!shipment.payload.empty()) {
-      adjust(*transaction.transit, shipment.payload.load(), 1);
+      adjust(*transaction.cluster.transit, shipment.payload.load(), 1);
       record.batch = std::make_shared<Batch>(std::move(shipment.payload));
     }
     change(store::outbox_key(shipment.to, ++last_sequence_), std::move(record));
     ++shipments_[shipment.to];
   }
-  if (transaction.confirmed.count > 0) adjust(*transaction.transit, transaction.confirmed, -1);
+  if (transaction.cluster.confirmed.count > 0) adjust(*transaction.cluster.transit, transaction.cluster.confirmed, -1);
   for (const transactions::DeadLetterRemoval& exhumation : transaction.dead_letter_removals) {
     store::DeadLetters rest = exhumation.taken;
     rest.batch = exhumation.rest;

@@ -1,10 +1,10 @@
-#include <sluice/actors/cluster/transfer/message_sender.hpp>
 #include <sluice/actors/commit/committer.hpp>
 #include <sluice/actors/provenance/provenance_recorder.hpp>
-#include <sluice/actors/queues/queue_actor.hpp>
 
 namespace sluice::commit {
 namespace {
+
+using Update = transactions::QueueProtocol::Update;
 
 /// How long a busy flow runs ahead when no one waits for the disk. A crash repeats about this much work.
 constexpr Duration linger = std::chrono::milliseconds(50);
@@ -14,14 +14,14 @@ constexpr std::size_t max_trail_bytes = mebibytes(4).bytes;
 
 }  // namespace
 
-Committer::Committer(runtime::Runtime& runtime)
-    : runtime_(runtime),
-      disk_(runtime.actors, host::Thread::dedicated),
-      open_{CommitGroup(store::read_last_sequence(runtime.store))},
+Committer::Committer(Context context)
+    : context_(std::move(context)),
+      disk_(context_.actors, host::Thread::dedicated),
+      open_{CommitGroup(store::read_last_sequence(context_.store))},
       recorder_(std::make_unique<provenance::ProvenanceRecorder>(
-          runtime.store, runtime.topology, runtime.flow, runtime.environment, runtime.logger, runtime.troubles)),
+          context_.store, context_.topology, context_.flow, context_.environment, context_.logger, context_.troubles)),
       trail_(std::make_unique<provenance::PendingEvents>()) {
-  runtime.committed_sequence = open_.group.last_sequence();
+  context_.committed_sequence = open_.group.last_sequence();
   // Old events go with a commit, which an idle flow would not make.
   if (recorder_->log().has_excess()) self_.send(transactions::Transaction{});
 }
@@ -29,8 +29,8 @@ Committer::Committer(runtime::Runtime& runtime)
 Committer::~Committer() = default;
 
 void Committer::observe(const transactions::Transaction& transaction) const {
-  const Node& node = runtime_.flow.nodes[*transaction.node];
-  const auto& observer = runtime_.options.observer;
+  const Node& node = context_.flow.nodes[*transaction.node];
+  const auto& observer = context_.observer;
   for (std::size_t index = 0; index < transaction.outcome.sent.size(); ++index) {
     const Batch& batch = transaction.outcome.sent[index];
     const Route& route = node.routes[index];
@@ -49,12 +49,12 @@ void Committer::observe(const transactions::Transaction& transaction) const {
 }
 
 void Committer::hand_over(transactions::Transaction& transaction) const {
-  std::vector<std::pair<const transactions::QueueState*, queues::QueueActor::Update>> updates;
-  const auto update_of = [&](const transactions::QueueState* place) -> queues::QueueActor::Update& {
+  std::vector<std::pair<const transactions::QueueState*, Update>> updates;
+  const auto update_of = [&](const transactions::QueueState* place) -> Update& {
     for (auto& [known, update] : updates) {
       if (known == place) return update;
     }
-    return updates.emplace_back(place, queues::QueueActor::Update{open_.group.last_sequence()}).second;
+    return updates.emplace_back(place, Update{open_.group.last_sequence()}).second;
   };
   for (transactions::InputProgress& progress : transaction.progress) {
     update_of(progress.queue).credit += progress.credit;
@@ -72,14 +72,14 @@ void Committer::hand_over(transactions::Transaction& transaction) const {
 void Committer::on(transactions::Transaction transaction) {
   trackers_.track(transaction);
   open_.group.add(transaction);
-  open_.is_due = open_.is_due || !transaction.outbound.empty();
-  const TimePoint now = runtime_.environment.now();
-  runtime_.metrics.count(transaction, now);
-  if (runtime_.options.observer && transaction.node) observe(transaction);
-  if (runtime_.flow.settings.provenance.enabled) trail_->add(transaction, runtime_.environment.time_of_day());
+  open_.is_due = open_.is_due || !transaction.cluster.outbound.empty();
+  const TimePoint now = context_.environment.now();
+  context_.metrics.count(transaction, now);
+  if (context_.observer && transaction.node) observe(transaction);
+  if (context_.flow.settings.provenance.enabled) trail_->add(transaction, context_.environment.time_of_day());
   hand_over(transaction);
-  runtime_.concurrency_gate.update(transaction.node);
-  if (trail_->memory_bytes() > std::min(runtime_.budget.pending_bytes / 2, max_trail_bytes)) record_trail();
+  context_.concurrency_gate.update(transaction.node);
+  if (trail_->memory_bytes() > std::min(context_.max_pending_bytes / 2, max_trail_bytes)) record_trail();
 
   if (transaction.on_accepted) held_back_.push_back(std::move(transaction.on_accepted));
   if (transaction.on_committed) return on(AwaitCommit{std::move(transaction.on_committed), transaction.is_urgent});
@@ -116,9 +116,9 @@ void Committer::commit_if_due() {
     record_trail();
     writing_ = std::exchange(open_, {CommitGroup(open_.group.last_sequence())});
     disk_.address().send([this, group = &writing_->group] {
-      runtime_.metrics.begin_commit(runtime_.environment.now());
+      context_.metrics.begin_commit(context_.environment.now());
       group->commit(recorder_->log());
-      runtime_.metrics.count_commit(runtime_.environment.now());
+      context_.metrics.count_commit(context_.environment.now());
       self_.send(host::Committed{});
     });
   } else if (!open_.is_due && !has_timer_) {
@@ -126,7 +126,7 @@ void Committer::commit_if_due() {
     self_.send_after(linger, host::Due{});
   }
 
-  if (is_full() || unrecorded_bytes_ > runtime_.budget.pending_bytes) return;
+  if (is_full() || unrecorded_bytes_ > context_.max_pending_bytes) return;
   for (const auto& accept : held_back_) accept();
   held_back_.clear();
 }
@@ -148,9 +148,8 @@ void Committer::on(Recorded recorded) {
 
 void Committer::on(host::Committed) {
   const Round done = *std::exchange(writing_, std::nullopt);
-  runtime_.committed_sequence = done.group.last_sequence();
-  if (!done.group.outbound_counts().empty())
-    runtime_.dispatcher.send(cluster::MessageSender::Enqueued{done.group.outbound_counts()});
+  context_.committed_sequence = done.group.last_sequence();
+  if (!done.group.outbound_counts().empty()) context_.on_outbound_committed(done.group.outbound_counts());
   for (const auto& notify : done.waiting) notify();
   commit_if_due();
 }

@@ -5,16 +5,26 @@
 // of the disk: while one group of transactions is being committed, the next gathers. Their provenance events are
 // worked out and written by the worker that commits, and count from the same commit on.
 
+#include <atomic>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
 
 #include <sluice/actors/commit/commit_group.hpp>
 #include <sluice/actors/commit/flowfile_trackers.hpp>
+#include <sluice/actors/commit/group_concurrency_gate.hpp>
+#include <sluice/actors/commit/passage.hpp>
 #include <sluice/actors/host/messages.hpp>
 #include <sluice/actors/host/worker.hpp>
-#include <sluice/actors/runtime/runtime.hpp>
+#include <sluice/actors/metrics/flow_metrics.hpp>
+#include <sluice/flows/os/environment.hpp>
+#include <sluice/flows/session/trouble_list.hpp>
+
+namespace spdlog {
+class logger;
+}
 
 namespace sluice::provenance {
 class ProvenanceRecorder;
@@ -25,6 +35,31 @@ namespace sluice::commit {
 
 class Committer {
  public:
+  /// What the references point to must outlive the committer.
+  struct Context {
+    const Flow& flow;
+    const store::Topology& topology;
+    store::Store& store;
+    Environment& environment;
+    host::ActorGroup& actors;
+    metrics::FlowMetrics& metrics;
+    GroupConcurrencyGate& concurrency_gate;
+    spdlog::logger& logger;
+    session::TroubleList& troubles;
+
+    /// The committer keeps this at the sequence number of the last transaction that is synced.
+    std::atomic<std::uint64_t>& committed_sequence;
+
+    /// Once the transactions that wait for a commit hold more memory than this, Transaction::on_accepted is delayed.
+    std::size_t max_pending_bytes;
+
+    /// See EngineOptions::observer. May be empty.
+    const std::function<void(const Passage&)>& observer;
+
+    /// Called after a commit that added messages to the cluster's outboxes, with their number for each member.
+    std::function<void(const std::map<MemberId, std::uint64_t>&)> on_outbound_committed;
+  };
+
   /// Asks for a call once all that the committer has had so far is synced.
   struct AwaitCommit {
     std::function<void()> on_committed;
@@ -36,7 +71,7 @@ class Committer {
     std::size_t memory_bytes;
   };
 
-  explicit Committer(runtime::Runtime& runtime);
+  explicit Committer(Context context);
   ~Committer();
 
   const host::Address<Committer>& address() const { return self_; }
@@ -60,13 +95,13 @@ class Committer {
 
   void hand_over(transactions::Transaction& transaction) const;
   void observe(const transactions::Transaction& transaction) const;
-  bool is_full() const { return open_.group.memory_bytes() > runtime_.budget.pending_bytes; }
+  bool is_full() const { return open_.group.memory_bytes() > context_.max_pending_bytes; }
   void commit_if_due();
   void record_trail();
 
-  runtime::Runtime& runtime_;
-  FlowFileTrackers trackers_{runtime_.flow};
-  host::Mailbox mailbox_{runtime_.actors, host::Thread::pooled};
+  const Context context_;
+  FlowFileTrackers trackers_{context_.flow};
+  host::Mailbox mailbox_{context_.actors, host::Thread::pooled};
   host::Address<Committer> self_{*this, mailbox_};
   host::Worker disk_;
 

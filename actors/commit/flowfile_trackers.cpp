@@ -25,7 +25,8 @@ FlowFileTracker::Changes changes_in(const transactions::Transaction& transaction
   for (const auto& [place, batch] : transaction.parked) add(batch, {.gained = 1});
   for (const transactions::Drop& ending : transaction.drops) add(ending.batch, {.has_ended = true});
   for (const store::DeadLetters& letters : transaction.dead_letters) add(*letters.batch, {.has_ended = true});
-  for (const transactions::OutboundMessage& shipment : transaction.outbound) add(shipment.payload, {.has_left = true});
+  for (const transactions::OutboundMessage& shipment : transaction.cluster.outbound)
+    add(shipment.payload, {.has_left = true});
   return changes;
 }
 

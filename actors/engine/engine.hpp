@@ -7,8 +7,10 @@
 #include <string_view>
 #include <vector>
 
+#include <sluice/actors/commit/passage.hpp>
 #include <sluice/actors/metrics/statistics.hpp>
 #include <sluice/actors/metrics/trouble.hpp>
+#include <sluice/actors/runtime/sources.hpp>
 #include <sluice/flows/session/flow.hpp>
 
 namespace caf {
@@ -43,15 +45,6 @@ struct Input {
   std::string content;
 };
 
-/// Flowfiles that took a relationship. A flowfile that made its processor throw is reported under `failure`.
-struct Passage {
-  std::string_view processor;
-  std::string_view relationship;
-  const Batch& batch;
-  std::string_view reason;  ///< for a failure
-  bool dead_letter = false;
-};
-
 struct DeadLetter {
   std::string processor;
   std::string relationship;
@@ -70,12 +63,6 @@ struct Reloaded {
   std::vector<std::string> added;
   std::vector<std::string> removed;
   std::vector<std::string> restarted;
-};
-
-enum class Sources {
-  run,
-  single_pass,  ///< each takes what is there now, and then rests
-  off,
 };
 
 /// How the application takes the flowfiles of one of the flow's `outputs`. See handover.hpp.

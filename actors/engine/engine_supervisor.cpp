@@ -81,7 +81,7 @@ void EngineSupervisor::open(Processors processors) {
   opened_ = company_.environment.now();
   troupe_ = std::make_shared<FlowInstance>(company_, std::move(processors), stopped_);
   is_out_of_step_ = false;
-  if (request_.ticket > settled_ticket_) troupe_->runtime().idle_detector.send(request_);
+  if (request_.ticket > settled_ticket_) troupe_->idle_detector().send(request_);
 }
 
 void EngineSupervisor::on(const Failed& failed) {
@@ -190,7 +190,7 @@ bool EngineSupervisor::settle(bool flush, std::optional<Duration> timeout) {
     const std::lock_guard lock(mutex_);
     request_ = {request_.ticket + 1, flush};
     ticket = request_.ticket;
-    if (troupe_) troupe_->runtime().idle_detector.send(request_);
+    if (troupe_) troupe_->idle_detector().send(request_);
   }
   const bool is_over = stage_.wait_until([&] { return settled_ticket_ >= ticket || has_given_up_; }, timeout);
 
@@ -241,7 +241,7 @@ void EngineSupervisor::run_once(std::string_view processor) {
   const session::ProcessorProfile& profile = running->processor(node).profile();
   if (profile.is_listener) throw Error("{} listens, and takes no turns", quote(processor));
   if (!profile.is_source && std::ranges::none_of(running->runtime().queues.all(), [&](const auto& entry) {
-        return entry.second.processor == node && entry.second.queue && entry.second.count > 0;
+        return entry.second.processor == node && entry.second.actor && entry.second.count > 0;
       })) {
     throw Error("nothing is queued for {}", quote(processor));
   }
@@ -320,11 +320,8 @@ void EngineSupervisor::stop(bool commit) {
   }
   // From here on the troupe is not replaced.
   if (troupe_ && commit && !is_out_of_step_) {
-    runtime::Runtime& runtime = troupe_->runtime();
-    runtime.stop.request_stop();
-    if (membership_) membership_->detach(runtime);
-    runtime.idle_detector.send(host::Stop{});
-    runtime.idle_detector.send(IdleDetector::Settle{ticket, false});
+    troupe_->request_stop();
+    troupe_->idle_detector().send(IdleDetector::Settle{ticket, false});
     stage_.wait_until([&] { return settled_ticket_ >= ticket || has_failed_; }, std::nullopt);
   }
   if (troupe_) troupe_->close();

@@ -16,7 +16,7 @@ namespace sluice::engine {
 /// The engine's own actor, which outlives the others. When one of them crashes or a commit fails, it drops them all
 /// with whatever ran ahead of the disk, and starts anew from what is committed. Its public methods other than on() are
 /// for the engine's callers, and thread-safe.
-class EngineSupervisor {
+class EngineSupervisor final : public cluster::EngineControl {
  public:
   struct Failed {
     std::string reason;
@@ -26,7 +26,7 @@ class EngineSupervisor {
   EngineSupervisor(Flow flow, const EngineOptions& options, Environment& environment, metrics::BulletinLog& journal);
   EngineSupervisor(const EngineSupervisor&) = delete;
   EngineSupervisor& operator=(const EngineSupervisor&) = delete;
-  ~EngineSupervisor();
+  ~EngineSupervisor() override;
 
   /// Starts the flow, or throws. Call it once, before all else.
   void start();
@@ -39,7 +39,8 @@ class EngineSupervisor {
 
   /// Restarts the processors that `restarts` picks, and fits the store anew. `at_rest` is called in between. Throws
   /// Outage, having changed nothing, if the flow does not come to rest.
-  void restart_processors(const std::function<bool(const Node&)>& restarts, const std::function<void()>& at_rest);
+  void restart_processors(const std::function<bool(const Node&)>& restarts,
+                          const std::function<void()>& at_rest) override;
 
   /// See Engine for these.
   cluster::ClusterNode* cluster_node() { return membership_.get(); }
@@ -51,7 +52,12 @@ class EngineSupervisor {
   void terminate(std::string_view processor);
   Reloaded reload(Flow next);
   std::shared_ptr<store::Store> store_to_repair(std::string_view processor);
-  Statistics statistics();
+  Statistics statistics() override;
+  std::shared_ptr<const store::Store> store_to_read() override {
+    const std::shared_ptr<FlowInstance> running = instance();
+    return {running, &running->runtime().store};
+  }
+  std::optional<std::string> wake_claiming_sources() override { return instance()->wake_claiming_sources(); }
   const metrics::FlowMetrics& metrics() const { return meters_; }
   std::optional<std::string> failure();
   std::vector<Trouble> troubles(const Statistics& now);

@@ -5,9 +5,6 @@
 #include <sluice/actors/admin/recount.hpp>
 #include <sluice/actors/admin/store_editor.hpp>
 #include <sluice/actors/cluster/membership.hpp>
-#include <sluice/actors/cluster/transfer/load_balancer.hpp>
-#include <sluice/actors/cluster/transfer/message_receiver.hpp>
-#include <sluice/actors/cluster/transfer/message_sender.hpp>
 #include <sluice/actors/engine/flow_instance.hpp>
 #include <sluice/actors/processors/source_actor.hpp>
 #include <sluice/actors/processors/step_actor.hpp>
@@ -20,8 +17,18 @@ FlowInstance::FlowInstance(const EngineContext& company, Processors processors, 
       topology_(store::Topology::of(company.flow, processors)),
       store_(company.options.data_directory, company.environment.files(), company.flow.settings),
       stage_(company.system, company.on_failed),
-      runtime_{company.flow, topology_,       company.options, company.environment, company.bulletin_log, store_,
-               places_,      company.metrics, stage_,          turnstiles_,         company.membership} {
+      runtime_{company.flow,
+               topology_,
+               company.options.sources,
+               company.options.simulation != nullptr,
+               company.environment,
+               company.bulletin_log,
+               store_,
+               places_,
+               company.metrics,
+               stage_,
+               turnstiles_,
+               company.membership} {
   if (company.membership != nullptr) {
     company.membership->join(
         store_, store::data_directory_identity(company.environment.files(), company.options.data_directory).value());
@@ -37,7 +44,8 @@ FlowInstance::FlowInstance(const EngineContext& company, Processors processors, 
 
   supervisor_ = std::make_unique<IdleDetector>(runtime_, company.on_settled, company.on_paused);
   sweeper_ = std::make_unique<ContentSweeper>(runtime_, [this] { note_freed(); });
-  runtime_.idle_detector = supervisor_->address();
+  if (company.membership != nullptr)
+    transfer_ = std::make_unique<cluster::TransferActors>(runtime_, *company.membership);
   try {
     const auto hold = stage_.suspend_all();
     cast(std::move(processors), stopped);
@@ -92,11 +100,9 @@ void FlowInstance::cast(Processors processors, const ProcessorNames& stopped) {
       store::write_last_scheduled_run(start.changes, processor, std::nullopt);
   }
 
-  committer_ = std::make_unique<commit::Committer>(runtime_);
-  signal_store_ = std::make_unique<signals::SignalStore>(runtime_);
-  runtime_.committer = committer_->address();
-  runtime_.signal_store = signal_store_->address();
-  cast_cluster();
+  spawn_committer_and_signal_store();
+  runtime_.is_balanced.assign(runtime_.flow.connections.size(), false);
+  if (transfer_) transfer_->spawn();
   supervisor_->forget_processors();
   for (std::size_t node = 0; node < processors.size(); ++node) {
     add_processor(node, std::move(processors[node]), stopped.contains(runtime_.flow.nodes[node].name));
@@ -124,22 +130,36 @@ void FlowInstance::add_processor(std::size_t node, std::unique_ptr<Processor> pr
   supervisor_->add(*actor);
 }
 
-void FlowInstance::cast_cluster() {
-  const std::vector<Connection>& connections = runtime_.flow.connections;
-  runtime_.is_balanced.assign(connections.size(), false);
-  if (company_.membership == nullptr) return;
-  runtime_.membership_record = store::MembershipRecord::read(store_);
-  for (std::size_t index = 0; index < connections.size(); ++index) {
-    const Connection& connection = connections[index];
-    runtime_.is_balanced[index] = cluster::Partitioner::is_needed(connection, topology_.processors[connection.to]) ||
-                                  places_.at(QueueName::Kind::outbound, connection.name).count > 0;
-  }
-  balancer_ = std::make_unique<cluster::LoadBalancer>(runtime_);
-  dispatcher_ = std::make_unique<cluster::MessageSender>(runtime_);
-  receiver_ = std::make_unique<cluster::MessageReceiver>(runtime_);
-  runtime_.balancer = balancer_->address();
-  runtime_.dispatcher = dispatcher_->address();
-  runtime_.receiver = receiver_->address();
+void FlowInstance::spawn_committer_and_signal_store() {
+  committer_ = std::make_unique<commit::Committer>(commit::Committer::Context{
+      .flow = runtime_.flow,
+      .topology = topology_,
+      .store = store_,
+      .environment = runtime_.environment,
+      .actors = stage_,
+      .metrics = runtime_.metrics,
+      .concurrency_gate = turnstiles_,
+      .logger = runtime_.logger,
+      .troubles = runtime_.troubles,
+      .committed_sequence = runtime_.committed_sequence,
+      .max_pending_bytes = runtime_.budget.pending_bytes,
+      .observer = company_.options.observer,
+      .on_outbound_committed = [this](const auto& messages) { transfer_->on_committed(messages); },
+  });
+  runtime_.committer = committer_->address();
+  signal_store_ = std::make_unique<signals::SignalStore>(signals::SignalStore::Context{
+      .store = store_,
+      .topology = topology_,
+      .queues = places_,
+      .signal_retention = runtime_.flow.settings.signal_retention,
+      .environment = runtime_.environment,
+      .actors = stage_,
+      .logger = runtime_.logger,
+      .committer = runtime_.committer,
+      .is_pausing_or_stopping = [this] { return runtime_.is_pausing_or_stopping(); },
+  });
+  runtime_.signal_store = signal_store_->address();
+  runtime_.counts_descendants = signal_store_->counts_descendants();
 }
 
 void FlowInstance::add_queues() {
@@ -168,13 +188,10 @@ void FlowInstance::add_queues() {
     std::function<void(Load)> give_credit = [to = processor(connection.from).address(), index](Load load) {
       to.send(processors::ProcessorActor::Credit{index, load});
     };
-    if (const host::Address<cluster::LoadBalancer> balancer = runtime_.balancer; runtime_.is_balanced[index]) {
-      const auto lease = [balancer,
-                          lane = balancer_->add_lane(connection, in_cycle)](std::deque<store::QueueEntry> parcels) {
-        balancer.send(cluster::LoadBalancer::Leased{lane, std::move(parcels)});
-      };
-      open(runtime_.producer_queue_of(index), {std::move(give_credit), lease});
-      give_credit = [balancer](Load) { balancer.send(cluster::LoadBalancer::QueueShrank{}); };
+    if (runtime_.is_balanced[index]) {
+      cluster::TransferActors::Lane lane = transfer_->add_lane(connection, in_cycle);
+      open(runtime_.producer_queue_of(index), {std::move(give_credit), std::move(lane.lease)});
+      give_credit = std::move(lane.give_credit);
     }
     add(places_.at(QueueName::Kind::connection, connection.name), in_cycle, std::move(give_credit));
   }
@@ -206,19 +223,21 @@ void FlowInstance::describe(ProcessorStatistics& processor) {
 
 void FlowInstance::pause(const ProcessorNames& leaving) {
   runtime_.is_paused = true;
-  if (company_.membership != nullptr) company_.membership->detach(runtime_);
+  if (transfer_) transfer_->detach();
   for (const std::string& name : leaving) processors_.at(name)->interrupt();
-  runtime_.idle_detector.send(host::Stop{});
+  idle_detector().send(host::Stop{});
 }
 
 void FlowInstance::resume() {
   runtime_.is_paused = false;
-  runtime_.idle_detector.send(host::Start{});
-  if (company_.membership == nullptr) return;
-  company_.membership->attach(runtime_);
-  runtime_.balancer.send(host::Start{});
-  runtime_.dispatcher.send(host::Start{});
-  runtime_.receiver.send(host::Start{});
+  idle_detector().send(host::Start{});
+  if (transfer_) transfer_->start();
+}
+
+void FlowInstance::request_stop() {
+  runtime_.stop.request_stop();
+  if (transfer_) transfer_->detach();
+  idle_detector().send(host::Stop{});
 }
 
 bool FlowInstance::is_quiescent() const { return runtime_.actors.activity().is_idle() && committer_->is_all_synced(); }
@@ -245,9 +264,7 @@ void FlowInstance::stop_processors(const ProcessorNames& leaving) {
   }
   committer_.reset();
   signal_store_.reset();
-  balancer_.reset();
-  dispatcher_.reset();
-  receiver_.reset();
+  if (transfer_) transfer_->destroy();
 }
 
 void FlowInstance::respawn(Processors processors, const ProcessorNames& stopped) {
@@ -258,7 +275,7 @@ void FlowInstance::respawn(Processors processors, const ProcessorNames& stopped)
 }
 
 void FlowInstance::begin_closing(std::function<void()> on_closed) {
-  if (company_.membership != nullptr) company_.membership->detach(runtime_);
+  if (transfer_) transfer_->detach();
   store_.content().on_garbage({});
   stage_.begin_closing(std::move(on_closed));
   runtime_.stop.request_stop();

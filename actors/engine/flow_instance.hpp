@@ -7,8 +7,10 @@
 #include <set>
 #include <vector>
 
+#include <sluice/actors/cluster/transfer/transfer_actors.hpp>
 #include <sluice/actors/commit/committer.hpp>
 #include <sluice/actors/engine/content_sweeper.hpp>
+#include <sluice/actors/engine/engine.hpp>
 #include <sluice/actors/engine/idle_detector.hpp>
 #include <sluice/actors/engine/queue_renames.hpp>
 #include <sluice/actors/queues/queue_actor.hpp>
@@ -50,6 +52,7 @@ class FlowInstance {
   ~FlowInstance();
 
   runtime::Runtime& runtime() { return runtime_; }
+  const host::Address<IdleDetector>& idle_detector() const { return supervisor_->address(); }
   ContentWriter& input_content() { return *input_content_; }
   processors::ProcessorActor& processor(std::size_t node) const { return *by_node_[node]; }
 
@@ -62,6 +65,9 @@ class FlowInstance {
   /// Interrupts those that leave. EngineContext::on_rested follows.
   void pause(const ProcessorNames& leaving);
   void resume();
+
+  /// Starts no new work and cuts long work short. What is under way can still commit.
+  void request_stop();
 
   // With the stage held.
 
@@ -84,7 +90,7 @@ class FlowInstance {
   void fit_store();
   void cast(Processors processors, const ProcessorNames& stopped);
   void add_processor(std::size_t node, std::unique_ptr<Processor> processor, bool is_stopped);
-  void cast_cluster();
+  void spawn_committer_and_signal_store();
   void add_queues();
   commit::GroupConcurrencyGate new_turnstiles();
   void note_freed();
@@ -102,10 +108,8 @@ class FlowInstance {
   std::unique_ptr<IdleDetector> supervisor_;
   std::unique_ptr<commit::Committer> committer_;
   std::unique_ptr<signals::SignalStore> signal_store_;
-  std::unique_ptr<cluster::LoadBalancer> balancer_;
-  std::unique_ptr<cluster::MessageSender> dispatcher_;
-  std::unique_ptr<cluster::MessageReceiver> receiver_;
-  std::mutex processors_mutex_;  ///< for other threads than the one that changes it
+  std::unique_ptr<cluster::TransferActors> transfer_;  ///< null outside a cluster
+  std::mutex processors_mutex_;                        ///< for other threads than the one that changes it
   std::map<std::string, std::unique_ptr<processors::ProcessorActor>, std::less<>> processors_;
   std::vector<std::unique_ptr<processors::ProcessorActor>> lingering_;  ///< dismissed, with tasks that do not end
   std::vector<processors::ProcessorActor*> by_node_;

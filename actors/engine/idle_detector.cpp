@@ -10,6 +10,7 @@ namespace sluice::engine {
 IdleDetector::IdleDetector(runtime::Runtime& runtime, std::function<void(std::uint64_t)> on_settled,
                            std::function<void()> on_rested)
     : runtime_(runtime), on_settled_(std::move(on_settled)), on_rested_(std::move(on_rested)) {
+  runtime.report_health = [self = self_](std::size_t node, bool is_down) { self.send(Health{node, is_down}); };
   runtime.actors.on_idle([self = self_] { self.send_uncounted(Idle{}); });
 }
 

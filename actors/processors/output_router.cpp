@@ -98,7 +98,7 @@ std::optional<Duration> OutputRouter::penalty_for(const Route& route, const sess
 
 void OutputRouter::note_round(const Queue& queue, const Batch& batch, const RetryLoopDetector::Round& round) {
   loops_.note_round(batch, round);
-  if (round.is_endless && runtime_.options.sources == Sources::single_pass)
+  if (round.is_endless && runtime_.sources == Sources::single_pass)
     queue.place->is_given_up = loops_.has_given_up(round.now);
 }
 

@@ -2,9 +2,6 @@
 
 #include <spdlog/logger.h>
 
-#include <sluice/actors/cluster/membership.hpp>
-#include <sluice/actors/cluster/primary_state.hpp>
-#include <sluice/actors/engine/idle_detector.hpp>
 #include <sluice/actors/processors/processor_actor.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/model/redactor.hpp>
@@ -160,11 +157,11 @@ void ProcessorActor::on(RecheckPrimary) {
 bool ProcessorActor::is_leaving() const { return runtime_.membership != nullptr && runtime_.membership->is_leaving(); }
 
 bool ProcessorActor::may_begin() {
-  const cluster::Membership* membership = runtime_.membership;
+  const runtime::ClusterRole* membership = runtime_.membership;
   if (membership == nullptr || !node_.primary_only || is_leaving()) return !is_leaving();
   const Term term = membership->led_term();
   if (term.number == 0) return false;
-  if (membership->link().holds_lease(term)) return true;
+  if (membership->holds_lease(term)) return true;
   // No message comes if the doubt passes.
   if (!std::exchange(is_in_doubt_, true)) self_.send_after(time_of_doubt, RecheckPrimary{});
   return false;
@@ -202,7 +199,7 @@ Duration ProcessorActor::until_next_turn() const {
 
 Duration ProcessorActor::until_first_turn() const {
   if (follows_cron()) return until_next_turn();
-  if (!node_.every || runtime_.options.sources != Sources::run) return {};
+  if (!node_.every || runtime_.sources != Sources::run) return {};
   const std::optional<TimePoint> last = store::read_last_scheduled_run(runtime_.store, node_.name);
   if (!last) return {};
   return *node_.every - std::clamp(runtime_.environment.time_of_day() - *last, Duration::zero(), *node_.every);
@@ -210,7 +207,7 @@ Duration ProcessorActor::until_first_turn() const {
 
 void ProcessorActor::record_turn(transactions::Transaction& transaction, bool has_worked) const {
   const Duration shortest = has_worked ? shortest_recorded_every : shortest_recorded_idle_every;
-  if (runtime_.options.sources != Sources::run || node_.every.value_or(Duration{}) < shortest) return;
+  if (runtime_.sources != Sources::run || node_.every.value_or(Duration{}) < shortest) return;
   store::write_last_scheduled_run(transaction.tables.emplace_back().changes, node_.name,
                                   runtime_.environment.time_of_day());
 }
@@ -240,8 +237,7 @@ void ProcessorActor::set_stuck(bool is_stuck) {
 void ProcessorActor::report_health() {
   is_down_ = has_given_up();
   const bool is_down = is_stuck_ || is_down_;
-  if (std::exchange(is_reported_down_, is_down) != is_down)
-    runtime_.idle_detector.send(engine::IdleDetector::Health{index_, is_down});
+  if (std::exchange(is_reported_down_, is_down) != is_down) runtime_.report_health(index_, is_down);
 }
 
 void ProcessorActor::set_outage(std::string reason) {
@@ -265,7 +261,7 @@ session::StepContext ProcessorActor::context(ContentWriter& content, const Load&
                                          .room = room,
                                          .memory_bytes = runtime_.budget.batch_bytes,
                                          .time_slice = time_slice,
-                                         .single_pass = runtime_.options.sources == Sources::single_pass,
+                                         .single_pass = runtime_.sources == Sources::single_pass,
                                          .follows_splits = runtime_.follows_splits[index_],
                                          .executor = runtime_.executor.if_any(),
                                          .troubles = &troubles_,
@@ -289,8 +285,8 @@ void ProcessorActor::withhold(transactions::Transaction& transaction) const {
     Batch free;
     for (const Siblings& group : sent[way].groups()) {
       const bool is_free = runtime_.membership_record->owns_signals_of(group.traits->term);
-      if (!is_free) transaction.withheld.resize(sent.size());
-      (is_free ? free : transaction.withheld[way]).append(group);
+      if (!is_free) transaction.cluster.withheld.resize(sent.size());
+      (is_free ? free : transaction.cluster.withheld[way]).append(group);
     }
     sent[way] = std::move(free);
   }
@@ -318,7 +314,7 @@ void ProcessorActor::publish(transactions::Transaction transaction, const host::
   if (profile_.keeps_state) {
     store::StagedChanges staged = state_.take_changes();
     if (staged.committed && led_term_.number != 0) {
-      transaction.cluster_state = {led_term_, std::nullopt, cluster::state_changes_of(staged.changes)};
+      transaction.cluster.primary_state = {led_term_, std::nullopt, transactions::state_changes_of(staged.changes)};
     }
     if (staged.committed) transaction.tables.push_back(std::move(staged));
   }

@@ -134,7 +134,7 @@ class ProcessorActor {
   /// those that did something are recorded, so that an idle flow does not write.
   void record_turn(transactions::Transaction& transaction, bool has_worked) const;
 
-  bool follows_cron() const { return node_.next_turn && runtime_.options.sources == Sources::run; }
+  bool follows_cron() const { return node_.next_turn && runtime_.sources == Sources::run; }
 
   void back_off(const std::string& outage);
   void recover();

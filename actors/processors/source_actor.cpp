@@ -26,7 +26,7 @@ SourceActor::SourceActor(runtime::Runtime& runtime, std::size_t node, std::uniqu
       phase_(Phase::resting),
       gate_(runtime, node, mailbox_, worker_, [this](const std::string& reason) { report_shortage(reason); }),
       driver_(make_source_driver(*processor_, listener_callbacks())) {
-  const Sources sources = runtime.options.sources;
+  const Sources sources = runtime.sources;
   if (sources == Sources::off || (sources == Sources::single_pass && profile_.is_listener)) phase_ = Phase::done;
   has_more_ = !follows_cron();
 }
@@ -133,7 +133,7 @@ SourceActor::Polled SourceActor::run(const session::StepContext& context) {
 }
 
 void SourceActor::start_over(const Polled& failed) {
-  if (failed.refusal && !has_acknowledged_ && runtime_.options.sources == Sources::single_pass) {
+  if (failed.refusal && !has_acknowledged_ && runtime_.sources == Sources::single_pass) {
     // It leaves its input in place, so it would begin with the same again, and the pass would never end.
     phase_ = Phase::done;
     return report_shortage(failed.outage);
@@ -175,7 +175,7 @@ void SourceActor::on(Polled polled) {
     if (!gate_.is_shut()) recover();
     batch_limit_ = std::min<std::uint64_t>(batch_limit_ * 2, runtime::max_batch.count);
   }
-  const bool single_pass = runtime_.options.sources == Sources::single_pass;
+  const bool single_pass = runtime_.sources == Sources::single_pass;
   const bool ends_turn = when == When::next_turn || when == When::drained;
   has_sent_ = has_sent_ || !std::ranges::all_of(polled.transaction.outcome.sent, &Batch::empty);
   if (ends_turn) {

@@ -93,7 +93,7 @@ class ProvenanceEventBuilder::Telling {
     }
     for (const Arrival& arrival : outcome_.arrivals) pass(role, {role.name}, arrival.flowfiles);
     for (const session::DescendantWait& vigil : outcome_.descendant_waits) pass(role, {role.name}, vigil.flowfile);
-    for (const Batch& batch : transaction_.withheld) {
+    for (const Batch& batch : transaction_.cluster.withheld) {
       for (const Siblings& group : batch.groups()) pass(role, {role.name}, group);
     }
     for (std::size_t index = 0; index < outcome_.sent.size(); ++index) {
@@ -144,7 +144,7 @@ class ProvenanceEventBuilder::Telling {
   }
 
   void tell_crossings() {
-    for (const transactions::NodeTransfer& crossing : transaction_.transfers) {
+    for (const transactions::NodeTransfer& crossing : transaction_.cluster.transfers) {
       const Scene scene{crossing.processor, {}, crossing.details};
       for (const Siblings& group : crossing.batch.groups()) {
         add(crossing.is_sent ? EventKind::send : EventKind::receive, scene,
@@ -264,7 +264,7 @@ ProvenanceEventBuilder::ProvenanceEventBuilder(const store::Topology& topology, 
 bool ProvenanceEventBuilder::has_events(const transactions::Transaction& transaction) {
   return !transaction.deliveries.empty() || !transaction.drops.empty() || !transaction.dead_letters.empty() ||
          !transaction.dead_letter_removals.empty() || !transaction.parked.empty() ||
-         !transaction.outcome.joins.empty() || !transaction.transfers.empty();
+         !transaction.outcome.joins.empty() || !transaction.cluster.transfers.empty();
 }
 
 std::size_t ProvenanceEventBuilder::memory_bytes(const transactions::Transaction& transaction) {
@@ -274,7 +274,7 @@ std::size_t ProvenanceEventBuilder::memory_bytes(const transactions::Transaction
   for (const auto& [place, batch] : transaction.unparked) taken += batch.memory_bytes();
   std::size_t given = 0;
   for (const transactions::Delivery& delivery : transaction.deliveries) given += delivery.entry.batch->memory_bytes();
-  for (const Batch& batch : transaction.withheld) given += batch.memory_bytes();
+  for (const Batch& batch : transaction.cluster.withheld) given += batch.memory_bytes();
   for (const transactions::Drop& ending : transaction.drops) given += ending.batch.memory_bytes();
   for (const store::DeadLetters& letters : transaction.dead_letters) given += letters.batch->memory_bytes();
   return sizeof(transactions::Transaction) + std::max(taken, given);

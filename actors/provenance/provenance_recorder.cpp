@@ -15,7 +15,8 @@ EventLog::Warn warn_to(spdlog::logger& logger) {
 void PendingEvents::add(transactions::Transaction& transaction, TimePoint time) {
   if (!ProvenanceEventBuilder::has_events(transaction)) return;
   memory_bytes_ += ProvenanceEventBuilder::memory_bytes(transaction);
-  transactions::Transaction& kept = entries_.emplace_back(time, transactions::Transaction{transaction.node}).second;
+  transactions::Transaction& kept =
+      entries_.emplace_back(time, transactions::Transaction{.node = transaction.node}).second;
   kept.outcome = std::move(transaction.outcome);
   kept.outcome.after_commit.clear();
   kept.outcome.signal_updates.clear();
@@ -25,8 +26,8 @@ void PendingEvents::add(transactions::Transaction& transaction, TimePoint time) 
   kept.drops = std::move(transaction.drops);
   kept.dead_letters = std::move(transaction.dead_letters);
   kept.dead_letter_removals = std::move(transaction.dead_letter_removals);
-  kept.transfers = std::move(transaction.transfers);
-  kept.withheld = std::move(transaction.withheld);
+  kept.cluster.transfers = std::move(transaction.cluster.transfers);
+  kept.cluster.withheld = std::move(transaction.cluster.withheld);
   kept.unparked = std::move(transaction.unparked);
 }
 

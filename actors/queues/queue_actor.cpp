@@ -67,7 +67,7 @@ void QueueActor::on(Demand demand) {
   work();
 }
 
-void QueueActor::on(Refund refund) const {
+void QueueActor::on(Refund refund) {
   if (ends_.give_credit && refund.credit.count > 0) ends_.give_credit(refund.credit);
 }
 
@@ -94,8 +94,7 @@ void QueueActor::on(host::WakeupTimer::Fired rang) {
 void QueueActor::await_commit(bool hurry) {
   if (awaits_commit_ >= hurry) return;
   awaits_commit_ = hurry;
-  runtime_.committer.send(
-      commit::Committer::AwaitCommit{[self = place_.actor] { self.send(host::Committed{}); }, hurry});
+  runtime_.committer.send(commit::Committer::AwaitCommit{[self = self_] { self.send(host::Committed{}); }, hurry});
 }
 
 void QueueActor::work() {
@@ -112,7 +111,7 @@ void QueueActor::work() {
   const TimePoint now = runtime_.environment.now();
   if (delayed->entry.due() <= now) return;
   awaited_ = host::ActivityCounter::Token(runtime_.actors.activity());
-  alarm_.set(place_.actor, delayed->entry.due(), now);
+  alarm_.set(self_, delayed->entry.due(), now);
 }
 
 SpillingQueue* QueueActor::next_shelf() {
@@ -157,7 +156,7 @@ void QueueActor::expire() {
   if (awaits_accepted_) return;
   const TimePoint now = runtime_.environment.now();
   if (!ready_from_ && !delayed_from_) {
-    if (!next_search_ || *next_search_ > now) return alarm_.set(place_.actor, next_search_, now);
+    if (!next_search_ || *next_search_ > now) return alarm_.set(self_, next_search_, now);
     next_search_.reset();
     last_search_ = now;
     ready_from_ = delayed_from_ = "";
@@ -169,14 +168,14 @@ void QueueActor::expire() {
     note_entered(parcel);
     return false;
   };
-  transactions::Transaction transaction{.on_accepted = [self = place_.actor] { self.send(host::Accepted{}); }};
+  transactions::Transaction transaction{.on_accepted = [self = self_] { self.send(host::Accepted{}); }};
   Batch expired;
   for (const store::QueueEntry& parcel :
        ready_from_ ? ready_.take_if(ready_from_, has_expired) : delayed_.take_if(delayed_from_, has_expired)) {
     expired.append(transaction.progress.emplace_back(transactions::InputProgress::all_of(place_, parcel)).taken);
   }
   awaits_accepted_ = true;
-  if (expired.empty()) return place_.actor.send(host::Accepted{});
+  if (expired.empty()) return self_.send(host::Accepted{});
   runtime_.logger.info("{} expired {}", expired.size(), place_.name.where());
   transaction.drops.push_back(
       {transactions::Drop::Kind::expired, runtime_.flow.nodes[*place_.processor].name, "expired", std::move(expired)});

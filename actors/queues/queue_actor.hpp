@@ -15,7 +15,7 @@ namespace sluice::queues {
 
 /// A queue: parcels in, leases out to its consumer on demand, and credit back to its producer. Parcels that are
 /// penalized or to be retried wait in a lane of their own, and go first once they are due.
-class QueueActor {
+class QueueActor final : public transactions::QueueProtocol {
  public:
   struct Endpoints {
     std::function<void(Load)> give_credit;                     ///< to its producer; none for an inbox
@@ -24,42 +24,18 @@ class QueueActor {
     bool committed_only = false;
   };
 
-  /// From the committer: what one transaction did to this queue.
-  struct Update {
-    std::uint64_t sequence;
-    std::vector<store::QueueEntry> entries;
-    std::vector<std::string> finished;
-    Load credit;
-  };
-
-  /// From the consumer: it wants this many more leases, of about `flowfiles` at most.
-  struct Demand {
-    std::size_t leases;
-    std::uint64_t flowfiles;
-  };
-
-  /// From the consumer: credit that it had withheld.
-  struct Refund {
-    Load credit;
-  };
-
-  /// Whether the consumer is switched on. A delayed parcel keeps the flow from being idle only then.
-  struct ConsumerRunning {
-    bool is_running;
-  };
-
   QueueActor(runtime::Runtime& runtime, transactions::QueueState& place, Endpoints ends);
-  ~QueueActor() { place_.actor = {}; }
+  ~QueueActor() override { place_.actor = {}; }
 
   /// After a pause in which the flow or the store may have changed, but not its consumer.
   void reconfigure(Endpoints ends);
 
-  void on(host::Start);
-  void on(host::Stop) { awaited_ = {}; }
-  void on(Update update);
-  void on(Demand demand);
-  void on(Refund refund) const;
-  void on(ConsumerRunning attended);
+  void on(host::Start) override;
+  void on(host::Stop) override { awaited_ = {}; }
+  void on(Update update) override;
+  void on(Demand demand) override;
+  void on(Refund refund) override;
+  void on(ConsumerRunning attended) override;
   void on(host::Committed);
   void on(host::Accepted);
   void on(host::WakeupTimer::Fired rang);
@@ -78,6 +54,7 @@ class QueueActor {
   runtime::Runtime& runtime_;
   transactions::QueueState& place_;
   host::Mailbox mailbox_{runtime_.actors, host::Thread::pooled};
+  host::Address<QueueActor> self_{*this, mailbox_};
   Endpoints ends_;
   SpillingQueue ready_;
   SpillingQueue delayed_;

@@ -1,22 +1,8 @@
-#include <algorithm>
-
-#include <sluice/actors/cluster/membership.hpp>
 #include <sluice/actors/commit/committer.hpp>
 #include <sluice/actors/runtime/runtime.hpp>
 #include <sluice/actors/signals/signal_store.hpp>
 
 namespace sluice::runtime {
-
-MemoryBudget::MemoryBudget(const Flow& flow) {
-  const std::size_t memory = flow.settings.memory.bytes;
-  std::size_t tasks = 1;
-  for (const Node& node : flow.nodes) tasks += node.tasks;
-
-  // A half for the queues, a quarter for the runs and a quarter for the commits.
-  queue_bytes = memory / 2 / (flow.connections.size() + 1);
-  batch_bytes = std::clamp<std::size_t>(memory / 8 / tasks, kibibytes(4).bytes, mebibytes(1).bytes);
-  pending_bytes = memory / 8;
-}
 
 transactions::QueueState& Runtime::producer_queue_of(std::size_t connection) const {
   return queues.at(is_balanced[connection] ? QueueName::Kind::outbound : QueueName::Kind::connection,

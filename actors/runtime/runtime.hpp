@@ -1,34 +1,32 @@
 #pragma once
 
+// What the actors of queues, processors and the cluster share while a flow runs: the flow, the store, the limits, and
+// the way to the committer. engine::FlowInstance owns it, and it outlives those actors.
+
+#include <algorithm>
 #include <atomic>
+#include <functional>
 #include <mutex>
+#include <optional>
 #include <semaphore>
 #include <stop_token>
+#include <vector>
 
 #include <sluice/actors/commit/group_concurrency_gate.hpp>
-#include <sluice/actors/engine/engine.hpp>
 #include <sluice/actors/host/actor_group.hpp>
 #include <sluice/actors/host/pool_executor.hpp>
 #include <sluice/actors/metrics/bulletin_log.hpp>
 #include <sluice/actors/metrics/flow_metrics.hpp>
+#include <sluice/actors/runtime/cluster_role.hpp>
+#include <sluice/actors/runtime/memory_budget.hpp>
+#include <sluice/actors/runtime/sources.hpp>
 #include <sluice/flows/os/environment.hpp>
 #include <sluice/flows/session/step_context.hpp>
 #include <sluice/flows/session/trouble_list.hpp>
 #include <sluice/storage/store/cluster_records.hpp>
 
-namespace sluice::cluster {
-class LoadBalancer;
-class MessageSender;
-class Membership;
-class MessageReceiver;
-}  // namespace sluice::cluster
-
 namespace sluice::commit {
 class Committer;
-}
-
-namespace sluice::engine {
-class IdleDetector;
 }
 
 namespace sluice::signals {
@@ -37,22 +35,13 @@ class SignalStore;
 
 namespace sluice::runtime {
 
-/// How the memory budget is shared out.
-struct MemoryBudget {
-  explicit MemoryBudget(const Flow& flow);
-
-  std::size_t queue_bytes;    ///< the head of each queue
-  std::size_t batch_bytes;    ///< one run's output, and one lease
-  std::size_t pending_bytes;  ///< what waits for a commit; as much again may be in the commit under way
-};
-
-/// What all of one engine's actors share. The references are to things that are thread-safe, or that change only while
-/// the stage is held. Work on a thread of its own goes on meanwhile, so it must not read the flow or what follows from
-/// it.
+/// Each member is either thread-safe, or changes only during ActorGroup::suspend_all(). Tasks on dedicated threads are
+/// not suspended, so they must not read the flow or anything that is derived from it.
 struct Runtime {
   const Flow& flow;
   const store::Topology& topology;
-  const EngineOptions& options;
+  const Sources sources;
+  const bool is_simulated;
   Environment& environment;
   metrics::BulletinLog& bulletin_log;
   store::Store& store;
@@ -60,62 +49,59 @@ struct Runtime {
   metrics::FlowMetrics& metrics;
   host::ActorGroup& actors;
   commit::GroupConcurrencyGate& concurrency_gate;
-  cluster::Membership* membership;  ///< null outside a cluster
+  const ClusterRole* membership;  ///< null outside a cluster
   spdlog::logger& logger = bulletin_log.logger();
   session::Reachability shape = topology.shape();
   MemoryBudget budget{flow};
   host::PoolExecutor executor{actors, actors.threads() - 1};
 
-  /// What keeps work from moving, and is no processor's. `/health` shows it to anyone, so it must quote no flowfile.
+  /// The troubles that belong to no processor. `/health` shows them to anyone, so they must quote no flowfile.
   session::TroubleList troubles;
 
   std::stop_source stop;
-  /// The flow is coming to rest for a change.
+  /// Set while the flow is paused for a reload or a repair.
   std::atomic<bool> is_paused = false;
-  /// Whether to begin nothing new, and wait for no timer.
+  /// If so, an actor starts no new work and waits for no timer.
   bool is_pausing_or_stopping() const { return is_paused || stop.stop_requested(); }
 
   std::counting_semaphore<> blocking_tasks{static_cast<std::ptrdiff_t>(flow.settings.blocking_tasks)};
 
-  /// See Plain::shares_state(). The mutex is held from the start of a run until its transaction is on its way, so
-  /// that the changes commit in the order in which they were made.
+  /// The state that processors share, such as the map cache. The mutex is held from the start of a run until its
+  /// transaction is submitted, so that the changes commit in the order in which they were made.
   store::StagedTable shared_state{store, store::shared_state_prefix};
   std::mutex shared_state_mutex;
 
-  /// Every transaction up to this one is synced.
+  /// Every transaction up to this sequence number is synced. It only grows.
   std::atomic<std::uint64_t> committed_sequence = 0;
 
-  host::Address<engine::IdleDetector> idle_detector;
   host::Address<commit::Committer> committer;
   host::Address<signals::SignalStore> signal_store;
-  bool counts_descendants = false;
-  std::vector<bool> follows_splits;  ///< by node
+  bool counts_descendants = false;   ///< if so, every transaction must pass through the signal store
+  std::vector<bool> follows_splits;  ///< by node: whether a merge downstream needs to know when its splits end
+
+  /// A processor's actor calls this when it has been unable to work for a while, and when it works again.
+  std::function<void(std::size_t node, bool is_down)> report_health;
 
   // In a cluster.
   std::optional<store::MembershipRecord> membership_record;
   std::vector<bool> is_balanced;  ///< by connection
-  host::Address<cluster::LoadBalancer> balancer;
-  host::Address<cluster::MessageSender> dispatcher;
-  host::Address<cluster::MessageReceiver> receiver;
 
-  /// The queue that a connection's producer fills.
+  /// The queue that a connection's producer fills. For a balanced connection that is the one before the load balancer.
   transactions::QueueState& producer_queue_of(std::size_t connection) const;
 
-  /// Tells a run which lineages and counts are this node's.
+  /// Adds this node's member id and the current term, with which a run marks the lineages that it begins.
   session::StepContext with_cluster_identity(session::StepContext context) const;
 
-  /// Sends a transaction to the committer, through the signal store if need be. Those of one sender keep their order
-  /// if it is constant in `uses_signals`.
+  /// Sends a transaction to the committer, through the signal store if need be. The transactions of one sender keep
+  /// their order as long as it always passes the same `uses_signals`.
   void submit(transactions::Transaction transaction, bool uses_signals = false) const;
 };
 
-/// Credit may come for flowfiles that were never charged, such as those from another node.
+/// What a producer still has outstanding after this credit. The result stops at zero, because credit also comes for
+/// flowfiles that the producer was never charged for, such as those from another node.
 inline Load subtract_credit(const Load& load, const Load& credit) {
   if (credit.count >= load.count) return {};
   return {load.count - credit.count, load.bytes - std::min(load.bytes, credit.bytes)};
 }
-
-/// The most that a batch holds, unless one flowfile is larger. More would only delay the next processor.
-inline constexpr Load max_batch{5000, mebibytes(16).bytes};
 
 }  // namespace sluice::runtime

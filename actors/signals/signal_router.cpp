@@ -78,7 +78,7 @@ class SignalRouter::Opening {
 
   void operator()(transactions::note::DrainedDeadLetters note) {
     note.letters.batch = std::make_shared<Batch>(consignment_.payload);
-    transaction_.inherited_dead_letters.push_back(std::move(note.letters));
+    transaction_.cluster.inherited_dead_letters.push_back(std::move(note.letters));
   }
 
   void operator()(const transactions::note::Held& note) {
@@ -126,7 +126,7 @@ class SignalRouter::Opening {
   template <class ForKeeper>
   bool goes_to_keeper(const ForKeeper& note) {
     Term keeper = note.term;
-    if (const std::optional<cluster::Departure>& departure = consignment_.departure) {
+    if (const std::optional<transactions::Departure>& departure = consignment_.departure) {
       keeper = store::successor_of(keeper, transactions::DrainRecord::decode(departure->drain_record).successors)
                    .value_or(departure->term);
     }
@@ -134,7 +134,7 @@ class SignalRouter::Opening {
     if (keeper.primary == exchange_.standing_.self) return false;
     ForKeeper passed = note;
     passed.term = keeper;
-    transaction_.outbound.push_back({keeper.primary, std::move(passed)});
+    transaction_.cluster.outbound.push_back({keeper.primary, std::move(passed)});
     return true;
   }
 
@@ -143,7 +143,7 @@ class SignalRouter::Opening {
     MemberId heir = consignment_.departure ? consignment_.departure->drain_target : standing.self;
     // What comes back to a member that drains may be about something that it has handed over.
     if (heir == standing.self && consignment_.departure && standing.drain_target != 0) heir = standing.drain_target;
-    if (heir != standing.self) transaction_.outbound.push_back({heir, consignment_.message});
+    if (heir != standing.self) transaction_.cluster.outbound.push_back({heir, consignment_.message});
     return heir != standing.self;
   }
 
@@ -177,8 +177,8 @@ void SignalRouter::apply(transactions::Transaction& transaction, TimePoint now,
       send_waiter(std::move(parked), keeper, transaction);
     }
   }
-  if (transaction.cluster_state) send_state(transaction);
-  for (const transactions::InboundMessage& consignment : transaction.inbound) {
+  if (transaction.cluster.primary_state) send_state(transaction);
+  for (const transactions::InboundMessage& consignment : transaction.cluster.inbound) {
     std::visit(Opening(*this, consignment, transaction, now, effects), consignment.message);
   }
 }
@@ -204,10 +204,10 @@ void SignalRouter::send_counts(transactions::Transaction& transaction, TimePoint
   }
   if (!own.empty()) book_.notify(own, now, effects);
 
-  for (std::size_t way = 0; way < transaction.withheld.size(); ++way) {
+  for (std::size_t way = 0; way < transaction.cluster.withheld.size(); ++way) {
     const store::Topology::ProcessorInfo& station = topology_.processors[*transaction.node];
     std::map<Term, Batch> parts;
-    for (const Siblings& group : transaction.withheld[way].groups()) {
+    for (const Siblings& group : transaction.cluster.withheld[way].groups()) {
       parts[standing_.signal_owner_term(group.traits->term)].append(group);
     }
     for (auto& [keeper, part] : parts) {
@@ -224,7 +224,7 @@ void SignalRouter::send_counts(transactions::Transaction& transaction, TimePoint
   }
   for (auto& [keeper, note] : notes) {
     note.term = keeper;
-    transaction.outbound.push_back({keeper.primary, std::move(note)});
+    transaction.cluster.outbound.push_back({keeper.primary, std::move(note)});
   }
 }
 
@@ -239,11 +239,11 @@ void SignalRouter::send_waiter(waiting::ParkedWaiter parked, Term keeper, transa
           std::make_shared<Batch>(parked.flowfiles)});
     parked.flowfiles = without_content(parked.flowfiles);
   }
-  transaction.outbound.push_back({keeper.primary, transactions::note::ProxyWaiter{keeper, std::move(parked)}});
+  transaction.cluster.outbound.push_back({keeper.primary, transactions::note::ProxyWaiter{keeper, std::move(parked)}});
 }
 
 void SignalRouter::send_state(transactions::Transaction& transaction) {
-  transactions::note::State& state = *transaction.cluster_state;
+  transactions::note::State& state = *transaction.cluster.primary_state;
   const store::Topology::ProcessorInfo& station = topology_.processors[*transaction.node];
   if (station.is_source && !transaction.deliveries.empty()) {
     state.ticket = new_ticket();
@@ -252,16 +252,16 @@ void SignalRouter::send_state(transactions::Transaction& transaction) {
       hold(*state.ticket, number++, {station.name, delivery.queue->name, {}, {}, delivery.entry.batch});
     }
   }
-  transaction.outbound.push_back({0, std::move(state)});
+  transaction.cluster.outbound.push_back({0, std::move(state)});
 }
 
 bool SignalRouter::transfer_signals(transactions::Transaction& transaction, TimePoint now) {
   const Term keeper = standing_.successors.back();
   std::size_t bytes = 0;
-  for (std::string position; transaction.outbound.size() < notes_per_commit && bytes < mebibytes(4).bytes;) {
+  for (std::string position; transaction.cluster.outbound.size() < notes_per_commit && bytes < mebibytes(4).bytes;) {
     if (std::optional<waiting::SignalRecords> counts = book_.take_counts(now)) {
       for (const auto& [key, record] : counts->records) bytes += record.size();
-      transaction.outbound.push_back({keeper.primary, transactions::note::Signal{keeper, *std::move(counts)}});
+      transaction.cluster.outbound.push_back({keeper.primary, transactions::note::Signal{keeper, *std::move(counts)}});
     } else if (std::optional<waiting::ParkedWaiter> parked = book_.take_waiter(position, now)) {
       bytes += Batch(parked->flowfiles).memory_bytes();
       send_waiter(*std::move(parked), keeper, transaction);
@@ -269,7 +269,7 @@ bool SignalRouter::transfer_signals(transactions::Transaction& transaction, Time
       break;
     }
   }
-  return !transaction.outbound.empty();
+  return !transaction.cluster.outbound.empty();
 }
 
 transactions::InboundMessage SignalRouter::withdrawal(const std::string& hold_key, const Batch& taken) const {
@@ -283,7 +283,7 @@ void SignalRouter::reply(const Uuid& ticket, transactions::ClusterMessage note,
   auto member = static_cast<MemberId>(ticket.high);
   if (member == standing_.self && standing_.drain_target != 0 && !table_.first(holds_prefix(ticket)))
     member = standing_.drain_target;
-  if (member != standing_.self) return transaction.outbound.push_back({member, std::move(note)});
+  if (member != standing_.self) return transaction.cluster.outbound.push_back({member, std::move(note)});
   if (const auto* all = std::get_if<transactions::note::Answer>(&note)) return release(*all, transaction);
   release(std::get<transactions::note::Released>(note), transaction);
 }
@@ -336,14 +336,14 @@ void SignalRouter::release(const transactions::note::Released& released, transac
 }
 
 void SignalRouter::count_payloads(transactions::Transaction& transaction) {
-  transaction.transit = places_.find(store::transit_place());
+  transaction.cluster.transit = places_.find(store::transit_place());
   const auto lives = [](const auto& it) {
     return !it.payload.empty() && !std::holds_alternative<transactions::note::DrainedDeadLetters>(it.message);
   };
-  for (const transactions::OutboundMessage& shipment : transaction.outbound) {
+  for (const transactions::OutboundMessage& shipment : transaction.cluster.outbound) {
     if (lives(shipment)) census_.move(way_between(standing_.self, shipment.to), shipment.payload, 1);
   }
-  for (const transactions::InboundMessage& consignment : transaction.inbound) {
+  for (const transactions::InboundMessage& consignment : transaction.cluster.inbound) {
     if (lives(consignment)) census_.move(way_between(consignment.from, consignment.to), consignment.payload, -1);
   }
 }

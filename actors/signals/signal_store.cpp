@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include <sluice/actors/commit/committer.hpp>
 #include <sluice/actors/signals/signal_store.hpp>
 
 namespace sluice::signals {
@@ -11,17 +10,16 @@ constexpr Duration longest_grace = std::chrono::minutes(10);
 
 }  // namespace
 
-SignalStore::SignalStore(runtime::Runtime& runtime)
-    : runtime_(runtime),
-      waiting_(runtime.store, runtime.topology, runtime.queues, runtime.flow.settings.signal_retention, runtime.logger),
-      started_(runtime.environment.now()) {
-  runtime.counts_descendants = waiting_.counts_descendants();
+SignalStore::SignalStore(Context context)
+    : context_(std::move(context)),
+      waiting_(context_.store, context_.topology, context_.queues, context_.signal_retention, context_.logger),
+      started_(context_.environment.now()) {
   if (waiting_.next_work({}).value_or(TimePoint::max()) <= started_) grace_until_ = started_ + longest_grace;
 }
 
 void SignalStore::on(transactions::Transaction transaction) {
-  const bool may_have_work = waiting_.apply(transaction, runtime_.environment.now());
-  runtime_.committer.send(std::move(transaction));
+  const bool may_have_work = waiting_.apply(transaction, context_.environment.now());
+  context_.committer.send(std::move(transaction));
   if (may_have_work) work();
 }
 
@@ -41,8 +39,8 @@ void SignalStore::on(host::WakeupTimer::Fired rang) {
 }
 
 void SignalStore::work() {
-  if (awaits_accepted_ || runtime_.is_pausing_or_stopping()) return;
-  const TimePoint now = runtime_.environment.now();
+  if (awaits_accepted_ || context_.is_pausing_or_stopping()) return;
+  const TimePoint now = context_.environment.now();
   if (grace_until_ && now >= *grace_until_) grace_until_.reset();
   const TimePoint from = grace_until_ ? started_ + Duration(1) : TimePoint{};
 
@@ -54,7 +52,7 @@ void SignalStore::work() {
   transactions::Transaction transaction = waiting_.work(from, now);
   transaction.on_accepted = [self = self_] { self.send(host::Accepted{}); };
   awaits_accepted_ = true;
-  runtime_.committer.send(std::move(transaction));
+  context_.committer.send(std::move(transaction));
 }
 
 }  // namespace sluice::signals

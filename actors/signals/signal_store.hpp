@@ -1,10 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
+#include <sluice/actors/commit/committer.hpp>
 #include <sluice/actors/host/messages.hpp>
 #include <sluice/actors/host/wakeup_timer.hpp>
-#include <sluice/actors/runtime/runtime.hpp>
 #include <sluice/actors/signals/wait_coordinator.hpp>
 
 namespace sluice::signals {
@@ -13,7 +14,25 @@ namespace sluice::signals {
 /// way to the committer.
 class SignalStore {
  public:
-  explicit SignalStore(runtime::Runtime& runtime);
+  /// What the references point to must outlive the signal store.
+  struct Context {
+    const store::Store& store;
+    const store::Topology& topology;
+    transactions::QueueStates& queues;
+    Duration signal_retention;
+    Environment& environment;
+    host::ActorGroup& actors;
+    spdlog::logger& logger;
+    host::Address<commit::Committer> committer;
+
+    /// While this holds, the signal store only passes transactions on, and lets nothing expire.
+    std::function<bool()> is_pausing_or_stopping;
+  };
+
+  explicit SignalStore(Context context);
+
+  /// See WaitCoordinator::counts_descendants(). It never changes.
+  bool counts_descendants() const { return waiting_.counts_descendants(); }
 
   const host::Address<SignalStore>& address() const { return self_; }
 
@@ -27,8 +46,8 @@ class SignalStore {
   /// Does what is due, or sets the alarm for when something will be.
   void work();
 
-  runtime::Runtime& runtime_;
-  host::Mailbox mailbox_{runtime_.actors, host::Thread::pooled};
+  const Context context_;
+  host::Mailbox mailbox_{context_.actors, host::Thread::pooled};
   host::Address<SignalStore> self_{*this, mailbox_};
   WaitCoordinator waiting_;
 

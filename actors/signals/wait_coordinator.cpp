@@ -90,7 +90,7 @@ bool WaitCoordinator::apply(transactions::Transaction& transaction, TimePoint no
   const std::size_t unparked = transaction.unparked.size();
   finish(transaction, now);
   return unparked < transaction.unparked.size() || !outcome.arrivals.empty() || !outcome.descendant_waits.empty() ||
-         !effects.releases.empty() || !transaction.inbound.empty() || had_sweep != book_.has_sweep();
+         !effects.releases.empty() || !transaction.cluster.inbound.empty() || had_sweep != book_.has_sweep();
 }
 
 void WaitCoordinator::deliver(const std::vector<waiting::Release>& releases, transactions::Transaction& transaction) {
@@ -131,7 +131,7 @@ void WaitCoordinator::add_effects(waiting::DescendantTracker::Effects& effects,
     transaction.deliver(places_.at(Kind::inbox, merge), {}, {.notice = {{Gathering::Notice::Kind::exhausted, split}}});
   }
   for (auto& [home, tally] : effects.remote_changes)
-    transaction.outbound.push_back({home, transactions::note::Moves{std::move(tally)}});
+    transaction.cluster.outbound.push_back({home, transactions::note::Moves{std::move(tally)}});
 }
 
 void WaitCoordinator::count(transactions::Transaction& transaction, TimePoint now) {

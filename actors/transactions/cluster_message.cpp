@@ -163,6 +163,12 @@ ClusterMessage blank_note(std::uint64_t kind) {
 
 }  // namespace
 
+StateChanges state_changes_of(const store::Changes& changes) {
+  StateChanges state;
+  for (const auto& [key, record] : changes) state[key] = record ? std::optional(record->bytes) : std::nullopt;
+  return state;
+}
+
 std::string encode_cluster_message(const ClusterMessage& note) {
   Encoder out;
   std::visit([&](const auto& each) { write(out.number(note.index()), each); }, note);

@@ -3,17 +3,24 @@
 // What one member tells another. A note is committed with its cause, and with its cargo of flowfiles if it has any.
 // The other commits its effect together with its number, so each takes effect once, and one member's in order.
 
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
-#include <sluice/actors/cluster/cluster_link.hpp>
+#include <sluice/flows/base/term.hpp>
 #include <sluice/flows/session/flow.hpp>
 #include <sluice/flows/waiting/signals/parked_waiter.hpp>
 #include <sluice/storage/store/schema.hpp>
 
 namespace sluice::transactions {
+
+/// Changes to the state of `primary_only` processors, by key. A key without a value is erased.
+using StateChanges = std::map<std::string, std::optional<std::string>>;
+
+StateChanges state_changes_of(const store::Changes& changes);
+
 namespace note {
 
 /// The cargo is for a queue.
@@ -76,7 +83,7 @@ struct Moves {
 struct State {
   Term term;
   std::optional<Uuid> ticket;
-  cluster::StateChanges changes;
+  StateChanges changes;
 };
 
 // The rest are from a member that drains, to its heir.

@@ -7,12 +7,9 @@
 #include <vector>
 
 #include <sluice/actors/host/actor_group.hpp>
+#include <sluice/actors/transactions/queue_protocol.hpp>
 #include <sluice/storage/store/schema.hpp>
 #include <sluice/storage/store/topology.hpp>
-
-namespace sluice::queues {
-class QueueActor;
-}
 
 namespace sluice::transactions {
 
@@ -30,8 +27,8 @@ struct QueueState {
   std::vector<Prioritizer> prioritizers;
   std::optional<Duration> expire_after;
 
-  std::string ordering;                     ///< see PlaceTotal
-  host::Address<queues::QueueActor> actor;  ///< while an engine runs it
+  std::string ordering;                ///< see PlaceTotal
+  host::Address<QueueProtocol> actor;  ///< while an engine runs it
 
   /// What `ordering` is when the keys fit the prioritizers.
   std::string wanted_ordering() const;

@@ -20,8 +20,12 @@ constexpr Duration time_to_stale = std::chrono::milliseconds(500);
 
 }  // namespace
 
-LoadBalancer::LoadBalancer(runtime::Runtime& runtime)
-    : runtime_(runtime), member_(runtime.membership_record->self), view_(runtime.membership->view()) {}
+LoadBalancer::LoadBalancer(runtime::Runtime& runtime, Membership& membership, const TransferAddresses& transfer)
+    : runtime_(runtime),
+      membership_(membership),
+      transfer_(transfer),
+      member_(runtime.membership_record->self),
+      view_(membership.view()) {}
 
 std::size_t LoadBalancer::add_lane(const Connection& connection, bool in_cycle) {
   lanes_.push_back({&connection, &runtime_.queues.at(QueueName::Kind::outbound, connection.name),
@@ -36,7 +40,7 @@ void LoadBalancer::on(host::Start) {
 }
 
 void LoadBalancer::on(ViewChanged) {
-  view_ = runtime_.membership->view();
+  view_ = membership_.view();
   work();
 }
 
@@ -59,7 +63,7 @@ void LoadBalancer::on(Credit credit) {
 }
 
 void LoadBalancer::on(QueueShrank) {
-  runtime_.receiver.send(MessageReceiver::QueueShrank{});
+  transfer_.receiver.send(MessageReceiver::QueueShrank{});
   work();
 }
 
@@ -69,7 +73,7 @@ void LoadBalancer::on(host::Accepted) {
 }
 
 void LoadBalancer::work() {
-  if (runtime_.is_pausing_or_stopping() || awaits_accepted_ || runtime_.membership->is_leaving()) return;
+  if (runtime_.is_pausing_or_stopping() || awaits_accepted_ || membership_.is_leaving()) return;
   transactions::Transaction transaction;
   std::set<MemberId> wanted;
   for (Lane& lane : lanes_) {
@@ -78,7 +82,7 @@ void LoadBalancer::work() {
     lane.outbound->actor.send(queues::QueueActor::Demand{1, runtime::max_batch.count});
   }
   wanted.erase(member_);
-  if (wanted != wanted_) runtime_.dispatcher.send(MessageSender::AwaitingRoom{wanted_ = std::move(wanted)});
+  if (wanted != wanted_) transfer_.sender.send(MessageSender::AwaitingRoom{wanted_ = std::move(wanted)});
   if (transaction.progress.empty()) return;
   transaction.on_accepted = [self = self_] { self.send(host::Accepted{}); };
   awaits_accepted_ = true;
@@ -101,7 +105,7 @@ void LoadBalancer::serve(Lane& lane, transactions::Transaction& transaction, std
     const auto told = told_.find(member);
     if (told == told_.end() || abs(now - told->second.time) < time_to_stale) continue;
     told->second.time = now;
-    runtime_.dispatcher.send(MessageSender::RequestReceipt{member});
+    transfer_.sender.send(MessageSender::RequestReceipt{member});
   }
 
   for (; parcels > 0; --parcels, lane.parcels.pop_front()) {
@@ -144,8 +148,8 @@ void LoadBalancer::send(Lane& lane, MemberId member, Batch batch, transactions::
     return;
   }
   lane.on_the_way[member] += batch.load();
-  transaction.transfers.push_back({true, consumer.name, "to " + runtime_.membership->name_of(member), batch});
-  transaction.outbound.push_back(
+  transaction.cluster.transfers.push_back({true, consumer.name, "to " + membership_.name_of(member), batch});
+  transaction.cluster.outbound.push_back(
       {member, transactions::note::Flowfiles{lane.queue->name, consumer.name, connection.balance.compression},
        std::move(batch)});
 }

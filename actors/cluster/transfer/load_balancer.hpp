@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include <sluice/actors/cluster/membership.hpp>
 #include <sluice/actors/cluster/transfer/partitioner.hpp>
 #include <sluice/actors/host/messages.hpp>
 #include <sluice/actors/queues/queue_actor.hpp>
@@ -32,7 +33,7 @@ class LoadBalancer {
   struct QueueShrank {};
   struct ViewChanged {};
 
-  explicit LoadBalancer(runtime::Runtime& runtime);
+  LoadBalancer(runtime::Runtime& runtime, Membership& membership, const TransferAddresses& transfer);
 
   const host::Address<LoadBalancer>& address() const { return self_; }
 
@@ -64,6 +65,8 @@ class LoadBalancer {
   void send(Lane& lane, MemberId member, Batch batch, transactions::Transaction& transaction);
 
   runtime::Runtime& runtime_;
+  Membership& membership_;
+  const TransferAddresses& transfer_;
   host::Mailbox mailbox_{runtime_.actors, host::Thread::pooled};
   host::Address<LoadBalancer> self_{*this, mailbox_};
   const MemberId member_;

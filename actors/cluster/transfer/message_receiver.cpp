@@ -18,7 +18,8 @@ constexpr std::size_t notable_bytes = kibibytes(32).bytes;
 
 }  // namespace
 
-MessageReceiver::MessageReceiver(runtime::Runtime& runtime) : runtime_(runtime), membership_(*runtime.membership) {
+MessageReceiver::MessageReceiver(runtime::Runtime& runtime, Membership& membership)
+    : runtime_(runtime), membership_(membership) {
   for (const auto& [member, sequence] : store::read_watermarks(runtime.store, store::Watermark::received)) {
     peers_[member] = {{sequence}, sequence};
   }
@@ -112,14 +113,14 @@ void MessageReceiver::finish(MemberId from, Peer& peer, std::uint64_t flow_versi
     if (flow_version > runtime_.flow.version && !runtime_.flow.find(flowfiles->consumer)) {
       throw Outage("it does not run version {} of the flow yet", flow_version);
     }
-    transaction.transfers.push_back(
+    transaction.cluster.transfers.push_back(
         {false, flowfiles->consumer, "from " + membership_.name_of(from), consignment.payload});
     if (!whole.damage.empty()) {
       consignment.damage =
           fmt::format("on {}, of it or a flowfile that came with it, {}", membership_.name_of(from), whole.damage);
     }
   }
-  transaction.inbound.push_back(std::move(consignment));
+  transaction.cluster.inbound.push_back(std::move(consignment));
 }
 
 void MessageReceiver::submit(MemberId from, const Peer& peer, transactions::Transaction transaction) {
@@ -127,7 +128,7 @@ void MessageReceiver::submit(MemberId from, const Peer& peer, transactions::Tran
   transaction.on_committed = [self = self_, stored = Stored{from, peer.heard.after}] { self.send(stored); };
 
   std::unique_lock cache(runtime_.shared_state_mutex, std::defer_lock);
-  for (const transactions::InboundMessage& consignment : transaction.inbound) {
+  for (const transactions::InboundMessage& consignment : transaction.cluster.inbound) {
     membership_.note_received(from, consignment.payload.size());
     const auto* entries = std::get_if<transactions::note::Cache>(&consignment.message);
     if (entries == nullptr) continue;

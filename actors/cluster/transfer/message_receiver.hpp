@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 
+#include <sluice/actors/cluster/membership.hpp>
 #include <sluice/actors/cluster/transfer/packets.hpp>
 #include <sluice/actors/host/messages.hpp>
 #include <sluice/actors/runtime/runtime.hpp>
@@ -25,7 +26,7 @@ class MessageReceiver {
   /// Flowfiles have left the queue of a balanced connection.
   struct QueueShrank {};
 
-  explicit MessageReceiver(runtime::Runtime& runtime);
+  MessageReceiver(runtime::Runtime& runtime, Membership& membership);
 
   const host::Address<MessageReceiver>& address() const { return self_; }
 

@@ -20,9 +20,10 @@ constexpr std::size_t returned_bytes_per_commit = mebibytes(4).bytes;
 
 }  // namespace
 
-MessageSender::MessageSender(runtime::Runtime& runtime)
+MessageSender::MessageSender(runtime::Runtime& runtime, Membership& membership, const TransferAddresses& transfer)
     : runtime_(runtime),
-      membership_(*runtime.membership),
+      membership_(membership),
+      transfer_(transfer),
       view_(membership_.view()),
       confirmed_at_start_(store::read_watermarks(runtime.store, store::Watermark::confirmed)) {
   store::read_outbox_keys(runtime.store, [&](MemberId to, std::uint64_t) {
@@ -152,7 +153,7 @@ transactions::Transaction MessageSender::erasing(MemberId member, Peer& peer,
   store::Changes& changes = transaction.tables.emplace_back().changes;
   for (const OutboxStream::Summary& shipment : shipments) {
     changes[store::outbox_key(member, shipment.sequence)] = std::nullopt;
-    transaction.confirmed += shipment.load;
+    transaction.cluster.confirmed += shipment.load;
   }
   store::write_watermark(changes, store::Watermark::confirmed, member, peer.stream.confirmed());
   peer.owed -= static_cast<std::int64_t>(shipments.size());
@@ -181,11 +182,11 @@ void MessageSender::on(const ReceiptArrived& heard) {
     LoadBalancer::Credit credit{heard.from, std::move(receipt.depths), receipt.is_low_on_disk};
     if (!confirmed.empty()) {
       transactions::Transaction transaction = erasing(heard.from, from, confirmed);
-      membership_.note_sent(heard.from, transaction.confirmed.count);
+      membership_.note_sent(heard.from, transaction.cluster.confirmed.count);
       runtime_.submit(std::move(transaction));
       for (const OutboxStream::Summary& shipment : confirmed) credit.confirmed[shipment.connection] += shipment.load;
     }
-    runtime_.balancer.send(std::move(credit));
+    transfer_.balancer.send(std::move(credit));
   } catch (const Exception& error) {
     from.stream.await_position();
     set_trouble(heard.from, from, error.what());
@@ -227,7 +228,7 @@ void MessageSender::on(StateStored verdict) {
   transactions::Transaction transaction = erasing(state_keeper, keeper, keeper.stream.confirm(verdict.sequence));
   if (const std::optional<Uuid> ticket =
           std::get<transactions::note::State>(transactions::decode_cluster_message(record.bytes)).ticket) {
-    transaction.inbound.push_back(
+    transaction.cluster.inbound.push_back(
         {state_keeper, runtime_.membership_record->self, transactions::note::Answer{*ticket, verdict.is_stored}});
   }
   // A refusal must not be asked for again once a later change has been kept.
@@ -256,7 +257,7 @@ void MessageSender::take_back(MemberId member, Peer& peer, const Departure& depa
   if (last == peer.stream.confirmed()) return;
   set_trouble(member, peer, {});
   transactions::Transaction transaction = erasing(member, peer, peer.stream.confirm(last));
-  transaction.inbound = std::move(returned);
+  transaction.cluster.inbound = std::move(returned);
   submit_and_wait(std::move(transaction));
 }
 

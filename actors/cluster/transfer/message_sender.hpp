@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include <sluice/actors/cluster/membership.hpp>
 #include <sluice/actors/cluster/transfer/outbox_stream.hpp>
 #include <sluice/actors/host/messages.hpp>
 #include <sluice/actors/host/worker.hpp>
@@ -37,7 +38,7 @@ class MessageSender {
   };
   struct ViewChanged {};
 
-  explicit MessageSender(runtime::Runtime& runtime);
+  MessageSender(runtime::Runtime& runtime, Membership& membership, const TransferAddresses& transfer);
 
   const host::Address<MessageSender>& address() const { return self_; }
 
@@ -75,6 +76,7 @@ class MessageSender {
 
   runtime::Runtime& runtime_;
   Membership& membership_;
+  const TransferAddresses& transfer_;
   host::Mailbox mailbox_{runtime_.actors, host::Thread::dedicated};
   host::Address<MessageSender> self_{*this, mailbox_};
   host::Worker clock_{runtime_.actors, host::Thread::pooled};  ///< so that no timer reaches it while the stage is held
