@@ -1,5 +1,7 @@
 #pragma once
 
+// The interface of streaming compressors, decompressors, encoders and digests.
+
 #include <functional>
 #include <string_view>
 
@@ -13,7 +15,7 @@ class BadInput : public Error {
   using Error::Error;
 };
 
-/// Turns one stream of bytes into another, a little at a time.
+/// Turns one stream of bytes into another, a little at a time. Use each object for one stream, on one thread at a time.
 class Codec {
  public:
   using Emit = std::function<void(std::string_view)>;

@@ -18,7 +18,7 @@
 namespace sluice::codecs {
 namespace {
 
-/// A header must not be able to claim any amount. The strongest presets need 65 MB.
+/// The most memory that a stream's header may ask for. The strongest presets need 65 MB.
 constexpr ByteSize max_dictionary = mebibytes(256);
 
 enum class Way { pack, unpack };
@@ -37,7 +37,7 @@ struct Buffers {
   std::size_t out_size;
   bool is_last;
 
-  /// For the libraries that have the four in a structure of zlib's kind.
+  /// For the libraries that keep the buffers' pointers and sizes in a structure like zlib's.
   template <class Stream, class Call>
   auto through(Stream& stream, Call call) {
     // The pointer of bzip2 is not const, though it only reads.
@@ -150,7 +150,7 @@ std::size_t lz4_checked(std::size_t code) {
 }
 
 /// LZ4 wants room for the worst case, and cannot fill a buffer of a given size.
-class Lz4Packer final : public Codec {
+class Lz4Compressor final : public Codec {
  public:
   bool convert(std::string_view& input, bool is_last, const Emit& emit) override {
     LZ4F_preferences_t preferences{};
@@ -207,7 +207,7 @@ std::unique_ptr<Codec> lzma_decompressor() {
   return lzma_codec([](lzma_stream* it) { return lzma_alone_decoder(it, max_dictionary.bytes); });
 }
 
-std::unique_ptr<Codec> lz4_compressor(int /*level*/) { return std::make_unique<Lz4Packer>(); }
+std::unique_ptr<Codec> lz4_compressor(int /*level*/) { return std::make_unique<Lz4Compressor>(); }
 
 std::unique_ptr<Codec> lz4_decompressor() {
   LZ4F_dctx* made = nullptr;

@@ -1,7 +1,7 @@
 #pragma once
 
-// The formats that have a streaming library. A packer takes a level from 0 to 9. An unpacker reads one stream, and
-// leaves what follows it in the input.
+// Codecs for the compression formats that have a streaming library. A compressor takes a level from 0 to 9. A
+// decompressor reads one stream, and leaves what follows it in the input.
 
 #include <memory>
 

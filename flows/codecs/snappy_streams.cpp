@@ -59,18 +59,18 @@ std::string unpacked(std::string_view block) {
   return bytes;
 }
 
-class BlockPacker final : public Codec {
+class BlockCompressor final : public Codec {
  public:
-  /// What comes before a packed block.
-  using Lead = std::string (*)(std::string_view plain, std::size_t packed_size);
+  /// What comes before a compressed block.
+  using BlockPrefix = std::string (*)(std::string_view plain, std::size_t packed_size);
 
-  BlockPacker(std::string_view header, Lead lead) : header_(header), lead_(lead) {}
+  BlockCompressor(std::string_view header, BlockPrefix lead) : header_(header), block_prefix_(lead) {}
 
   bool convert(std::string_view& input, bool is_last, const Emit& emit) override {
     emit(std::exchange(header_, {}));
     if (const std::string_view plain = input.substr(0, block_bytes); !plain.empty()) {
-      emit(lead_(plain, snappy::Compress(plain.data(), plain.size(), &packed_)));
-      emit(packed_);
+      emit(block_prefix_(plain, snappy::Compress(plain.data(), plain.size(), &compressed_)));
+      emit(compressed_);
       input.remove_prefix(plain.size());
     }
     return is_last && input.empty();
@@ -78,12 +78,12 @@ class BlockPacker final : public Codec {
 
  private:
   std::string_view header_;
-  Lead lead_;
-  std::string packed_;
+  BlockPrefix block_prefix_;
+  std::string compressed_;
 };
 
 /// Collects one record of a stream at a time.
-class RecordUnpacker : public Codec {
+class RecordDecompressor : public Codec {
  public:
   bool convert(std::string_view& input, bool is_last, const Emit& emit) final {
     const std::string_view more = input.substr(0, size_of(record_) - record_.size());
@@ -109,7 +109,7 @@ class RecordUnpacker : public Codec {
   bool is_first() const { return is_first_; }
 
  private:
-  /// The size of the record that starts so, or else of as much as is needed to tell.
+  /// The size of the record that starts with these bytes, or else how many bytes are needed to know it.
   virtual std::size_t size_of(std::string_view start) const = 0;
   virtual void unpack(std::string_view record, const Emit& emit) = 0;
 
@@ -117,7 +117,7 @@ class RecordUnpacker : public Codec {
   bool is_first_ = true;
 };
 
-class JavaUnpacker final : public RecordUnpacker {
+class JavaDecompressor final : public RecordDecompressor {
   std::size_t size_of(std::string_view start) const override {
     if (start.empty()) return 1;
     if (is_first()) return java_magic.starts_with(start.substr(0, 8)) ? java_header.size() : up_to_the_end;
@@ -130,7 +130,7 @@ class JavaUnpacker final : public RecordUnpacker {
   }
 };
 
-class FramedUnpacker final : public RecordUnpacker {
+class FramedDecompressor final : public RecordDecompressor {
   /// No checksum covers a chunk's kind, but a chunk that matches its checksum is data.
   static bool holds_data(std::string_view record) {
     if (record.size() <= 8) return false;
@@ -163,22 +163,22 @@ class FramedUnpacker final : public RecordUnpacker {
 }  // namespace
 
 std::unique_ptr<Codec> snappy_java_compressor(int /*level*/) {
-  return std::make_unique<BlockPacker>(java_header,
-                                       [](std::string_view, std::size_t size) { return big_endian(size); });
+  return std::make_unique<BlockCompressor>(java_header,
+                                           [](std::string_view, std::size_t size) { return big_endian(size); });
 }
 
 std::unique_ptr<Codec> snappy_hadoop_compressor(int /*level*/) {
-  return std::make_unique<BlockPacker>(
+  return std::make_unique<BlockCompressor>(
       "", [](std::string_view plain, std::size_t size) { return big_endian(plain.size()) + big_endian(size); });
 }
 
 std::unique_ptr<Codec> snappy_framed_compressor(int /*level*/) {
-  return std::make_unique<BlockPacker>(framed_header, [](std::string_view plain, std::size_t size) {
+  return std::make_unique<BlockCompressor>(framed_header, [](std::string_view plain, std::size_t size) {
     return little_endian(packed_chunk, 1) + little_endian(size + 4, 3) + checksum_of(plain);
   });
 }
 
-std::unique_ptr<Codec> snappy_java_decompressor() { return std::make_unique<JavaUnpacker>(); }
-std::unique_ptr<Codec> snappy_framed_decompressor() { return std::make_unique<FramedUnpacker>(); }
+std::unique_ptr<Codec> snappy_java_decompressor() { return std::make_unique<JavaDecompressor>(); }
+std::unique_ptr<Codec> snappy_framed_decompressor() { return std::make_unique<FramedDecompressor>(); }
 
 }  // namespace sluice::codecs

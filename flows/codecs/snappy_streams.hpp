@@ -1,6 +1,6 @@
 #pragma once
 
-// Snappy's library packs only single blocks. These are the three ways in which streams are made of them.
+// Codecs for Snappy. Its library compresses only single blocks, and there are three formats that make a stream of them.
 
 #include <memory>
 
@@ -8,7 +8,7 @@
 
 namespace sluice::codecs {
 
-/// That of Java's Snappy library. The unpacker also reads one bare block.
+/// The format of Java's Snappy library. The decompressor also reads one bare block.
 std::unique_ptr<Codec> snappy_java_compressor(int level);
 std::unique_ptr<Codec> snappy_java_decompressor();
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Sets of attribute names, for properties that list them, and the names that NiFi treats as core attributes.
+
 #include <algorithm>
 #include <array>
 #include <set>

@@ -1,5 +1,7 @@
 #pragma once
 
+// A ready-made job for a Resumable processor that compresses, encodes or hashes content.
+
 #include <memory>
 #include <optional>
 #include <string>
@@ -13,10 +15,10 @@ namespace sluice {
 /// be stored, so after a restart it begins again. Content that the codec refuses goes to `failure` as it came.
 class CodecJob final : public Resumable::Job {
  public:
-  /// Is given all that the codec emitted, and says where the flowfile goes.
+  /// Called at the end with the codec's whole output. Returns where the flowfile goes.
   using Conclude = std::function<Relationship(FlowFile&, const Content& output, Step&)>;
 
-  /// With no codec, it concludes at once.
+  /// If `codec` is null, `conclude` is called at once.
   CodecJob(std::unique_ptr<codecs::Codec> codec, Conclude conclude)
       : codec_(std::move(codec)), conclude_(std::move(conclude)) {}
 

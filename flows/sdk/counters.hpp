@@ -1,6 +1,7 @@
 #pragma once
 
-// UpdateCounter's records in the flow's shared state.
+// The flow's named counters, which `sluice counters` shows. They are stored in the state that processors share, so a
+// processor that adds to one must declare that it shares state.
 
 #include <cstdint>
 #include <map>

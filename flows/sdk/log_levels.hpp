@@ -1,5 +1,7 @@
 #pragma once
 
+// The names of log levels, for a processor with a property that chooses one.
+
 #include <array>
 #include <string_view>
 #include <vector>

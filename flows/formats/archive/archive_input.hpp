@@ -1,5 +1,7 @@
 #pragma once
 
+// Connects libarchive's reader to a flowfile's content.
+
 #include <cstdint>
 #include <exception>
 #include <memory>

@@ -1,5 +1,7 @@
 #pragma once
 
+// Buffered random access to content, for parsers that read many small headers.
+
 #include <algorithm>
 #include <cstdint>
 #include <span>
@@ -39,7 +41,7 @@ class ContentWindow {
     }
   }
 
-  /// As much as is at hand, which is nothing only at the end of the content.
+  /// As much as the buffer holds from `offset` on, which is nothing only at the end of the content.
   std::string_view from(std::uint64_t offset) {
     if (offset >= size()) return {};
     at(offset, 1);

@@ -23,7 +23,7 @@ Components components_of(std::string_view path) {
   return components;
 }
 
-/// The path as seen from a root that nothing leads out of.
+/// The path without a leading `/`, and without any `..` that could leave the directory that it is appended to.
 std::string confined(std::string path, bool is_directory) {
   // The system would take a NUL for the end, and "..\0" for "..".
   std::ranges::replace(path, '\0', '_');

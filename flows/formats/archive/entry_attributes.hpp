@@ -1,6 +1,6 @@
 #pragma once
 
-// What an archive says of an entry, as attributes.
+// Turns the name, size and times of an archive's entry into attributes, and makes names from outside safe as paths.
 
 #include <cstdint>
 #include <string>

@@ -1,5 +1,7 @@
 #pragma once
 
+// The interface for reading the entries of a tar archive, a zip archive or a FlowFile package, one by one.
+
 #include <cstdint>
 #include <optional>
 #include <span>

@@ -1,6 +1,6 @@
 #pragma once
 
-// NiFi's formats for flowfiles with their attributes.
+// Readers for NiFi's FlowFile packages, which hold flowfiles with their attributes.
 
 #include <memory>
 

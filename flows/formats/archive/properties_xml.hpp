@@ -1,5 +1,7 @@
 #pragma once
 
+// The attributes in version 1 of NiFi's FlowFile package.
+
 #include <string_view>
 
 #include <sluice/flows/model/attributes.hpp>

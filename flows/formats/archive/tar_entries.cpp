@@ -22,8 +22,8 @@ std::string text_of(const char* bytes) { return bytes != nullptr ? decode_name(b
 
 }  // namespace
 
-TarEntries::TarEntries(const Content& content, std::uint64_t offset, AfterEnd sequel)
-    : window_(content), start_(offset), sequel_(sequel), input_(std::in_place, window_, offset) {}
+TarEntries::TarEntries(const Content& content, std::uint64_t offset, AfterEnd after_end)
+    : window_(content), start_(offset), after_end_(after_end), input_(std::in_place, window_, offset) {}
 
 std::optional<ArchiveEntry> TarEntries::next() {
   if (std::exchange(is_sparse_, false)) input_->skip_data();
@@ -55,7 +55,7 @@ bool TarEntries::pass_end() {
                 header_offset_);
   }
   if (end == window_.size()) return false;
-  if (sequel_ == AfterEnd::nothing) {
+  if (after_end_ == AfterEnd::nothing) {
     throw Error("it has zeros at byte {} and more data at byte {}: a header was wiped, or something was appended",
                 header_offset_, end);
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+// Reads tar archives through libarchive, and notices damage that libarchive would ignore.
+
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -16,7 +18,7 @@ class TarEntries final : public EntryReader {
   /// What may come after the blocks of zeros that end an archive.
   enum class AfterEnd { nothing, another_archive };
 
-  TarEntries(const Content& content, std::uint64_t offset, AfterEnd sequel = AfterEnd::nothing);
+  TarEntries(const Content& content, std::uint64_t offset, AfterEnd after_end = AfterEnd::nothing);
 
   std::optional<ArchiveEntry> next() override;
   OpenEntry open() override;
@@ -34,7 +36,7 @@ class TarEntries final : public EntryReader {
 
   ContentWindow window_;
   std::uint64_t start_;
-  AfterEnd sequel_;
+  AfterEnd after_end_;
   std::optional<ArchiveInput> input_;
 
   archive_entry* header_ = nullptr;

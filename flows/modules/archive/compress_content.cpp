@@ -19,9 +19,9 @@ struct Format {
   std::string_view extension;
   std::string_view type_written;
   std::array<std::string_view, 2> types_read;
-  std::unique_ptr<codecs::Codec> (*packer)(int level);
-  std::unique_ptr<codecs::Codec> (*unpacker)();
-  std::string_view type_unpacked{};  ///< what IdentifyMimeType calls it, where NiFi would pass it on still compressed
+  std::unique_ptr<codecs::Codec> (*compressor)(int level);
+  std::unique_ptr<codecs::Codec> (*decompressor)();
+  std::string_view detected_type{};  ///< what IdentifyMimeType calls it, where NiFi would pass it on still compressed
 };
 
 // clang-format off
@@ -47,21 +47,21 @@ const Format* format_of_type(std::string_view type, bool packs) {
   if (!type.starts_with(type_family) || type == type_family) return nullptr;
   type.remove_prefix(type_family.size());
   for (const Format& format : formats) {
-    if (std::ranges::count(format.types_read, type) > 0 || (!packs && type == format.type_unpacked)) return &format;
+    if (std::ranges::count(format.types_read, type) > 0 || (!packs && type == format.detected_type)) return &format;
   }
   return nullptr;
 }
 
 /// Reads streams until the input ends, since joining compressed files is a common way to append to one.
-class Unpacking final : public codecs::Codec {
+class MultiStreamDecompressor final : public codecs::Codec {
  public:
-  Unpacking(const Format& format, std::uint64_t packed_size, std::uint64_t ratio)
+  MultiStreamDecompressor(const Format& format, std::uint64_t compressed_size, std::uint64_t ratio)
       : format_(format),
-        packed_size_(packed_size),
-        allowed_(std::max(free_expansion.bytes, std::min(packed_size, UINT64_MAX / ratio) * ratio)) {}
+        compressed_size_(compressed_size),
+        allowed_(std::max(free_expansion.bytes, std::min(compressed_size, UINT64_MAX / ratio) * ratio)) {}
 
   bool convert(std::string_view& input, bool is_last, const Emit& emit) override {
-    if (!stream_) stream_ = format_.unpacker();
+    if (!stream_) stream_ = format_.decompressor();
     try {
       const bool has_ended = stream_->convert(input, is_last, [&](std::string_view bytes) {
         emitted_ += bytes.size();
@@ -73,14 +73,14 @@ class Unpacking final : public codecs::Codec {
     }
     if (emitted_ > allowed_) {
       throw codecs::BadInput("it expands from {} to more than {}; if it can be trusted, raise {}",
-                             to_text(ByteSize{packed_size_}), to_text(ByteSize{allowed_}), max_expansion);
+                             to_text(ByteSize{compressed_size_}), to_text(ByteSize{allowed_}), max_expansion);
     }
     return !stream_ && is_last && input.empty();
   }
 
  private:
   const Format& format_;
-  std::uint64_t packed_size_;
+  std::uint64_t compressed_size_;
   std::uint64_t allowed_;
   std::uint64_t emitted_ = 0;
   std::unique_ptr<codecs::Codec> stream_;
@@ -89,7 +89,7 @@ class Unpacking final : public codecs::Codec {
 class CompressContent final : public Resumable {
  public:
   explicit CompressContent(Setup& setup)
-      : packs_(setup.text("Mode") == "compress"),
+      : compresses_(setup.text("Mode") == "compress"),
         level_(static_cast<int>(setup.integer("Compression Level"))),
         renames_(setup.boolean("Update Filename")),
         max_expansion_(static_cast<std::uint64_t>(setup.integer(max_expansion))),
@@ -97,7 +97,7 @@ class CompressContent final : public Resumable {
     for (const Format& format : formats) {
       if (format.name == setup.text(compression_format)) format_ = &format;
     }
-    if (!packs_ && format_ != nullptr && format_->unpacker == nullptr) {
+    if (!compresses_ && format_ != nullptr && format_->decompressor == nullptr) {
       setup.refuse(compression_format, "that format can only be written");
     }
   }
@@ -107,14 +107,16 @@ class CompressContent final : public Resumable {
     if (format_ == nullptr && !type) {
       return failing("it has no mime.type to tell the format by; set that attribute, or Compression Format");
     }
-    const Format* format = format_ != nullptr ? format_ : format_of_type(type.text(), packs_);
+    const Format* format = format_ != nullptr ? format_ : format_of_type(type.text(), compresses_);
     if (format == nullptr) {
       return std::make_unique<CodecJob>(nullptr, [this](FlowFile&, const Content&, Step&) { return success_; });
     }
-    if (!packs_ && format->unpacker == nullptr) return failing("its mime.type names a format that can only be written");
+    if (!compresses_ && format->decompressor == nullptr)
+      return failing("its mime.type names a format that can only be written");
 
     return std::make_unique<CodecJob>(
-        packs_ ? format->packer(level_) : std::make_unique<Unpacking>(*format, flowfile.size(), max_expansion_),
+        compresses_ ? format->compressor(level_)
+                    : std::make_unique<MultiStreamDecompressor>(*format, flowfile.size(), max_expansion_),
         [this, format](FlowFile& done, const Content& output, Step&) {
           done.set_content(output);
           label(done, *format);
@@ -130,7 +132,7 @@ class CompressContent final : public Resumable {
 
   void label(FlowFile& flowfile, const Format& format) const {
     const std::string name = renames_ ? flowfile.get("filename").text() : "";
-    if (packs_) {
+    if (compresses_) {
       flowfile.set("mime.type", fmt::format("{}{}", type_family, format.type_written));
       if (renames_) flowfile.set("filename", fmt::format("{}{}", name, format.extension));
       return;
@@ -140,7 +142,7 @@ class CompressContent final : public Resumable {
     if (equals_ignoring_case(name.substr(stem), format.extension)) flowfile.set("filename", name.substr(0, stem));
   }
 
-  bool packs_;
+  bool compresses_;
   const Format* format_ = nullptr;
   int level_;
   bool renames_;
@@ -159,31 +161,35 @@ Spec compress_content_spec() {
       .details =
           "Compressed streams that follow one another are all read; anything else after the first is a "
           "failure. Content may expand to 1 GB or by Maximum Expansion, whichever is more.",
-      .properties =
-          {{.name = "Mode",
-            .summary = "Which way.",
-            .type = PropertyType::choice,
-            .default_value = "compress",
-            .choices = {{"compress"}, {"decompress"}}},
-           {.name = compression_format,
-            .summary = "By default, `mime.type` tells it, and content of any other type passes unchanged. As in NiFi, "
-                       "`snappy-hadoop` can only be written.",
-            .type = PropertyType::choice,
-            .default_value = by_mime_type,
-            .choices = std::move(format_choices)},
-           {.name = "Compression Level",
-            .summary = "Higher is smaller and slower. For gzip, deflate, xz, zstd and brotli.",
-            .type = PropertyType::choice,
-            .default_value = "1",
-            .choices = {{"0"}, {"1"}, {"2"}, {"3"}, {"4"}, {"5"}, {"6"}, {"7"}, {"8"}, {"9"}}},
-           {"Update Filename", "Whether to add or remove the format's extension.", PropertyType::boolean, "false"},
-           {.name = max_expansion,
-            .summary = "How many times its own size content may expand to, past the first 1 GB. NiFi has no limit.",
-            .type = PropertyType::integer,
-            .default_value = "200",
-            .minimum = 1}},
-      .relationships = {{"success", "With its new content."},
-                        {"failure", "Unchanged: it is damaged, expands too far, or has no `mime.type` to go by."}},
+      .properties = {{.name = "Mode",
+                      .summary = "Which way.",
+                      .type = PropertyType::choice,
+                      .default_value = "compress",
+                      .choices = {{"compress"}, {"decompress"}}},
+                     {.name = compression_format,
+                      .summary = "The format. By default it follows from `mime.type`, and content of any other type "
+                                 "passes unchanged. As in NiFi, "
+                                 "`snappy-hadoop` can only be written.",
+                      .type = PropertyType::choice,
+                      .default_value = by_mime_type,
+                      .choices = std::move(format_choices)},
+                     {.name = "Compression Level",
+                      .summary = "Higher is smaller and slower. For gzip, deflate, xz, zstd and brotli.",
+                      .type = PropertyType::choice,
+                      .default_value = "1",
+                      .choices = {{"0"}, {"1"}, {"2"}, {"3"}, {"4"}, {"5"}, {"6"}, {"7"}, {"8"}, {"9"}}},
+                     {"Update Filename", "Whether to add or remove the format's extension.", PropertyType::boolean,
+                      "false"},
+                     {.name = max_expansion,
+                      .summary =
+                          "How many times its own size content may expand to, past the first 1 GB. NiFi has no limit.",
+                      .type = PropertyType::integer,
+                      .default_value = "200",
+                      .minimum = 1}},
+      .relationships = {{"success", "The flowfile, with its new content."},
+                        {"failure",
+                         "The flowfile, unchanged, if its content is damaged or expands too far, or it has no "
+                         "`mime.type` to show the format."}},
       .writes = {{"mime.type", "The format's type after compressing; removed after decompressing."}},
       .example = R"({"Compression Format": "zstd", "Update Filename": true})",
       .create = construct<CompressContent>,

@@ -12,7 +12,8 @@ constexpr AttributeKey identifier_key{"fragment.identifier"};
 constexpr AttributeKey index_key{"fragment.index"};
 constexpr AttributeKey count_key{"fragment.count"};
 
-/// Under steady input the number of bins is checked this seldom, so that a burst of many groups is not cut to bits.
+/// Under steady input the number of bins is checked this seldom, so that a burst of many groups does not close every
+/// bin early.
 constexpr std::uint64_t eviction_period = 1000;
 
 /// Each flowfile is offered to all the open bins of its group.
@@ -27,7 +28,7 @@ constexpr std::string_view too_old = "TIMEOUT";
 constexpr std::string_view too_large = "UNSET";
 constexpr std::string_view exhausted = "FRAGMENTS_MISSING";
 
-/// Whether siblings are sure to agree on it.
+/// Whether all siblings are certain to have this same value.
 bool is_shared(const AttributeValue& value) { return !value || value.kind == AttributeValue::Kind::text; }
 
 std::optional<std::uint64_t> whole_number(const AttributeValue& value) {
@@ -43,7 +44,7 @@ std::string no_number(AttributeKey key, const AttributeValue& value) {
 }
 
 /// The split that the siblings' `fragment.*` attributes stand for; null if the flow has given them another meaning.
-std::shared_ptr<const Split> split_meant(const MemberRun& run, std::optional<std::uint64_t> count) {
+std::shared_ptr<const Split> split_described_by(const MemberRun& run, std::optional<std::uint64_t> count) {
   const FlowFile first = run.flowfiles[0];
   std::shared_ptr<const Split> split = first.fragment_of();
   if (!split || first.get(identifier_key).text() == split->id.text()) return split;
@@ -68,7 +69,7 @@ std::size_t BinFiller::refuse(const Siblings& input, std::string reason) {
   return count;
 }
 
-BinFiller::Alike BinFiller::leading_alike(const Siblings& input) const {
+BinFiller::Neighbours BinFiller::leading_neighbours(const Siblings& input) const {
   const bool may_terminate = rules_.termination && !rules_.defragments;
   bool may_differ = may_terminate || (rules_.correlation && !rules_.correlation->constant());
   const auto group_of = [&](const FlowFile& flowfile) {
@@ -96,33 +97,34 @@ BinFiller::Alike BinFiller::leading_alike(const Siblings& input) const {
 }
 
 std::size_t BinFiller::take(const Siblings& input, const RecordCounter& count_records) {
-  Alike alike;
+  Neighbours neighbours;
   try {
-    alike = leading_alike(input);
+    neighbours = leading_neighbours(input);
   } catch (const Error& error) {
     return refuse(input.part(0, 1), fmt::format("no bin can be chosen for it: {}", error.what()));
   }
-  if (rules_.defragments) return defragment(alike);
+  if (rules_.defragments) return defragment(neighbours);
 
-  const std::size_t taken = rules_.unit == BinRules::Unit::records ? pack_records(alike, count_records) : pack(alike);
+  const std::size_t taken =
+      rules_.unit == BinRules::Unit::records ? pack_records(neighbours, count_records) : pack(neighbours);
   // Input has opened at most so many bins since the last time, and a limit that was lowered is reached by degrees.
-  if (shelf_.count_input(taken, eviction_period)) {
+  if (bins_.count_input(taken, eviction_period)) {
     for (std::uint64_t closed = 0; closed <= eviction_period && evict();) ++closed;
   }
   return taken;
 }
 
-std::size_t BinFiller::pack(const Alike& input) {
+std::size_t BinFiller::pack(const Neighbours& input) {
   const std::uint64_t size = input.flowfiles[0].size();
   const bool is_too_large = size > rules_.maximum.bytes;
-  const std::vector<std::uint64_t> ids = is_too_large ? std::vector<std::uint64_t>() : shelf_.open_in(input.group);
+  const std::vector<std::uint64_t> ids = is_too_large ? std::vector<std::uint64_t>() : bins_.open_in(input.group);
   const bool starts_anew = input.terminates && rules_.insertion != BinRules::Insertion::last_in_bin;
 
   std::optional<Bin> bin;
   std::optional<std::uint64_t> room_elsewhere;
   std::size_t passed_over = 0;
   for (auto id = ids.begin(); id != ids.end() && !bin && !starts_anew; ++id) {
-    Bin candidate = shelf_.open_bin(*id);
+    Bin candidate = bins_.open_bin(*id);
     // The maximums may have been lowered since it was filled.
     if (close_if_full(candidate)) continue;
     const std::uint64_t room = rules_.maximum.bytes - candidate.load.bytes;
@@ -134,10 +136,10 @@ std::size_t BinFiller::pack(const Alike& input) {
     }
   }
   if (starts_anew ? !ids.empty() : !bin && passed_over >= max_bins_in_group) {
-    const Bin oldest = shelf_.open_bin(shelf_.open_in(input.group).front());
+    const Bin oldest = bins_.open_bin(bins_.open_in(input.group).front());
     close(oldest, starts_anew ? terminated : oldest.is_ready ? full_enough : evicted);
   }
-  if (!bin) bin = shelf_.create(input.group, step_.environment().now());
+  if (!bin) bin = bins_.create(input.group, step_.environment().now());
 
   const std::size_t taken = add(*bin, input.flowfiles, room_elsewhere);
   if (is_too_large) {
@@ -151,7 +153,7 @@ std::size_t BinFiller::pack(const Alike& input) {
 }
 
 /// A group has one open bin, whose last member may take it past the maximums.
-std::size_t BinFiller::pack_records(const Alike& input, const RecordCounter& count_records) {
+std::size_t BinFiller::pack_records(const Neighbours& input, const RecordCounter& count_records) {
   std::optional<Bin> bin;
   Bin before;
   MemberRun run;
@@ -166,8 +168,8 @@ std::size_t BinFiller::pack_records(const Alike& input, const RecordCounter& cou
     }
     const Uuid group = digest(Encoder().uuid(input.group).uuid(found.schema).take());
     if (!bin) {
-      const std::vector<std::uint64_t> ids = shelf_.open_in(group);
-      bin = before = ids.empty() ? shelf_.create(group, step_.environment().now()) : shelf_.open_bin(ids.front());
+      const std::vector<std::uint64_t> ids = bins_.open_in(group);
+      bin = before = ids.empty() ? bins_.create(group, step_.environment().now()) : bins_.open_bin(ids.front());
     }
     if (group != bin->group) break;
     run.positions.push_back(bin->load.count);
@@ -183,8 +185,8 @@ std::size_t BinFiller::pack_records(const Alike& input, const RecordCounter& cou
 
 void BinFiller::store(Bin& bin, const Bin& before, const MemberRun& run) {
   bin.is_ready = bin.is_ready || (count_in(bin) >= rules_.minimum.count && bin.load.bytes >= rules_.minimum.bytes);
-  shelf_.members(bin).add(run);
-  shelf_.store(bin, before.load.count > 0 ? &before : nullptr);
+  bins_.members(bin).add(run);
+  bins_.store(bin, before.load.count > 0 ? &before : nullptr);
 }
 
 bool BinFiller::close_if_full(const Bin& bin) {
@@ -213,56 +215,57 @@ std::size_t BinFiller::add(Bin& bin, const Siblings& input, std::optional<std::u
   return run.positions.size();
 }
 
-std::size_t BinFiller::defragment(const Alike& input) {
+std::size_t BinFiller::defragment(const Neighbours& input) {
   const FlowFile first = input.flowfiles[0];
   const AttributeValue first_index = first.get(index_key);
   const AttributeValue stated_count = first.get(count_key);
-  const std::vector<std::uint64_t> ids = shelf_.open_in(input.group);
-  std::optional<std::uint64_t> place = whole_number(first_index);
+  const std::vector<std::uint64_t> ids = bins_.open_in(input.group);
+  std::optional<std::uint64_t> position = whole_number(first_index);
   // Records need no order, so fragments of them that have no index go in as they come.
   if (!first_index && first.get(identifier_key) && rules_.unit == BinRules::Unit::records) {
-    place = ids.empty() ? 0 : shelf_.open_bin(ids.front()).load.count;
+    position = ids.empty() ? 0 : bins_.open_bin(ids.front()).load.count;
   }
   const std::optional<std::uint64_t> count = whole_number(stated_count);
   const Siblings flowfiles = is_shared(stated_count) ? input.flowfiles : input.flowfiles.part(0, 1);
-  if (!place) return refuse(flowfiles, no_number(index_key, first_index));
+  if (!position) return refuse(flowfiles, no_number(index_key, first_index));
   if (stated_count && !count) return refuse(flowfiles, no_number(count_key, stated_count));
 
-  Bin bin = ids.empty() ? shelf_.create(input.group, step_.environment().now()) : shelf_.open_bin(ids.front());
+  Bin bin = ids.empty() ? bins_.create(input.group, step_.environment().now()) : bins_.open_bin(ids.front());
   const Bin before = bin;
-  Bin::FragmentSet& whole = bin.fragment_set ? *bin.fragment_set : bin.fragment_set.emplace();
-  const std::optional<std::uint64_t> expected = count ? count : whole.count;
+  Bin::FragmentSet& set = bin.fragment_set ? *bin.fragment_set : bin.fragment_set.emplace();
+  const std::optional<std::uint64_t> expected = count ? count : set.count;
 
   // Either new fragments up to the one that completes the group, or repeated ones.
-  BinMembers members = shelf_.members(bin);
-  const FragmentMarks arrived = members.marks_around(BinMembers::Mark::arrived, *place);
-  const bool is_repeated = arrived.has(*place);
-  MemberRun run{{}, {*place}};
+  BinMembers members = bins_.members(bin);
+  const FragmentMarks arrived = members.marks_around(BinMembers::Mark::arrived, *position);
+  const bool is_repeated = arrived.has(*position);
+  MemberRun run{{}, {*position}};
   while (run.positions.size() < flowfiles.count &&
          (is_repeated || !expected || bin.load.count + run.positions.size() < *expected)) {
     const std::optional<std::uint64_t> next = whole_number(flowfiles[run.positions.size()].get(index_key));
-    if (next <= run.positions.back() || *next / MemberRun::page_positions != *place / MemberRun::page_positions) break;
+    if (next <= run.positions.back() || *next / MemberRun::page_positions != *position / MemberRun::page_positions)
+      break;
     if (arrived.has(*next) != is_repeated) break;
     run.positions.push_back(*next);
   }
   run.flowfiles = flowfiles.part(0, run.positions.size());
   if (is_repeated) return refuse(run.flowfiles, "its group already has a fragment with this fragment.index");
 
-  if (whole.count && expected != whole.count) {
+  if (set.count && expected != set.count) {
     bin.failure_reason =
-        fmt::format("the fragments of its group disagree on fragment.count: {} or {}", *whole.count, *expected);
+        fmt::format("the fragments of its group disagree on fragment.count: {} or {}", *set.count, *expected);
   }
-  whole.count = expected;
-  const std::shared_ptr<const Split> split = split_meant(run, count);
-  const bool is_of_split = split && (ids.empty() || whole.split == split->id);
-  whole.split = is_of_split ? std::optional(split->id) : std::nullopt;
-  whole.is_followed = is_of_split && split->is_followed;
-  whole.first_index = std::min({whole.first_index, *place, is_of_split ? split->first_index : *place});
+  set.count = expected;
+  const std::shared_ptr<const Split> split = split_described_by(run, count);
+  const bool is_of_split = split && (ids.empty() || set.split == split->id);
+  set.split = is_of_split ? std::optional(split->id) : std::nullopt;
+  set.is_followed = is_of_split && split->is_followed;
+  set.first_index = std::min({set.first_index, *position, is_of_split ? split->first_index : *position});
 
   bin.load += run.flowfiles.load();
   members.add(run);
   members.mark(BinMembers::Mark::arrived, run.positions);
-  shelf_.store(bin, ids.empty() ? nullptr : &before);
+  bins_.store(bin, ids.empty() ? nullptr : &before);
   if (expected && bin.load.count >= *expected) close(bin, full_by_count);
   return run.positions.size();
 }
@@ -272,7 +275,7 @@ void BinFiller::close(Bin bin, std::string_view reason, std::string_view why) {
   if (bin.fragment_set && bin.failure_reason.empty() && bin.fragment_set->count != bin.load.count) {
     const std::optional<std::uint64_t> count = bin.fragment_set->count;
     bin.missing =
-        shelf_.members(bin).marks(BinMembers::Mark::arrived).missing(bin.fragment_set->first_index, count.value_or(0));
+        bins_.members(bin).marks(BinMembers::Mark::arrived).missing(bin.fragment_set->first_index, count.value_or(0));
     if (count && bin.load.count > *count) {
       bin.failure_reason =
           fmt::format("its group has {} fragments, but a fragment.count of {}", bin.load.count, *count);
@@ -285,41 +288,41 @@ void BinFiller::close(Bin bin, std::string_view reason, std::string_view why) {
       bin.missing += bin.missing.empty() ? "unknown" : ", unknown";
     }
   }
-  shelf_.close(bin);
+  bins_.close(bin);
 }
 
 bool BinFiller::evict() {
-  if (rules_.defragments || shelf_.open_count() <= rules_.max_bins) return false;
-  if (std::optional<Bin> ripe = shelf_.oldest_ready()) {
-    close(std::move(*ripe), full_enough);
+  if (rules_.defragments || bins_.open_count() <= rules_.max_bins) return false;
+  if (std::optional<Bin> ready = bins_.oldest_ready()) {
+    close(std::move(*ready), full_enough);
   } else {
-    close(shelf_.oldest().value(), evicted);
+    close(bins_.oldest().value(), evicted);
   }
   return true;
 }
 
 bool BinFiller::close_next(bool is_drained) {
-  if (std::optional<Bin> bin = shelf_.next_exhausted()) {
+  if (std::optional<Bin> bin = bins_.next_exhausted()) {
     close(std::move(*bin), exhausted, "no more can come");
     return true;
   }
-  if (std::optional<Bin> bin = is_drained ? shelf_.oldest_ready() : std::nullopt) {
+  if (std::optional<Bin> bin = is_drained ? bins_.oldest_ready() : std::nullopt) {
     close(std::move(*bin), full_enough);
     return true;
   }
-  if (std::optional<Bin> bin = shelf_.next_flushed()) {
+  if (std::optional<Bin> bin = bins_.next_flushed()) {
     if (!bin->fragment_set || !bin->fragment_set->is_followed) close(std::move(*bin), too_old, "the input has ended");
     return true;
   }
   if (const std::optional<TimePoint> due = deadline(); due && *due <= step_.environment().now()) {
-    close(shelf_.oldest().value(), too_old, "it has reached Max Bin Age");
+    close(bins_.oldest().value(), too_old, "it has reached Max Bin Age");
     return true;
   }
   return is_drained && evict();
 }
 
 std::optional<TimePoint> BinFiller::deadline() {
-  const std::optional<Bin> oldest = rules_.max_age ? shelf_.oldest() : std::nullopt;
+  const std::optional<Bin> oldest = rules_.max_age ? bins_.oldest() : std::nullopt;
   return oldest ? std::optional(oldest->opened + *rules_.max_age) : std::nullopt;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Decides which bin each flowfile of a merge joins, and when a bin closes. Only Merger uses it.
+
 #include <cstddef>
 #include <functional>
 #include <optional>
@@ -11,7 +13,7 @@
 
 namespace sluice {
 
-/// What is in a flowfile of records.
+/// What a merge of records must know of a flowfile to choose its bin.
 struct RecordCount {
   std::uint64_t records = 0;
   Uuid schema;  ///< only those that agree on it share a bin
@@ -23,10 +25,10 @@ using RecordCounter = std::function<RecordCount(const FlowFile&)>;
 /// A bin's `merge.reason` in the words of `merge.completion.reason`.
 std::string_view completion_reason(std::string_view reason);
 
-/// Applies the rules to a shelf, for one call of the processor: puts flowfiles into bins, and closes those.
+/// Applies the rules to a BinStore, for one call of the processor: puts flowfiles into bins, and closes those.
 class BinFiller {
  public:
-  BinFiller(const BinRules& rules, BinStore& shelf, Step& step) : rules_(rules), shelf_(shelf), step_(step) {}
+  BinFiller(const BinRules& rules, BinStore& bins, Step& step) : rules_(rules), bins_(bins), step_(step) {}
 
   /// Bins or fails the first few of the siblings, at least one, and returns how many.
   std::size_t take(const Siblings& input, const RecordCounter& count_records);
@@ -38,18 +40,18 @@ class BinFiller {
   std::optional<TimePoint> deadline();
 
  private:
-  /// Neighbours that belong to one group and of which only the first may end a bin.
-  struct Alike {
+  /// Adjacent siblings that belong to one group. Only the first may be one that terminates a bin.
+  struct Neighbours {
     Siblings flowfiles;
     Uuid group;
     bool terminates = false;
   };
 
-  Alike leading_alike(const Siblings& input) const;
-  std::size_t pack(const Alike& input);
-  std::size_t pack_records(const Alike& input, const RecordCounter& count_records);
+  Neighbours leading_neighbours(const Siblings& input) const;
+  std::size_t pack(const Neighbours& input);
+  std::size_t pack_records(const Neighbours& input, const RecordCounter& count_records);
   std::size_t add(Bin& bin, const Siblings& input, std::optional<std::uint64_t> room_elsewhere);
-  std::size_t defragment(const Alike& input);
+  std::size_t defragment(const Neighbours& input);
   std::size_t refuse(const Siblings& input, std::string reason);
 
   std::uint64_t count_in(const Bin& bin) const {
@@ -62,7 +64,7 @@ class BinFiller {
   void close(Bin bin, std::string_view reason, std::string_view why = "its bin was closed early");
 
   const BinRules& rules_;
-  BinStore& shelf_;
+  BinStore& bins_;
   Step& step_;
 };
 

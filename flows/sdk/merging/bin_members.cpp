@@ -17,10 +17,10 @@ std::string_view name_of(BinMembers::Mark mark) { return mark == BinMembers::Mar
 }  // namespace
 
 std::string BinMembers::run_prefix() const { return Encoder("m").ordered(bin_).take(); }
-std::string BinMembers::run_key(std::uint64_t place) const { return Encoder(run_prefix()).ordered(place).take(); }
+std::string BinMembers::run_key(std::uint64_t position) const { return Encoder(run_prefix()).ordered(position).take(); }
 std::string BinMembers::mark_prefix() const { return Encoder("p").ordered(bin_).take(); }
 
-// The key has the first place, and the bytes the step to each further one; no bytes if every step is 1.
+// The key has the first position, and the bytes the step to each further one; no bytes if every step is 1.
 void BinMembers::add(const MemberRun& run) {
   Encoder steps;
   if (run.positions.back() - run.positions.front() >= run.positions.size()) {
@@ -52,14 +52,14 @@ void BinMembers::remove(const MemberRun& run, std::size_t count) {
   if (!rest.empty()) add({run.flowfiles.part(count, rest.size()), {rest.begin(), rest.end()}});
 }
 
-void BinMembers::mark(Mark mark, const std::vector<std::uint64_t>& places) {
-  FragmentMarks::mark(table_, mark_prefix(), name_of(mark), places);
+void BinMembers::mark(Mark mark, const std::vector<std::uint64_t>& positions) {
+  FragmentMarks::mark(table_, mark_prefix(), name_of(mark), positions);
 }
 
 FragmentMarks BinMembers::marks(Mark mark) const { return {table_, mark_prefix(), name_of(mark)}; }
 
-FragmentMarks BinMembers::marks_around(Mark mark, std::uint64_t place) const {
-  return FragmentMarks::around(table_, mark_prefix(), name_of(mark), place);
+FragmentMarks BinMembers::marks_around(Mark mark, std::uint64_t position) const {
+  return FragmentMarks::around(table_, mark_prefix(), name_of(mark), position);
 }
 
 void BinMembers::erase_marks() {
@@ -67,12 +67,12 @@ void BinMembers::erase_marks() {
   for (auto key = table_.first(prefix); key; key = table_.next(prefix, *key)) table_.erase(*key);
 }
 
-// Runs are stored by their first place. So the heap need only hold those that are begun, and the one after them.
+// Runs are stored by their first position. So the heap need only hold those that are begun, and the one after them.
 std::optional<MemberCursor::Range> MemberCursor::next(const BinMembers& members) {
-  const auto place = [](const Range& stride) { return stride.run->positions[stride.first]; };
+  const auto position = [](const Range& range) { return range.run->positions[range.first]; };
   const auto push = [&](Range rest) {
     heap_.push_back(std::move(rest));
-    std::ranges::push_heap(heap_, std::greater(), place);
+    std::ranges::push_heap(heap_, std::greater(), position);
   };
   const auto load = [&](std::uint64_t from) {
     if (std::optional<MemberRun> run = members.first(from)) push({std::make_shared<MemberRun>(std::move(*run))});
@@ -80,16 +80,16 @@ std::optional<MemberCursor::Range> MemberCursor::next(const BinMembers& members)
 
   if (!std::exchange(has_begun_, true)) load(0);
   if (heap_.empty()) return std::nullopt;
-  std::ranges::pop_heap(heap_, std::greater(), place);
-  Range stride = std::move(heap_.back());
+  std::ranges::pop_heap(heap_, std::greater(), position);
+  Range range = std::move(heap_.back());
   heap_.pop_back();
-  if (stride.first == 0) load(place(stride) + 1);
+  if (range.first == 0) load(position(range) + 1);
 
-  const std::vector<std::uint64_t>& places = stride.run->positions;
-  const std::uint64_t limit = heap_.empty() ? std::numeric_limits<std::uint64_t>::max() : place(heap_.front());
-  for (stride.end = stride.first + 1; stride.end < places.size() && places[stride.end] < limit;) ++stride.end;
-  if (stride.end < places.size()) push({stride.run, stride.end});
-  return stride;
+  const std::vector<std::uint64_t>& positions = range.run->positions;
+  const std::uint64_t limit = heap_.empty() ? std::numeric_limits<std::uint64_t>::max() : position(heap_.front());
+  for (range.end = range.first + 1; range.end < positions.size() && positions[range.end] < limit;) ++range.end;
+  if (range.end < positions.size()) push({range.run, range.end});
+  return range;
 }
 
 }  // namespace sluice

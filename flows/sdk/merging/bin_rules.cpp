@@ -38,7 +38,8 @@ void adapt_to_records(std::vector<PropertySpec>& properties, const LimitNames& n
   property(names.min_count)->summary =
       "Bin packing: a bin that has this many records and the minimum size closes when input pauses.";
   property(names.max_count)->summary =
-      "Bin packing: a bin closes as soon as it has this many records or more. No flowfile is cut.";
+      "Bin packing: a bin closes as soon as it has this many records or more. A flowfile's records always stay "
+      "together.";
   property(names.max_size)->summary = "Bin packing: a bin closes as soon as its members have this much content.";
   property(names.min_count)->expressions = property(names.max_count)->expressions = Expressions::environment;
   property(names.max_bins)->default_value = "10";
@@ -104,8 +105,8 @@ std::vector<PropertySpec> BinRules::properties(Unit unit) {
        .default_value = "fail",
        .choices = {{"fail"}, {"merge"}}},
       {.name = correlation_name,
-       .summary = "Only flowfiles that agree on this attribute share a bin. For Defragment it takes the place of "
-                  "`fragment.identifier` on those that have it.",
+       .summary = "Only flowfiles with the same value of this attribute share a bin. Defragment uses it instead of "
+                  "`fragment.identifier` for flowfiles that have it.",
        .expressions = Expressions::flowfile},
       {.name = min_entries,
        .summary = "Bin packing: a bin that has this many members and the minimum size closes when input pauses.",

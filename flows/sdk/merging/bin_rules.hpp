@@ -1,5 +1,7 @@
 #pragma once
 
+// The properties that all merges have: strategy, correlation, minimums, maximums and age.
+
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -35,7 +37,7 @@ struct BinRules {
   std::uint64_t max_bins = 0;
 };
 
-/// Warns of those among the properties that the flow has set to other than their defaults.
+/// Warns "it has no effect unless ..." for each of the properties that the flow sets to other than its default.
 void warn_if_set(Setup& setup, std::initializer_list<std::string_view> properties, std::string_view unless);
 
 }  // namespace sluice

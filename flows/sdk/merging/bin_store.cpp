@@ -4,9 +4,9 @@
 namespace sluice {
 namespace {
 
-constexpr std::string_view ledger_key = "l";
+constexpr std::string_view header_key = "l";
 constexpr std::string_view open_prefix = "b";
-constexpr std::string_view ripe_prefix = "r";
+constexpr std::string_view ready_prefix = "r";
 constexpr std::string_view closed_prefix = "c";
 constexpr std::string_view exhausted_prefix = "e";
 
@@ -26,11 +26,11 @@ StoredValue to_record(const Bin& bin) {
   out.number(bin.id).uuid(bin.group).time(bin.opened).number(bin.load.count).number(bin.load.bytes);
   out.flag(bin.is_ready).text(bin.failure_reason).text(bin.reason).text(bin.missing).uuid(bin.attempt);
   out.text(bin.left_out_because).number(bin.next_position).flag(bin.fragment_set.has_value());
-  if (const auto& whole = bin.fragment_set) {
-    out.number(whole->first_index).flag(whole->is_followed).flag(whole->count.has_value());
-    if (whole->count) out.number(*whole->count);
-    out.flag(whole->split.has_value());
-    if (whole->split) out.uuid(*whole->split);
+  if (const auto& set = bin.fragment_set) {
+    out.number(set->first_index).flag(set->is_followed).flag(set->count.has_value());
+    if (set->count) out.number(*set->count);
+    out.flag(set->split.has_value());
+    if (set->split) out.uuid(*set->split);
   }
   if (bin.records > 0) out.number(bin.records);
   return {out.take(), bin.bundle ? std::make_shared<Batch>(Siblings::of(*bin.bundle)) : nullptr};
@@ -59,24 +59,24 @@ Bin to_bin(const StoredValue& record) {
 }  // namespace
 
 BinStore::BinStore(Table& table) : table_(table) {
-  if (const std::optional<StoredValue> record = table.get(ledger_key)) {
+  if (const std::optional<StoredValue> record = table.get(header_key)) {
     Decoder in(record->bytes);
-    for (std::uint64_t* field : {&next_id_, &open_count_, &front_turn_, &end_turn_, &input_count_, &flush_from_,
+    for (std::uint64_t* field : {&next_id_, &open_count_, &first_closed_, &end_closed_, &input_count_, &flush_from_,
                                  &flush_end_, &exhausted_count_}) {
       *field = in.number();
     }
   }
-  saved_ = ledger();
+  saved_ = header();
 }
 
-std::string BinStore::ledger() const {
+std::string BinStore::header() const {
   Encoder out;
-  out.number(next_id_).number(open_count_).number(front_turn_).number(end_turn_).number(input_count_);
+  out.number(next_id_).number(open_count_).number(first_closed_).number(end_closed_).number(input_count_);
   return out.number(flush_from_).number(flush_end_).number(exhausted_count_).take();
 }
 
 void BinStore::save() {
-  if (std::string now = ledger(); now != saved_) table_.put(ledger_key, {saved_ = std::move(now)});
+  if (std::string now = header(); now != saved_) table_.put(header_key, {saved_ = std::move(now)});
 }
 
 Bin BinStore::create(Uuid group, TimePoint now) { return {.id = next_id_++, .group = group, .opened = now}; }
@@ -90,8 +90,8 @@ void BinStore::store(const Bin& bin, const Bin* before) {
     ++open_count_;
   }
   if (bin.is_ready && (before == nullptr || !before->is_ready)) {
-    table_.put(numbered(ripe_prefix, bin.id), {});
-    ripe_from_ = 0;
+    table_.put(numbered(ready_prefix, bin.id), {});
+    ready_from_ = 0;
   }
   if (const std::string key = split_key(&bin), old_key = split_key(before); key != old_key) {
     if (!old_key.empty()) table_.erase(old_key);
@@ -101,13 +101,13 @@ void BinStore::store(const Bin& bin, const Bin* before) {
 
 void BinStore::close(const Bin& bin) {
   table_.erase(numbered(open_prefix, bin.id));
-  if (bin.is_ready) table_.erase(numbered(ripe_prefix, bin.id));
+  if (bin.is_ready) table_.erase(numbered(ready_prefix, bin.id));
   if (const std::string key = split_key(&bin); !key.empty()) table_.erase(key);
   std::vector<std::uint64_t> ids = open_in(bin.group);
   std::erase(ids, bin.id);
   store_group(bin.group, ids);
   --open_count_;
-  table_.put(numbered(closed_prefix, end_turn_++), to_record(bin));
+  table_.put(numbered(closed_prefix, end_closed_++), to_record(bin));
 }
 
 void BinStore::store_group(Uuid group, const std::vector<std::uint64_t>& ids) {
@@ -135,7 +135,7 @@ std::optional<Bin> BinStore::seek_bin(std::string_view prefix, std::uint64_t& fr
 }
 
 std::optional<Bin> BinStore::oldest() { return seek_bin(open_prefix, oldest_from_); }
-std::optional<Bin> BinStore::oldest_ready() { return seek_bin(ripe_prefix, ripe_from_); }
+std::optional<Bin> BinStore::oldest_ready() { return seek_bin(ready_prefix, ready_from_); }
 
 bool BinStore::count_input(std::uint64_t count, std::uint64_t period) {
   input_count_ += count;
@@ -177,11 +177,11 @@ std::optional<Bin> BinStore::next_exhausted() {
 }
 
 std::optional<Bin> BinStore::front() const {
-  if (front_turn_ == end_turn_) return std::nullopt;
-  return to_bin(table_.get(numbered(closed_prefix, front_turn_)).value());
+  if (first_closed_ == end_closed_) return std::nullopt;
+  return to_bin(table_.get(numbered(closed_prefix, first_closed_)).value());
 }
 
-void BinStore::store_front(const Bin& bin) { table_.put(numbered(closed_prefix, front_turn_), to_record(bin)); }
-void BinStore::pop_front() { table_.erase(numbered(closed_prefix, front_turn_++)); }
+void BinStore::store_front(const Bin& bin) { table_.put(numbered(closed_prefix, first_closed_), to_record(bin)); }
+void BinStore::pop_front() { table_.erase(numbered(closed_prefix, first_closed_++)); }
 
 }  // namespace sluice

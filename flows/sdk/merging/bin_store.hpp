@@ -1,16 +1,16 @@
 #pragma once
 
-// The bins of a merging processor, as records of its state. Numbers in keys are Encoder::ordered().
+// The bins of a Merger, as values in its state. Numbers in keys are Encoder::ordered().
 //
-//   l                 the ledger
+//   l                 the header: counts and cursors
 //   b <bin>           an open bin; bins are numbered in the order in which they were opened
 //   g <group>         the open bins of a group
 //   r <bin>           an open bin that has reached its minimums
 //   s <split> <bin>   an open bin that holds fragments of that split
 //   e <split>         the split is exhausted, and some of its bins are still open
-//   c <turn>          a closed bin, waiting for its turn or being merged or let go
-//   m <bin> <place>   a run of members
-//   p <bin> ...       marks on places (FragmentMarks)
+//   c <number>        a closed bin, in the order of closing, until its members are released
+//   m <bin> <first>   a run of members, under its first position
+//   p <bin> ...       marks on positions (FragmentMarks)
 
 #include <cstdint>
 #include <optional>
@@ -22,7 +22,7 @@
 namespace sluice {
 
 struct Bin {
-  /// What a bin of fragments knows of them.
+  /// For Defragment: what is known of the fragments that belong together.
   struct FragmentSet {
     std::optional<std::uint64_t> count;
     std::uint64_t first_index = 1;
@@ -38,7 +38,7 @@ struct Bin {
   std::uint64_t records = 0;  ///< in its members, if the rules count those
   std::optional<FragmentSet> fragment_set;
   bool is_ready = false;
-  std::string failure_reason;  ///< if there is any, the members go to `failure`
+  std::string failure_reason;  ///< if not empty, the members go to `failure`
 
   // Once it is closed.
   std::string reason;               ///< for `merge.reason`
@@ -63,7 +63,7 @@ class BinStore {
   /// `before` is the bin as it was last stored, or null.
   void store(const Bin& bin, const Bin* before);
 
-  /// Moves a stored bin to the end of the line of closed ones.
+  /// Moves a stored bin to the end of the queue of closed bins.
   void close(const Bin& bin);
 
   std::uint64_t open_count() const { return open_count_; }
@@ -82,7 +82,7 @@ class BinStore {
   void note_exhausted(Uuid split);
   std::optional<Bin> next_exhausted();
 
-  // The closed bin whose turn it is.
+  // The first bin in the queue of closed bins.
   std::optional<Bin> front() const;
   void store_front(const Bin& bin);
   void pop_front();
@@ -90,16 +90,16 @@ class BinStore {
  private:
   std::optional<Bin> seek_bin(std::string_view prefix, std::uint64_t& from) const;
   void store_group(Uuid group, const std::vector<std::uint64_t>& ids);
-  std::string ledger() const;
+  std::string header() const;
 
   Table& table_;
   std::string saved_;
 
-  // The ledger.
+  // The header.
   std::uint64_t next_id_ = 0;
   std::uint64_t open_count_ = 0;
-  std::uint64_t front_turn_ = 0;
-  std::uint64_t end_turn_ = 0;
+  std::uint64_t first_closed_ = 0;
+  std::uint64_t end_closed_ = 0;
   std::uint64_t input_count_ = 0;
   std::uint64_t flush_from_ = 0;
   std::uint64_t flush_end_ = 0;
@@ -107,7 +107,7 @@ class BinStore {
 
   // Where to seek from, so as not to pass again over keys whose removal is not committed yet.
   std::uint64_t oldest_from_ = 0;
-  std::uint64_t ripe_from_ = 0;
+  std::uint64_t ready_from_ = 0;
 };
 
 }  // namespace sluice

@@ -11,7 +11,7 @@ constexpr auto keep_common = "Keep Only Common Attributes";
 
 constexpr AttributeKey mime_key{"mime.type"};
 
-/// A flowfile finds an attribute by passing all the others.
+/// Attributes are looked up by a linear search, so their number is limited.
 constexpr std::size_t max_names = 20'000;
 
 bool all_have(const Siblings& members, const FlowFile& first, AttributeKey key, const std::string& wanted) {

@@ -1,5 +1,7 @@
 #pragma once
 
+// The `Attribute Strategy` of a merge: which of the members' attributes a bundle gets.
+
 #include <cstddef>
 #include <optional>
 #include <set>

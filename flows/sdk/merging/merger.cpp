@@ -13,8 +13,8 @@ constexpr std::size_t max_effort = 1024;
 
 constexpr AttributeKey missing_key{"merge.missing.fragments"};
 
-/// Takes the bundle down to the level of the fragment stack that the split covered.
-void uncover(FlowFile& bundle, const Split& split) {
+/// Gives the bundle back the `fragment.*` attributes that the split overwrote.
+void restore_outer_fragment(FlowFile& bundle, const Split& split) {
   if (split.covered.empty()) return;
   for (const auto* name : {"fragment.identifier", "fragment.index", "fragment.count", "segment.original.filename"}) {
     bundle.remove(name);
@@ -28,46 +28,46 @@ Merger::Merger(Setup& setup, BinRules::Unit unit)
     : rules_(setup, unit), merged_(setup.relationship("merged")), original_(setup.relationship("original")) {}
 
 std::size_t Merger::gather(const Siblings& input, Step& step) const {
-  BinStore shelf(step.state());
-  const std::size_t taken = BinFiller(rules_, shelf, step).take(input, [&](const FlowFile& flowfile) {
+  BinStore bins(step.state());
+  const std::size_t taken = BinFiller(rules_, bins, step).take(input, [&](const FlowFile& flowfile) {
     return count_records(flowfile, step);
   });
-  shelf.save();
+  bins.save();
   return taken;
 }
 
 void Merger::notice(const Notice& notice, Step& step) const {
-  BinStore shelf(step.state());
+  BinStore bins(step.state());
   if (notice.kind == Notice::Kind::flush) {
-    shelf.note_flush();
+    bins.note_flush();
   } else {
-    shelf.note_exhausted(notice.split);
+    bins.note_exhausted(notice.split);
   }
-  shelf.save();
+  bins.save();
 }
 
 std::optional<TimePoint> Merger::tend(Step& step, bool is_drained) const {
-  BinStore shelf(step.state());
-  BinFiller filler(rules_, shelf, step);
+  BinStore bins(step.state());
+  BinFiller filler(rules_, bins, step);
   bool has_more = true;
   for (std::size_t effort = 0; has_more; ++effort) {
-    std::optional<Bin> bin = shelf.front();
+    std::optional<Bin> bin = bins.front();
     if (!bin) {
       has_more = filler.close_next(is_drained);
-    } else if (BinMembers members = shelf.members(*bin);
-               make_bundle(*bin, members, step) && let_go(*bin, members, step, effort)) {
-      shelf.pop_front();
+    } else if (BinMembers members = bins.members(*bin);
+               make_bundle(*bin, members, step) && release_members(*bin, members, step, effort)) {
+      bins.pop_front();
     } else {
-      shelf.store_front(*bin);
+      bins.store_front(*bin);
       break;
     }
     if (effort >= max_effort || step.room() == 0 || step.is_overdue()) break;
   }
-  shelf.save();
+  bins.save();
   return has_more ? step.environment().now() : filler.deadline();
 }
 
-/// Returns whether the bin has its bundle, or a fault.
+/// Returns whether the bin has its bundle, or has failed.
 bool Merger::make_bundle(Bin& bin, BinMembers& members, Step& step) const {
   if (bin.bundle || !bin.failure_reason.empty()) return true;
 
@@ -97,7 +97,7 @@ FlowFile Merger::finish_bundle(Bin& bin, BundleJob& job, BinMembers& members, St
       bin.fragment_set && bin.fragment_set->split ? members.first().value().flowfiles[0].fragment_of() : nullptr;
   FlowFile bundle = split ? step.create_whole(*split) : step.create();
   BundleJob::LeftOut left_out = job.fill(bundle);
-  if (split) uncover(bundle, *split);
+  if (split) restore_outer_fragment(bundle, *split);
 
   const auto age = std::chrono::floor<std::chrono::milliseconds>(step.environment().now() - bin.opened);
   bundle.set("merge.count", std::to_string(bin.load.count));
@@ -116,7 +116,7 @@ FlowFile Merger::finish_bundle(Bin& bin, BundleJob& job, BinMembers& members, St
 }
 
 /// Returns whether all members have left, and the bundle with them.
-bool Merger::let_go(Bin& bin, BinMembers& members, Step& step, std::size_t& effort) const {
+bool Merger::release_members(Bin& bin, BinMembers& members, Step& step, std::size_t& effort) const {
   for (; const std::optional<MemberRun> run = members.first(bin.next_position); ++effort) {
     if (step.room() == 0 || effort > max_effort) return false;
     Siblings leaving = run->flowfiles.part(0, std::min(run->flowfiles.count, step.room()));

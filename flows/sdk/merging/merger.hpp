@@ -1,5 +1,8 @@
 #pragma once
 
+// The base class of processors that merge flowfiles, such as MergeContent and MergeRecord. Derive from Merger, give the
+// spec BinRules::properties(), and return a BundleJob that builds one bundle from the members of a bin.
+
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -10,7 +13,7 @@
 
 namespace sluice {
 
-/// The making of one bundle, over as many runs as it takes. It is not durable: after a restart it begins again.
+/// Builds one bundle, over as many runs as it takes. It is not durable: after a restart it begins again.
 class BundleJob {
  public:
   /// Members that the bundle cannot hold. A copy of each goes to `failure`.
@@ -28,11 +31,11 @@ class BundleJob {
   virtual LeftOut fill(FlowFile& bundle) = 0;
 };
 
-/// The base of the merges. It keeps the bins, and sends on their bundles and members under back pressure; a member of
-/// the family says how a bundle is made.
+/// Keeps the bins, and sends on their bundles and members under back pressure. The derived class builds the bundles.
 ///
-/// A bin is open, then closed, then has its bundle, then lets its members go, and the bundle leaves with the last of
-/// them. Each of these is a change to the state, so a crash repeats none. Closed bins take their turns in order.
+/// A bin is open, then closed, then has its bundle, then releases its members, and the bundle leaves with the last of
+/// them. Each of these is a change to the state, so a crash repeats none. Closed bins are merged in the order in which
+/// they closed.
 class Merger : public Gathering {
  public:
   static std::vector<RelationshipSpec> relationships();
@@ -55,7 +58,7 @@ class Merger : public Gathering {
  private:
   bool make_bundle(Bin& bin, BinMembers& members, Step& step) const;
   FlowFile finish_bundle(Bin& bin, BundleJob& job, BinMembers& members, Step& step) const;
-  bool let_go(Bin& bin, BinMembers& members, Step& step, std::size_t& effort) const;
+  bool release_members(Bin& bin, BinMembers& members, Step& step, std::size_t& effort) const;
 
   BinRules rules_;
   Relationship merged_;

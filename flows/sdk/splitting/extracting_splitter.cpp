@@ -10,8 +10,8 @@
 namespace sluice {
 namespace {
 
-/// The work of one turn. Each call of the extractor costs `advance_cost_bytes` besides what it counts.
-constexpr std::uint64_t turn_bytes = mebibytes(16).bytes;
+/// The work of one run. Each call of the extractor costs `advance_cost_bytes` besides what it counts.
+constexpr std::uint64_t run_bytes = mebibytes(16).bytes;
 constexpr std::uint64_t advance_cost_bytes = 64;
 
 struct MadeFragment {
@@ -46,7 +46,7 @@ class ExtractingSplitter::ExtractJob final : public Job, private FragmentBuilder
     std::optional<Relationship> result;
     if (!counted_) result = count(flowfile);
     if (counted_) result = send(flowfile);
-    // The next turn may be another task's, with another writer.
+    // The next run may be another task's, with another writer.
     finish_writing();
     return result;
   }
@@ -60,7 +60,7 @@ class ExtractingSplitter::ExtractJob final : public Job, private FragmentBuilder
       if (!extractor_) extractor_ = splitter_.extractor(flowfile);
       if (!extractor_) return splitter_.fragments_;
       while (advance()) {
-        if (spent_bytes_ >= turn_bytes) return std::nullopt;
+        if (spent_bytes_ >= run_bytes) return std::nullopt;
       }
     } catch (const Error& error) {
       if (std::exchange(is_writing_, false)) step_->content().discard();
@@ -80,7 +80,7 @@ class ExtractingSplitter::ExtractJob final : public Job, private FragmentBuilder
     std::optional<Fragments> fragments;
     while (progress_.sent < progress_.count) {
       if (step_->room() == 0) return std::nullopt;
-      while (spent_bytes_ < turn_bytes && wants_more()) {
+      while (spent_bytes_ < run_bytes && wants_more()) {
         if (!advance()) throw progress_.ended_early();
       }
       if (ready_.empty()) return std::nullopt;
@@ -137,19 +137,19 @@ class ExtractingSplitter::ExtractJob final : public Job, private FragmentBuilder
 
     if (!counted_) ++progress_.count;
     if (keeps_) {
-      draft_.bookmark = extractor_->bookmark();
-      kept_memory_bytes_ += draft_.memory_bytes();
-      ready_bytes_ += draft_.content.size();
-      ready_.push_back(std::move(draft_));
+      current_.bookmark = extractor_->bookmark();
+      kept_memory_bytes_ += current_.memory_bytes();
+      ready_bytes_ += current_.content.size();
+      ready_.push_back(std::move(current_));
     }
-    draft_ = {};
+    current_ = {};
     keeps_ = counted_ ||
              (kept_memory_bytes_ < max_kept_memory.bytes && written_bytes_ < max_kept_runs * step_->room_bytes());
     return true;
   }
 
   void finish_writing() {
-    if (std::exchange(is_writing_, false)) draft_.content.append(step_->content().finish());
+    if (std::exchange(is_writing_, false)) current_.content.append(step_->content().finish());
   }
 
   void write(std::string_view bytes) override {
@@ -162,12 +162,12 @@ class ExtractingSplitter::ExtractJob final : public Job, private FragmentBuilder
 
   void append(const Content& content) override {
     finish_writing();
-    if (keeps_) draft_.content.append(content);
+    if (keeps_) current_.content.append(content);
   }
 
   void complete(AttributeMap attributes) override {
     finish_writing();
-    draft_.attributes = std::move(attributes);
+    current_.attributes = std::move(attributes);
     is_complete_ = true;
   }
 
@@ -182,14 +182,14 @@ class ExtractingSplitter::ExtractJob final : public Job, private FragmentBuilder
   Step* step_ = nullptr;  ///< during resume()
   std::uint64_t spent_bytes_ = 0;
 
-  MadeFragment draft_;
+  MadeFragment current_;
   bool is_writing_ = false;
   bool is_complete_ = false;
 
   std::deque<MadeFragment> ready_;
   std::uint64_t ready_bytes_ = 0;
   std::vector<Row> rows_;
-  bool keeps_ = true;  ///< whether the draft is to be sent, or only counted
+  bool keeps_ = true;  ///< whether the current fragment is to be sent, or only counted
   std::uint64_t kept_memory_bytes_ = 0;
   std::uint64_t written_bytes_ = 0;
 };

@@ -32,7 +32,7 @@ class FragmentBuilder {
   /// Completes it. The attributes go on top of the parent's and of `fragment.*`.
   virtual void complete(AttributeMap attributes) = 0;
 
-  /// Counts work besides write() towards the end of the turn, as so many bytes to parse.
+  /// Counts work besides write() towards the end of this run, as so many bytes to parse.
   virtual void count_work(std::uint64_t bytes) = 0;
 };
 
@@ -43,7 +43,7 @@ class FragmentExtractor {
   virtual ~FragmentExtractor() = default;
 
   /// Does a little work, which completes one fragment at most. Returns false if there was none left to do.
-  virtual bool advance(FragmentBuilder& draft) = 0;
+  virtual bool advance(FragmentBuilder& builder) = 0;
 
   /// Right after a fragment is complete: where the work on the next one begins.
   virtual std::string bookmark() const = 0;

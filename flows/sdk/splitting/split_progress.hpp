@@ -1,5 +1,7 @@
 #pragma once
 
+// The position that a splitter commits with each run, so that a split resumes after a restart.
+
 #include <cstdint>
 #include <string>
 #include <string_view>

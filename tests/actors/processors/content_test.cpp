@@ -41,21 +41,22 @@ std::string sample(std::size_t size, std::mt19937& random) {
 
 TEST(Codecs, CompressedContentComesBackHoweverItIsCutAndFailsIfItsEndIsMissing) {
   std::mt19937 random = seeded(1);
-  for (const auto& [packer, unpacker] : {std::pair{&codecs::gzip_compressor, &codecs::gzip_decompressor},
-                                         {codecs::zlib_compressor, codecs::zlib_decompressor},
-                                         {codecs::bzip2_compressor, codecs::bzip2_decompressor},
-                                         {codecs::xz_compressor, codecs::xz_decompressor},
-                                         {codecs::lzma_compressor, codecs::lzma_decompressor},
-                                         {codecs::lz4_compressor, codecs::lz4_decompressor},
-                                         {codecs::zstd_compressor, codecs::zstd_decompressor},
-                                         {codecs::brotli_compressor, codecs::brotli_decompressor},
-                                         {codecs::snappy_java_compressor, codecs::snappy_java_decompressor},
-                                         {codecs::snappy_framed_compressor, codecs::snappy_framed_decompressor}}) {
+  for (const auto& [compressor, decompressor] :
+       {std::pair{&codecs::gzip_compressor, &codecs::gzip_decompressor},
+        {codecs::zlib_compressor, codecs::zlib_decompressor},
+        {codecs::bzip2_compressor, codecs::bzip2_decompressor},
+        {codecs::xz_compressor, codecs::xz_decompressor},
+        {codecs::lzma_compressor, codecs::lzma_decompressor},
+        {codecs::lz4_compressor, codecs::lz4_decompressor},
+        {codecs::zstd_compressor, codecs::zstd_decompressor},
+        {codecs::brotli_compressor, codecs::brotli_decompressor},
+        {codecs::snappy_java_compressor, codecs::snappy_java_decompressor},
+        {codecs::snappy_framed_compressor, codecs::snappy_framed_decompressor}}) {
     for (const std::size_t size : {0, 1, 300'000}) {
       const std::string plain = sample(size, random);
-      const std::string packed = through(packer(1), plain, random);
-      EXPECT_TRUE(through(unpacker(), packed, random) == plain) << size;
-      EXPECT_THROW(through(unpacker(), packed.substr(0, packed.size() - 1), random), codecs::BadInput) << size;
+      const std::string packed = through(compressor(1), plain, random);
+      EXPECT_TRUE(through(decompressor(), packed, random) == plain) << size;
+      EXPECT_THROW(through(decompressor(), packed.substr(0, packed.size() - 1), random), codecs::BadInput) << size;
     }
   }
 }

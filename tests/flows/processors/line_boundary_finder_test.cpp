@@ -56,24 +56,24 @@ Result model(const std::string& text, const standard_module::LineRules& rules) {
   return fragments;
 }
 
-std::vector<FragmentRange> pieces_of(standard_module::LineBoundaryFinder& cutter, std::string_view text,
+std::vector<FragmentRange> ranges_of(standard_module::LineBoundaryFinder& finder, std::string_view text,
                                      std::size_t buffer_size) {
-  std::vector<FragmentRange> pieces;
+  std::vector<FragmentRange> ranges;
   // Each part is a copy, so that looking outside it finds nothing of use.
   for (std::size_t at = 0; at < text.size(); at += buffer_size) {
-    cutter.scan(std::string(text.substr(at, buffer_size)), pieces);
+    finder.scan(std::string(text.substr(at, buffer_size)), ranges);
   }
-  cutter.finish(pieces);
-  return pieces;
+  finder.finish(ranges);
+  return ranges;
 }
 
 Result cut(const std::string& text, const standard_module::LineRules& rules, std::size_t buffer_size) {
   try {
-    standard_module::LineBoundaryFinder cutter(rules);
+    standard_module::LineBoundaryFinder finder(rules);
     Result::value_type fragments;
-    for (const FragmentRange& piece : pieces_of(cutter, text, buffer_size)) {
-      fragments.emplace_back(text.substr(0, piece.header_length) + text.substr(piece.offset, piece.length),
-                             piece.item_count);
+    for (const FragmentRange& range : ranges_of(finder, text, buffer_size)) {
+      fragments.emplace_back(text.substr(0, range.header_length) + text.substr(range.offset, range.length),
+                             range.item_count);
     }
     return fragments;
   } catch (const Error&) {
@@ -97,7 +97,7 @@ standard_module::LineRules random_rules(std::mt19937& random) {
   return rules;
 }
 
-TEST(LineCutter, AgreesWithANaiveModelAtEveryBufferSize) {
+TEST(LineBoundaryFinder, AgreesWithANaiveModelAtEveryBufferSize) {
   for (unsigned seed = 0; seed < 1500; ++seed) {
     std::mt19937 random(seed);
     const std::string text = random_text(random, random() % 40);
@@ -109,7 +109,7 @@ TEST(LineCutter, AgreesWithANaiveModelAtEveryBufferSize) {
   }
 }
 
-TEST(LineCutter, FindsCrLfAcrossItsOwnBlocks) {
+TEST(LineBoundaryFinder, FindsCrLfAcrossItsOwnBlocks) {
   for (const std::string_view start : {"", "x", "xx"}) {
     std::string text(start);
     while (text.size() < 40'000) text += "a\r\n";
@@ -118,8 +118,8 @@ TEST(LineCutter, FindsCrLfAcrossItsOwnBlocks) {
   }
 }
 
-TEST(LineCutter, FindsTheSamePiecesBySketches) {
-  std::size_t sketched = 0;
+TEST(LineBoundaryFinder, FindsTheSameRangesBySummaries) {
+  std::size_t summarized = 0;
   for (unsigned seed = 0; seed < 300; ++seed) {
     std::mt19937 random(seed);
     std::string text;
@@ -127,42 +127,42 @@ TEST(LineCutter, FindsTheSamePiecesBySketches) {
     const standard_module::LineRules rules{
         .max_lines = 1 + random() % 3, .trims = random() % 2 == 0, .header_lines = random() % 2};
     const std::size_t size = 1 + random() % (random() % 2 == 0 ? 100 : 40'000);
-    standard_module::LineBoundaryFinder cutter(rules);
-    std::vector<FragmentRange> pieces;
+    standard_module::LineBoundaryFinder finder(rules);
+    std::vector<FragmentRange> ranges;
     for (std::size_t at = 0; at < text.size(); at += size) {
       const std::string part = text.substr(at, size);
-      const std::optional<ScanSummary> sketch = cutter.can_scan_summaries() ? cutter.summarize(part) : std::nullopt;
-      sketch ? cutter.scan_summary(*sketch, part.size(), pieces) : cutter.scan(part, pieces);
-      sketched += sketch ? 1 : 0;
+      const std::optional<ScanSummary> summary = finder.can_scan_summaries() ? finder.summarize(part) : std::nullopt;
+      summary ? finder.scan_summary(*summary, part.size(), ranges) : finder.scan(part, ranges);
+      summarized += summary ? 1 : 0;
     }
-    cutter.finish(pieces);
+    finder.finish(ranges);
     standard_module::LineBoundaryFinder plain(rules);
-    ASSERT_EQ(pieces, pieces_of(plain, text, text.size())) << "seed " << seed;
+    ASSERT_EQ(ranges, ranges_of(plain, text, text.size())) << "seed " << seed;
   }
-  EXPECT_GT(sketched, 10'000U);
+  EXPECT_GT(summarized, 10'000U);
 }
 
-TEST(LineCutter, FindsTheSamePiecesFromAnyPieceOn) {
+TEST(LineBoundaryFinder, FindsTheSameRangesFromAnyPieceOn) {
   for (unsigned seed = 0; seed < 1500; ++seed) {
     std::mt19937 random(seed);
     const std::string text = random_text(random, random() % 60);
     const standard_module::LineRules rules = random_rules(random);
     if (!model(text, rules)) continue;
     standard_module::LineBoundaryFinder first(rules);
-    const std::vector<FragmentRange> all = pieces_of(first, text, 7);
+    const std::vector<FragmentRange> all = ranges_of(first, text, 7);
 
     standard_module::LineBoundaryFinder again(0, first.plan());
-    ASSERT_EQ(pieces_of(again, text, 5), all) << "seed " << seed;
-    for (auto piece = all.begin(); all.end() - piece > 1; ++piece) {
-      standard_module::LineBoundaryFinder resumed(piece->offset, first.plan());
-      std::vector<FragmentRange> rest = pieces_of(resumed, text.substr(piece->offset), 5);
-      rest.at(0).item_count = piece->item_count;
-      ASSERT_EQ(rest, std::vector(piece, all.end())) << "seed " << seed << ", offset " << piece->offset;
+    ASSERT_EQ(ranges_of(again, text, 5), all) << "seed " << seed;
+    for (auto range = all.begin(); all.end() - range > 1; ++range) {
+      standard_module::LineBoundaryFinder resumed(range->offset, first.plan());
+      std::vector<FragmentRange> rest = ranges_of(resumed, text.substr(range->offset), 5);
+      rest.at(0).item_count = range->item_count;
+      ASSERT_EQ(rest, std::vector(range, all.end())) << "seed " << seed << ", offset " << range->offset;
     }
   }
 }
 
-TEST(LineCutter, FindsTheMarkerBehindAByteOrderMarkAtEveryBufferSize) {
+TEST(LineBoundaryFinder, FindsTheMarkerBehindAByteOrderMarkAtEveryBufferSize) {
   const std::string header = "\xEF\xBB\xBF//h\r\n";
   const Result expected{{{header + "x", 1}, {header + "y", 1}}};
   for (std::size_t size = 1; size < 16; ++size) {

@@ -22,15 +22,15 @@ void remove_docs(json::Value& schema) {
   schema.each([](json::Value& item) { remove_docs(item); });
 }
 
-json::Value essence_of(const Container& container) {
+json::Value comparable_schema(const Container& container) {
   json::Value schema = json::parse(container.schema_text, {.allows_comments = true});
   remove_docs(schema);
   return schema;
 }
 
-class AvroPacker final : public BundleWriter {
+class AvroBundleWriter final : public BundleWriter {
  public:
-  explicit AvroPacker(AvroMetadata metadata) : metadata_(metadata) {}
+  explicit AvroBundleWriter(AvroMetadata metadata) : metadata_(metadata) {}
 
   std::optional<std::string_view> open(const FlowFile& member) override {
     name_ = member.get("filename").text();
@@ -40,7 +40,7 @@ class AvroPacker final : public BundleWriter {
       member_ = Container::read_header(input_.emplace(member.content()));
     });
     if (bundle_.codec != nullptr) return fits() ? std::nullopt : std::optional(misfit);
-    schema_ = essence_of(member_);
+    schema_ = comparable_schema(member_);
     bundle_ = Container::of(member_.schema_text, *member_.codec);
     if (metadata_ != AvroMetadata::none) bundle_.metadata = member_.metadata;
     bundle_.put_header(output);
@@ -74,7 +74,7 @@ class AvroPacker final : public BundleWriter {
 
   bool fits() const {
     if (member_.codec != bundle_.codec) return false;
-    if (member_.schema_text != bundle_.schema_text && essence_of(member_) != schema_) return false;
+    if (member_.schema_text != bundle_.schema_text && comparable_schema(member_) != schema_) return false;
     if (metadata_ == AvroMetadata::first || metadata_ == AvroMetadata::none) return true;
     return std::ranges::all_of(member_.metadata, [&](const auto& entry) {
       const auto first = bundle_.metadata.find(entry.first);
@@ -95,7 +95,7 @@ class AvroPacker final : public BundleWriter {
 }  // namespace
 
 std::unique_ptr<BundleWriter> avro_bundle_writer(AvroMetadata metadata) {
-  return std::make_unique<AvroPacker>(metadata);
+  return std::make_unique<AvroBundleWriter>(metadata);
 }
 
 }  // namespace sluice::archive_module

@@ -1,5 +1,7 @@
 #pragma once
 
+// MergeContent's format `Avro`.
+
 #include <memory>
 
 #include <sluice/flows/modules/archive/merge/bundle_writer.hpp>

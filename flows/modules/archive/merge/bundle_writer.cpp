@@ -6,9 +6,9 @@
 namespace sluice::archive_module {
 namespace {
 
-class ConcatenationPacker final : public BundleWriter {
+class ConcatenatingBundleWriter final : public BundleWriter {
  public:
-  explicit ConcatenationPacker(Delimiters delimiters) : delimiters_(std::move(delimiters)) {}
+  explicit ConcatenatingBundleWriter(Delimiters delimiters) : delimiters_(std::move(delimiters)) {}
 
   std::optional<std::string_view> open(const FlowFile& /*member*/) override {
     output += std::exchange(has_begun_, true) ? delimiters_.demarcator : delimiters_.header;
@@ -22,9 +22,9 @@ class ConcatenationPacker final : public BundleWriter {
   bool has_begun_ = false;
 };
 
-class FlowFileStreamPacker final : public BundleWriter {
+class FlowFileStreamBundleWriter final : public BundleWriter {
  public:
-  explicit FlowFileStreamPacker(int version) : magic_(version == 3 ? "NiFiFF3" : "") {}
+  explicit FlowFileStreamBundleWriter(int version) : magic_(version == 3 ? "NiFiFF3" : "") {}
 
   std::optional<std::string_view> open(const FlowFile& member) override {
     const AttributeMap attributes = member.attributes();
@@ -61,11 +61,11 @@ class FlowFileStreamPacker final : public BundleWriter {
 }  // namespace
 
 std::unique_ptr<BundleWriter> concatenating_bundle_writer(Delimiters delimiters) {
-  return std::make_unique<ConcatenationPacker>(std::move(delimiters));
+  return std::make_unique<ConcatenatingBundleWriter>(std::move(delimiters));
 }
 
 std::unique_ptr<BundleWriter> flowfile_stream_bundle_writer(int version) {
-  return std::make_unique<FlowFileStreamPacker>(version);
+  return std::make_unique<FlowFileStreamBundleWriter>(version);
 }
 
 }  // namespace sluice::archive_module

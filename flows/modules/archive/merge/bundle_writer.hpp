@@ -1,5 +1,7 @@
 #pragma once
 
+// The interface of MergeContent's formats, and the two simplest of them.
+
 #include <memory>
 #include <optional>
 #include <string>

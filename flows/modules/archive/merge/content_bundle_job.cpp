@@ -10,14 +10,14 @@ namespace {
 constexpr std::size_t block_bytes = kibibytes(256).bytes;
 
 /// The most work of one run. A member costs about as much as `member_cost_bytes` of content, and a record more.
-constexpr std::uint64_t turn_bytes = mebibytes(32).bytes;
+constexpr std::uint64_t run_bytes = mebibytes(32).bytes;
 constexpr std::uint64_t member_cost_bytes = 64;
 constexpr std::uint64_t record_cost_bytes = kibibytes(4).bytes;
 
 /// Every flowfile that derives from the bundle carries its list of slices.
 constexpr std::size_t max_slices = 32;
 
-/// Reading this much in vain is cheaper than another call.
+/// Reading this many unwanted bytes is cheaper than another system call.
 constexpr std::uint64_t max_gap_bytes = kibibytes(4).bytes;
 
 /// The bytes that were read last. Fragments mostly lie side by side in one file, so one read serves many.
@@ -48,19 +48,19 @@ class ReadWindow {
   std::string bytes_;
 };
 
-class PackingJob final : public BundleJob {
+class ContentBundleJob final : public BundleJob {
  public:
-  explicit PackingJob(ContentBundlePlan plan) : plan_(std::move(plan)), copies_(!plan_.delimiters) {}
+  explicit ContentBundleJob(ContentBundlePlan plan) : plan_(std::move(plan)), copies_(!plan_.delimiters) {}
 
   bool resume(const BinMembers& members, Step& step) override {
     spent_bytes_ = 0;
-    for (std::uint64_t checked_at = 0; next_ < stride_.end || next_stride(members);) {
+    for (std::uint64_t checked_at = 0; next_ < range_.end || next_range(members);) {
       if (copies_) {
         copy_some(step);
       } else {
         list_some(step);
       }
-      if (spent_bytes_ >= turn_bytes) return false;
+      if (spent_bytes_ >= run_bytes) return false;
       if (spent_bytes_ - checked_at >= block_bytes) {
         if (step.is_overdue()) return false;
         checked_at = spent_bytes_;
@@ -79,23 +79,23 @@ class PackingJob final : public BundleJob {
   }
 
  private:
-  bool next_stride(const BinMembers& members) {
-    std::optional<MemberCursor::Range> stride = walk_.next(members);
-    if (!stride) return false;
-    stride_ = std::move(*stride);
-    next_ = stride_.first;
+  bool next_range(const BinMembers& members) {
+    std::optional<MemberCursor::Range> range = cursor_.next(members);
+    if (!range) return false;
+    range_ = std::move(*range);
+    next_ = range_.first;
     if (next_ == 0) {
-      attributes_.add(stride_.run->flowfiles);
+      attributes_.add(range_.run->flowfiles);
       spent_bytes_ += record_cost_bytes;
     }
     return true;
   }
 
-  /// Adds the members of the stride to the list of slices. If that grows long, starts again by copying.
+  /// Adds the members of the range to the list of slices. If that grows long, starts again by copying.
   void list_some(Step& step) {
-    const Traits& traits = *stride_.run->flowfiles.traits;
-    for (; next_ < stride_.end && content_.slices().size() <= max_slices && spent_bytes_ < turn_bytes; ++next_) {
-      const Row& row = stride_.run->flowfiles.rows()[next_];
+    const Traits& traits = *range_.run->flowfiles.traits;
+    for (; next_ < range_.end && content_.slices().size() <= max_slices && spent_bytes_ < run_bytes; ++next_) {
+      const Row& row = range_.run->flowfiles.rows()[next_];
       list_text(std::exchange(has_begun_, true) ? plan_.delimiters->demarcator : plan_.delimiters->header, step);
       content_.append(traits.head);
       content_.append(Slice{traits.file, row.offset, row.length});
@@ -104,8 +104,8 @@ class PackingJob final : public BundleJob {
     if (content_.slices().size() <= max_slices) return;
     copies_ = true;
     content_ = {};
-    walk_ = {};
-    next_ = stride_.end;
+    cursor_ = {};
+    next_ = range_.end;
   }
 
   void list_text(std::string_view text, Step& step) {
@@ -114,18 +114,18 @@ class PackingJob final : public BundleJob {
     spent_bytes_ += text.size();
   }
 
-  /// Packs the next member, or a block of it.
+  /// Writes the next member, or a block of it.
   void copy_some(Step& step) {
-    BundleWriter& packer = *plan_.writer;
-    const Siblings& flowfiles = stride_.run->flowfiles;
+    BundleWriter& writer = *plan_.writer;
+    const Siblings& flowfiles = range_.run->flowfiles;
     const Traits& traits = *flowfiles.traits;
     const Row& row = flowfiles.rows()[next_];
-    const std::size_t output_before = packer.output.size();
+    const std::size_t output_before = writer.output.size();
     spent_bytes_ += member_cost_bytes;
 
     if (copied_ == 0) {
-      if (const std::optional<std::string_view> reason = packer.open(flowfiles[next_])) {
-        left_out_.positions.push_back(stride_.run->positions[next_++]);
+      if (const std::optional<std::string_view> reason = writer.open(flowfiles[next_])) {
+        left_out_.positions.push_back(range_.run->positions[next_++]);
         left_out_.reason = *reason;
         return;
       }
@@ -137,18 +137,18 @@ class PackingJob final : public BundleJob {
     } else if (const std::uint64_t done = copied_ - traits.head.size(); done < row.length) {
       bytes = row_window_.read(traits.file, row.offset + done, row.length - done, flowfiles.rows().subspan(next_ + 1));
     }
-    if (!bytes.empty()) packer.write(bytes);
+    if (!bytes.empty()) writer.write(bytes);
     copied_ += bytes.size();
     if (copied_ == traits.head.size() + row.length) {
-      packer.close();
+      writer.close();
       copied_ = 0;
       ++next_;
     }
-    spent_bytes_ += std::max(bytes.size(), packer.output.size() - output_before);
-    if (packer.output.size() >= block_bytes) store_output(step);
+    spent_bytes_ += std::max(bytes.size(), writer.output.size() - output_before);
+    if (writer.output.size() >= block_bytes) store_output(step);
   }
 
-  /// The piece of content stays open from run to run, so that it becomes one slice.
+  /// The new content stays open from run to run, so that it becomes one slice.
   void store_output(Step& step) {
     step.content().write(plan_.writer->output);
     written_ += plan_.writer->output.size();
@@ -168,9 +168,9 @@ class PackingJob final : public BundleJob {
   bool copies_;
   std::uint64_t spent_bytes_ = 0;
 
-  MemberCursor walk_;
-  MemberCursor::Range stride_;
-  std::size_t next_ = 0;      ///< the member at hand, in the stride's run
+  MemberCursor cursor_;
+  MemberCursor::Range range_;
+  std::size_t next_ = 0;      ///< the current member, as an index into the range's run
   std::uint64_t copied_ = 0;  ///< of that member
   bool has_begun_ = false;
   ReadWindow head_window_;
@@ -184,7 +184,7 @@ class PackingJob final : public BundleJob {
 }  // namespace
 
 std::unique_ptr<BundleJob> content_bundle_job(ContentBundlePlan plan) {
-  return std::make_unique<PackingJob>(std::move(plan));
+  return std::make_unique<ContentBundleJob>(std::move(plan));
 }
 
 }  // namespace sluice::archive_module

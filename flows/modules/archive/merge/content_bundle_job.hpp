@@ -1,5 +1,7 @@
 #pragma once
 
+// Builds one bundle of MergeContent from the content of its members.
+
 #include <memory>
 #include <optional>
 #include <string>
@@ -20,7 +22,7 @@ struct ContentBundlePlan {
   std::string mime_type;  ///< with `delimiters`, only if the members do not agree on one
 };
 
-/// Passes the members' content through a packer, a few megabytes a run.
+/// Passes the members' content through a BundleWriter, a few megabytes a run.
 std::unique_ptr<BundleJob> content_bundle_job(ContentBundlePlan plan);
 
 }  // namespace sluice::archive_module

@@ -1,6 +1,6 @@
 #pragma once
 
-// What TAR and ZIP bundles say of a member.
+// The name, time and permissions that MergeContent gives a flowfile's entry in a TAR or ZIP file.
 
 #include <cstddef>
 #include <cstdint>

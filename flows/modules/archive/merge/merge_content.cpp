@@ -93,8 +93,8 @@ class MergeContent final : public Merger {
   }
 
   ContentBundlePlan plan_format(const FlowFile& first, Step& step) const {
-    const auto plan = [](std::unique_ptr<BundleWriter> packer, const char* extension, const char* mime_type) {
-      return ContentBundlePlan{.writer = std::move(packer), .extension = extension, .mime_type = mime_type};
+    const auto plan = [](std::unique_ptr<BundleWriter> writer, const char* extension, const char* mime_type) {
+      return ContentBundlePlan{.writer = std::move(writer), .extension = extension, .mime_type = mime_type};
     };
     if (format_ == "TAR") return plan(tar_bundle_writer(keeps_path_, modified_), ".tar", "application/tar");
     if (format_ == "ZIP") return plan(zip_bundle_writer(keeps_path_, compression_level_), ".zip", "application/zip");
@@ -178,10 +178,11 @@ Spec merge_content_spec() {
           "[Merging](guides/merging.md).",
       .properties = BinRules::properties(),
       .relationships = Merger::relationships(),
-      .writes = {{"filename",
-                  "That of a lone member, or else the first one's `segment.original.filename`, or else the bundle's "
-                  "uuid; then `.tar`, `.zip` or, for the FlowFile formats, `.pkg`."},
-                 {"mime.type", "The format's. For concatenation, the members' if they all have the same."}},
+      .writes =
+          {{"filename",
+            "The name of the only member, or else the first member's `segment.original.filename`, or else the bundle's "
+            "uuid; then `.tar`, `.zip` or, for the FlowFile formats, `.pkg`."},
+           {"mime.type", "The format's type. For concatenation, the members' type if they all have the same."}},
       .example = R"({"Merge Strategy": "Defragment", "Delimiter Strategy": "Text", "Demarcator": "\n"})",
       .create = construct<MergeContent>,
       .nifi = {.old_keys = {{"Demarcator File", "Demarcator"},

@@ -56,9 +56,9 @@ class TarWriter {
   std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry_{archive_entry_new(), archive_entry_free};
 };
 
-class TarPacker final : public BundleWriter {
+class TarBundleWriter final : public BundleWriter {
  public:
-  TarPacker(bool keeps_path, Expression modified) : keeps_path_(keeps_path), modified_(std::move(modified)) {}
+  TarBundleWriter(bool keeps_path, Expression modified) : keeps_path_(keeps_path), modified_(std::move(modified)) {}
 
   std::optional<std::string_view> open(const FlowFile& member) override {
     const std::string digits = member.get("tar.permissions").text();
@@ -92,7 +92,7 @@ std::string as_xml(std::string_view text) {
   return xml;
 }
 
-class FlowFileTarPacker final : public BundleWriter {
+class FlowFileTarBundleWriter final : public BundleWriter {
  public:
   std::optional<std::string_view> open(const FlowFile& member) override {
     // Java reads properties from XML only under this DOCTYPE, which it knows without fetching.
@@ -120,9 +120,9 @@ class FlowFileTarPacker final : public BundleWriter {
 }  // namespace
 
 std::unique_ptr<BundleWriter> tar_bundle_writer(bool keeps_path, Expression modified) {
-  return std::make_unique<TarPacker>(keeps_path, std::move(modified));
+  return std::make_unique<TarBundleWriter>(keeps_path, std::move(modified));
 }
 
-std::unique_ptr<BundleWriter> flowfile_tar_bundle_writer() { return std::make_unique<FlowFileTarPacker>(); }
+std::unique_ptr<BundleWriter> flowfile_tar_bundle_writer() { return std::make_unique<FlowFileTarBundleWriter>(); }
 
 }  // namespace sluice::archive_module

@@ -1,5 +1,7 @@
 #pragma once
 
+// MergeContent's formats `TAR` and `FlowFile Tar, v1`.
+
 #include <memory>
 
 #include <sluice/flows/modules/archive/merge/bundle_writer.hpp>

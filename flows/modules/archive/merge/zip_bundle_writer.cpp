@@ -106,9 +106,9 @@ struct ZipEntry {
   }
 };
 
-class ZipPacker final : public BundleWriter {
+class ZipBundleWriter final : public BundleWriter {
  public:
-  ZipPacker(bool keeps_path, int level) : keeps_path_(keeps_path), level_(level) {}
+  ZipBundleWriter(bool keeps_path, int level) : keeps_path_(keeps_path), level_(level) {}
 
   std::optional<std::string_view> open(const FlowFile& member) override {
     const std::string name = decode_text(entry_name(member, keeps_path_), "UTF-8");
@@ -192,7 +192,7 @@ class ZipPacker final : public BundleWriter {
 }  // namespace
 
 std::unique_ptr<BundleWriter> zip_bundle_writer(bool keeps_path, int compression_level) {
-  return std::make_unique<ZipPacker>(keeps_path, compression_level);
+  return std::make_unique<ZipBundleWriter>(keeps_path, compression_level);
 }
 
 }  // namespace sluice::archive_module

@@ -1,5 +1,7 @@
 #pragma once
 
+// MergeContent's format `ZIP`.
+
 #include <memory>
 
 #include <sluice/flows/modules/archive/merge/bundle_writer.hpp>

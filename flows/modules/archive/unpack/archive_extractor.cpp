@@ -34,13 +34,13 @@ std::string_view name_of(ArchiveFormat format) {
 }
 
 ArchiveExtractor::ArchiveExtractor(Content content, ArchiveFormat format, UnpackOptions options)
-    : content_(std::move(content)), format_(format), options_(std::move(options)), stage_(Stage::surveying) {}
+    : content_(std::move(content)), format_(format), options_(std::move(options)), phase_(Phase::reading_headers) {}
 
 ArchiveExtractor::ArchiveExtractor(Content content, UnpackOptions options, std::string_view bookmark,
                                    std::string_view plan)
     : content_(std::move(content)),
       options_(std::move(options)),
-      stage_(Stage::repeating),
+      phase_(Phase::repeating),
       start_offset_(bookmark.empty() ? 0 : Decoder(bookmark).number()) {
   Decoder in(plan);
   format_ = static_cast<ArchiveFormat>(in.number());
@@ -68,10 +68,10 @@ std::unique_ptr<formats::archives::EntryReader> ArchiveExtractor::make_reader() 
   return formats::archives::read_flowfile_stream(content_, start_offset_, format_ == ArchiveFormat::flowfile_v3);
 }
 
-bool ArchiveExtractor::advance(FragmentBuilder& draft) {
+bool ArchiveExtractor::advance(FragmentBuilder& builder) {
   try {
-    if (!wanted_ && !open_) return next_entry(draft);
-    wanted_ ? prepare_entry(draft) : read_entry(draft);
+    if (!wanted_ && !open_) return next_entry(builder);
+    wanted_ ? prepare_entry(builder) : read_entry(builder);
     return true;
   } catch (const Error& error) {
     throw Error("cannot unpack it as {}: {}{}", name_of(format_), name_.empty() ? "" : quote(name_) + ": ",
@@ -79,18 +79,18 @@ bool ArchiveExtractor::advance(FragmentBuilder& draft) {
   }
 }
 
-bool ArchiveExtractor::next_entry(FragmentBuilder& draft) {
+bool ArchiveExtractor::next_entry(FragmentBuilder& builder) {
   name_.clear();
   if (!reader_) reader_ = make_reader();
   const std::optional<formats::archives::ArchiveEntry> entry = reader_->next();
   if (!entry) {
-    if (stage_ != Stage::surveying) return false;
-    end_survey();
+    if (phase_ != Phase::reading_headers) return false;
+    end_headers();
     return true;
   }
 
-  draft.count_work(header_cost_bytes + entry->header_bytes);
-  if (stage_ == Stage::surveying) formats::archives::limit_entries(++entries_);
+  builder.count_work(header_cost_bytes + entry->header_bytes);
+  if (phase_ == Phase::reading_headers) formats::archives::limit_entries(++entries_);
   if (!holds_files() || (!entry->is_directory && options_.filter.is_found_in(entry->name))) {
     name_ = entry->name;
     wanted_ = entry;
@@ -98,19 +98,19 @@ bool ArchiveExtractor::next_entry(FragmentBuilder& draft) {
   return true;
 }
 
-void ArchiveExtractor::prepare_entry(FragmentBuilder& draft) {
-  if (!reader_->prepare(wanted_.value())) return draft.count_work(header_cost_bytes);
-  if (stage_ == Stage::surveying) {
+void ArchiveExtractor::prepare_entry(FragmentBuilder& builder) {
+  if (!reader_->prepare(wanted_.value())) return builder.count_work(header_cost_bytes);
+  if (phase_ == Phase::reading_headers) {
     name_.clear();
-    survey(wanted_.value());
+    check_limits(wanted_.value());
   } else {
-    draft.count_work(opening_cost_bytes);
+    builder.count_work(opening_cost_bytes);
     open_ = reader_->open();
   }
   wanted_.reset();
 }
 
-void ArchiveExtractor::survey(const formats::archives::ArchiveEntry& entry) {
+void ArchiveExtractor::check_limits(const formats::archives::ArchiveEntry& entry) {
   ++wanted_entries_;
   const std::uint64_t by_ratio = std::min(options_.max_expansion, UINT64_MAX / content_.size()) * content_.size();
   const std::uint64_t allowed = std::max(free_expansion.bytes, by_ratio);
@@ -121,34 +121,34 @@ void ArchiveExtractor::survey(const formats::archives::ArchiveEntry& entry) {
   wanted_bytes_ += entry.size;
 }
 
-void ArchiveExtractor::end_survey() {
+void ArchiveExtractor::end_headers() {
   if (entries_ == 0) throw Error("it has no entries");
   if (wanted_entries_ == 0) throw Error("none of its {} entries is a file that File Filter matches", entries_);
-  stage_ = Stage::checking;
+  phase_ = Phase::checking;
   reader_.reset();
 }
 
-void ArchiveExtractor::read_entry(FragmentBuilder& draft) {
-  if (open_->stored && (!open_->has_checksum || stage_ != Stage::checking)) return complete_entry(draft);
+void ArchiveExtractor::read_entry(FragmentBuilder& builder) {
+  if (open_->stored && (!open_->has_checksum || phase_ != Phase::checking)) return complete_entry(builder);
   buffer_.resize(buffer_bytes);
   const std::size_t size = reader_->read(buffer_);
-  if (size == 0) return complete_entry(draft);
+  if (size == 0) return complete_entry(builder);
   if (open_->stored) {
-    draft.count_work(size);
+    builder.count_work(size);
   } else {
-    draft.write({buffer_.data(), size});
+    builder.write({buffer_.data(), size});
   }
 }
 
-void ArchiveExtractor::complete_entry(FragmentBuilder& draft) {
-  if (open_->stored) draft.append(*open_->stored);
+void ArchiveExtractor::complete_entry(FragmentBuilder& builder) {
+  if (open_->stored) builder.append(*open_->stored);
   AttributeMap& attributes = open_->attributes;
   formats::archives::confine_names(attributes);
   if (!first_identifier_) {
     const auto found = attributes.find("fragment.identifier");
     first_identifier_ = found != attributes.end() ? found->second : "";
   }
-  draft.complete(std::move(attributes));
+  builder.complete(std::move(attributes));
   open_.reset();
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Turns the entries of an archive into the fragments of UnpackContent.
+
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -25,7 +27,7 @@ struct UnpackOptions {
   std::uint64_t max_expansion = 1;  ///< times the archive's size
 };
 
-/// Makes a fragment of each of an archive's files. The first pass begins with a survey of all the headers, so that an
+/// Makes a fragment of each of an archive's files. The first pass begins by reading all the headers, so that an
 /// archive past the limits is refused before any of it is decompressed.
 class ArchiveExtractor final : public FragmentExtractor {
  public:
@@ -37,28 +39,28 @@ class ArchiveExtractor final : public FragmentExtractor {
   /// See ExtractingSplitter::extractor_at(). The plan overrides `options`, all but the password.
   ArchiveExtractor(Content content, UnpackOptions options, std::string_view bookmark, std::string_view plan);
 
-  bool advance(FragmentBuilder& draft) override;
+  bool advance(FragmentBuilder& builder) override;
   std::string bookmark() const override;
   std::string plan() const override;
   void label_fragments(Fragments& fragments) const override;
   void label_original(FlowFile& original, const Fragments& fragments) const override;
 
  private:
-  enum class Stage { surveying, checking, repeating };
+  enum class Phase { reading_headers, checking, repeating };
 
   bool holds_files() const { return format_ == ArchiveFormat::tar || format_ == ArchiveFormat::zip; }
   std::unique_ptr<formats::archives::EntryReader> make_reader() const;
-  bool next_entry(FragmentBuilder& draft);
-  void prepare_entry(FragmentBuilder& draft);
-  void survey(const formats::archives::ArchiveEntry& entry);
-  void end_survey();
-  void read_entry(FragmentBuilder& draft);
-  void complete_entry(FragmentBuilder& draft);
+  bool next_entry(FragmentBuilder& builder);
+  void prepare_entry(FragmentBuilder& builder);
+  void check_limits(const formats::archives::ArchiveEntry& entry);
+  void end_headers();
+  void read_entry(FragmentBuilder& builder);
+  void complete_entry(FragmentBuilder& builder);
 
   Content content_;
   ArchiveFormat format_ = ArchiveFormat::tar;
   UnpackOptions options_;
-  Stage stage_;
+  Phase phase_;
   std::uint64_t start_offset_ = 0;
   std::unique_ptr<formats::archives::EntryReader> reader_;
 

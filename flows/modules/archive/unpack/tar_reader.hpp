@@ -1,5 +1,7 @@
 #pragma once
 
+// Reads tar archives for UnpackContent, and gives each hard link the content of its target.
+
 #include <memory>
 
 #include <sluice/flows/sdk/archives.hpp>

@@ -91,7 +91,7 @@ Spec unpack_content_spec() {
           "compressed is not copied.\n\n"
           "Directories are left out. A hard link has the content of its target. A symbolic link is never followed: in "
           "a tar archive it gives an empty flowfile with `file.linkTarget`, and in a zip its content is the name of "
-          "its target. A device or a pipe is empty. No name leads out of a directory: in "
+          "its target. A device or a pipe is empty. No name can escape a directory: in "
           "`filename`, `path` and `absolute.path`, a `..` or a leading `/` that the archive brings is taken out, and "
           "the value as given is kept in `path.unsafe` and so on.\n\n"
           "An archive may have 10,000,000 entries, and may expand to 1 GB or by Maximum Expansion, whichever is more. "
@@ -131,14 +131,15 @@ Spec unpack_content_spec() {
             .type = PropertyType::integer,
             .default_value = "200",
             .minimum = 1}},
-      .relationships = {{"success", "The files, in order; or the input as it is, if its `mime.type` is none of those."},
+      .relationships = {{"success",
+                         "The files, in order; or the input as it is, if its `mime.type` is not that of an archive."},
                         {"original", "The archive, after its last file."},
                         {"failure",
                          "An input that is damaged, is past a limit, has no file to take, or lacks the `mime.type` or "
                          "the password that is needed."}},
       .writes = fragment_attribute_specs(
           {{"filename", "The last part of the entry's name."},
-           {"path", "The rest: `a/b/` from a tar archive, `a/b` from a zip, and `/` if there is none."},
+           {"path", "The rest of the name: `a/b/` from a tar archive, `a/b` from a zip, and `/` if there is none."},
            {"<name>", "From a FlowFile package, each attribute that it holds."},
            {"mime.type", "`application/octet-stream`."},
            {"file.size", "The unpacked size in bytes."},

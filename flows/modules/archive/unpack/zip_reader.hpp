@@ -1,5 +1,7 @@
 #pragma once
 
+// Reads zip archives for UnpackContent, and verifies each entry's checksum.
+
 #include <memory>
 #include <string>
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// The `Rules` property of UpdateAttribute, which is NiFi's Advanced tab as JSON.
+
 #include <string>
 #include <string_view>
 #include <vector>

@@ -139,7 +139,7 @@ Spec attributes_to_json_spec() {
       .relationships = {{"success", "Flowfiles with their JSON."},
                         {"failure", "Flowfiles with a value that is to be nested and is not valid JSON."}},
       .writes = {{"JSONAttributes", "The JSON, unless it replaces the content."},
-                 {"mime.type", "`application/json`, if it does."}},
+                 {"mime.type", "`application/json`, if the JSON replaces the content."}},
       .example = R"({"Attributes List": "filename, fragment.count", "Destination": "flowfile-content"})",
       .create = construct<AttributesToJson>,
       .nifi = {.old_keys = {{"attributes-to-json-regex", "Attributes Regular Expression"}}},

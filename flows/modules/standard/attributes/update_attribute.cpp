@@ -200,7 +200,9 @@ Spec update_attribute_spec() {
                                          .is_attribute_value = true},
       .relationships = {{"success", "Every flowfile."},
                         {state_failure,
-                         "Exists with state, as in NiFi. Nothing goes there: state and flowfile commit as one.", true}},
+                         "Never used, since the state commits with the flowfile. It exists with `Store State` so that "
+                         "NiFi's flows load.",
+                         true}},
       .writes = {{std::string(matched_rule_key.name()), "The name of the last rule that acted on it, if any did."}},
       .example =
           R"({"filename": "${filename:substringBeforeLast('.')}.csv", "Delete Attributes Expression": "tmp\\..*"})",

@@ -1,5 +1,8 @@
 #pragma once
 
+// What DetectDuplicate, PutDistributedMapCache and FetchDistributedMapCache share. NiFi keeps their entries in a cache
+// server; Sluice keeps them in the state that the flow's processors share.
+
 #include <string>
 #include <string_view>
 
@@ -17,8 +20,9 @@ class CacheClient : public Plain {
   static constexpr auto identifier_property = "Cache Entry Identifier";
 
   static PropertySpec space_property() {
-    return {"Distributed Cache Service",
-            "No service is needed. A name given here keeps these entries apart from those under other names."};
+    return {
+        "Distributed Cache Service",
+        "No service is needed. A name given here is a namespace: only processors with the same name share entries."};
   }
 
   Relationship process(FlowFile& flowfile, Step& step) const final {
@@ -35,17 +39,17 @@ class CacheClient : public Plain {
 
  protected:
   explicit CacheClient(Setup& setup)
-      : space_(setup.text(space_property().name)), identifier_(setup.expression(identifier_property)) {}
+      : cache_name_(setup.text(space_property().name)), identifier_(setup.expression(identifier_property)) {}
 
   ExpiringEntry look_up(std::string_view identifier, Step& step) const {
-    return {step.state(), Encoder().text(space_).raw(identifier).take(), step.environment().now()};
+    return {step.state(), Encoder().text(cache_name_).raw(identifier).take(), step.environment().now()};
   }
 
  private:
   /// The identifier is not blank.
   virtual Relationship use_cache(const std::string& identifier, FlowFile& flowfile, Step& step) const = 0;
 
-  std::string space_;
+  std::string cache_name_;
   Expression identifier_;
 };
 

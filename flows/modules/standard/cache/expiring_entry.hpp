@@ -1,5 +1,7 @@
 #pragma once
 
+// An entry of a processor's state that may expire: a value in the flow's cache, or a rate limit's counts.
+
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,10 +14,10 @@ namespace sluice::standard_module {
 /// A value in a table under a name of any length, which lasts until a given time.
 ///
 /// Keys are digests, so the entries that follow one are a random sample. Writing a new entry erases those of them that
-/// have aged off, which keeps such entries a fraction of the table with no timer and no second index.
+/// have expired, which keeps such entries a fraction of the table with no timer and no second index.
 class ExpiringEntry {
  public:
-  /// Looks it up.
+  /// Reads the entry from the table, which must outlive it.
   ExpiringEntry(Table& table, std::string_view name, TimePoint now);
 
   bool exists() const { return value_.has_value(); }
@@ -24,7 +26,7 @@ class ExpiringEntry {
   std::string_view value() const { return value_ ? *value_ : std::string_view(); }
   Duration age() const { return now_ - written_; }
 
-  /// One of these may be called, once.
+  /// Call at most one of these, once. `until` is when the entry expires.
   void write(std::string_view value, TimePoint until = TimePoint::max());
   void erase();
 
@@ -36,8 +38,8 @@ class ExpiringEntry {
   TimePoint now_;
   TimePoint written_;
   std::optional<std::string> value_;
-  bool is_lasting_ = false;  ///< where its record is, be it aged off or not
-  bool is_aging_ = false;
+  bool is_permanent_ = false;  ///< the prefix that it is stored under, expired or not
+  bool is_expiring_ = false;
 };
 
 }  // namespace sluice::standard_module

@@ -65,7 +65,7 @@ Spec put_distributed_map_cache_spec() {
                       .default_value = "replace",
                       .choices = {{"replace", "Replace if present"}, {"keeporiginal", "Keep original"}}},
                      {max_entry, "Larger content fails, as does any of more than 64 MB.", PropertyType::size, "1 MB"}},
-      .relationships = {{"success", "It was stored."},
+      .relationships = {{"success", "Flowfiles whose content was stored."},
                         {"failure", "The key or the content is empty, the content too large, or the old entry kept."}},
       .writes = {{"cached", "`true`, or `false` if the old entry was kept."}},
       .example = R"({"Cache Entry Identifier": "${customer.id}"})",

@@ -8,9 +8,9 @@ namespace {
 
 constexpr AttributeKey index_key{"copy.index"};
 
-class Copying final : public Resumable::Job {
+class CopyJob final : public Resumable::Job {
  public:
-  Copying(std::int64_t count, std::int64_t sent, Relationship success)
+  CopyJob(std::int64_t count, std::int64_t sent, Relationship success)
       : count_(count), sent_(sent), success_(success) {}
 
   std::optional<Relationship> resume(FlowFile& flowfile, Step& step) override {
@@ -41,12 +41,12 @@ class DuplicateFlowFile final : public Resumable {
     if (!position.empty()) {
       Decoder decoder(position);
       const std::int64_t count = decoder.integer();
-      return std::make_unique<Copying>(count, decoder.integer(), success_);
+      return std::make_unique<CopyJob>(count, decoder.integer(), success_);
     }
     const std::string text = count_.text(flowfile);
     const std::optional<std::int64_t> count = parse_integer(trim(text));
     if (!count) throw Error("Number of Copies is {}, and must be a whole number", quote(text));
-    return std::make_unique<Copying>(*count, 0, success_);
+    return std::make_unique<CopyJob>(*count, 0, success_);
   }
 
  private:

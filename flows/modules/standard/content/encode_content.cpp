@@ -56,7 +56,7 @@ Spec encode_content_spec() {
       .type = "EncodeContent",
       .summary = "Turns the content into Base64, Base32 or hexadecimal text, or back.",
       .details =
-          "Decoding passes over white space and a byte order mark, needs no padding at the end, and takes "
+          "Decoding skips white space and a byte order mark, needs no padding at the end, and takes "
           "Base64's digits for URLs too.",
       .properties = {{.name = "Mode",
                       .summary = "Which way.",
@@ -64,7 +64,7 @@ Spec encode_content_spec() {
                       .default_value = "Encode",
                       .choices = {{"Encode"}, {"Decode"}}},
                      {.name = "Encoding",
-                      .summary = "The kind of text.",
+                      .summary = "The encoding.",
                       .type = PropertyType::choice,
                       .default_value = "base64",
                       .choices = {{"base64"}, {"base32"}, {"hex", "Hexadecimal"}}},
@@ -79,7 +79,8 @@ Spec encode_content_spec() {
                       .default_value = "76",
                       .expressions = Expressions::flowfile,
                       .minimum = 1}},
-      .relationships = {{"success", "With its new content."}, {"failure", "Unchanged: it cannot be decoded."}},
+      .relationships = {{"success", "The flowfile, with its new content."},
+                        {"failure", "The flowfile, unchanged, if its content cannot be decoded."}},
       .example = R"({"Mode": "Decode", "Encoding": "hex"})",
       .create = construct<EncodeContent>,
       .nifi = {.predecessors = {{.type = "Base64EncodeContent", .defaults = {{"Line Output Mode", "MULTIPLE_LINES"}}}}},

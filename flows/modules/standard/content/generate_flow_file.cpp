@@ -107,7 +107,7 @@ class GenerateFlowFile final : public Source {
 Spec generate_flow_file_spec() {
   return {
       .type = "GenerateFlowFile",
-      .summary = "Makes flowfiles with random or given content, to try out a flow or to set one off on a schedule.",
+      .summary = "Makes flowfiles with random or given content, to try out a flow or to trigger one on a schedule.",
       .details =
           "It makes one batch a minute unless the flow sets `every`, and one batch in all under `--once`. "
           "Expressions in `Custom Text` and in attributes are evaluated once for each batch.",
@@ -119,7 +119,7 @@ Spec generate_flow_file_spec() {
                .default_value = "0B",
                .expressions = Expressions::environment},
               {.name = "Batch Size",
-               .summary = "How many flowfiles to make at each turn.",
+               .summary = "How many flowfiles each scheduled run makes.",
                .type = PropertyType::integer,
                .default_value = "1",
                .minimum = 1},

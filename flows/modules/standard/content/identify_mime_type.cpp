@@ -99,10 +99,10 @@ class IdentifyMimeType final : public Plain {
 Spec identify_mime_type_spec() {
   return {
       .type = "IdentifyMimeType",
-      .summary = "Tells the type of the content from its first 64 KB and from `filename`.",
+      .summary = "Detects the MIME type of the content from its first 64 KB and from `filename`.",
       .details =
           "It knows about 120 common types, by NiFi's names for them; all else is `text/plain` or "
-          "`application/octet-stream`. JSON and CSV are told from other text only by the name.\n\n"
+          "`application/octet-stream`. JSON and CSV are recognized only by the file name.\n\n"
           "Further types are defined as in NiFi, in a `<mime-info>` document with `<glob>`, `<magic>`, "
           "`<root-XML>` and `<sub-class-of>`. Regular expressions in it are refused.",
       .properties = {{"Use Filename In Detection", "Whether the name may narrow down what the content shows.",

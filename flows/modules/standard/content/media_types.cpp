@@ -22,7 +22,7 @@ std::string lower_case(std::string text) {
 
 bool is_high(char byte) { return static_cast<unsigned char>(byte) >= 0x80; }
 
-/// The last character of a head may be cut in two.
+/// The sample may end in the middle of a character.
 bool is_utf8(std::string_view head) {
   for (int cut = 0; cut < 3 && head.size() > MediaTypeDetector::head_bytes - 4 && is_high(head.back()); ++cut) {
     const bool is_lead = static_cast<unsigned char>(head.back()) >= 0xC0;
@@ -164,7 +164,7 @@ std::string charset_of(std::string_view head) {
   if (head.starts_with("\xFF\xFE")) return "UTF-16LE";
   if (head.starts_with("\xFE\xFF")) return "UTF-16BE";
   if (head.empty() || (std::ranges::any_of(head, is_high) && is_utf8(head))) return "UTF-8";
-  // Carriage returns, and letters where the other set has controls, are the marks of Windows.
+  // Carriage returns, and letters where the other set has controls, indicate Windows-1252.
   const auto is_mark = [](char byte) { return byte == '\r' || (static_cast<unsigned char>(byte) & 0xE0U) == 0x80U; };
   return std::ranges::any_of(head, is_mark) ? "windows-1252" : "ISO-8859-1";
 }

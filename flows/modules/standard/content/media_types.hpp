@@ -1,5 +1,7 @@
 #pragma once
 
+// Detects the MIME type of content, for IdentifyMimeType.
+
 #include <cstddef>
 #include <map>
 #include <string>
@@ -8,7 +10,7 @@
 
 namespace sluice::standard_module {
 
-/// Bytes that content of some type has near its start.
+/// Magic bytes that content of some type has near its start.
 struct MagicSignature {
   std::string bytes;
   std::size_t first_offset = 0;
@@ -40,7 +42,7 @@ struct MediaType {
   std::vector<Root> roots;
 };
 
-/// Tells types apart by the start of the content and by the file's name.
+/// Detects a type from the start of the content and the file's name. Immutable, so threads may share it.
 class MediaTypeDetector {
  public:
   /// How much of the content counts.
@@ -66,7 +68,7 @@ class MediaTypeDetector {
   std::map<std::string, std::size_t, std::less<>> by_extension_;
 };
 
-/// The character set of a text that starts so, by Java's name for it.
+/// Guesses the character set of a text from its start, and returns Java's name for it.
 std::string charset_of(std::string_view head);
 
 }  // namespace sluice::standard_module

@@ -1,5 +1,7 @@
 #pragma once
 
+// Reads the MIME types that a flow defines for IdentifyMimeType, in the XML format that NiFi takes.
+
 #include <sluice/flows/modules/standard/content/media_types.hpp>
 
 namespace sluice::standard_module {

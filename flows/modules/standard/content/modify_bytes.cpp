@@ -41,11 +41,11 @@ PropertySpec offset_property(std::string name, std::string summary) {
 Spec modify_bytes_spec() {
   return {
       .type = "ModifyBytes",
-      .summary = "Cuts bytes off the start and the end of the content, and copies none.",
+      .summary = "Removes bytes from the start and the end of the content, without copying the rest.",
       .properties = {offset_property("Start Offset", "How much to cut off the start."),
                      offset_property("End Offset", "How much to cut off the end."),
                      {"Remove All Content", "Whether to leave nothing at all.", PropertyType::boolean, "false"}},
-      .relationships = {{"success", "With what is left, which may be nothing."}},
+      .relationships = {{"success", "The flowfile, with the remaining content, which may be empty."}},
       .example = R"({"Start Offset": "128 B"})",
       .create = construct<ModifyBytes>,
   };

@@ -1,5 +1,7 @@
 #pragma once
 
+// The MIME types that IdentifyMimeType knows without configuration.
+
 #include <sluice/flows/modules/standard/content/media_types.hpp>
 
 namespace sluice::standard_module {

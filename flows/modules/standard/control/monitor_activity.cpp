@@ -26,32 +26,33 @@ class MonitorActivity final : public Gathering {
   }
 
   std::size_t gather(const Siblings& input, Step& step) const override {
-    const Watch watch = load(step);
-    if (watch.is_silent) report(restored_, watch, copies_attributes_ ? input[0].attributes() : AttributeMap{}, step);
-    store({.run = watch.run, .last_seen = step.environment().now(), .has_seen = true}, step);
+    const Activity activity = load(step);
+    if (activity.is_inactive)
+      report(restored_, activity, copies_attributes_ ? input[0].attributes() : AttributeMap{}, step);
+    store({.run = activity.run, .last_seen = step.environment().now(), .has_seen = true}, step);
     return step.send_all(input, success_);
   }
 
   void notice(const Notice& /*notice*/, Step& /*step*/) const override {}
 
   std::optional<TimePoint> tend(Step& step, bool /*is_drained*/) const override {
-    Watch watch = load(step);
+    Activity activity = load(step);
     const TimePoint now = step.environment().now();
-    if (const auto due = next_report(watch); due && *due <= now) {
-      report(inactive_, watch, {}, step);
-      watch.is_silent = true;
-      watch.last_report = now;
-      store(watch, step);
+    if (const auto due = next_report(activity); due && *due <= now) {
+      report(inactive_, activity, {}, step);
+      activity.is_inactive = true;
+      activity.last_report = now;
+      store(activity, step);
     }
-    return next_report(watch);
+    return next_report(activity);
   }
 
  private:
-  struct Watch {
+  struct Activity {
     Uuid run;
-    TimePoint last_seen;  ///< or else when the watch began
+    TimePoint last_seen;  ///< or else when monitoring began
     bool has_seen = false;
-    bool is_silent = false;
+    bool is_inactive = false;
     TimePoint last_report;
   };
 
@@ -60,33 +61,37 @@ class MonitorActivity final : public Gathering {
     Relationship relationship;
   };
 
-  std::optional<TimePoint> next_report(const Watch& watch) const {
-    if ((waits_for_first_ && !watch.has_seen) || (watch.is_silent && !repeats_)) return std::nullopt;
-    return (watch.is_silent ? watch.last_report : watch.last_seen) + threshold_;
+  std::optional<TimePoint> next_report(const Activity& activity) const {
+    if ((waits_for_first_ && !activity.has_seen) || (activity.is_inactive && !repeats_)) return std::nullopt;
+    return (activity.is_inactive ? activity.last_report : activity.last_seen) + threshold_;
   }
 
-  Watch load(Step& step) const {
+  Activity load(Step& step) const {
     if (!run_) run_ = step.environment().random_uuid();
     if (const auto record = step.state().get("watch")) {
       Decoder decoder(record->bytes);
-      const Watch stored{decoder.uuid(), decoder.time(), decoder.flag(), decoder.flag(), decoder.time()};
+      const Activity stored{decoder.uuid(), decoder.time(), decoder.flag(), decoder.flag(), decoder.time()};
       if (!resets_ || stored.run == *run_) return stored;
     }
-    const Watch fresh{.run = *run_, .last_seen = step.environment().now()};
+    const Activity fresh{.run = *run_, .last_seen = step.environment().now()};
     store(fresh, step);
     return fresh;
   }
 
-  static void store(const Watch& watch, Step& step) {
+  static void store(const Activity& activity, Step& step) {
     Encoder encoder;
-    encoder.uuid(watch.run).time(watch.last_seen).flag(watch.has_seen).flag(watch.is_silent).time(watch.last_report);
+    encoder.uuid(activity.run)
+        .time(activity.last_seen)
+        .flag(activity.has_seen)
+        .flag(activity.is_inactive)
+        .time(activity.last_report);
     step.state().put("watch", {encoder.take()});
   }
 
-  static void report(const Message& message, const Watch& watch, const AttributeMap& attributes, Step& step) {
+  static void report(const Message& message, const Activity& activity, const AttributeMap& attributes, Step& step) {
     FlowFile flowfile = step.create();
     for (const auto& [name, value] : attributes) flowfile.set(name, value);
-    const std::int64_t lasted = epoch_millis(step.environment().now()) - epoch_millis(watch.last_seen);
+    const std::int64_t lasted = epoch_millis(step.environment().now()) - epoch_millis(activity.last_seen);
     flowfile.set("inactivityStartMillis", std::to_string(epoch_millis(step.environment().time_of_day()) - lasted));
     flowfile.set("inactivityDurationMillis", std::to_string(lasted));
     std::string text;
@@ -121,12 +126,13 @@ Spec monitor_activity_spec() {
       .summary = "Passes flowfiles on, and sends a message when none has come for a while and when they come again.",
       .properties =
           {{.name = "Threshold Duration",
-            .summary = "How long a silence must last to be reported.",
+            .summary = "How long no flowfile must come before the flow is reported as inactive.",
             .type = duration,
             .default_value = "5 min",
             .expressions = Expressions::environment,
             .minimum = Duration(std::chrono::milliseconds(1)).count()},
-           {"Continually Send Messages", "Whether to report it again after each further threshold.", boolean, "false"},
+           {"Continually Send Messages", "Whether to repeat the report after each further `Threshold Duration`.",
+            boolean, "false"},
            {.name = "Inactivity Message",
             .summary = "The content of the flowfile for `inactive`.",
             .default_value = "Lacking activity as of time: ${now():format('yyyy/MM/dd HH:mm:ss')}; flow has been "
@@ -137,11 +143,12 @@ Spec monitor_activity_spec() {
             .default_value = "Activity restored at time: ${now():format('yyyy/MM/dd HH:mm:ss')} after being inactive "
                              "for ${inactivityDurationMillis:toNumber():divide(60000)} minutes",
             .expressions = Expressions::flowfile},
-           {"Wait for Activity", "Whether a silence counts only after a first flowfile.", boolean, "false"},
-           {"Reset State on Restart", "Whether a start begins a new watch. If not, a silence lasts through it.",
-            boolean, "true"},
+           {"Wait for Activity", "Whether inactivity is reported only after a first flowfile has come.", boolean,
+            "false"},
+           {"Reset State on Restart",
+            "Whether a restart resets the timer. If not, inactivity is counted across restarts.", boolean, "true"},
            {"Copy Attributes",
-            "Whether `activity.restored` gets the attributes of the flowfile that ended the silence.", boolean,
+            "Whether `activity.restored` gets the attributes of the flowfile that ended the inactivity.", boolean,
             "false"},
            {.name = "Monitoring Scope",
             .summary =
@@ -151,16 +158,15 @@ Spec monitor_activity_spec() {
             .default_value = "node",
             .choices = {{"node"}, {"cluster"}}},
            {.name = "Reporting Node",
-            .summary = "Belongs to the scope `cluster`, in which the primary sends one message for all nodes with "
-                       "either value.",
+            .summary = "For the scope `cluster`. With either value, the primary sends one message for all nodes.",
             .type = choice,
             .default_value = "all",
             .choices = {{"all"}, {"primary"}}}},
       .relationships = {{"success", "Every flowfile that came in."},
-                        {"inactive", "A new flowfile when a silence has reached the threshold."},
-                        {"activity.restored", "A new flowfile when such a silence has ended."}},
-      .writes = {{"inactivityStartMillis", "On a message, when the silence began, in milliseconds since 1970."},
-                 {"inactivityDurationMillis", "How long it has lasted."}},
+                        {"inactive", "A new flowfile when the inactivity has reached the threshold."},
+                        {"activity.restored", "A new flowfile when activity resumes after that."}},
+      .writes = {{"inactivityStartMillis", "On a message, when the inactivity began, in milliseconds since 1970."},
+                 {"inactivityDurationMillis", "How long the inactivity has lasted, in milliseconds."}},
       .example = R"({"Threshold Duration": "15 min", "Inactivity Message": "down", "Activity Restored Message": "up"})",
       .create = construct<MonitorActivity>,
       // To watch the traffic of a whole cluster, all of it must pass one node.

@@ -1,5 +1,7 @@
 #pragma once
 
+// The sliding window behind ControlRate's limits.
+
 #include <cstdint>
 #include <deque>
 
@@ -13,7 +15,7 @@ class RateWindow {
  public:
   RateWindow(std::uint64_t limit, Duration period) : limit_(limit), period_(period) {}
 
-  /// Of a window with the same limit and period.
+  /// Restores what write() stored for a window with the same limit and period.
   void read(Decoder& decoder);
   void write(Encoder& encoder) const;
 
@@ -23,11 +25,11 @@ class RateWindow {
   /// For a window that opens_at() has just found open.
   void add(std::uint64_t amount, TimePoint now);
 
-  /// By then it is as good as new.
+  /// When the window will be empty and free of debt.
   TimePoint clear_at() const;
 
  private:
-  struct Share {
+  struct Bucket {
     TimePoint until;
     std::uint64_t amount;
   };
@@ -36,8 +38,8 @@ class RateWindow {
 
   std::uint64_t limit_;
   Duration period_;
-  std::deque<Share> shares_;
-  std::uint64_t total_ = 0;  ///< of the shares; equal to the limit while there is a debt
+  std::deque<Bucket> buckets_;
+  std::uint64_t total_ = 0;  ///< of the buckets; equal to the limit while there is a debt
   std::uint64_t debt_ = 0;
 };
 

@@ -24,7 +24,8 @@ class RetryFlowFile final : public Plain {
         on_reuse_(setup.text("Reuse Mode")),
         retry_(setup.relationship("retry")),
         exceeded_(setup.relationship("retries_exceeded")) {
-    for (const std::string& name : setup.dynamic_names()) last_words_.emplace_back(name, setup.expression(name));
+    for (const std::string& name : setup.dynamic_names())
+      exceeded_attributes_.emplace_back(name, setup.expression(name));
   }
 
   Relationship process(FlowFile& flowfile, Step& step) const override {
@@ -48,7 +49,7 @@ class RetryFlowFile final : public Plain {
     if (!maximum) return step.fail(fmt::format("Maximum Retries is {}, and must be a number", quote(maximum_text)));
 
     if (so_far >= *maximum) {
-      for (const auto& [name, value] : last_words_) flowfile.set(name, value.text(flowfile));
+      for (const auto& [name, value] : exceeded_attributes_) flowfile.set(name, value.text(flowfile));
       flowfile.remove(count_key_);
       flowfile.remove(owner_key_);
       return exceeded_;
@@ -65,7 +66,7 @@ class RetryFlowFile final : public Plain {
   bool penalizes_;
   bool needs_number_;
   std::string on_reuse_;
-  std::vector<std::pair<AttributeName, Expression>> last_words_;
+  std::vector<std::pair<AttributeName, Expression>> exceeded_attributes_;
   Relationship retry_;
   Relationship exceeded_;
 };
@@ -75,7 +76,7 @@ class RetryFlowFile final : public Plain {
 Spec retry_flow_file_spec() {
   return {
       .type = "RetryFlowFile",
-      .summary = "Counts how often a flowfile has come round a loop, and lets it out when that is too often.",
+      .summary = "Counts a flowfile's passes through a retry loop, and routes it out of the loop after too many.",
       .details = "A processor's own `retry` setting does the same with no loop.",
       .properties =
           {{.name = "Retry Attribute",
@@ -88,7 +89,8 @@ Spec retry_flow_file_spec() {
             .default_value = "3",
             .expressions = Expressions::flowfile,
             .minimum = 1},
-           {"Penalize Retries", "Whether it then rests for the processor's `penalty`.", PropertyType::boolean, "true"},
+           {"Penalize Retries", "Whether a flowfile that goes to `retry` is penalized for the processor's `penalty`.",
+            PropertyType::boolean, "true"},
            {"Fail on Non-numerical Overwrite",
             "Whether a flowfile fails if the attribute holds something else than a count. If not, it is overwritten.",
             PropertyType::boolean, "false"},
@@ -101,11 +103,13 @@ Spec retry_flow_file_spec() {
                                          .summary = "Set on flowfiles that go to `retries_exceeded`.",
                                          .expressions = Expressions::flowfile,
                                          .may_be_empty = true},
-      .relationships = {{.name = "retry", .summary = "It may be tried again.", .counts_retries = true},
-                        {"retries_exceeded", "It has had its retries. The two attributes below are removed."},
-                        {"failure", "The count or the maximum is no number, or the count is another's."}},
+      .relationships = {{.name = "retry", .summary = "Flowfiles that may be tried again.", .counts_retries = true},
+                        {"retries_exceeded",
+                         "Flowfiles that have used up their retries. The two attributes below are removed."},
+                        {"failure",
+                         "The count or the maximum is not a number, or the count belongs to another RetryFlowFile."}},
       .writes = {{"<Retry Attribute>", "The number of this retry, from 1."},
-                 {"<Retry Attribute>.uuid", "Stands for the processor that counted."}},
+                 {"<Retry Attribute>.uuid", "Identifies the processor that counted."}},
       .example = R"({"Maximum Retries": 5, "gave.up.on": "${filename}"})",
       .create = construct<RetryFlowFile>,
       .nifi = {.old_keys = {{"maximum-retries", "Maximum Retries"},

@@ -48,7 +48,7 @@ Spec update_counter_spec() {
                       .type = PropertyType::integer,
                       .default_value = "1",
                       .expressions = Expressions::flowfile}},
-      .relationships = {{"success", "It was counted."}},
+      .relationships = {{"success", "Flowfiles that were counted."}},
       .example = R"({"Counter Name": "bytes from ${source}", "Delta": "${fileSize}"})",
       .create = construct<UpdateCounter>,
   };

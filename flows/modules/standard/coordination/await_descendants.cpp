@@ -10,7 +10,7 @@ namespace {
 class AwaitDescendants final : public Plain {
  public:
   explicit AwaitDescendants(Setup& setup)
-      : patience_(setup.duration("Expiration Duration")), work_(setup.relationship("work")) {
+      : timeout_(setup.duration("Expiration Duration")), work_(setup.relationship("work")) {
     std::istringstream list(setup.text("Ignored Failures"));
     for (std::string name; std::getline(list, name, ',');) {
       if (!trim(name).empty()) ignored_.emplace_back(trim(name));
@@ -18,14 +18,14 @@ class AwaitDescendants final : public Plain {
   }
 
   Relationship process(FlowFile& flowfile, Step& step) const override {
-    return step.await(step.clone(flowfile), work_, patience_);
+    return step.await(step.clone(flowfile), work_, timeout_);
   }
 
   bool awaits_descendants() const override { return true; }
   std::vector<std::string> ignored_failures() const override { return ignored_; }
 
  private:
-  Duration patience_;
+  Duration timeout_;
   Relationship work_;
   std::vector<std::string> ignored_;
 };
@@ -36,7 +36,8 @@ Spec await_descendants_spec() {
   return {
       .type = "AwaitDescendants",
       .summary =
-          "Sends a copy of each flowfile to `work`, and holds the flowfile until all that came of the copy has ended.",
+          "Sends a copy of each flowfile to `work`, and holds the flowfile until all descendants of the copy have "
+          "ended.",
       .details =
           "The engine follows the copy through splits, clones, filters, retries and merges, so there is no identifier, "
           "target or Notify to get right. It nests. A bundle descends from all of its members. NiFi has no such "
@@ -63,7 +64,8 @@ Spec await_descendants_spec() {
                  {"descendants.failure.reason",
                   "Why the first descendant to fail did so. `descendants.failure.processor` and "
                   "`descendants.failure.relationship` say where."},
-                 {"descendants.stragglers", "On expiry, where the rest are, as `3 in queue a -> b, 1 parked by w`."}},
+                 {"descendants.stragglers",
+                  "On expiry, where the remaining descendants are, as `3 in queue a -> b, 1 parked by w`."}},
       .example = R"({"Expiration Duration": "1 hour"})",
       .create = construct<AwaitDescendants>,
   };

@@ -12,10 +12,10 @@ class Wait final : public Parking {
         target_(setup.expression("Target Signal Count")),
         counter_(setup.expression("Signal Counter Name")),
         releasable_(setup.expression("Releasable FlowFile Count")),
-        model_{.signal = {.space = setup.text("Distributed Cache Service")},
-               .own_fragments = target_.sole_attribute() == "fragment.count",
-               .replace_attributes = setup.text("Attribute Copy Mode") == "replace",
-               .patience = setup.duration("Expiration Duration")},
+        template_{.signal = {.space = setup.text("Distributed Cache Service")},
+                  .own_fragments = target_.sole_attribute() == "fragment.count",
+                  .replace_attributes = setup.text("Attribute Copy Mode") == "replace",
+                  .patience = setup.duration("Expiration Duration")},
         per_turn_(static_cast<std::size_t>(setup.integer("Wait Buffer Count"))),
         throttles_(setup.text("Wait Mode") == "keep") {
     if (setup.given("Wait Penalty Duration")) {
@@ -24,7 +24,7 @@ class Wait final : public Parking {
   }
 
   Relationship process(FlowFile& flowfile, Step& step) const override {
-    Waiter waiter = model_;
+    Waiter waiter = template_;
     waiter.signal.id = identifier_.text(flowfile);
     if (trim(waiter.signal.id).empty()) {
       return step.fail(fmt::format("Release Signal Identifier {} is empty", identifier_.source()));
@@ -42,10 +42,10 @@ class Wait final : public Parking {
   }
 
   SignalClaim claim() const override {
-    return {model_.signal.space,
+    return {template_.signal.space,
             std::string(identifier_.constant().value_or(identifier_.source())),
             std::optional<std::string>(counter_.constant()),
-            model_.own_fragments,
+            template_.own_fragments,
             identifier_.constant().has_value(),
             parse_integer(releasable_.constant().value_or("0")) == 0};
   }
@@ -57,7 +57,7 @@ class Wait final : public Parking {
   Expression target_;
   Expression counter_;
   Expression releasable_;
-  Waiter model_;
+  Waiter template_;
   std::size_t per_turn_;
   bool throttles_;
 };
@@ -90,8 +90,8 @@ Spec wait_spec() {
             .summary = "The counter that must reach the target. Unset, it is the sum of all counters.",
             .expressions = Expressions::flowfile},
            {.name = "Wait Buffer Count",
-            .summary =
-                "Flowfiles taken at each turn if the processor has `every`. Without, it takes all that are ready.",
+            .summary = "How many flowfiles each scheduled run takes, if the processor has `every`. Otherwise it takes "
+                       "all that are ready.",
             .type = PropertyType::integer,
             .default_value = "1",
             .minimum = 1},
@@ -107,8 +107,8 @@ Spec wait_spec() {
             .type = PropertyType::duration,
             .default_value = "10 min"},
            {.name = "Distributed Cache Service",
-            .summary =
-                "No service is needed. A name given here keeps these signals apart from those under other names."},
+            .summary = "No service is needed. A name given here is a namespace: only processors with the same name "
+                       "share signals."},
            {.name = "Attribute Copy Mode",
             .summary = "Which value stays when the flowfile and the signal both have an attribute.",
             .type = PropertyType::choice,
@@ -121,15 +121,16 @@ Spec wait_spec() {
             .default_value = "wait",
             .choices = {{"wait", "Transfer to wait relationship"}, {"keep", "Keep in the upstream connection"}}},
            {.name = "Wait Penalty Duration",
-            .summary = "Needless, since no signal can hold up another. Setting it gives a warning.",
+            .summary = "Has no effect, since one signal's waiters never delay another's. Setting it gives a warning.",
             .type = PropertyType::duration}},
-      .relationships = {{"success", "The target was met."},
-                        {"wait", "Not met yet. Unconnected or looped back, the flowfile is parked."},
-                        {"expired", "Not met in time."},
-                        {"failure", "The identifier is empty, or a count is no whole number."}},
+      .relationships =
+          {{"success", "The target was met."},
+           {"wait", "The target is not met yet. If this is unconnected or loops back, the flowfile is parked instead."},
+           {"expired", "The target was not met within `Expiration Duration`."},
+           {"failure", "The identifier is empty, or a count is not a whole number."}},
       .writes = {{"wait.counter.<name>", "Each counter as it stood, and their sum as `wait.counter.total`."},
                  {"wait.start.timestamp", "When this wait began, in milliseconds since 1970."},
-                 {"wait.duration.millis", "How long it lasted."},
+                 {"wait.duration.millis", "How long the wait lasted, in milliseconds."},
                  {"wait.missing.fragments",
                   "On expiry with `${fragment.count}` as the target, the fragments that sent nothing, as `3, 7-9`."}},
       .example =

@@ -101,7 +101,8 @@ Spec log_attribute_spec() {
       .type = "LogAttribute",
       .summary = "Logs each flowfile's attributes and, if asked to, its content.",
       .details =
-          "An attribute is logged, as `name='value'`, if it passes both ways of choosing and neither way of ignoring. "
+          "An attribute is logged, as `name='value'`, if both `Attributes to Log` properties accept it and neither "
+          "`Attributes to Ignore` property names it. "
           "Line breaks and other control characters are logged as escapes, such as `\\n`. "
           "[Secrets](reference/secrets.md) are "
           "masked.",

@@ -16,7 +16,7 @@ class RouteOnAttribute final : public Plain {
   explicit RouteOnAttribute(Setup& setup) : unmatched_(setup, "unmatched") {
     const bool has_own_routes = setup.text(strategy) == by_name;
     for (const std::string& name : setup.dynamic_names()) {
-      rules_.push_back({setup.expression(name), Way(setup, has_own_routes ? name : "matched")});
+      rules_.push_back({setup.expression(name), Route(setup, has_own_routes ? name : "matched")});
     }
     if (has_own_routes) return;
     matched_.emplace(setup, "matched");
@@ -28,8 +28,8 @@ class RouteOnAttribute final : public Plain {
   }
 
  private:
-  struct Way {
-    Way(Setup& setup, const std::string& name) : name(name), relationship(setup.relationship(name)) {}
+  struct Route {
+    Route(Setup& setup, const std::string& name) : name(name), relationship(setup.relationship(name)) {}
 
     Relationship mark(FlowFile& flowfile) const {
       flowfile.set(route_key, name);
@@ -42,33 +42,33 @@ class RouteOnAttribute final : public Plain {
 
   struct Rule {
     Expression condition;
-    Way way;
+    Route route;
   };
 
-  const Way& by_count(const FlowFile& flowfile) const {
+  const Route& by_count(const FlowFile& flowfile) const {
     std::size_t matches = 0;
     for (const Rule& rule : rules_) matches += rule.condition.test(flowfile) ? 1 : 0;
     return matches >= matches_needed_ ? *matched_ : unmatched_;
   }
 
-  /// The flowfile itself takes the first way that matches, and clones take the others.
-  const Way& by_each_rule(const FlowFile& flowfile, Step& step) const {
-    const Way* first = nullptr;
+  /// The flowfile itself takes the first route that matches, and clones take the others.
+  const Route& by_each_rule(const FlowFile& flowfile, Step& step) const {
+    const Route* first = nullptr;
     for (const Rule& rule : rules_) {
       if (!rule.condition.test(flowfile)) continue;
       if (first == nullptr) {
-        first = &rule.way;
+        first = &rule.route;
       } else {
         FlowFile clone = step.clone(flowfile);
-        step.send(clone, rule.way.mark(clone));
+        step.send(clone, rule.route.mark(clone));
       }
     }
     return first != nullptr ? *first : unmatched_;
   }
 
   std::vector<Rule> rules_;
-  Way unmatched_;
-  std::optional<Way> matched_;
+  Route unmatched_;
+  std::optional<Route> matched_;
   std::size_t matches_needed_ = 0;
 };
 
@@ -92,7 +92,7 @@ Spec route_on_attribute_spec() {
                                          .summary = "A condition: one expression that gives true or false.",
                                          .type = PropertyType::condition,
                                          .expressions = Expressions::flowfile},
-      .relationships = {{"unmatched", "Flowfiles that go nowhere else."},
+      .relationships = {{"unmatched", "Flowfiles that take no other relationship."},
                         {"matched", "Flowfiles that meet all or any of the conditions, under those strategies.", true}},
       .writes = {{std::string(route_key.name()), "The relationship that the flowfile took."}},
       .example = R"({"large": "${fileSize:gt(1000000)}", "csv": "${filename:endsWith('.csv')}"})",

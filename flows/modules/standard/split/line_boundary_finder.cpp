@@ -17,30 +17,30 @@ inline void LineBoundaryFinder::Run::add(const Line& line) {
   ++lines;
   if (line.blank()) return;
   text_end = line.text_end;
-  ++tally;
+  ++item_count;
 }
 
-inline void LineBoundaryFinder::close(Run& body, std::vector<FragmentRange>& pieces) const {
+inline void LineBoundaryFinder::close(Run& body, std::vector<FragmentRange>& ranges) const {
   const std::uint64_t length = (rules_.trims ? body.text_end : body.end) - body.start;
   if (length > 0 || header_.end > 0) {
     // Filled in place: a temporary is stored in words and loaded in vectors, which stalls for longer than a line takes.
-    FragmentRange& piece = pieces.emplace_back();
-    piece.offset = body.start;
-    piece.length = length;
-    piece.header_length = length > 0 ? header_.end : bare_header_length();
-    piece.item_count = body.tally;
+    FragmentRange& range = ranges.emplace_back();
+    range.offset = body.start;
+    range.length = length;
+    range.header_length = length > 0 ? header_.end : bare_header_length();
+    range.item_count = body.item_count;
   }
   body = Run::at(body.end);
 }
 
-inline void LineBoundaryFinder::add_to_body(const Line& line, Run& body, std::vector<FragmentRange>& pieces) const {
+inline void LineBoundaryFinder::add_to_body(const Line& line, Run& body, std::vector<FragmentRange>& ranges) const {
   if (header_.end + (line.end - body.start) > rules_.max_bytes && body.lines > 0) {
-    close(body, pieces);
+    close(body, ranges);
     // NiFi counts the line that did not fit even if it is blank.
-    if (line.blank()) body.tally = 1;
+    if (line.blank()) body.item_count = 1;
   }
   body.add(line);
-  if (body.lines == rules_.max_lines) close(body, pieces);
+  if (body.lines == rules_.max_lines) close(body, ranges);
 }
 
 LineBoundaryFinder::LineBoundaryFinder(LineRules rules)
@@ -67,14 +67,14 @@ std::string LineBoundaryFinder::plan() const {
 }
 
 // Flattened, and with the body in a local, so that the work for a line stays in registers.
-[[gnu::flatten]] void LineBoundaryFinder::scan(std::string_view bytes, std::vector<FragmentRange>& pieces) {
-  // In UTF-16, a cut after the byte of a line break would part a character.
+[[gnu::flatten]] void LineBoundaryFinder::scan(std::string_view bytes, std::vector<FragmentRange>& ranges) {
+  // In UTF-16, a cut after the byte of a line break would split a character.
   if (std::exchange(checks_start_, false) && (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))) {
     throw Error("its byte order mark says that it is UTF-16: make it UTF-8 first, with ConvertCharacterSet");
   }
   if (!in_header_) {
     Run body = body_;
-    scanner_.scan(bytes, [&](const Line& line) { add_to_body(line, body, pieces); });
+    scanner_.scan(bytes, [&](const Line& line) { add_to_body(line, body, ranges); });
     body_ = body;
     return;
   }
@@ -82,30 +82,30 @@ std::string LineBoundaryFinder::plan() const {
   const std::uint64_t offset = scanner_.offset();
   scanner_.scan(bytes, [&](const Line& line) {
     if (in_header_) note_opening(bytes, offset, line.start, line.end);
-    if (!add_to_header(line)) add_to_body(line, body_, pieces);
+    if (!add_to_header(line)) add_to_body(line, body_, ranges);
   });
   if (in_header_) note_opening(bytes, offset, scanner_.line_start(), scanner_.offset());
 }
 
-[[gnu::flatten]] void LineBoundaryFinder::scan_summary(const ScanSummary& sketch, std::size_t size,
-                                                       std::vector<FragmentRange>& pieces) {
+[[gnu::flatten]] void LineBoundaryFinder::scan_summary(const ScanSummary& summary, std::size_t size,
+                                                       std::vector<FragmentRange>& ranges) {
   Run body = body_;
-  scanner_.scan_summary(sketch, size, [&](const Line& line) { add_to_body(line, body, pieces); });
+  scanner_.scan_summary(summary, size, [&](const Line& line) { add_to_body(line, body, ranges); });
   body_ = body;
 }
 
-void LineBoundaryFinder::finish(std::vector<FragmentRange>& pieces) {
+void LineBoundaryFinder::finish(std::vector<FragmentRange>& ranges) {
   scanner_.finish([&](const Line& line) {
-    if (!add_to_header(line)) add_to_body(line, body_, pieces);
+    if (!add_to_header(line)) add_to_body(line, body_, ranges);
   });
-  if (body_.lines > 0) close(body_, pieces);
+  if (body_.lines > 0) close(body_, ranges);
 
   if (header_.lines == 0 || header_.end < scanner_.offset()) return;
   if (header_.lines < rules_.header_lines) {
     throw Error("the content ends after {} of the {} lines that Header Line Count asks for", header_.lines,
                 rules_.header_lines);
   }
-  pieces.push_back({.length = bare_header_length()});
+  ranges.push_back({.length = bare_header_length()});
 }
 
 bool LineBoundaryFinder::add_to_header(const Line& line) {
@@ -116,7 +116,7 @@ bool LineBoundaryFinder::add_to_header(const Line& line) {
                  (has_bom && opening_.substr(byte_order_mark.size()).starts_with(rules_.header_marker));
     if (!in_header_) {
       // NiFi counts the line that ends such a header even if it is blank.
-      if (header_.lines > 0 && line.blank()) body_.tally = 1;
+      if (header_.lines > 0 && line.blank()) body_.item_count = 1;
       return false;
     }
   }

@@ -84,18 +84,18 @@ std::uint64_t sse2_mask(const char* bytes) {
 
 std::optional<std::vector<std::uint16_t>> LineScanner::summarize(std::string_view bytes) const {
   constexpr std::size_t shortest_lines = 16;
-  std::vector<std::uint16_t> sketch;
+  std::vector<std::uint16_t> summary;
   std::array<std::uint16_t, block_bytes> indexes;
   for (std::size_t done = 0; done < bytes.size(); done += block_bytes) {
     const std::string_view block = bytes.substr(done, block_bytes);
     const std::span breaks(indexes.data(), find_breaks_(block, indexes.data()));
-    if (sketch.size() + breaks.size() > bytes.size() / shortest_lines) return std::nullopt;
-    if (done == 0) sketch.reserve((breaks.size() + 2) * (bytes.size() / block_bytes));
+    if (summary.size() + breaks.size() > bytes.size() / shortest_lines) return std::nullopt;
+    if (done == 0) summary.reserve((breaks.size() + 2) * (bytes.size() / block_bytes));
     for (std::uint16_t& index : breaks) index += block[index] == '\r' ? cr_bit : 0;
-    sketch.push_back(static_cast<std::uint16_t>(breaks.size()));
-    sketch.insert(sketch.end(), breaks.begin(), breaks.end());
+    summary.push_back(static_cast<std::uint16_t>(breaks.size()));
+    summary.insert(summary.end(), breaks.begin(), breaks.end());
   }
-  return sketch;
+  return summary;
 }
 
 std::span<const BreakFinder> break_finders() {

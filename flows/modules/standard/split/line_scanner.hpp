@@ -1,5 +1,7 @@
 #pragma once
 
+// Finds line endings, with the vector instructions that the CPU has.
+
 #include <algorithm>
 #include <array>
 #include <cstddef>
@@ -53,13 +55,13 @@ class LineScanner {
   /// lines are very short. For any thread.
   std::optional<std::vector<std::uint16_t>> summarize(std::string_view bytes) const;
 
-  /// As scan() does for the `size` bytes that were sketched.
+  /// As scan() does for the `size` bytes that were summarized.
   template <class Take>
-  void scan_summary(std::span<const std::uint16_t> sketch, std::size_t size, Take take) {
+  void scan_summary(std::span<const std::uint16_t> summary, std::size_t size, Take take) {
     for (std::size_t done = 0; done < size; done += block_bytes) {
-      const auto breaks = sketch.subspan(1, sketch.front());
+      const auto breaks = summary.subspan(1, summary.front());
       scan_block(breaks, std::min(size - done, block_bytes), [](std::uint16_t index) { return index >= cr_bit; }, take);
-      sketch = sketch.subspan(1 + breaks.size());
+      summary = summary.subspan(1 + breaks.size());
     }
   }
 

@@ -10,19 +10,19 @@ namespace {
 
 constexpr auto segment_size = "Segment Size";
 
-class SegmentCutter final : public BoundaryFinder {
+class SegmentBoundaryFinder final : public BoundaryFinder {
  public:
-  SegmentCutter(std::uint64_t segment_bytes, std::uint64_t content_bytes, std::uint64_t offset)
+  SegmentBoundaryFinder(std::uint64_t segment_bytes, std::uint64_t content_bytes, std::uint64_t offset)
       : segment_bytes_(segment_bytes), content_bytes_(content_bytes), next_(offset / segment_bytes) {}
 
   std::optional<std::uint64_t> known_count() const override { return count(); }
 
-  void scan(std::string_view /*bytes*/, std::vector<FragmentRange>& /*pieces*/) override {}
+  void scan(std::string_view /*bytes*/, std::vector<FragmentRange>& /*ranges*/) override {}
 
-  void finish(std::vector<FragmentRange>& pieces) override {
+  void finish(std::vector<FragmentRange>& ranges) override {
     for (const std::uint64_t end = std::min(count(), next_ + pieces_at_a_time); next_ < end; ++next_) {
       const std::uint64_t offset = next_ * segment_bytes_;
-      pieces.push_back({offset, std::min(segment_bytes_, content_bytes_ - offset)});
+      ranges.push_back({offset, std::min(segment_bytes_, content_bytes_ - offset)});
     }
   }
 
@@ -49,7 +49,7 @@ class SegmentContent final : public Splitter {
     try {
       const ByteSize size = parse_size(trim(text));
       if (size.bytes == 0) throw Error("it must be at least 1 B");
-      return std::make_unique<SegmentCutter>(size.bytes, flowfile.size(), 0);
+      return std::make_unique<SegmentBoundaryFinder>(size.bytes, flowfile.size(), 0);
     } catch (const Error& error) {
       throw Error("{}: {}", segment_size, error.what());
     }
@@ -58,7 +58,7 @@ class SegmentContent final : public Splitter {
   std::unique_ptr<BoundaryFinder> boundary_finder_at(std::uint64_t offset, std::string_view plan) const override {
     Decoder in(plan);
     const std::uint64_t segment_bytes = in.number();
-    return std::make_unique<SegmentCutter>(segment_bytes, in.number(), offset);
+    return std::make_unique<SegmentBoundaryFinder>(segment_bytes, in.number(), offset);
   }
 
   void label_original(FlowFile& original, std::uint64_t count) const override {

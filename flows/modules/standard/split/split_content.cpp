@@ -21,15 +21,15 @@ constexpr ByteSize max_sequence_size = kibibytes(64);
 struct Separator {
   std::string bytes;
   bool ends_piece = false;
-  bool starts_piece = false;
+  bool starts_fragment = false;
 };
 
-class SeparatorCutter final : public BoundaryFinder {
+class SeparatorBoundaryFinder final : public BoundaryFinder {
  public:
-  SeparatorCutter(Separator separator, std::uint64_t offset)
+  SeparatorBoundaryFinder(Separator separator, std::uint64_t offset)
       : separator_(std::move(separator)), start_(offset), window_offset_(offset) {}
 
-  void scan(std::string_view bytes, std::vector<FragmentRange>& pieces) override {
+  void scan(std::string_view bytes, std::vector<FragmentRange>& ranges) override {
     const std::string& wanted = separator_.bytes;
     window_ += bytes;
     std::size_t from = 0;
@@ -39,26 +39,26 @@ class SeparatorCutter final : public BoundaryFinder {
       const std::uint64_t after = window_offset_ + from;
       const std::uint64_t before = after - wanted.size();
       const std::uint64_t end = separator_.ends_piece ? after : before;
-      if (end > start_) pieces.push_back({start_, end - start_});
-      start_ = separator_.starts_piece ? before : after;
+      if (end > start_) ranges.push_back({start_, end - start_});
+      start_ = separator_.starts_fragment ? before : after;
     }
     const std::size_t settled = std::max(from, window_.size() - std::min(window_.size(), wanted.size() - 1));
     window_.erase(0, settled);
     window_offset_ += settled;
   }
 
-  void finish(std::vector<FragmentRange>& pieces) override {
+  void finish(std::vector<FragmentRange>& ranges) override {
     const std::uint64_t end = window_offset_ + window_.size();
-    if (end > start_ || end == 0) pieces.push_back({start_, end - start_});
+    if (end > start_ || end == 0) ranges.push_back({start_, end - start_});
   }
 
   std::string plan() const override {
-    return Encoder().text(separator_.bytes).flag(separator_.ends_piece).flag(separator_.starts_piece).take();
+    return Encoder().text(separator_.bytes).flag(separator_.ends_piece).flag(separator_.starts_fragment).take();
   }
 
  private:
   Separator separator_;
-  std::uint64_t start_;  ///< of the piece that is open
+  std::uint64_t start_;  ///< of the current fragment
   std::string window_;   ///< between calls, the last bytes, in which a separator may yet begin
   std::uint64_t window_offset_;
 };
@@ -77,19 +77,19 @@ class SplitContent final : public Splitter {
       setup.refuse(sequence, fmt::format("it may have {} at most", to_text(max_sequence_size)));
     }
     if (setup.boolean(keep_sequence)) {
-      separator_.starts_piece = setup.text(sequence_location) == "Leading";
-      separator_.ends_piece = !separator_.starts_piece;
+      separator_.starts_fragment = setup.text(sequence_location) == "Leading";
+      separator_.ends_piece = !separator_.starts_fragment;
     }
   }
 
  private:
   std::unique_ptr<BoundaryFinder> boundary_finder(const FlowFile& /*flowfile*/) const override {
-    return std::make_unique<SeparatorCutter>(separator_, 0);
+    return std::make_unique<SeparatorBoundaryFinder>(separator_, 0);
   }
 
   std::unique_ptr<BoundaryFinder> boundary_finder_at(std::uint64_t offset, std::string_view plan) const override {
     Decoder in(plan);
-    return std::make_unique<SeparatorCutter>(Separator{std::string(in.text()), in.flag(), in.flag()}, offset);
+    return std::make_unique<SeparatorBoundaryFinder>(Separator{std::string(in.text()), in.flag(), in.flag()}, offset);
   }
 
   Separator separator_;

@@ -72,7 +72,7 @@ Spec convert_character_set_spec() {
                       .type = PropertyType::choice,
                       .default_value = "fail",
                       .choices = {{"fail"}, {"replace"}}}},
-      .relationships = {{"success", "With its new content."}},
+      .relationships = {{"success", "The flowfile, with its new content."}},
       .example = R"({"Input Character Set": "windows-1252", "Output Character Set": "UTF-8"})",
       .create = construct<ConvertCharacterSet>,
   };

@@ -14,9 +14,9 @@ constexpr auto encoding = "Character Encoding";
 constexpr auto adjustment = "Call Immediate Adjustment";
 
 /// Counts text that comes in pieces, so that no line need be held.
-class Tally {
+class TextCounter {
  public:
-  explicit Tally(bool splits_on_symbols) : splits_on_symbols_(splits_on_symbols) {}
+  explicit TextCounter(bool splits_on_symbols) : splits_on_symbols_(splits_on_symbols) {}
 
   /// Far quicker, where only `lines` is wanted.
   void add_lines(std::string_view text) {
@@ -51,7 +51,7 @@ class Tally {
       if (character == '\r' || previous_ != '\r') end_line();
     } else {
       characters += character > 0xFFFF ? 2 : 1;
-      is_filled_ = is_filled_ || u_isWhitespace(character) == 0;
+      line_has_text_ = line_has_text_ || u_isWhitespace(character) == 0;
       const bool divides = character == ' ' || (character >= '\t' && character <= '\f') ||
                            (splits_on_symbols_ && (character == '-' || character == '.' || character == '_'));
       const bool is_in_word = !divides && (is_in_word_ || character > ' ' || character < 0);
@@ -63,16 +63,16 @@ class Tally {
 
   void end_line() {
     ++lines;
-    filled_lines += is_filled_ ? 1 : 0;
-    words += is_filled_ ? line_words_ : 0;
+    filled_lines += line_has_text_ ? 1 : 0;
+    words += line_has_text_ ? line_words_ : 0;
     line_words_ = 0;
-    is_filled_ = is_in_word_ = false;
+    line_has_text_ = is_in_word_ = false;
   }
 
   bool splits_on_symbols_;
   UChar32 previous_ = '\n';
   std::uint64_t line_words_ = 0;
-  bool is_filled_ = false;
+  bool line_has_text_ = false;
   bool is_in_word_ = false;
 };
 
@@ -80,16 +80,16 @@ struct Count {
   const char* property;
   const char* attribute;
   const char* summary;
-  std::uint64_t Tally::* number;
+  std::uint64_t TextCounter::* number;
 };
 
 constexpr auto counts = std::to_array<Count>({
-    {"Count Lines", "text.line.count", "the lines", &Tally::lines},
+    {"Count Lines", "text.line.count", "the lines", &TextCounter::lines},
     {"Count Non-Empty Lines", "text.line.nonempty.count", "the lines that hold more than white space",
-     &Tally::filled_lines},
-    {"Count Words", "text.word.count", "the words", &Tally::words},
+     &TextCounter::filled_lines},
+    {"Count Words", "text.word.count", "the words", &TextCounter::words},
     {"Count Characters", "text.character.count", "the characters, in UTF-16 units and without line ends",
-     &Tally::characters},
+     &TextCounter::characters},
 });
 
 class CountText final : public Plain {
@@ -104,18 +104,18 @@ class CountText final : public Plain {
   }
 
   Relationship process(FlowFile& flowfile, Step& step) const override {
-    const bool wants_only_lines = wanted_.empty() || wanted_.back().number == &Tally::lines;
-    Tally tally(splits_on_symbols_);
+    const bool wants_only_lines = wanted_.empty() || wanted_.back().number == &TextCounter::lines;
+    TextCounter counter(splits_on_symbols_);
     TextSource source(flowfile.content(), charset_, step, Transcoder::Malformed::replacement_character);
     std::string text;
     for (bool is_first = true; !source.at_end(); is_first = false) {
       source.read(text);
       if (is_first && text.starts_with(codecs::utf8_bom)) text.erase(0, codecs::utf8_bom.size());
-      if (wants_only_lines) tally.add_lines(text);
-      text.erase(0, wants_only_lines ? text.size() : tally.add(text, source.at_end()));
+      if (wants_only_lines) counter.add_lines(text);
+      text.erase(0, wants_only_lines ? text.size() : counter.add(text, source.at_end()));
     }
-    tally.finish();
-    for (const Count& count : wanted_) flowfile.set(count.attribute, std::to_string(tally.*count.number));
+    counter.finish();
+    for (const Count& count : wanted_) flowfile.set(count.attribute, std::to_string(counter.*count.number));
     return success_;
   }
 
@@ -146,7 +146,8 @@ Spec count_text_spec() {
                       .type = PropertyType::boolean,
                       .default_value = "false"}},
       .relationships = {{"success", "Every flowfile."},
-                        {"failure", "Exists as in NiFi. Any bytes can be counted, so nothing goes there."}},
+                        {"failure",
+                         "Never used, since any bytes can be counted. It exists so that NiFi's flows load."}},
       .example = R"({"Count Words": true})",
       .create = construct<CountText>,
       .nifi = {.old_keys = {{"ajust-immediately", "Call Immediate Adjustment"},
@@ -160,7 +161,7 @@ Spec count_text_spec() {
                            {.name = count.property,
                             .summary = fmt::format("Whether to count {}.", count.summary),
                             .type = PropertyType::boolean,
-                            .default_value = count.number == &Tally::lines ? "true" : "false"});
+                            .default_value = count.number == &TextCounter::lines ? "true" : "false"});
     spec.writes.push_back({count.attribute, fmt::format("With `{}`.", count.property)});
   }
   return spec;

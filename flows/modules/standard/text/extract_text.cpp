@@ -161,7 +161,7 @@ Spec extract_text_spec() {
                       .type = PropertyType::integer,
                       .minimum = 1}},
       .dynamic_properties = PropertySpec{.name = "attribute name", .summary = "A regular expression."},
-      .relationships = {{"matched", "Flowfiles that got an attribute."}, {"unmatched", "The others."}},
+      .relationships = {{"matched", "Flowfiles that got an attribute."}, {"unmatched", "Flowfiles that got none."}},
       .example = R"json({"order.id": "order #(\\d+)"})json",
       .create = construct<ExtractText>,
       .nifi = {.old_keys = {{"extract-text-enable-named-groups", "Enable named group support"},
@@ -177,7 +177,7 @@ Spec extract_text_spec() {
   for (const FlagProperty& property : flag_properties) add_switch(property.name, property.summary, "false");
   add_switch(group_zero, "Whether the whole match is kept too.", "true");
   add_switch(repeating, "Whether every match is kept, and not just the first.", "false");
-  add_switch(named_groups, "Whether attributes go by the names of the groups.", "false");
+  add_switch(named_groups, "Whether attributes are named after the pattern's named groups.", "false");
   return spec;
 }
 

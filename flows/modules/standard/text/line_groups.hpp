@@ -1,5 +1,7 @@
 #pragma once
 
+// Collects the output of RouteText: one new content for each relationship and group.
+
 #include <cstddef>
 #include <deque>
 #include <string>

@@ -1,5 +1,7 @@
 #pragma once
 
+// The replacement texts of ReplaceText: with groups and expressions, or with attributes substituted.
+
 #include <cstddef>
 #include <optional>
 #include <string>

@@ -234,7 +234,7 @@ Spec route_text_spec() {
                                          .summary = "The text, pattern or expression to compare lines with.",
                                          .expressions = Expressions::flowfile},
       .relationships = {{"original", "The flowfile that came in."},
-                        {"unmatched", "Lines that go nowhere else."},
+                        {"unmatched", "Lines that take no other relationship."},
                         {"matched", "Lines that meet all or any of the conditions, under those strategies.", true}},
       .writes = {{std::string(route_key.name()), "The relationship that the flowfile took."},
                  {std::string(group_key.name()), "The grouping pattern's groups, with `, ` between them."}},

@@ -1,5 +1,7 @@
 #pragma once
 
+// The search of ReplaceText's strategy `Regex Replace`.
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,17 +15,19 @@ namespace sluice::standard_module {
 class SearchPattern {
  public:
   /// Throws Error if it is not valid.
-  explicit SearchPattern(const Expression& source) : pieces_(source.pieces()), model_(spell(nullptr)) {
+  explicit SearchPattern(const Expression& source) : pieces_(source.pieces()), sample_(pattern_for(nullptr)) {
     if (source.constant()) pieces_.clear();
   }
 
-  Regex for_flowfile(const FlowFile& flowfile) const { return pieces_.empty() ? model_ : cache_.get(spell(&flowfile)); }
+  Regex for_flowfile(const FlowFile& flowfile) const {
+    return pieces_.empty() ? sample_ : cache_.get(pattern_for(&flowfile));
+  }
 
   /// The same for every flowfile.
-  std::size_t group_count() const { return model_.groups().size(); }
+  std::size_t group_count() const { return sample_.groups().size(); }
 
  private:
-  std::string spell(const FlowFile* flowfile) const {
+  std::string pattern_for(const FlowFile* flowfile) const {
     std::string pattern;
     for (const Expression& piece : pieces_) {
       const std::optional<std::string_view> plain = piece.constant();
@@ -33,7 +37,7 @@ class SearchPattern {
   }
 
   std::vector<Expression> pieces_;
-  Regex model_;
+  Regex sample_;
   RegexCache cache_;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// Content as a stream of UTF-8. Content that is UTF-8 already passes through as it is, malformed bytes included.
+// Reads and writes content as a stream of UTF-8, in bounded memory, whatever its character set. Content that is UTF-8
+// already passes through as it is, malformed bytes included.
 
 #include <cstddef>
 #include <cstdint>
