@@ -3,6 +3,7 @@
 #include <limits>
 #include <utility>
 
+#include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/base/error.hpp>
 #include <sluice/flows/sdk/merging/bin_members.hpp>
@@ -22,6 +23,7 @@ std::string BinMembers::mark_prefix() const { return Encoder("p").ordered(bin_).
 
 // The key has the first position, and the bytes the step to each further one; no bytes if every step is 1.
 void BinMembers::add(const MemberRun& run) {
+  SLUICE_ASSERT(!run.positions.empty() && run.positions.size() == run.flowfiles.count);
   Encoder steps;
   if (run.positions.back() - run.positions.front() >= run.positions.size()) {
     for (std::size_t index = 1; index < run.positions.size(); ++index) {
@@ -47,6 +49,7 @@ std::optional<MemberRun> BinMembers::first(std::uint64_t from) const {
 }
 
 void BinMembers::remove(const MemberRun& run, std::size_t count) {
+  SLUICE_ASSERT(count <= run.positions.size());
   table_.erase(run_key(run.positions.front()));
   const std::span<const std::uint64_t> rest = std::span(run.positions).subspan(count);
   if (!rest.empty()) add({run.flowfiles.part(count, rest.size()), {rest.begin(), rest.end()}});

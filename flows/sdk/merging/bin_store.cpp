@@ -1,3 +1,4 @@
+#include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/sdk/merging/bin_store.hpp>
 
@@ -182,6 +183,9 @@ std::optional<Bin> BinStore::front() const {
 }
 
 void BinStore::store_front(const Bin& bin) { table_.put(numbered(closed_prefix, first_closed_), to_record(bin)); }
-void BinStore::pop_front() { table_.erase(numbered(closed_prefix, first_closed_++)); }
+void BinStore::pop_front() {
+  SLUICE_ASSERT(first_closed_ != end_closed_);
+  table_.erase(numbered(closed_prefix, first_closed_++));
+}
 
 }  // namespace sluice

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/sdk/merging/bin_filler.hpp>
 #include <sluice/flows/sdk/merging/merger.hpp>
 #include <sluice/flows/sdk/setup.hpp>
@@ -32,6 +33,7 @@ std::size_t Merger::gather(const Siblings& input, Step& step) const {
   const std::size_t taken = BinFiller(rules_, bins, step).take(input, [&](const FlowFile& flowfile) {
     return count_records(flowfile, step);
   });
+  SLUICE_ASSERT(taken >= 1 && taken <= input.count);
   bins.save();
   return taken;
 }

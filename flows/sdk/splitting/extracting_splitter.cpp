@@ -2,6 +2,7 @@
 #include <deque>
 #include <utility>
 
+#include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/splitting/extracting_splitter.hpp>
 #include <sluice/flows/sdk/splitting/split_progress.hpp>
@@ -122,6 +123,7 @@ class ExtractingSplitter::ExtractJob final : public Job, private FragmentBuilder
     }
     const Content head = first.content.part(0, first.content.size() - last.length);
     const std::size_t sent = step_->send_fragments(model, head, last.file, rows_, splitter_.fragments_);
+    SLUICE_ASSERT(sent >= 1 && sent <= ready_.size());
     progress_.sent += sent;
     progress_.bookmark = std::move(ready_[sent - 1].bookmark);
     for (std::size_t left = sent; left > 0; --left) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <deque>
 
+#include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/base/executor.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/splitting/split_progress.hpp>
@@ -235,6 +236,7 @@ class Splitter::SplitJob final : public Job {
 
     if (splitter_.naming_.item_count) model.set(*splitter_.naming_.item_count, std::to_string(first.item_count));
     const std::size_t sent = step.send_fragments(model, head, last.slice->file, rows_, splitter_.fragments_);
+    SLUICE_ASSERT(sent >= 1 && sent <= rows_.size());
     next_ += sent;
     progress_.sent += sent;
     progress_.bookmark = Encoder().number(ranges_[next_ - 1].offset).take();
