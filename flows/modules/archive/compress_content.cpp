@@ -159,17 +159,16 @@ Spec compress_content_spec() {
       .type = "CompressContent",
       .summary = "Compresses or decompresses the content.",
       .details =
-          "Compressed streams that follow one another are all read; anything else after the first is a "
-          "failure. Content may expand to 1 GB or by Maximum Expansion, whichever is more.",
+          "Compressed streams that follow one another are all read; anything else after the first is a failure. "
+          "Content may expand to 1 GB or by Maximum Expansion, whichever is more.",
       .properties = {{.name = "Mode",
-                      .summary = "Which way.",
+                      .summary = "Whether to compress or to decompress.",
                       .type = PropertyType::choice,
                       .default_value = "compress",
                       .choices = {{"compress"}, {"decompress"}}},
                      {.name = compression_format,
                       .summary = "The format. By default it follows from `mime.type`, and content of any other type "
-                                 "passes unchanged. As in NiFi, "
-                                 "`snappy-hadoop` can only be written.",
+                                 "passes unchanged. As in NiFi, `snappy-hadoop` can only be written.",
                       .type = PropertyType::choice,
                       .default_value = by_mime_type,
                       .choices = std::move(format_choices)},

@@ -139,8 +139,8 @@ std::vector<PropertySpec> BinRules::properties(Unit unit) {
                   std::string(unit == Unit::records ? "" : " At least 1 sec."),
        .type = PropertyType::duration},
       {.name = max_bin_count,
-       .summary = "Bin packing: when more bins than this are open, the oldest close. Bins take no memory, so it may "
-                  "be large.",
+       .summary =
+           "Bin packing: when more bins than this are open, the oldest close. Bins take no memory, so it may be large.",
        .type = PropertyType::integer,
        .default_value = "5",
        .minimum = 1},

@@ -178,11 +178,10 @@ Spec merge_content_spec() {
           "[Merging](guides/merging.md).",
       .properties = BinRules::properties(),
       .relationships = Merger::relationships(),
-      .writes =
-          {{"filename",
-            "The name of the only member, or else the first member's `segment.original.filename`, or else the bundle's "
-            "uuid; then `.tar`, `.zip` or, for the FlowFile formats, `.pkg`."},
-           {"mime.type", "The format's type. For concatenation, the members' type if they all have the same."}},
+      .writes = {{"filename",
+                  "The name of the only member, or else the first member's `segment.original.filename`, or else the "
+                  "bundle's uuid; then `.tar`, `.zip` or, for the FlowFile formats, `.pkg`."},
+                 {"mime.type", "The format's type. For concatenation, the members' type if they all have the same."}},
       .example = R"({"Merge Strategy": "Defragment", "Delimiter Strategy": "Text", "Demarcator": "\n"})",
       .create = construct<MergeContent>,
       .nifi = {.old_keys = {{"Demarcator File", "Demarcator"},

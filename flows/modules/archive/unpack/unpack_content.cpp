@@ -91,12 +91,11 @@ Spec unpack_content_spec() {
           "compressed is not copied.\n\n"
           "Directories are left out. A hard link has the content of its target. A symbolic link is never followed: in "
           "a tar archive it gives an empty flowfile with `file.linkTarget`, and in a zip its content is the name of "
-          "its target. A device or a pipe is empty. No name can escape a directory: in "
-          "`filename`, `path` and `absolute.path`, a `..` or a leading `/` that the archive brings is taken out, and "
-          "the value as given is kept in `path.unsafe` and so on.\n\n"
+          "its target. A device or a pipe is empty. No name can escape a directory: in `filename`, `path` and "
+          "`absolute.path`, a `..` or a leading `/` that the archive brings is taken out, and the value as given is "
+          "kept in `path.unsafe` and so on.\n\n"
           "An archive may have 10,000,000 entries, and may expand to 1 GB or by Maximum Expansion, whichever is more. "
-          "A "
-          "packaged flowfile may have 10,000 attributes, of 8 MB in all. It gets those in place of the ones below, "
+          "A packaged flowfile may have 10,000 attributes, of 8 MB in all. It gets those in place of the ones below, "
           "except for `uuid`, and `mime.type` only if it brings none. An extension `.tar`, `.zip` or `.pkg` is left "
           "out of `segment.original.filename`.",
       .properties =

@@ -106,8 +106,7 @@ Spec attributes_to_csv_spec() {
       .summary = "Writes attributes as one row of CSV, into an attribute or the content.",
       .details =
           "The listed attributes come first, in their order; then those that the pattern matches, by name; then the "
-          "core "
-          "attributes. With neither a list nor a pattern, all attributes are written, by name.",
+          "core attributes. With neither a list nor a pattern, all attributes are written, by name.",
       .properties =
           {{.name = list,
             .summary = "Names with commas between them. One that holds a comma goes in double quotes.",

@@ -162,8 +162,7 @@ Spec update_attribute_spec() {
           "the previous flowfile left there. The state commits together with the flowfile, so a crash neither repeats "
           "nor skips an update.\n\n"
           "A rule applies when all its conditions hold. Its actions override the properties of the same names, and "
-          "those "
-          "of earlier rules. An action named `Delete Attributes Expression` takes the place of that property.",
+          "those of earlier rules. An action named `Delete Attributes Expression` takes the place of that property.",
       .properties =
           {{.name = deletion,
             .summary = "Deletes each incoming attribute whose whole name matches, even one that is also set here.",

@@ -46,9 +46,9 @@ Spec detect_duplicate_spec() {
       .type = "DetectDuplicate",
       .summary = "Tells whether a flowfile with the same identifier has come before.",
       .details =
-          "The identifiers are kept in the flow's cache, which PutDistributedMapCache fills too. An entry and "
-          "its flowfile's move are one commit, so no crash makes a flowfile its own duplicate. Entries that "
-          "have aged off are erased as new ones come; the others are never evicted.",
+          "The identifiers are kept in the flow's cache, which PutDistributedMapCache fills too. An entry and its "
+          "flowfile's move are one commit, so no crash makes a flowfile its own duplicate. Entries that have aged off "
+          "are erased as new ones come; the others are never evicted.",
       .properties = {{.name = CacheClient::identifier_property,
                       .summary = "What makes two flowfiles the same, such as `${content_SHA-256}`.",
                       .default_value = "${hash.value}",

@@ -52,8 +52,8 @@ Spec put_distributed_map_cache_spec() {
       .type = "PutDistributedMapCache",
       .summary = "Stores a flowfile's content in the flow's cache, for FetchDistributedMapCache.",
       .details =
-          "The cache is in the data directory. An entry and its flowfile's move are one commit, and no entry "
-          "is ever evicted.",
+          "The cache is in the data directory. An entry and its flowfile's move are one commit, and no entry is ever "
+          "evicted.",
       .properties = {{.name = CacheClient::identifier_property,
                       .summary = "The key to store it under.",
                       .required = true,

@@ -109,8 +109,8 @@ Spec cryptographic_hash_content_spec() {
       .properties = {{"Fail if the content is empty", "Whether an empty flowfile fails.", PropertyType::boolean,
                       "false"},
                      {.name = "Hash Algorithm",
-                      .summary = "MD2, MD5 and SHA-1 are broken: use them only to match another system. BLAKE2 is "
-                                 "BLAKE2b.",
+                      .summary =
+                          "MD2, MD5 and SHA-1 are broken: use them only to match another system. BLAKE2 is BLAKE2b.",
                       .type = PropertyType::choice,
                       .default_value = "SHA-256",
                       .choices = std::move(names)}},

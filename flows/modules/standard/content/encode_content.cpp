@@ -56,10 +56,10 @@ Spec encode_content_spec() {
       .type = "EncodeContent",
       .summary = "Turns the content into Base64, Base32 or hexadecimal text, or back.",
       .details =
-          "Decoding skips white space and a byte order mark, needs no padding at the end, and takes "
-          "Base64's digits for URLs too.",
+          "Decoding skips white space and a byte order mark, needs no padding at the end, and takes Base64's digits "
+          "for URLs too.",
       .properties = {{.name = "Mode",
-                      .summary = "Which way.",
+                      .summary = "Whether to compress or to decompress.",
                       .type = PropertyType::choice,
                       .default_value = "Encode",
                       .choices = {{"Encode"}, {"Decode"}}},

@@ -109,8 +109,8 @@ Spec generate_flow_file_spec() {
       .type = "GenerateFlowFile",
       .summary = "Makes flowfiles with random or given content, to try out a flow or to trigger one on a schedule.",
       .details =
-          "It makes one batch a minute unless the flow sets `every`, and one batch in all under `--once`. "
-          "Expressions in `Custom Text` and in attributes are evaluated once for each batch.",
+          "It makes one batch a minute unless the flow sets `every`, and one batch in all under `--once`. Expressions "
+          "in `Custom Text` and in attributes are evaluated once for each batch.",
       .properties =
           {
               {.name = "File Size",

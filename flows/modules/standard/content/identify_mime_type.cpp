@@ -103,8 +103,8 @@ Spec identify_mime_type_spec() {
       .details =
           "It knows about 120 common types, by NiFi's names for them; all else is `text/plain` or "
           "`application/octet-stream`. JSON and CSV are recognized only by the file name.\n\n"
-          "Further types are defined as in NiFi, in a `<mime-info>` document with `<glob>`, `<magic>`, "
-          "`<root-XML>` and `<sub-class-of>`. Regular expressions in it are refused.",
+          "Further types are defined as in NiFi, in a `<mime-info>` document with `<glob>`, `<magic>`, `<root-XML>` "
+          "and `<sub-class-of>`. Regular expressions in it are refused.",
       .properties = {{"Use Filename In Detection", "Whether the name may narrow down what the content shows.",
                       PropertyType::boolean, "true"},
                      {.name = strategy,

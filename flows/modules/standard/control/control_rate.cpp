@@ -135,9 +135,9 @@ Spec control_rate_spec() {
       .type = "ControlRate",
       .summary = "Lets flowfiles pass no faster than a given rate.",
       .details =
-          "A flowfile passes while less than the limit has passed within the last `Time Duration`. If it takes "
-          "the sum past the limit, the excess counts against the time that follows. The sums are committed "
-          "with the flowfiles, so a restart allows no extra burst.",
+          "A flowfile passes while less than the limit has passed within the last `Time Duration`. If it takes the sum "
+          "past the limit, the excess counts against the time that follows. The sums are committed with the flowfiles, "
+          "so a restart allows no extra burst.",
       .properties = {{.name = criteria,
                       .summary =
                           "What is counted: bytes, flowfiles, the number in an attribute, or both of the first two.",

@@ -90,8 +90,8 @@ Spec distribute_load_spec() {
                       .default_value = "1",
                       .minimum = 1},
                      {.name = strategy,
-                      .summary = "`round robin` takes turns, and waits while any queue is full. `next available` "
-                                 "skips full queues. `overflow` takes the lowest number that has room.",
+                      .summary = "`round robin` takes turns, and waits while any queue is full. `next available` skips "
+                                 "full queues. `overflow` takes the lowest number that has room.",
                       .type = PropertyType::choice,
                       .default_value = "round robin",
                       .choices = {{"round robin"}, {"next available"}, {"overflow"}}}},

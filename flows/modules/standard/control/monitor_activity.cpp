@@ -126,7 +126,7 @@ Spec monitor_activity_spec() {
       .summary = "Passes flowfiles on, and sends a message when none has come for a while and when they come again.",
       .properties =
           {{.name = "Threshold Duration",
-            .summary = "How long no flowfile must come before the flow is reported as inactive.",
+            .summary = "After this long without a flowfile, the flow is reported as inactive.",
             .type = duration,
             .default_value = "5 min",
             .expressions = Expressions::environment,

@@ -42,15 +42,16 @@ Spec await_descendants_spec() {
           "The engine follows the copy through splits, clones, filters, retries and merges, so there is no identifier, "
           "target or Notify to get right. It nests. A bundle descends from all of its members. NiFi has no such "
           "processor. [Waiting](guides/waiting.md) has the rules.",
-      .properties = {{.name = "Expiration Duration",
-                      .summary = "How long a flowfile waits before it goes to `expired`. Its descendants go on.",
-                      .type = PropertyType::duration,
-                      .default_value = "7 days"},
-                     {.name = "Ignored Failures",
-                      .summary = "Failure relationships that are ordinary branches of the work, separated by commas. "
-                                 "Each is `processor.relationship`, or `processor` for all of its own. A dead letter "
-                                 "is a failure all the same.",
-                      .names_failures = true}},
+      .properties =
+          {{.name = "Expiration Duration",
+            .summary = "How long a flowfile waits before it goes to `expired`. Its descendants go on.",
+            .type = PropertyType::duration,
+            .default_value = "7 days"},
+           {.name = "Ignored Failures",
+            .summary =
+                "Failure relationships that are ordinary branches of the work, separated by commas. Each is "
+                "`processor.relationship`, or `processor` for all of its own. A dead letter is a failure all the same.",
+            .names_failures = true}},
       .relationships =
           {{"work", "The copy."},
            {"success", "All descendants have ended, and none has failed."},

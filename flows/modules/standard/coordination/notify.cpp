@@ -68,8 +68,8 @@ Spec notify_spec() {
       .type = "Notify",
       .summary = "Adds to a counter of a signal, which releases the flowfiles that Wait holds for it.",
       .details =
-          "The count and the flowfile's move are one commit, so each flowfile counts once through any crash. One "
-          "that is [replayed](guides/waiting.md#replays) is not counted again.",
+          "The count and the flowfile's move are one commit, so each flowfile counts once through any crash. One that "
+          "is [replayed](guides/waiting.md#replays) is not counted again.",
       .properties = {{.name = "Release Signal Identifier",
                       .summary = "The signal to add to.",
                       .required = true,
@@ -86,8 +86,7 @@ Spec notify_spec() {
                       .expressions = Expressions::flowfile},
                      {.name = "Signal Buffer Count",
                       .summary = "How many flowfiles each scheduled run takes, if the processor has `every`. Otherwise "
-                                 "it takes all that are "
-                                 "ready, and makes one update of them.",
+                                 "it takes all that are ready, and makes one update of them.",
                       .type = PropertyType::integer,
                       .default_value = "1",
                       .minimum = 1},

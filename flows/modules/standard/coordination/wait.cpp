@@ -72,8 +72,7 @@ Spec wait_spec() {
           "A held flowfile is parked on disk and costs nothing until its own signal changes. Waiters on one signal "
           "leave in the order in which they came. With `${fragment.count}` as the target, fragments that the same "
           "splitter cut from another flowfile do not count, so two files of one name do not mix, and each of its own "
-          "fragments counts once. "
-          "[Waiting](guides/waiting.md) has the rules.",
+          "fragments counts once. [Waiting](guides/waiting.md) has the rules.",
       .properties =
           {{.name = "Release Signal Identifier",
             .summary = "The signal to wait on.",
@@ -115,8 +114,8 @@ Spec wait_spec() {
             .default_value = "keeporiginal",
             .choices = {{"replace", "Replace if present"}, {"keeporiginal", "Keep original"}}},
            {.name = "Wait Mode",
-            .summary = "With `keep`, held flowfiles still count against the queue that they came from, which slows "
-                       "its producer for as long as anything else in the flow can move.",
+            .summary = "With `keep`, held flowfiles still count against the queue that they came from, which slows its "
+                       "producer for as long as anything else in the flow can move.",
             .type = PropertyType::choice,
             .default_value = "wait",
             .choices = {{"wait", "Transfer to wait relationship"}, {"keep", "Keep in the upstream connection"}}},

@@ -102,10 +102,8 @@ Spec log_attribute_spec() {
       .summary = "Logs each flowfile's attributes and, if asked to, its content.",
       .details =
           "An attribute is logged, as `name='value'`, if both `Attributes to Log` properties accept it and neither "
-          "`Attributes to Ignore` property names it. "
-          "Line breaks and other control characters are logged as escapes, such as `\\n`. "
-          "[Secrets](reference/secrets.md) are "
-          "masked.",
+          "`Attributes to Ignore` property names it. Line breaks and other control characters are logged as escapes, "
+          "such as `\\n`. [Secrets](reference/secrets.md) are masked.",
       .properties = {{.name = log_level,
                       .summary = "The level to log at.",
                       .type = PropertyType::choice,

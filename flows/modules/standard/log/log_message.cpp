@@ -43,8 +43,7 @@ Spec log_message_spec() {
       .summary = "Logs a line for each flowfile.",
       .details =
           "Line breaks and other control characters are logged as escapes, such as `\\n`. "
-          "[Secrets](reference/secrets.md) are "
-          "masked.",
+          "[Secrets](reference/secrets.md) are masked.",
       .properties = {{.name = log_level,
                       .summary = "The level to log at. If an expression gives none of these, the flowfile fails.",
                       .type = PropertyType::choice,

@@ -66,9 +66,8 @@ Spec convert_character_set_spec() {
                       .required = true,
                       .expressions = Expressions::flowfile},
                      {.name = malformed_input,
-                      .summary =
-                          "For bytes that are not valid in the input set, or an end within a character: `fail` makes "
-                          "the flowfile a dead letter, and `replace` writes `?` as NiFi does.",
+                      .summary = "For bytes that are not valid in the input set, or an end within a character: `fail` "
+                                 "makes the flowfile a dead letter, and `replace` writes `?` as NiFi does.",
                       .type = PropertyType::choice,
                       .default_value = "fail",
                       .choices = {{"fail"}, {"replace"}}}},

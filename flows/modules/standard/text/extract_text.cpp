@@ -146,11 +146,9 @@ Spec extract_text_spec() {
       .summary = "Copies what regular expressions find in the content into attributes.",
       .details =
           "For a property `id`, the first group goes to `id` and each group to `id.0`, `id.1` and so on, with later "
-          "matches "
-          "numbered on from there. With named groups, the whole match goes to `id`, and each group to `id.name`, then "
-          "`id.name.1` and so on. An empty group sets nothing. A flowfile that would get more than 20,000 attributes, "
-          "or 64 MB of them, "
-          "becomes a dead letter.",
+          "matches numbered on from there. With named groups, the whole match goes to `id`, and each group to "
+          "`id.name`, then `id.name.1` and so on. An empty group sets nothing. A flowfile that would get more than "
+          "20,000 attributes, or 64 MB of them, becomes a dead letter.",
       .properties = {character_set_spec(),
                      {.name = buffer_size,
                       .summary = "If set, only this much of the start of the content is searched. Otherwise all of it "

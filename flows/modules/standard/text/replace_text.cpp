@@ -229,12 +229,9 @@ Spec replace_text_spec() {
       .summary = "Edits the content as text: replaces parts of it, or adds to it.",
       .details =
           "A line ends with LF, CR or CRLF, and a search sees that ending. With `Regex Replace`, `$1` in the "
-          "replacement is a "
-          "group, `${'$1':toUpper()}` reads one in an expression, and `\\` makes the next character plain. A `$` "
-          "before "
-          "anything but a digit makes the whole replacement plain. What an expression yields is always plain text, in "
-          "the "
-          "search and in the replacement. A search for `.*` means `Always Replace`.\n\n"
+          "replacement is a group, `${'$1':toUpper()}` reads one in an expression, and `\\` makes the next character "
+          "plain. A `$` before anything but a digit makes the whole replacement plain. What an expression yields is "
+          "always plain text, in the search and in the replacement. A search for `.*` means `Always Replace`.\n\n"
           "`Substitute Variables` replaces each `${name}` or `${name:-default}` in the content by that attribute.",
       .properties =
           {{.name = strategy,

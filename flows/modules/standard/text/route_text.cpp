@@ -202,11 +202,9 @@ Spec route_text_spec() {
       .summary = "Sorts the lines of a text into new flowfiles, by what they match.",
       .details =
           "Each relationship gets one flowfile for each group, with the lines in order and as they were. An expression "
-          "reads "
-          "the line, with its ending, as `line`, and its number from 1 as `lineNo`. A flowfile with a line of more "
-          "than "
-          "64 MB, with more than 100,000 groups, or with malformed text in a set other than UTF-8, becomes a dead "
-          "letter.",
+          "reads the line, with its ending, as `line`, and its number from 1 as `lineNo`. A flowfile with a line of "
+          "more than 64 MB, with more than 100,000 groups, or with malformed text in a set other than UTF-8, becomes a "
+          "dead letter.",
       .properties = {{.name = routing,
                       .summary = "Whether each condition is a relationship, or all or any of them decide on `matched`.",
                       .type = PropertyType::choice,
