@@ -29,7 +29,7 @@ target_sources(sluice_tools PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/assets.cpp)
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/assets.cpp PROPERTIES OBJECT_DEPENDS "${assets}")
 
 add_executable(sluice cli/main.cpp)
-target_link_libraries(sluice PRIVATE sluice_tools CLI11::CLI11)
+target_link_libraries(sluice PRIVATE sluice_tools)
 target_compile_options(sluice PRIVATE "$<$<CONFIG:Release>:${SLUICE_SIZE_OPTIONS}>")
 set_target_properties(sluice PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # Modules and plugins call the command's own copy of Sluice, so it has all of flows/, whether or not it uses it itself.

@@ -7,8 +7,10 @@
 #include <sluice/tools/api/inspect_operations.hpp>
 #include <sluice/tools/api/operations.hpp>
 #include <sluice/tools/api/routes.hpp>
-#include <sluice/tools/command/assignment.hpp>
+#include <sluice/tools/command/run_arguments.hpp>
+#include <sluice/tools/command/shared_options.hpp>
 #include <sluice/tools/command/time_argument.hpp>
+#include <sluice/tools/inspect/commands.hpp>
 #include <sluice/tools/inspect/opened_directory.hpp>
 
 namespace sluice::api {
@@ -25,29 +27,35 @@ struct Inquiry {
   enum class Kind { reading, content, change };
 
   std::string_view operation;
-  inspect::Command command;
+  inspect::Handler handler;
   Kind kind = Kind::reading;
-  std::string_view subject;  ///< the parameter for Request::subject
+  std::string_view subject;  ///< the query parameter that fills Request::subject
+  /// Which of the handler's requests this operation can answer. Null for all.
+  bool (*accepts)(const inspect::Request&) = nullptr;
 };
+
+bool wants_content(const inspect::Request& request) { return request.content; }
+bool wants_attributes(const inspect::Request& request) { return !request.content; }
+bool wants_stored_flow_as_json(const inspect::Request& request) { return request.json && request.flow.path.empty(); }
 
 using Kind = Inquiry::Kind;
 
 constexpr std::array inquiries{
     Inquiry{"getStatus", inspect::status_command},
-    Inquiry{"getGraph", inspect::graph_command},
+    Inquiry{"getGraph", inspect::graph_command, Kind::reading, "", wants_stored_flow_as_json},
     Inquiry{"getCounters", inspect::counters_command},
-    Inquiry{"listQueues", inspect::list_places_command},
-    Inquiry{"listFlowFiles", inspect::list_queue_command, Kind::reading, "queue"},
-    Inquiry{"getFlowFile", inspect::show_queued_command, Kind::reading, "what"},
-    Inquiry{"getFlowFileContent", inspect::show_queued_command, Kind::content, "what"},
+    Inquiry{"listQueues", inspect::list_queues_command},
+    Inquiry{"listFlowFiles", inspect::list_flowfiles_command, Kind::reading, "queue"},
+    Inquiry{"getFlowFile", inspect::show_queued_command, Kind::reading, "what", wants_attributes},
+    Inquiry{"getFlowFileContent", inspect::show_queued_command, Kind::content, "what", wants_content},
     Inquiry{"moveFlowFiles", inspect::move_queued_command, Kind::change, "queue"},
     Inquiry{"purgeFlowFiles", inspect::purge_queued_command, Kind::change, "queue"},
     Inquiry{"listSignals", inspect::list_signals_command, Kind::reading, "signal"},
     Inquiry{"setSignal", inspect::set_signal_command, Kind::change, "signal"},
     Inquiry{"clearSignal", inspect::clear_signal_command, Kind::change, "signal"},
     Inquiry{"listDeadLetters", inspect::list_dead_letters_command},
-    Inquiry{"getDeadLetter", inspect::show_dead_letter_command},
-    Inquiry{"getDeadLetterContent", inspect::show_dead_letter_command, Kind::content},
+    Inquiry{"getDeadLetter", inspect::show_dead_letter_command, Kind::reading, "", wants_attributes},
+    Inquiry{"getDeadLetterContent", inspect::show_dead_letter_command, Kind::content, "", wants_content},
     Inquiry{"replayDeadLetters", inspect::replay_dead_letters_command, Kind::change},
     Inquiry{"purgeDeadLetters", inspect::purge_dead_letters_command, Kind::change},
     Inquiry{"searchEvents", inspect::search_events_command},
@@ -142,7 +150,7 @@ http::Response answer(const Inquiry& inquiry, const ApiContext& plant, const Cal
     });
   }
 
-  const command::ExitCode code = inquiry.command(request);
+  const command::ExitCode code = inquiry.handler(request);
   http::Response response = std::move(output.response);
   response.headers = {{"Content-Type", request.content ? "application/octet-stream"
                                        : request.json  ? "application/json"
@@ -170,13 +178,11 @@ void add_inspect_operations(Operations& operations, const ApiContext& plant) {
   }
 }
 
-std::optional<command::ExitCode> ask_running_flow(inspect::Command command, const inspect::Request& given) {
+std::optional<command::ExitCode> ask_running_flow(inspect::Handler handler, const inspect::Request& given) {
   const auto* const inquiry = std::ranges::find_if(inquiries, [&](const Inquiry& it) {
-    return it.command == command &&
-           (it.kind == Kind::content) == (given.content || command == inspect::event_content_command);
+    return it.handler == handler && (it.accepts == nullptr || it.accepts(given));
   });
-  if (inquiry == inquiries.end() || (command == inspect::graph_command && (!given.flow.path.empty() || !given.json)))
-    return std::nullopt;
+  if (inquiry == inquiries.end()) return std::nullopt;
 
   std::optional<Client> client;
   Query query;
@@ -198,7 +204,7 @@ std::optional<command::ExitCode> ask_running_flow(inspect::Command command, cons
   std::string refusal;
   const http::Headers headers{
       {"Accept", given.json ? "application/json" : "text/plain"},
-      {directory_header, percent_encoded(given.data_directory.value_or(command::RunArguments().data_directory))}};
+      {directory_header, percent_encoded(given.data_directory.value_or(command::default_data_directory))}};
   http::ResponseHead result;
   bool has_printed = false;
   try {

@@ -10,6 +10,6 @@ namespace sluice::api {
 
 /// Has the flow that runs on the request's data directory answer, and prints that. Nothing if it is for the caller to
 /// open the directory: no API can be reached, or the request is beyond it.
-std::optional<command::ExitCode> ask_running_flow(inspect::Command command, const inspect::Request& request);
+std::optional<command::ExitCode> ask_running_flow(inspect::Handler handler, const inspect::Request& request);
 
 }  // namespace sluice::api

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include <sluice/flows/net/http/server.hpp>
-#include <sluice/tools/command/commands.hpp>
+#include <sluice/tools/command/run_arguments.hpp>
 
 namespace sluice::api {
 

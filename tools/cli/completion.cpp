@@ -1,12 +1,23 @@
 #include <algorithm>
+#include <memory>
 
 #include <fmt/format.h>
 
 #include <sluice/flows/base/spelling.hpp>
+#include <sluice/tools/cli/commands.hpp>
 #include <sluice/tools/command/usage.hpp>
 
-namespace sluice::command {
+namespace sluice::cli {
 namespace {
+
+using command::Command;
+using command::ExitCode;
+using command::Usage;
+
+struct Arguments {
+  std::string shell;
+  Usage usage;
+};
 
 /// Where it offers nothing, bash falls back on file names.
 constexpr auto bash_driver = R"sh(
@@ -104,8 +115,6 @@ std::string zsh_function(const Usage& command) {
                      zsh_name(command), commands, fmt::join(specifications, " \\\n    "));
 }
 
-}  // namespace
-
 std::string bash_completion(const Usage& usage) {
   std::string script = "_sluice_look_up() {\n  case $1 in\n";
   usage.for_each([&](const Usage& command) { script += bash_case(command); });
@@ -118,4 +127,17 @@ std::string zsh_completion(const Usage& usage) {
   return script + "_sluice \"$@\"\n";
 }
 
-}  // namespace sluice::command
+}  // namespace
+
+void add_completion_command(Command sluice) {
+  const auto arguments = std::make_shared<Arguments>();
+  const Command completion = sluice.subcommand("completion", "Print a shell's completion script");
+  completion.option("SHELL", arguments->shell, "The shell").one_of({"bash", "zsh"}).required();
+  completion.after_parsing([arguments, sluice] { arguments->usage = sluice.usage(); });
+  completion.on_run([arguments] {
+    fmt::print("{}", (arguments->shell == "bash" ? bash_completion : zsh_completion)(arguments->usage));
+    return ExitCode::fine;
+  });
+}
+
+}  // namespace sluice::cli

@@ -1,8 +1,20 @@
-#include <sluice/flows/base/text.hpp>
-#include <sluice/tools/command/commands.hpp>
+#include <memory>
 
-namespace sluice::command {
+#include <sluice/flows/base/text.hpp>
+#include <sluice/tools/cli/commands.hpp>
+#include <sluice/tools/command/shared_options.hpp>
+
+namespace sluice::cli {
 namespace {
+
+using command::Command;
+using command::ExitCode;
+
+struct Arguments {
+  std::string source;
+  AttributeMap attributes;
+  Parameters parameters;
+};
 
 /// A flowfile with these attributes and no others, `uuid` included.
 FlowFile flowfile_with(const AttributeMap& attributes) {
@@ -14,8 +26,6 @@ FlowFile flowfile_with(const AttributeMap& attributes) {
           .attributes = AttributeLayer::stack(nullptr, std::move(changes)), .entered = now, .lineage_started = now}),
       {}};
 }
-
-}  // namespace
 
 ExitCode expr_command(const std::string& source, const AttributeMap& attributes, const Parameters& parameters) {
   try {
@@ -33,4 +43,15 @@ ExitCode expr_command(const std::string& source, const AttributeMap& attributes,
   }
 }
 
-}  // namespace sluice::command
+}  // namespace
+
+void add_expr_command(Command sluice) {
+  const auto arguments = std::make_shared<Arguments>();
+  const Command expr = sluice.subcommand("expr", "Evaluate an expression");
+  expr.option("EXPRESSION", arguments->source, "Such as '${filename:toUpper()}'").required();
+  command::add_assignments(expr, "--attr", arguments->attributes, "Set an attribute; may be repeated");
+  command::add_assignments(expr, "--param", arguments->parameters, "Set a parameter; may be repeated");
+  expr.on_run([arguments] { return expr_command(arguments->source, arguments->attributes, arguments->parameters); });
+}
+
+}  // namespace sluice::cli

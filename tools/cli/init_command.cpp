@@ -1,13 +1,18 @@
 #include <array>
 #include <filesystem>
+#include <memory>
 
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/os/file_system.hpp>
-#include <sluice/tools/cli/init_command.hpp>
+#include <sluice/tools/cli/commands.hpp>
+#include <sluice/tools/command/shared_options.hpp>
 
 namespace sluice::cli {
 namespace {
+
+using command::Command;
+using command::ExitCode;
 
 namespace fs = std::filesystem;
 
@@ -52,9 +57,8 @@ constexpr auto next_steps = R"(  sluice test flow.test.json
   cat out/a.log
 )";
 
-}  // namespace
-
-command::ExitCode init_command(const std::string& directory) {
+/// Throws Error, and writes nothing, if either file exists.
+ExitCode init_command(const std::string& directory) {
   const fs::path root = directory;
   const std::array files{std::pair(root / "flow.json", flow), std::pair(root / "flow.test.json", test)};
   std::error_code error;
@@ -67,7 +71,16 @@ command::ExitCode init_command(const std::string& directory) {
   for (const auto& [path, text] : files) FileSystem().open(path, OpenMode::create)->write(0, text);
   fmt::print("Wrote flow.json and flow.test.json in {}. Try this there:\n\n{}", printable(fs::canonical(root).string()),
              next_steps);
-  return command::ExitCode::fine;
+  return ExitCode::fine;
+}
+
+}  // namespace
+
+void add_init_command(Command sluice) {
+  const auto directory = std::make_shared<std::string>(".");
+  const Command init = sluice.subcommand("init", "Write a starter flow and its test");
+  command::add_path(init, "DIR", "TEXT", *directory, "Where to write them (default: the current directory)");
+  init.on_run([directory] { return init_command(*directory); });
 }
 
 }  // namespace sluice::cli

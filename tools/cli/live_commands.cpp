@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdio>
 #include <map>
+#include <memory>
 #include <thread>
 
 #include <sys/ioctl.h>
@@ -11,12 +12,23 @@
 
 #include <sluice/flows/base/text.hpp>
 #include <sluice/tools/api/client.hpp>
-#include <sluice/tools/cli/operating_commands.hpp>
+#include <sluice/tools/cli/commands.hpp>
+#include <sluice/tools/command/run_arguments.hpp>
+#include <sluice/tools/command/shared_options.hpp>
 #include <sluice/tools/command/text_table.hpp>
-#include <sluice/tools/inspect/formatting.hpp>
 
 namespace sluice::cli {
 namespace {
+
+using command::Command;
+using command::ExitCode;
+
+struct Arguments {
+  std::string data_directory = command::default_data_directory;
+  std::string connection;
+  std::optional<std::uint64_t> count;
+  bool json = false;
+};
 
 /// The member at a path of keys. Throws Error if the answer lacks it.
 template <class... Keys>
@@ -64,15 +76,13 @@ std::string top_frame(const Json& before, const Json& now, std::size_t most_rows
                      whole((number_at(now, "commits") - number_at(before, "commits")) / seconds), table.text());
 }
 
-}  // namespace
-
-command::ExitCode open_command(const OperatingArguments& arguments) {
+ExitCode open_command(const Arguments& arguments) {
   const Json link = api::Client(arguments.data_directory).json("makeLink");
   fmt::print("{}\n", arguments.json ? to_text(link) : at(link, "url").text);
-  return command::ExitCode::fine;
+  return ExitCode::fine;
 }
 
-command::ExitCode top_command(const OperatingArguments& arguments) {
+ExitCode top_command(const Arguments& arguments) {
   const api::Client client(arguments.data_directory);
   const bool redraws = isatty(STDOUT_FILENO) == 1 && !arguments.json;
   Json before = client.json("getStatistics");
@@ -87,16 +97,16 @@ command::ExitCode top_command(const OperatingArguments& arguments) {
     std::fflush(stdout);
     before = std::move(now);
   }
-  return command::ExitCode::fine;
+  return ExitCode::fine;
 }
 
-command::ExitCode tap_command(const OperatingArguments& arguments) {
+ExitCode tap_command(const Arguments& arguments) {
   const api::Client client(arguments.data_directory);
-  Json answer = client.json("tapConnection", {{"connection", arguments.subject}});
+  Json answer = client.json("tapConnection", {{"connection", arguments.connection}});
   fmt::print(stderr, "Tapping {}; Ctrl-C ends it.\n", printable(at(answer, "connection").text));
   for (std::uint64_t left = arguments.count.value_or(UINT64_MAX); left > 0;) {
     std::this_thread::sleep_for(std::chrono::milliseconds(200));
-    answer = client.json("tapConnection", {{"connection", arguments.subject}, {"after", at(answer, "last").text}});
+    answer = client.json("tapConnection", {{"connection", arguments.connection}, {"after", at(answer, "last").text}});
     for (const Json& flowfile : at(answer, "flowfiles").items) {
       if (left == 0) break;
       --left;
@@ -106,13 +116,35 @@ command::ExitCode tap_command(const OperatingArguments& arguments) {
                              : printable(fmt::format("{}  {}  {}  {}", at(flowfile, "uuid").text,
                                                      filename != nullptr ? filename->text : "-",
                                                      to_text(ByteSize{std::stoull(at(flowfile, "size").text)}),
-                                                     inspect::shortened(at(flowfile, "content").text))));
+                                                     command::shortened(at(flowfile, "content").text))));
     }
     std::fflush(stdout);
     if (left > 0 && number_at(answer, "skipped") > 0)
       fmt::print(stderr, "({} more passed)\n", whole(number_at(answer, "skipped")));
   }
-  return command::ExitCode::fine;
+  return ExitCode::fine;
+}
+
+}  // namespace
+
+void add_live_commands(Command sluice) {
+  const auto arguments = std::make_shared<Arguments>();
+  const auto add = [&](const char* name, const char* help, ExitCode (*perform)(const Arguments&)) {
+    const Command added = sluice.subcommand(name, help);
+    command::add_data_directory(added, arguments->data_directory);
+    command::add_json(added, arguments->json);
+    added.on_run([arguments, perform] { return perform(*arguments); });
+    return added;
+  };
+
+  add("open", "Print a one-time link that signs you in to a running flow's web UI", open_command);
+
+  const Command top = add("top", "Show the rates and queues of a running flow", top_command);
+  top.option("--count", arguments->count, "Stop after this many updates (default: 1, unless on a terminal)").positive();
+
+  const Command tap = add("tap", "Print flowfiles as they enter a connection", tap_command);
+  tap.option("CONNECTION", arguments->connection, "Such as 'a -> b'").required();
+  tap.option("--limit", arguments->count, "Stop after this many flowfiles").positive();
 }
 
 }  // namespace sluice::cli

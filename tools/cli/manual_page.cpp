@@ -1,10 +1,17 @@
+#include <memory>
+
 #include <fmt/format.h>
 
+#include <sluice/tools/cli/commands.hpp>
 #include <sluice/tools/command/usage.hpp>
 #include <sluice/version.hpp>
 
-namespace sluice::command {
+namespace sluice::cli {
 namespace {
+
+using command::Command;
+using command::ExitCode;
+using command::Usage;
 
 constexpr auto opening = R"(.SH NAME
 sluice \- run durable dataflows from one JSON file
@@ -14,7 +21,7 @@ sluice \- run durable dataflows from one JSON file
 .RI [ OPTIONS ]
 .SH DESCRIPTION
 A flow is a JSON file of processors and the queues between them.
-Sluice runs it on a data directory, where all that is queued outlasts a crash.
+Sluice runs it on a data directory, where everything that is queued survives a crash.
 To begin, try
 .BR "sluice init" .
 .PP
@@ -30,13 +37,13 @@ prints the version.
 constexpr auto closing = R"(.SH EXIT STATUS
 .TP
 0
-Fine.
+Success.
 .TP
 1
-The work ran, and something failed or remains.
+The work ran, but something failed or is unfinished.
 .TP
 2
-It could not start, and nothing was touched.
+The command could not start, and changed nothing.
 .SH SIGNALS
 SIGINT and SIGTERM stop
 .B sluice run
@@ -96,12 +103,22 @@ std::string section(const Usage& command) {
   return fmt::format(".SS {}\n\\&{}.\n{}", escaped(synopsis), escaped(command.help), entries);
 }
 
-}  // namespace
-
 std::string manual_page(const Usage& usage) {
   std::string page = fmt::format(".TH SLUICE 1 \"\" \"Sluice {}\"\n.ad l\n.nh\n{}", SLUICE_VERSION, opening);
   for (const Usage& top : usage.commands) top.for_each([&](const Usage& command) { page += section(command); });
   return page + closing;
 }
 
-}  // namespace sluice::command
+}  // namespace
+
+void add_manual_command(Command sluice) {
+  const auto usage = std::make_shared<Usage>();
+  const Command manual = sluice.subcommand("manual", "Print the manual page, in roff");
+  manual.after_parsing([usage, sluice] { *usage = sluice.usage(); });
+  manual.on_run([usage] {
+    fmt::print("{}", manual_page(*usage));
+    return ExitCode::fine;
+  });
+}
+
+}  // namespace sluice::cli

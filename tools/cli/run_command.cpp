@@ -1,97 +1,32 @@
 #include <csignal>
 #include <functional>
+#include <memory>
 
 #include <spdlog/logger.h>
 
 #include <sluice/actors/engine/engine.hpp>
 #include <sluice/flows/base/text.hpp>
+#include <sluice/storage/metadata/database.hpp>
 #include <sluice/tools/api/server.hpp>
 #include <sluice/tools/api/statistics.hpp>
-#include <sluice/tools/cli/idle_memory.hpp>
-#include <sluice/tools/cli/live_table.hpp>
+#include <sluice/tools/cli/commands.hpp>
+#include <sluice/tools/cli/run_monitor.hpp>
 #include <sluice/tools/cli/run_summary.hpp>
 #include <sluice/tools/cluster/node_startup.hpp>
-#include <sluice/tools/command/commands.hpp>
 #include <sluice/tools/command/console.hpp>
+#include <sluice/tools/command/run_arguments.hpp>
+#include <sluice/tools/command/shared_options.hpp>
 #include <sluice/tools/command/stop_signals.hpp>
 #include <sluice/tools/inspect/formatting.hpp>
-#include <sluice/tools/operate/file_watch.hpp>
 #include <sluice/tools/operate/mounts.hpp>
 #include <sluice/tools/operate/trouble_report.hpp>
 
-namespace sluice::command {
+namespace sluice::cli {
 namespace {
 
-using namespace std::chrono_literals;
-
-/// How soon a wait on the engine notices a signal. The wait itself ends the moment that the engine is done.
-constexpr Duration signal_delay = 100ms;
-constexpr Duration frame_time = 250ms;
-constexpr Duration idle_time = 1s;
-
-/// Waits for the end of a run, and meanwhile reloads the flow and keeps the live table and the troubles up to date.
-class Watch {
- public:
-  Watch(const api::ApiContext& plant, operate::TroubleReport& report, StopSignals& signals, Console& console,
-        bool follows_files)
-      : plant_(plant), report_(report), signals_(signals), console_(console) {
-    if (follows_files) files_.emplace(deployment_);
-  }
-  ~Watch() { console_.show(""); }
-
-  /// Returns false if a signal came first.
-  bool until_settled() {
-    while (!engine_.drain(signal_delay)) {
-      if (signals_.requested()) return false;
-      tend();
-    }
-    return true;
-  }
-
-  /// `node` may be null.
-  void until_stopped(const cluster_tools::ClusterMember* node) {
-    const auto is_over = [&] { return engine_.failure() || (node != nullptr && node->ending()); };
-    while (!signals_.requested(moving_ || files_ ? frame_time : idle_time) && !is_over()) tend();
-  }
-
- private:
-  void tend() {
-    if (signals_.take_reload()) deployment_.reload(operate::Principal::local(), "SIGHUP");
-    if (files_) files_->poll();
-    report_.update(api::troubles_of(plant_, engine_.statistics()));
-    memory_.release_if_idle();
-    draw();
-  }
-
-  void draw() {
-    const Duration elapsed = std::chrono::steady_clock::now() - start_;
-    if (elapsed < next_frame_) return;
-    next_frame_ = elapsed + frame_time;
-    const std::size_t lines = console_.status_lines();
-    if (lines == 0) {
-      moving_ = false;
-      console_.show("");
-      return;
-    }
-    const Statistics statistics = engine_.statistics();
-    moving_ = std::exchange(commits_, statistics.commits) != statistics.commits;
-    console_.show(progress_.frame(statistics, elapsed, lines));
-  }
-
-  const api::ApiContext& plant_;
-  Engine& engine_ = plant_.engine;
-  operate::Deployment& deployment_ = plant_.deployment;
-  operate::TroubleReport& report_;
-  StopSignals& signals_;
-  Console& console_;
-  std::optional<operate::FileWatch> files_;
-  cli::IdleMemory memory_;
-  cli::LiveTable progress_;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-  Duration next_frame_ = frame_time;
-  std::uint64_t commits_ = 0;
-  bool moving_ = true;
-};
+using command::Command;
+using command::ExitCode;
+using command::RunArguments;
 
 /// A flow that cannot be watched still runs, unless the user has said where it is to be served.
 std::unique_ptr<api::Server> serve(api::ListenAddress site, const api::ApiContext& plant, const RunArguments& arguments,
@@ -112,35 +47,34 @@ std::unique_ptr<api::Server> serve(api::ListenAddress site, const api::ApiContex
   }
 }
 
-}  // namespace
-
+/// Takes over SIGINT, SIGTERM and SIGHUP, so it must be called before the process has a second thread.
 ExitCode run_command(const RunArguments& arguments, TimePoint process_start) {
   // A closed log or a limit on file size must fail one write, and not end the process.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   // If the parent ignored it, no program's exit status could be had.
   std::signal(SIGCHLD, SIG_DFL);
-  StopSignals signals;
+  command::StopSignals signals;
 
   const bool is_alone = arguments.cluster.cluster.empty();
   std::optional<operate::Revision> first;
   if (is_alone) {
     first = operate::Revision::load(arguments.flow);
-    print_problems(first->checked.problems);
+    command::print_problems(first->checked.problems);
     if (!first->checked.flow) return ExitCode::not_started;
   }
-  Console console(arguments.log_level);
+  command::Console console(arguments.log_level);
   if (!arguments.log_file.empty())
     console.log_to(arguments.log_file, parse_size(arguments.log_max_size).bytes, arguments.log_files);
 
-  cli::RunSummary summary{.once = arguments.once, .process_start = process_start};
+  RunSummary summary{.once = arguments.once, .process_start = process_start};
   api::Taps taps;
   std::optional<api::ListenAddress> site;
   std::unique_ptr<cluster_tools::ClusterMember> node;
   std::optional<Engine> started;
   const auto start = [&](const Flow& flow, cluster::ClusterLink* cluster) {
     operate::check_mounted(arguments.data_directory, flow.settings);
-    const ListenOptions& listening = arguments.listen;
+    const command::ListenOptions& listening = arguments.listen;
     if (!listening.is_off && (!arguments.once || !listening.address.empty())) site.emplace(listening);
     summary.flow = flow.name;
     started.emplace(flow, EngineOptions{.data_directory = arguments.data_directory,
@@ -176,16 +110,16 @@ ExitCode run_command(const RunArguments& arguments, TimePoint process_start) {
     if (site || !arguments.once) deployment.record_start();
     if (site) server = serve(*site, plant, arguments, *console.logger());
     if (node && server) node->announce_page(server->url());
-    Watch watch(plant, report, signals, console, arguments.watch);
+    RunMonitor monitor(plant, report, signals, console, arguments.watch);
     if (arguments.once) {
-      summary.interrupted = !watch.until_settled();
-      while (!signals.requested() && !engine.free_space(signal_delay)) {
+      summary.interrupted = !monitor.wait_until_idle();
+      while (!signals.requested() && !engine.free_space(RunMonitor::signal_delay)) {
       }
     } else {
       console.logger()->info("running {} on the data in {}; SIGINT or SIGTERM stops it",
                              node ? node->title() : printable(arguments.flow.path),
                              printable(arguments.data_directory));
-      watch.until_stopped(node.get());
+      monitor.wait_until_stopped(node.get());
       summary.interrupted = signals.requested();
       if (summary.interrupted && !engine.failure()) signals.accept_late_stop();
     }
@@ -211,4 +145,79 @@ ExitCode run_command(const RunArguments& arguments, TimePoint process_start) {
   return summary.exit_code();
 }
 
-}  // namespace sluice::command
+void add_log_file_options(Command run, RunArguments& arguments) {
+  command::add_path(run, "--log-file", "FILE", arguments.log_file, "Log to this file instead of stderr");
+  run.option("--log-max-size", arguments.log_max_size, "Rotate the log file at this size")
+      .needs("--log-file")
+      .show_default();
+  run.option("--log-files", arguments.log_files, "How many rotated log files to keep")
+      .needs("--log-file")
+      .between(1, 1000)
+      .show_default();
+}
+
+void add_listen_options(Command run, command::ListenOptions& listen) {
+  command::add_path(run, "--listen", "HOST:PORT", listen.address,
+                    "Where to serve the web UI and the API (default: 127.0.0.1:8780)");
+  const command::Option certificate =
+      command::add_path(run, "--tls-cert", "FILE", listen.certificate, "Serve TLS with this PEM certificate chain");
+  command::add_path(run, "--tls-key", "FILE", listen.key, "The certificate's PEM key").needs("--tls-cert");
+  certificate.needs("--tls-key").needs("--listen");
+  run.option("--allow-host", listen.hosts, "Also accept this host name, such as a proxy's; may be repeated")
+      .value_name("NAME")
+      .one_word_each();
+  run.flag("--no-listen", listen.is_off, "Serve no web UI and no API").excludes("--listen").excludes("--allow-host");
+}
+
+void add_cluster_options(Command run, command::ClusterOptions& cluster) {
+  const command::Option address = command::add_path(
+      run, "--cluster", "HOSTS/NAME", cluster.cluster,
+      "Run as a node of this cluster, such as 127.0.0.1:2181/sluice; FLOW may be left out once the cluster has a flow");
+  for (const command::Option option : {
+           command::add_path(run, "--node", "ID", cluster.node, "This node's name"),
+           command::add_path(run, "--certs", "DIR", cluster.credentials,
+                             "The cluster's certificates (default: ./sluice-cluster)"),
+           command::add_path(run, "--node-listen", "HOST:PORT", cluster.listen,
+                             "Where to listen for other nodes (default: 127.0.0.1:0)"),
+           command::add_path(run, "--node-address", "HOST:PORT", cluster.address,
+                             "The address that other nodes connect to, if it differs"),
+           run.flag("--standby", cluster.is_standby,
+                    "Wait until the node of that name is dead, then take over its data directory"),
+           run.flag("--private-network", cluster.is_network_private,
+                    "Connect to ZooKeeper without TLS, on a network that no one else can read or change"),
+       }) {
+    option.needs("--cluster");
+  }
+  address.needs("--node").excludes("--once");
+}
+
+}  // namespace
+
+void add_run_command(Command sluice, TimePoint process_start) {
+  const auto arguments = std::make_shared<RunArguments>();
+  const Command run = sluice.subcommand("run", "Run a flow until it is stopped, or once");
+  command::add_flow(run, arguments->flow, false);
+  command::add_data_directory(run, arguments->data_directory);
+  run.flag("--once", arguments->once, "Process the input that the sources have now, and exit");
+  command::add_log_level(run, arguments->log_level);
+  run.flag("--watch", arguments->watch, "Reload the flow when its files change, as SIGHUP does");
+  add_log_file_options(run, *arguments);
+  add_listen_options(run, arguments->listen);
+  add_cluster_options(run, arguments->cluster);
+  command::add_json(run, arguments->json);
+
+  run.after_parsing([run, arguments] {
+    if (!run.was_given("FLOW") && arguments->cluster.cluster.empty()) throw command::UsageError("FLOW is required");
+    if (run.was_given("FLOW") && arguments->flow.path.empty()) throw command::UsageError("FLOW: the path is empty");
+  });
+  run.on_run([arguments, process_start] {
+    try {
+      return run_command(*arguments, process_start);
+    } catch (const metadata::ProcessIdTaken& error) {
+      // main() would go on in a child process, which the signals that stop and reload a flow would not reach.
+      throw Error(error.what());
+    }
+  });
+}
+
+}  // namespace sluice::cli

@@ -6,7 +6,7 @@
 
 #include <sluice/actors/engine/engine.hpp>
 #include <sluice/config/json/json.hpp>
-#include <sluice/tools/command/commands.hpp>
+#include <sluice/tools/command/exit_code.hpp>
 
 namespace sluice::cli {
 

@@ -1,18 +1,32 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <memory>
 
 #include <openssl/evp.h>
 #include <unistd.h>
 
 #include <sluice/flows/base/spelling.hpp>
-#include <sluice/tools/cli/operating_commands.hpp>
+#include <sluice/tools/cli/commands.hpp>
+#include <sluice/tools/command/run_arguments.hpp>
+#include <sluice/tools/command/shared_options.hpp>
 #include <sluice/tools/command/text_table.hpp>
 #include <sluice/tools/operate/audit_log.hpp>
 #include <sluice/tools/operate/users.hpp>
 
 namespace sluice::cli {
 namespace {
+
+using command::Command;
+using command::ExitCode;
+
+struct Arguments {
+  std::string data_directory = command::default_data_directory;
+  std::string name;
+  std::string role = "viewer";
+  bool password = false;
+  bool json = false;
+};
 
 constexpr std::size_t least_password_bytes = 12;
 constexpr std::size_t max_password_bytes = 1000;
@@ -40,33 +54,31 @@ operate::User& known(operate::Users& users, const std::string& name) {
 }
 
 /// `role_for` checks the name, and says which role it is to have.
-command::ExitCode set_secret(const OperatingArguments& arguments, const std::string& action,
-                             const std::function<operate::UserRole(operate::Users&)>& role_for) {
+ExitCode set_secret(const Arguments& arguments, const std::string& action,
+                    const std::function<operate::UserRole(operate::Users&)>& role_for) {
   const operate::ControlDirectory directory(arguments.data_directory);
   directory.create();
   const std::string secret = arguments.password ? read_password() : operate::new_token();
   operate::UserRole role{};
   operate::change_users(directory, [&](operate::Users& users) {
     role = role_for(users);
-    users[arguments.subject] =
+    users[arguments.name] =
         arguments.password ? operate::User::with_password(role, secret) : operate::User::with_token(role, secret);
   });
   operate::AuditLog(directory).add(operate::Principal::local(),
-                                   {action, fmt::format("{} ({})", arguments.subject, operate::name_of(role))});
+                                   {action, fmt::format("{} ({})", arguments.name, operate::name_of(role))});
   if (arguments.json) {
-    fmt::print("{}\n", to_text(Json::object({{"name", arguments.subject},
+    fmt::print("{}\n", to_text(Json::object({{"name", arguments.name},
                                              {"role", operate::name_of(role)},
                                              {"token", arguments.password ? Json() : secret}})));
   } else if (!arguments.password) {
-    fmt::print(stderr, "The token of {} ({}), which is shown only now:\n", arguments.subject, operate::name_of(role));
+    fmt::print(stderr, "The token of {} ({}), which is shown only now:\n", arguments.name, operate::name_of(role));
     fmt::print("{}\n", secret);
   }
-  return command::ExitCode::fine;
+  return ExitCode::fine;
 }
 
-}  // namespace
-
-command::ExitCode list_users_command(const OperatingArguments& arguments) {
+ExitCode list_users_command(const Arguments& arguments) {
   const operate::ControlDirectory directory(arguments.data_directory);
   directory.create();
   Json json = Json::array();
@@ -78,11 +90,11 @@ command::ExitCode list_users_command(const OperatingArguments& arguments) {
     table.add({name, std::string(operate::name_of(user.role)), secret});
   }
   fmt::print("{}", arguments.json ? to_indented_text(Json::object({{"users", json}})) + "\n" : table.text());
-  return command::ExitCode::fine;
+  return ExitCode::fine;
 }
 
-command::ExitCode add_user_command(const OperatingArguments& arguments) {
-  const std::string& name = arguments.subject;
+ExitCode add_user_command(const Arguments& arguments) {
+  const std::string& name = arguments.name;
   const auto is_allowed = [](unsigned char c) {
     return std::isalnum(c) != 0 || c == '.' || c == '_' || c == '-' || c == '@';
   };
@@ -95,29 +107,58 @@ command::ExitCode add_user_command(const OperatingArguments& arguments) {
   });
 }
 
-command::ExitCode reset_user_command(const OperatingArguments& arguments) {
-  if (arguments.subject != operate::owner_name || arguments.password) {
+ExitCode reset_user_command(const Arguments& arguments) {
+  if (arguments.name != operate::owner_name || arguments.password) {
     return set_secret(arguments, "user reset",
-                      [&](operate::Users& users) { return known(users, arguments.subject).role; });
+                      [&](operate::Users& users) { return known(users, arguments.name).role; });
   }
   const operate::ControlDirectory directory(arguments.data_directory);
   directory.write(operate::ControlDirectory::token_file, operate::new_token() + "\n");
-  operate::AuditLog(directory).add(operate::Principal::local(), {"user reset", arguments.subject});
+  operate::AuditLog(directory).add(operate::Principal::local(), {"user reset", arguments.name});
   const std::string path = directory.path(operate::ControlDirectory::token_file);
   fmt::print("{}\n", arguments.json ? to_text(Json::object({{"name", operate::owner_name}, {"file", path}}))
                                     : "The new token is in " + path);
-  return command::ExitCode::fine;
+  return ExitCode::fine;
 }
 
-command::ExitCode remove_user_command(const OperatingArguments& arguments) {
+ExitCode remove_user_command(const Arguments& arguments) {
   const operate::ControlDirectory directory(arguments.data_directory);
   operate::change_users(directory, [&](operate::Users& users) {
-    known(users, arguments.subject);
-    users.erase(arguments.subject);
+    known(users, arguments.name);
+    users.erase(arguments.name);
   });
-  operate::AuditLog(directory).add(operate::Principal::local(), {"user remove", arguments.subject});
-  if (arguments.json) fmt::print("{}\n", to_text(Json::object({{"name", arguments.subject}})));
-  return command::ExitCode::fine;
+  operate::AuditLog(directory).add(operate::Principal::local(), {"user remove", arguments.name});
+  if (arguments.json) fmt::print("{}\n", to_text(Json::object({{"name", arguments.name}})));
+  return ExitCode::fine;
+}
+
+}  // namespace
+
+void add_user_commands(Command sluice) {
+  const auto arguments = std::make_shared<Arguments>();
+  const auto add = [&](Command parent, const char* name, const char* help, ExitCode (*perform)(const Arguments&)) {
+    const Command added = parent.subcommand(name, help);
+    command::add_data_directory(added, arguments->data_directory);
+    command::add_json(added, arguments->json);
+    added.on_run([arguments, perform] { return perform(*arguments); });
+    return added;
+  };
+
+  const Command user = add(sluice, "user", "List, add or remove users of the web UI and the API", list_users_command);
+  add(user, "list", "List the users (the default)", list_users_command);
+  const Command create = add(user, "add", "Add a user, and print the token", add_user_command);
+  const Command reset = add(user, "reset", "Give a user a new token or password", reset_user_command);
+  const Command remove = add(user, "remove", "Remove a user", remove_user_command);
+
+  create.option("--role", arguments->role, "What the user may do")
+      .one_of({operate::role_names.begin(), operate::role_names.end()})
+      .show_default();
+  for (const Command each : {create, reset}) {
+    each.flag("--password", arguments->password, "Read a password from stdin instead of making a token");
+  }
+  for (const Command each : {create, reset, remove}) {
+    each.option("NAME", arguments->name, "Letters, digits and . _ - @").required();
+  }
 }
 
 }  // namespace sluice::cli

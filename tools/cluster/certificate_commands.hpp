@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include <sluice/tools/command/commands.hpp>
+#include <sluice/tools/command/exit_code.hpp>
 
 namespace sluice::cluster_tools {
 

@@ -9,7 +9,7 @@
 #include <sluice/actors/cluster/coordination/zookeeper.hpp>
 #include <sluice/actors/cluster/wire/certificates.hpp>
 #include <sluice/flows/base/error.hpp>
-#include <sluice/tools/command/commands.hpp>
+#include <sluice/tools/command/run_arguments.hpp>
 
 namespace sluice::cluster_tools {
 

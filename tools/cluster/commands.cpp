@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <memory>
 
 #include <sluice/actors/cluster/coordination/cluster_observer.hpp>
 #include <sluice/flows/base/text.hpp>
@@ -7,6 +8,7 @@
 #include <sluice/tools/cluster/cluster_location.hpp>
 #include <sluice/tools/cluster/cluster_status.hpp>
 #include <sluice/tools/cluster/commands.hpp>
+#include <sluice/tools/command/shared_options.hpp>
 #include <sluice/tools/command/text_table.hpp>
 
 namespace sluice::cluster_tools {
@@ -159,6 +161,45 @@ command::ExitCode publish_command(const ClusterArguments& arguments) {
         fmt::format("{} is version {} of the cluster's flow{}", printable(arguments.flow.path), latest.number,
                     is_new ? "" : " already"));
   return command::ExitCode::fine;
+}
+
+void add_cluster_commands(command::Command sluice) {
+  using command::Command;
+  using Perform = command::ExitCode (*)(const ClusterArguments&);
+  const auto arguments = std::make_shared<ClusterArguments>();
+  const Command cluster = sluice.subcommand("cluster", "Set up, show or change a cluster");
+  cluster.require_subcommands(1, 1);
+
+  const auto add = [&](const char* name, const char* help, Perform perform) {
+    const Command added = cluster.subcommand(name, help);
+    command::add_path(added, "--certs", "DIR", arguments->credentials,
+                      "The cluster's certificates (default: ./sluice-cluster)");
+    command::add_json(added, arguments->json);
+    added.on_run([arguments, perform] { return perform(*arguments); });
+    return added;
+  };
+  const auto add_online = [&](const char* name, const char* help, Perform perform) {
+    const Command added = add(name, help, perform);
+    command::add_path(added, "--cluster", "HOSTS/NAME", arguments->cluster, "The cluster, as for `run`");
+    added.flag("--private-network", arguments->is_network_private, "Connect to ZooKeeper without TLS, as for `run`");
+    command::add_path(added, "--data", "DIR", arguments->data_directory,
+                      "Instead of --cluster, the data directory of one of its nodes (default: ./sluice-data)");
+    return added;
+  };
+
+  add("init", "Create the certificate authority, and certificates for nodes", init_command)
+      .option("NODE", arguments->nodes, "The nodes' names (default: node1 node2 node3)");
+  const Command renew = add("renew", "Give a node a new key and certificate", renew_command);
+  const Command revoke = add_online("revoke", "Revoke a node's certificates", revoke_command);
+  revoke.flag("--superseded", arguments->superseded, "Only those from before its last renewal");
+  add_online("status", "Show the nodes", status_command);
+  const Command drain = add_online("drain", "Offload a node's work to another node, and remove it", drain_command);
+  drain.flag("--no-wait", arguments->no_wait, "Return once the request is recorded");
+  const Command forget = add_online("forget", "Remove a node whose disk is lost", forget_command);
+  for (const Command each : {renew, revoke, drain, forget})
+    each.option("NODE", arguments->node, "The node's name").required();
+  add_online("flow", "Print the cluster's flow file", flow_command);
+  command::add_flow(add_online("publish", "Make a file the cluster's next flow", publish_command), arguments->flow);
 }
 
 }  // namespace sluice::cluster_tools

@@ -9,6 +9,7 @@
 #include <sluice/actors/cluster/coordination/cluster_observer.hpp>
 #include <sluice/tools/cluster/cluster_location.hpp>
 #include <sluice/tools/cluster/cluster_member.hpp>
+#include <sluice/tools/command/run_arguments.hpp>
 #include <sluice/tools/command/stop_signals.hpp>
 
 namespace sluice::cluster_tools {

@@ -8,7 +8,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include <sluice/tools/command/commands.hpp>
+#include <sluice/tools/command/exit_code.hpp>
 #include <sluice/tools/command/stop_signals.hpp>
 
 namespace sluice::command {

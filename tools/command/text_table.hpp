@@ -30,4 +30,7 @@ std::string grouped(std::uint64_t number);
 /// `1 error`, `2 errors`
 std::string counted(std::uint64_t number, std::string_view noun);
 
+/// At most `most` bytes of the text, cut between characters, with `...` if there was more.
+std::string shortened(std::string_view text, std::size_t most = 100);
+
 }  // namespace sluice::command

@@ -5,10 +5,6 @@
 #include <string>
 #include <vector>
 
-namespace CLI {
-class App;
-}
-
 namespace sluice::command {
 
 /// A command, as plain values.
@@ -21,8 +17,6 @@ struct Usage {
     bool is_required = false;
     bool is_list = false;
   };
-
-  static Usage of(const CLI::App& app);
 
   /// Calls `visit` for this command and each below it, parents first.
   void for_each(const auto& visit) const {
@@ -37,11 +31,5 @@ struct Usage {
   std::vector<Option> options;
   std::vector<Usage> commands;
 };
-
-/// In roff, for section 1.
-std::string manual_page(const Usage& usage);
-
-std::string bash_completion(const Usage& usage);
-std::string zsh_completion(const Usage& usage);
 
 }  // namespace sluice::command

@@ -3,6 +3,7 @@
 #include <sluice/actors/admin/store_check.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/tools/command/text_table.hpp>
+#include <sluice/tools/inspect/commands.hpp>
 #include <sluice/tools/inspect/formatting.hpp>
 #include <sluice/tools/inspect/opened_directory.hpp>
 
@@ -44,6 +45,10 @@ command::ExitCode check_command(const Request& request) {
                   found.findings.empty() ? "is sound" : "has " + command::counted(found.findings.size(), "problem"));
   }
   return found.findings.empty() ? command::ExitCode::fine : command::ExitCode::failed;
+}
+
+void add_check_command(command::Command sluice, const RequestOptions& options) {
+  options.add_command(sluice, "check", "Verify a data directory", check_command);
 }
 
 }  // namespace sluice::inspect

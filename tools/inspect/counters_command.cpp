@@ -2,6 +2,7 @@
 #include <sluice/flows/sdk/counters.hpp>
 #include <sluice/storage/store/staged_table.hpp>
 #include <sluice/tools/command/text_table.hpp>
+#include <sluice/tools/inspect/commands.hpp>
 #include <sluice/tools/inspect/opened_directory.hpp>
 
 namespace sluice::inspect {
@@ -19,6 +20,10 @@ command::ExitCode counters_command(const Request& request) {
                       : json.items.empty() ? "No UpdateCounter has counted anything.\n"
                                            : table.text());
   return command::ExitCode::fine;
+}
+
+void add_counters_command(command::Command sluice, const RequestOptions& options) {
+  options.add_command(sluice, "counters", "Print the counters of UpdateCounter", counters_command);
 }
 
 }  // namespace sluice::inspect

@@ -2,6 +2,8 @@
 
 #include <sluice/actors/admin/dead_letter_export.hpp>
 #include <sluice/flows/base/text.hpp>
+#include <sluice/tools/command/text_table.hpp>
+#include <sluice/tools/inspect/commands.hpp>
 #include <sluice/tools/inspect/formatting.hpp>
 #include <sluice/tools/inspect/listing.hpp>
 #include <sluice/tools/inspect/opened_directory.hpp>
@@ -54,8 +56,8 @@ command::ExitCode list_dead_letters_command(const Request& request) {
                                 relative(letters.time, opened.flow.now()),
                                 letters.processor,
                                 to_text(ByteSize{flowfile.size()}),
-                                shortened(shown_filename(flowfile, opened.redactor), 60),
-                                shortened(opened.redactor.message(letters.reason, &flowfile))};
+                                command::shortened(shown_filename(flowfile, opened.redactor), 60),
+                                command::shortened(opened.redactor.message(letters.reason, &flowfile))};
         },
         [&] { return letter_json(letters, flowfile, opened.redactor); });
   });
@@ -121,6 +123,44 @@ command::ExitCode export_dead_letters_command(const Request& request) {
                   exported.failed > 0 ? fmt::format("; {} could not be", command::grouped(exported.failed)) : "");
   }
   return exported.failed > 0 ? command::ExitCode::failed : command::ExitCode::fine;
+}
+
+void add_dead_letter_commands(command::Command sluice, const RequestOptions& options) {
+  Request& request = options.request();
+  const auto add = [&](command::Command parent, const char* name, const char* help, Handler handler) {
+    const command::Command added = options.add_command(parent, name, help, handler);
+    add_text(added, "--processor", "NAME", request.processor, "Only those that failed at this processor");
+    add_text(added, "--reason", "TEXT", request.reason, "Only those whose reason contains this text");
+    add_text(added, "--newer-than", "TIME", request.newer_than,
+             "Only those that failed within this time, such as '2 hours'");
+    add_text(added, "--older-than", "TIME", request.older_than, "Only those that failed longer ago than this");
+    options.add_selection(added);
+    return added;
+  };
+
+  const command::Command letters =
+      add(sluice, "dead-letters", "List, show, replay, export or purge dead letters", list_dead_letters_command);
+  options.add_listing_limit(letters);
+  options.add_listing_limit(add(letters, "list", "List dead letters, oldest first", list_dead_letters_command));
+
+  const command::Command show =
+      add(letters, "show", "Print a dead letter's reason, attributes and content", show_dead_letter_command);
+  add_text(
+      show, "UUID", "", [&request](const std::string& uuid) { request.uuids.push_back(uuid); },
+      "The dead letter's uuid (default: the oldest)");
+  options.add_content_flag(show);
+
+  const command::Command replay =
+      add(letters, "replay", "Send dead letters back to where they failed", replay_dead_letters_command);
+  const command::Command copy =
+      add(letters, "export", "Copy dead letters into a directory", export_dead_letters_command);
+  const command::Command purge = add(letters, "purge", "Delete dead letters permanently", purge_dead_letters_command);
+  for (const command::Command each : {replay, copy, purge}) options.add_change_limit(each);
+  add_text(replay, "--to", "QUEUE", request.to, "Send them to this queue or processor instead");
+  add_text(copy, "DIR,--to", "", request.subject, "The directory, which is created if it is missing").required();
+  for (const command::Command each : {replay, copy})
+    each.flag("--all", request.all, "All of them; the default without a filter");
+  purge.flag("--all", request.all, "All of them; required without a filter");
 }
 
 }  // namespace sluice::inspect

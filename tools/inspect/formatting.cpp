@@ -6,6 +6,7 @@
 
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/base/text.hpp>
+#include <sluice/tools/command/run_arguments.hpp>
 #include <sluice/tools/command/text_table.hpp>
 #include <sluice/tools/inspect/formatting.hpp>
 #include <sluice/tools/inspect/opened_directory.hpp>
@@ -51,12 +52,6 @@ std::string load_text(const Load& load, std::string_view noun) {
 
 Json load_json(const Load& load) { return Json::object({{"count", load.count}, {"bytes", load.bytes}}); }
 
-std::string shortened(std::string_view text, std::size_t most) {
-  if (text.size() <= most) return std::string(text);
-  while (most > 0 && (static_cast<unsigned char>(text[most]) & 0xc0U) == 0x80U) --most;
-  return std::string(text.substr(0, most)) + "...";
-}
-
 std::string shell_word(std::string_view text) {
   const auto is_plain = [](unsigned char c) {
     return std::isalnum(c) != 0 || std::string_view("-_./:").find(static_cast<char>(c)) != std::string_view::npos;
@@ -70,7 +65,7 @@ std::string shell_word(std::string_view text) {
 std::string command_text(const Request& request, std::string_view words) {
   const std::string directory = request.typed_directory.value_or(data_directory_of(request));
   return fmt::format("`sluice {}{}`", words,
-                     directory == command::RunArguments().data_directory ? "" : " --data " + shell_word(directory));
+                     directory == command::default_data_directory ? "" : " --data " + shell_word(directory));
 }
 
 std::string shown_filename(const FlowFile& flowfile, const Redactor& redactor) {

@@ -26,9 +26,6 @@ Json time_json(std::optional<TimePoint> time);
 std::string load_text(const Load& load, std::string_view noun = "flowfile");
 Json load_json(const Load& load);
 
-/// Cut short for a table or a line.
-std::string shortened(std::string_view text, std::size_t most = 100);
-
 /// As one word for a shell, for a command that the user may paste.
 std::string shell_word(std::string_view text);
 

@@ -1,6 +1,8 @@
 #include <map>
 
 #include <sluice/actors/admin/status.hpp>
+#include <sluice/tools/command/shared_options.hpp>
+#include <sluice/tools/inspect/commands.hpp>
 #include <sluice/tools/inspect/diagram.hpp>
 #include <sluice/tools/inspect/opened_directory.hpp>
 
@@ -87,6 +89,16 @@ command::ExitCode graph_command(const Request& request) {
                       : request.format == "dot" ? diagram.dot()
                                                 : diagram.mermaid());
   return command::ExitCode::fine;
+}
+
+void add_graph_command(command::Command sluice, const RequestOptions& options) {
+  const command::Command graph = options.add_command(
+      sluice, "graph", "Draw a flow file, or a data directory with its queue depths", graph_command);
+  command::add_flow(graph, options.request().flow, false);
+  graph.option("--format", options.request().format, "For Graphviz or for Mermaid")
+      .one_of({"dot", "mermaid"})
+      .show_default()
+      .excludes("--json");
 }
 
 }  // namespace sluice::inspect

@@ -5,6 +5,7 @@
 #include <sluice/actors/engine/engine.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/tools/command/console.hpp>
+#include <sluice/tools/command/run_arguments.hpp>
 #include <sluice/tools/inspect/opened_directory.hpp>
 
 namespace sluice::inspect {
@@ -54,7 +55,7 @@ const store::Store& recounted(store::Store& store, store::Store::Access access) 
 }  // namespace
 
 std::string data_directory_of(const Request& request) {
-  return request.data_directory.value_or(command::RunArguments().data_directory);
+  return request.data_directory.value_or(command::default_data_directory);
 }
 
 OpenedDirectory::OpenedDirectory(const Request& request, store::Store::Access access, std::string_view source)

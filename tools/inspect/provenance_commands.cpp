@@ -8,8 +8,10 @@
 #include <sluice/storage/provenance/event_history.hpp>
 #include <sluice/storage/provenance/lineage_set.hpp>
 #include <sluice/tools/command/console.hpp>
+#include <sluice/tools/command/shared_options.hpp>
 #include <sluice/tools/command/text_table.hpp>
 #include <sluice/tools/command/time_argument.hpp>
+#include <sluice/tools/inspect/commands.hpp>
 #include <sluice/tools/inspect/event_report.hpp>
 #include <sluice/tools/inspect/opened_directory.hpp>
 
@@ -157,6 +159,49 @@ command::ExitCode event_content_command(const Request& request) { return Inquiry
 
 command::ExitCode replay_event_command(const Request& request) {
   return Inquiry(request, store::Store::Access::repair).run(&Inquiry::replay);
+}
+
+void add_provenance_commands(command::Command sluice, const RequestOptions& options) {
+  Request& request = options.request();
+  const auto add_uuid = [&request](const std::string& uuid) { request.uuids.push_back(uuid); };
+
+  const command::Command events =
+      options.add_command(sluice, "provenance", "Search what has happened to flowfiles", search_events_command);
+  events.require_subcommands(0, 1);
+  const command::Command search =
+      options.add_command(events, "search", "List the newest events that match (the default)", search_events_command);
+  for (const command::Command each : {events, search}) {
+    add_text(each, "--uuid", "UUID", add_uuid, "Only events of this flowfile");
+    each.option("--filename", request.filename, "Only events with this filename");
+    each.option("--processor", request.processor, "Only events at this processor");
+    command::add_assignments(each, "--attr", request.attributes, "Only events with this attribute; may be repeated");
+    each.option("--kind", request.kinds, "Only these kinds of event, such as RECEIVE,DROP").comma_separated();
+    each.option("--since", request.since, "Only events since a time (2025-03-01 14:30) or an age (10 min)");
+    each.option("--until", request.until, "Only events up to a time or an age");
+    each.option("--below", request.below, "Only events older than the one with this id");
+  }
+
+  const command::Command lineage =
+      options.add_command(events, "lineage", "List a flowfile's events from source to end", lineage_command);
+  add_text(lineage, "UUID", "", add_uuid, "The flowfile's uuid").required();
+  for (const command::Command each : {events, search, lineage}) {
+    each.option("--limit", request.limit, "List at most this many events").between(1, 1'000'000);
+  }
+
+  const command::Command show =
+      options.add_command(events, "show", "Print one event with its attributes", show_event_command);
+  const command::Command content =
+      options.add_content_command(events, "content", "Print the content after an event", event_content_command);
+  content.flag("--before", request.before, "Print it as the processor received it");
+  const command::Command replay =
+      options.add_command(events, "replay", "Queue a copy of an event's input", replay_event_command);
+  for (const command::Command each : {show, content, replay})
+    each.option("EVENT", request.event, "The event's id").required();
+
+  for (const char* filter :
+       {"--uuid", "--filename", "--processor", "--attr", "--kind", "--since", "--until", "--below"}) {
+    for (const command::Command each : {lineage, show, content, replay}) each.excludes_parent_option(filter);
+  }
 }
 
 }  // namespace sluice::inspect

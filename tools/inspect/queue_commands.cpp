@@ -1,4 +1,6 @@
 #include <sluice/flows/base/spelling.hpp>
+#include <sluice/tools/command/text_table.hpp>
+#include <sluice/tools/inspect/commands.hpp>
 #include <sluice/tools/inspect/formatting.hpp>
 #include <sluice/tools/inspect/listing.hpp>
 #include <sluice/tools/inspect/opened_directory.hpp>
@@ -48,7 +50,7 @@ void for_each_selected(const admin::StoredFlow& flow, const std::vector<const tr
 
 }  // namespace
 
-command::ExitCode list_places_command(const Request& request) {
+command::ExitCode list_queues_command(const Request& request) {
   const OpenedDirectory opened(request);
   const std::vector<admin::PlaceStatus> places = admin::read_places(opened.flow);
   if (request.json) {
@@ -59,7 +61,7 @@ command::ExitCode list_places_command(const Request& request) {
   return command::ExitCode::fine;
 }
 
-command::ExitCode list_queue_command(const Request& request) {
+command::ExitCode list_flowfiles_command(const Request& request) {
   const admin::Selection selection = selection_of(request, false);
   const OpenedDirectory opened(request);
   const admin::StoredFlow& flow = opened.flow;
@@ -74,7 +76,7 @@ command::ExitCode list_queue_command(const Request& request) {
             [&] {
               return Listing::Cells{flowfile.uuid().text(), to_text(ByteSize{flowfile.size()}),
                                     relative(flowfile.entered(), flow.now()),
-                                    shortened(shown_filename(flowfile, opened.redactor), 60),
+                                    command::shortened(shown_filename(flowfile, opened.redactor), 60),
                                     is_everywhere ? admin::label(place.name) : state_text(held, flow.now())};
             },
             [&] { return held_json(place, held, flowfile, opened.redactor); });
@@ -134,6 +136,44 @@ command::ExitCode purge_queued_command(const Request& request) {
   const admin::RepairResult repaired =
       opened.repair([&](admin::Repairs& repairs) { return repairs.purge(from, selection); });
   return report(request, repaired, "Purged", "flowfile", " from " + admin::label(from.name));
+}
+
+void add_queue_commands(command::Command sluice, const RequestOptions& options) {
+  constexpr const char* queue_help = "Such as 'a -> b', parked:w or inbox:b; `sluice queue` lists them";
+  Request& request = options.request();
+
+  const command::Command queue = options.add_command(
+      sluice, "queue", "List, show, move or purge queued and parked flowfiles", list_queues_command);
+  const command::Command list =
+      options.add_command(queue, "list", "List the queues, or the flowfiles in one", list_queues_command);
+  for (const command::Command each : {queue, list}) {
+    add_text(each, "QUEUE", "", request.subject, queue_help);
+    options.add_selection(each);
+    options.add_listing_limit(each);
+    options.choose_handler(each, [](const Request& given) {
+      const bool selects_flowfiles = !given.subject.empty() || !given.uuids.empty() || !given.attributes.empty();
+      return selects_flowfiles ? list_flowfiles_command : list_queues_command;
+    });
+  }
+
+  const command::Command show =
+      options.add_command(queue, "show", "Print a flowfile's attributes and content", show_queued_command);
+  add_text(show, "WHAT", "", request.subject, "A uuid, or a queue for its first flowfile").required();
+  options.add_selection(show);
+  options.add_content_flag(show);
+
+  const command::Command move =
+      options.add_command(queue, "move", "Move flowfiles to another queue", move_queued_command);
+  add_text(move, "QUEUE", "", request.subject, queue_help).required();
+  add_text(move, "TO,--to", "", request.to, "A queue of the flow, or a processor").required();
+  options.add_selection(move);
+  options.add_change_limit(move);
+
+  const command::Command purge =
+      options.add_command(queue, "purge", "Delete flowfiles permanently", purge_queued_command);
+  add_text(purge, "QUEUE", "", request.subject, queue_help).required();
+  options.add_selection(purge);
+  options.add_change_limit(purge);
 }
 
 }  // namespace sluice::inspect

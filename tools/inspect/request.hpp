@@ -1,14 +1,13 @@
 #pragma once
 
-// The commands that look at a data directory or repair it. docs/guides/inspecting.md describes them.
-
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <sluice/tools/command/commands.hpp>
+#include <sluice/tools/command/exit_code.hpp>
+#include <sluice/tools/command/flow_arguments.hpp>
 #include <sluice/tools/inspect/output.hpp>
 
 namespace sluice {
@@ -64,34 +63,7 @@ struct Request {
   std::string format = "dot";
 };
 
-using Command = command::ExitCode (*)(const Request&);
-
-command::ExitCode status_command(const Request& request);
-command::ExitCode check_command(const Request& request);
-command::ExitCode graph_command(const Request& request);
-
-command::ExitCode counters_command(const Request& request);
-
-command::ExitCode list_places_command(const Request& request);
-command::ExitCode list_queue_command(const Request& request);
-command::ExitCode show_queued_command(const Request& request);
-command::ExitCode move_queued_command(const Request& request);
-command::ExitCode purge_queued_command(const Request& request);
-
-command::ExitCode list_signals_command(const Request& request);
-command::ExitCode set_signal_command(const Request& request);
-command::ExitCode clear_signal_command(const Request& request);
-
-command::ExitCode list_dead_letters_command(const Request& request);
-command::ExitCode show_dead_letter_command(const Request& request);
-command::ExitCode replay_dead_letters_command(const Request& request);
-command::ExitCode export_dead_letters_command(const Request& request);
-command::ExitCode purge_dead_letters_command(const Request& request);
-
-command::ExitCode search_events_command(const Request& request);
-command::ExitCode lineage_command(const Request& request);
-command::ExitCode show_event_command(const Request& request);
-command::ExitCode event_content_command(const Request& request);
-command::ExitCode replay_event_command(const Request& request);
+/// Performs an inspecting command. One that cannot start throws Error.
+using Handler = command::ExitCode (*)(const Request&);
 
 }  // namespace sluice::inspect

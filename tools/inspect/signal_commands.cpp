@@ -1,5 +1,7 @@
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/base/text.hpp>
+#include <sluice/tools/command/text_table.hpp>
+#include <sluice/tools/inspect/commands.hpp>
 #include <sluice/tools/inspect/formatting.hpp>
 #include <sluice/tools/inspect/listing.hpp>
 #include <sluice/tools/inspect/opened_directory.hpp>
@@ -89,10 +91,10 @@ command::ExitCode list_signals_command(const Request& request) {
     if (request.service && signal.name.space != *request.service) return true;
     return listing.add(
         [&] {
-          return Listing::Cells{shortened(name_text(signal.name)), shortened(counters_text(signal.counters)),
-                                signal.changed ? relative(*signal.changed, opened.flow.now()) : "-",
-                                waiting_text(signal),
-                                signal.waiters.empty() ? "" : progress_text(signal.waiters.front())};
+          return Listing::Cells{
+              command::shortened(name_text(signal.name)), command::shortened(counters_text(signal.counters)),
+              signal.changed ? relative(*signal.changed, opened.flow.now()) : "-", waiting_text(signal),
+              signal.waiters.empty() ? "" : progress_text(signal.waiters.front())};
         },
         [&] { return signal_json(signal, opened.redactor); });
   });
@@ -147,6 +149,35 @@ command::ExitCode clear_signal_command(const Request& request) {
                   before->waiting > 0 ? fmt::format("; still waiting: {}", waiting_text(*before)) : "");
   }
   return command::ExitCode::fine;
+}
+
+void add_signal_commands(command::Command sluice, const RequestOptions& options) {
+  Request& request = options.request();
+  const auto add_signal = [&](command::Command to, bool is_required) {
+    add_text(to, "SIGNAL", "", request.subject, "The signal's identifier").required(is_required);
+    to.option("--service", request.service, "The signal's Distributed Cache Service, if the flow has several")
+        .value_name("NAME");
+  };
+
+  const command::Command signals =
+      options.add_command(sluice, "signals", "List, set or clear the signals of Wait and Notify", list_signals_command);
+  const command::Command list =
+      options.add_command(signals, "list", "List the signals, or the waiters of one", list_signals_command);
+  for (const command::Command each : {signals, list}) {
+    add_signal(each, false);
+    options.add_listing_limit(each);
+  }
+
+  const command::Command set = options.add_command(
+      signals, "set", "Set a counter, and release the waiters that it satisfies", set_signal_command);
+  add_signal(set, true);
+  add_text(set, "VALUE", "", request.value, "A whole number").required();
+  set.option("--counter", request.counter, "The counter to set; '' is the total (default: the one that is waited on)")
+      .value_name("NAME");
+
+  add_signal(
+      options.add_command(signals, "clear", "Delete a signal's counters; its waiters stay", clear_signal_command),
+      true);
 }
 
 }  // namespace sluice::inspect

@@ -3,6 +3,8 @@
 #include <sluice/actors/admin/disk_use.hpp>
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/base/text.hpp>
+#include <sluice/tools/command/text_table.hpp>
+#include <sluice/tools/inspect/commands.hpp>
 #include <sluice/tools/inspect/formatting.hpp>
 #include <sluice/tools/inspect/listing.hpp>
 #include <sluice/tools/inspect/opened_directory.hpp>
@@ -129,7 +131,7 @@ class Report {
   Lines obstacles() const {
     Lines lines;
     for (const std::string& trouble : troubles_) {
-      lines.push_back((opened_.is_running ? "" : "When the flow stopped: ") + shortened(trouble, 600));
+      lines.push_back((opened_.is_running ? "" : "When the flow stopped: ") + command::shortened(trouble, 600));
     }
     for (const admin::ProcessorStatus& processor : status_.processors) {
       const std::string& name = processor.info->name;
@@ -140,7 +142,7 @@ class Report {
       lines.push_back(
           fmt::format("{} {}: {}", name,
                       opened_.is_running ? "cannot work, and keeps trying" : "could not work when the flow stopped",
-                      shortened(processor.outage, 500)));
+                      command::shortened(processor.outage, 500)));
     }
     for (const admin::PlaceStatus& place : status_.places) {
       const std::string name = admin::label(place.place->name);
@@ -203,9 +205,10 @@ class Report {
   Lines dead_letters() const {
     Lines lines;
     for (const admin::DeadLetterTotal& total : status_.dead_letters) {
-      lines.push_back(fmt::format(
-          "{}{} at {}, {}: {}", status_.is_dead_letters_exact ? "" : "At least ", load_text(total.load),
-          total.processor, total.load.count == 1 ? "because" : "the last because", shortened(total.last_reason, 300)));
+      lines.push_back(fmt::format("{}{} at {}, {}: {}", status_.is_dead_letters_exact ? "" : "At least ",
+                                  load_text(total.load), total.processor,
+                                  total.load.count == 1 ? "because" : "the last because",
+                                  command::shortened(total.last_reason, 300)));
     }
     if (!lines.empty()) lines.push_back(command_text(request_, "dead-letters") + " lists them.");
     return lines;
@@ -263,6 +266,14 @@ command::ExitCode status_command(const Request& request) {
     report.print();
   }
   return command::ExitCode::fine;
+}
+
+void add_status_command(command::Command sluice, const RequestOptions& options) {
+  const command::Command status = options.add_command(
+      sluice, "status", "Show where the flowfiles are, and why they are not moving", status_command);
+  options.add_listing_limit(status, "List at most this many waiters, bins and files; 0 lists all (default: 10)");
+  status.flag("--disk", options.request().disk,
+              "Also list the largest content files and the queues that hold them; reads all metadata");
 }
 
 }  // namespace sluice::inspect

@@ -2,7 +2,7 @@
 
 #include <sluice/flows/os/file_metadata.hpp>
 #include <sluice/storage/store/path_lock.hpp>
-#include <sluice/tools/inspect/formatting.hpp>
+#include <sluice/tools/command/text_table.hpp>
 #include <sluice/tools/operate/audit_log.hpp>
 
 namespace sluice::operate {
@@ -16,7 +16,7 @@ constexpr std::size_t max_text_bytes = kibibytes(256).bytes;
 /// Holds the longest entry, with all its escapes.
 constexpr std::uint64_t window_bytes = mebibytes(4).bytes;
 
-Json or_null(const std::string& text) { return text.empty() ? Json() : inspect::shortened(text, max_text_bytes); }
+Json or_null(const std::string& text) { return text.empty() ? Json() : command::shortened(text, max_text_bytes); }
 
 }  // namespace
 

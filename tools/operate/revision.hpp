@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sluice/tools/command/commands.hpp>
+#include <sluice/tools/command/flow_arguments.hpp>
 #include <sluice/tools/operate/versions.hpp>
 
 namespace sluice::operate {
