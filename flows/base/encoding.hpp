@@ -4,10 +4,10 @@
 #include <string>
 #include <string_view>
 
+#include <sluice/flows/base/attribute_map.hpp>
 #include <sluice/flows/base/term.hpp>
 #include <sluice/flows/base/units.hpp>
 #include <sluice/flows/base/uuid.hpp>
-#include <sluice/flows/model/attributes.hpp>
 
 namespace sluice {
 

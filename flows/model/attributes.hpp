@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include <sluice/flows/base/attribute_map.hpp>
+
 namespace sluice {
 
 /// A view of an attribute's name, with its hash. Make it `constexpr`, or keep an AttributeName, to hash only once.
@@ -59,8 +61,6 @@ struct AttributeValue {
   /// Empty if absent.
   std::string text() const;
 };
-
-using AttributeMap = std::map<std::string, std::string, std::less<>>;
 
 /// A set of attribute changes in two flat buffers, cheap to clear, refill and compare.
 class AttributeChanges {

@@ -4,12 +4,10 @@
 #include <sluice/flows/net/key_files.hpp>
 #include <sluice/flows/net/openssl.hpp>
 #include <sluice/flows/os/file_system.hpp>
-#include <sluice/flows/sdk/setup.hpp>
 
 namespace sluice::net {
 namespace {
 
-constexpr auto tls_protocol = "TLS Protocol";
 constexpr ByteSize max_file_size = mebibytes(16);
 
 struct Store {
@@ -97,21 +95,6 @@ std::string conversion_advice(const std::string& path, const std::string& type) 
       "only Java reads a {0} store; convert it with `keytool -importkeystore -srckeystore {1} -srcstoretype {0} "
       "-destkeystore {1}.p12 -deststoretype PKCS12`, and name that file with the type PKCS12",
       type, printable(path));
-}
-
-PropertySpec tls_protocol_property() {
-  return {.name = tls_protocol,
-          .summary = "The one version to speak. `TLS` and `SSL` allow 1.2 and later. Older versions are refused.",
-          .type = PropertyType::choice,
-          .default_value = "TLS",
-          .choices = {{"TLS"}, {"SSL"}, {"TLSv1.3"}, {"TLSv1.2"}, {"TLSv1.1"}, {"TLSv1"}}};
-}
-
-TlsVersion read_tls_protocol(Setup& setup) {
-  const std::string protocol = setup.text(tls_protocol);
-  if (protocol == "TLSv1" || protocol == "TLSv1.1") setup.refuse(tls_protocol, "that version is not safe; choose TLS");
-  if (protocol == "TLSv1.2") return TlsVersion::v1_2;
-  return protocol == "TLSv1.3" ? TlsVersion::v1_3 : TlsVersion::any;
 }
 
 }  // namespace sluice::net

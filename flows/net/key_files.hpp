@@ -5,7 +5,6 @@
 #include <string>
 
 #include <sluice/flows/net/tls.hpp>
-#include <sluice/flows/sdk/spec.hpp>
 
 namespace sluice::net {
 
@@ -27,8 +26,5 @@ std::string pkcs12_authorities(const KeyFile& store, const std::string& password
 
 /// What to tell someone whose store is in one of Java's own formats.
 std::string conversion_advice(const std::string& path, const std::string& type);
-
-PropertySpec tls_protocol_property();
-TlsVersion read_tls_protocol(Setup& setup);
 
 }  // namespace sluice::net

@@ -1,11 +1,11 @@
 #pragma once
 
+// TLS for clients and servers: the keys and trusted certificates of one end, and what the other end's certificate says.
+
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
-
-#include <sluice/flows/sdk/service.hpp>
 
 struct ssl_ctx_st;
 struct ssl_st;
@@ -22,17 +22,6 @@ struct TlsSettings {
   std::string chain;        ///< the key's certificate first
   std::string authorities;  ///< if empty, a client trusts the system's
   TlsVersion version = TlsVersion::any;
-};
-
-/// The kind of service that `SSL Context Service` names.
-class TlsProvider : public Service {
- public:
-  static constexpr const char* kind = "SSL context";
-
-  /// Reads the files. Throws Error.
-  virtual TlsSettings load() const = 0;
-
-  void check(Environment& /*environment*/) const override { load(); }
 };
 
 enum class ClientCertificate { none, wanted, required };

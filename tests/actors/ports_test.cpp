@@ -214,6 +214,23 @@ TEST_F(PortsTest, OfferAgainWhatIsRefusedDroppedOrThrownAt) {
                                     HasSubstr("without acknowledging")));
 }
 
+TEST_F(PortsTest, AnApplicationCatchesEveryFailureAsAnError) {
+  Engine engine(pipe_of(), options());
+  InputPort& in = engine.input("in");
+  in.send(numbered(1)).get();
+  disk.fails_a_sync = true;
+  EXPECT_THAT([&] { in.send(numbered(1)).get(); }, ThrowsMessage<Error>(HasSubstr("send them again")));
+
+  engine.stop();
+  const auto stopped = ThrowsMessage<Error>(HasSubstr("the engine is"));
+  EXPECT_THAT([&] { in.send(numbered(1)); }, stopped);
+  EXPECT_THAT([&] { engine.settle(); }, stopped);
+  EXPECT_THAT([&] { engine.drain(); }, stopped);
+  EXPECT_THAT([&] { engine.notify({.signal = {.id = "go"}}); }, stopped);
+  EXPECT_THAT([&] { engine.reload(pipe_of(5)); }, stopped);
+  EXPECT_THAT([&] { engine.settle(); }, ThrowsMessage<std::exception>(HasSubstr("the engine is")));
+}
+
 TEST_F(PortsTest, StopStoresWhatHasRoomAndFailsTheRest) {
   {
     Engine engine(pipe_of(10), options());

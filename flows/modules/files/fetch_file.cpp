@@ -5,9 +5,9 @@
 #include <sluice/flows/modules/files/completion_action.hpp>
 #include <sluice/flows/modules/files/listing/file_readiness.hpp>
 #include <sluice/flows/modules/files/mounts.hpp>
-#include <sluice/flows/modules/files/path_property.hpp>
 #include <sluice/flows/modules/files/symbolic_links.hpp>
 #include <sluice/flows/sdk/log_levels.hpp>
+#include <sluice/flows/sdk/path_property.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/stubbable_sink.hpp>
 #include <sluice/flows/sdk/text.hpp>

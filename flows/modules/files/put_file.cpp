@@ -9,9 +9,9 @@
 
 #include <sluice/flows/modules/files/file_settings.hpp>
 #include <sluice/flows/modules/files/mounts.hpp>
-#include <sluice/flows/modules/files/path_property.hpp>
 #include <sluice/flows/modules/files/symbolic_links.hpp>
 #include <sluice/flows/modules/files/temporary_names.hpp>
+#include <sluice/flows/sdk/path_property.hpp>
 #include <sluice/flows/sdk/stubbable_sink.hpp>
 #include <sluice/flows/sdk/text.hpp>
 

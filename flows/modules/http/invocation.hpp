@@ -5,6 +5,7 @@
 #include <optional>
 
 #include <sluice/flows/modules/http/request_builder.hpp>
+#include <sluice/flows/sdk/tls.hpp>
 
 namespace sluice::http_module {
 
@@ -35,7 +36,7 @@ class Invocation {
 
   RequestBuilder builder_;
   http::ClientOptions options_;
-  std::shared_ptr<net::TlsProvider> tls_;
+  std::shared_ptr<TlsProvider> tls_;
   std::optional<Expression> body_attribute_;
   std::size_t body_attribute_bytes_;
   std::optional<Expression> header_prefix_;  ///< set if the request's flowfile gets the headers

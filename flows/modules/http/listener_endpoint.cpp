@@ -39,7 +39,7 @@ std::vector<PropertySpec> with_endpoint_properties(std::vector<PropertySpec> own
        {.name = ssl_service,
         .summary = "With it, the listener speaks only HTTPS.",
         .type = PropertyType::service,
-        .service = net::TlsProvider::kind},
+        .service = TlsProvider::kind},
        {.name = protocols,
         .summary = "The listener speaks HTTP/1.1 alone, so `H2` is refused.",
         .type = PropertyType::choice,
@@ -85,7 +85,7 @@ ListenerEndpoint::ListenerEndpoint(Setup& setup, const char* host, const char* t
               .max_head_bytes = setup.size(head_size).bytes,
               .max_connections = static_cast<std::size_t>(setup.integer(threads)),
               .client_timeout = setup.duration(client_timeout)},
-      tls(setup.service<net::TlsProvider>(ssl_service)),
+      tls(setup.service<TlsProvider>(ssl_service)),
       origins(parse_name_list(setup.text(allowed_origins))),
       max_expansion(static_cast<std::uint64_t>(setup.integer(expansion))) {
   for (const std::string& origin : origins) {

@@ -9,6 +9,7 @@
 #include <sluice/flows/sdk/flowfiles.hpp>
 #include <sluice/flows/sdk/http.hpp>
 #include <sluice/flows/sdk/setup.hpp>
+#include <sluice/flows/sdk/tls.hpp>
 
 namespace sluice::http_module {
 
@@ -29,7 +30,7 @@ struct ListenerEndpoint {
   void check_origin(const http::Request& request) const;
 
   http::ServerOptions options;
-  std::shared_ptr<net::TlsProvider> tls;
+  std::shared_ptr<TlsProvider> tls;
   NameSet origins;
   std::uint64_t max_expansion;
 };

@@ -1,3 +1,4 @@
+#include <sluice/flows/modules/http/services/tls_protocol.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/tls.hpp>
 
@@ -28,9 +29,9 @@ PemProperty needed(Setup& setup, const char* name, const char* source, bool is_t
   return {name, setup.text(name), is_text};
 }
 
-class PemEncodedSslContextProvider final : public net::TlsProvider {
+class PemEncodedSslContextProvider final : public TlsProvider {
  public:
-  explicit PemEncodedSslContextProvider(Setup& setup) : version_(net::read_tls_protocol(setup)) {
+  explicit PemEncodedSslContextProvider(Setup& setup) : version_(read_tls_protocol(setup)) {
     if (const std::string source = setup.text(key_source); source != "UNDEFINED") {
       const bool is_text = source == "PROPERTIES";
       key_ = needed(setup, is_text ? key_text : key_location, key_source, is_text);
@@ -64,7 +65,7 @@ Spec pem_encoded_ssl_context_provider_spec() {
       .summary = "Gives TLS a key and the authorities to trust, as PEM text or files.",
       .properties =
           {
-              net::tls_protocol_property(),
+              tls_protocol_property(),
               {.name = key_source,
                .summary = "Where this end's key and certificates are. A client may have none.",
                .type = PropertyType::choice,
@@ -84,7 +85,7 @@ Spec pem_encoded_ssl_context_provider_spec() {
           },
       .example = R"({"Private Key Source": "FILES", "Private Key Location": "server.key", )"
                  R"("Certificate Chain Location": "server.pem", "Certificate Authorities Source": "SYSTEM"})",
-      .provides = net::TlsProvider::kind,
+      .provides = TlsProvider::kind,
       .create_service = construct_service<PemEncodedSslContextProvider>,
       .nifi = {.old_keys = {{"SSL Protocol", "TLS Protocol"}},
                .companion_secrets = {{"Private Key", "Certificate Chain"}}},

@@ -1,3 +1,4 @@
+#include <sluice/flows/modules/http/services/tls_protocol.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/tls.hpp>
 
@@ -29,10 +30,10 @@ struct StoreSettings {
   std::string type;
 };
 
-class StandardSslContextService final : public net::TlsProvider {
+class StandardSslContextService final : public TlsProvider {
  public:
   explicit StandardSslContextService(Setup& setup)
-      : keys_(setup, "Keystore"), trust_(setup, "Truststore"), version_(net::read_tls_protocol(setup)) {
+      : keys_(setup, "Keystore"), trust_(setup, "Truststore"), version_(read_tls_protocol(setup)) {
     if (keys_.path.empty() && trust_.path.empty())
       setup.refuse("", "set Keystore Filename, Truststore Filename or both");
     const std::string password = setup.text(key_password);
@@ -94,10 +95,10 @@ Spec standard_ssl_context_service_spec() {
                .expressions = Expressions::environment},
               password_property("Truststore Password", "Opens the truststore."),
               type_property("Truststore Type"),
-              net::tls_protocol_property(),
+              tls_protocol_property(),
           },
       .example = R"({"Truststore Filename": "authority.pem", "Truststore Type": "PEM"})",
-      .provides = net::TlsProvider::kind,
+      .provides = TlsProvider::kind,
       .create_service = construct_service<StandardSslContextService>,
       .nifi = {.old_keys = {{"key-password", "Key Password"}, {"SSL Protocol", "TLS Protocol"}},
                .companion_secrets = {{"Keystore Password", "Keystore Filename"},

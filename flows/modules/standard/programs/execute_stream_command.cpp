@@ -3,10 +3,10 @@
 
 #include <fmt/ranges.h>
 
-#include <sluice/flows/modules/files/path_property.hpp>
 #include <sluice/flows/modules/standard/programs/argument_line.hpp>
 #include <sluice/flows/modules/standard/programs/child_process.hpp>
 #include <sluice/flows/modules/standard/programs/stderr_buffer.hpp>
+#include <sluice/flows/sdk/path_property.hpp>
 #include <sluice/flows/sdk/step.hpp>
 #include <sluice/flows/sdk/stubbable_sink.hpp>
 #include <sluice/flows/sdk/text.hpp>
@@ -146,7 +146,7 @@ class ExecuteStreamCommand final : public StubbableSink {
 
   static std::string path_from(const Expression& property, const FlowFile& flowfile) {
     std::string path = property.text(flowfile);
-    if (files_module::has_dot_dot_from_attribute(property, path) || path.find('\0') != std::string::npos) {
+    if (has_dot_dot_from_attribute(property, path) || path.find('\0') != std::string::npos) {
       throw Error("an attribute put \"..\" or a zero byte into the path {}", quote(path));
     }
     return path;

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <filesystem>
 
-#include <sluice/flows/modules/files/path_property.hpp>
+#include <sluice/flows/sdk/path_property.hpp>
 
-namespace sluice::files_module {
+namespace sluice {
 
 bool has_dot_dot_from_attribute(const Expression& property, const std::string& path) {
   const auto steps_up = [](const std::filesystem::path& it) { return std::count(it.begin(), it.end(), ".."); };
@@ -28,4 +28,4 @@ std::optional<std::string> stated_directory(const Expression& property) {
   return start.substr(0, start.rfind('/') + 1);
 }
 
-}  // namespace sluice::files_module
+}  // namespace sluice
