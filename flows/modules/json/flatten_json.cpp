@@ -1,4 +1,3 @@
-#include <sluice/flows/base/java_text.hpp>
 #include <sluice/flows/modules/json/flattening.hpp>
 #include <sluice/flows/sdk/failure_route.hpp>
 #include <sluice/flows/sdk/json.hpp>

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include <sluice/flows/base/java_text.hpp>
 #include <sluice/flows/modules/json/jolt/key_pattern.hpp>
 #include <sluice/flows/sdk/errors.hpp>
 #include <sluice/flows/sdk/text.hpp>

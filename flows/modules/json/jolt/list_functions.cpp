@@ -2,9 +2,9 @@
 #include <array>
 #include <unordered_set>
 
-#include <sluice/flows/base/java_text.hpp>
 #include <sluice/flows/modules/json/jolt/formula.hpp>
 #include <sluice/flows/sdk/json.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::json_module::jolt {
 namespace {

@@ -1,7 +1,6 @@
 #include <array>
 #include <utility>
 
-#include <sluice/flows/base/java_text.hpp>
 #include <sluice/flows/modules/json/jolt/formula.hpp>
 #include <sluice/flows/sdk/regex.hpp>
 #include <sluice/flows/sdk/text.hpp>

@@ -2,7 +2,6 @@
 #include <array>
 #include <cmath>
 
-#include <sluice/flows/base/java_text.hpp>
 #include <sluice/flows/modules/query/sql/cells.hpp>
 #include <sluice/flows/modules/query/sql/operations.hpp>
 #include <sluice/flows/sdk/errors.hpp>

@@ -1,7 +1,7 @@
-#include <sluice/flows/base/java_text.hpp>
 #include <sluice/flows/modules/standard/text/replacement.hpp>
 #include <sluice/flows/modules/standard/text/search_pattern.hpp>
 #include <sluice/flows/sdk/charsets.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::standard_module {
 namespace {

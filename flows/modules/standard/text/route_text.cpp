@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include <sluice/flows/base/java_text.hpp>
 #include <sluice/flows/modules/standard/text/line_groups.hpp>
 #include <sluice/flows/modules/standard/text/text_stream.hpp>
 #include <sluice/flows/sdk/charsets.hpp>
