@@ -3,7 +3,7 @@
 #include <sluice/actors/admin/removal.hpp>
 #include <sluice/actors/admin/table_view.hpp>
 #include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/sdk/merging/bin_store.hpp>
+#include <sluice/flows/sdk/stored_bins.hpp>
 
 namespace sluice::admin {
 namespace {
@@ -156,39 +156,19 @@ void Removal::take_ancestors() {
 
 void Removal::take_bins(const std::string& prefix) {
   store::StagedTable state(flow_.store(), prefix);
-  BinStore shelf(state);
-  if (!shelf.front() && shelf.open_count() == 0) return;
+  StoredBins bins(state);
+  if (bins.empty()) return;
   if (!selection_.picks_all()) {
     throw Error("bins are emptied whole. To pick among their flowfiles, first move them all to {}, and pick there",
                 quote(label({QueueName::Kind::inbox, from_.name.name})));
   }
   const auto commit = [&] {
-    shelf.save();
+    bins.save();
     commit_unparked(state.take_changes());
   };
-
-  for (;;) {
-    if (!shelf.front()) {
-      const std::optional<Bin> open = shelf.oldest();
-      if (!open) break;
-      shelf.close(*open);
-    }
-    // If this is cut short, the merge fails what is left of the bin, rather than make a bundle of it.
-    Bin bin = *shelf.front();
-    if (bin.bundle) unpark(Siblings::of(*std::exchange(bin.bundle, std::nullopt)));
-    bin.failure_reason = "its bin was being emptied by hand";
-    bin.left_out_because.clear();
-    shelf.store_front(bin);
-
-    BinMembers members = shelf.members(bin);
-    for (std::uint64_t from = 0; const std::optional<MemberRun> run = members.first(from);) {
-      members.remove(*run, run->flowfiles.count);
-      from = run->positions.front() + 1;
-      if (unpark(run->flowfiles)) commit();
-    }
-    members.erase_marks();
-    shelf.pop_front();
-  }
+  bins.take_all([&](const Siblings& flowfiles) {
+    if (unpark(flowfiles)) commit();
+  });
   commit();
 }
 

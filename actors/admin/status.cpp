@@ -5,7 +5,7 @@
 #include <sluice/actors/admin/status.hpp>
 #include <sluice/actors/metrics/statistics.hpp>
 #include <sluice/flows/base/encoding.hpp>
-#include <sluice/flows/sdk/merging/bin_store.hpp>
+#include <sluice/flows/sdk/stored_bins.hpp>
 
 namespace sluice::admin {
 namespace {
@@ -84,16 +84,8 @@ void find_blockers(const StoredFlow& flow, std::vector<PlaceStatus>& places) {
 void read_bins(const StoredFlow& flow, const std::string& processor, std::uint64_t most, std::vector<BinStatus>& bins) {
   for (const std::string& prefix : flow.bin_states(processor)) {
     TableView state(flow.store(), prefix);
-    BinStore shelf(state);
-    shelf.note_flush();  // which walks through all open bins, and changes nothing unless the shelf is saved
-    for (std::optional<Bin> bin; bins.size() < most && (bin = shelf.next_flushed());) {
-      BinStatus& status = bins.emplace_back(BinStatus{processor, bin->load, bin->opened});
-      const BinMembers members = shelf.members(*bin);
-      if (const std::optional<MemberRun> run = members.first()) status.first = run->flowfiles[0];
-      if (!bin->fragment_set || !bin->fragment_set->count) continue;
-      status.fragments = bin->fragment_set->count;
-      status.missing =
-          members.marks(BinMembers::Mark::arrived).missing(bin->fragment_set->first_index, *status.fragments);
+    for (BinSummary& bin : summarize_open_bins(state, most - std::min<std::uint64_t>(most, bins.size()))) {
+      bins.push_back({processor, bin.load, bin.opened, std::move(bin.first), bin.fragments, std::move(bin.missing)});
     }
   }
 }

@@ -127,7 +127,7 @@ std::vector<std::string> StoredFlow::bin_states(const std::string& processor) co
     std::vector<std::string> types;
     const Catalog catalog = Catalog::built_in();
     for (const auto& [type, spec] : catalog.specs()) {
-      if (std::ranges::count(spec->writes, "merge.bin.age", &AttributeSpec::name) > 0) types.push_back(type);
+      if (spec->keeps_bins) types.push_back(type);
     }
     return types;
   }();

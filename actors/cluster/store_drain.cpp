@@ -1,7 +1,7 @@
 #include <sluice/actors/admin/stored_flow.hpp>
 #include <sluice/actors/cluster/store_drain.hpp>
 #include <sluice/flows/sdk/counters.hpp>
-#include <sluice/flows/sdk/merging/bin_store.hpp>
+#include <sluice/flows/sdk/stored_bins.hpp>
 
 namespace sluice::cluster {
 namespace {
@@ -72,7 +72,7 @@ class Evacuation {
       store::Changes erased;
       editor_.store().scan(store::shared_state_prefix, {}, [&](std::string_view key, StoredValue record) {
         const std::string_view own_key = key.substr(std::string_view(store::shared_state_prefix).size());
-        if (own_key.starts_with(counter_prefix)) return true;
+        if (is_counter_key(own_key)) return true;
         bytes_ += key.size() + record.bytes.size() + bytes_per_note;
         cache.records.emplace(own_key, std::move(record.bytes));
         erased.emplace(key, std::nullopt);
@@ -100,25 +100,15 @@ class Evacuation {
     const std::string& merge = parking.name.name;
     for (const std::string& prefix : flow_.bin_states(merge)) {
       store::StagedTable state(editor_.store(), prefix);
-      BinStore shelf(state);
+      StoredBins bins(state);
       const auto save = [&] {
-        shelf.save();
+        bins.save();
         transaction_.tables.push_back(state.take_changes());
         if (!commit()) transaction_ = {};
       };
-      for (std::optional<Bin> bin; !shelf.front() && (bin = shelf.oldest());) {
-        shelf.close(*bin);
-        BinMembers members = shelf.members(*bin);
-        Batch batch;
-        for (std::uint64_t from = 0; const std::optional<MemberRun> run = members.first(from);) {
-          members.remove(*run, run->flowfiles.count);
-          from = run->positions.front() + 1;
-          batch.append(run->flowfiles);
-        }
-        members.erase_marks();
-        shelf.pop_front();
-        for (std::size_t first = 0; first < batch.size(); first += max_members) {
-          ship(transactions::note::Flowfiles{{Kind::inbox, merge}, merge}, batch.part(first, max_members), &parking);
+      while (const std::optional<Batch> members = bins.take_open_bin()) {
+        for (std::size_t first = 0; first < members->size(); first += max_members) {
+          ship(transactions::note::Flowfiles{{Kind::inbox, merge}, merge}, members->part(first, max_members), &parking);
         }
         if (is_full()) save();
       }

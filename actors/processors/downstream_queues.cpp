@@ -33,7 +33,7 @@ std::set<std::size_t> waiting_cycles(const runtime::Runtime& runtime) {
   std::set<std::size_t> ranks;
   for (std::size_t node = 0; node < runtime.flow.nodes.size(); ++node) {
     for_each_connection(runtime.flow.nodes[node], [&](const Route& route, std::size_t connection) {
-      const bool waits = route.relationship == "not-found" || route.relationship == "not.found" ||
+      const bool waits = runtime.flow.nodes[node].spec_of(route).may_poll ||
                          (route.relationship == "wait" && runtime.topology.processors[node].wait);
       if (waits && runtime.shape.share_a_cycle(node, runtime.flow.connections[connection].to)) {
         ranks.insert(runtime.shape.rank(node));

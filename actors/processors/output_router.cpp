@@ -7,6 +7,7 @@
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/model/failure_marks.hpp>
 #include <sluice/flows/model/redactor.hpp>
+#include <sluice/flows/sdk/failure_names.hpp>
 
 namespace sluice::processors {
 namespace {
@@ -131,14 +132,14 @@ void OutputRouter::deliver(const Route& route, const Batch& batch, transactions:
 
     // Without a rest, a flowfile that fails into a loop would spin.
     std::optional<Duration> penalty = penalty_for(route, transaction.outcome);
-    const bool fails_into_loop = (queue.in_cycle && equals_ignoring_case(route.relationship, "failure")) ||
-                                 (queue.is_endless_loop && route.relationship == "No Retry");
+    const bool fails_into_loop = (queue.in_cycle && is_named_failure(route.relationship)) ||
+                                 (queue.is_endless_loop && node_.spec_of(route).is_penalized_in_loop);
     if (!penalty && fails_into_loop) penalty = node_.penalty;
     std::optional<TimePoint> due;
     if (penalty) {
       const TimePoint now = runtime_.environment.now();
       due = now + *penalty;
-      if (queue.in_cycle && !is_counted_round(node_, route)) {
+      if (queue.in_cycle && !node_.spec_of(route).counts_retries) {
         note_round(queue, whole, {route.relationship, reason, queue.is_endless_loop, now, *due});
       }
     }
@@ -157,7 +158,8 @@ bool OutputRouter::leads_into_cycle(const Route& route) const {
 }
 
 std::optional<Batch> OutputRouter::marked(const Route& route, const Batch& batch, std::string_view reason) const {
-  return marked_after({node_.name, route.relationship, reason, is_merge_}, batch, runtime_.environment);
+  return marked_after({node_.name, route.relationship, reason, is_merge_, node_.counts_as_failure(route)}, batch,
+                      runtime_.environment);
 }
 
 void OutputRouter::bury(std::string relationship, std::string reason, const Batch& batch,

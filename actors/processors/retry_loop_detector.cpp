@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 
 #include <sluice/actors/processors/retry_loop_detector.hpp>
-#include <sluice/flows/base/text.hpp>
+#include <sluice/flows/sdk/failure_names.hpp>
 
 namespace sluice::processors {
 namespace {
@@ -25,7 +25,7 @@ bool always_leads_to(const Flow& flow, std::size_t node, std::size_t goal, std::
   if (is_visited[node]) return false;
   is_visited[node] = true;
   const auto& routes = flow.nodes[node].routes;
-  const auto is_usual = [](const Route& route) { return !equals_ignoring_case(route.relationship, "failure"); };
+  const auto is_usual = [](const Route& route) { return !is_named_failure(route.relationship); };
   if (std::ranges::count_if(routes, is_usual) != 1) return false;
   return std::ranges::any_of(std::ranges::find_if(routes, is_usual)->connections, [&](std::size_t index) {
     return always_leads_to(flow, flow.connections[index].to, goal, is_visited);
@@ -37,12 +37,6 @@ bool always_leads_to(const Flow& flow, std::size_t node, std::size_t goal, std::
 bool is_endless_loop(const Flow& flow, const Connection& connection) {
   std::vector<bool> is_visited(flow.nodes.size());
   return always_leads_to(flow, connection.to, connection.from, is_visited);
-}
-
-bool is_counted_round(const Node& node, const Route& route) {
-  return std::ranges::any_of(node.setup.spec().relationships, [&](const RelationshipSpec& relationship) {
-    return relationship.counts_retries && relationship.name == route.relationship;
-  });
 }
 
 void RetryLoopDetector::set_queues(std::vector<const transactions::QueueState*> queues) {

@@ -18,9 +18,6 @@ namespace sluice::processors {
 /// a flowfile out.
 bool is_endless_loop(const Flow& flow, const Connection& connection);
 
-/// Whether the relationship is the pause of a processor that counts a loop's rounds and ends it, and so is no failure.
-bool is_counted_round(const Node& node, const Route& route);
-
 /// Notices the flowfiles that one processor sends round a loop again and again, such as from `failure` back to itself.
 /// It follows a sample of them, and costs nothing while there is none. Thread-safe.
 class RetryLoopDetector {

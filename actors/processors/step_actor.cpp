@@ -9,7 +9,7 @@
 
 #include <sluice/actors/processors/step_actor.hpp>
 #include <sluice/actors/queues/queue_actor.hpp>
-#include <sluice/flows/base/text.hpp>
+#include <sluice/flows/sdk/failure_names.hpp>
 
 namespace sluice::processors {
 namespace {
@@ -44,7 +44,7 @@ void StepActor::read_routes() {
   routes_failure_ = false;
   for (const Route& route : runtime_.flow.nodes[index_].routes) {
     dead_ends.push_back(route.disposition == Disposition::dead_letter);
-    routes_failure_ = routes_failure_ || (equals_ignoring_case(route.relationship, "failure") && !dead_ends.back());
+    routes_failure_ = routes_failure_ || (is_named_failure(route.relationship) && !dead_ends.back());
   }
   if (is_sink() || !retried_.empty()) dead_ends_ = std::make_shared<std::vector<bool>>(std::move(dead_ends));
 }

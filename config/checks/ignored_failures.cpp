@@ -3,7 +3,6 @@
 #include <sluice/config/checks/ignored_failures.hpp>
 #include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/base/spelling.hpp>
-#include <sluice/flows/model/failure_marks.hpp>
 #include <sluice/flows/session/processor_profile.hpp>
 
 namespace sluice::checks {
@@ -13,7 +12,7 @@ std::vector<std::string> failures_in(const Flow& flow) {
   std::vector<std::string> labels;
   for (const Node& node : flow.nodes) {
     for (const Route& route : node.routes) {
-      if (is_failure(route.relationship)) labels.push_back(node.name + '.' + route.relationship);
+      if (node.counts_as_failure(route)) labels.push_back(node.name + '.' + route.relationship);
     }
   }
   return labels;

@@ -1,12 +1,9 @@
 #include <algorithm>
-#include <array>
 
 #include <fmt/core.h>
 
-#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/model/failure_marks.hpp>
 #include <sluice/flows/os/environment.hpp>
-#include <sluice/flows/session/flow.hpp>
 
 namespace sluice {
 namespace {
@@ -57,17 +54,11 @@ bool is_superseded(const ProcessorExit& exit, const Traits& traits) {
 
 }  // namespace
 
-bool is_failure(std::string_view relationship) {
-  constexpr auto others = std::to_array<std::string_view>(
-      {"expired", "Retry", "No Retry", "not.found", "permission.denied", "nonzero status", "set state fail"});
-  return equals_ignoring_case(relationship, "failure") || std::ranges::find(others, relationship) != others.end();
-}
-
 std::optional<Batch> marked_after(const ProcessorExit& exit, const Batch& batch, const Environment& environment) {
   const auto is_outdated = [&](const FailureMark& mark) {
     return mark.cause->processor == exit.processor && mark.cause->relationship != exit.relationship;
   };
-  if (!is_failure(exit.relationship)) {
+  if (!exit.is_failure) {
     return with_changed_marks(batch, has_marks, [&](const Traits& traits, Marks& marks) {
       if (is_superseded(exit, traits)) marks.clear();
       std::erase_if(marks, is_outdated);
@@ -107,23 +98,6 @@ std::span<const FailureMark> marks_for(const Traits& traits, const Uuid& wait) {
   if (!traits.failures) return {};
   const auto found = std::ranges::equal_range(*traits.failures, wait, {}, &FailureMark::wait);
   return {found.begin(), found.end()};
-}
-
-std::vector<std::string> relationships_named(const Flow& flow, std::size_t node, std::string_view name) {
-  std::vector<std::string> labels;
-  for (std::string_view within = flow.nodes[node].name; labels.empty() && !within.empty();) {
-    const std::size_t group_size = within.rfind('/') + 1;  // zero outside all groups
-    const std::string wanted = fmt::format("{}{}", within.substr(0, group_size), name);
-    for (const Node& other : flow.nodes) {
-      if (!wanted.starts_with(other.name)) continue;
-      for (const Route& route : other.routes) {
-        std::string label = other.name + '.' + route.relationship;
-        if (wanted == other.name || wanted == label) labels.push_back(std::move(label));
-      }
-    }
-    within = within.substr(0, group_size > 0 ? group_size - 1 : 0);
-  }
-  return labels;
 }
 
 }  // namespace sluice

@@ -17,7 +17,6 @@
 namespace sluice {
 
 class Environment;
-struct Flow;
 
 struct FailureCause {
   std::string processor;
@@ -32,15 +31,13 @@ struct FailureMark {
   std::shared_ptr<const FailureCause> cause;
 };
 
-/// Whether taking the relationship means that a processor's work on a flowfile was not done.
-bool is_failure(std::string_view relationship);
-
 /// Flowfiles leave a processor.
 struct ProcessorExit {
   std::string_view processor;
   std::string_view relationship;
   std::string_view reason;  ///< for a failure; may be empty
   bool is_merge = false;
+  bool is_failure = false;  ///< the relationship means that the processor's work was not done
 };
 
 /// The batch with the marks that it has after the exit. Nothing if it has none and gets none.
@@ -53,9 +50,5 @@ std::optional<Batch> without_marks(const Batch& batch, const std::function<bool(
 void inherit_marks(Traits& bundle, const Traits& member);
 
 std::span<const FailureMark> marks_for(const Traits& traits, const Uuid& wait);
-
-/// The relationships that `name` stands for in a property of the processor `node`, each as `processor.relationship`.
-/// The name is that or a processor's alone, and is looked for in the node's group and then in those around it.
-std::vector<std::string> relationships_named(const Flow& flow, std::size_t node, std::string_view name);
 
 }  // namespace sluice

@@ -4,6 +4,13 @@
 #include <sluice/flows/sdk/counters.hpp>
 
 namespace sluice {
+namespace {
+
+constexpr std::string_view counter_prefix = "n";
+
+}  // namespace
+
+bool is_counter_key(std::string_view key) { return key.starts_with(counter_prefix); }
 
 void add_to_counter(Table& shared_state, std::string_view name, std::int64_t delta) {
   const std::string key = Encoder(counter_prefix).uuid(digest(name)).take();

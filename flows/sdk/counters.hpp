@@ -12,11 +12,13 @@
 
 namespace sluice {
 
-inline constexpr std::string_view counter_prefix = "n";
+/// Whether a key of the shared state is a counter's. In a cluster, each node keeps its own counters.
+bool is_counter_key(std::string_view key);
 
 /// Throws Error if the sum does not fit 64 bits.
 void add_to_counter(Table& shared_state, std::string_view name, std::int64_t delta);
 
+/// All counters, by name.
 std::map<std::string, std::int64_t> read_counters(const Table& shared_state);
 
 }  // namespace sluice

@@ -66,6 +66,14 @@ struct RelationshipSpec {
   bool is_failure = false;   ///< if the flow leaves it unconnected, its flowfiles become dead letters, as for `failure`
   /// The processor limits how often a flowfile takes it, so a loop through it ends by itself.
   bool counts_retries = false;
+  /// The processor's work on the flowfile was not done, so AwaitDescendants counts the flowfile as failed.
+  bool counts_as_failure = false;
+  /// If the flow leads it straight back to the processor, its flowfiles are penalized so that they do not spin. Those
+  /// of `failure` always are.
+  bool is_penalized_in_loop = false;
+  /// What the processor looked for is not there yet, so a loop through it may be waiting for other flowfiles. On a full
+  /// disk, the engine does not hold those back for the sake of the loop.
+  bool may_poll = false;
 };
 
 struct AttributeSpec {
@@ -96,6 +104,8 @@ struct Spec {
   std::optional<PropertyValue> primary_only_when;
   /// It raises signals that other processors wait for. The web UI looks upstream of it for the cause of a long wait.
   bool sends_signals = false;
+  /// It derives from Merger, so commands can show and empty its bins: see stored_bins.hpp.
+  bool keeps_bins = false;
   /// How the type differs from NiFi's, for the importer.
   NifiMapping nifi;
 };

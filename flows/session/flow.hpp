@@ -101,6 +101,12 @@ struct Node {
 
   /// All that its work depends on but its routes, secrets too. A reload restarts it if this changes or is empty.
   std::string definition;
+
+  /// What its spec says of a route's relationship. One that the user has named has no marks.
+  const RelationshipSpec& spec_of(const Route& route) const;
+
+  /// See RelationshipSpec::counts_as_failure.
+  bool counts_as_failure(const Route& route) const;
 };
 
 struct FlowService {
@@ -181,5 +187,9 @@ struct Flow {
   /// For each node, whether a flowfile can get there from `node`, which includes `node` itself.
   std::vector<bool> reachable_from(std::size_t node) const;
 };
+
+/// The relationships that `name` stands for in a property of the processor `node`, each as `processor.relationship`.
+/// The name is that or a processor's alone, and is looked for in the node's group and then in those around it.
+std::vector<std::string> relationships_named(const Flow& flow, std::size_t node, std::string_view name);
 
 }  // namespace sluice

@@ -1,5 +1,4 @@
 #include <sluice/flows/base/encoding.hpp>
-#include <sluice/flows/model/failure_marks.hpp>
 #include <sluice/flows/session/processor_profile.hpp>
 #include <sluice/storage/store/topology.hpp>
 

@@ -52,7 +52,11 @@ bool replace_by_stub(Node& node, const TestDirectory& directory) {
   if (!processor || !std::holds_alternative<Sink*>(processor->as_form())) return false;
 
   Spec spec{.type = node.setup.spec().type, .create = construct<PassingStub>};
-  for (const std::string& name : node.setup.relationships()) spec.relationships.push_back({.name = name});
+  for (const std::string& name : node.setup.relationships()) {
+    RelationshipSpec& relationship = spec.relationships.emplace_back(node.spec_of({name}));
+    relationship.name = name;
+    relationship.conditional = false;
+  }
   if (std::get<Sink*>(processor->as_form())->as_stubbable() != nullptr) {
     spec.create = [real = node.setup, directory](Setup& /*stub*/) {
       return std::make_unique<DelegatingStub>(Setup(real).create(), directory);

@@ -153,6 +153,7 @@ Spec merge_record_spec() {
                  {"merge.completion.reason", "`merge.reason` in words, such as `Bin is full`."}},
       .example = R"({"Record Reader": "reader", "Record Writer": "writer", "Minimum Number of Records": 1000})",
       .create = construct<MergeRecord>,
+      .keeps_bins = true,
       .nifi = {.old_keys = {{"max-bin-size", "Maximum Bin Size"},
                             {"max-records", "Maximum Number of Records"},
                             {"max.bin.count", "Maximum Number of Bins"},

@@ -184,6 +184,7 @@ Spec merge_content_spec() {
                  {"mime.type", "The format's type. For concatenation, the members' type if they all have the same."}},
       .example = R"({"Merge Strategy": "Defragment", "Delimiter Strategy": "Text", "Demarcator": "\n"})",
       .create = construct<MergeContent>,
+      .keeps_bins = true,
       .nifi = {.old_keys = {{"Demarcator File", "Demarcator"},
                             {"Footer File", "Footer"},
                             {"Header File", "Header"},

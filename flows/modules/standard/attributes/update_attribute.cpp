@@ -197,11 +197,13 @@ Spec update_attribute_spec() {
                                          .expressions = Expressions::flowfile,
                                          .may_be_empty = true,
                                          .is_attribute_value = true},
-      .relationships = {{"success", "Every flowfile."},
-                        {state_failure,
-                         "Never used, since the state commits with the flowfile. It exists with `Store State` so that "
-                         "NiFi's flows load.",
-                         true}},
+      .relationships =
+          {{"success", "Every flowfile."},
+           {.name = state_failure,
+            .summary = "Never used, since the state commits with the flowfile. It exists with `Store State` so that "
+                       "NiFi's flows load.",
+            .conditional = true,
+            .counts_as_failure = true}},
       .writes = {{std::string(matched_rule_key.name()), "The name of the last rule that acted on it, if any did."}},
       .example =
           R"({"filename": "${filename:substringBeforeLast('.')}.csv", "Delete Attributes Expression": "tmp\\..*"})",

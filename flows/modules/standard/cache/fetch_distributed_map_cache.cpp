@@ -108,7 +108,7 @@ Spec fetch_distributed_map_cache_spec() {
                      {character_set, "The character set of the value, when it goes to an attribute.",
                       PropertyType::text, "UTF-8"}},
       .relationships = {{"success", "Every key was found."},
-                        {"not-found", "At least one key was not found."},
+                        {.name = "not-found", .summary = "At least one key was not found.", .may_poll = true},
                         {"failure", "A key is empty, or there are several and no attribute to take them."}},
       .example = R"({"Cache Entry Identifier": "${customer.id}", "Put Cache Value In Attribute": "customer"})",
       .create = construct<FetchDistributedMapCache>,
