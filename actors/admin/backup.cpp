@@ -3,7 +3,9 @@
 #include <filesystem>
 
 #include <sluice/actors/admin/backup.hpp>
+#include <sluice/flows/os/path_lock.hpp>
 #include <sluice/storage/metadata/content_references.hpp>
+#include <sluice/storage/metadata/small_files.hpp>
 #include <sluice/storage/provenance/segments.hpp>
 #include <sluice/storage/store/owned_files.hpp>
 
@@ -22,7 +24,7 @@ std::set<std::uint64_t> copy_records(const metadata::Database& from, const std::
   std::optional<metadata::Database::WriteTransaction> writing(std::in_place, to);
   std::size_t bytes = 0;
   metadata::Database::ReadTransaction(from).scan({}, {}, [&](std::string_view key, std::string_view value) {
-    if (key.starts_with(metadata::ContentFileRecord::prefix)) needed.insert(metadata::ContentFileRecord::id_in(key));
+    if (key.starts_with(content::ContentFileRecord::prefix)) needed.insert(content::ContentFileRecord::id_in(key));
     writing->put(key, value);
     ++done.records;
     bytes += key.size() + value.size();
@@ -96,8 +98,8 @@ BackupResult back_up(const std::string& data_directory, const std::string& targe
   if (files.status(target) && std::ranges::any_of(files.list(target), [](auto& it) { return it != "lost+found"; })) {
     throw Error("{} is not empty: name a new directory for the backup", target);
   }
-  const store::PathLock keeps_content(from.content_directories().front().path);
-  keeps_content.wait_for(store::PathLock::Kind::shared);
+  const os::PathLock keeps_content(from.content_directories().front().path);
+  keeps_content.wait_for(os::PathLock::Kind::shared);
 
   callers_files.make_directories(target);
   store::give_to_owner_of(data_directory, fs::canonical(target), files);
@@ -110,8 +112,8 @@ BackupResult back_up(const std::string& data_directory, const std::string& targe
   BackupResult done;
   const std::set<std::uint64_t> needed =
       copy_records(from.database(), fs::path(draft) / repositories.metadata, files, done);
-  store::write_small_file(files, draft, store::marker_name,
-                          store::data_directory_identity(files, data_directory).value_or(""));
+  metadata::write_small_file(files, draft, store::marker_name,
+                             store::data_directory_identity(files, data_directory).value_or(""));
   copy_provenance(from, draft, files, done);
   copy_content(from, needed, draft, files, done);
   if (add) add(draft);

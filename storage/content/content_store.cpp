@@ -165,7 +165,8 @@ void ContentStore::opened(std::weak_ptr<const StoredFile> file) {
   if (const auto victim = oldest.lock()) victim->close();
 }
 
-std::map<std::uint64_t, ContentCheckpoint> ContentStore::sync(const metadata::ContentFiles& files) {
+std::map<std::uint64_t, ContentCheckpoint> ContentStore::sync(
+    const std::vector<std::shared_ptr<const ContentFile>>& files) {
   std::map<std::uint64_t, ContentCheckpoint> seals;
   std::set<std::string> with_new_names;
   for (const auto& file : files) {
@@ -180,7 +181,7 @@ std::map<std::uint64_t, ContentCheckpoint> ContentStore::sync(const metadata::Co
   return seals;
 }
 
-void ContentStore::committed(std::uint64_t id, const metadata::ContentFileRecord& account) {
+void ContentStore::committed(std::uint64_t id, const ContentFileRecord& account) {
   const std::lock_guard lock(mutex_);
   next_id_ = std::max(next_id_, id + 1);
   Entry& entry = entries_[id];

@@ -23,8 +23,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include <sluice/flows/model/content.hpp>
+#include <sluice/storage/content/content_file_record.hpp>
 #include <sluice/storage/content/content_reader.hpp>
-#include <sluice/storage/metadata/content_references.hpp>
 
 namespace sluice::content {
 
@@ -85,10 +86,10 @@ class ContentStore : public std::enable_shared_from_this<ContentStore> {
   std::shared_ptr<const ContentReader> open(std::uint64_t id);
 
   /// Makes the files' bytes and names durable, and returns their seals.
-  std::map<std::uint64_t, ContentCheckpoint> sync(const metadata::ContentFiles& files);
+  std::map<std::uint64_t, ContentCheckpoint> sync(const std::vector<std::shared_ptr<const ContentFile>>& files);
 
   /// Call it while the handles of the commit still live.
-  void committed(std::uint64_t id, const metadata::ContentFileRecord& account);
+  void committed(std::uint64_t id, const ContentFileRecord& account);
 
   /// After a failed commit no one knows what is needed, so nothing more is offered for removal.
   void freeze();
@@ -124,7 +125,7 @@ class ContentStore : public std::enable_shared_from_this<ContentStore> {
  private:
   struct Entry {
     std::optional<SizedContent> file;
-    metadata::ContentFileRecord account;
+    ContentFileRecord account;
     std::weak_ptr<StoredFile> handle;
     std::uint64_t writer = 0;                                    ///< until it has settled
     std::optional<FileContents> holding = FileContents::pieces;  ///< nothing while it is being written

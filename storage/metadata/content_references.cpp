@@ -32,26 +32,8 @@ struct Envelope {
 
 }  // namespace
 
-std::string ContentFileRecord::key(std::uint64_t id) { return Encoder(prefix).ordered(id).take(); }
-
-std::uint64_t ContentFileRecord::id_in(std::string_view key) { return Decoder(key.substr(prefix.size())).ordered(); }
-
-ContentFileRecord ContentFileRecord::decode(std::string_view value) {
-  Decoder in(value);
-  return {{in.integer(), in.integer()}, {in.number(), in.ordered()}};
-}
-
-std::string ContentFileRecord::encode() const {
-  return Encoder()
-      .integer(references.records)
-      .integer(references.bytes)
-      .number(checkpoint.length)
-      .ordered(checkpoint.tail_checksum)
-      .take();
-}
-
 bool is_internal_key(std::string_view key) {
-  return key.starts_with(ContentFileRecord::prefix) || key.starts_with(next_id_key);
+  return key.starts_with(content::ContentFileRecord::prefix) || key.starts_with(next_id_key);
 }
 
 std::string encode_with_references(const StoredValue& record, ContentFiles& files) {
@@ -74,11 +56,11 @@ StoredValue decode_with_references(std::string_view stored, const FileLookup& lo
   return decode_value(Envelope(stored).record, lookup);
 }
 
-void add_references(ReferenceCounts& uses, std::string_view stored, int sign) {
+void add_references(content::ReferenceCounts& uses, std::string_view stored, int sign) {
   const Envelope envelope(stored);
   Decoder bytes_needed(envelope.bytes_needed);
   for (const std::uint64_t id : files_of_value(envelope.record)) {
-    ReferenceCount& use = uses[id];
+    content::ReferenceCount& use = uses[id];
     use.records += sign;
     use.bytes += sign * static_cast<std::int64_t>(bytes_needed.number());
   }

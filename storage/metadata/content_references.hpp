@@ -9,34 +9,10 @@
 #include <string_view>
 
 #include <sluice/storage/content/byte_ranges.hpp>
-#include <sluice/storage/content/content_blocks.hpp>
+#include <sluice/storage/content/content_file_record.hpp>
 #include <sluice/storage/metadata/value_codec.hpp>
 
 namespace sluice::metadata {
-
-/// What records need of one content file.
-struct ReferenceCount {
-  std::int64_t records = 0;
-  std::int64_t bytes = 0;  ///< bytes that several flowfiles share may count several times
-
-  bool operator==(const ReferenceCount&) const = default;
-};
-
-/// By the ids of content files.
-using ReferenceCounts = std::map<std::uint64_t, ReferenceCount>;
-
-/// The Store's own record of a content file that other records refer to.
-struct ContentFileRecord {
-  static constexpr std::string_view prefix = "f";
-
-  ReferenceCount references;
-  content::ContentCheckpoint checkpoint;  ///< of a written file, as last synced
-
-  static std::string key(std::uint64_t id);
-  static std::uint64_t id_in(std::string_view key);
-  static ContentFileRecord decode(std::string_view value);
-  std::string encode() const;
-};
 
 /// Holds the lowest id that no content file has had.
 inline constexpr std::string_view next_id_key = "v";
@@ -52,7 +28,7 @@ std::string encode_with_references(const StoredValue& record, ContentFiles& file
 StoredValue decode_with_references(std::string_view stored, const FileLookup& lookup);
 
 /// Adds what a stored record needs, times `sign`, without decoding its flowfiles.
-void add_references(ReferenceCounts& uses, std::string_view stored, int sign);
+void add_references(content::ReferenceCounts& uses, std::string_view stored, int sign);
 
 /// Visits the ranges that a stored record needs of the files for which `wanted` gives a place.
 void add_ranges(std::string_view stored, const std::function<content::ByteRanges*(std::uint64_t id)>& wanted);

@@ -5,8 +5,8 @@
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/storage/metadata/content_references.hpp>
+#include <sluice/storage/metadata/small_files.hpp>
 #include <sluice/storage/recovery/salvage.hpp>
-#include <sluice/storage/store/repositories.hpp>
 
 namespace sluice::recovery {
 namespace {
@@ -29,8 +29,8 @@ class Salvage {
       : files_(files), fresh_(directory, files, metadata::Database::Mode::create, bytes) {}
 
   void take(std::string_view key, std::string_view value) {
-    if (key.starts_with(metadata::ContentFileRecord::prefix)) {
-      accounts_[metadata::ContentFileRecord::id_in(key)] = metadata::ContentFileRecord::decode(value);
+    if (key.starts_with(content::ContentFileRecord::prefix)) {
+      accounts_[content::ContentFileRecord::id_in(key)] = content::ContentFileRecord::decode(value);
       return;
     }
     if (!metadata::is_internal_key(key)) metadata::add_references(uses_, value, 1);
@@ -54,7 +54,7 @@ class Salvage {
 
   void finish() {
     for (const auto& [id, use] : uses_)
-      put(metadata::ContentFileRecord::key(id), metadata::ContentFileRecord{use, accounts_[id].checkpoint}.encode());
+      put(content::ContentFileRecord::key(id), content::ContentFileRecord{use, accounts_[id].checkpoint}.encode());
     put(metadata::recount_key, {});
     if (writing_) writing_->commit();
   }
@@ -74,8 +74,8 @@ class Salvage {
   const metadata::Database fresh_;
   std::optional<metadata::Database::WriteTransaction> writing_;
   std::uint64_t uncommitted_ = 0;
-  std::map<std::uint64_t, metadata::ContentFileRecord> accounts_;
-  metadata::ReferenceCounts uses_;
+  std::map<std::uint64_t, content::ContentFileRecord> accounts_;
+  content::ReferenceCounts uses_;
 };
 
 }  // namespace
@@ -100,7 +100,7 @@ void salvage(std::unique_ptr<metadata::Database> damaged, const std::string& dir
         damaged->scan_intact([&](auto key, auto value) { salvage.take(key, value); });
     const std::size_t kept = salvage.keep_doubtful_content(content);
     salvage.finish();
-    store::write_small_file(
+    metadata::write_small_file(
         files, quarantine, name + std::string(report_suffix),
         fmt::format("{} had {}, and the flowfiles, signals or state in them are lost. All intact records "
                     "were kept. The old file is {}/{}, and {} content files that may be concerned are in "
@@ -117,7 +117,7 @@ std::vector<std::string> quarantine_reports(const std::string& directory, FileSy
   if (!files.status(quarantine)) return reports;
   for (const std::string& name : files.list(quarantine)) {
     if (!name.ends_with(report_suffix)) continue;
-    reports.emplace_back(trim(store::read_small_file(files, fmt::format("{}/{}", quarantine, name))));
+    reports.emplace_back(trim(metadata::read_small_file(files, fmt::format("{}/{}", quarantine, name))));
   }
   std::ranges::sort(reports);
   return reports;

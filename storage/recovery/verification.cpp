@@ -2,6 +2,7 @@
 #include <optional>
 
 #include <sluice/storage/content/content_store.hpp>
+#include <sluice/storage/metadata/content_references.hpp>
 #include <sluice/storage/metadata/database.hpp>
 #include <sluice/storage/recovery/verification.hpp>
 
@@ -12,8 +13,8 @@ namespace {
 struct Census {
   explicit Census(const metadata::Database& database) {
     damage = database.scan_intact([&](std::string_view key, std::string_view value) {
-      if (key.starts_with(metadata::ContentFileRecord::prefix))
-        accounts[metadata::ContentFileRecord::id_in(key)] = metadata::ContentFileRecord::decode(value);
+      if (key.starts_with(content::ContentFileRecord::prefix))
+        accounts[content::ContentFileRecord::id_in(key)] = content::ContentFileRecord::decode(value);
       if (metadata::is_internal_key(key)) return;
       ++records;
       metadata::add_references(uses, value, 1);
@@ -23,8 +24,8 @@ struct Census {
 
   metadata::DatabaseDamage damage;
   std::uint64_t records = 0;
-  std::map<std::uint64_t, metadata::ContentFileRecord> accounts;
-  metadata::ReferenceCounts uses;
+  std::map<std::uint64_t, content::ContentFileRecord> accounts;
+  content::ReferenceCounts uses;
   std::map<std::uint64_t, content::ByteRanges> ranges;
 };
 
@@ -59,7 +60,7 @@ Verification verify_store(const metadata::Database& database, content::ContentSt
 
   for (const auto& [id, use] : census.uses) census.accounts.try_emplace(id);
   for (const auto& [id, account] : census.accounts) {
-    const metadata::ReferenceCount found = census.uses.contains(id) ? census.uses.at(id) : metadata::ReferenceCount{};
+    const content::ReferenceCount found = census.uses.contains(id) ? census.uses.at(id) : content::ReferenceCount{};
     if (found == account.references || census.damage.any()) continue;
     result.findings.push_back(
         {Finding::Kind::wrong_count,

@@ -38,20 +38,18 @@ std::int64_t as_signed(std::uint64_t bytes) {
 
 }  // namespace
 
-DiskBudget::DiskBudget(const store::DataDirectory& directory, const content::ContentStore& content,
+DiskBudget::DiskBudget(const std::string& metadata_path, const content::ContentStore& content,
                        content::RetainedContent& retained, const Settings& settings)
     : content_(content),
       retained_(retained),
       files_(content.files()),
       limit_(settings.disk),
       reserve_(settings.disk_reserve) {
-  const std::string metadata = directory.metadata_path();
-  disks_.push_back({metadata, files_.status(metadata).value_or(FileStatus{}).device});
+  disks_.push_back({metadata_path, files_.status(metadata_path).value_or(FileStatus{}).device});
   for (const content::ContentDirectory& place : content.directories()) {
     if (std::ranges::find(disks_, place.device, &Disk::device) != disks_.end()) continue;
     disks_.push_back({place.path, place.device});
   }
-  record_metadata_size(directory.database().size());
 }
 
 void DiskBudget::record_metadata_size(const metadata::Database::Size& metadata) {

@@ -18,7 +18,7 @@
 
 #include <sluice/flows/model/no_room.hpp>
 #include <sluice/storage/content/retained_content.hpp>
-#include <sluice/storage/store/data_directory.hpp>
+#include <sluice/storage/metadata/database.hpp>
 
 namespace sluice::space {
 
@@ -28,8 +28,8 @@ std::uint64_t disk_reserve(std::optional<ByteSize> setting, const DiskSpace& spa
 /// Thread-safe. Failures throw FileError.
 class DiskBudget {
  public:
-  DiskBudget(const store::DataDirectory& directory, const content::ContentStore& content,
-             content::RetainedContent& retained, const Settings& settings);
+  DiskBudget(const std::string& metadata_path, const content::ContentStore& content, content::RetainedContent& retained,
+             const Settings& settings);
 
   /// Call it after each commit.
   void record_metadata_size(const metadata::Database::Size& metadata);

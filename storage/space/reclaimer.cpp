@@ -2,6 +2,8 @@
 #include <memory>
 #include <utility>
 
+#include <sluice/flows/os/path_lock.hpp>
+#include <sluice/storage/metadata/content_references.hpp>
 #include <sluice/storage/space/reclaimer.hpp>
 
 namespace sluice::space {
@@ -34,8 +36,8 @@ std::optional<TimePoint> Reclaimer::reclaim(TimePoint now, const std::stop_token
   const bool is_awaited = content_.begin_sweep();
   const std::unique_ptr<content::ContentStore, void (*)(content::ContentStore*)> end(&content_,
                                                                                      [](auto* it) { it->end_sweep(); });
-  const store::PathLock leave(content_.directories().front().path);
-  if (!leave.try_take(store::PathLock::Kind::exclusive)) return now + backup_pause;
+  const os::PathLock leave(content_.directories().front().path);
+  if (!leave.try_take(os::PathLock::Kind::exclusive)) return now + backup_pause;
   for (const std::string& path : std::exchange(unremoved_, {})) tolerate([&] { remove(path, stop); });
   collect(stop);
   const std::optional<TimePoint> trimming = trim_what_is_due(is_awaited, stop);
@@ -49,8 +51,8 @@ std::optional<std::string> Reclaimer::shortage(const SpaceRequest& intake, const
   try {
     if (!budget_.shortage(intake)) return std::nullopt;
     const std::lock_guard lock(mutex_);
-    const store::PathLock leave(content_.directories().front().path);
-    const bool may_free = leave.try_take(store::PathLock::Kind::exclusive);
+    const os::PathLock leave(content_.directories().front().path);
+    const bool may_free = leave.try_take(os::PathLock::Kind::exclusive);
     if (may_free) collect(stop);
     budget_.free_up(intake.bytes);
     if (may_free && budget_.shortage(intake)) {

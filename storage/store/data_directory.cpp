@@ -6,6 +6,7 @@
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/os/environment.hpp>
 #include <sluice/storage/metadata/content_references.hpp>
+#include <sluice/storage/metadata/small_files.hpp>
 #include <sluice/storage/recovery/salvage.hpp>
 #include <sluice/storage/store/data_directory.hpp>
 #include <sluice/storage/store/owned_files.hpp>
@@ -42,7 +43,7 @@ std::optional<std::string> stranger_in(FileSystem& files, const std::string& dir
 
 std::optional<std::string> data_directory_identity(FileSystem& files, const std::string& path) {
   if (!files.status(marker_in(path))) return std::nullopt;
-  return read_small_file(files, marker_in(path));
+  return metadata::read_small_file(files, marker_in(path));
 }
 
 DataDirectory::DataDirectory(const std::string& path, FileSystem& files, const Settings& settings)
@@ -97,7 +98,7 @@ bool DataDirectory::has_marker(const std::string& directory) const {
 }
 
 void DataDirectory::read_marker() {
-  marker_ = read_small_file(files_, marker_in(path_));
+  marker_ = metadata::read_small_file(files_, marker_in(path_));
   const std::int64_t version = parse_integer(trim(marker_.substr(0, marker_.find('\n')))).value_or(0);
   if (version < 1) {
     throw Error("{} is truncated or damaged: it should hold the format's number. Restore it from a backup",
@@ -122,7 +123,7 @@ void DataDirectory::create() {
   marker_ = fmt::format("{}\n{}\n", format_version, SystemEnvironment().random_uuid().text());
   if (files_.status(unfinished)) {
     // Repositories may carry it already.
-    if (std::string earlier = read_small_file(files_, unfinished); earlier.size() == marker_.size()) {
+    if (std::string earlier = metadata::read_small_file(files_, unfinished); earlier.size() == marker_.size()) {
       if (earlier.ends_with('\n')) marker_ = std::move(earlier);
     }
   }
@@ -218,8 +219,8 @@ void DataDirectory::check_nothing_left_behind(const Repositories& recorded) cons
   const metadata::Database database(metadata_path(), files_, metadata::Database::Mode::read_only);
   if (database.damage().any()) throw Error("{} is damaged: run once with the old settings first", database.path());
   metadata::Database::ReadTransaction(database).scan(
-      metadata::ContentFileRecord::prefix, {}, [&](std::string_view key, std::string_view) {
-        left_behind += at_hand.contains(metadata::ContentFileRecord::id_in(key)) ? 0 : 1;
+      content::ContentFileRecord::prefix, {}, [&](std::string_view key, std::string_view) {
+        left_behind += at_hand.contains(content::ContentFileRecord::id_in(key)) ? 0 : 1;
         return true;
       });
   if (left_behind == 0) return;
@@ -240,7 +241,7 @@ void DataDirectory::prepare(const std::string& repository) const {
   // owns is left as that user made it.
   std::error_code not_ours;
   fs::permissions(path, fs::perms::owner_all, not_ours);
-  if (needs_marker) write_small_file(files_, path, marker_name, marker_);
+  if (needs_marker) metadata::write_small_file(files_, path, marker_name, marker_);
 }
 
 }  // namespace sluice::store

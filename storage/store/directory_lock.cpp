@@ -16,19 +16,19 @@ DirectoryLock::DirectoryLock(std::string directory) : directory_(std::move(direc
 void DirectoryLock::lock_file(FileSystem& files) {
   const std::string path = fs::path(directory_) / file_name;
   if (!files.status(path)) files.open(path, OpenMode::update);
-  take(on_file_.emplace(path, PathLock::Opening::to_write));
+  take(on_file_.emplace(path, os::PathLock::Opening::to_write));
 }
 
-void DirectoryLock::take(const PathLock& lock) const {
-  if (lock.try_take(PathLock::Kind::exclusive)) return;
+void DirectoryLock::take(const os::PathLock& lock) const {
+  if (lock.try_take(os::PathLock::Kind::exclusive)) return;
   throw Error("the data directory {} is in use: another Sluice has locked it. Stop that one, or choose another",
               directory_);
 }
 
 bool DirectoryLock::is_held(const std::string& directory, FileSystem& files) {
   const std::string path = fs::path(directory) / file_name;
-  return !PathLock(directory).try_take(PathLock::Kind::shared) ||
-         (files.status(path) && !PathLock(path).try_take(PathLock::Kind::shared));
+  return !os::PathLock(directory).try_take(os::PathLock::Kind::shared) ||
+         (files.status(path) && !os::PathLock(path).try_take(os::PathLock::Kind::shared));
 }
 
 }  // namespace sluice::store

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include <sluice/flows/os/file_system.hpp>
-#include <sluice/storage/store/path_lock.hpp>
+#include <sluice/flows/os/path_lock.hpp>
 
 namespace sluice::store {
 
@@ -25,11 +25,11 @@ class DirectoryLock {
   static bool is_held(const std::string& directory, FileSystem& files);
 
  private:
-  void take(const PathLock& lock) const;
+  void take(const os::PathLock& lock) const;
 
   std::string directory_;
-  std::optional<PathLock> on_directory_;
-  std::optional<PathLock> on_file_;
+  std::optional<os::PathLock> on_directory_;
+  std::optional<os::PathLock> on_file_;
 };
 
 }  // namespace sluice::store

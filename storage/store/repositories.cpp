@@ -3,8 +3,8 @@
 #include <sstream>
 
 #include <sluice/flows/base/text.hpp>
-#include <sluice/flows/os/atomic_write.hpp>
 #include <sluice/flows/session/flow.hpp>
+#include <sluice/storage/metadata/small_files.hpp>
 #include <sluice/storage/store/repositories.hpp>
 
 namespace sluice::store {
@@ -37,18 +37,6 @@ void check_apart(const std::vector<std::string>& paths, const std::string& root)
 
 std::string full_path(const std::string& path) { return (fs::absolute(path) / "").lexically_normal().parent_path(); }
 
-std::string read_small_file(FileSystem& files, const std::string& path) {
-  const std::unique_ptr<File> file = files.open(path, OpenMode::read);
-  std::string text(std::min(file->status().size, mebibytes(1).bytes), '\0');
-  text.resize(file->read(0, text));
-  return text;
-}
-
-void write_small_file(FileSystem& files, const std::string& directory, std::string_view name, std::string_view text) {
-  const std::string path = fmt::format("{}/{}", directory, name);
-  os::write_atomically(files, path, text, {.temporary_path = path + ".new"});
-}
-
 Repositories Repositories::wanted_by(const Settings& settings, const std::string& root) {
   Repositories wanted;
   const auto spelled = [&](const std::string& setting) {
@@ -75,7 +63,7 @@ Repositories Repositories::recorded_in(const std::string& root, FileSystem& file
   const std::string path = fmt::format("{}/{}", root, record_name);
   if (!files.status(path)) return {};
   Repositories recorded{"", {}, {}};
-  std::istringstream text(read_small_file(files, path));
+  std::istringstream text(metadata::read_small_file(files, path));
   std::string role;
   for (std::string place; std::getline(text, role, ' ') && std::getline(text, place);) {
     if (role == "home") recorded.home = place;
@@ -94,7 +82,7 @@ void Repositories::record_in(const std::string& root, FileSystem& files) const {
   text += fmt::format("metadata {}\n", metadata);
   for (const std::string& path : content) text += fmt::format("content {}\n", path);
   for (const std::string& path : provenance) text += fmt::format("provenance {}\n", path);
-  write_small_file(files, root, record_name, text + "end\n");
+  metadata::write_small_file(files, root, record_name, text + "end\n");
 }
 
 std::vector<std::string> Repositories::all() const {

@@ -38,10 +38,4 @@ struct Repositories {
 /// Absolute, with no `..` and no closing slash.
 std::string full_path(const std::string& path);
 
-/// At most 1 MB of it.
-std::string read_small_file(FileSystem& files, const std::string& path);
-
-/// Makes or replaces it, atomically and durably, by way of a file with `.new` added to its name.
-void write_small_file(FileSystem& files, const std::string& directory, std::string_view name, std::string_view text);
-
 }  // namespace sluice::store

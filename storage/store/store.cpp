@@ -12,7 +12,7 @@ Store::Store(const std::string& path, FileSystem& files, const Settings& setting
     : directory_(path, files, settings),
       content_(std::make_shared<content::ContentStore>(directory_.content_directories(), directory_.files())),
       retained_(content_->directories(), *directory_.files(), settings.provenance),
-      budget_(directory_, *content_, retained_, settings) {
+      budget_(directory_.metadata_path(), *content_, retained_, settings) {
   load();
   budget_.free_up(0);
 }
@@ -21,7 +21,7 @@ Store::Store(const std::string& path, FileSystem& files, Access access)
     : directory_(path, files, access),
       content_(std::make_shared<content::ContentStore>(directory_.content_directories(), directory_.files())),
       retained_(content_->directories(), *directory_.files(), std::nullopt),
-      budget_(directory_, *content_, retained_, {}) {
+      budget_(directory_.metadata_path(), *content_, retained_, {}) {
   load();
   if (access == Access::read_only) content_->freeze();
 }
@@ -29,16 +29,17 @@ Store::Store(const std::string& path, FileSystem& files, Access access)
 void Store::load() {
   const auto take = [&](std::string_view key, std::string_view value) {
     if (key == metadata::next_id_key) stored_next_id_ = Decoder(value).number();
-    if (key.starts_with(metadata::ContentFileRecord::prefix)) {
-      content_->committed(metadata::ContentFileRecord::id_in(key), metadata::ContentFileRecord::decode(value));
+    if (key.starts_with(content::ContentFileRecord::prefix)) {
+      content_->committed(content::ContentFileRecord::id_in(key), content::ContentFileRecord::decode(value));
     }
     return true;
   };
   const metadata::Database& database = directory_.database();
+  budget_.record_metadata_size(database.size());
   if (database.damage().any()) {
     database.scan_intact(take);
   } else {
-    for (const std::string_view prefix : {metadata::ContentFileRecord::prefix, metadata::next_id_key}) {
+    for (const std::string_view prefix : {content::ContentFileRecord::prefix, metadata::next_id_key}) {
       metadata::Database::ReadTransaction(database).scan(prefix, {}, take);
     }
   }
@@ -112,7 +113,7 @@ void Store::start_writing(const Changes& changes) {
 
 void Store::write(const Changes& changes) {
   budget_.free_up(0);
-  std::map<std::uint64_t, metadata::ContentFileRecord> accounts;
+  std::map<std::uint64_t, content::ContentFileRecord> accounts;
   std::uint64_t next_id = 0;
   directory_.database().write([&](metadata::Database::WriteTransaction& writing) {
     accounts = write_records(changes, writing);
@@ -125,9 +126,9 @@ void Store::write(const Changes& changes) {
 }
 
 /// Returns the accounts that have changed.
-std::map<std::uint64_t, metadata::ContentFileRecord> Store::write_records(
+std::map<std::uint64_t, content::ContentFileRecord> Store::write_records(
     const Changes& changes, metadata::Database::WriteTransaction& writing) {
-  metadata::ReferenceCounts differences;
+  content::ReferenceCounts differences;
   metadata::ContentFiles to_sync;
   metadata::ContentFiles files;
   for (const auto& [key, record] : changes) {
@@ -144,15 +145,15 @@ std::map<std::uint64_t, metadata::ContentFileRecord> Store::write_records(
   }
 
   const std::map<std::uint64_t, content::ContentCheckpoint> seals = content_->sync(to_sync);
-  std::map<std::uint64_t, metadata::ContentFileRecord> accounts;
+  std::map<std::uint64_t, content::ContentFileRecord> accounts;
   for (const auto& [id, difference] : differences) {
-    const std::string key = metadata::ContentFileRecord::key(id);
+    const std::string key = content::ContentFileRecord::key(id);
     const auto stored = writing.get(key);
-    metadata::ContentFileRecord account =
-        stored ? metadata::ContentFileRecord::decode(*stored) : metadata::ContentFileRecord{};
+    content::ContentFileRecord account =
+        stored ? content::ContentFileRecord::decode(*stored) : content::ContentFileRecord{};
     const auto seal = seals.find(id);
     const bool has_grown = seal != seals.end() && seal->second.length > account.checkpoint.length;
-    if (!has_grown && difference == metadata::ReferenceCount{}) continue;
+    if (!has_grown && difference == content::ReferenceCount{}) continue;
 
     if (has_grown) account.checkpoint = seal->second;
     account.references = {account.references.records + difference.records, account.references.bytes + difference.bytes};

@@ -7,6 +7,7 @@
 #include <string>
 
 #include <sluice/flows/model/table.hpp>
+#include <sluice/storage/metadata/content_references.hpp>
 #include <sluice/storage/recovery/verification.hpp>
 #include <sluice/storage/space/reclaimer.hpp>
 #include <sluice/storage/store/content_appender.hpp>
@@ -97,8 +98,8 @@ class Store {
  private:
   void load();
   void write(const Changes& changes);
-  std::map<std::uint64_t, metadata::ContentFileRecord> write_records(const Changes& changes,
-                                                                     metadata::Database::WriteTransaction& writing);
+  std::map<std::uint64_t, content::ContentFileRecord> write_records(const Changes& changes,
+                                                                    metadata::Database::WriteTransaction& writing);
   StoredValue decode(std::string_view stored) const;
 
   DataDirectory directory_;

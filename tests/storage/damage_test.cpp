@@ -165,7 +165,7 @@ TEST_F(Damage, ACountThatDiffersFromAFullScanIsFound) {
   {
     const metadata::Database database(directory / "data/metadata", files, metadata::Database::Mode::write);
     metadata::Database::WriteTransaction writing(database);
-    writing.put(metadata::ContentFileRecord::key(7), metadata::ContentFileRecord{{1, 5}}.encode());
+    writing.put(content::ContentFileRecord::key(7), content::ContentFileRecord{{1, 5}}.encode());
     writing.commit();
   }
   EXPECT_EQ(open()->verify().findings.at(0).kind, recovery::Finding::Kind::wrong_count);

@@ -1,5 +1,5 @@
 #include <sluice/flows/base/text.hpp>
-#include <sluice/storage/store/path_lock.hpp>
+#include <sluice/flows/os/path_lock.hpp>
 #include <sluice/tools/api/client.hpp>
 #include <sluice/tools/api/routes.hpp>
 
@@ -10,7 +10,7 @@ namespace {
 std::string served_at(const std::string& data_directory) {
   const operate::ControlDirectory directory(data_directory);
   const std::string path = directory.path(operate::ControlDirectory::address_file);
-  if (!FileSystem().status(path) || store::PathLock(path).try_take(store::PathLock::Kind::shared)) {
+  if (!FileSystem().status(path) || os::PathLock(path).try_take(os::PathLock::Kind::shared)) {
     throw Error("no flow serves its API on {}: start one with `sluice run`, or name its data directory with --data",
                 printable(data_directory));
   }

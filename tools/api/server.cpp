@@ -2,7 +2,7 @@
 #include <array>
 
 #include <sluice/flows/model/redactor.hpp>
-#include <sluice/storage/store/path_lock.hpp>
+#include <sluice/flows/os/path_lock.hpp>
 #include <sluice/tools/api/assets.hpp>
 #include <sluice/tools/api/authenticator.hpp>
 #include <sluice/tools/api/cluster.hpp>
@@ -151,7 +151,7 @@ class Server::Parts {
     directory_.write(operate::ControlDirectory::address_file,
                      (side_door_ ? fmt::format("http://127.0.0.1:{}", side_door_->port()) : url) + "\n");
     address_lock_.emplace(directory_.path(operate::ControlDirectory::address_file))
-        .wait_for(store::PathLock::Kind::exclusive);
+        .wait_for(os::PathLock::Kind::exclusive);
   }
 
   std::string url;
@@ -279,7 +279,7 @@ class Server::Parts {
                                    WorkerPool(2), WorkerPool(1), WorkerPool(4)};  ///< by Workload
   std::optional<http::Server> server_;
   std::optional<http::Server> side_door_;
-  std::optional<store::PathLock> address_lock_;
+  std::optional<os::PathLock> address_lock_;
 };
 
 Server::Server(ListenAddress site, ApiContext plant)

@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include <sluice/flows/os/file_metadata.hpp>
-#include <sluice/storage/store/path_lock.hpp>
+#include <sluice/flows/os/path_lock.hpp>
 #include <sluice/tools/command/text_table.hpp>
 #include <sluice/tools/operate/audit_log.hpp>
 
@@ -24,8 +24,8 @@ Principal Principal::local() { return {"local:" + os::user_name(geteuid())}; }
 
 void AuditLog::add(const Principal& agent, const Entry& entry) const {
   directory_.create();
-  const store::PathLock lock(directory_.path());
-  lock.wait_for(store::PathLock::Kind::exclusive);
+  const os::PathLock lock(directory_.path());
+  lock.wait_for(os::PathLock::Kind::exclusive);
   FileSystem files;
   if (!files.status(directory_.path(log_file))) directory_.write(log_file, "");
 

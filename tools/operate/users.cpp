@@ -9,7 +9,7 @@
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/codecs/digest.hpp>
-#include <sluice/storage/store/path_lock.hpp>
+#include <sluice/flows/os/path_lock.hpp>
 #include <sluice/tools/operate/users.hpp>
 
 namespace sluice::operate {
@@ -81,8 +81,8 @@ Users read_users(const ControlDirectory& directory) {
 
 void change_users(const ControlDirectory& directory, const std::function<void(Users&)>& change) {
   directory.create();
-  const store::PathLock lock(directory.path());
-  lock.wait_for(store::PathLock::Kind::exclusive);
+  const os::PathLock lock(directory.path());
+  lock.wait_for(os::PathLock::Kind::exclusive);
   Users users = read_users(directory);
   users.erase(std::string(owner_name));
   change(users);

@@ -12,7 +12,7 @@
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/os/atomic_write.hpp>
 #include <sluice/flows/os/file_system.hpp>
-#include <sluice/storage/store/path_lock.hpp>
+#include <sluice/flows/os/path_lock.hpp>
 
 namespace sluice::wire {
 namespace {
@@ -75,8 +75,8 @@ bool CredentialsDirectory::has_certificate(const std::string& node) const {
 void CredentialsDirectory::make_authority() const {
   FileSystem files;
   files.make_directories(path_);
-  const store::PathLock lock(path_);
-  lock.wait_for(store::PathLock::Kind::exclusive);
+  const os::PathLock lock(path_);
+  lock.wait_for(os::PathLock::Kind::exclusive);
   if (has_authority()) throw Error("{} has an authority already: for a new cluster, name another directory", path_);
   // A directory with other things in it, such as /tmp, keeps its permissions.
   if (files.list(path_).empty() && chmod(path_.c_str(), S_IRWXU) != 0) throw FileError("protect", path_, errno);
@@ -98,8 +98,8 @@ Certificate CredentialsDirectory::issue(const std::string& node, Duration lifeti
   const KeyPair pair = new_node(authority, node, lifetime);
   Certificate certificate = describe(pair.certificate.get());
 
-  const store::PathLock lock(path_);
-  lock.wait_for(store::PathLock::Kind::exclusive);
+  const os::PathLock lock(path_);
+  lock.wait_for(os::PathLock::Kind::exclusive);
   // The record comes first, so that no crash leaves a certificate that cannot be revoked.
   std::string record = read(record_file, go_to_authority);
   if (!record.empty() && !record.ends_with('\n')) record += '\n';

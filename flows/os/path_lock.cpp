@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include <sluice/flows/os/file_system.hpp>
-#include <sluice/storage/store/path_lock.hpp>
+#include <sluice/flows/os/path_lock.hpp>
 
-namespace sluice::store {
+namespace sluice::os {
 
 PathLock::PathLock(std::string path, Opening opening)
     : path_(std::move(path)),
@@ -27,4 +27,4 @@ bool PathLock::take(Kind kind, bool waits) const {
   return false;
 }
 
-}  // namespace sluice::store
+}  // namespace sluice::os

@@ -2,7 +2,7 @@
 
 #include <string>
 
-namespace sluice::store {
+namespace sluice::os {
 
 /// An flock on a directory or a file, which it neither makes nor changes. Opening throws FileError.
 class PathLock {
@@ -28,4 +28,4 @@ class PathLock {
   int descriptor_;
 };
 
-}  // namespace sluice::store
+}  // namespace sluice::os

@@ -1,0 +1,39 @@
+#pragma once
+
+// Content files are reference counted. The counts are stored in the database, and commit with the records that change
+// them.
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include <sluice/storage/content/content_blocks.hpp>
+
+namespace sluice::content {
+
+/// What records need of one content file.
+struct ReferenceCount {
+  std::int64_t records = 0;
+  std::int64_t bytes = 0;  ///< bytes that several flowfiles share may count several times
+
+  bool operator==(const ReferenceCount&) const = default;
+};
+
+/// By the ids of content files.
+using ReferenceCounts = std::map<std::uint64_t, ReferenceCount>;
+
+/// The Store's own record of a content file that other records refer to.
+struct ContentFileRecord {
+  static constexpr std::string_view prefix = "f";
+
+  ReferenceCount references;
+  ContentCheckpoint checkpoint;  ///< of a written file, as last synced
+
+  static std::string key(std::uint64_t id);
+  static std::uint64_t id_in(std::string_view key);
+  static ContentFileRecord decode(std::string_view value);
+  std::string encode() const;
+};
+
+}  // namespace sluice::content
