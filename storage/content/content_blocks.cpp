@@ -2,6 +2,7 @@
 #include <array>
 #include <cstring>
 
+#include <sluice/flows/base/assert.hpp>
 #include <sluice/storage/content/content_blocks.hpp>
 
 namespace sluice::content {
@@ -54,6 +55,7 @@ void BlockWriter::append(std::string_view bytes) {
 
 void BlockWriter::flush() {
   if (length_ == seal_.length) return;
+  SLUICE_ASSERT(length_ > seal_.length);
   const std::size_t whole_blocks = image_.size() / block_bytes;
   const std::size_t tail_bytes = image_.size() % block_bytes;
   const std::uint64_t tail = tail_bytes > 0 ? append_checksum() : 0;

@@ -4,6 +4,7 @@
 
 #include <unistd.h>
 
+#include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/os/descriptor_limit.hpp>
 #include <sluice/storage/content/content_store.hpp>
 #include <sluice/storage/content/stored_file.hpp>
@@ -91,6 +92,7 @@ void ContentStore::finished(StoredFile& file, FileContents holding) {
   const ContentCheckpoint seal = file.finish();
   const std::lock_guard lock(mutex_);
   Entry& entry = entries_.at(file.id());
+  SLUICE_ASSERT(!entry.holding && files_being_written_ > 0);
   entry.holding = holding;
   --files_being_written_;
   if (entry.file->location.name.form == Form::written) entry.file->bytes = size_in_blocks(seal.length);
@@ -120,6 +122,7 @@ void ContentStore::released(std::uint64_t id) {
   if (found == entries_.end() || !found->second.handle.expired()) return;
   Entry& entry = found->second;
   entry.is_fresh = entry.is_pinned = false;
+  SLUICE_ASSERT(entry.holding || files_being_written_ > 0);
   if (!entry.holding) --files_being_written_;
   entry.holding = entry.holding.value_or(FileContents::nothing);
   settle(id, entry);
@@ -213,6 +216,7 @@ std::shared_ptr<const void> ContentStore::hold(std::uint64_t writer) {
 void ContentStore::let_go(std::uint64_t writer) {
   const std::lock_guard lock(mutex_);
   const auto hold = holds_.find(writer);
+  SLUICE_ASSERT(hold != holds_.end() && hold->second.count > 0);
   if (--hold->second.count > 0) return;
   settle_up_to(hold->second.last_committed, writer);
   holds_.erase(hold);
@@ -283,6 +287,7 @@ bool ContentStore::await_swept(Duration timeout) {
 
 bool ContentStore::begin_sweep() {
   const std::lock_guard lock(mutex_);
+  SLUICE_ASSERT(!is_sweeping_);
   wants_sweep_ = false;
   is_sweeping_ = true;
   return std::exchange(is_awaited_, false);
@@ -290,6 +295,7 @@ bool ContentStore::begin_sweep() {
 
 void ContentStore::end_sweep() {
   const std::lock_guard lock(mutex_);
+  SLUICE_ASSERT(is_sweeping_);
   is_sweeping_ = false;
   swept_.notify_all();
 }
@@ -306,8 +312,10 @@ std::optional<ContentStore::Garbage> ContentStore::take_garbage() {
   }
   while (!garbage_.empty()) {
     const auto found = entries_.find(garbage_.extract(garbage_.begin()).value());
+    SLUICE_ASSERT(found != entries_.end() && found->second.account.references.records <= 0);
     if (!found->second.handle.expired()) continue;  // it is reviewed again when that handle goes
     unsettled_.erase({found->second.writer, found->first});
+    SLUICE_ASSERT(live_bytes_ >= found->second.counted_bytes);
     live_bytes_ -= found->second.counted_bytes;
     const Entry entry = std::move(entries_.extract(found).mapped());
     if (entry.file) return Garbage{*entry.file, entry.holding != FileContents::nothing};
@@ -329,6 +337,7 @@ std::optional<SizedContent> ContentStore::replace(const SizedContent& trimmed) {
   const std::uint64_t id = trimmed.location.name.id;
   std::unique_lock lock(mutex_);
   Entry& entry = entries_.at(id);
+  SLUICE_ASSERT(entry.file.has_value());
   if (is_frozen_ || entry.is_pinned) return std::nullopt;
   SizedContent replaced = std::exchange(*entry.file, trimmed);
   review(id, entry);

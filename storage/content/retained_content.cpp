@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <sluice/flows/base/assert.hpp>
 #include <sluice/storage/content/retained_content.hpp>
 
 namespace sluice::content {
@@ -63,6 +64,7 @@ bool RetainedContent::drop_oldest(std::optional<std::uint64_t> device) {
       kept_, [&](const Kept& kept) { return !device || kept.file.location.directory.device == device; });
   if (oldest == kept_.end()) return false;
   const std::string path = oldest->file.location.path();
+  SLUICE_ASSERT(bytes_ >= oldest->file.bytes);
   bytes_ -= oldest->file.bytes;
   kept_.erase(oldest);
   lock.unlock();

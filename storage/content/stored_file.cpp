@@ -1,6 +1,7 @@
 #include <cerrno>
 #include <utility>
 
+#include <sluice/flows/base/assert.hpp>
 #include <sluice/storage/content/content_store.hpp>
 #include <sluice/storage/content/read_ahead.hpp>
 #include <sluice/storage/content/stored_file.hpp>
@@ -41,6 +42,7 @@ void StoredFile::read(std::uint64_t offset, std::span<char> buffer) const {
 void StoredFile::create() {
   const ContentLocation location = store_->locate(id_);
   const std::lock_guard lock(mutex_);
+  SLUICE_ASSERT(!writer_ && is_new_);
   reader_ = std::make_shared<ContentReader>(location, store_->files().open(location.path(), OpenMode::create_private));
   writer_.emplace(reader_->file(), id_);
 }
@@ -58,6 +60,7 @@ void StoredFile::append(std::string_view bytes) {
 
 void StoredFile::flush() {
   const std::lock_guard lock(mutex_);
+  SLUICE_ASSERT(writer_.has_value());
   writer_->flush();
   note_flushed();
 }

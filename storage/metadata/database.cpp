@@ -7,6 +7,7 @@
 #include <lmdb.h>
 #include <unistd.h>
 
+#include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/storage/content/checksum.hpp>
 #include <sluice/storage/metadata/database.hpp>
@@ -198,6 +199,7 @@ Database::ReadTransaction::~ReadTransaction() {
 }
 
 std::optional<std::string_view> Database::ReadTransaction::get(std::string_view key) const {
+  SLUICE_ASSERT(transaction_ != nullptr);
   MDB_val wanted = to_lmdb(key);
   MDB_val value{};
   const int code = mdb_get(transaction_, database_.table_, &wanted, &value);
@@ -224,6 +226,7 @@ void Database::ReadTransaction::scan(std::string_view prefix, std::string_view f
 }
 
 void Database::WriteTransaction::put(std::string_view key, std::string_view value) {
+  SLUICE_ASSERT(transaction_ != nullptr);
   MDB_val lmdb_key = to_lmdb(key);
   MDB_val place{value.size() + content::checksum_bytes, nullptr};
   database_.check(mdb_put(transaction_, database_.table_, &lmdb_key, &place, MDB_RESERVE), "write");
@@ -232,12 +235,14 @@ void Database::WriteTransaction::put(std::string_view key, std::string_view valu
 }
 
 void Database::WriteTransaction::erase(std::string_view key) {
+  SLUICE_ASSERT(transaction_ != nullptr);
   MDB_val lmdb_key = to_lmdb(key);
   const int code = mdb_del(transaction_, database_.table_, &lmdb_key, nullptr);
   if (code != MDB_NOTFOUND) database_.check(code, "write");
 }
 
 void Database::WriteTransaction::commit() {
+  SLUICE_ASSERT(transaction_ != nullptr);
   database_.check(mdb_txn_commit(std::exchange(transaction_, nullptr)), "commit to");
   database_.note_size();
 }

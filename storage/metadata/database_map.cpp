@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/base/error.hpp>
 #include <sluice/flows/base/units.hpp>
 #include <sluice/storage/metadata/database_map.hpp>
@@ -43,6 +44,7 @@ DatabaseMap::Use::Use(DatabaseMap& map) : map_(map) {
 
 DatabaseMap::Use::~Use() {
   const std::lock_guard lock(map_.mutex_);
+  SLUICE_ASSERT(map_.uses_ > 0);
   if (--map_.uses_ == 0 && map_.is_full_) map_.fit();
 }
 
@@ -68,6 +70,7 @@ bool DatabaseMap::grow() {
 }
 
 void DatabaseMap::fit() {
+  SLUICE_ASSERT(uses_ == 0);  // LMDB may move the map
   const bool is_full = std::exchange(is_full_, false);
   if (is_full) fitted_.notify_all();
   if (size_ == 0) return;

@@ -2,6 +2,7 @@
 #include <cerrno>
 #include <utility>
 
+#include <sluice/flows/base/assert.hpp>
 #include <sluice/storage/provenance/event_log.hpp>
 #include <sluice/storage/space/disk_budget.hpp>
 
@@ -146,6 +147,7 @@ void EventLog::remove_strays() {
 
 void EventLog::sync() {
   if (unsynced_size_ == 0) return;
+  SLUICE_ASSERT(file_ && !segments_.empty());
   const std::uint64_t size = std::exchange(unsynced_size_, 0);
   const EventRange range = std::exchange(unsynced_, {});
   try {
@@ -188,6 +190,7 @@ bool EventLog::give_way() {
 }
 
 Segment EventLog::drop_oldest() {
+  SLUICE_ASSERT(!segments_.empty() && unsynced_size_ == 0);
   const Segment oldest = segments_.front();
   segments_.pop_front();
   if (segments_.empty()) file_.reset();

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <limits>
 
+#include <sluice/flows/base/assert.hpp>
 #include <sluice/storage/space/disk_budget.hpp>
 
 namespace sluice::space {
@@ -45,6 +46,7 @@ DiskBudget::DiskBudget(const std::string& metadata_path, const content::ContentS
       files_(content.files()),
       limit_(settings.disk),
       reserve_(settings.disk_reserve) {
+  SLUICE_ASSERT(!content.directories().empty());
   disks_.push_back({metadata_path, files_.status(metadata_path).value_or(FileStatus{}).device});
   for (const content::ContentDirectory& place : content.directories()) {
     if (std::ranges::find(disks_, place.device, &Disk::device) != disks_.end()) continue;

@@ -2,6 +2,7 @@
 #include <cerrno>
 #include <utility>
 
+#include <sluice/flows/base/assert.hpp>
 #include <sluice/storage/content/stored_file.hpp>
 #include <sluice/storage/store/content_appender.hpp>
 
@@ -46,12 +47,14 @@ void ContentAppender::guarded(Write write) {
 }
 
 void ContentAppender::open_file(std::uint64_t bytes) {
+  SLUICE_ASSERT(!file_ && file_size_ == 0);
   file_ = store_->reserve({{budget_.next_directory(std::max(bytes, shared_file_bytes))}}, first_id_);
   if (first_id_ == 0) first_id_ = file_->id();
   file_->create();
 }
 
 void ContentAppender::close_file(Holding holding) {
+  SLUICE_ASSERT(file_ && piece_start_ <= file_size_);
   guarded([&] { file_->flush(); });
   piece_.append(Slice{file_, piece_start_, file_size_ - piece_start_});
   store_->finished(*std::exchange(file_, nullptr), holding);

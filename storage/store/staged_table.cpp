@@ -1,3 +1,4 @@
+#include <sluice/flows/base/assert.hpp>
 #include <sluice/storage/store/staged_table.hpp>
 
 namespace sluice::store {
@@ -57,6 +58,7 @@ void StagedTable::forget_committed() {
   for (; !rounds_.empty() && *rounds_.front().committed; rounds_.pop_front()) {
     for (const std::string& key : rounds_.front().keys) {
       const auto entry = touched_.find(key);
+      SLUICE_ASSERT(entry != touched_.end() && entry->second >= rounds_.front().number);
       if (entry->second != rounds_.front().number) continue;
       touched_.erase(entry);
       records_.erase(key);

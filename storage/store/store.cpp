@@ -1,5 +1,6 @@
 #include <unordered_set>
 
+#include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/storage/content/historical_content.hpp>
 #include <sluice/storage/content/stored_file.hpp>
@@ -120,6 +121,7 @@ void Store::write(const Changes& changes) {
     next_id = content_->next_id();
     if (next_id != stored_next_id_) writing.put(metadata::next_id_key, Encoder().number(next_id).take());
   });
+  SLUICE_ASSERT(next_id >= stored_next_id_);
   stored_next_id_ = next_id;
   for (const auto& [id, account] : accounts) content_->committed(id, account);
   budget_.record_metadata_size(directory_.database().size());
