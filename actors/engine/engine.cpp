@@ -140,10 +140,11 @@ std::vector<Bulletin> Engine::bulletins() const { return parts_->journal.bulleti
 std::optional<std::string> Engine::failure() const { return parts_->keeper.failure(); }
 
 std::vector<Trouble> Engine::troubles_with_causes(const Statistics& now) const { return parts_->keeper.troubles(now); }
+std::vector<Trouble> Engine::troubles_with_causes() const { return troubles_with_causes(parts_->keeper.health()); }
 
 std::vector<std::string> Engine::troubles() const {
   std::vector<std::string> texts;
-  for (const Trouble& trouble : troubles_with_causes(statistics())) texts.push_back(trouble.public_text());
+  for (const Trouble& trouble : troubles_with_causes()) texts.push_back(trouble.public_text());
   return texts;
 }
 

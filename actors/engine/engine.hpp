@@ -169,7 +169,8 @@ class Engine {
   /// What keeps it from doing its work just now. It tells nothing of any flowfile.
   std::vector<std::string> troubles() const;
 
-  /// The same with their full causes, for a caller who has just taken the statistics.
+  /// The same with their full causes. A caller who has just taken the statistics may pass them.
+  std::vector<Trouble> troubles_with_causes() const;
   std::vector<Trouble> troubles_with_causes(const Statistics& now) const;
 
   /// For the classes in inspection/. Both throw Outage while the store is not open. Let go of the result soon, on the

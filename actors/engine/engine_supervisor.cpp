@@ -260,7 +260,16 @@ void EngineSupervisor::terminate(std::string_view processor) {
 
 Statistics EngineSupervisor::statistics() {
   const std::lock_guard lock(mutex_);
-  Statistics statistics = meters_.snapshot(company_.environment.now());
+  return with_actor_state(meters_.snapshot(company_.environment.now()));
+}
+
+Statistics EngineSupervisor::health() {
+  const std::lock_guard lock(mutex_);
+  return with_actor_state(meters_.health());
+}
+
+/// Adds what only the running actors know. The caller holds `mutex_`.
+Statistics EngineSupervisor::with_actor_state(Statistics statistics) {
   for (ProcessorStatistics& processor : statistics.processors) {
     processor.is_running = !stopped_.contains(processor.name);
     if (troupe_) troupe_->describe(processor);

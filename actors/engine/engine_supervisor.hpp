@@ -70,6 +70,7 @@ class EngineSupervisor final : public cluster::EngineControl {
  private:
   class PauseGuard;
 
+  Statistics with_actor_state(Statistics statistics);
   void open(Processors processors);
   void try_again();
   std::shared_ptr<FlowInstance> troupe_in_step();

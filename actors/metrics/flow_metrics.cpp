@@ -209,6 +209,19 @@ Statistics FlowMetrics::snapshot(TimePoint now) {
   return statistics_;
 }
 
+Statistics FlowMetrics::health() {
+  const std::lock_guard lock(mutex_);
+  read_depths();
+  Statistics health;
+  health.stranded = statistics_.stranded;
+  health.committing_since = statistics_.committing_since;
+  health.processors.reserve(statistics_.processors.size());
+  for (const ProcessorStatistics& processor : statistics_.processors) {
+    health.processors.push_back({.name = processor.name, .outage = processor.outage});
+  }
+  return health;
+}
+
 std::optional<TrafficHistory> FlowMetrics::history(std::string_view processor_or_queue, Duration span,
                                                    TimePoint now) const {
   const std::lock_guard lock(mutex_);

@@ -29,6 +29,8 @@ class FlowMetrics {
   std::uint64_t taken_by(std::size_t node) const;
 
   Statistics snapshot(TimePoint now);
+  /// Only the figures that troubles are derived from. It reads no traffic log, and copies no counts.
+  Statistics health();
   std::optional<TrafficHistory> history(std::string_view processor_or_queue, Duration span, TimePoint now) const;
 
  private:

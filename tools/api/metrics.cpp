@@ -3,7 +3,7 @@
 #include <sluice/flows/os/environment.hpp>
 #include <sluice/tools/api/cluster.hpp>
 #include <sluice/tools/api/metrics.hpp>
-#include <sluice/tools/api/statistics.hpp>
+#include <sluice/tools/api/troubles.hpp>
 #include <sluice/tools/command/process_usage.hpp>
 
 namespace sluice::api {
@@ -71,7 +71,7 @@ std::string metrics_text(const ApiContext& plant) {
   PrometheusText out;
   const Statistics statistics = plant.engine.statistics();
   const TimePoint now = SystemEnvironment().now();
-  add_troubles(out, troubles_of(plant, statistics));
+  add_troubles(out, troubles_of(plant));
   out.add("sluice_reload_refused", "1 while the last reload of the flow file stands refused.", {},
           plant.deployment.refused_reload() ? 1 : 0);
   out.add("sluice_flow_version", "The number of the flow's version.", {}, plant.deployment.running()->number);

@@ -2,6 +2,7 @@
 
 #include <sluice/actors/cluster/node/peers.hpp>
 #include <sluice/tools/api/statistics.hpp>
+#include <sluice/tools/api/troubles.hpp>
 #include <sluice/tools/inspect/formatting.hpp>
 
 namespace sluice::api {
@@ -75,23 +76,6 @@ Json traffic_json(const Traffic& traffic) {
                        {"busy_seconds", seconds_json(traffic.busy)}});
 }
 
-std::vector<Trouble> troubles_of(const ApiContext& plant, const Statistics& now) {
-  std::vector<Trouble> troubles = plant.engine.troubles_with_causes(now);
-  if (std::optional<Trouble> refusal = plant.deployment.refused_reload()) troubles.push_back(*std::move(refusal));
-  if (plant.peers == nullptr) return troubles;
-  for (std::string& summary : plant.peers->troubles()) troubles.push_back({.summary = std::move(summary)});
-  for (const cluster::Peers::Status& node : plant.peers->nodes()) {
-    if (node.traffic.trouble.empty()) continue;
-    troubles.push_back({.summary = fmt::format("transfers to the node {} do not get through: {}", quote(node.name),
-                                               node.traffic.trouble)});
-  }
-  return troubles;
-}
-
-Json troubles_json(const std::vector<Trouble>& troubles, const Caller& caller) {
-  return Json::array_of(troubles, [&](const Trouble& it) { return caller.sees_data() ? it.text() : it.public_text(); });
-}
-
 Json statistics_json(const ApiContext& plant, const Caller& caller) {
   const Statistics statistics = plant.engine.statistics();
   const TimePoint now = std::chrono::system_clock::now();
@@ -106,7 +90,7 @@ Json statistics_json(const ApiContext& plant, const Caller& caller) {
                        {"dead_letters", statistics.dead_letters},
                        {"commits", statistics.commits},
                        {"last_bulletin", bulletins.empty() ? 0 : bulletins.back().id},
-                       {"troubles", troubles_json(troubles_of(plant, statistics), caller)},
+                       {"troubles", troubles_json(troubles_of(plant), caller)},
                        {"exchange", exchange_json(nodes)},
                        {"processors", Json::array_of(statistics.processors,
                                                      [&](const auto& it) { return processor_json(it, caller); })},

@@ -3,7 +3,7 @@
 #include <sluice/actors/admin/disk_use.hpp>
 #include <sluice/tools/api/metrics.hpp>
 #include <sluice/tools/api/operations.hpp>
-#include <sluice/tools/api/statistics.hpp>
+#include <sluice/tools/api/troubles.hpp>
 #include <sluice/tools/command/process_usage.hpp>
 #include <sluice/tools/inspect/formatting.hpp>
 #include <sluice/version.hpp>
@@ -35,7 +35,7 @@ Json diagnostics_json(const ApiContext& plant) {
 
 void add_system_operations(Operations& operations, const ApiContext& plant) {
   operations["getHealth"] = {Workload::health, [&](const Call& call) {
-                               const std::vector<Trouble> troubles = troubles_of(plant, plant.engine.statistics());
+                               const std::vector<Trouble> troubles = troubles_of(plant);
                                return json_response(Json::object({{"healthy", troubles.empty()},
                                                                   {"reasons", troubles_json(troubles, call.caller)}}),
                                                     troubles.empty() ? 200 : 503);

@@ -8,7 +8,7 @@
 #include <sluice/flows/base/text.hpp>
 #include <sluice/storage/metadata/database.hpp>
 #include <sluice/tools/api/server.hpp>
-#include <sluice/tools/api/statistics.hpp>
+#include <sluice/tools/api/troubles.hpp>
 #include <sluice/tools/cli/commands.hpp>
 #include <sluice/tools/cli/run_monitor.hpp>
 #include <sluice/tools/cli/run_summary.hpp>
@@ -134,9 +134,7 @@ ExitCode run_command(const RunArguments& arguments, TimePoint process_start) {
     summary.failure = ending->reason;
   if (auto failure = engine.failure()) summary.failure = std::move(failure);
   summary.statistics = engine.statistics();
-  summary.troubles = troubles_in(summary.statistics);
-  std::erase_if(summary.troubles, std::mem_fn(&Trouble::is_outage));
-  if (std::optional<Trouble> refusal = deployment.refused_reload()) summary.troubles.push_back(*std::move(refusal));
+  summary.troubles = api::troubles_of(plant, api::RunPhase::ended);
   report.update(summary.troubles);
   summary.elapsed = std::chrono::system_clock::now() - process_start;
 

@@ -1,7 +1,7 @@
 #include <utility>
 
 #include <sluice/actors/engine/engine.hpp>
-#include <sluice/tools/api/statistics.hpp>
+#include <sluice/tools/api/troubles.hpp>
 #include <sluice/tools/cli/run_monitor.hpp>
 
 namespace sluice::cli {
@@ -28,7 +28,7 @@ void RunMonitor::wait_until_stopped(const cluster_tools::ClusterMember* node) {
 void RunMonitor::poll() {
   if (signals_.take_reload()) context_.deployment.reload(operate::Principal::local(), "SIGHUP");
   if (files_) files_->poll();
-  report_.update(api::troubles_of(context_, context_.engine.statistics()));
+  report_.update(api::troubles_of(context_));
   memory_.release_if_idle();
   draw();
 }
