@@ -53,6 +53,8 @@ class EngineSupervisor final : public cluster::EngineControl {
   Reloaded reload(Flow next);
   std::shared_ptr<store::Store> store_to_repair(std::string_view processor);
   Statistics statistics() override;
+  /// The part of the statistics that troubles() reads, which is much cheaper to take.
+  Statistics health();
   std::shared_ptr<const store::Store> store_to_read() override {
     const std::shared_ptr<FlowInstance> running = instance();
     return {running, &running->runtime().store};
