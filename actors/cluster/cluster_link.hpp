@@ -18,10 +18,11 @@ namespace sluice::cluster {
 using transactions::Departure;
 using transactions::StateChanges;
 
+/// A node, from when it joins until it leaves. A name that is used again is a new member.
 struct Member {
   MemberId id = 0;
   std::string name;
-  bool is_connected = false;  ///< as this node hears it; it always hears itself
+  bool is_connected = false;  ///< by this node's heartbeats; true for this node itself
   /// While it is draining, the member that takes all that it has. It never changes, and one member drains at a time.
   std::optional<MemberId> drains_to;
   std::optional<Departure> departure;
@@ -41,7 +42,7 @@ struct ClusterView {
 /// The state of `primary_only` processors, by key.
 using StateRecords = std::map<std::string, std::string>;
 
-/// What the engine needs. Called from any thread; only join() may block.
+/// What the engine needs from its cluster. Called from any thread; only join() may block.
 class ClusterLink {
  public:
   struct JoinResult {
@@ -52,7 +53,8 @@ class ClusterLink {
 
   virtual ~ClusterLink() = default;
 
-  /// Called once, from the engine's constructor, when the data directory is locked. What it throws, that throws.
+  /// Called once, from the engine's constructor, when the data directory is locked. The constructor passes on what it
+  /// throws.
   virtual JoinResult join(const std::string& directory_identity) = 0;
 
   /// For that member's ClusterNode::receive(). It may be lost, repeated or overtaken. At most about 2 MB.
@@ -63,20 +65,20 @@ class ClusterLink {
   virtual bool holds_lease(const Term& term) const = 0;
 
   /// Applies the changes to the cluster's state, atomically, if `term` is still the latest. `number` grows from one
-  /// change of this member to the next. The answer is ClusterNode::state_kept(), or none while it cannot be known: the
-  /// engine then asks again. A change that was applied before, even in an earlier process, is answered as kept.
+  /// change of this member to the next. The answer is ClusterNode::on_state_stored(), or none while it cannot be known:
+  /// the engine then asks again. A change that was applied before, even in an earlier process, is answered as stored.
   virtual void store_state(const Term& term, std::uint64_t number, StateChanges changes) = 0;
 };
 
-/// Since the engine started.
+/// With one other member, since the engine started.
 struct PeerTraffic {
   std::uint64_t flowfiles_sent = 0;
   std::uint64_t flowfiles_received = 0;
-  std::uint64_t unconfirmed = 0;  ///< now: shipments that it has not yet confirmed
-  std::string trouble;            ///< now: why they do not get through, if the cause is not that it is away
+  std::uint64_t unconfirmed = 0;  ///< now: messages that it has not yet confirmed
+  std::string trouble;            ///< now: why they do not get through, unless it is disconnected
 };
 
-/// What the engine offers. Thread-safe.
+/// What the engine offers to its cluster. Thread-safe.
 class ClusterNode {
  public:
   virtual ~ClusterNode() = default;
@@ -84,20 +86,20 @@ class ClusterNode {
   // These do not block.
   virtual void receive(MemberId from, std::string message) = 0;
   virtual void set_view(ClusterView view) = 0;
-  virtual void on_state_stored(std::uint64_t number, bool is_kept) = 0;
+  virtual void on_state_stored(std::uint64_t number, bool is_stored) = 0;
   virtual std::map<MemberId, PeerTraffic> traffic() const = 0;
 
-  // These bring the flow to rest for a moment. If they throw Outage, call them again soon.
+  // These pause the flow for a moment. If they throw Outage, call them again soon.
 
   /// Starts the `primary_only` processors. The view's term must be this node's, and `state` read since it began.
   virtual void lead(const StateRecords& state) = 0;
 
-  /// Ends them and, if the view has another primary, hands it the signals. Call it when ClusterLink::is_sure_of() has
+  /// Ends them and, if the view has another primary, hands it the signals. Call it when ClusterLink::holds_lease() has
   /// turned false, and when the primary changes. It costs nothing if there is nothing to do.
   virtual void follow() = 0;
 
   /// One round of a drain. The view must say that this node drains, and have another primary. Call it a few times a
-  /// second until it gives the testament: then all has been confirmed, and the member can be recorded as gone.
+  /// second until it gives the drain record: then all has been confirmed, and the member can be recorded as gone.
   struct DrainProgress {
     std::optional<std::string> drain_record;
     std::string waits_for;  ///< otherwise, in words

@@ -1,5 +1,8 @@
 #pragma once
 
+// The engine's side of a cluster: it passes messages to the transfer actors, and changes the store when the node
+// becomes the primary, stops being it, or drains.
+
 #include <atomic>
 #include <functional>
 #include <memory>
@@ -13,20 +16,20 @@
 
 namespace sluice::cluster {
 
-/// An engine's place in its cluster, which outlasts its troupes. Thread-safe unless stated.
+/// One for each engine: it outlasts every FlowInstance. Thread-safe unless stated.
 class Membership final : public ClusterNode, public runtime::ClusterRole {
  public:
   Membership(ClusterLink& link, EngineControl& engine) : link_(link), engine_(engine) {}
 
   void receive(MemberId from, std::string message) override;
   void set_view(ClusterView view) override;
-  void on_state_stored(std::uint64_t number, bool is_kept) override;
+  void on_state_stored(std::uint64_t number, bool is_stored) override;
   std::map<MemberId, PeerTraffic> traffic() const override;
   void lead(const StateRecords& state) override;
   void follow() override;
   DrainProgress continue_drain() override;
 
-  // For the troupe, while nothing runs.
+  // For the FlowInstance, while nothing runs.
 
   /// Joins, the first time. Throws Error if the store holds the work of another membership.
   void join(store::Store& store, const std::string& directory_identity);
@@ -50,10 +53,10 @@ class Membership final : public ClusterNode, public runtime::ClusterRole {
   bool holds_lease(const Term& term) const override { return link_.holds_lease(term); }
   bool is_leaving() const override { return is_leaving_; }
 
-  void note_sent(MemberId to, std::uint64_t flowfiles);
-  void note_received(MemberId from, std::uint64_t flowfiles);
-  void note_unconfirmed(MemberId to, std::uint64_t shipments);
-  void note_trouble(MemberId with, std::string trouble);
+  void count_sent(MemberId to, std::uint64_t flowfiles);
+  void count_received(MemberId from, std::uint64_t flowfiles);
+  void set_unconfirmed(MemberId to, std::uint64_t messages);
+  void set_trouble(MemberId with, std::string trouble);
 
  private:
   std::string unfinished_work();
@@ -65,12 +68,12 @@ class Membership final : public ClusterNode, public runtime::ClusterRole {
   std::atomic<Term> led_{};
   std::atomic<bool> is_leaving_ = false;
 
-  // For fit(), under the keeper's lock.
-  StateRecords state_;  ///< of the processors that have not taken theirs up yet
-  bool is_to_evacuate_ = false;
-  std::optional<std::string> testament_;
+  // For reconcile(), under the EngineSupervisor's lock.
+  StateRecords state_;  ///< of the processors that have not adopted theirs yet
+  bool is_drain_requested_ = false;
+  std::optional<std::string> drain_record_;
 
-  std::atomic<std::uint32_t> fitted_term_ = 0;
+  std::atomic<std::uint32_t> reconciled_term_ = 0;
   std::atomic<bool> must_stop_leading_ = false;
 
   mutable std::mutex mutex_;  ///< guards all below

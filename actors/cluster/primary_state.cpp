@@ -3,9 +3,9 @@
 
 namespace sluice::cluster {
 
-void adopt_cluster_state(admin::StoreEditor& editor, const store::Topology::ProcessorInfo& station, Term term,
+void adopt_cluster_state(admin::StoreEditor& editor, const store::Topology::ProcessorInfo& processor, Term term,
                          StateRecords& state) {
-  const std::string prefix = store::state_prefix(station.name, station.type);
+  const std::string prefix = store::state_prefix(processor.name, processor.type);
   // The cluster has this key too, which tells a state that is empty from none.
   const std::string marker = store::primary_term_key(prefix);
   const auto is_its = [&](const StateRecords::value_type& entry) { return entry.first.starts_with(prefix); };
@@ -15,7 +15,7 @@ void adopt_cluster_state(admin::StoreEditor& editor, const store::Topology::Proc
   if (!led || led->bytes != now.bytes) {
     transactions::Transaction transaction;
     store::Changes& changes = transaction.tables.emplace_back().changes;
-    transactions::note::State first{term, std::nullopt, {{marker, ""}}};
+    transactions::message::State first{term, std::nullopt, {{marker, ""}}};
     const bool is_known = state.contains(marker);
     editor.store().scan(prefix, {}, [&](std::string_view key, StoredValue record) {
       if (is_known || led) {
@@ -36,14 +36,14 @@ void adopt_cluster_state(admin::StoreEditor& editor, const store::Topology::Proc
 }
 
 void send_input_to_primary(admin::StoreEditor& editor, const store::Topology& topology,
-                           const store::Topology::ProcessorInfo& station) {
+                           const store::Topology::ProcessorInfo& processor) {
   for (const Connection& connection : topology.connections) {
-    if (&topology.processors[connection.to] != &station) continue;
+    if (&topology.processors[connection.to] != &processor) continue;
     transactions::QueueState& queue = editor.queues().at(QueueName::Kind::connection, connection.name);
     transactions::QueueState& outbound = editor.queues().at(QueueName::Kind::outbound, connection.name);
-    editor.for_each_entry(queue, [&](const store::QueueEntry& parcel, transactions::Transaction& transaction) {
-      const Batch rest = admin::StoreEditor::take_unstarted(parcel, queue, transaction);
-      if (!rest.empty()) transaction.relay(outbound, rest, {}, parcel.due());
+    editor.for_each_entry(queue, [&](const store::QueueEntry& entry, transactions::Transaction& transaction) {
+      const Batch rest = admin::StoreEditor::take_unstarted(entry, queue, transaction);
+      if (!rest.empty()) transaction.relay(outbound, rest, {}, entry.due());
     });
   }
 }

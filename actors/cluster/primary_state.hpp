@@ -1,19 +1,19 @@
 #pragma once
 
-// What changes in a store for `primary_only` processors when the primary does.
+// What changes in a node's store for `primary_only` processors when another node becomes the primary, or this one does.
 
 #include <sluice/actors/admin/store_editor.hpp>
 #include <sluice/actors/cluster/cluster_link.hpp>
 
 namespace sluice::cluster {
 
-/// Makes the processor's state that of the cluster, unless it has been so since `term` began, and takes its part out of
-/// `state`. If the cluster has never had any, it gets what the processor had before.
-void adopt_cluster_state(admin::StoreEditor& editor, const store::Topology::ProcessorInfo& station, Term term,
+/// Replaces the processor's local state by the cluster's, unless that was already done in `term`, and removes its
+/// records from `state`. If the cluster has never had state for it, the local state is sent to the cluster instead.
+void adopt_cluster_state(admin::StoreEditor& editor, const store::Topology::ProcessorInfo& processor, Term term,
                          StateRecords& state);
 
-/// Puts what is queued for the processor back before the balancer.
+/// Moves the processor's queued input back to the outbound queues, from which the LoadBalancer sends it to the primary.
 void send_input_to_primary(admin::StoreEditor& editor, const store::Topology& topology,
-                           const store::Topology::ProcessorInfo& station);
+                           const store::Topology::ProcessorInfo& processor);
 
 }  // namespace sluice::cluster

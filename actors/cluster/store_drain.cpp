@@ -9,32 +9,32 @@ namespace {
 using Kind = QueueName::Kind;
 
 constexpr std::size_t bytes_per_commit = mebibytes(4).bytes;
-constexpr std::size_t bytes_per_note = 512;
+constexpr std::size_t bytes_per_message = 512;
 
-class Evacuation {
+class StoreDrain {
  public:
-  Evacuation(admin::StoreEditor& editor, MemberId heir)
-      : editor_(editor), flow_(editor.store(), {}, std::set<std::string>()), heir_(heir) {}
+  StoreDrain(admin::StoreEditor& editor, MemberId drain_target)
+      : editor_(editor), flow_(editor.store(), {}, std::set<std::string>()), drain_target_(drain_target) {}
 
   /// Counts go ahead of the flowfiles that they count, and the cache ahead of those that will ask it.
   void run(bool has_cache) {
-    send_census();
+    send_descendant_counts();
     if (has_cache) send_cache();
     send_holds();
-    for (auto& [name, place] : editor_.queues().all()) {
-      if (name.kind == Kind::parked) send_bins(place);
+    for (auto& [name, queue] : editor_.queues().all()) {
+      if (name.kind == Kind::parked) send_bins(queue);
     }
-    for (auto& [name, place] : editor_.queues().all()) {
-      if (name.kind != Kind::parked && name.kind != Kind::transit) send_queue(place);
+    for (auto& [name, queue] : editor_.queues().all()) {
+      if (name.kind != Kind::parked && name.kind != Kind::transit) send_queue(queue);
     }
     send_dead_letters();
   }
 
  private:
-  void ship(transactions::ClusterMessage note, Batch cargo = {}, transactions::QueueState* parking = nullptr) {
-    bytes_ += bytes_per_note + cargo.memory_bytes();
-    if (parking != nullptr) transaction_.unparked.emplace_back(parking, cargo);
-    transaction_.cluster.outbound.push_back({heir_, std::move(note), std::move(cargo)});
+  void send(transactions::ClusterMessage message, Batch payload = {}, transactions::QueueState* parking = nullptr) {
+    bytes_ += bytes_per_message + payload.memory_bytes();
+    if (parking != nullptr) transaction_.unparked.emplace_back(parking, payload);
+    transaction_.cluster.outbound.push_back({drain_target_, std::move(message), std::move(payload)});
   }
 
   bool is_full() const { return bytes_ >= bytes_per_commit; }
@@ -51,16 +51,16 @@ class Evacuation {
     return &editor_.queues().at(Kind::parked, processor);
   }
 
-  void send_census() {
-    waiting::DescendantTracker& census = editor_.wait_coordinator().descendants();
-    for (std::string tally; !(tally = census.take_splits()).empty(); commit())
-      ship(transactions::note::Moves{std::move(tally)});
+  void send_descendant_counts() {
+    waiting::DescendantTracker& tracker = editor_.wait_coordinator().descendants();
+    for (std::string changes; !(changes = tracker.take_splits()).empty(); commit())
+      send(transactions::message::Moves{std::move(changes)});
     do {
       for (std::string position; !is_full();) {
-        auto taken = census.take_ancestor(position);
+        auto taken = tracker.take_ancestor(position);
         if (!taken) break;
         auto& [ancestor, descendants] = *taken;
-        ship(transactions::note::Ancestor{ancestor.id, std::move(descendants)}, Batch(ancestor.flowfile),
+        send(transactions::message::Ancestor{ancestor.id, std::move(descendants)}, Batch(ancestor.flowfile),
              parking_of(ancestor.descendants.processor));
       }
     } while (commit());
@@ -68,19 +68,19 @@ class Evacuation {
 
   void send_cache() {
     do {
-      transactions::note::Cache cache;
+      transactions::message::Cache cache;
       store::Changes erased;
       editor_.store().scan(store::shared_state_prefix, {}, [&](std::string_view key, StoredValue record) {
         const std::string_view own_key = key.substr(std::string_view(store::shared_state_prefix).size());
         if (is_counter_key(own_key)) return true;
-        bytes_ += key.size() + record.bytes.size() + bytes_per_note;
+        bytes_ += key.size() + record.bytes.size() + bytes_per_message;
         cache.records.emplace(own_key, std::move(record.bytes));
         erased.emplace(key, std::nullopt);
         return !is_full();
       });
       if (erased.empty()) return;
       transaction_.tables.push_back({std::move(erased)});
-      ship(std::move(cache));
+      send(std::move(cache));
     } while (commit());
   }
 
@@ -89,13 +89,13 @@ class Evacuation {
     for (std::string key; const std::optional<store::HeldBatch> hold = store::HeldBatch::next(table, key);) {
       if (hold->awaits_state()) continue;
       table.erase(key);
-      ship(transactions::note::Held{key, hold->record().bytes}, *hold->batch, parking_of(hold->processor));
+      send(transactions::message::Held{key, hold->record().bytes}, *hold->batch, parking_of(hold->processor));
       if (is_full()) commit();
     }
     commit();
   }
 
-  /// The members of open bins are gathered anew.
+  /// The flowfiles of open bins go to the merge on the drain target, which bins them again.
   void send_bins(transactions::QueueState& parking) {
     const std::string& merge = parking.name.name;
     for (const std::string& prefix : flow_.bin_states(merge)) {
@@ -108,7 +108,8 @@ class Evacuation {
       };
       while (const std::optional<Batch> members = bins.take_open_bin()) {
         for (std::size_t first = 0; first < members->size(); first += max_members) {
-          ship(transactions::note::Flowfiles{{Kind::inbox, merge}, merge}, members->part(first, max_members), &parking);
+          send(transactions::message::Flowfiles{{Kind::inbox, merge}, merge}, members->part(first, max_members),
+               &parking);
         }
         if (is_full()) save();
       }
@@ -118,17 +119,17 @@ class Evacuation {
 
   void send_queue(transactions::QueueState& queue) {
     const std::string consumer = flow_.processor_of(queue);
-    editor_.for_each_entry(queue, [&](const store::QueueEntry& parcel, transactions::Transaction& transaction) {
+    editor_.for_each_entry(queue, [&](const store::QueueEntry& entry, transactions::Transaction& transaction) {
       // A notice to a merge comes again when its bins have been filled anew.
-      Batch rest = admin::StoreEditor::take_unstarted(parcel, queue, transaction);
+      Batch rest = admin::StoreEditor::take_unstarted(entry, queue, transaction);
       if (rest.empty()) return;
-      // The heir shares out again what was balanced.
-      const QueueName place{queue.name.kind == Kind::inbox ? Kind::inbox : Kind::outbound, queue.name.name};
+      // The drain target balances these flowfiles again.
+      const QueueName destination{queue.name.kind == Kind::inbox ? Kind::inbox : Kind::outbound, queue.name.name};
       transaction.cluster.transfers.push_back({true, consumer, "to the heir of this node", rest});
       transaction.cluster.outbound.push_back(
-          {heir_,
-           transactions::note::Flowfiles{
-               place, consumer, {}, parcel.relationship, parcel.retries, parcel.faults, parcel.due()},
+          {drain_target_,
+           transactions::message::Flowfiles{
+               destination, consumer, {}, entry.relationship, entry.retries, entry.faults, entry.due()},
            std::move(rest)});
     });
   }
@@ -138,7 +139,7 @@ class Evacuation {
       store::Changes erased;
       store::read_dead_letters(editor_.store(), 0, [&](std::uint64_t sequence, const store::DeadLetters& letters) {
         erased[store::dead_letters_key(sequence)];
-        ship(transactions::note::DrainedDeadLetters{letters}, *letters.batch);
+        send(transactions::message::DrainedDeadLetters{letters}, *letters.batch);
         return !is_full();
       });
       transaction_.tables.push_back({std::move(erased)});
@@ -149,13 +150,15 @@ class Evacuation {
 
   admin::StoreEditor& editor_;
   const admin::StoredFlow flow_;
-  const MemberId heir_;
+  const MemberId drain_target_;
   transactions::Transaction transaction_;
   std::size_t bytes_ = 0;
 };
 
 }  // namespace
 
-void drain_store(admin::StoreEditor& editor, MemberId heir, bool has_cache) { Evacuation(editor, heir).run(has_cache); }
+void drain_store(admin::StoreEditor& editor, MemberId drain_target, bool has_cache) {
+  StoreDrain(editor, drain_target).run(has_cache);
+}
 
 }  // namespace sluice::cluster

@@ -1,11 +1,14 @@
 #pragma once
 
+// The step of `sluice cluster drain` that empties a node's store.
+
 #include <sluice/actors/admin/store_editor.hpp>
 
 namespace sluice::cluster {
 
-/// Puts into the heir's outbox all that the store holds, a bounded amount at a time. It leaves only what a processor
-/// here must finish: a job that is under way, and a bin that is being merged. It may be cut short and repeated.
-void drain_store(admin::StoreEditor& editor, MemberId heir, bool has_cache);
+/// Puts all that the store holds into the outbox for the drain target, a bounded amount at a time. It leaves only what
+/// a processor here must finish: a job that is under way, and a bin that is being merged. It may be interrupted and
+/// repeated.
+void drain_store(admin::StoreEditor& editor, MemberId drain_target, bool has_cache);
 
 }  // namespace sluice::cluster

@@ -7,7 +7,7 @@ namespace {
 using Kind = QueueName::Kind;
 
 constexpr std::string_view last_ticket_key = "n";
-constexpr std::size_t notes_per_commit = 1024;
+constexpr std::size_t messages_per_commit = 1024;
 constexpr const char* no_processor = "it came from another node for a processor that the flow no longer has";
 
 std::string holds_prefix(const Uuid& ticket) { return Encoder(store::HeldBatch::prefix).uuid(ticket).take(); }
@@ -24,162 +24,164 @@ Siblings without_content(const Siblings& flowfiles) {
   return {traits, rows, 0, flowfiles.count};
 }
 
-QueueName way_between(MemberId from, MemberId to) { return {Kind::transit, fmt::format("{} to {}", from, to)}; }
+QueueName transit_queue(MemberId from, MemberId to) { return {Kind::transit, fmt::format("{} to {}", from, to)}; }
 
 }  // namespace
 
-/// Acts on one consignment.
-class SignalRouter::Opening {
+/// Acts on one inbound message.
+class SignalRouter::InboundHandler {
  public:
-  Opening(SignalRouter& exchange, const transactions::InboundMessage& consignment,
-          transactions::Transaction& transaction, TimePoint now, waiting::SignalTable::Effects& effects)
-      : exchange_(exchange), consignment_(consignment), transaction_(transaction), now_(now), effects_(effects) {}
+  InboundHandler(SignalRouter& router, const transactions::InboundMessage& inbound,
+                 transactions::Transaction& transaction, TimePoint now, waiting::SignalTable::Effects& effects)
+      : router_(router), inbound_(inbound), transaction_(transaction), now_(now), effects_(effects) {}
 
-  void operator()(const transactions::note::Flowfiles& note) {
-    if (!consignment_.damage.empty()) return bury(note.consumer, consignment_.damage);
-    transactions::QueueState* place = place_for(note);
-    if (place == nullptr) return bury(note.consumer, no_processor);
-    transaction_.relay(*place, consignment_.payload,
-                       {.relationship = note.relationship, .retries = note.retries, .faults = note.faults}, note.due);
+  void operator()(const transactions::message::Flowfiles& message) {
+    if (!inbound_.damage.empty()) return dead_letter(message.consumer, inbound_.damage);
+    transactions::QueueState* queue = queue_for(message);
+    if (queue == nullptr) return dead_letter(message.consumer, no_processor);
+    transaction_.relay(*queue, inbound_.payload,
+                       {.relationship = message.relationship, .retries = message.retries, .faults = message.faults},
+                       message.due);
   }
 
-  void operator()(const transactions::note::Counts& note) {
-    if (goes_to_keeper(note)) return;
-    exchange_.book_.notify(note.updates, now_, effects_);
-    if (note.ticket) exchange_.reply(*note.ticket, transactions::note::Answer{*note.ticket}, transaction_);
+  void operator()(const transactions::message::Counts& message) {
+    if (forward_to_signal_owner(message)) return;
+    router_.signals_.notify(message.updates, now_, effects_);
+    if (message.ticket) router_.reply(*message.ticket, transactions::message::Answer{*message.ticket}, transaction_);
   }
 
-  void operator()(const transactions::note::ProxyWaiter& note) {
-    if (!goes_to_keeper(note)) exchange_.book_.arrive(note.parked, now_, effects_);
+  void operator()(const transactions::message::ProxyWaiter& message) {
+    if (!forward_to_signal_owner(message)) router_.signals_.arrive(message.parked, now_, effects_);
   }
 
-  void operator()(const transactions::note::Withdrawal& note) {
-    if (!goes_to_keeper(note)) exchange_.book_.withdraw_proxies(note.ticket, note.count, now_);
+  void operator()(const transactions::message::Withdrawal& message) {
+    if (!forward_to_signal_owner(message)) router_.signals_.withdraw_proxies(message.ticket, message.count, now_);
   }
 
-  void operator()(const transactions::note::Signal& note) {
-    if (!goes_to_keeper(note)) exchange_.book_.add_counts(note.counts, now_, effects_);
+  void operator()(const transactions::message::Signal& message) {
+    if (!forward_to_signal_owner(message)) router_.signals_.add_counts(message.counts, now_, effects_);
   }
 
-  void operator()(const transactions::note::Answer& note) {
-    if (!goes_to_heir()) exchange_.release(note, transaction_);
+  void operator()(const transactions::message::Answer& message) {
+    if (!forward_to_drain_target()) router_.release(message, transaction_);
   }
 
-  void operator()(const transactions::note::Released& note) {
-    if (!goes_to_heir()) exchange_.release(note, transaction_);
+  void operator()(const transactions::message::Released& message) {
+    if (!forward_to_drain_target()) router_.release(message, transaction_);
   }
 
-  void operator()(const transactions::note::Moves& note) {
-    if (!goes_to_heir()) exchange_.census_.add_remote_changes(note.changes);
+  void operator()(const transactions::message::Moves& message) {
+    if (!forward_to_drain_target()) router_.descendants_.add_remote_changes(message.changes);
   }
 
   /// It is for no member.
-  void operator()(const transactions::note::State& /*note*/) {}
+  void operator()(const transactions::message::State& /*message*/) {}
 
-  void operator()(transactions::note::DrainedDeadLetters note) {
-    note.letters.batch = std::make_shared<Batch>(consignment_.payload);
-    transaction_.cluster.inherited_dead_letters.push_back(std::move(note.letters));
+  void operator()(transactions::message::DrainedDeadLetters message) {
+    message.letters.batch = std::make_shared<Batch>(inbound_.payload);
+    transaction_.cluster.inherited_dead_letters.push_back(std::move(message.letters));
   }
 
-  void operator()(const transactions::note::Held& note) {
-    const StoredValue record{note.fields, std::make_shared<Batch>(consignment_.payload)};
-    if (park(store::HeldBatch::from(record).processor)) exchange_.table_.put(note.key, record);
+  void operator()(const transactions::message::Held& message) {
+    const StoredValue record{message.fields, std::make_shared<Batch>(inbound_.payload)};
+    if (park(store::HeldBatch::from(record).processor)) router_.table_.put(message.key, record);
   }
 
-  void operator()(const transactions::note::Ancestor& note) {
-    if (!park(waiting::Descendants::decode(note.descendants).processor)) return;
-    exchange_.census_.adopt(note.id, note.descendants, consignment_.payload.groups().front());
+  void operator()(const transactions::message::Ancestor& message) {
+    if (!park(waiting::Descendants::decode(message.descendants).processor)) return;
+    router_.descendants_.adopt(message.id, message.descendants, inbound_.payload.groups().front());
   }
 
   /// If it is for this member, the receiver has put it into the cache.
-  void operator()(const transactions::note::Cache& /*note*/) { goes_to_heir(); }
+  void operator()(const transactions::message::Cache& /*message*/) { forward_to_drain_target(); }
 
  private:
-  transactions::QueueState* place_for(const transactions::note::Flowfiles& note) const {
-    transactions::QueueStates& places = exchange_.places_;
-    transactions::QueueState* queue =
-        places.find(note.place.kind == Kind::inbox ? note.place : QueueName{Kind::connection, note.place.name});
-    if (queue == nullptr || !queue->actor) queue = places.find({Kind::inbox, note.consumer});
+  transactions::QueueState* queue_for(const transactions::message::Flowfiles& message) const {
+    transactions::QueueStates& queues = router_.queues_;
+    transactions::QueueState* queue = queues.find(
+        message.queue.kind == Kind::inbox ? message.queue : QueueName{Kind::connection, message.queue.name});
+    if (queue == nullptr || !queue->actor) queue = queues.find({Kind::inbox, message.consumer});
     if (queue == nullptr || !queue->actor) return nullptr;
     if (queue->connection == nullptr) return queue;
 
-    const store::MembershipRecord& standing = exchange_.standing_;
+    const store::MembershipRecord& membership = router_.membership_;
     const bool is_for_another =
-        note.place.kind == Kind::outbound || consignment_.departure ||
-        (exchange_.topology_.processors[*queue->processor].primary_only && standing.term.primary != standing.self);
-    transactions::QueueState& outbound = places.at(Kind::outbound, queue->name.name);
+        message.queue.kind == Kind::outbound || inbound_.departure ||
+        (router_.topology_.processors[*queue->processor].primary_only && membership.term.primary != membership.self);
+    transactions::QueueState& outbound = queues.at(Kind::outbound, queue->name.name);
     return is_for_another && outbound.actor ? &outbound : queue;
   }
 
-  void bury(const std::string& processor, std::string reason) {
+  void dead_letter(const std::string& processor, std::string reason) {
     transaction_.dead_letters.push_back(
-        {processor, "failure", std::move(reason), now_, std::make_shared<Batch>(consignment_.payload)});
+        {processor, "failure", std::move(reason), now_, std::make_shared<Batch>(inbound_.payload)});
   }
 
   bool park(const std::string& processor) {
-    transactions::QueueState* parking = exchange_.places_.find({Kind::parked, processor});
-    if (parking == nullptr) bury(processor, no_processor);
-    if (parking != nullptr) transaction_.parked.emplace_back(parking, consignment_.payload);
+    transactions::QueueState* parking = router_.queues_.find({Kind::parked, processor});
+    if (parking == nullptr) dead_letter(processor, no_processor);
+    if (parking != nullptr) transaction_.parked.emplace_back(parking, inbound_.payload);
     return parking != nullptr;
   }
 
-  template <class ForKeeper>
-  bool goes_to_keeper(const ForKeeper& note) {
-    Term keeper = note.term;
-    if (const std::optional<transactions::Departure>& departure = consignment_.departure) {
-      keeper = store::successor_of(keeper, transactions::DrainRecord::decode(departure->drain_record).successors)
-                   .value_or(departure->term);
+  template <class ForOwner>
+  bool forward_to_signal_owner(const ForOwner& message) {
+    Term owner = message.term;
+    if (const std::optional<transactions::Departure>& departure = inbound_.departure) {
+      owner = store::successor_of(owner, transactions::DrainRecord::decode(departure->drain_record).successors)
+                  .value_or(departure->term);
     }
-    keeper = exchange_.standing_.signal_owner_term(keeper);
-    if (keeper.primary == exchange_.standing_.self) return false;
-    ForKeeper passed = note;
-    passed.term = keeper;
-    transaction_.cluster.outbound.push_back({keeper.primary, std::move(passed)});
+    owner = router_.membership_.signal_owner_term(owner);
+    if (owner.primary == router_.membership_.self) return false;
+    ForOwner passed = message;
+    passed.term = owner;
+    transaction_.cluster.outbound.push_back({owner.primary, std::move(passed)});
     return true;
   }
 
-  bool goes_to_heir() {
-    const store::MembershipRecord& standing = exchange_.standing_;
-    MemberId heir = consignment_.departure ? consignment_.departure->drain_target : standing.self;
-    // What comes back to a member that drains may be about something that it has handed over.
-    if (heir == standing.self && consignment_.departure && standing.drain_target != 0) heir = standing.drain_target;
-    if (heir != standing.self) transaction_.cluster.outbound.push_back({heir, consignment_.message});
-    return heir != standing.self;
+  bool forward_to_drain_target() {
+    const store::MembershipRecord& membership = router_.membership_;
+    MemberId drain_target = inbound_.departure ? inbound_.departure->drain_target : membership.self;
+    // What comes back to a member that drains may be about something that it has moved to its drain target.
+    if (drain_target == membership.self && inbound_.departure && membership.drain_target != 0)
+      drain_target = membership.drain_target;
+    if (drain_target != membership.self) transaction_.cluster.outbound.push_back({drain_target, inbound_.message});
+    return drain_target != membership.self;
   }
 
-  SignalRouter& exchange_;
-  const transactions::InboundMessage& consignment_;
+  SignalRouter& router_;
+  const transactions::InboundMessage& inbound_;
   transactions::Transaction& transaction_;
   TimePoint now_;
   waiting::SignalTable::Effects& effects_;
 };
 
-SignalRouter::SignalRouter(store::MembershipRecord standing, Table& table, const store::Topology& topology,
-                           transactions::QueueStates& places, waiting::SignalTable& book,
-                           waiting::DescendantTracker& census)
-    : standing_(std::move(standing)),
+SignalRouter::SignalRouter(store::MembershipRecord membership, Table& table, const store::Topology& topology,
+                           transactions::QueueStates& queues, waiting::SignalTable& signals,
+                           waiting::DescendantTracker& tracker)
+    : membership_(std::move(membership)),
       table_(table),
       topology_(topology),
-      places_(places),
-      book_(book),
-      census_(census) {}
+      queues_(queues),
+      signals_(signals),
+      descendants_(tracker) {}
 
 void SignalRouter::apply(transactions::Transaction& transaction, TimePoint now,
                          waiting::SignalTable::Effects& effects) {
   send_counts(transaction, now, effects);
   for (const Arrival& arrival : transaction.outcome.arrivals) {
     waiting::ParkedWaiter parked{topology_.processors[*transaction.node].name, arrival.waiter, arrival.flowfiles, now};
-    if (const Term keeper = standing_.signal_owner_term(arrival.flowfiles.traits->term);
-        keeper.primary == standing_.self) {
-      book_.arrive(std::move(parked), now, effects);
+    if (const Term owner = membership_.signal_owner_term(arrival.flowfiles.traits->term);
+        owner.primary == membership_.self) {
+      signals_.arrive(std::move(parked), now, effects);
     } else {
       effects.parked.push_back({parked.processor, parked.flowfiles});
-      send_waiter(std::move(parked), keeper, transaction);
+      send_waiter(std::move(parked), owner, transaction);
     }
   }
   if (transaction.cluster.primary_state) send_state(transaction);
-  for (const transactions::InboundMessage& consignment : transaction.cluster.inbound) {
-    std::visit(Opening(*this, consignment, transaction, now, effects), consignment.message);
+  for (const transactions::InboundMessage& inbound : transaction.cluster.inbound) {
+    std::visit(InboundHandler(*this, inbound, transaction, now, effects), inbound.message);
   }
 }
 
@@ -187,7 +189,7 @@ Uuid SignalRouter::new_ticket() {
   const std::optional<StoredValue> last = table_.get(last_ticket_key);
   const std::uint64_t number = last ? Decoder(last->bytes).number() + 1 : 0;
   table_.put(last_ticket_key, {Encoder().number(number).take()});
-  return {standing_.self, number};
+  return {membership_.self, number};
 }
 
 void SignalRouter::hold(const Uuid& ticket, std::uint64_t number, const store::HeldBatch& hold) {
@@ -197,38 +199,38 @@ void SignalRouter::hold(const Uuid& ticket, std::uint64_t number, const store::H
 void SignalRouter::send_counts(transactions::Transaction& transaction, TimePoint now,
                                waiting::SignalTable::Effects& effects) {
   std::vector<SignalUpdate> own;
-  std::map<Term, transactions::note::Counts> notes;
+  std::map<Term, transactions::message::Counts> messages;
   for (const SignalUpdate& update : transaction.outcome.signal_updates) {
-    const Term keeper = standing_.signal_owner_term(update.term);
-    (keeper.primary == standing_.self ? own : notes[keeper].updates).push_back(update);
+    const Term owner = membership_.signal_owner_term(update.term);
+    (owner.primary == membership_.self ? own : messages[owner].updates).push_back(update);
   }
-  if (!own.empty()) book_.notify(own, now, effects);
+  if (!own.empty()) signals_.notify(own, now, effects);
 
-  for (std::size_t way = 0; way < transaction.cluster.withheld.size(); ++way) {
-    const store::Topology::ProcessorInfo& station = topology_.processors[*transaction.node];
+  for (std::size_t relationship = 0; relationship < transaction.cluster.withheld.size(); ++relationship) {
+    const store::Topology::ProcessorInfo& processor = topology_.processors[*transaction.node];
     std::map<Term, Batch> parts;
-    for (const Siblings& group : transaction.cluster.withheld[way].groups()) {
-      parts[standing_.signal_owner_term(group.traits->term)].append(group);
+    for (const Siblings& group : transaction.cluster.withheld[relationship].groups()) {
+      parts[membership_.signal_owner_term(group.traits->term)].append(group);
     }
-    for (auto& [keeper, part] : parts) {
-      std::optional<Uuid>& ticket = notes[keeper].ticket;
+    for (auto& [owner, part] : parts) {
+      std::optional<Uuid>& ticket = messages[owner].ticket;
       if (!ticket) ticket = new_ticket();
-      transaction.parked.emplace_back(&parking_of(station.name), part);
-      hold(*ticket, way,
-           {station.name,
-            {Kind::inbox, station.name},
-            station.relationships[way],
+      transaction.parked.emplace_back(&parking_of(processor.name), part);
+      hold(*ticket, relationship,
+           {processor.name,
+            {Kind::inbox, processor.name},
+            processor.relationships[relationship],
             {},
             std::make_shared<Batch>(std::move(part))});
     }
   }
-  for (auto& [keeper, note] : notes) {
-    note.term = keeper;
-    transaction.cluster.outbound.push_back({keeper.primary, std::move(note)});
+  for (auto& [owner, message] : messages) {
+    message.term = owner;
+    transaction.cluster.outbound.push_back({owner.primary, std::move(message)});
   }
 }
 
-void SignalRouter::send_waiter(waiting::ParkedWaiter parked, Term keeper, transactions::Transaction& transaction) {
+void SignalRouter::send_waiter(waiting::ParkedWaiter parked, Term owner, transactions::Transaction& transaction) {
   if (!parked.ticket) {
     parked.ticket = new_ticket();
     hold(*parked.ticket, 0,
@@ -239,32 +241,32 @@ void SignalRouter::send_waiter(waiting::ParkedWaiter parked, Term keeper, transa
           std::make_shared<Batch>(parked.flowfiles)});
     parked.flowfiles = without_content(parked.flowfiles);
   }
-  transaction.cluster.outbound.push_back({keeper.primary, transactions::note::ProxyWaiter{keeper, std::move(parked)}});
+  transaction.cluster.outbound.push_back({owner.primary, transactions::message::ProxyWaiter{owner, std::move(parked)}});
 }
 
 void SignalRouter::send_state(transactions::Transaction& transaction) {
-  transactions::note::State& state = *transaction.cluster.primary_state;
-  const store::Topology::ProcessorInfo& station = topology_.processors[*transaction.node];
-  if (station.is_source && !transaction.deliveries.empty()) {
+  transactions::message::State& state = *transaction.cluster.primary_state;
+  const store::Topology::ProcessorInfo& processor = topology_.processors[*transaction.node];
+  if (processor.is_source && !transaction.deliveries.empty()) {
     state.ticket = new_ticket();
     for (std::uint64_t number = 0; const transactions::Delivery& delivery : std::exchange(transaction.deliveries, {})) {
-      transaction.parked.emplace_back(&parking_of(station.name), *delivery.entry.batch);
-      hold(*state.ticket, number++, {station.name, delivery.queue->name, {}, {}, delivery.entry.batch});
+      transaction.parked.emplace_back(&parking_of(processor.name), *delivery.entry.batch);
+      hold(*state.ticket, number++, {processor.name, delivery.queue->name, {}, {}, delivery.entry.batch});
     }
   }
   transaction.cluster.outbound.push_back({0, std::move(state)});
 }
 
 bool SignalRouter::transfer_signals(transactions::Transaction& transaction, TimePoint now) {
-  const Term keeper = standing_.successors.back();
+  const Term owner = membership_.successors.back();
   std::size_t bytes = 0;
-  for (std::string position; transaction.cluster.outbound.size() < notes_per_commit && bytes < mebibytes(4).bytes;) {
-    if (std::optional<waiting::SignalRecords> counts = book_.take_counts(now)) {
+  for (std::string position; transaction.cluster.outbound.size() < messages_per_commit && bytes < mebibytes(4).bytes;) {
+    if (std::optional<waiting::SignalRecords> counts = signals_.take_counts(now)) {
       for (const auto& [key, record] : counts->records) bytes += record.size();
-      transaction.cluster.outbound.push_back({keeper.primary, transactions::note::Signal{keeper, *std::move(counts)}});
-    } else if (std::optional<waiting::ParkedWaiter> parked = book_.take_waiter(position, now)) {
+      transaction.cluster.outbound.push_back({owner.primary, transactions::message::Signal{owner, *std::move(counts)}});
+    } else if (std::optional<waiting::ParkedWaiter> parked = signals_.take_waiter(position, now)) {
       bytes += Batch(parked->flowfiles).memory_bytes();
-      send_waiter(*std::move(parked), keeper, transaction);
+      send_waiter(*std::move(parked), owner, transaction);
     } else {
       break;
     }
@@ -274,26 +276,26 @@ bool SignalRouter::transfer_signals(transactions::Transaction& transaction, Time
 
 transactions::InboundMessage SignalRouter::withdrawal(const std::string& hold_key, const Batch& taken) const {
   const Uuid ticket = Decoder(std::string_view(hold_key).substr(store::HeldBatch::prefix.size())).uuid();
-  return {standing_.self, standing_.self,
-          transactions::note::Withdrawal{taken.groups().front().traits->term, ticket, taken.size()}};
+  return {membership_.self, membership_.self,
+          transactions::message::Withdrawal{taken.groups().front().traits->term, ticket, taken.size()}};
 }
 
-void SignalRouter::reply(const Uuid& ticket, transactions::ClusterMessage note,
+void SignalRouter::reply(const Uuid& ticket, transactions::ClusterMessage message,
                          transactions::Transaction& transaction) {
   auto member = static_cast<MemberId>(ticket.high);
-  if (member == standing_.self && standing_.drain_target != 0 && !table_.first(holds_prefix(ticket)))
-    member = standing_.drain_target;
-  if (member != standing_.self) return transaction.cluster.outbound.push_back({member, std::move(note)});
-  if (const auto* all = std::get_if<transactions::note::Answer>(&note)) return release(*all, transaction);
-  release(std::get<transactions::note::Released>(note), transaction);
+  if (member == membership_.self && membership_.drain_target != 0 && !table_.first(holds_prefix(ticket)))
+    member = membership_.drain_target;
+  if (member != membership_.self) return transaction.cluster.outbound.push_back({member, std::move(message)});
+  if (const auto* all = std::get_if<transactions::message::Answer>(&message)) return release(*all, transaction);
+  release(std::get<transactions::message::Released>(message), transaction);
 }
 
 void SignalRouter::answer(const waiting::Release& release, transactions::Transaction& transaction) {
-  reply(*release.ticket, transactions::note::Released{*release.ticket, release.relationship, release.flowfiles},
+  reply(*release.ticket, transactions::message::Released{*release.ticket, release.relationship, release.flowfiles},
         transaction);
 }
 
-void SignalRouter::release(const transactions::note::Answer& answer, transactions::Transaction& transaction) {
+void SignalRouter::release(const transactions::message::Answer& answer, transactions::Transaction& transaction) {
   const std::string prefix = holds_prefix(answer.ticket);
   for (auto key = table_.first(prefix); key; key = table_.next(prefix, *key)) {
     const store::HeldBatch hold = store::HeldBatch::from(table_.get(*key).value());
@@ -305,11 +307,11 @@ void SignalRouter::release(const transactions::note::Answer& answer, transaction
       continue;
     }
     // The flow may have changed meanwhile.
-    transactions::QueueState* place = places_.find(hold.destination);
-    if (place != nullptr && place->name.kind == Kind::outbound && !place->actor && place->processor)
-      place = &places_.at(Kind::connection, place->name.name);
-    if (place != nullptr) {
-      transaction.relay(*place, *hold.batch, {.relationship = hold.relationship});
+    transactions::QueueState* queue = queues_.find(hold.destination);
+    if (queue != nullptr && queue->name.kind == Kind::outbound && !queue->actor && queue->processor)
+      queue = &queues_.at(Kind::connection, queue->name.name);
+    if (queue != nullptr) {
+      transaction.relay(*queue, *hold.batch, {.relationship = hold.relationship});
     } else {
       transaction.dead_letters.push_back({hold.processor, "failure",
                                           "its connection went from the flow while it was held",
@@ -318,7 +320,7 @@ void SignalRouter::release(const transactions::note::Answer& answer, transaction
   }
 }
 
-void SignalRouter::release(const transactions::note::Released& released, transactions::Transaction& transaction) {
+void SignalRouter::release(const transactions::message::Released& released, transactions::Transaction& transaction) {
   const std::string key = hold_key(released.ticket, 0);
   const std::optional<StoredValue> record = table_.get(key);
   if (!record) return;  // they were taken out by hand
@@ -332,19 +334,19 @@ void SignalRouter::release(const transactions::note::Released& released, transac
   const auto traits = std::make_shared<Traits>(*leaving.traits);
   traits->attributes = released.proxies.traits->attributes;
   leaving.traits = traits;
-  transaction.deliver(places_.at(Kind::inbox, hold.processor), Batch(leaving), {.relationship = released.relationship});
+  transaction.deliver(queues_.at(Kind::inbox, hold.processor), Batch(leaving), {.relationship = released.relationship});
 }
 
 void SignalRouter::count_payloads(transactions::Transaction& transaction) {
-  transaction.cluster.transit = places_.find(store::transit_place());
-  const auto lives = [](const auto& it) {
-    return !it.payload.empty() && !std::holds_alternative<transactions::note::DrainedDeadLetters>(it.message);
+  transaction.cluster.transit = queues_.find(store::transit_place());
+  const auto has_live_flowfiles = [](const auto& it) {
+    return !it.payload.empty() && !std::holds_alternative<transactions::message::DrainedDeadLetters>(it.message);
   };
-  for (const transactions::OutboundMessage& shipment : transaction.cluster.outbound) {
-    if (lives(shipment)) census_.move(way_between(standing_.self, shipment.to), shipment.payload, 1);
+  for (const transactions::OutboundMessage& message : transaction.cluster.outbound) {
+    if (has_live_flowfiles(message)) descendants_.move(transit_queue(membership_.self, message.to), message.payload, 1);
   }
-  for (const transactions::InboundMessage& consignment : transaction.cluster.inbound) {
-    if (lives(consignment)) census_.move(way_between(consignment.from, consignment.to), consignment.payload, -1);
+  for (const transactions::InboundMessage& inbound : transaction.cluster.inbound) {
+    if (has_live_flowfiles(inbound)) descendants_.move(transit_queue(inbound.from, inbound.to), inbound.payload, -1);
   }
 }
 

@@ -1,11 +1,11 @@
 #pragma once
 
-// Signals across nodes. All signals of a lineage are kept by the primary of the term in which it began. So a dead
-// keeper holds up only the work of its own terms, and counts that belong together are never kept apart. A former
-// primary hands all that it has to one later term, and passes on there whatever comes for it afterwards.
+// Signals across nodes. All signals of a lineage belong to the primary of the term in which the lineage began: their
+// owner. So a dead owner holds up only the work of its own terms, and counts that belong together are on one node. A
+// former primary transfers all its signals to one later term, and forwards there whatever arrives for them afterwards.
 //
-// Flowfiles stay where they are. A waiter is held while a stand-in waits at the keeper, and what Notify sends on is
-// held until the keeper has its counts, or else a later count could overtake an earlier one.
+// A waiting flowfile stays on its own node, and the owner holds a proxy for it. Notify's output is held until the owner
+// has stored its counts, or else a later count could overtake an earlier one.
 
 #include <sluice/actors/transactions/transaction.hpp>
 #include <sluice/flows/waiting/descendants/descendant_tracker.hpp>
@@ -13,53 +13,54 @@
 
 namespace sluice::signals {
 
-/// The part of WaitCoordinator that deals with other members: it adds notes to a transaction, and acts on those that
-/// came.
+/// The part of WaitCoordinator that deals with other members: it adds outbound messages to a transaction, and acts on
+/// the inbound ones. Not thread-safe.
 class SignalRouter {
  public:
   /// `table` is of `cluster_prefix`. All must outlive it.
-  SignalRouter(store::MembershipRecord standing, Table& table, const store::Topology& topology,
-               transactions::QueueStates& places, waiting::SignalTable& book, waiting::DescendantTracker& census);
+  SignalRouter(store::MembershipRecord membership, Table& table, const store::Topology& topology,
+               transactions::QueueStates& queues, waiting::SignalTable& signals, waiting::DescendantTracker& tracker);
 
-  const store::MembershipRecord& membership() const { return standing_; }
+  const store::MembershipRecord& membership() const { return membership_; }
   Table& table() { return table_; }
 
-  /// Takes the transaction's signals, waiters, state and consignments where they belong.
+  /// Takes the transaction's signals, waiters, state and inbound messages where they belong.
   void apply(transactions::Transaction& transaction, TimePoint now, waiting::SignalTable::Effects& effects);
 
-  /// Adds a bounded part of the book, for the last successor. Returns false if there was nothing left.
+  /// Adds a bounded part of the SignalTable, as messages for the latest of the successors. Returns false if there was
+  /// nothing left.
   bool transfer_signals(transactions::Transaction& transaction, TimePoint now);
 
-  /// For the transaction that takes held waiters out by hand, so that their stand-ins use up no signal.
+  /// For the transaction that takes held waiters out by hand, so that their proxies use up no signal.
   transactions::InboundMessage withdrawal(const std::string& hold_key, const Batch& taken) const;
 
-  /// For a stand-in that the book has released.
+  /// For a proxy that the SignalTable has released.
   void answer(const waiting::Release& release, transactions::Transaction& transaction);
 
-  /// Notes in the census the cargo that leaves and comes.
+  /// Tells the DescendantTracker of the payloads that leave and arrive.
   void count_payloads(transactions::Transaction& transaction);
 
  private:
-  class Opening;
+  class InboundHandler;
 
   Uuid new_ticket();
   void hold(const Uuid& ticket, std::uint64_t number, const store::HeldBatch& hold);
   void send_counts(transactions::Transaction& transaction, TimePoint now, waiting::SignalTable::Effects& effects);
-  void send_waiter(waiting::ParkedWaiter parked, Term keeper, transactions::Transaction& transaction);
+  void send_waiter(waiting::ParkedWaiter parked, Term owner, transactions::Transaction& transaction);
   void send_state(transactions::Transaction& transaction);
-  void reply(const Uuid& ticket, transactions::ClusterMessage note, transactions::Transaction& transaction);
-  void release(const transactions::note::Answer& answer, transactions::Transaction& transaction);
-  void release(const transactions::note::Released& released, transactions::Transaction& transaction);
+  void reply(const Uuid& ticket, transactions::ClusterMessage message, transactions::Transaction& transaction);
+  void release(const transactions::message::Answer& answer, transactions::Transaction& transaction);
+  void release(const transactions::message::Released& released, transactions::Transaction& transaction);
   transactions::QueueState& parking_of(const std::string& processor) {
-    return places_.at(QueueName::Kind::parked, processor);
+    return queues_.at(QueueName::Kind::parked, processor);
   }
 
-  const store::MembershipRecord standing_;
+  const store::MembershipRecord membership_;
   Table& table_;
   const store::Topology& topology_;
-  transactions::QueueStates& places_;
-  waiting::SignalTable& book_;
-  waiting::DescendantTracker& census_;
+  transactions::QueueStates& queues_;
+  waiting::SignalTable& signals_;
+  waiting::DescendantTracker& descendants_;
 };
 
 }  // namespace sluice::signals

@@ -131,7 +131,7 @@ void WaitCoordinator::add_effects(waiting::DescendantTracker::Effects& effects,
     transaction.deliver(places_.at(Kind::inbox, merge), {}, {.notice = {{Gathering::Notice::Kind::exhausted, split}}});
   }
   for (auto& [home, tally] : effects.remote_changes)
-    transaction.cluster.outbound.push_back({home, transactions::note::Moves{std::move(tally)}});
+    transaction.cluster.outbound.push_back({home, transactions::message::Moves{std::move(tally)}});
 }
 
 void WaitCoordinator::count(transactions::Transaction& transaction, TimePoint now) {

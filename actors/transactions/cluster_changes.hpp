@@ -50,7 +50,7 @@ struct ClusterChanges {
   std::vector<Batch> withheld;
 
   /// Changes to a `primary_only` processor's state. A source's deliveries wait until the cluster has stored them.
-  std::optional<note::State> primary_state;
+  std::optional<message::State> primary_state;
 
   /// The dead letters of a member that is draining to this one.
   std::vector<store::DeadLetters> inherited_dead_letters;

@@ -6,7 +6,7 @@
 namespace sluice::transactions {
 namespace {
 
-[[noreturn]] void damaged() { throw Error("a note between nodes is damaged, or from a later version of Sluice"); }
+[[noreturn]] void damaged() { throw Error("a message between nodes is damaged, or from a later version of Sluice"); }
 
 std::string text(Decoder& in) { return std::string(in.text()); }
 
@@ -59,98 +59,109 @@ SignalUpdate update(Decoder& in) {
   return update;
 }
 
-// Each note is written, and then read in the same order.
+// Each message is written, and then read in the same order.
 
-void write(Encoder& out, const note::Flowfiles& note) {
-  out.number(static_cast<std::uint64_t>(note.place.kind)).text(note.place.name).text(note.consumer);
-  out.number(static_cast<std::uint64_t>(note.compression)).text(note.relationship);
-  out.number(note.retries).number(note.faults).flag(note.due.has_value());
-  if (note.due) out.time(*note.due);
+void write(Encoder& out, const message::Flowfiles& message) {
+  out.number(static_cast<std::uint64_t>(message.queue.kind)).text(message.queue.name).text(message.consumer);
+  out.number(static_cast<std::uint64_t>(message.compression)).text(message.relationship);
+  out.number(message.retries).number(message.faults).flag(message.due.has_value());
+  if (message.due) out.time(*message.due);
 }
-void read(Decoder& in, note::Flowfiles& note) {
-  note = {{static_cast<QueueName::Kind>(in.number()), text(in)},
-          text(in),
-          static_cast<Balance::Compression>(in.number()),
-          text(in),
-          in.number(),
-          in.number(),
-          in.flag() ? std::optional(in.time()) : std::nullopt};
+void read(Decoder& in, message::Flowfiles& message) {
+  message = {{static_cast<QueueName::Kind>(in.number()), text(in)},
+             text(in),
+             static_cast<Balance::Compression>(in.number()),
+             text(in),
+             in.number(),
+             in.number(),
+             in.flag() ? std::optional(in.time()) : std::nullopt};
 }
 
-void write(Encoder& out, const note::Counts& note) {
-  write(out.term(note.term), note.ticket);
-  out.number(note.updates.size());
-  for (const SignalUpdate& each : note.updates) write(out, each);
-  for (const SignalUpdate& each : note.updates) out.text(each.notifier).flag(each.is_replayed);
-  for (const SignalUpdate& each : note.updates) {
+void write(Encoder& out, const message::Counts& message) {
+  write(out.term(message.term), message.ticket);
+  out.number(message.updates.size());
+  for (const SignalUpdate& each : message.updates) write(out, each);
+  for (const SignalUpdate& each : message.updates) out.text(each.notifier).flag(each.is_replayed);
+  for (const SignalUpdate& each : message.updates) {
     if (!each.origin) write_indexes(out, each);
   }
 }
-void read(Decoder& in, note::Counts& note) {
-  note = {in.term(), ticket(in)};
-  for (std::size_t left = in.count(); left > 0; --left) note.updates.push_back(update(in));
+void read(Decoder& in, message::Counts& message) {
+  message = {in.term(), ticket(in)};
+  for (std::size_t left = in.count(); left > 0; --left) message.updates.push_back(update(in));
   if (in.at_end()) return;
-  for (SignalUpdate& each : note.updates) {
+  for (SignalUpdate& each : message.updates) {
     each.notifier = text(in);
     each.is_replayed = in.flag();
   }
-  for (SignalUpdate& each : note.updates) {
+  for (SignalUpdate& each : message.updates) {
     if (!each.origin && !in.at_end()) read_indexes(in, each);
   }
 }
 
-void write(Encoder& out, const note::ProxyWaiter& note) { write(out.term(note.term), note.parked.record()); }
-void read(Decoder& in, note::ProxyWaiter& note) { note = {in.term(), waiting::ParkedWaiter::from(bare_record(in))}; }
-
-void write(Encoder& out, const note::Withdrawal& note) { out.term(note.term).uuid(note.ticket).number(note.count); }
-void read(Decoder& in, note::Withdrawal& note) { note = {in.term(), in.uuid(), in.number()}; }
-
-void write(Encoder& out, const note::Signal& note) {
-  out.term(note.term).text(note.counts.signal.space).text(note.counts.signal.id).attributes(note.counts.records);
+void write(Encoder& out, const message::ProxyWaiter& message) {
+  write(out.term(message.term), message.parked.record());
 }
-void read(Decoder& in, note::Signal& note) { note = {in.term(), {{text(in), text(in)}, in.attributes()}}; }
-
-void write(Encoder& out, const note::Answer& note) { out.uuid(note.ticket).flag(note.is_accepted); }
-void read(Decoder& in, note::Answer& note) { note = {in.uuid(), in.flag()}; }
-
-void write(Encoder& out, const note::Released& note) {
-  write(out.uuid(note.ticket).text(note.relationship), StoredValue{{}, std::make_shared<Batch>(note.proxies)});
+void read(Decoder& in, message::ProxyWaiter& message) {
+  message = {in.term(), waiting::ParkedWaiter::from(bare_record(in))};
 }
-void read(Decoder& in, note::Released& note) { note = {in.uuid(), text(in), bare_record(in).batch->groups().front()}; }
 
-void write(Encoder& out, const note::Moves& note) { out.text(note.changes); }
-void read(Decoder& in, note::Moves& note) { note = {text(in)}; }
+void write(Encoder& out, const message::Withdrawal& message) {
+  out.term(message.term).uuid(message.ticket).number(message.count);
+}
+void read(Decoder& in, message::Withdrawal& message) { message = {in.term(), in.uuid(), in.number()}; }
 
-void write(Encoder& out, const note::State& note) {
-  write(out.term(note.term), note.ticket);
-  out.number(note.changes.size());
-  for (const auto& [key, value] : note.changes) {
+void write(Encoder& out, const message::Signal& message) {
+  out.term(message.term)
+      .text(message.counts.signal.space)
+      .text(message.counts.signal.id)
+      .attributes(message.counts.records);
+}
+void read(Decoder& in, message::Signal& message) { message = {in.term(), {{text(in), text(in)}, in.attributes()}}; }
+
+void write(Encoder& out, const message::Answer& message) { out.uuid(message.ticket).flag(message.is_accepted); }
+void read(Decoder& in, message::Answer& message) { message = {in.uuid(), in.flag()}; }
+
+void write(Encoder& out, const message::Released& message) {
+  write(out.uuid(message.ticket).text(message.relationship), StoredValue{{}, std::make_shared<Batch>(message.proxies)});
+}
+void read(Decoder& in, message::Released& message) {
+  message = {in.uuid(), text(in), bare_record(in).batch->groups().front()};
+}
+
+void write(Encoder& out, const message::Moves& message) { out.text(message.changes); }
+void read(Decoder& in, message::Moves& message) { message = {text(in)}; }
+
+void write(Encoder& out, const message::State& message) {
+  write(out.term(message.term), message.ticket);
+  out.number(message.changes.size());
+  for (const auto& [key, value] : message.changes) {
     out.text(key).flag(value.has_value());
     if (value) out.text(*value);
   }
 }
-void read(Decoder& in, note::State& note) {
-  note = {in.term(), ticket(in)};
+void read(Decoder& in, message::State& message) {
+  message = {in.term(), ticket(in)};
   for (std::size_t left = in.count(); left > 0; --left) {
-    std::optional<std::string>& value = note.changes[text(in)];
+    std::optional<std::string>& value = message.changes[text(in)];
     if (in.flag()) value = text(in);
   }
 }
 
-void write(Encoder& out, const note::DrainedDeadLetters& note) {
-  const store::DeadLetters& letters = note.letters;
+void write(Encoder& out, const message::DrainedDeadLetters& message) {
+  const store::DeadLetters& letters = message.letters;
   out.text(letters.processor).text(letters.relationship).text(letters.reason).time(letters.time);
 }
-void read(Decoder& in, note::DrainedDeadLetters& note) { note = {{text(in), text(in), text(in), in.time()}}; }
+void read(Decoder& in, message::DrainedDeadLetters& message) { message = {{text(in), text(in), text(in), in.time()}}; }
 
-void write(Encoder& out, const note::Held& note) { out.text(note.key).text(note.fields); }
-void read(Decoder& in, note::Held& note) { note = {text(in), text(in)}; }
+void write(Encoder& out, const message::Held& message) { out.text(message.key).text(message.fields); }
+void read(Decoder& in, message::Held& message) { message = {text(in), text(in)}; }
 
-void write(Encoder& out, const note::Ancestor& note) { out.uuid(note.id).text(note.descendants); }
-void read(Decoder& in, note::Ancestor& note) { note = {in.uuid(), text(in)}; }
+void write(Encoder& out, const message::Ancestor& message) { out.uuid(message.id).text(message.descendants); }
+void read(Decoder& in, message::Ancestor& message) { message = {in.uuid(), text(in)}; }
 
-void write(Encoder& out, const note::Cache& note) { out.attributes(note.records); }
-void read(Decoder& in, note::Cache& note) { note = {in.attributes()}; }
+void write(Encoder& out, const message::Cache& message) { out.attributes(message.records); }
+void read(Decoder& in, message::Cache& message) { message = {in.attributes()}; }
 
 template <std::size_t index = 0>
 ClusterMessage blank_note(std::uint64_t kind) {
@@ -169,17 +180,17 @@ StateChanges state_changes_of(const store::Changes& changes) {
   return state;
 }
 
-std::string encode_cluster_message(const ClusterMessage& note) {
+std::string encode_cluster_message(const ClusterMessage& message) {
   Encoder out;
-  std::visit([&](const auto& each) { write(out.number(note.index()), each); }, note);
+  std::visit([&](const auto& each) { write(out.number(message.index()), each); }, message);
   return out.take();
 }
 
 ClusterMessage decode_cluster_message(std::string_view bytes) {
   Decoder in(bytes);
-  ClusterMessage note = blank_note(in.number());
-  std::visit([&](auto& each) { read(in, each); }, note);
-  return note;
+  ClusterMessage message = blank_note(in.number());
+  std::visit([&](auto& each) { read(in, each); }, message);
+  return message;
 }
 
 DrainRecord DrainRecord::decode(std::string_view bytes) {

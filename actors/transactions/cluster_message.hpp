@@ -1,7 +1,8 @@
 #pragma once
 
-// What one member tells another. A note is committed with its cause, and with its cargo of flowfiles if it has any.
-// The other commits its effect together with its number, so each takes effect once, and one member's in order.
+// What one node's engine tells another's. A message is committed to an outbox with the transaction that causes it, and
+// may have flowfiles as its payload. The receiver commits its effect together with its sequence number, so each takes
+// effect once, and the messages of one sender take effect in order.
 
 #include <map>
 #include <optional>
@@ -21,12 +22,12 @@ using StateChanges = std::map<std::string, std::optional<std::string>>;
 
 StateChanges state_changes_of(const store::Changes& changes);
 
-namespace note {
+namespace message {
 
-/// The cargo is for a queue.
+/// The payload is for a queue.
 struct Flowfiles {
-  QueueName place;
-  std::string consumer;  ///< for a flow that lacks the place
+  QueueName queue;
+  std::string consumer;  ///< for a flow that lacks that queue
   Balance::Compression compression = Balance::Compression::none;
   // As for a QueueEntry.
   std::string relationship;
@@ -35,7 +36,7 @@ struct Flowfiles {
   std::optional<TimePoint> due;
 };
 
-// These four go to the keeper of a term's signals. A ticket's high half is the member that gets the answer.
+// These four go to the owner of a term's signals. A ticket's high half is the member that gets the answer.
 
 struct Counts {
   Term term;
@@ -48,14 +49,14 @@ struct ProxyWaiter {
   waiting::ParkedWaiter parked;
 };
 
-/// So many of the flowfiles that had stand-ins were taken out by hand.
+/// So many of the flowfiles that had proxies were taken out by hand.
 struct Withdrawal {
   Term term;
   Uuid ticket;
   std::uint64_t count = 0;
 };
 
-/// From the keeper of an earlier term.
+/// From the owner of an earlier term.
 struct Signal {
   Term term;
   waiting::SignalRecords counts;
@@ -67,29 +68,29 @@ struct Answer {
   bool is_accepted = true;
 };
 
-/// As many of the held flowfiles as there are stand-ins go on, with their attributes.
+/// As many of the held flowfiles as there are proxies go on, with their attributes.
 struct Released {
   Uuid ticket;
   std::string relationship;
   Siblings proxies;
 };
 
-/// See DescendantTracker::add_tally().
+/// See DescendantTracker::add_remote_changes().
 struct Moves {
   std::string changes;
 };
 
-/// For ClusterLink::keep_state().
+/// For ClusterLink::store_state().
 struct State {
   Term term;
   std::optional<Uuid> ticket;
   StateChanges changes;
 };
 
-// The rest are from a member that drains, to its heir.
+// The rest are from a member that drains, to its drain target.
 
 struct DrainedDeadLetters {
-  store::DeadLetters letters;  ///< their batch is the cargo
+  store::DeadLetters letters;  ///< their batch is the payload
 };
 
 struct Held {
@@ -106,14 +107,15 @@ struct Cache {
   AttributeMap records;
 };
 
-}  // namespace note
+}  // namespace message
 
 /// The indexes are stored on disk.
-using ClusterMessage = std::variant<note::Flowfiles, note::Counts, note::ProxyWaiter, note::Signal, note::Answer,
-                                    note::Released, note::Moves, note::State, note::DrainedDeadLetters, note::Held,
-                                    note::Ancestor, note::Cache, note::Withdrawal>;
+using ClusterMessage =
+    std::variant<message::Flowfiles, message::Counts, message::ProxyWaiter, message::Signal, message::Answer,
+                 message::Released, message::Moves, message::State, message::DrainedDeadLetters, message::Held,
+                 message::Ancestor, message::Cache, message::Withdrawal>;
 
-std::string encode_cluster_message(const ClusterMessage& note);
+std::string encode_cluster_message(const ClusterMessage& message);
 
 /// Throws Error if the bytes are damaged.
 ClusterMessage decode_cluster_message(std::string_view bytes);
@@ -123,7 +125,7 @@ struct DrainRecord {
   std::map<MemberId, std::uint64_t> received;  ///< see Watermark
   std::vector<Term> successors;                ///< see MembershipRecord
 
-  /// One that is empty has nothing.
+  /// Empty bytes, as of a forgotten member, give an empty record.
   static DrainRecord decode(std::string_view bytes);
   std::string encode() const;
 };

@@ -12,10 +12,11 @@ namespace {
 /// be there or on the way to it.
 constexpr std::uint64_t stages = 3;
 
-/// What is on the way to a node that dies waits for it, so there is never much.
+/// What is on the way to a node that dies waits for it, so the amount is limited.
 constexpr Load most_on_the_way{100'000, mebibytes(48).bytes};
 
-/// A member says when a queue has room again, but not its disk; and what it says may be lost.
+/// A member reports when a queue has room again, but not when its disk has, and a report may be lost. So a report of
+/// this age is requested again.
 constexpr Duration time_to_stale = std::chrono::milliseconds(500);
 
 }  // namespace
@@ -46,7 +47,7 @@ void LoadBalancer::on(ViewChanged) {
 
 void LoadBalancer::on(Leased leased) {
   Lane& lane = lanes_[leased.lane];
-  lane.parcels = std::move(leased.parcels);
+  lane.entries = std::move(leased.entries);
   lane.has_asked = false;
   work();
 }
@@ -58,7 +59,7 @@ void LoadBalancer::on(Credit credit) {
       lane.on_the_way[credit.member] = runtime::subtract_credit(lane.on_the_way[credit.member], confirmed->second);
   }
   credit.time = runtime_.environment.now();
-  told_[credit.member] = std::move(credit);
+  reported_[credit.member] = std::move(credit);
   work();
 }
 
@@ -78,7 +79,7 @@ void LoadBalancer::work() {
   std::set<MemberId> wanted;
   for (Lane& lane : lanes_) {
     serve(lane, transaction, wanted);
-    if (!lane.parcels.empty() || std::exchange(lane.has_asked, true)) continue;
+    if (!lane.entries.empty() || std::exchange(lane.has_asked, true)) continue;
     lane.outbound->actor.send(queues::QueueActor::Demand{1, runtime::max_batch.count});
   }
   wanted.erase(member_);
@@ -91,36 +92,36 @@ void LoadBalancer::work() {
 
 void LoadBalancer::serve(Lane& lane, transactions::Transaction& transaction, std::set<MemberId>& wanted) {
   Batch batch;
-  std::size_t parcels = 0;
-  for (; parcels < lane.parcels.size() && batch.load().bytes < runtime::max_batch.bytes; ++parcels) {
-    batch.append(lane.parcels[parcels].rest());
+  std::size_t entries = 0;
+  for (; entries < lane.entries.size() && batch.load().bytes < runtime::max_batch.bytes; ++entries) {
+    batch.append(lane.entries[entries].rest());
   }
-  if (parcels == 0) return;
-  Partitioner::Partitioning division =
-      lane.spread.partition(batch, *view_, [&](MemberId member) { return end_at(lane, member); });
-  wanted.merge(division.without_room);
-  if (division.must_wait) return;
+  if (entries == 0) return;
+  Partitioner::Partitioning result =
+      lane.partitioner.partition(batch, *view_, [&](MemberId member) { return destination_of(lane, member); });
+  wanted.merge(result.without_room);
+  if (result.must_wait) return;
   const TimePoint now = runtime_.environment.now();
-  for (const MemberId member : division.skipped) {
-    const auto told = told_.find(member);
-    if (told == told_.end() || abs(now - told->second.time) < time_to_stale) continue;
-    told->second.time = now;
+  for (const MemberId member : result.skipped) {
+    const auto reported = reported_.find(member);
+    if (reported == reported_.end() || abs(now - reported->second.time) < time_to_stale) continue;
+    reported->second.time = now;
     transfer_.sender.send(MessageSender::RequestReceipt{member});
   }
 
-  for (; parcels > 0; --parcels, lane.parcels.pop_front()) {
-    transaction.progress.push_back(transactions::InputProgress::all_of(*lane.outbound, lane.parcels.front()));
+  for (; entries > 0; --entries, lane.entries.pop_front()) {
+    transaction.progress.push_back(transactions::InputProgress::all_of(*lane.outbound, lane.entries.front()));
   }
-  for (auto& [member, part] : division.parts) send(lane, member, std::move(part), transaction);
+  for (auto& [member, part] : result.parts) send(lane, member, std::move(part), transaction);
 }
 
-Partitioner::Destination LoadBalancer::end_at(const Lane& lane, MemberId member) const {
+Partitioner::Destination LoadBalancer::destination_of(const Lane& lane, MemberId member) const {
   Load queued = member == member_ ? lane.queue->load() : Load{};
   Partitioner::Destination end;
-  if (const auto told = told_.find(member); told != told_.end()) {
-    const auto depth = told->second.depths.find(lane.connection->name);
-    if (depth != told->second.depths.end()) queued = depth->second;
-    end.is_low_on_disk = told->second.is_low_on_disk;
+  if (const auto reported = reported_.find(member); reported != reported_.end()) {
+    const auto depth = reported->second.depths.find(lane.connection->name);
+    if (depth != reported->second.depths.end()) queued = depth->second;
+    end.is_low_on_disk = reported->second.is_low_on_disk;
   }
   const auto sent = lane.on_the_way.find(member);
   const Load on_the_way = sent != lane.on_the_way.end() ? sent->second : Load{};
@@ -150,7 +151,7 @@ void LoadBalancer::send(Lane& lane, MemberId member, Batch batch, transactions::
   lane.on_the_way[member] += batch.load();
   transaction.cluster.transfers.push_back({true, consumer.name, "to " + membership_.name_of(member), batch});
   transaction.cluster.outbound.push_back(
-      {member, transactions::note::Flowfiles{lane.queue->name, consumer.name, connection.balance.compression},
+      {member, transactions::message::Flowfiles{lane.queue->name, consumer.name, connection.balance.compression},
        std::move(batch)});
 }
 

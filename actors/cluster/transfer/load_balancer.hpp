@@ -1,5 +1,7 @@
 #pragma once
 
+// Load-balanced connections. The Partitioner chooses each flowfile's node, and this actor moves it.
+
 #include <deque>
 #include <map>
 #include <set>
@@ -17,16 +19,16 @@ class LoadBalancer {
  public:
   struct Leased {
     std::size_t lane;
-    std::deque<store::QueueEntry> parcels;
+    std::deque<store::QueueEntry> entries;
   };
 
-  /// What a member has told of its queues, and confirmed, by connection.
+  /// A member's queue depths, and what it has confirmed, by connection.
   struct Credit {
     MemberId member;
     std::map<std::string, Load> depths;
     bool is_low_on_disk;
     std::map<std::string, Load> confirmed;
-    TimePoint time;  ///< at which the balancer had it, or last asked for more
+    TimePoint time;  ///< when it arrived, or a newer one was last requested
   };
 
   /// Flowfiles have left one of this node's queues.
@@ -37,7 +39,7 @@ class LoadBalancer {
 
   const host::Address<LoadBalancer>& address() const { return self_; }
 
-  /// Before the start. Returns the lane's number.
+  /// Adds a balanced connection, before the start. Returns its number.
   std::size_t add_lane(const Connection& connection, bool in_cycle);
 
   void on(host::Start);
@@ -53,15 +55,15 @@ class LoadBalancer {
     transactions::QueueState* outbound;
     transactions::QueueState* queue;
     bool in_cycle;
-    Partitioner spread;
-    std::deque<store::QueueEntry> parcels;
+    Partitioner partitioner;
+    std::deque<store::QueueEntry> entries;
     bool has_asked = false;
     std::map<MemberId, Load> on_the_way;
   };
 
   void work();
   void serve(Lane& lane, transactions::Transaction& transaction, std::set<MemberId>& wanted);
-  Partitioner::Destination end_at(const Lane& lane, MemberId member) const;
+  Partitioner::Destination destination_of(const Lane& lane, MemberId member) const;
   void send(Lane& lane, MemberId member, Batch batch, transactions::Transaction& transaction);
 
   runtime::Runtime& runtime_;
@@ -72,7 +74,7 @@ class LoadBalancer {
   const MemberId member_;
   std::shared_ptr<const ClusterView> view_;
   std::deque<Lane> lanes_;
-  std::map<MemberId, Credit> told_;
+  std::map<MemberId, Credit> reported_;
   std::set<MemberId> wanted_;
   bool awaits_accepted_ = false;  ///< until then the local queues do not show what it has given them
 };

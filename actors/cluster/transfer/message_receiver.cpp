@@ -8,7 +8,7 @@
 namespace sluice::cluster {
 namespace {
 
-using Verdict = Receipt::Status;
+using Status = Receipt::Status;
 
 /// A writer that is shared keeps a piece of this size in one file.
 constexpr std::uint64_t max_shared_bytes = kibibytes(128).bytes;
@@ -32,65 +32,65 @@ MessageReceiver::MessageReceiver(runtime::Runtime& runtime, Membership& membersh
 void MessageReceiver::on(host::Start) {
   for (const std::shared_ptr<const ClusterView> view = membership_.view(); const auto& [id, member] : view->members) {
     if (member.is_connected && !member.departure && id != runtime_.membership_record->self)
-      answer(id, peers_[id], Verdict::started);
+      answer(id, peers_[id], Status::started);
   }
 }
 
 void MessageReceiver::on(const PacketArrived& arrived) {
   if (runtime_.is_pausing_or_stopping()) return;
   Peer& peer = peers_[arrived.from];
-  const std::uint64_t before = peer.heard.after;
+  const std::uint64_t before = peer.received.after;
   transactions::Transaction transaction;
-  Verdict verdict = Verdict::refused;
+  Status status = Status::refused;
   std::string trouble;
   try {
     const Packet packet = decode_packet(arrived.packet);
     peer.round = packet.round;
-    if (!membership_.is_leaving()) verdict = take(arrived.from, peer, packet, transaction);
+    if (!membership_.is_leaving()) status = take(arrived.from, peer, packet, transaction);
   } catch (const Exception& error) {
     trouble = error.what();
     transaction = {};
-    peer.heard = {before};
+    peer.received = {before};
     peer.unfinished = {};
     peer.writer.reset();
   }
-  const bool has_news = peer.heard.after != before;
-  if (has_news) submit(arrived.from, peer, std::move(transaction));
-  if (verdict != Verdict::accepted || !has_news || arrived.packet.size() >= notable_bytes) {
-    answer(arrived.from, peer, verdict, std::move(trouble));
+  const bool has_advanced = peer.received.after != before;
+  if (has_advanced) submit(arrived.from, peer, std::move(transaction));
+  if (status != Status::accepted || !has_advanced || arrived.packet.size() >= notable_bytes) {
+    answer(arrived.from, peer, status, std::move(trouble));
   }
 }
 
-Verdict MessageReceiver::take(MemberId from, Peer& peer, const Packet& packet, transactions::Transaction& transaction) {
-  Verdict verdict = packet.parts.empty() ? Verdict::rewind : Verdict::accepted;
-  for (const PacketPart& portion : packet.parts) {
-    if (portion.start > peer.heard) {
-      verdict = Verdict::rewind;
+Status MessageReceiver::take(MemberId from, Peer& peer, const Packet& packet, transactions::Transaction& transaction) {
+  Status status = packet.parts.empty() ? Status::rewind : Status::accepted;
+  for (const PacketPart& part : packet.parts) {
+    if (part.start > peer.received) {
+      status = Status::rewind;
       break;
     }
-    if (portion.start.after < peer.heard.after) continue;
-    std::string_view bytes = plain_bytes_of(portion, plain_);
-    bytes.remove_prefix(std::min<std::uint64_t>(peer.heard.offset - portion.start.offset, bytes.size()));
+    if (part.start.after < peer.received.after) continue;
+    std::string_view bytes = plain_bytes_of(part, plain_);
+    bytes.remove_prefix(std::min<std::uint64_t>(peer.received.offset - part.start.offset, bytes.size()));
     if (bytes.empty()) continue;
-    write(peer, portion, bytes);
-    if (peer.heard.offset >= portion.total_bytes) finish(from, peer, packet.flow_version, transaction);
+    write(peer, part, bytes);
+    if (peer.received.offset >= part.total_bytes) finish(from, peer, packet.flow_version, transaction);
   }
   if (peer.writer) peer.writer->flush();
-  return verdict;
+  return status;
 }
 
-void MessageReceiver::write(Peer& peer, const PacketPart& portion, std::string_view bytes) {
+void MessageReceiver::write(Peer& peer, const PacketPart& part, std::string_view bytes) {
   Unfinished& unfinished = peer.unfinished;
-  if (peer.heard.offset == 0) unfinished.sequence = portion.sequence;
-  if (portion.sequence != unfinished.sequence || portion.sequence <= peer.heard.after)
-    throw Error("its shipments are out of order");
-  if (!portion.damage.empty()) unfinished.damage = portion.damage;
-  if (std::exchange(peer.heard.offset, peer.heard.offset + bytes.size()) < portion.record_bytes) {
+  if (peer.received.offset == 0) unfinished.sequence = part.sequence;
+  if (part.sequence != unfinished.sequence || part.sequence <= peer.received.after)
+    throw Error("its messages are out of order");
+  if (!part.damage.empty()) unfinished.damage = part.damage;
+  if (std::exchange(peer.received.offset, peer.received.offset + bytes.size()) < part.record_bytes) {
     unfinished.record += bytes;
     return;
   }
   std::unique_ptr<ContentWriter>& writer =
-      portion.total_bytes - portion.record_bytes > max_shared_bytes ? unfinished.own_writer : peer.writer;
+      part.total_bytes - part.record_bytes > max_shared_bytes ? unfinished.own_writer : peer.writer;
   if (!writer) writer = runtime_.store.content_writer();
   writer->write(bytes);
 }
@@ -98,39 +98,39 @@ void MessageReceiver::write(Peer& peer, const PacketPart& portion, std::string_v
 void MessageReceiver::finish(MemberId from, Peer& peer, std::uint64_t flow_version,
                              transactions::Transaction& transaction) {
   const Unfinished whole = std::exchange(peer.unfinished, {});
-  peer.heard = {whole.sequence};
+  peer.received = {whole.sequence};
   ContentWriter* writer = whole.own_writer ? whole.own_writer.get() : peer.writer.get();
   const Content content = writer != nullptr ? writer->finish() : Content();
   if (whole.own_writer) whole.own_writer->flush();
   if (content.slices().size() > 1) throw Outage("one of its content disks became full during a transfer");
 
   const StoredValue record = decode_transferred(whole.record);
-  transactions::InboundMessage consignment{from, runtime_.membership_record->self,
-                                           transactions::decode_cluster_message(record.bytes)};
-  if (record.batch)
-    consignment.payload = relocated(*record.batch, content.size() > 0 ? content.slices().front() : Slice{});
-  if (const auto* flowfiles = std::get_if<transactions::note::Flowfiles>(&consignment.message)) {
+  transactions::InboundMessage inbound{from, runtime_.membership_record->self,
+                                       transactions::decode_cluster_message(record.bytes)};
+  if (record.batch) inbound.payload = relocated(*record.batch, content.size() > 0 ? content.slices().front() : Slice{});
+  if (const auto* flowfiles = std::get_if<transactions::message::Flowfiles>(&inbound.message)) {
     if (flow_version > runtime_.flow.version && !runtime_.flow.find(flowfiles->consumer)) {
       throw Outage("it does not run version {} of the flow yet", flow_version);
     }
     transaction.cluster.transfers.push_back(
-        {false, flowfiles->consumer, "from " + membership_.name_of(from), consignment.payload});
+        {false, flowfiles->consumer, "from " + membership_.name_of(from), inbound.payload});
     if (!whole.damage.empty()) {
-      consignment.damage =
+      inbound.damage =
           fmt::format("on {}, of it or a flowfile that came with it, {}", membership_.name_of(from), whole.damage);
     }
   }
-  transaction.cluster.inbound.push_back(std::move(consignment));
+  transaction.cluster.inbound.push_back(std::move(inbound));
 }
 
 void MessageReceiver::submit(MemberId from, const Peer& peer, transactions::Transaction transaction) {
-  store::write_watermark(transaction.tables.emplace_back().changes, store::Watermark::received, from, peer.heard.after);
-  transaction.on_committed = [self = self_, stored = Stored{from, peer.heard.after}] { self.send(stored); };
+  store::write_watermark(transaction.tables.emplace_back().changes, store::Watermark::received, from,
+                         peer.received.after);
+  transaction.on_committed = [self = self_, stored = Stored{from, peer.received.after}] { self.send(stored); };
 
   std::unique_lock cache(runtime_.shared_state_mutex, std::defer_lock);
-  for (const transactions::InboundMessage& consignment : transaction.cluster.inbound) {
-    membership_.note_received(from, consignment.payload.size());
-    const auto* entries = std::get_if<transactions::note::Cache>(&consignment.message);
+  for (const transactions::InboundMessage& inbound : transaction.cluster.inbound) {
+    membership_.count_received(from, inbound.payload.size());
+    const auto* entries = std::get_if<transactions::message::Cache>(&inbound.message);
     if (entries == nullptr) continue;
     if (!cache) cache.lock();
     for (const auto& [key, value] : entries->records) runtime_.shared_state.put(key, {value});
@@ -142,39 +142,39 @@ void MessageReceiver::submit(MemberId from, const Peer& peer, transactions::Tran
 void MessageReceiver::on(Stored stored) {
   Peer& peer = peers_[stored.from];
   peer.committed = stored.sequence;
-  answer(stored.from, peer, Verdict::accepted);
+  answer(stored.from, peer, Status::accepted);
 }
 
-/// A sender hears again when a queue has room once more, and each time that it has halved.
+/// A sender gets a new receipt when a queue has room once more, and each time that it has halved.
 void MessageReceiver::on(QueueShrank) {
-  const auto has_eased = [&](const auto& told) {
-    const transactions::QueueState& queue = *queues_.at(told.first);
+  const auto has_shrunk = [&](const auto& reported) {
+    const transactions::QueueState& queue = *queues_.at(reported.first);
     const auto is_full = [&](const Load& load) {
       return fills(load, queue.connection->max_count, queue.connection->max_size);
     };
     const Load now = queue.load();
-    return !is_full(now) && (now.count <= told.second.count / 2 || is_full(told.second));
+    return !is_full(now) && (now.count <= reported.second.count / 2 || is_full(reported.second));
   };
   for (auto& [member, peer] : peers_) {
-    if (std::ranges::any_of(peer.told_depths, has_eased)) answer(member, peer, Verdict::accepted);
+    if (std::ranges::any_of(peer.reported_depths, has_shrunk)) answer(member, peer, Status::accepted);
   }
 }
 
-void MessageReceiver::answer(MemberId to, Peer& peer, Verdict verdict, std::string trouble) {
-  peer.told_depths.clear();
+void MessageReceiver::answer(MemberId to, Peer& peer, Status status, std::string trouble) {
+  peer.reported_depths.clear();
   Backlog backlog;
   for (const auto& [name, queue] : queues_) {
     const Load load = queue->load();
-    if (load.count > 0) peer.told_depths[name] = load;
+    if (load.count > 0) peer.reported_depths[name] = load;
     backlog.bytes += load.bytes;
     backlog.flowfile_bytes = std::max(backlog.flowfile_bytes, processors::mean_bytes(load));
   }
-  const Receipt receipt{verdict,
+  const Receipt receipt{status,
                         peer.round,
                         peer.committed,
-                        peer.heard,
+                        peer.received,
                         std::move(trouble),
-                        peer.told_depths,
+                        peer.reported_depths,
                         runtime_.store.is_low_on_space({.backlog = backlog})};
   membership_.link().send(to, receipt.encode());
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+// The receiving half of exactly-once delivery between nodes. See docs/internals/cluster.md.
+
 #include <map>
 #include <memory>
 
@@ -10,7 +12,7 @@
 
 namespace sluice::cluster {
 
-/// The actor that takes in other members' shipments, on a thread of its own. It commits each with its sequence, and
+/// The actor that receives other members' messages, on a thread of its own. It commits each with its sequence, and
 /// confirms it only then.
 class MessageReceiver {
  public:
@@ -36,7 +38,7 @@ class MessageReceiver {
   void on(QueueShrank);
 
  private:
-  /// The shipment that is coming in.
+  /// The message that is coming in.
   struct Unfinished {
     std::uint64_t sequence = 0;
     std::string record;
@@ -45,19 +47,19 @@ class MessageReceiver {
   };
 
   struct Peer {
-    OutboxPosition heard;
+    OutboxPosition received;
     std::uint64_t committed = 0;
     std::uint64_t round = 0;
     Unfinished unfinished;
     std::unique_ptr<ContentWriter> writer;
-    std::map<std::string, Load> told_depths;
+    std::map<std::string, Load> reported_depths;
   };
 
   Receipt::Status take(MemberId from, Peer& peer, const Packet& packet, transactions::Transaction& transaction);
-  void write(Peer& peer, const PacketPart& portion, std::string_view bytes);
+  void write(Peer& peer, const PacketPart& part, std::string_view bytes);
   void finish(MemberId from, Peer& peer, std::uint64_t flow_version, transactions::Transaction& transaction);
   void submit(MemberId from, const Peer& peer, transactions::Transaction transaction);
-  void answer(MemberId to, Peer& peer, Receipt::Status verdict, std::string trouble = {});
+  void answer(MemberId to, Peer& peer, Receipt::Status status, std::string trouble = {});
 
   runtime::Runtime& runtime_;
   Membership& membership_;

@@ -10,10 +10,12 @@
 namespace sluice::cluster {
 namespace {
 
-constexpr MemberId state_keeper = 0;
+/// The outbox of member 0 holds the changes of state for ZooKeeper.
+constexpr MemberId zookeeper = 0;
 
-/// After this long without news it asks where to go on. That costs little, and so does asking too soon.
-constexpr Duration first_patience = std::chrono::milliseconds(250);
+/// After this long without a receipt it asks for the receiver's position. That costs little, and so does asking too
+/// soon.
+constexpr Duration first_timeout = std::chrono::milliseconds(250);
 constexpr std::size_t most_doublings = 3;
 
 constexpr std::size_t returned_bytes_per_commit = mebibytes(4).bytes;
@@ -27,7 +29,7 @@ MessageSender::MessageSender(runtime::Runtime& runtime, Membership& membership, 
       view_(membership_.view()),
       confirmed_at_start_(store::read_watermarks(runtime.store, store::Watermark::confirmed)) {
   store::read_outbox_keys(runtime.store, [&](MemberId to, std::uint64_t) {
-    ++peer(to).owed;
+    ++peer(to).unconfirmed;
     return true;
   });
 }
@@ -51,24 +53,24 @@ void MessageSender::on(ViewChanged) {
   work();
 }
 
-void MessageSender::on(const Enqueued& posted) {
-  for (const auto& [member, count] : posted.messages) {
-    peer(member).owed += static_cast<std::int64_t>(count);
+void MessageSender::on(const Enqueued& enqueued) {
+  for (const auto& [member, count] : enqueued.messages) {
+    peer(member).unconfirmed += static_cast<std::int64_t>(count);
     work(member, peer(member));
   }
   set_timer();
 }
 
-void MessageSender::on(const AwaitingRoom& wanting) {
-  for (const MemberId member : wanting.members) peer(member);
+void MessageSender::on(const AwaitingRoom& awaiting) {
+  for (const MemberId member : awaiting.members) peer(member);
   for (auto& [member, peer] : peers_) {
-    if (std::exchange(peer.is_wanted, wanting.members.contains(member)) != peer.is_wanted) work(member, peer);
+    if (std::exchange(peer.is_wanted, awaiting.members.contains(member)) != peer.is_wanted) work(member, peer);
   }
   set_timer();
 }
 
 void MessageSender::on(RequestReceipt request) {
-  // One that owes an answer will be heard from anyway.
+  // If a receipt is already awaited, that one will do.
   if (Peer& asked = peer(request.member); !asked.due) ask(request.member, asked);
   work();
 }
@@ -83,8 +85,8 @@ void MessageSender::on(host::Due) {
   const TimePoint now = runtime_.environment.now();
   for (auto& [member, peer] : peers_) {
     // A time that lies too far ahead was set before the clock was put back.
-    if (!peer.due || (*peer.due > now && *peer.due <= now + first_patience * (1U << most_doublings))) continue;
-    ++peer.silences;
+    if (!peer.due || (*peer.due > now && *peer.due <= now + first_timeout * (1U << most_doublings))) continue;
+    ++peer.timeouts;
     ask(member, peer);
   }
   work();
@@ -97,27 +99,27 @@ void MessageSender::work() {
 
 void MessageSender::work(MemberId member, Peer& peer) {
   if (runtime_.is_pausing_or_stopping()) return;
-  membership_.note_unconfirmed(member, static_cast<std::uint64_t>(std::max<std::int64_t>(peer.owed, 0)));
+  membership_.set_unconfirmed(member, static_cast<std::uint64_t>(std::max<std::int64_t>(peer.unconfirmed, 0)));
   const auto known = view_->members.find(member);
   if (known != view_->members.end() && known->second.departure) {
     peer.due.reset();
     return take_back(member, peer, *known->second.departure);
   }
-  const bool is_connected = member == state_keeper || (known != view_->members.end() && known->second.is_connected);
-  if (!is_connected || (peer.owed <= 0 && !peer.is_wanted)) {
+  const bool is_connected = member == zookeeper || (known != view_->members.end() && known->second.is_connected);
+  if (!is_connected || (peer.unconfirmed <= 0 && !peer.is_wanted)) {
     peer.is_connected = peer.is_connected && is_connected;
     return peer.due.reset();
   }
-  if (member == state_keeper) {
+  if (member == zookeeper) {
     if (!peer.due || !std::exchange(peer.is_connected, true)) ask(member, peer);
     return;
   }
   if (!std::exchange(peer.is_connected, true)) {
-    peer.silences = 0;
+    peer.timeouts = 0;
     peer.stream.await_position();
     return ask(member, peer);
   }
-  if (!peer.due) peer.due = runtime_.environment.now() + first_patience;
+  if (!peer.due) peer.due = runtime_.environment.now() + first_timeout;
   try {
     while (auto packet = peer.stream.next_packet(runtime_.committed_sequence, runtime_.flow.version)) {
       membership_.link().send(member, *std::move(packet));
@@ -130,8 +132,8 @@ void MessageSender::work(MemberId member, Peer& peer) {
 
 void MessageSender::ask(MemberId member, Peer& peer) {
   if (runtime_.is_pausing_or_stopping()) return;
-  peer.due = runtime_.environment.now() + first_patience * (1U << std::min(peer.silences, most_doublings));
-  if (member == state_keeper) return send_state(peer);
+  peer.due = runtime_.environment.now() + first_timeout * (1U << std::min(peer.timeouts, most_doublings));
+  if (member == zookeeper) return send_state(peer);
   membership_.link().send(member, Packet::begin(peer.stream.round(), runtime_.flow.version));
 }
 
@@ -148,57 +150,57 @@ void MessageSender::set_timer() {
 }
 
 transactions::Transaction MessageSender::erasing(MemberId member, Peer& peer,
-                                                 const std::vector<OutboxStream::Summary>& shipments) {
+                                                 const std::vector<OutboxStream::Summary>& messages) {
   transactions::Transaction transaction;
   store::Changes& changes = transaction.tables.emplace_back().changes;
-  for (const OutboxStream::Summary& shipment : shipments) {
-    changes[store::outbox_key(member, shipment.sequence)] = std::nullopt;
-    transaction.cluster.confirmed += shipment.load;
+  for (const OutboxStream::Summary& message : messages) {
+    changes[store::outbox_key(member, message.sequence)] = std::nullopt;
+    transaction.cluster.confirmed += message.load;
   }
   store::write_watermark(changes, store::Watermark::confirmed, member, peer.stream.confirmed());
-  peer.owed -= static_cast<std::int64_t>(shipments.size());
+  peer.unconfirmed -= static_cast<std::int64_t>(messages.size());
   return transaction;
 }
 
-void MessageSender::on(const ReceiptArrived& heard) {
+void MessageSender::on(const ReceiptArrived& arrived) {
   if (runtime_.is_pausing_or_stopping()) return;
-  Peer& from = peer(heard.from);
+  Peer& from = peer(arrived.from);
   try {
-    Receipt receipt = decode_receipt(heard.receipt);
+    Receipt receipt = decode_receipt(arrived.receipt);
     const bool is_answer = receipt.round == from.stream.round() && receipt.status != Receipt::Status::accepted;
     const std::vector<OutboxStream::Summary> confirmed = from.stream.confirm(receipt.committed);
-    if (is_answer && receipt.received.after < from.stream.confirmed() && from.silences > 1) {
-      throw Error("it lacks shipments that it had confirmed: is its data directory an old copy?");
+    if (is_answer && receipt.received.after < from.stream.confirmed() && from.timeouts > 1) {
+      throw Error("it lacks messages that it had confirmed: is its data directory an old copy?");
     }
     if (from.stream.on_receipt(receipt) || !confirmed.empty()) {
-      from.silences = 0;
+      from.timeouts = 0;
       from.due.reset();
-      set_trouble(heard.from, from, {});
+      set_trouble(arrived.from, from, {});
     }
     if (is_answer && receipt.received.after < from.stream.confirmed()) from.stream.await_position();
-    if (is_answer && receipt.status == Receipt::Status::refused) set_trouble(heard.from, from, receipt.trouble);
+    if (is_answer && receipt.status == Receipt::Status::refused) set_trouble(arrived.from, from, receipt.trouble);
     if (receipt.status == Receipt::Status::started) from.is_connected = false;
 
-    LoadBalancer::Credit credit{heard.from, std::move(receipt.depths), receipt.is_low_on_disk};
+    LoadBalancer::Credit credit{arrived.from, std::move(receipt.depths), receipt.is_low_on_disk};
     if (!confirmed.empty()) {
-      transactions::Transaction transaction = erasing(heard.from, from, confirmed);
-      membership_.note_sent(heard.from, transaction.cluster.confirmed.count);
+      transactions::Transaction transaction = erasing(arrived.from, from, confirmed);
+      membership_.count_sent(arrived.from, transaction.cluster.confirmed.count);
       runtime_.submit(std::move(transaction));
-      for (const OutboxStream::Summary& shipment : confirmed) credit.confirmed[shipment.connection] += shipment.load;
+      for (const OutboxStream::Summary& message : confirmed) credit.confirmed[message.connection] += message.load;
     }
     transfer_.balancer.send(std::move(credit));
   } catch (const Exception& error) {
     from.stream.await_position();
-    set_trouble(heard.from, from, error.what());
+    set_trouble(arrived.from, from, error.what());
   }
-  work(heard.from, from);
+  work(arrived.from, from);
   set_timer();
 }
 
 void MessageSender::set_trouble(MemberId member, Peer& peer, std::string trouble) {
   if (trouble == peer.trouble) return;
   peer.trouble = std::move(trouble);
-  membership_.note_trouble(member, peer.trouble);
+  membership_.set_trouble(member, peer.trouble);
   if (peer.trouble.empty()) return;
   runtime_.logger.error("nothing gets through to {}: {}", membership_.name_of(member), printable(peer.trouble));
 }
@@ -209,37 +211,38 @@ void MessageSender::submit_and_wait(transactions::Transaction transaction) {
   runtime_.submit(std::move(transaction));
 }
 
-/// One at a time, since the cluster remembers only the last that it kept.
+/// One at a time, since the cluster remembers only the last that it stored.
 void MessageSender::send_state(Peer& peer) {
   const std::optional<std::uint64_t> next =
       peer.stream.next_after(peer.stream.confirmed(), runtime_.committed_sequence);
   if (!next || awaits_commit_) return peer.due.reset();
-  auto state = std::get<transactions::note::State>(
-      transactions::decode_cluster_message(runtime_.store.get(store::outbox_key(state_keeper, *next)).value().bytes));
+  auto state = std::get<transactions::message::State>(
+      transactions::decode_cluster_message(runtime_.store.get(store::outbox_key(zookeeper, *next)).value().bytes));
   membership_.link().store_state(state.term, *next, std::move(state.changes));
 }
 
-void MessageSender::on(StateStored verdict) {
-  Peer& keeper = peer(state_keeper);
+void MessageSender::on(StateStored result) {
+  Peer& state_outbox = peer(zookeeper);
   if (runtime_.is_pausing_or_stopping() ||
-      keeper.stream.next_after(keeper.stream.confirmed(), verdict.sequence) != verdict.sequence)
+      state_outbox.stream.next_after(state_outbox.stream.confirmed(), result.sequence) != result.sequence)
     return;
-  const StoredValue record = runtime_.store.get(store::outbox_key(state_keeper, verdict.sequence)).value();
-  transactions::Transaction transaction = erasing(state_keeper, keeper, keeper.stream.confirm(verdict.sequence));
+  const StoredValue record = runtime_.store.get(store::outbox_key(zookeeper, result.sequence)).value();
+  transactions::Transaction transaction =
+      erasing(zookeeper, state_outbox, state_outbox.stream.confirm(result.sequence));
   if (const std::optional<Uuid> ticket =
-          std::get<transactions::note::State>(transactions::decode_cluster_message(record.bytes)).ticket) {
+          std::get<transactions::message::State>(transactions::decode_cluster_message(record.bytes)).ticket) {
     transaction.cluster.inbound.push_back(
-        {state_keeper, runtime_.membership_record->self, transactions::note::Answer{*ticket, verdict.is_stored}});
+        {zookeeper, runtime_.membership_record->self, transactions::message::Answer{*ticket, result.is_stored}});
   }
   // A refusal must not be asked for again once a later change has been kept.
-  verdict.is_stored ? runtime_.submit(std::move(transaction)) : submit_and_wait(std::move(transaction));
-  keeper.silences = 0;
-  keeper.due.reset();
+  result.is_stored ? runtime_.submit(std::move(transaction)) : submit_and_wait(std::move(transaction));
+  state_outbox.timeouts = 0;
+  state_outbox.due.reset();
   work();
 }
 
 void MessageSender::take_back(MemberId member, Peer& peer, const Departure& departure) {
-  if (awaits_commit_ || peer.owed <= 0) return;
+  if (awaits_commit_ || peer.unconfirmed <= 0) return;
   const MemberId self = runtime_.membership_record->self;
   const std::uint64_t received = transactions::DrainRecord::decode(departure.drain_record).received[self];
   std::vector<transactions::InboundMessage> returned;
@@ -249,10 +252,10 @@ void MessageSender::take_back(MemberId member, Peer& peer, const Departure& depa
     if (!next) break;
     last = *next;
     const StoredValue record = runtime_.store.get(store::outbox_key(member, last)).value();
-    const Batch cargo = record.batch ? *record.batch : Batch();
-    bytes += record.bytes.size() + cargo.memory_bytes();
+    const Batch payload = record.batch ? *record.batch : Batch();
+    bytes += record.bytes.size() + payload.memory_bytes();
     if (last > received)
-      returned.push_back({self, member, transactions::decode_cluster_message(record.bytes), cargo, departure});
+      returned.push_back({self, member, transactions::decode_cluster_message(record.bytes), payload, departure});
   }
   if (last == peer.stream.confirmed()) return;
   set_trouble(member, peer, {});

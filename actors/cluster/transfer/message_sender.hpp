@@ -1,5 +1,7 @@
 #pragma once
 
+// The sending half of exactly-once delivery between nodes. See docs/internals/cluster.md.
+
 #include <map>
 #include <set>
 
@@ -11,11 +13,11 @@
 
 namespace sluice::cluster {
 
-/// The actor that empties the outboxes, on a thread of its own. A shipment is erased only when its member has committed
+/// The actor that empties the outboxes, on a thread of its own. A message is erased only when its member has committed
 /// it, and comes back if that member has left without it.
 class MessageSender {
  public:
-  /// This many more shipments are committed, by member.
+  /// This many more messages are committed, by member.
   struct Enqueued {
     std::map<MemberId, std::uint64_t> messages;
   };
@@ -27,11 +29,11 @@ class MessageSender {
   struct AwaitingRoom {
     std::set<MemberId> members;
   };
-  /// From the balancer: it wants to hear from this one once more.
+  /// From the balancer: it wants a new receipt from this member.
   struct RequestReceipt {
     MemberId member;
   };
-  /// See ClusterNode::state_kept().
+  /// See ClusterNode::on_state_stored().
   struct StateStored {
     std::uint64_t sequence;
     bool is_stored;
@@ -43,11 +45,11 @@ class MessageSender {
   const host::Address<MessageSender>& address() const { return self_; }
 
   void on(host::Start);
-  void on(const Enqueued& posted);
-  void on(const ReceiptArrived& heard);
-  void on(const AwaitingRoom& wanting);
+  void on(const Enqueued& enqueued);
+  void on(const ReceiptArrived& arrived);
+  void on(const AwaitingRoom& awaiting);
   void on(RequestReceipt request);
-  void on(StateStored verdict);
+  void on(StateStored result);
   void on(ViewChanged);
   void on(host::Committed);
   void on(host::Due);
@@ -55,10 +57,10 @@ class MessageSender {
  private:
   struct Peer {
     OutboxStream stream;
-    std::int64_t owed = 0;  ///< it may be told of a shipment after that is confirmed
+    std::int64_t unconfirmed = 0;  ///< below zero if a message's receipt comes before its Enqueued
     bool is_wanted = false;
     bool is_connected = false;
-    std::size_t silences = 0;      ///< in a row
+    std::size_t timeouts = 0;      ///< in a row
     std::optional<TimePoint> due;  ///< to ask again; nothing if it awaits no answer
     std::string trouble;
   };
@@ -69,7 +71,7 @@ class MessageSender {
   void ask(MemberId member, Peer& peer);
   void send_state(Peer& peer);
   void take_back(MemberId member, Peer& peer, const Departure& departure);
-  transactions::Transaction erasing(MemberId member, Peer& peer, const std::vector<OutboxStream::Summary>& shipments);
+  transactions::Transaction erasing(MemberId member, Peer& peer, const std::vector<OutboxStream::Summary>& messages);
   void submit_and_wait(transactions::Transaction transaction);
   void set_trouble(MemberId member, Peer& peer, std::string trouble);
   void set_timer();
@@ -79,7 +81,7 @@ class MessageSender {
   const TransferAddresses& transfer_;
   host::Mailbox mailbox_{runtime_.actors, host::Thread::dedicated};
   host::Address<MessageSender> self_{*this, mailbox_};
-  host::Worker clock_{runtime_.actors, host::Thread::pooled};  ///< so that no timer reaches it while the stage is held
+  host::Worker clock_{runtime_.actors, host::Thread::pooled};  ///< so that no timer fires during a suspension
 
   std::shared_ptr<const ClusterView> view_;
   const std::map<MemberId, std::uint64_t> confirmed_at_start_;

@@ -21,25 +21,24 @@ std::string Packet::begin(std::uint64_t round, std::uint64_t flow_version) {
   return Encoder(packet_mark).number(round).number(flow_version).take();
 }
 
-void append_part(std::string& packet, PacketPart portion, bool compresses) {
-  std::string compressed(compresses ? portion.bytes.size() : 0, '\0');
+void append_part(std::string& packet, PacketPart part, bool compresses) {
+  std::string compressed(compresses ? part.bytes.size() : 0, '\0');
   if (compresses) {
-    const std::size_t size = ZSTD_compress(compressed.data(), compressed.size(), portion.bytes.data(),
-                                           portion.bytes.size(), compression_level);
-    if (ZSTD_isError(size) == 0) portion.plain_bytes = std::exchange(portion.bytes, {compressed.data(), size}).size();
+    const std::size_t size =
+        ZSTD_compress(compressed.data(), compressed.size(), part.bytes.data(), part.bytes.size(), compression_level);
+    if (ZSTD_isError(size) == 0) part.plain_bytes = std::exchange(part.bytes, {compressed.data(), size}).size();
   }
   Encoder out;
-  out.number(portion.start.after).number(portion.start.offset).number(portion.sequence).number(portion.record_bytes);
-  out.number(portion.total_bytes).number(portion.plain_bytes).text(portion.damage).number(portion.bytes.size());
-  packet.append(out.take()).append(portion.bytes);
+  out.number(part.start.after).number(part.start.offset).number(part.sequence).number(part.record_bytes);
+  out.number(part.total_bytes).number(part.plain_bytes).text(part.damage).number(part.bytes.size());
+  packet.append(out.take()).append(part.bytes);
 }
 
-std::string_view plain_bytes_of(const PacketPart& portion, std::string& buffer) {
-  if (portion.plain_bytes == 0) return portion.bytes;
-  if (portion.plain_bytes > Packet::max_bytes) damaged();
-  buffer.resize(portion.plain_bytes);
-  if (ZSTD_decompress(buffer.data(), buffer.size(), portion.bytes.data(), portion.bytes.size()) != buffer.size())
-    damaged();
+std::string_view plain_bytes_of(const PacketPart& part, std::string& buffer) {
+  if (part.plain_bytes == 0) return part.bytes;
+  if (part.plain_bytes > Packet::max_bytes) damaged();
+  buffer.resize(part.plain_bytes);
+  if (ZSTD_decompress(buffer.data(), buffer.size(), part.bytes.data(), part.bytes.size()) != buffer.size()) damaged();
   return buffer;
 }
 

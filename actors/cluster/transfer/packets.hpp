@@ -1,8 +1,8 @@
 #pragma once
 
-// How shipments cross the link. Each is a run of bytes: its stored record, and then its cargo's content. Those of one
-// outbox are sent in order, in portions, and the receiver takes a portion only if it goes on exactly from the last. It
-// says how far it has got, and the sender goes back there when something is lost.
+// How ClusterMessages cross the link. Each is a run of bytes: its stored record, and then its payload's content. The
+// messages of one outbox are sent in order, in parts, and the receiver takes a part only if it continues exactly from
+// the last. Its receipts say how far it has got, and the sender goes back there when a packet is lost.
 
 #include <cstdint>
 #include <map>
@@ -17,13 +17,13 @@ namespace sluice::cluster {
 
 /// A point in an outbox.
 struct OutboxPosition {
-  std::uint64_t after = 0;   ///< the sequence of the last whole shipment
+  std::uint64_t after = 0;   ///< the sequence of the last whole message
   std::uint64_t offset = 0;  ///< in the next
 
   auto operator<=>(const OutboxPosition&) const = default;
 };
 
-/// Part of a shipment's record, or of its content.
+/// Part of a message's record, or of its content.
 struct PacketPart {
   OutboxPosition start;
   std::uint64_t sequence = 0;
@@ -42,20 +42,20 @@ struct Packet {
   std::uint64_t flow_version = 0;
   std::vector<PacketPart> parts;  ///< with none, it asks where to go on
 
-  /// The start of a message, to which append_portion() adds.
+  /// The start of an encoded packet, to which append_part() adds.
   static std::string begin(std::uint64_t round, std::uint64_t flow_version);
 };
 
-/// Compresses the portion's bytes if asked to and if that pays.
-void append_part(std::string& packet, PacketPart portion, bool compresses);
+/// Compresses the part's bytes if asked to and if they get smaller.
+void append_part(std::string& packet, PacketPart part, bool compresses);
 
-/// The portion's bytes as they were, in `buffer` if they were compressed. Throws Error if they are damaged.
-std::string_view plain_bytes_of(const PacketPart& portion, std::string& buffer);
+/// The part's bytes as they were, in `buffer` if they were compressed. Throws Error if they are damaged.
+std::string_view plain_bytes_of(const PacketPart& part, std::string& buffer);
 
 struct Receipt {
   enum class Status {
     accepted,
-    rewind,   ///< to `heard`
+    rewind,   ///< to `received`
     refused,  ///< for now
     started,  ///< it may have lost what it had not committed
   };
@@ -66,7 +66,7 @@ struct Receipt {
   OutboxPosition received;
   std::string trouble;  ///< why it refuses, unless it drains
 
-  /// The senders' credit follows from these: what its balanced connections hold, and whether its disk is short of room.
+  /// The senders' credit follows from these: what its balanced connections hold, and whether its disk is low on space.
   std::map<std::string, Load> depths;
   bool is_low_on_disk = false;
 

@@ -38,7 +38,7 @@ bool Partitioner::is_needed(const Connection& connection, const store::Topology:
          consumer.reassembles || !consumer.node_attribute.empty();
 }
 
-/// Fragments are merged where they were cut, so that no change of the members parts a group.
+/// Fragments are merged on the node that split them, so that a change of the members never separates them.
 std::optional<MemberId> Partitioner::bound_to(const Siblings& flowfiles, const ClusterView& view) const {
   const Traits& traits = *flowfiles.traits;
   if (is_counted_here_alone(traits)) return self_;
@@ -53,71 +53,72 @@ std::optional<MemberId> Partitioner::bound_to(const Siblings& flowfiles, const C
 }
 
 Partitioner::Partitioning Partitioner::partition(const Batch& batch, const ClusterView& view,
-                                                 const std::function<Destination(MemberId)>& end_at) {
-  Partitioning division;
+                                                 const std::function<Destination(MemberId)>& destination_of) {
+  Partitioning result;
   Batch free;
   for (const Siblings& group : batch.groups()) {
     const std::optional<MemberId> member = bound_to(group, view);
-    (member ? division.parts[*member] : free).append(group);
+    (member ? result.parts[*member] : free).append(group);
   }
 
   Members members;
   const bool may_choose = balance_.strategy == Strategy::round_robin || balance_.strategy == Strategy::least_loaded;
   for (const auto& [id, member] : view.members) {
     if (!member.takes_work()) continue;
-    const Destination end = end_at(id);
-    if (may_choose && (end.is_low_on_disk || !end.has_room)) division.skipped.insert(id);
+    const Destination end = destination_of(id);
+    if (may_choose && (end.is_low_on_disk || !end.has_room)) result.skipped.insert(id);
     if (!may_choose || !end.is_low_on_disk) members.push_back(&member);
   }
   if (free.empty()) {
     // All are bound.
   } else if (consumer_.uses_cache || consumer_.primary_only || balance_.strategy == Strategy::single_node) {
-    // One that drains has the cache until it has left, and then all that it was sent in vain comes back.
+    // One that drains has the cache until it has left, and then the senders take back what it did not accept.
     const MemberId only = consumer_.uses_cache ? current_owner(view.cache_owner, view) : view.term.primary;
     const auto found = view.members.find(only);
-    division.must_wait = found == view.members.end() || !found->second.is_connected || found->second.departure;
-    if (!division.must_wait && !end_at(only).has_room) division.without_room.insert(only);
-    division.parts[only].append(free);
+    result.must_wait = found == view.members.end() || !found->second.is_connected || found->second.departure;
+    if (!result.must_wait && !destination_of(only).has_room) result.without_room.insert(only);
+    result.parts[only].append(free);
   } else if (balance_.strategy == Strategy::none || members.empty()) {
-    division.parts[self_].append(free);
+    result.parts[self_].append(free);
   } else if (balance_.strategy == Strategy::round_robin) {
-    in_turn(free, members, division);
+    in_turn(free, members, result);
   } else if (balance_.strategy == Strategy::attribute) {
-    by_attribute(free, members, division);
+    by_attribute(free, members, result);
   } else {
-    by_load(free, members, end_at, division);
+    by_load(free, members, destination_of, result);
   }
 
-  // What is bound to a member that is away waits in its outbox, and holds up nothing else.
-  for (const auto& [member, part] : division.parts) {
-    if (takes_work(member, view) && !end_at(member).has_room) division.without_room.insert(member);
+  // What is bound to a disconnected member waits in its outbox, and holds up nothing else.
+  for (const auto& [member, part] : result.parts) {
+    if (takes_work(member, view) && !destination_of(member).has_room) result.without_room.insert(member);
   }
-  division.must_wait = division.must_wait || !division.without_room.empty();
-  if (!division.must_wait) turn_ += free.size();
-  return division;
+  result.must_wait = result.must_wait || !result.without_room.empty();
+  if (!result.must_wait) turn_ += free.size();
+  return result;
 }
 
-void Partitioner::in_turn(const Batch& batch, const Members& members, Partitioning& division) const {
+void Partitioner::in_turn(const Batch& batch, const Members& members, Partitioning& result) const {
   for (std::size_t index = 0, first = 0; first < batch.size(); ++index) {
     const std::size_t share = batch.size() / members.size() + (index < batch.size() % members.size() ? 1 : 0);
-    division.parts[members[(turn_ + index) % members.size()]->id].append(batch.part(first, share));
+    result.parts[members[(turn_ + index) % members.size()]->id].append(batch.part(first, share));
     first += share;
   }
 }
 
-/// Each member draws a lot for the value, so one that comes or goes moves only the values that it wins.
-void Partitioner::by_attribute(const Batch& batch, const Members& members, Partitioning& division) const {
+/// Rendezvous hashing: the member with the highest score for a value gets it, so one that joins or leaves moves only
+/// its own values.
+void Partitioner::by_attribute(const Batch& batch, const Members& members, Partitioning& result) const {
   std::vector<std::uint64_t> names;
   for (const Member* member : members) names.push_back(digest(member->name).low);
   const auto part_for = [&](const AttributeValue& value) -> Batch& {
     const std::uint64_t hash = digest(value.text()).high;
-    const auto lot = [&](std::uint64_t name) {
+    const auto score = [&](std::uint64_t name) {
       constexpr std::uint64_t odd = 0x9e3779b97f4a7c15U;
       const std::uint64_t mixed = (hash ^ name) * odd;
       return (mixed ^ (mixed >> 32U)) * odd;
     };
-    return division
-        .parts[members[static_cast<std::size_t>(std::ranges::max_element(names, {}, lot) - names.begin())]->id];
+    return result
+        .parts[members[static_cast<std::size_t>(std::ranges::max_element(names, {}, score) - names.begin())]->id];
   };
   const AttributeName name(balance_.attribute);
   for (const Siblings& group : batch.groups()) {
@@ -132,19 +133,19 @@ void Partitioner::by_attribute(const Batch& batch, const Members& members, Parti
 }
 
 void Partitioner::by_load(const Batch& batch, const Members& members,
-                          const std::function<Destination(MemberId)>& end_at, Partitioning& division) {
+                          const std::function<Destination(MemberId)>& destination_of, Partitioning& result) {
   std::map<MemberId, std::uint64_t> counts;
   for (const Member* member : members) {
-    if (const Destination end = end_at(member->id); end.has_room) counts[member->id] = end.load.count;
+    if (const Destination end = destination_of(member->id); end.has_room) counts[member->id] = end.load.count;
   }
   if (counts.empty()) {
-    for (const Member* member : members) division.without_room.insert(member->id);
+    for (const Member* member : members) result.without_room.insert(member->id);
     return;
   }
   const std::size_t share = (batch.size() + counts.size() - 1) / counts.size();
   for (std::size_t first = 0; first < batch.size(); first += share) {
     auto& [member, count] = *std::ranges::min_element(counts, {}, [](const auto& it) { return it.second; });
-    division.parts[member].append(batch.part(first, share));
+    result.parts[member].append(batch.part(first, share));
     count += share;
   }
 }

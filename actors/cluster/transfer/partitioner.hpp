@@ -1,5 +1,7 @@
 #pragma once
 
+// The strategies of a connection's `balance`, and the rules that bind some flowfiles to one node.
+
 #include <functional>
 #include <map>
 #include <optional>
@@ -13,16 +15,16 @@ namespace sluice::cluster {
 /// Which member each of one connection's flowfiles goes to.
 class Partitioner {
  public:
-  /// How a member's end of the connection stands.
+  /// The state of the connection's queue on one member.
   struct Destination {
     Load load;  ///< queued there, or on the way
     bool has_room = true;
-    bool is_low_on_disk = false;  ///< of room on its disk
+    bool is_low_on_disk = false;
   };
 
   struct Partitioning {
     std::map<MemberId, Batch> parts;
-    std::set<MemberId> skipped;  ///< on the strength of what they last said
+    std::set<MemberId> skipped;  ///< because of their last report
     std::set<MemberId> without_room;
     bool must_wait = false;  ///< for those, or for another view; `parts` then mean nothing
   };
@@ -36,16 +38,16 @@ class Partitioner {
       : balance_(connection.balance), consumer_(consumer), self_(self) {}
 
   Partitioning partition(const Batch& batch, const ClusterView& view,
-                         const std::function<Destination(MemberId)>& end_at);
+                         const std::function<Destination(MemberId)>& destination_of);
 
  private:
   using Members = std::vector<const Member*>;
 
   std::optional<MemberId> bound_to(const Siblings& flowfiles, const ClusterView& view) const;
-  void in_turn(const Batch& batch, const Members& members, Partitioning& division) const;
-  void by_attribute(const Batch& batch, const Members& members, Partitioning& division) const;
-  static void by_load(const Batch& batch, const Members& members, const std::function<Destination(MemberId)>& end_at,
-                      Partitioning& division);
+  void in_turn(const Batch& batch, const Members& members, Partitioning& result) const;
+  void by_attribute(const Batch& batch, const Members& members, Partitioning& result) const;
+  static void by_load(const Batch& batch, const Members& members,
+                      const std::function<Destination(MemberId)>& destination_of, Partitioning& result);
 
   const Balance& balance_;
   const store::Topology::ProcessorInfo& consumer_;
@@ -53,7 +55,7 @@ class Partitioner {
   std::size_t turn_ = self_;
 };
 
-/// The member itself, or its heir if it has left, and so on.
+/// The member itself, or its drain target if it has left, and so on.
 MemberId current_owner(MemberId member, const ClusterView& view);
 
 }  // namespace sluice::cluster

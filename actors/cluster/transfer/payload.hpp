@@ -1,6 +1,7 @@
 #pragma once
 
-// The content that travels with a batch: of each group of siblings the head, once, and then each row's own bytes.
+// The content of a message's payload as one run of bytes: for each group of siblings, their shared head once, and then
+// each row's own bytes.
 
 #include <span>
 #include <string>
@@ -10,7 +11,7 @@
 
 namespace sluice::cluster {
 
-/// For the sender.
+/// Reads those bytes on the sending node. Not thread-safe.
 class PayloadReader {
  public:
   explicit PayloadReader(const Batch& batch);
@@ -22,7 +23,7 @@ class PayloadReader {
 
  private:
   struct Run {
-    std::uint64_t start;  ///< in the cargo
+    std::uint64_t start;  ///< in the payload
     const ContentFile* file;
     std::uint64_t offset;
   };
@@ -34,7 +35,8 @@ class PayloadReader {
   std::uint64_t size_ = 0;
 };
 
-/// A record as it travels, and as it comes: its flowfiles' content cannot be read until relocated().
+/// A record in the form that is sent, and back. After decoding, its flowfiles' content cannot be read until
+/// relocated().
 std::string encode_for_transfer(const StoredValue& record);
 StoredValue decode_transferred(std::string_view bytes);
 
