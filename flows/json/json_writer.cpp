@@ -15,7 +15,7 @@ namespace {
 
 constexpr ByteSize buffer_size = kibibytes(64);
 
-/// Indenting a deep document multiplies its size, and so does a path that finds values within each other.
+/// Indenting a deep document multiplies its size, and so does a path that finds values nested in each other.
 constexpr ByteSize max_held_size = mebibytes(256);
 
 constexpr std::string_view special = "\"\\\b\f\n\r\t";

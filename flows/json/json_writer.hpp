@@ -1,5 +1,7 @@
 #pragma once
 
+// Writes JSON text without building a tree. Not thread-safe.
+
 #include <cstddef>
 #include <functional>
 #include <string>
@@ -10,7 +12,7 @@ namespace sluice::json {
 
 enum class JsonLayout {
   compact,
-  indented,  ///< as NiFi prints it: a line for each member of an object, and arrays run on
+  indented,  ///< as NiFi prints it: one line for each member of an object, and no line breaks in arrays
 };
 
 /// Builds JSON text from calls in the order of the document. Unlike Boost.JSON's serializer it passes numbers through
@@ -19,8 +21,8 @@ class JsonWriter {
  public:
   using Drain = std::function<void(std::string_view)>;
 
-  /// With a drain, the text goes there a buffer at a time, and the last of it on flush(). Without one it is held, and
-  /// any call throws Error once there is more than 256 MB.
+  /// With a drain, the writer passes the text to it a buffer at a time, and the rest on flush(). Without one, the
+  /// writer keeps the text, and any call throws Error once there is more than 256 MB.
   explicit JsonWriter(JsonLayout layout = JsonLayout::compact, Drain drain = {})
       : drain_(std::move(drain)), indents_(layout == JsonLayout::indented) {}
 
@@ -29,7 +31,7 @@ class JsonWriter {
   void begin_array();
   void end_array();
 
-  /// In both, bytes that are not UTF-8 become U+FFFD.
+  /// key() and string() replace bytes that are not UTF-8 by U+FFFD.
   void key(std::string_view name);
   void string(std::string_view value);
 

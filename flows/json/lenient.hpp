@@ -1,5 +1,7 @@
 #pragma once
 
+// Rewrites JSON with comments, single quotes and other common deviations as standard JSON.
+
 #include <string>
 #include <string_view>
 
@@ -13,7 +15,8 @@ enum class Leniency {
   all,
 };
 
-/// The text as standard JSON, with every value on the line that it had. Any other fault is left for a Reader to find.
+/// Returns the text as standard JSON, with every value still on its line. Any other error is left for a Reader to
+/// report.
 std::string to_standard(std::string_view text, Leniency leniency);
 
 }  // namespace sluice::json

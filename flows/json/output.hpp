@@ -1,5 +1,7 @@
 #pragma once
 
+// Turns a JSON tree into text.
+
 #include <string>
 #include <string_view>
 
@@ -10,10 +12,11 @@ namespace sluice::json {
 
 void write(const Value& value, JsonWriter& writer);
 
-/// As JSON.
+/// The value as JSON text.
 std::string serialize(const Value& value, JsonLayout layout = JsonLayout::compact);
 
-/// The same JSON, or piece of it, with each character beyond ASCII as `\u00E9`, and if asked each `/` as `\/`.
+/// Returns JSON text, or a piece of it, with each non-ASCII character escaped as in `\u00E9` and, if asked, each `/` as
+/// `\/`.
 std::string escape_to_ascii(std::string_view text, bool escapes_slashes = false);
 
 }  // namespace sluice::json

@@ -114,13 +114,13 @@ std::vector<std::string> Path::scope() const {
 
 std::optional<Path::StreamPlan> Path::stream_plan() const {
   if (reads_root(*syntax_)) return std::nullopt;
-  std::vector<StreamPlan::Selector> turns;
+  std::vector<StreamPlan::Selector> selectors;
   auto segment = syntax_->segments.begin();
   for (; segment != syntax_->segments.end() && segment->is_single(); ++segment) {
     if (segment->type == Type::names) {
-      turns.push_back({.name = segment->names.front()});
+      selectors.push_back({.name = segment->names.front()});
     } else if (segment->indices.front() >= 0) {
-      turns.push_back({.index = static_cast<std::uint64_t>(segment->indices.front())});
+      selectors.push_back({.index = static_cast<std::uint64_t>(segment->indices.front())});
     } else {
       return std::nullopt;
     }
@@ -135,7 +135,7 @@ std::optional<Path::StreamPlan> Path::stream_plan() const {
     items = segment->type == Type::wildcard && rest.segments.size() == 1 ? StreamPlan::Items::all
                                                                          : StreamPlan::Items::selected;
   }
-  return StreamPlan{std::move(turns), items, Path(std::move(rest))};
+  return StreamPlan{std::move(selectors), items, Path(std::move(rest))};
 }
 
 }  // namespace sluice::json

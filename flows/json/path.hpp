@@ -1,5 +1,7 @@
 #pragma once
 
+// JSONPath: finds, updates and erases values in a JSON tree. docs/reference/json-path.md describes the language.
+
 #include <cstddef>
 #include <functional>
 #include <list>
@@ -19,7 +21,7 @@ namespace sluice::json {
 
 struct PathSyntax;
 
-/// What a path gives: nothing, one value, or a list of those that match. It points into the document.
+/// The result of a path: nothing, one value, or a list of matches. It points into the document, which must outlive it.
 class PathResult {
  public:
   PathResult() = default;
@@ -37,7 +39,7 @@ class PathResult {
   std::size_t size() const { return is_list_ ? list_.size() : one_->size(); }
   const Value& operator[](std::size_t index) const { return is_list_ ? *list_[index] : (*one_->array())[index]; }
 
-  /// In these, a list is an array and nothing is null.
+  /// These two treat a list as an array, and no result as null.
   Value value() const;
   void write(JsonWriter& writer) const;
 
@@ -50,8 +52,8 @@ class PathResult {
   std::list<Value> made_;  ///< values that are not in the document, such as sums
 };
 
-/// A JSON path in the dialect of Jayway's JsonPath (see docs/guides/json.md). Cheap to copy, and safe to use from
-/// several threads. An evaluation throws Error if a function or filter cannot be applied, or if it runs away.
+/// A compiled path in the dialect of Jayway's JsonPath. Cheap to copy, and safe to use from several threads. An
+/// evaluation throws Error if a function or filter cannot be applied, or if it visits too many values.
 class Path {
  public:
   struct StreamPlan;
@@ -68,10 +70,10 @@ class Path {
   /// Whether it is `$` alone.
   bool is_root() const;
 
-  /// The names that lead to all that it reads, for a Projection.
+  /// The member names that lead to the one subtree that the path reads, for a Projection.
   std::vector<std::string> scope() const;
 
-  /// How to find the items of its result in a document that is not in memory, if that can be done.
+  /// How to find the items of the result while streaming a document, or nothing if the path needs the whole tree.
   std::optional<StreamPlan> stream_plan() const;
 
  private:
@@ -81,7 +83,7 @@ class Path {
   bool is_plain_;  ///< names and indices alone
 };
 
-/// The way to one container, whose items can then be taken one at a time.
+/// The steps that lead to one container, whose items can then be read one at a time.
 struct Path::StreamPlan {
   struct Selector {
     std::optional<std::string> name;

@@ -37,7 +37,7 @@ void PathEvaluation::visit(std::uint64_t count) {
 }
 
 const Value& PathEvaluation::keep(Value value, PathResult& found) {
-  // A scalar is soon gone again, or else costs about as much as its place in the list.
+  // Only containers are counted: a scalar is either freed soon, or costs about as much as its entry in the list.
   if (value.is_container() || value.is_string()) budget_.spend(value.memory_bytes());
   return found.made_.emplace_back(std::move(value));
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+// The evaluator behind json::Path. Only the sources of this folder use it.
+
 #include <cstdint>
 #include <map>
 #include <span>
@@ -12,11 +14,11 @@ namespace sluice::json {
 /// The value that a name or an index leads to, or null. `segment` is_single().
 const Value* follow(const PathSegment& segment, const Value& value);
 
-/// Evaluates a path, and those within it, on one document. Its filters are in path_filters.cpp and its functions in
+/// Evaluates a path, and the paths nested in it, on one document. Filters are in path_filters.cpp, and functions in
 /// path_functions.cpp.
 class PathEvaluation {
  public:
-  /// Deep scans and filters within each other multiply the work.
+  /// Nested deep scans and filters multiply the work, so it needs a limit.
   static constexpr std::uint64_t max_visits = 200'000'000;
 
   enum class Purpose {
@@ -38,7 +40,8 @@ class PathEvaluation {
     bool has_failed = false;
   };
 
-  /// `is_definite` says that the segments so far lead to this value alone, so that a dead end fails the path.
+  /// `is_definite` means that the segments so far select only this value, so a missing member makes the whole path not
+  /// found.
   void walk(Segments segments, const Value& value, bool is_definite, Walk& walk);
   void scan(Segments segments, const Value& value, Walk& walk);
   void apply(Segments segments, const Value& value, bool is_definite, Walk& walk);
@@ -48,7 +51,7 @@ class PathEvaluation {
   const Value& keep(Value value, PathResult& found);
   void visit(std::uint64_t count = 1);
 
-  /// Null if it is a path that leads nowhere. The value may lie in `holder`.
+  /// Returns null if the operand is a path that is not found. The value may be owned by `holder`.
   const Value* resolve(const Operand& operand, const Value& current, PathResult& holder);
   bool accepts(const Condition& condition, const Value& current);
   Value call(const PathSegment& segment, const Value& subject);

@@ -41,7 +41,7 @@ Condition PathParser::junction(Test test) {
 }
 
 Condition PathParser::negation() {
-  const DepthGuard descent(*this);
+  const DepthGuard depth_guard(*this);
   if (take("!")) {
     Condition negated{.test = Test::negation};
     negated.parts.push_back(negation());
@@ -97,7 +97,7 @@ Regex PathParser::pattern() {
 }
 
 Value PathParser::literal() {
-  const DepthGuard descent(*this);
+  const DepthGuard depth_guard(*this);
   if (take("[")) {
     Array elements;
     while (!take("]")) {

@@ -91,7 +91,7 @@ PathSyntax PathParser::path(bool is_inner) {
 }
 
 void PathParser::segments(PathSyntax& path, bool is_inner, bool implies_dot) {
-  for (DepthGuard descent(*this); implies_dot || peek() == '.' || peek() == '['; descent.deepen()) {
+  for (DepthGuard depth_guard(*this); implies_dot || peek() == '.' || peek() == '['; depth_guard.deepen()) {
     const std::size_t dots = run_of(".").size() + (std::exchange(implies_dot, false) ? 1 : 0);
     if (dots > 2) fail("there are too many dots");
     PathSegment segment = peek() == '[' ? bracketed() : dotted(is_inner);

@@ -1,5 +1,7 @@
 #pragma once
 
+// The parser behind json::Path. Only the sources of this folder use it.
+
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -19,7 +21,7 @@ class PathParser {
   PathSyntax whole_path();
 
  private:
-  /// Counts levels until it is destroyed.
+  /// Counts nesting levels while it lives, and fails the parse past `max_depth`.
   class DepthGuard {
    public:
     explicit DepthGuard(PathParser& parser) : parser_(parser), outer_depth_(parser.depth_) { deepen(); }
@@ -50,12 +52,12 @@ class PathParser {
 
   char peek() const { return at_ < text_.size() ? text_[at_] : '\0'; }
   bool at_quote() const { return peek() == '\'' || peek() == '"'; }
-  /// Passes over the characters of a set, or those outside it, and returns them.
+  /// Skips the characters in a set, or those outside it, and returns them.
   std::string_view run_of(std::string_view set) { return run_to(text_.find_first_not_of(set, at_)); }
   std::string_view run_until(std::string_view set) { return run_to(text_.find_first_of(set, at_)); }
   std::string_view run_to(std::size_t end);
   void skip_spaces() { run_of(" \t\r\n"); }
-  /// Both pass over spaces first.
+  /// Both skip spaces first.
   bool take(std::string_view token);
   void expect(std::string_view token);
   [[noreturn]] void fail(std::string_view problem) const;

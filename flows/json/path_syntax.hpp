@@ -1,6 +1,6 @@
 #pragma once
 
-// A JSON path as it was parsed.
+// The syntax tree of a JSONPath, which PathParser builds and PathEvaluation walks.
 
 #include <algorithm>
 #include <cstdint>

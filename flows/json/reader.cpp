@@ -15,7 +15,7 @@ constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 bool is_space(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; }
 
-/// What is usually behind a fault at the start of this text, or nothing.
+/// A hint at the usual cause of an error at the start of this text, or empty.
 std::string_view likely_cause(std::string_view text) {
   if (text.starts_with("//") || text.starts_with("/*")) return " (JSON has no comments)";
   if (text.starts_with("NaN") || text.starts_with("Infinity")) return " (JSON has no NaN or Infinity)";
@@ -33,9 +33,9 @@ class Skipper : public TokenHandler {
   void scalar(Kind /*kind*/, std::string_view /*text*/) override {}
 };
 
-class KeyCatcher final : public Skipper {
+class KeyCapture final : public Skipper {
  public:
-  explicit KeyCatcher(std::string& key) : key_(key) {}
+  explicit KeyCapture(std::string& key) : key_(key) {}
   void scalar(Kind /*kind*/, std::string_view text) override { key_ = text; }
 
  private:
@@ -174,8 +174,8 @@ bool Reader::next() {
   }
   if (closer == '}') {
     if (look() != '"') fail("a name in double quotes is missing");
-    KeyCatcher catcher(key_);
-    pass(catcher);
+    KeyCapture capture(key_);
+    pass(capture);
     if (look() != ':') fail("a colon is missing");
     advance(1);
   }
@@ -219,11 +219,11 @@ void Reader::pass(TokenHandler& events) {
   for (bool is_done = false; !is_done;) {
     fill();
     const Tokenizer::Progress progress = tokenizer_.feed(rest_, position_.offset + rest_.size() >= size_);
-    std::size_t solid = progress.used;
-    while (solid > 0 && is_space(rest_[solid - 1])) --solid;
-    if (solid > 0) extent_.length = position_.offset + solid - extent_.offset;
+    std::size_t trimmed_end = progress.used;
+    while (trimmed_end > 0 && is_space(rest_[trimmed_end - 1])) --trimmed_end;
+    if (trimmed_end > 0) extent_.length = position_.offset + trimmed_end - extent_.offset;
     advance(progress.used);
-    if (!progress.fault.empty()) fail(progress.fault);
+    if (!progress.error_message.empty()) fail(progress.error_message);
     is_done = progress.is_done;
   }
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+// Reads JSON text: as a stream of any size with Reader, or into a tree with parse().
+
 #include <cstdint>
 #include <memory>
 #include <stop_token>
@@ -43,7 +45,7 @@ struct ReadOptions {
 /// Any call may throw ParseError, after which the reader is of no further use.
 class Reader {
  public:
-  /// Where a reader stands.
+  /// A position in the content, which can be stored and given to seek().
   struct Position {
     std::uint64_t offset = 0;
     std::string closers;  ///< the `]` or `}` of each container that it is in
@@ -53,7 +55,7 @@ class Reader {
     static Position decode(std::string_view bytes);
   };
 
-  /// Where a value lies.
+  /// The byte range of a value.
   struct Extent {
     std::uint64_t offset = 0;
     std::uint64_t length = 0;
@@ -81,21 +83,23 @@ class Reader {
   void skip();
   /// Skips, and returns the size that copy() gives the value in the compact layout.
   std::uint64_t measure();
-  /// Of the value that one of those four last passed.
+  /// The range of the value that read(), copy(), skip() or measure() last consumed.
   const Extent& extent() const { return extent_; }
 
   /// Whether the content is not UTF-8, so that an extent is no range of its bytes. Known once anything has been read.
   bool is_converted() const { return is_converted_; }
 
-  /// Where only one document is wanted: these throw if there is none, and if anything follows it.
+  /// For content that must be one document: the first throws if it is empty, and the second if anything follows the
+  /// document.
   void begin_document();
   void end_document();
 
-  /// Any reader of the same content can go on from here, though without key().
+  /// Any reader of the same content can continue from this position, though without key().
   const Position& position() const { return position_; }
   void seek(const Position& position);
 
-  /// For the caller's own messages: `line 3, column 7`. It reads all that lies before, back to the last call.
+  /// An offset as `line 3, column 7`, for the caller's own messages. It rereads the content from the offset of the last
+  /// call.
   std::string location_of(std::uint64_t offset) const;
 
  private:

@@ -70,12 +70,12 @@ class Handler {
   }
 
  private:
-  /// Names and numbers come in parts too, and are not held to a limit that is set low for strings.
+  /// Names and numbers arrive in parts too. A low limit on strings does not apply to them.
   static constexpr std::size_t always_gathered_bytes = kibibytes(256).bytes;
   static constexpr std::size_t max_bytes_per_character = 3;
 
-  static bool refuse(Fault fault, Code& code) {
-    code = fault;
+  static bool refuse(Fault error_message, Code& code) {
+    code = error_message;
     return false;
   }
 
@@ -139,7 +139,7 @@ void Tokenizer::begin(TokenHandler& events, std::size_t depth) {
 
 Tokenizer::Progress Tokenizer::feed(std::string_view bytes, bool is_last) {
   boost::json::error_code code;
-  // Boost.JSON 1.81 returns a wild count if it stops in a comment where a value should be.
+  // Boost.JSON 1.81 returns a wrong count if it stops in a comment where a value should be.
   const std::size_t used = std::min(bytes.size(), parser_->write_some(!is_last, bytes.data(), bytes.size(), code));
   if (code) return {used, false, parser_->handler().explain(code)};
   return {used, parser_->done()};

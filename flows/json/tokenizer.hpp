@@ -1,5 +1,7 @@
 #pragma once
 
+// The streaming JSON tokenizer under json::Reader.
+
 #include <cstddef>
 #include <memory>
 #include <string_view>
@@ -8,7 +10,7 @@
 
 namespace sluice::json {
 
-/// Takes the parts of a value in the order of its text.
+/// Receives the tokens of a value, in the order of the text.
 class TokenHandler {
  public:
   virtual ~TokenHandler() = default;
@@ -20,14 +22,14 @@ class TokenHandler {
   virtual void scalar(Kind kind, std::string_view text) = 0;
 };
 
-/// Turns the text of one value after another into events. This is all that Sluice's JSON takes from Boost.JSON, whose
-/// parser is slow to compile.
+/// Tokenizes one value after another. It wraps Boost.JSON's parser, which is slow to compile and so stays out of this
+/// header. Not thread-safe.
 class Tokenizer {
  public:
   struct Progress {
-    std::size_t used = 0;  ///< with the white space after the value; at a fault, the bytes before it
+    std::size_t used = 0;  ///< includes the white space after the value; after an error, the bytes before it
     bool is_done = false;
-    std::string fault;  ///< empty if there is none
+    std::string error_message;  ///< empty if there is none
   };
 
   Tokenizer(std::size_t max_string_characters, bool allows_comments);
@@ -36,7 +38,7 @@ class Tokenizer {
   /// Begins a value that lies within `depth` containers.
   void begin(TokenHandler& events, std::size_t depth);
 
-  /// Reads no further than the value goes. What the events throw passes through.
+  /// Reads no further than the end of the value. An exception from the handler passes through.
   Progress feed(std::string_view bytes, bool is_last);
 
  private:

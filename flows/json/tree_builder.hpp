@@ -1,5 +1,7 @@
 #pragma once
 
+// Builds a JSON tree from tokens, and can leave out the parts that no one will read.
+
 #include <span>
 #include <string>
 #include <vector>
@@ -8,10 +10,10 @@
 
 namespace sluice::json {
 
-/// The parts of a document that are worth keeping. At first, none but the kind of its top.
+/// The parts of a document to keep in memory. A new projection keeps only the kind of the top value.
 class Projection {
  public:
-  /// Keeps all that these names lead to.
+  /// Keeps the whole subtree that these member names lead to.
   void keep(std::span<const std::string> names);
 
   bool keeps_all() const { return keeps_all_; }

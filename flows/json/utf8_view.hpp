@@ -1,5 +1,7 @@
 #pragma once
 
+// Lets the JSON reader treat UTF-16 and UTF-32 content as UTF-8.
+
 #include <optional>
 #include <stop_token>
 #include <string_view>

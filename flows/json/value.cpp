@@ -12,7 +12,7 @@
 namespace sluice::json {
 namespace {
 
-/// Up to here, comparing names beats hashing one.
+/// Up to this many members, comparing names is faster than hashing one.
 constexpr std::size_t max_unindexed_members = 16;
 
 template <class Number>
@@ -118,8 +118,8 @@ bool Value::operator==(const Value& other) const {
   if (const Array* elements = array()) return *elements == *other.array();
   if (const Object* members = object()) {
     return std::ranges::all_of(*members, [&](const Member& member) {
-      const Value* twin = other.find(member.name);
-      return twin != nullptr && *twin == member.value;
+      const Value* same_name = other.find(member.name);
+      return same_name != nullptr && *same_name == member.value;
     });
   }
   if (text() == other.text()) return true;

@@ -1,5 +1,7 @@
 #pragma once
 
+// JSON values as a tree in memory. A tree owns its data, and several threads may read one at once.
+
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -97,7 +99,8 @@ class Value {
   /// A string's characters, a number's digits, `true`, `false` or `null`. Empty for a container.
   std::string_view text() const;
 
-  /// Nothing unless it is a number, and for to_whole() one with no fraction or exponent that fits.
+  /// Both return nothing unless the value is a number. For to_integer(), it must also fit and have no fraction or
+  /// exponent.
   std::optional<std::int64_t> to_integer() const;
   std::optional<double> to_decimal() const;
 

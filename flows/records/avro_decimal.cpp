@@ -8,7 +8,7 @@
 namespace sluice::records {
 namespace {
 
-/// Some writers overstep the precision that they state, and the value is then still clear.
+/// Some writers exceed the precision that they declare, and such a value is still accepted.
 constexpr std::size_t spare_bytes = 16;
 
 /// Digits in any base up to 256, the lowest first.

@@ -9,10 +9,12 @@
 
 namespace sluice::records {
 
-/// With all the digits of the type's scale. Throws CoercionError if it is far longer than the type's precision.
+/// Decodes a decimal, with all the digits of the type's scale. Throws CoercionError if it is far longer than the type's
+/// precision.
 std::string avro_decimal_text(std::string_view bytes, const Type& type);
 
-/// For a number that is of the type. Throws CoercionError if the type lies in a `fixed` that is too short for it.
+/// Encodes a number that fits the type. Throws CoercionError if the type is stored in a `fixed` that is too short for
+/// it.
 std::string avro_decimal_bytes(std::string_view number, const Type& type);
 
 }  // namespace sluice::records

@@ -19,7 +19,7 @@
 namespace sluice::records {
 namespace {
 
-bool is_moment(const Type& type) { return type.kind >= TypeKind::date && type.kind <= TypeKind::timestamp; }
+bool is_temporal(const Type& type) { return type.kind >= TypeKind::date && type.kind <= TypeKind::timestamp; }
 bool is_whole(const Type& type) { return type.kind == TypeKind::int32 || type.kind == TypeKind::int64; }
 
 /// The primitive type that values of the tag are stored as. Unknown for a named type or a container.
@@ -56,8 +56,8 @@ const Type* matching_option(const Type& choice, const Value& value) {
   if (written == TypeKind::unknown) return nullptr;
   const Type* promoted = nullptr;
   for (const Type& option : choice.items) {
-    // A count of days is no count of milliseconds.
-    if (value.is_temporal() && is_moment(option) && kind_of(option.kind) != value.kind()) continue;
+    // A number of days must not be read as milliseconds.
+    if (value.is_temporal() && is_temporal(option) && kind_of(option.kind) != value.kind()) continue;
     const TypeKind read = primitive_of(avro_tag_of(option));
     if (read == written) return &option;
     if (promoted == nullptr && is_promotable(written, read)) promoted = &option;
@@ -87,7 +87,7 @@ Value default_of_record(const Schema& schema, const json::Object& stated, Arena&
 }
 
 Value default_of_option(const Type& type, const json::Value& stated, Arena& arena) {
-  if (const auto count = stated.to_integer(); count && is_moment(type)) return avro_temporal(type, *count);
+  if (const auto count = stated.to_integer(); count && is_temporal(type)) return avro_temporal(type, *count);
   if (stated.is_string() && type.kind == TypeKind::decimal) {
     return Value::number(arena.keep(avro_decimal_text(bytes_of(stated.text()), type)));
   }
@@ -158,7 +158,7 @@ class Resolver {
   static const Type* similar_option(const Type& choice, const Value& value) {
     const auto is_alike = [&](const Type& option) { return kind_of(option.kind) == value.kind(); };
     const auto is_count = [&](const Type& option) {
-      return value.is_temporal() ? is_whole(option) : value.kind() == Kind::number && is_moment(option);
+      return value.is_temporal() ? is_whole(option) : value.kind() == Kind::number && is_temporal(option);
     };
     auto found = std::ranges::find_if(choice.items, is_alike);
     if (found == choice.items.end()) found = std::ranges::find_if(choice.items, is_count);
@@ -184,11 +184,11 @@ class Resolver {
     if (const auto count = kind_of(type.kind) == Kind::number ? avro_stored_count(value) : std::nullopt) {
       return arena_.integer(*count).with_avro_tag(avro_tag_of(type));
     }
-    if (is_moment(type) && (tag == avro_tag_of(TypeKind::int32) || tag == avro_tag_of(TypeKind::int64))) {
+    if (is_temporal(type) && (tag == avro_tag_of(TypeKind::int32) || tag == avro_tag_of(TypeKind::int64))) {
       return avro_temporal(type, parse_integer(value.text()).value_or(0)).with_avro_tag(avro_tag_of(type));
     }
     if (type.kind == TypeKind::float64 && tag == avro_tag_of(TypeKind::float32)) {
-      // The shortest digits of a float are those of another double.
+      // A float's shortest digits, read as a double, are a different number than the float.
       float number = 0;
       std::from_chars(value.text().begin(), value.text().end(), number);
       return arena_.real(static_cast<double>(number)).with_avro_tag(avro_tag_of(type));

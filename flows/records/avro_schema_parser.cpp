@@ -18,7 +18,7 @@ constexpr std::int64_t max_precision = 10'000;
 struct Spelling {
   std::string_view name;
   TypeKind kind;
-  TypeKind base = TypeKind::unknown;  ///< that a logical type must lie on
+  TypeKind base = TypeKind::unknown;  ///< that a logical type must be based on
   std::uint32_t scale = 0;
 };
 
@@ -112,7 +112,7 @@ class AvroSchemaParser {
     return top.record;
   }
 
-  const std::string& field_at_hand() const { return field_; }
+  const std::string& current_field() const { return field_; }
 
  private:
   Type type(const json::Value& value, const std::string& space) {
@@ -235,7 +235,7 @@ SchemaPtr parse_avro_schema(std::string_view text, std::string_view registered_n
   try {
     return parser.parse();
   } catch (const Error& error) {
-    const std::string& field = parser.field_at_hand();
+    const std::string& field = parser.current_field();
     throw Error("the Avro schema is not valid{}: {}", field.empty() ? "" : " at the field " + quote(field),
                 error.what());
   }

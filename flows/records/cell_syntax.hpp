@@ -1,5 +1,7 @@
 #pragma once
 
+// Tells whether the text of a CSV or XML cell looks like a number or a boolean.
+
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -19,8 +21,8 @@ enum class CellSyntax : std::uint8_t {
 
 CellSyntax syntax_of(std::string_view text);
 
-/// The trimmed text of a value that is compared as a number, with a point in place of a decimal comma. It may lie in
-/// `buffer`.
+/// The trimmed text of a value that is compared as a number, with a point in place of a decimal comma. It may point
+/// into `buffer`.
 std::string_view with_decimal_point(std::string_view text, std::string& buffer);
 
 inline bool is_blank(std::string_view text) {

@@ -9,12 +9,12 @@ namespace sluice::records {
 namespace {
 
 bool is_scalar(const Type& type) { return type.kind < TypeKind::array; }
-bool is_moment_type(const Type& type) { return type.kind >= TypeKind::date && type.kind <= TypeKind::timestamp; }
+bool is_temporal_type(const Type& type) { return type.kind >= TypeKind::date && type.kind <= TypeKind::timestamp; }
 
-/// Whether it is blank text where no text can stand, which is taken for no value.
+/// Whether the value is blank text for a type that cannot hold text. It then counts as null.
 bool is_blank_for(const Coercion& coercion, const Type& type, const Value& value) {
   if (value.kind() != Kind::string || !is_blank(value.text()) || coercion.attempt(type, value)) return false;
-  const auto takes_blanks = [](const Type& one) { return kind_of(one.kind) == Kind::number || is_moment_type(one); };
+  const auto takes_blanks = [](const Type& one) { return kind_of(one.kind) == Kind::number || is_temporal_type(one); };
   return coercion.is_textual || takes_blanks(type) ||
          (type.kind == TypeKind::choice && std::ranges::any_of(type.items, takes_blanks));
 }
@@ -54,8 +54,8 @@ Value to_map(const Coercion& coercion, const Type& item, const Value& value) {
 
 bool is_named_record(const Type& type) { return type.record && !type.avro_tags.empty(); }
 
-/// Of a union's options for a value that is of none, a float may round it and a string takes anything, so they are
-/// tried last.
+/// When a value has none of a union's types, floats and strings are tried last: a float may round it, and a string
+/// accepts anything.
 constexpr int last_rank = 2;
 int rank_as_fallback(const Type& option) {
   if (option.kind == TypeKind::string) return last_rank;
@@ -65,7 +65,7 @@ int rank_as_fallback(const Type& option) {
 std::optional<Value> to_choice(const Coercion& coercion, const Type& type, const Value& value) {
   if (value.is_container()) {
     if (const Type* own = avro_branch_for(type, value)) return coercion.to(*own, value);
-    // To pick among records by their fields would make one kind of record into another.
+    // Choosing among named records by their fields could turn one kind of record into another.
     if (is_of_named_type(value) && std::ranges::count_if(type.items, is_named_record) > 1) {
       if (coercion.is_lenient) return value;
       throw CoercionError("",
@@ -132,7 +132,7 @@ Value Coercion::to(const Type& type, const Value& value) const {
 std::string Coercion::why_not(const Type& type, const Value& value) const {
   std::string buffer;
   std::string problem = fmt::format("{} is not {}", quote(to_text(value, formats, buffer)), describe(type));
-  if (is_moment_type(type)) {
+  if (is_temporal_type(type)) {
     const char* const name =
         type.kind == TypeKind::date ? "Date" : (type.kind == TypeKind::time ? "Time" : "Timestamp");
     problem += fmt::format("; check the {} Format", name);
@@ -145,7 +145,7 @@ std::string Coercion::why_not(const Type& type, const Value& value) const {
 Value Coercion::to(const Schema& schema, const Value& object) const {
   const std::vector<Field>& fields = schema.fields();
   const std::span<Member> members = arena.make<Member>(fields.size() + (is_lenient ? object.members().size() : 0));
-  // Each member first goes to its field's place. One that has come has a name, be that empty.
+  // First put each member at its field's index. A filled slot has a name that is not null, though it may be empty.
   std::size_t end = fields.size();
   std::size_t guess = 0;
   for (const Member& member : object.members()) {

@@ -1,5 +1,7 @@
 #pragma once
 
+// Converts the values of records to the types of a schema.
+
 #include <optional>
 #include <string>
 
@@ -27,9 +29,9 @@ class CoercionError : public Error {
   std::string problem_;
 };
 
-/// Converts values to types. Only a float or a double rounds: nothing overflows or loses digits silently, and a decimal
-/// has no exponent and no more than its scale. Null fits every type, so a format that cannot hold one must check.
-/// What it makes lies in the arena, and the value that it is given stays as it was.
+/// Only a float or a double rounds: nothing overflows or loses digits silently, and a decimal has no exponent and no
+/// more digits than its scale. Null fits every type, so a format that cannot hold null must check for it. New values
+/// are stored in the arena, and the input is never changed.
 struct Coercion {
   const ValueFormats& formats;
   Arena& arena;
@@ -37,10 +39,10 @@ struct Coercion {
   /// If set, a value that does not fit stays as it is, and members that the schema lacks stay too, after the others.
   bool is_lenient = false;
 
-  /// If set, strings come from a format that has nothing else, so a choice prefers any other option that suits.
+  /// Set it if the format has only strings, as CSV does. A choice then prefers any other option that fits to a string.
   bool is_textual = false;
 
-  /// Blank text is null for a number or a moment that may be null. Throws CoercionError.
+  /// Blank text becomes null for a nullable number or temporal type. Throws CoercionError.
   Value to(const Type& type, const Value& value) const;
 
   /// For a message about a value that does not fit: `"one" is not an int`.
@@ -50,15 +52,16 @@ struct Coercion {
   /// default, if it has one. Throws CoercionError.
   Value to(const Schema& schema, const Value& object) const;
 
-  /// Nothing if it does not fit. It is never lenient, and for a scalar much cheaper than a CoercionError.
+  /// Returns nothing if the value does not fit. It ignores `is_lenient`. For a scalar it is much cheaper than catching
+  /// CoercionError.
   std::optional<Value> attempt(const Type& type, const Value& value) const;
 };
 
-/// Whether the value is of that type as it stands, all the way down. Null is if the type is nullable.
+/// Whether the value, with all that is nested in it, already has that type. Null has it if the type is nullable.
 bool is_of(const Type& type, const Value& value);
 
-/// For a choice, the first option that the value is_of(), though one that would round it or drop members comes last; or
-/// else a null pointer. Any other type is its own option.
+/// For a choice, returns the first option that the value is_of(), or a null pointer. An option that would round the
+/// value or drop members is tried last. For any other type, returns that type.
 const Type* option_for(const Type& type, const Value& value);
 
 }  // namespace sluice::records

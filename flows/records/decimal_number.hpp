@@ -1,5 +1,7 @@
 #pragma once
 
+// Parses and prints decimal numbers exactly, without going through a double.
+
 #include <algorithm>
 #include <cstdint>
 #include <optional>

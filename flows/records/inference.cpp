@@ -17,21 +17,21 @@ constexpr std::size_t double_digits = 15;
 /// A number with more digits than this is safest as a string.
 constexpr std::int64_t max_decimal_digits = 100;
 
-constexpr std::array moment_types{TypeKind::timestamp, TypeKind::date, TypeKind::time};
+constexpr std::array temporal_types{TypeKind::timestamp, TypeKind::date, TypeKind::time};
 
-/// The narrowest type of a whole number, or `decimal`.
-TypeKind whole_type(std::string_view text, std::size_t digits) {
+/// The narrowest type of an integer, or `decimal`.
+TypeKind integer_type(std::string_view text, std::size_t digits) {
   if (digits < 10) return TypeKind::int32;
   const std::optional<std::int64_t> number = parse_integer(text);
   if (!number) return TypeKind::decimal;
   return std::in_range<std::int32_t>(*number) ? TypeKind::int32 : TypeKind::int64;
 }
 
-/// For a text that comes back the same from the number that it spells.
+/// Adds a text that is printed back unchanged from the number that it spells.
 std::optional<PlainNumber> number_in(std::string_view text) {
   const std::optional<PlainNumber> number = PlainNumber::parse(text);
   if (!number || number->fraction_digits > 0) return number;
-  return text == "-0" || whole_type(text, number->whole_digits) == TypeKind::decimal ? std::nullopt : number;
+  return text == "-0" || integer_type(text, number->whole_digits) == TypeKind::decimal ? std::nullopt : number;
 }
 
 /// For a text that spells a number in a format that is not the default: that number as JSON spells it.
@@ -40,43 +40,43 @@ std::optional<std::string> respelled_number(std::string_view text, const NumberF
   return normal && number_in(*normal) ? normal : std::nullopt;
 }
 
-std::optional<Value> moment_in(std::string_view text, Kind kind, const ValueFormats& formats) {
-  const std::optional<Value> moment = formats.pattern(kind) ? formats.parse(kind, text) : std::nullopt;
+std::optional<Value> temporal_in(std::string_view text, Kind kind, const ValueFormats& formats) {
+  const std::optional<Value> temporal = formats.pattern(kind) ? formats.parse(kind, text) : std::nullopt;
   std::string buffer;
-  return moment && to_text(*moment, formats, buffer) == text ? moment : std::nullopt;
+  return temporal && to_text(*temporal, formats, buffer) == text ? temporal : std::nullopt;
 }
 
 bool has_patterns(const ValueFormats& formats) { return formats.date || formats.time || formats.timestamp; }
 
-/// All that has been seen in one place.
-struct Sightings {
+/// A summary of all values that were seen in one field, or in the items of one array.
+struct Observations {
   std::string name;
   std::uint32_t kinds = 0;  ///< a bit for each TypeKind
   std::int64_t whole_digits = 0;
   std::int64_t fraction_digits = 0;
-  bool has_long_whole = false;  ///< that a double may not hold
-  bool has_code = false;        ///< digits that must stay text, which makes the others codes too
-  bool has_respelled = false;   ///< a number with separators of the reader's naming, which is never a code
-  bool has_blank = false;       ///< which is text among text, and else null
+  bool has_long_integer = false;  ///< that a double may not hold
+  bool has_code = false;          ///< digits that must stay text, which makes the others codes too
+  bool has_respelled = false;     ///< a number with the reader's own separators, which is never a code
+  bool has_blank = false;         ///< which is text among text, and else null
   std::uint32_t second_digits = 3;
   TextColumnProfile texts;
 
-  std::unique_ptr<Sightings> elements;
-  std::vector<std::unique_ptr<Sightings>> members;
+  std::unique_ptr<Observations> elements;
+  std::vector<std::unique_ptr<Observations>> members;
   std::unordered_map<std::string_view, std::size_t> index;
 
   void note(TypeKind kind) { kinds |= 1U << static_cast<unsigned>(kind); }
   bool has(TypeKind kind) const { return (kinds >> static_cast<unsigned>(kind) & 1U) != 0; }
 };
 
-void note_number(Sightings& seen, std::string_view text, const std::optional<PlainNumber>& plain) {
+void note_number(Observations& seen, std::string_view text, const std::optional<PlainNumber>& plain) {
   if (plain) {
     seen.whole_digits = std::max(seen.whole_digits, static_cast<std::int64_t>(plain->whole_digits));
     seen.fraction_digits = std::max(seen.fraction_digits, static_cast<std::int64_t>(plain->fraction_digits));
     const bool is_short = plain->whole_digits + plain->fraction_digits <= double_digits;
     if (plain->fraction_digits == 0) {
-      seen.has_long_whole = seen.has_long_whole || !is_short;
-      return seen.note(whole_type(text, plain->whole_digits));
+      seen.has_long_integer = seen.has_long_integer || !is_short;
+      return seen.note(integer_type(text, plain->whole_digits));
     }
     if (is_short) return seen.note(TypeKind::float64);
   }
@@ -86,8 +86,8 @@ void note_number(Sightings& seen, std::string_view text, const std::optional<Pla
   seen.note(numeral && numeral->survives_double() ? TypeKind::float64 : TypeKind::decimal);
 }
 
-std::optional<Type> number_type(const Sightings& seen) {
-  if (seen.has(TypeKind::decimal) || (seen.has(TypeKind::float64) && seen.has_long_whole)) {
+std::optional<Type> number_type(const Observations& seen) {
+  if (seen.has(TypeKind::decimal) || (seen.has(TypeKind::float64) && seen.has_long_integer)) {
     const std::int64_t precision = seen.whole_digits + seen.fraction_digits;
     if (precision > max_decimal_digits) return Type{.kind = TypeKind::string};
     return Type{.kind = TypeKind::decimal,
@@ -118,7 +118,7 @@ void apply_to_string(const Type& type, Typing typing, const ValueFormats& format
   for (const Type& option : options) {
     const Kind kind = kind_of(option.kind);
     if (kind >= Kind::date && kind <= Kind::timestamp) {
-      value = moment_in(text, kind, formats).value_or(value);
+      value = temporal_in(text, kind, formats).value_or(value);
     } else if (typing == Typing::textual && kind == Kind::number) {
       if (formats.numbers.is_default()) {
         if (is_sure || number_in(text)) value = Value::number(text);
@@ -151,7 +151,7 @@ void apply_to(const Type& type, Typing typing, const ValueFormats& formats, Valu
 }  // namespace
 
 struct SchemaInference::State {
-  void add(Sightings& seen, const Value& value) {
+  void add(Observations& seen, const Value& value) {
     switch (value.kind()) {
       case Kind::null:
         return seen.note(TypeKind::unknown);
@@ -164,23 +164,23 @@ struct SchemaInference::State {
       case Kind::bytes:
         return seen.note(TypeKind::bytes);
       case Kind::array:
-        if (!seen.elements) seen.elements = std::make_unique<Sightings>(Sightings{.name = seen.name});
+        if (!seen.elements) seen.elements = std::make_unique<Observations>(Observations{.name = seen.name});
         for (const Value& element : value.elements()) add(*seen.elements, element);
         return;
       case Kind::object:
         return add_members(seen, value);
       default:
-        return add_moment(seen, value);
+        return add_temporal(seen, value);
     }
   }
 
-  static void add_moment(Sightings& seen, const Value& moment) {
-    const std::int32_t nanos = moment.instant().nanos;
+  static void add_temporal(Observations& seen, const Value& temporal) {
+    const std::int32_t nanos = temporal.instant().nanos;
     if (nanos % 1'000'000 != 0) seen.second_digits = std::max(seen.second_digits, nanos % 1000 != 0 ? 9U : 6U);
-    seen.note(*std::ranges::find(moment_types, moment.kind(), kind_of));
+    seen.note(*std::ranges::find(temporal_types, temporal.kind(), kind_of));
   }
 
-  void add_string(Sightings& seen, std::string_view text) const {
+  void add_string(Observations& seen, std::string_view text) const {
     if (typing == Typing::textual) {
       if (formats.numbers.is_default()) {
         if (const std::optional<PlainNumber> number = number_in(text)) return note_number(seen, text, number);
@@ -196,16 +196,16 @@ struct SchemaInference::State {
       if (std::ranges::all_of(text, [](char c) { return c >= '0' && c <= '9'; })) seen.has_code = true;
     }
     if (has_patterns(formats)) {
-      for (const TypeKind kind : moment_types) {
-        if (const std::optional<Value> moment = moment_in(text, kind_of(kind), formats))
-          return add_moment(seen, *moment);
+      for (const TypeKind kind : temporal_types) {
+        if (const std::optional<Value> temporal = temporal_in(text, kind_of(kind), formats))
+          return add_temporal(seen, *temporal);
       }
     }
     seen.note(TypeKind::string);
     if (typing == Typing::textual) seen.texts.add(text, formats.numbers);
   }
 
-  void add_members(Sightings& seen, const Value& object) {
+  void add_members(Observations& seen, const Value& object) {
     seen.note(TypeKind::record);
     std::size_t at = 0;
     for (const Member& member : object.members()) {
@@ -214,7 +214,7 @@ struct SchemaInference::State {
     }
   }
 
-  std::size_t place_of(Sightings& seen, std::string_view name) {
+  std::size_t place_of(Observations& seen, std::string_view name) {
     if (const auto found = seen.index.find(name); found != seen.index.end()) return found->second;
     name_bytes += name.size();
     if (++field_count > max_fields || name_bytes > mebibytes(16).bytes) {
@@ -223,11 +223,11 @@ struct SchemaInference::State {
           "schema in which they are the keys of a map",
           max_fields);
     }
-    seen.members.push_back(std::make_unique<Sightings>(Sightings{.name = std::string(name)}));
+    seen.members.push_back(std::make_unique<Observations>(Observations{.name = std::string(name)}));
     return seen.index[seen.members.back()->name] = seen.members.size() - 1;
   }
 
-  SchemaPtr schema_of(const Sightings& seen) const {
+  SchemaPtr schema_of(const Observations& seen) const {
     std::vector<Field> fields;
     fields.reserve(seen.members.size());
     for (const auto& member : seen.members) fields.push_back({member->name, type_of(*member)});
@@ -236,12 +236,12 @@ struct SchemaInference::State {
     return std::make_shared<Schema>(std::move(fields), std::move(label));
   }
 
-  Type type_of(const Sightings& seen) const {
+  Type type_of(const Observations& seen) const {
     Type type;
     const auto allow = [&](const Type& option) { type = merge(type, option); };
     if (seen.has(TypeKind::boolean)) allow({.kind = TypeKind::boolean});
     if (const std::optional<Type> number = number_type(seen)) allow(*number);
-    for (const TypeKind kind : moment_types) {
+    for (const TypeKind kind : temporal_types) {
       if (seen.has(kind)) allow({.kind = kind, .scale = kind == TypeKind::date ? 0 : seen.second_digits});
     }
     const TypeKind compared_as = seen.texts.compared_as(type);
@@ -263,7 +263,7 @@ struct SchemaInference::State {
 
   Typing typing;
   ValueFormats formats;
-  Sightings top;
+  Observations top;
   std::size_t field_count = 0;
   std::size_t name_bytes = 0;
 };

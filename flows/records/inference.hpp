@@ -1,5 +1,7 @@
 #pragma once
 
+// Schema inference: finds a schema that fits all the records of a flowfile, without changing any value's text.
+
 #include <memory>
 
 #include <sluice/flows/records/schema.hpp>
@@ -10,12 +12,12 @@ namespace sluice::records {
 /// Whether a format's scalars have kinds of their own, as in JSON, or are all strings, as in CSV and XML.
 enum class Typing { typed, textual };
 
-/// Finds the schema that a run of records share. Fields come in the order in which they were first seen, and all are
-/// nullable. A string becomes something else only if its text survives that: `01234`, `+1` and `TRUE` stay strings,
-/// which are marked with the kind that they are compared as.
+/// Fields come in the order in which they were first seen, and all are nullable. A string gets another type only if it
+/// would be printed back with the same text. So `01234`, `+1` and `TRUE` stay strings, marked with the kind that they
+/// are compared as. Not thread-safe.
 class SchemaInference {
  public:
-  /// With a pattern in `formats`, strings that fit it are moments.
+  /// With a pattern in `formats`, strings that fit it are temporal values.
   SchemaInference(Typing typing, ValueFormats formats);
   ~SchemaInference();
 
@@ -36,8 +38,8 @@ Type type_of(const Value& value);
 /// Whether apply_inferred() has anything to do.
 bool inference_changes_kinds(Typing typing, const ValueFormats& formats);
 
-/// Gives, in place, the strings of an object the kinds that an SchemaInference with the same settings found for them.
-/// Where it found an array and the object has a lone value, as in XML, that becomes an array.
+/// Converts an object's strings, in place, to the kinds that a SchemaInference with the same settings found for them.
+/// Where the schema has an array and the object a single value, as happens in XML, the value becomes an array.
 void apply_inferred(const Schema& schema, Typing typing, const ValueFormats& formats, Value& object, Arena& arena);
 
 }  // namespace sluice::records

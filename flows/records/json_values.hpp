@@ -1,19 +1,19 @@
 #pragma once
 
-// Between the values of records and those of JSON.
+// Converts between the values of records and JSON trees.
 
 #include <sluice/flows/json/value.hpp>
 #include <sluice/flows/records/value_formats.hpp>
 
 namespace sluice::records {
 
-/// A copy that lies wholly in the arena.
+/// A copy that is stored entirely in the arena.
 Value from_json(const json::Value& value, Arena& arena);
 
 /// The same, but its texts and names point into the tree.
 Value view_json(const json::Value& value, Arena& arena);
 
-/// A moment with no pattern becomes a number, and bytes an array of numbers from -128 to 127.
+/// A temporal value with no pattern becomes a number, and bytes an array of numbers from -128 to 127.
 json::Value to_json(const Value& value, const ValueFormats& formats);
 
 }  // namespace sluice::records

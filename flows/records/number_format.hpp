@@ -1,5 +1,7 @@
 #pragma once
 
+// The decimal and thousands separators of numbers in CSV and XML.
+
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,7 +19,8 @@ struct NumberFormat {
   /// that is neither separator, or a group that is not of three digits.
   std::optional<std::string> normalize(std::string_view text) const;
 
-  /// For a text that was refused as a number: advice that ends a message if other separators would explain it.
+  /// For a text that was refused as a number: a hint to append to the error message, if other separators would explain
+  /// it.
   std::string advice(std::string_view text) const;
 };
 

@@ -29,9 +29,9 @@ bool fits_decimal(const Type& type, const DecimalNumber& numeral) {
 bool is_non_finite(std::string_view text) { return text == "NaN" || text == "Infinity" || text == "-Infinity"; }
 
 bool is_uuid(std::string_view text) {
-  constexpr std::string_view shape = "........-....-....-....-............";
+  constexpr std::string_view layout = "........-....-....-....-............";
   return std::ranges::equal(
-      text, shape, [](unsigned char c, char wanted) { return wanted == '-' ? c == '-' : std::isxdigit(c) != 0; });
+      text, layout, [](unsigned char c, char wanted) { return wanted == '-' ? c == '-' : std::isxdigit(c) != 0; });
 }
 
 template <class Real>
@@ -63,8 +63,8 @@ std::optional<Value> to_number(const Type& type, std::string_view text, Arena& a
   return is_whole(type, digits) ? std::optional(Value::number(arena.keep(digits))) : std::nullopt;
 }
 
-/// A count is of milliseconds, which is how moments are written. As in NiFi, it is of microseconds only if it is too
-/// large for that, and of nanoseconds if its type is.
+/// A number means milliseconds, which is how temporal values are written. As in NiFi, it means microseconds only if it
+/// is too large for milliseconds, and nanoseconds if the type says so.
 std::uint32_t second_digits_of(const Type& type, std::int64_t count) {
   constexpr std::int64_t year_10000_millis = 253'402'300'800'000;
   constexpr std::int64_t day_millis = 86'400'000;
@@ -77,25 +77,26 @@ std::optional<Value> from_count(const Type& type, std::int64_t count) {
   const std::uint32_t digits = second_digits_of(type, count);
   const std::int64_t per_milli = ticks_per_second(digits) / 1000;
   const std::int64_t rest = (count % per_milli + per_milli) % per_milli;
-  const std::optional<Value> moment = from_millis(kind, count / per_milli - (count < 0 && rest != 0 ? 1 : 0));
-  if (!moment) return std::nullopt;
+  const std::optional<Value> temporal = from_millis(kind, count / per_milli - (count < 0 && rest != 0 ? 1 : 0));
+  if (!temporal) return std::nullopt;
   // 20240131, or a number of days, would be taken for the first day of 1970.
-  if (kind == Kind::date && count > 0 && count < 100'000'000 && to_millis(*moment) != count) return std::nullopt;
-  time::Instant instant = moment->instant();
+  if (kind == Kind::date && count > 0 && count < 100'000'000 && to_millis(*temporal) != count) return std::nullopt;
+  time::Instant instant = temporal->instant();
   instant.nanos += static_cast<std::int32_t>(rest * (1'000'000 / per_milli));
   return Value::temporal(kind, instant).with_second_digits(digits);
 }
 
-/// The number that a moment was read from, or else its milliseconds. As in NiFi, a date in a long is milliseconds too.
-std::int64_t count_of(const Value& moment, const Type& type) {
-  const bool is_date = moment.kind() == Kind::date;
-  const std::optional<std::int64_t> stored = avro_stored_count(moment);
+/// The number that a temporal value was read from, or else its milliseconds. As in NiFi, a date in a long is
+/// milliseconds too.
+std::int64_t count_of(const Value& temporal, const Type& type) {
+  const bool is_date = temporal.kind() == Kind::date;
+  const std::optional<std::int64_t> stored = avro_stored_count(temporal);
   if (stored && (!is_date || type.kind == TypeKind::int32)) return *stored;
-  if (is_date || moment.second_digits() <= 3) return to_millis(moment);
-  return to_ticks(moment.instant(), moment.second_digits()).value_or(to_millis(moment));
+  if (is_date || temporal.second_digits() <= 3) return to_millis(temporal);
+  return to_ticks(temporal.instant(), temporal.second_digits()).value_or(to_millis(temporal));
 }
 
-std::optional<Value> to_moment(const Type& type, const Value& value, const ValueFormats& formats) {
+std::optional<Value> to_temporal(const Type& type, const Value& value, const ValueFormats& formats) {
   const Kind kind = kind_of(type.kind);
   if (value.is_temporal()) return as_temporal(kind, value);
   if (value.kind() != Kind::string && value.kind() != Kind::number) return std::nullopt;
@@ -104,7 +105,7 @@ std::optional<Value> to_moment(const Type& type, const Value& value, const Value
   if (!count) return formats.parse(kind, text);
   // A pattern such as yyyyMMdd spells a number.
   if (formats.pattern(kind)) {
-    if (const auto moment = formats.parse(kind, text); moment || value.kind() == Kind::string) return moment;
+    if (const auto temporal = formats.parse(kind, text); temporal || value.kind() == Kind::string) return temporal;
   }
   return from_count(type, *count);
 }
@@ -161,10 +162,10 @@ std::optional<Value> to_scalar(const Type& type, const Value& value, const Coerc
       return result && is_of_scalar(type, *result) ? result : std::nullopt;
     }
     default: {
-      const std::optional<Value> moment = to_moment(type, value, coercion.formats);
-      if (!moment) return std::nullopt;
-      const bool keeps_unit = type.scale == 9 || type.scale == moment->second_digits();
-      return moment->with_second_digits(keeps_unit ? type.scale : 3);
+      const std::optional<Value> temporal = to_temporal(type, value, coercion.formats);
+      if (!temporal) return std::nullopt;
+      const bool keeps_unit = type.scale == 9 || type.scale == temporal->second_digits();
+      return temporal->with_second_digits(keeps_unit ? type.scale : 3);
     }
   }
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+// The part of Coercion that converts scalars.
+
 #include <optional>
 
 #include <sluice/flows/records/coercion.hpp>

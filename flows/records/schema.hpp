@@ -1,5 +1,8 @@
 #pragma once
 
+// Schemas: the names and types of a record's fields. They follow Avro's type system, and are parsed from and printed as
+// Avro's JSON.
+
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -35,7 +38,7 @@ struct Type {
 
   /// An array's or a map's one type of item, or a choice's options, none of which is a choice.
   std::vector<Type> items;
-  /// In a recursive schema, the way back to an outer record does not own it: keep the outermost schema alive.
+  /// In a recursive schema, a reference to an enclosing record does not own it: keep the outermost schema alive.
   SchemaPtr record;
 
   std::uint32_t precision = 0;  ///< of a decimal
@@ -44,7 +47,8 @@ struct Type {
   std::string name;             ///< the full name of those, and of an enumeration
   std::vector<std::string> symbols;
 
-  /// An inferred float64 leaves a number its digits, where one that a schema states gives it those of a double.
+  /// A number keeps its digits under an inferred float64. Under an explicit one, it gets the digits of the nearest
+  /// double.
   bool is_inferred = false;
 
   /// Set if inference marked some of its strings with Value::compared_as(). It is the kind of number, or `boolean`,
@@ -53,7 +57,7 @@ struct Type {
 
   /// Of a record, an enumeration or a `fixed` that Avro's JSON states: the tag of its name, then those of its aliases.
   std::vector<AvroTag> avro_tags;
-  /// What an enumeration makes of a symbol that only another version of it has.
+  /// The symbol that an enumeration uses for one that it does not have.
   std::optional<std::string> default_symbol;
 };
 
@@ -61,7 +65,7 @@ struct Field {
   std::string name;
   Type type;
   std::vector<std::string> aliases;
-  /// For a record that lacks the field, as JSON in the way of Avro.
+  /// The value for a record that lacks the field, encoded as Avro encodes defaults.
   std::optional<std::string> default_json;
 };
 
@@ -71,8 +75,8 @@ class Schema {
   struct Label {
     std::string name = "nifiRecord";
     std::string space = "org.apache.nifi";
-    std::string registered_name;  ///< what a registry knows it by, if one does
-    std::string avro_text;        ///< that it was parsed from, if it was
+    std::string registered_name;  ///< its name in a schema registry, if it came from one
+    std::string avro_text;        ///< the text that it was parsed from, if any
     bool is_inferred = false;
   };
 

@@ -28,7 +28,7 @@ TypeKind merged_comparison(const Type& one, const Type& other) {
 }
 
 /// Widens types in place, and notes whether any had to change.
-class Widening {
+class TypeWidener {
  public:
   SchemaPtr widen(const SchemaPtr& one, const SchemaPtr& other) {
     const std::string& text = one->label().avro_text;
@@ -82,7 +82,7 @@ class Widening {
       if (absorb(type, other)) return;
       replace(type, {.kind = TypeKind::choice, .items = {type}});
     }
-    // A union may have several records or numbers, and each takes in its own kind first.
+    // A union may have several records or numeric types. A new type is merged into the option of its own kind first.
     const AvroTag tag = avro_tag_of(other);
     const auto same = std::ranges::find(type.items, tag, [](const Type& option) { return avro_tag_of(option); });
     if (tag != AvroTag::none && same != type.items.end() && absorb(*same, other)) return;
@@ -91,7 +91,7 @@ class Widening {
     ++changes_;
   }
 
-  /// Returns false if they are of different families.
+  /// Returns false if no single type can hold both, so that a choice is needed.
   bool absorb(Type& type, const Type& other) {
     if (is_number(type) && is_number(other)) return absorb_number(type, other);
     if (type.kind != other.kind || type.size != other.size || type.symbols != other.symbols) return false;
@@ -126,10 +126,10 @@ class Widening {
 
 Type merge(const Type& one, const Type& other) {
   Type type = one;
-  Widening().widen(type, other);
+  TypeWidener().widen(type, other);
   return type;
 }
 
-SchemaPtr merge(const SchemaPtr& one, const SchemaPtr& other) { return Widening().widen(one, other); }
+SchemaPtr merge(const SchemaPtr& one, const SchemaPtr& other) { return TypeWidener().widen(one, other); }
 
 }  // namespace sluice::records

@@ -9,7 +9,7 @@
 namespace sluice::records {
 namespace {
 
-/// Any whole number of this many characters fits a long.
+/// Any integer of this many characters fits a long.
 constexpr std::size_t long_digits = 18;
 
 /// Where a comma is the decimal separator, or a point groups thousands, `1.5` is no number.

@@ -1,5 +1,7 @@
 #pragma once
 
+// Decides, during schema inference, whether a column's strings are compared as numbers or booleans: `08`, `True`.
+
 #include <string_view>
 
 #include <sluice/flows/records/number_format.hpp>
@@ -7,7 +9,7 @@
 
 namespace sluice::records {
 
-/// What inference has seen of the cells in one column that stay strings. It decides Type::compared_as.
+/// A summary of the cells in one column that stay strings. It decides Type::compared_as.
 class TextColumnProfile {
  public:
   void add(std::string_view text, const NumberFormat& format);

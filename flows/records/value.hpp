@@ -1,7 +1,8 @@
 #pragma once
 
-// The values of records. A Value is a 16-byte view that owns nothing: its text and items lie in a parser's buffer, in a
-// schema or in an Arena. So reading a row allocates nothing, and what must outlive its record needs Arena::keep().
+// The values of records. A Value is a 16-byte view that owns nothing: its text and items are stored in a parser's
+// buffer, in a schema or in an Arena. So reading a row allocates nothing, and a value that must outlive its record
+// needs Arena::keep(). Dates, times and timestamps are together called temporal values. Nothing here is synchronized.
 
 #include <cstddef>
 #include <cstdint>
@@ -29,7 +30,7 @@ enum class Kind : std::uint8_t { null, boolean, number, string, bytes, date, tim
 
 /// Names the Avro type that a value was read as, so that it takes the same branch of a union when it is written: a
 /// float stays a float beside a double, and a record stays apart from another with the same fields. See
-/// avro/branch.hpp.
+/// avro_tags.hpp.
 enum class AvroTag : std::uint16_t { none };
 
 struct Member;
@@ -61,7 +62,7 @@ class Value {
   bool is_container() const { return kind_ >= Kind::array; }
   bool is_true() const { return kind_ == Kind::boolean && size_ == 4; }
 
-  /// The Type::scale of a moment's type.
+  /// The Type::scale of a temporal value's type.
   std::uint8_t second_digits() const { return detail_; }
   Value with_second_digits(std::uint32_t digits) const {
     Value value = *this;
@@ -115,7 +116,7 @@ class Value {
   };
   std::uint32_t size_ = 0;
   Kind kind_ = Kind::null;
-  std::uint8_t detail_ = 0;  ///< second_digits() of a moment, or compared_as() of a string
+  std::uint8_t detail_ = 0;  ///< second_digits() of a temporal value, or compared_as() of a string
   AvroTag avro_tag_ = AvroTag::none;
 };
 
@@ -152,7 +153,7 @@ class Arena {
   /// Sets a member, which goes to the end if it is new. The name is copied, and the value is not.
   void set(Value& object, std::string_view name, Value value);
 
-  /// Ends the life of all that it has made, and keeps some memory for the next record.
+  /// Invalidates all that the arena has made, and keeps some memory for the next record.
   void clear();
 
   std::size_t held_bytes() const { return held_bytes_; }
@@ -173,17 +174,18 @@ class Arena {
   std::size_t held_bytes_ = 0;
 };
 
-/// One record. It lasts until its source reads the next into it.
+/// One record. It stays valid until its source reads the next into it.
 struct Record {
   Value fields;  ///< an object
   Arena arena;
   std::uint64_t number = 0;  ///< from 1
 
-  /// It was read from JSON and is unchanged, so a JSON writer with the same schema leaves each object that has no null
-  /// as it is, and adds none to it. Whatever changes a record clears this.
+  /// The record was read from JSON and is unchanged. A JSON writer with the same schema then prints each object that
+  /// has no null as it is, without adding nulls for missing fields. Code that changes a record must clear this.
   bool is_verbatim = false;
 
-  /// For a row with too many or too few cells, which only RecordReadMode::raw gives: what is wrong. Else empty.
+  /// For a row with too many or too few cells, which only RecordReadMode::raw returns: the error message. Otherwise
+  /// empty.
   std::string_view cell_count_error;
 };
 

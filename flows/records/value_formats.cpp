@@ -11,26 +11,26 @@ namespace {
 
 constexpr std::int64_t max_millis = 1'000'000LL * 365 * day_seconds * 1000;
 
-/// Dates and times are the same everywhere.
+/// Only timestamps depend on the time zone.
 const time::TimeZone& zone_of(Kind kind) {
   static const time::TimeZone utc;
   return kind == Kind::timestamp ? time::TimeZone::local() : utc;
 }
 
-/// The part of a clock's reading that a kind keeps.
+/// The part of a local date and time that a value of this kind keeps.
 Value part_of(Kind kind, time::Instant clock) {
   const std::int64_t of_day = (clock.seconds % day_seconds + day_seconds) % day_seconds;
   if (kind == Kind::date) return Value::temporal(kind, {clock.seconds - of_day});
   return Value::temporal(kind, kind == Kind::time ? time::Instant{of_day, clock.nanos} : clock);
 }
 
-time::Instant instant_of(const Value& moment) {
-  time::Instant instant = moment.instant();
-  if (moment.kind() != Kind::timestamp) instant.seconds = time::TimeZone::local().to_utc(instant.seconds);
+time::Instant instant_of(const Value& temporal) {
+  time::Instant instant = temporal.instant();
+  if (temporal.kind() != Kind::timestamp) instant.seconds = time::TimeZone::local().to_utc(instant.seconds);
   return instant;
 }
 
-/// A pattern takes the 30th of February for that month's last day. Such a text is not what the moment prints as.
+/// A pattern parses February 30 as the last day of February. This detects that, by printing the result again.
 bool is_moved_day(const time::DatePattern& pattern, std::string_view text, time::Instant instant,
                   const time::TimeZone& zone) {
   static const time::DatePattern day("d");
@@ -70,11 +70,11 @@ std::optional<Value> ValueFormats::parse(Kind kind, std::string_view text) const
   return millis ? from_millis(kind, *millis) : parse_iso(kind, text);
 }
 
-void ValueFormats::format(const Value& moment, std::string& out) const {
-  if (const std::optional<time::DatePattern>& stated = pattern(moment.kind())) {
-    stated->format(moment.instant(), zone_of(moment.kind()), out);
+void ValueFormats::format(const Value& temporal, std::string& out) const {
+  if (const std::optional<time::DatePattern>& stated = pattern(temporal.kind())) {
+    stated->format(temporal.instant(), zone_of(temporal.kind()), out);
   } else {
-    const std::optional<std::int64_t> ticks = to_ticks(instant_of(moment), moment.second_digits());
+    const std::optional<std::int64_t> ticks = to_ticks(instant_of(temporal), temporal.second_digits());
     if (!ticks) throw Error("a timestamp is too far from 1970 to be counted in its unit: set Timestamp Format");
     out += std::to_string(*ticks);
   }
@@ -87,16 +87,16 @@ std::optional<std::int64_t> to_ticks(time::Instant instant, std::uint32_t digits
   return static_cast<std::int64_t>(ticks);
 }
 
-std::int64_t to_millis(const Value& moment) { return instant_of(moment).millis(); }
+std::int64_t to_millis(const Value& temporal) { return instant_of(temporal).millis(); }
 
 std::optional<Value> from_millis(Kind kind, std::int64_t millis) {
   if (millis > max_millis || millis < -max_millis) return std::nullopt;
   return as_temporal(kind, Value::temporal(Kind::timestamp, time::Instant::of_millis(millis)));
 }
 
-Value as_temporal(Kind kind, const Value& moment) {
-  if (kind == moment.kind()) return moment;
-  time::Instant instant = instant_of(moment);
+Value as_temporal(Kind kind, const Value& temporal) {
+  if (kind == temporal.kind()) return temporal;
+  time::Instant instant = instant_of(temporal);
   if (kind != Kind::timestamp) instant.seconds += time::TimeZone::local().offset_at(instant);
   return part_of(kind, instant);
 }

@@ -1,12 +1,14 @@
 #pragma once
 
+// For a processor that sends a flowfile to `failure` when its work throws Error, instead of making it a dead letter.
+
 #include <sluice/flows/base/error.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
 namespace sluice {
 
-/// Returns the relationship that `work` does. If that throws an Error for which the flowfile is to blame, the flowfile
-/// goes to `failure`, so `work` must change it only at its end.
+/// Returns the relationship that `work` returns. If `work` throws Error, this discards any unfinished content and sends
+/// the flowfile to `failure`. So `work` must not change the flowfile until it can no longer fail.
 template <class Work>
 Relationship route_errors_to_failure(Step& step, Work work) {
   try {

@@ -1,6 +1,6 @@
 #pragma once
 
-// The numbers and strings that all else in Avro is made of.
+// Avro's binary encoding of integers, strings and item counts, from which all its other encodings are built.
 
 #include <cstdint>
 #include <string>
@@ -17,8 +17,8 @@ class TruncatedInput : public Error {
   std::uint64_t missing_bytes;  ///< at the least
 };
 
-/// The take functions cut from the front of `in`. They throw TruncatedInput, or Error for what no writer would have
-/// made.
+/// Each take function removes what it reads from the front of `in`. It throws TruncatedInput if `in` is too short, and
+/// Error if the bytes are invalid.
 inline std::string_view take_fixed(std::string_view& in, std::uint64_t size) {
   if (size > in.size()) throw TruncatedInput(size - in.size());
   const std::string_view bytes = in.substr(0, size);

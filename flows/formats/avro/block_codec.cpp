@@ -29,15 +29,15 @@ std::string run(codecs::Codec& codec, std::string_view& input) {
   return output;
 }
 
-template <std::unique_ptr<codecs::Codec> (*packer)(int), int Level>
+template <std::unique_ptr<codecs::Codec> (*make_compressor)(int), int Level>
 std::string pack_with(std::string_view block) {
-  return run(*packer(Level), block);
+  return run(*make_compressor(Level), block);
 }
 
-template <std::unique_ptr<codecs::Codec> (*unpacker)()>
+template <std::unique_ptr<codecs::Codec> (*make_decompressor)()>
 std::string unpack_with(std::string_view block) {
   try {
-    std::string output = run(*unpacker(), block);
+    std::string output = run(*make_decompressor(), block);
     if (!block.empty()) throw codecs::BadInput("bytes follow its end");
     return output;
   } catch (const codecs::BadInput& error) {
@@ -79,7 +79,7 @@ std::string unpack_snappy(std::string_view block) {
   const std::string_view packed = block.substr(0, block.size() - std::min(block.size(), checksum_bytes));
   std::size_t size = 0;
   if (snappy::GetUncompressedLength(packed.data(), packed.size(), &size)) admit(size);
-  // Validating first spares the memory that a false size would claim.
+  // Validate first, so that a false size in the block allocates no memory.
   std::string output;
   if (!snappy::IsValidCompressedBuffer(packed.data(), packed.size()) ||
       !snappy::Uncompress(packed.data(), packed.size(), &output) || !block.ends_with(checksum_of(output))) {

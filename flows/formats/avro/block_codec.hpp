@@ -1,5 +1,7 @@
 #pragma once
 
+// The compression codecs of Avro container files.
+
 #include <string>
 #include <string_view>
 
@@ -7,7 +9,7 @@
 
 namespace sluice::formats::avro {
 
-/// The most that one block of a container file may take, packed or not. Writers make them of about 64 KB.
+/// The most that one block of a container file may take, compressed or not. Writers make them of about 64 KB.
 inline constexpr ByteSize max_block_size = mebibytes(256);
 
 /// A way to compress the blocks of a container file.

@@ -1,6 +1,7 @@
 #pragma once
 
-// The frame of a container file: a header, and then blocks of datums, each of which ends with the header's marker.
+// Reads and writes the framing of an Avro container file: a header, and then blocks of datums, each of which ends with
+// the header's sync marker.
 
 #include <cstdint>
 #include <map>
@@ -17,13 +18,13 @@ struct Block {
   std::string datums;
 };
 
-/// A block as it lies in the file.
+/// A block as it is stored in the file.
 struct CompressedBlock {
   std::uint64_t count = 0;
   std::string_view bytes;
 };
 
-/// The take functions are like those of binary.hpp.
+/// A file's header, with the functions that need it. The take functions work as those of binary.hpp do.
 struct Container {
   /// For a new file. Its marker follows from the schema, so the same records always give the same bytes.
   static Container of(std::string schema_text, const BlockCodec& codec);
@@ -31,7 +32,7 @@ struct Container {
   /// Whether the content begins as a container file does.
   static bool starts(const Content& content);
 
-  /// For such content. Throws Error.
+  /// Reads the header of content that starts() accepts. Throws Error.
   static Container read_header(Input& input);
 
   CompressedBlock take_compressed_block(std::string_view& in) const;

@@ -103,33 +103,33 @@ records::Value Decoder::take(const Layout& layout, std::string_view& in, records
   return datum;
 }
 
-void Decoder::expect(std::uint64_t values, std::uint64_t bytes_at_hand) const {
-  const std::uint64_t allowed = free_values + values_per_byte * (bytes_ + bytes_at_hand);
+void Decoder::expect(std::uint64_t values, std::uint64_t bytes_available) const {
+  const std::uint64_t allowed = free_values + values_per_byte * (bytes_ + bytes_available);
   if (values > allowed || values_ + values > allowed) {
     throw Error("it is damaged: it claims more than {} values for each of its bytes", values_per_byte);
   }
 }
 
-records::Value Decoder::value(const LayoutNode& shape, std::size_t depth) {
-  if (shape.is_union) return value(*shape.parts[take_index(in_, shape.parts.size(), "union")], depth);
+records::Value Decoder::value(const LayoutNode& node, std::size_t depth) {
+  if (node.is_union) return value(*node.parts[take_index(in_, node.parts.size(), "union")], depth);
   ++values_;
-  if (shape.type == nullptr) return records::Value().with_avro_tag(records::avro_null_tag);
-  const records::Type& type = *shape.type;
+  if (node.type == nullptr) return records::Value().with_avro_tag(records::avro_null_tag);
+  const records::Type& type = *node.type;
   if (type.kind < records::TypeKind::array)
     return take_scalar(type, in_, *arena_).with_avro_tag(records::avro_tag_of(type));
   if (depth >= records::max_depth) throw Error("it nests more than {} levels deep", records::max_depth);
   const records::Value container =
-      type.kind == records::TypeKind::record ? record(shape, depth + 1) : items(shape, depth + 1);
+      type.kind == records::TypeKind::record ? record(node, depth + 1) : items(node, depth + 1);
   return container.with_avro_tag(records::avro_tag_of(type));
 }
 
-records::Value Decoder::record(const LayoutNode& shape, std::size_t depth) {
-  const std::vector<records::Field>& fields = shape.type->record->fields();
+records::Value Decoder::record(const LayoutNode& node, std::size_t depth) {
+  const std::vector<records::Field>& fields = node.type->record->fields();
   expect(fields.size(), given_bytes_);
   const std::span<records::Member> members = arena_->make<records::Member>(fields.size());
   for (std::size_t index = 0; index < fields.size(); ++index) {
     try {
-      members[index] = {fields[index].name, value(*shape.parts[index], depth)};
+      members[index] = {fields[index].name, value(*node.parts[index], depth)};
     } catch (const records::CoercionError& inner) {
       throw records::CoercionError("/" + fields[index].name + inner.path(), inner.problem());
     }
@@ -137,8 +137,8 @@ records::Value Decoder::record(const LayoutNode& shape, std::size_t depth) {
   return records::Value::object(members);
 }
 
-records::Value Decoder::items(const LayoutNode& shape, std::size_t depth) {
-  const bool is_map = shape.type->kind == records::TypeKind::map;
+records::Value Decoder::items(const LayoutNode& node, std::size_t depth) {
+  const bool is_map = node.type->kind == records::TypeKind::map;
   const std::size_t start = items_.size();
   for (std::uint64_t count = take_count(in_); count > 0; count = take_count(in_)) {
     if (count > max_items || items_.size() + count > max_items)
@@ -146,7 +146,7 @@ records::Value Decoder::items(const LayoutNode& shape, std::size_t depth) {
     for (; count > 0; --count) {
       expect(1, given_bytes_);
       const std::string_view key = is_map ? take_text(in_) : "";
-      const records::Value item = value(*shape.parts.front(), depth);
+      const records::Value item = value(*node.parts.front(), depth);
       items_.push_back({key, item});
     }
   }

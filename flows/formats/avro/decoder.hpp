@@ -1,5 +1,7 @@
 #pragma once
 
+// Decodes Avro's binary datums into the values of records.
+
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -8,24 +10,24 @@
 
 namespace sluice::formats::avro {
 
-/// Reads the datums of one content. Each value has the tag of its type.
+/// Decodes the datums of one content. Each value gets the AvroTag of its type. Not thread-safe.
 class Decoder {
  public:
-  /// Cuts one off the front of `in`. The value points into those bytes, the layout and the arena. Throws
-  /// TruncatedInput, Misfit for a value that is not of its type, and Error.
+  /// Removes one datum from the front of `in`. The value points into those bytes, the layout and the arena. Throws
+  /// TruncatedInput, CoercionError for a value that is not of its type, and Error.
   records::Value take(const Layout& layout, std::string_view& in, records::Arena& arena);
 
-  /// A null takes no bytes, so a few bytes can claim any number of values. Throws Error if so many more would be out of
-  /// all proportion to the bytes that it has read, and `bytes_at_hand`.
-  void expect(std::uint64_t values, std::uint64_t bytes_at_hand) const;
+  /// A null takes no bytes, so a few bytes can claim to hold any number of values. Throws Error if `values` more would
+  /// be far too many for the bytes read so far plus `bytes_available`.
+  void expect(std::uint64_t values, std::uint64_t bytes_available) const;
 
   /// Bytes and values together.
   std::uint64_t work() const { return bytes_ + values_; }
 
  private:
-  records::Value value(const LayoutNode& shape, std::size_t depth);
-  records::Value record(const LayoutNode& shape, std::size_t depth);
-  records::Value items(const LayoutNode& shape, std::size_t depth);
+  records::Value value(const LayoutNode& node, std::size_t depth);
+  records::Value record(const LayoutNode& node, std::size_t depth);
+  records::Value items(const LayoutNode& node, std::size_t depth);
 
   std::string_view in_;
   std::size_t given_bytes_ = 0;

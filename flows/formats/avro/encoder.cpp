@@ -13,7 +13,7 @@
 namespace sluice::formats::avro {
 namespace {
 
-/// For a text that is known to be one. It reads `NaN` and `Infinity` too.
+/// Parses a text that is known to be a number, `NaN` or `Infinity`.
 template <class Number>
 Number number_in(std::string_view text) {
   Number number = 0;
@@ -65,26 +65,26 @@ void put_scalar(const records::Type& type, const records::Value& value, std::str
   }
 }
 
-/// For a moment where the schema has a string in its place, so that it cannot pass for a number.
-records::Value iso_text(const records::Value& moment, records::Arena& arena) {
+/// For a temporal value in a string field: ISO 8601, so that it cannot be mistaken for a number.
+records::Value iso_text(const records::Value& temporal, records::Arena& arena) {
   static const records::ValueFormats formats{time::DatePattern("yyyy-MM-dd"), time::DatePattern("HH:mm:ss.SSSSSSSSS"),
                                              time::DatePattern("yyyy-MM-dd'T'HH:mm:ss.SSSSSSSSSXXX")};
   std::string buffer;
-  return records::Value::string(arena.keep(records::to_text(moment, formats, buffer)));
+  return records::Value::string(arena.keep(records::to_text(temporal, formats, buffer)));
 }
 
 class Encoder {
  public:
   Encoder(const records::Coercion& coercion, std::string& out) : coercion_(coercion), out_(out) {}
 
-  void put(const LayoutNode& shape, const records::Value& value) {
-    if (shape.is_union) return put_union(shape, value);
-    if (shape.type == nullptr) {
+  void put(const LayoutNode& node, const records::Value& value) {
+    if (node.is_union) return put_union(node, value);
+    if (node.type == nullptr) {
       if (!value.is_null()) throw records::CoercionError("", "it has a value, and its type allows only null");
       return;
     }
     if (value.is_null()) throw no_value();
-    const records::Type& type = *shape.type;
+    const records::Type& type = *node.type;
     if (type.kind < records::TypeKind::array)
       return put_scalar(type, records::is_of(type, value) ? value : coercion_.to(type, value), out_);
 
@@ -92,43 +92,42 @@ class Encoder {
     const records::Value container = value.kind() == wanted ? value : coercion_.to(type, value);
     // Defaults can nest without end.
     if (++depth_ > records::max_depth) throw Error("a record nests more than {} levels deep", records::max_depth);
-    type.kind == records::TypeKind::record ? put_record(shape, container) : put_items(*shape.parts.front(), container);
+    type.kind == records::TypeKind::record ? put_record(node, container) : put_items(*node.parts.front(), container);
     --depth_;
   }
 
  private:
   static records::CoercionError no_value() { return {"", "it has no value, and its type does not allow null"}; }
 
-  void put_union(const LayoutNode& shape, records::Value value) {
+  void put_union(const LayoutNode& node, records::Value value) {
     const records::Type* option = nullptr;
     if (!value.is_null()) {
-      if (value.is_temporal() && shape.type->kind == records::TypeKind::string)
-        value = iso_text(value, coercion_.arena);
-      if (value.is_container() && shape.type->kind == records::TypeKind::choice)
-        option = records::avro_branch_for(*shape.type, value);
-      if (option == nullptr) option = records::option_for(*shape.type, value);
-      if (option == nullptr) option = records::option_for(*shape.type, value = coercion_.to(*shape.type, value));
+      if (value.is_temporal() && node.type->kind == records::TypeKind::string) value = iso_text(value, coercion_.arena);
+      if (value.is_container() && node.type->kind == records::TypeKind::choice)
+        option = records::avro_branch_for(*node.type, value);
+      if (option == nullptr) option = records::option_for(*node.type, value);
+      if (option == nullptr) option = records::option_for(*node.type, value = coercion_.to(*node.type, value));
     }
-    const auto found = std::ranges::find_if(shape.parts, [&](const LayoutNode* part) {
+    const auto found = std::ranges::find_if(node.parts, [&](const LayoutNode* part) {
       if (part->type == nullptr || option == nullptr) return part->type == nullptr && value.is_null();
-      // A record has one shape, wherever it is named.
+      // A record type has one node, wherever its name is used.
       return part->type == option || (option->record && part->type->record == option->record);
     });
-    if (found == shape.parts.end())
+    if (found == node.parts.end())
       throw value.is_null() ? no_value() : records::CoercionError("", "it fits no option of its union");
-    put_long(found - shape.parts.begin(), out_);
+    put_long(found - node.parts.begin(), out_);
     put(**found, value);
   }
 
-  void put_record(const LayoutNode& shape, const records::Value& object) {
-    const records::Schema& schema = *shape.type->record;
+  void put_record(const LayoutNode& node, const records::Value& object) {
+    const records::Schema& schema = *node.type->record;
     std::vector<const records::Value*> values;
     schema.align(object, values);
     for (std::size_t index = 0; index < values.size(); ++index) {
       const bool is_given =
           values[index] != nullptr && (!values[index]->is_null() || schema.fields()[index].type.is_nullable);
       try {
-        put(*shape.parts[index], is_given ? *values[index] : schema.default_of(index));
+        put(*node.parts[index], is_given ? *values[index] : schema.default_of(index));
       } catch (const records::CoercionError& inner) {
         throw records::CoercionError("/" + schema.fields()[index].name + inner.path(), inner.problem());
       }

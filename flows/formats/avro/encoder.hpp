@@ -1,5 +1,7 @@
 #pragma once
 
+// Encodes records as Avro's binary datums.
+
 #include <string>
 
 #include <sluice/flows/formats/avro/layout.hpp>

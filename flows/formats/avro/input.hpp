@@ -1,5 +1,7 @@
 #pragma once
 
+// A read buffer for Avro, in which the size of a header, block or datum is known only once it has been parsed.
+
 #include <algorithm>
 #include <cstdint>
 #include <string>
@@ -13,7 +15,7 @@
 
 namespace sluice::formats::avro {
 
-/// Content that is read in parts whose sizes show only as they are parsed.
+/// Not thread-safe.
 class Input {
  public:
   explicit Input(Content content) : content_(std::move(content)) {}
@@ -21,8 +23,8 @@ class Input {
   std::uint64_t offset() const { return offset_; }
   bool is_at_end() const { return offset_ == content_.size(); }
 
-  /// Calls `take` with the bytes at hand, and again with more for as long as it throws TruncatedInput. What it returns
-  /// may point into them until the next call.
+  /// Calls `take` with the buffered bytes, and again with more each time that it throws TruncatedInput. Its result may
+  /// point into those bytes until the next call.
   template <class Take>
   auto parse(Take take) {
     for (;;) {

@@ -21,32 +21,33 @@ bool is_null(const json::Value& stated) { return unwrapped(&stated)->text() == "
 
 Layout::Layout(std::string_view text)
     : top_type_{.kind = records::TypeKind::record, .is_nullable = false, .record = records::parse_avro_schema(text)},
-      top_(shape_of(json::parse(text, {.allows_comments = true}), top_type_)) {}
+      top_(node_of(json::parse(text, {.allows_comments = true}), top_type_)) {}
 
-// The text has been checked, and is walked in the order in which it was, so a record is first met at its definition.
-const LayoutNode* Layout::shape_of(const json::Value& stated, const records::Type& type) {
+// The schema parser has already accepted the text. This walks it in the same order, so it meets each record first at
+// its definition.
+const LayoutNode* Layout::node_of(const json::Value& stated, const records::Type& type) {
   const json::Value& value = *unwrapped(&stated);
-  if (is_null(value)) return &shapes_.emplace_back();
+  if (is_null(value)) return &nodes_.emplace_back();
   if (value.is_string() && type.kind == records::TypeKind::record) return records_.at(type.record.get());
 
-  LayoutNode& shape = shapes_.emplace_back(LayoutNode{.type = &type, .is_union = value.array() != nullptr});
-  if (shape.is_union) {
+  LayoutNode& node = nodes_.emplace_back(LayoutNode{.type = &type, .is_union = value.array() != nullptr});
+  if (node.is_union) {
     std::size_t next = 0;
     for (const json::Value& option : *value.array()) {
       if (unwrapped(&option)->array() != nullptr) throw Error("the Avro schema is not valid: a union holds another");
       const bool is_item = type.kind == records::TypeKind::choice && !is_null(option);
-      shape.parts.push_back(shape_of(option, is_item ? type.items.at(next++) : type));
+      node.parts.push_back(node_of(option, is_item ? type.items.at(next++) : type));
     }
   } else if (type.kind == records::TypeKind::record) {
-    records_[type.record.get()] = &shape;
+    records_[type.record.get()] = &node;
     for (const json::Value& field : *value.find("fields")->array()) {
-      shape.parts.push_back(shape_of(*field.find("type"), type.record->fields().at(shape.parts.size()).type));
+      node.parts.push_back(node_of(*field.find("type"), type.record->fields().at(node.parts.size()).type));
     }
   } else if (type.kind == records::TypeKind::array || type.kind == records::TypeKind::map) {
-    shape.parts.push_back(
-        shape_of(*value.find(type.kind == records::TypeKind::map ? "values" : "items"), type.items.front()));
+    node.parts.push_back(
+        node_of(*value.find(type.kind == records::TypeKind::map ? "values" : "items"), type.items.front()));
   }
-  return &shape;
+  return &node;
 }
 
 }  // namespace sluice::formats::avro

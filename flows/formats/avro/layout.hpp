@@ -1,7 +1,9 @@
 #pragma once
 
-// Avro's binary encoding is done here and not by the Avro C library, which reads and writes container files only
-// through a FILE, and knows no logical types: it would drop dates and decimals from a schema that it embeds.
+// An Avro schema, compiled for the encoder and the decoder.
+//
+// Sluice implements Avro's binary encoding itself. The Avro C library reads and writes container files only through a
+// FILE, and has no logical types, so it would drop dates and decimals from a schema that it embeds.
 
 #include <deque>
 #include <map>
@@ -17,14 +19,14 @@ class Value;
 
 namespace sluice::formats::avro {
 
-/// How a value lies in bytes. A Type does not tell all of that: it forgets where in a union null stands.
+/// How one type is encoded. A records::Type is not enough, since it does not say which branch of a union is null.
 struct LayoutNode {
   const records::Type* type = nullptr;  ///< null for Avro's `null`
   bool is_union = false;
   std::vector<const LayoutNode*> parts;  ///< a union's options, a record's fields, or an array's or a map's item
 };
 
-/// A schema with the shapes of its values. Immutable.
+/// A schema with a LayoutNode for each of its types. Immutable.
 class Layout {
  public:
   /// From Avro's JSON. Throws Error.
@@ -36,10 +38,10 @@ class Layout {
   const LayoutNode& top() const { return *top_; }
 
  private:
-  const LayoutNode* shape_of(const json::Value& stated, const records::Type& type);
+  const LayoutNode* node_of(const json::Value& stated, const records::Type& type);
 
   records::Type top_type_;
-  std::deque<LayoutNode> shapes_;
+  std::deque<LayoutNode> nodes_;
   std::map<const records::Schema*, const LayoutNode*> records_;
   const LayoutNode* top_;
 };

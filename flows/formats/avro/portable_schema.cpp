@@ -49,7 +49,7 @@ std::string_view primitive_of(const json::Value& type) {
   return primitives.contains(name) ? name : "";
 }
 
-void tell_apart(json::Array& options) {
+void make_distinct(json::Array& options) {
   std::set<std::string_view> seen;
   const auto is_scalar = [](const json::Value& option) { return !primitive_of(option).empty(); };
   const auto repeats = [&](const json::Value& option) {
@@ -60,10 +60,10 @@ void tell_apart(json::Array& options) {
   options.push_back(json::Value::string("string"));
 }
 
-void mend(json::Value& type) {
+void make_portable(json::Value& type) {
   if (json::Array* options = type.array()) {
-    tell_apart(*options);
-    for (json::Value& option : *options) mend(option);
+    make_distinct(*options);
+    for (json::Value& option : *options) make_portable(option);
   }
   json::Object* members = type.object();
   if (members == nullptr) return;
@@ -71,11 +71,11 @@ void mend(json::Value& type) {
   if (inner.text() == "record" || inner.text() == "error") {
     json::Array& fields = *(*members)["fields"].array();
     rename(fields);
-    for (json::Value& field : fields) mend((*field.object())["type"]);
+    for (json::Value& field : fields) make_portable((*field.object())["type"]);
   } else if (inner.text() == "array" || inner.text() == "map") {
-    mend((*members)[inner.text() == "map" ? "values" : "items"]);
+    make_portable((*members)[inner.text() == "map" ? "values" : "items"]);
   } else {
-    mend(inner);
+    make_portable(inner);
   }
 }
 
@@ -83,7 +83,7 @@ void mend(json::Value& type) {
 
 std::string portable_schema(std::string_view text) {
   json::Value schema = json::parse(text, {.allows_comments = true});
-  mend(schema);
+  make_portable(schema);
   return json::serialize(schema);
 }
 

@@ -1,12 +1,14 @@
 #pragma once
 
+// The separators, quotes and other settings of one CSV file.
+
 #include <cstdint>
 #include <optional>
 #include <string>
 
 namespace sluice::formats::csv {
 
-/// How one content is spelled. The marks are one character each, or empty for none.
+/// The separator, quote, escape and comment marker are one character each, or empty for none.
 struct Dialect {
   std::string separator = ",";
   std::string quote = "\"";
@@ -16,12 +18,12 @@ struct Dialect {
   std::optional<std::string> null_text;
   bool trims = false;
   bool trims_unquoted = false;
-  /// The flow names no separator, so a first row with no comma may show it to be a semicolon or a tab.
+  /// Set if the flow gives no separator. A first row with no comma may then show that it is a semicolon or a tab.
   bool detects_separator = false;
   std::uint64_t skipped_lines = 0;  ///< at the top
 };
 
-/// Ends a message about a first row that does not look like a header.
+/// A hint to append to an error about a first row that does not look like a header.
 inline constexpr auto title_advice = "; if a title stands above the header, set Skip Top Rows";
 
 }  // namespace sluice::formats::csv

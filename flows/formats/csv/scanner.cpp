@@ -37,7 +37,7 @@ Scanner::Scanner(Content content, Dialect dialect, const codecs::ContentCharset&
       charset_(charset.name),
       ends_by_line_(dialect_.row_end.find_first_not_of("\r\n") == std::string::npos) {
   if (!charset.is_utf8) transcoder_.emplace(charset.name, "UTF-8");
-  // A string ends in a zero, which so stops every scan at the end of the buffer.
+  // A std::string ends in a zero byte, so marking zero as special stops every scan at the end of the buffer.
   for (const char c : {'\0', '\n', '\r', dialect_.separator[0], dialect_.escape[0], dialect_.row_end[0]}) {
     is_special_[static_cast<unsigned char>(c)] = true;
   }
@@ -49,7 +49,8 @@ Scanner::Scanner(Content content, Dialect dialect, const codecs::ContentCharset&
 
 void Scanner::fail(std::string_view problem) const { throw Error("line {}: {}", line_, problem); }
 
-/// A mark of UTF-16 is never UTF-8, which is the default. Any other contradiction is refused.
+/// A UTF-16 byte order mark overrides UTF-8, which is the default. Any other conflict with the character set is an
+/// error.
 void Scanner::follow_byte_order_mark(std::string& bytes) {
   const bool is_utf16 = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
   if (is_utf16 && !transcoder_) {
@@ -72,7 +73,7 @@ void Scanner::skip_top_lines() {
     row_ = at_;
   }
   breaks_ = 0;
-  // So that the separator is told from whole rows.
+  // Detecting the separator needs whole rows.
   if (dialect_.skipped_lines > 0 && offset_ < content_.size()) fill();
   at_ = row_;
 }
@@ -118,7 +119,7 @@ void Scanner::check_text(std::string_view row) const {
                    charset_));
 }
 
-/// Takes the next cells for as long as each ends in the separator, and has nothing to trim or unquote. Most do.
+/// The fast path: takes cells for as long as each ends in the separator and needs no trimming or unquoting.
 void Scanner::scan_bare_cells() {
 #ifdef __SSE2__
   if (dialect_.separator.size() != 1 || dialect_.null_text) return;
@@ -156,7 +157,7 @@ bool Scanner::scan_row(records::Arena& arena) {
   cells_.clear();
   has_content_ = false;
   breaks_ = 0;
-  if (is_starved()) return false;
+  if (needs_more_input()) return false;
   Stop stop = is_at(dialect_.comment) ? pass_line() : Stop::separator;
   while (stop == Stop::separator) {
     scan_bare_cells();
@@ -173,9 +174,9 @@ bool Scanner::scan_row(records::Arena& arena) {
   return stop == Stop::row_end;
 }
 
-/// Passes over a separator or the end of a row, if it is at one.
+/// Skips a separator or the end of a row, if it is at one.
 inline std::optional<Scanner::Stop> Scanner::take_stop() {
-  if (is_starved()) return Stop::more_needed;
+  if (needs_more_input()) return Stop::more_needed;
   if (at_ == end_) {
     is_unended_ = true;
     return Stop::row_end;
@@ -235,7 +236,7 @@ Scanner::Stop Scanner::scan_quoted(records::Arena& arena) {
   const char* end = nullptr;
   while (end == nullptr) {
     while (*at_ != quote.front() && !is_special_[static_cast<unsigned char>(*at_)]) ++at_;
-    if (is_starved()) return Stop::more_needed;
+    if (needs_more_input()) return Stop::more_needed;
     if (at_ == end_) fail("a quote is opened and never closed" + escape_advice());
     if (is_at(quote)) {
       at_ += quote.size();

@@ -1,5 +1,7 @@
 #pragma once
 
+// The streaming CSV tokenizer under CSVReader and the CSV lookup services.
+
 #include <array>
 #include <cstdint>
 #include <memory>
@@ -16,8 +18,9 @@
 
 namespace sluice::formats::csv {
 
-/// Cuts content into rows of cells. It passes over a byte order mark, comments, and rows that have only separators and
-/// white space. Any call throws Error, with the line, for content that is not in the dialect or the character set.
+/// Splits content into rows of cells. It skips a byte order mark, comments, and rows that have only separators and
+/// white space. Any call throws Error, with the line, if the content does not match the dialect or the character set.
+/// Not thread-safe.
 class Scanner {
  public:
   Scanner(Content content, Dialect dialect, const codecs::ContentCharset& charset);
@@ -25,10 +28,10 @@ class Scanner {
   /// Returns false at the end. The cells point into the arena or the buffer.
   bool next(records::Arena& arena);
 
-  /// The next call may overwrite it, unless it is shared.
+  /// The buffer that the cells point into. The next call may overwrite it, unless the caller holds a reference to it.
   const std::shared_ptr<std::string>& buffer() const { return buffer_; }
 
-  /// A null is empty.
+  /// The cells of the current row. A null is an empty cell.
   const std::vector<std::string_view>& cells() const { return cells_; }
 
   /// Where the row begins, from 1.
@@ -41,10 +44,10 @@ class Scanner {
   /// How many cells most of the first rows have, after `header_rows`. It reads them anew.
   std::size_t usual_cell_count(std::size_t header_rows) const;
 
-  /// Whether the separator is one that the first row showed.
+  /// Whether the separator was detected from the first row.
   bool has_found_separator() const { return has_found_separator_; }
 
-  /// If the row looks as though another character separates its cells, advice that ends a message. Else empty.
+  /// A hint to append to an error message if another character seems to separate the row's cells. Otherwise empty.
   std::string separator_advice() const;
   /// The same if it seems to have backslashes as escapes.
   std::string escape_advice() const;
@@ -69,8 +72,8 @@ class Scanner {
   bool is_at(const std::string& mark) const {
     return !mark.empty() && *at_ == mark.front() && (mark.size() == 1 || std::string_view(at_, end_).starts_with(mark));
   }
-  /// Whether what lies ahead may be cut short by the end of the buffer.
-  bool is_starved() const { return at_ >= safe_end_ && offset_ < content_.size(); }
+  /// Whether the next token may continue past the end of the buffer.
+  bool needs_more_input() const { return at_ >= safe_end_ && offset_ < content_.size(); }
   [[noreturn]] void fail(std::string_view problem) const;
 
   Content content_;

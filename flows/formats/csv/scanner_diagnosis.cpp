@@ -1,4 +1,5 @@
-// What a Scanner tells from the looks of its first rows, or of one that it cannot read. None of it runs for each row.
+// The Scanner's heuristics: detecting the separator from the first rows, and hints for a row that it cannot read. None
+// of this runs for each row.
 
 #include <algorithm>
 #include <map>
@@ -11,7 +12,7 @@ namespace {
 
 constexpr std::size_t sampled_rows = 20;
 
-/// Those outside quotes.
+/// Counts of the possible separators outside quotes.
 struct Separators {
   std::size_t commas = 0;
   std::size_t semicolons = 0;
@@ -39,7 +40,7 @@ void Scanner::find_separator() {
   std::vector<Separators> rows;
   for (std::string_view rest(row_, end_); !rest.empty() && rows.size() < sampled_rows;) {
     const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
-    if (line.size() == rest.size() && offset_ < content_.size() && !rows.empty()) break;  // it is cut short
+    if (line.size() == rest.size() && offset_ < content_.size() && !rows.empty()) break;  // it is truncated
     rest.remove_prefix(std::min(line.size() + 1, rest.size()));
     if (trim(line).empty() || (!dialect_.comment.empty() && line.starts_with(dialect_.comment))) continue;
     rows.push_back(separators_in(trim(line), dialect_.quote[0]));

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t buffer_bytes = kibibytes(32).bytes;
 
-/// libxml2 holds such a piece whole, and gives up at 10,000,000 bytes with an "internal error".
+/// libxml2 buffers a whole tag, comment or CDATA section, and fails at 10,000,000 bytes with an "internal error".
 constexpr ByteSize max_markup_size = mebibytes(9);
 
 /// libxml2 gives each attribute as a name, a prefix, a URI, and the two ends of the value.
@@ -43,7 +43,7 @@ xmlParserCtxt* ElementStream::new_parser() {
   xmlSAXHandler sax{};
   sax.initialized = XML_SAX2_MAGIC;
   sax._private = this;
-  // With no document to declare entities in, libxml2 would make one, and pass the guard by.
+  // Without a document to declare entities in, libxml2 would make its own, and so bypass XmlParser's check of entities.
   sax.startDocument = xmlSAX2StartDocument;
   sax.internalSubset = xmlSAX2InternalSubset;
   sax.startElementNs = [](void* context, const xmlChar* name, const xmlChar* /*prefix*/, const xmlChar* /*uri*/,

@@ -1,5 +1,7 @@
 #pragma once
 
+// Streams an XML document as small trees, one for each record.
+
 #include <cstdint>
 #include <deque>
 #include <optional>
@@ -15,14 +17,14 @@ namespace sluice::formats::xml {
 
 /// An element, or an attribute.
 struct Element {
-  std::string_view name;  ///< without its namespace; it lasts as long as the stream
+  std::string_view name;  ///< without its namespace; it stays valid as long as the stream
   bool is_attribute = false;
   int line = 0;
   std::string text;            ///< without any run between two tags that is only white space
   std::vector<Element> parts;  ///< attributes, and then elements
 };
 
-/// The elements at one depth of a document, one at a time.
+/// Returns the elements at one depth of a document, one at a time. Not thread-safe.
 class ElementStream {
  public:
   /// The root is at depth 0.

@@ -71,7 +71,8 @@ class Conversion {
     return parts;
   }
 
-  /// The field would stay null, and the attribute be dropped.
+  /// Refuses a schema that names an attribute without its prefix: the field would stay null, and the attribute would be
+  /// dropped.
   static void refuse_bare_name(const Part& part, const Element& owner, const records::Schema& schema) {
     const std::string_view name = part.element->name;
     if (!part.element->is_attribute || !schema.find(name)) return;
@@ -82,9 +83,9 @@ class Conversion {
 
   records::Value field(Run run, const records::Type* type) {
     const records::Type* const array = option_where(type, is_array);
-    const bool may_be_lone =
+    const bool may_be_single =
         array == nullptr || option_where(type, run.front().element->parts.empty() ? is_scalar : is_object) != nullptr;
-    if (run.size() == 1 && may_be_lone) return value(run.front(), type);
+    if (run.size() == 1 && may_be_single) return value(run.front(), type);
     const std::span<records::Value> elements = arena_.make<records::Value>(run.size());
     std::ranges::transform(run, elements.begin(), [&](const Part& part) {
       return value(part, array != nullptr ? &array->items.front() : nullptr);

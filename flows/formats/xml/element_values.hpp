@@ -1,5 +1,7 @@
 #pragma once
 
+// Converts an XML element to the fields of a record.
+
 #include <string>
 
 #include <sluice/flows/formats/xml/element_stream.hpp>
@@ -13,7 +15,7 @@ struct Naming {
   std::string content_field;  ///< for the text of an element that has attributes or elements too
 };
 
-/// An element as an object whose scalars are strings, which point into the element. XML does not show whether a lone
+/// An element as an object whose scalars are strings, which point into the element. XML does not show whether a single
 /// element is an array, or one with attributes a scalar, so the schema decides that if there is one.
 /// Throws Error if the schema names an attribute without its prefix.
 records::Value to_object(const Element& element, const records::Schema* schema, const Naming& naming,

@@ -15,7 +15,7 @@ struct Character {
   int code = 0;
 };
 
-/// Cuts one off the front of valid UTF-8.
+/// Removes the first character of valid UTF-8, and returns it.
 Character take_character(std::string_view& text) {
   int size = static_cast<int>(std::min<std::size_t>(text.size(), 4));
   const int code = xmlGetUTF8Char(reinterpret_cast<const unsigned char*>(text.data()), &size);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Text and names as XML allows them.
+// Checks and escapes names and text, for writing XML.
 
 #include <string>
 #include <string_view>

@@ -1,5 +1,7 @@
 #pragma once
 
+// A safe wrapper around libxml2's parsers, through which all XML in Sluice is read.
+
 #include <cstddef>
 #include <memory>
 #include <string>
@@ -25,8 +27,9 @@ void append_escaped(std::string& out, std::string_view text, std::string_view sp
 template <class Type, void (*free)(Type*)>
 using XmlPointer = std::unique_ptr<Type, std::integral_constant<void (*)(Type*), free>>;
 
-/// Guards one of libxml2's parsers: it fetches nothing, prints nothing, limits nesting, and refuses a document that
-/// uses an entity besides XML's own five. Callbacks must not throw; they call refuse().
+/// Owns one libxml2 parser, and makes it safe for untrusted input: it fetches nothing, prints nothing, limits nesting,
+/// and refuses a document that uses any entity but XML's five built-in ones. Callbacks must not throw; they call
+/// refuse(). Not thread-safe.
 class XmlParser {
  public:
   static constexpr std::size_t max_depth = 1000;
@@ -39,7 +42,7 @@ class XmlParser {
   XmlParser(const XmlParser&) = delete;
   XmlParser& operator=(const XmlParser&) = delete;
 
-  /// The guard of the parser that a callback is given.
+  /// The XmlParser for the context that a callback receives.
   static XmlParser& of(void* context);
 
   xmlParserCtxt* context() const { return context_.get(); }
@@ -48,7 +51,7 @@ class XmlParser {
   bool admits_element();
   void refuse(std::string_view problem);
 
-  /// Call it once all the text is parsed. Makes check() fail if libxml2 has passed over bytes at the end.
+  /// Call it once all the text is parsed. Makes check() fail if libxml2 has skipped bytes at the end.
   void note_unread_end();
 
   /// Throws Error, with the line and column, if what has been parsed is not well-formed or was refused.

@@ -16,20 +16,20 @@ constexpr auto return_type = "Return Type";
 constexpr auto not_found = "Path Not Found Behavior";
 
 using json::Kind;
-using Route = json::Path::StreamPlan;
+using StreamPlan = json::Path::StreamPlan;
 
-/// Passes over the reader's next value, and returns where in it the turns lead.
-std::optional<json::Reader::Position> locate(json::Reader& reader, std::span<const Route::Selector> turns) {
+/// Consumes the reader's next value, and returns the position in it that the selectors lead to.
+std::optional<json::Reader::Position> locate(json::Reader& reader, std::span<const StreamPlan::Selector> selectors) {
   std::optional<json::Reader::Position> place;
-  if (turns.empty()) place = reader.position();
-  if (turns.empty() || reader.kind() != (turns.front().name ? Kind::object : Kind::array)) {
+  if (selectors.empty()) place = reader.position();
+  if (selectors.empty() || reader.kind() != (selectors.front().name ? Kind::object : Kind::array)) {
     reader.skip();
     return place;
   }
   reader.enter();
   for (std::uint64_t index = 0; reader.next(); ++index) {
-    if (turns.front().name ? reader.key() == *turns.front().name : index == turns.front().index) {
-      place = locate(reader, turns.subspan(1));
+    if (selectors.front().name ? reader.key() == *selectors.front().name : index == selectors.front().index) {
+      place = locate(reader, selectors.subspan(1));
     } else {
       reader.skip();
     }
@@ -37,7 +37,7 @@ std::optional<json::Reader::Position> locate(json::Reader& reader, std::span<con
   return place;
 }
 
-/// The `Out` of an excerpt.
+/// The `Out` of extraction.hpp that builds the new content.
 struct NewContent {
   void write(std::string_view bytes) { writer.write(bytes); }
   void append(const Content& part) { existing = part; }
@@ -69,7 +69,7 @@ class EvaluateJsonPath final : public Plain {
       if (!path) continue;
       queries_.push_back({AttributeName(name), *path});
       projection_.keep(path->scope());
-      route_ = path->stream_plan();
+      stream_plan_ = path->stream_plan();
     }
   }
 
@@ -101,8 +101,8 @@ class EvaluateJsonPath final : public Plain {
 
   Relationship fill_content(json::Reader& reader, FlowFile& flowfile, Step& step) const {
     NewContent out{step.content()};
-    if (route_ && route_->items == Route::Items::elements) {
-      const std::optional<json::Reader::Position> place = locate(reader, route_->selectors);
+    if (stream_plan_ && stream_plan_->items == StreamPlan::Items::elements) {
+      const std::optional<json::Reader::Position> place = locate(reader, stream_plan_->selectors);
       reader.end_document();
       if (!place) return unmatched_;
       reader.seek(*place);
@@ -119,7 +119,7 @@ class EvaluateJsonPath final : public Plain {
     return matched_;
   }
 
-  /// The content stays, so further values after its first are not lost. They only have to be JSON.
+  /// The content is not replaced, so any values after the first are not lost. They only have to be valid JSON.
   Relationship fill_attributes(json::Reader& reader, FlowFile& flowfile, Step& step) const {
     const json::Value document = reader.read(&projection_);
     while (reader.next()) reader.skip();
@@ -153,7 +153,7 @@ class EvaluateJsonPath final : public Plain {
   ByteSize max_string_;
   std::vector<Query> queries_;
   json::Projection projection_;
-  std::optional<Route> route_;  ///< of the one path that gives the content
+  std::optional<StreamPlan> stream_plan_;  ///< of the one path that gives the content
   Relationship matched_;
   Relationship unmatched_;
 };

@@ -1,13 +1,15 @@
 #pragma once
 
+// Writes a value that EvaluateJsonPath or SplitJson has found as content or as an attribute. A container becomes
+// compact JSON, and a scalar its text without quotes.
+//
+// An `Out` has `write(std::string_view)` for new bytes, and `append(const Content&)` for bytes that are already stored.
+
 #include <string_view>
 
 #include <sluice/flows/sdk/json.hpp>
 
 namespace sluice::json_module {
-
-// A JSON value as a flowfile's content or attribute: a container is compact JSON, and a scalar its bare text.
-// `Out` has `write(std::string_view)` for new bytes, and `append(const Content&)` for those that exist.
 
 inline std::string_view bare_text(const json::Value& scalar, std::string_view null_text) {
   return scalar.is_null() ? null_text : scalar.text();

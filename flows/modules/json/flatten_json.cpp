@@ -105,7 +105,7 @@ class FlattenJson final : public Plain {
 Spec flatten_json_spec() {
   return {
       .type = "FlattenJson",
-      .summary = "Turns nested JSON into one object whose names spell the way to each value, or back again.",
+      .summary = "Turns nested JSON into one object whose names are the paths of its values, or back again.",
       .details =
           "`{\"a\": {\"b\": 1}}` becomes `{\"a.b\": 1}`. Empty objects and arrays stay as values. Flattening streams "
           "UTF-8 of any size, and a flat name may take up to 64 KB. Unflattening holds one object at a time in memory, "

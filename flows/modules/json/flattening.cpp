@@ -143,7 +143,7 @@ std::vector<NamePart> parts_of(std::string_view name, const FlatNames& names) {
   return parts;
 }
 
-/// Where a flat name leads, with all that is missing on the way made.
+/// Returns the value that a flat name refers to, and creates any missing containers on the path to it.
 json::Value& place_of(json::Value& top, std::string_view name, const std::vector<NamePart>& parts,
                       json::TreeBudget& budget) {
   json::Value* place = &top;

@@ -1,12 +1,14 @@
 #pragma once
 
+// The two conversions of FlattenJson: from `{"a": {"b": 1}}` to `{"a.b": 1}`, and back.
+
 #include <string>
 
 #include <sluice/flows/sdk/json.hpp>
 
 namespace sluice::json_module {
 
-/// How the names of a flat object spell the way to each value.
+/// How a flat object's names encode the path to each value.
 struct FlatNames {
   enum class Arrays {
     bracketed,        ///< `a[0].b`

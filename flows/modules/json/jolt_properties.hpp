@@ -1,5 +1,7 @@
 #pragma once
 
+// The properties that JoltTransformJSON and JoltTransformRecord share.
+
 #include <cstddef>
 #include <list>
 #include <mutex>
@@ -13,7 +15,7 @@
 
 namespace sluice::json_module {
 
-/// The transformation that a processor's properties name. Safe to use from several threads.
+/// Compiles and caches the transformation that the properties give. Safe to use from several threads.
 class JoltProperties {
  public:
   /// For a spec: those that all Jolt processors have, and then `own`.

@@ -7,9 +7,9 @@ namespace {
 
 using namespace records;
 
-class Jolting final : public ReshapingTask {
+class JoltTask final : public ReshapingTask {
  public:
-  Jolting(RecordContext& context, Jolt jolt, const ValueFormats& formats, Relationship success, Relationship original)
+  JoltTask(RecordContext& context, Jolt jolt, const ValueFormats& formats, Relationship success, Relationship original)
       : ReshapingTask(context, {{success, empty_schema()}}),
         jolt_(std::move(jolt)),
         formats_(formats),
@@ -51,8 +51,8 @@ class JoltTransformRecord final : public RecordProcessor {
 
  private:
   std::unique_ptr<RecordTask> task(RecordContext& context) const override {
-    return std::make_unique<Jolting>(context, jolt_.transformation(context.flowfile(), context.step().environment()),
-                                     reader().formats(), success_, original_);
+    return std::make_unique<JoltTask>(context, jolt_.transformation(context.flowfile(), context.step().environment()),
+                                      reader().formats(), success_, original_);
   }
 
   JoltProperties jolt_;
@@ -74,7 +74,7 @@ Spec jolt_transform_record_spec() {
                         {"original", "The flowfile, as it came."},
                         {"failure", "A flowfile with a record that cannot be read, reshaped or written."}},
       .writes = {{"record.count", "How many results there are."},
-                 {"mime.type", "The writer's."},
+                 {"mime.type", "The media type of the writer's format."},
                  {"record.error.message", "On a failure: the reason."}},
       .example = R"({"Record Reader": "reader", "Record Writer": "writer", "Jolt Transform": "Shift",
                      "Jolt Specification": "{\"id\": \"order.id\"}"})",

@@ -73,7 +73,7 @@ class JsonPrinter final : public records::RecordPrinter {
     if (std::exchange(has_begun_, true)) out += style_.is_array ? ',' : '\n';
     if (is_indented && style_.is_array) out += ' ';
     out_ = &out;
-    is_verbatim_ = record.is_verbatim && style_.heeds_verbatim && !is_indented;
+    is_verbatim_ = record.is_verbatim && style_.keeps_verbatim && !is_indented;
     if (!is_indented && !style_.expands_exponents && print_flat(record.fields, out)) return;
     writer_.separate("");
     print_record(schema_, record.fields);
@@ -88,7 +88,8 @@ class JsonPrinter final : public records::RecordPrinter {
   std::string mime_type() const override { return "application/json"; }
 
  private:
-  /// The usual record is a row: the schema's fields in order, all of them scalars. It takes one copy of each text.
+  /// The fast path for the usual record, which has the schema's fields in order, all of them scalars. It copies each
+  /// text once.
   bool print_flat(const records::Value& object, std::string& out) {
     const std::span<const records::Member> members = object.members();
     const std::vector<records::Field>& fields = schema_.fields();

@@ -1,5 +1,7 @@
 #pragma once
 
+// Prints records as JSON, for JsonRecordSetWriter.
+
 #include <memory>
 
 #include <sluice/flows/sdk/json.hpp>
@@ -16,7 +18,7 @@ struct JsonStyle {
   bool is_array = true;  ///< or else a line for each record
   bool ends_last_line = false;
   bool expands_exponents = false;
-  bool heeds_verbatim = true;  ///< see Record::is_verbatim
+  bool keeps_verbatim = true;  ///< see Record::is_verbatim
   Timestamps timestamps = Timestamps::by_format;
 };
 

@@ -22,7 +22,7 @@ constexpr auto compression_level = "Compression Level";
 struct Compression {
   std::string_view name;
   std::string_view mime_type;
-  std::unique_ptr<codecs::Codec> (*packer)(int level);
+  std::unique_ptr<codecs::Codec> (*make_compressor)(int level);
 };
 
 constexpr auto compressions =
@@ -33,7 +33,7 @@ constexpr auto compressions =
                                 {"snappy framed", "application/x-snappy-framed", codecs::snappy_framed_compressor},
                                 {"zstd", "application/zstd", codecs::zstd_compressor}});
 
-/// A packer takes much memory, so it is made only once there is a block to pack.
+/// A compressor takes much memory, so it is created only when there is a block to compress.
 class CompressingPrinter final : public RecordPrinter {
  public:
   CompressingPrinter(std::unique_ptr<RecordPrinter> inner, const Compression& compression, int level)
@@ -58,7 +58,7 @@ class CompressingPrinter final : public RecordPrinter {
 
  private:
   void pack(bool is_last, std::string& out) {
-    if (!codec_) codec_ = compression_.packer(level_);
+    if (!codec_) codec_ = compression_.make_compressor(level_);
     const codecs::Codec::Emit emit = [&](std::string_view bytes) { out += bytes; };
     std::string_view input = plain_;
     for (bool is_done = false; is_last ? !is_done : !input.empty();) is_done = codec_->convert(input, is_last, emit);
@@ -80,7 +80,7 @@ class JsonRecordSetWriter final : public RecordWriter {
         level_(std::stoi(setup.text(compression_level))) {
     style_.is_array = setup.text(output_grouping) == "output-array";
     style_.ends_last_line = setup.text(output_grouping) == whole_lines;
-    style_.heeds_verbatim = setup.text(input_handling) == "ENABLED";
+    style_.keeps_verbatim = setup.text(input_handling) == "ENABLED";
     const std::string timestamps = setup.text(timestamp_representation);
     if (timestamps == "EPOCH_MILLISECONDS") style_.timestamps = JsonStyle::Timestamps::milliseconds;
     if (timestamps == "EPOCH_SECONDS") style_.timestamps = JsonStyle::Timestamps::seconds;

@@ -12,7 +12,7 @@ namespace {
 constexpr auto path_property = "JsonPath Expression";
 
 using json::Kind;
-using Route = json::Path::StreamPlan;
+using StreamPlan = json::Path::StreamPlan;
 
 struct SplitRules {
   SplitRules(std::string source, std::string null_text, ByteSize max_string)
@@ -22,17 +22,17 @@ struct SplitRules {
   std::string null_text;
   ByteSize max_string;
   json::Path path{source};
-  std::optional<Route> route = path.stream_plan();
+  std::optional<StreamPlan> plan = path.stream_plan();
 };
 
-/// Walks along the route to its container, and takes the items there one at a time. Where a path must see a whole
-/// value (an element for a filter, or at worst the document), that value is read as a tree and its matches are sent
-/// from there.
+/// Follows the path's StreamPlan to its container, and takes the items there one at a time. Where the path must see a
+/// whole value (an element for a filter, or at worst the document), that value is read as a tree and its matches are
+/// sent from there.
 class JsonExtractor final : public FragmentExtractor {
  public:
   JsonExtractor(std::shared_ptr<const SplitRules> rules, const Content& content, std::string_view bookmark)
       : rules_(std::move(rules)), content_(content), reader_(content, {.max_string = rules_->max_string}) {
-    if (rules_->route) turns_ = rules_->route->selectors;
+    if (rules_->plan) selectors_ = rules_->plan->selectors;
     if (bookmark.empty()) return;
     Decoder in(bookmark);
     reader_.seek(json::Reader::Position::decode(in.text()));
@@ -57,7 +57,7 @@ class JsonExtractor final : public FragmentExtractor {
       if (!has_arrived_) throw_not_found();
       return false;
     } else if (reader_.next()) {
-      reader_.depth() > turns_.size() ? take_item(draft) : pass_or_turn();
+      reader_.depth() > selectors_.size() ? take_item(draft) : skip_or_descend();
     }
     draft.count_work(reader_.position().offset - start);
     return true;
@@ -77,35 +77,36 @@ class JsonExtractor final : public FragmentExtractor {
     throw Error("the path {} gives {}, and not an array", quote(rules_->source), json::describe(kind));
   }
 
-  /// At a value that is on the route.
+  /// Handles a value that the selectors so far lead to.
   void follow_route() {
     const Kind kind = reader_.kind();
-    if (reader_.depth() < turns_.size()) {
+    if (reader_.depth() < selectors_.size()) {
       index_ = 0;
-      return kind == (turns_[reader_.depth()].name ? Kind::object : Kind::array) ? reader_.enter() : reader_.skip();
+      return kind == (selectors_[reader_.depth()].name ? Kind::object : Kind::array) ? reader_.enter() : reader_.skip();
     }
     has_arrived_ = true;
-    if (!rules_->route) return select();
+    if (!rules_->plan) return select();
     if (kind == Kind::array) return reader_.enter();
-    if (rules_->route->items == Route::Items::selected) return select();
-    if (rules_->route->items == Route::Items::elements) throw_not_an_array(kind);
+    if (rules_->plan->items == StreamPlan::Items::selected) return select();
+    if (rules_->plan->items == StreamPlan::Items::elements) throw_not_an_array(kind);
     kind == Kind::object ? reader_.enter() : reader_.skip();
   }
 
-  void pass_or_turn() {
-    const Route::Selector& turn = turns_[reader_.depth() - 1];
-    const bool has_turned_here = turns_taken_ >= reader_.depth();
-    if (turn.name ? reader_.key() != *turn.name : (has_turned_here || index_++ != turn.index)) return reader_.skip();
-    if (has_turned_here) {
+  void skip_or_descend() {
+    const StreamPlan::Selector& selector = selectors_[reader_.depth() - 1];
+    const bool has_selected_here = selectors_taken_ >= reader_.depth();
+    if (selector.name ? reader_.key() != *selector.name : (has_selected_here || index_++ != selector.index))
+      return reader_.skip();
+    if (has_selected_here) {
       throw Error("the name {} comes twice in one object, the second time at {}", quote(reader_.key()),
                   reader_.location_of(reader_.position().offset));
     }
-    turns_taken_ = reader_.depth();
+    selectors_taken_ = reader_.depth();
     follow_route();
   }
 
   void take_item(FragmentBuilder& draft) {
-    if (rules_->route->items == Route::Items::selected) return select();
+    if (rules_->plan->items == StreamPlan::Items::selected) return select();
     extract_next(reader_, content_, rules_->null_text, draft);
     draft.complete({});
   }
@@ -115,26 +116,26 @@ class JsonExtractor final : public FragmentExtractor {
     tree_start_ = reader_.position();
     matches_ = {};
     sent_ = 0;
-    if (reader_.depth() > turns_.size()) {
+    if (reader_.depth() > selectors_.size()) {
       tree_ = json::Value(json::Array(1));
       tree_.array()->front() = reader_.read();
     } else {
       tree_ = reader_.read();
     }
-    matches_ = (rules_->route ? rules_->route->rest : rules_->path).find(tree_);
+    matches_ = (rules_->plan ? rules_->plan->rest : rules_->path).find(tree_);
     if (!matches_) throw_not_found();
     if (!matches_.has_items()) throw_not_an_array(matches_.one()->kind());
   }
 
   std::shared_ptr<const SplitRules> rules_;
-  std::span<const Route::Selector> turns_;
+  std::span<const StreamPlan::Selector> selectors_;
   Content content_;
   json::Reader reader_;
 
   bool has_begun_ = false;
   bool has_arrived_ = false;
-  std::size_t turns_taken_ = 0;
-  std::uint64_t index_ = 0;  ///< in the array on the route that was last entered
+  std::size_t selectors_taken_ = 0;
+  std::uint64_t index_ = 0;  ///< in the array that the selectors last entered
 
   json::Reader::Position tree_start_;
   json::Value tree_;

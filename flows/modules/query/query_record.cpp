@@ -16,7 +16,7 @@ constexpr auto route_attribute = "QueryRecord.Route";
 struct Route {
   std::string name;
   Relationship relationship;
-  std::string query;  ///< with a hole for each of the values
+  std::string query;  ///< with a placeholder for each of the values
   std::vector<Expression> values;
 };
 
@@ -29,9 +29,9 @@ struct QuerySettings {
 };
 
 /// Runs the queries one after another, and sends nothing until all have ended.
-class Querying final : public records::RecordTask {
+class QueryTask final : public records::RecordTask {
  public:
-  Querying(const QuerySettings& settings, const records::ValueFormats& formats)
+  QueryTask(const QuerySettings& settings, const records::ValueFormats& formats)
       : settings_(settings), formats_(formats) {}
 
   bool advance(records::RecordContext& context) override {
@@ -50,8 +50,8 @@ class Querying final : public records::RecordTask {
       }
     } catch (const Error& error) {
       const std::string reason = records::record_failure_reason(error, nullptr);
-      const std::string place = query_ ? query_->location() : "";
-      throw Error("query {}: {}{}{}", quote(route.name), place, place.empty() ? "" : ": ", reason);
+      const std::string location = query_ ? query_->location() : "";
+      throw Error("query {}: {}{}{}", quote(route.name), location, location.empty() ? "" : ": ", reason);
     }
     return true;
   }
@@ -125,7 +125,7 @@ class QueryRecord final : public records::RecordProcessor {
 
  private:
   std::unique_ptr<records::RecordTask> task(records::RecordContext& /*context*/) const override {
-    return std::make_unique<Querying>(settings_, reader().formats());
+    return std::make_unique<QueryTask>(settings_, reader().formats());
   }
 
   void mark_failure(FlowFile& flowfile) const override { flowfile.set(route_attribute, "failure"); }
@@ -146,7 +146,7 @@ Spec query_record_spec() {
   };
   return {
       .type = "QueryRecord",
-      .summary = "Filters, reshapes and sums up records with SQL, into a flowfile for each query.",
+      .summary = "Filters, reshapes and aggregates records with SQL, into a flowfile for each query.",
       .details = "The records are the table `FLOWFILE`. See [SQL](reference/sql.md).",
       .properties = {records::record_reader_property(),
                      records::record_writer_property(),
@@ -161,7 +161,7 @@ Spec query_record_spec() {
                         {"failure", "A flowfile for which any query fails. Then no result is sent."}},
       .writes = {{route_attribute, "The relationship that the flowfile took."},
                  {"record.count", "How many records the result has."},
-                 {"mime.type", "The writer's."},
+                 {"mime.type", "The media type of the writer's format."},
                  {"record.error.message", "On a failure: the reason, with the query and the record."}},
       .example = R"({"Record Reader": "reader", "Record Writer": "writer",
                      "large": "SELECT * FROM FLOWFILE WHERE amount > 1000"})",

@@ -22,9 +22,9 @@ struct StatsSettings {
   Relationship success;
 };
 
-class Tallying final : public RecordTask {
+class StatsTask final : public RecordTask {
  public:
-  Tallying(RecordContext& context, const StatsSettings& settings, const ValueFormats& formats)
+  StatsTask(RecordContext& context, const StatsSettings& settings, const ValueFormats& formats)
       : settings_(settings),
         formats_(formats),
         paths_(record_paths_of(settings.stats, context.flowfile())),
@@ -88,7 +88,7 @@ class CalculateRecordStats final : public RecordProcessor {
 
  private:
   std::unique_ptr<RecordTask> task(RecordContext& context) const override {
-    return std::make_unique<Tallying>(context, settings_, reader().formats());
+    return std::make_unique<StatsTask>(context, settings_, reader().formats());
   }
 
   StatsSettings settings_;

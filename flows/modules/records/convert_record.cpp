@@ -6,9 +6,9 @@ namespace {
 
 constexpr auto include_empty = "Include Zero Record FlowFiles";
 
-class Conversion final : public records::RecordTask {
+class ConvertTask final : public records::RecordTask {
  public:
-  Conversion(records::RecordOutput& output, Relationship success, Relationship empty)
+  ConvertTask(records::RecordOutput& output, Relationship success, Relationship empty)
       : output_(output), success_(success), empty_(empty) {}
 
   void take(records::Record& record) override { output_.write(record); }
@@ -33,7 +33,7 @@ class ConvertRecord final : public records::RecordProcessor {
 
  private:
   std::unique_ptr<records::RecordTask> task(records::RecordContext& context) const override {
-    return std::make_unique<Conversion>(context.open_output(context.source().schema()), success_, empty_);
+    return std::make_unique<ConvertTask>(context.open_output(context.source().schema()), success_, empty_);
   }
 
   Relationship success_;
@@ -70,10 +70,10 @@ Spec convert_record_spec() {
                       .type = PropertyType::boolean,
                       .default_value = "true"}},
       .relationships = {{"success", "The flowfile, with its new content."},
-                        {"failure", "A flowfile, as it came, with a record that cannot be read or written."},
+                        {"failure", "The unchanged flowfile, if a record cannot be read or written."},
                         {"empty", "A flowfile with no records, if those are not included.", true}},
       .writes = {{"record.count", "How many records it has."},
-                 {"mime.type", "The writer's."},
+                 {"mime.type", "The media type of the writer's format."},
                  {"record.error.message", "On a failure: the reason, with the record, line and field."}},
       .example = R"({"Record Reader": "reader", "Record Writer": "writer"})",
       .create = construct<ConvertRecord>,

@@ -1,5 +1,7 @@
 #pragma once
 
+// Evaluates a property that is a count and may contain expressions.
+
 #include <cstdint>
 #include <string_view>
 
@@ -8,7 +10,7 @@
 
 namespace sluice::records_module {
 
-/// The value, for one flowfile, of a property that is a whole number. Throws Error.
+/// The value, for one flowfile, of a property that is an integer. Throws Error.
 inline std::size_t count_of(std::string_view property, const Expression& expression, const FlowFile& flowfile,
                             std::int64_t least) {
   const std::string text = expression.text(flowfile);

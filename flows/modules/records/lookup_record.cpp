@@ -27,14 +27,14 @@ struct LookupSettings {
   bool inserts_fields = false;
   std::optional<RecordPathProperty> root;
   std::optional<RecordPathProperty> result;
-  std::vector<Relationship> ways;  ///< for matched records first, and for the others last
+  std::vector<Relationship> relationships;  ///< for matched records first, and for the others last
 };
 
-class Lookup final : public ReshapingTask {
+class LookupTask final : public ReshapingTask {
  public:
-  Lookup(RecordContext& context, std::vector<Destination> lanes, const LookupSettings& settings,
-         const ValueFormats& formats)
-      : ReshapingTask(context, std::move(lanes)),
+  LookupTask(RecordContext& context, std::vector<Destination> destinations, const LookupSettings& settings,
+             const ValueFormats& formats)
+      : ReshapingTask(context, std::move(destinations)),
         settings_(settings),
         formats_(formats),
         table_(settings.service->table(context.step().environment())),
@@ -60,7 +60,7 @@ class Lookup final : public ReshapingTask {
       if (is_changed_ && part.kind() == Kind::object) whole.assign(*root, part);
     }
     record.is_verbatim = record.is_verbatim && !is_changed_;
-    write(is_matched ? 0 : settings_.ways.size() - 1, record);
+    write(is_matched ? 0 : settings_.relationships.size() - 1, record);
   }
 
   std::optional<Value> find(const Value& key, Arena& arena) {
@@ -131,17 +131,18 @@ class LookupRecord final : public RecordProcessor {
     for (const RecordPathProperty& key : settings_.keys) {
       if (!settings_.replaces_keys && key.name() != "key") setup.refuse(key.name(), "the service takes only \"key\"");
     }
-    settings_.ways = setup.text(routing_strategy) == to_success
-                         ? std::vector{setup.relationship("success")}
-                         : std::vector{setup.relationship("matched"), setup.relationship("unmatched")};
+    settings_.relationships = setup.text(routing_strategy) == to_success
+                                  ? std::vector{setup.relationship("success")}
+                                  : std::vector{setup.relationship("matched"), setup.relationship("unmatched")};
   }
 
  private:
   std::unique_ptr<RecordTask> task(RecordContext& context) const override {
-    std::vector<ReshapingTask::Destination> lanes;
-    lanes.reserve(settings_.ways.size());
-    for (const Relationship way : settings_.ways) lanes.push_back({way, context.source().schema()});
-    return std::make_unique<Lookup>(context, std::move(lanes), settings_, reader().formats());
+    std::vector<ReshapingTask::Destination> destinations;
+    destinations.reserve(settings_.relationships.size());
+    for (const Relationship relationship : settings_.relationships)
+      destinations.push_back({relationship, context.source().schema()});
+    return std::make_unique<LookupTask>(context, std::move(destinations), settings_, reader().formats());
   }
 
   LookupSettings settings_;
@@ -156,7 +157,7 @@ PropertySpec choice(const char* name, const char* summary, std::vector<Choice> c
 Spec lookup_record_spec() {
   return {
       .type = "LookupRecord",
-      .summary = "Looks a value of each record up in a table, and adds what it finds or routes by it.",
+      .summary = "Looks up a value of each record in a lookup service, and adds the result or routes by it.",
       .details =
           "A record is matched if all its lookups find something. A null key finds nothing. See "
           "[RecordPath](reference/record-path.md).",
@@ -167,17 +168,17 @@ Spec lookup_record_spec() {
            {.name = root_path,
             .summary = "Selects records within each record. The other paths then start at each of those.",
             .expressions = Expressions::flowfile},
-           choice(routing_strategy, "Whether matched records are parted from the others.",
+           choice(routing_strategy, "Whether matched and unmatched records go to separate relationships.",
                   {{to_success, "Route to 'success'"},
                    {"route-to-matched-unmatched", "Route to 'matched' or 'unmatched'"}}),
            choice(result_contents,
                   "Whether a record that is found replaces the one at the result's path, or adds its fields to it.",
                   {{entire_record, "Insert Entire Record"}, {"record-fields", "Insert Record Fields"}}),
-           choice(update_strategy, "Whether what is found goes to the result's path, or takes the place of its key.",
+           choice(update_strategy, "Whether the result goes to `Result RecordPath`, or replaces its key.",
                   {{use_property, "Use \"Result RecordPath\" Property"},
                    {"replace-existing-values", "Replace Existing Values"}}),
            {.name = result_path,
-            .summary = "Where what is found goes. Without it, records are only routed.",
+            .summary = "The field to set to the result. Without it, records are only routed.",
             .expressions = Expressions::flowfile},
            {.name = "Cache Size",
             .summary = "Any size gives the same result, as the whole table is in memory.",
@@ -188,12 +189,12 @@ Spec lookup_record_spec() {
       .dynamic_properties = PropertySpec{.name = "`key`, or any names when values are replaced",
                                          .summary = "A RecordPath to the value to look up.",
                                          .expressions = Expressions::flowfile},
-      .relationships = {{"success", "All records, unless they are parted.", true},
+      .relationships = {{"success", "All records, under `route-to-success`.", true},
                         {"matched", "The matched records, if there are any; also a flowfile with no records.", true},
                         {"unmatched", "The others, if there are any.", true},
-                        {"failure", "A flowfile, as it came, with a record that cannot be read or written."}},
+                        {"failure", "The unchanged flowfile, if a record cannot be read or written."}},
       .writes = {{"record.count", "How many records it has."},
-                 {"mime.type", "The writer's."},
+                 {"mime.type", "The media type of the writer's format."},
                  {"record.error.message", "On a failure: the reason."}},
       .example = R"({"Record Reader": "reader", "Record Writer": "writer", "Lookup Service": "countries",
                      "key": "/code", "Result RecordPath": "/country"})",

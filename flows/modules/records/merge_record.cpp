@@ -11,16 +11,16 @@ namespace {
 /// Opening a member costs about as much as reading this many bytes.
 constexpr std::uint64_t member_cost_bytes = 1024;
 
-/// Walks through the members twice: for a schema that has the fields of all, and then for their records.
-class RecordMerging final : public BundleJob {
+/// Reads the bin's members twice: first to merge their schemas, and then to copy their records.
+class MergeJob final : public BundleJob {
  public:
-  RecordMerging(const records::RecordReader& reader, const records::RecordWriter& writer, FlowFile first,
-                MergedAttributes::Keep keep, bool schemas_may_differ)
+  MergeJob(const records::RecordReader& reader, const records::RecordWriter& writer, FlowFile first,
+           MergedAttributes::Keep keep, bool schemas_may_differ)
       : reader_(reader),
         writer_(writer),
         first_(std::move(first)),
         attributes_(keep),
-        is_surveying_(schemas_may_differ) {}
+        is_merging_schemas_(schemas_may_differ) {}
 
   bool resume(const BinMembers& members, Step& step) override {
     outputs_.begin_turn(step.content());
@@ -28,7 +28,7 @@ class RecordMerging final : public BundleJob {
       for (spent_bytes_ = 0; spent_bytes_ + outputs_.turn_bytes() < records::record_turn_bytes;) {
         if (source_) {
           advance();
-        } else if (!open_next(members) && !std::exchange(is_surveying_, false)) {
+        } else if (!open_next(members) && !std::exchange(is_merging_schemas_, false)) {
           return true;
         }
       }
@@ -47,17 +47,17 @@ class RecordMerging final : public BundleJob {
  private:
   /// At the end it returns false, and starts the walk again.
   bool open_next(const BinMembers& members) {
-    if (next_ == stride_.end) {
-      std::optional<MemberCursor::Range> stride = walk_.next(members);
-      if (!stride) {
+    if (next_ == range_.end) {
+      std::optional<MemberCursor::Range> range = walk_.next(members);
+      if (!range) {
         walk_ = {};
         return false;
       }
-      stride_ = std::move(*stride);
-      next_ = stride_.first;
-      if (next_ == 0 && !is_surveying_) attributes_.add(stride_.run->flowfiles);
+      range_ = std::move(*range);
+      next_ = range_.first;
+      if (next_ == 0 && !is_merging_schemas_) attributes_.add(range_.run->flowfiles);
     }
-    source_ = reader_.open(stride_.run->flowfiles[next_++]);
+    source_ = reader_.open(range_.run->flowfiles[next_++]);
     spent_bytes_ += member_cost_bytes;
     return true;
   }
@@ -72,7 +72,7 @@ class RecordMerging final : public BundleJob {
   /// Returns whether there is more to do with it.
   bool use_source() {
     if (!schema_) schema_ = parts_.emplace_back(source_->schema());
-    if (is_surveying_) {
+    if (is_merging_schemas_) {
       records::SchemaPtr merged = records::merge(schema_, source_->schema());
       if (std::exchange(schema_, merged) != merged) parts_.push_back(source_->schema());
       return false;
@@ -87,17 +87,17 @@ class RecordMerging final : public BundleJob {
   const records::RecordWriter& writer_;
   FlowFile first_;
   MergedAttributes attributes_;
-  bool is_surveying_;
+  bool is_merging_schemas_;
   std::uint64_t spent_bytes_ = 0;
 
   MemberCursor walk_;
-  MemberCursor::Range stride_;
+  MemberCursor::Range range_;
   std::size_t next_ = 0;
   std::unique_ptr<records::RecordSource> source_;
   records::Record record_;
 
   records::SchemaPtr schema_;
-  std::vector<records::SchemaPtr> parts_;  ///< that it was merged from, and may point back into
+  std::vector<records::SchemaPtr> parts_;  ///< the merged schema may point into these
   records::RecordOutputs outputs_;
   records::RecordOutput* output_ = nullptr;
 };
@@ -112,14 +112,14 @@ class MergeRecord final : public Merger {
 
  private:
   RecordCount count_records(const FlowFile& flowfile, Step& step) const override {
-    const auto mind_stop = [&] {
+    const auto check_stop = [&] {
       if (step.stop_token().stop_requested()) throw Stopped();
     };
     const std::unique_ptr<records::RecordSource> source = reader_->open(flowfile);
     records::Record record;
     try {
-      while (!source->prepare()) mind_stop();
-      while (source->next(record)) mind_stop();
+      while (!source->prepare()) check_stop();
+      while (source->next(record)) check_stop();
     } catch (const Error& error) {
       throw Error(records::record_failure_reason(error, source.get()));
     }
@@ -127,7 +127,7 @@ class MergeRecord final : public Merger {
   }
 
   std::unique_ptr<BundleJob> begin(const FlowFile& first, std::uint64_t /*count*/, Step& /*step*/) const override {
-    return std::make_unique<RecordMerging>(*reader_, *writer_, first, keep_, reassembles());
+    return std::make_unique<MergeJob>(*reader_, *writer_, first, keep_, reassembles());
   }
 
   std::shared_ptr<records::RecordReader> reader_;
@@ -149,7 +149,7 @@ Spec merge_record_spec() {
                      MergedAttributes::property()},
       .relationships = Merger::relationships(),
       .writes = {{"record.count", "How many records the bundle has."},
-                 {"mime.type", "The writer's."},
+                 {"mime.type", "The media type of the writer's format."},
                  {"merge.completion.reason", "`merge.reason` in words, such as `Bin is full`."}},
       .example = R"({"Record Reader": "reader", "Record Writer": "writer", "Minimum Number of Records": 1000})",
       .create = construct<MergeRecord>,

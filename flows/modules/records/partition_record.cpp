@@ -15,9 +15,9 @@ struct PartitionSettings {
   Relationship original;
 };
 
-class Partitioning final : public RecordTask {
+class PartitionTask final : public RecordTask {
  public:
-  Partitioning(RecordContext& context, const PartitionSettings& settings, const ValueFormats& formats)
+  PartitionTask(RecordContext& context, const PartitionSettings& settings, const ValueFormats& formats)
       : context_(context),
         settings_(settings),
         formats_(formats),
@@ -95,7 +95,7 @@ class PartitionRecord final : public RecordProcessor {
 
  private:
   std::unique_ptr<RecordTask> task(RecordContext& context) const override {
-    return std::make_unique<Partitioning>(context, settings_, reader().formats());
+    return std::make_unique<PartitionTask>(context, settings_, reader().formats());
   }
 
   PartitionSettings settings_;
@@ -119,7 +119,7 @@ Spec partition_record_spec() {
                         {"original", "The flowfile, as it came."},
                         {"failure", "A flowfile with a record that cannot be read or written."}},
       .writes = {{"record.count", "How many records the partition has."},
-                 {"mime.type", "The writer's."},
+                 {"mime.type", "The media type of the writer's format."},
                  {"fragment.identifier", "The same for all partitions of a flowfile."},
                  {"fragment.index", "From 0."},
                  {"fragment.count", "How many partitions there are."},

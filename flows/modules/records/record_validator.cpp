@@ -18,18 +18,18 @@ constexpr ByteSize max_reasons_size = kibibytes(256);
 std::span<const FieldViolation> RecordValidator::violations_of(const Schema& schema, const Value& fields,
                                                                const Coercion& coercion) {
   coercion_ = &coercion;
-  faults_.clear();
+  violations_.clear();
   check(schema, fields);
-  return faults_;
+  return violations_;
 }
 
 bool RecordValidator::note(FieldViolation::Kind kind, std::string_view name, std::string problem) {
-  faults_.push_back({kind, fmt::format("{}/{}", path_, name), std::move(problem)});
+  violations_.push_back({kind, fmt::format("{}/{}", path_, name), std::move(problem)});
   return false;
 }
 
 bool RecordValidator::check(const Schema& schema, const Value& object) {
-  const std::size_t faults_before = faults_.size();
+  const std::size_t violations_before = violations_.size();
   std::vector<const Value*> values;
   schema.align(object, values);
   for (std::size_t index = 0; index < values.size(); ++index) {
@@ -46,7 +46,7 @@ bool RecordValidator::check(const Schema& schema, const Value& object) {
     if (member.value.is_null() && member.name.starts_with(surplus_field_prefix)) continue;
     if (!schema.find(member.name)) note(FieldViolation::Kind::extra, member.name, "it is not in the schema");
   }
-  return faults_.size() == faults_before;
+  return violations_.size() == violations_before;
 }
 
 bool RecordValidator::check_field(const Field& field, const Value& value) {
@@ -54,7 +54,7 @@ bool RecordValidator::check_field(const Field& field, const Value& value) {
   if (value.is_container()) path_.append("/").append(field.name);
   const bool is_valid = fits(field.type, value);
   path_.resize(size);
-  // The faults of a record are noted field by field.
+  // A nested record's violations are reported field by field.
   if (is_valid || (field.type.record && value.kind() == Kind::object)) return is_valid;
   return note(FieldViolation::Kind::mistyped, field.name, coercion_->why_not(field.type, value));
 }
@@ -63,14 +63,14 @@ bool RecordValidator::fits(const Type& type, const Value& value) {
   if (value.is_null()) return type.is_nullable;
   if (type.kind == TypeKind::choice) {
     if (const Type* const option = option_for(type, value)) return fits(*option, value);
-    const std::size_t faults_before = faults_.size();
+    const std::size_t violations_before = violations_.size();
     if (std::ranges::none_of(type.items, [&](const Type& one) { return fits(one, value); })) return false;
-    faults_.resize(faults_before);
+    violations_.resize(violations_before);
     return true;
   }
   const Kind kind = kind_of(type.kind);
   if (kind < Kind::array) {
-    // JSON can spell bytes and moments only as something else.
+    // JSON has no bytes or temporal values, so these always need a conversion.
     const bool may_convert = !rules_.is_strict || kind >= Kind::bytes;
     return is_of(type, value) || (may_convert && coercion_->attempt(type, value));
   }
@@ -81,14 +81,15 @@ bool RecordValidator::fits(const Type& type, const Value& value) {
          std::ranges::all_of(value.members(), item_fits, &Member::value);
 }
 
-void ValidationReport::add(std::string_view reason, std::span<const FieldViolation> faults) {
+void ValidationReport::add(std::string_view reason, std::span<const FieldViolation> violations) {
   if (count_++ == kept_ && kept_ < max_reasons && reasons_.size() + reason.size() < max_reasons_size.bytes) {
     reasons_.append(kept_++ > 0 ? "\n" : "").append(reason);
   }
-  for (const FieldViolation& fault : faults) {
+  for (const FieldViolation& violation : violations) {
     using enum FieldViolation::Kind;
-    std::set<std::string>& paths = fault.kind == missing ? missing_ : (fault.kind == extra ? extra_ : mistyped_);
-    if (paths.size() < max_fields) paths.insert(fault.path);
+    std::set<std::string>& paths =
+        violation.kind == missing ? missing_ : (violation.kind == extra ? extra_ : mistyped_);
+    if (paths.size() < max_fields) paths.insert(violation.path);
   }
 }
 
@@ -99,9 +100,9 @@ std::string ValidationReport::reasons(std::string_view advice) const {
 
 std::string ValidationReport::summary() const {
   std::string text = "Records in this FlowFile were invalid for the following reasons: ";
-  const auto add_paths = [&](std::string_view before, const std::set<std::string>& paths, std::string_view fault) {
+  const auto add_paths = [&](std::string_view before, const std::set<std::string>& paths, std::string_view violation) {
     if (paths.empty()) return;
-    text += fmt::format("{}The following {} fields {}: [{}]", before, paths.size(), fault, fmt::join(paths, ", "));
+    text += fmt::format("{}The following {} fields {}: [{}]", before, paths.size(), violation, fmt::join(paths, ", "));
   };
   add_paths("", missing_, "were missing");
   add_paths("; ", extra_, "were present in the Record but not in the schema");

@@ -1,5 +1,7 @@
 #pragma once
 
+// The checks of ValidateRecord, and the report of what they found. Not thread-safe.
+
 #include <cstddef>
 #include <cstdint>
 #include <set>
@@ -20,7 +22,7 @@ struct FieldViolation {
   std::string problem;
 };
 
-/// Finds all that keeps a record from fitting a schema.
+/// Finds every reason for which a record does not fit a schema.
 class RecordValidator {
  public:
   struct Rules {
@@ -30,7 +32,7 @@ class RecordValidator {
 
   explicit RecordValidator(Rules rules) : rules_(rules) {}
 
-  /// Empty for a valid record. It lasts until the next call.
+  /// Empty for a valid record. It stays valid until the next call.
   std::span<const FieldViolation> violations_of(const records::Schema& schema, const records::Value& fields,
                                                 const records::Coercion& coercion);
 
@@ -43,7 +45,7 @@ class RecordValidator {
   Rules rules_;
   const records::Coercion* coercion_ = nullptr;
   std::string path_;
-  std::vector<FieldViolation> faults_;
+  std::vector<FieldViolation> violations_;
 };
 
 /// Why the invalid records of one flowfile are invalid.
@@ -53,14 +55,14 @@ class ValidationReport {
   static constexpr std::size_t max_reasons = 1000;
 
   /// `reason` is a line, which starts with the record's place.
-  void add(std::string_view reason, std::span<const FieldViolation> faults);
+  void add(std::string_view reason, std::span<const FieldViolation> violations);
 
   std::uint64_t count() const { return count_; }
 
-  /// The lines that it has kept, and then one that counts the others and ends with `advice`.
+  /// The reasons that were kept, and then a line that counts the others and ends with `advice`.
   std::string reasons(std::string_view advice) const;
 
-  /// The fields at fault in any record, in NiFi's form, which flows take apart.
+  /// The faulty fields of all records, in NiFi's exact wording, because flows parse it.
   std::string summary() const;
 
  private:

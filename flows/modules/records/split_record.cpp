@@ -1,5 +1,6 @@
-// The first pass reads and prints every record, and keeps nothing: so each fragment has `fragment.count`, and a bad
-// file fails whole. The second makes the fragments under back pressure. After a restart it passes over those sent.
+// The first pass reads and prints every record, and keeps nothing. So each fragment can have `fragment.count`, and a
+// bad file fails before any fragment is sent. The second pass makes the fragments under back pressure. After a restart
+// it skips those that were sent.
 
 #include <sluice/flows/sdk/records/record_processor.hpp>
 #include <sluice/flows/sdk/splitting/split_progress.hpp>
@@ -19,9 +20,9 @@ struct SplitSettings {
   Relationship original;
 };
 
-class RecordSplitting final : public Resumable::Job {
+class SplitJob final : public Resumable::Job {
  public:
-  RecordSplitting(const SplitSettings& settings, std::string_view position)
+  SplitJob(const SplitSettings& settings, std::string_view position)
       : settings_(settings), is_counted_(!position.empty()), progress_(SplitProgress::decode(position, type_name)) {
     if (is_counted_) size_ = Decoder(progress_.plan).number();
   }
@@ -145,7 +146,7 @@ class SplitRecord final : public Resumable {
                   setup.expression(records_per_split), setup.relationship("splits"), setup.relationship("original")} {}
 
   std::unique_ptr<Job> begin(const FlowFile& /*flowfile*/, std::string_view position, Step& /*step*/) const override {
-    return std::make_unique<RecordSplitting>(settings_, position);
+    return std::make_unique<SplitJob>(settings_, position);
   }
 
  private:
@@ -167,7 +168,7 @@ void convert_split_avro(NifiConversion& old) {
 Spec split_record_spec() {
   return {
       .type = type_name,
-      .summary = "Cuts a flowfile of records into flowfiles of so many records each.",
+      .summary = "Splits a flowfile of records into flowfiles with a given number of records each.",
       .details =
           "All records are checked before any fragment is sent. With one record in each, JSON has no array "
           "around it. See [Records](guides/records.md).",
@@ -183,7 +184,7 @@ Spec split_record_spec() {
                         {"original", "The flowfile, after its last fragment."},
                         {"failure", "A flowfile with a record that cannot be read or written."}},
       .writes = {{"record.count", "How many records the fragment has."},
-                 {"mime.type", "The writer's."},
+                 {"mime.type", "The media type of the writer's format."},
                  {"fragment.identifier", "The same for all fragments of a flowfile, and its original."},
                  {"fragment.index", "From 0."},
                  {"fragment.count", "How many fragments there are; on the original too."},

@@ -20,12 +20,12 @@ struct Update {
   std::optional<RecordPathProperty> source;
 };
 
-/// NiFi's, in the order of TypeKind.
+/// NiFi's names of the types, in the order of TypeKind.
 constexpr auto type_names = std::to_array<std::string_view>(
     {"STRING", "BOOLEAN", "INT", "LONG", "FLOAT", "DOUBLE", "DECIMAL", "STRING", "ENUM", "UUID", "ARRAY", "ARRAY",
      "DATE", "TIME", "TIMESTAMP", "ARRAY", "MAP", "RECORD", "CHOICE"});
 
-/// The text as a value of the field's type if it is the very spelling of one, or else as a string.
+/// The text as a value of the field's type if it is the exact spelling of one, or else as a string.
 Value typed(std::string_view text, const Type* type, const ValueFormats& formats, Arena& arena) {
   const Value string = Value::string(text);
   if (type == nullptr) return string;
@@ -48,10 +48,11 @@ Value combined(const Matches& matches, Arena& arena) {
   return Value::array(elements);
 }
 
-class Updating final : public ReshapingTask {
+class UpdateTask final : public ReshapingTask {
  public:
-  Updating(RecordContext& context, Destination lane, const std::vector<Update>& updates, const ValueFormats& formats)
-      : ReshapingTask(context, {std::move(lane)}),
+  UpdateTask(RecordContext& context, Destination destination, const std::vector<Update>& updates,
+             const ValueFormats& formats)
+      : ReshapingTask(context, {std::move(destination)}),
         updates_(updates),
         formats_(formats),
         type_(record_type(context.source().schema())) {
@@ -126,7 +127,7 @@ class UpdateRecord final : public RecordProcessor {
  private:
   std::unique_ptr<RecordTask> task(RecordContext& context) const override {
     const bool replaces_all = std::ranges::any_of(updates_, &RecordPath::is_root, &Update::target);
-    return std::make_unique<Updating>(
+    return std::make_unique<UpdateTask>(
         context, ReshapingTask::Destination{success_, replaces_all ? empty_schema() : context.source().schema()},
         updates_, reader().formats());
   }
@@ -156,9 +157,9 @@ Spec update_record_spec() {
                                          .expressions = Expressions::flowfile,
                                          .may_be_empty = true},
       .relationships = {{"success", "The flowfile, with its new content."},
-                        {"failure", "A flowfile, as it came, with a record that cannot be read, updated or written."}},
+                        {"failure", "The unchanged flowfile, if a record cannot be read, updated or written."}},
       .writes = {{"record.count", "How many records it has."},
-                 {"mime.type", "The writer's."},
+                 {"mime.type", "The media type of the writer's format."},
                  {"record.error.message", "On a failure: the reason."}},
       .example = R"({"Record Reader": "reader", "Record Writer": "writer", "/city": "${field.value:toUpper()}"})",
       .create = construct<UpdateRecord>,

@@ -19,8 +19,8 @@ constexpr auto details_name = "Validation Details Attribute Name";
 constexpr auto details_length = "Maximum Validation Details Length";
 constexpr auto details_field = "Validation Details Field Name";
 
-constexpr std::size_t valid_lane = 0;
-constexpr std::size_t invalid_lane = 1;
+constexpr std::size_t valid_destination = 0;
+constexpr std::size_t invalid_destination = 1;
 
 struct ValidationSettings {
   RecordValidator::Rules rules;
@@ -73,10 +73,10 @@ SchemaPtr schema_as_read(const RecordSource& source, Typing typing, const std::s
   return std::make_shared<Schema>(std::move(fields), std::move(label));
 }
 
-class Validation final : public ReshapingTask {
+class ValidationTask final : public ReshapingTask {
  public:
-  Validation(RecordContext& context, const Destination& valid, const Destination& invalid,
-             const ValidationSettings& settings, const RecordReader& reader)
+  ValidationTask(RecordContext& context, const Destination& valid, const Destination& invalid,
+                 const ValidationSettings& settings, const RecordReader& reader)
       : ReshapingTask(context, {valid, invalid}),
         settings_(settings),
         reader_(reader),
@@ -87,7 +87,7 @@ class Validation final : public ReshapingTask {
   void reshape(Record& record) override {
     if (record.number == 1) report_ = {};
     if (!record.cell_count_error.empty())
-      return reject(record, faults_of_ragged(record.fields), std::string(record.cell_count_error));
+      return reject(record, violations_of_ragged(record.fields), std::string(record.cell_count_error));
 
     const bool is_textual = reader_.typing() == Typing::textual;
     const Coercion lenient{reader_.formats(), record.arena, true, is_textual};
@@ -99,34 +99,35 @@ class Validation final : public ReshapingTask {
     }
     // Text has no types to be strict about: a cell is of a type if it reads as one.
     if (is_textual) fields = lenient.to(*schema_, fields);
-    const std::span<const FieldViolation> faults = validator_.violations_of(*schema_, fields, lenient);
-    if (faults.empty()) {
+    const std::span<const FieldViolation> violations = validator_.violations_of(*schema_, fields, lenient);
+    if (violations.empty()) {
       record.fields = fields;
-      return write(valid_lane, record);
+      return write(valid_destination, record);
     }
     std::string problems;
-    for (const FieldViolation& fault : faults) {
-      problems += fmt::format("{}field {}: {}", problems.empty() ? "" : "; ", printable(fault.path), fault.problem);
+    for (const FieldViolation& violation : violations) {
+      problems +=
+          fmt::format("{}field {}: {}", problems.empty() ? "" : "; ", printable(violation.path), violation.problem);
     }
-    reject(record, faults, problems);
+    reject(record, violations, problems);
   }
 
-  std::vector<FieldViolation> faults_of_ragged(const Value& row) const {
+  std::vector<FieldViolation> violations_of_ragged(const Value& row) const {
     const std::vector<std::string>& columns = context().source().columns();
     const std::span<const Member> cells = row.members();
-    std::vector<FieldViolation> faults;
+    std::vector<FieldViolation> violations;
     for (std::size_t index = cells.size(); index < columns.size(); ++index) {
-      faults.push_back({FieldViolation::Kind::missing, "/" + columns[index]});
+      violations.push_back({FieldViolation::Kind::missing, "/" + columns[index]});
     }
     for (std::size_t index = columns.size(); index < cells.size(); ++index) {
-      faults.push_back({FieldViolation::Kind::extra, fmt::format("/{}", cells[index].name)});
+      violations.push_back({FieldViolation::Kind::extra, fmt::format("/{}", cells[index].name)});
     }
-    return faults;
+    return violations;
   }
 
-  void reject(Record& record, std::span<const FieldViolation> faults, const std::string& problems) {
+  void reject(Record& record, std::span<const FieldViolation> violations, const std::string& problems) {
     const std::string reason = fmt::format("{}: {}", source().location(), problems);
-    report_.add(reason, faults);
+    report_.add(reason, violations);
     // A number would be written with another separator than it came with.
     if (reader_.typing() == Typing::textual && reader_.formats().numbers.is_default()) {
       type_exact_spellings(*source().schema(), record.fields);
@@ -137,11 +138,11 @@ class Validation final : public ReshapingTask {
       const auto added = std::ranges::find(members, settings_.details_field, &Member::name);
       std::rotate(members.begin(), added, added + 1);
     }
-    write(invalid_lane, record);
+    write(invalid_destination, record);
   }
 
-  void set_attributes(std::size_t lane, FlowFile& flowfile) const override {
-    if (lane != invalid_lane) return;
+  void set_attributes(std::size_t destination, FlowFile& flowfile) const override {
+    if (destination != invalid_destination) return;
     const std::string reasons = report_.reasons(
         settings_.details_field.empty() ? fmt::format("; set {} to get all reasons", details_field) : "");
     flowfile.set("record.error.message", reasons);
@@ -185,8 +186,8 @@ class ValidateRecord final : public RecordProcessor {
         .relationship = invalid_,
         .schema = schema_as_read(context.source(), reader().typing(), settings_.details_field),
         .writer = invalid_writer_ ? invalid_writer_.get() : &writer(),
-        .writing = RecordWriteMode::raw};
-    return std::make_unique<Validation>(context, valid, invalid, settings_, reader());
+        .write_mode = RecordWriteMode::raw};
+    return std::make_unique<ValidationTask>(context, valid, invalid, settings_, reader());
   }
 
   SchemaAccess access_;
@@ -201,7 +202,7 @@ class ValidateRecord final : public RecordProcessor {
 Spec validate_record_spec() {
   Spec spec{
       .type = "ValidateRecord",
-      .summary = "Parts the records that fit a schema from those that do not.",
+      .summary = "Separates the records that fit a schema from those that do not.",
       .details =
           "A record is invalid if a required field is missing or null, a value is not of its field's type, or a row of "
           "CSV has more or fewer cells than its header. Invalid records keep the fields and values that they came "
@@ -233,9 +234,9 @@ Spec validate_record_spec() {
            {details_field, "A field to put first in each invalid record, with its line and reason."}},
       .relationships = {{"valid", "The valid records, if there are any."},
                         {"invalid", "The others, if there are any."},
-                        {"failure", "A flowfile, as it came, that cannot be read or written."}},
+                        {"failure", "The unchanged flowfile, if it cannot be read or written."}},
       .writes = {{"record.count", "How many records it has."},
-                 {"mime.type", "The writer's."},
+                 {"mime.type", "The media type of the writer's format."},
                  {"record.error.message", fmt::format("On a failure: the reason. On invalid records: a line for each "
                                                       "of the first {}, with its place, fields and reasons.",
                                                       ValidationReport::max_reasons)}},

@@ -16,7 +16,7 @@ constexpr auto to_content = "flowfile-content";
 constexpr auto return_type = "Return Type";
 constexpr auto allow_dtd = "Allow DTD";
 
-/// One step of an XPath, such as comparing two sets of nodes, cannot be cancelled, and may take time in the square of
+/// One step of an XPath, such as comparing two sets of nodes, cannot be cancelled, and may take time quadratic in
 /// the document's size. Up to this size that time is short.
 constexpr ByteSize max_quick_size = kibibytes(64);
 

@@ -26,7 +26,7 @@ struct StartTag {
   std::span<const xmlChar*> attributes;  ///< a name, a prefix, a URI, and the two ends of the value for each
 };
 
-/// The parser cannot start in the middle, so a bookmark is a number of fragments to pass over.
+/// The parser cannot start in the middle, so a bookmark is a number of fragments to skip.
 class XmlExtractor final : public FragmentExtractor {
  public:
   XmlExtractor(Content content, std::uint64_t depth, std::uint64_t made)

@@ -1,5 +1,7 @@
 #pragma once
 
+// Parses a whole XML document into a tree for EvaluateXPath, and prints its nodes.
+
 #include <string>
 
 #include <sluice/flows/sdk/flowfiles.hpp>

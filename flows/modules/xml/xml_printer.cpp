@@ -16,7 +16,7 @@ std::string record_tag_of(const records::Schema& schema, const XmlStyle& style) 
   return formats::xml::to_name(label.registered_name.empty() ? label.name : label.registered_name);
 }
 
-/// A reader needs no telling of UTF-8, of ASCII, which is a part of it, or of a set that has a byte order mark.
+/// The declaration need not name UTF-8, its subset ASCII, or an encoding that has a byte order mark.
 std::string declaration_of(const codecs::ContentCharset& charset) {
   const bool is_evident = charset.is_utf8 || charset.bom_bytes > 0 || equals_ignoring_case(charset.name, "US-ASCII");
   return is_evident ? R"(<?xml version="1.0" ?>)" : fmt::format(R"(<?xml version="1.0" encoding="{}"?>)", charset.name);
@@ -29,10 +29,10 @@ class XmlPrinter final : public records::RecordPrinter {
     if (!style.charset.is_utf8) encoder_.emplace("UTF-8", style.charset.name);
   }
 
-  void expect_single_record() override { is_lone_ = true; }
+  void expect_single_record() override { is_single_ = true; }
 
   void begin(std::string& out) override {
-    if (style_.has_declaration && !is_lone_) text_ += declaration_of(style_.charset);
+    if (style_.has_declaration && !is_single_) text_ += declaration_of(style_.charset);
     if (has_root()) open(style_.root_tag, 0);
     drain(out, false);
   }
@@ -50,14 +50,14 @@ class XmlPrinter final : public records::RecordPrinter {
     text_.clear();
     if (has_root() && has_records_) new_line(0);
     if (has_root()) close(style_.root_tag);
-    if (!is_lone_) new_line(0);
+    if (!is_single_) new_line(0);
     drain(out, true);
   }
 
   std::string mime_type() const override { return "application/xml"; }
 
  private:
-  bool has_root() const { return !is_lone_ && !style_.root_tag.empty(); }
+  bool has_root() const { return !is_single_ && !style_.root_tag.empty(); }
 
   void drain(std::string& out, bool is_last) {
     has_begun_ = has_begun_ || !text_.empty();
@@ -161,7 +161,7 @@ class XmlPrinter final : public records::RecordPrinter {
   const records::ValueFormats& formats_;
   std::string record_tag_;
   std::optional<Transcoder> encoder_;
-  bool is_lone_ = false;
+  bool is_single_ = false;
   bool has_begun_ = false;
   bool has_records_ = false;
   std::string text_;

@@ -1,5 +1,7 @@
 #pragma once
 
+// Prints records as XML, for XMLRecordSetWriter.
+
 #include <memory>
 #include <string>
 

@@ -38,7 +38,7 @@ class XmlRecordParser final : public RecordParser {
     std::optional<formats::xml::Element> element = stream_.next();
     if (!element) return false;
     element_ = std::move(*element);
-    // Most often this is a field of a lone record that was taken for an array.
+    // Most often this is a field of a single record that was taken for an array.
     if (element_.parts.empty() && !element_.text.empty() && !takes_bare_text_) {
       throw Error("{}: the record {} has only text; check {}, or set {}", location(), quote(element_.name),
                   expect_array, content_field);

@@ -17,7 +17,7 @@ namespace {
 
 using Result = formats::xml::XmlPointer<xmlXPathObject, xmlXPathFreeObject>;
 
-/// Predicates within each other multiply the work.
+/// Predicates nested in each other multiply the work.
 constexpr unsigned long max_operations = 1'000'000'000;
 
 std::string taken(xmlChar* text) {

@@ -1,5 +1,7 @@
 #pragma once
 
+// XPath for EvaluateXPath, on libxml2.
+
 #include <optional>
 #include <stop_token>
 #include <string>

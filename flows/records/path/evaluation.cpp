@@ -30,9 +30,9 @@ std::string_view field_name(const Type* type, std::string_view name) {
 }
 
 /// Applies one step to a match, and collects what it leads to.
-class Stepping {
+class StepApplier {
  public:
-  Stepping(const Context& context, Matches& out) : context_(context), out_(out) {}
+  StepApplier(const Context& context, Matches& out) : context_(context), out_(out) {}
 
   void take(const Node& step, const Match& from) {
     switch (step.form) {
@@ -123,7 +123,7 @@ Matches walk(const Node& node, const Context& context) {
   Matches next;
   for (const Node& step : node.operands) {
     next.clear();
-    for (const Match* match : matches) Stepping(context, next).take(step, *match);
+    for (const Match* match : matches) StepApplier(context, next).take(step, *match);
     matches.swap(next);
   }
   return matches;

@@ -1,5 +1,7 @@
 #pragma once
 
+// The evaluator behind RecordPath, and the interface of its functions. Only the sources of this folder use it.
+
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -9,7 +11,8 @@
 
 namespace sluice::records::path {
 
-/// Where a node is evaluated. Every match takes room in the arena, whose limit so bounds the work on one record.
+/// The state of an evaluation. Every match is allocated in the arena, so the arena's limit bounds the work on one
+/// record.
 struct Context {
   const Match* root;
   const Match* here;
@@ -31,7 +34,7 @@ struct Context {
 };
 
 struct Function {
-  /// What an argument is to the function, where a literal is worth compiling once.
+  /// How the function uses its second argument, so that a literal one can be compiled once.
   enum class Argument : std::uint8_t { plain, regex, pattern };
 
   enum class Role : std::uint8_t {
@@ -45,7 +48,7 @@ struct Function {
   std::string_view name;
   std::size_t least_arguments;
   std::size_t most_arguments;
-  /// It has one of these. The first is called for each value of the first argument.
+  /// A function has one of these two. `map` is called for each value of the first argument.
   Value (*map)(const Value& subject, const Node& call, const Context& context) = nullptr;
   Matches (*gather)(const Node& call, const Context& context) = nullptr;
   Role role = Role::plain;

@@ -51,7 +51,7 @@ Matches to_number(const Node& call, const Context& context) {
 }
 
 /// Nothing if the result needs more than 64 bits.
-std::optional<std::int64_t> whole_result(char sign, std::int64_t one, std::int64_t other) {
+std::optional<std::int64_t> integer_result(char sign, std::int64_t one, std::int64_t other) {
   std::int64_t result = 0;
   if (sign == '/') {
     return one == std::numeric_limits<std::int64_t>::min() && other == -1 ? std::nullopt : std::optional(one / other);
@@ -77,7 +77,7 @@ Matches calculate(const Node& call, const Context& context) {
   const Operand other = operand_of(right, call, context);
   if (sign == '/' && other.decimal == 0) throw Error("divide() cannot divide by zero");
   if (one.whole && other.whole) {
-    if (const auto result = whole_result(sign, *one.whole, *other.whole))
+    if (const auto result = integer_result(sign, *one.whole, *other.whole))
       return context.only(context.arena.integer(*result));
   } else if (const double result = decimal_result(sign, one.decimal, other.decimal); std::isfinite(result)) {
     return context.only(context.arena.real(result));

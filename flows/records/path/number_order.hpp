@@ -1,5 +1,7 @@
 #pragma once
 
+// Compares numbers for RecordPath's conditions.
+
 #include <compare>
 #include <string_view>
 

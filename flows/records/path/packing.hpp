@@ -1,5 +1,7 @@
 #pragma once
 
+// Encodes a value as bytes, for a key in a hash table or sorted map. The bytes are never stored on disk.
+
 #include <string>
 #include <string_view>
 
@@ -7,8 +9,8 @@
 
 namespace sluice::records {
 
-/// Appends a value as bytes that lose nothing, for use as a key within this process. Those of two strings, or of two
-/// moments of one kind, are in the order of the values.
+/// Appends a lossless encoding of the value. Two strings, or two temporal values of one kind, sort as their encodings
+/// do.
 void pack(const Value& value, std::string& out);
 
 /// `bytes` come from pack(). The value points into them and into the arena.

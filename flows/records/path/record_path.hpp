@@ -1,5 +1,7 @@
 #pragma once
 
+// RecordPath: selects, computes and sets values in a record. docs/reference/record-path.md describes the language.
+
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -17,7 +19,7 @@ struct Node;
 
 namespace sluice::records {
 
-/// A value that a path found or computed, and its place in the record. It lies in the record's arena.
+/// A value that a path found or computed, and its position in the record. It is stored in the record's arena.
 struct Match {
   enum class Position : std::uint8_t { root, member, element, nowhere };
 
@@ -31,7 +33,7 @@ struct Match {
 
 using Matches = std::vector<const Match*>;
 
-/// A record as paths see it. The record and the type, which is that of the record as a whole, must outlive it.
+/// The record that paths are evaluated on. `type` describes the whole record. The arguments must outlive the subject.
 class PathSubject {
  public:
   PathSubject(Value& fields, const Type* type, Arena& arena) : fields_(fields), type_(type), arena_(arena) {}
@@ -51,8 +53,7 @@ class PathSubject {
   Arena& arena_;
 };
 
-/// An expression of the RecordPath language (docs/reference/record-path.md). Cheap to copy, and safe to use from
-/// several threads.
+/// A compiled path. Cheap to copy, and safe to use from several threads.
 class RecordPath {
  public:
   /// Stands, between quotes, for the next of the constructor's `texts`.

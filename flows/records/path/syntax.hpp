@@ -1,5 +1,7 @@
 #pragma once
 
+// The syntax tree of a RecordPath, and its parser. Only the sources of this folder use it.
+
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -32,7 +34,7 @@ struct Node {
   std::int64_t last = 0;
   const Function* function = nullptr;
 
-  /// What a call has made of a literal argument.
+  /// A call's literal argument, compiled once.
   std::optional<Regex> regex;
   std::optional<time::DatePattern> pattern;
   std::optional<time::TimeZone> zone;

@@ -15,7 +15,7 @@ using expression::Scratch;
 
 constexpr auto npos = std::string_view::npos;
 
-std::int64_t whole_argument(const Node& call, std::size_t index, const Context& context) {
+std::int64_t integer_argument(const Node& call, std::size_t index, const Context& context) {
   const std::string_view text = context.text(call.operands[index]);
   const std::optional<std::int64_t> number = parse_integer(text);
   if (!number) throw Error("{}() needs a whole number, and got {}", call.function->name, quote(text));
@@ -33,7 +33,7 @@ Value substring(const Value& subject, const Node& call, const Context& context) 
   const std::string_view text = context.text(subject);
   const auto size = static_cast<std::int64_t>(utf16_length(text));
   const auto position = [&](std::size_t argument) {
-    const std::int64_t given = whole_argument(call, argument, context);
+    const std::int64_t given = integer_argument(call, argument, context);
     return given < 0 ? size + 1 + given : std::min(given, size);
   };
   const std::int64_t begin = position(1);
@@ -101,7 +101,7 @@ Value pad(const Value& subject, const Node& call, const Context& context) {
   const std::string_view text = context.text(subject);
   std::string_view filler = call.operands.size() > 2 ? context.text(call.operands[2]) : "";
   if (filler.empty()) filler = "_";
-  const std::int64_t width = whole_argument(call, 1, context);
+  const std::int64_t width = integer_argument(call, 1, context);
   const auto size = static_cast<std::int64_t>(utf16_length(text));
   if (subject.is_null() || width <= size) return subject;
   const auto missing = static_cast<std::size_t>(width - size);

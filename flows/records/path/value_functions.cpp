@@ -79,8 +79,8 @@ time::TimeZone zone_of(const Node& call, const Context& context) {
 
 Value to_date(const Value& subject, const Node& call, const Context& context) {
   if (subject.kind() != Kind::string && subject.kind() != Kind::number) return subject;
-  const std::optional<time::Instant> moment = pattern_of(call, context).parse(subject.text(), zone_of(call, context));
-  return moment ? Value::temporal(Kind::timestamp, *moment) : subject;
+  const std::optional<time::Instant> temporal = pattern_of(call, context).parse(subject.text(), zone_of(call, context));
+  return temporal ? Value::temporal(Kind::timestamp, *temporal) : subject;
 }
 
 Value format_date(const Value& subject, const Node& call, const Context& context) {

@@ -61,7 +61,7 @@ class LookupService : public Service {
 /// A required property that names a lookup service.
 inline PropertySpec lookup_service_property(std::string name = "Lookup Service") {
   return {.name = std::move(name),
-          .summary = "Has the table.",
+          .summary = "The service in which keys are looked up.",
           .type = PropertyType::service,
           .required = true,
           .service = LookupService::kind};

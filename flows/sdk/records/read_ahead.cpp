@@ -12,7 +12,7 @@ constexpr std::size_t block_records = 2048;
 constexpr std::uint64_t block_bytes = kibibytes(256).bytes;
 constexpr std::size_t block_arena_bytes = mebibytes(1).bytes;
 
-/// Apart from its twin, which another thread writes.
+/// Aligned so that it shares no cache line with the other block, which another thread writes.
 struct alignas(64) Block {
   struct Entry {
     Value fields;
@@ -28,21 +28,24 @@ struct alignas(64) Block {
   std::exception_ptr failure;  ///< comes after the entries
 };
 
-class ParsingAhead final : public RecordParser {
+class ReadAheadParser final : public RecordParser {
  public:
-  ParsingAhead(std::unique_ptr<RecordParser> parser, Executor& crew, std::function<void(Record&)> refine)
-      : parser_(std::move(parser)), crew_(crew), refine_(std::move(refine)), progress_(parser_->progress()) {
-    begin_errand();
+  ReadAheadParser(std::unique_ptr<RecordParser> parser, Executor& executor, std::function<void(Record&)> prepare_record)
+      : parser_(std::move(parser)),
+        executor_(executor),
+        prepare_record_(std::move(prepare_record)),
+        progress_(parser_->progress()) {
+    start_task();
   }
 
   bool next(Record& record) override {
     while (given_ == current_.entries.size()) {
       if (current_.failure) std::rethrow_exception(current_.failure);
       if (current_.is_last) return false;
-      errand_->finish();
-      std::swap(current_, coming_);
+      task_->finish();
+      std::swap(current_, next_block_);
       given_ = 0;
-      if (!current_.is_last) begin_errand();
+      if (!current_.is_last) start_task();
     }
     const Block::Entry& entry = current_.entries[given_++];
     record.fields = entry.fields;
@@ -56,13 +59,13 @@ class ParsingAhead final : public RecordParser {
   std::string location() const override { return line_location(line_); }
 
  private:
-  void begin_errand() {
-    errand_.emplace(crew_, [this] {
+  void start_task() {
+    task_.emplace(executor_, [this] {
       try {
-        fill(coming_);
+        fill(next_block_);
       } catch (...) {
-        coming_.failure = std::current_exception();
-        coming_.is_last = true;
+        next_block_.failure = std::current_exception();
+        next_block_.is_last = true;
       }
     });
   }
@@ -80,28 +83,28 @@ class ParsingAhead final : public RecordParser {
       if (block.is_last) return;
       const auto& memory = parser.memory();
       if (block.memory.empty() || block.memory.back() != memory) block.memory.push_back(memory);
-      refine_(block.scratch);
+      prepare_record_(block.scratch);
       progress = parser.progress();
       block.entries.push_back({block.scratch.fields, block.scratch.cell_count_error, parser.line(), progress});
     }
   }
 
   std::unique_ptr<RecordParser> parser_;
-  Executor& crew_;
-  std::function<void(Record&)> refine_;
-  Block coming_;
+  Executor& executor_;
+  std::function<void(Record&)> prepare_record_;
+  Block next_block_;
   Block current_;
   std::size_t given_ = 0;
   std::uint64_t line_ = 0;
   std::uint64_t progress_;
-  std::optional<Task> errand_;  ///< last, so that it ends first
+  std::optional<Task> task_;  ///< declared last, so that it is destroyed first
 };
 
 }  // namespace
 
-std::unique_ptr<RecordParser> read_ahead(std::unique_ptr<RecordParser> parser, Executor& crew,
-                                         std::function<void(Record&)> refine) {
-  return std::make_unique<ParsingAhead>(std::move(parser), crew, std::move(refine));
+std::unique_ptr<RecordParser> read_ahead(std::unique_ptr<RecordParser> parser, Executor& executor,
+                                         std::function<void(Record&)> prepare_record) {
+  return std::make_unique<ReadAheadParser>(std::move(parser), executor, std::move(prepare_record));
 }
 
 }  // namespace sluice::records

@@ -1,5 +1,7 @@
 #pragma once
 
+// Parses a large flowfile on an idle thread, while the processor's thread works on the records. RecordSource uses it.
+
 #include <functional>
 #include <memory>
 
@@ -8,9 +10,9 @@
 
 namespace sluice::records {
 
-/// Gives the same records and errors as the parser, which must be a ReadAheadCapableParser, from where that is now.
-/// While the caller works on one block of them, an idle thread may parse the next, and put each through `refine`.
-std::unique_ptr<RecordParser> read_ahead(std::unique_ptr<RecordParser> parser, Executor& crew,
-                                         std::function<void(Record&)> refine);
+/// Wraps a ReadAheadCapableParser, and returns the same records and errors from its current position on. While the
+/// caller works on one block of records, an idle thread may parse the next block and call `prepare_record` on each.
+std::unique_ptr<RecordParser> read_ahead(std::unique_ptr<RecordParser> parser, Executor& executor,
+                                         std::function<void(Record&)> prepare_record);
 
 }  // namespace sluice::records

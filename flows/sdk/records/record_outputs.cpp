@@ -1,23 +1,24 @@
 #include <algorithm>
 
+#include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/sdk/records/record_outputs.hpp>
 
 namespace sluice::records {
 namespace {
 
-/// More outputs hold more before they spill, so that their lists of slices stay short.
+/// The more outputs there are, the more is buffered before a spill, so that each one's list of slices stays short.
 constexpr std::size_t least_spill_bytes = mebibytes(8).bytes;
 constexpr std::size_t most_spill_bytes = mebibytes(32).bytes;
 constexpr std::size_t bytes_for_each_output = kibibytes(256).bytes;
 
-/// A piece that starts with this much does not join a file that others share.
+/// A piece whose first write is this large gets a content file of its own.
 constexpr std::size_t first_write_bytes = kibibytes(512).bytes;
 
 }  // namespace
 
 void RecordOutput::write(const Record& record) {
   sink_->write(record);
-  owner_.note(*this);
+  owner_.count_bytes(*this);
 }
 
 void RecordOutput::finish_into(FlowFile& flowfile) {
@@ -26,8 +27,9 @@ void RecordOutput::finish_into(FlowFile& flowfile) {
 }
 
 Content RecordOutput::finish() {
+  SLUICE_ASSERT(owner_.writer_ != nullptr);
   sink_->finish();
-  owner_.note(*this);
+  owner_.count_bytes(*this);
   if (!sink_->bytes().empty()) {
     owner_.writer_->write(sink_->bytes());
     content_.append(owner_.writer_->finish());
@@ -54,7 +56,7 @@ void RecordOutputs::begin_turn(ContentWriter& writer) {
   turn_bytes_ = 0;
 }
 
-void RecordOutputs::note(RecordOutput& output) {
+void RecordOutputs::count_bytes(RecordOutput& output) {
   const std::size_t added = output.sink_->bytes().size() - output.held_bytes_;
   output.held_bytes_ += added;
   held_bytes_ += added;
@@ -84,9 +86,10 @@ void RecordOutputs::spill() {
     offset += bytes.size();
     output.held_bytes_ = 0;
     bytes.clear();
-    // Each of many may have its time as the large one.
+    // Otherwise each of many outputs could keep a buffer of the largest size that it ever needed.
     if (outputs_.size() > 1) bytes.shrink_to_fit();
   }
+  SLUICE_ASSERT(offset == piece.size());
   held_bytes_ = 0;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// The outputs of a record processor: contents that are written side by side, in bounded memory. Not thread-safe.
+
 #include <cstddef>
 #include <deque>
 #include <memory>
@@ -10,7 +12,7 @@ namespace sluice::records {
 
 class RecordOutputs;
 
-/// One content that is being written.
+/// One flowfile's content, while records are written to it. Its RecordOutputs owns it.
 class RecordOutput {
  public:
   RecordOutput(RecordOutputs& owner, std::unique_ptr<RecordSink> sink) : owner_(owner), sink_(std::move(sink)) {}
@@ -20,10 +22,10 @@ class RecordOutput {
 
   std::uint64_t count() const { return sink_->count(); }
 
-  /// Ends it, and gives the flowfile its content, `record.count`, `mime.type` and the schema's attribute.
+  /// Finishes the output, and sets the flowfile's content, `record.count`, `mime.type` and schema attribute.
   void finish_into(FlowFile& flowfile);
 
-  /// Only ends it.
+  /// Finishes the output, and returns its content.
   Content finish();
 
   RecordSink& sink() { return *sink_; }
@@ -37,20 +39,21 @@ class RecordOutput {
   std::size_t held_bytes_ = 0;
 };
 
-/// Writes many contents at once through a ContentWriter, which has one open piece at a time. The outputs gather bytes
-/// in memory, and at a bound spill them together as one piece, of which each keeps its part. Such a piece is large
-/// enough for a file of its own, so it is not trimmed while no stored flowfile refers to it yet.
+/// Writes many contents at once through one ContentWriter, which can have only one piece open. The outputs buffer their
+/// bytes in memory. When the buffers reach a limit, they are written together as one piece, and each output keeps a
+/// reference to its part. Such a piece is large enough to get a file of its own, so it is not trimmed while no stored
+/// flowfile refers to it yet.
 class RecordOutputs {
  public:
   static constexpr std::size_t max_outputs = 100'000;
 
-  /// It lasts as long as this does. Throws Error past `max_outputs`.
+  /// The output stays valid until clear(). Throws Error if there would be more than `max_outputs`.
   RecordOutput& open(std::unique_ptr<RecordSink> sink);
 
-  /// Ends the life of all outputs.
+  /// Destroys all outputs.
   void clear();
 
-  /// Each turn may have another writer.
+  /// Call it at the start of each turn of the processor, since each may have another writer.
   void begin_turn(ContentWriter& writer);
 
   /// The bytes printed in this turn.
@@ -59,7 +62,7 @@ class RecordOutputs {
  private:
   friend class RecordOutput;
 
-  void note(RecordOutput& output);
+  void count_bytes(RecordOutput& output);
   void spill();
 
   std::deque<RecordOutput> outputs_;

@@ -1,5 +1,7 @@
 #pragma once
 
+// Reads properties whose values are RecordPaths, which may contain expressions.
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,18 +11,19 @@
 
 namespace sluice::records {
 
-/// A property whose value is a RecordPath. What an expression yields between quotes is text, and cannot end them.
+/// One such property. The result of an expression between quotes is always text, and cannot end the quotes. Immutable,
+/// and safe to use from several threads.
 class RecordPathProperty {
  public:
   /// Refuses a constant path that is not valid.
   RecordPathProperty(Setup& setup, std::string name);
 
-  /// Those that the user named, of which there must be one unless `may_be_none`.
+  /// All dynamic properties. Refuses a processor that has none, unless `may_be_none`.
   static std::vector<RecordPathProperty> dynamic(Setup& setup, bool may_be_none = false);
 
   const std::string& name() const { return name_; }
 
-  /// Throws Error.
+  /// The path for one flowfile. Throws Error if it is not valid.
   RecordPath of(const FlowFile& flowfile) const;
 
  private:

@@ -1,10 +1,11 @@
+#include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/sdk/records/record_processor.hpp>
 
 namespace sluice::records {
 
 std::string record_failure_reason(const Error& error, const RecordSource* source) {
-  const std::string place = source != nullptr ? source->location() : "";
-  return place.empty() ? error.what() : fmt::format("{}: {}", place, error.what());
+  const std::string location = source != nullptr ? source->location() : "";
+  return location.empty() ? error.what() : fmt::format("{}: {}", location, error.what());
 }
 
 Relationship fail_records(FlowFile& flowfile, Step& step, std::string reason) {
@@ -36,11 +37,11 @@ class RecordProcessor::RecordJob final : public Job, private RecordContext {
  private:
   /// Returns whether the task is ready to finish.
   bool work() {
-    if (!source_) source_ = processor_.reader_->open(flowfile_, processor_.reading_, step_->crew());
-    spent_bytes_ = 0;
+    if (!source_) source_ = processor_.reader_->open(flowfile_, processor_.read_mode_, step_->crew());
+    work_bytes_ = 0;
     const std::uint64_t until = source_->progress() + record_turn_bytes;
-    while (source_->progress() + outputs_.turn_bytes() + spent_bytes_ < until) {
-      spent_bytes_ += record_cost_bytes;
+    while (source_->progress() + outputs_.turn_bytes() + work_bytes_ < until) {
+      work_bytes_ += record_cost_bytes;
       if (task_) {
         if (!task_->advance(*this)) return true;
       } else if (source_->prepare()) {
@@ -53,25 +54,26 @@ class RecordProcessor::RecordJob final : public Job, private RecordContext {
   const FlowFile& flowfile() const override { return flowfile_; }
   Step& step() override { return *step_; }
   RecordSource& source() override { return *source_; }
-  void count_work(std::uint64_t bytes) override { spent_bytes_ += bytes; }
+  void count_work(std::uint64_t bytes) override { work_bytes_ += bytes; }
 
-  RecordOutput& open_output(const SchemaPtr& schema, const RecordWriter* writer, RecordWriteMode writing) override {
-    return outputs_.open((writer != nullptr ? *writer : *processor_.writer_).open(flowfile_, schema, writing));
+  RecordOutput& open_output(const SchemaPtr& schema, const RecordWriter* writer, RecordWriteMode write_mode) override {
+    SLUICE_ASSERT(writer != nullptr || processor_.writer_ != nullptr);
+    return outputs_.open((writer != nullptr ? *writer : *processor_.writer_).open(flowfile_, schema, write_mode));
   }
 
   const RecordProcessor& processor_;
   const FlowFile flowfile_;
   Step* step_ = nullptr;
-  std::uint64_t spent_bytes_ = 0;
+  std::uint64_t work_bytes_ = 0;
   std::unique_ptr<RecordSource> source_;
   RecordOutputs outputs_;
   std::unique_ptr<RecordTask> task_;
 };
 
-RecordProcessor::RecordProcessor(Setup& setup, RecordReadMode reading)
+RecordProcessor::RecordProcessor(Setup& setup, RecordReadMode read_mode)
     : reader_(setup.service<RecordReader>(record_reader_property().name)),
       writer_(setup.service<RecordWriter>(record_writer_property().name)),
-      reading_(reading) {}
+      read_mode_(read_mode) {}
 
 std::unique_ptr<Resumable::Job> RecordProcessor::begin(const FlowFile& flowfile, std::string_view /*position*/,
                                                        Step& /*step*/) const {

@@ -1,9 +1,14 @@
 #pragma once
 
-// The base of the record processors. Such a processor supplies a RecordTask for each flowfile. The base finds the
-// schema, feeds the task in short turns, and if anything throws Error sends the flowfile to `failure` as it came, with
-// the record's number and line in the reason and in `record.error.message`. Nothing is sent before finish(), so nothing
-// is ever half emitted, and after a restart the work on a flowfile begins again.
+// The base of the processors that stream a flowfile's records. For one that only changes or drops records,
+// RecordTransformer is shorter.
+//
+// A derived processor makes a RecordTask for each flowfile. The base finds the schema, and feeds the task in short
+// turns, between which the thread does other work. If anything throws Error, the base sends the flowfile to `failure`
+// unchanged, with the record's number and line in the reason and in `record.error.message`.
+//
+// Nothing is sent before RecordTask::finish(), so no partial output is ever emitted. After a restart, the work on a
+// flowfile begins again from its first record.
 
 #include <memory>
 #include <optional>
@@ -14,47 +19,49 @@
 
 namespace sluice::records {
 
-/// What the base lends to a task, for as long as that lives.
+/// What a task can ask of the base. The reference stays valid for as long as the task lives.
 class RecordContext {
  public:
   virtual ~RecordContext() = default;
 
-  /// As it came.
+  /// The input flowfile, unchanged.
   virtual const FlowFile& flowfile() const = 0;
 
-  /// The step of this turn. Neither write content nor send through it before RecordTask::finish().
+  /// The Step of the current turn; do not keep it. Do not write content or send through it before RecordTask::finish().
   virtual Step& step() = 0;
 
-  /// Prepared.
+  /// The flowfile's records. The source is prepared, so its schema is known.
   virtual RecordSource& source() = 0;
 
-  /// A new content for records of that schema, by `Record Writer` unless another writer is given. Any number may be
-  /// open at once, and one that is never finished leaves nothing behind.
+  /// Opens an output for records of that schema, using `Record Writer` unless another writer is given. Many may be open
+  /// at once, and one that is never finished leaves nothing behind.
   virtual RecordOutput& open_output(const SchemaPtr& schema, const RecordWriter* writer = nullptr,
-                                    RecordWriteMode writing = RecordWriteMode::conformed) = 0;
+                                    RecordWriteMode write_mode = RecordWriteMode::conformed) = 0;
 
-  /// Counts work besides source() and the outputs towards the end of the turn, as so many bytes to parse.
+  /// Counts other work than reading source() and writing outputs, so that the turn ends in time. The unit is the time
+  /// to parse one byte.
   virtual void count_work(std::uint64_t bytes) = 0;
 };
 
-/// The work on one flowfile.
+/// The work on one flowfile. One thread calls it at a time, though not always the same one.
 class RecordTask {
  public:
   virtual ~RecordTask() = default;
 
-  /// Takes each record in turn, and may change it.
+  /// Called for each record in order. It may change the record, and must then clear Record::is_verbatim.
   virtual void take(Record& /*record*/) {}
 
-  /// Does a little work, and returns false when there is none left. Override it to read in another way than once
-  /// through take(), such as twice with RecordSource::again().
+  /// Does a little work, and returns false when none is left. Override it if one pass through take() is not enough, for
+  /// example to read twice with RecordSource::reopen().
   virtual bool advance(RecordContext& context) {
     if (!context.source().next(record_)) return false;
     take(record_);
     return true;
   }
 
-  /// Finishes the outputs, into the flowfile or into others (Step::clone, Step::split), and only then sends any.
-  /// Returns where the flowfile goes. It cannot just vanish: with no `original`, it carries one of the outputs.
+  /// Finishes the outputs, into the flowfile or into new ones (Step::clone, Step::split). Send none until all are
+  /// finished. Returns the flowfile's relationship. The flowfile must go somewhere, so a processor with no `original`
+  /// puts one of the outputs into it.
   virtual Relationship finish(FlowFile& flowfile, Step& step) = 0;
 
  private:
@@ -76,13 +83,14 @@ class RecordProcessor : public Resumable {
   std::unique_ptr<Job> begin(const FlowFile& flowfile, std::string_view position, Step& step) const final;
 
  protected:
-  /// The spec has the relationship `failure`, records::reader_property() and, if it writes, writer_property().
-  explicit RecordProcessor(Setup& setup, RecordReadMode reading = RecordReadMode::conformed);
+  /// The spec must have the relationship `failure`, record_reader_property() and, if the processor writes records,
+  /// record_writer_property().
+  explicit RecordProcessor(Setup& setup, RecordReadMode read_mode = RecordReadMode::conformed);
 
-  /// Called once the schema is known. May throw Error.
+  /// Makes the task for one flowfile, once its schema is known. Called from several threads at once. May throw Error.
   virtual std::unique_ptr<RecordTask> task(RecordContext& context) const = 0;
 
-  /// Adds to a flowfile that is on its way to `failure`.
+  /// Override it to set further attributes on a flowfile that goes to `failure`.
   virtual void mark_failure(FlowFile& /*flowfile*/) const {}
 
   const RecordReader& reader() const { return *reader_; }
@@ -93,7 +101,7 @@ class RecordProcessor : public Resumable {
 
   std::shared_ptr<RecordReader> reader_;
   std::shared_ptr<RecordWriter> writer_;
-  RecordReadMode reading_;
+  RecordReadMode read_mode_;
 };
 
 }  // namespace sluice::records

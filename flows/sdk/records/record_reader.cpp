@@ -1,3 +1,4 @@
+#include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/records/coercion.hpp>
 #include <sluice/flows/sdk/records/read_ahead.hpp>
 #include <sluice/flows/sdk/records/record_reader.hpp>
@@ -9,7 +10,7 @@ namespace {
 constexpr std::uint64_t sample_bytes = kibibytes(256).bytes;
 constexpr std::size_t sample_records = 4096;
 
-/// A short pass, or one that is given up early, would gain nothing.
+/// Reading ahead would gain nothing for a small flowfile, or for a pass that ends early.
 constexpr std::uint64_t bytes_before_running_ahead = mebibytes(1).bytes;
 
 void require_values(const Schema& schema, const Value& object) {
@@ -28,16 +29,16 @@ void require_values(const Schema& schema, const Value& object) {
 
 std::string line_location(std::uint64_t line) { return fmt::format("line {}", line); }
 
-std::unique_ptr<RecordSource> RecordReader::open(const FlowFile& flowfile, RecordReadMode reading,
-                                                 Executor* crew) const {
-  return std::make_unique<RecordSource>(*this, flowfile, reading, crew);
+std::unique_ptr<RecordSource> RecordReader::open(const FlowFile& flowfile, RecordReadMode read_mode,
+                                                 Executor* executor) const {
+  return std::make_unique<RecordSource>(*this, flowfile, read_mode, executor);
 }
 
-RecordSource::RecordSource(const RecordReader& reader, FlowFile flowfile, RecordReadMode reading, Executor* crew)
+RecordSource::RecordSource(const RecordReader& reader, FlowFile flowfile, RecordReadMode read_mode, Executor* executor)
     : reader_(reader),
       flowfile_(std::move(flowfile)),
-      reading_(reading),
-      crew_(crew),
+      read_mode_(read_mode),
+      executor_(executor),
       given_(reader.access_.find(flowfile_)) {
   if (given_) given_ = reader.select(given_);
   if (reader.infers_temporal_types()) inferred_formats_ = reader.formats();
@@ -49,18 +50,18 @@ RecordSource::~RecordSource() = default;
 void RecordSource::start_pass() {
   earlier_bytes_ = progress();
   parser_ = reader_.parser(flowfile_, given_);
-  if (reading_ == RecordReadMode::raw) parser_->allow_ragged_rows();
-  may_run_ahead_ = crew_ != nullptr && dynamic_cast<ReadAheadCapableParser*>(parser_.get()) != nullptr;
+  if (read_mode_ == RecordReadMode::raw) parser_->allow_ragged_rows();
+  may_run_ahead_ = executor_ != nullptr && dynamic_cast<ReadAheadCapableParser*>(parser_.get()) != nullptr;
   runs_ahead_ = false;
 }
 
 bool RecordSource::parse(Record& record) {
   const auto give_inferred_kinds = [this](Record& parsed) {
-    if (!is_inferred_ || reading_ == RecordReadMode::raw) return;
+    if (!is_inferred_ || read_mode_ == RecordReadMode::raw) return;
     apply_inferred(*schema_, reader_.typing(), inferred_formats_, parsed.fields, parsed.arena);
   };
   if (may_run_ahead_ && !runs_ahead_ && parser_->progress() >= bytes_before_running_ahead) {
-    parser_ = read_ahead(std::move(parser_), *crew_, give_inferred_kinds);
+    parser_ = read_ahead(std::move(parser_), *executor_, give_inferred_kinds);
     runs_ahead_ = true;
   }
   record.arena.clear();
@@ -103,7 +104,7 @@ bool RecordSource::next(Record& record) {
   if (!parse(record)) return false;
   has_record_ = true;
   record.number = ++count_;
-  if (given_ && reading_ != RecordReadMode::raw) conform(record);
+  if (given_ && read_mode_ != RecordReadMode::raw) conform(record);
   return true;
 }
 
@@ -121,7 +122,8 @@ Value RecordSource::with_inferred_kinds(Record& record) const {
 }
 
 std::unique_ptr<RecordSource> RecordSource::reopen() const {
-  auto source = std::make_unique<RecordSource>(reader_, flowfile_, reading_, crew_);
+  SLUICE_ASSERT(schema_ != nullptr);
+  auto source = std::make_unique<RecordSource>(reader_, flowfile_, read_mode_, executor_);
   source->given_ = given_;
   source->schema_ = schema_;
   source->is_inferred_ = is_inferred_;

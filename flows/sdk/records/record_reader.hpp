@@ -1,7 +1,18 @@
 #pragma once
 
-// A format supplies a RecordParser, which gives records as the content has them. A RecordSource adds what all formats
-// share: finding or inferring the schema, and converting each record to it.
+// Record readers: the services that turn a flowfile's content into records.
+//
+// To use one, derive from RecordProcessor or RecordTransformer, which drive it for you. Any other processor can put
+// record_reader_property() in its spec, keep `setup.service<RecordReader>("Record Reader")`, and read like this:
+//
+//     const auto source = reader->open(flowfile);
+//     while (!source->prepare()) {}
+//     for (Record record; source->next(record);) use(record.fields);
+//
+// To provide one, derive from RecordReader, return a RecordParser for your format from parser(), and set Spec::provides
+// to RecordReader::kind and Spec::create_service to `construct_service<YourReader>`. The parser only reports what the
+// content says. RecordSource adds what all formats share: it finds or infers the schema, and converts each record to
+// it.
 
 #include <cstdint>
 #include <functional>
@@ -17,41 +28,45 @@
 
 namespace sluice::records {
 
-/// One pass over one content, in bounded memory. For bad content any call throws Error, which gives the line.
+/// One skip one flowfile's content, in bounded memory. One thread uses it at a time. If the content is malformed,
+/// any call throws Error, with the line if there is one.
 class RecordParser {
  public:
   virtual ~RecordParser() = default;
 
-  /// Sets Record::fields, or returns false at the end. The arena has been cleared. The values may point into the parser
-  /// until the next call.
+  /// Sets Record::fields to an object, or returns false at the end. The record's arena is empty, and is the place for
+  /// the members and for any text that the parser makes. The values may also point into the parser until the next call.
+  /// Strings must be valid UTF-8.
   virtual bool next(Record& record) = 0;
 
-  /// How many bytes it has worked through, roughly. Turns are measured by it.
+  /// Roughly how many bytes it has read. It must never decrease: processors use it to decide when to yield their
+  /// thread.
   virtual std::uint64_t progress() const = 0;
 
-  /// For a message, where the last record begins: `line 7`. Empty if the format has no lines. It may be slow.
+  /// Where the last record begins, for an error message: `line 7`. Empty if the format has no lines. It may be slow.
   virtual std::string location() const = 0;
 
-  /// The schema that the content itself states, as Avro's does. Records must then be of it, and nothing is inferred.
+  /// The schema that the content itself declares, as an Avro file does. The records must then match it, and nothing is
+  /// inferred.
   virtual SchemaPtr own_schema() { return nullptr; }
 
-  /// Fields that an inferred schema has even if there is no record, such as a header's.
+  /// The fields that an inferred schema has even if there are no records, such as the columns of a header.
   virtual std::vector<std::string> known_names() { return {}; }
 
-  /// Says that the caller judges records itself, so a row with too many or too few cells is to be given with
-  /// Record::ragged set.
+  /// Called before next() if the caller validates records itself. The parser then returns a row with too many or too
+  /// few cells, with Record::cell_count_error set, instead of throwing.
   virtual void allow_ragged_rows() {}
 };
 
 /// For RecordParser::location(): `line 7`.
 std::string line_location(std::uint64_t line);
 
-/// A parser whose records can outlast the next call, so that it may run ahead of its reader. It leaves alone what the
-/// arena holds already.
+/// A parser whose records stay valid after the next call, so that it can run ahead on another thread. Its next() may be
+/// given an arena that already holds earlier records, and must leave those alone.
 class ReadAheadCapableParser : public RecordParser {
  public:
-  /// What the last record points into, besides its arena and the parser's names. That stays as it is while it is
-  /// shared.
+  /// The buffer that the last record points into, besides its arena and the parser's field names. The parser must not
+  /// change a buffer while anyone else holds a reference to it.
   virtual const std::shared_ptr<std::string>& memory() const = 0;
 
   /// Where the last record begins, from 1.
@@ -60,7 +75,7 @@ class ReadAheadCapableParser : public RecordParser {
   std::string location() const final { return line_location(line()); }
 };
 
-/// What a source does to a record.
+/// What a RecordSource does to each record that its parser returns.
 enum class RecordReadMode {
   conformed,  ///< converts it to the schema, drops other fields, and throws CoercionError
   raw,        ///< leaves it as the parser gave it
@@ -68,15 +83,18 @@ enum class RecordReadMode {
 
 class RecordSource;
 
-/// The service "record reader". Its spec has SchemaAccess::properties(), and may have temporal_format_properties().
+/// The base of reader services. Its methods are called from several threads at once.
+///
+/// With SchemaAccess::properties() in its spec, the flow can give the reader a schema; without, the schema is always
+/// inferred. The spec may also have the properties of format_properties.hpp.
 class RecordReader : public Service {
  public:
   static constexpr auto kind = "record reader";
 
-  /// Throws Error if the schema cannot be found. The source must not outlive the service, nor be read after the crew
-  /// has gone, which may parse ahead for it.
-  std::unique_ptr<RecordSource> open(const FlowFile& flowfile, RecordReadMode reading = RecordReadMode::conformed,
-                                     Executor* crew = nullptr) const;
+  /// Starts to read the flowfile. Throws Error if the schema cannot be found. The source must not outlive the service.
+  /// With an executor, such as Step::crew(), idle threads may parse ahead, and the executor must outlive the source.
+  std::unique_ptr<RecordSource> open(const FlowFile& flowfile, RecordReadMode read_mode = RecordReadMode::conformed,
+                                     Executor* executor = nullptr) const;
 
   Typing typing() const { return typing_; }
   const ValueFormats& formats() const { return formats_; }
@@ -86,15 +104,16 @@ class RecordReader : public Service {
 
   const SchemaAccess& access() const { return access_; }
 
-  /// `schema` is the one that the properties name, or null. The parser copies what it needs of the flowfile.
+  /// Makes a parser for one pass; a flowfile may be read more than once. `schema` is the one that the properties name,
+  /// or null. The parser may outlive the flowfile, so it must copy what it needs, such as FlowFile::content().
   virtual std::unique_ptr<RecordParser> parser(const FlowFile& flowfile, const SchemaPtr& schema) const = 0;
 
-  /// The schema of the records, where that is only a part of the one that the properties name.
+  /// Override this if the records are only a part of what the configured schema describes.
   virtual SchemaPtr select(SchemaPtr schema) const { return schema; }
 
   virtual bool infers_temporal_types() const { return true; }
 
-  /// Whether a record does not fit if it lacks a value for a field that is not nullable.
+  /// Whether a record is an error if it has no value for a field that is not nullable.
   virtual bool requires_values() const { return false; }
 
  private:
@@ -105,36 +124,37 @@ class RecordReader : public Service {
   Typing typing_;
 };
 
-/// The records of one flowfile. Any call throws Error if the content is bad.
+/// The records of one flowfile. Not thread-safe. Any call throws Error if the content is malformed.
 class RecordSource {
  public:
-  RecordSource(const RecordReader& reader, FlowFile flowfile, RecordReadMode reading, Executor* crew);
+  RecordSource(const RecordReader& reader, FlowFile flowfile, RecordReadMode read_mode, Executor* executor);
   ~RecordSource();
 
-  /// Does a little of the work of finding the schema, which may take a pass over all the content. Call it until it
-  /// returns true, before any of the rest.
+  /// Does a bounded part of the work of finding the schema, which may take a skip all the content. Call it until
+  /// it returns true, before any other method.
   bool prepare();
 
   const SchemaPtr& schema() const { return schema_; }
 
-  /// Returns false at the end.
+  /// Reads the next record, which stays valid until the next call. Returns false at the end. Throws CoercionError if
+  /// the record does not fit the schema.
   bool next(Record& record);
 
-  /// Under RecordReadMode::raw, the record's fields with the kinds that inference found for them. The record stays as
-  /// it is.
+  /// For RecordReadMode::raw: the record's fields, converted to the kinds that inference found. The record is
+  /// unchanged.
   Value with_inferred_kinds(Record& record) const;
 
   /// The names of a header, in its order. Empty if the format has none.
   const std::vector<std::string>& columns() const { return columns_; }
 
-  /// Another pass from the start, which is prepared already.
+  /// Starts another pass from the first record. The new source is already prepared.
   std::unique_ptr<RecordSource> reopen() const;
 
-  /// The bytes worked through, in all passes.
+  /// The bytes read so far, in all passes.
   std::uint64_t progress() const;
 
-  /// For a message about the record that next() last gave or found not to fit: `record 3, line 7`. Empty if there is no
-  /// such record, as after an error of the parser, which names its own place.
+  /// For an error message about the record that next() last returned or refused: `record 3, line 7`. Empty if there is
+  /// no such record, as after a parser's error, which gives its own location.
   std::string location() const;
 
  private:
@@ -144,8 +164,8 @@ class RecordSource {
 
   const RecordReader& reader_;
   FlowFile flowfile_;
-  RecordReadMode reading_;
-  Executor* crew_;
+  RecordReadMode read_mode_;
+  Executor* executor_;
   SchemaPtr given_;
   SchemaPtr schema_;
   std::vector<std::string> columns_;
@@ -153,7 +173,7 @@ class RecordSource {
   bool is_inferred_ = false;
   bool may_run_ahead_ = false;
   bool runs_ahead_ = false;
-  std::unique_ptr<RecordParser> parser_;  ///< after all that it may be using on another thread
+  std::unique_ptr<RecordParser> parser_;  ///< declared after all that it may use on another thread
   std::unique_ptr<SchemaInference> inference_;
   Record sample_;
   std::uint64_t count_ = 0;
@@ -161,7 +181,7 @@ class RecordSource {
   bool has_record_ = false;
 };
 
-/// The property `Record Reader`, or one like it.
+/// A required property that names a record reader.
 PropertySpec record_reader_property(std::string name = "Record Reader");
 
 }  // namespace sluice::records

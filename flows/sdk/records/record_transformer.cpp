@@ -22,9 +22,9 @@ class RecordTransformer::TransformTask final : public ReshapingTask {
 Spec RecordTransformer::complete(Spec spec) {
   spec.properties.insert(spec.properties.begin(), {record_reader_property(), record_writer_property()});
   spec.relationships = {{"success", "The flowfile, with its new content."},
-                        {"failure", "A flowfile, as it came, with a record that cannot be read, changed or written."}};
+                        {"failure", "The unchanged flowfile, if a record cannot be read, changed or written."}};
   spec.writes.insert(spec.writes.end(), {{"record.count", "How many records it has."},
-                                         {"mime.type", "The writer's."},
+                                         {"mime.type", "The media type of the writer's format."},
                                          {"record.error.message", "On a failure: the reason."}});
   if (spec.example.empty()) spec.example = R"({"Record Reader": "reader", "Record Writer": "writer"})";
   return spec;

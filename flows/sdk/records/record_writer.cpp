@@ -28,12 +28,12 @@ RecordWriter::RecordWriter(Setup& setup)
     : access_(setup), formats_(read_value_formats(setup)), write_strategy_(setup.text(write_strategy_property)) {}
 
 std::unique_ptr<RecordSink> RecordWriter::open(const FlowFile& flowfile, const SchemaPtr& schema,
-                                               RecordWriteMode writing) const {
-  return std::make_unique<RecordSink>(*this, flowfile, schema, writing);
+                                               RecordWriteMode write_mode) const {
+  return std::make_unique<RecordSink>(*this, flowfile, schema, write_mode);
 }
 
 RecordSink::RecordSink(const RecordWriter& writer, const FlowFile& flowfile, const SchemaPtr& schema,
-                       RecordWriteMode writing)
+                       RecordWriteMode write_mode)
     : writer_(writer), schema_(writer.access_.find(flowfile)) {
   const bool has_own_schema = schema_ != nullptr;
   if (!has_own_schema) schema_ = schema;
@@ -41,7 +41,7 @@ RecordSink::RecordSink(const RecordWriter& writer, const FlowFile& flowfile, con
     throw Error("{} is {}, but a schema that comes from the content has no name", write_strategy_property, writes_name);
   }
   printer_ = writer.printer(flowfile, schema_);
-  converts_ = (has_own_schema && writing == RecordWriteMode::conformed) || printer_->needs_exact_types();
+  converts_ = (has_own_schema && write_mode == RecordWriteMode::conformed) || printer_->needs_exact_types();
   if (has_own_schema && !converts_) {
     // The fields are the records' own, under the name of the writer's schema.
     Schema::Label label = schema_->label();
@@ -50,7 +50,7 @@ RecordSink::RecordSink(const RecordWriter& writer, const FlowFile& flowfile, con
     printer_ = writer.printer(flowfile, relabelled);
     schema_ = relabelled;
   }
-  if (writing == RecordWriteMode::raw) printer_->keep_own_fields();
+  if (write_mode == RecordWriteMode::raw) printer_->keep_own_fields();
   const std::string& text = schema_->label().avro_text;
   keeps_verbatim_ = schema && !text.empty() && text == schema->label().avro_text;
 }

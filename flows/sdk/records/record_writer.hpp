@@ -1,7 +1,21 @@
 #pragma once
 
-// A format supplies a RecordPrinter, which appends bytes to a string. A RecordSink adds what all formats share:
-// choosing the schema, converting each record to it, and the attributes.
+// Record writers: the services that turn records into a flowfile's content.
+//
+// To use one, derive from RecordProcessor or RecordTransformer, which drive it for you. Any other processor can put
+// record_writer_property() in its spec, keep `setup.service<RecordWriter>("Record Writer")`, and write like this:
+//
+//     const auto sink = writer->open(flowfile, schema);
+//     sink->write(record);
+//     sink->finish();
+//     step.content().write(sink->bytes());
+//     flowfile.set_content(step.content().finish());
+//     sink->set_attributes(flowfile);
+//
+// To provide one, derive from RecordWriter, return a RecordPrinter for your format from printer(), and set
+// Spec::provides to RecordWriter::kind and Spec::create_service to `construct_service<YourWriter>`. The printer only
+// appends bytes to a string. RecordSink adds what all formats share: it chooses the schema, converts each record to it,
+// and sets the attributes.
 
 #include <cstdint>
 #include <memory>
@@ -14,22 +28,23 @@
 
 namespace sluice::records {
 
-/// Prints one content. The caller may drain `out` between calls. Thousands may be open at once, so one holds little.
+/// Prints one flowfile's content: begin(), print() for each record, and end(). Each appends to `out`, which the caller
+/// may empty between calls. One thread uses a printer at a time. Thousands may be open at once, so keep it small.
 class RecordPrinter {
  public:
   virtual ~RecordPrinter() = default;
 
-  /// Says, before begin(), that there will be just one record, which need not be wrapped as a set is.
+  /// Called before begin() if there will be exactly one record, which then needs no enclosing array or root element.
   virtual void expect_single_record() {}
 
-  /// Says, before begin(), that a record is to get no field that it lacks, where the format allows that.
+  /// Called before begin() if a field that a record lacks is to be left out, where the format allows that.
   virtual void keep_own_fields() {}
 
   virtual void begin(std::string& /*out*/) {}
 
-  /// Prints the schema's fields of the record, which may lack some, have others, and have them in any order
-  /// (Schema::align). Unless RecordPrinter::needs_exact_types(), a value may be of another kind than its field's type.
-  /// Throws CoercionError for a value that the format cannot hold.
+  /// Prints the schema's fields of the record. The record may lack some, have others, and have them in any order: see
+  /// Schema::align(). Unless needs_exact_types(), a value may be of another kind than its field's type; to_text()
+  /// prints any. Throws CoercionError for a value that the format cannot hold.
   virtual void print(const Record& record, std::string& out) = 0;
 
   virtual void end(std::string& /*out*/) {}
@@ -42,13 +57,16 @@ class RecordPrinter {
 
 class RecordSink;
 
-/// What a sink does to a record.
+/// What a RecordSink does to each record before it is printed.
 enum class RecordWriteMode {
   conformed,  ///< converts it to the writer's own schema, if that has one
   raw,        ///< converts it only if the format cannot do otherwise
 };
 
-/// The service "record writer". Its spec may have RecordWriter::properties() and temporal_format_properties().
+/// The base of writer services. Its methods are called from several threads at once.
+///
+/// With RecordWriter::properties() in its spec, the flow can give the writer a schema; without, it uses that of the
+/// records. The spec may also have the properties of format_properties.hpp.
 class RecordWriter : public Service {
  public:
   static constexpr auto kind = "record writer";
@@ -57,12 +75,13 @@ class RecordWriter : public Service {
   /// `no-schema`, `schema-name` and `full-schema-attribute`; the first, if there is one, is the default.
   static std::vector<PropertySpec> properties(std::vector<Choice> own = {});
 
-  /// `schema` is that of the records that it will be given. Throws Error if its own schema cannot be found. The sink
-  /// must not outlive the service.
+  /// Starts a new content for records of `schema`. Expressions in the writer's properties read `flowfile`. Throws Error
+  /// if the writer's own schema cannot be found. The sink must not outlive the service.
   std::unique_ptr<RecordSink> open(const FlowFile& flowfile, const SchemaPtr& schema,
-                                   RecordWriteMode writing = RecordWriteMode::conformed) const;
+                                   RecordWriteMode write_mode = RecordWriteMode::conformed) const;
 
-  /// Whether a Record::ragged row is printed with just its own cells, so that the schema need not have them.
+  /// Whether a row with a Record::cell_count_error is printed with just its own cells, so that the schema need not have
+  /// them.
   virtual bool prints_ragged_rows() const { return false; }
 
   const ValueFormats& formats() const { return formats_; }
@@ -72,7 +91,7 @@ class RecordWriter : public Service {
 
   const std::string& write_strategy() const { return write_strategy_; }
 
-  /// The schema outlives the printer, which copies what it needs of the flowfile.
+  /// Makes a printer. The schema and this service outlive it. The flowfile does not, so copy what you need of it.
   virtual std::unique_ptr<RecordPrinter> printer(const FlowFile& flowfile, const SchemaPtr& schema) const = 0;
 
  private:
@@ -83,19 +102,19 @@ class RecordWriter : public Service {
   std::string write_strategy_;
 };
 
-/// Turns records into the bytes of one content.
+/// Turns records into the bytes of one flowfile's content. Not thread-safe.
 class RecordSink {
  public:
-  RecordSink(const RecordWriter& writer, const FlowFile& flowfile, const SchemaPtr& schema, RecordWriteMode writing);
+  RecordSink(const RecordWriter& writer, const FlowFile& flowfile, const SchemaPtr& schema, RecordWriteMode write_mode);
 
-  /// Before anything is written. See RecordPrinter::expect_lone_record().
+  /// Call it before write(). See RecordPrinter::expect_single_record().
   void expect_single_record() { printer_->expect_single_record(); }
 
   /// Leaves the record as it is. Throws CoercionError.
   void write(const Record& record);
   void finish();
 
-  /// What it has printed so far. Drain it at will.
+  /// The bytes printed so far. The caller may take them and clear the string at any time.
   std::string& bytes() { return bytes_; }
 
   std::uint64_t count() const { return count_; }
@@ -115,7 +134,7 @@ class RecordSink {
   std::uint64_t count_ = 0;
 };
 
-/// The property `Record Writer`, or one like it.
+/// A required property that names a record writer.
 PropertySpec record_writer_property(std::string name = "Record Writer");
 
 }  // namespace sluice::records

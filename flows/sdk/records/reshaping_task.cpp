@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/records/avro_tags.hpp>
 #include <sluice/flows/records/coercion.hpp>
 #include <sluice/flows/sdk/records/reshaping_task.hpp>
@@ -22,7 +23,8 @@ bool covers(const Schema& schema, const Value& object) {
   });
 }
 
-/// Unlike is_of(), it minds members that the type lacks, and not those that the value lacks.
+/// Whether the type can hold the value. Unlike is_of(), this refuses members that the type lacks, and accepts missing
+/// ones.
 bool covers(const Type& type, const Value& value) {
   if (value.is_null()) return type.is_nullable;
   if (type.kind == TypeKind::unknown) return false;
@@ -38,7 +40,7 @@ bool covers(const Type& type, const Value& value) {
   return std::ranges::all_of(value.elements(), fits) && std::ranges::all_of(value.members(), fits, &Member::value);
 }
 
-/// Returns the schema itself if that will do. Only the fields that must change do.
+/// Returns the same schema if it can hold the object, or else a copy in which only the necessary fields have changed.
 SchemaPtr widened(const SchemaPtr& schema, const Value& object, bool keeps_types);
 
 /// Returns whether it changed the type.
@@ -90,50 +92,53 @@ bool ReshapingTask::advance(RecordContext& context) {
   try {
     if (source.next(current_)) {
       reshape(current_);
-      if (again_) context.count_work(source.progress() - before);
+      if (second_pass_) context.count_work(source.progress() - before);
       return true;
     }
   } catch (const Error& error) {
-    throw Error(record_failure_reason(error, again_.get()));
+    throw Error(record_failure_reason(error, second_pass_.get()));
   }
-  if (!std::exchange(is_outgrown_, false)) return false;
-  again_ = source.reopen();
-  for (Destination& lane : lanes_) lane.output = nullptr;
+  if (!std::exchange(has_schema_grown_, false)) return false;
+  second_pass_ = source.reopen();
+  for (Destination& destination : destinations_) destination.output = nullptr;
   return true;
 }
 
 void ReshapingTask::write(std::size_t index, const Record& record) {
-  Destination& lane = lanes_[index];
+  Destination& destination = destinations_[index];
   const bool needs_schema =
-      record.cell_count_error.empty() || lane.writer == nullptr || !lane.writer->prints_ragged_rows();
-  if (SchemaPtr wider = needs_schema ? widened(lane.schema, record.fields, lane.keeps_types) : lane.schema;
-      wider != lane.schema) {
-    lane.schema = std::move(wider);
-    is_outgrown_ = is_outgrown_ || lane.output != nullptr;
+      record.cell_count_error.empty() || destination.writer == nullptr || !destination.writer->prints_ragged_rows();
+  if (SchemaPtr wider =
+          needs_schema ? widened(destination.schema, record.fields, destination.keeps_types) : destination.schema;
+      wider != destination.schema) {
+    destination.schema = std::move(wider);
+    has_schema_grown_ = has_schema_grown_ || destination.output != nullptr;
   }
-  if (is_outgrown_) return;
-  if (lane.output == nullptr) lane.output = &context_.open_output(lane.schema, lane.writer, lane.writing);
-  lane.output->write(record);
+  if (has_schema_grown_) return;
+  if (destination.output == nullptr)
+    destination.output = &context_.open_output(destination.schema, destination.writer, destination.write_mode);
+  destination.output->write(record);
 }
 
 Relationship ReshapingTask::finish(FlowFile& flowfile, Step& step) {
+  SLUICE_ASSERT(!destinations_.empty() && !has_schema_grown_);
   std::vector<std::size_t> used;
-  for (std::size_t index = 0; index < lanes_.size(); ++index) {
-    if (lanes_[index].output != nullptr) used.push_back(index);
+  for (std::size_t index = 0; index < destinations_.size(); ++index) {
+    if (destinations_[index].output != nullptr) used.push_back(index);
   }
   if (used.empty()) {
-    Destination& lane = lanes_[used.emplace_back(0)];
-    lane.output =
-        &context_.open_output(lane.schema->fields().empty() ? context_.source().schema() : lane.schema, lane.writer);
+    Destination& destination = destinations_[used.emplace_back(0)];
+    destination.output = &context_.open_output(
+        destination.schema->fields().empty() ? context_.source().schema() : destination.schema, destination.writer);
   }
   std::vector<FlowFile> others;
   for (const std::size_t index : used) {
-    FlowFile& carrier = index == used.back() ? flowfile : others.emplace_back(step.clone(flowfile));
-    lanes_[index].output->finish_into(carrier);
-    set_attributes(index, carrier);
+    FlowFile& target = index == used.back() ? flowfile : others.emplace_back(step.clone(flowfile));
+    destinations_[index].output->finish_into(target);
+    set_attributes(index, target);
   }
-  for (std::size_t at = 0; at < others.size(); ++at) step.send(others[at], lanes_[used[at]].relationship);
-  return lanes_[used.back()].relationship;
+  for (std::size_t at = 0; at < others.size(); ++at) step.send(others[at], destinations_[used[at]].relationship);
+  return destinations_[used.back()].relationship;
 }
 
 SchemaPtr empty_schema() { return std::make_shared<Schema>(std::vector<Field>(), Schema::Label{.is_inferred = true}); }

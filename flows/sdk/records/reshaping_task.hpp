@@ -1,5 +1,8 @@
 #pragma once
 
+// The base of the record tasks that add fields or change types, so that their output needs a wider schema than their
+// input.
+
 #include <cstddef>
 #include <memory>
 #include <vector>
@@ -8,49 +11,52 @@
 
 namespace sluice::records {
 
-/// A task whose records may outgrow their schema. A writer needs the schema before the first record, so the task takes
-/// that record's. If a later one has more, it reads on only to learn the whole schema, and then starts again.
+/// A writer needs the schema before the first record, so the task widens the schema to fit that record and starts to
+/// write. If a later record does not fit, the task reads to the end only to learn the full schema, and then starts
+/// again.
 class ReshapingTask : public RecordTask {
  public:
-  /// One of the contents that it may write.
+  /// One of the flowfiles that the task may send.
   struct Destination {
     Relationship relationship;
     SchemaPtr schema;
     const RecordWriter* writer = nullptr;
-    bool keeps_types = false;  ///< so the schema only gains fields
-    RecordWriteMode writing = RecordWriteMode::conformed;
+    bool keeps_types = false;  ///< the schema may gain fields, but no field's type changes
+    RecordWriteMode write_mode = RecordWriteMode::conformed;
     RecordOutput* output = nullptr;
   };
 
   bool advance(RecordContext& context) final;
 
-  /// Sends a flowfile for each lane that has records, or else an empty one on the first.
+  /// Sends a flowfile for each destination that has records. If none has, sends an empty one to the first destination.
   Relationship finish(FlowFile& flowfile, Step& step) override;
 
  protected:
-  ReshapingTask(RecordContext& context, std::vector<Destination> lanes) : context_(context), lanes_(std::move(lanes)) {}
+  ReshapingTask(RecordContext& context, std::vector<Destination> destinations)
+      : context_(context), destinations_(std::move(destinations)) {}
 
-  /// Calls write() as often as it likes. It may see a record more than once.
+  /// Handles one input record, and calls write() any number of times. A second pass calls it for the same records
+  /// again.
   virtual void reshape(Record& record) = 0;
 
-  /// Sets attributes of its own.
-  virtual void set_attributes(std::size_t /*lane*/, FlowFile& /*flowfile*/) const {}
+  /// Override it to set further attributes on a destination's flowfile.
+  virtual void set_attributes(std::size_t /*destination*/, FlowFile& /*flowfile*/) const {}
 
   void write(std::size_t index, const Record& record);
 
   RecordContext& context() const { return context_; }
-  /// That of the record at hand.
-  RecordSource& source() const { return again_ ? *again_ : context_.source(); }
+  /// The source of the current record.
+  RecordSource& source() const { return second_pass_ ? *second_pass_ : context_.source(); }
 
  private:
   RecordContext& context_;
-  std::vector<Destination> lanes_;
-  std::unique_ptr<RecordSource> again_;
+  std::vector<Destination> destinations_;
+  std::unique_ptr<RecordSource> second_pass_;
   Record current_;
-  bool is_outgrown_ = false;
+  bool has_schema_grown_ = false;
 };
 
-/// With no fields, for records that owe nothing to the reader's schema.
+/// A schema with no fields, for output records that have nothing in common with the reader's schema.
 SchemaPtr empty_schema();
 
 }  // namespace sluice::records

@@ -37,9 +37,9 @@ std::vector<PropertySpec> SchemaAccess::properties(std::vector<Choice> own) {
            .summary = "Holds the schema that `Schema Name` names.",
            .type = PropertyType::service,
            .service = SchemaRegistry::kind},
-          text(name_property, "For `schema-name`.", "${schema.name}"),
-          text(version_property, "Refused: a registry has one schema for each name.", std::nullopt),
-          text(branch_property, "Refused likewise.", std::nullopt),
+          text(name_property, "For `schema-name`: the schema's name in the registry.", "${schema.name}"),
+          text(version_property, "Not supported, as a registry has one schema for each name.", std::nullopt),
+          text(branch_property, "Not supported, as a registry has one schema for each name.", std::nullopt),
           text(text_property, "For `schema-text-property`: a schema in Avro's JSON.", "${avro.schema}")};
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// How readers, writers and processors find the schema that a flow names: as text in a property, or in a registry.
+
 #include <memory>
 #include <string>
 #include <string_view>
@@ -11,7 +13,7 @@
 
 namespace sluice::records {
 
-/// The service "schema registry".
+/// The base of services that hold schemas by name. Set Spec::provides to `kind`. Called from several threads at once.
 class SchemaRegistry : public Service {
  public:
   static constexpr auto kind = "schema registry";
@@ -20,7 +22,7 @@ class SchemaRegistry : public Service {
   virtual SchemaPtr find(std::string_view name) const = 0;
 };
 
-/// `Schema Access Strategy` and the properties that go with it, for readers, writers and processors.
+/// Reads `Schema Access Strategy` and the properties that go with it. Safe to use from several threads.
 class SchemaAccess {
  public:
   static constexpr auto strategy_property = "Schema Access Strategy";

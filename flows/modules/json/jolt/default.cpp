@@ -10,7 +10,7 @@ namespace sluice::json_module::jolt {
 namespace {
 
 struct Rule {
-  /// In the order in which they apply. Only a lone name adds a key.
+  /// In the order in which they apply. Only a single name adds a key.
   enum class Type { name, alternatives, any };
 
   Type type = Type::name;

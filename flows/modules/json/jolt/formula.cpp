@@ -80,23 +80,23 @@ Formula::Term Formula::argument(std::string_view source) {
   return {.literal = json::Value::string(std::string(source))};
 }
 
-const json::Value* Formula::Term::in(const MatchStack& trail) const {
-  if (lookup) return lookup->in(trail);
+const json::Value* Formula::Term::in(const MatchStack& stack) const {
+  if (lookup) return lookup->in(stack);
   return literal ? &*literal : nullptr;
 }
 
-std::optional<json::Value> Formula::evaluate(const MatchStack& trail, bool exists, WorkBudget& work) const {
+std::optional<json::Value> Formula::evaluate(const MatchStack& stack, bool exists, WorkBudget& work) const {
   if (function_ == nullptr) {
-    const json::Value* value = terms_.front().in(trail);
+    const json::Value* value = terms_.front().in(stack);
     return value != nullptr ? std::optional(work.copy(*value)) : std::nullopt;
   }
   const json::Value null;
   std::vector<const json::Value*> arguments;
-  if (terms_.empty() && exists) arguments.push_back(&trail.value);
+  if (terms_.empty() && exists) arguments.push_back(&stack.value);
   // A function may copy all of its arguments before its result can be counted.
   json::TreeBudget budget;
   for (const Term& term : terms_) {
-    const json::Value* value = term.in(trail);
+    const json::Value* value = term.in(stack);
     if (value != nullptr || terms_.size() > 1) arguments.push_back(value != nullptr ? value : &null);
     if (value != nullptr && terms_.size() > 2) budget.spend(value->memory_bytes());
   }

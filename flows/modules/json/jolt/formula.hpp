@@ -1,5 +1,7 @@
 #pragma once
 
+// The values in the spec of a Jolt `modify`, and the functions that they can call.
+
 #include <optional>
 #include <span>
 #include <string_view>
@@ -15,16 +17,16 @@ using Arguments = std::span<const json::Value* const>;
 
 struct Function {
   std::string_view name;
-  /// Gives nothing for arguments that it has no use for.
+  /// Returns nothing if the arguments do not suit the function.
   std::optional<json::Value> (*apply)(Arguments arguments);
 };
 
-/// The families, each in a file of its name.
+/// Each group of functions is defined in the file of its name.
 std::span<const Function> text_functions();
 std::span<const Function> number_functions();
 std::span<const Function> list_functions();
 
-/// A lone array stands for its elements.
+/// The arguments or, if the only one is an array, its elements.
 std::vector<const json::Value*> flatten_arguments(Arguments arguments);
 
 /// Whether they are several, or one array that has elements.
@@ -33,7 +35,8 @@ inline bool is_list(Arguments arguments) {
          (arguments.size() == 1 && arguments[0]->array() != nullptr && arguments[0]->size() > 0);
 }
 
-/// Converts a lone value other than null, or each of a list. There, what cannot be converted stays as it is.
+/// Converts a single value other than null, or each value of a list. In a list, a value that cannot be converted stays
+/// as it is.
 template <class Convert>
 std::optional<json::Value> convert_each(Arguments arguments, Convert convert) {
   if (!is_list(arguments)) {
@@ -51,13 +54,13 @@ class Formula {
   /// Throws Error.
   explicit Formula(const json::Value& spec);
 
-  /// `exists` says whether the input has the value at hand.
-  std::optional<json::Value> evaluate(const MatchStack& trail, bool exists, WorkBudget& work) const;
+  /// `exists` says whether the input has the current value.
+  std::optional<json::Value> evaluate(const MatchStack& stack, bool exists, WorkBudget& work) const;
 
  private:
   /// A lookup, a literal, or neither for `^name`: that reads a context, which a flow does not have.
   struct Term {
-    const json::Value* in(const MatchStack& trail) const;
+    const json::Value* in(const MatchStack& stack) const;
 
     std::optional<Lookup> lookup;
     std::optional<json::Value> literal;

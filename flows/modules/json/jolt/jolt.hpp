@@ -1,5 +1,7 @@
 #pragma once
 
+// Jolt, the language for transforming JSON. docs/reference/jolt.md describes it. Processors need only this header.
+
 #include <memory>
 #include <string_view>
 
@@ -7,8 +9,7 @@
 
 namespace sluice::json_module {
 
-/// A transformation in the Jolt language (see docs/guides/json.md). Cheap to copy, and safe to use from several
-/// threads.
+/// A compiled transformation. Cheap to copy, and safe to use from several threads.
 class Jolt {
  public:
   /// `operation` is `chain`, or a name that a chain may use. `spec` is JSON, with comments allowed. Throws Error.

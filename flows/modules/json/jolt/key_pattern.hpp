@@ -1,5 +1,7 @@
 #pragma once
 
+// Parses and matches the keys of a Jolt spec, which may have `*`, `|` and backslash escapes.
+
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -35,7 +37,7 @@ class KeyPattern {
   bool is_any() const { return source_ == "*"; }
   const std::string& literal() const { return pieces_.front(); }
 
-  /// Appends to `parts` what the stars stand for. A lone star has no part.
+  /// Appends to `parts` what the stars stand for. A single star has no part.
   bool matches(std::string_view key, std::vector<std::string_view>* parts = nullptr) const;
 
   /// The order in which to try patterns: literals as they came, and then the most exact first.

@@ -11,7 +11,7 @@ namespace {
 
 using Result = std::optional<json::Value>;
 
-/// A list as an array, and any other lone value but null as it is.
+/// A list as an array, and any other single value but null as it is.
 Result subject_of(Arguments arguments) {
   return convert_each(arguments, [](const json::Value& value) { return Result(value); });
 }

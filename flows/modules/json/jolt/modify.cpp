@@ -18,7 +18,7 @@ struct Body {
   std::vector<Rule> rules;
   std::optional<json::Kind> container;    ///< unless its only key is `*`, which suits both kinds
   std::optional<std::size_t> last_index;  ///< up to which an array grows
-  bool applies_one_rule = false;          ///< to an element, so that `*` passes over those that an index names
+  bool applies_one_rule = false;          ///< to an element, so that `*` skips those that an index names
 };
 
 struct Rule {
@@ -80,8 +80,8 @@ class Modify {
  public:
   explicit Modify(WorkBudget& work) : work_(work) {}
 
-  /// `trail` stands at the container.
-  void run(const Body& body, json::Value& container, const MatchStack& trail) {
+  /// The top of `stack` is the container.
+  void run(const Body& body, json::Value& container, const MatchStack& stack) {
     if (!container.is_container() || body.container.value_or(container.kind()) != container.kind()) return;
     const std::size_t first_size = container.size();
     if (body.last_index) work_.extend_to(*container.array(), *body.last_index);
@@ -96,14 +96,14 @@ class Modify {
     auto rule = body.rules.begin();
     for (; !body.applies_one_rule && rule != body.rules.end() && rule->pattern.is_literal(); ++rule) {
       Match match{rule->pattern.literal()};
-      apply(*rule, match, container, unless_padding(find_keyed(container, match.key)), trail);
+      apply(*rule, match, container, unless_padding(find_keyed(container, match.key)), stack);
     }
     if (rule == body.rules.end()) return;
     each_keyed(container, [&](std::string_view key, json::Value& value) {
       for (auto star = rule; star != body.rules.end(); ++star) {
         Match match{key};
         if (star->pattern.matches(key, &match.parts))
-          return apply(*star, match, container, unless_padding(&value), trail);
+          return apply(*star, match, container, unless_padding(&value), stack);
       }
     });
   }
@@ -119,9 +119,9 @@ class Modify {
     if (body.rules.empty()) {
       if (!may_write) return;
       const json::Value null;
-      const MatchStack trail{&outer, value != nullptr ? *value : null, match};
+      const MatchStack stack{&outer, value != nullptr ? *value : null, match};
       for (const Formula& formula : body.formulas) {
-        std::optional<json::Value> result = evaluate(formula, trail, value != nullptr);
+        std::optional<json::Value> result = evaluate(formula, stack, value != nullptr);
         if (!result) continue;
         place(container, match.key) = std::move(*result);
         return;
@@ -135,10 +135,10 @@ class Modify {
     if (value != nullptr) run(body, *value, {&outer, *value, match});
   }
 
-  /// Unlike a shift, a modify takes a reference that leads nowhere for a lookup that finds nothing.
-  std::optional<json::Value> evaluate(const Formula& formula, const MatchStack& trail, bool exists) {
+  /// In a modify, unlike a shift, a bad reference is not an error: it counts as a lookup that finds nothing.
+  std::optional<json::Value> evaluate(const Formula& formula, const MatchStack& stack, bool exists) {
     try {
-      return formula.evaluate(trail, exists, work_);
+      return formula.evaluate(stack, exists, work_);
     } catch (const BadReference&) {
       return std::nullopt;
     }

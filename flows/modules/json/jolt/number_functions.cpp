@@ -25,7 +25,7 @@ std::optional<double> decimal_of(const json::Value& value) {
 }
 
 /// Nothing for one that does not fit 64 bits, where Jolt would wrap around.
-std::optional<std::int64_t> whole_of(const json::Value& value) {
+std::optional<std::int64_t> integer_of(const json::Value& value) {
   const json::Value number = as_number(value).value_or(json::Value());
   if (const auto whole = number.to_integer()) return whole;
   const std::optional<double> decimal = number.to_decimal();
@@ -33,9 +33,9 @@ std::optional<std::int64_t> whole_of(const json::Value& value) {
   return static_cast<std::int64_t>(*decimal);
 }
 
-Result to_whole(Arguments arguments) {
+Result to_integer(Arguments arguments) {
   return convert_each(arguments, [](const json::Value& value) {
-    const auto whole = whole_of(value);
+    const auto whole = integer_of(value);
     return whole ? Result(json::Value::integer(*whole)) : std::nullopt;
   });
 }
@@ -88,16 +88,16 @@ Result decimal_sum(Arguments arguments) {
   return json::Value::decimal(std::accumulate(numbers.begin(), numbers.end(), 0.0));
 }
 
-Result whole_sum(Arguments arguments) {
+Result integer_sum(Arguments arguments) {
   if (!is_list(arguments)) return std::nullopt;
   std::int64_t sum = 0;
   for (const json::Value* value : flatten_arguments(arguments)) {
-    if (__builtin_add_overflow(sum, whole_of(*value).value_or(0), &sum)) throw Error("a sum needs more than 64 bits");
+    if (__builtin_add_overflow(sum, integer_of(*value).value_or(0), &sum)) throw Error("a sum needs more than 64 bits");
   }
   return json::Value::integer(sum);
 }
 
-Result whole_difference(Arguments arguments) {
+Result integer_difference(Arguments arguments) {
   const std::vector<const json::Value*> pair = flatten_arguments(arguments);
   if (pair.size() != 2 || !pair[0]->to_integer() || !pair[1]->to_integer()) return std::nullopt;
   std::int64_t difference = 0;
@@ -129,18 +129,18 @@ Result divide_and_round(Arguments arguments) {
 }
 
 constexpr auto functions = std::to_array<Function>({
-    {"toInteger", to_whole},
-    {"toLong", to_whole},
+    {"toInteger", to_integer},
+    {"toLong", to_integer},
     {"toDouble", to_double},
     {"abs", absolute},
     {"min", extreme<std::less<>>},
     {"max", extreme<std::greater<>>},
     {"avg", average},
-    {"intSum", whole_sum},
-    {"longSum", whole_sum},
+    {"intSum", integer_sum},
+    {"longSum", integer_sum},
     {"doubleSum", decimal_sum},
-    {"intSubtract", whole_difference},
-    {"longSubtract", whole_difference},
+    {"intSubtract", integer_difference},
+    {"longSubtract", integer_difference},
     {"doubleSubtract", decimal_difference},
     {"divide", divide},
     {"divideAndRound", divide_and_round},

@@ -1,5 +1,7 @@
 #pragma once
 
+// The interface between a Jolt chain and its operations: shift, default, remove, cardinality and modify.
+
 #include <cstdint>
 #include <functional>
 
@@ -12,7 +14,7 @@ namespace sluice::json_module::jolt {
 /// For a spec, and for the dotted paths in it.
 inline constexpr std::size_t max_spec_depth = 200;
 
-/// What one transformation has used up. Alternatives and lookups within each other multiply the work.
+/// Limits the time and memory of one transformation. Nested alternatives and lookups multiply the work.
 class WorkBudget : public json::TreeBudget {
  public:
   static constexpr std::uint64_t max_visits = 200'000'000;
@@ -34,7 +36,7 @@ class WorkBudget : public json::TreeBudget {
 
 using Operation = std::function<void(json::Value& document, WorkBudget& work)>;
 
-/// Which of the values that are there a modify replaces.
+/// Which existing values a modify replaces.
 enum class Overwrites { all, nulls, nothing };
 
 /// Each is in a file of its name. `spec` is an object. They throw Error.

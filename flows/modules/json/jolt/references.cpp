@@ -79,8 +79,8 @@ KeyReference KeyReference::take(std::string_view& text) {
   return {number_in(inner.substr(0, comma), source), comma == nowhere ? 0 : number_in(inner.substr(comma + 1), source)};
 }
 
-std::string_view KeyReference::in(const MatchStack& trail) const {
-  const Match& match = trail.up(levels).match;
+std::string_view KeyReference::in(const MatchStack& stack) const {
+  const Match& match = stack.up(levels).match;
   if (part > match.parts.size()) throw BadReference("the spec refers to part {} of a key that has no such part", part);
   return part == 0 ? match.key : match.parts[part - 1];
 }
@@ -94,10 +94,10 @@ KeyTemplate::KeyTemplate(std::string_view source) {
   texts_.push_back(unescape(source));
 }
 
-std::string KeyTemplate::in(const MatchStack& trail) const {
+std::string KeyTemplate::in(const MatchStack& stack) const {
   std::string key = texts_.front();
   for (std::size_t index = 0; index < references_.size(); ++index) {
-    key.append(references_[index].in(trail)).append(texts_[index + 1]);
+    key.append(references_[index].in(stack)).append(texts_[index + 1]);
     if (key.size() > json::max_tree_size.bytes / max_spec_depth) throw Error("the spec makes a key that is too long");
   }
   return key;
@@ -137,10 +137,10 @@ Lookup::Lookup(std::string_view source, std::size_t depth) {
   path_ = parse_dotted_path(inner, depth);
 }
 
-const json::Value* Lookup::in(const MatchStack& trail) const {
-  const json::Value* value = &trail.up(levels_).value;
+const json::Value* Lookup::in(const MatchStack& stack) const {
+  const json::Value* value = &stack.up(levels_).value;
   for (const PathStep& step : path_) {
-    const std::optional<std::string> key = step.key_in(trail);
+    const std::optional<std::string> key = step.key_in(stack);
     if (!key || value->kind() != (step.into == PathStep::Into::object ? json::Kind::object : json::Kind::array))
       return nullptr;
     value = find_keyed(*value, *key);
@@ -149,11 +149,11 @@ const json::Value* Lookup::in(const MatchStack& trail) const {
   return value;
 }
 
-std::optional<std::string> PathStep::key_in(const MatchStack& trail) const {
-  if (counted_level) return std::to_string(trail.up(*counted_level).match.matched_children);
+std::optional<std::string> PathStep::key_in(const MatchStack& stack) const {
+  if (counted_level) return std::to_string(stack.up(*counted_level).match.matched_children);
   std::string text;
   if (lookup) {
-    const json::Value* value = lookup->in(trail);
+    const json::Value* value = lookup->in(stack);
     if (value == nullptr || value->is_null() || value->is_container()) return std::nullopt;
     text = value->text();
     // As in Jolt, a key has the whole part of a number.
@@ -161,7 +161,7 @@ std::optional<std::string> PathStep::key_in(const MatchStack& trail) const {
       text = fmt::format("{:.0f}", std::trunc(*value->to_decimal()) + 0.0);
     }
   } else {
-    text = key.in(trail);
+    text = key.in(stack);
   }
   if (into == Into::array && !to_index(text)) return std::nullopt;
   return text;

@@ -26,7 +26,7 @@ struct Match {
   std::size_t matched_children = 0;
 };
 
-/// A level of the way from the top of the input to the value at hand. Each lives on the stack.
+/// One level of the path from the top of the input to the current value. Each level is a local variable of the walk.
 struct MatchStack {
   const MatchStack* outer;
   const json::Value& value;
@@ -42,7 +42,7 @@ struct KeyReference {
   static KeyReference take(std::string_view& text);
 
   /// Throws BadReference if there is no such level or part.
-  std::string_view in(const MatchStack& trail) const;
+  std::string_view in(const MatchStack& stack) const;
 
   std::size_t levels = 0;
   std::size_t part = 0;
@@ -53,7 +53,7 @@ class KeyTemplate {
  public:
   KeyTemplate() : texts_(1) {}
   explicit KeyTemplate(std::string_view source);
-  std::string in(const MatchStack& trail) const;
+  std::string in(const MatchStack& stack) const;
 
  private:
   std::vector<std::string> texts_;  ///< around the references
@@ -72,7 +72,7 @@ class Lookup {
   explicit Lookup(std::string_view source, std::size_t depth = 0);
 
   /// Null if the input has nothing there.
-  const json::Value* in(const MatchStack& trail) const;
+  const json::Value* in(const MatchStack& stack) const;
 
  private:
   std::size_t levels_ = 0;
@@ -83,7 +83,7 @@ struct PathStep {
   enum class Into { object, array, end_of_array };
 
   /// Nothing if a lookup finds no text or number, or if an index is none.
-  std::optional<std::string> key_in(const MatchStack& trail) const;
+  std::optional<std::string> key_in(const MatchStack& stack) const;
 
   Into into = Into::object;
   KeyTemplate key;  ///< unless it has one of these:

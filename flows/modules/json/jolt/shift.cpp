@@ -20,12 +20,13 @@ struct Body {
   std::vector<Rule> sources;  ///< `@`, `$` and `#`, which match no key
   std::vector<Rule> literals;
   std::vector<Rule> patterns;
-  /// Whether a pattern could match a literal's key. The input's order then holds, and otherwise the spec's.
+  /// Whether a pattern could match a literal key. If so, keys are matched in the input's order, and otherwise in the
+  /// spec's.
   bool has_overlap = false;
 };
 
 struct Rule {
-  enum class Type { key, computed_key, value_at_hand, lookup, matched_key, constant };
+  enum class Type { key, computed_key, current_value, lookup, matched_key, constant };
 
   Type type = Type::key;
   KeyPattern pattern{""};
@@ -40,7 +41,7 @@ Rule compile_key(std::string_view key, std::shared_ptr<const Body> body) {
   using Type = Rule::Type;
   Rule rule{.text = std::string(key), .body = std::move(body)};
   if (key == "@") {
-    rule.type = Type::value_at_hand;
+    rule.type = Type::current_value;
   } else if (key.starts_with('@')) {
     rule.type = Type::lookup;
     rule.lookup.emplace(key);
@@ -62,7 +63,7 @@ Rule compile_key(std::string_view key, std::shared_ptr<const Body> body) {
     rule.pattern = KeyPattern(key);
   }
   if (!rule.body->is_leaf &&
-      (rule.type == Type::value_at_hand || rule.type == Type::matched_key || rule.type == Type::constant)) {
+      (rule.type == Type::current_value || rule.type == Type::matched_key || rule.type == Type::constant)) {
     refuse(key, "it must lead to a path, and not to more keys");
   }
   return rule;
@@ -93,9 +94,9 @@ std::shared_ptr<const Body> compile_body(std::string_view key, const json::Value
     for (const std::string_view alternative : alternatives(member.name)) {
       Rule rule = compile_key(alternative, inner);
       if (rule.type == Rule::Type::key && rule.pattern.is_literal()) {
-        // Of two rules for one name, the later holds.
-        const auto twin = std::ranges::find(body->literals, rule.text, &Rule::text);
-        (twin != body->literals.end() ? *twin : body->literals.emplace_back()) = std::move(rule);
+        // Of two rules for one name, the later one wins.
+        const auto same_name = std::ranges::find(body->literals, rule.text, &Rule::text);
+        (same_name != body->literals.end() ? *same_name : body->literals.emplace_back()) = std::move(rule);
       } else {
         (rule.type <= Rule::Type::computed_key ? body->patterns : body->sources).push_back(std::move(rule));
       }
@@ -116,15 +117,15 @@ class Shift {
 
   json::Value take() { return std::move(output_); }
 
-  void run(const Body& body, const MatchStack& trail) {
+  void run(const Body& body, const MatchStack& stack) {
     work_.visit();
-    for (const DottedPath& path : body.outputs) write(path, trail);
-    for (const Rule& rule : body.sources) run_source(rule, trail);
+    for (const DottedPath& path : body.outputs) write(path, stack);
+    for (const Rule& rule : body.sources) run_source(rule, stack);
     if (body.literals.empty() && body.patterns.empty()) return;
 
-    const json::Value& input = trail.value;
+    const json::Value& input = stack.value;
     const auto match_first = [&](const std::vector<Rule>& rules, std::string_view key, const json::Value& value) {
-      return std::ranges::any_of(rules, [&](const Rule& rule) { return run_if_matching(rule, key, value, trail); });
+      return std::ranges::any_of(rules, [&](const Rule& rule) { return run_if_matching(rule, key, value, stack); });
     };
     const auto match_any = [&](std::string_view key, const json::Value& value) {
       if (!match_first(body.literals, key, value)) match_first(body.patterns, key, value);
@@ -137,7 +138,7 @@ class Shift {
     } else {
       for (const Rule& rule : body.literals) {
         const std::string& key = rule.pattern.literal();
-        if (const json::Value* value = find_keyed(input, key)) run_if_matching(rule, key, *value, trail);
+        if (const json::Value* value = find_keyed(input, key)) run_if_matching(rule, key, *value, stack);
       }
       if (body.patterns.empty()) return;
       each_keyed(input,
@@ -156,7 +157,7 @@ class Shift {
   }
 
   void run_source(const Rule& rule, const MatchStack& outer) {
-    if (rule.type == Rule::Type::value_at_hand) return run(*rule.body, {&outer, outer.value, outer.match});
+    if (rule.type == Rule::Type::current_value) return run(*rule.body, {&outer, outer.value, outer.match});
     if (rule.type == Rule::Type::lookup) {
       const json::Value* found = rule.lookup->in(outer);
       if (found == nullptr) return;
@@ -169,17 +170,17 @@ class Shift {
     write_all(*rule.body, json::Value::string(std::string(match.key)), {&outer, outer.value, match});
   }
 
-  void write_all(const Body& body, const json::Value& value, const MatchStack& trail) {
-    for (const DottedPath& path : body.outputs) write(path, value, trail);
+  void write_all(const Body& body, const json::Value& value, const MatchStack& stack) {
+    for (const DottedPath& path : body.outputs) write(path, value, stack);
   }
 
-  void write(const DottedPath& path, const MatchStack& trail) { write(path, trail.value, trail); }
+  void write(const DottedPath& path, const MatchStack& stack) { write(path, stack.value, stack); }
 
-  void write(const DottedPath& path, const json::Value& value, const MatchStack& trail) {
+  void write(const DottedPath& path, const json::Value& value, const MatchStack& stack) {
     work_.visit();
     keys_.clear();
     for (const PathStep& step : path) {
-      std::optional<std::string> key = step.key_in(trail);
+      std::optional<std::string> key = step.key_in(stack);
       if (!key) return;
       keys_.push_back(std::move(*key));
     }

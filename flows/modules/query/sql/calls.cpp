@@ -138,10 +138,10 @@ Term Translator::function(const std::string& name, Terms arguments) {
   return make(found->sql.empty() ? pattern + ")" : std::string(found->sql), arguments, type);
 }
 
-Term Translator::extract(std::string_view unit, const Term& moment) {
+Term Translator::extract(std::string_view unit, const Term& temporal) {
   const auto* const found = std::ranges::find(units, unit, &Unit::name);
   if (found == units.end()) throw Error("cannot extract {}; {}", unit, suggest(unit, names_of(units)));
-  return apply("extract", {moment, literal(records::Value::string(found->pattern))}, {int64});
+  return apply("extract", {temporal, literal(records::Value::string(found->pattern))}, {int64});
 }
 
 Term Translator::record_path(const std::string& name) {

@@ -1,8 +1,10 @@
 #pragma once
 
-// How values lie in SQLite, which would round a decimal and has no dates or records. Null is null, a boolean is an
-// integer, and a string is text. All else is text too, behind a byte that UTF-8 never has. So SQLite only moves, sorts
-// and groups values, by the collation `by_value`, and they come out as they went in.
+// How the values of records are represented inside SQLite, which would round a decimal and has no dates or records.
+//
+// Null is null, a boolean is an integer, and a string is text. Every other value is text too, prefixed by a byte that
+// never occurs in UTF-8. So SQLite only moves, sorts and groups values, using the collation `by_value`, and they come
+// out unchanged.
 
 #include <string>
 #include <string_view>
@@ -18,7 +20,7 @@ namespace sluice::query_module::sql {
 /// long as the value and `buffer`.
 std::string_view to_cell(const records::Value& value, std::string& buffer);
 
-/// Makes it the result of a function or a column.
+/// Sets the value as the result of an SQLite function or column.
 void set_result(sqlite3_context* context, const records::Value& value, std::string& buffer);
 
 /// Its texts point into the cell.

@@ -148,11 +148,11 @@ sqlite3_stmt* Database::prepare(const std::string& sql, const std::vector<std::s
     const std::string& cell = parameters[index];
     check(sqlite3_bind_text64(statement, index + 1, cell.data(), cell.size(), SQLITE_TRANSIENT, SQLITE_UTF8));
   }
-  const auto mind_limits = [](void* data) {
+  const auto enforce_limits = [](void* data) {
     Database& self = *static_cast<Database*>(data);
     return self.guard([&] { self.spend(steps_between_checks); });
   };
-  sqlite3_progress_handler(handle(), steps_between_checks, mind_limits, this);
+  sqlite3_progress_handler(handle(), steps_between_checks, enforce_limits, this);
   return statement;
 }
 

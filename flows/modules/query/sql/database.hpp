@@ -1,5 +1,7 @@
 #pragma once
 
+// The in-memory SQLite connection in which one query runs, with a limit on its work.
+
 #include <cstdint>
 #include <exception>
 #include <memory>
@@ -16,7 +18,7 @@ struct sqlite3_value;
 
 namespace sluice::query_module::sql {
 
-/// A connection to SQLite with no file, which has the operations and the collation. Not thread-safe.
+/// It has no file, and has Sluice's operations and collation registered. Not thread-safe.
 class Database {
  public:
   /// The work allowed, in steps. A step is one instruction of SQLite's, or one byte that is read, computed or put out.
@@ -29,7 +31,7 @@ class Database {
 
   sqlite3* handle() const { return handle_.get(); }
 
-  /// From then on the connection allows nothing but reading. The statement lasts as long as this does.
+  /// From then on the connection allows nothing but reading. The statement stays valid as long as this does.
   sqlite3_stmt* prepare(const std::string& sql, const std::vector<std::string>& parameters);
 
   /// Moves the statement to its next row, if it has one. Throws Error, or Stopped.
@@ -39,7 +41,7 @@ class Database {
   void spend(std::uint64_t steps);
   std::uint64_t spent() const { return spent_; }
 
-  /// For code that SQLite calls: returns its result code, and keeps what is thrown for step() to throw.
+  /// Wraps code that SQLite calls. Returns an SQLite result code, and keeps any exception for step() to rethrow.
   template <class Call>
   int guard(Call call) noexcept {
     try {

@@ -1,5 +1,7 @@
 #pragma once
 
+// Exact decimal arithmetic for SQL.
+
 #include <cstdint>
 #include <string_view>
 

@@ -43,16 +43,16 @@ records::Value as_boolean(const records::Value& value) {
 }
 
 /// Text is ISO 8601, or has the reader's pattern. Digits are milliseconds only in a number: 20240105 may be a day.
-records::Value as_moment_of(records::Kind kind, const records::Value& value, const records::ValueFormats& formats) {
+records::Value as_temporal_of(records::Kind kind, const records::Value& value, const records::ValueFormats& formats) {
   if (value.is_temporal()) return records::as_temporal(kind, value);
   const std::string_view text = trim(value.text());
   for (const records::Kind written :
        {kind, records::Kind::timestamp, kind == records::Kind::time ? kind : records::Kind::date}) {
-    std::optional<records::Value> moment;
-    if (formats.pattern(written)) moment = formats.parse(written, text);
-    if (!moment && (value.kind() == records::Kind::number || !parse_integer(text)))
-      moment = records::ValueFormats().parse(written, text);
-    if (moment) return records::as_temporal(kind, *moment);
+    std::optional<records::Value> temporal;
+    if (formats.pattern(written)) temporal = formats.parse(written, text);
+    if (!temporal && (value.kind() == records::Kind::number || !parse_integer(text)))
+      temporal = records::ValueFormats().parse(written, text);
+    if (temporal) return records::as_temporal(kind, *temporal);
   }
   refuse(value, kind == records::Kind::time ? "a time" : "a date or a timestamp");
 }
@@ -75,8 +75,8 @@ int compare(const records::Value& one, const records::Value& other, In in) {
   if (one.is_container() || other.is_container()) throw Error("an array, a map or a record cannot be compared");
   if (one.is_temporal() || other.is_temporal()) {
     const records::Kind kind = either(records::Kind::time) ? records::Kind::time : records::Kind::timestamp;
-    const time::Instant a = as_moment_of(kind, one, in.formats).instant();
-    const time::Instant b = as_moment_of(kind, other, in.formats).instant();
+    const time::Instant a = as_temporal_of(kind, one, in.formats).instant();
+    const time::Instant b = as_temporal_of(kind, other, in.formats).instant();
     return static_cast<int>(a > b) - static_cast<int>(a < b);
   }
   if (either(records::Kind::boolean)) return as_boolean(one).text().compare(as_boolean(other).text());
@@ -93,7 +93,7 @@ records::Value plain_number(In in) {
   return survives ? records::Value::number(text) : in[0];
 }
 
-/// Text, which for a boolean is still equal to its other spellings.
+/// Converts to text. A boolean's text still equals its other spellings.
 records::Value label(In in) {
   const records::Value text = as_text(in[0], in.arena);
   return in[0].compared_as() == records::Kind::boolean ? text.with_compared_as(records::Kind::boolean) : text;
@@ -183,9 +183,9 @@ records::Value substring(In in) {
 records::Value extract(In in) {
   static const CompileCache<time::DatePattern> patterns;
   const bool is_time = in[0].kind() == records::Kind::time;
-  const records::Value moment = is_time ? in[0] : as_moment_of(records::Kind::timestamp, in[0], in.formats);
+  const records::Value temporal = is_time ? in[0] : as_temporal_of(records::Kind::timestamp, in[0], in.formats);
   const std::string text =
-      patterns.get(in[1].text()).format(moment.instant(), is_time ? time::TimeZone() : time::TimeZone::local());
+      patterns.get(in[1].text()).format(temporal.instant(), is_time ? time::TimeZone() : time::TimeZone::local());
   return as_number(records::Value::string(in.arena.keep(text)), in.arena);
 }
 
@@ -208,7 +208,7 @@ records::Value cardinality(In in) {
 struct SubjectType {
   explicit SubjectType(std::string_view avro_text) : schema(records::parse_avro_schema(avro_text)) {}
 
-  /// That of the value, or of its elements.
+  /// The type of the value, or of its elements.
   const records::Type* of_records_in(const records::Value& subject) const {
     const records::Type* const type = records::option_for(schema->fields().front().type, subject);
     return type != nullptr && type->kind == records::TypeKind::array ? &type->items.front() : type;
@@ -274,9 +274,9 @@ constexpr auto all = std::to_array<Operation>({
     {"double", [](In in) { return of_real(in, real(in, 0)); }},
     {"boolean", [](In in) { return as_boolean(in[0]); }},
     {"text", [](In in) { return as_text(in[0], in.arena); }},
-    {"date", [](In in) { return as_moment_of(records::Kind::date, in[0], in.formats); }},
-    {"time", [](In in) { return as_moment_of(records::Kind::time, in[0], in.formats); }},
-    {"timestamp", [](In in) { return as_moment_of(records::Kind::timestamp, in[0], in.formats); }},
+    {"date", [](In in) { return as_temporal_of(records::Kind::date, in[0], in.formats); }},
+    {"time", [](In in) { return as_temporal_of(records::Kind::time, in[0], in.formats); }},
+    {"timestamp", [](In in) { return as_temporal_of(records::Kind::timestamp, in[0], in.formats); }},
     {"upper", change_case<expression::upper_case>},
     {"lower", change_case<expression::lower_case>},
     {"substring", substring},

@@ -1,5 +1,7 @@
 #pragma once
 
+// The functions that Sluice registers with SQLite, to use where SQLite's own would change or miscompare a value.
+
 #include <span>
 
 #include <sluice/flows/modules/query/sql/number.hpp>
@@ -15,7 +17,7 @@ struct Operands {
   const records::Value& operator[](std::size_t index) const { return values[index]; }
 };
 
-/// What a translated query calls, as `s_` and the name, wherever SQLite's own way would change or misjudge a value.
+/// A translated query calls it as `s_` followed by the name.
 struct Operation {
   const char* name;
   records::Value (*apply)(const Operands&);  ///< throws Error

@@ -45,7 +45,7 @@ struct Query::Cursor : sqlite3_vtab_cursor {
     return query.database_.guard([&] {
       if (index >= values.size() || values[index] == nullptr) return set_result(context, records::Value(), buffer);
       const records::Type& type = source->schema()->fields()[index].type;
-      // The type tells the tag, but for a choice or a moment. A cell without one is quicker.
+      // The type implies the Avro tag, except for a choice or a temporal value. A cell without a tag is faster.
       const bool needs_tag = type.kind == records::TypeKind::choice || values[index]->is_temporal();
       const records::Value value = needs_tag ? *values[index] : values[index]->with_avro_tag(records::AvroTag::none);
       // In any format, text that spells a number is sorted among the numbers of its column.

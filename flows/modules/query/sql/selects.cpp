@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t max_nesting = 64;
 constexpr std::size_t max_sql_bytes = mebibytes(4).bytes;
 
-/// By its very name, or else in any letter case.
+/// Looks for the exact name first, and then for one in any letter case.
 std::optional<std::size_t> index_of(const std::vector<records::Field>& columns, std::string_view name) {
   auto found = std::ranges::find(columns, name, &records::Field::name);
   if (found != columns.end()) return found - columns.begin();
@@ -60,7 +60,7 @@ Translation Translator::run() {
 }
 
 Relation Translator::query() {
-  const DepthGuard descent(*this);
+  const DepthGuard depth_guard(*this);
   const std::size_t outer_views = views_.size();
   for (bool more = tokens_.accept("WITH"); more; more = tokens_.accept(",")) {
     if (tokens_.is_at("RECURSIVE")) throw Error("WITH RECURSIVE is not supported");
@@ -285,17 +285,18 @@ std::string Translator::order_by(const std::vector<records::Field>& outputs) {
     const std::size_t start = tokens_.position();
     const bool is_name = tokens_.is_at_name();
     const Token& first = tokens_.take();
-    const bool is_lone = tokens_.peek().kind != Token::Kind::symbol
-                             ? !tokens_.is_at_any({"IS", "IN", "NOT", "LIKE", "BETWEEN", "AND", "OR"})
-                             : tokens_.is_at_any({",", ")", ";"});
+    const bool is_single = tokens_.peek().kind != Token::Kind::symbol
+                               ? !tokens_.is_at_any({"IS", "IN", "NOT", "LIKE", "BETWEEN", "AND", "OR"})
+                               : tokens_.is_at_any({",", ")", ";"});
     tokens_.seek(start);
-    if (is_lone && first.is_parameter) tokens_.fail("a column");
+    if (is_single && first.is_parameter) tokens_.fail("a column");
     Term key;
-    if (const auto index = is_lone && is_name ? index_of(outputs, first.text) : std::nullopt) {
+    if (const auto index = is_single && is_name ? index_of(outputs, first.text) : std::nullopt) {
       tokens_.take();
       key.sql = std::to_string(*index + 1);
     } else {
-      key = is_lone && first.kind == Token::Kind::number ? Term{std::to_string(tokens_.count())} : output(expression());
+      key =
+          is_single && first.kind == Token::Kind::number ? Term{std::to_string(tokens_.count())} : output(expression());
     }
     const bool is_descending = !tokens_.accept("ASC") && tokens_.accept("DESC");
     bool has_nulls_first = is_descending;

@@ -10,7 +10,7 @@
 namespace sluice::query_module::sql {
 namespace {
 
-/// SQLite allows a function 127.
+/// SQLite allows a function 127 arguments.
 constexpr std::size_t max_operands = 100;
 constexpr std::uint32_t max_precision = 38;
 
@@ -137,7 +137,7 @@ Term Translator::connective(bool is_and) {
 
 Term Translator::negation() {
   if (!tokens_.accept("NOT")) return predicate();
-  const DepthGuard descent(*this);
+  const DepthGuard depth_guard(*this);
   return make("(NOT {})", {as_condition(negation())}, boolean());
 }
 
@@ -186,7 +186,7 @@ Relation Translator::one_column() {
 }
 
 Term Translator::in_test(const Term& subject) {
-  const DepthGuard descent(*this);
+  const DepthGuard depth_guard(*this);
   tokens_.expect("(");
   if (is_at_query()) {
     const Relation rows = one_column();
@@ -226,7 +226,7 @@ Term Translator::like_test(const Term& subject) {
   return make("({} LIKE {} ESCAPE {})", operands, boolean());
 }
 
-/// A run of additions is one call, since SQLite allows calls little nesting.
+/// Consecutive additions become one call, since SQLite limits how deep calls may nest.
 Term Translator::sum() {
   Terms addends{product()};
   records::Type type = addends.front().type;
@@ -258,7 +258,7 @@ Term Translator::product() {
 }
 
 Term Translator::operand() {
-  const DepthGuard descent(*this);
+  const DepthGuard depth_guard(*this);
   if (tokens_.is_at_any({"-", "+"})) {
     const bool is_minus = tokens_.take().text == "-";
     const Term term = operand();

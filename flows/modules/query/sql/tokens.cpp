@@ -10,7 +10,7 @@
 namespace sluice::query_module::sql {
 namespace {
 
-constexpr auto hole_advice = "; an expression stands for a value, and cannot supply a name or a piece of SQL";
+constexpr auto placeholder_advice = "; an expression stands for a value, and cannot supply a name or a piece of SQL";
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '$' || c >= 0x80; }
@@ -57,7 +57,8 @@ class Lexer {
       } else {
         return;
       }
-      for (auto holes = std::ranges::count(rest_.substr(0, size), placeholder); holes > 0; --holes) next_value();
+      for (auto placeholders = std::ranges::count(rest_.substr(0, size), placeholder); placeholders > 0; --placeholders)
+        next_value();
     }
   }
 
@@ -68,7 +69,7 @@ class Lexer {
     if (equals_ignoring_case(text, "true") || equals_ignoring_case(text, "false"))
       return {Token::Kind::word, text, true};
     throw Error("an expression outside quotes gave {}, which is neither a number nor a boolean{}", quote(text),
-                hole_advice);
+                placeholder_advice);
   }
 
   Token quoted() {
@@ -76,7 +77,7 @@ class Lexer {
     Token token{mark == '\'' ? Token::Kind::string : Token::Kind::name};
     for (std::size_t index = 1; index < rest_.size(); ++index) {
       if (rest_[index] == placeholder) {
-        if (mark != '\'') throw Error("a quoted name holds an expression{}", hole_advice);
+        if (mark != '\'') throw Error("a quoted name holds an expression{}", placeholder_advice);
         token.text += decode_text(next_value(), "UTF-8");
         token.is_parameter = true;
       } else if (rest_[index] != mark) {
@@ -162,7 +163,7 @@ std::int64_t Tokens::count() {
 }
 
 void Tokens::fail(std::string_view expected) const {
-  if (peek().is_parameter) throw Error("expected {} but found an expression{}", expected, hole_advice);
+  if (peek().is_parameter) throw Error("expected {} but found an expression{}", expected, placeholder_advice);
   throw Error("expected {} but found {}", expected, peek().kind == Token::Kind::end ? "the end" : quote(peek().text));
 }
 

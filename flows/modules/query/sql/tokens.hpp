@@ -1,5 +1,7 @@
 #pragma once
 
+// The SQL tokenizer.
+
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -9,7 +11,7 @@
 
 namespace sluice::query_module::sql {
 
-/// Stands in a query for the next of its values.
+/// Marks where an expression stood in a query. Each takes the next of the query's values.
 inline constexpr char placeholder = '\0';
 
 struct Token {
@@ -17,13 +19,13 @@ struct Token {
 
   Kind kind = Kind::end;
   std::string text;
-  bool is_parameter = false;  ///< from a hole, so it is a value and nothing else
+  bool is_parameter = false;  ///< it came from a placeholder, so it can only be a value
 };
 
-/// The tokens of a query, and a place among them. Any call throws Error for what is out of place.
+/// A cursor over the tokens of a query. Any call throws Error for an unexpected token.
 class Tokens {
  public:
-  /// A hole within a string is part of its text. Elsewhere its value must be a number or a boolean.
+  /// A placeholder within a string is part of its text. Elsewhere its value must be a number or a boolean.
   Tokens(std::string_view query, const std::vector<std::string>& values);
 
   const Token& peek(std::size_t ahead = 0) const;

@@ -1,5 +1,7 @@
 #pragma once
 
+// Translates QueryRecord's SQL, which docs/reference/sql.md describes, into SQLite's.
+
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -11,7 +13,7 @@ namespace sluice::query_module::sql {
 
 /// What a query is given besides the records.
 struct Inputs {
-  std::vector<std::string> values;  ///< one for each hole
+  std::vector<std::string> values;  ///< one for each placeholder
   time::Instant now;
   std::int64_t default_precision = 10;  ///< of a DECIMAL that states none
   std::int64_t default_scale = 0;
@@ -25,8 +27,8 @@ struct Translation {
   records::SchemaPtr schema;            ///< of the result
 };
 
-/// From the SQL of docs/reference/sql.md. With a schema of no fields, as when there are no records to infer one from,
-/// every name is a column of nulls. Throws Error.
+/// If the schema has no fields, as when there are no records to infer one from, every name is a column of nulls. Throws
+/// Error.
 Translation translate(std::string_view query, const Inputs& inputs, const records::SchemaPtr& schema);
 
 }  // namespace sluice::query_module::sql

@@ -1,7 +1,7 @@
 #pragma once
 
-// One descent over a query, which writes SQLite's SQL as it goes. selects.cpp has the clauses, terms.cpp the operators,
-// and calls.cpp the functions.
+// The recursive-descent parser behind translate(), which emits SQLite's SQL as it goes. selects.cpp has the clauses,
+// terms.cpp the operators, and calls.cpp the functions.
 
 #include <algorithm>
 #include <map>
@@ -68,7 +68,7 @@ class Translator {
     std::string ungrouped;
   };
 
-  /// Counts the depth of the descent while it lives.
+  /// Counts one level of nesting while it lives.
   class DepthGuard {
    public:
     explicit DepthGuard(Translator& translator);
@@ -118,7 +118,7 @@ class Translator {
   Term aggregate(const std::string& name);
   Term window();
   Term function(const std::string& name, Terms arguments);
-  Term extract(std::string_view unit, const Term& moment);
+  Term extract(std::string_view unit, const Term& temporal);
 
   /// `pattern` has `{}` for each operand.
   Term make(std::string_view pattern, const Terms& operands, records::Type type);

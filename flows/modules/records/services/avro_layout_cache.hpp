@@ -1,5 +1,7 @@
 #pragma once
 
+// Caches compiled Avro schemas, so that the Avro reader and writer do not compile one for each flowfile.
+
 #include <memory>
 #include <string>
 #include <string_view>
@@ -10,7 +12,7 @@
 
 namespace sluice::records_module {
 
-/// The layouts of the schemas that one service meets.
+/// Each service has its own. Safe to use from several threads.
 class LayoutCache {
  public:
   struct Entry {

@@ -15,10 +15,10 @@ constexpr auto csv_file = "CSV File";
 constexpr auto key_property = "Lookup Key Column";
 constexpr auto ignore_duplicates = "Ignore Duplicates";
 
-/// Lets the scanner read a file from outside.
-class OutsideFile final : public ContentFile {
+/// Presents a file outside the data directory as content, so that the scanner can read it.
+class ExternalFile final : public ContentFile {
  public:
-  explicit OutsideFile(std::unique_ptr<File> file) : file_(std::move(file)) {}
+  explicit ExternalFile(std::unique_ptr<File> file) : file_(std::move(file)) {}
 
   std::uint64_t id() const override { return 0; }
   void read(std::uint64_t offset, std::span<char> buffer) const override {
@@ -96,7 +96,7 @@ std::shared_ptr<const LookupTable> CsvLookup::table(Environment& environment) co
     std::unique_ptr<File> file = environment.files().open(path_, OpenMode::read);
     const FileStatus version = file->status();
     if (!table_ || !version.is_same_version(version_)) {
-      table_ = read(Content({std::make_shared<OutsideFile>(std::move(file)), 0, version.size}));
+      table_ = read(Content({std::make_shared<ExternalFile>(std::move(file)), 0, version.size}));
       version_ = version;
     }
   } catch (const Error& error) {

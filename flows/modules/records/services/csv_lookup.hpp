@@ -1,5 +1,7 @@
 #pragma once
 
+// The implementation that SimpleCsvFileLookupService and CSVRecordLookupService share.
+
 #include <mutex>
 #include <string>
 #include <vector>

@@ -91,7 +91,7 @@ class CsvParser final : public ReadAheadCapableParser {
 
   void allow_ragged_rows() override {
     marks_ragged_rows_ = true;
-    // One cell that is ignored is a title, which says nothing of the rows.
+    // An ignored header of one cell is a title, and does not tell how many cells the rows have.
     goes_by_header_ = header_width_ > (rules_.is_ignored ? 1 : 0);
     if (goes_by_header_) width_ = header_width_;
     const auto last = schema_ && width_ == names_.size() && width_ > 0 ? schema_->find(names_.back()) : std::nullopt;
@@ -173,7 +173,7 @@ class CsvParser final : public ReadAheadCapableParser {
     }
   }
 
-  /// For a row that is not of the expected width: its cells without padding, if it is to be given.
+  /// Handles a row with an unexpected number of cells: returns its cells without padding, unless the row is an error.
   Cells fit(Cells all, Record& record) {
     const Cells cells = without_padding(all, width_);
     if (cells.size() == width_ ? is_padded(all) : may_be_short(cells)) {
@@ -189,9 +189,9 @@ class CsvParser final : public ReadAheadCapableParser {
     return all;
   }
 
-  /// A stray separator in a row whose last cell is empty looks like padding, except that other rows lack it. Where
-  /// doubt would fail the whole flowfile, it takes an earlier row to show that the last cell can be empty. Where it
-  /// only sets the row aside, that is assumed unless the schema requires a value there.
+  /// A stray separator in a row whose last cell is empty looks like padding, except that other rows lack it. If a
+  /// suspect row would fail the whole flowfile, the row is suspect only once an earlier row has had an empty last cell.
+  /// If it would only be set aside, it is suspect unless the schema requires a value in the last column.
   bool is_padded(Cells all) {
     if (!may_end_empty_) return true;
     return all.size() <= padded_header_width_ || all.size() <= usual_width();
@@ -234,11 +234,11 @@ class CsvParser final : public ReadAheadCapableParser {
   bool has_begun_ = false;
   std::size_t header_width_ = 0;
   std::size_t padded_header_width_ = 0;
-  std::size_t width_ = 0;  ///< of a sound row
+  std::size_t width_ = 0;  ///< the number of cells in a well-formed row
   std::optional<std::size_t> usual_width_;
   std::uint64_t rows_ = 0;
-  std::size_t fewest_cells_ = max_fields;  ///< of a short row that was given
-  bool may_end_empty_ = false;             ///< a sound row's last cell
+  std::size_t fewest_cells_ = max_fields;  ///< in any short row that was returned
+  bool may_end_empty_ = false;             ///< whether a well-formed row's last cell can be empty
   bool marks_ragged_rows_ = false;
   bool goes_by_header_ = rules_.is_present && !rules_.is_ignored;
 };

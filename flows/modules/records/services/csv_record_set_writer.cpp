@@ -71,8 +71,8 @@ class CsvPrinter final : public RecordPrinter {
       if (index > 0) row += dialect_.separator;
       try {
         print_cell(value_at(index), index == 0, row);
-      } catch (const CoercionError& misfit) {
-        throw CoercionError(fmt::format("/{}", fields[index].name), misfit.problem());
+      } catch (const CoercionError& error) {
+        throw CoercionError(fmt::format("/{}", fields[index].name), error.problem());
       }
     }
     // A reader would take a record of nulls for a blank row.

@@ -21,7 +21,7 @@ class SimpleKeyValueLookupService final : public records::LookupService {
 Spec simple_key_value_lookup_service_spec() {
   return {
       .type = "SimpleKeyValueLookupService",
-      .summary = "A table of texts that is written out in the flow.",
+      .summary = "Looks up strings in a table that the flow file lists.",
       .dynamic_properties = PropertySpec{.name = "a key", .summary = "Its value.", .may_be_empty = true},
       .example = R"({"NO": "Norway", "PE": "Peru"})",
       .provides = records::LookupService::kind,
