@@ -194,15 +194,15 @@ ClusterMessage decode_cluster_message(std::string_view bytes) {
 }
 
 DrainRecord DrainRecord::decode(std::string_view bytes) {
-  DrainRecord testament;
-  if (bytes.empty()) return testament;
+  DrainRecord record;
+  if (bytes.empty()) return record;
   Decoder in(bytes);
   for (std::size_t left = in.count(); left > 0; --left) {
     const MemberId member = in.member();
-    testament.received[member] = in.number();
+    record.received[member] = in.number();
   }
-  for (std::size_t left = in.count(); left > 0; --left) testament.successors.push_back(in.term());
-  return testament;
+  for (std::size_t left = in.count(); left > 0; --left) record.successors.push_back(in.term());
+  return record;
 }
 
 std::string DrainRecord::encode() const {

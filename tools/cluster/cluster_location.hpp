@@ -35,7 +35,7 @@ std::string credentials_path(const std::string& given);
 void check_addresses(const command::ClusterOptions& cluster_options);
 std::string dialled_address(const command::ClusterOptions& cluster_options, std::uint16_t port);
 
-/// For MemberInfo::place. Empty if it cannot be told.
+/// For MemberInfo::directory_lock. Empty if it cannot be told.
 std::string directory_lock_id(const std::string& data_directory);
 
 /// The node's own certificate has been revoked.

@@ -11,8 +11,7 @@
 
 namespace sluice::coordination {
 
-/// Calls block, throw as ZooKeeper's do, and may then be
-/// repeated, also with another session. Not thread-safe.
+/// Calls block, throw as ZooKeeper's do, and may then be repeated, also with another session. Not thread-safe.
 ///
 /// A change takes effect with the write of the StateHead, which checks the term and records the change's number. Small
 /// changes are in the head itself. Larger ones are written ahead of it as a segment, which means nothing until a head

@@ -195,7 +195,7 @@ class TlsConnection::Stream : public std::enable_shared_from_this<Stream> {
   void close_sockets() {
     has_ended_ = true;
     ErrorCode ignored;
-    // A reset drops what is unsent, so that the news of the end does not queue behind it.
+    // A reset drops what is unsent, so that the other end need not read it all to learn of the close.
     if (is_writing_) ignored = socket().set_option(asio::socket_base::linger(true, 0), ignored);
     ignored = socket().close(ignored);
     ignored = local_.close(ignored);

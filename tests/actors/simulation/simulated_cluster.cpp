@@ -112,19 +112,19 @@ void SimulatedCluster::notice() {
   }
 }
 
-void SimulatedCluster::drain(MemberId member, MemberId heir) {
-  view_.members[member].drains_to = heir;
-  if (view_.term.primary == member) elect(heir);
+void SimulatedCluster::drain(MemberId member, MemberId drain_target) {
+  view_.members[member].drains_to = drain_target;
+  if (view_.term.primary == member) elect(drain_target);
 }
 
 bool SimulatedCluster::is_draining() const {
   return std::ranges::any_of(view_.members, [](const auto& it) { return it.second.drains_to && !it.second.departure; });
 }
 
-void SimulatedCluster::forget(MemberId member, MemberId heir) {
+void SimulatedCluster::forget(MemberId member, MemberId drain_target) {
   crash(member);
   notice();
-  view_.members[member].departure = {heir, view_.term};
+  view_.members[member].departure = {drain_target, view_.term};
 }
 
 void SimulatedCluster::inform(MemberId member) {
@@ -132,10 +132,10 @@ void SimulatedCluster::inform(MemberId member) {
   cluster::ClusterNode& node = *engine(member).cluster_node();
   node.set_view(view_);
   view_.term.primary == member ? node.lead(state_) : node.follow();
-  const std::optional<MemberId> heir = view_.members[member].drains_to;
-  if (!heir) return;
-  if (const std::optional<std::string> testament = node.continue_drain().drain_record) {
-    view_.members[member].departure = {*heir, view_.term, *testament};
+  const std::optional<MemberId> drain_target = view_.members[member].drains_to;
+  if (!drain_target) return;
+  if (const std::optional<std::string> drain_record = node.continue_drain().drain_record) {
+    view_.members[member].departure = {*drain_target, view_.term, *drain_record};
     crash(member);
   }
 }
@@ -173,7 +173,7 @@ void SimulatedCluster::steps(std::size_t count) {
   for (; count > 0; --count) step();
 }
 
-/// Returns whether any flowfile or note moved.
+/// Returns whether any flowfile or message moved.
 bool SimulatedCluster::run_out() {
   const auto transactions = [&] {
     std::uint64_t sum = 0;
@@ -237,12 +237,12 @@ std::vector<std::string> SimulatedCluster::leftovers() {
     const store::Store store(nodes_[member]->data(), simulation.environment().files(), store::Store::Access::read_only);
     const auto add = [&](const std::string& what) { found.push_back(fmt::format("n{}: {}", member, what)); };
     for (const recovery::Finding& finding : admin::check_store(store, {}).verification.findings) add(finding.message);
-    for (const auto& [place, total] : store::read_totals(store))
-      add(fmt::format("{} {}", total.load.count, place.where()));
-    store::read_outbox_keys(store,
-                            [&](MemberId to, std::uint64_t) { return add(fmt::format("a note for {}", to)), false; });
+    for (const auto& [queue, total] : store::read_totals(store))
+      add(fmt::format("{} {}", total.load.count, queue.where()));
+    store::read_outbox_keys(
+        store, [&](MemberId to, std::uint64_t) { return add(fmt::format("a message for {}", to)), false; });
     store.scan_keys(store::descendants_prefix, {},
-                    [&](std::string_view) { return add("a count in the census"), false; });
+                    [&](std::string_view) { return add("a count in the descendant tracker"), false; });
   }
   return found;
 }

@@ -42,9 +42,9 @@ class SimulatedCluster {
   void elect(MemberId member);
 
   /// The drain goes on by itself, through crashes too.
-  void drain(MemberId member, MemberId heir);
+  void drain(MemberId member, MemberId drain_target);
   bool is_draining() const;
-  void forget(MemberId member, MemberId heir);
+  void forget(MemberId member, MemberId drain_target);
 
   /// Takes effect on each node that is up, and on the others at their start.
   void load(std::string_view json, const std::vector<MemberId>& members);

@@ -20,7 +20,7 @@ MemberList three_members() {
   return member_list;
 }
 
-TEST(Roster, TiesANameToADirectoryUntilItsMemberLeaves) {
+TEST(MemberList, TiesANameToADirectoryUntilItsMemberLeaves) {
   MemberList member_list = three_members();
   EXPECT_EQ(member_list.admit("b", "disk of b"), 2);
   EXPECT_THAT([&] { member_list.admit("b", "new disk"); }, refused("sluice cluster forget b"));
@@ -32,7 +32,7 @@ TEST(Roster, TiesANameToADirectoryUntilItsMemberLeaves) {
   EXPECT_EQ(MemberList::decode(member_list.encode()).named("b"), 4);
 }
 
-TEST(Roster, DrainsOneMemberAtATimeToOneThatRuns) {
+TEST(MemberList, DrainsOneMemberAtATimeToOneThatRuns) {
   MemberList member_list = three_members();
   EXPECT_THAT([&] { member_list.start_drain(1, {1}); }, refused("last node"));
   member_list.start_drain(1, {1, 3});
@@ -49,7 +49,7 @@ TEST(Roster, DrainsOneMemberAtATimeToOneThatRuns) {
   EXPECT_EQ(member_list.cache_owner, 1);
 }
 
-TEST(Roster, MovesTheTermOffAMemberThatIsForgotten) {
+TEST(MemberList, MovesTheTermOffAMemberThatIsForgotten) {
   MemberList member_list = three_members();
   EXPECT_THAT([&] { member_list.forget(1, {1}); }, refused("is running"));
   member_list.forget(1, {});
@@ -59,7 +59,7 @@ TEST(Roster, MovesTheTermOffAMemberThatIsForgotten) {
   EXPECT_THAT([&] { member_list.forget(3, {}); }, refused("no node would stay"));
 }
 
-TEST(Roster, PassesADrainOnWhenItsHeirIsForgotten) {
+TEST(MemberList, PassesADrainOnWhenItsTargetIsForgotten) {
   MemberList member_list = three_members();
   member_list.start_drain(2, {1, 2, 3});
   member_list.forget(1, {2, 3});

@@ -62,8 +62,8 @@ TEST_F(ClusterState, HasJustWhatWasAnsweredAsKeptThroughRestartsAndExpiry) {
   const auto a = member("a", 1s);
   std::mutex mutex;
   Verdicts results;
-  StateWriter keeper([&] { return a->session(); });
-  keeper.start([&](std::uint64_t number, bool is_stored) {
+  StateWriter writer([&] { return a->session(); });
+  writer.start([&](std::uint64_t number, bool is_stored) {
     const std::lock_guard lock(mutex);
     results[number] = is_stored;
   });
@@ -72,7 +72,7 @@ TEST_F(ClusterState, HasJustWhatWasAnsweredAsKeptThroughRestartsAndExpiry) {
   std::jthread writer([&](std::stop_token stop) {
     for (; !stop.stop_requested(); std::this_thread::sleep_for(10ms)) {
       const std::uint64_t number = ++asked;
-      keeper.store(a->snapshot()->member_list.term, number,
+      writer.store(a->snapshot()->member_list.term, number,
                    {{std::to_string(number), noise(number % 10 == 0 ? 20'000 : 10)}});
     }
   });
@@ -99,7 +99,7 @@ TEST_F(ClusterState, HasJustWhatWasAnsweredAsKeptThroughRestartsAndExpiry) {
   cluster::StateRecords records;
   ASSERT_TRUE(testing::eventually([&] {
     try {
-      records = keeper.read();
+      records = writer.read();
       return true;
     } catch (const Outage&) {
       return false;
