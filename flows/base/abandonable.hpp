@@ -1,5 +1,7 @@
 #pragma once
 
+// Lets the engine stop while a library call that cannot be cancelled is still running.
+
 #include <condition_variable>
 #include <future>
 #include <memory>

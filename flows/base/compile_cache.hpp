@@ -1,5 +1,7 @@
 #pragma once
 
+// A cache for patterns, schemas and the like whose source text is known only when a flowfile arrives.
+
 #include <cstddef>
 #include <map>
 #include <mutex>

@@ -1,5 +1,8 @@
 #pragma once
 
+// The binary encoding of everything that Sluice stores or sends to another node: numbers, texts, times and uuids, one
+// after another with no field names. A change here changes the disk format.
+
 #include <cstdint>
 #include <string>
 #include <string_view>

@@ -14,7 +14,7 @@ void Executor::share(std::size_t count, const std::function<void(std::size_t)>& 
   };
   if (count == 0) return;
   const auto parts = std::make_shared<Parts>(count);
-  // One that comes late finds no part left, and so does not touch `part`.
+  // A thread that starts late finds no part left, and so does not touch `part`.
   const auto work = [parts, count, &part] {
     for (std::size_t index = parts->next++; index < count; index = parts->next++) {
       part(index);
@@ -29,7 +29,7 @@ void Executor::share(std::size_t count, const std::function<void(std::size_t)>& 
 struct Task::State {
   explicit State(std::function<void()> task) : work(std::move(task)) {}
 
-  void take_up() {
+  void run_once() {
     if (is_taken.exchange(true)) return;
     work();
     done.count_down();
@@ -40,8 +40,8 @@ struct Task::State {
   std::latch done{1};
 };
 
-Task::Task(Executor& crew, std::function<void()> work) : state_(std::make_shared<State>(std::move(work))) {
-  crew.call(1, [state = state_] { state->take_up(); });
+Task::Task(Executor& executor, std::function<void()> work) : state_(std::make_shared<State>(std::move(work))) {
+  executor.call(1, [state = state_] { state->run_once(); });
 }
 
 Task::~Task() {
@@ -49,7 +49,7 @@ Task::~Task() {
 }
 
 void Task::finish() {
-  state_->take_up();
+  state_->run_once();
   state_->done.wait();
 }
 

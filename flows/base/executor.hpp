@@ -1,5 +1,7 @@
 #pragma once
 
+// Lets one run of a processor spread its work over the engine's idle threads. Step::executor() supplies the Executor.
+
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -12,7 +14,7 @@ class Executor {
   virtual ~Executor() = default;
 
   /// Calls `part`, which must not throw, once for each number below `count`, here and on idle threads. It waits only
-  /// for parts that another thread has begun, so a busy crew delays nothing.
+  /// for parts that another thread has begun, so a busy executor delays nothing.
   void share(std::size_t count, const std::function<void(std::size_t)>& part);
 
  private:
@@ -22,14 +24,14 @@ class Executor {
   virtual void call(std::size_t most, const std::function<void()>& help) = 0;
 };
 
-/// Work that an idle thread of a crew may do meanwhile. It must not throw.
+/// Work that an idle thread may do in the background. It must not throw.
 class Task {
  public:
-  Task(Executor& crew, std::function<void()> work);
+  Task(Executor& executor, std::function<void()> work);
   Task(const Task&) = delete;
   Task& operator=(const Task&) = delete;
 
-  /// Calls the work off, or waits for it if it has begun.
+  /// Cancels the work, or waits for it if it has begun.
   ~Task();
 
   /// Returns when the work is done, and does it here if no one has begun it.
@@ -39,5 +41,9 @@ class Task {
   struct State;
   std::shared_ptr<State> state_;
 };
+
+/// The names that go with Step::crew(), for plugins that were written for versions 0.3 and 0.4.
+using Crew = Executor;
+using Errand = Task;
 
 }  // namespace sluice

@@ -8,7 +8,7 @@
 
 namespace sluice {
 
-/// Not an Error, so that code which blames the flowfile for any Error lets it through. Step turns it into Stopped.
+/// The engine undoes the call that it interrupts, and turns it into Stopped.
 class Interrupted : public std::exception {
  public:
   const char* what() const noexcept override { return "the engine is stopping"; }

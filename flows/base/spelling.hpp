@@ -1,6 +1,6 @@
 #pragma once
 
-// The parts of messages that speak of what the user wrote.
+// For error messages about what the user wrote: quoting it, and suggesting the name that was probably meant.
 
 #include <optional>
 #include <string>
@@ -14,7 +14,7 @@ using Names = std::vector<std::string_view>;
 /// The text in double quotes, with control characters escaped, and cut short if it is long.
 std::string quote(std::string_view text);
 
-/// The valid name that `name` is probably a slip for.
+/// The valid name that `name` is probably a misspelling of.
 std::optional<std::string_view> misspelling_of(std::string_view name, const Names& valid);
 
 /// What to tell someone who wrote `name`: `did you mean "x"?`, or else the valid names, the nearest first.

@@ -1,5 +1,7 @@
 #pragma once
 
+// UTF-8 text: conversion to and from other character sets, as Java does it, and a few checks and clean-ups.
+
 #include <memory>
 #include <string>
 #include <string_view>

@@ -1,5 +1,7 @@
 #pragma once
 
+// Times, durations and byte sizes, and how users write and read them.
+
 #include <chrono>
 #include <compare>
 #include <cstdint>

@@ -1,5 +1,7 @@
 #pragma once
 
+// The identifier of a flowfile, which is also used for any other 128-bit value, such as a hash in a stored key.
+
 #include <compare>
 #include <cstdint>
 #include <string>

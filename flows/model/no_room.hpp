@@ -1,5 +1,7 @@
 #pragma once
 
+// Back pressure from the disk: what a writer asks for before it writes content, and how it is refused.
+
 #include <cstdint>
 #include <string>
 

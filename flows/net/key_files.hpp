@@ -1,6 +1,7 @@
 #pragma once
 
-// Keys and certificates as users keep them. Each function throws Error, and no message shows a password or a key.
+// Reads keys and certificates from PEM and PKCS12 files. Each function throws Error, and no message shows a password or
+// a key.
 
 #include <string>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// OpenSSL's objects with owners, and their PEM form.
+// Smart pointers for OpenSSL's objects, and the reading and writing of PEM text.
 
 #include <memory>
 #include <string>

@@ -1,5 +1,7 @@
 #pragma once
 
+// How the engine and its processors reach the outside world, so that a test can replace it.
+
 #include <cstdint>
 
 #include <sluice/flows/base/units.hpp>

@@ -1,5 +1,7 @@
 #pragma once
 
+// Files and directories behind an interface, so that tests can inject faults and record the order of syncs.
+
 #include <cstdint>
 #include <memory>
 #include <optional>

@@ -1,5 +1,7 @@
 #pragma once
 
+// The implementation of File on Linux system calls, and two wrappers for code that makes such calls itself.
+
 #include <cerrno>
 #include <optional>
 #include <string>

@@ -8,7 +8,7 @@ namespace sluice {
 namespace {
 
 /// One helper comes at once, and one only when it is told to.
-class UnevenCrew final : public Executor {
+class UnevenExecutor final : public Executor {
  public:
   std::function<void()> latecomer;
 
@@ -21,12 +21,12 @@ class UnevenCrew final : public Executor {
   std::jthread prompt_;
 };
 
-TEST(Crew, DoesEachPartOnceAndWaitsForNoOneWhoHasNotBegun) {
-  UnevenCrew crew;
+TEST(Executor, DoesEachPartOnceAndWaitsForNoOneWhoHasNotBegun) {
+  UnevenExecutor executor;
   for (std::size_t count = 1; count < 200; ++count) {
     std::vector<int> calls(count);
-    crew.share(count, [&](std::size_t index) { ++calls[index]; });
-    crew.latecomer();
+    executor.share(count, [&](std::size_t index) { ++calls[index]; });
+    executor.latecomer();
     ASSERT_EQ(calls, std::vector<int>(count, 1));
   }
 }

@@ -16,33 +16,33 @@ using Conflict = CompletionAction::Conflict;
 
 constexpr std::chrono::seconds time_between_attempts{5};
 
-/// The file is not the one that was fetched any more, so the disposal is given up.
+/// The file is not the one that was fetched any more, so the completion action is given up.
 struct FileChanged : Error {
   using Error::Error;
 };
 
-std::string home_of(const CompletionAction& disposal) { return fs::path(disposal.path).remove_filename(); }
-std::string hidden_path_of(const CompletionAction& disposal) { return home_of(disposal) + claimed_name(disposal.id); }
+std::string home_of(const CompletionAction& action) { return fs::path(action.path).remove_filename(); }
+std::string hidden_path_of(const CompletionAction& action) { return home_of(action) + claimed_name(action.id); }
 
-std::string encode(const CompletionAction& disposal) {
+std::string encode(const CompletionAction& action) {
   Encoder stored;
-  stored.text(disposal.path).text(disposal.directory).number(static_cast<std::uint64_t>(disposal.conflict));
-  stored.uuid(disposal.id).text(disposal.mount_point).time(disposal.keep_until);
-  return stored.number(disposal.version.size).time(disposal.version.modified).take();
+  stored.text(action.path).text(action.directory).number(static_cast<std::uint64_t>(action.conflict));
+  stored.uuid(action.id).text(action.mount_point).time(action.keep_until);
+  return stored.number(action.version.size).time(action.version.modified).take();
 }
 
 CompletionAction decode(const StoredValue& record) {
   Decoder stored(record.bytes);
-  CompletionAction disposal{.path = std::string(stored.text()),
-                            .directory = std::string(stored.text()),
-                            .conflict = static_cast<Conflict>(stored.number()),
-                            .id = stored.uuid()};
-  if (stored.at_end()) return disposal;
-  disposal.mount_point = stored.text();
-  disposal.keep_until = stored.time();
-  disposal.version.size = stored.number();
-  disposal.version.modified = stored.time();
-  return disposal;
+  CompletionAction action{.path = std::string(stored.text()),
+                          .directory = std::string(stored.text()),
+                          .conflict = static_cast<Conflict>(stored.number()),
+                          .id = stored.uuid()};
+  if (stored.at_end()) return action;
+  action.mount_point = stored.text();
+  action.keep_until = stored.time();
+  action.version.size = stored.number();
+  action.version.modified = stored.time();
+  return action;
 }
 
 /// A rename sets `changed`, so a file that someone has moved back does not pass for the one that was fetched.
@@ -53,26 +53,26 @@ std::string key_of(const std::string& path, const FileStatus& version) {
 }
 
 /// Returns false if the name is taken and may not be replaced.
-bool give_name(FileSystem& files, const std::string& from, const CompletionAction& disposal) {
-  const fs::path to = disposal.destination();
-  if (disposal.conflict == Conflict::replace) {
+bool give_name(FileSystem& files, const std::string& from, const CompletionAction& action) {
+  const fs::path to = action.destination();
+  if (action.conflict == Conflict::replace) {
     files.rename(from, to);
     return true;
   }
   if (files.rename_unless_taken(from, to)) return true;
-  const std::string other = fmt::format("{}-{}{}", to.stem().native(), disposal.id.text(), to.extension().native());
-  return disposal.conflict == Conflict::rename && files.rename_unless_taken(from, disposal.directory + other);
+  const std::string other = fmt::format("{}-{}{}", to.stem().native(), action.id.text(), to.extension().native());
+  return action.conflict == Conflict::rename && files.rename_unless_taken(from, action.directory + other);
 }
 
 /// Whether a copy was finished before a crash cut off the removal of the original. A copy gets the original's time.
-bool is_copied_already(FileSystem& files, File& source, const CompletionAction& disposal) {
+bool is_copied_already(FileSystem& files, File& source, const CompletionAction& action) {
   const FileStatus original = source.status();
-  const auto there = files.link_status(disposal.destination());
+  const auto there = files.link_status(action.destination());
   if (!there || there->kind != FileKind::regular || there->size != original.size ||
       there->modified != original.modified) {
     return false;
   }
-  const auto copy = files.open(disposal.destination(), OpenMode::read);
+  const auto copy = files.open(action.destination(), OpenMode::read);
   std::string ours(mebibytes(1).bytes, '\0');
   std::string theirs = ours;
   for (std::uint64_t offset = 0; offset < original.size; offset += ours.size()) {
@@ -81,9 +81,9 @@ bool is_copied_already(FileSystem& files, File& source, const CompletionAction& 
   return true;
 }
 
-bool copy_across(FileSystem& files, File& source, const CompletionAction& disposal) {
-  if (is_copied_already(files, source, disposal)) return true;
-  const std::string unfinished = disposal.directory + unfinished_name(disposal.id);
+bool copy_across(FileSystem& files, File& source, const CompletionAction& action) {
+  if (is_copied_already(files, source, action)) return true;
+  const std::string unfinished = action.directory + unfinished_name(action.id);
   files.remove(unfinished);
   try {
     const FileStatus status = source.status();
@@ -95,8 +95,8 @@ bool copy_across(FileSystem& files, File& source, const CompletionAction& dispos
     copy->set_modified(status.modified);
     copy->set_permissions(status.permissions & 0777U);
     copy->sync();
-    if (!source.status().is_same_version(status)) throw FileChanged("{} changed as it was being moved", disposal.path);
-    if (give_name(files, unfinished, disposal)) return true;
+    if (!source.status().is_same_version(status)) throw FileChanged("{} changed as it was being moved", action.path);
+    if (give_name(files, unfinished, action)) return true;
   } catch (const Exception&) {
     files.remove(unfinished);
     throw;
@@ -106,78 +106,78 @@ bool copy_across(FileSystem& files, File& source, const CompletionAction& dispos
 }
 
 /// Returns whether the file is still under its old name. `must_copy` sees to that.
-bool move(FileSystem& files, File& file, const CompletionAction& disposal, bool must_copy) {
+bool move(FileSystem& files, File& file, const CompletionAction& action, bool must_copy) {
   bool is_there = false;
   try {
-    if (!must_copy) is_there = give_name(files, disposal.path, disposal);
+    if (!must_copy) is_there = give_name(files, action.path, action);
   } catch (const FileError& error) {
     if (error.code() != EXDEV) throw;
     must_copy = true;
   }
-  if (must_copy) is_there = copy_across(files, file, disposal);
-  if (!is_there && disposal.conflict != Conflict::keep_existing) {
-    throw Error("{} has appeared since it was fetched; remove that, or the file itself", disposal.destination());
+  if (must_copy) is_there = copy_across(files, file, action);
+  if (!is_there && action.conflict != Conflict::keep_existing) {
+    throw Error("{} has appeared since it was fetched; remove that, or the file itself", action.destination());
   }
-  files.sync_directory(disposal.directory);
+  files.sync_directory(action.directory);
   return must_copy || !is_there;
 }
 
 /// For a file that is being kept under its hidden name. Returns whether it is gone.
-bool watch(FileSystem& files, const CompletionAction& disposal, bool is_due) {
-  const std::string hidden = hidden_path_of(disposal);
+bool watch(FileSystem& files, const CompletionAction& action, bool is_due) {
+  const std::string hidden = hidden_path_of(action);
   const FileStatus status = files.open(hidden, OpenMode::read)->status();
-  if (status.size != disposal.version.size || status.modified != disposal.version.modified) {
-    give_name(files, hidden, {.path = disposal.path, .directory = home_of(disposal), .id = disposal.id});
-    files.sync_directory(home_of(disposal));
+  if (status.size != action.version.size || status.modified != action.version.modified) {
+    give_name(files, hidden, {.path = action.path, .directory = home_of(action), .id = action.id});
+    files.sync_directory(home_of(action));
     throw FileChanged(
         "{} changed after it was fetched, so its flowfile lacks a part. It is back in its directory, to be listed and "
         "fetched again; if its writer pauses, raise Quiet Period",
-        disposal.path);
+        action.path);
   }
   if (!is_due) return false;
   files.remove(hidden);
-  files.sync_directory(home_of(disposal));
+  files.sync_directory(home_of(action));
   return true;
 }
 
 /// Returns whether all is done.
-bool carry_out(Environment& environment, const std::string& key, const CompletionAction& disposal, bool may_be_done) {
+bool carry_out(Environment& environment, const std::string& key, const CompletionAction& action, bool may_be_done) {
   FileSystem& files = environment.files();
-  const bool is_due = environment.time_of_day() >= disposal.keep_until;
-  if (disposal.keep_until != TimePoint{} && files.link_status(hidden_path_of(disposal)))
-    return watch(files, disposal, is_due);
-  if (!files.status(disposal.path)) {
-    const auto problem = disposal.mount_point.empty() ? std::nullopt : unmounted(disposal.mount_point, disposal.path);
+  const bool is_due = environment.time_of_day() >= action.keep_until;
+  if (action.keep_until != TimePoint{} && files.link_status(hidden_path_of(action)))
+    return watch(files, action, is_due);
+  if (!files.status(action.path)) {
+    const auto problem = action.mount_point.empty() ? std::nullopt : unmounted(action.mount_point, action.path);
     if (problem) throw Error(*problem);
     return true;
   }
-  const auto file = files.open(disposal.path, OpenMode::read);
+  const auto file = files.open(action.path, OpenMode::read);
   const bool is_open = file->writers() == Writers::some;
   const FileStatus status = file->status();
-  if (key_of(disposal.path, status) != key) {
+  if (key_of(action.path, status) != key) {
     if (may_be_done) return true;
-    throw FileChanged("{} stays where it is, as it has changed since it was fetched", disposal.path);
+    throw FileChanged("{} stays where it is, as it has changed since it was fetched", action.path);
   }
   if (is_open) throw Error("a process has it open for writing");
 
-  if (disposal.directory.empty() || move(files, *file, disposal, !is_due)) {
-    is_due ? files.remove(disposal.path) : files.rename(disposal.path, hidden_path_of(disposal));
+  if (action.directory.empty() || move(files, *file, action, !is_due)) {
+    is_due ? files.remove(action.path) : files.rename(action.path, hidden_path_of(action));
   }
-  files.sync_directory(home_of(disposal));
+  files.sync_directory(home_of(action));
   return is_due;
 }
 
 }  // namespace
 
 PendingCompletions::Progress PendingCompletions::attempt(Environment& environment, const std::string& key,
-                                                         const CompletionAction& disposal, bool may_be_done) {
+                                                         const CompletionAction& action, bool may_be_done) {
   try {
-    return {carry_out(environment, key, disposal, may_be_done)};
+    return {carry_out(environment, key, action, may_be_done)};
   } catch (const FileChanged& error) {
     return {true, error.what()};
   } catch (const Exception& error) {
-    return {false, fmt::format("{} has been fetched, and cannot be {} yet: {}", disposal.path,
-                               disposal.directory.empty() ? "deleted" : "moved", error.what())};
+    return {false, fmt::format("{} has been fetched, and cannot be {} yet: {}", action.path,
+                               action.directory.empty() ? "deleted" : "moved", error.what())};
   }
 }
 
@@ -221,11 +221,11 @@ bool PendingCompletions::is_due(Step& step, const std::string& path, const FileS
   return step.state().get(key_of(path, version)).has_value();
 }
 
-void PendingCompletions::add(Step& step, const CompletionAction& disposal) {
-  const std::string key = key_of(disposal.path, disposal.version);
-  step.state().put(key, {encode(disposal)});
-  step.after_commit([this, &environment = step.environment(), key, disposal] {
-    unconcluded_.insert_or_assign(key, attempt(environment, key, disposal, false));
+void PendingCompletions::add(Step& step, const CompletionAction& action) {
+  const std::string key = key_of(action.path, action.version);
+  step.state().put(key, {encode(action)});
+  step.after_commit([this, &environment = step.environment(), key, action] {
+    unconcluded_.insert_or_assign(key, attempt(environment, key, action, false));
   });
 }
 

@@ -1,5 +1,8 @@
 #pragma once
 
+// FetchFile's `Completion Strategy`: moving or deleting a file after its content has been committed, reliably through
+// crashes.
+
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -9,7 +12,7 @@
 
 namespace sluice::files_module {
 
-/// What is to become of a file once its content is committed.
+/// How a file is to be moved or deleted once its content is committed.
 struct CompletionAction {
   /// The numbers are stored.
   enum class Conflict : std::uint8_t { rename = 0, replace = 1, keep_existing = 2, fail = 3 };
@@ -27,8 +30,9 @@ struct CompletionAction {
   std::string destination() const { return directory + path.substr(path.rfind('/') + 1); }
 };
 
-/// The disposals that one sink of one task owes. Each is stored with its flowfile's commit and carried out after it, so
-/// one that a crash has cut off is still known. A file that has changed since it was read is left alone.
+/// The completion actions that one FetchFile has yet to carry out. Not thread-safe. Each is stored with its flowfile's
+/// commit and carried out after it, so one that a crash has cut off is still known. A file that has changed since it
+/// was read is left alone.
 class PendingCompletions {
  public:
   /// For Sink::tend(). Carries out those that an earlier start left open or that have failed, reports what goes
@@ -38,7 +42,7 @@ class PendingCompletions {
   /// Whether the file is as good as gone.
   static bool is_due(Step& step, const std::string& path, const FileStatus& version);
 
-  void add(Step& step, const CompletionAction& disposal);
+  void add(Step& step, const CompletionAction& action);
 
  private:
   /// What came of one attempt.
@@ -47,7 +51,7 @@ class PendingCompletions {
     std::string problem;
   };
 
-  static Progress attempt(Environment& environment, const std::string& key, const CompletionAction& disposal,
+  static Progress attempt(Environment& environment, const std::string& key, const CompletionAction& action,
                           bool may_be_done);
   void conclude(Step& step, const std::string& key, const Progress& progress);
 

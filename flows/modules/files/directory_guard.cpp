@@ -37,7 +37,7 @@ void DirectoryGuard::load(Step& step) {
 }
 
 /// Whether the directory lies within the same mount as the old one, and that is no longer beside it.
-bool DirectoryGuard::is_made_anew(FileSystem& files) const {
+bool DirectoryGuard::is_recreated(FileSystem& files) const {
   const std::filesystem::path real = real_path(directory_);
   if (!known_ || real == known_->mount_point || mount_point_of(real) != known_->mount_point) return false;
   return std::ranges::none_of(files.entries(real.parent_path()), [&](const DirectoryEntry& entry) {
@@ -45,13 +45,13 @@ bool DirectoryGuard::is_made_anew(FileSystem& files) const {
   });
 }
 
-std::optional<std::string> DirectoryGuard::judge(Step& step, AtStake at_stake) {
+std::optional<std::string> DirectoryGuard::find_problem(Step& step, StateAtRisk state_at_risk) {
   if (!std::exchange(is_loaded_, true)) load(step);
   const auto identity = identity_of(directory_);
   if (known_ && known_->identity == identity) return std::nullopt;
 
   FileSystem& files = step.environment().files();
-  const bool holds_claims = at_stake == AtStake::claims;
+  const bool holds_claims = state_at_risk == StateAtRisk::claims;
   if (!known_) {
     MountGuard().require(directory_);
   } else if (auto problem = unmounted(known_->mount_point, directory_)) {
@@ -60,7 +60,7 @@ std::optional<std::string> DirectoryGuard::judge(Step& step, AtStake at_stake) {
     return printable(fmt::format("{} is gone; restore the input directory, and the flow will go on", directory_));
   } else if (!is_accepted(directory_) && !is_accepted(known_->mount_point) &&
              (holds_claims ||
-              (files.entries(directory_).empty() && (at_stake != AtStake::nothing || !is_made_anew(files))))) {
+              (files.entries(directory_).empty() && (state_at_risk != StateAtRisk::nothing || !is_recreated(files))))) {
     return printable(fmt::format(
         "{0} is not the directory that it was, and {1}; restore the old one, or to go on with this one, {2}create the "
         "file {0}{3}",
@@ -77,16 +77,16 @@ std::optional<std::string> DirectoryGuard::judge(Step& step, AtStake at_stake) {
   return std::nullopt;
 }
 
-std::optional<std::string> DirectoryGuard::problem(Step& step, AtStake at_stake) {
+std::optional<std::string> DirectoryGuard::problem(Step& step, StateAtRisk state_at_risk) {
   try {
-    return judge(step, at_stake);
+    return find_problem(step, state_at_risk);
   } catch (const FileError& error) {
     return printable(fmt::format("{}; restore the input directory, and the flow will go on", error.what()));
   }
 }
 
-void DirectoryGuard::require(Step& step, AtStake at_stake) {
-  if (const auto found = problem(step, at_stake)) throw Outage(*found);
+void DirectoryGuard::require(Step& step, StateAtRisk state_at_risk) {
+  if (const auto found = problem(step, state_at_risk)) throw Outage(*found);
 }
 
 void DirectoryGuard::note_mounts(Step& step, const std::vector<std::string>& subdirectories) {

@@ -27,10 +27,11 @@ constexpr auto denied_level = "Log level when permission denied";
 /// Indexed by CompletionAction::Conflict.
 std::vector<Choice> conflict_choices() { return {{"Rename"}, {"Replace File"}, {"Keep Existing"}, {"Fail"}}; }
 
-/// The way out for files that cannot be had for one reason.
-class Exit {
+/// The relationship and log level for files that cannot be read for one reason.
+class FailureRoute {
  public:
-  Exit(Setup& setup, const char* relationship, const char* level) : relationship_(setup.relationship(relationship)) {
+  FailureRoute(Setup& setup, const char* relationship, const char* level)
+      : relationship_(setup.relationship(relationship)) {
     const std::string name = setup.text(level);
     if (name != "NONE") level_ = name == "FATAL" ? LogLevel::error : parse_log_level(name);
   }
@@ -51,7 +52,7 @@ class FetchFile final : public StubbableSink {
       : path_(setup.expression(file_to_fetch)),
         stated_source_(stated_directory(path_)),
         follows_links_(setup.boolean(follow_links)),
-        disposes_(setup.text(completion) != "None"),
+        has_completion_(setup.text(completion) != "None"),
         success_(setup.relationship("success")),
         missing_(setup, "not.found", missing_level),
         denied_(setup, "permission.denied", denied_level),
@@ -74,7 +75,7 @@ class FetchFile final : public StubbableSink {
   void restore_checkpoint(std::string_view checkpoint) const override { mounts_.recall(checkpoint); }
   std::optional<std::string> changed_checkpoint() const override { return mounts_.changed_record(); }
 
-  bool keeps_state() const override { return disposes_; }
+  bool keeps_state() const override { return has_completion_; }
   bool needs_tending() const override { return keeps_state(); }
 
   std::optional<TimePoint> tend(Step& step) const override {
@@ -83,19 +84,19 @@ class FetchFile final : public StubbableSink {
       next_round_ = now + std::chrono::minutes(1);
       readiness_.begin_round();
     }
-    return disposals_.tend(step);
+    return completions_.tend(step);
   }
 
  private:
-  struct Unfit : Error {
+  struct UnusableFile : Error {
     using Error::Error;
   };
 
   static std::string path_from(const Expression& property, const char* name, const FlowFile& flowfile) {
     const std::string path = property.text(flowfile);
-    if (path.empty()) throw Unfit("{}, {}, is empty", name, quote(property.source()));
+    if (path.empty()) throw UnusableFile("{}, {}, is empty", name, quote(property.source()));
     if (has_dot_dot_from_attribute(property, path)) {
-      throw Unfit("an attribute put \"..\" into {}; only the flow itself may lead upward", quote(path));
+      throw UnusableFile("an attribute put \"..\" into {}; only the flow itself may lead upward", quote(path));
     }
     return path;
   }
@@ -117,7 +118,7 @@ class FetchFile final : public StubbableSink {
     if (follows_links_ || path_.constant()) return;
     const std::string directory = source_directory(flowfile, path);
     if (is_inside(files, directory, path, opened)) return;
-    if (!path_inside(files, directory, path)) throw Unfit(leads_outside(directory, path));
+    if (!path_inside(files, directory, path)) throw UnusableFile(leads_outside(directory, path));
     throw Error("{} was replaced as it was being opened", path);
   }
 
@@ -125,7 +126,7 @@ class FetchFile final : public StubbableSink {
   static Relationship wait_for(const std::string& path, const FileReadiness::Verdict& verdict, Step& step) {
     using Kind = FileReadiness::Verdict::Kind;
     if (verdict.kind == Kind::abandoned || (verdict.kind == Kind::being_written && step.single_pass())) {
-      throw Unfit("{} is open for writing or still changing; fetch it when it is complete", path);
+      throw UnusableFile("{} is open for writing or still changing; fetch it when it is complete", path);
     }
     return step.postpone(step.environment().now() + std::max<Duration>(verdict.wait, std::chrono::seconds(1)));
   }
@@ -134,7 +135,7 @@ class FetchFile final : public StubbableSink {
   Relationship try_fetch(FlowFile& flowfile, Step& step, const TestDirectory* test_directory) const {
     try {
       return fetch(flowfile, step, test_directory);
-    } catch (const Unfit& error) {
+    } catch (const UnusableFile& error) {
       return step.fail(printable(error.what()));
     } catch (const FileError& error) {
       // One file with a bad block must not hold up the others.
@@ -151,10 +152,10 @@ class FetchFile final : public StubbableSink {
     std::unique_ptr<File> file;
     std::string mount_point;
     try {
-      // Merely opening a device may set something off.
+      // Merely opening a device may have side effects.
       const std::optional<FileStatus> status = files.status(path);
       mount_point = mounts_.require(absolute.parent_path());
-      if (status && status->kind != FileKind::regular) throw Unfit("{} is not a regular file", path);
+      if (status && status->kind != FileKind::regular) throw UnusableFile("{} is not a regular file", path);
       file = files.open(path, OpenMode::read);
     } catch (const FileError& error) {
       if (error.code() == ENOENT || error.code() == ENOTDIR) return missing_.take(step, error.what());
@@ -164,27 +165,27 @@ class FetchFile final : public StubbableSink {
 
     const FileStatus version = file->status();
     require_inside(flowfile, given, version, files);
-    if (disposes_ && PendingCompletions::is_due(step, path, version)) {
+    if (has_completion_ && PendingCompletions::is_due(step, path, version)) {
       return missing_.take(step, fmt::format("{} has just been fetched for another flowfile", path));
     }
-    std::optional<CompletionAction> disposal =
-        disposes_ ? plan(flowfile, path, version, files, test_directory) : std::nullopt;
-    if (disposal) {
+    std::optional<CompletionAction> action =
+        has_completion_ ? plan(flowfile, path, version, files, test_directory) : std::nullopt;
+    if (action) {
       const FileReadiness::Verdict verdict = readiness_.check(step, path, *file, version);
       if (verdict.kind != FileReadiness::Verdict::Kind::ready) return wait_for(path, verdict, step);
-      disposal->mount_point = mount_point;
-      if (verdict.writers_unseen) disposal->keep_until = readiness_.keep_until(step, version);
+      action->mount_point = mount_point;
+      if (verdict.writers_unseen) action->keep_until = readiness_.keep_until(step, version);
     }
     const Content content = step.content().copy(*file, step.stop_token());
     // A log that has only grown is fetched as it was.
     const FileStatus after = file->status();
-    if (disposal && !after.is_same_version(version))
+    if (action && !after.is_same_version(version))
       return wait_for(path, {FileReadiness::Verdict::Kind::being_written}, step);
     if (after.size <= version.size && !after.is_same_version(version)) {
       throw Error("{} was shortened or rewritten as it was being read", path);
     }
     flowfile.set_content(content);
-    if (disposal) disposals_.add(step, *disposal);
+    if (action) completions_.add(step, *action);
     return success_;
   }
 
@@ -193,44 +194,45 @@ class FetchFile final : public StubbableSink {
                                        FileSystem& files, const TestDirectory* test_directory) const {
     const std::string home = fs::path(path).parent_path();
     if (test_directory != nullptr && !test_directory->contains(home)) return std::nullopt;
-    if (!files.may_change(home)) throw Unfit("cannot remove files from {}; allow it, or change {}", home, completion);
-    CompletionAction disposal{.path = path, .version = version, .conflict = conflict_, .id = flowfile.uuid()};
-    if (!directory_) return disposal;
+    if (!files.may_change(home))
+      throw UnusableFile("cannot remove files from {}; allow it, or change {}", home, completion);
+    CompletionAction action{.path = path, .version = version, .conflict = conflict_, .id = flowfile.uuid()};
+    if (!directory_) return action;
 
     const std::string given = path_from(*directory_, destination, flowfile);
     if (!follows_links_ && stated_destination_ && !path_inside(files, *stated_destination_, given)) {
-      throw Unfit(leads_outside(*stated_destination_, given));
+      throw UnusableFile(leads_outside(*stated_destination_, given));
     }
-    disposal.directory = fs::absolute(given) / "";
-    if (test_directory != nullptr && !test_directory->contains(disposal.directory)) return std::nullopt;
-    mounts_.require(disposal.directory);
-    files.make_directories(disposal.directory);
-    if (files.status(home).value_or(FileStatus{}).is_same_file(files.status(disposal.directory).value_or(version))) {
+    action.directory = fs::absolute(given) / "";
+    if (test_directory != nullptr && !test_directory->contains(action.directory)) return std::nullopt;
+    mounts_.require(action.directory);
+    files.make_directories(action.directory);
+    if (files.status(home).value_or(FileStatus{}).is_same_file(files.status(action.directory).value_or(version))) {
       return std::nullopt;
     }
-    if (!files.may_change(disposal.directory)) throw Unfit("cannot move files to {}", disposal.directory);
-    if (conflict_ == CompletionAction::Conflict::fail && files.link_status(disposal.destination())) {
-      throw Unfit("{} exists; remove it, or change {}", disposal.destination(), on_conflict);
+    if (!files.may_change(action.directory)) throw UnusableFile("cannot move files to {}", action.directory);
+    if (conflict_ == CompletionAction::Conflict::fail && files.link_status(action.destination())) {
+      throw UnusableFile("{} exists; remove it, or change {}", action.destination(), on_conflict);
     }
-    return disposal;
+    return action;
   }
 
   Expression path_;
   std::optional<std::string> stated_source_;
   bool follows_links_;
-  bool disposes_;
+  bool has_completion_;
   std::optional<Expression> directory_;
   std::optional<std::string> stated_destination_;
   CompletionAction::Conflict conflict_;
   Relationship success_;
-  Exit missing_;
-  Exit denied_;
+  FailureRoute missing_;
+  FailureRoute denied_;
   mutable MountGuard mounts_;
 
-  // Only for one that disposes of files, and so has one task.
+  // Used only if it moves or deletes files, in which case it has one task.
   mutable FileReadiness readiness_;
   mutable TimePoint next_round_;
-  mutable PendingCompletions disposals_;
+  mutable PendingCompletions completions_;
 };
 
 PropertySpec level_property(std::string name, std::string summary) {

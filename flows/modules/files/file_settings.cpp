@@ -11,10 +11,10 @@ constexpr std::string_view not_a_time = "is not a time such as 2024-03-01T14:30:
 constexpr std::string_view not_permissions = "is not a set of permissions such as rw-r--r-- or 644";
 
 template <class Parse>
-auto parsed(const std::string& text, Parse parse, std::string_view complaint) -> decltype(parse(text)) {
+auto parsed(const std::string& text, Parse parse, std::string_view problem_text) -> decltype(parse(text)) {
   if (trim(text).empty()) return std::nullopt;
   const auto value = parse(std::string(trim(text)));
-  if (!value) throw BadFileSetting("{} {}", quote(text), complaint);
+  if (!value) throw BadFileSetting("{} {}", quote(text), problem_text);
   return value;
 }
 

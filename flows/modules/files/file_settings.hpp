@@ -1,5 +1,7 @@
 #pragma once
 
+// The modification time, permissions and owner that PutFile gives to the files that it writes.
+
 #include <cstdint>
 #include <optional>
 #include <string>

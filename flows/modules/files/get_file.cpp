@@ -1,4 +1,4 @@
-// GetFile goes round three polls for each batch: claim(), take() and release(). file_claims.hpp says why that is safe.
+// GetFile takes three polls for each batch: claim(), take() and release(). file_claims.hpp says why that is safe.
 
 #include <algorithm>
 
@@ -22,17 +22,17 @@ FileDescriber new_describer() { return FileDescriber("/"); }
 class GetFile final : public Source {
  public:
   explicit GetFile(Setup& setup)
-      : intake_(setup, selection_of(setup, !setup.boolean("Keep Source File"))),
+      : ready_files_(setup, selection_of(setup, !setup.boolean("Keep Source File"))),
         batch_size_(static_cast<std::size_t>(setup.integer("Batch Size"))),
         polling_interval_(setup.duration("Polling Interval")),
         success_(setup.relationship("success")) {}
 
   void check(Environment& environment) const override {
-    check_input_directory(intake_.selection().directory, environment);
+    check_input_directory(ready_files_.selection().directory, environment);
   }
 
   bool keeps_state() const override { return true; }
-  bool consumes() const override { return intake_.selection().to_remove; }
+  bool consumes() const override { return ready_files_.selection().to_remove; }
 
   Next poll(Step& step) override {
     switch (std::exchange(stage_, Stage::claiming)) {
@@ -63,10 +63,11 @@ class GetFile final : public Source {
     const std::size_t limit = std::min(left_in_turn_, step.room());
     bool stored = false;
     for (std::uint64_t bytes = 0; batch_.size() < limit && bytes < max_batch_bytes;) {
-      auto next = intake_.next(step);
+      auto next = ready_files_.next(step);
       if (!next) break;
       const bool hidden = !next->hidden_name.empty();
-      if (!hidden && intake_.selection().to_remove) next->hidden_name = claimed_name(step.environment().random_uuid());
+      if (!hidden && ready_files_.selection().to_remove)
+        next->hidden_name = claimed_name(step.environment().random_uuid());
       if (!next->hidden_name.empty()) claims_.store(step, *next);
       stored = stored || !next->hidden_name.empty();
       bytes += next->version.size;
@@ -113,7 +114,7 @@ class GetFile final : public Source {
         if (!stays_in_place(batch)) throw;
         return batch_.assign(pick, batch.end());
       } catch (const FileError& error) {
-        intake_.set_aside(step, pick->claim.file, error);
+        ready_files_.set_aside(step, pick->claim.file, error);
       }
     }
   }
@@ -124,7 +125,7 @@ class GetFile final : public Source {
     FileClaim claim = pick.claim;
     const bool keep = claim.hidden_name.empty();
     if (!keep && !pick.hidden && !claims_.hide(step, claim)) {
-      if (files.status(claim.file.path())) intake_.leave_for_later(step, claim.file);
+      if (files.status(claim.file.path())) ready_files_.leave_for_later(step, claim.file);
       return;
     }
 
@@ -133,18 +134,18 @@ class GetFile final : public Source {
     const auto is_at_rest = [&] {
       return file->writers() != Writers::some && file->status().is_same_version(claim.version);
     };
-    if (!is_at_rest()) return intake_.leave_for_later(step, claim.file);
+    if (!is_at_rest()) return ready_files_.leave_for_later(step, claim.file);
     // A link's target keeps its name, so anyone may change it later. So may a writer that cannot be seen.
     const bool ours = !keep && step.environment().time_of_day() >= claim.keep_until &&
                       files.link_status(path).value_or(FileStatus{}).is_same_file(claim.version);
     const Content content =
         ours ? step.content().adopt(path, *file, step.stop_token()) : step.content().copy(*file, step.stop_token());
-    if (!is_at_rest()) return intake_.leave_for_later(step, claim.file);
+    if (!is_at_rest()) return ready_files_.leave_for_later(step, claim.file);
 
     send(step, claim, content);
     claim.taken = true;
     if (!keep) claims_.store(step, claim);
-    pace_.note_input();
+    backoff_.note_input();
   }
 
   void send(Step& step, const FileClaim& claim, const Content& content) {
@@ -156,29 +157,29 @@ class GetFile final : public Source {
   }
 
   Next release(Step& step) {
-    claims_.settle_recent(step, intake_.guard(), intake_.problems());
+    claims_.settle_recent(step, ready_files_.guard(), ready_files_.problems());
     return go_on(step);
   }
 
   void begin_round(Step& step) {
     listed_at_ = step.environment().now();
-    intake_.refill(step, claims_);
-    pace_.note_listing(step.environment().now() - listed_at_);
+    ready_files_.refill(step, claims_);
+    backoff_.note_listing(step.environment().now() - listed_at_);
     describer_.forget_accounts();
     in_round_ = true;
   }
 
   Next go_on(Step& step) {
-    if (!intake_.empty()) return {left_in_turn_ > 0 ? When::continuing : When::next_turn};
-    if (const auto wait = intake_.end_round(step)) return {When::continuing, *wait};
+    if (!ready_files_.empty()) return {left_in_turn_ > 0 ? When::continuing : When::next_turn};
+    if (const auto wait = ready_files_.end_round(step)) return {When::continuing, *wait};
 
     in_round_ = false;
     left_in_turn_ = 0;
     const Duration since_listing = std::max(step.environment().now() - listed_at_, Duration::zero());
-    return {When::drained, std::max(pace_.next_delay(), polling_interval_ - since_listing)};
+    return {When::drained, std::max(backoff_.next_delay(), polling_interval_ - since_listing)};
   }
 
-  ReadyFileQueue intake_;
+  ReadyFileQueue ready_files_;
   std::size_t batch_size_;
   Duration polling_interval_;
   Relationship success_;
@@ -190,7 +191,7 @@ class GetFile final : public Source {
 
   bool in_round_ = false;
   TimePoint listed_at_;
-  PollingBackoff pace_;
+  PollingBackoff backoff_;
   FileDescriber describer_ = new_describer();
 };
 

@@ -34,7 +34,7 @@ FileSelection timed_selection(Setup& setup) {
 class ListFile final : public Source {
  public:
   explicit ListFile(Setup& setup)
-      : intake_(setup, timed_selection(setup)),
+      : ready_files_(setup, timed_selection(setup)),
         remembers_(setup.text(strategy) != "none"),
         is_local_(setup.text("Input Directory Location") == "Local"),
         describes_(setup.boolean("Include File Attributes")),
@@ -53,7 +53,7 @@ class ListFile final : public Source {
   }
 
   void check(Environment& environment) const override {
-    check_input_directory(intake_.selection().directory, environment);
+    check_input_directory(ready_files_.selection().directory, environment);
   }
 
   bool keeps_state() const override { return true; }
@@ -61,14 +61,14 @@ class ListFile final : public Source {
   Next poll(Step& step) override {
     if (!std::exchange(in_round_, true)) begin_round(step);
     while (step.room() > 0) {
-      const std::optional<FileClaim> ready = intake_.next(step);
+      const std::optional<FileClaim> ready = ready_files_.next(step);
       if (!ready) break;
       send(step, *ready);
     }
-    if (!intake_.empty()) return {When::continuing};
-    if (const auto wait = intake_.end_round(step)) return {When::continuing, *wait};
+    if (!ready_files_.empty()) return {When::continuing};
+    if (const auto wait = ready_files_.end_round(step)) return {When::continuing, *wait};
     in_round_ = false;
-    return {When::drained, pace_.next_delay()};
+    return {When::drained, backoff_.next_delay()};
   }
 
  private:
@@ -77,7 +77,7 @@ class ListFile final : public Source {
   void remember(Table& state, const ListedFile& file) {
     Encoder stored;
     stored.text(file.path()).number(file.size).time(file.modified).number(file.inode).time(file.created);
-    state.put(key_of(file), {stored.number(intake_.guard().generation()).take()});
+    state.put(key_of(file), {stored.number(ready_files_.guard().generation()).take()});
   }
 
   bool is_known(const Table& state, const std::string& key, const ListedFile& file) const {
@@ -95,19 +95,19 @@ class ListFile final : public Source {
   void begin_round(Step& step) {
     const TimePoint start = step.environment().now();
     describer_.forget_accounts();
-    intake_.refill(step, [&](std::deque<ListedFile>& files) {
+    ready_files_.refill(step, [&](std::deque<ListedFile>& files) {
       const Duration took = step.environment().now() - start;
       if (logs_times_) step.log(LogLevel::info, fmt::format("found {} files in {}", files.size(), to_text(took)));
       if (took > slow_listing_)
-        intake_.problems().warn(step, fmt::format("listing takes longer than {}", listing_time));
+        ready_files_.problems().warn(step, fmt::format("listing takes longer than {}", listing_time));
       if (remembers_) keep_the_new(step, files);
     });
-    pace_.note_listing(step.environment().now() - start);
+    backoff_.note_listing(step.environment().now() - start);
   }
 
   void keep_the_new(Step& step, std::deque<ListedFile>& files) {
     Table& state = step.state();
-    trusts_inodes_ = is_local_ && has_lasting_inodes(intake_.selection().directory);
+    trusts_inodes_ = is_local_ && has_lasting_inodes(ready_files_.selection().directory);
     const bool is_first = !state.get(has_listed_key);
     if (is_first) state.put(has_listed_key, {});
     const TimePoint oldest =
@@ -136,7 +136,7 @@ class ListFile final : public Source {
     if (!known.at_end()) known.time();
     // The directory that the present one has replaced may yet be put back.
     const std::uint64_t generation = known.at_end() ? 0 : known.number();
-    if (generation + 1 == intake_.guard().generation() || intake_.guard().is_unmounted(path)) return false;
+    if (generation + 1 == ready_files_.guard().generation() || ready_files_.guard().is_unmounted(path)) return false;
     try {
       return !step.environment().files().status(path);
     } catch (const FileError&) {
@@ -157,7 +157,7 @@ class ListFile final : public Source {
       file.inode = status.inode;
       file.created = status.created;
       remember(step.state(), file);
-      pace_.note_input();
+      backoff_.note_input();
     }
     FlowFile flowfile = step.create();
     describer_.name(flowfile, file);
@@ -167,7 +167,7 @@ class ListFile final : public Source {
     step.send(flowfile, success_);
   }
 
-  ReadyFileQueue intake_;
+  ReadyFileQueue ready_files_;
   bool remembers_;
   bool is_local_;
   bool describes_;
@@ -177,7 +177,7 @@ class ListFile final : public Source {
   Relationship success_;
 
   FileDescriber describer_ = new_describer();
-  PollingBackoff pace_;
+  PollingBackoff backoff_;
   bool trusts_inodes_ = false;
   bool in_round_ = false;
 };

@@ -47,7 +47,7 @@ bool holds(const std::string& path, const Content& content, Step& step) {
 }
 
 void write_synced(const std::string& path, const Content& content, const FileSettings& settings, Step& step) {
-  // No one may open it early whom the final permissions would keep out.
+  // Until its final permissions are set, only the owner may open the file.
   const auto file =
       step.environment().files().open(path, settings.permissions ? OpenMode::create_private : OpenMode::create);
   each_piece(content, step.stop_token(), [&](std::uint64_t offset, std::string_view bytes) {
@@ -107,7 +107,7 @@ class PutFile final : public StubbableSink {
       try {
         step.environment().files().sync_directory(*unsynced_.begin());
       } catch (const FileError& error) {
-        // Whoever consumes the files may have carried off the directory with them.
+        // Whoever consumes the files may have removed the directory too.
         if (error.code() != ENOENT && error.code() != ENOTDIR) throw Outage(printable(error.what()));
       }
     }

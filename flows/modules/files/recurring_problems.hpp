@@ -1,5 +1,7 @@
 #pragma once
 
+// Keeps a source from logging the same problem each time that it polls its directory.
+
 #include <cerrno>
 #include <set>
 #include <string>
@@ -10,7 +12,7 @@
 
 namespace sluice::files_module {
 
-/// Throws Outage if the process has run out of descriptors or memory, which is no fault of the file at hand.
+/// Throws Outage if the process has run out of descriptors or memory, which is no fault of the file being handled.
 inline void throw_if_exhausted(const FileError& error) {
   if (error.code() == EMFILE || error.code() == ENFILE || error.code() == ENOMEM) throw Outage(printable(error.what()));
 }
@@ -19,7 +21,7 @@ inline void throw_if_exhausted(const FileError& error) {
 /// first round that does not meet it.
 class RecurringProblems {
  public:
-  /// For what is passed over by a rule. It is only logged.
+  /// For what is skipped by a rule. It is only logged.
   void warn(Step& step, const std::string& message) {
     if (is_new(message)) step.log(LogLevel::warn, printable(message));
   }

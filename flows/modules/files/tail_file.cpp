@@ -42,71 +42,72 @@ class TailFile final : public Source {
 
   Next poll(Step& step) override {
     if (!std::exchange(is_loaded_, true)) {
-      trails_.load(step, files_.settings(), [&](const std::string& path) { return files_.is_wanted(path); });
+      tracked_files_.load(step, files_.settings(), [&](const std::string& path) { return files_.is_wanted(path); });
     }
     if (due_.empty()) begin_round(step);
     while (!due_.empty() && step.room() > 0 && !step.is_overdue()) {
       if (!advance(step, *due_.front())) due_.pop_front();
     }
     if (!due_.empty()) return {Next::When::continuing};
-    trails_.report(step, problems_);
+    tracked_files_.report(step, problems_);
     problems_.end_round(step);
-    return {Next::When::drained, pace_.next_delay()};
+    return {Next::When::drained, backoff_.next_delay()};
   }
 
  private:
   void begin_round(Step& step) {
     if (const auto problem = guard_.problem(step)) {
       // An outage closes the files, and with them goes the last way to read one that has been removed.
-      auto open = trails_.update_open_files(step);
+      auto open = tracked_files_.update_open_files(step);
       if (!open) throw Outage(*problem);
       due_ = std::move(*open);
       return problems_.report(step, *problem);
     }
     guard_.check_mounts(step, problems_);
-    files_.look_up(step, trails_, guard_);
+    files_.refresh_names(step, tracked_files_, guard_);
     const TimePoint start = step.environment().now();
-    due_ = trails_.update(step, files_.look(step, trails_, problems_), guard_, problems_);
+    due_ = tracked_files_.update(step, files_.look(step, tracked_files_, problems_), guard_, problems_);
     guard_.require(step);
-    pace_.note_listing(step.environment().now() - start);
+    backoff_.note_listing(step.environment().now() - start);
   }
 
   /// Null if the name has passed to another file.
-  static std::shared_ptr<File> open(Step& step, TrackedFile& trail) {
-    if (trail.open_file || !trail.has_more()) return trail.open_file;
-    if (trail.decompressed) return trail.decompressed;
-    std::shared_ptr<File> file = step.environment().files().open(trail.path, OpenMode::read);
-    if (file->status().inode != trail.inode) return nullptr;
-    if (!trail.compressed_end) return file;
-    return trail.decompressed = std::make_shared<DecompressedFile>(std::move(file), trail.path, step.stop_token());
+  static std::shared_ptr<File> open(Step& step, TrackedFile& tracked) {
+    if (tracked.open_file || !tracked.has_more()) return tracked.open_file;
+    if (tracked.decompressed) return tracked.decompressed;
+    std::shared_ptr<File> file = step.environment().files().open(tracked.path, OpenMode::read);
+    if (file->status().inode != tracked.inode) return nullptr;
+    if (!tracked.compressed_end) return file;
+    return tracked.decompressed = std::make_shared<DecompressedFile>(std::move(file), tracked.path, step.stop_token());
   }
 
-  /// Returns whether the trail got further.
-  bool advance(Step& step, TrackedFile& trail) {
-    const std::uint64_t start = trail.bookmark.offset;
+  /// Returns whether the read position moved.
+  bool advance(Step& step, TrackedFile& tracked) {
+    const std::uint64_t start = tracked.position.offset;
     Content lines;
     try {
-      if (const std::shared_ptr<File> file = open(step, trail)) lines = reader_.read(step, trail, *file);
+      if (const std::shared_ptr<File> file = open(step, tracked)) lines = reader_.read(step, tracked, *file);
     } catch (const FileError& error) {
       step.content().discard();
       problems_.report_retry(step, error);
     } catch (const codecs::BadInput& error) {
       step.content().discard();
-      problems_.report(step, fmt::format("cannot decompress {}: {}; it will be tried again", trail.path, error.what()));
+      problems_.report(step,
+                       fmt::format("cannot decompress {}: {}; it will be tried again", tracked.path, error.what()));
     }
-    if (trail.bookmark.offset == start || !trail.has_more()) trail.decompressed.reset();
-    if (trail.bookmark.offset == start) return false;
-    trail.store(step.state());
-    pace_.note_input();
+    if (tracked.position.offset == start || !tracked.has_more()) tracked.decompressed.reset();
+    if (tracked.position.offset == start) return false;
+    tracked.store(step.state());
+    backoff_.note_input();
     if (lines.size() == 0) return true;
 
-    const fs::path origin = trail.origin;
+    const fs::path origin = tracked.origin;
     FlowFile flowfile = step.create();
     flowfile.set_content(lines);
-    flowfile.set("filename", fmt::format("{}.{}-{}{}", origin.stem().native(), start, trail.bookmark.offset,
+    flowfile.set("filename", fmt::format("{}.{}-{}{}", origin.stem().native(), start, tracked.position.offset,
                                          origin.extension().native()));
     flowfile.set("mime.type", "text/plain");
-    flowfile.set("tailfile.original.path", trail.origin);
+    flowfile.set("tailfile.original.path", tracked.origin);
     step.send(flowfile, success_);
     return true;
   }
@@ -117,9 +118,9 @@ class TailFile final : public Source {
 
   bool is_loaded_ = false;
   DirectoryGuard guard_{files_.directory()};
-  TrackedFileSet trails_;
+  TrackedFileSet tracked_files_;
   std::deque<TrackedFile*> due_;
-  PollingBackoff pace_;
+  PollingBackoff backoff_;
   RecurringProblems problems_;
 };
 

@@ -64,8 +64,8 @@ class HandleHttpRequest final : public Listener {
 
   void check(Environment& /*environment*/) const override { http::Server::check(endpoint_.load(client_)); }
 
-  void open(Door door) override {
-    intake_.open(std::move(door));
+  void open(EngineCallbacks callbacks) override {
+    queue_.open(std::move(callbacks));
     server_.emplace(endpoint_.load(client_), [this](http::Request request) { return handle(std::move(request)); });
   }
 
@@ -73,7 +73,7 @@ class HandleHttpRequest final : public Listener {
     if (!std::exchange(has_begun_, true)) {
       step.log(LogLevel::info, fmt::format("listening on {} port {}", endpoint_.options.host, server_->port()));
     }
-    for (const ReceivedRequest& arrival : intake_.take(batch_)) send(arrival, step);
+    for (const ReceivedRequest& received : queue_.take(batch_)) send(received, step);
     return {Next::When::woken};
   }
 
@@ -90,23 +90,23 @@ class HandleHttpRequest final : public Listener {
     BodyRules rules = is_form(request) ? form_rules_ : BodyRules{};
     if (decompresses_) rules.coding = http::coding_of(request.headers);
     rules.max_expansion = endpoint_.max_expansion;
-    return intake_.receive(std::move(request), rules);
+    return queue_.receive(std::move(request), rules);
   }
 
-  void send(const ReceivedRequest& arrival, Step& step) const {
-    const Content body = arrival.store_body(step);
+  void send(const ReceivedRequest& received, Step& step) const {
+    const Content body = received.store_body(step);
     AttributeMap attributes;
     std::vector<Part> parts{{{}, body}};
     try {
-      attributes = request_attributes(arrival.request, body, server_->port(), charset_, parameters_);
-      if (is_form(arrival.request)) parts = form_parts(arrival.request, body);
+      attributes = request_attributes(received.request, body, server_->port(), charset_, parameters_);
+      if (is_form(received.request)) parts = form_parts(received.request, body);
     } catch (const Error& error) {
-      return arrival.reply->send(http::Response::plain_text(400, error.what()));
+      return received.reply->send(http::Response::plain_text(400, error.what()));
     }
 
     const std::string identifier = step.environment().random_uuid().text();
-    if (!contexts_->add(identifier, arrival.reply)) {
-      return arrival.reply->send(http::Response::plain_text(503, "too many requests are waiting; try again later"));
+    if (!contexts_->add(identifier, received.reply)) {
+      return received.reply->send(http::Response::plain_text(503, "too many requests are waiting; try again later"));
     }
     attributes[ContextMap::attribute] = identifier;
     if (step.member() != 0) attributes[ContextMap::node_attribute] = std::to_string(step.member());
@@ -133,7 +133,7 @@ class HandleHttpRequest final : public Listener {
   bool has_begun_ = false;
 
   // The server comes last, so that its thread ends first.
-  RequestQueue intake_;
+  RequestQueue queue_;
   std::optional<http::Server> server_;
 };
 

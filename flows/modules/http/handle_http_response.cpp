@@ -20,21 +20,21 @@ int status_of(std::string_view text) {
 
 /// Returns whether all of the response went out.
 bool deliver(http::Reply& reply, http::Response response, const std::stop_token& stop) {
-  struct Verdict {
+  struct SendResult {
     std::mutex mutex;
     std::condition_variable_any given;
     std::optional<bool> is_sent;
   };
-  const auto verdict = std::make_shared<Verdict>();
-  response.on_sent = [verdict](bool is_sent) {
-    const std::lock_guard lock(verdict->mutex);
-    verdict->is_sent = is_sent;
-    verdict->given.notify_one();
+  const auto send_result = std::make_shared<SendResult>();
+  response.on_sent = [send_result](bool is_sent) {
+    const std::lock_guard lock(send_result->mutex);
+    send_result->is_sent = is_sent;
+    send_result->given.notify_one();
   };
   reply.send(std::move(response));
-  std::unique_lock lock(verdict->mutex);
-  if (!verdict->given.wait(lock, stop, [&] { return verdict->is_sent.has_value(); })) throw Stopped();
-  return *verdict->is_sent;
+  std::unique_lock lock(send_result->mutex);
+  if (!send_result->given.wait(lock, stop, [&] { return send_result->is_sent.has_value(); })) throw Stopped();
+  return *send_result->is_sent;
 }
 
 class HandleHttpResponse final : public Sink {

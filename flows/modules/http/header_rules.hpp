@@ -1,5 +1,7 @@
 #pragma once
 
+// Chooses the headers that InvokeHTTP and HandleHttpResponse send.
+
 #include <optional>
 #include <string>
 #include <utility>

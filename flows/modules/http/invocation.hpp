@@ -1,5 +1,7 @@
 #pragma once
 
+// The part of InvokeHTTP that makes a request and turns the response into attributes and a flowfile.
+
 #include <memory>
 #include <mutex>
 #include <optional>

@@ -14,7 +14,7 @@ using Kind = http::CallError::Kind;
 
 constexpr auto penalizes_refusals = "Request Failure Penalization Enabled";
 constexpr auto refusal_subject = "refusal";
-constexpr Duration rest_after_refusal = std::chrono::seconds(1);
+constexpr Duration delay_after_refusal = std::chrono::seconds(1);
 
 Kind kind_of(const Error& error) {
   const auto* failure = dynamic_cast<const http::CallError*>(&error);
@@ -51,7 +51,7 @@ std::string refusal_text(const http::ResponseHead& result) {
 /// Never zero, or a `Retry-After` of 0 or with a past date would have the server called without a pause.
 std::optional<Duration> pause_asked_by(const http::ResponseHead& result, Step& step) {
   const std::optional<Duration> asked = http::retry_after(result.headers, step.environment().time_of_day());
-  return asked ? std::max(*asked, rest_after_refusal) : asked;
+  return asked ? std::max(*asked, delay_after_refusal) : asked;
 }
 
 /// Where the request's flowfile goes, by the status of the response.
@@ -129,7 +129,7 @@ class InvokeHttpSource final : public Source {
       step.report_trouble(refusal_subject, refusal_text(result));
     }
     if (result.status / 100 == 2) return {Next::When::drained};
-    return {Next::When::drained, pause_asked_by(result, step).value_or(rest_after_refusal)};
+    return {Next::When::drained, pause_asked_by(result, step).value_or(delay_after_refusal)};
   }
 
  private:

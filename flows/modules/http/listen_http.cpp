@@ -29,8 +29,8 @@ constexpr AttributeKey uri_key{"restlistener.request.uri"};
 constexpr AttributeKey subject_key{"restlistener.remote.user.dn"};
 constexpr AttributeKey issuer_key{"restlistener.remote.issuer.dn"};
 
-/// A run takes this many flowfiles whatever room there is, since their posts were let in while there was some.
-constexpr std::size_t least_run = 1000;
+/// A run takes this many flowfiles whatever room there is, since their posts were accepted while there was some.
+constexpr std::size_t min_flowfiles_per_run = 1000;
 
 std::string_view or_none(const std::string& name) { return name.empty() ? std::string_view("none") : name; }
 
@@ -89,8 +89,8 @@ class ListenHttp final : public Listener {
     if (health_port_) http::Server::check(health_options());
   }
 
-  void open(Door door) override {
-    intake_.open(std::move(door));
+  void open(EngineCallbacks callbacks) override {
+    queue_.open(std::move(callbacks));
     server_.emplace(endpoint_.load(client_), [this](Request request) { return handle(std::move(request)); });
     if (health_port_) health_server_.emplace(health_options(), [this](const Request& it) { return handle_health(it); });
   }
@@ -99,9 +99,10 @@ class ListenHttp final : public Listener {
     if (!std::exchange(has_begun_, true)) {
       step.log(LogLevel::info, fmt::format("listening on {} port {}", endpoint_.options.host, server_->port()));
     }
-    std::ranges::move(intake_.take(), std::back_inserter(posts_));
+    std::ranges::move(queue_.take(), std::back_inserter(posts_));
     std::vector<std::shared_ptr<http::Reply>> replies;
-    for (std::size_t sent = 0; !posts_.empty() && (sent < least_run || step.room() > 0); posts_.pop_front()) {
+    for (std::size_t sent = 0; !posts_.empty() && (sent < min_flowfiles_per_run || step.room() > 0);
+         posts_.pop_front()) {
       const std::size_t count = send(posts_.front(), step);
       if (count > 0) replies.push_back(std::move(posts_.front().reply));
       sent += count;
@@ -149,7 +150,7 @@ class ListenHttp final : public Listener {
     BodyRules rules = is_form(request) ? form_rules_ : BodyRules{};
     rules.coding = posted_coding(request);
     rules.max_expansion = endpoint_.max_expansion;
-    return intake_.receive(std::move(request), rules);
+    return queue_.receive(std::move(request), rules);
   }
 
   /// Returns how many flowfiles it made, and none if it has refused the post.
@@ -200,7 +201,7 @@ class ListenHttp final : public Listener {
   std::deque<ReceivedRequest> posts_;
 
   // The servers come last, so that their threads end first.
-  RequestQueue intake_;
+  RequestQueue queue_;
   std::optional<http::Server> server_;
   std::optional<http::Server> health_server_;
 };

@@ -1,5 +1,7 @@
 #pragma once
 
+// Splits the body of a post to ListenHTTP into flowfiles.
+
 #include <vector>
 
 #include <sluice/flows/modules/http/form_parts.hpp>

@@ -1,5 +1,7 @@
 #pragma once
 
+// The attributes that HandleHttpRequest writes for a request.
+
 #include <string>
 
 #include <sluice/flows/sdk/flowfiles.hpp>

@@ -1,5 +1,7 @@
 #pragma once
 
+// The part of InvokeHTTP that evaluates the method, URL, headers and body for a flowfile.
+
 #include <string>
 #include <utility>
 #include <vector>

@@ -10,35 +10,35 @@ Content ReceivedRequest::store_body(Step& step) const {
 
 class RequestQueue::Spool final : public http::BodyReceiver {
  public:
-  Spool(RequestQueue& intake, http::Request request, const BodyRules& rules)
-      : intake_(intake), rules_(rules), arrival_{std::move(request)} {
+  Spool(RequestQueue& queue, http::Request request, const BodyRules& rules)
+      : queue_(queue), rules_(rules), received_{std::move(request)} {
     if (rules.coding != http::Coding::identity) {
-      inflater_.emplace(rules.coding, rules.max_expansion);
+      decoder_.emplace(rules.coding, rules.max_expansion);
       // They would no longer be true of the flowfile's content.
       for (const char* name : {"Content-Encoding", "Content-Length"})
-        http::remove_header(arrival_.request.headers, name);
+        http::remove_header(received_.request.headers, name);
     }
-    limit(arrival_.request.length.value_or(0));
+    limit(received_.request.length.value_or(0));
   }
 
   void write(std::string_view bytes) override {
-    if (!inflater_) return keep(bytes);
-    decode([&] { inflater_->write(bytes, [this](std::string_view plain) { keep(plain); }); });
+    if (!decoder_) return keep(bytes);
+    decode([&] { decoder_->write(bytes, [this](std::string_view plain) { keep(plain); }); });
   }
 
   void finish(std::shared_ptr<http::Reply> reply) override {
-    if (inflater_) decode([&] { inflater_->finish([this](std::string_view plain) { keep(plain); }); });
+    if (decoder_) decode([&] { decoder_->finish([this](std::string_view plain) { keep(plain); }); });
     if (writer_) {
-      arrival_.large_body = writer_->finish();
+      received_.large_body = writer_->finish();
       writer_->flush();
       writer_.reset();
     }
-    arrival_.reply = std::move(reply);
+    received_.reply = std::move(reply);
     {
-      const std::lock_guard lock(intake_.mutex_);
-      intake_.waiting_.push_back(std::move(arrival_));
+      const std::lock_guard lock(queue_.mutex_);
+      queue_.waiting_.push_back(std::move(received_));
     }
-    intake_.door_.wake();
+    queue_.callbacks_.wake();
   }
 
  private:
@@ -64,30 +64,30 @@ class RequestQueue::Spool final : public http::BodyReceiver {
   void keep(std::string_view bytes) {
     limit(size_ += bytes.size());
     if (size_ <= rules_.memory.bytes) {
-      arrival_.small_body += bytes;
+      received_.small_body += bytes;
       return;
     }
     if (!writer_) {
-      writer_ = intake_.door_.new_writer();
-      writer_->write(std::exchange(arrival_.small_body, {}));
+      writer_ = queue_.callbacks_.new_writer();
+      writer_->write(std::exchange(received_.small_body, {}));
     }
     writer_->write(bytes);
   }
 
-  RequestQueue& intake_;
+  RequestQueue& queue_;
   BodyRules rules_;
-  ReceivedRequest arrival_;
+  ReceivedRequest received_;
   std::uint64_t size_ = 0;
-  std::optional<http::BodyDecoder> inflater_;
+  std::optional<http::BodyDecoder> decoder_;
   std::unique_ptr<ContentWriter> writer_;
 };
 
-// The door asks the file system for its free space, which costs more than a small request. So one answer serves for a
-// burst, until take() has made the queues longer.
+// EngineCallbacks::is_open() asks the file system for its free space, which costs more than a small request. So one
+// answer serves for a burst, until take() has made the queues longer.
 bool RequestQueue::is_open() {
   const auto now = std::chrono::steady_clock::now();
   if (now < open_until_.load()) return true;
-  if (!door_.is_open()) return false;
+  if (!callbacks_.is_open()) return false;
   open_until_ = now + std::chrono::milliseconds(1);
   return true;
 }
@@ -106,7 +106,7 @@ std::deque<ReceivedRequest> RequestQueue::take(std::size_t most) {
   std::deque<ReceivedRequest> taken;
   const std::lock_guard lock(mutex_);
   for (; !waiting_.empty() && taken.size() < most; waiting_.pop_front()) taken.push_back(std::move(waiting_.front()));
-  if (!waiting_.empty()) door_.wake();
+  if (!waiting_.empty()) callbacks_.wake();
   return taken;
 }
 

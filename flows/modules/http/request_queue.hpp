@@ -1,5 +1,8 @@
 #pragma once
 
+// Receives request bodies on the HTTP server's thread, and holds the complete requests until the listener's poll()
+// makes flowfiles of them. ListenHTTP and HandleHttpRequest both use it.
+
 #include <atomic>
 #include <chrono>
 #include <deque>
@@ -34,7 +37,7 @@ struct BodyRules {
 /// Carries requests from a server's thread to a listener's poll(). It must outlive the server.
 class RequestQueue {
  public:
-  void open(Listener::Door door) { door_ = std::move(door); }
+  void open(Listener::EngineCallbacks callbacks) { callbacks_ = std::move(callbacks); }
 
   /// For a Handler. Throws RequestError under back pressure, and for a coding that it cannot undo.
   std::unique_ptr<http::BodyReceiver> receive(http::Request request, const BodyRules& rules);
@@ -47,7 +50,7 @@ class RequestQueue {
 
   bool is_open();
 
-  Listener::Door door_;
+  Listener::EngineCallbacks callbacks_;
   std::atomic<std::chrono::steady_clock::time_point> open_until_;
   std::mutex mutex_;
   std::deque<ReceivedRequest> waiting_;  ///< one at most for each connection

@@ -141,19 +141,19 @@ class Client::Pool {
 
   CurlHandles take() {
     if (const std::lock_guard lock(mutex_); !idle_.empty()) {
-      CurlHandles session = std::move(idle_.back());
+      CurlHandles handles = std::move(idle_.back());
       idle_.pop_back();
-      return session;
+      return handles;
     }
-    CurlHandles session;
-    if (!session.multi || !session.easy) throw Outage("libcurl cannot start: the process is out of files or memory");
-    curl_multi_setopt(session.multi.get(), CURLMOPT_MAXCONNECTS, static_cast<long>(options.idle_connections));
-    return session;
+    CurlHandles handles;
+    if (!handles.multi || !handles.easy) throw Outage("libcurl cannot start: the process is out of files or memory");
+    curl_multi_setopt(handles.multi.get(), CURLMOPT_MAXCONNECTS, static_cast<long>(options.idle_connections));
+    return handles;
   }
 
-  void give_back(CurlHandles session) {
+  void give_back(CurlHandles handles) {
     const std::lock_guard lock(mutex_);
-    idle_.push_back(std::move(session));
+    idle_.push_back(std::move(handles));
   }
 
   const ClientOptions options;
@@ -171,18 +171,18 @@ Client::~Client() = default;
 ResponseHead Client::call(ClientRequest call, const Reader& reader, const std::stop_token& stop) const {
   check(call);
   Url url(call.url);
-  CurlHandles session = pool_->take();
+  CurlHandles handles = pool_->take();
   bool may_log_in = true;
   for (int redirects = 0; redirects <= max_redirects; ++redirects) {
     ResponseHead result;
     try {
-      result = transfer(session, {pool_->options, call, url, may_log_in, pool_->cookies.get()}, reader, stop);
+      result = transfer(handles, {pool_->options, call, url, may_log_in, pool_->cookies.get()}, reader, stop);
     } catch (CallError& error) {
       error.follows_redirect = redirects > 0;
       throw;
     }
     if (!is_followed(result, pool_->options)) {
-      pool_->give_back(std::move(session));
+      pool_->give_back(std::move(handles));
       return result;
     }
 

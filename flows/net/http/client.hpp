@@ -21,7 +21,7 @@ struct ClientOptions {
   Duration connect_timeout = std::chrono::seconds(5);
   Duration read_timeout = std::chrono::seconds(15);  ///< the longest silence
   Duration write_timeout = std::chrono::seconds(15);
-  Duration idle_timeout = std::chrono::minutes(5);  ///< a connection that has rested longer is not used again
+  Duration idle_timeout = std::chrono::minutes(5);  ///< a connection that has been idle for longer is not used again
   std::size_t idle_connections = 5;
   bool allows_http2 = true;
   bool follows_redirects = true;

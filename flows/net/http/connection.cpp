@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t least_read_bytes = kibibytes(4).bytes;
 constexpr std::size_t piece_bytes = kibibytes(128).bytes;
 
-/// So much of a body earns more time. A byte now and then does not.
+/// The deadline moves each time this much of a body has arrived, so a byte now and then does not extend it.
 constexpr std::size_t progress_bytes = kibibytes(4).bytes;
 
 /// Closing on unread input resets the connection, and the client could lose the answer. So it gets this long to see it.
@@ -18,10 +18,10 @@ constexpr Duration drain_time = std::chrono::seconds(5);
 
 }  // namespace
 
-/// A response on its way. However that ends, its sender hears of it.
-struct Connection::Delivery {
-  explicit Delivery(Response given) : response(std::move(given)) {}
-  ~Delivery() {
+/// A response that is being sent. Its `on_sent` is called whether or not that succeeds.
+struct Connection::PendingResponse {
+  explicit PendingResponse(Response given) : response(std::move(given)) {}
+  ~PendingResponse() {
     if (response.on_sent) response.on_sent(is_sent);
   }
 
@@ -32,40 +32,44 @@ struct Connection::Delivery {
 class Connection::Answer final : public Reply {
  public:
   explicit Answer(Connection& connection)
-      : gate_(connection.site_.gate), connection_(connection.weak_from_this()), serial_(connection.serial_) {}
+      : server_thread_(connection.server_state_.server_thread),
+        connection_(connection.weak_from_this()),
+        serial_(connection.serial_) {}
 
   ~Answer() override {
-    if (gate_) send(Response::plain_text(503, "the request could not be dealt with"));
+    if (server_thread_) send(Response::plain_text(503, "the request could not be dealt with"));
   }
 
   void send(Response response) override {
-    std::exchange(gate_, nullptr)
-        ->post([target = connection_, serial = serial_, delivery = std::make_shared<Delivery>(std::move(response))] {
-          const std::shared_ptr<Connection> connection = target.lock();
-          if (connection && connection->phase_ == Phase::waiting && connection->serial_ == serial) {
-            connection->send(delivery);
-          }
-        });
+    std::exchange(server_thread_, nullptr)
+        ->post(
+            [target = connection_, serial = serial_, pending = std::make_shared<PendingResponse>(std::move(response))] {
+              const std::shared_ptr<Connection> connection = target.lock();
+              if (connection && connection->phase_ == Phase::waiting && connection->serial_ == serial) {
+                connection->send(pending);
+              }
+            });
   }
 
  private:
-  std::shared_ptr<ServerThreadHandle> gate_;
+  std::shared_ptr<ServerThreadHandle> server_thread_;
   std::weak_ptr<Connection> connection_;
   std::uint64_t serial_;
 };
 
-Connection::Connection(ServerState& site) : site_(site), parser_(site.options.max_head_bytes) {}
+Connection::Connection(ServerState& server_state)
+    : server_state_(server_state), parser_(server_state.options.max_head_bytes) {}
 
-// The deadline moves at each request, and the alarm only when it must.
+// The deadline moves at each request, and the timer only when it must.
 void Connection::allow(Duration time) {
   deadline_ = Clock::now() + time;
-  if (deadline_ < alarm_) set_alarm(alarm_ = deadline_);
+  if (deadline_ < timer_expiry_) set_timer(timer_expiry_ = deadline_);
 }
 
-void Connection::on_alarm() {
-  alarm_ = Clock::time_point::max();
-  if (deadline_ == alarm_) return;
-  if (Clock::now() < deadline_) return set_alarm(alarm_ = deadline_);
+void Connection::on_timer() {
+  timer_expiry_ = Clock::time_point::max();
+  if (deadline_ == timer_expiry_) return;
+  if (Clock::now() < deadline_) return set_timer(timer_expiry_ = deadline_);
   if (phase_ == Phase::throttled) {
     phase_ = Phase::body;
     allow(timeout());
@@ -91,7 +95,7 @@ void Connection::shut_down() {
 void Connection::close() {
   if (std::exchange(phase_, Phase::closed) == Phase::closed) return;
   receiver_.reset();
-  delivery_.reset();
+  pending_.reset();
   disconnect();
 }
 
@@ -142,28 +146,28 @@ void Connection::parse() {
     if (!request) return read_more();
     request->peer = peer_;
     is_head_request_ = request->method == "HEAD";
-    owes_continue_ = equals_ignoring_case(header_text(request->headers, "Expect"), "100-continue");
+    expects_continue_ = equals_ignoring_case(header_text(request->headers, "Expect"), "100-continue");
     phase_ = Phase::body;
     allow(timeout());
-    receiver_ = site_.handler(std::move(*request));
+    receiver_ = server_state_.handler(std::move(*request));
   }
 
   const std::size_t size = input_.size();
   parser_.read_body(input_, receiver_.get());
-  if (const std::optional<ByteSize> rate = site_.options.max_per_second; rate && input_.size() < size) {
+  if (const std::optional<ByteSize> rate = server_state_.options.max_per_second; rate && input_.size() < size) {
     const Clock::time_point now = Clock::now();
-    site_.next_intake =
-        std::max(site_.next_intake, now) + Duration((size - input_.size()) * std::nano::den / rate->bytes);
+    server_state_.next_read_time =
+        std::max(server_state_.next_read_time, now) + Duration((size - input_.size()) * std::nano::den / rate->bytes);
     phase_ = Phase::throttled;
-    return allow(site_.next_intake - now);
+    return allow(server_state_.next_read_time - now);
   }
 
   if (parser_.is_done()) {
     phase_ = Phase::waiting;
     deadline_ = Clock::time_point::max();
-    if (site_.options.answer_timeout) allow(*site_.options.answer_timeout);
+    if (server_state_.options.answer_timeout) allow(*server_state_.options.answer_timeout);
     std::exchange(receiver_, nullptr)->finish(std::make_shared<Answer>(*this));
-  } else if (std::exchange(owes_continue_, false)) {
+  } else if (std::exchange(expects_continue_, false)) {
     write("HTTP/1.1 100 Continue\r\n\r\n");
   } else {
     read_more();
@@ -178,14 +182,14 @@ void Connection::refuse(const RequestError& refusal) {
   } catch (const RequestError&) {
     parser_.reset();
   }
-  send(std::make_shared<Delivery>(refusal.response()));
+  send(std::make_shared<PendingResponse>(refusal.response()));
 }
 
-void Connection::send(std::shared_ptr<Delivery> delivery) {
-  delivery_ = std::move(delivery);
-  Response& response = delivery_->response;
+void Connection::send(std::shared_ptr<PendingResponse> pending) {
+  pending_ = std::move(pending);
+  Response& response = pending_->response;
   phase_ = Phase::sending;
-  keeps_alive_ = parser_.keeps_alive() && !site_.is_crowded;
+  keeps_alive_ = parser_.keeps_alive() && !server_state_.has_waiting_clients;
   output_ = response_head(response, keeps_alive_);
   if (is_head_request_ || !has_body(response.status)) {
     response.content = {};
@@ -197,7 +201,7 @@ void Connection::send(std::shared_ptr<Delivery> delivery) {
 }
 
 void Connection::send_more() {
-  const Content& content = delivery_->response.content;
+  const Content& content = pending_->response.content;
   const std::size_t start = output_.size();
   output_.resize(start + std::min<std::uint64_t>(piece_bytes, content.size() - content_sent_));
   try {
@@ -212,8 +216,8 @@ void Connection::send_more() {
 void Connection::on_written() {
   if (phase_ == Phase::body) return read_more();
   output_.clear();
-  if (content_sent_ < delivery_->response.content.size()) return send_more();
-  std::exchange(delivery_, nullptr)->is_sent = true;
+  if (content_sent_ < pending_->response.content.size()) return send_more();
+  std::exchange(pending_, nullptr)->is_sent = true;
   if (keeps_alive_) return next_request();
   phase_ = Phase::draining;
   input_ = {};

@@ -1,6 +1,6 @@
 #pragma once
 
-// The conversation with one client, with no sockets: server.cpp, the one file that includes Asio, supplies those.
+// The state machine of one connection to the HTTP server. It has no sockets: server.cpp supplies those from Asio.
 
 #include <chrono>
 #include <memory>
@@ -16,7 +16,7 @@ namespace sluice::http {
 
 using Clock = std::chrono::steady_clock;
 
-/// The way onto the server's thread, for as long as there is one.
+/// Runs tasks on the server's thread, and drops them once the server has stopped. Thread-safe.
 class ServerThreadHandle {
  public:
   using Task = std::function<void()>;
@@ -41,15 +41,15 @@ class ServerThreadHandle {
 struct ServerState {
   ServerOptions options;
   Handler handler;
-  std::shared_ptr<ServerThreadHandle> gate;
-  bool is_crowded = false;        ///< clients wait to be let in, so no connection is kept alive
-  Clock::time_point next_intake;  ///< under ServerOptions::max_per_second
+  std::shared_ptr<ServerThreadHandle> server_thread;
+  bool has_waiting_clients = false;  ///< for a free connection, so none is kept alive
+  Clock::time_point next_read_time;  ///< under ServerOptions::max_per_second
 };
 
 /// Used on the server's thread only.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  explicit Connection(ServerState& site);
+  explicit Connection(ServerState& server_state);
   virtual ~Connection() = default;
 
   /// Whether it has sat between requests since then.
@@ -65,8 +65,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   /// Ends in on_written().
   virtual void write(std::string_view bytes) = 0;
   virtual void stop_sending() = 0;
-  /// Ends in on_alarm(), unless it is set again before.
-  virtual void set_alarm(Clock::time_point time) = 0;
+  /// Ends in on_timer(), unless it is set again before.
+  virtual void set_timer(Clock::time_point time) = 0;
   /// No call comes after it.
   virtual void disconnect() = 0;
 
@@ -77,39 +77,39 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   void on_read(std::size_t size);
   void on_written();
-  void on_alarm();
+  void on_timer();
 
  private:
   class Answer;
-  struct Delivery;
+  struct PendingResponse;
 
   enum class Phase { handshake, idle, head, body, throttled, waiting, sending, draining, closed };
 
-  Duration timeout() const { return site_.options.client_timeout; }
+  Duration timeout() const { return server_state_.options.client_timeout; }
   void next_request();
   void advance();
   void parse();
   void read_more();
   void refuse(const RequestError& refusal);
-  void send(std::shared_ptr<Delivery> delivery);
+  void send(std::shared_ptr<PendingResponse> pending);
   void send_more();
 
-  ServerState& site_;
+  ServerState& server_state_;
   std::shared_ptr<const Peer> peer_;
   Phase phase_ = Phase::handshake;
   Clock::time_point deadline_;
-  Clock::time_point alarm_ = Clock::time_point::max();
+  Clock::time_point timer_expiry_ = Clock::time_point::max();
 
   std::vector<char> buffer_;
   std::string_view input_;  ///< what is not yet parsed of `buffer_`
   RequestParser parser_;
   std::unique_ptr<BodyReceiver> receiver_;
-  std::uint64_t serial_ = 0;    ///< of the request at hand
-  std::size_t progress_ = 0;    ///< bytes of the body since the deadline last moved
-  bool owes_continue_ = false;  ///< the client waits for leave to send its body
+  std::uint64_t serial_ = 0;       ///< of the request being handled
+  std::size_t progress_ = 0;       ///< bytes of the body since the deadline last moved
+  bool expects_continue_ = false;  ///< the client waits for `100 Continue` before it sends its body
   bool is_head_request_ = false;
 
-  std::shared_ptr<Delivery> delivery_;
+  std::shared_ptr<PendingResponse> pending_;
   std::string output_;
   std::uint64_t content_sent_ = 0;
   bool keeps_alive_ = false;

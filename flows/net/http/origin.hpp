@@ -1,6 +1,6 @@
 #pragma once
 
-// Telling a request that another site's page has made a browser send.
+// Detects cross-site requests: those that a browser sends because another site's page has told it to.
 
 #include <string>
 #include <string_view>

@@ -1,6 +1,6 @@
 #pragma once
 
-// Which redirects a client may follow without passing off a request as delivered that was not.
+// Which redirects the client follows. It follows none that could make an undelivered request look successful.
 
 #include <string_view>
 

@@ -41,23 +41,23 @@ void ResponseReader::begin_head(std::string_view line) {
   const std::size_t space = line.find(' ', line.find(' ') + 1);
   result_ = {.status = static_cast<int>(status),
              .reason = std::string(space == std::string_view::npos ? "" : line.substr(space + 1)),
-             .url = hop_.url.without_user};
+             .url = exchange_.url.without_user};
   const curl_tlssessioninfo* tls = nullptr;
   curl_easy_getinfo(easy_, CURLINFO_TLS_SSL_PTR, &tls);
   if (tls != nullptr && tls->backend == CURLSSLBACKEND_OPENSSL && tls->internals != nullptr) {
     result_.server_subject = net::peer_identity(static_cast<const ssl_st*>(tls->internals)).compact_subject;
   }
   has_head_ = false;
-  inflater_.reset();
+  decoder_.reset();
 }
 
 void ResponseReader::end_head() {
   if (std::exchange(has_head_, true)) return;
-  if (hop_.options.follows_redirects && is_redirect(result_)) {
-    result_.redirect_refusal = redirect_refusal(hop_.request, hop_.url, result_);
+  if (exchange_.options.follows_redirects && is_redirect(result_)) {
+    result_.redirect_refusal = redirect_refusal(exchange_.request, exchange_.url, result_);
   }
-  wants_more_ = !is_followed(result_, hop_.options);
-  if (result_.status == 206 && find_header(hop_.request.headers, "Range") == nullptr) {
+  wants_more_ = !is_followed(result_, exchange_.options);
+  if (result_.status == 206 && find_header(exchange_.request.headers, "Range") == nullptr) {
     fail("the response is a part of the content (206), and the whole was asked for");
   }
   // libcurl would undo a compression here without noticing that it is cut short.
@@ -65,10 +65,10 @@ void ResponseReader::end_head() {
   if (framing != nullptr && !equals_ignoring_case(*framing, "chunked") && !equals_ignoring_case(*framing, "identity")) {
     fail(fmt::format("the response has the Transfer-Encoding {}, which was not asked for", quote(*framing)));
   }
-  const Coding coding = hop_.offers_gzip() ? coding_of(result_.headers) : Coding::identity;
+  const Coding coding = exchange_.offers_gzip() ? coding_of(result_.headers) : Coding::identity;
   is_undecodable_ = coding == Coding::other_compression && result_.status / 100 == 2;
   if (coding != Coding::gzip && coding != Coding::deflate) return;
-  inflater_.emplace(coding, hop_.options.max_expansion);
+  decoder_.emplace(coding, exchange_.options.max_expansion);
   remove_header(result_.headers, "Content-Encoding");
   remove_header(result_.headers, "Content-Length");
 }
@@ -95,8 +95,8 @@ void ResponseReader::add_body(std::string_view bytes) {
         fmt::format("the response has the Content-Encoding {}, which was not asked for; to take it as "
                     "it is, add a property Accept-Encoding",
                     quote(header_text(result_.headers, "Content-Encoding"))));
-  } else if (inflater_) {
-    decode([&] { inflater_->write(bytes, std::bind_front(&ResponseReader::pass_on, this)); });
+  } else if (decoder_) {
+    decode([&] { decoder_->write(bytes, std::bind_front(&ResponseReader::pass_on, this)); });
   } else {
     pass_on(bytes);
   }
@@ -106,7 +106,7 @@ bool ResponseReader::has_given_up() const { return unwanted_bytes_ > max_unwante
 
 ResponseHead ResponseReader::finish() {
   if (!has_head_ || result_.status < 200) fail("the head of the response is cut short");
-  if (inflater_ && wants_more_) decode([&] { inflater_->finish(std::bind_front(&ResponseReader::pass_on, this)); });
+  if (decoder_ && wants_more_) decode([&] { decoder_->finish(std::bind_front(&ResponseReader::pass_on, this)); });
   return std::move(result_);
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// The receiving half of one request of the HTTP client. transfer.cpp feeds it from libcurl's callbacks.
+
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -14,8 +16,8 @@ namespace sluice::http {
 class ResponseReader {
  public:
   /// All must outlive it.
-  ResponseReader(CURL* easy, const SingleRequest& hop, const Client::Reader& reader)
-      : easy_(easy), hop_(hop), reader_(reader) {}
+  ResponseReader(CURL* easy, const SingleRequest& exchange, const Client::Reader& reader)
+      : easy_(easy), exchange_(exchange), reader_(reader) {}
 
   void add_header_line(std::string_view bytes);
   void add_body(std::string_view bytes);
@@ -26,7 +28,7 @@ class ResponseReader {
   ResponseHead finish();
 
  private:
-  [[noreturn]] void fail(std::string_view reason) const { hop_.fail(CallError::Kind::other, reason); }
+  [[noreturn]] void fail(std::string_view reason) const { exchange_.fail(CallError::Kind::other, reason); }
   void begin_head(std::string_view line);
   void end_head();
   void pass_on(std::string_view piece);
@@ -34,12 +36,12 @@ class ResponseReader {
   void decode(Work work);
 
   CURL* easy_;
-  const SingleRequest& hop_;
+  const SingleRequest& exchange_;
   const Client::Reader& reader_;
   ResponseHead result_;
   std::size_t head_bytes_ = 0;
   bool has_head_ = false;
-  std::optional<BodyDecoder> inflater_;
+  std::optional<BodyDecoder> decoder_;
   bool is_undecodable_ = false;
   bool wants_more_ = true;
   std::uint64_t unwanted_bytes_ = 0;

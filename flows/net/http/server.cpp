@@ -63,8 +63,8 @@ class Channel final : public Connection {
  public:
   using All = std::unordered_set<std::shared_ptr<Connection>>;
 
-  Channel(ServerState& site, All& all, Socket socket)
-      : Connection(site), all_(all), socket_(std::move(socket)), timer_(socket_.get_executor()) {}
+  Channel(ServerState& server_state, All& all, Socket socket)
+      : Connection(server_state), all_(all), socket_(std::move(socket)), timer_(socket_.get_executor()) {}
 
   void open(asio::ssl::context* tls, Duration timeout) {
     all_.insert(shared_from_this());
@@ -117,12 +117,12 @@ class Channel final : public Connection {
 
   void stop_sending() override { ::shutdown(socket_.native_handle(), SHUT_WR); }
 
-  void set_alarm(Clock::time_point time) override {
+  void set_timer(Clock::time_point time) override {
     timer_.expires_at(time);
-    timer_.async_wait(then(&Channel::on_rang));
+    timer_.async_wait(then(&Channel::on_timer_expired));
   }
 
-  void on_rang(std::size_t /*size*/) { on_alarm(); }
+  void on_timer_expired(std::size_t /*size*/) { on_timer(); }
 
   void disconnect() override {
     Code ignored;
@@ -143,18 +143,19 @@ class Channel final : public Connection {
 class Server::Loop {
  public:
   Loop(ServerOptions options, Handler handler)
-      : site_{std::move(options), std::move(handler),
-              std::make_shared<ServerThreadHandle>(
-                  [this](ServerThreadHandle::Task task) { asio::post(io_, std::move(task)); })},
-        acceptor_(bound(io_, site_.options)),
+      : server_state_{std::move(options), std::move(handler),
+                      std::make_shared<ServerThreadHandle>(
+                          [this](ServerThreadHandle::Task task) { asio::post(io_, std::move(task)); })},
+        acceptor_(bound(io_, server_state_.options)),
         port_(acceptor_.local_endpoint().port()) {
     if (Code code; acceptor_.listen(asio::socket_base::max_listen_connections, code)) {
       throw Error("cannot listen on port {}: {}; choose another port", port_, code.message());
     }
     if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
-      site_.options.max_connections = std::min<std::size_t>(site_.options.max_connections, files.rlim_cur / 2);
+      server_state_.options.max_connections =
+          std::min<std::size_t>(server_state_.options.max_connections, files.rlim_cur / 2);
     }
-    if (SSL_CTX* context = site_.options.tls.get()) {
+    if (SSL_CTX* context = server_state_.options.tls.get()) {
       SSL_CTX_up_ref(context);
       tls_.emplace(context);
     }
@@ -163,12 +164,12 @@ class Server::Loop {
   }
 
   ~Loop() {
-    site_.gate->post([this] {
+    server_state_.server_thread->post([this] {
       acceptor_.close();
       pause_.cancel();
       for (const auto& connection : Channel::All(connections_)) connection->shut_down();
     });
-    site_.gate->shut();
+    server_state_.server_thread->shut();
   }
 
   std::uint16_t port() const { return port_; }
@@ -176,21 +177,21 @@ class Server::Loop {
  private:
   void accept() {
     if (!acceptor_.is_open()) return;
-    if (connections_.size() >= site_.options.max_connections) {
+    if (connections_.size() >= server_state_.options.max_connections) {
       return acceptor_.async_wait(asio::socket_base::wait_read, [this](const Code& /*code*/) { make_room(); });
     }
-    site_.is_crowded = false;
+    server_state_.has_waiting_clients = false;
     acceptor_.async_accept([this](const Code& code, Socket socket) {
       if (code || !acceptor_.is_open()) return make_room();
-      std::make_shared<Channel>(site_, connections_, std::move(socket))
-          ->open(tls_ ? &*tls_ : nullptr, site_.options.client_timeout);
+      std::make_shared<Channel>(server_state_, connections_, std::move(socket))
+          ->open(tls_ ? &*tls_ : nullptr, server_state_.options.client_timeout);
       accept();
     });
   }
 
   void make_room() {
     if (!acceptor_.is_open()) return;
-    site_.is_crowded = true;
+    server_state_.has_waiting_clients = true;
     const Clock::time_point lately = Clock::now() - least_idle_time;
     for (const auto& connection : Channel::All(connections_)) {
       if (connection->is_idle_since(lately)) connection->shut_down();
@@ -200,7 +201,7 @@ class Server::Loop {
   }
 
   asio::io_context io_{1};
-  ServerState site_;
+  ServerState server_state_;
   std::optional<asio::ssl::context> tls_;
   Acceptor acceptor_;
   std::uint16_t port_;

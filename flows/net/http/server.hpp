@@ -48,7 +48,7 @@ struct Response {
   static Response plain_text(int status, std::string_view message);
 };
 
-/// Thrown by a Handler or a Receiver to answer at once with this status and message.
+/// Thrown by a Handler or a BodyReceiver to answer at once with this status and message.
 class RequestError : public Error {
  public:
   RequestError(int status, const std::string& message, Headers headers = {})

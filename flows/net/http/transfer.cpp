@@ -13,9 +13,9 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using Kind = CallError::Kind;
 
-/// Some servers close a connection that has rested for 2 seconds. A request that crossed with that could not be told
+/// Some servers close a connection that has been idle for 2 seconds. A request that crossed with that could not be told
 /// from one that was lost on the way back, so one that must not be repeated takes a new connection sooner.
-constexpr Duration longest_rest_without_repeat = std::chrono::seconds(1);
+constexpr Duration max_idle_time_if_not_idempotent = std::chrono::seconds(1);
 
 bool is_idempotent(std::string_view method) {
   constexpr auto methods = std::to_array<std::string_view>({"GET", "HEAD", "PUT", "DELETE", "OPTIONS", "TRACE"});
@@ -42,12 +42,12 @@ long millis(Duration duration) { return std::chrono::ceil<std::chrono::milliseco
 
 class Transfer {
  public:
-  Transfer(CurlHandles& session, const SingleRequest& hop, const Client::Reader& reader)
-      : multi_(session.multi.get()),
-        easy_(session.easy.get()),
-        hop_(hop),
-        options_(hop.options),
-        response_(easy_, hop, reader) {}
+  Transfer(CurlHandles& handles, const SingleRequest& exchange, const Client::Reader& reader)
+      : multi_(handles.multi.get()),
+        easy_(handles.easy.get()),
+        exchange_(exchange),
+        options_(exchange.options),
+        response_(easy_, exchange, reader) {}
 
   ~Transfer() {
     curl_multi_remove_handle(multi_, easy_);
@@ -71,16 +71,16 @@ class Transfer {
   [[noreturn]] void fail(CURLcode code) const {
     const Kind kind = kind_of(code);
     if (is_unanswered_ && (kind != Kind::other || code == CURLE_ABORTED_BY_CALLBACK)) {
-      hop_.fail(Kind::other,
-                "the connection closed before an answer came, so the server may or may not have acted on it");
+      exchange_.fail(Kind::other,
+                     "the connection closed before an answer came, so the server may or may not have acted on it");
     }
-    hop_.fail(kind, reason_.front() != '\0' ? reason_.data() : curl_easy_strerror(code));
+    exchange_.fail(kind, reason_.front() != '\0' ? reason_.data() : curl_easy_strerror(code));
   }
 
   template <class Value>
   void set(CURLoption option, Value value) {
     if (const CURLcode code = curl_easy_setopt(easy_, option, value); code != CURLE_OK) {
-      hop_.fail(Kind::other, curl_easy_strerror(code));
+      exchange_.fail(Kind::other, curl_easy_strerror(code));
     }
   }
 
@@ -91,21 +91,21 @@ class Transfer {
 
   void set_connection() {
     set(CURLOPT_ERRORBUFFER, reason_.data());
-    set(CURLOPT_URL, hop_.url.text.c_str());
+    set(CURLOPT_URL, exchange_.url.text.c_str());
     set(CURLOPT_PROTOCOLS_STR, "http,https");
     set(CURLOPT_PROXY, "");  // and not one from the environment
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_CONNECTTIMEOUT_MS, millis(options_.connect_timeout));
-    const Duration longest_rest =
-        is_idempotent(hop_.request.method) ? options_.idle_timeout : longest_rest_without_repeat;
-    set(CURLOPT_MAXAGE_CONN, std::max(1L, millis(longest_rest) / 1000));
+    const Duration max_idle_time =
+        is_idempotent(exchange_.request.method) ? options_.idle_timeout : max_idle_time_if_not_idempotent;
+    set(CURLOPT_MAXAGE_CONN, std::max(1L, millis(max_idle_time) / 1000));
     set(CURLOPT_FORBID_REUSE, options_.idle_connections == 0 ? 1L : 0L);
     if (!options_.allows_http2) set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
-    if (hop_.cookies != nullptr) {
-      set(CURLOPT_SHARE, hop_.cookies);
+    if (exchange_.cookies != nullptr) {
+      set(CURLOPT_SHARE, exchange_.cookies);
       set(CURLOPT_COOKIEFILE, "");  // which turns cookies on, and reads no file
     }
-    if (hop_.may_log_in && !options_.user.empty()) {
+    if (exchange_.may_log_in && !options_.user.empty()) {
       set(CURLOPT_USERNAME, options_.user.c_str());
       set(CURLOPT_PASSWORD, options_.password.c_str());
       set(CURLOPT_HTTPAUTH, options_.uses_digest ? CURLAUTH_DIGEST : CURLAUTH_BASIC);
@@ -135,7 +135,7 @@ class Transfer {
   }
 
   void set_request() {
-    const ClientRequest& call = hop_.request;
+    const ClientRequest& call = exchange_.request;
     if (call.body) {
       set(CURLOPT_POST, 1L);
       set(CURLOPT_POSTFIELDSIZE_LARGE, call.body->size ? static_cast<curl_off_t>(*call.body->size) : curl_off_t{-1});
@@ -150,7 +150,7 @@ class Transfer {
     for (const char* name : {"Accept", "Content-Type", "Expect"}) {
       if (find_header(call.headers, name) == nullptr) add_line(fmt::format("{}:", name));
     }
-    if (hop_.offers_gzip()) add_line("Accept-Encoding: gzip");
+    if (exchange_.offers_gzip()) add_line("Accept-Encoding: gzip");
     set(CURLOPT_HTTPHEADER, headers_);
   }
 
@@ -204,18 +204,18 @@ class Transfer {
     int running = 1;
     while (code == CURLM_OK && (code = curl_multi_perform(multi_, &running)) == CURLM_OK && running > 0) {
       if (stop.stop_requested()) throw Stopped();
-      const Duration patience = is_sending_ ? options_.write_timeout : options_.read_timeout;
+      const Duration silence_limit = is_sending_ ? options_.write_timeout : options_.read_timeout;
       Duration left = std::chrono::minutes(1);
-      if (last_progress_ && patience > Duration::zero())
-        left = std::min(left, *last_progress_ + patience - Clock::now());
+      if (last_progress_ && silence_limit > Duration::zero())
+        left = std::min(left, *last_progress_ + silence_limit - Clock::now());
       if (left <= Duration::zero()) {
-        hop_.fail(Kind::timeout,
-                  fmt::format("the server {} nothing for {}", is_sending_ ? "took" : "sent", to_text(patience)));
+        exchange_.fail(Kind::timeout, fmt::format("the server {} nothing for {}", is_sending_ ? "took" : "sent",
+                                                  to_text(silence_limit)));
       }
       code = curl_multi_poll(multi_, nullptr, 0, static_cast<int>(millis(left)), nullptr);
     }
     const CURLMsg* message = curl_multi_info_read(multi_, &running);
-    if (message == nullptr) hop_.fail(Kind::other, curl_multi_strerror(code));
+    if (message == nullptr) exchange_.fail(Kind::other, curl_multi_strerror(code));
     return message->data.result;
   }
 
@@ -224,16 +224,16 @@ class Transfer {
   /// Returns whether the request may go out. libcurl sends one again if a reused connection closes with no answer.
   bool on_request() {
     note_progress();
-    return is_idempotent(hop_.request.method) || !std::exchange(is_unanswered_, true);
+    return is_idempotent(exchange_.request.method) || !std::exchange(is_unanswered_, true);
   }
 
   std::size_t on_send(std::span<char> buffer) {
     if (!body_) {
-      body_ = hop_.request.body->open();
+      body_ = exchange_.request.body->open();
       sent_bytes_ = 0;
     }
     const std::size_t size = body_(buffer);
-    is_sending_ = size > 0 && (sent_bytes_ += size) != hop_.request.body->size;
+    is_sending_ = size > 0 && (sent_bytes_ += size) != exchange_.request.body->size;
     return size;
   }
 
@@ -250,7 +250,7 @@ class Transfer {
 
   CURLM* multi_;
   CURL* easy_;
-  const SingleRequest& hop_;
+  const SingleRequest& exchange_;
   const ClientOptions& options_;
   ResponseReader response_;
   Network::Socket socket_;  ///< the last that was opened, which libcurl owns
@@ -279,9 +279,9 @@ bool is_followed(const ResponseHead& result, const ClientOptions& options) {
   return options.follows_redirects && is_redirect(result) && result.redirect_refusal.empty();
 }
 
-ResponseHead transfer(CurlHandles& session, const SingleRequest& hop, const Client::Reader& reader,
+ResponseHead transfer(CurlHandles& handles, const SingleRequest& exchange, const Client::Reader& reader,
                       const std::stop_token& stop) {
-  return Transfer(session, hop, reader).run(stop);
+  return Transfer(handles, exchange, reader).run(stop);
 }
 
 }  // namespace sluice::http

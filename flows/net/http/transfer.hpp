@@ -36,7 +36,7 @@ struct SingleRequest {
 bool is_followed(const ResponseHead& result, const ClientOptions& options);
 
 /// Throws as Client::call() does.
-ResponseHead transfer(CurlHandles& session, const SingleRequest& hop, const Client::Reader& reader,
+ResponseHead transfer(CurlHandles& handles, const SingleRequest& exchange, const Client::Reader& reader,
                       const std::stop_token& stop);
 
 }  // namespace sluice::http

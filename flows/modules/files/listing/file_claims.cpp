@@ -9,12 +9,12 @@
 namespace sluice::files_module {
 namespace {
 
-using AtStake = DirectoryGuard::AtStake;
+using StateAtRisk = DirectoryGuard::StateAtRisk;
 
 constexpr std::chrono::hours abandoned_after{1};
 
 /// Files that are only being kept are looked at no more often than this for each of them.
-constexpr std::chrono::milliseconds rest_per_kept_file{1};
+constexpr std::chrono::milliseconds delay_per_kept_file{1};
 
 bool is_kept(const FileClaim& claim) { return claim.taken && claim.keep_until != TimePoint{}; }
 
@@ -98,18 +98,18 @@ void FileClaims::sync(Step& step) {
   unsynced_.clear();
 }
 
-FileClaims::Fate FileClaims::resolve(Step& step, FileClaim& claim, RecurringProblems& problems) {
+FileClaims::Resolution FileClaims::resolve(Step& step, FileClaim& claim, RecurringProblems& problems) {
   FileSystem& files = step.environment().files();
   const std::string path = claim.hidden_path();
   const auto hidden = files.link_status(path);
   // A directory that has been moved may come back with the file in it.
   if (!hidden) {
     const bool is_given_up = is_kept(claim) && step.environment().time_of_day() >= claim.keep_until;
-    return files.status(claim.file.folder->path) || is_given_up ? Fate::ended : Fate::pending;
+    return files.status(claim.file.folder->path) || is_given_up ? Resolution::ended : Resolution::pending;
   }
 
   const auto restore = [&] {
-    return files.rename_unless_taken(path, claim.file.path()) ? Fate::ended : Fate::displaced;
+    return files.rename_unless_taken(path, claim.file.path()) ? Resolution::ended : Resolution::displaced;
   };
   if (!claim.taken) return restore();
   if (hidden->kind != FileKind::link) {
@@ -122,13 +122,13 @@ FileClaims::Fate FileClaims::resolve(Step& step, FileClaim& claim, RecurringProb
     if (file->writers() == Writers::some) {
       problems.report(step, fmt::format("{} was opened for writing as it was taken, and stays as {} until it is closed",
                                         claim.file.path(), claim.hidden_name));
-      return Fate::pending;
+      return Resolution::pending;
     }
-    if (step.environment().time_of_day() < claim.keep_until) return Fate::pending;
+    if (step.environment().time_of_day() < claim.keep_until) return Resolution::pending;
   }
   claim.may_be_cut = true;
   files.remove_gradually(path, step.stop_token());
-  return files.link_status(path) ? Fate::pending : Fate::ended;
+  return files.link_status(path) ? Resolution::pending : Resolution::ended;
 }
 
 std::vector<FileClaim> FileClaims::settle(Step& step, const std::vector<FileClaim*>& claims, DirectoryGuard& guard,
@@ -140,10 +140,10 @@ std::vector<FileClaim> FileClaims::settle(Step& step, const std::vector<FileClai
   for (FileClaim* claim : claims) {
     if (guard.is_unmounted(claim->file.path())) continue;
     try {
-      const Fate fate = resolve(step, *claim, problems);
-      if (fate == Fate::ended) ended.push_back(*claim);
-      if (fate == Fate::displaced) displaced.push_back(*claim);
-      if (fate == Fate::displaced) claim->keep_until = {};
+      const Resolution resolution = resolve(step, *claim, problems);
+      if (resolution == Resolution::ended) ended.push_back(*claim);
+      if (resolution == Resolution::displaced) displaced.push_back(*claim);
+      if (resolution == Resolution::displaced) claim->keep_until = {};
     } catch (const FileError& error) {
       throw_if_exhausted(error);
       problems.report(step,
@@ -157,7 +157,7 @@ std::vector<FileClaim> FileClaims::settle(Step& step, const std::vector<FileClai
                                       path));
   }
   if (ended.empty()) return displaced;
-  guard.require(step, had_unfinished ? AtStake::claims : AtStake::memory);
+  guard.require(step, had_unfinished ? StateAtRisk::claims : StateAtRisk::memory);
   for (const FileClaim& claim : ended) unsynced_.insert(claim.file.folder->path);
   sync(step);
   for (const FileClaim& claim : ended) erase(step, claim);
@@ -167,7 +167,7 @@ std::vector<FileClaim> FileClaims::settle(Step& step, const std::vector<FileClai
 std::vector<FileClaim> FileClaims::settle(Step& step, DirectoryGuard& guard, RecurringProblems& problems) {
   const TimePoint now = step.environment().now();
   const bool looks_at_kept = now >= next_look_at_kept_;
-  if (looks_at_kept) next_look_at_kept_ = now + rest_per_kept_file * open_.size();
+  if (looks_at_kept) next_look_at_kept_ = now + delay_per_kept_file * open_.size();
   std::vector<FileClaim*> claims;
   for (auto& [name, claim] : open_) {
     if (looks_at_kept || !is_kept(claim)) claims.push_back(&claim);
@@ -185,10 +185,10 @@ void FileClaims::settle_recent(Step& step, DirectoryGuard& guard, RecurringProbl
   settle(step, claims, guard, problems);
 }
 
-AtStake FileClaims::at_stake() const {
-  if (open_.empty()) return AtStake::nothing;
+StateAtRisk FileClaims::state_at_risk() const {
+  if (open_.empty()) return StateAtRisk::nothing;
   const bool are_all_kept = std::ranges::all_of(open_, [](const auto& entry) { return is_kept(entry.second); });
-  return are_all_kept ? AtStake::memory : AtStake::claims;
+  return are_all_kept ? StateAtRisk::memory : StateAtRisk::claims;
 }
 
 bool FileClaims::locate(Step& step, const std::vector<ListedFile>& hidden, RecurringProblems& problems) {

@@ -34,7 +34,7 @@ struct FileClaim {
   std::string hidden_path() const { return file.folder->path + hidden_name; }
 };
 
-/// The open claims of one GetFile, kept in step with Step::state().
+/// The open claims of one GetFile, kept in sync with Step::state().
 class FileClaims {
  public:
   /// Reads those that an earlier run left open.
@@ -63,7 +63,7 @@ class FileClaims {
   /// The same for only those that were stored since the last call of either.
   void settle_recent(Step& step, DirectoryGuard& guard, RecurringProblems& problems);
 
-  DirectoryGuard::AtStake at_stake() const;
+  DirectoryGuard::StateAtRisk state_at_risk() const;
 
   /// Learns where a listing saw hidden files, since their directory may have been moved. Reports those that no claim
   /// of ours covers and that have been there too long to be another's work in progress.
@@ -71,17 +71,17 @@ class FileClaims {
   bool locate(Step& step, const std::vector<ListedFile>& hidden, RecurringProblems& problems);
 
  private:
-  enum class Fate { ended, pending, displaced };
+  enum class Resolution { ended, pending, displaced };
 
   std::vector<FileClaim> settle(Step& step, const std::vector<FileClaim*>& claims, DirectoryGuard& guard,
                                 RecurringProblems& problems);
-  Fate resolve(Step& step, FileClaim& claim, RecurringProblems& problems);
+  Resolution resolve(Step& step, FileClaim& claim, RecurringProblems& problems);
 
   std::map<std::string, FileClaim> open_;  ///< by hidden name
   std::set<std::string> recent_;
   std::set<std::string> unsynced_;
   std::set<std::string>
-      taken_too_soon_;  ///< the paths of files that changed after they were taken, until that is mended
+      taken_too_soon_;  ///< the paths of files that changed after they were taken, until they are taken again
   TimePoint next_look_at_kept_;
 };
 

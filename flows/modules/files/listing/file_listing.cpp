@@ -26,7 +26,7 @@ class Walk {
     }
     // Links come last, so that a directory with two paths is found by its own.
     scan_subdirectories();
-    if (!linked_directories_.empty()) shun_ancestors();
+    if (!linked_directories_.empty()) exclude_ancestors();
     while (!linked_directories_.empty()) {
       subdirectories_.push_back(std::move(linked_directories_.front()));
       linked_directories_.pop_front();
@@ -45,7 +45,7 @@ class Walk {
   bool first_visit(const FileStatus& directory) { return visited_.emplace(directory.device, directory.inode).second; }
 
   /// Otherwise a link such as `..` would have all that lies beside the input directory taken and removed.
-  void shun_ancestors() {
+  void exclude_ancestors() {
     tolerate([&] {
       for (std::string path = selection_.directory + "../";; path += "../") {
         const auto ancestor = files_.status(path);

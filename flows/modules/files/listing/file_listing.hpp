@@ -1,5 +1,7 @@
 #pragma once
 
+// Walks a directory tree and lists the files that match the filters of GetFile, ListFile or TailFile.
+
 #include <deque>
 #include <memory>
 #include <optional>

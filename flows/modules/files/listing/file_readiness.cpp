@@ -37,7 +37,7 @@ FileReadiness::Verdict FileReadiness::check(Step& step, const std::string& path,
     const bool is_idle = std::max(status.modified, status.changed) <= today - abandoned_after;
     return {is_idle ? Kind::abandoned : Kind::being_written};
   }
-  if (!std::exchange(has_told_of_unseen_writers_, true)) {
+  if (!std::exchange(has_logged_unseen_writers_, true)) {
     step.log(LogLevel::warn,
              fmt::format("cannot see whether {} is being written, so such files must stay unchanged for {} ({}). "
                          "Seeing that takes a local file system, and CAP_LEASE or the file's ownership",
@@ -48,11 +48,11 @@ FileReadiness::Verdict FileReadiness::check(Step& step, const std::string& path,
   // Its date may be in the future, so it is also watched.
   const TimePoint now = step.environment().now();
   this_round_.insert(last_round_.extract(path));
-  Sighting& sighting = this_round_.try_emplace(path, Sighting{status, now}).first->second;
-  if (!sighting.status.is_same_version(status)) sighting = {status, now, true};
-  const Duration wait = quiet_period_ - std::max(now - sighting.since, today - status.modified);
+  Observation& observation = this_round_.try_emplace(path, Observation{status, now}).first->second;
+  if (!observation.status.is_same_version(status)) observation = {status, now, true};
+  const Duration wait = quiet_period_ - std::max(now - observation.since, today - status.modified);
   if (wait <= Duration::zero()) return {Kind::ready, true};
-  return {sighting.has_changed ? Kind::being_written : Kind::too_fresh, true, wait};
+  return {observation.has_changed ? Kind::being_written : Kind::too_fresh, true, wait};
 }
 
 TimePoint FileReadiness::keep_until(Step& step, const FileStatus& status) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+// Keeps the file processors from taking a file that another program is still writing.
+
 #include <chrono>
 #include <map>
 #include <string>
@@ -42,16 +44,16 @@ class FileReadiness {
   static std::string explain(const std::string& path, Verdict::Kind kind);
 
  private:
-  struct Sighting {
+  struct Observation {
     FileStatus status;
     TimePoint since;
     bool has_changed = false;
   };
 
   Duration quiet_period_;
-  bool has_told_of_unseen_writers_ = false;
-  std::map<std::string, Sighting> last_round_;
-  std::map<std::string, Sighting> this_round_;
+  bool has_logged_unseen_writers_ = false;
+  std::map<std::string, Observation> last_round_;
+  std::map<std::string, Observation> this_round_;
 };
 
 }  // namespace sluice::files_module

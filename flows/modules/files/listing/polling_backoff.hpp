@@ -1,32 +1,34 @@
 #pragma once
 
+// How often a source polls its directory.
+
 #include <algorithm>
 
 #include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::files_module {
 
-/// How long a source rests between two looks at its directory. An idle one is listed less and less often, down to a
+/// The delay between two listings of a directory. An idle directory is listed less and less often, down to a
 /// rate at which listing takes 0.1% of a core at most.
 class PollingBackoff {
  public:
-  void note_listing(Duration took) { listing_time_ = std::clamp(took, Duration::zero(), longest_rest); }
-  void note_input() { rest_ = Duration::zero(); }
+  void note_listing(Duration took) { listing_time_ = std::clamp(took, Duration::zero(), longest_delay); }
+  void note_input() { delay_ = Duration::zero(); }
 
   /// At the end of a round.
   Duration next_delay() {
-    const Duration ceiling = std::clamp(listing_time_ * rest_per_listing_time, usual_rest, longest_rest);
-    return rest_ = std::clamp(rest_ * 2, shortest_rest, ceiling);
+    const Duration ceiling = std::clamp(listing_time_ * delay_per_listing_time, usual_delay, longest_delay);
+    return delay_ = std::clamp(delay_ * 2, shortest_delay, ceiling);
   }
 
  private:
-  static constexpr Duration shortest_rest = std::chrono::milliseconds(10);
-  static constexpr Duration usual_rest = std::chrono::milliseconds(500);
-  static constexpr Duration longest_rest = std::chrono::seconds(10);
-  static constexpr int rest_per_listing_time = 1000;
+  static constexpr Duration shortest_delay = std::chrono::milliseconds(10);
+  static constexpr Duration usual_delay = std::chrono::milliseconds(500);
+  static constexpr Duration longest_delay = std::chrono::seconds(10);
+  static constexpr int delay_per_listing_time = 1000;
 
   Duration listing_time_{};
-  Duration rest_{};
+  Duration delay_{};
 };
 
 }  // namespace sluice::files_module

@@ -8,7 +8,7 @@
 namespace sluice::files_module {
 namespace {
 
-constexpr std::chrono::seconds setback_time{30};
+constexpr std::chrono::seconds retry_delay{30};
 
 }  // namespace
 
@@ -17,7 +17,7 @@ void ReadyFileQueue::begin_round(Step& step) {
   readiness_.begin_round();
   fresh_.clear();
   const TimePoint now = step.environment().now();
-  for (const auto& [path, setback] : set_aside_) problems_.report(step, setback.message);
+  for (const auto& [path, failed] : set_aside_) problems_.report(step, failed.message);
   std::erase_if(set_aside_, [&](const auto& entry) { return entry.second.until <= now; });
 }
 
@@ -36,7 +36,7 @@ void ReadyFileQueue::refill(Step& step, const std::function<void(std::deque<List
 }
 
 void ReadyFileQueue::refill(Step& step, FileClaims& claims) {
-  guard_.require(step, claims.at_stake());
+  guard_.require(step, claims.state_at_risk());
   begin_round(step);
   displaced_ = claims.settle(step, guard_, problems_);
   Listing listing = list(step);
@@ -79,7 +79,7 @@ bool ReadyFileQueue::complete_if_ready(Step& step, FileClaim& claim) {
   const std::string path = hidden ? claim.hidden_path() : claim.file.path();
   const auto file = files.open(path, OpenMode::read);
   claim.version = file->status();
-  // The listing may be old by now. A hidden file was admitted once, and has no other way out.
+  // The listing may be old by now. A hidden file matched the filters once, and nothing else would ever take it.
   if (!hidden && !selection_.admits(claim.version, step.environment().time_of_day())) return false;
   const bool is_as_listed =
       claim.file.folder->relative.empty() && !claim.file.is_link && claim.file.inode == claim.version.inode;
@@ -120,7 +120,8 @@ std::optional<Duration> ReadyFileQueue::end_round(Step& step) {
 
 void ReadyFileQueue::set_aside(Step& step, const ListedFile& file, const FileError& error) {
   if (error.code() == ENOENT) return;
-  set_aside_.insert_or_assign(file.path(), Setback{step.environment().now() + setback_time, report(step, file, error)});
+  set_aside_.insert_or_assign(file.path(),
+                              FailedFile{step.environment().now() + retry_delay, report(step, file, error)});
 }
 
 std::string ReadyFileQueue::report(Step& step, const ListedFile& file, const FileError& error) {

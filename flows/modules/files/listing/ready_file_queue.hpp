@@ -1,5 +1,8 @@
 #pragma once
 
+// The polling cycle that GetFile and ListFile share. One *round* lists the directory once, and then hands out the
+// listed files over as many calls of poll() as that takes.
+
 #include <chrono>
 #include <deque>
 #include <functional>
@@ -46,7 +49,7 @@ class ReadyFileQueue {
   void set_aside(Step& step, const ListedFile& file, const FileError& error);
 
  private:
-  struct Setback {
+  struct FailedFile {
     TimePoint until;
     std::string message;
   };
@@ -65,7 +68,7 @@ class ReadyFileQueue {
   std::deque<ListedFile> fresh_;
   TimePoint fresh_until_;
   bool waited_ = false;
-  std::map<std::string, Setback> set_aside_;
+  std::map<std::string, FailedFile> set_aside_;
 };
 
 }  // namespace sluice::files_module

@@ -15,26 +15,27 @@ namespace {
 constexpr std::size_t piece_bytes = kibibytes(128).bytes;
 constexpr std::size_t head_bytes = kibibytes(1).bytes;
 
-struct Packing {
+struct Format {
   std::string_view extension;
-  std::unique_ptr<codecs::Codec> (*unpacker)();  ///< null for zip
+  std::unique_ptr<codecs::Codec> (*decompressor)();  ///< null for zip
 };
 
-constexpr std::array<Packing, 6> packings{{{".gz", codecs::gzip_decompressor},
-                                           {".bz2", codecs::bzip2_decompressor},
-                                           {".xz", codecs::xz_decompressor},
-                                           {".zst", codecs::zstd_decompressor},
-                                           {".lz4", codecs::lz4_decompressor},
-                                           {".zip", nullptr}}};
+constexpr std::array<Format, 6> compression_formats{{{".gz", codecs::gzip_decompressor},
+                                                     {".bz2", codecs::bzip2_decompressor},
+                                                     {".xz", codecs::xz_decompressor},
+                                                     {".zst", codecs::zstd_decompressor},
+                                                     {".lz4", codecs::lz4_decompressor},
+                                                     {".zip", nullptr}}};
 
-const Packing* packing_of(std::string_view name) {
-  const auto* found = std::ranges::find_if(packings, [&](const Packing& it) { return name.ends_with(it.extension); });
-  return found == packings.end() ? nullptr : found;
+const Format* format_of(std::string_view name) {
+  const auto* found =
+      std::ranges::find_if(compression_formats, [&](const Format& it) { return name.ends_with(it.extension); });
+  return found == compression_formats.end() ? nullptr : found;
 }
 
-class PackedBytes {
+class CompressedBytes {
  public:
-  explicit PackedBytes(File& file) : file_(file), size_(file.status().size) {}
+  explicit CompressedBytes(File& file) : file_(file), size_(file.status().size) {}
 
   bool is_at_end() const { return offset_ >= size_; }
 
@@ -54,18 +55,18 @@ class PackedBytes {
 /// One stream after another, since `gzip -c >>` is a way to append.
 class CodecStream {
  public:
-  CodecStream(File& file, const Packing& packing) : bytes_(file), packing_(packing) {}
+  CodecStream(File& file, const Format& format) : bytes_(file), format_(format) {}
 
   bool next(std::string& out) {
     if (input_.empty()) input_ = bytes_.next();
-    if (!codec_) codec_ = packing_.unpacker();
+    if (!codec_) codec_ = format_.decompressor();
     if (codec_->convert(input_, bytes_.is_at_end(), [&](std::string_view bytes) { out += bytes; })) codec_.reset();
     return codec_ || !input_.empty() || !bytes_.is_at_end();
   }
 
  private:
-  PackedBytes bytes_;
-  const Packing& packing_;
+  CompressedBytes bytes_;
+  const Format& format_;
   std::unique_ptr<codecs::Codec> codec_;
   std::string_view input_;
 };
@@ -113,33 +114,33 @@ class ZipStream {
     throw codecs::BadInput(reason != nullptr ? reason : "it is damaged");
   }
 
-  PackedBytes bytes_;
+  CompressedBytes bytes_;
   std::exception_ptr failure_;  ///< which must not unwind through C
   bool is_in_entry_ = false;
   std::unique_ptr<archive, int (*)(archive*)> archive_;
 };
 
-DecompressedFile::Stream open_stream(File& file, const Packing& packing) {
-  if (packing.unpacker == nullptr) {
+DecompressedFile::Stream open_stream(File& file, const Format& format) {
+  if (format.decompressor == nullptr) {
     return [stream = std::make_shared<ZipStream>(file)](std::string& out) { return stream->next(out); };
   }
-  return [stream = std::make_shared<CodecStream>(file, packing)](std::string& out) { return stream->next(out); };
+  return [stream = std::make_shared<CodecStream>(file, format)](std::string& out) { return stream->next(out); };
 }
 
 }  // namespace
 
-bool is_compressed(std::string_view name) { return packing_of(name) != nullptr; }
+bool is_compressed(std::string_view name) { return format_of(name) != nullptr; }
 
-DecompressedFile::DecompressedFile(std::shared_ptr<File> packed, std::string path, std::stop_token stop)
-    : packed_(std::move(packed)), path_(std::move(path)), stop_(std::move(stop)) {}
+DecompressedFile::DecompressedFile(std::shared_ptr<File> compressed, std::string path, std::stop_token stop)
+    : compressed_(std::move(compressed)), path_(std::move(path)), stop_(std::move(stop)) {}
 
 void DecompressedFile::refuse() const { throw FileError("change", path_, EBADF); }
 
 void DecompressedFile::fill(std::uint64_t from, std::uint64_t to) {
   if (!stream_ || from < window_start_) {
-    const Packing* packing = packing_of(path_);
-    if (packing == nullptr) throw codecs::BadInput("its name no longer says how it is compressed");
-    stream_ = open_stream(*packed_, *packing);
+    const Format* format = format_of(path_);
+    if (format == nullptr) throw codecs::BadInput("its name no longer says how it is compressed");
+    stream_ = open_stream(*compressed_, *format);
     window_.clear();
     window_start_ = 0;
   }
@@ -163,7 +164,7 @@ std::size_t DecompressedFile::read(std::uint64_t offset, std::span<char> buffer)
 
 FileStatus DecompressedFile::status() {
   if (size_ == UINT64_MAX) fill(UINT64_MAX, UINT64_MAX);
-  FileStatus status = packed_->status();
+  FileStatus status = compressed_->status();
   status.size = size_;
   return status;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+// Lets TailFile read a compressed log as if it were a plain file.
+
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -21,7 +23,7 @@ class DecompressedFile final : public File {
  public:
   static constexpr ByteSize look_back = mebibytes(9);
 
-  DecompressedFile(std::shared_ptr<File> packed, std::string path, std::stop_token stop);
+  DecompressedFile(std::shared_ptr<File> compressed, std::string path, std::stop_token stop);
 
   std::size_t read(std::uint64_t offset, std::span<char> buffer) override;
 
@@ -45,7 +47,7 @@ class DecompressedFile final : public File {
   [[noreturn]] void refuse() const;
   void fill(std::uint64_t from, std::uint64_t to);
 
-  std::shared_ptr<File> packed_;
+  std::shared_ptr<File> compressed_;
   std::string path_;
   std::stop_token stop_;
   Stream stream_;

@@ -1,5 +1,7 @@
 #pragma once
 
+// Lets TailFile find line breaks in UTF-16 and UTF-32 as well as in UTF-8.
+
 #include <cstddef>
 #include <string>
 #include <string_view>

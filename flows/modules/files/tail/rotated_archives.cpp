@@ -5,17 +5,17 @@
 
 namespace sluice::files_module {
 
-const RotatedArchives::Findings& RotatedArchives::examine(const std::string& path, const FileStatus& version,
-                                                          File& unpacked) {
+const RotatedArchives::Summary& RotatedArchives::examine(const std::string& path, const FileStatus& version,
+                                                         File& decompressed) {
   this_round_.insert(last_round_.extract(path));
-  Findings& findings = this_round_[path];
-  if (findings.version.is_same_version(version)) return findings;
+  Summary& summary = this_round_[path];
+  if (summary.version.is_same_version(version)) return summary;
   try {
-    findings = {version, ReadPosition::at(unpacked, unpacked.status().size)};
+    summary = {version, ReadPosition::at(decompressed, decompressed.status().size)};
   } catch (const codecs::BadInput& error) {
-    findings = {.version = version, .damage = error.what()};
+    summary = {.version = version, .damage = error.what()};
   }
-  return findings;
+  return summary;
 }
 
 void RotatedArchives::begin_round() { last_round_ = std::exchange(this_round_, {}); }

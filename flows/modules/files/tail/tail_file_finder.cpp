@@ -86,10 +86,10 @@ void TailFileFinder::check(Environment& environment) const {
   }
 }
 
-void TailFileFinder::look_up(Step& step, const TrackedFileSet& trails, DirectoryGuard& guard) {
+void TailFileFinder::refresh_names(Step& step, const TrackedFileSet& tracked_files, DirectoryGuard& guard) {
   const TimePoint now = step.environment().now();
   if (!search_ || now < next_lookup_) return;
-  names_ = trails.origins();
+  names_ = tracked_files.origins();
   const Listing listing = list_files(*search_, step, lookup_problems_);
   lookup_problems_.end_round(step);
   guard.note_mounts(step, listing.other_devices);
@@ -99,8 +99,9 @@ void TailFileFinder::look_up(Step& step, const TrackedFileSet& trails, Directory
   next_lookup_ = now + lookup_period_;
 }
 
-std::vector<FoundFile> TailFileFinder::look(Step& step, const TrackedFileSet& trails, RecurringProblems& problems) {
-  Look look{step, trails, problems};
+std::vector<FoundFile> TailFileFinder::look(Step& step, const TrackedFileSet& tracked_files,
+                                            RecurringProblems& problems) {
+  Scan look{step, tracked_files, problems};
   for (const std::string& name : names_) {
     try {
       look_at(look, name, name);
@@ -109,11 +110,11 @@ std::vector<FoundFile> TailFileFinder::look(Step& step, const TrackedFileSet& tr
       problems.report_retry(step, error);
     }
   }
-  return std::move(look.sightings);
+  return std::move(look.candidates);
 }
 
 /// A path that the flow itself states may be a link to anywhere.
-bool TailFileFinder::may_read(Look& look, const std::string& path, const FileStatus& status) {
+bool TailFileFinder::may_read(Scan& look, const std::string& path, const FileStatus& status) {
   if (follows_links_ || (!search_ && path == target_)) return true;
   if (const auto known = inside_.find(path); known != inside_.end() && known->second.is_same_file(status)) return true;
   FileSystem& files = look.step.environment().files();
@@ -126,26 +127,26 @@ bool TailFileFinder::may_read(Look& look, const std::string& path, const FileSta
   return false;
 }
 
-void TailFileFinder::look_at(Look& look, const std::string& path, const std::string& origin) {
+void TailFileFinder::look_at(Scan& look, const std::string& path, const std::string& origin) {
   const std::optional<FileStatus> status = look.step.environment().files().status(path);
   const bool is_live = path == origin;
   if (!status || status->kind != FileKind::regular) {
-    if (is_live && !search_ && (status || look.trails.is_new())) {
+    if (is_live && !search_ && (status || look.tracked_files.is_new())) {
       look.problems.warn(look.step, fmt::format("there is no regular file {} to tail yet", path));
     }
     return;
   }
   if (!may_read(look, path, *status)) return;
-  const std::optional<TimePoint> since = look.trails.watched_since();
-  const bool starts_at_end =
-      look.trails.is_new() ? (is_live ? skips_live_ : skips_rotated_) : !since && !is_live && is_compressed(path);
+  const std::optional<TimePoint> since = look.tracked_files.watched_since();
+  const bool starts_at_end = look.tracked_files.is_new() ? (is_live ? skips_live_ : skips_rotated_)
+                                                         : !since && !is_live && is_compressed(path);
   // However long the flow was stopped, what was written since it first ran is read.
   const bool is_recent =
       look.step.environment().time_of_day() - status->modified <= max_age_ || (since && status->modified >= *since);
-  look.sightings.push_back({path, origin, *status, starts_at_end, starts_at_end || is_recent});
+  look.candidates.push_back({path, origin, *status, starts_at_end, starts_at_end || is_recent});
 }
 
-void TailFileFinder::look_for_rotated(Look& look, const fs::path& origin) {
+void TailFileFinder::look_for_rotated(Scan& look, const fs::path& origin) {
   const fs::path folder = origin.parent_path();
   if (!look.folders.contains(folder)) {
     const std::vector<std::string> listed = look.step.environment().files().list(folder);

@@ -1,5 +1,7 @@
 #pragma once
 
+// Turns TailFile's properties into a list of files on the disk. rotation_matcher.hpp then works out which are new.
+
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -23,7 +25,7 @@ class TailFileFinder {
  public:
   explicit TailFileFinder(Setup& setup);
 
-  /// The one that holds them all, with a closing slash.
+  /// The directory that holds all the tailed files, with a closing slash.
   const std::string& directory() const { return directory_; }
 
   /// Bytes that stand for the choice of files.
@@ -35,22 +37,22 @@ class TailFileFinder {
   void check(Environment& environment) const;
 
   /// Searches the directory for new names, if it is time for that.
-  void look_up(Step& step, const TrackedFileSet& trails, DirectoryGuard& guard);
+  void refresh_names(Step& step, const TrackedFileSet& tracked_files, DirectoryGuard& guard);
 
-  std::vector<FoundFile> look(Step& step, const TrackedFileSet& trails, RecurringProblems& problems);
+  std::vector<FoundFile> look(Step& step, const TrackedFileSet& tracked_files, RecurringProblems& problems);
 
  private:
-  struct Look {
+  struct Scan {
     Step& step;
-    const TrackedFileSet& trails;
+    const TrackedFileSet& tracked_files;
     RecurringProblems& problems;
     std::map<std::filesystem::path, std::set<std::string>> folders;
-    std::vector<FoundFile> sightings;
+    std::vector<FoundFile> candidates;
   };
 
-  bool may_read(Look& look, const std::string& path, const FileStatus& status);
-  void look_at(Look& look, const std::string& path, const std::string& origin);
-  void look_for_rotated(Look& look, const std::filesystem::path& origin);
+  bool may_read(Scan& look, const std::string& path, const FileStatus& status);
+  void look_at(Scan& look, const std::string& path, const std::string& origin);
+  void look_for_rotated(Scan& look, const std::filesystem::path& origin);
 
   std::string directory_;
   bool follows_links_;

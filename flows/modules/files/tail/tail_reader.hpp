@@ -1,5 +1,7 @@
 #pragma once
 
+// Reads the new bytes of a tailed file, up to the end of the last complete line or multi-line message.
+
 #include <cstdint>
 #include <optional>
 
@@ -14,9 +16,9 @@ struct TailReader {
   /// The most that one flowfile holds, unless a single line or message is longer.
   static constexpr ByteSize largest_piece = mebibytes(8);
 
-  /// Returns the next complete lines, which end at the bookmark, and moves the bookmark there. If it stays where it is,
-  /// there is nothing more for now.
-  Content read(Step& step, TrackedFile& trail, File& file) const;
+  /// Returns the next complete lines, which end at the read position, and moves the read position there. If it stays
+  /// where it is, there is nothing more for now.
+  Content read(Step& step, TrackedFile& tracked, File& file) const;
 
   std::optional<Regex> message_start;  ///< found at the start of a line
   std::uint64_t largest_message = UINT64_MAX;

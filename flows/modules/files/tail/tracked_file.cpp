@@ -28,24 +28,24 @@ bool ReadPosition::lies_beyond(File& file) const { return begins(file) && file.s
 
 TrackedFile TrackedFile::load(std::string key, const StoredValue& record) {
   Decoder stored(record.bytes);
-  const auto bookmark = [&] { return ReadPosition{stored.number(), stored.uuid(), stored.uuid()}; };
-  TrackedFile trail{.key = std::move(key),
-                    .origin = std::string(stored.text()),
-                    .path = std::string(stored.text()),
-                    .inode = stored.number(),
-                    .bookmark = bookmark(),
-                    .follows_truncation = stored.flag()};
-  if (stored.at_end()) return trail;
-  trail.size = stored.number();
-  trail.modified = stored.time();
-  trail.may_have_gap = stored.flag();
-  if (!stored.at_end()) trail.compressed_end = bookmark();
-  return trail;
+  const auto position = [&] { return ReadPosition{stored.number(), stored.uuid(), stored.uuid()}; };
+  TrackedFile tracked{.key = std::move(key),
+                      .origin = std::string(stored.text()),
+                      .path = std::string(stored.text()),
+                      .inode = stored.number(),
+                      .position = position(),
+                      .follows_truncation = stored.flag()};
+  if (stored.at_end()) return tracked;
+  tracked.size = stored.number();
+  tracked.modified = stored.time();
+  tracked.may_have_gap = stored.flag();
+  if (!stored.at_end()) tracked.compressed_end = position();
+  return tracked;
 }
 
 void TrackedFile::store(Table& state) const {
   Encoder stored;
-  stored.text(origin).text(path).number(inode).number(bookmark.offset).uuid(bookmark.first).uuid(bookmark.last);
+  stored.text(origin).text(path).number(inode).number(position.offset).uuid(position.first).uuid(position.last);
   stored.flag(follows_truncation).number(size).time(modified).flag(may_have_gap);
   if (compressed_end) stored.number(compressed_end->offset).uuid(compressed_end->first).uuid(compressed_end->last);
   state.put(key, {stored.take()});

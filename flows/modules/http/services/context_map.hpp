@@ -1,5 +1,7 @@
 #pragma once
 
+// The kind of service through which HandleHttpResponse finds the client that HandleHttpRequest has kept waiting.
+
 #include <memory>
 #include <string>
 

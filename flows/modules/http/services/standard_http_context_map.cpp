@@ -16,17 +16,17 @@ class StandardHttpContextMap final : public ContextMap, public FlowFileTracker {
  public:
   explicit StandardHttpContextMap(Setup& setup)
       : capacity_(static_cast<std::size_t>(setup.integer("Maximum Outstanding Requests"))),
-        patience_(setup.duration("Request Expiration")),
+        expiration_(setup.duration("Request Expiration")),
         answers_abandoned_(setup.boolean(answers_abandoned)) {}
 
   std::size_t capacity() const override { return capacity_; }
-  Duration request_expiration() const override { return patience_; }
+  Duration request_expiration() const override { return expiration_; }
 
   bool add(const std::string& identifier, std::shared_ptr<http::Reply> reply) override {
     const std::lock_guard lock(mutex_);
     forget_expired();
     if (index_.size() >= capacity_) return false;
-    index_[identifier] = by_age_.insert(by_age_.end(), {identifier, std::move(reply), Clock::now() + patience_});
+    index_[identifier] = by_age_.insert(by_age_.end(), {identifier, std::move(reply), Clock::now() + expiration_});
     return true;
   }
 
@@ -85,7 +85,7 @@ class StandardHttpContextMap final : public ContextMap, public FlowFileTracker {
   }
 
   std::size_t capacity_;
-  Duration patience_;
+  Duration expiration_;
   bool answers_abandoned_;
   mutable std::mutex mutex_;
   std::list<Waiting> by_age_;

@@ -1,5 +1,7 @@
 #pragma once
 
+// Splits `Command Arguments` into a program's arguments, without a shell.
+
 #include <string>
 #include <vector>
 

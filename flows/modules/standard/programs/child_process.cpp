@@ -133,7 +133,7 @@ struct ChildProcess::Parts {
 
   ~Parts() {
     if (id == 0) return;
-    // Its input stays open to the last, or it would take a part for the whole.
+    // Its input stays open until it has ended, or it would mistake a part of the input for the whole.
     kill(-id, SIGTERM);
     pollfd end{exit.number(), POLLIN, 0};
     poll(&end, 1, static_cast<int>(grace.count()));

@@ -1,5 +1,7 @@
 #pragma once
 
+// Runs a program for ExecuteProcess and ExecuteStreamCommand, and exchanges data with it through pipes.
+
 #include <chrono>
 #include <functional>
 #include <map>

@@ -1,5 +1,7 @@
 #pragma once
 
+// A bounded copy of a program's standard error, for attributes and error messages.
+
 #include <cstdint>
 #include <string>
 #include <string_view>
