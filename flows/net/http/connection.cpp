@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/net/http/connection.hpp>
 
@@ -41,6 +42,7 @@ class Connection::Answer final : public Reply {
   }
 
   void send(Response response) override {
+    SLUICE_ASSERT(server_thread_ != nullptr);  // a request is answered once
     std::exchange(server_thread_, nullptr)
         ->post(
             [target = connection_, serial = serial_, pending = std::make_shared<PendingResponse>(std::move(response))] {
@@ -119,6 +121,7 @@ void Connection::read_more() {
 void Connection::on_read(std::size_t size) {
   if (phase_ == Phase::draining) return read_more();
   input_ = {input_.data(), input_.size() + size};
+  SLUICE_ASSERT(input_.size() <= buffer_.size());
   progress_ += size;
   if (phase_ == Phase::idle || (phase_ == Phase::body && progress_ >= progress_bytes)) {
     if (phase_ == Phase::idle) phase_ = Phase::head;

@@ -5,6 +5,7 @@
 #include <sluice/flows/modules/files/listing/file_claims.hpp>
 #include <sluice/flows/modules/files/temporary_names.hpp>
 #include <sluice/flows/sdk/encoding.hpp>
+#include <sluice/flows/sdk/errors.hpp>
 
 namespace sluice::files_module {
 namespace {
@@ -44,6 +45,7 @@ void FileClaims::load(Step& step) {
 }
 
 void FileClaims::store(Step& step, const FileClaim& claim) {
+  SLUICE_ASSERT(claim.hidden_name.starts_with(claimed_prefix));  // or load() would not find it
   Encoder encoder;
   encoder.text(claim.file.folder->path).text(claim.file.folder->relative).text(claim.file.name);
   encoder.number(claim.version.size).time(claim.version.modified).flag(claim.taken).time(claim.keep_until);

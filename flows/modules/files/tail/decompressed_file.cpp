@@ -8,6 +8,7 @@
 
 #include <sluice/flows/modules/files/tail/decompressed_file.hpp>
 #include <sluice/flows/sdk/codecs.hpp>
+#include <sluice/flows/sdk/errors.hpp>
 
 namespace sluice::files_module {
 namespace {
@@ -159,6 +160,7 @@ void DecompressedFile::fill(std::uint64_t from, std::uint64_t to) {
 std::size_t DecompressedFile::read(std::uint64_t offset, std::span<char> buffer) {
   if (offset + buffer.size() <= head_.size()) return head_.copy(buffer.data(), buffer.size(), offset);
   fill(offset, offset + buffer.size());
+  SLUICE_ASSERT(offset >= window_start_);
   return offset >= size_ ? 0 : window_.copy(buffer.data(), buffer.size(), offset - window_start_);
 }
 
