@@ -62,8 +62,8 @@ TEST_F(ClusterState, HasJustWhatWasAnsweredAsKeptThroughRestartsAndExpiry) {
   const auto a = member("a", 1s);
   std::mutex mutex;
   Verdicts results;
-  StateWriter writer([&] { return a->session(); });
-  writer.start([&](std::uint64_t number, bool is_stored) {
+  StateWriter state_writer([&] { return a->session(); });
+  state_writer.start([&](std::uint64_t number, bool is_stored) {
     const std::lock_guard lock(mutex);
     results[number] = is_stored;
   });
@@ -72,8 +72,8 @@ TEST_F(ClusterState, HasJustWhatWasAnsweredAsKeptThroughRestartsAndExpiry) {
   std::jthread writer([&](std::stop_token stop) {
     for (; !stop.stop_requested(); std::this_thread::sleep_for(10ms)) {
       const std::uint64_t number = ++asked;
-      writer.store(a->snapshot()->member_list.term, number,
-                   {{std::to_string(number), noise(number % 10 == 0 ? 20'000 : 10)}});
+      state_writer.store(a->snapshot()->member_list.term, number,
+                         {{std::to_string(number), noise(number % 10 == 0 ? 20'000 : 10)}});
     }
   });
   const auto goes_on = [&] {
@@ -99,7 +99,7 @@ TEST_F(ClusterState, HasJustWhatWasAnsweredAsKeptThroughRestartsAndExpiry) {
   cluster::StateRecords records;
   ASSERT_TRUE(testing::eventually([&] {
     try {
-      records = writer.read();
+      records = state_writer.read();
       return true;
     } catch (const Outage&) {
       return false;
