@@ -13,14 +13,14 @@ Processors make_processors(const Flow& flow) {
   return processors;
 }
 
-void check_processor(const Node& node, Processor& processor, const EngineContext& company) {
-  const Sources sources = company.options.sources;
+void check_processor(const Node& node, Processor& processor, const EngineContext& context) {
+  const Sources sources = context.options.sources;
   const session::ProcessorProfile profile = session::profile_of(processor);
   const bool is_off =
       (sources == Sources::off && profile.is_source) ||
-      ((sources != Sources::run || (node.primary_only && company.membership != nullptr)) && profile.is_listener);
+      ((sources != Sources::run || (node.primary_only && context.membership != nullptr)) && profile.is_listener);
   try {
-    if (!node.disabled && !is_off) processor.check(company.environment);
+    if (!node.disabled && !is_off) processor.check(context.environment);
   } catch (const Exception& error) {
     throw Error("{}: {}", node.name, error.what());
   }
@@ -47,14 +47,14 @@ ProcessorNames processors_to_stop(const Flow& next, const Processors& processors
   std::map<std::string_view, const Connection*> connections;
   for (const Connection& connection : next.connections) connections.emplace(connection.name, &connection);
 
-  ProcessorNames leaving;
+  ProcessorNames to_stop;
   for (std::size_t index = 0; index < running.flow.nodes.size(); ++index) {
     const Node& node = running.flow.nodes[index];
     const auto same = nodes.find(node.name);
     if (same == nodes.end() || node.definition.empty() || node.definition != next.nodes[same->second].definition ||
         (!running.topology.processors[index].is_source &&
          running.follows_splits[index] != follows_splits[same->second])) {
-      leaving.insert(node.name);
+      to_stop.insert(node.name);
     }
   }
   for (const Connection& connection : running.flow.connections) {
@@ -64,17 +64,17 @@ ProcessorNames processors_to_stop(const Flow& next, const Processors& processors
         same->second->expire_after != connection.expire_after ||
         session::effective_prioritizers(same->second->prioritizers) !=
             session::effective_prioritizers(connection.prioritizers)) {
-      leaving.insert(consumer);
+      to_stop.insert(consumer);
     }
   }
-  return leaving;
+  return to_stop;
 }
 
 void check_reloadable(const Settings& next, const Settings& running) {
   if (next.threads != running.threads || next.metadata_directory != running.metadata_directory ||
       next.content_directories != running.content_directories ||
       next.provenance_directories != running.provenance_directories) {
-    throw Error("the threads and the directories in the settings cannot change while the flow runs: start it anew");
+    throw Error("the threads and the directories in the settings cannot change while the flow runs: restart Sluice");
   }
 }
 

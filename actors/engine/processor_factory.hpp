@@ -1,21 +1,22 @@
 #pragma once
 
-// Which processors a flow needs, and which of those that run can stay when it changes.
+// Makes and checks the processors of a flow, and decides which of the running ones a reload must restart.
 
 #include <sluice/actors/engine/flow_instance.hpp>
 
 namespace sluice::engine {
 
+/// One for each node. Throws Error if one cannot be made.
 Processors make_processors(const Flow& flow);
 
 /// Throws Error if the node's processor is to run, and cannot start on this machine.
-void check_processor(const Node& node, Processor& processor, const EngineContext& company);
+void check_processor(const Node& node, Processor& processor, const EngineContext& context);
 
-/// The same for the services that `running` does not have as well.
+/// The same for the flow's services, except those that `running` already uses.
 void check_services(const Flow& flow, const Flow* running, Environment& environment);
 
-/// Those of the running flow that `next` lacks, defines otherwise, or no longer feeds as it did. `processors` are the
-/// next flow's.
+/// The processors of the running flow that `next` lacks or defines differently, or whose input queues it changes.
+/// `processors` are the next flow's.
 ProcessorNames processors_to_stop(const Flow& next, const Processors& processors, const runtime::Runtime& running);
 
 /// Throws Error if the settings differ in what is fixed for as long as the process runs.

@@ -1,5 +1,7 @@
 #pragma once
 
+// The Executor that processors get from Step::executor(). It lends them the idle threads of the actors' pool.
+
 #include <atomic>
 #include <deque>
 
@@ -8,36 +10,36 @@
 
 namespace sluice::host {
 
-/// A crew of actors on the pool, so it has no threads beyond those that the settings allow.
+/// Its helpers are actors on the pool, so it adds no threads to those that the settings allow. Thread-safe.
 class PoolExecutor final : public Executor {
  public:
-  PoolExecutor(ActorGroup& stage, std::size_t size) {
-    while (hands_.size() < size) hands_.emplace_back(stage);
+  PoolExecutor(ActorGroup& actors, std::size_t size) {
+    while (helpers_.size() < size) helpers_.emplace_back(actors);
   }
 
-  /// Null if it has no one.
-  Executor* if_any() { return hands_.empty() ? nullptr : this; }
+  /// Null if it has no helpers.
+  Executor* if_any() { return helpers_.empty() ? nullptr : this; }
 
  private:
-  struct Hand {
-    explicit Hand(ActorGroup& stage) : worker(stage, Thread::pooled) {}
+  struct Helper {
+    explicit Helper(ActorGroup& actors) : worker(actors, Thread::pooled) {}
     Worker worker;
     std::atomic<bool> is_called = false;
   };
 
   void call(std::size_t most, const std::function<void()>& help) override {
-    for (Hand& hand : hands_) {
+    for (Helper& helper : helpers_) {
       if (most == 0) return;
-      if (hand.is_called.exchange(true)) continue;
+      if (helper.is_called.exchange(true)) continue;
       --most;
-      hand.worker.address().send([&hand, help] {
-        hand.is_called = false;
+      helper.worker.address().send([&helper, help] {
+        helper.is_called = false;
         help();
       });
     }
   }
 
-  std::deque<Hand> hands_;
+  std::deque<Helper> helpers_;
 };
 
 }  // namespace sluice::host

@@ -15,7 +15,7 @@ void for_each_connection(const Node& node, Visit visit) {
 
 bool has(const std::vector<std::size_t>& nodes, std::size_t node) { return std::ranges::count(nodes, node) > 0; }
 
-/// The node is among them only if it is in a cycle.
+/// The nodes downstream of `start`. That is among them only if it is in a cycle.
 std::set<std::size_t> nodes_after(const Flow& flow, std::size_t start) {
   std::set<std::size_t> reached;
   for (std::vector<std::size_t> open{start}; !open.empty();) {
@@ -56,14 +56,14 @@ DownstreamQueues::DownstreamQueues(const runtime::Runtime& runtime, std::size_t 
   const Flow& flow = runtime.flow;
   const std::set<std::size_t> after = nodes_after(flow, node);
   const std::set<std::size_t> waiting = waiting_cycles(runtime);
-  const auto add = [&](const transactions::QueueState& place, std::size_t consumer) {
+  const auto add = [&](const transactions::QueueState& state, std::size_t consumer) {
     bool is_at_port = false;
     for (const ExclusiveGroup& group : flow.exclusive_groups) {
       if (!has(group.inputs, consumer) && !(group.releases_together && has(group.outputs, consumer))) continue;
       if (has(group.members, node)) return;
       is_at_port = true;
     }
-    queues_.push_back({&place, runtime.shape.share_a_cycle(node, consumer), is_at_port});
+    queues_.push_back({&state, runtime.shape.share_a_cycle(node, consumer), is_at_port});
   };
 
   for (const std::size_t consumer : after) {
@@ -87,7 +87,7 @@ template <class Counts>
 Backlog DownstreamQueues::sum(Counts counts) const {
   Backlog backlog{.may_grow = may_grow_};
   for (const Queue& queue : queues_) {
-    const Load load = queue.place->load();
+    const Load load = queue.state->load();
     if (!counts(queue, load)) continue;
     backlog.bytes += load.bytes;
     backlog.flowfile_bytes = std::max(backlog.flowfile_bytes, mean_bytes(load));
@@ -102,7 +102,7 @@ Backlog DownstreamQueues::backlog() const {
 Backlog DownstreamQueues::backlog_in_cycle(const transactions::QueueState& input) const {
   const std::uint64_t own = mean_bytes(input.load());
   return sum([&](const Queue& queue, const Load& load) {
-    return !queue.is_in_cycle || (queue.place != &input && !queue.is_at_port && mean_bytes(load) > own);
+    return !queue.is_in_cycle || (queue.state != &input && !queue.is_at_port && mean_bytes(load) > own);
   });
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Measures the backlog downstream of a processor, which DiskGate and WriteThrottle leave room for on the disk.
+
 #include <cstddef>
 #include <vector>
 
@@ -15,7 +17,8 @@ class DownstreamQueues {
  public:
   DownstreamQueues(const runtime::Runtime& runtime, std::size_t node);
 
-  /// For new input, and for input that comes from outside the processor's cycle.
+  /// The backlog to leave room for. It applies to new input, and for input that comes from outside the processor's
+  /// cycle.
   Backlog backlog() const;
 
   /// For input that is in the cycle already. There the queue with the larger flowfiles counts as further on.
@@ -23,7 +26,7 @@ class DownstreamQueues {
 
  private:
   struct Queue {
-    const transactions::QueueState* place;
+    const transactions::QueueState* state;
     bool is_in_cycle;  ///< the processor's own
     bool is_at_port;   ///< of a group that lets flowfiles in or out only at times
   };

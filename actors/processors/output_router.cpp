@@ -21,7 +21,7 @@ std::string describe(const FlowFile& flowfile, const Flow& flow) {
   return fmt::format("'{}' ({})", printable(shown.get("filename").text()), flowfile.uuid().text());
 }
 
-/// The last that the processor gave for a penalty on the relationship, if any.
+/// The last reason that the processor gave for a penalty on the relationship, if any.
 std::string_view penalty_reason(const session::Outcome& outcome, std::size_t relationship) {
   const auto found = std::find_if(outcome.penalties.rbegin(), outcome.penalties.rend(),
                                   [&](const session::Penalty& it) { return it.relationship.index == relationship; });
@@ -49,20 +49,21 @@ OutputRouter::OutputRouter(runtime::Runtime& runtime, std::size_t node, spdlog::
   for (const Route& route : node_.routes) {
     for (const std::size_t index : route.connections) {
       const Connection& connection = runtime.flow.connections[index];
-      transactions::QueueState& place = runtime.producer_queue_of(index);
-      place.is_given_up = false;
+      transactions::QueueState& state = runtime.producer_queue_of(index);
+      state.is_given_up = false;
       const bool in_cycle = runtime.shape.share_a_cycle(connection.from, connection.to);
-      queues_[index] = {&place, &connection, in_cycle, in_cycle && is_endless_loop(runtime.flow, connection),
-                        place.load()};
+      queues_[index] = {&state, &connection, in_cycle, in_cycle && is_endless_loop(runtime.flow, connection),
+                        state.load()};
     }
   }
   const bool is_in_loop = std::ranges::any_of(queues_, [](const auto& entry) { return entry.second.in_cycle; });
   loops_.set_queues(is_in_loop ? queues_in_loops_with(runtime, node) : std::vector<const transactions::QueueState*>());
 }
 
-void OutputRouter::set_open_paths(const std::vector<bool>& has_way_on) {
-  const bool any = std::ranges::any_of(queues_, [&](const auto& it) { return has_way_on[it.second.connection->to]; });
-  for (auto& [index, queue] : queues_) queue.overflows = any && !has_way_on[queue.connection->to];
+void OutputRouter::set_open_paths(const std::vector<bool>& has_open_path) {
+  const bool any =
+      std::ranges::any_of(queues_, [&](const auto& it) { return has_open_path[it.second.connection->to]; });
+  for (auto& [index, queue] : queues_) queue.overflows = any && !has_open_path[queue.connection->to];
 }
 
 void OutputRouter::narrow(Load& room, const Queue& queue, bool from_cycle, std::uint64_t reserved) {
@@ -100,7 +101,7 @@ std::optional<Duration> OutputRouter::penalty_for(const Route& route, const sess
 void OutputRouter::note_round(const Queue& queue, const Batch& batch, const RetryLoopDetector::Round& round) {
   loops_.note_round(batch, round);
   if (round.is_endless && runtime_.sources == Sources::single_pass)
-    queue.place->is_given_up = loops_.has_given_up(round.now);
+    queue.state->is_given_up = loops_.has_given_up(round.now);
 }
 
 void OutputRouter::deliver(const Route& route, const Batch& batch, transactions::Transaction& transaction,
@@ -111,7 +112,8 @@ void OutputRouter::deliver(const Route& route, const Batch& batch, transactions:
   for (const std::size_t index : route.connections) {
     Batch clones;
     if (index != route.connections.front()) {
-      // Notify knows a flowfile by the high half of its seed, so a replay that is cloned here must get the same.
+      // Notify recognizes a replayed flowfile by the high half of its seed, so a replay that is cloned here must get
+      // the same half.
       Cloner cloner({digest(runtime_.flow.connections[index].name).high, runtime_.environment.random_uuid().low});
       for (Siblings group : batch.groups()) {
         group.traits = cloner.clone(group.traits, transaction.outcome.origins);
@@ -120,7 +122,7 @@ void OutputRouter::deliver(const Route& route, const Batch& batch, transactions:
     }
     Queue& queue = queues_.at(index);
     if (!queue.in_cycle && leads_into_cycle(route)) {
-      // The copy that stays in a retry loop decides whether the failure is mended.
+      // The copy that stays in a retry loop decides whether the flowfile has failed in the end.
       const auto is_in_loop = [&](const std::string& processor) {
         const std::optional<std::size_t> node = runtime_.flow.find(processor);
         return node && runtime_.shape.share_a_cycle(*node, queue.connection->from);
@@ -130,7 +132,7 @@ void OutputRouter::deliver(const Route& route, const Batch& batch, transactions:
     const Batch& whole = clones.empty() ? batch : clones;
     queue.outstanding += whole.load();
 
-    // Without a rest, a flowfile that fails into a loop would spin.
+    // Without a penalty, a flowfile that fails into a loop would spin.
     std::optional<Duration> penalty = penalty_for(route, transaction.outcome);
     const bool fails_into_loop = (queue.in_cycle && is_named_failure(route.relationship)) ||
                                  (queue.is_endless_loop && node_.spec_of(route).is_penalized_in_loop);
@@ -144,11 +146,11 @@ void OutputRouter::deliver(const Route& route, const Batch& batch, transactions:
       }
     }
 
-    // A parcel goes to one task, so a consumer with several gets several.
+    // A queue entry goes to one task, so a consumer with several tasks gets several entries.
     const std::size_t tasks = runtime_.flow.nodes[queue.connection->to].tasks;
     const std::size_t share = (whole.size() + tasks - 1) / tasks;
     for (std::size_t first = 0; first < whole.size(); first += share) {
-      transaction.deliver(*queue.place, whole.part(first, share), {}, due);
+      transaction.deliver(*queue.state, whole.part(first, share), {}, due);
     }
   }
 }
@@ -162,8 +164,8 @@ std::optional<Batch> OutputRouter::marked(const Route& route, const Batch& batch
                       runtime_.environment);
 }
 
-void OutputRouter::bury(std::string relationship, std::string reason, const Batch& batch,
-                        transactions::Transaction& transaction) const {
+void OutputRouter::add_dead_letters(std::string relationship, std::string reason, const Batch& batch,
+                                    transactions::Transaction& transaction) const {
   transaction.dead_letters.push_back({node_.name, std::move(relationship), std::move(reason),
                                       runtime_.environment.time_of_day(), std::make_shared<Batch>(batch)});
 }
@@ -178,8 +180,8 @@ void OutputRouter::dispatch(transactions::Transaction& transaction) {
       const std::optional<Batch> changed = marked(route, outcome.sent[index], reason);
       deliver(route, changed ? *changed : outcome.sent[index], transaction, reason);
     } else {
-      bury(route.relationship, fmt::format("it went to '{}', which is not connected", route.relationship),
-           outcome.sent[index], transaction);
+      add_dead_letters(route.relationship, fmt::format("it went to '{}', which is not connected", route.relationship),
+                       outcome.sent[index], transaction);
     }
   }
 
@@ -200,8 +202,8 @@ void OutputRouter::dispatch(transactions::Transaction& transaction) {
       alike.append(failure->flowfiles);
     }
     if (!first.relationship || node_.routes[first.relationship->index].disposition == Disposition::dead_letter) {
-      bury(first.relationship ? node_.routes[first.relationship->index].relationship : "failure", first.reason, alike,
-           transaction);
+      add_dead_letters(first.relationship ? node_.routes[first.relationship->index].relationship : "failure",
+                       first.reason, alike, transaction);
     } else {
       routed.append(marked(node_.routes[first.relationship->index], alike, first.reason).value_or(alike));
       if (first_routed == nullptr) first_routed = &first;
@@ -217,9 +219,9 @@ void OutputRouter::dispatch(transactions::Transaction& transaction) {
   loops_.note_run(transaction);
   if (!transaction.dead_letters.empty()) {
     std::size_t count = 0;
-    for (const store::DeadLetters& letters : transaction.dead_letters) count += letters.batch->size();
+    for (const store::DeadLetters& dead_letters : transaction.dead_letters) count += dead_letters.batch->size();
     const store::DeadLetters& first = transaction.dead_letters.front();
-    logger_.error("{}: {} to the dead letters, the first being {}: {}", node_.name, count,
+    logger_.error("{}: {} to the dead dead_letters, the first being {}: {}", node_.name, count,
                   describe(first.batch->groups().front()[0], runtime_.flow), printable(first.reason));
   }
 }

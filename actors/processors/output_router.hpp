@@ -1,5 +1,8 @@
 #pragma once
 
+// Routes what a run has sent: into the queues of the processor's connections, out of the flow, or to the dead letters.
+// It also keeps the processor's credit, which is how much its outgoing queues can still take.
+
 #include <map>
 #include <vector>
 
@@ -8,7 +11,7 @@
 
 namespace sluice::processors {
 
-/// One processor's outgoing connections: how much room they have, and what goes into them.
+/// Part of one processor's actor. It is made anew when the flow changes.
 class OutputRouter {
  public:
   OutputRouter(runtime::Runtime& runtime, std::size_t node, spdlog::logger& logger, RetryLoopDetector& loops);
@@ -20,9 +23,9 @@ class OutputRouter {
   /// How many flowfiles each relationship's connections can still take.
   std::vector<std::uint64_t> room_by_relationship(bool from_cycle) const;
 
-  /// `has_way_on` says for each node whether it leads anywhere that no outage blocks. While one of this processor's
-  /// branches does and another does not, the latter's queue grows on disk instead of holding up the former.
-  void set_open_paths(const std::vector<bool>& has_way_on);
+  /// `has_open_path` says for each node whether it leads anywhere that no outage blocks. While some of this processor's
+  /// branches are open, the queues of the blocked ones grow on the disk and apply no back pressure.
+  void set_open_paths(const std::vector<bool>& has_open_path);
 
   /// Turns the transaction's outcome into deliveries and dead letters, and spends credit on them.
   void dispatch(transactions::Transaction& transaction);
@@ -34,7 +37,7 @@ class OutputRouter {
 
  private:
   struct Queue {
-    transactions::QueueState* place;
+    transactions::QueueState* state;
     const Connection* connection;
     bool in_cycle;
     bool is_endless_loop;
@@ -51,8 +54,8 @@ class OutputRouter {
   void deliver(const Route& route, const Batch& batch, transactions::Transaction& transaction,
                std::string_view reason = {});
   void note_round(const Queue& queue, const Batch& batch, const RetryLoopDetector::Round& round);
-  void bury(std::string relationship, std::string reason, const Batch& batch,
-            transactions::Transaction& transaction) const;
+  void add_dead_letters(std::string relationship, std::string reason, const Batch& batch,
+                        transactions::Transaction& transaction) const;
 
   runtime::Runtime& runtime_;
   const Node& node_;

@@ -1,8 +1,11 @@
+// The part of ProcessorActor that handles messages, the schedule and outages.
+
 #include <algorithm>
 
 #include <spdlog/logger.h>
 
 #include <sluice/actors/processors/processor_actor.hpp>
+#include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/model/redactor.hpp>
 
@@ -14,14 +17,12 @@ using std::chrono::milliseconds;
 /// Bounds the mailboxes of the committer and the signal store.
 constexpr std::size_t max_unaccepted = 4;
 
-/// A longer run would keep its output from the next processor, and its thread from the other actors.
-constexpr Duration time_slice = milliseconds(50);
-
 constexpr Duration first_back_off = milliseconds(100);
 constexpr Duration longest_back_off = std::chrono::seconds(10);
-constexpr std::size_t patient_outages = 3;
+/// After more outages than this in a row, the processor counts as down.
+constexpr std::size_t outages_until_down = 3;
 
-constexpr Duration time_of_doubt = milliseconds(100);
+constexpr Duration primary_recheck_interval = milliseconds(100);
 
 constexpr Duration shortest_recorded_every = std::chrono::seconds(2);
 constexpr Duration shortest_recorded_idle_every = std::chrono::minutes(1);
@@ -75,34 +76,34 @@ void ProcessorActor::rebind(std::size_t node) {
 void ProcessorActor::note_tasks(std::size_t count, std::optional<TimePoint> since) {
   if (since) at_work_since_ = *since;
   tasks_at_work_ = count;
-  mind_tasks();
+  update_activity();
 }
 
-void ProcessorActor::mind_tasks() {
-  at_work_ = tasks_at_work_ > 0 && !sits_out_pause() ? host::ActivityCounter::Token(runtime_.actors.activity())
-                                                     : host::ActivityCounter::Token();
+void ProcessorActor::update_activity() {
+  at_work_ = tasks_at_work_ > 0 && !must_defer_results() ? host::ActivityCounter::Token(runtime_.actors.activity())
+                                                         : host::ActivityCounter::Token();
 }
 
-void ProcessorActor::catch_up() {
-  mind_tasks();
-  for (const auto& call : std::exchange(put_off_, {})) call();
+void ProcessorActor::run_deferred() {
+  update_activity();
+  for (const auto& call : std::exchange(deferred_, {})) call();
 }
 
 void ProcessorActor::on(host::Start) {
-  if (!std::exchange(is_started_, true)) rest(until_first_turn());
+  if (!std::exchange(is_started_, true)) delay_next_run(until_first_scheduled_run());
   renew_stop();
   report_health();
-  catch_up();
+  run_deferred();
   work();
 }
 
 void ProcessorActor::on(host::Stop) {
   awaited_ = {};
-  catch_up();
+  run_deferred();
 }
 
 void ProcessorActor::on(RunOnce) {
-  has_one_turn_ = true;
+  is_running_once_ = true;
   not_before_ = {};
   work();
 }
@@ -119,17 +120,18 @@ void ProcessorActor::on(Credit credit) {
 
 void ProcessorActor::on(SetRunning request) {
   is_running_ = request.running;
-  has_one_turn_ = false;
+  is_running_once_ = false;
   awaited_ = {};
   work();
 }
 
-void ProcessorActor::on(const OpenPaths& detours) {
-  outputs_->set_open_paths(*detours.has_open_path);
+void ProcessorActor::on(const OpenPaths& paths) {
+  outputs_->set_open_paths(*paths.has_open_path);
   work();
 }
 
 void ProcessorActor::on(host::Accepted) {
+  SLUICE_ASSERT(unaccepted_ > 0);
   --unaccepted_;
   work();
 }
@@ -138,8 +140,8 @@ void ProcessorActor::on(host::Due) {
   has_timer_ = false;
   awaited_ = {};
   if (follows_cron()) {
-    const bool is_clock_set_back = not_before_ - schedule_time() > last_rest_;
-    if (is_clock_set_back) rest(is_in_outage() ? last_rest_ : until_next_turn());
+    const bool is_clock_set_back = not_before_ - schedule_time() > last_delay_;
+    if (is_clock_set_back) delay_next_run(is_in_outage() ? last_delay_ : until_next_scheduled_run());
   } else if (is_last_timer_) {
     // After the time of day was set back, the engine's clock is a little behind the timer's.
     not_before_ = {};
@@ -150,26 +152,26 @@ void ProcessorActor::on(host::Due) {
 void ProcessorActor::on(Wake) { work(); }
 
 void ProcessorActor::on(RecheckPrimary) {
-  is_in_doubt_ = false;
+  has_primary_recheck_ = false;
   work();
 }
 
-bool ProcessorActor::is_leaving() const { return runtime_.membership != nullptr && runtime_.membership->is_leaving(); }
+bool ProcessorActor::is_draining() const { return runtime_.membership != nullptr && runtime_.membership->is_leaving(); }
 
 bool ProcessorActor::may_begin() {
   const runtime::ClusterRole* membership = runtime_.membership;
-  if (membership == nullptr || !node_.primary_only || is_leaving()) return !is_leaving();
+  if (membership == nullptr || !node_.primary_only || is_draining()) return !is_draining();
   const Term term = membership->led_term();
   if (term.number == 0) return false;
   if (membership->holds_lease(term)) return true;
-  // No message comes if the doubt passes.
-  if (!std::exchange(is_in_doubt_, true)) self_.send_after(time_of_doubt, RecheckPrimary{});
+  // No message says when the primary's lease is renewed, so ask again later.
+  if (!std::exchange(has_primary_recheck_, true)) self_.send_after(primary_recheck_interval, RecheckPrimary{});
   return false;
 }
 
-bool ProcessorActor::may_run() const { return is_on() && unaccepted_ < max_unaccepted; }
+bool ProcessorActor::may_run() const { return is_active() && unaccepted_ < max_unaccepted; }
 
-bool ProcessorActor::is_time(bool is_awaited) {
+bool ProcessorActor::is_due(bool is_awaited) {
   if (not_before_ == TimePoint{}) return true;
   const Duration left = not_before_ - schedule_time();
   if (left <= Duration::zero()) return true;
@@ -185,27 +187,27 @@ TimePoint ProcessorActor::schedule_time() const {
   return follows_cron() ? runtime_.environment.time_of_day() : runtime_.environment.now();
 }
 
-void ProcessorActor::rest(Duration duration) {
-  last_rest_ = duration;
+void ProcessorActor::delay_next_run(Duration duration) {
+  last_delay_ = duration;
   not_before_ = duration > Duration::zero() ? schedule_time() + duration : TimePoint{};
   is_last_timer_ = false;
 }
 
-Duration ProcessorActor::until_next_turn() const {
+Duration ProcessorActor::until_next_scheduled_run() const {
   if (!follows_cron()) return node_.every.value_or(Duration{});
   const TimePoint now = runtime_.environment.time_of_day();
   return node_.next_turn(now) - now;
 }
 
-Duration ProcessorActor::until_first_turn() const {
-  if (follows_cron()) return until_next_turn();
+Duration ProcessorActor::until_first_scheduled_run() const {
+  if (follows_cron()) return until_next_scheduled_run();
   if (!node_.every || runtime_.sources != Sources::run) return {};
   const std::optional<TimePoint> last = store::read_last_scheduled_run(runtime_.store, node_.name);
   if (!last) return {};
   return *node_.every - std::clamp(runtime_.environment.time_of_day() - *last, Duration::zero(), *node_.every);
 }
 
-void ProcessorActor::record_turn(transactions::Transaction& transaction, bool has_worked) const {
+void ProcessorActor::record_scheduled_run(transactions::Transaction& transaction, bool has_worked) const {
   const Duration shortest = has_worked ? shortest_recorded_every : shortest_recorded_idle_every;
   if (runtime_.sources != Sources::run || node_.every.value_or(Duration{}) < shortest) return;
   store::write_last_scheduled_run(transaction.tables.emplace_back().changes, node_.name,
@@ -218,7 +220,7 @@ void ProcessorActor::back_off(const std::string& outage) {
     logger_->error("{}: cannot work, and will keep trying: {}", node_.name, printable(shown));
     set_outage(shown);
   }
-  rest(std::min(first_back_off * (1U << std::min<std::size_t>(outages_++, 10)), longest_back_off));
+  delay_next_run(std::min(first_back_off * (1U << std::min<std::size_t>(outages_++, 10)), longest_back_off));
   report_health();
 }
 
@@ -248,91 +250,6 @@ void ProcessorActor::set_outage(std::string reason) {
   submit(std::move(transaction));
 }
 
-bool ProcessorActor::has_given_up() const { return outages_ > patient_outages; }
-
-session::StepContext ProcessorActor::context(ContentWriter& content, const Load& room) {
-  return runtime_.with_cluster_identity({.processor = node_.name,
-                                         .relationships = node_.setup.relationships(),
-                                         .environment = runtime_.environment,
-                                         .content = content,
-                                         .state = profile_.keeps_state ? &state_ : nullptr,
-                                         .logger = *logger_,
-                                         .stop = stop_.get_token(),
-                                         .room = room,
-                                         .memory_bytes = runtime_.budget.batch_bytes,
-                                         .time_slice = time_slice,
-                                         .single_pass = runtime_.sources == Sources::single_pass,
-                                         .follows_splits = runtime_.follows_splits[index_],
-                                         .executor = runtime_.executor.if_any(),
-                                         .troubles = &troubles_,
-                                         .redactor = runtime_.flow.redactor});
-}
-
-void ProcessorActor::while_blocking(const std::function<void()>& call) {
-  runtime_.blocking_tasks.acquire();
-  ++blocking_calls_;
-  const std::unique_ptr<ProcessorActor, void (*)(ProcessorActor*)> release(this, [](ProcessorActor* it) {
-    --it->blocking_calls_;
-    it->runtime_.blocking_tasks.release();
-  });
-  call();
-}
-
-/// See SignalRouter.
-void ProcessorActor::withhold(transactions::Transaction& transaction) const {
-  std::vector<Batch>& sent = transaction.outcome.sent;
-  for (std::size_t way = 0; way < sent.size(); ++way) {
-    Batch free;
-    for (const Siblings& group : sent[way].groups()) {
-      const bool is_free = runtime_.membership_record->owns_signals_of(group.traits->term);
-      if (!is_free) transaction.cluster.withheld.resize(sent.size());
-      (is_free ? free : transaction.cluster.withheld[way]).append(group);
-    }
-    sent[way] = std::move(free);
-  }
-}
-
-void ProcessorActor::publish(transactions::Transaction transaction, const host::Worker* worker) {
-  if (runtime_.membership_record && !transaction.outcome.signal_updates.empty()) withhold(transaction);
-  outputs_->dispatch(transaction);
-  if (!transaction.outcome.after_commit.empty()) {
-    if (worker == nullptr) throw Error("{}: only a source or a sink may act after the commit", node_.name);
-    transaction.on_committed = [this, worker, actions = std::move(transaction.outcome.after_commit),
-                                then = std::move(transaction.on_committed)]() mutable {
-      worker->address().send([this, actions = std::move(actions)] {
-        for (const auto& action : actions) {
-          try {
-            action();
-          } catch (const Exception& error) {
-            logger_->warn("{}: {}", node_.name, printable(error.what()));
-          }
-        }
-      });
-      if (then) then();
-    };
-  }
-  if (profile_.keeps_state) {
-    store::StagedChanges staged = state_.take_changes();
-    if (staged.committed && led_term_.number != 0) {
-      transaction.cluster.primary_state = {led_term_, std::nullopt, transactions::state_changes_of(staged.changes)};
-    }
-    if (staged.committed) transaction.tables.push_back(std::move(staged));
-  }
-  const session::Outcome& outcome = transaction.outcome;
-  if (transaction.progress.empty() && std::ranges::all_of(outcome.sent, &Batch::empty) && outcome.failures.empty() &&
-      outcome.origins.empty() && outcome.signal_updates.empty() && transaction.tables.empty() &&
-      !transaction.on_committed) {
-    runtime_.metrics.count_work(index_, transaction.busy);
-    return self_.send(Wake{});
-  }
-  transaction.node = index_;
-  submit(std::move(transaction));
-}
-
-void ProcessorActor::submit(transactions::Transaction transaction) {
-  transaction.on_accepted = [self = self_] { self.send(host::Accepted{}); };
-  ++unaccepted_;
-  runtime_.submit(std::move(transaction), profile_.uses_signals);
-}
+bool ProcessorActor::has_given_up() const { return outages_ > outages_until_down; }
 
 }  // namespace sluice::processors

@@ -1,5 +1,8 @@
 #pragma once
 
+// The base of the actor that runs one processor. StepActor derives from it for processors that take input, and
+// SourceActor for sources. Its methods are for the actor's own thread, unless a section says otherwise.
+
 #include <atomic>
 #include <functional>
 #include <memory>
@@ -18,11 +21,12 @@ namespace sluice::processors {
 
 class StepActor;
 
-/// What the actors of all processors share: credit, the schedule, backing off, and the way to the committer. One
-/// outlasts the changes of the flow that leave its own definition alone, and so does a task that is at work meanwhile.
+/// Owns the processor, and has what all forms share: credit for the outgoing queues, the schedule, backing off after an
+/// outage, and submitting transactions. A reload that does not change the processor's definition keeps its actor, and
+/// any task that is running.
 class ProcessorActor {
  public:
-  /// A queue has room again for this much.
+  /// An outgoing queue has room for this much more.
   struct Credit {
     std::size_t connection;
     Load load;
@@ -30,17 +34,17 @@ class ProcessorActor {
   struct SetRunning {
     bool running;
   };
-  /// One that is stopped takes one turn.
+  /// Makes a stopped processor do one scheduled run.
   struct RunOnce {};
-  /// It stops, and gives up on its tasks. Call interrupt() first.
+  /// Stops the processor, and abandons the tasks that do not end. Call interrupt() first.
   struct Terminate {};
-  /// See OutputRouter::set_detours().
+  /// See OutputRouter::set_open_paths().
   struct OpenPaths {
     std::shared_ptr<const std::vector<bool>> has_open_path;
   };
   /// There may be more to do.
   struct Wake {};
-  /// Nothing has moved since Stalled either, so what it waits for will not come from the flow.
+  /// Nothing has moved since Stalled was sent, so the flow will not free what the processor waits for.
   struct Blocked {};
   /// It is time to ask again whether this node is still the primary.
   struct RecheckPrimary {};
@@ -60,23 +64,24 @@ class ProcessorActor {
   /// Whether it is a source that removes its input, and the store says that it has begun to.
   virtual bool has_stored_claims() const { return false; }
 
-  /// Cuts short what it is doing. It begins nothing more until Terminate or Start.
+  /// Interrupts the processor's current work. The actor begins nothing more until Terminate or Start.
   void interrupt();
   bool has_calls_under_way() const { return blocking_calls_ > 0; }
   virtual void describe(ProcessorStatistics& statistics);
 
-  /// Whether it has a use for Stalled and Blocked just now.
+  /// Whether it needs the messages Stalled and Blocked at the moment.
   virtual bool wants_stalls() const = 0;
 
   /// Says that there may be more room on the disk.
   virtual void note_freed() const = 0;
 
-  // For one who holds the stage.
+  // Only while all actors are suspended: see ActorGroup::suspend_all().
 
-  /// It is this node of the flow now.
+  /// After a change of the flow: `node` is the processor's new index in Flow::nodes.
   virtual void rebind(std::size_t node);
 
-  /// Whether it has given up on a task, which may still be running. It must then be kept, but can be made deaf.
+  /// Whether it has abandoned a task, which may still be running. The actor must then be kept alive, but its mailbox
+  /// can be closed.
   virtual bool has_abandoned_tasks() const { return false; }
   void close_mailbox() { mailbox_.close(); }
 
@@ -88,7 +93,7 @@ class ProcessorActor {
   virtual void on(Terminate);
   void on(Credit credit);
   void on(SetRunning request);
-  void on(const OpenPaths& detours);
+  void on(const OpenPaths& paths);
   void on(host::Accepted);
   void on(host::Due);
   void on(Wake);
@@ -98,48 +103,50 @@ class ProcessorActor {
   /// Starts whatever can start. Called after every message.
   virtual void work() = 0;
 
-  /// Whether it works, but for a pause.
-  bool is_switched_on() const { return is_started_ && (is_running_ || has_one_turn_) && !is_interrupted(); }
-  bool is_on() const { return is_switched_on() && !runtime_.is_paused; }
+  /// Whether the processor is to run, leaving aside a pause of the whole flow.
+  bool is_enabled() const { return is_started_ && (is_running_ || is_running_once_) && !is_interrupted(); }
+  bool is_active() const { return is_enabled() && !runtime_.is_paused; }
   bool is_interrupted() const { return stop_.stop_requested(); }
 
-  /// Whether the flow is pausing without waiting for its tasks. What they bring must then be put off.
-  bool sits_out_pause() const { return runtime_.is_paused && !is_interrupted(); }
-  void put_off(std::function<void()> call) { put_off_.push_back(std::move(call)); }
+  /// Whether the flow is pausing without waiting for this actor's tasks. Their results must then be deferred.
+  bool must_defer_results() const { return runtime_.is_paused && !is_interrupted(); }
+  void defer_result(std::function<void()> call) { deferred_.push_back(std::move(call)); }
 
-  /// How many tasks are at work, and since when. The flow is not idle while any is.
+  /// How many tasks are running, and since when. The flow is not idle while any is.
   void note_tasks(std::size_t count, std::optional<TimePoint> since);
 
-  /// Whether it may take up new work: not on a node that drains, nor if it is for the primary and this is not.
+  /// Whether it may begin new work: not on a node that is being drained, nor if it is `primary_only` on another node
+  /// than the primary.
   bool may_begin();
-  bool is_leaving() const;
+  bool is_draining() const;
 
-  bool has_one_turn() const { return has_one_turn_; }
-  void end_turn() { has_one_turn_ = false; }
+  bool is_running_once() const { return is_running_once_; }
+  void end_run_once() { is_running_once_ = false; }
 
   bool is_all_accepted() const { return unaccepted_ == 0; }
 
-  /// Whether it is on, and not too far ahead of the committer.
+  /// Whether it is active, and not too far ahead of the committer.
   bool may_run() const;
 
   /// Whether the schedule and the back-off allow a run now. If not, work() is called again when they do, and with
   /// `is_awaited` the flow does not count as idle until then.
-  bool is_time(bool is_awaited);
-  void rest(Duration duration);
+  bool is_due(bool is_awaited);
+  void delay_next_run(Duration duration);
 
-  /// The time from now to the schedule's next turn.
-  Duration until_next_turn() const;
+  /// The time from now to the next scheduled run.
+  Duration until_next_scheduled_run() const;
 
-  /// Records in the transaction that a turn is taken now, so that `every` outlasts a restart. Of frequent turns only
-  /// those that did something are recorded, so that an idle flow does not write.
-  void record_turn(transactions::Transaction& transaction, bool has_worked) const;
+  /// Records in the transaction that a scheduled run happens now, so that `every` holds across a restart. Frequent runs
+  /// are recorded only if they did something, so that an idle flow does not write.
+  void record_scheduled_run(transactions::Transaction& transaction, bool has_worked) const;
 
   bool follows_cron() const { return node_.next_turn && runtime_.sources == Sources::run; }
 
   void back_off(const std::string& outage);
   void recover();
 
-  /// Says whether its last run only put flowfiles off. Its branch then holds up no other, as in a long outage.
+  /// Says whether its last run only retried or penalized its flowfiles. Its queue then grows on the disk, as in a long
+  /// outage, and does not hold up other branches.
   void set_stuck(bool is_stuck);
 
   bool is_in_outage() const { return outages_ > 0; }
@@ -150,10 +157,11 @@ class ProcessorActor {
   const Table& own_state() const { return own_state_; }
   session::StepContext context(ContentWriter& content, const Load& room);
 
-  /// Calls `call` with one of the places for blocking tasks.
+  /// Calls `call` while holding one of the permits that Settings::blocking_tasks limits.
   void while_blocking(const std::function<void()>& call);
 
-  /// Sends the outcome on its way, with the changes to the state. `worker` is for Step::after_commit().
+  /// Routes a run's outcome, adds the changes to the state, and submits the transaction. `worker` is for
+  /// Step::after_commit().
   void publish(transactions::Transaction transaction, const host::Worker* worker);
   void submit(transactions::Transaction transaction);
 
@@ -171,27 +179,27 @@ class ProcessorActor {
  private:
   void withhold(transactions::Transaction& transaction) const;
   void set_outage(std::string reason);
-  Duration until_first_turn() const;
+  Duration until_first_scheduled_run() const;
   /// The time of day for a cron schedule, and otherwise the clock that does not go back.
   TimePoint schedule_time() const;
   void report_health();
   void renew_stop();
-  void mind_tasks();
-  void catch_up();
+  void update_activity();
+  void run_deferred();
 
   host::Address<ProcessorActor> self_;
   store::StagedTable own_state_;
   store::StagedTable& state_;
-  const Term led_term_;  ///< in which it was made, if the cluster has its state
-  bool is_in_doubt_ = false;
+  const Term led_term_;  ///< the primary's term when it was made, if the cluster stores its state
+  bool has_primary_recheck_ = false;
 
   bool is_started_ = false;
   bool is_running_;
-  bool has_one_turn_ = false;
+  bool is_running_once_ = false;
   std::size_t unaccepted_ = 0;
 
   TimePoint not_before_;  ///< by schedule_time()
-  Duration last_rest_{};
+  Duration last_delay_{};
   bool has_timer_ = false;
   bool is_last_timer_ = false;  ///< it runs until `not_before_`
   host::ActivityCounter::Token awaited_;
@@ -203,11 +211,11 @@ class ProcessorActor {
 
   std::atomic<std::size_t> tasks_at_work_ = 0;
   std::atomic<TimePoint> at_work_since_;
-  std::atomic<std::size_t> blocking_calls_ = 0;  ///< those of tasks that it has given up on too
+  std::atomic<std::size_t> blocking_calls_ = 0;  ///< including those of abandoned tasks
   host::ActivityCounter::Token at_work_;
-  std::vector<std::function<void()>> put_off_;
+  std::vector<std::function<void()>> deferred_;
 
-  std::mutex stop_mutex_;  ///< against interrupt(), while `stop_` is replaced
+  std::mutex stop_mutex_;  ///< guards `stop_` against interrupt() while it is replaced
   std::stop_source stop_;
   std::stop_callback<std::function<void()>> on_engine_stop_;
 };

@@ -49,18 +49,18 @@ void RetryLoopDetector::set_queues(std::vector<const transactions::QueueState*> 
 void RetryLoopDetector::forget_missing(TimePoint now) {
   std::uint64_t queued = 0;
   for (const transactions::QueueState* queue : queues_) queued += queue->count;
-  std::erase_if(followed_, [&](const auto& entry) {
-    const Followed& it = entry.second;
+  std::erase_if(tracked_, [&](const auto& entry) {
+    const Tracked& it = entry.second;
     return it.due + time_to_forget < now && returns_ - it.returns_before >= 2 * queued;
   });
 }
 
 template <class Visit>
-void RetryLoopDetector::for_each_followed(const Batch& batch, Visit visit) {
+void RetryLoopDetector::for_each_tracked(const Batch& batch, Visit visit) {
   for (const Siblings& group : batch.groups()) {
     for (const Row& row : group.rows()) {
-      const auto found = followed_.find({group.traits->entered, row.serial, row.offset});
-      if (found != followed_.end()) visit(found);
+      const auto found = tracked_.find({group.traits->entered, row.serial, row.offset});
+      if (found != tracked_.end()) visit(found);
     }
   }
 }
@@ -69,12 +69,12 @@ void RetryLoopDetector::note_round(const Batch& batch, const Round& round) {
   const std::lock_guard lock(mutex_);
   for (const Siblings& group : batch.groups()) {
     for (const Row& row : group.rows()) {
-      if (followed_.size() == sample_size) break;
-      followed_.try_emplace({group.traits->entered, row.serial, row.offset}, Followed{.since = round.now});
+      if (tracked_.size() == sample_size) break;
+      tracked_.try_emplace({group.traits->entered, row.serial, row.offset}, Tracked{.since = round.now});
     }
   }
-  for_each_followed(batch, [&](auto found) {
-    Followed& it = found->second;
+  for_each_tracked(batch, [&](auto found) {
+    Tracked& it = found->second;
     if (it.due <= round.now) ++it.rounds;
     it.due = round.due;
     it.last_run = run_;
@@ -88,18 +88,18 @@ void RetryLoopDetector::note_round(const Batch& batch, const Round& round) {
 
 void RetryLoopDetector::note_run(const transactions::Transaction& transaction) {
   const std::lock_guard lock(mutex_);
-  if (followed_.empty()) return;
+  if (tracked_.empty()) return;
   for (const transactions::Delivery& delivery : transaction.deliveries) {
     if (!delivery.is_retry) continue;
-    for_each_followed(*delivery.entry.batch, [&](auto found) {
+    for_each_tracked(*delivery.entry.batch, [&](auto found) {
       found->second.last_run = run_;
       found->second.due = delivery.entry.due().value_or(found->second.due);
     });
   }
   for (const transactions::InputProgress& progress : transaction.progress) {
     if (std::ranges::count(queues_, progress.queue) > 0) returns_ += progress.taken.size();
-    for_each_followed(progress.taken, [&](auto found) {
-      if (found->second.last_run != run_) followed_.erase(found);
+    for_each_tracked(progress.taken, [&](auto found) {
+      if (found->second.last_run != run_) tracked_.erase(found);
     });
   }
   ++run_;
@@ -107,8 +107,8 @@ void RetryLoopDetector::note_run(const transactions::Transaction& transaction) {
 
 bool RetryLoopDetector::has_given_up(TimePoint now) const {
   const std::lock_guard lock(mutex_);
-  return std::ranges::all_of(followed_, [&](const auto& entry) {
-    const Followed& it = entry.second;
+  return std::ranges::all_of(tracked_, [&](const auto& entry) {
+    const Tracked& it = entry.second;
     return !it.is_endless || (it.rounds >= rounds_to_give_up && now - it.since >= time_to_give_up);
   });
 }
@@ -116,7 +116,7 @@ bool RetryLoopDetector::has_given_up(TimePoint now) const {
 std::optional<std::string> RetryLoopDetector::trouble(TimePoint now) {
   const std::lock_guard lock(mutex_);
   forget_missing(now);
-  for (const auto& [identity, it] : followed_) {
+  for (const auto& [identity, it] : tracked_) {
     if (it.rounds < (it.is_endless ? rounds_to_report_endless : rounds_to_report_other)) continue;
     return fmt::format("flowfiles take '{}' again and again, and that leads back to it{}{}", it.relationship,
                        it.reason.empty() ? "" : ": ", it.reason);

@@ -1,5 +1,8 @@
 #pragma once
 
+// Finds flowfiles that go round a retry loop without ever getting through. The queues keep moving then, so nothing else
+// would show in `status` and `/health` that the work is stuck.
+
 #include <map>
 #include <mutex>
 #include <optional>
@@ -19,7 +22,7 @@ namespace sluice::processors {
 bool is_endless_loop(const Flow& flow, const Connection& connection);
 
 /// Notices the flowfiles that one processor sends round a loop again and again, such as from `failure` back to itself.
-/// It follows a sample of them, and costs nothing while there is none. Thread-safe.
+/// It tracks a sample of them, and costs nothing while there are none. Thread-safe.
 class RetryLoopDetector {
  public:
   struct Round {
@@ -39,7 +42,8 @@ class RetryLoopDetector {
   /// After all calls of note_round() for a run: the other flowfiles that it took have left their loop.
   void note_run(const transactions::Transaction& transaction);
 
-  /// Whether all that it follows have been in an endless loop for too long for a single pass to wait for them.
+  /// Whether all the flowfiles that it tracks have been in an endless loop for too long for a single pass to wait for
+  /// them.
   bool has_given_up(TimePoint now) const;
 
   /// What to report, if any flowfile keeps coming back.
@@ -49,7 +53,7 @@ class RetryLoopDetector {
   /// Unlike the uuid, this stays the same in the clone that a second connection gets.
   using Identity = std::tuple<TimePoint, std::uint64_t, std::uint64_t>;
 
-  struct Followed {
+  struct Tracked {
     TimePoint since;
     TimePoint due;
     std::uint64_t rounds = 0;
@@ -61,13 +65,13 @@ class RetryLoopDetector {
   };
 
   template <class Visit>
-  void for_each_followed(const Batch& batch, Visit visit);
+  void for_each_tracked(const Batch& batch, Visit visit);
 
   void forget_missing(TimePoint now);
 
   mutable std::mutex mutex_;
   std::vector<const transactions::QueueState*> queues_;
-  std::map<Identity, Followed> followed_;
+  std::map<Identity, Tracked> tracked_;
   std::uint64_t run_ = 0;
   std::uint64_t returns_ = 0;  ///< flowfiles taken from `queues_` while any was followed
 };

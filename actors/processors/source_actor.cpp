@@ -13,7 +13,7 @@ namespace {
 
 using When = Source::Next::When;
 
-/// A flow that runs at the edge of its budget pauses all the time.
+/// A flow that runs at the edge of its disk budget pauses all the time, and must not flood the log.
 constexpr Duration time_between_warnings = std::chrono::minutes(1);
 
 }  // namespace
@@ -23,7 +23,7 @@ SourceActor::SourceActor(runtime::Runtime& runtime, std::size_t node, std::uniqu
       self_(*this, mailbox_),
       content_(runtime.store.content_writer()),
       worker_(runtime.actors, host::Thread::dedicated),
-      phase_(Phase::resting),
+      phase_(Phase::waiting),
       gate_(runtime, node, mailbox_, worker_, [this](const std::string& reason) { report_shortage(reason); }),
       driver_(make_source_driver(*processor_, listener_callbacks())) {
   const Sources sources = runtime.sources;
@@ -31,7 +31,7 @@ SourceActor::SourceActor(runtime::Runtime& runtime, std::size_t node, std::uniqu
   has_more_ = !follows_cron();
 }
 
-// A listener's threads use the door until they end.
+// A listener's threads use the callbacks, and so this actor, until they end.
 SourceActor::~SourceActor() { processor_.reset(); }
 
 void SourceActor::rebind(std::size_t node) {
@@ -48,17 +48,17 @@ bool SourceActor::has_stored_claims() const {
 void SourceActor::work() {
   // Input that it has claimed would be stranded on a node that drains, or is no longer the primary.
   const bool must_finish =
-      profile_.consumes && phase_ == Phase::resting && !may_begin() && has_unfinished_work(own_state());
+      profile_.consumes && phase_ == Phase::waiting && !may_begin() && has_unfinished_work(own_state());
   const bool has_room = must_finish || outputs_->room(false, 0).count > 0;
   const bool may_take = must_finish || may_begin();
-  is_open_ = is_switched_on() && has_room && may_take;
+  is_open_ = is_enabled() && has_room && may_take;
   if (profile_.is_listener) gate_.read_backlog();
   if (phase_ == Phase::listening) {
     if (may_run() && is_woken_) poll();
-  } else if (phase_ == Phase::resting && may_take && may_run() && (has_room || driver_->needs_opening()) &&
-             is_time(has_more_)) {
-    // What a listener has let in must be stored and answered. It is its door that shuts.
-    if (profile_.is_listener || gate_.pass()) poll();
+  } else if (phase_ == Phase::waiting && may_take && may_run() && (has_room || driver_->needs_opening()) &&
+             is_due(has_more_)) {
+    // Under back pressure a listener refuses new requests, but still commits and answers those that it accepted.
+    if (profile_.is_listener || gate_.try_pass()) poll();
   }
 }
 
@@ -132,9 +132,9 @@ SourceActor::Polled SourceActor::run(const session::StepContext& context) {
   return polled;
 }
 
-void SourceActor::start_over(const Polled& failed) {
+void SourceActor::restart_processor(const Polled& failed) {
   if (failed.refusal && !has_acknowledged_ && runtime_.sources == Sources::single_pass) {
-    // It leaves its input in place, so it would begin with the same again, and the pass would never end.
+    // The source leaves its input in place, so a new one would begin with the same input, and `--once` would never end.
     phase_ = Phase::done;
     return report_shortage(failed.outage);
   }
@@ -147,43 +147,43 @@ void SourceActor::start_over(const Polled& failed) {
   has_more_ = true;
   batch_limit_ = 1;
   if (failed.refusal) {
-    gate_.shut(*failed.refusal);
+    gate_.close(*failed.refusal);
   } else if (!failed.outage.empty()) {
     back_off(failed.outage);
   }
-  // The new processor takes the state for committed, and acknowledges by it.
+  // The new processor acknowledges input on the strength of its state, so that state must be synced first.
   phase_ = Phase::awaiting_commit;
   submit({.on_committed = [self = self_] { self.send(Recovered{}); }});
 }
 
 void SourceActor::on(Polled polled) {
   SLUICE_ASSERT(phase_ == Phase::polling);
-  if (sits_out_pause()) {
-    return put_off([this, later = std::make_shared<Polled>(std::move(polled))] { on(std::move(*later)); });
+  if (must_defer_results()) {
+    return defer_result([this, later = std::make_shared<Polled>(std::move(polled))] { on(std::move(*later)); });
   }
   note_tasks(0, std::nullopt);
-  phase_ = Phase::resting;
+  phase_ = Phase::waiting;
   if (!polled.next) {
-    end_turn();
-    if (!runtime_.stop.stop_requested()) start_over(polled);
+    end_run_once();
+    if (!runtime_.stop.stop_requested()) restart_processor(polled);
     return;
   }
 
-  if (polled.refusal) gate_.shut(*polled.refusal);
+  if (polled.refusal) gate_.close(*polled.refusal);
   const auto [when, delay] = *polled.next;
   if (when != When::committed) {
-    if (!gate_.is_shut()) recover();
+    if (!gate_.is_closed()) recover();
     batch_limit_ = std::min<std::uint64_t>(batch_limit_ * 2, runtime::max_batch.count);
   }
   const bool single_pass = runtime_.sources == Sources::single_pass;
-  const bool ends_turn = when == When::next_turn || when == When::drained;
+  const bool ends_scheduled_run = when == When::next_turn || when == When::drained;
   has_sent_ = has_sent_ || !std::ranges::all_of(polled.transaction.outcome.sent, &Batch::empty);
-  if (ends_turn) {
-    end_turn();
-    record_turn(polled.transaction, std::exchange(has_sent_, false));
+  if (ends_scheduled_run) {
+    end_run_once();
+    record_scheduled_run(polled.transaction, std::exchange(has_sent_, false));
   }
-  const Duration every = ends_turn && !single_pass ? until_next_turn() : Duration{};
-  rest(std::max(delay, every));
+  const Duration every = ends_scheduled_run && !single_pass ? until_next_scheduled_run() : Duration{};
+  delay_next_run(std::max(delay, every));
   has_more_ = when != When::drained && every == Duration{};
   if (when == When::drained && single_pass) phase_ = Phase::done;
   if (when == When::woken) phase_ = Phase::listening;
@@ -193,11 +193,11 @@ void SourceActor::on(Polled polled) {
     polled.transaction.on_committed = [self = self_] { self.send(host::Committed{}); };
   }
   publish(std::move(polled.transaction), &worker_);
-  is_open_ = is_switched_on() && may_begin() && outputs_->room(false, 0).count > 0;
+  is_open_ = is_enabled() && may_begin() && outputs_->room(false, 0).count > 0;
 }
 
 void SourceActor::on(Recovered) {
-  phase_ = Phase::resting;
+  phase_ = Phase::waiting;
   work();
 }
 

@@ -1,5 +1,8 @@
 #pragma once
 
+// The actor of a source or a listener. It polls on a thread of its own, when the source has asked for that and there is
+// room in its queues and on the disk.
+
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,10 +14,9 @@
 
 namespace sluice::processors {
 
-/// The actor of a source. It polls on a thread of its own, when the source has asked for that and there is room in
-/// its queues and on the disk.
 class SourceActor final : public ProcessorActor {
  public:
+  /// A poll has returned or thrown.
   struct Polled {
     transactions::Transaction transaction;
     std::optional<Source::Next> next;  ///< nothing if the poll threw
@@ -33,7 +35,7 @@ class SourceActor final : public ProcessorActor {
 
   bool has_stored_claims() const override;
   void rebind(std::size_t node) override;
-  bool wants_stalls() const override { return gate_.is_shut(); }
+  bool wants_stalls() const override { return gate_.is_closed(); }
   void note_freed() const override { gate_.note_freed(); }
 
   using ProcessorActor::on;
@@ -45,12 +47,12 @@ class SourceActor final : public ProcessorActor {
   void on(Woken);
 
  private:
-  enum class Phase { resting, listening, polling, awaiting_commit, done };
+  enum class Phase { waiting, listening, polling, awaiting_commit, done };
 
   void work() override;
   void poll();
   void report_shortage(const std::string& reason);
-  void start_over(const Polled& failed);
+  void restart_processor(const Polled& failed);
   Listener::EngineCallbacks listener_callbacks();
   Polled run(const session::StepContext& context);
 
@@ -58,8 +60,8 @@ class SourceActor final : public ProcessorActor {
   std::unique_ptr<store::ContentAppender> content_;
   host::Worker worker_;
   Phase phase_;
-  bool has_sent_ = false;  ///< in this turn
-  bool has_more_ = true;   ///< input is known to be waiting, so the flow is not idle while the source rests
+  bool has_sent_ = false;  ///< in this scheduled run
+  bool has_more_ = true;   ///< input is known to be waiting, so the flow is not idle between polls
 
   DiskGate gate_;
   std::string shortage_;  ///< as last reported

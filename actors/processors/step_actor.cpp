@@ -22,8 +22,8 @@ StepActor::StepActor(runtime::Runtime& runtime, std::size_t node, std::unique_pt
     : ProcessorActor(runtime, node, std::move(processor)),
       self_(*this, mailbox_),
       driver_(make_driver(*processor_, [self = self_] { self.send(AfterCommitDone{}); })),
-      pass_(runtime.concurrency_gate.permit_of(node)),
-      is_single_file_(runtime.concurrency_gate.takes_one_flowfile(node)),
+      permit_(runtime.concurrency_gate.permit_of(node)),
+      takes_one_flowfile_(runtime.concurrency_gate.takes_one_flowfile(node)),
       tasks_(profile_.keeps_state ? 1 : node_.tasks),
       disk_(runtime, node, mailbox_,
             {[this] { work(); }, [this](const std::string& reason) { report_lack_of_room(reason); }}) {
@@ -69,7 +69,7 @@ std::size_t StepActor::add_input(transactions::QueueState& queue, bool in_cycle)
 }
 
 void StepActor::describe(ProcessorStatistics& statistics) {
-  // No run learns of it when the flowfiles that wait for a retry expire, or are purged or moved.
+  // Flowfiles that wait for a retry may expire, be purged or be moved without any run seeing them.
   if (const std::lock_guard lock(inputs_mutex_);
       std::ranges::all_of(inputs_, [](const Input& input) { return input.queue->count == 0; })) {
     troubles_.clear(Lease::retry_subject);
@@ -79,9 +79,9 @@ void StepActor::describe(ProcessorStatistics& statistics) {
 
 void StepActor::rebind(std::size_t node) {
   ProcessorActor::rebind(node);
-  pass_ = runtime_.concurrency_gate.permit_of(node);
-  is_single_file_ = runtime_.concurrency_gate.takes_one_flowfile(node);
-  is_attending_.reset();
+  permit_ = runtime_.concurrency_gate.permit_of(node);
+  takes_one_flowfile_ = runtime_.concurrency_gate.takes_one_flowfile(node);
+  announced_running_.reset();
   read_routes();
   disk_.rebind(node);
 }
@@ -108,29 +108,31 @@ void StepActor::on(AfterCommitDone) {
 
 void StepActor::on(Leased leased) {
   Input& input = inputs_[leased.input];
-  input.leases.emplace_back(*input.queue, std::move(leased.parcels));
+  input.leases.emplace_back(*input.queue, std::move(leased.entries));
   work();
 }
 
-void StepActor::on(host::WakeupTimer::Fired rang) {
-  alarm_.on(rang);
+void StepActor::on(host::WakeupTimer::Fired fired) {
+  timer_.on(fired);
   work();
 }
 
 void StepActor::work() {
-  if (is_on()) store_checkpoint();
-  if (is_attending_ != is_on()) {
-    is_attending_ = is_on();
-    for (const Input& input : inputs_) input.queue->actor.send(queues::QueueActor::ConsumerRunning{*is_attending_});
+  if (is_active()) store_checkpoint();
+  if (announced_running_ != is_active()) {
+    announced_running_ = is_active();
+    for (const Input& input : inputs_)
+      input.queue->actor.send(queues::QueueActor::ConsumerRunning{*announced_running_});
   }
   for (auto& [input, lease] : disk_.begin_round()) {
     inputs_[input].leases.push_front(std::move(lease));
     ++inputs_[input].claimed;
   }
-  // A run on this thread ends in a message, from the committer if no one else, and that brings the next.
+  // One run for each task is enough here. Every run leads to a message, at least the committer's, which calls this
+  // again.
   bool has_work = true;
   for (std::size_t task = 0; task < tasks_.size(); ++task) {
-    if (has_one_turn() && std::ranges::any_of(tasks_, &Task::is_busy)) break;
+    if (is_running_once() && std::ranges::any_of(tasks_, &Task::is_busy)) break;
     if (!tasks_[task].is_busy() && may_run() && (has_work || tasks_[task].interrupted)) has_work = start_next(task);
   }
   for (Input& input : inputs_) claim(input);
@@ -139,7 +141,7 @@ void StepActor::work() {
   const std::optional<TimePoint> refund_at = driver_->refund_at();
   if (!refund_at) return;
   const TimePoint now = runtime_.environment.now();
-  *refund_at <= now ? driver_->refund_credit() : alarm_.set(self_, refund_at, now);
+  *refund_at <= now ? driver_->refund_credit() : timer_.set(self_, refund_at, now);
 }
 
 Load StepActor::room_for(const Input& input) {
@@ -147,7 +149,7 @@ Load StepActor::room_for(const Input& input) {
 }
 
 Load StepActor::room_in_outputs(bool in_cycle) const {
-  if (is_leaving()) return runtime::max_batch;
+  if (is_draining()) return runtime::max_batch;
   if (profile_.picks_by_room) {
     const std::vector<std::uint64_t> rooms = outputs_->room_by_relationship(in_cycle);
     return {std::ranges::max(rooms), runtime::max_batch.bytes};
@@ -157,21 +159,21 @@ Load StepActor::room_in_outputs(bool in_cycle) const {
   return outputs_->room(in_cycle, reserved);
 }
 
-std::size_t StepActor::turn_limit(const Input& input) {
-  if (is_single_file_ || has_one_turn() || !may_begin(input)) return 1;
+std::size_t StepActor::flowfile_limit(const Input& input) {
+  if (takes_one_flowfile_ || is_running_once() || !may_begin(input)) return 1;
   return has_schedule() ? profile_.flowfiles_per_turn : std::numeric_limits<std::size_t>::max();
 }
 
-/// What comes to its inbox cannot go to the primary instead.
+/// Flowfiles in the inbox cannot be sent to the primary, so even a `primary_only` processor takes them.
 bool StepActor::may_begin(const Input& input) {
-  return input.queue->connection != nullptr ? ProcessorActor::may_begin() : !is_leaving();
+  return input.queue->connection != nullptr ? ProcessorActor::may_begin() : !is_draining();
 }
 
 void StepActor::claim(Input& input) {
-  if (!input.is_strict) {
+  if (!input.forbids_prefetch) {
     // One more than can run, so that the next lease is here when a run ends.
     const std::size_t wanted = tasks_.size() + 1;
-    if (is_on() && input.claimed < wanted) {
+    if (is_active() && input.claimed < wanted) {
       input.queue->actor.send(
           queues::QueueActor::Demand{wanted - std::exchange(input.claimed, wanted), runtime::max_batch.count});
     }
@@ -190,15 +192,16 @@ void StepActor::claim(Input& input) {
 
   // Until the committer has passed on what was given back, a demand would overtake it.
   const auto busy = static_cast<std::size_t>(std::ranges::count_if(tasks_, &Task::is_busy));
-  if (!is_on() || !is_all_accepted() || busy == tasks_.size() || input.claimed >= tasks_.size()) return;
+  if (!is_active() || !is_all_accepted() || busy == tasks_.size() || input.claimed >= tasks_.size()) return;
   const Load room = room_for(input);
   if (room.count == 0) return;
-  if (input.has_waiting && (has_schedule() || must_mind_time()) && !is_time(!follows_cron())) return;
-  if ((pass_ != nullptr && !*pass_) || (input.has_waiting && !may_begin(input))) return;
+  if (input.has_waiting && (has_schedule() || is_delayed()) && !is_due(!follows_cron())) return;
+  if ((permit_ != nullptr && !*permit_) || (input.has_waiting && !may_begin(input))) return;
   input.has_waiting = false;
   const std::size_t leases = std::min(tasks_.size() - input.claimed, tasks_.size() - busy);
   input.claimed += leases;
-  input.queue->actor.send(queues::QueueActor::Demand{leases, std::min<std::uint64_t>(room.count, turn_limit(input))});
+  input.queue->actor.send(
+      queues::QueueActor::Demand{leases, std::min<std::uint64_t>(room.count, flowfile_limit(input))});
 }
 
 bool StepActor::start_next(std::size_t task) {
@@ -211,10 +214,10 @@ bool StepActor::start_next(std::size_t task) {
   if (tend_at && (ProcessorActor::may_begin() || runtime_.queues.at(QueueName::Kind::parked, node_.name).count > 0)) {
     const TimePoint now = runtime_.environment.now();
     if (*tend_at > now) {
-      alarm_.set(self_, tend_at, now);
+      timer_.set(self_, tend_at, now);
     } else {
       const Load room = room_for(inputs_.front());
-      if (room.count == 0 || (is_in_outage() && !is_time(true))) return false;
+      if (room.count == 0 || (is_in_outage() && !is_due(true))) return false;
       driver_->begin_tending();
       ++inputs_.front().claimed;
       start(task, 0, Lease(*inputs_.front().queue, {}), room);
@@ -230,10 +233,10 @@ bool StepActor::start_next(std::size_t task) {
     const Load room = room_for(input);
     if (room.count == 0) continue;
 
-    const bool takes_turn = has_schedule() && !input.leases.front().is_under_way();
-    if ((takes_turn || must_mind_time()) && !is_time(!follows_cron())) continue;
-    if (pass_ != nullptr && !pass_->exchange(false)) return false;
-    if (takes_turn) rest(until_next_turn());
+    const bool is_scheduled_run = has_schedule() && !input.leases.front().is_under_way();
+    if ((is_scheduled_run || is_delayed()) && !is_due(!follows_cron())) continue;
+    if (permit_ != nullptr && !permit_->exchange(false)) return false;
+    if (is_scheduled_run) delay_next_run(until_next_scheduled_run());
     Lease lease = std::move(input.leases.front());
     input.leases.pop_front();
     next_input_ = index + 1;
@@ -243,7 +246,7 @@ bool StepActor::start_next(std::size_t task) {
   return false;
 }
 
-/// One that shares its parcel with others takes a run first: see Lease::Orders::isolates_first.
+/// A flowfile that shares its queue entry with others needs a run first: see Lease::RunOptions::isolates_first.
 void StepActor::set_aside_what_does_not_fit(std::size_t input) {
   std::deque<Lease>& leases = inputs_[input].leases;
   while (!leases.empty() && disk_.is_set_aside(leases.front())) {

@@ -1,5 +1,8 @@
 #pragma once
 
+// The actor of a processor that takes input. It asks its queues for leases, and runs them on its tasks while its
+// outgoing queues and the disk have room. What depends on the processor's form is left to a Driver.
+
 #include <deque>
 #include <memory>
 #include <mutex>
@@ -13,13 +16,12 @@
 
 namespace sluice::processors {
 
-/// The actor of a processor that takes input. It asks its queues for leases, and runs them while its outputs and
-/// the disk have room.
 class StepActor final : public ProcessorActor {
  public:
+  /// A queue's answer to a demand.
   struct Leased {
     std::size_t input;
-    std::deque<store::QueueEntry> parcels;
+    std::deque<store::QueueEntry> entries;
   };
 
   /// A task's run is over.
@@ -31,7 +33,7 @@ class StepActor final : public ProcessorActor {
     RunResult result;
   };
 
-  /// Tasks that were told to end, and began before then, have had their time.
+  /// The time is up for the tasks that were running when Terminate came, at `terminated`.
   struct TerminateTimeout {
     TimePoint terminated;
   };
@@ -45,7 +47,8 @@ class StepActor final : public ProcessorActor {
   bool is_sink() const { return profile_.is_sink; }
   StepActor* as_step_actor() override { return this; }
 
-  /// Before each start, and the inbox first. Returns the input's number, which stays the same.
+  /// Call it for each input queue before each start, with the inbox first. Returns the input's number, which stays the
+  /// same.
   std::size_t add_input(transactions::QueueState& queue, bool in_cycle);
 
   void describe(ProcessorStatistics& statistics) override;
@@ -68,10 +71,11 @@ class StepActor final : public ProcessorActor {
   struct Input {
     transactions::QueueState* queue;
     bool in_cycle;
-    /// The queue reorders or drops what waits in it, so nothing may wait here instead. Other queues lease ahead.
-    bool is_strict;
+    /// The queue has prioritizers or an expiration, so flowfiles must wait there and not in a lease. From other queues,
+    /// the actor takes leases ahead of time.
+    bool forbids_prefetch;
     std::deque<Lease> leases;
-    std::size_t claimed = 0;   ///< leases that are asked for, at hand or running
+    std::size_t claimed = 0;   ///< leases that are asked for, waiting here or running
     bool has_waiting = false;  ///< a lease was given back
   };
 
@@ -79,8 +83,8 @@ class StepActor final : public ProcessorActor {
     std::unique_ptr<store::ContentAppender> content;
     std::unique_ptr<host::Worker> worker;  ///< none if the actor runs it itself
     std::optional<TimePoint> busy_since;
-    std::optional<std::pair<std::size_t, Lease>> spare;  ///< of a sink's run, with its input
-    std::uint64_t reserved = 0;                          ///< room that its run may fill
+    std::optional<std::pair<std::size_t, Lease>> backup;  ///< a copy of a sink's running lease, with its input
+    std::uint64_t reserved = 0;                           ///< room that its run may fill
     /// An interrupted job may have a piece of content open in the task's writer, so the task stays with it.
     std::optional<std::pair<std::size_t, Lease>> interrupted;  ///< with its input
 
@@ -93,8 +97,8 @@ class StepActor final : public ProcessorActor {
   Load room_in_outputs(bool in_cycle) const;
   Load room_for(const Input& input);
   bool has_schedule() const { return node_.every > Duration::zero() || follows_cron(); }
-  bool must_mind_time() const { return is_in_outage() || is_paused_; }
-  std::size_t turn_limit(const Input& input);
+  bool is_delayed() const { return is_in_outage() || is_paused_; }
+  std::size_t flowfile_limit(const Input& input);
   bool may_begin(const Input& input);
   void claim(Input& input);
   bool start_next(std::size_t task);
@@ -114,18 +118,18 @@ class StepActor final : public ProcessorActor {
   const std::unique_ptr<Driver> driver_;
   std::shared_ptr<const std::vector<bool>> dead_ends_;  ///< see StepContext
   bool routes_failure_ = false;                         ///< the flow connects or terminates `failure`
-  std::atomic<bool>* pass_;                             ///< see GroupConcurrencyGate
-  bool is_single_file_;
+  std::atomic<bool>* permit_;                           ///< see GroupConcurrencyGate
+  bool takes_one_flowfile_;
   bool is_paused_ = false;     ///< by Step::pause_until()
   std::vector<char> retried_;  ///< by relationship; empty if none is
   std::deque<Input> inputs_;
-  std::mutex inputs_mutex_;  ///< against describe(), while an input is added
+  std::mutex inputs_mutex_;  ///< guards `inputs_` against describe() while an input is added
   std::size_t next_input_ = 0;
-  std::optional<bool> is_attending_ = false;  ///< as the queues know it
+  std::optional<bool> announced_running_ = false;  ///< whether it runs, as the queues were last told
   std::vector<Task> tasks_;
   std::vector<Task> abandoned_;  ///< their workers stay, since an earlier run may yet act after its commit
 
-  host::WakeupTimer alarm_;
+  host::WakeupTimer timer_;
   WriteThrottle disk_;
 };
 

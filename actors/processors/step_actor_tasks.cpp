@@ -43,7 +43,7 @@ Lease::RunOptions StepActor::options_for(const Task& task, const Input& input, c
       .retry = node_.retry,
       .retried = retried_,
       .context = context(*task.content, room),
-      .limit = turn_limit(input),
+      .limit = flowfile_limit(input),
       .is_last = std::ranges::all_of(inputs_, [](const Input& other) { return other.leases.empty(); }),
       // No real server comes back within a simulation's time.
       .fails_if_unreachable = routes_failure_ || runtime_.is_simulated,
@@ -62,7 +62,7 @@ void StepActor::start(std::size_t task_index, std::size_t input, Lease lease, co
   const Lease::RunOptions options = options_for(task, from, lease, room);
   // What a sink has done outside cannot be undone, so it is never stopped only to learn that it writes.
   if (!is_sink()) task.content->set_refusing(disk_.forbids_writing(*from.queue, from.in_cycle));
-  if (is_sink()) task.spare.emplace(input, lease.backup());
+  if (is_sink()) task.backup.emplace(input, lease.backup());
   task.busy_since = runtime_.environment.now();
   note_busy_tasks();
   Finished run{task_index, task.worker.get(), input, std::move(lease)};
@@ -89,8 +89,8 @@ void StepActor::on(Finished finished) {
     }
     return;
   }
-  if (is_sink() && sits_out_pause()) {
-    return put_off([this, later = std::make_shared<Finished>(std::move(finished))] { on(std::move(*later)); });
+  if (is_sink() && must_defer_results()) {
+    return defer_result([this, later = std::make_shared<Finished>(std::move(finished))] { on(std::move(*later)); });
   }
   finish(std::move(finished));
   work();
@@ -100,20 +100,20 @@ void StepActor::finish(Finished finished) {
   Task& task = tasks_[finished.task];
   SLUICE_ASSERT(task.is_busy());
   task.busy_since.reset();
-  task.spare.reset();
+  task.backup.reset();
   task.reserved = 0;
   note_busy_tasks();
 
   transactions::Transaction& transaction = finished.result.transaction;
   const bool has_taken = std::ranges::any_of(
       transaction.progress, [](const transactions::InputProgress& progress) { return !progress.taken.empty(); });
-  if (has_taken || !finished.result.outage.empty()) end_turn();
-  if (has_taken) record_turn(transaction, true);
+  if (has_taken || !finished.result.outage.empty()) end_run_once();
+  if (has_taken) record_scheduled_run(transaction, true);
   store_checkpoint();
   note_result(finished);
   if (!transaction.progress.empty()) set_stuck(driver_->is_stuck(transaction));
   is_paused_ = finished.result.paused_until.has_value();
-  if (is_paused_) rest(*finished.result.paused_until - runtime_.environment.now());
+  if (is_paused_) delay_next_run(*finished.result.paused_until - runtime_.environment.now());
 
   Input& input = inputs_[finished.input];
   if (finished.lease.is_finished()) {
@@ -139,7 +139,7 @@ void StepActor::note_result(const Finished& finished) {
   if (has_moved || !result.outage.empty()) content.begin_output();
 
   if (result.outage.empty()) {
-    // A job that is only begun may fail again where it failed before.
+    // A job that has only begun may yet fail where it failed before, so the outage is not over.
     const bool is_midway = result.is_interrupted || (result.tend_at && *result.tend_at <= runtime_.environment.now());
     if (has_moved || !is_midway) recover();
   } else if (!refusal) {
@@ -147,22 +147,23 @@ void StepActor::note_result(const Finished& finished) {
   } else if (!has_moved && refusal->wanted().bytes > 0) {
     disk_.note_refusal(*refusal, profile_.gathers ? std::nullopt : finished.lease.first(),
                        *inputs_[finished.input].queue);
-    submit({});  // provenance gives way at a commit
+    submit({});  // a commit makes provenance free up space
   }
 }
 
 void StepActor::on(Terminate) {
-  // A task that shares the processor's state cannot be left to itself.
+  // A task that uses the processor's state cannot be abandoned, since it might still change that.
   if (is_sink() && !profile_.keeps_state)
     self_.send_after(terminate_timeout, TerminateTimeout{runtime_.environment.now()});
   ProcessorActor::on(Terminate{});
 }
 
-void StepActor::on(TerminateTimeout overdue) {
+void StepActor::on(TerminateTimeout timeout) {
   for (Task& task : tasks_) {
-    if (!task.spare || task.busy_since > overdue.terminated) continue;
-    logger_->warn("{}: a task does not end, and is left behind; its input stays queued", node_.name);
-    auto [input, lease] = *std::exchange(task.spare, std::nullopt);
+    if (!task.backup || task.busy_since > timeout.terminated) continue;
+    logger_->warn("{}: a task did not end when it was terminated, and is abandoned; its input stays queued",
+                  node_.name);
+    auto [input, lease] = *std::exchange(task.backup, std::nullopt);
     inputs_[input].leases.push_front(std::move(lease));
     abandoned_.push_back(std::exchange(task, new_task()));
   }

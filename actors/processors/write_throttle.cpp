@@ -8,8 +8,8 @@
 namespace sluice::processors {
 namespace {
 
-/// After this many rings, an output that has not fitted lets others pass.
-constexpr std::size_t rings_until_set_aside = 20;
+/// After this many ticks, an output that has not fitted lets others pass.
+constexpr std::size_t ticks_until_set_aside = 20;
 
 /// With less room than this it is the disk that is full, and not the one flowfile that is too large.
 constexpr std::uint64_t room_for_others = kibibytes(256).bytes;
@@ -17,10 +17,11 @@ constexpr std::uint64_t room_for_others = kibibytes(256).bytes;
 constexpr std::size_t max_set_aside = 100;
 constexpr Duration longest_set_aside = std::chrono::hours(1);
 
-constexpr std::size_t rings_until_idle = DiskGate::rings_until_idle;
+constexpr std::size_t ticks_until_idle = DiskGate::ticks_until_idle;
 
-/// The count of rings after something has moved. Idle queues stay so until they hold up no one.
-std::size_t rings_after_move(std::size_t rings) { return rings >= rings_until_idle ? rings_until_idle : 0; }
+/// The count of ticks after something has moved. Queues that count as idle keep doing so until there is room for their
+/// whole backlog.
+std::size_t ticks_after_move(std::size_t ticks) { return ticks >= ticks_until_idle ? ticks_until_idle : 0; }
 
 }  // namespace
 
@@ -33,15 +34,15 @@ void WriteThrottle::rebind(std::size_t node) {
 }
 
 bool WriteThrottle::may_fit(const Refused& refused) const {
-  return runtime_.environment.now() >= refused.last_resort ||
+  return runtime_.environment.now() >= refused.retry_at ||
          (runtime_.store.budget().free_space() >= refused.wanted.bytes && !is_short(refused.wanted));
 }
 
 std::vector<WriteThrottle::InputLease> WriteThrottle::begin_round() {
-  held_by_.reset();
+  lacking_.reset();
   if (refused_ && may_fit(*refused_)) {
     refused_.reset();
-    lasting_hold_.clear();
+    long_wait_reason_.clear();
   }
   std::vector<InputLease> released;
   for (auto one = set_aside_.begin(); one != set_aside_.end();) {
@@ -56,18 +57,18 @@ std::vector<WriteThrottle::InputLease> WriteThrottle::begin_round() {
 }
 
 void WriteThrottle::end_round() {
-  if (!held_by_ && !refused_) {
-    lasting_hold_.clear();
-    rings_ = runtime_.store.budget().is_tight() ? rings_after_move(rings_) : 0;
+  if (!lacking_ && !refused_) {
+    long_wait_reason_.clear();
+    ticks_ = runtime_.store.budget().is_tight() ? ticks_after_move(ticks_) : 0;
   }
-  is_waiting_ = held_by_ || refused_ || !set_aside_.empty();
-  if (is_waiting_ && !std::exchange(has_timer_, true)) self_.send_after(DiskGate::ring_time, Tick{});
+  is_waiting_ = lacking_ || refused_ || !set_aside_.empty();
+  if (is_waiting_ && !std::exchange(has_timer_, true)) self_.send_after(DiskGate::tick_interval, Tick{});
   if (!is_waiting_ && reported_.empty()) return;
   if (std::string now = reason(); now != reported_) owner_.report(reported_ = std::move(now));
 }
 
 std::string WriteThrottle::reason() const {
-  if (!lasting_hold_.empty()) return lasting_hold_;
+  if (!long_wait_reason_.empty()) return long_wait_reason_;
   if (set_aside_.empty()) return "";
   if (set_aside_.size() == 1) return set_aside_.front().reason + ". Those behind it go on";
   return fmt::format("{}. It and {} more are set aside, and the others go on", set_aside_.front().reason,
@@ -78,11 +79,11 @@ Backlog WriteThrottle::backlog(const transactions::QueueState& input, bool in_cy
   if (!downstream_) downstream_.emplace(runtime_, node_);
   if (in_cycle) return downstream_->backlog_in_cycle(input);
   Backlog backlog = downstream_->backlog();
-  if (rings_ < rings_until_idle || is_short({.may_use_reserve = true})) return backlog;  // or the budget is spent
+  if (ticks_ < ticks_until_idle || is_short({.may_use_reserve = true})) return backlog;  // or the budget is spent
   if (is_short(SpaceRequest::output(0, backlog))) {
     backlog = when_idle(backlog);
   } else {
-    rings_ = 0;
+    ticks_ = 0;
   }
   return backlog;
 }
@@ -90,7 +91,7 @@ Backlog WriteThrottle::backlog(const transactions::QueueState& input, bool in_cy
 Load WriteThrottle::limit(const Load& room, const transactions::QueueState& input, bool in_cycle) {
   if (room.count == 0 || (has_run_ && !is_writer_)) return room;
   if (refused_) {
-    held_by_ = refused_->wanted;
+    lacking_ = refused_->wanted;
     return {};
   }
   const space::DiskBudget& budget = runtime_.store.budget();
@@ -98,9 +99,9 @@ Load WriteThrottle::limit(const Load& room, const transactions::QueueState& inpu
   // inbox.
   const bool has_work = input.count > 0 || input.connection == nullptr;
   if (is_writer_ && has_work && budget.is_tight()) {
-    const SpaceRequest intake = SpaceRequest::output(0, backlog(input, in_cycle));
-    if (intake.backlog.bytes > 0 && is_short(intake)) {
-      held_by_ = intake;
+    const SpaceRequest request = SpaceRequest::output(0, backlog(input, in_cycle));
+    if (request.backlog.bytes > 0 && is_short(request)) {
+      lacking_ = request;
       return {};
     }
   }
@@ -121,8 +122,8 @@ std::uint64_t WriteThrottle::smallest_to_take(const transactions::QueueState& in
 
 void WriteThrottle::note_run(bool has_written) {
   has_run_ = true;
-  rings_ = rings_after_move(rings_);
-  lasting_hold_.clear();
+  ticks_ = ticks_after_move(ticks_);
+  long_wait_reason_.clear();
   is_writer_ = is_writer_ || has_written;
 }
 
@@ -130,7 +131,7 @@ void WriteThrottle::note_refusal(const NoRoom& refusal, const std::optional<Flow
                                  const transactions::QueueState& input) {
   const Duration longest = std::min(longest_set_aside, input.expire_after.value_or(longest_set_aside));
   refused_ = {refusal.wanted(), refusal.what(), std::nullopt, runtime_.environment.now() + longest};
-  rings_ = 0;
+  ticks_ = 0;
   if (!flowfile) return;
   refused_->flowfile = flowfile->uuid();
   refused_->reason = fmt::format("{} ({}) waits: {}", quote(flowfile->get("filename").text()), flowfile->uuid().text(),
@@ -159,22 +160,22 @@ void WriteThrottle::on(host::Stalled) {
 void WriteThrottle::on(Settled) { reclaim(false); }
 
 void WriteThrottle::note_blocked() {
-  if (held_by_ && !refused_) rings_ = DiskGate::rings_until_named;
+  if (lacking_ && !refused_) ticks_ = DiskGate::ticks_until_reported;
   if (is_waiting_) reclaim(true);
 }
 
 void WriteThrottle::on(Tick) {
   has_timer_ = false;
-  const std::uint64_t queued = held_by_ ? held_by_->backlog.bytes : 0;
-  rings_ = std::exchange(backlog_at_last_ring_, queued) == queued ? rings_ + 1 : rings_after_move(rings_);
-  reclaim(rings_ >= (refused_ ? rings_until_set_aside : DiskGate::rings_until_named));
+  const std::uint64_t queued = lacking_ ? lacking_->backlog.bytes : 0;
+  ticks_ = std::exchange(backlog_at_last_tick_, queued) == queued ? ticks_ + 1 : ticks_after_move(ticks_);
+  reclaim(ticks_ >= (refused_ ? ticks_until_set_aside : DiskGate::ticks_until_reported));
 }
 
-/// Frees all that can be freed, which blocks.
+/// Frees all the space that can be freed. It blocks meanwhile.
 void WriteThrottle::reclaim(bool has_waited_long) {
   if (runtime_.is_pausing_or_stopping()) return;
-  const auto shortage = [&](const SpaceRequest& intake) {
-    return runtime_.store.shortage(intake, runtime_.stop.get_token());
+  const auto shortage = [&](const SpaceRequest& request) {
+    return runtime_.store.shortage(request, runtime_.stop.get_token());
   };
   if (refused_) {
     if (shortage(refused_->wanted) && has_waited_long) {
@@ -182,13 +183,13 @@ void WriteThrottle::reclaim(bool has_waited_long) {
       others.bytes = room_for_others;
       if (refused_->flowfile && set_aside_.size() < max_set_aside && !is_short(others)) {
         set_aside_.push_back(*std::exchange(refused_, std::nullopt));
-        lasting_hold_.clear();
+        long_wait_reason_.clear();
       } else {
-        lasting_hold_ = refused_->reason;
+        long_wait_reason_ = refused_->reason;
       }
     }
-  } else if (held_by_) {
-    if (const auto reason = shortage(*held_by_); reason && has_waited_long) lasting_hold_ = *reason;
+  } else if (lacking_) {
+    if (const auto reason = shortage(*lacking_); reason && has_waited_long) long_wait_reason_ = *reason;
   } else if (!set_aside_.empty()) {
     shortage(set_aside_.front().wanted);
   }

@@ -21,19 +21,19 @@
 
 namespace sluice::processors {
 
-/// It is part of the processor's actor, and unless stated its methods are for that actor alone.
+/// Part of the processor's actor. Unless stated, its methods are for that actor alone.
 class WriteThrottle {
  public:
   /// There may be room again.
   struct Freed {};
-  /// Others may have freed some, and no message tells of that.
+  /// The timer of a processor that waits. Other programs may free space, and no message tells of that.
   struct Tick {};
   /// Nothing was moving, and all is committed now.
   struct Settled {};
 
   struct Owner {
     std::function<void()> work;
-    /// Called with why it waits once that has lasted, and with nothing when it no longer does.
+    /// Called with the reason once the processor has waited for long, and with an empty one when it no longer waits.
     std::function<void(const std::string& reason)> report;
   };
 
@@ -59,7 +59,8 @@ class WriteThrottle {
 
   void note_run(bool has_written);
 
-  /// For a run that got nowhere. `flowfile` is the one at fault, if the processor can do without it.
+  /// For a run that made no progress because its output did not fit. `flowfile` is the one at fault, if the processor
+  /// can do without it.
   void note_refusal(const NoRoom& refusal, const std::optional<FlowFile>& flowfile,
                     const transactions::QueueState& input);
 
@@ -84,12 +85,12 @@ class WriteThrottle {
     SpaceRequest wanted;
     std::string reason;
     std::optional<Uuid> flowfile;
-    TimePoint last_resort;  ///< it is tried then, room or not: it may have expired
+    TimePoint retry_at;  ///< it is tried then, room or not: it may have expired
     std::optional<InputLease> lease;
   };
 
   Backlog backlog(const transactions::QueueState& input, bool in_cycle);
-  bool is_short(const SpaceRequest& intake) const { return runtime_.store.is_low_on_space(intake); }
+  bool is_short(const SpaceRequest& request) const { return runtime_.store.is_low_on_space(request); }
   bool may_fit(const Refused& refused) const;
   void reclaim(bool has_waited_long);
   std::string reason() const;
@@ -103,13 +104,13 @@ class WriteThrottle {
   bool has_run_ = false;
   bool is_writer_ = false;
 
-  std::optional<SpaceRequest> held_by_;  ///< in the last round, if that kept it from work
-  std::uint64_t backlog_at_last_ring_ = 0;
-  std::string lasting_hold_;        ///< the reason, once a hold has lasted
+  std::optional<SpaceRequest> lacking_;  ///< the space that it lacked in the last round, if any
+  std::uint64_t backlog_at_last_tick_ = 0;
+  std::string long_wait_reason_;    ///< the reason, once a hold has lasted
   std::optional<Refused> refused_;  ///< nothing is begun meanwhile
   std::deque<Refused> set_aside_;
 
-  std::size_t rings_ = 0;  ///< since something last moved
+  std::size_t ticks_ = 0;  ///< since something last moved
   bool has_timer_ = false;
   std::string reported_;
   std::atomic<bool> is_waiting_ = false;

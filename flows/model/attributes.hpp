@@ -1,5 +1,8 @@
 #pragma once
 
+// The attributes of flowfiles. They are kept as immutable layers of changes, so that flowfiles with the same history
+// share them, and setting an attribute copies none of the others.
+
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -127,7 +130,7 @@ struct AttributeLayer {
   std::uint32_t depth = 1;
   std::size_t memory_bytes = 0;  ///< with the layers below
 
-  /// Lays `changes` over `below`, which may be null. Flattens a deep pile, so that a loop does not slow lookups.
+  /// Puts `changes` on top of `below`, which may be null. Flattens a deep stack, so that a loop does not slow lookups.
   static std::shared_ptr<const AttributeLayer> stack(std::shared_ptr<const AttributeLayer> below,
                                                      AttributeChanges changes);
 };

@@ -1,5 +1,8 @@
 #pragma once
 
+// Lists of flowfiles, in the compact form in which they are queued, stored and passed between actors. All are values
+// whose copies share immutable data, so each thread may use its own copy.
+
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -56,7 +59,7 @@ class Batch {
   /// The same flowfiles with rows of their own, so that a few do not keep thousands alive.
   Batch compacted() const;
 
-  /// Each flowfile as a value of its own: handy, and slow.
+  /// Each flowfile as a value of its own. This is convenient, but slow.
   std::vector<FlowFile> flowfiles() const;
 
  private:

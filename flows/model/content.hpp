@@ -1,5 +1,8 @@
 #pragma once
 
+// The content of flowfiles: how it is read, cut, joined and written. A Content refers to ranges of immutable files, as
+// a content claim does in NiFi.
+
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -77,15 +80,15 @@ class ContentWriter {
   /// Forgets an unfinished piece.
   virtual void discard() = 0;
 
-  /// Hands buffered bytes to the kernel. The engine calls it at the end of each run.
+  /// Writes buffered bytes to the file. The engine calls it at the end of each run.
   virtual void flush() = 0;
 
   /// Bytes that no stored flowfile refers to may be trimmed away, but not those of this writer while the result lives.
   /// The engine holds it for a job that spans several runs, until the last of them is committed.
   virtual std::shared_ptr<const void> hold() = 0;
 
-  /// Copies an open file. Throws FileError if the source cannot be read, and Stopped when asked to. It stays out of
-  /// the room that the disk reserves for draining.
+  /// Copies an open file. Throws FileError if the source cannot be read, and Stopped when asked to. It does not use the
+  /// disk space that is reserved for draining the flow.
   virtual Content copy(File& source, std::stop_token stop) = 0;
 
   /// Takes over a file that the caller will remove after the commit: by a link where that is safe and pays (the same

@@ -1,6 +1,7 @@
 #pragma once
 
-// How a credential is recognized without being told: by its usual names, and by its usual places in a text.
+// How a credential is recognized when the flow does not declare it: by its usual names, and by its usual places in a
+// text.
 
 #include <functional>
 #include <string>

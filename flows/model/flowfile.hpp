@@ -1,5 +1,8 @@
 #pragma once
 
+// FlowFile, and the two halves in which flowfiles are kept. Flowfiles that were made together, such as the fragments of
+// a split, are siblings: they share one Traits, and each has only a small Row of its own.
+
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -34,9 +37,9 @@ struct Split {
   /// The attributes that this level overwrote, for a merge to restore.
   AttributeMap covered;
 
-  /// Whether the engine counts where its fragments are, for a merge downstream.
+  /// Whether the engine tracks where its fragments are, for a merge downstream.
   bool is_followed = false;
-  MemberId home = 0;  ///< where they are then counted, in a cluster
+  MemberId home = 0;  ///< the cluster node that then tracks them
 
   /// How deep splits may nest.
   static constexpr std::size_t max_depth = 256;
@@ -54,7 +57,7 @@ struct Traits {
   TimePoint lineage_started;
   /// The waits for descendants that they belong to, sorted; null for none.
   std::shared_ptr<const std::vector<Uuid>> awaited_by;
-  /// The one in which their lineage began. Its primary keeps their signals.
+  /// The cluster's term in which their lineage began. That term's primary owns their signals.
   Term term;
   /// The failure relationships that they have taken while awaited; null for none. See descendants/failure_marks.hpp.
   std::shared_ptr<const std::vector<FailureMark>> failures;
@@ -70,7 +73,7 @@ struct Traits {
 /// What sets a flowfile apart from its siblings.
 struct Row {
   std::uint64_t serial = 0;   ///< gives the uuid; for a fragment, also its index
-  std::uint64_t measure = 0;  ///< a number that an attribute may stand for, such as `fragment.size`
+  std::uint64_t measure = 0;  ///< a number that an attribute may take as its value, such as `fragment.size`
   std::uint64_t offset = 0;   ///< in Traits::file
   std::uint64_t length = 0;
 };
@@ -105,7 +108,7 @@ class FlowFile {
   std::shared_ptr<const Split> fragment_of() const;
   std::uint64_t fragment_index() const;
 
-  /// The traits with all changes laid in.
+  /// The traits with all changes applied.
   std::shared_ptr<const Traits> traits() const;
   const Row& row() const { return own_row(); }
 

@@ -1,5 +1,8 @@
 #pragma once
 
+// Records where new flowfiles came from, for provenance and for the counting of descendants, and gives clones their
+// uuids.
+
 #include <memory>
 #include <vector>
 
@@ -7,7 +10,7 @@
 
 namespace sluice {
 
-/// Where a family of new flowfiles came from. Its members are those whose Traits::seed is `seed`.
+/// Where a set of new flowfiles came from. Its members are those whose Traits::seed is `seed`.
 struct LineageOrigin {
   enum class Kind { created, split, cloned };
 

@@ -1,16 +1,18 @@
 #pragma once
 
+// The identity of a queue on the disk. Besides connections, it covers the other places where flowfiles wait.
+
 #include <string>
 
 namespace sluice {
 
-/// Somewhere that flowfiles stay.
+/// A kind of queue, and the name of its connection or processor.
 struct QueueName {
   /// The letters are stored on disk.
   enum class Kind : char {
     connection = 'c',
-    inbox = 'i',     ///< a processor's own queue: flowfiles handed to it from outside, or done waiting
-    parked = 'p',    ///< by a processor
+    inbox = 'i',     ///< a processor's own queue: flowfiles sent to it from outside the flow, or released from waiting
+    parked = 'p',    ///< held by a processor, such as Wait or a merge
     outbound = 'b',  ///< the start of a connection, where flowfiles wait to be given a node of the cluster
     transit = 't',   ///< on the way to another node
   };

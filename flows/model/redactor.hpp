@@ -1,5 +1,8 @@
 #pragma once
 
+// Keeps secrets out of logs, failure reasons, provenance and the API. credentials.hpp has the rules by which a secret
+// is recognized, and docs/reference/secrets.md states them for users.
+
 #include <memory>
 #include <string>
 #include <string_view>

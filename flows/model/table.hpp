@@ -1,5 +1,7 @@
 #pragma once
 
+// The interface of a durable, ordered key-value table. A processor's state is one.
+
 #include <memory>
 #include <optional>
 #include <string>
@@ -19,7 +21,7 @@ struct StoredValue {
 /// Another name for StoredValue.
 using Record = StoredValue;
 
-/// Durable records in the order of their keys. Changes commit with the transaction that made them. Not thread-safe.
+/// Durable values in the order of their keys. Changes commit with the transaction that made them. Not thread-safe.
 class Table {
  public:
   static constexpr std::size_t max_key_bytes = 480;
@@ -31,7 +33,7 @@ class Table {
   /// The first key that is not before `from`, if it starts with `prefix`.
   virtual std::optional<std::string> seek(std::string_view prefix, std::string_view from) const = 0;
 
-  virtual void put(std::string_view key, StoredValue record) = 0;
+  virtual void put(std::string_view key, StoredValue value) = 0;
   virtual void erase(std::string_view key) = 0;
 
   std::optional<std::string> first(std::string_view prefix) const { return seek(prefix, prefix); }

@@ -1,5 +1,8 @@
 #pragma once
 
+// Lets a service learn when the last flowfile with some attribute value has left the flow. The HTTP context map uses it
+// to answer a request whose flowfiles are all gone.
+
 #include <cstdint>
 #include <map>
 #include <string>
@@ -8,7 +11,7 @@
 
 namespace sluice {
 
-/// A service that also derives from this is told how many flowfiles carry each value of one attribute. It hears of
+/// A service that also derives from this is told how many flowfiles carry each value of one attribute. It is told of
 /// transactions in the order of their commits, but before they are synced.
 class FlowFileTracker {
  public:
@@ -16,7 +19,7 @@ class FlowFileTracker {
   struct Change {
     std::int64_t gained = 0;  ///< negative if there are fewer now
     bool has_ended = false;   ///< some were terminated, expired or purged, or became dead letters
-    bool has_left = false;    ///< some went to another node, where they are not followed
+    bool has_left = false;    ///< some went to another node, where they are not tracked
   };
   using Changes = std::map<std::string, Change>;
 

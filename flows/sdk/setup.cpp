@@ -58,8 +58,8 @@ std::string checked(const PropertySpec& rules, std::string text) {
 }  // namespace
 
 Setup::Setup(std::shared_ptr<const Spec> spec, const Values& values, const Parameters& parameters,
-             const SetupContext& surroundings)
-    : spec_(std::move(spec)), has_input_(surroundings.has_input) {
+             const SetupContext& context)
+    : spec_(std::move(spec)), has_input_(context.has_input) {
   for (const RelationshipSpec& relationship : spec_->relationships) {
     if (!relationship.conditional) relationships_.push_back(relationship.name);
   }
@@ -68,7 +68,7 @@ Setup::Setup(std::shared_ptr<const Spec> spec, const Values& values, const Param
   for (const auto& [name, text] : values) {
     if (const auto rules = std::ranges::find(spec_->properties, name, &PropertySpec::name);
         rules != spec_->properties.end()) {
-      admit(*rules, {.name = name, .text = text, .given = true}, parameters);
+      add_value(*rules, {.name = name, .text = text, .given = true}, parameters);
     } else if (!spec_->dynamic_properties) {
       refuse(name, fmt::format("{} has no such property; {}", spec_->type, suggest(name, known)));
     } else if (name.find_first_not_of(" \t\r\n") == std::string::npos) {
@@ -78,28 +78,28 @@ Setup::Setup(std::shared_ptr<const Spec> spec, const Values& values, const Param
       if (const auto meant = misspelling_of(name, known); meant && !is_numbered) {
         warn(name, fmt::format("this is taken as a property of your own naming; did you mean {}?", quote(*meant)));
       }
-      admit(*spec_->dynamic_properties, {.name = name, .text = text, .given = true, .dynamic = true}, parameters);
+      add_value(*spec_->dynamic_properties, {.name = name, .text = text, .given = true, .dynamic = true}, parameters);
     }
   }
 
   for (const PropertySpec& rules : spec_->properties) {
     if (given(rules.name)) continue;
     if (rules.default_value) {
-      admit(rules, {.name = rules.name, .text = *rules.default_value}, parameters);
+      add_value(rules, {.name = rules.name, .text = *rules.default_value}, parameters);
     } else if (rules.required) {
       refuse(rules.name, "it is required, and not set");
     }
   }
-  find_services(surroundings);
+  find_services(context);
 }
 
-void Setup::find_services(const SetupContext& surroundings) {
+void Setup::find_services(const SetupContext& context) {
   for (const PropertySpec& rules : spec_->properties) {
     if (rules.type != PropertyType::service || !has(rules.name)) continue;
     Value& value = values_[index_.at(rules.name)];
     try {
-      if (!surroundings.find_service) throw Error("there is no service {}", quote(value.text));
-      value.service = surroundings.find_service(value.text, rules.service);
+      if (!context.find_service) throw Error("there is no service {}", quote(value.text));
+      value.service = context.find_service(value.text, rules.service);
       lacks_service_ = lacks_service_ || !value.service;
     } catch (const Error& error) {
       refuse(rules.name, error.what());
@@ -107,7 +107,7 @@ void Setup::find_services(const SetupContext& surroundings) {
   }
 }
 
-void Setup::admit(const PropertySpec& rules, Value value, const Parameters& parameters) {
+void Setup::add_value(const PropertySpec& rules, Value value, const Parameters& parameters) {
   try {
     std::optional<std::string> known;
     bool may_be_empty = rules.may_be_empty;
@@ -121,7 +121,7 @@ void Setup::admit(const PropertySpec& rules, Value value, const Parameters& para
       if (const auto constant = value.expression.constant()) {
         known = *constant;
       } else if (rules.expressions == Expressions::environment) {
-        // Free text needs no trial, and a trial would use up the first value of a counter.
+        // Free text needs no check, and evaluating it now would use up the first value of a counter.
         value.deferred = rules.type == PropertyType::text && !rules.required;
         if (!value.deferred) known = value.expression.text({});
         may_be_empty = may_be_empty || (rules.type == PropertyType::regex && !rules.required);

@@ -1,5 +1,8 @@
 #pragma once
 
+// Setup is what the constructor of a processor or service gets: its properties, already checked against its Spec, and
+// the services that they name. The constructor must copy what it needs, and keep no reference to the Setup.
+
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -24,7 +27,7 @@ struct PropertyProblem {
   bool operator==(const PropertyProblem&) const = default;
 };
 
-/// What the rest of the flow means to a processor or service.
+/// What a Setup needs to know of the rest of the flow.
 struct SetupContext {
   /// The service of that name. Throws Error if the flow has none, or it is not of that kind. Returns null if the
   /// service has errors of its own.
@@ -35,8 +38,7 @@ struct SetupContext {
   const Redactor* redactor = nullptr;
 };
 
-/// A processor's or a service's properties, checked against its spec. Its constructor reads them here and names its
-/// relationships.
+/// The checked properties of one processor or service. A value. Not thread-safe.
 class Setup {
  public:
   using Values = std::vector<std::pair<std::string, std::string>>;
@@ -44,9 +46,10 @@ class Setup {
   /// Fills in parameters and defaults, compiles expressions, and checks every value. Never throws for a bad value:
   /// see problems().
   Setup(std::shared_ptr<const Spec> spec, const Values& values, const Parameters& parameters,
-        const SetupContext& surroundings = {});
+        const SetupContext& context = {});
 
-  /// Makes a processor, or null if problems() has an error, before or after.
+  /// Makes the processor or service. Returns null if problems() has an error, which may be one that its constructor
+  /// found.
   std::unique_ptr<Processor> create();
   std::shared_ptr<Service> create_service();
 
@@ -71,7 +74,7 @@ class Setup {
   /// For an expression within a property that is PropertySpec::is_verbatim. Throws SyntaxError.
   Expression compile(std::string_view source) const { return Expression::compile(source, parameters_); }
 
-  /// These need has().
+  /// These need a value: see has().
   bool boolean(std::string_view name) const;
   std::int64_t integer(std::string_view name) const;
   ByteSize size(std::string_view name) const;
@@ -87,13 +90,13 @@ class Setup {
   /// For a type that is a source unless it is given input.
   bool has_input() const { return has_input_; }
 
-  /// The names of the properties that the user named, in the order of the flow.
+  /// The names of the dynamic properties, in the order of the flow.
   std::vector<std::string> dynamic_names() const;
 
   /// Looks the relationship up, and adds it if it is conditional or named by the user.
   Relationship relationship(std::string_view name);
 
-  /// For what the spec cannot say, such as a rule over two properties.
+  /// Reports an error or a warning that the spec cannot express, such as a rule over two properties.
   void refuse(std::string_view property, std::string message);
   void warn(std::string_view property, std::string message);
 
@@ -108,8 +111,8 @@ class Setup {
     std::shared_ptr<Service> service;
   };
 
-  void admit(const PropertySpec& rules, Value value, const Parameters& parameters);
-  void find_services(const SetupContext& surroundings);
+  void add_value(const PropertySpec& rules, Value value, const Parameters& parameters);
+  void find_services(const SetupContext& context);
   template <class Make>
   auto make(const Make& construct);
   const Value* find(std::string_view name) const;

@@ -1,5 +1,9 @@
 #pragma once
 
+// A Spec describes one type of processor or service: its properties, its relationships and how to make it. It takes the
+// place of NiFi's PropertyDescriptors, Relationships and annotations. Specs are values, and immutable once in a
+// Catalog.
+
 #include <cstdint>
 #include <functional>
 #include <limits>
@@ -50,7 +54,7 @@ struct PropertySpec {
   /// The text holds expressions in a syntax of its own, so parameters are left in it for Setup::compile().
   bool is_verbatim = false;
   std::string service;  ///< for PropertyType::service, the Spec::provides that it needs
-  /// A secret parameter may stand in it, although the rest of it is shown: a URL, or text for a request's body.
+  /// A secret parameter may be used in it, although the rest of it is shown: a URL, or text for a request's body.
   bool may_hold_secret = false;
   /// For dynamic properties: the value becomes the attribute of that name, and so is secret if that attribute is.
   bool is_attribute_value = false;
@@ -88,12 +92,12 @@ struct Spec {
   std::string summary;  ///< one sentence
   std::string details;  ///< Markdown; may be empty
   std::vector<PropertySpec> properties;
-  /// The rules for properties that the user names. Its `name` says what those names stand for.
+  /// The rules for dynamic properties, whose names the user chooses. Its `name` says what those names mean.
   std::optional<PropertySpec> dynamic_properties;
   std::vector<RelationshipSpec> relationships;
-  std::vector<AttributeSpec> writes;
-  std::optional<Duration> default_every;
-  std::string example;  ///< a JSON object of properties, which must validate
+  std::vector<AttributeSpec> writes;      ///< the attributes that it sets
+  std::optional<Duration> default_every;  ///< its run schedule, if the flow gives none
+  std::string example;                    ///< a JSON object of properties, which must validate
   std::function<std::unique_ptr<Processor>(Setup&)> create;
 
   /// A service has these instead of `create`: its kind in words, such as "record reader", and a way to make it.

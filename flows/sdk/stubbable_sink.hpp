@@ -1,5 +1,7 @@
 #pragma once
 
+// How a sink behaves under `sluice test`, where it must not touch the outside world.
+
 #include <filesystem>
 
 #include <sluice/flows/sdk/processor.hpp>

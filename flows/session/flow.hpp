@@ -1,5 +1,8 @@
 #pragma once
 
+// A flow as the engine runs it: processors, connections and settings, already checked, with its groups flattened. Get
+// one from load_flow(), parse_flow() or a FlowBuilder.
+
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -20,7 +23,7 @@ class Redactor;
 struct Settings {
   /// The size of the actors' thread pool. Zero is one thread a core.
   std::size_t threads = 0;
-  /// How many sources and sinks may be at work at once.
+  /// How many sources and sinks may be running at once.
   std::size_t blocking_tasks = 64;
   /// For flowfiles in queues and on their way to the disk. What does not fit is read back from the disk.
   ByteSize memory = mebibytes(64);
@@ -31,8 +34,8 @@ struct Settings {
 
   /// Sources pause while metadata and live content take more than this. Zero is no limit but the disk's.
   ByteSize disk;
-  /// Sources pause while a disk has less than this free, so that the rest can drain. Nothing picks it by the disk's
-  /// size.
+  /// Sources pause while a disk has less than this free, so that the rest can drain. If it is unset, it follows from
+  /// the disk's size.
   std::optional<ByteSize> disk_reserve;
 
   /// Where the repositories are. Empty is inside the data directory.
@@ -68,6 +71,7 @@ struct Settings {
 /// What becomes of the flowfiles that take a relationship.
 enum class Disposition { connected, terminated, dead_letter, parked };
 
+/// Where one relationship of a processor leads.
 struct Route {
   std::string relationship;
   Disposition disposition = Disposition::connected;
@@ -88,13 +92,13 @@ struct Node {
   Setup setup;                ///< free of errors; a copy's create() makes the processor
   std::vector<Route> routes;  ///< indexed by Relationship::index
   std::optional<Duration> every;
-  /// Instead of `every`: the time of the first turn after a given time. A single pass does not wait for it.
+  /// Instead of `every`: the time of the first scheduled run after a given time. A single pass does not wait for it.
   std::function<TimePoint(TimePoint)> next_turn;
   std::size_t tasks = 1;
   bool disabled = false;
   bool primary_only = false;
   Retry retry;
-  /// How long a flowfile rests in its next queue if it is penalized, or takes `failure` into a loop.
+  /// How long a flowfile waits in its next queue if it is penalized, or takes `failure` into a loop.
   Duration penalty = std::chrono::seconds(30);
   /// spdlog's number for the least level that it logs, if not the engine's.
   std::optional<int> log_level;
@@ -163,7 +167,7 @@ struct ExclusiveGroup {
 /// One of the flow's own `inputs` or `outputs`, and not a group's. An application may take it over.
 struct FlowPort {
   std::size_t node = 0;   ///< index into Flow::nodes
-  bool disabled = false;  ///< as the flow has it; an output's node is also disabled for want of anyone to take from it
+  bool disabled = false;  ///< as the flow has it; an output's node is also disabled while no application takes from it
 };
 
 /// A checked graph, ready to run. A value.
@@ -179,7 +183,7 @@ struct Flow {
   Settings settings;
   /// Its number in a cluster, by which a node tells that another is ahead of it.
   std::uint64_t version = 0;
-  /// Masks its secrets in logs and provenance. Null masks only what needs no telling.
+  /// Masks its secrets in logs and provenance. If it is null, only credentials with the usual names are masked.
   std::shared_ptr<const Redactor> redactor;
 
   std::optional<std::size_t> find(std::string_view processor) const;

@@ -1,5 +1,8 @@
 #pragma once
 
+// The result of one run of a processor, as ProcessSession::finish() returns it. It names relationships only: the
+// processor's actor then routes it to queues, and wraps it in a transaction.
+
 #include <functional>
 #include <optional>
 #include <string>
@@ -20,7 +23,7 @@ struct Failure {
   std::optional<Relationship> relationship;
 };
 
-/// All that the run sent this way rests in its next queue.
+/// All that the run sent to this relationship is penalized: it waits in its next queue.
 struct Penalty {
   Relationship relationship;
   std::optional<Duration> duration;  ///< or else the processor's own

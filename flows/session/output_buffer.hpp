@@ -1,5 +1,7 @@
 #pragma once
 
+// Collects the flowfiles that one run sends to one relationship, and keeps them compact.
+
 #include <memory>
 #include <vector>
 
@@ -7,10 +9,10 @@
 
 namespace sluice::session {
 
-/// Gathers the flowfiles that one run sends one way. Those that it changed alike end up as siblings.
+/// Flowfiles that the run changed in the same way end up as siblings. Not thread-safe.
 class OutputBuffer {
  public:
-  /// A state to come back to.
+  /// A state that undo() can go back to.
   struct Mark {
     std::size_t groups = 0;
     std::size_t last_count = 0;
@@ -18,7 +20,7 @@ class OutputBuffer {
     Load load;
   };
 
-  /// `base` with `changes` laid in: the same object as last time, if they are the same as last time.
+  /// `base` with `changes` applied: the same object as last time, if they are the same as last time.
   const std::shared_ptr<const Traits>& traits_for(const std::shared_ptr<const Traits>& base,
                                                   const AttributeChanges& changes) {
     if (base != base_ || changes != changes_) derive(base, changes);

@@ -1,5 +1,7 @@
 #pragma once
 
+// The order in which a queue with prioritizers hands out its flowfiles.
+
 #include <map>
 #include <string>
 #include <vector>
@@ -9,10 +11,11 @@
 
 namespace sluice::session {
 
-/// Without those that change nothing: `fifo`, which is how the last ties go anyway, and all after it.
+/// The list without `fifo` and all after it, which change nothing: the last ties go by arrival anyway.
 std::vector<Prioritizer> effective_prioritizers(const std::vector<Prioritizer>& prioritizers);
 
-/// Sorts flowfiles under keys whose byte order is the order of service. No key is the start of another.
+/// Sorts flowfiles under keys whose byte order is the order in which the queue hands them out. No key is the start of
+/// another.
 std::map<std::string, Batch> sort_by(const std::vector<Prioritizer>& prioritizers, const Batch& batch);
 
 }  // namespace sluice::session

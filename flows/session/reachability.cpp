@@ -25,7 +25,7 @@ void visit(const Neighbours& neighbours, std::size_t start, std::vector<bool>& s
 
 }  // namespace
 
-// Kosaraju's way to strongly connected components, which come out in topological order.
+// Kosaraju's algorithm for strongly connected components, which come out in topological order.
 Reachability::Reachability(std::size_t nodes, const Edges& edges) : upstream_(nodes), rank_(nodes) {
   Neighbours downstream(nodes);
   for (const auto& [from, to] : edges) {

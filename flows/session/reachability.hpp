@@ -1,12 +1,14 @@
 #pragma once
 
+// The cycles and the topological order of a flow's graph. Back pressure needs them so that it cannot deadlock a loop.
+
 #include <cstddef>
 #include <utility>
 #include <vector>
 
 namespace sluice::session {
 
-/// Which nodes of a graph lead to which.
+/// Which nodes of a graph lead to which. Immutable.
 class Reachability {
  public:
   using Edges = std::vector<std::pair<std::size_t, std::size_t>>;

@@ -1,5 +1,7 @@
 #pragma once
 
+// Gives a processor's state its rollback: the changes of a call that throws are taken back.
+
 #include <optional>
 #include <set>
 #include <string>
@@ -10,7 +12,7 @@
 
 namespace sluice::session {
 
-/// Passes everything on to another table, and can take changes back.
+/// Passes everything on to another table, which must outlive it, and can undo changes. Not thread-safe.
 class UndoTable final : public Table {
  public:
   explicit UndoTable(Table& table) : table_(table) {}
@@ -19,9 +21,9 @@ class UndoTable final : public Table {
   std::optional<std::string> seek(std::string_view prefix, std::string_view from) const override {
     return table_.seek(prefix, from);
   }
-  void put(std::string_view key, StoredValue record) override {
+  void put(std::string_view key, StoredValue value) override {
     before_.emplace_back(key, table_.get(key));
-    table_.put(key, std::move(record));
+    table_.put(key, std::move(value));
   }
   void erase(std::string_view key) override {
     before_.emplace_back(key, table_.get(key));
@@ -30,7 +32,7 @@ class UndoTable final : public Table {
 
   std::size_t mark() const { return before_.size(); }
 
-  /// Adds the flowfiles that the changed records had before all changes, and those that they have now.
+  /// Adds the flowfiles that the changed values had before all changes, and those that they have now.
   void compare(Batch& before, Batch& now) const {
     std::set<std::string_view> seen;
     for (const auto& [key, old] : before_) {
@@ -45,9 +47,9 @@ class UndoTable final : public Table {
 
   void undo(std::size_t mark) {
     for (; before_.size() > mark; before_.pop_back()) {
-      auto& [key, record] = before_.back();
-      if (record) {
-        table_.put(key, std::move(*record));
+      auto& [key, value] = before_.back();
+      if (value) {
+        table_.put(key, std::move(*value));
       } else {
         table_.erase(key);
       }

@@ -93,7 +93,7 @@ TEST(Reload, LeavesTheOldFlowRunningIfTheNewOneCannotStart) {
       ThrowsMessage<Error>(HasSubstr("/no/such/place")));
   run.load(marking("2"));
   run.flow.settings.threads = 7;
-  EXPECT_THAT([&] { run.engine().reload(run.flow); }, ThrowsMessage<Error>(HasSubstr("start it anew")));
+  EXPECT_THAT([&] { run.engine().reload(run.flow); }, ThrowsMessage<Error>(HasSubstr("restart Sluice")));
   run.feed("in", {}, "a");
   EXPECT_THAT(run.contents("mark.success"), ElementsAre("a1"));
 }
