@@ -197,6 +197,18 @@ class Shares(FileFlowTest):
         self.assertIn("out is not mounted", self.once(1))
         self.assertEqual(self.names("out"), [])
 
+    def test_libmount_fstab_names_the_table_and_a_noauto_share_is_not_awaited(self):
+        (self.root / "out").mkdir()
+        self.user = ["env", "LIBMOUNT_FSTAB=fstab"]
+        self.flow(attributes())
+        line = f"server:/data {self.root.resolve()}/out/ nfs %s 0 0\n"
+        (self.root / "fstab").write_text(line % "defaults")
+        self.assertIn("out is not mounted", self.once(1))
+        self.assertEqual(self.names("out"), [])
+        (self.root / "fstab").write_text(line % "noauto")
+        self.once()
+        self.assertNotEqual(self.names("out"), [])
+
     def test_fetchfile_does_not_take_an_unmounted_file_for_a_missing_one(self):
         self.write("share/a", b"a")
         self.write("share/b", b"b")
