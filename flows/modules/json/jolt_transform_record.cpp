@@ -6,6 +6,7 @@ namespace sluice::json_module {
 namespace {
 
 using namespace records;
+using records::Record;  // and not sluice::Record
 
 class JoltTask final : public ReshapingTask {
  public:

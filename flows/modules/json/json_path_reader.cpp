@@ -13,6 +13,7 @@ Spec json_tree_reader_spec();
 namespace {
 
 using namespace records;
+using records::Record;  // and not sluice::Record
 
 /// The properties that it passes on to a JsonTreeReader.
 constexpr std::array parsing_properties{"Max String Length", "Allow Comments", "Parsing Strategy"};

@@ -8,6 +8,7 @@ namespace sluice::json_module {
 namespace {
 
 using namespace records;
+using records::Record;  // and not sluice::Record
 
 constexpr auto pretty_print = "Pretty Print JSON";
 constexpr auto suppress_nulls = "Suppress Null Values";

@@ -9,6 +9,7 @@ namespace sluice::json_module {
 namespace {
 
 using namespace records;
+using records::Record;  // and not sluice::Record
 
 constexpr auto starting_strategy = "Starting Field Strategy";
 constexpr auto starting_name = "Starting Field Name";

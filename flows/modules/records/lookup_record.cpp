@@ -9,6 +9,7 @@ namespace sluice::records_module {
 namespace {
 
 using namespace records;
+using records::Record;  // and not sluice::Record
 
 constexpr auto lookup_service = "Lookup Service";
 constexpr auto root_path = "Root Record Path";

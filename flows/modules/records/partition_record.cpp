@@ -8,6 +8,7 @@ namespace sluice::records_module {
 namespace {
 
 using namespace records;
+using records::Record;  // and not sluice::Record
 
 struct PartitionSettings {
   std::vector<RecordPathProperty> keys;

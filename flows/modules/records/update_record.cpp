@@ -10,6 +10,7 @@ namespace sluice::records_module {
 namespace {
 
 using namespace records;
+using records::Record;  // and not sluice::Record
 
 constexpr auto strategy = "Replacement Value Strategy";
 constexpr auto literal_value = "literal-value";

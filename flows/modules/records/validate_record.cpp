@@ -10,6 +10,7 @@ namespace sluice::records_module {
 namespace {
 
 using namespace records;
+using records::Record;  // and not sluice::Record
 
 constexpr auto invalid_writer = "Record Writer for Invalid Records";
 constexpr auto allow_extra = "Allow Extra Fields";

@@ -8,6 +8,7 @@ namespace sluice::xml_module {
 namespace {
 
 using namespace records;
+using records::Record;  // and not sluice::Record
 
 constexpr auto expect_array = "Expect Records as Array";
 constexpr auto parse_attributes = "Parse XML Attributes";

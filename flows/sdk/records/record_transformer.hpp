@@ -2,20 +2,25 @@
 
 // The base of a processor that changes or drops records one at a time. This is a whole one:
 //
-//     class TagSource final : public RecordTransformer {
+//     namespace records = sluice::records;
+//
+//     class TagSource final : public records::RecordTransformer {
 //      public:
 //       using RecordTransformer::RecordTransformer;
 //
-//       Transform transform_for(RecordContext& context) const override {
-//         return [name = std::string(context.flowfile().get("filename").text())](Record& record) {
-//           record.arena.set(record.fields, "source", Value::string(name));
+//       Transform transform_for(records::RecordContext& context) const override {
+//         return [name = std::string(context.flowfile().get("filename").text())](records::Record& record) {
+//           record.arena.set(record.fields, "source", records::Value::string(name));
 //           return true;
 //         };
 //       }
 //     };
 //
-//     catalog.add(RecordTransformer::complete({.type = "TagSource", .summary = "...", .create =
-//     construct<TagSource>}));
+//     SLUICE_PLUGIN(catalog) {
+//       catalog.add(TagSource::complete({.type = "TagSource",
+//                                        .summary = "Adds the flowfile's name to each record.",
+//                                        .create = sluice::construct<TagSource>}));
+//     }
 //
 // For several relationships or several output flowfiles, derive from RecordProcessor instead.
 
@@ -27,7 +32,8 @@
 namespace sluice::records {
 
 /// Replaces each flowfile's content by its transformed records, and sends it to `success`. The output's schema is the
-/// reader's, widened to hold the fields and values that the transform sets.
+/// reader's, widened to hold the fields and values that the transform sets. It never loses a field: to drop one, give
+/// the writer a schema.
 class RecordTransformer : public RecordProcessor {
  public:
   /// Changes the record in place, and returns false to drop it. What it puts into the record must stay valid until its

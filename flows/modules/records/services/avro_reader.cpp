@@ -7,6 +7,7 @@ namespace sluice::records_module {
 namespace {
 
 using namespace records;
+using records::Record;  // and not sluice::Record
 
 PropertySpec cache_size() { return LayoutCache::tuning_property("Cache Size", "1000"); }
 

@@ -9,6 +9,7 @@ namespace sluice::records_module {
 namespace {
 
 using namespace records;
+using records::Record;  // and not sluice::Record
 
 constexpr auto compression_format = "Compression Format";
 constexpr auto embedded = "avro-embedded";

@@ -12,6 +12,7 @@ namespace {
 
 using namespace records;
 using formats::csv::title_advice;
+using records::Record;  // and not sluice::Record
 
 constexpr auto from_header = "csv-header-derived";
 constexpr auto has_header = "Treat First Line as Header";

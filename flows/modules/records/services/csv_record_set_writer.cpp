@@ -12,6 +12,7 @@ namespace sluice::records_module {
 namespace {
 
 using namespace records;
+using records::Record;  // and not sluice::Record
 
 constexpr auto include_header = "Include Header Line";
 constexpr auto quote_mode = "Quote Mode";

@@ -6,6 +6,7 @@ namespace sluice::records_module {
 namespace {
 
 using namespace records;
+using records::Record;  // and not sluice::Record
 
 constexpr auto text_property = "Text";
 
