@@ -19,6 +19,7 @@ foreach(layer IN ITEMS flows config storage actors tools)
 endforeach()
 
 set_source_files_properties(flows/compiler_test.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
+target_link_libraries(storage_tests PRIVATE PkgConfig::ZSTD)
 target_link_libraries(actors_tests PRIVATE sluice_config CAF::core)
 
 # The tests of examples and reference pages cover the loadable modules too, and look for them beside the program.
@@ -66,8 +67,13 @@ foreach(file IN LISTS fuzzers)
   else()
     add_library(${name} OBJECT ${file})
   endif()
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name} PRIVATE sluice_config)
 endforeach()
+target_link_libraries(cluster_fuzzer PRIVATE sluice_actors)
+target_link_libraries(http_fuzzer PRIVATE CURL::libcurl)
+target_link_libraries(stored_fuzzer PRIVATE sluice_storage PkgConfig::ZSTD)
+target_link_libraries(zip_fuzzer PRIVATE PkgConfig::ARCHIVE)
 
 # These need Debian's Python packages, which are installed for this interpreter and not for whichever is first on PATH.
 add_test(NAME record_formats COMMAND /usr/bin/python3 -B -m unittest discover

@@ -11,31 +11,17 @@
 #include <sluice/flows/model/wait_id.hpp>
 #include <sluice/flows/waiting/descendants/descendant_tracker.hpp>
 
+#include "tests/support/memory_table.hpp"
+
 namespace sluice::waiting {
 namespace {
 
 using namespace std::chrono_literals;
+using sluice::testing::MemoryTable;
 using ::testing::ElementsAre;
 using ::testing::IsEmpty;
 using ::testing::Pair;
 using Effects = DescendantTracker::Effects;
-
-class MemoryTable final : public Table {
- public:
-  std::optional<StoredValue> get(std::string_view key) const override {
-    const auto found = values_.find(key);
-    return found != values_.end() ? std::optional(found->second) : std::nullopt;
-  }
-  std::optional<std::string> seek(std::string_view prefix, std::string_view from) const override {
-    const auto found = values_.lower_bound(std::max(prefix, from));
-    return found != values_.end() && found->first.starts_with(prefix) ? std::optional(found->first) : std::nullopt;
-  }
-  void put(std::string_view key, StoredValue value) override { values_[std::string(key)] = std::move(value); }
-  void erase(std::string_view key) override { values_.erase(std::string(key)); }
-
- private:
-  std::map<std::string, StoredValue, std::less<>> values_;
-};
 
 const TimePoint start{1000s};
 const Uuid first_wait{1, 1};

@@ -1,0 +1,143 @@
+// The first byte says which kind of stored value the rest is. The target calls each decoder as if the value's checksum
+// had matched, and compresses the body of a provenance block itself.
+
+#include <optional>
+
+#include <zstd.h>
+
+#include <sluice/flows/base/encoding.hpp>
+#include <sluice/flows/sdk/merging/bin_store.hpp>
+#include <sluice/flows/waiting/signals/parked_waiter.hpp>
+#include <sluice/storage/metadata/content_references.hpp>
+#include <sluice/storage/provenance/block.hpp>
+
+#include "tests/fuzz/fuzz_target.hpp"
+#include "tests/fuzz/sample_batch.hpp"
+#include "tests/support/memory_table.hpp"
+
+namespace sluice::fuzzing {
+namespace {
+
+using namespace metadata;
+using namespace provenance;
+using testing::MemoryTable;
+using waiting::ParkedWaiter;
+using waiting::SignalCounts;
+
+// clang-format off
+enum Kind : std::uint8_t {
+  batch, block_index, compressed_block_body, block_body, waiter, signal_node, bin, bin_members, kind_count
+};
+// clang-format on
+
+std::shared_ptr<const ContentFile> find_file(std::uint64_t id) { return std::make_shared<MemoryFile>("", id); }
+
+const SignalName& signal_name() {
+  static const SignalName name{"space", "id"};
+  return name;
+}
+
+MemoryTable signal_table() {
+  MemoryTable table;
+  const SignalUpdate update{{signal_name(), "rows", 2, {{"k", "v"}}}, sample_siblings().traits->split, {1, 2}};
+  SignalCounts(table, signal_name(), {}).apply(update, SignalCounts::Tracking::counts);
+  return table;
+}
+
+/// With one closed bin, whose number is 0.
+MemoryTable bin_table() {
+  MemoryTable table;
+  BinStore bins(table);
+  Bin made = bins.create({1, 2}, {});
+  made.fragment_set = {3, 1, Uuid{3, 4}};
+  made.bundle = sample_siblings()[0];
+  bins.store(made, nullptr);
+  bins.members(made).add({sample_siblings(), {1, 3, 4}});
+  bins.close(made);
+  bins.save();
+  return table;
+}
+
+void read_batch(std::string_view stored) {
+  content::ReferenceCounts references;
+  add_references(references, stored, -1);
+  content::ByteRanges ranges;
+  add_ranges(stored, [&](std::uint64_t) { return &ranges; });
+  const StoredValue value = decode_with_references(stored, find_file);
+  inspect(value.batch);
+  ContentFiles files;
+  encode_with_references(value, files);
+}
+
+void read_block_body(std::string_view body) {
+  for (const EventGroup& events : decode_block_body(body, 1000, find_file)) {
+    name_of(events.header.kind);
+    for (const auto& [before, after] : events.transitions) {
+      if (before.traits) inspect(before);
+      inspect(after);
+    }
+  }
+}
+
+std::string compressed(std::string_view bytes) {
+  std::string result(ZSTD_compressBound(bytes.size()), '\0');
+  result.resize(ZSTD_compress(result.data(), result.size(), bytes.data(), bytes.size(), 1));
+  return result;
+}
+
+void read_signal_node(const StoredValue& value) {
+  MemoryTable table = signal_table();
+  table.first_value(SignalCounts::root_prefix) = value;
+  SignalCounts::name_in(value);
+  SignalCounts counts(table, signal_name(), {});
+  counts.view(nullptr, "").count("");
+  counts.view(sample_siblings().traits->split.get(), "rows");
+  counts.add_records(counts.records());
+}
+
+void read_bin(std::string_view prefix, const StoredValue& value) {
+  MemoryTable table = bin_table();
+  table.first_value(prefix) = value;
+  const BinStore bins(table);
+  const BinMembers members = bins.members(bins.front().value());
+  for (MemberCursor cursor; const auto next = cursor.next(members);) inspect(next->run->flowfiles);
+}
+
+}  // namespace
+
+std::vector<std::string> seeds() {
+  const Siblings flowfiles = sample_siblings();
+  const std::vector<EventGroup> events{
+      {{.kind = EventKind::fork, .processor = "split", .relative = {Relative::Kind::parent, {1, 2}}},
+       {{{}, flowfiles}}},
+      {{.kind = EventKind::route, .replay_into = QueueName()},
+       {{flowfiles, flowfiles}, {sample_siblings(), flowfiles}}}};
+  const std::string block = encode_block(events, EventRange::of(events, 1));
+  const std::size_t index_size = BlockHeader::decode(block).index_size;
+  const std::string body = block.substr(BlockHeader::size + index_size);
+  std::string plain_body(4096, '\0');
+  plain_body.resize(ZSTD_decompress(plain_body.data(), plain_body.size(), body.data(), body.size()));
+
+  ContentFiles files;
+  return {with_choice(batch, encode_with_references({"bytes", sample_batch()}, files)),
+          with_choice(block_index, block.substr(BlockHeader::size, index_size)),
+          with_choice(compressed_block_body, body),
+          with_choice(block_body, plain_body),
+          with_choice(waiter, encode_value(ParkedWaiter{.processor = "wait", .flowfiles = flowfiles}.record(), files)),
+          with_choice(signal_node, signal_table().first_value(SignalCounts::root_prefix).bytes),
+          with_choice(bin, encode_value(bin_table().first_value("c"), files)),
+          with_choice(bin_members, encode_value(bin_table().first_value("m"), files))};
+}
+
+void run(std::string_view input) {
+  const std::size_t kind = take_choice(input, kind_count);
+  if (kind == batch) read_batch(input);
+  if (kind == block_index) BlockIndex().decode(input);
+  if (kind == compressed_block_body) read_block_body(input);
+  if (kind == block_body) read_block_body(compressed(input));
+  if (kind == waiter) inspect(ParkedWaiter::from(decode_value(input, find_file)).flowfiles);
+  if (kind == signal_node) read_signal_node({std::string(input)});
+  if (kind == bin || kind == bin_members) read_bin(kind == bin ? "c" : "m", decode_value(input, find_file));
+}
+
+}  // namespace sluice::fuzzing
