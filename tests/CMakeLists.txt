@@ -51,7 +51,8 @@ target_link_libraries(faulty_dns PRIVATE ${CMAKE_DL_LIBS})
 add_library(shifted_clock MODULE support/shifted_clock.cpp)
 
 file(GLOB flow_tests CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-  conformance/*.json processors/*.json ${PROJECT_SOURCE_DIR}/examples/*.test.json)
+  conformance/*.json processors/*.json ${PROJECT_SOURCE_DIR}/examples/*.test.json
+  ${PROJECT_SOURCE_DIR}/examples/recipes/*.test.json)
 foreach(file IN LISTS flow_tests)
   add_test(NAME ${file} COMMAND sluice test ${file} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${file} PROPERTIES TIMEOUT 240 ENVIRONMENT TZ=UTC)

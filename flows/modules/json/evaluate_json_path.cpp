@@ -164,7 +164,7 @@ Spec evaluate_json_path_spec() {
   return {
       .type = "EvaluateJsonPath",
       .summary =
-          "Picks values out of JSON content by [paths](guides/json.md#paths), into attributes or as the new content.",
+          "Picks values out of JSON content by [paths](reference/json-path.md), into attributes or as the new content.",
       .details =
           "A string or number is written bare, and anything else as compact JSON. Only the members that the paths "
           "name are held in memory, and content that a path of names and indices picks may be of any size. Attributes "

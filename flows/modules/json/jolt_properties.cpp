@@ -60,7 +60,7 @@ std::vector<PropertySpec> JoltProperties::specs(std::vector<PropertySpec> own) {
         .default_value = transforms.front().value,
         .choices = std::move(choices)},
        {.name = specification,
-        .summary = "The [spec](guides/json.md#jolt) as JSON, or the path of a file that holds it. Sorting needs none.",
+        .summary = "The [spec](reference/jolt.md) as JSON, or the path of a file that holds it. Sorting needs none.",
         .expressions = Expressions::flowfile},
        {.name = cache_size,
         .summary = "How many compiled specs to keep, where an expression or a file gives them.",

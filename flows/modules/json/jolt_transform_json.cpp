@@ -80,7 +80,7 @@ class JoltTransformJson final : public Plain {
 Spec jolt_transform_json_spec() {
   return {
       .type = "JoltTransformJSON",
-      .summary = "Reshapes a JSON document by a [Jolt](guides/json.md#jolt) spec.",
+      .summary = "Reshapes a JSON document by a [Jolt](reference/jolt.md) spec.",
       .details =
           "The document is held in memory. A spec in a file is read when it is first needed, and again only after it "
           "has left the cache. Transformations written in Java cannot run here.",

@@ -66,7 +66,7 @@ class JoltTransformRecord final : public RecordProcessor {
 Spec jolt_transform_record_spec() {
   return {
       .type = "JoltTransformRecord",
-      .summary = "Reshapes each record by a [Jolt](guides/json.md#jolt) spec.",
+      .summary = "Reshapes each record by a [Jolt](reference/jolt.md) spec.",
       .details =
           "A result that is an array gives a record for each element, and a null gives none. The schema of the "
           "results is inferred from all of them.",

@@ -119,7 +119,7 @@ Spec json_record_set_writer_spec() {
   Spec spec{
       .type = "JsonRecordSetWriter",
       .summary = "Writes records as a JSON array, or as JSON lines.",
-      .details = "See [Records](guides/records.md).",
+      .details = "See [Record formats](reference/record-formats.md#json).",
       .properties = RecordWriter::properties(),
       .example = R"({"Output Grouping": "output-lines"})",
       .provides = RecordWriter::kind,

@@ -163,7 +163,7 @@ Spec json_tree_reader_spec() {
   Spec spec{
       .type = "JsonTreeReader",
       .summary = "Reads JSON objects as records: from an array, or one after another as in JSON lines.",
-      .details = "See [Records](guides/records.md).",
+      .details = "See [Record formats](reference/record-formats.md#json).",
       .properties = SchemaAccess::properties({SchemaAccess::infer()}),
       .example = R"({"Starting Field Strategy": "NESTED_FIELD", "Starting Field Name": "items"})",
       .provides = RecordReader::kind,

@@ -171,7 +171,7 @@ Spec split_json_spec() {
   return {
       .type = "SplitJson",
       .summary =
-          "Makes a fragment of each item of the array or list that a [path](guides/json.md#paths) finds in JSON "
+          "Makes a fragment of each item of the array or list that a [path](reference/json-path.md) finds in JSON "
           "content.",
       .details =
           "A string or number is written bare, and anything else as compact JSON. No bytes are copied where the input "

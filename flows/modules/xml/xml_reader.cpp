@@ -112,7 +112,7 @@ Spec xml_reader_spec() {
   Spec spec{
       .type = "XMLReader",
       .summary = "Reads XML as records: the root element, or each element in it.",
-      .details = "See [Records](guides/records.md#xml).",
+      .details = "See [Record formats](reference/record-formats.md#xml).",
       .properties = SchemaAccess::properties({SchemaAccess::infer()}),
       .example = R"({"Expect Records as Array": true})",
       .provides = RecordReader::kind,

@@ -63,7 +63,7 @@ Spec xml_record_set_writer_spec() {
   Spec spec{
       .type = "XMLRecordSetWriter",
       .summary = "Writes records as XML, with an element for each field.",
-      .details = "See [Records](guides/records.md#xml).",
+      .details = "See [Record formats](reference/record-formats.md#xml).",
       .properties = RecordWriter::properties(),
       .example = R"({"Name of Root Tag": "rows", "Name of Record Tag": "row"})",
       .provides = RecordWriter::kind,

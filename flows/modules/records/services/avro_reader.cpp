@@ -98,7 +98,7 @@ Spec avro_reader_spec() {
   Spec spec{
       .type = "AvroReader",
       .summary = "Reads Avro: a container file or, given their schema, bare datums.",
-      .details = "See [Records](guides/records.md#avro).",
+      .details = "See [Record formats](reference/record-formats.md#avro).",
       .properties = SchemaAccess::properties({{"embedded-avro-schema", "Use Embedded Avro Schema"}}),
       .example = "{}",
       .provides = RecordReader::kind,

@@ -105,7 +105,7 @@ Spec avro_record_set_writer_spec() {
   Spec spec{
       .type = "AvroRecordSetWriter",
       .summary = "Writes records as an Avro container file or, unless the schema is embedded, as bare datums.",
-      .details = "See [Records](guides/records.md#avro).",
+      .details = "See [Record formats](reference/record-formats.md#avro).",
       .properties = RecordWriter::properties({{embedded, "Embed Avro Schema"}}),
       .example = R"({"Compression Format": "SNAPPY"})",
       .provides = RecordWriter::kind,

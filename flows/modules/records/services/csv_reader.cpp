@@ -278,7 +278,7 @@ Spec csv_reader_spec() {
   Spec spec{
       .type = "CSVReader",
       .summary = "Reads the rows of CSV and its relatives as records.",
-      .details = "See [Records](guides/records.md).",
+      .details = "See [Record formats](reference/record-formats.md#csv).",
       .properties = SchemaAccess::properties({SchemaAccess::infer(), {from_header, "Use String Fields From Header"}}),
       .example = R"({"Value Separator": ";", "Character Set": "windows-1252"})",
       .provides = RecordReader::kind,

@@ -197,7 +197,7 @@ Spec csv_record_set_writer_spec() {
       .summary = "Writes records as CSV or one of its relatives.",
       .details =
           "An array, map or nested record is written as JSON. With the format `excel`, text that a spreadsheet "
-          "would run as a formula gets a `'` before it. See [Records](guides/records.md).",
+          "would run as a formula gets a `'` before it. See [Record formats](reference/record-formats.md#csv).",
       .properties = RecordWriter::properties(),
       .example = R"({"CSV Format": "excel"})",
       .provides = RecordWriter::kind,

@@ -94,7 +94,7 @@ Spec free_form_text_record_set_writer_spec() {
   return {
       .type = "FreeFormTextRecordSetWriter",
       .summary = "Writes a line of text for each record.",
-      .details = "See [Records](guides/records.md#free-text).",
+      .details = "See [Record formats](reference/record-formats.md#free-text).",
       .properties = {{.name = text_property,
                       .summary = "The line. `${name}` is the record's field or, if that is null, the attribute.",
                       .required = true,
