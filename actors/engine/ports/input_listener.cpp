@@ -21,15 +21,15 @@ class Entry final : public Listener {
   Entry& operator=(const Entry&) = delete;
   ~Entry() override { feed_->detach(this); }
 
-  void open(Door door) override {
-    door_ = std::move(door);
-    feed_->attach(this, door_.wake);
+  void open(EngineCallbacks callbacks) override {
+    engine_callbacks_ = std::move(callbacks);
+    feed_->attach(this, engine_callbacks_.wake);
   }
 
   Next poll(Step& step) override {
     if (!feed_->has_input()) return {Next::When::woken};
-    const bool was_held = std::exchange(is_held_, !door_.is_open());
-    // The next turn comes when the queues have room. If the door is shut even then, the disk is short.
+    const bool was_held = std::exchange(is_held_, !engine_callbacks_.is_open());
+    // The next turn comes when the queues have room. If the callbacks is shut even then, the disk is short.
     if (is_held_) return {Next::When::drained, was_held ? disk_pause : Duration{}};
 
     const auto claim = std::make_shared<InputBuffer::Claim>(feed_);
@@ -45,14 +45,14 @@ class Entry final : public Listener {
       throw;
     }
     step.after_commit([claim] { claim->commit(); });
-    if (feed_->has_input()) door_.wake();
+    if (feed_->has_input()) engine_callbacks_.wake();
     return {Next::When::woken};
   }
 
  private:
   std::shared_ptr<InputBuffer> feed_;
   Relationship success_;
-  Door door_;
+  EngineCallbacks engine_callbacks_;
   bool is_held_ = false;
 };
 

@@ -31,7 +31,6 @@ class GetFile final : public Source {
     check_input_directory(ready_files_.selection().directory, environment);
   }
 
-  bool keeps_state() const override { return true; }
   bool consumes() const override { return ready_files_.selection().to_remove; }
 
   Next poll(Step& step) override {

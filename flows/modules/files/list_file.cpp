@@ -56,8 +56,6 @@ class ListFile final : public Source {
     check_input_directory(ready_files_.selection().directory, environment);
   }
 
-  bool keeps_state() const override { return true; }
-
   Next poll(Step& step) override {
     if (!std::exchange(in_round_, true)) begin_round(step);
     while (step.room() > 0) {

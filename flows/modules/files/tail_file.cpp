@@ -38,8 +38,6 @@ class TailFile final : public Source {
 
   void check(Environment& environment) const override { files_.check(environment); }
 
-  bool keeps_state() const override { return true; }
-
   Next poll(Step& step) override {
     if (!std::exchange(is_loaded_, true)) {
       tracked_files_.load(step, files_.settings(), [&](const std::string& path) { return files_.is_wanted(path); });

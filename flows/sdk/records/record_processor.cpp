@@ -37,7 +37,7 @@ class RecordProcessor::RecordJob final : public Job, private RecordContext {
  private:
   /// Returns whether the task is ready to finish.
   bool work() {
-    if (!source_) source_ = processor_.reader_->open(flowfile_, processor_.read_mode_, step_->crew());
+    if (!source_) source_ = processor_.reader_->open(flowfile_, processor_.read_mode_, step_->executor());
     work_bytes_ = 0;
     const std::uint64_t until = source_->progress() + record_turn_bytes;
     while (source_->progress() + outputs_.turn_bytes() + work_bytes_ < until) {

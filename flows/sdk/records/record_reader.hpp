@@ -92,7 +92,8 @@ class RecordReader : public Service {
   static constexpr auto kind = "record reader";
 
   /// Starts to read the flowfile. Throws Error if the schema cannot be found. The source must not outlive the service.
-  /// With an executor, such as Step::crew(), idle threads may parse ahead, and the executor must outlive the source.
+  /// With an executor, such as Step::executor(), idle threads may parse ahead, and the executor must outlive the
+  /// source.
   std::unique_ptr<RecordSource> open(const FlowFile& flowfile, RecordReadMode read_mode = RecordReadMode::conformed,
                                      Executor* executor = nullptr) const;
 

@@ -43,8 +43,8 @@ class Pass {
   };
 
   Part read(const Step& step) {
-    if (summaries_.empty() && is_worth_summarizing_ && step.crew() != nullptr && finder_->can_scan_summaries())
-      summarize_ahead(*step.crew());
+    if (summaries_.empty() && is_worth_summarizing_ && step.executor() != nullptr && finder_->can_scan_summaries())
+      summarize_ahead(*step.executor());
     Part part{buffer_size_};
     if (!summaries_.empty()) {
       part.summary = std::move(summaries_.front());
