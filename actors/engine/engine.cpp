@@ -2,39 +2,63 @@
 
 #include <sluice/actors/admin/parked_flowfiles.hpp>
 #include <sluice/actors/engine/caller_errors.hpp>
+#include <sluice/actors/engine/direct_input.hpp>
 #include <sluice/actors/engine/engine.hpp>
+#include <sluice/actors/engine/engine_status.hpp>
 #include <sluice/actors/engine/engine_supervisor.hpp>
+#include <sluice/actors/engine/flow_changes.hpp>
 #include <sluice/actors/engine/ports/application_ports.hpp>
-#include <sluice/actors/engine/ports/input_listener.hpp>
+#include <sluice/actors/engine/processor_control.hpp>
 #include <sluice/actors/host/simulation.hpp>
-#include <sluice/flows/base/text.hpp>
-#include <sluice/flows/session/process_session.hpp>
 
 namespace sluice {
 namespace {
 
-/// For the input ports to store what they have accepted. Only one that is held up takes it all.
-constexpr Duration last_call = std::chrono::seconds(1);
+/// How long stop() lets the input ports store what they have accepted. Only back pressure makes one need it all.
+constexpr Duration input_grace = std::chrono::seconds(1);
 
-/// It outlives every engine, as the content of a handover may.
+/// It is never destroyed, because the content of a handover may outlive every engine.
 Environment& real_environment() {
   static auto* const environment = new SystemEnvironment;
   return *environment;
 }
 
+class ClusterControl final : public cluster::EngineControl {
+ public:
+  explicit ClusterControl(engine::EngineState& state) : state_(state) {}
+
+  void restart_processors(const std::function<bool(const Node&)>& restarts,
+                          const std::function<void()>& while_paused) override {
+    engine::restart_processors(state_, restarts, while_paused);
+  }
+  Statistics statistics() override { return engine::statistics_of(state_); }
+  std::shared_ptr<const store::Store> store_to_read() override { return state_.open_store(); }
+  std::optional<std::string> wake_claiming_sources() override {
+    return state_.open_instance()->wake_claiming_sources();
+  }
+
+ private:
+  engine::EngineState& state_;
+};
+
 }  // namespace
 
 struct Engine::Parts {
-  Parts(Engine& engine, Flow flow, EngineOptions engine_options)
+  Parts(Engine& owner, Flow flow, EngineOptions engine_options)
       : options(std::move(engine_options)),
-        ports(engine, options),
-        keeper(ports.bind(std::move(flow)), options, environment, journal) {}
+        ports(owner, options),
+        state(ports.bind(std::move(flow)), options, environment, bulletin_log) {
+    if (options.cluster == nullptr) return;
+    cluster_control = std::make_unique<ClusterControl>(state);
+    state.membership = std::make_unique<cluster::Membership>(*options.cluster, *cluster_control);
+    state.context.membership = state.membership.get();
+  }
 
   void stop(bool commit) {
-    ports.shut(commit ? last_call : Duration{});
-    keeper.stop(commit);
+    ports.stop_accepting(commit ? input_grace : Duration{});
+    supervisor.stop(commit);
     if (const std::size_t sends = ports.close(); sends > 0 && commit) {
-      journal.logger().error("the engine stopped with no room for {} of the application's sends", sends);
+      bulletin_log.logger().error("the engine stopped with no room for {} of the application's sends", sends);
     }
   }
 
@@ -43,14 +67,16 @@ struct Engine::Parts {
   Environment& environment = options.environment != nullptr  ? *options.environment
                              : options.simulation != nullptr ? options.simulation->environment()
                                                              : real_environment();
-  metrics::BulletinLog journal{options.logger};
-  engine::EngineSupervisor keeper;
+  metrics::BulletinLog bulletin_log{options.logger};
+  std::unique_ptr<cluster::EngineControl> cluster_control;  ///< null outside a cluster
+  engine::EngineState state;
+  engine::EngineSupervisor supervisor{state};
 };
 
 Engine::Engine(Flow flow, EngineOptions options) try
     : parts_(std::make_unique<Parts>(*this, std::move(flow), std::move(options))) {
-  // Not before, since an output may call the engine at once.
-  parts_->keeper.start();
+  // Only now that `parts_` is set, because an output may call the engine at once.
+  parts_->supervisor.start();
 } catch (const Exception&) {
   engine::rethrow_for_caller();
 }
@@ -60,87 +86,72 @@ Engine::~Engine() { stop(); }
 InputPort& Engine::input(std::string_view port) { return parts_->ports.input(port); }
 
 void Engine::send(std::string_view processor, const std::vector<Input>& inputs) try {
-  const std::string name(processor);
-  parts_->keeper.accept([&](engine::FlowInstance& troupe) {
-    if (!troupe.runtime().flow.find(name)) throw Error("the flow has no processor named '{}'", name);
-    transactions::QueueState& inbox = troupe.runtime().queues.at(QueueName::Kind::inbox, name);
-    if (!inbox.actor) throw Error("'{}' is a source, and takes no input", name);
-
-    const std::vector<std::string> ways{"in"};
-    session::ProcessSession step(troupe.runtime().with_cluster_identity(
-        {name, ways, parts_->environment, troupe.input_content(), nullptr, parts_->journal.logger()}));
-    for (const Input& input : inputs) engine::send_input(input, step, {});
-    troupe.input_content().flush();
-
-    transactions::Transaction transaction{.outcome = step.finish()};
-    const Batch all = transaction.outcome.sent.front();
-    for (std::size_t first = 0; first < all.size(); first += runtime::max_batch.count) {
-      transaction.deliver(inbox, all.part(first, runtime::max_batch.count));
-    }
-    return transaction;
-  });
+  engine::send(parts_->state, std::string(processor), inputs);
 } catch (const Exception&) {
   engine::rethrow_for_caller();
 }
 
 void Engine::notify(Notification notification) try {
-  if (trim(notification.signal.id).empty()) throw Error("a signal needs an identifier");
-  if (!std::in_range<std::int32_t>(notification.delta)) throw Error("a signal's delta must fit in 32 bits");
-  if (notification.counter.empty()) notification.counter = "default";
-  notification.attributes.erase("uuid");
-  parts_->keeper.notify(std::move(notification));
+  engine::notify(parts_->state, std::move(notification));
 } catch (const Exception&) {
   engine::rethrow_for_caller();
 }
 
 bool Engine::settle(std::optional<Duration> timeout) try {
-  return parts_->keeper.settle(false, timeout);
+  return parts_->supervisor.settle(false, timeout);
 } catch (const Exception&) {
   engine::rethrow_for_caller();
 }
 
 bool Engine::drain(std::optional<Duration> timeout) try {
-  return parts_->keeper.settle(true, timeout);
+  return parts_->supervisor.settle(true, timeout);
 } catch (const Exception&) {
   engine::rethrow_for_caller();
 }
 
 bool Engine::free_space(std::optional<Duration> timeout) try {
-  return parts_->keeper.free_space(timeout);
+  return parts_->supervisor.free_space(timeout);
 } catch (const Exception&) {
   engine::rethrow_for_caller();
 }
 
 void Engine::set_running(std::string_view processor, bool running) try {
-  parts_->keeper.set_running(processor, running);
+  engine::set_running(parts_->state, processor, running);
 } catch (const Exception&) {
   engine::rethrow_for_caller();
 }
 
-void Engine::run_once(std::string_view processor) try { parts_->keeper.run_once(processor); } catch (const Exception&) {
+void Engine::run_once(std::string_view processor) try {
+  engine::run_once(parts_->state, processor);
+} catch (const Exception&) {
   engine::rethrow_for_caller();
 }
 
 void Engine::terminate(std::string_view processor) try {
-  parts_->keeper.terminate(processor);
+  engine::terminate(parts_->state, processor);
 } catch (const Exception&) {
   engine::rethrow_for_caller();
 }
 
 Reloaded Engine::reload(Flow flow) try {
-  return parts_->keeper.reload(parts_->ports.bind(std::move(flow)));
+  return engine::reload(parts_->state, parts_->supervisor, parts_->ports.bind(std::move(flow)));
 } catch (const Exception&) {
   engine::rethrow_for_caller();
 }
 
-cluster::ClusterNode* Engine::cluster_node() { return parts_->keeper.cluster_node(); }
+cluster::ClusterNode* Engine::cluster_node() { return parts_->state.membership.get(); }
 
-Statistics Engine::statistics() const { return parts_->keeper.statistics(); }
-std::vector<Bulletin> Engine::bulletins() const { return parts_->journal.bulletins(); }
-std::optional<std::string> Engine::failure() const { return parts_->keeper.failure(); }
+Statistics Engine::statistics() const { return engine::statistics_of(parts_->state); }
+std::vector<Bulletin> Engine::bulletins() const { return parts_->bulletin_log.bulletins(); }
+std::optional<std::string> Engine::failure() const { return parts_->supervisor.failure(); }
 
-std::vector<Trouble> Engine::troubles_with_causes(const Statistics& now) const { return parts_->keeper.troubles(now); }
-std::vector<Trouble> Engine::troubles_with_causes() const { return troubles_with_causes(parts_->keeper.health()); }
+std::vector<Trouble> Engine::troubles_with_causes(const Statistics& now) const {
+  return engine::troubles_of(parts_->state, now);
+}
+
+std::vector<Trouble> Engine::troubles_with_causes() const {
+  return troubles_with_causes(engine::health_of(parts_->state));
+}
 
 std::vector<std::string> Engine::troubles() const {
   std::vector<std::string> texts;
@@ -149,18 +160,17 @@ std::vector<std::string> Engine::troubles() const {
 }
 
 std::optional<TrafficHistory> Engine::history(std::string_view name, Duration span) const {
-  return parts_->keeper.metrics().history(name, span, parts_->environment.now());
+  return parts_->state.metrics.history(name, span, parts_->environment.now());
 }
 
 std::shared_ptr<store::Store> Engine::store_to_read() const try {
-  const std::shared_ptr<engine::FlowInstance> troupe = parts_->keeper.instance();
-  return {troupe, &troupe->runtime().store};
+  return parts_->state.open_store();
 } catch (const Exception&) {
   engine::rethrow_for_caller();
 }
 
 std::shared_ptr<store::Store> Engine::store_to_repair(std::string_view processor) try {
-  return parts_->keeper.store_to_repair(processor);
+  return engine::store_to_repair(parts_->state, processor);
 } catch (const Exception&) {
   engine::rethrow_for_caller();
 }

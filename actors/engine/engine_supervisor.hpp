@@ -1,68 +1,48 @@
 #pragma once
 
+// The actor that starts and stops the flow, and outlives all others. When one of them throws or a commit fails, it
+// discards the whole FlowInstance, with any work that ran ahead of the disk, and starts a new one from the last commit.
+
 #include <atomic>
-#include <functional>
+#include <cstdint>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
-#include <vector>
 
-#include <sluice/actors/cluster/membership.hpp>
-#include <sluice/actors/engine/flow_instance.hpp>
+#include <sluice/actors/engine/engine_state.hpp>
 
 namespace sluice::engine {
 
-/// The engine's own actor, which outlives the others. When one of them crashes or a commit fails, it drops them all
-/// with whatever ran ahead of the disk, and starts anew from what is committed. Its public methods other than on() are
-/// for the engine's callers, and thread-safe.
-class EngineSupervisor final : public cluster::EngineControl {
+/// The public methods other than on() are for the engine's callers, and are thread-safe.
+class EngineSupervisor {
  public:
   struct Failed {
     std::string reason;
   };
+
+  /// No actor of the instance runs any more.
   struct Closed {};
 
-  EngineSupervisor(Flow flow, const EngineOptions& options, Environment& environment, metrics::BulletinLog& journal);
+  /// The state must outlive it.
+  explicit EngineSupervisor(EngineState& state);
   EngineSupervisor(const EngineSupervisor&) = delete;
   EngineSupervisor& operator=(const EngineSupervisor&) = delete;
-  ~EngineSupervisor() override;
+  ~EngineSupervisor();
 
   /// Starts the flow, or throws. Call it once, before all else.
   void start();
 
-  /// No other can open the store while the result lives. Throws Outage if it is not open.
-  std::shared_ptr<FlowInstance> instance();
+  /// Closes the instance, which must be paused, and then opens the store again for the state's flow. The caller holds
+  /// both of the state's locks. EngineState::is_reopening turns false when that is done.
+  void begin_reopening();
 
-  /// Submits a transaction that holds flowfiles from outside.
-  void accept(const std::function<transactions::Transaction(FlowInstance&)>& make);
-
-  /// Restarts the processors that `restarts` picks, and fits the store anew. `at_rest` is called in between. Throws
-  /// Outage, having changed nothing, if the flow does not come to rest.
-  void restart_processors(const std::function<bool(const Node&)>& restarts,
-                          const std::function<void()>& at_rest) override;
-
-  /// See Engine for these.
-  cluster::ClusterNode* cluster_node() { return membership_.get(); }
-  void notify(Notification notification);
+  // See Engine for these.
   bool settle(bool flush, std::optional<Duration> timeout);
   bool free_space(std::optional<Duration> timeout);
-  void set_running(std::string_view processor, bool running);
-  void run_once(std::string_view processor);
-  void terminate(std::string_view processor);
-  Reloaded reload(Flow next);
-  std::shared_ptr<store::Store> store_to_repair(std::string_view processor);
-  Statistics statistics() override;
-  /// The part of the statistics that troubles() reads, which is much cheaper to take.
-  Statistics health();
-  std::shared_ptr<const store::Store> store_to_read() override {
-    const std::shared_ptr<FlowInstance> running = instance();
-    return {running, &running->runtime().store};
-  }
-  std::optional<std::string> wake_claiming_sources() override { return instance()->wake_claiming_sources(); }
-  const metrics::FlowMetrics& metrics() const { return meters_; }
   std::optional<std::string> failure();
-  std::vector<Trouble> troubles(const Statistics& now);
+
+  /// With `commit` this is Engine::stop(), and without it Engine::abandon().
   void stop(bool commit);
 
   void on(const Failed& failed);
@@ -70,50 +50,24 @@ class EngineSupervisor final : public cluster::EngineControl {
   void on(host::Due);
 
  private:
-  class PauseGuard;
-
-  Statistics with_actor_state(Statistics statistics);
   void open(Processors processors);
-  void try_again();
-  std::shared_ptr<FlowInstance> troupe_in_step();
-  void check_data_directory() const;
-  void adopt(Flow next);
-  void reopen_with(Flow next);
-  std::size_t node_named(std::string_view name) const;
+  void begin_closing();
+  void schedule_restart();
 
-  Flow flow_;  ///< changed under both `changing_` and `mutex_`
-  QueueRenames renamed_;
-  metrics::FlowMetrics meters_;
-  host::ActorSystem system_;
-  host::ActorGroup stage_;
-  host::Mailbox mailbox_{stage_, host::Thread::dedicated};
+  EngineState& state_;
+  host::Mailbox mailbox_{state_.actors, host::Thread::dedicated};
   host::Address<EngineSupervisor> self_{*this, mailbox_};
-  std::unique_ptr<cluster::Membership> membership_;
-  EngineContext company_;
 
   std::atomic<std::uint64_t> settled_ticket_ = 0;
-  std::atomic<std::uint64_t> unsynced_inputs_ = 0;
-  std::atomic<std::uint64_t> failed_troupes_ = 0;
-  std::atomic<bool> has_failed_ = false;  ///< the latest troupe
   std::atomic<bool> has_given_up_ = false;
-  std::atomic<bool> has_rested_ = false;
-  std::atomic<bool> is_reopening_ = false;    ///< the troupe is closing, and not because it failed
-  std::atomic<bool> is_out_of_step_ = false;  ///< the troupe's actors are not those of the flow, so it takes no orders
-  std::atomic<bool> is_stopping_ = false;
-  std::mutex stopping_;        ///< taken before `changing_`
-  std::timed_mutex changing_;  ///< for whoever tells the troupe what to do; taken before `mutex_`
+  std::mutex stop_mutex_;  ///< taken before the state's locks
 
-  std::mutex mutex_;  ///< guards all below
-  std::shared_ptr<FlowInstance> troupe_;
-  std::shared_ptr<FlowInstance> closed_;  ///< while someone still reads its store
-  ProcessorNames stopped_;
-  IdleDetector::Settle request_{0, false};
-  bool is_stopped_ = false;
+  // Guarded by EngineState::mutex.
+  std::shared_ptr<FlowInstance> closed_instance_;  ///< kept while someone still reads its store
+  IdleDetector::Settle settle_request_{0, false};  ///< the latest, which a new instance is asked again
   bool has_dropped_inputs_ = false;
-  std::string reason_;
-  std::size_t failures_ = 0;  ///< in a row
-  TimePoint opened_;
-  std::optional<std::string> identity_;  ///< of the data directory
+  std::size_t failures_in_a_row_ = 0;
+  TimePoint opened_at_;
 };
 
 }  // namespace sluice::engine

@@ -10,33 +10,12 @@
 #include <sluice/actors/cluster/transfer/transfer_actors.hpp>
 #include <sluice/actors/commit/committer.hpp>
 #include <sluice/actors/engine/content_sweeper.hpp>
-#include <sluice/actors/engine/engine.hpp>
+#include <sluice/actors/engine/engine_context.hpp>
 #include <sluice/actors/engine/idle_detector.hpp>
-#include <sluice/actors/engine/queue_renames.hpp>
 #include <sluice/actors/queues/queue_actor.hpp>
 #include <sluice/actors/signals/signal_store.hpp>
 
 namespace sluice::engine {
-
-/// What lasts as long as an engine.
-struct EngineContext {
-  const Flow& flow;             ///< replaced only while no troupe can read it
-  const QueueRenames& renamed;  ///< from the flow before it
-  const EngineOptions& options;
-  Environment& environment;
-  metrics::BulletinLog& bulletin_log;
-  metrics::FlowMetrics& metrics;
-  const host::ActorSystem& system;
-  cluster::Membership* membership;  ///< null outside a cluster
-
-  // Called from the actors' threads.
-  std::function<void(std::uint64_t ticket)> on_settled;
-  std::function<void()> on_paused;
-  std::function<void(const std::string& reason)> on_failed;
-};
-
-using Processors = std::vector<std::unique_ptr<Processor>>;  ///< by node
-using ProcessorNames = std::set<std::string, std::less<>>;
 
 /// The open store and all the actors of a flow, from one start to the next failure or the end.
 ///

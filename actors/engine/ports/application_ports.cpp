@@ -83,8 +83,8 @@ InputPort& ApplicationPorts::input(std::string_view name) {
   return found->second.port;
 }
 
-void ApplicationPorts::shut(Duration moment) {
-  for (const auto& [name, input] : inputs_) input.feed->shut(moment);
+void ApplicationPorts::stop_accepting(Duration grace) {
+  for (const auto& [name, input] : inputs_) input.feed->stop_accepting(grace);
 }
 
 std::size_t ApplicationPorts::close() {

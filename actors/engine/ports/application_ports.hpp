@@ -23,7 +23,7 @@ class ApplicationPorts {
   InputPort& input(std::string_view name);
 
   /// See InputBuffer for these.
-  void shut(Duration moment);
+  void stop_accepting(Duration grace);
   std::size_t close();
 
  private:

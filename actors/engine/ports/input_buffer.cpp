@@ -68,11 +68,11 @@ bool InputBuffer::has_input() const {
   return !waiting_.empty();
 }
 
-void InputBuffer::shut(Duration moment) {
+void InputBuffer::stop_accepting(Duration grace) {
   std::unique_lock lock(mutex_);
   if (std::exchange(is_shut_, true)) return;
   changed_.notify_all();
-  changed_.wait_for(lock, moment, [&] { return waiting_.empty(); });
+  changed_.wait_for(lock, grace, [&] { return waiting_.empty(); });
 }
 
 std::size_t InputBuffer::close() {

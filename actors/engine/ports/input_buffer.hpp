@@ -52,7 +52,7 @@ class InputBuffer : public std::enable_shared_from_this<InputBuffer> {
   bool has_input() const;
 
   /// Refuses further sends, and gives the listener a moment to take those that wait.
-  void shut(Duration moment);
+  void stop_accepting(Duration grace);
 
   /// Fails all sends that have not ended, and returns how many.
   std::size_t close();
