@@ -20,19 +20,20 @@ std::vector<ParkedBatch> read_parked(const store::Store& store, const store::Top
   for (auto& [order, parked] : waiters) all.push_back(std::move(parked));
 
   const store::StagedTable cluster(store, store::cluster_prefix);
-  for (std::string key; const std::optional<store::HeldBatch> hold = store::HeldBatch::next(cluster, key);)
-    all.push_back({hold->processor, *hold->batch});
-  const store::StagedTable census(store, store::descendants_prefix);
+  for (std::string key; const std::optional<store::HeldBatch> held = store::HeldBatch::next(cluster, key);)
+    all.push_back({held->processor, *held->batch});
+  const store::StagedTable descendants(store, store::descendants_prefix);
   for (std::string position;
-       const std::optional<waiting::Ancestor> ancestor = waiting::DescendantTracker::next(census, position);) {
+       const std::optional<waiting::Ancestor> ancestor = waiting::DescendantTracker::next(descendants, position);) {
     all.push_back({ancestor->descendants.processor, Batch(ancestor->flowfile)});
   }
-  for (const store::Topology::ProcessorInfo& station : topology.processors) {
-    if (!station.gathers) continue;
-    store.scan(store::state_prefix(station.name, station.type), {}, [&](std::string_view, const StoredValue& record) {
-      if (record.batch) all.push_back({station.name, *record.batch});
-      return true;
-    });
+  for (const store::Topology::ProcessorInfo& processor : topology.processors) {
+    if (!processor.gathers) continue;
+    store.scan(store::state_prefix(processor.name, processor.type), {},
+               [&](std::string_view, const StoredValue& record) {
+                 if (record.batch) all.push_back({processor.name, *record.batch});
+                 return true;
+               });
   }
   return all;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+// Reads the flowfiles that are in no queue, because a Wait, an AwaitDescendants or a merge holds them.
+
 #include <string>
 #include <vector>
 
@@ -12,8 +14,8 @@ struct ParkedBatch {
   Batch batch;
 };
 
-/// All that is committed as parked: waiters in the order in which they came, then flowfiles that wait for descendants,
-/// then what merges hold. All in memory at once.
+/// Returns those that wait for a signal, in the order of their arrival, then those that wait for another node or for
+/// descendants, and then those in merges. All are in memory at once.
 std::vector<ParkedBatch> read_parked(const store::Store& store, const store::Topology& topology);
 
 }  // namespace sluice::admin

@@ -14,24 +14,24 @@ void recount(store::Store& store, const store::Topology& topology) {
 
   store::Changes changes;
   std::uint64_t last_sequence = store::read_last_sequence(store);
-  const transactions::QueueStates places(topology, store);
-  for (const auto& [name, place] : places.all()) {
-    const bool is_parking = name.kind == QueueName::Kind::parked;
-    if (is_parking && !place.processor) continue;  // only the processor's type tells where its bins are
-    Load load = is_parking ? parked[name.name] : Load{};
-    place.records.read(store, {}, {}, [&](const store::QueueEntry& parcel) {
-      load += parcel.rest().load();
-      last_sequence = std::max(last_sequence, parcel.sequence());
+  const transactions::QueueStates queues(topology, store);
+  for (const auto& [name, queue] : queues.all()) {
+    const bool is_parked = name.kind == QueueName::Kind::parked;
+    if (is_parked && !queue.processor) continue;  // only the processor's type tells where its bins are
+    Load load = is_parked ? parked[name.name] : Load{};
+    queue.records.read(store, {}, {}, [&](const store::QueueEntry& entry) {
+      load += entry.rest().load();
+      last_sequence = std::max(last_sequence, entry.sequence());
       return true;
     });
     if (name == store::transit_place()) {
       store::read_outbox_keys(store, [&](MemberId to, std::uint64_t sequence) {
-        if (const auto cargo = store.get(store::outbox_key(to, sequence)).value().batch) load += cargo->load();
+        if (const auto payload = store.get(store::outbox_key(to, sequence)).value().batch) load += payload->load();
         last_sequence = std::max(last_sequence, sequence);
         return true;
       });
     }
-    store::write_total(changes, name, {load, place.ordering});
+    store::write_total(changes, name, {load, queue.ordering});
   }
   store::read_dead_letters(store, last_sequence, [&](std::uint64_t sequence, const store::DeadLetters&) {
     last_sequence = sequence;

@@ -1,5 +1,7 @@
 #pragma once
 
+// Replays a provenance event: queues a new copy of the flowfile that the event recorded.
+
 #include <string>
 #include <vector>
 
@@ -14,9 +16,10 @@ struct Replayed {
   std::vector<std::string> omitted;  ///< attributes that the copy lacks, because they held secrets
 };
 
-/// Queues a copy of the event's flowfile, with a uuid of its own: as it came to the processor, for that processor; or,
-/// if the event began its life, as it left, in the queue that it went into. Returns when that is synced. Throws Error,
-/// having queued nothing, if the content is no longer retained or the flow has no such queue.
+/// The copy has a uuid of its own. It is the flowfile as it came to the event's processor, and is queued for that
+/// processor. If the event created the flowfile, the copy is as it left, and goes into the same queue. Returns when
+/// that is synced. Throws Error, having queued nothing, if the content is no longer retained or the flow has no such
+/// queue.
 Replayed replay_event(const provenance::Event& event, StoreEditor& editor, const store::Topology& topology,
                       Environment& environment);
 

@@ -1,5 +1,8 @@
 #pragma once
 
+// Changes a store on which no flow is running, for repairs and for changes of the flow. It commits the same
+// transactions as a running flow, so the queue totals, signals, descendant counts and provenance stay right.
+
 #include <functional>
 #include <utility>
 
@@ -8,15 +11,15 @@
 
 namespace sluice::admin {
 
-/// Changes a store on which no flow is running, with the same transactions and the same bookkeeping as a flow's.
+/// Not thread-safe.
 class StoreEditor {
  public:
   /// All must outlive it.
   StoreEditor(store::Store& store, const store::Topology& topology, Environment& environment, spdlog::logger& logger);
 
   store::Store& store() { return store_; }
-  transactions::QueueStates& queues() { return places_; }
-  signals::WaitCoordinator& wait_coordinator() { return waiting_; }
+  transactions::QueueStates& queues() { return queues_; }
+  signals::WaitCoordinator& wait_coordinator() { return coordinator_; }
 
   /// For a store that is borrowed from an engine, whose flow goes on afterwards.
   void set_trackers(commit::FlowFileTrackers trackers) { trackers_ = std::move(trackers); }
@@ -24,19 +27,20 @@ class StoreEditor {
   /// Returns when it is synced, with its provenance events.
   void commit(transactions::Transaction transaction);
 
-  /// Hands each parcel that is in the queue now to `change`, and commits what that adds to the transaction, a bounded
+  /// Calls `change` for each entry that is in the queue now, and commits what that adds to the transaction, a bounded
   /// amount at a time.
   void for_each_entry(const transactions::QueueState& queue,
                       const std::function<void(const store::QueueEntry&, transactions::Transaction&)>& change);
 
-  /// Takes out of the queue, and returns, all of the parcel but a flowfile on which a job is under way.
-  static Batch take_unstarted(const store::QueueEntry& parcel, transactions::QueueState& queue,
+  /// Takes the entry's flowfiles out of the queue and returns them. A flowfile that a processor has half finished
+  /// stays.
+  static Batch take_unstarted(const store::QueueEntry& entry, transactions::QueueState& queue,
                               transactions::Transaction& transaction);
 
-  /// Moves all that a connection holds, as it is, to one of the flow with the same consumer.
+  /// Moves all entries of a connection, unchanged, to a connection of the flow that has the same consumer.
   void move_connection(const std::string& old_name, const std::string& new_name);
 
-  /// Sorts anew each queue whose prioritizers have changed. It may be cut short and repeated.
+  /// Sorts each queue whose prioritizers have changed. If that is interrupted, the next call finishes it.
   void reorder_queues();
 
  private:
@@ -44,8 +48,8 @@ class StoreEditor {
   const store::Topology& topology_;
   Environment& environment_;
   spdlog::logger& logger_;
-  transactions::QueueStates places_;
-  signals::WaitCoordinator waiting_;
+  transactions::QueueStates queues_;
+  signals::WaitCoordinator coordinator_;
   commit::FlowFileTrackers trackers_;
 };
 

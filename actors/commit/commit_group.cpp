@@ -9,28 +9,28 @@ namespace {
 /// LMDB holds each page that a commit changes in memory, and about half of a table's keys are scattered, a page each.
 constexpr std::size_t dirty_bytes_per_table_key = 2048;
 
-std::size_t memory_of(const std::string& key, const std::optional<StoredValue>& record) {
+std::size_t memory_of(const std::string& key, const std::optional<StoredValue>& value) {
   constexpr std::size_t map_node_bytes = 192;
-  if (!record) return map_node_bytes + key.size();
-  return map_node_bytes + key.size() + record->bytes.size() + (record->batch ? record->batch->memory_bytes() : 0);
+  if (!value) return map_node_bytes + key.size();
+  return map_node_bytes + key.size() + value->bytes.size() + (value->batch ? value->batch->memory_bytes() : 0);
 }
 
 }  // namespace
 
-void CommitGroup::change(std::string key, std::optional<StoredValue> record) {
-  const auto [entry, is_new] = changes_.try_emplace(std::move(key));
-  if (!is_new) memory_bytes_ -= memory_of(entry->first, entry->second);
-  entry->second = std::move(record);
-  memory_bytes_ += memory_of(entry->first, entry->second);
+void CommitGroup::change(std::string key, std::optional<StoredValue> value) {
+  const auto [found, is_new] = changes_.try_emplace(std::move(key));
+  if (!is_new) memory_bytes_ -= memory_of(found->first, found->second);
+  found->second = std::move(value);
+  memory_bytes_ += memory_of(found->first, found->second);
 }
 
-void CommitGroup::adjust(transactions::QueueState& place, const Load& load, int sign) {
-  places_.insert(&place);
-  Load total = place.load();
+void CommitGroup::adjust(transactions::QueueState& queue, const Load& load, int sign) {
+  touched_queues_.insert(&queue);
+  Load total = queue.load();
   sign > 0 ? total += load : total -= load;
-  place.count = total.count;
-  place.bytes = total.bytes;
-  if (total.count > place.peak_count) place.peak_count = total.count;
+  queue.count = total.count;
+  queue.bytes = total.bytes;
+  if (total.count > queue.peak_count) queue.peak_count = total.count;
 }
 
 void CommitGroup::apply(const transactions::InputProgress& progress) {
@@ -43,9 +43,9 @@ void CommitGroup::apply(const transactions::InputProgress& progress) {
   const bool was_never_written = store::QueueEntry{progress.key}.sequence() >= first_sequence_;
   const auto erase = [&](std::string key) {
     if (!was_never_written) return change(std::move(key), std::nullopt);
-    const auto entry = changes_.find(key);
-    memory_bytes_ -= memory_of(entry->first, entry->second);
-    changes_.erase(entry);
+    const auto found = changes_.find(key);
+    memory_bytes_ -= memory_of(found->first, found->second);
+    changes_.erase(found);
   };
   if (!progress.cursor) erase(records.entry_key(progress.key));
   if (progress.had_cursor) erase(records.cursor_key(progress.key));
@@ -54,55 +54,55 @@ void CommitGroup::apply(const transactions::InputProgress& progress) {
 void CommitGroup::add(transactions::Transaction& transaction) {
   for (const transactions::InputProgress& progress : transaction.progress) apply(progress);
   for (transactions::Delivery& delivery : transaction.deliveries) {
-    store::QueueEntry& parcel = delivery.entry;
+    store::QueueEntry& entry = delivery.entry;
     const store::QueueRecords& records = delivery.queue->records;
-    parcel.key = Encoder(parcel.key).ordered(++last_sequence_).take();
-    adjust(*delivery.queue, parcel.batch->load(), 1);
-    change(records.entry_key(parcel.key), store::QueueRecords::entry_record(parcel));
-    if (parcel.cursor != store::Cursor{})
-      change(records.cursor_key(parcel.key), store::QueueRecords::cursor_record(parcel.cursor));
+    entry.key = Encoder(entry.key).ordered(++last_sequence_).take();
+    adjust(*delivery.queue, entry.batch->load(), 1);
+    change(records.entry_key(entry.key), store::QueueRecords::entry_record(entry));
+    if (entry.cursor != store::Cursor{})
+      change(records.cursor_key(entry.key), store::QueueRecords::cursor_record(entry.cursor));
   }
   for (const auto* all : {&transaction.dead_letters, &transaction.cluster.inherited_dead_letters}) {
     for (const store::DeadLetters& letters : *all)
       change(store::dead_letters_key(++last_sequence_), store::dead_letters_record(letters));
   }
-  for (transactions::OutboundMessage& shipment : transaction.cluster.outbound) {
-    StoredValue record{transactions::encode_cluster_message(shipment.message)};
-    if (!shipment.payload.empty()) {
-      adjust(*transaction.cluster.transit, shipment.payload.load(), 1);
-      record.batch = std::make_shared<Batch>(std::move(shipment.payload));
+  for (transactions::OutboundMessage& outbound : transaction.cluster.outbound) {
+    StoredValue value{transactions::encode_cluster_message(outbound.message)};
+    if (!outbound.payload.empty()) {
+      adjust(*transaction.cluster.transit, outbound.payload.load(), 1);
+      value.batch = std::make_shared<Batch>(std::move(outbound.payload));
     }
-    change(store::outbox_key(shipment.to, ++last_sequence_), std::move(record));
-    ++shipments_[shipment.to];
+    change(store::outbox_key(outbound.to, ++last_sequence_), std::move(value));
+    ++outbound_counts_[outbound.to];
   }
   if (transaction.cluster.confirmed.count > 0) adjust(*transaction.cluster.transit, transaction.cluster.confirmed, -1);
-  for (const transactions::DeadLetterRemoval& exhumation : transaction.dead_letter_removals) {
-    store::DeadLetters rest = exhumation.taken;
-    rest.batch = exhumation.rest;
-    change(store::dead_letters_key(exhumation.sequence),
+  for (const transactions::DeadLetterRemoval& removal : transaction.dead_letter_removals) {
+    store::DeadLetters rest = removal.taken;
+    rest.batch = removal.rest;
+    change(store::dead_letters_key(removal.sequence),
            rest.batch ? std::optional(store::dead_letters_record(rest)) : std::nullopt);
   }
-  for (const auto& [place, batch] : transaction.parked) adjust(*place, batch.load(), 1);
-  for (const auto& [place, batch] : transaction.unparked) adjust(*place, batch.load(), -1);
+  for (const auto& [queue, batch] : transaction.parked) adjust(*queue, batch.load(), 1);
+  for (const auto& [queue, batch] : transaction.unparked) adjust(*queue, batch.load(), -1);
   for (store::StagedChanges& staged : transaction.tables) {
     const std::size_t keys_before = changes_.size();
-    for (auto& [key, record] : staged.changes) change(key, std::move(record));
+    for (auto& [key, value] : staged.changes) change(key, std::move(value));
     memory_bytes_ += (changes_.size() - keys_before) * dirty_bytes_per_table_key;
-    if (staged.committed) flags_.push_back(std::move(staged.committed));
+    if (staged.committed) committed_flags_.push_back(std::move(staged.committed));
   }
-  ++last_sequence_;  // the transaction's own, by which others can tell when it is committed
+  ++last_sequence_;  // the transaction's own number, by which others can tell when it is synced
 }
 
 void CommitGroup::seal() {
-  for (const transactions::QueueState* place : places_)
-    store::write_total(changes_, place->name, {place->load(), place->ordering});
+  for (const transactions::QueueState* queue : touched_queues_)
+    store::write_total(changes_, queue->name, {queue->load(), queue->ordering});
   store::write_last_sequence(changes_, last_sequence_);
 }
 
 void CommitGroup::commit(provenance::EventLog& log) {
   log.commit(changes_);
   changes_.clear();
-  for (const auto& flag : flags_) *flag = true;
+  for (const auto& flag : committed_flags_) *flag = true;
 }
 
 }  // namespace sluice::commit

@@ -1,5 +1,8 @@
 #pragma once
 
+// The transactions that go to the disk in one commit, merged into one set of key changes. A later change of a key
+// replaces an earlier one, so an entry that is made and used up within the group is never encoded or written.
+
 #include <atomic>
 #include <map>
 #include <memory>
@@ -14,42 +17,42 @@ class EventLog;
 
 namespace sluice::commit {
 
-/// Transactions that go to the disk in one commit. A later change of a record replaces an earlier one, so a batch that
-/// is made and used up within the group is never encoded or written.
+/// One thread uses it at a time. Call add() any number of times, then seal(), and then commit().
 class CommitGroup {
  public:
-  /// It goes on from the group that ended with this sequence.
+  /// It follows the group that ended with this sequence number.
   explicit CommitGroup(std::uint64_t last_sequence)
       : first_sequence_(last_sequence + 1), last_sequence_(last_sequence) {}
 
-  /// Completes the keys of the deliveries, and updates the places' totals.
+  /// Numbers the transaction, completes the keys of its deliveries, and updates the depths of its queues.
   void add(transactions::Transaction& transaction);
 
   bool is_empty() const { return last_sequence_ < first_sequence_; }
   std::uint64_t last_sequence() const { return last_sequence_; }
   std::size_t memory_bytes() const { return memory_bytes_; }
 
-  /// How many it has for each member.
-  const std::map<MemberId, std::uint64_t>& outbound_counts() const { return shipments_; }
+  /// How many messages the group adds to each member's outbox.
+  const std::map<MemberId, std::uint64_t>& outbound_counts() const { return outbound_counts_; }
 
-  /// Ends the group, before any later one is added to.
+  /// Adds the queues' depths as they are now, so call it before anything is added to the next group.
   void seal();
 
-  /// Commits it to the log's store, with the events that the log has had. Blocks. May be called on another thread.
+  /// Commits the group to the log's store, together with the events that were appended to the log. Blocks until it is
+  /// synced.
   void commit(provenance::EventLog& log);
 
  private:
-  void change(std::string key, std::optional<StoredValue> record);
+  void change(std::string key, std::optional<StoredValue> value);
   void apply(const transactions::InputProgress& progress);
-  void adjust(transactions::QueueState& place, const Load& load, int sign);
+  void adjust(transactions::QueueState& queue, const Load& load, int sign);
 
   std::uint64_t first_sequence_;
   std::uint64_t last_sequence_;
   store::Changes changes_;
   std::size_t memory_bytes_ = 0;
-  std::set<transactions::QueueState*> places_;
-  std::map<MemberId, std::uint64_t> shipments_;
-  std::vector<std::shared_ptr<std::atomic<bool>>> flags_;
+  std::set<transactions::QueueState*> touched_queues_;
+  std::map<MemberId, std::uint64_t> outbound_counts_;
+  std::vector<std::shared_ptr<std::atomic<bool>>> committed_flags_;
 };
 
 }  // namespace sluice::commit

@@ -7,10 +7,10 @@ namespace {
 using Update = transactions::QueueProtocol::Update;
 
 /// How long a busy flow runs ahead when no one waits for the disk. A crash repeats about this much work.
-constexpr Duration linger = std::chrono::milliseconds(50);
+constexpr Duration commit_delay = std::chrono::milliseconds(50);
 
-/// A trail becomes one block of events, which a search reads as a whole.
-constexpr std::size_t max_trail_bytes = mebibytes(4).bytes;
+/// The pending events become one block, which a search reads as a whole.
+constexpr std::size_t max_event_block_bytes = mebibytes(4).bytes;
 
 }  // namespace
 
@@ -20,9 +20,9 @@ Committer::Committer(Context context)
       open_{CommitGroup(store::read_last_sequence(context_.store))},
       recorder_(std::make_unique<provenance::ProvenanceRecorder>(
           context_.store, context_.topology, context_.flow, context_.environment, context_.logger, context_.troubles)),
-      trail_(std::make_unique<provenance::PendingEvents>()) {
+      pending_events_(std::make_unique<provenance::PendingEvents>()) {
   context_.committed_sequence = open_.group.last_sequence();
-  // Old events go with a commit, which an idle flow would not make.
+  // Expired events are removed by a commit, which an idle flow would not make.
   if (recorder_->log().has_excess()) self_.send(transactions::Transaction{});
 }
 
@@ -48,13 +48,13 @@ void Committer::observe(const transactions::Transaction& transaction) const {
   }
 }
 
-void Committer::hand_over(transactions::Transaction& transaction) const {
+void Committer::update_queues(transactions::Transaction& transaction) const {
   std::vector<std::pair<const transactions::QueueState*, Update>> updates;
-  const auto update_of = [&](const transactions::QueueState* place) -> Update& {
+  const auto update_of = [&](const transactions::QueueState* queue) -> Update& {
     for (auto& [known, update] : updates) {
-      if (known == place) return update;
+      if (known == queue) return update;
     }
-    return updates.emplace_back(place, Update{open_.group.last_sequence()}).second;
+    return updates.emplace_back(queue, Update{open_.group.last_sequence()}).second;
   };
   for (transactions::InputProgress& progress : transaction.progress) {
     update_of(progress.queue).credit += progress.credit;
@@ -64,8 +64,8 @@ void Committer::hand_over(transactions::Transaction& transaction) const {
     update_of(delivery.queue).entries.push_back(std::move(delivery.entry));
   for (transactions::Delivery& delivery : transaction.deliveries)
     update_of(delivery.queue).entries.push_back(std::move(delivery.entry));
-  for (auto& [place, update] : updates) {
-    if (place->actor) place->actor.send(std::move(update));
+  for (auto& [queue, update] : updates) {
+    if (queue->actor) queue->actor.send(std::move(update));
   }
 }
 
@@ -76,12 +76,13 @@ void Committer::on(transactions::Transaction transaction) {
   const TimePoint now = context_.environment.now();
   context_.metrics.count(transaction, now);
   if (context_.observer && transaction.node) observe(transaction);
-  if (context_.flow.settings.provenance.enabled) trail_->add(transaction, context_.environment.time_of_day());
-  hand_over(transaction);
+  if (context_.flow.settings.provenance.enabled) pending_events_->add(transaction, context_.environment.time_of_day());
+  update_queues(transaction);
   context_.concurrency_gate.update(transaction.node);
-  if (trail_->memory_bytes() > std::min(context_.max_pending_bytes / 2, max_trail_bytes)) record_trail();
+  if (pending_events_->memory_bytes() > std::min(context_.max_pending_bytes / 2, max_event_block_bytes))
+    record_events();
 
-  if (transaction.on_accepted) held_back_.push_back(std::move(transaction.on_accepted));
+  if (transaction.on_accepted) unaccepted_.push_back(std::move(transaction.on_accepted));
   if (transaction.on_committed) return on(AwaitCommit{std::move(transaction.on_committed), transaction.is_urgent});
   commit_if_due();
 }
@@ -113,7 +114,7 @@ void Committer::commit_if_due() {
     open_.is_due = false;
   } else if (!writing_ && (open_.is_due || is_full())) {
     open_.group.seal();
-    record_trail();
+    record_events();
     writing_ = std::exchange(open_, {CommitGroup(open_.group.last_sequence())});
     disk_.address().send([this, group = &writing_->group] {
       context_.metrics.begin_commit(context_.environment.now());
@@ -123,20 +124,20 @@ void Committer::commit_if_due() {
     });
   } else if (!open_.is_due && !has_timer_) {
     has_timer_ = true;
-    self_.send_after(linger, host::Due{});
+    self_.send_after(commit_delay, host::Due{});
   }
 
   if (is_full() || unrecorded_bytes_ > context_.max_pending_bytes) return;
-  for (const auto& accept : held_back_) accept();
-  held_back_.clear();
+  for (const auto& accept : unaccepted_) accept();
+  unaccepted_.clear();
 }
 
-void Committer::record_trail() {
-  if (trail_->empty()) return;
-  unrecorded_bytes_ += trail_->memory_bytes();
-  disk_.address().send([this, trail = std::exchange(*trail_, {})]() mutable {
-    const Recorded recorded{trail.memory_bytes()};
-    recorder_->record(std::exchange(trail, {}));
+void Committer::record_events() {
+  if (pending_events_->empty()) return;
+  unrecorded_bytes_ += pending_events_->memory_bytes();
+  disk_.address().send([this, events = std::exchange(*pending_events_, {})]() mutable {
+    const Recorded recorded{events.memory_bytes()};
+    recorder_->record(std::exchange(events, {}));
     self_.send(recorded);
   });
 }
@@ -147,7 +148,7 @@ void Committer::on(Recorded recorded) {
 }
 
 void Committer::on(host::Committed) {
-  const Round done = *std::exchange(writing_, std::nullopt);
+  const Commit done = *std::exchange(writing_, std::nullopt);
   context_.committed_sequence = done.group.last_sequence();
   if (!done.group.outbound_counts().empty()) context_.on_outbound_committed(done.group.outbound_counts());
   for (const auto& notify : done.waiting) notify();

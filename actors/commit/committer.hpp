@@ -1,9 +1,11 @@
 #pragma once
 
-// Every transaction passes through here, and it is the committer that hands a transaction's output to the queues. So it
-// has each transaction after all that it depends on, and every prefix of its order is a valid state. Work runs on ahead
-// of the disk: while one group of transactions is being committed, the next gathers. Their provenance events are
-// worked out and written by the worker that commits, and count from the same commit on.
+// The actor that puts all transactions in one order and commits them. It is also the committer that hands a
+// transaction's output to the queues. So it gets each transaction after all that it depends on, and every prefix of its
+// order is a valid state.
+//
+// Work runs ahead of the disk: while a thread of its own commits one CommitGroup, the next group gathers. That thread
+// also builds the provenance events, which become durable with the same commit.
 
 #include <atomic>
 #include <functional>
@@ -60,13 +62,13 @@ class Committer {
     std::function<void(const std::map<MemberId, std::uint64_t>&)> on_outbound_committed;
   };
 
-  /// Asks for a call once all that the committer has had so far is synced.
+  /// Asks for a call once every transaction that the committer has received so far is synced.
   struct AwaitCommit {
     std::function<void()> on_committed;
     bool is_urgent = true;
   };
 
-  /// The worker is done with a trail of this size.
+  /// From the disk thread: it has recorded pending events that held this much memory.
   struct Recorded {
     std::size_t memory_bytes;
   };
@@ -76,7 +78,7 @@ class Committer {
 
   const host::Address<Committer>& address() const { return self_; }
 
-  /// Whether all that it has had is synced. For one who holds the stage.
+  /// Whether every transaction that it has received is synced. Call it only while all actors are suspended.
   bool is_all_synced() const { return open_.group.is_empty() && !writing_; }
 
   void on(transactions::Transaction transaction);
@@ -87,17 +89,17 @@ class Committer {
   void on(Recorded recorded);
 
  private:
-  struct Round {
+  struct Commit {
     CommitGroup group;
     std::vector<std::function<void()>> waiting;
     bool is_due = false;
   };
 
-  void hand_over(transactions::Transaction& transaction) const;
+  void update_queues(transactions::Transaction& transaction) const;
   void observe(const transactions::Transaction& transaction) const;
   bool is_full() const { return open_.group.memory_bytes() > context_.max_pending_bytes; }
   void commit_if_due();
-  void record_trail();
+  void record_events();
 
   const Context context_;
   FlowFileTrackers trackers_{context_.flow};
@@ -105,14 +107,14 @@ class Committer {
   host::Address<Committer> self_{*this, mailbox_};
   host::Worker disk_;
 
-  Round open_;
-  std::optional<Round> writing_;  ///< its group is the worker's until that reports back
-  std::vector<std::function<void()>> held_back_;
+  Commit open_;
+  std::optional<Commit> writing_;                  ///< its group belongs to the disk thread until that reports back
+  std::vector<std::function<void()>> unaccepted_;  ///< the `on_accepted` calls that wait for memory
   bool has_timer_ = false;
 
-  std::unique_ptr<provenance::ProvenanceRecorder> recorder_;  ///< the worker's
-  std::unique_ptr<provenance::PendingEvents> trail_;          ///< of the open group
-  std::size_t unrecorded_bytes_ = 0;                          ///< of the trails that the worker has
+  std::unique_ptr<provenance::ProvenanceRecorder> recorder_;   ///< used only on the disk thread
+  std::unique_ptr<provenance::PendingEvents> pending_events_;  ///< of the open group
+  std::size_t unrecorded_bytes_ = 0;                           ///< of the events that the disk thread has yet to record
 };
 
 }  // namespace sluice::commit

@@ -20,13 +20,13 @@ FlowFileTracker::Changes changes_in(const transactions::Transaction& transaction
     }
   };
   for (const transactions::InputProgress& progress : transaction.progress) add(progress.taken, {.gained = -1});
-  for (const auto& [place, batch] : transaction.unparked) add(batch, {.gained = -1});
+  for (const auto& [queue, batch] : transaction.unparked) add(batch, {.gained = -1});
   for (const transactions::Delivery& delivery : transaction.deliveries) add(*delivery.entry.batch, {.gained = 1});
-  for (const auto& [place, batch] : transaction.parked) add(batch, {.gained = 1});
-  for (const transactions::Drop& ending : transaction.drops) add(ending.batch, {.has_ended = true});
+  for (const auto& [queue, batch] : transaction.parked) add(batch, {.gained = 1});
+  for (const transactions::Drop& drop : transaction.drops) add(drop.batch, {.has_ended = true});
   for (const store::DeadLetters& letters : transaction.dead_letters) add(*letters.batch, {.has_ended = true});
-  for (const transactions::OutboundMessage& shipment : transaction.cluster.outbound)
-    add(shipment.payload, {.has_left = true});
+  for (const transactions::OutboundMessage& outbound : transaction.cluster.outbound)
+    add(outbound.payload, {.has_left = true});
   return changes;
 }
 

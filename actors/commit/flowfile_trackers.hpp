@@ -1,5 +1,7 @@
 #pragma once
 
+// Tells each service that is a FlowFileTracker how a transaction changes the number of flowfiles that it tracks.
+
 #include <memory>
 #include <vector>
 
@@ -12,7 +14,6 @@ class FlowFileTracker;
 
 namespace sluice::commit {
 
-/// The services of a flow that follow its flowfiles: see FlowFileTracker.
 class FlowFileTrackers {
  public:
   FlowFileTrackers() = default;

@@ -7,88 +7,89 @@ namespace {
 
 using Admission = ExclusiveGroup::Admission;
 
-bool hold_any(const std::vector<const transactions::QueueState*>& places) {
-  return std::ranges::any_of(places, [](const transactions::QueueState* place) { return place->count > 0; });
+bool hold_any(const std::vector<const transactions::QueueState*>& queues) {
+  return std::ranges::any_of(queues, [](const transactions::QueueState* queue) { return queue->count > 0; });
 }
 
 }  // namespace
 
-GroupConcurrencyGate::GroupConcurrencyGate(const Flow& flow, const transactions::QueueStates& places,
-                                           std::function<void(std::size_t)> on_open)
-    : on_open_(std::move(on_open)) {
-  std::vector<std::vector<const transactions::QueueState*>> places_of(flow.nodes.size());
-  for (const auto& [name, place] : places.all()) {
-    if (place.processor) places_of[*place.processor].push_back(&place);
+GroupConcurrencyGate::GroupConcurrencyGate(const Flow& flow, const transactions::QueueStates& queues,
+                                           std::function<void(std::size_t)> on_permit)
+    : on_permit_(std::move(on_permit)) {
+  std::vector<std::vector<const transactions::QueueState*>> queues_of(flow.nodes.size());
+  for (const auto& [name, queue] : queues.all()) {
+    if (queue.processor) queues_of[*queue.processor].push_back(&queue);
   }
 
-  for (const ExclusiveGroup& enclosure : flow.exclusive_groups) {
-    Yard& yard = yards_.emplace_back();
-    yard.enclosure = &enclosure;
-    for (const std::size_t node : enclosure.members) {
-      const bool is_input = std::ranges::count(enclosure.inputs, node) > 0;
-      const bool is_held_output = enclosure.releases_together && std::ranges::count(enclosure.outputs, node) > 0;
+  for (const ExclusiveGroup& definition : flow.exclusive_groups) {
+    Group& group = groups_.emplace_back();
+    group.definition = &definition;
+    for (const std::size_t node : definition.members) {
+      const bool is_input = std::ranges::count(definition.inputs, node) > 0;
+      const bool is_held_output = definition.releases_together && std::ranges::count(definition.outputs, node) > 0;
       if (!is_input && !is_held_output) {
-        yard.inside.insert(yard.inside.end(), places_of[node].begin(), places_of[node].end());
+        group.inside.insert(group.inside.end(), queues_of[node].begin(), queues_of[node].end());
       } else if (!flow.nodes[node].disabled) {
-        Port& port = (is_input ? yard.inputs : yard.outputs).emplace_back();
+        Port& port = (is_input ? group.inputs : group.outputs).emplace_back();
         port.node = node;
-        port.queues = places_of[node];
+        port.queues = queues_of[node];
       }
     }
   }
 }
 
 std::atomic<bool>* GroupConcurrencyGate::permit_of(std::size_t node) {
-  for (Yard& yard : yards_) {
-    for (std::deque<Port>* ports : {&yard.inputs, &yard.outputs}) {
+  for (Group& group : groups_) {
+    for (std::deque<Port>* ports : {&group.inputs, &group.outputs}) {
       const auto port = std::ranges::find(*ports, node, &Port::node);
-      if (port != ports->end()) return &port->pass;
+      if (port != ports->end()) return &port->permit;
     }
   }
   return nullptr;
 }
 
 bool GroupConcurrencyGate::takes_one_flowfile(std::size_t node) const {
-  return std::ranges::any_of(yards_, [&](const Yard& yard) {
-    return yard.enclosure->admission == Admission::one_flowfile && std::ranges::count(yard.enclosure->inputs, node) > 0;
+  return std::ranges::any_of(groups_, [&](const Group& group) {
+    return group.definition->admission == Admission::one_flowfile &&
+           std::ranges::count(group.definition->inputs, node) > 0;
   });
 }
 
 void GroupConcurrencyGate::update(std::optional<std::size_t> node) {
-  for (Yard& yard : yards_) update(yard, node);
+  for (Group& group : groups_) update(group, node);
 }
 
 void GroupConcurrencyGate::issue(Port& port) {
   port.is_issued = true;
-  port.pass = true;
-  on_open_(port.node);
+  port.permit = true;
+  on_permit_(port.node);
 }
 
-void GroupConcurrencyGate::update(Yard& yard, std::optional<std::size_t> node) {
+void GroupConcurrencyGate::update(Group& group, std::optional<std::size_t> node) {
   const auto has_work = [](const Port& port) { return hold_any(port.queues); };
-  for (std::deque<Port>* ports : {&yard.inputs, &yard.outputs}) {
+  for (std::deque<Port>* ports : {&group.inputs, &group.outputs}) {
     for (Port& port : *ports) {
-      // A port whose flowfiles have expired meanwhile would keep its pass for ever.
+      // A port whose flowfiles have expired meanwhile would keep its permit for ever.
       if (port.node != node && has_work(port)) continue;
       port.is_issued = false;
-      port.pass = false;
+      port.permit = false;
     }
   }
-  if (std::ranges::any_of(yard.inputs, &Port::is_issued)) return;
+  if (std::ranges::any_of(group.inputs, &Port::is_issued)) return;
 
-  const bool is_quiet = !hold_any(yard.inside);
-  if (yard.is_filling || (is_quiet && std::ranges::none_of(yard.outputs, has_work))) {
-    for (std::size_t tried = 0; tried < yard.inputs.size(); ++tried) {
-      Port& port = yard.inputs[yard.next_input++ % yard.inputs.size()];
+  const bool is_drained = !hold_any(group.inside);
+  if (group.is_filling || (is_drained && std::ranges::none_of(group.outputs, has_work))) {
+    for (std::size_t tried = 0; tried < group.inputs.size(); ++tried) {
+      Port& port = group.inputs[group.next_input++ % group.inputs.size()];
       if (!has_work(port)) continue;
-      yard.is_filling = yard.enclosure->admission == Admission::one_batch;
+      group.is_filling = group.definition->admission == Admission::one_batch;
       return issue(port);
     }
-    yard.is_filling = false;
+    group.is_filling = false;
   }
 
-  for (Port& port : yard.outputs) {
-    if (is_quiet && !port.is_issued && has_work(port)) issue(port);
+  for (Port& port : group.outputs) {
+    if (is_drained && !port.is_issued && has_work(port)) issue(port);
   }
 }
 

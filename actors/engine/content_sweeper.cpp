@@ -7,22 +7,22 @@ namespace sluice::engine {
 namespace {
 
 constexpr auto unfreed_subject = "unused content";
-constexpr auto losses_subject = "damaged records";
+constexpr auto quarantine_subject = "damaged records";
 
 }  // namespace
 
 ContentSweeper::ContentSweeper(runtime::Runtime& runtime, std::function<void()> on_swept)
     : runtime_(runtime), on_swept_(std::move(on_swept)) {
-  report_losses();
+  report_quarantine();
 }
 
-void ContentSweeper::report_losses() {
-  const std::vector<std::string> losses = runtime_.store.quarantine_messages();
-  has_losses_ = !losses.empty();
-  if (has_losses_) {
-    runtime_.troubles.report(losses_subject, losses.back());
+void ContentSweeper::report_quarantine() {
+  const std::vector<std::string> messages = runtime_.store.quarantine_messages();
+  has_quarantine_ = !messages.empty();
+  if (has_quarantine_) {
+    runtime_.troubles.report(quarantine_subject, messages.back());
   } else {
-    runtime_.troubles.clear(losses_subject);
+    runtime_.troubles.clear(quarantine_subject);
   }
 }
 
@@ -32,7 +32,7 @@ void ContentSweeper::on(Sweep) {
   try {
     next = runtime_.store.reclaim(now, runtime_.stop.get_token());
     if (std::exchange(has_failed_, false)) runtime_.troubles.clear(unfreed_subject);
-    if (has_losses_) report_losses();
+    if (has_quarantine_) report_quarantine();
   } catch (const Exception& error) {
     const std::string cause = fmt::format("some unused content stays on the disk: {}", error.what());
     if (!std::exchange(has_failed_, true)) {
@@ -41,13 +41,13 @@ void ContentSweeper::on(Sweep) {
       runtime_.troubles.report(unfreed_subject, cause);
     }
   }
-  if (has_failed_ || has_losses_) next = now + space::Reclaimer::trim_delay;
-  alarm_.set(self_, next, now);
+  if (has_failed_ || has_quarantine_) next = now + space::Reclaimer::trim_delay;
+  timer_.set(self_, next, now);
   on_swept_();
 }
 
-void ContentSweeper::on(const host::WakeupTimer::Fired& rang) {
-  alarm_.on(rang);
+void ContentSweeper::on(const host::WakeupTimer::Fired& fired) {
+  timer_.on(fired);
   self_.send_uncounted(Sweep{});
 }
 

@@ -1,5 +1,8 @@
 #pragma once
 
+// The actor that deletes content that no flowfile needs any more. It has a thread of its own, because deleting a large
+// file takes long, and it does not keep the flow from being idle.
+
 #include <functional>
 
 #include <sluice/actors/host/wakeup_timer.hpp>
@@ -7,30 +10,29 @@
 
 namespace sluice::engine {
 
-/// Gives disk space back, on a thread of its own, as freeing a large file takes long. The flow may be idle meanwhile.
 class ContentSweeper {
  public:
   struct Sweep {};
 
-  /// `on_swept` is called on that thread.
+  /// `on_swept` is called on the sweeper's thread after each sweep.
   ContentSweeper(runtime::Runtime& runtime, std::function<void()> on_swept);
 
   const host::Address<ContentSweeper>& address() const { return self_; }
 
   void on(Sweep);
-  void on(const host::WakeupTimer::Fired& rang);
+  void on(const host::WakeupTimer::Fired& fired);
 
  private:
-  /// Names the records that were set aside as damaged, until their quarantine is removed.
-  void report_losses();
+  /// Reports the records that were quarantined as damaged, as a trouble, until the operator removes the quarantine.
+  void report_quarantine();
 
   runtime::Runtime& runtime_;
   host::Mailbox mailbox_{runtime_.actors, host::Thread::dedicated};
   host::Address<ContentSweeper> self_{*this, mailbox_};
   std::function<void()> on_swept_;
-  host::WakeupTimer alarm_;
+  host::WakeupTimer timer_;
   bool has_failed_ = false;  ///< the last sweep
-  bool has_losses_ = true;
+  bool has_quarantine_ = true;
 };
 
 }  // namespace sluice::engine

@@ -1,5 +1,8 @@
 #pragma once
 
+// The Engine runs one flow on one data directory. This header has all that an application needs to start, watch, change
+// and stop it. docs/guides/embedding.md has examples.
+
 #include <functional>
 #include <memory>
 #include <optional>
@@ -106,21 +109,20 @@ struct EngineOptions {
   /// Makes the engine a node of a cluster. It must outlive the engine.
   cluster::ClusterLink* cluster = nullptr;
 
-  /// Called for all that passes, in the order of the commits and ahead of them, one call at a time, on the engine's
-  /// threads. It must not call the engine.
+  /// Called for each batch that a processor sends to a relationship, in the order of the commits but before they are
+  /// synced. The calls come one at a time, on the engine's threads. It must not call the engine.
   std::function<void(const Passage&)> observer;
 };
 
-/// Runs one flow on one data directory. All methods may be called from any thread that is not one of the actor
-/// system's; under a simulation, only from the thread that drives it. Flowfiles that it returns can be read until it
-/// is destroyed.
+/// All methods may be called from any thread that is not one of the actor system's. In a simulation, call them only
+/// from the thread that drives it. The flowfiles that it returns can be read until it is destroyed.
 class Engine {
  public:
   /// Checks the processors, opens the data directory, recovers what it holds and starts the flow. Throws Error if any
   /// of that fails, and has then changed nothing.
   Engine(Flow flow, EngineOptions options);
 
-  /// Stops.
+  /// Calls stop().
   ~Engine();
 
   /// Valid while the engine lives. Throws Error unless EngineOptions::inputs has the name.
@@ -134,9 +136,9 @@ class Engine {
   /// if a reload or repair keeps it waiting for a second, or if a commit fails first and so may have stored it or not.
   void notify(Notification notification);
 
-  /// Waits until nothing can move, all handovers are answered and all is committed, but not for an expiry, a source's
-  /// next turn or the end of an outage, such as an output's refusals. Returns false if `timeout` passes first. Throws
-  /// Error if the engine has failed, and Stopped if it has stopped.
+  /// Waits until no flowfile can move, all handovers are answered and everything is committed. It does not wait for an
+  /// expiry, a source's next scheduled run or the end of an outage, such as an output's refusals. Returns false if
+  /// `timeout` passes first. Throws Error if the engine has failed, and Stopped if it has stopped.
   bool settle(std::optional<Duration> timeout = std::nullopt);
 
   /// Like settle(), but when nothing can move the most upstream partial bins are flushed, until none is left.
@@ -145,14 +147,14 @@ class Engine {
   /// Stops or starts one processor. Its queues keep their flowfiles.
   void set_running(std::string_view processor, bool running);
 
-  /// Lets a stopped processor take one flowfile or, if it is a source, one turn. Throws Error if it cannot.
+  /// Lets a stopped processor take one flowfile, or a stopped source poll once. Throws Error if it cannot.
   void run_once(std::string_view processor);
 
   /// Stops a processor, and cuts short the tasks that it has at work. What they had not finished stays queued.
   void terminate(std::string_view processor);
 
-  /// Goes on with another flow, and restarts only the processors that it changes: see LoadOptions::running. All that is
-  /// stored carries over. Throws Error if the flow cannot start, and the old one then goes on.
+  /// Switches to another flow, and restarts only the processors that differ: see LoadOptions::running. Everything that
+  /// is stored carries over. Throws Error if the new flow cannot start, and the old one then keeps running.
   Reloaded reload(Flow flow);
 
   /// Null unless it is a node of a cluster. Valid while the engine lives.
@@ -166,26 +168,26 @@ class Engine {
   /// The latest warnings and errors of each processor, oldest first.
   std::vector<Bulletin> bulletins() const;
 
-  /// What keeps it from doing its work just now. It tells nothing of any flowfile.
+  /// Why work is stuck at present, as `/health` shows it. The texts quote nothing of any flowfile.
   std::vector<std::string> troubles() const;
 
   /// The same with their full causes. A caller who has just taken the statistics may pass them.
   std::vector<Trouble> troubles_with_causes() const;
   std::vector<Trouble> troubles_with_causes(const Statistics& now) const;
 
-  /// For the classes in inspection/. Both throw Outage while the store is not open. Let go of the result soon, on the
-  /// same thread. The second brings the flow to rest until then, and restarts the processor whose flowfiles are to be
-  /// taken, if any; meanwhile the caller must not call the engine.
+  /// For the classes in actors/admin/. Both throw Outage while the store is not open. Release the result soon, on the
+  /// same thread. store_to_repair() pauses the flow until then, and restarts the processor whose flowfiles are to be
+  /// taken, if any. Meanwhile the caller must not call the engine.
   std::shared_ptr<store::Store> store_to_read() const;
   std::shared_ptr<store::Store> store_to_repair(std::string_view processor = {});
 
-  /// What is committed, oldest first, all in memory at once.
+  /// These return what is committed, oldest first, and hold all of it in memory.
   std::vector<DeadLetter> dead_letters() const;
   std::vector<ParkedFlowFile> parked() const;
 
-  /// After a failed commit or a crashed actor the engine goes back to the last commit, with back-off. Unless its
-  /// sources run, it gives up after a few such failures in a row. This then says why, as it does if stop() came during
-  /// one. All that was committed is safe for the next start.
+  /// After a failed commit or a crashed actor, the engine restarts from the last commit, with back-off. Unless its
+  /// sources run, it gives up after six such failures in a row. This then says why, as it does if stop() was called
+  /// during a failure. Everything that was committed is safe for the next start.
   std::optional<std::string> failure() const;
 
   /// Waits until content that no flowfile needs is off the disk. Returns false if `timeout` passes first.

@@ -12,46 +12,46 @@
 
 namespace sluice::engine {
 
-FlowInstance::FlowInstance(const EngineContext& company, Processors processors, const ProcessorNames& stopped)
-    : company_(company),
-      topology_(store::Topology::of(company.flow, processors)),
-      store_(company.options.data_directory, company.environment.files(), company.flow.settings),
-      stage_(company.system, company.on_failed),
-      runtime_{company.flow,
+FlowInstance::FlowInstance(const EngineContext& context, Processors processors, const ProcessorNames& stopped)
+    : context_(context),
+      topology_(store::Topology::of(context.flow, processors)),
+      store_(context.options.data_directory, context.environment.files(), context.flow.settings),
+      actors_(context.system, context.on_failed),
+      runtime_{context.flow,
                topology_,
-               company.options.sources,
-               company.options.simulation != nullptr,
-               company.environment,
-               company.bulletin_log,
+               context.options.sources,
+               context.options.simulation != nullptr,
+               context.environment,
+               context.bulletin_log,
                store_,
-               places_,
-               company.metrics,
-               stage_,
-               turnstiles_,
-               company.membership} {
-  if (company.membership != nullptr) {
-    company.membership->join(
-        store_, store::data_directory_identity(company.environment.files(), company.options.data_directory).value());
+               queue_states_,
+               context.metrics,
+               actors_,
+               concurrency_gate_,
+               context.membership} {
+  if (context.membership != nullptr) {
+    context.membership->join(
+        store_, store::data_directory_identity(context.environment.files(), context.options.data_directory).value());
   } else {
     cluster::clear_former_membership(store_);
   }
   for (const std::string& loss : store_.quarantine_messages()) runtime_.logger.error("{}", printable(loss));
   if (store_.needs_recount()) admin::recount(store_, topology_);
-  fit_store();
+  adapt_store();
   std::uint64_t stored = 0;
-  for (const auto& [name, place] : places_.all()) stored += place.count;
-  if (stored > 0) runtime_.logger.info("going on with {} stored flowfiles", stored);
+  for (const auto& [name, state] : queue_states_.all()) stored += state.count;
+  if (stored > 0) runtime_.logger.info("resuming with {} stored flowfiles", stored);
 
-  supervisor_ = std::make_unique<IdleDetector>(runtime_, company.on_settled, company.on_paused);
-  sweeper_ = std::make_unique<ContentSweeper>(runtime_, [this] { note_freed(); });
-  if (company.membership != nullptr)
-    transfer_ = std::make_unique<cluster::TransferActors>(runtime_, *company.membership);
+  idle_detector_ = std::make_unique<IdleDetector>(runtime_, context.on_settled, context.on_paused);
+  sweeper_ = std::make_unique<ContentSweeper>(runtime_, [this] { announce_free_space(); });
+  if (context.membership != nullptr)
+    transfer_ = std::make_unique<cluster::TransferActors>(runtime_, *context.membership);
   try {
-    const auto hold = stage_.suspend_all();
-    cast(std::move(processors), stopped);
+    const auto suspension = actors_.suspend_all();
+    spawn(std::move(processors), stopped);
   } catch (...) {
     close();
-    company.metrics.detach();
+    context.metrics.detach();
     throw;
   }
   store_.content().on_garbage([this] { sweeper_->address().send_uncounted(ContentSweeper::Sweep{}); });
@@ -59,35 +59,35 @@ FlowInstance::FlowInstance(const EngineContext& company, Processors processors, 
 
 FlowInstance::~FlowInstance() { close(); }
 
-/// Fits what is stored to the flow, which may have been edited since it last ran.
-void FlowInstance::fit_store() {
+/// Adapts what is stored to the flow, which may have been edited since it last ran.
+void FlowInstance::adapt_store() {
   {
     admin::StoreEditor editor(store_, topology_, runtime_.environment, runtime_.logger);
     editor.reorder_queues();
-    for (const auto& [old_name, new_name] : company_.renamed) editor.move_connection(old_name, new_name);
+    for (const auto& [old_name, new_name] : context_.renamed) editor.move_connection(old_name, new_name);
   }
-  if (cluster::Membership* membership = company_.membership) {
+  if (cluster::Membership* membership = context_.membership) {
     membership->reconcile(runtime_, [&](const std::string& processor) { return processors_.contains(processor); });
   }
-  places_.reload(topology_, store_);
-  for (const auto& [name, place] : places_.all()) {
-    if (!place.is_stranded() || place.count == 0) continue;
+  queue_states_.reload(topology_, store_);
+  for (const auto& [name, state] : queue_states_.all()) {
+    if (!state.is_stranded() || state.count == 0) continue;
     runtime_.logger.warn("{} flowfiles are {}, which the flow no longer has. They are kept: see `sluice queue`",
-                         place.count.load(), printable(name.where()));
+                         state.count.load(), printable(name.where()));
   }
 }
 
-commit::GroupConcurrencyGate FlowInstance::new_turnstiles() {
-  return {company_.flow, places_,
+commit::GroupConcurrencyGate FlowInstance::make_concurrency_gate() {
+  return {context_.flow, queue_states_,
           [this](std::size_t node) { processor(node).address().send(processors::ProcessorActor::Wake{}); }};
 }
 
-void FlowInstance::cast(Processors processors, const ProcessorNames& stopped) {
+void FlowInstance::spawn(Processors processors, const ProcessorNames& stopped) {
   runtime_.shape = topology_.shape();
   runtime_.budget = runtime::MemoryBudget(runtime_.flow);
   runtime_.follows_splits = topology_.follows_splits();
-  runtime_.metrics.attach(runtime_.flow, places_, runtime_.environment.now());
-  turnstiles_ = new_turnstiles();
+  runtime_.metrics.attach(runtime_.flow, queue_states_, runtime_.environment.now());
+  concurrency_gate_ = make_concurrency_gate();
 
   store::StagedChanges start;
   topology_.write(store_, start.changes);
@@ -103,31 +103,31 @@ void FlowInstance::cast(Processors processors, const ProcessorNames& stopped) {
   spawn_committer_and_signal_store();
   runtime_.is_balanced.assign(runtime_.flow.connections.size(), false);
   if (transfer_) transfer_->spawn();
-  supervisor_->forget_processors();
+  idle_detector_->forget_processors();
   for (std::size_t node = 0; node < processors.size(); ++node) {
     add_processor(node, std::move(processors[node]), stopped.contains(runtime_.flow.nodes[node].name));
   }
   add_queues();
-  turnstiles_.update(std::nullopt);
+  concurrency_gate_.update(std::nullopt);
   if (!start.changes.empty()) runtime_.submit({.tables = {std::move(start)}});
   resume();
 }
 
 void FlowInstance::add_processor(std::size_t node, std::unique_ptr<Processor> processor, bool is_stopped) {
-  const store::Topology::ProcessorInfo& station = topology_.processors[node];
+  const store::Topology::ProcessorInfo& info = topology_.processors[node];
   const std::lock_guard lock(processors_mutex_);
-  std::unique_ptr<processors::ProcessorActor>& actor = processors_[station.name];
+  std::unique_ptr<processors::ProcessorActor>& actor = processors_[info.name];
   if (actor) {
     actor->rebind(node);
   } else {
-    if (station.is_source)
+    if (info.is_source)
       actor = std::make_unique<processors::SourceActor>(runtime_, node, std::move(processor));
     else
       actor = std::make_unique<processors::StepActor>(runtime_, node, std::move(processor));
-    if (is_stopped != station.disabled) actor->address().send(processors::ProcessorActor::SetRunning{!is_stopped});
+    if (is_stopped != info.disabled) actor->address().send(processors::ProcessorActor::SetRunning{!is_stopped});
   }
   by_node_.push_back(actor.get());
-  supervisor_->add(*actor);
+  idle_detector_->add(*actor);
 }
 
 void FlowInstance::spawn_committer_and_signal_store() {
@@ -136,24 +136,24 @@ void FlowInstance::spawn_committer_and_signal_store() {
       .topology = topology_,
       .store = store_,
       .environment = runtime_.environment,
-      .actors = stage_,
+      .actors = actors_,
       .metrics = runtime_.metrics,
-      .concurrency_gate = turnstiles_,
+      .concurrency_gate = concurrency_gate_,
       .logger = runtime_.logger,
       .troubles = runtime_.troubles,
       .committed_sequence = runtime_.committed_sequence,
       .max_pending_bytes = runtime_.budget.pending_bytes,
-      .observer = company_.options.observer,
+      .observer = context_.options.observer,
       .on_outbound_committed = [this](const auto& messages) { transfer_->on_committed(messages); },
   });
   runtime_.committer = committer_->address();
   signal_store_ = std::make_unique<signals::SignalStore>(signals::SignalStore::Context{
       .store = store_,
       .topology = topology_,
-      .queues = places_,
+      .queues = queue_states_,
       .signal_retention = runtime_.flow.settings.signal_retention,
       .environment = runtime_.environment,
-      .actors = stage_,
+      .actors = actors_,
       .logger = runtime_.logger,
       .committer = runtime_.committer,
       .is_pausing_or_stopping = [this] { return runtime_.is_pausing_or_stopping(); },
@@ -164,24 +164,24 @@ void FlowInstance::spawn_committer_and_signal_store() {
 
 void FlowInstance::add_queues() {
   const Flow& flow = runtime_.flow;
-  const auto open = [&](transactions::QueueState& place, queues::QueueActor::Endpoints ends) {
-    if (std::unique_ptr<queues::QueueActor>& queue = queues_[&place]) {
-      queue->reconfigure(std::move(ends));
+  const auto open = [&](transactions::QueueState& state, queues::QueueActor::Endpoints endpoints) {
+    if (std::unique_ptr<queues::QueueActor>& queue = queues_[&state]) {
+      queue->reconfigure(std::move(endpoints));
     } else {
-      queue = std::make_unique<queues::QueueActor>(runtime_, place, std::move(ends));
+      queue = std::make_unique<queues::QueueActor>(runtime_, state, std::move(endpoints));
     }
   };
-  const auto add = [&](transactions::QueueState& place, bool in_cycle, std::function<void(Load)> give_credit) {
-    auto* consumer = by_node_[*place.processor]->as_step_actor();
+  const auto add = [&](transactions::QueueState& state, bool in_cycle, std::function<void(Load)> give_credit) {
+    auto* consumer = by_node_[*state.processor]->as_step_actor();
     if (consumer == nullptr) return;
     const auto lease = [to = consumer->step_address(),
-                        input = consumer->add_input(place, in_cycle)](std::deque<store::QueueEntry> parcels) {
-      to.send(processors::StepActor::Leased{input, std::move(parcels)});
+                        input = consumer->add_input(state, in_cycle)](std::deque<store::QueueEntry> entries) {
+      to.send(processors::StepActor::Leased{input, std::move(entries)});
     };
-    open(place, {std::move(give_credit), lease, flow.nodes[*place.processor].tasks, consumer->is_sink()});
+    open(state, {std::move(give_credit), lease, flow.nodes[*state.processor].tasks, consumer->is_sink()});
   };
-  // What a processor releases from its parking was in the cycle already, if there is one.
-  for (const Node& node : flow.nodes) add(places_.at(QueueName::Kind::inbox, node.name), true, {});
+  // Flowfiles that a processor releases from parking were already in its cycle, if it has one.
+  for (const Node& node : flow.nodes) add(queue_states_.at(QueueName::Kind::inbox, node.name), true, {});
   for (std::size_t index = 0; index < flow.connections.size(); ++index) {
     const Connection& connection = flow.connections[index];
     const bool in_cycle = runtime_.shape.share_a_cycle(connection.from, connection.to);
@@ -193,7 +193,7 @@ void FlowInstance::add_queues() {
       open(runtime_.producer_queue_of(index), {std::move(give_credit), std::move(lane.lease)});
       give_credit = std::move(lane.give_credit);
     }
-    add(places_.at(QueueName::Kind::connection, connection.name), in_cycle, std::move(give_credit));
+    add(queue_states_.at(QueueName::Kind::connection, connection.name), in_cycle, std::move(give_credit));
   }
 }
 
@@ -208,7 +208,7 @@ std::optional<std::string> FlowInstance::wake_claiming_sources() {
   return one;
 }
 
-void FlowInstance::note_freed() {
+void FlowInstance::announce_free_space() {
   const std::lock_guard lock(processors_mutex_);
   for (const auto& [name, actor] : processors_) {
     if (actor) actor->note_freed();
@@ -221,10 +221,10 @@ void FlowInstance::describe(ProcessorStatistics& processor) {
   if (actor != processors_.end() && actor->second) actor->second->describe(processor);
 }
 
-void FlowInstance::pause(const ProcessorNames& leaving) {
+void FlowInstance::pause(const ProcessorNames& to_stop) {
   runtime_.is_paused = true;
   if (transfer_) transfer_->detach();
-  for (const std::string& name : leaving) processors_.at(name)->interrupt();
+  for (const std::string& name : to_stop) processors_.at(name)->interrupt();
   idle_detector().send(host::Stop{});
 }
 
@@ -243,24 +243,24 @@ void FlowInstance::request_stop() {
 bool FlowInstance::is_quiescent() const { return runtime_.actors.activity().is_idle() && committer_->is_all_synced(); }
 
 bool FlowInstance::has_tasks_left_behind() const {
-  return std::ranges::any_of(lingering_, &processors::ProcessorActor::has_calls_under_way) ||
+  return std::ranges::any_of(abandoned_, &processors::ProcessorActor::has_calls_under_way) ||
          std::ranges::any_of(by_node_, &processors::ProcessorActor::has_calls_under_way);
 }
 
-void FlowInstance::stop_processors(const ProcessorNames& leaving) {
+void FlowInstance::stop_processors(const ProcessorNames& to_stop) {
   std::erase_if(queues_, [&](const auto& queue) {
-    const transactions::QueueState& place = *queue.first;
-    return place.name.kind == QueueName::Kind::outbound ||
-           leaving.contains(topology_.processors[*place.processor].name);
+    const transactions::QueueState& state = *queue.first;
+    return state.name.kind == QueueName::Kind::outbound ||
+           to_stop.contains(topology_.processors[*state.processor].name);
   });
   by_node_.clear();
-  for (const std::string& name : leaving) {
+  for (const std::string& name : to_stop) {
     std::unique_lock lock(processors_mutex_);
     std::unique_ptr<processors::ProcessorActor> actor = std::move(processors_.extract(name).mapped());
     lock.unlock();
     if (!actor->has_abandoned_tasks()) continue;
     actor->close_mailbox();
-    lingering_.push_back(std::move(actor));
+    abandoned_.push_back(std::move(actor));
   }
   committer_.reset();
   signal_store_.reset();
@@ -270,20 +270,20 @@ void FlowInstance::stop_processors(const ProcessorNames& leaving) {
 void FlowInstance::respawn(Processors processors, const ProcessorNames& stopped) {
   if (store_.content().is_frozen()) throw Error("a repair could not be committed");
   topology_ = store::Topology::of(runtime_.flow, processors);
-  fit_store();
-  cast(std::move(processors), stopped);
+  adapt_store();
+  spawn(std::move(processors), stopped);
 }
 
 void FlowInstance::begin_closing(std::function<void()> on_closed) {
   if (transfer_) transfer_->detach();
   store_.content().on_garbage({});
-  stage_.begin_closing(std::move(on_closed));
+  actors_.begin_closing(std::move(on_closed));
   runtime_.stop.request_stop();
 }
 
 void FlowInstance::close() {
   begin_closing();
-  stage_.close();
+  actors_.close();
 }
 
 }  // namespace sluice::engine

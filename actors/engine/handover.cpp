@@ -20,20 +20,20 @@ void HandoverReply::await(const std::stop_token& stop) {
 
 const std::vector<FlowFile>& Handover::flowfiles() const {
   static const std::vector<FlowFile> none;
-  return offer_ ? offer_->flowfiles : none;
+  return shared_ ? shared_->flowfiles : none;
 }
 
 Engine& Handover::engine() const {
-  if (!offer_) throw Error("an empty handover has no engine");
-  return offer_->engine;
+  if (!shared_) throw Error("an empty handover has no engine");
+  return shared_->engine;
 }
 
 void Handover::acknowledge() const {
-  if (offer_) offer_->answer->give(std::nullopt);
+  if (shared_) shared_->reply->give(std::nullopt);
 }
 
 void Handover::refuse(const std::string& reason) const {
-  if (offer_) offer_->answer->give("the application refused flowfiles: " + reason);
+  if (shared_) shared_->reply->give("the application refused flowfiles: " + reason);
 }
 
 }  // namespace sluice

@@ -1,5 +1,7 @@
 #pragma once
 
+// How an application takes flowfiles from one of a flow's `outputs`. See OutputPort in engine.hpp.
+
 #include <memory>
 #include <string>
 #include <vector>
@@ -22,14 +24,14 @@ class Handover {
 
   /// Holds no flowfiles.
   Handover() = default;
-  explicit Handover(std::shared_ptr<Shared> offer) : offer_(std::move(offer)) {}
+  explicit Handover(std::shared_ptr<Shared> shared) : shared_(std::move(shared)) {}
 
   /// In the order of the queue. Read their content before the acknowledgement: afterwards, or once the engine has
   /// stopped, it may be gone, and reading it then throws Error.
   const std::vector<FlowFile>& flowfiles() const;
 
-  /// Valid while it lives. OutputPort::take should reach the engine through this, since what a last run left queued may
-  /// come before the engine's constructor has returned.
+  /// Valid while the engine lives. OutputPort::take should reach the engine through this, because flowfiles that an
+  /// earlier run left queued may come before the constructor of Engine has returned.
   Engine& engine() const;
 
   /// Lets them all leave the engine. It does not block.
@@ -39,7 +41,7 @@ class Handover {
   void refuse(const std::string& reason) const;
 
  private:
-  std::shared_ptr<Shared> offer_;
+  std::shared_ptr<Shared> shared_;
 };
 
 }  // namespace sluice

@@ -8,8 +8,8 @@
 namespace sluice::engine {
 
 IdleDetector::IdleDetector(runtime::Runtime& runtime, std::function<void(std::uint64_t)> on_settled,
-                           std::function<void()> on_rested)
-    : runtime_(runtime), on_settled_(std::move(on_settled)), on_rested_(std::move(on_rested)) {
+                           std::function<void()> on_paused)
+    : runtime_(runtime), on_settled_(std::move(on_settled)), on_paused_(std::move(on_paused)) {
   runtime.report_health = [self = self_](std::size_t node, bool is_down) { self.send(Health{node, is_down}); };
   runtime.actors.on_idle([self = self_] { self.send_uncounted(Idle{}); });
 }
@@ -28,16 +28,16 @@ void IdleDetector::add(const processors::ProcessorActor& processor) {
 void IdleDetector::on(host::Start) {
   stalled_at_.reset();
   runtime_.signal_store.send(host::Start{});
-  for (const auto& [name, place] : runtime_.queues.all()) {
-    if (place.actor && place.count > 0) place.actor.send(host::Start{});
+  for (const auto& [name, queue] : runtime_.queues.all()) {
+    if (queue.actor && queue.count > 0) queue.actor.send(host::Start{});
   }
   for (const processors::ProcessorActor* processor : processors_) processor->address().send(host::Start{});
 }
 
 void IdleDetector::on(host::Stop) {
   for (const processors::ProcessorActor* processor : processors_) processor->address().send(host::Stop{});
-  for (const auto& [name, place] : runtime_.queues.all()) {
-    if (place.actor) place.actor.send(host::Stop{});
+  for (const auto& [name, queue] : runtime_.queues.all()) {
+    if (queue.actor) queue.actor.send(host::Stop{});
   }
 }
 
@@ -50,17 +50,16 @@ void IdleDetector::on(Health health) {
   is_down_[health.node] = health.is_down;
   std::vector<bool> is_clear = runtime_.shape.leading_to(is_down_);
   is_clear.flip();
-  const auto has_way_on = std::make_shared<const std::vector<bool>>(runtime_.shape.leading_to(is_clear));
+  const auto has_open_path = std::make_shared<const std::vector<bool>>(runtime_.shape.leading_to(is_clear));
   for (const processors::ProcessorActor* processor : processors_)
-    processor->address().send(processors::ProcessorActor::OpenPaths{has_way_on});
+    processor->address().send(processors::ProcessorActor::OpenPaths{has_open_path});
 }
 
 bool IdleDetector::flush_most_upstream() {
   std::optional<std::size_t> first;
   for (std::size_t node = 0; node < processors_.size(); ++node) {
-    const store::Topology::ProcessorInfo& station = runtime_.topology.processors[node];
-    if (!station.gathers || station.disabled || runtime_.queues.at(QueueName::Kind::parked, station.name).count == 0)
-      continue;
+    const store::Topology::ProcessorInfo& info = runtime_.topology.processors[node];
+    if (!info.gathers || info.disabled || runtime_.queues.at(QueueName::Kind::parked, info.name).count == 0) continue;
     const auto flushed = flushed_at_.find(node);
     if (flushed != flushed_at_.end() && flushed->second == runtime_.metrics.taken_by(node)) continue;
     if (!first || runtime_.shape.rank(node) < runtime_.shape.rank(*first)) first = node;
@@ -95,7 +94,7 @@ void IdleDetector::on(Idle) {
     tell_waiting(host::Stalled{});
     has_told_blocked_ = false;
   } else if (runtime_.is_paused) {
-    on_rested_();
+    on_paused_();
   } else if (!std::exchange(has_told_blocked_, true) && tell_waiting(processors::ProcessorActor::Blocked{})) {
     return;  // another Idle follows
   } else if (request_ && (!request_->flush || runtime_.stop.stop_requested() || !flush_most_upstream())) {

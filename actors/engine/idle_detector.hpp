@@ -1,5 +1,10 @@
 #pragma once
 
+// The actor that knows when the flow has settled, which is what ends `--once` and Engine::settle(). The flow has
+// settled when it has fallen idle, the actors have been told so with Stalled, and it has fallen idle again without a
+// new transaction. This actor also sends Start and Stop to the others, and tells the processors which paths an outage
+// blocks.
+
 #include <atomic>
 #include <cstdint>
 #include <functional>
@@ -10,13 +15,12 @@
 
 namespace sluice::engine {
 
-/// Starts and stops the other actors, and knows when the flow has settled: when it has fallen idle, all have been told
-/// so, and it has fallen idle again with no new transaction.
 class IdleDetector {
  public:
   struct Idle {};
 
-  /// Asks for `on_settled` to be called with this ticket or a later one. With `flush`, partial bins go first.
+  /// Asks for `on_settled` to be called with this ticket or a later one. With `flush`, the partial bins of merges are
+  /// flushed first.
   struct Settle {
     std::uint64_t ticket;
     bool flush;
@@ -28,13 +32,13 @@ class IdleDetector {
     bool is_down;
   };
 
-  /// `on_rested` is called instead while the flow is paused, each time that it has settled.
+  /// While the flow is paused, `on_paused` is called instead of `on_settled`, each time that it has settled.
   IdleDetector(runtime::Runtime& runtime, std::function<void(std::uint64_t ticket)> on_settled,
-               std::function<void()> on_rested);
+               std::function<void()> on_paused);
 
   const host::Address<IdleDetector>& address() const { return self_; }
 
-  /// Before a start. Then add() all processors, in the order of the nodes.
+  /// Call this before each Start, and then add() all processors in the order of Flow::nodes.
   void forget_processors();
   void add(const processors::ProcessorActor& processor);
 
@@ -47,7 +51,7 @@ class IdleDetector {
  private:
   bool flush_most_upstream();
 
-  /// To the processors that want stalls. Returns whether there are any.
+  /// Sends the message to the processors that are waiting for a stall. Returns whether there are any.
   template <class Message>
   bool tell_waiting(Message message) const;
 
@@ -55,7 +59,7 @@ class IdleDetector {
   host::Mailbox mailbox_{runtime_.actors, host::Thread::pooled};
   host::Address<IdleDetector> self_{*this, mailbox_};
   std::function<void(std::uint64_t)> on_settled_;
-  std::function<void()> on_rested_;
+  std::function<void()> on_paused_;
   std::vector<const processors::ProcessorActor*> processors_;
   std::vector<bool> is_down_;
 

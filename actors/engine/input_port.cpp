@@ -4,27 +4,27 @@
 namespace sluice {
 namespace {
 
-std::optional<std::future<void>> promised(engine::InputBuffer& feed, std::vector<Input>& inputs,
+std::optional<std::future<void>> promised(engine::InputBuffer& buffer, std::vector<Input>& inputs,
                                           std::optional<Duration> timeout) {
   const auto promise = std::make_shared<std::promise<void>>();
   std::future<void> future = promise->get_future();
-  const auto keep = [promise](const std::exception_ptr& failure) {
+  const auto fulfil = [promise](const std::exception_ptr& failure) {
     failure ? promise->set_exception(failure) : promise->set_value();
   };
-  if (!feed.offer(inputs, keep, timeout)) return std::nullopt;
+  if (!buffer.offer(inputs, fulfil, timeout)) return std::nullopt;
   return future;
 }
 
 }  // namespace
 
-std::future<void> InputPort::send(std::vector<Input> inputs) { return *promised(*feed_, inputs, std::nullopt); }
+std::future<void> InputPort::send(std::vector<Input> inputs) { return *promised(*buffer_, inputs, std::nullopt); }
 
 std::optional<std::future<void>> InputPort::try_send(std::vector<Input>& inputs, Duration timeout) {
-  return promised(*feed_, inputs, timeout);
+  return promised(*buffer_, inputs, timeout);
 }
 
 bool InputPort::try_send(std::vector<Input>& inputs, OnDurable on_durable, Duration timeout) {
-  return feed_->offer(inputs, std::move(on_durable), timeout);
+  return buffer_->offer(inputs, std::move(on_durable), timeout);
 }
 
 }  // namespace sluice

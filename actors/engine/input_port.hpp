@@ -1,5 +1,7 @@
 #pragma once
 
+// How an application sends flowfiles to one of a flow's `inputs`. To send from a CAF actor, see to_actor.hpp.
+
 #include <exception>
 #include <functional>
 #include <future>
@@ -15,7 +17,7 @@ class InputBuffer;
 
 namespace sluice {
 
-/// The application's way into one of a flow's `inputs`. Engine::input() gives it. Thread-safe.
+/// Engine::input() returns it. Thread-safe.
 ///
 /// Flowfiles enter the flow in the order in which they were accepted, as its queues and the disk have room. Until then
 /// they are in the port's buffer. That accepts a send of any size while it holds less than the port's smallest queue
@@ -30,7 +32,7 @@ class InputPort {
   /// soon, throw nothing and not call the engine.
   using OnDurable = std::function<void(std::exception_ptr failure)>;
 
-  explicit InputPort(std::shared_ptr<engine::InputBuffer> feed) : feed_(std::move(feed)) {}
+  explicit InputPort(std::shared_ptr<engine::InputBuffer> buffer) : buffer_(std::move(buffer)) {}
 
   /// Blocks while the buffer is full. The future is ready when the send has ended. It need not be kept if
   /// Engine::settle() comes before the stop. Throws Stopped if the engine stops first.
@@ -43,7 +45,7 @@ class InputPort {
   bool try_send(std::vector<Input>& inputs, OnDurable on_durable, Duration timeout = {});
 
  private:
-  std::shared_ptr<engine::InputBuffer> feed_;
+  std::shared_ptr<engine::InputBuffer> buffer_;
 };
 
 }  // namespace sluice

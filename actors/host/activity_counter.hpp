@@ -1,5 +1,8 @@
 #pragma once
 
+// Tells when a flow is idle, without polling. It counts everything that can still bring work: messages that are on
+// their way or being handled, tasks at work, and timers that the flow waits for. At zero the flow is idle.
+
 #include <atomic>
 #include <cstdint>
 #include <functional>
@@ -8,11 +11,10 @@
 
 namespace sluice::host {
 
-/// Counts the reasons to think that something will still move: messages on their way or being handled, and waits that
-/// end by themselves in more work. At zero the flow is idle, and no one had to poll to find that out.
+/// Thread-safe. It must outlive its tokens.
 class ActivityCounter {
  public:
-  /// One such reason, for as long as it lives.
+  /// Counts as one for as long as it lives.
   class Token {
    public:
     Token() = default;
@@ -27,8 +29,8 @@ class ActivityCounter {
     std::unique_ptr<ActivityCounter, Release> activity_;
   };
 
-  /// Set it before anything runs. It is called on the thread that lets go of the last token.
-  void on_idle(std::function<void()> notice) { on_idle_ = std::move(notice); }
+  /// Set the callback before any actor runs. It is called on the thread that releases the last token.
+  void on_idle(std::function<void()> callback) { on_idle_ = std::move(callback); }
 
   bool is_idle() const { return count_ == 0; }
 

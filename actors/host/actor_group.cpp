@@ -22,7 +22,7 @@ namespace sluice::host {
 
 /// What CAF carries. It never leaves the process.
 struct Envelope {
-  std::shared_ptr<Letter> letter;
+  std::shared_ptr<Message> message;
   bool is_timer = false;
 };
 
@@ -34,7 +34,7 @@ namespace sluice::host {
 namespace {
 
 /// Keeps an actor with a full mailbox from starving the others on its thread.
-constexpr int messages_per_turn = 16;
+constexpr int max_throughput = 16;
 
 std::size_t usable_cores() {
   cpu_set_t cores;
@@ -56,7 +56,7 @@ void release_system_from_thread() { caf::logger::set_current_actor_system(nullpt
 
 }  // namespace
 
-/// Outlives the stage if a timer does.
+/// What the mailboxes of a group share. A pending timer can keep it alive after the group has gone.
 struct Mailbox::Shared {
   void fail(const std::string& reason) {
     {
@@ -73,7 +73,7 @@ struct Mailbox::Shared {
   std::atomic<bool> closed = false;
   std::atomic<std::size_t> hosts = 0;
   std::atomic<std::int64_t> deepest = 0;
-  std::shared_mutex turns;
+  std::shared_mutex suspension;
 
   std::mutex mutex;
   std::condition_variable changed;
@@ -115,14 +115,14 @@ class Mailbox::Host final : public caf::event_based_actor {
 
  private:
   void open(Envelope& envelope) {
-    std::shared_lock turn(shared_->turns, std::defer_lock);
-    if (thread_ == Thread::pooled) turn.lock();
-    const std::shared_ptr<Letter> letter = std::move(envelope.letter);
+    std::shared_lock not_suspended(shared_->suspension, std::defer_lock);
+    if (thread_ == Thread::pooled) not_suspended.lock();
+    const std::shared_ptr<Message> message = std::move(envelope.message);
     if (!envelope.is_timer) --state_->depth;
     if (shared_->closed || state_->is_gone) return;
-    if (envelope.is_timer) letter->token_ = ActivityCounter::Token(shared_->activity);
+    if (envelope.is_timer) message->token_ = ActivityCounter::Token(shared_->activity);
     try {
-      letter->deliver();
+      message->deliver();
     } catch (const std::exception& error) {
       shared_->fail(error.what());
     } catch (...) {
@@ -135,8 +135,8 @@ class Mailbox::Host final : public caf::event_based_actor {
   Thread thread_;
 };
 
-Mailbox::Mailbox(ActorGroup& stage, Thread thread) : handle_(std::make_unique<Handle>(Handle{stage.shared_})) {
-  const ActorSystem& system = stage.system_;
+Mailbox::Mailbox(ActorGroup& group, Thread thread) : handle_(std::make_unique<Handle>(Handle{group.shared_})) {
+  const ActorSystem& system = group.system_;
   Handle& handle = *handle_;
   const bool is_systems_thread = caf::logger::current_logger() == &system.system_->logger();
   // Actors that a simulation drives must not have threads.
@@ -159,26 +159,26 @@ void Mailbox::close() {
   caf::anon_send_exit(handle_->actor, caf::exit_reason::user_shutdown);
 }
 
-void Mailbox::post(std::unique_ptr<Letter> letter) {
-  letter->token_ = ActivityCounter::Token(handle_->shared->activity);
-  post_uncounted(std::move(letter));
+void Mailbox::post(std::unique_ptr<Message> message) {
+  message->token_ = ActivityCounter::Token(handle_->shared->activity);
+  post_uncounted(std::move(message));
 }
 
-void Mailbox::post_uncounted(std::unique_ptr<Letter> letter) {
+void Mailbox::post_uncounted(std::unique_ptr<Message> message) {
   Shared& shared = *handle_->shared;
   if (shared.closed) return;
   const std::int64_t depth = ++handle_->state->depth;
   if (depth > shared.deepest.load(std::memory_order_relaxed)) shared.deepest = depth;
-  caf::anon_send(handle_->actor, Envelope{std::move(letter)});
+  caf::anon_send(handle_->actor, Envelope{std::move(message)});
 }
 
-void Mailbox::post_after(Duration delay, std::unique_ptr<Letter> letter) {
+void Mailbox::post_after(Duration delay, std::unique_ptr<Message> message) {
   if (handle_->shared->closed) return;
   caf::actor_clock& clock = handle_->actor->home_system().clock();
   clock.schedule_message(
       clock.now() + std::clamp(delay, Duration::zero(), longest_timer),
       caf::actor_cast<caf::strong_actor_ptr>(handle_->actor),
-      caf::make_mailbox_element(nullptr, caf::make_message_id(), {}, Envelope{std::move(letter), true}));
+      caf::make_mailbox_element(nullptr, caf::make_message_id(), {}, Envelope{std::move(message), true}));
 }
 
 struct ActorSystem::Own {
@@ -187,7 +187,7 @@ struct ActorSystem::Own {
       // Work stealing polls when idle and, tuned not to, leaves a pipeline on one thread.
       set("scheduler.policy", caf::atom("sharing"));
       set("scheduler.max-threads", threads == 0 ? usable_cores() : threads);
-      set("scheduler.max-throughput", messages_per_turn);
+      set("scheduler.max-throughput", max_throughput);
     }
   };
 
@@ -213,9 +213,9 @@ ActorGroup::ActorGroup(const ActorSystem& system, std::function<void(const std::
 
 ActorGroup::~ActorGroup() { close(); }
 
-void ActorGroup::on_idle(std::function<void()> notice) {
-  shared_->activity.on_idle([shared = shared_.get(), notice = std::move(notice)] {
-    if (!shared->closed) notice();
+void ActorGroup::on_idle(std::function<void()> callback) {
+  shared_->activity.on_idle([shared = shared_.get(), callback = std::move(callback)] {
+    if (!shared->closed) callback();
   });
 }
 
@@ -224,7 +224,7 @@ std::size_t ActorGroup::threads() const {
 }
 
 ActivityCounter& ActorGroup::activity() { return shared_->activity; }
-std::unique_lock<std::shared_mutex> ActorGroup::suspend_all() { return std::unique_lock(shared_->turns); }
+std::unique_lock<std::shared_mutex> ActorGroup::suspend_all() { return std::unique_lock(shared_->suspension); }
 void ActorGroup::fail(const std::string& reason) { shared_->fail(reason); }
 std::uint64_t ActorGroup::deepest_mailbox() const { return static_cast<std::uint64_t>(shared_->deepest.load()); }
 

@@ -1,7 +1,8 @@
 #pragma once
 
-// The one seam to CAF. Each of the engine's actors is a plain class with an `on(Message)` for each of its messages,
-// hosted by a CAF actor. That keeps CAF, which is slow to compile and about to change its API, in actor_group.cpp.
+// The seam between the engine and CAF. Each of the engine's actors is a plain class with an `on()` overload for each
+// type of message. It owns a Mailbox, which is a CAF actor that calls those overloads, and others send to it through an
+// Address. So CAF's headers, which are slow to compile and differ between its versions, stay in actor_group.cpp.
 
 #include <cstdint>
 #include <functional>
@@ -23,43 +24,44 @@ namespace sluice::host {
 
 class Simulation;
 
-/// A call to an actor, on its way.
-class Letter {
+/// A message of any type, bound to the actor that is to handle it.
+class Message {
  public:
-  virtual ~Letter() = default;
+  virtual ~Message() = default;
   virtual void deliver() = 0;
 
  private:
   friend class Mailbox;
-  ActivityCounter::Token token_;  ///< outlives the message, so an idle flow holds nothing that was in a letter
+  ActivityCounter::Token token_;  ///< outlives the body, so no message holds flowfiles when the flow is idle
 };
 
 class ActorGroup;
 
+/// An actor that may block needs a dedicated thread.
 enum class Thread { pooled, dedicated };
 
-/// Where an actor gets its letters, one at a time, and those of one sender in order.
+/// Hands an actor its messages one at a time. The messages of one sender arrive in the order in which they were sent.
 class Mailbox {
  public:
   /// A timer cannot be cancelled, and in a system that outlives the engine it lingers until it is due.
   static constexpr Duration longest_timer = std::chrono::hours(1);
 
-  Mailbox(ActorGroup& stage, Thread thread);
+  Mailbox(ActorGroup& group, Thread thread);
   Mailbox(const Mailbox&) = delete;
   Mailbox& operator=(const Mailbox&) = delete;
 
   ~Mailbox();
 
-  /// Drops the letters that are still to come, as its end does. One that is in the actor's hands goes on.
+  /// Drops all messages that have not been delivered, as the destructor does. A message that is being handled finishes.
   void close();
 
-  void post(std::unique_ptr<Letter> letter);
+  void post(std::unique_ptr<Message> message);
 
-  /// The flow may be idle while this one is on its way or being handled.
-  void post_uncounted(std::unique_ptr<Letter> letter);
+  /// Like post(), but the message does not keep the flow from being idle.
+  void post_uncounted(std::unique_ptr<Message> message);
 
-  /// The flow may be idle until this one is due. It comes early if `delay` is over `longest_timer`.
-  void post_after(Duration delay, std::unique_ptr<Letter> letter);
+  /// Sets a timer, which does not keep the flow from being idle. It fires early if `delay` is over `longest_timer`.
+  void post_after(Duration delay, std::unique_ptr<Message> message);
 
  private:
   friend class ActorGroup;
@@ -70,7 +72,7 @@ class Mailbox {
   std::unique_ptr<Handle> handle_;
 };
 
-/// A way to send messages to an actor, from any thread.
+/// Sends messages to an actor, from any thread. It does not own the actor, which must outlive all sends.
 template <class Actor>
 class Address {
  public:
@@ -79,29 +81,29 @@ class Address {
 
   explicit operator bool() const { return actor_ != nullptr; }
 
-  template <class Message>
-  void send(Message message) const {
-    mailbox_->post(letter(std::move(message)));
+  template <class Body>
+  void send(Body body) const {
+    mailbox_->post(wrap(std::move(body)));
   }
-  template <class Message>
-  void send_uncounted(Message message) const {
-    mailbox_->post_uncounted(letter(std::move(message)));
+  template <class Body>
+  void send_uncounted(Body body) const {
+    mailbox_->post_uncounted(wrap(std::move(body)));
   }
-  template <class Message>
-  void send_after(Duration delay, Message message) const {
-    mailbox_->post_after(delay, letter(std::move(message)));
+  template <class Body>
+  void send_after(Duration delay, Body body) const {
+    mailbox_->post_after(delay, wrap(std::move(body)));
   }
 
  private:
-  template <class Message>
-  std::unique_ptr<Letter> letter(Message message) const {
-    struct Call final : Letter {
-      Call(Actor* to, Message what) : actor(to), message(std::move(what)) {}
-      void deliver() override { actor->on(std::move(message)); }
+  template <class Body>
+  std::unique_ptr<Message> wrap(Body body) const {
+    struct Call final : Message {
+      Call(Actor* to, Body what) : actor(to), body(std::move(what)) {}
+      void deliver() override { actor->on(std::move(body)); }
       Actor* actor;
-      Message message;
+      Body body;
     };
-    return std::make_unique<Call>(actor_, std::move(message));
+    return std::make_unique<Call>(actor_, std::move(body));
   }
 
   Actor* actor_ = nullptr;
@@ -136,28 +138,28 @@ class ActorGroup {
 
   ActivityCounter& activity();
 
-  /// See ActivityCounter::on_idle(). No call comes once the stage is closed.
-  void on_idle(std::function<void()> notice);
+  /// See ActivityCounter::on_idle(). The callback is not called once the group is closed.
+  void on_idle(std::function<void()> callback);
 
-  /// While the lock is held, no actor on the pool handles a letter.
+  /// While the returned lock is held, no actor on the thread pool handles a message. Dedicated threads go on.
   std::unique_lock<std::shared_mutex> suspend_all();
 
-  /// The same as an exception from an actor.
+  /// Has the same effect as an exception from an actor.
   void fail(const std::string& reason);
   std::optional<std::string> failure() const;
 
-  /// Waits until `done` holds or the stage is closed, and returns false if `timeout` passes first.
-  /// Whoever makes it hold calls wake_waiters().
+  /// Waits until `done` returns true or the group is closed, and returns false if `timeout` passes first. Whoever
+  /// changes what `done` reads must call wake_waiters(). In a simulation, this runs the actors meanwhile.
   bool wait_until(const std::function<bool()>& done, std::optional<Duration> timeout);
   void wake_waiters();
 
-  /// Drops all letters, and calls `on_closed` from any thread when no actor runs any more.
+  /// Drops all messages, and calls `on_closed` from any thread when no actor runs any more.
   void begin_closing(std::function<void()> on_closed = {});
 
-  /// The same, but waits.
+  /// Like begin_closing(), but waits until no actor runs.
   void close();
 
-  /// Of the pool. A simulation counts as two.
+  /// The size of the thread pool. A simulation counts as two threads.
   std::size_t threads() const;
 
   std::uint64_t deepest_mailbox() const;

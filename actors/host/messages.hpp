@@ -1,25 +1,25 @@
 #pragma once
 
-// Messages that several kinds of actor take.
+// The messages that several kinds of actor handle.
 
 namespace sluice::host {
 
-/// All actors exist, at first or after a pause.
+/// All actors exist, so work may begin. It is sent at the start, and again after each pause.
 struct Start {};
 
-/// The engine is stopping or pausing: begin nothing new, and wait for no timer.
+/// The engine is stopping or pausing: start no new work, and wait for no timer.
 struct Stop {};
 
-/// Nothing is moving. Whoever holds something back only for the sake of speed lets it go.
+/// The flow is idle. An actor that delays work only to batch it should do that work now.
 struct Stalled {};
 
-/// The committer has room for another transaction.
+/// The committer has memory for the actor's next transaction.
 struct Accepted {};
 
-/// What the actor asked about is synced.
+/// The transactions that the actor asked about are synced.
 struct Committed {};
 
-/// A timer has run out.
+/// A timer has expired.
 struct Due {};
 
 }  // namespace sluice::host

@@ -1,5 +1,8 @@
 #pragma once
 
+// Runs the real actors on CAF's deterministic scheduler with a virtual clock, so that a test can control and replay
+// every interleaving. Files are real.
+
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -14,12 +17,12 @@ namespace sluice::host {
 
 class SimulatedNetwork;
 
-/// CAF's deterministic scheduler with a virtual clock. An engine that is given one runs only while the simulation is
-/// driven, by these methods or by Engine::settle(), and on the calling thread. Files are real. Not thread-safe.
+/// An engine that is given a simulation runs only while these methods or Engine::settle() drive it, and on the calling
+/// thread. Not thread-safe.
 class Simulation {
  public:
-  /// With a seed, the order of the actors and all uuids are random but follow from it. Without, actors run in the
-  /// order in which they got work, and uuids are really random.
+  /// With a seed, the order of the actors and all uuids are pseudo-random and reproducible. Without one, actors run in
+  /// the order in which they got work, and uuids are random.
   explicit Simulation(TimePoint start, std::optional<std::uint64_t> seed = std::nullopt);
   ~Simulation();
 

@@ -1,13 +1,15 @@
 #pragma once
 
+// Wakes an actor at the earliest of the times that it asks for. CAF's timers cannot be cancelled, so this sets a new
+// one only if none fires sooner. It may fire early or needlessly: the actor then checks, and sets it again.
+
 #include <optional>
 
 #include <sluice/actors/host/actor_group.hpp>
 
 namespace sluice::host {
 
-/// An actor's alarm clock. Timers cannot be cancelled, so it sets one only if none rings sooner. It may ring early or
-/// for nothing: the actor then sets it again.
+/// A member of one actor, which passes each Fired message to on().
 class WakeupTimer {
  public:
   struct Fired {
@@ -21,8 +23,8 @@ class WakeupTimer {
     actor.send_after(*time - now, Fired{*time});
   }
 
-  void on(const Fired& rang) {
-    if (set_for_ == rang.time) set_for_.reset();
+  void on(const Fired& fired) {
+    if (set_for_ == fired.time) set_for_.reset();
   }
 
  private:

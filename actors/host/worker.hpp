@@ -1,13 +1,15 @@
 #pragma once
 
+// An actor that calls each function that it is sent, in order. Its owner uses it for long or blocking work, and stays
+// free to handle messages.
+
 #include <sluice/actors/host/actor_group.hpp>
 
 namespace sluice::host {
 
-/// An actor that runs whatever it is sent, so that its owner stays free to take messages.
 class Worker {
  public:
-  Worker(ActorGroup& stage, Thread thread) : mailbox_(stage, thread) {}
+  Worker(ActorGroup& group, Thread thread) : mailbox_(group, thread) {}
 
   const Address<Worker>& address() const { return address_; }
 

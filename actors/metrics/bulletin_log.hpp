@@ -1,5 +1,8 @@
 #pragma once
 
+// Makes the loggers of the engine and its processors. They write to the application's logger, and whatever its level
+// is, they keep the latest warnings and errors as bulletins for the web UI and the API.
+
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -14,12 +17,11 @@ class logger;
 
 namespace sluice::metrics {
 
-/// The engine's loggers. They write to the caller's, and keep the latest warnings and errors whatever its level is.
 /// Thread-safe.
 class BulletinLog {
  public:
-  /// Null logs nothing.
-  explicit BulletinLog(std::shared_ptr<spdlog::logger> outside);
+  /// If the logger is null, only the bulletins are kept.
+  explicit BulletinLog(std::shared_ptr<spdlog::logger> application);
 
   spdlog::logger& logger() const { return *logger_; }
 
@@ -33,11 +35,11 @@ class BulletinLog {
   std::vector<Bulletin> bulletins() const;
 
  private:
-  class Board;
-  class Relay;
+  class Recent;
+  class Sink;
 
-  std::shared_ptr<spdlog::logger> outside_;
-  std::shared_ptr<Board> board_;
+  std::shared_ptr<spdlog::logger> application_;
+  std::shared_ptr<Recent> recent_;
   std::shared_ptr<spdlog::logger> logger_;
 };
 

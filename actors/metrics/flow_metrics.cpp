@@ -16,9 +16,9 @@ std::map<std::string_view, std::size_t> indexes_of(const std::vector<Named>& all
 
 }  // namespace
 
-void FlowMetrics::attach(const Flow& flow, const transactions::QueueStates& places, TimePoint now) {
+void FlowMetrics::attach(const Flow& flow, const transactions::QueueStates& states, TimePoint now) {
   const std::lock_guard lock(mutex_);
-  places_ = &places;
+  states_ = &states;
 
   const std::vector<QueueStatistics> old_queues = std::exchange(statistics_.queues, {});
   std::vector<Gauge> old_gauges = std::exchange(queues_, {});
@@ -34,11 +34,11 @@ void FlowMetrics::attach(const Flow& flow, const transactions::QueueStates& plac
     queue.to = flow.nodes[connection.to].name;
     queue.relationships.clear();
     Gauge& gauge = queues_.emplace_back(is_new ? Gauge{} : std::move(old_gauges[old->second]));
-    gauge.place = &places.at(QueueName::Kind::connection, connection.name);
-    const auto outbound = places.all().find({QueueName::Kind::outbound, connection.name});
-    gauge.outbound = outbound != places.all().end() ? &outbound->second : nullptr;
-    queue_indexes_[gauge.place] = queues_.size() - 1;
-    note_queue(queues_.size() - 1, now);
+    gauge.queue = &states.at(QueueName::Kind::connection, connection.name);
+    const auto outbound = states.all().find({QueueName::Kind::outbound, connection.name});
+    gauge.outbound = outbound != states.all().end() ? &outbound->second : nullptr;
+    queue_indexes_[gauge.queue] = queues_.size() - 1;
+    record_queue(queues_.size() - 1, now);
   }
 
   const std::vector<ProcessorStatistics> old_processors = std::exchange(statistics_.processors, {});
@@ -60,27 +60,27 @@ void FlowMetrics::attach(const Flow& flow, const transactions::QueueStates& plac
     }
     processor.outage.clear();
     Gauge& gauge = processors_.emplace_back(is_new ? Gauge{} : std::move(old_gauges[old->second]));
-    gauge.place = &places.at(QueueName::Kind::parked, node.name);
-    note_processor(processors_.size() - 1, now);
+    gauge.queue = &states.at(QueueName::Kind::parked, node.name);
+    record_processor(processors_.size() - 1, now);
   }
 }
 
 void FlowMetrics::detach() {
   const std::lock_guard lock(mutex_);
   read_depths();
-  places_ = nullptr;
+  states_ = nullptr;
   statistics_.committing_since.reset();
 }
 
-void FlowMetrics::note_queue(std::size_t index, TimePoint now) {
+void FlowMetrics::record_queue(std::size_t index, TimePoint now) {
   Gauge& gauge = queues_[index];
-  gauge.log.record({.in = statistics_.queues[index].received, .out = gauge.left, .held = gauge.place->load()}, now);
+  gauge.log.record({.in = statistics_.queues[index].received, .out = gauge.left, .held = gauge.queue->load()}, now);
 }
 
-void FlowMetrics::note_processor(std::size_t node, TimePoint now) {
+void FlowMetrics::record_processor(std::size_t node, TimePoint now) {
   const ProcessorStatistics& processor = statistics_.processors[node];
   Gauge& gauge = processors_[node];
-  gauge.log.record({processor.taken, gauge.left, processor.dead_letters, processor.busy, gauge.place->load()}, now);
+  gauge.log.record({processor.taken, gauge.left, processor.dead_letters, processor.busy, gauge.queue->load()}, now);
 }
 
 void FlowMetrics::count(const transactions::Transaction& transaction, TimePoint now) {
@@ -88,19 +88,19 @@ void FlowMetrics::count(const transactions::Transaction& transaction, TimePoint 
   ++statistics_.transactions;
   const session::Outcome& outcome = transaction.outcome;
   if (!outcome.signal_updates.empty()) ++statistics_.signal_updates;
-  for (const transactions::Drop& ending : transaction.drops) {
-    if (ending.kind == transactions::Drop::Kind::expired) statistics_.expired += ending.batch.size();
+  for (const transactions::Drop& drop : transaction.drops) {
+    if (drop.kind == transactions::Drop::Kind::expired) statistics_.expired += drop.batch.size();
   }
   for (const transactions::Delivery& delivery : transaction.deliveries) {
     if (const auto queue = queue_indexes_.find(delivery.queue); queue != queue_indexes_.end()) {
       statistics_.queues[queue->second].received += delivery.entry.batch->load();
-      note_queue(queue->second, now);
+      record_queue(queue->second, now);
     }
   }
   for (const transactions::InputProgress& progress : transaction.progress) {
     if (const auto queue = queue_indexes_.find(progress.queue); queue != queue_indexes_.end()) {
       queues_[queue->second].left += progress.taken.load();
-      note_queue(queue->second, now);
+      record_queue(queue->second, now);
     }
   }
   if (transaction.node) count_run(transaction, now);
@@ -123,8 +123,8 @@ void FlowMetrics::count_run(const transactions::Transaction& transaction, TimePo
     processor.taken -= delivery.entry.batch->load();
     processor.retries += delivery.entry.batch->size();
   }
-  for (const transactions::Drop& ending : transaction.drops) {
-    if (ending.kind == transactions::Drop::Kind::expired) processor.taken -= ending.batch.load();
+  for (const transactions::Drop& drop : transaction.drops) {
+    if (drop.kind == transactions::Drop::Kind::expired) processor.taken -= drop.batch.load();
   }
   for (std::size_t index = 0; index < outcome.sent.size(); ++index) {
     count_sent(index, outcome.sent[index].load());
@@ -137,7 +137,7 @@ void FlowMetrics::count_run(const transactions::Transaction& transaction, TimePo
     processor.dead_letters += letters.batch->size();
     statistics_.dead_letters += letters.batch->size();
   }
-  note_processor(*transaction.node, now);
+  record_processor(*transaction.node, now);
 }
 
 void FlowMetrics::count_work(std::size_t node, Duration busy) {
@@ -179,21 +179,21 @@ std::uint64_t FlowMetrics::taken_by(std::size_t node) const {
 }
 
 void FlowMetrics::read_depths() {
-  if (places_ == nullptr) return;
+  if (states_ == nullptr) return;
   for (std::size_t index = 0; index < queues_.size(); ++index) {
     QueueStatistics& queue = statistics_.queues[index];
-    queue.queued = queues_[index].place->load();
+    queue.queued = queues_[index].queue->load();
     if (const transactions::QueueState* outbound = queues_[index].outbound) queue.queued += outbound->load();
-    queue.peak_count = std::max<std::uint64_t>(queue.peak_count, queues_[index].place->peak_count);
+    queue.peak_count = std::max<std::uint64_t>(queue.peak_count, queues_[index].queue->peak_count);
   }
   for (std::size_t node = 0; node < processors_.size(); ++node) {
-    statistics_.processors[node].parked = processors_[node].place->count;
+    statistics_.processors[node].parked = processors_[node].queue->count;
   }
   statistics_.remaining = 0;
   statistics_.stranded = 0;
-  for (const auto& [name, place] : places_->all()) {
-    statistics_.remaining += place.count;
-    if (place.is_stranded()) statistics_.stranded += place.count;
+  for (const auto& [name, queue] : states_->all()) {
+    statistics_.remaining += queue.count;
+    if (queue.is_stranded()) statistics_.stranded += queue.count;
   }
 }
 

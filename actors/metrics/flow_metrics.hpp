@@ -1,5 +1,8 @@
 #pragma once
 
+// Keeps the Statistics of an engine. The committer shows it each transaction, so processors count nothing themselves.
+// It lasts across restarts and reloads.
+
 #include <mutex>
 #include <string>
 #include <unordered_map>
@@ -9,13 +12,13 @@
 
 namespace sluice::metrics {
 
-/// Keeps the statistics. Thread-safe.
+/// Thread-safe.
 class FlowMetrics {
  public:
-  /// Follows this flow from now on. What has the same name as before keeps its counts.
-  void attach(const Flow& flow, const transactions::QueueStates& places, TimePoint now);
+  /// Counts for this flow from now on. A processor or connection that has the same name as before keeps its counts.
+  void attach(const Flow& flow, const transactions::QueueStates& states, TimePoint now);
 
-  /// Before the places go. The depths stay as they are.
+  /// Call it before the queue states are destroyed. The depths keep their last values.
   void detach();
 
   void count(const transactions::Transaction& transaction, TimePoint now);
@@ -35,20 +38,20 @@ class FlowMetrics {
 
  private:
   struct Gauge {
-    const transactions::QueueState* place = nullptr;     ///< the queue, or the processor's parking
-    const transactions::QueueState* outbound = nullptr;  ///< the queue's other part, in a cluster
+    const transactions::QueueState* queue = nullptr;     ///< the queue, or the processor's parked flowfiles
+    const transactions::QueueState* outbound = nullptr;  ///< in a cluster, the part before the load balancer
     TrafficLog log;
-    Load left;  ///< what has gone out of it
+    Load left;  ///< the total that has left it
   };
 
   void count_run(const transactions::Transaction& transaction, TimePoint now);
-  void note_processor(std::size_t node, TimePoint now);
-  void note_queue(std::size_t index, TimePoint now);
+  void record_processor(std::size_t node, TimePoint now);
+  void record_queue(std::size_t index, TimePoint now);
   void read_depths();
 
   mutable std::mutex mutex_;
   Statistics statistics_;
-  const transactions::QueueStates* places_ = nullptr;
+  const transactions::QueueStates* states_ = nullptr;
   std::vector<Gauge> processors_;
   std::vector<Gauge> queues_;
   std::unordered_map<const transactions::QueueState*, std::size_t> queue_indexes_;

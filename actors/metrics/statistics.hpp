@@ -1,5 +1,7 @@
 #pragma once
 
+// What Engine::statistics(), history() and bulletins() return. All are plain values.
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -57,16 +59,16 @@ struct ProcessorStatistics {
   std::string outage;  ///< why it cannot work just now, or empty
   Traffic recent;      ///< within `recent_time`
 
-  // Now.
+  // At present.
   bool is_running = false;
   bool is_down = false;               ///< its outage has outlasted the first few tries
-  std::vector<std::string> troubles;  ///< what keeps some of its work from moving, while the rest goes on
+  std::vector<std::string> troubles;  ///< why some of its work is stuck, while the rest goes on
   std::size_t tasks_at_work = 0;
-  std::optional<TimePoint> at_work_since;  ///< the one of them that began first
+  std::optional<TimePoint> at_work_since;  ///< the start of the task that has run longest
   bool sends_signals = false;              ///< see Spec::sends_signals
 };
 
-/// Whether the load reaches either of a queue's thresholds, of which zero is none.
+/// Whether the load reaches either of a queue's back pressure thresholds. A threshold of zero means no limit.
 inline bool fills(const Load& load, std::uint64_t max_count, ByteSize max_size) {
   return (max_count > 0 && load.count >= max_count) || (max_size.bytes > 0 && load.bytes >= max_size.bytes);
 }
@@ -75,7 +77,7 @@ struct QueueStatistics {
   std::string name;
   Load queued;
   std::uint64_t peak_count = 0;
-  std::uint64_t max_count = 0;  ///< its threshold, or zero
+  std::uint64_t max_count = 0;  ///< its back pressure threshold, or zero
   ByteSize max_size;
   Load received;
   Traffic recent;
@@ -92,9 +94,9 @@ struct Statistics {
 
   /// Flowfiles that are queued or parked, those under names that the flow no longer has included.
   std::uint64_t remaining = 0;
-  std::uint64_t stranded = 0;      ///< those alone
+  std::uint64_t stranded = 0;      ///< only those under such names
   std::uint64_t dead_letters = 0;  ///< made since the engine started
-  std::uint64_t expired = 0;       ///< in queues
+  std::uint64_t expired = 0;       ///< flowfiles that expired in queues
 
   std::uint64_t transactions = 0;
   std::uint64_t commits = 0;
@@ -104,7 +106,7 @@ struct Statistics {
   std::optional<TimePoint> first_flowfile;  ///< when a processor first sent one
   std::optional<TimePoint> last_commit;
   std::optional<TimePoint> committing_since;
-  std::vector<std::string> troubles;  ///< that are no processor's
+  std::vector<std::string> troubles;  ///< those that belong to no processor
 };
 
 }  // namespace sluice

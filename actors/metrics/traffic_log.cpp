@@ -14,28 +14,28 @@ TimePoint start_of(Duration tick, TimePoint time) { return time - time.time_sinc
 
 void TrafficLog::record(const Traffic& totals, TimePoint now) {
   const TimePoint tick = start_of(fine_tick, now);
-  if (!marks_.empty() && marks_.back().tick >= tick) {
-    marks_.back().totals = totals;
+  if (!samples_.empty() && samples_.back().tick >= tick) {
+    samples_.back().totals = totals;
     return;
   }
-  // A mark is needed until a later one is as good for all that may still be asked.
-  std::deque<Mark> kept;
-  for (const Mark& mark : marks_) {
-    if (!kept.empty() && (mark.tick < now - longest_history - coarse_tick ||
-                          (mark.tick < now - recent_time - fine_tick &&
-                           start_of(coarse_tick, mark.tick) == start_of(coarse_tick, kept.back().tick)))) {
+  // Thins out the old samples: one a minute is kept after `recent_time`, and only the last before `longest_history`.
+  std::deque<Sample> kept;
+  for (const Sample& sample : samples_) {
+    if (!kept.empty() && (sample.tick < now - longest_history - coarse_tick ||
+                          (sample.tick < now - recent_time - fine_tick &&
+                           start_of(coarse_tick, sample.tick) == start_of(coarse_tick, kept.back().tick)))) {
       kept.pop_back();
     }
-    kept.push_back(mark);
+    kept.push_back(sample);
   }
   kept.push_back({tick, totals});
-  marks_ = std::move(kept);
+  samples_ = std::move(kept);
 }
 
 Traffic TrafficLog::between(TimePoint from, TimePoint to) const {
   const auto totals_at = [&](TimePoint time) {
-    const auto after = std::ranges::lower_bound(marks_, time, {}, &Mark::tick);
-    return after == marks_.begin() ? Traffic{} : std::prev(after)->totals;
+    const auto after = std::ranges::lower_bound(samples_, time, {}, &Sample::tick);
+    return after == samples_.begin() ? Traffic{} : std::prev(after)->totals;
   };
   const Traffic before = totals_at(from);
   Traffic traffic = totals_at(to);

@@ -1,13 +1,15 @@
 #pragma once
 
+// The history of one processor or queue, as running totals: every 5 seconds for the last 5 minutes, and every minute
+// before that. It is written only when the totals change, so an idle flow needs no timer.
+
 #include <deque>
 
 #include <sluice/actors/metrics/statistics.hpp>
 
 namespace sluice::metrics {
 
-/// Running totals over time, by 5 seconds for the recent time and by the minute before that. It is written only when
-/// they change, so an idle flow needs no timer for its history.
+/// Not thread-safe.
 class TrafficLog {
  public:
   void record(const Traffic& totals, TimePoint now);
@@ -18,14 +20,14 @@ class TrafficLog {
   TrafficHistory history(Duration span, TimePoint now) const;
 
  private:
-  struct Mark {
+  struct Sample {
     TimePoint tick;
-    Traffic totals;  ///< at its end
+    Traffic totals;  ///< at the end of that tick
   };
 
   Traffic between(TimePoint from, TimePoint to) const;
 
-  std::deque<Mark> marks_;
+  std::deque<Sample> samples_;
 };
 
 }  // namespace sluice::metrics

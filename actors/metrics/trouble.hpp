@@ -1,5 +1,7 @@
 #pragma once
 
+// A trouble is anything that keeps work from moving at present. `sluice status`, `/health` and the metrics list them.
+
 #include <string>
 #include <vector>
 
@@ -7,7 +9,6 @@ namespace sluice {
 
 struct Statistics;
 
-/// Something that keeps work from moving just now.
 struct Trouble {
   std::string processor;  ///< empty for the engine's own
   std::string summary;    ///< quotes nothing of any flowfile or property
@@ -21,7 +22,7 @@ struct Trouble {
   std::string public_text() const;
 };
 
-/// Those that the statistics tell of. A processor that is stopped has none.
+/// The troubles that the statistics show. A processor that is stopped has none.
 std::vector<Trouble> troubles_in(const Statistics& statistics);
 
 }  // namespace sluice

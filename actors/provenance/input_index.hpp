@@ -1,5 +1,8 @@
 #pragma once
 
+// An index of the flowfiles that a transaction took. It finds, for each flowfile that came out, the state in which it
+// went in.
+
 #include <cstdint>
 #include <functional>
 #include <vector>
@@ -8,15 +11,15 @@
 
 namespace sluice::provenance {
 
-/// The flowfiles that a transaction took, for telling what those that it put out were before.
+/// Not thread-safe.
 class InputIndex {
  public:
-  /// The flowfiles must outlive it. All are added before the first match().
+  /// The flowfiles must outlive the index. Add them all before the first match().
   void add(const Siblings& siblings);
   void add(const Batch& batch);
 
-  /// Hands over the siblings in parts and in order, each with what it was, or with nothing if it is new. Where content
-  /// and measure are as they were, `before` has the very rows of `after`.
+  /// Visits `after` in consecutive parts, each with its earlier state, or with an empty one if it is new. Where the
+  /// content and the measure are unchanged, `before` shares the rows of `after`.
   void match(const Siblings& after, const std::function<void(Transition)>& visit);
 
  private:

@@ -1,5 +1,8 @@
 #pragma once
 
+// Derives the provenance events of a transaction by comparing the flowfiles that went in with those that came out. So a
+// processor never reports an event itself.
+
 #include <map>
 #include <string>
 #include <vector>
@@ -9,11 +12,10 @@
 
 namespace sluice::provenance {
 
-/// Works out a transaction's provenance events from what went in and what came out, so that processors report none.
-/// Immutable.
+/// Immutable, and so thread-safe.
 class ProvenanceEventBuilder {
  public:
-  /// For transactions that are no processor's run.
+  /// Without the flow, it handles only transactions that are not the run of a processor.
   explicit ProvenanceEventBuilder(const store::Topology& topology);
   ProvenanceEventBuilder(const store::Topology& topology, const Flow& flow);
 
@@ -23,27 +25,27 @@ class ProvenanceEventBuilder {
   /// An estimate of the memory that its events keep alive.
   static std::size_t memory_bytes(const transactions::Transaction& transaction);
 
-  /// Adds the events. A flowfile's come after those that made it, and before those of flowfiles that are made of it.
-  void build(const transactions::Transaction& transaction, TimePoint time, std::vector<EventGroup>& runs) const;
+  /// Appends the events. A flowfile's events come after those that made it, and before those of flowfiles made from it.
+  void build(const transactions::Transaction& transaction, TimePoint time, std::vector<EventGroup>& groups) const;
 
  private:
-  class Telling;
+  class Pass;
 
   enum class Form { inside, generator, source, sink };
 
-  struct Way {
+  struct Output {
     std::string relationship;
     std::optional<QueueName> queue;  ///< that gets the flowfiles themselves, and not clones
   };
 
-  struct Role {
+  struct NodeInfo {
     std::string name;
     Form form = Form::inside;
-    std::vector<Way> ways;
+    std::vector<Output> outputs;
   };
 
   std::map<std::string, std::string, std::less<>> types_;  ///< by processor
-  std::vector<Role> roles_;                                ///< by node
+  std::vector<NodeInfo> nodes_;                            ///< by node
 };
 
 }  // namespace sluice::provenance

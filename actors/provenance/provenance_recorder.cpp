@@ -33,29 +33,27 @@ void PendingEvents::add(transactions::Transaction& transaction, TimePoint time) 
 
 ProvenanceRecorder::ProvenanceRecorder(store::Store& store, const store::Topology& topology, const Flow& flow,
                                        Environment& environment, spdlog::logger& logger, session::TroubleList& troubles)
-    : chronicler_(flow.settings.provenance.enabled ? ProvenanceEventBuilder(topology, flow)
-                                                   : ProvenanceEventBuilder(topology)),
+    : builder_(flow.settings.provenance.enabled ? ProvenanceEventBuilder(topology, flow)
+                                                : ProvenanceEventBuilder(topology)),
       redactor_(flow.redactor ? *flow.redactor : Redactor()),
       log_(store, environment, &flow.settings, warn_to(logger), &troubles) {}
 
 ProvenanceRecorder::ProvenanceRecorder(store::Store& store, const store::Topology& topology, Environment& environment,
                                        spdlog::logger& logger)
-    : chronicler_(topology),
-      redactor_(topology.secret_attributes),
-      log_(store, environment, nullptr, warn_to(logger)) {}
+    : builder_(topology), redactor_(topology.secret_attributes), log_(store, environment, nullptr, warn_to(logger)) {}
 
-void ProvenanceRecorder::record(const PendingEvents& trail) {
+void ProvenanceRecorder::record(const PendingEvents& pending) {
   if (!log_.is_enabled()) return;
-  std::vector<EventGroup> runs;
-  for (const auto& [time, transaction] : trail.entries_) chronicler_.build(transaction, time, runs);
+  std::vector<EventGroup> groups;
+  for (const auto& [time, transaction] : pending.entries_) builder_.build(transaction, time, groups);
   Redactor::Pass masking(redactor_);
-  for (EventGroup& run : runs) {
-    for (auto& [before, after] : run.transitions) {
+  for (EventGroup& group : groups) {
+    for (auto& [before, after] : group.transitions) {
       if (before.traits) before.traits = masking.traits(before.traits);
       after.traits = masking.traits(after.traits);
     }
   }
-  log_.append(runs);
+  log_.append(groups);
 }
 
 }  // namespace sluice::provenance

@@ -1,5 +1,8 @@
 #pragma once
 
+// Turns transactions into stored provenance events. The committer only collects the transactions in PendingEvents,
+// which is cheap. Its disk thread then builds the events, masks their secrets and appends them to the log.
+
 #include <vector>
 
 #include <sluice/actors/provenance/provenance_event_builder.hpp>
@@ -12,8 +15,7 @@ class logger;
 
 namespace sluice::provenance {
 
-/// Transactions whose events are still to be written. Keeping one costs little, so the committer can hand the real
-/// work to another thread.
+/// Transactions whose events are still to be built.
 class PendingEvents {
  public:
   /// Moves the flowfiles out of the transaction, except those of its deliveries and returns.
@@ -29,24 +31,24 @@ class PendingEvents {
   std::size_t memory_bytes_ = 0;
 };
 
-/// Writes the events of trails to a store's provenance. It blocks, and is not thread-safe.
+/// It blocks, and is not thread-safe.
 class ProvenanceRecorder {
  public:
-  /// For a flow that runs.
+  /// For a running flow.
   ProvenanceRecorder(store::Store& store, const store::Topology& topology, const Flow& flow, Environment& environment,
                      spdlog::logger& logger, session::TroubleList& troubles);
 
-  /// For changes by hand, with the settings of the last run.
+  /// For a repair. It uses the settings of the last run.
   ProvenanceRecorder(store::Store& store, const store::Topology& topology, Environment& environment,
                      spdlog::logger& logger);
 
   EventLog& log() { return log_; }
 
-  /// The events count from the log's next commit on. Their secrets are masked.
-  void record(const PendingEvents& trail);
+  /// The events become durable and visible with the log's next commit.
+  void record(const PendingEvents& pending);
 
  private:
-  ProvenanceEventBuilder chronicler_;
+  ProvenanceEventBuilder builder_;
   Redactor redactor_;
   EventLog log_;
 };

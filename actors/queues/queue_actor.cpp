@@ -12,33 +12,33 @@ SpillingQueue::Limits limits_of(const runtime::Runtime& runtime) {
   return {runtime.flow.settings.swap_threshold, runtime.budget.queue_bytes};
 }
 
-/// When the youngest of what is left of the parcel entered the flow.
-TimePoint last_entered(const store::QueueEntry& parcel) {
+/// When the youngest flowfile that is left of the entry entered the flow.
+TimePoint last_entered(const store::QueueEntry& entry) {
   TimePoint last;
   std::size_t end = 0;
-  for (const Siblings& group : parcel.batch->groups()) {
+  for (const Siblings& group : entry.batch->groups()) {
     end += group.count;
-    if (end > parcel.cursor.taken) last = std::max(last, group.traits->entered);
+    if (end > entry.cursor.taken) last = std::max(last, group.traits->entered);
   }
   return last;
 }
 
 }  // namespace
 
-QueueActor::QueueActor(runtime::Runtime& runtime, transactions::QueueState& place, Endpoints ends)
+QueueActor::QueueActor(runtime::Runtime& runtime, transactions::QueueState& state, Endpoints endpoints)
     : runtime_(runtime),
-      place_(place),
-      ends_(std::move(ends)),
-      ready_(runtime.store, place.records, store::QueueEntry::ready_lane, limits_of(runtime),
+      state_(state),
+      endpoints_(std::move(endpoints)),
+      ready_(runtime.store, state.records, store::QueueEntry::ready_lane, limits_of(runtime),
              runtime.committed_sequence),
-      delayed_(runtime.store, place.records, store::QueueEntry::delayed_lane, limits_of(runtime),
+      delayed_(runtime.store, state.records, store::QueueEntry::delayed_lane, limits_of(runtime),
                runtime.committed_sequence),
-      expire_after_(place.expire_after) {
-  place.actor = {*this, mailbox_};
+      expire_after_(state.expire_after) {
+  state.actor = {*this, mailbox_};
 }
 
-void QueueActor::reconfigure(Endpoints ends) {
-  ends_ = std::move(ends);
+void QueueActor::reconfigure(Endpoints endpoints) {
+  endpoints_ = std::move(endpoints);
   ready_.reload(limits_of(runtime_));
   delayed_.reload(limits_of(runtime_));
 }
@@ -49,11 +49,11 @@ void QueueActor::on(host::Start) {
 }
 
 void QueueActor::on(Update update) {
-  for (const std::string& key : update.finished) shelf_of(key).finish(key, update.sequence);
-  for (store::QueueEntry& parcel : update.entries) {
-    if (expire_after_) note_entered(parcel);
-    SpillingQueue& shelf = shelf_of(parcel.key);
-    shelf.add(std::move(parcel), update.sequence);
+  for (const std::string& key : update.finished) lane_of(key).finish(key, update.sequence);
+  for (store::QueueEntry& entry : update.entries) {
+    if (expire_after_) schedule_expiry(entry);
+    SpillingQueue& lane = lane_of(entry.key);
+    lane.add(std::move(entry), update.sequence);
   }
   ready_.catch_up(update.sequence);
   delayed_.catch_up(update.sequence);
@@ -62,17 +62,17 @@ void QueueActor::on(Update update) {
 }
 
 void QueueActor::on(Demand demand) {
-  wanted_ += demand.leases;
+  wanted_leases_ += demand.leases;
   lease_flowfiles_ = demand.flowfiles;
   work();
 }
 
 void QueueActor::on(Refund refund) {
-  if (ends_.give_credit && refund.credit.count > 0) ends_.give_credit(refund.credit);
+  if (endpoints_.give_credit && refund.credit.count > 0) endpoints_.give_credit(refund.credit);
 }
 
-void QueueActor::on(ConsumerRunning attended) {
-  is_attended_ = attended.is_running;
+void QueueActor::on(ConsumerRunning consumer) {
+  is_consumer_running_ = consumer.is_running;
   work();
 }
 
@@ -86,15 +86,15 @@ void QueueActor::on(host::Accepted) {
   work();
 }
 
-void QueueActor::on(host::WakeupTimer::Fired rang) {
-  alarm_.on(rang);
+void QueueActor::on(host::WakeupTimer::Fired fired) {
+  timer_.on(fired);
   work();
 }
 
-void QueueActor::await_commit(bool hurry) {
-  if (awaits_commit_ >= hurry) return;
-  awaits_commit_ = hurry;
-  runtime_.committer.send(commit::Committer::AwaitCommit{[self = self_] { self.send(host::Committed{}); }, hurry});
+void QueueActor::await_commit(bool is_urgent) {
+  if (awaits_commit_ >= is_urgent) return;
+  awaits_commit_ = is_urgent;
+  runtime_.committer.send(commit::Committer::AwaitCommit{[self = self_] { self.send(host::Committed{}); }, is_urgent});
 }
 
 void QueueActor::work() {
@@ -107,48 +107,48 @@ void QueueActor::work() {
   if (delayed_.forget_committed() || holds_ready) await_commit(false);
 
   const SpillingQueue::Item* delayed = delayed_.front();
-  if (delayed == nullptr || !is_attended_ || place_.is_given_up) return;
+  if (delayed == nullptr || !is_consumer_running_ || state_.is_given_up) return;
   const TimePoint now = runtime_.environment.now();
   if (delayed->entry.due() <= now) return;
   awaited_ = host::ActivityCounter::Token(runtime_.actors.activity());
-  alarm_.set(self_, delayed->entry.due(), now);
+  timer_.set(self_, delayed->entry.due(), now);
 }
 
-SpillingQueue* QueueActor::next_shelf() {
-  const SpillingQueue::Item* delayed = place_.is_given_up ? nullptr : delayed_.front();
+SpillingQueue* QueueActor::next_lane() {
+  const SpillingQueue::Item* delayed = state_.is_given_up ? nullptr : delayed_.front();
   if (delayed != nullptr && delayed->entry.due() <= runtime_.environment.now()) return &delayed_;
   return ready_.front() != nullptr ? &ready_ : nullptr;
 }
 
 void QueueActor::serve() {
-  for (; wanted_ > 0; --wanted_) {
-    SpillingQueue* shelf = next_shelf();
-    if (shelf == nullptr) return;
+  for (; wanted_leases_ > 0; --wanted_leases_) {
+    SpillingQueue* lane = next_lane();
+    if (lane == nullptr) return;
 
-    // Small parcels go out together, so a batch that routing has thinned out grows again.
-    const std::size_t share = (shelf->entries_in_memory() + ends_.consumer_tasks - 1) / ends_.consumer_tasks;
-    std::deque<store::QueueEntry> parcels;
+    // Small entries are leased together, so a batch that routing has thinned out grows again.
+    const std::size_t share = (lane->entries_in_memory() + endpoints_.consumer_tasks - 1) / endpoints_.consumer_tasks;
+    std::deque<store::QueueEntry> entries;
     std::size_t count = 0;
     std::size_t bytes = 0;
-    while (parcels.size() < share && (parcels.empty() || next_shelf() == shelf)) {
-      const SpillingQueue::Item& next = *shelf->front();
+    while (entries.size() < share && (entries.empty() || next_lane() == lane)) {
+      const SpillingQueue::Item& next = *lane->front();
       count += next.entry.length() - next.entry.cursor.taken;
       bytes += next.memory_bytes;
-      if (!parcels.empty() && (count > lease_flowfiles_ || bytes > runtime_.budget.batch_bytes)) break;
-      if (ends_.committed_only && next.entry.sequence() > runtime_.committed_sequence) {
+      if (!entries.empty() && (count > lease_flowfiles_ || bytes > runtime_.budget.batch_bytes)) break;
+      if (endpoints_.committed_only && next.entry.sequence() > runtime_.committed_sequence) {
         await_commit(true);
         break;
       }
-      parcels.push_back(shelf->take_front());
+      entries.push_back(lane->take_front());
     }
-    if (parcels.empty()) return;
-    ends_.lease(std::move(parcels));
+    if (entries.empty()) return;
+    endpoints_.lease(std::move(entries));
   }
 }
 
-void QueueActor::note_entered(const store::QueueEntry& parcel) {
+void QueueActor::schedule_expiry(const store::QueueEntry& entry) {
   // A search reads the whole queue, so they are spaced out. The consumer drops what has expired in between.
-  const TimePoint time = std::max(last_entered(parcel) + *expire_after_, last_search_ + *expire_after_ / 16);
+  const TimePoint time = std::max(last_entered(entry) + *expire_after_, last_search_ + *expire_after_ / 16);
   next_search_ = std::min(next_search_.value_or(time), time);
 }
 
@@ -156,29 +156,29 @@ void QueueActor::expire() {
   if (awaits_accepted_) return;
   const TimePoint now = runtime_.environment.now();
   if (!ready_from_ && !delayed_from_) {
-    if (!next_search_ || *next_search_ > now) return alarm_.set(self_, next_search_, now);
+    if (!next_search_ || *next_search_ > now) return timer_.set(self_, next_search_, now);
     next_search_.reset();
     last_search_ = now;
     ready_from_ = delayed_from_ = "";
   }
 
-  const auto has_expired = [&](const store::QueueEntry& parcel) {
-    if (!parcel.cursor.position.empty()) return false;  // half split: the rest must follow
-    if (last_entered(parcel) + *expire_after_ <= now) return true;
-    note_entered(parcel);
+  const auto has_expired = [&](const store::QueueEntry& entry) {
+    if (!entry.cursor.position.empty()) return false;  // half split: the rest must follow
+    if (last_entered(entry) + *expire_after_ <= now) return true;
+    schedule_expiry(entry);
     return false;
   };
   transactions::Transaction transaction{.on_accepted = [self = self_] { self.send(host::Accepted{}); }};
   Batch expired;
-  for (const store::QueueEntry& parcel :
+  for (const store::QueueEntry& entry :
        ready_from_ ? ready_.take_if(ready_from_, has_expired) : delayed_.take_if(delayed_from_, has_expired)) {
-    expired.append(transaction.progress.emplace_back(transactions::InputProgress::all_of(place_, parcel)).taken);
+    expired.append(transaction.progress.emplace_back(transactions::InputProgress::all_of(state_, entry)).taken);
   }
   awaits_accepted_ = true;
   if (expired.empty()) return self_.send(host::Accepted{});
-  runtime_.logger.info("{} expired {}", expired.size(), place_.name.where());
+  runtime_.logger.info("{} expired {}", expired.size(), state_.name.where());
   transaction.drops.push_back(
-      {transactions::Drop::Kind::expired, runtime_.flow.nodes[*place_.processor].name, "expired", std::move(expired)});
+      {transactions::Drop::Kind::expired, runtime_.flow.nodes[*state_.processor].name, "expired", std::move(expired)});
   runtime_.submit(std::move(transaction));
 }
 

@@ -1,5 +1,9 @@
 #pragma once
 
+// The actor of one queue. It gets entries from the committer, leases them to the consumer on demand, and gives credit
+// back to the producer as they are used up. Entries that are penalized or to be retried wait in a lane of their own,
+// and go first once they are due. It also drops the entries that expire.
+
 #include <deque>
 #include <functional>
 #include <optional>
@@ -13,8 +17,6 @@
 
 namespace sluice::queues {
 
-/// A queue: parcels in, leases out to its consumer on demand, and credit back to its producer. Parcels that are
-/// penalized or to be retried wait in a lane of their own, and go first once they are due.
 class QueueActor final : public transactions::QueueProtocol {
  public:
   struct Endpoints {
@@ -24,49 +26,49 @@ class QueueActor final : public transactions::QueueProtocol {
     bool committed_only = false;
   };
 
-  QueueActor(runtime::Runtime& runtime, transactions::QueueState& place, Endpoints ends);
-  ~QueueActor() override { place_.actor = {}; }
+  QueueActor(runtime::Runtime& runtime, transactions::QueueState& state, Endpoints endpoints);
+  ~QueueActor() override { state_.actor = {}; }
 
-  /// After a pause in which the flow or the store may have changed, but not its consumer.
-  void reconfigure(Endpoints ends);
+  /// Call it after a pause in which the flow or the store may have changed, if the consumer is still the same.
+  void reconfigure(Endpoints endpoints);
 
   void on(host::Start) override;
   void on(host::Stop) override { awaited_ = {}; }
   void on(Update update) override;
   void on(Demand demand) override;
   void on(Refund refund) override;
-  void on(ConsumerRunning attended) override;
+  void on(ConsumerRunning consumer) override;
   void on(host::Committed);
   void on(host::Accepted);
-  void on(host::WakeupTimer::Fired rang);
+  void on(host::WakeupTimer::Fired fired);
 
  private:
-  SpillingQueue& shelf_of(const std::string& key) {
+  SpillingQueue& lane_of(const std::string& key) {
     return key.starts_with(store::QueueEntry::delayed_lane) ? delayed_ : ready_;
   }
-  SpillingQueue* next_shelf();
-  void await_commit(bool hurry);
+  SpillingQueue* next_lane();
+  void await_commit(bool is_urgent);
   void serve();
-  void note_entered(const store::QueueEntry& parcel);
+  void schedule_expiry(const store::QueueEntry& entry);
   void expire();
   void work();
 
   runtime::Runtime& runtime_;
-  transactions::QueueState& place_;
+  transactions::QueueState& state_;
   host::Mailbox mailbox_{runtime_.actors, host::Thread::pooled};
   host::Address<QueueActor> self_{*this, mailbox_};
-  Endpoints ends_;
+  Endpoints endpoints_;
   SpillingQueue ready_;
   SpillingQueue delayed_;
 
-  std::size_t wanted_ = 0;
+  std::size_t wanted_leases_ = 0;
   std::uint64_t lease_flowfiles_ = 0;
-  bool is_attended_ = false;
-  std::optional<bool> awaits_commit_;  ///< and whether it has asked to hurry
-  host::WakeupTimer alarm_;
+  bool is_consumer_running_ = false;
+  std::optional<bool> awaits_commit_;  ///< and whether it has asked urgently
+  host::WakeupTimer timer_;
   host::ActivityCounter::Token awaited_;
 
-  // The search for parcels that have expired.
+  // The search for entries that have expired.
   std::optional<Duration> expire_after_;
   std::optional<TimePoint> next_search_;
   TimePoint last_search_;

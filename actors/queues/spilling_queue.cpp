@@ -15,67 +15,67 @@ void SpillingQueue::reload(Limits limits) {
   boundary_ = "";
 }
 
-void SpillingQueue::keep(Item entry) {
-  count_ += entry.entry.batch->size();
-  memory_bytes_ += entry.memory_bytes;
-  std::string key = entry.entry.key;
-  head_.emplace_hint(head_.end(), std::move(key), std::move(entry));
+void SpillingQueue::add_to_head(Item item) {
+  count_ += item.entry.batch->size();
+  memory_bytes_ += item.memory_bytes;
+  std::string key = item.entry.key;
+  head_.emplace_hint(head_.end(), std::move(key), std::move(item));
 }
 
-SpillingQueue::Item SpillingQueue::remove(Entries::iterator entry) {
-  Item removed = std::move(head_.extract(entry).mapped());
+SpillingQueue::Item SpillingQueue::remove(Items::iterator item) {
+  Item removed = std::move(head_.extract(item).mapped());
   count_ -= removed.entry.batch->size();
   memory_bytes_ -= removed.memory_bytes;
   return removed;
 }
 
-void SpillingQueue::set_aside(Item entry) {
-  if (entry.sequence <= committed_) return;
-  std::string key = entry.entry.key;
-  unsaved_.emplace(std::move(key), std::move(entry));
+void SpillingQueue::spill(Item item) {
+  if (item.sequence <= committed_) return;
+  std::string key = item.entry.key;
+  unsynced_.emplace(std::move(key), std::move(item));
 }
 
-void SpillingQueue::add(store::QueueEntry parcel, std::uint64_t stamp) {
-  out_.erase(parcel.key);
-  const std::size_t bytes = sizeof(Item) + 2 * parcel.key.size() + parcel.batch->memory_bytes();
-  Item entry{std::move(parcel), stamp, bytes};
-  if (boundary_ && entry.entry.key >= *boundary_) return set_aside(std::move(entry));
+void SpillingQueue::add(store::QueueEntry entry, std::uint64_t sequence) {
+  taken_.erase(entry.key);
+  const std::size_t bytes = sizeof(Item) + 2 * entry.key.size() + entry.batch->memory_bytes();
+  Item item{std::move(entry), sequence, bytes};
+  if (boundary_ && item.entry.key >= *boundary_) return spill(std::move(item));
 
-  keep(std::move(entry));
+  add_to_head(std::move(item));
   while (head_.size() > 1 && is_over_limits()) {
     boundary_ = head_.rbegin()->first;
-    set_aside(remove(std::prev(head_.end())));
+    spill(remove(std::prev(head_.end())));
   }
 }
 
 bool SpillingQueue::forget_committed() {
   const std::uint64_t committed = committed_;
   for (; !finished_.empty() && finished_.front().first <= committed; finished_.pop_front()) {
-    out_.erase(finished_.front().second);
+    taken_.erase(finished_.front().second);
   }
   if (std::exchange(pruned_at_, committed) != committed) {
-    std::erase_if(unsaved_, [&](const auto& entry) { return entry.second.sequence <= committed; });
+    std::erase_if(unsynced_, [&](const auto& item) { return item.second.sequence <= committed; });
   }
-  return !unsaved_.empty();
+  return !unsynced_.empty();
 }
 
-bool SpillingQueue::is_in_store_alone(const store::QueueEntry& parcel) const {
-  // A later one is committed and yet still in the queue's mailbox.
-  return parcel.sequence() <= known_ && !out_.contains(parcel.key) && !unsaved_.contains(parcel.key);
+bool SpillingQueue::is_in_store_alone(const store::QueueEntry& entry) const {
+  // An entry after `known_` is committed, but its add() is still in the actor's mailbox.
+  return entry.sequence() <= known_ && !taken_.contains(entry.key) && !unsynced_.contains(entry.key);
 }
 
 void SpillingQueue::refill() {
   forget_committed();
-  records_.read(store_, lane_, *std::exchange(boundary_, std::nullopt), [&](store::QueueEntry parcel) {
-    if (!is_in_store_alone(parcel)) return true;
-    const std::string key = parcel.key;
-    const std::size_t bytes = sizeof(Item) + 2 * key.size() + parcel.batch->memory_bytes();
-    keep({std::move(parcel), 0, bytes});
+  records_.read(store_, lane_, *std::exchange(boundary_, std::nullopt), [&](store::QueueEntry entry) {
+    if (!is_in_store_alone(entry)) return true;
+    const std::string key = entry.key;
+    const std::size_t bytes = sizeof(Item) + 2 * key.size() + entry.batch->memory_bytes();
+    add_to_head({std::move(entry), 0, bytes});
     if (is_over_limits()) boundary_ = store::QueueRecords::after(key);
     return !boundary_;
   });
-  while (!unsaved_.empty() && (!boundary_ || unsaved_.begin()->first < *boundary_)) {
-    keep(std::move(unsaved_.extract(unsaved_.begin()).mapped()));
+  while (!unsynced_.empty() && (!boundary_ || unsynced_.begin()->first < *boundary_)) {
+    add_to_head(std::move(unsynced_.extract(unsynced_.begin()).mapped()));
   }
 }
 
@@ -85,7 +85,7 @@ const SpillingQueue::Item* SpillingQueue::front() {
 }
 
 store::QueueEntry SpillingQueue::take_front() {
-  out_.insert(head_.begin()->first);
+  taken_.insert(head_.begin()->first);
   return remove(head_.begin()).entry;
 }
 
@@ -96,22 +96,22 @@ std::vector<store::QueueEntry> SpillingQueue::take_if(std::optional<std::string>
   const std::string start = *std::exchange(from, std::nullopt);
   if (boundary_) {
     std::size_t bytes = 0;
-    records_.read(store_, lane_, std::max(start, *boundary_), [&](store::QueueEntry parcel) {
-      bytes += parcel.batch->memory_bytes();
-      if (bytes > limits_.memory_bytes) from = store::QueueRecords::after(parcel.key);
-      if (is_in_store_alone(parcel) && pick(parcel)) taken.push_back(std::move(parcel));
+    records_.read(store_, lane_, std::max(start, *boundary_), [&](store::QueueEntry entry) {
+      bytes += entry.batch->memory_bytes();
+      if (bytes > limits_.memory_bytes) from = store::QueueRecords::after(entry.key);
+      if (is_in_store_alone(entry) && pick(entry)) taken.push_back(std::move(entry));
       return !from;
     });
   }
-  for (auto entry = head_.lower_bound(start); entry != head_.end();) {
-    const auto current = entry++;
+  for (auto item = head_.lower_bound(start); item != head_.end();) {
+    const auto current = item++;
     if (pick(current->second.entry)) taken.push_back(remove(current).entry);
   }
-  for (auto entry = unsaved_.lower_bound(start); entry != unsaved_.end();) {
-    const auto current = entry++;
-    if (pick(current->second.entry)) taken.push_back(std::move(unsaved_.extract(current).mapped().entry));
+  for (auto item = unsynced_.lower_bound(start); item != unsynced_.end();) {
+    const auto current = item++;
+    if (pick(current->second.entry)) taken.push_back(std::move(unsynced_.extract(current).mapped().entry));
   }
-  for (const store::QueueEntry& parcel : taken) out_.insert(parcel.key);
+  for (const store::QueueEntry& entry : taken) taken_.insert(entry.key);
   return taken;
 }
 

@@ -1,5 +1,11 @@
 #pragma once
 
+// One lane of a queue: its entries in the order of their keys. The first ones are in memory. The rest are only in the
+// store, and are read back when their turn comes, so a deep queue takes no more memory than a shallow one.
+//
+// The store lags behind: it may lack an entry that has been added, and still have one that is finished. So each change
+// comes with the sequence number of its transaction, and is remembered until that is synced.
+
 #include <atomic>
 #include <deque>
 #include <functional>
@@ -13,12 +19,10 @@
 
 namespace sluice::queues {
 
-/// One lane of a queue: parcels in the order of their keys, the first in memory and the rest in the store.
-///
-/// The store lags: it may lack a parcel that has come, and still have one that has gone. So each such change carries a
-/// stamp, the sequence of the transaction that made it, and is remembered until that is committed.
+/// It only reads the store: the committer writes the entries. Not thread-safe.
 class SpillingQueue {
  public:
+  /// For the entries in memory. One entry is always kept, however large it is.
   struct Limits {
     std::uint64_t count;
     std::size_t memory_bytes;
@@ -30,44 +34,46 @@ class SpillingQueue {
     std::size_t memory_bytes = 0;
   };
 
+  /// `committed` is the sequence number up to which the store is synced. The references must outlive the queue.
   SpillingQueue(const store::Store& store, const store::QueueRecords& records, char lane, Limits limits,
                 const std::atomic<std::uint64_t>& committed);
 
-  /// Reads the store anew, where all is committed and others may have added parcels. Those that are out stay so.
+  /// Reads the store again, after a pause in which others may have added entries. Entries that are taken stay so.
   void reload(Limits limits);
 
-  /// Says that it has been told of all transactions up to this one.
-  void catch_up(std::uint64_t stamp) { known_ = stamp; }
+  /// Says that add() and finish() have been called for all transactions up to this one.
+  void catch_up(std::uint64_t sequence) { known_ = sequence; }
 
-  /// A new parcel, or one that was taken and comes back.
-  void add(store::QueueEntry parcel, std::uint64_t stamp);
+  /// Adds a new entry, or one that was taken and comes back.
+  void add(store::QueueEntry entry, std::uint64_t sequence);
 
-  /// A parcel that was taken has been erased.
-  void finish(const std::string& key, std::uint64_t stamp) { finished_.emplace_back(stamp, key); }
+  /// Says that an entry that was taken is erased by this transaction.
+  void finish(const std::string& key, std::uint64_t sequence) { finished_.emplace_back(sequence, key); }
 
-  /// The first parcel, or null. Valid until the next call that is not const.
+  /// The first entry, or null. Valid until the next call that is not const.
   const Item* front();
+
+  /// front() must have returned an entry.
   store::QueueEntry take_front();
 
-  /// Those in memory.
   std::size_t entries_in_memory() const { return head_.size(); }
 
-  /// Takes the parcels that `pick` picks, looking at a bounded number from the key `from` on. Sets `from` to where to
-  /// go on, or to nothing at the end.
+  /// Takes the entries that `pick` picks, reading a bounded amount from the key `from` on. Sets `from` to the key at
+  /// which to continue, or to nothing at the end.
   std::vector<store::QueueEntry> take_if(std::optional<std::string>& from,
                                          const std::function<bool(const store::QueueEntry&)>& pick);
 
-  /// Frees what is remembered of committed changes, and returns whether any parcel is still held for that reason.
+  /// Forgets the changes that are synced. Returns whether any entry is in memory only because the store lacks it.
   bool forget_committed();
 
  private:
-  using Entries = std::map<std::string, Item, std::less<>>;
+  using Items = std::map<std::string, Item, std::less<>>;
 
   bool is_over_limits() const { return count_ > limits_.count || memory_bytes_ > limits_.memory_bytes; }
-  bool is_in_store_alone(const store::QueueEntry& parcel) const;
-  void keep(Item entry);
-  Item remove(Entries::iterator entry);
-  void set_aside(Item entry);
+  bool is_in_store_alone(const store::QueueEntry& entry) const;
+  void add_to_head(Item item);
+  Item remove(Items::iterator item);
+  void spill(Item item);
   void refill();
 
   const store::Store& store_;
@@ -75,16 +81,16 @@ class SpillingQueue {
   const std::string lane_;
   Limits limits_;
   const std::atomic<std::uint64_t>& committed_;
-  std::uint64_t known_;
+  std::uint64_t known_;  ///< see catch_up()
 
-  Entries head_;  ///< all parcels before the boundary
+  Items head_;  ///< all entries whose keys are before `boundary_`
   std::uint64_t count_ = 0;
   std::size_t memory_bytes_ = 0;
-  std::optional<std::string> boundary_ = "";
+  std::optional<std::string> boundary_ = "";  ///< nothing if `head_` has the whole lane
 
-  Entries unsaved_;  ///< those from the boundary on that the store does not have yet, as they are
+  Items unsynced_;  ///< entries from the boundary on that the store lacks, or has in an older state
   std::uint64_t pruned_at_ = 0;
-  std::set<std::string, std::less<>> out_;  ///< taken, and perhaps still in the store
+  std::set<std::string, std::less<>> taken_;  ///< taken, and perhaps still in the store
   std::deque<std::pair<std::uint64_t, std::string>> finished_;
 };
 

@@ -5,26 +5,26 @@
 namespace sluice::signals {
 namespace {
 
-/// It ends sooner if the flow falls idle.
+/// The grace period ends sooner if the flow falls idle.
 constexpr Duration longest_grace = std::chrono::minutes(10);
 
 }  // namespace
 
 SignalStore::SignalStore(Context context)
     : context_(std::move(context)),
-      waiting_(context_.store, context_.topology, context_.queues, context_.signal_retention, context_.logger),
+      coordinator_(context_.store, context_.topology, context_.queues, context_.signal_retention, context_.logger),
       started_(context_.environment.now()) {
-  if (waiting_.next_work({}).value_or(TimePoint::max()) <= started_) grace_until_ = started_ + longest_grace;
+  if (coordinator_.next_work({}).value_or(TimePoint::max()) <= started_) grace_until_ = started_ + longest_grace;
 }
 
 void SignalStore::on(transactions::Transaction transaction) {
-  const bool may_have_work = waiting_.apply(transaction, context_.environment.now());
+  const bool may_have_work = coordinator_.apply(transaction, context_.environment.now());
   context_.committer.send(std::move(transaction));
   if (may_have_work) work();
 }
 
 void SignalStore::on(host::Stalled) {
-  waiting_.forget_committed();
+  coordinator_.forget_committed();
   if (std::exchange(grace_until_, std::nullopt)) work();
 }
 
@@ -33,8 +33,8 @@ void SignalStore::on(host::Accepted) {
   work();
 }
 
-void SignalStore::on(host::WakeupTimer::Fired rang) {
-  alarm_.on(rang);
+void SignalStore::on(host::WakeupTimer::Fired fired) {
+  timer_.on(fired);
   work();
 }
 
@@ -44,12 +44,12 @@ void SignalStore::work() {
   if (grace_until_ && now >= *grace_until_) grace_until_.reset();
   const TimePoint from = grace_until_ ? started_ + Duration(1) : TimePoint{};
 
-  const std::optional<TimePoint> next = waiting_.next_work(from);
+  const std::optional<TimePoint> next = coordinator_.next_work(from);
   if (!next || *next > now) {
-    alarm_.set(self_, grace_until_ ? std::min(next.value_or(*grace_until_), *grace_until_) : next, now);
+    timer_.set(self_, grace_until_ ? std::min(next.value_or(*grace_until_), *grace_until_) : next, now);
     return;
   }
-  transactions::Transaction transaction = waiting_.work(from, now);
+  transactions::Transaction transaction = coordinator_.work(from, now);
   transaction.on_accepted = [self = self_] { self.send(host::Accepted{}); };
   awaits_accepted_ = true;
   context_.committer.send(std::move(transaction));

@@ -1,5 +1,8 @@
 #pragma once
 
+// The actor that owns the signals of Wait and Notify, and the counts of descendants. A transaction that affects them
+// passes through this actor on its way to the committer, so the counts commit together with the moves that caused them.
+
 #include <functional>
 #include <optional>
 
@@ -10,8 +13,6 @@
 
 namespace sluice::signals {
 
-/// The actor that owns the signals and the descendant counts. Transactions that bear on them pass through it on their
-/// way to the committer.
 class SignalStore {
  public:
   /// What the references point to must outlive the signal store.
@@ -32,7 +33,7 @@ class SignalStore {
   explicit SignalStore(Context context);
 
   /// See WaitCoordinator::counts_descendants(). It never changes.
-  bool counts_descendants() const { return waiting_.counts_descendants(); }
+  bool counts_descendants() const { return coordinator_.counts_descendants(); }
 
   const host::Address<SignalStore>& address() const { return self_; }
 
@@ -40,21 +41,22 @@ class SignalStore {
   void on(host::Start) { work(); }
   void on(host::Stalled);
   void on(host::Accepted);
-  void on(host::WakeupTimer::Fired rang);
+  void on(host::WakeupTimer::Fired fired);
 
  private:
-  /// Does what is due, or sets the alarm for when something will be.
+  /// Does the work that is due, or sets the timer for when there will be some.
   void work();
 
   const Context context_;
   host::Mailbox mailbox_{context_.actors, host::Thread::pooled};
   host::Address<SignalStore> self_{*this, mailbox_};
-  WaitCoordinator waiting_;
+  WaitCoordinator coordinator_;
 
-  /// What ran out of time while the engine was down gets a grace, in which the flowfiles that were queued can finish.
+  /// Waits that expired while the engine was down get a grace period, in which the queued flowfiles can still release
+  /// them.
   const TimePoint started_;
   std::optional<TimePoint> grace_until_;
-  host::WakeupTimer alarm_;
+  host::WakeupTimer timer_;
   bool awaits_accepted_ = false;
 };
 

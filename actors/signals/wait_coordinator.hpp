@@ -1,5 +1,9 @@
 #pragma once
 
+// Applies transactions to the signals of Wait and Notify, and to the counts of descendants. It adds to each transaction
+// the counts that change and the flowfiles that are released, which go to the inbox of the processor that parked them.
+// SignalStore uses it for a running flow, and StoreEditor for repairs.
+
 #include <map>
 #include <optional>
 #include <string>
@@ -16,12 +20,10 @@ class logger;
 
 namespace sluice::signals {
 
-/// Signals and descendant counts. It adds to a transaction the counts that it changes and the flowfiles that it
-/// releases, which go to the inbox of the processor that parked them. Transactions must commit in the order in which
-/// it saw them.
+/// Not thread-safe. Transactions must commit in the order in which it saw them.
 class WaitCoordinator {
  public:
-  WaitCoordinator(const store::Store& store, const store::Topology& topology, transactions::QueueStates& places,
+  WaitCoordinator(const store::Store& store, const store::Topology& topology, transactions::QueueStates& queues,
                   Duration signal_retention, spdlog::logger& logger);
 
   /// Whether it must see every transaction, and not only those with signals.
@@ -30,24 +32,24 @@ class WaitCoordinator {
   /// Returns whether next_work() may have changed.
   bool apply(transactions::Transaction& transaction, TimePoint now);
 
-  /// When there is something to do that no transaction brings. Passes over deadlines before `from`.
+  /// The next time at which work() has something to do, such as an expiry. Deadlines before `from` are ignored.
   std::optional<TimePoint> next_work(TimePoint from) const;
 
-  /// A bounded part of the work that is due.
+  /// Does a bounded part of the work that is due, and returns the transaction for it.
   transactions::Transaction work(TimePoint from, TimePoint now);
 
-  /// For changes by hand, which the next transaction takes along.
-  waiting::SignalTable& signals() { return book_; }
-  waiting::DescendantTracker& descendants() { return census_; }
-  SignalRouter* exchange() { return exchange_ ? &*exchange_ : nullptr; }  ///< null outside a cluster
+  /// For repairs. What is changed through these is committed with the next transaction that passes apply().
+  waiting::SignalTable& signals() { return signals_; }
+  waiting::DescendantTracker& descendants() { return descendants_; }
+  SignalRouter* exchange() { return router_ ? &*router_ : nullptr; }  ///< null outside a cluster
   void add_effects(waiting::SignalTable::Effects& effects, transactions::Transaction& transaction);
 
   void forget_committed();
 
  private:
-  WaitCoordinator(const store::Store& store, const store::Topology& topology, transactions::QueueStates& places,
+  WaitCoordinator(const store::Store& store, const store::Topology& topology, transactions::QueueStates& queues,
                   Duration signal_retention, spdlog::logger& logger,
-                  const std::optional<store::MembershipRecord>& standing);
+                  const std::optional<store::MembershipRecord>& membership);
 
   waiting::DescendantTracker::Paths paths();
   void add_effects(waiting::DescendantTracker::Effects& effects, transactions::Transaction& transaction);
@@ -56,17 +58,17 @@ class WaitCoordinator {
   void finish(transactions::Transaction& transaction, TimePoint now);
 
   const store::Topology& topology_;
-  transactions::QueueStates& places_;
+  transactions::QueueStates& queues_;
   spdlog::logger& logger_;
   store::StagedTable signal_table_;
-  store::StagedTable census_table_;
+  store::StagedTable descendant_table_;
   store::StagedTable cluster_table_;
-  waiting::SignalTable book_;
-  waiting::DescendantTracker census_;
-  std::optional<SignalRouter> exchange_;
+  waiting::SignalTable signals_;
+  waiting::DescendantTracker descendants_;
+  std::optional<SignalRouter> router_;
   bool counts_descendants_;
 
-  /// For each merge that reassembles, by station, whether it is that merge or leads to it.
+  /// For each merge that defragments, and by node: whether that node is the merge or leads to it.
   std::map<std::string, std::vector<bool>> upstream_;
   std::vector<bool> is_in_cycle_;
 };

@@ -1,5 +1,8 @@
 #pragma once
 
+// Connects the application to the ports of a flow that EngineOptions names. Each such input becomes a listener and each
+// such output a sink, so the rest of the engine treats them like any other processor.
+
 #include <map>
 #include <memory>
 #include <string>
@@ -9,15 +12,15 @@
 
 namespace sluice::engine {
 
-/// The ports of a flow that the application has taken over. Thread-safe.
+/// Thread-safe.
 class ApplicationPorts {
  public:
   /// The options must outlive it. Throws Error if what they say of ports is not valid.
   ApplicationPorts(Engine& engine, const EngineOptions& options);
 
-  /// The flow with a listener for each such input and a sink for each such output. Names stay as they are, and so the
-  /// queues on disk are the same with or without an application. Throws Error if the flow lacks one of the ports.
-  /// It sizes the inputs' buffers to the flow's queues.
+  /// Returns the flow with those listeners and sinks in place, and sizes the inputs' buffers to its queues. Names do
+  /// not change, so the queues on disk are the same with or without an application. Throws Error if the flow lacks one
+  /// of the ports.
   Flow bind(Flow flow);
 
   InputPort& input(std::string_view name);
@@ -27,14 +30,14 @@ class ApplicationPorts {
   std::size_t close();
 
  private:
-  struct Fed {
-    std::shared_ptr<InputBuffer> feed;
-    InputPort port{feed};
+  struct BufferedPort {
+    std::shared_ptr<InputBuffer> buffer;
+    InputPort port{buffer};
   };
 
   Engine& engine_;
   const EngineOptions& options_;
-  std::map<std::string, Fed, std::less<>> inputs_;
+  std::map<std::string, BufferedPort, std::less<>> inputs_;
 };
 
 }  // namespace sluice::engine

@@ -1,5 +1,7 @@
 #pragma once
 
+// Carries the application's acknowledgement or refusal of a Handover to the sink that waits for it.
+
 #include <condition_variable>
 #include <memory>
 #include <mutex>
@@ -12,10 +14,10 @@
 
 namespace sluice {
 
-/// What the application says to a handover. Thread-safe.
+/// Thread-safe.
 class HandoverReply {
  public:
-  /// Only the first call counts. No refusal is an acknowledgement.
+  /// An empty `refusal` is an acknowledgement. Only the first call counts.
   void give(std::optional<std::string> refusal);
 
   /// Returns if it is an acknowledgement. Throws Outage for a refusal, and Stopped if asked to stop before either.
@@ -28,17 +30,18 @@ class HandoverReply {
   std::optional<std::string> refusal_;
 };
 
-/// What the copies of a Handover share. The engine keeps only the answer, so that it learns when the last copy goes.
+/// What the copies of a Handover share. The engine keeps only the reply, so that it learns when the last copy is
+/// destroyed.
 struct Handover::Shared {
   Shared(Engine& offering, std::vector<FlowFile> offered, std::shared_ptr<HandoverReply> awaited)
-      : engine(offering), flowfiles(std::move(offered)), answer(std::move(awaited)) {}
+      : engine(offering), flowfiles(std::move(offered)), reply(std::move(awaited)) {}
   Shared(const Shared&) = delete;
   Shared& operator=(const Shared&) = delete;
-  ~Shared() { answer->give("the application let go of flowfiles without acknowledging them"); }
+  ~Shared() { reply->give("the application let go of flowfiles without acknowledging them"); }
 
   Engine& engine;
   const std::vector<FlowFile> flowfiles;
-  const std::shared_ptr<HandoverReply> answer;
+  const std::shared_ptr<HandoverReply> reply;
 };
 
 }  // namespace sluice

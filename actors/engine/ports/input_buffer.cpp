@@ -26,20 +26,20 @@ std::exception_ptr failure_for(const std::string& reason) {
 bool InputBuffer::offer(std::vector<Input>& inputs, InputPort::OnDurable on_durable, std::optional<Duration> timeout) {
   const Load load = load_of(inputs);
   std::unique_lock lock(mutex_);
-  const auto may_go_on = [&] {
-    return is_shut_ || inputs.empty() || (load_.count < limit_.count && load_.bytes < limit_.bytes);
+  const auto is_ready = [&] {
+    return is_stopping_ || inputs.empty() || (load_.count < limit_.count && load_.bytes < limit_.bytes);
   };
   if (!changed_.wait_for(
-          lock, std::min(timeout.value_or(host::ActorGroup::longest_wait), host::ActorGroup::longest_wait), may_go_on))
+          lock, std::min(timeout.value_or(host::ActorGroup::longest_wait), host::ActorGroup::longest_wait), is_ready))
     return false;
-  if (is_shut_) throw StoppedForCaller();
+  if (is_stopping_) throw StoppedForCaller();
   if (inputs.empty()) {
     lock.unlock();
     if (on_durable) on_durable(nullptr);
     return true;
   }
   const auto send = std::make_shared<Send>(Send{std::exchange(inputs, {}), std::move(on_durable)});
-  unended_.insert(send);
+  unfinished_.insert(send);
   waiting_.push_back(send);
   load_ += load;
   if (wake_) wake_();
@@ -70,14 +70,14 @@ bool InputBuffer::has_input() const {
 
 void InputBuffer::stop_accepting(Duration grace) {
   std::unique_lock lock(mutex_);
-  if (std::exchange(is_shut_, true)) return;
+  if (std::exchange(is_stopping_, true)) return;
   changed_.notify_all();
   changed_.wait_for(lock, grace, [&] { return waiting_.empty(); });
 }
 
 std::size_t InputBuffer::close() {
   std::unique_lock lock(mutex_);
-  const Sends sends(unended_.begin(), unended_.end());
+  const Sends sends(unfinished_.begin(), unfinished_.end());
   lock.unlock();
   end(sends, failure_for("the engine has stopped"));
   return sends.size();
@@ -88,12 +88,12 @@ void InputBuffer::end(const Sends& sends, const std::exception_ptr& failure) {
   {
     const std::lock_guard lock(mutex_);
     for (const std::shared_ptr<Send>& send : sends) {
-      if (unended_.erase(send) == 0) continue;
+      if (unfinished_.erase(send) == 0) continue;
       load_ -= load_of(std::span(send->inputs).subspan(send->taken));
       calls.push_back(std::move(send->on_durable));
     }
     if (failure) {
-      std::erase_if(waiting_, [&](const std::shared_ptr<Send>& send) { return !unended_.contains(send); });
+      std::erase_if(waiting_, [&](const std::shared_ptr<Send>& send) { return !unfinished_.contains(send); });
       changed_.notify_all();
     }
   }
@@ -106,36 +106,36 @@ std::vector<Input> InputBuffer::Claim::take(const Load& room) {
   std::vector<Input> inputs;
   Load taken;
   const auto has_room = [&] { return inputs.empty() || (taken.count < room.count && taken.bytes < room.bytes); };
-  const std::lock_guard lock(feed_->mutex_);
-  while (!feed_->waiting_.empty() && has_room()) {
-    auto& [send, count] = parts_.emplace_back(feed_->waiting_.front(), 0);
+  const std::lock_guard lock(buffer_->mutex_);
+  while (!buffer_->waiting_.empty() && has_room()) {
+    auto& [send, count] = parts_.emplace_back(buffer_->waiting_.front(), 0);
     for (; send->taken < send->inputs.size() && has_room(); ++count) {
       taken += load_of({&inputs.emplace_back(std::move(send->inputs[send->taken++])), 1});
     }
-    if (send->taken == send->inputs.size()) feed_->waiting_.pop_front();
+    if (send->taken == send->inputs.size()) buffer_->waiting_.pop_front();
   }
-  feed_->load_ -= taken;
-  feed_->changed_.notify_all();
+  buffer_->load_ -= taken;
+  buffer_->changed_.notify_all();
   return inputs;
 }
 
 void InputBuffer::Claim::commit() {
   Sends whole;
   {
-    const std::lock_guard lock(feed_->mutex_);
+    const std::lock_guard lock(buffer_->mutex_);
     for (const auto& [send, count] : std::exchange(parts_, {})) {
       send->committed += count;
       if (send->committed == send->inputs.size()) whole.push_back(send);
     }
   }
-  feed_->end(whole, nullptr);
+  buffer_->end(whole, nullptr);
 }
 
 void InputBuffer::Claim::fail(const std::string& reason) {
   if (parts_.empty()) return;
   Sends sends;
   for (const auto& part : std::exchange(parts_, {})) sends.push_back(part.first);
-  feed_->end(sends, failure_for(reason));
+  buffer_->end(sends, failure_for(reason));
 }
 
 }  // namespace sluice::engine

@@ -1,5 +1,8 @@
 #pragma once
 
+// The buffer between the application's threads and the listener of an input port. It lasts as long as the engine, while
+// listeners are replaced after failures and reloads.
+
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -14,28 +17,27 @@
 
 namespace sluice::engine {
 
-/// The buffer between the application's threads and the listener that stands for an input port. It lasts as long as
-/// the engine, while listeners come and go with failures and reloads. Thread-safe.
+/// Thread-safe.
 class InputBuffer : public std::enable_shared_from_this<InputBuffer> {
   struct Send;
 
  public:
-  /// The flowfiles that one run of the listener has taken. If it goes before commit(), their sends fail.
+  /// The flowfiles that one run of the listener has taken. If it is destroyed before commit(), their sends fail.
   class Claim {
    public:
-    explicit Claim(std::shared_ptr<InputBuffer> feed) : feed_(std::move(feed)) {}
+    explicit Claim(std::shared_ptr<InputBuffer> buffer) : buffer_(std::move(buffer)) {}
     Claim(const Claim&) = delete;
     Claim& operator=(const Claim&) = delete;
     ~Claim() { fail("a commit failed"); }
 
-    /// Takes the oldest flowfiles that wait: at least one if there is any, and no more than reach `room`.
+    /// Takes the oldest waiting flowfiles until they fill `room`, and at least one if there is any.
     std::vector<Input> take(const Load& room);
 
     void commit();
     void fail(const std::string& reason);
 
    private:
-    std::shared_ptr<InputBuffer> feed_;
+    std::shared_ptr<InputBuffer> buffer_;
     std::vector<std::pair<std::shared_ptr<Send>, std::size_t>> parts_;
   };
 
@@ -51,7 +53,7 @@ class InputBuffer : public std::enable_shared_from_this<InputBuffer> {
 
   bool has_input() const;
 
-  /// Refuses further sends, and gives the listener a moment to take those that wait.
+  /// Refuses further sends, and waits up to `grace` for the listener to take those in the buffer.
   void stop_accepting(Duration grace);
 
   /// Fails all sends that have not ended, and returns how many.
@@ -71,12 +73,12 @@ class InputBuffer : public std::enable_shared_from_this<InputBuffer> {
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<std::shared_ptr<Send>> waiting_;
-  std::set<std::shared_ptr<Send>> unended_;
+  std::set<std::shared_ptr<Send>> unfinished_;
   Load load_;  ///< of what is not yet taken
   Load limit_;
   const void* listener_ = nullptr;
   std::function<void()> wake_;
-  bool is_shut_ = false;
+  bool is_stopping_ = false;
 };
 
 }  // namespace sluice::engine

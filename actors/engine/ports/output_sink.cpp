@@ -8,9 +8,9 @@
 namespace sluice::engine {
 namespace {
 
-class Exit final : public Sink {
+class OutputSink final : public Sink {
  public:
-  Exit(Setup& setup, Engine& engine, std::shared_ptr<const OutputPort> port)
+  OutputSink(Setup& setup, Engine& engine, std::shared_ptr<const OutputPort> port)
       : engine_(engine), port_(std::move(port)), success_(setup.relationship("success")) {}
 
   Relationship process(FlowFile& flowfile, Step& step) const override {
@@ -29,9 +29,9 @@ class Exit final : public Sink {
     if (!gathered) return;
     if (step.stop_token().stop_requested()) throw Stopped();
 
-    const auto answer = std::make_shared<HandoverReply>();
+    const auto reply = std::make_shared<HandoverReply>();
     {
-      const Handover handover(std::make_shared<Handover::Shared>(engine_, std::move(gathered.mapped()), answer));
+      const Handover handover(std::make_shared<Handover::Shared>(engine_, std::move(gathered.mapped()), reply));
       try {
         port_->take(handover);
       } catch (const std::exception& error) {
@@ -40,7 +40,7 @@ class Exit final : public Sink {
         handover.refuse("it threw something that is not an exception");
       }
     }
-    answer->await(step.stop_token());
+    reply->await(step.stop_token());
   }
 
  private:
@@ -59,7 +59,7 @@ Spec output_sink_spec(Engine& engine, OutputPort port) {
       .summary = "Hands flowfiles to the application that runs the flow.",
       .relationships = {{"success", "Every flowfile that the application has acknowledged."}},
       .create = [&engine, shared = std::make_shared<const OutputPort>(std::move(port))](
-                    Setup& setup) { return std::make_unique<Exit>(setup, engine, shared); },
+                    Setup& setup) { return std::make_unique<OutputSink>(setup, engine, shared); },
   };
 }
 
