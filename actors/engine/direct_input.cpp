@@ -32,13 +32,18 @@ transactions::Transaction transaction_for(FlowInstance& instance, const std::str
   return transaction;
 }
 
+/// Throws Stopped after a stop, or else Outage unless the instance is usable. Call it under `state.mutex`.
+void require_running(const EngineState& state, bool is_usable) {
+  if (state.is_stopped) throw Stopped();
+  if (!is_usable) throw Outage("the engine is not running: {}", state.down_reason);
+}
+
 }  // namespace
 
 void send(EngineState& state, const std::string& processor, const std::vector<Input>& inputs) {
   const std::lock_guard command(state.command_mutex);
   const std::lock_guard lock(state.mutex);
-  if (!state.accepts_commands()) throw Outage("the engine is not running: {}", state.down_reason);
-  if (state.is_stopped) throw Stopped();
+  require_running(state, state.accepts_commands());
   const Node& node = state.flow.nodes[state.node_named(processor)];
   transactions::Transaction transaction = transaction_for(*state.instance, node.name, inputs);
   ++state.unsynced_inputs;
@@ -59,9 +64,9 @@ void notify(EngineState& state, Notification notification) {
     const std::unique_lock command(state.command_mutex, longest_wait_for_a_change);
     if (!command) throw Outage("the signal was not stored, because the flow is being changed: send it again");
     const std::lock_guard lock(state.mutex);
-    if (state.is_stopped) throw Stopped();
     failed_before = state.failed_instances;
-    if (!state.accepts_commands() || state.has_failed) throw Outage("the engine is not running: {}", state.down_reason);
+    // An instance that has already failed would never end the wait below.
+    require_running(state, state.accepts_commands() && !state.has_failed);
     transactions::Transaction transaction{.on_committed = [&state, is_committed] {
       *is_committed = true;
       state.actors.wake_waiters();
