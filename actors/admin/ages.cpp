@@ -7,11 +7,11 @@ std::optional<TimePoint> oldest_entry_time(const StoredFlow& flow, const transac
   std::optional<TimePoint> first;
   for (const char lane : {store::QueueEntry::ready_lane, store::QueueEntry::delayed_lane}) {
     std::size_t bytes = 0;
-    queue.records.read(flow.store(), std::string(1, lane), {}, [&](const store::QueueEntry& parcel) {
-      const Batch rest = parcel.rest();
+    queue.records.read(flow.store(), std::string(1, lane), {}, [&](const store::QueueEntry& entry) {
+      const Batch rest = entry.rest();
       for (const Siblings& group : rest.groups())
         first = std::min(first.value_or(TimePoint::max()), group.traits->entered);
-      return (bytes += parcel.batch->memory_bytes()) < max_bytes;
+      return (bytes += entry.batch->memory_bytes()) < max_bytes;
     });
   }
   return first;

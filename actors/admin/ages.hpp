@@ -1,5 +1,7 @@
 #pragma once
 
+// How long flowfiles have been queued or parked, for the metrics.
+
 #include <map>
 #include <optional>
 #include <string>
@@ -12,7 +14,7 @@ namespace sluice::admin {
 /// if the queue has prioritizers.
 std::optional<TimePoint> oldest_entry_time(const StoredFlow& flow, const transactions::QueueState& queue);
 
-/// By processor, since when the longest of the status's waiters, ancestors and bins has been held.
+/// For each processor, when the oldest of the waiters, ancestors and bins in `status` was parked.
 std::map<std::string, TimePoint> oldest_parked_times(const Status& status);
 
 }  // namespace sluice::admin

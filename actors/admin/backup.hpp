@@ -1,5 +1,7 @@
 #pragma once
 
+// `sluice backup`: a consistent copy of a data directory.
+
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -14,9 +16,9 @@ struct BackupResult {
   std::uint64_t bytes = 0;  ///< of content and provenance
 };
 
-/// Copies one commit of a data directory, with all its repositories, into a new or empty directory, while an engine in
-/// another process may run. Content that is only retained is left out. `add` may put more into the directory that it is
-/// given. Throws Error, and what it leaves then is not taken for a data directory.
+/// Copies one commit of a data directory, with all its repositories, into a new or empty directory. An engine in
+/// another process may run meanwhile. Retained content is left out. `add` may put more files into the directory that it
+/// is given. Throws Error; an unfinished backup cannot be mistaken for a data directory.
 BackupResult back_up(const std::string& data_directory, const std::string& target, FileSystem& files,
                      const std::function<void(const std::string& directory)>& add = {});
 

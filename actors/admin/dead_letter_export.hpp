@@ -1,5 +1,7 @@
 #pragma once
 
+// `sluice dead-letters export`: copies dead letters out of the store as ordinary files.
+
 #include <string>
 #include <vector>
 

@@ -57,7 +57,7 @@ std::vector<RepositoryUse> read_repositories(const std::string& data_directory, 
 std::vector<ContentFileUse> read_largest_content(const StoredFlow& flow, const content::ContentStore& content,
                                                  std::uint64_t limit) {
   std::map<std::uint64_t, ContentFileUse> files;
-  FlowFileScanner(flow).everywhere([&](const QueueName* place, const Siblings& flowfiles) {
+  FlowFileScanner(flow).everywhere([&](const QueueName* queue, const Siblings& flowfiles) {
     std::map<std::uint64_t, std::uint64_t> bytes;
     for (const Slice& slice : flowfiles.traits->head.slices())
       bytes[slice.file->id()] += slice.length * flowfiles.count;
@@ -65,7 +65,7 @@ std::vector<ContentFileUse> read_largest_content(const StoredFlow& flow, const c
     for (const Row& row : flowfiles.rows()) own += row.length;
     if (own > 0) bytes[flowfiles.traits->file->id()] += own;
     for (const auto& [id, sum] : bytes) {
-      files[id].holders[place != nullptr ? label(*place) : "dead letters"] += {flowfiles.count, sum};
+      files[id].holders[queue != nullptr ? label(*queue) : "dead letters"] += {flowfiles.count, sum};
     }
   });
 

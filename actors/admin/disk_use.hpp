@@ -1,5 +1,7 @@
 #pragma once
 
+// What takes the disk space of a data directory, for `sluice status` and the metrics.
+
 #include <map>
 #include <string>
 #include <vector>

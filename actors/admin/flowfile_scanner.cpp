@@ -29,16 +29,16 @@ bool FlowFileScanner::in_lane(const transactions::QueueState& queue, char lane,
   for (std::optional<std::string> from = std::string(1, lane); from;) {
     std::vector<store::QueueEntry> page;
     std::size_t bytes = 0;
-    queue.records.read(flow_.store(), {&lane, 1}, *std::exchange(from, std::nullopt), [&](store::QueueEntry parcel) {
-      bytes += parcel.batch->memory_bytes();
-      if (bytes >= page_bytes) from = store::QueueRecords::after(parcel.key);
-      page.push_back(std::move(parcel));
+    queue.records.read(flow_.store(), {&lane, 1}, *std::exchange(from, std::nullopt), [&](store::QueueEntry entry) {
+      bytes += entry.batch->memory_bytes();
+      if (bytes >= page_bytes) from = store::QueueRecords::after(entry.key);
+      page.push_back(std::move(entry));
       return !from;
     });
-    for (const store::QueueEntry& parcel : page) {
-      ScannedFlowFiles held{.retries = parcel.retries + parcel.faults, .relationship = parcel.relationship};
-      if (parcel.due() > flow_.now()) held.penalized_until = parcel.due();
-      const Batch rest = parcel.rest();
+    for (const store::QueueEntry& entry : page) {
+      ScannedFlowFiles held{.retries = entry.retries + entry.faults, .relationship = entry.relationship};
+      if (entry.due() > flow_.now()) held.penalized_until = entry.due();
+      const Batch rest = entry.rest();
       for (const Siblings& group : rest.groups()) {
         held.flowfiles = group;
         if (!visit(held)) return false;
@@ -65,9 +65,9 @@ bool FlowFileScanner::in_waits(const std::function<bool(const std::string&, cons
         return false;
     }
   }
-  const TableView census(flow_.store(), store::descendants_prefix);
+  const TableView tracker(flow_.store(), store::descendants_prefix);
   for (std::string position;
-       const std::optional<waiting::Ancestor> ancestor = waiting::DescendantTracker::next(census, position);) {
+       const std::optional<waiting::Ancestor> ancestor = waiting::DescendantTracker::next(tracker, position);) {
     const waiting::Descendants& descendants = ancestor->descendants;
     if (!visit(descendants.processor, {.flowfiles = ancestor->flowfile, .expires = descendants.deadline})) return false;
   }
@@ -79,8 +79,8 @@ bool FlowFileScanner::in_bins(const transactions::QueueState& parking,
   const std::vector<std::string> bins = flow_.bin_states(parking.name.name);
   std::set<std::string> states(bins.begin(), bins.end());
   if (parking.processor) {
-    const store::Topology::ProcessorInfo& station = flow_.topology().processors[*parking.processor];
-    if (station.gathers) states.insert(store::state_prefix(station.name, station.type));
+    const store::Topology::ProcessorInfo& info = flow_.topology().processors[*parking.processor];
+    if (info.gathers) states.insert(store::state_prefix(info.name, info.type));
   }
   for (const std::string& prefix : states) {
     const TableView state(flow_.store(), prefix);
@@ -98,19 +98,19 @@ bool FlowFileScanner::in_bins(const transactions::QueueState& parking,
 bool FlowFileScanner::in_outboxes(const std::function<bool(const ScannedFlowFiles&)>& visit) const {
   const TableView outboxes(flow_.store(), std::string(store::outboxes_prefix));
   for (auto key = outboxes.first({}); key; key = outboxes.next({}, *key)) {
-    const std::shared_ptr<const Batch> cargo = outboxes.get(*key)->batch;
-    if (cargo && !std::ranges::all_of(cargo->groups(), [&](const Siblings& group) { return visit({group}); }))
+    const std::shared_ptr<const Batch> payload = outboxes.get(*key)->batch;
+    if (payload && !std::ranges::all_of(payload->groups(), [&](const Siblings& group) { return visit({group}); }))
       return false;
   }
   return true;
 }
 
-bool FlowFileScanner::in_place(const transactions::QueueState& place,
+bool FlowFileScanner::in_queue(const transactions::QueueState& queue,
                                const std::function<bool(const ScannedFlowFiles&)>& visit) const {
-  if (place.name.kind == Kind::transit) return in_outboxes(visit);
-  if (place.name.kind != Kind::parked) {
-    return in_lane(place, store::QueueEntry::ready_lane, visit) &&
-           in_lane(place, store::QueueEntry::delayed_lane, visit);
+  if (queue.name.kind == Kind::transit) return in_outboxes(visit);
+  if (queue.name.kind != Kind::parked) {
+    return in_lane(queue, store::QueueEntry::ready_lane, visit) &&
+           in_lane(queue, store::QueueEntry::delayed_lane, visit);
   }
   // Waiters are not stored by processor. Stopping at the total spares a walk through those of the others.
   std::uint64_t seen = 0;
@@ -118,23 +118,23 @@ bool FlowFileScanner::in_place(const transactions::QueueState& place,
   const auto count = [&](const ScannedFlowFiles& held) {
     seen += held.flowfiles.count;
     goes_on = visit(held);
-    return goes_on && seen < place.count;
+    return goes_on && seen < queue.count;
   };
-  if (place.count > 0 && in_bins(place, count)) {
+  if (queue.count > 0 && in_bins(queue, count)) {
     in_waits([&](const std::string& processor, const ScannedFlowFiles& held) {
-      return processor != place.name.name || count(held);
+      return processor != queue.name.name || count(held);
     });
   }
   return goes_on;
 }
 
 void FlowFileScanner::everywhere(const std::function<void(const QueueName*, const Siblings&)>& visit) const {
-  for (const auto& entry : flow_.places().all()) {
+  for (const auto& entry : flow_.queues().all()) {
     const auto pass_on = [&](const ScannedFlowFiles& held) {
       visit(&entry.first, held.flowfiles);
       return true;
     };
-    entry.first.kind == Kind::parked ? in_bins(entry.second, pass_on) : in_place(entry.second, pass_on);
+    entry.first.kind == Kind::parked ? in_bins(entry.second, pass_on) : in_queue(entry.second, pass_on);
   }
   in_waits([&](const std::string& processor, const ScannedFlowFiles& held) {
     const QueueName parking{Kind::parked, processor};

@@ -24,7 +24,7 @@ void recount(store::Store& store, const store::Topology& topology) {
       last_sequence = std::max(last_sequence, entry.sequence());
       return true;
     });
-    if (name == store::transit_place()) {
+    if (name == store::transit_queue()) {
       store::read_outbox_keys(store, [&](MemberId to, std::uint64_t sequence) {
         if (const auto payload = store.get(store::outbox_key(to, sequence)).value().batch) load += payload->load();
         last_sequence = std::max(last_sequence, sequence);

@@ -18,8 +18,8 @@ RepairResult Removal::run() {
         "another node may have these already. If it is lost for good, `sluice cluster forget` brings them back");
   }
   if (from_.name.kind != QueueName::Kind::parked) {
-    editor_.for_each_entry(from_, [&](const store::QueueEntry& parcel, transactions::Transaction& transaction) {
-      take_from(parcel, transaction);
+    editor_.for_each_entry(from_, [&](const store::QueueEntry& entry, transactions::Transaction& transaction) {
+      take_from(entry, transaction);
     });
     return repaired_;
   }
@@ -37,31 +37,31 @@ void Removal::dispose(const Batch& batch, transactions::Transaction& transaction
   transaction.drops.push_back({transactions::Drop::Kind::purged, flow_.processor_of(from_), "purged", batch});
 }
 
-void Removal::take_from(const store::QueueEntry& parcel, transactions::Transaction& transaction) {
-  if (parcel.notice || selection_.is_exhausted()) return;
-  const Batch all = parcel.rest();
+void Removal::take_from(const store::QueueEntry& entry, transactions::Transaction& transaction) {
+  if (entry.notice || selection_.is_exhausted()) return;
+  const Batch all = entry.rest();
   auto [picked, rest] = selection_.divide(all);
   if (picked.empty()) return;
 
   const FlowFile first = all.groups().front()[0];
   const bool takes_first = picked.groups().front()[0].uuid() == first.uuid();
   transactions::InputProgress& progress =
-      transaction.progress.emplace_back(transactions::InputProgress::all_of(from_, parcel));
+      transaction.progress.emplace_back(transactions::InputProgress::all_of(from_, entry));
   progress.taken = picked;
   progress.is_forwarded = false;
   if (!rest.empty()) {
-    // The rest is stored under the same key, since a new parcel would go to the back of the queue.
-    progress.cursor = store::Cursor{0, takes_first ? "" : parcel.cursor.position};
-    store::QueueEntry kept = parcel;
+    // The rest is stored under the same key, since a new entry would go to the back of the queue.
+    progress.cursor = store::Cursor{0, takes_first ? "" : entry.cursor.position};
+    store::QueueEntry kept = entry;
     kept.batch = std::make_shared<Batch>(std::move(rest));
-    transaction.tables.emplace_back().changes[from_.records.entry_key(parcel.key)] =
+    transaction.tables.emplace_back().changes[from_.records.entry_key(entry.key)] =
         store::QueueRecords::entry_record(kept);
   }
 
-  if (takes_first && !parcel.cursor.position.empty()) {
+  if (takes_first && !entry.cursor.position.empty()) {
     // Only the processor that began a job can go on with it.
     if (to_ != nullptr && flow_.processor_of(*to_) == flow_.processor_of(from_)) {
-      transaction.deliver(*to_, picked.part(0, 1), {.cursor = {0, parcel.cursor.position}});
+      transaction.deliver(*to_, picked.part(0, 1), {.cursor = {0, entry.cursor.position}});
       repaired_.load += {1, first.size()};
       picked = picked.part(1, picked.size());
     } else {
@@ -121,19 +121,20 @@ void Removal::take_holds() {
 }
 
 void Removal::take_ancestors() {
-  store::StagedTable census(flow_.store(), store::descendants_prefix);
-  // The editor updates the waits around those that end here. So no commit may also end one of those.
+  store::StagedTable tracker(flow_.store(), store::descendants_prefix);
+  // When flowfiles end here, the editor updates the outer waits that count them. So the same commit must not also end
+  // one of those waits.
   std::set<Uuid> ended;
   std::set<Uuid> around;
   const auto commit = [&] {
-    commit_unparked(census.take_changes());
+    commit_unparked(tracker.take_changes());
     ended.clear();
     around.clear();
   };
   const std::vector<Uuid> none;
   for (std::string position; from_.count > unparked_.size() && !selection_.is_exhausted();) {
     const std::string before = position;
-    const std::optional<waiting::Ancestor> ancestor = waiting::DescendantTracker::next(census, position);
+    const std::optional<waiting::Ancestor> ancestor = waiting::DescendantTracker::next(tracker, position);
     if (!ancestor) break;
     if (ancestor->descendants.processor != from_.name.name) continue;
 
@@ -146,7 +147,7 @@ void Removal::take_ancestors() {
       continue;
     }
     if (selection_.divide(ancestor->flowfile).picked.count == 0) continue;
-    waiting::DescendantTracker::withdraw(census, ancestor->id, ancestor->descendants.deadline);
+    waiting::DescendantTracker::withdraw(tracker, ancestor->id, ancestor->descendants.deadline);
     ended.insert(ancestor->id);
     around.insert(outer.begin(), outer.end());
     if (unpark(ancestor->flowfile)) commit();

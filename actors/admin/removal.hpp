@@ -4,12 +4,12 @@
 
 namespace sluice::admin {
 
-/// Takes the selected flowfiles out of one place, and delivers or purges them.
+/// Takes the selected flowfiles out of one queue, and moves or purges them. Repairs uses it.
 class Removal {
  public:
   static constexpr std::size_t bytes_per_commit = mebibytes(4).bytes;
 
-  /// The places are the editor's. With no `to` it purges.
+  /// The queues must be the editor's. If `to` is null, it purges.
   Removal(const StoredFlow& flow, StoreEditor& editor, transactions::QueueState& from, transactions::QueueState* to,
           Selection selection)
       : flow_(flow), editor_(editor), from_(from), to_(to), selection_(std::move(selection)) {}
@@ -17,7 +17,7 @@ class Removal {
   RepairResult run();
 
  private:
-  void take_from(const store::QueueEntry& parcel, transactions::Transaction& transaction);
+  void take_from(const store::QueueEntry& entry, transactions::Transaction& transaction);
   void take_waiters();
   void take_holds();
   void take_ancestors();
@@ -25,7 +25,7 @@ class Removal {
 
   void dispose(const Batch& batch, transactions::Transaction& transaction);
 
-  /// Adds to what the next commit takes out of the parking, and returns whether that is due.
+  /// Adds parked flowfiles to what the next commit removes. Returns whether that commit is due.
   bool unpark(const Siblings& flowfiles);
   void commit_unparked(store::StagedChanges changes = {});
 

@@ -33,15 +33,15 @@ RepairResult Repairs::purge(const transactions::QueueState& from, Selection sele
 
 RepairResult Repairs::replay_dead_letters(const DeadLetterFilter& filter, Selection selection,
                                           const transactions::QueueState* to) {
-  return exhume(filter, selection, true, to);
+  return take_dead_letters(filter, selection, true, to);
 }
 
 RepairResult Repairs::purge_dead_letters(const DeadLetterFilter& filter, Selection selection) {
-  return exhume(filter, selection, false, nullptr);
+  return take_dead_letters(filter, selection, false, nullptr);
 }
 
-RepairResult Repairs::exhume(const DeadLetterFilter& filter, Selection& selection, bool is_replay,
-                             const transactions::QueueState* to) {
+RepairResult Repairs::take_dead_letters(const DeadLetterFilter& filter, Selection& selection, bool is_replay,
+                                        const transactions::QueueState* to) {
   RepairResult repaired;
   transactions::Transaction transaction;
   std::size_t bytes = 0;
@@ -49,13 +49,13 @@ RepairResult Repairs::exhume(const DeadLetterFilter& filter, Selection& selectio
     auto [picked, rest] = selection.divide(*letters.batch);
     if (picked.empty()) return true;
     if (is_replay) {
-      const auto inbox = flow_.places().all().find({Kind::inbox, letters.processor});
-      if (to == nullptr && (inbox == flow_.places().all().end() || flow_.is_gone(inbox->second))) {
+      const auto inbox = flow_.queues().all().find({Kind::inbox, letters.processor});
+      if (to == nullptr && (inbox == flow_.queues().all().end() || flow_.is_gone(inbox->second))) {
         repaired.left[letters.processor] += picked.size();
         if (selection.left != unlimited) selection.left += picked.size();
         return true;
       }
-      // Sent to an earlier place, they may pass a Notify that has counted them.
+      // If they are sent further upstream, they may pass a Notify that has already counted them.
       transaction.deliver(own(to != nullptr ? *to : inbox->second), to != nullptr ? as_replayed(picked) : picked);
     }
     repaired.load += picked.load();
@@ -76,8 +76,8 @@ RepairResult Repairs::exhume(const DeadLetterFilter& filter, Selection& selectio
 
 Load Repairs::parked_load() {
   Load load;
-  for (const auto& [name, place] : editor_.queues().all()) {
-    if (name.kind == Kind::parked) load += place.load();
+  for (const auto& [name, queue] : editor_.queues().all()) {
+    if (name.kind == Kind::parked) load += queue.load();
   }
   return load;
 }
@@ -85,10 +85,10 @@ Load Repairs::parked_load() {
 Term Repairs::term_of_signals() {
   const signals::SignalRouter* exchange = editor_.wait_coordinator().exchange();
   if (exchange == nullptr) return {};
-  const store::MembershipRecord& standing = exchange->membership();
-  if (standing.term.primary != standing.self)
+  const store::MembershipRecord& membership = exchange->membership();
+  if (membership.term.primary != membership.self)
     throw Error("a cluster's signals are kept by its primary: change them there");
-  return standing.term;
+  return membership.term;
 }
 
 RepairResult Repairs::set_signal(const SignalName& signal, const std::string& counter, std::int64_t value) {
@@ -100,16 +100,16 @@ RepairResult Repairs::set_signal(const SignalName& signal, const std::string& co
   }
   RepairResult repaired{parked_load()};
 
-  // A reset takes the counts of fragments too, which each waiter would see differently.
+  // A reset also removes what fragments have counted, which each waiter would see differently.
   const std::string name = counter.empty() ? default_counter : counter;
   transactions::Transaction change;
   change.outcome.signal_updates.push_back({{signal, name, 0}, {}, {}, term});
   if (value != 0) change.outcome.signal_updates.push_back({{signal, name, value}, {}, {}, term});
   editor_.commit(std::move(change));
 
-  for (waiting::SignalTable& book = editor_.wait_coordinator().signals(); book.has_backlog();) {
+  for (waiting::SignalTable& signal_table = editor_.wait_coordinator().signals(); signal_table.has_backlog();) {
     waiting::SignalTable::Effects effects;
-    book.release_backlog(flow_.now(), effects);
+    signal_table.release_backlog(flow_.now(), effects);
     transactions::Transaction transaction;
     editor_.wait_coordinator().add_effects(effects, transaction);
     editor_.commit(std::move(transaction));

@@ -1,5 +1,7 @@
 #pragma once
 
+// The changes that a user can make to stored flowfiles and signals by hand: move, purge, replay and release.
+
 #include <map>
 #include <set>
 #include <string>
@@ -16,8 +18,8 @@ struct RepairResult {
   std::map<std::string, std::uint64_t> left;  ///< dead letters that stay because their processor takes no input
 };
 
-/// Changes to a store on which no flow is running. Each is a series of bounded transactions: one that is cut short has
-/// lost nothing, and may be repeated. What is refused throws Error before the first.
+/// Changes a store whose flow is stopped or paused. Each change is a series of bounded transactions, so an interrupted
+/// one loses nothing and may be repeated. A change that is refused throws Error before its first transaction.
 class Repairs {
  public:
   /// `flow` is of the same store. All must outlive it.
@@ -26,7 +28,8 @@ class Repairs {
 
   StoreEditor& editor() { return editor_; }
 
-  /// To the back of a StoredFlow::destination(), without their penalties. Those that stay keep their order.
+  /// Moves flowfiles to the back of a StoredFlow::destination(), without their penalties. Those that stay keep their
+  /// order.
   RepairResult move(const transactions::QueueState& from, const transactions::QueueState& to, Selection selection);
   RepairResult purge(const transactions::QueueState& from, Selection selection);
 
@@ -35,7 +38,7 @@ class Repairs {
                                    const transactions::QueueState* to);
   RepairResult purge_dead_letters(const DeadLetterFilter& filter, Selection selection);
 
-  /// Makes the counter, or if it is empty the total, stand at `value` for every waiter, and releases those that it
+  /// Sets the counter, or the total if `counter` is empty, to `value` for every waiter, and releases those that it
   /// satisfies.
   RepairResult set_signal(const SignalName& signal, const std::string& counter, std::int64_t value);
 
@@ -43,13 +46,13 @@ class Repairs {
   void clear_signal(const SignalName& signal);
 
  private:
-  RepairResult exhume(const DeadLetterFilter& filter, Selection& selection, bool is_replay,
-                      const transactions::QueueState* to);
-  transactions::QueueState& own(const transactions::QueueState& place) {
-    return editor_.queues().at(place.name.kind, place.name.name);
+  RepairResult take_dead_letters(const DeadLetterFilter& filter, Selection& selection, bool is_replay,
+                                 const transactions::QueueState* to);
+  transactions::QueueState& own(const transactions::QueueState& queue) {
+    return editor_.queues().at(queue.name.kind, queue.name.name);
   }
   Load parked_load();
-  /// Throws Error if another node keeps them.
+  /// Throws Error if another node owns the signals.
   Term term_of_signals();
 
   const StoredFlow& flow_;

@@ -1,5 +1,7 @@
 #pragma once
 
+// The `--uuid`, `--attr` and `--limit` options of the inspecting commands, applied to flowfiles.
+
 #include <cstdint>
 #include <limits>
 #include <set>
@@ -11,7 +13,7 @@ namespace sluice::admin {
 
 inline constexpr std::uint64_t unlimited = std::numeric_limits<std::uint64_t>::max();
 
-/// Picks flowfiles: those that meet every condition, until it has picked `left` more.
+/// Selects the flowfiles that meet every condition, up to `left` more.
 struct Selection {
   std::set<std::string> uuids;  ///< any of them, in lower case
   AttributeMap attributes;
@@ -31,7 +33,7 @@ struct Selection {
   Division<Batch> divide(const Batch& batch);
 };
 
-/// The uuid in lower case. Throws Error if the text is none.
+/// The uuid in lower case. Throws Error if the text is not a uuid.
 std::string parse_uuid(std::string_view text);
 
 }  // namespace sluice::admin

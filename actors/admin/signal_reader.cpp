@@ -80,8 +80,8 @@ std::vector<WaiterState> SignalReader::first_waiters(std::uint64_t limit) {
 SignalName SignalReader::name_for(const std::string& id, const std::optional<std::string>& space) {
   if (space) return {*space, id};
   std::set<std::string> spaces;
-  for (const store::Topology::ProcessorInfo& station : flow_.topology().processors) {
-    if (station.wait) spaces.insert(station.wait->claim.space);
+  for (const store::Topology::ProcessorInfo& info : flow_.topology().processors) {
+    if (info.wait) spaces.insert(info.wait->claim.space);
   }
   std::set<std::string> in_use;
   if (read({"", id}, 0)) in_use.insert("");
@@ -99,9 +99,9 @@ std::string SignalReader::counter_for(const SignalName& name) {
   std::set<std::string> counters;
   const SignalState state = read(name, waiters_consulted).value_or(SignalState{});
   for (const WaiterState& waiter : state.waiters) counters.insert(waiter.parked.waiter.counter);
-  for (const store::Topology::ProcessorInfo& station : flow_.topology().processors) {
-    if (!station.wait || !state.waiters.empty()) continue;
-    const SignalClaim& claim = station.wait->claim;
+  for (const store::Topology::ProcessorInfo& info : flow_.topology().processors) {
+    if (!info.wait || !state.waiters.empty()) continue;
+    const SignalClaim& claim = info.wait->claim;
     const bool may_ask = claim.space == name.space && (!claim.is_identifier_fixed || claim.identifier == name.id);
     if (may_ask && claim.counter) counters.insert(*claim.counter);
   }

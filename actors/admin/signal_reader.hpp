@@ -1,5 +1,7 @@
 #pragma once
 
+// Reading the stored signals of Wait and Notify, with the flowfiles that wait on them.
+
 #include <functional>
 #include <optional>
 #include <string>
@@ -10,11 +12,11 @@
 
 namespace sluice::admin {
 
-/// Flowfiles on a signal, and how far it has come as they see it.
+/// Flowfiles that wait on a signal, and the count that they see.
 struct WaiterState {
   waiting::ParkedWaiter parked;
   std::int64_t count = 0;
-  std::string missing;  ///< the fragments that have sent nothing, as `3, 7-9`, if it counts its own
+  std::string missing;  ///< if it counts its own fragments, those that have not notified, as `3, 7-9`
 };
 
 struct SignalState {
@@ -26,12 +28,12 @@ struct SignalState {
   std::vector<WaiterState> waiters;  ///< the first few
 };
 
-/// Not thread-safe.
+/// The flow must outlive it. Not thread-safe.
 class SignalReader {
  public:
   explicit SignalReader(const StoredFlow& flow) : flow_(flow), table_(flow.store(), store::signals_prefix) {}
 
-  /// Those with counters or waiters, in no useful order, while `visit` returns true.
+  /// Visits the signals that have counters or waiters, while `visit` returns true.
   void for_each(const std::function<bool(const SignalState&)>& visit);
 
   /// Nothing if it has neither counters nor waiters.
@@ -40,13 +42,13 @@ class SignalReader {
   /// The waiters that expire first, of all signals.
   std::vector<WaiterState> first_waiters(std::uint64_t limit);
 
-  /// The signal that someone means who may have left out its space. Throws Error if that could be several.
+  /// Resolves an identifier whose cache service the user may have left out. Throws Error if it is ambiguous.
   SignalName name_for(const std::string& id, const std::optional<std::string>& space);
 
-  /// The counter that someone means who names none; empty for the total. Throws Error if that could be several.
+  /// The counter to use if the user names none; empty for the total. Throws Error if it is ambiguous.
   std::string counter_for(const SignalName& name);
 
-  /// As the first waiter on the total sees them, if there is one.
+  /// The counters as the first waiter on the total sees them, if there is one.
   waiting::Counters counters_in_total(const SignalName& name);
 
  private:

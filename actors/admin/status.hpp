@@ -1,5 +1,7 @@
 #pragma once
 
+// What `sluice status` reports: where the flowfiles are, and why they are not moving.
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,7 +17,7 @@ struct Blocker {
     disabled,
     stopped,
     outage,
-    penalties,  ///< its queue is full of flowfiles that are resting
+    penalties,  ///< its queue is full of penalized flowfiles
     backlog,    ///< nothing stops it: it has yet to catch up
   };
 
@@ -23,8 +25,8 @@ struct Blocker {
   Cause cause;
 };
 
-struct PlaceStatus {
-  const transactions::QueueState* place;
+struct QueueStatus {
+  const transactions::QueueState* queue;
   Load load;
   bool is_gone = false;
   bool is_full = false;
@@ -56,13 +58,13 @@ struct DeadLetterTotal {
   std::string last_reason;
 };
 
-/// What is where, and why it is not moving. Reading it takes a time that does not grow with what is stored.
+/// A snapshot of a stored flow. The time to read it does not grow with the number of flowfiles.
 struct Status {
-  /// It refers to the flow. Of waiters, ancestors and bins it has the first `limit` each.
+  /// The flow must outlive it. It holds the first `limit` each of waiters, ancestors and bins.
   Status(const StoredFlow& flow, std::uint64_t limit);
 
   std::vector<ProcessorStatus> processors;
-  std::vector<PlaceStatus> places;  ///< StoredFlow::listed_places()
+  std::vector<QueueStatus> queues;  ///< StoredFlow::listed_queues()
 
   std::vector<WaiterState> waiters;
   std::vector<waiting::Ancestor> ancestors;
@@ -73,7 +75,7 @@ struct Status {
   bool is_dead_letters_exact = true;  ///< or else there are more than were counted
 };
 
-/// Status::places alone.
-std::vector<PlaceStatus> read_places(const StoredFlow& flow);
+/// Reads only Status::queues.
+std::vector<QueueStatus> read_queues(const StoredFlow& flow);
 
 }  // namespace sluice::admin

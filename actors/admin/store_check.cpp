@@ -14,18 +14,18 @@ StoreCheck check_store(const store::Store& store, TimePoint now) {
   const std::uint64_t sequence = store::read_last_sequence(store);
   const StoredFlow flow(store, now);
   std::map<QueueName, Load> scanned;
-  FlowFileScanner(flow).everywhere([&](const QueueName* place, const Siblings& flowfiles) {
+  FlowFileScanner(flow).everywhere([&](const QueueName* queue, const Siblings& flowfiles) {
     const Load load = flowfiles.load();
     result.flowfiles += load;
-    if (place != nullptr) scanned[*place] += load;
+    if (queue != nullptr) scanned[*queue] += load;
   });
   if (store::read_last_sequence(store) != sequence) return result;
 
   result.compared_totals = true;
-  const auto& places = flow.places().all();
-  for (const auto& [name, place] : places) scanned.try_emplace(name);
+  const auto& queues = flow.queues().all();
+  for (const auto& [name, queue] : queues) scanned.try_emplace(name);
   for (const auto& [name, found] : scanned) {
-    const Load stored = places.contains(name) ? places.at(name).load() : Load{};
+    const Load stored = queues.contains(name) ? queues.at(name).load() : Load{};
     if (stored == found) continue;
     findings.push_back({recovery::Finding::Kind::wrong_count,
                         fmt::format("{} flowfiles of {} bytes are counted as {}, but a full scan finds {} of {}",

@@ -32,9 +32,9 @@ std::string_view kind_name(Kind kind) {
   return "transit";
 }
 
-std::string label(const QueueName& place) {
-  if (place.kind == Kind::transit) return std::string(kind_name(place.kind));
-  return place.kind == Kind::connection ? place.name : fmt::format("{}:{}", kind_name(place.kind), place.name);
+std::string label(const QueueName& queue) {
+  if (queue.kind == Kind::transit) return std::string(kind_name(queue.kind));
+  return queue.kind == Kind::connection ? queue.name : fmt::format("{}:{}", kind_name(queue.kind), queue.name);
 }
 
 std::string without_spaces(std::string_view text) {
@@ -43,14 +43,14 @@ std::string without_spaces(std::string_view text) {
   return tight;
 }
 
-std::vector<const transactions::QueueState*> StoredFlow::listed_places() const {
+std::vector<const transactions::QueueState*> StoredFlow::listed_queues() const {
   std::vector<const transactions::QueueState*> listed;
   listed.reserve(topology_.connections.size());
   for (const Connection& connection : topology_.connections) {
-    listed.push_back(&places_.at(Kind::connection, connection.name));
+    listed.push_back(&queues_.at(Kind::connection, connection.name));
   }
-  for (const auto& [name, place] : places_.all()) {
-    if (place.connection == nullptr && place.count > 0) listed.push_back(&place);
+  for (const auto& [name, queue] : queues_.all()) {
+    if (queue.connection == nullptr && queue.count > 0) listed.push_back(&queue);
   }
   return listed;
 }
@@ -58,20 +58,20 @@ std::vector<const transactions::QueueState*> StoredFlow::listed_places() const {
 const transactions::QueueState* StoredFlow::find(std::string_view wanted) const {
   const std::string tight = without_spaces(wanted);
   std::vector<const transactions::QueueState*> near;
-  for (const auto& [name, place] : places_.all()) {
-    if (label(name) == wanted) return &place;
-    if (without_spaces(label(name)) == tight) near.push_back(&place);
+  for (const auto& [name, queue] : queues_.all()) {
+    if (label(name) == wanted) return &queue;
+    if (without_spaces(label(name)) == tight) near.push_back(&queue);
   }
   return near.size() == 1 ? near.front() : nullptr;
 }
 
-const transactions::QueueState& StoredFlow::place(std::string_view wanted) const {
+const transactions::QueueState& StoredFlow::queue(std::string_view wanted) const {
   if (const transactions::QueueState* found = find(wanted)) return *found;
   std::vector<std::string> all;
   std::vector<std::string> of_processor;
-  for (const transactions::QueueState* place : listed_places()) {
-    all.push_back(label(place->name));
-    if (processor_of(*place) == wanted) of_processor.push_back(all.back());
+  for (const transactions::QueueState* queue : listed_queues()) {
+    all.push_back(label(queue->name));
+    if (processor_of(*queue) == wanted) of_processor.push_back(all.back());
   }
   throw Error("there is no queue {}; {}", quote(wanted),
               suggest_among(wanted, of_processor.empty() ? all : of_processor));
@@ -82,8 +82,8 @@ const transactions::QueueState& StoredFlow::destination(std::string_view wanted)
   if (found == nullptr) found = find(label({Kind::inbox, std::string(wanted)}));
   if (found == nullptr) {
     std::vector<std::string> valid;
-    for (const store::Topology::ProcessorInfo& station : topology_.processors) {
-      if (!station.is_source) valid.push_back(station.name);
+    for (const store::Topology::ProcessorInfo& info : topology_.processors) {
+      if (!info.is_source) valid.push_back(info.name);
     }
     for (const Connection& connection : topology_.connections) valid.push_back(connection.name);
     throw Error("the flow that last ran here has no queue or processor {}; {}", quote(wanted),
@@ -97,22 +97,21 @@ const transactions::QueueState& StoredFlow::destination(std::string_view wanted)
   return *found;
 }
 
-bool StoredFlow::is_gone(const transactions::QueueState& place) const {
-  if (!place.processor) return place.name.kind != Kind::transit;
-  const store::Topology::ProcessorInfo& station = topology_.processors[*place.processor];
-  if (place.name.kind != Kind::parked) return station.is_source;
+bool StoredFlow::is_gone(const transactions::QueueState& queue) const {
+  if (!queue.processor) return queue.name.kind != Kind::transit;
+  const store::Topology::ProcessorInfo& info = topology_.processors[*queue.processor];
+  if (queue.name.kind != Kind::parked) return info.is_source;
   // In a cluster, others hold flowfiles until another node answers.
-  return !places_.all().contains(store::transit_place()) && !station.wait && !station.gathers &&
-         !station.awaits_descendants;
+  return !queues_.all().contains(store::transit_queue()) && !info.wait && !info.gathers && !info.awaits_descendants;
 }
 
-std::string StoredFlow::processor_of(const transactions::QueueState& place) const {
-  if (place.processor) return topology_.processors[*place.processor].name;
-  if (place.name.kind != Kind::connection && place.name.kind != Kind::outbound) return place.name.name;
+std::string StoredFlow::processor_of(const transactions::QueueState& queue) const {
+  if (queue.processor) return topology_.processors[*queue.processor].name;
+  if (queue.name.kind != Kind::connection && queue.name.kind != Kind::outbound) return queue.name.name;
 
   // See Connection::name.
   constexpr std::string_view arrow = " -> ";
-  std::string name = place.name.name.substr(place.name.name.rfind(arrow) + arrow.size());
+  std::string name = queue.name.name.substr(queue.name.name.rfind(arrow) + arrow.size());
   const std::size_t open = name.rfind(" (");
   if (open != std::string::npos && name.ends_with(')') &&
       parse_integer(name.substr(open + 2, name.size() - open - 3))) {

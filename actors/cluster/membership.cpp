@@ -184,9 +184,9 @@ std::string Membership::unfinished_work() {
   const store::Store& store = *open_store;
   if (const auto source = engine_.wake_claiming_sources())
     return fmt::format("{} to take what it has claimed", quote(*source));
-  const std::map<QueueName, store::PlaceTotal> totals = store::read_totals(store);
+  const std::map<QueueName, store::QueueTotal> totals = store::read_totals(store);
   const std::set<MemberId> unconfirmed = members_with_unconfirmed(store);
-  if (unconfirmed.empty() || totals.size() > totals.count(store::transit_place())) return {};
+  if (unconfirmed.empty() || totals.size() > totals.count(store::transit_queue())) return {};
   return fmt::format("{} to confirm what it was sent", name_of(*unconfirmed.begin()));
 }
 
@@ -209,7 +209,7 @@ ClusterNode::DrainProgress Membership::continue_drain() {
   engine_.restart_processors([](const Node&) { return true; }, [&] { is_drain_requested_ = true; });
   if (drain_record_) return {drain_record_};
   for (const auto& [queue, total] : store::read_totals(*engine_.store_to_read())) {
-    if (queue != store::transit_place())
+    if (queue != store::transit_queue())
       return {.waits_for = fmt::format("{} flowfiles {}", total.load.count, queue.where())};
   }
   return {.waits_for = "the others to confirm what they were sent"};

@@ -338,7 +338,7 @@ void SignalRouter::release(const transactions::message::Released& released, tran
 }
 
 void SignalRouter::count_payloads(transactions::Transaction& transaction) {
-  transaction.cluster.transit = queues_.find(store::transit_place());
+  transaction.cluster.transit = queues_.find(store::transit_queue());
   const auto has_live_flowfiles = [](const auto& it) {
     return !it.payload.empty() && !std::holds_alternative<transactions::message::DrainedDeadLetters>(it.message);
   };

@@ -12,7 +12,7 @@ std::string QueueState::wanted_ordering() const {
   return digits;
 }
 
-bool QueueState::is_stranded() const { return !processor && name != store::transit_place(); }
+bool QueueState::is_stranded() const { return !processor && name != store::transit_queue(); }
 
 void QueueStates::reload(const store::Topology& topology, const store::Store& store) {
   for (auto& [name, queue] : queues_) {
@@ -21,7 +21,7 @@ void QueueStates::reload(const store::Topology& topology, const store::Store& st
     queue.count = queue.bytes = 0;
   }
   const bool is_cluster_node = store::MembershipRecord::read(store).has_value();
-  if (is_cluster_node) add(Kind::transit, store::transit_place().name);
+  if (is_cluster_node) add(Kind::transit, store::transit_queue().name);
   for (const Connection& connection : topology.connections) {
     if (is_cluster_node) add(Kind::outbound, connection.name).processor = connection.to;
     QueueState& queue = add(Kind::connection, connection.name);

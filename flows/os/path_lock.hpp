@@ -4,7 +4,8 @@
 
 namespace sluice::os {
 
-/// An flock on a directory or a file, which it neither makes nor changes. Opening throws FileError.
+/// An flock on a directory or a file, released on destruction. It neither creates nor changes the file. Opening throws
+/// FileError.
 class PathLock {
  public:
   enum class Kind { shared, exclusive };

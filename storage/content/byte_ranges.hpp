@@ -6,23 +6,24 @@
 
 namespace sluice::content {
 
+/// The bytes of a file from `start` up to, but not including, `end`.
 struct ByteRange {
   std::uint64_t start = 0;
   std::uint64_t end = 0;
 };
 
-/// Gathers ranges of one file, in any order, and joins those that overlap or lie close together.
+/// Collects ranges of one file, in any order, and merges those that overlap or lie close together. Not thread-safe.
 class ByteRanges {
  public:
   /// A gap narrower than this costs more to describe than to keep.
   static constexpr std::uint64_t narrowest_gap = 64;
 
-  /// Ever wider gaps are closed to stay within `most` ranges.
+  /// To stay within `most` ranges, it merges across ever wider gaps.
   explicit ByteRanges(std::size_t most = std::numeric_limits<std::size_t>::max()) : most_(most) {}
 
   void add(ByteRange range);
 
-  /// In order, and apart.
+  /// Sorted, and not overlapping.
   const std::vector<ByteRange>& joined();
 
  private:

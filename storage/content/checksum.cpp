@@ -1,7 +1,8 @@
 #include <bit>
 #include <cstring>
 
-// Not its variant for the widest vector instructions, after which other code on the thread runs several times slower.
+// Not xxHash's variant for the widest vector instructions, after which other code on the thread runs several times
+// slower.
 #include <xxhash.h>
 
 #include <sluice/storage/content/checksum.hpp>
@@ -12,11 +13,11 @@ static_assert(std::endian::native == std::endian::little);
 
 std::uint64_t checksum_of(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
 
-void store_checksum(std::uint64_t checksum, char* place) { std::memcpy(place, &checksum, checksum_bytes); }
+void store_checksum(std::uint64_t checksum, char* address) { std::memcpy(address, &checksum, checksum_bytes); }
 
-std::uint64_t load_checksum(const char* place) {
+std::uint64_t load_checksum(const char* address) {
   std::uint64_t checksum = 0;
-  std::memcpy(&checksum, place, checksum_bytes);
+  std::memcpy(&checksum, address, checksum_bytes);
   return checksum;
 }
 

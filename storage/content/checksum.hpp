@@ -1,5 +1,7 @@
 #pragma once
 
+// The checksums that protect content blocks, database values and provenance blocks.
+
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -11,11 +13,11 @@ inline constexpr std::size_t checksum_bytes = 8;
 /// XXH3, 64 bits, with no seed.
 std::uint64_t checksum_of(std::string_view bytes);
 
-/// Both use `checksum_bytes` at `place`, low byte first.
-void store_checksum(std::uint64_t checksum, char* place);
-std::uint64_t load_checksum(const char* place);
+/// Both access `checksum_bytes` at `address`, low byte first.
+void store_checksum(std::uint64_t checksum, char* address);
+std::uint64_t load_checksum(const char* address);
 
-/// What follows a value in the database. It covers the key too.
+/// The checksum that is stored after a value in the database. It covers the key too.
 std::uint64_t record_checksum(std::string_view key, std::string_view value);
 
 /// The value without its checksum, or nothing if they do not match.

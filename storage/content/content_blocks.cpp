@@ -18,14 +18,15 @@ std::uint64_t block_checksum(std::uint64_t salt, std::uint64_t block, std::strin
   return checksum_of(payload) ^ (salt * 0x9e3779b97f4a7c15U + block);
 }
 
-/// The checked content of a block, of which the first `needed` bytes are wanted.
-BlockFault check_block(std::uint64_t salt, const ContentCheckpoint& seal, std::uint64_t block, std::string_view stored,
-                       std::size_t needed) {
-  const std::size_t sealed = seal.length % block_payload_bytes;
-  const bool by_seal = block == seal.length / block_payload_bytes && needed <= sealed;
-  if (stored.size() < (by_seal ? sealed : needed + checksum_bytes)) return BlockFault::truncated;
-  const std::string_view payload = stored.substr(0, by_seal ? sealed : stored.size() - checksum_bytes);
-  const std::uint64_t expected = by_seal ? seal.tail_checksum : load_checksum(stored.data() + payload.size());
+/// Verifies a stored block, of which the first `needed` bytes are wanted.
+BlockFault check_block(std::uint64_t salt, const ContentCheckpoint& checkpoint, std::uint64_t block,
+                       std::string_view stored, std::size_t needed) {
+  const std::size_t checkpointed = checkpoint.length % block_payload_bytes;
+  const bool by_checkpoint = block == checkpoint.length / block_payload_bytes && needed <= checkpointed;
+  if (stored.size() < (by_checkpoint ? checkpointed : needed + checksum_bytes)) return BlockFault::truncated;
+  const std::string_view payload = stored.substr(0, by_checkpoint ? checkpointed : stored.size() - checksum_bytes);
+  const std::uint64_t expected =
+      by_checkpoint ? checkpoint.tail_checksum : load_checksum(stored.data() + payload.size());
   return block_checksum(salt, block, payload) == expected ? BlockFault::none : BlockFault::mismatch;
 }
 
@@ -54,20 +55,20 @@ void BlockWriter::append(std::string_view bytes) {
 }
 
 void BlockWriter::flush() {
-  if (length_ == seal_.length) return;
-  SLUICE_ASSERT(length_ > seal_.length);
+  if (length_ == checkpoint_.length) return;
+  SLUICE_ASSERT(length_ > checkpoint_.length);
   const std::size_t whole_blocks = image_.size() / block_bytes;
   const std::size_t tail_bytes = image_.size() % block_bytes;
   const std::uint64_t tail = tail_bytes > 0 ? append_checksum() : 0;
-  const std::size_t written = seal_.length % block_payload_bytes;
+  const std::size_t written = checkpoint_.length % block_payload_bytes;
   file_.write(first_block_ * block_bytes + written, std::string_view(image_).substr(written));
 
-  seal_ = {length_, tail};
+  checkpoint_ = {length_, tail};
   first_block_ += whole_blocks;
   image_.erase(0, whole_blocks * block_bytes).resize(tail_bytes);
-  if (const std::uint64_t done = first_block_ * block_bytes; done - on_its_way_ >= write_behind_bytes) {
-    file_.write_behind(on_its_way_, done - on_its_way_);
-    on_its_way_ = done;
+  if (const std::uint64_t done = first_block_ * block_bytes; done - written_behind_ >= write_behind_bytes) {
+    file_.write_behind(written_behind_, done - written_behind_);
+    written_behind_ = done;
   }
 }
 
@@ -76,15 +77,15 @@ std::span<char> BlockWriter::read_buffered(std::uint64_t offset, std::span<char>
   if (offset + buffer.size() > length_) return buffer;
   const std::size_t on_disk = std::min<std::uint64_t>(std::max(start, offset) - offset, buffer.size());
   for (std::size_t filled = on_disk; filled < buffer.size();) {
-    const std::uint64_t place = offset + filled - start;
-    const std::size_t skipped = place % block_payload_bytes;
+    const std::uint64_t position = offset + filled - start;
+    const std::size_t skipped = position % block_payload_bytes;
     filled += image_.copy(buffer.data() + filled, std::min(buffer.size() - filled, block_payload_bytes - skipped),
-                          place / block_payload_bytes * block_bytes + skipped);
+                          position / block_payload_bytes * block_bytes + skipped);
   }
   return buffer.first(on_disk);
 }
 
-BlockFault read_blocks(File& file, std::uint64_t salt, const ContentCheckpoint& seal, std::uint64_t offset,
+BlockFault read_blocks(File& file, std::uint64_t salt, const ContentCheckpoint& checkpoint, std::uint64_t offset,
                        std::span<char> buffer) {
   alignas(64) std::array<char, read_at_once> image;
   std::uint64_t block = offset / block_payload_bytes;
@@ -97,7 +98,7 @@ BlockFault read_blocks(File& file, std::uint64_t salt, const ContentCheckpoint& 
       stored = {image.data(), file.read(block * block_bytes, {image.data(), wanted})};
     }
     const std::size_t taken = std::min(buffer.size(), block_payload_bytes - skipped);
-    const BlockFault fault = check_block(salt, seal, block, stored.substr(0, block_bytes), skipped + taken);
+    const BlockFault fault = check_block(salt, checkpoint, block, stored.substr(0, block_bytes), skipped + taken);
     if (fault != BlockFault::none) return fault;
     std::memcpy(buffer.data(), stored.data() + skipped, taken);
     buffer = buffer.subspan(taken);

@@ -1,10 +1,9 @@
 #pragma once
 
-// The form in which the engine writes content: blocks of 4096 bytes, each ending in the checksum of the rest.
+// The format in which the engine writes content: blocks of 4096 bytes, each ending in the checksum of the rest.
 //
-// The last block is short, and its checksum is overwritten when more is appended. A power loss may leave anything
-// there. So each commit also stores a ContentCheckpoint, with which the committed bytes are checked whatever follows
-// them.
+// The last block is short, and appending overwrites its checksum, so a power loss may leave anything there. Each commit
+// therefore also stores a ContentCheckpoint, which verifies the committed bytes whatever follows them.
 
 #include <cstdint>
 #include <span>
@@ -33,18 +32,19 @@ constexpr std::uint64_t size_in_blocks(std::uint64_t length) {
 /// Appends to a new file. Failures throw FileError, after which only seal() may be called.
 class BlockWriter {
  public:
-  /// `salt` goes into the checksums, so that a block does not pass in another file.
+  /// `salt` goes into the checksums, so that a block that ends up in another file fails its check.
   BlockWriter(File& file, std::uint64_t salt) : file_(file), salt_(salt) {}
 
   void append(std::string_view bytes);
 
-  /// Hands all to the kernel.
+  /// Writes all buffered bytes to the file, without syncing it.
   void flush();
 
-  /// Of all that the kernel has.
-  const ContentCheckpoint& checkpoint() const { return seal_; }
+  /// Covers everything that has been flushed.
+  const ContentCheckpoint& checkpoint() const { return checkpoint_; }
 
-  /// Fills the end of the buffer with those bytes from `offset` on that are still in memory. Returns what is left.
+  /// For a read at `offset`: fills the end of `buffer` with the bytes that are still in memory. Returns the start of
+  /// `buffer`, which must be read from the file.
   std::span<char> read_buffered(std::uint64_t offset, std::span<char> buffer) const;
 
  private:
@@ -53,16 +53,16 @@ class BlockWriter {
   File& file_;
   std::uint64_t salt_;
   std::uint64_t length_ = 0;
-  ContentCheckpoint seal_;
+  ContentCheckpoint checkpoint_;
   std::uint64_t first_block_ = 0;
-  std::string image_;             ///< the file as it will be from `first_block_` on, but for a short block's checksum
-  std::uint64_t on_its_way_ = 0;  ///< the bytes of the file before this are being written out
+  std::string image_;  ///< the file as it will be from `first_block_` on, but for a short block's checksum
+  std::uint64_t written_behind_ = 0;  ///< write-back has been started for the bytes before this
 };
 
 enum class BlockFault { none, truncated, mismatch };
 
-/// Fills the buffer with checked content, unless it returns a fault. Throws FileError.
-BlockFault read_blocks(File& file, std::uint64_t salt, const ContentCheckpoint& seal, std::uint64_t offset,
+/// Fills the buffer with verified content, unless it returns a fault. Throws FileError.
+BlockFault read_blocks(File& file, std::uint64_t salt, const ContentCheckpoint& checkpoint, std::uint64_t offset,
                        std::span<char> buffer);
 
 }  // namespace sluice::content

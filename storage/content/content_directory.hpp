@@ -1,5 +1,7 @@
 #pragma once
 
+// The names and locations of content files. A file's name says which id it has and how to read it.
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -10,19 +12,19 @@
 
 namespace sluice::content {
 
-/// What the name of a content file says.
+/// A content file's name, parsed.
 struct ContentName {
   enum class Form {
     written,   ///< in checksummed blocks
-    adopted,   ///< a file from outside, as it came
-    trimmed,   ///< the ranges that are still needed of a file that has gone
+    adopted,   ///< an input file that was hard-linked, unchanged
+    trimmed,   ///< only the ranges of an earlier file that are still needed
     trimming,  ///< the same, unfinished
   };
 
   std::uint64_t id = 0;
   Form form = Form::written;
 
-  /// Of an adopted file: its size and time, and its directory's era.
+  /// For an adopted file: its size and modification time, and its directory's `marker_time`, when it was linked.
   std::uint64_t size = 0;
   TimePoint modified;
   TimePoint marker_time;
@@ -36,11 +38,11 @@ struct ContentDirectory {
   std::string path;
   std::uint64_t device = 0;
 
-  /// The time of the `sluice.format` that goes with it. A copy that does not keep times changes this one too, which
-  /// shows that the adopted files' times no longer mean anything.
+  /// The modification time of its `sluice.format`. Copying a data directory without preserving times changes this one
+  /// too, which shows that the adopted files' times can no longer be checked.
   TimePoint marker_time;
 
-  /// Where it keeps content that no flowfile needs.
+  /// The subdirectory for content that no flowfile needs.
   ContentDirectory retained() const { return {path + "/retained", device, marker_time}; }
 };
 
@@ -51,7 +53,7 @@ struct ContentLocation {
   std::string path() const { return directory.path + '/' + name.text(); }
 };
 
-/// None if the directory is missing. Other names are passed over.
+/// Empty if the directory is missing. Files with other names are skipped.
 std::vector<ContentLocation> list_content(FileSystem& files, const ContentDirectory& directory);
 
 }  // namespace sluice::content

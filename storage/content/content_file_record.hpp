@@ -12,7 +12,7 @@
 
 namespace sluice::content {
 
-/// What records need of one content file.
+/// How many stored records refer to one content file, and to how many of its bytes.
 struct ReferenceCount {
   std::int64_t records = 0;
   std::int64_t bytes = 0;  ///< bytes that several flowfiles share may count several times
@@ -23,7 +23,7 @@ struct ReferenceCount {
 /// By the ids of content files.
 using ReferenceCounts = std::map<std::uint64_t, ReferenceCount>;
 
-/// The Store's own record of a content file that other records refer to.
+/// The database's record of a content file. It exists only while other records refer to the file.
 struct ContentFileRecord {
   static constexpr std::string_view prefix = "f";
 

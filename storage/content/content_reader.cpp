@@ -11,7 +11,7 @@ using Form = ContentName::Form;
 constexpr std::size_t number_bytes = 8;
 constexpr std::size_t piece_bytes = kibibytes(256).bytes;
 
-/// Another process may be appending just then, over the checksum of the last block.
+/// A read is retried, since another process may be appending just then, over the checksum of the last block.
 constexpr int attempts = 3;
 
 std::uint64_t trimmed_salt(std::uint64_t id) { return ~id; }
@@ -29,10 +29,10 @@ ContentReader::ContentReader(ContentLocation location, std::unique_ptr<File> fil
 
   Decoder in(table);
   extents_.resize(in.ordered());
-  std::uint64_t place = table.size();
+  std::uint64_t position = table.size();
   for (Extent& extent : extents_) {
-    extent = {{in.ordered(), in.ordered()}, place};
-    place += extent.range.end - extent.range.start;
+    extent = {{in.ordered(), in.ordered()}, position};
+    position += extent.range.end - extent.range.start;
   }
 }
 
@@ -59,23 +59,23 @@ bool ContentReader::contains(ByteRange range) const {
   return extent != extents_.end() && extent->range.start <= range.start && range.end <= extent->range.end;
 }
 
-void ContentReader::read(std::uint64_t offset, std::span<char> buffer, const ContentCheckpoint& seal) const {
+void ContentReader::read(std::uint64_t offset, std::span<char> buffer, const ContentCheckpoint& checkpoint) const {
   if (buffer.empty()) return;
-  if (location_.name.form == Form::written) return read_written(location_.name.id, seal, offset, buffer);
+  if (location_.name.form == Form::written) return read_written(location_.name.id, checkpoint, offset, buffer);
   if (location_.name.form == Form::adopted) return read_adopted(offset, buffer);
   if (!contains({offset, offset + buffer.size()})) {
     throw Error("its content is gone: {} no longer holds byte {}, which no stored flowfile needed", location_.path(),
                 offset);
   }
   const Extent& extent = *first_ending_after(offset);
-  read_written(trimmed_salt(location_.name.id), {}, extent.place + offset - extent.range.start, buffer);
+  read_written(trimmed_salt(location_.name.id), {}, extent.position + offset - extent.range.start, buffer);
 }
 
-void ContentReader::read_written(std::uint64_t salt, const ContentCheckpoint& seal, std::uint64_t offset,
+void ContentReader::read_written(std::uint64_t salt, const ContentCheckpoint& checkpoint, std::uint64_t offset,
                                  std::span<char> buffer) const {
   BlockFault fault{};
   for (int attempt = 0; attempt < attempts; ++attempt) {
-    fault = read_blocks(*file_, salt, seal, offset, buffer);
+    fault = read_blocks(*file_, salt, checkpoint, offset, buffer);
     if (fault == BlockFault::none) return;
   }
   const std::uint64_t end = offset + buffer.size();
@@ -85,7 +85,7 @@ void ContentReader::read_written(std::uint64_t salt, const ContentCheckpoint& se
 
 void ContentReader::read_adopted(std::uint64_t offset, std::span<char> buffer) const {
   const std::size_t count = file_->read(offset, buffer);
-  // A writer changes the time before the bytes, so a check after the read vouches for it.
+  // A writer changes the modification time before the bytes, so a check after the read covers the read.
   const FileStatus status = file_->status();
   const ContentName& name = location_.name;
   if (count < buffer.size() || status.size < name.size) {
@@ -97,28 +97,28 @@ void ContentReader::read_adopted(std::uint64_t offset, std::span<char> buffer) c
   }
 }
 
-void ContentReader::read(const std::vector<ByteRange>& ranges, const ContentCheckpoint& seal,
+void ContentReader::read(const std::vector<ByteRange>& ranges, const ContentCheckpoint& checkpoint,
                          const std::stop_token& stop, const std::function<void(std::string_view)>& visit) const {
   std::string piece;
   for (const ByteRange& range : ranges) {
     for (std::uint64_t offset = range.start; offset < range.end; offset += piece.size()) {
       if (stop.stop_requested()) throw Stopped();
       piece.resize(std::min<std::uint64_t>(range.end - offset, piece_bytes));
-      read(offset, piece, seal);
+      read(offset, piece, checkpoint);
       visit(piece);
     }
   }
 }
 
-void ContentReader::write_trimmed(const std::vector<ByteRange>& ranges, const ContentCheckpoint& seal, File& target,
-                                  const std::stop_token& stop) const {
+void ContentReader::write_trimmed(const std::vector<ByteRange>& ranges, const ContentCheckpoint& checkpoint,
+                                  File& target, const std::stop_token& stop) const {
   Encoder table;
   table.ordered(ranges.size());
   for (const ByteRange& range : ranges) table.ordered(range.start).ordered(range.end);
 
   BlockWriter writer(target, trimmed_salt(location_.name.id));
   writer.append(table.take());
-  read(ranges, seal, stop, [&](std::string_view piece) { writer.append(piece); });
+  read(ranges, checkpoint, stop, [&](std::string_view piece) { writer.append(piece); });
   writer.flush();
 }
 

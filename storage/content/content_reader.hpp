@@ -12,8 +12,8 @@
 
 namespace sluice::content {
 
-/// An open content file of any form. It hands out only bytes that pass their check. Thread-safe.
-/// Damage throws Error, and a failed system call FileError.
+/// An open content file of any form. It returns only bytes that it has verified. Thread-safe. Damage throws Error, and
+/// a failed system call throws FileError.
 class ContentReader {
  public:
   ContentReader(ContentLocation location, std::unique_ptr<File> file);
@@ -26,14 +26,14 @@ class ContentReader {
   std::vector<ByteRange> available_ranges(ByteRange range) const;
   bool contains(ByteRange range) const;
 
-  void read(std::uint64_t offset, std::span<char> buffer, const ContentCheckpoint& seal) const;
+  void read(std::uint64_t offset, std::span<char> buffer, const ContentCheckpoint& checkpoint) const;
 
   /// Reads the ranges in pieces. Throws Stopped when asked to.
-  void read(const std::vector<ByteRange>& ranges, const ContentCheckpoint& seal, const std::stop_token& stop,
+  void read(const std::vector<ByteRange>& ranges, const ContentCheckpoint& checkpoint, const std::stop_token& stop,
             const std::function<void(std::string_view)>& visit) const;
 
-  /// Writes those ranges, which it must hold, to a new file in the trimmed form.
-  void write_trimmed(const std::vector<ByteRange>& ranges, const ContentCheckpoint& seal, File& target,
+  /// Writes these ranges, all of which it must contain, to a new file in the trimmed form.
+  void write_trimmed(const std::vector<ByteRange>& ranges, const ContentCheckpoint& checkpoint, File& target,
                      const std::stop_token& stop) const;
 
   /// The size of such a file.
@@ -42,11 +42,11 @@ class ContentReader {
  private:
   struct Extent {
     ByteRange range;
-    std::uint64_t place;  ///< of its bytes in the trimmed file's content
+    std::uint64_t position;  ///< of its bytes in the trimmed file's content
   };
 
   std::vector<Extent>::const_iterator first_ending_after(std::uint64_t offset) const;
-  void read_written(std::uint64_t salt, const ContentCheckpoint& seal, std::uint64_t offset,
+  void read_written(std::uint64_t salt, const ContentCheckpoint& checkpoint, std::uint64_t offset,
                     std::span<char> buffer) const;
   void read_adopted(std::uint64_t offset, std::span<char> buffer) const;
   [[noreturn]] void damaged(std::string_view how) const;

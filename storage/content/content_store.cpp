@@ -49,7 +49,8 @@ void ContentStore::discover(const ContentLocation& location) {
     return leftovers_.push_back({found, true});
   }
   entry.file = found;
-  if (status->links > 1) entry.holding = FileContents::nothing;  // if no record claims it, it was never taken in
+  if (status->links > 1)
+    entry.contents = FileContents::nothing;  // if no record refers to it, adopting it never finished
   garbage_.insert(id);
 }
 
@@ -59,8 +60,8 @@ bool ContentStore::has_too_many_writers() const {
 }
 
 std::shared_ptr<const void> ContentStore::lock_full_disk() {
-  if (!full_disk_turn_.try_acquire_for(std::chrono::seconds(1))) return nullptr;
-  return {this, [store = shared_from_this()](const void*) { store->full_disk_turn_.release(); }};
+  if (!full_disk_lock_.try_acquire_for(std::chrono::seconds(1))) return nullptr;
+  return {this, [store = shared_from_this()](const void*) { store->full_disk_lock_.release(); }};
 }
 
 std::uint64_t ContentStore::next_id() const {
@@ -80,7 +81,7 @@ std::shared_ptr<StoredFile> ContentStore::reserve(SizedContent file, std::uint64
   Entry& entry = entries_[id] = {.file = std::move(file),
                                  .handle = handle,
                                  .writer = writer == 0 ? id : writer,
-                                 .holding = std::nullopt,
+                                 .contents = std::nullopt,
                                  .is_fresh = true};
   unsettled_.emplace(entry.writer, id);
   ++files_being_written_;
@@ -88,14 +89,14 @@ std::shared_ptr<StoredFile> ContentStore::reserve(SizedContent file, std::uint64
   return handle;
 }
 
-void ContentStore::finished(StoredFile& file, FileContents holding) {
-  const ContentCheckpoint seal = file.finish();
+void ContentStore::finished(StoredFile& file, FileContents contents) {
+  const ContentCheckpoint checkpoint = file.finish();
   const std::lock_guard lock(mutex_);
   Entry& entry = entries_.at(file.id());
-  SLUICE_ASSERT(!entry.holding && files_being_written_ > 0);
-  entry.holding = holding;
+  SLUICE_ASSERT(!entry.contents && files_being_written_ > 0);
+  entry.contents = contents;
   --files_being_written_;
-  if (entry.file->location.name.form == Form::written) entry.file->bytes = size_in_blocks(seal.length);
+  if (entry.file->location.name.form == Form::written) entry.file->bytes = size_in_blocks(checkpoint.length);
   review(file.id(), entry);
 }
 
@@ -104,7 +105,7 @@ std::shared_ptr<const ContentFile> ContentStore::handle(std::uint64_t id) {
   Entry& entry = entries_[id];
   std::shared_ptr<StoredFile> file = entry.handle.lock();
   if (!file)
-    entry.handle = file = std::make_shared<StoredFile>(shared_from_this(), id, entry.account.checkpoint, false);
+    entry.handle = file = std::make_shared<StoredFile>(shared_from_this(), id, entry.file_record.checkpoint, false);
   return file;
 }
 
@@ -122,9 +123,9 @@ void ContentStore::released(std::uint64_t id) {
   if (found == entries_.end() || !found->second.handle.expired()) return;
   Entry& entry = found->second;
   entry.is_fresh = entry.is_pinned = false;
-  SLUICE_ASSERT(entry.holding || files_being_written_ > 0);
-  if (!entry.holding) --files_being_written_;
-  entry.holding = entry.holding.value_or(FileContents::nothing);
+  SLUICE_ASSERT(entry.contents || files_being_written_ > 0);
+  if (!entry.contents) --files_being_written_;
+  entry.contents = entry.contents.value_or(FileContents::nothing);
   settle(id, entry);
 }
 
@@ -138,7 +139,7 @@ ContentLocation ContentStore::locate(std::uint64_t id) const {
 ContentCheckpoint ContentStore::checkpoint_of(std::uint64_t id) const {
   const std::lock_guard lock(mutex_);
   const auto found = entries_.find(id);
-  return found == entries_.end() ? ContentCheckpoint{} : found->second.account.checkpoint;
+  return found == entries_.end() ? ContentCheckpoint{} : found->second.file_record.checkpoint;
 }
 
 std::shared_ptr<const ContentReader> ContentStore::open(std::uint64_t id) {
@@ -170,27 +171,27 @@ void ContentStore::opened(std::weak_ptr<const StoredFile> file) {
 
 std::map<std::uint64_t, ContentCheckpoint> ContentStore::sync(
     const std::vector<std::shared_ptr<const ContentFile>>& files) {
-  std::map<std::uint64_t, ContentCheckpoint> seals;
+  std::map<std::uint64_t, ContentCheckpoint> checkpoints;
   std::set<std::string> with_new_names;
   for (const auto& file : files) {
-    if (seals.contains(file->id())) continue;
+    if (checkpoints.contains(file->id())) continue;
     const auto* stored = dynamic_cast<const StoredFile*>(file.get());
     if (stored == nullptr) throw Error("content file {} is of the past: revive it before committing it", file->id());
     const StoredFile::Synced synced = stored->sync();
-    seals[file->id()] = synced.checkpoint;
+    checkpoints[file->id()] = synced.checkpoint;
     if (synced.has_new_name) with_new_names.insert(locate(file->id()).directory.path);
   }
   for (const std::string& directory : with_new_names) files_->sync_directory(directory);
-  return seals;
+  return checkpoints;
 }
 
-void ContentStore::committed(std::uint64_t id, const ContentFileRecord& account) {
+void ContentStore::committed(std::uint64_t id, const ContentFileRecord& file_record) {
   const std::lock_guard lock(mutex_);
   next_id_ = std::max(next_id_, id + 1);
   Entry& entry = entries_[id];
-  entry.account = account;
+  entry.file_record = file_record;
   entry.is_fresh = false;
-  if (entry.holding == FileContents::nothing) entry.holding = FileContents::pieces;
+  if (entry.contents == FileContents::nothing) entry.contents = FileContents::pieces;
   review(id, entry);
   if (const auto hold = holds_.find(entry.writer); hold != holds_.end()) {
     hold->second.last_committed = std::max(hold->second.last_committed, id);
@@ -203,17 +204,17 @@ void ContentStore::settle_up_to(std::uint64_t id, std::uint64_t writer) {
   for (auto next = unsettled_.lower_bound({writer, 0}); next != unsettled_.end() && *next <= std::pair(writer, id);) {
     const std::uint64_t file = next++->second;
     Entry& entry = entries_.at(file);
-    if (file < id || entry.holding == FileContents::one_piece) settle(file, entry);
+    if (file < id || entry.contents == FileContents::one_piece) settle(file, entry);
   }
 }
 
 std::shared_ptr<const void> ContentStore::hold(std::uint64_t writer) {
   const std::lock_guard lock(mutex_);
   ++holds_[writer].count;
-  return {this, [store = shared_from_this(), writer](const void*) { store->let_go(writer); }};
+  return {this, [store = shared_from_this(), writer](const void*) { store->release_hold(writer); }};
 }
 
-void ContentStore::let_go(std::uint64_t writer) {
+void ContentStore::release_hold(std::uint64_t writer) {
   const std::lock_guard lock(mutex_);
   const auto hold = holds_.find(writer);
   SLUICE_ASSERT(hold != holds_.end() && hold->second.count > 0);
@@ -228,12 +229,13 @@ void ContentStore::settle(std::uint64_t id, Entry& entry) {
 }
 
 void ContentStore::review(std::uint64_t id, Entry& entry) {
-  const bool is_referenced = entry.account.references.records > 0;
-  const auto needed = static_cast<std::uint64_t>(entry.account.references.bytes);
+  const bool is_referenced = entry.file_record.references.records > 0;
+  const auto needed = static_cast<std::uint64_t>(entry.file_record.references.bytes);
   const std::uint64_t bytes = entry.file ? entry.file->bytes : 0;
 
-  // The file that a task is appending to stays however well the flow drains, so only what is needed of it counts.
-  const std::uint64_t counted = !entry.holding && bytes == 0 ? needed : is_referenced || entry.is_fresh ? bytes : 0;
+  // The file that a task is appending to cannot be deleted however well the flow drains, so only its needed bytes
+  // count.
+  const std::uint64_t counted = !entry.contents && bytes == 0 ? needed : is_referenced || entry.is_fresh ? bytes : 0;
   live_bytes_ += counted - std::exchange(entry.counted_bytes, counted);
 
   const auto mark = [&](std::set<std::uint64_t>& ids, bool belongs) {
@@ -312,13 +314,13 @@ std::optional<ContentStore::Garbage> ContentStore::take_garbage() {
   }
   while (!garbage_.empty()) {
     const auto found = entries_.find(garbage_.extract(garbage_.begin()).value());
-    SLUICE_ASSERT(found != entries_.end() && found->second.account.references.records <= 0);
+    SLUICE_ASSERT(found != entries_.end() && found->second.file_record.references.records <= 0);
     if (!found->second.handle.expired()) continue;  // it is reviewed again when that handle goes
     unsettled_.erase({found->second.writer, found->first});
     SLUICE_ASSERT(live_bytes_ >= found->second.counted_bytes);
     live_bytes_ -= found->second.counted_bytes;
     const Entry entry = std::move(entries_.extract(found).mapped());
-    if (entry.file) return Garbage{*entry.file, entry.holding != FileContents::nothing};
+    if (entry.file) return Garbage{*entry.file, entry.contents != FileContents::nothing};
   }
   return std::nullopt;
 }

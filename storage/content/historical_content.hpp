@@ -7,7 +7,8 @@
 
 namespace sluice::content {
 
-/// See Store::past_content().
+/// A content file as provenance reads it: it may be live, retained or deleted, and this object does not keep it on the
+/// disk. See Store::historical_content(). Thread-safe.
 class HistoricalContent final : public ContentFile {
  public:
   HistoricalContent(std::shared_ptr<const ContentStore> store, std::uint64_t id) : store_(std::move(store)), id_(id) {}

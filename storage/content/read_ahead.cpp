@@ -12,15 +12,16 @@ constexpr std::uint64_t small_bytes = kibibytes(8).bytes;
 
 }  // namespace
 
-bool ReadAhead::fill(Window& window, const ContentReader& reader, const ContentCheckpoint& seal, ByteRange needed) {
+bool ReadAhead::fill(Window& window, const ContentReader& reader, const ContentCheckpoint& checkpoint,
+                     ByteRange needed) {
   window.start = needed.start;
   try {
-    const std::uint64_t length = seal.length > 0 ? seal.length : reader.file().status().size;
+    const std::uint64_t length = checkpoint.length > 0 ? checkpoint.length : reader.file().status().size;
     if (needed.end <= length && reader.contains(needed)) {
       const ByteRange range =
           reader.available_ranges({needed.start, std::min(length, needed.start + window_bytes)}).front();
       window.bytes.resize(range.end - range.start);
-      reader.read(range.start, window.bytes, seal);
+      reader.read(range.start, window.bytes, checkpoint);
       if (range.end >= needed.end) return true;
     }
   } catch (const Exception&) {  // NOLINT(bugprone-empty-catch): the fault may lie in a neighbour's bytes alone
@@ -29,9 +30,9 @@ bool ReadAhead::fill(Window& window, const ContentReader& reader, const ContentC
   return false;
 }
 
-void ReadAhead::read(const std::weak_ptr<const void>& owner, const ContentReader& reader, const ContentCheckpoint& seal,
-                     std::uint64_t offset, std::span<char> buffer) {
-  if (buffer.empty() || buffer.size() > small_bytes) return reader.read(offset, buffer, seal);
+void ReadAhead::read(const std::weak_ptr<const void>& owner, const ContentReader& reader,
+                     const ContentCheckpoint& checkpoint, std::uint64_t offset, std::span<char> buffer) {
+  if (buffer.empty() || buffer.size() > small_bytes) return reader.read(offset, buffer, checkpoint);
 
   const std::uint64_t end = offset + buffer.size();
   for (Window& window : windows_) {
@@ -40,12 +41,12 @@ void ReadAhead::read(const std::weak_ptr<const void>& owner, const ContentReader
         owner.owner_before(window.owner)) {
       continue;
     }
-    if (end > window_end && !fill(window, reader, seal, {offset, end})) break;
+    if (end > window_end && !fill(window, reader, checkpoint, {offset, end})) break;
     window.bytes.copy(buffer.data(), buffer.size(), offset - window.start);
     return;
   }
 
-  reader.read(offset, buffer, seal);
+  reader.read(offset, buffer, checkpoint);
   Window& mark = windows_[next_++ % windows_.size()];
   mark.owner = owner;
   mark.start = end;

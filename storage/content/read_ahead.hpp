@@ -15,20 +15,20 @@ namespace sluice::content {
 class ReadAhead {
  public:
   /// As ContentReader::read(). `owner` tells the files apart.
-  void read(const std::weak_ptr<const void>& owner, const ContentReader& reader, const ContentCheckpoint& seal,
+  void read(const std::weak_ptr<const void>& owner, const ContentReader& reader, const ContentCheckpoint& checkpoint,
             std::uint64_t offset, std::span<char> buffer);
 
  private:
-  /// Without bytes, it marks where a read ended.
+  /// Cached bytes of one file. An empty window only marks where the last read ended.
   struct Window {
     std::weak_ptr<const void> owner;
     std::uint64_t start = 0;
     std::string bytes;
   };
 
-  static bool fill(Window& window, const ContentReader& reader, const ContentCheckpoint& seal, ByteRange needed);
+  static bool fill(Window& window, const ContentReader& reader, const ContentCheckpoint& checkpoint, ByteRange needed);
 
-  /// A fragment's header and its own bytes lie apart, and processors take turns on a thread.
+  /// Several, because a fragment's header and its own bytes lie apart, and several processors share a thread.
   std::array<Window, 4> windows_;
   std::size_t next_ = 0;
 };

@@ -36,15 +36,15 @@ bool RetainedContent::take(const SizedContent& file, TimePoint now) {
   while (bytes() + size > limits_->content_size.bytes && drop_oldest()) {
   }
 
-  const ContentLocation place{file.location.directory.retained(), file.location.name};
+  const ContentLocation target{file.location.directory.retained(), file.location.name};
   try {
-    if (!files_.status(place.directory.path)) files_.make_directories(place.directory.path);
-    files_.remove(place.path());  // it may be a second name of this very file, and then a rename would do nothing
-    files_.rename(file.location.path(), place.path());
+    if (!files_.status(target.directory.path)) files_.make_directories(target.directory.path);
+    files_.remove(target.path());  // it may be a second name of this very file, and then a rename would do nothing
+    files_.rename(file.location.path(), target.path());
   } catch (const FileError&) {
     return false;
   }
-  add({place, size}, now);
+  add({target, size}, now);
   return true;
 }
 

@@ -9,17 +9,17 @@
 
 namespace sluice::content {
 
-/// Content files that no flowfile needs, kept for provenance within a size and an age. Thread-safe.
+/// The content archive: files that no flowfile needs, kept for provenance within a size and an age. Thread-safe.
 class RetainedContent {
  public:
-  /// With no limits, as when no flow is at hand, it takes nothing more and lets be what is there.
+  /// Without `limits`, as for a command that has no flow, it accepts no more files and expires none.
   RetainedContent(const std::vector<ContentDirectory>& directories, FileSystem& files,
                   const std::optional<Settings::Provenance>& limits);
 
   /// Moves the file in, or returns false if it may not be kept.
   bool take(const SizedContent& file, TimePoint now);
 
-  /// Removes what is over the limits. Returns when it is next due.
+  /// Deletes the files that exceed the limits. Returns when to call it again.
   std::optional<TimePoint> expire(TimePoint now);
 
   /// Removes the oldest file, of one device if that is given. Returns false if there is none.

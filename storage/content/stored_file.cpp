@@ -8,8 +8,8 @@
 
 namespace sluice::content {
 
-StoredFile::StoredFile(std::shared_ptr<ContentStore> store, std::uint64_t id, ContentCheckpoint seal, bool is_new)
-    : store_(std::move(store)), id_(id), seal_(seal), is_dirty_(is_new), is_new_(is_new) {}
+StoredFile::StoredFile(std::shared_ptr<ContentStore> store, std::uint64_t id, ContentCheckpoint checkpoint, bool is_new)
+    : store_(std::move(store)), id_(id), checkpoint_(checkpoint), is_dirty_(is_new), is_new_(is_new) {}
 
 StoredFile::~StoredFile() {
   reader_.reset();
@@ -28,11 +28,11 @@ std::shared_ptr<const ContentReader> StoredFile::reader() const {
 void StoredFile::read(std::uint64_t offset, std::span<char> buffer) const {
   std::unique_lock lock(mutex_);
   if (writer_) buffer = writer_->read_buffered(offset, buffer);
-  const ContentCheckpoint seal = seal_;
+  const ContentCheckpoint checkpoint = checkpoint_;
   lock.unlock();
   try {
     thread_local ReadAhead read_ahead;
-    read_ahead.read(weak_from_this(), *reader(), seal, offset, buffer);
+    read_ahead.read(weak_from_this(), *reader(), checkpoint, offset, buffer);
   } catch (const FileError& error) {
     if (error.code() == ENOENT) throw Error("its content is lost: {} is missing", error.path());
     throw Outage(error.what());
@@ -47,32 +47,32 @@ void StoredFile::create() {
   writer_.emplace(reader_->file(), id_);
 }
 
-void StoredFile::note_flushed() {
-  is_dirty_ = is_dirty_ || writer_->checkpoint().length != seal_.length;
-  seal_ = writer_->checkpoint();
+void StoredFile::update_checkpoint() {
+  is_dirty_ = is_dirty_ || writer_->checkpoint().length != checkpoint_.length;
+  checkpoint_ = writer_->checkpoint();
 }
 
 void StoredFile::append(std::string_view bytes) {
   const std::lock_guard lock(mutex_);
   writer_->append(bytes);
-  note_flushed();
+  update_checkpoint();
 }
 
 void StoredFile::flush() {
   const std::lock_guard lock(mutex_);
   SLUICE_ASSERT(writer_.has_value());
   writer_->flush();
-  note_flushed();
+  update_checkpoint();
 }
 
 ContentCheckpoint StoredFile::finish() {
   std::unique_lock lock(mutex_);
-  if (writer_) note_flushed();
+  if (writer_) update_checkpoint();
   writer_.reset();
-  const ContentCheckpoint seal = seal_;
+  const ContentCheckpoint checkpoint = checkpoint_;
   lock.unlock();
   store_->opened(weak_from_this());
-  return seal;
+  return checkpoint;
 }
 
 void StoredFile::start_writing() const {
@@ -84,7 +84,7 @@ void StoredFile::start_writing() const {
 
 StoredFile::Synced StoredFile::sync() const {
   std::unique_lock lock(mutex_);
-  const Synced synced{seal_, std::exchange(is_new_, false)};
+  const Synced synced{checkpoint_, std::exchange(is_new_, false)};
   const bool was_dirty = std::exchange(is_dirty_, false);
   lock.unlock();
   if (was_dirty) reader()->file().sync();

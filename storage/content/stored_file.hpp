@@ -19,7 +19,7 @@ class StoredFile final : public ContentFile, public std::enable_shared_from_this
     bool has_new_name = false;  ///< its directory has yet to be synced
   };
 
-  StoredFile(std::shared_ptr<ContentStore> store, std::uint64_t id, ContentCheckpoint seal, bool is_new);
+  StoredFile(std::shared_ptr<ContentStore> store, std::uint64_t id, ContentCheckpoint checkpoint, bool is_new);
   ~StoredFile() override;
 
   std::uint64_t id() const override { return id_; }
@@ -32,21 +32,21 @@ class StoredFile final : public ContentFile, public std::enable_shared_from_this
   void append(std::string_view bytes);
   void flush();
 
-  /// Says that nothing more is written. Returns the seal of what was flushed.
+  /// Ends writing. Returns the checkpoint of what was flushed.
   ContentCheckpoint finish();
 
-  /// Shortens the next sync(), and does not wait.
+  /// Starts write-back without waiting for it, which shortens the next sync().
   void start_writing() const;
 
   /// Makes all that is flushed durable.
   Synced sync() const;
 
-  /// Gives up the descriptor until it is next needed.
+  /// Closes the file descriptor until it is next needed.
   void close() const;
 
  private:
   std::shared_ptr<const ContentReader> reader() const;
-  void note_flushed();
+  void update_checkpoint();
 
   const std::shared_ptr<ContentStore> store_;
   const std::uint64_t id_;
@@ -54,7 +54,7 @@ class StoredFile final : public ContentFile, public std::enable_shared_from_this
   mutable std::mutex mutex_;
   mutable std::shared_ptr<const ContentReader> reader_;
   std::optional<BlockWriter> writer_;
-  ContentCheckpoint seal_;
+  ContentCheckpoint checkpoint_;
   mutable bool is_dirty_;
   mutable bool is_new_;
 };

@@ -56,13 +56,13 @@ StoredValue decode_with_references(std::string_view stored, const FileLookup& lo
   return decode_value(Envelope(stored).record, lookup);
 }
 
-void add_references(content::ReferenceCounts& uses, std::string_view stored, int sign) {
+void add_references(content::ReferenceCounts& counts, std::string_view stored, int sign) {
   const Envelope envelope(stored);
   Decoder bytes_needed(envelope.bytes_needed);
   for (const std::uint64_t id : files_of_value(envelope.record)) {
-    content::ReferenceCount& use = uses[id];
-    use.records += sign;
-    use.bytes += sign * static_cast<std::int64_t>(bytes_needed.number());
+    content::ReferenceCount& count = counts[id];
+    count.records += sign;
+    count.bytes += sign * static_cast<std::int64_t>(bytes_needed.number());
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// The values in the database: the records of the Store's users, and the Store's own.
+// Which content the values in the database refer to. Each value begins with the ids of its content files and the bytes
+// that it needs of each, so reference counts can be updated without decoding flowfiles.
 
 #include <cstdint>
 #include <functional>
@@ -17,20 +18,21 @@ namespace sluice::metadata {
 /// Holds the lowest id that no content file has had.
 inline constexpr std::string_view next_id_key = "v";
 
-/// Is there from a salvage until the totals have been counted anew.
+/// Exists from a salvage until the queues' totals have been recounted.
 inline constexpr std::string_view recount_key = "vr";
 
-/// Whether the key is one of the Store's own.
+/// Whether the key is one that the Store uses for itself, and hides from its users.
 bool is_internal_key(std::string_view key);
 
 /// `files` receives the content files that the record refers to.
 std::string encode_with_references(const StoredValue& record, ContentFiles& files);
 StoredValue decode_with_references(std::string_view stored, const FileLookup& lookup);
 
-/// Adds what a stored record needs, times `sign`, without decoding its flowfiles.
-void add_references(content::ReferenceCounts& uses, std::string_view stored, int sign);
+/// Adds a stored value's references to `counts`, or with a `sign` of -1 subtracts them.
+void add_references(content::ReferenceCounts& counts, std::string_view stored, int sign);
 
-/// Visits the ranges that a stored record needs of the files for which `wanted` gives a place.
+/// Adds the ranges that a stored value needs to the collection that `wanted` returns for each file, unless that is
+/// null.
 void add_ranges(std::string_view stored, const std::function<content::ByteRanges*(std::uint64_t id)>& wanted);
 
 /// Visits each range of content that a batch refers to.

@@ -15,10 +15,10 @@
 namespace sluice::metadata {
 namespace {
 
-/// A survey reads about a gigabyte a second.
-constexpr std::uint64_t always_surveyed_bytes = mebibytes(256).bytes;
+/// A scan reads about a gigabyte a second.
+constexpr std::uint64_t always_scanned_bytes = mebibytes(256).bytes;
 
-/// Room past the end of the file, which no one else can take.
+/// Space that is reserved past the end of the file, so that no other writer can take it.
 constexpr std::uint64_t headroom_bytes = mebibytes(1).bytes;
 
 constexpr unsigned max_readers = 1024;
@@ -83,7 +83,7 @@ Database::Database(std::string directory, FileSystem& files, Mode mode, std::uin
   begin_reading();
   if (create) return;
 
-  if (this->size().used <= always_surveyed_bytes || files.status(directory_ + "/damaged")) {
+  if (this->size().used <= always_scanned_bytes || files.status(directory_ + "/damaged")) {
     damage_ = scan_intact([](auto, auto) {});
   }
   if (is_read_only) return;
@@ -180,7 +180,8 @@ std::string_view Database::checked(std::string_view key, std::string_view stored
 void Database::note_size() const {
   const std::uint64_t size = files_.status(path()).value_or(FileStatus{}).size;
   if (size == noted_size_) return;
-  // It follows the sync of what it describes, so it needs none itself: an old note only asks for less.
+  // The note is written after the sync of what it describes, so it needs no sync itself: an old note only requires
+  // less.
   files_.open(directory_ + "/size", OpenMode::update)->write(0, Encoder().ordered(size).take());
   noted_size_ = size;
   files_.reserve(path(), size, headroom_bytes);
@@ -228,9 +229,9 @@ void Database::ReadTransaction::scan(std::string_view prefix, std::string_view f
 void Database::WriteTransaction::put(std::string_view key, std::string_view value) {
   SLUICE_ASSERT(transaction_ != nullptr);
   MDB_val lmdb_key = to_lmdb(key);
-  MDB_val place{value.size() + content::checksum_bytes, nullptr};
-  database_.check(mdb_put(transaction_, database_.table_, &lmdb_key, &place, MDB_RESERVE), "write");
-  char* bytes = static_cast<char*>(place.mv_data);
+  MDB_val reserved{value.size() + content::checksum_bytes, nullptr};
+  database_.check(mdb_put(transaction_, database_.table_, &lmdb_key, &reserved, MDB_RESERVE), "write");
+  char* bytes = static_cast<char*>(reserved.mv_data);
   content::store_checksum(content::record_checksum(key, value), bytes + value.copy(bytes, value.size()));
 }
 

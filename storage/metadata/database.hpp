@@ -1,5 +1,7 @@
 #pragma once
 
+// The only code that calls LMDB, apart from its memory map in database_map.hpp.
+
 #include <functional>
 #include <memory>
 #include <optional>
@@ -14,7 +16,7 @@ struct MDB_txn;
 
 namespace sluice::metadata {
 
-/// LMDB tells its readers apart by their process ids, and a process in another container has the same one as this.
+/// LMDB identifies its readers by process id, and a process in another container has the same id as this one.
 class ProcessIdTaken : public Error {
  public:
   using Error::Error;
@@ -32,7 +34,7 @@ class Database {
     ReadTransaction& operator=(const ReadTransaction&) = delete;
     ~ReadTransaction();
 
-    /// The view lasts until the next write or the end of the transaction.
+    /// The result is valid until the next write or the end of the transaction.
     std::optional<std::string_view> get(std::string_view key) const;
 
     /// Visits the keys from `from` on that start with `prefix`, while `visit` returns true.
@@ -61,8 +63,8 @@ class Database {
 
   enum class Mode { create, write, read_only };
 
-  /// Refuses one that has been cut short. Surveys one that is not large, or in which damage has been met.
-  /// `expected_bytes` is for a new one that is about to be filled.
+  /// Refuses a truncated database. Scans it for damage if it is small, or if an earlier read found damage.
+  /// `expected_bytes` sizes the map of a new database that is about to be filled.
   Database(std::string directory, FileSystem& files, Mode mode, std::uint64_t expected_bytes = 0);
 
   /// Commits what `change` writes. If that turns out too much for the map, it is called again with a larger one.
@@ -70,7 +72,7 @@ class Database {
 
   std::string path() const { return directory_ + "/data.mdb"; }
 
-  /// What that survey found. With a damaged page, no transaction can begin.
+  /// What the scan at opening found. With a damaged page, no transaction can begin.
   const DatabaseDamage& damage() const { return damage_; }
 
   /// Visits the intact records of one commit, whatever state the file is in.

@@ -18,7 +18,7 @@ constexpr std::uint64_t least_writer_step = mebibytes(64).bytes;
 /// Another process writes while this one reads, and a long reading cannot stop to let the map follow.
 constexpr std::uint64_t least_reader_step = gibibytes(4).bytes;
 
-constexpr Duration patience_with_readers = std::chrono::seconds(30);
+constexpr Duration wait_for_readers = std::chrono::seconds(30);
 
 /// How much to add to `bytes`: as much again, but no more than a small share of `ulimit -v`.
 std::uint64_t step_from(std::uint64_t bytes, bool is_read_only) {
@@ -65,7 +65,7 @@ bool DatabaseMap::grow() {
   const std::size_t before = size_;
   is_full_ = true;
   if (uses_ == 0) fit();
-  fitted_.wait_for(lock, patience_with_readers, [&] { return !is_full_; });
+  fitted_.wait_for(lock, wait_for_readers, [&] { return !is_full_; });
   return size_ > before;
 }
 

@@ -10,8 +10,9 @@ struct MDB_env;
 
 namespace sluice::metadata {
 
-/// The address space into which LMDB maps its file. A machine may have little, so the map starts small. It can grow
-/// only while no thread of the process looks at it, so it grows at such moments, well before it is full. Thread-safe.
+/// The address space into which LMDB maps its file. A machine may have little, so the map starts small. It can be
+/// resized only while no thread of the process uses it, so it grows at such moments, well before it is full.
+/// Thread-safe.
 class DatabaseMap {
  public:
   /// The map stays where it is while one of these lives. They may nest. Throws Error if the map has been lost.

@@ -54,9 +54,9 @@ std::optional<Plain> plain_at(std::string_view bytes, std::size_t offset) {
   return plain;
 }
 
-class Surveyor {
+class PageScanner {
  public:
-  Surveyor(File& file, std::size_t page_bytes, const RecordVisitor& visit)
+  PageScanner(File& file, std::size_t page_bytes, const RecordVisitor& visit)
       : file_(file), page_bytes_(page_bytes), visit_(visit) {}
 
   DatabaseDamage run() && {
@@ -109,8 +109,9 @@ class Surveyor {
   void walk(std::uint64_t number, std::size_t depth, Bounds bounds) {
     const std::string page = depth <= max_depth && take(number, 1) ? read(number, page_bytes_) : "";
     const PageHeader header = plain_at<PageHeader>(page, 0).value_or(PageHeader{});
-    bool is_sound = header.number == number && (header.kind == PageHeader::branch || header.kind == PageHeader::leaf) &&
-                    header.lower > sizeof header && header.lower <= header.upper && header.upper <= page.size();
+    bool is_intact = header.number == number &&
+                     (header.kind == PageHeader::branch || header.kind == PageHeader::leaf) &&
+                     header.lower > sizeof header && header.lower <= header.upper && header.upper <= page.size();
 
     std::vector<Node> nodes;
     for (std::size_t slot = sizeof header; slot + 2 <= std::min<std::size_t>(header.lower, page.size()); slot += 2) {
@@ -119,24 +120,24 @@ class Surveyor {
       const std::string_view body = node ? std::string_view(page).substr(offset + sizeof *node) : "";
       const bool fits = node && node->key_bytes <= body.size();
       if (fits) nodes.push_back({*node, body.substr(0, node->key_bytes), body.substr(node->key_bytes)});
-      is_sound = is_sound && fits && offset >= header.upper;
+      is_intact = is_intact && fits && offset >= header.upper;
     }
 
     for (std::size_t index = 0; index < nodes.size(); ++index) {
       const Node& node = nodes[index];
       if (header.kind != PageHeader::branch) {
-        is_sound = take_in(node, bounds) && is_sound;
+        is_intact = check_entry(node, bounds) && is_intact;
         continue;
       }
       walk(node.header.low | std::uint64_t{node.header.high} << 16U | std::uint64_t{node.header.flags} << 32U,
            depth + 1,
            {index == 0 ? bounds.low : node.key, index + 1 == nodes.size() ? bounds.high : nodes[index + 1].key});
     }
-    if (!is_sound) ++damage_.pages;
+    if (!is_intact) ++damage_.pages;
   }
 
   /// Returns false if it is the page that is at fault.
-  bool take_in(const Node& node, Bounds bounds) {
+  bool check_entry(const Node& node, Bounds bounds) {
     ++entries_;
     const std::size_t size = node.header.low | std::size_t{node.header.high} << 16U;
     std::string run;
@@ -203,7 +204,7 @@ std::string DatabaseDamage::text() const {
 }
 
 DatabaseDamage scan_database_file(File& file, std::size_t page_bytes, const RecordVisitor& visit) {
-  return Surveyor(file, page_bytes, visit).run();
+  return PageScanner(file, page_bytes, visit).run();
 }
 
 }  // namespace sluice::metadata

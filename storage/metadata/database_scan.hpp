@@ -1,6 +1,6 @@
 #pragma once
 
-// LMDB trusts its file, and a damaged page can crash it. This reads the same pages without trust.
+// Reads LMDB's file page by page, checking every offset. LMDB itself trusts its file, so a damaged page can crash it.
 
 #include <cstdint>
 #include <functional>

@@ -1,5 +1,7 @@
 #pragma once
 
+// Encodes a StoredValue, with its batch of flowfiles, as bytes. docs/internals/disk-format.md describes the format.
+
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -14,8 +16,7 @@ namespace sluice::metadata {
 using ContentFiles = std::vector<std::shared_ptr<const ContentFile>>;
 using FileLookup = std::function<std::shared_ptr<const ContentFile>(std::uint64_t id)>;
 
-/// The stored form of a record. What its flowfiles share is written once. `files` receives the content files that they
-/// refer to, each once.
+/// What the flowfiles share is written once. `files` receives the content files that they refer to, each once.
 std::string encode_value(const StoredValue& record, ContentFiles& files);
 
 /// Throws Error if the bytes are damaged.

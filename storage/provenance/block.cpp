@@ -15,7 +15,7 @@ constexpr int compression_level = 1;
 /// The best that zstd can do: four bytes stand for a run of 128 KB.
 constexpr std::uint64_t max_compression_ratio = 32'768;
 
-/// How a passing tells what its flowfiles were before.
+/// How a Transition stores what its flowfiles were before.
 enum class Before : std::uint8_t { nothing = 0, same_rows = 1, other_rows = 2 };
 
 [[noreturn]] void damaged() { throw Error("a block of events cannot be decoded"); }
@@ -41,24 +41,25 @@ std::string decompress(std::string_view packed) {
   return bytes;
 }
 
-void write_occasion(Encoder& out, const EventHeader& occasion) {
-  out.number(static_cast<std::uint64_t>(occasion.kind)).time(occasion.time);
-  out.text(occasion.processor).text(occasion.processor_type).text(occasion.relationship).text(occasion.details);
-  out.number(static_cast<std::uint64_t>(occasion.relative.kind));
-  if (occasion.relative.kind != Relative::Kind::none) out.uuid(occasion.relative.id);
-  out.number(occasion.replay_into ? static_cast<unsigned char>(occasion.replay_into->kind) : 0);
-  if (occasion.replay_into) out.text(occasion.replay_into->name);
+void write_event_header(Encoder& out, const EventHeader& header) {
+  out.number(static_cast<std::uint64_t>(header.kind)).time(header.time);
+  out.text(header.processor).text(header.processor_type).text(header.relationship).text(header.details);
+  out.number(static_cast<std::uint64_t>(header.relative.kind));
+  if (header.relative.kind != Relative::Kind::none) out.uuid(header.relative.id);
+  out.number(header.replay_into ? static_cast<unsigned char>(header.replay_into->kind) : 0);
+  if (header.replay_into) out.text(header.replay_into->name);
 }
 
-EventHeader read_occasion(Decoder& in) {
+EventHeader read_event_header(Decoder& in) {
   const auto text = [&] { return std::string(in.text()); };
   const std::uint64_t kind = in.number();
   if (kind >= event_kind_names.size()) damaged();
-  EventHeader occasion{static_cast<EventKind>(kind), in.time(), text(), text(), text(), text()};
-  occasion.relative.kind = static_cast<Relative::Kind>(in.number());
-  if (occasion.relative.kind != Relative::Kind::none) occasion.relative.id = in.uuid();
-  if (const std::uint64_t place = in.number()) occasion.replay_into = {static_cast<QueueName::Kind>(place), text()};
-  return occasion;
+  EventHeader header{static_cast<EventKind>(kind), in.time(), text(), text(), text(), text()};
+  header.relative.kind = static_cast<Relative::Kind>(in.number());
+  if (header.relative.kind != Relative::Kind::none) header.relative.id = in.uuid();
+  if (const std::uint64_t queue_kind = in.number())
+    header.replay_into = {static_cast<QueueName::Kind>(queue_kind), text()};
+  return header;
 }
 
 /// Numbers that mostly count up are stored as differences, which compress to next to nothing.
@@ -81,19 +82,20 @@ struct References {
 
 class BlockEncoder {
  public:
-  void add(const EventGroup& run) {
-    const Relative& kin = run.header.relative;
-    kinds_ |= 1U << static_cast<unsigned>(run.header.kind);
-    if (kin.kind == Relative::Kind::parent || kin.kind == Relative::Kind::bundle) relatives_.push_back(kin.id);
-    write_occasion(runs_, run.header);
-    runs_.number(run.transitions.size());
-    for (const Transition& passing : run.transitions) add(passing, kin);
+  void add(const EventGroup& group) {
+    const Relative& relative = group.header.relative;
+    kinds_ |= 1U << static_cast<unsigned>(group.header.kind);
+    if (relative.kind == Relative::Kind::parent || relative.kind == Relative::Kind::bundle)
+      relatives_.push_back(relative.id);
+    write_event_header(groups_, group.header);
+    groups_.number(group.transitions.size());
+    for (const Transition& transition : group.transitions) add(transition, relative);
   }
 
   std::string index(const EventRange& range) {
-    std::ranges::sort(families_, {}, [](const Family& family) { return std::tie(family.seed, family.serials.first); });
-    std::vector<Family> merged;
-    for (const Family& family : families_) cover(merged, family);
+    std::ranges::sort(spans_, {}, [](const SiblingRange& span) { return std::tie(span.seed, span.serials.first); });
+    std::vector<SiblingRange> merged;
+    for (const SiblingRange& span : spans_) cover(merged, span);
     std::ranges::sort(relatives_);
     relatives_.erase(std::ranges::unique(relatives_).begin(), relatives_.end());
 
@@ -110,33 +112,33 @@ class BlockEncoder {
   std::string body() {
     metadata::ContentFiles files;
     return compress(
-        Encoder().text(metadata::encode_value({{}, models_}, files)).text(rows_.take()).raw(runs_.take()).take());
+        Encoder().text(metadata::encode_value({{}, models_}, files)).text(rows_.take()).raw(groups_.take()).take());
   }
 
  private:
-  using Family = BlockIndex::SiblingRange;
+  using SiblingRange = BlockIndex::SiblingRange;
 
-  static void cover(std::vector<Family>& families, const Family& family) {
-    if (families.empty() || families.back().seed != family.seed || !families.back().serials.absorb(family.serials)) {
-      families.push_back(family);
+  static void cover(std::vector<SiblingRange>& spans, const SiblingRange& span) {
+    if (spans.empty() || spans.back().seed != span.seed || !spans.back().serials.absorb(span.serials)) {
+      spans.push_back(span);
     }
   }
 
-  void add(const Transition& passing, const Relative& kin) {
-    const auto& [before, after] = passing;
+  void add(const Transition& transition, const Relative& relative) {
+    const auto& [before, after] = transition;
     const Before how = !before.traits                                ? Before::nothing
                        : before.rows().data() == after.rows().data() ? Before::same_rows
                                                                      : Before::other_rows;
-    runs_.number(after.count).number(static_cast<std::uint64_t>(how));
-    if (how != Before::nothing) before_.traits.write(runs_, number_of(before.traits));
-    if (how == Before::other_rows) before_.rows.write(runs_, rows_.add(before.rows()).position);
+    groups_.number(after.count).number(static_cast<std::uint64_t>(how));
+    if (how != Before::nothing) before_.traits.write(groups_, number_of(before.traits));
+    if (how == Before::other_rows) before_.rows.write(groups_, rows_.add(before.rows()).position);
 
     const RowTable::Entry& rows = rows_.add(after.rows());
-    after_.traits.write(runs_, number_of(after.traits));
-    after_.rows.write(runs_, rows.position);
+    after_.traits.write(groups_, number_of(after.traits));
+    after_.rows.write(groups_, rows.position);
     for (const RowTable::Serials& serials : rows.serials) {
-      cover(families_, {after.traits->seed, serials});
-      if (kin.kind == Relative::Kind::original) cover(families_, {kin.id, serials});
+      cover(spans_, {after.traits->seed, serials});
+      if (relative.kind == Relative::Kind::original) cover(spans_, {relative.id, serials});
     }
   }
 
@@ -146,7 +148,7 @@ class BlockEncoder {
     return entry->second;
   }
 
-  Encoder runs_;
+  Encoder groups_;
   References before_;
   References after_;
   RowTable rows_;
@@ -157,17 +159,17 @@ class BlockEncoder {
   std::unordered_map<const Traits*, std::uint64_t> numbers_;
 
   std::uint64_t kinds_ = 0;
-  std::vector<Family> families_;
+  std::vector<SiblingRange> spans_;
   std::vector<Uuid> relatives_;
 };
 
 }  // namespace
 
-EventRange EventRange::of(const std::vector<EventGroup>& runs, std::uint64_t first_id) {
+EventRange EventRange::of(const std::vector<EventGroup>& groups, std::uint64_t first_id) {
   EventRange range{first_id};
-  for (const EventGroup& run : runs) {
-    for (const Transition& passing : run.transitions) {
-      range.extend({first_id, passing.after.count, run.header.time, run.header.time});
+  for (const EventGroup& group : groups) {
+    for (const Transition& transition : group.transitions) {
+      range.extend({first_id, transition.after.count, group.header.time, group.header.time});
     }
   }
   return range;
@@ -205,9 +207,9 @@ bool BlockHeader::matches_index(std::string_view index) const {
 }
 bool BlockHeader::matches_body(std::string_view body) const { return content::checksum_of(body) == body_checksum; }
 
-std::string encode_block(const std::vector<EventGroup>& runs, const EventRange& range) {
+std::string encode_block(const std::vector<EventGroup>& groups, const EventRange& range) {
   BlockEncoder writer;
-  for (const EventGroup& run : runs) writer.add(run);
+  for (const EventGroup& group : groups) writer.add(group);
   const std::string index = writer.index(range);
   const std::string body = writer.body();
 
@@ -232,24 +234,24 @@ std::vector<EventGroup> decode_block_body(std::string_view body, std::uint64_t e
     return Siblings{models->groups()[traits].traits, rows, position, count};
   };
 
-  std::vector<EventGroup> runs;
+  std::vector<EventGroup> groups;
   References before;
   References after;
   while (!in.at_end()) {
-    EventGroup& run = runs.emplace_back(EventGroup{read_occasion(in)});
-    run.transitions.resize(in.count());
-    for (Transition& passing : run.transitions) {
+    EventGroup& group = groups.emplace_back(EventGroup{read_event_header(in)});
+    group.transitions.resize(in.count());
+    for (Transition& transition : group.transitions) {
       const std::uint64_t count = in.number();
       const auto how = static_cast<Before>(in.number());
       const std::uint64_t old_traits = how != Before::nothing ? before.traits.read(in) : 0;
       const std::uint64_t old_rows = how == Before::other_rows ? before.rows.read(in) : 0;
       const std::uint64_t traits = after.traits.read(in);
-      passing.after = siblings(traits, after.rows.read(in), count);
+      transition.after = siblings(traits, after.rows.read(in), count);
       if (how == Before::nothing) continue;
-      passing.before = siblings(old_traits, how == Before::same_rows ? passing.after.first : old_rows, count);
+      transition.before = siblings(old_traits, how == Before::same_rows ? transition.after.first : old_rows, count);
     }
   }
-  return runs;
+  return groups;
 }
 
 }  // namespace sluice::provenance

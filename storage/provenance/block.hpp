@@ -1,6 +1,7 @@
 #pragma once
 
-// The stored form of events. docs/guides/provenance.md describes it.
+// A block is the stored form of the provenance events of one or more transactions. docs/internals/disk-format.md
+// describes it.
 
 #include <cstdint>
 #include <string>
@@ -13,16 +14,16 @@
 
 namespace sluice::provenance {
 
-/// Which events something holds.
+/// The ids and times of the events in a block or a segment.
 struct EventRange {
   std::uint64_t first_id = 0;
   std::uint64_t count = 0;
   TimePoint earliest = TimePoint::max();
   TimePoint latest = TimePoint::min();
 
-  static EventRange of(const std::vector<EventGroup>& runs, std::uint64_t first_id);
+  static EventRange of(const std::vector<EventGroup>& groups, std::uint64_t first_id);
 
-  /// Takes in events that come after these.
+  /// Extends the range by events that come after these.
   void extend(const EventRange& later);
 
   void encode(Encoder& out) const;
@@ -39,9 +40,9 @@ struct BlockIndex {
   EventRange range;
   std::uint64_t kinds = 0;                   ///< a bit for each EventKind
   std::vector<SiblingRange> sibling_ranges;  ///< cover every flowfile that has an event, and the originals of clones
-  std::vector<Uuid> relatives;               ///< the parents and bundles that events name
+  std::vector<Uuid> relatives;               ///< the parents and merged flowfiles that events name
 
-  /// Reuses the memory that this has.
+  /// Reuses this object's memory.
   void decode(std::string_view bytes);
 };
 
@@ -59,7 +60,7 @@ struct BlockHeader {
   bool matches_body(std::string_view body) const;
 };
 
-std::string encode_block(const std::vector<EventGroup>& runs, const EventRange& range);
+std::string encode_block(const std::vector<EventGroup>& groups, const EventRange& range);
 
 /// `event_count` is that of the block's index. Throws Error if the bytes are damaged.
 std::vector<EventGroup> decode_block_body(std::string_view body, std::uint64_t event_count,

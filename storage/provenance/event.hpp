@@ -1,5 +1,7 @@
 #pragma once
 
+// Provenance events in memory. They are written in groups, one for many flowfiles, and read back one at a time.
+
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -52,7 +54,7 @@ struct Relative {
   bool operator==(const Relative&) const = default;
 };
 
-/// All of an event but the flowfile.
+/// Everything about an event except the flowfile.
 struct EventHeader {
   EventKind kind = EventKind::create;
   TimePoint time;
@@ -61,19 +63,20 @@ struct EventHeader {
   std::string relationship;
   std::string details;
   Relative relative;
-  /// For an event that begins a flowfile's life, the queue that it went into. For others, the processor's inbox.
+  /// Where a replay goes. For an event that creates a flowfile, it is the queue that the flowfile entered. For other
+  /// events it is the processor's inbox.
   std::optional<QueueName> replay_into;
 
   bool operator==(const EventHeader&) const = default;
 };
 
-/// Siblings, and row for row what they were before. New ones have no `before.traits`.
+/// Siblings before and after a processor, row for row. New flowfiles have no `before.traits`.
 struct Transition {
   Siblings before;
   Siblings after;
 };
 
-/// Events that differ only in their flowfiles: one for each.
+/// Events that share a header: one event for each flowfile.
 struct EventGroup {
   EventHeader header;
   std::vector<Transition> transitions;

@@ -9,24 +9,24 @@ namespace {
 
 using Order = SegmentReader::Order;
 
-/// Narrows a block down to events, from the coarse to the fine.
-struct Sieve {
-  std::function<bool(const EventHeader&)> occasion;
+/// Filters a block's events in three stages: by header, by group of siblings, and by row.
+struct EventFilter {
+  std::function<bool(const EventHeader&)> header;
   std::function<bool(const EventHeader&, const Siblings&)> siblings;
   std::function<bool(const EventHeader&, const Siblings&, const Row&, std::uint64_t id)> row;
   /// Returns whether to go on.
   std::function<bool(Event)> take;
 
-  bool sift(Order order, const EventRange& range, const std::vector<EventGroup>& runs) const {
+  bool apply(Order order, const EventRange& range, const std::vector<EventGroup>& groups) const {
     const auto nth = [&](std::size_t done, std::size_t count) {
       return order == Order::oldest_first ? done : count - 1 - done;
     };
     std::size_t events_done = 0;
-    for (std::size_t runs_done = 0; runs_done < runs.size(); ++runs_done) {
-      const auto& [what, passings] = runs[nth(runs_done, runs.size())];
-      const bool is_wanted = occasion(what);
-      for (std::size_t passings_done = 0; passings_done < passings.size(); ++passings_done) {
-        const auto& [before, after] = passings[nth(passings_done, passings.size())];
+    for (std::size_t groups_done = 0; groups_done < groups.size(); ++groups_done) {
+      const auto& [what, transitions] = groups[nth(groups_done, groups.size())];
+      const bool is_wanted = header(what);
+      for (std::size_t transitions_done = 0; transitions_done < transitions.size(); ++transitions_done) {
+        const auto& [before, after] = transitions[nth(transitions_done, transitions.size())];
         const std::size_t count = is_wanted && siblings(what, after) ? after.count : 0;
         for (std::size_t rows_done = 0; rows_done < count; ++rows_done) {
           const std::size_t index = nth(rows_done, count);
@@ -42,8 +42,8 @@ struct Sieve {
   }
 
   auto visitor(Order order) const {
-    return [this, order](const EventRange& range, const std::vector<EventGroup>& runs) {
-      return sift(order, range, runs);
+    return [this, order](const EventRange& range, const std::vector<EventGroup>& groups) {
+      return apply(order, range, groups);
     };
   }
 };
@@ -74,31 +74,32 @@ FoundEvents EventHistory::search(const EventQuery& query) {
   if (query.uuid) subject.add(*query.uuid);
 
   FoundEvents found;
-  const Sieve sieve{[&](const EventHeader& occasion) {
-                      return occasion.time >= since && occasion.time <= query.until &&
-                             (query.kinds.empty() || query.kinds.contains(occasion.kind)) &&
-                             (!query.processor || occasion.processor == *query.processor);
-                    },
-                    [&](const EventHeader&, const Siblings& siblings) {
-                      return (!query.uuid || subject.may_have(siblings.traits->seed)) &&
-                             has_attributes(siblings[0], query.attributes, true);
-                    },
-                    [&](const EventHeader&, const Siblings& siblings, const Row& row, std::uint64_t id) {
-                      return id < query.below_id && (!query.uuid || subject.has(siblings.traits->seed, row.serial)) &&
-                             has_attributes({siblings.traits, row}, query.attributes, false);
-                    },
-                    [&](Event event) {
-                      found.has_more = found.events.size() == query.limit;
-                      if (!found.has_more) found.events.push_back(std::move(event));
-                      return !found.has_more;
-                    }};
+  const EventFilter filter{[&](const EventHeader& header) {
+                             return header.time >= since && header.time <= query.until &&
+                                    (query.kinds.empty() || query.kinds.contains(header.kind)) &&
+                                    (!query.processor || header.processor == *query.processor);
+                           },
+                           [&](const EventHeader&, const Siblings& siblings) {
+                             return (!query.uuid || subject.may_have(siblings.traits->seed)) &&
+                                    has_attributes(siblings[0], query.attributes, true);
+                           },
+                           [&](const EventHeader&, const Siblings& siblings, const Row& row, std::uint64_t id) {
+                             return id < query.below_id &&
+                                    (!query.uuid || subject.has(siblings.traits->seed, row.serial)) &&
+                                    has_attributes({siblings.traits, row}, query.attributes, false);
+                           },
+                           [&](Event event) {
+                             found.has_more = found.events.size() == query.limit;
+                             if (!found.has_more) found.events.push_back(std::move(event));
+                             return !found.has_more;
+                           }};
   blocks_.walk(
       Order::newest_first,
       {[&](const EventRange& range) {
          return range.latest >= since && range.earliest <= query.until && range.first_id < query.below_id;
        },
        [&](const BlockIndex& index) { return (index.kinds & kinds) != 0 && (!query.uuid || subject.may_be_in(index)); },
-       sieve.visitor(Order::newest_first)});
+       filter.visitor(Order::newest_first)});
   std::ranges::reverse(found.events);
   return found;
 }
@@ -122,7 +123,7 @@ FoundEvents EventHistory::lineage(const Uuid& uuid, std::size_t limit) {
     if (events.insert(std::pair(id, std::move(event))).second) --room;
     return true;
   };
-  const auto is_retained = [&](const EventHeader& occasion) { return occasion.time >= oldest_; };
+  const auto is_retained = [&](const EventHeader& header) { return header.time >= oldest_; };
 
   // A parent's events come before its child's first, so one walk back finds all ancestors.
   LineageSet subject;
@@ -130,32 +131,32 @@ FoundEvents EventHistory::lineage(const Uuid& uuid, std::size_t limit) {
   LineageSet ancestors = subject;
   LineageSet descendants;
   std::uint64_t first_id = 0;
-  const auto went_into_ancestor = [&](const EventHeader& occasion) {
-    return occasion.relative.kind == Relative::Kind::bundle && ancestors.has(occasion.relative.id);
+  const auto went_into_ancestor = [&](const EventHeader& header) {
+    return header.relative.kind == Relative::Kind::bundle && ancestors.has(header.relative.id);
   };
-  const Sieve back{is_retained,
-                   [&](const EventHeader& occasion, const Siblings& siblings) {
-                     return went_into_ancestor(occasion) || ancestors.may_have(siblings.traits->seed);
-                   },
-                   [&](const EventHeader& occasion, const Siblings& siblings, const Row& row, std::uint64_t) {
-                     if (went_into_ancestor(occasion)) ancestors.add(siblings.traits->seed, row.serial);
-                     return ancestors.has(siblings.traits->seed, row.serial);
-                   },
-                   [&](Event event) {
-                     const Relative& kin = event.header.relative;
-                     const Uuid seed = event.after.traits()->seed;
-                     const std::uint64_t serial = event.after.row().serial;
-                     if (subject.has(seed, serial)) {
-                       descendants.add(seed, serial);
-                       first_id = event.id;
-                     }
-                     if (kin.kind == Relative::Kind::parent) ancestors.add(kin.id);
-                     if (kin.kind == Relative::Kind::original) ancestors.add(kin.id, serial);
-                     // Nothing older is about a flowfile than its first event, but a bundle's members join it before
-                     // that.
-                     if (!event.before && event.header.kind != EventKind::join) ancestors.remove(seed, serial);
-                     return keep(std::move(event)) && !ancestors.empty();
-                   }};
+  const EventFilter back{is_retained,
+                         [&](const EventHeader& header, const Siblings& siblings) {
+                           return went_into_ancestor(header) || ancestors.may_have(siblings.traits->seed);
+                         },
+                         [&](const EventHeader& header, const Siblings& siblings, const Row& row, std::uint64_t) {
+                           if (went_into_ancestor(header)) ancestors.add(siblings.traits->seed, row.serial);
+                           return ancestors.has(siblings.traits->seed, row.serial);
+                         },
+                         [&](Event event) {
+                           const Relative& relative = event.header.relative;
+                           const Uuid seed = event.after.traits()->seed;
+                           const std::uint64_t serial = event.after.row().serial;
+                           if (subject.has(seed, serial)) {
+                             descendants.add(seed, serial);
+                             first_id = event.id;
+                           }
+                           if (relative.kind == Relative::Kind::parent) ancestors.add(relative.id);
+                           if (relative.kind == Relative::Kind::original) ancestors.add(relative.id, serial);
+                           // A flowfile has no events before its first, except that the members of a merged flowfile
+                           // join it earlier.
+                           if (!event.before && event.header.kind != EventKind::join) ancestors.remove(seed, serial);
+                           return keep(std::move(event)) && !ancestors.empty();
+                         }};
   room = limit;
   blocks_.walk(Order::newest_first, {[&](const EventRange& range) { return range.latest >= oldest_; },
                                      [&](const BlockIndex& index) { return ancestors.may_be_in(index); },
@@ -163,18 +164,18 @@ FoundEvents EventHistory::lineage(const Uuid& uuid, std::size_t limit) {
 
   // The subject may have left no event but those of its children.
   descendants.add(uuid);
-  const auto was_cut_from_descendant = [&](const EventHeader& occasion) {
-    return occasion.relative.kind == Relative::Kind::parent && descendants.has(occasion.relative.id);
+  const auto was_split_from_descendant = [&](const EventHeader& header) {
+    return header.relative.kind == Relative::Kind::parent && descendants.has(header.relative.id);
   };
-  const Sieve forth{
+  const EventFilter forward{
       is_retained,
-      [&](const EventHeader& occasion, const Siblings& siblings) {
-        return was_cut_from_descendant(occasion) || descendants.may_have(siblings.traits->seed) ||
-               (occasion.relative.kind == Relative::Kind::original && descendants.may_have(occasion.relative.id));
+      [&](const EventHeader& header, const Siblings& siblings) {
+        return was_split_from_descendant(header) || descendants.may_have(siblings.traits->seed) ||
+               (header.relative.kind == Relative::Kind::original && descendants.may_have(header.relative.id));
       },
-      [&](const EventHeader& occasion, const Siblings& siblings, const Row& row, std::uint64_t) {
-        if (was_cut_from_descendant(occasion) ||
-            (occasion.relative.kind == Relative::Kind::original && descendants.has(occasion.relative.id, row.serial))) {
+      [&](const EventHeader& header, const Siblings& siblings, const Row& row, std::uint64_t) {
+        if (was_split_from_descendant(header) ||
+            (header.relative.kind == Relative::Kind::original && descendants.has(header.relative.id, row.serial))) {
           descendants.add(siblings.traits->seed, row.serial);
         }
         return descendants.has(siblings.traits->seed, row.serial);
@@ -189,7 +190,7 @@ FoundEvents EventHistory::lineage(const Uuid& uuid, std::size_t limit) {
   blocks_.walk(
       Order::oldest_first,
       {[&](const EventRange& range) { return range.latest >= oldest_ && range.first_id + range.count > first_id; },
-       [&](const BlockIndex& index) { return descendants.may_be_in(index); }, forth.visitor(Order::oldest_first)});
+       [&](const BlockIndex& index) { return descendants.may_be_in(index); }, forward.visitor(Order::oldest_first)});
 
   for (auto& [id, event] : events) found.events.push_back(std::move(event));
   return found;

@@ -1,5 +1,7 @@
 #pragma once
 
+// Searching provenance events, and tracing lineage.
+
 #include <cstdint>
 #include <optional>
 #include <set>
@@ -28,11 +30,11 @@ struct FoundEvents {
   bool has_more = false;      ///< than the limit allowed
 };
 
-/// Questions about the events that were committed when it was made. It works while an engine runs. Memory follows the
-/// limits that it is given, not the size of the history. Not thread-safe.
+/// Queries the events that were committed when it was constructed. It works while an engine runs. Its memory is bounded
+/// by a query's limit, not by the size of the history. Not thread-safe.
 class EventHistory {
  public:
-  /// Both must outlive it, and the store also the events that it returns.
+  /// Both must outlive it. The store must also outlive the events that it returns.
   EventHistory(const store::Store& store, Environment& environment);
 
   /// The newest that match.
@@ -50,12 +52,12 @@ class EventHistory {
   /// Events that could not be written.
   const EventRange& lost() const { return state_.lost; }
 
-  /// The damage that the questions so far have met. Their answers lack the events in it.
+  /// The damage that the queries so far have found. Their results lack the damaged events.
   const std::set<std::string>& problems() const { return blocks_.problems(); }
 
  private:
   EventLogState state_;
-  TimePoint oldest_;  ///< files go some time after their events have
+  TimePoint oldest_;  ///< older events are hidden, even if their file still exists
   SegmentReader blocks_;
 };
 

@@ -9,7 +9,7 @@
 namespace sluice::provenance {
 namespace {
 
-/// Events go a segment at a time, so a segment has at most this share of the size and the age that are allowed.
+/// Events are deleted a segment at a time, so a segment has at most this share of the allowed size and age.
 constexpr int min_segments = 16;
 constexpr std::uint64_t max_segment_bytes = mebibytes(16).bytes;
 
@@ -71,11 +71,11 @@ bool EventLog::is_full(const Segment& segment, TimePoint now) const {
          segment.range.earliest < now - settings.max_age / min_segments;
 }
 
-void EventLog::append(const std::vector<EventGroup>& runs) {
-  const EventRange range = EventRange::of(runs, state_.next_id);
+void EventLog::append(const std::vector<EventGroup>& groups) {
+  const EventRange range = EventRange::of(groups, state_.next_id);
   if (range.count == 0) return;
   try {
-    const std::string block = encode_block(runs, range);
+    const std::string block = encode_block(groups, range);
     // Each try begins a new segment, and so goes to the next directory.
     for (std::size_t tries_left = directories_.size();; --tries_left) {
       try {
@@ -84,7 +84,7 @@ void EventLog::append(const std::vector<EventGroup>& runs) {
       } catch (const FileError& error) {
         close_segment();
         if (tries_left == 0) throw;
-        if (tries_left == 1 && is_out_of_space(error) && !give_way()) throw;
+        if (tries_left == 1 && is_out_of_space(error) && !delete_oldest()) throw;
       }
     }
   } catch (const std::exception& error) {
@@ -110,7 +110,7 @@ void EventLog::write(std::string_view block, const EventRange& range) {
 void EventLog::open_segment(TimePoint now) {
   FileSystem& files = store_.files();
   if (!std::exchange(has_begun_, true)) {
-    remove_strays();
+    remove_orphans();
     // Many short runs must not make as many files.
     if (!segments_.empty() && !is_full(segments_.back(), now)) {
       const Segment& last = segments_.back();
@@ -130,8 +130,8 @@ void EventLog::open_segment(TimePoint now) {
   segments_.push_back(segment);
 }
 
-/// A crash may have come before a file's first commit, or after its last.
-void EventLog::remove_strays() {
+/// Deletes segment files that have no record. A crash may have come before a file's first commit, or after its last.
+void EventLog::remove_orphans() {
   for (const std::string& directory : directories_) {
     try {
       for (const std::string& name : store_.files().list(directory)) {
@@ -157,7 +157,7 @@ void EventLog::sync() {
     lose(range, error.what());
     file_.reset();
     if (segments_.back().size == 0) remove_unused_segment();
-    if (is_out_of_space(error)) give_way();
+    if (is_out_of_space(error)) delete_oldest();
     return;
   }
   Segment& segment = segments_.back();
@@ -183,7 +183,7 @@ void EventLog::remove_unused_segment() {
 }
 
 /// On a full disk the oldest events make room, without waiting for a commit that may itself need it.
-bool EventLog::give_way() {
+bool EventLog::delete_oldest() {
   if (segments_.empty()) return false;
   remove_file(drop_oldest());
   return true;
@@ -219,9 +219,9 @@ void EventLog::commit(store::Changes& changes) {
   if (unsynced_size_ > 0) store_.start_writing(changes);
   sync();
   while (!segments_.empty() && crowds_live_data()) {
-    if (!std::exchange(has_told_of_crowding_, true))
+    if (!std::exchange(has_warned_of_full_disk_, true))
       warn_("the disk is nearly full, so the oldest provenance goes early");
-    give_way();
+    delete_oldest();
   }
   std::vector<Segment> dropped;
   while (is_out_of_bounds()) dropped.push_back(drop_oldest());

@@ -13,14 +13,14 @@
 
 namespace sluice::provenance {
 
-/// Writes events, and drops the oldest. Live data comes first: when events cannot be written it counts them as lost
-/// and says so, and the commit goes on. A store has one at a time. It blocks, and is not thread-safe.
+/// Writes provenance events, and deletes the oldest. Live data comes first: when events cannot be written, it counts
+/// them as lost and warns, and the commit still happens. A store has one at a time. It blocks, and is not thread-safe.
 class EventLog {
  public:
   using Warn = std::function<void(const std::string& message)>;
 
-  /// With null for `settings` it goes by those of the last run. Touches no file yet. `troubles` has an entry
-  /// for as long as events are being lost.
+  /// If `settings` is null, it uses those of the last run. It touches no file yet. It keeps an entry in `troubles` for
+  /// as long as events are being lost.
   EventLog(store::Store& store, Environment& environment, const Settings* settings, Warn warn,
            session::TroubleList* troubles = nullptr);
 
@@ -29,8 +29,8 @@ class EventLog {
   /// Whether the next commit would drop events.
   bool has_excess() const { return is_out_of_bounds() || crowds_live_data(); }
 
-  /// Writes one block, which counts from the next commit on.
-  void append(const std::vector<EventGroup>& runs);
+  /// Writes one block, which becomes visible with the next commit.
+  void append(const std::vector<EventGroup>& groups);
 
   /// Commits the changes, and with them all that was appended. Throws only what Store::commit() does.
   void commit(store::Changes& changes);
@@ -41,10 +41,10 @@ class EventLog {
   bool is_full(const Segment& segment, TimePoint now) const;
   void write(std::string_view block, const EventRange& range);
   void open_segment(TimePoint now);
-  void remove_strays();
+  void remove_orphans();
   void sync();
   void close_segment();
-  bool give_way();
+  bool delete_oldest();
   Segment drop_oldest();
   void remove_unused_segment();
   void remove_file(const Segment& segment);
@@ -59,7 +59,7 @@ class EventLog {
   EventLogState state_;
   std::string stored_state_;
 
-  /// Of the last, `size` and `range` are of what is synced.
+  /// For the last segment, `size` and `range` cover only what is synced.
   std::deque<Segment> segments_;
   std::uint64_t total_size_ = 0;
   store::Changes changes_;
@@ -70,7 +70,7 @@ class EventLog {
   std::uint64_t unsynced_size_ = 0;
   EventRange unsynced_;
   bool has_begun_ = false;
-  bool has_told_of_crowding_ = false;
+  bool has_warned_of_full_disk_ = false;
   std::uint64_t lost_in_a_row_ = 0;
 };
 

@@ -57,17 +57,17 @@ bool LineageSet::may_have(const Uuid& seed) const {
   return !unidentified_.empty() || (next != identified_.end() && next->first == seed);
 }
 
-void LineageSet::identify(const BlockIndex::SiblingRange& family) {
-  for (std::uint64_t serial = family.serials.first; serial <= family.serials.last && !unidentified_.empty(); ++serial) {
-    if (unidentified_.contains(as_shown(family.seed.derive(serial)))) add(family.seed, serial);
+void LineageSet::identify(const BlockIndex::SiblingRange& span) {
+  for (std::uint64_t serial = span.serials.first; serial <= span.serials.last && !unidentified_.empty(); ++serial) {
+    if (unidentified_.contains(as_shown(span.seed.derive(serial)))) add(span.seed, serial);
   }
 }
 
 bool LineageSet::may_be_in(const BlockIndex& index) {
-  for (const BlockIndex::SiblingRange& family : index.sibling_ranges) {
-    identify(family);
-    const auto next = identified_.lower_bound({family.seed, family.serials.first});
-    if (next != identified_.end() && *next <= std::pair(family.seed, family.serials.last)) return true;
+  for (const BlockIndex::SiblingRange& span : index.sibling_ranges) {
+    identify(span);
+    const auto next = identified_.lower_bound({span.seed, span.serials.first});
+    if (next != identified_.end() && *next <= std::pair(span.seed, span.serials.last)) return true;
   }
   return std::ranges::any_of(index.relatives, [&](const Uuid& relative) { return has(relative); });
 }

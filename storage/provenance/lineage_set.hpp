@@ -1,5 +1,7 @@
 #pragma once
 
+// Finding flowfiles by uuid among stored events.
+
 #include <cstdint>
 #include <optional>
 #include <set>
@@ -13,10 +15,11 @@ namespace sluice::provenance {
 /// Reads the 36 characters in any letter case, or the 32 digits alone. Throws Error.
 Uuid parse_uuid(std::string_view text);
 
-/// The flowfiles that a search is looking for.
+/// The flowfiles that a search is looking for. Not thread-safe.
 ///
-/// Events name a flowfile by seed and serial, and no uuid is stored for it. So one that is known only by its uuid is
-/// found by deriving the uuid of each flowfile that goes by, and from then on costs next to nothing.
+/// Stored events identify a flowfile by seed and serial, not by uuid. To find a flowfile that is known only by its
+/// uuid, the set derives the uuid of every flowfile that it is asked about. After the first match it knows the seed and
+/// serial, and a lookup is cheap.
 class LineageSet {
  public:
   void add(const Uuid& uuid);
@@ -30,11 +33,11 @@ class LineageSet {
   /// False if it has no flowfile with this seed.
   bool may_have(const Uuid& seed) const;
 
-  /// False if no event of the block is about any of them, or names one.
+  /// False if no event of the block is about any of these flowfiles, or names one as a relative.
   bool may_be_in(const BlockIndex& index);
 
  private:
-  void identify(const BlockIndex::SiblingRange& family);
+  void identify(const BlockIndex::SiblingRange& span);
 
   std::set<Uuid> uuids_;
   std::set<Uuid> unidentified_;

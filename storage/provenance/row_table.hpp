@@ -12,15 +12,16 @@
 
 namespace sluice::provenance {
 
-/// The rows of all the events of a block. Rows that went unchanged from processor to processor are stored once. Each
-/// row is stored as its step from the one before, and a step that repeats is stored once with a count.
+/// Compresses the rows of all the events of a block. Rows that passed unchanged through several processors are stored
+/// once. Each row is stored as its difference from the one before, and a difference that repeats is stored once with a
+/// count.
 class RowTable {
  public:
   struct Serials {
     std::uint64_t first;
     std::uint64_t last;
 
-    /// Takes in the other if it begins inside this or just after it.
+    /// Extends this range by the other, if that begins inside it or just after it.
     bool absorb(const Serials& other);
   };
 

@@ -19,7 +19,7 @@ struct Contents {
 
   std::vector<Block> blocks;
   std::string indexes;
-  std::uint64_t sound_size = 0;  ///< of the file, up to the first damage
+  std::uint64_t intact_size = 0;  ///< of the file, up to the first damage
 };
 
 Contents read_contents(File& file, std::uint64_t size) {
@@ -36,7 +36,7 @@ Contents read_contents(File& file, std::uint64_t size) {
 
   Contents contents;
   size = std::min(size, file.status().size);
-  for (std::uint64_t& offset = contents.sound_size; offset + BlockHeader::size <= size;) {
+  for (std::uint64_t& offset = contents.intact_size; offset + BlockHeader::size <= size;) {
     const BlockHeader header = BlockHeader::decode(bytes_at(offset, BlockHeader::size));
     const std::uint64_t left = size - offset - BlockHeader::size;
     if (header.index_size > left || header.body_size > left - header.index_size) break;
@@ -69,8 +69,9 @@ bool SegmentReader::walk(const Segment& segment, Order order, const Visitor& vis
   if (!path) throw FileError("find the provenance file", segment.file_name(), ENOENT);
   const std::unique_ptr<File> file = files_.open(*path, OpenMode::read);
   Contents contents = read_contents(*file, segment.size);
-  if (contents.sound_size < segment.size) {
-    problems_.insert(fmt::format("{} is damaged: its events from byte {} on are left out", *path, contents.sound_size));
+  if (contents.intact_size < segment.size) {
+    problems_.insert(
+        fmt::format("{} is damaged: its events from byte {} on are left out", *path, contents.intact_size));
   }
   if (order == Order::newest_first) std::ranges::reverse(contents.blocks);
 

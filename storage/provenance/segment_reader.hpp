@@ -10,16 +10,16 @@
 
 namespace sluice::provenance {
 
-/// Walks over the blocks that were committed when it was made, with one in memory at a time. It passes over what is
-/// damaged, and notes it.
+/// Iterates over the blocks that were committed when it was constructed, with one in memory at a time. It skips damaged
+/// blocks, and lists them in problems(). The store must outlive it.
 class SegmentReader {
  public:
   enum class Order { oldest_first, newest_first };
 
   struct Visitor {
-    /// Asked of each segment and of each block.
+    /// Filters segments and blocks by their ids and times.
     std::function<bool(const EventRange&)> may_matter;
-    /// Asked of each block that may matter.
+    /// Filters the remaining blocks by their index, before they are decompressed.
     std::function<bool(const BlockIndex&)> matters;
     /// Returns whether to go on.
     std::function<bool(const EventRange&, const std::vector<EventGroup>&)> visit;

@@ -1,7 +1,7 @@
 #pragma once
 
-// Events lie in segment files, and the metadata says how much of each is committed. So a transaction and its events
-// commit in one step, and whatever a crash leaves beyond that is never read.
+// Events are stored in segment files, and the metadata records how much of each file is committed. So a transaction and
+// its events commit in one step, and whatever a crash leaves beyond that size is never read.
 
 #include <cstdint>
 #include <deque>
@@ -35,6 +35,7 @@ struct Segment {
 /// Oldest first.
 std::deque<Segment> read_segments(const store::Store& store);
 
+/// What an EventLog keeps in the metadata between runs.
 struct EventLogState {
   Settings::Provenance settings;  ///< of the last run; those about content are not kept here
   std::uint64_t next_id = 1;

@@ -30,21 +30,22 @@ class Salvage {
 
   void take(std::string_view key, std::string_view value) {
     if (key.starts_with(content::ContentFileRecord::prefix)) {
-      accounts_[content::ContentFileRecord::id_in(key)] = content::ContentFileRecord::decode(value);
+      file_records_[content::ContentFileRecord::id_in(key)] = content::ContentFileRecord::decode(value);
       return;
     }
     if (!metadata::is_internal_key(key)) metadata::add_references(uses_, value, 1);
     put(key, value);
   }
 
-  /// Returns how many.
+  /// Quarantines each content file whose reference count no longer matches. Returns how many.
   std::size_t keep_doubtful_content(const std::vector<content::ContentDirectory>& content) {
     std::size_t kept = 0;
     for (const content::ContentDirectory& directory : content) {
       for (const content::ContentLocation& location : content::list_content(files_, directory)) {
-        const auto account = accounts_.find(location.name.id);
+        const auto file_record = file_records_.find(location.name.id);
         const auto use = uses_.find(location.name.id);
-        if (account != accounts_.end() && use != uses_.end() && account->second.references == use->second) continue;
+        if (file_record != file_records_.end() && use != uses_.end() && file_record->second.references == use->second)
+          continue;
         keep(files_, location.path(), quarantine_in(directory.path), location.name.text());
         ++kept;
       }
@@ -54,7 +55,7 @@ class Salvage {
 
   void finish() {
     for (const auto& [id, use] : uses_)
-      put(content::ContentFileRecord::key(id), content::ContentFileRecord{use, accounts_[id].checkpoint}.encode());
+      put(content::ContentFileRecord::key(id), content::ContentFileRecord{use, file_records_[id].checkpoint}.encode());
     put(metadata::recount_key, {});
     if (writing_) writing_->commit();
   }
@@ -74,7 +75,7 @@ class Salvage {
   const metadata::Database fresh_;
   std::optional<metadata::Database::WriteTransaction> writing_;
   std::uint64_t uncommitted_ = 0;
-  std::map<std::uint64_t, content::ContentFileRecord> accounts_;
+  std::map<std::uint64_t, content::ContentFileRecord> file_records_;
   content::ReferenceCounts uses_;
 };
 
@@ -91,11 +92,12 @@ void salvage(std::unique_ptr<metadata::Database> damaged, const std::string& dir
   }
   keep(files, damaged->path(), quarantine, name);
 
-  const std::string workshop = quarantine + "/rebuilding";
-  files.make_directories(workshop);
-  for (const std::string& litter : files.list(workshop)) files.remove(fmt::format("{}/{}", workshop, litter));
+  const std::string rebuild_directory = quarantine + "/rebuilding";
+  files.make_directories(rebuild_directory);
+  for (const std::string& leftover : files.list(rebuild_directory))
+    files.remove(fmt::format("{}/{}", rebuild_directory, leftover));
   {
-    Salvage salvage(workshop, files, old.size);
+    Salvage salvage(rebuild_directory, files, old.size);
     const metadata::DatabaseDamage damage =
         damaged->scan_intact([&](auto key, auto value) { salvage.take(key, value); });
     const std::size_t kept = salvage.keep_doubtful_content(content);
@@ -108,7 +110,7 @@ void salvage(std::unique_ptr<metadata::Database> damaged, const std::string& dir
                     damaged->path(), damage.text(), quarantine, name, kept));
   }
   damaged.reset();
-  metadata::Database::replace(directory, workshop, files);
+  metadata::Database::replace(directory, rebuild_directory, files);
 }
 
 std::vector<std::string> quarantine_reports(const std::string& directory, FileSystem& files) {

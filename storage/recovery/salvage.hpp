@@ -1,5 +1,7 @@
 #pragma once
 
+// Recovering from a damaged database, when a data directory is opened for writing.
+
 #include <memory>
 #include <string>
 #include <vector>
@@ -9,9 +11,9 @@
 
 namespace sluice::recovery {
 
-/// Replaces a damaged database with one of its intact records. The old file, and every content file that a lost record
-/// may have referred to, get a second name in a directory `quarantine`, so nothing is destroyed. A salvage that is cut
-/// short is repeated by the next start.
+/// Replaces a damaged database with a new one that has its intact records. The old file, and every content file that a
+/// lost record may have referred to, is hard-linked into a directory `quarantine`, so nothing is destroyed. The next
+/// start repeats an interrupted salvage.
 void salvage(std::unique_ptr<metadata::Database> damaged, const std::string& directory,
              const std::vector<content::ContentDirectory>& content, FileSystem& files);
 

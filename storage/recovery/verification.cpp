@@ -10,11 +10,11 @@ namespace sluice::recovery {
 namespace {
 
 /// What the intact records of one commit say.
-struct Census {
-  explicit Census(const metadata::Database& database) {
+struct ReferenceScan {
+  explicit ReferenceScan(const metadata::Database& database) {
     damage = database.scan_intact([&](std::string_view key, std::string_view value) {
       if (key.starts_with(content::ContentFileRecord::prefix))
-        accounts[content::ContentFileRecord::id_in(key)] = content::ContentFileRecord::decode(value);
+        file_records[content::ContentFileRecord::id_in(key)] = content::ContentFileRecord::decode(value);
       if (metadata::is_internal_key(key)) return;
       ++records;
       metadata::add_references(uses, value, 1);
@@ -24,17 +24,17 @@ struct Census {
 
   metadata::DatabaseDamage damage;
   std::uint64_t records = 0;
-  std::map<std::uint64_t, content::ContentFileRecord> accounts;
+  std::map<std::uint64_t, content::ContentFileRecord> file_records;
   content::ReferenceCounts uses;
   std::map<std::uint64_t, content::ByteRanges> ranges;
 };
 
-std::optional<Finding> read_content(std::uint64_t id, Census& census, content::ContentStore& content,
+std::optional<Finding> read_content(std::uint64_t id, ReferenceScan& scan, content::ContentStore& content,
                                     Verification& result) {
   try {
     const std::shared_ptr<const content::ContentReader> reader = content.open(id);
     std::uint64_t needed = 0;
-    reader->read(census.ranges[id].joined(), census.accounts[id].checkpoint, {},
+    reader->read(scan.ranges[id].joined(), scan.file_records[id].checkpoint, {},
                  [&](auto piece) { needed += piece.size(); });
     result.content_bytes += reader->file().status().size;
     result.needed_bytes += needed;
@@ -50,33 +50,33 @@ std::optional<Finding> read_content(std::uint64_t id, Census& census, content::C
 }  // namespace
 
 Verification verify_store(const metadata::Database& database, content::ContentStore& content) {
-  Census census(database);
-  Verification result{.records = census.records, .content_files = census.uses.size()};
-  if (census.damage.any()) {
+  ReferenceScan scan(database);
+  Verification result{.records = scan.records, .content_files = scan.uses.size()};
+  if (scan.damage.any()) {
     result.findings.push_back({Finding::Kind::damaged_record,
                                fmt::format("{} has {}. The next run sets the damage aside and keeps all that is intact",
-                                           database.path(), census.damage.text())});
+                                           database.path(), scan.damage.text())});
   }
 
-  for (const auto& [id, use] : census.uses) census.accounts.try_emplace(id);
-  for (const auto& [id, account] : census.accounts) {
-    const content::ReferenceCount found = census.uses.contains(id) ? census.uses.at(id) : content::ReferenceCount{};
-    if (found == account.references || census.damage.any()) continue;
+  for (const auto& [id, use] : scan.uses) scan.file_records.try_emplace(id);
+  for (const auto& [id, file_record] : scan.file_records) {
+    const content::ReferenceCount found = scan.uses.contains(id) ? scan.uses.at(id) : content::ReferenceCount{};
+    if (found == file_record.references || scan.damage.any()) continue;
     result.findings.push_back(
         {Finding::Kind::wrong_count,
          fmt::format("{} is counted as needed by {} records for {} bytes, but a full scan finds {} for {}",
-                     content.locate(id).path(), account.references.records, account.references.bytes, found.records,
-                     found.bytes)});
+                     content.locate(id).path(), file_record.references.records, file_record.references.bytes,
+                     found.records, found.bytes)});
   }
 
   std::vector<std::uint64_t> suspects;
-  for (const auto& [id, use] : census.uses) {
-    if (read_content(id, census, content, result)) suspects.push_back(id);
+  for (const auto& [id, use] : scan.uses) {
+    if (read_content(id, scan, content, result)) suspects.push_back(id);
   }
   if (suspects.empty()) return result;
 
   // An engine may have freed or trimmed a file meanwhile, so each is tried again for what is needed of it now.
-  Census later(database);
+  ReferenceScan later(database);
   for (const std::uint64_t id : suspects) {
     if (!later.uses.contains(id)) continue;
     if (auto finding = read_content(id, later, content, result)) result.findings.push_back(std::move(*finding));

@@ -1,5 +1,7 @@
 #pragma once
 
+// Checks a store's records, content and reference counts, for `sluice check`. It changes nothing.
+
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -21,7 +23,7 @@ struct Finding {
     damaged_content,
     missing_file,
     wrong_count,  ///< the stored count of a content file's users differs from a full scan
-    quarantined,  ///< an earlier start set damage aside, and no one has cleared it away
+    quarantined,  ///< an earlier start quarantined damage, and the quarantine is still there
   };
 
   Kind kind;

@@ -36,8 +36,8 @@ std::optional<TimePoint> Reclaimer::reclaim(TimePoint now, const std::stop_token
   const bool is_awaited = content_.begin_sweep();
   const std::unique_ptr<content::ContentStore, void (*)(content::ContentStore*)> end(&content_,
                                                                                      [](auto* it) { it->end_sweep(); });
-  const os::PathLock leave(content_.directories().front().path);
-  if (!leave.try_take(os::PathLock::Kind::exclusive)) return now + backup_pause;
+  const os::PathLock directory_lock(content_.directories().front().path);
+  if (!directory_lock.try_take(os::PathLock::Kind::exclusive)) return now + backup_pause;
   for (const std::string& path : std::exchange(unremoved_, {})) tolerate([&] { remove(path, stop); });
   collect(stop);
   const std::optional<TimePoint> trimming = trim_what_is_due(is_awaited, stop);
@@ -47,19 +47,19 @@ std::optional<TimePoint> Reclaimer::reclaim(TimePoint now, const std::stop_token
   return trimming && expiry ? std::min(trimming, expiry) : std::max(trimming, expiry);
 }
 
-std::optional<std::string> Reclaimer::shortage(const SpaceRequest& intake, const std::stop_token& stop) {
+std::optional<std::string> Reclaimer::shortage(const SpaceRequest& request, const std::stop_token& stop) {
   try {
-    if (!budget_.shortage(intake)) return std::nullopt;
+    if (!budget_.shortage(request)) return std::nullopt;
     const std::lock_guard lock(mutex_);
-    const os::PathLock leave(content_.directories().front().path);
-    const bool may_free = leave.try_take(os::PathLock::Kind::exclusive);
+    const os::PathLock directory_lock(content_.directories().front().path);
+    const bool may_free = directory_lock.try_take(os::PathLock::Kind::exclusive);
     if (may_free) collect(stop);
-    budget_.free_up(intake.bytes);
-    if (may_free && budget_.shortage(intake)) {
+    budget_.free_up(request.bytes);
+    if (may_free && budget_.shortage(request)) {
       trim(content_.sparse_files(), stop);
-      budget_.free_up(intake.bytes);
+      budget_.free_up(request.bytes);
     }
-    return budget_.shortage(intake);
+    return budget_.shortage(request);
   } catch (const FileError& error) {
     return error.what();
   }
@@ -75,8 +75,8 @@ void Reclaimer::collect(const std::stop_token& stop) {
   }
 }
 
-void Reclaimer::retire(const content::SizedContent& file, bool is_history, const std::stop_token& stop) {
-  if (!is_history || !retained_.take(file, now_)) remove(file.location.path(), stop);
+void Reclaimer::retire(const content::SizedContent& file, bool is_retainable, const std::stop_token& stop) {
+  if (!is_retainable || !retained_.take(file, now_)) remove(file.location.path(), stop);
 }
 
 void Reclaimer::remove(const std::string& path, const std::stop_token& stop) {

@@ -6,29 +6,29 @@
 namespace sluice::store {
 namespace {
 
-constexpr const char* standing_key = "ce";
+constexpr const char* membership_key = "ce";
 
 std::string marks_prefix(Watermark mark) { return std::string(cluster_prefix) + static_cast<char>(mark); }
 
 }  // namespace
 
 std::optional<MembershipRecord> MembershipRecord::read(const Store& store) {
-  const std::optional<StoredValue> record = store.get(standing_key);
+  const std::optional<StoredValue> record = store.get(membership_key);
   if (!record) return std::nullopt;
   Decoder in(record->bytes);
-  MembershipRecord standing{std::string(in.text()), in.member(), in.term()};
-  for (std::size_t left = in.count(); left > 0; --left) standing.successors.push_back(in.term());
-  standing.is_transferring_signals = in.flag();
-  standing.drain_target = in.member();
-  standing.has_left = in.flag();
-  return standing;
+  MembershipRecord membership{std::string(in.text()), in.member(), in.term()};
+  for (std::size_t left = in.count(); left > 0; --left) membership.successors.push_back(in.term());
+  membership.is_transferring_signals = in.flag();
+  membership.drain_target = in.member();
+  membership.has_left = in.flag();
+  return membership;
 }
 
 void MembershipRecord::write(Changes& changes) const {
   Encoder out;
   out.text(cluster).number(self).term(term).number(successors.size());
   for (const Term& successor : successors) out.term(successor);
-  changes[standing_key] = {out.flag(is_transferring_signals).number(drain_target).flag(has_left).take()};
+  changes[membership_key] = {out.flag(is_transferring_signals).number(drain_target).flag(has_left).take()};
 }
 
 Term MembershipRecord::signal_owner_term(Term lineage) const {
@@ -41,7 +41,7 @@ std::optional<Term> successor_of(Term term, const std::vector<Term>& successors)
   return later == successors.end() ? std::nullopt : std::optional(*later);
 }
 
-QueueName transit_place() { return {QueueName::Kind::transit, "to other nodes"}; }
+QueueName transit_queue() { return {QueueName::Kind::transit, "to other nodes"}; }
 
 std::string outbox_prefix(MemberId to) { return Encoder(outboxes_prefix).ordered(to).take(); }
 

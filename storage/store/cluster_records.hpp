@@ -15,27 +15,28 @@
 
 namespace sluice::store {
 
-/// Starts all their keys.
+/// The prefix of all these keys.
 inline constexpr const char* cluster_prefix = "c";
 
-/// A directory's place in its cluster. It changes only while the flow is at rest.
+/// Which cluster a data directory belongs to, and as which member. It changes only while the flow is paused.
 struct MembershipRecord {
   std::string cluster;
   MemberId self = 0;
   Term term;  ///< the latest that it has acted on
 
-  /// The terms of others to whom it has handed its signals, rising. Each stands for this member's earlier terms.
+  /// The terms of the other members to which it has transferred its signals, in rising order. Each successor owns the
+  /// signals of this member's earlier terms.
   std::vector<Term> successors;
   bool is_transferring_signals = false;  ///< to the last of them
 
-  MemberId drain_target = 0;  ///< once it drains
+  MemberId drain_target = 0;  ///< the member that takes its data, once it drains
   bool has_left = false;
 
   /// Nothing if the directory belongs to no cluster.
   static std::optional<MembershipRecord> read(const Store& store);
   void write(Changes& changes) const;
 
-  /// The next term on the way to the keeper of a lineage's signals. Its primary is `self` if they are kept here.
+  /// The next term on the way to the node that owns a lineage's signals. Its primary is `self` if this node owns them.
   Term signal_owner_term(Term lineage) const;
   bool owns_signals_of(Term lineage) const { return signal_owner_term(lineage).primary == self; }
 };
@@ -43,10 +44,10 @@ struct MembershipRecord {
 /// The first of `successors` that is later than `term`, if any.
 std::optional<Term> successor_of(Term term, const std::vector<Term>& successors);
 
-/// Where flowfiles are counted from when they are given to another member until it has confirmed them.
-QueueName transit_place();
+/// The queue in which flowfiles are counted from when they are sent to another member until it confirms them.
+QueueName transit_queue();
 
-/// Each member has an outbox for each other, in the order of the commits. Member 0 stands for the cluster's state.
+/// Each member has an outbox for each other member, in commit order. Member 0 stands for the state in ZooKeeper.
 inline constexpr std::string_view outboxes_prefix = "cm";
 std::string outbox_prefix(MemberId to);
 std::string outbox_key(MemberId to, std::uint64_t sequence);
@@ -55,12 +56,12 @@ std::uint64_t sequence_in_outbox_key(std::string_view key);
 /// Visits the outboxes' keys, by member and sequence, while `visit` returns true.
 void read_outbox_keys(const Store& store, const std::function<bool(MemberId to, std::uint64_t sequence)>& visit);
 
-/// The sequence of the last shipment that came from each member, or that each has confirmed.
+/// The sequence of the last message that was received from each member, or that each member has confirmed.
 enum class Watermark : char { received = 'r', confirmed = 'a' };
 void write_watermark(Changes& changes, Watermark mark, MemberId member, std::uint64_t sequence);
 std::map<MemberId, std::uint64_t> read_watermarks(const Store& store, Watermark mark);
 
-/// Holds the number of the term in which a `primary_only` processor's state was last that of the cluster.
+/// Holds the number of the last term in which a `primary_only` processor's local state matched the cluster's.
 std::string primary_term_key(std::string_view state_prefix);
 
 /// Flowfiles that are parked until an answer comes from elsewhere in the cluster.
@@ -70,14 +71,14 @@ struct HeldBatch {
 
   std::string processor;
   QueueName destination;
-  std::string relationship;  ///< that they go straight on to, from an inbox
+  std::string relationship;  ///< if they go to an inbox, the relationship that they take from there
   std::optional<std::string> signal;
   std::shared_ptr<const Batch> batch;
 
   StoredValue record() const;
   static HeldBatch from(const StoredValue& record);
 
-  /// Walks through all that a table of `cluster_prefix` has. `key` starts empty.
+  /// Iterates over the held batches in a table whose prefix is `cluster_prefix`. Pass an empty `key` to start.
   static std::optional<HeldBatch> next(const Table& table, std::string& key);
 
   /// Whether it is a source's output, which waits for the cluster to have that source's state.

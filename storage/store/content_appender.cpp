@@ -9,7 +9,7 @@
 namespace sluice::store {
 namespace {
 
-using Holding = content::ContentStore::FileContents;
+using FileContents = content::ContentStore::FileContents;
 
 constexpr std::uint64_t shared_file_bytes = mebibytes(2).bytes;
 constexpr std::uint64_t small_piece_bytes = kibibytes(256).bytes;
@@ -17,7 +17,7 @@ constexpr std::uint64_t unchecked_bytes = kibibytes(64).bytes;
 constexpr std::uint64_t copied_at_once = 64 * content::block_payload_bytes;
 
 /// The file that a task is filling cannot be freed, so on a small disk it may take only this share of the room.
-constexpr std::uint64_t shared_files_in_room = 64;
+constexpr std::uint64_t shared_file_space_share = 64;
 constexpr std::uint64_t least_shared_file_bytes = kibibytes(16).bytes;
 
 constexpr std::uint64_t more_than_any_disk = std::uint64_t{1} << 60U;
@@ -29,7 +29,7 @@ constexpr std::uint64_t least_gain_share = 64;
 }  // namespace
 
 ContentAppender::~ContentAppender() {
-  if (file_) store_->finished(*file_, Holding::pieces);
+  if (file_) store_->finished(*file_, FileContents::pieces);
 }
 
 template <class Write>
@@ -37,7 +37,8 @@ void ContentAppender::guarded(Write write) {
   try {
     write();
   } catch (const FileError& error) {
-    if (file_) store_->finished(*std::exchange(file_, nullptr), piece_start_ > 0 ? Holding::pieces : Holding::nothing);
+    if (file_)
+      store_->finished(*std::exchange(file_, nullptr), piece_start_ > 0 ? FileContents::pieces : FileContents::nothing);
     file_size_ = piece_start_ = 0;
     lost_ = error.what();
     // A quota, or a lack of inodes, does not show as free space. So free all that can be freed.
@@ -53,11 +54,11 @@ void ContentAppender::open_file(std::uint64_t bytes) {
   file_->create();
 }
 
-void ContentAppender::close_file(Holding holding) {
+void ContentAppender::close_file(FileContents contents) {
   SLUICE_ASSERT(file_ && piece_start_ <= file_size_);
   guarded([&] { file_->flush(); });
   piece_.append(Slice{file_, piece_start_, file_size_ - piece_start_});
-  store_->finished(*std::exchange(file_, nullptr), holding);
+  store_->finished(*std::exchange(file_, nullptr), contents);
   file_size_ = piece_start_ = 0;
 }
 
@@ -66,49 +67,50 @@ void ContentAppender::refuse(const std::string& reason, const SpaceRequest& want
   throw NoRoom(reason, wanted);
 }
 
-void ContentAppender::make_room(std::uint64_t bytes) {
+void ContentAppender::ensure_space(std::uint64_t bytes) {
   guarded([&] { budget_.free_up(bytes + small_piece_bytes); });
   if (budget_.free_space() < bytes) {
-    if (!full_disk_turn_) full_disk_turn_ = store_->lock_full_disk();
+    if (!full_disk_lock_) full_disk_lock_ = store_->lock_full_disk();
     if (const auto reason = reclaimer_.shortage(SpaceRequest::output(bytes), {})) {
       // Some of what it wrote may have been freed again, so the output is known only not to fit the room that it had.
-      const std::uint64_t reached = std::min(output_bytes_, room_before_output_) + bytes;
+      const std::uint64_t reached = std::min(output_bytes_, space_before_output_) + bytes;
       const SpaceRequest wanted =
           SpaceRequest::output(reached + std::max(least_gain_bytes, reached / least_gain_share));
       budget_.record_refused_bytes(wanted.bytes);
       const std::string cause = reclaimer_.shortage(wanted, {}).value_or(*reason);
-      if (file_) close_file(piece_start_ > 0 ? Holding::pieces : Holding::nothing);
+      if (file_) close_file(piece_start_ > 0 ? FileContents::pieces : FileContents::nothing);
       refuse(cause, wanted);
     }
   }
-  full_disk_turn_.reset();
-  room_made_ = bytes + std::min(small_piece_bytes, budget_.free_space() / shared_files_in_room);
+  full_disk_lock_.reset();
+  space_ensured_ = bytes + std::min(small_piece_bytes, budget_.free_space() / shared_file_space_share);
   if (!file_ || store_->directories().size() == 1) return;
   bool is_disk_full = false;
-  guarded([&] { is_disk_full = budget_.free_space_in(store_->locate(file_->id()).directory) < room_made_; });
-  if (is_disk_full) close_file(Holding::pieces);
+  guarded([&] { is_disk_full = budget_.free_space_in(store_->locate(file_->id()).directory) < space_ensured_; });
+  if (is_disk_full) close_file(FileContents::pieces);
 }
 
 void ContentAppender::write(std::string_view bytes) {
   if (bytes.empty()) return;
   is_used_ = true;
   if (is_refusing_) refuse("the flowfiles queued further on need the room on the disk", SpaceRequest::output(0));
-  if (piece_start_ > 0 && file_size_ - piece_start_ + bytes.size() > small_piece_bytes) close_file(Holding::pieces);
-  if (output_bytes_ == 0) room_before_output_ = budget_.free_space();
-  if (bytes.size() > room_made_) make_room(bytes.size());
+  if (piece_start_ > 0 && file_size_ - piece_start_ + bytes.size() > small_piece_bytes)
+    close_file(FileContents::pieces);
+  if (output_bytes_ == 0) space_before_output_ = budget_.free_space();
+  if (bytes.size() > space_ensured_) ensure_space(bytes.size());
   guarded([&] {
     if (!file_) open_file(bytes.size());
     file_->append(bytes);
   });
-  room_made_ -= bytes.size();
+  space_ensured_ -= bytes.size();
   file_size_ += bytes.size();
   output_bytes_ += bytes.size();
 }
 
 Content ContentAppender::finish() {
   if (file_size_ >=
-      std::clamp(budget_.free_space() / shared_files_in_room, least_shared_file_bytes, shared_file_bytes)) {
-    close_file(piece_start_ == 0 ? Holding::one_piece : Holding::pieces);
+      std::clamp(budget_.free_space() / shared_file_space_share, least_shared_file_bytes, shared_file_bytes)) {
+    close_file(piece_start_ == 0 ? FileContents::one_piece : FileContents::pieces);
   }
   piece_.append(Slice{file_, piece_start_, file_size_ - piece_start_});
   piece_start_ = file_size_;
@@ -119,17 +121,17 @@ void ContentAppender::discard() {
   piece_ = {};
   // What a failed run wrote may be what fills the disk.
   if (piece_start_ == 0 && file_) {
-    store_->finished(*std::exchange(file_, nullptr), Holding::nothing);
+    store_->finished(*std::exchange(file_, nullptr), FileContents::nothing);
     file_size_ = 0;
   }
   piece_start_ = file_size_;
 }
 
 void ContentAppender::flush() {
-  full_disk_turn_.reset();
+  full_disk_lock_.reset();
   try {
     if (file_) guarded([&] { file_->flush(); });
-    if (file_ && piece_start_ == file_size_ && store_->has_too_many_writers()) close_file(Holding::pieces);
+    if (file_ && piece_start_ == file_size_ && store_->has_too_many_writers()) close_file(FileContents::pieces);
   } catch (const Outage&) {
     discard();
   }
@@ -147,19 +149,19 @@ void ContentAppender::reserve_space_for(const Backlog& backlog) {
   has_copied_ = false;
 }
 
-void ContentAppender::require_room_to_copy(std::uint64_t bytes, const std::stop_token& stop) {
+void ContentAppender::require_space_to_copy(std::uint64_t bytes, const std::stop_token& stop) {
   is_used_ = true;
   const SpaceRequest alone{.bytes = bytes, .begins_batch = false};
-  SpaceRequest intake = alone;
+  SpaceRequest request = alone;
   if (backlog_) {
-    if (std::exchange(has_copied_, true)) intake.backlog = *backlog_;
+    if (std::exchange(has_copied_, true)) request.backlog = *backlog_;
     backlog_->bytes += bytes;
     backlog_->flowfile_bytes = std::max(backlog_->flowfile_bytes, bytes);
   }
   copied_unchecked_ += bytes;
   if (copied_unchecked_ < unchecked_bytes) return;
   copied_unchecked_ = 0;
-  const std::optional<std::string> reason = reclaimer_.shortage(intake, stop);
+  const std::optional<std::string> reason = reclaimer_.shortage(request, stop);
   if (!reason) return;
   const std::uint64_t beyond_live = bytes - std::min(bytes, store_->live_bytes());
   if (backlog_ && !budget_.shortage({0, false}) && budget_.shortage({beyond_live, false})) {
@@ -171,7 +173,7 @@ void ContentAppender::require_room_to_copy(std::uint64_t bytes, const std::stop_
 
 Content ContentAppender::copy(File& source, std::stop_token stop) {
   const std::uint64_t size = source.status().size;
-  require_room_to_copy(size, stop);
+  require_space_to_copy(size, stop);
   if (size <= small_piece_bytes) {
     std::string bytes(size, '\0');
     bytes.resize(source.read(0, bytes));
@@ -200,7 +202,7 @@ Content ContentAppender::copy(File& source, std::stop_token stop) {
     on_target([&] { file->append({piece.data(), count}); });
   }
   on_target([&] { file->flush(); });
-  store_->finished(*file, Holding::one_piece);
+  store_->finished(*file, FileContents::one_piece);
   return Content({file, 0, copied});
 }
 
@@ -213,7 +215,7 @@ Content ContentAppender::adopt(const std::string& path, File& source, std::stop_
                                     directory.marker_time};
     const std::shared_ptr<content::StoredFile> file = store_->reserve({{directory, name}, status.size}, 0);
     if (!store_->files().link(path, store_->locate(file->id()).path())) continue;
-    store_->finished(*file, Holding::one_piece);
+    store_->finished(*file, FileContents::one_piece);
     return Content({file, 0, status.size});
   }
   return copy(source, stop);

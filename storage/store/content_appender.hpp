@@ -10,9 +10,9 @@
 
 namespace sluice::store {
 
-/// Packs small pieces of content into shared files of a few megabytes, and gives each large one a file of its own. So
-/// a commit syncs few files, and a small flowfile keeps little else on the disk. It throws NoRoom rather than fill
-/// the disk.
+/// The ContentWriter of one task. It packs small pieces of content into shared files of a few megabytes, and gives each
+/// large piece a file of its own. So a commit syncs few files, and a small flowfile keeps little else on the disk. It
+/// throws NoRoom rather than fill the disk. Not thread-safe.
 class ContentAppender final : public ContentWriter {
  public:
   /// It may outlive `budget` and `reclaimer`, but must not be used then.
@@ -30,14 +30,14 @@ class ContentAppender final : public ContentWriter {
 
   // For the actor that owns it, between runs.
 
-  /// From now on a copy() other than the first must leave room for this, and for what has been copied since. One
-  /// that would not fit even if the flow were empty throws FileError, so that a source can pass over that file.
+  /// From now on, every copy() but the first must leave space for this backlog, and for what has been copied since. A
+  /// copy that would not fit even if the flow were empty throws FileError, so that a source can skip that file.
   void reserve_space_for(const Backlog& backlog);
 
   /// While this is set, nothing is written.
   void set_refusing(bool is_refusing) { is_refusing_ = is_refusing; }
 
-  /// All that was written so far has been sent on. NoRoom::wanted() counts what is written from here.
+  /// Marks that everything written so far has been sent on. NoRoom::wanted() counts the bytes from here.
   void begin_output() { output_bytes_ = 0; }
 
   /// Whether it has ever been asked to write.
@@ -50,28 +50,28 @@ class ContentAppender final : public ContentWriter {
   template <class Write>
   void guarded(Write write);
   [[noreturn]] void refuse(const std::string& reason, const SpaceRequest& wanted);
-  void make_room(std::uint64_t bytes);
-  void require_room_to_copy(std::uint64_t bytes, const std::stop_token& stop);
+  void ensure_space(std::uint64_t bytes);
+  void require_space_to_copy(std::uint64_t bytes, const std::stop_token& stop);
   void open_file(std::uint64_t bytes);
-  void close_file(content::ContentStore::FileContents holding);
+  void close_file(content::ContentStore::FileContents contents);
 
   std::shared_ptr<content::ContentStore> store_;
   space::DiskBudget& budget_;
   space::Reclaimer& reclaimer_;
 
-  std::shared_ptr<const void> full_disk_turn_;  ///< from a refusal to the end of that run
+  std::shared_ptr<const void> full_disk_lock_;  ///< from a refusal to the end of that run
   std::uint64_t first_id_ = 0;
   std::weak_ptr<const void> hold_;
-  std::uint64_t copied_unchecked_ = 0;  ///< since the last look at the disk
+  std::uint64_t copied_unchecked_ = 0;  ///< since the free space was last checked
   std::shared_ptr<content::StoredFile> file_;
   std::uint64_t file_size_ = 0;
   std::uint64_t piece_start_ = 0;  ///< in `file_`
   Content piece_;                  ///< the part of the piece that is in earlier files
   std::string lost_;               ///< why buffered bytes of finished pieces were lost in this run
 
-  std::uint64_t room_made_ = 0;  ///< this much may be written before the next look at the disk
+  std::uint64_t space_ensured_ = 0;  ///< may be written before the free space is checked again
   std::uint64_t output_bytes_ = 0;
-  std::uint64_t room_before_output_ = 0;
+  std::uint64_t space_before_output_ = 0;
   std::optional<Backlog> backlog_;
   bool has_copied_ = false;  ///< since `backlog_` was set
   bool is_refusing_ = false;

@@ -16,7 +16,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Made first and renamed to the marker last, so it shows that all beside it is the litter of an unfinished start.
+/// Written first and renamed to the marker last. If it exists, everything beside it was left by an unfinished first
+/// start.
 constexpr std::string_view unfinished_name = "sluice.format.new";
 
 std::string marker_in(const std::string& directory) { return fs::path(directory) / marker_name; }
@@ -31,7 +32,7 @@ bool contains(const std::vector<std::string>& paths, const std::string& path) {
 }
 
 /// Something in the directory that is not ours to overwrite.
-std::optional<std::string> stranger_in(FileSystem& files, const std::string& directory) {
+std::optional<std::string> foreign_file_in(FileSystem& files, const std::string& directory) {
   for (std::string& name : files.list(directory)) {
     const bool is_ours = name == unfinished_name || name == DirectoryLock::file_name;
     if (!is_ours && name != "lost+found" && !name.starts_with('.')) return printable(name);
@@ -112,7 +113,7 @@ void DataDirectory::read_marker() {
 
 void DataDirectory::check_empty() const {
   if (files_.status(full(std::string(unfinished_name)))) return;
-  if (const auto name = stranger_in(files_, path_)) {
+  if (const auto name = foreign_file_in(files_, path_)) {
     throw Error("{} holds '{}' but no {}, so it is not a data directory, or a damaged one: choose an empty directory",
                 path_, *name, marker_name);
   }
@@ -203,24 +204,24 @@ void DataDirectory::check_usable(const std::string& repository) const {
   if (files_.status(marker_in(path))) {
     throw Error("{} belongs to another data directory than {}: choose an empty directory", path, path_);
   }
-  if (const auto name = stranger_in(files_, path)) {
+  if (const auto name = foreign_file_in(files_, path)) {
     throw Error("{} holds '{}' but no {}, so it is not a repository of {}: choose an empty directory", path, *name,
                 marker_name, path_);
   }
 }
 
 void DataDirectory::check_nothing_left_behind(const Repositories& recorded) const {
-  std::set<std::uint64_t> at_hand;
+  std::set<std::uint64_t> present;
   for (const content::ContentDirectory& directory : content_directories()) {
     for (const content::ContentLocation& location : content::list_content(files_, directory))
-      at_hand.insert(location.name.id);
+      present.insert(location.name.id);
   }
   std::size_t left_behind = 0;
   const metadata::Database database(metadata_path(), files_, metadata::Database::Mode::read_only);
   if (database.damage().any()) throw Error("{} is damaged: run once with the old settings first", database.path());
   metadata::Database::ReadTransaction(database).scan(
       content::ContentFileRecord::prefix, {}, [&](std::string_view key, std::string_view) {
-        left_behind += at_hand.contains(content::ContentFileRecord::id_in(key)) ? 0 : 1;
+        left_behind += present.contains(content::ContentFileRecord::id_in(key)) ? 0 : 1;
         return true;
       });
   if (left_behind == 0) return;

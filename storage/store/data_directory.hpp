@@ -1,5 +1,7 @@
 #pragma once
 
+// Opening a data directory: its format marker, its lock, and the repositories that belong to it.
+
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,13 +17,14 @@ namespace sluice::store {
 
 inline constexpr std::string_view marker_name = "sluice.format";
 
-/// What tells one data directory from every other, or nothing if there is none at that path.
+/// The text that identifies a data directory uniquely, or nothing if there is none at that path.
 std::optional<std::string> data_directory_identity(FileSystem& files, const std::string& path);
 
 /// A data directory and its repositories, locked against every other writer while the object lives.
 ///
-/// Opening throws Error, having lost nothing, if it is in use, cut short, from a newer version or not a data directory
-/// at all, or if a repository is missing or another's. For writing, a damaged database is salvaged.
+/// Opening throws Error, and loses nothing, if the directory is in use, truncated, from a newer version or not a data
+/// directory at all, or if a repository is missing or belongs to another. Opening for writing salvages a damaged
+/// database.
 class DataDirectory {
  public:
   static constexpr int format_version = 1;
@@ -38,7 +41,7 @@ class DataDirectory {
   /// Opens one that exists, and finds the repositories where it has recorded them.
   DataDirectory(const std::string& path, FileSystem& files, Access access);
 
-  /// For all that is written in it: see files_for_owner_of().
+  /// Use this for every write in the directory: see files_for_owner_of().
   const std::shared_ptr<FileSystem>& files() const { return owners_files_; }
 
   const metadata::Database& database() const { return *database_; }

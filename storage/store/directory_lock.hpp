@@ -9,9 +9,9 @@
 
 namespace sluice::store {
 
-/// Keeps every other writer out of a data directory, by two locks. The one on the directory itself is taken before
-/// anything is known of it, and no one can delete it. NFS, CIFS and FUSE pass on only the other, on a regular file.
-/// Taking either throws Error if another has it.
+/// Keeps every other writer out of a data directory, with two locks. The lock on the directory itself is taken first,
+/// and no one can delete it. NFS, CIFS and FUSE forward only the second lock, on a regular file. Taking either throws
+/// Error if another process has it.
 class DirectoryLock {
  public:
   static constexpr std::string_view file_name = "sluice.lock";
@@ -21,7 +21,7 @@ class DirectoryLock {
   /// Call it once the directory is known to be ours, as it creates the file.
   void lock_file(FileSystem& files);
 
-  /// Whether a writer has either lock. One that starts at this very moment may be turned away.
+  /// Whether a writer has either lock. A writer that starts at this very moment may be refused.
   static bool is_held(const std::string& directory, FileSystem& files);
 
  private:

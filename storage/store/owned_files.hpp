@@ -1,5 +1,7 @@
 #pragma once
 
+// Lets root work on another user's data directory without leaving files that this user cannot read.
+
 #include <memory>
 #include <string>
 

@@ -65,11 +65,11 @@ Repositories Repositories::recorded_in(const std::string& root, FileSystem& file
   Repositories recorded{"", {}, {}};
   std::istringstream text(metadata::read_small_file(files, path));
   std::string role;
-  for (std::string place; std::getline(text, role, ' ') && std::getline(text, place);) {
-    if (role == "home") recorded.home = place;
-    if (role == "metadata") recorded.metadata = place;
-    if (role == "content") recorded.content.push_back(place);
-    if (role == "provenance") recorded.provenance.push_back(place);
+  for (std::string repository; std::getline(text, role, ' ') && std::getline(text, repository);) {
+    if (role == "home") recorded.home = repository;
+    if (role == "metadata") recorded.metadata = repository;
+    if (role == "content") recorded.content.push_back(repository);
+    if (role == "provenance") recorded.provenance.push_back(repository);
   }
   if (role != "end\n" || recorded.metadata.empty() || recorded.content.empty() || recorded.provenance.empty()) {
     throw Error("{} is truncated or damaged: it should list the repositories. Restore it from a backup", path);

@@ -11,7 +11,8 @@ struct Settings;
 
 namespace sluice::store {
 
-/// Where a data directory keeps what. Paths inside it are relative to it, so that it can be moved or copied.
+/// The paths of a data directory's repositories. A path inside the data directory is relative to it, so that the
+/// directory can be moved or copied.
 struct Repositories {
   std::string metadata = "metadata";
   std::vector<std::string> content{"content"};
@@ -29,7 +30,7 @@ struct Repositories {
 
   std::vector<std::string> all() const;
 
-  /// Whether it is one of the three that need no `sluice.format` of their own.
+  /// Whether the path is one of the three defaults, which need no `sluice.format` of their own.
   static bool is_default(const std::string& path);
 
   bool operator==(const Repositories&) const = default;

@@ -8,27 +8,27 @@ namespace {
 
 constexpr std::string_view dead_letters_prefix = "d";
 constexpr std::string_view outages_prefix = "o";
-constexpr std::string_view last_turns_prefix = "l";
+constexpr std::string_view last_runs_prefix = "l";
 constexpr std::string_view totals_prefix = "t";
 constexpr const char* last_sequence_key = "n";
 
-std::string last_turn_key(const std::string& processor) {
-  return Encoder(last_turns_prefix).uuid(digest(processor)).take();
+std::string last_run_key(const std::string& processor) {
+  return Encoder(last_runs_prefix).uuid(digest(processor)).take();
 }
 
-std::string place_key(std::string_view prefix, const QueueName& place) {
-  return Encoder(std::string(prefix) + static_cast<char>(place.kind)).uuid(digest(place.name)).take();
+std::string queue_key(std::string_view prefix, const QueueName& queue) {
+  return Encoder(std::string(prefix) + static_cast<char>(queue.kind)).uuid(digest(queue.name)).take();
 }
 
-QueueEntry decode_parcel(std::string_view key, StoredValue record) {
+QueueEntry decode_entry(std::string_view key, StoredValue record) {
   Decoder in(record.bytes);
-  QueueEntry parcel{.key = std::string(key),
-                    .batch = std::move(record.batch),
-                    .relationship = std::string(in.text()),
-                    .retries = in.number(),
-                    .faults = in.number()};
-  if (in.flag()) parcel.notice = {static_cast<Gathering::Notice::Kind>(in.number()), in.uuid()};
-  return parcel;
+  QueueEntry entry{.key = std::string(key),
+                   .batch = std::move(record.batch),
+                   .relationship = std::string(in.text()),
+                   .retries = in.number(),
+                   .faults = in.number()};
+  if (in.flag()) entry.notice = {static_cast<Gathering::Notice::Kind>(in.number()), in.uuid()};
+  return entry;
 }
 
 }  // namespace
@@ -40,13 +40,13 @@ std::optional<TimePoint> QueueEntry::due() const {
   return Decoder(std::string_view(key).substr(1)).ordered_time();
 }
 
-QueueRecords::QueueRecords(const QueueName& place) : prefix_(place_key("q", place)) {}
+QueueRecords::QueueRecords(const QueueName& queue) : prefix_(queue_key("q", queue)) {}
 
-StoredValue QueueRecords::entry_record(const QueueEntry& parcel) {
+StoredValue QueueRecords::entry_record(const QueueEntry& entry) {
   Encoder out;
-  out.text(parcel.relationship).number(parcel.retries).number(parcel.faults).flag(parcel.notice.has_value());
-  if (parcel.notice) out.number(static_cast<std::uint64_t>(parcel.notice->kind)).uuid(parcel.notice->split);
-  return {out.take(), parcel.batch};
+  out.text(entry.relationship).number(entry.retries).number(entry.faults).flag(entry.notice.has_value());
+  if (entry.notice) out.number(static_cast<std::uint64_t>(entry.notice->kind)).uuid(entry.notice->split);
+  return {out.take(), entry.batch};
 }
 
 StoredValue QueueRecords::cursor_record(const Cursor& cursor) {
@@ -55,19 +55,19 @@ StoredValue QueueRecords::cursor_record(const Cursor& cursor) {
 
 void QueueRecords::read(const Store& store, std::string_view lane, const std::string& from,
                         const std::function<bool(QueueEntry)>& visit) const {
-  // A cursor's key comes right after its parcel's, so a parcel is complete once the next begins.
-  std::optional<QueueEntry> parcel;
+  // A cursor's key comes right after its entry's, so an entry is complete once the next begins.
+  std::optional<QueueEntry> entry;
   store.scan(prefix_ + std::string(lane), prefix_ + from, [&](std::string_view key, StoredValue record) {
     if (!record.batch) {
       Decoder in(record.bytes);
-      if (parcel && key == cursor_key(parcel->key)) parcel->cursor = {in.number(), std::string(in.text())};
+      if (entry && key == cursor_key(entry->key)) entry->cursor = {in.number(), std::string(in.text())};
       return true;
     }
-    if (parcel && !visit(*std::exchange(parcel, std::nullopt))) return false;
-    parcel = decode_parcel(key.substr(prefix_.size()), std::move(record));
+    if (entry && !visit(*std::exchange(entry, std::nullopt))) return false;
+    entry = decode_entry(key.substr(prefix_.size()), std::move(record));
     return true;
   });
-  if (parcel) visit(std::move(*parcel));
+  if (entry) visit(std::move(*entry));
 }
 
 std::string dead_letters_key(std::uint64_t sequence) { return Encoder(dead_letters_prefix).ordered(sequence).take(); }
@@ -87,19 +87,19 @@ void read_dead_letters(const Store& store, std::uint64_t from,
   });
 }
 
-void write_total(Changes& changes, const QueueName& place, const PlaceTotal& total) {
-  std::optional<StoredValue>& record = changes[place_key(totals_prefix, place)];
+void write_total(Changes& changes, const QueueName& queue, const QueueTotal& total) {
+  std::optional<StoredValue>& record = changes[queue_key(totals_prefix, queue)];
   record.reset();
   if (total.load.count == 0) return;
-  record = {Encoder().text(place.name).number(total.load.count).number(total.load.bytes).text(total.ordering).take()};
+  record = {Encoder().text(queue.name).number(total.load.count).number(total.load.bytes).text(total.ordering).take()};
 }
 
-std::map<QueueName, PlaceTotal> read_totals(const Store& store) {
-  std::map<QueueName, PlaceTotal> totals;
+std::map<QueueName, QueueTotal> read_totals(const Store& store) {
+  std::map<QueueName, QueueTotal> totals;
   store.scan(totals_prefix, {}, [&](std::string_view key, const StoredValue& record) {
     Decoder in(record.bytes);
-    const QueueName place{static_cast<QueueName::Kind>(key[totals_prefix.size()]), std::string(in.text())};
-    totals[place] = {{in.number(), in.number()}, std::string(in.text())};
+    const QueueName queue{static_cast<QueueName::Kind>(key[totals_prefix.size()]), std::string(in.text())};
+    totals[queue] = {{in.number(), in.number()}, std::string(in.text())};
     return true;
   });
   return totals;
@@ -132,25 +132,25 @@ std::map<std::string, std::string> read_outages(const Store& store) {
 }
 
 void write_last_scheduled_run(Changes& changes, const std::string& processor, std::optional<TimePoint> time) {
-  std::optional<StoredValue>& record = changes[last_turn_key(processor)];
+  std::optional<StoredValue>& record = changes[last_run_key(processor)];
   record.reset();
   if (time) record = {Encoder().time(*time).text(processor).take()};
 }
 
 std::optional<TimePoint> read_last_scheduled_run(const Store& store, const std::string& processor) {
-  const std::optional<StoredValue> record = store.get(last_turn_key(processor));
+  const std::optional<StoredValue> record = store.get(last_run_key(processor));
   return record ? std::optional(Decoder(record->bytes).time()) : std::nullopt;
 }
 
 std::map<std::string, TimePoint> read_last_scheduled_runs(const Store& store) {
-  std::map<std::string, TimePoint> turns;
-  store.scan(last_turns_prefix, {}, [&](std::string_view, const StoredValue& record) {
+  std::map<std::string, TimePoint> runs;
+  store.scan(last_runs_prefix, {}, [&](std::string_view, const StoredValue& record) {
     Decoder in(record.bytes);
     const TimePoint time = in.time();
-    turns.emplace(in.text(), time);
+    runs.emplace(in.text(), time);
     return true;
   });
-  return turns;
+  return runs;
 }
 
 std::string state_prefix(std::string_view processor, std::string_view type) {

@@ -15,7 +15,7 @@
 
 namespace sluice::store {
 
-/// How far a consumer has got with a parcel.
+/// How far a consumer has got with a queue entry.
 struct Cursor {
   std::size_t taken = 0;
   std::string position;  ///< of the job on the next flowfile, if it has begun
@@ -25,10 +25,10 @@ struct Cursor {
 
 /// A batch in a queue. One task works through it from front to back.
 struct QueueEntry {
-  /// Its place in the queue: a lane, a rank within the lane, and a sequence number that no other parcel has.
+  /// Its position in the queue: a lane (ready or delayed), a rank within the lane, and a unique sequence number.
   std::string key;
   std::shared_ptr<const Batch> batch;
-  std::string relationship;  ///< if not empty, the flowfiles are done with and go straight on to this one
+  std::string relationship;  ///< if set, the processor is skipped and the flowfiles take this relationship
   std::optional<Gathering::Notice> notice;  ///< instead of flowfiles
   std::uint64_t retries = 0;                ///< how often its flowfiles have taken a relationship that is retried
   std::uint64_t faults = 0;                 ///< how often they have made the processor throw
@@ -49,17 +49,17 @@ struct QueueEntry {
 /// The records of one queue.
 class QueueRecords {
  public:
-  explicit QueueRecords(const QueueName& place);
+  explicit QueueRecords(const QueueName& queue);
 
   std::string entry_key(const std::string& key) const { return prefix_ + key; }
   std::string cursor_key(const std::string& key) const { return prefix_ + key + 'c'; }
-  static StoredValue entry_record(const QueueEntry& parcel);
+  static StoredValue entry_record(const QueueEntry& entry);
   static StoredValue cursor_record(const Cursor& cursor);
 
-  /// Comes after the parcel with this key, and before the next.
+  /// A key that sorts after this entry's records, and before the next entry.
   static std::string after(const std::string& key) { return key + '\xff'; }
 
-  /// Visits the committed parcels whose keys start with `lane`, which may be empty, from the key `from` on, while
+  /// Visits the committed entries whose keys start with `lane`, which may be empty, from the key `from` on, while
   /// `visit` returns true.
   void read(const Store& store, std::string_view lane, const std::string& from,
             const std::function<bool(QueueEntry)>& visit) const;
@@ -84,14 +84,14 @@ StoredValue dead_letters_record(const DeadLetters& letters);
 void read_dead_letters(const Store& store, std::uint64_t from,
                        const std::function<bool(std::uint64_t sequence, const DeadLetters&)>& visit);
 
-/// What a place holds, so that a start need not count. An empty place has no record.
-struct PlaceTotal {
+/// What a queue holds, stored so that a start need not count. An empty queue has no record.
+struct QueueTotal {
   Load load;
-  std::string ordering;  ///< stands for the prioritizers that its keys were made by
+  std::string ordering;  ///< identifies the prioritizers that made its keys
 };
 
-void write_total(Changes& changes, const QueueName& place, const PlaceTotal& total);
-std::map<QueueName, PlaceTotal> read_totals(const Store& store);
+void write_total(Changes& changes, const QueueName& queue, const QueueTotal& total);
+std::map<QueueName, QueueTotal> read_totals(const Store& store);
 
 void write_last_sequence(Changes& changes, std::uint64_t sequence);
 std::uint64_t read_last_sequence(const Store& store);
@@ -100,7 +100,7 @@ std::uint64_t read_last_sequence(const Store& store);
 void write_outage(Changes& changes, const std::string& processor, const std::string& reason);
 std::map<std::string, std::string> read_outages(const Store& store);
 
-/// When a processor that has `every` last took a turn. Writing no time erases the record.
+/// When a processor that has `every` last ran. Writing no time erases the record.
 void write_last_scheduled_run(Changes& changes, const std::string& processor, std::optional<TimePoint> time);
 std::optional<TimePoint> read_last_scheduled_run(const Store& store, const std::string& processor);
 std::map<std::string, TimePoint> read_last_scheduled_runs(const Store& store);

@@ -1,5 +1,7 @@
 #pragma once
 
+// Lets an actor change its records ahead of the disk, and read its own changes before they are committed.
+
 #include <atomic>
 #include <deque>
 #include <map>
@@ -18,7 +20,7 @@ struct StagedChanges {
 };
 
 /// The records under one prefix, as their only writer sees them: what is committed, overlaid with what it has changed
-/// since. Only the latter is in memory.
+/// since. Only the changes are in memory. The store must outlive it. Not thread-safe.
 class StagedTable final : public Table {
  public:
   StagedTable(const Store& store, std::string prefix) : store_(store), prefix_(std::move(prefix)) {}
@@ -35,6 +37,7 @@ class StagedTable final : public Table {
   void forget_committed();
 
  private:
+  /// The keys of one call of take_changes().
   struct Round {
     std::uint64_t number;
     std::vector<std::string> keys;

@@ -114,20 +114,20 @@ void Store::start_writing(const Changes& changes) {
 
 void Store::write(const Changes& changes) {
   budget_.free_up(0);
-  std::map<std::uint64_t, content::ContentFileRecord> accounts;
+  std::map<std::uint64_t, content::ContentFileRecord> file_records;
   std::uint64_t next_id = 0;
   directory_.database().write([&](metadata::Database::WriteTransaction& writing) {
-    accounts = write_records(changes, writing);
+    file_records = write_records(changes, writing);
     next_id = content_->next_id();
     if (next_id != stored_next_id_) writing.put(metadata::next_id_key, Encoder().number(next_id).take());
   });
   SLUICE_ASSERT(next_id >= stored_next_id_);
   stored_next_id_ = next_id;
-  for (const auto& [id, account] : accounts) content_->committed(id, account);
+  for (const auto& [id, file_record] : file_records) content_->committed(id, file_record);
   budget_.record_metadata_size(directory_.database().size());
 }
 
-/// Returns the accounts that have changed.
+/// Returns the content files' records that have changed.
 std::map<std::uint64_t, content::ContentFileRecord> Store::write_records(
     const Changes& changes, metadata::Database::WriteTransaction& writing) {
   content::ReferenceCounts differences;
@@ -146,26 +146,27 @@ std::map<std::uint64_t, content::ContentFileRecord> Store::write_records(
     to_sync.insert(to_sync.end(), files.begin(), files.end());
   }
 
-  const std::map<std::uint64_t, content::ContentCheckpoint> seals = content_->sync(to_sync);
-  std::map<std::uint64_t, content::ContentFileRecord> accounts;
+  const std::map<std::uint64_t, content::ContentCheckpoint> checkpoints = content_->sync(to_sync);
+  std::map<std::uint64_t, content::ContentFileRecord> file_records;
   for (const auto& [id, difference] : differences) {
     const std::string key = content::ContentFileRecord::key(id);
     const auto stored = writing.get(key);
-    content::ContentFileRecord account =
+    content::ContentFileRecord file_record =
         stored ? content::ContentFileRecord::decode(*stored) : content::ContentFileRecord{};
-    const auto seal = seals.find(id);
-    const bool has_grown = seal != seals.end() && seal->second.length > account.checkpoint.length;
+    const auto checkpoint = checkpoints.find(id);
+    const bool has_grown = checkpoint != checkpoints.end() && checkpoint->second.length > file_record.checkpoint.length;
     if (!has_grown && difference == content::ReferenceCount{}) continue;
 
-    if (has_grown) account.checkpoint = seal->second;
-    account.references = {account.references.records + difference.records, account.references.bytes + difference.bytes};
-    if (account.references.records < 0) {
+    if (has_grown) file_record.checkpoint = checkpoint->second;
+    file_record.references = {file_record.references.records + difference.records,
+                              file_record.references.bytes + difference.bytes};
+    if (file_record.references.records < 0) {
       throw Error("content file {} has lost count of its users: the data directory is damaged", id);
     }
-    account.references.records > 0 ? writing.put(key, account.encode()) : writing.erase(key);
-    accounts.emplace(id, account);
+    file_record.references.records > 0 ? writing.put(key, file_record.encode()) : writing.erase(key);
+    file_records.emplace(id, file_record);
   }
-  return accounts;
+  return file_records;
 }
 
 std::unique_ptr<ContentAppender> Store::content_writer() {
@@ -193,9 +194,9 @@ void Store::pin(const Batch& batch) const {
   }
 }
 
-bool Store::is_low_on_space(const SpaceRequest& intake) const {
+bool Store::is_low_on_space(const SpaceRequest& request) const {
   try {
-    return budget_.shortage(intake).has_value();
+    return budget_.shortage(request).has_value();
   } catch (const FileError&) {
     return true;
   }

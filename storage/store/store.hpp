@@ -1,5 +1,7 @@
 #pragma once
 
+// The entry point to storage/. Start reading here.
+
 #include <functional>
 #include <map>
 #include <memory>
@@ -18,7 +20,8 @@ namespace sluice::store {
 /// Records to write, or with no value to erase.
 using Changes = std::map<std::string, std::optional<StoredValue>, std::less<>>;
 
-/// All that is durable: records, and the content that their flowfiles refer to. Thread-safe, with one commit at a time.
+/// Everything that is durable: records, and the content that their flowfiles refer to. Thread-safe, with one commit at
+/// a time.
 class Store {
  public:
   using Access = DataDirectory::Access;
@@ -26,21 +29,22 @@ class Store {
   /// For running a flow. See DataDirectory.
   Store(const std::string& path, FileSystem& files, const Settings& settings = {});
 
-  /// For a data directory that exists, with no flow at hand. One process must not have a directory open twice.
+  /// Opens an existing data directory without a flow, as the inspecting commands do. One process must not have a
+  /// directory open twice.
   Store(const std::string& path, FileSystem& files, Access access);
 
-  /// They exist, unless it was opened with an Access. Each may hold a file `sluice.format` and a `lost+found`, which
-  /// are not provenance's.
+  /// These directories exist, unless the store was opened with an Access. Each may hold a `sluice.format` and a
+  /// `lost+found`, which are not provenance files.
   std::vector<std::string> provenance_directories() const { return directory_.provenance_paths(); }
 
-  /// A message for each time that damaged records were set aside, until their quarantine is removed.
+  /// A message for each time that damaged records were quarantined, until that quarantine is removed.
   std::vector<std::string> quarantine_messages() const;
 
   /// Whether records have been lost since the last call of recounted(), so that totals kept in others may be wrong.
   bool needs_recount() const;
   void recounted();
 
-  /// Reading a damaged record throws Error. The next Store that is opened for writing sets it aside.
+  /// Reading a damaged record throws Error. The next Store that is opened for writing quarantines it.
   std::optional<StoredValue> get(std::string_view key) const;
 
   /// These visit the keys from `from` on that start with `prefix`, in order, while `visit` returns true.
@@ -53,18 +57,20 @@ class Store {
   /// may or may not be there, and the store must be opened anew.
   void commit(const Changes& changes);
 
-  /// Sets that content on its way to the disk, for a caller with something else to sync first. Throws as commit() does.
+  /// Starts writing that content to the disk, for a caller that has something else to sync first. Throws as commit()
+  /// does.
   void start_writing(const Changes& changes);
 
   /// For one task, and only while the store lives.
   std::unique_ptr<ContentAppender> content_writer();
 
-  /// A content file for looking back at, whether flowfiles still need it or it is only retained. It keeps nothing on
-  /// the disk and must not be committed. It costs nothing until it is read, which throws Error ("... is no longer
-  /// retained") if those bytes have gone. An id that was given out before a commit is never given out again.
+  /// A content file for provenance to read, whether it is live or only retained. It keeps nothing on the disk and must
+  /// not be committed. It costs nothing until it is read, which throws Error ("... is no longer retained") if those
+  /// bytes have been deleted. An id that was assigned before a commit is never assigned again.
   std::shared_ptr<const ContentFile> historical_content(std::uint64_t id) const;
 
-  /// Content that may be committed, with the bytes of content from past_content(). Blocks, and throws as reading does.
+  /// Copies content from historical_content() into new content that may be committed. Blocks, and throws as reading
+  /// does.
   Content restore_content(const Content& past);
 
   /// Reads every record and all live content. Changes nothing, and works while an engine runs. Blocks.
@@ -73,27 +79,27 @@ class Store {
   content::ContentStore& content() { return *content_; }
   const space::DiskBudget& budget() const { return budget_; }
 
-  /// For all that is written in the repositories.
+  /// Use this for every write in the repositories.
   FileSystem& files() const { return *directory_.files(); }
 
   /// For flowfiles that are handed out of the engine: nothing is trimmed from their files while they live.
   void pin(const Batch& batch) const;
 
-  /// Frees content that no flowfile needs, or retains it for provenance, and trims files that are mostly unneeded.
-  /// Returns when it should be called again if ContentStore::on_garbage() does not ask first. Blocks. Throws Error for
-  /// a file that it had to leave, having done the rest.
+  /// Deletes or retains the content that no flowfile needs, and trims files that are mostly unneeded. Returns when to
+  /// call it again, unless ContentStore::on_garbage() asks first. Blocks. If it cannot delete a file, it does the rest
+  /// and then throws Error.
   std::optional<TimePoint> reclaim(TimePoint now, const std::stop_token& stop) { return reclaimer_.reclaim(now, stop); }
 
   /// The same, by the system's clock.
   void sweep(const std::stop_token& stop) { reclaim(std::chrono::system_clock::now(), stop); }
 
-  /// Why this must not be written, if so, after freeing all that can be freed. Blocks only if room is short.
-  std::optional<std::string> shortage(const SpaceRequest& intake, const std::stop_token& stop) {
-    return reclaimer_.shortage(intake, stop);
+  /// Frees all that can be freed, and returns why the request still does not fit, if so. Blocks only if space is short.
+  std::optional<std::string> shortage(const SpaceRequest& request, const std::stop_token& stop) {
+    return reclaimer_.shortage(request, stop);
   }
 
   /// Whether shortage() would block.
-  bool is_low_on_space(const SpaceRequest& intake) const;
+  bool is_low_on_space(const SpaceRequest& request) const;
 
  private:
   void load();

@@ -46,18 +46,18 @@ Topology Topology::of(const Flow& flow, const std::vector<std::unique_ptr<Proces
         {node.name, node.setup.spec().type, node.disabled, profile.is_source, profile.generates, profile.is_sink,
          profile.gathers, profile.reassembles, profile.awaits_descendants,
          profile.signal_claim ? std::optional(rules_of(flow, index, *profile.signal_claim)) : std::nullopt});
-    ProcessorInfo& station = topology.processors.back();
-    for (const Route& route : node.routes) station.relationships.push_back(route.relationship);
+    ProcessorInfo& info = topology.processors.back();
+    for (const Route& route : node.routes) info.relationships.push_back(route.relationship);
     for (const std::string& name : profile.ignored_failures) {
       for (std::string& label : relationships_named(flow, index, name))
-        station.ignored_failures.push_back(std::move(label));
+        info.ignored_failures.push_back(std::move(label));
     }
-    station.primary_only = node.primary_only;
-    station.uses_cache = profile.uses_cache;
-    station.node_attribute = profile.node_attribute;
-    station.consumes = profile.consumes;
-    station.has_cluster_state =
-        node.primary_only && profile.keeps_state && !station.consumes && !profile.shares_state && !station.gathers;
+    info.primary_only = node.primary_only;
+    info.uses_cache = profile.uses_cache;
+    info.node_attribute = profile.node_attribute;
+    info.consumes = profile.consumes;
+    info.has_cluster_state =
+        node.primary_only && profile.keeps_state && !info.consumes && !profile.shares_state && !info.gathers;
   }
   return topology;
 }
@@ -90,11 +90,11 @@ Topology Topology::read(const Store& store) {
 void Topology::write(const Store& store, Changes& changes) const {
   Encoder out;
   out.text(name).number(processors.size());
-  for (const ProcessorInfo& station : processors) {
-    out.text(station.name).text(station.type).flag(station.disabled).flag(station.is_source);
-    out.flag(station.generates).flag(station.is_sink).flag(station.gathers);
-    out.flag(station.reassembles).flag(station.awaits_descendants).flag(station.wait.has_value());
-    if (station.wait) encode(out, *station.wait);
+  for (const ProcessorInfo& info : processors) {
+    out.text(info.name).text(info.type).flag(info.disabled).flag(info.is_source);
+    out.flag(info.generates).flag(info.is_sink).flag(info.gathers);
+    out.flag(info.reassembles).flag(info.awaits_descendants).flag(info.wait.has_value());
+    if (info.wait) encode(out, *info.wait);
   }
   out.number(connections.size());
   for (const Connection& connection : connections) {
@@ -113,7 +113,7 @@ void Topology::write(const Store& store, Changes& changes) const {
 std::vector<bool> Topology::follows_splits() const {
   std::vector<bool> reassembles;
   reassembles.reserve(processors.size());
-  for (const ProcessorInfo& station : processors) reassembles.push_back(station.reassembles);
+  for (const ProcessorInfo& info : processors) reassembles.push_back(info.reassembles);
   return shape().leading_to(reassembles);
 }
 

@@ -12,8 +12,8 @@
 
 namespace sluice::store {
 
-/// What the data needs to know of the flow: no properties, and so no secrets. The data directory keeps that of the
-/// last run, so that it can be looked at and repaired without the flow file.
+/// The flow's processors and connections, without their properties and so without secrets. The data directory stores
+/// the topology of the last run, so that it can be inspected and repaired without the flow file.
 struct Topology {
   struct ProcessorInfo {
     std::string name;
@@ -48,12 +48,12 @@ struct Topology {
   /// Empty if no flow has run yet.
   static Topology read(const Store& store);
 
-  /// Adds nothing if it is what is stored.
+  /// Adds no change if the stored topology is the same.
   void write(const Store& store, Changes& changes) const;
 
   session::Reachability shape() const;
 
-  /// For each station, whether it leads to a merge that puts fragments back together.
+  /// For each processor, whether it leads to a merge that reassembles fragments.
   std::vector<bool> follows_splits() const;
 };
 

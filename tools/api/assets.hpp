@@ -4,7 +4,7 @@
 
 namespace sluice::api {
 
-/// A file that is built into the program: openapi.json, or one of the page's. Empty if there is none of that name.
+/// A file that is built into the program: openapi.json, or a file of the web UI. Empty if there is none of that name.
 std::string_view asset(std::string_view name);
 
 }  // namespace sluice::api

@@ -11,7 +11,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t max_passes_per_user = 100;
+constexpr std::size_t max_grants_per_user = 100;
 constexpr std::uint64_t audited_failures_per_minute = 10;
 
 /// What follows the scheme in the header `Authorization`, if it is that one.
@@ -43,19 +43,19 @@ Authenticator::Authenticator(operate::ControlDirectory directory, const operate:
 }
 
 void Authenticator::refresh_users() {
-  std::string stamp = operate::file_fingerprint(directory_.path(operate::users_file)) +
-                      operate::file_fingerprint(directory_.path(operate::ControlDirectory::token_file));
-  if (stamp == users_stamp_) return;
+  std::string fingerprint = operate::file_fingerprint(directory_.path(operate::users_file)) +
+                            operate::file_fingerprint(directory_.path(operate::ControlDirectory::token_file));
+  if (fingerprint == users_fingerprint_) return;
   users_ = operate::read_users(directory_);
-  users_stamp_ = std::move(stamp);
+  users_fingerprint_ = std::move(fingerprint);
 }
 
-std::optional<Caller> Authenticator::holder_of(const Passes& passes, const std::string& hash,
-                                               const http::Request& request) const {
-  const auto pass = passes.find(hash);
-  if (pass == passes.end() || pass->second.expires < Clock::now()) return std::nullopt;
-  const auto user = users_.find(pass->second.user);
-  if (user == users_.end() || user->second.hash != pass->second.user_hash) return std::nullopt;
+std::optional<Caller> Authenticator::caller_with(const Grants& grants, const std::string& hash,
+                                                 const http::Request& request) const {
+  const auto grant = grants.find(hash);
+  if (grant == grants.end() || grant->second.expires < Clock::now()) return std::nullopt;
+  const auto user = users_.find(grant->second.user);
+  if (user == users_.end() || user->second.hash != grant->second.user_hash) return std::nullopt;
   return Caller{{user->first, request.peer->address}, user->second.role, hash};
 }
 
@@ -68,7 +68,7 @@ std::optional<Caller> Authenticator::authenticate(const http::Request& request) 
   for (const auto& [name, user] : users_) {
     if (!user.has_password() && user.hash == hash) return Caller{{name, request.peer->address}, user.role, hash};
   }
-  return holder_of(sessions_, hash, request);
+  return caller_with(sessions_, hash, request);
 }
 
 std::optional<Caller> Authenticator::check_password(const http::Request& request) {
@@ -94,7 +94,7 @@ Caller Authenticator::sign_in(const http::Request& request) {
   std::optional<Caller> caller = authenticate(request);
   if (const std::optional<std::string_view> code = credential_of(request, "Bearer"); code && !caller) {
     const std::lock_guard lock(mutex_);
-    caller = holder_of(links_, operate::token_hash(*code), request);
+    caller = caller_with(links_, operate::token_hash(*code), request);
     links_.erase(operate::token_hash(*code));
   }
   if (!caller) caller = check_password(request);
@@ -103,19 +103,19 @@ Caller Authenticator::sign_in(const http::Request& request) {
   return *caller;
 }
 
-std::string Authenticator::issue(Passes& passes, const Caller& caller, Duration time) {
+std::string Authenticator::issue(Grants& grants, const Caller& caller, Duration time) {
   const std::lock_guard lock(mutex_);
   const auto user = users_.find(caller.principal.user);
   if (user == users_.end()) throw http::RequestError(401, "the user has been removed");
   const Clock::time_point now = Clock::now();
-  std::erase_if(passes, [&](const auto& pass) { return pass.second.expires < now; });
+  std::erase_if(grants, [&](const auto& grant) { return grant.second.expires < now; });
   std::multimap<Clock::time_point, std::string> own;
-  for (const auto& [hash, pass] : passes) {
-    if (pass.user == user->first) own.emplace(pass.expires, hash);
+  for (const auto& [hash, grant] : grants) {
+    if (grant.user == user->first) own.emplace(grant.expires, hash);
   }
-  if (own.size() >= max_passes_per_user) passes.erase(own.begin()->second);
+  if (own.size() >= max_grants_per_user) grants.erase(own.begin()->second);
   std::string secret = operate::new_token();
-  passes[operate::token_hash(secret)] = {user->first, user->second.hash, now + time};
+  grants[operate::token_hash(secret)] = {user->first, user->second.hash, now + time};
   return secret;
 }
 
@@ -136,10 +136,10 @@ void Authenticator::record_failure(const http::Request& request) {
   if (++failures_ > audited_failures_per_minute) return;
   // What was typed as a name may be a password.
   const auto login = login_of(request);
-  const operate::Principal agent{login && users_.contains(login->first) ? login->first : "", request.peer->address};
+  const operate::Principal principal{login && users_.contains(login->first) ? login->first : "", request.peer->address};
   const bool is_last = failures_ == audited_failures_per_minute;
   lock.unlock();
-  deployment_.audit(agent, {"sign-in failed", is_last ? "more in this minute are not recorded" : ""});
+  deployment_.audit(principal, {"sign-in failed", is_last ? "more in this minute are not recorded" : ""});
 }
 
 }  // namespace sluice::api

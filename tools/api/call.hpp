@@ -32,12 +32,13 @@ struct Query {
 
 std::string percent_encoded(std::string_view text);
 
+/// The authenticated user behind a request.
 struct Caller {
   operate::Principal principal;
   operate::UserRole role = operate::UserRole::viewer;
-  std::string credential;  ///< its hash
+  std::string credential;  ///< the hash of the token that was sent
 
-  /// Messages and reasons may quote attributes, content and what is made of them.
+  /// Whether the caller may see messages and reasons, which may quote attributes and content.
   bool sees_data() const { return role > operate::UserRole::viewer; }
 };
 
@@ -48,12 +49,12 @@ struct Call {
   Caller caller;
 };
 
-/// Which threads run it. A slow operation holds up only those of its own lane.
+/// Which pool of threads runs an operation. A slow operation delays only others of the same workload.
 enum class Workload { health, memory, disk, change, sign_in, cluster };
 
 struct Operation {
   Workload workload;
-  /// Throws http::Refusal, Conflict, Outage for 503, or another Error for 400.
+  /// Throws http::RequestError, Conflict for 409, Outage for 503, or Error for 400.
   std::function<http::Response(const Call&)> perform;
   /// Whether the server is to put it in the audit log, with its parameters.
   bool is_audited = false;

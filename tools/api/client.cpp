@@ -6,7 +6,7 @@
 namespace sluice::api {
 namespace {
 
-/// An address that its server has left may be anyone's by now, and must not be sent the token.
+/// If the server has stopped, another program may have its address by now, and must not be sent the token.
 std::string served_at(const std::string& data_directory) {
   const operate::ControlDirectory directory(data_directory);
   const std::string path = directory.path(operate::ControlDirectory::address_file);

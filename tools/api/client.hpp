@@ -16,7 +16,7 @@ class Client {
   http::ResponseHead call(std::string_view operation, const Query& query, http::Headers headers,
                           const http::Client::Reader& reader) const;
 
-  /// The answer, unless it is a refusal.
+  /// The response body. Throws Error unless the status is 200.
   Json json(std::string_view operation, Query::Pairs parameters = {}) const;
 
  private:

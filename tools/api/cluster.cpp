@@ -7,10 +7,10 @@
 namespace sluice::api {
 namespace {
 
-constexpr const char* statistics_question = "statistics";
+constexpr const char* statistics_request = "statistics";
 
-/// A node that is frozen, and not yet known to be, holds up an answer for this long.
-constexpr Duration patience = std::chrono::seconds(2);
+/// A node that hangs, and is not yet marked as disconnected, delays a response by this long.
+constexpr Duration peer_timeout = std::chrono::seconds(2);
 
 /// Null for a node of another release that did not know the question.
 Json statistics_in(const std::string& answer) {
@@ -39,18 +39,18 @@ Json node_json(const cluster::Peers::Status& node, const Json& statistics) {
 
 }  // namespace
 
-Json cluster_json(const ApiContext& plant, const Caller& caller) {
+Json cluster_json(const ApiContext& context, const Caller& caller) {
   std::map<std::string, std::string> answers;
   std::vector<cluster::Peers::Status> nodes{{.name = "local",
                                              .is_self = true,
                                              .is_primary = true,
                                              .is_connected = true,
-                                             .flow_version = plant.deployment.running()->number}};
-  if (plant.peers != nullptr) {
-    answers = plant.peers->ask_all(statistics_question, patience);
-    nodes = plant.peers->nodes();
+                                             .flow_version = context.deployment.running()->number}};
+  if (context.peers != nullptr) {
+    answers = context.peers->ask_all(statistics_request, peer_timeout);
+    nodes = context.peers->nodes();
   }
-  const Json own = statistics_json(plant, caller);
+  const Json own = statistics_json(context, caller);
   Json totals = first_totals(own);
   Json listed = Json::array();
   for (const cluster::Peers::Status& node : nodes) {
@@ -58,15 +58,15 @@ Json cluster_json(const ApiContext& plant, const Caller& caller) {
     if (!node.is_self && statistics.kind == Json::Kind::object) add_to_totals(totals, statistics);
     listed.items.push_back(node_json(node, statistics));
   }
-  return Json::object({{"cluster", plant.peers != nullptr ? Json(plant.peers->cluster_name()) : Json()},
+  return Json::object({{"cluster", context.peers != nullptr ? Json(context.peers->cluster_name()) : Json()},
                        {"nodes", listed},
                        {"totals", totals}});
 }
 
-StatisticsResponder::StatisticsResponder(const ApiContext& plant) : peers_(plant.peers) {
+StatisticsResponder::StatisticsResponder(const ApiContext& context) : peers_(context.peers) {
   if (peers_ == nullptr) return;
-  peers_->answer_with([&plant](const std::string& question) {
-    return question == statistics_question ? to_text(statistics_json(plant, Caller{})) : "";
+  peers_->answer_with([&context](const std::string& request) {
+    return request == statistics_request ? to_text(statistics_json(context, Caller{})) : "";
   });
 }
 

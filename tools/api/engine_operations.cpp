@@ -1,4 +1,4 @@
-// Watching and steering the processors.
+// The operations that monitor, start and stop processors.
 
 #include <algorithm>
 
@@ -40,13 +40,13 @@ Json bulletins_json(const Engine& engine, const Call& call) {
                         })}});
 }
 
-enum class Order { start, stop, run_once, terminate };
+enum class Control { start, stop, run_once, terminate };
 
-void give(Order order, Engine& engine, const std::string& processor) {
+void apply(Control action, Engine& engine, const std::string& processor) {
   try {
-    if (order == Order::run_once) return engine.run_once(processor);
-    if (order == Order::terminate) return engine.terminate(processor);
-    engine.set_running(processor, order == Order::start);
+    if (action == Control::run_once) return engine.run_once(processor);
+    if (action == Control::terminate) return engine.terminate(processor);
+    engine.set_running(processor, action == Control::start);
   } catch (const Outage&) {
     throw;
   } catch (const Exception& error) {
@@ -54,9 +54,9 @@ void give(Order order, Engine& engine, const std::string& processor) {
   }
 }
 
-/// To a group, an order goes to those of its processors that it makes sense for.
-http::Response steer(Order order, const ApiContext& plant, const Query& query) {
-  const std::shared_ptr<const operate::Revision> running = plant.deployment.running();
+/// For a group, the command goes to those of its processors that it applies to.
+http::Response control(Control action, const ApiContext& context, const Query& query) {
+  const std::shared_ptr<const operate::Revision> running = context.deployment.running();
   const std::optional<std::string> processor = query.find("processor");
   const std::optional<std::string> group = query.find("group");
   if (processor.has_value() == group.has_value()) throw Error("name either a processor or a group");
@@ -65,9 +65,9 @@ http::Response steer(Order order, const ApiContext& plant, const Query& query) {
   for (const Node& node : running->checked.flow->nodes) {
     if (processor ? node.name != *processor : !group->empty() && !node.name.starts_with(*group + "/")) continue;
     is_known = true;
-    if (group && node.disabled && order != Order::stop) continue;
+    if (group && node.disabled && action != Control::stop) continue;
     try {
-      give(order, plant.engine, node.name);
+      apply(action, context.engine, node.name);
       done.items.emplace_back(node.name);
     } catch (const operate::Conflict&) {
       if (processor) throw;
@@ -78,8 +78,8 @@ http::Response steer(Order order, const ApiContext& plant, const Query& query) {
   return json_response(Json::object({{"processors", done}}));
 }
 
-Json tap_json(const ApiContext& plant, const Query& query) {
-  const std::vector<QueueStatistics> queues = plant.engine.statistics().queues;
+Json tap_json(const ApiContext& context, const Query& query) {
+  const std::vector<QueueStatistics> queues = context.engine.statistics().queues;
   const std::string wanted = query.get("connection");
   auto found = std::ranges::find(queues, wanted, &QueueStatistics::name);
   if (found == queues.end())
@@ -88,26 +88,28 @@ Json tap_json(const ApiContext& plant, const Query& query) {
     throw http::RequestError(
         404, fmt::format("there is no connection {}; {}", quote(wanted), suggest(wanted, names_of(queues))));
   }
-  return plant.taps.read(*found, query.number("after"), plant.deployment.running()->checked.flow->redactor);
+  return context.taps.read(*found, query.number("after"), context.deployment.running()->checked.flow->redactor);
 }
 
 }  // namespace
 
-void add_engine_operations(Operations& operations, const ApiContext& plant) {
+void add_engine_operations(Operations& operations, const ApiContext& context) {
   const auto add_reading = [&](const char* name, auto read) {
     operations[name] = {Workload::memory, [read](const Call& call) { return json_response(read(call)); }};
   };
-  add_reading("getStatistics", [&](const Call& call) { return statistics_json(plant, call.caller); });
-  add_reading("getHistory", [&](const Call& call) { return history_json(plant.engine, call.query); });
-  add_reading("listBulletins", [&](const Call& call) { return bulletins_json(plant.engine, call); });
-  add_reading("tapConnection", [&](const Call& call) { return tap_json(plant, call.query); });
+  add_reading("getStatistics", [&](const Call& call) { return statistics_json(context, call.caller); });
+  add_reading("getHistory", [&](const Call& call) { return history_json(context.engine, call.query); });
+  add_reading("listBulletins", [&](const Call& call) { return bulletins_json(context.engine, call); });
+  add_reading("tapConnection", [&](const Call& call) { return tap_json(context, call.query); });
   operations["getCluster"] = {Workload::cluster,
-                              [&](const Call& call) { return json_response(cluster_json(plant, call.caller)); }};
+                              [&](const Call& call) { return json_response(cluster_json(context, call.caller)); }};
 
-  for (const auto& [name, order] : {std::pair("start", Order::start), std::pair("stop", Order::stop),
-                                    std::pair("runOnce", Order::run_once), std::pair("terminate", Order::terminate)}) {
+  for (const auto& [name, action] :
+       {std::pair("start", Control::start), std::pair("stop", Control::stop), std::pair("runOnce", Control::run_once),
+        std::pair("terminate", Control::terminate)}) {
     operations[name] = {Workload::change,
-                        [&plant, order = order](const Call& call) { return steer(order, plant, call.query); }, true};
+                        [&context, action = action](const Call& call) { return control(action, context, call.query); },
+                        true};
   }
 }
 

@@ -92,8 +92,8 @@ http::Response catalog_response() {
 
 }  // namespace
 
-void add_flow_operations(Operations& operations, const ApiContext& plant) {
-  operate::Deployment& deployment = plant.deployment;
+void add_flow_operations(Operations& operations, const ApiContext& context) {
+  operate::Deployment& deployment = context.deployment;
   operations["getOpenApi"] = {Workload::memory, [](const Call&) {
                                 return http::Response{
                                     200, {{"Content-Type", "application/json"}}, std::string(asset("openapi.json"))};
@@ -133,7 +133,7 @@ void add_flow_operations(Operations& operations, const ApiContext& plant) {
                                                    call.query.get("overwrite") == "true"));
       }};
   operations["getAudit"] = {Workload::disk, [&](const Call& call) {
-                              const operate::AuditLog log{operate::ControlDirectory(plant.data_directory)};
+                              const operate::AuditLog log{operate::ControlDirectory(context.data_directory)};
                               return json_response(log.read(call.query.number("below").value_or(UINT64_MAX),
                                                             call.query.number("limit").value_or(default_limit)));
                             }};

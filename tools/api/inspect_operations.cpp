@@ -23,7 +23,7 @@ constexpr const char* directory_header = "Sluice-Data-Directory";
 constexpr const char* exit_header = "Sluice-Exit-Code";
 constexpr const char* note_header = "Sluice-Note";
 
-struct Inquiry {
+struct InspectOperation {
   enum class Kind { reading, content, change };
 
   std::string_view operation;
@@ -38,36 +38,36 @@ bool wants_content(const inspect::Request& request) { return request.content; }
 bool wants_attributes(const inspect::Request& request) { return !request.content; }
 bool wants_stored_flow_as_json(const inspect::Request& request) { return request.json && request.flow.path.empty(); }
 
-using Kind = Inquiry::Kind;
+using Kind = InspectOperation::Kind;
 
-constexpr std::array inquiries{
-    Inquiry{"getStatus", inspect::status_command},
-    Inquiry{"getGraph", inspect::graph_command, Kind::reading, "", wants_stored_flow_as_json},
-    Inquiry{"getCounters", inspect::counters_command},
-    Inquiry{"listQueues", inspect::list_queues_command},
-    Inquiry{"listFlowFiles", inspect::list_flowfiles_command, Kind::reading, "queue"},
-    Inquiry{"getFlowFile", inspect::show_queued_command, Kind::reading, "what", wants_attributes},
-    Inquiry{"getFlowFileContent", inspect::show_queued_command, Kind::content, "what", wants_content},
-    Inquiry{"moveFlowFiles", inspect::move_queued_command, Kind::change, "queue"},
-    Inquiry{"purgeFlowFiles", inspect::purge_queued_command, Kind::change, "queue"},
-    Inquiry{"listSignals", inspect::list_signals_command, Kind::reading, "signal"},
-    Inquiry{"setSignal", inspect::set_signal_command, Kind::change, "signal"},
-    Inquiry{"clearSignal", inspect::clear_signal_command, Kind::change, "signal"},
-    Inquiry{"listDeadLetters", inspect::list_dead_letters_command},
-    Inquiry{"getDeadLetter", inspect::show_dead_letter_command, Kind::reading, "", wants_attributes},
-    Inquiry{"getDeadLetterContent", inspect::show_dead_letter_command, Kind::content, "", wants_content},
-    Inquiry{"replayDeadLetters", inspect::replay_dead_letters_command, Kind::change},
-    Inquiry{"purgeDeadLetters", inspect::purge_dead_letters_command, Kind::change},
-    Inquiry{"searchEvents", inspect::search_events_command},
-    Inquiry{"getLineage", inspect::lineage_command},
-    Inquiry{"getEvent", inspect::show_event_command},
-    Inquiry{"getEventContent", inspect::event_content_command, Kind::content},
-    Inquiry{"replayEvent", inspect::replay_event_command, Kind::change},
+constexpr std::array inspect_operations{
+    InspectOperation{"getStatus", inspect::status_command},
+    InspectOperation{"getGraph", inspect::graph_command, Kind::reading, "", wants_stored_flow_as_json},
+    InspectOperation{"getCounters", inspect::counters_command},
+    InspectOperation{"listQueues", inspect::list_queues_command},
+    InspectOperation{"listFlowFiles", inspect::list_flowfiles_command, Kind::reading, "queue"},
+    InspectOperation{"getFlowFile", inspect::show_queued_command, Kind::reading, "what", wants_attributes},
+    InspectOperation{"getFlowFileContent", inspect::show_queued_command, Kind::content, "what", wants_content},
+    InspectOperation{"moveFlowFiles", inspect::move_queued_command, Kind::change, "queue"},
+    InspectOperation{"purgeFlowFiles", inspect::purge_queued_command, Kind::change, "queue"},
+    InspectOperation{"listSignals", inspect::list_signals_command, Kind::reading, "signal"},
+    InspectOperation{"setSignal", inspect::set_signal_command, Kind::change, "signal"},
+    InspectOperation{"clearSignal", inspect::clear_signal_command, Kind::change, "signal"},
+    InspectOperation{"listDeadLetters", inspect::list_dead_letters_command},
+    InspectOperation{"getDeadLetter", inspect::show_dead_letter_command, Kind::reading, "", wants_attributes},
+    InspectOperation{"getDeadLetterContent", inspect::show_dead_letter_command, Kind::content, "", wants_content},
+    InspectOperation{"replayDeadLetters", inspect::replay_dead_letters_command, Kind::change},
+    InspectOperation{"purgeDeadLetters", inspect::purge_dead_letters_command, Kind::change},
+    InspectOperation{"searchEvents", inspect::search_events_command},
+    InspectOperation{"getLineage", inspect::lineage_command},
+    InspectOperation{"getEvent", inspect::show_event_command},
+    InspectOperation{"getEventContent", inspect::event_content_command, Kind::content},
+    InspectOperation{"replayEvent", inspect::replay_event_command, Kind::change},
 };
 
 /// Calls `visit` with each part of a request, and the name of its parameter.
-void for_each_part(auto& request, const Inquiry& inquiry, const auto& visit) {
-  visit(inquiry.subject, request.subject);
+void for_each_part(auto& request, const InspectOperation& entry, const auto& visit) {
+  visit(entry.subject, request.subject);
   visit("limit", request.limit);
   visit("to", request.to);
   visit("uuid", request.uuids);
@@ -136,21 +136,21 @@ class Captured final : public inspect::Output {
   std::uint64_t most_content_;
 };
 
-http::Response answer(const Inquiry& inquiry, const ApiContext& plant, const Call& call) {
+http::Response answer(const InspectOperation& entry, const ApiContext& context, const Call& call) {
   const std::string* typed_directory = http::find_header(call.request.headers, directory_header);
   Captured output(call.query.number("bytes").value_or(UINT64_MAX));
-  const auto revision = plant.deployment.running();
-  inspect::Request request{&output, &plant.engine, {revision, &*revision->checked.flow}, plant.data_directory};
-  request.json = inquiry.kind != Kind::content && http::header_text(call.request.headers, "Accept") != "text/plain";
-  request.content = inquiry.kind == Kind::content;
+  const auto revision = context.deployment.running();
+  inspect::Request request{&output, &context.engine, {revision, &*revision->checked.flow}, context.data_directory};
+  request.json = entry.kind != Kind::content && http::header_text(call.request.headers, "Accept") != "text/plain";
+  request.content = entry.kind == Kind::content;
   if (typed_directory != nullptr) request.typed_directory = http::percent_decoded(*typed_directory);
   for (const auto& pair : call.query.pairs) {
-    for_each_part(request, inquiry, [&](std::string_view name, auto& part) {
+    for_each_part(request, entry, [&](std::string_view name, auto& part) {
       if (name == pair.first) take(part, pair.second);
     });
   }
 
-  const command::ExitCode code = inquiry.handler(request);
+  const command::ExitCode code = entry.handler(request);
   http::Response response = std::move(output.response);
   response.headers = {{"Content-Type", request.content ? "application/octet-stream"
                                        : request.json  ? "application/json"
@@ -169,20 +169,20 @@ http::Response answer(const Inquiry& inquiry, const ApiContext& plant, const Cal
 
 }  // namespace
 
-void add_inspect_operations(Operations& operations, const ApiContext& plant) {
-  for (const Inquiry& inquiry : inquiries) {
-    const bool is_change = inquiry.kind == Kind::change;
-    operations[std::string(inquiry.operation)] = {is_change ? Workload::change : Workload::disk,
-                                                  [&](const Call& call) { return answer(inquiry, plant, call); },
-                                                  is_change};
+void add_inspect_operations(Operations& operations, const ApiContext& context) {
+  for (const InspectOperation& entry : inspect_operations) {
+    const bool is_change = entry.kind == Kind::change;
+    operations[std::string(entry.operation)] = {is_change ? Workload::change : Workload::disk,
+                                                [&](const Call& call) { return answer(entry, context, call); },
+                                                is_change};
   }
 }
 
 std::optional<command::ExitCode> ask_running_flow(inspect::Handler handler, const inspect::Request& given) {
-  const auto* const inquiry = std::ranges::find_if(inquiries, [&](const Inquiry& it) {
+  const auto* const entry = std::ranges::find_if(inspect_operations, [&](const InspectOperation& it) {
     return it.handler == handler && (it.accepts == nullptr || it.accepts(given));
   });
-  if (inquiry == inquiries.end()) return std::nullopt;
+  if (entry == inspect_operations.end()) return std::nullopt;
 
   std::optional<Client> client;
   Query query;
@@ -193,10 +193,10 @@ std::optional<command::ExitCode> ask_running_flow(inspect::Handler handler, cons
     const TimePoint now = std::chrono::system_clock::now();
     if (request.since) request.since = utc_text(command::parse_time_argument(*request.since, now).first);
     if (request.until) request.until = utc_text(command::parse_time_argument(*request.until, now).last);
-    for_each_part(request, *inquiry, [&](std::string_view name, const auto& part) {
+    for_each_part(request, *entry, [&](std::string_view name, const auto& part) {
       for (std::string& text : texts_of(part)) query.pairs.emplace_back(name, std::move(text));
     });
-    route_of(inquiry->operation).check(query);
+    route_of(entry->operation).check(query);
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -209,13 +209,13 @@ std::optional<command::ExitCode> ask_running_flow(inspect::Handler handler, cons
   bool has_printed = false;
   try {
     result =
-        client->call(inquiry->operation, query, headers, [&](const http::ResponseHead& head, std::string_view bytes) {
+        client->call(entry->operation, query, headers, [&](const http::ResponseHead& head, std::string_view bytes) {
           has_printed = head.status == 200;
           has_printed ? given.output->write(bytes) : static_cast<void>(refusal += bytes);
           return true;
         });
   } catch (const http::CallError& error) {
-    if (inquiry->kind != Kind::change && !has_printed) return std::nullopt;
+    if (entry->kind != Kind::change && !has_printed) return std::nullopt;
     throw std::runtime_error(error.what());  // the command did start
   }
   for (const auto& [name, value] : result.headers) {
@@ -223,7 +223,7 @@ std::optional<command::ExitCode> ask_running_flow(inspect::Handler handler, cons
   }
   if (const auto code = parse_integer(http::header_text(result.headers, exit_header)))
     return static_cast<command::ExitCode>(*code);
-  if (result.status != 400 && inquiry->kind != Kind::change) return std::nullopt;
+  if (result.status != 400 && entry->kind != Kind::change) return std::nullopt;
   if (result.status == 500) throw std::runtime_error(std::string(trim(refusal)));
   throw Error(std::string(trim(refusal)));
 }

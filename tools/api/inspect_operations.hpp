@@ -1,6 +1,6 @@
 #pragma once
 
-// The inspecting commands as operations of the API: the server runs the very same functions on its own store.
+// The inspecting commands as API operations. The server runs the same handlers as the command line, on its own store.
 
 #include <optional>
 
@@ -8,8 +8,8 @@
 
 namespace sluice::api {
 
-/// Has the flow that runs on the request's data directory answer, and prints that. Nothing if it is for the caller to
-/// open the directory: no API can be reached, or the request is beyond it.
+/// Sends the request to the flow that runs on its data directory, and prints the response. Returns nothing if the
+/// caller must open the directory itself, because no API can be reached or no operation covers the request.
 std::optional<command::ExitCode> ask_running_flow(inspect::Handler handler, const inspect::Request& request);
 
 }  // namespace sluice::api

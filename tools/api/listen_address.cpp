@@ -20,25 +20,25 @@ constexpr std::uint16_t default_port = 8780;
 
 }  // namespace
 
-ListenAddress::ListenAddress(const command::ListenOptions& listening)
+ListenAddress::ListenAddress(const command::ListenOptions& listen)
     : options_{.port = default_port,
                .max_head_bytes = kibibytes(64).bytes,
                .client_timeout = std::chrono::seconds(10),
                .answer_timeout = std::chrono::minutes(5)},
-      is_default_(listening.address.empty()) {
-  for (const std::string& host : listening.hosts) hosts_.push_back(host_in(host));
+      is_default_(listen.address.empty()) {
+  for (const std::string& host : listen.hosts) hosts_.push_back(host_in(host));
   if (is_default_) return;
 
-  const std::optional<net::HostPort> address = net::HostPort::parse(listening.address);
+  const std::optional<net::HostPort> address = net::HostPort::parse(listen.address);
   if (!address) {
-    throw Error("--listen takes HOST:PORT, such as 127.0.0.1:{}, and not {}", default_port, quote(listening.address));
+    throw Error("--listen takes HOST:PORT, such as 127.0.0.1:{}, and not {}", default_port, quote(listen.address));
   }
   options_.host = address->host;
   options_.port = address->port;
-  if (!listening.certificate.empty()) {
+  if (!listen.certificate.empty()) {
     net::TlsSettings tls;
-    net::load_pem_identity(tls, net::KeyFile::read("--tls-key", listening.key), "",
-                           net::KeyFile::read("--tls-cert", listening.certificate));
+    net::load_pem_identity(tls, net::KeyFile::read("--tls-key", listen.key), "",
+                           net::KeyFile::read("--tls-cert", listen.certificate));
     options_.tls = net::server_context(tls, net::ClientCertificate::none);
   } else if (!is_loopback(options_.host)) {
     throw Error("listening on {}, beyond loopback, needs TLS: add --tls-cert and --tls-key", quote(options_.host));

@@ -11,13 +11,14 @@ namespace sluice::api {
 /// Where the server listens, and the names that it answers to.
 class ListenAddress {
  public:
-  /// Throws Error if it could not listen there, or not safely. It lets no client in.
-  explicit ListenAddress(const command::ListenOptions& listening);
+  /// Throws Error if the server could not listen there, or not safely. It accepts no connection yet.
+  explicit ListenAddress(const command::ListenOptions& listen);
 
-  /// Without `--listen`, port 8780 or else any that is free.
+  /// The addresses to try, in order. Without `--listen` they are port 8780 and then any free port.
   std::vector<http::ServerOptions> choices() const;
 
-  /// For the commands on this machine, to which a certificate's names mean nothing.
+  /// A plain port on loopback for the `sluice` commands on this machine, which could not verify the certificate's
+  /// names.
   http::ServerOptions local_options() const;
 
   bool has_tls() const { return options_.tls != nullptr; }
@@ -25,7 +26,7 @@ class ListenAddress {
   /// Such as `http://127.0.0.1:8780`.
   std::string url(std::uint16_t port) const;
 
-  /// Throws http::Refusal if `Host` or `Origin` shows that the request was meant for another site, or made by one.
+  /// Throws http::RequestError if `Host` or `Origin` shows that the request was meant for another site, or made by one.
   void check(const http::Request& request) const;
 
  private:

@@ -46,15 +46,15 @@ void add_troubles(PrometheusText& out, const std::vector<Trouble>& troubles) {
 void add_stored(PrometheusText& out, const store::Store& store, TimePoint now) {
   const admin::StoredFlow flow(store, now);
   const admin::Status status(flow, parked_sample);
-  for (const admin::PlaceStatus& place : status.places) {
-    if (place.place->name.kind == QueueName::Kind::parked) continue;
-    const TimePoint first = place.load.count > 0 ? admin::oldest_entry_time(flow, *place.place).value_or(now) : now;
+  for (const admin::QueueStatus& queue : status.queues) {
+    if (queue.queue->name.kind == QueueName::Kind::parked) continue;
+    const TimePoint first = queue.load.count > 0 ? admin::oldest_entry_time(flow, *queue.queue).value_or(now) : now;
     out.add("sluice_queue_oldest_flowfile_age_seconds", "Since the oldest at the queue's front entered the flow.",
-            {{"queue", admin::label(place.place->name)}}, seconds_of(now - std::min(first, now)));
+            {{"queue", admin::label(queue.queue->name)}}, seconds_of(now - std::min(first, now)));
   }
   std::map<std::string, TimePoint> parked = admin::oldest_parked_times(status);
-  for (const store::Topology::ProcessorInfo& station : flow.topology().processors) {
-    if (station.wait || station.gathers || station.awaits_descendants) parked.try_emplace(station.name, now);
+  for (const store::Topology::ProcessorInfo& info : flow.topology().processors) {
+    if (info.wait || info.gathers || info.awaits_descendants) parked.try_emplace(info.name, now);
   }
   for (const auto& [processor, since] : parked) {
     out.add("sluice_oldest_waiter_age_seconds", "How long a flowfile has been waiting in it, or lying in a bin.",
@@ -67,14 +67,14 @@ void add_stored(PrometheusText& out, const store::Store& store, TimePoint now) {
 
 }  // namespace
 
-std::string metrics_text(const ApiContext& plant) {
+std::string metrics_text(const ApiContext& context) {
   PrometheusText out;
-  const Statistics statistics = plant.engine.statistics();
+  const Statistics statistics = context.engine.statistics();
   const TimePoint now = SystemEnvironment().now();
-  add_troubles(out, troubles_of(plant));
+  add_troubles(out, troubles_of(context));
   out.add("sluice_reload_refused", "1 while the last reload of the flow file stands refused.", {},
-          plant.deployment.refused_reload() ? 1 : 0);
-  out.add("sluice_flow_version", "The number of the flow's version.", {}, plant.deployment.running()->number);
+          context.deployment.refused_reload() ? 1 : 0);
+  out.add("sluice_flow_version", "The number of the flow's version.", {}, context.deployment.running()->number);
   out.add("sluice_flowfiles", "Flowfiles that are queued or parked.", {}, statistics.remaining);
   out.add("sluice_expired_flowfiles_total", "Flowfiles that expired in queues.", {}, statistics.expired);
   out.add("sluice_commits_total", "Commits to the disk.", {}, statistics.commits);
@@ -92,25 +92,25 @@ std::string metrics_text(const ApiContext& plant) {
   out.add("process_cpu_seconds_total", "Processor time.", {}, seconds_of(use.cpu));
   out.add("process_open_fds", "Open files and sockets.", {}, use.open_files);
   out.add("process_start_time_seconds", "When it started, since 1970.", {},
-          seconds_of(plant.started.time_since_epoch()));
+          seconds_of(context.started.time_since_epoch()));
   out.add("sluice_anonymous_memory_bytes", "Memory in use, without mapped files.", {}, use.anonymous_bytes);
   out.add("sluice_threads", "Threads of the process.", {}, use.threads);
 
   bool is_readable = true;
   try {
     FileSystem files;
-    for (const admin::RepositoryUse& it : admin::read_repositories(plant.data_directory, files)) {
+    for (const admin::RepositoryUse& it : admin::read_repositories(context.data_directory, files)) {
       const Labels labels{{"kind", it.kind}, {"path", it.path}};
       out.add("sluice_repository_bytes", "What its files take.", labels, it.bytes);
       out.add("sluice_repository_free_bytes", "What is free on its disk.", labels, it.free_bytes);
     }
-    add_stored(out, *plant.engine.store_to_read(), now);
+    add_stored(out, *context.engine.store_to_read(), now);
   } catch (const Exception&) {
     is_readable = false;
   }
   out.add("sluice_store_readable", "0 if the ages, dead letters or repositories could not be read.", {},
           is_readable ? 1 : 0);
-  if (plant.peers != nullptr) add_cluster_metrics(out, cluster_json(plant, Caller{}));
+  if (context.peers != nullptr) add_cluster_metrics(out, cluster_json(context, Caller{}));
   return out.text();
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Each function registers some of the operations that openapi.json describes. The context must outlive them.
+
 #include <sluice/tools/api/call.hpp>
 #include <sluice/tools/api/server.hpp>
 
@@ -7,9 +9,9 @@ namespace sluice::api {
 
 // Each adds its share of what openapi.json describes. The plant must outlive them.
 
-void add_flow_operations(Operations& operations, const ApiContext& plant);
-void add_engine_operations(Operations& operations, const ApiContext& plant);
-void add_system_operations(Operations& operations, const ApiContext& plant);
-void add_inspect_operations(Operations& operations, const ApiContext& plant);
+void add_flow_operations(Operations& operations, const ApiContext& context);
+void add_engine_operations(Operations& operations, const ApiContext& context);
+void add_system_operations(Operations& operations, const ApiContext& context);
+void add_inspect_operations(Operations& operations, const ApiContext& context);
 
 }  // namespace sluice::api

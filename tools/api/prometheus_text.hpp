@@ -13,7 +13,8 @@ namespace sluice::api {
 
 using Labels = std::vector<std::pair<std::string_view, std::string_view>>;
 
-/// Prometheus's text format. Keeps the samples of each metric together. One whose name ends in `_total` is a counter.
+/// Builds a response in Prometheus's text format, with the samples of each metric together. A metric whose name ends in
+/// `_total` is a counter.
 class PrometheusText {
  public:
   void add(const std::string& name, std::string_view help, const Labels& labels, auto value) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// The server and its client both go by openapi.json, so the document cannot say other than what they do.
+// The server and its client both take their routes from openapi.json, so the document always matches what they do.
 
 #include <optional>
 #include <string>
@@ -23,7 +23,7 @@ struct Route {
   std::string operation;
   std::string method;
   std::string path;
-  std::optional<operate::UserRole> role;  ///< the least; nothing if it needs no credential
+  std::optional<operate::UserRole> role;  ///< the lowest that may call it; nothing if it is public
   std::vector<Parameter> parameters;
   bool takes_body = false;
   /// A password is slow to check, so the operation does that itself, off the server's thread.

@@ -19,7 +19,7 @@ using ReplyTo = std::shared_ptr<http::Reply>;
 
 constexpr ByteSize max_body = mebibytes(4);
 
-/// A wrong credential gets its answer no sooner.
+/// The least time before a wrong credential is answered.
 constexpr Duration failure_delay = std::chrono::milliseconds(500);
 
 constexpr std::array<std::array<std::string_view, 3>, 4> page_files{{
@@ -29,7 +29,7 @@ constexpr std::array<std::array<std::string_view, 3>, 4> page_files{{
     {"/icon.svg", "icon.svg", "image/svg+xml"},
 }};
 
-Response guarded(Response response) {
+Response with_security_headers(Response response) {
   http::remove_header(response.headers, "X-Content-Type-Options");
   response.headers.insert(
       response.headers.end(),
@@ -87,10 +87,10 @@ void check_size(std::uint64_t size) {
     throw RequestError(413, fmt::format("the body of a request may be at most {}", to_text(max_body)));
 }
 
-/// Keeps the body, for a caller who is known.
-class Gathered final : public http::BodyReceiver {
+/// Keeps the body of an authenticated request.
+class BufferedBody final : public http::BodyReceiver {
  public:
-  Gathered(std::shared_ptr<Call> call, std::function<void(const ReplyTo&)> then)
+  BufferedBody(std::shared_ptr<Call> call, std::function<void(const ReplyTo&)> then)
       : call_(std::move(call)), then_(std::move(then)) {}
 
   void write(std::string_view bytes) override {
@@ -104,10 +104,10 @@ class Gathered final : public http::BodyReceiver {
   std::function<void(const ReplyTo&)> then_;
 };
 
-/// Drops the body of a request that gets its answer whatever that holds.
-class Ignored final : public http::BodyReceiver {
+/// Discards the body of a request whose response does not depend on it.
+class DiscardedBody final : public http::BodyReceiver {
  public:
-  explicit Ignored(std::function<void(const ReplyTo&)> then) : then_(std::move(then)) {}
+  explicit DiscardedBody(std::function<void(const ReplyTo&)> then) : then_(std::move(then)) {}
 
   void write(std::string_view bytes) override { check_size(size_ += bytes.size()); }
   void finish(ReplyTo reply) override { then_(reply); }
@@ -118,27 +118,27 @@ class Ignored final : public http::BodyReceiver {
 };
 
 std::unique_ptr<http::BodyReceiver> answered_with(Response response) {
-  return std::make_unique<Ignored>(
-      [response = guarded(std::move(response))](const ReplyTo& reply) { reply->send(response); });
+  return std::make_unique<DiscardedBody>(
+      [response = with_security_headers(std::move(response))](const ReplyTo& reply) { reply->send(response); });
 }
 
 }  // namespace
 
 class Server::Parts {
  public:
-  Parts(ListenAddress site, ApiContext plant)
-      : site_(std::move(site)),
-        plant_(std::move(plant)),
-        directory_(plant_.data_directory),
-        doorkeeper_(directory_, plant_.deployment) {
+  Parts(ListenAddress address, ApiContext context)
+      : address_(std::move(address)),
+        context_(std::move(context)),
+        directory_(context_.data_directory),
+        authenticator_(directory_, context_.deployment) {
     add_session_operations();
     for (const auto add : {add_flow_operations, add_engine_operations, add_system_operations, add_inspect_operations}) {
-      add(operations_, plant_);
+      add(operations_, context_);
     }
     if (operations_.size() != routes().size()) throw std::logic_error("the operations are not those of openapi.json");
 
     const http::Handler handler = [this](http::Request request) { return admit(std::move(request)); };
-    const std::vector<http::ServerOptions> choices = site_.choices();
+    const std::vector<http::ServerOptions> choices = address_.choices();
     for (auto options = choices.begin(); !server_; ++options) {
       try {
         server_.emplace(*options, handler);
@@ -146,10 +146,10 @@ class Server::Parts {
         if (options + 1 == choices.end()) throw;
       }
     }
-    url = site_.url(server_->port());
-    if (site_.has_tls()) side_door_.emplace(site_.local_options(), handler);
+    url = address_.url(server_->port());
+    if (address_.has_tls()) local_server_.emplace(address_.local_options(), handler);
     directory_.write(operate::ControlDirectory::address_file,
-                     (side_door_ ? fmt::format("http://127.0.0.1:{}", side_door_->port()) : url) + "\n");
+                     (local_server_ ? fmt::format("http://127.0.0.1:{}", local_server_->port()) : url) + "\n");
     address_lock_.emplace(directory_.path(operate::ControlDirectory::address_file))
         .wait_for(os::PathLock::Kind::exclusive);
   }
@@ -162,22 +162,22 @@ class Server::Parts {
       return Json::object({{"user", caller.principal.user}, {"role", operate::name_of(caller.role)}});
     };
     operations_["signIn"] = {Workload::sign_in, [=, this](const Call& call) {
-                               const Caller caller = doorkeeper_.sign_in(call.request);
+                               const Caller caller = authenticator_.sign_in(call.request);
                                Json json = caller_json(caller);
-                               json.add("token", doorkeeper_.open_session(caller));
+                               json.add("token", authenticator_.open_session(caller));
                                json.add("expires_in_seconds", Authenticator::session_time.count());
-                               plant_.deployment.audit(caller.principal, {"sign-in"});
+                               context_.deployment.audit(caller.principal, {"sign-in"});
                                return json_response(json);
                              }};
     operations_["getSession"] = {Workload::memory,
                                  [=](const Call& call) { return json_response(caller_json(call.caller)); }};
     operations_["signOut"] = {Workload::memory, [this](const Call& call) {
-                                doorkeeper_.close_session(call.caller);
+                                authenticator_.close_session(call.caller);
                                 return Response{204};
                               }};
     operations_["makeLink"] = {
         Workload::memory, [this](const Call& call) {
-          return json_response(Json::object({{"url", url + "/#link=" + doorkeeper_.make_link(call.caller)},
+          return json_response(Json::object({{"url", url + "/#link=" + authenticator_.make_link(call.caller)},
                                              {"expires_in_seconds", Authenticator::link_time.count()}}));
         }};
   }
@@ -186,7 +186,7 @@ class Server::Parts {
   std::unique_ptr<http::BodyReceiver> admit(http::Request request) {
     check_size(request.length.value_or(0));
     try {
-      site_.check(request);
+      address_.check(request);
       const std::string method = request.method == "HEAD" ? "GET" : request.method;
       for (const auto& [path, name, type] : page_files) {
         if (request.path != path) continue;
@@ -211,15 +211,15 @@ class Server::Parts {
             401, "this needs a token, in the header 'Authorization: Bearer TOKEN'; `sluice open` signs a browser in");
       }
       const bool is_checked_later = route != nullptr && route->takes_password;
-      const std::optional<Caller> caller = is_checked_later ? Caller{} : doorkeeper_.authenticate(request);
+      const std::optional<Caller> caller = is_checked_later ? Caller{} : authenticator_.authenticate(request);
       if (!caller) {
-        return std::make_unique<Ignored>([this, call](const ReplyTo& reply) {
-          turn_away(call, Response::plain_text(401, "the token is wrong, or its session has ended"), reply);
+        return std::make_unique<DiscardedBody>([this, call](const ReplyTo& reply) {
+          reject(call, Response::plain_text(401, "the token is wrong, or its session has ended"), reply);
         });
       }
       call->caller = *caller;
     } else if (http::find_header(request.headers, "Authorization") != nullptr) {
-      call->caller = doorkeeper_.authenticate(request).value_or(Caller{});
+      call->caller = authenticator_.authenticate(request).value_or(Caller{});
     }
     if (route == nullptr) {
       if (const std::string methods = methods_at(request.path); !methods.empty())
@@ -228,12 +228,12 @@ class Server::Parts {
     }
     if (route->role > call->caller.role)
       throw RequestError(403, fmt::format("this needs the role {}", operate::name_of(*route->role)));
-    const auto hand_on = [this, route, call](const ReplyTo& reply) {
-      const Workload pace = operations_.at(route->operation).workload;
-      lanes_.at(static_cast<std::size_t>(pace)).post([this, route, call, reply] { perform(*route, call, reply); });
+    const auto dispatch = [this, route, call](const ReplyTo& reply) {
+      const Workload workload = operations_.at(route->operation).workload;
+      pools_.at(static_cast<std::size_t>(workload)).post([this, route, call, reply] { perform(*route, call, reply); });
     };
-    if (route->takes_body) return std::make_unique<Gathered>(call, hand_on);
-    return std::make_unique<Ignored>(hand_on);
+    if (route->takes_body) return std::make_unique<BufferedBody>(call, dispatch);
+    return std::make_unique<DiscardedBody>(dispatch);
   }
 
   void perform(const Route& route, const std::shared_ptr<Call>& call, const ReplyTo& reply) {
@@ -248,42 +248,42 @@ class Server::Parts {
       if (!call->caller.sees_data() && response.status >= 500)
         response = Response::plain_text(response.status, "the engine cannot answer just now");
     }
-    if (response.status == 401 || response.status == 429) return turn_away(call, std::move(response), reply);
-    // One that failed half way has done a part.
+    if (response.status == 401 || response.status == 429) return reject(call, std::move(response), reply);
+    // An operation that failed half way may have changed something.
     if (operation.is_audited && (response.status < 400 || response.status == 500)) {
-      const auto redactor = plant_.deployment.running()->checked.flow->redactor;
-      plant_.deployment.audit(call->caller.principal, {route.operation, audited_text(call->query, *redactor)});
+      const auto redactor = context_.deployment.running()->checked.flow->redactor;
+      context_.deployment.audit(call->caller.principal, {route.operation, audited_text(call->query, *redactor)});
     }
-    reply->send(guarded(std::move(response)));
+    reply->send(with_security_headers(std::move(response)));
   }
 
-  void turn_away(const std::shared_ptr<Call>& call, Response response, const ReplyTo& reply) {
+  void reject(const std::shared_ptr<Call>& call, Response response, const ReplyTo& reply) {
     const auto due = std::chrono::steady_clock::now() + failure_delay;
-    failures_.post([this, call, reply, due, response = guarded(std::move(response))] {
-      doorkeeper_.record_failure(call->request);
+    failures_.post([this, call, reply, due, response = with_security_headers(std::move(response))] {
+      authenticator_.record_failure(call->request);
       std::this_thread::sleep_until(due);
       reply->send(response);
     });
   }
 
-  const ListenAddress site_;
-  const ApiContext plant_;
+  const ListenAddress address_;
+  const ApiContext context_;
   const operate::ControlDirectory directory_;
-  Authenticator doorkeeper_;
+  Authenticator authenticator_;
   Operations operations_;
-  const StatisticsResponder answering_{plant_};
+  const StatisticsResponder responder_{context_};
 
-  // A reply that a full lane drops says 503. The threads end in the reverse of this order.
+  // If a full pool drops a reply, the client gets 503. The threads end in the reverse of this order.
   WorkerPool failures_{1};
-  std::array<WorkerPool, 6> lanes_{WorkerPool(1), WorkerPool(2), WorkerPool(3),
+  std::array<WorkerPool, 6> pools_{WorkerPool(1), WorkerPool(2), WorkerPool(3),
                                    WorkerPool(2), WorkerPool(1), WorkerPool(4)};  ///< by Workload
   std::optional<http::Server> server_;
-  std::optional<http::Server> side_door_;
+  std::optional<http::Server> local_server_;
   std::optional<os::PathLock> address_lock_;
 };
 
-Server::Server(ListenAddress site, ApiContext plant)
-    : parts_(std::make_unique<Parts>(std::move(site), std::move(plant))) {}
+Server::Server(ListenAddress address, ApiContext context)
+    : parts_(std::make_unique<Parts>(std::move(address), std::move(context))) {}
 Server::~Server() = default;
 
 const std::string& Server::url() const { return parts_->url; }

@@ -1,5 +1,7 @@
 #pragma once
 
+// The HTTP server of a running flow.
+
 #include <memory>
 #include <string>
 
@@ -13,7 +15,7 @@ class Peers;
 
 namespace sluice::api {
 
-/// What the operations work on.
+/// The parts of a running flow that the API's operations use. All must outlive the server.
 struct ApiContext {
   Engine& engine;
   operate::Deployment& deployment;
@@ -23,11 +25,12 @@ struct ApiContext {
   cluster::Peers* peers = nullptr;  ///< null outside a cluster
 };
 
-/// Serves the page and the API, and tells the commands where. Its end waits for the calls that are under way.
+/// Serves the web UI and the API, and writes its address to `control/` for the commands. The destructor waits for calls
+/// in progress.
 class Server {
  public:
   /// Throws Error if it cannot listen.
-  Server(ListenAddress site, ApiContext plant);
+  Server(ListenAddress address, ApiContext context);
   ~Server();
 
   const std::string& url() const;

@@ -11,8 +11,8 @@ namespace {
 using inspect::load_json;
 using inspect::time_json;
 
-std::vector<cluster::Peers::Status> nodes_of(const ApiContext& plant) {
-  return plant.peers != nullptr ? plant.peers->nodes() : std::vector<cluster::Peers::Status>();
+std::vector<cluster::Peers::Status> nodes_of(const ApiContext& context) {
+  return context.peers != nullptr ? context.peers->nodes() : std::vector<cluster::Peers::Status>();
 }
 
 Json processor_json(const ProcessorStatistics& processor, const Caller& caller) {
@@ -76,21 +76,21 @@ Json traffic_json(const Traffic& traffic) {
                        {"busy_seconds", seconds_json(traffic.busy)}});
 }
 
-Json statistics_json(const ApiContext& plant, const Caller& caller) {
-  const Statistics statistics = plant.engine.statistics();
+Json statistics_json(const ApiContext& context, const Caller& caller) {
+  const Statistics statistics = context.engine.statistics();
   const TimePoint now = std::chrono::system_clock::now();
-  const std::vector<Bulletin> bulletins = plant.engine.bulletins();
-  const std::vector<cluster::Peers::Status> nodes = nodes_of(plant);
+  const std::vector<Bulletin> bulletins = context.engine.bulletins();
+  const std::vector<cluster::Peers::Status> nodes = nodes_of(context);
   const auto self = std::ranges::find(nodes, true, &cluster::Peers::Status::is_self);
   return Json::object({{"node", self != nodes.end() ? Json(self->name) : Json()},
                        {"time", utc_text(now)},
-                       {"uptime_seconds", seconds_json(now - plant.started)},
-                       {"version", plant.deployment.running()->number},
+                       {"uptime_seconds", seconds_json(now - context.started)},
+                       {"version", context.deployment.running()->number},
                        {"remaining", statistics.remaining},
                        {"dead_letters", statistics.dead_letters},
                        {"commits", statistics.commits},
                        {"last_bulletin", bulletins.empty() ? 0 : bulletins.back().id},
-                       {"troubles", troubles_json(troubles_of(plant), caller)},
+                       {"troubles", troubles_json(troubles_of(context), caller)},
                        {"exchange", exchange_json(nodes)},
                        {"processors", Json::array_of(statistics.processors,
                                                      [&](const auto& it) { return processor_json(it, caller); })},

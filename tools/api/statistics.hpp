@@ -1,6 +1,6 @@
 #pragma once
 
-// The figures of this node alone.
+// This node's statistics as JSON.
 
 #include <sluice/tools/api/call.hpp>
 #include <sluice/tools/api/server.hpp>
@@ -8,6 +8,6 @@
 namespace sluice::api {
 
 Json traffic_json(const Traffic& traffic);
-Json statistics_json(const ApiContext& plant, const Caller& caller);
+Json statistics_json(const ApiContext& context, const Caller& caller);
 
 }  // namespace sluice::api

@@ -11,15 +11,15 @@
 namespace sluice::api {
 namespace {
 
-Json diagnostics_json(const ApiContext& plant) {
-  const Statistics statistics = plant.engine.statistics();
+Json diagnostics_json(const ApiContext& context) {
+  const Statistics statistics = context.engine.statistics();
   const command::ProcessUsage use = command::ProcessUsage::read();
   FileSystem files;
   return Json::object({{"sluice", SLUICE_VERSION},
-                       {"started", utc_text(plant.started)},
+                       {"started", utc_text(context.started)},
                        {"resident_bytes", use.resident_bytes},
                        {"anonymous_bytes", use.anonymous_bytes},
-                       {"memory_budget_bytes", plant.deployment.running()->checked.flow->settings.memory.bytes},
+                       {"memory_budget_bytes", context.deployment.running()->checked.flow->settings.memory.bytes},
                        {"threads", use.threads},
                        {"open_files", use.open_files},
                        {"cpu_seconds", seconds_json(use.cpu)},
@@ -27,24 +27,26 @@ Json diagnostics_json(const ApiContext& plant) {
                        {"commits", statistics.commits},
                        {"last_commit", inspect::time_json(statistics.last_commit)},
                        {"restarts", statistics.restarts},
-                       {"repositories", Json::array_of(admin::read_repositories(plant.data_directory, files),
+                       {"repositories", Json::array_of(admin::read_repositories(context.data_directory, files),
                                                        inspect::repository_json)}});
 }
 
 }  // namespace
 
-void add_system_operations(Operations& operations, const ApiContext& plant) {
+void add_system_operations(Operations& operations, const ApiContext& context) {
   operations["getHealth"] = {Workload::health, [&](const Call& call) {
-                               const std::vector<Trouble> troubles = troubles_of(plant);
+                               const std::vector<Trouble> troubles = troubles_of(context);
                                return json_response(Json::object({{"healthy", troubles.empty()},
                                                                   {"reasons", troubles_json(troubles, call.caller)}}),
                                                     troubles.empty() ? 200 : 503);
                              }};
-  operations["getMetrics"] = {
-      Workload::disk, [&](const Call&) {
-        return http::Response{200, {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}}, metrics_text(plant)};
-      }};
-  operations["getDiagnostics"] = {Workload::disk, [&](const Call&) { return json_response(diagnostics_json(plant)); }};
+  operations["getMetrics"] = {Workload::disk, [&](const Call&) {
+                                return http::Response{200,
+                                                      {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}},
+                                                      metrics_text(context)};
+                              }};
+  operations["getDiagnostics"] = {Workload::disk,
+                                  [&](const Call&) { return json_response(diagnostics_json(context)); }};
 }
 
 }  // namespace sluice::api

@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::size_t samples_per_reading = 50;
 constexpr std::uint64_t sampled_bytes = 256;
-constexpr Duration patience = std::chrono::seconds(10);
+constexpr Duration idle_timeout = std::chrono::seconds(10);
 
 Json sample_of(const FlowFile& flowfile, const Redactor& redactor) {
   Json json = inspect::flowfile_json(flowfile, redactor);
@@ -24,7 +24,7 @@ Json sample_of(const FlowFile& flowfile, const Redactor& redactor) {
 
 void Taps::sample(const Passage& passage) {
   const std::lock_guard lock(mutex_);
-  std::erase_if(taps_, [now = Clock::now()](const auto& tap) { return now - tap.second.asked > patience; });
+  std::erase_if(taps_, [now = Clock::now()](const auto& tap) { return now - tap.second.asked > idle_timeout; });
   is_any_open_ = !taps_.empty();
   for (auto& [name, tap] : taps_) {
     if (passage.dead_letter || tap.processor != passage.processor ||

@@ -13,7 +13,7 @@
 
 namespace sluice::api {
 
-/// Samples of what enters connections, taken only while someone keeps asking for them. Thread-safe.
+/// Samples the flowfiles that enter connections, for `sluice tap`, but only while a client keeps polling. Thread-safe.
 class Taps {
  public:
   /// For EngineOptions::observer.
@@ -21,7 +21,8 @@ class Taps {
     if (is_any_open_) sample(passage);
   }
 
-  /// Flowfiles are numbered from 1 as they pass. Without `after`, the answer only says where to go on from.
+  /// Returns the samples after number `after`. Flowfiles are numbered from 1 as they pass. Without `after`, it returns
+  /// only the current number.
   Json read(const QueueStatistics& connection, std::optional<std::uint64_t> after,
             std::shared_ptr<const Redactor> redactor);
 
@@ -34,7 +35,7 @@ class Taps {
     std::vector<std::string> relationships;
     Clock::time_point asked;
     std::uint64_t passed = 0;
-    std::size_t allowance = 0;  ///< of samples, until it is next asked
+    std::size_t allowance = 0;  ///< samples that may be taken before the next read()
     std::deque<std::pair<std::uint64_t, Json>> samples;
   };
 

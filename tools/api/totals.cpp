@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::array summed{"remaining", "dead_letters", "commits", "exchange", "processors", "queues"};
 
-/// Each hides those before it.
+/// From best to worst.
 constexpr std::array<std::string_view, 3> states{"running", "stopped", "outage"};
 
 template <class Number>
@@ -34,14 +34,14 @@ void add_members(Json& total, const Json& part) {
 }
 
 void add_by_name(Json& total, const Json& part) {
-  std::map<std::string, std::size_t> places;
-  for (std::size_t place = 0; place < total.items.size(); ++place) {
-    if (const Json* name = total.items[place].find("name")) places[name->text] = place;
+  std::map<std::string, std::size_t> indexes;
+  for (std::size_t index = 0; index < total.items.size(); ++index) {
+    if (const Json* name = total.items[index].find("name")) indexes[name->text] = index;
   }
   for (const Json& element : part.items) {
     const Json* name = element.find("name");
     if (name == nullptr) continue;
-    if (const auto found = places.find(name->text); found != places.end()) {
+    if (const auto found = indexes.find(name->text); found != indexes.end()) {
       add(total.items[found->second], element);
     } else {
       total.items.push_back(element);

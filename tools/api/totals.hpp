@@ -6,11 +6,11 @@
 
 namespace sluice::api {
 
-/// Those members of one node's statistics that a sum makes sense of.
+/// The fields of one node's statistics that can be summed.
 Json first_totals(const Json& statistics);
 
-/// Processors and queues go by name, as a node may be a version of the flow behind. Each has the worst of its
-/// states, since one node that stands still can hold up all.
+/// Processors and queues are matched by name, as a node may run an older version of the flow. Each gets its worst state
+/// on any node, since one stuck node can hold up all.
 void add_to_totals(Json& totals, const Json& statistics);
 
 }  // namespace sluice::api

@@ -9,7 +9,8 @@
 
 namespace sluice::api {
 
-/// Threads that take jobs in order, and are started as they are needed. Its end waits for those that are under way.
+/// A pool of threads that take jobs in order, and are started on demand. The destructor waits for the jobs in progress.
+/// Thread-safe.
 class WorkerPool {
  public:
   explicit WorkerPool(std::size_t threads) : most_threads_(threads) {}

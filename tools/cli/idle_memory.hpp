@@ -11,7 +11,7 @@ class IdleMemory {
   void release_if_idle();
 
  private:
-  Duration at_last_look_{};  ///< these two are CPU time
+  Duration at_last_check_{};  ///< both are CPU time
   Duration at_last_release_{};
 };
 

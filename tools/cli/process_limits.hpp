@@ -1,6 +1,6 @@
 #pragma once
 
-// What the command does to get along with the limits of its process.
+// How the command adapts to the limits of its process.
 
 #include <optional>
 
@@ -10,8 +10,8 @@ namespace sluice::cli {
 /// starts.
 void fit_address_space();
 
-/// Forks, to go on under another process id. The child gets nothing, and the parent the child's exit code when that has
-/// ended. No other thread may be running.
+/// Forks, to continue under another process id. In the child it returns nothing. In the parent it waits, and returns
+/// the child's exit code. No other thread may be running.
 std::optional<int> continue_in_child();
 
 }  // namespace sluice::cli

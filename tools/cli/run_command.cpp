@@ -28,11 +28,11 @@ using command::Command;
 using command::ExitCode;
 using command::RunArguments;
 
-/// A flow that cannot be watched still runs, unless the user has said where it is to be served.
-std::unique_ptr<api::Server> serve(api::ListenAddress site, const api::ApiContext& plant, const RunArguments& arguments,
-                                   spdlog::logger& logger) {
+/// If the server cannot start, the flow still runs, unless the user has named an address.
+std::unique_ptr<api::Server> serve(api::ListenAddress address, const api::ApiContext& context,
+                                   const RunArguments& arguments, spdlog::logger& logger) {
   try {
-    auto server = std::make_unique<api::Server>(std::move(site), plant);
+    auto server = std::make_unique<api::Server>(std::move(address), context);
     const std::string where =
         fmt::format("the page and the API are at {}; {} gives a link that signs in", server->url(),
                     inspect::command_text({.data_directory = arguments.data_directory}, "open"));
@@ -69,13 +69,13 @@ ExitCode run_command(const RunArguments& arguments, TimePoint process_start) {
 
   RunSummary summary{.once = arguments.once, .process_start = process_start};
   api::Taps taps;
-  std::optional<api::ListenAddress> site;
+  std::optional<api::ListenAddress> address;
   std::unique_ptr<cluster_tools::ClusterMember> node;
   std::optional<Engine> started;
   const auto start = [&](const Flow& flow, cluster::ClusterLink* cluster) {
     operate::check_mounted(arguments.data_directory, flow.settings);
-    const command::ListenOptions& listening = arguments.listen;
-    if (!listening.is_off && (!arguments.once || !listening.address.empty())) site.emplace(listening);
+    const command::ListenOptions& listen = arguments.listen;
+    if (!listen.is_off && (!arguments.once || !listen.address.empty())) address.emplace(listen);
     summary.flow = flow.name;
     started.emplace(flow, EngineOptions{.data_directory = arguments.data_directory,
                                         .sources = arguments.once ? Sources::single_pass : Sources::run,
@@ -102,15 +102,15 @@ ExitCode run_command(const RunArguments& arguments, TimePoint process_start) {
                                  node ? &node->flow() : nullptr);
   std::optional<cluster_tools::ClusterMember::Running> service;
   std::unique_ptr<api::Server> server;
-  const api::ApiContext plant{engine, deployment, taps, arguments.data_directory, process_start, node.get()};
+  const api::ApiContext context{engine, deployment, taps, arguments.data_directory, process_start, node.get()};
   operate::TroubleReport report{operate::ControlDirectory(arguments.data_directory)};
   report.update({});
   try {
     if (node) service.emplace(*node, engine, deployment);
-    if (site || !arguments.once) deployment.record_start();
-    if (site) server = serve(*site, plant, arguments, *console.logger());
+    if (address || !arguments.once) deployment.record_start();
+    if (address) server = serve(*address, context, arguments, *console.logger());
     if (node && server) node->announce_page(server->url());
-    RunMonitor monitor(plant, report, signals, console, arguments.watch);
+    RunMonitor monitor(context, report, signals, console, arguments.watch);
     if (arguments.once) {
       summary.interrupted = !monitor.wait_until_idle();
       while (!signals.requested() && !engine.free_space(RunMonitor::signal_delay)) {
@@ -134,7 +134,7 @@ ExitCode run_command(const RunArguments& arguments, TimePoint process_start) {
     summary.failure = ending->reason;
   if (auto failure = engine.failure()) summary.failure = std::move(failure);
   summary.statistics = engine.statistics();
-  summary.troubles = api::troubles_of(plant, api::RunPhase::ended);
+  summary.troubles = api::troubles_of(context, api::RunPhase::ended);
   report.update(summary.troubles);
   summary.elapsed = std::chrono::system_clock::now() - process_start;
 

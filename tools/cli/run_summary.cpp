@@ -58,8 +58,8 @@ std::string processor_table(const Statistics& statistics) {
   return table.text();
 }
 
-/// Where the flowfiles that remain are.
-std::string whereabouts(const Statistics& statistics) {
+/// A line for each queue or processor that still holds flowfiles.
+std::string remaining_text(const Statistics& statistics) {
   std::string text;
   std::uint64_t found = 0;
   const auto add = [&](std::uint64_t count, std::string_view state, std::string_view place) {
@@ -100,7 +100,7 @@ std::string RunSummary::text() const {
   text += fmt::format("\n{} after {}: {}, {} remaining.\n", end, to_text(elapsed),
                       command::counted(statistics.dead_letters, "dead letter"),
                       command::counted(statistics.remaining, "flowfile"));
-  text += whereabouts(statistics);
+  text += remaining_text(statistics);
   if (statistics.expired > 0)
     text += fmt::format("  {} expired in queues\n", command::counted(statistics.expired, "flowfile"));
 

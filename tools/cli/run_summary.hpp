@@ -10,7 +10,7 @@
 
 namespace sluice::cli {
 
-/// How a run went.
+/// What `sluice run` prints at its end, and the exit code that follows from it.
 struct RunSummary {
   struct Reason {
     std::string processor;
@@ -33,7 +33,7 @@ struct RunSummary {
   Statistics statistics;
   std::optional<std::string> failure;
   std::vector<Reason> reasons;
-  std::vector<Trouble> troubles;  ///< that stood at the end, other than outages
+  std::vector<Trouble> troubles;  ///< unresolved at the end, other than outages
 };
 
 }  // namespace sluice::cli

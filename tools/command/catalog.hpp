@@ -1,5 +1,7 @@
 #pragma once
 
+// The one Catalog of the `sluice` process.
+
 #include <string>
 
 #include <sluice/flows/sdk/catalog.hpp>

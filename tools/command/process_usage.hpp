@@ -1,15 +1,17 @@
 #pragma once
 
+// The memory, threads, files and CPU time that this process uses.
+
 #include <cstdint>
 
 #include <sluice/flows/base/units.hpp>
 
 namespace sluice::command {
 
-/// Of all its threads so far.
+/// The CPU time of all threads so far.
 Duration process_cpu_time();
 
-/// What this process takes of the machine.
+/// A snapshot, read from /proc.
 struct ProcessUsage {
   static ProcessUsage read();
 

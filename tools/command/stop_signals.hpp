@@ -8,15 +8,15 @@
 
 namespace sluice::command {
 
-/// Turns SIGINT and SIGTERM into a request to stop. If the object still lives 1.8 s later, or at a second signal, it
-/// ends the process, which is as safe as any crash. SIGHUP asks for a reload. Make it before any other thread,
-/// since those inherit its mask.
+/// Turns SIGINT and SIGTERM into a request to stop, and SIGHUP into a request to reload. If the object still exists 1.8
+/// s after a stop was requested, or a second signal arrives, it ends the process, which is as safe as any crash.
+/// Construct it before any other thread, since threads inherit its signal mask. Thread-safe.
 class StopSignals {
  public:
   StopSignals();
   ~StopSignals();
 
-  /// Whether a stop was requested, waiting at most this long for that or for a reload.
+  /// Whether a stop was requested. Waits up to `wait` for a stop or a reload.
   bool requested(Duration wait = {});
 
   /// Whether a reload has been asked for since the last call.

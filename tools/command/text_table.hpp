@@ -1,5 +1,7 @@
 #pragma once
 
+// Formatting tables and numbers for the terminal.
+
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -10,7 +12,7 @@ namespace sluice::command {
 /// Rows of text in aligned columns.
 class TextTable {
  public:
-  /// One character for each column: `<` sets it to the left, `>` to the right.
+  /// One character for each column: `<` aligns it left, and `>` right.
   explicit TextTable(std::string_view alignments) : alignments_(alignments), widths_(alignments.size()) {}
 
   /// One cell for each column. Control characters are escaped.

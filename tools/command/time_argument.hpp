@@ -1,5 +1,7 @@
 #pragma once
 
+// Parsing the times that users type, as in `--since`.
+
 #include <string>
 #include <string_view>
 
@@ -7,7 +9,7 @@
 
 namespace sluice::command {
 
-/// The moments that a time stands for: a date is a whole day, and `14:30` a whole minute.
+/// The span that a typed time covers: a date is a whole day, and `14:30` a whole minute.
 struct TimeArgument {
   TimePoint first;
   TimePoint last;

@@ -138,15 +138,15 @@ class Pairing {
 
   /// For each expectation, the index of its flowfile. Those that fit nothing get the leftovers, to be compared with.
   std::vector<std::size_t> partners() {
-    std::vector<std::size_t> misfits;
+    std::vector<std::size_t> mismatches;
     for (std::size_t index = 0; index < expected_.size(); ++index) {
       visited_.assign(actual_.size(), false);
-      if (!place(index)) misfits.push_back(index);
+      if (!place(index)) mismatches.push_back(index);
     }
     std::vector<std::size_t> partners(expected_.size(), unpaired);
-    auto misfit = misfits.begin();
+    auto mismatch = mismatches.begin();
     for (std::size_t index = 0; index < actual_.size(); ++index) {
-      if (owners_[index] == unpaired && misfit != misfits.end()) owners_[index] = *misfit++;
+      if (owners_[index] == unpaired && mismatch != mismatches.end()) owners_[index] = *mismatch++;
       if (owners_[index] != unpaired) partners[owners_[index]] = index;
     }
     return partners;

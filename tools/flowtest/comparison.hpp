@@ -1,5 +1,7 @@
 #pragma once
 
+// Compares the flowfiles that a test produced with those that it expects.
+
 #include <cstdint>
 #include <string>
 #include <vector>

@@ -1,5 +1,7 @@
 #pragma once
 
+// Flow tests, as `sluice test` reads and runs them. docs/guides/testing-flows.md describes their files.
+
 #include <map>
 #include <memory>
 #include <optional>
@@ -13,9 +15,9 @@
 
 namespace sluice::flowtest {
 
-/// What a test says of one flowfile. What it leaves out is not compared.
+/// What a test expects of one flowfile. What it leaves out is not compared.
 struct Expectation {
-  std::map<std::string, std::optional<std::string>> attributes;  ///< nothing stands for absent
+  std::map<std::string, std::optional<std::string>> attributes;  ///< nothing means that it must be absent
   std::optional<std::string> content;
   std::optional<Json> content_json;
 };

@@ -1,5 +1,7 @@
 #pragma once
 
+// Keeps the sinks in a flow test from changing anything real.
+
 #include <sluice/flows/sdk/stubbable_sink.hpp>
 #include <sluice/flows/session/flow.hpp>
 

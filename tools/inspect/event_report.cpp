@@ -46,14 +46,14 @@ std::string attributes_table(const provenance::Event& event) {
 }  // namespace
 
 Json event_json(const provenance::Event& event) {
-  const provenance::EventHeader& occasion = event.header;
+  const provenance::EventHeader& header = event.header;
   return Json::object({{"id", event.id},
-                       {"time", utc_text(occasion.time)},
-                       {"kind", provenance::name_of(occasion.kind)},
-                       {"processor", occasion.processor},
-                       {"processor_type", or_null(occasion.processor_type)},
-                       {"relationship", or_null(occasion.relationship)},
-                       {"details", or_null(occasion.details)},
+                       {"time", utc_text(header.time)},
+                       {"kind", provenance::name_of(header.kind)},
+                       {"processor", header.processor},
+                       {"processor_type", or_null(header.processor_type)},
+                       {"relationship", or_null(header.relationship)},
+                       {"details", or_null(header.details)},
                        {"uuid", event.after.uuid().text()},
                        {"parent", or_null(event.parent())},
                        {"bundle", or_null(event.bundle())},
@@ -83,16 +83,16 @@ std::string events_table(const std::vector<provenance::Event>& events) {
 }
 
 std::string event_page(const provenance::Event& event) {
-  const provenance::EventHeader& occasion = event.header;
+  const provenance::EventHeader& header = event.header;
   command::TextTable table("<<");
   const auto add = [&](std::string name, std::string value) {
     if (!value.empty()) table.add({std::move(name), std::move(value)});
   };
   add("event", std::to_string(event.id));
-  add("time", utc_text(occasion.time));
-  add("kind", std::string(provenance::name_of(occasion.kind)));
-  add("processor", occasion.processor);
-  add("type", occasion.processor_type);
+  add("time", utc_text(header.time));
+  add("kind", std::string(provenance::name_of(header.kind)));
+  add("processor", header.processor);
+  add("type", header.processor_type);
   add("uuid", event.after.uuid().text());
   add("details", remarks_on(event));
   if (event.before) add("content before", command::counted(event.before->size(), "byte"));

@@ -13,7 +13,7 @@ namespace sluice::inspect {
 
 Json event_json(const provenance::Event& event);
 
-/// An event a line, so that no more than one is text at a time.
+/// Prints one event a line, so that only one is held as text at a time.
 void print_events_json(const Request& request, const provenance::FoundEvents& found,
                        const provenance::EventHistory& history);
 

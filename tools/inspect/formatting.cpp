@@ -28,7 +28,7 @@ void print_preview(const Request& request, std::string_view start, std::uint64_t
   }
 }
 
-std::string place_note(const admin::PlaceStatus& status) {
+std::string queue_note(const admin::QueueStatus& status) {
   if (status.is_gone) return "gone from the flow";
   std::string note = status.is_full ? "full" : "";
   if (status.penalized == 0) return note;
@@ -109,25 +109,25 @@ std::string blocker_text(const admin::Blocker& blocker) {
   return fmt::format("{}, which {}", printable(blocker.processor), causes.at(static_cast<std::size_t>(blocker.cause)));
 }
 
-std::string places_table(const std::vector<admin::PlaceStatus>& places) {
+std::string queues_table(const std::vector<admin::QueueStatus>& queues) {
   command::TextTable table("<>>><");
   table.add({"queue", "flowfiles", "content", "limit", ""});
-  for (const admin::PlaceStatus& status : places) {
+  for (const admin::QueueStatus& status : queues) {
     std::string limit;
-    if (const Connection* connection = status.place->connection) {
+    if (const Connection* connection = status.queue->connection) {
       limit = fmt::format("{} / {}", connection->max_count > 0 ? command::grouped(connection->max_count) : "-",
                           connection->max_size.bytes > 0 ? to_text(connection->max_size) : "-");
     }
-    table.add({admin::label(status.place->name), command::grouped(status.load.count),
-               to_text(ByteSize{status.load.bytes}), limit, place_note(status)});
+    table.add({admin::label(status.queue->name), command::grouped(status.load.count),
+               to_text(ByteSize{status.load.bytes}), limit, queue_note(status)});
   }
   return table.text();
 }
 
-Json place_json(const admin::PlaceStatus& status) {
+Json queue_status_json(const admin::QueueStatus& status) {
   constexpr std::array causes{"disabled", "stopped", "outage", "penalties", "backlog"};
-  const QueueName& name = status.place->name;
-  const Connection* connection = status.place->connection;
+  const QueueName& name = status.queue->name;
+  const Connection* connection = status.queue->connection;
   const std::optional<admin::Blocker>& blocker = status.blocker;
   return Json::object(
       {{"name", admin::label(name)},

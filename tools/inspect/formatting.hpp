@@ -1,6 +1,6 @@
 #pragma once
 
-// How the inspecting commands put the things that several of them speak of, as text and as JSON.
+// Formatting that several inspecting commands share, as text and as JSON.
 
 #include <string>
 #include <string_view>
@@ -35,14 +35,14 @@ std::string command_text(const Request& request, std::string_view words);
 Json flowfile_json(const FlowFile& flowfile, const Redactor& redactor);
 std::string shown_filename(const FlowFile& flowfile, const Redactor& redactor);
 
-/// Answers `show`. `facts` come first in the text, and the members of `json` in the JSON.
+/// Prints a flowfile for a `show` command. The text begins with `facts`, and the JSON with the members of `json`.
 void show_flowfile(const Request& request, const FlowFile& flowfile, const Redactor& redactor,
                    const std::vector<std::pair<std::string, std::string>>& facts, Json json);
 
 /// `out, which is disabled`
 std::string blocker_text(const admin::Blocker& blocker);
-std::string places_table(const std::vector<admin::PlaceStatus>& places);
-Json place_json(const admin::PlaceStatus& status);
+std::string queues_table(const std::vector<admin::QueueStatus>& queues);
+Json queue_status_json(const admin::QueueStatus& status);
 Json repository_json(const admin::RepositoryUse& use);
 
 /// `chunks at 3 of 5, missing fragments 4-5`

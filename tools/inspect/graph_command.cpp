@@ -25,8 +25,8 @@ Diagram diagram_of(const Flow& flow) {
 
 Diagram diagram_of(const store::Topology& topology) {
   Diagram diagram{topology.name};
-  for (const store::Topology::ProcessorInfo& station : topology.processors)
-    diagram.boxes.push_back({station.name, station.type, station.disabled});
+  for (const store::Topology::ProcessorInfo& info : topology.processors)
+    diagram.boxes.push_back({info.name, info.type, info.disabled});
   for (const Connection& connection : topology.connections)
     diagram.arrows.push_back({connection.name, connection.from, connection.to});
   return diagram;
@@ -50,21 +50,21 @@ void add_depths(Diagram& diagram, const admin::StoredFlow& flow) {
     return entry->second;
   };
 
-  for (const admin::PlaceStatus& status : admin::read_places(flow)) {
-    const QueueName& place = status.place->name;
-    if (status.load.count == 0 || place.kind == QueueName::Kind::transit) continue;
-    if (place.kind == QueueName::Kind::inbox || place.kind == QueueName::Kind::parked) {
-      const std::size_t index = box_of(place.name);
-      (place.kind == QueueName::Kind::inbox ? diagram.boxes[index].inbox : diagram.boxes[index].parked) = status.load;
-    } else if (const auto known = arrows.find(place.name); known != arrows.end()) {
+  for (const admin::QueueStatus& status : admin::read_queues(flow)) {
+    const QueueName& queue = status.queue->name;
+    if (status.load.count == 0 || queue.kind == QueueName::Kind::transit) continue;
+    if (queue.kind == QueueName::Kind::inbox || queue.kind == QueueName::Kind::parked) {
+      const std::size_t index = box_of(queue.name);
+      (queue.kind == QueueName::Kind::inbox ? diagram.boxes[index].inbox : diagram.boxes[index].parked) = status.load;
+    } else if (const auto known = arrows.find(queue.name); known != arrows.end()) {
       std::optional<Load>& queued = diagram.arrows[known->second].queued;
       (queued ? *queued : queued.emplace()) += status.load;
       diagram.arrows[known->second].is_full |= status.is_full;
     } else {
-      const std::string to = flow.processor_of(*status.place);
-      const std::string from = place.name.substr(0, place.name.rfind(" -> " + to));
+      const std::string to = flow.processor_of(*status.queue);
+      const std::string from = queue.name.substr(0, queue.name.rfind(" -> " + to));
       diagram.arrows.push_back(
-          {.name = place.name, .from = box_of(from), .to = box_of(to), .queued = status.load, .is_gone = true});
+          {.name = queue.name, .from = box_of(from), .to = box_of(to), .queued = status.load, .is_gone = true});
     }
   }
 }

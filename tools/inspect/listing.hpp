@@ -1,5 +1,7 @@
 #pragma once
 
+// Printing a list of any length in bounded memory.
+
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -22,7 +24,8 @@ class Listing {
   /// See TextTable for `alignments`.
   Listing(const Request& request, std::string key, std::string alignments, Cells heading);
 
-  /// Calls whichever it needs. Returns false, having added nothing, once it is full.
+  /// Adds a row, calling only the function for the requested format. Returns false, and adds nothing, once the limit is
+  /// reached.
   bool add(const std::function<Cells()>& cells, const std::function<Json()>& json);
 
   /// `if_empty` is the line to print instead of a table with no rows.

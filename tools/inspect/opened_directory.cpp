@@ -40,7 +40,7 @@ std::shared_ptr<store::Store> borrow(Engine& engine, store::Store::Access access
   if (!source.empty()) {
     const std::shared_ptr<const store::Store> store = engine.store_to_read();
     const admin::StoredFlow flow(*store, {});
-    consumer = flow.processor_of(flow.place(source));
+    consumer = flow.processor_of(flow.queue(source));
   }
   return engine.store_to_repair(consumer);
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+// Opening the data directory that an inspecting command works on.
+
 #include <functional>
 #include <string>
 
@@ -12,15 +14,15 @@ namespace sluice::inspect {
 
 std::string data_directory_of(const Request& request);
 
-/// The data directory of a request, which is borrowed from its engine if it has one. Throws Error if it cannot be
-/// opened.
+/// The data directory of a request. If this process runs the flow, the store is borrowed from its engine. Construction
+/// throws Error if it cannot be opened.
 struct OpenedDirectory {
-  /// `source` is the place that a repair is to take flowfiles from, if any.
+  /// `source` is the queue that a repair will take flowfiles from, if any.
   OpenedDirectory(const Request& request, store::Store::Access access = store::Store::Access::read_only,
                   std::string_view source = {});
 
-  /// Runs a repair, and frees the content that it has left unneeded. A failure after the first commit is thrown as no
-  /// Error, since that would say that nothing was touched.
+  /// Runs a repair, and frees the content that is no longer needed. A failure after the first commit is thrown as
+  /// std::runtime_error, because an Error would mean that nothing was changed.
   admin::RepairResult repair(const std::function<admin::RepairResult(admin::Repairs&)>& change);
 
   const std::string path;
@@ -35,7 +37,7 @@ struct OpenedDirectory {
   const commit::FlowFileTrackers trackers;
 };
 
-/// The filters of a request, with its limit if that is one on what is picked.
+/// The request's filters. With `is_limited`, its `--limit` caps the number of flowfiles selected.
 admin::Selection selection_of(const Request& request, bool is_limited = true);
 
 }  // namespace sluice::inspect

@@ -6,7 +6,7 @@
 
 namespace sluice::inspect {
 
-/// Where the answer to a request goes. This class writes to stdout and stderr.
+/// Where a command's output goes. This class writes to stdout and stderr; the API overrides it to build a response.
 class Output {
  public:
   virtual ~Output() = default;
@@ -15,10 +15,10 @@ class Output {
 
   virtual void write(std::string_view text);
 
-  /// As the whole answer. Throws Error if it cannot be read.
+  /// Writes content as the entire output. Throws Error if it cannot be read.
   virtual void write(const Content& content);
 
-  /// A line beside the answer, such as why there is none.
+  /// A message apart from the output, such as why there is none.
   virtual void note(std::string_view line);
 };
 

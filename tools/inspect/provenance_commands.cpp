@@ -44,15 +44,15 @@ provenance::EventQuery query_of(const Request& request) {
   return query;
 }
 
-class Inquiry {
+class ProvenanceCommand {
  public:
-  explicit Inquiry(const Request& request, store::Store::Access access = store::Store::Access::read_only)
+  explicit ProvenanceCommand(const Request& request, store::Store::Access access = store::Store::Access::read_only)
       : request_(request),
         query_(query_of(request)),
         opened_(request, access),
         history_(opened_.store, opened_.environment) {}
 
-  command::ExitCode run(void (Inquiry::*answer)()) {
+  command::ExitCode run(void (ProvenanceCommand::*answer)()) {
     bool is_fine = true;
     try {
       (this->*answer)();
@@ -152,13 +152,21 @@ class Inquiry {
 
 }  // namespace
 
-command::ExitCode search_events_command(const Request& request) { return Inquiry(request).run(&Inquiry::search); }
-command::ExitCode lineage_command(const Request& request) { return Inquiry(request).run(&Inquiry::trace); }
-command::ExitCode show_event_command(const Request& request) { return Inquiry(request).run(&Inquiry::show); }
-command::ExitCode event_content_command(const Request& request) { return Inquiry(request).run(&Inquiry::copy_content); }
+command::ExitCode search_events_command(const Request& request) {
+  return ProvenanceCommand(request).run(&ProvenanceCommand::search);
+}
+command::ExitCode lineage_command(const Request& request) {
+  return ProvenanceCommand(request).run(&ProvenanceCommand::trace);
+}
+command::ExitCode show_event_command(const Request& request) {
+  return ProvenanceCommand(request).run(&ProvenanceCommand::show);
+}
+command::ExitCode event_content_command(const Request& request) {
+  return ProvenanceCommand(request).run(&ProvenanceCommand::copy_content);
+}
 
 command::ExitCode replay_event_command(const Request& request) {
-  return Inquiry(request, store::Store::Access::repair).run(&Inquiry::replay);
+  return ProvenanceCommand(request, store::Store::Access::repair).run(&ProvenanceCommand::replay);
 }
 
 void add_provenance_commands(command::Command sluice, const RequestOptions& options) {

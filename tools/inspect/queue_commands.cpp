@@ -19,10 +19,10 @@ std::string state_text(const admin::ScannedFlowFiles& held, TimePoint now) {
   return text;
 }
 
-Json held_json(const transactions::QueueState& place, const admin::ScannedFlowFiles& held, const FlowFile& flowfile,
+Json held_json(const transactions::QueueState& queue, const admin::ScannedFlowFiles& held, const FlowFile& flowfile,
                const Redactor& redactor) {
   Json json = flowfile_json(flowfile, redactor);
-  json.add("queue", admin::label(place.name));
+  json.add("queue", admin::label(queue.name));
   json.add("penalized_until", time_json(held.penalized_until));
   json.add("tries", held.retries);
   json.add("released_to", held.relationship.empty() ? Json() : held.relationship);
@@ -32,15 +32,15 @@ Json held_json(const transactions::QueueState& place, const admin::ScannedFlowFi
 }
 
 /// Visits the selected flowfiles of the places, while `visit` returns true.
-void for_each_selected(const admin::StoredFlow& flow, const std::vector<const transactions::QueueState*>& places,
+void for_each_selected(const admin::StoredFlow& flow, const std::vector<const transactions::QueueState*>& queues,
                        admin::Selection selection,
                        const std::function<bool(const transactions::QueueState&, const admin::ScannedFlowFiles&,
                                                 const FlowFile&)>& visit) {
-  for (const transactions::QueueState* place : places) {
-    const bool goes_on = admin::FlowFileScanner(flow).in_place(*place, [&](const admin::ScannedFlowFiles& held) {
+  for (const transactions::QueueState* queue : queues) {
+    const bool goes_on = admin::FlowFileScanner(flow).in_queue(*queue, [&](const admin::ScannedFlowFiles& held) {
       const Siblings picked = selection.divide(held.flowfiles).picked;
       for (std::size_t index = 0; index < picked.count; ++index) {
-        if (!visit(*place, held, picked[index])) return false;
+        if (!visit(*queue, held, picked[index])) return false;
       }
       return true;
     });
@@ -52,11 +52,11 @@ void for_each_selected(const admin::StoredFlow& flow, const std::vector<const tr
 
 command::ExitCode list_queues_command(const Request& request) {
   const OpenedDirectory opened(request);
-  const std::vector<admin::PlaceStatus> places = admin::read_places(opened.flow);
+  const std::vector<admin::QueueStatus> queues = admin::read_queues(opened.flow);
   if (request.json) {
-    request.print("{}\n", to_indented_text(Json::object({{"queues", Json::array_of(places, place_json)}})));
+    request.print("{}\n", to_indented_text(Json::object({{"queues", Json::array_of(queues, queue_status_json)}})));
   } else {
-    request.print("{}", places.empty() ? "There are no queues.\n" : places_table(places));
+    request.print("{}", queues.empty() ? "There are no queues.\n" : queues_table(queues));
   }
   return command::ExitCode::fine;
 }
@@ -66,20 +66,20 @@ command::ExitCode list_flowfiles_command(const Request& request) {
   const OpenedDirectory opened(request);
   const admin::StoredFlow& flow = opened.flow;
   const bool is_everywhere = request.subject.empty();
-  const std::vector<const transactions::QueueState*> places =
-      is_everywhere ? flow.listed_places() : std::vector{&flow.place(request.subject)};
+  const std::vector<const transactions::QueueState*> queues =
+      is_everywhere ? flow.listed_queues() : std::vector{&flow.queue(request.subject)};
   Listing listing(request, "flowfiles", "<>><<", {"uuid", "size", "entered", "filename", is_everywhere ? "queue" : ""});
   for_each_selected(
-      flow, places, selection,
-      [&](const transactions::QueueState& place, const admin::ScannedFlowFiles& held, const FlowFile& flowfile) {
+      flow, queues, selection,
+      [&](const transactions::QueueState& queue, const admin::ScannedFlowFiles& held, const FlowFile& flowfile) {
         return listing.add(
             [&] {
               return Listing::Cells{flowfile.uuid().text(), to_text(ByteSize{flowfile.size()}),
                                     relative(flowfile.entered(), flow.now()),
                                     command::shortened(shown_filename(flowfile, opened.redactor), 60),
-                                    is_everywhere ? admin::label(place.name) : state_text(held, flow.now())};
+                                    is_everywhere ? admin::label(queue.name) : state_text(held, flow.now())};
             },
-            [&] { return held_json(place, held, flowfile, opened.redactor); });
+            [&] { return held_json(queue, held, flowfile, opened.redactor); });
       });
   listing.finish(selection.picks_all() ? "It is empty." : "No flowfile matches.");
   return command::ExitCode::fine;
@@ -89,24 +89,24 @@ command::ExitCode show_queued_command(const Request& request) {
   admin::Selection selection = selection_of(request);
   const OpenedDirectory opened(request);
   const admin::StoredFlow& flow = opened.flow;
-  std::vector<const transactions::QueueState*> places = flow.listed_places();
+  std::vector<const transactions::QueueState*> queues = flow.listed_queues();
   const bool is_uuid = request.subject.find_first_not_of("0123456789abcdefABCDEF- ") == std::string::npos;
   if (is_uuid) {
     selection.uuids = {admin::parse_uuid(request.subject)};
   } else {
-    places = {&flow.place(request.subject)};
+    queues = {&flow.queue(request.subject)};
   }
 
   bool is_found = false;
   for_each_selected(
-      flow, places, selection,
-      [&](const transactions::QueueState& place, const admin::ScannedFlowFiles& held, const FlowFile& flowfile) {
+      flow, queues, selection,
+      [&](const transactions::QueueState& queue, const admin::ScannedFlowFiles& held, const FlowFile& flowfile) {
         std::vector<std::pair<std::string, std::string>> facts{{"uuid", flowfile.uuid().text()},
-                                                               {"queue", admin::label(place.name)},
+                                                               {"queue", admin::label(queue.name)},
                                                                {"entered", relative(flowfile.entered(), flow.now())}};
         if (std::string state = state_text(held, flow.now()); !state.empty())
           facts.emplace_back("state", std::move(state));
-        show_flowfile(request, flowfile, opened.redactor, facts, held_json(place, held, flowfile, opened.redactor));
+        show_flowfile(request, flowfile, opened.redactor, facts, held_json(queue, held, flowfile, opened.redactor));
         is_found = true;
         return false;
       });
@@ -121,7 +121,7 @@ command::ExitCode show_queued_command(const Request& request) {
 command::ExitCode move_queued_command(const Request& request) {
   const admin::Selection selection = selection_of(request);
   OpenedDirectory opened(request, store::Store::Access::repair, request.subject);
-  const transactions::QueueState& from = opened.flow.place(request.subject);
+  const transactions::QueueState& from = opened.flow.queue(request.subject);
   const transactions::QueueState& to = opened.flow.destination(request.to);
   const admin::RepairResult repaired =
       opened.repair([&](admin::Repairs& repairs) { return repairs.move(from, to, selection); });
@@ -132,7 +132,7 @@ command::ExitCode move_queued_command(const Request& request) {
 command::ExitCode purge_queued_command(const Request& request) {
   const admin::Selection selection = selection_of(request);
   OpenedDirectory opened(request, store::Store::Access::repair, request.subject);
-  const transactions::QueueState& from = opened.flow.place(request.subject);
+  const transactions::QueueState& from = opened.flow.queue(request.subject);
   const admin::RepairResult repaired =
       opened.repair([&](admin::Repairs& repairs) { return repairs.purge(from, selection); });
   return report(request, repaired, "Purged", "flowfile", " from " + admin::label(from.name));

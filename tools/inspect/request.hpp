@@ -17,8 +17,8 @@ struct Flow;
 
 namespace sluice::inspect {
 
-/// What the command line or a call of the API says, as it was typed. Each command reads the parts that it has options
-/// for.
+/// The arguments of an inspecting command, as typed on the command line or sent to the API. Each command reads the
+/// fields that it has options for.
 struct Request {
   template <class... Arguments>
   void print(fmt::format_string<Arguments...> format, Arguments&&... arguments) const {
@@ -30,7 +30,7 @@ struct Request {
   std::shared_ptr<const Flow> running;  ///< that flow
 
   std::optional<std::string> data_directory;
-  std::optional<std::string> typed_directory;  ///< what a client calls the same, for the commands that it is told of
+  std::optional<std::string> typed_directory;  ///< the client's path for it, for use in suggested commands
   bool json = false;
   std::optional<std::uint64_t> limit;
 

@@ -33,7 +33,7 @@ Json processor_json(const admin::ProcessorStatus& processor) {
 
 Json ancestor_json(const waiting::Ancestor& ancestor, const Redactor& redactor) {
   Json live = Json::object();
-  for (const auto& [place, count] : ancestor.descendants.live) live.add(admin::label(place), count);
+  for (const auto& [queue, count] : ancestor.descendants.live) live.add(admin::label(queue), count);
   Json ended = Json::object();
   for (const auto& [where, count] : ancestor.descendants.ended) ended.add(where, count);
   return Json::object({{"processor", ancestor.descendants.processor},
@@ -80,8 +80,8 @@ class Report {
         live_bytes_(opened_.store.content().live_bytes()) {
     if (request.disk)
       largest_ = admin::read_largest_content(opened_.flow, opened_.store.content(), limit_of(request, 10));
-    for (const admin::PlaceStatus& place : status_.places) {
-      (place.place->name.kind == QueueName::Kind::parked ? parked_ : queued_) += place.load;
+    for (const admin::QueueStatus& queue : status_.queues) {
+      (queue.queue->name.kind == QueueName::Kind::parked ? parked_ : queued_) += queue.load;
     }
     for (const admin::DeadLetterTotal& total : status_.dead_letters) dead_ += total.load;
   }
@@ -95,7 +95,7 @@ class Report {
                          {"parked", load_json(parked_)},
                          {"processors", Json::array_of(status_.processors, processor_json)},
                          {"troubles", Json::array_of(troubles_, std::identity())},
-                         {"queues", Json::array_of(status_.places, place_json)},
+                         {"queues", Json::array_of(status_.queues, queue_status_json)},
                          {"waiters", Json::array_of(status_.waiters, waiter)},
                          {"ancestors", Json::array_of(status_.ancestors, ancestor)},
                          {"bins", Json::array_of(status_.bins, bin_json)},
@@ -115,9 +115,9 @@ class Report {
                    opened_.is_running ? "running" : "stopped", command::grouped(queued_.count),
                    command::grouped(parked_.count), status_.is_dead_letters_exact ? "" : "over ",
                    command::counted(dead_.count, "dead letter"));
-    std::vector<admin::PlaceStatus> holding = status_.places;
-    std::erase_if(holding, [](const admin::PlaceStatus& place) { return place.load.count == 0; });
-    if (!holding.empty()) request_.print("\n{}", places_table(holding));
+    std::vector<admin::QueueStatus> holding = status_.queues;
+    std::erase_if(holding, [](const admin::QueueStatus& queue) { return queue.load.count == 0; });
+    if (!holding.empty()) request_.print("\n{}", queues_table(holding));
 
     print_section(request_, "Damage", opened_.store.quarantine_messages());
     print_section(request_, "Not moving", obstacles());
@@ -144,24 +144,24 @@ class Report {
                       opened_.is_running ? "cannot work, and keeps trying" : "could not work when the flow stopped",
                       command::shortened(processor.outage, 500)));
     }
-    for (const admin::PlaceStatus& place : status_.places) {
-      const std::string name = admin::label(place.place->name);
-      if (place.is_gone) {
+    for (const admin::QueueStatus& queue : status_.queues) {
+      const std::string name = admin::label(queue.queue->name);
+      if (queue.is_gone) {
         lines.push_back(fmt::format("{} has gone from the flow, and keeps {}: see {}.", name,
-                                    command::counted(place.load.count, "flowfile"),
+                                    command::counted(queue.load.count, "flowfile"),
                                     command_text(request_, "queue move " + shell_word(name) + " TO")));
       }
-      if (place.is_full) {
-        const std::string& producer = status_.processors[place.place->connection->from].info->name;
+      if (queue.is_full) {
+        const std::string& producer = status_.processors[queue.queue->connection->from].info->name;
         lines.push_back(fmt::format("{} is full, and holds back {}.{}", name, producer,
-                                    place.blocker ? " The blocker is " + blocker_text(*place.blocker) + "." : ""));
-      } else if (place.blocker && place.blocker->cause <= admin::Blocker::Cause::outage) {
-        lines.push_back(fmt::format("{} waits for {}.", name, blocker_text(*place.blocker)));
+                                    queue.blocker ? " The blocker is " + blocker_text(*queue.blocker) + "." : ""));
+      } else if (queue.blocker && queue.blocker->cause <= admin::Blocker::Cause::outage) {
+        lines.push_back(fmt::format("{} waits for {}.", name, blocker_text(*queue.blocker)));
       }
-      if (place.penalized > 0) {
-        lines.push_back(fmt::format("{} has {}{}; the first is due {}.", name, place.is_penalized_exact ? "" : "over ",
-                                    command::counted(place.penalized, "penalized flowfile"),
-                                    relative(*place.next_due, now_)));
+      if (queue.penalized > 0) {
+        lines.push_back(fmt::format("{} has {}{}; the first is due {}.", name, queue.is_penalized_exact ? "" : "over ",
+                                    command::counted(queue.penalized, "penalized flowfile"),
+                                    relative(*queue.next_due, now_)));
       }
     }
     return lines;

@@ -22,7 +22,7 @@ Json or_null(const std::string& text) { return text.empty() ? Json() : command::
 
 Principal Principal::local() { return {"local:" + os::user_name(geteuid())}; }
 
-void AuditLog::add(const Principal& agent, const Entry& entry) const {
+void AuditLog::add(const Principal& principal, const Entry& entry) const {
   directory_.create();
   const os::PathLock lock(directory_.path());
   lock.wait_for(os::PathLock::Kind::exclusive);
@@ -34,8 +34,8 @@ void AuditLog::add(const Principal& agent, const Entry& entry) const {
   std::string last = "\n";
   if (size > 0) file->read(size - 1, last);
   const Json json = Json::object({{"time", utc_text(std::chrono::system_clock::now())},
-                                  {"user", or_null(agent.user)},
-                                  {"address", or_null(agent.address)},
+                                  {"user", or_null(principal.user)},
+                                  {"address", or_null(principal.address)},
                                   {"action", entry.action},
                                   {"subject", or_null(entry.subject)},
                                   {"version", entry.version},

@@ -1,5 +1,7 @@
 #pragma once
 
+// The audit log: who changed what, and when.
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -9,7 +11,7 @@
 
 namespace sluice::operate {
 
-/// Who does something.
+/// The user behind an action.
 struct Principal {
   std::string user;
   std::string address;  ///< of a client, or else empty
@@ -31,7 +33,7 @@ class AuditLog {
   explicit AuditLog(ControlDirectory directory) : directory_(std::move(directory)) {}
 
   /// Returns when it is synced.
-  void add(const Principal& agent, const Entry& entry) const;
+  void add(const Principal& principal, const Entry& entry) const;
 
   /// `{"entries": [...], "more": false}`, newest first. An entry's `id` is where it is in the file.
   Json read(std::uint64_t below_id, std::size_t limit) const;

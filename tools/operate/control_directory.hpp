@@ -14,7 +14,7 @@ class ControlDirectory {
  public:
   static constexpr std::string_view name = "control";
   static constexpr std::string_view token_file = "admin.token";
-  /// Where the API of the running flow is. It counts only while its server holds a lock on it.
+  /// The API's address. It is valid only while the server holds a lock on this file.
   static constexpr std::string_view address_file = "address";
 
   explicit ControlDirectory(std::string data_directory) : data_directory_(std::move(data_directory)) {}

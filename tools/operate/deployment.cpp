@@ -76,16 +76,17 @@ void Deployment::set_running(std::shared_ptr<const Revision> revision) {
   running_ = std::move(revision);
 }
 
-void Deployment::audit(const Principal& agent, const AuditLog::Entry& entry) const {
+void Deployment::audit(const Principal& principal, const AuditLog::Entry& entry) const {
   try {
-    audit_.add(agent, entry);
+    audit_.add(principal, entry);
   } catch (const Exception& error) {
-    logger_.error("the audit log lacks '{}' by {}: {}", entry.action, printable(agent.user), printable(error.what()));
+    logger_.error("the audit log lacks '{}' by {}: {}", entry.action, printable(principal.user),
+                  printable(error.what()));
   }
 }
 
-std::uint64_t Deployment::save(const FlowTexts& texts, const Principal& agent, const std::string& action) {
-  save(++last_number_, {std::chrono::system_clock::now(), agent.user, action, texts});
+std::uint64_t Deployment::save(const FlowTexts& texts, const Principal& principal, const std::string& action) {
+  save(++last_number_, {std::chrono::system_clock::now(), principal.user, action, texts});
   return last_number_;
 }
 
@@ -158,7 +159,7 @@ std::shared_ptr<const Revision> Deployment::running_at(std::uint64_t base) const
   return now;
 }
 
-/// What the files of the running and the next revision have now, if they are there.
+/// The present contents of the files of the running and the next revision, where those files exist.
 FlowTexts Deployment::on_disk(const Revision& next) const {
   FlowTexts texts = running()->texts;
   texts.insert(next.texts.begin(), next.texts.end());
@@ -183,31 +184,31 @@ Revision Deployment::draft(std::uint64_t base, const Json& patch) const {
   return load({{"", config_json::apply_json_patch(now->texts.at(""), patch)}});
 }
 
-Deployment::Outcome Deployment::apply(std::uint64_t base, const Json& patch, const Principal& agent) {
+Deployment::Outcome Deployment::apply(std::uint64_t base, const Json& patch, const Principal& principal) {
   const std::lock_guard changing(changing_);
   Revision next = draft(base, patch);
-  if (!writes_files()) return change(std::move(next), {agent, "apply"});
+  if (!writes_files()) return change(std::move(next), {principal, "apply"});
   FlowTexts replaced = on_disk(next);
   for (const auto& [name, text] : running()->texts) replaced[name] = text;
-  return change(std::move(next), {agent, "apply", replaced});
+  return change(std::move(next), {principal, "apply", replaced});
 }
 
-Deployment::Outcome Deployment::restore(std::uint64_t base, const Version& version, const Principal& agent,
+Deployment::Outcome Deployment::restore(std::uint64_t base, const Version& version, const Principal& principal,
                                         bool overwrites) {
   const std::lock_guard changing(changing_);
   const std::shared_ptr<const Revision> now = running_at(base);
   Revision next = load(version.texts);
-  if (!writes_files()) return change(std::move(next), {agent, "restore", std::nullopt, overwrites});
+  if (!writes_files()) return change(std::move(next), {principal, "restore", std::nullopt, overwrites});
   const FlowTexts replaced = on_disk(next);
   const auto is_kept = [&](const FlowTexts::value_type& file) {
     return std::ranges::count(now->texts, file) + std::ranges::count(next.texts, file) > 0;
   };
   if (!std::ranges::all_of(replaced, is_kept)) {
-    if (shared_ != nullptr) return change(std::move(next), {agent, "restore", std::nullopt, overwrites});
+    if (shared_ != nullptr) return change(std::move(next), {principal, "restore", std::nullopt, overwrites});
     if (!overwrites) throw Conflict("the flow's files have been edited: reload them, or restore with `overwrite`");
-    save(replaced, agent, "set aside");
+    save(replaced, principal, "set aside");
   }
-  return change(std::move(next), {agent, "restore", replaced, overwrites});
+  return change(std::move(next), {principal, "restore", replaced, overwrites});
 }
 
 bool Deployment::check_files() {
@@ -218,10 +219,10 @@ bool Deployment::check_files() {
   return true;
 }
 
-Deployment::Outcome Deployment::reload(const Principal& agent, const std::string& action) {
+Deployment::Outcome Deployment::reload(const Principal& principal, const std::string& action) {
   const std::lock_guard changing(changing_);
   record_start();
-  Outcome outcome = change_to_files(agent, action);
+  Outcome outcome = change_to_files(principal, action);
   const Problems& problems = outcome.revision->checked.problems;
   if (const auto error = std::ranges::find_if(problems, &Problem::is_error); error != problems.end()) {
     const std::uint64_t version = running()->number;
@@ -242,15 +243,15 @@ void Deployment::forget_refused_reload() {
   refused_reload_.reset();
 }
 
-Deployment::Outcome Deployment::change_to_files(const Principal& agent, const std::string& action) {
-  if (shared_ == nullptr) return change(load({}), {agent, action});
+Deployment::Outcome Deployment::change_to_files(const Principal& principal, const std::string& action) {
+  if (shared_ == nullptr) return change(load({}), {principal, action});
   Revision next = arguments_.path.empty() ? load(running()->texts) : unless_stale(load({}));
   try {
-    return change(next, {agent, action});
+    return change(next, {principal, action});
   } catch (const Exception& error) {
-    // A signal has no one to throw to.
+    // A reload by SIGHUP has no caller that could handle an exception.
     refuse(next, arguments_, error.what());
-    return change(std::move(next), {agent, action});
+    return change(std::move(next), {principal, action});
   }
 }
 
@@ -280,20 +281,20 @@ void Deployment::adopt(const SharedFlow::Latest& latest) {
   Outcome outcome{next, engine_.reload(*next->checked.flow)};
   for (const Problem& problem : next->checked.problems) logger_.warn("{}", problem.text());
   save(latest.number, latest.version);
-  go_on_with(outcome, {latest.version.user}, latest.version.action + " elsewhere");
+  finish_change(outcome, {latest.version.user}, latest.version.action + " elsewhere");
 }
 
-/// The files go in place last, so that they never hold a flow that could not start.
-Reloaded Deployment::write_and_run(const Revision& next, const Occasion& occasion,
+/// The files are replaced last, so that they never hold a flow that could not start.
+Reloaded Deployment::write_and_run(const Revision& next, const ChangeRequest& request,
                                    const std::function<void()>& publish) {
   const std::shared_ptr<const Revision> old = running();
   FileSystem files;
   std::deque<os::FileReplacement> replacements;
-  if (occasion.replaced) prepare_files(arguments_, next.texts, *occasion.replaced, files, replacements);
+  if (request.replaced) prepare_files(arguments_, next.texts, *request.replaced, files, replacements);
   Reloaded reloaded = engine_.reload(*next.checked.flow);
   bool is_published = false;
   try {
-    if (occasion.replaced && on_disk(next) != *occasion.replaced) throw Conflict(file_has_changed);
+    if (request.replaced && on_disk(next) != *request.replaced) throw Conflict(file_has_changed);
     if (publish) {
       publish();
       is_published = true;
@@ -309,34 +310,35 @@ Reloaded Deployment::write_and_run(const Revision& next, const Occasion& occasio
   return reloaded;
 }
 
-Reloaded Deployment::run_in_cluster(Revision& next, const Occasion& occasion) {
+Reloaded Deployment::run_in_cluster(Revision& next, const ChangeRequest& request) {
   const std::shared_ptr<const Revision> old = running();
-  if (next.texts == old->texts && !occasion.overrules) {
+  if (next.texts == old->texts && !request.overrules) {
     next.number_in_cluster(old->number);
-    return write_and_run(next, occasion);
+    return write_and_run(next, request);
   }
   SharedFlow::Latest latest = shared_->latest();
   std::function<void()> publish;
   if (next.texts != latest.version.texts) {
-    if (latest.number != old->number && !occasion.overrules)
+    if (latest.number != old->number && !request.overrules)
       throw Conflict("the flow has changed meanwhile: the cluster is at version {}, not {}", latest.number,
                      old->number);
-    latest = {latest.number + 1, {std::chrono::system_clock::now(), occasion.agent.user, occasion.action, next.texts}};
+    latest = {latest.number + 1,
+              {std::chrono::system_clock::now(), request.principal.user, request.action, next.texts}};
     publish = [&] { shared_->publish(latest.number, latest.version); };
   }
   next.number_in_cluster(latest.number);
-  Reloaded reloaded = write_and_run(next, occasion, publish);
+  Reloaded reloaded = write_and_run(next, request, publish);
   save(latest.number, latest.version);
   return reloaded;
 }
 
-Deployment::Outcome Deployment::change(Revision next, const Occasion& occasion) {
+Deployment::Outcome Deployment::change(Revision next, const ChangeRequest& request) {
   const std::shared_ptr<const Revision> old = running();
   const auto revision = std::make_shared<Revision>(std::move(next));
   Outcome outcome{revision};
   try {
     if (revision->checked.flow)
-      outcome.reloaded = shared_ != nullptr ? run_in_cluster(*revision, occasion) : write_and_run(*revision, occasion);
+      outcome.reloaded = shared_ != nullptr ? run_in_cluster(*revision, request) : write_and_run(*revision, request);
   } catch (const Conflict&) {
     throw;
   } catch (const Exception& error) {
@@ -347,19 +349,19 @@ Deployment::Outcome Deployment::change(Revision next, const Occasion& occasion) 
   }
   if (!revision->checked.flow) {
     logger_.error("the flow was not changed, and version {} goes on", old->number);
-    audit(occasion.agent,
-          {occasion.action + " refused", std::ranges::find_if(revision->checked.problems, &Problem::is_error)->text()});
+    audit(request.principal,
+          {request.action + " refused", std::ranges::find_if(revision->checked.problems, &Problem::is_error)->text()});
     return outcome;
   }
 
   if (shared_ == nullptr)
     revision->number =
-        revision->texts != old->texts ? save(revision->texts, occasion.agent, occasion.action) : old->number;
-  go_on_with(outcome, occasion.agent, occasion.action);
+        revision->texts != old->texts ? save(revision->texts, request.principal, request.action) : old->number;
+  finish_change(outcome, request.principal, request.action);
   return outcome;
 }
 
-void Deployment::go_on_with(Outcome& outcome, const Principal& agent, const std::string& action) {
+void Deployment::finish_change(Outcome& outcome, const Principal& principal, const std::string& action) {
   const Revision& revision = *outcome.revision;
   outcome.difference =
       config::masked_difference(running()->document(), revision.document(), command::command_catalog()) +
@@ -368,7 +370,7 @@ void Deployment::go_on_with(Outcome& outcome, const Principal& agent, const std:
   forget_refused_reload();
   if (shared_ != nullptr) shared_->note_running(revision);
   const std::string summary = summary_of(outcome.reloaded);
-  audit(agent, {action, summary, revision.number, outcome.difference});
+  audit(principal, {action, summary, revision.number, outcome.difference});
   if (shared_ != nullptr) check_files();
   logger_.info("going on with version {} of the flow: {}", revision.number, printable(summary));
 }

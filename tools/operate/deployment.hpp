@@ -1,5 +1,7 @@
 #pragma once
 
+// Changing a flow while it runs: reloads, edits through the API, and restores of earlier versions.
+
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -18,7 +20,7 @@ class Conflict : public Error {
   using Error::Error;
 };
 
-/// The one flow of a cluster. Calls block, and throw Outage while it is out of reach.
+/// The flow that all nodes of a cluster share. Calls block, and throw Outage while ZooKeeper cannot be reached.
 class SharedFlow {
  public:
   struct Latest {
@@ -28,7 +30,7 @@ class SharedFlow {
 
   virtual ~SharedFlow() = default;
 
-  /// Tells the cluster from any other.
+  /// Identifies the cluster uniquely.
   virtual std::string identity() const = 0;
 
   virtual Latest latest() = 0;
@@ -36,18 +38,18 @@ class SharedFlow {
   /// Throws Conflict unless `number` is the next, or has these texts already.
   virtual void publish(std::uint64_t number, const Version& version) = 0;
 
-  /// This node has gone on to that revision. It does not block.
+  /// Reports that this node now runs that revision. It does not block.
   virtual void note_running(const Revision& revision) = 0;
 };
 
-/// Keeps an engine in step with its flow file, and records each change. Thread-safe.
+/// Keeps an engine in sync with its flow file, and records each change. Thread-safe.
 ///
-/// In a cluster it is the shared flow that counts, and a change is published once it has started here. Another node's
-/// change leaves this one's files as they are. From then on they are stale: they are not written, and a reload takes
-/// nothing from them, until they again have what runs.
+/// In a cluster the shared flow is authoritative, and a change is published once it has started on this node. A change
+/// made on another node does not update this node's files, which are then *stale*. Stale files are neither written nor
+/// reloaded until they match the running flow again.
 class Deployment {
  public:
-  /// What became of a change. If the revision has errors, the old flow goes on and no file was written.
+  /// The result of a change. If the revision has errors, the old flow keeps running and no file was written.
   struct Outcome {
     std::shared_ptr<const Revision> revision;
     Reloaded reloaded;
@@ -62,38 +64,40 @@ class Deployment {
   const Versions& versions() const { return versions_; }
   std::shared_ptr<const Revision> running() const;
 
-  /// Makes the first revision a version, unless the last one is the same. A change does so too.
+  /// Saves the first revision as a version, unless the last version is the same. Any change calls this first.
   void record_start();
 
-  /// Logs a failure instead of throwing it: a full disk must not keep anyone from emptying it.
-  void audit(const Principal& agent, const AuditLog::Entry& entry) const;
+  /// Writes to the audit log. It logs a failure instead of throwing, so that a full disk does not keep anyone from
+  /// freeing space.
+  void audit(const Principal& principal, const AuditLog::Entry& entry) const;
 
-  /// What apply() would make of the patch. These three throw Conflict unless `base` is the running version and the
-  /// files are still its, and Error for a patch that does not fit.
+  /// The revision that apply() would run. These three throw Conflict unless `base` is the running version and the files
+  /// still match it, and Error for a patch that cannot be applied.
   Revision draft(std::uint64_t base, const Json& patch) const;
-  Outcome apply(std::uint64_t base, const Json& patch, const Principal& agent);
-  /// With `overwrites` the files may have changed, and what they have becomes a version first. In a cluster it
-  /// instead goes over a later version that this node has not been able to run.
-  Outcome restore(std::uint64_t base, const Version& version, const Principal& agent, bool overwrites);
+  Outcome apply(std::uint64_t base, const Json& patch, const Principal& principal);
+  /// With `overwrites`, the files may have been edited, and their contents are saved as a version first. In a cluster
+  /// it instead overrides a later version that this node could not run.
+  Outcome restore(std::uint64_t base, const Version& version, const Principal& principal, bool overwrites);
 
-  /// Whether the files have what runs. If so they are no longer stale.
+  /// Whether the files match the running flow. If so, they are no longer stale.
   bool check_files();
 
-  /// Goes on with what the files have now. `action` says why, for the record.
-  Outcome reload(const Principal& agent, const std::string& action);
+  /// Runs what the files contain now. `action` is the reason, for the audit log.
+  Outcome reload(const Principal& principal, const std::string& action);
 
   /// Why the last reload was refused, until a change succeeds.
   std::optional<Trouble> refused_reload() const;
 
-  /// Goes on with a cluster's version, unless it has it or a later one. Throws Error if that cannot run here.
+  /// Runs the cluster's version, unless it already runs that or a later one. Throws Error if it cannot run on this
+  /// node.
   void adopt(const SharedFlow::Latest& latest);
 
  private:
-  struct Occasion {
-    Principal agent;
+  struct ChangeRequest {
+    Principal principal;
     std::string action;
-    std::optional<FlowTexts> replaced;  ///< what the files have, if they are to be written
-    bool overrules = false;             ///< whatever version the cluster has
+    std::optional<FlowTexts> replaced;  ///< the files' present contents, if they are to be rewritten
+    bool overrules = false;             ///< replace whatever version the cluster has
   };
 
   std::shared_ptr<const Revision> running_at(std::uint64_t base) const;
@@ -101,13 +105,13 @@ class Deployment {
   void warn_of_stranded(Revision& next) const;
   FlowTexts on_disk(const Revision& next) const;
   bool writes_files() const;
-  Outcome change_to_files(const Principal& agent, const std::string& action);
+  Outcome change_to_files(const Principal& principal, const std::string& action);
   Revision unless_stale(Revision from_files) const;
-  Outcome change(Revision next, const Occasion& occasion);
-  Reloaded run_in_cluster(Revision& next, const Occasion& occasion);
-  Reloaded write_and_run(const Revision& next, const Occasion& occasion, const std::function<void()>& publish = {});
-  void go_on_with(Outcome& outcome, const Principal& agent, const std::string& action);
-  std::uint64_t save(const FlowTexts& texts, const Principal& agent, const std::string& action);
+  Outcome change(Revision next, const ChangeRequest& request);
+  Reloaded run_in_cluster(Revision& next, const ChangeRequest& request);
+  Reloaded write_and_run(const Revision& next, const ChangeRequest& request, const std::function<void()>& publish = {});
+  void finish_change(Outcome& outcome, const Principal& principal, const std::string& action);
+  std::uint64_t save(const FlowTexts& texts, const Principal& principal, const std::string& action);
   void save(std::uint64_t number, const Version& version) const;
   void forget_refused_reload();
   void set_running(std::shared_ptr<const Revision> revision);
@@ -122,7 +126,7 @@ class Deployment {
 
   std::recursive_mutex changing_;
   std::uint64_t last_number_ = 0;
-  FlowTexts files_base_;  ///< in a cluster: what the files had at the start, or when they last had what ran
+  FlowTexts files_base_;  ///< in a cluster: the files at the start, or when they last matched the running flow
   mutable std::mutex mutex_;
   std::shared_ptr<const Revision> running_;
   std::optional<Trouble> refused_reload_;

@@ -18,23 +18,23 @@ void FileWatch::follow(const Revision& revision) {
   settled_.insert(revision.other_files.begin(), revision.other_files.end());
 }
 
-FileWatch::Stamps FileWatch::stamps() const {
-  Stamps now;
-  for (const auto& [path, stamp] : settled_) now[path] = file_fingerprint(path);
+FileWatch::Fingerprints FileWatch::fingerprints() const {
+  Fingerprints now;
+  for (const auto& [path, fingerprint] : settled_) now[path] = file_fingerprint(path);
   return now;
 }
 
 void FileWatch::poll() {
   follow(*deployment_.running());
-  const Stamps now = stamps();
+  const Fingerprints now = fingerprints();
   if (std::exchange(last_, now) != now || now == settled_) return;
   const std::shared_ptr<const Revision> running = deployment_.running();
   const auto has_changed = [](const auto& file) { return file_fingerprint(file.first) != file.second; };
   // An apply has written what is running already.
-  const bool is_news = deployment_.refused_reload() || std::ranges::any_of(running->other_files, has_changed) ||
-                       !deployment_.check_files();
+  const bool needs_reload = deployment_.refused_reload() || std::ranges::any_of(running->other_files, has_changed) ||
+                            !deployment_.check_files();
   settled_ = now;
-  if (is_news) follow(*deployment_.reload(Principal::local(), "watch").revision);
+  if (needs_reload) follow(*deployment_.reload(Principal::local(), "watch").revision);
 }
 
 }  // namespace sluice::operate

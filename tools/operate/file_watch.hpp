@@ -8,23 +8,24 @@
 
 namespace sluice::operate {
 
-/// For `--watch`. It asks for the files' status, which also works on network disks and through links that are swapped.
+/// Reloads the flow when its files change, for `--watch`. It polls their status, which also works on network disks and
+/// through links that are swapped. The deployment must outlive it.
 class FileWatch {
  public:
   explicit FileWatch(Deployment& deployment);
 
-  /// Reloads if the files have changed, and have stood still since the call before.
+  /// Reloads if the files have changed, and have not changed again since the previous call.
   void poll();
 
  private:
-  using Stamps = std::map<std::string, std::string>;
+  using Fingerprints = std::map<std::string, std::string>;
 
   void follow(const Revision& revision);
-  Stamps stamps() const;
+  Fingerprints fingerprints() const;
 
   Deployment& deployment_;
-  Stamps settled_;
-  Stamps last_;
+  Fingerprints settled_;
+  Fingerprints last_;
 };
 
 }  // namespace sluice::operate

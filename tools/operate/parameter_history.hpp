@@ -11,8 +11,8 @@ class logger;
 
 namespace sluice::operate {
 
-/// Remembers in `control/` what the flow last took from files other than its own, so that the audit log can tell of a
-/// change to them, also of one that was made while the flow was stopped. See Revision::outside_values.
+/// Records in `control/` the values that the flow last read from parameter and settings files. The audit log can then
+/// report a change to them, even one made while the flow was stopped. See Revision::outside_values.
 class ParameterHistory {
  public:
   explicit ParameterHistory(ControlDirectory directory) : directory_(std::move(directory)) {}

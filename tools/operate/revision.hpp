@@ -1,5 +1,7 @@
 #pragma once
 
+// A flow as it was loaded, with what is needed to notice later that its files have changed.
+
 #include <sluice/tools/command/flow_arguments.hpp>
 #include <sluice/tools/operate/versions.hpp>
 
@@ -10,7 +12,7 @@ std::string file_fingerprint(const std::string& path);
 
 /// A flow with the texts that it was read from. They may have errors.
 struct Revision {
-  /// Takes what `instead` has in place of the files on the disk. Throws Error for a bad file of parameters.
+  /// Uses the texts in `instead` in place of those files on the disk. Throws Error for a bad file of parameters.
   static Revision load(const command::FlowArguments& arguments, const FlowTexts& instead = {},
                        const Flow* running = nullptr);
 
@@ -24,14 +26,15 @@ struct Revision {
   /// An empty object if the texts could not be parsed.
   const Json& document() const;
 
-  /// Sets `number`, and tells the flow.
+  /// Sets `number`, and the flow's own version.
   void number_in_cluster(std::uint64_t version);
 
   FlowTexts texts;
-  /// The files beside those, which versions do not keep: parameters' files, `--params` and `--settings`. Each has its
-  /// stamp_of() from before it was read.
+  /// The other files that it read, which versions do not keep: parameters' files, `--params` and `--settings`. Each has
+  /// its file_fingerprint() from before it was read.
   std::map<std::string, std::string> other_files;
-  /// For the audit log: what those files gave, by a name for it. A value that may be secret is told by its file's time.
+  /// For the audit log: the values from those files, each under a description. A value that may be secret is replaced
+  /// by its file's modification time.
   std::map<std::string, std::string> outside_values;
   CheckedFlow checked;
   std::uint64_t number = 0;  ///< as a Version, once it is one

@@ -9,8 +9,8 @@
 
 namespace sluice::operate {
 
-/// The file in `control/` through which a running flow tells `sluice status` of its troubles, with or without an API.
-/// Outages are not in it, since the store has them.
+/// The file in `control/` through which a running flow reports its troubles to `sluice status`, with or without an API.
+/// It leaves out outages, which are in the store.
 class TroubleReport {
  public:
   explicit TroubleReport(ControlDirectory directory) : directory_(std::move(directory)) {}

@@ -1,5 +1,7 @@
 #pragma once
 
+// The users of the web UI and the API, with their roles and hashed secrets.
+
 #include <array>
 #include <functional>
 #include <map>
@@ -10,7 +12,7 @@
 
 namespace sluice::operate {
 
-/// Each may do all that those before it may.
+/// Each role may do all that those before it may.
 enum class UserRole { viewer, operating, admin };
 inline constexpr std::array<std::string_view, 3> role_names{"viewer", "operator", "admin"};
 
@@ -21,7 +23,7 @@ inline std::string_view name_of(UserRole role) { return role_names.at(static_cas
 /// 256 random bits, in hexadecimal.
 std::string new_token();
 
-/// What is stored and compared in a token's place. It is quick, since a token cannot be guessed.
+/// The hash that is stored in place of a token. It is a fast hash, since a token cannot be guessed.
 std::string token_hash(std::string_view token);
 
 struct User {
@@ -44,10 +46,10 @@ using Users = std::map<std::string, User, std::less<>>;
 inline constexpr std::string_view owner_name = "admin";
 inline constexpr std::string_view users_file = "users.json";
 
-/// With the owner, if there is a token. These throw Error.
+/// Includes the owner, if there is a token. These throw Error.
 Users read_users(const ControlDirectory& directory);
 
-/// Without the owner. No other process changes them meanwhile.
+/// Changes the users under a lock. `change` is not given the owner.
 void change_users(const ControlDirectory& directory, const std::function<void(Users&)>& change);
 
 }  // namespace sluice::operate

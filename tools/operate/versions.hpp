@@ -1,5 +1,7 @@
 #pragma once
 
+// The history of the flow, kept in `control/` so that an earlier version can be restored.
+
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -24,10 +26,10 @@ struct Version {
   FlowTexts texts;
 };
 
-/// All that there have been, numbered from 1. Failures throw Error.
+/// All versions so far, numbered from 1. Failures throw Error.
 class Versions {
  public:
-  /// Those of a cluster are numbered by it, so they are kept apart under its identity.
+  /// A cluster numbers its versions itself, so they are stored apart, under the cluster's identity.
   explicit Versions(ControlDirectory directory, const std::string& cluster = {})
       : directory_(std::move(directory)), prefix_(cluster.empty() ? "version." : "version." + cluster + ".") {}
 

@@ -280,7 +280,7 @@ TEST(NodeRepairs, APurgedWaiterUsesUpNoSignal) {
                   2);
   cluster.feed(2, {{}, "purged"});
   repair(
-      cluster.engine(2), "in", [](auto& repairs, const auto& flow) { repairs.purge(flow.place("parked:in"), {}); },
+      cluster.engine(2), "in", [](auto& repairs, const auto& flow) { repairs.purge(flow.queue("parked:in"), {}); },
       cluster.simulation.environment());
   cluster.feed(2, {{}, "kept"});
   cluster.feed(1, {}, "notify");
@@ -296,7 +296,7 @@ TEST(NodeRepairs, WhatIsMovedToAPrimaryOnlyProcessorGoesToThePrimary) {
   cluster.feed(2, {});
   repair(
       cluster.engine(2), "in",
-      [](auto& repairs, const auto& flow) { repairs.move(flow.place("inbox:in"), flow.place("in -> only"), {}); },
+      [](auto& repairs, const auto& flow) { repairs.move(flow.queue("inbox:in"), flow.queue("in -> only"), {}); },
       cluster.simulation.environment());
   EXPECT_THAT(cluster.finish().at(1), SizeIs(1));
 }
