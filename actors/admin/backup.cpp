@@ -21,7 +21,7 @@ std::set<std::uint64_t> copy_records(const metadata::Database& from, const std::
                                      BackupResult& done) {
   std::set<std::uint64_t> needed;
   const metadata::Database to(directory, files, metadata::Database::Mode::create, from.size().used);
-  std::optional<metadata::Database::WriteTransaction> writing(std::in_queue, to);
+  std::optional<metadata::Database::WriteTransaction> writing(std::in_place, to);
   std::size_t bytes = 0;
   metadata::Database::ReadTransaction(from).scan({}, {}, [&](std::string_view key, std::string_view value) {
     if (key.starts_with(content::ContentFileRecord::prefix)) needed.insert(content::ContentFileRecord::id_in(key));

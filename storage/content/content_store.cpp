@@ -176,7 +176,8 @@ std::map<std::uint64_t, ContentCheckpoint> ContentStore::sync(
   for (const auto& file : files) {
     if (checkpoints.contains(file->id())) continue;
     const auto* stored = dynamic_cast<const StoredFile*>(file.get());
-    if (stored == nullptr) throw Error("content file {} is of the past: revive it before committing it", file->id());
+    if (stored == nullptr)
+      throw Error("content file {} is historical: copy it with restore_content() before committing it", file->id());
     const StoredFile::Synced synced = stored->sync();
     checkpoints[file->id()] = synced.checkpoint;
     if (synced.has_new_name) with_new_names.insert(locate(file->id()).directory.path);

@@ -220,7 +220,7 @@ void EventLog::commit(store::Changes& changes) {
   sync();
   while (!segments_.empty() && crowds_live_data()) {
     if (!std::exchange(has_warned_of_full_disk_, true))
-      warn_("the disk is nearly full, so the oldest provenance goes early");
+      warn_("the disk is nearly full, so the oldest provenance events are deleted early");
     delete_oldest();
   }
   std::vector<Segment> dropped;

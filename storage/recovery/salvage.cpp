@@ -105,8 +105,8 @@ void salvage(std::unique_ptr<metadata::Database> damaged, const std::string& dir
     metadata::write_small_file(
         files, quarantine, name + std::string(report_suffix),
         fmt::format("{} had {}, and the flowfiles, signals or state in them are lost. All intact records "
-                    "were kept. The old file is {}/{}, and {} content files that may be concerned are in "
-                    "`quarantine` in their directories. Remove the quarantines when you have seen to it\n",
+                    "were kept. The old file is {}/{}, and {} content files that may be affected are in "
+                    "`quarantine` in their directories. Remove the quarantines when you no longer need them\n",
                     damaged->path(), damage.text(), quarantine, name, kept));
   }
   damaged.reset();

@@ -161,7 +161,7 @@ std::map<std::uint64_t, content::ContentFileRecord> Store::write_records(
     file_record.references = {file_record.references.records + difference.records,
                               file_record.references.bytes + difference.bytes};
     if (file_record.references.records < 0) {
-      throw Error("content file {} has lost count of its users: the data directory is damaged", id);
+      throw Error("content file {} has a negative reference count: the data directory is damaged", id);
     }
     file_record.references.records > 0 ? writing.put(key, file_record.encode()) : writing.erase(key);
     file_records.emplace(id, file_record);

@@ -55,7 +55,7 @@ class Changes(FlowTest):
         self.drop("a.txt", "a\nb\n")
         eventually(lambda: self.queued() == 2)
         draft = self.get("checkFlow", setting("/connections/1/to", "write"), base=1)
-        self.assertIn("split -> hold goes, and its 2 flowfiles stay", draft["problems"][-1]["message"])
+        self.assertIn("split -> hold is removed, and its 2 flowfiles stay", draft["problems"][-1]["message"])
 
     def test_a_bad_flow_leaves_the_old_one_running_and_its_file_alone(self):
         self.start()

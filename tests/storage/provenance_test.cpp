@@ -202,7 +202,7 @@ TEST_F(StoredEvents, KeepClearOfTheDiskReserveAtWhichSourcesPause) {
     ASSERT_GE(bench.files().space(store.provenance_directories().front()).free, kibibytes(32).bytes);
   }
   EXPECT_EQ(filenames().back(), "60");
-  EXPECT_THAT(warnings, ElementsAre(HasSubstr("goes early")));
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("deleted early")));
 
   // Live data has taken the disk down to its reserve, and the flow drains.
   bench.intercepted.room = kibibytes(16).bytes;

@@ -33,7 +33,7 @@ class Figures {
     for (const Json& queue : at(statistics, {"queues"}).items) {
       const Labels labels{{"queue", at(queue, {"name"}).text}};
       add("queue_flowfiles", "Flowfiles in the queue.", labels, at(queue, {"queued", "count"}));
-      add("queue_bytes", "Their content.", labels, at(queue, {"queued", "bytes"}));
+      add("queue_bytes", "Content bytes in the queue.", labels, at(queue, {"queued", "bytes"}));
     }
   }
 
@@ -50,11 +50,16 @@ class Figures {
 
   void add_processor(const Json& it) {
     const Labels labels{{"processor", at(it, {"name"}).text}, {"type", at(it, {"type"}).text}};
-    count("processor_in_flowfiles", "Flowfiles that it has taken.", labels, at(it, {"total", "in", "count"}));
-    count("processor_out_flowfiles", "Flowfiles that it has sent.", labels, at(it, {"total", "out", "count"}));
-    count("processor_busy_seconds", "Time in its runs.", labels, at(it, {"total", "busy_seconds"}));
-    count("processor_dead_letters", "Dead letters that it has made.", labels, at(it, {"total", "dead_letters"}));
-    add("processor_parked_flowfiles", "Flowfiles that wait in it, or lie in its bins.", labels, at(it, {"parked"}));
+    count("processor_in_flowfiles", "Flowfiles that the processor has taken.", labels,
+          at(it, {"total", "in", "count"}));
+    count("processor_out_flowfiles", "Flowfiles that the processor has sent.", labels,
+          at(it, {"total", "out", "count"}));
+    count("processor_busy_seconds", "Time that the processor has been running.", labels,
+          at(it, {"total", "busy_seconds"}));
+    count("processor_dead_letters", "Dead letters that the processor has made.", labels,
+          at(it, {"total", "dead_letters"}));
+    add("processor_parked_flowfiles", "Flowfiles that are parked in the processor, or in its bins.", labels,
+        at(it, {"parked"}));
   }
 
   /// A sum of counters falls when a node is away, which Prometheus would take for a restart. So it is a gauge.
@@ -81,8 +86,9 @@ void add_cluster_metrics(PrometheusText& out, const Json& cluster) {
     const std::string& name = at(node, {"name"}).text;
     const std::string& state = at(node, {"state"}).text;
     const Labels labels{{"node", name}};
-    out.add("sluice_node_connected", "0 if this node does not hear it.", labels, flag(state != "disconnected"));
-    out.add("sluice_node_draining", "1 while it hands over its work.", labels, flag(state == "draining"));
+    out.add("sluice_node_connected", "0 if this node gets no heartbeats from that node.", labels,
+            flag(state != "disconnected"));
+    out.add("sluice_node_draining", "1 while the node offloads its work.", labels, flag(state == "draining"));
     out.add("sluice_node_primary", "1 if it is the primary.", labels, flag(at(node, {"primary"}).text == "true"));
     out.add("sluice_node_flow_version", "The version of the flow that it runs.", labels,
             at(node, {"flow_version"}).text);
@@ -94,7 +100,7 @@ void add_cluster_metrics(PrometheusText& out, const Json& cluster) {
     Figures(out, name).add_all(statistics);
   }
   out.add("sluice_cluster_nodes", "Nodes that have not left.", {}, nodes.size());
-  out.add("sluice_cluster_answering_nodes", "Those that are in the totals.", {}, answering);
+  out.add("sluice_cluster_answering_nodes", "Nodes that are included in the totals.", {}, answering);
   Figures(out, "").add_all(at(cluster, {"totals"}));
 }
 

@@ -16,20 +16,23 @@ double seconds_of(Duration duration) { return std::chrono::duration<double>(dura
 
 void add_processor(PrometheusText& out, const ProcessorStatistics& it, TimePoint now) {
   const Labels labels{{"processor", it.name}, {"type", it.type}};
-  out.add("sluice_processor_running", "0 if it is stopped or disabled.", labels, it.is_running ? 1 : 0);
-  out.add("sluice_processor_outage", "1 while it cannot work.", labels, it.outage.empty() ? 0 : 1);
-  out.add("sluice_processor_in_flowfiles_total", "Flowfiles that it has taken.", labels, it.taken.count);
-  out.add("sluice_processor_in_bytes_total", "Their content.", labels, it.taken.bytes);
-  out.add("sluice_processor_busy_seconds_total", "Time in its runs.", labels, seconds_of(it.busy));
-  out.add("sluice_processor_task_age_seconds", "How long its oldest task has been at work.", labels,
+  out.add("sluice_processor_running", "0 if the processor is stopped or disabled.", labels, it.is_running ? 1 : 0);
+  out.add("sluice_processor_outage", "1 while the processor cannot work.", labels, it.outage.empty() ? 0 : 1);
+  out.add("sluice_processor_in_flowfiles_total", "Flowfiles that the processor has taken.", labels, it.taken.count);
+  out.add("sluice_processor_in_bytes_total", "Content bytes that the processor has taken.", labels, it.taken.bytes);
+  out.add("sluice_processor_busy_seconds_total", "Time that the processor has been running.", labels,
+          seconds_of(it.busy));
+  out.add("sluice_processor_task_age_seconds", "How long the processor's oldest task has been running.", labels,
           seconds_of(now - it.at_work_since.value_or(now)));
-  out.add("sluice_processor_retries_total", "Flowfiles that it has put back.", labels, it.retries);
-  out.add("sluice_processor_dead_letters_total", "Dead letters that it has made.", labels, it.dead_letters);
-  out.add("sluice_processor_parked_flowfiles", "Flowfiles that wait in it, or lie in its bins.", labels, it.parked);
+  out.add("sluice_processor_retries_total", "Flowfiles that the processor has requeued for a retry.", labels,
+          it.retries);
+  out.add("sluice_processor_dead_letters_total", "Dead letters that the processor has made.", labels, it.dead_letters);
+  out.add("sluice_processor_parked_flowfiles", "Flowfiles that are parked in the processor, or in its bins.", labels,
+          it.parked);
   for (const auto& [relationship, load] : it.sent) {
     const Labels way{{"processor", it.name}, {"type", it.type}, {"relationship", relationship}};
-    out.add("sluice_processor_out_flowfiles_total", "Flowfiles that it has sent.", way, load.count);
-    out.add("sluice_processor_out_bytes_total", "Their content.", way, load.bytes);
+    out.add("sluice_processor_out_flowfiles_total", "Flowfiles that the processor has sent.", way, load.count);
+    out.add("sluice_processor_out_bytes_total", "Content bytes that the processor has sent.", way, load.bytes);
   }
 }
 
@@ -49,7 +52,8 @@ void add_stored(PrometheusText& out, const store::Store& store, TimePoint now) {
   for (const admin::QueueStatus& queue : status.queues) {
     if (queue.queue->name.kind == QueueName::Kind::parked) continue;
     const TimePoint first = queue.load.count > 0 ? admin::oldest_entry_time(flow, *queue.queue).value_or(now) : now;
-    out.add("sluice_queue_oldest_flowfile_age_seconds", "Since the oldest at the queue's front entered the flow.",
+    out.add("sluice_queue_oldest_flowfile_age_seconds",
+            "Time since the oldest flowfile at the queue's front entered the flow.",
             {{"queue", admin::label(queue.queue->name)}}, seconds_of(now - std::min(first, now)));
   }
   std::map<std::string, TimePoint> parked = admin::oldest_parked_times(status);
@@ -57,7 +61,7 @@ void add_stored(PrometheusText& out, const store::Store& store, TimePoint now) {
     if (info.wait || info.gathers || info.awaits_descendants) parked.try_emplace(info.name, now);
   }
   for (const auto& [processor, since] : parked) {
-    out.add("sluice_oldest_waiter_age_seconds", "How long a flowfile has been waiting in it, or lying in a bin.",
+    out.add("sluice_oldest_waiter_age_seconds", "How long the oldest parked flowfile of the processor has waited.",
             {{"processor", processor}}, seconds_of(now - std::min(since, now)));
   }
   std::uint64_t dead = 0;
@@ -72,7 +76,7 @@ std::string metrics_text(const ApiContext& context) {
   const Statistics statistics = context.engine.statistics();
   const TimePoint now = SystemEnvironment().now();
   add_troubles(out, troubles_of(context));
-  out.add("sluice_reload_refused", "1 while the last reload of the flow file stands refused.", {},
+  out.add("sluice_reload_refused", "1 if the last reload of the flow file was refused.", {},
           context.deployment.refused_reload() ? 1 : 0);
   out.add("sluice_flow_version", "The number of the flow's version.", {}, context.deployment.running()->number);
   out.add("sluice_flowfiles", "Flowfiles that are queued or parked.", {}, statistics.remaining);
@@ -83,13 +87,13 @@ std::string metrics_text(const ApiContext& context) {
   for (const QueueStatistics& queue : statistics.queues) {
     const Labels labels{{"queue", queue.name}};
     out.add("sluice_queue_flowfiles", "Flowfiles in the queue.", labels, queue.queued.count);
-    out.add("sluice_queue_bytes", "Their content.", labels, queue.queued.bytes);
+    out.add("sluice_queue_bytes", "Content bytes in the queue.", labels, queue.queued.bytes);
     out.add("sluice_queue_limit_flowfiles", "Where back pressure starts, or 0.", labels, queue.max_count);
-    out.add("sluice_queue_full", "1 while it holds its producer back.", labels, queue.is_full() ? 1 : 0);
+    out.add("sluice_queue_full", "1 while the queue applies back pressure.", labels, queue.is_full() ? 1 : 0);
   }
   const command::ProcessUsage use = command::ProcessUsage::read();
   out.add("process_resident_memory_bytes", "Memory in use, with mapped files.", {}, use.resident_bytes);
-  out.add("process_cpu_seconds_total", "Processor time.", {}, seconds_of(use.cpu));
+  out.add("process_cpu_seconds_total", "CPU time of the process.", {}, seconds_of(use.cpu));
   out.add("process_open_fds", "Open files and sockets.", {}, use.open_files);
   out.add("process_start_time_seconds", "When it started, since 1970.", {},
           seconds_of(context.started.time_since_epoch()));
@@ -101,8 +105,8 @@ std::string metrics_text(const ApiContext& context) {
     FileSystem files;
     for (const admin::RepositoryUse& it : admin::read_repositories(context.data_directory, files)) {
       const Labels labels{{"kind", it.kind}, {"path", it.path}};
-      out.add("sluice_repository_bytes", "What its files take.", labels, it.bytes);
-      out.add("sluice_repository_free_bytes", "What is free on its disk.", labels, it.free_bytes);
+      out.add("sluice_repository_bytes", "The size of the repository's files.", labels, it.bytes);
+      out.add("sluice_repository_free_bytes", "Free space on the repository's disk.", labels, it.free_bytes);
     }
     add_stored(out, *context.engine.store_to_read(), now);
   } catch (const Exception&) {

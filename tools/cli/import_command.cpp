@@ -52,7 +52,7 @@ ExitCode import_command(const std::string& nifi_file, const std::string& output)
   const Problems& problems = imported.checked.problems;
   command::print_problems(problems);
   if (!has_errors(problems)) return ExitCode::fine;
-  fmt::print(stderr, "sluice: the flow is written, but will not run until you settle {}\n",
+  fmt::print(stderr, "sluice: the flow is written, but will not run until you fix {}\n",
              command::counted(std::ranges::count_if(problems, &Problem::is_error), "error"));
   return ExitCode::failed;
 }

@@ -103,7 +103,7 @@ ExitCode top_command(const Arguments& arguments) {
 ExitCode tap_command(const Arguments& arguments) {
   const api::Client client(arguments.data_directory);
   Json answer = client.json("tapConnection", {{"connection", arguments.connection}});
-  fmt::print(stderr, "Tapping {}; Ctrl-C ends it.\n", printable(at(answer, "connection").text));
+  fmt::print(stderr, "Tapping {}; press Ctrl+C to stop.\n", printable(at(answer, "connection").text));
   for (std::uint64_t left = arguments.count.value_or(UINT64_MAX); left > 0;) {
     std::this_thread::sleep_for(std::chrono::milliseconds(200));
     answer = client.json("tapConnection", {{"connection", arguments.connection}, {"after", at(answer, "last").text}});

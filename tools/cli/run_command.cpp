@@ -42,7 +42,7 @@ std::unique_ptr<api::Server> serve(api::ListenAddress address, const api::ApiCon
     return server;
   } catch (const Exception& error) {
     if (!arguments.listen.address.empty()) throw;
-    logger.error("the page and the API are not served: {}", printable(error.what()));
+    logger.error("the web UI and the API are not served: {}", printable(error.what()));
     return nullptr;
   }
 }

@@ -40,14 +40,14 @@ std::string read_password() {
   if (password.starts_with("\xEF\xBB\xBF")) password.erase(0, 3);
   password.erase(password.find_last_not_of("\r\n") + 1);
   if (password.size() < least_password_bytes || password.size() > max_password_bytes) {
-    throw Error("a password takes {} to {} bytes", least_password_bytes, max_password_bytes);
+    throw Error("a password must have {} to {} bytes", least_password_bytes, max_password_bytes);
   }
   return password;
 }
 
 operate::User& known(operate::Users& users, const std::string& name) {
   if (name == operate::owner_name)
-    throw Error("{} is whoever owns the data directory, and is always there", operate::owner_name);
+    throw Error("{} is the owner of the data directory, and cannot be changed or removed", operate::owner_name);
   const auto found = users.find(name);
   if (found == users.end()) throw Error("there is no user {}: `sluice user` lists them", quote(name));
   return found->second;
@@ -99,7 +99,7 @@ ExitCode add_user_command(const Arguments& arguments) {
     return std::isalnum(c) != 0 || c == '.' || c == '_' || c == '-' || c == '@';
   };
   if (name.empty() || name.size() > 100 || !std::ranges::all_of(name, is_allowed)) {
-    throw Error("a user's name takes 1 to 100 letters, digits and . _ - @");
+    throw Error("a user's name must have 1 to 100 letters, digits and . _ - @");
   }
   return set_secret(arguments, "user add", [&](const operate::Users& users) {
     if (name == operate::owner_name || users.contains(name)) throw Error("there is a user {} already", quote(name));

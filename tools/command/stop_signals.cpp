@@ -28,7 +28,7 @@ sigset_t with_hangup(sigset_t set) {
 }
 
 [[noreturn]] void exit_at_once(ExitCode code) {
-  constexpr std::string_view message = "\nsluice: stopping at once; the next run takes up the unfinished work\n";
+  constexpr std::string_view message = "\nsluice: stopping at once; the next run resumes the unfinished work\n";
   // A log that no one reads may be the very reason why the stop is late.
   pollfd log{STDERR_FILENO, POLLOUT, 0};
   if (poll(&log, 1, 0) == 1) std::ignore = write(STDERR_FILENO, message.data(), message.size());

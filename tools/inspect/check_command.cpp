@@ -38,7 +38,7 @@ command::ExitCode check_command(const Request& request) {
     request.print("Read {} and {} of content in {}.\n", command::counted(found.records, "record"),
                   to_text(ByteSize{found.needed_bytes}), command::counted(found.content_files, "file"));
     if (!result.compared_totals && found.findings.empty()) {
-      request.print("The queues' totals were not compared, since the flow moved meanwhile.\n");
+      request.print("The queues' totals were not compared, because the running flow committed during the check.\n");
     }
     for (const recovery::Finding& finding : found.findings) request.print("  {}\n", printable(finding.message));
     request.print("{} {}.\n", printable(path),

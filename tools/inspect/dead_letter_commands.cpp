@@ -101,7 +101,7 @@ command::ExitCode purge_dead_letters_command(const Request& request) {
   const admin::DeadLetterFilter filter = filter_of(request);
   const admin::Selection selection = selection_of(request);
   if (!request.all && filter.passes_all() && selection.picks_all()) {
-    throw Error("with no filter this would delete every dead letter for good: add --all if you mean that");
+    throw Error("with no filter this would delete every dead letter permanently: add --all if you mean that");
   }
   OpenedDirectory opened(request, store::Store::Access::repair);
   const admin::RepairResult repaired =

@@ -105,7 +105,7 @@ void show_flowfile(const Request& request, const FlowFile& flowfile, const Redac
 
 std::string blocker_text(const admin::Blocker& blocker) {
   constexpr std::array causes{"is disabled", "is stopped", "cannot work", "is waiting for penalties to end",
-                              "has yet to catch up"};
+                              "is working through a backlog"};
   return fmt::format("{}, which {}", printable(blocker.processor), causes.at(static_cast<std::size_t>(blocker.cause)));
 }
 

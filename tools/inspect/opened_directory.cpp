@@ -19,7 +19,7 @@ bool check_running(const std::string& path, FileSystem& files, store::Store::Acc
   if (is_running && access == store::Store::Access::repair) {
     throw Error(
         "the data directory {} is in use by another Sluice. Its API cannot be reached, so stop it first: "
-        "only looking works meanwhile",
+        "until then, only commands that read will work",
         printable(path));
   }
   return is_running;
@@ -80,7 +80,8 @@ admin::RepairResult OpenedDirectory::repair(const std::function<admin::RepairRes
     repaired = change(repairs);
   } catch (const Exception& error) {
     if (store::read_last_sequence(store) == sequence) throw;
-    throw std::runtime_error(fmt::format("{}. A part is done; repeat the command for the rest", error.what()));
+    throw std::runtime_error(
+        fmt::format("{}. Part of the change is done; repeat the command for the rest", error.what()));
   }
   try {
     if (!is_borrowed) store.sweep({});

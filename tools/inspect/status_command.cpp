@@ -170,7 +170,7 @@ class Report {
   std::string file_text(const FlowFile& flowfile) const { return quote(shown_filename(flowfile, opened_.redactor)); }
 
   std::string expiry(TimePoint time) const {
-    return time > now_ ? "Expires " + relative(time, now_) : "Its time is up";
+    return time > now_ ? "Expires " + relative(time, now_) : "It has expired";
   }
 
   Lines waits() const {

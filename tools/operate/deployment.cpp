@@ -147,8 +147,9 @@ void Deployment::warn_of_stranded(Revision& next) const {
     }
     next.checked.problems.push_back(
         {false, arguments_.path, 0,
-         fmt::format("the queue {} goes, and its {} flowfiles stay until `sluice queue` moves or purges them",
-                     queue.name, queue.queued.count)});
+         fmt::format(
+             "the connection {} is removed, and its {} flowfiles stay until `sluice queue` moves or purges them",
+             queue.name, queue.queued.count)});
   }
 }
 

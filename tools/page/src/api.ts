@@ -2,7 +2,7 @@ import type { Json, Problem, Session } from "./types";
 
 export type Query = Record<string, string | number | boolean | null | undefined>;
 
-export class Refusal extends Error {
+export class ApiError extends Error {
   constructor(
     readonly status: number,
     message: string,
@@ -27,12 +27,12 @@ export function queryText(query: Query): string {
 async function checked(response: Response): Promise<Response> {
   if (response.ok) return response;
   const text = await response.text();
-  if (response.status !== 422) throw new Refusal(response.status, text.trim());
+  if (response.status !== 422) throw new ApiError(response.status, text.trim());
   const errors = (JSON.parse(text) as { problems: Problem[] }).problems.filter((it) => it.severity === "error");
-  throw new Refusal(response.status, errors.map((it) => it.message).join("\n"));
+  throw new ApiError(response.status, errors.map((it) => it.message).join("\n"));
 }
 
-/** Loads the page anew, so that the next user finds nothing of what it held, in memory or in its address. */
+/** Reloads the page, so that the next user finds nothing of this session in memory or in the URL. */
 function clearPage(): void {
   window.dispatchEvent(new Event(signedOut));
   history.replaceState(null, "", location.pathname);
@@ -44,7 +44,7 @@ function forgetToken(): void {
   clearPage();
 }
 
-/** All tabs share the token, so another tab may sign this session out or another user in. Returns what ends it. */
+/** All tabs share the token, so another tab may sign this session out or another user in. Returns a function that stops. */
 export function followOtherTabs(session: Session): () => void {
   const check = async (): Promise<void> => {
     const current = hasToken() ? await call<Session>("GET", "session") : undefined;
@@ -86,5 +86,5 @@ export async function signOut(): Promise<void> {
 }
 
 export function messageOf(error: unknown): string {
-  return error instanceof Refusal ? error.message : "The flow does not answer.";
+  return error instanceof ApiError ? error.message : "The flow does not answer.";
 }

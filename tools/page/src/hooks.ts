@@ -5,12 +5,12 @@ import type { Role, Session } from "./types";
 
 export const SessionContext = createContext<Session>({ user: "", role: "viewer" });
 
-export function useMay(role: Role): boolean {
+export function useHasRole(role: Role): boolean {
   const ranks: Role[] = ["viewer", "operator", "admin"];
   return ranks.indexOf(useContext(SessionContext).role) >= ranks.indexOf(role);
 }
 
-/** Runs `work` now, and again each time that long after it ends while the page can be seen. Returns what ends it. */
+/** Runs `work` now, and while the page is visible again `millis` after each run. Returns a function that stops. */
 export function repeat(work: () => Promise<void>, millis?: number): () => void {
   let timer: number | undefined;
   let isOver = false;
@@ -25,10 +25,10 @@ export function repeat(work: () => Promise<void>, millis?: number): () => void {
   };
 }
 
-export type Asked<Answer> = { answer?: Answer; error?: string; refresh: () => void };
+export type Fetched<Answer> = { answer?: Answer; error?: string; refresh: () => void };
 
-/** The latest answer of the API at that path. With no path, nothing is asked. */
-export function useAnswer<Answer>(path: string | undefined, query: Query = {}, everyMillis?: number): Asked<Answer> {
+/** The latest response of the API at that path. With no path, nothing is fetched. */
+export function useApi<Answer>(path: string | undefined, query: Query = {}, everyMillis?: number): Fetched<Answer> {
   const address = path && path + queryText(query);
   const [state, setState] = useState<{ address?: string; answer?: Answer; error?: string }>({});
   const [round, setRound] = useState(0);
@@ -62,7 +62,7 @@ function onHashChange(notify: () => void): () => void {
   return () => window.removeEventListener("hashchange", notify);
 }
 
-export function usePlace(): { view: string; query: URLSearchParams } {
+export function useRoute(): { view: string; query: URLSearchParams } {
   const hash = useSyncExternalStore(onHashChange, () => location.hash);
   return useMemo(() => {
     const [view, query] = (hash.startsWith("#/") ? hash.slice(2) : "").split("?");

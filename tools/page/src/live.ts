@@ -1,4 +1,4 @@
-// The statistics, asked for once a second. Each part of the canvas is drawn anew only if what it shows has changed.
+// Polls the statistics once a second. Each part of the canvas is redrawn only if what it shows has changed.
 
 import { useRef, useSyncExternalStore } from "react";
 
@@ -34,7 +34,7 @@ function following(statistics: Statistics, cluster: Cluster | undefined, bulleti
   const chosen = answering.find((it) => it.name === live.chosen);
   const figures: Figures = chosen?.statistics ?? cluster?.totals ?? statistics;
   const counted = (chosen ? [chosen] : answering).map((it) => it.name).join("\n");
-  // A difference between the sums of other nodes is no rate.
+  // If other nodes are in the sum than last time, the difference is not a rate.
   const seconds = counted === live.counted ? statistics.uptime_seconds - (live.statistics?.uptime_seconds ?? 0) : 0;
   const rate = (now: number, before = now): number => (seconds > 0 ? Math.max(now - before, 0) / seconds : 0);
   const queues = new Map<string, LiveQueue[]>();
@@ -83,8 +83,8 @@ async function ask(): Promise<{ statistics: Statistics; cluster?: Cluster }> {
 export async function refreshLive(): Promise<void> {
   try {
     const { statistics, cluster } = await ask();
-    const hasNews = statistics.last_bulletin !== live.statistics?.last_bulletin;
-    const { bulletins } = hasNews ? await call<{ bulletins: Bulletin[] }>("GET", "bulletins") : live;
+    const hasNewBulletins = statistics.last_bulletin !== live.statistics?.last_bulletin;
+    const { bulletins } = hasNewBulletins ? await call<{ bulletins: Bulletin[] }>("GET", "bulletins") : live;
     live = following(statistics, cluster, bulletins);
   } catch (error) {
     live = { ...live, troubles: [messageOf(error)] };

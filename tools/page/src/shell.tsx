@@ -5,7 +5,7 @@ import { Canvas } from "./canvas/canvas";
 import { textOf } from "./flow/document";
 import { useDraft } from "./flow/draft";
 import { grouped } from "./format";
-import { linkTo, SessionContext, useAnswer, useMay, usePlace } from "./hooks";
+import { linkTo, SessionContext, useApi, useHasRole, useRoute } from "./hooks";
 import { followLive, refreshLive, useLive } from "./live";
 import { Action } from "./parts/controls";
 import { ThisNodeOnly, useThisNode } from "./parts/nodes";
@@ -18,7 +18,7 @@ import { Provenance } from "./views/provenance";
 import { System } from "./views/system";
 import { Waiting } from "./views/waiting";
 
-function Pulse(): ReactElement {
+function HealthBadge(): ReactElement {
   const { troubles, remaining } = useLive((live) => ({
     troubles: live.troubles,
     remaining: (live.cluster?.totals ?? live.statistics)?.remaining ?? 0,
@@ -37,9 +37,9 @@ function Pulse(): ReactElement {
 
 function Views({ flow, refresh }: { flow: RunningFlow; refresh: () => void }): ReactElement {
   const draft = useDraft(flow);
-  const { view } = usePlace();
+  const { view } = useRoute();
   const session = useContext(SessionContext);
-  const [isOperator, isAdmin] = [useMay("operator"), useMay("admin")];
+  const [isOperator, isAdmin] = [useHasRole("operator"), useHasRole("admin")];
   const node = useThisNode();
   const onChanged = (): void => {
     refresh();
@@ -70,7 +70,7 @@ function Views({ flow, refresh }: { flow: RunningFlow; refresh: () => void }): R
             </a>
           ))}
         </nav>
-        <Pulse />
+        <HealthBadge />
         <button className="quiet" aria-label="Light or dark" title="Light or dark" onClick={toggleTheme}>
           ◐
         </button>
@@ -94,8 +94,8 @@ function Views({ flow, refresh }: { flow: RunningFlow; refresh: () => void }): R
 
 export function Shell(): ReactElement {
   useEffect(followLive, []);
-  const { answer, error, refresh } = useAnswer<RunningFlow>("flow", {}, 10_000);
-  // The last that came stays through an outage, and the draft with it.
+  const { answer, error, refresh } = useApi<RunningFlow>("flow", {}, 10_000);
+  // The last flow that was fetched stays through an outage, and so does the draft.
   const [flow, setFlow] = useState<RunningFlow>();
   if (answer && (answer.version !== flow?.version || answer.file_has_changed !== flow.file_has_changed))
     setFlow(answer);

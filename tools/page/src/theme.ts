@@ -5,7 +5,7 @@ function applyTheme(): void {
   document.documentElement.dataset.theme = localStorage.getItem(themeKey) ?? (prefersDark.matches ? "dark" : "light");
 }
 
-/** The system's, until the user picks one. */
+/** Uses the system's theme until the user picks one. */
 export function followTheme(): void {
   applyTheme();
   prefersDark.addEventListener("change", applyTheme);

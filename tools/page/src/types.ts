@@ -125,7 +125,7 @@ export type Waiter = {
   expires: string;
 };
 
-export type Place = Load & {
+export type QueueStatus = Load & {
   name: string;
   kind: "connection" | "inbox" | "parked";
   gone: boolean;
@@ -135,7 +135,7 @@ export type Place = Load & {
 
 export type Status = {
   processors: { name: string; outage: string | null }[];
-  queues: Place[];
+  queues: QueueStatus[];
   waiters: Waiter[];
   ancestors: {
     processor: string;

@@ -5,7 +5,7 @@ import type { Bends, Size } from "../flow/layout";
 import type { Arrow } from "../flow/level";
 import { grouped, short } from "../format";
 import { useLive, type Live, type LiveQueue } from "../live";
-import { wayOf, type Rectangle } from "./geometry";
+import { pathOf, type Rectangle } from "./geometry";
 
 export type ArrowEdge = Edge<{ arrow: Arrow; lane: number; bends?: Bends }, "arrow">;
 
@@ -49,7 +49,7 @@ export const ArrowView = memo(function ArrowView({
     );
   });
   if (!from || !to || !data) return null;
-  const { path, label } = wayOf(rectangleOf(from), rectangleOf(to), data.lane, data.bends);
+  const { path, label } = pathOf(rectangleOf(from), rectangleOf(to), data.lane, data.bends);
   const { width, height } = labelSize;
   const name = data.arrow.on.join(", ") || "port";
   return (

@@ -18,7 +18,7 @@ export function sizeOf(box: Box): Size {
 }
 
 /** What a box shows. A group shows the worst of its processors, and the traffic of the busiest. */
-function glanceAt(box: Box, live: Live) {
+function summaryOf(box: Box, live: Live) {
   const all =
     box.kind === "group"
       ? [...live.processors.values()].filter((it) => it.name.startsWith(box.fullName + "/"))
@@ -62,7 +62,7 @@ export const BoxView = memo(function BoxView({
   data: { box, hasErrors },
   isConnectable,
 }: NodeProps<BoxNode>): ReactElement {
-  const now = useLive((live) => glanceAt(box, live));
+  const now = useLive((live) => summaryOf(box, live));
   if (box.kind === "label") return <div className="label">{textOf(box.json?.text)}</div>;
   const isPort = box.kind === "input" || box.kind === "output";
   return (

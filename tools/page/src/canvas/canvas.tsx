@@ -8,7 +8,7 @@ import type { Draft } from "../flow/draft";
 import { deleting } from "../flow/edits";
 import { levelOf, type Box, type Level } from "../flow/level";
 import { counted } from "../format";
-import { go, linkTo, useAnswer, useMay, usePlace } from "../hooks";
+import { go, linkTo, useApi, useHasRole, useRoute } from "../hooks";
 import { Panel } from "../panels/panel";
 import { Action } from "../parts/controls";
 import { NodeChoice } from "../parts/nodes";
@@ -16,27 +16,27 @@ import type { RunningFlow, Spec } from "../types";
 import { Drawing } from "./drawing";
 
 type Props = { flow: RunningFlow; draft: Draft; onChanged: () => void };
-type Asking = { what: "processors" | "services" | "apply" } | { what: "connect"; source: string; target?: string };
+type OpenDialog = { what: "processors" | "services" | "apply" } | { what: "connect"; source: string; target?: string };
 
 // A name may hold any character but a control.
 const separator = "\n";
-const placeOf = (groups: string[]): Record<string, string> =>
+const routeOf = (groups: string[]): Record<string, string> =>
   groups.length > 0 ? { group: groups.join(separator) } : {};
 
-function Crumbs({ level, name }: { level: Level; name: string }): ReactElement {
+function Breadcrumbs({ level, name }: { level: Level; name: string }): ReactElement {
   return (
     <nav className="crumbs" aria-label="Groups">
       {[name, ...level.groups].map((it, depth) => (
         <Fragment key={depth}>
           {depth > 0 && <span aria-hidden>›</span>}
-          <a href={linkTo("canvas", placeOf(level.groups.slice(0, depth)))}>{it}</a>
+          <a href={linkTo("canvas", routeOf(level.groups.slice(0, depth)))}>{it}</a>
         </Fragment>
       ))}
     </nav>
   );
 }
 
-function Finder({ level, onSelect }: { level: Level; onSelect: (id: string) => void }): ReactElement {
+function ProcessorSearch({ level, onSelect }: { level: Level; onSelect: (id: string) => void }): ReactElement {
   const { fitView } = useReactFlow();
   const boxes = level.boxes.filter((it) => it.kind !== "label");
   const find = (name: string): void => {
@@ -65,12 +65,12 @@ function Finder({ level, onSelect }: { level: Level; onSelect: (id: string) => v
 
 function Workspace({ flow, draft, onChanged, level }: Props & { level: Level }): ReactElement {
   const [selected, select] = useState<string>();
-  const [asking, ask] = useState<Asking>();
-  const catalog = useAnswer<Spec[]>("catalog").answer ?? [];
-  const isAdmin = useMay("admin");
+  const [asking, ask] = useState<OpenDialog>();
+  const catalog = useApi<Spec[]>("catalog").answer ?? [];
+  const isAdmin = useHasRole("admin");
   const isEditable = draft.isOpen && level.file === undefined;
   const errors = draft.problems.filter((it) => it.severity === "error").length;
-  const enter = (group: Box): void => go("canvas", placeOf([...level.groups, group.name]));
+  const enter = (group: Box): void => go("canvas", routeOf([...level.groups, group.name]));
   const close = (): void => ask(undefined);
 
   const { fitView } = useReactFlow();
@@ -94,14 +94,14 @@ function Workspace({ flow, draft, onChanged, level }: Props & { level: Level }):
   return (
     <div className="workspace" onKeyDown={onKeyDown} tabIndex={-1}>
       <div className="toolbar">
-        <Crumbs level={level} name={textOf(draft.document.name) || "Flow"} />
+        <Breadcrumbs level={level} name={textOf(draft.document.name) || "Flow"} />
         {flow.file_has_changed && <span className="tag warning">The file has changed</span>}
         {flow.file_has_changed && isAdmin && (
           <Action run={() => call("POST", "flow/reload").then(onChanged)}>Reload</Action>
         )}
         {draft.isOpen && level.file !== undefined && <span className="tag">This group is edited in {level.file}</span>}
         <NodeChoice />
-        <Finder level={level} onSelect={select} />
+        <ProcessorSearch level={level} onSelect={select} />
         {isAdmin && !draft.isOpen && (
           <button
             disabled={flow.imported}
@@ -161,7 +161,7 @@ function Workspace({ flow, draft, onChanged, level }: Props & { level: Level }):
 }
 
 export function Canvas(props: Props): ReactElement {
-  const group = usePlace().query.get("group");
+  const group = useRoute().query.get("group");
   const { document } = props.draft;
   const level = useMemo(() => levelOf(document, group?.split(separator) ?? []), [document, group]);
   return (

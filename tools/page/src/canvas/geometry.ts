@@ -7,7 +7,7 @@ const centreOf = (box: Rectangle): Point => ({ x: box.x + box.width / 2, y: box.
 const between = (a: Point, b: Point): Point => ({ x: (a.x + b.x) / 2, y: (a.y + b.y) / 2 });
 
 /** Where the line from the box's centre to the point leaves the box. */
-function rimOf(box: Rectangle, towards: Point): Point {
+function borderPoint(box: Rectangle, towards: Point): Point {
   const centre = centreOf(box);
   const [dx, dy] = [towards.x - centre.x, towards.y - centre.y];
   const share = Math.min((box.width / 2 + 2) / Math.abs(dx), (box.height / 2 + 2) / Math.abs(dy), 1);
@@ -26,7 +26,7 @@ function crosses(a: Point, b: Point, box: Rectangle): boolean {
   return Math.max(x0, y0, 0) < Math.min(x1, y1, 1);
 }
 
-/** For an arrow that no layout has led. `lane` sets it apart from others between the same two boxes. */
+/** Routes an arrow that the layout has not. `lane` separates it from others between the same two boxes. */
 export function bendsBetween(source: Rectangle, target: Rectangle, lane: number, obstacles: Rectangle[] = []): Bends {
   const [from, to] = [centreOf(source), centreOf(target)];
   const length = Math.hypot(to.x - from.x, to.y - from.y);
@@ -41,7 +41,7 @@ export function bendsBetween(source: Rectangle, target: Rectangle, lane: number,
       label: { x: x + 30, y },
     };
   }
-  const [start, end] = [rimOf(source, to), rimOf(target, from)];
+  const [start, end] = [borderPoint(source, to), borderPoint(target, from)];
   const aside = (share: number, lanes: number): Point => ({
     x: start.x + (end.x - start.x) * share + ((to.y - from.y) / length) * lanes * 150,
     y: start.y + (end.y - start.y) * share - ((to.x - from.x) / length) * lanes * 60,
@@ -56,15 +56,18 @@ export function bendsBetween(source: Rectangle, target: Rectangle, lane: number,
   return [straight, ...detours].find(isFree) ?? straight;
 }
 
-/** An SVG path from rim to rim with rounded corners, and where its label goes. */
-export function wayOf(
+/** An SVG path from border to border with rounded corners, and where its label goes. */
+export function pathOf(
   source: Rectangle,
   target: Rectangle,
   lane: number,
   given?: Bends,
 ): { path: string; label: Point } {
   const { points, label } = given ?? bendsBetween(source, target, lane);
-  const [start, end] = [rimOf(source, points[0] ?? centreOf(target)), rimOf(target, points.at(-1) ?? centreOf(source))];
+  const [start, end] = [
+    borderPoint(source, points[0] ?? centreOf(target)),
+    borderPoint(target, points.at(-1) ?? centreOf(source)),
+  ];
   const corners = points.map((point, index) => {
     const [entry, exit] = [between(points[index - 1] ?? start, point), between(point, points[index + 1] ?? end)];
     return `L${entry.x},${entry.y} Q${point.x},${point.y} ${exit.x},${exit.y}`;

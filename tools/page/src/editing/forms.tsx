@@ -1,4 +1,4 @@
-// Forms made from a type's spec. Each change goes into the draft at once, and the server's verdict comes back to it.
+// Forms made from a type's spec. Each change goes into the draft at once, and the server validates it.
 
 import { useId, useState, type ReactElement } from "react";
 
@@ -142,7 +142,7 @@ export function PropertiesForm({ level, draft, catalog, path, problems }: Compon
   const json = valueAt(draft.document, path);
   const spec = specOf(json, catalog);
   const given = membersOf(valueAt(json, ["properties"])).map(([name]) => name);
-  // One that is emptied leaves the document, and must stay on the form.
+  // A dynamic property that is emptied is removed from the document, but must stay on the form.
   const [named, setNamed] = useState(given);
   if (given.some((it) => !named.includes(it))) setNamed([...new Set([...named, ...given])]);
   if (!spec) return null;
@@ -205,7 +205,7 @@ export function ProcessorForm(props: Omit<ComponentProps, "path"> & { box: Box }
       <h3>Running</h3>
       {field("every", {
         name: "Every",
-        summary: "The time between turns, such as 10 sec.",
+        summary: "The time between scheduled runs, such as 10 sec.",
         default: specOf(box.json, catalog)?.default_every,
       })}
       {field("cron", { name: "Cron", summary: "Instead: the times of its turns, such as 0 0/5 * * * ?" })}
@@ -267,7 +267,7 @@ function BalanceForm({ arrow, draft }: { arrow: Arrow; draft: Draft }): ReactEle
         <Field
           draft={draft}
           path={[...path, "attribute"]}
-          rules={{ name: "Attribute", required: true, summary: "Flowfiles that agree on it go to the same node." }}
+          rules={{ name: "Attribute", required: true, summary: "Flowfiles with the same value go to the same node." }}
           keepsEmpty
         />
       )}

@@ -27,7 +27,7 @@ type Step = { field?: string; operations: Operation[] };
 
 const patchOf = (steps: Step[]): Operation[] => steps.flatMap((it) => it.operations);
 
-/** Edits that are not yet applied. They stay on the version that they began on, so that the server can refuse them. */
+/** Edits that are not yet applied. They keep their base version, so that the server can detect a conflict. */
 export function useDraft(running: RunningFlow): Draft {
   const [base, setBase] = useState<RunningFlow>();
   const [steps, setSteps] = useState<Step[]>([]);

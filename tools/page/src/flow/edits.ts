@@ -17,7 +17,7 @@ export function connecting(level: Level, source: Box, from: string, on: string[]
   return [...terminating(source, on, false), [[...level.path, "connections", "-"], connection]];
 }
 
-/** A box goes with its arrows. */
+/** Deleting a box also deletes its arrows. */
 export function deleting(level: Level, what: Box | Arrow): Edits {
   const arrows = level.arrows.filter((it) => [it.id, it.source.id, it.target.id].includes(what.id)).reverse();
   return [...arrows, ...("kind" in what ? [what] : [])].map((it) => [it.path, undefined]);

@@ -6,7 +6,7 @@ export type Size = { width: number; height: number };
 export type Placed = { id: string; size: Size; position?: Point };
 export type Joined = { id: string; source: string; target: string; label: Size };
 
-/** An arrow's way round the boxes, without its ends. */
+/** An arrow's route around the boxes, without its ends. */
 export type Bends = { points: Point[]; label: Point };
 export type Layout = { positions: Map<string, Point>; bends: Map<string, Bends>; size: Size };
 

@@ -58,7 +58,7 @@ function boxesOf(body: JsonObject, path: Path, prefix: string): Box[] {
   ];
 }
 
-/** As far into the groups as the document goes. */
+/** The wanted group, or the innermost of its parents that the document has. */
 export function levelOf(document: JsonObject, wanted: string[]): Level {
   const level: Level = { groups: [], prefix: "", path: [], body: document, boxes: [], arrows: [] };
   for (const name of wanted) {

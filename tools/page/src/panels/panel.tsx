@@ -1,4 +1,4 @@
-// The side of the canvas: what is selected, to look at or, in a draft, to edit.
+// The side panel of the canvas. It shows the selected component, and in a draft edits it.
 
 import type { ReactElement, ReactNode } from "react";
 
@@ -8,7 +8,7 @@ import { problemsOf, type Draft } from "../flow/draft";
 import type { Arrow, Box, Level } from "../flow/level";
 import { Facts } from "../parts/controls";
 import type { Json, Spec } from "../types";
-import { GroupWatch, ProcessorWatch, QueueWatch } from "./watching";
+import { GroupMonitor, ProcessorMonitor, QueueMonitor } from "./watching";
 
 type Props = {
   level: Level;
@@ -67,7 +67,7 @@ function BoxPanel({ box, ...props }: Props & { box: Box }): ReactElement {
       ) : (
         <>
           <Problems problems={problems} />
-          {box.kind === "group" ? <GroupWatch group={box.fullName} /> : <ProcessorWatch name={box.fullName} />}
+          {box.kind === "group" ? <GroupMonitor group={box.fullName} /> : <ProcessorMonitor name={box.fullName} />}
           <Values title="Properties" json={box.json?.properties} />
         </>
       )}
@@ -88,7 +88,7 @@ function ArrowPanel({ arrow, ...props }: Props & { arrow: Arrow }): ReactElement
           <ConnectionForm {...props} arrow={arrow} />
         </>
       ) : (
-        <QueueWatch arrow={arrow} />
+        <QueueMonitor arrow={arrow} />
       )}
     </Frame>
   );
@@ -131,7 +131,7 @@ function LevelPanel({ level, draft, isEditable, select, addService }: Props): Re
   return (
     <Frame title={level.groups.at(-1) ?? (textOf(level.body.name) || "Flow")} summary={textOf(level.body.description)}>
       <Problems problems={draft.problems} />
-      {!isEditable && <GroupWatch group={level.groups.join("/")} />}
+      {!isEditable && <GroupMonitor group={level.groups.join("/")} />}
       {(services.length > 0 || isEditable) && (
         <h3>Services {isEditable && <button onClick={addService}>Add service</button>}</h3>
       )}

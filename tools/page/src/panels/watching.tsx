@@ -4,7 +4,7 @@ import { call, type Query } from "../api";
 import { fillOf, queueOf } from "../canvas/arrows";
 import type { Arrow } from "../flow/level";
 import { counted, grouped, relative, short, size, span } from "../format";
-import { linkTo, useMay } from "../hooks";
+import { linkTo, useHasRole } from "../hooks";
 import { refreshLive, useLive } from "../live";
 import { Charts } from "../parts/charts";
 import { Action, Facts, Table } from "../parts/controls";
@@ -17,11 +17,11 @@ const order = (what: string, to: Query) => (): Promise<void> =>
 const loadText = (load: Load): string => `${grouped(load.count)} (${size(load.bytes)})`;
 
 /** The empty name is the whole flow. */
-export function GroupWatch({ group }: { group: string }): ReactElement {
+export function GroupMonitor({ group }: { group: string }): ReactElement {
   const isMember = (it: { name: string }): boolean => group === "" || it.name.startsWith(group + "/");
   const members = useLive((live) => [...live.processors.values()].filter(isMember));
   const states = useLive((live) => live.statistics?.processors.filter(isMember).map((it) => it.state) ?? []);
-  const isOperator = useMay("operator");
+  const isOperator = useHasRole("operator");
   const busiest = members
     .filter((it) => it.recent.busy_seconds >= 0.001)
     .sort((a, b) => b.recent.busy_seconds - a.recent.busy_seconds);
@@ -52,11 +52,11 @@ export function GroupWatch({ group }: { group: string }): ReactElement {
   );
 }
 
-export function ProcessorWatch({ name }: { name: string }): ReactElement | null {
+export function ProcessorMonitor({ name }: { name: string }): ReactElement | null {
   const now = useLive((live) => live.processors.get(name));
   const find = (figures?: Figures) => figures?.processors.find((it) => it.name === name);
   const here = useLive((live) => find(live.statistics));
-  const isOperator = useMay("operator");
+  const isOperator = useHasRole("operator");
   if (!now || !here) return null;
   const to = { processor: name };
   const dead = now.total.dead_letters;
@@ -79,14 +79,14 @@ export function ProcessorWatch({ name }: { name: string }): ReactElement | null 
             className="danger"
             run={order("terminate", to)}
             disabled={here.tasks_at_work === 0}
-            confirm="This stops the processor and cuts its tasks short. What they have not finished stays queued."
+            confirm="This stops the processor and interrupts its tasks. What they have not finished stays queued."
           >
             Terminate
           </Action>
         </div>
       )}
       {now.state === "outage" && <p className="notice error">It cannot work, and keeps trying. {now.outage}</p>}
-      {now.isHeldBack && <p className="notice warning">A full queue holds it back.</p>}
+      {now.isHeldBack && <p className="notice warning">Back pressure: an outgoing queue is full.</p>}
       {now.bulletin?.message && !now.outage && <p className={`notice ${now.bulletin.level}`}>{now.bulletin.message}</p>}
       <Facts
         facts={{
@@ -94,7 +94,8 @@ export function ProcessorWatch({ name }: { name: string }): ReactElement | null 
           "In, 5 min": loadText(now.recent.in),
           "Out, 5 min": loadText(now.recent.out),
           "Busy, 5 min": span(now.recent.busy_seconds),
-          "At work": now.at_work_since && `${counted(now.tasks_at_work, "task")}, begun ${relative(now.at_work_since)}`,
+          "Active tasks":
+            now.at_work_since && `${counted(now.tasks_at_work, "task")}, started ${relative(now.at_work_since)}`,
           Waiting: now.parked > 0 ? <a href={linkTo("waiting")}>{grouped(now.parked)}</a> : undefined,
           "Dead letters":
             dead > 0 ? <a href={linkTo("dead-letters", to)}>{grouped(dead)} since the start</a> : undefined,
@@ -115,12 +116,12 @@ export function ProcessorWatch({ name }: { name: string }): ReactElement | null 
   );
 }
 
-export function QueueWatch({ arrow }: { arrow: Arrow }): ReactElement | null {
+export function QueueMonitor({ arrow }: { arrow: Arrow }): ReactElement | null {
   const now = useLive((live) => queueOf(arrow, live));
   const find = (figures?: Figures) => figures?.queues.find((it) => it.name === now?.name);
   const isEmptyHere = useLive((live) => !find(live.statistics)?.queued.count);
   const node = useThisNode();
-  const isOperator = useMay("operator");
+  const isOperator = useHasRole("operator");
   if (!now) return null;
   return (
     <>
@@ -145,7 +146,7 @@ export function QueueWatch({ arrow }: { arrow: Arrow }): ReactElement | null {
           <Action
             className="danger"
             run={() => call("POST", "queues/purge", { queue: now.name }).then(refreshLive)}
-            confirm={`This deletes all that is in ${now.name}${node === undefined ? "" : ` on the node ${node}`}, for good.`}
+            confirm={`This deletes all that is in ${now.name}${node === undefined ? "" : ` on the node ${node}`}, permanently.`}
           >
             Purge
           </Action>

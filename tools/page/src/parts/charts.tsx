@@ -1,9 +1,9 @@
 import { useState, type ReactElement } from "react";
 
 import { short, size } from "../format";
-import { useAnswer } from "../hooks";
+import { useApi } from "../hooks";
 import type { History } from "../types";
-import { Answered } from "./controls";
+import { Loaded } from "./controls";
 
 function Chart(props: { title: string; values: number[]; format: (value: number) => string }): ReactElement {
   const { title, values, format } = props;
@@ -30,7 +30,7 @@ function Chart(props: { title: string; values: number[]; format: (value: number)
 
 export function Charts(props: { name: string; isQueue: boolean }): ReactElement {
   const [span, setSpan] = useState("5 min");
-  const asked = useAnswer<History>("statistics/history", { name: props.name, span }, 2500);
+  const fetched = useApi<History>("statistics/history", { name: props.name, span }, 2500);
   return (
     <section>
       <h3>
@@ -41,7 +41,7 @@ export function Charts(props: { name: string; isQueue: boolean }): ReactElement 
           ))}
         </select>
       </h3>
-      <Answered asked={asked}>
+      <Loaded fetched={fetched}>
         {({ steps, step_seconds: seconds }) => (
           <>
             <Chart
@@ -61,7 +61,7 @@ export function Charts(props: { name: string; isQueue: boolean }): ReactElement 
             )}
           </>
         )}
-      </Answered>
+      </Loaded>
     </section>
   );
 }

@@ -1,7 +1,7 @@
 import { useEffect, useRef, useState, type ReactElement, type ReactNode } from "react";
 
 import { messageOf } from "../api";
-import type { Asked } from "../hooks";
+import type { Fetched } from "../hooks";
 
 export function Dialog(props: { title: string; onClose: () => void; children: ReactNode }): ReactElement {
   const element = useRef<HTMLDialogElement>(null);
@@ -76,8 +76,11 @@ export function Action({ run, confirm, className, disabled, children }: ActionPr
   );
 }
 
-export function Answered<Answer>(props: { asked: Asked<Answer>; children: (answer: Answer) => ReactNode }): ReactNode {
-  const { answer, error } = props.asked;
+export function Loaded<Answer>(props: {
+  fetched: Fetched<Answer>;
+  children: (answer: Answer) => ReactNode;
+}): ReactNode {
+  const { answer, error } = props.fetched;
   if (error)
     return (
       <p role="alert" className="notice error">

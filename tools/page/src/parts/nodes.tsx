@@ -1,4 +1,4 @@
-// What tells the nodes of a cluster apart. On a lone node none of it shows.
+// The parts of the web UI that show cluster nodes. On a standalone node they render nothing.
 
 import type { ReactElement, ReactNode } from "react";
 
@@ -9,16 +9,16 @@ import { Table } from "./controls";
 /** The name of the node that serves the page. */
 export const useThisNode = (): string | undefined => useLive((live) => live.statistics?.node ?? undefined);
 
-/** Its name, which leads to the same place on its own page. */
+/** The node's name, as a link to the same view in that node's web UI. */
 export function NodeLink({
   node,
-  place = location.hash,
+  route = location.hash,
 }: {
   node: Pick<Member, "name" | "page" | "self">;
-  place?: string;
+  route?: string;
 }): ReactElement {
   const isLinked = !node.self && /^https?:\/\//.test(node.page ?? "");
-  return isLinked ? <a href={`${node.page}/${place}`}>{node.name}</a> : <b>{node.name}</b>;
+  return isLinked ? <a href={`${node.page}/${route}`}>{node.name}</a> : <b>{node.name}</b>;
 }
 
 /** `children` begins a sentence that the node's name ends. */

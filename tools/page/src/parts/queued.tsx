@@ -1,23 +1,23 @@
 import { useState, type ReactElement } from "react";
 
 import { relative, size } from "../format";
-import { useAnswer } from "../hooks";
+import { useApi } from "../hooks";
 import type { FlowFile } from "../types";
-import { Answered, Table } from "./controls";
+import { Loaded, Table } from "./controls";
 import { FlowFileDialog } from "./flowfile";
 
 /** The first flowfiles of a queue, or of what a processor has parked. */
 export function Queued({ queue }: { queue: string }): ReactElement {
   const [limit, setLimit] = useState(6);
-  const asked = useAnswer<{ flowfiles: FlowFile[]; more: boolean }>("queues/flowfiles", { queue, limit }, 2000);
+  const fetched = useApi<{ flowfiles: FlowFile[]; more: boolean }>("queues/flowfiles", { queue, limit }, 2000);
   const [opened, setOpened] = useState<FlowFile>();
   return (
     <section>
       <h3>
-        {asked.answer?.more ? "The first flowfiles" : "Flowfiles"}
-        {asked.answer?.more && limit < 600 && <button onClick={() => setLimit(limit * 10)}>More</button>}
+        {fetched.answer?.more ? "The first flowfiles" : "Flowfiles"}
+        {fetched.answer?.more && limit < 600 && <button onClick={() => setLimit(limit * 10)}>More</button>}
       </h3>
-      <Answered asked={asked}>
+      <Loaded fetched={fetched}>
         {({ flowfiles }) => (
           <Table
             rows={flowfiles}
@@ -33,7 +33,7 @@ export function Queued({ queue }: { queue: string }): ReactElement {
             }}
           />
         )}
-      </Answered>
+      </Loaded>
       {opened && (
         <FlowFileDialog
           flowfile={opened}

@@ -2,8 +2,8 @@ import { useState, type ReactElement } from "react";
 
 import { call } from "../api";
 import { clock } from "../format";
-import { useAnswer } from "../hooks";
-import { Action, Answered, Dialog, Diff, Table } from "../parts/controls";
+import { useApi } from "../hooks";
+import { Action, Loaded, Dialog, Diff, Table } from "../parts/controls";
 
 type Version = { number: number; time: string; user: string; action: string };
 type Entry = {
@@ -18,11 +18,11 @@ type Entry = {
 };
 
 function Restore({ number, base, onClose }: { number: number; base: number; onClose: () => void }): ReactElement {
-  const asked = useAnswer<{ diff: string }>("flow/version", { number });
+  const fetched = useApi<{ diff: string }>("flow/version", { number });
   const [overwrite, setOverwrite] = useState(false);
   return (
     <Dialog title={`Restore version ${number}`} onClose={onClose}>
-      <Answered asked={asked}>{({ diff }) => <Diff text={diff} />}</Answered>
+      <Loaded fetched={fetched}>{({ diff }) => <Diff text={diff} />}</Loaded>
       <footer>
         <label>
           <input type="checkbox" checked={overwrite} onChange={() => setOverwrite(!overwrite)} /> Overwrite edits to the
@@ -40,16 +40,16 @@ export function Changes({ running }: { running: number }): ReactElement {
   const [belowVersion, setBelowVersion] = useState<number>();
   const [belowEntry, setBelowEntry] = useState<number>();
   const [restoring, setRestoring] = useState<number>();
-  const versions = useAnswer<{ versions: Version[]; more: boolean }>(
+  const versions = useApi<{ versions: Version[]; more: boolean }>(
     "flow/versions",
     { limit: 10, below: belowVersion },
     2000,
   );
-  const audit = useAnswer<{ entries: Entry[]; more: boolean }>("audit", { below: belowEntry }, 2000);
+  const audit = useApi<{ entries: Entry[]; more: boolean }>("audit", { below: belowEntry }, 2000);
   return (
     <main className="page">
       <h1>Versions</h1>
-      <Answered asked={versions}>
+      <Loaded fetched={versions}>
         {({ versions, more }) => (
           <>
             <Table
@@ -77,14 +77,14 @@ export function Changes({ running }: { running: number }): ReactElement {
             )}
           </>
         )}
-      </Answered>
+      </Loaded>
       <h2>Audit log</h2>
-      <Answered asked={audit}>
+      <Loaded fetched={audit}>
         {({ entries, more }) => (
           <>
             <Table
               rows={entries}
-              empty="It is empty."
+              empty="The audit log is empty."
               columns={{
                 Time: (it) => <span className="whole">{clock(it.time)}</span>,
                 Who: (it) => (
@@ -115,7 +115,7 @@ export function Changes({ running }: { running: number }): ReactElement {
             )}
           </>
         )}
-      </Answered>
+      </Loaded>
       {restoring !== undefined && <Restore number={restoring} base={running} onClose={() => setRestoring(undefined)} />}
     </main>
   );

@@ -1,16 +1,16 @@
 import { useState, type ReactElement } from "react";
 
-import { call, Refusal, type Query } from "../api";
+import { call, ApiError, type Query } from "../api";
 import { clock, counted, relative } from "../format";
-import { linkTo, useAnswer, usePlace } from "../hooks";
+import { linkTo, useApi, useRoute } from "../hooks";
 import { useLive } from "../live";
-import { Action, Answered, Table } from "../parts/controls";
+import { Action, Loaded, Table } from "../parts/controls";
 import { FlowFileDialog } from "../parts/flowfile";
 import type { DeadLetter } from "../types";
 
 export function DeadLetters(): ReactElement {
-  const processor = usePlace().query.get("processor");
-  const asked = useAnswer<{ dead_letters: DeadLetter[]; more: boolean }>(
+  const processor = useRoute().query.get("processor");
+  const fetched = useApi<{ dead_letters: DeadLetter[]; more: boolean }>(
     "dead-letters",
     { processor, limit: 100 },
     3000,
@@ -18,14 +18,14 @@ export function DeadLetters(): ReactElement {
   const [opened, setOpened] = useState<DeadLetter>();
   const act = (what: string, query: Query) => async (): Promise<void> => {
     const { left } = await call<{ left: number }>("POST", `dead-letters/${what}`, query);
-    asked.refresh();
+    fetched.refresh();
     if (left > 0)
-      throw new Refusal(
+      throw new ApiError(
         409,
-        `Left: ${counted(left, "dead letter")} of a source, or of a processor that has gone. Use \`sluice dead-letters replay --to\`.`,
+        `Not replayed: ${counted(left, "dead letter")} of a source, or of a processor that was removed. Use \`sluice dead-letters replay --to\`.`,
       );
   };
-  const isEmpty = !asked.answer?.dead_letters.length;
+  const isEmpty = !fetched.answer?.dead_letters.length;
   const all = { processor, all: true };
   return (
     <main className="page">
@@ -44,11 +44,11 @@ export function DeadLetters(): ReactElement {
         >
           Replay all
         </Action>
-        <Action className="danger" disabled={isEmpty} run={act("purge", all)} confirm="This deletes them for good.">
+        <Action className="danger" disabled={isEmpty} run={act("purge", all)} confirm="This deletes them permanently.">
           Purge all
         </Action>
       </h1>
-      <Answered asked={asked}>
+      <Loaded fetched={fetched}>
         {({ dead_letters, more }) => (
           <>
             <Table
@@ -63,13 +63,13 @@ export function DeadLetters(): ReactElement {
                   </button>
                 ),
                 Reason: (it) => it.reason,
-                Again: (it) => <Action run={act("replay", { uuid: it.uuid })}>Replay</Action>,
+                Action: (it) => <Action run={act("replay", { uuid: it.uuid })}>Replay</Action>,
               }}
             />
             {more && <p className="empty">These are the oldest 100.</p>}
           </>
         )}
-      </Answered>
+      </Loaded>
       {opened && (
         <FlowFileDialog
           flowfile={opened}

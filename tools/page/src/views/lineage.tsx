@@ -13,8 +13,8 @@ import { useMemo, useState, type ReactElement } from "react";
 import { call } from "../api";
 import { arrange } from "../flow/layout";
 import { clock } from "../format";
-import { linkTo, useAnswer } from "../hooks";
-import { Action, Answered, Facts } from "../parts/controls";
+import { linkTo, useApi } from "../hooks";
+import { Action, Loaded, Facts } from "../parts/controls";
 import { AttributeTable, Content } from "../parts/flowfile";
 import type { Events, FlowEvent } from "../types";
 
@@ -41,7 +41,7 @@ function EventView({ data: { event, isTraced } }: NodeProps<EventNode>): ReactEl
 
 const nodeTypes = { event: EventView };
 
-/** Each event follows the one before of its flowfile. A child's first follows its parent's latest, and a bundle's its members'. */
+/** An edge leads to each event from the previous event of its flowfile, of its parent, or of what was merged into it. */
 function edgesOf(events: FlowEvent[]): Edge[] {
   const [first, latest] = [new Map<string, FlowEvent>(), new Map<string, FlowEvent>()];
   for (const event of events) if (!first.has(event.uuid)) first.set(event.uuid, event);
@@ -144,7 +144,7 @@ function Tree({ events, uuid, chosen }: { events: FlowEvent[]; uuid: string; cho
 }
 
 export function Lineage({ uuid, event }: { uuid: string; event: string | null }): ReactElement {
-  const asked = useAnswer<Events>("provenance/lineage", { uuid, limit: 100 });
+  const fetched = useApi<Events>("provenance/lineage", { uuid, limit: 100 });
   return (
     <div className="workspace">
       <div className="toolbar">
@@ -153,17 +153,17 @@ export function Lineage({ uuid, event }: { uuid: string; event: string | null })
           <span aria-hidden>›</span>
           <code>{uuid}</code>
         </nav>
-        {asked.answer?.has_more && <span className="tag">It has more events than these</span>}
+        {fetched.answer?.has_more && <span className="tag">The lineage has more events</span>}
       </div>
-      <Answered asked={asked}>
+      <Loaded fetched={fetched}>
         {({ events }) =>
           events.length > 0 ? (
             <Tree key={uuid} {...{ events, uuid }} chosen={event} />
           ) : (
-            <p className="empty">No event of it is retained.</p>
+            <p className="empty">No event of this flowfile is retained.</p>
           )
         }
-      </Answered>
+      </Loaded>
     </div>
   );
 }

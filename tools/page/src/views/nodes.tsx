@@ -47,7 +47,7 @@ export function Nodes(): ReactElement | null {
           Node: ({ node }) =>
             node ? (
               <>
-                <NodeLink node={node} place={linkTo("nodes")} />{" "}
+                <NodeLink node={node} route={linkTo("nodes")} />{" "}
                 {node.self && <small className="whole">this page</small>}
               </>
             ) : (

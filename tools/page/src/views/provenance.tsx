@@ -1,8 +1,8 @@
 import type { FormEvent, ReactElement } from "react";
 
 import { clock, size } from "../format";
-import { go, linkTo, useAnswer, usePlace } from "../hooks";
-import { Answered, Table } from "../parts/controls";
+import { go, linkTo, useApi, useRoute } from "../hooks";
+import { Loaded, Table } from "../parts/controls";
 import type { Events } from "../types";
 import { Lineage } from "./lineage";
 
@@ -16,12 +16,12 @@ const filters = {
 };
 
 function Search({ query }: { query: Record<string, string> }): ReactElement {
-  const asked = useAnswer<Events>("provenance", { ...query, limit: 100 });
+  const fetched = useApi<Events>("provenance", { ...query, limit: 100 });
   const search = (event: FormEvent<HTMLFormElement>): void => {
     event.preventDefault();
     const given = [...new FormData(event.currentTarget)].filter(([, value]) => value !== "");
     go("provenance", Object.fromEntries(given) as Record<string, string>);
-    asked.refresh();
+    fetched.refresh();
   };
   return (
     <main className="page">
@@ -35,7 +35,7 @@ function Search({ query }: { query: Record<string, string> }): ReactElement {
         ))}
         <button className="primary">Search</button>
       </form>
-      <Answered asked={asked}>
+      <Loaded fetched={fetched}>
         {({ events, has_more }) => (
           <>
             <Table
@@ -58,13 +58,13 @@ function Search({ query }: { query: Record<string, string> }): ReactElement {
             )}
           </>
         )}
-      </Answered>
+      </Loaded>
     </main>
   );
 }
 
 export function Provenance(): ReactElement {
-  const { query } = usePlace();
+  const { query } = useRoute();
   const uuid = query.get("lineage");
   return uuid ? <Lineage uuid={uuid} event={query.get("event")} /> : <Search query={Object.fromEntries(query)} />;
 }

@@ -1,8 +1,8 @@
 import type { ReactElement } from "react";
 
 import { grouped, relative, size, span } from "../format";
-import { useAnswer, useMay } from "../hooks";
-import { Answered, Table } from "../parts/controls";
+import { useApi, useHasRole } from "../hooks";
+import { Loaded, Table } from "../parts/controls";
 
 type Diagnostics = {
   sluice: string;
@@ -21,7 +21,7 @@ const tilesOf = (it: Diagnostics): Record<string, string> => ({
   Started: relative(it.started),
   Memory: size(it.anonymous_bytes),
   "With mapped files": size(it.resident_bytes),
-  "Processor time": span(it.cpu_seconds),
+  "CPU time": span(it.cpu_seconds),
   Threads: grouped(it.threads),
   "Open files": grouped(it.open_files),
   Commits: grouped(it.commits),
@@ -29,12 +29,12 @@ const tilesOf = (it: Diagnostics): Record<string, string> => ({
 });
 
 export function System(): ReactElement {
-  const asked = useAnswer<Diagnostics>("diagnostics", {}, 2000);
-  const counters = useAnswer<Record<string, number>>(useMay("operator") ? "counters" : undefined, {}, 2000).answer;
+  const fetched = useApi<Diagnostics>("diagnostics", {}, 2000);
+  const counters = useApi<Record<string, number>>(useHasRole("operator") ? "counters" : undefined, {}, 2000).answer;
   return (
     <main className="page">
-      <h1>System {asked.answer && <small>Sluice {asked.answer.sluice}</small>}</h1>
-      <Answered asked={asked}>
+      <h1>System {fetched.answer && <small>Sluice {fetched.answer.sluice}</small>}</h1>
+      <Loaded fetched={fetched}>
         {(system) => (
           <>
             <dl className="tiles">
@@ -52,13 +52,13 @@ export function System(): ReactElement {
               columns={{
                 Kind: (it) => it.kind,
                 Path: (it) => <code>{it.path}</code>,
-                Takes: (it) => size(it.bytes),
+                Size: (it) => size(it.bytes),
                 "Free on its disk": (it) => size(it.free_bytes),
               }}
             />
           </>
         )}
-      </Answered>
+      </Loaded>
       {counters && (
         <>
           <h2>Counters</h2>

@@ -2,11 +2,11 @@ import type { ReactElement, ReactNode } from "react";
 
 import { call } from "../api";
 import { counted, grouped, relative, size } from "../format";
-import { linkTo, useAnswer } from "../hooks";
+import { linkTo, useApi } from "../hooks";
 import { useLive } from "../live";
-import { Action, Answered, Table } from "../parts/controls";
+import { Action, Loaded, Table } from "../parts/controls";
 import type { Statistics, Status, Waiter } from "../types";
-import { causeIn, causesAmong, leadingTo, type Cause } from "./causes";
+import { causeIn, causesAmong, upstreamOf, type Cause } from "./causes";
 
 type CardProps = {
   title: string;
@@ -52,7 +52,7 @@ function Release({ waiter, onDone }: { waiter: Waiter; onDone: () => void }): Re
   return (
     <Action
       run={() => call("POST", "signals/set", query).then(onDone)}
-      confirm={`This sets the count of ${waiter.signal} to ${grouped(waiter.target)}, as if all had come.`}
+      confirm={`This sets the count of ${waiter.signal} to ${grouped(waiter.target)}, as if every signal had arrived.`}
     >
       Release
     </Action>
@@ -68,7 +68,7 @@ function Cards({
   statistics: Statistics;
   refresh: () => void;
 }): ReactElement {
-  const notifiers = leadingTo(
+  const notifiers = upstreamOf(
     statistics.processors.filter((it) => it.sends_signals).map((it) => it.name),
     statistics,
   );
@@ -109,8 +109,8 @@ function Cards({
             it.failed > 0 ? `${grouped(it.failed)} failed` : null,
             `expires ${relative(it.expires)}`,
           ]}
-          causes={status.queues.flatMap((place) =>
-            it.stragglers[place.name] ? [causeIn({ ...place, count: it.stragglers[place.name] ?? 0 }, status)] : [],
+          causes={status.queues.flatMap((queue) =>
+            it.stragglers[queue.name] ? [causeIn({ ...queue, count: it.stragglers[queue.name] ?? 0 }, status)] : [],
           )}
         />
       ))}
@@ -122,7 +122,7 @@ function Cards({
           done={it.count}
           whole={it.fragment_count}
           facts={[size(it.bytes), `opened ${relative(it.opened)}`, missing(it.missing_fragments)]}
-          causes={causesAmong(leadingTo([it.processor], statistics), it.processor, status, statistics)}
+          causes={causesAmong(upstreamOf([it.processor], statistics), it.processor, status, statistics)}
         />
       ))}
     </div>
@@ -132,24 +132,24 @@ function Cards({
 type Signal = { signal: string; counters: Record<string, number>; waiting: number; changed: string | null };
 
 export function Waiting(): ReactElement {
-  const asked = useAnswer<Status>("status", { limit: 50 }, 1500);
-  const signals = useAnswer<{ signals: Signal[] }>("signals", {}, 3000);
+  const fetched = useApi<Status>("status", { limit: 50 }, 1500);
+  const signals = useApi<{ signals: Signal[] }>("signals", {}, 3000);
   const statistics = useLive((live) => live.statistics);
-  const gone = asked.answer?.queues.filter((it) => it.gone) ?? [];
+  const gone = fetched.answer?.queues.filter((it) => it.gone) ?? [];
   return (
     <main className="page">
-      <h1>Waiting {asked.answer?.more && <small>the 50 of each kind that expire first</small>}</h1>
+      <h1>Waiting {fetched.answer?.more && <small>the 50 of each kind that expire first</small>}</h1>
       {gone.map((it) => (
         <p key={it.name} className="notice warning">
           {it.name} has gone from the flow, and keeps {counted(it.count, "flowfile")}. <code>sluice queue move</code>{" "}
           sends them on.
         </p>
       ))}
-      <Answered asked={asked}>
-        {(status) => statistics && <Cards {...{ status, statistics }} refresh={asked.refresh} />}
-      </Answered>
+      <Loaded fetched={fetched}>
+        {(status) => statistics && <Cards {...{ status, statistics }} refresh={fetched.refresh} />}
+      </Loaded>
       <h2>Signals</h2>
-      <Answered asked={signals}>
+      <Loaded fetched={signals}>
         {(answer) => (
           <Table
             rows={answer.signals}
@@ -165,7 +165,7 @@ export function Waiting(): ReactElement {
             }}
           />
         )}
-      </Answered>
+      </Loaded>
     </main>
   );
 }
