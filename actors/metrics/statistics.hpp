@@ -61,8 +61,9 @@ struct ProcessorStatistics {
 
   // At present.
   bool is_running = false;
-  bool is_down = false;               ///< its outage has outlasted the first few tries
-  std::vector<std::string> troubles;  ///< why some of its work is stuck, while the rest goes on
+  bool is_down = false;                      ///< its outage has outlasted the first few tries
+  std::vector<std::string> troubles;         ///< why some of its work is stuck, while the rest goes on
+  std::vector<std::string> public_troubles;  ///< for each of `troubles`, its Trouble::public_part
   std::size_t tasks_at_work = 0;
   std::optional<TimePoint> at_work_since;  ///< the start of the task that has run longest
   bool sends_signals = false;              ///< see Spec::sends_signals

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <cerrno>
 #include <string_view>
 #include <system_error>
@@ -20,15 +19,6 @@ std::string system_error_in(std::string_view text) {
   return longest;
 }
 
-std::string http_status_in(std::string_view text) {
-  constexpr std::string_view verb = " answered ";
-  const std::size_t found = text.find(verb);
-  if (found == std::string_view::npos) return {};
-  const std::string_view status = text.substr(found + verb.size(), 3);
-  if (std::ranges::count_if(status, [](char digit) { return digit >= '0' && digit <= '9'; }) != 3) return {};
-  return "the server answered " + std::string(status);
-}
-
 std::string joined(const std::string& summary, const std::string& cause) {
   return cause.empty() ? summary : summary + ": " + cause;
 }
@@ -38,8 +28,7 @@ std::string joined(const std::string& summary, const std::string& cause) {
 std::string Trouble::text() const { return joined(summary, cause); }
 
 std::string Trouble::public_text() const {
-  const std::string status = http_status_in(cause);
-  return joined(summary, status.empty() ? system_error_in(cause) : status);
+  return joined(summary, public_part.empty() ? system_error_in(cause) : public_part);
 }
 
 std::vector<Trouble> troubles_in(const Statistics& statistics) {
@@ -54,8 +43,11 @@ std::vector<Trouble> troubles_in(const Statistics& statistics) {
     if (processor.is_down) {
       troubles.push_back({processor.name, quote(processor.name) + " cannot work", processor.outage, true});
     }
-    for (const std::string& cause : processor.troubles) {
-      troubles.push_back({processor.name, quote(processor.name) + " cannot finish some of its work", cause});
+    for (std::size_t index = 0; index < processor.troubles.size(); ++index) {
+      troubles.push_back({.processor = processor.name,
+                          .summary = quote(processor.name) + " cannot finish some of its work",
+                          .cause = processor.troubles[index],
+                          .public_part = processor.public_troubles.at(index)});
     }
   }
   return troubles;

@@ -14,11 +14,13 @@ struct Trouble {
   std::string summary;    ///< quotes nothing of any flowfile or property
   std::string cause;      ///< may quote both; empty if the summary says all
   bool is_outage = false;
+  std::string public_part;  ///< what the reporter says that anyone may know of the cause; may be empty
 
   /// The summary and the cause.
   std::string text() const;
 
-  /// For those who may not see data: the summary, and of the cause only a system error's name or an HTTP status.
+  /// For callers who may not see data: the summary and the public part. Without a public part, the name of a system
+  /// error that the cause mentions takes its place.
   std::string public_text() const;
 };
 

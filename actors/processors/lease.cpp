@@ -3,6 +3,7 @@
 #include <sluice/actors/processors/lease.hpp>
 #include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/session/process_session.hpp>
+#include <sluice/flows/session/trouble_list.hpp>
 
 namespace sluice::processors {
 namespace {
@@ -119,12 +120,13 @@ class Lease::Run {
 
   /// The trouble stands from a flowfile's second failure under `retry`, until a flowfile that was retried has left.
   void update_retry_trouble(bool have_some_left) {
-    const std::optional<std::string> reason = std::exchange(retry_reason_, std::nullopt);
+    const std::optional<session::TroubleCause> reason = std::exchange(retry_reason_, std::nullopt);
     if (entry_->retries == 0) return;
     if (!reason) {
       if (have_some_left) session_.clear_trouble(retry_subject);
-    } else if (!reason->empty()) {
-      session_.report_trouble(retry_subject, "flowfiles keep failing, and wait to be tried again: " + *reason);
+    } else if (!reason->text.empty()) {
+      session_.report_trouble(retry_subject, "flowfiles keep failing, and wait to be tried again: " + reason->text,
+                              reason->public_part);
     }
   }
 
@@ -147,13 +149,13 @@ class Lease::Run {
       thrown = std::current_exception();
       lease_.job_.reset();
     }
-    if (const auto [retried, penalty, reason] = session_.take_retried(); !retried.empty()) {
+    if (const auto [retried, penalty, reason, public_part] = session_.take_retried(); !retried.empty()) {
       // A pause that the processor asks for, such as a server's Retry-After, overrules a longer back-off too.
       const Duration first =
           penalty > Duration::zero() ? std::min(penalty, options_.retry.backoff) : options_.retry.backoff;
       put_back(retried, {.retries = entry_->retries + 1, .faults = entry_->faults},
                std::max(penalty, exponential_backoff(first, entry_->retries, options_.retry.max_backoff)));
-      retry_reason_ = reason;
+      retry_reason_ = session::TroubleCause{reason, public_part};
     }
     if (done > 0) cursor = {cursor.taken + done};
     if (thrown) handle_fault(input.part(done, 1), thrown);
@@ -265,7 +267,8 @@ class Lease::Run {
   EntryProgress* current_ = nullptr;
   std::vector<PutBack> put_back_;
   Batch expired_;
-  std::optional<std::string> retry_reason_;  ///< set if the last call sent flowfiles to a relationship that is retried
+  std::optional<session::TroubleCause>
+      retry_reason_;  ///< set if the last call sent flowfiles to a relationship that is retried
 };
 
 std::size_t Lease::flowfiles_left() const {

@@ -22,10 +22,11 @@ std::string describe(const FlowFile& flowfile, const Flow& flow) {
 }
 
 /// The last reason that the processor gave for a penalty on the relationship, if any.
-std::string_view penalty_reason(const session::Outcome& outcome, std::size_t relationship) {
+session::TroubleCause penalty_reason(const session::Outcome& outcome, std::size_t relationship) {
   const auto found = std::find_if(outcome.penalties.rbegin(), outcome.penalties.rend(),
                                   [&](const session::Penalty& it) { return it.relationship.index == relationship; });
-  return found != outcome.penalties.rend() ? found->reason : std::string_view();
+  return found != outcome.penalties.rend() ? session::TroubleCause{found->reason, found->public_part}
+                                           : session::TroubleCause{};
 }
 
 std::vector<const transactions::QueueState*> queues_in_loops_with(const runtime::Runtime& runtime, std::size_t node) {
@@ -105,7 +106,7 @@ void OutputRouter::note_round(const Queue& queue, const Batch& batch, const Retr
 }
 
 void OutputRouter::deliver(const Route& route, const Batch& batch, transactions::Transaction& transaction,
-                           std::string_view reason) {
+                           std::string_view reason, std::string_view public_part) {
   if (route.disposition == Disposition::terminated) {
     return transaction.drops.push_back({transactions::Drop::Kind::terminated, node_.name, route.relationship, batch});
   }
@@ -142,7 +143,7 @@ void OutputRouter::deliver(const Route& route, const Batch& batch, transactions:
       const TimePoint now = runtime_.environment.now();
       due = now + *penalty;
       if (queue.in_cycle && !node_.spec_of(route).counts_retries) {
-        note_round(queue, whole, {route.relationship, reason, queue.is_endless_loop, now, *due});
+        note_round(queue, whole, {route.relationship, reason, queue.is_endless_loop, now, *due, public_part});
       }
     }
 
@@ -176,9 +177,9 @@ void OutputRouter::dispatch(transactions::Transaction& transaction) {
     const Route& route = node_.routes[index];
     if (outcome.sent[index].empty()) continue;
     if (route.disposition == Disposition::terminated || route.disposition == Disposition::connected) {
-      const std::string_view reason = penalty_reason(outcome, index);
+      const auto [reason, public_part] = penalty_reason(outcome, index);
       const std::optional<Batch> changed = marked(route, outcome.sent[index], reason);
-      deliver(route, changed ? *changed : outcome.sent[index], transaction, reason);
+      deliver(route, changed ? *changed : outcome.sent[index], transaction, reason, public_part);
     } else {
       add_dead_letters(route.relationship, fmt::format("it went to '{}', which is not connected", route.relationship),
                        outcome.sent[index], transaction);

@@ -52,7 +52,7 @@ class OutputRouter {
   std::optional<Batch> marked(const Route& route, const Batch& batch, std::string_view reason = {}) const;
   /// `reason` is for flowfiles that failed.
   void deliver(const Route& route, const Batch& batch, transactions::Transaction& transaction,
-               std::string_view reason = {});
+               std::string_view reason = {}, std::string_view public_part = {});
   void note_round(const Queue& queue, const Batch& batch, const RetryLoopDetector::Round& round);
   void add_dead_letters(std::string relationship, std::string reason, const Batch& batch,
                         transactions::Transaction& transaction) const;

@@ -59,8 +59,12 @@ void ProcessorActor::renew_stop() {
 
 void ProcessorActor::describe(ProcessorStatistics& statistics) {
   statistics.is_down = is_down_;
-  statistics.troubles = troubles_.causes();
-  if (auto loop = loops_.trouble(runtime_.environment.now())) statistics.troubles.push_back(*std::move(loop));
+  std::vector<session::TroubleCause> causes = troubles_.list();
+  if (auto loop = loops_.trouble(runtime_.environment.now())) causes.push_back(*std::move(loop));
+  for (session::TroubleCause& cause : causes) {
+    statistics.troubles.push_back(std::move(cause.text));
+    statistics.public_troubles.push_back(std::move(cause.public_part));
+  }
   statistics.tasks_at_work = tasks_at_work_;
   if (statistics.tasks_at_work > 0) statistics.at_work_since = at_work_since_.load();
 }

@@ -82,6 +82,7 @@ void RetryLoopDetector::note_round(const Batch& batch, const Round& round) {
     it.is_endless = round.is_endless;
     it.relationship = round.relationship;
     it.reason = round.reason;
+    it.public_part = round.public_part;
   });
   forget_missing(round.now);
 }
@@ -113,13 +114,14 @@ bool RetryLoopDetector::has_given_up(TimePoint now) const {
   });
 }
 
-std::optional<std::string> RetryLoopDetector::trouble(TimePoint now) {
+std::optional<session::TroubleCause> RetryLoopDetector::trouble(TimePoint now) {
   const std::lock_guard lock(mutex_);
   forget_missing(now);
   for (const auto& [identity, it] : tracked_) {
     if (it.rounds < (it.is_endless ? rounds_to_report_endless : rounds_to_report_other)) continue;
-    return fmt::format("flowfiles take '{}' again and again, and that leads back to it{}{}", it.relationship,
-                       it.reason.empty() ? "" : ": ", it.reason);
+    return session::TroubleCause{fmt::format("flowfiles take '{}' again and again, and that leads back to it{}{}",
+                                             it.relationship, it.reason.empty() ? "" : ": ", it.reason),
+                                 it.public_part};
   }
   return std::nullopt;
 }

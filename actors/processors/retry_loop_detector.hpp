@@ -14,6 +14,7 @@
 #include <sluice/actors/transactions/queue_state.hpp>
 #include <sluice/actors/transactions/transaction.hpp>
 #include <sluice/flows/session/flow.hpp>
+#include <sluice/flows/session/trouble_list.hpp>
 
 namespace sluice::processors {
 
@@ -30,7 +31,8 @@ class RetryLoopDetector {
     std::string_view reason;  ///< may be empty
     bool is_endless;          ///< see is_endless_loop()
     TimePoint now;
-    TimePoint due;  ///< when the flowfiles' penalty ends
+    TimePoint due;                 ///< when the flowfiles' penalty ends
+    std::string_view public_part;  ///< of `reason`: see Step::explain()
   };
 
   /// The queues of the loops that the processor is part of.
@@ -47,7 +49,7 @@ class RetryLoopDetector {
   bool has_given_up(TimePoint now) const;
 
   /// What to report, if any flowfile keeps coming back.
-  std::optional<std::string> trouble(TimePoint now);
+  std::optional<session::TroubleCause> trouble(TimePoint now);
 
  private:
   /// Unlike the uuid, this stays the same in the clone that a second connection gets.
@@ -62,6 +64,7 @@ class RetryLoopDetector {
     bool is_endless = false;
     std::string relationship;
     std::string reason;
+    std::string public_part;
   };
 
   template <class Visit>

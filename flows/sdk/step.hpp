@@ -107,8 +107,9 @@ class Step {
   virtual Relationship fail(std::string reason) = 0;
 
   /// Sends the flowfile to `relationship`, and says why. The reason is kept if the flowfile becomes a dead letter
-  /// there, or is penalized. `relationship` may be what penalize() returned.
-  virtual Relationship explain(Relationship relationship, std::string reason) = 0;
+  /// there, or is penalized. `relationship` may be what penalize() returned. If flowfiles keep coming back, the
+  /// reason becomes a trouble, with this `public_part`: see report_trouble().
+  virtual Relationship explain(Relationship relationship, std::string reason, std::string public_part = {}) = 0;
 
   /// Sends the flowfile to `relationship`. It stays in the next queue for `duration`, or else for the processor's
   /// `penalty`.
@@ -160,7 +161,10 @@ class Step {
   /// `cause` is a whole message, and is logged when it is new. It shows in `status`, `/health` and the metrics, and
   /// `--once` exits with 1, until clear_trouble() is called for the same `subject` or the processor is restarted.
   /// Neither call is undone if the processor then throws.
-  virtual void report_trouble(std::string subject, std::string cause) = 0;
+  ///
+  /// Callers who may not see data get `public_part` in place of the cause, such as "the server answered 503". It must
+  /// quote nothing of any flowfile or property.
+  virtual void report_trouble(std::string subject, std::string cause, std::string public_part = {}) = 0;
   virtual void clear_trouble(std::string_view subject) = 0;
 
   // Facts about the run.

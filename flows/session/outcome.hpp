@@ -28,6 +28,7 @@ struct Penalty {
   Relationship relationship;
   std::optional<Duration> duration;  ///< or else the processor's own
   std::string reason;                ///< if the processor gave one
+  std::string public_part;           ///< of `reason`: see Step::explain()
 };
 
 /// Some of the parents of a bundle.

@@ -88,6 +88,7 @@ auto ProcessSession::attempt(Function function) {
   call_.pending.clear();
   call_.notifications.clear();
   call_.reason.clear();
+  call_.public_part.clear();
   call_.state_mark = state_ ? state_->mark() : 0;
   call_.origins_mark = outcome_.origins.size();
   call_.joins_mark = outcome_.joins.size();
@@ -133,7 +134,10 @@ void ProcessSession::apply_result(const FlowFile& flowfile, Relationship relatio
     for (const Penalty& penalty : std::span(outcome_.penalties).subspan(call_.penalties_mark)) {
       retried_.penalty = std::max(retried_.penalty, penalty.duration.value_or(Duration{}));
     }
-    if (!call_.reason.empty()) retried_.reason = redactor().message(call_.reason, &flowfile);
+    if (!call_.reason.empty()) {
+      retried_.reason = redactor().message(call_.reason, &flowfile);
+      retried_.public_part = call_.public_part;
+    }
     undo();
     return retried_.batch.append(input);
   }
@@ -141,6 +145,7 @@ void ProcessSession::apply_result(const FlowFile& flowfile, Relationship relatio
   if (!call_.reason.empty()) {
     for (Penalty& penalty : std::span(outcome_.penalties).subspan(call_.penalties_mark)) {
       penalty.reason = redactor().message(call_.reason, &flowfile);
+      penalty.public_part = call_.public_part;
     }
     if (is_dead_end(relationship)) is_routed = false;
   }

@@ -54,8 +54,9 @@ class ProcessSession final : public Step {
 
   struct Retried {
     Batch batch;
-    Duration penalty{};  ///< the longest that the processor named for them
-    std::string reason;  ///< the last that it gave, if any
+    Duration penalty{};       ///< the longest that the processor named for them
+    std::string reason;       ///< the last that it gave, if any
+    std::string public_part;  ///< of `reason`
   };
   Retried take_retried() { return std::exchange(retried_, {}); }
 
@@ -95,7 +96,7 @@ class ProcessSession final : public Step {
   void join(FlowFile& bundle, const Siblings& members) override;
   FlowFile create_whole(const Split& split) override;
   Relationship fail(std::string reason) override;
-  Relationship explain(Relationship relationship, std::string reason) override;
+  Relationship explain(Relationship relationship, std::string reason, std::string public_part = {}) override;
   Relationship penalize(Relationship relationship, std::optional<Duration> duration) override;
   Relationship postpone(TimePoint time) override;
   Relationship pause_until(TimePoint time) override;
@@ -109,7 +110,7 @@ class ProcessSession final : public Step {
   const Redactor& redactor() const override;
   bool logs(LogLevel level) const override;
   void log(LogLevel level, std::string_view message) override;
-  void report_trouble(std::string subject, std::string cause) override;
+  void report_trouble(std::string subject, std::string cause, std::string public_part = {}) override;
   void clear_trouble(std::string_view subject) override;
   std::string_view name() const override { return context_.processor; }
   MemberId member() const override { return context_.member; }
@@ -144,6 +145,7 @@ class ProcessSession final : public Step {
     std::vector<std::pair<FlowFile, Relationship>> pending;
     std::vector<Notification> notifications;
     std::string reason;
+    std::string public_part;  ///< of `reason`
     Waiter waiter;
     DescendantWait descendant_wait;
   };

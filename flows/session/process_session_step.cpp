@@ -191,8 +191,9 @@ Relationship ProcessSession::fail(std::string reason) {
   return failed;
 }
 
-Relationship ProcessSession::explain(Relationship relationship, std::string reason) {
+Relationship ProcessSession::explain(Relationship relationship, std::string reason, std::string public_part) {
   call_.reason = std::move(reason);
+  call_.public_part = std::move(public_part);
   return relationship;
 }
 
@@ -211,10 +212,10 @@ Relationship ProcessSession::pause_until(TimePoint time) {
   return delayed;
 }
 
-void ProcessSession::report_trouble(std::string subject, std::string cause) {
+void ProcessSession::report_trouble(std::string subject, std::string cause, std::string public_part) {
   call_.singled_out = true;
   report_and_log(context_.troubles, context_.logger, context_.processor, std::move(subject),
-                 redactor().message(cause, call_.flowfile));
+                 redactor().message(cause, call_.flowfile), std::move(public_part));
 }
 
 void ProcessSession::clear_trouble(std::string_view subject) {

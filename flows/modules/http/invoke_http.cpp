@@ -48,6 +48,11 @@ std::string refusal_text(const http::ResponseHead& result) {
   return text;
 }
 
+/// It leaves out the server's address, which may come from an attribute.
+std::string public_refusal_text(const http::ResponseHead& result) {
+  return fmt::format("the server answered {}", result.status);
+}
+
 /// Never zero, or a `Retry-After` of 0 or with a past date would have the server called without a pause.
 std::optional<Duration> pause_asked_by(const http::ResponseHead& result, Step& step) {
   const std::optional<Duration> asked = http::retry_after(result.headers, step.environment().time_of_day());
@@ -68,7 +73,7 @@ class Routing {
     const bool is_temporary = result.status == 429 || result.status / 100 == 5;
     const Relationship relationship = is_temporary ? retry_ : no_retry_;
     if (is_temporary || penalizes_refusals_) step.penalize(relationship, pause_asked_by(result, step));
-    return step.explain(relationship, refusal_text(result));
+    return step.explain(relationship, refusal_text(result), public_refusal_text(result));
   }
 
  private:
@@ -126,7 +131,7 @@ class InvokeHttpSource final : public Source {
     if (result.status / 100 == 2 || result.status == 304 || reaches_flow) {
       step.clear_trouble(refusal_subject);
     } else {
-      step.report_trouble(refusal_subject, refusal_text(result));
+      step.report_trouble(refusal_subject, refusal_text(result), public_refusal_text(result));
     }
     if (result.status / 100 == 2) return {Next::When::drained};
     return {Next::When::drained, pause_asked_by(result, step).value_or(delay_after_refusal)};
