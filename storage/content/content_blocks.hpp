@@ -29,7 +29,7 @@ constexpr std::uint64_t size_in_blocks(std::uint64_t length) {
   return length + (length + block_payload_bytes - 1) / block_payload_bytes * checksum_bytes;
 }
 
-/// Appends to a new file. Failures throw FileError, after which only seal() may be called.
+/// Appends to a new file. Failures throw FileError, after which only checkpoint() may be called.
 class BlockWriter {
  public:
   /// `salt` goes into the checksums, so that a block that ends up in another file fails its check.

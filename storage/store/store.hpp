@@ -54,7 +54,7 @@ class Store {
                  const std::function<bool(std::string_view key)>& visit) const;
 
   /// Syncs the content that the records refer to, then commits them all at once. Blocks. If it throws, the changes
-  /// may or may not be there, and the store must be opened anew.
+  /// may or may not be there, and the store must be reopened.
   void commit(const Changes& changes);
 
   /// Starts writing that content to the disk, for a caller that has something else to sync first. Throws as commit()

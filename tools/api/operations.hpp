@@ -7,8 +7,6 @@
 
 namespace sluice::api {
 
-// Each adds its share of what openapi.json describes. The plant must outlive them.
-
 void add_flow_operations(Operations& operations, const ApiContext& context);
 void add_engine_operations(Operations& operations, const ApiContext& context);
 void add_system_operations(Operations& operations, const ApiContext& context);

@@ -32,7 +32,7 @@ Diagram diagram_of(const store::Topology& topology) {
   return diagram;
 }
 
-/// Adds what is stored, with boxes and arrows for the places that the diagram lacks.
+/// Adds what is stored, with boxes and arrows for the queues that the diagram lacks.
 void add_depths(Diagram& diagram, const admin::StoredFlow& flow) {
   std::map<std::string, std::size_t> boxes;
   std::map<std::string, std::size_t> arrows;

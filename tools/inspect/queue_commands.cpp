@@ -31,7 +31,7 @@ Json held_json(const transactions::QueueState& queue, const admin::ScannedFlowFi
   return json;
 }
 
-/// Visits the selected flowfiles of the places, while `visit` returns true.
+/// Visits the selected flowfiles of the queues, while `visit` returns true.
 void for_each_selected(const admin::StoredFlow& flow, const std::vector<const transactions::QueueState*>& queues,
                        admin::Selection selection,
                        const std::function<bool(const transactions::QueueState&, const admin::ScannedFlowFiles&,
