@@ -11,6 +11,7 @@
 
 namespace sluice::api {
 
+/// The names and values of a sample's labels.
 using Labels = std::vector<std::pair<std::string_view, std::string_view>>;
 
 /// Builds a response in Prometheus's text format, with the samples of each metric together. A metric whose name ends in
