@@ -29,7 +29,8 @@ class Modules(unittest.TestCase):
             "processors": {"make": {"type": "GenerateFlowFile", "properties": {"filename": "note"}},
                            "it": processor,
                            "write": {"type": "PutFile", "terminate": ["success"], "properties": {"Directory": "out"}}},
-            "connections": [{"from": "make", "to": "it"}, {"from": "it", "on": "success", "to": "write"}]} | more))
+            "connections": [{"from": "make", "on": "success", "to": "it"},
+                            {"from": "it", "on": "success", "to": "write"}]} | more))
         return "flow.json"
 
     def greeting_flow(self, **properties):
