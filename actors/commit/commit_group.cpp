@@ -1,4 +1,5 @@
 #include <sluice/actors/commit/commit_group.hpp>
+#include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/storage/provenance/event_log.hpp>
 #include <sluice/storage/store/cluster_records.hpp>
@@ -35,15 +36,21 @@ void CommitGroup::adjust(transactions::QueueState& queue, const Load& load, int 
 
 void CommitGroup::apply(const transactions::InputProgress& progress) {
   const store::QueueRecords& records = progress.queue->records;
-  adjust(*progress.queue, progress.taken.load(), -1);
+  const Load taken = progress.taken.load();
+  const std::uint64_t entry_sequence = store::QueueEntry{progress.key}.sequence();
+  SLUICE_ASSERT(entry_sequence <= last_sequence_);  // a transaction comes after the one that delivered its input
+  SLUICE_ASSERT(taken.count <= progress.queue->count && taken.bytes <= progress.queue->bytes);
+  SLUICE_ASSERT(progress.credit.count <= taken.count);  // a producer gets room back only for flowfiles that have left
+  adjust(*progress.queue, taken, -1);
   if (progress.cursor && *progress.cursor != store::Cursor{}) {
     return change(records.cursor_key(progress.key), store::QueueRecords::cursor_record(*progress.cursor));
   }
 
-  const bool was_never_written = store::QueueEntry{progress.key}.sequence() >= first_sequence_;
+  const bool was_never_written = entry_sequence >= first_sequence_;
   const auto erase = [&](std::string key) {
     if (!was_never_written) return change(std::move(key), std::nullopt);
     const auto found = changes_.find(key);
+    SLUICE_ASSERT(found != changes_.end());  // an entry is finished only once
     memory_bytes_ -= memory_of(found->first, found->second);
     changes_.erase(found);
   };
@@ -52,6 +59,7 @@ void CommitGroup::apply(const transactions::InputProgress& progress) {
 }
 
 void CommitGroup::add(transactions::Transaction& transaction) {
+  SLUICE_ASSERT(!is_sealed_);
   for (const transactions::InputProgress& progress : transaction.progress) apply(progress);
   for (transactions::Delivery& delivery : transaction.deliveries) {
     store::QueueEntry& entry = delivery.entry;
@@ -69,6 +77,7 @@ void CommitGroup::add(transactions::Transaction& transaction) {
   for (transactions::OutboundMessage& outbound : transaction.cluster.outbound) {
     StoredValue value{transactions::encode_cluster_message(outbound.message)};
     if (!outbound.payload.empty()) {
+      SLUICE_ASSERT(transaction.cluster.transit != nullptr);
       adjust(*transaction.cluster.transit, outbound.payload.load(), 1);
       value.batch = std::make_shared<Batch>(std::move(outbound.payload));
     }
@@ -94,12 +103,15 @@ void CommitGroup::add(transactions::Transaction& transaction) {
 }
 
 void CommitGroup::seal() {
+  SLUICE_ASSERT(!is_sealed_);
+  is_sealed_ = true;
   for (const transactions::QueueState* queue : touched_queues_)
     store::write_total(changes_, queue->name, {queue->load(), queue->ordering});
   store::write_last_sequence(changes_, last_sequence_);
 }
 
 void CommitGroup::commit(provenance::EventLog& log) {
+  SLUICE_ASSERT(is_sealed_);
   log.commit(changes_);
   changes_.clear();
   for (const auto& flag : committed_flags_) *flag = true;

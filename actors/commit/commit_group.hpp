@@ -28,6 +28,7 @@ class CommitGroup {
   void add(transactions::Transaction& transaction);
 
   bool is_empty() const { return last_sequence_ < first_sequence_; }
+  std::uint64_t first_sequence() const { return first_sequence_; }
   std::uint64_t last_sequence() const { return last_sequence_; }
   std::size_t memory_bytes() const { return memory_bytes_; }
 
@@ -48,6 +49,7 @@ class CommitGroup {
 
   std::uint64_t first_sequence_;
   std::uint64_t last_sequence_;
+  bool is_sealed_ = false;
   store::Changes changes_;
   std::size_t memory_bytes_ = 0;
   std::set<transactions::QueueState*> touched_queues_;

@@ -1,5 +1,6 @@
 #include <sluice/actors/commit/committer.hpp>
 #include <sluice/actors/provenance/provenance_recorder.hpp>
+#include <sluice/flows/base/assert.hpp>
 
 namespace sluice::commit {
 namespace {
@@ -143,11 +144,14 @@ void Committer::record_events() {
 }
 
 void Committer::on(Recorded recorded) {
+  SLUICE_ASSERT(recorded.memory_bytes <= unrecorded_bytes_);
   unrecorded_bytes_ -= recorded.memory_bytes;
   commit_if_due();
 }
 
 void Committer::on(host::Committed) {
+  // Groups are synced one at a time, in order and without a gap.
+  SLUICE_ASSERT(writing_ && writing_->group.first_sequence() == context_.committed_sequence + 1);
   const Commit done = *std::exchange(writing_, std::nullopt);
   context_.committed_sequence = done.group.last_sequence();
   if (!done.group.outbound_counts().empty()) context_.on_outbound_committed(done.group.outbound_counts());

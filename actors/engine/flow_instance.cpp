@@ -8,6 +8,7 @@
 #include <sluice/actors/engine/flow_instance.hpp>
 #include <sluice/actors/processors/source_actor.hpp>
 #include <sluice/actors/processors/step_actor.hpp>
+#include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/base/text.hpp>
 
 namespace sluice::engine {
@@ -248,6 +249,7 @@ bool FlowInstance::has_tasks_left_behind() const {
 }
 
 void FlowInstance::stop_processors(const ProcessorNames& to_stop) {
+  SLUICE_ASSERT(committer_->is_all_synced());  // or the next committer would start from an older state
   std::erase_if(queues_, [&](const auto& queue) {
     const transactions::QueueState& state = *queue.first;
     return state.name.kind == QueueName::Kind::outbound ||

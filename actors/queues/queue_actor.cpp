@@ -4,6 +4,7 @@
 
 #include <sluice/actors/commit/committer.hpp>
 #include <sluice/actors/queues/queue_actor.hpp>
+#include <sluice/flows/base/assert.hpp>
 
 namespace sluice::queues {
 namespace {
@@ -82,6 +83,7 @@ void QueueActor::on(host::Committed) {
 }
 
 void QueueActor::on(host::Accepted) {
+  SLUICE_ASSERT(awaits_accepted_);
   awaits_accepted_ = false;
   work();
 }

@@ -1,4 +1,5 @@
 #include <sluice/actors/queues/spilling_queue.hpp>
+#include <sluice/flows/base/assert.hpp>
 
 namespace sluice::queues {
 
@@ -19,11 +20,14 @@ void SpillingQueue::add_to_head(Item item) {
   count_ += item.entry.batch->size();
   memory_bytes_ += item.memory_bytes;
   std::string key = item.entry.key;
+  const std::size_t size_before = head_.size();
   head_.emplace_hint(head_.end(), std::move(key), std::move(item));
+  SLUICE_ASSERT(head_.size() > size_before);  // no entry is queued twice
 }
 
 SpillingQueue::Item SpillingQueue::remove(Items::iterator item) {
   Item removed = std::move(head_.extract(item).mapped());
+  SLUICE_ASSERT(removed.entry.batch->size() <= count_ && removed.memory_bytes <= memory_bytes_);
   count_ -= removed.entry.batch->size();
   memory_bytes_ -= removed.memory_bytes;
   return removed;
@@ -36,6 +40,7 @@ void SpillingQueue::spill(Item item) {
 }
 
 void SpillingQueue::add(store::QueueEntry entry, std::uint64_t sequence) {
+  SLUICE_ASSERT(entry.key.starts_with(lane_));
   taken_.erase(entry.key);
   const std::size_t bytes = sizeof(Item) + 2 * entry.key.size() + entry.batch->memory_bytes();
   Item item{std::move(entry), sequence, bytes};
@@ -46,6 +51,16 @@ void SpillingQueue::add(store::QueueEntry entry, std::uint64_t sequence) {
     boundary_ = head_.rbegin()->first;
     spill(remove(std::prev(head_.end())));
   }
+}
+
+void SpillingQueue::catch_up(std::uint64_t sequence) {
+  SLUICE_ASSERT(sequence >= known_);  // updates come in the order of the commits
+  known_ = sequence;
+}
+
+void SpillingQueue::finish(const std::string& key, std::uint64_t sequence) {
+  SLUICE_ASSERT(taken_.contains(key));
+  finished_.emplace_back(sequence, key);
 }
 
 bool SpillingQueue::forget_committed() {
@@ -85,7 +100,9 @@ const SpillingQueue::Item* SpillingQueue::front() {
 }
 
 store::QueueEntry SpillingQueue::take_front() {
-  taken_.insert(head_.begin()->first);
+  SLUICE_ASSERT(!head_.empty());
+  const bool is_newly_taken = taken_.insert(head_.begin()->first).second;
+  SLUICE_ASSERT(is_newly_taken);  // no entry is in two leases
   return remove(head_.begin()).entry;
 }
 

@@ -42,13 +42,13 @@ class SpillingQueue {
   void reload(Limits limits);
 
   /// Says that add() and finish() have been called for all transactions up to this one.
-  void catch_up(std::uint64_t sequence) { known_ = sequence; }
+  void catch_up(std::uint64_t sequence);
 
   /// Adds a new entry, or one that was taken and comes back.
   void add(store::QueueEntry entry, std::uint64_t sequence);
 
   /// Says that an entry that was taken is erased by this transaction.
-  void finish(const std::string& key, std::uint64_t sequence) { finished_.emplace_back(sequence, key); }
+  void finish(const std::string& key, std::uint64_t sequence);
 
   /// The first entry, or null. Valid until the next call that is not const.
   const Item* front();

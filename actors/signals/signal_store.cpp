@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <sluice/actors/signals/signal_store.hpp>
+#include <sluice/flows/base/assert.hpp>
 
 namespace sluice::signals {
 namespace {
@@ -29,6 +30,7 @@ void SignalStore::on(host::Stalled) {
 }
 
 void SignalStore::on(host::Accepted) {
+  SLUICE_ASSERT(awaits_accepted_);
   awaits_accepted_ = false;
   work();
 }

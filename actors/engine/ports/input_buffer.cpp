@@ -3,6 +3,7 @@
 #include <sluice/actors/engine/caller_errors.hpp>
 #include <sluice/actors/engine/ports/input_buffer.hpp>
 #include <sluice/actors/host/actor_group.hpp>
+#include <sluice/flows/base/assert.hpp>
 
 namespace sluice::engine {
 namespace {
@@ -125,6 +126,7 @@ void InputBuffer::Claim::commit() {
     const std::lock_guard lock(buffer_->mutex_);
     for (const auto& [send, count] : std::exchange(parts_, {})) {
       send->committed += count;
+      SLUICE_ASSERT(send->committed <= send->taken);
       if (send->committed == send->inputs.size()) whole.push_back(send);
     }
   }
