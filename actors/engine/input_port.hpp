@@ -44,6 +44,9 @@ class InputPort {
   /// The same with a callback, which is called only if this returns true. With no timeout it suits an actor.
   bool try_send(std::vector<Input>& inputs, OnDurable on_durable, Duration timeout = {});
 
+  /// For input_actor(). The type is not public.
+  const std::shared_ptr<engine::InputBuffer>& buffer() const { return buffer_; }
+
  private:
   std::shared_ptr<engine::InputBuffer> buffer_;
 };

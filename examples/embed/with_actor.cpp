@@ -1,11 +1,13 @@
-// Runs a flow in the application's own actor system. Orders wait until the application approves them, pass a processor
-// of its own, and end at one of its actors.
+// Runs a flow in the application's own actor system. Orders come in through an actor, wait until the application
+// approves them, pass a processor of its own, and end at one of its actors.
 
 #include <iostream>
+#include <vector>
 
 #include <caf/actor_system.hpp>
 #include <caf/actor_system_config.hpp>
 #include <caf/event_based_actor.hpp>
+#include <caf/scoped_actor.hpp>
 #include <spdlog/sinks/stdout_sinks.h>
 
 #include <sluice/actors/to_actor.hpp>
@@ -60,10 +62,20 @@ void run(caf::actor_system& system) {
                                       .outputs = {{"approved", sluice::to_actor(system.spawn<Shipper>())}},
                                       .logger = spdlog::stderr_logger_mt("orders"),
                                       .actor_system = &system});
-  engine.input("orders").send({{{{"order", "17"}}, "a kettle"}, {{{"order", "18"}}, "a yacht"}}).get();
+  const caf::actor orders = sluice::input_actor(system, engine.input("orders"));
+  const caf::scoped_actor self(system);
+  self->monitor(orders);
+
+  const std::vector<sluice::Input> placed{{{{"order", "17"}}, "a kettle"}, {{{"order", "18"}}, "a yacht"}};
+  self->request(orders, caf::infinite, placed)
+      .receive([](caf::ok_atom) { /* now they would outlast a crash */ },
+               [&](const caf::error& error) { throw sluice::Error(system.render(error)); });
   engine.notify({.signal = {.id = "17"}, .attributes = {{"approver", "sales"}}});
   engine.settle();
   std::cout << engine.statistics().remaining << " still waiting\n";
+
+  engine.stop();
+  self->receive([](const caf::down_msg&) { /* an actor that monitors the input learns of the stop */ });
 }
 
 int main() {

@@ -27,11 +27,9 @@ std::exception_ptr failure_for(const std::string& reason) {
 bool InputBuffer::offer(std::vector<Input>& inputs, InputPort::OnDurable on_durable, std::optional<Duration> timeout) {
   const Load load = load_of(inputs);
   std::unique_lock lock(mutex_);
-  const auto is_ready = [&] {
-    return is_stopping_ || inputs.empty() || (load_.count < limit_.count && load_.bytes < limit_.bytes);
-  };
+  const auto may_offer = [&] { return inputs.empty() || is_ready(); };
   if (!changed_.wait_for(
-          lock, std::min(timeout.value_or(host::ActorGroup::longest_wait), host::ActorGroup::longest_wait), is_ready))
+          lock, std::min(timeout.value_or(host::ActorGroup::longest_wait), host::ActorGroup::longest_wait), may_offer))
     return false;
   if (is_stopping_) throw StoppedForCaller();
   if (inputs.empty()) {
@@ -50,7 +48,7 @@ bool InputBuffer::offer(std::vector<Input>& inputs, InputPort::OnDurable on_dura
 void InputBuffer::set_limit(const Load& limit) {
   const std::lock_guard lock(mutex_);
   limit_ = limit;
-  changed_.notify_all();
+  announce_change();
 }
 
 void InputBuffer::attach(const void* listener, std::function<void()> wake) {
@@ -69,10 +67,26 @@ bool InputBuffer::has_input() const {
   return !waiting_.empty();
 }
 
+void InputBuffer::when_ready(std::function<void()> call) {
+  const std::lock_guard lock(mutex_);
+  is_ready() ? call() : when_ready_.push_back(std::move(call));
+}
+
+void InputBuffer::when_closed(std::function<void()> call) {
+  const std::lock_guard lock(mutex_);
+  is_closed_ ? call() : when_closed_.push_back(std::move(call));
+}
+
+void InputBuffer::announce_change() {
+  changed_.notify_all();
+  if (!is_ready()) return;
+  for (const auto& call : std::exchange(when_ready_, {})) call();
+}
+
 void InputBuffer::stop_accepting(Duration grace) {
   std::unique_lock lock(mutex_);
   if (std::exchange(is_stopping_, true)) return;
-  changed_.notify_all();
+  announce_change();
   changed_.wait_for(lock, grace, [&] { return waiting_.empty(); });
 }
 
@@ -81,6 +95,9 @@ std::size_t InputBuffer::close() {
   const Sends sends(unfinished_.begin(), unfinished_.end());
   lock.unlock();
   end(sends, failure_for("the engine has stopped"));
+  lock.lock();
+  is_closed_ = true;
+  for (const auto& call : std::exchange(when_closed_, {})) call();
   return sends.size();
 }
 
@@ -95,7 +112,7 @@ void InputBuffer::end(const Sends& sends, const std::exception_ptr& failure) {
     }
     if (failure) {
       std::erase_if(waiting_, [&](const std::shared_ptr<Send>& send) { return !unfinished_.contains(send); });
-      changed_.notify_all();
+      announce_change();
     }
   }
   for (const InputPort::OnDurable& call : calls) {
@@ -116,7 +133,7 @@ std::vector<Input> InputBuffer::Claim::take(const Load& room) {
     if (send->taken == send->inputs.size()) buffer_->waiting_.pop_front();
   }
   buffer_->load_ -= taken;
-  buffer_->changed_.notify_all();
+  buffer_->announce_change();
   return inputs;
 }
 

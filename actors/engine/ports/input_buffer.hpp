@@ -53,6 +53,15 @@ class InputBuffer : public std::enable_shared_from_this<InputBuffer> {
 
   bool has_input() const;
 
+  // Each of these calls its function once: at once if the condition holds, and otherwise on the thread that makes it
+  // hold. The function must not block or call the buffer.
+
+  /// The condition is that offer() would not wait.
+  void when_ready(std::function<void()> call);
+
+  /// The condition is that close() has been called, and every send has ended.
+  void when_closed(std::function<void()> call);
+
   /// Refuses further sends, and waits up to `grace` for the listener to take those in the buffer.
   void stop_accepting(Duration grace);
 
@@ -68,6 +77,10 @@ class InputBuffer : public std::enable_shared_from_this<InputBuffer> {
   };
   using Sends = std::vector<std::shared_ptr<Send>>;
 
+  // These two need `mutex_`.
+  bool is_ready() const { return is_stopping_ || (load_.count < limit_.count && load_.bytes < limit_.bytes); }
+  void announce_change();
+
   void end(const Sends& sends, const std::exception_ptr& failure);
 
   mutable std::mutex mutex_;
@@ -79,6 +92,9 @@ class InputBuffer : public std::enable_shared_from_this<InputBuffer> {
   const void* listener_ = nullptr;
   std::function<void()> wake_;
   bool is_stopping_ = false;
+  bool is_closed_ = false;
+  std::vector<std::function<void()>> when_ready_;
+  std::vector<std::function<void()>> when_closed_;
 };
 
 }  // namespace sluice::engine
