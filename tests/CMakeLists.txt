@@ -21,6 +21,7 @@ endforeach()
 set_source_files_properties(flows/compiler_test.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 target_link_libraries(storage_tests PRIVATE PkgConfig::ZSTD)
 target_link_libraries(actors_tests PRIVATE sluice_config CAF::core)
+set_source_files_properties(actors/processors/record_plugin_test.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/include)
 
 # The tests of examples and reference pages cover the loadable modules too, and look for them beside the program.
 file(CREATE_LINK ${SLUICE_MODULE_BUILD_DIR} ${CMAKE_CURRENT_BINARY_DIR}/sluice-modules SYMBOLIC)

@@ -70,18 +70,22 @@ const Parameters::value_type* ParameterReader::read(std::string& plain) {
   return &find_parameter(parameters_, name, scanner_, start);
 }
 
+}  // namespace sluice::expression
+
+namespace sluice {
+
 std::string substitute_parameters(std::string_view text, const Parameters& parameters) {
-  Scanner scanner(text);
-  ParameterReader reader(scanner, parameters);
+  expression::Scanner scanner(text);
+  expression::ParameterReader reader(scanner, parameters);
   std::string result;
   for (;;) {
     result += scanner.take(scanner.rest().find('#'));
     if (scanner.at_end()) return result;
     if (const auto* parameter = reader.read(result)) result += parameter->second;
-    if (result.size() > text.size() + max_text_bytes) {
-      throw Error("parameters may add at most {} MB to a text", max_text_bytes >> 20U);
+    if (result.size() > text.size() + expression::max_text_bytes) {
+      throw Error("parameters may add at most {} MB to a text", expression::max_text_bytes >> 20U);
     }
   }
 }
 
-}  // namespace sluice::expression
+}  // namespace sluice

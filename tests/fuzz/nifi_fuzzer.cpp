@@ -1,6 +1,7 @@
 #include <cstdint>
 #include <cstdlib>
 
+#include <sluice/config/load/flow_file.hpp>
 #include <sluice/config/nifi/import.hpp>
 
 /// A flow that imports without an error must be valid once it is written and read back.

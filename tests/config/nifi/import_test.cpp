@@ -4,6 +4,7 @@
 #include <tests/support/flow_problems.hpp>
 #include <tests/support/scratch_directory.hpp>
 
+#include <sluice/config/load/flow_file.hpp>
 #include <sluice/config/nifi/import.hpp>
 
 namespace sluice {
