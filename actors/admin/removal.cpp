@@ -48,6 +48,7 @@ void Removal::take_from(const store::QueueEntry& entry, transactions::Transactio
   transactions::InputProgress& progress =
       transaction.progress.emplace_back(transactions::InputProgress::all_of(from_, entry));
   progress.taken = picked;
+  progress.credit = picked.load();
   progress.is_forwarded = false;
   if (!rest.empty()) {
     // The rest is stored under the same key, since a new entry would go to the back of the queue.
