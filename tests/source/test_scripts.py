@@ -14,9 +14,9 @@ def first_cmake_call(script):
     """Runs a copy of the script up to its first call of CMake, which only prints its arguments."""
     with tempfile.TemporaryDirectory() as scratch:
         tools = Path(scratch) / "tools"
-        tools.mkdir()
-        for name in (script, "job-count"):
-            shutil.copy(TOOLS / name, tools)
+        (tools / "scripts").mkdir(parents=True)
+        for name in (script, "scripts/job-count"):
+            shutil.copy(TOOLS / name, tools / name)
         for name, body in {"install-packages": "", "cmake": 'echo "$@" >&2; exit 1'}.items():
             (tools / name).write_text(f"#!/bin/sh\n{body}\n")
             (tools / name).chmod(0o755)
