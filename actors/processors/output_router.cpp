@@ -222,7 +222,7 @@ void OutputRouter::dispatch(transactions::Transaction& transaction) {
     std::size_t count = 0;
     for (const store::DeadLetters& dead_letters : transaction.dead_letters) count += dead_letters.batch->size();
     const store::DeadLetters& first = transaction.dead_letters.front();
-    logger_.error("{}: {} to the dead dead_letters, the first being {}: {}", node_.name, count,
+    logger_.error("{}: {} to the dead letters, the first being {}: {}", node_.name, count,
                   describe(first.batch->groups().front()[0], runtime_.flow), printable(first.reason));
   }
 }

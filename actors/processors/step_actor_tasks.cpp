@@ -45,8 +45,7 @@ Lease::RunOptions StepActor::options_for(const Task& task, const Input& input, c
       .context = context(*task.content, room),
       .limit = flowfile_limit(input),
       .is_last = std::ranges::all_of(inputs_, [](const Input& other) { return other.leases.empty(); }),
-      // No real server comes back within a simulation's time.
-      .fails_if_unreachable = routes_failure_ || runtime_.is_simulated,
+      .fails_if_unreachable = routes_failure_ || runtime_.fails_if_unreachable,
       .isolates_first = disk_.is_set_aside(lease)};
   options.context.one_by_one = is_sink();
   options.context.dead_ends = dead_ends_;

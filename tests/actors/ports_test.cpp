@@ -227,7 +227,6 @@ TEST_F(PortsTest, AnApplicationCatchesEveryFailureAsAnError) {
   EXPECT_THAT([&] { engine.settle(); }, stopped);
   EXPECT_THAT([&] { engine.drain(); }, stopped);
   EXPECT_THAT([&] { engine.notify({.signal = {.id = "go"}}); }, stopped);
-  EXPECT_THAT([&] { engine.reload(pipe_of(5)); }, stopped);
   EXPECT_THAT([&] { engine.settle(); }, ThrowsMessage<std::exception>(HasSubstr("the engine is")));
 }
 

@@ -3,7 +3,11 @@
 
 #include <boost/algorithm/string/replace.hpp>
 #include <gmock/gmock.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
 #include <tests/support/process.hpp>
+
+#include <sluice/flows/os/descriptor.hpp>
 
 namespace sluice::testing {
 namespace {
@@ -93,6 +97,19 @@ TEST_F(StubSinks, HttpSinksSucceedWithNoPeer) {
     "inputs": [{"to": "p", "content": "x"}],
     "expect": {"p.Original": [{"content": "x", "attributes": {"invokehttp.status.code": 200}}],
                "answer.success": [{"content": ""}]})"),
+            all_passed);
+}
+
+TEST_F(StubSinks, ALiveSinkDoesNotWaitForAServerThatIsDown) {
+  // A port that is bound and does not listen refuses connections.
+  const os::Descriptor port(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  socklen_t size = sizeof address;
+  ASSERT_EQ(bind(port.number(), reinterpret_cast<sockaddr*>(&address), size), 0);
+  ASSERT_EQ(getsockname(port.number(), reinterpret_cast<sockaddr*>(&address), &size), 0);
+  EXPECT_EQ(verdict(R"("live": ["p"], "inputs": [{"to": "p"}], "expect": {"p.Failure": [{}]},
+    "flow": {"processors": {"p": {"type": "InvokeHTTP", "properties": {"HTTP URL": "http://127.0.0.1:)" +
+                    std::to_string(ntohs(address.sin_port)) + R"("}}}})"),
             all_passed);
 }
 

@@ -207,7 +207,8 @@ Lines run(const FlowTest& test, const Catalog& catalog, const std::shared_ptr<sp
                                            .sources = Sources::off,
                                            .logger = logger,
                                            .simulation = &simulation,
-                                           .observer = [&](const Passage& passage) { recording.add(passage); }});
+                                           .observer = [&](const Passage& passage) { recording.add(passage); },
+                                           .fails_if_unreachable = true});
   try {
     play(test, engine, simulation);
     for (const ParkedFlowFile& parked : engine.parked()) {

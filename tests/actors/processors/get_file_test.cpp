@@ -232,7 +232,7 @@ TEST_F(GetFileTest, CopiesALinksTargetAndNeitherLoopsNorClimbs) {
   fs::create_symlink("real", scratch / "in/alias");
   fs::create_symlink(".", scratch / "in/self");
   fs::create_symlink("..", scratch / "in/up");
-  EXPECT_THAT(pass(R"("Follow Symbolic wire::Links": true)"), UnorderedElementsAre(large, "b", "c", "c"));
+  EXPECT_THAT(pass(R"("Follow Symbolic Links": true)"), UnorderedElementsAre(large, "b", "c", "c"));
   EXPECT_FALSE(fs::is_symlink(scratch / "in/link"));
   EXPECT_EQ(fs::hard_link_count(scratch / "beside/target"), 1U);
   EXPECT_EQ(fs::file_size(scratch / "beside/target"), large.size());
