@@ -42,6 +42,8 @@ void reopen_with(EngineState& state, EngineSupervisor& supervisor, Flow next) {
 
 Reloaded reload(EngineState& state, EngineSupervisor& supervisor, Flow next) {
   const std::lock_guard command(state.command_mutex);
+  // PauseGuard checks this too, but an engine that stopped between a failure and its restart has nothing to pause.
+  if (state.is_stopping) throw Outage("the engine is stopping");
   check_reloadable(next.settings, state.flow.settings);
   check_services(next, &state.flow, state.context.environment);
   Processors processors = make_processors(next);
