@@ -13,7 +13,7 @@
 
 namespace sluice::fuzzing {
 
-/// Valid inputs to start from.
+/// Inputs to start from, which get past the magic numbers and checksums.
 std::vector<std::string> seeds();
 
 /// Tries one input. Throwing Error is the right way to refuse it; any other exception is a finding.

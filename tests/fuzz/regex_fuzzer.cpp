@@ -12,7 +12,7 @@ namespace sluice::fuzzing {
 std::vector<std::string> seeds() {
   std::vector<std::string> all;
   for (const char* pattern :
-       {R"(^(?<word>\w+)\s*(\d{1,3}?)\k<word>\1$)", R"((?ix-s:a b #c)|[^a-z&&[^é]\d]++)",
+       {R"(^(?<word>\w+)\s*(\d{1,3}?)\k<word>\1$)", R"((?ix-s:a b)|[^a-z&&[^é]\d]++(?x) #c)",
         R"(\Qa.b\E\R\X\h\v\b\B\G\A\z\Z)", R"(\p{Lu}\P{IsGreek}\p{InBasicLatin}\p{javaLowerCase}\p{sc=Latn}\p{Alpha})",
         R"((?<=a{1,2})(?<!b)(?=.)(?!c)(?>x*))", R"(\x41\x{1F600}\u00e9\uD83D\uDE00\0101\cA\e\N{DIGIT ONE})",
         R"((?U)(?d)(?m)(?u)[\w\-\]]*ß)"}) {

@@ -110,7 +110,7 @@ std::vector<std::string> seeds() {
   const std::vector<EventGroup> events{
       {{.kind = EventKind::fork, .processor = "split", .relative = {Relative::Kind::parent, {1, 2}}},
        {{{}, flowfiles}}},
-      {{.kind = EventKind::route, .replay_into = QueueName()},
+      {{.kind = EventKind::route, .replay_into = QueueName{QueueName::Kind::connection, "a"}},
        {{flowfiles, flowfiles}, {sample_siblings(), flowfiles}}}};
   const std::string block = encode_block(events, EventRange::of(events, 1));
   const std::size_t index_size = BlockHeader::decode(block).index_size;
