@@ -15,8 +15,8 @@ namespace {
 
 using config::find_property;
 
-// NiFi's record API defines these keys for every type that reads or writes records, a plugin's too.
-constexpr auto record_api_keys = std::to_array<std::pair<std::string_view, std::string_view>>({
+// NiFi's shared libraries define these keys for many types, so they apply to every type, a plugin's too.
+constexpr auto shared_keys = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"record-reader", "Record Reader"},
     {"record-writer", "Record Writer"},
     {"include-zero-record-flowfiles", "Include Zero Record FlowFiles"},
@@ -27,6 +27,15 @@ constexpr auto record_api_keys = std::to_array<std::pair<std::string_view, std::
     {"schema-branch", "Schema Branch"},
     {"schema-text", "Schema Text"},
     {"schema-reference-reader", "Schema Reference Reader"},
+    {"csvutils-character-set", "Character Set"},
+    {"SSL Protocol", "TLS Protocol"},
+});
+/// The usual names of a secret and its companion, which need no row in NifiMapping::companion_secrets.
+constexpr auto usual_companions = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"Keystore Password", "Keystore Filename"},
+    {"Private Key", "Certificate Chain"},
+    {"Request Password", "Request Username"},
+    {"Truststore Password", "Truststore Filename"},
 });
 /// Sluice caches schemas by itself, and the protocol version belongs to a strategy that is refused anyway.
 constexpr auto ignored_record_api_keys = std::to_array<std::string_view>(
@@ -47,7 +56,7 @@ Dropped dropped_state(const Property& property, const Spec& spec) {
 const PropertySpec* find_by_old_key(const Spec& spec, std::string_view key) {
   const auto row = std::ranges::find(spec.nifi.old_keys, key, &NifiRename::from);
   if (row != spec.nifi.old_keys.end()) return find_property(spec, row->to);
-  for (const auto& [old_key, name] : record_api_keys) {
+  for (const auto& [old_key, name] : shared_keys) {
     if (old_key == key) return find_property(spec, name);
   }
   return nullptr;
@@ -145,12 +154,14 @@ void keep_set_properties(std::vector<Property>& properties, const Component& com
   std::erase_if(properties, [&](const Property& property) {
     return !property.value && (!property.is_secret || find_property(spec, property.key) != nullptr);
   });
-  for (const auto& [secret, companion] : spec.nifi.companion_secrets) {
+  const auto add_if_companion_is_set = [&](std::string_view secret, std::string_view companion) {
     const PropertySpec* rules = find_property(spec, secret);
     const std::string* value = value_of(properties, companion);
     if (rules != nullptr && value != nullptr && !value->empty())
       find_or_add(properties, secret, component.location).is_secret = true;
-  }
+  };
+  for (const auto& [secret, companion] : usual_companions) add_if_companion_is_set(secret, companion);
+  for (const auto& [secret, companion] : spec.nifi.companion_secrets) add_if_companion_is_set(secret, companion);
   for (const PropertySpec& rules : spec.properties) {
     if (rules.is_secret && rules.required) find_or_add(properties, rules.name, component.location).is_secret = true;
   }

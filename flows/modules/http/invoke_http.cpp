@@ -211,7 +211,6 @@ NifiMapping nifi_mapping() {
                        {"Trusted Hostname", ""},
                        {"OAuth2 Access Token Refresh Strategy", "ON_TOKEN_EXPIRATION"}},
       .default_limits = {{"Response Body Attribute Size", "256", "Response Body Attribute Name"}},
-      .companion_secrets = {{"Request Password", "Request Username"}},
       .has_header_properties = true,
       .drops_loop_as_source = true,
       .predecessors =

@@ -27,10 +27,13 @@ Catalog catalog_with_check_card() {
   spec.type = "CheckCard";
   spec.properties = {{.name = "Card Field"},
                      {.name = "Mode", .default_value = "strict", .dependents = {{"Tolerance", "lax", true}}},
-                     {.name = "Tolerance"}};
+                     {.name = "Tolerance"},
+                     {.name = "Merchant"},
+                     {.name = "Token", .is_secret = true}};
   spec.nifi = {.old_keys = {{"field", "Card Field"}},
                .dropped_keys = {{"Cache Size", "100"}},
                .defaults = {{"Mode", "lax", NifiVersion{1, 10}}},
+               .companion_secrets = {{"Token", "Merchant"}},
                .predecessors = {{.type = "com.example.ValidateCard",
                                  .keys = {{"number", "Card Field"}},
                                  .relationships = {{"valid", "success"}},
@@ -72,6 +75,11 @@ TEST(SpecMapping, KeepsTheDefaultOfAnOldRelease) {
 TEST(SpecMapping, RefusesADroppedKeyThatIsNotHarmless) {
   const auto flow = imported(R"("type": "org.apache.nifi.CheckCard", "properties": {"Cache Size": "5"})");
   EXPECT_THAT(texts_of(flow.checked.problems), ElementsAre(HasSubstr(R"("Cache Size": it cannot be carried over)")));
+}
+
+TEST(SpecMapping, AsksForASecretWhoseCompanionIsSet) {
+  const auto flow = imported(R"("type": "org.apache.nifi.CheckCard", "properties": {"Merchant": "m"})");
+  EXPECT_THAT(texts_of(flow.checked.problems), ElementsAre(HasSubstr("SLUICE_P_TOKEN")));
 }
 
 TEST(SpecMapping, ReplacesAnExtensionThatASpecSucceeds) {

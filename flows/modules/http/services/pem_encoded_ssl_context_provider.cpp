@@ -87,8 +87,6 @@ Spec pem_encoded_ssl_context_provider_spec() {
                  R"("Certificate Chain Location": "server.pem", "Certificate Authorities Source": "SYSTEM"})",
       .provides = TlsProvider::kind,
       .create_service = construct_service<PemEncodedSslContextProvider>,
-      .nifi = {.old_keys = {{"SSL Protocol", "TLS Protocol"}},
-               .companion_secrets = {{"Private Key", "Certificate Chain"}}},
   };
 }
 

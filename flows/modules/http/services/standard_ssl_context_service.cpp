@@ -100,9 +100,7 @@ Spec standard_ssl_context_service_spec() {
       .example = R"({"Truststore Filename": "authority.pem", "Truststore Type": "PEM"})",
       .provides = TlsProvider::kind,
       .create_service = construct_service<StandardSslContextService>,
-      .nifi = {.old_keys = {{"key-password", "Key Password"}, {"SSL Protocol", "TLS Protocol"}},
-               .companion_secrets = {{"Keystore Password", "Keystore Filename"},
-                                     {"Truststore Password", "Truststore Filename"}},
+      .nifi = {.old_keys = {{"key-password", "Key Password"}},
                .predecessors = {{.type = "StandardRestrictedSSLContextService"}}},
   };
 }

@@ -202,8 +202,7 @@ Spec csv_record_set_writer_spec() {
       .example = R"({"CSV Format": "excel"})",
       .provides = RecordWriter::kind,
       .create_service = construct_service<CsvRecordSetWriter>,
-      .nifi = {.old_keys = {{"csvutils-character-set", "Character Set"}},
-               .defaults = {{"Escape Character", "\\"}, {"Schema Access Strategy", "schema-name", NifiVersion{1, 4}}}},
+      .nifi = {.defaults = {{"Escape Character", "\\"}, {"Schema Access Strategy", "schema-name", NifiVersion{1, 4}}}},
   };
   std::ranges::move(CsvDialectProperties::properties(), std::back_inserter(spec.properties));
   spec.properties.insert(
