@@ -25,6 +25,7 @@ OutboxStream::Summary summary_of(std::uint64_t sequence, const transactions::Clu
 }  // namespace
 
 std::optional<std::uint64_t> OutboxStream::next_after(std::uint64_t sequence, std::uint64_t last) const {
+  if (sequence >= last) return std::nullopt;  // a peer may name any sequence, and the sum below must not wrap
   std::optional<std::uint64_t> next;
   store_.scan_keys(store::outbox_prefix(to_), store::outbox_key(to_, sequence + 1), [&](std::string_view key) {
     if (store::sequence_in_outbox_key(key) <= last) next = store::sequence_in_outbox_key(key);
