@@ -27,12 +27,10 @@ inline constexpr std::size_t max_waiting_requests = 16;
 /// Send it a `std::vector<Input>` with `request()`. The response is one of these:
 ///
 /// - `caf::ok_atom`, once all the flowfiles are durable. Under back pressure that takes until the flow has room.
-/// - `caf::sec::unavailable_or_would_block` at once, if `max_waiting_requests` are waiting for room already. Nothing
-/// was
-///   stored. Senders that together have no more requests than that unanswered never get it.
-/// - `caf::sec::runtime_error` with a message, if a commit failed or the engine stopped. Any first part of the
-/// flowfiles
-///   may have been stored, as for InputPort.
+/// - `caf::sec::unavailable_or_would_block` at once, if `max_waiting_requests` are waiting for room already.
+///   Nothing was stored. Senders that together have no more requests than that unanswered never get it.
+/// - `caf::sec::runtime_error` with a message, if a commit failed or the engine stopped. Any first part of
+///   the flowfiles may have been stored, as for InputPort.
 ///
 /// When the engine stops, the actor answers all its requests and exits normally, so monitor it to learn of the stop. It
 /// lives through reloads and through restarts after a failure. `system` must outlive the engine, and need not be the

@@ -8,7 +8,7 @@
 namespace sluice::admin {
 namespace {
 
-constexpr std::size_t max_parcel_count = 5000;
+constexpr std::size_t max_entry_flowfiles = 5000;
 
 }  // namespace
 
@@ -76,7 +76,7 @@ void Removal::take_from(const store::QueueEntry& entry, transactions::Transactio
 bool Removal::unpark(const Siblings& flowfiles) {
   unparked_.append(flowfiles);
   unparked_bytes_ += Batch(flowfiles).memory_bytes();
-  return unparked_bytes_ >= bytes_per_commit || unparked_.size() >= max_parcel_count;
+  return unparked_bytes_ >= bytes_per_commit || unparked_.size() >= max_entry_flowfiles;
 }
 
 void Removal::commit_unparked(store::StagedChanges changes) {

@@ -38,9 +38,9 @@ void CommitGroup::apply(const transactions::InputProgress& progress) {
   const store::QueueRecords& records = progress.queue->records;
   const Load taken = progress.taken.load();
   const std::uint64_t entry_sequence = store::QueueEntry{progress.key}.sequence();
-  SLUICE_ASSERT(entry_sequence <= last_sequence_);  // a transaction comes after the one that delivered its input
-  SLUICE_ASSERT(taken.count <= progress.queue->count && taken.bytes <= progress.queue->bytes);
+  SLUICE_ASSERT(entry_sequence <= last_sequence_);      // a transaction comes after the one that delivered its input
   SLUICE_ASSERT(progress.credit.count <= taken.count);  // a producer gets room back only for flowfiles that have left
+  // The depth was read from the disk, where it may be wrong, so nothing is asserted of it. `sluice check` reports that.
   adjust(*progress.queue, taken, -1);
   if (progress.cursor && *progress.cursor != store::Cursor{}) {
     return change(records.cursor_key(progress.key), store::QueueRecords::cursor_record(*progress.cursor));

@@ -65,7 +65,7 @@ class StepActor final : public ProcessorActor {
   void on(AfterCommitDone);
   void on(Leased leased);
   void on(Finished finished);
-  void on(host::WakeupTimer::Fired rang);
+  void on(host::WakeupTimer::Fired fired);
 
  private:
   struct Input {

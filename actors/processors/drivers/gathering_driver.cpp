@@ -1,18 +1,28 @@
 #include <sluice/actors/processors/drivers/gathering_driver.hpp>
+#include <sluice/flows/base/error.hpp>
 #include <sluice/flows/session/process_session.hpp>
 
 namespace sluice::processors {
 
 void GatheringDriver::process(DriverRun& run, const Siblings& input, std::string& /*position*/,
                               std::size_t& done) const {
+  const auto gather = [&](const Siblings& offered) {
+    run.session.run([&] {
+      const std::size_t taken = gathering_.gather(offered, run.session);
+      if (taken > offered.count) {
+        throw Error("the processor's gather() returned {}, but it was given only {} flowfiles", taken, offered.count);
+      }
+      done = taken;
+    });
+  };
   try {
-    return run.session.run([&] { done = gathering_.gather(input, run.session); });
+    return gather(input);
   } catch (...) {
     if (input.count == 1) throw;
     fault_in_flight();
   }
   // One of them is at fault. Trying the first alone tells whether it is that one.
-  run.session.run([&] { done = gathering_.gather(input.part(0, 1), run.session); });
+  gather(input.part(0, 1));
 }
 
 void GatheringDriver::notice(DriverRun& run, const Gathering::Notice& notice) const {

@@ -1,4 +1,4 @@
-#include <sluice/flows/base/assert.hpp>
+#include <sluice/flows/base/error.hpp>
 #include <sluice/flows/sdk/records/record_processor.hpp>
 
 namespace sluice::records {
@@ -57,7 +57,9 @@ class RecordProcessor::RecordJob final : public Job, private RecordContext {
   void count_work(std::uint64_t bytes) override { work_bytes_ += bytes; }
 
   RecordOutput& open_output(const SchemaPtr& schema, const RecordWriter* writer, RecordWriteMode write_mode) override {
-    SLUICE_ASSERT(writer != nullptr || processor_.writer_ != nullptr);
+    if (writer == nullptr && processor_.writer_ == nullptr) {
+      throw Error("a processor that has no record writer of its own must pass one to open_output()");
+    }
     return outputs_.open((writer != nullptr ? *writer : *processor_.writer_).open(flowfile_, schema, write_mode));
   }
 

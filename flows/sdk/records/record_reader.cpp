@@ -1,4 +1,4 @@
-#include <sluice/flows/base/assert.hpp>
+#include <sluice/flows/base/error.hpp>
 #include <sluice/flows/records/coercion.hpp>
 #include <sluice/flows/sdk/records/read_ahead.hpp>
 #include <sluice/flows/sdk/records/record_reader.hpp>
@@ -122,7 +122,7 @@ Value RecordSource::with_inferred_kinds(Record& record) const {
 }
 
 std::unique_ptr<RecordSource> RecordSource::reopen() const {
-  SLUICE_ASSERT(schema_ != nullptr);
+  if (!schema_) throw Error("a record source can be reopened only after prepare() has returned true");
   auto source = std::make_unique<RecordSource>(reader_, flowfile_, read_mode_, executor_);
   source->given_ = given_;
   source->schema_ = schema_;

@@ -107,12 +107,21 @@ TEST_F(CommitGroupAlone, KeepsTheLastChangeOfATablesKeyAndTellsTheTableOfTheComm
   EXPECT_EQ(store.get(store::state_prefix("p", "T")).value().bytes, "new");
 }
 
+TEST_F(CommitGroupAlone, FinishesAnEntryThoughTheStoredDepthIsTooLow) {
+  const store::QueueEntry entry = deliver(group, batch_of(0, 3));
+  write(group);
+  queue.count = 1;
+  add(finishing(entry));
+  write(group);
+  EXPECT_FALSE(has_records_of(entry));
+}
+
 using CommitGroupDeathTest = CommitGroupAlone;
 
 TEST_F(CommitGroupDeathTest, AbortsRatherThanFinishAnEntryTwice) {
   const store::QueueEntry entry = deliver(group, batch_of(0));
   add(finishing(entry));
-  EXPECT_DEATH(add(finishing(entry)), "taken.count <=");
+  EXPECT_DEATH(add(finishing(entry)), "found != ");
 }
 
 }  // namespace

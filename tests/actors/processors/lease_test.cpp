@@ -243,6 +243,21 @@ TEST_F(LeaseAlone, AJobContinuesFromItsPositionInABackupOfTheLease) {
   EXPECT_TRUE(backup.is_finished());
 }
 
+TEST_F(LeaseAlone, AProcessorThatClaimsToGatherMoreThanItWasGivenFailsItsFlowFiles) {
+  struct Miscounting final : Gathering {
+    std::size_t gather(const Siblings& input, Step& /*step*/) const override { return input.count + 1; }
+    void notice(const Notice& /*notice*/, Step& /*step*/) const override {}
+    std::optional<TimePoint> tend(Step& /*step*/, bool /*is_drained*/) const override { return std::nullopt; }
+  } processor;
+  store::QueueEntry tried_twice = entry(2);
+  tried_twice.faults = 2;
+  Lease lease = lease_of(std::move(tried_twice));
+  const RunResult result = run(lease, processor);
+  ASSERT_EQ(result.transaction.outcome.failures.size(), 2U);
+  EXPECT_THAT(result.transaction.outcome.failures.at(0).reason, HasSubstr("gather() returned 2"));
+  EXPECT_TRUE(lease.is_finished());
+}
+
 TEST_F(LeaseAlone, WhatIsGivenBackKeepsItsCursor) {
   Lease lease = lease_of(entry(3));
   limit = 1;
