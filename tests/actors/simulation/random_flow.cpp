@@ -307,15 +307,18 @@ RandomFlow::Block RandomFlow::await_descendants(int depth) {
           }};
 }
 
+/// It keeps no connection open, so that each request may meet an outage.
 RandomFlow::Block RandomFlow::call_server() {
-  const std::string call = add(
-      "InvokeHTTP",
-      Json::object({{"HTTP Method", "POST"}, {"HTTP URL", server_url_}, {"Response Body Attribute Name", "answer"}}),
-      Json::array({"Response"}));
-  const std::string note = add("UpdateAttribute", Json::object({{"trail", "${trail}<${answer}>"}}));
+  const std::string call = add("InvokeHTTP",
+                               Json::object({{"HTTP Method", "POST"},
+                                             {"HTTP URL", server_url_},
+                                             {"Response Body Attribute Name", "answer"},
+                                             {"Socket Idle Connections", 0}}),
+                               Json::array({"Response"}));
+  const std::string note = add("UpdateAttribute", Json::object({{"trail", "${trail}<${answer:equals(${fileSize})}>"}}));
   connect({{call, "Original"}}, note);
   return {call, {{note, "success"}}, [](const Item& item, Results& results) {
-            results.passed.push_back({item.content, fmt::format("{}<{}>", item.trail, item.content.size())});
+            results.passed.push_back({item.content, item.trail + "<true>"});
           }};
 }
 
