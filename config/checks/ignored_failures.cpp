@@ -28,7 +28,9 @@ void check_ignored_failures(config::ConfigReader& reader, const config::Flattene
     if (property == properties.end() || !flow.nodes[index].setup.given(property->name)) continue;
     const config::FlattenedFlow::Component& part = flattened.nodes[index];
     const config::ConfigReader::GroupGuard in_group(reader, *part.scope);
-    const session::ProcessorProfile profile = session::profile_of(*Setup(flow.nodes[index].setup).create());
+    const auto processor = Setup(flow.nodes[index].setup).create();
+    if (!processor) continue;  // see Catalog::without_loading()
+    const session::ProcessorProfile profile = session::profile_of(*processor);
     for (const std::string& name : profile.ignored_failures) {
       if (!relationships_named(flow, index, name).empty()) continue;
       const std::vector<std::string> known = failures_in(flow);

@@ -54,6 +54,7 @@ Spec greet_spec() {
       .summary = "Writes a \"greeting\".",
       .details = "Two\nlines.",
       .properties = {{.name = "Greeting", .type = PropertyType::service, .service = "greeting"},
+                     {.name = "Ignored", .names_failures = true},
                      {.name = "Name", .required = true, .expressions = Expressions::flowfile},
                      {.name = "Tone", .type = PropertyType::choice, .choices = {{"kind", "Kindly"}, {"rude"}}}},
       .dynamic_properties = PropertySpec{.name = "anything", .type = PropertyType::integer, .minimum = -3},
