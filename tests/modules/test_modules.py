@@ -99,6 +99,15 @@ class Modules(unittest.TestCase):
         self.assert_only_its_own_flows_are_refused("probe.module.json")
         self.assertIn("SplitText", self.sluice("list").stdout)
 
+    def test_a_manifest_from_another_build_is_refused(self):
+        self.manifest.write_text(self.manifest.read_text().replace('"Tone"', '"Mood"'))
+        self.assert_only_its_own_flows_are_refused("does not match its manifest for the type Greet")
+
+    def test_import_accepts_a_property_that_names_failures_without_the_code(self):
+        imported = self.import_type("Greet", {"Name": "x", "Ignored": "other"})
+        self.assertEqual(json.loads(imported.stdout)["processors"]["it"]["properties"]["Ignored"], "other")
+        self.assertNotIn(LOADED, imported.stderr)
+
     def test_the_first_directory_with_a_module_wins(self):
         first = shutil.copytree(self.modules, self.root / "first")
         (first / "probe.module.json").write_text(self.manifest.read_text().replace("Holds a word", "Comes first"))

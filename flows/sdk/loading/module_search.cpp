@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <memory>
@@ -5,6 +6,7 @@
 #include <set>
 #include <sstream>
 #include <system_error>
+#include <utility>
 
 #include <dlfcn.h>
 #include <link.h>
@@ -33,25 +35,32 @@ fs::path own_directory() {
 /// A module's shared object. The specs from its manifest share it.
 class ModuleLibrary {
  public:
-  explicit ModuleLibrary(std::string path) : path_(std::move(path)) {}
+  ModuleLibrary(std::string path, std::vector<Spec> described)
+      : path_(std::move(path)), described_(std::move(described)) {}
 
-  /// The spec with the code. The first call loads the library.
+  /// The spec with the code. The first call loads the library. A spec that differs from the manifest's is refused,
+  /// since the code would run without the defaults, checks and secrecy that it declares.
   std::shared_ptr<const Spec> load(const std::string& type) {
     const std::scoped_lock lock(mutex_);
     if (types_.specs().empty()) load_plugin(path_, types_);
     auto spec = types_.find(type);
-    if (!spec) throw Error("{} lacks the type {}, which its manifest lists: build it again", quote(path_), type);
+    const Spec& described = *std::ranges::find(described_, type, &Spec::type);
+    if (!spec || encode_manifest({.specs = {*spec}}) != encode_manifest({.specs = {described}})) {
+      throw Error("{} does not match its manifest for the type {}: install both files of one build, and restart Sluice",
+                  quote(path_), type);
+    }
     return spec;
   }
 
  private:
   std::string path_;
+  std::vector<Spec> described_;  ///< as the manifest has them
   std::mutex mutex_;
   Catalog types_;
 };
 
 void load_on_demand(std::vector<Spec>& specs, const std::string& path) {
-  const auto library = std::make_shared<ModuleLibrary>(path);
+  const auto library = std::make_shared<ModuleLibrary>(path, specs);
   for (Spec& spec : specs) {
     if (spec.provides.empty()) {
       spec.create = [library, type = spec.type](Setup& setup) { return library->load(type)->create(setup); };
