@@ -98,6 +98,7 @@ class Modules(unittest.TestCase):
         self.manifest.write_text(self.manifest.read_text()[:-20])
         self.assert_only_its_own_flows_are_refused("probe.module.json")
         self.assertIn("SplitText", self.sluice("list").stdout)
+        self.assertNotIn("boost", self.sluice("list").stderr)
 
     def test_a_manifest_from_another_build_is_refused(self):
         self.manifest.write_text(self.manifest.read_text().replace('"Tone"', '"Mood"'))

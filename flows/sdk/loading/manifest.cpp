@@ -6,6 +6,7 @@
 #include <boost/json/value_from.hpp>
 #include <boost/json/value_to.hpp>
 #include <boost/pfr/core.hpp>
+#include <boost/system/system_error.hpp>
 
 #include <sluice/flows/base/error.hpp>
 #include <sluice/flows/sdk/loading/manifest.hpp>
@@ -87,7 +88,7 @@ std::string encode_manifest(const Manifest& manifest) {
                                                     {"specs", encode(manifest.specs)}});
 }
 
-Manifest decode_manifest(const std::string& name, std::string_view text) {
+Manifest decode_manifest(const std::string& name, std::string_view text) try {
   const boost::json::value json = boost::json::parse(text);
   Manifest manifest{.info = {.name = name, .is_loadable = true}};
   decode(json.at("summary"), manifest.info.summary);
@@ -105,6 +106,9 @@ Manifest decode_manifest(const std::string& name, std::string_view text) {
     decode(*specs, manifest.specs);
   }
   return manifest;
+} catch (const boost::system::system_error& error) {
+  // Its what() adds a place in Boost's source.
+  throw Error("it is damaged ({})", error.code().message());
 }
 
 }  // namespace sluice
