@@ -22,10 +22,10 @@ bool SimulatedNetwork::is_down(const sockaddr& peer) {
   return now < until;
 }
 
-Network::Socket SimulatedNetwork::open_socket(const sockaddr& peer) {
+int SimulatedNetwork::open_socket(const sockaddr& peer) {
   if (!is_down(peer)) return Network::open_socket(peer);
   ++refusals_;
-  return {};
+  return -1;
 }
 
 }  // namespace sluice::host

@@ -27,7 +27,7 @@ class SimulatedNetwork final : public Network {
   /// How many attempts to connect have met an outage.
   std::size_t refusals() const { return refusals_; }
 
-  Socket open_socket(const sockaddr& peer) override;
+  int open_socket(const sockaddr& peer) override;
 
  private:
   bool is_down(const sockaddr& peer);

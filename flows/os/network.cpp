@@ -10,8 +10,6 @@ Network& Network::system() {
   return *network;
 }
 
-Network::Socket Network::open_socket(const sockaddr& peer) {
-  return {.descriptor = socket(peer.sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0)};
-}
+int Network::open_socket(const sockaddr& peer) { return socket(peer.sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0); }
 
 }  // namespace sluice

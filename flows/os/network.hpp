@@ -1,6 +1,6 @@
 #pragma once
 
-// The one place where a processor's outgoing connections begin, so that a simulation can refuse them or answer them.
+// The one place where a processor's outgoing connections begin, so that a simulation can refuse them.
 
 struct sockaddr;
 
@@ -9,18 +9,14 @@ namespace sluice {
 /// This class calls the kernel, and a simulation overrides it. Safe to use from any thread.
 class Network {
  public:
-  struct Socket {
-    int descriptor = -1;        ///< for the caller to close; negative if the peer cannot be reached
-    bool is_connected = false;  ///< if not, the caller connects it, with a time limit of its own
-  };
-
   /// The real network.
   static Network& system();
 
   virtual ~Network() = default;
 
-  /// Opens a stream socket for talking to `peer`. Programs that the flow runs do not inherit it.
-  virtual Socket open_socket(const sockaddr& peer);
+  /// Opens a stream socket, which the caller connects to `peer` and closes. Programs that the flow runs do not inherit
+  /// it. Returns a negative number if `peer` cannot be reached.
+  virtual int open_socket(const sockaddr& peer);
 };
 
 }  // namespace sluice

@@ -183,16 +183,11 @@ class Transfer {
         });
     set(
         CURLOPT_OPENSOCKETFUNCTION, +[](void* self, curlsocktype /*type*/, curl_sockaddr* peer) -> curl_socket_t {
-          auto& transfer = *static_cast<Transfer*>(self);
-          transfer.socket_ = transfer.options_.network->open_socket(peer->addr);
-          return transfer.socket_.descriptor < 0 ? CURL_SOCKET_BAD : transfer.socket_.descriptor;
-        });
-    set(
-        CURLOPT_SOCKOPTFUNCTION, +[](void* self, curl_socket_t /*socket*/, curlsocktype /*type*/) {
-          return static_cast<Transfer*>(self)->socket_.is_connected ? CURL_SOCKOPT_ALREADY_CONNECTED : CURL_SOCKOPT_OK;
+          const int socket = static_cast<Transfer*>(self)->options_.network->open_socket(peer->addr);
+          return socket < 0 ? CURL_SOCKET_BAD : socket;
         });
     for (const CURLoption option : {CURLOPT_READDATA, CURLOPT_HEADERDATA, CURLOPT_WRITEDATA, CURLOPT_SEEKDATA,
-                                    CURLOPT_PREREQDATA, CURLOPT_OPENSOCKETDATA, CURLOPT_SOCKOPTDATA}) {
+                                    CURLOPT_PREREQDATA, CURLOPT_OPENSOCKETDATA}) {
       set(option, this);
     }
   }
@@ -253,7 +248,6 @@ class Transfer {
   const SingleRequest& exchange_;
   const ClientOptions& options_;
   ResponseReader response_;
-  Network::Socket socket_;  ///< the last that was opened, which libcurl owns
   curl_slist* headers_ = nullptr;
   std::array<char, CURL_ERROR_SIZE> reason_{};
   std::exception_ptr thrown_;
