@@ -13,13 +13,13 @@ std::shared_ptr<Traits> reseed(const Traits& traits, const Uuid& seed) {
 }
 
 std::shared_ptr<const Traits> Cloner::clone(const std::shared_ptr<const Traits>& traits,
-                                            std::vector<LineageOrigin>& births) {
+                                            std::vector<LineageOrigin>& origins) {
   if (traits != last_original_) {
     last_clone_ = reseed(*traits, {traits->seed.high ^ random_.high, traits->seed.low ^ random_.low});
     last_original_ = traits;
   }
-  const LineageOrigin birth{LineageOrigin::Kind::cloned, last_clone_->seed, traits->seed};
-  if (births.empty() || births.back() != birth) births.push_back(birth);
+  const LineageOrigin origin{LineageOrigin::Kind::cloned, last_clone_->seed, traits->seed};
+  if (origins.empty() || origins.back() != origin) origins.push_back(origin);
   return last_clone_;
 }
 

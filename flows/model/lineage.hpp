@@ -32,7 +32,7 @@ class Cloner {
  public:
   explicit Cloner(const Uuid& random) : random_(random) {}
 
-  std::shared_ptr<const Traits> clone(const std::shared_ptr<const Traits>& traits, std::vector<LineageOrigin>& births);
+  std::shared_ptr<const Traits> clone(const std::shared_ptr<const Traits>& traits, std::vector<LineageOrigin>& origins);
 
  private:
   Uuid random_;

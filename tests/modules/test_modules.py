@@ -115,6 +115,13 @@ class Modules(unittest.TestCase):
         self.path = f"{first}:{self.modules}"
         self.assertIn("Comes first", self.sluice("describe", "Greeting").stdout)
 
+    @unittest.skipUnless(os.geteuid() == 0, "only root can give a directory away")
+    def test_a_directory_beside_the_command_that_another_user_made_is_not_searched(self):
+        self.path = ""
+        command = shutil.copy(os.environ["SLUICE"], self.root)
+        os.chown(self.modules.rename(self.root / "sluice-modules"), 65534, 65534)
+        self.assertNotIn(LOADED, self.sluice("validate", self.greeting_flow(), code=2, command=command).stderr)
+
     def test_modules_are_found_beside_the_command_with_no_setting(self):
         self.path = ""
         command = shutil.copy(os.environ["SLUICE"], self.root)

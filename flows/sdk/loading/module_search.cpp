@@ -10,6 +10,8 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <sluice/flows/base/error.hpp>
 #include <sluice/flows/os/file_system.hpp>
@@ -30,6 +32,15 @@ fs::path own_directory() {
   const bool is_library = object != nullptr && *object->l_name != '\0';
   std::error_code unknown;
   return fs::canonical(is_library ? object->l_name : "/proc/self/exe", unknown).parent_path();
+}
+
+/// Whether the directory belongs to root, to this process's user or to the program's owner. If Sluice lies in a shared
+/// directory such as /tmp, any other user could have made it, to have their code run.
+bool has_trusted_owner(const fs::path& directory) {
+  struct stat found{};
+  struct stat program{};
+  if (lstat(directory.c_str(), &found) != 0 || stat("/proc/self/exe", &program) != 0) return false;
+  return found.st_uid == 0 || found.st_uid == geteuid() || found.st_uid == program.st_uid;
 }
 
 /// A module's shared object. The specs from its manifest share it.
@@ -107,7 +118,8 @@ std::vector<std::string> default_module_directories(const InstallLayout& layout)
     if (!part.empty()) directories.push_back(part);
   }
   if (const fs::path own = own_directory(); !own.empty()) {
-    directories.push_back(own / (own.filename() == layout.bin ? layout.lib_from_bin : "") / "sluice-modules");
+    const fs::path beside = own / (own.filename() == layout.bin ? layout.lib_from_bin : "") / "sluice-modules";
+    if (has_trusted_owner(beside)) directories.push_back(beside);
   }
   return directories;
 }

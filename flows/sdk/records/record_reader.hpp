@@ -131,7 +131,7 @@ class RecordSource {
   RecordSource(const RecordReader& reader, FlowFile flowfile, RecordReadMode read_mode, Executor* executor);
   ~RecordSource();
 
-  /// Does a bounded part of the work of finding the schema, which may take a skip all the content. Call it until
+  /// Does a bounded part of the work of finding the schema, which may take a pass over all the content. Call it until
   /// it returns true, before any other method.
   bool prepare();
 

@@ -47,7 +47,7 @@ class RecordTransformer : public RecordProcessor {
   explicit RecordTransformer(Setup& setup);
 
  protected:
-  /// Makes the transform for one skip one flowfile's records. It may keep state, such as a running total, and may
+  /// Makes the transform for one pass over one flowfile's records. It may keep state, such as a running total, and may
   /// refer to the processor. If the schema has to grow after the first record, the base makes a second pass with a new
   /// transform, which must give the same results. Called from several threads at once, for different flowfiles.
   virtual Transform transform_for(RecordContext& context) const = 0;

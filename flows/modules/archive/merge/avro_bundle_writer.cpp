@@ -39,7 +39,7 @@ class AvroBundleWriter final : public BundleWriter {
       if (!Container::starts(member.content())) throw Error("it is not an Avro container file");
       member_ = Container::read_header(input_.emplace(member.content()));
     });
-    if (bundle_.codec != nullptr) return fits() ? std::nullopt : std::optional(misfit);
+    if (bundle_.codec != nullptr) return fits() ? std::nullopt : std::optional(mismatch);
     schema_ = comparable_schema(member_);
     bundle_ = Container::of(member_.schema_text, *member_.codec);
     if (metadata_ != AvroMetadata::none) bundle_.metadata = member_.metadata;
@@ -59,7 +59,7 @@ class AvroBundleWriter final : public BundleWriter {
   }
 
  private:
-  static constexpr std::string_view misfit =
+  static constexpr std::string_view mismatch =
       "it is not in its bundle, since its Avro schema, codec or metadata is not that of the first member: set "
       "Correlation Attribute Name or Metadata Strategy, or use MergeRecord";
 
