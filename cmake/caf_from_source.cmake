@@ -15,3 +15,5 @@ foreach(part IN ITEMS core io)
   target_compile_options(caf_${part} PRIVATE -w)
 endforeach()
 target_link_libraries(caf_io PUBLIC caf_core)
+# After a failed write, CAF passes on a variable that it has not set, and Clang would compile that branch to a crash.
+target_compile_options(caf_io PRIVATE -ftrivial-auto-var-init=zero)

@@ -51,6 +51,11 @@ target_link_libraries(faulty_dns PRIVATE ${CMAKE_DL_LIBS})
 # Preloaded into the command, to set its clock back.
 add_library(shifted_clock MODULE support/shifted_clock.cpp)
 
+# ThreadSanitizer calls these from inside its own wrappers of the C library, where it does not see their locks.
+foreach(library IN ITEMS faulty_disk faulty_dns shifted_clock)
+  target_compile_options(${library} PRIVATE -fno-sanitize=thread)
+endforeach()
+
 file(GLOB flow_tests CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   conformance/*.json processors/*.json ${PROJECT_SOURCE_DIR}/examples/*.test.json
   ${PROJECT_SOURCE_DIR}/examples/recipes/*.test.json)
