@@ -121,9 +121,15 @@ boost::json::parse_options options_for(bool allows_comments) {
   return options;
 }
 
+/// Boost.JSON 1.81 uses its parser's own address to mean "incomplete", so it fails on text that ends just where the
+/// parser begins. That happens with allocators that put nothing between blocks. This keeps the two apart.
+struct LeadingGap {
+  char unused = 0;
+};
+
 }  // namespace
 
-struct Tokenizer::Parser : boost::json::basic_parser<Handler> {
+struct Tokenizer::Parser : LeadingGap, boost::json::basic_parser<Handler> {
   using basic_parser::basic_parser;
 };
 
