@@ -11,7 +11,9 @@ foreach(part IN ITEMS core io)
   file(CONFIGURE OUTPUT caf_${part}.cpp CONTENT "${text}" @ONLY)
   add_library(caf_${part} SHARED ${PROJECT_BINARY_DIR}/caf_${part}.cpp ${separate})
   add_library(CAF::${part} ALIAS caf_${part})
-  set_target_properties(caf_${part} PROPERTIES CXX_STANDARD 17)
+  # With Debian's file names, so that LD_LIBRARY_PATH can make programs that the tests install and build use it too.
+  set_target_properties(caf_${part} PROPERTIES
+    CXX_STANDARD 17 SOVERSION 0.17.6 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/caf)
   target_compile_options(caf_${part} PRIVATE -w)
 endforeach()
 target_link_libraries(caf_io PUBLIC caf_core)

@@ -89,7 +89,7 @@ class Plugins(InstalledTest):
         self.assertIn("needs SLUICE_PLUGIN", refusal(next(prefix().rglob("libsluice.so"))))
         self.assertIn("does not export the symbol sluice_plugin",
                       refusal(self.altered(b"sluice_plugin\0", b"sluice_plugix")))
-        self.assertIn("undefined symbol", refusal(self.altered(b"6sluice4Step4fail", b"6sluice4Step4fall")))
+        self.assertIn("undefined symbol", refusal(self.altered(b"6sluice7Catalog3add", b"6sluice7Catalog3adz")))
         self.assertIn("already a type named SplitText", refusal(self.altered(b"CheckLuhn\0", b"SplitText")))
         (self.root / "short.so").write_bytes(self.plugin.read_bytes()[:5000])
         self.assertIn("cut short", refusal("short.so"))

@@ -34,6 +34,12 @@ MessageSender::MessageSender(runtime::Runtime& runtime, Membership& membership, 
   });
 }
 
+MessageSender::~MessageSender() {
+  for (const auto& [member, peer] : peers_) {
+    if (!peer.trouble.empty()) membership_.set_trouble(member, {});
+  }
+}
+
 MessageSender::Peer& MessageSender::peer(MemberId member) {
   if (const auto known = peers_.find(member); known != peers_.end()) return known->second;
   const auto mark = confirmed_at_start_.find(member);

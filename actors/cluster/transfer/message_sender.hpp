@@ -42,6 +42,9 @@ class MessageSender {
 
   MessageSender(runtime::Runtime& runtime, Membership& membership, const TransferAddresses& transfer);
 
+  /// Clears the troubles that it reported. The sender that replaces it after a reload would not know to clear them.
+  ~MessageSender();
+
   const host::Address<MessageSender>& address() const { return self_; }
 
   void on(host::Start);

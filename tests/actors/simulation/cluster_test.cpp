@@ -155,6 +155,17 @@ TEST(FlowVersions, ANodeThatIsBehindGetsItsShareOnceItHasCaughtUp) {
   EXPECT_THAT(cluster.remaining(), ElementsAre(2, 2));
 }
 
+TEST(FlowVersions, ATroubleEndsEvenIfTheSenderIsReloadedAsItsCauseGoes) {
+  Cluster cluster(spreading(R"("balance": "round_robin")", "old"), 2);
+  cluster.load(spreading(R"("balance": "round_robin")"), {1});
+  cluster.feed(1, lines(4));
+  ASSERT_THAT(cluster.engine(1).cluster_node()->traffic().at(2).trouble, HasSubstr("version 2"));
+  cluster.load(spreading(R"("balance": "round_robin")"), {2, 1});
+  cluster.settle();
+  EXPECT_THAT(cluster.remaining(), ElementsAre(2, 2));
+  EXPECT_EQ(cluster.engine(1).cluster_node()->traffic().at(2).trouble, "");
+}
+
 TEST(FlowVersions, WhatComesForAProcessorThatHasGoneIsADeadLetter) {
   Cluster cluster(spreading(R"("balance": "round_robin")", "old"), 2);
   cluster.load(spreading(R"("balance": "round_robin")"), {2});
