@@ -14,7 +14,7 @@ using ::testing::StrEq;
 using ::testing::ThrowsMessage;
 
 template <class Thrown>
-auto through_a_handler_of_errors(Thrown thrown) {
+auto through_a_handler_of_errors(const Thrown& thrown) {
   return [thrown] {
     try {
       throw Thrown(thrown);

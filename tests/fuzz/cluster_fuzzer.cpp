@@ -46,7 +46,9 @@ std::vector<std::string> seeds() {
   const Siblings flowfiles = sample_siblings(false);
   const SignalUpdate update{{{"space", "id"}, "rows", 1, {{"k", "v"}}}, flowfiles.traits->split, {1, 2}};
   for (const ClusterMessage& each : std::vector<ClusterMessage>{
-           message::Flowfiles{.consumer = "put", .due = TimePoint()}, message::Counts{{}, Uuid(), {update, {}}},
+           message::Flowfiles{
+               .queue = {QueueName::Kind::connection, "a -> put"}, .consumer = "put", .due = TimePoint()},
+           message::Counts{{}, Uuid(), {update, {}}},
            message::ProxyWaiter{{}, {.processor = "wait", .flowfiles = flowfiles, .ticket = Uuid()}},
            message::Signal{{}, {{"space", "id"}, {{"r", "node"}}}}, message::Answer{},
            message::Released{{}, "success", flowfiles}, message::Moves{"moves"},

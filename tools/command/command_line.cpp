@@ -65,9 +65,9 @@ void refuse_unknown_command(const CLI::App& app, std::string_view word) {
 }
 
 /// The innermost command that the user named, or `app` itself.
-const CLI::App& chosen_in(const CLI::App& app) {
-  const std::vector<const CLI::App*> named = app.get_subcommands([](const CLI::App* it) { return it->parsed(); });
-  return named.empty() ? app : chosen_in(*named.back());
+const CLI::App& chosen_in(const CLI::App* app) {
+  const std::vector<const CLI::App*> named = app->get_subcommands([](const CLI::App* it) { return it->parsed(); });
+  return named.empty() ? *app : chosen_in(named.back());
 }
 
 std::string usage_message(const char* problem) {
@@ -174,7 +174,7 @@ Action parse_command_line(int argc, char** argv, const std::function<void(Comman
     std::fputs(usage_message(error.what()).c_str(), stderr);
     return exit_with(ExitCode::not_started);
   }
-  if (const auto found = declarations.actions.find(&chosen_in(app)); found != declarations.actions.end()) {
+  if (const auto found = declarations.actions.find(&chosen_in(&app)); found != declarations.actions.end()) {
     return std::move(found->second);
   }
   std::fputs(app.help().c_str(), stderr);

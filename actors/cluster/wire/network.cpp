@@ -95,6 +95,7 @@ void IoThread::finish() {
 Network::Network(const std::string& name, const OnFailure& on_exception)
     : threads_(new Threads{{name + "-ctl", on_exception}, {name + "-data", on_exception}}) {}
 
+// NOLINTNEXTLINE(bugprone-exception-escape): posting throws only when memory has run out
 Network::~Network() {
   stop();
   // A handler that waits for the control thread may own a socket of the data thread's context, which is destroyed

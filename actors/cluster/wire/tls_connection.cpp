@@ -253,6 +253,7 @@ TlsConnection::TlsConnection(Network& network, const net::HostPort& address, con
   stream_->connect(address);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): shared_from_this() cannot fail while stream_ owns the stream
 TlsConnection::~TlsConnection() { stream_->close(); }
 
 bool TlsConnection::is_silent() const {

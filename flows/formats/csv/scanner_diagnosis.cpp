@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <map>
 
+#include <fmt/format.h>
+
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/formats/csv/scanner.hpp>
 
