@@ -18,7 +18,7 @@ void FlowFileMoves::deliver(QueueState& queue, const Batch& batch, const store::
   const auto add = [&](std::string key, Batch part) {
     store::QueueEntry& entry = deliveries.emplace_back(Delivery{&queue, model}).entry;
     entry.key = std::move(key);
-    entry.batch = std::make_shared<Batch>(std::move(part));
+    entry.batch = std::make_shared<Batch>(part.is_sparse() ? part.compacted() : std::move(part));
   };
   if (due) return add(Encoder({&store::QueueEntry::delayed_lane, 1}).ordered_time(*due).take(), batch);
   for (auto& [rank, part] : session::sort_by(queue.prioritizers, batch))

@@ -14,7 +14,7 @@ namespace {
 
 Encoder& Encoder::ordered(std::uint64_t value) {
   std::array<char, 8> bytes{};
-  for (std::size_t i = 0; i < bytes.size(); ++i) bytes[i] = static_cast<char>(value >> (56 - 8 * i));
+  write_ordered(value, bytes.data());
   return raw({bytes.data(), bytes.size()});
 }
 
@@ -24,7 +24,7 @@ Encoder& Encoder::attributes(const AttributeMap& value) {
   return *this;
 }
 
-std::uint64_t Decoder::number() {
+std::uint64_t Decoder::long_number() {
   std::uint64_t value = 0;
   for (unsigned shift = 0; shift < 64 && !rest_.empty(); shift += 7) {
     const auto byte = static_cast<unsigned char>(rest_.front());
@@ -33,11 +33,6 @@ std::uint64_t Decoder::number() {
     if (byte < 0x80) return value;
   }
   damaged();
-}
-
-std::int64_t Decoder::integer() {
-  const std::uint64_t value = number();
-  return static_cast<std::int64_t>((value >> 1U) ^ (0 - (value & 1U)));
 }
 
 std::uint64_t Decoder::ordered() {

@@ -3,7 +3,9 @@
 // The binary encoding of everything that Sluice stores or sends to another node: numbers, texts, times and uuids, one
 // after another with no field names. A change here changes the disk format.
 
+#include <bit>
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
 
@@ -13,6 +15,13 @@
 #include <sluice/flows/base/uuid.hpp>
 
 namespace sluice {
+
+/// Writes the eight bytes of Encoder::ordered(), and returns their end.
+inline char* write_ordered(std::uint64_t value, char* out) {
+  if constexpr (std::endian::native == std::endian::little) value = __builtin_bswap64(value);
+  std::memcpy(out, &value, sizeof value);
+  return out + sizeof value;
+}
 
 /// Builds the bytes of a stored key or value. They are the same on every machine.
 class Encoder {
@@ -45,6 +54,8 @@ class Encoder {
     return *this;
   }
 
+  std::size_t size() const { return bytes_.size(); }
+  void reserve(std::size_t size) { bytes_.reserve(size); }
   std::string take() { return std::move(bytes_); }
 
  private:
@@ -56,8 +67,16 @@ class Decoder {
  public:
   explicit Decoder(std::string_view bytes) : rest_(bytes) {}
 
-  std::uint64_t number();
-  std::int64_t integer();
+  std::uint64_t number() {
+    if (rest_.empty() || static_cast<unsigned char>(rest_.front()) >= 0x80) return long_number();
+    const auto value = static_cast<unsigned char>(rest_.front());
+    rest_.remove_prefix(1);
+    return value;
+  }
+  std::int64_t integer() {
+    const std::uint64_t value = number();
+    return static_cast<std::int64_t>((value >> 1U) ^ (0 - (value & 1U)));
+  }
   std::uint64_t ordered();
   bool flag() { return number() != 0; }
   std::string_view text() { return raw(number()); }
@@ -73,7 +92,12 @@ class Decoder {
   std::size_t count();
   bool at_end() const { return rest_.empty(); }
 
+  /// What has not been read yet.
+  std::string_view rest() const { return rest_; }
+
  private:
+  std::uint64_t long_number();
+
   std::string_view rest_;
 };
 

@@ -2,9 +2,11 @@
 
 // The identifier of a flowfile, which is also used for any other 128-bit value, such as a hash in a stored key.
 
+#include <array>
 #include <compare>
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 namespace sluice {
 
@@ -18,6 +20,10 @@ struct Uuid {
 
   /// The usual 36 characters, marked as version 4.
   std::string text() const;
+
+  /// The same without allocating.
+  using Text = std::array<char, 36>;
+  std::string_view text(Text& buffer) const;
 
   auto operator<=>(const Uuid&) const = default;
 };

@@ -1,8 +1,9 @@
 #pragma once
 
-// The attributes of flowfiles. They are kept as immutable layers of changes, so that flowfiles with the same history
-// share them, and setting an attribute copies none of the others.
+// The names and values of attributes, and the changes that a processor makes to one flowfile's. attribute_layer.hpp
+// says how those of many flowfiles are kept.
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -11,6 +12,7 @@
 #include <vector>
 
 #include <sluice/flows/base/attribute_map.hpp>
+#include <sluice/flows/base/byte_buffer.hpp>
 
 namespace sluice {
 
@@ -58,11 +60,21 @@ struct AttributeValue {
   Kind kind = Kind::absent;
   std::string_view view;     ///< the text; for a uuid, the bytes of its seed
   std::uint64_t number = 0;  ///< the number; for a uuid, its serial
+  bool is_own = false;       ///< its siblings may have other values, or lack it
 
   explicit operator bool() const { return kind != Kind::absent; }
 
   /// Empty if absent.
   std::string text() const;
+
+  /// The same without allocating. The result may be a view of `buffer`.
+  using Buffer = std::array<char, 36>;
+  std::string_view text(Buffer& buffer) const {
+    return kind == Kind::text || kind == Kind::absent ? view : format(buffer);
+  }
+
+ private:
+  std::string_view format(Buffer& buffer) const;
 };
 
 /// A set of attribute changes in two flat buffers, cheap to clear, refill and compare.
@@ -107,6 +119,7 @@ class AttributeChanges {
 
   const std::vector<Entry>& entries() const { return entries_; }
   bool empty() const { return entries_.empty(); }
+  std::size_t text_bytes() const { return bytes_.size(); }
   std::size_t memory_bytes() const { return bytes_.size() + entries_.size() * sizeof(Entry); }
   void clear() {
     entries_.clear();
@@ -117,22 +130,13 @@ class AttributeChanges {
 
  private:
   std::vector<Entry> entries_;
-  std::string bytes_;
+  ByteBuffer bytes_;
 };
 
 /// The most that the names and values of one flowfile's attributes may take.
 inline constexpr std::size_t max_attribute_bytes = std::size_t{64} << 20U;
 
-/// Changes on top of an older layer. Immutable, and shared by all flowfiles that have this history.
-struct AttributeLayer {
-  AttributeChanges changes;
-  std::shared_ptr<const AttributeLayer> below;
-  std::uint32_t depth = 1;
-  std::size_t memory_bytes = 0;  ///< with the layers below
-
-  /// Puts `changes` on top of `below`, which may be null. Flattens a deep stack, so that a loop does not slow lookups.
-  static std::shared_ptr<const AttributeLayer> stack(std::shared_ptr<const AttributeLayer> below,
-                                                     AttributeChanges changes);
-};
+/// Throws the Error for attributes that take more.
+[[noreturn]] void refuse_large_attributes();
 
 }  // namespace sluice

@@ -1,8 +1,22 @@
 #include <algorithm>
+#include <unordered_map>
 
 #include <sluice/flows/model/batch.hpp>
 
 namespace sluice {
+namespace {
+
+std::size_t column_rows_of(const Siblings& group) {
+  return group.traits->attributes ? group.traits->attributes->column_rows : 0;
+}
+
+const AttributeColumns* newest_columns_of(const Siblings& group) {
+  const AttributeLayer* layer = group.traits->attributes.get();
+  while (layer != nullptr && !layer->columns) layer = layer->below.get();
+  return layer != nullptr ? layer->columns.get() : nullptr;
+}
+
+}  // namespace
 
 Siblings Siblings::of(const FlowFile& flowfile) {
   return {flowfile.traits(), std::make_shared<std::vector<Row>>(1, flowfile.row()), 0, 1};
@@ -71,14 +85,54 @@ Batch Batch::part(std::size_t skip, std::size_t take) const {
 }
 
 Batch Batch::compacted() const {
+  struct Selection {
+    std::vector<std::uint64_t> serials;
+    std::shared_ptr<const AttributeLayer> attributes;
+  };
+  std::unordered_map<const AttributeLayer*, Selection> selections;
+  for (const Siblings& group : groups_) {
+    if (column_rows_of(group) == 0) continue;
+    std::vector<std::uint64_t>& serials = selections[group.traits->attributes.get()].serials;
+    for (const Row& row : group.rows()) serials.push_back(row.serial);
+  }
+  std::unordered_map<const Traits*, std::shared_ptr<const Traits>> selected_traits;
+  const auto select = [&](const std::shared_ptr<const Traits>& traits) {
+    auto& [serials, attributes] = selections.at(traits->attributes.get());
+    if (!attributes) {
+      std::ranges::sort(serials);
+      serials.erase(std::ranges::unique(serials).begin(), serials.end());
+      attributes = AttributeLayer::select(traits->attributes, serials);
+    }
+    std::shared_ptr<const Traits>& selected = selected_traits[traits.get()];
+    if (!selected) {
+      auto copy = std::make_shared<Traits>(*traits);
+      copy->attributes = attributes;
+      selected = std::move(copy);
+    }
+    return selected;
+  };
+
   const auto rows = std::make_shared<std::vector<Row>>();
   rows->reserve(size());
   Batch compact;
   for (const Siblings& group : groups_) {
     rows->insert(rows->end(), group.rows().begin(), group.rows().end());
-    compact.append({group.traits, rows, rows->size() - group.count, group.count});
+    compact.append({column_rows_of(group) > 0 ? select(group.traits) : group.traits, rows, rows->size() - group.count,
+                    group.count});
   }
   return compact;
+}
+
+bool Batch::is_sparse() const {
+  std::size_t rows = 0;
+  std::size_t cells = 0;
+  const Siblings* last = nullptr;
+  for (const Siblings& group : groups_) {
+    if (last == nullptr || last->storage != group.storage) rows += group.storage->size();
+    if (last == nullptr || newest_columns_of(*last) != newest_columns_of(group)) cells += column_rows_of(group);
+    last = &group;
+  }
+  return std::max(rows, cells) / max_unused_share > size();
 }
 
 std::vector<FlowFile> Batch::flowfiles() const {

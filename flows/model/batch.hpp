@@ -22,6 +22,9 @@ struct Load {
   bool operator==(const Load&) const = default;
 };
 
+/// Flowfiles that use less than one in this many of the rows or cells that they keep alive get copies of their own.
+inline constexpr std::size_t max_unused_share = 8;
+
 /// Flowfiles with the same traits. Copies and parts share their rows.
 struct Siblings {
   std::shared_ptr<const Traits> traits;
@@ -56,8 +59,11 @@ class Batch {
 
   Batch part(std::size_t skip, std::size_t take) const;
 
-  /// The same flowfiles with rows of their own, so that a few do not keep thousands alive.
+  /// The same flowfiles with rows and cells of their own, so that a few do not keep thousands alive.
   Batch compacted() const;
+
+  /// Whether it keeps far more rows or cells alive than it uses, so that compacted() pays: see `max_unused_share`.
+  bool is_sparse() const;
 
   /// Each flowfile as a value of its own. This is convenient, but slow.
   std::vector<FlowFile> flowfiles() const;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include <sluice/flows/model/content.hpp>
 
@@ -7,23 +8,27 @@ namespace sluice {
 void Content::append(Slice slice) {
   if (slice.length == 0) return;
   size_ += slice.length;
-  if (!slices_.empty()) {
-    Slice& last = slices_.back();
-    if (last.file == slice.file && last.offset + last.length == slice.offset) {
-      last.length += slice.length;
-      return;
-    }
+  if (slices().empty()) {
+    only_ = std::move(slice);
+    return;
   }
-  slices_.push_back(std::move(slice));
+  Slice& last = several_.empty() ? only_ : several_.back();
+  if (last.file == slice.file && last.offset + last.length == slice.offset) {
+    last.length += slice.length;
+    return;
+  }
+  if (several_.empty()) several_.push_back(std::exchange(only_, {}));
+  several_.push_back(std::move(slice));
 }
 
 void Content::append(const Content& other) {
-  for (Slice& slice : std::vector(other.slices_)) append(std::move(slice));
+  const Content copy = other;  // it may be this one
+  for (const Slice& slice : copy.slices()) append(slice);
 }
 
 Content Content::part(std::uint64_t offset, std::uint64_t length) const {
   Content part;
-  for (const Slice& slice : slices_) {
+  for (const Slice& slice : slices()) {
     const std::uint64_t skipped = std::min(offset, slice.length);
     offset -= skipped;
     part.append({slice.file, slice.offset + skipped, std::min(slice.length - skipped, length - part.size())});
@@ -33,7 +38,7 @@ Content Content::part(std::uint64_t offset, std::uint64_t length) const {
 
 std::size_t Content::read(std::uint64_t offset, std::span<char> buffer) const {
   std::size_t filled = 0;
-  for (const Slice& slice : slices_) {
+  for (const Slice& slice : slices()) {
     const std::uint64_t skipped = std::min(offset, slice.length);
     offset -= skipped;
     const std::size_t length = std::min<std::uint64_t>(slice.length - skipped, buffer.size() - filled);

@@ -37,14 +37,16 @@ struct Slice {
   bool operator==(const Slice&) const = default;
 };
 
-/// A flowfile's bytes, as a short list of slices. Cutting and joining copies no bytes.
+/// A flowfile's bytes, as a short list of slices. Cutting and joining copies no bytes, and one slice allocates nothing.
 class Content {
  public:
   Content() = default;
   explicit Content(Slice slice) { append(std::move(slice)); }
 
   std::uint64_t size() const { return size_; }
-  const std::vector<Slice>& slices() const { return slices_; }
+  std::span<const Slice> slices() const {
+    return several_.empty() ? std::span(&only_, only_.file ? 1 : 0) : std::span(several_);
+  }
 
   void append(Slice slice);
   void append(const Content& other);
@@ -61,7 +63,8 @@ class Content {
   bool operator==(const Content&) const = default;
 
  private:
-  std::vector<Slice> slices_;
+  Slice only_;                  ///< if there is exactly one
+  std::vector<Slice> several_;  ///< if there are more
   std::uint64_t size_ = 0;
 };
 

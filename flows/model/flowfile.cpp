@@ -1,3 +1,7 @@
+#include <algorithm>
+#include <utility>
+
+#include <sluice/flows/model/attribute_columns.hpp>
 #include <sluice/flows/model/flowfile.hpp>
 
 namespace sluice {
@@ -7,7 +11,43 @@ using Source = AttributeChanges::Source;
 
 constexpr AttributeKey uuid_key{"uuid"};
 
+/// A name that the flowfiles of some layer have, or may have.
+struct KnownName {
+  AttributeKey key;
+  bool is_removed = false;
+  bool is_uncertain = false;  ///< some of the flowfiles may lack it
+};
+
+/// Sorted. The answer for the last layer is kept, since its flowfiles come one after another.
+const std::vector<KnownName>& names_in(const std::shared_ptr<const AttributeLayer>& top) {
+  thread_local std::weak_ptr<const AttributeLayer> last;
+  thread_local std::vector<KnownName> names;
+  if (!last.owner_before(top) && !top.owner_before(last)) return names;
+  last.reset();
+  names.clear();
+  for (const AttributeLayer* layer = top.get(); layer != nullptr; layer = layer->below.get()) {
+    if (layer->columns) {
+      for (const AttributeColumn& column : layer->columns->columns())
+        names.push_back({column.name(), false, !column.is_all_text()});
+    }
+    for (const auto& entry : layer->changes.entries())
+      names.push_back({layer->changes.key_of(entry), entry.source == Source::removed});
+  }
+  const auto name_of = [](const KnownName& name) { return name.key.name(); };
+  std::ranges::stable_sort(names, {}, name_of);
+  names.erase(std::ranges::unique(names, {}, name_of).begin(), names.end());
+  std::erase_if(names, [](const KnownName& name) { return name.is_removed; });
+  last = top;
+  return names;
+}
+
 }  // namespace
+
+void Traits::set_content(const Content& content) {
+  const Slice last = content.slices().empty() ? Slice{} : content.slices().back();
+  head = content.part(0, content.size() - last.length);
+  file = last.file;
+}
 
 AttributeValue FlowFile::value_of(const AttributeChanges& changes, const AttributeChanges::Entry& entry) const {
   using Kind = AttributeValue::Kind;
@@ -16,11 +56,11 @@ AttributeValue FlowFile::value_of(const AttributeChanges& changes, const Attribu
     case Source::masked:
       return {Kind::text, changes.value_of(entry)};
     case Source::serial:
-      return {Kind::number, {}, own_row().serial};
+      return {Kind::number, {}, own_row().serial, true};
     case Source::measure:
-      return {Kind::number, {}, own_row().measure};
+      return {Kind::number, {}, own_row().measure, true};
     case Source::uuid:
-      return {Kind::uuid, changes.value_of(entry), own_row().serial};
+      return {Kind::uuid, changes.value_of(entry), own_row().serial, true};
     case Source::removed:
       break;
   }
@@ -28,35 +68,52 @@ AttributeValue FlowFile::value_of(const AttributeChanges& changes, const Attribu
 }
 
 AttributeValue FlowFile::get(AttributeKey key) const {
+  using State = AttributeColumn::State;
   if (const auto* entry = changes_.find(key)) return value_of(changes_, *entry);
+  bool is_own = false;
   for (const AttributeLayer* layer = traits_->attributes.get(); layer != nullptr; layer = layer->below.get()) {
-    if (const auto* entry = layer->changes.find(key)) return value_of(layer->changes, *entry);
+    if (const AttributeColumn* column = layer->columns ? layer->columns->find(key) : nullptr) {
+      is_own = true;
+      const std::optional<std::size_t> position = layer->columns->position_of(own_row().serial);
+      const AttributeColumn::Cell cell = position ? (*column)[*position] : AttributeColumn::Cell{};
+      if (cell.state == State::removed) break;
+      if (cell.state != State::unset) return {AttributeValue::Kind::text, cell.text, 0, true};
+    }
+    if (const auto* entry = layer->changes.find(key)) {
+      AttributeValue value = value_of(layer->changes, *entry);
+      value.is_own = value.is_own || is_own;
+      return value;
+    }
   }
-  return {};
+  return {.is_own = is_own};
+}
+
+void FlowFile::list_attributes(std::vector<AttributeKey>& keys) const {
+  keys.clear();
+  for (const KnownName& name : names_in(traits_->attributes)) {
+    if (changes_.find(name.key) == nullptr && (!name.is_uncertain || get(name.key))) keys.push_back(name.key);
+  }
+  if (changes_.empty()) return;
+  for (const auto& entry : changes_.entries()) {
+    if (entry.source != Source::removed) keys.push_back(changes_.key_of(entry));
+  }
+  std::ranges::sort(keys, {}, &AttributeKey::name);
 }
 
 std::vector<std::string> FlowFile::attribute_names() const {
-  std::map<std::string_view, bool> present;
-  const auto note = [&](const AttributeChanges& changes) {
-    for (const auto& entry : changes.entries()) {
-      present.emplace(changes.key_of(entry).name(), entry.source != Source::removed);
-    }
-  };
-  note(changes_);
-  for (const AttributeLayer* layer = traits_->attributes.get(); layer != nullptr; layer = layer->below.get()) {
-    note(layer->changes);
-  }
-
+  std::vector<AttributeKey> keys;
+  list_attributes(keys);
   std::vector<std::string> names;
-  for (const auto& [name, is_present] : present) {
-    if (is_present) names.emplace_back(name);
-  }
+  names.reserve(keys.size());
+  for (const AttributeKey& key : keys) names.emplace_back(key.name());
   return names;
 }
 
 AttributeMap FlowFile::attributes() const {
+  std::vector<AttributeKey> keys;
+  list_attributes(keys);
   AttributeMap all;
-  for (const std::string& name : attribute_names()) all.emplace_hint(all.end(), name, get(name).text());
+  for (const AttributeKey& key : keys) all.emplace_hint(all.end(), key.name(), get(key).text());
   return all;
 }
 
@@ -69,20 +126,19 @@ void FlowFile::remove(AttributeKey key) {
 }
 
 Content FlowFile::content() const {
+  const Row& row = own_row();
+  if (content_) return *content_;
   Content content = traits_->head;
-  content.append(Slice{traits_->file, own_row().offset, own_row().length});
+  content.append(Slice{traits_->file, row.offset, row.length});
   return content;
 }
 
-void FlowFile::set_content(const Content& content) {
+void FlowFile::set_content(Content content) {
   own_row();
-  const Slice last = content.slices().empty() ? Slice{} : content.slices().back();
-  auto traits = std::make_shared<Traits>(*traits_);
-  traits->head = content.part(0, content.size() - last.length);
-  traits->file = last.file;
-  traits_ = std::move(traits);
-  row_.offset = last.offset;
-  row_.length = last.length;
+  const std::span<const Slice> slices = content.slices();
+  row_.offset = slices.empty() ? 0 : slices.back().offset;
+  row_.length = slices.empty() ? 0 : slices.back().length;
+  content_ = std::move(content);
 }
 
 TimePoint FlowFile::lineage_moment() const {
@@ -99,9 +155,10 @@ std::uint64_t FlowFile::fragment_index() const {
 }
 
 std::shared_ptr<const Traits> FlowFile::traits() const {
-  if (changes_.empty()) return traits_;
+  if (changes_.empty() && !content_) return traits_;
   auto traits = std::make_shared<Traits>(*traits_);
-  traits->attributes = AttributeLayer::stack(traits_->attributes, changes_);
+  if (!changes_.empty()) traits->attributes = AttributeLayer::stack(traits_->attributes, changes_);
+  if (content_) traits->set_content(*content_);
   return traits;
 }
 

@@ -1,10 +1,12 @@
 #pragma once
 
 // FlowFile, and the two halves in which flowfiles are kept. Flowfiles that were made together, such as the fragments of
-// a split, are siblings: they share one Traits, and each has only a small Row of its own.
+// a split, are siblings: they share one Traits, and each has only a small Row of its own. Attributes that differ
+// between them are columns in those Traits: see attribute_columns.hpp.
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +14,7 @@
 #include <sluice/flows/base/term.hpp>
 #include <sluice/flows/base/units.hpp>
 #include <sluice/flows/base/uuid.hpp>
+#include <sluice/flows/model/attribute_layer.hpp>
 #include <sluice/flows/model/attributes.hpp>
 #include <sluice/flows/model/content.hpp>
 
@@ -20,8 +23,9 @@ namespace sluice {
 struct FailureMark;
 
 namespace session {
+class OutputBuffer;
 class ProcessSession;
-}
+}  // namespace session
 
 /// One flowfile cut into fragments: a level of the fragment stack.
 struct Split {
@@ -67,18 +71,24 @@ struct Traits {
   /// The top of their fragment stack, or null.
   const Split* fragment_of() const { return is_fragment || !split ? split.get() : split->outer.get(); }
 
+  /// Takes `head` and `file` from the content. Its last slice is then the range for the row.
+  void set_content(const Content& content);
+
   bool operator==(const Traits&) const = default;
 };
 
 /// What sets a flowfile apart from its siblings.
 struct Row {
-  std::uint64_t serial = 0;   ///< gives the uuid; for a fragment, also its index
+  std::uint64_t serial = 0;   ///< gives the uuid and the cells in columns; for a fragment, also its index
   std::uint64_t measure = 0;  ///< a number that an attribute may take as its value, such as `fragment.size`
   std::uint64_t offset = 0;   ///< in Traits::file
   std::uint64_t length = 0;
 };
 
 /// Attributes and content. A value: changing a copy leaves the original alone. Not thread-safe.
+///
+/// It is a row of its siblings, and the changes made to it since. The engine moves one FlowFile from row to row and
+/// reuses its buffers, so reading and changing it allocates nothing.
 class FlowFile {
  public:
   FlowFile(std::shared_ptr<const Traits> traits, Row row) : traits_(std::move(traits)), row_(row) {}
@@ -89,14 +99,20 @@ class FlowFile {
   /// The names of all attributes, sorted. Cheaper than attributes() for a processor that then reads only a few.
   std::vector<std::string> attribute_names() const;
 
+  /// The same without allocating: it replaces what `keys` holds. They are valid until the flowfile changes.
+  void list_attributes(std::vector<AttributeKey>& keys) const;
+
   /// Neither touches `uuid`, which is the engine's.
   void set(AttributeKey key, std::string_view value);
   void remove(AttributeKey key);
 
   Uuid uuid() const { return traits_->seed.derive(own_row().serial); }
-  std::uint64_t size() const { return traits_->head.size() + own_row().length; }
+  std::uint64_t size() const {
+    const std::uint64_t length = own_row().length;
+    return content_ ? content_->size() : traits_->head.size() + length;
+  }
   Content content() const;
-  void set_content(const Content& content);
+  void set_content(Content content);
 
   TimePoint entered() const { return traits_->entered; }
   TimePoint lineage_started() const { return traits_->lineage_started; }
@@ -114,6 +130,7 @@ class FlowFile {
 
  private:
   friend class Step;
+  friend class session::OutputBuffer;
   friend class session::ProcessSession;
 
   /// Every read of what siblings do not share comes through here. See ProcessSession::run().
@@ -126,6 +143,7 @@ class FlowFile {
   std::shared_ptr<const Traits> traits_;
   Row row_;
   AttributeChanges changes_;
+  std::optional<Content> content_;  ///< if it is new; `row_` then has the range of its last slice
   bool* singled_out_ = nullptr;
 };
 

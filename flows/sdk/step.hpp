@@ -136,6 +136,11 @@ class Step {
   /// between skips it. What it throws is logged.
   virtual void after_commit(std::function<void()> action) = 0;
 
+  /// A flowfile's whole content, in memory, so check its size first. For the current flowfile this is much faster than
+  /// Content::text(), since its siblings are read together and nothing is copied. The view is valid until the next
+  /// read(), and ContentWindow::padding bytes after its end may be read too. Throws as ContentFile::read() does.
+  virtual std::string_view read(const FlowFile& flowfile) = 0;
+
   /// Writes new content in pieces.
   virtual ContentWriter& content() = 0;
 

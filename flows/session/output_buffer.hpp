@@ -2,14 +2,19 @@
 
 // Collects the flowfiles that one run sends to one relationship, and keeps them compact.
 
+#include <array>
+#include <cstddef>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include <sluice/flows/model/batch.hpp>
+#include <sluice/flows/session/column_builder.hpp>
 
 namespace sluice::session {
 
-/// Flowfiles that the run changed in the same way end up as siblings. Not thread-safe.
+/// Siblings that go in come out as siblings, however the run has changed each of them: their new attributes become
+/// columns, and their new content is a range of one file. Not thread-safe.
 class OutputBuffer {
  public:
   /// A state that undo() can go back to.
@@ -20,47 +25,62 @@ class OutputBuffer {
     Load load;
   };
 
-  /// `base` with `changes` applied: the same object as last time, if they are the same as last time.
-  const std::shared_ptr<const Traits>& traits_for(const std::shared_ptr<const Traits>& base,
-                                                  const AttributeChanges& changes) {
-    if (base != base_ || changes != changes_) derive(base, changes);
-    return derived_;
-  }
+  /// The environment must outlive the buffer.
+  explicit OutputBuffer(Environment& environment) : environment_(&environment) {}
 
-  void add(const std::shared_ptr<const Traits>& traits, const Row& row) {
-    open_group(traits).count += 1;
-    rows_->push_back(row);
-    load_ += {1, traits->head.size() + row.length};
-  }
-  void add(const std::shared_ptr<const Traits>& traits, std::span<const Row> rows);
+  /// Throws Error if its attributes are too large.
+  void add(const FlowFile& flowfile);
 
-  /// Shares the rows.
-  void add(Siblings siblings);
+  /// Adds flowfiles with the traits that `model` has after its changes, and the rows of `alike`. Throws as above.
+  void add(const FlowFile& model, const Siblings& alike);
+
+  /// The flowfile's traits with its changes applied: the same object as last time, if they are the same as last time.
+  std::shared_ptr<const Traits> traits_for(const FlowFile& flowfile);
+
+  /// Counts flowfiles in load() and memory_bytes() that are kept elsewhere.
+  void count(const Siblings& flowfiles);
 
   const Load& load() const { return load_; }
-  std::size_t memory_bytes() const { return memory_bytes_; }
+  std::size_t memory_bytes() const { return memory_bytes_ + builder_.memory_bytes(); }
 
-  Mark mark() const;
+  Mark mark() const {
+    return {groups_.size(), groups_.empty() ? 0 : groups_.back().count, rows_ ? rows_->size() : 0, load_};
+  }
   void undo(const Mark& mark);
+
   Batch take();
 
  private:
-  void derive(const std::shared_ptr<const Traits>& base, const AttributeChanges& changes);
+  void add(const FlowFile& flowfile, const Row& row);
+  bool continues_last_group(const FlowFile& flowfile, const Row& row) const;
+  void start_group(std::shared_ptr<const Traits> traits);
+  void close_layer();
+  std::shared_ptr<const Traits> with_new_content(const FlowFile& flowfile);
+  std::shared_ptr<const Traits> with_attributes(const std::shared_ptr<const Traits>& traits,
+                                                const std::shared_ptr<const AttributeLayer>& attributes);
+  std::shared_ptr<const AttributeLayer> constant_layer(const std::shared_ptr<const AttributeLayer>& below,
+                                                       const AttributeChanges& changes);
+  std::shared_ptr<const Traits> share(Traits traits);
 
-  Siblings& open_group(const std::shared_ptr<const Traits>& traits) {
-    if (groups_.empty() || groups_.back().traits != traits || groups_.back().storage != rows_) start_group(traits);
-    return groups_.back();
-  }
-  void start_group(const std::shared_ptr<const Traits>& traits);
-
+  Environment* environment_;
   std::vector<Siblings> groups_;
   std::shared_ptr<std::vector<Row>> rows_;
   Load load_;
   std::size_t memory_bytes_ = 0;
 
-  std::shared_ptr<const Traits> base_;
-  AttributeChanges changes_;
-  std::shared_ptr<const Traits> derived_;
+  /// The groups from this one on lack the changes in `builder_`, until close_layer() applies them.
+  std::size_t first_open_ = 0;
+  ColumnBuilder builder_;
+  std::shared_ptr<const Traits> last_base_;  ///< of the last flowfile, before its changes
+
+  /// The last layer without columns, and what it was made of.
+  std::shared_ptr<const AttributeLayer> last_layer_;
+  std::shared_ptr<const AttributeLayer> last_below_;
+  AttributeChanges last_changes_;
+
+  /// Groups that take turns, as when only some flowfiles get new content, share a few Traits.
+  std::array<std::shared_ptr<const Traits>, 4> recent_traits_;
+  std::size_t next_recent_ = 0;
 };
 
 }  // namespace sluice::session

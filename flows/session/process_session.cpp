@@ -31,7 +31,8 @@ ProcessSession::ProcessSession(StepContext context)
     : Step(context.stop),
       context_(std::move(context)),
       deadline_(context_.environment.now() + context_.time_slice),
-      outputs_(context_.relationships.size()) {
+      outputs_(context_.relationships.size(), OutputBuffer(context_.environment)),
+      unrouted_(context_.environment) {
   if (context_.state != nullptr) state_.emplace(*context_.state);
 }
 
@@ -41,12 +42,7 @@ void ProcessSession::add_output(const FlowFile& flowfile, Relationship relations
     call_.output_marks.emplace_back(relationship, output.mark());
   }
   const std::size_t memory_before = output.memory_bytes();
-  const auto& traits = output.traits_for(flowfile.traits_, flowfile.changes_);
-  if (alike != nullptr) {
-    output.add({traits, alike->storage, alike->first, alike->count});
-  } else {
-    output.add(traits, flowfile.row_);
-  }
+  alike != nullptr ? output.add(flowfile, *alike) : output.add(flowfile);
   count_growth(output, memory_before);
 }
 
@@ -157,8 +153,8 @@ void ProcessSession::apply_result(const FlowFile& flowfile, Relationship relatio
   } else {
     const std::size_t memory_before = unrouted_.memory_bytes();
     Siblings unrouted = for_all ? input : Siblings{nullptr, std::make_shared<std::vector<Row>>(1, flowfile.row_), 0, 1};
-    unrouted.traits = unrouted_.traits_for(flowfile.traits_, flowfile.changes_);
-    unrouted_.add(unrouted);
+    unrouted.traits = unrouted_.traits_for(flowfile);
+    unrouted_.count(unrouted);
     count_growth(unrouted_, memory_before);
     if (relationship == parked || relationship == awaiting) memory_bytes_ += memory_per_parking;
     if (relationship == parked) {
@@ -189,6 +185,8 @@ void ProcessSession::run(const Plain& processor, const Siblings& input, std::siz
     if (flowfile.traits_ != input.traits) flowfile.traits_ = input.traits;
     flowfile.row_ = rows[done];
     flowfile.changes_.clear();
+    flowfile.content_.reset();
+    call_.rows = rows.subspan(done);
     call_.singled_out = false;
     call_.clones = 0;
     attempt([&] {
@@ -210,6 +208,7 @@ void ProcessSession::run(const Plain& processor, const Siblings& input, std::siz
 bool ProcessSession::run(Resumable::Job& job, const Siblings& input) {
   call_.singled_out = true;
   call_.input = input.traits.get();
+  call_.rows = input.rows();
   FlowFile flowfile = input[0];
   const InterruptionScope interruption(context_.stop);
   const ScopedFlowFile quotable(call_.flowfile, flowfile);
@@ -228,6 +227,7 @@ Source::Next ProcessSession::run(Source& source) {
 void ProcessSession::run(const std::function<void()>& call) {
   call_.singled_out = true;
   call_.input = nullptr;
+  call_.rows = {};
   cloners_.clear();
   call_.clones = 0;
   attempt(std::cref(call));
@@ -241,9 +241,9 @@ std::size_t ProcessSession::send_all(const Siblings& flowfiles, Relationship rel
 
 void ProcessSession::fail_all(const Siblings& flowfiles, std::string reason) {
   const std::size_t memory_before = unrouted_.memory_bytes();
-  unrouted_.add(flowfiles);
+  unrouted_.count(flowfiles);
   count_growth(unrouted_, memory_before);
-  const FlowFile first(flowfiles.traits, {});
+  const FlowFile first = flowfiles[0];
   reason = redactor().message(reason, &first);
   outcome_.failures.push_back({flowfiles, std::move(reason), find_relationship("failure")});
 }

@@ -17,6 +17,7 @@
 #include <utility>
 #include <vector>
 
+#include <sluice/flows/model/content_window.hpp>
 #include <sluice/flows/sdk/step.hpp>
 #include <sluice/flows/session/outcome.hpp>
 #include <sluice/flows/session/output_buffer.hpp>
@@ -104,6 +105,7 @@ class ProcessSession final : public Step {
   Relationship await(FlowFile copy, Relationship relationship, Duration timeout) override;
   void notify(Notification notification) override;
   void after_commit(std::function<void()> action) override;
+  std::string_view read(const FlowFile& flowfile) override;
   ContentWriter& content() override;
   Table& state() override;
   Environment& environment() override;
@@ -130,6 +132,7 @@ class ProcessSession final : public Step {
     bool singled_out = false;  ///< it has done something that may differ between siblings
     const Traits* input = nullptr;
     const FlowFile* flowfile = nullptr;  ///< whose attributes a message may quote
+    std::span<const Row> rows;           ///< of `input`: the current flowfile's and those after it, if they are known
     std::size_t clones = 0;
 
     // The sizes to go back to if it is undone.
@@ -174,6 +177,7 @@ class ProcessSession final : public Step {
   OutputBuffer unrouted_;              ///< derives the traits of failed and parked flowfiles, and counts them
   Load fullest_;                       ///< the most that any of those holds
   std::size_t memory_bytes_ = 0;
+  ContentWindow window_;
   std::optional<UndoTable> state_;
   SignalSums signal_sums_;
   Outcome outcome_;

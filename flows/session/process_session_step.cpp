@@ -181,6 +181,7 @@ std::size_t ProcessSession::send_fragments(const FlowFile& model, const Content&
   traits->head = head;
   traits->file = file;
   fragment.traits_ = std::move(traits);
+  fragment.content_.reset();
   const Siblings alike{nullptr, std::make_shared<std::vector<Row>>(rows.begin(), rows.end()), 0, rows.size()};
   add_output(fragment, relationship, &alike);
   return rows.size();
@@ -233,6 +234,15 @@ Relationship ProcessSession::park(Waiter waiter) {
 }
 
 void ProcessSession::notify(Notification notification) { call_.notifications.push_back(std::move(notification)); }
+
+std::string_view ProcessSession::read(const FlowFile& flowfile) {
+  call_.singled_out = true;
+  if (flowfile.content_) return window_.read(*flowfile.content_);
+  const bool is_current = flowfile.traits_.get() == call_.input && !call_.rows.empty() &&
+                          flowfile.row_.offset == call_.rows.front().offset &&
+                          flowfile.row_.length == call_.rows.front().length;
+  return window_.read(*flowfile.traits_, is_current ? call_.rows : std::span(&flowfile.row_, 1));
+}
 
 ContentWriter& ProcessSession::content() {
   call_.singled_out = true;

@@ -20,13 +20,13 @@ class Space : public Stored {
 
   /// Writes content that no one needs, and returns what provenance would keep of it.
   Content past(store::Store& store, const std::string& bytes) {
-    const Slice slice = written(store, bytes).slices().at(0);
+    const Slice slice = written(store, bytes).slices().front();
     return Content({store.historical_content(slice.file->id()), slice.offset, slice.length});
   }
 
   static bool is_retained(const store::Store& store, const Content& past) {
     try {
-      return !Content({store.historical_content(past.slices().at(0).file->id()), 0, 1}).text().empty();
+      return !Content({store.historical_content(past.slices().front().file->id()), 0, 1}).text().empty();
     } catch (const Error& error) {
       EXPECT_THAT(error.what(), HasSubstr("no longer retained"));
       return false;
@@ -223,7 +223,7 @@ TEST_F(Space, WhatIsTrimmedAwayIsRetainedToo) {
   store->commit({{"k", holding(adopted(*store, noise(300'000)).part(0, 10))}});
   tidy(*store);
   EXPECT_LT(content_bytes(), 200);
-  const std::uint64_t id = content_at(*store, "k").slices().at(0).file->id();
+  const std::uint64_t id = content_at(*store, "k").slices().front().file->id();
   EXPECT_TRUE(Content({store->historical_content(id), 0, 300'000}).text() == noise(300'000));
 }
 
