@@ -128,6 +128,13 @@ class FlowFile {
   std::shared_ptr<const Traits> traits() const;
   const Row& row() const { return own_row(); }
 
+  /// Makes it another of its siblings, without the changes. It is the cheap way to visit many.
+  void move_to(const Row& row) {
+    row_ = row;
+    changes_.clear();
+    content_.reset();
+  }
+
  private:
   friend class Step;
   friend class session::OutputBuffer;

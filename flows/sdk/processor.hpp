@@ -16,6 +16,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -164,6 +165,11 @@ class Gathering : public InputProcessor {
   /// Takes in the first few of the siblings, at least one, and returns how many. If it throws, it is given the first
   /// alone, and if it throws again that flowfile is at fault.
   virtual std::size_t gather(const Siblings& input, Step& step) const = 0;
+
+  /// The same, for a processor that can go on into the groups of siblings that follow. It counts across them.
+  virtual std::size_t gather_groups(const Siblings& input, std::span<const Siblings> /*following*/, Step& step) const {
+    return gather(input, step);
+  }
 
   virtual void notice(const Notice& notice, Step& step) const = 0;
 

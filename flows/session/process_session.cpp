@@ -183,9 +183,7 @@ void ProcessSession::run(const Plain& processor, const Siblings& input, std::siz
 
   for (done = 0; done < rows.size() && room() > 0; done += current.count) {
     if (flowfile.traits_ != input.traits) flowfile.traits_ = input.traits;
-    flowfile.row_ = rows[done];
-    flowfile.changes_.clear();
-    flowfile.content_.reset();
+    flowfile.move_to(rows[done]);
     call_.rows = rows.subspan(done);
     call_.singled_out = false;
     call_.clones = 0;

@@ -19,6 +19,7 @@
 
 #include <sluice/flows/model/content_window.hpp>
 #include <sluice/flows/sdk/step.hpp>
+#include <sluice/flows/session/fragment_attributes.hpp>
 #include <sluice/flows/session/outcome.hpp>
 #include <sluice/flows/session/output_buffer.hpp>
 #include <sluice/flows/session/signal_sums.hpp>
@@ -185,6 +186,7 @@ class ProcessSession final : public Step {
   std::shared_ptr<const Traits> created_;  ///< shared by all that create() makes
   std::uint64_t next_serial_ = 0;
   std::vector<Cloner> cloners_;
+  FragmentAttributes fragment_attributes_;
 
   std::span<const char> retried_relationships_;
   std::uint64_t earlier_tries_ = 0;

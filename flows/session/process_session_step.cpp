@@ -89,13 +89,18 @@ FlowFile ProcessSession::create_whole(const Split& split) {
 }
 
 void ProcessSession::join(FlowFile& bundle, const Siblings& members) {
-  const auto traits = std::make_shared<Traits>(*bundle.traits_);
-  bundle.traits_ = traits;
-  traits->lineage_started = std::min(traits->lineage_started, members.traits->lineage_started);
-  traits->term = std::min(traits->term, members.traits->term);
-  if (members.traits->awaited_by) unite(traits->awaited_by, *members.traits->awaited_by);
-  inherit_marks(*traits, *members.traits);
-  traits->is_replayed = traits->is_replayed || members.traits->is_replayed;
+  const Traits& known = *bundle.traits_;
+  const Traits& member = *members.traits;
+  if (member.lineage_started < known.lineage_started || member.term < known.term || member.awaited_by ||
+      member.failures || (member.is_replayed && !known.is_replayed)) {
+    const auto traits = std::make_shared<Traits>(known);
+    bundle.traits_ = traits;
+    traits->lineage_started = std::min(traits->lineage_started, member.lineage_started);
+    traits->term = std::min(traits->term, member.term);
+    if (member.awaited_by) unite(traits->awaited_by, *member.awaited_by);
+    inherit_marks(*traits, member);
+    traits->is_replayed = traits->is_replayed || member.is_replayed;
+  }
   outcome_.joins.push_back({bundle.uuid(), members});
 }
 
@@ -145,26 +150,28 @@ Fragments ProcessSession::split(const FlowFile& parent, Uuid id, std::uint64_t c
     if (const AttributeValue value = parent.get(key)) split->covered.emplace(key.name(), value.text());
   }
 
-  // Attributes that are derived from the parent's row become plain text, or they would follow the fragment's row.
   AttributeChanges changes;
-  for (const auto& [name, value] : parent.attributes()) changes.put(name, ValueSource::text, value);
+  std::shared_ptr<const AttributeLayer> shared =
+      fragment_attributes_.inherit(FlowFile(parent.traits(), parent.row_), changes);
+  Uuid::Text id_text;
   changes.put("uuid", ValueSource::uuid, Encoder().uuid(id).take());
-  FlowFile model(std::make_shared<Traits>(Traits{.attributes = AttributeLayer::stack(nullptr, std::move(changes)),
-                                                 .seed = id,
-                                                 .split = split,
-                                                 .is_fragment = true,
-                                                 .entered = context_.environment.now(),
-                                                 .lineage_started = parent.lineage_moment(),
-                                                 .awaited_by = parent.traits_->awaited_by,
-                                                 .term = parent.traits_->term,
-                                                 .failures = parent.traits_->failures,
-                                                 .is_replayed = parent.traits_->is_replayed}),
-                 {});
-  model.changes_.put("fragment.index", ValueSource::serial);
-  model.set("fragment.identifier", id.text());
-  model.set("fragment.count", std::to_string(count));
-  model.set("segment.original.filename", parent.get("filename").text());
+  changes.put("fragment.index", ValueSource::serial);
+  changes.put("fragment.identifier", ValueSource::text, id.text(id_text));
+  changes.put("fragment.count", ValueSource::text, std::to_string(count));
+  changes.put("segment.original.filename", ValueSource::text, parent.get("filename").text());
 
+  FlowFile model(
+      std::make_shared<Traits>(Traits{.attributes = AttributeLayer::stack(std::move(shared), std::move(changes)),
+                                      .seed = id,
+                                      .split = split,
+                                      .is_fragment = true,
+                                      .entered = context_.environment.now(),
+                                      .lineage_started = parent.lineage_moment(),
+                                      .awaited_by = parent.traits_->awaited_by,
+                                      .term = parent.traits_->term,
+                                      .failures = parent.traits_->failures,
+                                      .is_replayed = parent.traits_->is_replayed}),
+      {});
   outcome_.origins.push_back({LineageOrigin::Kind::split, id, parent.uuid(), split->is_followed});
   return {std::move(split), std::move(model)};
 }

@@ -17,16 +17,23 @@ class UndoTable final : public Table {
  public:
   explicit UndoTable(Table& table) : table_(table) {}
 
-  std::optional<StoredValue> get(std::string_view key) const override { return table_.get(key); }
+  std::optional<StoredValue> get(std::string_view key) const override {
+    if (!has_last_ || key != last_key_) {
+      last_value_ = table_.get(key);
+      last_key_ = key;
+      has_last_ = true;
+    }
+    return last_value_;
+  }
   std::optional<std::string> seek(std::string_view prefix, std::string_view from) const override {
     return table_.seek(prefix, from);
   }
   void put(std::string_view key, StoredValue value) override {
-    before_.emplace_back(key, table_.get(key));
+    remember(key);
     table_.put(key, std::move(value));
   }
   void erase(std::string_view key) override {
-    before_.emplace_back(key, table_.get(key));
+    remember(key);
     table_.erase(key);
   }
 
@@ -46,6 +53,7 @@ class UndoTable final : public Table {
   }
 
   void undo(std::size_t mark) {
+    has_last_ = false;
     for (; before_.size() > mark; before_.pop_back()) {
       auto& [key, value] = before_.back();
       if (value) {
@@ -57,7 +65,18 @@ class UndoTable final : public Table {
   }
 
  private:
+  void remember(std::string_view key) {
+    before_.emplace_back(key, has_last_ && key == last_key_ ? std::move(last_value_) : table_.get(key));
+    has_last_ = false;
+  }
+
   Table& table_;
+
+  // A value is mostly read just before it is changed, and need not be read and decoded again then.
+  mutable bool has_last_ = false;
+  mutable std::string last_key_;
+  mutable std::optional<StoredValue> last_value_;
+
   std::vector<std::pair<std::string, std::optional<StoredValue>>> before_;
 };
 
