@@ -40,7 +40,7 @@ std::string description(const store::DeadLetters& letters, const FlowFile& flowf
   for (const auto& [name, value] : flowfile.attributes()) member(name, value);
   json.end_object();
   json.end_object();
-  return json.text() + '\n';
+  return json.take() + '\n';
 }
 
 class Export {

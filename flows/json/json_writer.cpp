@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-
-#include <unicode/utf8.h>
+#include <cstring>
+#include <utility>
 
 #include <sluice/flows/base/error.hpp>
 #include <sluice/flows/base/text.hpp>
@@ -29,19 +29,115 @@ constexpr auto escaped_sizes = [] {
   return sizes;
 }();
 
-bool is_utf8(std::string_view text) {
-  const auto* bytes = reinterpret_cast<const std::uint8_t*>(text.data());
-  UChar32 character = 0;
-  // NOLINTNEXTLINE(bugprone-inc-dec-in-conditions): within ICU's macro
-  for (std::size_t at = 0; at < text.size() && character >= 0;) U8_NEXT(bytes, at, text.size(), character);
-  return character >= 0;
+/// A larger buffer is freed with its writer.
+constexpr ByteSize max_spare_size = mebibytes(1);
+
+thread_local ByteBuffer spare_buffer;
+
+/// Copies one word, and returns zero if all its bytes are ASCII and need no escape.
+template <class Word>
+Word copy_word(const char* from, char* to) {
+  constexpr Word ones = static_cast<Word>(~Word{0}) / 0xFF;
+  Word word = 0;
+  std::memcpy(&word, from, sizeof word);
+  std::memcpy(to, &word, sizeof word);
+  // Each subtraction sets the high bit of a byte that is below what it takes away.
+  return (word | (word - ones * ' ') | ((word ^ (ones * '"')) - ones) | ((word ^ (ones * '\\')) - ones)) &
+         (ones * 0x80);
+}
+
+/// Copies the text, and returns whether it is all ASCII and needs no escape.
+bool copy_plain(std::string_view text, char* to) {
+  const char* from = text.data();
+  const std::size_t size = text.size();
+  std::uint64_t marks = 0;
+  if (size >= 8) {
+    for (std::size_t at = 0; at + 8 < size; at += 8) marks |= copy_word<std::uint64_t>(from + at, to + at);
+    marks |= copy_word<std::uint64_t>(from + size - 8, to + size - 8);
+  } else if (size >= 4) {
+    marks = copy_word<std::uint32_t>(from, to) | copy_word<std::uint32_t>(from + size - 4, to + size - 4);
+  } else {
+    for (std::size_t at = 0; at < size; ++at) {
+      const auto byte = static_cast<unsigned char>(to[at] = from[at]);
+      marks |= (escaped_sizes[byte] - 1U) | (byte & 0x80U);
+    }
+  }
+  return marks == 0;
+}
+
+[[gnu::noinline]] void append_escaped(std::string_view value, ByteBuffer& text) {
+  std::string repaired;
+  if (!is_valid_utf8(value)) {
+    repaired = decode_text(value, "UTF-8");
+    value = repaired;
+  }
+
+  char* to = text.extend(JsonWriter::quoted_size(value));
+  *to++ = '"';
+  for (const char c : value) {
+    const std::uint8_t size = escaped_sizes[static_cast<unsigned char>(c)];
+    if (size == 1) {
+      *to++ = c;
+    } else if (size == 2) {
+      *to++ = '\\';
+      *to++ = escapes[special.find(c)];
+    } else {
+      to = std::copy_n("\\u00", 4, to);
+      *to++ = c < 16 ? '0' : '1';
+      *to++ = "0123456789ABCDEF"[c % 16];
+    }
+  }
+  *to = '"';
+}
+
+void append_quoted(std::string_view value, ByteBuffer& text) {
+  const std::size_t start = text.size();
+  char* to = text.extend(value.size() + 2);
+  to[0] = to[value.size() + 1] = '"';
+  if (copy_plain(value, to + 1)) return;
+  text.truncate(start);
+  append_escaped(value, text);
 }
 
 }  // namespace
 
+JsonKey::JsonKey(std::string_view name) {
+  ByteBuffer text;
+  append_quoted(name, text);
+  quoted_ = text.view();
+}
+
+JsonWriter::JsonWriter(JsonLayout layout, Drain drain)
+    : drain_(std::move(drain)), text_(std::move(spare_buffer)), indents_(layout == JsonLayout::indented) {}
+
+JsonWriter::~JsonWriter() {
+  clear();
+  if (text_.capacity() > spare_buffer.capacity()) spare_buffer = std::move(text_);
+}
+
+void JsonWriter::clear() {
+  if (text_.capacity() > max_spare_size.bytes) text_ = {};
+  text_.clear();
+  open_objects_ = 0;
+  after_ = After::key;
+}
+
+std::string JsonWriter::take() {
+  std::string text(text_.view());
+  text_.clear();
+  return text;
+}
+
+inline void JsonWriter::begin_value() {
+  if (text_.size() >= buffer_size.bytes) make_room();
+  if (after_ == After::value) text_.push_back(',');
+  if (after_ != After::key && indents_) text_.push_back(' ');
+  after_ = After::value;
+}
+
 void JsonWriter::begin_object() {
   begin_value();
-  text_ += '{';
+  text_.push_back('{');
   ++open_objects_;
   after_ = After::opening;
 }
@@ -51,39 +147,54 @@ void JsonWriter::end_object() {
   if (after_ == After::value) {
     new_line();
   } else if (indents_) {
-    text_ += ' ';
+    text_.push_back(' ');
   }
-  text_ += '}';
+  text_.push_back('}');
   after_ = After::value;
 }
 
 void JsonWriter::begin_array() {
   begin_value();
-  text_ += '[';
+  text_.push_back('[');
   after_ = After::opening;
 }
 
 void JsonWriter::end_array() {
-  text_ += indents_ ? " ]" : "]";
+  if (indents_) text_.push_back(' ');
+  text_.push_back(']');
   after_ = After::value;
 }
 
-void JsonWriter::key(std::string_view name) {
-  if (after_ == After::value) text_ += ',';
-  new_line();
-  append_quoted(name);
-  text_ += indents_ ? " : " : ":";
+inline void JsonWriter::begin_key() {
+  if (after_ == After::value) text_.push_back(',');
+  if (indents_) new_line();
+}
+
+inline void JsonWriter::end_key() {
+  indents_ ? text_.append(" : ") : text_.push_back(':');
   after_ = After::key;
+}
+
+void JsonWriter::key(std::string_view name) {
+  begin_key();
+  append_quoted(name, text_);
+  end_key();
+}
+
+void JsonWriter::key(const JsonKey& name) {
+  begin_key();
+  text_.append(name.quoted_);
+  end_key();
 }
 
 void JsonWriter::string(std::string_view value) {
   begin_value();
-  append_quoted(value);
+  append_quoted(value, text_);
 }
 
 void JsonWriter::literal(std::string_view value) {
   begin_value();
-  text_ += value;
+  text_.append(value);
 }
 
 void JsonWriter::embed(std::string_view document) {
@@ -94,13 +205,13 @@ void JsonWriter::embed(std::string_view document) {
 }
 
 void JsonWriter::separate(std::string_view text) {
-  text_ += text;
+  text_.append(text);
   after_ = After::key;
 }
 
 void JsonWriter::flush() {
   if (!drain_) return;
-  drain_(text_);
+  drain_(text_.view());
   text_.clear();
 }
 
@@ -113,47 +224,17 @@ void JsonWriter::make_room() {
   }
 }
 
-void JsonWriter::begin_value() {
-  make_room();
-  if (after_ == After::value) text_ += ',';
-  if (after_ != After::key && indents_) text_ += ' ';
-  after_ = After::value;
-}
-
 void JsonWriter::new_line() {
   if (!indents_) return;
   make_room();
-  text_ += '\n';
-  text_.append(2 * open_objects_, ' ');
+  text_.push_back('\n');
+  std::fill_n(text_.extend(2 * open_objects_), 2 * open_objects_, ' ');
 }
 
 std::size_t JsonWriter::quoted_size(std::string_view value) {
   std::size_t size = 2;
   for (const unsigned char byte : value) size += escaped_sizes[byte];
   return size;
-}
-
-void JsonWriter::append_quoted(std::string_view value) {
-  std::string repaired;
-  if (!is_utf8(value)) {
-    repaired = decode_text(value, "UTF-8");
-    value = repaired;
-  }
-
-  text_ += '"';
-  for (;;) {
-    const auto plain_end = std::ranges::find_if(value, [](unsigned char byte) { return escaped_sizes[byte] > 1; });
-    const std::size_t plain = plain_end - value.begin();
-    text_ += value.substr(0, plain);
-    if (plain == value.size()) break;
-    if (const std::size_t index = special.find(value[plain]); index != std::string_view::npos) {
-      text_ += {'\\', escapes[index]};
-    } else {
-      text_ += fmt::format("\\u{:04X}", static_cast<int>(value[plain]));
-    }
-    value.remove_prefix(plain + 1);
-  }
-  text_ += '"';
 }
 
 }  // namespace sluice::json

@@ -11,7 +11,7 @@ namespace {
 std::string embedded(std::string_view document) {
   json::JsonWriter json;
   json.embed(document);
-  return json.text();
+  return json.take();
 }
 
 TEST(JsonWriter, WritesValidJsonWhateverTheBytes) {
@@ -23,8 +23,36 @@ TEST(JsonWriter, WritesValidJsonWhateverTheBytes) {
     json.string(text);
     json.end_object();
     const std::string expected = byte < 0x80 ? text : "a\uFFFDz";
-    EXPECT_EQ(boost::json::parse(json.text()).at(expected).as_string(), expected) << byte;
+    EXPECT_EQ(boost::json::parse(json.take()).at(expected).as_string(), expected) << byte;
   }
+}
+
+TEST(JsonWriter, EscapesAByteWhereverItStandsInAString) {
+  for (std::size_t size = 1; size < 20; ++size) {
+    for (std::size_t at = 0; at < size; ++at) {
+      for (int byte = 0; byte < 256; ++byte) {
+        std::string text(size, 'a');
+        text[at] = static_cast<char>(byte);
+        json::JsonWriter json;
+        json.begin_object();
+        json.key(json::JsonKey(text));
+        json.string(text);
+        json.end_object();
+        if (byte >= 0x80) text.replace(at, 1, "\uFFFD");
+        ASSERT_EQ(boost::json::parse(json.take()).at(text).as_string(), text) << size << ' ' << at << ' ' << byte;
+      }
+    }
+  }
+}
+
+TEST(JsonWriter, CarriesNothingOverFromAnUnfinishedDocument) {
+  json::JsonWriter json(json::JsonLayout::indented);
+  EXPECT_THROW(json.embed(R"({"a": {"b": 1, )"), Error);
+  json.clear();
+  json.embed(R"({"c":2})");
+  EXPECT_EQ(json.text(), "{\n  \"c\" : 2\n}");
+  EXPECT_THROW(embedded("[1, 2"), Error);
+  EXPECT_EQ(embedded("[3]"), "[3]");
 }
 
 TEST(JsonWriter, KeepsTheDigitsOfEmbeddedNumbersWhereverTheyStand) {
