@@ -23,6 +23,19 @@ inline char* write_ordered(std::uint64_t value, char* out) {
   return out + sizeof value;
 }
 
+/// The most bytes that Encoder::number() takes.
+inline constexpr std::size_t max_number_bytes = 10;
+
+/// These write the bytes of Encoder::number() and Encoder::integer(), and return their end.
+inline char* write_number(std::uint64_t value, char* out) {
+  for (; value >= 0x80; value >>= 7U) *out++ = static_cast<char>(value | 0x80U);
+  *out = static_cast<char>(value);
+  return out + 1;
+}
+inline char* write_integer(std::int64_t value, char* out) {
+  return write_number((static_cast<std::uint64_t>(value) << 1U) ^ static_cast<std::uint64_t>(value >> 63), out);
+}
+
 /// Builds the bytes of a stored key or value. They are the same on every machine.
 class Encoder {
  public:
@@ -52,6 +65,12 @@ class Encoder {
   Encoder& raw(std::string_view value) {
     bytes_.append(value);
     return *this;
+  }
+
+  /// Adds bytes for the caller to fill, and returns the first.
+  char* extend(std::size_t count) {
+    bytes_.resize(bytes_.size() + count);
+    return bytes_.data() + bytes_.size() - count;
   }
 
   std::size_t size() const { return bytes_.size(); }

@@ -12,8 +12,6 @@
 namespace sluice {
 namespace {
 
-constexpr std::uint32_t max_layer_depth = 12;
-
 std::shared_ptr<const AttributeLayer> make_layer(std::shared_ptr<const AttributeLayer> below, AttributeChanges changes,
                                                  std::shared_ptr<const AttributeColumns> columns) {
   auto layer =
@@ -111,7 +109,7 @@ std::shared_ptr<const AttributeLayer> AttributeLayer::stack(std::shared_ptr<cons
                                                             AttributeChanges changes,
                                                             std::shared_ptr<const AttributeColumns> columns) {
   std::shared_ptr<const AttributeLayer> layer = make_layer(std::move(below), std::move(changes), std::move(columns));
-  if (layer->depth > max_layer_depth || layer->flowfile_bytes > max_attribute_bytes) layer = Flattener(*layer).take();
+  if (layer->depth > max_depth || layer->flowfile_bytes > max_attribute_bytes) layer = Flattener(*layer).take();
   if (layer->flowfile_bytes > max_attribute_bytes) refuse_large_attributes();
   return layer;
 }

@@ -20,6 +20,9 @@ struct AttributeLayer {
   std::shared_ptr<const AttributeColumns> columns;  ///< what differs between them; may be null
   std::shared_ptr<const AttributeLayer> below;
 
+  /// stack() flattens a stack that would be deeper.
+  static constexpr std::uint32_t max_depth = 12;
+
   // These four cover the layers below too.
   std::uint32_t depth = 1;
   std::size_t memory_bytes = 0;

@@ -1,11 +1,16 @@
 #include <algorithm>
-#include <unordered_map>
+#include <array>
+#include <utility>
 
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/storage/metadata/content_references.hpp>
+#include <sluice/storage/metadata/value_writer.hpp>
 
 namespace sluice::metadata {
 namespace {
+
+/// For two sizes, and the checksum that the database appends.
+constexpr std::size_t spare_bytes = 2 * max_number_bytes + sizeof(std::uint64_t);
 
 /// Stands for a file where only its id matters.
 class NumberedFile final : public ContentFile {
@@ -37,19 +42,25 @@ bool is_internal_key(std::string_view key) {
 }
 
 std::string encode_with_references(const StoredValue& record, ContentFiles& files) {
-  const std::string encoded = encode_value(record, files);
+  ValueWriter writer(record, files, nullptr);
   Encoder bytes_needed;
-  if (!files.empty()) {
-    std::unordered_map<const ContentFile*, std::uint64_t> sums;
-    const ContentFile* last = nullptr;
-    std::uint64_t* sum = nullptr;
-    for_each_range(*record.batch, [&](const ContentFile& file, content::ByteRange range) {
-      if (std::exchange(last, &file) != &file) sum = &sums[&file];
-      *sum += range.end - range.start;
-    });
-    for (const auto& file : files) bytes_needed.number(sums[file.get()]);
-  }
-  return Encoder().text(bytes_needed.take()).text(encoded).take();
+  for (const std::uint64_t bytes : writer.bytes_needed()) bytes_needed.number(bytes);
+  Encoder out;
+  out.reserve(bytes_needed.size() + writer.expected_bytes() + spare_bytes);
+  out.text(bytes_needed.take());
+
+  // The record's size comes first. Guessing how many bytes that takes saves moving the record in most cases.
+  std::array<char, max_number_bytes> digits{};
+  const auto encode = [&](std::size_t size) {
+    return std::string_view(digits.data(), write_number(size, digits.data()));
+  };
+  const std::size_t start = out.size();
+  const std::size_t guess = encode(writer.expected_bytes()).size();
+  out.extend(guess);
+  writer.write(out);
+  std::string stored = out.take();
+  stored.replace(start, guess, encode(stored.size() - start - guess));
+  return stored;
 }
 
 StoredValue decode_with_references(std::string_view stored, const FileLookup& lookup) {

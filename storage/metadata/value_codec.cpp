@@ -1,126 +1,24 @@
-#include <unordered_map>
-
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/base/error.hpp>
 #include <sluice/flows/model/failure_marks.hpp>
+#include <sluice/storage/metadata/batch_format.hpp>
+#include <sluice/storage/metadata/column_codec.hpp>
 #include <sluice/storage/metadata/value_codec.hpp>
+#include <sluice/storage/metadata/value_writer.hpp>
 
 namespace sluice::metadata {
 namespace {
 
-// A shared object is written where it is first used. After that its number stands for it.
-constexpr std::uint64_t no_object = 0;
-constexpr std::uint64_t new_object = 1;
-constexpr std::uint64_t first_known = 2;
+using namespace batch_format;
 
-constexpr std::uint64_t fragment_bit = 1;
-constexpr std::uint64_t term_bit = 2;
-constexpr std::uint64_t failures_bit = 4;
-constexpr std::uint64_t replayed_bit = 8;
+constexpr std::size_t min_row_bytes = 4;
 
 [[noreturn]] void damaged() { throw Error("a stored batch is damaged: restore the data directory from a backup"); }
 
-std::int64_t difference(std::uint64_t value, std::uint64_t base) { return static_cast<std::int64_t>(value - base); }
-
-class BatchWriter {
- public:
-  BatchWriter(Encoder& out, ContentFiles& files) : out_(out), files_(files) {}
-
-  void write(const Batch& batch) {
-    out_.number(batch.groups().size());
-    Row last;
-    for (const Siblings& group : batch.groups()) {
-      shared(group.traits.get(), traits_);
-      out_.number(group.count);
-      for (const Row& row : group.rows()) {
-        out_.integer(difference(row.serial, last.serial)).integer(difference(row.offset, last.offset + last.length));
-        out_.number(row.length).integer(difference(row.measure, row.length));
-        last = row;
-      }
-    }
-  }
-
- private:
-  using Numbers = std::unordered_map<const void*, std::uint64_t>;
-
-  template <class Object>
-  void shared(const Object* object, Numbers& numbers) {
-    const auto known = numbers.find(object);
-    out_.number(object == nullptr ? no_object : known == numbers.end() ? new_object : first_known + known->second);
-    if (object == nullptr || known != numbers.end()) return;
-    write(*object);
-    numbers.emplace(object, numbers.size());
-  }
-
-  void file(const std::shared_ptr<const ContentFile>& file) {
-    if (file && file_numbers_.try_emplace(file.get(), files_.size() + 1).second) files_.push_back(file);
-    out_.number(file ? file_numbers_[file.get()] : 0);
-  }
-
-  void write(const AttributeLayer& layer) {
-    shared(layer.below.get(), layers_);
-    out_.number(layer.changes.entries().size());
-    for (const auto& entry : layer.changes.entries()) {
-      out_.number(static_cast<std::uint64_t>(entry.source));
-      out_.text(layer.changes.key_of(entry).name()).text(layer.changes.value_of(entry));
-    }
-  }
-
-  void write(const Split& split) {
-    out_.text(split.splitter).uuid(split.id).number(split.count).number(split.first_index);
-    shared(split.outer.get(), splits_);
-    out_.number(split.outer_index).attributes(split.covered).number(split.is_followed ? 1 + split.home : 0);
-  }
-
-  void write(const std::vector<Uuid>& waits) {
-    out_.number(waits.size());
-    for (const Uuid& id : waits) out_.uuid(id);
-  }
-
-  void write(const FailureCause& cause) {
-    out_.text(cause.processor).text(cause.relationship).text(cause.reason).time(cause.time);
-  }
-
-  void write(const std::vector<FailureMark>& marks) {
-    out_.number(marks.size());
-    for (const FailureMark& mark : marks) {
-      out_.uuid(mark.wait);
-      shared(mark.cause.get(), causes_);
-    }
-  }
-
-  void write(const Traits& traits) {
-    shared(traits.attributes.get(), layers_);
-    out_.uuid(traits.seed).number(traits.head.slices().size());
-    for (const Slice& slice : traits.head.slices()) {
-      file(slice.file);
-      out_.number(slice.offset).number(slice.length);
-    }
-    file(traits.file);
-    shared(traits.split.get(), splits_);
-    const bool has_term = traits.term != Term{};
-    out_.number((traits.is_fragment ? fragment_bit : 0) | (has_term ? term_bit : 0) |
-                (traits.failures ? failures_bit : 0) | (traits.is_replayed ? replayed_bit : 0));
-    out_.time(traits.entered).time(traits.lineage_started);
-    shared(traits.awaited_by.get(), waits_);
-    if (has_term) out_.term(traits.term);
-    if (traits.failures) shared(traits.failures.get(), marks_);
-  }
-
-  Encoder& out_;
-  ContentFiles& files_;
-  Numbers file_numbers_;
-  Numbers layers_;
-  Numbers splits_;
-  Numbers waits_;
-  Numbers causes_;
-  Numbers marks_;
-  Numbers traits_;
-};
-
 class BatchReader {
  public:
-  BatchReader(Decoder& in, const ContentFiles& files) : in_(in), files_(files) {}
+  BatchReader(Decoder& in, const ContentFiles& files, const ColumnLookup& lookup)
+      : in_(in), files_(files), lookup_(lookup) {}
 
   Batch read() {
     Batch batch;
@@ -128,7 +26,8 @@ class BatchReader {
     Row last;
     for (std::size_t groups = in_.count(); groups > 0; --groups) {
       Siblings group{shared(traits_, &BatchReader::traits), rows, rows->size(), in_.count()};
-      if (!group.traits) damaged();
+      if (!group.traits || group.count > in_.rest().size() / min_row_bytes) damaged();
+      if (rows->empty()) rows->reserve(group.count);
       for (std::size_t left = group.count; left > 0; --left) {
         last.serial += static_cast<std::uint64_t>(in_.integer());
         last.offset += last.length + static_cast<std::uint64_t>(in_.integer());
@@ -169,14 +68,28 @@ class BatchReader {
   std::shared_ptr<const AttributeLayer> layer() {
     auto below = shared(layers_, &BatchReader::layer);
     AttributeChanges changes;
+    std::shared_ptr<const AttributeColumns> own;
     for (std::size_t left = in_.count(); left > 0; --left) {
       const std::uint64_t source = in_.number();
-      if (source > static_cast<std::uint64_t>(AttributeChanges::Source::masked)) damaged();
-      const std::string_view name = in_.text();
-      changes.put(name, static_cast<AttributeChanges::Source>(source), in_.text());
+      if (source == columns_here) {
+        own = shared(columns_, &BatchReader::columns);
+      } else if (source == columns_elsewhere && lookup_) {
+        own = lookup_(in_.number());
+      } else {
+        if (source > static_cast<std::uint64_t>(AttributeChanges::Source::masked)) damaged();
+        const std::string_view name = in_.text();
+        changes.put(name, static_cast<AttributeChanges::Source>(source), in_.text());
+      }
     }
-    return AttributeLayer::stack(std::move(below), std::move(changes));
+    // No stack is written that needs flattening. With columns, flattening could take far more memory than was read.
+    if (below && (own || below->column_rows > 0)) {
+      const std::size_t bytes = below->flowfile_bytes + changes.text_bytes() + (own ? own->flowfile_bytes() : 0);
+      if (below->depth >= AttributeLayer::max_depth || bytes > max_attribute_bytes) damaged();
+    }
+    return AttributeLayer::stack(std::move(below), std::move(changes), std::move(own));
   }
+
+  std::shared_ptr<const AttributeColumns> columns() { return read_columns(in_); }
 
   std::shared_ptr<const Split> split() {
     auto split = std::make_shared<Split>(Split{std::string(in_.text()), in_.uuid(), in_.number(), in_.number(),
@@ -233,7 +146,9 @@ class BatchReader {
 
   Decoder& in_;
   const ContentFiles& files_;
+  const ColumnLookup& lookup_;
   Known<AttributeLayer> layers_;
+  Known<AttributeColumns> columns_;
   Known<Split> splits_;
   Known<std::vector<Uuid>> waits_;
   Known<FailureCause> causes_;
@@ -250,23 +165,20 @@ std::vector<std::uint64_t> read_file_ids(Decoder& in) {
 
 }  // namespace
 
-std::string encode_value(const StoredValue& record, ContentFiles& files) {
-  files.clear();
-  Encoder batch;
-  if (record.batch) BatchWriter(batch, files).write(*record.batch);
-
+std::string encode_value(const StoredValue& record, ContentFiles& files, const ColumnNumbering& columns) {
+  ValueWriter writer(record, files, columns ? &columns : nullptr);
   Encoder out;
-  out.number(files.size());
-  for (const auto& file : files) out.number(file->id());
-  return out.text(record.bytes).raw(batch.take()).take();
+  out.reserve(writer.expected_bytes());
+  writer.write(out);
+  return out.take();
 }
 
-StoredValue decode_value(std::string_view bytes, const FileLookup& lookup) {
+StoredValue decode_value(std::string_view bytes, const FileLookup& lookup, const ColumnLookup& columns) {
   Decoder in(bytes);
   ContentFiles files;
   for (const std::uint64_t id : read_file_ids(in)) files.push_back(lookup(id));
   StoredValue record{std::string(in.text())};
-  if (!in.at_end()) record.batch = std::make_shared<Batch>(BatchReader(in, files).read());
+  if (!in.at_end()) record.batch = std::make_shared<Batch>(BatchReader(in, files, columns).read());
   return record;
 }
 
