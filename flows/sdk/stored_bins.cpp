@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 
 #include <sluice/flows/sdk/merging/bin_store.hpp>
@@ -9,10 +10,10 @@ namespace {
 /// Removes the closed bin that is first in line.
 void remove_front(BinStore& bins, const Bin& bin, const std::function<void(const Siblings&)>& take) {
   BinMembers members = bins.members(bin);
-  for (std::uint64_t from = 0; const std::optional<MemberRun> run = members.first(from);) {
-    members.remove(*run, run->flowfiles.count);
-    from = run->positions.front() + 1;
-    take(run->flowfiles);
+  for (std::uint64_t from = 0; const std::optional<MemberRecord> record = members.first(from);) {
+    members.remove(*record, record->flowfiles.size());
+    from = record->positions.front() + 1;
+    std::ranges::for_each(record->flowfiles.groups(), take);
   }
   members.erase_marks();
   bins.pop_front();
@@ -27,7 +28,7 @@ std::vector<BinSummary> summarize_open_bins(Table& state, std::uint64_t most) {
   for (std::optional<Bin> bin; summaries.size() < most && (bin = bins.next_flushed());) {
     BinSummary& summary = summaries.emplace_back(BinSummary{bin->load, bin->opened});
     const BinMembers members = bins.members(*bin);
-    if (const std::optional<MemberRun> run = members.first()) summary.first = run->flowfiles[0];
+    if (const std::optional<MemberRecord> record = members.first()) summary.first = record->front();
     if (const auto& set = bin->fragment_set; set && set->count) {
       summary.fragments = set->count;
       summary.missing = members.marks(BinMembers::Mark::arrived).missing(set->first_index, *set->count);
@@ -44,7 +45,7 @@ bool StoredBins::empty() const { return !bins_->front() && bins_->open_count() =
 std::optional<Batch> StoredBins::take_open_bin() {
   const std::optional<Bin> bin = bins_->front() ? std::nullopt : bins_->oldest();
   if (!bin) return std::nullopt;
-  bins_->close(*bin);
+  bins_->close(*bin, &*bin);
   Batch members;
   remove_front(*bins_, *bin, [&](const Siblings& flowfiles) { members.append(flowfiles); });
   return members;
@@ -55,7 +56,7 @@ void StoredBins::take_all(const std::function<void(const Siblings&)>& take) {
     if (!bins_->front()) {
       const std::optional<Bin> open = bins_->oldest();
       if (!open) return;
-      bins_->close(*open);
+      bins_->close(*open, &*open);
     }
     Bin bin = *bins_->front();
     const std::optional<FlowFile> bundle = std::exchange(bin.bundle, std::nullopt);

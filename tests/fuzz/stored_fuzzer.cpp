@@ -52,8 +52,8 @@ MemoryTable bin_table() {
   made.fragment_set = {3, 1, Uuid{3, 4}};
   made.bundle = sample_siblings()[0];
   bins.store(made, nullptr);
-  bins.members(made).add({sample_siblings(), {1, 3, 4}});
-  bins.close(made);
+  bins.members(made).add({Batch(sample_siblings()), {1, 3, 4}});
+  bins.close(made, &made);
   bins.save();
   return table;
 }

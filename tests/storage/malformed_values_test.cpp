@@ -79,7 +79,7 @@ TEST(MalformedValues, AWaiterMustHaveFlowfiles) {
 TEST(MalformedValues, ARunOfBinMembersMustHaveFlowfiles) {
   MemoryTable table;
   BinMembers members(table, 0);
-  members.add({flowfiles(1), {0}});
+  members.add({Batch(flowfiles(1)), {0}});
   EXPECT_TRUE(members.first());
   table.first_value("").batch = std::make_shared<Batch>();
   EXPECT_THROW(members.first(), Error);

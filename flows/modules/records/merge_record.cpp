@@ -123,7 +123,11 @@ class MergeRecord final : public Merger {
     } catch (const Error& error) {
       throw Error(records::record_failure_reason(error, source.get()));
     }
-    return {record.number, digest(records::to_avro_text(*source->schema()))};
+    if (source->schema() != last_schema_) {
+      last_digest_ = digest(records::to_avro_text(*source->schema()));
+      last_schema_ = source->schema();
+    }
+    return {record.number, last_digest_};
   }
 
   std::unique_ptr<BundleJob> begin(const FlowFile& first, std::uint64_t /*count*/, Step& /*step*/) const override {
@@ -133,6 +137,10 @@ class MergeRecord final : public Merger {
   std::shared_ptr<records::RecordReader> reader_;
   std::shared_ptr<records::RecordWriter> writer_;
   MergedAttributes::Keep keep_;
+
+  // The processor has one task.
+  mutable records::SchemaPtr last_schema_;
+  mutable Uuid last_digest_;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -13,15 +14,24 @@
 
 namespace sluice {
 
-/// Siblings that are stored in a bin as one record. A member's position is its fragment index or, in bin packing, its
-/// order of arrival.
-struct MemberRun {
-  /// A run's positions share one page of this size, which bounds what must be in memory to put interleaved runs in
-  /// order.
+/// Members that are stored as one value, so that what they share is stored once. A member's position is its fragment
+/// index or, in bin packing, its order of arrival.
+struct MemberRecord {
+  /// A record's positions share one page of this size, which bounds what must be in memory to put interleaved records
+  /// in order.
   static constexpr std::uint64_t page_positions = 1024;
 
-  Siblings flowfiles;
+  Batch flowfiles;
   std::vector<std::uint64_t> positions;  ///< rising, one for each flowfile
+
+  FlowFile front() const { return flowfiles.groups().front()[0]; }
+};
+
+/// Adjacent members of a record that are siblings.
+struct MemberRun {
+  Siblings flowfiles;
+  std::span<const std::uint64_t> positions;
+  std::shared_ptr<const MemberRecord> record;  ///< holds `positions`
 };
 
 /// The members of one bin, in a processor's state.
@@ -31,14 +41,14 @@ class BinMembers {
 
   BinMembers(Table& table, std::uint64_t bin) : table_(table), bin_(bin) {}
 
-  /// None of the run's positions may be taken already.
-  void add(const MemberRun& run);
+  /// None of the record's positions may be taken already.
+  void add(const MemberRecord& record);
 
-  /// Of the runs that start at `from` or later, the one that starts first.
-  std::optional<MemberRun> first(std::uint64_t from = 0) const;
+  /// Of the records that start at `from` or later, the one that starts first.
+  std::optional<MemberRecord> first(std::uint64_t from = 0) const;
 
-  /// Takes the first `count` members of a run out of the bin.
-  void remove(const MemberRun& run, std::size_t count);
+  /// Takes the first `count` members of a record out of the bin.
+  void remove(const MemberRecord& record, std::size_t count);
 
   void mark(Mark mark, const std::vector<std::uint64_t>& positions);
   FragmentMarks marks(Mark mark) const;
@@ -47,8 +57,8 @@ class BinMembers {
   void erase_marks();
 
  private:
-  std::string run_prefix() const;
-  std::string run_key(std::uint64_t position) const;
+  std::string record_prefix() const;
+  std::string record_key(std::uint64_t position) const;
   std::string mark_prefix() const;
 
   Table& table_;
@@ -58,7 +68,7 @@ class BinMembers {
 /// Iterates over a closed bin in order of position. It may go on from one run of the processor to the next.
 class MemberCursor {
  public:
-  /// The members that are next in order. Each stored run comes once with `first` at 0.
+  /// The members that are next in order. Each run comes once with `first` at 0.
   struct Range {
     std::shared_ptr<const MemberRun> run;
     std::size_t first = 0;
@@ -68,7 +78,13 @@ class MemberCursor {
   std::optional<Range> next(const BinMembers& members);
 
  private:
-  std::vector<Range> heap_;  ///< what is left of some runs, with the lowest position on top
+  /// What is left of a record.
+  struct Rest {
+    Range range;
+    std::size_t group = 0;  ///< of the record, that `range` is in
+  };
+
+  std::vector<Rest> heap_;  ///< with the lowest position on top
   bool has_begun_ = false;
 };
 

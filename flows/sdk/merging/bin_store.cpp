@@ -100,14 +100,16 @@ void BinStore::store(const Bin& bin, const Bin* before) {
   }
 }
 
-void BinStore::close(const Bin& bin) {
-  table_.erase(numbered(open_prefix, bin.id));
-  if (bin.is_ready) table_.erase(numbered(ready_prefix, bin.id));
-  if (const std::string key = split_key(&bin); !key.empty()) table_.erase(key);
-  std::vector<std::uint64_t> ids = open_in(bin.group);
-  std::erase(ids, bin.id);
-  store_group(bin.group, ids);
-  --open_count_;
+void BinStore::close(const Bin& bin, const Bin* stored) {
+  if (stored != nullptr) {
+    table_.erase(numbered(open_prefix, bin.id));
+    if (stored->is_ready) table_.erase(numbered(ready_prefix, bin.id));
+    if (const std::string key = split_key(stored); !key.empty()) table_.erase(key);
+    std::vector<std::uint64_t> ids = open_in(bin.group);
+    std::erase(ids, bin.id);
+    store_group(bin.group, ids);
+    --open_count_;
+  }
   table_.put(numbered(closed_prefix, end_closed_++), to_record(bin));
 }
 

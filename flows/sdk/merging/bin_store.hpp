@@ -9,7 +9,7 @@
 //   s <split> <bin>   an open bin that holds fragments of that split
 //   e <split>         the split is exhausted, and some of its bins are still open
 //   c <number>        a closed bin, in the order of closing, until its members are released
-//   m <bin> <first>   a run of members, under its first position
+//   m <bin> <first>   a MemberRecord, under its first position
 //   p <bin> ...       marks on positions (FragmentMarks)
 
 #include <cstdint>
@@ -46,7 +46,7 @@ struct Bin {
   Uuid attempt;                     ///< names the job that is making its bundle
   std::optional<FlowFile> bundle;   ///< made, and held until the members have left
   std::string left_out_because;     ///< for the members that are marked so
-  std::uint64_t next_position = 0;  ///< all runs that started before it have left
+  std::uint64_t next_position = 0;  ///< all records that started before it have left
 };
 
 /// Valid for one call of the processor, which must end with save().
@@ -63,8 +63,8 @@ class BinStore {
   /// `before` is the bin as it was last stored, or null.
   void store(const Bin& bin, const Bin* before);
 
-  /// Moves a stored bin to the end of the queue of closed bins.
-  void close(const Bin& bin);
+  /// Moves a bin to the end of the queue of closed bins. `stored` is the bin as it was last stored, or null.
+  void close(const Bin& bin, const Bin* stored);
 
   std::uint64_t open_count() const { return open_count_; }
   /// Oldest first.

@@ -35,12 +35,20 @@ class MergedAttributes {
   const std::optional<std::string>& mime_type() const { return mime_type_; }
 
  private:
+  void keep_common(const Siblings& members, FlowFile& member);
+  void keep_unique(const Siblings& members, FlowFile& member);
+  void offer(AttributeKey key, const AttributeValue& value);
+
   Keep keep_;
   bool has_begun_ = false;
   AttributeMap kept_;
   std::set<std::string, std::less<>> disputed_;
   std::size_t bytes_ = 0;
   std::optional<std::string> mime_type_;
+
+  /// Attributes in which nothing that still matters differs between siblings, so that more of those change nothing.
+  std::shared_ptr<const AttributeLayer> settled_;
+  bool has_read_own_ = false;  ///< of the current members
 };
 
 }  // namespace sluice

@@ -1,6 +1,6 @@
 #include <algorithm>
+#include <map>
 
-#include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/sdk/merging/bin_filler.hpp>
 #include <sluice/flows/sdk/merging/merger.hpp>
 #include <sluice/flows/sdk/setup.hpp>
@@ -9,7 +9,7 @@
 namespace sluice {
 namespace {
 
-/// How many bins and runs of members one call of tend() deals with, which bounds its transaction.
+/// How many bins and records of members one call of tend() deals with, which bounds its transaction.
 constexpr std::size_t max_effort = 1024;
 
 constexpr AttributeKey missing_key{"merge.missing.fragments"};
@@ -28,12 +28,12 @@ void restore_outer_fragment(FlowFile& bundle, const Split& split) {
 Merger::Merger(Setup& setup, BinRules::Unit unit)
     : rules_(setup, unit), merged_(setup.relationship("merged")), original_(setup.relationship("original")) {}
 
-std::size_t Merger::gather(const Siblings& input, Step& step) const {
+std::size_t Merger::gather(const Siblings& input, Step& step) const { return gather_groups(input, {}, step); }
+
+std::size_t Merger::gather_groups(const Siblings& input, std::span<const Siblings> following, Step& step) const {
   BinStore bins(step.state());
-  const std::size_t taken = BinFiller(rules_, bins, step).take(input, [&](const FlowFile& flowfile) {
-    return count_records(flowfile, step);
-  });
-  SLUICE_ASSERT(taken >= 1 && taken <= input.count);
+  BinFiller filler(rules_, bins, step, [&](const FlowFile& flowfile) { return count_records(flowfile, step); });
+  const std::size_t taken = filler.take(input, following);
   bins.save();
   return taken;
 }
@@ -50,12 +50,12 @@ void Merger::notice(const Notice& notice, Step& step) const {
 
 std::optional<TimePoint> Merger::tend(Step& step, bool is_drained) const {
   BinStore bins(step.state());
-  BinFiller filler(rules_, bins, step);
+  BinCloser closer(rules_, bins, step);
   bool has_more = true;
   for (std::size_t effort = 0; has_more; ++effort) {
     std::optional<Bin> bin = bins.front();
     if (!bin) {
-      has_more = filler.close_next(is_drained);
+      has_more = closer.close_next(is_drained);
     } else if (BinMembers members = bins.members(*bin);
                make_bundle(*bin, members, step) && release_members(*bin, members, step, effort)) {
       bins.pop_front();
@@ -66,7 +66,7 @@ std::optional<TimePoint> Merger::tend(Step& step, bool is_drained) const {
     if (effort >= max_effort || step.room() == 0 || step.is_overdue()) break;
   }
   bins.save();
-  return has_more ? step.environment().now() : filler.deadline();
+  return has_more ? step.environment().now() : closer.deadline();
 }
 
 /// Returns whether the bin has its bundle, or has failed.
@@ -79,7 +79,7 @@ bool Merger::make_bundle(Bin& bin, BinMembers& members, Step& step) const {
     const bool is_new = !job || bin.attempt != attempt_;
     if (is_new) {
       step.content().discard();
-      job = begin(members.first().value().flowfiles[0], bin.load.count, step);
+      job = begin(members.first().value().front(), bin.load.count, step);
     }
     if (!job->resume(members, step)) {
       if (is_new) bin.attempt = attempt_ = step.environment().random_uuid();
@@ -96,7 +96,7 @@ bool Merger::make_bundle(Bin& bin, BinMembers& members, Step& step) const {
 
 FlowFile Merger::finish_bundle(Bin& bin, BundleJob& job, BinMembers& members, Step& step) const {
   const std::shared_ptr<const Split> split =
-      bin.fragment_set && bin.fragment_set->split ? members.first().value().flowfiles[0].fragment_of() : nullptr;
+      bin.fragment_set && bin.fragment_set->split ? members.first().value().front().fragment_of() : nullptr;
   FlowFile bundle = split ? step.create_whole(*split) : step.create();
   BundleJob::LeftOut left_out = job.fill(bundle);
   if (split) restore_outer_fragment(bundle, *split);
@@ -117,29 +117,44 @@ FlowFile Merger::finish_bundle(Bin& bin, BundleJob& job, BinMembers& members, St
   return bundle;
 }
 
-/// Returns whether all members have left, and the bundle with them.
-bool Merger::release_members(Bin& bin, BinMembers& members, Step& step, std::size_t& effort) const {
-  for (; const std::optional<MemberRun> run = members.first(bin.next_position); ++effort) {
-    if (step.room() == 0 || effort > max_effort) return false;
-    Siblings leaving = run->flowfiles.part(0, std::min(run->flowfiles.count, step.room()));
+/// Sends on as many of the record's members as there is room for, at least one, and returns their number.
+std::size_t Merger::release(Bin& bin, const MemberRecord& record, const BinMembers& members, Step& step) const {
+  std::optional<FragmentMarks> left_out;
+  if (!bin.left_out_because.empty())
+    left_out = members.marks_around(BinMembers::Mark::left_out, record.positions.front());
+  std::map<const Traits*, std::shared_ptr<const Traits>> labelled;
+  std::size_t released = 0;
+  for (const Siblings& group : record.flowfiles.groups()) {
+    if (step.room() == 0) break;
+    Siblings leaving = group.part(0, std::min(group.count, step.room()));
     if (bin.bundle) {
-      FlowFile model = leaving[0];
-      model.set("merge.uuid", bin.bundle->uuid().text());
-      leaving.count = step.send_all({model.traits(), leaving.storage, leaving.first, leaving.count}, original_);
+      std::shared_ptr<const Traits>& traits = labelled[group.traits.get()];
+      if (!traits) {
+        FlowFile model = group[0];
+        model.set("merge.uuid", bin.bundle->uuid().text());
+        traits = model.traits();
+      }
+      leaving.count = step.send_all({traits, leaving.storage, leaving.first, leaving.count}, original_);
       step.join(*bin.bundle, leaving);
     } else {
       step.fail_all(leaving, bin.failure_reason);
     }
-
-    if (!bin.left_out_because.empty()) {
-      const FragmentMarks marks = members.marks_around(BinMembers::Mark::left_out, run->positions.front());
-      for (std::size_t index = 0; index < leaving.count; ++index) {
-        if (marks.has(run->positions[index]))
-          step.fail_all(Siblings::of(step.clone(leaving[index])), bin.left_out_because);
-      }
+    for (std::size_t index = 0; left_out && index < leaving.count; ++index) {
+      if (left_out->has(record.positions[released + index]))
+        step.fail_all(Siblings::of(step.clone(leaving[index])), bin.left_out_because);
     }
-    members.remove(*run, leaving.count);
-    bin.next_position = run->positions.front() + 1;
+    released += leaving.count;
+    if (leaving.count < group.count) break;
+  }
+  return released;
+}
+
+/// Returns whether all members have left, and the bundle with them.
+bool Merger::release_members(Bin& bin, BinMembers& members, Step& step, std::size_t& effort) const {
+  for (; const std::optional<MemberRecord> record = members.first(bin.next_position); ++effort) {
+    if (step.room() == 0 || effort > max_effort) return false;
+    members.remove(*record, release(bin, *record, members, step));
+    bin.next_position = record->positions.front() + 1;
   }
   if (bin.fragment_set || !bin.left_out_because.empty()) members.erase_marks();
   if (bin.bundle) step.send(*bin.bundle, merged_);

@@ -43,6 +43,7 @@ class Merger : public Gathering {
 
   bool reassembles() const final { return rules_.defragments; }
   std::size_t gather(const Siblings& input, Step& step) const final;
+  std::size_t gather_groups(const Siblings& input, std::span<const Siblings> following, Step& step) const final;
   void notice(const Notice& notice, Step& step) const final;
   std::optional<TimePoint> tend(Step& step, bool is_drained) const final;
 
@@ -58,6 +59,7 @@ class Merger : public Gathering {
  private:
   bool make_bundle(Bin& bin, BinMembers& members, Step& step) const;
   FlowFile finish_bundle(Bin& bin, BundleJob& job, BinMembers& members, Step& step) const;
+  std::size_t release(Bin& bin, const MemberRecord& record, const BinMembers& members, Step& step) const;
   bool release_members(Bin& bin, BinMembers& members, Step& step, std::size_t& effort) const;
 
   BinRules rules_;

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include <sluice/flows/modules/archive/merge/content_bundle_job.hpp>
+#include <sluice/flows/sdk/flowfiles.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
 namespace sluice::archive_module {
@@ -9,44 +10,14 @@ namespace {
 
 constexpr std::size_t block_bytes = kibibytes(256).bytes;
 
-/// The most work of one run. A member costs about as much as `member_cost_bytes` of content, and a record more.
+/// The most work of one run. A member costs about as much as `member_cost_bytes` of content, and a group of siblings
+/// more.
 constexpr std::uint64_t run_bytes = mebibytes(32).bytes;
 constexpr std::uint64_t member_cost_bytes = 64;
-constexpr std::uint64_t record_cost_bytes = kibibytes(4).bytes;
+constexpr std::uint64_t siblings_cost_bytes = 512;
 
 /// Every flowfile that derives from the bundle carries its list of slices.
 constexpr std::size_t max_slices = 32;
-
-/// Reading this many unwanted bytes is cheaper than another system call.
-constexpr std::uint64_t max_gap_bytes = kibibytes(4).bytes;
-
-/// The bytes that were read last. Fragments mostly lie side by side in one file, so one read serves many.
-class ReadWindow {
- public:
-  /// The start of a range, at least one byte. `later` are rows of the same file that are likely to be wanted soon.
-  std::string_view read(const std::shared_ptr<const ContentFile>& file, std::uint64_t offset, std::uint64_t length,
-                        std::span<const Row> later = {}) {
-    if (file != file_ || offset < start_ || offset >= start_ + bytes_.size()) {
-      std::uint64_t end = offset + std::min<std::uint64_t>(length, block_bytes);
-      for (const Row& row : later) {
-        if (row.length == 0) continue;
-        if (row.offset < end || row.offset > end + max_gap_bytes || row.offset + row.length > offset + block_bytes)
-          break;
-        end = row.offset + row.length;
-      }
-      bytes_.resize(end - offset);
-      file->read(offset, bytes_);
-      file_ = file;
-      start_ = offset;
-    }
-    return std::string_view(bytes_).substr(offset - start_, length);
-  }
-
- private:
-  std::shared_ptr<const ContentFile> file_;
-  std::uint64_t start_ = 0;
-  std::string bytes_;
-};
 
 class ContentBundleJob final : public BundleJob {
  public:
@@ -84,9 +55,10 @@ class ContentBundleJob final : public BundleJob {
     if (!range) return false;
     range_ = std::move(*range);
     next_ = range_.first;
+    member_ = range_.run->flowfiles[next_];
     if (next_ == 0) {
       attributes_.add(range_.run->flowfiles);
-      spent_bytes_ += record_cost_bytes;
+      spent_bytes_ += siblings_cost_bytes;
     }
     return true;
   }
@@ -124,19 +96,16 @@ class ContentBundleJob final : public BundleJob {
     spent_bytes_ += member_cost_bytes;
 
     if (copied_ == 0) {
-      if (const std::optional<std::string_view> reason = writer.open(flowfiles[next_])) {
+      member_->move_to(row);
+      if (const std::optional<std::string_view> reason = writer.open(*member_)) {
         left_out_.positions.push_back(range_.run->positions[next_++]);
         left_out_.reason = *reason;
         return;
       }
     }
-    std::string_view bytes;
-    if (copied_ < traits.head.size()) {
-      const Slice slice = traits.head.part(copied_, block_bytes).slices().front();
-      bytes = head_window_.read(slice.file, slice.offset, slice.length);
-    } else if (const std::uint64_t done = copied_ - traits.head.size(); done < row.length) {
-      bytes = row_window_.read(traits.file, row.offset + done, row.length - done, flowfiles.rows().subspan(next_ + 1));
-    }
+    const std::string_view bytes = traits.head.size() + row.length <= block_bytes
+                                       ? window_.read(traits, flowfiles.rows().subspan(next_))
+                                       : window_.read(member_->content().part(copied_, block_bytes));
     if (!bytes.empty()) writer.write(bytes);
     copied_ += bytes.size();
     if (copied_ == traits.head.size() + row.length) {
@@ -173,8 +142,8 @@ class ContentBundleJob final : public BundleJob {
   std::size_t next_ = 0;      ///< the current member, as an index into the range's run
   std::uint64_t copied_ = 0;  ///< of that member
   bool has_begun_ = false;
-  ReadWindow head_window_;
-  ReadWindow row_window_;
+  std::optional<FlowFile> member_;  ///< a cursor on the range
+  ContentWindow window_;
 
   std::uint64_t written_ = 0;
   Content content_;
