@@ -41,7 +41,7 @@ std::set<std::uint64_t> copy_records(const metadata::Database& from, const std::
 /// The engine may drop the oldest events meanwhile, and the copy then goes without them too.
 void copy_provenance(const store::DataDirectory& from, const std::string& directory, FileSystem& files,
                      BackupResult& done) {
-  store::Store copy(directory, files, store::Store::Access::repair);
+  store::Store copy(directory, files, store::Store::Access::prune);
   store::Changes dropped;
   for (const provenance::Segment& segment : provenance::read_segments(copy)) {
     bool is_copied = false;
@@ -112,8 +112,8 @@ BackupResult back_up(const std::string& data_directory, const std::string& targe
   BackupResult done;
   const std::set<std::uint64_t> needed =
       copy_records(from.database(), fs::path(draft) / repositories.metadata, files, done);
-  metadata::write_small_file(files, draft, store::marker_name,
-                             store::data_directory_identity(files, data_directory).value_or(""));
+  // The marker is read after the records, so its format is never older than theirs.
+  metadata::write_small_file(files, draft, store::marker_name, store::read_marker(files, data_directory));
   copy_provenance(from, draft, files, done);
   copy_content(from, needed, draft, files, done);
   if (add) add(draft);

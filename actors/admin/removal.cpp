@@ -75,7 +75,10 @@ void Removal::take_from(const store::QueueEntry& entry, transactions::Transactio
 
 bool Removal::unpark(const Siblings& flowfiles) {
   unparked_.append(flowfiles);
-  unparked_bytes_ += Batch(flowfiles).memory_bytes();
+  // Many small groups may share their traits, and with them thousands of cells.
+  unparked_bytes_ += unparked_traits_.insert(flowfiles.traits.get()).second
+                         ? Batch(flowfiles).memory_bytes()
+                         : sizeof(Siblings) + flowfiles.count * sizeof(Row);
   return unparked_bytes_ >= bytes_per_commit || unparked_.size() >= max_entry_flowfiles;
 }
 
@@ -86,6 +89,7 @@ void Removal::commit_unparked(store::StagedChanges changes) {
   transaction.cluster.inbound = std::exchange(withdrawals_, {});
   transaction.unparked.emplace_back(&from_, unparked_);
   dispose(std::exchange(unparked_, {}), transaction);
+  unparked_traits_.clear();
   unparked_bytes_ = 0;
   editor_.commit(std::move(transaction));
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_set>
+
 #include <sluice/actors/admin/repairs.hpp>
 
 namespace sluice::admin {
@@ -38,6 +40,7 @@ class Removal {
 
   std::vector<transactions::InboundMessage> withdrawals_;
   Batch unparked_;
+  std::unordered_set<const Traits*> unparked_traits_;
   std::size_t unparked_bytes_ = 0;
 };
 

@@ -1,3 +1,5 @@
+#include <unordered_map>
+
 #include <sluice/actors/admin/removal.hpp>
 #include <sluice/actors/admin/signal_reader.hpp>
 
@@ -11,9 +13,13 @@ constexpr const char* default_counter = "default";
 
 Batch as_replayed(const Batch& batch) {
   Batch replayed;
+  std::unordered_map<const Traits*, std::shared_ptr<Traits>> marked;
   for (Siblings group : batch.groups()) {
-    const auto traits = std::make_shared<Traits>(*group.traits);
-    traits->is_replayed = true;
+    std::shared_ptr<Traits>& traits = marked[group.traits.get()];
+    if (!traits) {
+      traits = std::make_shared<Traits>(*group.traits);
+      traits->is_replayed = true;
+    }
     group.traits = traits;
     replayed.append(std::move(group));
   }

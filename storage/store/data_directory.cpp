@@ -4,7 +4,6 @@
 
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/base/text.hpp>
-#include <sluice/flows/os/environment.hpp>
 #include <sluice/storage/metadata/content_references.hpp>
 #include <sluice/storage/metadata/small_files.hpp>
 #include <sluice/storage/recovery/salvage.hpp>
@@ -19,8 +18,6 @@ namespace fs = std::filesystem;
 /// Written first and renamed to the marker last. If it exists, everything beside it was left by an unfinished first
 /// start.
 constexpr std::string_view unfinished_name = "sluice.format.new";
-
-std::string marker_in(const std::string& directory) { return fs::path(directory) / marker_name; }
 
 std::string named(const std::string& path) {
   if (path.empty()) throw Error("the data directory needs a name");
@@ -42,11 +39,6 @@ std::optional<std::string> foreign_file_in(FileSystem& files, const std::string&
 
 }  // namespace
 
-std::optional<std::string> data_directory_identity(FileSystem& files, const std::string& path) {
-  if (!files.status(marker_in(path))) return std::nullopt;
-  return metadata::read_small_file(files, marker_in(path));
-}
-
 DataDirectory::DataDirectory(const std::string& path, FileSystem& files, const Settings& settings)
     : path_(named(path)),
       owners_files_(files_for_owner_of(path_, files)),
@@ -57,21 +49,24 @@ DataDirectory::DataDirectory(const std::string& path, FileSystem& files, const S
   lock_->lock_file(files_);
   if (!files.status(marker_in(path_))) {
     create();
-    return;
+  } else {
+    marker_ = read_marker(files_, path_);
+    adopt_settings(Repositories::recorded_in(path_, files));
   }
-  read_marker();
-  adopt_settings(Repositories::recorded_in(path_, files));
+  // Also after create(), which may have finished the first start of an older version.
+  migrate_to_current_format(files_, path_);
 }
 
 DataDirectory::DataDirectory(const std::string& path, FileSystem& files, Access access)
     : path_(named(path)), owners_files_(files_for_owner_of(path_, files)) {
   if (!files.status(marker_in(path_))) throw Error("{} is not a data directory: it has no {}", path_, marker_name);
-  if (access == Access::repair) lock_.emplace(path_).lock_file(files_);
-  read_marker();
+  if (access != Access::read_only) lock_.emplace(path_).lock_file(files_);
+  marker_ = read_marker(files_, path_);
   repositories_ = Repositories::recorded_in(path_, files);
   check_not_a_copy(repositories_);
   for (const std::string& repository : repositories_.all()) check_present(repository);
   open_database(lock_ ? metadata::Database::Mode::write : metadata::Database::Mode::read_only);
+  if (access == Access::repair) migrate_to_current_format(files_, path_);
 }
 
 std::string DataDirectory::full(const std::string& repository) const { return fs::path(path_) / repository; }
@@ -95,20 +90,7 @@ std::vector<std::string> DataDirectory::provenance_paths() const {
 }
 
 bool DataDirectory::has_marker(const std::string& directory) const {
-  return data_directory_identity(files_, directory) == marker_;
-}
-
-void DataDirectory::read_marker() {
-  marker_ = metadata::read_small_file(files_, marker_in(path_));
-  const std::int64_t version = parse_integer(trim(marker_.substr(0, marker_.find('\n')))).value_or(0);
-  if (version < 1) {
-    throw Error("{} is truncated or damaged: it should hold the format's number. Restore it from a backup",
-                marker_in(path_));
-  }
-  if (version > format_version) {
-    throw Error("the data directory {} is from a newer version of Sluice (format {}; this one reads up to {}): upgrade",
-                path_, version, format_version);
-  }
+  return data_directory_identity(files_, directory) == identity_in(marker_);
 }
 
 void DataDirectory::check_empty() const {
@@ -121,7 +103,7 @@ void DataDirectory::check_empty() const {
 
 void DataDirectory::create() {
   const std::string unfinished = full(std::string(unfinished_name));
-  marker_ = fmt::format("{}\n{}\n", format_version, SystemEnvironment().random_uuid().text());
+  marker_ = new_marker();
   if (files_.status(unfinished)) {
     // Repositories may carry it already.
     if (std::string earlier = metadata::read_small_file(files_, unfinished); earlier.size() == marker_.size()) {

@@ -11,24 +11,18 @@
 #include <sluice/storage/content/content_directory.hpp>
 #include <sluice/storage/metadata/database.hpp>
 #include <sluice/storage/store/directory_lock.hpp>
+#include <sluice/storage/store/format_marker.hpp>
 #include <sluice/storage/store/repositories.hpp>
 
 namespace sluice::store {
-
-inline constexpr std::string_view marker_name = "sluice.format";
-
-/// The text that identifies a data directory uniquely, or nothing if there is none at that path.
-std::optional<std::string> data_directory_identity(FileSystem& files, const std::string& path);
 
 /// A data directory and its repositories, locked against every other writer while the object lives.
 ///
 /// Opening throws Error, and loses nothing, if the directory is in use, truncated, from a newer version or not a data
 /// directory at all, or if a repository is missing or belongs to another. Opening for writing salvages a damaged
-/// database.
+/// database, and migrates a directory of an older format.
 class DataDirectory {
  public:
-  static constexpr int format_version = 1;
-
   /// Creates it if it is missing or empty, and records where the settings put the repositories. Refuses settings that
   /// would leave the metadata or live content behind.
   DataDirectory(const std::string& path, FileSystem& files, const Settings& settings);
@@ -36,6 +30,7 @@ class DataDirectory {
   enum class Access {
     read_only,  ///< takes no lock and changes nothing, so it works while an engine in another process runs
     repair,     ///< locked, as for running a flow
+    prune,      ///< locked, but it keeps its format, so records may only be erased
   };
 
   /// Opens one that exists, and finds the repositories where it has recorded them.
@@ -55,7 +50,6 @@ class DataDirectory {
 
   void check_empty() const;
   void create();
-  void read_marker();
   void open_database(metadata::Database::Mode mode);
   void adopt_settings(const Repositories& recorded);
   void check_not_a_copy(const Repositories& recorded) const;
@@ -68,7 +62,7 @@ class DataDirectory {
   std::shared_ptr<FileSystem> owners_files_;
   FileSystem& files_ = *owners_files_;
   std::optional<DirectoryLock> lock_;
-  std::string marker_;  ///< the text of `sluice.format`, which is the same in each repository
+  std::string marker_;  ///< the text of `sluice.format`, for new repositories
   Repositories repositories_;
   std::unique_ptr<metadata::Database> database_;
 };

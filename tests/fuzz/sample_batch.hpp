@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include <sluice/flows/model/attribute_columns.hpp>
 #include <sluice/flows/model/batch.hpp>
 #include <sluice/flows/model/failure_marks.hpp>
 
@@ -11,11 +12,24 @@
 
 namespace sluice::fuzzing {
 
+/// With a gap in its serials, and a cell in each state.
+inline std::shared_ptr<const AttributeColumns> sample_columns() {
+  using State = AttributeColumn::State;
+  std::vector<AttributeColumn> columns{AttributeColumn(AttributeName("ip")),
+                                       AttributeColumn(AttributeName("filename"))};
+  for (const char* text : {"10.0.0.1", "", "a text that is so long that its size takes a second byte to store", "b"}) {
+    columns[0].append({State::text, text});
+  }
+  for (const State state : {State::unset, State::removed, State::masked, State::text}) columns[1].append({state, {}});
+  return std::make_shared<AttributeColumns>(Uuid{5, 6}, std::vector<std::uint64_t>{1, 2, 3, 7}, std::move(columns));
+}
+
 /// Three fragments of a nested split, with every optional part of the stored form.
 inline Siblings sample_siblings(bool has_content = true) {
   FlowFile model(std::make_shared<Traits>(), {});
   model.set("filename", "a.csv");
   auto traits = std::make_shared<Traits>(*model.traits());
+  traits->attributes = AttributeLayer::stack(traits->attributes, {}, sample_columns());
   const auto outer = std::make_shared<Split>(Split{.splitter = "outer", .id = {1, 2}, .count = 2});
   traits->split = std::make_shared<Split>(Split{"inner", {3, 4}, 3, 1, outer, 1, {{"k", "v"}}, true, 2});
   traits->is_fragment = true;

@@ -11,6 +11,7 @@
 #include <sluice/flows/base/error.hpp>
 #include <sluice/flows/sdk/merging/bin_members.hpp>
 #include <sluice/flows/waiting/signals/parked_waiter.hpp>
+#include <sluice/storage/metadata/column_codec.hpp>
 #include <sluice/storage/metadata/content_references.hpp>
 #include <sluice/storage/provenance/block.hpp>
 
@@ -67,6 +68,63 @@ TEST(MalformedValues, AValueThatNamesContentFilesMustHaveFlowfiles) {
   content::ByteRanges ranges;
   const auto wanted = [&](std::uint64_t) { return &ranges; };
   EXPECT_THROW(metadata::add_ranges(Encoder().text("\x01").text(value).take(), wanted), Error);
+}
+
+/// Columns for two flowfiles. The defaults are valid.
+struct StoredColumns {
+  std::string bytes() const {
+    Encoder out;
+    out.number(count).uuid({}).number(first_serial).number(1).number(gap).number(second_run).number(column_count);
+    for (const char* name : {"a", second_name}) out.text(name).number(planes).raw(descriptors).raw("xyz");
+    return out.raw(std::string(10'000, '\0')).take();
+  }
+  std::shared_ptr<const AttributeColumns> decode() const {
+    const std::string stored = bytes();
+    Decoder in(stored);
+    return metadata::read_columns(in);
+  }
+
+  std::uint64_t count = 2;
+  std::uint64_t first_serial = 5;
+  std::uint64_t gap = 1;
+  std::uint64_t second_run = 1;
+  std::uint64_t column_count = 2;
+  const char* second_name = "b";
+  std::uint64_t planes = 1;
+  std::string descriptors = "\x04\x08";
+};
+
+TEST(MalformedValues, ColumnsMustBeWhatTheModelPromises) {
+  EXPECT_EQ(StoredColumns{}.decode()->columns().at(1)[1].text, "yz");
+  EXPECT_THROW((StoredColumns{.count = 8193, .second_run = 8192}.decode()), Error);
+  EXPECT_THROW(StoredColumns{.count = 1ULL << 50U}.decode(), Error);
+  EXPECT_THROW(StoredColumns{.first_serial = UINT64_MAX}.decode(), Error);
+  EXPECT_THROW(StoredColumns{.gap = UINT64_MAX}.decode(), Error);
+  EXPECT_THROW(StoredColumns{.second_run = 0}.decode(), Error);
+  EXPECT_THROW(StoredColumns{.second_run = 1ULL << 50U}.decode(), Error);
+  EXPECT_THROW(StoredColumns{.column_count = 0}.decode(), Error);
+  EXPECT_THROW(StoredColumns{.second_name = "a"}.decode(), Error);
+  EXPECT_THROW(StoredColumns{.planes = 0}.decode(), Error);
+  EXPECT_THROW(StoredColumns{.planes = 5}.decode(), Error);
+  EXPECT_THROW(StoredColumns{.descriptors = "\x05\x08"}.decode(), Error);
+  EXPECT_THROW((StoredColumns{.planes = 4, .descriptors = std::string(8, '\xfc')}.decode()), Error);
+}
+
+TEST(MalformedValues, LayersWithColumnsCannotBeDeeperThanAnyThatIsWritten) {
+  const auto decode = [](std::uint32_t depth) {
+    std::vector<AttributeColumn> columns{AttributeColumn(AttributeName("a"))};
+    columns[0].append({});
+    const auto cells = std::make_shared<AttributeColumns>(Uuid{}, std::vector<std::uint64_t>{0}, std::move(columns));
+    std::shared_ptr<const AttributeLayer> top;
+    for (; depth > 0; --depth) {
+      top = std::make_shared<AttributeLayer>(AttributeLayer{.columns = cells, .below = top, .column_rows = 1});
+    }
+    const FlowFile flowfile(std::make_shared<Traits>(Traits{top}), {});
+    metadata::ContentFiles files;
+    metadata::decode_value(metadata::encode_value({{}, std::make_shared<Batch>(Siblings::of(flowfile))}, files), {});
+  };
+  EXPECT_NO_THROW(decode(AttributeLayer::max_depth));
+  EXPECT_THROW(decode(AttributeLayer::max_depth + 1), Error);
 }
 
 TEST(MalformedValues, AWaiterMustHaveFlowfiles) {

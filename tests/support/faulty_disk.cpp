@@ -3,10 +3,12 @@
 // It acts on the tree under `disk` in the working directory, as the file `plan` beside that says:
 //
 //   fail N        the Nth call that writes, syncs or makes a name fails, and the file `failed` says which it was
+//   kill N        the process is killed in place of that call
 //   record [TEXT] before each sync, and at the end, what a power loss could leave goes into `images`. A sync does
 //                 nothing if TEXT is in its path followed by ` fsync` or ` O_DSYNC`.
 
 #include <cerrno>
+#include <csignal>
 #include <fstream>
 #include <mutex>
 #include <optional>
@@ -32,7 +34,8 @@ class FaultyDisk {
     std::ifstream plan("plan");
     std::string action;
     plan >> action;
-    if (action == "fail") plan >> calls_left_;
+    kills_ = action == "kill";
+    if (action == "fail" || kills_) plan >> calls_left_;
     if (action != "record") return;
     std::getline(plan >> std::ws, ignored_);
     tree_.emplace(root_, fs::absolute("images"));
@@ -43,6 +46,7 @@ class FaultyDisk {
   bool fails(const char* call, const std::string& path) {
     if (--calls_left_ != 0) return false;
     std::ofstream("failed") << call << ' ' << path;
+    if (kills_) raise(SIGKILL);
     return true;
   }
 
@@ -56,6 +60,7 @@ class FaultyDisk {
  private:
   const std::string root_ = fs::absolute("disk");
   long calls_left_ = 0;
+  bool kills_ = false;
   std::string ignored_;
   std::optional<SyncedTree> tree_;
 };

@@ -30,18 +30,20 @@ NodeStartup::NodeStartup(const command::RunArguments& arguments, command::StopSi
       location_{options_.cluster, options_.credentials, options_.is_network_private},
       address_(location_.address(options_.node)) {}
 
-void NodeStartup::check_certificate() {
+/// This comes before the data directory is opened, since that migrates it, and an older version then refuses it.
+void NodeStartup::check_may_join() {
   const coordination::ClusterRegistry registry = observer_->registry();
-  if (registry.exists())
-    check_not_revoked(wire::CredentialsDirectory(options_.credentials).verify(options_.node),
-                      registry.snapshot().member_list);
+  if (!registry.exists()) return;
+  const coordination::ClusterSnapshot snapshot = registry.snapshot();
+  check_not_revoked(wire::CredentialsDirectory(options_.credentials).verify(options_.node), snapshot.member_list);
+  snapshot.member_list.check_upgradable(options_.node, snapshot.live);
 }
 
 std::optional<NodeStartup::Joined> NodeStartup::join(const Start& start) {
   for (std::string last_logged; !signals_.requested(); signals_.requested(retry_delay)) {
     try {
       observer_.emplace(address_, [this] { return signals_.requested(); });
-      check_certificate();
+      check_may_join();
       return options_.is_standby ? stand_by(start) : join_now(start);
     } catch (const Outage& outage) {
       if (std::exchange(last_logged, outage.what()) != outage.what() && !signals_.requested())
@@ -56,7 +58,7 @@ std::optional<NodeStartup::Joined> NodeStartup::stand_by(const Start& start) {
   for (std::string last_logged;
        await_takeover(*observer_, options_.node, arguments_.data_directory, signals_, *logger_);) {
     try {
-      check_certificate();
+      check_may_join();
       Joined joined = join_now(start);
       logger_->info("this standby has taken over as {}", options_.node);
       return joined;

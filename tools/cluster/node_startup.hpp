@@ -35,7 +35,7 @@ class NodeStartup {
   std::optional<Joined> join(const Start& start);
 
  private:
-  void check_certificate();
+  void check_may_join();
   std::optional<Joined> stand_by(const Start& start);
   Joined join_now(const Start& start);
   Joined create_with_own_flow(const Start& start);

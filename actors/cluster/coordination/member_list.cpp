@@ -6,18 +6,16 @@
 #include <sluice/flows/base/spelling.hpp>
 
 namespace sluice::coordination {
-namespace {
-
-/// The version of the format of all the cluster's znodes.
-constexpr std::uint64_t format = 1;
-
-}  // namespace
 
 MemberList MemberList::decode(std::string_view bytes) {
   Decoder in(bytes);
-  if (const std::uint64_t found = in.number(); found != format)
-    throw Error("the cluster is from another version of Sluice (format {}; this one reads {}): upgrade", found, format);
+  const std::uint64_t found = in.number();
+  if (found < 1 || found > current_format) {
+    throw Error("the cluster is from a newer version of Sluice (format {}; this one reads up to {}): upgrade", found,
+                current_format);
+  }
   MemberList member_list{std::string(in.text()), in.term(), in.member()};
+  member_list.format = found;
   for (std::size_t count = in.count(); count > 0; --count) {
     Entry& entry = member_list.members[in.member()];
     entry.name = in.text();
@@ -77,6 +75,20 @@ MemberId MemberList::admit(const std::string& name, const std::string& directory
   const auto id = static_cast<MemberId>(members.size() + 1);
   members[id] = {name, directory};
   return id;
+}
+
+void MemberList::check_upgradable(std::string_view joining, const Ids& live) const {
+  if (format == current_format) return;
+  for (const MemberId id : live) {
+    if (members.at(id).name == joining) continue;
+    throw Outage("the node {} runs an older version of Sluice, and the two cannot work together: stop or upgrade it",
+                 members.at(id).name);
+  }
+}
+
+void MemberList::upgrade(std::string_view joining, const Ids& live) {
+  check_upgradable(joining, live);
+  format = current_format;
 }
 
 void MemberList::elect(MemberId member) {

@@ -25,6 +25,9 @@ struct MemberList {
   };
   using Ids = std::set<MemberId>;
 
+  /// The version of all that nodes share: the znodes, and the messages between them.
+  static constexpr std::uint64_t current_format = 2;
+
   static MemberList decode(std::string_view bytes);
   std::string encode() const;
 
@@ -36,6 +39,12 @@ struct MemberList {
 
   /// The member that has this data directory. Adds one if there is none.
   MemberId admit(const std::string& name, const std::string& directory);
+
+  /// Throws Outage while another node runs in an older format. The joining one's own old session does not count.
+  void check_upgradable(std::string_view joining, const Ids& live) const;
+
+  /// The same, and then takes the current format, after which no node of an older version can join.
+  void upgrade(std::string_view joining, const Ids& live);
 
   void elect(MemberId member);
 
@@ -52,7 +61,8 @@ struct MemberList {
   Term term;
   MemberId cache_owner = 0;
   std::map<MemberId, Entry> members;
-  std::set<std::string> revoked;  ///< serial numbers of certificates
+  std::set<std::string> revoked;          ///< serial numbers of certificates
+  std::uint64_t format = current_format;  ///< which all running nodes have
 
  private:
   std::optional<MemberId> drain_target_among(const Ids& candidates, MemberId leaving) const;

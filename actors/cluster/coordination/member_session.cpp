@@ -101,6 +101,7 @@ bool MemberSession::register_member(ZooKeeper& zookeeper) {
         throw Expelled("another process has taken the place of {}, on a copy of its data directory", options_.name);
     }
     cluster_ = now.member_list.cluster;
+    now.member_list.upgrade(options_.name, now.live);
     id = now.member_list.admit(options_.name, directory_);
     const std::string live = znodes::of(znodes::live, id);
     bool is_elected = now.member_list.term.number == 0;

@@ -7,13 +7,13 @@
 namespace sluice::cluster {
 namespace {
 
-// A later form of either message gets a letter of its own.
-constexpr std::string_view packet_mark = "p";
+// A later form of either message gets a letter of its own. Packets of the cluster's format 1 begin with `p`.
+constexpr std::string_view packet_mark = "q";
 constexpr std::string_view receipt_mark = "r";
 
 constexpr int compression_level = 1;
 
-[[noreturn]] void damaged() { throw Error("its message is damaged, or from a later version of Sluice"); }
+[[noreturn]] void damaged() { throw Error("its message is damaged, or from another version of Sluice"); }
 
 }  // namespace
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include <sluice/actors/cluster/transfer/partitioner.hpp>
 #include <sluice/flows/base/encoding.hpp>
@@ -23,6 +24,42 @@ bool is_counted_here_alone(const Traits& traits) {
   return traits.awaited_by != nullptr;
 }
 
+/// Sends siblings to members by the value of an attribute. Where the values differ, each member's rows are copied side
+/// by side, so that they stay one group however they alternate.
+class AttributeRouter {
+ public:
+  AttributeRouter(const std::string& attribute, std::map<MemberId, Batch>& parts) : name_(attribute), parts_(parts) {}
+
+  /// `member_for` turns the attribute's text into a member.
+  template <class MemberFor>
+  void route(const Siblings& group, const MemberFor& member_for) {
+    AttributeValue::Buffer buffer;
+    const FlowFile first = group[0];
+    if (const AttributeValue value = first.get(name_); !value.is_own) {
+      parts_[member_for(value.text(buffer))].append(group);
+      return;
+    }
+    for (const Row& row : group.rows()) {
+      const FlowFile flowfile(group.traits, row);
+      rows_[member_for(flowfile.get(name_).text(buffer))].storage->push_back(row);
+    }
+    for (auto& [member, rows] : rows_) {
+      const std::size_t start = std::exchange(rows.routed, rows.storage->size());
+      if (rows.routed > start) parts_[member].append({group.traits, rows.storage, start, rows.routed - start});
+    }
+  }
+
+ private:
+  struct Rows {
+    std::shared_ptr<std::vector<Row>> storage = std::make_shared<std::vector<Row>>();
+    std::size_t routed = 0;  ///< so many are in the member's part already
+  };
+
+  AttributeName name_;
+  std::map<MemberId, Batch>& parts_;
+  std::map<MemberId, Rows> rows_;
+};
+
 }  // namespace
 
 MemberId current_owner(MemberId member, const ClusterView& view) {
@@ -39,14 +76,8 @@ bool Partitioner::is_needed(const Connection& connection, const store::Topology:
 }
 
 /// Fragments are merged on the node that split them, so that a change of the members never separates them.
-std::optional<MemberId> Partitioner::bound_to(const Siblings& flowfiles, const ClusterView& view) const {
-  const Traits& traits = *flowfiles.traits;
+std::optional<MemberId> Partitioner::bound_to(const Traits& traits, const ClusterView& view) const {
   if (is_counted_here_alone(traits)) return self_;
-  if (!consumer_.node_attribute.empty()) {
-    const auto member =
-        static_cast<MemberId>(parse_integer(flowfiles[0].get(consumer_.node_attribute).text()).value_or(0));
-    return view.members.contains(member) ? current_owner(member, view) : self_;
-  }
   const Split* split = traits.fragment_of();
   if (!consumer_.reassembles || split == nullptr || split->home == 0) return std::nullopt;
   return current_owner(split->home, view);
@@ -56,8 +87,17 @@ Partitioner::Partitioning Partitioner::partition(const Batch& batch, const Clust
                                                  const std::function<Destination(MemberId)>& destination_of) {
   Partitioning result;
   Batch free;
+  AttributeRouter by_node(consumer_.node_attribute, result.parts);
+  const auto named_member = [&](std::string_view number) {
+    const auto member = static_cast<MemberId>(parse_integer(number).value_or(0));
+    return view.members.contains(member) ? current_owner(member, view) : self_;
+  };
   for (const Siblings& group : batch.groups()) {
-    const std::optional<MemberId> member = bound_to(group, view);
+    if (!consumer_.node_attribute.empty() && !is_counted_here_alone(*group.traits)) {
+      by_node.route(group, named_member);
+      continue;
+    }
+    const std::optional<MemberId> member = bound_to(*group.traits, view);
     (member ? result.parts[*member] : free).append(group);
   }
 
@@ -110,26 +150,17 @@ void Partitioner::in_turn(const Batch& batch, const Members& members, Partitioni
 void Partitioner::by_attribute(const Batch& batch, const Members& members, Partitioning& result) const {
   std::vector<std::uint64_t> names;
   for (const Member* member : members) names.push_back(digest(member->name).low);
-  const auto part_for = [&](const AttributeValue& value) -> Batch& {
-    const std::uint64_t hash = digest(value.text()).high;
+  const auto member_for = [&](std::string_view value) {
+    const std::uint64_t hash = digest(value).high;
     const auto score = [&](std::uint64_t name) {
       constexpr std::uint64_t odd = 0x9e3779b97f4a7c15U;
       const std::uint64_t mixed = (hash ^ name) * odd;
       return (mixed ^ (mixed >> 32U)) * odd;
     };
-    return result
-        .parts[members[static_cast<std::size_t>(std::ranges::max_element(names, {}, score) - names.begin())]->id];
+    return members[static_cast<std::size_t>(std::ranges::max_element(names, {}, score) - names.begin())]->id;
   };
-  const AttributeName name(balance_.attribute);
-  for (const Siblings& group : batch.groups()) {
-    const FlowFile first = group[0];
-    if (const AttributeValue value = first.get(name); !value || value.kind == AttributeValue::Kind::text) {
-      part_for(value).append(group);
-      continue;
-    }
-    for (std::size_t index = 0; index < group.count; ++index)
-      part_for(group[index].get(name)).append(group.part(index, 1));
-  }
+  AttributeRouter router(balance_.attribute, result.parts);
+  for (const Siblings& group : batch.groups()) router.route(group, member_for);
 }
 
 void Partitioner::by_load(const Batch& batch, const Members& members,

@@ -43,7 +43,7 @@ class Partitioner {
  private:
   using Members = std::vector<const Member*>;
 
-  std::optional<MemberId> bound_to(const Siblings& flowfiles, const ClusterView& view) const;
+  std::optional<MemberId> bound_to(const Traits& traits, const ClusterView& view) const;
   void in_turn(const Batch& batch, const Members& members, Partitioning& result) const;
   void by_attribute(const Batch& batch, const Members& members, Partitioning& result) const;
   static void by_load(const Batch& batch, const Members& members,

@@ -32,6 +32,21 @@ TEST(MemberList, TiesANameToADirectoryUntilItsMemberLeaves) {
   EXPECT_EQ(MemberList::decode(member_list.encode()).named("b"), 4);
 }
 
+TEST(MemberList, TakesTheCurrentFormatOnlyWhenNoOlderNodeRuns) {
+  std::string bytes = three_members().encode();
+  bytes[0] = 1;
+  MemberList member_list = MemberList::decode(bytes);
+  EXPECT_THAT(([&] { member_list.upgrade("a", {1, 3}); }),
+              ::testing::ThrowsMessage<Outage>(HasSubstr("c runs an older")));
+  EXPECT_EQ(member_list.encode(), bytes);
+
+  member_list.upgrade("a", {1});
+  member_list.upgrade("b", {1, 3});
+  EXPECT_EQ(member_list.encode(), three_members().encode());
+  bytes[0] = 3;
+  EXPECT_THAT([&] { MemberList::decode(bytes); }, refused("newer version"));
+}
+
 TEST(MemberList, DrainsOneMemberAtATimeToOneThatRuns) {
   MemberList member_list = three_members();
   EXPECT_THAT([&] { member_list.start_drain(1, {1}); }, refused("last node"));
