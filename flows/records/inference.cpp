@@ -2,6 +2,7 @@
 #include <array>
 #include <cctype>
 
+#include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/base/error.hpp>
 #include <sluice/flows/records/cell_syntax.hpp>
 #include <sluice/flows/records/decimal_number.hpp>
@@ -16,6 +17,9 @@ namespace {
 constexpr std::size_t double_digits = 15;
 /// A number with more digits than this is safest as a string.
 constexpr std::int64_t max_decimal_digits = 100;
+
+/// So few members are searched one by one.
+constexpr std::size_t max_unindexed_members = 16;
 
 constexpr std::array temporal_types{TypeKind::timestamp, TypeKind::date, TypeKind::time};
 
@@ -86,8 +90,22 @@ void note_number(Observations& seen, std::string_view text, const std::optional<
   seen.note(numeral && numeral->survives_double() ? TypeKind::float64 : TypeKind::decimal);
 }
 
+bool needs_decimal(const Observations& seen) {
+  return seen.has(TypeKind::decimal) || (seen.has(TypeKind::float64) && seen.has_long_integer);
+}
+
+/// Writes all that the type depends on.
+void summarize(const Observations& seen, Encoder& out) {
+  out.text(seen.name).number(seen.kinds).number(seen.second_digits).number(seen.texts.summary());
+  out.flag(seen.has_code).flag(seen.has_respelled).flag(seen.has_blank).flag(needs_decimal(seen));
+  if (needs_decimal(seen)) out.integer(seen.whole_digits).integer(seen.fraction_digits);
+  out.flag(seen.elements != nullptr).number(seen.members.size());
+  if (seen.elements) summarize(*seen.elements, out);
+  for (const auto& member : seen.members) summarize(*member, out);
+}
+
 std::optional<Type> number_type(const Observations& seen) {
-  if (seen.has(TypeKind::decimal) || (seen.has(TypeKind::float64) && seen.has_long_integer)) {
+  if (needs_decimal(seen)) {
     const std::int64_t precision = seen.whole_digits + seen.fraction_digits;
     if (precision > max_decimal_digits) return Type{.kind = TypeKind::string};
     return Type{.kind = TypeKind::decimal,
@@ -215,7 +233,12 @@ struct SchemaInference::State {
   }
 
   std::size_t place_of(Observations& seen, std::string_view name) {
-    if (const auto found = seen.index.find(name); found != seen.index.end()) return found->second;
+    if (seen.members.size() <= max_unindexed_members) {
+      const auto found = std::ranges::find_if(seen.members, [&](const auto& member) { return member->name == name; });
+      if (found != seen.members.end()) return static_cast<std::size_t>(found - seen.members.begin());
+    } else if (const auto found = seen.index.find(name); found != seen.index.end()) {
+      return found->second;
+    }
     name_bytes += name.size();
     if (++field_count > max_fields || name_bytes > mebibytes(16).bytes) {
       throw Error(
@@ -224,7 +247,11 @@ struct SchemaInference::State {
           max_fields);
     }
     seen.members.push_back(std::make_unique<Observations>(Observations{.name = std::string(name)}));
-    return seen.index[seen.members.back()->name] = seen.members.size() - 1;
+    for (std::size_t next = seen.index.size();
+         seen.members.size() > max_unindexed_members && next < seen.members.size(); ++next) {
+      seen.index[seen.members[next]->name] = next;
+    }
+    return seen.members.size() - 1;
   }
 
   SchemaPtr schema_of(const Observations& seen) const {
@@ -274,7 +301,20 @@ SchemaInference::SchemaInference(Typing typing, ValueFormats formats)
 SchemaInference::~SchemaInference() = default;
 
 void SchemaInference::add(const Value& object) { state_->add(state_->top, object); }
-SchemaPtr SchemaInference::schema() const { return state_->schema_of(state_->top); }
+
+// Small flowfiles come by the thousand with a few shapes. They share a Schema, and so whatever is cached for it.
+SchemaPtr SchemaInference::schema() const {
+  constexpr std::size_t max_summary_bytes = 4096;
+  thread_local std::array<std::pair<std::string, SchemaPtr>, 32> recent;
+  Encoder out;
+  summarize(state_->top, out.flag(state_->typing == Typing::textual));
+  if (out.size() > max_summary_bytes) return state_->schema_of(state_->top);
+  std::string summary = out.take();
+  auto& known = recent[digest(summary).low % recent.size()];
+  if (known.first != summary) known = {std::move(summary), state_->schema_of(state_->top)};
+  return known.second;
+}
+
 Type SchemaInference::type() const { return state_->type_of(state_->top); }
 
 Type type_of(const Value& value) {

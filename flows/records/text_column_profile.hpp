@@ -20,6 +20,12 @@ class TextColumnProfile {
   /// Sets Value::compared_as() of a string in a column that has Type::compared_as.
   static Value marked(const Value& string, const NumberFormat& format);
 
+  /// Equal for profiles that give the same answers.
+  unsigned summary() const {
+    return (has_words_ ? 1U : 0) | (has_booleans_ ? 2U : 0) | (has_numbers_ ? 4U : 0) |
+           (has_numbers_or_codes_ ? 8U : 0) | (has_reals_ ? 16U : 0);
+  }
+
  private:
   bool has_words_ = false;
   bool has_booleans_ = false;

@@ -36,12 +36,19 @@ Separators separators_in(std::string_view line, char quote) {
   return found;
 }
 
+std::string_view first_line_of(std::string_view text) {
+  return {text.begin(), std::ranges::find_if(text, [](char c) { return c == '\n' || c == '\r'; })};
+}
+
 }  // namespace
 
 void Scanner::find_separator() {
+  if (const std::string_view text(row_, end_);
+      text.find(';') == std::string_view::npos && text.find('\t') == std::string_view::npos)
+    return;
   std::vector<Separators> rows;
   for (std::string_view rest(row_, end_); !rest.empty() && rows.size() < sampled_rows;) {
-    const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
+    const std::string_view line = first_line_of(rest);
     if (line.size() == rest.size() && offset_ < content_.size() && !rows.empty()) break;  // it is truncated
     rest.remove_prefix(std::min(line.size() + 1, rest.size()));
     if (trim(line).empty() || (!dialect_.comment.empty() && line.starts_with(dialect_.comment))) continue;
@@ -87,10 +94,10 @@ std::size_t Scanner::usual_cell_count(std::size_t header_rows) const {
 }
 
 std::string Scanner::separator_advice() const {
-  std::string_view row(row_, end_);
-  row = row.substr(0, row.find_first_of("\r\n"));
+  const std::string_view row = first_line_of({row_, end_});
   std::string_view likeliest = dialect_.separator;
   for (const std::string_view other : {";", "\t", "|", ","}) {
+    if (other == likeliest || row.find(other.front()) == std::string_view::npos) continue;
     if (std::ranges::count(row, other.front()) > std::ranges::count(row, likeliest.front())) likeliest = other;
   }
   if (likeliest == dialect_.separator) return {};

@@ -21,6 +21,17 @@ struct alignas(64) Block {
     std::uint64_t progress;
   };
 
+  /// Adds the parser's next record, after `visit` has seen it. Returns false at the end.
+  bool add_next(ReadAheadCapableParser& parser, const std::function<void(Record&)>& visit) {
+    is_last = !parser.next(scratch);
+    if (is_last) return false;
+    const auto& buffer = parser.memory();
+    if (memory.empty() || memory.back() != buffer) memory.push_back(buffer);
+    visit(scratch);
+    entries.push_back({scratch.fields, scratch.cell_count_error, parser.line(), parser.progress()});
+    return true;
+  }
+
   std::vector<Entry> entries;
   Record scratch;  ///< its arena serves all entries
   std::vector<std::shared_ptr<const void>> memory;
@@ -79,13 +90,8 @@ class ReadAheadParser final : public RecordParser {
     const std::uint64_t until = progress + block_bytes;
     while (block.entries.size() < block_records && progress <= until &&
            block.scratch.arena.held_bytes() <= block_arena_bytes) {
-      block.is_last = !parser.next(block.scratch);
-      if (block.is_last) return;
-      const auto& memory = parser.memory();
-      if (block.memory.empty() || block.memory.back() != memory) block.memory.push_back(memory);
-      prepare_record_(block.scratch);
-      progress = parser.progress();
-      block.entries.push_back({block.scratch.fields, block.scratch.cell_count_error, parser.line(), progress});
+      if (!block.add_next(parser, prepare_record_)) return;
+      progress = block.entries.back().progress;
     }
   }
 
@@ -100,7 +106,37 @@ class ReadAheadParser final : public RecordParser {
   std::optional<Task> task_;  ///< declared last, so that it is destroyed first
 };
 
+class ReplayingParser final : public RecordParser {
+ public:
+  ReplayingParser(std::unique_ptr<RecordParser> parser, const std::function<void(Record&)>& visit)
+      : parser_(std::move(parser)) {
+    auto& source = dynamic_cast<ReadAheadCapableParser&>(*parser_);
+    while (block_.add_next(source, visit)) {
+    }
+  }
+
+  bool next(Record& record) override {
+    if (given_ == block_.entries.size()) return false;
+    record.fields = block_.entries[given_].fields;
+    record.cell_count_error = block_.entries[given_++].ragged;
+    return true;
+  }
+
+  std::uint64_t progress() const override { return parser_->progress(); }
+  std::string location() const override { return given_ > 0 ? line_location(block_.entries[given_ - 1].line) : ""; }
+
+ private:
+  std::unique_ptr<RecordParser> parser_;
+  Block block_;
+  std::size_t given_ = 0;
+};
+
 }  // namespace
+
+std::unique_ptr<RecordParser> read_all(std::unique_ptr<RecordParser> parser,
+                                       const std::function<void(Record&)>& visit) {
+  return std::make_unique<ReplayingParser>(std::move(parser), visit);
+}
 
 std::unique_ptr<RecordParser> read_ahead(std::unique_ptr<RecordParser> parser, Executor& executor,
                                          std::function<void(Record&)> prepare_record) {

@@ -1,6 +1,7 @@
 #pragma once
 
-// Parses a large flowfile on an idle thread, while the processor's thread works on the records. RecordSource uses it.
+// Parses records before they are asked for: those of a large flowfile on an idle thread, and those of a small one only
+// once, though inferring its schema takes a pass of its own. RecordSource uses it.
 
 #include <functional>
 #include <memory>
@@ -14,5 +15,8 @@ namespace sluice::records {
 /// caller works on one block of records, an idle thread may parse the next block and call `prepare_record` on each.
 std::unique_ptr<RecordParser> read_ahead(std::unique_ptr<RecordParser> parser, Executor& executor,
                                          std::function<void(Record&)> prepare_record);
+
+/// Takes all records from a ReadAheadCapableParser now, and shows each to `visit`. The result returns them again.
+std::unique_ptr<RecordParser> read_all(std::unique_ptr<RecordParser> parser, const std::function<void(Record&)>& visit);
 
 }  // namespace sluice::records

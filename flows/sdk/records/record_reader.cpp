@@ -13,6 +13,9 @@ constexpr std::size_t sample_records = 4096;
 /// Reading ahead would gain nothing for a small flowfile, or for a pass that ends early.
 constexpr std::uint64_t bytes_before_running_ahead = mebibytes(1).bytes;
 
+/// The records of a flowfile this small are kept from the pass that infers their schema.
+constexpr std::uint64_t max_kept_bytes = kibibytes(16).bytes;
+
 void require_values(const Schema& schema, const Value& object) {
   const std::span<const Member> members = object.members();
   std::size_t at = 0;
@@ -70,6 +73,15 @@ bool RecordSource::parse(Record& record) {
   return true;
 }
 
+void RecordSource::add_sample(const Record& record) {
+  if (record.cell_count_error.empty()) inference_->add(record.fields);
+}
+
+void RecordSource::end_inference() {
+  schema_ = std::exchange(inference_, nullptr)->schema();
+  is_inferred_ = true;
+}
+
 bool RecordSource::prepare() {
   if (schema_) return true;
   if (!parser_) {
@@ -83,17 +95,22 @@ bool RecordSource::prepare() {
     nulls.reserve(columns_.size());
     for (const std::string& name : columns_) nulls.push_back({name, {}});
     inference_->add(Value::object(nulls));
+    if (flowfile_.size() <= max_kept_bytes && dynamic_cast<ReadAheadCapableParser*>(parser_.get()) != nullptr) {
+      parser_ = read_all(std::move(parser_), [this](const Record& record) { add_sample(record); });
+      may_run_ahead_ = false;
+      end_inference();
+      return true;
+    }
   }
 
   const std::uint64_t until = parser_->progress() + sample_bytes;
   for (std::size_t count = 0; count < sample_records && parser_->progress() < until; ++count) {
     if (!parse(sample_)) {
-      schema_ = std::exchange(inference_, nullptr)->schema();
-      is_inferred_ = true;
+      end_inference();
       start_pass();
       return true;
     }
-    if (sample_.cell_count_error.empty()) inference_->add(sample_.fields);
+    add_sample(sample_);
   }
   return false;
 }

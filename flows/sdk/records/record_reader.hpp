@@ -28,7 +28,7 @@
 
 namespace sluice::records {
 
-/// One skip one flowfile's content, in bounded memory. One thread uses it at a time. If the content is malformed,
+/// One pass over one flowfile's content, in bounded memory. One thread uses it at a time. If the content is malformed,
 /// any call throws Error, with the line if there is one.
 class RecordParser {
  public:
@@ -160,6 +160,8 @@ class RecordSource {
 
  private:
   void start_pass();
+  void add_sample(const Record& record);
+  void end_inference();
   bool parse(Record& record);
   void conform(Record& record) const;
 

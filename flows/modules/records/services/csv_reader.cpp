@@ -138,6 +138,17 @@ class CsvParser final : public ReadAheadCapableParser {
 
   void read_header() {
     const Cells cells = Cells(scanner_.cells()).first(header_width_);
+    std::vector<std::string_view> sorted(cells.begin(), cells.end());
+    std::ranges::sort(sorted);
+    if (std::ranges::adjacent_find(sorted) == sorted.end()) {
+      names_.assign(cells.begin(), cells.end());
+    } else {
+      number_repeated_names(cells);
+    }
+    if (schema_ && !std::ranges::equal(names_, schema_->fields(), {}, {}, &Field::name)) match_schema();
+  }
+
+  void number_repeated_names(Cells cells) {
     std::map<std::string, std::size_t, std::less<>> uses;
     for (const std::string_view cell : cells) uses.emplace(cell, 0);
     for (const std::string_view cell : cells) {
@@ -153,7 +164,6 @@ class CsvParser final : public ReadAheadCapableParser {
       }
       names_.push_back(std::move(name));
     }
-    if (schema_) match_schema();
   }
 
   /// A column goes to the field of its name, or else to one whose name differs only in letter case.
