@@ -4,6 +4,7 @@
 #include <unicode/unistr.h>
 
 #include <sluice/flows/base/icu.hpp>
+#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/json/output.hpp>
 
 namespace sluice::json {
@@ -34,6 +35,7 @@ std::string serialize(const Value& value, JsonLayout layout) {
 }
 
 std::string escape_to_ascii(std::string_view text, bool escapes_slashes) {
+  if (is_ascii(text) && !(escapes_slashes && text.find('/') != std::string_view::npos)) return std::string(text);
   const auto units = icu::UnicodeString::fromUTF8(icu_piece(text));
   std::string ascii;
   for (std::int32_t index = 0; index < units.length(); ++index) {

@@ -3,6 +3,7 @@
 #include <sluice/flows/json/output.hpp>
 #include <sluice/flows/json/path.hpp>
 #include <sluice/flows/json/path_evaluation.hpp>
+#include <sluice/flows/json/token_list.hpp>
 
 namespace sluice::json {
 namespace {
@@ -77,6 +78,15 @@ PathResult Path::find(const Value& document) const {
     if (value == nullptr) break;
   }
   return PathResult(value);
+}
+
+const Token* Path::find(const Token& document) const {
+  const Token* value = &document;
+  for (const PathSegment& segment : syntax_->segments) {
+    value = segment.type == Type::names ? value->find(segment.names.front()) : value->at(segment.indices.front());
+    if (value == nullptr) break;
+  }
+  return value;
 }
 
 bool Path::update(Value& document, const std::function<void(Value&)>& change) const {

@@ -20,6 +20,7 @@ class JsonWriter;
 namespace sluice::json {
 
 struct PathSyntax;
+struct Token;
 
 /// The result of a path: nothing, one value, or a list of matches. It points into the document, which must outlive it.
 class PathResult {
@@ -63,6 +64,11 @@ class Path {
 
   PathResult find(const Value& document) const;
 
+  /// Whether it has nothing but single names and indices. Such a path can be followed without a tree.
+  bool is_plain() const { return is_plain_; }
+  /// For a plain path. Null if it finds nothing.
+  const Token* find(const Token& document) const;
+
   /// Calls `change` on each value that the path leads to, inner ones first. Returns false if it leads nowhere.
   bool update(Value& document, const std::function<void(Value&)>& change) const;
   void erase(Value& document) const;
@@ -80,7 +86,7 @@ class Path {
   explicit Path(PathSyntax syntax);
 
   std::shared_ptr<const PathSyntax> syntax_;
-  bool is_plain_;  ///< names and indices alone
+  bool is_plain_;
 };
 
 /// The steps that lead to one container, whose items can then be read one at a time.

@@ -4,6 +4,7 @@
 #include <sluice/flows/base/interruption.hpp>
 #include <sluice/flows/json/json_writer.hpp>
 #include <sluice/flows/json/reader.hpp>
+#include <sluice/flows/json/token_list.hpp>
 #include <sluice/flows/json/tree_builder.hpp>
 #include <sluice/flows/json/utf8_view.hpp>
 
@@ -75,11 +76,15 @@ class Copier final : public TokenHandler {
   JsonWriter& writer_;
 };
 
-Value read_document(Reader reader) {
-  reader.begin_document();
-  Value document = reader.read();
-  reader.end_document();
-  return document;
+template <class Handler>
+void replay(const Token& value, Handler& events) {
+  if (!value.is_container()) return events.scalar(value.kind, value.text());
+  events.open(value.kind);
+  value.each([&](const Token& item) {
+    if (value.kind == Kind::object) events.key(item.name());
+    replay(item, events);
+  });
+  events.close(value.kind);
 }
 
 }  // namespace
@@ -156,6 +161,21 @@ int Reader::look() {
   return end_of_text;
 }
 
+const Token* Reader::scan() {
+  look();
+  const Token* value = tokenizer_.scan(rest_, position_.offset + rest_.size() >= size_, depth());
+  if (value == nullptr) return nullptr;
+  extent_ = {position_.offset, tokenizer_.scanned().value_bytes()};
+  advance(tokenizer_.scanned().used_bytes());
+  return value;
+}
+
+template <class Handler>
+void Reader::pass(Handler& events) {
+  const Token* value = scan();
+  value != nullptr ? replay(*value, events) : stream(events);
+}
+
 bool Reader::next() {
   const int first = look();
   if (position_.closers.empty()) return first != end_of_text;
@@ -212,8 +232,7 @@ void Reader::enter() {
   position_.is_first = true;
 }
 
-void Reader::pass(TokenHandler& events) {
-  look();
+void Reader::stream(TokenHandler& events) {
   extent_ = {position_.offset, 0};
   tokenizer_.begin(events, depth());
   for (bool is_done = false; !is_done;) {
@@ -229,9 +248,17 @@ void Reader::pass(TokenHandler& events) {
 }
 
 Value Reader::read(const Projection* projection) {
+  if (const Token* value = scan()) return build_tree(*value, projection);
   TreeBuilder builder(projection);
-  pass(builder);
+  stream(builder);
   return builder.take();
+}
+
+Value Reader::read_document(const Projection* projection) {
+  begin_document();
+  Value document = read(projection);
+  end_document();
+  return document;
 }
 
 void Reader::copy(JsonWriter& writer) {
@@ -241,7 +268,7 @@ void Reader::copy(JsonWriter& writer) {
 
 void Reader::skip() {
   Skipper skipper;
-  pass(skipper);
+  if (scan() == nullptr) stream(skipper);
 }
 
 std::uint64_t Reader::measure() {
@@ -282,7 +309,7 @@ void Reader::fail(std::string_view problem) const {
   throw ParseError("it is not valid JSON at {}: {}{}", location_of(position_.offset), problem, likely_cause(rest_));
 }
 
-Value parse(std::string_view text, const ReadOptions& options) { return read_document(Reader(text, options)); }
-Value parse(const Content& content, const ReadOptions& options) { return read_document(Reader(content, options)); }
+Value parse(std::string_view text, const ReadOptions& options) { return Reader(text, options).read_document(); }
+Value parse(const Content& content, const ReadOptions& options) { return Reader(content, options).read_document(); }
 
 }  // namespace sluice::json

@@ -77,6 +77,9 @@ class Reader {
   void enter();
   std::size_t depth() const { return position_.closers.size(); }
 
+  /// Reads the rest as one whole document, as parse() does.
+  Value read_document(const Projection* projection = nullptr);
+
   /// Throws Error past `max_tree_size`. What a projection leaves out is checked, and takes no memory.
   Value read(const Projection* projection = nullptr);
   void copy(JsonWriter& writer);
@@ -112,7 +115,11 @@ class Reader {
   void read_window(std::uint64_t offset);
   void find_encoding();
   void skip_byte_order_mark();
-  void pass(TokenHandler& events);
+  /// Consumes the next value if it is small and plainly valid. If this returns null, call stream().
+  const Token* scan();
+  void stream(TokenHandler& events);
+  template <class Handler>
+  void pass(Handler& events);
   [[noreturn]] void fail(std::string_view problem) const;
 
   Content content_;

@@ -4,6 +4,7 @@
 
 #include <sluice/flows/base/error.hpp>
 #include <sluice/flows/base/java_text.hpp>
+#include <sluice/flows/json/token_list.hpp>
 #include <sluice/flows/json/tokenizer.hpp>
 
 namespace sluice::json {
@@ -21,8 +22,11 @@ class Handler {
   static constexpr std::size_t max_key_size = SIZE_MAX;
   static constexpr std::size_t max_string_size = SIZE_MAX;
 
-  explicit Handler(std::size_t max_characters)
-      : max_characters_(std::min<std::size_t>(max_characters, max_tree_size.bytes)) {}
+  void limit(std::size_t max_characters) {
+    max_characters_ = std::min<std::size_t>(max_characters, max_tree_size.bytes);
+  }
+  std::size_t max_characters() const { return max_characters_; }
+  bool is_small() const { return parts_.capacity() <= always_gathered_bytes; }
 
   void begin(TokenHandler& events, std::size_t depth) {
     events_ = &events;
@@ -108,7 +112,7 @@ class Handler {
     return true;
   }
 
-  std::size_t max_characters_;
+  std::size_t max_characters_ = 0;
   TokenHandler* events_ = nullptr;
   std::size_t depth_ = 0;
   std::string parts_;
@@ -131,12 +135,33 @@ struct LeadingGap {
 
 struct Tokenizer::Parser : LeadingGap, boost::json::basic_parser<Handler> {
   using basic_parser::basic_parser;
+
+  TokenList tokens;
 };
 
-Tokenizer::Tokenizer(std::size_t max_string_characters, bool allows_comments)
-    : parser_(std::make_unique<Parser>(options_for(allows_comments), max_string_characters)) {}
+std::unique_ptr<Tokenizer::Parser>& Tokenizer::spare() {
+  thread_local std::unique_ptr<Parser> parser;
+  return parser;
+}
 
-Tokenizer::~Tokenizer() = default;
+Tokenizer::Tokenizer(std::size_t max_string_characters, bool allows_comments) : allows_comments_(allows_comments) {
+  if (!allows_comments) parser_ = std::move(spare());
+  if (!parser_) parser_ = std::make_unique<Parser>(options_for(allows_comments));
+  parser_->handler().limit(max_string_characters);
+}
+
+Tokenizer::~Tokenizer() {
+  if (!allows_comments_ && parser_->handler().is_small()) spare() = std::move(parser_);
+}
+
+const Token* Tokenizer::scan(std::string_view bytes, bool is_last, std::size_t depth) {
+  if (allows_comments_) return nullptr;
+  const Token* value = parser_->tokens.scan(bytes, depth, {parser_->handler().max_characters()});
+  // The white space after the value may go on in the next bytes.
+  return is_last || parser_->tokens.used_bytes() < bytes.size() ? value : nullptr;
+}
+
+const TokenList& Tokenizer::scanned() const { return parser_->tokens; }
 
 void Tokenizer::begin(TokenHandler& events, std::size_t depth) {
   parser_->reset();

@@ -10,6 +10,9 @@
 
 namespace sluice::json {
 
+struct Token;
+class TokenList;
+
 /// Receives the tokens of a value, in the order of the text.
 class TokenHandler {
  public:
@@ -23,7 +26,7 @@ class TokenHandler {
 };
 
 /// Tokenizes one value after another. It wraps Boost.JSON's parser, which is slow to compile and so stays out of this
-/// header. Not thread-safe.
+/// header. A new one takes over the parser of the last one that ended on its thread. Not thread-safe.
 class Tokenizer {
  public:
   struct Progress {
@@ -41,9 +44,16 @@ class Tokenizer {
   /// Reads no further than the end of the value. An exception from the handler passes through.
   Progress feed(std::string_view bytes, bool is_last);
 
+  /// In place of begin() and feed(), for a small value that `bytes` hold whole. Returns null if they are needed.
+  const Token* scan(std::string_view bytes, bool is_last, std::size_t depth);
+  const TokenList& scanned() const;
+
  private:
   struct Parser;
+  static std::unique_ptr<Parser>& spare();
+
   std::unique_ptr<Parser> parser_;
+  bool allows_comments_;
 };
 
 }  // namespace sluice::json

@@ -1,6 +1,8 @@
 #include <algorithm>
 
+#include <sluice/flows/json/token_list.hpp>
 #include <sluice/flows/json/tree_builder.hpp>
+#include <sluice/flows/json/value_pool.hpp>
 
 namespace sluice::json {
 namespace {
@@ -8,7 +10,28 @@ namespace {
 constexpr std::size_t usual_members = 4;
 constexpr std::size_t usual_depth = 8;
 
+void build(const Token& token, const Projection* wanted, Value& place, ValuePool& pool) {
+  pool.make(place, token.kind, token.text());
+  if (!token.is_container()) return;
+  if (wanted != nullptr && wanted->keeps_all()) wanted = nullptr;
+  if (Object* members = place.object()) {
+    members->reserve(usual_members);
+    token.each([&](const Token& member) {
+      const Projection* part = wanted != nullptr ? wanted->member(member.name()) : nullptr;
+      if (wanted == nullptr || part != nullptr) build(member, part, pool.member(*members, member.name()), pool);
+    });
+  } else if (wanted == nullptr) {
+    token.each([&](const Token& element) { build(element, nullptr, place.array()->emplace_back(), pool); });
+  }
+}
+
 }  // namespace
+
+Value build_tree(const Token& value, const Projection* projection) {
+  Value tree;
+  build(value, projection, tree, ValuePool::of_this_thread());
+  return tree;
+}
 
 void Projection::keep(std::span<const std::string> names) {
   Projection* part = this;

@@ -27,6 +27,9 @@ class Projection {
   std::vector<Projection> members_;
 };
 
+/// The tree that a TreeBuilder makes of the same value, from this thread's ValuePool.
+Value build_tree(const Token& value, const Projection* projection = nullptr);
+
 /// Builds the tree of one value. Of two members with one name, the second takes the place of the first.
 class TreeBuilder final : public TokenHandler {
  public:

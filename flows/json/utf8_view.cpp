@@ -77,6 +77,8 @@ class ConvertedFile final : public ContentFile {
 
 }  // namespace
 
+bool is_wide(std::string_view start) { return !wide_charset(start).empty(); }
+
 std::optional<Content> utf8_view(const Content& content, std::string_view start, const std::stop_token& stop) {
   const std::string_view charset = wide_charset(start);
   if (charset.empty()) return std::nullopt;

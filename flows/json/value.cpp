@@ -13,7 +13,7 @@ namespace sluice::json {
 namespace {
 
 /// Up to this many members, comparing names is faster than hashing one.
-constexpr std::size_t max_unindexed_members = 16;
+constexpr std::size_t max_unindexed_members = 32;
 
 template <class Number>
 std::optional<Number> read_all(std::string_view text) {
@@ -47,14 +47,14 @@ std::uint32_t& Object::slot_of(std::string_view name) const {
 }
 
 void Object::reindex() {
-  index_.reset();
   if (size() <= max_unindexed_members) return;
-  index_ = std::make_unique<std::vector<std::uint32_t>>(std::bit_ceil(3 * size()));
+  if (!index_) index_ = std::make_unique<std::vector<std::uint32_t>>();
+  index_->assign(std::bit_ceil(3 * size()), 0);
   for (std::uint32_t at = 0; at < size(); ++at) slot_of(members_[at].name) = at + 1;
 }
 
 const Value* Object::find(std::string_view name) const {
-  if (index_) {
+  if (size() > max_unindexed_members) {
     const std::uint32_t slot = slot_of(name);
     return slot == 0 ? nullptr : &members_[slot - 1].value;
   }
@@ -67,24 +67,19 @@ const Value* Object::find(std::string_view name) const {
 Value& Object::operator[](std::string_view name) {
   if (Value* known = find(name)) return *known;
   members_.push_back({std::string(name), {}});
-  if (index_ && 2 * size() <= index_->size()) {
-    slot_of(members_.back().name) = static_cast<std::uint32_t>(size());
-  } else if (size() > max_unindexed_members) {
-    reindex();
-  }
+  index_last();
   return members_.back().value;
+}
+
+void Object::index_last() {
+  if (size() <= max_unindexed_members) return;
+  if (size() == max_unindexed_members + 1 || 2 * size() > index_->size()) return reindex();
+  slot_of(members_.back().name) = static_cast<std::uint32_t>(size());
 }
 
 Value Value::decimal(double number) {
   std::string text = java_double_text(number);
   return std::isfinite(number) ? Value::number(std::move(text)) : string(std::move(text));
-}
-
-std::string_view Value::text() const {
-  if (const auto* characters = std::get_if<std::string>(&data_)) return *characters;
-  if (const auto* digits = std::get_if<Digits>(&data_)) return digits->text;
-  if (const auto* truth = std::get_if<bool>(&data_)) return *truth ? "true" : "false";
-  return is_null() ? "null" : "";
 }
 
 std::optional<std::int64_t> Value::to_integer() const {
@@ -100,7 +95,9 @@ std::size_t Value::size() const {
 
 std::size_t Value::depth() const {
   std::size_t deepest = 0;
-  each([&](const Value& item) { deepest = std::max(deepest, item.depth()); });
+  each([&](const Value& item) {
+    if (item.is_container()) deepest = std::max(deepest, item.depth());
+  });
   return is_container() ? deepest + 1 : 0;
 }
 

@@ -43,7 +43,10 @@ class Object {
 
   std::size_t size() const;
   bool empty() const { return size() == 0; }
+  std::size_t capacity() const;
   void reserve(std::size_t size);
+  /// Keeps the capacity.
+  void clear();
 
   /// Do not change a name through these.
   Member* begin();
@@ -66,11 +69,14 @@ class Object {
   }
 
  private:
+  friend class ValuePool;
+
   void reindex();
+  void index_last();
   std::uint32_t& slot_of(std::string_view name) const;
 
   std::vector<Member> members_;
-  /// An open hash table of positions from 1. A small object has none.
+  /// An open hash table of positions from 1. A small object does not use it.
   std::unique_ptr<std::vector<std::uint32_t>> index_;
 };
 
@@ -130,6 +136,8 @@ class Value {
   bool operator==(const Value& other) const;
 
  private:
+  friend class ValuePool;
+
   struct Digits {
     std::string text;
   };
@@ -172,11 +180,20 @@ inline Object::Object(Object&& other) noexcept = default;
 inline Object& Object::operator=(Object&& other) noexcept = default;
 inline Object::~Object() = default;
 inline std::size_t Object::size() const { return members_.size(); }
+inline std::size_t Object::capacity() const { return members_.capacity(); }
+inline void Object::clear() { members_.clear(); }
 inline void Object::reserve(std::size_t size) { members_.reserve(size); }
 inline Member* Object::begin() { return members_.data(); }
 inline Member* Object::end() { return members_.data() + members_.size(); }
 inline const Member* Object::begin() const { return members_.data(); }
 inline const Member* Object::end() const { return members_.data() + members_.size(); }
+
+inline std::string_view Value::text() const {
+  if (const auto* characters = std::get_if<std::string>(&data_)) return *characters;
+  if (const auto* digits = std::get_if<Digits>(&data_)) return digits->text;
+  if (const auto* truth = std::get_if<bool>(&data_)) return *truth ? "true" : "false";
+  return is_null() ? "null" : "";
+}
 
 template <class Visit>
 void Value::each(Visit visit) const {

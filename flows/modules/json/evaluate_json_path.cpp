@@ -2,6 +2,7 @@
 
 #include <sluice/flows/modules/json/extraction.hpp>
 #include <sluice/flows/modules/json/json_properties.hpp>
+#include <sluice/flows/modules/json/small_content.hpp>
 #include <sluice/flows/sdk/failure_route.hpp>
 #include <sluice/flows/sdk/json.hpp>
 #include <sluice/flows/sdk/setup.hpp>
@@ -69,13 +70,19 @@ class EvaluateJsonPath final : public Plain {
       if (!path) continue;
       queries_.push_back({AttributeName(name), *path});
       projection_.keep(path->scope());
+      has_plain_paths_ = has_plain_paths_ && path->is_plain();
       stream_plan_ = path->stream_plan();
     }
   }
 
   Relationship process(FlowFile& flowfile, Step& step) const override {
     return route_errors_to_failure(step, [&] {
-      json::Reader reader(flowfile.content(), {.max_string = max_string_, .stop = step.stop_token()});
+      if (has_plain_paths_ && !writes_content_) {
+        if (const json::Token* document = scan_content(flowfile, step, max_string_)) {
+          return fill_attributes(*document, flowfile, step);
+        }
+      }
+      json::Reader reader = content_reader(flowfile, step, max_string_);
       reader.begin_document();
       if (reader.kind() == Kind::null) throw Error("the document must not be null");
       return writes_content_ ? fill_content(reader, flowfile, step) : fill_attributes(reader, flowfile, step);
@@ -109,11 +116,12 @@ class EvaluateJsonPath final : public Plain {
       check_kind(queries_.front(), reader.kind() < Kind::array);
       extract_next(reader, flowfile.content(), null_text_, out);
     } else {
-      const json::Value document = reader.read(&projection_);
+      json::Value document = reader.read(&projection_);
       reader.end_document();
       const json::PathResult found = find(queries_.front(), document);
       if (!found) return unmatched_;
       write_extracted(found, null_text_, out);
+      json::recycle(document);
     }
     flowfile.set_content(out.finish());
     return matched_;
@@ -121,32 +129,58 @@ class EvaluateJsonPath final : public Plain {
 
   /// The content is not replaced, so any values after the first are not lost. They only have to be valid JSON.
   Relationship fill_attributes(json::Reader& reader, FlowFile& flowfile, Step& step) const {
-    const json::Value document = reader.read(&projection_);
+    json::Value document = reader.read(&projection_);
     while (reader.next()) reader.skip();
     // Every path must have succeeded before an attribute changes.
-    std::vector<json::PathResult> results;
-    results.reserve(queries_.size());
+    thread_local std::vector<json::PathResult> spare;
+    std::vector<json::PathResult> results = std::move(spare);
     for (const Query& query : queries_) results.push_back(find(query, document));
+    for (std::size_t index = 0; index < results.size(); ++index) set(queries_[index], results[index], flowfile, step);
+    results.clear();
+    spare = std::move(results);
+    json::recycle(document);
+    return matched_;
+  }
 
+  /// The same for plain paths in a small document, of which only the containers that they find become trees.
+  Relationship fill_attributes(const json::Token& document, FlowFile& flowfile, Step& step) const {
+    thread_local std::vector<const json::Token*> results;
+    results.clear();
+    for (const Query& query : queries_) {
+      const json::Token* found = results.emplace_back(query.path.find(document));
+      if (found != nullptr) check_kind(query, !found->is_container());
+    }
     for (std::size_t index = 0; index < results.size(); ++index) {
-      const json::PathResult& found = results[index];
-      const AttributeName& name = queries_[index].name;
-      if (!found) {
-        if (warns_) step.log(LogLevel::warn, fmt::format("the path of {} finds nothing", quote(name.name())));
-        if (!skips_) flowfile.set(name, "");
-      } else if (found.one() != nullptr && !found.one()->is_container()) {
-        flowfile.set(name, bare_text(*found.one(), null_text_));
+      const json::Token* found = results[index];
+      if (found == nullptr) {
+        set(queries_[index], {}, flowfile, step);
+      } else if (!found->is_container()) {
+        flowfile.set(queries_[index].name, found->kind == Kind::null ? std::string_view(null_text_) : found->text());
       } else {
-        json::JsonWriter writer;
-        found.write(writer);
-        flowfile.set(name, writer.text());
+        json::Value tree = json::build_tree(*found);
+        set(queries_[index], json::PathResult(&tree), flowfile, step);
+        json::recycle(tree);
       }
     }
     return matched_;
   }
 
+  void set(const Query& query, const json::PathResult& found, FlowFile& flowfile, Step& step) const {
+    if (!found) {
+      if (warns_) step.log(LogLevel::warn, fmt::format("the path of {} finds nothing", quote(query.name.name())));
+      if (!skips_) flowfile.set(query.name, "");
+    } else if (found.one() != nullptr && !found.one()->is_container()) {
+      flowfile.set(query.name, bare_text(*found.one(), null_text_));
+    } else {
+      json::JsonWriter writer;
+      found.write(writer);
+      flowfile.set(query.name, writer.text());
+    }
+  }
+
   bool writes_content_;
   bool needs_scalars_;
+  bool has_plain_paths_ = true;
   bool warns_;
   bool skips_;
   std::string null_text_;

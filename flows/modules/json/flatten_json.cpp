@@ -1,4 +1,5 @@
 #include <sluice/flows/modules/json/flattening.hpp>
+#include <sluice/flows/modules/json/small_content.hpp>
 #include <sluice/flows/sdk/failure_route.hpp>
 #include <sluice/flows/sdk/json.hpp>
 #include <sluice/flows/sdk/setup.hpp>
@@ -33,6 +34,8 @@ bool is_separator(std::string_view text) { return utf16_length(text) == 1 && tex
 /// JSON with slashes and all that is not ASCII escaped, as NiFi writes it here. Every character set can hold that.
 std::string in_ascii(std::string_view text) { return json::escape_to_ascii(text, true); }
 
+bool is_as_in_ascii(std::string_view text) { return is_ascii(text) && text.find('/') == std::string_view::npos; }
+
 class FlattenJson final : public Plain {
  public:
   explicit FlattenJson(Setup& setup)
@@ -59,8 +62,7 @@ class FlattenJson final : public Plain {
       if (!is_separator(names.separator) || names.separator.find_first_of("[] \t\r\n") != std::string::npos) {
         throw Error("{}: it must be one character, and not a double quote, a bracket or white space", separator);
       }
-      flowfile.set_content(is_utf8_ ? stream(flowfile.content(), names, step)
-                                    : convert(flowfile.content(), names, step));
+      flowfile.set_content(is_utf8_ ? stream(flowfile, names, step) : convert(flowfile.content(), names, step));
       return success_;
     });
   }
@@ -73,11 +75,11 @@ class FlattenJson final : public Plain {
     writer.flush();
   }
 
-  Content stream(const Content& content, const FlatNames& names, Step& step) const {
+  Content stream(const FlowFile& flowfile, const FlatNames& names, Step& step) const {
     json::JsonWriter writer(layout_, [&](std::string_view text) {
-      flattens_ ? step.content().write(in_ascii(text)) : step.content().write(text);
+      flattens_ && !is_as_in_ascii(text) ? step.content().write(in_ascii(text)) : step.content().write(text);
     });
-    rewrite(json::Reader(content, {.stop = step.stop_token()}), names, writer);
+    rewrite(content_reader(flowfile, step), names, writer);
     return step.content().finish();
   }
 

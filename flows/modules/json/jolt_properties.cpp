@@ -14,6 +14,8 @@ constexpr auto cache_size = "Transform Cache Size";
 
 constexpr ByteSize max_file_size = mebibytes(16);
 
+std::atomic<std::uint64_t> last_cache_version = 0;
+
 struct Transform {
   const char* value;
   const char* display_name;
@@ -92,16 +94,23 @@ void JoltProperties::check(Environment& environment) const {
   if (!fixed_ && spec_.constant()) compiled(std::string(*spec_.constant()), environment);
 }
 
-Jolt JoltProperties::transformation(const FlowFile& flowfile, Environment& environment) const {
-  return fixed_ ? *fixed_ : compiled(spec_.text(flowfile), environment);
+const Jolt& JoltProperties::transformation(const FlowFile& flowfile, Environment& environment) const {
+  if (fixed_) return *fixed_;
+  thread_local Compiled last;
+  thread_local std::string buffer;
+  const std::string_view source = spec_.text(flowfile, buffer);
+  if (!last.jolt || last.cache_version != cache_version_ || last.source != source) {
+    last = compiled(std::string(source), environment);
+  }
+  return *last.jolt;
 }
 
-Jolt JoltProperties::compiled(const std::string& source, Environment& environment) const {
+JoltProperties::Compiled JoltProperties::compiled(std::string source, Environment& environment) const {
   const std::scoped_lock lock(mutex_);
   const auto known = std::ranges::find(cache_, source, &std::pair<std::string, Jolt>::first);
   if (known != cache_.end()) {
     cache_.splice(cache_.begin(), cache_, known);
-    return known->second;
+    return {cache_version_, std::move(source), known->second};
   }
   try {
     const std::string text = is_json(source) ? source : read_spec(std::string(trim(source)), environment.files());
@@ -110,7 +119,8 @@ Jolt JoltProperties::compiled(const std::string& source, Environment& environmen
     throw Error("{}: {}", specification, error.what());
   }
   if (cache_.size() > cache_size_) cache_.pop_back();
-  return cache_.front().second;
+  cache_version_ = ++last_cache_version;
+  return {cache_version_, std::move(source), cache_.front().second};
 }
 
 }  // namespace sluice::json_module

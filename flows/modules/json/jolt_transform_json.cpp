@@ -1,5 +1,6 @@
 #include <sluice/flows/modules/json/jolt_properties.hpp>
 #include <sluice/flows/modules/json/json_properties.hpp>
+#include <sluice/flows/modules/json/small_content.hpp>
 #include <sluice/flows/sdk/failure_route.hpp>
 #include <sluice/flows/sdk/json.hpp>
 
@@ -40,34 +41,50 @@ class JoltTransformJson final : public Plain {
 
   Relationship process(FlowFile& flowfile, Step& step) const override {
     return route_errors_to_failure(step, [&] {
-      const Jolt jolt = jolt_.transformation(flowfile, step.environment());
-      const json::ReadOptions options{.max_string = max_string_, .stop = step.stop_token()};
-      if (attribute_) {
-        const json::Value result = jolt.apply(json::parse(flowfile.get(*attribute_).text(), options));
-        const std::string text = json::serialize(result, layout_);
-        flowfile.set(*attribute_, writes_ascii_ ? json::escape_to_ascii(text) : text);
-        return success_;
-      }
-      json::JsonWriter writer(layout_, [&](std::string_view text) {
-        writes_ascii_ ? step.content().write(json::escape_to_ascii(text)) : step.content().write(text);
-      });
-      if (reads_lines_) {
-        for (json::Reader reader(flowfile.content(), options); reader.next(); writer.separate("\n")) {
-          json::write(jolt.apply(reader.read()), writer);
-        }
-      } else {
-        json::write(jolt.apply(json::parse(flowfile.content(), options)), writer);
-      }
-      writer.flush();
-      flowfile.set_content(step.content().finish());
-      flowfile.set("mime.type", reads_lines_ ? "application/jsonl" : "application/json");
+      const Jolt& jolt = jolt_.transformation(flowfile, step.environment());
+      attribute_ ? transform_attribute(jolt, flowfile) : transform_content(jolt, flowfile, step);
       return success_;
     });
   }
 
  private:
+  static void transform(const Jolt& jolt, json::Value document, json::JsonWriter& writer) {
+    json::Value result = jolt.apply(std::move(document));
+    json::write(result, writer);
+    json::recycle(result);
+  }
+
+  void transform_attribute(const Jolt& jolt, FlowFile& flowfile) const {
+    const AttributeValue value = flowfile.get(*attribute_);
+    AttributeValue::Buffer buffer;
+    json::JsonWriter writer(layout_);
+    transform(jolt, json::Reader(value.text(buffer), {.max_string = max_string_}).read_document(jolt.input()), writer);
+    writes_ascii_ ? flowfile.set(*attribute_, json::escape_to_ascii(writer.text()))
+                  : flowfile.set(*attribute_, writer.text());
+  }
+
+  void transform_content(const Jolt& jolt, FlowFile& flowfile, Step& step) const {
+    ContentWriter& out = step.content();
+    json::JsonWriter writer(layout_, [&](std::string_view text) {
+      writes_ascii_ ? out.write(json::escape_to_ascii(text)) : out.write(text);
+    });
+    if (reads_lines_) {
+      for (json::Reader reader = content_reader(flowfile, step, max_string_); reader.next(); writer.separate("\n")) {
+        transform(jolt, reader.read(jolt.input()), writer);
+      }
+    } else if (const json::Token* document = scan_content(flowfile, step, max_string_)) {
+      transform(jolt, json::build_tree(*document, jolt.input()), writer);
+    } else {
+      transform(jolt, content_reader(flowfile, step, max_string_).read_document(jolt.input()), writer);
+    }
+    writer.flush();
+    flowfile.set_content(out.finish());
+    flowfile.set(mime_type_, reads_lines_ ? "application/jsonl" : "application/json");
+  }
+
   JoltProperties jolt_;
   std::optional<AttributeName> attribute_;
+  AttributeName mime_type_{"mime.type"};
   bool reads_lines_;
   bool writes_ascii_;
   json::JsonLayout layout_;

@@ -25,7 +25,9 @@ class JoltTask final : public ReshapingTask {
 
  private:
   void reshape(Record& record) override {
-    const Value result = from_json(jolt_.apply(to_json(record.fields, formats_)), record.arena);
+    json::Value tree = jolt_.apply(to_json(record.fields, formats_));
+    const Value result = from_json(tree, record.arena);
+    json::recycle(tree);
     record.is_verbatim = false;
     for (const Value& one : result.kind() == Kind::array ? result.elements() : std::span(&result, 1)) {
       if (one.is_null()) continue;

@@ -50,11 +50,14 @@ class JsonParser final : public RecordParser {
     }
   }
 
+  ~JsonParser() override { json::recycle(tree_); }
+
   bool next(Record& record) override {
     json::Reader& reader = *reader_;
     while (find_value()) {
       const json::Kind kind = reader.kind();
       if (kind == json::Kind::object) {
+        json::recycle(tree_);
         tree_ = reader.read();
         record.fields = view_json(tree_, record.arena);
         record.is_verbatim = true;

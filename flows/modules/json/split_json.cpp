@@ -116,9 +116,10 @@ class JsonExtractor final : public FragmentExtractor {
     tree_start_ = reader_.position();
     matches_ = {};
     sent_ = 0;
+    json::recycle(tree_);
     if (reader_.depth() > selectors_.size()) {
-      tree_ = json::Value(json::Array(1));
-      tree_.array()->front() = reader_.read();
+      json::ValuePool::of_this_thread().make(tree_, Kind::array);
+      tree_.array()->push_back(reader_.read());
     } else {
       tree_ = reader_.read();
     }

@@ -61,7 +61,7 @@ void fill_children(const Rule& rule, json::Value& container, WorkBudget& work) {
       }
     } else if (json::Object* members = container.object()) {
       work.spend(sizeof(json::Member) + child.names.front().size());
-      fill(child, (*members)[child.names.front()], work);
+      fill(child, work.pool().member(*members, child.names.front()), work);
     } else if (const std::optional<std::size_t> index = to_index(child.names.front())) {
       fill(child, work.extend_to(*container.array(), *index), work);
     } else {
@@ -73,10 +73,10 @@ void fill_children(const Rule& rule, json::Value& container, WorkBudget& work) {
 void fill(const Rule& rule, json::Value& value, WorkBudget& work) {
   work.visit();
   if (rule.is_leaf) {
-    if (value.is_null()) value = work.copy(rule.value);
+    if (value.is_null()) work.copy(rule.value, value);
     return;
   }
-  if (value.is_null()) value = rule.holds_array ? json::Value(json::Array()) : json::Value(json::Object());
+  if (value.is_null()) work.pool().make(value, rule.holds_array ? json::Kind::array : json::Kind::object);
   if (value.kind() == (rule.holds_array ? json::Kind::array : json::Kind::object)) fill_children(rule, value, work);
 }
 

@@ -88,10 +88,13 @@ const json::Value* Formula::Term::in(const MatchStack& stack) const {
 std::optional<json::Value> Formula::evaluate(const MatchStack& stack, bool exists, WorkBudget& work) const {
   if (function_ == nullptr) {
     const json::Value* value = terms_.front().in(stack);
-    return value != nullptr ? std::optional(work.copy(*value)) : std::nullopt;
+    std::optional<json::Value> copy;
+    if (value != nullptr) work.copy(*value, copy.emplace());
+    return copy;
   }
   const json::Value null;
-  std::vector<const json::Value*> arguments;
+  thread_local std::vector<const json::Value*> arguments;
+  arguments.clear();
   if (terms_.empty() && exists) arguments.push_back(&stack.value);
   // A function may copy all of its arguments before its result can be counted.
   json::TreeBudget budget;

@@ -55,7 +55,13 @@ jolt::Operation compile(std::string_view name, const json::Value* spec) {
 }  // namespace
 
 struct Jolt::Chain {
+  void add(std::string_view operation, const json::Value* spec) {
+    operations.push_back(compile(operation, spec));
+    if (operations.size() == 1 && operation == "shift") input = jolt::input_of_shift(*spec);
+  }
+
   std::vector<jolt::Operation> operations;
+  std::optional<json::Projection> input;
 };
 
 Jolt::Jolt(std::string_view operation, std::string_view spec) {
@@ -64,7 +70,7 @@ Jolt::Jolt(std::string_view operation, std::string_view spec) {
   auto chain = std::make_shared<Chain>();
   chain_ = chain;
   if (operation != "chain") {
-    chain->operations.push_back(compile(operation, &tree));
+    chain->add(operation, &tree);
     return;
   }
   if (tree.array() == nullptr || tree.size() == 0) {
@@ -74,12 +80,14 @@ Jolt::Jolt(std::string_view operation, std::string_view spec) {
     try {
       const json::Value* name = link.find("operation");
       if (name == nullptr) throw Error("it has no \"operation\"");
-      chain->operations.push_back(compile(name->text(), link.find("spec")));
+      chain->add(name->text(), link.find("spec"));
     } catch (const Error& error) {
       throw Error("operation {} of the chain: {}", chain->operations.size() + 1, error.what());
     }
   }
 }
+
+const json::Projection* Jolt::input() const { return chain_->input ? &*chain_->input : nullptr; }
 
 json::Value Jolt::apply(json::Value document) const {
   jolt::WorkBudget work;

@@ -18,6 +18,9 @@ class Jolt {
   /// Throws Error if the spec refers to what the document does not have, or if the result passes a limit.
   json::Value apply(json::Value document) const;
 
+  /// The parts of a document that apply() can read. Null if that may be any.
+  const json::Projection* input() const;
+
  private:
   struct Chain;
   std::shared_ptr<const Chain> chain_;

@@ -52,24 +52,26 @@ KeyPattern::KeyPattern(std::string_view source) : source_(source) {
   for (const std::string_view piece : split_at(source, "*")) pieces_.push_back(unescape(piece));
 }
 
-bool KeyPattern::matches(std::string_view key, std::vector<std::string_view>* parts) const {
-  if (is_literal()) return key == literal();
-  if (is_any()) return true;
-  if (!key.starts_with(pieces_.front())) return false;
+std::optional<std::string_view> KeyPattern::part(std::string_view key, std::size_t star) const {
+  return star < pieces_.size() && !is_any() ? split(key, star) : std::nullopt;
+}
+
+std::optional<std::string_view> KeyPattern::split(std::string_view key, std::size_t wanted_star) const {
+  if (!key.starts_with(pieces_.front())) return std::nullopt;
   key.remove_prefix(pieces_.front().size());
-  if (!key.ends_with(pieces_.back())) return false;
+  if (!key.ends_with(pieces_.back())) return std::nullopt;
   key.remove_suffix(pieces_.back().size());
 
+  std::string_view wanted;
   for (std::size_t star = 1; star < pieces_.size(); ++star) {
-    if (key.empty()) return false;
+    if (key.empty()) return std::nullopt;
     const bool is_last = star + 1 == pieces_.size();
-    const std::size_t least = first_character(key).size();
-    const std::size_t end = is_last ? key.size() : find_bytes(key, pieces_[star], least);
-    if (end == nowhere) return false;
-    if (parts != nullptr) parts->push_back(key.substr(0, end));
+    const std::size_t end = is_last ? key.size() : find_bytes(key, pieces_[star], first_character(key).size());
+    if (end == nowhere) return std::nullopt;
+    if (star == wanted_star) wanted = key.substr(0, end);
     if (!is_last) key.remove_prefix(end + pieces_[star].size());
   }
-  return true;
+  return wanted;
 }
 
 bool KeyPattern::precedes(const KeyPattern& other) const {

@@ -34,16 +34,21 @@ class KeyPattern {
   explicit KeyPattern(std::string_view source);
 
   bool is_literal() const { return pieces_.size() == 1; }
-  bool is_any() const { return source_ == "*"; }
+  bool is_any() const { return std::string_view(source_) == "*"; }
   const std::string& literal() const { return pieces_.front(); }
 
-  /// Appends to `parts` what the stars stand for. A single star has no part.
-  bool matches(std::string_view key, std::vector<std::string_view>* parts = nullptr) const;
+  bool matches(std::string_view key) const { return is_literal() ? key == literal() : is_any() || split(key, 0); }
+
+  /// What a star, counted from 1, stands for in a key that matches. A single star has no part.
+  std::optional<std::string_view> part(std::string_view key, std::size_t star) const;
 
   /// The order in which to try patterns: literals as they came, and then the most exact first.
   bool precedes(const KeyPattern& other) const;
 
  private:
+  /// Nothing unless the key matches, and otherwise the part for that star.
+  std::optional<std::string_view> split(std::string_view key, std::size_t wanted_star) const;
+
   std::string source_;
   std::vector<std::string> pieces_;  ///< between the stars
 };

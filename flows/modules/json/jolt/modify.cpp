@@ -101,9 +101,8 @@ class Modify {
     if (rule == body.rules.end()) return;
     each_keyed(container, [&](std::string_view key, json::Value& value) {
       for (auto star = rule; star != body.rules.end(); ++star) {
-        Match match{key};
-        if (star->pattern.matches(key, &match.parts))
-          return apply(*star, match, container, unless_padding(&value), stack);
+        Match match{key, &star->pattern};
+        if (star->pattern.matches(key)) return apply(*star, match, container, unless_padding(&value), stack);
       }
     });
   }
@@ -123,14 +122,16 @@ class Modify {
       for (const Formula& formula : body.formulas) {
         std::optional<json::Value> result = evaluate(formula, stack, value != nullptr);
         if (!result) continue;
-        place(container, match.key) = std::move(*result);
+        json::Value& target = place(container, match.key);
+        work_.pool().recycle(target);
+        target = std::move(*result);
         return;
       }
       return;
     }
     if (may_write && body.container && (value == nullptr || value->is_null())) {
       value = &place(container, match.key);
-      *value = body.container == json::Kind::array ? json::Value(json::Array()) : json::Value(json::Object());
+      work_.pool().make(*value, *body.container);
     }
     if (value != nullptr) run(body, *value, {&outer, *value, match});
   }
@@ -147,7 +148,7 @@ class Modify {
   json::Value& place(json::Value& container, std::string_view key) {
     if (json::Value* known = find_keyed(container, key)) return *known;
     work_.spend(sizeof(json::Member) + key.size());
-    return (*container.object())[key];
+    return work_.pool().member(*container.object(), key);
   }
 
   WorkBudget& work_;

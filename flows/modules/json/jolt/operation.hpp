@@ -25,12 +25,18 @@ class WorkBudget : public json::TreeBudget {
     if (visits_ > max_visits) throw Error("the spec makes more than {} matches: simplify it", max_visits);
   }
 
-  json::Value copy(const json::Value& value) {
-    spend(value.memory_bytes());
-    return value;
+  /// `place` is null, and no part of `value`.
+  void copy(const json::Value& value, json::Value& place) {
+    // A copy may double the memory in use, so a container is counted first.
+    if (value.is_container()) spend(value.memory_bytes());
+    const std::size_t bytes = pool_.copy(value, place);
+    if (!value.is_container()) spend(bytes);
   }
 
+  json::ValuePool& pool() { return pool_; }
+
  private:
+  json::ValuePool& pool_ = json::ValuePool::of_this_thread();
   std::uint64_t visits_ = 0;
 };
 
@@ -45,5 +51,8 @@ Operation compile_default(const json::Value& spec);
 Operation compile_remove(const json::Value& spec);
 Operation compile_cardinality(const json::Value& spec);
 Operation compile_modify(const json::Value& spec, Overwrites overwrites);
+
+/// The parts of a document that a shift with this spec can read.
+json::Projection input_of_shift(const json::Value& spec);
 
 }  // namespace sluice::json_module::jolt

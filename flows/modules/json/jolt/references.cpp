@@ -81,8 +81,10 @@ KeyReference KeyReference::take(std::string_view& text) {
 
 std::string_view KeyReference::in(const MatchStack& stack) const {
   const Match& match = stack.up(levels).match;
-  if (part > match.parts.size()) throw BadReference("the spec refers to part {} of a key that has no such part", part);
-  return part == 0 ? match.key : match.parts[part - 1];
+  if (part == 0) return match.key;
+  const auto found = match.pattern != nullptr ? match.pattern->part(match.key, part) : std::nullopt;
+  if (!found) throw BadReference("the spec refers to part {} of a key that has no such part", part);
+  return *found;
 }
 
 KeyTemplate::KeyTemplate(std::string_view source) {
@@ -94,13 +96,17 @@ KeyTemplate::KeyTemplate(std::string_view source) {
   texts_.push_back(unescape(source));
 }
 
-std::string KeyTemplate::in(const MatchStack& stack) const {
-  std::string key = texts_.front();
-  for (std::size_t index = 0; index < references_.size(); ++index) {
-    key.append(references_[index].in(stack)).append(texts_[index + 1]);
+std::string_view KeyTemplate::compose(const MatchStack& stack, std::string& buffer) const {
+  const auto checked = [](std::string_view key) {
     if (key.size() > json::max_tree_size.bytes / max_spec_depth) throw Error("the spec makes a key that is too long");
+    return key;
+  };
+  if (references_.size() == 1 && texts_[0].empty() && texts_[1].empty()) return checked(references_[0].in(stack));
+  buffer = texts_.front();
+  for (std::size_t index = 0; index < references_.size(); ++index) {
+    checked(buffer.append(references_[index].in(stack)).append(texts_[index + 1]));
   }
-  return key;
+  return buffer;
 }
 
 DottedPath parse_dotted_path(std::string_view source, std::size_t depth) {
@@ -139,8 +145,9 @@ Lookup::Lookup(std::string_view source, std::size_t depth) {
 
 const json::Value* Lookup::in(const MatchStack& stack) const {
   const json::Value* value = &stack.up(levels_).value;
+  std::string buffer;
   for (const PathStep& step : path_) {
-    const std::optional<std::string> key = step.key_in(stack);
+    const std::optional<std::string_view> key = step.key_in(stack, buffer);
     if (!key || value->kind() != (step.into == PathStep::Into::object ? json::Kind::object : json::Kind::array))
       return nullptr;
     value = find_keyed(*value, *key);
@@ -149,19 +156,19 @@ const json::Value* Lookup::in(const MatchStack& stack) const {
   return value;
 }
 
-std::optional<std::string> PathStep::key_in(const MatchStack& stack) const {
-  if (counted_level) return std::to_string(stack.up(*counted_level).match.matched_children);
-  std::string text;
+std::optional<std::string_view> PathStep::computed_key_in(const MatchStack& stack, std::string& buffer) const {
+  if (counted_level) return buffer = std::to_string(stack.up(*counted_level).match.matched_children);
+  std::string_view text;
   if (lookup) {
     const json::Value* value = lookup->in(stack);
     if (value == nullptr || value->is_null() || value->is_container()) return std::nullopt;
     text = value->text();
     // As in Jolt, a key has the whole part of a number.
     if (value->to_decimal() && text.find_first_of(".eE") != nowhere) {
-      text = fmt::format("{:.0f}", std::trunc(*value->to_decimal()) + 0.0);
+      text = buffer = fmt::format("{:.0f}", std::trunc(*value->to_decimal()) + 0.0);
     }
   } else {
-    text = key.in(stack);
+    text = key.in(stack, buffer);
   }
   if (into == Into::array && !to_index(text)) return std::nullopt;
   return text;

@@ -19,10 +19,12 @@ class BadReference : public Error {
   using Error::Error;
 };
 
+class KeyPattern;
+
 /// A key of the input that a key of the spec has matched.
 struct Match {
   std::string_view key;
-  std::vector<std::string_view> parts;
+  const KeyPattern* pattern = nullptr;  ///< gives the parts of the key
   std::size_t matched_children = 0;
 };
 
@@ -53,9 +55,15 @@ class KeyTemplate {
  public:
   KeyTemplate() : texts_(1) {}
   explicit KeyTemplate(std::string_view source);
-  std::string in(const MatchStack& stack) const;
+
+  /// The result may be a view of `buffer`.
+  std::string_view in(const MatchStack& stack, std::string& buffer) const {
+    return references_.empty() ? std::string_view(texts_.front()) : compose(stack, buffer);
+  }
 
  private:
+  std::string_view compose(const MatchStack& stack, std::string& buffer) const;
+
   std::vector<std::string> texts_;  ///< around the references
   std::vector<KeyReference> references_;
 };
@@ -82,8 +90,11 @@ class Lookup {
 struct PathStep {
   enum class Into { object, array, end_of_array };
 
-  /// Nothing if a lookup finds no text or number, or if an index is none.
-  std::optional<std::string> key_in(const MatchStack& stack) const;
+  /// Nothing if a lookup finds no text or number, or if an index is none. The result may be a view of `buffer`.
+  std::optional<std::string_view> key_in(const MatchStack& stack, std::string& buffer) const {
+    return into == Into::object && !lookup ? key.in(stack, buffer) : computed_key_in(stack, buffer);
+  }
+  std::optional<std::string_view> computed_key_in(const MatchStack& stack, std::string& buffer) const;
 
   Into into = Into::object;
   KeyTemplate key;  ///< unless it has one of these:

@@ -33,22 +33,45 @@ std::vector<Rule> compile_rules(const json::Object& spec) {
   return rules;
 }
 
-void remove_from(const std::vector<Rule>& rules, json::Value& container, WorkBudget& work) {
-  std::vector<bool> removed;
-  each_keyed(container, [&](std::string_view key, json::Value& value) {
-    work.visit();
-    removed.push_back(false);
-    for (const Rule& rule : rules) {
-      if (!rule.matches(key)) continue;
-      if (rule.is_leaf) removed.back() = true;
-      if (!removed.back()) remove_from(rule.children, value, work);
+void remove_from(const std::vector<Rule>& rules, json::Value& container, WorkBudget& work);
+
+/// Whether the item stays, perhaps with less in it.
+bool stays(const std::vector<Rule>& rules, std::string_view key, json::Value& value, WorkBudget& work) {
+  work.visit();
+  for (const Rule& rule : rules) {
+    if (!rule.matches(key)) continue;
+    if (rule.is_leaf) {
+      work.pool().recycle(value);
+      return false;
     }
-  });
-  const auto erase = [&](auto& items) {
-    std::erase_if(items, [&](const auto& item) -> bool { return removed[&item - items.data()]; });
-  };
-  if (container.array() != nullptr) erase(*container.array());
-  if (container.object() != nullptr) container.object()->rearrange(erase);
+    remove_from(rule.children, value, work);
+  }
+  return true;
+}
+
+/// Unlike std::erase_if() it lets `keeps` change an item, and tells it the index.
+template <class Item, class Keeps>
+void keep_if(std::vector<Item>& items, Keeps keeps) {
+  std::size_t kept = 0;
+  for (std::size_t index = 0; index < items.size(); ++index) {
+    if (!keeps(items[index], index)) continue;
+    if (kept != index) items[kept] = std::move(items[index]);
+    ++kept;
+  }
+  items.resize(kept);
+}
+
+void remove_from(const std::vector<Rule>& rules, json::Value& container, WorkBudget& work) {
+  if (json::Array* elements = container.array()) {
+    keep_if(*elements, [&](json::Value& element, std::size_t index) {
+      return stays(rules, std::to_string(index), element, work);
+    });
+  } else if (json::Object* object = container.object()) {
+    object->rearrange([&](std::vector<json::Member>& members) {
+      keep_if(members,
+              [&](json::Member& member, std::size_t) { return stays(rules, member.name, member.value, work); });
+    });
+  }
 }
 
 }  // namespace

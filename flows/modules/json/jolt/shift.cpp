@@ -111,9 +111,41 @@ std::shared_ptr<const Body> compile_body(std::string_view key, const json::Value
   return body;
 }
 
+/// Whether anything in the spec may be a lookup, which can reach any part of the input.
+bool has_lookups(const json::Value& spec) {
+  bool found = spec.text().find('@') != std::string_view::npos;
+  each_keyed(spec, [&](std::string_view key, const json::Value& value) {
+    found = found || key.find('@') != std::string_view::npos || has_lookups(value);
+  });
+  return found;
+}
+
+/// Keeps what the body can read of the value that `names` lead to.
+void keep_input(const Body& body, std::vector<std::string>& names, json::Projection& input) {
+  // A projection compares names one by one, and keeps no part of an array.
+  constexpr std::size_t max_names = 32;
+  const auto is_index = [](const Rule& rule) { return to_index(rule.pattern.literal()).has_value(); };
+  if (body.literals.empty() || body.literals.size() > max_names || !body.patterns.empty() ||
+      std::ranges::any_of(body.literals, is_index)) {
+    return input.keep(names);
+  }
+  for (const Rule& rule : body.literals) {
+    names.push_back(rule.pattern.literal());
+    // Alternatives share a body, and walking it for each would take exponential time.
+    rule.body.use_count() > 1 ? input.keep(names) : keep_input(*rule.body, names, input);
+    names.pop_back();
+  }
+}
+
+/// One step of the output path that is being written.
+struct OutputKey {
+  std::string_view text;
+  std::string buffer;
+};
+
 class Shift {
  public:
-  explicit Shift(WorkBudget& work) : work_(work) {}
+  Shift(WorkBudget& work, std::vector<OutputKey>& keys) : work_(work), keys_(keys) {}
 
   json::Value take() { return std::move(output_); }
 
@@ -138,7 +170,7 @@ class Shift {
     } else {
       for (const Rule& rule : body.literals) {
         const std::string& key = rule.pattern.literal();
-        if (const json::Value* value = find_keyed(input, key)) run_if_matching(rule, key, *value, stack);
+        if (const json::Value* value = find_keyed(input, key)) run_matched(rule, key, *value, stack);
       }
       if (body.patterns.empty()) return;
       each_keyed(input,
@@ -148,12 +180,16 @@ class Shift {
 
  private:
   bool run_if_matching(const Rule& rule, std::string_view key, const json::Value& value, const MatchStack& outer) {
-    Match match{key};
     const bool is_computed = rule.type == Rule::Type::computed_key;
-    if (is_computed ? rule.computed.in(outer) != key : !rule.pattern.matches(key, &match.parts)) return false;
+    if (is_computed ? rule.computed.in(outer, computed_key_) != key : !rule.pattern.matches(key)) return false;
+    run_matched(rule, key, value, outer);
+    return true;
+  }
+
+  void run_matched(const Rule& rule, std::string_view key, const json::Value& value, const MatchStack& outer) {
+    Match match{key, &rule.pattern};
     run(*rule.body, {&outer, value, match});
     ++outer.match.matched_children;
-    return true;
   }
 
   void run_source(const Rule& rule, const MatchStack& outer) {
@@ -167,7 +203,10 @@ class Shift {
       return;
     }
     Match match{rule.type == Rule::Type::constant ? std::string_view(rule.text) : rule.reference.in(outer)};
-    write_all(*rule.body, json::Value::string(std::string(match.key)), {&outer, outer.value, match});
+    json::Value text;
+    work_.pool().make(text, json::Kind::string, match.key);
+    write_all(*rule.body, text, {&outer, outer.value, match});
+    work_.pool().recycle(text);
   }
 
   void write_all(const Body& body, const json::Value& value, const MatchStack& stack) {
@@ -178,39 +217,37 @@ class Shift {
 
   void write(const DottedPath& path, const json::Value& value, const MatchStack& stack) {
     work_.visit();
-    keys_.clear();
-    for (const PathStep& step : path) {
-      std::optional<std::string> key = step.key_in(stack);
+    if (keys_.size() < path.size()) keys_.resize(path.size());
+    for (std::size_t index = 0; index < path.size(); ++index) {
+      const std::optional<std::string_view> key = path[index].key_in(stack, keys_[index].buffer);
       if (!key) return;
-      keys_.push_back(std::move(*key));
+      keys_[index].text = *key;
     }
     json::Value* place = &output_;
     for (std::size_t index = 0; index < path.size() && place != nullptr; ++index) {
-      place = descend(*place, path[index].into, keys_[index]);
+      place = descend(*place, path[index].into, keys_[index].text);
     }
     if (place == nullptr) return;
-    if (place->is_null()) {
-      *place = work_.copy(value);
-      return;
-    }
+    if (place->is_null()) return work_.copy(value, *place);
     if (place->array() == nullptr) {
-      json::Array gathered;
-      gathered.push_back(std::move(*place));
-      *place = json::Value(std::move(gathered));
+      json::Value first = std::move(*place);
+      work_.pool().make(*place, json::Kind::array);
+      place->array()->push_back(std::move(first));
     }
-    place->array()->push_back(work_.copy(value));
+    work_.copy(value, place->array()->emplace_back());
   }
 
   /// Makes what is missing. Returns null if something of another kind is in the way.
   json::Value* descend(json::Value& container, PathStep::Into into, std::string_view key) {
     if (container.is_null())
-      container = into == PathStep::Into::object ? json::Value(json::Object()) : json::Value(json::Array());
+      work_.pool().make(container, into == PathStep::Into::object ? json::Kind::object : json::Kind::array);
     if (into == PathStep::Into::object) {
       json::Object* members = container.object();
       if (members == nullptr) return nullptr;
-      if (json::Value* known = members->find(key)) return known;
-      work_.spend(sizeof(json::Member) + key.size());
-      return &(*members)[key];
+      const std::size_t size = members->size();
+      json::Value& member = work_.pool().member(*members, key);
+      if (members->size() > size) work_.spend(sizeof(json::Member) + key.size());
+      return &member;
     }
     json::Array* elements = container.array();
     if (elements == nullptr) return nullptr;
@@ -219,7 +256,8 @@ class Shift {
 
   WorkBudget& work_;
   json::Value output_;
-  std::vector<std::string> keys_;
+  std::vector<OutputKey>& keys_;
+  std::string computed_key_;
 };
 
 }  // namespace
@@ -230,10 +268,20 @@ Operation compile_shift(const json::Value& spec) {
     Match above{"root"};
     Match top{"root"};
     const MatchStack start{nullptr, document, above};
-    Shift shift(work);
+    thread_local std::vector<OutputKey> keys;
+    Shift shift(work, keys);
     shift.run(*body, {&start, document, top});
+    work.pool().recycle(document);
     document = shift.take();
+    std::erase_if(keys, [](const OutputKey& key) { return key.buffer.capacity() > kibibytes(4).bytes; });
   };
+}
+
+json::Projection input_of_shift(const json::Value& spec) {
+  json::Projection input;
+  std::vector<std::string> names;
+  has_lookups(spec) ? input.keep(names) : keep_input(*compile_body("spec", spec), names, input);
+  return input;
 }
 
 }  // namespace sluice::json_module::jolt
