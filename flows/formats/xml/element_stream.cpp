@@ -28,7 +28,7 @@ std::string_view view_of(const xmlChar* text, std::ptrdiff_t size) {
 }  // namespace
 
 ElementStream::ElementStream(Content content, std::size_t depth, bool keeps_attributes)
-    : content_(std::move(content)), depth_(depth), keeps_attributes_(keeps_attributes), parser_(new_parser(), true) {
+    : content_(std::move(content)), depth_(depth), keeps_attributes_(keeps_attributes), parser_(handlers(), true) {
   if (content_.size() == 0) throw Error("the XML cannot be read: it is empty");
 }
 
@@ -38,8 +38,7 @@ ElementStream& ElementStream::of(void* context) {
   return *static_cast<ElementStream*>(static_cast<xmlParserCtxt*>(context)->sax->_private);
 }
 
-xmlParserCtxt* ElementStream::new_parser() {
-  XmlParser::initialize();
+xmlSAXHandler ElementStream::handlers() {
   xmlSAXHandler sax{};
   sax.initialized = XML_SAX2_MAGIC;
   sax._private = this;
@@ -58,7 +57,7 @@ xmlParserCtxt* ElementStream::new_parser() {
   sax.cdataBlock = [](void* context, const xmlChar* text, int size) {
     of(context).add_text(view_of(text, size), true);
   };
-  return xmlCreatePushParserCtxt(&sax, nullptr, nullptr, 0, nullptr);
+  return sax;
 }
 
 std::optional<Element> ElementStream::next() {

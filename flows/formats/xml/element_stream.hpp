@@ -41,7 +41,7 @@ class ElementStream {
 
  private:
   static ElementStream& of(void* context);
-  xmlParserCtxt* new_parser();
+  xmlSAXHandler handlers();
 
   void start(const xmlChar* name, std::span<const xmlChar*> attributes);
   void end();

@@ -1,7 +1,10 @@
+#include <algorithm>
+#include <cstdint>
 #include <mutex>
 #include <new>
 
 #include <libxml/SAX2.h>
+#include <libxml/parserInternals.h>
 
 #include <sluice/flows/base/error.hpp>
 #include <sluice/flows/base/spelling.hpp>
@@ -26,6 +29,15 @@ std::string_view entity_name(char c) {
   }
 }
 
+/// xmlCtxtReset() leaves some of a parser's state, which is clean only after a whole document without a DTD.
+bool is_reusable(const xmlParserCtxt& context) {
+  constexpr std::size_t max_dictionary_bytes = std::size_t{64} << 10U;
+  constexpr int max_table_size = 4096;
+  return context.instate == XML_PARSER_EOF && context.errNo == XML_ERR_OK && context.wellFormed != 0 &&
+         context.nsNr == 0 && context.intSubName == nullptr && context.maxatts <= max_table_size &&
+         context.nsMax <= max_table_size && xmlDictGetUsage(context.dict) <= max_dictionary_bytes;
+}
+
 }  // namespace
 
 std::string qualified_name(const xmlChar* prefix, const xmlChar* name) {
@@ -34,11 +46,19 @@ std::string qualified_name(const xmlChar* prefix, const xmlChar* name) {
 }
 
 void append_escaped(std::string& out, std::string_view text, std::string_view special, std::string_view named) {
-  for (std::size_t at = text.find_first_of(special); at != std::string_view::npos; at = text.find_first_of(special)) {
-    out += text.substr(0, at);
-    out += named.find(text[at]) != std::string_view::npos ? fmt::format("&{};", entity_name(text[at]))
-                                                          : fmt::format("&#{};", static_cast<int>(text[at]));
-    text.remove_prefix(at + 1);
+  std::uint64_t set = 0;
+  for (const char c : special) set |= std::uint64_t{1} << static_cast<unsigned>(c);
+  const auto is_special = [set](unsigned char c) { return c < 64 && ((set >> c) & 1U) != 0; };
+  for (auto at = std::ranges::find_if(text, is_special); at != text.end();
+       at = std::ranges::find_if(text, is_special)) {
+    out.append(text.begin(), at).push_back('&');
+    if (named.find(*at) != std::string_view::npos) {
+      out += entity_name(*at);
+    } else {
+      out.append("#").append(std::to_string(static_cast<int>(*at)));
+    }
+    out += ';';
+    text = {at + 1, text.end()};
   }
   out += text;
 }
@@ -48,8 +68,52 @@ void XmlParser::initialize() {
   std::call_once(once, xmlInitParser);
 }
 
-XmlParser::XmlParser(xmlParserCtxt* context, bool allows_dtd, int options) : context_(context) {
-  if (context == nullptr) throw std::bad_alloc();
+XmlParser::Context& XmlParser::spare(bool builds_tree) {
+  thread_local Context for_trees;
+  thread_local Context for_chunks;
+  return builds_tree ? for_trees : for_chunks;
+}
+
+XmlParser::XmlParser(bool builds_tree) : builds_tree_(builds_tree), context_(std::move(spare(builds_tree))) {
+  if (context_) return;
+  initialize();
+  context_.reset(xmlNewParserCtxt());
+  if (!context_) throw std::bad_alloc();
+}
+
+XmlParser::XmlParser(const xmlSAXHandler& handlers, bool allows_dtd) : XmlParser(false) {
+  *context_->sax = handlers;
+  if (xmlCtxtResetPush(context(), nullptr, 0, nullptr, nullptr) != 0) throw std::bad_alloc();
+  // As in a new push parser, the first bytes then tell the encoding.
+  context_->charset = XML_CHAR_ENCODING_NONE;
+  make_safe(allows_dtd, 0);
+}
+
+XmlParser::XmlParser(std::string_view text, bool allows_dtd) : XmlParser(true) {
+  xmlSAXVersion(context_->sax, 2);
+  XmlPointer<xmlParserInputBuffer, xmlFreeParserInputBuffer> buffer(
+      xmlParserInputBufferCreateMem(text.data(), static_cast<int>(text.size()), XML_CHAR_ENCODING_NONE));
+  xmlParserInput* input = buffer ? xmlNewIOInputStream(context(), buffer.get(), XML_CHAR_ENCODING_NONE) : nullptr;
+  if (input == nullptr) throw std::bad_alloc();
+  input->buf = buffer.release();
+  inputPush(context(), input);
+  // Without XML_PARSE_HUGE a text could take only 10 MB. The caller limits the size.
+  make_safe(allows_dtd, XML_PARSE_HUGE | XML_PARSE_NOCDATA | XML_PARSE_COMPACT);
+  context_->sax->startElementNs = [](void* parser, auto... tag) {
+    if (of(parser).admits_element()) xmlSAX2StartElementNs(parser, tag...);
+  };
+}
+
+XmlParser::~XmlParser() {
+  if (!problem_.empty() || !is_reusable(*context_)) return;
+  xmlCtxtReset(context());
+  context_->progressive = 0;
+  context_->input_id = 1;
+  spare(builds_tree_) = std::move(context_);
+}
+
+void XmlParser::make_safe(bool allows_dtd, int options) {
+  xmlParserCtxt* const context = context_.get();
   // Substituting entities is safe because each is declared below as empty, whatever the DTD says of it.
   xmlCtxtUseOptions(context, options | XML_PARSE_NONET | XML_PARSE_NOENT | XML_PARSE_NOERROR | XML_PARSE_NOWARNING);
   context->_private = this;

@@ -21,6 +21,7 @@ inline const xmlChar* xml_text(const std::string& text) { return reinterpret_cas
 std::string qualified_name(const xmlChar* prefix, const xmlChar* name);
 
 /// Appends text with each character of `special` as a reference: by name if it is among `named`, or else by number.
+/// They must all come before `@` in ASCII.
 void append_escaped(std::string& out, std::string_view text, std::string_view special, std::string_view named);
 
 /// Owns what libxml2 has made.
@@ -30,6 +31,9 @@ using XmlPointer = std::unique_ptr<Type, std::integral_constant<void (*)(Type*),
 /// Owns one libxml2 parser, and makes it safe for untrusted input: it fetches nothing, prints nothing, limits nesting,
 /// and refuses a document that uses any entity but XML's five built-in ones. Callbacks must not throw; they call
 /// refuse(). Not thread-safe.
+///
+/// A new one takes over the context and the dictionary of the last one on its thread, if that read a small document to
+/// its end without a fault.
 class XmlParser {
  public:
   static constexpr std::size_t max_depth = 1000;
@@ -37,8 +41,11 @@ class XmlParser {
   /// Call it before any other use of libxml2.
   static void initialize();
 
-  /// Takes over a new parser. `options` are added to the safe ones.
-  XmlParser(xmlParserCtxt* context, bool allows_dtd, int options = 0);
+  /// For xmlParseChunk(), which calls these handlers.
+  XmlParser(const xmlSAXHandler& handlers, bool allows_dtd);
+  /// For xmlParseDocument(), which builds a tree of the text. The text is copied, and may not be empty.
+  XmlParser(std::string_view text, bool allows_dtd);
+  ~XmlParser();
   XmlParser(const XmlParser&) = delete;
   XmlParser& operator=(const XmlParser&) = delete;
 
@@ -58,9 +65,15 @@ class XmlParser {
   void check() const;
 
  private:
+  using Context = XmlPointer<xmlParserCtxt, xmlFreeParserCtxt>;
+
+  static Context& spare(bool builds_tree);
+  explicit XmlParser(bool builds_tree);
+  void make_safe(bool allows_dtd, int options);
   void note(int line, int column, std::string_view problem);
 
-  XmlPointer<xmlParserCtxt, xmlFreeParserCtxt> context_;
+  bool builds_tree_;
+  Context context_;
   std::string problem_;
 };
 

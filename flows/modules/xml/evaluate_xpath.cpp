@@ -21,21 +21,28 @@ constexpr auto allow_dtd = "Allow DTD";
 constexpr ByteSize max_quick_size = kibibytes(64);
 
 struct XPathQueries {
-  /// Empty if nodes are wanted and one of the paths finds none.
-  AttributeMap results_in(const std::string& text, const std::stop_token& stop) const {
+  using Results = std::vector<std::string>;
+
+  /// One for each path, in the memory of `results`. Empty if nodes are wanted and one of the paths finds none.
+  Results results_in(std::string_view text, const std::stop_token& stop, Results results) const {
     const XmlDocument document = XmlDocument::parse(text, allows_dtd);
-    AttributeMap results;
-    for (const auto& [name, path] : paths) {
-      auto result = wants_nodes ? path.node_in(document, stop) : path.text_in(document, stop);
-      if (!result) return {};
-      results.emplace(name, std::move(*result));
+    results.resize(paths.size());
+    for (std::size_t index = 0; index < paths.size(); ++index) {
+      const XPath& path = paths[index].second;
+      if (!wants_nodes) {
+        path.text_in(document, stop, results[index]);
+      } else if (std::optional<std::string> node = path.node_in(document, stop)) {
+        results[index] = std::move(*node);
+      } else {
+        return {};
+      }
     }
     return results;
   }
 
   bool wants_nodes;
   bool allows_dtd;
-  std::vector<std::pair<std::string, XPath>> paths;
+  std::vector<std::pair<AttributeName, XPath>> paths;
 };
 
 class EvaluateXPath final : public Plain {
@@ -53,7 +60,7 @@ class EvaluateXPath final : public Plain {
         .allows_dtd = setup.boolean(allow_dtd)};
     for (const std::string& name : names) {
       try {
-        queries.paths.emplace_back(name, XPath(setup.text(name)));
+        queries.paths.emplace_back(AttributeName(name), XPath(setup.text(name)));
       } catch (const Error& error) {
         setup.refuse(name, error.what());
       }
@@ -63,23 +70,33 @@ class EvaluateXPath final : public Plain {
 
   Relationship process(FlowFile& flowfile, Step& step) const override {
     return route_errors_to_failure(step, [&] {
-      auto evaluate = [queries = queries_, text = XmlDocument::load(flowfile.content()), stop = step.stop_token()] {
-        return queries->results_in(text, stop);
-      };
-      const AttributeMap results = flowfile.content().size() <= max_quick_size.bytes
-                                       ? evaluate()
-                                       : run_abandonable(std::move(evaluate), step.stop_token());
+      XmlDocument::check_size(flowfile.size());
+      thread_local XPathQueries::Results spare;
+      XPathQueries::Results results =
+          flowfile.size() <= max_quick_size.bytes
+              ? queries_->results_in(step.read(flowfile), step.stop_token(), std::move(spare))
+              : results_in_large(flowfile, step);
       if (results.empty()) return unmatched_;
       if (writes_content_) {
-        flowfile.set_content(step.store(results.begin()->second));
+        flowfile.set_content(step.store(results.front()));
       } else {
-        for (const auto& [name, value] : results) flowfile.set(name, value);
+        for (std::size_t index = 0; index < results.size(); ++index)
+          flowfile.set(queries_->paths[index].first, results[index]);
       }
+      std::erase_if(results, [](const std::string& result) { return result.capacity() > max_quick_size.bytes; });
+      spare = std::move(results);
       return matched_;
     });
   }
 
  private:
+  XPathQueries::Results results_in_large(const FlowFile& flowfile, Step& step) const {
+    auto evaluate = [queries = queries_, text = flowfile.content().text(), stop = step.stop_token()] {
+      return queries->results_in(text, stop, {});
+    };
+    return run_abandonable(std::move(evaluate), step.stop_token());
+  }
+
   bool writes_content_;
   std::shared_ptr<const XPathQueries> queries_;  ///< an abandoned evaluation may outlive the processor
   Relationship matched_;

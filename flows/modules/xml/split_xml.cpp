@@ -1,7 +1,7 @@
 #include <array>
-#include <deque>
 #include <map>
 #include <span>
+#include <vector>
 
 #include <sluice/flows/sdk/encoding.hpp>
 #include <sluice/flows/sdk/setup.hpp>
@@ -30,25 +30,29 @@ struct StartTag {
 class XmlExtractor final : public FragmentExtractor {
  public:
   XmlExtractor(Content content, std::uint64_t depth, std::uint64_t made)
-      : content_(std::move(content)), depth_(depth), to_pass_(made), made_(made), parser_(new_parser(), false) {
+      : content_(std::move(content)), depth_(depth), to_pass_(made), made_(made), parser_(handlers(), false) {
     if (content_.size() == 0) throw Error("the XML cannot be read: it is empty");
   }
 
   bool advance(FragmentBuilder& draft) override {
-    if (!complete_.empty()) {
-      draft.write(complete_.front());
-      complete_.pop_front();
+    const std::string_view unsent = std::string_view(text_).substr(sent_ > 0 ? ends_[sent_ - 1] : 0);
+    if (sent_ < ends_.size()) {
+      draft.write(unsent.substr(0, unsent.size() - (text_.size() - ends_[sent_++])));
       ++made_;
       draft.complete({});
       return true;
     }
-    if (!text_.empty()) draft.write(std::exchange(text_, {}));
+    if (!unsent.empty()) draft.write(unsent);
+    text_.clear();
+    ends_.clear();
+    sent_ = 0;
     if (offset_ == content_.size()) return false;
 
     std::array<char, buffer_bytes> buffer;
     const std::size_t size = content_.read(offset_, buffer);
     offset_ += size;
     waiting_bytes_ = 0;
+    text_.reserve(2 * size);
     xmlParseChunk(parser_.context(), buffer.data(), static_cast<int>(size), offset_ == content_.size() ? 1 : 0);
     if (offset_ == content_.size()) parser_.note_unread_end();
     parser_.check();
@@ -66,8 +70,7 @@ class XmlExtractor final : public FragmentExtractor {
     return *static_cast<XmlExtractor*>(static_cast<xmlParserCtxt*>(context)->sax->_private);
   }
 
-  xmlParserCtxt* new_parser() {
-    formats::xml::XmlParser::initialize();
+  xmlSAXHandler handlers() {
     xmlSAXHandler sax{};
     sax.initialized = XML_SAX2_MAGIC;
     sax._private = this;
@@ -88,7 +91,7 @@ class XmlExtractor final : public FragmentExtractor {
     sax.cdataBlock = [](void* context, const xmlChar* text, int size) {
       of(context).cdata({reinterpret_cast<const char*>(text), static_cast<std::size_t>(size)});
     };
-    return xmlCreatePushParserCtxt(&sax, nullptr, nullptr, 0, nullptr);
+    return sax;
   }
 
   bool is_writing() const { return level_ > depth_ && to_pass_ == 0; }
@@ -111,7 +114,8 @@ class XmlExtractor final : public FragmentExtractor {
         for (const auto& [name, uri] : declared) inherited[name] = uri;
       }
     }
-    text_.append("<").append(formats::xml::qualified_name(tag.prefix, tag.name));
+    text_ += '<';
+    write_name(tag.prefix, tag.name);
     for (std::size_t at = 0; at < tag.namespaces.size(); at += 2) {
       const std::string name = declaration_of(tag.namespaces[at]);
       write_attribute(name, formats::xml::xml_view(tag.namespaces[at + 1]));
@@ -132,13 +136,17 @@ class XmlExtractor final : public FragmentExtractor {
   }
 
   void end(const xmlChar* prefix, const xmlChar* name) {
-    if (is_writing()) text_.append("</").append(formats::xml::qualified_name(prefix, name)).append(">");
+    if (is_writing()) {
+      text_ += "</";
+      write_name(prefix, name);
+      text_ += '>';
+    }
     if (--level_ < depth_) {
       outer_.pop_back();
     } else if (level_ == depth_ && to_pass_ > 0) {
       --to_pass_;
     } else if (level_ == depth_) {
-      complete_.push_back(std::exchange(text_, {}));
+      ends_.push_back(text_.size());
     }
   }
 
@@ -163,6 +171,11 @@ class XmlExtractor final : public FragmentExtractor {
     return prefix != nullptr ? "xmlns:" + std::string(formats::xml::xml_view(prefix)) : "xmlns";
   }
 
+  void write_name(const xmlChar* prefix, const xmlChar* name) {
+    if (prefix != nullptr) text_.append(formats::xml::xml_view(prefix)).push_back(':');
+    text_ += formats::xml::xml_view(name);
+  }
+
   void write_attribute(std::string_view name, std::string_view value) {
     text_.append(" ").append(name).append("=\"");
     formats::xml::append_escaped(text_, value, "<>&\"'\r\n\t", "<>&\"'");
@@ -180,8 +193,9 @@ class XmlExtractor final : public FragmentExtractor {
   std::vector<Namespaces> outer_;  ///< what each element around the fragments declares
   bool follows_return_ = false;
 
-  std::deque<std::string> complete_;  ///< the rest of each fragment that has ended
-  std::string text_;                  ///< of the one after them
+  std::string text_;               ///< what the last buffer has added to fragments
+  std::vector<std::size_t> ends_;  ///< of the fragments that end in it
+  std::size_t sent_ = 0;           ///< of those
   std::uint64_t waiting_bytes_ = 0;
 };
 

@@ -1,8 +1,5 @@
 #include <set>
 
-#include <libxml/SAX2.h>
-#include <libxml/parserInternals.h>
-
 #include <sluice/flows/modules/xml/xml_document.hpp>
 #include <sluice/flows/sdk/errors.hpp>
 
@@ -122,20 +119,13 @@ class Indenter {
 
 }  // namespace
 
-std::string XmlDocument::load(const Content& content) {
-  if (content.size() == 0) throw Error("the XML cannot be read: it is empty");
-  if (content.size() > max_size.bytes) throw Error("the XML is larger than {}: use SplitXml first", to_text(max_size));
-  return content.text();
+void XmlDocument::check_size(std::uint64_t bytes) {
+  if (bytes == 0) throw Error("the XML cannot be read: it is empty");
+  if (bytes > max_size.bytes) throw Error("the XML is larger than {}: use SplitXml first", to_text(max_size));
 }
 
-XmlDocument XmlDocument::parse(const std::string& text, bool allows_dtd) {
-  formats::xml::XmlParser::initialize();
-  // Without XML_PARSE_HUGE a text could take only 10 MB. The size and the depth have limits of their own here.
-  formats::xml::XmlParser parser(xmlCreateMemoryParserCtxt(text.data(), static_cast<int>(text.size())), allows_dtd,
-                                 XML_PARSE_HUGE | XML_PARSE_NOCDATA | XML_PARSE_COMPACT);
-  parser.context()->sax->startElementNs = [](void* context, auto... tag) {
-    if (formats::xml::XmlParser::of(context).admits_element()) xmlSAX2StartElementNs(context, tag...);
-  };
+XmlDocument XmlDocument::parse(std::string_view text, bool allows_dtd) {
+  formats::xml::XmlParser parser(text, allows_dtd);
   xmlParseDocument(parser.context());
   parser.note_unread_end();
   XmlDocument document{formats::xml::XmlPointer<xmlDoc, xmlFreeDoc>(std::exchange(parser.context()->myDoc, nullptr))};

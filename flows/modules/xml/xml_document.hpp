@@ -16,8 +16,8 @@ struct XmlDocument {
   static constexpr ByteSize max_size = mebibytes(128);
 
   /// Both throw Error.
-  static std::string load(const Content& content);
-  static XmlDocument parse(const std::string& text, bool allows_dtd);
+  static void check_size(std::uint64_t bytes);
+  static XmlDocument parse(std::string_view text, bool allows_dtd);
 
   formats::xml::XmlPointer<xmlDoc, xmlFreeDoc> tree;
 };

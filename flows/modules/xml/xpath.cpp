@@ -2,6 +2,7 @@
 #include <array>
 #include <atomic>
 #include <new>
+#include <unordered_map>
 
 #include <libxml/xpath.h>
 #include <libxml/xpathInternals.h>
@@ -16,6 +17,10 @@ namespace sluice::xml_module {
 namespace {
 
 using Result = formats::xml::XmlPointer<xmlXPathObject, xmlXPathFreeObject>;
+using Compiled = formats::xml::XmlPointer<xmlXPathCompExpr, xmlXPathFreeCompExpr>;
+
+/// For one thread. Those of processors that are gone are dropped when there are this many.
+constexpr std::size_t max_compiled_paths = 1024;
 
 /// Predicates nested in each other multiply the work.
 constexpr unsigned long max_operations = 1'000'000'000;
@@ -86,11 +91,10 @@ constexpr auto keywords =
 
 class Context {
  public:
-  explicit Context(xmlDoc* document) : context_(xmlXPathNewContext(document)) {
+  Context() : context_(xmlXPathNewContext(nullptr)) {
     if (!context_) throw std::bad_alloc();
-    context_->node = reinterpret_cast<xmlNode*>(document);
+    xmlXPathContextSetCache(get(), 1, -1, 0);
     context_->flags = XML_XPATH_CHECKNS | XML_XPATH_NOVAR;
-    context_->opLimit = max_operations;
     context_->error = [](void*, auto) {};
     xmlXPathRegisterFuncLookup(
         get(),
@@ -107,10 +111,23 @@ class Context {
     return context_->lastError.code == static_cast<int>(code) + static_cast<int>(XML_XPATH_EXPRESSION_OK);
   }
 
-  Result evaluate(const std::string& source, const std::stop_token& stop) const {
+  static Context& of_this_thread() {
+    thread_local Context context;
+    return context;
+  }
+
+  Result evaluate(const std::string& source, const XmlDocument& document, const std::stop_token& stop) {
+    if (context_->lastError.code != 0) xmlResetError(&context_->lastError);
+    xmlXPathCompExpr* const path = compiled(source);
+    context_->doc = document.tree.get();
+    context_->node = reinterpret_cast<xmlNode*>(context_->doc);
+    context_->contextSize = context_->proximityPosition = -1;
+    context_->depth = 0;
+    context_->opCount = 0;
+    context_->opLimit = max_operations;
     // libxml2 has no way to cancel an evaluation, but it reads this limit before each step.
     const std::stop_callback cancel(stop, [&] { std::atomic_ref(context_->opLimit).store(1); });
-    Result result(xmlXPathEval(formats::xml::xml_text(source), get()));
+    Result result(xmlXPathCompiledEval(path, get()));
     if (stop.stop_requested()) throw Stopped();
     if (result) return result;
     if (failed_with(XPATH_OP_LIMIT_EXCEEDED)) throw Error("the XPath takes too many steps: make it more exact");
@@ -118,7 +135,18 @@ class Context {
   }
 
  private:
+  /// XPath's constructor has found the source valid.
+  xmlXPathCompExpr* compiled(const std::string& source) {
+    if (const auto known = compiled_.find(source); known != compiled_.end()) return known->second.get();
+    if (compiled_.size() == max_compiled_paths) compiled_.clear();
+    context_->depth = 0;
+    Compiled path(xmlXPathCtxtCompile(get(), formats::xml::xml_text(source)));
+    if (!path) throw std::bad_alloc();
+    return compiled_.emplace(source, std::move(path)).first->second.get();
+  }
+
   formats::xml::XmlPointer<xmlXPathContext, xmlXPathFreeContext> context_;
+  std::unordered_map<std::string, Compiled> compiled_;
 };
 
 std::size_t name_size(std::string_view text) {
@@ -157,20 +185,21 @@ std::string translate(std::string_view rest, const Context& context) {
 
 XPath::XPath(std::string_view source) {
   formats::xml::XmlParser::initialize();
-  const Context context(nullptr);
+  const Context context;
   source_ = translate(source, context);
-  const formats::xml::XmlPointer<xmlXPathCompExpr, xmlXPathFreeCompExpr> compiled(
-      xmlXPathCtxtCompile(context.get(), formats::xml::xml_text(source_)));
+  const Compiled compiled(xmlXPathCtxtCompile(context.get(), formats::xml::xml_text(source_)));
   if (context.failed_with(XPATH_UNDEF_PREFIX_ERROR)) throw Error("an XPath knows no prefixes here: write *:name");
   if (!compiled || context.get()->lastError.code != 0) throw Error("{} is not valid in XPath 1.0", quote(source));
 }
 
-std::string XPath::text_in(const XmlDocument& document, const std::stop_token& stop) const {
-  return taken(xmlXPathCastToString(Context(document.tree.get()).evaluate(source_, stop).get()));
+void XPath::text_in(const XmlDocument& document, const std::stop_token& stop, std::string& text) const {
+  xmlChar* const value = xmlXPathCastToString(Context::of_this_thread().evaluate(source_, document, stop).get());
+  text = formats::xml::xml_view(value);
+  xmlFree(value);
 }
 
 std::optional<std::string> XPath::node_in(const XmlDocument& document, const std::stop_token& stop) const {
-  const Result result = Context(document.tree.get()).evaluate(source_, stop);
+  const Result result = Context::of_this_thread().evaluate(source_, document, stop);
   if (result->type != XPATH_NODESET) throw Error("the XPath gives a value and no nodes: ask for a string");
   const int count = result->nodesetval != nullptr ? result->nodesetval->nodeNr : 0;
   if (count > 1) throw Error("the XPath finds {} nodes, and may find only one", count);

@@ -18,14 +18,14 @@ class XPath {
   /// Throws Error.
   explicit XPath(std::string_view source);
 
-  /// The string value of the result: for nodes, that of the first.
-  std::string text_in(const XmlDocument& document, const std::stop_token& stop) const;
+  /// Sets `text` to the string value of the result: for nodes, that of the first.
+  void text_in(const XmlDocument& document, const std::stop_token& stop, std::string& text) const;
 
   /// The one node that it finds as XML, or nothing if there is none. Throws Error for any other result.
   std::optional<std::string> node_in(const XmlDocument& document, const std::stop_token& stop) const;
 
  private:
-  /// libxml2 writes to a compiled expression as it evaluates it, so threads cannot share one.
+  /// libxml2 writes to a compiled expression as it evaluates it, so each thread compiles its own, once.
   std::string source_;
 };
 
