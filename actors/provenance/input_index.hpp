@@ -1,7 +1,8 @@
 #pragma once
 
 // An index of the flowfiles that a transaction took. It finds, for each flowfile that came out, the state in which it
-// went in.
+// went in. Flowfiles mostly leave in the order in which they came, so it walks along the input, and builds a hash table
+// only once walking has cost too much.
 
 #include <cstdint>
 #include <functional>
@@ -18,25 +19,31 @@ class InputIndex {
   void add(const Siblings& siblings);
   void add(const Batch& batch);
 
-  /// Visits `after` in consecutive parts, each with its earlier state, or with an empty one if it is new. Where the
-  /// content and the measure are unchanged, `before` shares the rows of `after`.
+  /// Visits `after` in consecutive parts, each with its earlier state, or with an empty one if it is new. Where no row
+  /// of a part has changed, `before` and `after` share their rows.
   void match(const Siblings& after, const std::function<void(Transition)>& visit);
 
  private:
-  struct Slot {
-    const Siblings* group = nullptr;
+  /// Where an input flowfile is. Without a row it stands for none.
+  struct Place {
+    std::size_t group = 0;
     const Row* row = nullptr;
   };
 
-  const Siblings* holder_of(const Siblings& after) const;
   bool has_seed(const Uuid& seed);
-  Slot& slot_of(const Uuid& seed, std::uint64_t serial);
+  Place find(const Siblings& after, const Row& row);
+  Place walk_to(const Siblings& after, const Row& row);
+  Place& slot_of(const Uuid& seed, std::uint64_t serial);
   void fill_slots();
+  Transition follow(Place start, const Siblings& after);
 
   std::vector<const Siblings*> groups_;
-  std::vector<const Siblings*> large_groups_;
-  std::vector<Uuid> seeds_;  ///< sorted, once they are needed
-  std::vector<Slot> slots_;  ///< a hash table of all rows, once it is needed
+  std::size_t row_count_ = 0;
+  std::vector<Uuid> seeds_;   ///< sorted, once they are needed
+  Place cursor_;              ///< the last flowfile that was found
+  std::size_t steps_ = 0;     ///< of all walks so far
+  std::vector<Place> slots_;  ///< a hash table of all rows, once it is needed
+  std::vector<const Row*> found_;
 };
 
 }  // namespace sluice::provenance

@@ -2,6 +2,7 @@
 #include <set>
 #include <tuple>
 
+#include <sluice/actors/provenance/change_detector.hpp>
 #include <sluice/actors/provenance/input_index.hpp>
 #include <sluice/actors/provenance/provenance_event_builder.hpp>
 #include <sluice/flows/base/text.hpp>
@@ -9,22 +10,10 @@
 namespace sluice::provenance {
 namespace {
 
-bool has_new_content(const Transition& transition) {
-  const auto& [before, after] = transition;
-  const bool has_same_rows = before.rows().data() == after.rows().data();
-  if (has_same_rows && before.traits->file == after.traits->file && before.traits->head == after.traits->head) {
-    return false;
-  }
-  return before[0].content() != after[0].content();
-}
-
-bool has_new_attributes(const Transition& transition) {
-  const AttributeLayer* before = transition.before.traits->attributes.get();
-  const AttributeLayer* after = transition.after.traits->attributes.get();
-  if (before == after) return false;
-  // Flowfiles that were read back from the disk have layers of their own, changed or not.
-  return (after != nullptr && after->below.get() == before) ||
-         transition.before[0].attributes() != transition.after[0].attributes();
+/// The flowfiles from `first` up to, but without, `end`. If those are all, it moves them out of the transition.
+Transition take_part(Transition& transition, std::size_t first, std::size_t end) {
+  if (end - first == transition.after.count) return std::move(transition);
+  return {transition.before.part(first, end - first), transition.after.part(first, end - first)};
 }
 
 /// Any other relationship is a decision of the processor, and so a ROUTE event.
@@ -62,10 +51,15 @@ class ProvenanceEventBuilder::Pass {
     bool operator==(const Context&) const = default;
   };
 
+  /// For each kind, one more than the index of the group that add_change() may still add to, or else zero.
+  using OpenGroups = std::array<std::size_t, event_kind_names.size()>;
+  using Key = std::tuple<EventKind, Context, Relative, bool>;
+
   /// `was_input` says that the flowfiles were the processor's input, so a replay can queue them for it again.
   void add(EventKind kind, const Context& context, Transition transition, const Relative& relative, bool was_input) {
-    if (const std::tuple key(kind, context, relative, was_input); key != last_key_) {
+    if (const Key key(kind, context, relative, was_input); key != last_key_) {
       last_key_ = key;
+      open_groups_ = {};
       const auto type = builder_.types_.find(context.processor);
       EventHeader header{kind,
                          time_,
@@ -84,6 +78,28 @@ class ProvenanceEventBuilder::Pass {
   void add(EventKind kind, const Context& context, Transition transition, const Relative& relative = {}) {
     const bool was_input = transition.before.traits != nullptr;
     add(kind, context, std::move(transition), relative, was_input);
+  }
+
+  /// For what a processor did to its input. Flowfiles with different kinds of event may take turns in one output, and
+  /// their order among each other means nothing, so each kind gets one group.
+  void add_change(EventKind kind, const Context& context, Transition transition) {
+    const auto slot = static_cast<std::size_t>(kind);
+    const bool is_open = last_key_ && std::get<Context>(*last_key_) == context;
+    if (is_open && open_groups_[slot] > 0)
+      return groups_[open_groups_[slot] - 1].transitions.push_back(std::move(transition));
+    const OpenGroups earlier = is_open ? open_groups_ : OpenGroups{};
+    add(kind, context, std::move(transition));
+    open_groups_ = earlier;
+    open_groups_[slot] = groups_.size();
+  }
+
+  /// For those of the flowfiles from `first` up to `limit` that have new attributes.
+  void add_attribute_changes(const Context& context, Transition& transition, std::size_t first, std::size_t limit) {
+    while (first < limit) {
+      const ChangeRun run = attributes_.changes(transition, first, limit);
+      if (run.has_changed) add_change(EventKind::attributes_modified, context, take_part(transition, first, run.end));
+      first = run.end;
+    }
   }
 
   void add_run(const NodeInfo& node_info) {
@@ -120,14 +136,18 @@ class ProvenanceEventBuilder::Pass {
     taken_.match(siblings, [&](Transition transition) {
       if (!transition.before.traits) return add_new(node_info, context, std::move(transition));
       const bool is_outside = node_info.form == Form::sink;
-      if (has_new_content(transition)) {
-        add(is_outside ? EventKind::fetch : EventKind::content_modified, context, std::move(transition));
-      } else if (!context.relationship.empty() && !is_default_route(context.relationship)) {
-        add(EventKind::route, context, std::move(transition));
-      } else if (is_outside) {
-        add(EventKind::send, context, std::move(transition));
-      } else if (has_new_attributes(transition)) {
-        add(EventKind::attributes_modified, context, std::move(transition));
+      const bool is_routed = !context.relationship.empty() && !is_default_route(context.relationship);
+      for (std::size_t first = 0, count = transition.after.count; first < count;) {
+        const auto [has_new_content, end] = content_changes(transition, first);
+        if (has_new_content) {
+          add_change(is_outside ? EventKind::fetch : EventKind::content_modified, context,
+                     take_part(transition, first, end));
+        } else if (is_routed || is_outside) {
+          add_change(is_routed ? EventKind::route : EventKind::send, context, take_part(transition, first, end));
+        } else {
+          add_attribute_changes(context, transition, first, end);
+        }
+        first = end;
       }
     });
   }
@@ -179,8 +199,8 @@ class ProvenanceEventBuilder::Pass {
           add_direct_input(origin->second, *delivery.queue, group);
         } else if (queue.kind == QueueName::Kind::inbox && !released_to.empty()) {
           parked.match(group, [&](Transition transition) {
-            if (!transition.before.traits || !has_new_attributes(transition)) return;
-            add(EventKind::attributes_modified, {queue.name, {}, "released"}, std::move(transition));
+            if (transition.before.traits)
+              add_attribute_changes({queue.name, {}, "released"}, transition, 0, transition.after.count);
           });
         } else if (origin != origins_.end()) {
           add_fan_out(origin->second, queue, group);
@@ -234,9 +254,11 @@ class ProvenanceEventBuilder::Pass {
   const session::Outcome& outcome_;
   const TimePoint time_;
   std::vector<EventGroup>& groups_;
-  std::optional<std::tuple<EventKind, Context, Relative, bool>> last_key_;  ///< of the last group
+  std::optional<Key> last_key_;  ///< of the last group
+  OpenGroups open_groups_{};
 
   InputIndex taken_;
+  AttributeChangeDetector attributes_;
   std::map<Uuid, LineageOrigin> origins_;
   std::set<Uuid> cloned_by_processor_;
   std::set<Uuid> bundles_;
@@ -268,19 +290,6 @@ bool ProvenanceEventBuilder::has_events(const transactions::Transaction& transac
   return !transaction.deliveries.empty() || !transaction.drops.empty() || !transaction.dead_letters.empty() ||
          !transaction.dead_letter_removals.empty() || !transaction.parked.empty() ||
          !transaction.outcome.joins.empty() || !transaction.cluster.transfers.empty();
-}
-
-std::size_t ProvenanceEventBuilder::memory_bytes(const transactions::Transaction& transaction) {
-  // What comes out shares most of its memory with what went in.
-  std::size_t taken = 0;
-  for (const transactions::InputProgress& progress : transaction.progress) taken += progress.taken.memory_bytes();
-  for (const auto& [queue, batch] : transaction.unparked) taken += batch.memory_bytes();
-  std::size_t given = 0;
-  for (const transactions::Delivery& delivery : transaction.deliveries) given += delivery.entry.batch->memory_bytes();
-  for (const Batch& batch : transaction.cluster.withheld) given += batch.memory_bytes();
-  for (const transactions::Drop& drop : transaction.drops) given += drop.batch.memory_bytes();
-  for (const store::DeadLetters& letters : transaction.dead_letters) given += letters.batch->memory_bytes();
-  return sizeof(transactions::Transaction) + std::max(taken, given);
 }
 
 void ProvenanceEventBuilder::build(const transactions::Transaction& transaction, TimePoint time,

@@ -22,9 +22,6 @@ class ProvenanceEventBuilder {
   /// Whether the transaction can have any events.
   static bool has_events(const transactions::Transaction& transaction);
 
-  /// An estimate of the memory that its events keep alive.
-  static std::size_t memory_bytes(const transactions::Transaction& transaction);
-
   /// Appends the events. A flowfile's events come after those that made it, and before those of flowfiles made from it.
   void build(const transactions::Transaction& transaction, TimePoint time, std::vector<EventGroup>& groups) const;
 

@@ -1,12 +1,13 @@
 #pragma once
 
 // Turns transactions into stored provenance events. The committer only collects the transactions in PendingEvents,
-// which is cheap. Its disk thread then builds the events, masks their secrets and appends them to the log.
+// which is cheap. Other threads then build the events, mask their secrets, encode them and append them to the log.
 
+#include <unordered_set>
 #include <vector>
 
 #include <sluice/actors/provenance/provenance_event_builder.hpp>
-#include <sluice/flows/model/redactor.hpp>
+#include <sluice/flows/model/redaction_pass.hpp>
 #include <sluice/storage/provenance/event_log.hpp>
 
 namespace spdlog {
@@ -22,16 +23,24 @@ class PendingEvents {
   void add(transactions::Transaction& transaction, TimePoint time);
 
   bool empty() const { return entries_.empty(); }
+
+  /// An estimate of what it keeps alive, and of the events. What transactions share counts once.
   std::size_t memory_bytes() const { return memory_bytes_; }
 
  private:
   friend class ProvenanceRecorder;
 
+  void count(const Siblings& siblings);
+  void count(const Batch& batch);
+
   std::vector<std::pair<TimePoint, transactions::Transaction>> entries_;
   std::size_t memory_bytes_ = 0;
+  std::unordered_set<const void*> counted_;  ///< rows, traits, layers and columns
+  const void* last_rows_ = nullptr;
+  const void* last_traits_ = nullptr;
 };
 
-/// It blocks, and is not thread-safe.
+/// One thread at a time may call encode(), while another uses log().
 class ProvenanceRecorder {
  public:
   /// For a running flow.
@@ -44,13 +53,19 @@ class ProvenanceRecorder {
 
   EventLog& log() { return log_; }
 
-  /// The events become durable and visible with the log's next commit.
-  void record(const PendingEvents& pending);
+  /// Builds, masks and compresses the events. It touches no file. Append the blocks to the log in the same order.
+  EncodedBlock encode(const PendingEvents& pending);
+
+  /// Does both. The events become durable and visible with the log's next commit.
+  void record(const PendingEvents& pending) { log_.append(encode(pending)); }
 
  private:
   ProvenanceEventBuilder builder_;
   Redactor redactor_;
+  redaction::CleanColumns clean_columns_;
+  BlockEncoder encoder_;
   EventLog log_;
+  const bool is_enabled_ = log_.is_enabled();
 };
 
 }  // namespace sluice::provenance

@@ -1,5 +1,8 @@
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cstdint>
+#include <cstring>
 #include <span>
 
 #include <sluice/flows/base/text.hpp>
@@ -30,6 +33,35 @@ constexpr auto harmless_key_headers = std::to_array<std::string_view>({"idempote
 
 constexpr std::string_view header_prefix = "http.headers.";
 constexpr auto request_prefixes = std::to_array<std::string_view>({header_prefix, "http.query.param.", "http.param."});
+
+/// The last three letters of a name, in five bits each. A shorter name has zeros for the others.
+constexpr std::size_t last_letters(std::string_view name) {
+  std::size_t letters = 0;
+  unsigned shift = 0;
+  for (auto c = name.rbegin(); c != name.rend() && shift < 15; ++c) {
+    const unsigned letter = (static_cast<unsigned char>(*c) | 0x20U) - 'a';
+    if (letter >= 26) continue;
+    letters |= std::size_t{letter + 1} << shift;
+    shift += 5;
+  }
+  return letters;
+}
+
+/// A bit for the last_letters() of each entry in the lists above. It settles nearly every harmless name at once.
+constexpr auto listed_last_letters = [] {
+  std::array<std::uint64_t, 512> bits{};
+  using List = std::span<const std::string_view>;
+  for (const List list : {List(credential_endings), List(credential_words), List(query_names), List(header_endings)}) {
+    for (const std::string_view name : list)
+      bits[last_letters(name) / 64] |= std::uint64_t{1} << last_letters(name) % 64;
+  }
+  return bits;
+}();
+
+bool ends_as_listed(std::string_view name) {
+  const std::size_t letters = last_letters(name);
+  return (listed_last_letters[letters / 64] >> letters % 64 & 1U) != 0;
+}
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
@@ -165,7 +197,50 @@ std::string_view password_in(std::string_view rest, std::string_view scheme) {
   return scheme.starts_with("http") ? login : std::string_view();
 }
 
+/// The compiler turns operations on these into the processor's vector instructions.
+using Bytes = signed char __attribute__((vector_size(16)));
+
+/// How many bytes before and after its own possible_credentials() reads.
+constexpr std::size_t bytes_before = 1;
+constexpr std::size_t bytes_after = 6;
+
+/// For each of 16 bytes, all ones if a rule of find_credentials() or token_in_authorization() can begin there. Each
+/// line is a condition that its rule needs, and reads only bytes that the rule needs to be in the same value.
+std::array<std::uint64_t, 2> possible_credentials(const char* start) {
+  const auto bytes_at = [&](std::ptrdiff_t offset) {
+    Bytes bytes;
+    std::memcpy(&bytes, start + offset, sizeof bytes);
+    return bytes;
+  };
+  const Bytes own = bytes_at(0);
+  const Bytes last = bytes_at(-1);
+  const Bytes next = bytes_at(1);
+  const Bytes assigned = own == '=';
+  const Bytes element_or_url = ((own == '<') | (own == ':')) & (next == '/');
+  const Bytes labeled = (own == ':') & ((next == ' ') | (last == ' ') | (last == '"') | (last == '\''));
+  const Bytes scheme = ((own | 0x20) == 'b') & ((bytes_at(5) == ' ') | (bytes_at(6) == ' '));
+  return std::bit_cast<std::array<std::uint64_t, 2>>(assigned | element_or_url | labeled | scheme);
+}
+
 }  // namespace
+
+std::size_t find_possible_credential(std::string_view texts, std::size_t start) {
+  static_assert(std::endian::native == std::endian::little);
+  for (; start < texts.size(); start += sizeof(Bytes)) {
+    std::array<std::uint64_t, 2> found{};
+    if (start >= bytes_before && start + sizeof(Bytes) + bytes_after <= texts.size()) {
+      found = possible_credentials(texts.data() + start);
+    } else {
+      std::array<char, bytes_before + sizeof(Bytes) + bytes_after> padded{};
+      const std::size_t missing = start < bytes_before ? bytes_before : 0;
+      texts.copy(padded.data() + missing, padded.size() - missing, start + missing - bytes_before);
+      found = possible_credentials(padded.data() + bytes_before);
+    }
+    if (found[0] != 0) return start + static_cast<std::size_t>(std::countr_zero(found[0])) / 8;
+    if (found[1] != 0) return start + 8 + static_cast<std::size_t>(std::countr_zero(found[1])) / 8;
+  }
+  return texts.size();
+}
 
 std::string_view request_field_of(std::string_view attribute) {
   for (const std::string_view prefix : request_prefixes) {
@@ -175,6 +250,7 @@ std::string_view request_field_of(std::string_view attribute) {
 }
 
 bool is_credential_name(std::string_view name) {
+  if (!ends_as_listed(name) && !name.starts_with("http.")) return false;
   const NameEnding ending(name);
   if (is_credential(ending)) return true;
   // `kafka.key` is no credential, but the header `X-Shop-Key` is.
@@ -187,6 +263,7 @@ bool is_credential_name(std::string_view name) {
 }
 
 bool is_credential_in_query(std::string_view name) {
+  if (!ends_as_listed(name)) return false;
   const NameEnding ending(name);
   return is_credential(ending) || std::ranges::count(query_names, ending.text()) > 0;
 }

@@ -40,6 +40,11 @@ using TextParts = std::vector<std::string_view>;
 TextParts find_credentials(std::string_view text, const std::function<bool(std::string_view)>& is_secret,
                            bool is_query = false);
 
+/// A quick test for many values at once, which lie end to end in `texts`. It returns the first offset from `start` on
+/// of a byte that may belong to a credential, or else the size. In a value without such a byte, find_credentials() and
+/// token_in_authorization() find nothing.
+std::size_t find_possible_credential(std::string_view texts, std::size_t start);
+
 /// With `secret_mask` for each of its parts, which may overlap.
 std::string with_masks(std::string_view text, TextParts parts);
 

@@ -136,6 +136,7 @@ class FlowFile {
   }
 
  private:
+  friend class Redactor;
   friend class Step;
   friend class session::OutputBuffer;
   friend class session::ProcessSession;

@@ -1,12 +1,10 @@
 #pragma once
 
 // Keeps secrets out of logs, failure reasons, provenance and the API. credentials.hpp has the rules by which a secret
-// is recognized, and docs/reference/secrets.md states them for users.
+// is recognized, and docs/reference/secrets.md states them for users. redaction_pass.hpp masks many flowfiles at once.
 
-#include <memory>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include <sluice/flows/model/flowfile.hpp>
@@ -37,31 +35,10 @@ class Redactor {
   /// A copy to show, in which each attribute that held a secret is AttributeChanges::Source::masked.
   FlowFile flowfile(const FlowFile& flowfile) const;
 
-  /// Masks the attributes of many flowfiles, and looks only once at each layer that they share. The redactor and the
-  /// traits that it is given must outlive it.
-  class Pass {
-   public:
-    explicit Pass(const Redactor& redactor);
-
-    /// The same object if it holds no secret, and otherwise the same copy each time.
-    std::shared_ptr<const Traits> traits(const std::shared_ptr<const Traits>& traits);
-
-   private:
-    friend class Redactor;
-
-    struct Layer {
-      std::shared_ptr<const AttributeLayer> masked;                  ///< null if it needs no mask
-      std::shared_ptr<const std::vector<std::string_view>> secrets;  ///< its own, and all that came before
-    };
-
-    const Layer& layer(const AttributeLayer* layer);
-
-    const Redactor& redactor_;
-    std::unordered_map<const AttributeLayer*, Layer> layers_;
-    std::unordered_map<const Traits*, std::shared_ptr<const Traits>> masked_traits_;
-  };
-
  private:
+  /// The parameters' values, and those that the flowfile's secret attributes have or had. It may be null.
+  std::vector<std::string_view> secrets_of(const FlowFile* flowfile) const;
+
   std::vector<std::string> attributes_;
   std::vector<std::string> values_;
 };

@@ -27,42 +27,6 @@ std::string_view texts_between(const AttributeColumn& column, std::size_t first,
   return {column[first].text.data(), last.data() + last.size()};
 }
 
-std::vector<std::uint64_t> read_serials(Decoder& in, std::size_t count) {
-  std::vector<std::uint64_t> serials;
-  serials.reserve(count);
-  for (std::uint64_t next = 0; serials.size() < count;) {
-    next += in.number();
-    const std::uint64_t length = in.number();
-    if (length == 0 || length > count - serials.size()) damaged();
-    if (next + (length - 1) < next || (!serials.empty() && next <= serials.back())) damaged();
-    for (std::uint64_t left = length; left > 0; --left) serials.push_back(next++);
-  }
-  return serials;
-}
-
-AttributeColumn read_column(Decoder& in, std::size_t count) {
-  AttributeName name{std::string(in.text())};
-  const std::uint64_t planes = in.number();
-  if (planes == 0 || planes > max_planes) damaged();
-  std::vector<std::uint32_t> cells(count);
-  for (std::uint64_t plane = 0; plane < planes; ++plane) {
-    const std::string_view bytes = in.raw(count);
-    for (std::size_t position = 0; position < count; ++position) {
-      cells[position] |= std::uint32_t{static_cast<unsigned char>(bytes[position])} << (8 * plane);
-    }
-  }
-  std::size_t end = 0;
-  for (std::uint32_t& cell : cells) {
-    const auto state = static_cast<State>(cell & 3U);
-    const std::size_t size = cell >> 2U;
-    if ((state == State::unset || state == State::removed) && size > 0) damaged();
-    end += size;
-    cell = AttributeColumn::end_of(end, state);
-  }
-  if (end > AttributeColumn::max_bytes) damaged();
-  return {std::move(name), ByteBuffer(in.raw(end)), std::move(cells)};
-}
-
 bool have_distinct_names(const std::vector<AttributeColumn>& columns) {
   std::vector<std::string_view> names;
   names.reserve(columns.size());
@@ -111,7 +75,7 @@ void ColumnSelection::write(Encoder& out) {
   out.uuid(columns_->id());
   write_serials(out);
   out.number(columns_->columns().size());
-  for (const AttributeColumn& column : columns_->columns()) write_cells(out, column);
+  for (const AttributeColumn& column : columns_->columns()) write_cells(out.text(column.name().name()), column);
 }
 
 void ColumnSelection::write_serials(Encoder& out) const {
@@ -142,7 +106,7 @@ void ColumnSelection::write_cells(Encoder& out, const AttributeColumn& column) c
     }
   }
   const std::size_t planes = (std::size_t{32} - static_cast<std::size_t>(std::countl_zero(bits | 1U)) + 7) / 8;
-  char* next = out.text(column.name().name()).number(planes).extend(planes * count + text_bytes);
+  char* next = out.number(planes).extend(planes * count + text_bytes);
   for (std::size_t plane = 0; plane < planes; ++plane, next += count) {
     for (std::size_t index = 0; index < count; ++index)
       next[index] = static_cast<char>(descriptors[index] >> (8 * plane));
@@ -165,6 +129,41 @@ void write_columns(Encoder& out, const AttributeColumns& columns, std::span<cons
   selection.write(out);
 }
 
+std::vector<std::uint64_t> read_serials(Decoder& in, std::size_t count) {
+  std::vector<std::uint64_t> serials;
+  serials.reserve(count);
+  for (std::uint64_t next = 0; serials.size() < count;) {
+    next += in.number();
+    const std::uint64_t length = in.number();
+    if (length == 0 || length > count - serials.size()) damaged();
+    if (next + (length - 1) < next || (!serials.empty() && next <= serials.back())) damaged();
+    for (std::uint64_t left = length; left > 0; --left) serials.push_back(next++);
+  }
+  return serials;
+}
+
+AttributeColumn read_cells(Decoder& in, AttributeName name, std::size_t count) {
+  const std::uint64_t planes = in.number();
+  if (planes == 0 || planes > max_planes) damaged();
+  std::vector<std::uint32_t> cells(count);
+  for (std::uint64_t plane = 0; plane < planes; ++plane) {
+    const std::string_view bytes = in.raw(count);
+    for (std::size_t position = 0; position < count; ++position) {
+      cells[position] |= std::uint32_t{static_cast<unsigned char>(bytes[position])} << (8 * plane);
+    }
+  }
+  std::size_t end = 0;
+  for (std::uint32_t& cell : cells) {
+    const auto state = static_cast<State>(cell & 3U);
+    const std::size_t size = cell >> 2U;
+    if ((state == State::unset || state == State::removed) && size > 0) damaged();
+    end += size;
+    cell = AttributeColumn::end_of(end, state);
+  }
+  if (end > AttributeColumn::max_bytes) damaged();
+  return {std::move(name), ByteBuffer(in.raw(end)), std::move(cells)};
+}
+
 std::shared_ptr<const AttributeColumns> read_columns(Decoder& in) {
   // Each cell takes a byte at least, so what is allocated here is in proportion to what is read.
   const std::size_t count = in.count();
@@ -173,7 +172,8 @@ std::shared_ptr<const AttributeColumns> read_columns(Decoder& in) {
   const Uuid id = in.uuid();
   std::vector<std::uint64_t> serials = read_serials(in, count);
   std::vector<AttributeColumn> columns;
-  for (std::size_t left = in.count(); left > 0; --left) columns.push_back(read_column(in, count));
+  for (std::size_t left = in.count(); left > 0; --left)
+    columns.push_back(read_cells(in, AttributeName(std::string(in.text())), count));
   if (columns.empty() || !have_distinct_names(columns)) damaged();
   return std::make_shared<AttributeColumns>(id, std::move(serials), std::move(columns));
 }

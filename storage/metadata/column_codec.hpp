@@ -30,6 +30,11 @@ class ColumnSelection {
 
   void write(Encoder& out);
 
+  /// Two of the pieces that write() is made of, for a caller that arranges them itself. The flowfiles must have been
+  /// added in their order.
+  void write_serials(Encoder& out) const;
+  void write_cells(Encoder& out, const AttributeColumn& column) const;
+
  private:
   /// Positions from `first` up to, but without, `end`.
   struct Run {
@@ -47,8 +52,6 @@ class ColumnSelection {
   }
 
   std::size_t sort_and_count();
-  void write_serials(Encoder& out) const;
-  void write_cells(Encoder& out, const AttributeColumn& column) const;
 
   const AttributeColumns* columns_;
   std::vector<Run> runs_;
@@ -62,5 +65,9 @@ void write_columns(Encoder& out, const AttributeColumns& columns, std::span<cons
 
 /// Null if no flowfile's cells were written. Throws Error if the bytes are damaged.
 std::shared_ptr<const AttributeColumns> read_columns(Decoder& in);
+
+/// These read those pieces, for `count` flowfiles, and throw likewise.
+std::vector<std::uint64_t> read_serials(Decoder& in, std::size_t count);
+AttributeColumn read_cells(Decoder& in, AttributeName name, std::size_t count);
 
 }  // namespace sluice::metadata

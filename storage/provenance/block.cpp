@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <map>
 #include <tuple>
 #include <unordered_map>
+#include <unordered_set>
 
 #include <zstd.h>
 
@@ -80,19 +82,24 @@ struct References {
   Deltas rows;
 };
 
-class BlockEncoder {
+Before how_stored(const Transition& transition) {
+  if (!transition.before.traits) return Before::nothing;
+  return transition.before.rows().data() == transition.after.rows().data() ? Before::same_rows : Before::other_rows;
+}
+
+class BlockWriter {
  public:
-  void add(const EventGroup& group) {
-    const Relative& relative = group.header.relative;
-    kinds_ |= 1U << static_cast<unsigned>(group.header.kind);
-    if (relative.kind == Relative::Kind::parent || relative.kind == Relative::Kind::bundle)
-      relatives_.push_back(relative.id);
-    write_event_header(groups_, group.header);
-    groups_.number(group.transitions.size());
-    for (const Transition& transition : group.transitions) add(transition, relative);
+  explicit BlockWriter(const std::vector<EventGroup>& groups) {
+    for (const EventGroup& group : groups) {
+      for (const Transition& transition : group.transitions) {
+        if (how_stored(transition) == Before::other_rows) rows_.expect(transition.before);
+        rows_.expect(transition.after);
+      }
+    }
+    for (const EventGroup& group : groups) add(group);
   }
 
-  std::string index(const EventRange& range) {
+  std::string summary() {
     std::ranges::sort(spans_, {}, [](const SiblingRange& span) { return std::tie(span.seed, span.serials.first); });
     std::vector<SiblingRange> merged;
     for (const SiblingRange& span : spans_) cover(merged, span);
@@ -100,7 +107,6 @@ class BlockEncoder {
     relatives_.erase(std::ranges::unique(relatives_).begin(), relatives_.end());
 
     Encoder out;
-    range.encode(out);
     out.number(kinds_).number(merged.size());
     for (const auto& [seed, serials] : merged)
       out.uuid(seed).number(serials.first).number(serials.last - serials.first);
@@ -109,10 +115,18 @@ class BlockEncoder {
     return out.take();
   }
 
-  std::string body() {
+  std::string body(std::vector<EncodedBlock::Columns>& sets) {
+    std::map<Uuid, std::size_t> numbers;
+    std::unordered_set<const AttributeColumns*> seen;
+    const auto number_of_set = [&](const std::shared_ptr<const AttributeColumns>& columns) {
+      const std::size_t number = numbers.try_emplace(columns->id(), sets.size()).first->second;
+      if (number == sets.size()) sets.emplace_back();
+      if (seen.insert(columns.get()).second) sets[number].set.add(columns);
+      return number;
+    };
     metadata::ContentFiles files;
-    return compress(
-        Encoder().text(metadata::encode_value({{}, models_}, files)).text(rows_.take()).raw(groups_.take()).take());
+    const std::string traits = metadata::encode_value({{}, models_}, files, number_of_set);
+    return compress(Encoder().text(traits).text(rows_.take()).raw(groups_.take()).take());
   }
 
  private:
@@ -124,19 +138,27 @@ class BlockEncoder {
     }
   }
 
+  void add(const EventGroup& group) {
+    const Relative& relative = group.header.relative;
+    kinds_ |= 1U << static_cast<unsigned>(group.header.kind);
+    if (relative.kind == Relative::Kind::parent || relative.kind == Relative::Kind::bundle)
+      relatives_.push_back(relative.id);
+    write_event_header(groups_, group.header);
+    groups_.number(group.transitions.size());
+    for (const Transition& transition : group.transitions) add(transition, relative);
+  }
+
   void add(const Transition& transition, const Relative& relative) {
     const auto& [before, after] = transition;
-    const Before how = !before.traits                                ? Before::nothing
-                       : before.rows().data() == after.rows().data() ? Before::same_rows
-                                                                     : Before::other_rows;
+    const Before how = how_stored(transition);
     groups_.number(after.count).number(static_cast<std::uint64_t>(how));
     if (how != Before::nothing) before_.traits.write(groups_, number_of(before.traits));
-    if (how == Before::other_rows) before_.rows.write(groups_, rows_.add(before.rows()).position);
+    if (how == Before::other_rows) before_.rows.write(groups_, rows_.add(before));
 
-    const RowTable::Entry& rows = rows_.add(after.rows());
+    const std::uint64_t position = rows_.add(after);
     after_.traits.write(groups_, number_of(after.traits));
-    after_.rows.write(groups_, rows.position);
-    for (const RowTable::Serials& serials : rows.serials) {
+    after_.rows.write(groups_, position);
+    for (const RowTable::Serials& serials : rows_.serials_of(after.rows(), position)) {
       cover(spans_, {after.traits->seed, serials});
       if (relative.kind == Relative::Kind::original) cover(spans_, {relative.id, serials});
     }
@@ -195,6 +217,16 @@ void BlockIndex::decode(std::string_view bytes) {
   }
   relatives.resize(in.count());
   for (Uuid& relative : relatives) relative = in.uuid();
+  column_sets.clear();
+  while (!in.at_end()) column_sets.push_back(in.number());
+}
+
+BlockHeader BlockHeader::of(std::string_view index, std::string_view body) {
+  return {index.size(), body.size(), content::checksum_of(index) ^ body.size(), content::checksum_of(body)};
+}
+
+std::string BlockHeader::encode() const {
+  return Encoder().ordered(index_size).ordered(body_size).ordered(index_checksum).ordered(body_checksum).take();
 }
 
 BlockHeader BlockHeader::decode(std::string_view bytes) {
@@ -207,25 +239,37 @@ bool BlockHeader::matches_index(std::string_view index) const {
 }
 bool BlockHeader::matches_body(std::string_view body) const { return content::checksum_of(body) == body_checksum; }
 
-std::string encode_block(const std::vector<EventGroup>& groups, const EventRange& range) {
-  BlockEncoder writer;
-  for (const EventGroup& group : groups) writer.add(group);
-  const std::string index = writer.index(range);
-  const std::string body = writer.body();
-
+std::string EncodedBlock::index(std::uint64_t first_id, std::span<const std::uint64_t> column_offsets) const {
   Encoder out;
-  out.ordered(index.size())
-      .ordered(body.size())
-      .ordered(content::checksum_of(index) ^ body.size())
-      .ordered(content::checksum_of(body));
-  return out.raw(index).raw(body).take();
+  EventRange{first_id, range.count, range.earliest, range.latest}.encode(out);
+  out.raw(summary);
+  for (const std::uint64_t offset : column_offsets) out.number(offset);
+  return out.take();
+}
+
+EncodedBlock BlockEncoder::encode(const std::vector<EventGroup>& groups) {
+  EncodedBlock block{EventRange::of(groups, 0)};
+  if (block.range.count == 0) return block;
+  try {
+    BlockWriter writer(groups);
+    block.summary = writer.summary();
+    block.body = writer.body(block.columns);
+    for (auto& [set, packed] : block.columns) {
+      if (packed_.find(set)) continue;
+      packed = set.pack();
+      packed_.add(set, 0);
+    }
+  } catch (const std::exception& error) {
+    block.failure = error.what();
+  }
+  return block;
 }
 
 std::vector<EventGroup> decode_block_body(std::string_view body, std::uint64_t event_count,
-                                          const metadata::FileLookup& lookup) {
+                                          const metadata::FileLookup& lookup, const metadata::ColumnLookup& columns) {
   const std::string bytes = decompress(body);
   Decoder in(bytes);
-  const std::shared_ptr<const Batch> models = metadata::decode_value(in.text(), lookup).batch;
+  const std::shared_ptr<const Batch> models = metadata::decode_value(in.text(), lookup, columns).batch;
   // An event has at most two rows: its flowfile before and after.
   const auto rows = std::make_shared<std::vector<Row>>(RowTable::decode(in.text(), 2 * event_count));
   const auto siblings = [&](std::uint64_t traits, std::uint64_t position, std::uint64_t count) {

@@ -9,6 +9,43 @@ namespace {
 
 using Order = SegmentReader::Order;
 
+/// Whether the flowfile has all the attributes, or with `for_siblings` whether any of its siblings may have.
+bool has_attributes(const FlowFile& flowfile, const AttributeMap& wanted, bool for_siblings) {
+  return std::ranges::all_of(wanted, [&](const auto& attribute) {
+    const AttributeValue value = flowfile.get(attribute.first);
+    AttributeValue::Buffer buffer;
+    return (for_siblings && value.is_own) || (value && value.text(buffer) == attribute.second);
+  });
+}
+
+/// Tests the flowfiles of one block for attributes. It unpacks only the columns of those names.
+class AttributeFilter {
+ public:
+  AttributeFilter(const AttributeMap& wanted, ColumnReader& columns) : wanted_(wanted), columns_(columns) {}
+
+  /// Whether any of them may match. If so, matches() is then about their rows.
+  bool may_match(const Siblings& siblings) {
+    if (wanted_.empty()) return true;
+    if (siblings.traits != traits_) {
+      flowfile_.emplace(columns_.with_columns(siblings.traits, wanted_), siblings.rows().front());
+      traits_ = siblings.traits;
+    }
+    return has_attributes(*flowfile_, wanted_, true);
+  }
+
+  bool matches(const Row& row) {
+    if (!flowfile_) return true;
+    flowfile_->move_to(row);
+    return has_attributes(*flowfile_, wanted_, false);
+  }
+
+ private:
+  const AttributeMap& wanted_;
+  ColumnReader& columns_;
+  std::shared_ptr<const Traits> traits_;
+  std::optional<FlowFile> flowfile_;  ///< with `traits_` and the wanted columns
+};
+
 /// Filters a block's events in three stages: by header, by group of siblings, and by row.
 struct EventFilter {
   std::function<bool(const EventHeader&)> header;
@@ -16,8 +53,10 @@ struct EventFilter {
   std::function<bool(const EventHeader&, const Siblings&, const Row&, std::uint64_t id)> row;
   /// Returns whether to go on.
   std::function<bool(Event)> take;
+  AttributeMap attributes = {};
 
-  bool apply(Order order, const EventRange& range, const std::vector<EventGroup>& groups) const {
+  bool apply(Order order, const EventRange& range, const std::vector<EventGroup>& groups, ColumnReader& columns) const {
+    AttributeFilter by_attributes(attributes, columns);
     const auto nth = [&](std::size_t done, std::size_t count) {
       return order == Order::oldest_first ? done : count - 1 - done;
     };
@@ -27,12 +66,14 @@ struct EventFilter {
       const bool is_wanted = header(what);
       for (std::size_t transitions_done = 0; transitions_done < transitions.size(); ++transitions_done) {
         const auto& [before, after] = transitions[nth(transitions_done, transitions.size())];
-        const std::size_t count = is_wanted && siblings(what, after) ? after.count : 0;
+        const std::size_t count =
+            is_wanted && siblings(what, after) && by_attributes.may_match(after) ? after.count : 0;
         for (std::size_t rows_done = 0; rows_done < count; ++rows_done) {
           const std::size_t index = nth(rows_done, count);
           const std::uint64_t id = range.first_id + nth(events_done + rows_done, range.count);
-          if (!row(what, after, after.rows()[index], id)) continue;
-          if (!take({id, what, before.traits ? std::optional(before[index]) : std::nullopt, after[index]}))
+          if (!row(what, after, after.rows()[index], id) || !by_attributes.matches(after.rows()[index])) continue;
+          if (!take({id, what, before.traits ? std::optional(columns.flowfile(before, index)) : std::nullopt,
+                     columns.flowfile(after, index)}))
             return false;
         }
         events_done += after.count;
@@ -42,22 +83,11 @@ struct EventFilter {
   }
 
   auto visitor(Order order) const {
-    return [this, order](const EventRange& range, const std::vector<EventGroup>& groups) {
-      return apply(order, range, groups);
+    return [this, order](const EventRange& range, const std::vector<EventGroup>& groups, ColumnReader& columns) {
+      return apply(order, range, groups, columns);
     };
   }
 };
-
-/// Whether the flowfile has all the attributes, or with `for_siblings` whether any of its siblings may have.
-bool has_attributes(const FlowFile& flowfile, const AttributeMap& wanted, bool for_siblings) {
-  return std::ranges::all_of(wanted, [&](const auto& attribute) {
-    const AttributeValue value = flowfile.get(attribute.first);
-    if (!value) return false;
-    if (value.kind == AttributeValue::Kind::text) return value.view == attribute.second;
-    if (!for_siblings) return value.text() == attribute.second;
-    return value.kind == AttributeValue::Kind::number || attribute.second.size() == Uuid{}.text().size();
-  });
-}
 
 }  // namespace
 
@@ -80,19 +110,18 @@ FoundEvents EventHistory::search(const EventQuery& query) {
                                     (!query.processor || header.processor == *query.processor);
                            },
                            [&](const EventHeader&, const Siblings& siblings) {
-                             return (!query.uuid || subject.may_have(siblings.traits->seed)) &&
-                                    has_attributes(siblings[0], query.attributes, true);
+                             return !query.uuid || subject.may_have(siblings.traits->seed);
                            },
                            [&](const EventHeader&, const Siblings& siblings, const Row& row, std::uint64_t id) {
                              return id < query.below_id &&
-                                    (!query.uuid || subject.has(siblings.traits->seed, row.serial)) &&
-                                    has_attributes({siblings.traits, row}, query.attributes, false);
+                                    (!query.uuid || subject.has(siblings.traits->seed, row.serial));
                            },
                            [&](Event event) {
                              found.has_more = found.events.size() == query.limit;
                              if (!found.has_more) found.events.push_back(std::move(event));
                              return !found.has_more;
-                           }};
+                           },
+                           query.attributes};
   blocks_.walk(
       Order::newest_first,
       {[&](const EventRange& range) {

@@ -71,11 +71,12 @@ bool EventLog::is_full(const Segment& segment, TimePoint now) const {
          segment.range.earliest < now - settings.max_age / min_segments;
 }
 
-void EventLog::append(const std::vector<EventGroup>& groups) {
-  const EventRange range = EventRange::of(groups, state_.next_id);
+void EventLog::append(const EncodedBlock& block) {
+  EventRange range = block.range;
+  range.first_id = state_.next_id;
   if (range.count == 0) return;
   try {
-    const std::string block = encode_block(groups, range);
+    if (!block.failure.empty()) throw Error(block.failure);
     // Each try begins a new segment, and so goes to the next directory.
     for (std::size_t tries_left = directories_.size();; --tries_left) {
       try {
@@ -94,21 +95,44 @@ void EventLog::append(const std::vector<EventGroup>& groups) {
   state_.next_id += range.count;
 }
 
-void EventLog::write(std::string_view block, const EventRange& range) {
+void EventLog::write(const EncodedBlock& block, const EventRange& range) {
   if (file_ && is_full(segments_.back(), range.latest)) close_segment();
   if (!file_) open_segment(range.latest);
+
+  // If the write fails the segment is closed, so no later block refers to what the catalog has gained here.
+  const std::uint64_t start = segments_.back().size + unsynced_size_;
+  std::size_t expected_size = block.summary.size() + block.body.size() + kibibytes(1).bytes;
+  for (const EncodedBlock::Columns& columns : block.columns)
+    expected_size += 2 * BlockHeader::size + columns.packed.size();
+  Encoder out;
+  out.reserve(expected_size);
+  const auto add = [&](std::string_view index, std::string_view body) {
+    out.raw(BlockHeader::of(index, body).encode()).raw(index).raw(body);
+  };
+  std::vector<std::uint64_t> offsets;
+  for (const auto& [set, packed] : block.columns) {
+    const std::optional<std::uint64_t> stored = columns_.find(set);
+    offsets.push_back(stored.value_or(start + out.size()));
+    if (stored) continue;
+    columns_.add(set, offsets.back());
+    packed.empty() ? add({}, set.pack()) : add({}, packed);
+  }
+  add(block.index(range.first_id, offsets), block.body);
+  const std::string bytes = out.take();
+
   const DiskSpace space = store_.files().space(directory_);
-  if (space.total > 0 && space.free < block.size() + std::min({last_free_bytes, space.total / last_free_share,
+  if (space.total > 0 && space.free < bytes.size() + std::min({last_free_bytes, space.total / last_free_share,
                                                                space::disk_reserve(disk_reserve_, space) / 2})) {
     throw FileError("write provenance to", directory_, ENOSPC);
   }
-  file_->write(segments_.back().size + unsynced_size_, block);
-  unsynced_size_ += block.size();
+  file_->write(start, bytes);
+  unsynced_size_ += bytes.size();
   unsynced_.extend(range);
 }
 
 void EventLog::open_segment(TimePoint now) {
   FileSystem& files = store_.files();
+  columns_ = {};
   if (!std::exchange(has_begun_, true)) {
     remove_orphans();
     // Many short runs must not make as many files.

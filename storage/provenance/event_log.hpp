@@ -29,8 +29,8 @@ class EventLog {
   /// Whether the next commit would drop events.
   bool has_excess() const { return is_out_of_bounds() || crowds_live_data(); }
 
-  /// Writes one block, which becomes visible with the next commit.
-  void append(const std::vector<EventGroup>& groups);
+  /// Writes one block, and those of its column sets that the segment lacks. It becomes visible with the next commit.
+  void append(const EncodedBlock& block);
 
   /// Commits the changes, and with them all that was appended. Throws only what Store::commit() does.
   void commit(store::Changes& changes);
@@ -39,7 +39,7 @@ class EventLog {
   bool is_out_of_bounds() const;
   bool crowds_live_data() const;
   bool is_full(const Segment& segment, TimePoint now) const;
-  void write(std::string_view block, const EventRange& range);
+  void write(const EncodedBlock& block, const EventRange& range);
   void open_segment(TimePoint now);
   void remove_orphans();
   void sync();
@@ -66,6 +66,7 @@ class EventLog {
 
   std::unique_ptr<File> file_;  ///< of the last segment
   std::string directory_;       ///< of `file_`
+  ColumnCatalog columns_;       ///< of `file_`
   bool is_name_synced_ = true;
   std::uint64_t unsynced_size_ = 0;
   EventRange unsynced_;

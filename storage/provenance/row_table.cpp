@@ -1,15 +1,20 @@
 #include <algorithm>
 #include <array>
+#include <utility>
 
+#include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/base/error.hpp>
 #include <sluice/storage/provenance/row_table.hpp>
 
 namespace sluice::provenance {
 namespace {
 
-/// Fewer rows than this are cheaper to store again than to look up.
-constexpr std::size_t min_shared_rows = 8;
-constexpr std::uint64_t max_serial_gap = 4;
+/// A range of serials spans gaps of up to this size, so a router's selection is one range.
+constexpr std::uint64_t max_serial_gap = 32;
+
+/// Room for the bytes of this many rows is made at a time.
+constexpr std::size_t rows_per_stretch = 256;
+constexpr std::size_t max_step_bytes = 5 * max_number_bytes;
 
 constexpr std::array fields{&Row::serial, &Row::measure, &Row::offset, &Row::length};
 
@@ -29,6 +34,22 @@ bool is_same(const Row& one, const Row& other) {
           (one.length ^ other.length)) == 0;
 }
 
+/// Writes a step that is taken `repeats` times, with those of its fields that differ from `written`.
+char* write_step(const Row& step, std::uint64_t repeats, const Row& written, char* out) {
+  const bool has_serial = step.serial != written.serial;
+  const bool has_measure = step.measure != written.measure;
+  const bool has_offset = step.offset != written.offset;
+  const bool has_length = step.length != written.length;
+  out = write_number(repeats << fields.size() | (has_serial ? 1U : 0U) | (has_measure ? 2U : 0U) |
+                         (has_offset ? 4U : 0U) | (has_length ? 8U : 0U),
+                     out);
+  if (has_serial) out = write_integer(static_cast<std::int64_t>(step.serial), out);
+  if (has_measure) out = write_integer(static_cast<std::int64_t>(step.measure), out);
+  if (has_offset) out = write_integer(static_cast<std::int64_t>(step.offset), out);
+  if (has_length) out = write_integer(static_cast<std::int64_t>(step.length), out);
+  return out;
+}
+
 }  // namespace
 
 bool RowTable::Serials::absorb(const Serials& other) {
@@ -37,56 +58,73 @@ bool RowTable::Serials::absorb(const Serials& other) {
   return true;
 }
 
-const RowTable::Entry& RowTable::add(std::span<const Row> rows) {
-  if (rows.size() < min_shared_rows) {
-    append(rows, unshared_);
-    return unshared_;
-  }
-  const auto [known, is_new] = known_.try_emplace({rows.data(), rows.size()});
-  if (is_new) append(rows, known->second);
-  return known->second;
+RowTable::Extent& RowTable::extent_of(const Siblings& siblings) {
+  const void* storage = siblings.storage.get();
+  if (storage != recent_extent_.first) recent_extent_ = {storage, &extents_[storage]};
+  return *recent_extent_.second;
 }
 
-void RowTable::append(std::span<const Row> rows, Entry& entry) {
-  entry.position = count_;
-  entry.serials.clear();
-  count_ += rows.size();
-
-  Serials serials{rows.front().serial, rows.front().serial};
-  const Row* last = &last_;
-  for (const Row& row : rows) {
-    if (const Row step = step_between(*last, row); !is_same(step, step_)) {
-      end_repeats();
-      step_ = step;
-    }
-    ++repeats_;
-    last = &row;
-    if (!serials.absorb({row.serial, row.serial})) {
-      entry.serials.push_back(serials);
-      serials = {row.serial, row.serial};
-    }
-  }
-  last_ = rows.back();
-  entry.serials.push_back(serials);
+void RowTable::expect(const Siblings& siblings) {
+  Extent& extent = extent_of(siblings);
+  extent.first = std::min(extent.first, siblings.first);
+  extent.end = std::max(extent.end, siblings.first + siblings.count);
+  extent.uses += siblings.count;
 }
 
-void RowTable::end_repeats() {
-  if (repeats_ == 0) return;
-  std::uint64_t tag = repeats_ << fields.size();
-  for (std::size_t index = 0; index < fields.size(); ++index) {
-    if (step_.*fields[index] != written_step_.*fields[index]) tag |= 1U << index;
+std::uint64_t RowTable::add(const Siblings& siblings) {
+  Extent& extent = extent_of(siblings);
+  const std::size_t size = extent.end - extent.first;
+  if (size > extent.uses) return append(siblings.rows());
+  if (extent.position == UINT64_MAX) extent.position = append({siblings.storage->data() + extent.first, size});
+  return extent.position + (siblings.first - extent.first);
+}
+
+std::uint64_t RowTable::append(std::span<const Row> rows) {
+  // Local copies stay in registers, which members would not while bytes are written.
+  Row last = last_;
+  Row step = step_;
+  Row written = written_step_;
+  std::uint64_t repeats = repeats_;
+  for (std::size_t first = 0; first < rows.size(); first += rows_per_stretch) {
+    const std::size_t end = std::min(rows.size(), first + rows_per_stretch);
+    char* out = out_.extend((end - first) * max_step_bytes);
+    for (std::size_t index = first; index < end; ++index) {
+      const Row next = step_between(last, rows[index]);
+      if (!is_same(next, step)) {
+        if (repeats > 0) out = write_step(step, std::exchange(repeats, 0), std::exchange(written, step), out);
+        step = next;
+      }
+      ++repeats;
+      if (next.serial > max_serial_gap || rows[index].serial < last.serial) gaps_.push_back(count_ + index);
+      last = rows[index];
+    }
+    out_.truncate(static_cast<std::size_t>(out - out_.data()));
   }
-  out_.number(tag);
-  for (const auto field : fields) {
-    if (step_.*field != written_step_.*field) out_.integer(static_cast<std::int64_t>(step_.*field));
+  last_ = last;
+  step_ = step;
+  written_step_ = written;
+  repeats_ = repeats;
+  return std::exchange(count_, count_ + rows.size());
+}
+
+const std::vector<RowTable::Serials>& RowTable::serials_of(std::span<const Row> rows, std::uint64_t position) {
+  serials_.clear();
+  auto gap = std::ranges::upper_bound(gaps_, position);
+  for (std::size_t first = 0, end = 0; first < rows.size(); first = end) {
+    end = gap != gaps_.end() ? std::min<std::size_t>(*gap++ - position, rows.size()) : rows.size();
+    serials_.push_back({rows[first].serial, rows[end - 1].serial});
   }
-  written_step_ = step_;
-  repeats_ = 0;
+  return serials_;
 }
 
 std::string RowTable::take() {
-  end_repeats();
-  return Encoder().number(count_).raw(out_.take()).take();
+  std::array<char, max_step_bytes> last{};
+  const char* end = repeats_ > 0 ? write_step(step_, repeats_, written_step_, last.data()) : last.data();
+  return Encoder()
+      .number(count_)
+      .raw(out_.view())
+      .raw({last.data(), static_cast<std::size_t>(end - last.data())})
+      .take();
 }
 
 std::vector<Row> RowTable::decode(std::string_view bytes, std::uint64_t max_rows) {

@@ -42,7 +42,7 @@ Contents read_contents(File& file, std::uint64_t size) {
     if (header.index_size > left || header.body_size > left - header.index_size) break;
     const std::string_view index = bytes_at(offset + BlockHeader::size, header.index_size);
     if (!header.matches_index(index)) break;
-    contents.blocks.push_back({header, offset, contents.indexes.size()});
+    if (!header.is_column_set()) contents.blocks.push_back({header, offset, contents.indexes.size()});
     contents.indexes += index;
     offset += BlockHeader::size + header.index_size + header.body_size;
   }
@@ -77,17 +77,29 @@ bool SegmentReader::walk(const Segment& segment, Order order, const Visitor& vis
 
   const metadata::FileLookup lookup = [this](std::uint64_t id) { return store_.historical_content(id); };
   BlockIndex index;
+  const metadata::ColumnLookup placeholders = [&](std::uint64_t number) {
+    if (number >= index.column_sets.size()) throw DamagedColumns();
+    return ColumnReader::placeholder(index.column_sets[number]);
+  };
+  ColumnReader columns(*file, contents.intact_size);
   for (const auto& [header, offset, index_offset] : contents.blocks) {
     index.decode(std::string_view(contents.indexes).substr(index_offset, header.index_size));
     if (!visitor.may_matter(index.range) || !visitor.matters(index)) continue;
 
     std::string body(header.body_size, '\0');
     file->read(offset + BlockHeader::size + header.index_size, body);
+    const std::uint64_t last_id = index.range.first_id + index.range.count - 1;
     if (!header.matches_body(body)) {
-      problems_.insert(fmt::format("{} is damaged: events {} to {} are left out", *path, index.range.first_id,
-                                   index.range.first_id + index.range.count - 1));
-    } else if (!visitor.visit(index.range, decode_block_body(body, index.range.count, lookup))) {
-      return false;
+      problems_.insert(
+          fmt::format("{} is damaged: events {} to {} are left out", *path, index.range.first_id, last_id));
+      continue;
+    }
+    try {
+      if (!visitor.visit(index.range, decode_block_body(body, index.range.count, lookup, placeholders), columns))
+        return false;
+    } catch (const DamagedColumns&) {
+      problems_.insert(
+          fmt::format("{} is damaged: some of the events {} to {} are left out", *path, index.range.first_id, last_id));
     }
   }
   return true;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <sluice/storage/provenance/column_reader.hpp>
 #include <sluice/storage/provenance/segments.hpp>
 
 namespace sluice::provenance {
@@ -21,8 +22,8 @@ class SegmentReader {
     std::function<bool(const EventRange&)> may_matter;
     /// Filters the remaining blocks by their index, before they are decompressed.
     std::function<bool(const BlockIndex&)> matters;
-    /// Returns whether to go on.
-    std::function<bool(const EventRange&, const std::vector<EventGroup>&)> visit;
+    /// Returns whether to go on. The flowfiles lack their columns, which the reader supplies.
+    std::function<bool(const EventRange&, const std::vector<EventGroup>&, ColumnReader&)> visit;
   };
 
   SegmentReader(const store::Store& store, FileSystem& files)

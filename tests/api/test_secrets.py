@@ -1,6 +1,7 @@
 """Secrets reach the servers that they are for, and nothing that is shown or recorded."""
 
 import ctypes
+import io
 import json
 
 from running import FlowTest, eventually
@@ -23,6 +24,30 @@ def unpacked(frame):
                                                        ctypes.c_size_t(len(frame)))
     assert size > 0
     return plain.raw[:size]
+
+
+def unpacked_columns(body):
+    """The names and cells of a stored column set."""
+    rest = io.BytesIO(body[16:])
+
+    def number():
+        byte = rest.read(1)[0]
+        return byte if byte < 128 else byte - 128 + 128 * number()
+
+    serials = number()
+    while serials:
+        number()
+        serials -= number()
+    parts = []
+    for _ in range(number()):
+        parts.append(rest.read(number()))
+        if number() == 0:
+            plain = ctypes.create_string_buffer(number())
+            packed = rest.read(number())
+            if len(packed) < len(plain):
+                assert ctypes.CDLL("liblz4.so.1").LZ4_decompress_safe(packed, plain, len(packed), len(plain)) > 0
+            parts.append(plain.raw if len(packed) < len(plain) else packed)
+    return b"".join(parts)
 
 
 def make(properties):
@@ -51,7 +76,7 @@ class Secrets(FlowTest):
             while blocks:
                 start = 32 + int.from_bytes(blocks[:8], "big")
                 end = start + int.from_bytes(blocks[8:16], "big")
-                bodies.append(unpacked(blocks[start:end]))
+                bodies.append((unpacked if start > 32 else unpacked_columns)(blocks[start:end]))
                 blocks = blocks[end:]
         self.assertTrue(bodies)
         return b"".join(bodies).decode("latin-1")
@@ -159,6 +184,23 @@ class Secrets(FlowTest):
         eventually(lambda: len(server.seen) == 2)
         self.assertEqual([it for it in server.seen[1].headers.items() if it[0].startswith("X-")],
                          [("X-Card", "********1234")])
+
+    def test_each_of_many_siblings_has_its_own_secrets_masked(self):
+        lines = "".join(f"user-{it} hidden-{it}-a http://u:hidden-{it}-b@host/\n" for it in range(200))
+        self.start(chain(
+            make({"Custom Text": lines}),
+            step("split", "SplitText", {"Line Split Count": 1}, "splits", ["original"]),
+            step("find", "ExtractText", {"user": r"^(\S+)", "token": r" (\S+) ", "url": r"(\S+)$"}, "matched",
+                 ["unmatched"]),
+            step("copy", "UpdateAttribute", {"copy": "${user}/${token}"}),
+            step("pick", "RouteOnAttribute", {"one": "${user:equals('user-77')}"}, "one", ["unmatched"]),
+            step("again", "UpdateAttribute", {"last": "<${token}>"}),
+            step("log", "LogAttribute")))
+        eventually(lambda: "user-77/" in self.log.read_text())
+        shown = self.all_that_is_shown()
+        self.assertNotIn("hidden", shown)
+        for text in ("user-199/********", "http://u:********@host/", "<********>"):
+            self.assertIn(text, self.stored_events())
 
     def test_events_are_masked_by_names_that_are_given_later(self):
         flow = chain(make({"pin": "hidden-1"}))

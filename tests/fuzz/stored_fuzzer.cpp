@@ -26,7 +26,8 @@ using waiting::SignalCounts;
 
 // clang-format off
 enum Kind : std::uint8_t {
-  batch, block_index, compressed_block_body, block_body, waiter, signal_node, bin, bin_members, kind_count
+  batch, block_index, compressed_block_body, block_body, waiter, signal_node, bin, bin_members, column_set,
+  kind_count
 };
 // clang-format on
 
@@ -85,6 +86,19 @@ std::string compressed(std::string_view bytes) {
   return result;
 }
 
+/// With a column that is compressed, and one that is the same.
+std::string sample_column_set() {
+  std::vector<AttributeColumn> columns;
+  for (const char* name : {"a", "b"}) {
+    AttributeColumn& column = columns.emplace_back(AttributeName(name));
+    column.append({AttributeColumn::State::text, std::string(200, 'x')});
+    column.append({});
+  }
+  ColumnSet set;
+  set.add(std::make_shared<AttributeColumns>(Uuid{1, 2}, std::vector<std::uint64_t>{1, 3}, std::move(columns)));
+  return set.pack();
+}
+
 void read_signal_node(const StoredValue& value) {
   MemoryTable table = signal_table();
   table.first_value(SignalCounts::root_prefix) = value;
@@ -112,15 +126,15 @@ std::vector<std::string> seeds() {
        {{{}, flowfiles}}},
       {{.kind = EventKind::route, .replay_into = QueueName{QueueName::Kind::connection, "a"}},
        {{flowfiles, flowfiles}, {sample_siblings(), flowfiles}}}};
-  const std::string block = encode_block(events, EventRange::of(events, 1));
-  const std::size_t index_size = BlockHeader::decode(block).index_size;
-  const std::string body = block.substr(BlockHeader::size + index_size);
+  const EncodedBlock block = BlockEncoder().encode(events);
+  const std::string& body = block.body;
   std::string plain_body(4096, '\0');
   plain_body.resize(ZSTD_decompress(plain_body.data(), plain_body.size(), body.data(), body.size()));
 
   ContentFiles files;
   return {with_choice(batch, encode_with_references({"bytes", sample_batch()}, files)),
-          with_choice(block_index, block.substr(BlockHeader::size, index_size)),
+          with_choice(block_index, block.index(1, std::vector<std::uint64_t>{0, 200})),
+          with_choice(column_set, sample_column_set()),
           with_choice(compressed_block_body, body),
           with_choice(block_body, plain_body),
           with_choice(waiter, encode_value(ParkedWaiter{.processor = "wait", .flowfiles = flowfiles}.record(), files)),
@@ -135,6 +149,7 @@ void run(std::string_view input) {
   if (kind == block_index) BlockIndex().decode(input);
   if (kind == compressed_block_body) read_block_body(input);
   if (kind == block_body) read_block_body(compressed(input));
+  if (kind == column_set) ColumnSet::unpack(input, [](std::string_view) { return true; });
   if (kind == waiter) inspect(ParkedWaiter::from(decode_value(input, find_file)).flowfiles);
   if (kind == signal_node) read_signal_node({std::string(input)});
   if (kind == bin || kind == bin_members) read_bin(kind == bin ? "c" : "m", decode_value(input, find_file));

@@ -1,4 +1,5 @@
 #include <cerrno>
+#include <fstream>
 #include <random>
 
 #include <gmock/gmock.h>
@@ -52,7 +53,10 @@ class StoredEvents : public ::testing::Test {
   void append(const std::string& filename) {
     FlowFile flowfile(reseed({}, bench.random_uuid()), {});
     flowfile.set("filename", filename);
-    log().append({{{provenance::EventKind::create, bench.time, "p"}, {{{}, Siblings::of(flowfile)}}}});
+    append(Siblings::of(flowfile));
+  }
+  void append(const Siblings& flowfiles) {
+    log().append(encoder.encode({{{provenance::EventKind::create, bench.time, "p"}, {{{}, flowfiles}}}}));
   }
   void commit() {
     store::Changes changes{{"live", StoredValue{std::to_string(++commits)}}};
@@ -97,11 +101,118 @@ class StoredEvents : public ::testing::Test {
   store::Store store{directory / "data", bench.files()};
   Settings all_settings;
   Settings::Provenance& settings = all_settings.provenance;
+  provenance::BlockEncoder encoder;
   std::optional<provenance::EventLog> open_log;
   std::vector<std::string> warnings;
   std::set<std::string> problems;
   int commits = 0;
 };
+
+/// Siblings that have their filename in a column, and in each of `copies` too. The names do not compress.
+class StoredColumns : public StoredEvents {
+ protected:
+  static constexpr std::size_t count = 600;
+
+  std::string name_of(std::uint64_t serial) const { return seed.derive(serial).text(); }
+
+  Siblings siblings(const std::vector<std::string>& copies = {}) {
+    std::vector<AttributeColumn> columns{AttributeColumn(AttributeName("filename"))};
+    for (const std::string& name : copies) columns.emplace_back(AttributeName(name));
+    std::vector<std::uint64_t> serials;
+    const auto rows = std::make_shared<std::vector<Row>>();
+    for (std::uint64_t serial = 0; serial < count; ++serial) {
+      serials.push_back(serial);
+      rows->push_back({serial});
+      for (AttributeColumn& column : columns) column.append({AttributeColumn::State::text, name_of(serial)});
+    }
+    const std::shared_ptr<Traits> traits = reseed({}, seed);
+    traits->attributes = AttributeLayer::stack(
+        traits->attributes, {}, std::make_shared<AttributeColumns>(bench.random_uuid(), serials, columns));
+    return {traits, rows, 0, count};
+  }
+
+  static Siblings selection(const Siblings& all, std::size_t first, std::size_t size) {
+    return Batch(all.part(first, size)).compacted().groups().front();
+  }
+
+  std::uintmax_t stored_bytes() const { return fs::file_size(segment_files().back()); }
+
+  std::vector<provenance::Event> search(const AttributeMap& attributes) {
+    provenance::EventHistory history(store, bench);
+    std::vector<provenance::Event> events = history.search({.attributes = attributes}).events;
+    problems = history.problems();
+    return events;
+  }
+
+  const Uuid seed{1, 2};
+};
+
+TEST_F(StoredColumns, AreWrittenOnceForAllBlocksSelectionsAndEqualColumns) {
+  const Siblings all = siblings({"copy", "other copy"});
+  append(all);
+  commit();
+  const std::uintmax_t once = stored_bytes();
+  EXPECT_LT(once, count * 40);
+  append(all);
+  append(selection(all, 100, 300));
+  commit();
+  EXPECT_LT(stored_bytes(), once + 1000);
+
+  const std::vector<provenance::Event> events = search({{"copy", name_of(200)}});
+  ASSERT_EQ(events.size(), 3U);
+  for (const provenance::Event& event : events) {
+    EXPECT_EQ(event.after.attributes(), all[200].attributes());
+    EXPECT_EQ(event.after.traits()->attributes->column_rows, 1U);
+  }
+}
+
+TEST_F(StoredColumns, OfSelectionsAreUnitedAndWrittenAgainOnlyForNewCells) {
+  const Siblings all = siblings();
+  log().append(encoder.encode(
+      {{{provenance::EventKind::create, bench.time, "p"}, {{{}, selection(all, 9, 1)}, {{}, selection(all, 2, 2)}}}}));
+  append(selection(all, 3, 2));
+  append(selection(all, 9, 1));
+  commit();
+  EXPECT_THAT(filenames(), ElementsAre(name_of(9), name_of(2), name_of(3), name_of(3), name_of(4), name_of(9)));
+}
+
+TEST_F(StoredColumns, OutliveTheSegmentThatFirstHadThem) {
+  settings.max_size = kibibytes(64);
+  const Siblings all = siblings();
+  for (int blocks = 0; blocks < 6; ++blocks) {
+    append(all);
+    commit();
+  }
+  ASSERT_NE(segment_files().front().filename(), "0000000001.events");
+  EXPECT_EQ(search({{"filename", name_of(5)}}).size(), segment_files().size());
+  EXPECT_THAT(problems, IsEmpty());
+}
+
+TEST_F(StoredColumns, AreWrittenAgainAfterAFailure) {
+  for (const char* operation : {"write", "sync"}) {
+    const Siblings all = siblings({operation});
+    fail_with(EIO, operation);
+    append(all);
+    commit();
+    bench.intercepted.before = [](std::string_view, const std::string&) {};
+    append(all);
+    commit();
+    EXPECT_EQ(search({{operation, name_of(5)}}).size(), 1U) << operation;
+    EXPECT_THAT(problems, IsEmpty());
+  }
+}
+
+TEST_F(StoredColumns, ThatAreDamagedCostOnlyTheEventsThatNeedThem) {
+  append(siblings());
+  record("without columns");
+  std::fstream(segment_files().front()).seekp(1000).write("damage", 6);
+  EXPECT_THAT(filenames(), ElementsAre("without columns"));
+  EXPECT_THAT(problems, ElementsAre(HasSubstr("some of the events 1 to 600 are left out")));
+
+  provenance::EventHistory history(store, bench);
+  EXPECT_THAT(history.search({.processor = "other"}).events, IsEmpty());
+  EXPECT_THAT(history.problems(), IsEmpty());
+}
 
 TEST_F(StoredEvents, CountOnlyFromTheirCommitOn) {
   record("a");

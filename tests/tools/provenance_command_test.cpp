@@ -95,6 +95,42 @@ TEST_F(ProvenanceCommand, SearchesAndTraces) {
   EXPECT_THAT(page, Not(HasSubstr("\x1b")));
 }
 
+TEST_F(ProvenanceCommand, FindsTracesAndReplaysOneOfManySiblingsByItsOwnAttribute) {
+  std::string lines;
+  for (int line = 1; line <= 300; ++line) lines += fmt::format("user-{0} hidden-{0}\n", line);
+  scratch.write("in/a.txt", lines);
+  scratch.write("flow.json", R"json({"processors": {
+    "read": {"type": "GetFile", "properties": {"Input Directory": "in"}},
+    "split": {"type": "SplitText", "terminate": ["original"], "properties": {"Line Split Count": 1}},
+    "find": {"type": "ExtractText", "terminate": ["unmatched"],
+             "properties": {"user": "^(\\S+)", "token": "(\\S+)$", "Include Capture Group 0": false}},
+    "pick": {"type": "RouteOnAttribute", "terminate": ["unmatched"], "properties": {"seven": "${user:endsWith('7')}"}},
+    "name": {"type": "UpdateAttribute", "properties": {"filename": "${user}.txt", "url": "/${token}/x"}},
+    "write": {"type": "PutFile", "terminate": ["success"], "properties": {"Directory": "out"}}},
+    "connections": [{"from": "read", "on": "success", "to": "split"}, {"from": "split", "on": "splits", "to": "find"},
+                    {"from": "find", "on": "matched", "to": "pick"}, {"from": "pick", "on": "seven", "to": "name"},
+                    {"from": "name", "on": "success", "to": "write"}]})json");
+  run_once();
+  const std::vector<std::string> uuids = column("uuid", {"--attr", "user=user-127"});
+  ASSERT_THAT(uuids, SizeIs(5));
+  EXPECT_THAT(column("processor", {"lineage", uuids.at(0)}),
+              ElementsAre("read", "split", "find", "pick", "name", "write", "write"));
+  EXPECT_THAT(column("kind", {"--attr", "user=user-128"}), ElementsAre("ROUTE", "ROUTE", "DROP"));
+  EXPECT_THAT(column("id", {"--attr", "token=hidden-127"}), IsEmpty());
+
+  const std::string id = column("id", {"--filename", "user-127.txt", "--processor", "name"}).at(0);
+  const std::string page = ask({"show", id}).out;
+  EXPECT_THAT(page, ContainsRegex(R"(filename +user-127.txt +\(was a.txt\))"));
+  EXPECT_THAT(page, ::testing::AllOf(HasSubstr("/********/x"), Not(HasSubstr("hidden"))));
+
+  fs::remove_all(scratch / "out");
+  const Finished replayed = ask({"replay", id});
+  EXPECT_THAT(replayed.out + replayed.err, HasSubstr("token"));
+  run_once();
+  EXPECT_EQ(scratch.read("out/user-127.txt"), "user-127 hidden-127");
+  EXPECT_EQ(std::distance(fs::directory_iterator(scratch / "out"), {}), 1);
+}
+
 TEST_F(ProvenanceCommand, GivesContentBeforeAndAfterAndReplays) {
   run_once();
   const std::string id = column("id", {"--filename", "2.txt", "--kind", "content-modified"}).at(0);

@@ -1,0 +1,195 @@
+#include <random>
+
+#include <gmock/gmock.h>
+
+#include <sluice/flows/model/redaction_pass.hpp>
+#include <sluice/flows/os/environment.hpp>
+#include <sluice/flows/session/column_builder.hpp>
+
+namespace sluice::testing {
+namespace {
+
+using Source = AttributeChanges::Source;
+using Layers = std::shared_ptr<const AttributeLayer>;
+
+std::shared_ptr<const Traits> traits_with(Layers attributes) {
+  return std::make_shared<Traits>(Traits{std::move(attributes)});
+}
+
+/// The same flowfiles twice: as siblings with columns, and each with layers of its own.
+struct TwoForms {
+  explicit TwoForms(std::size_t count) : own(count) {}
+
+  void change(const std::vector<AttributeChanges>& changes) {
+    session::ColumnBuilder builder;
+    for (std::size_t serial = 0; serial < own.size(); ++serial) {
+      ASSERT_TRUE(builder.add(serial, changes[serial]));
+      own[serial] = AttributeLayer::stack(own[serial], changes[serial]);
+    }
+    auto [constants, columns] = builder.take(environment);
+    shared = AttributeLayer::stack(shared, std::move(constants), std::move(columns));
+  }
+
+  SystemEnvironment environment;
+  Layers shared;
+  std::vector<Layers> own;
+};
+
+class RandomAttributes {
+ public:
+  explicit RandomAttributes(std::uint64_t seed) : random_(seed) {}
+
+  std::size_t below(std::size_t limit) { return random_() % limit; }
+
+  /// Whole credentials, and pieces that make one only with their neighbours in the same value.
+  std::string text() {
+    static const std::vector<std::string> pieces{"password",
+                                                 "token",
+                                                 "pin",
+                                                 "key",
+                                                 "user",
+                                                 "=",
+                                                 " = ",
+                                                 ":",
+                                                 ": ",
+                                                 "\":\"",
+                                                 "' : '",
+                                                 "\\\":\\\"",
+                                                 "\"",
+                                                 "?",
+                                                 "&",
+                                                 " ",
+                                                 "<",
+                                                 ">",
+                                                 "</",
+                                                 "/",
+                                                 "http",
+                                                 "://",
+                                                 "u:p@h",
+                                                 "@",
+                                                 "Bearer ",
+                                                 "bASIC ",
+                                                 "dXNlcjpwdw==",
+                                                 "abc-12345",
+                                                 "true",
+                                                 "12:30:00",
+                                                 "first-secret",
+                                                 "second secret",
+                                                 "second%20secret",
+                                                 "second+secret",
+                                                 "parameter-1",
+                                                 "parameter%2d1",
+                                                 "short",
+                                                 "********",
+                                                 "a-secret-of-more-than-24-letters",
+                                                 "a-secret-of-more-than-24",
+                                                 "?sig=x",
+                                                 "<pin>1</pin>",
+                                                 "{\"token\":7}",
+                                                 "Token: abc-12345",
+                                                 "ftp://u:p@h/",
+                                                 "'pwd'  :'x'"};
+    std::string text;
+    for (std::size_t left = below(2) == 0 ? 1 : below(7); left > 0; --left) text += pieces[below(pieces.size())];
+    return text;
+  }
+
+  std::vector<AttributeChanges> changes(std::size_t count) {
+    std::vector<AttributeChanges> all(count);
+    for (const char* name : {"a", "b", "c", "access_token", "pin", "http.query.string"}) {
+      if (below(3) != 0) continue;
+      const bool is_constant = below(3) == 0;
+      const std::string constant = text();
+      for (AttributeChanges& changes : all) {
+        const std::size_t choice = is_constant ? 0 : below(8);
+        if (choice == 6) changes.put(name, Source::removed);
+        if (choice < 6) changes.put(name, Source::text, choice == 0 ? constant : text());
+      }
+    }
+    return all;
+  }
+
+ private:
+  std::mt19937_64 random_;
+};
+
+void expect_same(const FlowFile& one, const FlowFile& other) {
+  EXPECT_EQ(one.attributes(), other.attributes());
+  EXPECT_EQ(masked_attributes(one), masked_attributes(other));
+}
+
+TEST(Redaction, GivesSiblingsWithColumnsTheMasksThatEachWouldGetAlone) {
+  std::size_t masks = 0;
+  for (std::uint64_t seed = 0; seed < 400 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    RandomAttributes random(seed);
+    const Redactor redactor = seed % 2 == 0 ? Redactor() : Redactor({"p*n"}, {"parameter-1"});
+    redaction::CleanColumns clean;
+    TwoForms forms(1 + random.below(30));
+    for (std::size_t steps = 1 + random.below(4); steps > 0; --steps) {
+      forms.change(random.changes(forms.own.size()));
+      const auto siblings = traits_with(forms.shared);
+      redaction::RedactionPass together(redactor, clean);
+      for (std::size_t serial = 0; serial < forms.own.size(); ++serial) {
+        const Row row{serial};
+        const FlowFile sibling(siblings, row);
+        const auto own = traits_with(forms.own[serial]);
+        const FlowFile alone(own, row);
+        const FlowFile recorded(redaction::RedactionPass(redactor, clean).traits(own, serial), row);
+        expect_same({together.traits(siblings, serial), row}, recorded);
+        expect_same(redactor.flowfile(sibling), redactor.flowfile(alone));
+        const std::string message = random.text();
+        EXPECT_EQ(redactor.message(message, &sibling), redactor.message(message, &alone));
+        masks += masked_attributes(recorded).size();
+      }
+    }
+  }
+  EXPECT_GT(masks, 2000U);
+}
+
+std::vector<AttributeChanges> values_of(const char* name, const std::vector<std::string>& values) {
+  std::vector<AttributeChanges> all(values.size());
+  for (std::size_t index = 0; index < values.size(); ++index) all[index].put(name, Source::text, values[index]);
+  return all;
+}
+
+TEST(Redaction, MasksASharedAttributeOnlyForTheSiblingWhoseSecretItHolds) {
+  TwoForms forms(2);
+  forms.change(values_of("token", {"secret-one", "secret-two"}));
+  forms.change(values_of("url", {"/secret-two", "/secret-two"}));
+  const Redactor redactor;
+  redaction::CleanColumns clean;
+  redaction::RedactionPass pass(redactor, clean);
+  const auto traits = traits_with(forms.shared);
+  EXPECT_EQ(FlowFile(pass.traits(traits, 0), {0}).attributes(),
+            (AttributeMap{{"token", "********"}, {"url", "/secret-two"}}));
+  EXPECT_EQ(FlowFile(pass.traits(traits, 1), {1}).attributes(),
+            (AttributeMap{{"token", "********"}, {"url", "/********"}}));
+  const FlowFile first(traits, {0});
+  EXPECT_EQ(redactor.message("secret-one secret-two", &first), "******** secret-two");
+}
+
+TEST(Redaction, SearchesCleanColumnsAgainWhenThereIsANewSecret) {
+  TwoForms forms(20);
+  std::vector<std::string> values(20, "harmless");
+  values[7] = "becomes-secret";
+  forms.change(values_of("note", values));
+  const Redactor redactor;
+  redaction::CleanColumns clean;
+  const auto traits = traits_with(forms.shared);
+  EXPECT_EQ(redaction::RedactionPass(redactor, clean).traits(traits, 7), traits);
+
+  const auto with_secret =
+      traits_with(AttributeLayer::stack(nullptr, values_of("token", {values[7]}).front(), forms.shared->columns));
+  EXPECT_EQ(FlowFile(redaction::RedactionPass(redactor, clean).traits(with_secret, 7), {7}).get("note").text(),
+            "********");
+}
+
+TEST(Redaction, PassesOverTimesAndPathsWithoutALook) {
+  const std::string texts = "02/Jan/2027:00:00:01 +0000/static/app.js2027-01-02T10:20:30Z";
+  EXPECT_EQ(find_possible_credential(texts, 0), texts.size());
+  EXPECT_EQ(find_possible_credential(texts + "?a=b", 3), texts.size() + 2);
+}
+
+}  // namespace
+}  // namespace sluice::testing
