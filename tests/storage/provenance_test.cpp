@@ -349,8 +349,7 @@ TEST(RowTable, GivesBackAnyRowsAndCoversTheirSerials) {
   std::mt19937_64 random(3);  // NOLINT(bugprone-random-generator-seed)
   const auto number = [&] { return random() % 8 == 0 ? random() : random() % 3; };
   std::vector<std::vector<Row>> lists(300);
-  std::vector<std::uint64_t> positions;
-  provenance::RowTable table;
+  std::vector<Siblings> parts;
   for (std::vector<Row>& rows : lists) {
     rows.push_back({number(), number(), number(), number()});
     for (std::size_t left = random() % 20; left > 0; --left) {
@@ -358,19 +357,33 @@ TEST(RowTable, GivesBackAnyRowsAndCoversTheirSerials) {
       rows.push_back(random() % 3 == 0 ? Row{number(), number(), number(), number()}
                                        : Row{last.serial + 2, last.measure, last.offset + last.length, last.length});
     }
-    const provenance::RowTable::Entry& entry = table.add(rows);
-    positions.push_back(entry.position);
-    for (const Row& row : rows) {
-      ASSERT_TRUE(std::ranges::any_of(entry.serials, [&](const auto& serials) {
+    const auto storage = std::make_shared<std::vector<Row>>(rows);
+    for (std::size_t left = 1 + random() % 3; left > 0; --left) {
+      const std::size_t first = random() % rows.size();
+      parts.push_back({nullptr, storage, first, 1 + random() % (rows.size() - first)});
+    }
+  }
+  std::ranges::shuffle(parts, random);
+
+  provenance::RowTable table;
+  for (const Siblings& part : parts) table.expect(part);
+  std::vector<std::uint64_t> positions;
+  std::uint64_t uses = 0;
+  for (const Siblings& part : parts) {
+    positions.push_back(table.add(part));
+    uses += part.count;
+    for (const Row& row : part.rows()) {
+      ASSERT_TRUE(std::ranges::any_of(table.serials_of(part.rows(), positions.back()), [&](const auto& serials) {
         return serials.first <= row.serial && row.serial <= serials.last;
       }));
     }
   }
-  const std::vector<Row> all = provenance::RowTable::decode(table.take(), UINT64_MAX);
+  const std::vector<Row> all = provenance::RowTable::decode(table.take(), uses);
+  EXPECT_LT(all.size(), uses);
   const auto fields = [](const Row& row) { return std::tuple(row.serial, row.measure, row.offset, row.length); };
-  for (std::size_t list = 0; list < lists.size(); ++list) {
-    for (std::size_t index = 0; index < lists[list].size(); ++index) {
-      ASSERT_EQ(fields(all.at(positions[list] + index)), fields(lists[list][index]));
+  for (std::size_t part = 0; part < parts.size(); ++part) {
+    for (std::size_t index = 0; index < parts[part].count; ++index) {
+      ASSERT_EQ(fields(all.at(positions[part] + index)), fields(parts[part].rows()[index]));
     }
   }
 }
