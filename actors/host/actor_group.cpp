@@ -10,11 +10,12 @@
 #include <caf/allowed_unsafe_message_type.hpp>
 #include <caf/event_based_actor.hpp>
 #include <caf/logger.hpp>
-#include <caf/scheduler/abstract_coordinator.hpp>
+#include <caf/scheduler/coordinator.hpp>
 #include <caf/send.hpp>
 #include <sched.h>
 
 #include <sluice/actors/host/actor_group.hpp>
+#include <sluice/actors/host/pool_policy.hpp>
 #include <sluice/actors/host/simulation.hpp>
 #include <sluice/flows/base/error.hpp>
 
@@ -90,6 +91,7 @@ struct Mailbox::Handle {
   };
 
   std::shared_ptr<Shared> shared;
+  Thread thread;
   std::shared_ptr<State> state = std::make_shared<State>();
   caf::actor actor;
 };
@@ -116,7 +118,7 @@ class Mailbox::Host final : public caf::event_based_actor {
  private:
   void open(Envelope& envelope) {
     std::shared_lock not_suspended(shared_->suspension, std::defer_lock);
-    if (thread_ == Thread::pooled) not_suspended.lock();
+    if (thread_ != Thread::dedicated) not_suspended.lock();
     const std::shared_ptr<Message> message = std::move(envelope.message);
     if (!envelope.is_timer) --state_->depth;
     if (shared_->closed || state_->is_gone) return;
@@ -135,7 +137,7 @@ class Mailbox::Host final : public caf::event_based_actor {
   Thread thread_;
 };
 
-Mailbox::Mailbox(ActorGroup& group, Thread thread) : handle_(std::make_unique<Handle>(Handle{group.shared_})) {
+Mailbox::Mailbox(ActorGroup& group, Thread thread) : handle_(std::make_unique<Handle>(Handle{group.shared_, thread})) {
   const ActorSystem& system = group.system_;
   Handle& handle = *handle_;
   const bool is_systems_thread = caf::logger::current_logger() == &system.system_->logger();
@@ -169,7 +171,9 @@ void Mailbox::post_uncounted(std::unique_ptr<Message> message) {
   if (shared.closed) return;
   const std::int64_t depth = ++handle_->state->depth;
   if (depth > shared.deepest.load(std::memory_order_relaxed)) shared.deepest = depth;
+  PoolPolicy::is_receiver_spare = handle_->thread == Thread::spare;
   caf::anon_send(handle_->actor, Envelope{std::move(message)});
+  PoolPolicy::is_receiver_spare = false;
 }
 
 void Mailbox::post_after(Duration delay, std::unique_ptr<Message> message) {
@@ -184,8 +188,7 @@ void Mailbox::post_after(Duration delay, std::unique_ptr<Message> message) {
 struct ActorSystem::Own {
   struct Config : caf::actor_system_config {
     explicit Config(std::size_t threads) {
-      // Work stealing polls when idle and, tuned not to, leaves a pipeline on one thread.
-      set("scheduler.policy", caf::atom("sharing"));
+      load<caf::scheduler::coordinator<PoolPolicy>>();
       set("scheduler.max-threads", threads == 0 ? usable_cores() : threads);
       set("scheduler.max-throughput", max_throughput);
     }
@@ -221,6 +224,10 @@ void ActorGroup::on_idle(std::function<void()> callback) {
 
 std::size_t ActorGroup::threads() const {
   return system_.simulation_ != nullptr ? 2 : std::max<std::size_t>(system_.system_->scheduler().num_workers(), 1);
+}
+
+bool ActorGroup::simulates_sharing() const {
+  return system_.simulation_ != nullptr && system_.simulation_->shares_runs();
 }
 
 ActivityCounter& ActorGroup::activity() { return shared_->activity; }

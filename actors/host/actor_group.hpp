@@ -37,8 +37,8 @@ class Message {
 
 class ActorGroup;
 
-/// An actor that may block needs a dedicated thread.
-enum class Thread { pooled, dedicated };
+/// An actor that may block needs a dedicated thread. A spare one is on the pool, and lets all others go first.
+enum class Thread { pooled, dedicated, spare };
 
 /// Hands an actor its messages one at a time. The messages of one sender arrive in the order in which they were sent.
 class Mailbox {
@@ -161,6 +161,9 @@ class ActorGroup {
 
   /// The size of the thread pool. A simulation counts as two threads.
   std::size_t threads() const;
+
+  /// See Simulation::share_runs().
+  bool simulates_sharing() const;
 
   std::uint64_t deepest_mailbox() const;
 

@@ -22,7 +22,7 @@ class PoolExecutor final : public Executor {
 
  private:
   struct Helper {
-    explicit Helper(ActorGroup& actors) : worker(actors, Thread::pooled) {}
+    explicit Helper(ActorGroup& actors) : worker(actors, Thread::spare) {}
     Worker worker;
     std::atomic<bool> is_called = false;
   };

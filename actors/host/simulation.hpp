@@ -42,9 +42,14 @@ class Simulation {
   SimulatedNetwork& network();
   caf::actor_system& actor_system();
 
+  /// From now on, stateless processors share each run as if other threads were idle, however little work it is.
+  void share_runs() { shares_runs_ = true; }
+  bool shares_runs() const { return shares_runs_; }
+
  private:
   struct World;
   std::unique_ptr<World> world_;
+  bool shares_runs_ = false;
 };
 
 }  // namespace sluice::host

@@ -1,7 +1,11 @@
+// The part of Lease that runs the processor. lease_entries.cpp has the rest.
+
 #include <algorithm>
+#include <limits>
 
 #include <sluice/actors/processors/lease.hpp>
 #include <sluice/flows/base/assert.hpp>
+#include <sluice/flows/base/ordered_effects.hpp>
 #include <sluice/flows/session/process_session.hpp>
 #include <sluice/flows/session/trouble_list.hpp>
 
@@ -14,6 +18,10 @@ constexpr std::uint64_t max_faults = 3;
 constexpr Duration first_fault_pause = std::chrono::milliseconds(50);
 
 constexpr Duration pause_of_smaller_flowfiles = std::chrono::milliseconds(100);
+
+/// While calls take less than this together, a run looks at the clock ever more seldom, down to once in so many calls.
+constexpr Duration time_of_brief_calls = std::chrono::microseconds(100);
+constexpr std::size_t max_calls_per_clock_reading = 32;
 
 Duration exponential_backoff(Duration first, std::uint64_t times, Duration most) {
   for (; times > 0 && first > Duration::zero() && first < most; --times) first *= 2;
@@ -50,6 +58,7 @@ class Lease::Run {
     } catch (const std::exception& error) {
       return abandon(error.what());
     }
+    collect_outcome();
     record();
     hold_content();
     return std::move(result_);
@@ -68,7 +77,17 @@ class Lease::Run {
     return {.outage = std::move(outage), .tend_at = TimePoint{}};
   }
 
+  void offer_to_idle_threads() {
+    if (options_.sharing.flowfiles == 0 || options_.isolates_first || options_.smallest > 0) return;
+    Batch input = lease_.shareable(options_.sharing.flowfiles);
+    if (input.size() < 2) return;
+    shared_.emplace(options_.sharing, options_.driver, options_.context,
+                    options_.retry.attempts > 0 ? options_.retried : std::span<const char>(), std::move(input));
+    claimed_ = shared_->claim();
+  }
+
   void work() {
+    offer_to_idle_threads();
     options_.driver.begin(driver_run_, !lease_.is_finished());
     for (const store::QueueEntry& entry : lease_.entries_) {
       if (driver_run_.must_end) break;
@@ -97,7 +116,7 @@ class Lease::Run {
         const std::size_t before = cursor.taken;
         const std::uint64_t put_back_before = current_->put_back.count;
         const bool expires = has_expired && cursor.position.empty();
-        const std::size_t count = expires ? end - before : has_expired ? 1 : std::min(end - before, left_);
+        const std::size_t count = expires ? end - before : has_expired ? 1 : std::min({end - before, left_, claimed_});
         const Siblings input = group.part(before - start, count);
         if (expires) {
           lease_.job_.reset();
@@ -110,11 +129,50 @@ class Lease::Run {
         }
         update_retry_trouble(cursor.taken - before > current_->put_back.count - put_back_before);
         if (expires) break;
-        left_ -= cursor.taken - before;
-        driver_run_.must_end = driver_run_.must_end || left_ == 0 || session_.room() == 0 || session_.is_overdue();
+        if (!may_go_on(cursor.taken - before)) driver_run_.must_end = true;
       }
       if (driver_run_.must_end) return;
       start = end;
+    }
+  }
+
+  /// Call it after each call of the driver, with the flowfiles that it has taken.
+  bool may_go_on(std::size_t taken) {
+    left_ -= taken;
+    claimed_ -= taken;
+    if (driver_run_.must_end || left_ == 0 || session_.room() == 0 || is_overdue(taken)) return false;
+    if (claimed_ == 0 && shared_) claimed_ = shared_->claim();
+    return claimed_ > 0;
+  }
+
+  bool is_overdue(std::size_t taken) {
+    const session::StepContext& context = options_.context;
+    if (context.stop.stop_requested()) return true;
+    untimed_calls_ += std::max<std::size_t>(taken, 1);
+    if (untimed_calls_ < calls_per_reading_ && !context.one_by_one) return false;
+    untimed_calls_ = 0;
+    const TimePoint now = context.environment.now();
+    const bool are_brief = now - std::exchange(last_reading_, now) < time_of_brief_calls;
+    calls_per_reading_ = are_brief ? std::min(2 * calls_per_reading_, max_calls_per_clock_reading) : 1;
+    if (now - start_ <= context.time_slice) return false;
+    return !shared_ || !shared_->is_helped() || now - start_ > options_.sharing.time_limit;
+  }
+
+  /// Ends the session, and adds what other threads have done.
+  void collect_outcome() {
+    RunCost& cost = result_.cost;
+    cost = {options_.limit - left_, options_.context.environment.now() - start_, session_.fullest(),
+            session_.memory_bytes(), effects_.was_announced() || !put_back_.empty() || result_.paused_until};
+    result_.transaction.outcome = session_.finish();
+    if (!shared_ || !result_.outage.empty()) return;
+    const std::size_t own = cost.flowfiles;
+    shared_->finish(result_.transaction.outcome, cost);
+    for (std::size_t left = cost.flowfiles - own; left > 0;) {
+      store::Cursor& cursor = progress_.back().cursor;
+      const std::size_t count = std::min(left, lease_.entries_[progress_.size() - 1].length() - cursor.taken);
+      cursor.taken += count;
+      left -= count;
+      if (left > 0) progress_.push_back({lease_.entries_[progress_.size()].cursor});
     }
   }
 
@@ -221,8 +279,7 @@ class Lease::Run {
     transactions::Transaction& transaction = result_.transaction;
     transactions::QueueState& queue = *lease_.queue_;
     const TimePoint now = options_.context.environment.now();
-    transaction.outcome = session_.finish();
-    transaction.busy = now - start_;
+    transaction.busy = result_.cost.time;
     for (const PutBack& back : put_back_) {
       transaction.deliver(queue, back.batch.compacted(), back.pattern, now + back.pause);
       transaction.deliveries.back().is_retry = true;
@@ -262,6 +319,14 @@ class Lease::Run {
   const TimePoint start_;
   std::size_t left_;
 
+  TimePoint last_reading_ = start_;  ///< of the clock
+  std::size_t calls_per_reading_ = 1;
+  std::size_t untimed_calls_ = 0;
+
+  OrderedEffectScope effects_{false};
+  std::optional<SharedRun> shared_;
+  std::size_t claimed_ = std::numeric_limits<std::size_t>::max();  ///< flowfiles that no other thread may take
+
   std::deque<EntryProgress> progress_;
   const store::QueueEntry* entry_ = nullptr;
   EntryProgress* current_ = nullptr;
@@ -271,34 +336,6 @@ class Lease::Run {
       retry_reason_;  ///< set if the last call sent flowfiles to a relationship that is retried
 };
 
-std::size_t Lease::flowfiles_left() const {
-  std::size_t count = 0;
-  for (const store::QueueEntry& entry : entries_) count += entry.length() - entry.cursor.taken;
-  return count;
-}
-
-std::optional<FlowFile> Lease::first() const {
-  if (is_finished() || is_under_way()) return std::nullopt;
-  const store::QueueEntry& entry = entries_.front();
-  return entry.batch->part(entry.cursor.taken, 1).groups().front()[0];
-}
-
-std::optional<Lease> Lease::split_off_first() {
-  SLUICE_ASSERT(!is_finished() && !job_);
-  if (entries_.front().cursor.taken + 1 < entries_.front().length()) return std::nullopt;
-  std::optional<Lease> first(std::in_place, *queue_, std::deque{std::move(entries_.front())});
-  entries_.pop_front();
-  return first;
-}
-
-bool Lease::is_under_way() const { return job_ || !entries_.front().relationship.empty() || entries_.front().notice; }
-
 RunResult Lease::run(const RunOptions& options) { return Run(*this, options).finish(); }
-
-void Lease::give_back(transactions::Transaction& transaction) {
-  SLUICE_ASSERT(!job_);
-  for (store::QueueEntry& entry : entries_) transaction.returns.push_back({queue_, std::move(entry)});
-  entries_.clear();
-}
 
 }  // namespace sluice::processors

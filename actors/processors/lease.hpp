@@ -11,6 +11,7 @@
 #include <vector>
 
 #include <sluice/actors/processors/drivers/driver.hpp>
+#include <sluice/actors/processors/shared_run.hpp>
 #include <sluice/actors/transactions/transaction.hpp>
 #include <sluice/flows/session/flow.hpp>
 #include <sluice/flows/session/step_context.hpp>
@@ -37,6 +38,7 @@ class Lease {
     std::uint64_t smallest = 0;
     /// All that the run does is to put the first flowfile back, in an entry of its own.
     bool isolates_first = false;
+    SharingPlan sharing;
   };
 
   Lease(transactions::QueueState& queue, std::deque<store::QueueEntry> entries)
@@ -69,6 +71,9 @@ class Lease {
 
  private:
   class Run;
+
+  /// Up to `most` of the first flowfiles, as far as each needs only a first call of the processor.
+  Batch shareable(std::size_t most) const;
 
   transactions::QueueState* queue_;
   std::deque<store::QueueEntry> entries_;

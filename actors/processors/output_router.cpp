@@ -21,6 +21,11 @@ std::string describe(const FlowFile& flowfile, const Flow& flow) {
   return fmt::format("'{}' ({})", printable(shown.get("filename").text()), flowfile.uuid().text());
 }
 
+/// Flowfiles that fail one by one each have rows of their own, and keep the columns of all their siblings alive.
+Batch gathered(const Batch& failed) {
+  return failed.groups().size() > 1 || failed.is_sparse() ? failed.compacted() : failed;
+}
+
 /// The last reason that the processor gave for a penalty on the relationship, if any.
 session::TroubleCause penalty_reason(const session::Outcome& outcome, std::size_t relationship) {
   const auto found = std::find_if(outcome.penalties.rbegin(), outcome.penalties.rend(),
@@ -149,6 +154,10 @@ void OutputRouter::deliver(const Route& route, const Batch& batch, transactions:
 
     // A queue entry goes to one task, so a consumer with several tasks gets several entries.
     const std::size_t tasks = runtime_.flow.nodes[queue.connection->to].tasks;
+    if (tasks == 1 && !whole.empty()) {
+      transaction.deliver(*queue.state, whole, {}, due);
+      continue;
+    }
     const std::size_t share = (whole.size() + tasks - 1) / tasks;
     for (std::size_t first = 0; first < whole.size(); first += share) {
       transaction.deliver(*queue.state, whole.part(first, share), {}, due);
@@ -168,7 +177,7 @@ std::optional<Batch> OutputRouter::marked(const Route& route, const Batch& batch
 void OutputRouter::add_dead_letters(std::string relationship, std::string reason, const Batch& batch,
                                     transactions::Transaction& transaction) const {
   transaction.dead_letters.push_back({node_.name, std::move(relationship), std::move(reason),
-                                      runtime_.environment.time_of_day(), std::make_shared<Batch>(batch)});
+                                      runtime_.environment.time_of_day(), std::make_shared<Batch>(gathered(batch))});
 }
 
 void OutputRouter::dispatch(transactions::Transaction& transaction) {
@@ -213,7 +222,7 @@ void OutputRouter::dispatch(transactions::Transaction& transaction) {
 
   // One line a run, however many failed.
   if (first_routed != nullptr) {
-    deliver(node_.routes[first_routed->relationship->index], routed, transaction, first_routed->reason);
+    deliver(node_.routes[first_routed->relationship->index], gathered(routed), transaction, first_routed->reason);
     logger_.warn("{}: {} to failure, the first being {}: {}", node_.name, routed.size(),
                  describe(first_routed->flowfiles[0], runtime_.flow), printable(first_routed->reason));
   }

@@ -12,6 +12,7 @@
 #include <sluice/actors/host/worker.hpp>
 #include <sluice/actors/processors/lease.hpp>
 #include <sluice/actors/processors/processor_actor.hpp>
+#include <sluice/actors/processors/sharing_planner.hpp>
 #include <sluice/actors/processors/write_throttle.hpp>
 
 namespace sluice::processors {
@@ -131,6 +132,7 @@ class StepActor final : public ProcessorActor {
 
   host::WakeupTimer timer_;
   WriteThrottle disk_;
+  SharingPlanner sharing_{runtime_, *processor_, tasks_.size()};
 };
 
 }  // namespace sluice::processors

@@ -6,6 +6,7 @@
 
 #include <spdlog/logger.h>
 
+#include <sluice/actors/host/run_queue.hpp>
 #include <sluice/actors/processors/step_actor.hpp>
 #include <sluice/flows/base/assert.hpp>
 
@@ -38,17 +39,23 @@ void StepActor::note_busy_tasks() {
 }
 
 Lease::RunOptions StepActor::options_for(const Task& task, const Input& input, const Lease& lease, const Load& room) {
+  const auto context_with = [&](ContentWriter& content) {
+    session::StepContext made = context(content, room);
+    made.one_by_one = is_sink();
+    made.dead_ends = dead_ends_;
+    return made;
+  };
   Lease::RunOptions options{
       .driver = *driver_,
       .retry = node_.retry,
       .retried = retried_,
-      .context = context(*task.content, room),
+      .context = context_with(*task.content),
       .limit = flowfile_limit(input),
       .is_last = std::ranges::all_of(inputs_, [](const Input& other) { return other.leases.empty(); }),
-      .fails_if_unreachable = routes_failure_ || runtime_.fails_if_unreachable,
+      .fails_if_unreachable = routes_failure_,
       .isolates_first = disk_.is_set_aside(lease)};
-  options.context.one_by_one = is_sink();
-  options.context.dead_ends = dead_ends_;
+  options.sharing =
+      sharing_.plan(std::min(lease.flowfiles_left(), options.limit), options.context, std::ref(context_with));
   if (profile_.picks_by_room) options.context.room_by_relationship = outputs_->room_by_relationship(input.in_cycle);
   if (input.in_cycle && !is_sink() && !profile_.gathers) options.smallest = disk_.smallest_to_take(*input.queue);
   return options;
@@ -66,6 +73,7 @@ void StepActor::start(std::size_t task_index, std::size_t input, Lease lease, co
   note_busy_tasks();
   Finished run{task_index, task.worker.get(), input, std::move(lease)};
   if (!task.worker) {
+    if (!sharing_.is_brief(run.lease.flowfiles_left())) host::RunQueue::hand_over_waiting_jobs();
     std::unique_lock shared_state(runtime_.shared_state_mutex, std::defer_lock);
     if (profile_.shares_state) shared_state.lock();
     run.result = run.lease.run(options);
@@ -110,6 +118,7 @@ void StepActor::finish(Finished finished) {
   if (has_taken) record_scheduled_run(transaction, true);
   store_checkpoint();
   note_result(finished);
+  sharing_.note_run(finished.result.cost);
   if (!transaction.progress.empty()) set_stuck(driver_->is_stuck(transaction));
   is_paused_ = finished.result.paused_until.has_value();
   if (is_paused_) delay_next_run(*finished.result.paused_until - runtime_.environment.now());

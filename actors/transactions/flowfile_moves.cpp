@@ -21,6 +21,7 @@ void FlowFileMoves::deliver(QueueState& queue, const Batch& batch, const store::
     entry.batch = std::make_shared<Batch>(part.is_sparse() ? part.compacted() : std::move(part));
   };
   if (due) return add(Encoder({&store::QueueEntry::delayed_lane, 1}).ordered_time(*due).take(), batch);
+  if (queue.prioritizers.empty()) return add({store::QueueEntry::ready_lane}, batch);
   for (auto& [rank, part] : session::sort_by(queue.prioritizers, batch))
     add(store::QueueEntry::ready_lane + rank, std::move(part));
 }

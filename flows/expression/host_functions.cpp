@@ -8,6 +8,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include <sluice/flows/base/ordered_effects.hpp>
 #include <sluice/flows/expression/evaluation.hpp>
 
 namespace sluice::expression {
@@ -43,6 +44,7 @@ Value random_uuid(Value /*subject*/, const Arguments& arguments) {
 
 Value next_int(Value /*subject*/, const Arguments& arguments) {
   arguments.evaluation().depend_on_flowfile();
+  announce_ordered_effect();
   static std::atomic<std::int64_t> next = 0;  // one for the whole process, as NiFi promises
   return Value::of(next++);
 }

@@ -80,6 +80,9 @@ class Plain : public InputProcessor {
   /// One call may stand for many flowfiles. If it reads only what the flowfile shares with its siblings, such as the
   /// other fragments of a split, the engine applies the result to them without calling again. So it must have no effect
   /// except through its arguments.
+  ///
+  /// Idle threads may be given later flowfiles ahead of their turn, and the engine puts the results in order. See
+  /// announce_ordered_effect() for work that must happen in turn.
   virtual Relationship process(FlowFile& flowfile, Step& step) const = 0;
 
   /// Whether Step::state() is the one table that all such processors of the flow share. They then run one at a time.

@@ -15,6 +15,7 @@
 #include <utility>
 
 #include <sluice/flows/base/error.hpp>
+#include <sluice/flows/base/ordered_effects.hpp>
 #include <sluice/flows/model/signal.hpp>
 #include <sluice/flows/model/table.hpp>
 #include <sluice/flows/os/environment.hpp>

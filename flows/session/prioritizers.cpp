@@ -11,13 +11,14 @@ namespace {
 constexpr std::size_t priority_bytes = 256;
 
 void add_priority(Encoder& key, const AttributeValue& value) {
-  const std::string text = value.text();
+  AttributeValue::Buffer buffer;
+  const std::string_view text = value.text(buffer);
   if (!value) {
     key.number(3);
   } else if (const auto number = trim(text).starts_with('+') ? std::nullopt : parse_integer(trim(text))) {
     key.number(1).ordered(static_cast<std::uint64_t>(*number) ^ (std::uint64_t{1} << 63U));
   } else {
-    std::string start = text.substr(0, priority_bytes);
+    std::string start(text.substr(0, priority_bytes));
     std::ranges::replace(start, '\0', '\1');
     key.number(2).raw(start).number(0);
   }
@@ -32,6 +33,13 @@ std::string key_of(const std::vector<Prioritizer>& prioritizers, const FlowFile&
       key.ordered(~static_cast<std::uint64_t>(flowfile.lineage_moment().time_since_epoch().count()));
   }
   return key.take();
+}
+
+/// Whether its siblings are sure to have the same key.
+bool has_shared_key(const std::vector<Prioritizer>& prioritizers, const FlowFile& flowfile) {
+  return std::ranges::all_of(prioritizers, [&](Prioritizer prioritizer) {
+    return prioritizer == Prioritizer::priority ? !flowfile.get("priority").is_own : flowfile.fragment_of() != nullptr;
+  });
 }
 
 }  // namespace
@@ -49,8 +57,9 @@ std::map<std::string, Batch> sort_by(const std::vector<Prioritizer>& prioritizer
   if (prioritizers.empty()) return {{"", batch}};
   std::map<std::string, Batch> sorted;
   for (const Siblings& group : batch.groups()) {
-    for (std::size_t row = 0; row < group.count; ++row)
-      sorted[key_of(prioritizers, group[row])].append(group.part(row, 1));
+    const std::size_t alike = has_shared_key(prioritizers, group[0]) ? group.count : 1;
+    for (std::size_t row = 0; row < group.count; row += alike)
+      sorted[key_of(prioritizers, group[row])].append(group.part(row, alike));
   }
   for (auto& [key, alike] : sorted) {
     if (sorted.size() > 1) alike = alike.compacted();

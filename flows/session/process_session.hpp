@@ -75,6 +75,10 @@ class ProcessSession final : public Step {
   /// Makes a dead letter of the first of the siblings.
   void reject(const Siblings& input, std::string reason);
 
+  /// How much of StepContext::room and of StepContext::memory_bytes the run has used.
+  const Load& fullest() const { return fullest_; }
+  std::size_t memory_bytes() const { return memory_bytes_; }
+
   /// Ends the run.
   Outcome finish();
 

@@ -8,6 +8,7 @@
 
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/base/error.hpp>
+#include <sluice/flows/base/ordered_effects.hpp>
 #include <sluice/flows/model/failure_marks.hpp>
 #include <sluice/flows/model/redactor.hpp>
 #include <sluice/flows/model/wait_id.hpp>
@@ -49,6 +50,7 @@ spdlog::level::level_enum to_spdlog(LogLevel level) {
 FlowFile ProcessSession::create() {
   call_.singled_out = true;
   if (!created_) {
+    announce_ordered_effect();  // lineages are ordered by when they began
     const Uuid seed = context_.environment.random_uuid();
     const TimePoint now = context_.environment.now();
     AttributeChanges changes;
@@ -222,6 +224,7 @@ Relationship ProcessSession::pause_until(TimePoint time) {
 
 void ProcessSession::report_trouble(std::string subject, std::string cause, std::string public_part) {
   call_.singled_out = true;
+  announce_ordered_effect();
   report_and_log(context_.troubles, context_.logger, context_.processor, std::move(subject),
                  redactor().message(cause, call_.flowfile), std::move(public_part));
 }
@@ -277,6 +280,7 @@ bool ProcessSession::logs(LogLevel level) const { return context_.logger.should_
 void ProcessSession::log(LogLevel level, std::string_view message) {
   call_.singled_out = true;
   if (!logs(level)) return;
+  announce_ordered_effect();
   context_.logger.log(to_spdlog(level), "{}: {}", context_.processor, redactor().message(message, call_.flowfile));
 }
 

@@ -52,6 +52,7 @@ ExitCode run_under_free_process_id(const command::Action& action) {
 ExitCode run(int argc, char** argv) {
   const TimePoint process_start = estimate_process_start();
   fit_address_space();
+  keep_freed_buffers();
   const ExitCode code = run_under_free_process_id(
       command::parse_command_line(argc, argv, [&](command::Command sluice) { add_commands(sluice, process_start); }));
   if (std::fflush(stdout) != 0) throw std::system_error(errno, std::generic_category(), "cannot write the result");

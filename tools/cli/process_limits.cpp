@@ -35,6 +35,13 @@ void fit_address_space() {
   pthread_attr_destroy(&defaults);
 }
 
+void keep_freed_buffers() {
+  // NOLINTBEGIN(concurrency-mt-unsafe): there is one thread
+  mallopt(M_MMAP_THRESHOLD, static_cast<int>(mebibytes(4).bytes));
+  mallopt(M_TRIM_THRESHOLD, static_cast<int>(mebibytes(8).bytes));
+  // NOLINTEND(concurrency-mt-unsafe)
+}
+
 std::optional<int> continue_in_child() {
   std::fflush(nullptr);
   std::signal(SIGCHLD, SIG_DFL);

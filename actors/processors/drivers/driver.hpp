@@ -20,6 +20,15 @@ class ProcessSession;
 
 namespace sluice::processors {
 
+/// What a run took, from which the next one is planned.
+struct RunCost {
+  std::size_t flowfiles = 0;
+  Duration time{};  ///< on all threads together
+  Load sent;        ///< to the relationship that got the most
+  std::size_t memory_bytes = 0;
+  bool needs_order = false;  ///< it had an ordered effect, or put flowfiles off, which only its own thread can do
+};
+
 /// What one run of a processor came to.
 struct RunResult {
   transactions::Transaction transaction;
@@ -27,6 +36,7 @@ struct RunResult {
   std::optional<TimePoint> tend_at;       ///< when Gathering::tend() or Sink::tend() is to be called next
   std::optional<TimePoint> paused_until;  ///< see Step::pause_until()
   bool is_interrupted = false;            ///< a job ran out of time, and not of room
+  RunCost cost;
 };
 
 /// The run that is in progress, as a driver sees it.

@@ -12,10 +12,11 @@ class ResumableDriver final : public Driver {
   explicit ResumableDriver(const Resumable& resumable) : resumable_(resumable) {}
 
   void process(DriverRun& run, const Siblings& input, std::string& position, std::size_t& done) const override {
-    if (!run.job) run.job = resumable_.begin(input[0], position, run.session);
+    const FlowFile flowfile = input[0];
+    if (!run.job) run.job = resumable_.begin(flowfile, position, run.session);
     if (run.session.run(*run.job, input)) {
       run.job.reset();
-      run.result.transaction.finished_parents.push_back(input[0].uuid());
+      run.result.transaction.finished_parents.push_back(flowfile.uuid());
       done = 1;
     } else {
       position = run.job->position();

@@ -61,6 +61,7 @@ TEST(RandomClusters, MatchTheModel) {
     RandomFlow flow(random, true);
     SCOPED_TRACE(flow.json());
     SimulatedCluster cluster(flow.json(), 2 + random() % 2, seed);
+    if (seed % 4 != 0) cluster.simulation.share_runs();
     const Results expected = flow.write_input(cluster.directory);
     meet_trouble(cluster, random);
     // A node that drains leaves its input to the others, whose single pass may be over.
@@ -70,11 +71,10 @@ TEST(RandomClusters, MatchTheModel) {
 
     Results found;
     for (const auto& [member, flowfiles] : cluster.finish()) {
-      for (const Input& flowfile : flowfiles)
-        found.passed.push_back({flowfile.content, flowfile.attributes.at("trail")});
+      for (const Input& flowfile : flowfiles) found.passed.push_back(Item::of(flowfile.content, flowfile.attributes));
     }
     for (const Input& letter : cluster.dead_letters())
-      found.dead.push_back({letter.content, letter.attributes.at("trail")});
+      found.dead.push_back(Item::of(letter.content, letter.attributes));
     found.sort();
     EXPECT_FALSE(cluster.is_draining());
     EXPECT_EQ(found.passed, expected.passed) << cluster.log.str();

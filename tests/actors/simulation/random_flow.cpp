@@ -14,7 +14,7 @@ std::vector<Item> pieces_of(const Item& item, std::size_t lines) {
   std::size_t line = 0;
   for (std::size_t start = 0; start < item.content.size(); ++line) {
     const std::size_t end = item.content.find('\n', start) + 1;
-    if (line % lines == 0) pieces.push_back({"", item.trail});
+    if (line % lines == 0) pieces.push_back({"", item.trail, item.own});
     pieces.back().content += item.content.substr(start, end - start);
     start = end;
   }
@@ -25,7 +25,9 @@ void append(std::vector<Item>& to, const std::vector<Item>& more) { to.insert(to
 
 }  // namespace
 
-void PrintTo(const Item& item, std::ostream* out) { *out << ::testing::PrintToString(item.content) << item.trail; }
+void PrintTo(const Item& item, std::ostream* out) {
+  *out << ::testing::PrintToString(item.content) << item.trail << ::testing::PrintToString(item.own);
+}
 
 void for_each_seed(std::uint64_t count, const std::function<void(std::uint64_t)>& simulate) {
   const char* chosen = std::getenv("SLUICE_SEEDS");  // NOLINT(concurrency-mt-unsafe): no other thread runs yet
@@ -70,6 +72,10 @@ RandomFlow::RandomFlow(std::mt19937_64& random, bool is_balanced, bool grows, st
     const Block lines = split(1);
     const Block grown = sequence(lines, growth(3, Freedom::any, 0));
     whole_ = sequence(grown, chain(1, Freedom::any));
+  } else if (below(2) == 0) {
+    const Block lines = split(1 + below(2));
+    const Block with_values = sequence(lines, extract());
+    whole_ = sequence(with_values, chain(3, Freedom::any));
   } else {
     whole_ = chain(3, Freedom::any);
   }
@@ -141,6 +147,7 @@ RandomFlow::Block RandomFlow::sequence(const Block& first, const Block& second) 
 RandomFlow::Block RandomFlow::any_block(int depth, Freedom freedom) {
   if (grows_ && below(6) == 0) return growth(1, freedom, 0);
   if (!server_url_.empty() && below(depth <= 0 ? 2 : 5) == 0) return call_server();
+  if (below(depth <= 0 ? 2 : 5) == 0) return own_values(freedom);
   const auto inner = [&] { return chain(depth - 1, freedom); };
   const std::size_t kinds = freedom == Freedom::keep_fragments ? 6 : freedom == Freedom::keep_families ? 10 : 11;
   switch (depth <= 0 ? below(3) : below(kinds)) {
@@ -172,7 +179,7 @@ RandomFlow::Block RandomFlow::mark() {
   const char letter = static_cast<char>('a' + below(26));
   const std::string name = add("UpdateAttribute", Json::object({{"trail", std::string("${trail}") + letter}}));
   return {name, {{name, "success"}}, [letter](const Item& item, Results& results) {
-            results.passed.push_back({item.content, item.trail + letter});
+            results.passed.push_back(item.with_trail({letter}));
           }};
 }
 
@@ -230,8 +237,14 @@ RandomFlow::Block RandomFlow::split_and_merge(int depth) {
             for (const Item& piece : pieces_of(item, lines)) each(piece, survivors);
             append(results.dead, survivors.dead);
             if (survivors.passed.empty()) return;
-            Item& whole = results.passed.emplace_back("", survivors.passed.front().trail);
-            for (const Item& piece : survivors.passed) whole.content += piece.content;
+            Item& whole = results.passed.emplace_back(survivors.passed.front());
+            whole.content.clear();
+            for (const Item& piece : survivors.passed) {
+              whole.content += piece.content;
+              std::erase_if(whole.own, [&](const auto& it) {
+                return !piece.own.contains(it.first) || piece.own.at(it.first) != it.second;
+              });
+            }
           }};
 }
 
@@ -279,7 +292,7 @@ RandomFlow::Block RandomFlow::wait_and_notify() {
                   std::ranges::count(pieces, parity, [](const Item& it) { return it.content.size() % 2; });
               return found == 0 ? "" : std::to_string(found);
             };
-            results.passed.push_back({item.content, fmt::format("{}({}/{})", item.trail, count(0), count(1))});
+            results.passed.push_back(item.with_trail(fmt::format("({}/{})", count(0), count(1))));
           }};
 }
 
@@ -297,14 +310,14 @@ RandomFlow::Block RandomFlow::await_descendants(int depth) {
   connect(inner.exits, done);
   connect({{await, "success"}}, fine);
   connect({{await, "failure"}}, failed);
-  return {await, {{fine, "success"}, {failed, "success"}}, [work = inner.model](const Item& item, Results& results) {
-            Results ends;
-            work(item, ends);
-            append(results.dead, ends.dead);
-            results.passed.push_back(
-                {item.content, fmt::format("{}[{}{}]", item.trail, ends.dead.empty() ? '+' : '-',
-                                           ends.passed.empty() ? "" : std::to_string(ends.passed.size()))});
-          }};
+  return {
+      await, {{fine, "success"}, {failed, "success"}}, [work = inner.model](const Item& item, Results& results) {
+        Results ends;
+        work(item, ends);
+        append(results.dead, ends.dead);
+        results.passed.push_back(item.with_trail(fmt::format(
+            "[{}{}]", ends.dead.empty() ? '+' : '-', ends.passed.empty() ? "" : std::to_string(ends.passed.size()))));
+      }};
 }
 
 /// It keeps no connection open, so that each request may meet an outage.
@@ -318,7 +331,7 @@ RandomFlow::Block RandomFlow::call_server() {
   const std::string note = add("UpdateAttribute", Json::object({{"trail", "${trail}<${answer:equals(${fileSize})}>"}}));
   connect({{call, "Original"}}, note);
   return {call, {{note, "success"}}, [](const Item& item, Results& results) {
-            results.passed.push_back({item.content, item.trail + "<true>"});
+            results.passed.push_back(item.with_trail("<true>"));
           }};
 }
 

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <random>
 #include <string>
 #include <vector>
@@ -17,7 +18,22 @@ namespace sluice::testing {
 /// A flowfile, as far as the model follows it.
 struct Item {
   std::string content;
-  std::string trail;  ///< the attribute in which processors leave their marks and counts
+  std::string trail;                       ///< the attribute in which processors leave their marks and counts
+  std::map<std::string, std::string> own;  ///< the attributes named `own.*`, which differ between siblings
+
+  template <class Attributes>
+  static Item of(std::string content, const Attributes& attributes) {
+    Item item{std::move(content), attributes.at("trail")};
+    for (const auto& [name, value] : attributes) {
+      if (name.starts_with("own.")) item.own.emplace(name, value);
+    }
+    return item;
+  }
+
+  /// Empty if it lacks the attribute, as in an expression.
+  std::string get(const std::string& name) const { return own.contains(name) ? own.at(name) : ""; }
+
+  Item with_trail(const std::string& more) const { return {content, trail + more, own}; }
 
   auto operator<=>(const Item&) const = default;
 };
@@ -93,6 +109,18 @@ class RandomFlow {
   Block await_descendants(int depth);
   Block pack_and_unpack();
   Block call_server();
+
+  // In random_flow_attributes.cpp.
+  std::string own_name();
+  Block own_values(Freedom freedom);
+  Block extract();
+  Block derive();
+  Block remove_from_some();
+  Block route_on_own();
+  Block rewrite_some();
+  Block deep_loop();
+  Block wait_on_own_key();
+  Block pack_by_own_value();
 
   /// `bytes` is the most that a flowfile has when it comes.
   Block growth(int depth, Freedom freedom, std::uint64_t bytes);

@@ -77,6 +77,7 @@ void simulate(std::uint64_t seed, const Conditions& conditions, Totals& totals) 
   SCOPED_TRACE(flow.json());
   std::optional<SmallDisk> disk;  // outlives the engine
   SimulatedFlow run(flow.json(), seed);
+  if (seed % 4 != 0) run.simulation.share_runs();
   if (has_small_disk) {
     run.environment = &disk.emplace(run.simulation.environment(), run.directory / "data", flow.small_disk_bytes());
   }
@@ -103,11 +104,11 @@ void simulate(std::uint64_t seed, const Conditions& conditions, Totals& totals) 
   Results found;
   std::vector<std::size_t> numbers;
   for (const Input& flowfile : run.passed["end.success"]) {
-    found.passed.push_back({flowfile.content, flowfile.attributes.at("trail")});
+    found.passed.push_back(Item::of(flowfile.content, flowfile.attributes));
     numbers.push_back(std::stoul(flowfile.attributes.at("number")));
   }
   for (const DeadLetter& letter : run.engine().dead_letters()) {
-    found.dead.push_back({letter.flowfile.content().text(), letter.flowfile.get("trail").text()});
+    found.dead.push_back(Item::of(letter.flowfile.content().text(), letter.flowfile.attributes()));
   }
   found.sort();
   EXPECT_EQ(found.passed, expected.passed) << run.log.str();
@@ -129,6 +130,56 @@ TEST(RandomFlows, MatchTheModelThroughRandomOrderAndCrashes) {
   for_each_seed(200, [&](std::uint64_t seed) { simulate(seed, {}, totals); });
   fmt::print("compared {} flowfiles\n", totals.compared);
 }
+
+/// Each step sends all that it keeps to one relationship, so the lines must come out in the order of the file.
+void simulate_chain(std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  SimulatedFlow run(R"({"parameters": {"dir": ""}, "processors": {
+    "read": {"type": "GetFile", "properties": {"Input Directory": "#{dir}/in"}},
+    "lines": {"type": "SplitText", "properties": {"Line Split Count": 1}, "terminate": ["original"]},
+    "extract": {"type": "ExtractText", "properties": {"n": "^([0-9]+)$"}, "terminate": ["unmatched"]},
+    "divide": {"type": "UpdateAttribute", "properties": {"x": "${literal(1):divide(${n:mod(17)})}"}},
+    "rewrite": {"type": "ReplaceText", "properties": {"Search Value": "1", "Replacement Value": "one"}},
+    "end": {"type": "Funnel", "disabled": true}}, "connections": [
+    {"from": "read", "on": "success", "to": "lines"}, {"from": "lines", "on": "splits", "to": "extract"},
+    {"from": "extract", "on": "matched", "to": "divide"}, {"from": "divide", "on": "success", "to": "rewrite"},
+    {"from": "rewrite", "on": "success", "to": "end"}]})",
+                    seed);
+  run.simulation.share_runs();
+  for (Connection& connection : run.flow.connections) {
+    if (run.flow.nodes[connection.to].name != "end" && random() % 2 == 0) connection.max_count = 2 + random() % 20;
+    if (run.flow.nodes[connection.to].name != "end" && random() % 4 == 0) connection.max_size = {5 + random() % 40};
+  }
+  std::string text;
+  std::vector<std::string> expected;
+  std::size_t dead = 0;
+  for (std::size_t number = 1, lines = 20 + random() % 60; number <= lines; ++number) {
+    const bool matches = random() % 5 != 0;
+    text += fmt::format("{}{}\n", number, matches ? "" : "?");
+    if (!matches) continue;
+    std::string rewritten;
+    for (const char digit : std::to_string(number)) rewritten += digit == '1' ? "one" : std::string{digit};
+    if (number % 17 == 0) {
+      ++dead;
+    } else {
+      expected.push_back(fmt::format("{}={}", number, rewritten));
+    }
+  }
+  run.directory.write("in/lines.txt", text);
+
+  run_with_crashes(run, random);
+  ASSERT_TRUE(run.engine().drain(std::chrono::hours(1))) << run.log.str();
+  run.stop();
+  run.engine().set_running("end", true);
+  run.engine().settle();
+  std::vector<std::string> found;
+  for (const Input& flowfile : run.passed["end.success"])
+    found.push_back(flowfile.attributes.at("n") + "=" + flowfile.content);
+  EXPECT_EQ(found, expected) << run.log.str();
+  EXPECT_EQ(run.engine().dead_letters().size(), dead);
+}
+
+TEST(RandomFlows, SharedRunsKeepTheOrderThroughBackPressureFaultsAndCrashes) { for_each_seed(40, simulate_chain); }
 
 TEST(RandomFlows, ThatExpandTheirInputMatchTheModelOnASmallDisk) {
   Totals totals;

@@ -37,6 +37,7 @@ class DistributeLoad final : public Plain {
   Relationship process(FlowFile& flowfile, Step& step) const override {
     // The rotation is state outside the flowfile, so one call must not stand for its siblings.
     step.environment();
+    announce_ordered_effect();
     const Route& route = pick(step);
     flowfile.set(route_key, route.name);
     return route.relationship;

@@ -1,0 +1,46 @@
+// The part of Lease that keeps its entries. lease.cpp runs the processor on them.
+
+#include <sluice/actors/processors/lease.hpp>
+#include <sluice/flows/base/assert.hpp>
+
+namespace sluice::processors {
+
+Batch Lease::shareable(std::size_t most) const {
+  Batch batch;
+  if (queue_->expire_after) return batch;
+  for (const store::QueueEntry& entry : entries_) {
+    if (batch.size() == most || entry.notice || !entry.relationship.empty() || entry.retries > 0) break;
+    batch.append(entry.batch->part(entry.cursor.taken, most - batch.size()));
+  }
+  return batch;
+}
+
+std::size_t Lease::flowfiles_left() const {
+  std::size_t count = 0;
+  for (const store::QueueEntry& entry : entries_) count += entry.length() - entry.cursor.taken;
+  return count;
+}
+
+std::optional<FlowFile> Lease::first() const {
+  if (is_finished() || is_under_way()) return std::nullopt;
+  const store::QueueEntry& entry = entries_.front();
+  return entry.batch->part(entry.cursor.taken, 1).groups().front()[0];
+}
+
+std::optional<Lease> Lease::split_off_first() {
+  SLUICE_ASSERT(!is_finished() && !job_);
+  if (entries_.front().cursor.taken + 1 < entries_.front().length()) return std::nullopt;
+  std::optional<Lease> first(std::in_place, *queue_, std::deque{std::move(entries_.front())});
+  entries_.pop_front();
+  return first;
+}
+
+bool Lease::is_under_way() const { return job_ || !entries_.front().relationship.empty() || entries_.front().notice; }
+
+void Lease::give_back(transactions::Transaction& transaction) {
+  SLUICE_ASSERT(!job_);
+  for (store::QueueEntry& entry : entries_) transaction.returns.push_back({queue_, std::move(entry)});
+  entries_.clear();
+}
+
+}  // namespace sluice::processors

@@ -1,0 +1,41 @@
+#pragma once
+
+// Decides from a processor's last run whether the next one is worth sharing with idle threads, and how much of it: see
+// shared_run.hpp. It offers only as many flowfiles as should fit into one run, since work past that would be dropped.
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include <sluice/actors/processors/shared_run.hpp>
+#include <sluice/actors/runtime/runtime.hpp>
+
+namespace sluice::processors {
+
+/// Part of the processor's actor, and for that alone.
+class SharingPlanner {
+ public:
+  using ContextMaker = std::function<session::StepContext(ContentWriter&)>;
+
+  /// Nothing is ever shared for a processor with several tasks, or one whose results may depend on other flowfiles.
+  SharingPlanner(runtime::Runtime& runtime, Processor& processor, std::size_t tasks);
+
+  /// For a run on up to `flowfiles`, within the limits of `context`. The plan is valid until the next call.
+  SharingPlan plan(std::size_t flowfiles, const session::StepContext& context, const ContextMaker& make_context);
+
+  void note_run(const RunCost& cost);
+
+  /// Whether a run on that many flowfiles should be over before another thread could wake.
+  bool is_brief(std::size_t flowfiles) const;
+
+ private:
+  Duration time_for(std::size_t flowfiles) const;
+  std::size_t flowfiles_that_fit(const session::StepContext& context) const;
+
+  runtime::Runtime& runtime_;
+  const bool is_shareable_;
+  RunCost last_;
+  std::vector<std::unique_ptr<store::ContentAppender>> writers_;  ///< of the helpers
+};
+
+}  // namespace sluice::processors
