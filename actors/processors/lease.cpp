@@ -109,7 +109,12 @@ class Lease::Run {
     store::Cursor& cursor = current_->cursor;
     const std::optional<Duration> expire_after = lease_.queue_->expire_after;
     std::size_t start = 0;
+    driver_run_.following = {};
+    const bool takes_all_alike = !expire_after && options_.smallest == 0 && left_ >= entry_->length() - cursor.taken;
+    std::span<const Siblings> following = entry_->batch->groups();
     for (const Siblings& group : entry_->batch->groups()) {
+      following = following.subspan(1);
+      if (takes_all_alike) driver_run_.following = following;
       const std::size_t end = start + group.count;
       const bool has_expired = expire_after && group.traits->entered + *expire_after <= start_;
       while (cursor.taken < end && !driver_run_.must_end) {

@@ -8,6 +8,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -46,6 +47,7 @@ struct DriverRun {
   std::unique_ptr<Resumable::Job>& job;  ///< lasts from one run of a lease to the next
   bool fails_if_unreachable = false;     ///< see Unreachable
   bool must_end = false;                 ///< set to take no more input in this run
+  std::span<const Siblings> following;   ///< the groups after the input, which Driver::process() may go on into
 };
 
 /// It refers to its processor, which must outlive it.

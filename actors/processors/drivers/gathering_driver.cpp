@@ -6,23 +6,25 @@ namespace sluice::processors {
 
 void GatheringDriver::process(DriverRun& run, const Siblings& input, std::string& /*position*/,
                               std::size_t& done) const {
-  const auto gather = [&](const Siblings& offered) {
+  const auto gather = [&](const Siblings& offered, std::span<const Siblings> following) {
     run.session.run([&] {
-      const std::size_t taken = gathering_.gather(offered, run.session);
-      if (taken > offered.count) {
-        throw Error("the processor's gather() returned {}, but it was given only {} flowfiles", taken, offered.count);
+      const std::size_t taken = gathering_.gather_groups(offered, following, run.session);
+      std::size_t given = offered.count;
+      for (auto group = following.begin(); given < taken && group != following.end(); ++group) given += group->count;
+      if (taken > given) {
+        throw Error("the processor's gather() returned {}, but it was given only {} flowfiles", taken, given);
       }
       done = taken;
     });
   };
   try {
-    return gather(input);
+    return gather(input, run.following);
   } catch (...) {
-    if (input.count == 1) throw;
+    if (input.count == 1 && run.following.empty()) throw;
     fault_in_flight();
   }
   // One of them is at fault. Trying the first alone tells whether it is that one.
-  gather(input.part(0, 1));
+  gather(input.part(0, 1), {});
 }
 
 void GatheringDriver::notice(DriverRun& run, const Gathering::Notice& notice) const {
