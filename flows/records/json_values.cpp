@@ -1,8 +1,44 @@
 #include <algorithm>
 
+#include <sluice/flows/json/value_pool.hpp>
 #include <sluice/flows/records/json_values.hpp>
 
 namespace sluice::records {
+namespace {
+
+void build(const Value& value, const ValueFormats& formats, json::Value& place, json::ValuePool& pool) {
+  switch (value.kind()) {
+    case Kind::null:
+      return pool.make(place, json::Kind::null);
+    case Kind::boolean:
+      return pool.make(place, json::Kind::boolean, value.is_true() ? "true" : "false");
+    case Kind::number:
+      return pool.make(place, json::Kind::number, value.text());
+    case Kind::string:
+      return pool.make(place, json::Kind::string, value.text());
+    case Kind::bytes:
+      pool.make(place, json::Kind::array);
+      for (const char byte : value.text())
+        place.array()->push_back(json::Value::integer(static_cast<std::int8_t>(byte)));
+      return;
+    case Kind::array:
+      pool.make(place, json::Kind::array);
+      for (const Value& element : value.elements()) build(element, formats, place.array()->emplace_back(), pool);
+      return;
+    case Kind::object:
+      pool.make(place, json::Kind::object);
+      for (const Member& member : value.members()) {
+        build(member.value, formats, pool.member(*place.object(), member.name), pool);
+      }
+      return;
+    default:
+      std::string text(value.text());
+      formats.format(value, text);
+      pool.make(place, formats.pattern(value.kind()) ? json::Kind::string : json::Kind::number, text);
+  }
+}
+
+}  // namespace
 
 Value view_json(const json::Value& value, Arena& arena) {
   if (const json::Array* array = value.array()) {
@@ -25,32 +61,9 @@ Value view_json(const json::Value& value, Arena& arena) {
 Value from_json(const json::Value& value, Arena& arena) { return arena.keep(view_json(value, arena)); }
 
 json::Value to_json(const Value& value, const ValueFormats& formats) {
-  std::string text(value.text());
-  json::Array elements;
-  json::Object members;
-  switch (value.kind()) {
-    case Kind::null:
-      return {};
-    case Kind::boolean:
-      return json::Value::boolean(value.is_true());
-    case Kind::number:
-      return json::Value::number(std::move(text));
-    case Kind::string:
-      return json::Value::string(std::move(text));
-    case Kind::bytes:
-      for (const char byte : text) elements.push_back(json::Value::integer(static_cast<std::int8_t>(byte)));
-      return json::Value(std::move(elements));
-    case Kind::array:
-      for (const Value& element : value.elements()) elements.push_back(to_json(element, formats));
-      return json::Value(std::move(elements));
-    case Kind::object:
-      for (const Member& member : value.members()) members[member.name] = to_json(member.value, formats);
-      return json::Value(std::move(members));
-    default:
-      formats.format(value, text);
-      return formats.pattern(value.kind()) ? json::Value::string(std::move(text))
-                                           : json::Value::number(std::move(text));
-  }
+  json::Value tree;
+  build(value, formats, tree, json::ValuePool::of_this_thread());
+  return tree;
 }
 
 }  // namespace sluice::records

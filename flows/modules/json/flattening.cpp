@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <sluice/flows/modules/json/flattening.hpp>
 #include <sluice/flows/sdk/json.hpp>
 #include <sluice/flows/sdk/text.hpp>
@@ -12,6 +14,10 @@ constexpr std::size_t nowhere = std::string_view::npos;
 
 /// A name is written again for each value under it.
 constexpr ByteSize max_name_size = kibibytes(64);
+
+bool has_bracket(std::string_view key) {
+  return std::ranges::any_of(key, [](char c) { return c == '[' || c == ']'; });
+}
 
 class Flattener {
  public:
@@ -88,7 +94,7 @@ class Flattener {
     const bool has_separator = !names_.ignores_reserved && key.find(names_.separator) != nowhere;
     if (names_.arrays == Arrays::separated) {
       if (has_separator) throw Error("the name {} has the separator in it: choose another", quote(key));
-    } else if (has_separator || key.empty() || (!names_.ignores_reserved && key.find_first_of("[]") != nowhere)) {
+    } else if (has_separator || key.empty() || (!names_.ignores_reserved && has_bracket(key))) {
       name.append("[\"").append(key).append("\"]");
       return;
     }
@@ -191,6 +197,7 @@ void unflatten(json::Reader& reader, const FlatNames& names, json::JsonWriter& w
   json::TreeBudget budget;
   unflatten_tree(value, names, reader.depth(), budget);
   json::write(value, writer);
+  json::recycle(value);
 }
 
 }  // namespace sluice::json_module

@@ -42,15 +42,18 @@ class PathParser final : public RecordParser {
 
   bool next(Record& record) override {
     if (!objects_->next(object_)) return false;
-    const json::Value document = to_json(object_.fields, {});
+    json::Value document = to_json(object_.fields, {});
     const std::span<Member> members = record.arena.make<Member>(fields_.size());
     std::ranges::transform(fields_, members.begin(), [&](const PathField& field) {
       try {
-        return Member{field.name, from_json(field.path.find(document).value(), record.arena)};
+        const json::PathResult found = field.path.find(document);
+        return Member{field.name, found.one() != nullptr ? from_json(*found.one(), record.arena)
+                                                         : from_json(found.value(), record.arena)};
       } catch (const Error& error) {
         throw Error("{}: the path of {} fails: {}", objects_->location(), quote(field.name), error.what());
       }
     });
+    json::recycle(document);
     record.fields = Value::object(members);
     return true;
   }
