@@ -96,12 +96,16 @@ set_tests_properties(import PROPERTIES TIMEOUT 240 ENVIRONMENT SLUICE=$<TARGET_F
 add_test(NAME files COMMAND /usr/bin/python3 -B -m unittest discover
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/files)
 set_tests_properties(files PROPERTIES TIMEOUT 400 ENVIRONMENT SLUICE=$<TARGET_FILE:sluice>)
+add_test(NAME upgrade COMMAND /usr/bin/python3 -B -m unittest discover
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/upgrade)
+set_tests_properties(upgrade PROPERTIES TIMEOUT 400
+  ENVIRONMENT "SLUICE=$<TARGET_FILE:sluice>;FAULTY_DISK_LIBRARY=$<TARGET_FILE:faulty_disk>")
 add_test(NAME docs COMMAND /usr/bin/python3 -B -m unittest discover
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/docs)
 set_tests_properties(docs PROPERTIES TIMEOUT 400 ENVIRONMENT SLUICE=$<TARGET_FILE:sluice>)
 add_test(NAME source COMMAND /usr/bin/python3 -B -m unittest discover
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/source)
-foreach(subject IN ITEMS access changes http_client http_server limits operating secrets stopping troubles unfinished waiting)
+foreach(subject IN ITEMS access changes http_client http_server limits operating secrets siblings stopping troubles unfinished waiting)
   add_test(NAME api.${subject} COMMAND /usr/bin/python3 -B -m unittest test_${subject}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/api)
   set_tests_properties(api.${subject} PROPERTIES TIMEOUT 400 ENVIRONMENT SLUICE=$<TARGET_FILE:sluice>
@@ -110,7 +114,7 @@ endforeach()
 set_property(TEST api.troubles APPEND PROPERTY ENVIRONMENT SHIFTED_CLOCK_LIBRARY=$<TARGET_FILE:shifted_clock>)
 
 # Each starts ZooKeeper and several nodes.
-foreach(subject IN ITEMS kills membership outages primary sharing strangers uploads zookeeper)
+foreach(subject IN ITEMS kills membership outages primary sharing strangers upgrade uploads zookeeper)
   add_test(NAME cluster.${subject} COMMAND /usr/bin/python3 -B -m unittest test_${subject}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cluster)
   set_tests_properties(cluster.${subject} PROPERTIES TIMEOUT 900

@@ -41,6 +41,18 @@ TEST_F(Members, KeepThePrimaryUntilItStopsOrDrains) {
   EXPECT_EQ(a->snapshot()->view().members.at(2).departure->drain_record, "all");
 }
 
+TEST_F(Members, JoinAClusterOfFormat1OnlyWhenItsNodesHaveStopped) {
+  auto old = member("a");
+  ClusterObserver observer(address());
+  observer.registry().update_members([](ClusterSnapshot& now, auto&) { return now.member_list.format = 1, true; });
+  observer.registry().revoke({"01"});
+  EXPECT_THAT([&] { unjoined("b")->join("disk of b", {}, [] { return true; }); },
+              ThrowsMessage<Outage>(HasSubstr("the node a runs an older version")));
+
+  old.reset();
+  EXPECT_EQ(member("b")->snapshot()->member_list.format, MemberList::current_format);
+}
+
 TEST_F(Members, TakeTheirOwnPlaceAtOnceButNotACopysOrAnothers) {
   const auto old = member("a", 2s);
   EXPECT_THAT([&] { unjoined("a")->join("another disk", {}); }, ThrowsMessage<Error>(HasSubstr("forget a")));
