@@ -5,10 +5,12 @@
 
 #include <sluice/flows/base/icu.hpp>
 #include <sluice/flows/base/java_text.hpp>
+#include <sluice/flows/base/text.hpp>
 
 namespace sluice {
 
 std::size_t utf16_length(std::string_view text) {
+  if (is_ascii(text)) return text.size();
   std::size_t units = 0;
   for (std::size_t at = 0; at < text.size();) units += next_character(text, at) > 0xFFFF ? 2 : 1;
   return units;

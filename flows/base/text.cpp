@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cstring>
+#include <utility>
 
 #include <unicode/uchar.h>
 #include <unicode/ucnv.h>
@@ -76,12 +78,24 @@ void stop_at_malformed(const void* /*context*/, UConverterToUnicodeArgs* /*argum
   if (reason <= UCNV_IRREGULAR && *status != U_TRUNCATED_CHAR_FOUND) *status = U_ILLEGAL_CHAR_FOUND;
 }
 
+/// Whether the next few 64-bit words are all ASCII.
+template <std::size_t count>
+bool are_ascii_words(const char* bytes) {
+  std::array<std::uint64_t, count> words;  // NOLINT(*-member-init): written before it is read
+  std::memcpy(words.data(), bytes, sizeof words);
+  std::uint64_t all = 0;
+  for (const std::uint64_t word : words) all |= word;
+  return (all & 0x8080'8080'8080'8080U) == 0;
+}
+
+bool is_ascii_byte(char byte) { return static_cast<unsigned char>(byte) < 0x80; }
+
 std::size_t skip_ascii(std::string_view text, std::size_t position) {
-  for (std::uint64_t word = 0; position + sizeof word <= text.size(); position += sizeof word) {
-    std::memcpy(&word, text.data() + position, sizeof word);
-    if ((word & 0x8080'8080'8080'8080U) != 0) break;
-  }
-  while (position < text.size() && static_cast<unsigned char>(text[position]) < 0x80) ++position;
+  const char* const bytes = text.data();
+  while (position + 32 <= text.size() && are_ascii_words<4>(bytes + position)) position += 32;
+  while (position + 8 <= text.size() && are_ascii_words<1>(bytes + position)) position += 8;
+  if (text.size() >= 8 && position + 8 > text.size() && are_ascii_words<1>(bytes + text.size() - 8)) return text.size();
+  while (position < text.size() && is_ascii_byte(text[position])) ++position;
   return position;
 }
 
@@ -94,32 +108,70 @@ bool needs_escape(UChar32 character) {
 }  // namespace
 
 struct Transcoder::State {
+  State(std::string_view source, std::string_view target, Malformed on_malformed)
+      : from(open_converter(source, Direction::decode)),
+        to(open_converter(target, Direction::encode)),
+        from_name(source),
+        to_name(target),
+        substitute(on_malformed),
+        reads_ebcdic(is_ebcdic(from.getAlias())),
+        keeps_ascii(extends_ascii(source) && extends_ascii(target)) {
+    UErrorCode status = U_ZERO_ERROR;
+    const UChar* mark = substitute == Malformed::question_mark ? u"?" : u"\uFFFD";
+    const UConverterToUCallback callback = substitute == Malformed::error ? stop_at_malformed : write_replacement;
+    ucnv_setToUCallBack(from.getAlias(), callback, mark, nullptr, nullptr, &status);
+    ucnv_setFromUCallBack(to.getAlias(), write_question_mark, nullptr, nullptr, nullptr, &status);
+  }
+
+  void reset() {
+    if (!std::exchange(is_used, false)) return;
+    ucnv_reset(from.getAlias());
+    ucnv_reset(to.getAlias());
+    pivot_begin = pivot_end = pivot.data();
+  }
+
+  /// Those that this thread has finished with, the latest first. Opening a converter takes a lock and microseconds.
+  static std::array<std::unique_ptr<State>, 4>& spares() {
+    thread_local std::array<std::unique_ptr<State>, 4> states;
+    return states;
+  }
+
   icu::LocalUConverterPointer from;
   icu::LocalUConverterPointer to;
   std::string from_name;
-  bool reads_ebcdic = false;
+  std::string to_name;
+  Malformed substitute;
+  bool reads_ebcdic;
+  bool keeps_ascii;
+  bool is_used = false;  ///< the converters have seen input since they were reset
   std::array<UChar, 2048> pivot{};
   UChar* pivot_begin = pivot.data();
   UChar* pivot_end = pivot.data();
 };
 
-Transcoder::Transcoder(std::string_view from, std::string_view to, Malformed substitute)
-    : state_(std::make_unique<State>()) {
-  state_->from = open_converter(from, Direction::decode);
-  state_->from_name = from;
-  state_->reads_ebcdic = is_ebcdic(state_->from.getAlias());
-  state_->to = open_converter(to, Direction::encode);
-  UErrorCode status = U_ZERO_ERROR;
-  const UChar* mark = substitute == Malformed::question_mark ? u"?" : u"\uFFFD";
-  const UConverterToUCallback on_malformed = substitute == Malformed::error ? stop_at_malformed : write_replacement;
-  ucnv_setToUCallBack(state_->from.getAlias(), on_malformed, mark, nullptr, nullptr, &status);
-  ucnv_setFromUCallBack(state_->to.getAlias(), write_question_mark, nullptr, nullptr, nullptr, &status);
+Transcoder::Transcoder(std::string_view from, std::string_view to, Malformed substitute) {
+  for (std::unique_ptr<State>& spare : State::spares()) {
+    if (!spare || spare->from_name != from || spare->to_name != to || spare->substitute != substitute) continue;
+    state_ = std::move(spare);
+    state_->reset();
+    return;
+  }
+  state_ = std::make_unique<State>(from, to, substitute);
 }
 
-Transcoder::~Transcoder() = default;
+Transcoder::~Transcoder() {
+  for (std::unique_ptr<State>& spare : State::spares()) {
+    if (state_) state_.swap(spare);
+  }
+}
 
 void Transcoder::convert(std::string_view piece, bool is_last, std::string& out) {
   State& state = *state_;
+  if (state.keeps_ascii && !state.is_used && is_ascii(piece)) {
+    out += piece;
+    return;
+  }
+  state.is_used = true;
   std::string unified;
   if (state.reads_ebcdic) {
     // Its line feed is LF too.
@@ -160,16 +212,40 @@ std::string decode_text(std::string_view bytes, std::string_view charset) {
   return utf8;
 }
 
+std::string_view repair_utf8(std::string_view bytes, std::string& buffer) {
+  if (is_valid_utf8(bytes)) return bytes;
+  buffer.clear();
+  Transcoder("UTF-8", "UTF-8").convert(bytes, true, buffer);
+  return buffer;
+}
+
+bool extends_ascii(std::string_view charset) {
+  const std::string name = converter_name(charset, Direction::decode);
+  return std::ranges::any_of(std::array{"UTF-8", "US-ASCII", "ISO-8859-1", "ISO-8859-15", "windows-1252"},
+                             [&](const char* known) { return name == converter_name(known, Direction::decode); });
+}
+
 bool names_utf8(std::string_view charset) { return converter_name(charset, Direction::decode) == "UTF-8"; }
 
 bool is_ascii(std::string_view text) { return skip_ascii(text, 0) == text.size(); }
 
-bool is_valid_utf8(std::string_view text) {
-  for (std::size_t position = 0; (position = skip_ascii(text, position)) < text.size();) {
-    if (next_character(text, position) < 0) return false;
+Utf8Form check_utf8(std::string_view text) {
+  std::size_t position = skip_ascii(text, 0);
+  if (position == text.size()) return Utf8Form::ascii;
+  while (position < text.size()) {
+    if (next_character(text, position) < 0) return Utf8Form::malformed;
+    if (position < text.size() && is_ascii_byte(text[position])) position = skip_ascii(text, position);
   }
-  return true;
+  return Utf8Form::valid;
 }
+
+bool is_valid_utf8(std::string_view text) { return check_utf8(text) != Utf8Form::malformed; }
+
+DecimalText::DecimalText(std::int64_t number)
+    : size_(static_cast<std::size_t>(std::to_chars(digits_.begin(), digits_.end(), number).ptr - digits_.data())) {}
+
+DecimalText::DecimalText(std::uint64_t number)
+    : size_(static_cast<std::size_t>(std::to_chars(digits_.begin(), digits_.end(), number).ptr - digits_.data())) {}
 
 std::string_view trim(std::string_view text) {
   const auto is_blank = [](char c) { return static_cast<unsigned char>(c) <= ' '; };
@@ -186,25 +262,32 @@ bool equals_ignoring_case(std::string_view a, std::string_view b) {
 std::string printable(std::string_view text) {
   std::string result;
   result.reserve(text.size());
-  for (std::size_t position = 0; position < text.size();) {
+  append_printable(text, result);
+  return result;
+}
+
+void append_printable(std::string_view text, std::string& out) {
+  const auto is_plain = [](char c) { return c >= ' ' && c <= '~'; };
+  auto position = static_cast<std::size_t>(std::ranges::find_if_not(text, is_plain) - text.begin());
+  out += text.substr(0, position);
+  while (position < text.size()) {
     const std::size_t start = position;
     const UChar32 character = next_character(text, position);
     const std::string_view bytes = text.substr(start, position - start);
     if ((character >= ' ' && character <= '~') || (character > 0 && !needs_escape(character))) {
-      result += bytes;
+      out += bytes;
     } else if (character == '\n') {
-      result += "\\n";
+      out += "\\n";
     } else if (character == '\r') {
-      result += "\\r";
+      out += "\\r";
     } else if (character == '\t') {
-      result += "\\t";
+      out += "\\t";
     } else if (character >= 0x80) {
-      result += fmt::format("\\u{:04x}", character);
+      out += fmt::format("\\u{:04x}", character);
     } else {
-      for (const char byte : bytes) result += fmt::format("\\x{:02x}", static_cast<unsigned char>(byte));
+      for (const char byte : bytes) out += fmt::format("\\x{:02x}", static_cast<unsigned char>(byte));
     }
   }
-  return result;
 }
 
 }  // namespace sluice

@@ -2,6 +2,7 @@
 
 #include <openssl/evp.h>
 
+#include <sluice/flows/base/pooled.hpp>
 #include <sluice/flows/codecs/base64.hpp>
 
 namespace sluice::codecs {
@@ -15,29 +16,41 @@ bool is_digit(char c) {
 }
 
 /// `size` is what `convert` makes of all the input.
-std::string convert_all(std::string_view input, std::size_t size,
-                        int (*convert)(unsigned char*, const unsigned char*, int)) {
-  std::string output(size, '\0');  // the encoder's closing NUL falls on the string's own
+void convert_all(std::string_view input, std::string& output, std::size_t size,
+                 int (*convert)(unsigned char*, const unsigned char*, int)) {
+  output.resize(size);  // the encoder's closing NUL falls on the string's own
   auto* next = reinterpret_cast<unsigned char*>(output.data());
   for (std::size_t start = 0; start < input.size(); start += piece_size) {
     const std::string_view piece = input.substr(start, piece_size);
     next += convert(next, reinterpret_cast<const unsigned char*>(piece.data()), static_cast<int>(piece.size()));
   }
-  return output;
 }
 
 }  // namespace
 
+std::string_view encode_base64(std::string_view bytes, std::string& buffer) {
+  convert_all(bytes, buffer, (bytes.size() + 2) / 3 * 4, EVP_EncodeBlock);
+  return buffer;
+}
+
 std::string encode_base64(std::string_view bytes) {
-  return convert_all(bytes, (bytes.size() + 2) / 3 * 4, EVP_EncodeBlock);
+  std::string digits;
+  encode_base64(bytes, digits);
+  return digits;
+}
+
+std::optional<std::string_view> decode_base64_digits(std::string_view digits, std::string& buffer) {
+  if (digits.size() % 4 == 1 || !std::ranges::all_of(digits, [](char c) { return is_digit(c); })) return std::nullopt;
+  const Pooled<std::string> groups;
+  groups->assign(digits).resize((digits.size() + 3) / 4 * 4, 'A');
+  convert_all(*groups, buffer, groups->size() / 4 * 3, EVP_DecodeBlock);
+  buffer.resize(digits.size() * 3 / 4);
+  return buffer;
 }
 
 std::optional<std::string> decode_base64_digits(std::string_view digits) {
-  if (digits.size() % 4 == 1 || !std::ranges::all_of(digits, is_digit)) return std::nullopt;
-  std::string groups(digits);
-  groups.resize((digits.size() + 3) / 4 * 4, 'A');
-  std::string bytes = convert_all(groups, groups.size() / 4 * 3, EVP_DecodeBlock);
-  bytes.resize(digits.size() * 3 / 4);
+  std::string bytes;
+  if (!decode_base64_digits(digits, bytes)) return std::nullopt;
   return bytes;
 }
 

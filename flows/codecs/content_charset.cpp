@@ -1,4 +1,3 @@
-#include <sluice/flows/base/error.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/codecs/content_charset.hpp>
 
@@ -7,27 +6,26 @@ namespace sluice::codecs {
 ContentCharset::ContentCharset(std::string_view charset)
     : name(charset),
       is_utf8(names_utf8(charset)),
+      keeps_ascii(is_utf8 || extends_ascii(charset)),
       bom_bytes(is_utf8 ? 0 : 2 * encode_text("a", charset).size() - encode_text("aa", charset).size()) {
   if (is_utf8) name = "UTF-8";
 }
 
-std::string ContentCharset::read_for_search(const Content& content, std::optional<ByteSize> stated_limit,
-                                            std::string_view property) const {
-  if (!stated_limit && content.size() > max_searched_size.bytes) {
-    throw Error("the content is larger than {}: split it first, or set {} to how much of it is to be searched",
-                to_text(max_searched_size), property);
+ValidText ContentCharset::decode_for_search(std::string_view bytes, std::string& buffer) const {
+  if (keeps_ascii) {
+    const Utf8Form form = check_utf8(bytes);
+    if (form == Utf8Form::ascii || (is_utf8 && form == Utf8Form::valid)) return {bytes, form};
   }
-  const bool is_cut = stated_limit && content.size() > stated_limit->bytes;
-  std::string bytes = is_cut ? content.part(0, stated_limit->bytes).text() : content.text();
-  if (!is_utf8 || !is_valid_utf8(bytes)) bytes = decode_text(bytes, name);
-  return bytes;
+  buffer.clear();
+  Transcoder(name, "UTF-8").convert(bytes, true, buffer);
+  return {buffer, is_ascii(buffer) ? Utf8Form::ascii : Utf8Form::valid};
 }
 
-std::string ContentCharset::read_for_editing(const Content& content) const {
-  if (is_utf8) return content.text();
-  std::string text;
-  Transcoder(name, "UTF-8", Transcoder::Malformed::error).convert(content.text(), true, text);
-  return text;
+std::string_view ContentCharset::decode_for_editing(std::string_view bytes, std::string& buffer) const {
+  if (is_utf8 || (keeps_ascii && is_ascii(bytes))) return bytes;
+  buffer.clear();
+  Transcoder(name, "UTF-8", Transcoder::Malformed::error).convert(bytes, true, buffer);
+  return buffer;
 }
 
 std::string ContentCharset::encode_more(std::string_view utf8) const {

@@ -31,11 +31,41 @@ enum class DigestAlgorithm : std::uint8_t {
   blake2b_512,
 };
 
+struct DigestName {
+  std::string_view name;
+  DigestAlgorithm id;
+};
+
+/// Each algorithm by its usual name.
+inline constexpr auto digest_names = std::to_array<DigestName>({
+    {"MD2", DigestAlgorithm::md2},
+    {"MD5", DigestAlgorithm::md5},
+    {"SHA-1", DigestAlgorithm::sha1},
+    {"SHA-224", DigestAlgorithm::sha224},
+    {"SHA-256", DigestAlgorithm::sha256},
+    {"SHA-384", DigestAlgorithm::sha384},
+    {"SHA-512", DigestAlgorithm::sha512},
+    {"SHA-512/224", DigestAlgorithm::sha512_224},
+    {"SHA-512/256", DigestAlgorithm::sha512_256},
+    {"SHA3-224", DigestAlgorithm::sha3_224},
+    {"SHA3-256", DigestAlgorithm::sha3_256},
+    {"SHA3-384", DigestAlgorithm::sha3_384},
+    {"SHA3-512", DigestAlgorithm::sha3_512},
+    {"BLAKE2-160", DigestAlgorithm::blake2b_160},
+    {"BLAKE2-256", DigestAlgorithm::blake2b_256},
+    {"BLAKE2-384", DigestAlgorithm::blake2b_384},
+    {"BLAKE2-512", DigestAlgorithm::blake2b_512},
+});
+
 struct DigestValue {
   std::string_view bytes() const { return {reinterpret_cast<const char*>(data.data()), size}; }
 
   /// In lower case.
   std::string hexadecimal() const;
+
+  /// The same without allocating.
+  using Text = std::array<char, 128>;
+  std::string_view hexadecimal(Text& buffer) const;
 
   std::array<std::uint8_t, 64> data{};
   std::size_t size = 0;
@@ -55,6 +85,7 @@ class Digest {
   virtual DigestValue finish() = 0;
 };
 
-DigestValue digest_of(DigestAlgorithm algorithm, std::string_view bytes);
+/// The digest of both texts, end to end. Allocates nothing for MD5, SHA-1 and SHA-224 to SHA-512.
+DigestValue digest_of(DigestAlgorithm algorithm, std::string_view bytes, std::string_view more = {});
 
 }  // namespace sluice::codecs

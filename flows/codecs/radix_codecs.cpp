@@ -52,10 +52,21 @@ class RadixEncoder final : public Codec, Alphabet<bits> {
     char* next = digits_.data();
     unsigned held = held_;
     unsigned held_bits = held_bits_;
-    for (const char byte : std::exchange(input, {})) {
+    const auto take = [&](char byte) {
       held = held << 8U | static_cast<unsigned char>(byte);
       for (held_bits += 8; held_bits >= bits; held_bits -= bits) *next++ = digit(held >> (held_bits - bits));
+    };
+    std::string_view rest = std::exchange(input, {});
+    for (; held_bits != 0 && !rest.empty(); rest.remove_prefix(1)) take(rest.front());
+    for (; rest.size() >= group_bytes; rest.remove_prefix(group_bytes)) {
+      std::uint64_t all = 0;
+#pragma GCC unroll 8
+      for (std::size_t i = 0; i < group_bytes; ++i) all = all << 8U | static_cast<unsigned char>(rest[i]);
+#pragma GCC unroll 8
+      for (std::size_t i = 1; i <= group_digits; ++i)
+        *next++ = digit(static_cast<unsigned>(all >> (bits * (group_digits - i))));
     }
+    for (const char byte : rest) take(byte);
     held_ = held;
     held_bits_ = held_bits;
     digits_.resize(static_cast<std::size_t>(next - digits_.data()));
@@ -68,6 +79,9 @@ class RadixEncoder final : public Codec, Alphabet<bits> {
   }
 
  private:
+  static constexpr std::size_t group_digits = Alphabet<bits>::group;
+  static constexpr std::size_t group_bytes = group_digits * bits / 8;
+
   char digit(unsigned value) const { return this->digits[value % this->digits.size()]; }
 
   void write_lines(const Emit& emit) {

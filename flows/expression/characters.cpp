@@ -6,6 +6,8 @@
 #include <unicode/uchar.h>
 
 #include <sluice/flows/base/icu.hpp>
+#include <sluice/flows/base/pooled.hpp>
+#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/expression/characters.hpp>
 
 namespace sluice::expression {
@@ -26,25 +28,26 @@ using IcuCaseMapping = void (*)(const char*, std::uint32_t, icu::StringPiece, ic
 
 /// The ASCII letters from `from_a` on become those from `to_a` on.
 Value map_case(std::string_view text, char from_a, char to_a, IcuCaseMapping mapping, Scratch& scratch) {
-  if (std::ranges::all_of(text, [](char c) { return static_cast<unsigned char>(c) < 0x80; })) {
+  if (is_ascii(text)) {
     const std::span<char> room = scratch.allocate(text.size());
     std::ranges::transform(text, room.begin(), [&](char c) {
       return c >= from_a && c <= from_a + ('z' - 'a') ? static_cast<char>(c - from_a + to_a) : c;
     });
     return Value::of({room.data(), room.size()});
   }
-  std::string mapped;
-  icu::StringByteSink<std::string> sink(&mapped);
+  const Pooled<std::string> mapped;
+  icu::StringByteSink<std::string> sink(&*mapped);
   UErrorCode status = U_ZERO_ERROR;
   mapping("", 0, icu_piece(text), sink, nullptr, status);  // the root locale, so that the host's does not matter
   if (U_FAILURE(status)) throw Error("cannot change the case of a text: {}", u_errorName(status));
-  return scratch.join(mapped);
+  return scratch.join(*mapped);
 }
 
 }  // namespace
 
 Value utf16_slice(std::string_view text, std::size_t begin, std::size_t end, Scratch& scratch) {
   if (begin >= end) return Value::of(text.substr(0, 0));
+  if (is_ascii(text.substr(0, end))) return Value::of(text.substr(std::min(begin, text.size()), end - begin));
   const Place first = advance(text, {}, begin);
   const Place last = advance(text, first, end);
   const bool cuts_first = first.unit > begin;

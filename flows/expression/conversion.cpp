@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <clocale>
 #include <cmath>
@@ -97,8 +96,7 @@ Value text_of(Value value, Scratch& scratch) {
   if (value.kind() == Kind::boolean) return Value::of(std::string_view(value.is_true() ? "true" : "false"));
   if (value.kind() == Kind::decimal) return scratch.join(java_double_text(value.decimal()));
   if (value.is_moment()) return scratch.join(date_text(value));
-  std::array<char, WholeLimits::digits10 + 2> room{};
-  return scratch.join({room.data(), std::to_chars(room.data(), room.data() + room.size(), value.whole()).ptr});
+  return scratch.join(DecimalText(value.whole()).view());
 }
 
 }  // namespace

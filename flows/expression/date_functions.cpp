@@ -1,5 +1,6 @@
 #include <chrono>
 
+#include <sluice/flows/base/pooled.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/expression/compiled_argument.hpp>
 #include <sluice/flows/expression/date_text.hpp>
@@ -83,7 +84,9 @@ template <Kind kind>
 Value format(Value subject, const Arguments& arguments) {
   const time::Instant moment = instant_of<kind>(subject, arguments);
   return with_layout(arguments, [&](const time::DatePattern& pattern, const time::TimeZone& zone) {
-    return arguments.scratch().join(pattern.format(moment, zone));
+    const Pooled<std::string> result;
+    pattern.format(moment, zone, *result);
+    return arguments.scratch().join(*result);
   });
 }
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <charconv>
 
 #include <fmt/format.h>
@@ -5,6 +6,7 @@
 #include <unicode/utf16.h>
 
 #include <sluice/flows/base/icu.hpp>
+#include <sluice/flows/base/pooled.hpp>
 #include <sluice/flows/expression/csv_field.hpp>
 #include <sluice/flows/expression/evaluation.hpp>
 
@@ -21,20 +23,26 @@ constexpr std::string_view json_controls = "\b\f\n\r\t";
 /// `escape` appends what stands for a character, or returns false to leave it as it is.
 template <bool (*escape)(UChar32, std::string&)>
 Value escaped(Value subject, const Arguments& arguments) {
-  std::string result;
-  for (std::size_t position = 0; position < subject.text().size();) {
+  const auto is_special = [](char c) {
+    return c < ' ' || c > '~' || c == '"' || c == '\\' || c == '/' || c == '&' || c == '\'' || c == '<' || c == '>';
+  };
+  const Pooled<std::string> result;
+  for (std::string_view rest = subject.text();;) {
+    auto position = static_cast<std::size_t>(std::ranges::find_if(rest, is_special) - rest.begin());
+    if (position == rest.size()) return arguments.scratch().join(*result, rest);
     const std::size_t start = position;
-    if (!escape(next_character(subject.text(), position), result))
-      result += subject.text().substr(start, position - start);
-    check_text_size(result.size());
+    *result += rest.substr(0, start);
+    if (!escape(next_character(rest, position), *result)) *result += rest.substr(start, position - start);
+    check_text_size(result->size());
+    rest.remove_prefix(position);
   }
-  return arguments.scratch().join(result);
 }
 
 /// `unescape` is given what follows each `mark`, and removes what it reads.
 template <char mark, void (*unescape)(std::string_view&, std::string&)>
 Value unescaped(Value subject, const Arguments& arguments) {
-  std::string result;
+  const Pooled<std::string> buffer;
+  std::string& result = *buffer;
   std::string_view rest = subject.text();
   for (std::size_t at = 0; (at = rest.find(mark)) != std::string_view::npos;) {
     result += rest.substr(0, at);
@@ -145,9 +153,11 @@ void unescape_markup(std::string_view& rest, std::string& out) {
   if (character) rest.remove_prefix(end + 1);
 }
 
-template <std::string (*change)(std::string_view)>
+template <void (*append)(std::string_view, std::string&)>
 Value changed(Value subject, const Arguments& arguments) {
-  return arguments.scratch().join(change(subject.text()));
+  const Pooled<std::string> result;
+  append(subject.text(), *result);
+  return arguments.scratch().join(*result);
 }
 
 constexpr auto functions = std::to_array<Function>({
@@ -155,12 +165,12 @@ constexpr auto functions = std::to_array<Function>({
     {"escapeXml", text, {}, text, escaped<escape_markup<Markup::xml>>, gives_empty},
     {"escapeHtml3", text, {}, text, escaped<escape_markup<Markup::html3>>, gives_empty},
     {"escapeHtml4", text, {}, text, escaped<escape_markup<Markup::html4>>, gives_empty},
-    {"escapeCsv", text, {}, text, changed<escape_csv>, gives_empty},
+    {"escapeCsv", text, {}, text, changed<append_escaped_csv>, gives_empty},
     {"unescapeJson", text, {}, text, unescaped<'\\', unescape_json>, gives_empty},
     {"unescapeXml", text, {}, text, unescaped<'&', unescape_markup<Markup::xml>>, gives_empty},
     {"unescapeHtml3", text, {}, text, unescaped<'&', unescape_markup<Markup::html3>>, gives_empty},
     {"unescapeHtml4", text, {}, text, unescaped<'&', unescape_markup<Markup::html4>>, gives_empty},
-    {"unescapeCsv", text, {}, text, changed<unescape_csv>, gives_empty},
+    {"unescapeCsv", text, {}, text, changed<append_unescaped_csv>, gives_empty},
 });
 
 }  // namespace

@@ -1,10 +1,11 @@
 #include <algorithm>
 #include <limits>
-#include <random>
 
 #include <fmt/format.h>
 
 #include <sluice/flows/base/interruption.hpp>
+#include <sluice/flows/base/pooled.hpp>
+#include <sluice/flows/base/secure_random.hpp>
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/expression/evaluation.hpp>
@@ -18,9 +19,10 @@ constexpr std::size_t max_repetitions = 10'000'000;
 constexpr std::size_t repetitions_per_source = 100;
 constexpr std::size_t max_source_depth = 8;
 
-// Out of line, so that the common paths need no room for a string.
+// Out of line, so that the common paths need no room for the text.
 [[gnu::noinline]] Value written_out(const AttributeValue& value, Scratch& scratch) {
-  return scratch.join(value.text());
+  AttributeValue::Buffer buffer;
+  return scratch.join(value.text(buffer));
 }
 
 }  // namespace
@@ -127,8 +129,8 @@ Value Evaluation::each(const Term& term) {
   std::size_t visits = 0;
   std::int64_t count = 0;
   bool is_true = false;
-  std::string joined;
-  const Visit visit = [&](Value value) {
+  const Pooled<std::string> joined;
+  const auto visit = [&](Value value) {
     spend(1);
     const std::size_t mark = scratch_.mark();
     for (const Call& call : std::span(term.calls).subspan(1)) {
@@ -138,16 +140,16 @@ Value Evaluation::each(const Term& term) {
     is_true = value.is_true();
     if (role == Role::counts) count += value.whole();
     if (role == Role::joins) {
-      if (visits > 0) joined += Arguments(last, *this)[0].text();
-      check_text_size(joined.append(value.text()).size());
+      if (visits > 0) *joined += Arguments(last, *this)[0].text();
+      check_text_size(joined->append(value.text()).size());
     }
     ++visits;
     scratch_.release(mark, {});
     return role == Role::any_of ? !is_true : role != Role::all_of || is_true;
   };
-  selector.function->select(Arguments(selector, *this), visit);
-  if (visits == 0) visit({});  // as in NiFi, no values at all count as one null
-  return role == Role::counts ? Value::of(count) : role == Role::joins ? scratch_.join(joined) : Value::of(is_true);
+  selector.function->select(Arguments(selector, *this), std::cref(visit));
+  if (visits == 0) visit(Value());  // as in NiFi, no values at all count as one null
+  return role == Role::counts ? Value::of(count) : role == Role::joins ? scratch_.join(*joined) : Value::of(is_true);
 }
 
 Value Evaluation::evaluate_source(std::string_view source) {
@@ -176,7 +178,7 @@ void Evaluation::depend_on_flowfile() const {
 }
 
 std::uint64_t Evaluation::random_bits() {
-  const Uuid seed = scope_.flowfile != nullptr ? scope_.flowfile->uuid() : Uuid{std::random_device()(), 0};
+  const Uuid seed = scope_.flowfile != nullptr ? scope_.flowfile->uuid() : Uuid{secure_random_bits(), 0};
   return seed.derive(random_count_++).high;
 }
 

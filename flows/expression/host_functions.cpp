@@ -5,10 +5,10 @@
 
 #include <netdb.h>
 #include <pthread.h>
-#include <sys/random.h>
 #include <unistd.h>
 
 #include <sluice/flows/base/ordered_effects.hpp>
+#include <sluice/flows/base/secure_random.hpp>
 #include <sluice/flows/expression/evaluation.hpp>
 
 namespace sluice::expression {
@@ -20,13 +20,7 @@ using enum Type;
 /// one flowfile.
 std::uint64_t random_bits(const Arguments& arguments) {
   arguments.evaluation().depend_on_flowfile();
-  thread_local std::array<std::uint64_t, 32> stock;  // the most that getrandom() never cuts short
-  thread_local std::size_t left = 0;
-  if (left == 0) {
-    if (getrandom(stock.data(), sizeof stock, 0) != sizeof stock) arguments.fail("got no random bytes from the kernel");
-    left = stock.size();
-  }
-  return stock.at(--left);
+  return secure_random_bits();
 }
 
 Value random_number(Value /*subject*/, const Arguments& arguments) {
@@ -39,7 +33,8 @@ Value random_fraction(Value /*subject*/, const Arguments& arguments) {
 }
 
 Value random_uuid(Value /*subject*/, const Arguments& arguments) {
-  return arguments.scratch().join(Uuid{random_bits(arguments), random_bits(arguments)}.text());
+  Uuid::Text buffer;
+  return arguments.scratch().join(Uuid{random_bits(arguments), random_bits(arguments)}.text(buffer));
 }
 
 Value next_int(Value /*subject*/, const Arguments& arguments) {

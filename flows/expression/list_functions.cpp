@@ -7,6 +7,7 @@
 #include <string_view>
 #include <unordered_set>
 
+#include <sluice/flows/base/pooled.hpp>
 #include <sluice/flows/expression/evaluation.hpp>
 
 namespace sluice::expression {
@@ -30,7 +31,8 @@ template <class Keeps>
 Value filtered(Value subject, const Arguments& arguments, const Keeps& keeps) {
   const std::string_view delimiter = arguments[0].text();
   if (delimiter.empty()) return subject;
-  std::string result;
+  const Pooled<std::string> buffer;
+  std::string& result = *buffer;
   std::string_view before;
   for_each_item(subject.text(), delimiter, [&](std::string_view item) {
     if (!keeps(item)) return;

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include <sluice/flows/base/pooled.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/expression/compiled_argument.hpp>
 #include <sluice/flows/regex/regex.hpp>
@@ -35,12 +36,13 @@ Prepared prepare_patterns(const Call& call) {
 void matching(const Arguments& arguments, const Visit& visit) {
   const FlowFile* flowfile = arguments.evaluation().scope().flowfile;
   if (flowfile == nullptr) return;
-  const std::vector<std::string> names = flowfile->attribute_names();
+  const Pooled<std::vector<AttributeKey>> names;
+  flowfile->list_attributes(*names);
   for (const CompiledArgument<Regex>& pattern : arguments.prepared<Patterns>()) {
     std::optional<Regex> room;
     const Regex* regex = pattern.get(arguments, room);
-    for (const std::string& name : names) {
-      if (regex != nullptr && regex->matches(name) && !visit(arguments.evaluation().attribute(name, {}))) return;
+    for (const AttributeKey& name : *names) {
+      if (regex != nullptr && regex->matches(name.name()) && !visit(arguments.evaluation().attribute(name, {}))) return;
     }
   }
 }

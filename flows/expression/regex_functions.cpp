@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include <sluice/flows/base/pooled.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/expression/compiled_argument.hpp>
 #include <sluice/flows/regex/regex.hpp>
@@ -35,7 +36,8 @@ Value replace(Value subject, const Arguments& arguments) {
   if (!matcher.find()) return subject;
 
   const std::string_view replacement = arguments.required(1).text();
-  std::string result;
+  const Pooled<std::string> buffer;
+  std::string& result = *buffer;
   std::size_t copied = 0;
   do {
     result += subject.text().substr(copied, matcher.begin() - copied);

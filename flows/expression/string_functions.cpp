@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <sluice/flows/base/java_text.hpp>
+#include <sluice/flows/base/pooled.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/expression/characters.hpp>
 #include <sluice/flows/expression/evaluation.hpp>
@@ -106,6 +107,14 @@ std::string_view mark(const Arguments& arguments, std::size_t index, std::string
   return given;
 }
 
+/// How many bytes at the start are ASCII, and none of the marks.
+std::size_t plain_bytes(std::string_view text, std::array<char, 3> marks) {
+  const auto ends = [&](char c) {
+    return static_cast<unsigned char>(c) >= 0x80 || c == marks[0] || c == marks[1] || c == marks[2];
+  };
+  return static_cast<std::size_t>(std::ranges::find_if(text, ends) - text.begin());
+}
+
 Value delimited_field(Value subject, const Arguments& arguments) {
   std::string_view rest = subject.text();
   std::int64_t to_go = rest.empty() ? 0 : arguments.required(0).whole();
@@ -118,8 +127,15 @@ Value delimited_field(Value subject, const Arguments& arguments) {
     arguments.fail("needs three different characters to delimit, quote and escape");
   }
 
-  std::string field;
+  const Pooled<std::string> buffer;
+  std::string& field = *buffer;
   for (bool is_quoted = false, is_escaped = false; !rest.empty() && to_go > 0;) {
+    if (const std::size_t count = plain_bytes(rest, {delimiter.front(), quote.front(), escape.front()}); count > 0) {
+      if (to_go == 1) field += rest.substr(0, count);
+      rest.remove_prefix(count);
+      is_escaped = false;
+      continue;
+    }
     const std::string_view character = first_character(rest);
     rest.remove_prefix(character.size());
     const bool is_mark = !is_escaped && (character == quote || character == escape);

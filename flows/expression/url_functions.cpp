@@ -5,6 +5,7 @@
 #include <unicode/uchar.h>
 
 #include <sluice/flows/base/icu.hpp>
+#include <sluice/flows/base/pooled.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/base/units.hpp>
 #include <sluice/flows/expression/evaluation.hpp>
@@ -16,8 +17,9 @@ using enum Type;
 
 /// Whether it is an ASCII letter or digit, or one of `marks`.
 bool is_among(UChar32 character, std::string_view marks) {
-  return character > 0 && character < 0x80 &&
-         (u_isalnum(character) != 0 || marks.find(static_cast<char>(character)) != std::string_view::npos);
+  const UChar32 lower = character | ('a' - 'A');
+  if ((lower >= 'a' && lower <= 'z') || (character >= '0' && character <= '9')) return true;
+  return character > 0 && character < 0x80 && marks.find(static_cast<char>(character)) != std::string_view::npos;
 }
 
 bool is_made_of(std::string_view text, std::string_view marks) {
@@ -25,11 +27,16 @@ bool is_made_of(std::string_view text, std::string_view marks) {
 }
 
 void append_percents(std::string_view bytes, std::string& out) {
-  for (const char byte : bytes) fmt::format_to(std::back_inserter(out), "%{:02X}", static_cast<unsigned char>(byte));
+  constexpr std::string_view digits = "0123456789ABCDEF";
+  for (const char byte : bytes) {
+    const auto value = static_cast<unsigned char>(byte);
+    out += {'%', digits[value >> 4U], digits[value & 0xFU]};
+  }
 }
 
 Value url_encode(Value subject, const Arguments& arguments) {
-  std::string result;
+  const Pooled<std::string> buffer;
+  std::string& result = *buffer;
   for (const char& c : subject.text()) {
     if (is_among(c, ".-*_ ")) {
       result += c == ' ' ? '+' : c;
@@ -41,7 +48,8 @@ Value url_encode(Value subject, const Arguments& arguments) {
 }
 
 Value url_decode(Value subject, const Arguments& arguments) {
-  std::string bytes;
+  const Pooled<std::string> buffer;
+  std::string& bytes = *buffer;
   for (std::string_view rest = subject.text(); !rest.empty(); rest.remove_prefix(rest.front() == '%' ? 3 : 1)) {
     auto byte = static_cast<unsigned char>(rest.front() == '+' ? ' ' : rest.front());
     if (byte == '%' && (rest.size() < 3 || std::from_chars(&rest[1], &rest[1] + 2, byte, 16).ptr != &rest[1] + 2)) {
@@ -49,7 +57,8 @@ Value url_decode(Value subject, const Arguments& arguments) {
     }
     bytes += static_cast<char>(byte);
   }
-  return arguments.scratch().join(decode_text(bytes, "UTF-8"));
+  std::string repaired;
+  return arguments.scratch().join(repair_utf8(bytes, repaired));
 }
 
 /// A part of a URI, with all but `marks` and what no part reserves as escapes. As in Java, other scripts stay.

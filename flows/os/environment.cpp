@@ -1,9 +1,7 @@
 #include <algorithm>
 #include <atomic>
-#include <cerrno>
 
-#include <unistd.h>
-
+#include <sluice/flows/base/secure_random.hpp>
 #include <sluice/flows/os/environment.hpp>
 
 namespace sluice {
@@ -21,10 +19,6 @@ TimePoint SystemEnvironment::now() const {
 
 TimePoint SystemEnvironment::time_of_day() const { return std::chrono::system_clock::now(); }
 
-Uuid SystemEnvironment::random_uuid() {
-  Uuid uuid;
-  if (getentropy(&uuid, sizeof uuid) != 0) throw FileError("read", "the kernel's random numbers", errno);
-  return uuid;
-}
+Uuid SystemEnvironment::random_uuid() { return {secure_random_bits(), secure_random_bits()}; }
 
 }  // namespace sluice

@@ -172,4 +172,16 @@ std::string CharacterSet::spelling() const {
   return fmt::format("[{}]", ranges);
 }
 
+std::string CharacterSet::ascii_spelling() const {
+  icu::UnicodeSet inside(0, 0x7F);
+  icu::UnicodeSet outside(0, 0x7F);
+  inside.retainAll(members_);
+  outside.removeAll(members_);
+  if (inside.isEmpty() != 0) return "\\x{80}";
+  if (outside.isEmpty() != 0) return ".";
+  // What becomes of the other bytes does not matter, so the form with fewer ranges to compare is taken.
+  if (outside.getRangeCount() < inside.getRangeCount()) return fmt::format("[^{}]", spelled_ranges(outside));
+  return fmt::format("[{}]", spelled_ranges(inside));
+}
+
 }  // namespace sluice::regex

@@ -34,6 +34,9 @@ class CharacterSet {
   /// As one atom of a pattern.
   std::string spelling() const;
 
+  /// The same for a pattern that is matched, a byte at a time, against ASCII alone.
+  std::string ascii_spelling() const;
+
  private:
   static CharacterSet of_pattern(std::string_view icu_pattern);
 

@@ -27,6 +27,9 @@ class Engine {
   /// Throws Error.
   static std::unique_ptr<Engine> compile(const std::string& pattern);
 
+  /// For a translation for Subject::ascii, which is then run on such text alone. Null if PCRE2 refuses it.
+  static std::unique_ptr<Engine> compile_for_ascii(const std::string& pattern);
+
   virtual ~Engine() = default;
 
   /// Whether `max_steps` bounds a whole search, however many starts it has.

@@ -21,13 +21,18 @@ struct Regex::Compiled {
                 printable(source), text.size());
   }
 
+  const Engine& engine_for(bool is_ascii) const { return is_ascii && ascii_engine ? *ascii_engine : *engine; }
+
   /// One call of the engine, with all the steps that it may have.
-  bool run(Engine::Search search, std::span<std::size_t> bounds) const {
+  bool run(Engine::Search search, bool is_ascii, std::span<std::size_t> bounds) const {
     constexpr std::size_t base_steps = 50'000'000;
     constexpr std::size_t steps_per_byte = 10;
-    search.max_steps = static_cast<std::uint32_t>(std::min<std::size_t>(
-        base_steps + steps_per_byte * search.text.size(), std::numeric_limits<std::int32_t>::max()));
-    const Engine::Result result = engine->run(search, bounds);
+    // Short texts all get the same limit, which then need not be set again.
+    constexpr std::size_t short_text_bytes = 4096;
+    search.max_steps = static_cast<std::uint32_t>(
+        std::min<std::size_t>(base_steps + steps_per_byte * std::max(search.text.size(), short_text_bytes),
+                              std::numeric_limits<std::int32_t>::max()));
+    const Engine::Result result = engine_for(is_ascii).run(search, bounds);
     check_interruption();
     if (result == Engine::Result::too_hard) give_up(search.text);
     return result == Engine::Result::found;
@@ -36,6 +41,7 @@ struct Regex::Compiled {
   std::string source;
   std::vector<std::string> groups;
   std::unique_ptr<Engine> engine;
+  std::unique_ptr<Engine> ascii_engine;  ///< gives the same results sooner; may be null
   bool searches_at_once;
 };
 
@@ -92,9 +98,11 @@ Regex::Regex(std::string_view pattern, RegexFlags flags) {
   try {
     regex::Translation translation = regex::translate(pattern, flags);
     auto engine = Engine::compile(translation.pattern);
+    auto ascii_engine = Engine::compile_for_ascii(regex::translate(pattern, flags, regex::Subject::ascii).pattern);
+    if (ascii_engine && ascii_engine->searches_at_once() != engine->searches_at_once()) ascii_engine.reset();
     const bool at_once = engine->searches_at_once() || translation.has_start_anchor;
-    compiled_ = std::make_shared<Compiled>(
-        Compiled{std::string(pattern), std::move(translation.groups), std::move(engine), at_once});
+    compiled_ = std::make_shared<Compiled>(Compiled{std::string(pattern), std::move(translation.groups),
+                                                    std::move(engine), std::move(ascii_engine), at_once});
   } catch (const Error& error) {
     throw Error("\"{}\" is no regular expression: {}", printable(pattern), error.what());
   }
@@ -102,37 +110,48 @@ Regex::Regex(std::string_view pattern, RegexFlags flags) {
 
 std::string Regex::quote(std::string_view text) {
   std::string pattern;
+  append_quoted(text, pattern);
+  return pattern;
+}
+
+void Regex::append_quoted(std::string_view text, std::string& pattern) {
+  constexpr std::string_view digits = "0123456789abcdef";
   for (const char c : text) {
     // Digits too, which could extend a back-reference or a count before them.
     if (static_cast<unsigned char>(c) >= 0x80 || u_isalpha(c) != 0) {
       pattern += c;
     } else {
-      pattern += fmt::format("\\x{:02x}", static_cast<int>(c));
+      pattern += {'\\', 'x', digits[static_cast<std::size_t>(c / 16)], digits[static_cast<std::size_t>(c % 16)]};
     }
   }
-  return pattern;
 }
 
 bool Regex::matches(std::string_view text) const {
-  return is_valid_utf8(text) ? compiled_->run({.text = text, .is_whole = true}, {}) : Matcher(*this, text).matches();
+  const Utf8Form form = check_utf8(text);
+  if (form == Utf8Form::malformed) return Matcher(*this, text, form).matches();
+  return compiled_->run({.text = text, .is_whole = true}, form == Utf8Form::ascii, {});
 }
 
 bool Regex::is_found_in(std::string_view text) const { return Matcher(*this, text).find(); }
 
 const std::vector<std::string>& Regex::groups() const { return compiled_->groups; }
 
-Matcher::Matcher(const Regex& regex, std::string_view text)
-    : compiled_(*regex.compiled_), bounds_(2 * (compiled_.groups.size() + 1)) {
-  reset(text);
+// NOLINTNEXTLINE(*-member-init): a match writes the bounds before they are read
+Matcher::Matcher(const Regex& regex, std::string_view text, Utf8Form form) : compiled_(*regex.compiled_) {
+  const std::size_t count = 2 * (compiled_.groups.size() + 1);
+  if (count > few_bounds_.size()) many_bounds_.resize(count);
+  bounds_ = {many_bounds_.empty() ? few_bounds_.data() : many_bounds_.data(), count};
+  reset(text, form);
 }
 
-void Matcher::reset(std::string_view text) {
+void Matcher::reset(std::string_view text, Utf8Form form) {
+  is_ascii_ = form == Utf8Form::ascii;
   text_ = text;
   from_ = 0;
   effort_ = 0;
   deadline_.reset();
   repairs_.clear();
-  if (is_valid_utf8(text)) return;
+  if (form != Utf8Form::malformed) return;
   repaired_.clear();
   for (std::size_t position = 0; position < text.size();) {
     const std::size_t start = position;
@@ -151,7 +170,7 @@ void Matcher::restore_bounds() {
 }
 
 bool Matcher::matches() {
-  if (!compiled_.run({.text = searched(), .is_whole = true}, bounds_)) return false;
+  if (!compiled_.run({.text = searched(), .is_whole = true}, is_ascii_, bounds_)) return false;
   restore_bounds();
   return true;
 }
@@ -166,13 +185,14 @@ bool Matcher::find() {
 
 bool Matcher::search() {
   const std::string_view text = searched();
-  if (compiled_.searches_at_once) return compiled_.run({text, false, from_, text.size()}, bounds_);
+  if (compiled_.searches_at_once) return compiled_.run({text, false, from_, text.size()}, is_ascii_, bounds_);
   while (from_ <= text.size()) {
     const std::size_t next_window = after(text, std::min(from_ + window_bytes, text.size()));
-    const Engine::Result result = compiled_.engine->run({text, false, from_, next_window - 1, hasty_steps}, bounds_);
+    const Engine::Result result =
+        compiled_.engine_for(is_ascii_).run({text, false, from_, next_window - 1, hasty_steps}, bounds_);
     if (result == Engine::Result::found) return true;
     for (; result == Engine::Result::too_hard && from_ < next_window; from_ = after(text, from_)) {
-      if (compiled_.run({text, false, from_, from_}, bounds_)) return true;
+      if (compiled_.run({text, false, from_, from_}, is_ascii_, bounds_)) return true;
       charge(effort_of_a_miss);
     }
     from_ = next_window;
@@ -189,12 +209,6 @@ void Matcher::charge(unsigned effort) {
   const double now = thread_seconds();
   if (!deadline_) deadline_ = now + base_seconds + seconds_per_byte * static_cast<double>(text_.size());
   if (now > *deadline_) compiled_.give_up(text_);
-}
-
-std::optional<std::string_view> Matcher::group(std::size_t number) const {
-  const std::size_t first = bounds_.at(2 * number);
-  if (first == nowhere) return std::nullopt;
-  return text_.substr(first, bounds_[2 * number + 1] - first);
 }
 
 void Matcher::expand(std::string_view replacement, std::string& out) const {

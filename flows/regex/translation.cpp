@@ -16,11 +16,11 @@ constexpr std::size_t max_translation_bytes = 4 << 20;
 /// Both engines need a greatest length for a look-behind, which Java does not.
 constexpr std::size_t max_repeats_behind = 200;
 
-constexpr std::string_view not_line_end = R"([^\n\r\x{85}\x{2028}\x{2029}])";
-// The two halves of a CRLF are one line end.
-constexpr std::string_view line_start = R"((?:(?<![^\n\r\x{85}\x{2028}\x{2029}])(?!(?<=\r)\n)(?!\z)))";
-constexpr std::string_view line_end = R"((?=(?<!\r)\n|[\r\x{85}\x{2028}\x{2029}]|\z))";
-constexpr std::string_view last_line_end = R"((?=\z|(?:\r\n|(?<!\r)\n|[\r\x{85}\x{2028}\x{2029}])\z))";
+// In these, `%` stands for the line ends beyond ASCII. The two halves of a CRLF are one line end.
+constexpr std::string_view not_line_end = R"([^\n\r%])";
+constexpr std::string_view line_start = R"((?:(?<![^\n\r%])(?!(?<=\r)\n)(?!\z)))";
+constexpr std::string_view line_end = R"((?=(?<!\r)\n|[\r%]|\z))";
+constexpr std::string_view last_line_end = R"((?=\z|(?:\r\n|(?<!\r)\n|[\r%])\z))";
 constexpr std::string_view unicode_word = R"([\p{L}\p{Nl}\p{M}\p{Nd}\p{Pc}])";
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -34,7 +34,8 @@ std::string bounded(std::string_view count) {
 
 class Translator {
  public:
-  Translator(std::string_view java, RegexFlags flags) : flags_(flags), in_(java, flags_) {}
+  Translator(std::string_view java, RegexFlags flags, Subject subject)
+      : is_ascii_(subject == Subject::ascii), flags_(flags), in_(java, flags_) {}
 
   Translation run() {
     while (!in_.at_end()) {
@@ -51,7 +52,7 @@ class Translator {
     if (in_.skip(")")) return close_group();
     if (in_.skip("|")) return write("|", false);
     if (in_.at("*") || in_.at("+") || in_.at("?") || in_.at("{")) return repeat();
-    if (in_.skip("[")) return write(in_.take_class().spelling());
+    if (in_.skip("[")) return write(spelling(in_.take_class()));
     if (in_.skip(".")) return write(flags_.dot_matches_all ? "." : flags_.unix_lines ? "[^\\n]" : not_line_end);
     if (const std::string found = anchor(); !found.empty()) return write(found);
     if (const std::size_t group = back_reference(); group > 0) {
@@ -59,17 +60,26 @@ class Translator {
     }
     const auto atom = in_.take_atom();
     const auto* set = std::get_if<CharacterSet>(&atom);
-    write(set != nullptr ? set->spelling() : literal(std::get<UChar32>(atom)));
+    write(set != nullptr ? spelling(*set) : literal(std::get<UChar32>(atom)));
   }
 
   void write(std::string_view piece, bool can_repeat = true) {
-    result_.pattern += piece;
+    for (const char c : piece) {
+      if (c != '%') {
+        result_.pattern += c;
+      } else if (!is_ascii_) {
+        result_.pattern += R"(\x{85}\x{2028}\x{2029})";
+      }
+    }
     can_repeat_ = can_repeat;
   }
 
+  std::string spelling(const CharacterSet& set) const { return is_ascii_ ? set.ascii_spelling() : set.spelling(); }
+
   std::string character(UChar32 character) const {
-    if (!flags_.ignores_case && !U_IS_SURROGATE(character)) return fmt::format("\\x{{{:x}}}", character);
-    return CharacterSet::range(character, character, flags_).spelling();
+    const bool is_plain = is_ascii_ ? character < 0x80 : !U_IS_SURROGATE(character);
+    if (!flags_.ignores_case && is_plain) return fmt::format("\\x{{{:x}}}", character);
+    return spelling(CharacterSet::range(character, character, flags_));
   }
 
   std::string literal(UChar32 whole) const {
@@ -200,6 +210,7 @@ class Translator {
     write(")");
   }
 
+  bool is_ascii_;
   RegexFlags flags_;
   PatternReader in_;
   std::vector<RegexFlags> outer_flags_;
@@ -210,6 +221,8 @@ class Translator {
 
 }  // namespace
 
-Translation translate(std::string_view java, RegexFlags flags) { return Translator(java, flags).run(); }
+Translation translate(std::string_view java, RegexFlags flags, Subject subject) {
+  return Translator(java, flags, subject).run();
+}
 
 }  // namespace sluice::regex

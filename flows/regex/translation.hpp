@@ -18,7 +18,10 @@ struct Translation {
   bool has_start_anchor = false;  ///< `\G`
 };
 
+/// The texts that a translation is for. One for ASCII needs no UTF mode, in which PCRE2 is slower.
+enum class Subject { utf8, ascii };
+
 /// Throws Error, which says what is wrong and does not quote the pattern.
-Translation translate(std::string_view java, RegexFlags flags);
+Translation translate(std::string_view java, RegexFlags flags, Subject subject = Subject::utf8);
 
 }  // namespace sluice::regex

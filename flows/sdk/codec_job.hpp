@@ -26,7 +26,7 @@ class CodecJob final : public Resumable::Job {
   std::string position() const override { return {}; }
 
  private:
-  bool work(const Content& content, Step& step);
+  bool work(const FlowFile& flowfile, Step& step);
 
   std::unique_ptr<codecs::Codec> codec_;
   Conclude conclude_;

@@ -202,6 +202,19 @@ std::optional<LocalTime> Fields::resolve() const {
   return time;
 }
 
+std::optional<Instant> Fields::resolve_as_utc() const {
+  constexpr auto bits = [](auto... fields) { return ((1U << static_cast<unsigned>(fields)) | ...); };
+  // With one of the two kinds of year, these cannot contradict each other.
+  constexpr std::uint32_t independent = bits(month, day, hour, minute, second, nano);
+  if ((present_ & ~(independent | (has(year) ? bits(year) : bits(year_of_era)))) == 0 && get(hour) < 24) {
+    return Instant{days() * seconds_per_day + get(hour) * 3600 + get(minute) * 60 + get(second),
+                   static_cast<std::int32_t>(get(nano))};
+  }
+  const std::optional<LocalTime> time = resolve();
+  if (!time) return std::nullopt;
+  return Instant{time->seconds(), static_cast<std::int32_t>(time->get(nano))};
+}
+
 bool Fields::has_real_day() const {
   const bool has_year = has(year) || has(year_of_era) || has(week_year);
   if (!has(day) || (!has_year && get(day) <= 29)) return true;

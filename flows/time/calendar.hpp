@@ -10,6 +10,8 @@
 #include <span>
 #include <string_view>
 
+#include <sluice/flows/time/time_zone.hpp>
+
 namespace sluice::time {
 
 enum class Field : std::uint8_t {
@@ -66,6 +68,9 @@ class Fields {
 
   /// Nothing if they contradict each other.
   std::optional<LocalTime> resolve() const;
+
+  /// The same as the instant at which clocks in UTC show it. Quicker for the usual fields.
+  std::optional<Instant> resolve_as_utc() const;
 
   /// False if resolve() has to move the day back to the last of its month. With no year, there is a 29 February.
   bool has_real_day() const;

@@ -30,11 +30,10 @@ class DateReader {
   }
 
   std::optional<Instant> result(const TimeZone& otherwise) const {
-    const auto time = text_.empty() && is_in_range_ ? fields_.resolve() : std::nullopt;
-    if (!time) return std::nullopt;
-    const std::int64_t seconds =
-        offset_ ? time->seconds() - *offset_ : to_utc(time->seconds(), zone_ ? *zone_ : otherwise);
-    return Instant{seconds, static_cast<std::int32_t>(time->get(Field::nano))};
+    const auto local = text_.empty() && is_in_range_ ? fields_.resolve_as_utc() : std::nullopt;
+    if (!local) return std::nullopt;
+    return Instant{offset_ ? local->seconds - *offset_ : to_utc(local->seconds, zone_ ? *zone_ : otherwise),
+                   local->nanos};
   }
 
   bool names_real_time(const TimeZone& otherwise) const {
@@ -70,7 +69,11 @@ class DateReader {
   }
 
   bool at(std::string_view expected) const {
-    if (expected.size() == 1 && text_.starts_with(expected.front())) return true;
+    constexpr int case_bit = 'a' - 'A';
+    if (expected.empty()) return true;
+    if (text_.size() < expected.size() || (text_.front() | case_bit) != (expected.front() | case_bit)) return false;
+    if (expected.size() == 1 && text_.front() == expected.front()) return true;
+    if ((text_[expected.size() - 1] | case_bit) != (expected.back() | case_bit)) return false;
     return is_strict_ ? text_.starts_with(expected) : equals_ignoring_case(text_.substr(0, expected.size()), expected);
   }
 

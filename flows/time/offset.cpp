@@ -1,8 +1,6 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include <fmt/format.h>
-
 #include <sluice/flows/time/offset.hpp>
 
 namespace sluice::time {
@@ -27,10 +25,18 @@ void append_offset(std::int32_t seconds, OffsetLayout layout, std::string& out) 
   const std::string_view separator = layout == colon || layout >= colon_seconds ? ":" : "";
   const bool has_seconds = layout >= plain_seconds && size % 60 != 0;
   const bool has_minutes = has_seconds || size / 60 % 60 != 0 || (layout != hours && layout != unpadded_hours);
-  const auto end = std::back_inserter(out);
-  fmt::format_to(end, "{}{:0{}}", seconds < 0 ? '-' : '+', size / 3600, layout == unpadded_hours ? 1 : 2);
-  if (has_minutes) fmt::format_to(end, "{}{:02}", separator, size / 60 % 60);
-  if (has_seconds) fmt::format_to(end, "{}{:02}", separator, size % 60);
+  const auto append_two_digits = [&](std::int32_t number, bool is_padded = true) {
+    if (is_padded || number >= 10) out += static_cast<char>('0' + number / 10);
+    out += static_cast<char>('0' + number % 10);
+  };
+  out += seconds < 0 ? '-' : '+';
+  append_two_digits(size / 3600, layout != unpadded_hours);
+  if (!has_minutes) return;
+  out += separator;
+  append_two_digits(size / 60 % 60);
+  if (!has_seconds) return;
+  out += separator;
+  append_two_digits(size % 60);
 }
 
 std::optional<std::int32_t> take_offset(std::string_view& text) {

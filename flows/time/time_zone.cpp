@@ -2,6 +2,7 @@
 // its release, so it gives only the list of names and their English forms.
 
 #include <map>
+#include <utility>
 
 #include <cctz/time_zone.h>
 #include <unicode/locid.h>
@@ -17,12 +18,18 @@
 namespace sluice::time {
 
 struct TimeZone::Rules {
+  Rules(std::string id, cctz::time_zone loaded) : name(std::move(id)), zone(loaded) {
+    cctz::time_zone::civil_transition transition;
+    if (!zone.next_transition(cctz::time_point<cctz::seconds>::min(), &transition)) only_offset = at({}).offset;
+  }
+
   cctz::time_zone::absolute_lookup at(Instant moment) const {
     return zone.lookup(cctz::time_point<cctz::seconds>(cctz::seconds(moment.seconds)));
   }
 
   std::string name;
   cctz::time_zone zone;
+  std::optional<std::int32_t> only_offset;  ///< if it never changes, as on a host that runs in UTC
 };
 
 namespace {
@@ -80,14 +87,20 @@ std::optional<TimeZone> TimeZone::find(std::string_view name) {
 
   const auto known = known_names().find(name);
   if (known == known_names().end()) return std::nullopt;
-  Rules rules{known->first};
-  // Some systems leave out old names such as US/Eastern. ICU's names of three letters mislead: BST is Dhaka.
-  if (!cctz::load_time_zone(rules.name, &rules.zone) &&
-      (name.size() == 3 || !cctz::load_time_zone(known->second, &rules.zone))) {
-    return std::nullopt;
+  // Texts that name their zone ask for it again and again, and loading it takes a lock.
+  thread_local std::map<std::string_view, std::shared_ptr<const Rules>> loaded;
+  std::shared_ptr<const Rules>& rules = loaded[known->first];
+  if (!rules) {
+    cctz::time_zone found;
+    // Some systems leave out old names such as US/Eastern. ICU's names of three letters mislead: BST is Dhaka.
+    if (!cctz::load_time_zone(known->first, &found) &&
+        (name.size() == 3 || !cctz::load_time_zone(known->second, &found))) {
+      return std::nullopt;
+    }
+    rules = std::make_shared<Rules>(known->first, found);
   }
   TimeZone zone;
-  zone.rules_ = std::make_shared<Rules>(std::move(rules));
+  zone.rules_ = rules;
   return zone;
 }
 
@@ -103,16 +116,20 @@ const TimeZone& TimeZone::local() {
     const std::unique_ptr<icu::TimeZone> host(icu::TimeZone::detectHostTimeZone());
     icu::UnicodeString id;
     TimeZone found;
-    found.rules_ = std::make_shared<Rules>(Rules{utf8_of(host->getID(id)), cctz::local_time_zone()});
+    found.rules_ = std::make_shared<Rules>(utf8_of(host->getID(id)), cctz::local_time_zone());
     return found;
   }();
   return zone;
 }
 
-std::int32_t TimeZone::offset_at(Instant moment) const { return rules_ ? rules_->at(moment).offset : offset_; }
+std::int32_t TimeZone::offset_at(Instant moment) const {
+  if (!rules_) return offset_;
+  return rules_->only_offset ? *rules_->only_offset : rules_->at(moment).offset;
+}
 
 std::int64_t TimeZone::to_utc(std::int64_t local_seconds) const {
   if (!rules_) return local_seconds - offset_;
+  if (rules_->only_offset) return local_seconds - *rules_->only_offset;
   return rules_->zone.lookup(cctz::civil_second(1970, 1, 1) + local_seconds).pre.time_since_epoch().count();
 }
 

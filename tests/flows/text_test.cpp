@@ -1,9 +1,14 @@
+#include <array>
+#include <optional>
 #include <random>
 #include <string>
 
 #include <gtest/gtest.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <sluice/flows/base/error.hpp>
+#include <sluice/flows/base/secure_random.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/regex/regex.hpp>
 #include <sluice/flows/time/date_pattern.hpp>
@@ -133,6 +138,77 @@ TEST(Regex, MadeAtRandomIsRefusedOrMatchesWithinTheText) {
     }
   }
   EXPECT_GT(matches, 1000U);
+}
+
+TEST(Regex, FindsTheSameInAsciiWithAndWithoutUtfMode) {
+  std::mt19937 random(5);  // NOLINT(bugprone-random-generator-seed)
+  const std::vector<std::string> pieces{"a",    "k",      "%",     "é",     "\u212a", ".",      ".*",    "+",
+                                        "?",    "(\\S+)", "(?i)",  "(?iu)", "(?m)",   "(?s)",   "(?U)",  "|",
+                                        "[^é]", "[^a]",   "[é-ü]", "\\W",   "\\d",    "^",      "$",     "\\b",
+                                        "\\R",  "\\X",    "\\h",   "\\v",   "\\P{L}", "(?<=.)", "(.)\\1"};
+  const auto matches_in = [](const Regex& regex, std::string_view text, Utf8Form form) {
+    std::vector<std::size_t> bounds{Matcher(regex, text, form).matches() ? 1U : 0U};
+    for (Matcher matcher(regex, text, form); matcher.find();)
+      bounds.insert(bounds.end(), {matcher.begin(), matcher.end()});
+    return bounds;
+  };
+  for (int round = 0; round < 1000; ++round) {
+    std::string pattern = "(?:)";
+    for (std::size_t left = random() % 5; left > 0; --left) pattern += pieces[random() % pieces.size()];
+    std::optional<Regex> regex;
+    try {
+      regex.emplace(pattern);
+    } catch (const Error&) {
+      continue;
+    }
+    for (const std::string_view text : {"", "a", "aA 1%\r\nKk\t_\x7f\r", "k\n"}) {
+      EXPECT_EQ(matches_in(*regex, text, Utf8Form::ascii), matches_in(*regex, text, Utf8Form::valid)) << pattern;
+    }
+  }
+}
+
+TEST(Regex, KeepsAnyNumberOfGroups) {
+  std::string pattern;
+  for (int group = 0; group < 100; ++group) pattern += "(.)";
+  const Regex regex(pattern);
+  const std::string text = std::string(99, 'a') + 'z';
+  Matcher matcher(regex, text);
+  ASSERT_TRUE(matcher.matches());
+  EXPECT_EQ(matcher.group(100), "z");
+}
+
+TEST(Text, IsCheckedAtEveryPosition) {
+  for (std::size_t size = 2; size < 80; ++size) {
+    EXPECT_EQ(check_utf8(std::string(size, 'a')), Utf8Form::ascii);
+    for (std::size_t at = 0; at + 1 < size; ++at) {
+      EXPECT_EQ(check_utf8(std::string(size, 'a').replace(at, 2, "é")), Utf8Form::valid);
+      EXPECT_EQ(check_utf8(std::string(size, 'a').replace(at + 1, 1, "\xff")), Utf8Form::malformed);
+    }
+  }
+}
+
+TEST(Text, IsConvertedAfreshAfterAConversionThatWasLeftUnfinished) {
+  std::string out;
+  Transcoder("UTF-16", "UTF-8").convert("\xff\xfe\x61", false, out);
+  EXPECT_EQ(decode_text("\xfe\xff\0b"s, "UTF-16"), "b");
+  Transcoder("UTF-8", "UTF-16").convert("a\xc3", false, out);
+  EXPECT_EQ(encode_text("b", "UTF-16"), "\xfe\xff\0b"s);
+}
+
+TEST(SecureRandom, GivesAForkedProcessOtherBits) {
+  secure_random_bits();
+  std::array<int, 2> ends{};
+  ASSERT_EQ(pipe(ends.data()), 0);
+  const pid_t child = fork();
+  ASSERT_GE(child, 0);
+  const std::uint64_t own = secure_random_bits();
+  if (child == 0) _exit(write(ends[1], &own, sizeof own) < 0 ? 1 : 0);
+  close(ends[1]);
+  std::uint64_t other = own;
+  EXPECT_GT(read(ends[0], &other, sizeof other), 0);
+  close(ends[0]);
+  waitpid(child, nullptr, 0);
+  EXPECT_NE(own, other);
 }
 
 TEST(Text, IsConvertedInPiecesOfAnySize) {

@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <array>
 
+#include <sluice/flows/modules/standard/attributes/name_choice_cache.hpp>
 #include <sluice/flows/sdk/csv.hpp>
 #include <sluice/flows/sdk/flowfiles.hpp>
 #include <sluice/flows/sdk/setup.hpp>
@@ -16,6 +18,21 @@ constexpr auto null_value = "Null Value";
 constexpr auto include_schema = "Include Schema";
 constexpr auto to_attribute = "flowfile-attribute";
 constexpr auto to_content = "flowfile-content";
+
+constexpr AttributeKey mime_type_key{"mime.type"};
+constexpr AttributeKey data_key{"CSVData"};
+constexpr AttributeKey schema_key{"CSVSchema"};
+
+/// What is written for a flowfile with certain attributes.
+struct Layout {
+  struct Field {
+    AttributeName name;
+    bool may_be_null;
+  };
+
+  std::vector<Field> fields;
+  std::string header;
+};
 
 /// Names in the order in which they were first added.
 struct Columns {
@@ -54,43 +71,64 @@ class AttributesToCsv final : public Plain {
   }
 
   Relationship process(FlowFile& flowfile, Step& step) const override {
-    std::string header;
-    std::string row;
-    const Columns listed = parse_columns(list_.text(flowfile));
-    for (const std::string& name : chosen(listed, flowfile).names) {
-      const std::string value = flowfile.get(name).text();
-      const std::string_view separator = header.empty() ? "" : ",";
-      header.append(separator).append(expression::escape_csv(name));
-      const bool is_null = value.empty() && writes_null_ && (listed.known.contains(name) || is_core_attribute(name));
-      row.append(separator).append(is_null ? "null" : expression::escape_csv(value));
+    const Layout& layout = layout_of(flowfile);
+    const Pooled<std::string> row;
+    if (replaces_content_ && writes_header_) row->append(layout.header).push_back('\n');
+    for (const Layout::Field& field : layout.fields) {
+      if (&field != layout.fields.data()) *row += ',';
+      AttributeValue::Buffer buffer;
+      const std::string_view value = flowfile.get(field.name).text(buffer);
+      expression::append_escaped_csv(value.empty() && field.may_be_null ? "null" : value, *row);
     }
     if (replaces_content_) {
-      flowfile.set_content(step.store(writes_header_ ? header + '\n' + row : row));
-      flowfile.set("mime.type", "text/csv");
+      flowfile.set_content(step.store(*row));
+      flowfile.set(mime_type_key, "text/csv");
     } else {
-      flowfile.set("CSVData", row);
-      if (writes_header_) flowfile.set("CSVSchema", header);
+      flowfile.set(data_key, *row);
+      if (writes_header_) flowfile.set(schema_key, layout.header);
     }
     return success_;
   }
 
  private:
-  Columns chosen(Columns columns, const FlowFile& flowfile) const {
+  const Layout& layout_of(const FlowFile& flowfile) const {
+    const std::array<Pooled<std::string>, 3> buffers;
+    const std::string_view listed = list_.text(flowfile, *buffers[0]);
+    const std::string_view source = pattern_ ? pattern_->text(flowfile, *buffers[1]) : "";
+    std::string& settings = *buffers[2];
+    if (!list_.constant()) settings.append(DecimalText(listed.size()).view()).append(":").append(listed);
+    if (pattern_ && !pattern_->constant()) settings += source;
+    return layouts_.get(flowfile, settings, [&](std::span<const AttributeKey> present) {
+      return make_layout(parse_columns(listed), source, present);
+    });
+  }
+
+  Layout make_layout(const Columns& listed, std::string_view source, std::span<const AttributeKey> present) const {
+    Columns columns = listed;
     if (columns.names.empty() || pattern_) {
-      const auto regex = pattern_ ? std::optional(patterns_.get(pattern_->text(flowfile))) : std::nullopt;
-      for (const std::string& name : flowfile.attribute_names()) {
-        if ((takes_core_ || !is_core_attribute(name)) && (!regex || regex->matches(name))) columns.add(name);
+      const auto regex = pattern_ ? std::optional(patterns_.get(source)) : std::nullopt;
+      for (const AttributeKey& key : present) {
+        if ((takes_core_ || !is_core_attribute(key.name())) && (!regex || regex->matches(key.name())))
+          columns.add(key.name());
       }
     }
     for (const std::string_view name : core_attributes) {
-      if (takes_core_ && flowfile.get(name)) columns.add(name);
+      if (takes_core_ && std::ranges::binary_search(present, name, {}, &AttributeKey::name)) columns.add(name);
     }
-    return columns;
+    Layout layout;
+    for (const std::string& name : columns.names) {
+      if (!layout.fields.empty()) layout.header += ',';
+      expression::append_escaped_csv(name, layout.header);
+      layout.fields.push_back(
+          {AttributeName(name), writes_null_ && (listed.known.contains(name) || is_core_attribute(name))});
+    }
+    return layout;
   }
 
   Expression list_;
   std::optional<Expression> pattern_;
   RegexCache patterns_;
+  NameChoiceCache<Layout> layouts_;
   bool takes_core_;
   bool writes_null_;
   bool writes_header_;

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <sluice/flows/modules/standard/attributes/name_choice_cache.hpp>
 #include <sluice/flows/sdk/flowfiles.hpp>
 #include <sluice/flows/sdk/json.hpp>
 #include <sluice/flows/sdk/setup.hpp>
@@ -19,6 +20,17 @@ constexpr auto pretty_print = "Pretty Print";
 constexpr auto to_attribute = "flowfile-attribute";
 constexpr auto to_content = "flowfile-content";
 
+constexpr AttributeKey mime_type_key{"mime.type"};
+constexpr AttributeKey json_key{"JSONAttributes"};
+
+/// An attribute that goes into the object.
+struct Member {
+  explicit Member(const std::string& attribute) : name(attribute), key(attribute) {}
+
+  AttributeName name;
+  json::JsonKey key;
+};
+
 bool looks_like_json(std::string_view text) {
   return (text.starts_with('{') && text.ends_with('}')) || (text.starts_with('[') && text.ends_with(']'));
 }
@@ -27,6 +39,7 @@ class AttributesToJson final : public Plain {
  public:
   explicit AttributesToJson(Setup& setup)
       : listed_(parse_name_list(setup.text(list))),
+        listed_members_(listed_.begin(), listed_.end()),
         takes_all_(trim(setup.text(list)).empty() && !setup.has(pattern)),
         takes_core_(setup.boolean(include_core)),
         writes_null_(setup.boolean(null_value)),
@@ -45,39 +58,41 @@ class AttributesToJson final : public Plain {
   Relationship process(FlowFile& flowfile, Step& step) const override {
     json::JsonWriter json(layout_);
     json.begin_object();
-    for (const std::string& name : chosen_names(flowfile)) {
-      json.key(name);
+    for (const auto& [name, key] : members_of(flowfile)) {
+      json.key(key);
       try {
         write(flowfile.get(name), json);
       } catch (const Error& error) {
-        return step.fail(fmt::format("cannot nest the attribute '{}': {}", printable(name), error.what()));
+        return step.fail(fmt::format("cannot nest the attribute '{}': {}", printable(name.name()), error.what()));
       }
     }
     json.end_object();
 
     if (replaces_content_) {
       flowfile.set_content(step.store(json.text()));
-      flowfile.set("mime.type", "application/json");
+      flowfile.set(mime_type_key, "application/json");
     } else {
-      flowfile.set("JSONAttributes", json.text());
+      flowfile.set(json_key, json.text());
     }
     return success_;
   }
 
  private:
-  NameSet chosen_names(const FlowFile& flowfile) const {
-    NameSet names = listed_;
-    if (!takes_all_ && !pattern_) return names;
-    for (std::string& name : flowfile.attribute_names()) {
-      if (pattern_ ? pattern_->matches(name) : takes_core_ || !is_core_attribute(name)) {
-        names.insert(std::move(name));
+  const std::vector<Member>& members_of(const FlowFile& flowfile) const {
+    if (!takes_all_ && !pattern_) return listed_members_;
+    return members_.get(flowfile, {}, [&](std::span<const AttributeKey> present) {
+      NameSet names = listed_;
+      for (const AttributeKey& key : present) {
+        if (pattern_ ? pattern_->matches(key.name()) : takes_core_ || !is_core_attribute(key.name()))
+          names.emplace(key.name());
       }
-    }
-    return names;
+      return std::vector<Member>(names.begin(), names.end());
+    });
   }
 
   void write(const AttributeValue& value, json::JsonWriter& json) const {
-    const std::string text = value.text();
+    AttributeValue::Buffer buffer;
+    const std::string_view text = value.text(buffer);
     if (!value && writes_null_) {
       json.literal("null");
     } else if (nests_ && looks_like_json(trim(text))) {
@@ -88,6 +103,8 @@ class AttributesToJson final : public Plain {
   }
 
   NameSet listed_;
+  std::vector<Member> listed_members_;
+  NameChoiceCache<std::vector<Member>> members_;
   std::optional<Regex> pattern_;
   bool takes_all_;
   bool takes_core_;

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <sluice/flows/modules/standard/attributes/attribute_rules.hpp>
+#include <sluice/flows/modules/standard/attributes/name_choice_cache.hpp>
 #include <sluice/flows/sdk/encoding.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>
@@ -36,11 +37,8 @@ class UpdateAttribute final : public Plain {
     }
 
     const Expression pattern = setup.expression(deletion);
-    if (!pattern.constant()) {
-      varying_deletion_ = pattern;
-    } else if (!pattern.constant()->empty()) {
-      fixed_deletion_ = setup.regex(deletion);
-    }
+    if (pattern.constant() != "") deletion_ = pattern;
+    if (deletion_ && pattern.constant()) setup.regex(deletion);  // refuses one that is not valid
 
     if (setup.text(store_state) == stateful) {
       if (!setup.has(initial_value)) setup.refuse(initial_value, "it is required to store state, and may be empty");
@@ -56,54 +54,75 @@ class UpdateAttribute final : public Plain {
   bool keeps_state() const override { return initial_value_.has_value(); }
 
   Relationship process(FlowFile& flowfile, Step& step) const override {
-    // Every expression sees the flowfile and the state as they were.
-    const FlowFile before = flowfile;
     if (!keeps_state()) {
-      update(before, flowfile, nullptr, step);
+      update(flowfile, flowfile, nullptr, step);
       return success_;
     }
-
     const std::optional<StoredValue> stored = step.state().get(state_key);
-    AttributeMap old_state = stored ? Decoder(stored->bytes).attributes() : AttributeMap();
-    const auto begin = [&](const std::vector<AttributeAssignment>& assignments) {
-      for (const AttributeAssignment& assignment : assignments)
-        old_state.try_emplace(assignment.name.name(), *initial_value_);
-    };
-    begin(assignments_);
-    for (const AttributeRule& rule : rules_) begin(rule.actions);
+    if (!state_.bytes || !stored || *state_.bytes != stored->bytes) load_state(stored);
+    Scope scope(flowfile);
+    scope.state = &state_.values;
+    const Pooled<AttributeChanges> changes;
+    update(scope, flowfile, &*changes, step);
 
-    Scope scope(before);
-    scope.state = &old_state;
-    AttributeMap new_state = old_state;
-    update(scope, flowfile, &new_state, step);
-    if (!stored || new_state != old_state) step.state().put(state_key, {Encoder().attributes(new_state).take()});
+    state_.bytes.reset();
+    for (const AttributeChanges::Entry& entry : changes->entries()) {
+      state_.values.find(changes->key_of(entry).name())->second = changes->value_of(entry);
+    }
+    state_.bytes = Encoder().attributes(state_.values).take();
+    if (!stored || *state_.bytes != stored->bytes) step.state().put(state_key, {*state_.bytes});
     return success_;
   }
 
  private:
   using Matched = std::span<const AttributeRule* const>;
+  using Source = AttributeChanges::Source;
 
-  void update(const Scope& scope, FlowFile& flowfile, AttributeMap* state, Step& step) const {
-    std::vector<const AttributeRule*> matched;
+  /// The state as the last flowfile left it, so that the next need not decode it.
+  struct DecodedState {
+    AttributeMap values;               ///< has every name that is assigned
+    std::optional<std::string> bytes;  ///< what the values were stored as
+  };
+
+  void load_state(const std::optional<StoredValue>& stored) const {
+    state_ = {stored ? Decoder(stored->bytes).attributes() : AttributeMap()};
+    const auto begin = [&](const std::vector<AttributeAssignment>& assignments) {
+      for (const AttributeAssignment& assignment : assignments)
+        state_.values.try_emplace(assignment.name.name(), *initial_value_);
+    };
+    begin(assignments_);
+    for (const AttributeRule& rule : rules_) begin(rule.actions);
+  }
+
+  /// Every expression sees the flowfile and the state as they were, so changes are collected and then made.
+  void update(const Scope& scope, FlowFile& flowfile, AttributeChanges* state, Step& step) const {
+    const Pooled<AttributeChanges> changes;
+    if (rules_.empty()) {
+      collect({}, scope, *changes, state);
+      return apply(*changes, flowfile);
+    }
+    const Pooled<std::vector<const AttributeRule*>> matched;
     for (const AttributeRule& rule : rules_) {
       const auto holds = [&](const Expression& condition) { return condition.test(scope); };
-      if (std::ranges::all_of(rule.conditions, holds)) matched.push_back(&rule);
+      if (std::ranges::all_of(rule.conditions, holds)) matched->push_back(&rule);
     }
-    const Matched own = Matched(matched).first(clones_ && !matched.empty() ? 1 : matched.size());
-    apply(own, scope, flowfile, state);
-    for (const AttributeRule* rule : Matched(matched).subspan(own.size())) {
-      FlowFile clone = step.clone(*scope.flowfile);
-      const FlowFile before = clone;
+    const Matched own = Matched(*matched).first(clones_ && !matched->empty() ? 1 : matched->size());
+    collect(own, scope, *changes, state);
+    for (const AttributeRule* rule : Matched(*matched).subspan(own.size())) {
+      FlowFile clone = step.clone(flowfile);
       Scope of_clone = scope;
-      of_clone.flowfile = &before;
-      apply({&rule, 1}, of_clone, clone, state);
+      of_clone.flowfile = &clone;
+      const Pooled<AttributeChanges> clone_changes;
+      collect({&rule, 1}, of_clone, *clone_changes, state);
+      apply(*clone_changes, clone);
       step.send(clone, success_);
     }
+    apply(*changes, flowfile);
   }
 
   /// An assignment that a later rule overrides is not evaluated, so it cannot fail.
-  void apply(Matched matched, const Scope& scope, FlowFile& flowfile, AttributeMap* state) const {
-    std::string buffer;
+  void collect(Matched matched, const Scope& scope, AttributeChanges& changes, AttributeChanges* state) const {
+    const Pooled<std::string> buffer;
     const Expression* ruled_deletion = nullptr;
     for (std::size_t next = 0; next <= matched.size(); ++next) {
       for (const auto& [name, value] : next == 0 ? assignments_ : matched[next - 1]->actions) {
@@ -112,18 +131,27 @@ class UpdateAttribute final : public Plain {
           ruled_deletion = &value;
           continue;
         }
-        const std::string_view text = value.text(scope, buffer);
-        flowfile.set(name, text);
-        if (state != nullptr) (*state)[name.name()] = text;
+        const std::string_view text = value.text(scope, *buffer);
+        changes.put(name, Source::text, text);
+        if (state != nullptr) state->put(name, Source::text, text);
       }
     }
-    if (!matched.empty()) flowfile.set(matched_rule_key, matched.back()->name);
+    if (!matched.empty()) changes.put(matched_rule_key, Source::text, matched.back()->name);
 
-    if (ruled_deletion != nullptr || varying_deletion_) {
-      const Expression& pattern = ruled_deletion != nullptr ? *ruled_deletion : *varying_deletion_;
-      remove_matching(patterns_.get(pattern.text(scope, buffer)), *scope.flowfile, flowfile);
-    } else if (fixed_deletion_) {
-      remove_matching(*fixed_deletion_, *scope.flowfile, flowfile);
+    if (ruled_deletion != nullptr || deletion_) {
+      const Expression& pattern = ruled_deletion != nullptr ? *ruled_deletion : *deletion_;
+      for (const AttributeName& name : matching(pattern.text(scope, *buffer), *scope.flowfile))
+        changes.put(name, Source::removed);
+    }
+  }
+
+  static void apply(const AttributeChanges& changes, FlowFile& flowfile) {
+    for (const AttributeChanges::Entry& entry : changes.entries()) {
+      if (entry.source == Source::removed) {
+        flowfile.remove(changes.key_of(entry));
+      } else {
+        flowfile.set(changes.key_of(entry), changes.value_of(entry));
+      }
     }
   }
 
@@ -133,19 +161,25 @@ class UpdateAttribute final : public Plain {
     });
   }
 
-  static void remove_matching(const Regex& pattern, const FlowFile& before, FlowFile& flowfile) {
-    for (const std::string& name : before.attribute_names()) {
-      if (pattern.matches(name)) flowfile.remove(name);
-    }
+  const std::vector<AttributeName>& matching(std::string_view pattern, const FlowFile& flowfile) const {
+    return deleted_names_.get(flowfile, pattern, [&](std::span<const AttributeKey> present) {
+      const Regex regex = patterns_.get(pattern);
+      std::vector<AttributeName> names;
+      for (const AttributeKey& key : present) {
+        if (regex.matches(key.name())) names.emplace_back(std::string(key.name()));
+      }
+      return names;
+    });
   }
 
   std::vector<AttributeAssignment> assignments_;
   std::vector<AttributeRule> rules_;
   bool clones_;
-  std::optional<Regex> fixed_deletion_;
-  std::optional<Expression> varying_deletion_;
+  std::optional<Expression> deletion_;
+  NameChoiceCache<std::vector<AttributeName>> deleted_names_;
   RegexCache patterns_;
   std::optional<std::string> initial_value_;
+  mutable DecodedState state_;  ///< a processor with state runs as one task
   Relationship success_;
 };
 

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <cctype>
 
 #include <sluice/flows/sdk/codec_job.hpp>
@@ -9,32 +8,7 @@
 namespace sluice::standard_module {
 namespace {
 
-using codecs::DigestAlgorithm;
-
-struct Algorithm {
-  std::string_view name;
-  DigestAlgorithm id;
-};
-
-constexpr auto algorithms = std::to_array<Algorithm>({
-    {"MD2", DigestAlgorithm::md2},
-    {"MD5", DigestAlgorithm::md5},
-    {"SHA-1", DigestAlgorithm::sha1},
-    {"SHA-224", DigestAlgorithm::sha224},
-    {"SHA-256", DigestAlgorithm::sha256},
-    {"SHA-384", DigestAlgorithm::sha384},
-    {"SHA-512", DigestAlgorithm::sha512},
-    {"SHA-512/224", DigestAlgorithm::sha512_224},
-    {"SHA-512/256", DigestAlgorithm::sha512_256},
-    {"SHA3-224", DigestAlgorithm::sha3_224},
-    {"SHA3-256", DigestAlgorithm::sha3_256},
-    {"SHA3-384", DigestAlgorithm::sha3_384},
-    {"SHA3-512", DigestAlgorithm::sha3_512},
-    {"BLAKE2-160", DigestAlgorithm::blake2b_160},
-    {"BLAKE2-256", DigestAlgorithm::blake2b_256},
-    {"BLAKE2-384", DigestAlgorithm::blake2b_384},
-    {"BLAKE2-512", DigestAlgorithm::blake2b_512},
-});
+using Algorithm = codecs::DigestName;
 
 /// Hashes what a CodecJob feeds it, and emits nothing.
 class Hasher final : public codecs::Codec {
@@ -47,7 +21,7 @@ class Hasher final : public codecs::Codec {
     return is_last;
   }
 
-  std::string finish() { return digest_->finish().hexadecimal(); }
+  codecs::DigestValue finish() { return digest_->finish(); }
 
  private:
   std::unique_ptr<codecs::Digest> digest_;
@@ -56,7 +30,7 @@ class Hasher final : public codecs::Codec {
 class CryptographicHashContent final : public Resumable {
  public:
   explicit CryptographicHashContent(Setup& setup)
-      : algorithm_(*std::ranges::find(algorithms, setup.text("Hash Algorithm"), &Algorithm::name)),
+      : algorithm_(*std::ranges::find(codecs::digest_names, setup.text("Hash Algorithm"), &Algorithm::name)),
         key_(fmt::format("content_{}", algorithm_.name)),
         needs_content_(setup.boolean("Fail if the content is empty")),
         success_(setup.relationship("success")) {}
@@ -66,7 +40,8 @@ class CryptographicHashContent final : public Resumable {
     auto hasher = std::make_unique<Hasher>(algorithm_);
     CodecJob::Conclude conclude = [this, hash = hasher.get()](FlowFile& done, const Content&, Step& step) {
       if (needs_content_ && done.size() == 0) return step.fail("the content is empty");
-      done.set(key_, hash->finish());
+      codecs::DigestValue::Text buffer;
+      done.set(key_, hash->finish().hexadecimal(buffer));
       return success_;
     };
     return std::make_unique<CodecJob>(std::move(hasher), std::move(conclude));
@@ -101,8 +76,8 @@ void convert_hash_content(NifiConversion& old) {
 
 Spec cryptographic_hash_content_spec() {
   std::vector<Choice> names;
-  names.reserve(algorithms.size());
-  for (const Algorithm& algorithm : algorithms) names.push_back({std::string(algorithm.name)});
+  names.reserve(codecs::digest_names.size());
+  for (const Algorithm& algorithm : codecs::digest_names) names.push_back({std::string(algorithm.name)});
   return {
       .type = "CryptographicHashContent",
       .summary = "Puts a hash of the content into an attribute.",

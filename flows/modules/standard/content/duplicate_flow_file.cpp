@@ -16,7 +16,7 @@ class CopyJob final : public Resumable::Job {
   std::optional<Relationship> resume(FlowFile& flowfile, Step& step) override {
     while (sent_ < count_) {
       FlowFile copy = step.clone(flowfile);
-      copy.set(index_key, std::to_string(++sent_));
+      copy.set(index_key, DecimalText(++sent_).view());
       step.send(copy, success_);
       if (step.room() == 0) return std::nullopt;
     }

@@ -8,6 +8,7 @@
 namespace sluice::standard_module {
 namespace {
 
+constexpr AttributeKey mime_type_key{"mime.type"};
 constexpr std::uint64_t piece_bytes = kibibytes(256).bytes;
 constexpr std::string_view text_alphabet =
     "\t\n !\"#$%&'()*+,-./0123456789:;<=>?@ABCDEFGHIJKLMNOPQRSTUVWXYZ^_abcdefghijklmnopqrstuvwxyz";
@@ -45,7 +46,7 @@ class GenerateFlowFile final : public Source {
       FlowFile flowfile = step.create();
       flowfile.set_content(unique_ ? random_content(step) : *shared_);
       for (const Attribute& attribute : attributes_) flowfile.set(attribute.name, attribute.value);
-      if (!mime_type_.empty()) flowfile.set("mime.type", mime_type_);
+      if (!mime_type_.empty()) flowfile.set(mime_type_key, mime_type_);
       step.send(flowfile, success_);
     }
     return {left_in_batch_ > 0 ? Next::When::continuing : Next::When::drained};
@@ -68,8 +69,10 @@ class GenerateFlowFile final : public Source {
   }
 
   Content random_content(Step& step) {
-    std::string piece;
-    for (std::uint64_t left = parse_size(size_.text({})).bytes; left > 0; left -= piece.size()) {
+    const Pooled<std::string> buffer;
+    std::string& piece = *buffer;
+    if (!bytes_ || !size_.constant()) bytes_ = parse_size(size_.text({})).bytes;
+    for (std::uint64_t left = *bytes_; left > 0; left -= piece.size()) {
       if (step.stop_token().stop_requested()) throw Stopped();
       piece.resize(std::min(left, piece_bytes));
       fill(piece);
@@ -98,6 +101,7 @@ class GenerateFlowFile final : public Source {
   Relationship success_;
 
   std::optional<std::mt19937_64> random_;
+  std::optional<std::uint64_t> bytes_;  ///< what `size_` last gave
   std::optional<Content> shared_;
   std::int64_t left_in_batch_ = 0;
 };

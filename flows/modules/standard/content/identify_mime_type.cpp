@@ -1,9 +1,11 @@
 #include <algorithm>
+#include <atomic>
 #include <iterator>
 #include <mutex>
 
 #include <sluice/flows/modules/standard/content/mime_info.hpp>
 #include <sluice/flows/modules/standard/content/preset_media_types.hpp>
+#include <sluice/flows/modules/standard/text/text_stream.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>
 #include <sluice/flows/sdk/text.hpp>
@@ -16,6 +18,11 @@ constexpr auto config_body = "Config Body";
 constexpr auto config_file = "Config File";
 constexpr auto config_of_either_kind = "Custom MIME Configuration";
 constexpr ByteSize largest_config = mebibytes(16);
+
+constexpr AttributeKey filename_key{"filename"};
+constexpr AttributeKey type_key{"mime.type"};
+constexpr AttributeKey extension_key{"mime.extension"};
+constexpr AttributeKey charset_key{"mime.charset"};
 
 class IdentifyMimeType final : public Plain {
  public:
@@ -40,11 +47,13 @@ class IdentifyMimeType final : public Plain {
 
   Relationship process(FlowFile& flowfile, Step& step) const override {
     const MediaTypeDetector& known = types(step.environment());
-    const std::string head = flowfile.content().part(0, MediaTypeDetector::head_bytes).text();
-    const std::string type = known.identify(head, uses_name_ ? flowfile.get("filename").text() : "");
-    flowfile.set("mime.type", type);
-    flowfile.set("mime.extension", known.extension_of(type));
-    if (type.starts_with("text/")) flowfile.set("mime.charset", charset_of(head));
+    const Pooled<std::string> buffer;
+    const std::string_view head = read_start(flowfile, MediaTypeDetector::head_bytes, step, *buffer);
+    AttributeValue::Buffer name;
+    const std::string_view type = known.identify(head, uses_name_ ? flowfile.get(filename_key).text(name) : "");
+    flowfile.set(type_key, type);
+    flowfile.set(extension_key, known.extension_of(type));
+    if (type.starts_with("text/")) flowfile.set(charset_key, charset_of(head));
     return success_;
   }
 
@@ -72,6 +81,7 @@ class IdentifyMimeType final : public Plain {
 
   /// Validation touches no files, so a file of types is read at the start.
   const MediaTypeDetector& types(Environment& environment) const {
+    if ((path_.empty() && types_) || is_read_.load(std::memory_order_acquire)) return *types_;
     const std::scoped_lock lock(mutex_);
     if (types_) return *types_;
     try {
@@ -80,7 +90,9 @@ class IdentifyMimeType final : public Plain {
       if (size > largest_config.bytes) throw Error("it is larger than {}", to_text(largest_config));
       std::string xml(size, '\0');
       xml.resize(file->read(0, xml));
-      return types_.emplace(with_presets(parse_mime_info(xml)));
+      types_.emplace(with_presets(parse_mime_info(xml)));
+      is_read_.store(true, std::memory_order_release);
+      return *types_;
     } catch (const Error& error) {
       throw Outage("cannot use the types in {}: {}", printable(path_), error.what());
     }
@@ -91,6 +103,7 @@ class IdentifyMimeType final : public Plain {
   std::string path_;
   Relationship success_;
   mutable std::mutex mutex_;
+  mutable std::atomic<bool> is_read_ = false;
   mutable std::optional<MediaTypeDetector> types_;
 };
 

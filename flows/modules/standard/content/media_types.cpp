@@ -15,9 +15,15 @@ constexpr std::string_view any_bytes = "application/octet-stream";
 constexpr std::string_view any_text = "text/plain";
 constexpr std::string_view any_xml = "application/xml";
 
-std::string lower_case(std::string text) {
+std::string& to_lower_case(std::string& text) {
   for (char& letter : text) letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
   return text;
+}
+
+bool may_fit_first_byte(const MagicSignature& signature, char byte) {
+  if (signature.last_offset > 0 || signature.bytes.empty()) return true;
+  const int mask = !signature.mask.empty() ? signature.mask.front() : signature.ignores_case ? ~('a' - 'A') : ~0;
+  return ((byte ^ signature.bytes.front()) & mask) == 0;
 }
 
 bool is_high(char byte) { return static_cast<unsigned char>(byte) >= 0x80; }
@@ -35,9 +41,10 @@ bool is_utf8(std::string_view head) {
 bool is_text(std::string_view head) {
   const auto share = [&](auto test) { return std::ranges::count_if(head, test) * 100 / std::ssize(head); };
   const auto is_control = [](char byte) {
-    return !is_high(byte) && byte < ' ' && std::string_view("\t\n\f\r\x1b").find(byte) == std::string_view::npos;
+    return static_cast<unsigned char>(byte) < ' ' && byte != '\t' && byte != '\n' && byte != '\f' && byte != '\r' &&
+           byte != '\x1b';
   };
-  return !head.empty() && share(is_control) < 2 && (share(is_high) < 10 || is_utf8(head));
+  return !head.empty() && share(is_control) < 2 && (is_utf8(head) || share(is_high) < 10);
 }
 
 MediaType::Root root_of(std::string_view head) {
@@ -72,6 +79,10 @@ bool MagicSignature::is_in(std::string_view head) const {
                                [&](std::size_t at) { return ((there[at] ^ bytes[at]) & mask[at]) == 0; });
   };
   for (std::size_t offset = first_offset; offset <= last_offset && offset + bytes.size() <= head.size(); ++offset) {
+    if (mask.empty() && !ignores_case && offset < last_offset) {
+      offset = find_bytes(head.substr(0, std::min(last_offset, head.size()) + bytes.size()), bytes, offset);
+      if (offset == std::string_view::npos) break;
+    }
     if (!is_same(head.substr(offset, bytes.size()))) continue;
     return and_one_of.empty() ||
            std::ranges::any_of(and_one_of, [&](const MagicSignature& it) { return it.is_in(head); });
@@ -86,13 +97,20 @@ MediaTypeDetector::MediaTypeDetector(std::vector<MediaType> types) : types_(std:
       std::vector<std::string>& extensions = types_[known->second].extensions;
       extensions.insert(extensions.begin(), types_[index].extensions.front());
     }
-    for (const std::string& extension : types_[index].extensions) by_extension_[lower_case(extension)] = index;
+    for (std::string extension : types_[index].extensions) by_extension_[to_lower_case(extension)] = index;
+    for (std::size_t item = 0; item < types_[index].globs.size(); ++item) globs_.push_back({index, item});
+    for (std::size_t item = 0; item < types_[index].magic.size(); ++item) {
+      for (std::size_t byte = 0; byte < magic_by_first_byte_.size(); ++byte) {
+        if (may_fit_first_byte(types_[index].magic[item].signature, static_cast<char>(byte)))
+          magic_by_first_byte_[byte].push_back({index, item});
+      }
+    }
   }
 }
 
-std::string MediaTypeDetector::identify(std::string_view head, const std::string& filename) const {
-  std::string shown = by_content(head);
-  std::string named = by_name(filename.substr(filename.find_last_of("/\\") + 1));
+std::string_view MediaTypeDetector::identify(std::string_view head, std::string_view filename) const {
+  const std::string_view shown = by_content(head);
+  const std::string_view named = by_name(filename.substr(filename.find_last_of("/\\") + 1));
   return !named.empty() && is_kind_of(named, shown) ? named : shown;
 }
 
@@ -102,38 +120,37 @@ std::string_view MediaTypeDetector::extension_of(std::string_view type) const {
   return types_[found->second].extensions.front();
 }
 
-std::string MediaTypeDetector::by_content(std::string_view head) const {
+std::string_view MediaTypeDetector::by_content(std::string_view head) const {
   std::string_view best;
   int best_priority = 0;
-  for (const MediaType& type : types_) {
-    for (const auto& [priority, signature] : type.magic) {
-      if (priority < best_priority || !signature.is_in(head)) continue;
-      best = type.name;
-      best_priority = priority;
-    }
+  for (const Place& place : magic_by_first_byte_[head.empty() ? 0 : static_cast<unsigned char>(head.front())]) {
+    const auto& [priority, signature] = types_[place.type].magic[place.item];
+    if (priority < best_priority || !signature.is_in(head)) continue;
+    best = types_[place.type].name;
+    best_priority = priority;
   }
   if (best == any_xml) return by_root(head);
   if (best.empty()) best = is_text(head) ? any_text : any_bytes;
-  return std::string(best);
+  return best;
 }
 
-std::string MediaTypeDetector::by_root(std::string_view head) const {
+std::string_view MediaTypeDetector::by_root(std::string_view head) const {
   const MediaType::Root root = root_of(head);
   for (const MediaType& type : std::views::reverse(types_)) {
     for (const auto& [name, space] : type.roots) {
       if ((name.empty() || name == root.name) && (space.empty() || space == root.space)) return type.name;
     }
   }
-  return std::string(any_xml);
+  return any_xml;
 }
 
-std::string MediaTypeDetector::by_name(const std::string& filename) const {
-  for (const MediaType& type : std::views::reverse(types_)) {
-    for (const std::string& glob : type.globs) {
-      if (fnmatch(glob.c_str(), filename.c_str(), 0) == 0) return type.name;
-    }
+std::string_view MediaTypeDetector::by_name(std::string_view filename) const {
+  const Pooled<std::string> name;
+  name->assign(filename);
+  for (const Place& place : std::views::reverse(globs_)) {
+    if (fnmatch(types_[place.type].globs[place.item].c_str(), name->c_str(), 0) == 0) return types_[place.type].name;
   }
-  const std::string lower = lower_case(filename);
+  const std::string& lower = to_lower_case(*name);
   for (std::size_t dot = lower.find('.'); dot != std::string::npos; dot = lower.find('.', dot + 1)) {
     const auto found = by_extension_.find(std::string_view(lower).substr(dot));
     if (found != by_extension_.end()) return types_[found->second].name;
@@ -160,13 +177,13 @@ bool MediaTypeDetector::is_kind_of(std::string_view type, std::string_view ances
   return type == ancestor;
 }
 
-std::string charset_of(std::string_view head) {
+std::string_view charset_of(std::string_view head) {
   if (head.starts_with("\xFF\xFE")) return "UTF-16LE";
   if (head.starts_with("\xFE\xFF")) return "UTF-16BE";
-  if (head.empty() || (std::ranges::any_of(head, is_high) && is_utf8(head))) return "UTF-8";
+  if (head.empty() || (!is_ascii(head) && is_utf8(head))) return "UTF-8";
   // Carriage returns, and letters where the other set has controls, indicate Windows-1252.
   const auto is_mark = [](char byte) { return byte == '\r' || (static_cast<unsigned char>(byte) & 0xE0U) == 0x80U; };
-  return std::ranges::any_of(head, is_mark) ? "windows-1252" : "ISO-8859-1";
+  return std::ranges::count_if(head, is_mark) > 0 ? "windows-1252" : "ISO-8859-1";
 }
 
 }  // namespace sluice::standard_module

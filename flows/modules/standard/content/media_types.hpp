@@ -2,6 +2,7 @@
 
 // Detects the MIME type of content, for IdentifyMimeType.
 
+#include <array>
 #include <cstddef>
 #include <map>
 #include <string>
@@ -52,23 +53,31 @@ class MediaTypeDetector {
   explicit MediaTypeDetector(std::vector<MediaType> types);
 
   /// The name decides only where it narrows down what the content shows.
-  std::string identify(std::string_view head, const std::string& filename) const;
+  std::string_view identify(std::string_view head, std::string_view filename) const;
 
   /// Empty if it has none.
   std::string_view extension_of(std::string_view type) const;
 
  private:
-  std::string by_content(std::string_view head) const;
-  std::string by_root(std::string_view head) const;
-  std::string by_name(const std::string& filename) const;
+  std::string_view by_content(std::string_view head) const;
+  std::string_view by_root(std::string_view head) const;
+  std::string_view by_name(std::string_view filename) const;
   bool is_kind_of(std::string_view type, std::string_view ancestor) const;
 
+  /// A type's magic or glob, by its place in `types_` and there.
+  struct Place {
+    std::size_t type;
+    std::size_t item;
+  };
+
   std::vector<MediaType> types_;
+  std::array<std::vector<Place>, 256> magic_by_first_byte_;  ///< what may fit content that begins with it, in order
+  std::vector<Place> globs_;
   std::map<std::string, std::size_t, std::less<>> by_type_;
   std::map<std::string, std::size_t, std::less<>> by_extension_;
 };
 
 /// Guesses the character set of a text from its start, and returns Java's name for it.
-std::string charset_of(std::string_view head);
+std::string_view charset_of(std::string_view head);
 
 }  // namespace sluice::standard_module

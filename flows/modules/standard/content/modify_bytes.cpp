@@ -5,25 +5,41 @@
 namespace sluice::standard_module {
 namespace {
 
+/// A property that gives a size, which is parsed only once if it is constant.
+class Offset {
+ public:
+  Offset(Setup& setup, std::string_view property) : source_(setup.expression(property)) {
+    if (source_.constant()) fixed_ = setup.size(property);
+  }
+
+  std::uint64_t bytes(const FlowFile& flowfile) const {
+    return (fixed_ ? *fixed_ : parse_size(source_.text(flowfile))).bytes;
+  }
+
+ private:
+  Expression source_;
+  std::optional<ByteSize> fixed_;
+};
+
 class ModifyBytes final : public Plain {
  public:
   explicit ModifyBytes(Setup& setup)
-      : start_(setup.expression("Start Offset")),
-        end_(setup.expression("End Offset")),
+      : start_(setup, "Start Offset"),
+        end_(setup, "End Offset"),
         removes_all_(setup.boolean("Remove All Content")),
         success_(setup.relationship("success")) {}
 
   Relationship process(FlowFile& flowfile, Step& /*step*/) const override {
     const std::uint64_t size = flowfile.size();
-    const std::uint64_t start = removes_all_ ? size : std::min(size, parse_size(start_.text(flowfile)).bytes);
-    const std::uint64_t end = removes_all_ ? 0 : std::min(size - start, parse_size(end_.text(flowfile)).bytes);
+    const std::uint64_t start = removes_all_ ? size : std::min(size, start_.bytes(flowfile));
+    const std::uint64_t end = removes_all_ ? 0 : std::min(size - start, end_.bytes(flowfile));
     flowfile.set_content(flowfile.content().part(start, size - start - end));
     return success_;
   }
 
  private:
-  Expression start_;
-  Expression end_;
+  Offset start_;
+  Offset end_;
   bool removes_all_;
   Relationship success_;
 };

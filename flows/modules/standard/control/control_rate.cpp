@@ -51,7 +51,9 @@ class ControlRate final : public Plain {
 
     const TimePoint now = step.environment().now();
     ExpiringEntry entry(step.state(), name_of_group(flowfile), now);
-    std::vector<RateWindow> windows = read_windows(entry);
+    if (!entry.exists() || entry.value() != encoded_windows_) read_windows(entry);
+    encoded_windows_.clear();
+    std::vector<RateWindow>& windows = windows_;
     TimePoint opens = now;
     for (RateWindow& window : windows) opens = std::max(opens, window.opens_at(now));
     if (opens > now) {
@@ -60,13 +62,15 @@ class ControlRate final : public Plain {
     }
 
     Encoder encoder;
+    encoder.reserve(entry.value().size() + 32);
     TimePoint clear = now;
     for (std::size_t index = 0; index < limits_.size(); ++index) {
       windows[index].add(amount_of(flowfile, limits_[index].unit), now);
       windows[index].write(encoder);
       clear = std::max(clear, windows[index].clear_at());
     }
-    entry.write(encoder.take(), clear);
+    encoded_windows_ = encoder.take();
+    entry.write(encoded_windows_, clear);
     return success_;
   }
 
@@ -96,28 +100,29 @@ class ControlRate final : public Plain {
   std::uint64_t amount_of(const FlowFile& flowfile, Unit unit) const {
     if (unit == Unit::bytes) return flowfile.size();
     if (unit == Unit::flowfiles) return 1;
-    const std::string text = flowfile.get(attribute_).text();
+    AttributeValue::Buffer buffer;
+    const std::string_view text = flowfile.get(attribute_).text(buffer);
     return text.starts_with('+') ? 0 : std::max<std::int64_t>(parse_integer(text).value_or(0), 0);
   }
 
   /// With the limits in it, so that edited ones start afresh.
   std::string name_of_group(const FlowFile& flowfile) const {
     Encoder name;
+    AttributeValue::Buffer buffer;
     name.integer(period_.count()).number(limits_.size());
     for (const Limit& limit : limits_) name.number(static_cast<std::uint64_t>(limit.unit)).number(limit.most);
-    if (const AttributeValue value = group_ ? flowfile.get(*group_) : AttributeValue{}) name.text(value.text());
+    if (const AttributeValue value = group_ ? flowfile.get(*group_) : AttributeValue{}) name.text(value.text(buffer));
     return name.take();
   }
 
-  std::vector<RateWindow> read_windows(const ExpiringEntry& entry) const {
-    std::vector<RateWindow> windows;
-    windows.reserve(limits_.size());
+  void read_windows(const ExpiringEntry& entry) const {
+    encoded_windows_.clear();
+    windows_.clear();
     Decoder decoder(entry.value());
     for (const Limit& limit : limits_) {
-      windows.emplace_back(limit.most, period_);
-      if (entry.exists()) windows.back().read(decoder);
+      windows_.emplace_back(limit.most, period_);
+      if (entry.exists()) windows_.back().read(decoder);
     }
-    return windows;
   }
 
   Duration period_;
@@ -126,6 +131,10 @@ class ControlRate final : public Plain {
   std::optional<AttributeName> group_;
   Relationship success_;
   std::optional<Relationship> exceeded_;
+
+  // The windows that were written last, so that the next flowfile need not decode them. It runs as one task.
+  mutable std::vector<RateWindow> windows_;
+  mutable std::string encoded_windows_;  ///< empty if they have changed since
 };
 
 }  // namespace

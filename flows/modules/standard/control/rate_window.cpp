@@ -26,8 +26,8 @@ void RateWindow::write(Encoder& encoder) const {
 }
 
 TimePoint RateWindow::opens_at(TimePoint now) {
-  for (; !buckets_.empty() && buckets_.front().until <= now; buckets_.pop_front()) {
-    const Bucket& bucket = buckets_.front();
+  for (; !buckets_.empty() && buckets_.front().until <= now; buckets_.erase(buckets_.begin())) {
+    const Bucket bucket = buckets_.front();
     const std::uint64_t repaid = std::min(debt_, bucket.amount);
     debt_ -= repaid;
     total_ -= bucket.amount - repaid;

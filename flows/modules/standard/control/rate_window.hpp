@@ -3,7 +3,7 @@
 // The sliding window behind ControlRate's limits.
 
 #include <cstdint>
-#include <deque>
+#include <vector>
 
 #include <sluice/flows/sdk/encoding.hpp>
 
@@ -38,7 +38,7 @@ class RateWindow {
 
   std::uint64_t limit_;
   Duration period_;
-  std::deque<Bucket> buckets_;
+  std::vector<Bucket> buckets_;
   std::uint64_t total_ = 0;  ///< of the buckets; equal to the limit while there is a debt
   std::uint64_t debt_ = 0;
 };

@@ -30,13 +30,16 @@ class RetryFlowFile final : public Plain {
 
   Relationship process(FlowFile& flowfile, Step& step) const override {
     const AttributeValue counted = flowfile.get(count_key_);
-    std::int64_t so_far = small_integer(counted.text()).value_or(0);
-    if (counted && !small_integer(counted.text()) && needs_number_) {
+    AttributeValue::Buffer buffer;
+    const std::optional<std::int64_t> count = small_integer(counted.text(buffer));
+    std::int64_t so_far = count.value_or(0);
+    if (counted && !count && needs_number_) {
       return step.fail(fmt::format("{} is {}, which is no count of retries", count_key_.name(), quote(counted.text())));
     }
 
-    const std::string id = digest(step.name()).text();
-    if (const AttributeValue owner = flowfile.get(owner_key_); owner && owner.text() != id) {
+    Uuid::Text id_buffer;
+    const std::string_view id = digest(step.name()).text(id_buffer);
+    if (const AttributeValue owner = flowfile.get(owner_key_); owner && owner.text(buffer) != id) {
       const std::string clash = fmt::format(
           "another RetryFlowFile has counted in {}; give each its own Retry Attribute", quote(count_key_.name()));
       if (on_reuse_ == "fail") return step.fail(clash);
@@ -44,17 +47,18 @@ class RetryFlowFile final : public Plain {
       so_far = 0;
     }
 
-    const std::string maximum_text = maximum_.text(flowfile);
+    const Pooled<std::string> text;
+    const std::string_view maximum_text = maximum_.text(flowfile, *text);
     const std::optional<std::int64_t> maximum = small_integer(maximum_text);
     if (!maximum) return step.fail(fmt::format("Maximum Retries is {}, and must be a number", quote(maximum_text)));
 
     if (so_far >= *maximum) {
-      for (const auto& [name, value] : exceeded_attributes_) flowfile.set(name, value.text(flowfile));
+      for (const auto& [name, value] : exceeded_attributes_) flowfile.set(name, value.text(flowfile, *text));
       flowfile.remove(count_key_);
       flowfile.remove(owner_key_);
       return exceeded_;
     }
-    flowfile.set(count_key_, std::to_string(so_far + 1));
+    flowfile.set(count_key_, DecimalText(so_far + 1).view());
     flowfile.set(owner_key_, id);
     return penalizes_ ? step.penalize(retry_) : retry_;
   }

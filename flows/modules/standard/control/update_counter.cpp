@@ -14,10 +14,11 @@ class UpdateCounter final : public Plain {
         success_(setup.relationship("success")) {}
 
   Relationship process(FlowFile& flowfile, Step& step) const override {
-    const std::string text = delta_.text(flowfile);
+    const Pooled<std::string> buffer;
+    const std::string_view text = delta_.text(flowfile, *buffer);
     const std::optional<std::int64_t> delta = parse_integer(trim(text));
     if (!delta) throw Error("Delta is {}, and must be a whole number", quote(text));
-    add_to_counter(step.state(), name_.text(flowfile), *delta);
+    add_to_counter(step.state(), name_.text(flowfile, *buffer), *delta);
     return success_;
   }
 

@@ -4,6 +4,7 @@
 #include <sluice/flows/sdk/log_levels.hpp>
 #include <sluice/flows/sdk/secrets.hpp>
 #include <sluice/flows/sdk/setup.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::standard_module {
 namespace {
@@ -50,7 +51,7 @@ class LogAttribute final : public Plain {
   }
 
  private:
-  bool is_logged(const std::string& name) const {
+  bool is_logged(std::string_view name) const {
     return (wanted_.empty() || wanted_.contains(name)) && (!wanted_pattern_ || wanted_pattern_->matches(name)) &&
            !ignored_.contains(name) && !(ignored_pattern_ && ignored_pattern_->matches(name));
   }
@@ -59,7 +60,9 @@ class LogAttribute final : public Plain {
     std::string message = printable(trim(prefix_.text(flowfile)));
     message += fmt::format("{}flowfile {}", message.empty() ? "" : " ", flowfile.uuid().text());
     const auto add = [&](std::string_view name, std::string_view value) {
-      message += fmt::format("{}{}='{}'", separator_, printable(name), printable(value));
+      append_printable(name, message.append(separator_));
+      append_printable(value, message.append("='"));
+      message += '\'';
     };
 
     if (logs_properties_) {
@@ -68,8 +71,11 @@ class LogAttribute final : public Plain {
       add("fileSize", std::to_string(flowfile.size()));
     }
     const FlowFile shown = redactor.flowfile(flowfile);
-    for (const std::string& name : shown.attribute_names()) {
-      if (is_logged(name)) add(name, shown.get(name).text());
+    const Pooled<std::vector<AttributeKey>> names;
+    shown.list_attributes(*names);
+    AttributeValue::Buffer buffer;
+    for (const AttributeKey& name : *names) {
+      if (is_logged(name.name())) add(name.name(), shown.get(name).text(buffer));
     }
 
     if (!logs_payload_) return message;

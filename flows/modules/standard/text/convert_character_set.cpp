@@ -8,45 +8,61 @@ constexpr auto input = "Input Character Set";
 constexpr auto output = "Output Character Set";
 constexpr auto malformed_input = "Malformed Input";
 
-/// Whether a byte order mark can be carried over: the set has the character, and does not write one of its own.
-bool keeps_mark(const codecs::ContentCharset& charset) {
-  return charset.bom_bytes == 0 && encode_text(codecs::utf8_bom, charset.name).size() > 1;
-}
+struct Charset : codecs::ContentCharset {
+  explicit Charset(std::string_view charset)
+      : ContentCharset(charset), keeps_mark(bom_bytes == 0 && encode_text(codecs::utf8_bom, name).size() > 1) {}
+
+  /// Whether a byte order mark can be carried over: the set has the character, and does not write one of its own.
+  bool keeps_mark;
+};
+
+/// A property that names a character set.
+class CharsetProperty {
+ public:
+  CharsetProperty(Setup& setup, const char* property) : name_(setup.expression(property)) {
+    if (name_.constant()) fixed_.emplace(read_charset(setup, property).name);
+  }
+
+  /// The result may be in `room`.
+  const Charset& get(const FlowFile& flowfile, std::optional<Charset>& room) const {
+    return fixed_ ? *fixed_ : room.emplace(known_.get(name_.text(flowfile)));
+  }
+
+ private:
+  Expression name_;
+  std::optional<Charset> fixed_;
+  CompileCache<Charset> known_;
+};
 
 class ConvertCharacterSet final : public Plain {
  public:
   explicit ConvertCharacterSet(Setup& setup)
-      : from_(setup.expression(input)),
-        to_(setup.expression(output)),
+      : from_(setup, input),
+        to_(setup, output),
         malformed_(setup.text(malformed_input) == "fail" ? Transcoder::Malformed::error
                                                          : Transcoder::Malformed::question_mark),
-        success_(setup.relationship("success")) {
-    for (const char* property : {input, output}) {
-      if (setup.expression(property).constant()) read_charset(setup, property);
-    }
-  }
+        success_(setup.relationship("success")) {}
 
   Relationship process(FlowFile& flowfile, Step& step) const override {
-    const codecs::ContentCharset from = charsets_.get(from_.text(flowfile));
-    const codecs::ContentCharset to = charsets_.get(to_.text(flowfile));
-    Content content = flowfile.content();
-    if (from.is_utf8 && content.part(0, codecs::utf8_bom.size()).text() == codecs::utf8_bom && !keeps_mark(to)) {
-      content = content.part(codecs::utf8_bom.size(), content.size());
+    std::optional<Charset> from_room;
+    std::optional<Charset> to_room;
+    const Charset& from = from_.get(flowfile, from_room);
+    const Charset& to = to_.get(flowfile, to_room);
+    TextSource source(flowfile, from, step, malformed_, &to);
+    std::string start;
+    if (from.is_utf8 && !to.keeps_mark &&
+        read_start(flowfile, codecs::utf8_bom.size(), step, start) == codecs::utf8_bom) {
+      source.skip(codecs::utf8_bom.size());
     }
-    std::string piece;
-    for (TextSource source(content, from, step, malformed_, &to); !source.at_end(); piece.clear()) {
-      source.read(piece);
-      step.content().write(piece);
-    }
+    while (!source.at_end()) step.content().write(source.read());
     flowfile.set_content(step.content().finish());
     return success_;
   }
 
  private:
-  Expression from_;
-  Expression to_;
+  CharsetProperty from_;
+  CharsetProperty to_;
   Transcoder::Malformed malformed_;
-  CompileCache<codecs::ContentCharset> charsets_;
   Relationship success_;
 };
 

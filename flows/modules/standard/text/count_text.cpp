@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include <unicode/uchar.h>
 
@@ -12,6 +13,19 @@ namespace {
 constexpr auto on_symbols = "Split Words on Symbols";
 constexpr auto encoding = "Character Encoding";
 constexpr auto adjustment = "Call Immediate Adjustment";
+
+// The kinds of printable ASCII. Any other byte has none.
+constexpr unsigned space = 1;
+constexpr unsigned symbol = 2;  ///< divides words if the flow says so
+constexpr unsigned other = 4;
+
+constexpr std::array<std::uint8_t, 256> kinds = [] {
+  std::array<std::uint8_t, 256> table{};
+  for (std::size_t byte = '!'; byte <= '~'; ++byte) table[byte] = other;
+  table[' '] = space;
+  table['-'] = table['.'] = table['_'] = symbol;
+  return table;
+}();
 
 /// Counts text that comes in pieces, so that no line need be held.
 class TextCounter {
@@ -32,7 +46,10 @@ class TextCounter {
   std::size_t add(std::string_view text, bool is_last) {
     const std::size_t end = is_last ? text.size() : text.size() - std::min<std::size_t>(text.size(), U8_MAX_LENGTH);
     std::size_t position = 0;
-    while (position < end) add(next_character(text, position));
+    while (position < end) {
+      position += add_printable(text.substr(position, end - position));
+      if (position < end) add(next_character(text, position));
+    }
     return position;
   }
 
@@ -46,6 +63,30 @@ class TextCounter {
   std::uint64_t characters = 0;
 
  private:
+  /// Takes the printable ASCII at the start, as add() would but without its branches. Returns how much that was.
+  std::size_t add_printable(std::string_view text) {
+    std::size_t count = 0;
+    std::uint64_t starts = 0;
+    unsigned was_in_word = is_in_word_ ? 1 : 0;
+    unsigned has_text = 0;
+    const unsigned dividers = splits_on_symbols_ ? space | symbol : space;
+    for (; count < text.size(); ++count) {
+      const unsigned kind = kinds[static_cast<unsigned char>(text[count])];
+      if (kind == 0) break;
+      const auto is_in_word = static_cast<unsigned>((kind & dividers) == 0);
+      starts += is_in_word & ~was_in_word;
+      was_in_word = is_in_word;
+      has_text |= kind & ~space;
+    }
+    if (count == 0) return 0;
+    characters += count;
+    line_words_ += starts;
+    line_has_text_ = line_has_text_ || has_text != 0;
+    is_in_word_ = was_in_word != 0;
+    previous_ = static_cast<unsigned char>(text[count - 1]);
+    return count;
+  }
+
   void add(UChar32 character) {
     if (character == '\n' || character == '\r') {
       if (character == '\r' || previous_ != '\r') end_line();
@@ -78,7 +119,7 @@ class TextCounter {
 
 struct Count {
   const char* property;
-  const char* attribute;
+  AttributeKey attribute;
   const char* summary;
   std::uint64_t TextCounter::* number;
 };
@@ -106,16 +147,20 @@ class CountText final : public Plain {
   Relationship process(FlowFile& flowfile, Step& step) const override {
     const bool wants_only_lines = wanted_.empty() || wanted_.back().number == &TextCounter::lines;
     TextCounter counter(splits_on_symbols_);
-    TextSource source(flowfile.content(), charset_, step, Transcoder::Malformed::replacement_character);
-    std::string text;
+    TextSource source(flowfile, charset_, step, Transcoder::Malformed::replacement_character);
+    std::string left;
     for (bool is_first = true; !source.at_end(); is_first = false) {
-      source.read(text);
-      if (is_first && text.starts_with(codecs::utf8_bom)) text.erase(0, codecs::utf8_bom.size());
-      if (wants_only_lines) counter.add_lines(text);
-      text.erase(0, wants_only_lines ? text.size() : counter.add(text, source.at_end()));
+      std::string_view text = source.read();
+      if (is_first) text = codecs::without_bom(text);
+      if (wants_only_lines) {
+        counter.add_lines(text);
+        continue;
+      }
+      if (!left.empty()) text = left.append(text);
+      left = text.substr(counter.add(text, source.at_end()));
     }
     counter.finish();
-    for (const Count& count : wanted_) flowfile.set(count.attribute, std::to_string(counter.*count.number));
+    for (const Count& count : wanted_) flowfile.set(count.attribute, DecimalText(counter.*count.number).view());
     return success_;
   }
 
@@ -162,7 +207,7 @@ Spec count_text_spec() {
                             .summary = fmt::format("Whether to count {}.", count.summary),
                             .type = PropertyType::boolean,
                             .default_value = count.number == &TextCounter::lines ? "true" : "false"});
-    spec.writes.push_back({count.attribute, fmt::format("With `{}`.", count.property)});
+    spec.writes.push_back({std::string(count.attribute.name()), fmt::format("With `{}`.", count.property)});
   }
   return spec;
 }

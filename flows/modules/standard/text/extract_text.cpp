@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <optional>
 
+#include <sluice/flows/modules/standard/text/text_stream.hpp>
 #include <sluice/flows/sdk/charsets.hpp>
 #include <sluice/flows/sdk/step.hpp>
 #include <sluice/flows/sdk/text.hpp>
@@ -54,24 +55,21 @@ class ExtractText final : public Plain {
     for (const FlagProperty& property : flag_properties) flags.*property.flag = setup.boolean(property.name);
     for (const std::string& name : setup.dynamic_names()) {
       try {
-        check_groups(searches_.emplace_back(Search{name, Regex(setup.text(name), flags)}).regex.groups());
+        add_search(name, Regex(setup.text(name), flags));
       } catch (const Error& error) {
         setup.refuse(name, error.what());
       }
     }
   }
 
-  Relationship process(FlowFile& flowfile, Step& /*step*/) const override {
-    const std::string text = charset_.read_for_search(flowfile.content(), limit_, buffer_size);
-    Results results{flowfile};
+  Relationship process(FlowFile& flowfile, Step& step) const override {
+    const Pooled<std::string> buffer;
+    const codecs::ValidText valid = read_for_search(flowfile, charset_, limit_, buffer_size, step, *buffer);
+    Results results{flowfile, repeats_ || name_count_ > max_attributes};
     for (const Search& search : searches_) {
-      Matcher matcher(search.regex, codecs::without_bom(text));
+      Matcher matcher(search.regex, codecs::without_bom(valid.text), valid.form);
       for (std::size_t earlier = 0; (earlier == 0 || repeats_) && matcher.find(); ++earlier) {
-        if (by_name_) {
-          take_named(search, matcher, earlier, results);
-        } else {
-          take_numbered(search, matcher, earlier, results);
-        }
+        take_match(search, matcher, earlier, results);
       }
     }
     return results.is_any_set ? matched_ : unmatched_;
@@ -79,22 +77,43 @@ class ExtractText final : public Plain {
 
  private:
   struct Search {
-    std::string name;
+    AttributeName name;
     Regex regex;
+    std::size_t group_count;
+    std::vector<AttributeName> first_names;  ///< what name_of() gives for the first few numbers
   };
 
   struct Results {
     void set(AttributeKey name, std::string_view value) {
       is_any_set = true;
-      if (!flowfile.get(name) && ++count > max_attributes)
+      if (may_be_many && !flowfile.get(name) && ++count > max_attributes)
         throw Error("it would set more than {} attributes: split the content first", max_attributes);
       flowfile.set(name, value);
     }
 
     FlowFile& flowfile;
+    bool may_be_many;
     std::size_t count = 0;
     bool is_any_set = false;
   };
+
+  void add_search(const std::string& name, const Regex& regex) {
+    constexpr std::size_t repeated_names = 256;
+    check_groups(regex.groups());
+    const std::size_t count = regex.groups().size();
+    Search& search = searches_.emplace_back(Search{AttributeName(name), regex, count});
+    const std::size_t last = repeats_ && count > 0 ? count + repeated_names : count;
+    for (std::size_t number = 0; number <= last; ++number) search.first_names.emplace_back(name_of(search, number));
+    name_count_ += count + 2;
+  }
+
+  /// The groups of all matches are numbered on from 1.
+  std::string name_of(const Search& search, std::size_t number) const {
+    if (!by_name_ || number == 0) return fmt::format("{}.{}", search.name.name(), number);
+    const std::size_t earlier = (number - 1) / search.group_count;
+    const std::string& group = search.regex.groups()[(number - 1) % search.group_count];
+    return fmt::format("{}.{}{}", search.name.name(), group, earlier == 0 ? "" : fmt::format(".{}", earlier));
+  }
 
   void check_groups(const std::vector<std::string>& groups) const {
     if (groups.empty() && !takes_whole_match_)
@@ -104,27 +123,26 @@ class ExtractText final : public Plain {
     }
   }
 
-  void take(const std::string& name, std::optional<std::string_view> group, Results& results) const {
-    if (!group || group->empty()) return;
+  void take(AttributeKey name, std::string_view group, Results& results) const {
+    if (group.empty()) return;
+    if (group.size() <= max_length_) return results.set(name, group);
     expression::Scratch scratch;
-    results.set(
-        name, group->size() <= max_length_ ? *group : expression::utf16_slice(*group, 0, max_length_, scratch).text());
+    results.set(name, expression::utf16_slice(group, 0, max_length_, scratch).text());
   }
 
-  void take_numbered(const Search& search, const Matcher& match, std::size_t earlier, Results& results) const {
-    const std::size_t count = search.regex.groups().size();
-    for (std::size_t i = earlier * count == 0 && takes_whole_match_ ? 0 : 1; i <= count; ++i) {
-      take(search.name + '.' + std::to_string(earlier * count + i), match.group(i), results);
+  void take_match(const Search& search, const Matcher& match, std::size_t earlier, Results& results) const {
+    const std::size_t before = earlier * search.group_count;
+    for (std::size_t i = before == 0 && takes_whole_match_ && !by_name_ ? 0 : 1; i <= search.group_count; ++i) {
+      const std::string_view group = match.group(i).value_or("");
+      if (before + i < search.first_names.size()) {
+        take(search.first_names[before + i], group, results);
+      } else {
+        take(name_of(search, before + i), group, results);
+      }
     }
-    if (earlier == 0 && count > 0) take(search.name, match.group(1), results);
-  }
-
-  void take_named(const Search& search, const Matcher& match, std::size_t earlier, Results& results) const {
-    const std::vector<std::string>& names = search.regex.groups();
-    const std::string suffix = earlier == 0 ? "" : fmt::format(".{}", earlier);
-    for (std::size_t i = 0; i < names.size(); ++i)
-      take(fmt::format("{}.{}{}", search.name, names[i], suffix), match.group(i + 1), results);
-    if (earlier == 0 && takes_whole_match_) results.set(search.name, match.group(0).value_or(""));
+    if (earlier > 0) return;
+    if (by_name_ && takes_whole_match_) results.set(search.name, match.group(0).value_or(""));
+    if (!by_name_ && search.group_count > 0) take(search.name, match.group(1).value_or(""), results);
   }
 
   codecs::ContentCharset charset_;
@@ -134,6 +152,7 @@ class ExtractText final : public Plain {
   bool repeats_;
   bool by_name_;
   std::vector<Search> searches_;
+  std::size_t name_count_ = 0;  ///< the most that the first matches set
   Relationship matched_;
   Relationship unmatched_;
 };

@@ -19,20 +19,30 @@ constexpr std::size_t few_groups = 4;  ///< that may each keep their buffer
 
 }  // namespace
 
-void LineGroups::add(std::size_t route, const std::string& key, std::string_view label, std::string_view line) {
-  Group*& group = by_key_[route][key];
-  if (group == nullptr) {
-    key_bytes_ += key.size();
-    if (groups_.size() == max_groups || key_bytes_ > max_key_bytes) refuse_groups();
-    group = &groups_.emplace_back(Group{route, std::string(label)});
+std::size_t& LineGroups::place_of(std::size_t route, const std::string& key) {
+  if (key.empty()) {
+    without_key_->resize(routes_);
+    return (*without_key_)[route];
   }
-  group->held += line;
+  by_key_.resize(routes_);
+  return by_key_[route][key];
+}
+
+void LineGroups::add(std::size_t route, const std::string& key, std::string_view label, std::string_view line) {
+  std::size_t& place = place_of(route, key);
+  if (place == 0) {
+    key_bytes_ += key.size();
+    if (groups_->size() == max_groups || key_bytes_ > max_key_bytes) refuse_groups();
+    groups_->push_back({route, std::string(label)});
+    place = groups_->size();
+  }
+  (*groups_)[place - 1].held += line;
   held_bytes_ += line.size();
-  if (held_bytes_ >= least_held_bytes + held_bytes_per_group * groups_.size()) write_held();
+  if (held_bytes_ >= least_held_bytes + held_bytes_per_group * groups_->size()) write_held();
 }
 
 void LineGroups::write_held() {
-  for (Group& group : groups_) {
+  for (Group& group : *groups_) {
     if (group.held.empty()) continue;
     if (++slices_ > max_slices) refuse_groups();
     if (!charset_.is_utf8) {
@@ -41,14 +51,14 @@ void LineGroups::write_held() {
     }
     group.content.append(step_.store(group.held));
     group.held.clear();
-    if (groups_.size() > few_groups) group.held.shrink_to_fit();
+    if (groups_->size() > few_groups) group.held.shrink_to_fit();
   }
   held_bytes_ = 0;
 }
 
-const std::deque<LineGroups::Group>& LineGroups::finish() {
+const std::vector<LineGroups::Group>& LineGroups::finish() {
   write_held();
-  return groups_;
+  return *groups_;
 }
 
 }  // namespace sluice::standard_module

@@ -3,7 +3,6 @@
 // Collects the output of RouteText: one new content for each relationship and group.
 
 #include <cstddef>
-#include <deque>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -11,6 +10,7 @@
 
 #include <sluice/flows/sdk/charsets.hpp>
 #include <sluice/flows/sdk/step.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::standard_module {
 
@@ -26,21 +26,25 @@ class LineGroups {
   };
 
   LineGroups(const codecs::ContentCharset& charset, std::size_t routes, Step& step)
-      : charset_(charset), step_(step), by_key_(routes) {}
+      : charset_(charset), step_(step), routes_(routes) {}
 
   /// Lines with the same route and key stay together. Throws Error if there are too many groups.
   void add(std::size_t route, const std::string& key, std::string_view label, std::string_view line);
 
   /// In the order of their first lines.
-  const std::deque<Group>& finish();
+  const std::vector<Group>& finish();
 
  private:
+  std::size_t& place_of(std::size_t route, const std::string& key);
   void write_held();
 
   const codecs::ContentCharset& charset_;
   Step& step_;
-  std::vector<std::unordered_map<std::string, Group*>> by_key_;
-  std::deque<Group> groups_;
+  std::size_t routes_;
+  // For each route, the places of its groups in `groups_`, counted from 1.
+  Pooled<std::vector<std::size_t>> without_key_;
+  std::vector<std::unordered_map<std::string, std::size_t>> by_key_;  ///< empty until a line has a key
+  Pooled<std::vector<Group>> groups_;
   std::size_t held_bytes_ = 0;
   std::size_t key_bytes_ = 0;
   std::size_t slices_ = 0;

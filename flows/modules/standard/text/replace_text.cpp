@@ -1,3 +1,7 @@
+#include <array>
+#include <optional>
+#include <utility>
+
 #include <sluice/flows/modules/standard/text/replacement.hpp>
 #include <sluice/flows/modules/standard/text/search_pattern.hpp>
 #include <sluice/flows/sdk/charsets.hpp>
@@ -14,6 +18,9 @@ constexpr auto text_to_append = "Text to Append";
 constexpr auto buffer_size = "Maximum Buffer Size";
 constexpr auto mode = "Evaluation Mode";
 constexpr auto line_mode = "Line-by-Line Evaluation Mode";
+
+/// Larger content is surrounded without a copy. Smaller content is copied, since siblings of one slice stay together.
+constexpr std::uint64_t max_copied_bytes = 8 << 10;
 
 using Line = TextLines::Line;
 
@@ -32,7 +39,7 @@ class ReplaceText final : public Plain {
 
   Relationship process(FlowFile& flowfile, Step& step) const override {
     try {
-      flowfile.set_content(rewritten(flowfile, step));
+      if (std::optional<Content> content = rewritten(flowfile, step)) flowfile.set_content(std::move(*content));
       return success_;
     } catch (const Error& error) {
       step.content().discard();
@@ -81,7 +88,8 @@ class ReplaceText final : public Plain {
     return search.constant() == ".*" || (!by_line_ && search.constant() == "(?s)(^.*$)" && value.constant() == "");
   }
 
-  Content rewritten(const FlowFile& flowfile, Step& step) const {
+  /// Nothing if the content stays as it is.
+  std::optional<Content> rewritten(const FlowFile& flowfile, Step& step) const {
     if (strategy_ == Strategy::regex) return with_regex(flowfile, step);
     if (strategy_ == Strategy::substitute) {
       return edited(flowfile, step, [&](const Line& line, TextSink& out) {
@@ -89,8 +97,9 @@ class ReplaceText final : public Plain {
         return true;
       });
     }
-    const std::string before = before_.text(flowfile);
-    const std::string after = after_.text(flowfile);
+    const std::array<Pooled<std::string>, 2> buffers;
+    const std::string_view before = before_.text(flowfile, *buffers[0]);
+    const std::string_view after = after_.text(flowfile, *buffers[1]);
     if (strategy_ == Strategy::literal) {
       if (before.empty())
         throw Error("{} is empty for this flowfile: check the attribute that it comes from", search_value);
@@ -98,8 +107,8 @@ class ReplaceText final : public Plain {
                     [&](const Line& line, TextSink& out) { return replace(line.whole, before, after, out); });
     }
     if (!by_line_) {
-      return strategy_ == Strategy::surround ? surrounded(flowfile.content(), before, after, step)
-                                             : step.store(charset_.is_utf8 ? after : encode_text(after, charset_.name));
+      if (strategy_ == Strategy::surround) return surrounded(flowfile, before, after, step);
+      return charset_.is_utf8 ? step.store(after) : step.store(encode_text(after, charset_.name));
     }
     return edited(flowfile, step, [&](const Line& line, TextSink& out) {
       if (strategy_ == Strategy::surround) {
@@ -123,10 +132,9 @@ class ReplaceText final : public Plain {
     return copied > 0;
   }
 
-  Content with_regex(const FlowFile& flowfile, Step& step) const {
-    const Regex regex = pattern_->for_flowfile(flowfile);
-    Matcher matcher(regex);
-    Replacement::Use replacement(*replacement_, flowfile);
+  std::optional<Content> with_regex(const FlowFile& flowfile, Step& step) const {
+    std::optional<Regex> room;
+    Matcher matcher(pattern_->for_flowfile(flowfile, room));
     return edited(flowfile, step, [&](const Line& line, TextSink& out) {
       std::string_view text = line.whole;
       matcher.reset(text);
@@ -140,7 +148,7 @@ class ReplaceText final : public Plain {
       std::size_t copied = 0;
       for (bool more = is_found; more; more = matcher.find()) {
         out.write(text.substr(copied, matcher.begin() - copied));
-        replacement.write(matcher, out);
+        replacement_->write(matcher, flowfile, out);
         copied = matcher.end();
       }
       out.write(text.substr(copied));
@@ -150,13 +158,12 @@ class ReplaceText final : public Plain {
 
   /// Calls `edit` for each line that is picked, or for the whole text. It returns whether it may have changed anything.
   template <class Edit>
-  Content edited(const FlowFile& flowfile, Step& step, const Edit& edit) const {
-    Content content = flowfile.content();
+  std::optional<Content> edited(const FlowFile& flowfile, Step& step, const Edit& edit) const {
     TextSink out(charset_, step);
     bool is_changed = false;
     if (by_line_) {
       // NiFi's buffer is never smaller than this, whatever the flow says.
-      TextLines lines(content, charset_, step, std::max(limit_, kibibytes(8)), "raise Maximum Buffer Size");
+      TextLines lines(flowfile, charset_, step, std::max(limit_, kibibytes(8)), "raise Maximum Buffer Size");
       for (bool is_first = true; const auto line = lines.next(); is_first = false) {
         if (picks_ == Picks::all || (picks_ == Picks::first ? is_first : line->is_last) != inverts_) {
           is_changed = edit(*line, out) || is_changed;
@@ -165,30 +172,29 @@ class ReplaceText final : public Plain {
         }
       }
     } else {
-      if (content.size() > limit_.bytes) {
+      if (flowfile.size() > limit_.bytes) {
         throw Error("the content is larger than {}: raise {}, or work line by line", to_text(limit_), buffer_size);
       }
-      const std::string text = charset_.read_for_editing(content);
+      const Pooled<std::string> buffer;
+      const std::string_view text = charset_.decode_for_editing(step.read(flowfile), *buffer);
       is_changed = edit(Line{text, text.size(), true}, out);
     }
     if (is_changed) return out.finish();
     step.content().discard();
-    return content;
+    return std::nullopt;
   }
 
-  Content surrounded(const Content& content, std::string_view before, std::string_view after, Step& step) const {
+  Content surrounded(const FlowFile& flowfile, std::string_view before, std::string_view after, Step& step) const {
     if (charset_.bom_bytes > 0) {
       // The content's own mark may give either byte order, so it cannot be joined as it is.
       TextSink out(charset_, step);
       out.write(before);
-      std::string piece;
-      for (TextSource source(content, charset_, step); !source.at_end(); piece.clear()) {
-        source.read(piece);
-        out.write(piece);
-      }
+      for (TextSource source(flowfile, charset_, step); !source.at_end();) out.write(source.read());
       out.write(after);
       return out.finish();
     }
+    if (flowfile.size() <= max_copied_bytes) return copy_surrounded(step.read(flowfile), before, after, step);
+    const Content content = flowfile.content();
     const bool has_mark =
         charset_.is_utf8 && !before.empty() && content.part(0, codecs::utf8_bom.size()).text() == codecs::utf8_bom;
     Content result = content.part(0, has_mark ? codecs::utf8_bom.size() : 0);
@@ -197,6 +203,19 @@ class ReplaceText final : public Plain {
     result.append(body);
     result.append(step.store(charset_.encode_more(after)));
     return result;
+  }
+
+  Content copy_surrounded(std::string_view bytes, std::string_view before, std::string_view after, Step& step) const {
+    const Pooled<ByteBuffer> result;
+    if (charset_.is_utf8) {
+      const std::string_view body = codecs::without_bom(bytes);
+      result->append(bytes.substr(0, bytes.size() - body.size()), before);
+      result->append(body, after);
+    } else {
+      result->append(charset_.encode_more(before), bytes);
+      result->append(charset_.encode_more(after));
+    }
+    return step.store(result->view());
   }
 
   codecs::ContentCharset charset_;

@@ -61,17 +61,24 @@ void Replacement::add_plain(std::string_view text, std::size_t group_count) {
   }
 }
 
-void Replacement::Use::write(const Matcher& match, TextSink& out) {
-  groups_.clear();
-  for (std::size_t i = 0; i < replacement_.group_names_.size(); ++i) {
-    if (const auto group = match.group(i)) groups_.push_back({replacement_.group_names_[i], *group});
-  }
-  scope_.variables = groups_;
-  for (const Part& part : replacement_.parts_) {
+void Replacement::write(const Matcher& match, const FlowFile& flowfile, TextSink& out) const {
+  for (const Part& part : parts_) {
     out.write(part.text);
     if (part.group) out.write(match.group(*part.group).value_or(""));
-    if (part.expression) out.write(part.expression->text(scope_, buffer_));
+    if (part.expression) write_expression(*part.expression, match, flowfile, out);
   }
+}
+
+void Replacement::write_expression(const Expression& expression, const Matcher& match, const FlowFile& flowfile,
+                                   TextSink& out) const {
+  const Pooled<std::vector<Variable>> groups;
+  for (std::size_t i = 0; i < group_names_.size(); ++i) {
+    if (const auto group = match.group(i)) groups->push_back({group_names_[i], *group});
+  }
+  Scope scope(flowfile);
+  scope.variables = *groups;
+  const Pooled<std::string> buffer;
+  out.write(expression.text(scope, *buffer));
 }
 
 void substitute_attributes(std::string_view text, const FlowFile& flowfile, TextSink& out) {
@@ -88,7 +95,8 @@ void substitute_attributes(std::string_view text, const FlowFile& flowfile, Text
     const std::size_t divide = inside.find(":-");
     out.write(text.substr(0, open));
     if (const AttributeValue value = flowfile.get(inside.substr(0, divide))) {
-      out.write(value.text());
+      AttributeValue::Buffer buffer;
+      out.write(value.text(buffer));
     } else {
       out.write(divide != nowhere ? inside.substr(divide + 2) : text.substr(open, close + 1 - open));
     }

@@ -20,19 +20,7 @@ class Replacement {
  public:
   Replacement(const Expression& source, std::size_t group_count);
 
-  /// Its use on one flowfile.
-  class Use {
-   public:
-    Use(const Replacement& replacement, const FlowFile& flowfile) : replacement_(replacement), scope_(flowfile) {}
-
-    void write(const Matcher& match, TextSink& out);
-
-   private:
-    const Replacement& replacement_;
-    Scope scope_;
-    std::vector<Variable> groups_;
-    std::string buffer_;
-  };
+  void write(const Matcher& match, const FlowFile& flowfile, TextSink& out) const;
 
  private:
   /// Text, and then a group or an expression.
@@ -43,6 +31,9 @@ class Replacement {
   };
 
   void add_plain(std::string_view text, std::size_t group_count);
+
+  void write_expression(const Expression& expression, const Matcher& match, const FlowFile& flowfile,
+                        TextSink& out) const;
 
   std::vector<Part> parts_{1};
   std::vector<AttributeName> group_names_;  ///< `$0` and on, if any expression could read them

@@ -2,6 +2,7 @@
 #include <optional>
 
 #include <sluice/flows/modules/standard/text/search_pattern.hpp>
+#include <sluice/flows/modules/standard/text/text_stream.hpp>
 #include <sluice/flows/sdk/charsets.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
@@ -19,7 +20,7 @@ class RouteOnContent final : public Plain {
   explicit RouteOnContent(Setup& setup)
       : charset_(read_charset(setup)),
         limit_(setup.has(buffer_size) ? std::optional(setup.size(buffer_size)) : std::nullopt),
-        test_(setup.text(requirement) == exactly ? &Regex::matches : &Regex::is_found_in),
+        test_(setup.text(requirement) == exactly ? &Matcher::matches : &Matcher::find),
         unmatched_(setup.relationship("unmatched")) {
     for (const std::string& name : setup.dynamic_names()) {
       try {
@@ -31,13 +32,12 @@ class RouteOnContent final : public Plain {
   }
 
   Relationship process(FlowFile& flowfile, Step& step) const override {
-    const std::string text = charset_.read_for_search(flowfile.content(), limit_, buffer_size);
+    const Pooled<std::string> buffer;
+    const codecs::ValidText text = read_for_search(flowfile, charset_, limit_, buffer_size, step, *buffer);
     const Route* first = nullptr;
     for (const Route& route : routes_) {
-      const Regex regex = route.pattern.for_flowfile(flowfile);
-      // A pattern may be there to find a byte order mark, or know nothing of one.
-      if (!(regex.*test_)(text) && !(text.starts_with(codecs::utf8_bom) && (regex.*test_)(codecs::without_bom(text))))
-        continue;
+      std::optional<Regex> room;
+      if (!holds(route.pattern.for_flowfile(flowfile, room), text)) continue;
       if (first == nullptr) {
         first = &route;
       } else {
@@ -60,9 +60,18 @@ class RouteOnContent final : public Plain {
     SearchPattern pattern;
   };
 
+  bool holds(const Regex& regex, const codecs::ValidText& valid) const {
+    Matcher matcher(regex, valid.text, valid.form);
+    if ((matcher.*test_)()) return true;
+    // A pattern may be there to find a byte order mark, or know nothing of one.
+    if (!valid.text.starts_with(codecs::utf8_bom)) return false;
+    matcher.reset(codecs::without_bom(valid.text), valid.form);
+    return (matcher.*test_)();
+  }
+
   codecs::ContentCharset charset_;
   std::optional<ByteSize> limit_;
-  bool (Regex::*test_)(std::string_view) const;
+  bool (Matcher::*test_)();
   std::deque<Route> routes_;
   Relationship unmatched_;
 };

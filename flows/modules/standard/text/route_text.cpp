@@ -27,9 +27,9 @@ constexpr auto test_names =
     std::to_array<std::string_view>({"Satisfies Expression", "Starts With", "Ends With", "Contains", "Equals",
                                      "Matches Regular Expression", "Contains Regular Expression"});
 
-std::string lowered(std::string_view text) {
+std::string_view lowered(std::string_view text, std::string& buffer) {
   expression::Scratch scratch;
-  return std::string(expression::lower_case(text, scratch).text());
+  return buffer.assign(expression::lower_case(text, scratch).text());
 }
 
 class RouteText final : public Plain {
@@ -77,7 +77,7 @@ class RouteText final : public Plain {
 
   /// A condition as it stands for one flowfile.
   struct Probe {
-    const Expression* source;
+    std::size_t condition = 0;
     std::string text;
     std::optional<Regex> regex;
   };
@@ -90,23 +90,25 @@ class RouteText final : public Plain {
       if (test_ == Test::expression && !condition.is_condition()) {
         throw Error("{} is not a condition: write one such as ${{line:contains('x')}}", quote(condition.source()));
       }
-      if (const auto pattern = condition.constant(); pattern && test_ >= Test::matches) patterns_.get(*pattern, flags_);
+      if (test_ == Test::expression || condition.constant())
+        fixed_probes_.push_back(probe_for(conditions_.size() - 1, {}));
     } catch (const Error& error) {
       setup.refuse(name, error.what());
     }
   }
 
-  Probe probe_for(const Expression& condition, const FlowFile& flowfile) const {
-    if (test_ == Test::expression) return {&condition};
-    const std::string text = condition.text(flowfile);
+  Probe probe_for(std::size_t condition, const Scope& scope) const {
+    if (test_ == Test::expression) return {condition};
+    std::string text = conditions_[condition].text(scope);
     if (test_ >= Test::matches) return {.regex = patterns_.get(text, flags_)};
-    return {.text = lowers() ? lowered(text) : text};
+    if (lowers()) lowered(text, text);
+    return {.text = std::move(text)};
   }
 
   bool holds(const Probe& probe, std::string_view line, const Scope& scope) const {
     switch (test_) {
       case Test::expression:
-        return probe.source->test(scope);
+        return conditions_[probe.condition].test(scope);
       case Test::starts_with:
         return line.starts_with(probe.text);
       case Test::ends_with:
@@ -136,9 +138,10 @@ class RouteText final : public Plain {
   }
 
   void sort_lines(const FlowFile& flowfile, LineGroups& groups, Step& step) const {
-    std::vector<Probe> probes;
-    probes.reserve(conditions_.size());
-    for (const Expression& condition : conditions_) probes.push_back(probe_for(condition, flowfile));
+    const Pooled<std::vector<Probe>> own_probes;
+    const bool are_fixed = fixed_probes_.size() == conditions_.size();
+    for (std::size_t i = 0; !are_fixed && i < conditions_.size(); ++i) own_probes->push_back(probe_for(i, flowfile));
+    const std::vector<Probe>& probes = are_fixed ? fixed_probes_ : *own_probes;
     std::optional<Matcher> grouper;
     if (grouping_) grouper.emplace(*grouping_);
     std::array<Variable, 2> variables{{{"line"}, {"lineNo"}}};
@@ -146,9 +149,9 @@ class RouteText final : public Plain {
     scope.variables = variables;
     std::string key;
     std::string label;
-    std::string spare;
+    const Pooled<std::string> spare;
 
-    TextLines lines(flowfile.content(), charset_, step, mebibytes(64), "check that the content is text");
+    TextLines lines(flowfile, charset_, step, mebibytes(64), "check that the content is text");
     for (std::uint64_t number = 1; const auto line = lines.next(); ++number) {
       // As in NiFi, an empty line keeps its ending unless white space is ignored.
       std::string_view text = trims_                 ? trim(codecs::without_bom(line->body()))
@@ -158,10 +161,10 @@ class RouteText final : public Plain {
         grouper->reset(text);
         name_group(*grouper, key, label);
       }
-      if (lowers()) text = spare = lowered(text);
+      if (lowers()) text = lowered(text, *spare);
       if (test_ == Test::expression) {
         variables[0].value = codecs::without_bom(line->whole);
-        variables[1].value = spare = std::to_string(number);
+        variables[1].value = spare->assign(DecimalText(number).view());
       }
 
       const auto is_met = [&](const Probe& probe) { return holds(probe, text, scope); };
@@ -184,7 +187,8 @@ class RouteText final : public Plain {
   bool trims_;
   RegexFlags flags_;
   std::vector<Expression> conditions_;
-  std::vector<Route> routes_;  ///< one for each condition, or `matched`; and then `unmatched`
+  std::vector<Probe> fixed_probes_;  ///< of the conditions that are the same for every flowfile
+  std::vector<Route> routes_;        ///< one for each condition, or `matched`; and then `unmatched`
   std::optional<Regex> grouping_;
   RegexCache patterns_;
   Relationship original_;

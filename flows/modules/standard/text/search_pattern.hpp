@@ -8,6 +8,7 @@
 
 #include <sluice/flows/sdk/expressions.hpp>
 #include <sluice/flows/sdk/regex.hpp>
+#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::standard_module {
 
@@ -15,23 +16,30 @@ namespace sluice::standard_module {
 class SearchPattern {
  public:
   /// Throws Error if it is not valid.
-  explicit SearchPattern(const Expression& source) : pieces_(source.pieces()), sample_(pattern_for(nullptr)) {
+  explicit SearchPattern(const Expression& source)
+      : pieces_(source.pieces()), sample_(pattern_for(nullptr, *Pooled<std::string>())) {
     if (source.constant()) pieces_.clear();
   }
 
-  Regex for_flowfile(const FlowFile& flowfile) const {
-    return pieces_.empty() ? sample_ : cache_.get(pattern_for(&flowfile));
+  /// The result may be in `room`.
+  const Regex& for_flowfile(const FlowFile& flowfile, std::optional<Regex>& room) const {
+    if (pieces_.empty()) return sample_;
+    const Pooled<std::string> pattern;
+    return room.emplace(cache_.get(pattern_for(&flowfile, *pattern)));
   }
 
   /// The same for every flowfile.
   std::size_t group_count() const { return sample_.groups().size(); }
 
  private:
-  std::string pattern_for(const FlowFile* flowfile) const {
-    std::string pattern;
+  std::string_view pattern_for(const FlowFile* flowfile, std::string& pattern) const {
+    const Pooled<std::string> buffer;
     for (const Expression& piece : pieces_) {
-      const std::optional<std::string_view> plain = piece.constant();
-      pattern += plain ? std::string(*plain) : flowfile != nullptr ? Regex::quote(piece.text(*flowfile)) : "x";
+      if (const std::optional<std::string_view> plain = piece.constant()) {
+        pattern += *plain;
+      } else {
+        Regex::append_quoted(flowfile != nullptr ? piece.text(*flowfile, *buffer) : "x", pattern);
+      }
     }
     return pattern;
   }
