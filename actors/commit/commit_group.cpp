@@ -8,21 +8,54 @@ namespace sluice::commit {
 namespace {
 
 /// LMDB holds each page that a commit changes in memory, and about half of a table's keys are scattered, a page each.
-constexpr std::size_t dirty_bytes_per_table_key = 2048;
+constexpr std::size_t dirty_bytes_per_scattered_key = 2048;
 
-std::size_t memory_of(const std::string& key, const std::optional<StoredValue>& value) {
+/// Keys that rise with time differ from the one before only at their end, and so share its page. Hashed keys do not.
+bool is_next_to(std::string_view key, std::string_view before) {
+  constexpr std::size_t varying_bytes = 2;
+  return key.size() == before.size() && key.size() > varying_bytes &&
+         key.starts_with(before.substr(0, key.size() - varying_bytes));
+}
+
+/// Without its batch.
+std::size_t memory_of(const store::Changes::value_type& change) {
   constexpr std::size_t map_node_bytes = 192;
-  if (!value) return map_node_bytes + key.size();
-  return map_node_bytes + key.size() + value->bytes.size() + (value->batch ? value->batch->memory_bytes() : 0);
+  return map_node_bytes + change.first.size() + (change.second ? change.second->bytes.size() : 0);
 }
 
 }  // namespace
 
+void CommitGroup::count(const store::Changes::value_type& change) {
+  memory_bytes_ += memory_of(change);
+  if (change.second && change.second->batch) batches_.add(*change.second->batch);
+}
+
+void CommitGroup::discount(const store::Changes::value_type& change) {
+  memory_bytes_ -= memory_of(change);
+  if (change.second && change.second->batch) batches_.remove(*change.second->batch);
+}
+
 void CommitGroup::change(std::string key, std::optional<StoredValue> value) {
   const auto [found, is_new] = changes_.try_emplace(std::move(key));
-  if (!is_new) memory_bytes_ -= memory_of(found->first, found->second);
+  if (!is_new) discount(*found);
   found->second = std::move(value);
-  memory_bytes_ += memory_of(found->first, found->second);
+  count(*found);
+}
+
+/// Moves the map's nodes, so it allocates nothing. Where no key of ours lies between two of theirs, it needs no search.
+void CommitGroup::merge(store::Changes& changes) {
+  for (auto hint = changes_.end(); !changes.empty(); ++hint) {
+    auto node = changes.extract(changes.begin());
+    const std::size_t keys_before = changes_.size();
+    hint = changes_.insert(hint, std::move(node));
+    if (changes_.size() == keys_before) {
+      discount(*hint);
+      hint->second = std::move(node.mapped());  // NOLINT(bugprone-use-after-move): a node that is refused stays whole
+    } else if (hint == changes_.begin() || !is_next_to(hint->first, std::prev(hint)->first)) {
+      memory_bytes_ += dirty_bytes_per_scattered_key;
+    }
+    count(*hint);
+  }
 }
 
 void CommitGroup::adjust(transactions::QueueState& queue, const Load& load, int sign) {
@@ -51,7 +84,7 @@ void CommitGroup::apply(const transactions::InputProgress& progress) {
     if (!was_never_written) return change(std::move(key), std::nullopt);
     const auto found = changes_.find(key);
     SLUICE_ASSERT(found != changes_.end());  // an entry is finished only once
-    memory_bytes_ -= memory_of(found->first, found->second);
+    discount(*found);
     changes_.erase(found);
   };
   if (!progress.cursor) erase(records.entry_key(progress.key));
@@ -94,9 +127,7 @@ void CommitGroup::add(transactions::Transaction& transaction) {
   for (const auto& [queue, batch] : transaction.parked) adjust(*queue, batch.load(), 1);
   for (const auto& [queue, batch] : transaction.unparked) adjust(*queue, batch.load(), -1);
   for (store::StagedChanges& staged : transaction.tables) {
-    const std::size_t keys_before = changes_.size();
-    for (auto& [key, value] : staged.changes) change(key, std::move(value));
-    memory_bytes_ += (changes_.size() - keys_before) * dirty_bytes_per_table_key;
+    merge(staged.changes);
     if (staged.committed) committed_flags_.push_back(std::move(staged.committed));
   }
   ++last_sequence_;  // the transaction's own number, by which others can tell when it is synced
@@ -110,10 +141,17 @@ void CommitGroup::seal() {
   store::write_last_sequence(changes_, last_sequence_);
 }
 
-void CommitGroup::commit(provenance::EventLog& log) {
+void CommitGroup::encode() {
   SLUICE_ASSERT(is_sealed_);
-  log.commit(changes_);
+  prepared_.add(changes_);
   changes_.clear();
+  batches_ = {};
+}
+
+void CommitGroup::commit(provenance::EventLog& log) {
+  encode();
+  log.commit(prepared_);
+  prepared_ = {};
   for (const auto& flag : committed_flags_) *flag = true;
 }
 

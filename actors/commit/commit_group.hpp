@@ -9,6 +9,7 @@
 #include <set>
 #include <vector>
 
+#include <sluice/actors/commit/shared_memory_estimate.hpp>
 #include <sluice/actors/transactions/transaction.hpp>
 
 namespace sluice::provenance {
@@ -17,7 +18,7 @@ class EventLog;
 
 namespace sluice::commit {
 
-/// One thread uses it at a time. Call add() any number of times, then seal(), and then commit().
+/// One thread uses it at a time. Call add() any number of times, then seal(), perhaps encode(), and then commit().
 class CommitGroup {
  public:
   /// It follows the group that ended with this sequence number.
@@ -30,7 +31,7 @@ class CommitGroup {
   bool is_empty() const { return last_sequence_ < first_sequence_; }
   std::uint64_t first_sequence() const { return first_sequence_; }
   std::uint64_t last_sequence() const { return last_sequence_; }
-  std::size_t memory_bytes() const { return memory_bytes_; }
+  std::size_t memory_bytes() const { return memory_bytes_ + batches_.bytes(); }
 
   /// How many messages the group adds to each member's outbox.
   const std::map<MemberId, std::uint64_t>& outbound_counts() const { return outbound_counts_; }
@@ -38,12 +39,18 @@ class CommitGroup {
   /// Adds the queues' depths as they are now, so call it before anything is added to the next group.
   void seal();
 
+  /// The part of commit() that needs no disk. It lets go of the flowfiles.
+  void encode();
+
   /// Commits the group to the log's store, together with the events that were appended to the log. Blocks until it is
   /// synced.
   void commit(provenance::EventLog& log);
 
  private:
   void change(std::string key, std::optional<StoredValue> value);
+  void merge(store::Changes& changes);
+  void count(const store::Changes::value_type& change);
+  void discount(const store::Changes::value_type& change);
   void apply(const transactions::InputProgress& progress);
   void adjust(transactions::QueueState& queue, const Load& load, int sign);
 
@@ -51,7 +58,9 @@ class CommitGroup {
   std::uint64_t last_sequence_;
   bool is_sealed_ = false;
   store::Changes changes_;
-  std::size_t memory_bytes_ = 0;
+  store::PreparedCommit prepared_;
+  SharedMemoryEstimate batches_;  ///< those in `changes_`
+  std::size_t memory_bytes_ = 0;  ///< of all else
   std::set<transactions::QueueState*> touched_queues_;
   std::map<MemberId, std::uint64_t> outbound_counts_;
   std::vector<std::shared_ptr<std::atomic<bool>>> committed_flags_;

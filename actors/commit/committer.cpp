@@ -17,6 +17,7 @@ constexpr std::size_t max_event_block_bytes = mebibytes(4).bytes;
 
 Committer::Committer(Context context)
     : context_(std::move(context)),
+      encoder_(context_.actors, host::Thread::dedicated),
       disk_(context_.actors, host::Thread::dedicated),
       open_{CommitGroup(store::read_last_sequence(context_.store))},
       recorder_(std::make_unique<provenance::ProvenanceRecorder>(
@@ -92,8 +93,8 @@ void Committer::on(AwaitCommit request) {
   if (!open_.group.is_empty()) {
     open_.waiting.push_back(std::move(request.on_committed));
     open_.is_due = open_.is_due || request.is_urgent;
-  } else if (writing_) {
-    writing_->waiting.push_back(std::move(request.on_committed));
+  } else if (!writing_.empty()) {
+    writing_.back().waiting.push_back(std::move(request.on_committed));
   } else {
     request.on_committed();
   }
@@ -110,19 +111,31 @@ void Committer::on(host::Due) {
   on(host::Stalled{});
 }
 
-void Committer::commit_if_due() {
-  if (open_.group.is_empty()) {
-    open_.is_due = false;
-  } else if (!writing_ && (open_.is_due || is_full())) {
-    open_.group.seal();
-    record_events();
-    writing_ = std::exchange(open_, {CommitGroup(open_.group.last_sequence())});
-    disk_.address().send([this, group = &writing_->group] {
+bool Committer::is_full() const { return queued_bytes_ + open_.group.memory_bytes() > context_.max_pending_bytes; }
+
+void Committer::begin_commit() {
+  open_.group.seal();
+  record_events();
+  if (!writing_.empty()) queued_bytes_ = open_.group.memory_bytes();
+  writing_.push_back(std::exchange(open_, {CommitGroup(open_.group.last_sequence())}));
+  encoder_.address().send([this, group = &writing_.back().group] {
+    group->encode();
+    // If a commit throws, no further message is delivered. So the next group is never written without it.
+    disk_.address().send([this, group] {
       context_.metrics.begin_commit(context_.environment.now());
       group->commit(recorder_->log());
       context_.metrics.count_commit(context_.environment.now());
       self_.send(host::Committed{});
     });
+  });
+}
+
+void Committer::commit_if_due() {
+  if (open_.group.is_empty()) {
+    open_.is_due = false;
+  } else if ((writing_.empty() && open_.is_due) || (writing_.size() < 2 && is_full())) {
+    // A group that is only due stays open while the disk is busy, since what it has yet to use up is never written.
+    begin_commit();
   } else if (!open_.is_due && !has_timer_) {
     has_timer_ = true;
     self_.send_after(commit_delay, host::Due{});
@@ -136,10 +149,12 @@ void Committer::commit_if_due() {
 void Committer::record_events() {
   if (pending_events_->empty()) return;
   unrecorded_bytes_ += pending_events_->memory_bytes();
-  disk_.address().send([this, events = std::exchange(*pending_events_, {})]() mutable {
-    const Recorded recorded{events.memory_bytes()};
-    recorder_->record(std::exchange(events, {}));
-    self_.send(recorded);
+  encoder_.address().send([this, events = std::exchange(*pending_events_, {})]() mutable {
+    disk_.address().send([this, events = std::move(events)]() mutable {
+      const Recorded recorded{events.memory_bytes()};
+      recorder_->record(std::exchange(events, {}));
+      self_.send(recorded);
+    });
   });
 }
 
@@ -151,8 +166,10 @@ void Committer::on(Recorded recorded) {
 
 void Committer::on(host::Committed) {
   // Groups are synced one at a time, in order and without a gap.
-  SLUICE_ASSERT(writing_ && writing_->group.first_sequence() == context_.committed_sequence + 1);
-  const Commit done = *std::exchange(writing_, std::nullopt);
+  SLUICE_ASSERT(!writing_.empty() && writing_.front().group.first_sequence() == context_.committed_sequence + 1);
+  const Commit done = std::move(writing_.front());
+  writing_.pop_front();
+  queued_bytes_ = 0;
   context_.committed_sequence = done.group.last_sequence();
   if (!done.group.outbound_counts().empty()) context_.on_outbound_committed(done.group.outbound_counts());
   for (const auto& notify : done.waiting) notify();

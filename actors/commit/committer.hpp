@@ -4,14 +4,15 @@
 // transaction's output to the queues. So it gets each transaction after all that it depends on, and every prefix of its
 // order is a valid state.
 //
-// Work runs ahead of the disk: while a thread of its own commits one CommitGroup, the next group gathers. That thread
-// also builds the provenance events, which become durable with the same commit.
+// Work runs ahead of the disk: while one CommitGroup is committed, the next gathers. A group passes two threads. The
+// encoder turns its values and its provenance events into bytes, and the disk thread writes and syncs them. So the next
+// group's events, and its values too if it is full, are encoded while the disk thread waits.
 
 #include <atomic>
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include <sluice/actors/commit/commit_group.hpp>
@@ -79,7 +80,7 @@ class Committer {
   const host::Address<Committer>& address() const { return self_; }
 
   /// Whether every transaction that it has received is synced. Call it only while all actors are suspended.
-  bool is_all_synced() const { return open_.group.is_empty() && !writing_; }
+  bool is_all_synced() const { return open_.group.is_empty() && writing_.empty(); }
 
   void on(transactions::Transaction transaction);
   void on(AwaitCommit request);
@@ -97,22 +98,26 @@ class Committer {
 
   void update_queues(transactions::Transaction& transaction) const;
   void observe(const transactions::Transaction& transaction) const;
-  bool is_full() const { return open_.group.memory_bytes() > context_.max_pending_bytes; }
+  bool is_full() const;
   void commit_if_due();
+  void begin_commit();
   void record_events();
 
   const Context context_;
   FlowFileTrackers trackers_{context_.flow};
   host::Mailbox mailbox_{context_.actors, host::Thread::pooled};
   host::Address<Committer> self_{*this, mailbox_};
+  host::Worker encoder_;
   host::Worker disk_;
 
   Commit open_;
-  std::optional<Commit> writing_;                  ///< its group belongs to the disk thread until that reports back
+  std::deque<Commit> writing_;    ///< two at most, whose groups belong to the two threads until they report back
+  std::size_t queued_bytes_ = 0;  ///< the memory of the second
   std::vector<std::function<void()>> unaccepted_;  ///< the `on_accepted` calls that wait for memory
   bool has_timer_ = false;
 
-  std::unique_ptr<provenance::ProvenanceRecorder> recorder_;   ///< used only on the disk thread
+  std::unique_ptr<provenance::ProvenanceRecorder>
+      recorder_;  ///< the disk thread uses its log, and the encoder the rest
   std::unique_ptr<provenance::PendingEvents> pending_events_;  ///< of the open group
   std::size_t unrecorded_bytes_ = 0;                           ///< of the events that the disk thread has yet to record
 };

@@ -10,13 +10,16 @@ FlowFileTracker::Changes changes_in(const transactions::Transaction& transaction
   FlowFileTracker::Changes changes;
   const auto add = [&](const Batch& batch, const Change& each) {
     for (const Siblings& group : batch.groups()) {
-      const FlowFile first = group[0];
-      const AttributeValue value = first.get(attribute);
-      if (!value) continue;
-      Change& change = changes[value.text()];
-      change.gained += each.gained * static_cast<std::int64_t>(group.count);
-      change.has_ended = change.has_ended || each.has_ended;
-      change.has_left = change.has_left || each.has_left;
+      for (std::size_t index = 0, count = 0; index < group.count; index += count) {
+        const FlowFile flowfile = group[index];
+        const AttributeValue value = flowfile.get(attribute);
+        count = value.is_own ? 1 : group.count - index;
+        if (!value) continue;
+        Change& change = changes[value.text()];
+        change.gained += each.gained * static_cast<std::int64_t>(count);
+        change.has_ended = change.has_ended || each.has_ended;
+        change.has_left = change.has_left || each.has_left;
+      }
     }
   };
   for (const transactions::InputProgress& progress : transaction.progress) add(progress.taken, {.gained = -1});

@@ -145,6 +145,7 @@ class Lease::Run {
   bool may_go_on(std::size_t taken) {
     left_ -= taken;
     claimed_ -= taken;
+    prepared_ -= std::min(prepared_, taken);
     if (driver_run_.must_end || left_ == 0 || session_.room() == 0 || is_overdue(taken)) return false;
     if (claimed_ == 0 && shared_) claimed_ = shared_->claim();
     return claimed_ > 0;
@@ -153,6 +154,7 @@ class Lease::Run {
   bool is_overdue(std::size_t taken) {
     const session::StepContext& context = options_.context;
     if (context.stop.stop_requested()) return true;
+    if (prepared_ > 0) return false;
     untimed_calls_ += std::max<std::size_t>(taken, 1);
     if (untimed_calls_ < calls_per_reading_ && !context.one_by_one) return false;
     untimed_calls_ = 0;
@@ -193,6 +195,24 @@ class Lease::Run {
     }
   }
 
+  /// Shows the processor the flowfiles from the cursor on, if it wants to see them.
+  void prepare() {
+    const std::size_t most = std::min({options_.driver.lookahead(), left_, session_.room()});
+    if (most < 2) return;
+    const std::optional<Duration> expire_after = lease_.queue_->expire_after;
+    Batch upcoming;
+    for (std::size_t index = progress_.size() - 1; index < lease_.entries_.size() && upcoming.size() < most; ++index) {
+      const store::QueueEntry& entry = lease_.entries_[index];
+      if (entry.notice || !entry.relationship.empty()) break;
+      const Batch rest =
+          entry.batch->part((&entry == entry_ ? current_->cursor : entry.cursor).taken, most - upcoming.size());
+      for (const Siblings& group : rest.groups()) {
+        if (!expire_after || group.traits->entered + *expire_after > start_) upcoming.append(group);
+      }
+    }
+    prepared_ = options_.driver.prepare(driver_run_, upcoming);
+  }
+
   /// Deals with the first of the siblings or more, or sets `driver_run_.must_end`.
   void process(const Siblings& input) {
     store::Cursor& cursor = current_->cursor;
@@ -207,6 +227,7 @@ class Lease::Run {
     std::size_t done = 0;
     std::exception_ptr thrown;
     try {
+      if (prepared_ == 0) prepare();
       options_.driver.process(driver_run_, input, cursor.position, done);
     } catch (...) {
       thrown = std::current_exception();
@@ -323,6 +344,7 @@ class Lease::Run {
   DriverRun driver_run_;
   const TimePoint start_;
   std::size_t left_;
+  std::size_t prepared_ = 0;  ///< the run does not end for lack of time while the processor has prepared more flowfiles
 
   TimePoint last_reading_ = start_;  ///< of the clock
   std::size_t calls_per_reading_ = 1;

@@ -105,6 +105,7 @@ void SourceActor::poll() {
   note_tasks(1, runtime_.environment.now());
   session::StepContext step = context(*content_, room);
   step.only_finishes = !may_begin();
+  step.is_paced = is_running_once() || follows_cron() || node_.every.value_or(Duration{}) > Duration{};
   worker_.address().send_uncounted([this, step] {
     Polled polled;
     while_blocking([&] { polled = run(step); });

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstdio>
+#include <exception>
 #include <filesystem>
 #include <system_error>
 
@@ -10,6 +11,7 @@
 #include <unistd.h>
 
 #include <sluice/flows/os/file_system.hpp>
+#include <sluice/flows/os/io_threads.hpp>
 #include <sluice/flows/os/kernel_file.hpp>
 
 namespace sluice {
@@ -71,6 +73,27 @@ FileError::FileError(std::string_view action, std::string_view path, int code)
 bool FileError::is_outage() const {
   return is_among(code_, {ENOSPC, EDQUOT, EIO, EROFS, EMFILE, ENFILE, ENOMEM, ENOBUFS, ESTALE, ENOTCONN, ETIMEDOUT,
                           EHOSTDOWN, EHOSTUNREACH, ENETDOWN, ENETUNREACH, ENODEV, EUCLEAN, EREMOTEIO});
+}
+
+FileSystem::FileSystem() : threads_(std::make_shared<os::IoThreads>()) {}
+
+void FileSystem::concurrently(std::size_t count, const std::function<void(std::size_t)>& operation) {
+  std::vector<std::exception_ptr> failures(count);
+  const auto attempt = [&](std::size_t index) {
+    try {
+      operation(index);
+    } catch (...) {
+      failures[index] = std::current_exception();
+    }
+  };
+  if (count > 1 && allows_concurrency()) {
+    threads_->share(count, attempt);
+  } else {
+    for (std::size_t index = 0; index < count; ++index) attempt(index);
+  }
+  for (const std::exception_ptr& failure : failures) {
+    if (failure) std::rethrow_exception(failure);
+  }
 }
 
 std::unique_ptr<File> FileSystem::open(const std::string& path, OpenMode mode) {

@@ -3,6 +3,7 @@
 // Files and directories behind an interface, so that tests can inject faults and record the order of syncs.
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -15,6 +16,8 @@
 #include <sluice/flows/base/units.hpp>
 
 namespace sluice {
+
+class Executor;
 
 /// A system call failed. The message names the action, the path and the cause.
 class FileError : public Error {
@@ -109,7 +112,15 @@ enum class OpenMode {
 /// override it to inject faults. Safe to use from any thread. Failures throw FileError.
 class FileSystem {
  public:
+  FileSystem();
   virtual ~FileSystem() = default;
+
+  /// Calls `operation` for each number below `count`, several at a time. It is for calls that wait for the disk, such
+  /// as syncs. If some throw, the rest still run, and it then throws what the lowest number threw.
+  void concurrently(std::size_t count, const std::function<void(std::size_t)>& operation);
+
+  /// If not, concurrently() makes its calls in order, on the caller's thread.
+  virtual bool allows_concurrency() const { return true; }
 
   virtual std::unique_ptr<File> open(const std::string& path, OpenMode mode);
 
@@ -154,6 +165,9 @@ class FileSystem {
 
   /// Like remove(), but frees a large file that no one else can see in steps, and leaves the rest when asked to stop.
   virtual void remove_gradually(const std::string& path, std::stop_token stop);
+
+ private:
+  std::shared_ptr<Executor> threads_;
 };
 
 }  // namespace sluice

@@ -1,11 +1,13 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <cstring>
 
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <sys/utsname.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -148,6 +150,17 @@ void KernelFile::write_behind(std::uint64_t offset, std::uint64_t length) {
 void KernelFile::sync() {
   require(retry_on_eintr([&] { return fsync(descriptor_); }), "sync");
 }
+
+bool KernelFile::can_sync_file_system() const {
+  // Before Linux 5.17, syncfs() hides some failed writes. On FUSE and others it does not wait for the server.
+  utsname kernel{};
+  struct statfs system{};
+  if (uname(&kernel) != 0 || strverscmp(kernel.release, "5.17") < 0 || fstatfs(descriptor_, &system) != 0) return false;
+  const auto type = static_cast<std::uint32_t>(system.f_type);
+  return type == EXT4_SUPER_MAGIC || type == XFS_SUPER_MAGIC || type == BTRFS_SUPER_MAGIC;
+}
+
+void KernelFile::sync_file_system() { require(syncfs(descriptor_), "sync the file system of"); }
 
 FileStatus KernelFile::status() {
   const auto found = kernel_status(descriptor_, "", AT_EMPTY_PATH);

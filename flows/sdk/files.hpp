@@ -12,3 +12,5 @@
 #include <sluice/flows/os/file_system.hpp>
 #include <sluice/flows/os/kernel_file.hpp>
 #include <sluice/flows/os/mount_table.hpp>
+#include <sluice/flows/os/sync_group.hpp>
+#include <sluice/flows/os/whole_file.hpp>

@@ -188,6 +188,15 @@ class Gathering : public InputProcessor {
 /// flowfile, and only once that is committed. After a crash it may get a flowfile again, with the same uuid.
 class Sink : public Plain {
  public:
+  /// How many flowfiles prepare() wants to see at most. With zero it is never called.
+  virtual std::size_t lookahead() const { return 0; }
+
+  /// Shows the flowfiles that process() will probably get next, so that slow work can be done for many at once. Returns
+  /// how many of the first it has dealt with, at least one, and is called again after those. It must have no effect
+  /// that others can see, and finish() must undo what process() did not use. If it throws, the first flowfile is at
+  /// fault.
+  virtual std::size_t prepare(const Batch& upcoming, Step& /*step*/) const { return upcoming.size(); }
+
   /// Called at the end of each run, before the commit, to make its effects durable. If it throws, the run is repeated.
   virtual void finish(Step& /*step*/) const {}
 

@@ -194,6 +194,10 @@ class Step {
   /// Whether the flow runs with `--once`. A source then takes what is there now, and no more.
   virtual bool single_pass() const = 0;
 
+  /// Whether a source has to wait between its turns, for a schedule or because it was asked to run once. If not, it may
+  /// do the work of several turns at once.
+  virtual bool is_paced() const = 0;
+
   /// Whether a source that consumes its input may only finish the work that its state lists, and take nothing new. That
   /// is so on a cluster node that is being drained.
   virtual bool only_finishes() const = 0;

@@ -123,6 +123,7 @@ class ProcessSession final : public Step {
   MemberId member() const override { return context_.member; }
   Executor* executor() const override { return context_.executor; }
   bool single_pass() const override { return context_.single_pass; }
+  bool is_paced() const override { return context_.is_paced; }
   bool only_finishes() const override { return context_.only_finishes; }
 
  private:

@@ -47,6 +47,7 @@ struct StepContext {
   Term term;                                        ///< for the lineages that begin here
   MemberId member = 0;                              ///< this node, in a cluster
   bool only_finishes = false;                       ///< see Step::only_finishes()
+  bool is_paced = false;                            ///< see Step::is_paced()
   Executor* executor = nullptr;                     ///< the pool's other threads, if it has any
   TroubleList* troubles = nullptr;                  ///< for Step::report_trouble()
   std::shared_ptr<const Redactor> redactor;         ///< the flow's, or null

@@ -30,27 +30,33 @@ bool ReadAhead::fill(Window& window, const ContentReader& reader, const ContentC
   return false;
 }
 
-void ReadAhead::read(const std::weak_ptr<const void>& owner, const ContentReader& reader,
-                     const ContentCheckpoint& checkpoint, std::uint64_t offset, std::span<char> buffer) {
+bool ReadAhead::read_cached(std::uint64_t owner, std::uint64_t offset, std::span<char> buffer) const {
+  const auto window = std::ranges::find_if(windows_, [&](const Window& it) {
+    return it.owner == owner && offset >= it.start && offset + buffer.size() <= it.start + it.bytes.size();
+  });
+  if (window == windows_.end()) return false;
+  window->bytes.copy(buffer.data(), buffer.size(), offset - window->start);
+  return true;
+}
+
+void ReadAhead::read(std::uint64_t owner, const ContentReader& reader, const ContentCheckpoint& checkpoint,
+                     std::uint64_t offset, std::span<char> buffer) {
   if (buffer.empty() || buffer.size() > small_bytes) return reader.read(offset, buffer, checkpoint);
 
   const std::uint64_t end = offset + buffer.size();
   for (Window& window : windows_) {
     const std::uint64_t window_end = window.start + window.bytes.size();
-    if (offset < window.start || offset > window_end + small_bytes || window.owner.owner_before(owner) ||
-        owner.owner_before(window.owner)) {
-      continue;
-    }
+    if (window.owner != owner || offset < window.start || offset > window_end + small_bytes) continue;
     if (end > window_end && !fill(window, reader, checkpoint, {offset, end})) break;
     window.bytes.copy(buffer.data(), buffer.size(), offset - window.start);
     return;
   }
 
   reader.read(offset, buffer, checkpoint);
-  Window& mark = windows_[next_++ % windows_.size()];
-  mark.owner = owner;
-  mark.start = end;
-  mark.bytes.clear();
+  Window& fresh = windows_[next_++ % windows_.size()];
+  fresh.owner = owner;
+  fresh.start = offset;
+  fresh.bytes.assign(buffer.data(), buffer.size());
 }
 
 }  // namespace sluice::content

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <string>
 
@@ -14,14 +13,17 @@ namespace sluice::content {
 /// changes, so what has been read and checked stays good. For one thread.
 class ReadAhead {
  public:
-  /// As ContentReader::read(). `owner` tells the files apart.
-  void read(const std::weak_ptr<const void>& owner, const ContentReader& reader, const ContentCheckpoint& checkpoint,
-            std::uint64_t offset, std::span<char> buffer);
+  /// Fills the buffer and returns true, if it has all those bytes. `owner` tells the files apart, and is not zero.
+  bool read_cached(std::uint64_t owner, std::uint64_t offset, std::span<char> buffer) const;
+
+  /// As ContentReader::read().
+  void read(std::uint64_t owner, const ContentReader& reader, const ContentCheckpoint& checkpoint, std::uint64_t offset,
+            std::span<char> buffer);
 
  private:
-  /// Cached bytes of one file. An empty window only marks where the last read ended.
+  /// Cached bytes of one file. At first it holds only what one read asked for, which may be asked for again.
   struct Window {
-    std::weak_ptr<const void> owner;
+    std::uint64_t owner = 0;
     std::uint64_t start = 0;
     std::string bytes;
   };

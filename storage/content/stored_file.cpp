@@ -1,3 +1,4 @@
+#include <atomic>
 #include <cerrno>
 #include <utility>
 
@@ -7,9 +8,19 @@
 #include <sluice/storage/content/stored_file.hpp>
 
 namespace sluice::content {
+namespace {
+
+std::atomic<std::uint64_t> handles_made = 0;
+
+}  // namespace
 
 StoredFile::StoredFile(std::shared_ptr<ContentStore> store, std::uint64_t id, ContentCheckpoint checkpoint, bool is_new)
-    : store_(std::move(store)), id_(id), checkpoint_(checkpoint), is_dirty_(is_new), is_new_(is_new) {}
+    : store_(std::move(store)),
+      id_(id),
+      handle_number_(++handles_made),
+      checkpoint_(checkpoint),
+      is_dirty_(is_new),
+      is_new_(is_new) {}
 
 StoredFile::~StoredFile() {
   reader_.reset();
@@ -26,13 +37,18 @@ std::shared_ptr<const ContentReader> StoredFile::reader() const {
 }
 
 void StoredFile::read(std::uint64_t offset, std::span<char> buffer) const {
+  thread_local ReadAhead read_ahead;
+  if (read_ahead.read_cached(handle_number_, offset, buffer)) return;
+
   std::unique_lock lock(mutex_);
   if (writer_) buffer = writer_->read_buffered(offset, buffer);
+  if (buffer.empty()) return;
   const ContentCheckpoint checkpoint = checkpoint_;
+  std::shared_ptr<const ContentReader> opened = reader_;
   lock.unlock();
   try {
-    thread_local ReadAhead read_ahead;
-    read_ahead.read(weak_from_this(), *reader(), checkpoint, offset, buffer);
+    if (!opened) opened = reader();
+    read_ahead.read(handle_number_, *opened, checkpoint, offset, buffer);
   } catch (const FileError& error) {
     if (error.code() == ENOENT) throw Error("its content is lost: {} is missing", error.path());
     throw Outage(error.what());
@@ -75,21 +91,12 @@ ContentCheckpoint StoredFile::finish() {
   return checkpoint;
 }
 
-void StoredFile::start_writing() const {
-  std::unique_lock lock(mutex_);
-  if (!is_dirty_) return;
-  lock.unlock();
-  reader()->file().write_behind(0, 0);  // no length means all of it
+StoredFile::Unsynced StoredFile::take_unsynced() const {
+  const std::lock_guard lock(mutex_);
+  return {checkpoint_, std::exchange(is_dirty_, false), std::exchange(is_new_, false)};
 }
 
-StoredFile::Synced StoredFile::sync() const {
-  std::unique_lock lock(mutex_);
-  const Synced synced{checkpoint_, std::exchange(is_new_, false)};
-  const bool was_dirty = std::exchange(is_dirty_, false);
-  lock.unlock();
-  if (was_dirty) reader()->file().sync();
-  return synced;
-}
+void StoredFile::sync() const { reader()->file().sync(); }
 
 void StoredFile::close() const {
   const std::lock_guard lock(mutex_);

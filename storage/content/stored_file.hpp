@@ -14,9 +14,11 @@ class ContentStore;
 /// The one handle to a content file. One task may append to it while any thread reads what is there.
 class StoredFile final : public ContentFile, public std::enable_shared_from_this<StoredFile> {
  public:
-  struct Synced {
+  /// What has to be synced to make the checkpoint durable.
+  struct Unsynced {
     ContentCheckpoint checkpoint;
-    bool has_new_name = false;  ///< its directory has yet to be synced
+    bool has_new_bytes = false;  ///< the file
+    bool has_new_name = false;   ///< its directory
   };
 
   StoredFile(std::shared_ptr<ContentStore> store, std::uint64_t id, ContentCheckpoint checkpoint, bool is_new);
@@ -35,11 +37,9 @@ class StoredFile final : public ContentFile, public std::enable_shared_from_this
   /// Ends writing. Returns the checkpoint of what was flushed.
   ContentCheckpoint finish();
 
-  /// Starts write-back without waiting for it, which shortens the next sync().
-  void start_writing() const;
-
-  /// Makes all that is flushed durable.
-  Synced sync() const;
+  /// Covers all that is flushed. From now on that counts as synced, so the caller must see to it.
+  Unsynced take_unsynced() const;
+  void sync() const;
 
   /// Closes the file descriptor until it is next needed.
   void close() const;
@@ -50,6 +50,7 @@ class StoredFile final : public ContentFile, public std::enable_shared_from_this
 
   const std::shared_ptr<ContentStore> store_;
   const std::uint64_t id_;
+  const std::uint64_t handle_number_;  ///< no other handle in this process has it
 
   mutable std::mutex mutex_;
   mutable std::shared_ptr<const ContentReader> reader_;

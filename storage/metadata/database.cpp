@@ -22,6 +22,7 @@ constexpr std::uint64_t always_scanned_bytes = mebibytes(256).bytes;
 constexpr std::uint64_t headroom_bytes = mebibytes(1).bytes;
 
 constexpr unsigned max_readers = 1024;
+constexpr std::size_t max_idle_readers = 16;
 constexpr std::uint64_t reader_slot_bytes = 64;
 constexpr std::uint64_t lock_file_bytes = (max_readers + 2) * reader_slot_bytes;
 
@@ -60,6 +61,7 @@ Database::Database(std::string directory, FileSystem& files, Mode mode, std::uin
   };
   require(std::max<std::uint64_t>(note.value_or(0), 1));
 
+  idle_readers_.reserve(max_idle_readers);
   const std::string lock_path = directory_ + "/lock.mdb";
   MDB_env* environment = nullptr;
   check(mdb_env_create(&environment), "open");
@@ -188,22 +190,52 @@ void Database::note_size() const {
   mdb_reader_check(environment_.get(), nullptr);  // a reader that was killed would make the file grow for ever
 }
 
+MDB_txn* Database::take_reader() const {
+  std::unique_lock lock(idle_readers_mutex_);
+  if (idle_readers_.empty()) {
+    lock.unlock();
+    MDB_txn* transaction = nullptr;
+    check(mdb_txn_begin(environment_.get(), nullptr, MDB_RDONLY, &transaction), "read");
+    return transaction;
+  }
+  IdleReader reader = std::move(idle_readers_.back());
+  idle_readers_.pop_back();
+  lock.unlock();
+  check(mdb_txn_renew(reader.get()), "read");
+  return reader.release();
+}
+
+void Database::give_back_reader(MDB_txn* transaction) const {
+  mdb_txn_reset(transaction);
+  IdleReader reader(transaction, mdb_txn_abort);
+  const std::lock_guard lock(idle_readers_mutex_);
+  if (idle_readers_.size() < max_idle_readers) idle_readers_.push_back(std::move(reader));
+}
+
 Database::ReadTransaction::ReadTransaction(const Database& database, bool writable)
     : database_(database), use_(*database.map_) {
   if (database.damage_.pages > 0) database.damaged("a page");
-  database.check(mdb_txn_begin(database.environment_.get(), nullptr, writable ? 0 : MDB_RDONLY, &transaction_),
-                 writable ? "write" : "read");
+  if (!writable) {
+    transaction_ = database.take_reader();
+    return;
+  }
+  database.check(mdb_txn_begin(database.environment_.get(), nullptr, 0, &transaction_), "write");
+  const int code = mdb_cursor_open(transaction_, database.table_, &cursor_);  // it ends with the transaction
+  if (code != MDB_SUCCESS) mdb_txn_abort(transaction_);
+  database.check(code, "write");
 }
 
 Database::ReadTransaction::~ReadTransaction() {
-  if (transaction_ != nullptr) mdb_txn_abort(transaction_);
+  if (transaction_ != nullptr)
+    cursor_ != nullptr ? mdb_txn_abort(transaction_) : database_.give_back_reader(transaction_);
 }
 
 std::optional<std::string_view> Database::ReadTransaction::get(std::string_view key) const {
   SLUICE_ASSERT(transaction_ != nullptr);
   MDB_val wanted = to_lmdb(key);
   MDB_val value{};
-  const int code = mdb_get(transaction_, database_.table_, &wanted, &value);
+  const int code = cursor_ != nullptr ? mdb_cursor_get(cursor_, &wanted, &value, MDB_SET)
+                                      : mdb_get(transaction_, database_.table_, &wanted, &value);
   if (code == MDB_NOTFOUND) return std::nullopt;
   database_.check(code, "read");
   return database_.checked(key, from_lmdb(value));
@@ -230,7 +262,7 @@ void Database::WriteTransaction::put(std::string_view key, std::string_view valu
   SLUICE_ASSERT(transaction_ != nullptr);
   MDB_val lmdb_key = to_lmdb(key);
   MDB_val reserved{value.size() + content::checksum_bytes, nullptr};
-  database_.check(mdb_put(transaction_, database_.table_, &lmdb_key, &reserved, MDB_RESERVE), "write");
+  database_.check(mdb_cursor_put(cursor_, &lmdb_key, &reserved, MDB_RESERVE), "write");
   char* bytes = static_cast<char*>(reserved.mv_data);
   content::store_checksum(content::record_checksum(key, value), bytes + value.copy(bytes, value.size()));
 }
@@ -238,7 +270,9 @@ void Database::WriteTransaction::put(std::string_view key, std::string_view valu
 void Database::WriteTransaction::erase(std::string_view key) {
   SLUICE_ASSERT(transaction_ != nullptr);
   MDB_val lmdb_key = to_lmdb(key);
-  const int code = mdb_del(transaction_, database_.table_, &lmdb_key, nullptr);
+  MDB_val value{};
+  int code = mdb_cursor_get(cursor_, &lmdb_key, &value, MDB_SET);
+  if (code == MDB_SUCCESS) code = mdb_cursor_del(cursor_, 0);
   if (code != MDB_NOTFOUND) database_.check(code, "write");
 }
 

@@ -4,13 +4,16 @@
 
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <sluice/storage/metadata/database_map.hpp>
 #include <sluice/storage/metadata/database_scan.hpp>
 
+struct MDB_cursor;
 struct MDB_env;
 struct MDB_txn;
 
@@ -47,9 +50,12 @@ class Database {
     const Database& database_;
     DatabaseMap::Use use_;
     MDB_txn* transaction_ = nullptr;
+
+    /// Only for writing. It makes the search for a key short if the last key was on the same page.
+    MDB_cursor* cursor_ = nullptr;
   };
 
-  /// Must begin and end on one thread. Undone unless committed.
+  /// Must begin and end on one thread. Undone unless committed. It is fastest with keys in rising order.
   class WriteTransaction : public ReadTransaction {
    public:
     explicit WriteTransaction(const Database& database) : ReadTransaction(database, true) {}
@@ -88,7 +94,11 @@ class Database {
   static void replace(const std::string& directory, const std::string& source, FileSystem& files);
 
  private:
+  using IdleReader = std::unique_ptr<MDB_txn, void (*)(MDB_txn*)>;
+
   void begin_reading();
+  MDB_txn* take_reader() const;
+  void give_back_reader(MDB_txn* transaction) const;
   void check(int code, std::string_view action) const;
   std::string_view checked(std::string_view key, std::string_view stored) const;
   [[noreturn]] void damaged(std::string_view what) const;
@@ -103,6 +113,10 @@ class Database {
   std::size_t page_bytes_ = 0;
   DatabaseDamage damage_;
   mutable std::uint64_t noted_size_ = 0;
+
+  /// Read transactions that have ended, and can begin again without an allocation or LMDB's lock.
+  mutable std::vector<IdleReader> idle_readers_;
+  mutable std::mutex idle_readers_mutex_;
 };
 
 }  // namespace sluice::metadata

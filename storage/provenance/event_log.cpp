@@ -239,9 +239,13 @@ void EventLog::lose(const EventRange& range, std::string_view cause) {
   state_.lost.extend(range);
 }
 
-void EventLog::commit(store::Changes& changes) {
-  if (unsynced_size_ > 0) store_.start_writing(changes);
-  sync();
+void EventLog::commit(const store::Changes& changes) {
+  store::PreparedCommit prepared(changes);
+  commit(prepared);
+}
+
+void EventLog::commit(store::PreparedCommit& prepared) {
+  if (unsynced_size_ > 0) store_.sync_content(prepared, [this] { sync(); });
   while (!segments_.empty() && crowds_live_data()) {
     if (!std::exchange(has_warned_of_full_disk_, true))
       warn_("the disk is nearly full, so the oldest provenance events are deleted early");
@@ -254,8 +258,8 @@ void EventLog::commit(store::Changes& changes) {
     state_.write(changes_);
     stored_state_ = std::move(state);
   }
-  changes.merge(changes_);
-  store_.commit(changes);
+  prepared.add(std::exchange(changes_, {}));
+  store_.commit(prepared);
   for (const Segment& segment : dropped) remove_file(segment);
 }
 

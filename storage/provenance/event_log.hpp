@@ -33,7 +33,8 @@ class EventLog {
   void append(const EncodedBlock& block);
 
   /// Commits the changes, and with them all that was appended. Throws only what Store::commit() does.
-  void commit(store::Changes& changes);
+  void commit(store::PreparedCommit& prepared);
+  void commit(const store::Changes& changes);
 
  private:
   bool is_out_of_bounds() const;

@@ -112,8 +112,10 @@ Content ContentAppender::finish() {
       std::clamp(budget_.free_space() / shared_file_space_share, least_shared_file_bytes, shared_file_bytes)) {
     close_file(piece_start_ == 0 ? FileContents::one_piece : FileContents::pieces);
   }
-  piece_.append(Slice{file_, piece_start_, file_size_ - piece_start_});
+  Slice last{file_, piece_start_, file_size_ - piece_start_};
   piece_start_ = file_size_;
+  if (piece_.size() == 0) return Content(std::move(last));
+  piece_.append(std::move(last));
   return std::exchange(piece_, {});
 }
 

@@ -67,6 +67,7 @@ class OwnedFiles final : public FileSystem {
     }
   }
 
+  bool allows_concurrency() const override { return files_.allows_concurrency(); }
   std::optional<FileStatus> status(const std::string& path) override { return files_.status(path); }
   std::optional<FileStatus> link_status(const std::string& path) override { return files_.link_status(path); }
   std::vector<DirectoryEntry> entries(const std::string& directory) override { return files_.entries(directory); }

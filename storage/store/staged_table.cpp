@@ -5,63 +5,83 @@ namespace sluice::store {
 
 std::optional<StoredValue> StagedTable::get(std::string_view key) const {
   if (key.size() > max_key_bytes) return std::nullopt;
-  const std::string full = prefix_ + std::string(key);
-  if (const auto staged = records_.find(full); staged != records_.end()) return staged->second;
-  if (touched_.contains(full)) return std::nullopt;
-  return store_.get(full);
+  if (const auto staged = staged_.find(key); staged != staged_.end()) return staged->second.value;
+  full_key_.assign(prefix_).append(key);
+  return store_.get(full_key_);
 }
 
 std::optional<std::string> StagedTable::seek(std::string_view prefix, std::string_view from) const {
-  const std::string full_prefix = prefix_ + std::string(prefix);
-  const std::string start = prefix_ + std::string(std::max(prefix, from));
-
+  if (!ordered_) {
+    ordered_.emplace();
+    for (const auto& [key, change] : staged_) {
+      if (change.value) ordered_->insert(key);
+    }
+  }
+  const std::string_view start = std::max(prefix, from);
   std::optional<std::string> found;
-  const auto staged = records_.lower_bound(start);
-  if (staged != records_.end() && staged->first.starts_with(full_prefix)) found = staged->first;
-  store_.scan_keys(full_prefix, start, [&](std::string_view key) {
+  const auto staged = ordered_->lower_bound(start);
+  if (staged != ordered_->end() && staged->starts_with(prefix)) found = *staged;
+
+  // Whoever erases the first key again and again must not pass over all the erased ones each time.
+  KeyRange* known = nullptr;
+  for (KeyRange& range : overlaid_) {
+    if (range.first <= start && start <= range.last) known = &range;
+  }
+  std::string last_passed;
+  full_key_.assign(prefix_).append(known != nullptr ? known->last : start);
+  store_.scan_keys(prefix_ + std::string(prefix), full_key_, [&](std::string_view key) {
+    key.remove_prefix(prefix_.size());
     if (found && key >= *found) return false;
-    if (touched_.contains(key)) return true;
-    found = key;
-    return false;
+    if (!staged_.contains(key)) {
+      found = key;
+      return false;
+    }
+    last_passed = key;
+    return true;
   });
-  if (found) found->erase(0, prefix_.size());
+  if (!last_passed.empty()) {
+    if (known == nullptr) *(known = &overlaid_[next_overlaid_++ % overlaid_.size()]) = {std::string(start), {}};
+    known->last = std::move(last_passed);
+  }
   return found;
 }
 
-std::string StagedTable::touch(std::string_view key) {
+void StagedTable::change(std::string_view key, std::optional<StoredValue> value) {
   if (key.size() > max_key_bytes) throw Error("a key of a processor's state may have at most {} bytes", max_key_bytes);
-  std::string full = prefix_ + std::string(key);
-  const auto [entry, is_new] = touched_.try_emplace(full, round_);
-  if (is_new || entry->second != round_) open_keys_.push_back(full);
-  entry->second = round_;
-  return full;
+  const auto [entry, is_new] = staged_.try_emplace(std::string(key));
+  Change& change = entry->second;
+  if (is_new || change.round != round_) open_.push_back(&*entry);
+  if (ordered_ && value && !change.value) ordered_->insert(entry->first);
+  if (ordered_ && !value && change.value) ordered_->erase(entry->first);
+  change = {std::move(value), round_};
 }
 
-void StagedTable::put(std::string_view key, StoredValue record) { records_[touch(key)] = std::move(record); }
-void StagedTable::erase(std::string_view key) { records_.erase(touch(key)); }
+void StagedTable::put(std::string_view key, StoredValue record) { change(key, std::move(record)); }
+void StagedTable::erase(std::string_view key) { change(key, std::nullopt); }
 
 StagedChanges StagedTable::take_changes() {
   forget_committed();
-  if (open_keys_.empty()) return {};
+  if (open_.empty()) return {};
 
   StagedChanges staged{{}, std::make_shared<std::atomic<bool>>(false)};
-  for (const std::string& key : open_keys_) {
-    const auto record = records_.find(key);
-    staged.changes[key] = record == records_.end() ? std::nullopt : std::optional(record->second);
+  for (const Entry* entry : open_) {
+    std::string key;
+    key.reserve(prefix_.size() + entry->first.size());
+    key.append(prefix_).append(entry->first);
+    staged.changes.emplace_hint(staged.changes.end(), std::move(key), entry->second.value);
   }
-  rounds_.push_back({round_++, std::move(open_keys_), staged.committed});
-  open_keys_.clear();
+  rounds_.push_back({round_++, std::exchange(open_, {}), staged.committed});
   return staged;
 }
 
 void StagedTable::forget_committed() {
   for (; !rounds_.empty() && *rounds_.front().committed; rounds_.pop_front()) {
-    for (const std::string& key : rounds_.front().keys) {
-      const auto entry = touched_.find(key);
-      SLUICE_ASSERT(entry != touched_.end() && entry->second >= rounds_.front().number);
-      if (entry->second != rounds_.front().number) continue;
-      touched_.erase(entry);
-      records_.erase(key);
+    overlaid_ = {};
+    for (const Entry* entry : rounds_.front().entries) {
+      SLUICE_ASSERT(entry->second.round >= rounds_.front().number);
+      if (entry->second.round != rounds_.front().number) continue;
+      if (ordered_ && entry->second.value) ordered_->erase(entry->first);
+      staged_.erase(staged_.find(entry->first));
     }
   }
 }

@@ -1,9 +1,6 @@
-#include <unordered_set>
-
 #include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/storage/content/historical_content.hpp>
-#include <sluice/storage/content/stored_file.hpp>
 #include <sluice/storage/recovery/salvage.hpp>
 #include <sluice/storage/store/store.hpp>
 
@@ -88,36 +85,36 @@ void Store::scan_keys(std::string_view prefix, std::string_view from,
 }
 
 void Store::commit(const Changes& changes) {
+  PreparedCommit prepared(changes);
+  commit(prepared);
+}
+
+void Store::commit(PreparedCommit& prepared) {
+  sync_content(prepared);
   try {
-    write(changes);
+    write(prepared);
   } catch (...) {
     content_->freeze();
     throw;
   }
 }
 
-void Store::start_writing(const Changes& changes) {
-  std::unordered_set<std::uint64_t> started;
+void Store::sync_content(PreparedCommit& prepared, const std::function<void()>& beside) {
   try {
-    for (const auto& [key, record] : changes) {
-      if (!record || !record->batch) continue;
-      for (const Siblings& group : record->batch->groups()) {
-        const auto* file = dynamic_cast<const content::StoredFile*>(group.traits->file.get());
-        if (file != nullptr && started.insert(file->id()).second) file->start_writing();
-      }
-    }
+    if (!prepared.unsynced_.empty()) budget_.free_up(0);  // some file systems find room for bytes only now
+    prepared.checkpoints_.merge(content_->sync(std::exchange(prepared.unsynced_, {}), beside));
   } catch (...) {
     content_->freeze();
     throw;
   }
 }
 
-void Store::write(const Changes& changes) {
+void Store::write(const PreparedCommit& prepared) {
   budget_.free_up(0);
   std::map<std::uint64_t, content::ContentFileRecord> file_records;
   std::uint64_t next_id = 0;
   directory_.database().write([&](metadata::Database::WriteTransaction& writing) {
-    file_records = write_records(changes, writing);
+    file_records = prepared.write(writing);
     next_id = content_->next_id();
     if (next_id != stored_next_id_) writing.put(metadata::next_id_key, Encoder().number(next_id).take());
   });
@@ -125,48 +122,6 @@ void Store::write(const Changes& changes) {
   stored_next_id_ = next_id;
   for (const auto& [id, file_record] : file_records) content_->committed(id, file_record);
   budget_.record_metadata_size(directory_.database().size());
-}
-
-/// Returns the content files' records that have changed.
-std::map<std::uint64_t, content::ContentFileRecord> Store::write_records(
-    const Changes& changes, metadata::Database::WriteTransaction& writing) {
-  content::ReferenceCounts differences;
-  metadata::ContentFiles to_sync;
-  metadata::ContentFiles files;
-  for (const auto& [key, record] : changes) {
-    if (metadata::is_internal_key(key)) throw Error("keys that start with '{}' are the store's own", key.front());
-    if (const auto old = writing.get(key)) {
-      metadata::add_references(differences, *old, -1);
-      if (!record) writing.erase(key);
-    }
-    if (!record) continue;
-    const std::string stored = metadata::encode_with_references(*record, files);
-    writing.put(key, stored);
-    metadata::add_references(differences, stored, 1);
-    to_sync.insert(to_sync.end(), files.begin(), files.end());
-  }
-
-  const std::map<std::uint64_t, content::ContentCheckpoint> checkpoints = content_->sync(to_sync);
-  std::map<std::uint64_t, content::ContentFileRecord> file_records;
-  for (const auto& [id, difference] : differences) {
-    const std::string key = content::ContentFileRecord::key(id);
-    const auto stored = writing.get(key);
-    content::ContentFileRecord file_record =
-        stored ? content::ContentFileRecord::decode(*stored) : content::ContentFileRecord{};
-    const auto checkpoint = checkpoints.find(id);
-    const bool has_grown = checkpoint != checkpoints.end() && checkpoint->second.length > file_record.checkpoint.length;
-    if (!has_grown && difference == content::ReferenceCount{}) continue;
-
-    if (has_grown) file_record.checkpoint = checkpoint->second;
-    file_record.references = {file_record.references.records + difference.records,
-                              file_record.references.bytes + difference.bytes};
-    if (file_record.references.records < 0) {
-      throw Error("content file {} has a negative reference count: the data directory is damaged", id);
-    }
-    file_record.references.records > 0 ? writing.put(key, file_record.encode()) : writing.erase(key);
-    file_records.emplace(id, file_record);
-  }
-  return file_records;
 }
 
 std::unique_ptr<ContentAppender> Store::content_writer() {

@@ -14,11 +14,9 @@
 #include <sluice/storage/space/reclaimer.hpp>
 #include <sluice/storage/store/content_appender.hpp>
 #include <sluice/storage/store/data_directory.hpp>
+#include <sluice/storage/store/prepared_commit.hpp>
 
 namespace sluice::store {
-
-/// Records to write, or with no value to erase.
-using Changes = std::map<std::string, std::optional<StoredValue>, std::less<>>;
 
 /// Everything that is durable: records, and the content that their flowfiles refer to. Thread-safe, with one commit at
 /// a time.
@@ -56,10 +54,11 @@ class Store {
   /// Syncs the content that the records refer to, then commits them all at once. Blocks. If it throws, the changes
   /// may or may not be there, and the store must be reopened.
   void commit(const Changes& changes);
+  void commit(PreparedCommit& prepared);
 
-  /// Starts writing that content to the disk, for a caller that has something else to sync first. Throws as commit()
-  /// does.
-  void start_writing(const Changes& changes);
+  /// The first step of commit(), for a caller that has a file of its own to sync first. It calls `beside` while the
+  /// content is being synced, perhaps on another thread. Throws as commit() does.
+  void sync_content(PreparedCommit& prepared, const std::function<void()>& beside = {});
 
   /// For one task, and only while the store lives.
   std::unique_ptr<ContentAppender> content_writer();
@@ -103,9 +102,7 @@ class Store {
 
  private:
   void load();
-  void write(const Changes& changes);
-  std::map<std::uint64_t, content::ContentFileRecord> write_records(const Changes& changes,
-                                                                    metadata::Database::WriteTransaction& writing);
+  void write(const PreparedCommit& prepared);
   StoredValue decode(std::string_view stored) const;
 
   DataDirectory directory_;

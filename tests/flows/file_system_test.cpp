@@ -1,4 +1,5 @@
 #include <cerrno>
+#include <latch>
 #include <thread>
 
 #include <gmock/gmock.h>
@@ -36,6 +37,18 @@ class FileSystemTest : public ::testing::Test {
   testing::ScratchDirectory scratch;
   FileSystem files;
 };
+
+TEST(FileSystemCalls, RunAtTheSameTimeAndReportTheFirstFailure) {
+  FileSystem files;
+  std::latch all_begun(4);
+  const auto run = [&] {
+    files.concurrently(4, [&](std::size_t index) {
+      all_begun.arrive_and_wait();
+      if (index > 1) throw Error("call {}", index);
+    });
+  };
+  EXPECT_THAT(run, ThrowsMessage<Error>(HasSubstr("call 2")));
+}
 
 TEST_F(FileSystemTest, ReadsWhatWasWrittenAndLessOnlyAtTheEnd) {
   const auto file = files.open(scratch / "a", OpenMode::create_private);

@@ -5,7 +5,7 @@
 //   fail N        the Nth call that writes, syncs or makes a name fails, and the file `failed` says which it was
 //   kill N        the process is killed in place of that call
 //   record [TEXT] before each sync, and at the end, what a power loss could leave goes into `images`. A sync does
-//                 nothing if TEXT is in its path followed by ` fsync` or ` O_DSYNC`.
+//                 nothing if TEXT is in its path followed by ` fsync`, ` syncfs` or ` O_DSYNC`.
 
 #include <cerrno>
 #include <csignal>
@@ -118,6 +118,7 @@ ssize_t write_at(int descriptor, const char* bytes, size_t size, off_t offset) _
 ssize_t write_parts(int descriptor, const iovec* parts, int count) __asm__("writev");
 int sync_all(int descriptor) __asm__("fsync");
 int sync_data(int descriptor) __asm__("fdatasync");
+int sync_file_system(int descriptor) __asm__("syncfs");
 #pragma GCC visibility pop
 
 int open_file(const char* path, int flags, mode_t mode) {
@@ -156,5 +157,17 @@ ssize_t write_parts(int descriptor, const iovec* parts, int count) {
 }
 int sync_all(int descriptor) { return sync_file(descriptor); }
 int sync_data(int descriptor) { return sync_file(descriptor); }
+int sync_file_system(int descriptor) {
+  const std::string path = path_of(descriptor);
+  // It syncs more than this, but Sluice may count on it only for the bytes of the files beside the one that it names.
+  const auto note = [&] {
+    SyncedTree* tree = disk->cut_before_sync(path + " syncfs");
+    if (tree == nullptr) return;
+    for (const auto& entry : fs::directory_iterator(fs::path(path).parent_path())) {
+      if (entry.is_regular_file()) tree->sync(entry);
+    }
+  };
+  return static_cast<int>(intercept("sync", path, EIO, [] { return 0L; }, note));
+}
 
 }  // namespace sluice::testing

@@ -25,6 +25,9 @@ class InterceptedFiles : public FileSystem {
   /// If set, what space() says.
   std::function<DiskSpace(const std::string& path)> disk;
 
+  /// So that `before` needs no lock, and sees the same order each time.
+  bool allows_concurrency() const override { return false; }
+
   DiskSpace space(const std::string& path) override { return disk ? disk(path) : FileSystem::space(path); }
   std::unique_ptr<File> open(const std::string& path, OpenMode mode) override {
     before("open", path);

@@ -76,13 +76,17 @@ class Job {
     return all;
   }
 
-  std::string fault_after_restart(const fs::path& image) const {
+  void restore(const fs::path& image) const {
     // GetFile knows its input directory by the inode, which a real power loss leaves as it is.
     for (const fs::path& file : entries_of(disk / "in")) fs::remove(file);
     for (const fs::path& file : entries_of(image / "in")) fs::rename(file, disk / "in" / file.filename());
     fs::rename(disk / "in", image / "in");
     fs::remove_all(disk);
     fs::rename(image, disk);
+  }
+
+  std::string fault_after_restart(const fs::path& image) const {
+    restore(image);
     return fault(run());
   }
 
@@ -113,6 +117,46 @@ TEST_F(FaultyDisk, APowerLossAtAnySyncLosesNothingAndRepeatsNothing) {
   EXPECT_GT(images.size(), 30U);
   RecordProperty("images", static_cast<int>(images.size()));
   for (const fs::path& image : images) EXPECT_EQ(job.fault_after_restart(image), "") << image.filename();
+}
+
+/// Enough small files for GetFile to take them in one batch, and for PutFile to sync them together.
+class ManyFiles : public FaultyDisk {
+ protected:
+  static constexpr int file_count = 20;
+
+  ManyFiles() {
+    job.directory.write("flow.json", fmt::format(R"({{"processors": {{
+      "read": {{"type": "GetFile", "properties": {{"Input Directory": "{0}/in"}}}},
+      "write": {{"type": "PutFile", "terminate": ["success"], "properties": {{"Directory": "{0}/out"}}}}}},
+      "connections": [{{"from": "read", "on": "success", "to": "write"}}]}})",
+                                                 job.disk.native()));
+    for (const fs::path& file : Job::entries_of(job.disk / "in")) fs::remove(file);
+    fs::create_directory(job.disk / "out");
+    for (int file = 0; file < file_count; ++file)
+      job.directory.write(fmt::format("disk/in/{}", file), std::to_string(file));
+  }
+
+  /// Whether a restart from the image ends with each file in the output, and nothing else anywhere.
+  bool recovers_from(const fs::path& image) const {
+    job.restore(image);
+    if (job.run().exit_code != 0 || !fs::is_empty(job.disk / "in")) return false;
+    const std::vector<fs::path> written = Job::entries_of(job.disk / "out");
+    return written.size() == file_count && std::ranges::all_of(written, [&](const fs::path& file) {
+             return job.directory.read(file) == file.filename();
+           });
+  }
+
+  const Job job;
+};
+
+TEST_F(ManyFiles, SurviveAPowerLossAtAnySync) {
+  ASSERT_EQ(job.run("record").exit_code, 0);
+  for (const fs::path& image : job.images()) EXPECT_TRUE(recovers_from(image)) << image.filename();
+}
+
+TEST_F(ManyFiles, DoNotSurviveItWithoutTheirSyncs) {
+  ASSERT_EQ(job.run("record /disk/out/").exit_code, 0);
+  EXPECT_FALSE(recovers_from(job.images().back()));
 }
 
 class MissingSync : public FaultyDisk, public ::testing::WithParamInterface<std::pair<const char*, const char*>> {};

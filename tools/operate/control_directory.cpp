@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <sluice/flows/os/atomic_write.hpp>
+#include <sluice/flows/os/whole_file.hpp>
 #include <sluice/storage/store/data_directory.hpp>
 #include <sluice/tools/operate/control_directory.hpp>
 
@@ -27,10 +28,7 @@ void ControlDirectory::create() const {
 std::optional<std::string> ControlDirectory::read(std::string_view file) const {
   FileSystem files;
   if (!files.status(path(file))) return std::nullopt;
-  const std::unique_ptr<File> opened = files.open(path(file), OpenMode::read);
-  std::string bytes(opened->status().size, '\0');
-  bytes.resize(opened->read(0, bytes));
-  return bytes;
+  return os::read_file(files, path(file));
 }
 
 void ControlDirectory::write(std::string_view file, std::string_view bytes) const {

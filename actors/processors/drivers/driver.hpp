@@ -59,6 +59,10 @@ class Driver {
 
   virtual void begin(DriverRun& /*run*/, bool /*has_input*/) const {}
 
+  /// See Sink::lookahead() and Sink::prepare().
+  virtual std::size_t lookahead() const { return 0; }
+  virtual std::size_t prepare(DriverRun& /*run*/, const Batch& upcoming) const { return upcoming.size(); }
+
   /// Gives the processor the first of the siblings or more, and counts in `done` those that it has finished. If this
   /// throws, the next one is at fault. `position` is how far a job has got with the first.
   virtual void process(DriverRun& run, const Siblings& input, std::string& position, std::size_t& done) const = 0;

@@ -16,6 +16,10 @@ class SinkDriver final : public PlainDriver {
   SinkDriver(const Sink& sink, std::function<void()> request_tending);
 
   void begin(DriverRun& run, bool has_input) const override;
+  std::size_t lookahead() const override { return sink_.lookahead(); }
+  std::size_t prepare(DriverRun& run, const Batch& upcoming) const override {
+    return sink_.prepare(upcoming, run.session);
+  }
   void process(DriverRun& run, const Siblings& input, std::string& position, std::size_t& done) const override;
   void finish(DriverRun& run) const override { sink_.finish(run.session); }
 

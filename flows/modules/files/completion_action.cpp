@@ -3,6 +3,7 @@
 #include <utility>
 
 #include <sluice/flows/modules/files/completion_action.hpp>
+#include <sluice/flows/modules/files/directory_sync.hpp>
 #include <sluice/flows/modules/files/mounts.hpp>
 #include <sluice/flows/modules/files/temporary_names.hpp>
 #include <sluice/flows/sdk/encoding.hpp>
@@ -106,7 +107,8 @@ bool copy_across(FileSystem& files, File& source, const CompletionAction& action
 }
 
 /// Returns whether the file is still under its old name. `must_copy` sees to that.
-bool move(FileSystem& files, File& file, const CompletionAction& action, bool must_copy) {
+bool move(FileSystem& files, File& file, const CompletionAction& action, bool must_copy,
+          UnsyncedDirectories& unsynced) {
   bool is_there = false;
   try {
     if (!must_copy) is_there = give_name(files, action.path, action);
@@ -118,12 +120,16 @@ bool move(FileSystem& files, File& file, const CompletionAction& action, bool mu
   if (!is_there && action.conflict != Conflict::keep_existing) {
     throw Error("{} has appeared since it was fetched; remove that, or the file itself", action.destination());
   }
-  files.sync_directory(action.directory);
-  return must_copy || !is_there;
+  if (!must_copy && is_there) {
+    unsynced.destinations.insert(action.directory);
+    return false;
+  }
+  files.sync_directory(action.directory);  // before the original goes
+  return true;
 }
 
 /// For a file that is being kept under its hidden name. Returns whether it is gone.
-bool watch(FileSystem& files, const CompletionAction& action, bool is_due) {
+bool watch(FileSystem& files, const CompletionAction& action, bool is_due, UnsyncedDirectories& unsynced) {
   const std::string hidden = hidden_path_of(action);
   const FileStatus status = files.open(hidden, OpenMode::read)->status();
   if (status.size != action.version.size || status.modified != action.version.modified) {
@@ -136,19 +142,23 @@ bool watch(FileSystem& files, const CompletionAction& action, bool is_due) {
   }
   if (!is_due) return false;
   files.remove(hidden);
-  files.sync_directory(home_of(action));
+  unsynced.homes.insert(home_of(action));
   return true;
 }
 
 /// Returns whether all is done.
-bool carry_out(Environment& environment, const std::string& key, const CompletionAction& action, bool may_be_done) {
+bool carry_out(Environment& environment, const std::string& key, const CompletionAction& action, bool may_be_done,
+               UnsyncedDirectories& unsynced) {
   FileSystem& files = environment.files();
   const bool is_due = environment.time_of_day() >= action.keep_until;
   if (action.keep_until != TimePoint{} && files.link_status(hidden_path_of(action)))
-    return watch(files, action, is_due);
+    return watch(files, action, is_due, unsynced);
   if (!files.status(action.path)) {
     const auto problem = action.mount_point.empty() ? std::nullopt : unmounted(action.mount_point, action.path);
     if (problem) throw Error(*problem);
+    // An earlier start may have ended between the move and its syncs.
+    if (!action.directory.empty()) unsynced.destinations.insert(action.directory);
+    unsynced.homes.insert(home_of(action));
     return true;
   }
   const auto file = files.open(action.path, OpenMode::read);
@@ -160,10 +170,10 @@ bool carry_out(Environment& environment, const std::string& key, const Completio
   }
   if (is_open) throw Error("a process has it open for writing");
 
-  if (action.directory.empty() || move(files, *file, action, !is_due)) {
+  if (action.directory.empty() || move(files, *file, action, !is_due, unsynced)) {
     is_due ? files.remove(action.path) : files.rename(action.path, hidden_path_of(action));
   }
-  files.sync_directory(home_of(action));
+  unsynced.homes.insert(home_of(action));
   return is_due;
 }
 
@@ -172,7 +182,7 @@ bool carry_out(Environment& environment, const std::string& key, const Completio
 PendingCompletions::Progress PendingCompletions::attempt(Environment& environment, const std::string& key,
                                                          const CompletionAction& action, bool may_be_done) {
   try {
-    return {carry_out(environment, key, action, may_be_done)};
+    return {carry_out(environment, key, action, may_be_done, unsynced_)};
   } catch (const FileChanged& error) {
     return {true, error.what()};
   } catch (const Exception& error) {
@@ -197,6 +207,14 @@ void PendingCompletions::conclude(Step& step, const std::string& key, const Prog
   retries_.emplace(std::chrono::ceil<std::chrono::seconds>(step.environment().now() + rest), key);
 }
 
+void PendingCompletions::conclude_all(Step& step) {
+  sync_directories(step.environment().files(), unsynced_.destinations);
+  sync_directories(step.environment().files(), unsynced_.homes);
+  for (const auto& [key, progress] : std::exchange(unconcluded_, {})) {
+    if (step.state().get(key)) conclude(step, key, progress);
+  }
+}
+
 std::optional<TimePoint> PendingCompletions::tend(Step& step) {
   Table& state = step.state();
   const TimePoint now = step.environment().now();
@@ -204,16 +222,14 @@ std::optional<TimePoint> PendingCompletions::tend(Step& step) {
        key = state.next("", *key)) {
     retries_.emplace(TimePoint{}, *key);
   }
-  for (const auto& [key, progress] : std::exchange(unconcluded_, {})) {
-    if (state.get(key)) conclude(step, key, progress);
-  }
   while (!retries_.empty() && retries_.begin()->first <= now && !step.is_overdue()) {
     const auto retry = retries_.extract(retries_.begin());
     const std::string& key = retry.mapped();
-    if (const auto record = state.get(key)) {
-      conclude(step, key, attempt(step.environment(), key, decode(*record), retry.key() == TimePoint{}));
-    }
+    const std::optional<StoredValue> record = state.get(key);
+    if (!record || unconcluded_.contains(key)) continue;
+    unconcluded_.emplace(key, attempt(step.environment(), key, decode(*record), retry.key() == TimePoint{}));
   }
+  conclude_all(step);
   return retries_.empty() ? std::nullopt : std::optional(retries_.begin()->first);
 }
 

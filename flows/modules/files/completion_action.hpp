@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include <sluice/flows/sdk/step.hpp>
@@ -30,6 +31,12 @@ struct CompletionAction {
   std::string destination() const { return directory + path.substr(path.rfind('/') + 1); }
 };
 
+/// The directories that completion actions have changed. They are synced once for many files.
+struct UnsyncedDirectories {
+  std::set<std::string> destinations;  ///< synced first, so that a moved file has a name at every moment
+  std::set<std::string> homes;
+};
+
 /// The completion actions that one FetchFile has yet to carry out. Not thread-safe. Each is stored with its flowfile's
 /// commit and carried out after it, so one that a crash has cut off is still known. A file that has changed since it
 /// was read is left alone.
@@ -51,11 +58,12 @@ class PendingCompletions {
     std::string problem;
   };
 
-  static Progress attempt(Environment& environment, const std::string& key, const CompletionAction& action,
-                          bool may_be_done);
+  Progress attempt(Environment& environment, const std::string& key, const CompletionAction& action, bool may_be_done);
+  void conclude_all(Step& step);
   void conclude(Step& step, const std::string& key, const Progress& progress);
 
   bool has_recovered_ = false;
+  UnsyncedDirectories unsynced_;
   std::map<std::string, Progress> unconcluded_;    ///< by key
   std::multimap<TimePoint, std::string> retries_;  ///< keys
 };

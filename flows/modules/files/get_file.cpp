@@ -17,6 +17,11 @@ using When = Source::Next::When;
 /// A batch ends here, so that the flow can start on one large file while the next is copied.
 constexpr std::uint64_t max_batch_bytes = mebibytes(64).bytes;
 
+/// Each batch costs two commits and two syncs of the directory. So where one turn follows another at once, small files
+/// of several turns make one batch.
+constexpr std::size_t max_joined_files = 500;
+constexpr std::uint64_t max_joined_bytes = mebibytes(4).bytes;
+
 FileDescriber new_describer() { return FileDescriber("/"); }
 
 class GetFile final : public Source {
@@ -60,8 +65,11 @@ class GetFile final : public Source {
     if (!in_round_) begin_round(step);
     if (left_in_turn_ == 0) left_in_turn_ = batch_size_;
     const std::size_t limit = std::min(left_in_turn_, step.room());
+    const std::size_t joined_limit = step.is_paced() ? 0 : std::min(max_joined_files, step.room());
+    const std::uint64_t joined_bytes = std::min(max_joined_bytes, step.room_bytes());
     bool stored = false;
-    for (std::uint64_t bytes = 0; batch_.size() < limit && bytes < max_batch_bytes;) {
+    for (std::uint64_t bytes = 0; (batch_.size() < limit && bytes < max_batch_bytes) ||
+                                  (batch_.size() < joined_limit && bytes < joined_bytes);) {
       auto next = ready_files_.next(step);
       if (!next) break;
       const bool hidden = !next->hidden_name.empty();
@@ -72,7 +80,7 @@ class GetFile final : public Source {
       bytes += next->version.size;
       batch_.push_back({std::move(*next), hidden});
     }
-    left_in_turn_ -= batch_.size();
+    left_in_turn_ -= std::min(left_in_turn_, batch_.size());
     if (!stored) return take(step);
     stage_ = Stage::taking;
     return {When::committed};
@@ -214,7 +222,8 @@ Spec get_file_spec() {
           "that cannot be read or removed, and a share that is no longer mounted, show in `status` and `/health`.",
       .properties = selection_properties({
           {.name = "Batch Size",
-           .summary = "The most files to take at one turn and to commit together.",
+           .summary = "The most files to take at one turn. Without a schedule, small files of several turns are "
+                      "committed together.",
            .type = integer,
            .default_value = "10",
            .minimum = 1},

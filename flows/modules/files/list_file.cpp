@@ -93,14 +93,16 @@ class ListFile final : public Source {
   void begin_round(Step& step) {
     const TimePoint start = step.environment().now();
     describer_.forget_accounts();
+    std::size_t found = 0;
     ready_files_.refill(step, [&](std::deque<ListedFile>& files) {
       const Duration took = step.environment().now() - start;
+      found = files.size();
       if (logs_times_) step.log(LogLevel::info, fmt::format("found {} files in {}", files.size(), to_text(took)));
       if (took > slow_listing_)
         ready_files_.problems().warn(step, fmt::format("listing takes longer than {}", listing_time));
       if (remembers_) keep_the_new(step, files);
     });
-    backoff_.note_listing(step.environment().now() - start);
+    backoff_.note_listing(step.environment().now() - start, found);
   }
 
   void keep_the_new(Step& step, std::deque<ListedFile>& files) {
@@ -111,6 +113,9 @@ class ListFile final : public Source {
     const TimePoint oldest =
         is_first && first_window_ ? step.environment().time_of_day() - *first_window_ : TimePoint::min();
 
+    const Uuid fingerprint = fingerprint_of(files);
+    if (!is_first && fingerprint == known_listing_) return files.clear();
+
     std::vector<std::string> present;
     std::erase_if(files, [&](const ListedFile& file) {
       const std::string& key = present.emplace_back(key_of(file));
@@ -118,9 +123,30 @@ class ListFile final : public Source {
       return is_known(state, key, file);
     });
     std::ranges::sort(present);
+    bool is_all_known = files.empty();
     for (auto key = state.first(file_prefix); key; key = state.next(file_prefix, *key)) {
-      if (!std::ranges::binary_search(present, *key) && has_gone(step, *key)) state.erase(*key);
+      if (std::ranges::binary_search(present, *key)) continue;
+      is_all_known = false;
+      if (has_gone(step, *key)) state.erase(*key);
     }
+    known_listing_ = is_all_known ? std::optional(fingerprint) : std::nullopt;
+  }
+
+  /// Of all that is_known() looks at.
+  Uuid fingerprint_of(const std::deque<ListedFile>& files) const {
+    constexpr std::size_t digested_at_once = 256;
+    Uuid sum = digest(Encoder().flag(trusts_inodes_).take());
+    for (std::size_t first = 0; first < files.size(); first += digested_at_once) {
+      Encoder part;
+      part.uuid(sum);
+      for (std::size_t index = first; index < std::min(first + digested_at_once, files.size()); ++index) {
+        const ListedFile& file = files[index];
+        part.text(file.folder->path).text(file.name).number(file.size).time(file.modified);
+        part.number(file.inode).time(file.created);
+      }
+      sum = digest(part.take());
+    }
+    return sum;
   }
 
   /// A listing also lacks the files that it could not get at, and those must not come again.
@@ -176,6 +202,7 @@ class ListFile final : public Source {
 
   FileDescriber describer_ = new_describer();
   PollingBackoff backoff_;
+  std::optional<Uuid> known_listing_;  ///< the fingerprint of a listing that is just what the state holds
   bool trusts_inodes_ = false;
   bool in_round_ = false;
 };

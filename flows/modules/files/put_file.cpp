@@ -7,10 +7,13 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
+#include <sluice/flows/modules/files/directory_sync.hpp>
 #include <sluice/flows/modules/files/file_settings.hpp>
 #include <sluice/flows/modules/files/mounts.hpp>
 #include <sluice/flows/modules/files/symbolic_links.hpp>
 #include <sluice/flows/modules/files/temporary_names.hpp>
+#include <sluice/flows/modules/files/unfinished_files.hpp>
+#include <sluice/flows/sdk/files.hpp>
 #include <sluice/flows/sdk/path_property.hpp>
 #include <sluice/flows/sdk/stubbable_sink.hpp>
 #include <sluice/flows/sdk/text.hpp>
@@ -18,46 +21,9 @@
 namespace sluice::files_module {
 namespace {
 
-constexpr std::uint64_t piece_bytes = mebibytes(1).bytes;
-
-/// Calls `visit(offset, bytes)` for each piece until it returns false. Returns whether it never did.
-template <class Visit>
-bool each_piece(const Content& content, const std::stop_token& stop, Visit visit) {
-  std::string buffer(std::min(content.size(), piece_bytes), '\0');
-  for (std::uint64_t offset = 0; offset < content.size(); offset += piece_bytes) {
-    if (stop.stop_requested()) throw Stopped();
-    if (!visit(offset, std::string_view(buffer.data(), content.read(offset, buffer)))) return false;
-  }
-  return true;
-}
-
-/// Whether the path is a file with just this content, which is then synced.
-bool holds(const std::string& path, const Content& content, Step& step) {
-  FileSystem& files = step.environment().files();
-  const auto status = files.link_status(path);
-  if (!status || status->kind != FileKind::regular || status->size != content.size()) return false;
-  const auto file = files.open(path, OpenMode::read);
-  std::string theirs;
-  const bool same = each_piece(content, step.stop_token(), [&](std::uint64_t offset, std::string_view ours) {
-    theirs.resize(ours.size());
-    return file->read(offset, theirs) == ours.size() && theirs == ours;
-  });
-  if (same) file->sync();
-  return same;
-}
-
-void write_synced(const std::string& path, const Content& content, const FileSettings& settings, Step& step) {
-  // Until its final permissions are set, only the owner may open the file.
-  const auto file =
-      step.environment().files().open(path, settings.permissions ? OpenMode::create_private : OpenMode::create);
-  each_piece(content, step.stop_token(), [&](std::uint64_t offset, std::string_view bytes) {
-    file->write(offset, bytes);
-    if (offset + bytes.size() < content.size()) file->write_behind(offset, bytes.size());
-    return true;
-  });
-  settings.apply(*file, path);
-  file->sync();
-}
+/// How much is written ahead, to be synced together.
+constexpr std::size_t max_files_ahead = 1000;
+constexpr std::uint64_t max_bytes_ahead = mebibytes(32).bytes;
 
 bool is_plain_name(std::string_view name) {
   return !name.empty() && name != "." && name != ".." && name.find('/') == std::string_view::npos &&
@@ -87,7 +53,29 @@ class PutFile final : public StubbableSink {
     }
   }
 
-  Relationship process(FlowFile& flowfile, Step& step) const override { return write(flowfile, step, nullptr); }
+  /// With a limit on the number of files, whether one may be written depends on those before it.
+  std::size_t lookahead() const override { return max_files_ ? 0 : max_files_ahead; }
+
+  /// Writes the files under their hidden names, and syncs them together. It stops at anything unusual, which process()
+  /// then meets again and deals with.
+  std::size_t prepare(const Batch& upcoming, Step& step) const override {
+    UnfinishedFiles::OfOneRun written;
+    std::size_t count = 0;
+    try {
+      os::SyncGroup unsynced(step.environment().files(), upcoming.size());
+      write_ahead(upcoming, step, unsynced, written, count);
+      unsynced.sync();
+    } catch (const Exception&) {
+      for (const auto& [flowfile, file] : std::exchange(written, {})) UnfinishedFiles::discard(file, step);
+    }
+    unfinished_.add(step, std::move(written));
+    return std::max<std::size_t>(count, 1);
+  }
+
+  Relationship process(FlowFile& flowfile, Step& step) const override {
+    const std::optional<UnfinishedFile> file = unfinished_.take(step, flowfile.uuid());
+    return file && try_to_name(*file, flowfile, step) ? success_ : write(flowfile, step, nullptr);
+  }
 
   Relationship process_as_stub(FlowFile& flowfile, Step& step, const TestDirectory& directory) const override {
     return write(flowfile, step, &directory);
@@ -97,39 +85,90 @@ class PutFile final : public StubbableSink {
   std::optional<std::string> changed_checkpoint() const override { return mounts_.changed_record(); }
 
   void finish(Step& step) const override {
+    unfinished_.discard(step);
     {
       const std::scoped_lock lock(counts_mutex_);
       counts_.clear();
     }
     // Held throughout, so that a task whose directory another is syncing waits for that.
     const std::scoped_lock lock(directories_mutex_);
-    for (; !unsynced_.empty(); unsynced_.erase(unsynced_.begin())) {
-      try {
-        step.environment().files().sync_directory(*unsynced_.begin());
-      } catch (const FileError& error) {
-        // Whoever consumes the files may have removed the directory too.
-        if (error.code() != ENOENT && error.code() != ENOTDIR) throw Outage(printable(error.what()));
+    sync_directories(step.environment().files(), unsynced_);
+  }
+
+ private:
+  /// Counts the flowfiles that it has dealt with in `count`.
+  void write_ahead(const Batch& upcoming, Step& step, os::SyncGroup& unsynced, UnfinishedFiles::OfOneRun& written,
+                   std::size_t& count) const {
+    FileSystem& files = step.environment().files();
+    std::set<std::string> usable;
+    std::uint64_t bytes = 0;
+    for (const Siblings& group : upcoming.groups()) {
+      for (std::size_t index = 0; index < group.count; ++index) {
+        const FlowFile flowfile = group[index];
+        if ((bytes += flowfile.size()) > max_bytes_ahead || step.is_overdue()) return;
+        std::string directory = directory_.text(flowfile);
+        const std::string name = flowfile.get("filename").text();
+        if (objection(directory, name) || written.contains(flowfile.uuid())) return;
+        if (usable.insert(directory).second && !is_usable(directory, files)) return;
+        if (!directory.ends_with('/')) directory += '/';
+        ++count;
+        if (!replace_ && files.link_status(directory + name)) continue;
+        UnfinishedFile& file = written[flowfile.uuid()];
+        file = {directory, directory + unfinished_name(flowfile.uuid())};
+        unsynced.add(write_new_file(file.hidden_path, flowfile.content(), settings_.evaluate(flowfile), step));
       }
     }
   }
 
- private:
+  /// A missing directory is not made ahead, since an earlier flowfile may yet take its name.
+  bool is_usable(const std::string& directory, FileSystem& files) const {
+    if (confined_to_ && !path_inside(files, *confined_to_, directory)) return false;
+    mounts_.require(directory);
+    const std::scoped_lock lock(directories_mutex_);
+    return files.status(directory).has_value();
+  }
+
+  /// Removes the file if it fails.
+  bool try_to_name(const UnfinishedFile& file, const FlowFile& flowfile, Step& step) const {
+    try {
+      if (give_name(file.hidden_path, file.directory + flowfile.get("filename").text(), step)) {
+        const std::scoped_lock lock(directories_mutex_);
+        unsynced_.insert(file.directory);
+        return true;
+      }
+    } catch (const FileError&) {  // NOLINT(bugprone-empty-catch): writing it alone meets the same, and reports it
+    }
+    UnfinishedFiles::discard(file, step);
+    return false;
+  }
+
+  /// Returns false if the name is taken and may not be replaced.
+  bool give_name(const std::string& unfinished, const std::string& path, Step& step) const {
+    if (!replace_) return step.environment().files().rename_unless_taken(unfinished, path);
+    step.environment().files().rename(unfinished, path);
+    return true;
+  }
+
+  /// Why no file may be written under this name, whatever the disk holds.
+  std::optional<std::string> objection(const std::string& directory, const std::string& name) const {
+    if (directory.empty()) return fmt::format("Directory, {}, is empty", quote(directory_.source()));
+    if (has_dot_dot_from_attribute(directory_, directory)) {
+      return fmt::format("an attribute put \"..\" into the directory {}; only the flow itself may lead upward",
+                         quote(directory));
+    }
+    if (!is_plain_name(name)) {
+      return fmt::format("the filename {} is not the name of a file directly in {}; put subdirectories in Directory",
+                         quote(name), printable(directory));
+    }
+    if (is_reserved_name(name)) return fmt::format("the filename {} is reserved; change it", quote(name));
+    return std::nullopt;
+  }
+
   /// In a flow test, only files inside `test_directory` are written.
   Relationship write(const FlowFile& flowfile, Step& step, const TestDirectory* test_directory) const {
     const std::string directory = directory_.text(flowfile);
     const std::string name = flowfile.get("filename").text();
-    if (directory.empty()) return step.fail(fmt::format("Directory, {}, is empty", quote(directory_.source())));
-    if (has_dot_dot_from_attribute(directory_, directory)) {
-      return step.fail(fmt::format(
-          "an attribute put \"..\" into the directory {}; only the flow itself may lead upward", quote(directory)));
-    }
-    if (!is_plain_name(name)) {
-      return step.fail(
-          fmt::format("the filename {} is not the name of a file directly in {}; put subdirectories in "
-                      "Directory",
-                      quote(name), printable(directory)));
-    }
-    if (is_reserved_name(name)) return step.fail(fmt::format("the filename {} is reserved; change it", quote(name)));
+    if (auto reason = objection(directory, name)) return step.fail(std::move(*reason));
     if (test_directory != nullptr && !test_directory->contains(directory)) return success_;
 
     try {
@@ -201,12 +240,8 @@ class PutFile final : public StubbableSink {
                const FileSettings& settings, Step& step) const {
     FileSystem& files = step.environment().files();
     try {
-      write_synced(unfinished, content, settings, step);
-      if (replace_) {
-        files.rename(unfinished, path);
-        return true;
-      }
-      if (files.rename_unless_taken(unfinished, path)) return true;
+      write_new_file(unfinished, content, settings, step)->sync();
+      if (give_name(unfinished, path, step)) return true;
     } catch (const Exception&) {
       files.remove_gradually(unfinished, step.stop_token());
       throw;
@@ -250,6 +285,7 @@ class PutFile final : public StubbableSink {
   Relationship success_;
 
   mutable MountGuard mounts_;
+  mutable UnfinishedFiles unfinished_;
   mutable std::mutex counts_mutex_;
   mutable std::map<std::string, std::int64_t> counts_;
   mutable std::mutex directories_mutex_;  ///< taken after counts_mutex_

@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include <sluice/flows/base/error.hpp>
-#include <sluice/flows/os/file_system.hpp>
+#include <sluice/flows/os/whole_file.hpp>
 #include <sluice/flows/sdk/loading/module_search.hpp>
 #include <sluice/flows/sdk/plugin.hpp>
 
@@ -91,10 +91,8 @@ void load_on_demand(std::vector<Spec>& specs, const std::string& path) {
 }
 
 std::string read_text(const std::string& path) {
-  const std::unique_ptr<File> file = FileSystem().open(path, OpenMode::read);
-  std::string text(file->status().size, '\0');
-  text.resize(file->read(0, text));
-  return text;
+  FileSystem files;
+  return os::read_file(files, path);
 }
 
 /// Sorted, so that the same files always give the same catalog. A directory that is missing has none.

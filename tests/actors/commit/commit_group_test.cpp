@@ -66,6 +66,17 @@ TEST_F(CommitGroupAlone, ForgetsAnEntryThatIsMadeAndUsedUpWithinIt) {
   EXPECT_THAT(store::read_totals(store), IsEmpty());
 }
 
+TEST_F(CommitGroupAlone, CountsOnceWhatSeveralValuesShare) {
+  const Batch all = batch_of(0, 5000);
+  std::vector<store::QueueEntry> parts;
+  parts.reserve(50);
+  for (std::size_t first = 0; first < all.size(); first += 100) parts.push_back(deliver(group, all.part(first, 100)));
+  EXPECT_GT(group.memory_bytes(), all.size() * sizeof(Row));
+  EXPECT_LT(group.memory_bytes(), 2 * all.memory_bytes());
+  for (const store::QueueEntry& entry : parts) add(finishing(entry));
+  EXPECT_EQ(group.memory_bytes(), 0U);
+}
+
 TEST_F(CommitGroupAlone, StoresACursorForAPartlyTakenEntryAndErasesBothAtItsEnd) {
   store::QueueEntry entry = deliver(group, batch_of(0, 4));
   write(group);

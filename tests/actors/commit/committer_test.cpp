@@ -151,7 +151,7 @@ TEST_F(CommitterAlone, AcceptsNoMoreWhileItIsFullAndACommitIsUnderWay) {
   }
   EXPECT_THAT(commits_at_acceptance, ElementsAre(0));
   run();
-  EXPECT_THAT(commits_at_acceptance, ElementsAre(0, 1));
+  EXPECT_THAT(commits_at_acceptance, ElementsAre(0, ::testing::Ge(1U)));
   EXPECT_THAT(stored(), ElementsAre(0, 1));
 }
 

@@ -191,6 +191,12 @@ TEST_F(GetFileTest, DropsACopyOfAKeptFileThatChangedMeanwhile) {
   EXPECT_THAT(pass(R"("Keep Source File": true)"), IsEmpty());
 }
 
+TEST_F(GetFileTest, CommitsManyTurnsTogetherIfNothingPacesThem) {
+  for (int file = 0; file < 100; ++file) scratch.write(fmt::format("in/{}", file), "x");
+  EXPECT_EQ(pass(R"("Batch Size": 2)").size(), 100U);
+  EXPECT_LT(engine->statistics().commits, 10U);
+}
+
 TEST_F(GetFileTest, TwoOnOneDirectoryTakeEachFileOnce) {
   std::vector<std::string> all;
   for (int i = 0; i < 40; ++i) scratch.write("in/" + std::to_string(i), all.emplace_back(std::to_string(i)));

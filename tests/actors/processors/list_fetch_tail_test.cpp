@@ -90,6 +90,39 @@ TEST(ListFile, ListsANewFileWithTheNameSizeAndDateOfOneThatWasRemoved) {
   }
 }
 
+TEST(ListFile, WhileIdleLooksAtFarLessThanTenTimesAsMuchForTenTimesTheFiles) {
+  const auto files_looked_at = [](int count) {
+    Files files;
+    for (int file = 0; file < count; ++file) files.scratch.write(fmt::format("in/{}", file), "");
+    files.run_once(lister());
+    int looked_at = 0;
+    files.intercepted.before = [&](std::string_view operation, const std::string& path) {
+      if (operation == "entries" && path == files.scratch / "in/") looked_at += count;
+    };
+    files.start(lister(), Sources::run);
+    files.simulation.advance(15s);
+    files.heal();
+    return looked_at;
+  };
+  EXPECT_LT(files_looked_at(2000), 4 * files_looked_at(200));
+}
+
+TEST(ListFile, NoticesAChangeAndARemovalAfterListingsThatFoundNothingNew) {
+  Files files;
+  files.scratch.write("in/a", "1");
+  files.scratch.write("in/b", "1");
+  files.start(lister(), Sources::run);
+  files.simulation.advance(5s);
+  files.take();
+  files.append("in/a", "2");
+  files.rename("in/b", "b");
+  files.simulation.advance(5s);
+  EXPECT_THAT(files.take("filename"), ElementsAre("a"));
+  files.rename("b", "in/b");
+  files.simulation.advance(5s);
+  EXPECT_THAT(files.take("filename"), ElementsAre("b"));
+}
+
 TEST(ListFile, LeavesAFileThatIsBeingWritten) {
   Files files;
   std::ofstream writer(files.scratch / "in/a");

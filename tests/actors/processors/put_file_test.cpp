@@ -63,6 +63,39 @@ TEST_F(PutFileTest, ResolvesAConflictAsToldAndTakesARepeatForNone) {
   EXPECT_EQ(tree("out"), (Tree{{"a", "new"}}));
 }
 
+TEST_F(PutFileTest, SyncsABatchBeforeItNamesAnyFileAndSettlesConflictsInOrder) {
+  scratch.write("out/c", "old");
+  start_with("");
+  std::vector<std::string> operations;
+  intercepted.before = [&](std::string_view operation, const std::string& path) {
+    if (path.find("/out/.") != std::string::npos && (operation == "sync" || operation == "rename_unless_taken"))
+      operations.emplace_back(operation.substr(0, 4));
+  };
+  engine->send("put", {{{{"filename", "a"}}, "first"},
+                       {{{"filename", "b"}}, "b"},
+                       {{{"filename", "a"}}, "second"},
+                       {{{"filename", "c"}}, "new"}});
+  ASSERT_TRUE(engine->settle(1min));
+  heal();
+  EXPECT_THAT(operations, ElementsAre("sync", "sync", "sync", "rena", "rena", "rena"));
+  EXPECT_THAT(contents("put.failure"), ElementsAre("second", "new"));
+  EXPECT_EQ(tree("out"), (Tree{{"a", "first"}, {"b", "b"}, {"c", "old"}}));
+}
+
+TEST_F(PutFileTest, LeavesNothingOfABatchThatAnOutageCutsShort) {
+  fs::create_directory(scratch / "out");
+  start_with(replace);
+  for (const char* operation : {"write", "sync", "rename"}) {
+    fail(operation, "/out/", EIO);
+    engine->send("put", {{{{"filename", "a"}}, "a"}, {{{"filename", "b"}}, "b"}, {{{"filename", "c"}}, "c"}});
+    simulation.advance(1min);
+    EXPECT_THAT(tree("out"), IsEmpty()) << operation;
+  }
+  heal();
+  simulation.advance(10min);
+  EXPECT_EQ(tree("out"), (Tree{{"a", "a"}, {"b", "b"}, {"c", "c"}}));
+}
+
 TEST_F(PutFileTest, KeepsAFileThatAppearsWhileItWrites) {
   start_with("");
   intercepted.before = [&](std::string_view operation, const std::string&) {

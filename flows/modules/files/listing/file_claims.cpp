@@ -2,6 +2,7 @@
 #include <cerrno>
 #include <utility>
 
+#include <sluice/flows/modules/files/directory_sync.hpp>
 #include <sluice/flows/modules/files/listing/file_claims.hpp>
 #include <sluice/flows/modules/files/temporary_names.hpp>
 #include <sluice/flows/sdk/encoding.hpp>
@@ -16,6 +17,8 @@ constexpr std::chrono::hours abandoned_after{1};
 
 /// Files that are only being kept are looked at no more often than this for each of them.
 constexpr std::chrono::milliseconds delay_per_kept_file{1};
+
+constexpr std::uint64_t removed_at_once_bytes = mebibytes(64).bytes;
 
 bool is_kept(const FileClaim& claim) { return claim.taken && claim.keep_until != TimePoint{}; }
 
@@ -89,24 +92,16 @@ void FileClaims::restore_name(Step& step, const FileClaim& claim) {
   }
 }
 
-void FileClaims::sync(Step& step) {
-  for (const std::string& directory : unsynced_) {
-    try {
-      step.environment().files().sync_directory(directory);
-    } catch (const FileError& error) {
-      if (error.code() != ENOENT) throw Outage(printable(error.what()));
-    }
-  }
-  unsynced_.clear();
-}
+void FileClaims::sync(Step& step) { sync_directories(step.environment().files(), unsynced_); }
 
-FileClaims::Resolution FileClaims::resolve(Step& step, FileClaim& claim, RecurringProblems& problems) {
-  FileSystem& files = step.environment().files();
+/// Runs for several claims at once, so it changes nothing but its claim and its finding.
+FileClaims::Resolution FileClaims::resolve(FileSystem& files, TimePoint time_of_day, const std::stop_token& stop,
+                                           FileClaim& claim, Finding& finding) {
   const std::string path = claim.hidden_path();
   const auto hidden = files.link_status(path);
   // A directory that has been moved may come back with the file in it.
   if (!hidden) {
-    const bool is_given_up = is_kept(claim) && step.environment().time_of_day() >= claim.keep_until;
+    const bool is_given_up = is_kept(claim) && time_of_day >= claim.keep_until;
     return files.status(claim.file.folder->path) || is_given_up ? Resolution::ended : Resolution::pending;
   }
 
@@ -118,18 +113,21 @@ FileClaims::Resolution FileClaims::resolve(Step& step, FileClaim& claim, Recurri
     // Opening it makes an NFS client ask the server for its size.
     const auto file = files.open(path, OpenMode::read);
     if (was_written_to(claim, file->status())) {
-      taken_too_soon_.insert(claim.file.path());
+      finding.was_taken_too_soon = true;
       return restore();
     }
     if (file->writers() == Writers::some) {
-      problems.report(step, fmt::format("{} was opened for writing as it was taken, and stays as {} until it is closed",
-                                        claim.file.path(), claim.hidden_name));
+      finding.has_writer = true;
       return Resolution::pending;
     }
-    if (step.environment().time_of_day() < claim.keep_until) return Resolution::pending;
+    if (time_of_day < claim.keep_until) return Resolution::pending;
   }
   claim.may_be_cut = true;
-  files.remove_gradually(path, step.stop_token());
+  if (hidden->size <= removed_at_once_bytes) {
+    files.remove(path);
+    return Resolution::ended;
+  }
+  files.remove_gradually(path, stop);
   return files.link_status(path) ? Resolution::pending : Resolution::ended;
 }
 
@@ -137,20 +135,39 @@ std::vector<FileClaim> FileClaims::settle(Step& step, const std::vector<FileClai
                                           RecurringProblems& problems) {
   recent_.clear();
   const bool had_unfinished = std::ranges::any_of(claims, [](const FileClaim* claim) { return !is_kept(*claim); });
+  FileSystem& files = step.environment().files();
+  const TimePoint time_of_day = step.environment().time_of_day();
+  // Removing a file waits for the disk on many file systems.
+  std::vector<Finding> findings(claims.size());
+  files.concurrently(claims.size(), [&](std::size_t index) {
+    if (guard.is_unmounted(claims[index]->file.path())) return;
+    try {
+      findings[index].resolution = resolve(files, time_of_day, step.stop_token(), *claims[index], findings[index]);
+    } catch (const FileError& error) {
+      findings[index].error = error;
+    }
+  });
+
   std::vector<FileClaim> ended;
   std::vector<FileClaim> displaced;
-  for (FileClaim* claim : claims) {
-    if (guard.is_unmounted(claim->file.path())) continue;
-    try {
-      const Resolution resolution = resolve(step, *claim, problems);
-      if (resolution == Resolution::ended) ended.push_back(*claim);
-      if (resolution == Resolution::displaced) displaced.push_back(*claim);
-      if (resolution == Resolution::displaced) claim->keep_until = {};
-    } catch (const FileError& error) {
-      throw_if_exhausted(error);
+  for (std::size_t index = 0; index < claims.size(); ++index) {
+    FileClaim& claim = *claims[index];
+    const auto& [resolution, was_taken_too_soon, has_writer, error] = findings[index];
+    if (was_taken_too_soon) taken_too_soon_.insert(claim.file.path());
+    if (has_writer) {
+      problems.report(step, fmt::format("{} was opened for writing as it was taken, and stays as {} until it is closed",
+                                        claim.file.path(), claim.hidden_name));
+    }
+    if (error) {
+      throw_if_exhausted(*error);
       problems.report(step,
-                      fmt::format("{}; that is {}, and it will be tried again", error.what(), claim->file.path()));
+                      fmt::format("{}; that is {}, and it will be tried again", error->what(), claim.file.path()));
       next_look_at_kept_ = {};
+    }
+    if (resolution == Resolution::ended) ended.push_back(claim);
+    if (resolution == Resolution::displaced) {
+      displaced.push_back(claim);
+      claim.keep_until = {};
     }
   }
   for (const std::string& path : taken_too_soon_) {

@@ -13,6 +13,7 @@
 // The rename also decides between two takers of one file, and keeps a new file of the old name out of harm's way.
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -73,9 +74,18 @@ class FileClaims {
  private:
   enum class Resolution { ended, pending, displaced };
 
+  /// What came of looking at one claim.
+  struct Finding {
+    Resolution resolution = Resolution::pending;
+    bool was_taken_too_soon = false;
+    bool has_writer = false;
+    std::optional<FileError> error;
+  };
+
   std::vector<FileClaim> settle(Step& step, const std::vector<FileClaim*>& claims, DirectoryGuard& guard,
                                 RecurringProblems& problems);
-  Resolution resolve(Step& step, FileClaim& claim, RecurringProblems& problems);
+  static Resolution resolve(FileSystem& files, TimePoint time_of_day, const std::stop_token& stop, FileClaim& claim,
+                            Finding& finding);
 
   std::map<std::string, FileClaim> open_;  ///< by hidden name
   std::set<std::string> recent_;

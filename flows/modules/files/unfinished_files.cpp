@@ -1,0 +1,97 @@
+#include <algorithm>
+#include <cerrno>
+
+#include <sluice/flows/modules/files/unfinished_files.hpp>
+
+namespace sluice::files_module {
+namespace {
+
+/// It fits the processor's cache.
+constexpr std::uint64_t piece_bytes = kibibytes(256).bytes;
+
+constexpr std::uint64_t write_behind_bytes = 8 * piece_bytes;
+
+/// Calls `visit(offset, bytes)` for each piece until it returns false. Returns whether it never did.
+template <class Visit>
+bool each_piece(const Content& content, const std::stop_token& stop, Visit visit) {
+  ByteBuffer buffer;
+  const std::size_t size = std::min(content.size(), piece_bytes);
+  char* const bytes = buffer.extend(size);
+  for (std::uint64_t offset = 0; offset < content.size(); offset += piece_bytes) {
+    if (stop.stop_requested()) throw Stopped();
+    if (!visit(offset, std::string_view(bytes, content.read(offset, {bytes, size})))) return false;
+  }
+  return true;
+}
+
+std::unique_ptr<File> create_anew(FileSystem& files, const std::string& path, OpenMode mode) {
+  try {
+    return files.open(path, mode);
+  } catch (const FileError& error) {
+    if (error.code() != EEXIST) throw;
+  }
+  files.remove(path);  // left by a crash
+  return files.open(path, mode);
+}
+
+}  // namespace
+
+std::unique_ptr<File> write_new_file(const std::string& path, const Content& content, const FileSettings& settings,
+                                     Step& step) {
+  // Until its final permissions are set, only the owner may open the file.
+  auto file =
+      create_anew(step.environment().files(), path, settings.permissions ? OpenMode::create_private : OpenMode::create);
+  each_piece(content, step.stop_token(), [&](std::uint64_t offset, std::string_view bytes) {
+    file->write(offset, bytes);
+    const std::uint64_t end = offset + bytes.size();
+    if (end % write_behind_bytes == 0) file->write_behind(end - write_behind_bytes, write_behind_bytes);
+    return true;
+  });
+  settings.apply(*file, path);
+  return file;
+}
+
+bool holds(const std::string& path, const Content& content, Step& step) {
+  FileSystem& files = step.environment().files();
+  const auto status = files.link_status(path);
+  if (!status || status->kind != FileKind::regular || status->size != content.size()) return false;
+  const auto file = files.open(path, OpenMode::read);
+  std::string theirs;
+  const bool same = each_piece(content, step.stop_token(), [&](std::uint64_t offset, std::string_view ours) {
+    theirs.resize(ours.size());
+    return file->read(offset, theirs) == ours.size() && theirs == ours;
+  });
+  if (same) file->sync();
+  return same;
+}
+
+void UnfinishedFiles::add(const Step& run, OfOneRun files) {
+  const std::scoped_lock lock(mutex_);
+  by_run_[&run].merge(files);
+}
+
+std::optional<UnfinishedFile> UnfinishedFiles::take(const Step& run, const Uuid& flowfile) {
+  const std::scoped_lock lock(mutex_);
+  const auto files = by_run_.find(&run);
+  if (files == by_run_.end()) return std::nullopt;
+  const auto file = files->second.extract(flowfile);
+  return file ? std::optional(std::move(file.mapped())) : std::nullopt;
+}
+
+void UnfinishedFiles::discard(Step& run) {
+  std::unique_lock lock(mutex_);
+  const auto files = by_run_.extract(&run);
+  lock.unlock();
+  if (!files) return;
+  for (const auto& [flowfile, file] : files.mapped()) discard(file, run);
+}
+
+void UnfinishedFiles::discard(const UnfinishedFile& file, Step& run) {
+  try {
+    run.environment().files().remove(file.hidden_path);
+  } catch (const FileError&) {
+    return;
+  }
+}
+
+}  // namespace sluice::files_module
