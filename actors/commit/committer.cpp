@@ -150,9 +150,10 @@ void Committer::record_events() {
   if (pending_events_->empty()) return;
   unrecorded_bytes_ += pending_events_->memory_bytes();
   encoder_.address().send([this, events = std::exchange(*pending_events_, {})]() mutable {
-    disk_.address().send([this, events = std::move(events)]() mutable {
-      const Recorded recorded{events.memory_bytes()};
-      recorder_->record(std::exchange(events, {}));
+    const Recorded recorded{events.memory_bytes()};
+    provenance::EncodedBlock block = recorder_->encode(std::exchange(events, {}));
+    disk_.address().send([this, recorded, block = std::move(block)]() mutable {
+      recorder_->log().append(std::exchange(block, {}));
       self_.send(recorded);
     });
   });
