@@ -3,6 +3,8 @@
 #include <sluice/flows/json/output.hpp>
 #include <sluice/flows/json/path.hpp>
 #include <sluice/flows/json/reader.hpp>
+#include <sluice/flows/json/token_list.hpp>
+#include <sluice/flows/json/value_pool.hpp>
 
 namespace sluice::expression {
 namespace {
@@ -35,8 +37,8 @@ struct Site {
 
 Prepared prepare(const Call& call) { return std::make_shared<Site>(call); }
 
-json::Path path_of(const Arguments& arguments) {
-  std::optional<json::Path> room;
+/// The result may be in `room`.
+const json::Path& path_of(const Arguments& arguments, std::optional<json::Path>& room) {
   const json::Path* path = arguments.prepared<Site>().path.get(arguments, room);
   if (path == nullptr) arguments.fail_on_null(0);
   return *path;
@@ -60,9 +62,8 @@ json::Value new_value(const Arguments& arguments) {
   }
 }
 
-Value json_path(Value subject, const Arguments& arguments) {
-  const json::Value document = document_of(subject, arguments, true);
-  const json::PathResult found = path_of(arguments).find(document);
+Value find_in_tree(const json::Path& path, const json::Value& document, const Arguments& arguments) {
+  const json::PathResult found = path.find(document);
   if (!found) return gives_empty;
   // A list of one stands for that one.
   const json::Value* one = found.has_items() && found.size() == 1 ? &found[0] : found.one();
@@ -75,11 +76,36 @@ Value json_path(Value subject, const Arguments& arguments) {
   return one->is_null() ? gives_empty : arguments.scratch().join(one->text());
 }
 
+/// The usual case needs no tree: a small document, and a plain path that finds a scalar or nothing.
+std::optional<Value> find_scalar(const json::Path& path, std::string_view document, const Arguments& arguments) {
+  thread_local json::TokenList tokens;
+  const json::Token* root = path.is_plain() ? tokens.scan_document(document, json::max_tree_size) : nullptr;
+  if (root == nullptr) return std::nullopt;
+  const json::Token* found = path.find(*root);
+  if (found == nullptr || found->kind == json::Kind::null) return gives_empty;
+  if (found->is_container()) return std::nullopt;
+  return arguments.scratch().join(found->text());
+}
+
+Value json_path(Value subject, const Arguments& arguments) {
+  std::optional<json::Path> room;
+  const json::Path& path = path_of(arguments, room);
+  if (const std::optional<Value> scalar = find_scalar(path, subject.text(), arguments)) return *scalar;
+  json::Value document = document_of(subject, arguments, true);
+  const Value result = find_in_tree(path, document, arguments);
+  json::recycle(document);
+  return result;
+}
+
 template <class Edit>
 Value edited(Value subject, const Arguments& arguments, Edit edit) {
   json::Value document = document_of(subject, arguments, false);
-  edit(path_of(arguments), document);
-  return arguments.scratch().join(json::serialize(document));
+  std::optional<json::Path> room;
+  edit(path_of(arguments, room), document);
+  json::JsonWriter writer;
+  json::write(document, writer);
+  json::recycle(document);
+  return arguments.scratch().join(writer.text());
 }
 
 /// Copies a value to any number of places, within the limit on a text.
