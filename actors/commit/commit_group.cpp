@@ -68,6 +68,7 @@ void CommitGroup::adjust(transactions::QueueState& queue, const Load& load, int 
 }
 
 void CommitGroup::apply(const transactions::InputProgress& progress) {
+  if (progress.is_direct) return;
   const store::QueueRecords& records = progress.queue->records;
   const Load taken = progress.taken.load();
   const std::uint64_t entry_sequence = store::QueueEntry{progress.key}.sequence();
@@ -95,6 +96,7 @@ void CommitGroup::add(transactions::Transaction& transaction) {
   SLUICE_ASSERT(!is_sealed_);
   for (const transactions::InputProgress& progress : transaction.progress) apply(progress);
   for (transactions::Delivery& delivery : transaction.deliveries) {
+    if (delivery.is_direct) continue;
     store::QueueEntry& entry = delivery.entry;
     const store::QueueRecords& records = delivery.queue->records;
     entry.key = Encoder(entry.key).ordered(++last_sequence_).take();

@@ -59,19 +59,21 @@ void Committer::update_queues(transactions::Transaction& transaction) const {
     return updates.emplace_back(queue, Update{open_.group.last_sequence()}).second;
   };
   for (transactions::InputProgress& progress : transaction.progress) {
+    if (progress.is_direct) continue;
     update_of(progress.queue).credit += progress.credit;
     if (!progress.cursor) update_of(progress.queue).finished.push_back(std::move(progress.key));
   }
   for (transactions::Delivery& delivery : transaction.returns)
     update_of(delivery.queue).entries.push_back(std::move(delivery.entry));
-  for (transactions::Delivery& delivery : transaction.deliveries)
-    update_of(delivery.queue).entries.push_back(std::move(delivery.entry));
+  for (transactions::Delivery& delivery : transaction.deliveries) {
+    if (!delivery.is_direct) update_of(delivery.queue).entries.push_back(std::move(delivery.entry));
+  }
   for (auto& [queue, update] : updates) {
     if (queue->actor) queue->actor.send(std::move(update));
   }
 }
 
-void Committer::on(transactions::Transaction transaction) {
+void Committer::add(transactions::Transaction& transaction) {
   trackers_.track(transaction);
   open_.group.add(transaction);
   open_.is_due = open_.is_due || !transaction.cluster.outbound.empty();
@@ -81,6 +83,13 @@ void Committer::on(transactions::Transaction transaction) {
   if (context_.flow.settings.provenance.enabled) pending_events_->add(transaction, context_.environment.time_of_day());
   update_queues(transaction);
   context_.concurrency_gate.update(transaction.node);
+}
+
+void Committer::on(transactions::Transaction transaction) {
+  // A direct delivery is not stored, so no commit may begin between a transaction and its followers.
+  std::vector<transactions::Transaction> followers = std::move(transaction.followers);
+  add(transaction);
+  for (transactions::Transaction& follower : followers) add(follower);
   if (pending_events_->memory_bytes() > std::min(context_.max_pending_bytes / 2, max_event_block_bytes))
     record_events();
 

@@ -96,6 +96,7 @@ class Committer {
     bool is_due = false;
   };
 
+  void add(transactions::Transaction& transaction);
   void update_queues(transactions::Transaction& transaction) const;
   void observe(const transactions::Transaction& transaction) const;
   bool is_full() const;

@@ -171,14 +171,16 @@ void FlowInstance::add_queues() {
       queue = std::make_unique<queues::QueueActor>(runtime_, state, std::move(endpoints));
     }
   };
-  const auto add = [&](transactions::QueueState& state, bool in_cycle, std::function<void(Load)> give_credit) {
+  const auto add = [&](transactions::QueueState& state, bool in_cycle,
+                       std::function<void(Load)> give_credit) -> std::optional<std::size_t> {
     auto* consumer = by_node_[*state.processor]->as_step_actor();
-    if (consumer == nullptr) return;
-    const auto lease = [to = consumer->step_address(),
-                        input = consumer->add_input(state, in_cycle)](std::deque<store::QueueEntry> entries) {
+    if (consumer == nullptr) return std::nullopt;
+    const std::size_t input = consumer->add_input(state, in_cycle);
+    const auto lease = [to = consumer->step_address(), input](std::deque<store::QueueEntry> entries) {
       to.send(processors::StepActor::Leased{input, std::move(entries)});
     };
     open(state, {std::move(give_credit), lease, flow.nodes[*state.processor].tasks, consumer->is_sink()});
+    return input;
   };
   // Flowfiles that a processor releases from parking were already in its cycle, if it has one.
   for (const Node& node : flow.nodes) add(queue_states_.at(QueueName::Kind::inbox, node.name), true, {});
@@ -193,7 +195,10 @@ void FlowInstance::add_queues() {
       open(runtime_.producer_queue_of(index), {std::move(give_credit), std::move(lane.lease)});
       give_credit = std::move(lane.give_credit);
     }
-    add(queue_states_.at(QueueName::Kind::connection, connection.name), in_cycle, std::move(give_credit));
+    const auto input =
+        add(queue_states_.at(QueueName::Kind::connection, connection.name), in_cycle, std::move(give_credit));
+    processors::StepActor* producer = processor(connection.from).as_step_actor();
+    if (producer != nullptr && input) producer->add_consumer(index, *processor(connection.to).as_step_actor(), *input);
   }
 }
 

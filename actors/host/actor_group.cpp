@@ -88,6 +88,7 @@ struct Mailbox::Handle {
   struct State {
     std::atomic<std::int64_t> depth = 0;
     std::atomic<bool> is_gone = false;
+    std::mutex turn;  ///< held while a message is handled
   };
 
   std::shared_ptr<Shared> shared;
@@ -119,6 +120,7 @@ class Mailbox::Host final : public caf::event_based_actor {
   void open(Envelope& envelope) {
     std::shared_lock not_suspended(shared_->suspension, std::defer_lock);
     if (thread_ != Thread::dedicated) not_suspended.lock();
+    const std::lock_guard turn(state_->turn);
     const std::shared_ptr<Message> message = std::move(envelope.message);
     if (!envelope.is_timer) --state_->depth;
     if (shared_->closed || state_->is_gone) return;
@@ -159,6 +161,13 @@ void Mailbox::close() {
   if (handle_->shared->actors.erase(handle_->actor) == 0) return;
   lock.unlock();
   caf::anon_send_exit(handle_->actor, caf::exit_reason::user_shutdown);
+}
+
+std::unique_lock<std::mutex> Mailbox::try_take_turn() {
+  Handle::State& state = *handle_->state;
+  std::unique_lock turn(state.turn, std::try_to_lock);
+  if (turn && (state.depth > 0 || state.is_gone)) turn.unlock();
+  return turn;
 }
 
 void Mailbox::post(std::unique_ptr<Message> message) {

@@ -55,6 +55,10 @@ class Mailbox {
   /// Drops all messages that have not been delivered, as the destructor does. A message that is being handled finishes.
   void close();
 
+  /// For another actor on the pool. While it holds the lock, it may call this mailbox's actor as if it were handling
+  /// one of that actor's messages. It does not get the lock if that actor is busy or has messages waiting.
+  std::unique_lock<std::mutex> try_take_turn();
+
   void post(std::unique_ptr<Message> message);
 
   /// Like post(), but the message does not keep the flow from being idle.

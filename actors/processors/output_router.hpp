@@ -30,6 +30,9 @@ class OutputRouter {
   /// Turns the transaction's outcome into deliveries and dead letters, and spends credit on them.
   void dispatch(transactions::Transaction& transaction);
 
+  /// What has been sent to a connection, and has not come back as credit.
+  const Load& outstanding(std::size_t connection) const { return queues_.at(connection).outstanding; }
+
   void credit(std::size_t connection, const Load& load) {
     Load& outstanding = queues_.at(connection).outstanding;
     outstanding = runtime::subtract_credit(outstanding, load);

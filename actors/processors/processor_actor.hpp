@@ -163,6 +163,8 @@ class ProcessorActor {
   /// Routes a run's outcome, adds the changes to the state, and submits the transaction. `worker` is for
   /// Step::after_commit().
   void publish(transactions::Transaction transaction, const host::Worker* worker);
+  /// The same without submitting. Returns false if the run did nothing that needs a transaction.
+  bool complete(transactions::Transaction& transaction, const host::Worker* worker);
   void submit(transactions::Transaction transaction);
 
   runtime::Runtime& runtime_;

@@ -59,6 +59,10 @@ void ProcessorActor::withhold(transactions::Transaction& transaction) const {
 }
 
 void ProcessorActor::publish(transactions::Transaction transaction, const host::Worker* worker) {
+  if (complete(transaction, worker)) submit(std::move(transaction));
+}
+
+bool ProcessorActor::complete(transactions::Transaction& transaction, const host::Worker* worker) {
   if (runtime_.membership_record && !transaction.outcome.signal_updates.empty()) withhold(transaction);
   outputs_->dispatch(transaction);
   if (!transaction.outcome.after_commit.empty()) {
@@ -89,10 +93,11 @@ void ProcessorActor::publish(transactions::Transaction transaction, const host::
       outcome.origins.empty() && outcome.signal_updates.empty() && transaction.tables.empty() &&
       !transaction.on_committed) {
     runtime_.metrics.count_work(index_, transaction.busy);
-    return self_.send(Wake{});
+    self_.send(Wake{});
+    return false;
   }
   transaction.node = index_;
-  submit(std::move(transaction));
+  return true;
 }
 
 void ProcessorActor::submit(transactions::Transaction transaction) {

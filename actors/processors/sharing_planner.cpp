@@ -18,7 +18,7 @@ constexpr Duration least_time_limit = std::chrono::seconds(1);
 /// The next flowfiles may take more than the last ones did.
 constexpr double planned_share = 0.9;
 
-bool is_shareable(Processor& processor) {
+bool is_stateless(Processor& processor) {
   const session::ProcessorProfile profile = session::profile_of(processor);
   return std::holds_alternative<Plain*>(processor.as_form()) && !profile.keeps_state && !profile.uses_signals &&
          !profile.picks_by_room && !profile.awaits_descendants;
@@ -37,7 +37,7 @@ double scaled(std::size_t flowfiles, Duration used, Duration limit) {
 }  // namespace
 
 SharingPlanner::SharingPlanner(runtime::Runtime& runtime, Processor& processor, std::size_t tasks)
-    : runtime_(runtime), is_shareable_(tasks == 1 && runtime.actors.threads() > 1 && is_shareable(processor)) {}
+    : runtime_(runtime), is_stateless_step_(tasks == 1 && is_stateless(processor)) {}
 
 void SharingPlanner::note_run(const RunCost& cost) {
   if (cost.flowfiles > 0) last_ = cost;
@@ -64,7 +64,7 @@ std::size_t SharingPlanner::flowfiles_that_fit(const session::StepContext& conte
 
 SharingPlan SharingPlanner::plan(std::size_t flowfiles, const session::StepContext& context,
                                  const ContextMaker& make_context) {
-  if (!is_shareable_ || last_.needs_order) return {};
+  if (!is_stateless_step_ || last_.needs_order) return {};
   SharingPlan plan{.flowfiles = std::min<std::size_t>(flowfiles, context.room.count),
                    .time_limit = least_time_limit,
                    .is_simulated = runtime_.actors.simulates_sharing()};
@@ -82,7 +82,7 @@ SharingPlan SharingPlanner::plan(std::size_t flowfiles, const session::StepConte
     plan.chunk = static_cast<std::size_t>(std::max(scaled(last_.flowfiles, last_.time, chunk_time), 1.0));
     plan.time_limit = std::max(least_time_limit, 2 * time_for(plan.flowfiles));
   }
-  if (plan.flowfiles < 2 * plan.chunk) return {};
+  if (plan.flowfiles < 2 * plan.chunk || runtime_.actors.threads() == 1) return {};
 
   const std::size_t helpers = std::min(runtime_.actors.threads(), plan.flowfiles / plan.chunk) - 1;
   while (writers_.size() < helpers) writers_.push_back(runtime_.store.content_writer());

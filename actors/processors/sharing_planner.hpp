@@ -17,13 +17,16 @@ class SharingPlanner {
  public:
   using ContextMaker = std::function<session::StepContext(ContentWriter&)>;
 
-  /// Nothing is ever shared for a processor with several tasks, or one whose results may depend on other flowfiles.
+  /// Only the runs of a stateless step are ever shared.
   SharingPlanner(runtime::Runtime& runtime, Processor& processor, std::size_t tasks);
 
   /// For a run on up to `flowfiles`, within the limits of `context`. The plan is valid until the next call.
   SharingPlan plan(std::size_t flowfiles, const session::StepContext& context, const ContextMaker& make_context);
 
   void note_run(const RunCost& cost);
+
+  /// Whether it is a Plain processor with one task, whose result for a flowfile depends on no other flowfile.
+  bool is_stateless_step() const { return is_stateless_step_; }
 
   /// Whether a run on that many flowfiles should be over before another thread could wake.
   bool is_brief(std::size_t flowfiles) const;
@@ -33,7 +36,7 @@ class SharingPlanner {
   std::size_t flowfiles_that_fit(const session::StepContext& context) const;
 
   runtime::Runtime& runtime_;
-  const bool is_shareable_;
+  const bool is_stateless_step_;
   RunCost last_;
   std::vector<std::unique_ptr<store::ContentAppender>> writers_;  ///< of the helpers
 };

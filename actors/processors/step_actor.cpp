@@ -82,6 +82,7 @@ void StepActor::rebind(std::size_t node) {
   permit_ = runtime_.concurrency_gate.permit_of(node);
   takes_one_flowfile_ = runtime_.concurrency_gate.takes_one_flowfile(node);
   announced_running_.reset();
+  consumers_.clear();
   read_routes();
   disk_.rebind(node);
 }

@@ -52,6 +52,9 @@ class StepActor final : public ProcessorActor {
   /// same.
   std::size_t add_input(transactions::QueueState& queue, bool in_cycle);
 
+  /// Call it for each outgoing connection before each start, with the number of the consumer's input.
+  void add_consumer(std::size_t connection, StepActor& consumer, std::size_t input);
+
   void describe(ProcessorStatistics& statistics) override;
   void rebind(std::size_t node) override;
   bool has_abandoned_tasks() const override { return !abandoned_.empty(); }
@@ -92,6 +95,14 @@ class StepActor final : public ProcessorActor {
     bool is_busy() const { return busy_since.has_value(); }
   };
 
+  /// The processor at the end of an outgoing connection, which may run in this actor's turn.
+  struct Consumer {
+    std::size_t connection;
+    transactions::QueueState* queue;
+    StepActor* actor;
+    std::size_t input;
+  };
+
   // Choosing the next run, in step_actor.cpp.
   void work() override;
   void read_routes();
@@ -113,7 +124,14 @@ class StepActor final : public ProcessorActor {
   Lease::RunOptions options_for(const Task& task, const Input& input, const Lease& lease, const Load& room);
   void start(std::size_t task, std::size_t input, Lease lease, const Load& room);
   void finish(Finished finished);
+  void end_run(Finished& finished);
   void note_result(const Finished& finished);
+
+  // Running the next processors in the same turn, in step_actor_chain.cpp.
+  void submit_with_followers(transactions::Transaction transaction);
+  const Consumer* sole_consumer_of(const transactions::Transaction& transaction) const;
+  /// Nothing if it cannot run now, or has taken nothing.
+  std::optional<transactions::Transaction> run_directly(std::size_t input, const store::QueueEntry& entry);
 
   host::Address<StepActor> self_;
   const std::unique_ptr<Driver> driver_;
@@ -127,6 +145,7 @@ class StepActor final : public ProcessorActor {
   std::mutex inputs_mutex_;  ///< guards `inputs_` against describe() while an input is added
   std::size_t next_input_ = 0;
   std::optional<bool> announced_running_ = false;  ///< whether it runs, as the queues were last told
+  std::vector<Consumer> consumers_;
   std::vector<Task> tasks_;
   std::vector<Task> abandoned_;  ///< their workers stay, since an earlier run may yet act after its commit
 

@@ -103,7 +103,7 @@ void StepActor::on(Finished finished) {
   work();
 }
 
-void StepActor::finish(Finished finished) {
+void StepActor::end_run(Finished& finished) {
   Task& task = tasks_[finished.task];
   SLUICE_ASSERT(task.is_busy());
   task.busy_since.reset();
@@ -122,7 +122,11 @@ void StepActor::finish(Finished finished) {
   if (!transaction.progress.empty()) set_stuck(driver_->is_stuck(transaction));
   is_paused_ = finished.result.paused_until.has_value();
   if (is_paused_) delay_next_run(*finished.result.paused_until - runtime_.environment.now());
+}
 
+void StepActor::finish(Finished finished) {
+  end_run(finished);
+  Task& task = tasks_[finished.task];
   Input& input = inputs_[finished.input];
   if (finished.lease.is_finished()) {
     SLUICE_ASSERT(input.claimed > 0);
@@ -133,7 +137,8 @@ void StepActor::finish(Finished finished) {
     input.leases.push_front(std::move(finished.lease));
   }
   driver_->note_result(finished.result, runtime_.environment);
-  publish(std::move(transaction), is_sink() ? task.worker.get() : nullptr);
+  transactions::Transaction& transaction = finished.result.transaction;
+  if (complete(transaction, is_sink() ? task.worker.get() : nullptr)) submit_with_followers(std::move(transaction));
 }
 
 void StepActor::note_result(const Finished& finished) {

@@ -23,6 +23,7 @@ struct InputProgress {
   bool had_cursor = false;              ///< an earlier transaction has stored a cursor for the entry
   bool is_forwarded = false;  ///< the processor had handled these before it parked them, and now only sends them on
   Load credit;                ///< the room that the queue's producer gets back
+  bool is_direct = false;     ///< it takes all of a direct delivery, and the producer has its credit already
 
   /// Takes all that is left of the entry.
   static InputProgress all_of(QueueState& queue, const store::QueueEntry& entry);
@@ -34,6 +35,7 @@ struct Delivery {
   store::QueueEntry entry;
   bool is_retry = false;    ///< its flowfiles were taken from this queue, and go back unchanged
   bool is_relayed = false;  ///< it continues a move that provenance has recorded already
+  bool is_direct = false;   ///< the consumer has taken it already, so it is neither stored nor queued
 };
 
 /// Flowfiles that leave the flow, other than as dead letters.

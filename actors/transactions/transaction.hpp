@@ -27,6 +27,10 @@ struct Transaction : FlowFileMoves {
 
   ClusterChanges cluster;
 
+  /// The runs of the next processors in a chain, each on the direct delivery of the transaction before it. They commit
+  /// together with this one, and have neither followers nor callbacks of their own.
+  std::vector<Transaction> followers;
+
   /// The committer calls this when it has memory for the sender's next transaction.
   std::function<void()> on_accepted;
 

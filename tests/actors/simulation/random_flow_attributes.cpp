@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include <sluice/flows/model/attribute_layer.hpp>
+
 #include "tests/actors/simulation/random_flow.hpp"
 
 namespace sluice::testing {
@@ -103,7 +105,7 @@ RandomFlow::Block RandomFlow::rewrite_some() {
 
 /// Adds a layer of attributes in each lap, until the stack has been flattened. Siblings leave after different laps.
 RandomFlow::Block RandomFlow::deep_loop() {
-  constexpr std::size_t least_laps = 9;
+  constexpr std::size_t least_laps = AttributeLayer::max_depth;
   const std::string attribute = own_name();
   const std::string begin = add("UpdateAttribute", Json::object({{"own.laps", "${fileSize:mod(3)}"}}));
   const std::string step =
