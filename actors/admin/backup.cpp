@@ -100,6 +100,7 @@ BackupResult back_up(const std::string& data_directory, const std::string& targe
   }
   const os::PathLock keeps_content(from.content_directories().front().path);
   keeps_content.wait_for(os::PathLock::Kind::shared);
+  store::RedoLog(from).replay(true);
 
   callers_files.make_directories(target);
   store::give_to_owner_of(data_directory, fs::canonical(target), files);

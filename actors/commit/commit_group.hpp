@@ -39,6 +39,9 @@ class CommitGroup {
   /// Adds the queues' depths as they are now, so call it before anything is added to the next group.
   void seal();
 
+  /// See PreparedCommit::set_awaited().
+  void set_awaited() { prepared_.set_awaited(); }
+
   /// The part of commit() that needs no disk. It lets go of the flowfiles.
   void encode();
 

@@ -124,6 +124,7 @@ bool Committer::is_full() const { return queued_bytes_ + open_.group.memory_byte
 
 void Committer::begin_commit() {
   open_.group.seal();
+  if (open_.is_due && !open_.waiting.empty()) open_.group.set_awaited();
   record_events();
   if (!writing_.empty()) queued_bytes_ = open_.group.memory_bytes();
   writing_.push_back(std::exchange(open_, {CommitGroup(open_.group.last_sequence())}));

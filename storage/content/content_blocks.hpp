@@ -29,6 +29,11 @@ constexpr std::uint64_t size_in_blocks(std::uint64_t length) {
   return length + (length + block_payload_bytes - 1) / block_payload_bytes * checksum_bytes;
 }
 
+/// Where a byte of content lies in its file. Of a file with this much content, the bytes before that never change.
+constexpr std::uint64_t position_in_blocks(std::uint64_t offset) {
+  return offset + offset / block_payload_bytes * checksum_bytes;
+}
+
 /// Appends to a new file. Failures throw FileError, after which only checkpoint() may be called.
 class BlockWriter {
  public:

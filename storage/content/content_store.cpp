@@ -169,26 +169,6 @@ void ContentStore::opened(std::weak_ptr<const StoredFile> file) {
   if (const auto victim = oldest.lock()) victim->close();
 }
 
-std::map<std::uint64_t, ContentCheckpoint> ContentStore::sync(
-    const std::vector<std::shared_ptr<const ContentFile>>& files, const std::function<void()>& beside) {
-  std::map<std::uint64_t, ContentCheckpoint> checkpoints;
-  std::set<std::string> with_new_names;
-  std::vector<std::function<void()>> syncs;
-  if (beside) syncs.push_back(beside);
-  for (const auto& file : files) {
-    const auto* stored = dynamic_cast<const StoredFile*>(file.get());
-    if (stored == nullptr)
-      throw Error("content file {} is historical: copy it with restore_content() before committing it", file->id());
-    const StoredFile::Unsynced unsynced = stored->take_unsynced();
-    checkpoints.emplace(file->id(), unsynced.checkpoint);
-    if (unsynced.has_new_bytes) syncs.emplace_back([stored] { stored->sync(); });
-    if (unsynced.has_new_name) with_new_names.insert(locate(file->id()).directory.path);
-  }
-  for (const std::string& directory : with_new_names) syncs.emplace_back([&] { files_->sync_directory(directory); });
-  files_->concurrently(syncs.size(), [&](std::size_t index) { syncs[index](); });
-  return checkpoints;
-}
-
 void ContentStore::committed(std::uint64_t id, const ContentFileRecord& file_record) {
   const std::lock_guard lock(mutex_);
   next_id_ = std::max(next_id_, id + 1);

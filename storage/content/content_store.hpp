@@ -90,11 +90,6 @@ class ContentStore : public std::enable_shared_from_this<ContentStore> {
   /// Searches the directories again if the file is not where it was, as another process may have created or trimmed it.
   std::shared_ptr<const ContentReader> open(std::uint64_t id);
 
-  /// Makes the files' bytes and names durable, and returns their checkpoints by id. All syncs run at the same time,
-  /// and so does `beside`, unless it is empty.
-  std::map<std::uint64_t, ContentCheckpoint> sync(const std::vector<std::shared_ptr<const ContentFile>>& files,
-                                                  const std::function<void()>& beside);
-
   /// Reports a file's new reference count. Call it while the commit still holds its handles.
   void committed(std::uint64_t id, const ContentFileRecord& file_record);
 

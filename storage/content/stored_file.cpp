@@ -93,7 +93,12 @@ ContentCheckpoint StoredFile::finish() {
 
 StoredFile::Unsynced StoredFile::take_unsynced() const {
   const std::lock_guard lock(mutex_);
-  return {checkpoint_, std::exchange(is_dirty_, false), std::exchange(is_new_, false)};
+  const std::uint64_t start = std::exchange(synced_length_, checkpoint_.length);
+  return {checkpoint_,
+          std::exchange(is_dirty_, false),
+          std::exchange(is_new_, false),
+          writer_ ? std::shared_ptr<File>(reader_, &reader_->file()) : nullptr,
+          {position_in_blocks(start), position_in_blocks(checkpoint_.length)}};
 }
 
 void StoredFile::sync() const { reader()->file().sync(); }

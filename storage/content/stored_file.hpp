@@ -19,6 +19,10 @@ class StoredFile final : public ContentFile, public std::enable_shared_from_this
     ContentCheckpoint checkpoint;
     bool has_new_bytes = false;  ///< the file
     bool has_new_name = false;   ///< its directory
+
+    /// Null unless the file is still being written. The checkpoint needs only these bytes of it to be made durable.
+    std::shared_ptr<File> appended_to;
+    ByteRange appended{};
   };
 
   StoredFile(std::shared_ptr<ContentStore> store, std::uint64_t id, ContentCheckpoint checkpoint, bool is_new);
@@ -56,6 +60,7 @@ class StoredFile final : public ContentFile, public std::enable_shared_from_this
   mutable std::shared_ptr<const ContentReader> reader_;
   std::optional<BlockWriter> writer_;
   ContentCheckpoint checkpoint_;
+  mutable std::uint64_t synced_length_ = 0;  ///< of the content that this handle has written
   mutable bool is_dirty_;
   mutable bool is_new_;
 };

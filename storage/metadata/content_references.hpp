@@ -21,6 +21,9 @@ inline constexpr std::string_view next_id_key = "v";
 /// Exists from a salvage until the queues' totals have been recounted.
 inline constexpr std::string_view recount_key = "vr";
 
+/// The records of the store's RedoLog.
+inline constexpr std::string_view redo_prefix = "vl";
+
 /// Whether the key is one that the Store uses for itself, and hides from its users.
 bool is_internal_key(std::string_view key);
 

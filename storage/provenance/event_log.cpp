@@ -172,21 +172,25 @@ void EventLog::remove_orphans() {
 void EventLog::sync() {
   if (unsynced_size_ == 0) return;
   SLUICE_ASSERT(file_ && !segments_.empty());
-  const std::uint64_t size = std::exchange(unsynced_size_, 0);
-  const EventRange range = std::exchange(unsynced_, {});
   try {
     file_->sync();
     if (!std::exchange(is_name_synced_, true)) store_.files().sync_directory(directory_);
   } catch (const FileError& error) {
-    lose(range, error.what());
+    unsynced_size_ = 0;
+    lose(std::exchange(unsynced_, {}), error.what());
     file_.reset();
     if (segments_.back().size == 0) remove_unused_segment();
     if (is_out_of_space(error)) delete_oldest();
     return;
   }
+  count_as_durable();
+}
+
+void EventLog::count_as_durable() {
+  const std::uint64_t size = std::exchange(unsynced_size_, 0);
   Segment& segment = segments_.back();
   segment.size += size;
-  segment.range.extend(range);
+  segment.range.extend(std::exchange(unsynced_, {}));
   segment.write(changes_);
   total_size_ += size;
   if (troubles_ != nullptr) troubles_->clear(trouble_subject);
@@ -245,7 +249,15 @@ void EventLog::commit(const store::Changes& changes) {
 }
 
 void EventLog::commit(store::PreparedCommit& prepared) {
-  if (unsynced_size_ > 0) store_.sync_content(prepared, [this] { sync(); });
+  if (unsynced_size_ > 0) {
+    store::UnsyncedFile events{store::UnsyncedFile::Repository::provenance,
+                               segments_.back().file_name(),
+                               [this] { sync(); },
+                               is_name_synced_ && lost_in_a_row_ == 0 ? file_ : nullptr,
+                               segments_.back().size,
+                               unsynced_size_};
+    if (!store_.secure_files(prepared, std::move(events))) count_as_durable();
+  }
   while (!segments_.empty() && crowds_live_data()) {
     if (!std::exchange(has_warned_of_full_disk_, true))
       warn_("the disk is nearly full, so the oldest provenance events are deleted early");

@@ -44,6 +44,7 @@ class EventLog {
   void open_segment(TimePoint now);
   void remove_orphans();
   void sync();
+  void count_as_durable();
   void close_segment();
   bool delete_oldest();
   Segment drop_oldest();
@@ -65,7 +66,7 @@ class EventLog {
   std::uint64_t total_size_ = 0;
   store::Changes changes_;
 
-  std::unique_ptr<File> file_;  ///< of the last segment
+  std::shared_ptr<File> file_;  ///< of the last segment
   std::string directory_;       ///< of `file_`
   ColumnCatalog columns_;       ///< of `file_`
   bool is_name_synced_ = true;

@@ -28,7 +28,7 @@ class DataDirectory {
   DataDirectory(const std::string& path, FileSystem& files, const Settings& settings);
 
   enum class Access {
-    read_only,  ///< takes no lock and changes nothing, so it works while an engine in another process runs
+    read_only,  ///< takes no lock and changes no record, so it works while an engine in another process runs
     repair,     ///< locked, as for running a flow
     prune,      ///< locked, but it keeps its format, so records may only be erased
   };

@@ -14,6 +14,7 @@ void PreparedCommit::add(const Changes& changes) {
     records_.push_back({key.size(), stored.size()});
     bytes_.append(key, stored);
     if (files.empty()) continue;
+    SLUICE_ASSERT(!is_secured_);
     metadata::add_references(added_references_, stored, 1);
     for (const auto& file : files) {
       // Two handles with one id are both checked by the sync, since one may be historical.

@@ -28,6 +28,9 @@ class PreparedCommit {
   /// A later change of a key replaces an earlier one. Throws Error for a key that is the store's own.
   void add(const Changes& changes);
 
+  /// Says that someone waits for this commit, so that its delay matters more than the bytes that it writes.
+  void set_awaited() { is_awaited_ = true; }
+
  private:
   friend class Store;
 
@@ -45,6 +48,8 @@ class PreparedCommit {
   content::ReferenceCounts added_references_;
   std::map<std::uint64_t, std::shared_ptr<const ContentFile>> files_;  ///< by id
   metadata::ContentFiles unsynced_;
+  bool is_awaited_ = false;
+  bool is_secured_ = false;                                          ///< see Store::secure_files()
   std::map<std::uint64_t, content::ContentCheckpoint> checkpoints_;  ///< of the files that are synced
 };
 

@@ -1,16 +1,25 @@
 #include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/storage/content/historical_content.hpp>
+#include <sluice/storage/content/stored_file.hpp>
 #include <sluice/storage/recovery/salvage.hpp>
 #include <sluice/storage/store/store.hpp>
 
 namespace sluice::store {
+namespace {
+
+/// The database never shrinks, so with less room than this, nothing is copied into it.
+constexpr std::uint64_t least_room_for_redo = mebibytes(256).bytes;
+
+}  // namespace
 
 Store::Store(const std::string& path, FileSystem& files, const Settings& settings)
     : directory_(path, files, settings),
       content_(std::make_shared<content::ContentStore>(directory_.content_directories(), directory_.files())),
       retained_(content_->directories(), *directory_.files(), settings.provenance),
-      budget_(directory_.metadata_path(), *content_, retained_, settings) {
+      budget_(directory_.metadata_path(), *content_, retained_, settings),
+      has_budget_for_redo_(settings.disk.bytes == 0 || settings.disk.bytes >= least_room_for_redo) {
+  redo_log_.replay(false);
   load();
   budget_.free_up(0);
 }
@@ -20,6 +29,7 @@ Store::Store(const std::string& path, FileSystem& files, Access access)
       content_(std::make_shared<content::ContentStore>(directory_.content_directories(), directory_.files())),
       retained_(content_->directories(), *directory_.files(), std::nullopt),
       budget_(directory_.metadata_path(), *content_, retained_, {}) {
+  redo_log_.replay(access == Access::read_only);
   load();
   if (access == Access::read_only) content_->freeze();
 }
@@ -90,7 +100,7 @@ void Store::commit(const Changes& changes) {
 }
 
 void Store::commit(PreparedCommit& prepared) {
-  sync_content(prepared);
+  if (!prepared.is_secured_) secure_files(prepared);
   try {
     write(prepared);
   } catch (...) {
@@ -99,10 +109,37 @@ void Store::commit(PreparedCommit& prepared) {
   }
 }
 
-void Store::sync_content(PreparedCommit& prepared, const std::function<void()>& beside) {
+void Store::list_unsynced_content(PreparedCommit& prepared, std::vector<UnsyncedFile>& files) const {
+  std::set<std::string> with_new_names;
+  for (const auto& file : prepared.unsynced_) {
+    const auto* stored = dynamic_cast<const content::StoredFile*>(file.get());
+    if (stored == nullptr)
+      throw Error("content file {} is historical: copy it with restore_content() before committing it", file->id());
+    const auto [checkpoint, has_new_bytes, has_new_name, appended_to, appended] = stored->take_unsynced();
+    prepared.checkpoints_.emplace(file->id(), checkpoint);
+    if (!has_new_bytes) continue;
+    const content::ContentLocation location = content_->locate(file->id());
+    if (has_new_name) with_new_names.insert(location.directory.path);
+    files.push_back({.name = location.name.text(),
+                     .sync = [stored] { stored->sync(); },
+                     .appended_to = has_new_name ? nullptr : appended_to,
+                     .offset = appended.start,
+                     .length = appended.end - appended.start});
+  }
+  for (const std::string& path : with_new_names)
+    files.push_back({.sync = [this, path] { this->files().sync_directory(path); }});
+}
+
+bool Store::secure_files(PreparedCommit& prepared, std::optional<UnsyncedFile> other) {
+  SLUICE_ASSERT(!prepared.is_secured_);
+  prepared.is_secured_ = true;
   try {
-    if (!prepared.unsynced_.empty()) budget_.free_up(0);  // some file systems find room for bytes only now
-    prepared.checkpoints_.merge(content_->sync(std::exchange(prepared.unsynced_, {}), beside));
+    budget_.free_up(0);
+    std::vector<UnsyncedFile> files;
+    if (other) files.push_back(std::move(*other));
+    list_unsynced_content(prepared, files);
+    const bool has_room = has_budget_for_redo_ && budget_.free_space() >= least_room_for_redo;
+    return redo_log_.secure(files, prepared.is_awaited_ && has_room);
   } catch (...) {
     content_->freeze();
     throw;
@@ -110,14 +147,15 @@ void Store::sync_content(PreparedCommit& prepared, const std::function<void()>& 
 }
 
 void Store::write(const PreparedCommit& prepared) {
-  budget_.free_up(0);
   std::map<std::uint64_t, content::ContentFileRecord> file_records;
   std::uint64_t next_id = 0;
   directory_.database().write([&](metadata::Database::WriteTransaction& writing) {
     file_records = prepared.write(writing);
+    redo_log_.write(writing);
     next_id = content_->next_id();
     if (next_id != stored_next_id_) writing.put(metadata::next_id_key, Encoder().number(next_id).take());
   });
+  redo_log_.committed();
   SLUICE_ASSERT(next_id >= stored_next_id_);
   stored_next_id_ = next_id;
   for (const auto& [id, file_record] : file_records) content_->committed(id, file_record);

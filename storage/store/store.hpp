@@ -15,6 +15,7 @@
 #include <sluice/storage/store/content_appender.hpp>
 #include <sluice/storage/store/data_directory.hpp>
 #include <sluice/storage/store/prepared_commit.hpp>
+#include <sluice/storage/store/redo_log.hpp>
 
 namespace sluice::store {
 
@@ -56,9 +57,10 @@ class Store {
   void commit(const Changes& changes);
   void commit(PreparedCommit& prepared);
 
-  /// The first step of commit(), for a caller that has a file of its own to sync first. It calls `beside` while the
-  /// content is being synced, perhaps on another thread. Throws as commit() does.
-  void sync_content(PreparedCommit& prepared, const std::function<void()>& beside = {});
+  /// The first step of commit(), for a caller with a file of its own to make durable. It syncs that and the content at
+  /// the same time, on several threads, or else returns false and leaves all of them to the RedoLog. Only records
+  /// without content may be added afterwards. Throws as commit() does.
+  bool secure_files(PreparedCommit& prepared, std::optional<UnsyncedFile> other = std::nullopt);
 
   /// For one task, and only while the store lives.
   std::unique_ptr<ContentAppender> content_writer();
@@ -102,6 +104,7 @@ class Store {
 
  private:
   void load();
+  void list_unsynced_content(PreparedCommit& prepared, std::vector<UnsyncedFile>& files) const;
   void write(const PreparedCommit& prepared);
   StoredValue decode(std::string_view stored) const;
 
@@ -110,6 +113,8 @@ class Store {
   content::RetainedContent retained_;
   space::DiskBudget budget_;
   space::Reclaimer reclaimer_{directory_.database(), *content_, retained_, budget_};
+  RedoLog redo_log_{directory_};
+  bool has_budget_for_redo_ = false;
   std::uint64_t stored_next_id_ = 0;
 };
 

@@ -119,17 +119,17 @@ TEST_F(FaultyDisk, APowerLossAtAnySyncLosesNothingAndRepeatsNothing) {
   for (const fs::path& image : images) EXPECT_EQ(job.fault_after_restart(image), "") << image.filename();
 }
 
-/// Enough small files for GetFile to take them in one batch, and for PutFile to sync them together.
+/// Small files from GetFile to PutFile. Twenty that come at once are taken in one batch, and synced together.
 class ManyFiles : public FaultyDisk {
  protected:
-  static constexpr int file_count = 20;
-
-  ManyFiles() {
+  /// `schedule` is empty, or more keys for GetFile.
+  void prepare(std::string_view schedule, int count) {
+    file_count = count;
     job.directory.write("flow.json", fmt::format(R"({{"processors": {{
-      "read": {{"type": "GetFile", "properties": {{"Input Directory": "{0}/in"}}}},
+      "read": {{"type": "GetFile", {1} "properties": {{"Input Directory": "{0}/in", "Batch Size": 1}}}},
       "write": {{"type": "PutFile", "terminate": ["success"], "properties": {{"Directory": "{0}/out"}}}}}},
       "connections": [{{"from": "read", "on": "success", "to": "write"}}]}})",
-                                                 job.disk.native()));
+                                                 job.disk.native(), schedule));
     for (const fs::path& file : Job::entries_of(job.disk / "in")) fs::remove(file);
     fs::create_directory(job.disk / "out");
     for (int file = 0; file < file_count; ++file)
@@ -141,20 +141,30 @@ class ManyFiles : public FaultyDisk {
     job.restore(image);
     if (job.run().exit_code != 0 || !fs::is_empty(job.disk / "in")) return false;
     const std::vector<fs::path> written = Job::entries_of(job.disk / "out");
-    return written.size() == file_count && std::ranges::all_of(written, [&](const fs::path& file) {
+    return std::ssize(written) == file_count && std::ranges::all_of(written, [&](const fs::path& file) {
              return job.directory.read(file) == file.filename();
            });
   }
 
   const Job job;
+  int file_count = 0;
 };
 
+// After the first few of these commits, content and provenance are copied into the database, and not synced.
+TEST_F(ManyFiles, SurviveAPowerLossAtAnySyncOfAStreamOfSmallCommits) {
+  prepare(R"("every": "1 ms",)", 7);
+  ASSERT_EQ(job.run("record").exit_code, 0);
+  for (const fs::path& image : job.images()) EXPECT_TRUE(recovers_from(image)) << image.filename();
+}
+
 TEST_F(ManyFiles, SurviveAPowerLossAtAnySync) {
+  prepare("", 20);
   ASSERT_EQ(job.run("record").exit_code, 0);
   for (const fs::path& image : job.images()) EXPECT_TRUE(recovers_from(image)) << image.filename();
 }
 
 TEST_F(ManyFiles, DoNotSurviveItWithoutTheirSyncs) {
+  prepare("", 20);
   ASSERT_EQ(job.run("record /disk/out/").exit_code, 0);
   EXPECT_FALSE(recovers_from(job.images().back()));
 }
