@@ -6,6 +6,7 @@
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/splitting/split_progress.hpp>
 #include <sluice/flows/sdk/splitting/splitter.hpp>
+#include <sluice/flows/sdk/splitting/summary_cache.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
 namespace sluice {
@@ -21,6 +22,14 @@ constexpr std::uint64_t range_cost_bytes = 64;
 /// How many buffers' worth are summarized at once: enough to hide the time that another thread takes to wake.
 constexpr std::size_t min_summarized = 8;
 constexpr std::size_t max_summarized = 128;
+
+/// A finder may look for a byte order mark in the first part that it is shown.
+constexpr std::size_t min_first_part_bytes = 64;
+
+SummaryCache& summary_cache() {
+  static SummaryCache cache(mebibytes(4).bytes);
+  return cache;
+}
 
 /// One pass of a BoundaryFinder over the content.
 class Pass {
@@ -43,15 +52,18 @@ class Pass {
   };
 
   Part read(const Step& step) {
-    if (summaries_.empty() && is_worth_summarizing_ && step.executor() != nullptr && finder_->can_scan_summaries())
+    const std::optional<Part> cached = summaries_.empty() ? up_to_cached() : std::nullopt;
+    if (!cached && summaries_.empty() && is_worth_summarizing_ && step.executor() != nullptr &&
+        finder_->can_scan_summaries())
       summarize_ahead(*step.executor());
-    Part part{buffer_size_};
+    Part part = cached.value_or(Part{buffer_size_});
     if (!summaries_.empty()) {
       part.summary = std::move(summaries_.front());
       summaries_.pop_front();
       is_worth_summarizing_ = is_worth_summarizing_ && part.summary;
+      if (part.summary) leave_for_next_splitter(*part.summary);
     }
-    if (!part.summary) part.size = content_.read(offset_, {buffer_.get(), buffer_size_});
+    if (!part.summary) part.size = content_.read(offset_, {buffer_.get(), part.size});
     offset_ += part.size;
     return part;
   }
@@ -67,10 +79,39 @@ class Pass {
       finder_->finish(ranges);
       finished_ = !known_count() || ranges.size() == known;
     }
+    ranges_found_ += ranges.size() - known;
     return part.size + (ranges.size() - known) * range_cost_bytes;
   }
 
  private:
+  /// Null unless the summary cache can be used.
+  const Slice* only_slice() const {
+    const bool is_usable =
+        content_.slices().size() == 1 && buffer_size_ == buffer_bytes && !finder_->summary_format().empty();
+    return is_usable ? content_.slices().data() : nullptr;
+  }
+
+  /// The next part, if it is a summary from the cache or the bytes before one.
+  std::optional<Part> up_to_cached() const {
+    const Slice* slice = only_slice();
+    if (slice == nullptr) return std::nullopt;
+    const std::uint64_t here = slice->offset + offset_;
+    const std::optional<std::uint64_t> next = summary_cache().next_offset(slice->file, finder_->summary_format(), here);
+    if (!next || *next - here > buffer_bytes || *next + buffer_bytes > slice->offset + slice->length)
+      return std::nullopt;
+    const std::size_t gap = *next - here;
+    if (gap > 0) return Part{offset_ + gap < min_first_part_bytes ? buffer_bytes : gap};
+    if (!finder_->can_scan_summaries()) return std::nullopt;
+    return Part{buffer_bytes, summary_cache().take(slice->file, finder_->summary_format(), here)};
+  }
+
+  /// Only fragments that are larger than a buffer can hold a whole summary.
+  void leave_for_next_splitter(const ScanSummary& summary) const {
+    const Slice* slice = only_slice();
+    if (slice == nullptr || offset_ < 2 * buffer_bytes * ranges_found_) return;
+    summary_cache().put(slice->file, finder_->summary_format(), slice->offset + offset_, summary);
+  }
+
   void summarize_ahead(Executor& executor) {
     const std::size_t count = std::min<std::uint64_t>((content_.size() - offset_) / buffer_bytes, max_summarized);
     if (count < min_summarized) return;
@@ -92,6 +133,7 @@ class Pass {
   std::size_t buffer_size_;
   std::unique_ptr<char[]> buffer_;
   std::deque<std::optional<ScanSummary>> summaries_;  ///< of the next full buffers
+  std::uint64_t ranges_found_ = 0;
   bool is_worth_summarizing_ = true;
   bool finished_ = false;
 };

@@ -56,6 +56,9 @@ class BoundaryFinder {
   /// Called on any thread. Nothing if the summary would not be much smaller than the bytes.
   virtual std::optional<ScanSummary> summarize(std::string_view /*bytes*/) const { return std::nullopt; }
 
+  /// Finders that give the same name here make the same summaries, and so may use each other's. Empty for none.
+  virtual std::string_view summary_format() const { return {}; }
+
   /// As scan() does for the `size` bytes that were summarized.
   virtual void scan_summary(const ScanSummary& /*summary*/, std::size_t /*size*/,
                             std::vector<FragmentRange>& /*ranges*/) {}

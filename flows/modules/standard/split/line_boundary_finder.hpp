@@ -33,6 +33,7 @@ class LineBoundaryFinder final : public BoundaryFinder {
 
   void scan(std::string_view bytes, std::vector<FragmentRange>& ranges) override;
   bool can_scan_summaries() const override { return !in_header_ && !checks_start_; }
+  std::string_view summary_format() const override { return "line breaks"; }
   std::optional<ScanSummary> summarize(std::string_view bytes) const override { return scanner_.summarize(bytes); }
   void scan_summary(const ScanSummary& summary, std::size_t size, std::vector<FragmentRange>& ranges) override;
   void finish(std::vector<FragmentRange>& ranges) override;
