@@ -5,6 +5,7 @@
 #include <sluice/actors/admin/flowfile_scanner.hpp>
 #include <sluice/actors/admin/table_view.hpp>
 #include <sluice/flows/waiting/descendants/descendant_tracker.hpp>
+#include <sluice/flows/waiting/signals/waiter_pages.hpp>
 #include <sluice/storage/store/cluster_records.hpp>
 
 namespace sluice::admin {
@@ -50,8 +51,7 @@ bool FlowFileScanner::in_lane(const transactions::QueueState& queue, char lane,
 
 bool FlowFileScanner::in_waits(const std::function<bool(const std::string&, const ScannedFlowFiles&)>& visit) const {
   const TableView signals(flow_.store(), store::signals_prefix);
-  for (std::string position;
-       const std::optional<waiting::ParkedWaiter> parked = waiting::ParkedWaiter::next(signals, position);) {
+  for (waiting::WaiterScanner waiters(signals); const std::optional<waiting::ParkedWaiter> parked = waiters.next();) {
     if (parked->ticket) continue;
     const Waiter& waiter = parked->waiter;
     const ScannedFlowFiles held{

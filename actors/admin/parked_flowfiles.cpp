@@ -1,5 +1,7 @@
 #include <sluice/actors/admin/parked_flowfiles.hpp>
+#include <sluice/actors/admin/table_view.hpp>
 #include <sluice/flows/waiting/descendants/descendant_tracker.hpp>
+#include <sluice/flows/waiting/signals/waiter_pages.hpp>
 #include <sluice/storage/store/cluster_records.hpp>
 #include <sluice/storage/store/schema.hpp>
 #include <sluice/storage/store/staged_table.hpp>
@@ -8,13 +10,13 @@ namespace sluice::admin {
 
 std::vector<ParkedBatch> read_parked(const store::Store& store, const store::Topology& topology) {
   std::map<std::uint64_t, ParkedBatch> waiters;
-  store.scan(store::signals_prefix + std::string(waiting::ParkedWaiter::prefix), {},
-             [&](std::string_view key, const StoredValue& record) {
-               const waiting::ParkedWaiter parked =
-                   waiting::ParkedWaiter::decode(key.substr(std::string_view(store::signals_prefix).size()), record);
-               if (!parked.ticket) waiters[parked.order] = {parked.processor, Batch(parked.flowfiles)};
-               return true;
-             });
+  const TableView signals(store, store::signals_prefix);
+  for (waiting::WaiterScanner scanner(signals); const std::optional<waiting::ParkedWaiter> parked = scanner.next();) {
+    if (parked->ticket) continue;
+    ParkedBatch& page = waiters[parked->place.page];
+    page.processor = parked->processor;
+    page.batch.append(parked->flowfiles);
+  }
   std::vector<ParkedBatch> all;
   all.reserve(waiters.size());
   for (auto& [order, parked] : waiters) all.push_back(std::move(parked));

@@ -3,12 +3,22 @@
 #include <sluice/actors/admin/parked_flowfiles.hpp>
 #include <sluice/actors/admin/recount.hpp>
 #include <sluice/actors/transactions/queue_state.hpp>
-#include <sluice/flows/waiting/signals/parked_waiter.hpp>
+#include <sluice/flows/waiting/signals/signal_repair.hpp>
+#include <sluice/flows/waiting/signals/waiter_page.hpp>
 #include <sluice/storage/store/cluster_records.hpp>
+#include <sluice/storage/store/staged_table.hpp>
 
 namespace sluice::admin {
 
 void recount(store::Store& store, const store::Topology& topology) {
+  store::StagedTable signals(store, store::signals_prefix);
+  waiting::repair_signals(signals, [&] {
+    const store::StagedChanges staged = signals.take_changes();
+    if (!staged.committed) return;
+    store.commit(staged.changes);
+    *staged.committed = true;
+  });
+
   std::map<std::string, Load> parked;
   for (const ParkedBatch& it : read_parked(store, topology)) parked[it.processor] += it.batch.load();
 
@@ -39,7 +49,7 @@ void recount(store::Store& store, const store::Topology& topology) {
   });
   store::write_last_sequence(changes, last_sequence + 1);
 
-  const std::string timers = store::signals_prefix + std::string(waiting::ParkedWaiter::deadline_prefix);
+  const std::string timers = store::signals_prefix + std::string(waiting::WaiterPage::deadline_prefix);
   store.scan(timers, {}, [&](std::string_view key, const StoredValue& timer) {
     if (!store.get(store::signals_prefix + timer.bytes)) changes.emplace(key, std::nullopt);
     return true;

@@ -4,6 +4,7 @@
 #include <sluice/actors/admin/table_view.hpp>
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/sdk/stored_bins.hpp>
+#include <sluice/flows/waiting/signals/waiter_pages.hpp>
 
 namespace sluice::admin {
 namespace {
@@ -96,8 +97,8 @@ void Removal::commit_unparked(store::StagedChanges changes) {
 
 void Removal::take_waiters() {
   const TableView signals(flow_.store(), store::signals_prefix);
-  for (std::string position; from_.count > unparked_.size() && !selection_.is_exhausted();) {
-    const std::optional<waiting::ParkedWaiter> parked = waiting::ParkedWaiter::next(signals, position);
+  for (waiting::WaiterScanner waiters(signals); from_.count > unparked_.size() && !selection_.is_exhausted();) {
+    const std::optional<waiting::ParkedWaiter> parked = waiters.next();
     if (!parked) break;
     if (parked->processor != from_.name.name || parked->ticket) continue;
     const auto [picked, rest] = selection_.divide(parked->flowfiles);

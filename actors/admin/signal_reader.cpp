@@ -5,6 +5,8 @@
 #include <sluice/actors/admin/signal_reader.hpp>
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/waiting/signals/stored_signal.hpp>
+#include <sluice/flows/waiting/signals/waiter_pages.hpp>
 
 namespace sluice::admin {
 namespace {
@@ -13,6 +15,7 @@ namespace {
 constexpr std::uint64_t max_counted_records = 10'000;
 constexpr std::uint64_t waiters_in_listing = 3;
 constexpr std::uint64_t waiters_consulted = 100;
+constexpr std::size_t names_per_search = 1024;
 
 std::string quoted_list(const std::set<std::string>& names) {
   std::vector<std::string> all;
@@ -21,31 +24,36 @@ std::string quoted_list(const std::set<std::string>& names) {
   return fmt::format("{}", fmt::join(all, ", "));
 }
 
+std::optional<waiting::ParkedWaiter> load(waiting::WaiterPages& pages, const waiting::WaiterEntry& entry) {
+  const waiting::WaiterPage* page = pages.find(entry.place.page);
+  return page != nullptr ? page->waiter(entry.place.slot) : std::nullopt;
+}
+
 }  // namespace
 
 WaiterState SignalReader::state_of(waiting::ParkedWaiter parked) {
   WaiterState state{std::move(parked)};
   const Waiter& waiter = state.parked.waiter;
   const Split* scope = state.parked.scope();
-  const waiting::SignalCounts counts(table_, waiter.signal, flow_.now());
+  const waiting::StoredSignal signal(table_, index_, waiter.signal, flow_.now());
+  const waiting::SignalCounts& counts = signal.counts;
   state.count = counts.progress(counts.view(scope, waiter.counter), scope, waiter.counter);
   if (scope != nullptr) state.missing = counts.missing(*scope, waiter.counter);
   return state;
 }
 
 std::optional<SignalState> SignalReader::read(const SignalName& name, std::uint64_t max_waiters) {
-  const waiting::SignalCounts counts(table_, name, flow_.now());
-  SignalState state{name, counts.view(nullptr, {}).counters};
-  if (const auto root = table_.get(Encoder(waiting::SignalCounts::root_prefix).uuid(counts.key()).take())) {
-    state.changed = waiting::SignalCounts::last_change_in(*root);
-  }
-  const std::string prefix = Encoder(waiting::ParkedWaiter::prefix).uuid(counts.key()).take();
+  using waiting::WaiterKey;
+  const waiting::StoredSignal signal(table_, index_, name, flow_.now());
+  SignalState state{name, signal.counts.view(nullptr, {}).counters, signal.counts.last_change()};
+  waiting::WaiterPages pages(table_);
   std::uint64_t records = 0;
-  for (auto key = table_.first(prefix); key && state.is_waiting_exact; key = table_.next(prefix, *key)) {
-    waiting::ParkedWaiter parked = waiting::ParkedWaiter::load(table_, *key);
+  for (auto entry = signal.waiters.first(); entry && state.is_waiting_exact;
+       entry = signal.waiters.next(entry->key, WaiterKey::whole, WaiterKey::none)) {
     state.is_waiting_exact = ++records <= max_counted_records;
-    if (state.is_waiting_exact) state.waiting += parked.flowfiles.count;
-    if (state.waiters.size() < max_waiters) state.waiters.push_back(state_of(std::move(parked)));
+    if (state.is_waiting_exact) state.waiting += entry->count;
+    if (state.waiters.size() == max_waiters) continue;
+    if (auto parked = load(pages, *entry)) state.waiters.push_back(state_of(*std::move(parked)));
   }
   if (!state.changed && state.waiting == 0) return std::nullopt;
   return state;
@@ -53,24 +61,27 @@ std::optional<SignalState> SignalReader::read(const SignalName& name, std::uint6
 
 void SignalReader::for_each(const std::function<bool(const SignalState&)>& visit) {
   // Those that someone waits on come first, since a listing is cut short.
-  for (auto key = table_.first(waiting::ParkedWaiter::prefix); key;) {
-    const auto state = read(waiting::ParkedWaiter::load(table_, *key).waiter.signal, waiters_in_listing);
-    if (state && !visit(*state)) return;
-    key = table_.seek(waiting::ParkedWaiter::prefix,
-                      key->substr(0, waiting::ParkedWaiter::signal_end) + std::string(key->size(), '\xff'));
-  }
-  constexpr std::string_view roots = waiting::SignalCounts::root_prefix;
-  for (auto key = table_.first(roots); key; key = table_.next(roots, *key)) {
-    const SignalName name = waiting::SignalCounts::name_in(*table_.get(*key));
-    if (table_.first(std::string(waiting::ParkedWaiter::prefix) + key->substr(roots.size()))) continue;
-    if (const auto state = read(name, 0); state && !visit(*state)) return;
+  waiting::WaiterPages pages(table_);
+  bool goes_on = true;
+  waiting::StoredSignal::for_each_awaited(table_, index_, [&](const Uuid&, const waiting::SignalWaiters& waiters) {
+    const std::optional<waiting::WaiterEntry> first = waiters.first();
+    const auto parked = first ? load(pages, *first) : std::nullopt;
+    const auto state = parked ? read(parked->waiter.signal, waiters_in_listing) : std::nullopt;
+    return goes_on = !state || visit(*state);
+  });
+  for (std::optional<Uuid> from = Uuid{}; from && goes_on;) {
+    const auto [names, next] = waiting::StoredSignal::with_counts(index_, *from, names_per_search);
+    from = next;
+    for (const SignalName& name : names) {
+      if (const auto state = read(name, 0); state && state->waiting == 0 && !visit(*state)) return;
+    }
   }
 }
 
 std::vector<WaiterState> SignalReader::first_waiters(std::uint64_t limit) {
   std::vector<WaiterState> waiters;
-  for (std::string position; waiters.size() < limit;) {
-    std::optional<waiting::ParkedWaiter> parked = waiting::ParkedWaiter::next(table_, position);
+  for (waiting::WaiterScanner scanner(table_); waiters.size() < limit;) {
+    std::optional<waiting::ParkedWaiter> parked = scanner.next();
     if (!parked) break;
     waiters.push_back(state_of(std::move(*parked)));
   }
@@ -116,7 +127,7 @@ waiting::Counters SignalReader::counters_in_total(const SignalName& name) {
   const SignalState state = read(name, waiters_consulted).value_or(SignalState{});
   for (const WaiterState& waiter : state.waiters) {
     if (!waiter.parked.waiter.counter.empty()) continue;
-    return waiting::SignalCounts(table_, name, flow_.now()).view(waiter.parked.scope(), {}).counters;
+    return waiting::StoredSignal(table_, index_, name, flow_.now()).counts.view(waiter.parked.scope(), {}).counters;
   }
   return state.counters;
 }

@@ -9,6 +9,9 @@
 
 #include <sluice/actors/admin/stored_flow.hpp>
 #include <sluice/actors/admin/table_view.hpp>
+#include <sluice/flows/model/hash_index/hash_index.hpp>
+#include <sluice/flows/waiting/signals/parked_waiter.hpp>
+#include <sluice/flows/waiting/signals/signal_node.hpp>
 
 namespace sluice::admin {
 
@@ -56,6 +59,7 @@ class SignalReader {
 
   const StoredFlow& flow_;
   TableView table_;
+  HashIndex index_{table_};
 };
 
 }  // namespace sluice::admin

@@ -35,7 +35,7 @@ StoreEditor::StoreEditor(store::Store& store, const store::Topology& topology, E
       environment_(environment),
       logger_(logger),
       queues_(topology, store),
-      coordinator_(store, topology, queues_, Settings{}.signal_retention, logger) {}
+      coordinator_(store, topology, queues_, Settings{}.signal_retention, environment, logger) {}
 
 void StoreEditor::commit(transactions::Transaction transaction) {
   coordinator_.apply(transaction, environment_.now());

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <set>
+
 #include <sluice/actors/signals/signal_router.hpp>
 #include <sluice/flows/base/encoding.hpp>
 
@@ -22,6 +25,27 @@ Siblings without_content(const Siblings& flowfiles) {
   const auto rows = std::make_shared<std::vector<Row>>();
   for (const Row& row : flowfiles.rows()) rows->push_back({row.serial, row.measure});
   return {traits, rows, 0, flowfiles.count};
+}
+
+/// Held flowfiles and their proxies stand for one another in any order, unless each has attributes of its own.
+bool are_interchangeable(const Siblings& flowfiles) {
+  return !flowfiles.traits->attributes || flowfiles.traits->attributes->column_rows == 0;
+}
+
+std::vector<std::uint64_t> serials_of(const Siblings& flowfiles) {
+  std::vector<std::uint64_t> serials;
+  serials.reserve(flowfiles.count);
+  for (const Row& row : flowfiles.rows()) serials.push_back(row.serial);
+  return serials;
+}
+
+/// Those that have one of the serials, and the others.
+std::pair<Siblings, Siblings> divide(const Siblings& all, const std::vector<std::uint64_t>& serials) {
+  const std::set<std::uint64_t> picked(serials.begin(), serials.end());
+  const auto rows = std::make_shared<std::vector<Row>>(all.rows().begin(), all.rows().end());
+  const std::size_t others =
+      std::ranges::stable_partition(*rows, [&](const Row& row) { return picked.contains(row.serial); }).size();
+  return {{all.traits, rows, 0, all.count - others}, {all.traits, rows, all.count - others, others}};
 }
 
 QueueName transit_queue(MemberId from, MemberId to) { return {Kind::transit, fmt::format("{} to {}", from, to)}; }
@@ -51,11 +75,14 @@ class SignalRouter::InboundHandler {
   }
 
   void operator()(const transactions::message::ProxyWaiter& message) {
-    if (!forward_to_signal_owner(message)) router_.signals_.arrive(message.parked, now_, effects_);
+    if (forward_to_signal_owner(message)) return;
+    const waiting::ParkedWaiter& parked = message.parked;
+    const Arrival arrival{parked.waiter, parked.flowfiles};
+    router_.signals_.arrive({parked.processor, parked.since, parked.ticket}, {&arrival, 1}, now_, effects_);
   }
 
   void operator()(const transactions::message::Withdrawal& message) {
-    if (!forward_to_signal_owner(message)) router_.signals_.withdraw_proxies(message.ticket, message.count, now_);
+    if (!forward_to_signal_owner(message)) router_.withdraw_proxies(message, now_);
   }
 
   void operator()(const transactions::message::Signal& message) {
@@ -169,15 +196,18 @@ SignalRouter::SignalRouter(store::MembershipRecord membership, Table& table, con
 void SignalRouter::apply(transactions::Transaction& transaction, TimePoint now,
                          waiting::SignalTable::Effects& effects) {
   send_counts(transaction, now, effects);
-  for (const Arrival& arrival : transaction.outcome.arrivals) {
-    waiting::ParkedWaiter parked{topology_.processors[*transaction.node].name, arrival.waiter, arrival.flowfiles, now};
-    if (const Term owner = membership_.signal_owner_term(arrival.flowfiles.traits->term);
-        owner.primary == membership_.self) {
-      signals_.arrive(std::move(parked), now, effects);
-    } else {
-      effects.parked.push_back({parked.processor, parked.flowfiles});
-      send_waiter(std::move(parked), owner, transaction);
+  const std::vector<Arrival>& arrivals = transaction.outcome.arrivals;
+  const auto owner_of = [&](const Arrival& it) { return membership_.signal_owner_term(it.flowfiles.traits->term); };
+  const auto is_own = [&](const Arrival& it) { return owner_of(it).primary == membership_.self; };
+  for (auto arrival = arrivals.begin(); arrival != arrivals.end();) {
+    const std::string& processor = topology_.processors[*transaction.node].name;
+    if (const auto end = std::find_if_not(arrival, arrivals.end(), is_own); end != arrival) {
+      signals_.arrive({processor, now}, {std::exchange(arrival, end), end}, now, effects);
+      continue;
     }
+    append(effects.parked, processor, arrival->flowfiles);
+    send_waiter({processor, arrival->waiter, arrival->flowfiles, now}, owner_of(*arrival), transaction);
+    ++arrival;
   }
   if (transaction.cluster.primary_state) send_state(transaction);
   for (const transactions::InboundMessage& inbound : transaction.cluster.inbound) {
@@ -231,6 +261,7 @@ void SignalRouter::send_counts(transactions::Transaction& transaction, TimePoint
 }
 
 void SignalRouter::send_waiter(waiting::ParkedWaiter parked, Term owner, transactions::Transaction& transaction) {
+  parked.flowfiles = Batch(parked.flowfiles).compacted().groups().front();
   if (!parked.ticket) {
     parked.ticket = new_ticket();
     hold(*parked.ticket, 0,
@@ -260,13 +291,15 @@ void SignalRouter::send_state(transactions::Transaction& transaction) {
 bool SignalRouter::transfer_signals(transactions::Transaction& transaction, TimePoint now) {
   const Term owner = membership_.successors.back();
   std::size_t bytes = 0;
-  for (std::string position; transaction.cluster.outbound.size() < messages_per_commit && bytes < mebibytes(4).bytes;) {
+  while (transaction.cluster.outbound.size() < messages_per_commit && bytes < mebibytes(4).bytes) {
     if (std::optional<waiting::SignalRecords> counts = signals_.take_counts(now)) {
       for (const auto& [key, record] : counts->records) bytes += record.size();
       transaction.cluster.outbound.push_back({owner.primary, transactions::message::Signal{owner, *std::move(counts)}});
-    } else if (std::optional<waiting::ParkedWaiter> parked = signals_.take_waiter(position, now)) {
-      bytes += Batch(parked->flowfiles).memory_bytes();
-      send_waiter(*std::move(parked), owner, transaction);
+    } else if (std::vector<waiting::ParkedWaiter> waiters = signals_.take_waiters(now); !waiters.empty()) {
+      for (waiting::ParkedWaiter& parked : waiters) {
+        bytes += waiting::WaiterEntry::of(parked.waiter, parked.flowfiles, {}).flowfile_bytes * parked.flowfiles.count;
+        send_waiter(std::move(parked), owner, transaction);
+      }
     } else {
       break;
     }
@@ -276,8 +309,22 @@ bool SignalRouter::transfer_signals(transactions::Transaction& transaction, Time
 
 transactions::InboundMessage SignalRouter::withdrawal(const std::string& hold_key, const Batch& taken) const {
   const Uuid ticket = Decoder(std::string_view(hold_key).substr(store::HeldBatch::prefix.size())).uuid();
-  return {membership_.self, membership_.self,
-          transactions::message::Withdrawal{taken.groups().front().traits->term, ticket, taken.size()}};
+  const Siblings& flowfiles = taken.groups().front();
+  transactions::message::Withdrawal message{flowfiles.traits->term, ticket, taken.size()};
+  for (const Siblings& group : taken.groups()) {
+    if (!are_interchangeable(group)) std::ranges::copy(serials_of(group), std::back_inserter(message.serials));
+  }
+  return {membership_.self, membership_.self, std::move(message)};
+}
+
+void SignalRouter::withdraw_proxies(const transactions::message::Withdrawal& withdrawal, TimePoint now) {
+  const std::optional<waiting::ParkedWaiter> parked = signals_.proxies_with(withdrawal.ticket);
+  if (!parked) return;
+  const Siblings& all = parked->flowfiles;
+  signals_.withdraw(*parked,
+                    withdrawal.serials.empty() ? all.part(0, all.count - std::min(all.count, withdrawal.count))
+                                               : divide(all, withdrawal.serials).second,
+                    now);
 }
 
 void SignalRouter::reply(const Uuid& ticket, transactions::ClusterMessage message,
@@ -326,9 +373,12 @@ void SignalRouter::release(const transactions::message::Released& released, tran
   if (!record) return;  // they were taken out by hand
   store::HeldBatch hold = store::HeldBatch::from(*record);
   const Siblings all = hold.batch->groups().front();
-  Siblings leaving = all.part(0, std::min(all.count, released.proxies.count));
+  const std::size_t count = std::min(all.count, released.proxies.count);
+  auto [leaving, rest] = are_interchangeable(all) ? std::pair(all.part(0, count), all.part(count, all.count - count))
+                                                  : divide(all, serials_of(released.proxies));
+  if (leaving.count == 0) return;
   transaction.unparked.emplace_back(&parking_of(hold.processor), Batch(leaving));
-  hold.batch = std::make_shared<Batch>(all.part(leaving.count, all.count - leaving.count));
+  hold.batch = std::make_shared<Batch>(rest);
   hold.batch->empty() ? table_.erase(key) : table_.put(key, hold.record());
 
   const auto traits = std::make_shared<Traits>(*leaving.traits);

@@ -9,6 +9,7 @@
 
 #include <sluice/actors/transactions/transaction.hpp>
 #include <sluice/flows/waiting/descendants/descendant_tracker.hpp>
+#include <sluice/flows/waiting/signals/signal_table.hpp>
 #include <sluice/storage/store/cluster_records.hpp>
 
 namespace sluice::signals {
@@ -47,6 +48,7 @@ class SignalRouter {
   void hold(const Uuid& ticket, std::uint64_t number, const store::HeldBatch& hold);
   void send_counts(transactions::Transaction& transaction, TimePoint now, waiting::SignalTable::Effects& effects);
   void send_waiter(waiting::ParkedWaiter parked, Term owner, transactions::Transaction& transaction);
+  void withdraw_proxies(const transactions::message::Withdrawal& withdrawal, TimePoint now);
   void send_state(transactions::Transaction& transaction);
   void reply(const Uuid& ticket, transactions::ClusterMessage message, transactions::Transaction& transaction);
   void release(const transactions::message::Answer& answer, transactions::Transaction& transaction);

@@ -13,7 +13,8 @@ constexpr Duration longest_grace = std::chrono::minutes(10);
 
 SignalStore::SignalStore(Context context)
     : context_(std::move(context)),
-      coordinator_(context_.store, context_.topology, context_.queues, context_.signal_retention, context_.logger),
+      coordinator_(context_.store, context_.topology, context_.queues, context_.signal_retention, context_.environment,
+                   context_.logger),
       started_(context_.environment.now()) {
   if (coordinator_.next_work({}).value_or(TimePoint::max()) <= started_) grace_until_ = started_ + longest_grace;
 }

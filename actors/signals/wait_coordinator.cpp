@@ -33,19 +33,21 @@ std::optional<TimePoint> earlier(std::optional<TimePoint> one, std::optional<Tim
 }  // namespace
 
 WaitCoordinator::WaitCoordinator(const store::Store& store, const store::Topology& topology,
-                                 transactions::QueueStates& queues, Duration signal_retention, spdlog::logger& logger)
-    : WaitCoordinator(store, topology, queues, signal_retention, logger, store::MembershipRecord::read(store)) {}
+                                 transactions::QueueStates& queues, Duration signal_retention, Environment& environment,
+                                 spdlog::logger& logger)
+    : WaitCoordinator(store, topology, queues, signal_retention, environment, logger,
+                      store::MembershipRecord::read(store)) {}
 
 WaitCoordinator::WaitCoordinator(const store::Store& store, const store::Topology& topology,
-                                 transactions::QueueStates& queues, Duration signal_retention, spdlog::logger& logger,
-                                 const std::optional<store::MembershipRecord>& membership)
+                                 transactions::QueueStates& queues, Duration signal_retention, Environment& environment,
+                                 spdlog::logger& logger, const std::optional<store::MembershipRecord>& membership)
     : topology_(topology),
       queues_(queues),
       logger_(logger),
       signal_table_(store, store::signals_prefix),
       descendant_table_(store, store::descendants_prefix),
       cluster_table_(store, store::cluster_prefix),
-      signals_(signal_table_, rules_of(topology), signal_retention),
+      signals_(signal_table_, environment, rules_of(topology), signal_retention),
       descendants_(descendant_table_, paths(), membership ? membership->self : 0,
                    membership ? membership->drain_target : 0),
       counts_descendants_(membership || !descendants_.is_empty()),
@@ -82,10 +84,8 @@ bool WaitCoordinator::apply(transactions::Transaction& transaction, TimePoint no
     router_->apply(transaction, now, effects);
   } else {
     if (!outcome.signal_updates.empty()) signals_.notify(outcome.signal_updates, now, effects);
-    for (const Arrival& arrival : outcome.arrivals) {
-      signals_.arrive({topology_.processors[*transaction.node].name, arrival.waiter, arrival.flowfiles, now}, now,
-                      effects);
-    }
+    if (!outcome.arrivals.empty())
+      signals_.arrive({topology_.processors[*transaction.node].name, now}, outcome.arrivals, now, effects);
   }
   add_effects(effects, transaction);
   const std::size_t unparked = transaction.unparked.size();
@@ -113,11 +113,11 @@ void WaitCoordinator::deliver(const std::vector<waiting::Release>& releases, tra
 
 void WaitCoordinator::add_effects(waiting::SignalTable::Effects& effects, transactions::Transaction& transaction) {
   deliver(effects.releases, transaction);
-  for (const waiting::ParkedFlowfiles& parked : effects.parked) {
-    transaction.parked.emplace_back(&queues_.at(Kind::parked, parked.processor), Batch(parked.flowfiles));
+  for (waiting::ParkedFlowfiles& parked : effects.parked) {
+    transaction.parked.emplace_back(&queues_.at(Kind::parked, parked.processor), std::move(parked.flowfiles));
   }
-  for (const waiting::ParkedFlowfiles& parked : effects.unparked) {
-    transaction.unparked.emplace_back(&queues_.at(Kind::parked, parked.processor), Batch(parked.flowfiles));
+  for (waiting::ParkedFlowfiles& parked : effects.unparked) {
+    transaction.unparked.emplace_back(&queues_.at(Kind::parked, parked.processor), std::move(parked.flowfiles));
   }
   const std::size_t shown = std::min(effects.warnings.size(), max_warning_lines);
   for (std::size_t line = 0; line < shown; ++line) logger_.warn("{}", printable(effects.warnings[line]));
@@ -137,10 +137,15 @@ void WaitCoordinator::add_effects(waiting::DescendantTracker::Effects& effects,
 
 void WaitCoordinator::count(transactions::Transaction& transaction, TimePoint now) {
   if (router_) router_->count_payloads(transaction);
+  Batch awaiting;
   for (const session::DescendantWait& wait : transaction.outcome.descendant_waits) {
     const store::Topology::ProcessorInfo& processor = topology_.processors[*transaction.node];
     descendants_.begin(processor.name, processor.ignored_failures, wait, now);
-    transaction.parked.emplace_back(&queues_.at(Kind::parked, processor.name), Batch(wait.flowfile));
+    awaiting.append(wait.flowfile);
+  }
+  if (!awaiting.empty()) {
+    transaction.parked.emplace_back(&queues_.at(Kind::parked, topology_.processors[*transaction.node].name),
+                                    std::move(awaiting));
   }
   for (const LineageOrigin& origin : transaction.outcome.origins) {
     if (origin.is_followed) descendants_.open_split(origin);
@@ -212,6 +217,7 @@ transactions::Transaction WaitCoordinator::work(TimePoint from, TimePoint now) {
 }
 
 void WaitCoordinator::forget_committed() {
+  signals_.free_memory();
   signal_table_.forget_committed();
   descendant_table_.forget_committed();
   cluster_table_.forget_committed();

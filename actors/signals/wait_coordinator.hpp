@@ -24,7 +24,7 @@ namespace sluice::signals {
 class WaitCoordinator {
  public:
   WaitCoordinator(const store::Store& store, const store::Topology& topology, transactions::QueueStates& queues,
-                  Duration signal_retention, spdlog::logger& logger);
+                  Duration signal_retention, Environment& environment, spdlog::logger& logger);
 
   /// Whether it must see every transaction, and not only those with signals.
   bool counts_descendants() const { return counts_descendants_; }
@@ -48,7 +48,7 @@ class WaitCoordinator {
 
  private:
   WaitCoordinator(const store::Store& store, const store::Topology& topology, transactions::QueueStates& queues,
-                  Duration signal_retention, spdlog::logger& logger,
+                  Duration signal_retention, Environment& environment, spdlog::logger& logger,
                   const std::optional<store::MembershipRecord>& membership);
 
   waiting::DescendantTracker::Paths paths();

@@ -108,8 +108,12 @@ void read(Decoder& in, message::ProxyWaiter& message) {
 
 void write(Encoder& out, const message::Withdrawal& message) {
   out.term(message.term).uuid(message.ticket).number(message.count);
+  for (const std::uint64_t serial : message.serials) out.number(serial);
 }
-void read(Decoder& in, message::Withdrawal& message) { message = {in.term(), in.uuid(), in.number()}; }
+void read(Decoder& in, message::Withdrawal& message) {
+  message = {in.term(), in.uuid(), in.number()};
+  while (!in.at_end()) message.serials.push_back(in.number());
+}
 
 void write(Encoder& out, const message::Signal& message) {
   out.term(message.term)

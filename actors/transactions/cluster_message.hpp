@@ -13,6 +13,7 @@
 #include <sluice/flows/base/term.hpp>
 #include <sluice/flows/session/flow.hpp>
 #include <sluice/flows/waiting/signals/parked_waiter.hpp>
+#include <sluice/flows/waiting/signals/signal_records.hpp>
 #include <sluice/storage/store/schema.hpp>
 
 namespace sluice::transactions {
@@ -54,6 +55,7 @@ struct Withdrawal {
   Term term;
   Uuid ticket;
   std::uint64_t count = 0;
+  std::vector<std::uint64_t> serials;  ///< theirs, in order, if their attributes differ; or else any will do
 };
 
 /// From the owner of an earlier term.

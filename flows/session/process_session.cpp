@@ -10,8 +10,8 @@
 namespace sluice::session {
 namespace {
 
-/// What the records of one parked flowfile take until they are committed.
-constexpr std::size_t memory_per_parking = 4096;
+/// What the records of one flowfile that awaits its descendants take until they are committed.
+constexpr std::size_t memory_per_descendant_wait = 1024;
 
 /// Points at a flowfile for as long as it lives.
 class ScopedFlowFile {
@@ -152,14 +152,17 @@ void ProcessSession::apply_result(const FlowFile& flowfile, Relationship relatio
     add_output(flowfile, relationship, alike);
   } else {
     const std::size_t memory_before = unrouted_.memory_bytes();
-    Siblings unrouted = for_all ? input : Siblings{nullptr, std::make_shared<std::vector<Row>>(1, flowfile.row_), 0, 1};
+    Siblings unrouted = input;
+    const bool has_new_row = flowfile.content_ || flowfile.row_.serial != input.rows().front().serial;
+    if (!for_all && has_new_row) unrouted = {nullptr, std::make_shared<std::vector<Row>>(1, flowfile.row_), 0, 1};
     unrouted.traits = unrouted_.traits_for(flowfile);
     unrouted_.count(unrouted);
     count_growth(unrouted_, memory_before);
-    if (relationship == parked || relationship == awaiting) memory_bytes_ += memory_per_parking;
     if (relationship == parked) {
+      memory_bytes_ += sizeof(Arrival) + call_.waiter.signal.id.size();
       outcome_.arrivals.push_back({std::move(call_.waiter), std::move(unrouted)});
     } else if (relationship == awaiting) {
+      memory_bytes_ += memory_per_descendant_wait;
       outcome_.descendant_waits.push_back(
           {call_.descendant_wait.id, std::move(unrouted), call_.descendant_wait.timeout});
     } else {
@@ -167,7 +170,7 @@ void ProcessSession::apply_result(const FlowFile& flowfile, Relationship relatio
                                    relationship == failed ? find_relationship("failure") : relationship});
     }
   }
-  for (const Notification& notification : call_.notifications) signal_sums_.add(notification, input);
+  for (Notification& notification : call_.notifications) signal_sums_.add(std::move(notification), input);
 }
 
 void ProcessSession::run(const Plain& processor, const Siblings& input, std::size_t& done) {

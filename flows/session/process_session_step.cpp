@@ -108,7 +108,13 @@ void ProcessSession::join(FlowFile& bundle, const Siblings& members) {
 
 Relationship ProcessSession::await(FlowFile copy, Relationship relationship, Duration timeout) {
   call_.singled_out = true;
-  call_.descendant_wait = {.id = wait_id(copy.uuid(), context_.member), .timeout = timeout};
+  std::uint64_t depth = 1;
+  if (const std::shared_ptr<const Waits>& outer = copy.traits_->awaited_by) {
+    for (const Uuid& id : *outer) depth = std::max(depth, depth_of_wait(id) + 1);
+  }
+  if (depth > max_wait_depth)
+    throw Error("waits for descendants may nest at most {} deep: is this one in a loop?", max_wait_depth);
+  call_.descendant_wait = {.id = wait_id(copy.uuid(), context_.member, depth), .timeout = timeout};
   auto traits = std::make_shared<Traits>(*copy.traits_);
   unite(traits->awaited_by, {call_.descendant_wait.id});
   copy.traits_ = std::move(traits);

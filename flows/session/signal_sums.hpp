@@ -2,8 +2,7 @@
 
 // Turns the notifications of one run of a processor into a few SignalUpdates.
 
-#include <map>
-#include <tuple>
+#include <cstdint>
 #include <vector>
 
 #include <sluice/flows/model/signal.hpp>
@@ -21,13 +20,23 @@ namespace sluice::session {
 class SignalSums {
  public:
   /// The notification, once from each of the flowfiles.
-  void add(const Notification& notification, const Siblings& from);
+  void add(Notification notification, const Siblings& from);
 
   std::vector<SignalUpdate> take() { return std::move(updates_); }
 
  private:
+  /// An update that later notifications may join.
+  struct Open {
+    std::uint64_t hash = 0;
+    std::int64_t delta = 0;  ///< that each of its flowfiles added, or zero if they may differ
+    std::size_t end = 0;     ///< its index plus one; the slot is free unless this is past `first_open_`
+  };
+
+  void grow();
+
   std::vector<SignalUpdate> updates_;
-  std::map<std::tuple<SignalName, std::string, Uuid, Term, bool, std::int64_t>, std::size_t> open_;
+  std::vector<Open> open_;  ///< a hash table
+  std::size_t first_open_ = 0;
 };
 
 }  // namespace sluice::session

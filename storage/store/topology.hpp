@@ -7,7 +7,7 @@
 
 #include <sluice/flows/session/flow.hpp>
 #include <sluice/flows/session/reachability.hpp>
-#include <sluice/flows/waiting/signals/signal_table.hpp>
+#include <sluice/flows/waiting/signals/wait_rules.hpp>
 #include <sluice/storage/store/store.hpp>
 
 namespace sluice::store {

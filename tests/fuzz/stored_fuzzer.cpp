@@ -7,7 +7,8 @@
 
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/sdk/merging/bin_store.hpp>
-#include <sluice/flows/waiting/signals/parked_waiter.hpp>
+#include <sluice/flows/waiting/signals/stored_signal.hpp>
+#include <sluice/flows/waiting/signals/waiter_page.hpp>
 #include <sluice/storage/metadata/content_references.hpp>
 #include <sluice/storage/provenance/block.hpp>
 
@@ -38,11 +39,11 @@ const SignalName& signal_name() {
   return name;
 }
 
-MemoryTable signal_table() {
-  MemoryTable table;
+std::string signal_root(MemoryTable& table) {
   const SignalUpdate update{{signal_name(), "rows", 2, {{"k", "v"}}}, sample_siblings().traits->split, {1, 2}};
-  SignalCounts(table, signal_name(), {}).apply(update, SignalCounts::Tracking::counts);
-  return table;
+  SignalCounts counts(table, signal_name(), {});
+  counts.apply(update, SignalCounts::Tracking::counts);
+  return counts.encoded_root();
 }
 
 /// With one closed bin, whose number is 0.
@@ -100,10 +101,11 @@ std::string sample_column_set() {
 }
 
 void read_signal_node(const StoredValue& value) {
-  MemoryTable table = signal_table();
-  table.first_value(SignalCounts::root_prefix) = value;
-  SignalCounts::name_in(value);
+  MemoryTable table;
+  signal_root(table);
+  SignalCounts::name_in(value.bytes);
   SignalCounts counts(table, signal_name(), {});
+  counts.restore(value.bytes, true);
   counts.view(nullptr, "").count("");
   counts.view(sample_siblings().traits->split.get(), "rows");
   counts.add_records(counts.records());
@@ -132,13 +134,14 @@ std::vector<std::string> seeds() {
   plain_body.resize(ZSTD_decompress(plain_body.data(), plain_body.size(), body.data(), body.size()));
 
   ContentFiles files;
+  MemoryTable signals;
   return {with_choice(batch, encode_with_references({"bytes", sample_batch()}, files)),
           with_choice(block_index, block.index(1, std::vector<std::uint64_t>{0, 200})),
           with_choice(column_set, sample_column_set()),
           with_choice(compressed_block_body, body),
           with_choice(block_body, plain_body),
           with_choice(waiter, encode_value(ParkedWaiter{.processor = "wait", .flowfiles = flowfiles}.record(), files)),
-          with_choice(signal_node, signal_table().first_value(SignalCounts::root_prefix).bytes),
+          with_choice(signal_node, signal_root(signals)),
           with_choice(bin, encode_value(bin_table().first_value("c"), files)),
           with_choice(bin_members, encode_value(bin_table().first_value("m"), files))};
 }

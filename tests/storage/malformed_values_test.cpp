@@ -11,6 +11,7 @@
 #include <sluice/flows/base/error.hpp>
 #include <sluice/flows/sdk/merging/bin_members.hpp>
 #include <sluice/flows/waiting/signals/parked_waiter.hpp>
+#include <sluice/flows/waiting/signals/signal_counts.hpp>
 #include <sluice/storage/metadata/column_codec.hpp>
 #include <sluice/storage/metadata/content_references.hpp>
 #include <sluice/storage/provenance/block.hpp>

@@ -27,16 +27,17 @@ std::string deadline_key(TimePoint time) { return Encoder(deadline_prefix).order
 std::optional<std::int64_t> records_in(const Siblings& group) {
   constexpr AttributeKey key{"record.count"};
   constexpr std::int64_t most = std::int64_t{1} << 40U;
-  const FlowFile first = group[0];
-  const AttributeValue value = first.get(key);
-  if (value.kind == AttributeValue::Kind::number) {
-    std::uint64_t sum = 0;
-    for (std::size_t index = 0; index < group.count; ++index) sum += group[index].get(key).number;
-    return static_cast<std::int64_t>(sum);
+  std::optional<std::int64_t> sum;
+  for (std::size_t index = 0; index < group.count; ++index) {
+    const FlowFile flowfile = group[index];
+    const AttributeValue value = flowfile.get(key);
+    AttributeValue::Buffer buffer;
+    const std::int64_t each = parse_integer(value.text(buffer)).value_or(-1);
+    const bool is_count = each >= 0 && each <= most;
+    if (!value.is_own) return is_count ? std::optional(each * static_cast<std::int64_t>(group.count)) : std::nullopt;
+    if (is_count) sum = sum.value_or(0) + each;
   }
-  const std::int64_t each = value.kind == AttributeValue::Kind::text ? parse_integer(value.view).value_or(-1) : -1;
-  if (each < 0 || each > most) return std::nullopt;
-  return each * static_cast<std::int64_t>(group.count);
+  return sum;
 }
 
 void describe(const Descendants& descendants, FlowFile& flowfile) {
@@ -202,7 +203,7 @@ void DescendantTracker::release(const Uuid& id, const Descendants& descendants, 
   if (!record) return;
 
   Siblings parked = record->batch->groups().front();
-  effects.unparked.push_back({descendants.processor, parked});
+  append(effects.unparked, descendants.processor, parked);
   try {
     FlowFile flowfile = parked[0];
     describe(descendants, flowfile);
@@ -258,7 +259,7 @@ std::optional<std::pair<Ancestor, std::string>> DescendantTracker::take_ancestor
 
 void DescendantTracker::adopt(const Uuid& id, std::string_view descendants, const Siblings& flowfile) {
   table_.put(key_of(descendants_prefix, id), {std::string(descendants)});
-  table_.put(key_of(flowfile_prefix, id), {{}, std::make_shared<Batch>(flowfile)});
+  table_.put(key_of(flowfile_prefix, id), {{}, std::make_shared<Batch>(Batch(flowfile).compacted())});
   table_.put(key_of(deadline_key(Descendants::decode(descendants).deadline), id), {});
 }
 

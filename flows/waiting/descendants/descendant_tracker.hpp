@@ -20,7 +20,7 @@
 #include <sluice/flows/model/table.hpp>
 #include <sluice/flows/session/outcome.hpp>
 #include <sluice/flows/waiting/descendants/count_changes.hpp>
-#include <sluice/flows/waiting/signals/signal_table.hpp>
+#include <sluice/flows/waiting/signals/signal_effects.hpp>
 
 namespace sluice::waiting {
 

@@ -1,9 +1,9 @@
 #include <algorithm>
+#include <utility>
 
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/model/fragment_marks.hpp>
 #include <sluice/flows/waiting/signals/signal_counts.hpp>
-#include <sluice/flows/waiting/signals/signal_node.hpp>
 
 namespace sluice::waiting {
 namespace {
@@ -28,29 +28,28 @@ std::int64_t SignalView::count(std::string_view counter) const {
   return total;
 }
 
-SignalCounts::SignalCounts(Table& table, const SignalName& name, TimePoint now)
-    : table_(table), name_(name), key_(digest(Encoder().text(name.space).raw(name.id).take())), now_(now) {}
+Uuid key_of(const SignalName& signal) { return digest(Encoder().text(signal.space).raw(signal.id).take()); }
 
 const Split* SignalCounts::add(const Split* origin, const std::string& counter, std::int64_t delta,
                                const AttributeMap& attributes, std::int64_t notifications) {
   const Splitters splitters = splitters_of(origin);
   const Split* expired = nullptr;
-  for (const Split* level = origin;; level = level->outer.get()) {
+  for (const Split* level = origin; level != nullptr; level = level->outer.get()) {
     const std::string key = node_key(level);
     Node node = load(key);
-    Node::Sum& sum = node.sums[splitters];
-    add_count(sum.counters[counter], delta);
+    add_count(node.sums[splitters].counters[counter], delta);
     overwrite(node.attributes, attributes);
-    if (level == nullptr) {
-      overwrite(sum.attributes, attributes);
-      save(key, node);
-      return expired;
-    }
     if (node.has_expired) expired = level;
     if (level == origin && notifications != 0) add_count(node.notifications[counter], notifications);
     node.outer_index = level->outer_index;
     save(key, node);
   }
+  Node::Sum& sum = root_.sums[splitters];
+  add_count(sum.counters[counter], delta);
+  overwrite(root_.attributes, attributes);
+  overwrite(sum.attributes, attributes);
+  save_root();
+  return expired;
 }
 
 void SignalCounts::reset(const std::string& counter) {
@@ -67,12 +66,9 @@ void SignalCounts::reset(const std::string& counter) {
   for (auto key = table_.first(marks); key; key = table_.next(marks, *key)) {
     if (key->starts_with(FragmentMarks::prefix_for(key->substr(0, marks.size() + 16), counter))) table_.erase(*key);
   }
-  Node root = load(node_key(nullptr));
-  for (auto& [splitters, sum] : root.sums) sum.counters.erase(counter);
-  save(node_key(nullptr), root);
+  for (auto& [splitters, sum] : root_.sums) sum.counters.erase(counter);
+  save_root();
 }
-
-bool SignalCounts::is_pool() const { return load(node_key(nullptr)).is_pool; }
 
 /// Returns the change in how often the split's fragments have notified.
 std::int64_t SignalCounts::mark_fragments(const SignalUpdate& update) {
@@ -113,13 +109,15 @@ void SignalCounts::set_expired(const Split& scope, bool expired) {
 }
 
 SignalView SignalCounts::view(const Split* scope, std::string_view counter) const {
-  Node node = load(node_key(scope));
-  const auto passes = node.passes.find(counter);
-  SignalView view{node.counters(), std::move(node.attributes), passes == node.passes.end() ? 0 : passes->second};
-  if (scope == nullptr) return view;
+  const auto view_of = [&](const Node& node) {
+    const auto passes = node.passes.find(counter);
+    return SignalView{node.counters(), node.attributes, passes == node.passes.end() ? 0 : passes->second};
+  };
+  if (scope == nullptr) return view_of(root_);
 
+  SignalView view = view_of(load(node_key(scope)));
   const std::uint64_t splitter = digest(scope->splitter).high;
-  for (const auto& [splitters, sum] : load(node_key(nullptr)).sums) {
+  for (const auto& [splitters, sum] : root_.sums) {
     if (std::ranges::binary_search(splitters, splitter)) continue;
     for (const auto& [name, count] : sum.counters) add_count(view.counters[name], count);
     view.attributes.insert(sum.attributes.begin(), sum.attributes.end());
@@ -144,8 +142,8 @@ void SignalCounts::spend(const Split* scope, const std::string& counter, std::in
   if (from_own > 0) add(scope, account, -from_own, {});
   if (amount > from_own) add(nullptr, account, from_own - amount, {});
 
-  const std::string key = node_key(scope);
-  Node node = load(key);
+  std::optional<Node> of_scope;
+  Node& node = scope == nullptr ? root_ : of_scope.emplace(load(node_key(scope)));
   if (passes > 0) {
     node.passes[counter] = passes;
   } else {
@@ -154,7 +152,7 @@ void SignalCounts::spend(const Split* scope, const std::string& counter, std::in
   // What is left over counts in full, for a clone of the flowfile that may yet come.
   std::erase_if(node.notifications, [&](const auto& it) { return counter.empty() || it.first == counter; });
   node.is_pool = scope == nullptr;
-  save(key, node);
+  scope == nullptr ? save_root() : save(node_key(scope), node);
 }
 
 void SignalCounts::strip(const std::string& key, const Uuid& split, const std::function<bool(const std::string&)>& keep,
@@ -197,12 +195,13 @@ void SignalCounts::drop(const Split& scope, const std::function<bool(const std::
 }
 
 Counters SignalCounts::drop_older_than(TimePoint limit, TimePoint& oldest) {
-  const Node root = load(node_key(nullptr));
-  if (root.changed <= limit) {
+  if (root_.changed <= limit) {
+    Counters all = root_.counters();
     forget();
-    return root.counters();
+    return all;
   }
-  oldest = std::min(oldest, root.changed);
+  oldest = std::min(oldest, root_.changed);
+  if (!has_tree_) return {};
 
   Counters dropped;
   const std::string prefix = children_prefix({});
@@ -215,7 +214,7 @@ Counters SignalCounts::drop_older_than(TimePoint limit, TimePoint& oldest) {
     const auto keep_none = [](const std::string&) { return false; };
     // What a Wait on all counts has taken was subtracted at the root. Dropping the split's share again would take it
     // twice.
-    if (is_pool()) {
+    if (root_.is_pool) {
       strip(*key, split_in_key(*key), keep_none, false);
       continue;
     }
@@ -240,8 +239,8 @@ std::string SignalCounts::missing(const Split& scope, std::string_view counter) 
 }
 
 void SignalCounts::forget_if_spent() {
-  const Node root = load(node_key(nullptr));
-  if (!root.passes.empty() || SignalView{root.counters()}.count("") != 0) return;
+  if (!root_.passes.empty() || root_.total() != 0) return;
+  if (!has_tree_) return forget();
 
   // A split may have passes of its own left, or the mark of an expiry.
   const std::string prefix = Encoder("n").uuid(key_).take();
@@ -253,7 +252,10 @@ void SignalCounts::forget_if_spent() {
 }
 
 void SignalCounts::forget() {
-  table_.erase(node_key(nullptr));
+  is_changed_ = is_changed_ || has_root_ || has_tree_;
+  root_ = {};
+  has_root_ = false;
+  if (!std::exchange(has_tree_, false)) return;
   erase_all(Encoder("n").uuid(key_).take());
   erase_all(Encoder("m").uuid(key_).take());
 }

@@ -10,17 +10,17 @@
 
 #include <cstdint>
 #include <functional>
-#include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include <sluice/flows/model/signal.hpp>
 #include <sluice/flows/model/table.hpp>
+#include <sluice/flows/waiting/signals/signal_node.hpp>
+#include <sluice/flows/waiting/signals/signal_records.hpp>
 
 namespace sluice::waiting {
-
-using Counters = std::map<std::string, std::int64_t, std::less<>>;
 
 /// Waiters on the total cannot take from any one counter, so they count what they take here, below zero, as in NiFi.
 inline constexpr const char* consumed_counter = "consumed";
@@ -33,25 +33,43 @@ struct SignalView {
 
   /// The sum of all if `counter` is empty.
   std::int64_t count(std::string_view counter) const;
+
+  bool operator==(const SignalView&) const = default;
 };
 
-/// All of one signal's counts as they are stored, by key.
-struct SignalRecords {
-  SignalName signal;
-  AttributeMap records;
-};
+/// The digest that stands for a signal in keys.
+Uuid key_of(const SignalName& signal);
 
-/// One signal's counters in a table. A `scope` is the split whose fragments a waiter counts, or null for all.
+/// One signal's counters. The root is in memory, for StoredSignal to keep, and the other nodes are in a table. The
+/// table and the name must outlive it. A `scope` is the split whose fragments a waiter counts, or null for all.
 class SignalCounts {
  public:
-  /// Starts the key of each signal's root.
+  /// Starts the key that names the root in SignalRecords.
   static constexpr std::string_view root_prefix = "r";
-  static SignalName name_in(const StoredValue& root);
-  static TimePoint last_change_in(const StoredValue& root);
+  static SignalName name_in(std::string_view root);
 
-  SignalCounts(Table& table, const SignalName& name, TimePoint now);
+  /// It has no counts until restore() is called.
+  SignalCounts(Table& table, const SignalName& name, TimePoint now) : SignalCounts(table, name, key_of(name), now) {}
+  SignalCounts(Table& table, const SignalName& name, const Uuid& key, TimePoint now)
+      : table_(table), name_(name), key_(key), now_(now) {}
 
+  const SignalName& name() const { return name_; }
   const Uuid& key() const { return key_; }
+
+  /// Takes what encoded_root() and has_tree() gave.
+  void restore(std::string_view root, bool has_tree);
+
+  /// Empty if there is none.
+  std::string encoded_root() const { return has_root_ ? encode(root_, true) : std::string(); }
+
+  /// Whether the table may have nodes or marks of this signal.
+  bool has_tree() const { return has_tree_; }
+
+  /// Whether the result of either of those two may have changed.
+  bool is_changed() const { return is_changed_; }
+
+  /// Nothing if it has no counts.
+  std::optional<TimePoint> last_change() const { return has_root_ ? std::optional(root_.changed) : std::nullopt; }
 
   /// What is kept about the fragments that add to a signal.
   enum class Tracking {
@@ -101,18 +119,20 @@ class SignalCounts {
   Counters drop_older_than(TimePoint limit, TimePoint& oldest);
 
  private:
-  struct Node;
+  using Node = SignalNode;
 
   std::string node_key(const Split* split) const;
   std::string children_prefix(const Uuid& split) const;
   std::string marks_prefix(const Uuid& split) const;
-  static Node decode(const std::string& key, std::string_view bytes);
+  static Node decode(std::string_view bytes, bool is_root);
+  std::string encode(const Node& node, bool is_root) const;
   Node load(const std::string& key) const;
   void save(const std::string& key, const Node& node);
+  void save_root();
+  bool is_needed(const Node& node, const Uuid& split) const;
   const Split* add(const Split* origin, const std::string& counter, std::int64_t delta, const AttributeMap& attributes,
                    std::int64_t notifications = 0);
   std::int64_t mark_fragments(const SignalUpdate& update);
-  bool is_pool() const;
   void strip(const std::string& key, const Uuid& split, const std::function<bool(const std::string&)>& keep,
              bool keep_expiry);
   void erase_all(const std::string& prefix);
@@ -121,6 +141,10 @@ class SignalCounts {
   const SignalName& name_;
   Uuid key_;
   TimePoint now_;
+  Node root_;
+  bool has_root_ = false;
+  bool has_tree_ = false;
+  bool is_changed_ = false;
 };
 
 }  // namespace sluice::waiting

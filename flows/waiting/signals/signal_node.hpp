@@ -1,16 +1,19 @@
 #pragma once
 
-// One record of a signal's tree. Private to the source files of SignalCounts.
+// One node of a signal's tree: see signal_counts.hpp.
 
 #include <cstdint>
+#include <functional>
 #include <map>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include <sluice/flows/base/encoding.hpp>
-#include <sluice/flows/waiting/signals/signal_counts.hpp>
 
 namespace sluice::waiting {
+
+using Counters = std::map<std::string, std::int64_t, std::less<>>;
 
 /// The digests of the names of the splitters that some fragments went through, sorted.
 using Splitters = std::vector<std::uint64_t>;
@@ -23,7 +26,7 @@ inline void add_count(std::int64_t& total, std::int64_t count) {
 /// The split that a node's key stands for.
 inline Uuid split_in_key(std::string_view key) { return Decoder(key.substr(key.size() - 16)).uuid(); }
 
-struct SignalCounts::Node {
+struct SignalNode {
   struct Sum {
     Counters counters;
     AttributeMap attributes;
@@ -48,7 +51,15 @@ struct SignalCounts::Node {
     return all;
   }
 
-  void add_earlier(const Node& other) {
+  std::int64_t total() const {
+    std::int64_t total = 0;
+    for (const auto& [splitters, sum] : sums) {
+      for (const auto& [name, count] : sum.counters) add_count(total, count);
+    }
+    return total;
+  }
+
+  void add_earlier(const SignalNode& other) {
     for (const auto& [splitters, sum] : other.sums) {
       Sum& own = sums[splitters];
       for (const auto& [name, count] : sum.counters) add_count(own.counters[name], count);

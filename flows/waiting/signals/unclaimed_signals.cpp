@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <sluice/flows/base/encoding.hpp>
-#include <sluice/flows/waiting/signals/parked_waiter.hpp>
 #include <sluice/flows/waiting/signals/unclaimed_signals.hpp>
 
 namespace sluice::waiting {
@@ -46,13 +45,13 @@ std::vector<std::string> UnclaimedSignals::sweep(TimePoint now, const KeepTest& 
   Sweep sweep = Sweep::of(table_.get(sweep_key).value());
   is_scheduled_ = false;
 
-  std::optional<std::string> key = table_.seek(SignalCounts::root_prefix, sweep.resume_at);
-  for (std::size_t seen = 0; key && seen < signals_per_sweep;
-       ++seen, key = table_.next(SignalCounts::root_prefix, *key)) {
-    const SignalName name = SignalCounts::name_in(table_.get(*key).value());
-    SignalCounts counts(table_, name, now);
+  const Uuid from = sweep.resume_at.empty() ? Uuid{} : Decoder(std::string_view(sweep.resume_at).substr(1)).uuid();
+  const StoredSignal::Names found = StoredSignal::with_counts(index_, from, signals_per_sweep);
+  for (const SignalName& name : found.names) {
+    StoredSignal signal(table_, index_, name, now);
+    SignalCounts& counts = signal.counts;
     if (is_kept(name, counts.view(nullptr, {}).counters)) continue;
-    if (table_.first(Encoder(ParkedWaiter::prefix).uuid(counts.key()).take())) {
+    if (!signal.waiters.empty()) {
       sweep.oldest_seen = std::min(sweep.oldest_seen, now);
       continue;
     }
@@ -60,13 +59,14 @@ std::vector<std::string> UnclaimedSignals::sweep(TimePoint now, const KeepTest& 
     for (const auto& [counter, count] : counts.drop_older_than(now - retention_, sweep.oldest_seen)) {
       if (count != 0) dropped += fmt::format("{}{} = {}", dropped.empty() ? "" : ", ", counter, count);
     }
+    signal.save();
     if (dropped.empty()) continue;
     lines.push_back(
         fmt::format("signal '{}' has expired, unclaimed for {}: {}", name.id, to_text(retention_), dropped));
   }
 
-  if (key) {
-    sweep.resume_at = *key;
+  if (found.next) {
+    sweep.resume_at = Encoder(SignalCounts::root_prefix).uuid(*found.next).take();
   } else if (sweep.oldest_seen == TimePoint::max()) {
     table_.erase(sweep_key);
     return lines;

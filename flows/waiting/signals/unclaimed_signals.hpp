@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include <sluice/flows/waiting/signals/signal_counts.hpp>
+#include <sluice/flows/waiting/signals/stored_signal.hpp>
 
 namespace sluice::waiting {
 
@@ -17,7 +17,8 @@ class UnclaimedSignals {
  public:
   using KeepTest = std::function<bool(const SignalName& signal, const Counters& counters)>;
 
-  UnclaimedSignals(Table& table, Duration retention) : table_(table), retention_(retention) {}
+  UnclaimedSignals(Table& table, HashIndex& index, Duration retention)
+      : table_(table), index_(index), retention_(retention) {}
 
   /// Says that a signal has changed.
   void note_change(TimePoint now);
@@ -32,6 +33,7 @@ class UnclaimedSignals {
 
  private:
   Table& table_;
+  HashIndex& index_;
   Duration retention_;
   bool is_scheduled_ = false;
 };
