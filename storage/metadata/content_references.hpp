@@ -18,6 +18,9 @@ namespace sluice::metadata {
 /// Holds the lowest id that no content file has had.
 inline constexpr std::string_view next_id_key = "v";
 
+/// Holds the format of all records. Format 1 lacks it, and a migration writes it last.
+inline constexpr std::string_view format_key = "vf";
+
 /// Exists from a salvage until the queues' totals have been recounted.
 inline constexpr std::string_view recount_key = "vr";
 

@@ -54,7 +54,7 @@ DataDirectory::DataDirectory(const std::string& path, FileSystem& files, const S
     adopt_settings(Repositories::recorded_in(path_, files));
   }
   // Also after create(), which may have finished the first start of an older version.
-  migrate_to_current_format(files_, path_);
+  mark_as_current_format(files_, path_);
 }
 
 DataDirectory::DataDirectory(const std::string& path, FileSystem& files, Access access)
@@ -66,7 +66,7 @@ DataDirectory::DataDirectory(const std::string& path, FileSystem& files, Access 
   check_not_a_copy(repositories_);
   for (const std::string& repository : repositories_.all()) check_present(repository);
   open_database(lock_ ? metadata::Database::Mode::write : metadata::Database::Mode::read_only);
-  if (access == Access::repair) migrate_to_current_format(files_, path_);
+  if (access == Access::repair) mark_as_current_format(files_, path_);
 }
 
 std::string DataDirectory::full(const std::string& repository) const { return fs::path(path_) / repository; }
@@ -123,6 +123,7 @@ void DataDirectory::create() {
   database_ = std::make_unique<metadata::Database>(metadata_path(), files_, metadata::Database::Mode::create);
   metadata::Database::WriteTransaction writing(*database_);
   writing.put(metadata::next_id_key, Encoder().number(1).take());
+  writing.put(metadata::format_key, Encoder().number(current_format).take());
   writing.commit();
   files_.sync_directory(metadata_path());
 

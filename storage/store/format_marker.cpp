@@ -48,9 +48,8 @@ std::string read_marker(FileSystem& files, const std::string& directory) {
   return marker;
 }
 
-// Every value and provenance block of format 1 is also one of format 2, so only the marker changes. Its one digit is
-// overwritten in place: no crash can tear that, it works on a full disk, and the file keeps its owner.
-void migrate_to_current_format(FileSystem& files, const std::string& directory) {
+// The one digit is overwritten in place: no crash can tear that, it needs no space, and the file keeps its owner.
+void mark_as_current_format(FileSystem& files, const std::string& directory) {
   static_assert(current_format < 10);
   const std::string marker = read_marker(files, directory);
   const bool is_old = format_in(marker) < current_format;

@@ -1,7 +1,7 @@
 #pragma once
 
-// The file `sluice.format`, which says what format a data directory has and which directory it is, and the migration
-// from one format to the next.
+// The file `sluice.format`, which says what format a data directory has and which directory it is, and the first
+// step of a migration. record_migration.hpp has the second.
 
 #include <cstdint>
 #include <optional>
@@ -14,7 +14,7 @@ namespace sluice::store {
 
 inline constexpr std::string_view marker_name = "sluice.format";
 
-/// The format that this version writes. It reads all earlier ones as they are.
+/// The format that this version writes.
 inline constexpr std::int64_t current_format = 2;
 
 std::string marker_in(const std::string& directory);
@@ -33,6 +33,6 @@ std::string read_marker(FileSystem& files, const std::string& directory);
 
 /// Gives the directory the current format, durably, so that older versions refuse it. Call it with the directory
 /// locked, before writing anything that they could misread.
-void migrate_to_current_format(FileSystem& files, const std::string& directory);
+void mark_as_current_format(FileSystem& files, const std::string& directory);
 
 }  // namespace sluice::store

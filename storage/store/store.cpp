@@ -3,6 +3,7 @@
 #include <sluice/storage/content/historical_content.hpp>
 #include <sluice/storage/content/stored_file.hpp>
 #include <sluice/storage/recovery/salvage.hpp>
+#include <sluice/storage/store/record_migration.hpp>
 #include <sluice/storage/store/store.hpp>
 
 namespace sluice::store {
@@ -22,6 +23,7 @@ Store::Store(const std::string& path, FileSystem& files, const Settings& setting
   redo_log_.replay(false);
   load();
   budget_.free_up(0);
+  migrate();
 }
 
 Store::Store(const std::string& path, FileSystem& files, Access access)
@@ -31,11 +33,23 @@ Store::Store(const std::string& path, FileSystem& files, Access access)
       budget_(directory_.metadata_path(), *content_, retained_, {}) {
   redo_log_.replay(access == Access::read_only);
   load();
-  if (access == Access::read_only) content_->freeze();
+  if (access == Access::repair) migrate();
+  if (access != Access::read_only) return;
+  content_->freeze();
+  if (has_old_records_) overlay_ = std::make_shared<MigrationOverlay>(*this);
+}
+
+void Store::migrate() {
+  if (!has_old_records_) return;
+  migrate_records(*this);
+  directory_.database().write([](metadata::Database::WriteTransaction& writing) {
+    writing.put(metadata::format_key, Encoder().number(current_format).take());
+  });
 }
 
 void Store::load() {
   const auto take = [&](std::string_view key, std::string_view value) {
+    if (key == metadata::format_key) has_old_records_ = Decoder(value).number() < current_format;
     if (key == metadata::next_id_key) stored_next_id_ = Decoder(value).number();
     if (key.starts_with(content::ContentFileRecord::prefix)) {
       content_->committed(content::ContentFileRecord::id_in(key), content::ContentFileRecord::decode(value));
@@ -73,6 +87,9 @@ StoredValue Store::decode(std::string_view stored) const {
 }
 
 std::optional<StoredValue> Store::get(std::string_view key) const {
+  if (overlay_ && MigrationOverlay::covers(key)) {
+    if (const std::optional<StoredValue>* converted = overlay_->find(key)) return *converted;
+  }
   const metadata::Database::ReadTransaction reading(directory_.database());
   const std::optional<std::string_view> stored = reading.get(key);
   if (!stored) return std::nullopt;
@@ -81,14 +98,20 @@ std::optional<StoredValue> Store::get(std::string_view key) const {
 
 void Store::scan(std::string_view prefix, std::string_view from,
                  const std::function<bool(std::string_view, StoredValue)>& visit) const {
-  metadata::Database::ReadTransaction(directory_.database())
-      .scan(prefix, from, [&](std::string_view key, std::string_view stored) {
-        return metadata::is_internal_key(key) || visit(key, decode(stored));
-      });
+  const auto scan_stored = [&](const MigrationOverlay::Visit& visit_stored) {
+    metadata::Database::ReadTransaction(directory_.database())
+        .scan(prefix, from, [&](std::string_view key, std::string_view stored) {
+          return metadata::is_internal_key(key) || visit_stored(key, decode(stored));
+        });
+  };
+  overlay_&& MigrationOverlay::covers(prefix) ? overlay_->scan(prefix, from, scan_stored, visit) : scan_stored(visit);
 }
 
 void Store::scan_keys(std::string_view prefix, std::string_view from,
                       const std::function<bool(std::string_view)>& visit) const {
+  if (overlay_ && MigrationOverlay::covers(prefix)) {
+    return scan(prefix, from, [&](std::string_view key, const StoredValue&) { return visit(key); });
+  }
   metadata::Database::ReadTransaction(directory_.database())
       .scan(prefix, from,
             [&](std::string_view key, std::string_view) { return metadata::is_internal_key(key) || visit(key); });

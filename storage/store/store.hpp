@@ -19,6 +19,8 @@
 
 namespace sluice::store {
 
+class MigrationOverlay;
+
 /// Everything that is durable: records, and the content that their flowfiles refer to. Thread-safe, with one commit at
 /// a time.
 class Store {
@@ -105,6 +107,7 @@ class Store {
  private:
   void load();
   void list_unsynced_content(PreparedCommit& prepared, std::vector<UnsyncedFile>& files) const;
+  void migrate();
   void write(const PreparedCommit& prepared);
   StoredValue decode(std::string_view stored) const;
 
@@ -116,6 +119,8 @@ class Store {
   RedoLog redo_log_{directory_};
   bool has_budget_for_redo_ = false;
   std::uint64_t stored_next_id_ = 0;
+  bool has_old_records_ = true;                ///< when it was opened
+  std::shared_ptr<MigrationOverlay> overlay_;  ///< only if it is read-only, and has records of an older format
 };
 
 }  // namespace sluice::store
