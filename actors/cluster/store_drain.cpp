@@ -2,6 +2,7 @@
 #include <sluice/actors/cluster/store_drain.hpp>
 #include <sluice/flows/sdk/counters.hpp>
 #include <sluice/flows/sdk/stored_bins.hpp>
+#include <sluice/storage/store/shared_state.hpp>
 
 namespace sluice::cluster {
 namespace {
@@ -67,19 +68,20 @@ class StoreDrain {
   }
 
   void send_cache() {
+    store::SharedState state(editor_.store());
+    std::string position;
     do {
       transactions::message::Cache cache;
-      store::Changes erased;
-      editor_.store().scan(store::shared_state_prefix, {}, [&](std::string_view key, StoredValue record) {
-        const std::string_view own_key = key.substr(std::string_view(store::shared_state_prefix).size());
-        if (is_counter_key(own_key)) return true;
-        bytes_ += key.size() + record.bytes.size() + bytes_per_message;
-        cache.records.emplace(own_key, std::move(record.bytes));
-        erased.emplace(key, std::nullopt);
+      state.for_each(std::string(position), [&](std::string_view key, std::string_view bytes) {
+        if (is_counter_key(key)) return true;
+        bytes_ += key.size() + bytes.size() + bytes_per_message;
+        cache.records.emplace(key, bytes);
+        position = key;
         return !is_full();
       });
-      if (erased.empty()) return;
-      transaction_.tables.push_back({std::move(erased)});
+      if (cache.records.empty()) return;
+      for (const auto& [key, bytes] : cache.records) state.erase(key);
+      transaction_.tables.push_back(state.take_changes());
       send(std::move(cache));
     } while (commit());
   }

@@ -40,7 +40,7 @@ ProcessorActor::ProcessorActor(runtime::Runtime& runtime, std::size_t node, std:
       outputs_(std::in_place, runtime, node, *logger_, loops_),
       self_(*this, mailbox_),
       own_state_(runtime.store, store::state_prefix(node_.name, node_.setup.spec().type)),
-      state_(profile_.shares_state ? runtime.shared_state : own_state_),
+      state_(profile_.shares_state ? static_cast<Table&>(runtime.shared_state) : own_state_),
       led_term_(runtime.membership != nullptr && runtime.topology.processors[node].has_cluster_state
                     ? runtime.membership->led_term()
                     : Term{}),

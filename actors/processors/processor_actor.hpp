@@ -191,7 +191,7 @@ class ProcessorActor {
 
   host::Address<ProcessorActor> self_;
   store::StagedTable own_state_;
-  store::StagedTable& state_;
+  Table& state_;
   const Term led_term_;  ///< the primary's term when it was made, if the cluster stores its state
   bool has_primary_recheck_ = false;
 

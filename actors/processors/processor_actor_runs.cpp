@@ -82,7 +82,8 @@ bool ProcessorActor::complete(transactions::Transaction& transaction, const host
     };
   }
   if (profile_.keeps_state) {
-    store::StagedChanges staged = state_.take_changes();
+    store::StagedChanges staged =
+        profile_.shares_state ? runtime_.shared_state.take_changes() : own_state_.take_changes();
     if (staged.committed && led_term_.number != 0) {
       transaction.cluster.primary_state = {led_term_, std::nullopt, transactions::state_changes_of(staged.changes)};
     }

@@ -24,6 +24,7 @@
 #include <sluice/flows/session/step_context.hpp>
 #include <sluice/flows/session/trouble_list.hpp>
 #include <sluice/storage/store/cluster_records.hpp>
+#include <sluice/storage/store/shared_state.hpp>
 
 namespace sluice::commit {
 class Committer;
@@ -67,7 +68,7 @@ struct Runtime {
 
   /// The state that processors share, such as the map cache. The mutex is held from the start of a run until its
   /// transaction is submitted, so that the changes commit in the order in which they were made.
-  store::StagedTable shared_state{store, store::shared_state_prefix};
+  store::SharedState shared_state{store};
   std::mutex shared_state_mutex;
 
   /// Every transaction up to this sequence number is synced. It only grows.

@@ -48,8 +48,9 @@ void ProcessSession::add_output(const FlowFile& flowfile, Relationship relations
 
 std::size_t ProcessSession::room() const {
   const Load& used = fullest_;
+  const std::size_t memory_bytes = memory_bytes_ + (state_ ? state_->memory_bytes() : 0);
   const bool full =
-      used.count >= context_.room.count || used.bytes >= context_.room.bytes || memory_bytes_ >= context_.memory_bytes;
+      used.count >= context_.room.count || used.bytes >= context_.room.bytes || memory_bytes >= context_.memory_bytes;
   return full ? 0 : context_.room.count - used.count;
 }
 

@@ -30,6 +30,8 @@ class UndoTable final : public Table {
   }
   void put(std::string_view key, StoredValue value) override {
     remember(key);
+    has_batches_ = has_batches_ || value.batch;
+    memory_bytes_ += value.bytes.size();
     table_.put(key, std::move(value));
   }
   void erase(std::string_view key) override {
@@ -37,10 +39,14 @@ class UndoTable final : public Table {
     table_.erase(key);
   }
 
+  /// Of the values that were put, and those that they replaced.
+  std::size_t memory_bytes() const { return memory_bytes_; }
+
   std::size_t mark() const { return before_.size(); }
 
   /// Adds the flowfiles that the changed values had before all changes, and those that they have now.
   void compare(Batch& before, Batch& now) const {
+    if (!has_batches_) return;
     std::set<std::string_view> seen;
     for (const auto& [key, old] : before_) {
       if (!seen.insert(key).second) continue;
@@ -68,9 +74,15 @@ class UndoTable final : public Table {
   void remember(std::string_view key) {
     before_.emplace_back(key, has_last_ && key == last_key_ ? std::move(last_value_) : table_.get(key));
     has_last_ = false;
+    if (const std::optional<StoredValue>& old = before_.back().second) {
+      has_batches_ = has_batches_ || old->batch;
+      memory_bytes_ += old->bytes.size();
+    }
   }
 
   Table& table_;
+  bool has_batches_ = false;
+  std::size_t memory_bytes_ = 0;
 
   // A value is mostly read just before it is changed, and need not be read and decoded again then.
   mutable bool has_last_ = false;

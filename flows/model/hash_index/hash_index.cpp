@@ -18,6 +18,8 @@ constexpr std::uint64_t no_record = UINT64_MAX;
 /// Up to this many changes go straight to their buckets.
 constexpr std::size_t few_changes = 64;
 
+using ValueTest = std::function<bool(std::string_view)>;
+
 std::string log_key(std::uint64_t number) { return Encoder(log_prefix).ordered(number).take(); }
 std::string apart_key(const Uuid& key) { return Encoder(apart_prefix).uuid(key).take(); }
 std::size_t range_of(const Uuid& key) { return key.high >> 56U; }
@@ -27,7 +29,7 @@ std::size_t range_of(const Uuid& key) { return key.high >> 56U; }
 class HashIndex::State {
  public:
   // The log holds every change since some moment, so reading again those that have been merged does no harm.
-  explicit State(Table& table) : table_(table), buckets_(table) {
+  State(Table& table, const ValueTest& is_obsolete) : table_(table), is_obsolete_(is_obsolete), buckets_(table) {
     for (auto key = table.first(log_prefix); key; key = table.next(log_prefix, *key)) {
       const bool is_first = next_record_ == 0;
       next_record_ = Decoder(std::string_view(*key).substr(log_prefix.size())).ordered();
@@ -45,10 +47,7 @@ class HashIndex::State {
   }
 
   void change(const Uuid& key, std::uint16_t tag, std::string_view value) {
-    if (has_buffered_apart_ && tag != IndexEntry::stored_apart) {
-      const std::optional<IndexEntry> old = ranges_[range_of(key)].changes.find(key);
-      if (old && old->is_stored_apart()) table_.erase(apart_key(key));
-    }
+    if (tag != IndexEntry::stored_apart && is_buffered_apart(key)) table_.erase(apart_key(key));
     const std::size_t start = unsaved_.size();
     IndexEntry::append(unsaved_, key, tag, value);
     buffer(IndexEntry::first_of(std::string_view(unsaved_).substr(start)));
@@ -106,6 +105,12 @@ class HashIndex::State {
     return apart = std::move(record->bytes);
   }
 
+  bool is_buffered_apart(const Uuid& key) const {
+    const std::optional<IndexEntry> entry =
+        has_buffered_apart_ ? ranges_[range_of(key)].changes.find(key) : std::nullopt;
+    return entry && entry->is_stored_apart();
+  }
+
   void buffer(const IndexEntry& entry) {
     Range& range = ranges_[range_of(entry.key())];
     range.first_record = std::min(range.first_record, next_record_);
@@ -121,12 +126,18 @@ class HashIndex::State {
   void merge(Range& range) {
     if (range.changes.size() == 0) return;
     const ChangeBuffer changes = std::exchange(range, {}).changes;
-    for (const Uuid& key : buckets_.merge(changes.sorted())) table_.erase(apart_key(key));
+    IndexBuckets::Visitor is_dropped;
+    if (is_obsolete_) is_dropped = [this](const IndexEntry& entry) { return is_obsolete_(entry.value()); };
+    for (const Uuid& key : buckets_.merge(changes.sorted(), is_dropped)) {
+      // A bucket may reach into another range, which may have a newer value for an entry that was dropped.
+      if (!is_buffered_apart(key)) table_.erase(apart_key(key));
+    }
     buffered_count_ -= changes.size();
     buffered_bytes_ -= changes.entry_bytes();
   }
 
   Table& table_;
+  const ValueTest& is_obsolete_;
   IndexBuckets buckets_;
   std::array<Range, range_count> ranges_;
   std::size_t buffered_count_ = 0;
@@ -143,7 +154,7 @@ HashIndex::HashIndex(Table& table, ByteSize buffer) : table_(table), buffer_(buf
 HashIndex::~HashIndex() = default;
 
 HashIndex::State& HashIndex::state() {
-  if (!state_) state_ = std::make_unique<State>(table_);
+  if (!state_) state_ = std::make_unique<State>(table_, is_obsolete_);
   return *state_;
 }
 
@@ -153,7 +164,7 @@ void HashIndex::put(const Uuid& key, std::string_view value) {
   if (value.size() <= IndexEntry::max_value_bytes)
     return state().change(key, static_cast<std::uint16_t>(value.size()), value);
   table_.put(apart_key(key), {std::string(value)});
-  state().change(key, IndexEntry::stored_apart, {});
+  state().change(key, IndexEntry::stored_apart, value.substr(0, IndexEntry::head_bytes));
 }
 
 void HashIndex::erase(const Uuid& key) { state().change(key, IndexEntry::erased, {}); }

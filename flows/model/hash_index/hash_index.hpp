@@ -11,6 +11,7 @@
 #include <memory>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include <sluice/flows/base/units.hpp>
 #include <sluice/flows/base/uuid.hpp>
@@ -34,6 +35,12 @@ class HashIndex {
   void put(const Uuid& key, std::string_view value);
   void erase(const Uuid& key);
 
+  /// From now on, entries whose values pass this test are dropped whenever others are merged into their bucket. The
+  /// test may get only the first 16 bytes.
+  void drop_when_merging(std::function<bool(std::string_view value)> is_obsolete) {
+    is_obsolete_ = std::move(is_obsolete);
+  }
+
   /// Writes the changes to the table. Call it before the table's changes are committed.
   void save();
 
@@ -48,6 +55,7 @@ class HashIndex {
 
   Table& table_;
   ByteSize buffer_;
+  std::function<bool(std::string_view)> is_obsolete_;
   std::unique_ptr<State> state_;
 };
 

@@ -22,6 +22,20 @@ std::uint64_t filter_bits(const Uuid& key) {
   return bits;
 }
 
+void drop(std::string& entries, const IndexBuckets::Visitor& is_dropped, std::vector<Uuid>& no_longer_apart) {
+  std::string kept;
+  kept.reserve(entries.size());
+  for (std::string_view rest = entries; !rest.empty();) {
+    const IndexEntry entry = IndexEntry::take_from(rest);
+    if (!is_dropped(entry)) {
+      kept.append(entry.bytes());
+    } else if (entry.is_stored_apart()) {
+      no_longer_apart.push_back(entry.key());
+    }
+  }
+  entries = std::move(kept);
+}
+
 }  // namespace
 
 void IndexBuckets::add_to_filter(const Uuid& key) {
@@ -68,7 +82,7 @@ void IndexBuckets::write(const std::string& key, std::string_view entries) {
   table_.put(key, {std::string(entries)});
 }
 
-std::vector<Uuid> IndexBuckets::merge(std::span<const IndexEntry> changes) {
+std::vector<Uuid> IndexBuckets::merge(std::span<const IndexEntry> changes, const Visitor& is_dropped) {
   std::vector<Uuid> no_longer_apart;
   std::string merged;
   for (auto change = changes.begin(); change != changes.end();) {
@@ -92,7 +106,9 @@ std::vector<Uuid> IndexBuckets::merge(std::span<const IndexEntry> changes) {
       merged.append(change->bytes());
       add_to_filter(changed);
     }
-    if (merged.append(rest) != old) write(key, merged);
+    merged.append(rest);
+    if (is_dropped) drop(merged, is_dropped, no_longer_apart);
+    if (merged != old) write(key, merged);
   }
   return no_longer_apart;
 }

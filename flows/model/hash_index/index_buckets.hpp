@@ -25,8 +25,9 @@ class IndexBuckets {
   /// The result is valid until the next call.
   std::optional<IndexEntry> find(const Uuid& key);
 
-  /// Applies changes whose keys rise. Returns the keys whose values were stored apart, and no longer are.
-  std::vector<Uuid> merge(std::span<const IndexEntry> changes);
+  /// Applies changes whose keys rise, and removes from their buckets the entries that `is_dropped` picks, if it is set.
+  /// Returns the keys whose values were stored apart, and no longer are.
+  std::vector<Uuid> merge(std::span<const IndexEntry> changes, const Visitor& is_dropped);
 
   /// Visits the entries from a key on, while `visit` returns true. Returns false if it did not.
   bool for_each(const Uuid& from, const Visitor& visit) const;

@@ -20,6 +20,9 @@ class IndexEntry {
   static constexpr std::size_t header_bytes = 18;
   static constexpr std::size_t max_value_bytes = 600;
 
+  /// So many of the first bytes of a value that is stored apart are in its entry too.
+  static constexpr std::size_t head_bytes = 16;
+
   /// Stand in the place of the size.
   static constexpr std::uint16_t erased = 0xffff;
   static constexpr std::uint16_t stored_apart = 0xfffe;  ///< the value is too large, and has a record of its own
@@ -28,7 +31,7 @@ class IndexEntry {
   static IndexEntry first_of(std::string_view list) {
     if (list.size() < header_bytes) Decoder(list).raw(header_bytes);
     const std::uint16_t tag = tag_at(list.data());
-    const std::size_t size = header_bytes + (tag >= stored_apart ? 0 : tag);
+    const std::size_t size = header_bytes + (tag < stored_apart ? tag : tag == stored_apart ? head_bytes : 0);
     if (list.size() < size) Decoder(list).raw(size);
     return IndexEntry({list.data(), size});
   }

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <sluice/flows/sdk/counters.hpp>
+#include <sluice/storage/store/shared_state.hpp>
 #include <sluice/storage/store/staged_table.hpp>
 
 #include "tests/support/process.hpp"
@@ -30,7 +31,8 @@ auto look_at_shared_state(SimulatedFlow& flow, Look look) {
   flow.stop();
   FileSystem files;
   const store::Store store(flow.directory / "data", files);
-  return look(store::StagedTable(store, "k"));
+  store::SharedState state(store);
+  return look(state);
 }
 
 /// How many of 12 flowfiles go to each of two queues that no one reads, and to a third that has no limit.
@@ -122,11 +124,12 @@ TEST(DetectDuplicate, ForgetsWhatHasAgedOffAndDoesNotLetItPileUp) {
     flow.simulation.advance(61s);
   }
   EXPECT_EQ(flow.passed["p.duplicate"].size(), 20U);
-  const int records = look_at_shared_state(flow, [](const Table& table) {
+  const int records = look_at_shared_state(flow, [](store::SharedState& state) {
     int count = 0;
-    for (auto key = table.first(""); key; key = table.next("", *key)) ++count;
+    state.for_each({}, [&](std::string_view, std::string_view) { return ++count > 0; });
     return count;
   });
+  EXPECT_GE(records, 51);
   EXPECT_LT(records, 100);
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include <sluice/flows/modules/standard/cache/expiring_entry.hpp>
+#include <sluice/flows/modules/standard/cache/cache_entry.hpp>
 #include <sluice/flows/sdk/encoding.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>
@@ -41,7 +41,7 @@ class CacheClient : public Plain {
   explicit CacheClient(Setup& setup)
       : cache_name_(setup.text(space_property().name)), identifier_(setup.expression(identifier_property)) {}
 
-  ExpiringEntry look_up(std::string_view identifier, Step& step) const {
+  CacheEntry look_up(std::string_view identifier, Step& step) const {
     return {step.state(), Encoder().text(cache_name_).raw(identifier).take(), step.environment().now()};
   }
 

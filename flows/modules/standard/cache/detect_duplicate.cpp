@@ -19,7 +19,7 @@ class DetectDuplicate final : public CacheClient {
 
  private:
   Relationship use_cache(const std::string& identifier, FlowFile& flowfile, Step& step) const override {
-    ExpiringEntry entry = look_up(identifier, step);
+    CacheEntry entry = look_up(identifier, step);
     if (entry.exists() && (!max_age_ || entry.age() < *max_age_)) {
       flowfile.set(original_key, entry.value());
       return duplicate_;

@@ -68,13 +68,13 @@ class FetchDistributedMapCache final : public CacheClient {
     if (keys.size() > 1) {
       return step.fail(fmt::format("{} are several keys, which need {}", quote(identifier), into_attribute));
     }
-    const ExpiringEntry entry = look_up(identifier, step);
+    const CacheEntry entry = look_up(identifier, step);
     if (!entry.exists()) return not_found_;
     flowfile.set_content(step.store(entry.value()));
     return success_;
   }
 
-  bool copy(const ExpiringEntry& entry, FlowFile& flowfile, const std::string& name) const {
+  bool copy(const CacheEntry& entry, FlowFile& flowfile, const std::string& name) const {
     if (entry.exists()) flowfile.set(name, first_characters(decode_text(entry.value(), charset_), max_length_));
     return entry.exists();
   }

@@ -30,12 +30,12 @@ class PutDistributedMapCache final : public CacheClient {
       return step.fail(fmt::format("its {} bytes are more than the {} that a cache entry may have; see {}",
                                    flowfile.size(), to_text(max_size_), max_entry));
     }
-    ExpiringEntry entry = look_up(identifier, step);
+    CacheEntry entry = look_up(identifier, step);
     if (entry.exists() && !replaces_) {
       flowfile.set("cached", "false");
       return step.fail(fmt::format("the cache has an entry {} already, which is kept", quote(identifier)));
     }
-    entry.write(flowfile.content().text());
+    entry.write(step.read(flowfile));
     flowfile.set("cached", "true");
     return success_;
   }

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <sluice/flows/modules/standard/cache/expiring_entry.hpp>
+#include <sluice/flows/modules/standard/control/expiring_entry.hpp>
 #include <sluice/flows/modules/standard/control/rate_window.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>

@@ -1,6 +1,6 @@
 #include <array>
 
-#include <sluice/flows/modules/standard/cache/expiring_entry.hpp>
+#include <sluice/flows/modules/standard/control/expiring_entry.hpp>
 #include <sluice/flows/sdk/digest.hpp>
 #include <sluice/flows/sdk/encoding.hpp>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// An entry of a processor's state that may expire: a value in the flow's cache, or a rate limit's counts.
+// An entry of a processor's state that may expire: a rate limit's counts.
 
 #include <optional>
 #include <string>
